@@ -1,0 +1,21 @@
+project(
+  'sonde',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+compiler = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DSONDE_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow',
+  '-Wmissing-prototypes',
+  '-fstack-protector-strong',
+  language: 'c',
+)
+
+subdir('src')
+executable('sonde', command_sources, dependencies: core_dependency, install: true)

@@ -1,0 +1,120 @@
+#include "arch/code.h"
+
+#include "base/cursor.h"
+
+#define END_BRANCH "\xf3\x0f\x1e\xfa"
+#define PUSH_FRAME_POINTER "\x55"
+#define SET_FRAME_POINTER "\x48\x89\xe5"
+#define RETURN "\xc3"
+#define SYSCALL "\x0f\x05"
+#define TEST_RESULT "\x48\x85\xc0"
+#define JUMP_THROUGH_POINTER "\xff\x25"
+#define BOUND_PREFIX "\xf2"
+#define SIGRETURN_64 "\x48\xc7\xc0\x0f\x00\x00\x00" SYSCALL
+#define SIGRETURN_32 "\xb8\x0f\x00\x00\x00" SYSCALL
+
+#define CALL_DIRECT 0xe8
+#define CALL_DIRECT_SIZE 5
+#define CALL_INDIRECT 0xff
+#define CALL_INDIRECT_LONGEST 7
+/* After its system call, clone has a test, two short branches and a return. */
+#define CLONE_TAIL_SIZE 7
+
+static bool matches(struct code_point point, ptrdiff_t distance, const char *bytes, size_t size)
+{
+	struct cursor code = cursor_at(point.code, point.offset + (size_t)distance);
+	const uint8_t *found = cursor_bytes(&code, size);
+
+	return found && !memcmp(found, bytes, size);
+}
+
+#define MATCHES(point, distance, bytes) matches(point, distance, bytes, sizeof(bytes) - 1)
+#define SKIP(point, bytes)                                                                         \
+	(MATCHES(point, 0, bytes) &&                                                               \
+	 ((point).offset += sizeof(bytes) - 1, (point).address += sizeof(bytes) - 1, true))
+
+static bool is_in_sigreturn(struct code_point point)
+{
+	const ptrdiff_t long_move = sizeof(SIGRETURN_64) - sizeof(SYSCALL);
+	const ptrdiff_t short_move = sizeof(SIGRETURN_32) - sizeof(SYSCALL);
+
+	return MATCHES(point, 0, SIGRETURN_64) || MATCHES(point, -long_move, SIGRETURN_64) ||
+	       MATCHES(point, -long_move - 2, SIGRETURN_64) || MATCHES(point, 0, SIGRETURN_32) ||
+	       MATCHES(point, -short_move, SIGRETURN_32) ||
+	       MATCHES(point, -short_move - 2, SIGRETURN_32);
+}
+
+enum code_shape code_shape_at(struct code_point point)
+{
+	if (is_in_sigreturn(point))
+		return SHAPE_SIGRETURN;
+	for (ptrdiff_t back = 0; back <= CLONE_TAIL_SIZE + 2; back++) {
+		if (MATCHES(point, -back, SYSCALL TEST_RESULT))
+			return SHAPE_AFTER_CLONE;
+	}
+	if (MATCHES(point, 0, END_BRANCH) || MATCHES(point, 0, RETURN) ||
+	    MATCHES(point, 0, PUSH_FRAME_POINTER))
+		return SHAPE_NO_FRAME;
+	return MATCHES(point, 0, SET_FRAME_POINTER) ? SHAPE_FRAME_POINTER_PUSHED : SHAPE_UNKNOWN;
+}
+
+bool code_builds_frame(struct code_point point)
+{
+	(void)SKIP(point, END_BRANCH);
+	return MATCHES(point, 0, PUSH_FRAME_POINTER);
+}
+
+/* The length of an indirect call, from the one or two bytes after its opcode; 0 if it is none. */
+static size_t indirect_call_size(uint8_t operand, uint8_t index)
+{
+	const unsigned call_extension = 2;
+	const unsigned needs_index = 4;
+	const unsigned no_base = 5;
+	unsigned mode = operand >> 6;
+	unsigned base = operand & 7;
+	size_t size = 2;
+
+	if ((operand >> 3 & 7) != call_extension)
+		return 0;
+	if (mode == 3)
+		return size;
+	if (base == needs_index) {
+		size++;
+		base = index & 7;
+	}
+	if (mode == 1)
+		return size + sizeof(int8_t);
+	return mode == 2 || base == no_base ? size + sizeof(int32_t) : size;
+}
+
+bool code_follows_call(struct code_point point, uint64_t *target)
+{
+	struct cursor direct = cursor_at(point.code, point.offset - CALL_DIRECT_SIZE);
+
+	*target = 0;
+	if (cursor_u8(&direct) == CALL_DIRECT) {
+		*target = point.address + (uint64_t)cursor_signed(&direct, sizeof(int32_t));
+		return true;
+	}
+	for (size_t size = 2; size <= CALL_INDIRECT_LONGEST; size++) {
+		struct cursor call = cursor_at(point.code, point.offset - size);
+		uint8_t opcode = cursor_u8(&call);
+		uint8_t operand = cursor_u8(&call);
+
+		if (opcode == CALL_INDIRECT &&
+		    indirect_call_size(operand, cursor_u8(&call)) == size)
+			return true;
+	}
+	return false;
+}
+
+uint64_t code_plt_slot(struct code_point point)
+{
+	(void)SKIP(point, END_BRANCH);
+	(void)SKIP(point, BOUND_PREFIX);
+	if (!SKIP(point, JUMP_THROUGH_POINTER))
+		return 0;
+	struct cursor operand = cursor_at(point.code, point.offset);
+
+	return point.address + sizeof(int32_t) + (uint64_t)cursor_signed(&operand, sizeof(int32_t));
+}

@@ -1,0 +1,27 @@
+/* The little that Sonde reads from machine code, for places that have no unwind data or name. */
+#pragma once
+
+#include "base/common.h"
+
+/* A place in machine code, with all the readable code around it. */
+struct code_point {
+	struct span code;
+	size_t offset;
+	uint64_t address;
+};
+
+enum code_shape {
+	SHAPE_UNKNOWN,
+	SHAPE_NO_FRAME, /* about to enter or to return: the return address is on top of the stack */
+	SHAPE_FRAME_POINTER_PUSHED, /* but not yet set */
+	SHAPE_AFTER_CLONE,	    /* both the parent and a thread with an empty stack come here */
+	SHAPE_SIGRETURN,
+};
+
+enum code_shape code_shape_at(struct code_point point);
+/* Whether the function that starts here sets up a frame pointer. */
+bool code_builds_frame(struct code_point point);
+/* Whether a call instruction ends here. `target` becomes its target, or 0 if that is computed. */
+bool code_follows_call(struct code_point point, uint64_t *target);
+/* For a PLT entry: the address of the pointer that it jumps through, or 0. */
+uint64_t code_plt_slot(struct code_point point);

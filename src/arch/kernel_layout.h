@@ -1,0 +1,41 @@
+/* What the x86-64 kernel puts where. BPF programs include this too, so it needs no libc. */
+#pragma once
+
+#include <linux/types.h>
+
+/* The kernel's struct pt_regs. */
+struct kernel_registers {
+	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+	__u64 syscall_number, ip, cs, flags, sp, ss;
+};
+
+#define USER_CODE_SEGMENT_32 0x23
+#define USER_ADDRESS_END (1ULL << 56)
+#define STACK_PAGE_SIZE 4096ULL
+/* A function may keep data this far below the stack pointer. */
+#define RED_ZONE_SIZE 128
+
+/* The kernel's own code lies in this range, and starts at a multiple of the alignment. */
+#define KERNEL_IMAGE_START 0xffffffff80000000ULL
+#define KERNEL_IMAGE_END 0xffffffffc0000000ULL
+#define KERNEL_IMAGE_ALIGNMENT 0x200000ULL
+
+/*
+ * A signal frame lies just under the saved floating-point state, whose size depends on the CPU.
+ * These are distances down from that state.
+ */
+#define SIGNAL_FP_STATE_ALIGNMENT 64ULL
+#define SIGNAL_FP_STATE_POINTER_BELOW 224
+#define SIGNAL_STACK_POINTER_BELOW 288
+
+static inline int kernel_registers_are_user(const struct kernel_registers *registers)
+{
+	return (registers->cs & 3) == 3;
+}
+
+/* Go code keeps the running goroutine in a register, and a copy under the thread pointer. */
+static inline __u64 kernel_registers_goroutine(const struct kernel_registers *registers)
+{
+	return registers->r14;
+}
+#define GOROUTINE_BELOW_THREAD_POINTER 8

@@ -1,0 +1,48 @@
+/* A thread's registers, under their DWARF numbers, and the conventions that give them meaning. */
+#pragma once
+
+#include "base/cursor.h"
+
+#ifndef __x86_64__
+#error "Sonde runs on x86-64 only"
+#endif
+
+#define REGISTER_COUNT 17
+
+/* One kind of program that this machine runs. */
+struct abi {
+	uint8_t word_size;
+	uint8_t stack_pointer;
+	uint8_t frame_pointer;
+	uint8_t program_counter; /* also the column of the return address */
+	uint8_t call_result;
+};
+
+/* NULL for a machine whose programs do not run here. */
+const struct abi *abi_for_elf(unsigned machine, bool is_64_bit);
+
+struct registers {
+	const struct abi *abi; /* NULL if the thread has no user state */
+	uint64_t values[REGISTER_COUNT];
+};
+
+static inline uint64_t registers_pc(const struct registers *registers)
+{
+	return registers->values[registers->abi->program_counter];
+}
+
+static inline uint64_t registers_sp(const struct registers *registers)
+{
+	return registers->values[registers->abi->stack_pointer];
+}
+
+struct kernel_registers;
+void registers_from_kernel(struct registers *registers, const struct kernel_registers *saved);
+
+/* What to ask perf for: the general registers and the program counter. */
+#define PERF_REGISTER_MASK 0xff01ff
+/* Reads a sample's PERF_SAMPLE_REGS_USER part, taken with PERF_REGISTER_MASK. */
+void registers_from_perf(struct registers *registers, struct cursor *sample);
+
+/* Where the signal frame keeps a register, from the stack pointer of the sigreturn trampoline. */
+unsigned signal_frame_offset(unsigned dwarf_register);

@@ -1,0 +1,25 @@
+/* Bytes or text being put together in memory. All zeroes is an empty buffer. */
+#pragma once
+
+#include "base/common.h"
+
+struct buffer {
+	char *data;
+	size_t size;
+	size_t capacity;
+};
+
+void buffer_deinit(struct buffer *buffer);
+#define LOCAL_BUFFER(name) CLEANUP(buffer_deinit) struct buffer name = { 0 }
+
+/* Room for `size` more bytes. The caller fills it, then adds what it used to buffer->size. */
+char *buffer_room(struct buffer *buffer, size_t size);
+/* The contents as a terminated string, valid until the next change. */
+char *buffer_text(struct buffer *buffer);
+
+void buffer_append(struct buffer *buffer, const void *data, size_t size);
+void buffer_append_byte(struct buffer *buffer, uint8_t byte);
+void buffer_append_text(struct buffer *buffer, const char *text);
+void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+void buffer_append_uleb(struct buffer *buffer, uint64_t value);
+void buffer_append_sleb(struct buffer *buffer, int64_t value);

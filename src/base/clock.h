@@ -1,0 +1,32 @@
+/* Sonde's one clock: CLOCK_MONOTONIC, in nanoseconds. */
+#pragma once
+
+#include <time.h>
+
+#include "base/common.h"
+
+#define MILLISECOND ((uint64_t)1000 * 1000)
+#define SECOND (1000 * MILLISECOND)
+
+static inline uint64_t nanoseconds_of(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+static inline double seconds_of(uint64_t nanoseconds)
+{
+	return (double)nanoseconds / (double)SECOND;
+}
+
+static inline uint64_t clock_read(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return nanoseconds_of(time);
+}
+
+static inline uint64_t clock_now(void)
+{
+	return clock_read(CLOCK_MONOTONIC);
+}

@@ -1,0 +1,9 @@
+/* Files that the build puts into the program. A terminator follows each, outside its size. */
+#pragma once
+
+#include "base/common.h"
+
+extern const struct span embedded_sampler_bpf_o;
+extern const struct span embedded_symbol_printer_bpf_o;
+extern const struct span embedded_flame_js;
+extern const struct span embedded_flame_css;

@@ -1,0 +1,130 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+#define READ_SIZE (64 * KIB)
+
+void file_close(int *fd)
+{
+	int saved = errno;
+
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}
+
+int file_duplicate(int fd)
+{
+	return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+/* For kernels without openat2: stays inside `root` by following no link and no "..". */
+static int locate_stepwise(int root, const char *path)
+{
+	AUTO_FREE char *copy = string_copy(path);
+	AUTO_CLOSE int current = file_duplicate(root);
+	char *rest = NULL;
+
+	for (char *name = strtok_r(copy, "/", &rest); name && current >= 0;
+	     name = strtok_r(NULL, "/", &rest)) {
+		if (!strcmp(name, "..")) {
+			errno = EXDEV;
+			return -1;
+		}
+		int next = openat(current, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+		file_close(&current);
+		current = next;
+	}
+	return file_take(&current);
+}
+
+/* An O_PATH descriptor: it names the file without opening it. */
+static int locate(int root, const char *path, enum link_policy links)
+{
+	int flags = O_PATH | O_CLOEXEC | (links == REFUSE_FINAL_LINK ? O_NOFOLLOW : 0);
+	struct open_how how = {
+		.flags = (uint64_t)flags,
+		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+	};
+
+	if (root == OWN_ROOT)
+		return open(path, flags);
+	int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+
+	/* Some sandboxes answer EPERM to calls that they do not know. */
+	if (fd < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))
+		return locate_stepwise(root, path);
+	return fd;
+}
+
+int file_open_regular(int root, const char *path, enum link_policy links)
+{
+	AUTO_CLOSE int located = locate(root, path, links);
+	struct stat status;
+
+	if (located < 0 || fstat(located, &status))
+		return -1;
+	if (!S_ISREG(status.st_mode)) {
+		errno = S_ISLNK(status.st_mode) ? ELOOP : EINVAL;
+		return -1;
+	}
+	AUTO_FREE char *same_file = string_format("/proc/self/fd/%d", located);
+
+	/* O_NONBLOCK: do not wait for another process's lease to be broken. */
+	return open(same_file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+bool file_read_rest(int fd, struct buffer *contents)
+{
+	for (;;) {
+		ssize_t count = read(fd, buffer_room(contents, READ_SIZE), READ_SIZE);
+
+		if (count == 0)
+			return true;
+		if (count < 0 && errno != EINTR)
+			return false;
+		contents->size += (size_t)MAX(count, 0);
+	}
+}
+
+bool file_read_trusted(int directory, const char *path, struct buffer *contents)
+{
+	AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+
+	contents->size = 0;
+	return fd >= 0 && file_read_rest(fd, contents);
+}
+
+size_t file_write_all(int fd, const void *data, size_t size)
+{
+	size_t written = 0;
+
+	while (written < size) {
+		ssize_t count = write(fd, (const char *)data + written, size - written);
+
+		if (count < 0 && errno != EINTR)
+			break;
+		written += (size_t)MAX(count, 0);
+	}
+	return written;
+}
+
+int file_from_memory(struct span contents)
+{
+	AUTO_CLOSE int fd = memfd_create("sonde", MFD_CLOEXEC);
+
+	if (fd < 0 || file_write_all(fd, contents.data, contents.size) != contents.size)
+		return -1;
+	return file_take(&fd);
+}

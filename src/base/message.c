@@ -1,0 +1,59 @@
+#include "base/message.h"
+
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#define ERASE_LINE "\r\033[K"
+
+static bool progress_is_shown;
+
+void message_clear_progress(void)
+{
+	if (progress_is_shown)
+		fputs(ERASE_LINE, stderr);
+	progress_is_shown = false;
+}
+
+static void __attribute__((format(printf, 2, 0)))
+compose(struct buffer *line, const char *format, va_list arguments)
+{
+	AUTO_FREE char *text = string_vformat(format, arguments);
+
+	buffer_append_text(line, "sonde: ");
+	text_append_printable(line, text);
+}
+
+void message(const char *format, ...)
+{
+	LOCAL_BUFFER(line);
+	va_list arguments;
+
+	va_start(arguments, format);
+	compose(&line, format, arguments);
+	va_end(arguments);
+	message_clear_progress();
+	fprintf(stderr, "%s\n", buffer_text(&line));
+}
+
+void message_progress(const char *format, ...)
+{
+	LOCAL_BUFFER(line);
+	struct winsize window = { 0 };
+	va_list arguments;
+
+	/* A background job must not draw over the shell's prompt. */
+	if (tcgetpgrp(STDERR_FILENO) != getpgrp())
+		return;
+	va_start(arguments, format);
+	compose(&line, format, arguments);
+	va_end(arguments);
+	/* A line that wrapped could not be erased. */
+	if (!ioctl(STDERR_FILENO, TIOCGWINSZ, &window) && window.ws_col)
+		line.size = text_prefix_length(buffer_text(&line), window.ws_col - 1U);
+	fprintf(stderr, ERASE_LINE "%s", buffer_text(&line));
+	progress_is_shown = true;
+}

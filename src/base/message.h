@@ -1,0 +1,10 @@
+/* Lines for the user on stderr. Whatever they quote is made printable. */
+#pragma once
+
+#include "base/common.h"
+
+/* Prints "sonde: ", the text and a newline. */
+void message(const char *format, ...) PRINTF_LIKE(1);
+/* On a terminal, shows a line that the next message or progress line replaces. */
+void message_progress(const char *format, ...) PRINTF_LIKE(1);
+void message_clear_progress(void);

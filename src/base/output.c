@@ -1,0 +1,188 @@
+#include "base/output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/parse.h"
+#include "base/text.h"
+
+#define DRAIN_SIZE (64 * KIB)
+#define MOST_LINKS 8
+
+static bool sudo_id(const char *variable, uint64_t *id)
+{
+	const char *text = getenv(variable);
+
+	return geteuid() == 0 && text && parse_unsigned(text, id) && *id < UINT32_MAX;
+}
+
+static bool is_trusted_owner(uid_t owner)
+{
+	uint64_t invoker;
+
+	return owner == 0 || owner == geteuid() ||
+	       (sudo_id("SUDO_UID", &invoker) && owner == invoker);
+}
+
+static void give_to_sudo_user(int fd)
+{
+	uint64_t user;
+	uint64_t group;
+
+	/* Some file systems have no owners. The file is still good then. */
+	if (sudo_id("SUDO_UID", &user) && sudo_id("SUDO_GID", &group))
+		(void)!fchown(fd, (uid_t)user, (gid_t)group);
+}
+
+static struct error *cannot_write(int number, const char *path)
+{
+	struct error *error =
+		error_system(number, "cannot write %s", strcmp(path, "-") ? path : "to stdout");
+
+	if (number == ENOSPC || number == EDQUOT)
+		return error_advise(error, "free some space, or write to another disk with -o");
+	return error_advise(error, "choose another place with -o");
+}
+
+static int directory_length(const char *path)
+{
+	return (int)(text_base_name(path) - path);
+}
+
+static struct error *create_temporary(struct output *output, mode_t mode)
+{
+	uint64_t unique = (uint64_t)getpid();
+
+	(void)!getrandom(&unique, sizeof(unique), GRND_NONBLOCK);
+	AUTO_FREE char *path = string_format("%.*s.sonde-%016llx", directory_length(output->path),
+					     output->path, (unsigned long long)unique);
+
+	output->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	if (output->fd < 0)
+		return cannot_write(errno, output->path);
+	output->temporary_path = TAKE(path);
+	give_to_sudo_user(output->fd);
+	return NULL;
+}
+
+static struct error *follow_link(struct output *output)
+{
+	char target[4096];
+	ssize_t length = readlink(output->path, target, sizeof(target) - 1);
+
+	if (length < 0)
+		return cannot_write(errno, output->path);
+	target[length] = '\0';
+	AUTO_FREE char *link = output->path;
+
+	output->path = string_format("%.*s%s", target[0] == '/' ? 0 : directory_length(link), link,
+				     target);
+	return NULL;
+}
+
+/* The descriptor that "-", /dev/stdout or a shell's >(...) stands for, or -1. */
+static int named_descriptor(const char *path)
+{
+	static const char *const folders[] = { "/dev/fd/", "/proc/self/fd/" };
+	uint64_t fd;
+
+	if (!strcmp(path, "-"))
+		return STDOUT_FILENO;
+	for (size_t i = 0; i < COUNT_OF(folders); i++) {
+		if (text_starts_with(path, folders[i]) && parse_unsigned(text_base_name(path), &fd))
+			return (int)MIN(fd, INT32_MAX);
+	}
+	return -1;
+}
+
+struct error *output_init(struct output *output, const char *path, mode_t mode)
+{
+	*output = (struct output){ .fd = -1, .path = string_copy(path) };
+	if (!*path)
+		return error_usage("the output file's name is empty");
+
+	for (int links = 0; links < MOST_LINKS; links++) {
+		int inherited = named_descriptor(output->path);
+		struct stat status;
+
+		if (inherited >= 0) {
+			output->fd = file_duplicate(inherited);
+		} else if (lstat(output->path, &status)) {
+			return errno == ENOENT ? create_temporary(output, mode)
+					       : cannot_write(errno, path);
+		} else if (S_ISREG(status.st_mode)) {
+			return create_temporary(output, mode);
+		} else if (!S_ISDIR(status.st_mode) && !is_trusted_owner(status.st_uid)) {
+			return error_create("%s is another user's link or special file; remove it, "
+					    "or choose another place with -o",
+					    output->path);
+		} else if (S_ISLNK(status.st_mode)) {
+			TRY(follow_link(output));
+			continue;
+		} else {
+			output->fd =
+				open(output->path, O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+		}
+		return output->fd < 0 ? cannot_write(errno, path) : NULL;
+	}
+	return cannot_write(ELOOP, path);
+}
+
+void output_deinit(struct output *output)
+{
+	if (output->temporary_path)
+		unlink(output->temporary_path);
+	file_close(&output->fd);
+	free(TAKE(output->temporary_path));
+	free(TAKE(output->path));
+	buffer_deinit(&output->pending);
+}
+
+struct error *output_publish(struct output *output, enum earlier_file earlier)
+{
+	struct stat status;
+
+	if (!output->temporary_path)
+		return NULL;
+	if (earlier == KEEP_EARLIER_AS_OLD && !lstat(output->path, &status) && status.st_size) {
+		AUTO_FREE char *old = string_format("%s.old", output->path);
+
+		if (rename(output->path, old))
+			return cannot_write(errno, old);
+	}
+	if (rename(output->temporary_path, output->path))
+		return cannot_write(errno, output->path);
+	free(TAKE(output->temporary_path));
+	return NULL;
+}
+
+static void write_pending(struct output *output)
+{
+	if (!output->failure) {
+		size_t written =
+			file_write_all(output->fd, output->pending.data, output->pending.size);
+
+		output->written += written;
+		if (written < output->pending.size)
+			output->failure = errno;
+	}
+	output->pending.size = 0;
+}
+
+void output_drain(struct output *output)
+{
+	if (output->pending.size >= DRAIN_SIZE)
+		write_pending(output);
+}
+
+struct error *output_flush(struct output *output)
+{
+	write_pending(output);
+	return output->failure ? cannot_write(output->failure, output->path) : NULL;
+}

@@ -1,0 +1,44 @@
+/*
+ * A file that Sonde writes for the user.
+ *
+ * It is made under a temporary name and takes its real one only when published. So a run that
+ * fails early leaves the user's earlier file alone, and root never writes through a link or into
+ * a file that someone else planted. Under sudo it belongs to the user who ran sudo.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#define OUTPUT_PRIVATE 0600
+#define OUTPUT_SHARED 0666
+
+struct output {
+	int fd;
+	char *path;
+	char *temporary_path;  /* NULL once published, and for stdout, a device or a pipe */
+	struct buffer pending; /* append here, then call output_flush() or output_drain() */
+	uint64_t written;
+	int failure; /* the errno of the first failed write; later ones are not tried */
+};
+
+/* "-" is stdout. Call output_deinit() even after a failure. */
+MUST_CHECK struct error *output_init(struct output *output, const char *path, mode_t mode);
+/* Removes the file if it was never published. */
+void output_deinit(struct output *output);
+#define LOCAL_OUTPUT(name) CLEANUP(output_deinit) struct output name = { .fd = -1 }
+
+enum earlier_file {
+	REPLACE_EARLIER,
+	KEEP_EARLIER_AS_OLD,
+};
+
+/* Gives the file its name. Writing may go on afterwards. */
+MUST_CHECK struct error *output_publish(struct output *output, enum earlier_file earlier);
+
+/* Writes what is pending once there is plenty. A failure waits for output_flush(). */
+void output_drain(struct output *output);
+/* Writes all that is pending, and reports the first failure so far. */
+MUST_CHECK struct error *output_flush(struct output *output);

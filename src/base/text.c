@@ -1,0 +1,187 @@
+#include "base/text.h"
+
+#include <string.h>
+#include <wchar.h>
+
+#define LAST_CHARACTER 0x10ffff
+
+/* Decodes one character. Returns its length, or 0 if the bytes are not UTF-8. */
+static size_t decode(const char *text, uint32_t *character)
+{
+	static const uint32_t least_for_length[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const uint8_t *bytes = (const uint8_t *)text;
+
+	*character = bytes[0];
+	if (bytes[0] < 0x80)
+		return 1;
+	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+		return 0;
+
+	size_t length = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+
+	*character &= 0x7fU >> length;
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		*character = *character << 6 | (bytes[i] & 0x3f);
+	}
+	return *character >= least_for_length[length] && *character <= LAST_CHARACTER ? length : 0;
+}
+
+static bool is_printable(uint32_t character)
+{
+	static const struct {
+		uint32_t first, last;
+	} unprintable[] = {
+		{ 0x00, 0x1f },	    /* C0 controls */
+		{ 0x7f, 0x9f },	    /* DEL and C1 controls */
+		{ 0x2028, 0x202e }, /* line separators and direction overrides */
+		{ 0x2066, 0x2069 }, /* direction isolates */
+		{ 0xd800, 0xdfff }, /* surrogates */
+		{ 0xfffe, 0xffff }, /* not allowed in XML */
+	};
+
+	for (size_t i = 0; i < COUNT_OF(unprintable) && character >= unprintable[i].first; i++) {
+		if (character <= unprintable[i].last)
+			return false;
+	}
+	return true;
+}
+
+void text_append_printable(struct buffer *out, const char *text)
+{
+	const char *run = text;
+
+	while (*text) {
+		uint32_t character;
+		size_t length = decode(text, &character);
+
+		if (length && is_printable(character)) {
+			text += length;
+			continue;
+		}
+		buffer_append(out, run, (size_t)(text - run));
+		buffer_format(out, "\\x%02x", (uint8_t)*text);
+		run = ++text;
+	}
+	buffer_append(out, run, (size_t)(text - run));
+}
+
+/* Appends `text` with each character of `special` replaced by the text at the same index. */
+static void append_replacing(struct buffer *out, const char *text, const char *special,
+			     const char *const *replacements)
+{
+	for (;;) {
+		size_t plain = strcspn(text, special);
+
+		buffer_append(out, text, plain);
+		if (!text[plain])
+			return;
+		buffer_append_text(out, replacements[strchr(special, text[plain]) - special]);
+		text += plain + 1;
+	}
+}
+
+void text_append_xml(struct buffer *out, const char *printable)
+{
+	static const char *const entities[] = { "&amp;", "&lt;", "&gt;" };
+
+	append_replacing(out, printable, "&<>", entities);
+}
+
+void text_append_json(struct buffer *out, const char *printable)
+{
+	static const char *const escapes[] = { "\\\"", "\\\\" };
+
+	buffer_append_byte(out, '"');
+	append_replacing(out, printable, "\"\\", escapes);
+	buffer_append_byte(out, '"');
+}
+
+void text_append_shell_word(struct buffer *out, const char *text)
+{
+	static const char harmless[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				       "0123456789_-+=.,/:@%";
+	static const char *const quote[] = { "'\\''" };
+
+	if (*text && !text[strspn(text, harmless)]) {
+		buffer_append_text(out, text);
+		return;
+	}
+	buffer_append_byte(out, '\'');
+	append_replacing(out, text, "'", quote);
+	buffer_append_byte(out, '\'');
+}
+
+void text_append_size(struct buffer *out, uint64_t bytes)
+{
+	const char *unit = bytes < MIB ? "KiB" : "MiB";
+	uint64_t scale = bytes < MIB ? KIB : MIB;
+
+	buffer_format(out, "%.*f %s", bytes % scale != 0, (double)bytes / (double)scale, unit);
+}
+
+void text_append_hex(struct buffer *out, struct span bytes)
+{
+	for (size_t i = 0; i < bytes.size; i++)
+		buffer_format(out, "%02x", bytes.data[i]);
+}
+
+/* Measures characters until the next would pass `limit` columns. */
+static size_t measure(const char *text, size_t limit, size_t *columns)
+{
+	size_t offset = 0;
+
+	for (*columns = 0; text[offset];) {
+		uint32_t character;
+		size_t length = decode(text + offset, &character);
+		int known = character < 0x80 ? 1 : wcwidth((wchar_t)character);
+		size_t width = known < 0 ? 1 : (size_t)known;
+
+		if (*columns + width > limit)
+			break;
+		*columns += width;
+		offset += MAX(length, 1);
+	}
+	return offset;
+}
+
+size_t text_width(const char *printable)
+{
+	size_t columns;
+
+	measure(printable, SIZE_MAX, &columns);
+	return columns;
+}
+
+size_t text_prefix_length(const char *printable, size_t columns)
+{
+	size_t used;
+
+	return measure(printable, columns, &used);
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text);
+	size_t suffix_length = strlen(suffix);
+
+	return length >= suffix_length && !strcmp(text + length - suffix_length, suffix);
+}
+
+const char *text_base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+const char *text_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}

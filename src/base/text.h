@@ -1,0 +1,31 @@
+/* Showing text that others chose (symbols, paths, thread names) so that it stays text. */
+#pragma once
+
+#include "base/buffer.h"
+
+/*
+ * Appends `text` as valid UTF-8 that is safe in a terminal and legal in XML. Each byte of a control
+ * character, a direction override or an invalid sequence becomes `\xNN`.
+ */
+void text_append_printable(struct buffer *out, const char *text);
+/* Appends printable text with XML's special characters escaped. */
+void text_append_xml(struct buffer *out, const char *printable);
+/* Appends printable text as a quoted JSON string. */
+void text_append_json(struct buffer *out, const char *printable);
+/* Appends `text` as one word for a shell, quoted only if it has to be. */
+void text_append_shell_word(struct buffer *out, const char *text);
+/* Appends a size such as "12.3 KiB". */
+void text_append_size(struct buffer *out, uint64_t bytes);
+void text_append_hex(struct buffer *out, struct span bytes);
+
+/* The terminal columns that printable text takes. */
+size_t text_width(const char *printable);
+/* The length in bytes of the longest prefix that fits in `columns`. */
+size_t text_prefix_length(const char *printable, size_t columns);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+/* What follows the last slash. */
+const char *text_base_name(const char *path);
+/* "" for one, else "s". */
+const char *text_plural(uint64_t count);

@@ -1,0 +1,265 @@
+#include "capture/capture.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/drain.h"
+#include "kernel/system.h"
+
+/* A slow NMI makes the kernel lower its sample rate for the whole machine. */
+#define NMI_STACK_LIMIT (32 * KIB)
+#define TRACKING_RING_SIZE (512 * KIB)
+#define SAMPLE_RING_SIZE (16 * MIB)
+#define ALL_RINGS_SIZE (32 * MIB)
+/* perf reserves the full size for each copy. A ring should hold this many. */
+#define COPIES_IN_A_RING 16
+/* Rings that hold samples do not wake Sonde for a mapping, and its file should be opened soon. */
+#define SHORT_SLEEP (10 * MILLISECOND)
+#define LONG_SLEEP (50 * MILLISECOND)
+#define FINAL_DRAIN_TRIES 100
+
+struct capture {
+	struct profile *profile;
+	struct event_set events;
+	struct sampler *sampler;
+	struct resolver resolver;
+	struct drain drain;
+	VECTOR(struct pollfd) waits; /* the last is the caller's */
+	bool is_behind;
+	uint64_t losses_repaired;
+};
+
+static uint64_t usual_stack_limit(const struct sampled_event *event)
+{
+	return event_is_hardware(&event->choice) ? NMI_STACK_LIMIT : SAMPLER_STACK_LIMIT;
+}
+
+/* Returns why BPF cannot be used. A program on a tracepoint would run for every task, so those get
+ * none. */
+static struct error *attach_programs(struct capture *capture,
+				     const struct sampling_request *request)
+{
+	vector_each(event, &capture->events.events) {
+		uint64_t limit =
+			request->stack_limit ? request->stack_limit : usual_stack_limit(event);
+		int program;
+
+		if (event->choice.type == PERF_TYPE_TRACEPOINT)
+			continue;
+		if (!capture->sampler)
+			TRY(sampler_create(capture->events.cpus.count, &capture->sampler));
+		limit = MIN(limit, SAMPLER_STACK_LIMIT);
+		TRY(sampler_add_program(capture->sampler,
+					(uint32_t)(event - capture->events.events.items), limit,
+					&program));
+		sampled_event_use_program(event, program, limit);
+	}
+	return NULL;
+}
+
+static struct error *map_rings(struct capture *capture)
+{
+	size_t size = SAMPLE_RING_SIZE;
+
+	vector_each(event, &capture->events.events)
+		capture->drain.rings_hold_samples |= event->program < 0;
+	if (!capture->drain.rings_hold_samples)
+		return event_set_map_rings(&capture->events, TRACKING_RING_SIZE, true);
+	while (size > MIB && size * capture->events.cpus.count > ALL_RINGS_SIZE)
+		size /= 2;
+	return event_set_map_rings(&capture->events, size, false);
+}
+
+/* Returns the largest copy among the events that have no program. */
+static uint64_t use_perf_stacks(struct capture *capture, const struct sampling_request *request)
+{
+	size_t ring_size = capture->events.rings.items[0].size;
+	uint64_t largest = 0;
+
+	vector_each(event, &capture->events.events) {
+		if (event->program >= 0)
+			continue;
+		if (request->follows_frame_pointers)
+			sampled_event_use_frame_pointers(event);
+		else if (request->stack_limit)
+			sampled_event_use_stack_copy(event,
+						     MIN(request->stack_limit, ring_size / 4));
+		else
+			sampled_event_use_stack_copy(
+				event, MIN(usual_stack_limit(event), ring_size / COPIES_IN_A_RING));
+		largest = MAX(largest, event->stack_limit);
+	}
+	return largest;
+}
+
+static struct error *choose_stack_copying(struct capture *capture,
+					  const struct sampling_request *request)
+{
+	struct error *no_bpf =
+		request->follows_frame_pointers ? NULL : attach_programs(capture, request);
+	struct error *error = map_rings(capture);
+
+	if (!error) {
+		uint64_t limit = use_perf_stacks(capture, request);
+
+		if (no_bpf)
+			profile_add_fact(capture->profile, FACT_NOTE,
+					 "stacks deeper than %" PRIu64 " KiB are cut, because %s",
+					 (limit + KIB / 2) / KIB, no_bpf->message);
+	}
+	error_destroy(no_bpf);
+	return error;
+}
+
+/* Returns whether any event samples the kernel. */
+static bool describe_events(struct capture *capture)
+{
+	struct profile *profile = capture->profile;
+	bool samples_kernel = false;
+	bool was_denied = false;
+
+	vector_each(event, &capture->events.events) {
+		const struct perf_event_attr *attributes = &event->attributes;
+		bool is_denied = attributes->exclude_kernel && !event->choice.user_only;
+		AUTO_FREE char *name =
+			string_format("%s%s", event->choice.name, is_denied ? ":u" : "");
+
+		vector_push(&profile->events,
+			    { .name = strings_intern(&profile->strings, name),
+			      .frequency = attributes->freq ? attributes->sample_freq : 0,
+			      .period = attributes->freq ? 0 : attributes->sample_period,
+			      .stack_limit = event->stack_limit });
+		samples_kernel |= !attributes->exclude_kernel;
+		was_denied |= is_denied;
+	}
+	if (was_denied)
+		profile_add_fact(profile, FACT_NOTE,
+				 "time in the kernel is not sampled, because "
+				 "kernel.perf_event_paranoid is %ld; run with sudo, or set it to 1",
+				 system_setting("perf_event_paranoid", 2));
+	return samples_kernel;
+}
+
+static void scan_processes(struct capture *capture)
+{
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+
+	if (target_is_cpu_wide(capture->events.target))
+		procfs_list_processes(&pids);
+	else
+		event_set_list_processes(&capture->events, &pids);
+	vector_each(pid, &pids)
+		tasks_scan(&capture->resolver.tasks, (int32_t)*pid);
+}
+
+static struct error *prepare(struct capture *capture, const struct sampling_request *request,
+			     struct sample_sink sink)
+{
+	TRY(choose_stack_copying(capture, request));
+	resolver_init(&capture->resolver, capture->profile, describe_events(capture));
+	capture->drain.events = &capture->events;
+	capture->drain.sampler = capture->sampler;
+	capture->drain.resolver = &capture->resolver;
+	capture->drain.sink = sink;
+	TRY(event_set_open(&capture->events));
+	/* Changes are reported from here on, so nothing falls between the scan and the records. */
+	scan_processes(capture);
+	vector_each(ring, &capture->events.rings)
+		vector_push(&capture->waits, { .fd = ring->fd, .events = POLLIN });
+	if (capture->sampler)
+		vector_push(&capture->waits,
+			    { .fd = sampler_poll_fd(capture->sampler), .events = POLLIN });
+	vector_push(&capture->waits, { .events = POLLIN });
+	return NULL;
+}
+
+struct error *capture_create(const struct target *target, int child,
+			     const struct sampling_request *request, struct profile *profile,
+			     struct sample_sink sink, struct capture **capture)
+{
+	*capture = NEW(struct capture);
+	(*capture)->profile = profile;
+	struct error *error = event_set_init(&(*capture)->events, target, child, request);
+
+	if (!error)
+		error = prepare(*capture, request, sink);
+	if (error)
+		capture_destroy(TAKE(*capture));
+	return error;
+}
+
+void capture_destroy(struct capture *capture)
+{
+	if (!capture)
+		return;
+	event_set_deinit(&capture->events);
+	sampler_destroy(capture->sampler);
+	drain_deinit(&capture->drain);
+	resolver_deinit(&capture->resolver);
+	vector_deinit(&capture->waits);
+	free(capture);
+}
+
+void capture_start(struct capture *capture)
+{
+	capture->profile->start_time = clock_now();
+	capture->profile->end_time = capture->profile->start_time;
+	event_set_start(&capture->events);
+}
+
+void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
+{
+	uint64_t now = clock_now();
+	uint64_t sleep = capture->drain.rings_hold_samples ? SHORT_SLEEP : LONG_SLEEP;
+	struct timespec timeout = { .tv_nsec = (long)MIN(capture->is_behind ? MILLISECOND : sleep,
+							 deadline > now ? deadline - now : 0) };
+
+	vector_last(&capture->waits).fd = wake_fd;
+	ppoll(capture->waits.items, capture->waits.count, &timeout, NULL);
+	capture->is_behind = !drain_rings(&capture->drain);
+	name_worker_exchange(capture->resolver.names, 0);
+}
+
+static void count_losses(struct capture *capture, bool is_final)
+{
+	uint64_t *losses = capture->profile->losses;
+	uint64_t samples = capture->drain.rings_hold_samples ? capture->drain.lost_in_rings : 0;
+	uint64_t records = capture->drain.lost_in_rings - samples;
+
+	if (is_final && capture->events.tracker.read_format & PERF_FORMAT_LOST) {
+		records = event_set_lost_records(&capture->events);
+		samples = MAX(event_set_lost_samples(&capture->events),
+			      capture->drain.lost_in_rings -
+				      MIN(records, capture->drain.lost_in_rings));
+	}
+	losses[LOSS_SAMPLES] =
+		samples + (capture->sampler ? sampler_lost_samples(capture->sampler) : 0);
+	losses[LOSS_PROCESS_RECORDS] = records;
+}
+
+void capture_tidy(struct capture *capture)
+{
+	if (capture->losses_repaired != capture->drain.lost_in_rings) {
+		capture->losses_repaired = capture->drain.lost_in_rings;
+		tasks_rescan(&capture->resolver.tasks);
+	}
+	tasks_sweep(&capture->resolver.tasks);
+	count_losses(capture, false);
+	capture->profile->end_time = clock_now();
+}
+
+void capture_stop(struct capture *capture)
+{
+	event_set_stop(&capture->events);
+	capture->profile->end_time = clock_now();
+	for (int tries = 0; !drain_rings(&capture->drain) && tries < FINAL_DRAIN_TRIES; tries++)
+		usleep(1000);
+	count_losses(capture, true);
+}
+
+bool capture_await_names(struct capture *capture, uint64_t patience)
+{
+	return name_worker_exchange(capture->resolver.names, patience);
+}

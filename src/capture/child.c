@@ -1,0 +1,103 @@
+#include "capture/child.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
+#define STATUS_SIGNALLED 128
+#define WAIT_STEP_MICROSECONDS 2000
+
+static _Noreturn void run_when_released(int channel, char **command)
+{
+	char go;
+
+	if (read(channel, &go, 1) == 1) {
+		execvp(command[0], command);
+		int failure = errno;
+
+		(void)!write(channel, &failure, sizeof(failure));
+	}
+	_exit(STATUS_CANNOT_RUN);
+}
+
+struct error *child_init(struct child *child, char **command, const sigset_t *signal_mask,
+			 bool stdout_to_stderr)
+{
+	int channel[2];
+
+	*child = (struct child){ .channel = -1, .program = command[0] };
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel))
+		return error_system(errno, "cannot start %s", command[0]);
+	/* If SIGCHLD came ignored, the kernel would drop the status. The command gets it as it
+	 * came. */
+	sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
+	pid_t pid = fork();
+
+	if (!pid) {
+		close(channel[0]);
+		if (stdout_to_stderr)
+			dup2(STDERR_FILENO, STDOUT_FILENO);
+		signal(SIGCHLD, inherited);
+		sigprocmask(SIG_SETMASK, signal_mask, NULL);
+		run_when_released(channel[1], command);
+	}
+	file_close(&channel[1]);
+	child->channel = channel[0];
+	if (pid < 0)
+		return error_system(errno, "cannot start %s", command[0]);
+	child->pid = pid;
+	return NULL;
+}
+
+void child_deinit(struct child *child)
+{
+	bool was_held = child->pid && child->channel >= 0;
+
+	file_close(&child->channel);
+	if (was_held)
+		waitpid(child->pid, NULL, 0);
+	child->pid = 0;
+}
+
+struct error *child_release(struct child *child)
+{
+	AUTO_CLOSE int channel = file_take(&child->channel);
+	int failure = 0;
+
+	/* A successful exec closes the channel. */
+	if (send(channel, "", 1, MSG_NOSIGNAL) != 1 ||
+	    read(channel, &failure, sizeof(failure)) <= 0)
+		return NULL;
+	waitpid(child->pid, NULL, 0);
+	child->pid = 0;
+	child->status = failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+	return error_advise(
+		error_system(failure, "cannot run %s", child->program), "%s",
+		failure == ENOENT ? "check the name, and write ./NAME for a program in this folder"
+				  : "check that it is a program and that you may execute it");
+}
+
+bool child_wait(struct child *child, uint64_t patience)
+{
+	uint64_t deadline = clock_now() + patience;
+	int status = 0;
+
+	while (child->pid) {
+		if (waitpid(child->pid, &status, WNOHANG)) {
+			child->status = WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status)
+							    : WEXITSTATUS(status);
+			child->pid = 0;
+		} else if (clock_now() >= deadline) {
+			return false;
+		} else {
+			usleep(WAIT_STEP_MICROSECONDS);
+		}
+	}
+	return true;
+}

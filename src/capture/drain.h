@@ -1,0 +1,23 @@
+/* Empties the rings, in time order, through the resolver into a sink. */
+#pragma once
+
+#include "capture/event_set.h"
+#include "kernel/sampler.h"
+#include "stacks/resolver.h"
+
+struct drain {
+	struct event_set *events;
+	struct sampler *sampler; /* NULL without BPF */
+	struct resolver *resolver;
+	struct sample_sink sink;
+	bool rings_hold_samples;
+	uint64_t lost_in_rings; /* samples or other records, as the rings have reported */
+	/* The rest is private. */
+	VECTOR(uint64_t) next_times; /* of each ring's first record */
+	VECTOR(struct stack_piece) pieces;
+};
+
+void drain_deinit(struct drain *drain);
+/* Takes what was written before the call. False if a sample that is still being written stopped it.
+ */
+bool drain_rings(struct drain *drain);

@@ -1,0 +1,41 @@
+/* The perf events that are open on a target, and the rings, one for each CPU, that they share. */
+#pragma once
+
+#include "base/map.h"
+#include "capture/sampling.h"
+#include "capture/target.h"
+
+struct event_set {
+	const struct target *target;
+	VECTOR(struct sampled_event) events;
+	id_vector cpus;			/* all that are online */
+	VECTOR(struct perf_ring) rings; /* in the same order */
+	struct perf_event_attr tracker;
+	VECTOR(int) tracker_fds;
+	VECTOR(int) sampler_fds;
+	struct map by_id; /* the kernel's id of an open event to its sampled_event */
+	int cgroup;
+	int child; /* the launched command, if that is the target; else 0 */
+};
+
+/* Settles which events can be had, and opens none yet. Call event_set_deinit() even after a
+ * failure. */
+MUST_CHECK struct error *event_set_init(struct event_set *set, const struct target *target,
+					int child, const struct sampling_request *request);
+void event_set_deinit(struct event_set *set);
+
+/* Maps rings of `size`, or smaller if locked memory is short. */
+MUST_CHECK struct error *event_set_map_rings(struct event_set *set, size_t size,
+					     bool wakes_at_once);
+/* Opens the events. Running targets are tracked from now on, but not yet sampled. */
+MUST_CHECK struct error *event_set_open(struct event_set *set);
+/* A launched command starts its own sampling when it calls exec. */
+void event_set_start(const struct event_set *set);
+void event_set_stop(const struct event_set *set);
+
+/* The kernel's own counts, which include losses that no record has reported yet. 0 if it has none.
+ */
+uint64_t event_set_lost_samples(const struct event_set *set);
+uint64_t event_set_lost_records(const struct event_set *set);
+/* The processes behind the target's pids and tids. */
+void event_set_list_processes(const struct event_set *set, id_vector *pids);

@@ -1,0 +1,185 @@
+#include "capture/sampling.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "arch/registers.h"
+#include "kernel/procfs.h"
+#include "kernel/system.h"
+
+#define PARANOID "perf_event_paranoid"
+#define USUAL_RATE_LIMIT 100000
+/* The kernel's timer fires no more often than this many nanoseconds. */
+#define SHORTEST_CLOCK_PERIOD 10000
+
+/* Every record then ends in the task, the time and the event's id; a sample starts with them. */
+static void identify_records(struct perf_event_attr *attributes)
+{
+	attributes->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attributes->sample_id_all = 1;
+	attributes->read_format = PERF_FORMAT_LOST;
+}
+
+/* Linux counts an event's losses since 6.0, and reports loaded BPF programs since 5.1. */
+static bool kernel_knows(struct perf_event_attr attributes)
+{
+	attributes.exclude_kernel = 1;
+	return perf_probe(&attributes, (struct perf_scope){ 0 }, ANY_CPU) != EINVAL;
+}
+
+struct perf_event_attr tracker_attributes(void)
+{
+	struct perf_event_attr attributes =
+		perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+
+	identify_records(&attributes);
+	if (!kernel_knows(attributes))
+		attributes.read_format = 0;
+	attributes.ksymbol = 1;
+	attributes.ksymbol = kernel_knows(attributes);
+	attributes.exclude_kernel = 1;
+	attributes.mmap = 1;
+	attributes.mmap2 = 1;
+	attributes.comm = 1;
+	attributes.comm_exec = 1;
+	attributes.task = 1;
+	return attributes;
+}
+
+static struct error *explain_refusal(int number, const struct event_choice *choice,
+				     struct perf_scope scope)
+{
+	long level = system_setting(PARANOID, 2);
+	bool is_cpu_wide = scope.task == ANY_TASK || scope.is_cgroup;
+	struct task_status status;
+
+	if (!is_cpu_wide && scope.task && geteuid() && procfs_status(scope.task, &status) &&
+	    status.uid != geteuid())
+		return error_create("process %d belongs to another user; run with sudo",
+				    status.pid);
+	if (system_is_perf_privileged())
+		return error_advise(
+			error_system(number, "the kernel refused the event %s", choice->name),
+			"a container or security policy forbids it, so record from the host");
+	if (is_cpu_wide && level > 0)
+		return error_create("this user may not profile whole CPUs while kernel." PARANOID
+				    " is %ld; run with sudo, or set it to 0",
+				    level);
+	if (level > 2)
+		return error_create("this user may not profile while kernel." PARANOID
+				    " is %ld; run with sudo, or set it to 2",
+				    level);
+	if (level > 1 && (choice->kernel_only || choice->type == PERF_TYPE_TRACEPOINT))
+		return error_create(
+			"this user may not sample the kernel (%s) while kernel." PARANOID
+			" is %ld; run with sudo, or set it to 1",
+			choice->name, level);
+	return error_advise(error_system(number, "this user may not profile that target"),
+			    "run with sudo, and in a container allow perf_event_open");
+}
+
+struct error *explain_open_failure(int number, const struct event_choice *choice,
+				   struct perf_scope scope)
+{
+	if (number == EACCES || number == EPERM)
+		return explain_refusal(number, choice, scope);
+	if (number == EMFILE || number == ENFILE)
+		return error_create("the target needs more open files than Sonde may have (two for "
+				    "each thread and CPU); raise `ulimit -n`, or use -a or -G");
+	if (number == ESRCH)
+		return error_create("the target exited before it could be profiled");
+	if (number == ENOSYS)
+		return error_create("perf events are not available here; use a kernel with "
+				    "CONFIG_PERF_EVENTS, and in a container allow perf_event_open");
+	if (event_is_hardware(choice) &&
+	    (number == ENOENT || number == EOPNOTSUPP || number == ENODEV || number == EINVAL))
+		return error_create("this machine cannot sample the hardware event %s (virtual "
+				    "machines often have no counters); use cpu-clock",
+				    choice->name);
+	return error_advise(error_system(number, "cannot open the event %s", choice->name),
+			    "`sonde doctor` shows what this kernel allows");
+}
+
+static struct error *set_rate(struct sampled_event *event, const struct sampling_request *request)
+{
+	uint64_t limit = (uint64_t)system_setting("perf_event_max_sample_rate", USUAL_RATE_LIMIT);
+	struct perf_event_attr *attributes = &event->attributes;
+
+	if (request->period && request->period < SHORTEST_CLOCK_PERIOD &&
+	    event_is_clock(&event->choice))
+		return error_usage("the period of %s is in nanoseconds; use -c %d or more",
+				   event->choice.name, SHORTEST_CLOCK_PERIOD);
+	if (request->period ||
+	    (!request->frequency && event->choice.type == PERF_TYPE_TRACEPOINT)) {
+		attributes->sample_period = MAX(request->period, 1);
+		/* Asked for the period, the kernel samples every software event whatever the
+		 * period. */
+		attributes->sample_type |= request->period ? 0 : PERF_SAMPLE_PERIOD;
+		return NULL;
+	}
+	if (request->frequency > limit && request->frequency != HIGHEST_FREQUENCY)
+		return error_create(
+			"the kernel allows at most %" PRIu64
+			" samples a second; lower -F, or raise kernel.perf_event_max_sample_rate",
+			limit);
+	attributes->freq = 1;
+	attributes->sample_freq =
+		MIN(request->frequency ? request->frequency : DEFAULT_FREQUENCY, limit);
+	attributes->sample_type |= PERF_SAMPLE_PERIOD;
+	return NULL;
+}
+
+static bool fires_only_in_kernel(const struct event_choice *choice)
+{
+	return choice->kernel_only || (choice->type == PERF_TYPE_SOFTWARE &&
+				       (choice->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+					choice->config == PERF_COUNT_SW_CPU_MIGRATIONS));
+}
+
+struct error *sampled_event_init(struct sampled_event *event, const char *name,
+				 const struct sampling_request *request, struct perf_scope scope,
+				 int cpu)
+{
+	struct perf_event_attr *attributes = &event->attributes;
+	struct event_choice *choice = &event->choice;
+
+	*event = (struct sampled_event){ .program = -1 };
+	TRY(event_choice_parse(name, choice));
+	*attributes = perf_attributes(choice->type, choice->config);
+	identify_records(attributes);
+	attributes->read_format = tracker_attributes().read_format;
+	attributes->exclude_kernel = choice->user_only;
+	attributes->exclude_user = choice->kernel_only;
+	TRY(set_rate(event, request));
+	int failure = perf_probe(attributes, scope, cpu);
+
+	if ((failure == EACCES || failure == EPERM) && !attributes->exclude_kernel) {
+		choice->kernel_only = fires_only_in_kernel(choice);
+		attributes->exclude_kernel = !choice->kernel_only;
+		failure = perf_probe(attributes, scope, cpu);
+	}
+	return failure ? explain_open_failure(failure, choice, scope) : NULL;
+}
+
+void sampled_event_use_program(struct sampled_event *event, int program, uint64_t stack_limit)
+{
+	event->program = program;
+	event->stack_limit = stack_limit;
+}
+
+void sampled_event_use_frame_pointers(struct sampled_event *event)
+{
+	event->attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	event->attributes.exclude_callchain_kernel = event->attributes.exclude_kernel;
+}
+
+void sampled_event_use_stack_copy(struct sampled_event *event, uint64_t stack_limit)
+{
+	sampled_event_use_frame_pointers(event);
+	event->stack_limit = MIN((stack_limit + 7) & ~(uint64_t)7, PERF_STACK_COPY_LIMIT);
+	event->attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	event->attributes.exclude_callchain_user = 1;
+	event->attributes.sample_regs_user = PERF_REGISTER_MASK;
+	event->attributes.sample_stack_user = (uint32_t)event->stack_limit;
+}

@@ -1,0 +1,42 @@
+/* How samples are to be taken, and the perf attributes that follow from it. */
+#pragma once
+
+#include "base/vector.h"
+#include "kernel/event_names.h"
+#include "kernel/perf_event.h"
+
+#define DEFAULT_FREQUENCY 999
+#define HIGHEST_FREQUENCY UINT64_MAX
+/* A record's size has 16 bits. */
+#define PERF_STACK_COPY_LIMIT 65528
+
+/* What the user asked for. All zeroes asks for the defaults. */
+struct sampling_request {
+	text_vector events;
+	uint64_t frequency;
+	uint64_t period;
+	uint64_t stack_limit;
+	bool follows_frame_pointers;
+};
+
+struct sampled_event {
+	struct event_choice choice;
+	struct perf_event_attr attributes;
+	uint64_t stack_limit;
+	int program; /* the BPF sampler, or -1 */
+};
+
+/* Works out the rate, and tries the event on `scope`. It leaves the kernel out if it has to. */
+MUST_CHECK struct error *sampled_event_init(struct sampled_event *event, const char *name,
+					    const struct sampling_request *request,
+					    struct perf_scope scope, int cpu);
+/* Each event then takes its stacks in one of three ways. */
+void sampled_event_use_program(struct sampled_event *event, int program, uint64_t stack_limit);
+void sampled_event_use_stack_copy(struct sampled_event *event, uint64_t stack_limit);
+void sampled_event_use_frame_pointers(struct sampled_event *event);
+
+/* An event that takes no samples, and reports mappings, names, forks and exits. */
+struct perf_event_attr tracker_attributes(void);
+/* Says why perf_open() failed, and what to do. */
+MUST_CHECK struct error *explain_open_failure(int number, const struct event_choice *choice,
+					      struct perf_scope scope);

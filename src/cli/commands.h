@@ -1,0 +1,18 @@
+/*
+ * Each command takes its words from its own name on. *status starts as 0, and a command sets it
+ * only to hand on the status of a program that it launched, or to report a finding.
+ */
+#pragma once
+
+#include "base/error.h"
+
+MUST_CHECK struct error *command_record(char **argv, int *status);
+MUST_CHECK struct error *command_report(char **argv, int *status);
+MUST_CHECK struct error *command_fold(char **argv, int *status);
+MUST_CHECK struct error *command_flame(char **argv, int *status);
+MUST_CHECK struct error *command_doctor(char **argv, int *status);
+
+struct recording_plan;
+/* What `flame` does with a target and no other options. */
+MUST_CHECK struct error *record_and_draw(struct recording_plan *plan, const char *path,
+					 int *status);

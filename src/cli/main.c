@@ -1,0 +1,89 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "cli/commands.h"
+
+#define STATUS_FAILURE 1
+#define STATUS_USAGE 2
+
+static const struct {
+	const char *name;
+	struct error *(*run)(char **argv, int *status);
+	const char *summary;
+} commands[] = {
+	{ "record", command_record, "sample a command, processes, CPUs or the whole machine" },
+	{ "report", command_report, "show where the time went, as a table or as call trees" },
+	{ "flame", command_flame, "draw a flame graph, from a recording or in one step" },
+	{ "fold", command_fold, "print folded stacks, one line for each" },
+	{ "doctor", command_doctor,
+	  "show what this kernel and user allow, and how to get the rest" },
+};
+
+static void print_usage(FILE *stream)
+{
+	fputs("usage: sonde COMMAND [OPTIONS]\n\n", stream);
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		fprintf(stream, "  %-8s%s\n", commands[i].name, commands[i].summary);
+	fputs("\nStart with `sonde flame -- PROGRAM`. `sonde COMMAND --help` lists the options.\n",
+	      stream);
+}
+
+static struct error *dispatch(char **argv, int *status)
+{
+	char *as_help[] = { argv[1], "--help", NULL };
+
+	if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "version")) {
+		puts("sonde " SONDE_VERSION);
+		return NULL;
+	}
+	if (!strcmp(argv[0], "help") || !strcmp(argv[0], "--help") || !strcmp(argv[0], "-h")) {
+		if (!argv[1]) {
+			print_usage(stdout);
+			return NULL;
+		}
+		argv = as_help;
+	}
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		if (!strcmp(argv[0], commands[i].name))
+			return commands[i].run(argv, status);
+	}
+	return error_usage("unknown command '%s'; `sonde --help` lists the commands", argv[0]);
+}
+
+/* If one of these is closed, the next file opened would take its number and receive messages. */
+static void occupy_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0)
+			(void)!open("/dev/null", O_RDONLY | O_CLOEXEC);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	int status = 0;
+
+	occupy_standard_descriptors();
+	/* For the widths of characters alone. Output is UTF-8 in every locale. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	if (argc < 2) {
+		print_usage(stderr);
+		return STATUS_USAGE;
+	}
+	struct error *error = dispatch(argv + 1, &status);
+
+	if (error && error->number != EPIPE) {
+		message("%s", error->message);
+		if (error->is_usage)
+			status = STATUS_USAGE;
+		else if (!status)
+			status = STATUS_FAILURE;
+	}
+	error_destroy(error);
+	return status;
+}

@@ -1,0 +1,147 @@
+#include "cli/options.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+#define HELP_COLUMN 28
+
+struct match {
+	const struct option_group *group;
+	const struct option_spec *spec;
+};
+
+struct parser {
+	struct command_line *line;
+	const char *command_name;
+	char **next;
+};
+
+/* By name if one is given, else by letter. */
+static struct match find(const struct command_line *line, int letter, const char *name,
+			 size_t length)
+{
+	for (size_t i = 0; i < line->group_count; i++) {
+		for (const struct option_spec *spec = line->groups[i].specs; spec->id; spec++) {
+			if (name ? spec->name && strlen(spec->name) == length &&
+					    !strncmp(spec->name, name, length)
+				 : spec->id == letter)
+				return (struct match){ &line->groups[i], spec };
+		}
+	}
+	return (struct match){ 0 };
+}
+
+static void print_option(const struct command_line *line, const struct option_spec *spec)
+{
+	bool has_letter = spec->id < LONG_ONLY && find(line, spec->id, NULL, 0).spec == spec;
+	int width =
+		has_letter ? printf("  -%c%s", spec->id, spec->name ? ", " : "") : printf("      ");
+
+	if (spec->name)
+		width += printf("--%s", spec->name);
+	if (spec->value)
+		width += printf(spec->is_value ? " [%s]" : " %s", spec->value);
+	printf("%*s%s\n", MAX(HELP_COLUMN - width, 2), "", spec->help);
+}
+
+static void print_help(struct command_line *line)
+{
+	printf("usage: %s\n\n%s\n", line->usage, line->summary);
+	for (size_t i = 0; i < line->group_count; i++) {
+		if (line->groups[i].title)
+			printf("\n%s:\n", line->groups[i].title);
+		for (const struct option_spec *spec = line->groups[i].specs; spec->id; spec++) {
+			if (spec->help &&
+			    (!spec->name ||
+			     find(line, 0, spec->name, strlen(spec->name)).spec == spec))
+				print_option(line, spec);
+		}
+	}
+	line->showed_help = true;
+}
+
+struct error *option_wrong(const char *option, const char *value, const char *expected)
+{
+	return error_usage("%s cannot be '%s'; give %s", option, value, expected);
+}
+
+/* `attached` is what followed the option in the same word, or NULL. */
+static struct error *apply(struct parser *parser, struct match match, const char *as_typed,
+			   const char *attached)
+{
+	const struct option_spec *spec = match.spec;
+	const char *value = attached;
+
+	if (!spec)
+		return error_usage("unknown option %s; `sonde %s --help` lists the options",
+				   as_typed, parser->command_name);
+	if (!spec->value && value)
+		return error_usage("%s takes no value", as_typed);
+	if (spec->value && !value && *parser->next &&
+	    (!spec->is_value || spec->is_value(*parser->next)))
+		value = *parser->next++;
+	if (spec->value && !value && !spec->is_value)
+		return error_usage("%s needs a value: %s %s", as_typed, as_typed, spec->value);
+	return match.group->apply(match.group->context, spec->id, value);
+}
+
+static struct error *parse_long(struct parser *parser, const char *word)
+{
+	size_t length = strcspn(word, "=");
+	AUTO_FREE char *as_typed = string_format("%.*s", (int)length, word);
+
+	return apply(parser, find(parser->line, 0, word + 2, length - 2), as_typed,
+		     word[length] ? word + length + 1 : NULL);
+}
+
+static struct error *parse_letters(struct parser *parser, const char *word)
+{
+	for (const char *letter = word + 1; *letter; letter++) {
+		struct match match = find(parser->line, *letter, NULL, 0);
+		const char as_typed[] = { '-', *letter, '\0' };
+		bool takes_rest = match.spec && match.spec->value && letter[1] &&
+				  (!match.spec->is_value || match.spec->is_value(letter + 1));
+
+		TRY(apply(parser, match, as_typed, takes_rest ? letter + 1 : NULL));
+		if (takes_rest)
+			break;
+	}
+	return NULL;
+}
+
+static struct error *take_operand(struct parser *parser, bool follows_dashes)
+{
+	struct command_line *line = parser->line;
+	const char *word = parser->next[-1];
+
+	if (line->starts_command && line->starts_command(word, follows_dashes))
+		line->command = parser->next - 1;
+	else if (line->file && !*line->file)
+		*line->file = word;
+	else
+		return error_usage("unexpected argument '%s'; the usage is: %s", word, line->usage);
+	return NULL;
+}
+
+struct error *options_parse(struct command_line *line, char **argv)
+{
+	struct parser parser = { line, argv[0], argv + 1 };
+	bool follows_dashes = false;
+
+	while (*parser.next && !line->command && !line->showed_help) {
+		const char *word = *parser.next++;
+
+		if (follows_dashes || word[0] != '-' || !word[1])
+			TRY(take_operand(&parser, follows_dashes));
+		else if (!strcmp(word, "--"))
+			follows_dashes = true;
+		else if (!strcmp(word, "-h") || !strcmp(word, "--help"))
+			print_help(line);
+		else
+			TRY(word[1] == '-' ? parse_long(&parser, word)
+					   : parse_letters(&parser, word));
+	}
+	return NULL;
+}

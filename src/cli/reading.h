@@ -1,0 +1,43 @@
+/* What the commands that read a recording share: its options, finding it, and loading it. */
+#pragma once
+
+#include "cli/options.h"
+#include "views/call_tree.h"
+
+#define DEFAULT_RECORDING "sonde.data"
+
+struct reading {
+	const char *path;
+	const char *symfs;
+	const char *vmlinux;
+	bool hides_inlined;
+	bool is_quiet;
+	struct filter filter;
+	struct profile profile;
+	struct tally tally;
+};
+
+void reading_init(struct reading *reading);
+void reading_deinit(struct reading *reading);
+
+struct option_group input_options(struct reading *reading);
+struct option_group filter_options(struct filter *filter);
+
+bool reading_is_recording(const char *path);
+/* Fills the profile and the tally. A recording that is cut short or damaged gets a warning. */
+MUST_CHECK struct error *reading_load(struct reading *reading);
+/* Names what can now be named, and says what is still missing. */
+MUST_CHECK struct error *reading_complete_names(struct reading *reading);
+/* Says why a view came out empty. */
+void reading_explain_nothing(const struct reading *reading);
+
+/* The choices for a view of one event's stacks. All zeroes is the default. */
+struct stack_choices {
+	const char *event;
+	const char *weight;
+	bool shows_lines;
+};
+
+struct option_group stack_options(struct stack_choices *choices);
+MUST_CHECK struct error *reading_shape(const struct reading *reading, struct stack_choices choices,
+				       struct call_tree_shape *shape);

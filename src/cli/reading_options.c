@@ -1,0 +1,140 @@
+/* The option tables of cli/reading.h. */
+#include "base/parse.h"
+#include "cli/reading.h"
+
+enum {
+	OPTION_SYMFS = LONG_ONLY,
+	OPTION_INLINE,
+	OPTION_NO_INLINE,
+	OPTION_TID,
+	OPTION_TIME,
+	OPTION_WEIGHT,
+	OPTION_LINES,
+};
+
+static const struct option_spec input_specs[] = {
+	{ 'i', "input", "FILE", "the recording; - for stdin", NULL },
+	{ OPTION_SYMFS, "symfs", "FOLDER", "look for binaries and debug files here first", NULL },
+	{ 'k', "vmlinux", "FILE", "the recorded kernel's image, for names and lines", NULL },
+	{ OPTION_NO_INLINE, "no-inline", NULL, "leave out inlined functions", NULL },
+	{ OPTION_INLINE, "inline", NULL, NULL, NULL },
+	{ 'q', "quiet", NULL, "print no summary or advice", NULL },
+	{ 0 },
+};
+
+static struct error *apply_input(void *context, int id, const char *value)
+{
+	struct reading *reading = context;
+
+	if (id == 'i' && reading->path)
+		return error_usage("two recordings are named, %s and %s; give one", reading->path,
+				   value);
+	if (id == 'i')
+		reading->path = value;
+	else if (id == OPTION_SYMFS)
+		reading->symfs = value;
+	else if (id == 'k')
+		reading->vmlinux = value;
+	else if (id == 'q')
+		reading->is_quiet = true;
+	else
+		reading->hides_inlined = id == OPTION_NO_INLINE;
+	return NULL;
+}
+
+struct option_group input_options(struct reading *reading)
+{
+	return (struct option_group){ "Input", input_specs, apply_input, reading };
+}
+
+static const struct option_spec filter_specs[] = {
+	{ 'p', "pid", "PID,...", "only these processes", NULL },
+	{ OPTION_TID, "tid", "TID,...", "only these threads", NULL },
+	{ 'C', "cpu", "CPUS", "only these CPUs", NULL },
+	{ 'c', "comms", "NAME,...", "only threads with these names", NULL },
+	{ 'd', "dsos", "FILE,...", "only these libraries or programs", NULL },
+	{ 'S', "symbols", "NAME,...", "only these functions", NULL },
+	{ OPTION_TIME, "time", "FROM,TO", "only these seconds, counted from the start", NULL },
+	{ 'c', "comm", "NAME", NULL, NULL },
+	{ 'd', "dso", "FILE", NULL, NULL },
+	{ 'S', "symbol", "NAME", NULL, NULL },
+	{ 0 },
+};
+
+static struct error *set_time(struct filter *filter, const char *value)
+{
+	AUTO_FREE char *from = string_copy(value);
+	char *until = from;
+
+	strsep(&until, ",");
+	filter->from = 0;
+	filter->until = 0;
+	if (!until || (*from && !parse_duration(from, &filter->from)) ||
+	    (*until && (!parse_duration(until, &filter->until) || filter->until <= filter->from)))
+		return option_wrong("--time", value,
+				    "seconds from the start as FROM,TO, such as 1.5,3 or 10,");
+	return NULL;
+}
+
+static struct error *add_ids(const char *option, const char *value, id_vector *ids)
+{
+	return parse_id_list(value, 4 * MIB, ids)
+		       ? NULL
+		       : option_wrong(option, value, "numbers, such as 1,4-6");
+}
+
+static struct error *apply_filter(void *context, int id, const char *value)
+{
+	struct filter *filter = context;
+
+	switch (id) {
+	case 'p':
+		return add_ids("--pid", value, &filter->pids);
+	case OPTION_TID:
+		return add_ids("--tid", value, &filter->tids);
+	case 'C':
+		return add_ids("--cpu", value, &filter->cpus);
+	case OPTION_TIME:
+		return set_time(filter, value);
+	case 'c':
+		parse_text_list(value, &filter->texts, &filter->thread_names);
+		return NULL;
+	default:
+		parse_text_list(value, &filter->texts,
+				id == 'd' ? &filter->libraries : &filter->symbols);
+		return NULL;
+	}
+}
+
+struct option_group filter_options(struct filter *filter)
+{
+	return (struct option_group){ "Filters", filter_specs, apply_filter, filter };
+}
+
+static const struct option_spec stack_specs[] = {
+	{ 'e', "event", "EVENT", "the event to show; the first by default", NULL },
+	{ OPTION_WEIGHT, "weight", "WHAT", "count samples, or the period that they stand for",
+	  NULL },
+	{ OPTION_LINES, "lines", NULL, "add each frame's source file and line", NULL },
+	{ 0 },
+};
+
+static struct error *apply_stack(void *context, int id, const char *value)
+{
+	struct stack_choices *choices = context;
+
+	if (id == 'e')
+		choices->event = value;
+	else if (id == OPTION_LINES)
+		choices->shows_lines = true;
+	else if (!strcmp(value, "samples") || !strcmp(value, "period"))
+		choices->weight = value;
+	else
+		return option_wrong("--weight", value, "samples or period");
+	return NULL;
+}
+
+struct option_group stack_options(struct stack_choices *choices)
+{
+	return (struct option_group){ "Stacks", stack_specs, apply_stack, choices };
+}

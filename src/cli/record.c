@@ -1,0 +1,106 @@
+#include <unistd.h>
+
+#include "base/message.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "cli/record_options.h"
+
+struct arguments {
+	struct recording_plan plan;
+	const char *path;
+};
+
+static const struct option_spec specs[] = {
+	{ 'o', "output", "FILE", DEFAULT_RECORDING " by default; - for stdout; FILE.svg draws it",
+	  NULL },
+	{ 'q', "quiet", NULL, "print only errors", NULL },
+	{ 0 },
+};
+
+static struct error *apply(void *context, int id, const char *value)
+{
+	struct arguments *arguments = context;
+
+	if (id == 'o')
+		arguments->path = value;
+	else
+		arguments->plan.is_quiet = true;
+	return NULL;
+}
+
+static bool always(const char *word, bool follows_dashes)
+{
+	(void)word;
+	(void)follows_dashes;
+	return true;
+}
+
+static void say_what_next(const char *path, uint64_t size)
+{
+	LOCAL_BUFFER(input);
+	LOCAL_BUFFER(amount);
+
+	if (strcmp(path, DEFAULT_RECORDING) != 0) {
+		buffer_append_text(&input, " -i ");
+		text_append_shell_word(&input, path);
+	}
+	text_append_size(&amount, size);
+	message("wrote %s (%s); next: `sonde report%s` or `sonde flame%s`", path,
+		buffer_text(&amount), buffer_text(&input), buffer_text(&input));
+}
+
+static struct error *record_to_file(struct recording_plan *plan, const char *path, int *status)
+{
+	CLEANUP(profile_deinit) struct profile profile;
+	LOCAL_OUTPUT(output);
+
+	profile_init(&profile);
+	plan->stdout_is_taken = !strcmp(path, "-");
+	if (plan->stdout_is_taken && isatty(STDOUT_FILENO))
+		return error_usage("a recording is binary, and stdout is a terminal; pipe it, or "
+				   "name a file with -o");
+	TRY(output_init(&output, path, OUTPUT_PRIVATE));
+	TRY(recorder_run(plan, &profile, &output, (struct sample_sink){ 0 }, status));
+	if (!plan->is_quiet && !plan->stdout_is_taken)
+		say_what_next(path, output.written);
+	return NULL;
+}
+
+static struct error *run(struct arguments *arguments, char **argv, int *status)
+{
+	struct target *target = &arguments->plan.target;
+	const struct option_group groups[] = {
+		target_options(target),
+		sampling_options(&arguments->plan),
+		{ "Output", specs, apply, arguments },
+	};
+	struct command_line line = {
+		.usage = "sonde record [OPTIONS] [--] [COMMAND...]",
+		.summary = "Samples a command and all its children, or a running target, with "
+			   "whole stacks.",
+		.groups = groups,
+		.group_count = COUNT_OF(groups),
+		.starts_command = always,
+	};
+
+	TRY(options_parse(&line, argv));
+	if (line.showed_help)
+		return NULL;
+	target->command = line.command;
+	if (target_is_empty(target))
+		return error_usage("there is nothing to record; give a command, or -p PID, -t TID, "
+				   "-C CPUS, -G CGROUP or -a");
+	if (text_ends_with(arguments->path, ".svg") || text_ends_with(arguments->path, ".html"))
+		return record_and_draw(&arguments->plan, arguments->path, status);
+	return record_to_file(&arguments->plan, arguments->path, status);
+}
+
+struct error *command_record(char **argv, int *status)
+{
+	struct arguments arguments = { .path = DEFAULT_RECORDING };
+	struct error *error = run(&arguments, argv, status);
+
+	recording_plan_deinit(&arguments.plan);
+	return error;
+}

@@ -1,0 +1,132 @@
+#include "cli/record_options.h"
+
+#include <string.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+#include "kernel/bpf/sampler_abi.h"
+#include "model/recording_format.h"
+
+/* PID_MAX_LIMIT in the kernel. */
+#define HIGHEST_TASK_ID (4 * MIB)
+#define SMALLEST_STACK_COPY 64
+
+enum {
+	OPTION_CALL_GRAPH = LONG_ONLY,
+	OPTION_DURATION,
+};
+
+static const struct option_spec target_specs[] = {
+	{ 'p', "pid", "PID,...", "running processes, and all that they start", NULL },
+	{ 't', "tid", "TID,...", "running threads, and all that they start", NULL },
+	{ 'a', "all-cpus", NULL, "the whole machine", NULL },
+	{ 'C', "cpu", "CPUS", "these CPUs, such as 0,2-3", NULL },
+	{ 'G', "cgroup", "NAME", "a cgroup, such as system.slice/nginx.service", NULL },
+	{ 0 },
+};
+
+static struct error *apply_target(void *context, int id, const char *value)
+{
+	struct target *target = context;
+
+	switch (id) {
+	case 'p':
+		return parse_id_list(value, HIGHEST_TASK_ID, &target->pids)
+			       ? NULL
+			       : option_wrong("-p", value, "process ids, such as 1234,1240");
+	case 't':
+		return parse_id_list(value, HIGHEST_TASK_ID, &target->tids)
+			       ? NULL
+			       : option_wrong("-t", value, "thread ids, such as 1234,1240");
+	case 'C':
+		return parse_id_list(value, UINT16_MAX, &target->cpus)
+			       ? NULL
+			       : option_wrong("-C", value, "CPU numbers, such as 0,2-3");
+	case 'G':
+		if (target->cgroup)
+			return error_usage(
+				"-G takes one cgroup; name the parent of those that you want");
+		target->cgroup = value;
+		return NULL;
+	default:
+		target->whole_machine = true;
+		return NULL;
+	}
+}
+
+struct option_group target_options(struct target *target)
+{
+	return (struct option_group){ "Targets (beside these, a command only sets the duration)",
+				      target_specs, apply_target, target };
+}
+
+static const struct option_spec sampling_specs[] = {
+	{ 'e', "event", "EVENT,...", "what to sample; cpu-clock by default", NULL },
+	{ 'F', "freq", "HZ", "samples a second, or max; 999 by default", NULL },
+	{ 'c', "count", "PERIOD", "sample once in this many events", NULL },
+	{ 'g', NULL, NULL, "make reports show call trees; stacks are always recorded", NULL },
+	{ OPTION_CALL_GRAPH, "call-graph", "HOW",
+	  "dwarf (the default), dwarf,BYTES or fp; implies -g", NULL },
+	{ OPTION_DURATION, "duration", "SECONDS", "stop after this long", NULL },
+	{ 0 },
+};
+
+static struct error *set_call_graph(struct sampling_request *sampling, const char *value)
+{
+	const char *size = text_starts_with(value, "dwarf,") ? value + strlen("dwarf,") : NULL;
+
+	sampling->follows_frame_pointers = !strcmp(value, "fp");
+	sampling->stack_limit = 0;
+	if (sampling->follows_frame_pointers || !strcmp(value, "dwarf"))
+		return NULL;
+	if (size && parse_size(size, &sampling->stack_limit) &&
+	    sampling->stack_limit >= SMALLEST_STACK_COPY &&
+	    sampling->stack_limit <= SAMPLER_STACK_LIMIT)
+		return NULL;
+	return option_wrong("--call-graph", value, "fp, dwarf, or dwarf,BYTES with 64 to 2M bytes");
+}
+
+static struct error *set_rate(struct sampling_request *sampling, int id, const char *value)
+{
+	if (id == 'F' && !strcmp(value, "max"))
+		sampling->frequency = HIGHEST_FREQUENCY;
+	else if (id == 'F' &&
+		 (!parse_unsigned(value, &sampling->frequency) || !sampling->frequency))
+		return option_wrong("-F", value, "a whole number of samples a second, such as 999");
+	else if (id == 'c' && (!parse_unsigned(value, &sampling->period) || !sampling->period ||
+			       sampling->period > INT64_MAX))
+		return option_wrong("-c", value, "a whole number of events, such as 1000");
+	return sampling->frequency && sampling->period
+		       ? error_usage("-F and -c both set how often to sample; give one of them")
+		       : NULL;
+}
+
+static struct error *apply_sampling(void *context, int id, const char *value)
+{
+	struct recording_plan *plan = context;
+
+	switch (id) {
+	case 'e':
+		parse_text_list(value, &plan->texts, &plan->sampling.events);
+		if (!plan->sampling.events.count ||
+		    plan->sampling.events.count > RECORDING_EVENT_LIMIT)
+			return option_wrong("-e", value,
+					    "a few events, such as cpu-clock or page-faults");
+		return NULL;
+	case 'F':
+	case 'c':
+		return set_rate(&plan->sampling, id, value);
+	case OPTION_DURATION:
+		return parse_duration(value, &plan->duration) && plan->duration
+			       ? NULL
+			       : option_wrong("--duration", value, "seconds, such as 30 or 0.5");
+	default:
+		plan->wants_call_graphs = true;
+		return value ? set_call_graph(&plan->sampling, value) : NULL;
+	}
+}
+
+struct option_group sampling_options(struct recording_plan *plan)
+{
+	return (struct option_group){ "Sampling", sampling_specs, apply_sampling, plan };
+}

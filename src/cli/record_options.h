@@ -1,0 +1,8 @@
+/* The options that say what to record and how. `record` and `flame` share them. */
+#pragma once
+
+#include "cli/options.h"
+#include "live/recorder.h"
+
+struct option_group target_options(struct target *target);
+struct option_group sampling_options(struct recording_plan *plan);

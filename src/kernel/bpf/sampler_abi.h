@@ -1,0 +1,72 @@
+/* What the sampler's BPF program and its reader share. */
+#pragma once
+
+#include "arch/kernel_layout.h"
+
+/* The most stack that one sample copies. */
+#define SAMPLER_STACK_LIMIT (2ULL << 20)
+/* How far it copies a stack whose top is unknown, until the reader asks for more. */
+#define SAMPLER_FIRST_REACH (256ULL << 10)
+#define SAMPLER_KERNEL_FRAME_LIMIT 127
+#define SAMPLER_NAME_SIZE 16
+
+struct sampler_settings {
+	__u64 stack_limit;
+	__u64 ring_size;
+	__u32 pid_namespace; /* the inode of Sonde's own */
+	__u32 event;
+};
+
+enum sampler_record_kind {
+	SAMPLER_HEAD,
+	SAMPLER_PIECE,
+};
+
+/* Why the copy stops below the top of the stack. */
+enum sampler_shortfall {
+	SHORTFALL_NONE,
+	SHORTFALL_LIMIT,
+	SHORTFALL_REACH,
+	SHORTFALL_OVERLOAD,
+};
+
+struct sampler_record {
+	__u32 kind; /* enum sampler_record_kind */
+	__u32 cpu;
+};
+
+/* A sample. Its pieces are the next ones in the ring that come from the same CPU. */
+struct sampler_head {
+	struct sampler_record record;
+	__u64 time;
+	__u64 period;
+	__s32 pid;
+	__s32 tid;
+	__u32 kernel_tid; /* in the first pid namespace */
+	__u32 piece_count;
+	__u16 event;
+	__u16 kernel_frame_count;
+	__u16 shortfall; /* enum sampler_shortfall */
+	__u16 has_user_state;
+	char name[SAMPLER_NAME_SIZE];
+	struct kernel_registers registers;
+	/* Where a goroutine stopped, if its thread now runs on the system stack; else zeroes. */
+	__u64 resume_sp;
+	__u64 resume_pc;
+	__u64 kernel_frames[SAMPLER_KERNEL_FRAME_LIMIT];
+};
+
+/* At most one page of the stack. */
+struct sampler_piece {
+	struct sampler_record record;
+	__u64 address;
+	__u64 size;
+	__u8 bytes[STACK_PAGE_SIZE];
+};
+
+/* For each CPU. */
+struct sampler_account {
+	__u64 lost_samples;
+	__u64 credit; /* bytes of stack that it may copy now */
+	__u64 credited_at;
+};

@@ -1,0 +1,98 @@
+#include "kernel/perf_event.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+struct perf_event_attr perf_attributes(uint32_t type, uint64_t config)
+{
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
+		.type = type,
+		.config = config,
+		.disabled = 1,
+		.exclude_hv = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+}
+
+int perf_open(const struct perf_event_attr *attributes, struct perf_scope scope, int cpu)
+{
+	return (int)syscall(SYS_perf_event_open, attributes, scope.task, cpu, -1,
+			    PERF_FLAG_FD_CLOEXEC | (scope.is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+}
+
+int perf_probe(const struct perf_event_attr *attributes, struct perf_scope scope, int cpu)
+{
+	AUTO_CLOSE int fd = perf_open(attributes, scope, cpu);
+
+	return fd < 0 ? errno : 0;
+}
+
+int perf_ring_init(struct perf_ring *ring, int cpu, size_t size, size_t wake_at)
+{
+	struct perf_event_attr owner = perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	size_t page_size = (size_t)getpagesize();
+
+	owner.exclude_kernel = 1;
+	owner.watermark = 1;
+	owner.wakeup_watermark = (uint32_t)wake_at;
+	*ring = (struct perf_ring){ .fd = perf_open(&owner, (struct perf_scope){ 0 }, cpu) };
+	if (ring->fd < 0)
+		return errno;
+	void *memory =
+		mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+
+	if (memory == MAP_FAILED)
+		return errno;
+	ring->control = memory;
+	ring->data = (uint8_t *)memory + page_size;
+	ring->size = size;
+	return 0;
+}
+
+void perf_ring_deinit(struct perf_ring *ring)
+{
+	if (ring->control)
+		munmap(ring->control, (size_t)getpagesize() + ring->size);
+	ring->control = NULL;
+	file_close(&ring->fd);
+	buffer_deinit(&ring->joined);
+}
+
+void perf_ring_refresh(struct perf_ring *ring)
+{
+	ring->end = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+bool perf_ring_peek(struct perf_ring *ring, uint64_t position, struct perf_event_header *header,
+		    struct cursor *body)
+{
+	size_t offset = position & (ring->size - 1);
+	const void *record = ring->data + offset;
+
+	if (position >= ring->end)
+		return false;
+	memcpy(header, record, sizeof(*header));
+	if (header->size < sizeof(*header))
+		return false;
+	if (offset + header->size > ring->size) {
+		ring->joined.size = 0;
+		buffer_append(&ring->joined, record, ring->size - offset);
+		buffer_append(&ring->joined, ring->data, header->size - (ring->size - offset));
+		record = ring->joined.data;
+	}
+	*body = cursor_over((const char *)record + sizeof(*header), header->size - sizeof(*header));
+	return true;
+}
+
+void perf_ring_consume(struct perf_ring *ring, size_t size)
+{
+	ring->position += size;
+	__atomic_store_n(&ring->control->data_tail, ring->position, __ATOMIC_RELEASE);
+}

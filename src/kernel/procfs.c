@@ -1,0 +1,167 @@
+#include "kernel/procfs.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/parse.h"
+#include "kernel/system.h"
+
+/* In /proc/PID/stat, counted from the field after the name. */
+#define START_TIME_FIELD 20
+
+static bool read_task_file(int32_t tid, const char *name, struct buffer *contents)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/%s", tid, name);
+
+	return file_read_trusted(AT_FDCWD, path, contents);
+}
+
+static void list_numbers(const char *path, id_vector *numbers)
+{
+	DIR *directory = opendir(path);
+	uint64_t number;
+
+	if (!directory)
+		return;
+	for (struct dirent *entry; (entry = readdir(directory));) {
+		if (parse_unsigned(entry->d_name, &number))
+			vector_push(numbers, (uint32_t)number);
+	}
+	closedir(directory);
+}
+
+void procfs_list_processes(id_vector *pids)
+{
+	list_numbers("/proc", pids);
+}
+
+void procfs_list_threads(int32_t pid, id_vector *tids)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/task", pid);
+
+	list_numbers(path, tids);
+}
+
+static long last_number_on_line(const char *text)
+{
+	const char *last = text + strcspn(text, "\n");
+
+	while (last > text && last[-1] != '\t')
+		last--;
+	return strtol(last, NULL, 10);
+}
+
+bool procfs_status(int32_t tid, struct task_status *status)
+{
+	LOCAL_BUFFER(contents);
+
+	if (!read_task_file(tid, "status", &contents))
+		return false;
+	const char *text = buffer_text(&contents);
+	const char *state = system_field(text, "State");
+	const char *pid = system_field(text, "Tgid");
+	const char *inner_pids = system_field(text, "NStgid");
+	const char *uids = system_field(text, "Uid");
+
+	if (!state || !pid || !uids)
+		return false;
+	*status = (struct task_status){
+		.pid = (int32_t)last_number_on_line(pid),
+		.inner_pid = (int32_t)last_number_on_line(inner_pids ? inner_pids : pid),
+		.uid = (uint32_t)last_number_on_line(uids), /* the one that owns new files */
+		.is_running = *state != 'Z' && *state != 'X',
+	};
+	return true;
+}
+
+bool procfs_process_is_running(int32_t pid)
+{
+	CLEANUP(free_pointer_at) id_vector tids = { 0 };
+	struct task_status status;
+
+	if (!procfs_status(pid, &status))
+		return false;
+	if (!status.is_running)
+		procfs_list_threads(pid, &tids);
+	return status.is_running || tids.count > 1;
+}
+
+bool procfs_thread_name(int32_t tid, struct buffer *name)
+{
+	if (!read_task_file(tid, "comm", name) || !name->size)
+		return false;
+	name->size--; /* the newline */
+	return true;
+}
+
+uint64_t procfs_start_time(int32_t tid)
+{
+	LOCAL_BUFFER(contents);
+	const char *field = read_task_file(tid, "stat", &contents)
+				    ? strrchr(buffer_text(&contents), ')')
+				    : NULL;
+
+	for (int i = 0; field && i < START_TIME_FIELD; i++)
+		field = strchr(field + 1, ' ');
+	if (!field)
+		return 0;
+	uint64_t since_boot = strtoull(field, NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+
+	return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
+}
+
+int procfs_open_root(int32_t tid)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/root", tid);
+
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* A line reads "55d0-55d4 r-xp 00002000 fe:01 1835 /usr/bin/cat". */
+static bool parse_mapping(char *line, struct mapped_range *range)
+{
+	const size_t permissions_length = strlen(" r-xp");
+	char *rest;
+
+	*range = (struct mapped_range){ .start = strtoull(line, &rest, 16) };
+	if (*rest != '-')
+		return false;
+	range->size = strtoull(rest + 1, &rest, 16) - range->start;
+	if (strlen(rest) < permissions_length || rest[3] != 'x')
+		return false;
+	range->offset = strtoull(rest + permissions_length, &rest, 16);
+	unsigned major_number = (unsigned)strtoul(rest, &rest, 16);
+
+	if (*rest != ':')
+		return false;
+	range->device = makedev(major_number, (unsigned)strtoul(rest + 1, &rest, 16));
+	range->inode = strtoull(rest, &rest, 10);
+	range->path = rest + strspn(rest, " ");
+	return true;
+}
+
+bool procfs_each_mapping(int32_t tid,
+			 void (*visit)(void *context, const struct mapped_range *range),
+			 void *context)
+{
+	LOCAL_BUFFER(contents);
+	struct mapped_range range;
+	bool found = false;
+	char *rest = NULL;
+
+	if (!read_task_file(tid, "maps", &contents))
+		return false;
+	for (char *line = strtok_r(buffer_text(&contents), "\n", &rest); line;
+	     line = strtok_r(NULL, "\n", &rest)) {
+		if (!parse_mapping(line, &range))
+			continue;
+		visit(context, &range);
+		found = true;
+	}
+	return found;
+}

@@ -1,0 +1,38 @@
+/* What /proc says about processes. Any of them may be gone by the time it is asked. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+/* Executable memory. */
+struct mapped_range {
+	uint64_t start;
+	uint64_t size;
+	uint64_t offset;
+	uint64_t device;
+	uint64_t inode;	     /* 0 if no file is behind it */
+	uint64_t generation; /* of the inode; 0 if unknown */
+	const char *path;
+};
+
+struct task_status {
+	int32_t pid;
+	int32_t inner_pid; /* as the process itself sees it */
+	uint32_t uid;
+	bool is_running; /* and not a zombie */
+};
+
+void procfs_list_processes(id_vector *pids);
+void procfs_list_threads(int32_t pid, id_vector *tids);
+bool procfs_status(int32_t tid, struct task_status *status);
+/* True while any thread runs, even if the first has exited. */
+bool procfs_process_is_running(int32_t pid);
+bool procfs_thread_name(int32_t tid, struct buffer *name);
+/* On the wall clock, in nanoseconds; 0 if unknown. */
+uint64_t procfs_start_time(int32_t tid);
+/* The root directory as the task sees it, or -1. */
+int procfs_open_root(int32_t tid);
+/* Returns whether the task had any executable memory to list. */
+bool procfs_each_mapping(int32_t tid,
+			 void (*visit)(void *context, const struct mapped_range *range),
+			 void *context);

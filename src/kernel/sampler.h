@@ -1,0 +1,34 @@
+/* The BPF program that copies stacks, and the ring that all its instances write to. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+#include "kernel/bpf/sampler_abi.h"
+
+struct sampler;
+
+typedef VECTOR(const struct sampler_piece *) sampler_pieces;
+
+/* The error's message is a reason that can follow "because", with the fix. */
+MUST_CHECK struct error *sampler_create(size_t cpu_count, struct sampler **sampler);
+void sampler_destroy(struct sampler *sampler);
+
+/* Loads an instance for one event. The sampler owns the descriptor. */
+MUST_CHECK struct error *sampler_add_program(struct sampler *sampler, uint32_t event,
+					     uint64_t stack_limit, int *program);
+
+/* Readable when the ring is filling up. */
+int sampler_poll_fd(const struct sampler *sampler);
+/* Notes how much there is to read now. */
+void sampler_refresh(struct sampler *sampler);
+/* The oldest sample; NULL at the end, or while it is still being written. */
+const struct sampler_head *sampler_peek(struct sampler *sampler);
+/* Whether all that the last refresh saw has been read. */
+bool sampler_is_drained(const struct sampler *sampler);
+/* The stack of the sample last peeked at, valid until it is consumed. */
+const sampler_pieces *sampler_gather(struct sampler *sampler, const struct sampler_head *head);
+void sampler_consume(struct sampler *sampler);
+
+/* Copies more of this thread's stack from now on. Returns false if it is at the limit. */
+bool sampler_extend_reach(struct sampler *sampler, uint32_t kernel_tid);
+uint64_t sampler_lost_samples(const struct sampler *sampler);

@@ -1,0 +1,72 @@
+#include "kernel/system.h"
+
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/parse.h"
+#include "base/text.h"
+
+long system_setting(const char *name, long fallback)
+{
+	AUTO_FREE char *path = string_format("/proc/sys/kernel/%s", name);
+	LOCAL_BUFFER(text);
+
+	return file_read_trusted(AT_FDCWD, path, &text) ? strtol(buffer_text(&text), NULL, 10)
+							: fallback;
+}
+
+bool system_has_capability(int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+bool system_is_perf_privileged(void)
+{
+	return system_has_capability(CAP_PERFMON) || system_has_capability(CAP_SYS_ADMIN);
+}
+
+void system_online_cpus(id_vector *cpus)
+{
+	LOCAL_BUFFER(text);
+
+	if (file_read_trusted(AT_FDCWD, "/sys/devices/system/cpu/online", &text)) {
+		text.size = strcspn(buffer_text(&text), "\n");
+		if (parse_id_list(buffer_text(&text), UINT16_MAX, cpus))
+			return;
+	}
+	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
+		vector_push(cpus, (uint32_t)cpu);
+}
+
+const char *system_field(const char *text, const char *key)
+{
+	for (const char *line = text; line; line = strchr(line, '\n')) {
+		line += *line == '\n';
+		if (!text_starts_with(line, key))
+			continue;
+		const char *colon = line + strlen(key) + strspn(line + strlen(key), " \t");
+
+		if (*colon == ':')
+			return colon + 1 + strspn(colon + 1, " \t");
+	}
+	return NULL;
+}
+
+char *system_cpu_model(void)
+{
+	AUTO_CLOSE int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
+	/* Only the first CPU: reading the whole file makes the kernel interrupt each of them. */
+	char text[KIB / 2] = "";
+
+	(void)!read(fd, text, sizeof(text) - 1);
+	const char *model = system_field(text, "model name");
+
+	return model ? string_format("%.*s", (int)strcspn(model, "\n"), model) : string_copy("");
+}

@@ -1,0 +1,15 @@
+/* Facts about the machine and this user's rights on it. Sonde reads these and changes none. */
+#pragma once
+
+#include "base/vector.h"
+
+/* The value of kernel.NAME, or `fallback` if this kernel has none. */
+long system_setting(const char *name, long fallback);
+bool system_has_capability(int capability);
+/* Whether this user is exempt from perf_event_paranoid. */
+bool system_is_perf_privileged(void);
+void system_online_cpus(id_vector *cpus);
+/* The caller frees these. They are "" if unknown. */
+char *system_cpu_model(void);
+/* The text after "KEY:" on one of the lines of `text`, or NULL. It runs to the end of the line. */
+const char *system_field(const char *text, const char *key);

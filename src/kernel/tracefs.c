@@ -1,0 +1,59 @@
+#include "kernel/tracefs.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+static int mount_privately(void)
+{
+	AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+
+	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		return -1;
+	return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+}
+
+struct error *tracefs_open(int *directory)
+{
+	static const char *const places[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
+
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		*directory = open(places[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (*directory >= 0 && !faccessat(*directory, "events", X_OK, AT_EACCESS))
+			return NULL;
+		file_close(directory);
+	}
+	*directory = mount_privately();
+	if (*directory >= 0)
+		return NULL;
+	if (errno == ENODEV)
+		return error_create("this kernel was built without tracepoints; use a software "
+				    "event such as cpu-clock");
+	return error_create("this user may not read the list of tracepoints in %s; run with sudo",
+			    places[0]);
+}
+
+struct error *tracefs_event_id(const char *group, const char *name, uint64_t *id)
+{
+	AUTO_FREE char *path = string_format("events/%s/%s/id", group, name);
+	AUTO_CLOSE int directory = -1;
+	LOCAL_BUFFER(text);
+
+	TRY(tracefs_open(&directory));
+	errno = ENOENT;
+	if (!strchr(group, '/') && !strchr(name, '/') &&
+	    file_read_trusted(directory, path, &text)) {
+		*id = strtoull(buffer_text(&text), NULL, 10);
+		return NULL;
+	}
+	if (errno == EACCES)
+		return error_create("this user may not read the tracepoint %s:%s; run with sudo",
+				    group, name);
+	return error_usage("unknown event '%s:%s'; this kernel's tracepoints are listed in "
+			   "/sys/kernel/tracing/available_events",
+			   group, name);
+}

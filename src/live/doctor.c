@@ -1,0 +1,155 @@
+#include "live/doctor.h"
+
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "capture/sampling.h"
+#include "kernel/sampler.h"
+#include "kernel/system.h"
+#include "kernel/tracefs.h"
+#include "stacks/kernel_names.h"
+#include "symbols/debuginfod.h"
+
+/* For each CPU. It lets perf copy as much of a stack as it can. */
+#define WANTED_LOCKED_MEMORY MIB
+
+/* Each check returns NULL, or what is missing and the fix. None of them takes a sample. */
+
+static struct error *try_event(const char *name)
+{
+	struct sampled_event event;
+
+	return sampled_event_init(&event, name, &(struct sampling_request){ 0 },
+				  (struct perf_scope){ 0 }, ANY_CPU);
+}
+
+static struct error *check_own_programs(void)
+{
+	return try_event("cpu-clock:u");
+}
+
+static struct error *check_kernel_time(void)
+{
+	return try_event("cpu-clock:k");
+}
+
+static struct error *check_hardware(void)
+{
+	return try_event("cycles:u");
+}
+
+static struct error *check_whole_cpus(void)
+{
+	long level = system_setting("perf_event_paranoid", 2);
+
+	if (level > 0 && !system_is_perf_privileged())
+		return error_create(
+			"kernel.perf_event_paranoid is %ld; run with sudo, or set it to 0", level);
+	return check_own_programs();
+}
+
+static struct error *check_deep_stacks(void)
+{
+	struct sampler *sampler;
+	int program;
+
+	TRY(sampler_create(1, &sampler));
+	struct error *error = sampler_add_program(sampler, 0, SAMPLER_STACK_LIMIT, &program);
+
+	sampler_destroy(sampler);
+	return error;
+}
+
+static struct error *check_kernel_names(void)
+{
+	struct profile profile;
+
+	profile_init(&profile);
+	struct kernel_names *names = kernel_names_create(&profile);
+	bool are_known = kernel_names_are_known(names);
+
+	kernel_names_destroy(names);
+	profile_deinit(&profile);
+	return are_known
+		       ? NULL
+		       : error_create("the kernel hides its symbols from this user; run with sudo "
+				      "where BPF is allowed, or read recordings with --vmlinux");
+}
+
+static struct error *check_tracepoints(void)
+{
+	AUTO_CLOSE int directory = -1;
+
+	return tracefs_open(&directory);
+}
+
+static struct error *check_sample_rate(void)
+{
+	long limit = system_setting("perf_event_max_sample_rate", DEFAULT_FREQUENCY);
+
+	return limit >= DEFAULT_FREQUENCY ? NULL
+					  : error_create("the kernel allows only %ld Hz; raise "
+							 "kernel.perf_event_max_sample_rate",
+							 limit);
+}
+
+static struct error *check_locked_memory(void)
+{
+	uint64_t cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+	uint64_t free_of_charge = (uint64_t)system_setting("perf_event_mlock_kb", 0) * KIB;
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (!geteuid() || limit.rlim_cur / cpus + free_of_charge > WANTED_LOCKED_MEMORY)
+		return NULL;
+	return error_create("little memory may be locked, so less of each stack is copied; run "
+			    "with sudo, or set `ulimit -l %llu`",
+			    (unsigned long long)(cpus * WANTED_LOCKED_MEMORY / KIB));
+}
+
+static struct error *check_debuginfod(void)
+{
+	return debuginfod_is_configured()
+		       ? NULL
+		       : error_create("DEBUGINFOD_URLS is not set; set it to your distribution's "
+				      "server, or install debug packages");
+}
+
+static const struct {
+	const char *ability;
+	struct error *(*check)(void);
+} checks[] = {
+	{ "profile this user's programs", check_own_programs },
+	{ "whole stacks, up to 2 MiB deep (BPF and BTF)", check_deep_stacks },
+	{ "time in the kernel", check_kernel_time },
+	{ "names of kernel functions", check_kernel_names },
+	{ "whole CPUs and cgroups (-a, -C, -G)", check_whole_cpus },
+	{ "tracepoints", check_tracepoints },
+	{ "hardware counters", check_hardware },
+	{ "the default sample rate", check_sample_rate },
+	{ "full-size sample buffers", check_locked_memory },
+	{ "download missing names", check_debuginfod },
+};
+
+bool doctor_examine(struct buffer *out)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	buffer_format(out,
+		      "Linux %s on %s, user %u, perf_event_paranoid %ld, kptr_restrict %ld\n\n",
+		      system.release, system.machine, geteuid(),
+		      system_setting("perf_event_paranoid", 0), system_setting("kptr_restrict", 0));
+	for (size_t i = 0; i < COUNT_OF(checks); i++) {
+		struct error *error = checks[i].check();
+
+		buffer_format(out, "%-9s%s\n", error ? "missing" : "ok", checks[i].ability);
+		if (error)
+			buffer_format(out, "%11s%s\n", "", error->message);
+		error_destroy(error);
+	}
+	return !error_discard(check_own_programs());
+}

@@ -1,0 +1,19 @@
+/* The signals that end a recording, read from a descriptor so that none arrives at a bad moment. */
+#pragma once
+
+#include <signal.h>
+
+#include "base/common.h"
+
+struct signals {
+	int fd; /* readable when one is pending */
+	sigset_t inherited_mask;
+	bool came_from_terminal; /* the last one, which a launched command has then had too */
+};
+
+/* Call it before any thread is made. They stay blocked for good: output must get finished. */
+void signals_init(struct signals *signals);
+void signals_deinit(struct signals *signals);
+
+/* Takes what is pending, and returns whether any of it asks Sonde to stop. */
+bool signals_ask_to_stop(struct signals *signals);

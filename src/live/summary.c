@@ -1,0 +1,95 @@
+#include "live/summary.h"
+
+#include <inttypes.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "kernel/system.h"
+#include "symbols/late_names.h"
+
+/* A shorter run has too few samples to judge by. */
+#define SHORTEST_JUDGED (200 * MILLISECOND)
+#define IDLE_TASK_PERCENT 25
+#define IDLE_CPU_PERCENT 50
+
+void summary_add_facts(struct profile *profile, const struct recording_plan *plan)
+{
+	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
+	AUTO_FREE char *model = system_cpu_model();
+	char date[sizeof("2000-01-01 00:00:00 +0000")] = "";
+	struct utsname system = { 0 };
+	time_t now = time(NULL);
+	LOCAL_BUFFER(target);
+	struct tm local;
+
+	uname(&system);
+	system_online_cpus(&cpus);
+	target_describe(&plan->target, &target);
+	if (localtime_r(&now, &local))
+		strftime(date, sizeof(date), "%F %T %z", &local);
+	profile_add_fact(profile, "captured on", "%s", date);
+	profile_add_fact(profile, "hostname", "%s", system.nodename);
+	profile_add_fact(profile, FACT_KERNEL, "%s", system.release);
+	profile_add_fact(profile, "arch", "%s", system.machine);
+	profile_add_fact(profile, "cpus", "%zu, %s", cpus.count, model);
+	profile_add_fact(profile, "sonde version", "%s", SONDE_VERSION);
+	profile_add_fact(profile, FACT_TARGET, "%s", buffer_text(&target));
+	if (plan->wants_call_graphs)
+		profile_add_fact(profile, FACT_CALL_GRAPH, "%s",
+				 plan->sampling.follows_frame_pointers ? "fp" : "dwarf");
+}
+
+void summary_announce(const struct profile *profile, const struct recording_plan *plan)
+{
+	coverage_explain_notes(profile, say_to_user, NULL);
+	if (!plan->target.command && !plan->duration)
+		message("recording %s; Ctrl-C ends it", profile_fact(profile, FACT_TARGET));
+}
+
+static void remark_on_idleness(const struct profile *profile, const struct coverage *coverage,
+			       const struct target *target)
+{
+	const struct event *event = &profile->events.items[0];
+	uint64_t duration = profile->end_time - profile->start_time;
+	double busy = percent(coverage->busy_period, duration);
+
+	if (!profile_event_is_clock(profile, event) || duration < SHORTEST_JUDGED ||
+	    profile->losses[LOSS_SAMPLES]) {
+		if (!coverage->samples)
+			message("the event never fired; run the target for longer, or sample more "
+				"often with -F");
+		return;
+	}
+	if (target_is_cpu_wide(target) && !target->cgroup) {
+		double idle = percent(coverage->idle_period,
+				      coverage->idle_period + coverage->busy_period);
+
+		if (idle > IDLE_CPU_PERCENT)
+			message("the CPUs were mostly idle: %.0f%% of the samples are swapper",
+				idle);
+	} else if (busy < IDLE_TASK_PERCENT) {
+		message("the target was mostly idle: %s ran for %.0f%% of the time, and a CPU "
+			"profile does not show what it waited for",
+			text_ends_with(profile_text(profile, event->name), ":u") ? "its user code"
+										 : "it",
+			busy);
+	}
+}
+
+void summary_print(const struct profile *profile, const struct coverage *coverage,
+		   const struct recording_plan *plan)
+{
+	LOCAL_BUFFER(line);
+
+	buffer_format(&line, "%" PRIu64 " sample%s in %.2f s, ", coverage->samples,
+		      text_plural(coverage->samples),
+		      seconds_of(profile->end_time - profile->start_time));
+	if (coverage->samples)
+		buffer_format(&line, "%.1f%% whole stacks, ", coverage_whole_percent(coverage));
+	message("%s%" PRIu64 " lost", buffer_text(&line), profile->losses[LOSS_SAMPLES]);
+	remark_on_idleness(profile, coverage, &plan->target);
+	coverage_explain_gaps(coverage, profile, say_to_user, NULL);
+	coverage_explain_names(coverage, profile, say_to_user, NULL);
+}

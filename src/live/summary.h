@@ -1,0 +1,11 @@
+/* What a recording says about itself: in its header, and to the user as it starts and ends. */
+#pragma once
+
+#include "live/recorder.h"
+#include "views/coverage.h"
+
+void summary_add_facts(struct profile *profile, const struct recording_plan *plan);
+/* Says what will be lacking, and how to end a recording that would not end by itself. */
+void summary_announce(const struct profile *profile, const struct recording_plan *plan);
+void summary_print(const struct profile *profile, const struct coverage *coverage,
+		   const struct recording_plan *plan);

@@ -1,0 +1,98 @@
+#include "model/profile.h"
+
+#include "base/text.h"
+
+void profile_init(struct profile *profile)
+{
+	*profile = (struct profile){ 0 };
+	strings_init(&profile->strings);
+	vector_push(&profile->modules, { 0 });
+	vector_push(&profile->locations, { 0 });
+	/* No caller has this id, so no real stack is taken for the empty one. */
+	vector_push(&profile->stacks, { .caller = UINT32_MAX });
+	vector_push(&profile->threads, { .pid = -1, .tid = -1 });
+}
+
+void profile_deinit(struct profile *profile)
+{
+	strings_deinit(&profile->strings);
+	table_deinit(&profile->modules);
+	table_deinit(&profile->locations);
+	table_deinit(&profile->stacks);
+	table_deinit(&profile->threads);
+	vector_deinit(&profile->source_frames);
+	vector_deinit(&profile->events);
+	vector_deinit(&profile->facts);
+	vector_deinit(&profile->newly_named);
+}
+
+module_id profile_intern_module(struct profile *profile, struct module module)
+{
+	return table_intern(&profile->modules, &module, offsetof(struct module, naming));
+}
+
+static uint32_t offset_in_function(uint64_t address, uint64_t function_start)
+{
+	return address - function_start <= UINT32_MAX ? (uint32_t)(address - function_start) : 0;
+}
+
+location_id profile_intern_location(struct profile *profile, module_id module, uint64_t address,
+				    uint64_t function_start)
+{
+	struct location location = {
+		.address = address,
+		.module = module,
+		.function_offset = offset_in_function(address, function_start),
+	};
+
+	return table_intern(&profile->locations, &location,
+			    offsetof(struct location, function_offset));
+}
+
+thread_id profile_intern_thread(struct profile *profile, int32_t pid, int32_t tid, const char *name)
+{
+	struct thread thread = { pid, tid, strings_intern(&profile->strings, name) };
+
+	return table_intern(&profile->threads, &thread, sizeof(thread));
+}
+
+void profile_name_location(struct profile *profile, location_id id, uint64_t function_start,
+			   const struct source_frame *frames, size_t count)
+{
+	struct location *location = &profile->locations.items[id];
+
+	location->function_offset = offset_in_function(location->address, function_start);
+	location->first_frame = (uint32_t)profile->source_frames.count;
+	location->frame_count = (uint32_t)count;
+	for (size_t i = 0; i < count; i++)
+		vector_push(&profile->source_frames, frames[i]);
+	vector_push(&profile->newly_named, id);
+}
+
+void profile_add_fact(struct profile *profile, const char *key, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *value = string_vformat(format, arguments);
+	va_end(arguments);
+	string_id key_id = strings_intern(&profile->strings, key);
+
+	vector_push(&profile->facts, { key_id, strings_intern(&profile->strings, value) });
+}
+
+const char *profile_fact(const struct profile *profile, const char *key)
+{
+	vector_each(fact, &profile->facts) {
+		if (!strcmp(profile_text(profile, fact->key), key))
+			return profile_text(profile, fact->value);
+	}
+	return NULL;
+}
+
+bool profile_event_is_clock(const struct profile *profile, const struct event *event)
+{
+	const char *name = profile_text(profile, event->name);
+
+	return text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock");
+}

@@ -1,0 +1,194 @@
+/*
+ * The model: what every source fills and every view reads.
+ *
+ * A profile holds the things that samples refer to, each interned under a small id: modules,
+ * locations in them, stacks of locations, and threads. It does not hold the samples. Those flow
+ * past into a sink, so memory grows with the distinct stacks and not with time.
+ *
+ * A location exists as soon as it is sampled, and gets its names later. It may be named again
+ * when better debug data turns up. So views collect ids first and ask for names last.
+ *
+ * In each table id 0 stands for "unknown", and is always there. One thread owns a profile.
+ * The enumerations' values are stored in recordings: add to them, never renumber.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "model/strings.h"
+
+typedef uint32_t module_id;
+typedef uint32_t location_id;
+typedef uint32_t stack_id;
+typedef uint32_t thread_id;
+
+enum module_kind {
+	MODULE_UNKNOWN,
+	MODULE_NATIVE,
+	MODULE_KERNEL,
+	MODULE_JIT,
+	MODULE_KIND_COUNT,
+};
+
+/* What the addresses of a module's locations mean. */
+enum addressing {
+	ADDRESS_OPAQUE,		 /* only a function's start and the distance from it */
+	ADDRESS_LINKED,		 /* as the ELF file was linked */
+	ADDRESS_FILE_OFFSET,	 /* the file could not be read */
+	ADDRESS_RUNTIME,	 /* in the process's memory */
+	ADDRESS_KERNEL_TEXT,	 /* from the start of the kernel's code */
+	ADDRESS_KERNEL_FLOATING, /* the same, plus an unknown multiple of the kernel's alignment */
+	ADDRESSING_COUNT,
+};
+
+/* The best source of names found for a module, from worst to best. */
+enum naming {
+	NAMING_NONE,
+	NAMING_EXPORTS,
+	NAMING_SYMBOLS,
+	NAMING_DEBUG,
+	NAMING_COUNT,
+};
+
+/* A file of code, the kernel, or one process's generated code. */
+struct module {
+	string_id path;
+	string_id build_id;  /* in hex */
+	uint32_t kind;	     /* enum module_kind */
+	uint32_t addressing; /* enum addressing */
+	uint64_t instance;   /* tells apart modules that the fields above do not */
+	/* The key ends here. */
+	uint32_t naming;   /* enum naming */
+	string_id problem; /* why its code or names could not be read */
+};
+
+/* One function's part in a location. There are several where calls were inlined. */
+struct source_frame {
+	string_id function;
+	string_id file;
+	uint32_t line;
+};
+
+/* One instruction. In a caller, the address lies inside its call instruction. */
+struct location {
+	uint64_t address;
+	module_id module;
+	/* The key ends here. */
+	uint32_t function_offset; /* from the start of its function; 0 if that is unknown */
+	uint32_t first_frame;	  /* in source_frames, innermost first */
+	uint32_t frame_count;	  /* 0 until it is named */
+};
+
+/* Stacks share their outer parts: each is a shorter stack plus one location. 0 is the empty one. */
+struct stack {
+	stack_id caller;
+	location_id location;
+};
+
+/* A thread under one name. Renaming it makes another. */
+struct thread {
+	int32_t pid;
+	int32_t tid;
+	string_id name;
+};
+
+struct event {
+	string_id name;
+	uint64_t frequency;   /* in Hz, or 0 */
+	uint64_t period;      /* events for each sample, or 0 */
+	uint64_t stack_limit; /* bytes copied at most */
+};
+
+/* Why a stack lacks its outer frames. */
+enum cut {
+	CUT_NONE,
+	CUT_TOO_DEEP,
+	CUT_OVERLOAD,
+	CUT_NO_UNWIND_DATA,
+	CUT_UNREADABLE,
+	CUT_FRAME_POINTERS,
+	CUT_DAMAGED,
+	CUT_COUNT,
+};
+
+struct sample {
+	uint64_t time;
+	uint64_t period; /* how many events it stands for; nanoseconds for a clock */
+	thread_id thread;
+	stack_id stack;
+	uint32_t cpu;
+	uint16_t event;
+	uint16_t cut; /* enum cut */
+};
+
+struct sample_sink {
+	void (*accept)(void *context, const struct sample *sample);
+	void *context;
+};
+
+enum loss {
+	LOSS_SAMPLES,
+	LOSS_PROCESS_RECORDS, /* mappings, forks and exits */
+	LOSS_THROTTLES,	      /* times that the kernel paused sampling */
+	LOSS_COUNT,
+};
+
+/* A line of the header. */
+struct fact {
+	string_id key;
+	string_id value;
+};
+
+/* The key of facts that say what the recording lacks. */
+#define FACT_NOTE "note"
+#define FACT_TARGET "target"
+/* Present if the user asked for call graphs while recording. */
+#define FACT_CALL_GRAPH "call graph"
+
+struct profile {
+	struct strings strings;
+	TABLE(struct module) modules;
+	TABLE(struct location) locations;
+	TABLE(struct stack) stacks;
+	TABLE(struct thread) threads;
+	VECTOR(struct source_frame) source_frames;
+	VECTOR(struct event) events;
+	VECTOR(struct fact) facts;
+	uint64_t losses[LOSS_COUNT];
+	uint64_t start_time;
+	uint64_t end_time;
+	id_vector newly_named; /* locations named since a writer last looked */
+};
+
+void profile_init(struct profile *profile);
+void profile_deinit(struct profile *profile);
+
+module_id profile_intern_module(struct profile *profile, struct module module);
+location_id profile_intern_location(struct profile *profile, module_id module, uint64_t address,
+				    uint64_t function_start);
+thread_id profile_intern_thread(struct profile *profile, int32_t pid, int32_t tid,
+				const char *name);
+
+static inline stack_id profile_intern_stack(struct profile *profile, stack_id caller,
+					    location_id location)
+{
+	struct stack stack = { caller, location };
+
+	return table_intern(&profile->stacks, &stack, sizeof(stack));
+}
+
+/* Replaces a location's names. `frames` run from the innermost. */
+void profile_name_location(struct profile *profile, location_id id, uint64_t function_start,
+			   const struct source_frame *frames, size_t count);
+
+void profile_add_fact(struct profile *profile, const char *key, const char *format, ...)
+	PRINTF_LIKE(3);
+/* The first value under `key`, or NULL. */
+const char *profile_fact(const struct profile *profile, const char *key);
+
+/* Whether the event's period is nanoseconds of CPU time. */
+bool profile_event_is_clock(const struct profile *profile, const struct event *event);
+
+static inline const char *profile_text(const struct profile *profile, string_id id)
+{
+	return strings_get(&profile->strings, id);
+}

@@ -1,0 +1,298 @@
+/*
+ * The profile's tables only grow, so the writer keeps a count of what it has written from each and
+ * a flush writes the rest, definitions before the things that use them.
+ */
+#include "model/recording_writer.h"
+
+#include <errno.h>
+#include <zstd.h>
+
+#include "model/recording_format.h"
+
+#define COMPRESSION_LEVEL 3
+/* A block, and then a chunk, is closed once it has passed this size. */
+#define FULL_SIZE MIB
+
+struct module_state {
+	uint32_t naming;
+	string_id problem;
+};
+
+struct recording_writer {
+	struct profile *profile;
+	struct output *output;
+	ZSTD_CCtx *compressor;
+	uint32_t sequence;
+	struct buffer chunk;
+	struct buffer block;
+	size_t written[BLOCK_THREADS + 1];	   /* rows of each table, by its block type */
+	VECTOR(struct module_state) module_states; /* as last written */
+	VECTOR(struct sample) samples;
+};
+
+struct recording_writer *recording_writer_create(struct profile *profile, struct output *output)
+{
+	struct recording_writer *writer = NEW(struct recording_writer);
+	struct recording_header header = { .version = RECORDING_VERSION };
+
+	writer->profile = profile;
+	writer->output = output;
+	writer->compressor = ZSTD_createCCtx();
+	/* Row 0 of these is implied. */
+	writer->written[BLOCK_STRINGS] = 1;
+	for (int type = BLOCK_MODULES; type <= BLOCK_THREADS; type++)
+		writer->written[type] = 1;
+	memcpy(header.magic, RECORDING_MAGIC, sizeof(header.magic));
+	buffer_append(&output->pending, &header, sizeof(header));
+	return writer;
+}
+
+void recording_writer_destroy(struct recording_writer *writer)
+{
+	if (!writer)
+		return;
+	ZSTD_freeCCtx(writer->compressor);
+	buffer_deinit(&writer->chunk);
+	buffer_deinit(&writer->block);
+	vector_deinit(&writer->module_states);
+	vector_deinit(&writer->samples);
+	free(writer);
+}
+
+void recording_writer_add(struct recording_writer *writer, const struct sample *sample)
+{
+	vector_push(&writer->samples, *sample);
+}
+
+static void close_chunk(struct recording_writer *writer)
+{
+	struct buffer *file = &writer->output->pending;
+	struct chunk_header header = { .sequence = writer->sequence++ };
+	size_t room = ZSTD_compressBound(writer->chunk.size);
+	char *start = buffer_room(file, sizeof(header) + room);
+	size_t stored =
+		ZSTD_compressCCtx(writer->compressor, start + sizeof(header), room,
+				  writer->chunk.data, writer->chunk.size, COMPRESSION_LEVEL);
+
+	if (ZSTD_isError(stored)) {
+		writer->output->failure = ENOMEM;
+		stored = 0;
+	}
+	memcpy(header.magic, CHUNK_MAGIC, sizeof(header.magic));
+	header.stored_size = (uint32_t)stored;
+	header.unpacked_size = (uint32_t)writer->chunk.size;
+	header.payload_checksum = recording_checksum(start + sizeof(header), stored);
+	header.header_checksum = chunk_header_checksum(&header);
+	memcpy(start, &header, sizeof(header));
+	file->size += sizeof(header) + stored;
+	writer->chunk.size = 0;
+}
+
+static void close_block(struct recording_writer *writer, enum block_type type)
+{
+	if (writer->chunk.size >= FULL_SIZE)
+		close_chunk(writer);
+	buffer_append_uleb(&writer->chunk, type);
+	buffer_append_uleb(&writer->chunk, writer->block.size);
+	buffer_append(&writer->chunk, writer->block.data, writer->block.size);
+	writer->block.size = 0;
+}
+
+static void put(struct recording_writer *writer, uint64_t value)
+{
+	buffer_append_uleb(&writer->block, value);
+}
+
+static void put_signed(struct recording_writer *writer, int64_t value)
+{
+	buffer_append_sleb(&writer->block, value);
+}
+
+static void put_string(struct recording_writer *writer, size_t id)
+{
+	const char *text = profile_text(writer->profile, (string_id)id);
+	size_t length = strnlen(text, RECORDING_STRING_LIMIT);
+
+	put(writer, length);
+	buffer_append(&writer->block, text, length);
+}
+
+static void put_fact(struct recording_writer *writer, size_t id)
+{
+	const struct fact *fact = &writer->profile->facts.items[id];
+
+	put(writer, fact->key);
+	put(writer, fact->value);
+}
+
+static void put_event(struct recording_writer *writer, size_t id)
+{
+	const struct event *event = &writer->profile->events.items[id];
+
+	put(writer, event->name);
+	put(writer, event->frequency);
+	put(writer, event->period);
+	put(writer, event->stack_limit);
+}
+
+static void put_module(struct recording_writer *writer, size_t id)
+{
+	const struct module *module = &writer->profile->modules.items[id];
+
+	put(writer, module->path);
+	put(writer, module->build_id);
+	put(writer, module->kind);
+	put(writer, module->addressing);
+	put(writer, module->instance);
+}
+
+static void put_location(struct recording_writer *writer, size_t id)
+{
+	const struct location *location = &writer->profile->locations.items[id];
+
+	put(writer, location->module);
+	put(writer, location->address);
+	put(writer, location->function_offset);
+}
+
+static void put_stack(struct recording_writer *writer, size_t id)
+{
+	const struct stack *stack = &writer->profile->stacks.items[id];
+
+	put(writer, id - stack->caller);
+	put(writer, stack->location);
+}
+
+static void put_thread(struct recording_writer *writer, size_t id)
+{
+	const struct thread *thread = &writer->profile->threads.items[id];
+
+	put_signed(writer, thread->pid);
+	put_signed(writer, thread->tid);
+	put(writer, thread->name);
+}
+
+static void write_new_rows(struct recording_writer *writer, enum block_type type, size_t count,
+			   void (*put_row)(struct recording_writer *, size_t))
+{
+	size_t *next = &writer->written[type];
+
+	while (*next < count) {
+		put(writer, *next);
+		while (*next < count && writer->block.size < FULL_SIZE)
+			put_row(writer, (*next)++);
+		close_block(writer, type);
+	}
+}
+
+static void put_names(struct recording_writer *writer, location_id id)
+{
+	const struct location *location = &writer->profile->locations.items[id];
+	uint32_t kept = MIN(location->frame_count, RECORDING_INLINE_LIMIT);
+
+	put(writer, id);
+	put(writer, location->function_offset);
+	put(writer, kept);
+	for (uint32_t i = location->frame_count - kept; i < location->frame_count; i++) {
+		const struct source_frame *frame =
+			&writer->profile->source_frames.items[location->first_frame + i];
+
+		put(writer, frame->function);
+		put(writer, frame->file);
+		put(writer, frame->line);
+	}
+}
+
+static void write_names(struct recording_writer *writer)
+{
+	id_vector *named = &writer->profile->newly_named;
+
+	for (size_t next = 0; next < named->count;) {
+		while (next < named->count && writer->block.size < FULL_SIZE)
+			put_names(writer, named->items[next++]);
+		close_block(writer, BLOCK_NAMES);
+	}
+	named->count = 0;
+}
+
+static void write_module_states(struct recording_writer *writer)
+{
+	for (size_t id = 0; id < writer->profile->modules.count; id++) {
+		const struct module *module = &writer->profile->modules.items[id];
+
+		if (id == writer->module_states.count)
+			vector_push(&writer->module_states, { 0 });
+		struct module_state *state = &writer->module_states.items[id];
+
+		if (state->naming == module->naming && state->problem == module->problem)
+			continue;
+		*state = (struct module_state){ module->naming, module->problem };
+		put(writer, id);
+		put(writer, module->naming);
+		put(writer, module->problem);
+		close_block(writer, BLOCK_MODULE_NAMING);
+	}
+}
+
+static void write_samples(struct recording_writer *writer)
+{
+	for (size_t next = 0; next < writer->samples.count;) {
+		struct sample previous = { 0 };
+
+		while (next < writer->samples.count && writer->block.size < FULL_SIZE) {
+			const struct sample *sample = &writer->samples.items[next++];
+
+			put_signed(writer, (int64_t)(sample->time - previous.time));
+			put_signed(writer, (int64_t)(sample->period - previous.period));
+			put(writer, sample->event);
+			put(writer, sample->cpu);
+			put(writer, sample->thread);
+			put(writer, sample->cut);
+			put(writer, sample->stack);
+			previous = *sample;
+		}
+		close_block(writer, BLOCK_SAMPLES);
+	}
+	writer->samples.count = 0;
+}
+
+static void write_progress(struct recording_writer *writer)
+{
+	put(writer, writer->profile->start_time);
+	put(writer, writer->profile->end_time);
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		put(writer, writer->profile->losses[loss]);
+	close_block(writer, BLOCK_PROGRESS);
+}
+
+static void write_news(struct recording_writer *writer)
+{
+	const struct profile *profile = writer->profile;
+
+	write_new_rows(writer, BLOCK_STRINGS, profile->strings.texts.count, put_string);
+	write_new_rows(writer, BLOCK_FACTS, profile->facts.count, put_fact);
+	write_new_rows(writer, BLOCK_EVENTS, profile->events.count, put_event);
+	write_new_rows(writer, BLOCK_MODULES, profile->modules.count, put_module);
+	write_new_rows(writer, BLOCK_LOCATIONS, profile->locations.count, put_location);
+	write_new_rows(writer, BLOCK_STACKS, profile->stacks.count, put_stack);
+	write_new_rows(writer, BLOCK_THREADS, profile->threads.count, put_thread);
+	write_names(writer);
+	write_module_states(writer);
+	write_progress(writer);
+	write_samples(writer);
+}
+
+struct error *recording_writer_flush(struct recording_writer *writer)
+{
+	write_news(writer);
+	close_chunk(writer);
+	return output_flush(writer->output);
+}
+
+struct error *recording_writer_finish(struct recording_writer *writer)
+{
+	write_news(writer);
+	close_block(writer, BLOCK_END);
+	close_chunk(writer);
+	return output_flush(writer->output);
+}

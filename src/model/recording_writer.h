@@ -1,0 +1,17 @@
+/* Appends a growing profile and its samples to a recording file. */
+#pragma once
+
+#include "base/output.h"
+#include "model/profile.h"
+
+struct recording_writer;
+
+/* Borrows both. Nothing is written until the first flush. */
+struct recording_writer *recording_writer_create(struct profile *profile, struct output *output);
+void recording_writer_destroy(struct recording_writer *writer);
+
+void recording_writer_add(struct recording_writer *writer, const struct sample *sample);
+/* Writes the samples added, and all that the profile has gained. The file then reads on its own. */
+MUST_CHECK struct error *recording_writer_flush(struct recording_writer *writer);
+/* Flushes, and marks the recording as finished. */
+MUST_CHECK struct error *recording_writer_finish(struct recording_writer *writer);

@@ -1,0 +1,41 @@
+/* The executable memory of one process, at one moment. All zeroes is an empty space. */
+#pragma once
+
+#include "stacks/binary.h"
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	struct binary *binary; /* NULL for generated code */
+	/* What turns an address into the binary's own; until `is_ready`, into an offset in its
+	 * file. */
+	uint64_t shift;
+	bool is_ready;
+};
+
+struct address_space {
+	VECTOR(struct mapping) mappings; /* sorted and disjoint */
+	size_t recent;
+};
+
+void address_space_deinit(struct address_space *space);
+/* Fills an empty space. */
+void address_space_copy(struct address_space *copy, const struct address_space *original);
+
+/* Takes over one count of `binary`. The new mapping replaces whatever it covers. */
+void address_space_map(struct address_space *space, const struct mapped_range *range,
+		       struct binary *binary);
+/* The mapping at an address, with its binary loaded; or NULL. */
+const struct mapping *address_space_search(struct address_space *space, uint64_t address);
+
+static inline const struct mapping *address_space_find(struct address_space *space,
+						       uint64_t address)
+{
+	if (space->recent < space->mappings.count) {
+		const struct mapping *recent = &space->mappings.items[space->recent];
+
+		if (address >= recent->start && address < recent->end && recent->is_ready)
+			return recent;
+	}
+	return address_space_search(space, address);
+}

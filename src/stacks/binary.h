@@ -1,0 +1,64 @@
+/*
+ * The files of code that processes have mapped, shared between those processes.
+ *
+ * A file is opened as soon as it is mapped, since it may be gone a moment later. It is parsed only
+ * when a sample first lands in it, and dropped some time after its last mapping.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/map.h"
+#include "stacks/mapped_file.h"
+#include "stacks/name_worker.h"
+#include "stacks/site.h"
+
+struct binaries {
+	struct profile *profile;
+	struct name_worker *names;
+	struct map current; /* by a hash of the device and inode */
+	VECTOR(struct binary *) all;
+};
+
+struct binary {
+	struct binaries *owner;
+	uint64_t key;
+	char *path;
+	int fd;
+	int root;
+	int failure;	    /* why it could not be opened */
+	struct stat status; /* when it was opened */
+	size_t mapping_count;
+	uint64_t idle_since;
+	/* Set by binary_load(). */
+	bool is_loaded;
+	struct elf_file *file; /* NULL if it is unreadable, or no ELF file */
+	struct unwind_tables tables;
+	module_id module;
+	struct name_source *names;
+	struct map sites;
+	struct arena site_memory;
+};
+
+void binaries_init(struct binaries *binaries, struct profile *profile, struct name_worker *names);
+void binaries_deinit(struct binaries *binaries);
+
+/* The binary behind a mapping, with the mapping counted. */
+struct binary *binaries_acquire(struct binaries *binaries, struct mapper mapper,
+				const struct mapped_range *range);
+/* Closes the files that no process has had mapped for a while. */
+void binaries_sweep(struct binaries *binaries, uint64_t now);
+
+void binary_load(struct binary *binary);
+/* Whether a loaded binary is really memory for generated code, as a memfd can be. */
+bool binary_is_generated(const struct binary *binary);
+const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_return_address);
+
+/* For a loaded binary. `pc` is a linked address, or an offset if there is no file. */
+static inline const struct site *binary_site(struct binary *binary, uint64_t pc,
+					     bool is_return_address)
+{
+	const struct site *site = map_get(&binary->sites, pc << 1 | is_return_address);
+
+	return site ? site : binary_add_site(binary, pc, is_return_address);
+}

@@ -1,0 +1,17 @@
+/* Turns kernel addresses into named locations. No kernel address ever reaches the profile. */
+#pragma once
+
+#include "model/profile.h"
+
+struct kernel_names;
+
+/* Uses BPF if it may, else /proc/kallsyms, which takes a moment to read. */
+struct kernel_names *kernel_names_create(struct profile *profile);
+void kernel_names_destroy(struct kernel_names *names);
+
+/* Whether any source of names is open to this user. */
+bool kernel_names_are_known(const struct kernel_names *names);
+location_id kernel_names_locate(struct kernel_names *names, uint64_t address);
+/* The kernel has loaded a BPF program or a trampoline here. */
+void kernel_names_add(struct kernel_names *names, uint64_t address, uint64_t size,
+		      const char *name);

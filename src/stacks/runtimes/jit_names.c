@@ -1,0 +1,165 @@
+#include "stacks/runtimes/jit_names.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "stacks/runtimes/perf_map.h"
+#include "symbols/namer.h"
+
+/* File times and process start times are both coarse. */
+#define CLOCK_SLACK (2 * SECOND)
+
+struct jit_names {
+	struct profile *profile;
+	int root;
+	char *path;
+	uint32_t owner;
+	uint64_t process_start;
+	uint64_t read_at;
+	struct perf_map map;
+	struct module module; /* the pattern for `generations` */
+	/* An address that is reused for other code is a new location, in the next of these modules.
+	 */
+	id_vector generations;
+	id_vector unnamed;
+};
+
+struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct mapper mapper)
+{
+	struct jit_names *names = NEW(struct jit_names);
+	struct task_status status = { .inner_pid = pid, .uid = geteuid() };
+	AUTO_FREE char *title = string_format("[JIT] tid %d", pid);
+
+	(void)procfs_status(mapper.tid, &status);
+	names->profile = profile;
+	names->root = mapped_file_root(mapper);
+	names->path = string_format("/tmp/perf-%d.map", status.inner_pid);
+	names->owner = status.uid;
+	names->process_start = procfs_start_time(pid);
+	names->module = (struct module){ .path = strings_intern(&profile->strings, title),
+					 .kind = MODULE_JIT,
+					 .addressing = ADDRESS_RUNTIME };
+	return names;
+}
+
+static const char *read_map(struct jit_names *names, bool is_final)
+{
+	AUTO_CLOSE int fd = file_open_regular(names->root, names->path, REFUSE_FINAL_LINK);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status)) {
+		if (errno == ENOENT)
+			return "does not exist; have the runtime write it, as `node "
+			       "--perf-basic-prof` does";
+		return errno == EACCES ? "may not be read by this user; run with sudo"
+				       : "is not a regular file; remove it";
+	}
+	if (status.st_uid != names->owner && status.st_uid != 0)
+		return "belongs to neither the process's user nor root; remove it";
+	if (nanoseconds_of(status.st_mtim) + CLOCK_SLACK < names->process_start)
+		return "was left by an earlier process; remove it";
+	perf_map_update(&names->map, fd, is_final);
+	return NULL;
+}
+
+static void refresh(struct jit_names *names, bool is_final)
+{
+	names->read_at = clock_now();
+	const char *problem = read_map(names, is_final);
+	AUTO_FREE char *sentence =
+		string_format("%s %s", names->path, problem ? problem : "does not list that code");
+	string_id text = strings_intern(&names->profile->strings, sentence);
+
+	vector_each(id, &names->generations)
+		names->profile->modules.items[*id].problem = text;
+}
+
+static void apply_name(struct jit_names *names, location_id id, const struct perf_map_entry *entry)
+{
+	struct profile *profile = names->profile;
+
+	name_location(profile, id, entry->start, &(struct source_name){ .function = entry->name },
+		      1);
+	profile->modules.items[profile->locations.items[id].module].naming = NAMING_SYMBOLS;
+}
+
+static void name_the_unnamed(struct jit_names *names, bool is_final)
+{
+	size_t kept = 0;
+
+	if (!names->unnamed.count)
+		return;
+	refresh(names, is_final);
+	vector_each(id, &names->unnamed) {
+		const struct location *location = &names->profile->locations.items[*id];
+		const struct perf_map_entry *entry = perf_map_find(&names->map, location->address);
+
+		if (entry && !location->frame_count)
+			apply_name(names, *id, entry);
+		if (!entry)
+			names->unnamed.items[kept++] = *id;
+	}
+	names->unnamed.count = kept;
+}
+
+void jit_names_catch_up(struct jit_names *names)
+{
+	name_the_unnamed(names, false);
+}
+
+void jit_names_destroy(struct jit_names *names)
+{
+	if (!names)
+		return;
+	name_the_unnamed(names, true);
+	perf_map_deinit(&names->map);
+	vector_deinit(&names->generations);
+	vector_deinit(&names->unnamed);
+	file_close(&names->root);
+	free(names->path);
+	free(names);
+}
+
+static module_id generation_module(struct jit_names *names, size_t generation)
+{
+	if (generation == names->generations.count) {
+		names->module.instance = names->profile->modules.count;
+		vector_push(&names->generations,
+			    profile_intern_module(names->profile, names->module));
+	}
+	return names->generations.items[generation];
+}
+
+location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t time)
+{
+	struct profile *profile = names->profile;
+
+	if (time > names->read_at)
+		refresh(names, false);
+	const struct perf_map_entry *entry = perf_map_find(&names->map, address);
+
+	for (size_t generation = 0;; generation++) {
+		size_t known_locations = profile->locations.count;
+		location_id id = profile_intern_location(
+			profile, generation_module(names, generation), address, address);
+		const struct location *location = &profile->locations.items[id];
+
+		if (location->frame_count) {
+			if (entry &&
+			    !strcmp(entry->name,
+				    profile_text(profile,
+						 profile->source_frames.items[location->first_frame]
+							 .function)))
+				return id;
+			continue;
+		}
+		if (entry)
+			apply_name(names, id, entry);
+		else if (id == known_locations)
+			vector_push(&names->unnamed, id);
+		return id;
+	}
+}

@@ -1,0 +1,17 @@
+/* Names one process's generated code from its perf map. */
+#pragma once
+
+#include "model/profile.h"
+#include "stacks/mapped_file.h"
+
+struct jit_names;
+
+/* Notes where the process keeps its map, which can be learned only while it lives. */
+struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct mapper mapper);
+/* Reads the map a last time first: some runtimes write it only as they exit. */
+void jit_names_destroy(struct jit_names *names);
+
+/* The location for `address` as it was at `time`, named if the map has it. */
+location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t time);
+/* Names the locations that the map did not have when they were sampled. */
+void jit_names_catch_up(struct jit_names *names);

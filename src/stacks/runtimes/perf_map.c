@@ -1,0 +1,144 @@
+#include "stacks/runtimes/perf_map.h"
+
+#include <ctype.h>
+#include <search.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#define READ_SIZE (256 * KIB)
+/* The target controls the file. One update reads no more, so that draining goes on. */
+#define UPDATE_LIMIT (64 * MIB)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+void perf_map_deinit(struct perf_map *map)
+{
+	tdestroy(map->tree, free);
+	buffer_deinit(&map->last_line);
+	*map = (struct perf_map){ 0 };
+}
+
+/* Ranges that overlap are equal. */
+static int compare_entries(const void *left, const void *right)
+{
+	const struct perf_map_entry *a = left;
+	const struct perf_map_entry *b = right;
+
+	return a->end <= b->start ? -1 : a->start >= b->end;
+}
+
+const struct perf_map_entry *perf_map_find(const struct perf_map *map, uint64_t address)
+{
+	struct perf_map_entry key = { address, address + 1 };
+	struct perf_map_entry **found = tfind(&key, &map->tree, compare_entries);
+
+	return found ? *found : NULL;
+}
+
+static void insert(struct perf_map *map, struct perf_map_entry *entry)
+{
+	struct perf_map_entry **found;
+
+	while ((found = tsearch(entry, &map->tree, compare_entries)) && *found != entry) {
+		struct perf_map_entry *replaced = *found;
+
+		tdelete(replaced, &map->tree, compare_entries);
+		free(replaced);
+	}
+	if (!found)
+		free(entry);
+}
+
+static bool take_hex(char **text, uint64_t *value)
+{
+	*text += strspn(*text, " \t");
+	if (!isxdigit((unsigned char)**text))
+		return false;
+	*value = strtoull(*text, text, 16);
+	return **text == ' ' || **text == '\t';
+}
+
+/* A line reads "START SIZE name", in hex. */
+static void parse_line(struct perf_map *map, const char *text, size_t length)
+{
+	AUTO_FREE char *line = string_format("%.*s", (int)length, text);
+	char *rest = line + (text_starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+	uint64_t start;
+	uint64_t size;
+
+	if (!take_hex(&rest, &start) || !take_hex(&rest, &size) || start + size <= start)
+		return;
+	rest += strspn(rest, " \t");
+	length = strlen(rest);
+	while (length && strchr(" \t", rest[length - 1]))
+		length--;
+	if (!length)
+		return;
+	struct perf_map_entry *entry = allocate_zeroed(1, sizeof(*entry) + length + 1);
+
+	entry->start = start;
+	entry->end = start + size;
+	memcpy(entry->name, rest, length);
+	insert(map, entry);
+}
+
+/* Returns how many bytes made up whole lines. */
+static size_t parse_lines(struct perf_map *map, const char *text, size_t size)
+{
+	size_t previous = 0;
+	size_t start = 0;
+
+	for (size_t i = 0; i < size; i++) {
+		if (text[i] != '\n' && text[i] != '\r')
+			continue;
+		parse_line(map, text + start, i - start);
+		previous = i > start ? start : previous;
+		start = i + 1;
+	}
+	if (start) {
+		map->last_line.size = 0;
+		buffer_append(&map->last_line, text + previous, start - previous);
+	}
+	return start;
+}
+
+static bool was_rewritten(const struct perf_map *map, int fd, char *scratch)
+{
+	size_t size = map->last_line.size;
+
+	return size && (pread(fd, scratch, size, (off_t)(map->offset - size)) != (ssize_t)size ||
+			memcmp(scratch, map->last_line.data, size) != 0);
+}
+
+void perf_map_update(struct perf_map *map, int fd, bool is_final)
+{
+	AUTO_FREE char *text = reallocate(NULL, READ_SIZE, 1);
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return;
+	if (was_rewritten(map, fd, text))
+		perf_map_deinit(map);
+	for (size_t total = 0; total < UPDATE_LIMIT; total += READ_SIZE) {
+		ssize_t size = pread(fd, text, READ_SIZE, (off_t)map->offset);
+
+		if (size <= 0)
+			break;
+		size_t used = parse_lines(map, text, (size_t)size);
+
+		map->offset += used;
+		if ((size_t)size < READ_SIZE) {
+			if (is_final || map->size_seen == (uint64_t)status.st_size)
+				parse_line(map, text + used, (size_t)size - used);
+			break;
+		}
+		if (!used) { /* no line is this long */
+			map->offset += READ_SIZE;
+			map->last_line.size = 0;
+		}
+	}
+	map->size_seen = (uint64_t)status.st_size;
+}

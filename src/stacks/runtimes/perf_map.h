@@ -1,0 +1,28 @@
+/* The list of generated code that a runtime writes to /tmp/perf-PID.map. All zeroes is empty. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct perf_map_entry {
+	uint64_t start;
+	uint64_t end;
+	char name[];
+};
+
+struct perf_map {
+	void *tree;
+	uint64_t offset; /* how much of the file has been parsed */
+	uint64_t size_seen;
+	struct buffer last_line; /* that was parsed, to notice a file written anew */
+};
+
+void perf_map_deinit(struct perf_map *map);
+
+/*
+ * Reads what the file has gained. An unfinished last line counts once the file stops growing, or
+ * if `is_final`. Later entries replace those that they overlap; lines that make no sense are
+ * skipped.
+ */
+void perf_map_update(struct perf_map *map, int fd, bool is_final);
+/* Valid until the next update. */
+const struct perf_map_entry *perf_map_find(const struct perf_map *map, uint64_t address);

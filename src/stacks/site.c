@@ -1,0 +1,197 @@
+#include "stacks/site.h"
+
+#include "base/text.h"
+
+/* The dynamic loader's entry code has no unwind data, and is no longer than this. */
+#define ENTRY_CODE_SIZE 96
+
+struct draft {
+	const struct abi *abi;
+	enum site_kind kind;
+	bool interrupts_caller;
+	struct cfi_row row;
+	struct site_place place;
+};
+
+void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *file)
+{
+	tables->file = file;
+	cfi_table_init(&tables->cfi, file);
+	go_table_init(&tables->go, file);
+}
+
+void unwind_tables_deinit(struct unwind_tables *tables)
+{
+	cfi_table_deinit(&tables->cfi);
+}
+
+static void set_saved(struct draft *draft, uint8_t target, int64_t offset)
+{
+	draft->row.registers[target] =
+		(struct cfi_rule){ .recipe = CFI_AT_OFFSET, .target = target, .offset = offset };
+}
+
+static void set_frame_address(struct draft *draft, int64_t above_stack_pointer)
+{
+	draft->kind = SITE_RULES;
+	draft->row = (struct cfi_row){ .frame_address = { .recipe = CFI_IS_REGISTER,
+							  .source = draft->abi->stack_pointer,
+							  .offset = above_stack_pointer } };
+}
+
+/* A frame of `size` bytes under the return address. If it has any, the frame pointer is saved
+ * first. */
+static void set_plain_frame(struct draft *draft, int64_t size)
+{
+	int64_t word = draft->abi->word_size;
+
+	set_frame_address(draft, size + word);
+	set_saved(draft, draft->abi->program_counter, -word);
+	if (size)
+		set_saved(draft, draft->abi->frame_pointer, -2 * word);
+}
+
+static void set_signal_frame(struct draft *draft)
+{
+	set_frame_address(draft, 0);
+	for (uint8_t i = 0; i < REGISTER_COUNT; i++)
+		set_saved(draft, i, signal_frame_offset(i));
+	draft->interrupts_caller = true;
+}
+
+static bool draft_from_cfi(struct draft *draft, struct cfi_table *table)
+{
+	struct cfi_function function;
+
+	if (!cfi_table_find(table, draft->place.address, &function))
+		return false;
+	draft->place.function_start = function.start;
+	if (function.return_column != draft->abi->program_counter ||
+	    !cfi_row_at(&function, draft->place.address, &draft->row))
+		return false;
+	uint8_t return_recipe = draft->row.registers[function.return_column].recipe;
+
+	draft->kind = return_recipe == CFI_UNDEFINED ? SITE_OUTERMOST : SITE_RULES;
+	draft->interrupts_caller = function.is_signal_frame;
+	return return_recipe != CFI_UNCHANGED;
+}
+
+static bool is_one_of(const char *name, const char *const *names)
+{
+	for (; *names; names++) {
+		if (!strcmp(name, *names))
+			return true;
+	}
+	return false;
+}
+
+#define IS_ONE_OF(name, ...) is_one_of(name, (const char *const[]){ __VA_ARGS__, NULL })
+
+static bool draft_from_go(struct draft *draft, const struct go_table *table)
+{
+	struct go_function function;
+
+	if (!go_table_find(table, draft->place.address, &function))
+		return false;
+	int64_t size = go_frame_size(table, &function, draft->place.address);
+	const char *name = function.name;
+
+	if (size < 0)
+		return false;
+	draft->place.function_start = function.start;
+	set_plain_frame(draft, size);
+	draft->interrupts_caller = IS_ONE_OF(name, "runtime.asyncPreempt", "runtime.sigpanic");
+	if (IS_ONE_OF(name, "runtime.systemstack", "runtime.morestack", "runtime.asmcgocall"))
+		draft->kind = SITE_GO_SWITCH;
+	else if (size && IS_ONE_OF(name, "runtime.nanotime1", "runtime.walltime",
+				   "runtime.walltime1", "time.now", "runtime.vgetrandom1"))
+		draft->kind = SITE_FRAME_POINTER; /* they call the vDSO on the system stack */
+	else if (IS_ONE_OF(name, "runtime.goexit", "runtime.mcall", "runtime.mstart",
+			   "runtime.rt0_go") ||
+		 (function.is_outermost && strcmp(name, "runtime.sigtramp") != 0))
+		draft->kind = SITE_OUTERMOST;
+	else if (!strcmp(name, "runtime.clone"))
+		draft->kind = SITE_AFTER_CLONE;
+	return true;
+}
+
+static bool is_stub_section(const struct elf_section *section)
+{
+	return section && (text_starts_with(section->name, ".plt") ||
+			   IS_ONE_OF(section->name, ".iplt", ".init", ".fini"));
+}
+
+static void guess_leaf(struct draft *draft, const struct elf_file *file, enum code_shape shape)
+{
+	if (shape == SHAPE_NO_FRAME)
+		set_plain_frame(draft, 0);
+	else if (shape == SHAPE_FRAME_POINTER_PUSHED)
+		set_plain_frame(draft, draft->abi->word_size);
+	else if (shape == SHAPE_AFTER_CLONE)
+		draft->kind = SITE_AFTER_CLONE;
+	else
+		draft->kind = is_stub_section(elf_file_section_at(file, draft->place.address))
+				      ? SITE_STUB
+				      : SITE_BARE_LEAF;
+}
+
+/* makecontext() plants the start of a function as the return address of a new stack's first frame.
+ */
+static bool is_planted(struct unwind_tables *tables, uint64_t pc)
+{
+	struct cfi_function function;
+	uint64_t target;
+
+	return !code_follows_call(elf_file_code_at(tables->file, pc), &target) &&
+	       cfi_table_find(&tables->cfi, pc, &function) && function.start == pc;
+}
+
+static void fill_draft(struct draft *draft, struct unwind_tables *tables, uint64_t pc,
+		       bool is_return_address)
+{
+	const struct elf_file *file = tables->file;
+	enum code_shape shape = code_shape_at(elf_file_code_at(file, pc));
+
+	if (shape == SHAPE_SIGRETURN && draft->abi->word_size == sizeof(uint64_t)) {
+		draft->place = (struct site_place){ pc, pc };
+		set_signal_frame(draft);
+	} else if (is_return_address && is_planted(tables, pc)) {
+		draft->place = (struct site_place){ pc, pc };
+		draft->kind = SITE_OUTERMOST;
+	} else if (draft_from_go(draft, &tables->go) || draft_from_cfi(draft, &tables->cfi)) {
+		return;
+	} else if (file->header.e_entry &&
+		   draft->place.address - file->header.e_entry < ENTRY_CODE_SIZE) {
+		draft->place.function_start = file->header.e_entry;
+		draft->kind = SITE_OUTERMOST;
+	} else if (is_return_address) {
+		draft->kind = SITE_FRAME_POINTER;
+	} else {
+		guess_leaf(draft, file, shape);
+	}
+}
+
+struct site *site_build(struct unwind_tables *tables, uint64_t pc, bool is_return_address,
+			struct arena *arena, struct site_place *place)
+{
+	struct draft draft = { .abi = tables->file->abi,
+			       .place = { pc - is_return_address, pc - is_return_address } };
+	struct cfi_rule rules[REGISTER_COUNT];
+	uint8_t count = 0;
+
+	fill_draft(&draft, tables, pc, is_return_address);
+	for (size_t i = 0; i < REGISTER_COUNT; i++) {
+		if (draft.row.registers[i].recipe != CFI_UNCHANGED &&
+		    draft.row.registers[i].recipe != CFI_UNDEFINED)
+			rules[count++] = draft.row.registers[i];
+	}
+	struct site *site = arena_allocate(arena, sizeof(*site) + count * sizeof(*rules));
+
+	*site = (struct site){ .kind = draft.kind,
+			       .interrupts_caller = draft.interrupts_caller,
+			       .rule_count = count,
+			       .frame_address = draft.row.frame_address };
+	memcpy(site->rules, rules, count * sizeof(*rules));
+	*place = draft.place;
+	return site;
+}

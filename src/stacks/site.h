@@ -1,0 +1,49 @@
+/* All that a walk needs to know about one address, worked out once. */
+#pragma once
+
+#include "model/profile.h"
+#include "symbols/cfi_row.h"
+#include "symbols/go_table.h"
+
+/* How the caller is found. */
+enum site_kind {
+	SITE_RULES,
+	SITE_OUTERMOST, /* it has none */
+	SITE_FRAME_POINTER,
+	SITE_BARE_LEAF, /* no unwind data: by the frame pointer, unless it proves to have no frame
+			 */
+	SITE_STUB,	/* no unwind data, and at most a few words on the stack */
+	SITE_AFTER_CLONE,
+	SITE_GO_SWITCH, /* where the goroutine stopped, if this is the system stack; else by rules
+			 */
+};
+
+struct site {
+	location_id location;
+	uint8_t kind;		/* enum site_kind */
+	bool interrupts_caller; /* so the caller's address is exact, not a return address */
+	uint8_t rule_count;
+	struct cfi_rule frame_address;
+	struct cfi_rule rules[]; /* for the registers that change */
+};
+
+/* A binary's sources of unwind data. */
+struct unwind_tables {
+	const struct elf_file *file;
+	struct cfi_table cfi;
+	struct go_table go;
+};
+
+/* Borrows `file`. */
+void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *file);
+void unwind_tables_deinit(struct unwind_tables *tables);
+
+/* Where a site lies, for its location. */
+struct site_place {
+	uint64_t address;
+	uint64_t function_start;
+};
+
+/* `pc` is a linked address. The site lives in `arena`; its location is left to the caller. */
+struct site *site_build(struct unwind_tables *tables, uint64_t pc, bool is_return_address,
+			struct arena *arena, struct site_place *place);

@@ -1,0 +1,230 @@
+#include "stacks/tasks.h"
+
+#include "base/clock.h"
+
+static uint64_t key_of(int32_t id)
+{
+	return (uint32_t)id;
+}
+
+void tasks_init(struct tasks *tasks, struct profile *profile, struct name_worker *names)
+{
+	*tasks = (struct tasks){ .profile = profile };
+	binaries_init(&tasks->binaries, profile, names);
+}
+
+static void clear_process(struct process *process)
+{
+	jit_names_destroy(TAKE(process->jit));
+	address_space_deinit(&process->space);
+}
+
+static void destroy_task(struct tasks *tasks, struct task *task)
+{
+	struct process *process = task->process;
+
+	free(task);
+	if (--process->thread_count)
+		return;
+	if (map_get(&tasks->processes, key_of(process->pid)) == process)
+		map_remove(&tasks->processes, key_of(process->pid));
+	clear_process(process);
+	free(process);
+}
+
+void tasks_deinit(struct tasks *tasks)
+{
+	map_each(entry, &tasks->threads)
+		destroy_task(tasks, entry->value);
+	map_deinit(&tasks->threads);
+	map_deinit(&tasks->processes);
+	binaries_deinit(&tasks->binaries);
+}
+
+static struct process *add_process(struct tasks *tasks, int32_t pid)
+{
+	struct process *process = NEW(struct process);
+
+	process->pid = pid;
+	map_put(&tasks->processes, key_of(pid), process);
+	return process;
+}
+
+static struct task *add_task(struct tasks *tasks, struct process *process, int32_t tid)
+{
+	struct task *earlier = map_get(&tasks->threads, key_of(tid));
+	struct task *task = NEW(struct task);
+
+	task->tid = tid;
+	task->process = process;
+	process->thread_count++;
+	map_put(&tasks->threads, key_of(tid), task);
+	if (earlier)
+		destroy_task(tasks, earlier);
+	return task;
+}
+
+struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid)
+{
+	struct task *task = map_get(&tasks->threads, key_of(tid));
+
+	if (task && task->process->pid == pid)
+		return task;
+	struct process *process = map_get(&tasks->processes, key_of(pid));
+
+	return add_task(tasks, process ? process : add_process(tasks, pid), tid);
+}
+
+static const char *name_of(const struct tasks *tasks, const struct task *task)
+{
+	return profile_text(tasks->profile, tasks->profile->threads.items[task->thread].name);
+}
+
+thread_id tasks_thread(struct tasks *tasks, struct task *task, const char *name)
+{
+	const struct thread *thread = &tasks->profile->threads.items[task->thread];
+
+	if (!task->thread || thread->tid != task->tid ||
+	    (name && strcmp(name, name_of(tasks, task)) != 0))
+		task->thread = profile_intern_thread(tasks->profile, task->process->pid, task->tid,
+						     name ? name : name_of(tasks, task));
+	return task->thread;
+}
+
+static struct mapper mapper_of(const struct task *task)
+{
+	return (struct mapper){ task->tid, task->process->parent_tid };
+}
+
+struct jit_names *tasks_jit_names(struct tasks *tasks, const struct task *task)
+{
+	if (!task->process->jit)
+		task->process->jit =
+			jit_names_create(tasks->profile, task->process->pid, mapper_of(task));
+	return task->process->jit;
+}
+
+void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
+		int32_t parent_tid)
+{
+	struct task *parent = tasks_get(tasks, parent_pid, parent_tid);
+	struct process *process = parent->process;
+	thread_id parent_thread = parent->thread;
+
+	if (pid != parent_pid) {
+		process = add_process(tasks, pid);
+		process->parent_tid = parent_tid;
+		address_space_copy(&process->space, &parent->process->space);
+	}
+	/* It borrows its parent's entry for the name, and gets its own only if it is sampled. */
+	add_task(tasks, process, tid)->thread = parent_thread;
+}
+
+void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *name, bool is_exec)
+{
+	struct task *task = tasks_get(tasks, pid, tid);
+
+	tasks_thread(tasks, task, name);
+	if (!is_exec)
+		return;
+	/* A thread that calls exec takes over the id of the first, which has just exited. */
+	task->has_exited = false;
+	task->is_overdue = false;
+	clear_process(task->process);
+	task->process->is_starting = true;
+}
+
+static void map_range(struct tasks *tasks, struct task *task, const struct mapped_range *range)
+{
+	struct binary *binary = NULL;
+
+	if (range->inode || !strcmp(range->path, VDSO_PATH))
+		binary = binaries_acquire(&tasks->binaries, mapper_of(task), range);
+	else if (strcmp(range->path, "[vsyscall]") != 0)
+		tasks_jit_names(tasks, task);
+	address_space_map(&task->process->space, range, binary);
+}
+
+void tasks_map(struct tasks *tasks, int32_t pid, int32_t tid, const struct mapped_range *range)
+{
+	map_range(tasks, tasks_get(tasks, pid, tid), range);
+}
+
+void tasks_exit(struct tasks *tasks, int32_t tid)
+{
+	struct task *task = map_get(&tasks->threads, key_of(tid));
+
+	/* It is still sampled while the kernel tears it down, so it stays for a moment. */
+	if (task)
+		task->has_exited = true;
+}
+
+struct scan {
+	struct tasks *tasks;
+	struct task *task;
+};
+
+static void map_scanned(void *context, const struct mapped_range *range)
+{
+	struct scan *scan = context;
+
+	map_range(scan->tasks, scan->task, range);
+}
+
+void tasks_scan(struct tasks *tasks, int32_t pid)
+{
+	CLEANUP(free_pointer_at) id_vector tids = { 0 };
+	bool has_mappings = false;
+	LOCAL_BUFFER(name);
+
+	procfs_list_threads(pid, &tids);
+	vector_each(tid, &tids) {
+		if (!procfs_thread_name((int32_t)*tid, &name))
+			continue;
+		struct scan scan = { tasks, tasks_get(tasks, pid, (int32_t)*tid) };
+
+		tasks_thread(tasks, scan.task, buffer_text(&name));
+		scan.task->process->scanned_at = clock_now();
+		/* A first thread that has exited shows no mappings, so the others are asked. */
+		has_mappings =
+			has_mappings || procfs_each_mapping(scan.task->tid, map_scanned, &scan);
+	}
+}
+
+void tasks_rescan(struct tasks *tasks)
+{
+	LOCAL_VECTOR(int32_t, pids);
+	struct task_status status;
+
+	map_each(entry, &tasks->processes)
+		vector_push(&pids, ((struct process *)entry->value)->pid);
+	vector_each(pid, &pids)
+		tasks_scan(tasks, *pid);
+	map_each(entry, &tasks->threads) {
+		struct task *task = entry->value;
+
+		task->has_exited = task->has_exited || !procfs_status(task->tid, &status);
+	}
+}
+
+void tasks_sweep(struct tasks *tasks)
+{
+	LOCAL_VECTOR(int32_t, overdue);
+
+	map_each(entry, &tasks->threads) {
+		struct task *task = entry->value;
+
+		if (task->is_overdue)
+			vector_push(&overdue, task->tid);
+		task->is_overdue = task->has_exited;
+	}
+	vector_each(tid, &overdue)
+		destroy_task(tasks, map_remove(&tasks->threads, key_of(*tid)));
+	map_each(entry, &tasks->processes) {
+		struct process *process = entry->value;
+
+		if (process->jit)
+			jit_names_catch_up(process->jit);
+	}
+	binaries_sweep(&tasks->binaries, clock_now());
+}

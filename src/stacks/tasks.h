@@ -1,0 +1,55 @@
+/*
+ * The processes and threads being profiled, as of the latest record. Sources apply their records
+ * in time order, so that each sample meets the address space that its process had at that moment.
+ */
+#pragma once
+
+#include "stacks/address_space.h"
+#include "stacks/runtimes/jit_names.h"
+
+struct process {
+	int32_t pid;
+	int32_t parent_tid;
+	size_t thread_count;
+	struct address_space space;
+	struct jit_names *jit; /* once it has generated code */
+	bool is_starting;      /* it has called exec, and was not yet seen in the new program */
+	uint64_t scanned_at;
+};
+
+struct task {
+	int32_t tid;
+	struct process *process;
+	thread_id thread;
+	bool has_exited;
+	bool is_overdue; /* it had exited at the last sweep */
+};
+
+struct tasks {
+	struct profile *profile;
+	struct binaries binaries;
+	struct map processes;
+	struct map threads;
+};
+
+void tasks_init(struct tasks *tasks, struct profile *profile, struct name_worker *names);
+void tasks_deinit(struct tasks *tasks);
+
+/* Makes an entry if there is none. */
+struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
+/* The task's thread in the profile, under `name` from now on unless that is NULL. */
+thread_id tasks_thread(struct tasks *tasks, struct task *task, const char *name);
+struct jit_names *tasks_jit_names(struct tasks *tasks, const struct task *task);
+
+void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
+		int32_t parent_tid);
+void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *name, bool is_exec);
+void tasks_map(struct tasks *tasks, int32_t pid, int32_t tid, const struct mapped_range *range);
+void tasks_exit(struct tasks *tasks, int32_t tid);
+
+/* Reads a running process's threads and mappings from /proc. */
+void tasks_scan(struct tasks *tasks, int32_t pid);
+/* After records were lost: reads every known process again, and forgets those that are gone. */
+void tasks_rescan(struct tasks *tasks);
+/* Call about twice a second. Frees what exited tasks held, and picks up late JIT names. */
+void tasks_sweep(struct tasks *tasks);

@@ -1,0 +1,245 @@
+/*
+ * A walk repeats one step: find the site for the current address, and use it to turn the
+ * registers into the caller's. It reads only the copied stack and the mapped files.
+ *
+ * A stack is whole only if the walk reaches a frame that is known to be the outermost. Every other
+ * ending is a cut, with its reason. A caller outside executable memory is never shown: it is what
+ * a wrong guess produces.
+ */
+#include "stacks/walker.h"
+
+#include "stacks/expression.h"
+
+/* The stack pointer may fail to rise this often: at signal frames and switches between stacks. */
+#define SWITCH_LIMIT 32
+#define FRAME_LIMIT (256 * KIB)
+#define STUB_WORD_LIMIT 3
+/* A call to an address at most this far back is taken for the call of the current function. */
+#define LEAF_SIZE_LIMIT (4 * KIB)
+
+struct walk {
+	struct walk_subject subject;
+	const struct abi *abi;
+	struct registers registers;
+	struct stack_copy stack;
+	uint64_t resume_sp;
+	uint64_t resume_pc;
+};
+
+enum step {
+	STEP_TAKEN,
+	STEP_GUESSED,
+	STEP_NO_CALLER,
+	STEP_UNREADABLE, /* the caller lies in memory that was not copied */
+	STEP_LOST,
+};
+
+static bool read_word(struct walk *walk, uint64_t address, uint64_t *word)
+{
+	return stack_copy_read(&walk->stack, address, walk->abi->word_size, word);
+}
+
+static bool apply_rule(struct walk *walk, const struct cfi_rule *rule,
+		       const uint64_t *frame_address, uint64_t *value)
+{
+	switch (rule->recipe) {
+	case CFI_AT_OFFSET:
+		return frame_address &&
+		       read_word(walk, *frame_address + (uint64_t)rule->offset, value);
+	case CFI_IS_OFFSET:
+		*value = frame_address ? *frame_address + (uint64_t)rule->offset : 0;
+		return true;
+	case CFI_IS_REGISTER:
+		*value = walk->registers.values[rule->source] + (uint64_t)rule->offset;
+		return true;
+	default:
+		return expression_evaluate(cursor_over(rule->expression, rule->expression_size),
+					   &walk->registers, &walk->stack, frame_address, value) &&
+		       (rule->recipe == CFI_IS_EXPRESSION || read_word(walk, *value, value));
+	}
+}
+
+static enum step follow_rules(struct walk *walk, const struct site *site)
+{
+	uint64_t values[REGISTER_COUNT];
+	uint64_t frame_address;
+
+	if (!apply_rule(walk, &site->frame_address, NULL, &frame_address))
+		return STEP_UNREADABLE;
+	for (size_t i = 0; i < site->rule_count; i++) {
+		const struct cfi_rule *rule = &site->rules[i];
+
+		if (apply_rule(walk, rule, &frame_address, &values[i]))
+			continue;
+		if (rule->target == walk->abi->program_counter)
+			return STEP_UNREADABLE;
+		/* An epilogue keeps its rules after it has popped the register, which is then
+		 * right. */
+		values[i] = walk->registers.values[rule->target];
+	}
+	walk->registers.values[walk->abi->stack_pointer] = frame_address;
+	for (size_t i = 0; i < site->rule_count; i++)
+		walk->registers.values[site->rules[i].target] = values[i];
+	return registers_pc(&walk->registers) ? STEP_TAKEN : STEP_NO_CALLER;
+}
+
+static enum step move_to(struct walk *walk, uint64_t pc, uint64_t sp)
+{
+	walk->registers.values[walk->abi->program_counter] = pc;
+	walk->registers.values[walk->abi->stack_pointer] = sp;
+	return STEP_GUESSED;
+}
+
+static enum step follow_frame_pointer(struct walk *walk)
+{
+	uint64_t *frame = &walk->registers.values[walk->abi->frame_pointer];
+	uint64_t sp = registers_sp(&walk->registers);
+	uint64_t word_size = walk->abi->word_size;
+	uint64_t caller_frame;
+	uint64_t caller_pc;
+
+	if (*frame % word_size)
+		return STEP_LOST;
+	if (!read_word(walk, *frame, &caller_frame) ||
+	    !read_word(walk, *frame + word_size, &caller_pc))
+		return *frame > sp && *frame - sp < FRAME_LIMIT && walk->stack.shortfall
+			       ? STEP_UNREADABLE
+			       : STEP_LOST;
+	move_to(walk, caller_pc, *frame + 2 * word_size);
+	*frame = caller_frame;
+	return STEP_GUESSED;
+}
+
+static struct code_point code_at(struct walk *walk, uint64_t address)
+{
+	const struct mapping *mapping = address_space_find(walk->subject.space, address);
+
+	if (!mapping || !mapping->binary || !mapping->binary->file)
+		return (struct code_point){ .address = address };
+	struct code_point point = elf_file_code_at(mapping->binary->file, address + mapping->shift);
+
+	point.address = address;
+	return point;
+}
+
+static enum step return_from_stub(struct walk *walk)
+{
+	uint64_t slot = registers_sp(&walk->registers);
+	uint64_t target;
+	uint64_t word;
+
+	for (int i = 0; i < STUB_WORD_LIMIT && read_word(walk, slot, &word); i++) {
+		slot += walk->abi->word_size;
+		if (code_follows_call(code_at(walk, word), &target))
+			return move_to(walk, word, slot);
+	}
+	return follow_frame_pointer(walk);
+}
+
+/* Compilers give a small leaf no frame even when they keep frame pointers. */
+static enum step leave_bare_leaf(struct walk *walk)
+{
+	uint64_t sp = registers_sp(&walk->registers);
+	uint64_t target;
+	uint64_t word;
+
+	if (read_word(walk, sp, &word) && code_follows_call(code_at(walk, word), &target) &&
+	    registers_pc(&walk->registers) - target < LEAF_SIZE_LIMIT &&
+	    !code_builds_frame(code_at(walk, target)))
+		return move_to(walk, word, sp + walk->abi->word_size);
+	return follow_frame_pointer(walk);
+}
+
+static enum step step(struct walk *walk, const struct site *site, bool is_innermost)
+{
+	switch (site->kind) {
+	case SITE_OUTERMOST:
+		return STEP_NO_CALLER;
+	case SITE_FRAME_POINTER:
+		return follow_frame_pointer(walk);
+	case SITE_BARE_LEAF:
+		return leave_bare_leaf(walk);
+	case SITE_STUB:
+		return return_from_stub(walk);
+	case SITE_AFTER_CLONE:
+		/* The call returns 0 in the new thread. */
+		if (!is_innermost || !walk->registers.values[walk->abi->call_result])
+			return STEP_NO_CALLER;
+		return site->rule_count ? follow_rules(walk, site) : return_from_stub(walk);
+	case SITE_GO_SWITCH:
+		if (!walk->resume_sp)
+			break;
+		move_to(walk, walk->resume_pc, walk->resume_sp);
+		walk->resume_sp = 0;
+		return STEP_TAKEN;
+	default:
+		break;
+	}
+	return follow_rules(walk, site);
+}
+
+/* Appends the frame's location and returns its site; NULL if no code is there. */
+static const struct site *visit(struct walk_subject subject, uint64_t pc, bool is_return_address,
+				id_vector *locations)
+{
+	static const struct site generated = { .kind = SITE_FRAME_POINTER };
+	const struct mapping *mapping = address_space_find(subject.space, pc - is_return_address);
+
+	if (!mapping)
+		return NULL;
+	if (!mapping->binary) {
+		vector_push(locations,
+			    subject.locate_generated(subject.context, pc - is_return_address));
+		return &generated;
+	}
+	const struct site *site =
+		binary_site(mapping->binary, pc + mapping->shift, is_return_address);
+
+	vector_push(locations, site->location);
+	return site;
+}
+
+enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample,
+		    id_vector *locations)
+{
+	struct walk walk = { subject,	    sample->registers.abi, sample->registers,
+			     sample->stack, sample->resume_sp,	   sample->resume_pc };
+	const struct site *site = visit(subject, registers_pc(&walk.registers), false, locations);
+	int switches = 0;
+
+	if (!site)
+		vector_push(locations, 0);
+	for (size_t depth = 0; site; depth++) {
+		uint64_t sp = registers_sp(&walk.registers);
+		enum step result = step(&walk, site, depth == 0);
+
+		if (result == STEP_NO_CALLER)
+			return CUT_NONE;
+		if (result == STEP_UNREADABLE)
+			return walk.stack.shortfall ? walk.stack.shortfall : CUT_UNREADABLE;
+		switches += registers_sp(&walk.registers) <= sp;
+		if (result == STEP_LOST || switches > SWITCH_LIMIT)
+			break;
+		if (depth == FRAME_LIMIT)
+			return CUT_TOO_DEEP;
+		site = visit(subject, registers_pc(&walk.registers), !site->interrupts_caller,
+			     locations);
+	}
+	return CUT_NO_UNWIND_DATA;
+}
+
+enum cut walk_addresses(struct walk_subject subject, struct address_list frames,
+			id_vector *locations)
+{
+	for (size_t i = 0; i < frames.count; i++) {
+		const struct site *site = visit(subject, frames.addresses[i], i > 0, locations);
+
+		if (!site && !i)
+			vector_push(locations, 0);
+		if (!site)
+			break;
+		if (site->kind == SITE_OUTERMOST)
+			return CUT_NONE;
+	}
+	return CUT_FRAME_POINTERS;
+}

@@ -1,0 +1,220 @@
+/*
+ * Two indexes lead from an address to its function: the ranges of all compilation units, built at
+ * the start, and the ranges of one unit's functions, built when the unit is first hit. libdw's own
+ * lookups need .debug_aranges, which clang leaves out, and walk the whole unit for each address.
+ */
+#include "symbols/debug_info.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "base/buffer.h"
+#include "base/map.h"
+#include "symbols/demangle.h"
+
+/* Scopes nest no deeper than this in a sound file. */
+#define NESTING_LIMIT 256
+
+struct range {
+	uint64_t start;
+	uint64_t end;
+	Dwarf_Die die;
+};
+
+typedef VECTOR(struct range) range_vector;
+
+struct debug_info {
+	Dwarf *dwarf;
+	Dwarf *shared;
+	range_vector units;
+	struct map functions; /* a unit's offset to its range_vector */
+};
+
+static void add_ranges(range_vector *ranges, Dwarf_Die *die)
+{
+	Dwarf_Addr base;
+	Dwarf_Addr start;
+	Dwarf_Addr end;
+
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+		/* The linker leaves the ranges of discarded code at address 0. */
+		if (start && start < end)
+			vector_push(ranges, { start, end, *die });
+	}
+}
+
+static struct range *find_range(const range_vector *ranges, uint64_t address)
+{
+	struct range *range = vector_floor(ranges, address);
+
+	return range && address < range->end ? range : NULL;
+}
+
+struct debug_info *debug_info_create(const struct elf_file *file, const struct elf_file *shared)
+{
+	struct debug_info *info = NEW(struct debug_info);
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+
+	info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	info->shared = shared ? dwarf_begin_elf(shared->elf, DWARF_C_READ, NULL) : NULL;
+	/* Left to itself, libdw would open whatever path the link names. */
+	if (!info->dwarf || (!info->shared && elf_file_section(file, ".gnu_debugaltlink"))) {
+		debug_info_destroy(info);
+		return NULL;
+	}
+	if (info->shared)
+		dwarf_setalt(info->dwarf, info->shared);
+	while (!dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &die, NULL)) {
+		if (type == DW_UT_compile || type == DW_UT_skeleton)
+			add_ranges(&info->units, &die);
+	}
+	vector_sort(&info->units, compare_leading_u64);
+	return info;
+}
+
+void debug_info_destroy(struct debug_info *info)
+{
+	if (!info)
+		return;
+	map_each(entry, &info->functions) {
+		vector_deinit((range_vector *)entry->value);
+		free(entry->value);
+	}
+	map_deinit(&info->functions);
+	vector_deinit(&info->units);
+	dwarf_end(info->dwarf);
+	dwarf_end(info->shared);
+	free(info);
+}
+
+#define each_child(child, parent)                                                                  \
+	for (int ended_ = dwarf_child(parent, child); !ended_;                                     \
+	     ended_ = dwarf_siblingof(child, child))
+
+/* Functions hide in namespaces, in classes and, as lambdas, in other functions. */
+static void index_functions(range_vector *functions, Dwarf_Die *scope, int depth)
+{
+	Dwarf_Die child;
+
+	each_child(&child, scope)
+	{
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_subprogram)
+			add_ranges(functions, &child);
+		if (depth < NESTING_LIMIT &&
+		    (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+		     tag == DW_TAG_lexical_block || tag == DW_TAG_class_type ||
+		     tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
+		     tag == DW_TAG_enumeration_type))
+			index_functions(functions, &child, depth + 1);
+	}
+}
+
+static struct range *find_function(struct debug_info *info, Dwarf_Die *unit, uint64_t address)
+{
+	range_vector *functions = map_get(&info->functions, dwarf_dieoffset(unit));
+
+	if (!functions) {
+		functions = NEW(range_vector);
+		index_functions(functions, unit, 0);
+		vector_sort(functions, compare_leading_u64);
+		map_put(&info->functions, dwarf_dieoffset(unit), functions);
+	}
+	return find_range(functions, address);
+}
+
+/* Finds the inlined call, directly in `scope` or in its blocks, that covers `address`. */
+static bool find_inlined_call(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Die *call)
+{
+	Dwarf_Die child;
+
+	each_child(&child, scope)
+	{
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&child, address) == 1) {
+			*call = child;
+			return true;
+		}
+		if (tag == DW_TAG_lexical_block && depth < NESTING_LIMIT &&
+		    find_inlined_call(&child, address, depth + 1, call))
+			return true;
+	}
+	return false;
+}
+
+static const char *inherited_text(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *function_name(Dwarf_Die *die, struct arena *arena)
+{
+	const char *symbol = inherited_text(die, DW_AT_linkage_name);
+
+	if (!symbol)
+		symbol = inherited_text(die, DW_AT_MIPS_linkage_name);
+	/* In C a linkage name is an alias, such as __GI_memcpy; the plain name is the known one. */
+	if (symbol && symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R'))
+		return demangle(arena, symbol);
+	return inherited_text(die, DW_AT_name);
+}
+
+/* Where the inlined `call` was written. */
+static struct source_name call_site(Dwarf_Die *unit, Dwarf_Die *call)
+{
+	struct source_name site = { 0 };
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word number;
+
+	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number))
+		site.line = (uint32_t)number;
+	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number) &&
+	    !dwarf_getsrcfiles(unit, &files, NULL))
+		site.file = dwarf_filesrc(files, number, NULL, NULL);
+	return site;
+}
+
+static struct source_name line_at(Dwarf_Die *unit, uint64_t address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+	int line = 0;
+
+	if (!row || dwarf_lineno(row, &line))
+		return (struct source_name){ 0 };
+	return (struct source_name){ .file = dwarf_linesrc(row, NULL, NULL),
+				     .line = (uint32_t)line };
+}
+
+void debug_info_names(struct debug_info *info, uint64_t address, struct arena *arena,
+		      source_names *names)
+{
+	struct range *unit = find_range(&info->units, address);
+	Dwarf_Die scopes[NESTING_LIMIT];
+	size_t depth = 0;
+
+	if (!unit)
+		return;
+	struct range *function = find_function(info, &unit->die, address);
+	struct source_name name = line_at(&unit->die, address);
+
+	if (!function) {
+		vector_push(names, name);
+		return;
+	}
+	scopes[depth++] = function->die;
+	while (depth < NESTING_LIMIT &&
+	       find_inlined_call(&scopes[depth - 1], address, 0, &scopes[depth]))
+		depth++;
+	while (depth--) {
+		name.function = function_name(&scopes[depth], arena);
+		vector_push(names, name);
+		name = call_site(&unit->die, &scopes[depth]);
+	}
+}

@@ -1,0 +1,264 @@
+#include "symbols/elf_file.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/text.h"
+
+#define CHECKSUM_SPAN MIB
+
+static uintptr_t page_size;
+
+/*
+ * Anyone may truncate a file that Sonde has mapped, and reading the lost part raises SIGBUS. It
+ * reads as zeroes instead, which every parser here takes for damaged data.
+ */
+static void replace_lost_page(int number, siginfo_t *fault, void *context)
+{
+	char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % page_size;
+
+	(void)context;
+	if (fault->si_code != BUS_ADRERR ||
+	    mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+		 -1, 0) == MAP_FAILED) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
+}
+
+static void prepare_process(void)
+{
+	struct sigaction action = { .sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO };
+
+	page_size = (uintptr_t)getpagesize();
+	sigaction(SIGBUS, &action, NULL);
+	elf_version(EV_CURRENT);
+}
+
+static uint64_t padded(uint64_t size)
+{
+	return (size + 3) & ~(uint64_t)3;
+}
+
+char *elf_notes_build_id(struct span notes)
+{
+	struct cursor cursor = cursor_at(notes, 0);
+
+	while (cursor.left) {
+		uint32_t name_size = cursor_u32(&cursor);
+		uint32_t size = cursor_u32(&cursor);
+		uint32_t type = cursor_u32(&cursor);
+		const uint8_t *name = cursor_bytes(&cursor, padded(name_size));
+		const uint8_t *contents =
+			cursor_bytes(&cursor, MIN(padded(size), MAX(size, cursor.left)));
+		struct buffer hex = { 0 };
+
+		if (cursor.failed || type != NT_GNU_BUILD_ID || name_size != sizeof("GNU") ||
+		    memcmp(name, "GNU", name_size) != 0)
+			continue;
+		text_append_hex(&hex, (struct span){ contents, size });
+		return buffer_text(&hex);
+	}
+	return NULL;
+}
+
+static struct span image_part(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	struct cursor rest = cursor_at(file->image, offset);
+
+	return (struct span){ rest.next, MIN(rest.left, size) };
+}
+
+static char *find_build_id(const struct elf_file *file)
+{
+	char *id = NULL;
+
+	vector_each(section, &file->sections) {
+		if (!id && section->header.sh_type == SHT_NOTE)
+			id = elf_notes_build_id(image_part(file, section->header.sh_offset,
+							   section->header.sh_size));
+	}
+	vector_each(segment, &file->segments) {
+		if (!id && segment->p_type == PT_NOTE)
+			id = elf_notes_build_id(
+				image_part(file, segment->p_offset, segment->p_filesz));
+	}
+	return id ? id : string_copy("");
+}
+
+static void list_parts(struct elf_file *file)
+{
+	size_t count = 0;
+	size_t names = 0;
+	GElf_Phdr segment;
+
+	(void)elf_getphdrnum(file->elf, &count);
+	for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &segment); i++)
+		vector_push(&file->segments, segment);
+	(void)elf_getshdrstrndx(file->elf, &names);
+	for (Elf_Scn *handle = elf_nextscn(file->elf, NULL); handle;
+	     handle = elf_nextscn(file->elf, handle)) {
+		struct elf_section section = { .handle = handle };
+
+		if (!gelf_getshdr(handle, &section.header))
+			continue;
+		section.name = elf_strptr(file->elf, names, section.header.sh_name);
+		if (section.name)
+			vector_push(&file->sections, section);
+	}
+}
+
+static struct elf_file *adopt(void *image, size_t size, bool owns_heap_image)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct elf_file *file = NEW(struct elf_file);
+
+	pthread_once(&once, prepare_process);
+	file->image = (struct span){ image, size };
+	file->owns_heap_image = owns_heap_image;
+	file->elf = elf_memory(image, size);
+	if (file->elf && gelf_getehdr(file->elf, &file->header))
+		file->abi =
+			abi_for_elf(file->header.e_machine, gelf_getclass(file->elf) == ELFCLASS64);
+	if (!file->abi) {
+		elf_file_destroy(file);
+		return NULL;
+	}
+	list_parts(file);
+	file->build_id = find_build_id(file);
+	return file;
+}
+
+struct elf_file *elf_file_create(int fd)
+{
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return NULL;
+	/* Writable, because libelf updates a section's header when it decompresses the section. */
+	void *image = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+
+	return image == MAP_FAILED ? NULL : adopt(image, (size_t)status.st_size, false);
+}
+
+struct elf_file *elf_file_create_in_memory(void *image, size_t size)
+{
+	return adopt(image, size, true);
+}
+
+void elf_file_destroy(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	if (file->owns_heap_image)
+		free((void *)file->image.data);
+	else
+		munmap((void *)file->image.data, file->image.size);
+	vector_deinit(&file->segments);
+	vector_deinit(&file->sections);
+	free(file->build_id);
+	free(file);
+}
+
+const struct elf_section *elf_file_section(const struct elf_file *file, const char *name)
+{
+	vector_each(section, &file->sections) {
+		if (section->header.sh_type != SHT_NOBITS && !strcmp(section->name, name))
+			return section;
+	}
+	return NULL;
+}
+
+const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type)
+{
+	vector_each(section, &file->sections) {
+		if (section->header.sh_type == type)
+			return section;
+	}
+	return NULL;
+}
+
+const struct elf_section *elf_file_section_at(const struct elf_file *file, uint64_t address)
+{
+	vector_each(section, &file->sections) {
+		if (section->header.sh_flags & SHF_EXECINSTR &&
+		    address - section->header.sh_addr < section->header.sh_size)
+			return section;
+	}
+	return NULL;
+}
+
+struct span elf_section_bytes(const struct elf_section *section)
+{
+	GElf_Shdr header;
+
+	if (!section || !gelf_getshdr(section->handle, &header) ||
+	    (header.sh_flags & SHF_COMPRESSED && elf_compress(section->handle, 0, 0) < 0))
+		return (struct span){ 0 };
+	Elf_Data *data = elf_getdata(section->handle, NULL);
+
+	return data && data->d_buf ? (struct span){ data->d_buf, data->d_size }
+				   : (struct span){ 0 };
+}
+
+struct code_point elf_file_code_at(const struct elf_file *file, uint64_t address)
+{
+	vector_each(segment, &file->segments) {
+		uint64_t offset = address - segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && offset < segment->p_filesz)
+			return (struct code_point){ image_part(file, segment->p_offset,
+							       segment->p_filesz),
+						    offset, address };
+	}
+	return (struct code_point){ .address = address };
+}
+
+struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address)
+{
+	struct code_point point = elf_file_code_at(file, address);
+	struct cursor rest = cursor_at(point.code, point.offset);
+
+	return (struct span){ rest.next, rest.left };
+}
+
+bool elf_file_code_shift(const struct elf_file *file, uint64_t offset, uint64_t size,
+			 uint64_t *shift)
+{
+	bool found = false;
+
+	/* lld lets segments share a page, so the mapping may also touch data. Code wins. */
+	vector_each(segment, &file->segments) {
+		if (segment->p_type != PT_LOAD || segment->p_offset >= offset + size ||
+		    segment->p_offset + segment->p_filesz <= offset)
+			continue;
+		*shift = segment->p_vaddr - segment->p_offset;
+		found = true;
+		if (segment->p_flags & PF_X)
+			break;
+	}
+	return found;
+}
+
+uint64_t elf_file_code_checksum(const struct elf_file *file)
+{
+	vector_each(segment, &file->segments) {
+		/* The file's header may lie in this segment, and strip rewrites it. */
+		uint64_t skip = segment->p_offset ? 0 : sizeof(Elf64_Ehdr);
+
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+		    segment->p_filesz <= skip)
+			continue;
+		struct span code = image_part(file, segment->p_offset + skip,
+					      MIN(segment->p_filesz - skip, CHECKSUM_SPAN));
+
+		return segment->p_filesz << 32 | crc32_z(0, code.data, code.size);
+	}
+	return 0;
+}

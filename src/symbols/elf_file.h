@@ -1,0 +1,50 @@
+/* An ELF file, mapped for reading. One thread may use it at a time. */
+#pragma once
+
+#include <gelf.h>
+
+#include "arch/code.h"
+#include "arch/registers.h"
+#include "base/vector.h"
+
+struct elf_section {
+	Elf_Scn *handle;
+	const char *name;
+	GElf_Shdr header;
+};
+
+struct elf_file {
+	Elf *elf;
+	struct span image;
+	bool owns_heap_image;
+	const struct abi *abi;
+	GElf_Ehdr header;
+	VECTOR(GElf_Phdr) segments;
+	VECTOR(struct elf_section) sections;
+	char *build_id; /* in hex; "" if it has none */
+};
+
+/* Borrows `fd` for the call alone. NULL if it is no ELF file for this machine. */
+struct elf_file *elf_file_create(int fd);
+/* Takes over `image`, which came from malloc(). */
+struct elf_file *elf_file_create_in_memory(void *image, size_t size);
+void elf_file_destroy(struct elf_file *file);
+
+/* The section of that name, if it has contents in this file. */
+const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
+const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
+const struct elf_section *elf_file_section_at(const struct elf_file *file, uint64_t address);
+/* Its contents, decompressed; empty for NULL. */
+struct span elf_section_bytes(const struct elf_section *section);
+
+/* The bytes from a linked address to the end of its segment. */
+struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address);
+struct code_point elf_file_code_at(const struct elf_file *file, uint64_t address);
+/* What turns an offset into a linked address, for code mapped from `offset` on. */
+bool elf_file_code_shift(const struct elf_file *file, uint64_t offset, uint64_t size,
+			 uint64_t *shift);
+/* Tells apart files that have no build id. Stripping does not change it. */
+uint64_t elf_file_code_checksum(const struct elf_file *file);
+
+/* The build id among ELF notes, in hex, or NULL. The caller frees it. */
+char *elf_notes_build_id(struct span notes);

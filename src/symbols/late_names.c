@@ -1,0 +1,174 @@
+#include "symbols/late_names.h"
+
+#include "arch/kernel_layout.h"
+#include "base/file.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "symbols/namer.h"
+#include "symbols/symbol_table.h"
+
+struct job {
+	struct profile *profile;
+	struct module *module;
+	const id_vector *locations;
+	struct debug_search search;
+};
+
+static bool is_same_code(const struct elf_file *file, const void *wanted)
+{
+	const struct job *job = wanted;
+	const char *build_id = profile_text(job->profile, job->module->build_id);
+
+	return *build_id ? debug_files_has_build_id(file, build_id)
+			 : job->module->instance &&
+				   elf_file_code_checksum(file) == job->module->instance;
+}
+
+static struct elf_file *open_binary(const struct job *job)
+{
+	const char *path = profile_text(job->profile, job->module->path);
+	struct elf_file *file = debug_files_open(job->search, path, is_same_code, job);
+
+	/* People also gather their binaries in one flat folder for --symfs. */
+	if (!file && job->search.root != OWN_ROOT)
+		file = debug_files_open(job->search, text_base_name(path), is_same_code, job);
+	return file;
+}
+
+static struct elf_file *open_vmlinux(const struct job *job, const char *given)
+{
+	static const struct {
+		const char *before;
+		const char *after;
+	} places[] = {
+		{ "/usr/lib/debug/boot/vmlinux-", "" },
+		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
+		{ "/boot/vmlinux-", "" },
+		{ "/lib/modules/", "/build/vmlinux" },
+	};
+	const char *release = profile_fact(job->profile, FACT_KERNEL);
+	struct elf_file *file = NULL;
+
+	if (given) {
+		file = debug_files_open((struct debug_search){ .root = OWN_ROOT }, given,
+					is_same_code, job);
+		if (!file)
+			message("%s is not the recorded kernel, whose build id is %s; it is not "
+				"used",
+				given, profile_text(job->profile, job->module->build_id));
+	}
+	for (size_t i = 0; release && !file && i < COUNT_OF(places); i++) {
+		AUTO_FREE char *path =
+			string_format("%s%s%s", places[i].before, release, places[i].after);
+
+		file = debug_files_open(job->search, path, is_same_code, job);
+	}
+	return file ? file : debug_files_open(job->search, "vmlinux", is_same_code, job);
+}
+
+/*
+ * The recorder did not know where the kernel started. Most locations are callers, and so lie in
+ * the last byte of a call: the right alignment is the one under which that holds for most.
+ */
+static bool settle_kernel(const struct job *job, const struct elf_file *file, uint64_t *shift)
+{
+	uint64_t text_start = *shift;
+	size_t best = 0;
+
+	for (uint64_t slide = 0; slide < 2 * (KERNEL_IMAGE_END - KERNEL_IMAGE_START);
+	     slide += KERNEL_IMAGE_ALIGNMENT) {
+		size_t calls = 0;
+		uint64_t target;
+
+		vector_each(id, job->locations)
+			calls += code_follows_call(
+				elf_file_code_at(file, job->profile->locations.items[*id].address +
+							       text_start - slide + 1),
+				&target);
+		if (calls > best) {
+			best = calls;
+			*shift = text_start - slide;
+		}
+	}
+	return best >= MAX(4, job->locations->count / 5);
+}
+
+/* What to add to the module's addresses to get those of the file. */
+static bool find_shift(const struct job *job, const struct elf_file *file, uint64_t *shift)
+{
+	*shift = 0;
+	if (job->module->addressing == ADDRESS_LINKED)
+		return true;
+	*shift = symbol_address(file, "_text");
+	return *shift &&
+	       (job->module->addressing == ADDRESS_KERNEL_TEXT || settle_kernel(job, file, shift));
+}
+
+static void rename_locations(const struct job *job, struct namer *namer, bool is_better)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	CLEANUP(free_pointer_at) source_names names = { 0 };
+	uint64_t shift;
+
+	if (!find_shift(job, namer_file(namer), &shift))
+		return;
+	vector_each(id, job->locations) {
+		const struct location *location = &job->profile->locations.items[*id];
+		uint64_t function_start = location->address - location->function_offset + shift;
+
+		if (location->frame_count && !is_better)
+			continue;
+		names.count = 0;
+		namer_look_up(namer, location->address + shift, &function_start, &arena, &names);
+		if (names.count && (vector_last(&names).function || !location->frame_count))
+			name_location(job->profile, *id, function_start - shift, names.items,
+				      names.count);
+	}
+	job->module->naming = MAX(job->module->naming, (uint32_t)namer_quality(namer));
+}
+
+static bool has_unnamed_locations(const struct job *job)
+{
+	vector_each(id, job->locations) {
+		if (!job->profile->locations.items[*id].frame_count)
+			return true;
+	}
+	return false;
+}
+
+static void improve_module(const struct job *job, const char *vmlinux)
+{
+	const struct module *module = job->module;
+	bool is_kernel = module->addressing == ADDRESS_KERNEL_TEXT ||
+			 module->addressing == ADDRESS_KERNEL_FLOATING;
+	/* A recorder that was killed leaves locations that its names thread had not reached. */
+	bool has_gaps = has_unnamed_locations(job);
+
+	if ((!is_kernel && module->addressing != ADDRESS_LINKED) ||
+	    (module->naming == NAMING_DEBUG && !has_gaps))
+		return;
+	struct namer *namer =
+		namer_create(is_kernel ? open_vmlinux(job, vmlinux) : open_binary(job),
+			     profile_text(job->profile, module->path),
+			     profile_text(job->profile, module->build_id), job->search);
+	bool is_better = namer_quality(namer) > module->naming;
+
+	if (namer_file(namer) && (is_better || has_gaps))
+		rename_locations(job, namer, is_better);
+	namer_destroy(namer);
+}
+
+void late_names_apply(struct profile *profile, struct debug_search search, const char *vmlinux)
+{
+	AUTO_FREE id_vector *by_module = NEW_ARRAY(id_vector, profile->modules.count);
+
+	for (location_id id = 1; id < profile->locations.count; id++)
+		vector_push(&by_module[profile->locations.items[id].module], id);
+	for (module_id id = 0; id < profile->modules.count; id++) {
+		struct job job = { profile, &profile->modules.items[id], &by_module[id], search };
+
+		if (by_module[id].count)
+			improve_module(&job, vmlinux);
+		vector_deinit(&by_module[id]);
+	}
+}

@@ -1,0 +1,131 @@
+#include "symbols/namer.h"
+
+#include "symbols/debug_info.h"
+#include "symbols/demangle.h"
+#include "symbols/go_table.h"
+#include "symbols/symbol_table.h"
+
+struct namer {
+	struct elf_file *binary;
+	struct elf_file *debug;
+	struct elf_file *shared;
+	struct elf_file *mini;
+	struct go_table go;
+	bool is_parsed;
+	struct symbol_table symbols;
+	struct debug_info *info;
+};
+
+static const struct elf_file *file_with_debug_info(const struct namer *namer)
+{
+	const struct elf_file *file = has_debug_info(namer->debug) ? namer->debug : namer->binary;
+
+	return has_debug_info(file) ? file : NULL;
+}
+
+struct namer *namer_create(struct elf_file *binary, const char *path, const char *build_id,
+			   struct debug_search search)
+{
+	struct namer *namer = NEW(struct namer);
+
+	namer->binary = binary;
+	if (binary)
+		go_table_init(&namer->go, binary);
+	if (!has_debug_info(binary))
+		namer->debug = debug_files_find(search, path, build_id, binary);
+	if (file_with_debug_info(namer))
+		namer->shared = debug_files_find_shared(search, file_with_debug_info(namer));
+	return namer;
+}
+
+void namer_destroy(struct namer *namer)
+{
+	if (!namer)
+		return;
+	debug_info_destroy(namer->info);
+	symbol_table_deinit(&namer->symbols);
+	elf_file_destroy(namer->mini);
+	elf_file_destroy(namer->shared);
+	elf_file_destroy(namer->debug);
+	elf_file_destroy(namer->binary);
+	free(namer);
+}
+
+enum naming namer_quality(const struct namer *namer)
+{
+	const struct elf_file *binary = namer->binary;
+	const struct elf_file *with_info = file_with_debug_info(namer);
+
+	if (with_info && (namer->shared || !elf_file_section(with_info, ".gnu_debugaltlink")))
+		return NAMING_DEBUG;
+	if (namer->debug && elf_file_section_of_type(namer->debug, SHT_SYMTAB))
+		return NAMING_SYMBOLS;
+	if (!binary)
+		return NAMING_NONE;
+	if (namer->go.layout != GO_ABSENT || elf_file_section_of_type(binary, SHT_SYMTAB) ||
+	    elf_file_section(binary, ".gnu_debugdata"))
+		return NAMING_SYMBOLS;
+	return NAMING_EXPORTS;
+}
+
+const struct elf_file *namer_file(const struct namer *namer)
+{
+	return namer->binary ? namer->binary : namer->debug;
+}
+
+static void parse(struct namer *namer)
+{
+	if (namer->binary)
+		namer->mini = debug_files_unpack_mini(namer->binary);
+	const struct elf_file *files[] = { namer->binary, namer->debug, namer->mini };
+
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		if (files[i])
+			symbol_table_add(&namer->symbols, files[i]);
+	}
+	symbol_table_finish(&namer->symbols);
+	if (file_with_debug_info(namer))
+		namer->info = debug_info_create(file_with_debug_info(namer), namer->shared);
+	namer->is_parsed = true;
+}
+
+void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_start,
+		   struct arena *arena, source_names *names)
+{
+	size_t first = names->count;
+	struct go_function go;
+
+	if (go_table_find(&namer->go, address, &go) && *go.name) {
+		*function_start = go.start;
+		go_source_names(&namer->go, &go, address, names);
+		return;
+	}
+	if (!namer->is_parsed)
+		parse(namer);
+	if (namer->info)
+		debug_info_names(namer->info, address, arena, names);
+	const struct symbol *symbol = symbol_table_find(&namer->symbols, address, *function_start);
+
+	if (!symbol)
+		return;
+	/* The symbol wins for the real function: its name is then the same with and without DWARF.
+	 */
+	if (names->count == first)
+		vector_push(names, { 0 });
+	vector_last(names).function = demangle(arena, symbol->name);
+	*function_start = symbol->address;
+}
+
+void name_location(struct profile *profile, location_id id, uint64_t function_start,
+		   const struct source_name *names, size_t count)
+{
+	LOCAL_VECTOR(struct source_frame, frames);
+
+	for (size_t i = 0; i < count; i++) {
+		string_id function = strings_intern(&profile->strings, names[i].function);
+
+		vector_push(&frames, { function, strings_intern(&profile->strings, names[i].file),
+				       names[i].line });
+	}
+	profile_name_location(profile, id, function_start, frames.items, frames.count);
+}

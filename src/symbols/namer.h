@@ -1,0 +1,31 @@
+/* Names the addresses of one binary from the best sources that it has. One thread uses it. */
+#pragma once
+
+#include "model/profile.h"
+#include "symbols/debug_files.h"
+#include "symbols/source_names.h"
+
+struct namer;
+
+/*
+ * Takes over `binary`, which may be NULL if only a debug file can be found. It finds the sources,
+ * but parses none until the first lookup.
+ */
+struct namer *namer_create(struct elf_file *binary, const char *path, const char *build_id,
+			   struct debug_search search);
+void namer_destroy(struct namer *namer);
+
+enum naming namer_quality(const struct namer *namer);
+/* The file that has the code, or else the debug file; NULL if there is neither. */
+const struct elf_file *namer_file(const struct namer *namer);
+
+/*
+ * Appends the names of `address`, which may be none. They are valid while `arena` and the namer
+ * are. *function_start comes in from the unwind tables, or as `address`, and may be corrected.
+ */
+void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_start,
+		   struct arena *arena, source_names *names);
+
+/* Interns `names` and gives them to a location. */
+void name_location(struct profile *profile, location_id id, uint64_t function_start,
+		   const struct source_name *names, size_t count);

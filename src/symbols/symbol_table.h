@@ -1,0 +1,31 @@
+/* The functions that ELF symbol tables name, by address. */
+#pragma once
+
+#include "base/arena.h"
+#include "symbols/elf_file.h"
+
+struct symbol {
+	uint64_t address;
+	const char *name; /* as the file has it */
+	uint32_t size;
+	uint8_t binding;
+};
+
+/* All zeroes is an empty table. */
+struct symbol_table {
+	VECTOR(struct symbol) symbols;
+	struct arena made_names;
+};
+
+void symbol_table_deinit(struct symbol_table *table);
+
+/* Adds .symtab and .dynsym, and a name for each PLT entry. Borrows `file`. */
+void symbol_table_add(struct symbol_table *table, const struct elf_file *file);
+/* Call once after adding. Of several names for one address, it keeps the one people know. */
+void symbol_table_finish(struct symbol_table *table);
+
+/* `function_start` is from the unwind tables, or `address` itself if they do not say. */
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address,
+				       uint64_t function_start);
+/* The address of any symbol in .symtab, or 0. It searches the whole table. */
+uint64_t symbol_address(const struct elf_file *file, const char *name);

@@ -1,0 +1,164 @@
+#include "views/call_tree.h"
+
+struct step {
+	string_id name;
+	uint32_t kind;
+};
+
+/* A frame's name as this tree spells it. */
+struct spelling {
+	string_id name;
+	string_id file;
+	uint32_t line;
+	/* The key ends here. */
+	string_id spelled;
+};
+
+struct builder {
+	struct call_tree *tree;
+	struct call_tree_shape shape;
+	TABLE(struct spelling) spellings;
+	id_vector thread_names;
+	frame_vector frames;
+	VECTOR(struct step) path; /* innermost first */
+};
+
+static string_id spell_anew(struct builder *builder, struct spelling spelling)
+{
+	struct frame_cache *cache = &builder->tree->cache;
+	const char *name = frame_text(cache, spelling.name);
+	AUTO_FREE char *text =
+		spelling.file ? string_format("%s (%s:%u)", name, frame_text(cache, spelling.file),
+					      spelling.line)
+			      : string_copy(name);
+
+	for (char *next = text; builder->shape.is_for_folding && (next = strchr(next, ';'));)
+		*next = ':';
+	return strings_intern(&cache->texts, text);
+}
+
+static void add_step(struct builder *builder, struct spelling spelling, uint32_t kind)
+{
+	uint32_t id =
+		table_intern(&builder->spellings, &spelling, offsetof(struct spelling, spelled));
+	struct spelling *known = &builder->spellings.items[id];
+
+	if (!known->spelled)
+		known->spelled = spell_anew(builder, spelling);
+	vector_push(&builder->path, { known->spelled, kind });
+}
+
+static void trace_path(struct builder *builder, const struct tally_row *row)
+{
+	struct frame_cache *cache = &builder->tree->cache;
+	string_id *thread_name = &builder->thread_names.items[row->thread];
+
+	builder->path.count = 0;
+	vector_each(frame, &builder->frames) {
+		bool has_line = builder->shape.shows_lines && frame->line;
+
+		add_step(builder,
+			 (struct spelling){ frame->name, has_line ? frame->file : 0,
+					    has_line ? frame->line : 0, 0 },
+			 cache->profile->modules.items[frame->module].kind);
+	}
+	if (row->is_cut)
+		add_step(builder,
+			 (struct spelling){ .name = strings_intern(&cache->texts, CUT_FRAME_NAME) },
+			 MODULE_UNKNOWN);
+	if (!*thread_name)
+		*thread_name = frame_cache_thread_name(cache, row->thread);
+	add_step(builder, (struct spelling){ .name = *thread_name }, MODULE_UNKNOWN);
+}
+
+static void add_path(struct builder *builder, uint64_t weight)
+{
+	struct call_tree *tree = builder->tree;
+	size_t length = builder->path.count;
+	uint32_t id = 0;
+
+	tree->nodes.items[0].total += weight;
+	for (size_t depth = 0; depth < length; depth++) {
+		struct step step =
+			builder->path
+				.items[builder->shape.is_reversed ? depth : length - 1 - depth];
+		struct call_node node = { .parent = id,
+					  .name = step.name,
+					  .kind = step.kind,
+					  .depth = (uint32_t)depth + 1 };
+
+		id = table_intern(&tree->nodes, &node, offsetof(struct call_node, kind));
+		tree->nodes.items[id].total += weight;
+	}
+	tree->nodes.items[id].self += weight;
+}
+
+static int compare_siblings(const void *left, const void *right, void *context)
+{
+	const struct call_tree *tree = context;
+	const struct call_node *a = &tree->nodes.items[*(const uint32_t *)left];
+	const struct call_node *b = &tree->nodes.items[*(const uint32_t *)right];
+
+	if (a->parent != b->parent)
+		return COMPARE(a->parent, b->parent);
+	return strcmp(frame_text(&tree->cache, a->name), frame_text(&tree->cache, b->name));
+}
+
+/*
+ * A stack may be 100,000 frames deep, so this does not recurse. A parent's id is below its
+ * children's: sizes add up going backwards, and places are handed out going forwards.
+ */
+static void put_in_order(struct call_tree *tree)
+{
+	size_t count = tree->nodes.count;
+	AUTO_FREE uint32_t *sizes = NEW_ARRAY(uint32_t, count);
+	AUTO_FREE uint32_t *sorted = NEW_ARRAY(uint32_t, count);
+	AUTO_FREE uint32_t *last_place = NEW_ARRAY(uint32_t, count);
+
+	for (uint32_t id = (uint32_t)count - 1; id > 0; id--) {
+		sizes[tree->nodes.items[id].parent] += ++sizes[id];
+		sorted[id] = id;
+	}
+	qsort_r(sorted + 1, count - 1, sizeof(*sorted), compare_siblings, tree);
+	tree->order = (id_vector){ NEW_ARRAY(uint32_t, count), count, count };
+	for (size_t i = 1; i < count; i++) {
+		uint32_t id = sorted[i];
+		uint32_t parent = tree->nodes.items[id].parent;
+
+		last_place[id] = last_place[parent] + 1;
+		last_place[parent] += sizes[id];
+		tree->order.items[last_place[id]] = id;
+	}
+}
+
+void call_tree_init(struct call_tree *tree, const struct tally *tally, struct call_tree_shape shape)
+{
+	struct builder builder = { .tree = tree, .shape = shape };
+
+	*tree = (struct call_tree){ 0 };
+	frame_cache_init(&tree->cache, tally->profile, shape.shows_inlined);
+	vector_push(&tree->nodes,
+		    { .parent = UINT32_MAX, .name = strings_intern(&tree->cache.texts, "all") });
+	builder.thread_names.items = NEW_ARRAY(uint32_t, tally->profile->threads.count);
+	vector_each(row, &tally->rows) {
+		if (row->event != shape.event)
+			continue;
+		frames_of_stack(&tree->cache, row->stack, &builder.frames);
+		if (!filter_accepts_any_frame(tally->filter, &tree->cache, &builder.frames))
+			continue;
+		trace_path(&builder, row);
+		add_path(&builder, shape.weight == WEIGHT_PERIOD ? row->period : row->samples);
+	}
+	put_in_order(tree);
+	table_deinit(&builder.spellings);
+	vector_deinit(&builder.thread_names);
+	vector_deinit(&builder.frames);
+	vector_deinit(&builder.path);
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+	frame_cache_deinit(&tree->cache);
+	table_deinit(&tree->nodes);
+	vector_deinit(&tree->order);
+}

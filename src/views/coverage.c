@@ -1,0 +1,185 @@
+#include "views/coverage.h"
+
+#include <inttypes.h>
+
+#include "base/message.h"
+#include "base/text.h"
+
+#define NAMELESS_FILES_SHOWN 3
+/* In percent of the samples. */
+#define NAMELESS_SHARE_SHOWN 1.0
+
+void coverage_deinit(struct coverage *coverage)
+{
+	vector_deinit(&coverage->by_stack);
+}
+
+void coverage_add(struct coverage *coverage, const struct profile *profile,
+		  const struct sample *sample)
+{
+	coverage->samples++;
+	coverage->cuts[sample->cut]++;
+	if (!sample->event)
+		*(profile->threads.items[sample->thread].tid ? &coverage->busy_period
+							     : &coverage->idle_period) +=
+			sample->period;
+	while (coverage->by_stack.count <= sample->stack)
+		vector_push(&coverage->by_stack, 0);
+	coverage->by_stack.items[sample->stack]++;
+}
+
+double coverage_whole_percent(const struct coverage *coverage)
+{
+	uint64_t tenths =
+		coverage->samples ? coverage->cuts[CUT_NONE] * 1000 / coverage->samples : 0;
+
+	return (double)tenths / 10;
+}
+
+void say_to_user(void *context, const char *sentence)
+{
+	(void)context;
+	message("%s", sentence);
+}
+
+void coverage_explain_notes(const struct profile *profile, sentence_sink say, void *context)
+{
+	vector_each(fact, &profile->facts) {
+		if (!strcmp(profile_text(profile, fact->key), FACT_NOTE))
+			say(context, profile_text(profile, fact->value));
+	}
+}
+
+static void say_count(sentence_sink say, void *context, uint64_t count, const char *noun,
+		      const char *rest)
+{
+	AUTO_FREE char *sentence =
+		string_format("%" PRIu64 " %s%s %s", count, noun, text_plural(count), rest);
+
+	if (count)
+		say(context, sentence);
+}
+
+static char *describe_depth_limit(const struct profile *profile)
+{
+	uint64_t limit = profile->events.count ? profile->events.items[0].stack_limit : 0;
+
+	return string_format("cut for depth (at most %" PRIu64
+			     " KiB is copied); the inner frames are right",
+			     (limit + KIB / 2) / KIB);
+}
+
+void coverage_explain_gaps(const struct coverage *coverage, const struct profile *profile,
+			   sentence_sink say, void *context)
+{
+	AUTO_FREE char *too_deep = describe_depth_limit(profile);
+	const char *const reasons[CUT_COUNT] = {
+		[CUT_TOO_DEEP] = too_deep,
+		[CUT_OVERLOAD] = "cut to limit the load on the target; lower -F",
+		[CUT_NO_UNWIND_DATA] = "cut at code with neither unwind tables nor frame pointers; "
+				       "`sonde fold | grep -F '[cut]'` shows where",
+		[CUT_UNREADABLE] = "cut where the stack could not be read, as when it is swapped "
+				   "out or being switched",
+		[CUT_FRAME_POINTERS] =
+			"cut where the frame pointers end; record without --call-graph fp",
+		[CUT_DAMAGED] = "cut by damage to the file",
+	};
+
+	say_count(say, context, profile->losses[LOSS_SAMPLES], "sample",
+		  "lost because a buffer was full; lower -F or raise -c, or run with sudo for "
+		  "larger buffers");
+	say_count(say, context, profile->losses[LOSS_PROCESS_RECORDS], "process record",
+		  "lost, so some stacks may be cut or misnamed; give Sonde more CPU time, or "
+		  "narrow the target");
+	say_count(say, context, profile->losses[LOSS_THROTTLES], "pause",
+		  "in sampling forced by the kernel, so time is undercounted; lower -F");
+	for (int cut = CUT_NONE + 1; cut < CUT_COUNT; cut++)
+		say_count(say, context, coverage->cuts[cut], "stack", reasons[cut]);
+}
+
+struct nameless {
+	uint64_t samples;
+	module_id module;
+	stack_id counted_for;
+};
+
+static int compare_nameless(const void *left, const void *right)
+{
+	const struct nameless *a = left;
+	const struct nameless *b = right;
+
+	return a->samples != b->samples ? COMPARE(b->samples, a->samples)
+					: COMPARE(a->module, b->module);
+}
+
+static bool is_named(const struct profile *profile, const struct location *location)
+{
+	return location->frame_count &&
+	       profile->source_frames.items[location->first_frame + location->frame_count - 1]
+		       .function;
+}
+
+static void count_nameless(const struct coverage *coverage, const struct profile *profile,
+			   struct nameless *modules)
+{
+	for (stack_id leaf = 1; leaf < coverage->by_stack.count; leaf++) {
+		for (stack_id id = coverage->by_stack.items[leaf] ? leaf : 0; id;
+		     id = profile->stacks.items[id].caller) {
+			const struct location *location =
+				&profile->locations.items[profile->stacks.items[id].location];
+			struct nameless *entry = &modules[location->module];
+
+			if (location->module && entry->counted_for != leaf &&
+			    !is_named(profile, location))
+				*entry = (struct nameless){ entry->samples +
+								    coverage->by_stack.items[leaf],
+							    location->module, leaf };
+		}
+	}
+}
+
+/* NULL if the user can do nothing. */
+static char *advice_for(const struct profile *profile, const struct module *module)
+{
+	const char *path = profile_text(profile, module->path);
+
+	if (module->problem)
+		return string_copy(profile_text(profile, module->problem));
+	if (module->kind != MODULE_NATIVE || *path != '/' || module->naming == NAMING_DEBUG)
+		return NULL;
+	if (!module->build_id)
+		return string_copy("put an unstripped copy in a folder and read the recording with "
+				   "--symfs FOLDER");
+	bool is_glibc = text_starts_with(text_base_name(path), "libc.so") ||
+			text_starts_with(text_base_name(path), "ld-linux");
+
+	return string_format("install %s or set DEBUGINFOD_URLS, or give an unstripped copy with "
+			     "--symfs (build id %s)",
+			     is_glibc ? "libc6-dbg" : "its debug package",
+			     profile_text(profile, module->build_id));
+}
+
+void coverage_explain_names(const struct coverage *coverage, const struct profile *profile,
+			    sentence_sink say, void *context)
+{
+	AUTO_FREE struct nameless *modules = NEW_ARRAY(struct nameless, profile->modules.count);
+	size_t shown = 0;
+
+	count_nameless(coverage, profile, modules);
+	qsort(modules, profile->modules.count, sizeof(*modules), compare_nameless);
+	for (size_t i = 0; i < profile->modules.count && shown < NAMELESS_FILES_SHOWN; i++) {
+		const struct module *module = &profile->modules.items[modules[i].module];
+		double share = percent(modules[i].samples, coverage->samples);
+		AUTO_FREE char *advice =
+			share < NAMELESS_SHARE_SHOWN ? NULL : advice_for(profile, module);
+
+		if (!advice)
+			continue;
+		AUTO_FREE char *sentence =
+			string_format("%s lacks names in %.0f%% of stacks: %s",
+				      profile_text(profile, module->path), share, advice);
+
+		say(context, sentence);
+		shown++;
+	}
+}

@@ -1,0 +1,28 @@
+/* Which samples a view shows. */
+#pragma once
+
+#include "views/frames.h"
+
+/* An empty list allows all, so all zeroes filters nothing. */
+struct filter {
+	id_vector pids; /* sorted */
+	id_vector tids;
+	id_vector cpus;
+	text_vector thread_names;
+	text_vector libraries;
+	text_vector symbols;
+	uint64_t from;	/* nanoseconds since the recording began */
+	uint64_t until; /* 0 for the end */
+	struct arena texts;
+};
+
+void filter_deinit(struct filter *filter);
+
+/* By task, CPU and time: all that is known as the sample goes by. */
+bool filter_accepts_sample(const struct filter *filter, const struct profile *profile,
+			   const struct sample *sample);
+/* By library and symbol, which are known only at the end. */
+bool filter_accepts_frame(const struct filter *filter, const struct frame_cache *cache,
+			  const struct frame *frame);
+bool filter_accepts_any_frame(const struct filter *filter, const struct frame_cache *cache,
+			      const frame_vector *frames);

@@ -1,0 +1,119 @@
+#include "views/frames.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+#define UNKNOWN "[unknown]"
+
+void frame_cache_init(struct frame_cache *cache, const struct profile *profile, bool shows_inlined)
+{
+	*cache = (struct frame_cache){ .profile = profile, .shows_inlined = shows_inlined };
+	cache->by_location = NEW_ARRAY(struct frame_range, profile->locations.count);
+	strings_init(&cache->texts);
+}
+
+void frame_cache_deinit(struct frame_cache *cache)
+{
+	strings_deinit(&cache->texts);
+	vector_deinit(&cache->frames);
+	free(TAKE(cache->by_location));
+}
+
+string_id frame_cache_intern(struct frame_cache *cache, const char *raw_text)
+{
+	LOCAL_BUFFER(printable);
+
+	text_append_printable(&printable, raw_text);
+	return strings_intern(&cache->texts, buffer_text(&printable));
+}
+
+string_id frame_cache_format(struct frame_cache *cache, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *text = string_vformat(format, arguments);
+	va_end(arguments);
+	return frame_cache_intern(cache, text);
+}
+
+string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread)
+{
+	const struct thread *entry = &cache->profile->threads.items[thread];
+
+	if (entry->name)
+		return frame_cache_intern(cache, profile_text(cache->profile, entry->name));
+	return thread ? frame_cache_format(cache, "[tid %d]", entry->tid)
+		      : frame_cache_intern(cache, UNKNOWN);
+}
+
+static const char *library_name(const struct profile *profile, const struct module *module)
+{
+	const char *name = text_base_name(profile_text(profile, module->path));
+
+	return *name ? name : UNKNOWN;
+}
+
+/* Only in a file does an offset mean something to the user. Elsewhere the unnamed gather as one. */
+static string_id stand_in_name(struct frame_cache *cache, const struct location *location)
+{
+	const struct module *module = &cache->profile->modules.items[location->module];
+
+	if (module->kind == MODULE_NATIVE)
+		return frame_cache_format(cache, "%s+0x%" PRIx64,
+					  library_name(cache->profile, module),
+					  location->address - location->function_offset);
+	if (module->kind == MODULE_UNKNOWN)
+		return frame_cache_intern(cache, UNKNOWN);
+	return frame_cache_intern(cache, module->kind == MODULE_JIT ? "[JIT]" : "[kernel]");
+}
+
+static struct frame_range build_frames(struct frame_cache *cache, const struct location *location)
+{
+	const struct profile *profile = cache->profile;
+	struct frame_range range = { .first = (uint32_t)cache->frames.count };
+	struct frame frame = { .module = location->module };
+	uint32_t count = MAX(location->frame_count, 1);
+
+	frame.library = frame_cache_intern(
+		cache, library_name(profile, &profile->modules.items[location->module]));
+	for (uint32_t i = cache->shows_inlined ? 0 : count - 1; i < count; i++) {
+		struct source_frame source =
+			location->frame_count
+				? profile->source_frames.items[location->first_frame + i]
+				: (struct source_frame){ 0 };
+
+		frame.is_inlined = i + 1 < count;
+		if (frame.is_inlined && !source.function)
+			continue;
+		frame.name =
+			source.function
+				? frame_cache_intern(cache, profile_text(profile, source.function))
+				: stand_in_name(cache, location);
+		frame.file = frame_cache_intern(cache,
+						text_base_name(profile_text(profile, source.file)));
+		frame.line = source.line;
+		vector_push(&cache->frames, frame);
+		range.count++;
+	}
+	return range;
+}
+
+void frames_of_stack(struct frame_cache *cache, stack_id stack, frame_vector *frames)
+{
+	const struct profile *profile = cache->profile;
+
+	frames->count = 0;
+	/* The empty stack yields its location, which is the unknown one. */
+	do {
+		location_id id = profile->stacks.items[stack].location;
+		struct frame_range *range = &cache->by_location[id];
+
+		if (!range->count)
+			*range = build_frames(cache, &profile->locations.items[id]);
+		for (uint32_t i = 0; i < range->count; i++)
+			vector_push(frames, cache->frames.items[range->first + i]);
+		stack = stack ? profile->stacks.items[stack].caller : 0;
+	} while (stack);
+}

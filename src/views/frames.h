@@ -1,0 +1,45 @@
+/* Turns stacks into frames that are ready to show. All text here is printable. */
+#pragma once
+
+#include "model/profile.h"
+
+#define CUT_FRAME_NAME "[cut]"
+
+struct frame {
+	string_id name; /* "alpha", or "libfoo.so+0x2840" */
+	string_id library;
+	string_id file; /* without its folder; 0 if unknown */
+	uint32_t line;
+	module_id module;
+	bool is_inlined;
+};
+
+typedef VECTOR(struct frame) frame_vector;
+
+struct frame_range {
+	uint32_t first;
+	uint32_t count;
+};
+
+/* Make it once the profile has all its names. */
+struct frame_cache {
+	const struct profile *profile;
+	bool shows_inlined;
+	struct strings texts; /* the ids in frames refer to this */
+	struct frame_range *by_location;
+	frame_vector frames;
+};
+
+void frame_cache_init(struct frame_cache *cache, const struct profile *profile, bool shows_inlined);
+void frame_cache_deinit(struct frame_cache *cache);
+
+/* Replaces `frames` with those of a stack, innermost first. */
+void frames_of_stack(struct frame_cache *cache, stack_id stack, frame_vector *frames);
+string_id frame_cache_intern(struct frame_cache *cache, const char *raw_text);
+string_id frame_cache_format(struct frame_cache *cache, const char *format, ...) PRINTF_LIKE(2);
+string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread);
+
+static inline const char *frame_text(const struct frame_cache *cache, string_id id)
+{
+	return strings_get(&cache->texts, id);
+}

@@ -1,0 +1,14 @@
+/* Flame graph colours. The hue tells the kind of code; the name picks a shade, the same each time.
+ */
+#pragma once
+
+#include "model/profile.h"
+
+struct palette;
+
+#define PALETTE_NAMES "hot, mem, io, red, orange, yellow, green, aqua, blue, purple"
+
+/* NULL as the name gives the default. NULL if there is no such palette. */
+const struct palette *palette_find(const char *name);
+/* As 0xRRGGBB. */
+uint32_t palette_colour(const struct palette *palette, enum module_kind kind, const char *name);

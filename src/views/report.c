@@ -1,0 +1,212 @@
+#include "views/report.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "views/report_entries.h"
+#include "views/report_tree.h"
+
+#define PERCENT_WIDTH 8
+#define COUNT_WIDTH 12
+/* One long name should not push the later columns off the screen for every row. */
+#define WIDEST_PADDING 80
+
+struct table {
+	const struct report_style *style;
+	struct frame_cache *cache;
+	struct report_entries report;
+	uint64_t total;
+	size_t widths[SORT_KEY_LIMIT];
+	struct output *output;
+};
+
+static void write_comment(void *output, const char *text)
+{
+	struct buffer *out = &((struct output *)output)->pending;
+
+	buffer_append_text(out, "# ");
+	text_append_printable(out, text);
+	buffer_append_byte(out, '\n');
+}
+
+static void write_fact(struct output *output, const char *key, const char *value)
+{
+	AUTO_FREE char *line = string_format("%s : %s", key, value);
+
+	write_comment(output, line);
+}
+
+static void write_event_fact(struct output *output, const struct profile *profile,
+			     const struct event *event)
+{
+	LOCAL_BUFFER(text);
+
+	buffer_format(&text, event->frequency ? "%s at %" PRIu64 " Hz" : "%s every %" PRIu64,
+		      profile_text(profile, event->name),
+		      event->frequency ? event->frequency : event->period);
+	if (event->stack_limit)
+		buffer_format(&text, ", copying up to %" PRIu64 " bytes of stack",
+			      event->stack_limit);
+	write_fact(output, "event", buffer_text(&text));
+}
+
+void report_write_header(const struct tally *tally, struct output *output)
+{
+	const struct profile *profile = tally->profile;
+
+	write_comment(output, "========");
+	vector_each(fact, &profile->facts)
+		write_fact(output, profile_text(profile, fact->key),
+			   profile_text(profile, fact->value));
+	vector_each(event, &profile->events)
+		write_event_fact(output, profile, event);
+	buffer_format(&output->pending,
+		      "# duration : %.3f s\n# samples : %" PRIu64 "\n# lost samples : %" PRIu64
+		      "\n# ========\n#\n",
+		      seconds_of(profile->end_time - profile->start_time),
+		      tally->coverage.samples + tally->rejected, profile->losses[LOSS_SAMPLES]);
+}
+
+static void repeat(struct buffer *out, char character, size_t count)
+{
+	memset(buffer_room(out, count), character, count);
+	out->size += count;
+}
+
+static void write_cell(const struct table *table, size_t column, const char *text)
+{
+	struct buffer *out = &table->output->pending;
+
+	buffer_format(out, "  %s", text);
+	if (column + 1 < table->style->order.count)
+		repeat(out, ' ',
+		       table->widths[column] - MIN(table->widths[column], text_width(text)));
+}
+
+static void write_headings(const struct table *table)
+{
+	const struct report_style *style = table->style;
+	struct buffer *out = &table->output->pending;
+
+	buffer_append_text(out, style->shows_children ? "# Children      Self" : "# Overhead");
+	if (style->shows_sample_counts)
+		buffer_format(out, "  %*s", COUNT_WIDTH, "Samples");
+	for (size_t i = 0; i < style->order.count; i++)
+		write_cell(table, i, style->order.keys[i]->heading);
+	buffer_append_text(out, style->shows_children ? "\n# ........  ........" : "\n# ........");
+	if (style->shows_sample_counts)
+		buffer_append_text(out, "  ............");
+	for (size_t i = 0; i < style->order.count; i++) {
+		buffer_append_text(out, "  ");
+		repeat(out, '.', table->widths[i]);
+	}
+	buffer_append_text(out, "\n#\n");
+}
+
+static struct branch branch_for(const struct table *table, const struct appearance *appearance)
+{
+	const string_id *innermost = &table->report.paths.items[appearance->first_name];
+	/* With self time alone, the entry is at the inner end, and the tree shows whole stacks. */
+	size_t place = table->style->shows_children ? appearance->place : 0;
+	size_t top = table->style->shows_children ? appearance->place : appearance->length - 1;
+
+	if (table->style->tree == TREE_CALLEE_FIRST)
+		return (struct branch){ innermost + place, 1, appearance->length - place,
+					appearance->period };
+	return (struct branch){ innermost + top, -1, top + 1, appearance->period };
+}
+
+static void write_entry(const struct table *table, const struct report_entry *entry)
+{
+	const struct report_style *style = table->style;
+	struct buffer *out = &table->output->pending;
+	LOCAL_VECTOR(struct branch, branches);
+
+	if (style->shows_children)
+		buffer_format(out, "  %*.2f%%", PERCENT_WIDTH - 1,
+			      percent(entry->total_period, table->total));
+	buffer_format(out, "  %*.2f%%", PERCENT_WIDTH - 1,
+		      percent(entry->self_period, table->total));
+	if (style->shows_sample_counts)
+		buffer_format(out, "  %*" PRIu64, COUNT_WIDTH, entry->self_samples);
+	for (size_t i = 0; i < style->order.count; i++)
+		write_cell(table, i, frame_text(table->cache, entry->cells[i]));
+	buffer_append_byte(out, '\n');
+	vector_each(appearance, &entry->appearances)
+		vector_push(&branches, branch_for(table, appearance));
+	if (branches.count)
+		report_tree_write(branches.items, branches.count,
+				  (struct tree_style){ table->cache, table->total,
+						       style->least_tree_percent },
+				  table->output);
+	output_drain(table->output);
+}
+
+/* Returns how many entries are large enough to show. */
+static size_t measure(struct table *table)
+{
+	const struct sort_order *order = &table->style->order;
+	size_t count = 0;
+
+	for (size_t i = 0; i < order->count; i++)
+		table->widths[i] = strlen(order->keys[i]->heading);
+	vector_each(entry, &table->report.entries) {
+		if (percent(entry->total_period, table->total) < table->style->least_entry_percent)
+			break;
+		for (size_t i = 0; i < order->count; i++) {
+			size_t width = text_width(frame_text(table->cache, entry->cells[i]));
+
+			table->widths[i] = MAX(table->widths[i], MIN(width, WIDEST_PADDING));
+		}
+		count++;
+	}
+	return count;
+}
+
+static size_t write_event(const struct tally *tally, uint16_t event, struct table table)
+{
+	const struct report_style *style = table.style;
+	struct tally_row total = tally_total(tally, event);
+	struct buffer *out = &table.output->pending;
+
+	table.total = total.period;
+	report_entries_init(&table.report, tally, event,
+			    (struct report_grouping){ style->order, style->shows_children,
+						      style->tree != TREE_NONE },
+			    table.cache);
+	size_t count = measure(&table);
+
+	buffer_format(out, "#\n# Samples: %" PRIu64 " of event '", total.samples);
+	text_append_printable(
+		out, profile_text(tally->profile, tally->profile->events.items[event].name));
+	buffer_format(out, "'\n# Event count (approx.): %" PRIu64 "\n#\n", total.period);
+	write_headings(&table);
+	for (size_t i = 0; i < count && !table.output->failure; i++)
+		write_entry(&table, &table.report.entries.items[i]);
+	buffer_append_byte(out, '\n');
+	report_entries_deinit(&table.report);
+	return count;
+}
+
+size_t report_write(const struct tally *tally, const struct report_style *style,
+		    struct output *output)
+{
+	const struct profile *profile = tally->profile;
+	struct frame_cache cache;
+	size_t count = 0;
+
+	frame_cache_init(&cache, profile, style->shows_inlined);
+	buffer_format(&output->pending, "# Total Lost Samples: %" PRIu64 "\n",
+		      profile->losses[LOSS_SAMPLES]);
+	if (tally->coverage.samples)
+		buffer_format(&output->pending, "# Whole stacks: %.1f%%\n",
+			      coverage_whole_percent(&tally->coverage));
+	coverage_explain_gaps(&tally->coverage, profile, write_comment, output);
+	for (size_t event = 0; event < profile->events.count; event++)
+		count += write_event(
+			tally, (uint16_t)event,
+			(struct table){ .style = style, .cache = &cache, .output = output });
+	frame_cache_deinit(&cache);
+	return count;
+}

@@ -1,0 +1,89 @@
+#include "views/sort_keys.h"
+
+static string_id command_cell(struct frame_cache *cache, const struct tally_row *row)
+{
+	return frame_cache_thread_name(cache, row->thread);
+}
+
+static string_id thread_cell(struct frame_cache *cache, const struct tally_row *row)
+{
+	return frame_cache_format(cache, "%7d:%s", cache->profile->threads.items[row->thread].tid,
+				  frame_text(cache, command_cell(cache, row)));
+}
+
+static string_id process_cell(struct frame_cache *cache, const struct tally_row *row)
+{
+	return frame_cache_format(cache, "%7d", cache->profile->threads.items[row->thread].pid);
+}
+
+static string_id cpu_cell(struct frame_cache *cache, const struct tally_row *row)
+{
+	return frame_cache_format(cache, "%03u", row->cpu);
+}
+
+static string_id library_cell(struct frame_cache *cache, const struct frame *frame)
+{
+	(void)cache;
+	return frame->library;
+}
+
+static string_id symbol_cell(struct frame_cache *cache, const struct frame *frame)
+{
+	bool is_kernel = cache->profile->modules.items[frame->module].kind == MODULE_KERNEL;
+
+	return frame_cache_format(cache, "[%c] %s%s", is_kernel ? 'k' : '.',
+				  frame_text(cache, frame->name),
+				  frame->is_inlined ? " (inlined)" : "");
+}
+
+static string_id line_cell(struct frame_cache *cache, const struct frame *frame)
+{
+	return frame->file ? frame_cache_format(cache, "%s:%u", frame_text(cache, frame->file),
+						frame->line)
+			   : frame->name;
+}
+
+static string_id file_cell(struct frame_cache *cache, const struct frame *frame)
+{
+	return frame->file ? frame->file : frame_cache_intern(cache, "[unknown]");
+}
+
+/* As in perf, "pid" groups by thread. */
+static const struct sort_key keys[] = {
+	{ "comm", "Command", command_cell, NULL },
+	{ "dso", "Shared Object", NULL, library_cell },
+	{ "symbol", "Symbol", NULL, symbol_cell },
+	{ "sym", "Symbol", NULL, symbol_cell },
+	{ "pid", "    Pid:Command", thread_cell, NULL },
+	{ "tid", "    Tid:Command", thread_cell, NULL },
+	{ "tgid", "   Tgid", process_cell, NULL },
+	{ "cpu", "CPU", cpu_cell, NULL },
+	{ "srcline", "Source:Line", NULL, line_cell },
+	{ "srcfile", "Source File", NULL, file_cell },
+};
+
+static struct error *add_key(struct sort_order *order, const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		if (strcmp(name, keys[i].name) != 0)
+			continue;
+		if (order->count == SORT_KEY_LIMIT)
+			return error_usage("too many sort keys; give at most %d", SORT_KEY_LIMIT);
+		order->keys[order->count++] = &keys[i];
+		return NULL;
+	}
+	/* Rows are always ordered by it. */
+	if (!strcmp(name, "overhead"))
+		return NULL;
+	return error_usage("unknown sort key '%s'; choose from " SORT_KEY_NAMES, name);
+}
+
+struct error *sort_order_parse(struct sort_order *order, const char *list)
+{
+	AUTO_FREE char *copy = string_copy(list);
+	char *rest = NULL;
+
+	for (char *name = strtok_r(copy, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest))
+		TRY(add_key(order, name));
+	return NULL;
+}

@@ -1,0 +1,23 @@
+/* The columns by which a report can group samples, under perf's names. */
+#pragma once
+
+#include "views/tally.h"
+
+#define SORT_KEY_LIMIT 8
+#define SORT_KEY_NAMES "comm, dso, symbol, pid, tid, tgid, cpu, srcline, srcfile"
+
+struct sort_key {
+	const char *name;
+	const char *heading;
+	/* One of these gives the text of a cell. */
+	string_id (*of_row)(struct frame_cache *cache, const struct tally_row *row);
+	string_id (*of_frame)(struct frame_cache *cache, const struct frame *frame);
+};
+
+struct sort_order {
+	const struct sort_key *keys[SORT_KEY_LIMIT];
+	size_t count;
+};
+
+/* Adds the keys of a comma-separated list. */
+MUST_CHECK struct error *sort_order_parse(struct sort_order *order, const char *list);

@@ -1,0 +1,50 @@
+#include "views/tally.h"
+
+void tally_init(struct tally *tally, const struct profile *profile, const struct filter *filter)
+{
+	*tally = (struct tally){ .profile = profile, .filter = filter };
+}
+
+void tally_deinit(struct tally *tally)
+{
+	table_deinit(&tally->rows);
+	coverage_deinit(&tally->coverage);
+}
+
+static void add_sample(void *context, const struct sample *sample)
+{
+	struct tally *tally = context;
+	struct tally_row row = { sample->stack,
+				 sample->thread,
+				 sample->cpu,
+				 sample->event,
+				 sample->cut != CUT_NONE,
+				 0,
+				 0 };
+
+	if (!filter_accepts_sample(tally->filter, tally->profile, sample)) {
+		tally->rejected++;
+		return;
+	}
+	uint32_t id = table_intern(&tally->rows, &row, offsetof(struct tally_row, samples));
+
+	tally->rows.items[id].samples++;
+	tally->rows.items[id].period += sample->period;
+	coverage_add(&tally->coverage, tally->profile, sample);
+}
+
+struct sample_sink tally_sink(struct tally *tally)
+{
+	return (struct sample_sink){ add_sample, tally };
+}
+
+struct tally_row tally_total(const struct tally *tally, uint16_t event)
+{
+	struct tally_row total = { 0 };
+
+	vector_each(row, &tally->rows) {
+		total.samples += row->event == event ? row->samples : 0;
+		total.period += row->event == event ? row->period : 0;
+	}
+	return total;
+}

@@ -1,0 +1,32 @@
+/* Adds up the samples that pass a filter, by ids alone. Every view starts from one. */
+#pragma once
+
+#include "views/coverage.h"
+#include "views/filter.h"
+
+struct tally_row {
+	stack_id stack;
+	thread_id thread;
+	uint32_t cpu;
+	uint16_t event;
+	uint16_t is_cut;
+	/* The key ends here. */
+	uint64_t samples;
+	uint64_t period;
+};
+
+struct tally {
+	const struct profile *profile;
+	const struct filter *filter;
+	TABLE(struct tally_row) rows;
+	struct coverage coverage;
+	uint64_t rejected;
+};
+
+/* Borrows both. */
+void tally_init(struct tally *tally, const struct profile *profile, const struct filter *filter);
+void tally_deinit(struct tally *tally);
+struct sample_sink tally_sink(struct tally *tally);
+
+/* The sums for one event. Only `samples` and `period` are set. */
+struct tally_row tally_total(const struct tally *tally, uint16_t event);
