@@ -19,3 +19,4 @@ add_project_arguments(
 
 subdir('src')
 executable('sonde', command_sources, dependencies: core_dependency, install: true)
+subdir('tests/unit')

@@ -218,7 +218,10 @@
   /** @param {Frame} frame */
   function zoom(frame) {
     focus = frame;
+    const width = picture.clientWidth;
     const y = draw();
+    // The new height may have added or removed a scroll bar.
+    if (picture.clientWidth !== width) draw();
     const context = 3 * data.rowHeight;
     const lowest = y + context + data.footerHeight - window.innerHeight;
     window.scrollTo(0, isIcicle ? y - data.headerHeight - context : lowest);

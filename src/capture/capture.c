@@ -42,19 +42,20 @@ static struct error *attach_programs(struct capture *capture,
 				     const struct sampling_request *request)
 {
 	vector_each(event, &capture->events.events) {
-		uint64_t limit =
-			request->stack_limit ? request->stack_limit : usual_stack_limit(event);
+		struct sampler_settings settings = {
+			.stack_limit = request->stack_limit ? request->stack_limit
+							    : usual_stack_limit(event),
+			.cgroup = capture->events.unfiltered_cgroup,
+			.event = (uint32_t)(event - capture->events.events.items),
+		};
 		int program;
 
 		if (event->choice.type == PERF_TYPE_TRACEPOINT)
 			continue;
 		if (!capture->sampler)
 			TRY(sampler_create(capture->events.cpus.count, &capture->sampler));
-		limit = MIN(limit, SAMPLER_STACK_LIMIT);
-		TRY(sampler_add_program(capture->sampler,
-					(uint32_t)(event - capture->events.events.items), limit,
-					&program));
-		sampled_event_use_program(event, program, limit);
+		TRY(sampler_add_program(capture->sampler, settings, &program));
+		sampled_event_use_program(event, program, settings.stack_limit);
 	}
 	return NULL;
 }
@@ -67,6 +68,10 @@ static struct error *map_rings(struct capture *capture)
 		capture->drain.rings_hold_samples |= event->program < 0;
 	if (!capture->drain.rings_hold_samples)
 		return event_set_map_rings(&capture->events, TRACKING_RING_SIZE, true);
+	if (capture->events.unfiltered_cgroup)
+		return error_create(
+			"that cgroup has no perf_event controller yet; enable any controller above "
+			"it, as with `echo +pids > cgroup.subtree_control`");
 	while (size > MIB && size * capture->events.cpus.count > ALL_RINGS_SIZE)
 		size /= 2;
 	return event_set_map_rings(&capture->events, size, false);
@@ -222,21 +227,20 @@ void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
 	name_worker_exchange(capture->resolver.names, 0);
 }
 
-static void count_losses(struct capture *capture, bool is_final)
+/* A ring does not say what kind of record it lost. If it holds samples, it is nearly always those.
+ */
+static void count_losses(struct capture *capture, struct event_totals totals)
 {
 	uint64_t *losses = capture->profile->losses;
-	uint64_t samples = capture->drain.rings_hold_samples ? capture->drain.lost_in_rings : 0;
-	uint64_t records = capture->drain.lost_in_rings - samples;
+	uint64_t unexplained =
+		capture->drain.lost_in_rings -
+		MIN(capture->drain.lost_in_rings, totals.lost_samples + totals.lost_records);
 
-	if (is_final && capture->events.tracker.read_format & PERF_FORMAT_LOST) {
-		records = event_set_lost_records(&capture->events);
-		samples = MAX(event_set_lost_samples(&capture->events),
-			      capture->drain.lost_in_rings -
-				      MIN(records, capture->drain.lost_in_rings));
-	}
-	losses[LOSS_SAMPLES] =
-		samples + (capture->sampler ? sampler_lost_samples(capture->sampler) : 0);
-	losses[LOSS_PROCESS_RECORDS] = records;
+	losses[LOSS_SAMPLES] = totals.lost_samples +
+			       (capture->sampler ? sampler_lost_samples(capture->sampler) : 0);
+	losses[LOSS_PROCESS_RECORDS] = totals.lost_records;
+	losses[capture->drain.rings_hold_samples ? LOSS_SAMPLES : LOSS_PROCESS_RECORDS] +=
+		unexplained;
 }
 
 void capture_tidy(struct capture *capture)
@@ -246,17 +250,20 @@ void capture_tidy(struct capture *capture)
 		tasks_rescan(&capture->resolver.tasks);
 	}
 	tasks_sweep(&capture->resolver.tasks);
-	count_losses(capture, false);
+	count_losses(capture, (struct event_totals){ 0 });
 	capture->profile->end_time = clock_now();
 }
 
-void capture_stop(struct capture *capture)
+uint64_t capture_stop(struct capture *capture)
 {
 	event_set_stop(&capture->events);
 	capture->profile->end_time = clock_now();
 	for (int tries = 0; !drain_rings(&capture->drain) && tries < FINAL_DRAIN_TRIES; tries++)
 		usleep(1000);
-	count_losses(capture, true);
+	struct event_totals totals = event_set_totals(&capture->events);
+
+	count_losses(capture, totals);
+	return totals.first_event_count;
 }
 
 bool capture_await_names(struct capture *capture, uint64_t patience)

@@ -24,7 +24,7 @@ void capture_start(struct capture *capture);
 void capture_step(struct capture *capture, int wake_fd, uint64_t deadline);
 /* Call about twice a second. Brings the losses and end time in the profile up to date. */
 void capture_tidy(struct capture *capture);
-/* Ends sampling, and drains what is left. */
-void capture_stop(struct capture *capture);
+/* Ends sampling, and drains what is left. Returns the kernel's own count of the first event. */
+uint64_t capture_stop(struct capture *capture);
 /* Waits up to `patience` nanoseconds for the names still owed. Returns whether all have come. */
 bool capture_await_names(struct capture *capture, uint64_t patience);

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -48,8 +49,8 @@ static struct perf_scope first_scope(const struct event_set *set)
 	if (set->target->tids.count)
 		return (struct perf_scope){ .task = (int)set->target->tids.items[0] };
 	if (!set->target->pids.count)
-		return (struct perf_scope){ set->target->cgroup ? set->cgroup : ANY_TASK,
-					    set->target->cgroup != NULL };
+		return (struct perf_scope){ set->cgroup >= 0 ? set->cgroup : ANY_TASK,
+					    set->cgroup >= 0 };
 	procfs_list_threads((int32_t)set->target->pids.items[0], &tids);
 	vector_each(tid, &tids) {
 		if (procfs_status((int32_t)*tid, &status) && status.is_running)
@@ -68,6 +69,20 @@ static void allow_many_files(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/* The kernel gives cgroups a perf_event controller only once some controller has been enabled. */
+static struct error *open_cgroup(struct event_set *set)
+{
+	struct stat status;
+
+	TRY(cgroup_open(set->target->cgroup, &set->cgroup));
+	if (perf_probe(&set->tracker, first_scope(set), (int)set->cpus.items[0]) == ENOENT &&
+	    !fstat(set->cgroup, &status)) {
+		set->unfiltered_cgroup = status.st_ino;
+		file_close(&set->cgroup);
+	}
+	return NULL;
+}
+
 struct error *event_set_init(struct event_set *set, const struct target *target, int child,
 			     const struct sampling_request *request)
 {
@@ -77,7 +92,7 @@ struct error *event_set_init(struct event_set *set, const struct target *target,
 	allow_many_files();
 	system_online_cpus(&set->cpus);
 	if (target->cgroup)
-		TRY(cgroup_open(target->cgroup, &set->cgroup));
+		TRY(open_cgroup(set));
 	for (size_t i = 0; i < MAX(request->events.count, 1); i++) {
 		struct sampled_event event;
 
@@ -268,28 +283,33 @@ void event_set_stop(const struct event_set *set)
 		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static uint64_t sum_losses(const int *fds, size_t count)
+struct reading {
+	uint64_t count;
+	uint64_t lost;
+};
+
+static struct reading read_event(int fd)
 {
-	uint64_t sum = 0;
+	struct reading reading = { 0 };
 
-	for (size_t i = 0; i < count; i++) {
-		struct {
-			uint64_t value;
-			uint64_t lost;
-		} reading = { 0 };
+	(void)!read(fd, &reading, sizeof(reading));
+	return reading;
+}
 
-		(void)!read(fds[i], &reading, sizeof(reading));
-		sum += reading.lost;
+struct event_totals event_set_totals(const struct event_set *set)
+{
+	struct event_totals totals = { 0 };
+	uint64_t id;
+
+	vector_each(fd, &set->sampler_fds) {
+		struct reading reading = read_event(*fd);
+
+		totals.lost_samples += reading.lost;
+		if (!ioctl(*fd, PERF_EVENT_IOC_ID, &id) &&
+		    map_get(&set->by_id, id) == set->events.items)
+			totals.first_event_count += reading.count;
 	}
-	return sum;
-}
-
-uint64_t event_set_lost_samples(const struct event_set *set)
-{
-	return sum_losses(set->sampler_fds.items, set->sampler_fds.count);
-}
-
-uint64_t event_set_lost_records(const struct event_set *set)
-{
-	return sum_losses(set->tracker_fds.items, set->tracker_fds.count);
+	vector_each(fd, &set->tracker_fds)
+		totals.lost_records += read_event(*fd).lost;
+	return totals;
 }

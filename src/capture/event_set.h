@@ -13,9 +13,10 @@ struct event_set {
 	struct perf_event_attr tracker;
 	VECTOR(int) tracker_fds;
 	VECTOR(int) sampler_fds;
-	struct map by_id; /* the kernel's id of an open event to its sampled_event */
-	int cgroup;
-	int child; /* the launched command, if that is the target; else 0 */
+	struct map by_id;	    /* the kernel's id of an open event to its sampled_event */
+	int cgroup;		    /* the directory, or -1 */
+	uint64_t unfiltered_cgroup; /* its id, if perf cannot keep to it and the samplers have to */
+	int child;		    /* the launched command, if that is the target; else 0 */
 };
 
 /* Settles which events can be had, and opens none yet. Call event_set_deinit() even after a
@@ -33,9 +34,13 @@ MUST_CHECK struct error *event_set_open(struct event_set *set);
 void event_set_start(const struct event_set *set);
 void event_set_stop(const struct event_set *set);
 
-/* The kernel's own counts, which include losses that no record has reported yet. 0 if it has none.
- */
-uint64_t event_set_lost_samples(const struct event_set *set);
-uint64_t event_set_lost_records(const struct event_set *set);
+/* The kernel's own counts. They include losses that no record has reported yet. */
+struct event_totals {
+	uint64_t first_event_count;
+	uint64_t lost_samples; /* both 0 before Linux 6.0 */
+	uint64_t lost_records;
+};
+
+struct event_totals event_set_totals(const struct event_set *set);
 /* The processes behind the target's pids and tids. */
 void event_set_list_processes(const struct event_set *set, id_vector *pids);

@@ -115,6 +115,7 @@ static int configure(struct sampler *sampler, struct bpf_object *object,
 
 	if (stat("/proc/self/ns/pid", &pid_namespace))
 		return -errno;
+	settings.ring_size = sampler->size;
 	settings.pid_namespace = (uint32_t)pid_namespace.st_ino;
 	int result = bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
 						&settings, sizeof(settings));
@@ -127,16 +128,13 @@ static int configure(struct sampler *sampler, struct bpf_object *object,
 					  sampler->ring);
 }
 
-struct error *sampler_add_program(struct sampler *sampler, uint32_t event, uint64_t stack_limit,
+struct error *sampler_add_program(struct sampler *sampler, struct sampler_settings settings,
 				  int *program)
 {
 	struct bpf_object *object = NULL;
 
 	TRY(bpf_loader_open(embedded_sampler_bpf_o, &object));
-	int result = configure(sampler, object,
-			       (struct sampler_settings){ .stack_limit = stack_limit,
-							  .ring_size = sampler->size,
-							  .event = event });
+	int result = configure(sampler, object, settings);
 	struct error *error = result ? bpf_loader_explain(-result) : bpf_loader_load(object);
 
 	if (error) {

@@ -13,9 +13,9 @@ typedef VECTOR(const struct sampler_piece *) sampler_pieces;
 MUST_CHECK struct error *sampler_create(size_t cpu_count, struct sampler **sampler);
 void sampler_destroy(struct sampler *sampler);
 
-/* Loads an instance for one event. The sampler owns the descriptor. */
-MUST_CHECK struct error *sampler_add_program(struct sampler *sampler, uint32_t event,
-					     uint64_t stack_limit, int *program);
+/* Loads an instance for the event, stack limit and cgroup in `settings`. The sampler owns it. */
+MUST_CHECK struct error *sampler_add_program(struct sampler *sampler,
+					     struct sampler_settings settings, int *program);
 
 /* Readable when the ring is filling up. */
 int sampler_poll_fd(const struct sampler *sampler);

@@ -57,7 +57,8 @@ static struct error *check_deep_stacks(void)
 	int program;
 
 	TRY(sampler_create(1, &sampler));
-	struct error *error = sampler_add_program(sampler, 0, SAMPLER_STACK_LIMIT, &program);
+	struct error *error = sampler_add_program(
+		sampler, (struct sampler_settings){ .stack_limit = SAMPLER_STACK_LIMIT }, &program);
 
 	sampler_destroy(sampler);
 	return error;

@@ -182,15 +182,16 @@ static struct error *finish(struct recorder *recorder)
 static struct error *record(struct recorder *recorder)
 {
 	struct error *error = sample_until_done(recorder);
+	uint64_t event_count = capture_stop(recorder->capture);
 
-	capture_stop(recorder->capture);
 	if (!error)
 		error = finish(recorder);
 	message_clear_progress();
 	if (error && error->number != EPIPE)
 		return error_advise(error, "what was recorded until then can still be read");
 	if (!error && !recorder->plan->is_quiet)
-		summary_print(recorder->profile, &recorder->coverage, recorder->plan);
+		summary_print(recorder->profile, &recorder->coverage, &recorder->plan->target,
+			      event_count);
 	return error;
 }
 

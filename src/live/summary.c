@@ -13,6 +13,7 @@
 #define SHORTEST_JUDGED (200 * MILLISECOND)
 #define IDLE_TASK_PERCENT 25
 #define IDLE_CPU_PERCENT 50
+#define WELL_SAMPLED_PERCENT 80
 
 void summary_add_facts(struct profile *profile, const struct recording_plan *plan)
 {
@@ -48,38 +49,56 @@ void summary_announce(const struct profile *profile, const struct recording_plan
 		message("recording %s; Ctrl-C ends it", profile_fact(profile, FACT_TARGET));
 }
 
-static void remark_on_idleness(const struct profile *profile, const struct coverage *coverage,
-			       const struct target *target)
+static void remark_on_cpus(const struct coverage *coverage)
 {
-	const struct event *event = &profile->events.items[0];
-	uint64_t duration = profile->end_time - profile->start_time;
-	double busy = percent(coverage->busy_period, duration);
+	double idle = percent(coverage->idle_period, coverage->idle_period + coverage->busy_period);
 
-	if (!profile_event_is_clock(profile, event) || duration < SHORTEST_JUDGED ||
-	    profile->losses[LOSS_SAMPLES]) {
+	if (idle > IDLE_CPU_PERCENT)
+		message("the CPUs were mostly idle: %.0f%% of the samples are swapper", idle);
+}
+
+static void remark_on_tasks(const struct profile *profile, const struct coverage *coverage,
+			    uint64_t cpu_time)
+{
+	const char *event = profile_text(profile, profile->events.items[0].name);
+	double busy = percent(cpu_time, profile->end_time - profile->start_time);
+	double sampled = percent(coverage->busy_period, cpu_time);
+
+	if (busy < IDLE_TASK_PERCENT)
+		message("the target was mostly idle: it ran for %.0f%% of the time, and a CPU "
+			"profile does not show what it waited for",
+			busy);
+	else if (sampled >= WELL_SAMPLED_PERCENT || profile->losses[LOSS_SAMPLES] ||
+		 profile->losses[LOSS_THROTTLES])
+		return;
+	else if (text_ends_with(event, ":u"))
+		message("the samples cover %.0f%% of the target's CPU time; the rest was in the "
+			"kernel, or in very brief processes",
+			sampled);
+	else if (!text_ends_with(event, ":k"))
+		message("the samples cover %.0f%% of the target's CPU time, because a task that "
+			"ends within one period is never sampled; raise -F, or use -G or -a",
+			sampled);
+}
+
+static void remark_on_load(const struct profile *profile, const struct coverage *coverage,
+			   const struct target *target, uint64_t event_count)
+{
+	if (!profile_event_is_clock(profile, &profile->events.items[0]) ||
+	    profile->end_time - profile->start_time < SHORTEST_JUDGED) {
 		if (!coverage->samples)
 			message("the event never fired; run the target for longer, or sample more "
 				"often with -F");
-		return;
-	}
-	if (target_is_cpu_wide(target) && !target->cgroup) {
-		double idle = percent(coverage->idle_period,
-				      coverage->idle_period + coverage->busy_period);
-
-		if (idle > IDLE_CPU_PERCENT)
-			message("the CPUs were mostly idle: %.0f%% of the samples are swapper",
-				idle);
-	} else if (busy < IDLE_TASK_PERCENT) {
-		message("the target was mostly idle: %s ran for %.0f%% of the time, and a CPU "
-			"profile does not show what it waited for",
-			text_ends_with(profile_text(profile, event->name), ":u") ? "its user code"
-										 : "it",
-			busy);
+	} else if (target_is_cpu_wide(target) && !target->cgroup) {
+		remark_on_cpus(coverage);
+	} else {
+		remark_on_tasks(profile, coverage,
+				target->cgroup ? coverage->busy_period : event_count);
 	}
 }
 
 void summary_print(const struct profile *profile, const struct coverage *coverage,
-		   const struct recording_plan *plan)
+		   const struct target *target, uint64_t event_count)
 {
 	LOCAL_BUFFER(line);
 
@@ -89,7 +108,7 @@ void summary_print(const struct profile *profile, const struct coverage *coverag
 	if (coverage->samples)
 		buffer_format(&line, "%.1f%% whole stacks, ", coverage_whole_percent(coverage));
 	message("%s%" PRIu64 " lost", buffer_text(&line), profile->losses[LOSS_SAMPLES]);
-	remark_on_idleness(profile, coverage, &plan->target);
+	remark_on_load(profile, coverage, target, event_count);
 	coverage_explain_gaps(coverage, profile, say_to_user, NULL);
 	coverage_explain_names(coverage, profile, say_to_user, NULL);
 }

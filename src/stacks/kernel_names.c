@@ -145,8 +145,7 @@ location_id kernel_names_locate(struct kernel_names *names, uint64_t address)
 
 	if (!id) {
 		id = locate(names, address);
-		map_put(&names->locations, address,
-			(void *)id); /* NOLINT(performance-no-int-to-ptr) */
+		map_put(&names->locations, address, (void *)id);
 	}
 	return (location_id)id;
 }

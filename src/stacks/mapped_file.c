@@ -77,8 +77,7 @@ static int open_by_path(struct mapper mapper, const struct mapped_range *range)
 static int open_vdso(struct mapper mapper, const struct mapped_range *range)
 {
 	if (range->start > UINT32_MAX) {
-		const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(
-			AT_SYSINFO_EHDR); /* NOLINT(performance-no-int-to-ptr) */
+		const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 
 		return own ? file_from_memory((struct span){
 				     (const uint8_t *)own,

@@ -9,6 +9,7 @@ struct draft {
 	const struct abi *abi;
 	enum site_kind kind;
 	bool interrupts_caller;
+	bool is_placeholder;
 	struct cfi_row row;
 	struct site_place place;
 };
@@ -100,8 +101,11 @@ static bool draft_from_go(struct draft *draft, const struct go_table *table)
 		return false;
 	draft->place.function_start = function.start;
 	set_plain_frame(draft, size);
+	draft->is_placeholder = !strcmp(name, "runtime.systemstack_switch");
 	draft->interrupts_caller = IS_ONE_OF(name, "runtime.asyncPreempt", "runtime.sigpanic");
-	if (IS_ONE_OF(name, "runtime.systemstack", "runtime.morestack", "runtime.asmcgocall"))
+	if (!strcmp(name, "runtime.morestack"))
+		draft->kind = SITE_GO_GROWTH;
+	else if (IS_ONE_OF(name, "runtime.systemstack", "runtime.asmcgocall"))
 		draft->kind = SITE_GO_SWITCH;
 	else if (size && IS_ONE_OF(name, "runtime.nanotime1", "runtime.walltime",
 				   "runtime.walltime1", "time.now", "runtime.vgetrandom1"))
@@ -109,6 +113,8 @@ static bool draft_from_go(struct draft *draft, const struct go_table *table)
 	else if (IS_ONE_OF(name, "runtime.goexit", "runtime.mcall", "runtime.mstart",
 			   "runtime.rt0_go") ||
 		 (function.is_outermost && strcmp(name, "runtime.sigtramp") != 0))
+		draft->kind = SITE_OUTERMOST;
+	else if (text_starts_with(name, "_rt0_"))
 		draft->kind = SITE_OUTERMOST;
 	else if (!strcmp(name, "runtime.clone"))
 		draft->kind = SITE_AFTER_CLONE;
@@ -157,7 +163,7 @@ static void fill_draft(struct draft *draft, struct unwind_tables *tables, uint64
 		set_signal_frame(draft);
 	} else if (is_return_address && is_planted(tables, pc)) {
 		draft->place = (struct site_place){ pc, pc };
-		draft->kind = SITE_OUTERMOST;
+		draft->kind = SITE_PLANTED;
 	} else if (draft_from_go(draft, &tables->go) || draft_from_cfi(draft, &tables->cfi)) {
 		return;
 	} else if (file->header.e_entry &&
@@ -189,6 +195,7 @@ struct site *site_build(struct unwind_tables *tables, uint64_t pc, bool is_retur
 
 	*site = (struct site){ .kind = draft.kind,
 			       .interrupts_caller = draft.interrupts_caller,
+			       .is_placeholder = draft.is_placeholder,
 			       .rule_count = count,
 			       .frame_address = draft.row.frame_address };
 	memcpy(site->rules, rules, count * sizeof(*rules));

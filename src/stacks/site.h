@@ -9,11 +9,15 @@
 enum site_kind {
 	SITE_RULES,
 	SITE_OUTERMOST, /* it has none */
+	SITE_PLANTED,	/* outermost, unless a guess led here: any pointer to a function looks the
+			   same */
 	SITE_FRAME_POINTER,
 	SITE_BARE_LEAF, /* no unwind data: by the frame pointer, unless it proves to have no frame
 			 */
 	SITE_STUB,	/* no unwind data, and at most a few words on the stack */
 	SITE_AFTER_CLONE,
+	SITE_GO_GROWTH, /* as below, but it has none once the scheduler has taken the goroutine away
+			 */
 	SITE_GO_SWITCH, /* where the goroutine stopped, if this is the system stack; else by rules
 			 */
 };
@@ -22,6 +26,7 @@ struct site {
 	location_id location;
 	uint8_t kind;		/* enum site_kind */
 	bool interrupts_caller; /* so the caller's address is exact, not a return address */
+	bool is_placeholder;	/* it stands for no call, and is not shown */
 	uint8_t rule_count;
 	struct cfi_rule frame_address;
 	struct cfi_rule rules[]; /* for the registers that change */

@@ -27,8 +27,10 @@ struct walk {
 };
 
 enum step {
+	STEP_NONE_YET,
 	STEP_TAKEN,
 	STEP_GUESSED,
+	STEP_RESUMED, /* at an exact address, not a return address */
 	STEP_NO_CALLER,
 	STEP_UNREADABLE, /* the caller lies in memory that was not copied */
 	STEP_LOST,
@@ -150,9 +152,20 @@ static enum step leave_bare_leaf(struct walk *walk)
 	return follow_frame_pointer(walk);
 }
 
-static enum step step(struct walk *walk, const struct site *site, bool is_innermost)
+static enum step resume_goroutine(struct walk *walk)
 {
+	move_to(walk, walk->resume_pc, walk->resume_sp);
+	walk->resume_sp = 0;
+	return STEP_RESUMED;
+}
+
+static enum step step(struct walk *walk, const struct site *site, enum step previous)
+{
+	bool is_innermost = previous == STEP_NONE_YET;
+
 	switch (site->kind) {
+	case SITE_PLANTED:
+		return previous == STEP_GUESSED ? STEP_LOST : STEP_NO_CALLER;
 	case SITE_OUTERMOST:
 		return STEP_NO_CALLER;
 	case SITE_FRAME_POINTER:
@@ -166,16 +179,15 @@ static enum step step(struct walk *walk, const struct site *site, bool is_innerm
 		if (!is_innermost || !walk->registers.values[walk->abi->call_result])
 			return STEP_NO_CALLER;
 		return site->rule_count ? follow_rules(walk, site) : return_from_stub(walk);
+	case SITE_GO_GROWTH:
+		if (walk->resume_sp)
+			return resume_goroutine(walk);
+		return is_innermost ? follow_rules(walk, site) : STEP_NO_CALLER;
 	case SITE_GO_SWITCH:
-		if (!walk->resume_sp)
-			break;
-		move_to(walk, walk->resume_pc, walk->resume_sp);
-		walk->resume_sp = 0;
-		return STEP_TAKEN;
+		return walk->resume_sp ? resume_goroutine(walk) : follow_rules(walk, site);
 	default:
-		break;
+		return follow_rules(walk, site);
 	}
-	return follow_rules(walk, site);
 }
 
 /* Appends the frame's location and returns its site; NULL if no code is there. */
@@ -195,7 +207,8 @@ static const struct site *visit(struct walk_subject subject, uint64_t pc, bool i
 	const struct site *site =
 		binary_site(mapping->binary, pc + mapping->shift, is_return_address);
 
-	vector_push(locations, site->location);
+	if (!site->is_placeholder)
+		vector_push(locations, site->location);
 	return site;
 }
 
@@ -205,14 +218,15 @@ enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample
 	struct walk walk = { subject,	    sample->registers.abi, sample->registers,
 			     sample->stack, sample->resume_sp,	   sample->resume_pc };
 	const struct site *site = visit(subject, registers_pc(&walk.registers), false, locations);
+	enum step result = STEP_NONE_YET;
 	int switches = 0;
 
 	if (!site)
 		vector_push(locations, 0);
 	for (size_t depth = 0; site; depth++) {
 		uint64_t sp = registers_sp(&walk.registers);
-		enum step result = step(&walk, site, depth == 0);
 
+		result = step(&walk, site, result);
 		if (result == STEP_NO_CALLER)
 			return CUT_NONE;
 		if (result == STEP_UNREADABLE)
@@ -222,8 +236,8 @@ enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample
 			break;
 		if (depth == FRAME_LIMIT)
 			return CUT_TOO_DEEP;
-		site = visit(subject, registers_pc(&walk.registers), !site->interrupts_caller,
-			     locations);
+		site = visit(subject, registers_pc(&walk.registers),
+			     result != STEP_RESUMED && !site->interrupts_caller, locations);
 	}
 	return CUT_NO_UNWIND_DATA;
 }

@@ -30,6 +30,7 @@
 #define OVERLOAD_COPY_SIZE (16ULL << 10)
 #define SIGNAL_FP_STATE_SIZE_LIMIT (16ULL << 10)
 #define PID_LEVEL_LIMIT 8
+#define CGROUP_LEVEL_LIMIT 16
 #define REACH_ENTRIES 4096
 /* Frames of the C library lie above the part of a system stack that Go knows. */
 #define GO_SYSTEM_STACK_SLACK STACK_PAGE_SIZE
@@ -107,7 +108,7 @@ __noinline int copy_range(__u64 start, __u64 end)
 	return pieces;
 }
 
-/* The stack pointer that the signal interrupted, from the frame at the top of its stack; or 0. */
+/* How far below `top` the first signal frame's floating-point state lies; 0 if there is none. */
 __noinline int find_signal_frame(__u64 top)
 {
 	__u64 state = top & ~(SIGNAL_FP_STATE_ALIGNMENT - 1);
@@ -136,6 +137,15 @@ __noinline int visible_id(__u64 pid_address)
 
 		if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
 			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}
+
+static __always_inline int is_in_cgroup(void)
+{
+	for (int level = 0; level < CGROUP_LEVEL_LIMIT; level++) {
+		if (bpf_get_current_ancestor_cgroup_id(level) == settings.cgroup)
+			return 1;
 	}
 	return 0;
 }
@@ -242,11 +252,10 @@ static __always_inline void take_user_state(struct task_struct *task, struct sam
 	struct copy copy = { .allowed = settings.stack_limit,
 			     .shortfall_when_spent = SHORTFALL_LIMIT };
 
-	if (credit > CREDIT_LIMIT ||
-	    bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_size / 4 * 3)
-		credit = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_size / 4 * 3
-				 ? 0
-				 : CREDIT_LIMIT;
+	if (credit > CREDIT_LIMIT)
+		credit = CREDIT_LIMIT;
+	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_size / 4 * 3)
+		credit = 0;
 	if (credit < copy.allowed) {
 		copy.allowed = credit > OVERLOAD_COPY_SIZE ? credit : OVERLOAD_COPY_SIZE;
 		copy.shortfall_when_spent = SHORTFALL_OVERLOAD;
@@ -293,7 +302,7 @@ int sonde_sample(struct bpf_perf_event_data *context)
 	__u32 key = 0;
 	struct sampler_account *account = bpf_map_lookup_elem(&accounts, &key);
 
-	if (!account)
+	if (!account || (settings.cgroup && !is_in_cgroup()))
 		return 0;
 	struct sampler_head *head = bpf_ringbuf_reserve(&ring, sizeof(*head), 0);
 

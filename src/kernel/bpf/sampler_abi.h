@@ -13,6 +13,7 @@
 struct sampler_settings {
 	__u64 stack_limit;
 	__u64 ring_size;
+	__u64 cgroup; /* if not 0, the id of the only cgroup to sample, with those below it */
 	__u32 pid_namespace; /* the inode of Sonde's own */
 	__u32 event;
 };

@@ -1,0 +1,53 @@
+# The front door. Meson does the building.
+PREFIX ?= /usr/local
+BUILD ?= build
+# Debian's own, which sees the packages that scripts/packages installs.
+PYTHON ?= /usr/bin/python3
+PYTEST = $(PYTHON) -m pytest
+
+.PHONY: all install demo test test-sanitized lint format bench clean
+
+all:
+	@scripts/packages --check build
+	@test -f $(BUILD)/build.ninja || meson setup $(BUILD) $(MESON_OPTIONS)
+	ninja -C $(BUILD)
+
+install: all
+	install -D -m 755 $(BUILD)/sonde "$(DESTDIR)$(PREFIX)/bin/sonde"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde" README.md LICENSE
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/docs" docs/*.md
+
+demo:
+	@scripts/packages build
+	@$(MAKE) --no-print-directory all
+	$(CC) -O2 -o $(BUILD)/split examples/split.c
+	$(BUILD)/sonde flame -o $(BUILD)/demo.svg -- $(BUILD)/split
+	@echo "The flame graph is $(abspath $(BUILD))/demo.svg"
+
+# Meson looks for cmocka only while it configures.
+test:
+	@scripts/packages build test
+	@test ! -f $(BUILD)/build.ninja -o -d $(BUILD)/tests/unit/test_base.p || meson setup --reconfigure $(BUILD)
+	@$(MAKE) --no-print-directory all
+	SONDE=$(BUILD)/sonde $(PYTEST) $(TESTS)
+
+test-sanitized:
+	ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1 \
+		$(MAKE) --no-print-directory test BUILD=build-sanitized \
+		MESON_OPTIONS="-Db_sanitize=address,undefined -Dwerror=true"
+
+lint:
+	@scripts/packages build test lint
+	@$(MAKE) --no-print-directory all BUILD=build-lint MESON_OPTIONS=-Dwerror=true
+	PYTHON=$(PYTHON) scripts/lint build-lint
+
+format:
+	PYTHON=$(PYTHON) scripts/lint --fix
+
+bench:
+	@scripts/packages build bench
+	@$(MAKE) --no-print-directory all
+	$(PYTHON) bench/run.py $(BUILD)/sonde $(BENCHMARKS)
+
+clean:
+	rm -rf build build-sanitized build-lint

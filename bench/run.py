@@ -1,0 +1,155 @@
+"""Measures Sonde beside perf, in one run. docs/performance.md has the method and the figures.
+
+usage: run.py SONDE [split|pipeline|programs|memory]...
+"""
+
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from measure import interleaved, median_with_error, output, run_under, seconds
+
+HERE = Path(__file__).resolve().parent
+ROUNDS = int(os.environ.get("ROUNDS", 15))
+PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
+
+
+def build_split() -> None:
+    output("gcc", "-O2", "-o", "split", str(HERE.parent / "examples" / "split.c"))
+
+
+def share(folded: str, pattern: str) -> float:
+    lines = [line.rsplit(" ", 1) for line in folded.splitlines()]
+    matching = sum(int(count) for stack, count in lines if re.search(pattern, stack + ";"))
+    return 100 * matching / sum(int(count) for _, count in lines)
+
+
+def whole(folded: str) -> float:
+    return 100 - share(folded, r";\[cut\];")
+
+
+def perf_reaches_main() -> float:
+    samples = output("perf", "script", "--no-inline", "-F", "ip,sym").strip().split("\n\n")
+    return 100 * sum(bool(re.search(r" main$", sample, re.M)) for sample in samples) / len(samples)
+
+
+def split(sonde: str) -> None:
+    build_split()
+    output(*PERF, "-g", "./split", "300")
+    print(f"perf -g: {perf_reaches_main():.1f}% reach main")
+    output(*PERF, "--call-graph", "dwarf", "./split", "300")
+    print(f"perf dwarf: {perf_reaches_main():.1f}% reach main")
+    output(sonde, "record", "./split", "300")
+    folded = output(sonde, "fold", "sonde.data")
+    shares = [share(folded, name) for name in (";alpha;", ";main;(descend;){200}beta;", ";gamma_;")]
+    print(f"sonde: {whole(folded):.1f}% whole; shares " + "/".join(f"{s:.1f}" for s in shares))
+    os.remove("split")
+    print("the same once the binary is deleted:", folded == output(sonde, "fold", "sonde.data"))
+    ours, theirs = os.path.getsize("sonde.data"), os.path.getsize("perf.data")
+    print(f"file: {ours} bytes against {theirs}, {theirs / ours:.0f} times smaller")
+
+
+def pipeline(sonde: str) -> None:
+    scripts = os.environ.get("FLAMEGRAPH_DIR")
+    if not scripts:
+        print("skipped: set FLAMEGRAPH_DIR to a checkout of the FlameGraph scripts")
+        return
+    build_split()
+    draw = f"perf script | {scripts}/stackcollapse-perf.pl | {scripts}/flamegraph.pl >perf.svg"
+    ways = {
+        "alone": "./split 100",
+        "sonde": f"{sonde} flame -o sonde.svg -- ./split 100",
+        "perf -g": f"{' '.join(PERF)} -g ./split 100; {draw}",
+        "perf dwarf": f"{' '.join(PERF)} --call-graph dwarf ./split 100; {draw}",
+    }
+    times = interleaved(ROUNDS, *(partial(seconds, script) for script in ways.values()))
+    added = {name: median(values) - median(times[0]) for name, values in zip(ways, times)}
+    print(f"alone: {median(times[0]):.3f} s; sonde adds {added['sonde']:.3f} s")
+    for name in ("perf -g", "perf dwarf"):
+        print(
+            f"{name} adds {added[name]:.3f} s; sonde adds {added['sonde'] / added[name]:.2f} of it"
+        )
+
+
+def make_history() -> None:
+    """A seeded repository of 6,000 commits, each of which edits one of 20 long files."""
+    generator = random.Random(1)
+    files = [[f"line {generator.random()}\n" for _ in range(2000)] for _ in range(20)]
+    output("git", "init", "-q", "-b", "main", "history")
+    command = ["git", "-C", "history", "fast-import", "--quiet"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, text=True) as importer:
+        assert importer.stdin
+        for commit in range(6000):
+            lines = files[commit % len(files)]
+            for _ in range(30):
+                lines[generator.randrange(len(lines))] = f"edit {generator.random()}\n"
+            text = "".join(lines)
+            importer.stdin.write(
+                f"commit refs/heads/main\ncommitter bench <> {commit} +0000\ndata 0\n"
+                f"M 644 inline file{commit % len(files)}\ndata {len(text)}\n{text}\n"
+            )
+
+
+def programs(sonde: str) -> None:
+    make_history()
+    commands = {
+        "clang": ["clang++", "-O2", "-c", str(HERE / "compile_me.cpp")],
+        "node": ["node", str(HERE / "work.js")],
+        "git log -p": ["git", "-C", "history", "log", "-p"],
+    }
+    for name, command in commands.items():
+        recorders = ([], [sonde, "record"], [*PERF, "-g"])
+        run_under([], command)
+        alone, ours, theirs = interleaved(
+            ROUNDS, *(partial(run_under, recorder, command) for recorder in recorders)
+        )
+        slowdowns = [
+            [100 * (run.own_seconds / base.own_seconds - 1) for run, base in zip(runs, alone)]
+            for runs in (ours, theirs)
+        ]
+        print(
+            f"{name}: {median(run.own_seconds for run in alone):.2f} s alone;"
+            f" {whole(output(sonde, 'fold', 'sonde.data')):.2f}% whole;"
+            f" {max(run.peak_megabytes for run in ours):.0f} MB"
+            f" (perf -g {max(run.peak_megabytes for run in theirs):.0f} MB);"
+            f" slowdown {median_with_error(slowdowns[0])}%"
+            f" (perf -g {median_with_error(slowdowns[1])}%);"
+            f" difference {median_with_error([a - b for a, b in zip(*slowdowns)])} points"
+        )
+
+
+def memory(sonde: str) -> None:
+    build_split()
+    for rounds in ("300", "3000"):
+        ours = run_under([sonde, "record"], ["./split", rounds])
+        theirs = run_under([*PERF, "-g"], ["./split", rounds])
+        print(
+            f"{ours.own_seconds:.1f} s: {ours.peak_megabytes:.1f} MB"
+            f" (perf -g {theirs.peak_megabytes:.1f} MB),"
+            f" {len(output(sonde, 'fold', 'sonde.data').splitlines())} distinct stacks"
+        )
+
+
+def main() -> None:
+    benchmarks = {function.__name__: function for function in (split, pipeline, programs, memory)}
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= benchmarks.keys():
+        sys.exit(__doc__)
+    if not shutil.which("perf"):
+        sys.exit("perf is missing; install linux-perf")
+    sonde = os.path.abspath(sys.argv[1])
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in sys.argv[2:] or benchmarks:
+            print(f"== {name}", flush=True)
+            benchmarks[name](sonde)
+
+
+if __name__ == "__main__":
+    main()

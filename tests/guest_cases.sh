@@ -1,0 +1,61 @@
+#!/bin/bash
+# Runs in the guest, in a folder that holds the test programs. test_guest.py checks what it leaves:
+# NAME.data, and NAME.told with the messages and the exit status.
+# usage: guest_cases.sh SONDE
+sonde=$1
+shared=$PWD
+cp split shapes busy_bpf without_bpf "$sonde" /tmp && cd /tmp || exit
+before=()
+
+record() {
+	local name=$1
+	shift
+	"${before[@]}" ./sonde record -F 199 -o "$name.data" "$@" >"$name.told" 2>&1
+	echo "status $?" >>"$name.told"
+}
+
+mkdir /sys/fs/cgroup/job
+taskset -c 1 ./split 100000 &
+inside=$!
+echo $inside >/sys/fs/cgroup/job/cgroup.procs
+record machine -ag sleep 2
+before=(nohup timeout --preserve-status 8)
+record cpu -C 1
+before=()
+./shapes two_threads &
+outside=$!
+record bare_cgroup -G job --duration 2
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+record cgroup -G job --duration 2
+kill $inside $outside
+wait
+record idle -C 0-1 --duration 1
+record modules -- sh -c "for i in \$(seq 300); do cat '$shared/split' >/dev/null; done"
+./sonde record -o tracepoint.data -a -e sched:sched_process_exec ./shapes brief 2>tracepoint.told
+echo "status $?" >>tracepoint.told
+
+before=(./without_bpf)
+record no_bpf ./shapes in_kernel
+./without_bpf ./sonde doctor >no_bpf.doctor
+before=()
+
+mount -t tmpfs none /sys/kernel/btf
+record no_btf ./shapes in_kernel
+record no_btf_deep ./shapes deep 100
+umount /sys/kernel/btf
+
+grep -w _text /proc/kallsyms >text_start
+echo 2 >/proc/sys/kernel/kptr_restrict
+record restricted ./shapes in_kernel
+record restricted_bpf ./busy_bpf
+before=(./without_bpf)
+record restricted_no_bpf ./shapes in_kernel
+cat /proc/sys/kernel/kptr_restrict >kptr_restrict
+
+before=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+echo 3 >/proc/sys/kernel/perf_event_paranoid
+record paranoid_3 true
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+record paranoid_2 -a true
+
+cp ./*.data ./*.told ./*.doctor text_start kptr_restrict "$shared"

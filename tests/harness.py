@@ -1,0 +1,105 @@
+"""Runs Sonde, and reads what it prints."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).resolve().parent.parent
+PROGRAMS = PROJECT / "tests" / "programs"
+SAMPLES = PROJECT / "tests" / "samples"
+SPLIT = PROJECT / "examples" / "split.c"
+SONDE = str(Path(os.environ.get("SONDE", PROJECT / "build" / "sonde")).resolve())
+NOBODY = 65534
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for BPF or namespaces")
+
+
+def run(*command, status=0, **options):
+    """Runs a command to its end. Its output must be valid UTF-8 unless text=False."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    options.setdefault("text", True)
+    words = [word if isinstance(word, bytes) else str(word) for word in command]
+    done = subprocess.run(words, capture_output=True, timeout=400, **options)
+    assert status is None or done.returncode == status, done.stderr
+    return done
+
+
+def sonde(*arguments, **options):
+    return run(SONDE, *arguments, **options)
+
+
+def failure(*arguments, status=1, **options):
+    """The one line that a failing command prints."""
+    lines = sonde(*arguments, status=status, **options).stderr.splitlines()
+    assert len(lines) == 1 and lines[0].startswith("sonde: "), lines
+    return lines[0]
+
+
+def as_ordinary_user(*arguments, before=(), **options):
+    """Runs Sonde with no privileges and 64 KiB of lockable memory, in the current folder."""
+    shutil.copy(SONDE, "sonde")
+    os.chmod(".", 0o777)
+    if os.geteuid() == 0:
+        options.update(user=NOBODY, group=NOBODY, extra_groups=[])
+    return run("prlimit", "--memlock=65536", *before, "./sonde", *arguments, **options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
+
+class Stacks:
+    """Folded stacks. Patterns are regular expressions on 'thread;outer;...;inner;'."""
+
+    def __init__(self, text):
+        self.counts = Counter()
+        for line in text.splitlines():
+            stack, count = line.rsplit(" ", 1)
+            assert stack not in self.counts
+            self.counts[stack] = int(count)
+        self.total = sum(self.counts.values())
+
+    def count(self, pattern):
+        return sum(n for stack, n in self.counts.items() if re.search(pattern, stack + ";"))
+
+    def share(self, pattern):
+        return 100 * self.count(pattern) / self.total
+
+    @property
+    def whole(self):
+        return 100 - self.share(r";\[cut\];")
+
+    def __repr__(self):
+        return "\n".join(f"{n} {stack[-400:]}" for stack, n in self.counts.most_common(8))
+
+
+def fold(*arguments, **options):
+    return Stacks(sonde("fold", *arguments, **options).stdout)
+
+
+def profile(*command, options=()):
+    sonde("record", *options, "--", *command)
+    return fold()
+
+
+def assert_is_split(stacks, depth=200):
+    """The profile of examples/split.c, with room for the noise of a short run."""
+    assert stacks.share(r";main;alpha;") == pytest.approx(50, abs=7), stacks
+    assert stacks.share(rf";main;(descend;){{{depth}}}beta;") == pytest.approx(30, abs=7), stacks
+    assert stacks.share(r";main;.*compare;gamma_;") == pytest.approx(20, abs=7), stacks
+
+
+def report_rows(*arguments):
+    """The table's rows, each split into its columns."""
+    lines = sonde("report", "--stdio", *arguments).stdout.splitlines()
+    return [re.split(r"  +", line.strip()) for line in lines if re.match(r" +[\d.]+%", line)]

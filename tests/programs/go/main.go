@@ -1,0 +1,55 @@
+// Command shelf spends its time on goroutine stacks, on the system stack, and in the vDSO.
+package main
+
+import (
+	"sync"
+	"time"
+)
+
+var sink [][]byte
+
+func mix(x uint64) uint64 {
+	return x * x * x * x * x * x * x * x
+}
+
+//go:noinline
+func hot() (x uint64) {
+	for i := uint64(0); i < 100000000; i++ {
+		x = mix(x + i)
+	}
+	return x
+}
+
+//go:noinline
+func descend(levels int) uint64 {
+	if levels > 1 {
+		return descend(levels-1) + 1
+	}
+	return hot()
+}
+
+//go:noinline
+func allocate() {
+	for start := time.Now(); time.Since(start) < 300*time.Millisecond; {
+		sink = append(sink[:0], make([]byte, 40000))
+	}
+}
+
+//go:noinline
+func watchClock() {
+	for start := time.Now(); time.Since(start) < 200*time.Millisecond; {
+	}
+}
+
+func main() {
+	var group sync.WaitGroup
+	group.Add(1)
+	go func() {
+		descend(1000)
+		group.Done()
+	}()
+	group.Wait()
+	allocate()
+	watchClock()
+	callC()
+}

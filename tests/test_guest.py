@@ -1,0 +1,117 @@
+"""What needs a whole machine or a changed sysctl, on stock kernels in the QEMU guest."""
+
+import re
+import shutil
+import struct
+
+import pytest
+from harness import PROJECT, SONDE, fold, report_rows, run
+
+
+class Results:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def text(self, name):
+        return (self.folder / name).read_text()
+
+    def told(self, name, status=0):
+        told = self.text(name + ".told")
+        assert told.endswith(f"status {status}\n"), told
+        return told
+
+    def stacks(self, name, *options):
+        self.told(name)
+        return fold(*options, self.folder / f"{name}.data")
+
+    def unpacked(self, name):
+        """The contents of all the recording's chunks, read as its specification says."""
+        data, contents = (self.folder / f"{name}.data").read_bytes()[16:], b""
+        while data:
+            end = 24 + struct.unpack_from("<I", data, 8)[0]
+            contents += run("zstd", "-d", input=data[24:end], text=False).stdout
+            data = data[end:]
+        return contents
+
+
+@pytest.fixture(scope="module", params=["6.1", "6.12"])
+def guest(request, compiled, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guest")
+    for name in ("split", "shapes", "busy_bpf", "without_bpf"):
+        shutil.copy(compiled(name + ".c"), folder / name)
+    shutil.copy(SONDE, folder / "sonde")
+    shutil.copy(PROJECT / "tests" / "guest_cases.sh", folder)
+    rig = PROJECT / "tests" / "rig" / "guest"
+    run(rig, "-k", request.param, "-t", 380, "--", "./guest_cases.sh", "./sonde", cwd=folder)
+    return Results(folder)
+
+
+READING = r";main;in_kernel;read;entry_SYSCALL_64\w*;.*vfs_read;"
+
+
+def test_the_whole_machine(guest):
+    stacks = guest.stacks("machine")
+    assert stacks.count(r"^split;_start;.*;main;(descend;){200}beta;") > 20, stacks
+    assert stacks.count(r"^swapper;.*do_idle;") > 20, stacks
+    assert stacks.whole >= 99
+
+
+def test_one_cpu_under_nohup_and_timeout(guest):
+    assert guest.stacks("cpu").share("^split;") > 50
+    assert [row[1] for row in report_rows("-s", "cpu", guest.folder / "cpu.data")] == ["001"]
+
+
+@pytest.mark.parametrize("name", ["cgroup", "bare_cgroup"])
+def test_a_cgroup_with_and_without_its_controller(guest, name):
+    stacks = guest.stacks(name)
+    assert stacks.count(r"^split;_start;") >= 0.98 * stacks.total > 30, stacks
+
+
+def test_idle_cpus(guest):
+    assert "mostly idle" in guest.told("idle")
+    assert guest.stacks("idle").share("^swapper;") > 50
+
+
+def test_kernel_modules(guest):
+    assert guest.stacks("modules", "--dsos", "[9pnet]").share(";p9_client_") > 50
+
+
+def test_a_tracepoint_on_the_whole_machine(guest):
+    assert guest.stacks("tracepoint").count(r"^shapes;.*execve") == 1
+
+
+def test_bpf_disabled(guest):
+    assert guest.stacks("no_bpf").share(READING) > 60
+    assert "deeper than 64 KiB are cut, because BPF is disabled" in guest.told("no_bpf")
+    assert re.search("missing +whole stacks.*\n.*BPF is disabled", guest.text("no_bpf.doctor"))
+
+
+def test_btf_hidden(guest):
+    assert guest.stacks("no_btf").share(READING) > 60
+    assert "deeper than 64 KiB are cut, because the kernel's BTF" in guest.told("no_btf")
+    assert guest.stacks("no_btf_deep").share(r"^shapes;\[cut\];(descend;){60,64}hot;") > 60
+
+
+def test_kernel_names_under_kptr_restrict(guest):
+    assert guest.stacks("restricted").share(READING) > 60
+    assert guest.stacks("restricted_bpf").count(r";bpf_prog_\w+_busy_filter;") > 0
+    assert guest.text("kptr_restrict") == "2\n"
+
+
+def test_hidden_kernel_names_are_explained(guest):
+    assert guest.stacks("restricted_no_bpf").share(r";in_kernel;read;\[kernel\];") > 60
+    assert "hides its symbols" in guest.told("restricted_no_bpf")
+
+
+@pytest.mark.parametrize("name", ["restricted", "restricted_bpf", "restricted_no_bpf", "modules"])
+def test_no_kernel_address_is_stored(guest, name):
+    contents = guest.unpacked(name)
+    assert b"[kernel.kallsyms]" in contents
+    assert guest.text("text_start")[:10].encode() not in contents
+    # In LEB128, any address in the kernel's half ends in these bytes.
+    assert b"\xff\xff\xff\x01" not in contents
+
+
+def test_refusals_name_the_setting(guest):
+    assert "perf_event_paranoid is 3; run with sudo" in guest.told("paranoid_3", status=1)
+    assert "may not profile whole CPUs" in guest.told("paranoid_2", status=1)

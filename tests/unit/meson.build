@@ -1,0 +1,8 @@
+cmocka = dependency('cmocka', required: false)
+if not cmocka.found()
+  subdir_done()
+endif
+
+foreach name : ['base', 'recording', 'stacks', 'symbols']
+  executable('test_' + name, 'test_' + name + '.c', dependencies: [core_dependency, cmocka])
+endforeach
