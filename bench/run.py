@@ -105,7 +105,7 @@ def programs(sonde: str) -> None:
         "git log -p": ["git", "-C", "history", "log", "-p"],
     }
     for name, command in commands.items():
-        recorders = ([], [sonde, "record"], [*PERF, "-g"])
+        recorders: list[list[str]] = [[], [sonde, "record"], [*PERF, "-g"]]
         run_under([], command)
         alone, ours, theirs = interleaved(
             ROUNDS, *(partial(run_under, recorder, command) for recorder in recorders)

@@ -57,6 +57,9 @@ class Page:
     def text(self, id):
         return self[id].get_property("textContent")
 
+    def type(self, keys):
+        webdriver.ActionChains(self.browser).send_keys(keys).perform()
+
     def frames(self):
         assert self.browser.get_log("browser") == []
         return self.browser.execute_script(
@@ -142,18 +145,19 @@ def test_tooltips_and_details(browser):
     expected = f"alpha ({stacks.count(';alpha;')} samples, {stacks.share(';alpha;'):.2f}%)"
     assert page.frame("alpha")["title"] == expected
     webdriver.ActionChains(browser).move_to_element(page.element("alpha")).perform()
-    assert page["details"].text.startswith(expected)
+    assert page.text("details").startswith(expected)
 
 
 def test_search_counts_each_stack_once(browser):
     page = Page(browser)
     plain = page.frame("beta")["fill"]
-    page["search"].send_keys("^(descend|beta")
+    page.type("/")
+    page.type("^(descend|beta")
     assert "not a whole regular expression" in page.text("matched")
-    page["search"].send_keys("|gam.*)$")
+    page.type("|gam.*)$")
     assert page.text("matched") == f"Matched: {fold().share(';(descend|gamma_);'):.2f}%"
     assert plain != page.frame("beta")["fill"] == page.frame("gamma_")["fill"]
-    page["search"].send_keys(Keys.ESCAPE)
+    page.type(Keys.ESCAPE)
     assert page.frame("beta")["fill"] == plain
 
 

@@ -17,16 +17,13 @@
   const NARROWEST_FRAME = 0.3;
   const LABEL_PADDING = 6;
   const SHORTEST_LABEL = 3;
-  const CONTROLS_TOP = 49;
-  const CONTROLS_HEIGHT = 30;
 
   /** @param {string} id */
   const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
   /**
-   * @type {{rowHeight: number, headerHeight: number, footerHeight: number,
-   *   characterWidth: number, icicle: number, reversed: number, complete: number,
-   *   unit: string, nodes: number[], looks: [string, string][]}}
+   * @type {{rowHeight: number, characterWidth: number, icicle: number, reversed: number,
+   *   complete: number, unit: string, nodes: number[], looks: [string, string][]}}
    */
   const data = JSON.parse(byId("profile").textContent || "");
 
@@ -120,14 +117,15 @@
     return parent.appendChild(element);
   }
 
+  // The frames move into a pane that scrolls, so that the header and the details stay in view.
   const picture = byId("flame");
   const frames = byId("frames");
-  const header = byId("header");
-  const footer = add(picture, SVG, "g", { id: "footer" });
-  add(footer, SVG, "rect", { class: "paper", y: 4, width: "100%", height: data.footerHeight });
-  const details = add(footer, SVG, "text", { id: "details", x: MARGIN, y: 20 });
-  const box = { y: CONTROLS_TOP, width: "100%", height: CONTROLS_HEIGHT };
-  const controls = add(add(header, SVG, "foreignObject", box), HTML, "div", { id: "controls" });
+  const overlay = add(picture, SVG, "foreignObject", { width: "100%", height: "100%" });
+  const page = add(overlay, HTML, "div", { id: "page" });
+  const controls = add(page, HTML, "div", { id: "controls" });
+  const pane = add(page, HTML, "div", { id: "pane", tabindex: 0 });
+  const details = add(page, HTML, "div", { id: "details" });
+  const canvas = add(pane, SVG, "svg", { width: "100%" });
   const resetButton = add(controls, HTML, "button", { id: "reset" }, "Reset zoom");
   const reverseButton = add(controls, HTML, "button", { id: "reverse" }, "Invert stacks");
   const icicleButton = add(controls, HTML, "button", { id: "icicle" }, "Icicle");
@@ -159,7 +157,7 @@
 
   /** @returns {{frame: Frame, x: number, width: number}[]} */
   function layOut() {
-    const fullWidth = picture.clientWidth - 2 * MARGIN;
+    const fullWidth = pane.clientWidth - 2 * MARGIN;
     const scale = fullWidth / focus.total;
     const boxes = focus.total ? [{ frame: focus, x: MARGIN, width: fullWidth }] : [];
     for (const parent of boxes) {
@@ -176,22 +174,12 @@
     return boxes;
   }
 
-  /** Keeps the header and the details in view while a tall graph scrolls. */
-  function pinBars() {
-    const bounds = picture.getBoundingClientRect();
-    const top = Math.max(0, -bounds.top);
-    const bottom = Math.min(bounds.height, window.innerHeight - bounds.top);
-    header.setAttribute("transform", `translate(0 ${top})`);
-    footer.setAttribute("transform", `translate(0 ${bottom - data.footerHeight})`);
-  }
-
   /** @returns {number} how far down the zoomed frame is */
   function draw() {
     const boxes = layOut();
     const rows = boxes.reduce((most, { frame }) => Math.max(most, frame.depth + 1), 0);
     /** @param {Frame} frame */
-    const topOf = (frame) =>
-      data.headerHeight + data.rowHeight * (isIcicle ? frame.depth : rows - 1 - frame.depth);
+    const topOf = (frame) => data.rowHeight * (isIcicle ? frame.depth : rows - 1 - frame.depth);
 
     frames.textContent = "";
     for (const { frame, x, width } of boxes) {
@@ -206,26 +194,19 @@
       if (label) add(group, SVG, "text", { x: x + LABEL_PADDING / 2, y: y + 12 }, label);
       drawn.set(group, frame);
     }
-    const height = data.headerHeight + rows * data.rowHeight + data.footerHeight;
-    picture.setAttribute("height", `${height}`);
+    canvas.setAttribute("height", `${rows * data.rowHeight}`);
     resetButton.toggleAttribute("disabled", focus === root);
     reverseButton.setAttribute("aria-pressed", `${(root === storedTree) === !!data.reversed}`);
     icicleButton.setAttribute("aria-pressed", `${isIcicle}`);
-    pinBars();
     return topOf(focus);
   }
 
   /** @param {Frame} frame */
   function zoom(frame) {
     focus = frame;
-    const width = picture.clientWidth;
     const y = draw();
-    // The new height may have added or removed a scroll bar.
-    if (picture.clientWidth !== width) draw();
-    const context = 3 * data.rowHeight;
-    const lowest = y + context + data.footerHeight - window.innerHeight;
-    window.scrollTo(0, isIcicle ? y - data.headerHeight - context : lowest);
-    pinBars();
+    const context = 4 * data.rowHeight;
+    pane.scrollTop = isIcicle ? y - context : y + context - pane.clientHeight;
   }
 
   /** @returns {string} what to say about it */
@@ -262,7 +243,7 @@
     const frame = frameUnder(event);
     if (!frame) return;
     const figures = `${amountOf(frame)}, self ${shareOf(selfOf(frame))}`;
-    const room = picture.clientWidth - 2 * MARGIN - figures.length * data.characterWidth;
+    const room = pane.clientWidth - 2 * MARGIN - figures.length * data.characterWidth;
     details.textContent = fit(nameOf(frame), room) + figures;
   });
   frames.addEventListener("mouseout", () => (details.textContent = ""));
@@ -282,16 +263,17 @@
     const asksToFind = event.key === "f" && (event.ctrlKey || event.metaKey);
     if (asksToFind || (event.key === "/" && event.target !== searchBox)) {
       event.preventDefault();
-      searchBox.focus({ preventScroll: true });
+      searchBox.focus();
     } else if (event.key === "Escape") {
       searchBox.value = "";
       applySearch();
       zoom(root);
     }
   });
-  window.addEventListener("scroll", pinBars);
-  window.addEventListener("resize", draw);
+  window.addEventListener("resize", () => zoom(focus));
 
   picture.setAttribute("width", "100%");
+  picture.setAttribute("height", "100%");
+  canvas.appendChild(frames);
   zoom(root);
 })();

@@ -11,10 +11,9 @@
 #include "base/embedded.h"
 #include "base/text.h"
 
-/* In pixels. The script gets the first four from the data. */
+/* In pixels. */
 #define ROW_HEIGHT 17
-#define HEADER_HEIGHT 84
-#define FOOTER_HEIGHT 30
+#define HEADER_HEIGHT 56
 #define CHARACTER_WIDTH 7.25
 #define NOMINAL_WIDTH 1200.0
 #define NARROWEST_FRAME 0.1
@@ -158,10 +157,7 @@ static void draw_header(const struct drawing *drawing)
 	AUTO_FREE char *description = describe(drawing);
 	struct buffer *out = drawing->out;
 
-	buffer_format(out,
-		      "<g id=\"header\"><rect class=\"paper\" width=\"100%%\" "
-		      "height=\"%d\"/>\n<text id=\"title\" x=\"10\" y=\"23\">",
-		      HEADER_HEIGHT - 4);
+	buffer_append_text(out, "<g id=\"header\"><text id=\"title\" x=\"10\" y=\"23\">");
 	append_text(out, title_of(drawing));
 	buffer_append_text(out, "</text>\n<text id=\"subtitle\" x=\"10\" y=\"42\">");
 	append_text(out, description);
@@ -199,12 +195,10 @@ static void write_data(const struct drawing *drawing)
 	LOCAL_BUFFER(unit);
 	LOCAL_BUFFER(json);
 
-	buffer_format(
-		&json,
-		"{\"rowHeight\":%d,\"headerHeight\":%d,\"footerHeight\":%d,\"characterWidth\":%g,"
-		"\"icicle\":%d,\"reversed\":%d,\"complete\":%d,\"unit\":",
-		ROW_HEIGHT, HEADER_HEIGHT, FOOTER_HEIGHT, CHARACTER_WIDTH, drawing->style.is_icicle,
-		drawing->shape.is_reversed, !least);
+	buffer_format(&json, "{\"rowHeight\":%d,\"characterWidth\":%g,", ROW_HEIGHT,
+		      CHARACTER_WIDTH);
+	buffer_format(&json, "\"icicle\":%d,\"reversed\":%d,\"complete\":%d,\"unit\":",
+		      drawing->style.is_icicle, drawing->shape.is_reversed, !least);
 	text_append_printable(&unit, drawing->unit);
 	text_append_json(&json, buffer_text(&unit));
 	buffer_append_text(&json, ",\n\"nodes\":[");
@@ -247,7 +241,7 @@ static void write_document(const struct drawing *drawing, bool is_page)
 	buffer_format(out,
 		      "<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" width=\"%.0f\" "
 		      "height=\"%u\">\n",
-		      NOMINAL_WIDTH, HEADER_HEIGHT + drawing->rows * ROW_HEIGHT + FOOTER_HEIGHT);
+		      NOMINAL_WIDTH, HEADER_HEIGHT + (drawing->rows + 1) * ROW_HEIGHT);
 	buffer_format(out,
 		      "<style><![CDATA[\n%s]]></style>\n<rect class=\"paper\" width=\"100%%\" "
 		      "height=\"100%%\"/>\n",
