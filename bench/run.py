@@ -79,14 +79,14 @@ def pipeline(sonde: str) -> None:
 
 
 def make_history() -> None:
-    """A seeded repository of 6,000 commits, each of which edits one of 20 long files."""
+    """A seeded repository of 1,500 commits, each of which edits one of 20 long files."""
     generator = random.Random(1)
     files = [[f"line {generator.random()}\n" for _ in range(2000)] for _ in range(20)]
     output("git", "init", "-q", "-b", "main", "history")
     command = ["git", "-C", "history", "fast-import", "--quiet"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, text=True) as importer:
         assert importer.stdin
-        for commit in range(6000):
+        for commit in range(1500):
             lines = files[commit % len(files)]
             for _ in range(30):
                 lines[generator.randrange(len(lines))] = f"edit {generator.random()}\n"

@@ -54,7 +54,7 @@ static inline void *array_reserve(void *items, size_t *capacity, size_t wanted, 
 	} while (0)
 
 /* Declares a local vector that is freed with its scope. */
-#define LOCAL_VECTOR(type, name) CLEANUP(free_pointer_at) VECTOR(type) name = { 0 }
+#define LOCAL_VECTOR(type, name) CLEANUP(free_pointer_at) VECTOR(type) name = { 0 } /* NOLINT */
 
 typedef VECTOR(uint32_t) id_vector;
 /* Borrowed strings. */

@@ -88,6 +88,17 @@ static bool is_one_of(const char *name, const char *const *names)
 
 #define IS_ONE_OF(name, ...) is_one_of(name, (const char *const[]){ __VA_ARGS__, NULL })
 
+static bool is_outermost_in_go(const struct go_function *function)
+{
+	const char *name = function->name;
+
+	/* Go marks its signal trampoline as outermost, but the interrupted code lies beyond it. */
+	return (function->is_outermost && strcmp(name, "runtime.sigtramp") != 0) ||
+	       text_starts_with(name, "_rt0_") ||
+	       IS_ONE_OF(name, "runtime.goexit", "runtime.mcall", "runtime.mstart",
+			 "runtime.rt0_go");
+}
+
 static bool draft_from_go(struct draft *draft, const struct go_table *table)
 {
 	struct go_function function;
@@ -110,11 +121,7 @@ static bool draft_from_go(struct draft *draft, const struct go_table *table)
 	else if (size && IS_ONE_OF(name, "runtime.nanotime1", "runtime.walltime",
 				   "runtime.walltime1", "time.now", "runtime.vgetrandom1"))
 		draft->kind = SITE_FRAME_POINTER; /* they call the vDSO on the system stack */
-	else if (IS_ONE_OF(name, "runtime.goexit", "runtime.mcall", "runtime.mstart",
-			   "runtime.rt0_go") ||
-		 (function.is_outermost && strcmp(name, "runtime.sigtramp") != 0))
-		draft->kind = SITE_OUTERMOST;
-	else if (text_starts_with(name, "_rt0_"))
+	else if (is_outermost_in_go(&function))
 		draft->kind = SITE_OUTERMOST;
 	else if (!strcmp(name, "runtime.clone"))
 		draft->kind = SITE_AFTER_CLONE;
@@ -148,24 +155,18 @@ static bool is_planted(struct unwind_tables *tables, uint64_t pc)
 	struct cfi_function function;
 	uint64_t target;
 
-	return !code_follows_call(elf_file_code_at(tables->file, pc), &target) &&
-	       cfi_table_find(&tables->cfi, pc, &function) && function.start == pc;
+	return cfi_table_find(&tables->cfi, pc, &function) && function.start == pc &&
+	       !code_follows_call(elf_file_code_at(tables->file, pc), &target);
 }
 
-static void fill_draft(struct draft *draft, struct unwind_tables *tables, uint64_t pc,
-		       bool is_return_address)
+static void guess(struct draft *draft, const struct elf_file *file, uint64_t pc,
+		  bool is_return_address)
 {
-	const struct elf_file *file = tables->file;
 	enum code_shape shape = code_shape_at(elf_file_code_at(file, pc));
 
 	if (shape == SHAPE_SIGRETURN && draft->abi->word_size == sizeof(uint64_t)) {
 		draft->place = (struct site_place){ pc, pc };
 		set_signal_frame(draft);
-	} else if (is_return_address && is_planted(tables, pc)) {
-		draft->place = (struct site_place){ pc, pc };
-		draft->kind = SITE_PLANTED;
-	} else if (draft_from_go(draft, &tables->go) || draft_from_cfi(draft, &tables->cfi)) {
-		return;
 	} else if (file->header.e_entry &&
 		   draft->place.address - file->header.e_entry < ENTRY_CODE_SIZE) {
 		draft->place.function_start = file->header.e_entry;
@@ -174,6 +175,30 @@ static void fill_draft(struct draft *draft, struct unwind_tables *tables, uint64
 		draft->kind = SITE_FRAME_POINTER;
 	} else {
 		guess_leaf(draft, file, shape);
+	}
+}
+
+/* The code is read only where the tables fail: touching it all would double Sonde's memory. */
+static void fill_draft(struct draft *draft, struct unwind_tables *tables, uint64_t pc,
+		       bool is_return_address)
+{
+	const struct elf_file *file = tables->file;
+
+	/* Go's own sigreturn has no signal frame in its tables. */
+	if (tables->go.layout != GO_ABSENT &&
+	    code_shape_at(elf_file_code_at(file, pc)) == SHAPE_SIGRETURN) {
+		guess(draft, file, pc, is_return_address);
+	} else if (draft_from_go(draft, &tables->go)) {
+		return;
+	} else if (is_return_address && is_planted(tables, pc) &&
+		   code_shape_at(elf_file_code_at(file, pc)) != SHAPE_SIGRETURN) {
+		draft->place = (struct site_place){ pc, pc };
+		draft->kind = SITE_PLANTED;
+	} else if (!draft_from_cfi(draft, &tables->cfi)) {
+		guess(draft, file, pc, is_return_address);
+	} else if (draft->interrupts_caller) {
+		/* A trampoline is returned to at its first byte, which is where its symbol is. */
+		draft->place = (struct site_place){ pc, pc };
 	}
 }
 
