@@ -10,18 +10,17 @@ from typing import Callable, Sequence, TypeVar
 
 Result = TypeVar("Result")
 
-# Runs under the recorder, and notes the command's own time.
+# Runs under the recorder, and notes the command's own elapsed and CPU time.
 WRAPPER = """
-start=$EPOCHREALTIME
-"$@" >/dev/null
-echo "$start $EPOCHREALTIME" >inner.times
+TIMEFORMAT='%R %U %S'
+{ time "$@" >/dev/null; } 2>"$0"
 """
 
 
 @dataclass
 class Run:
-    total_seconds: float
-    own_seconds: float  # of the recorded command alone
+    seconds: float  # of the recorded command alone
+    cpu_seconds: float
     peak_megabytes: float  # resident, of the recorder alone
 
 
@@ -40,19 +39,34 @@ def peak_of(pid: int) -> float:
     return int(found[1]) * 1024 / 1e6 if found else 0.0
 
 
+def run_at_once(recorders: Sequence[Sequence[str]], command: Sequence[str]) -> list[Run]:
+    """Runs a copy of the command under each recorder.
+
+    The peak is polled, because the kernel's own figure includes the recorder's children.
+    """
+    notes = [f"times.{index}" for index in range(len(recorders))]
+    processes = [
+        subprocess.Popen([*recorder, "bash", "-ec", WRAPPER, note, *command])
+        for recorder, note in zip(recorders, notes)
+    ]
+    peaks = [0.0] * len(processes)
+    while any([process.poll() is None for process in processes]):
+        peaks = [
+            max(peak, peak_of(process.pid) if process.returncode is None else 0)
+            for peak, process in zip(peaks, processes)
+        ]
+        time.sleep(0.01)
+    runs = []
+    for process, note, peak in zip(processes, notes, peaks):
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, process.args)
+        elapsed, user, system = map(float, Path(note).read_text().split())
+        runs.append(Run(elapsed, user + system, peak))
+    return runs
+
+
 def run_under(recorder: Sequence[str], command: Sequence[str]) -> Run:
-    """The peak is polled, because the kernel's own figure includes the recorder's children."""
-    start = time.perf_counter()
-    words = [*recorder, "bash", "-e", "-c", WRAPPER, "bash", *command]
-    peak = 0.0
-    with subprocess.Popen(words, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peak = max(peak, peak_of(process.pid))
-            time.sleep(0.01)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, words)
-    began, ended = map(float, Path("inner.times").read_text().split())
-    return Run(time.perf_counter() - start, ended - began, peak)
+    return run_at_once([recorder], command)[0]
 
 
 def interleaved(rounds: int, *trials: Callable[[], Result]) -> list[list[Result]]:

@@ -1,6 +1,6 @@
 """Measures Sonde beside perf, in one run. docs/performance.md has the method and the figures.
 
-usage: run.py SONDE [split|pipeline|programs|memory]...
+usage: run.py SONDE [split|pipeline|programs|elapsed|memory]...
 """
 
 import os
@@ -10,11 +10,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
+from typing import Sequence
 
-from measure import interleaved, median_with_error, output, run_under, seconds
+from measure import interleaved, median_with_error, output, run_at_once, run_under, seconds
 
 HERE = Path(__file__).resolve().parent
 ROUNDS = int(os.environ.get("ROUNDS", 15))
@@ -97,48 +98,69 @@ def make_history() -> None:
             )
 
 
-def programs(sonde: str) -> None:
+@cache
+def real_programs() -> dict[str, list[str]]:
     make_history()
-    commands = {
-        "clang": ["clang++", "-O2", "-c", str(HERE / "compile_me.cpp")],
+    return {
+        "clang": ["clang++", "-O2", "-c", "-o", "/dev/null", str(HERE / "compile_me.cpp")],
         "node": ["node", str(HERE / "work.js")],
         "git log -p": ["git", "-C", "history", "log", "-p"],
     }
-    for name, command in commands.items():
-        recorders: list[list[str]] = [[], [sonde, "record"], [*PERF, "-g"]]
-        run_under([], command)
-        alone, ours, theirs = interleaved(
-            ROUNDS, *(partial(run_under, recorder, command) for recorder in recorders)
-        )
-        slowdowns = [
-            [100 * (run.own_seconds / base.own_seconds - 1) for run, base in zip(runs, alone)]
-            for runs in (ours, theirs)
-        ]
+
+
+def compare(rounds: Sequence[Sequence[float]]) -> str:
+    """Each round has the time alone, under Sonde and under perf."""
+    ours = [100 * (sonde / alone - 1) for alone, sonde, _ in rounds]
+    theirs = [100 * (perf / alone - 1) for alone, _, perf in rounds]
+    difference = [a - b for a, b in zip(ours, theirs)]
+    return (
+        f"slowdown {median_with_error(ours)}% (perf -g {median_with_error(theirs)}%),"
+        f" difference {median_with_error(difference)} points"
+    )
+
+
+def programs(sonde: str) -> None:
+    """Three copies share one CPU, so that whatever disturbs the machine disturbs all alike."""
+    first, *_, last = map(str, sorted(os.sched_getaffinity(0)))
+    apart = ["taskset", "-c", first]
+    recorders = [apart, [*apart, sonde, "record", "-q"], [*apart, *PERF, "-g"]]
+    for name, command in real_programs().items():
+        rounds = [run_at_once(recorders, ["taskset", "-c", last, *command]) for _ in range(ROUNDS)]
+        _, ours, theirs = (max(run.peak_megabytes for run in runs) for runs in zip(*rounds))
         print(
-            f"{name}: {median(run.own_seconds for run in alone):.2f} s alone;"
-            f" {whole(output(sonde, 'fold', 'sonde.data')):.2f}% whole;"
-            f" {max(run.peak_megabytes for run in ours):.0f} MB"
-            f" (perf -g {max(run.peak_megabytes for run in theirs):.0f} MB);"
-            f" slowdown {median_with_error(slowdowns[0])}%"
-            f" (perf -g {median_with_error(slowdowns[1])}%);"
-            f" difference {median_with_error([a - b for a, b in zip(*slowdowns)])} points"
+            f"{name}: {whole(output(sonde, 'fold', 'sonde.data')):.2f}% whole;"
+            f" {ours:.0f} MB (perf -g {theirs:.0f} MB);",
+            compare([[run.cpu_seconds for run in runs] for runs in rounds]),
+            flush=True,
+        )
+
+
+def elapsed(sonde: str) -> None:
+    """One copy at a time. This includes all effects, and all of the machine's noise."""
+    recorders: list[list[str]] = [[], [sonde, "record", "-q"], [*PERF, "-g"]]
+    for name, command in real_programs().items():
+        runs = interleaved(ROUNDS, *(partial(run_under, each, command) for each in recorders))
+        print(
+            f"{name}:", compare([[run.seconds for run in turn] for turn in zip(*runs)]), flush=True
         )
 
 
 def memory(sonde: str) -> None:
     build_split()
     for rounds in ("300", "3000"):
-        ours = run_under([sonde, "record"], ["./split", rounds])
+        ours = run_under([sonde, "record", "-q"], ["./split", rounds])
         theirs = run_under([*PERF, "-g"], ["./split", rounds])
         print(
-            f"{ours.own_seconds:.1f} s: {ours.peak_megabytes:.1f} MB"
+            f"{ours.seconds:.1f} s: {ours.peak_megabytes:.1f} MB"
             f" (perf -g {theirs.peak_megabytes:.1f} MB),"
             f" {len(output(sonde, 'fold', 'sonde.data').splitlines())} distinct stacks"
         )
 
 
 def main() -> None:
-    benchmarks = {function.__name__: function for function in (split, pipeline, programs, memory)}
+    benchmarks = {
+        function.__name__: function for function in (split, pipeline, programs, elapsed, memory)
+    }
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= benchmarks.keys():
         sys.exit(__doc__)
     if not shutil.which("perf"):
