@@ -19,6 +19,8 @@ taskset -c 1 ./split 100000 &
 inside=$!
 echo $inside >/sys/fs/cgroup/job/cgroup.procs
 record machine -ag sleep 2
+./sonde top -d 2 --duration 4 >top.told 2>&1
+./sonde stat -aA -x, -e cpu-clock,sched:sched_process_exec -o stat.told taskset -c 0 ./shapes brief
 before=(nohup timeout --preserve-status 8)
 record cpu -C 1
 before=()
@@ -27,6 +29,7 @@ outside=$!
 record bare_cgroup -G job --duration 2
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 record cgroup -G job --duration 2
+./sonde stat -G job -x, -e cpu-clock -o stat_cgroup.told --duration 1
 kill $inside $outside
 wait
 record idle -C 0-1 --duration 1
@@ -51,6 +54,12 @@ record restricted_bpf ./busy_bpf
 before=(./without_bpf)
 record restricted_no_bpf ./shapes in_kernel
 cat /proc/sys/kernel/kptr_restrict >kptr_restrict
+
+before=(setpriv --reuid=65534 --regid=65534 --clear-groups --inh-caps "+bpf,+perfmon" --ambient-caps "+bpf,+perfmon")
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+./split 100000 &
+record capabilities -p $! --duration 1
+kill $!
 
 before=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 echo 3 >/proc/sys/kernel/perf_event_paranoid

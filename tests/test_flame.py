@@ -104,6 +104,32 @@ def test_the_plain_shapes_are_true_and_nest():
     assert not re.search(r"href|url\(|@import", Path("x.svg").read_text())
 
 
+def test_flamegraph_pls_sizes():
+    sonde("flame", "--width", 600, "--height=30", "--minwidth=10%", "-o", "x.svg")
+    frames = static_frames("x.svg")
+    assert ElementTree.parse("x.svg").getroot().get("width") == "600"
+    assert frames[0][2] - frames[1][2] == 30 and min(frame[3] for frame in frames) >= 10
+    sonde("flame", "--width", 600, "--minwidth", 60, "-o", "x.svg")
+    assert [frame[0] for frame in static_frames("x.svg")] == [frame[0] for frame in frames]
+
+
+def test_a_picture_never_replaces_a_recording():
+    assert "ends in .svg" in sonde("flame", "-o", "sonde.data", status=2).stderr
+    assert fold().total
+
+
+def test_a_comparison_in_the_browser(browser):
+    Path("a").write_text("main;gone 1.5\nmain;kept 1.5\n")
+    Path("b").write_text("main;kept 7\n")
+    page = Page(browser, "a")
+    assert page.frame("gone")["title"] == "gone (1.5 samples, 50.00%)"
+    sonde("diff", "a", "b", "-o", "flame.svg")
+    browser.refresh()
+    assert [f["width"] for f in page.frames() if "vanished" in f["title"]] == [
+        page.frame("all")["width"] / 4
+    ]
+
+
 def test_where_the_picture_goes():
     assert sonde("flame").stdout.startswith("<?xml") and not os.path.exists("flame.svg")
     assert sonde("flame", "--", "echo", "mine").stdout == "mine\n" and os.path.exists("flame.svg")

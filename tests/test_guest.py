@@ -115,3 +115,20 @@ def test_no_kernel_address_is_stored(guest, name):
 def test_refusals_name_the_setting(guest):
     assert "perf_event_paranoid is 3; run with sudo" in guest.told("paranoid_3", status=1)
     assert "may not profile whole CPUs" in guest.told("paranoid_2", status=1)
+
+
+def test_a_process_whose_mappings_are_hidden_is_explained(guest):
+    assert "add CAP_SYS_PTRACE" in guest.told("capabilities")
+
+
+def test_top_finds_the_saturated_core(guest):
+    text = guest.text("top.told")
+    assert re.search(r"^  1 \[u+.*\] +(100|9\d)% .* split \d+$", text, re.M), text
+    assert re.search(r"% +split +\[\.\] alpha", text)
+
+
+def test_counting_by_cpu_and_by_cgroup(guest):
+    rows = [line.split(",") for line in guest.text("stat.told").splitlines()]
+    assert [row[0] for row in rows] == ["CPU0", "CPU1"] * 2
+    assert int(rows[2][1]) + int(rows[3][1]) == 2 and int(rows[2][1]) >= 1
+    assert 100 < float(guest.text("stat_cgroup.told").split(",")[0]) < 1500

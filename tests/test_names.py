@@ -126,6 +126,7 @@ def test_symfs_names_an_existing_recording(build, folder, layout):
         shutil.copy(program, place)
         run("strip", program)
     assert profile(program).count(";outer;") == 0
+    assert_has_inlined_frames(fold("--symfs", "names"))
     os.remove(program)
     assert_has_inlined_frames(fold("--symfs", "names"))
 
@@ -273,3 +274,25 @@ def test_node(folder):
 def test_bpf_programs(build):
     stacks = profile(build("busy_bpf.c"))
     assert stacks.share(r";bpf_prog_\w+_busy_filter;") > 50, stacks
+
+
+def test_a_binary_overwritten_at_once_lends_no_names_to_another(build):
+    build("shapes.c", name="one")
+    build("split.c", name="two")
+    script = "for i in $(seq 15); do cp one a; ./a brief; cp two a; ./a 1; done"
+    sonde("record", "-F", 4999, "sh", "-c", script)
+    rows = run(SONDE, "script", "-F", "tid,ip,sym").stdout.split("\n\n")
+    names = {}
+    for row in filter(None, rows):
+        names.setdefault(row.split()[0], set()).update(row.split())
+    assert sum("hot" in seen for seen in names.values()) > 5
+    assert not any(seen & {"hot", "brief"} and seen & {"alpha", "beta"} for seen in names.values())
+
+
+def test_a_link_to_shared_debug_data_is_never_opened_unchecked(build, folder):
+    os.mkfifo("trap")
+    Path("link").write_bytes(bytes(folder / "trap") + bytes(1) + b"x" * 20)
+    build("inlined.c", "-g", name="twin")
+    run("dwz", "-m", "shared.debug", build("inlined.c", "-g"), "twin")
+    run("objcopy", "-R", ".gnu_debugaltlink", "--add-section", ".zgnu_debugaltlink=link", "inlined")
+    assert profile("./inlined").share(";outer;") > 90

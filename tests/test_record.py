@@ -1,5 +1,6 @@
 """Targets, events, the ways that a recording ends, and its failures."""
 
+import fcntl
 import os
 import pty
 import re
@@ -344,3 +345,39 @@ def test_doctor():
     assert re.search(r"^ok +profile this user's programs", findings, re.M)
     for missing in ("whole stacks", "time in the kernel", "whole CPUs", "full-size"):
         assert re.search(rf"^missing +{missing}.*\n.*sudo", findings, re.M)
+
+
+@needs_root
+def test_a_file_system_can_be_unmounted_once_its_program_has_exited(build):
+    script = f"mkdir m; mount -t tmpfs m m; cp {build('split.c')} m; m/split 9; sleep 0.5; umount m"
+    run("unshare", "-m", SONDE, "record", "sh", "-ec", script)
+    assert fold().count(";alpha;") > 10
+
+
+@needs_root
+def test_a_setuid_program_is_not_called_idle(build):
+    os.chown(build("split.c"), NOBODY, NOBODY)
+    os.chmod("split", 0o4755)
+    os.chmod(".", 0o755)
+    script = f"mkdir m; mount -t tmpfs m m; cp -p split m; {SONDE} record m/split 30"
+    told = run("unshare", "-m", "sh", "-ec", script).stderr
+    assert "ran a setuid" in told and "idle" not in told
+
+
+def test_a_reader_that_leaves_does_not_lose_the_commands_status():
+    script = (
+        f"({SONDE} record -q -o - sh -c 'sleep 1.2; exit 7'; echo $? >&2) | head -c 1 >/dev/null"
+    )
+    assert run("sh", "-c", script).stderr == "7\n"
+
+
+def test_a_signal_ends_it_though_nobody_reads_its_output(busy, start):
+    reader, writer = os.pipe()
+    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    os.write(writer, bytes(4096))
+    recorder = start(SONDE, "record", "-q", "-o", "-", "-p", busy.pid, stdout=writer)
+    time.sleep(1)
+    recorder.terminate()
+    assert recorder.wait(timeout=30) == 1
+    os.close(reader)
+    os.close(writer)

@@ -176,3 +176,23 @@ def test_a_real_compiler(folder):
     stacks = profile("clang++", "-O2", "-I", PROGRAMS, "-c", "shelf.cpp")
     assert stacks.share(";_start;.*;main;") > 50
     assert stacks.whole >= 99
+
+
+@pytest.mark.parametrize(
+    "case, function, expected",
+    [
+        ("skipped", "no_frame", r"^bare;\[cut\];no_frame;"),
+        ("syscall", "after_syscall", r"^bare;_start;.*_main;main;after_syscall;"),
+        ("null", "handler", r"^bare;\[cut\];"),
+    ],
+)
+def test_no_guess_makes_a_false_stack_whole(build, case, function, expected):
+    stacks = profile(build("bare.c", "-fno-omit-frame-pointer"), case)
+    assert stacks.count(expected) >= stacks.count(f";{function};") > 10, stacks
+
+
+def test_debug_frame_in_a_separate_file(build):
+    program = build("split.c", "-g", *NO_TABLES)
+    run("objcopy", "--only-keep-debug", program, "split.debug")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=split.debug", program)
+    assert_is_split(profile(program, 40))

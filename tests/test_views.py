@@ -192,9 +192,11 @@ def test_bad_input(arguments, status, words):
     assert words in failure(*arguments, status=status)
 
 
-@pytest.mark.parametrize("command", ["record", "report", "fold", "flame", "doctor"])
+@pytest.mark.parametrize(
+    "command", "record report fold flame top stat annotate script diff list doctor".split()
+)
 def test_every_option_is_in_the_manual(command):
-    manual = (SAMPLES.parent.parent / "docs" / "commands.md").read_text()
+    manual = "".join(page.read_text() for page in (SAMPLES.parent.parent / "docs").glob("*.md"))
     text = sonde(command, "--help").stdout
     assert text.startswith(f"usage: sonde {command}")
     assert [name for name in re.findall(r" (--[a-z-]+)", text) if name not in manual] == []

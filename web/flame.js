@@ -4,7 +4,7 @@
 (() => {
   /**
    * @typedef {object} Frame
-   * @property {number} look its name and colour, as an index into the looks
+   * @property {number} look its name, colour and any words for its amount, as an index into the looks
    * @property {number} depth
    * @property {number} total
    * @property {Frame | null} parent
@@ -22,8 +22,9 @@
   const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
   /**
-   * @type {{rowHeight: number, characterWidth: number, icicle: number, reversed: number,
-   *   complete: number, unit: string, nodes: number[], looks: [string, string][]}}
+   * @type {{rowHeight: number, characterWidth: number, fixedWidth: number, icicle: number,
+   *   reversed: number, reversible: number, decimals: number, unit: string, nodes: number[],
+   *   looks: [string, string, string][]}}
    */
   const data = JSON.parse(byId("profile").textContent || "");
 
@@ -139,7 +140,9 @@
   const shareOf = (weight) => `${((100 * weight) / (root.total || 1)).toFixed(2)}%`;
 
   /** @param {Frame} frame */
-  const amountOf = (frame) => ` (${frame.total} ${data.unit}, ${shareOf(frame.total)})`;
+  const amountOf = (frame) =>
+    data.looks[frame.look][2] ||
+    ` (${frame.total / 10 ** data.decimals} ${data.unit}, ${shareOf(frame.total)})`;
 
   /**
    * @param {string} name
@@ -191,7 +194,8 @@
       group.classList.toggle("match", frame !== root && Boolean(matches[frame.look]));
       add(group, SVG, "title", {}, nameOf(frame) + amountOf(frame));
       add(group, SVG, "rect", { x, y, width, height: data.rowHeight - 1, fill });
-      if (label) add(group, SVG, "text", { x: x + LABEL_PADDING / 2, y: y + 12 }, label);
+      const place = { x: x + LABEL_PADDING / 2, y: y + data.rowHeight / 2, dy: 3.5 };
+      if (label) add(group, SVG, "text", place, label);
       drawn.set(group, frame);
     }
     canvas.setAttribute("height", `${rows * data.rowHeight}`);
@@ -242,13 +246,14 @@
   frames.addEventListener("mouseover", (event) => {
     const frame = frameUnder(event);
     if (!frame) return;
-    const figures = `${amountOf(frame)}, self ${shareOf(selfOf(frame))}`;
+    const self = data.reversible ? `, self ${shareOf(selfOf(frame))}` : "";
+    const figures = amountOf(frame) + self;
     const room = pane.clientWidth - 2 * MARGIN - figures.length * data.characterWidth;
     details.textContent = fit(nameOf(frame), room) + figures;
   });
   frames.addEventListener("mouseout", () => (details.textContent = ""));
   resetButton.addEventListener("click", () => zoom(root));
-  reverseButton.toggleAttribute("disabled", !data.complete);
+  reverseButton.toggleAttribute("disabled", !data.reversible);
   reverseButton.addEventListener("click", () => {
     otherTree = otherTree || reverse(storedTree);
     root = root === storedTree ? otherTree : storedTree;
@@ -272,7 +277,7 @@
   });
   window.addEventListener("resize", () => zoom(focus));
 
-  picture.setAttribute("width", "100%");
+  if (!data.fixedWidth) picture.setAttribute("width", "100%");
   picture.setAttribute("height", "100%");
   canvas.appendChild(frames);
   zoom(root);

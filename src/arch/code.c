@@ -7,7 +7,8 @@
 #define SET_FRAME_POINTER "\x48\x89\xe5"
 #define RETURN "\xc3"
 #define SYSCALL "\x0f\x05"
-#define TEST_RESULT "\x48\x85\xc0"
+#define CLONE "\xb8\x38\x00\x00\x00" SYSCALL
+#define CLONE3 "\xb8\xb3\x01\x00\x00" SYSCALL
 #define JUMP_THROUGH_POINTER "\xff\x25"
 #define BOUND_PREFIX "\xf2"
 #define SIGRETURN_64 "\x48\xc7\xc0\x0f\x00\x00\x00" SYSCALL
@@ -48,8 +49,9 @@ enum code_shape code_shape_at(struct code_point point)
 {
 	if (is_in_sigreturn(point))
 		return SHAPE_SIGRETURN;
-	for (ptrdiff_t back = 0; back <= CLONE_TAIL_SIZE + 2; back++) {
-		if (MATCHES(point, -back, SYSCALL TEST_RESULT))
+	for (ptrdiff_t back = sizeof(CLONE) - sizeof(SYSCALL);
+	     back < (ptrdiff_t)sizeof(CLONE) + CLONE_TAIL_SIZE; back++) {
+		if (MATCHES(point, -back, CLONE) || MATCHES(point, -back, CLONE3))
 			return SHAPE_AFTER_CLONE;
 	}
 	if (MATCHES(point, 0, END_BRANCH) || MATCHES(point, 0, RETURN) ||

@@ -47,19 +47,24 @@ void registers_from_kernel(struct registers *registers, const struct kernel_regi
 	load(registers, saved, (uint16_t)saved->cs == USER_CODE_SEGMENT_32);
 }
 
-void registers_from_perf(struct registers *registers, struct cursor *sample)
+void registers_from_perf(struct registers *registers, uint64_t mask, struct cursor *sample)
 {
 	uint64_t kind = cursor_u64(sample);
 	struct kernel_registers r = { 0 };
-	__u64 *in_perf_order[] = { &r.ax,  &r.bx,  &r.cx,  &r.dx,  &r.si, &r.di,
-				   &r.bp,  &r.sp,  &r.ip,  &r.r8,  &r.r9, &r.r10,
-				   &r.r11, &r.r12, &r.r13, &r.r14, &r.r15 };
+	/* Flags and segments lie between the two halves. */
+	__u64 *in_perf_order[64] = { &r.ax,  &r.bx,  &r.cx,  &r.dx,	   &r.si, &r.di,
+				     &r.bp,  &r.sp,  &r.ip,  [16] = &r.r8, &r.r9, &r.r10,
+				     &r.r11, &r.r12, &r.r13, &r.r14,	   &r.r15 };
 
 	registers->abi = NULL;
 	if (kind == PERF_SAMPLE_REGS_ABI_NONE)
 		return;
-	for (size_t i = 0; i < COUNT_OF(in_perf_order); i++)
-		*in_perf_order[i] = cursor_u64(sample);
+	for (; mask; mask &= mask - 1) {
+		uint64_t value = cursor_u64(sample);
+
+		if (in_perf_order[__builtin_ctzll(mask)])
+			*in_perf_order[__builtin_ctzll(mask)] = value;
+	}
 	load(registers, &r, kind == PERF_SAMPLE_REGS_ABI_32);
 }
 

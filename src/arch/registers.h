@@ -41,8 +41,8 @@ void registers_from_kernel(struct registers *registers, const struct kernel_regi
 
 /* What to ask perf for: the general registers and the program counter. */
 #define PERF_REGISTER_MASK 0xff01ff
-/* Reads a sample's PERF_SAMPLE_REGS_USER part, taken with PERF_REGISTER_MASK. */
-void registers_from_perf(struct registers *registers, struct cursor *sample);
+/* Reads a sample's PERF_SAMPLE_REGS_USER part. */
+void registers_from_perf(struct registers *registers, uint64_t mask, struct cursor *sample);
 
 /* Where the signal frame keeps a register, from the stack pointer of the sigreturn trampoline. */
 unsigned signal_frame_offset(unsigned dwarf_register);

@@ -1,5 +1,5 @@
 /*
- * The bounds-checked reader for all binary input, little-endian.
+ * The bounds-checked reader for all binary input.
  *
  * Reading past the end yields zeroes and sets `failed`, which stays set. So a parser reads a whole
  * structure and checks once.
@@ -14,6 +14,7 @@ struct cursor {
 	const uint8_t *next;
 	size_t left;
 	bool failed;
+	bool is_swapped; /* the integers are big-endian */
 };
 
 static inline struct cursor cursor_over(const void *data, size_t size)
@@ -54,7 +55,7 @@ static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 {
 	const uint8_t *bytes = cursor_bytes(cursor, size);
 
-	return bytes ? cursor_over(bytes, size) : (struct cursor){ .failed = true };
+	return (struct cursor){ bytes, bytes ? size : 0, !bytes, cursor->is_swapped };
 }
 
 /* An integer of 1 to 8 bytes. */
@@ -65,7 +66,7 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 
 	if (bytes)
 		memcpy(&value, bytes, size);
-	return value;
+	return cursor->is_swapped ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
 }
 
 static inline int64_t sign_extend(uint64_t value, unsigned bits)

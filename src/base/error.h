@@ -9,8 +9,9 @@
 
 struct error {
 	char *message;
-	int number;    /* the errno behind it, or 0 */
-	bool is_usage; /* the command line was wrong */
+	int number;	/* the errno behind it, or 0 */
+	bool was_shown; /* it could not wait for the command to end */
+	bool is_usage;	/* the command line was wrong */
 };
 
 MUST_CHECK struct error *error_create(const char *format, ...) PRINTF_LIKE(1);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/openat2.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -127,4 +128,34 @@ int file_from_memory(struct span contents)
 	if (fd < 0 || file_write_all(fd, contents.data, contents.size) != contents.size)
 		return -1;
 	return file_take(&fd);
+}
+
+/* Reading past the end of a mapped file raises SIGBUS. Every parser takes zeroes for damage. */
+static void replace_lost_page(int number, siginfo_t *fault, void *context)
+{
+	size_t page_size = (size_t)getpagesize(); /* NOLINT(bugprone-signal-handler) */
+	char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % page_size;
+
+	(void)context;
+	if (fault->si_code != BUS_ADRERR ||
+	    mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+		 -1, 0) == MAP_FAILED) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
+}
+
+struct span file_map(int fd, bool is_writable)
+{
+	struct sigaction guard = { .sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO };
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return (struct span){ 0 };
+	sigaction(SIGBUS, &guard, NULL);
+	void *image = mmap(NULL, (size_t)status.st_size, PROT_READ | (is_writable ? PROT_WRITE : 0),
+			   MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+
+	return image == MAP_FAILED ? (struct span){ 0 }
+				   : (struct span){ image, (size_t)status.st_size };
 }

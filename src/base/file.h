@@ -45,3 +45,8 @@ bool file_read_trusted(int directory, const char *path, struct buffer *contents)
 size_t file_write_all(int fd, const void *data, size_t size);
 /* A file with no name that holds `contents`, or -1. */
 int file_from_memory(struct span contents);
+/*
+ * Maps a whole file privately, or returns an empty span. If someone truncates the file, the lost
+ * part reads as zeroes.
+ */
+struct span file_map(int fd, bool is_writable);

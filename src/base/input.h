@@ -1,8 +1,19 @@
 /* A file or pipe that is read once from start to end, with a look ahead. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/buffer.h"
 #include "base/error.h"
+
+struct input;
+
+/* Turns one input's bytes into another's. */
+struct input_decoder {
+	/* As read(2). It fails with EBADMSG if the source is damaged or cut short. */
+	ssize_t (*read)(void *state, struct input *source, char *into, size_t room);
+	void (*destroy)(void *state);
+};
 
 struct input {
 	int fd;
@@ -10,6 +21,12 @@ struct input {
 	struct buffer window;
 	size_t position; /* in the window */
 	int failure;	 /* the errno of a failed read, which ends the input */
+	bool has_ended;
+	struct span mapping;
+	/* If it is decoded: */
+	struct input *source;
+	const struct input_decoder *decoder;
+	void *decoder_state;
 };
 
 /* Borrows `path`. "-" is stdin. Call input_deinit() even after a failure. */
@@ -21,3 +38,8 @@ void input_deinit(struct input *input);
 struct span input_peek(struct input *input, size_t wanted);
 /* Steps over bytes that were peeked at. */
 void input_skip(struct input *input, size_t size);
+/* All of an input from which nothing has been skipped. */
+struct span input_whole(struct input *input);
+
+/* From now on, what is left of the input is read through `decoder`, which takes over `state`. */
+void input_decode(struct input *input, const struct input_decoder *decoder, void *state);

@@ -1,6 +1,9 @@
 #include "base/output.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -14,6 +17,7 @@
 
 #define DRAIN_SIZE (64 * KIB)
 #define MOST_LINKS 8
+#define STALL_MILLISECONDS 500
 
 static bool sudo_id(const char *variable, uint64_t *id)
 {
@@ -42,8 +46,9 @@ static void give_to_sudo_user(int fd)
 
 static struct error *cannot_write(int number, const char *path)
 {
-	struct error *error =
-		error_system(number, "cannot write %s", strcmp(path, "-") ? path : "to stdout");
+	if (!strcmp(path, "-"))
+		return error_system(number, "cannot write to stdout");
+	struct error *error = error_system(number, "cannot write %s", path);
 
 	if (number == ENOSPC || number == EDQUOT)
 		return error_advise(error, "free some space, or write to another disk with -o");
@@ -63,7 +68,15 @@ static struct error *create_temporary(struct output *output, mode_t mode)
 	AUTO_FREE char *path = string_format("%.*s.sonde-%016llx", directory_length(output->path),
 					     output->path, (unsigned long long)unique);
 
-	output->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	AUTO_FREE char *folder =
+		string_format("%.*s.", directory_length(output->path), output->path);
+
+	/* A file with no name leaves nothing behind if Sonde is killed. Not every file system has
+	 * them. */
+	output->fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+	output->is_nameless = output->fd >= 0;
+	if (!output->is_nameless)
+		output->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (output->fd < 0)
 		return cannot_write(errno, output->path);
 	output->temporary_path = TAKE(path);
@@ -150,6 +163,11 @@ struct error *output_publish(struct output *output, enum earlier_file earlier)
 
 	if (!output->temporary_path)
 		return NULL;
+	AUTO_FREE char *descriptor = string_format("/proc/self/fd/%d", output->fd);
+
+	if (output->is_nameless &&
+	    linkat(AT_FDCWD, descriptor, AT_FDCWD, output->temporary_path, AT_SYMLINK_FOLLOW))
+		return cannot_write(errno, output->path);
 	if (earlier == KEEP_EARLIER_AS_OLD && !lstat(output->path, &status) && status.st_size) {
 		AUTO_FREE char *old = string_format("%s.old", output->path);
 
@@ -162,11 +180,56 @@ struct error *output_publish(struct output *output, enum earlier_file earlier)
 	return NULL;
 }
 
+bool output_is_stdout(const struct output *output)
+{
+	struct stat own;
+	struct stat standard;
+
+	return !fstat(output->fd, &own) && !fstat(STDOUT_FILENO, &standard) &&
+	       !S_ISCHR(own.st_mode) && own.st_dev == standard.st_dev &&
+	       own.st_ino == standard.st_ino;
+}
+
+/* While a signal is blocked, a pipe that nobody reads would hold Sonde for good. */
+static size_t write_until_signalled(int fd, const char *data, size_t size)
+{
+	struct pollfd pipe = { .fd = fd, .events = POLLOUT };
+	size_t written = 0;
+	sigset_t pending;
+
+	while (written < size) {
+		size_t step = MIN(size - written, PIPE_BUF);
+
+		if (poll(&pipe, 1, STALL_MILLISECONDS) > 0) {
+			if (file_write_all(fd, data + written, step) < step)
+				break;
+			written += step;
+		} else if (!sigpending(&pending) &&
+			   (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM))) {
+			errno = EINTR;
+			break;
+		}
+	}
+	return written;
+}
+
+static size_t write_out(const struct output *output)
+{
+	const struct buffer *pending = &output->pending;
+	struct stat status;
+	sigset_t blocked;
+
+	sigprocmask(SIG_BLOCK, NULL, &blocked);
+	if (sigismember(&blocked, SIGTERM) && !fstat(output->fd, &status) &&
+	    !S_ISREG(status.st_mode))
+		return write_until_signalled(output->fd, pending->data, pending->size);
+	return file_write_all(output->fd, pending->data, pending->size);
+}
+
 static void write_pending(struct output *output)
 {
 	if (!output->failure) {
-		size_t written =
-			file_write_all(output->fd, output->pending.data, output->pending.size);
+		size_t written = write_out(output);
 
 		output->written += written;
 		if (written < output->pending.size)

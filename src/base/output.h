@@ -19,6 +19,7 @@ struct output {
 	int fd;
 	char *path;
 	char *temporary_path;  /* NULL once published, and for stdout, a device or a pipe */
+	bool is_nameless;      /* it takes even that name only when published */
 	struct buffer pending; /* append here, then call output_flush() or output_drain() */
 	uint64_t written;
 	int failure; /* the errno of the first failed write; later ones are not tried */
@@ -29,6 +30,9 @@ MUST_CHECK struct error *output_init(struct output *output, const char *path, mo
 /* Removes the file if it was never published. */
 void output_deinit(struct output *output);
 #define LOCAL_OUTPUT(name) CLEANUP(output_deinit) struct output name = { .fd = -1 }
+
+/* Whether it is the file or pipe that stdout is. */
+bool output_is_stdout(const struct output *output);
 
 enum earlier_file {
 	REPLACE_EARLIER,

@@ -185,3 +185,16 @@ const char *text_plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
 }
+
+void text_append_count(struct buffer *out, uint64_t count, unsigned decimals)
+{
+	uint64_t unit = 1;
+
+	for (; decimals && count % 10 == 0; decimals--)
+		count /= 10;
+	for (unsigned i = 0; i < decimals; i++)
+		unit *= 10;
+	buffer_format(out, "%llu", (unsigned long long)(count / unit));
+	if (decimals)
+		buffer_format(out, ".%0*llu", (int)decimals, (unsigned long long)(count % unit));
+}

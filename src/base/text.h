@@ -16,6 +16,8 @@ void text_append_json(struct buffer *out, const char *printable);
 void text_append_shell_word(struct buffer *out, const char *text);
 /* Appends a size such as "12.3 KiB". */
 void text_append_size(struct buffer *out, uint64_t bytes);
+/* Appends `count` with its last `decimals` digits as a fraction, less trailing zeroes. */
+void text_append_count(struct buffer *out, uint64_t count, unsigned decimals);
 void text_append_hex(struct buffer *out, struct span bytes);
 
 /* The terminal columns that printable text takes. */

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "capture/drain.h"
+#include "kernel/cgroup.h"
 #include "kernel/system.h"
 
 /* A slow NMI makes the kernel lower its sample rate for the whole machine. */
@@ -69,9 +70,7 @@ static struct error *map_rings(struct capture *capture)
 	if (!capture->drain.rings_hold_samples)
 		return event_set_map_rings(&capture->events, TRACKING_RING_SIZE, true);
 	if (capture->events.unfiltered_cgroup)
-		return error_create(
-			"that cgroup has no perf_event controller yet; enable any controller above "
-			"it, as with `echo +pids > cgroup.subtree_control`");
+		return error_create(NO_CGROUP_CONTROLLER);
 	while (size > MIB && size * capture->events.cpus.count > ALL_RINGS_SIZE)
 		size /= 2;
 	return event_set_map_rings(&capture->events, size, false);
@@ -169,6 +168,10 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 	capture->drain.resolver = &capture->resolver;
 	capture->drain.sink = sink;
 	TRY(event_set_open(&capture->events));
+	if (capture->events.may_miss_threads)
+		profile_add_fact(capture->profile, FACT_NOTE,
+				 "threads came and went faster than Sonde could attach, so some "
+				 "may be missed; try again, or use -G or -a");
 	/* Changes are reported from here on, so nothing falls between the scan and the records. */
 	scan_processes(capture);
 	vector_each(ring, &capture->events.rings)
@@ -224,6 +227,7 @@ void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
 	vector_last(&capture->waits).fd = wake_fd;
 	ppoll(capture->waits.items, capture->waits.count, &timeout, NULL);
 	capture->is_behind = !drain_rings(&capture->drain);
+	binaries_sweep(&capture->resolver.tasks.binaries, clock_now());
 	name_worker_exchange(capture->resolver.names, 0);
 }
 
@@ -261,7 +265,14 @@ uint64_t capture_stop(struct capture *capture)
 	for (int tries = 0; !drain_rings(&capture->drain) && tries < FINAL_DRAIN_TRIES; tries++)
 		usleep(1000);
 	struct event_totals totals = event_set_totals(&capture->events);
+	uint64_t escaped = tasks_count_escaped(&capture->resolver.tasks);
 
+	if (escaped && !target_is_cpu_wide(capture->events.target))
+		profile_add_fact(capture->profile, FACT_GAP,
+				 "the kernel stopped sampling %" PRIu64
+				 " process%s that ran a setuid or unreadable program; attach with "
+				 "-p once it runs, or use -G or -a",
+				 escaped, escaped == 1 ? "" : "es");
 	count_losses(capture, totals);
 	return totals.first_event_count;
 }
@@ -269,4 +280,9 @@ uint64_t capture_stop(struct capture *capture)
 bool capture_await_names(struct capture *capture, uint64_t patience)
 {
 	return name_worker_exchange(capture->resolver.names, patience);
+}
+
+void capture_forget_ids(struct capture *capture)
+{
+	resolver_forget_ids(&capture->resolver);
 }

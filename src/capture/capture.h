@@ -28,3 +28,5 @@ void capture_tidy(struct capture *capture);
 uint64_t capture_stop(struct capture *capture);
 /* Waits up to `patience` nanoseconds for the names still owed. Returns whether all have come. */
 bool capture_await_names(struct capture *capture, uint64_t patience);
+/* Call it after the profile's stacks and threads have been given new ids. */
+void capture_forget_ids(struct capture *capture);

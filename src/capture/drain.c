@@ -7,7 +7,7 @@
 #include "capture/drain.h"
 
 #include "base/clock.h"
-#include "capture/perf_records.h"
+#include "stacks/perf_records.h"
 
 #define NEVER UINT64_MAX
 
@@ -63,28 +63,38 @@ static void take_bpf_sample(struct drain *drain, const struct sampler_head *head
 	sampler_consume(drain->sampler);
 }
 
-static void take_perf_sample(struct drain *drain, struct cursor body, uint32_t cpu)
+static void take_perf_sample(struct drain *drain, const struct perf_event_header *header,
+			     struct cursor body, uint32_t cpu)
 {
-	const struct sampled_event *event =
-		map_get(&drain->events->by_id, perf_sample_event_id(body));
-	struct raw_sample raw = { .cpu = cpu };
-	struct stack_piece piece;
+	const struct sampled_event *event = map_get(
+		&drain->events->by_id, perf_record_event_id(&drain->events->tracker, header, body));
+	CLEANUP(perf_sample_deinit) struct perf_sample sample = { .raw.cpu = cpu };
 
-	if (!event || !perf_sample_decode(event, body, &raw, &piece)) {
+	if (!event || !perf_sample_decode(&sample, &event->attributes, header, body, true)) {
 		drain->lost_in_rings++;
 		return;
 	}
-	raw.event = (uint16_t)(event - drain->events->events.items);
-	deliver(drain, &raw);
+	sample.raw.event = (uint16_t)(event - drain->events->events.items);
+	deliver(drain, &sample.raw);
 }
 
-static uint64_t first_time(struct perf_ring *ring)
+static void take_mapping(struct drain *drain, const struct perf_event_header *header,
+			 struct cursor body)
+{
+	struct perf_mapping mapping;
+
+	if (perf_mapping_decode(&mapping, header, body) && mapping.pid > 0)
+		tasks_map(&drain->resolver->tasks, mapping.pid, mapping.tid, &mapping.range);
+}
+
+/* All of Sonde's events have their time and id where the tracker has. */
+static uint64_t first_time(const struct drain *drain, struct perf_ring *ring)
 {
 	struct perf_event_header header;
 	struct cursor body;
 
 	return perf_ring_peek(ring, ring->position, &header, &body)
-		       ? perf_record_time(&header, body)
+		       ? perf_record_time(&drain->events->tracker, &header, body)
 		       : NEVER;
 }
 
@@ -97,7 +107,9 @@ static void take_record(struct drain *drain, size_t index)
 	if (!perf_ring_peek(ring, ring->position, &header, &body))
 		return;
 	if (header.type == PERF_RECORD_SAMPLE) {
-		take_perf_sample(drain, body, drain->events->cpus.items[index]);
+		take_perf_sample(drain, &header, body, drain->events->cpus.items[index]);
+	} else if (header.type == PERF_RECORD_MMAP2) {
+		take_mapping(drain, &header, body);
 	} else if (header.type == PERF_RECORD_LOST) {
 		cursor_u64(
 			&body); /* the event that came next, which need not be the one that lost */
@@ -108,7 +120,7 @@ static void take_record(struct drain *drain, size_t index)
 		perf_record_apply(drain->resolver, &header, body);
 	}
 	perf_ring_consume(ring, header.size);
-	drain->next_times.items[index] = first_time(ring);
+	drain->next_times.items[index] = first_time(drain, ring);
 }
 
 static void take_records_until(struct drain *drain, uint64_t limit)
@@ -135,7 +147,7 @@ bool drain_rings(struct drain *drain)
 	drain->next_times.count = 0;
 	vector_each(ring, &drain->events->rings) {
 		perf_ring_refresh(ring);
-		vector_push(&drain->next_times, first_time(ring));
+		vector_push(&drain->next_times, first_time(drain, ring));
 	}
 	/* These rings were read last, so they cover even a sample from just after the limit. */
 	for (const struct sampler_head *head;

@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,7 +19,7 @@
 #define SMALLEST_RING (16 * KIB)
 #define LATEST_WAKE (512 * KIB)
 /* Threads may be born faster than they can be listed. */
-#define LISTING_LIMIT 8
+#define LISTING_LIMIT 32
 
 void event_set_list_processes(const struct event_set *set, id_vector *pids)
 {
@@ -59,16 +58,6 @@ static struct perf_scope first_scope(const struct event_set *set)
 	return (struct perf_scope){ .task = (int)set->target->pids.items[0] };
 }
 
-static void allow_many_files(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 /* The kernel gives cgroups a perf_event controller only once some controller has been enabled. */
 static struct error *open_cgroup(struct event_set *set)
 {
@@ -86,19 +75,23 @@ static struct error *open_cgroup(struct event_set *set)
 struct error *event_set_init(struct event_set *set, const struct target *target, int child,
 			     const struct sampling_request *request)
 {
+	static const struct event_choice usual = { .name = "cpu-clock",
+						   .type = PERF_TYPE_SOFTWARE,
+						   .config = { PERF_COUNT_SW_CPU_CLOCK } };
+
 	*set = (struct event_set){
 		.target = target, .tracker = tracker_attributes(), .cgroup = -1, .child = child
 	};
-	allow_many_files();
+	system_allow_many_files();
 	system_online_cpus(&set->cpus);
 	if (target->cgroup)
 		TRY(open_cgroup(set));
 	for (size_t i = 0; i < MAX(request->events.count, 1); i++) {
 		struct sampled_event event;
 
-		TRY(sampled_event_init(
-			&event, request->events.count ? request->events.items[i] : "cpu-clock",
-			request, first_scope(set), (int)set->cpus.items[0]));
+		TRY(sampled_event_init(&event,
+				       request->events.count ? &request->events.items[i] : &usual,
+				       request, first_scope(set), (int)set->cpus.items[0]));
 		vector_push(&set->events, event);
 	}
 	return NULL;
@@ -249,6 +242,7 @@ static struct error *open_on_process(struct event_set *set, uint32_t pid)
 			TRY(open_trackers(set, scope));
 		}
 	}
+	set->may_miss_threads |= found_new;
 	return NULL;
 }
 
@@ -303,11 +297,12 @@ struct event_totals event_set_totals(const struct event_set *set)
 
 	vector_each(fd, &set->sampler_fds) {
 		struct reading reading = read_event(*fd);
+		const struct sampled_event *event =
+			ioctl(*fd, PERF_EVENT_IOC_ID, &id) ? NULL : map_get(&set->by_id, id);
 
-		totals.lost_samples += reading.lost;
-		if (!ioctl(*fd, PERF_EVENT_IOC_ID, &id) &&
-		    map_get(&set->by_id, id) == set->events.items)
-			totals.first_event_count += reading.count;
+		/* An event with a program writes no samples to its ring. */
+		totals.lost_samples += event && event->program < 0 ? reading.lost : 0;
+		totals.first_event_count += event == set->events.items ? reading.count : 0;
 	}
 	vector_each(fd, &set->tracker_fds)
 		totals.lost_records += read_event(*fd).lost;

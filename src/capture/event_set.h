@@ -16,7 +16,8 @@ struct event_set {
 	struct map by_id;	    /* the kernel's id of an open event to its sampled_event */
 	int cgroup;		    /* the directory, or -1 */
 	uint64_t unfiltered_cgroup; /* its id, if perf cannot keep to it and the samplers have to */
-	int child;		    /* the launched command, if that is the target; else 0 */
+	bool may_miss_threads;
+	int child; /* the launched command, if that is the target; else 0 */
 };
 
 /* Settles which events can be had, and opens none yet. Call event_set_deinit() even after a

@@ -21,6 +21,27 @@ static void identify_records(struct perf_event_attr *attributes)
 	attributes->read_format = PERF_FORMAT_LOST;
 }
 
+struct perf_event_attr attributes_for(const struct event_choice *choice)
+{
+	struct perf_event_attr attributes = perf_attributes(choice->type, choice->config[0]);
+
+	attributes.config1 = choice->config[1];
+	attributes.config2 = choice->config[2];
+	attributes.exclude_kernel = choice->user_only;
+	attributes.exclude_user = choice->kernel_only;
+	/* Some PMUs refuse any exclusion at all. */
+	attributes.exclude_hv = choice->user_only || choice->kernel_only;
+	attributes.precise_ip = event_is_hardware(choice) ? choice->precision : 0;
+	return attributes;
+}
+
+bool event_is_countable(const struct event_choice *choice)
+{
+	struct perf_event_attr attributes = attributes_for(choice);
+
+	return !perf_probe(&attributes, (struct perf_scope){ 0 }, ANY_CPU);
+}
+
 /* Linux counts an event's losses since 6.0, and reports loaded BPF programs since 5.1. */
 static bool kernel_knows(struct perf_event_attr attributes)
 {
@@ -58,11 +79,12 @@ static struct error *explain_refusal(int number, const struct event_choice *choi
 	    status.uid != geteuid())
 		return error_create("process %d belongs to another user; run with sudo",
 				    status.pid);
-	if (system_is_perf_privileged())
+	/* Debian's level 3 yields to CAP_SYS_ADMIN alone. */
+	if (system_is_perf_privileged() && (level <= 2 || !geteuid()))
 		return error_advise(
 			error_system(number, "the kernel refused the event %s", choice->name),
 			"a container or security policy forbids it, so record from the host");
-	if (is_cpu_wide && level > 0)
+	if (is_cpu_wide && level > 0 && level <= 2)
 		return error_create("this user may not profile whole CPUs while kernel." PARANOID
 				    " is %ld; run with sudo, or set it to 0",
 				    level);
@@ -133,24 +155,24 @@ static struct error *set_rate(struct sampled_event *event, const struct sampling
 static bool fires_only_in_kernel(const struct event_choice *choice)
 {
 	return choice->kernel_only || (choice->type == PERF_TYPE_SOFTWARE &&
-				       (choice->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-					choice->config == PERF_COUNT_SW_CPU_MIGRATIONS));
+				       (choice->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+					choice->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS));
 }
 
-struct error *sampled_event_init(struct sampled_event *event, const char *name,
+struct error *sampled_event_init(struct sampled_event *event, const struct event_choice *wanted,
 				 const struct sampling_request *request, struct perf_scope scope,
 				 int cpu)
 {
 	struct perf_event_attr *attributes = &event->attributes;
 	struct event_choice *choice = &event->choice;
 
-	*event = (struct sampled_event){ .program = -1 };
-	TRY(event_choice_parse(name, choice));
-	*attributes = perf_attributes(choice->type, choice->config);
+	*event = (struct sampled_event){ .choice = *wanted,
+					 .attributes = attributes_for(wanted),
+					 .program = -1 };
 	identify_records(attributes);
 	attributes->read_format = tracker_attributes().read_format;
-	attributes->exclude_kernel = choice->user_only;
-	attributes->exclude_user = choice->kernel_only;
+	/* A precise event's own registers are stale, so the kernel must walk its stack early. */
+	attributes->sample_type |= attributes->precise_ip ? PERF_SAMPLE_CALLCHAIN : 0;
 	TRY(set_rate(event, request));
 	int failure = perf_probe(attributes, scope, cpu);
 

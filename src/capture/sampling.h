@@ -12,7 +12,7 @@
 
 /* What the user asked for. All zeroes asks for the defaults. */
 struct sampling_request {
-	text_vector events;
+	event_choices events;
 	uint64_t frequency;
 	uint64_t period;
 	uint64_t stack_limit;
@@ -27,7 +27,8 @@ struct sampled_event {
 };
 
 /* Works out the rate, and tries the event on `scope`. It leaves the kernel out if it has to. */
-MUST_CHECK struct error *sampled_event_init(struct sampled_event *event, const char *name,
+MUST_CHECK struct error *sampled_event_init(struct sampled_event *event,
+					    const struct event_choice *wanted,
 					    const struct sampling_request *request,
 					    struct perf_scope scope, int cpu);
 /* Each event then takes its stacks in one of three ways. */
@@ -35,6 +36,10 @@ void sampled_event_use_program(struct sampled_event *event, int program, uint64_
 void sampled_event_use_stack_copy(struct sampled_event *event, uint64_t stack_limit);
 void sampled_event_use_frame_pointers(struct sampled_event *event);
 
+/* A disabled event that counts `choice`. */
+struct perf_event_attr attributes_for(const struct event_choice *choice);
+/* Whether this user can count it on their own process. */
+bool event_is_countable(const struct event_choice *choice);
 /* An event that takes no samples, and reports mappings, names, forks and exits. */
 struct perf_event_attr tracker_attributes(void);
 /* Says why perf_open() failed, and what to do. */

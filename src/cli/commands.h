@@ -10,6 +10,12 @@ MUST_CHECK struct error *command_record(char **argv, int *status);
 MUST_CHECK struct error *command_report(char **argv, int *status);
 MUST_CHECK struct error *command_fold(char **argv, int *status);
 MUST_CHECK struct error *command_flame(char **argv, int *status);
+MUST_CHECK struct error *command_top(char **argv, int *status);
+MUST_CHECK struct error *command_stat(char **argv, int *status);
+MUST_CHECK struct error *command_script(char **argv, int *status);
+MUST_CHECK struct error *command_annotate(char **argv, int *status);
+MUST_CHECK struct error *command_diff(char **argv, int *status);
+MUST_CHECK struct error *command_list(char **argv, int *status);
 MUST_CHECK struct error *command_doctor(char **argv, int *status);
 
 struct recording_plan;

@@ -1,56 +1,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/message.h"
 #include "cli/commands.h"
+#include "cli/picture_options.h"
 #include "cli/reading.h"
 #include "cli/record_options.h"
-#include "views/flame.h"
 
-#define DEFAULT_PICTURE "flame.svg"
-
-enum {
-	OPTION_TITLE = LONG_ONLY,
-	OPTION_COLORS,
-	OPTION_REVERSE,
-	OPTION_ICICLE,
-};
-
-struct picture {
-	const char *path;
-	struct flame_style style;
+struct arguments {
+	struct picture picture;
 	struct stack_choices choices;
-	bool is_reversed;
 };
-
-static const struct option_spec specs[] = {
-	{ 'o', "output", "FILE", "an .svg or .html file; " DEFAULT_PICTURE " by default", NULL },
-	{ OPTION_TITLE, "title", "TEXT", "the heading", NULL },
-	{ OPTION_COLORS, "colors", "PALETTE", PALETTE_NAMES, NULL },
-	{ OPTION_REVERSE, "reverse", NULL, "invert the stacks: merge from the innermost frame",
-	  NULL },
-	{ OPTION_ICICLE, "icicle", NULL, "put the root at the top", NULL },
-	{ OPTION_ICICLE, "inverted", NULL, "the same as --icicle, as in flamegraph.pl", NULL },
-	{ 0 },
-};
-
-static struct error *apply(void *context, int id, const char *value)
-{
-	struct picture *picture = context;
-
-	if (id == 'o')
-		picture->path = value;
-	else if (id == OPTION_TITLE)
-		picture->style.title = value;
-	else if (id == OPTION_COLORS)
-		picture->style.palette = palette_find(value);
-	else if (id == OPTION_REVERSE)
-		picture->is_reversed = true;
-	else
-		picture->style.is_icicle = true;
-	return picture->style.palette ? NULL
-				      : option_wrong("--colors", value, "one of " PALETTE_NAMES);
-}
 
 /* Without "--", a word is a recording unless it names a program. */
 static bool starts_command(const char *word, bool follows_dashes)
@@ -72,28 +31,43 @@ static bool starts_command(const char *word, bool follows_dashes)
 	return false;
 }
 
-static struct error *draw(const struct picture *picture, const struct reading *reading,
+static const char *unit_of_period(const struct profile *profile, uint16_t index)
+{
+	const struct event *event = &profile->events.items[index];
+
+	return profile_event_is_clock(profile, event) ? "ns" : profile_text(profile, event->name);
+}
+
+static struct error *draw(struct arguments *arguments, const struct reading *reading,
 			  struct output *output)
 {
 	const struct profile *profile = &reading->profile;
+	struct flame_style *style = &arguments->picture.style;
 	struct call_tree_shape shape;
 
-	TRY(reading_shape(reading, picture->choices, &shape));
-	shape.is_reversed = picture->is_reversed;
+	TRY(reading_shape(reading, arguments->choices, &shape));
+	shape.is_reversed = style->is_reversed;
 	/* The samples of any other event differ in what they stand for. */
-	if (!picture->choices.weight && profile->events.count &&
+	if (!arguments->choices.weight && profile->events.count &&
 	    !profile_event_is_clock(profile, &profile->events.items[shape.event]))
 		shape.weight = WEIGHT_PERIOD;
-	if (!flame_write(&reading->tally, shape, picture->style, output) && !reading->is_quiet)
+	struct tally_row total = tally_total(&reading->tally, shape.event);
+	AUTO_FREE char *description = flame_describe(&reading->tally, shape.event);
+	CLEANUP(call_tree_deinit) struct call_tree tree;
+
+	call_tree_init(&tree, &reading->tally, shape);
+	style->title = style->title ? style->title : profile_fact(profile, FACT_TARGET);
+	style->subtitle = style->subtitle ? style->subtitle : description;
+	style->decimals = profile->count_decimals;
+	if (!style->unit && shape.weight == WEIGHT_PERIOD && total.period &&
+	    (total.period != total.samples || profile->has_only_sums))
+		style->unit = unit_of_period(profile, shape.event);
+	if (tree.nodes.count == 1 && !reading->is_quiet)
 		reading_explain_nothing(reading);
-	TRY(output_flush(output));
-	TRY(output_publish(output, REPLACE_EARLIER));
-	if (!reading->is_quiet && strcmp(picture->path, "-") != 0)
-		message("wrote %s; open it in a browser", picture->path);
-	return NULL;
+	return picture_finish(&arguments->picture, &tree, reading->is_quiet, output);
 }
 
-static struct error *draw_target(const struct picture *picture, struct reading *reading,
+static struct error *draw_target(struct arguments *arguments, struct reading *reading,
 				 struct recording_plan *plan, int *status)
 {
 	LOCAL_OUTPUT(output);
@@ -101,10 +75,11 @@ static struct error *draw_target(const struct picture *picture, struct reading *
 	if (reading->symfs || reading->vmlinux)
 		return error_usage("--symfs and --vmlinux name a recording; make one with `sonde "
 				   "record` first");
-	plan->stdout_is_taken = !strcmp(picture->path, "-");
-	TRY(output_init(&output, picture->path, OUTPUT_SHARED));
+	/* A profiled command keeps its stdout. */
+	TRY(picture_open(&arguments->picture, !target_is_command(&plan->target), &output));
+	plan->stdout_is_taken = output_is_stdout(&output);
 	TRY(recorder_run(plan, &reading->profile, NULL, tally_sink(&reading->tally), status));
-	return draw(picture, reading, &output);
+	return draw(arguments, reading, &output);
 }
 
 struct error *record_and_draw(struct recording_plan *plan, const char *path, int *status)
@@ -113,8 +88,7 @@ struct error *record_and_draw(struct recording_plan *plan, const char *path, int
 
 	reading_init(&reading);
 	reading.is_quiet = plan->is_quiet;
-	return draw_target(&(struct picture){ .path = path, .style.palette = palette_find(NULL) },
-			   &reading, plan, status);
+	return draw_target(&(struct arguments){ .picture.path = path }, &reading, plan, status);
 }
 
 static void move_ids(id_vector *from, id_vector *to)
@@ -124,7 +98,7 @@ static void move_ids(id_vector *from, id_vector *to)
 }
 
 /* Beside a recording, the options that would name a target or an event choose among its samples. */
-static struct error *draw_recording(struct picture *picture, struct reading *reading,
+static struct error *draw_recording(struct arguments *arguments, struct reading *reading,
 				    struct recording_plan *plan)
 {
 	const struct sampling_request *sampling = &plan->sampling;
@@ -141,37 +115,26 @@ static struct error *draw_recording(struct picture *picture, struct reading *rea
 	move_ids(&target->pids, &reading->filter.pids);
 	move_ids(&target->tids, &reading->filter.tids);
 	move_ids(&target->cpus, &reading->filter.cpus);
-	picture->choices.event = sampling->events.count ? sampling->events.items[0] : NULL;
+	TRY(picture_open(&arguments->picture, true, &output));
 	TRY(reading_load(reading));
-	TRY(reading_complete_names(reading));
+	reading_complete_names(reading);
 	if (!reading->is_quiet)
 		coverage_explain_gaps(&reading->tally.coverage, &reading->profile, say_to_user,
 				      NULL);
-	TRY(output_init(&output, picture->path, OUTPUT_SHARED));
-	return draw(picture, reading, &output);
-}
-
-static bool stdout_is_redirected(void)
-{
-	struct stat status;
-
-	return !fstat(STDOUT_FILENO, &status) && !S_ISCHR(status.st_mode);
+	return draw(arguments, reading, &output);
 }
 
 struct error *command_flame(char **argv, int *status)
 {
-	struct picture picture = { .style.palette = palette_find(NULL) };
+	struct arguments arguments = { 0 };
 	CLEANUP(recording_plan_deinit) struct recording_plan plan = { 0 };
 	CLEANUP(reading_deinit) struct reading reading;
 
 	reading_init(&reading);
 	const struct option_group groups[] = {
-		{ "Picture", specs, apply, &picture },
-		target_options(&plan.target),
-		sampling_options(&plan),
-		stack_options(&picture.choices),
-		filter_options(&reading.filter),
-		input_options(&reading),
+		picture_options(&arguments.picture), target_options(&plan.target),
+		stack_options(&arguments.choices),   sampling_options(&plan),
+		filter_options(&reading.filter),     input_options(&reading),
 	};
 	struct command_line line = {
 		.usage = "sonde flame [OPTIONS] [FILE | -- COMMAND...]",
@@ -189,12 +152,10 @@ struct error *command_flame(char **argv, int *status)
 		return NULL;
 	plan.target.command = line.command;
 	plan.is_quiet = reading.is_quiet;
-	/* A profiled command keeps its stdout. */
-	if (!picture.path)
-		picture.path = stdout_is_redirected() && !target_is_command(&plan.target)
-				       ? "-"
-				       : DEFAULT_PICTURE;
 	if (reading.path || target_is_empty(&plan.target))
-		return draw_recording(&picture, &reading, &plan);
-	return draw_target(&picture, &reading, &plan, status);
+		return draw_recording(&arguments, &reading, &plan);
+	if (arguments.choices.event)
+		TRY(event_list_parse(TAKE(arguments.choices.event), &plan.texts,
+				     &plan.sampling.events));
+	return draw_target(&arguments, &reading, &plan, status);
 }

@@ -20,6 +20,12 @@ static const struct {
 	{ "report", command_report, "show where the time went, as a table or as call trees" },
 	{ "flame", command_flame, "draw a flame graph, from a recording or in one step" },
 	{ "fold", command_fold, "print folded stacks, one line for each" },
+	{ "top", command_top, "watch each CPU's load and the hottest functions, live" },
+	{ "stat", command_stat, "count events, and say what they suggest" },
+	{ "annotate", command_annotate, "show a function's instructions with their shares" },
+	{ "script", command_script, "print every sample" },
+	{ "diff", command_diff, "show what changed between two profiles" },
+	{ "list", command_list, "list the events of this machine" },
 	{ "doctor", command_doctor,
 	  "show what this kernel and user allow, and how to get the rest" },
 };
@@ -28,7 +34,7 @@ static void print_usage(FILE *stream)
 {
 	fputs("usage: sonde COMMAND [OPTIONS]\n\n", stream);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		fprintf(stream, "  %-8s%s\n", commands[i].name, commands[i].summary);
+		fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].summary);
 	fputs("\nStart with `sonde flame -- PROGRAM`. `sonde COMMAND --help` lists the options.\n",
 	      stream);
 }
@@ -78,7 +84,8 @@ int main(int argc, char **argv)
 	struct error *error = dispatch(argv + 1, &status);
 
 	if (error && error->number != EPIPE) {
-		message("%s", error->message);
+		if (!error->was_shown)
+			message("%s", error->message);
 		if (error->is_usage)
 			status = STATUS_USAGE;
 		else if (!status)

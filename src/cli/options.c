@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/memory.h"
+#include "base/parse.h"
 
 #define HELP_COLUMN 28
 
@@ -120,6 +120,8 @@ static struct error *take_operand(struct parser *parser, bool follows_dashes)
 		line->command = parser->next - 1;
 	else if (line->file && !*line->file)
 		*line->file = word;
+	else if (line->second_file && !*line->second_file)
+		*line->second_file = word;
 	else
 		return error_usage("unexpected argument '%s'; the usage is: %s", word, line->usage);
 	return NULL;
@@ -144,4 +146,18 @@ struct error *options_parse(struct command_line *line, char **argv)
 					   : parse_letters(&parser, word));
 	}
 	return NULL;
+}
+
+struct error *option_duration(const char *value, uint64_t *nanoseconds)
+{
+	return parse_duration(value, nanoseconds) && *nanoseconds
+		       ? NULL
+		       : option_wrong("--duration", value, "seconds, such as 30 or 0.5");
+}
+
+bool any_word_starts_command(const char *word, bool follows_dashes)
+{
+	(void)word;
+	(void)follows_dashes;
+	return true;
 }

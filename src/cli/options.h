@@ -30,10 +30,13 @@ struct command_line {
 	/* Whether a word that is no option starts a command. If NULL, none does. */
 	bool (*starts_command)(const char *word, bool follows_dashes);
 	const char **file; /* gets any other such word; NULL if there may be none */
-	char **command;	   /* set if there is one */
-	bool showed_help;  /* so there is nothing more to do */
+	const char **second_file;
+	char **command;	  /* set if there is one */
+	bool showed_help; /* so there is nothing more to do */
 };
 
 /* argv[0] is the command's name. */
 MUST_CHECK struct error *options_parse(struct command_line *line, char **argv);
 MUST_CHECK struct error *option_wrong(const char *option, const char *value, const char *expected);
+MUST_CHECK struct error *option_duration(const char *value, uint64_t *nanoseconds);
+bool any_word_starts_command(const char *word, bool follows_dashes);

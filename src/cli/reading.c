@@ -1,7 +1,6 @@
 #include "cli/reading.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,8 +9,8 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "kernel/event_names.h"
 #include "model/recording_format.h"
-#include "model/recording_reader.h"
 #include "symbols/late_names.h"
 
 /* A script or a remote shell may hand on a pipe that nobody will ever write to. */
@@ -19,7 +18,7 @@
 
 void reading_init(struct reading *reading)
 {
-	*reading = (struct reading){ 0 };
+	*reading = (struct reading){ .input.fd = -1, .search = { OWN_ROOT, .may_download = true } };
 	profile_init(&reading->profile);
 	tally_init(&reading->tally, &reading->profile, &reading->filter);
 }
@@ -29,6 +28,9 @@ void reading_deinit(struct reading *reading)
 	tally_deinit(&reading->tally);
 	profile_deinit(&reading->profile);
 	filter_deinit(&reading->filter);
+	input_deinit(&reading->input);
+	file_close(&reading->search.root);
+	vector_deinit(&reading->samples);
 }
 
 static bool starts_as_recording(int fd)
@@ -53,7 +55,8 @@ static bool stdin_has_data(void)
 	if (fstat(STDIN_FILENO, &status))
 		return false;
 	if (S_ISREG(status.st_mode))
-		return starts_as_recording(STDIN_FILENO);
+		return status.st_size &&
+		       !lseek(STDIN_FILENO, 0, SEEK_CUR); /* not a script that is being read */
 	if (!S_ISFIFO(status.st_mode))
 		return false;
 	if (!poll(&input, 1, access(DEFAULT_RECORDING, F_OK) ? -1 : PIPE_PATIENCE_MILLISECONDS))
@@ -62,82 +65,111 @@ static bool stdin_has_data(void)
 	return input.revents & POLLIN;
 }
 
-struct error *reading_load(struct reading *reading)
+/* Those who still record with perf have that file instead. */
+static const char *default_path(void)
 {
-	const char *path = reading->path      ? reading->path
-			   : stdin_has_data() ? "-"
-					      : DEFAULT_RECORDING;
-	const struct profile *profile = &reading->profile;
-	struct recording_health health;
-	LOCAL_INPUT(input);
-
-	TRY(input_init(&input, path));
-	TRY(recording_read(&input, &reading->profile, tally_sink(&reading->tally), &health));
-	uint64_t samples = reading->tally.coverage.samples + reading->tally.rejected;
-
-	if (health.damaged_chunks)
-		message("%s is damaged in %" PRIu64 " place%s; the %" PRIu64
-			" samples that could be read are used, so copy it again if you can",
-			input.name, health.damaged_chunks, text_plural(health.damaged_chunks),
-			samples);
-	else if (!health.finished)
-		message("%s is unfinished (still being recorded, killed or cut short); its first "
-			"%.1f s and %" PRIu64 " samples are used",
-			input.name, seconds_of(profile->end_time - profile->start_time), samples);
-	return NULL;
+	if (stdin_has_data())
+		return "-";
+	return access(DEFAULT_RECORDING, F_OK) && !access("perf.data", F_OK) ? "perf.data"
+									     : DEFAULT_RECORDING;
 }
 
-struct error *reading_complete_names(struct reading *reading)
+struct error *reading_open(struct reading *reading)
 {
-	AUTO_CLOSE int root =
-		reading->symfs ? open(reading->symfs, O_PATH | O_DIRECTORY | O_CLOEXEC) : OWN_ROOT;
-
-	if (reading->symfs && root < 0)
+	if (reading->symfs)
+		reading->search.root = open(reading->symfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (reading->symfs && reading->search.root < 0)
 		return error_advise(error_system(errno, "cannot open %s", reading->symfs),
 				    "--symfs takes a folder that holds the binaries");
 	if (reading->vmlinux && access(reading->vmlinux, R_OK))
 		return error_advise(error_system(errno, "cannot read %s", reading->vmlinux),
 				    "--vmlinux takes the kernel's uncompressed image");
-	late_names_apply(&reading->profile, (struct debug_search){ root, .may_download = true },
-			 reading->vmlinux);
+	TRY(input_init(&reading->input, reading->path ? reading->path : default_path()));
+	reading->format = import_detect(&reading->input);
+	return NULL;
+}
+
+static void keep_sample(void *context, const struct sample *sample)
+{
+	struct reading *reading = context;
+
+	if (filter_accepts_sample(&reading->filter, &reading->profile, sample))
+		vector_push(&reading->samples, *sample);
+	tally_sink(&reading->tally).accept(&reading->tally, sample);
+}
+
+struct error *reading_load(struct reading *reading)
+{
+	if (!reading->input.name)
+		TRY(reading_open(reading));
+	struct sample_sink sink = reading->keeps_samples
+					  ? (struct sample_sink){ keep_sample, reading }
+					  : tally_sink(&reading->tally);
+
+	return import_read(
+		&(struct import){ &reading->input, &reading->profile, sink, reading->search },
+		reading->format);
+}
+
+void reading_complete_names(struct reading *reading)
+{
+	late_names_apply(&reading->profile, reading->search, reading->vmlinux);
 	if (!reading->is_quiet) {
 		coverage_explain_notes(&reading->profile, say_to_user, NULL);
 		coverage_explain_names(&reading->tally.coverage, &reading->profile, say_to_user,
 				       NULL);
 	}
-	return NULL;
 }
 
 void reading_explain_nothing(const struct reading *reading)
 {
-	if (reading->tally.coverage.samples || reading->tally.rejected)
-		message("no sample matches the filters; `sonde report --sort pid,dso,symbol` shows "
-			"what there is");
-	else
+	const struct profile *profile = &reading->profile;
+	uint64_t duration = profile->end_time - profile->start_time;
+
+	if (!reading->tally.coverage.samples && !reading->tally.rejected)
 		message("the recording has no samples");
+	else if (reading->filter.from > duration)
+		message("no sample matches --time; the recording is %.2f s long",
+			seconds_of(duration));
+	else
+		message("no sample matches the filters; `sonde report --children --sort "
+			"pid,dso,symbol` shows what there is");
 }
 
-static struct error *choose_event(const struct reading *reading, const char *name, uint16_t *chosen)
+/* Modifiers may be left out, and either of an event's names will do. */
+static bool is_event_called(const char *event, const char *name)
+{
+	AUTO_FREE char *bare = string_format("%.*s", (int)strcspn(event, ":"), event);
+	struct event_choice choices[2] = { 0 };
+
+	if (text_starts_with(event, name) && strchr(":", event[strlen(name)]))
+		return true;
+	return event_table_find(bare, &choices[0]) && event_table_find(name, &choices[1]) &&
+	       choices[0].type == choices[1].type && choices[0].config[0] == choices[1].config[0];
+}
+
+struct error *reading_choose_event(const struct reading *reading, const char *name,
+				   uint16_t *chosen)
 {
 	const struct profile *profile = &reading->profile;
+	size_t candidates = 0;
 	LOCAL_BUFFER(names);
 
 	*chosen = 0;
-	vector_each(event, &profile->events) {
-		const char *candidate = profile_text(profile, event->name);
+	for (uint16_t event = 0; event < (uint16_t)profile->events.count; event++) {
+		const char *candidate = profile_text(profile, profile->events.items[event].name);
 
-		/* The recorder adds :u where the kernel may not be sampled. */
-		if (name && text_starts_with(candidate, name) &&
-		    (!candidate[strlen(name)] || !strcmp(candidate + strlen(name), ":u"))) {
-			*chosen = (uint16_t)(event - profile->events.items);
-			return NULL;
-		}
+		if (!name && !tally_total(&reading->tally, event).samples)
+			continue;
 		buffer_format(&names, "%s%s", names.size ? ", " : "", candidate);
+		if ((!name || is_event_called(candidate, name)) &&
+		    (!candidates++ || (name && !strcmp(candidate, name))))
+			*chosen = event;
 	}
-	if (name)
+	if (name && !candidates)
 		return error_create("the recording has no event '%s'; it has %s", name,
 				    buffer_text(&names));
-	if (profile->events.count > 1 && !reading->is_quiet)
+	if (!name && candidates > 1 && !reading->is_quiet)
 		message("of the events %s, the first is shown; choose another with -e",
 			buffer_text(&names));
 	return NULL;
@@ -152,5 +184,5 @@ struct error *reading_shape(const struct reading *reading, struct stack_choices 
 		.shows_inlined = !reading->hides_inlined,
 		.shows_lines = choices.shows_lines,
 	};
-	return choose_event(reading, choices.event, &shape->event);
+	return reading_choose_event(reading, choices.event, &shape->event);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "formats/import.h"
 #include "views/call_tree.h"
 
 #define DEFAULT_RECORDING "sonde.data"
@@ -12,7 +13,12 @@ struct reading {
 	const char *vmlinux;
 	bool hides_inlined;
 	bool is_quiet;
+	bool keeps_samples;
 	struct filter filter;
+	struct input input;
+	enum format format;
+	struct debug_search search;
+	sample_vector samples; /* those that pass the filter, if it keeps them */
 	struct profile profile;
 	struct tally tally;
 };
@@ -24,10 +30,15 @@ struct option_group input_options(struct reading *reading);
 struct option_group filter_options(struct filter *filter);
 
 bool reading_is_recording(const char *path);
-/* Fills the profile and the tally. A recording that is cut short or damaged gets a warning. */
+/* Opens the input, and tells its format. */
+MUST_CHECK struct error *reading_open(struct reading *reading);
+/* Opens it if need be, and fills the profile and the tally. Damage gets a warning. */
 MUST_CHECK struct error *reading_load(struct reading *reading);
 /* Names what can now be named, and says what is still missing. */
-MUST_CHECK struct error *reading_complete_names(struct reading *reading);
+void reading_complete_names(struct reading *reading);
+/* `name` may be NULL, for the first that has samples. */
+MUST_CHECK struct error *reading_choose_event(const struct reading *reading, const char *name,
+					      uint16_t *chosen);
 /* Says why a view came out empty. */
 void reading_explain_nothing(const struct reading *reading);
 

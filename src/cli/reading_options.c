@@ -18,6 +18,8 @@ static const struct option_spec input_specs[] = {
 	{ 'k', "vmlinux", "FILE", "the recorded kernel's image, for names and lines", NULL },
 	{ OPTION_NO_INLINE, "no-inline", NULL, "leave out inlined functions", NULL },
 	{ OPTION_INLINE, "inline", NULL, NULL, NULL },
+	/* perf needs it for another user's file. */
+	{ 'f', "force", NULL, NULL, NULL },
 	{ 'q', "quiet", NULL, "print no summary or advice", NULL },
 	{ 0 },
 };
@@ -37,7 +39,7 @@ static struct error *apply_input(void *context, int id, const char *value)
 		reading->vmlinux = value;
 	else if (id == 'q')
 		reading->is_quiet = true;
-	else
+	else if (id != 'f')
 		reading->hides_inlined = id == OPTION_NO_INLINE;
 	return NULL;
 }
@@ -112,7 +114,7 @@ struct option_group filter_options(struct filter *filter)
 }
 
 static const struct option_spec stack_specs[] = {
-	{ 'e', "event", "EVENT", "the event to show; the first by default", NULL },
+	{ 'e', "event", "EVENT", "the event; the first by default", NULL },
 	{ OPTION_WEIGHT, "weight", "WHAT", "count samples, or the period that they stand for",
 	  NULL },
 	{ OPTION_LINES, "lines", NULL, "add each frame's source file and line", NULL },

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/record_options.h"
+#include "views/flame.h"
 
 struct arguments {
 	struct recording_plan plan;
@@ -29,13 +30,6 @@ static struct error *apply(void *context, int id, const char *value)
 	return NULL;
 }
 
-static bool always(const char *word, bool follows_dashes)
-{
-	(void)word;
-	(void)follows_dashes;
-	return true;
-}
-
 static void say_what_next(const char *path, uint64_t size)
 {
 	LOCAL_BUFFER(input);
@@ -56,11 +50,11 @@ static struct error *record_to_file(struct recording_plan *plan, const char *pat
 	LOCAL_OUTPUT(output);
 
 	profile_init(&profile);
-	plan->stdout_is_taken = !strcmp(path, "-");
-	if (plan->stdout_is_taken && isatty(STDOUT_FILENO))
+	if (!strcmp(path, "-") && isatty(STDOUT_FILENO))
 		return error_usage("a recording is binary, and stdout is a terminal; pipe it, or "
 				   "name a file with -o");
 	TRY(output_init(&output, path, OUTPUT_PRIVATE));
+	plan->stdout_is_taken = output_is_stdout(&output);
 	TRY(recorder_run(plan, &profile, &output, (struct sample_sink){ 0 }, status));
 	if (!plan->is_quiet && !plan->stdout_is_taken)
 		say_what_next(path, output.written);
@@ -81,7 +75,7 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 			   "whole stacks.",
 		.groups = groups,
 		.group_count = COUNT_OF(groups),
-		.starts_command = always,
+		.starts_command = any_word_starts_command,
 	};
 
 	TRY(options_parse(&line, argv));
@@ -91,7 +85,7 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 	if (target_is_empty(target))
 		return error_usage("there is nothing to record; give a command, or -p PID, -t TID, "
 				   "-C CPUS, -G CGROUP or -a");
-	if (text_ends_with(arguments->path, ".svg") || text_ends_with(arguments->path, ".html"))
+	if (flame_is_picture(arguments->path))
 		return record_and_draw(&arguments->plan, arguments->path, status);
 	return record_to_file(&arguments->plan, arguments->path, status);
 }

@@ -107,19 +107,15 @@ static struct error *apply_sampling(void *context, int id, const char *value)
 
 	switch (id) {
 	case 'e':
-		parse_text_list(value, &plan->texts, &plan->sampling.events);
-		if (!plan->sampling.events.count ||
-		    plan->sampling.events.count > RECORDING_EVENT_LIMIT)
-			return option_wrong("-e", value,
-					    "a few events, such as cpu-clock or page-faults");
-		return NULL;
+		TRY(event_list_parse(value, &plan->texts, &plan->sampling.events));
+		return plan->sampling.events.count <= RECORDING_EVENT_LIMIT
+			       ? NULL
+			       : option_wrong("-e", value, "at most 1024 events");
 	case 'F':
 	case 'c':
 		return set_rate(&plan->sampling, id, value);
 	case OPTION_DURATION:
-		return parse_duration(value, &plan->duration) && plan->duration
-			       ? NULL
-			       : option_wrong("--duration", value, "seconds, such as 30 or 0.5");
+		return option_duration(value, &plan->duration);
 	default:
 		plan->wants_call_graphs = true;
 		return value ? set_call_graph(&plan->sampling, value) : NULL;

@@ -2,6 +2,7 @@
 #include "base/parse.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "live/browse.h"
 
 #define DEFAULT_TREE_PERCENT 0.5
 
@@ -16,6 +17,7 @@ enum {
 
 struct arguments {
 	struct report_style style;
+	bool is_plain;
 	bool wants_tree;
 	bool refuses_tree;
 	bool chose_children;
@@ -49,7 +51,7 @@ static bool is_tree_value(const char *word)
 }
 
 static const struct option_spec specs[] = {
-	{ OPTION_STDIO, "stdio", NULL, "print plain text", NULL },
+	{ OPTION_STDIO, "stdio", NULL, "print plain text; the default without a terminal", NULL },
 	{ 's', "sort", "KEY,...", SORT_KEY_NAMES, NULL },
 	{ 'n', "show-nr-samples", NULL, "add a column of sample counts", NULL },
 	{ 'g', "call-graph", "HOW", "call trees: caller, callee or none, and a least percentage",
@@ -87,6 +89,7 @@ static struct error *apply(void *context, int id, const char *value)
 		arguments->style.shows_children = id == OPTION_CHILDREN;
 		return NULL;
 	default:
+		arguments->is_plain |= id == OPTION_STDIO;
 		arguments->style.shows_sample_counts |= id == 'n';
 		arguments->shows_header |= id == OPTION_HEADER || id == OPTION_HEADER_ONLY;
 		arguments->shows_only_header |= id == OPTION_HEADER_ONLY;
@@ -111,6 +114,18 @@ static struct error *settle_style(struct arguments *arguments, const struct read
 	return style->order.count ? NULL : sort_order_parse(&style->order, "comm,dso,symbol");
 }
 
+static struct error *open_browser(struct arguments *arguments, struct reading *reading)
+{
+	struct browser_setup setup = { .hides_inlined = reading->hides_inlined,
+				       .annotation = { .search = { reading->search.root, false },
+						       .vmlinux = reading->vmlinux } };
+
+	TRY(reading_choose_event(reading, NULL, &setup.annotation.event));
+	setup.order = arguments->style.order;
+	setup.sorts_by_children = arguments->style.shows_children;
+	return browse(&reading->tally, setup);
+}
+
 static struct error *print(struct arguments *arguments, struct reading *reading)
 {
 	LOCAL_OUTPUT(output);
@@ -120,8 +135,11 @@ static struct error *print(struct arguments *arguments, struct reading *reading)
 	if (arguments->shows_header)
 		report_write_header(&reading->tally, &output);
 	if (!arguments->shows_only_header) {
-		TRY(reading_complete_names(reading));
+		reading_complete_names(reading);
 		TRY(settle_style(arguments, reading));
+		if (!arguments->is_plain && !arguments->shows_header && reading->tally.rows.count &&
+		    browse_is_possible())
+			return open_browser(arguments, reading);
 		if (!report_write(&reading->tally, &arguments->style, &output))
 			reading_explain_nothing(reading);
 	}

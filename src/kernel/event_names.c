@@ -1,11 +1,11 @@
 #include "kernel/event_names.h"
 
+#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "kernel/tracefs.h"
 
 #define RAW_DIGIT_LIMIT 16
 
@@ -47,32 +47,43 @@ static bool parse_plain(const char *name, struct event_choice *choice)
 		if (strcmp(name, plain_events[i].name) != 0)
 			continue;
 		choice->type = plain_events[i].type;
-		choice->config = plain_events[i].config;
+		choice->config[0] = plain_events[i].config;
 		return true;
 	}
 	return false;
 }
 
+/* In the order of the kernel's ids. */
+static const char *const caches[] = { "L1-dcache", "L1-icache", "LLC", "dTLB",
+				      "iTLB",	   "branch",	"node" };
+static const char *const outcomes[] = { "loads",	"load-misses", "stores",
+					"store-misses", "prefetches",  "prefetch-misses" };
+
+#define CACHE_EVENT_COUNT (COUNT_OF(caches) * COUNT_OF(outcomes))
+
+static uint64_t cache_config(size_t index)
+{
+	size_t outcome = index % COUNT_OF(outcomes);
+
+	return index / COUNT_OF(outcomes) | outcome / 2 << 8 | outcome % 2 << 16;
+}
+
+static char *cache_name(size_t index)
+{
+	return string_format("%s-%s", caches[index / COUNT_OF(outcomes)],
+			     outcomes[index % COUNT_OF(outcomes)]);
+}
+
 static bool parse_cache(const char *name, struct event_choice *choice)
 {
-	/* In the order of the kernel's ids. */
-	static const char *const caches[] = { "L1-dcache", "L1-icache", "LLC", "dTLB",
-					      "iTLB",	   "branch",	"node" };
-	static const char *const outcomes[][2] = {
-		{ "-loads", "-load-misses" },
-		{ "-stores", "-store-misses" },
-		{ "-prefetches", "-prefetch-misses" },
-	};
+	for (size_t i = 0; i < CACHE_EVENT_COUNT; i++) {
+		AUTO_FREE char *candidate = cache_name(i);
 
-	for (size_t cache = 0; cache < COUNT_OF(caches); cache++) {
-		for (size_t i = 0;
-		     text_starts_with(name, caches[cache]) && i < 2 * COUNT_OF(outcomes); i++) {
-			if (strcmp(name + strlen(caches[cache]), outcomes[i / 2][i % 2]) != 0)
-				continue;
-			choice->type = PERF_TYPE_HW_CACHE;
-			choice->config = cache | i / 2 << 8 | i % 2 << 16;
-			return true;
-		}
+		if (strcasecmp(name, candidate) != 0)
+			continue;
+		choice->type = PERF_TYPE_HW_CACHE;
+		choice->config[0] = cache_config(i);
+		return true;
 	}
 	return false;
 }
@@ -84,46 +95,49 @@ static bool parse_raw(const char *name, struct event_choice *choice)
 	if (!digits || digits > RAW_DIGIT_LIMIT || name[1 + digits])
 		return false;
 	choice->type = PERF_TYPE_RAW;
-	choice->config = strtoull(name + 1, NULL, 16);
+	choice->config[0] = strtoull(name + 1, NULL, 16);
 	return true;
 }
 
-static struct error *parse_modifiers(const char *letters, struct event_choice *choice)
+bool event_table_find(const char *name, struct event_choice *choice)
 {
-	if (!letters)
-		return NULL;
-	if (!*letters || letters[strspn(letters, "uk")])
-		return error_usage("unknown modifier in the event '%s'; use :u for user code or :k "
-				   "for the kernel",
-				   choice->name);
-	choice->user_only = !strchr(letters, 'k');
-	choice->kernel_only = !strchr(letters, 'u');
-	return NULL;
+	return parse_plain(name, choice) || parse_cache(name, choice) || parse_raw(name, choice);
 }
 
-struct error *event_choice_parse(const char *name, struct event_choice *choice)
+void event_list_builtin(struct arena *arena, event_choices *choices)
 {
-	AUTO_FREE char *copy = string_copy(name);
-	char *rest = copy;
-	const char *first = strsep(&rest, ":");
+	for (size_t i = 0; i < COUNT_OF(plain_events); i++)
+		vector_push(choices, { .name = plain_events[i].name,
+				       .type = plain_events[i].type,
+				       .config = { plain_events[i].config } });
+	for (size_t i = 0; i < CACHE_EVENT_COUNT; i++) {
+		AUTO_FREE char *name = cache_name(i);
 
-	*choice = (struct event_choice){ .name = name };
-	if (parse_plain(first, choice) || parse_cache(first, choice) || parse_raw(first, choice))
-		return parse_modifiers(rest, choice);
-	if (!rest)
-		return error_usage(
-			"unknown event '%s'; use cpu-clock, page-faults, context-switches, cycles "
-			"or another of perf's names, or a tracepoint such as sched:sched_switch",
-			name);
-	choice->type = PERF_TYPE_TRACEPOINT;
-	TRY(tracefs_event_id(first, strsep(&rest, ":"), &choice->config));
-	return parse_modifiers(rest, choice);
+		vector_push(choices, { .name = arena_copy_text(arena, name, strlen(name)),
+				       .type = PERF_TYPE_HW_CACHE,
+				       .config = { cache_config(i) } });
+	}
+}
+
+char *event_name_of(uint32_t type, uint64_t config)
+{
+	CLEANUP(free_pointer_at) event_choices known = { 0 };
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+
+	event_list_builtin(&arena, &known);
+	vector_each(event, &known) {
+		if (event->type == type && event->config[0] == config)
+			return string_copy(event->name);
+	}
+	return type == PERF_TYPE_RAW ? string_format("r%" PRIx64, config)
+				     : string_format("type%u/0x%" PRIx64 "/", type, config);
 }
 
 bool event_is_clock(const struct event_choice *choice)
 {
-	return choice->type == PERF_TYPE_SOFTWARE && (choice->config == PERF_COUNT_SW_CPU_CLOCK ||
-						      choice->config == PERF_COUNT_SW_TASK_CLOCK);
+	return choice->type == PERF_TYPE_SOFTWARE &&
+	       (choice->config[0] == PERF_COUNT_SW_CPU_CLOCK ||
+		choice->config[0] == PERF_COUNT_SW_TASK_CLOCK);
 }
 
 bool event_is_hardware(const struct event_choice *choice)

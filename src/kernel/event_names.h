@@ -1,19 +1,40 @@
-/* Events as people name them: cpu-clock, cycles:u, LLC-load-misses, r01c2, sched:sched_switch. */
+/* Events as people name them: cpu-clock, cycles:u, LLC-load-misses, r01c2, msr/tsc/,
+ * sched:sched_switch. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
+#include "base/vector.h"
 
 struct event_choice {
 	const char *name; /* as it was given */
 	uint32_t type;	  /* PERF_TYPE_* */
-	uint64_t config;
+	uint64_t config[3];
 	bool user_only;
 	bool kernel_only;
+	uint8_t precision;
+	bool follows_leader; /* it is in a group, and not the first */
+	/* From a PMU's description: */
+	double scale;	  /* 0 for none */
+	const char *unit; /* may be NULL */
+	const char *cpus; /* the only CPUs that it can be opened on, or NULL */
 };
 
-/* Borrows `name`. */
-MUST_CHECK struct error *event_choice_parse(const char *name, struct event_choice *choice);
+typedef VECTOR(struct event_choice) event_choices;
+
+/* Appends the events of a list as -e takes it, with {groups} and wildcards. Text goes in `arena`.
+ */
+MUST_CHECK struct error *event_list_parse(const char *list, struct arena *arena,
+					  event_choices *choices);
+
 /* Whether its period is nanoseconds of CPU time. */
 bool event_is_clock(const struct event_choice *choice);
 /* Whether it comes from the CPU's counters, and so fires in an NMI. */
 bool event_is_hardware(const struct event_choice *choice);
+
+/* Sets the type and config of a software, hardware, cache or raw event. */
+bool event_table_find(const char *name, struct event_choice *choice);
+/* The usual name of an event, or its numbers. The caller frees it. */
+char *event_name_of(uint32_t type, uint64_t config);
+/* Appends every software, hardware and cache event that has a name; an alias follows its event. */
+void event_list_builtin(struct arena *arena, event_choices *choices);

@@ -21,9 +21,10 @@ struct perf_event_attr perf_attributes(uint32_t type, uint64_t config)
 	};
 }
 
-int perf_open(const struct perf_event_attr *attributes, struct perf_scope scope, int cpu)
+int perf_open_in_group(const struct perf_event_attr *attributes, struct perf_scope scope, int cpu,
+		       int leader)
 {
-	return (int)syscall(SYS_perf_event_open, attributes, scope.task, cpu, -1,
+	return (int)syscall(SYS_perf_event_open, attributes, scope.task, cpu, leader,
 			    PERF_FLAG_FD_CLOEXEC | (scope.is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 }
 

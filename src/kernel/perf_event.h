@@ -18,7 +18,15 @@ struct perf_scope {
 /* A disabled event on Sonde's clock, to be filled in further. */
 struct perf_event_attr perf_attributes(uint32_t type, uint64_t config);
 /* A descriptor, or -1 with errno set. */
-int perf_open(const struct perf_event_attr *attributes, struct perf_scope scope, int cpu);
+int perf_open_in_group(const struct perf_event_attr *attributes, struct perf_scope scope, int cpu,
+		       int leader);
+
+static inline int perf_open(const struct perf_event_attr *attributes, struct perf_scope scope,
+			    int cpu)
+{
+	return perf_open_in_group(attributes, scope, cpu, -1);
+}
+
 /* 0 if such an event can be opened, else the errno. */
 int perf_probe(const struct perf_event_attr *attributes, struct perf_scope scope, int cpu);
 

@@ -1,6 +1,7 @@
 #include "kernel/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -12,7 +13,9 @@
 #include "kernel/system.h"
 
 /* In /proc/PID/stat, counted from the field after the name. */
+#define FLAGS_FIELD 7
 #define START_TIME_FIELD 20
+#define FLAG_EXITING 4
 
 static bool read_task_file(int32_t tid, const char *name, struct buffer *contents)
 {
@@ -99,20 +102,34 @@ bool procfs_thread_name(int32_t tid, struct buffer *name)
 	return true;
 }
 
-uint64_t procfs_start_time(int32_t tid)
+static bool read_stat_field(int32_t tid, int number, uint64_t *value)
 {
 	LOCAL_BUFFER(contents);
 	const char *field = read_task_file(tid, "stat", &contents)
 				    ? strrchr(buffer_text(&contents), ')')
 				    : NULL;
 
-	for (int i = 0; field && i < START_TIME_FIELD; i++)
+	for (int i = 0; field && i < number; i++)
 		field = strchr(field + 1, ' ');
-	if (!field)
-		return 0;
-	uint64_t since_boot = strtoull(field, NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+	*value = field ? strtoull(field, NULL, 10) : 0;
+	return field;
+}
 
-	return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
+bool procfs_task_goes_on(int32_t tid)
+{
+	uint64_t flags;
+
+	return read_stat_field(tid, FLAGS_FIELD, &flags) && !(flags & FLAG_EXITING);
+}
+
+uint64_t procfs_start_time(int32_t tid)
+{
+	uint64_t ticks;
+
+	if (!read_stat_field(tid, START_TIME_FIELD, &ticks))
+		return 0;
+	return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +
+	       ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 int procfs_open_root(int32_t tid)
@@ -163,5 +180,6 @@ bool procfs_each_mapping(int32_t tid,
 		visit(context, &range);
 		found = true;
 	}
+	errno = 0;
 	return found;
 }

@@ -13,6 +13,7 @@ struct mapped_range {
 	uint64_t inode;	     /* 0 if no file is behind it */
 	uint64_t generation; /* of the inode; 0 if unknown */
 	const char *path;
+	const char *build_id; /* in a recorded mapping alone: hex, or "" */
 };
 
 struct task_status {
@@ -28,11 +29,13 @@ bool procfs_status(int32_t tid, struct task_status *status);
 /* True while any thread runs, even if the first has exited. */
 bool procfs_process_is_running(int32_t pid);
 bool procfs_thread_name(int32_t tid, struct buffer *name);
+/* Whether the task exists, and has not begun to exit. */
+bool procfs_task_goes_on(int32_t tid);
 /* On the wall clock, in nanoseconds; 0 if unknown. */
 uint64_t procfs_start_time(int32_t tid);
 /* The root directory as the task sees it, or -1. */
 int procfs_open_root(int32_t tid);
-/* Returns whether the task had any executable memory to list. */
+/* Returns whether the task had any executable memory to list. If not, errno is 0 or says why. */
 bool procfs_each_mapping(int32_t tid,
 			 void (*visit)(void *context, const struct mapped_range *range),
 			 void *context);

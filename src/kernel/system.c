@@ -70,3 +70,12 @@ char *system_cpu_model(void)
 
 	return model ? string_format("%.*s", (int)strcspn(model, "\n"), model) : string_copy("");
 }
+
+struct rlimit system_allow_many_files(void)
+{
+	struct rlimit earlier = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &earlier);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ earlier.rlim_max, earlier.rlim_max });
+	return earlier;
+}

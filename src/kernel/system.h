@@ -1,6 +1,8 @@
 /* Facts about the machine and this user's rights on it. Sonde reads these and changes none. */
 #pragma once
 
+#include <sys/resource.h>
+
 #include "base/vector.h"
 
 /* The value of kernel.NAME, or `fallback` if this kernel has none. */
@@ -9,7 +11,9 @@ bool system_has_capability(int capability);
 /* Whether this user is exempt from perf_event_paranoid. */
 bool system_is_perf_privileged(void);
 void system_online_cpus(id_vector *cpus);
-/* The caller frees these. They are "" if unknown. */
+/* "" if unknown. The caller frees it. */
 char *system_cpu_model(void);
 /* The text after "KEY:" on one of the lines of `text`, or NULL. It runs to the end of the line. */
 const char *system_field(const char *text, const char *key);
+/* Raises Sonde's own limit as far as it may, and returns the earlier one. */
+struct rlimit system_allow_many_files(void);

@@ -1,6 +1,7 @@
 #include "kernel/tracefs.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <unistd.h>
@@ -37,23 +38,47 @@ struct error *tracefs_open(int *directory)
 			    places[0]);
 }
 
-struct error *tracefs_event_id(const char *group, const char *name, uint64_t *id)
+struct error *tracefs_event_id(const char *name, uint64_t *id)
 {
-	AUTO_FREE char *path = string_format("events/%s/%s/id", group, name);
+	int group_length = (int)strcspn(name, ":");
+	AUTO_FREE char *path =
+		string_format("events/%.*s/%s/id", group_length, name, name + group_length + 1);
 	AUTO_CLOSE int directory = -1;
 	LOCAL_BUFFER(text);
 
 	TRY(tracefs_open(&directory));
-	errno = ENOENT;
-	if (!strchr(group, '/') && !strchr(name, '/') &&
-	    file_read_trusted(directory, path, &text)) {
+	if (file_read_trusted(directory, path, &text)) {
 		*id = strtoull(buffer_text(&text), NULL, 10);
 		return NULL;
 	}
 	if (errno == EACCES)
-		return error_create("this user may not read the tracepoint %s:%s; run with sudo",
-				    group, name);
-	return error_usage("unknown event '%s:%s'; this kernel's tracepoints are listed in "
-			   "/sys/kernel/tracing/available_events",
-			   group, name);
+		return error_create("this user may not read the tracepoint %s; run with sudo",
+				    name);
+	return error_usage(
+		"unknown event '%s'; `sonde list tracepoint` shows this kernel's tracepoints",
+		name);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+struct error *tracefs_list(const char *pattern, struct arena *arena, text_vector *names)
+{
+	AUTO_CLOSE int directory = -1;
+	LOCAL_BUFFER(text);
+	char *rest = NULL;
+
+	TRY(tracefs_open(&directory));
+	if (!file_read_trusted(directory, "available_events", &text))
+		return error_advise(error_system(errno, "cannot list the tracepoints"),
+				    "run with sudo");
+	for (char *name = strtok_r(buffer_text(&text), "\n", &rest); name;
+	     name = strtok_r(NULL, "\n", &rest)) {
+		if (!fnmatch(pattern, name, 0))
+			vector_push(names, arena_copy_text(arena, name, strlen(name)));
+	}
+	vector_sort(names, compare_names);
+	return NULL;
 }

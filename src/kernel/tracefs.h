@@ -1,9 +1,14 @@
 /* The kernel's list of tracepoints. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
+#include "base/vector.h"
 
 /* Its root directory. If it is not mounted, root gets a private mount that ends with the
  * descriptor. */
 MUST_CHECK struct error *tracefs_open(int *directory);
-MUST_CHECK struct error *tracefs_event_id(const char *group, const char *name, uint64_t *id);
+/* `name` is GROUP:NAME. */
+MUST_CHECK struct error *tracefs_event_id(const char *name, uint64_t *id);
+/* Appends the names that match a shell pattern, sorted. */
+MUST_CHECK struct error *tracefs_list(const char *pattern, struct arena *arena, text_vector *names);

@@ -20,9 +20,12 @@
 
 static struct error *try_event(const char *name)
 {
+	CLEANUP(free_pointer_at) event_choices choices = { 0 };
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	struct sampled_event event;
 
-	return sampled_event_init(&event, name, &(struct sampling_request){ 0 },
+	TRY(event_list_parse(name, &arena, &choices));
+	return sampled_event_init(&event, choices.items, &(struct sampling_request){ 0 },
 				  (struct perf_scope){ 0 }, ANY_CPU);
 }
 
@@ -46,8 +49,7 @@ static struct error *check_whole_cpus(void)
 	long level = system_setting("perf_event_paranoid", 2);
 
 	if (level > 0 && !system_is_perf_privileged())
-		return error_create(
-			"kernel.perf_event_paranoid is %ld; run with sudo, or set it to 0", level);
+		return error_create("kernel.perf_event_paranoid is %ld; run with sudo", level);
 	return check_own_programs();
 }
 

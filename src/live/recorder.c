@@ -7,8 +7,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "capture/capture.h"
-#include "capture/child.h"
-#include "live/signals.h"
+#include "live/run.h"
 #include "live/summary.h"
 #include "model/recording_writer.h"
 #include "symbols/debuginfod.h"
@@ -16,8 +15,6 @@
 
 /* With the capture's own delay, a kill then loses well under a second. */
 #define FLUSH_INTERVAL (500 * MILLISECOND)
-#define EXIT_CHECK_INTERVAL (50 * MILLISECOND)
-#define COMMAND_GRACE (2 * SECOND)
 #define NAMES_STEP (200 * MILLISECOND)
 /* `timeout` signals twice at once. Only a later signal means that the user will not wait. */
 #define REPEAT_SIGNAL_DELAY (500 * MILLISECOND)
@@ -30,9 +27,8 @@ struct recorder {
 	struct sample_sink sink;
 	struct coverage coverage;
 	struct signals signals;
-	struct child child;
+	struct run run;
 	struct capture *capture;
-	bool was_stopped; /* by a signal or the duration, not by the target */
 };
 
 void recording_plan_deinit(struct recording_plan *plan)
@@ -63,21 +59,16 @@ static struct error *start(struct recorder *recorder)
 	const struct recording_plan *plan = recorder->plan;
 	const struct target *target = &plan->target;
 
-	TRY(target_check(target));
-	if (target->command)
-		TRY(child_init(&recorder->child, target->command, &recorder->signals.inherited_mask,
-			       plan->stdout_is_taken));
+	TRY(run_init(&recorder->run, target, &recorder->signals, plan->stdout_is_taken));
 	summary_add_facts(recorder->profile, plan);
-	TRY(capture_create(target, target_is_command(target) ? recorder->child.pid : 0,
-			   &plan->sampling, recorder->profile,
+	TRY(capture_create(target, run_subject(&recorder->run), &plan->sampling, recorder->profile,
 			   (struct sample_sink){ accept_sample, recorder }, &recorder->capture));
 	/* A disk that is already full should stop the command from being run at all. */
 	TRY(flush(recorder));
 	if (!plan->is_quiet)
 		summary_announce(recorder->profile, plan);
 	capture_start(recorder->capture);
-	if (target->command)
-		TRY(child_release(&recorder->child));
+	TRY(run_begin(&recorder->run, plan->duration));
 	return recorder->file ? output_publish(recorder->file, KEEP_EARLIER_AS_OLD) : NULL;
 }
 
@@ -93,60 +84,19 @@ static void show_progress(const struct recorder *recorder)
 
 static struct error *sample_until_done(struct recorder *recorder)
 {
-	const struct recording_plan *plan = recorder->plan;
-	uint64_t now = recorder->profile->start_time;
-	uint64_t deadline = plan->duration ? now + plan->duration : UINT64_MAX;
-	uint64_t next_flush = now + FLUSH_INTERVAL;
-	uint64_t next_exit_check = now;
+	uint64_t next_flush = clock_now() + FLUSH_INTERVAL;
 
-	for (;;) {
-		capture_step(recorder->capture, recorder->signals.fd, MIN(deadline, next_flush));
-		now = clock_now();
-		recorder->was_stopped = signals_ask_to_stop(&recorder->signals) || now >= deadline;
-		if (recorder->was_stopped ||
-		    (plan->target.command && child_wait(&recorder->child, 0)))
-			return NULL;
-		if (now >= next_exit_check) {
-			if (target_has_exited(&plan->target))
-				return NULL;
-			next_exit_check = now + EXIT_CHECK_INTERVAL;
-		}
-		if (now >= next_flush) {
-			capture_tidy(recorder->capture);
-			TRY(flush(recorder));
-			show_progress(recorder);
-			next_flush = now + FLUSH_INTERVAL;
-		}
+	while (!run_is_over(&recorder->run)) {
+		capture_step(recorder->capture, recorder->signals.fd,
+			     MIN(recorder->run.deadline, next_flush));
+		if (clock_now() < next_flush)
+			continue;
+		capture_tidy(recorder->capture);
+		TRY(flush(recorder));
+		show_progress(recorder);
+		next_flush = clock_now() + FLUSH_INTERVAL;
 	}
-}
-
-/* Sonde started the command, so it ends it, as perf does. It never kills it outright. */
-static void end_command(struct recorder *recorder)
-{
-	struct child *child = &recorder->child;
-
-	if (child_wait(child, recorder->signals.came_from_terminal ? COMMAND_GRACE : 0))
-		return;
-	recorder->was_stopped = true;
-	kill(child->pid, SIGTERM);
-	if (!child_wait(child, COMMAND_GRACE))
-		message("%s did not end on SIGTERM, and still runs as process %d", child->program,
-			child->pid);
-}
-
-/* The recording has failed, which is no reason to disturb the command. */
-static void outlast_command(struct recorder *recorder)
-{
-	const struct recording_plan *plan = recorder->plan;
-
-	while (target_is_command(&plan->target) &&
-	       !child_wait(&recorder->child, EXIT_CHECK_INTERVAL)) {
-		if (signals_ask_to_stop(&recorder->signals) ||
-		    (plan->duration &&
-		     clock_now() >= recorder->profile->start_time + plan->duration))
-			break;
-	}
-	end_command(recorder);
+	return NULL;
 }
 
 static struct error *await_names(struct recorder *recorder)
@@ -167,7 +117,7 @@ static struct error *await_names(struct recorder *recorder)
 static struct error *finish(struct recorder *recorder)
 {
 	TRY(flush(recorder));
-	end_command(recorder);
+	run_end(&recorder->run);
 	TRY(await_names(recorder));
 	capture_destroy(TAKE(recorder->capture));
 	if (debuginfod_is_configured()) {
@@ -198,11 +148,7 @@ static struct error *record(struct recorder *recorder)
 struct error *recorder_run(const struct recording_plan *plan, struct profile *profile,
 			   struct output *file, struct sample_sink sink, int *status)
 {
-	struct recorder recorder = { .plan = plan,
-				     .profile = profile,
-				     .file = file,
-				     .sink = sink,
-				     .child = { .channel = -1 } };
+	struct recorder recorder = { .plan = plan, .profile = profile, .file = file, .sink = sink };
 
 	signals_init(&recorder.signals);
 	if (file)
@@ -211,14 +157,15 @@ struct error *recorder_run(const struct recording_plan *plan, struct profile *pr
 
 	if (!error)
 		error = record(&recorder);
-	else
-		*status = recorder.child.status;
 	capture_destroy(recorder.capture);
-	if (!error)
-		*status = recorder.was_stopped ? 0 : recorder.child.status;
-	else if (recorder.child.channel < 0)
-		outlast_command(&recorder);
-	child_deinit(&recorder.child);
+	if (error && error->number != EPIPE) {
+		message("%s", error->message);
+		error->was_shown = true;
+	}
+	if (error)
+		run_outlast(&recorder.run);
+	*status = run_status(&recorder.run);
+	run_deinit(&recorder.run);
 	recording_writer_destroy(recorder.writer);
 	coverage_deinit(&recorder.coverage);
 	signals_deinit(&recorder.signals);

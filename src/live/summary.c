@@ -7,7 +7,6 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "kernel/system.h"
-#include "symbols/late_names.h"
 
 /* A shorter run has too few samples to judge by. */
 #define SHORTEST_JUDGED (200 * MILLISECOND)
@@ -31,9 +30,9 @@ void summary_add_facts(struct profile *profile, const struct recording_plan *pla
 	if (localtime_r(&now, &local))
 		strftime(date, sizeof(date), "%F %T %z", &local);
 	profile_add_fact(profile, "captured on", "%s", date);
-	profile_add_fact(profile, "hostname", "%s", system.nodename);
+	profile_add_fact(profile, FACT_HOSTNAME, "%s", system.nodename);
 	profile_add_fact(profile, FACT_KERNEL, "%s", system.release);
-	profile_add_fact(profile, "arch", "%s", system.machine);
+	profile_add_fact(profile, FACT_ARCHITECTURE, "%s", system.machine);
 	profile_add_fact(profile, "cpus", "%zu, %s", cpus.count, model);
 	profile_add_fact(profile, "sonde version", "%s", SONDE_VERSION);
 	profile_add_fact(profile, FACT_TARGET, "%s", buffer_text(&target));
@@ -76,8 +75,9 @@ static void remark_on_tasks(const struct profile *profile, const struct coverage
 			"kernel, or in very brief processes",
 			sampled);
 	else if (!text_ends_with(event, ":k"))
-		message("the samples cover %.0f%% of the target's CPU time, because a task that "
-			"ends within one period is never sampled; raise -F, or use -G or -a",
+		message("the samples cover %.0f%% of the target's CPU time; the rest was in tasks "
+			"that ended within one period (raise -F, or use -G or -a), or in bpf calls "
+			"(use --call-graph fp)",
 			sampled);
 }
 
@@ -108,7 +108,10 @@ void summary_print(const struct profile *profile, const struct coverage *coverag
 	if (coverage->samples)
 		buffer_format(&line, "%.1f%% whole stacks, ", coverage_whole_percent(coverage));
 	message("%s%" PRIu64 " lost", buffer_text(&line), profile->losses[LOSS_SAMPLES]);
-	remark_on_load(profile, coverage, target, event_count);
+	if (profile_fact(profile, FACT_GAP))
+		message("%s", profile_fact(profile, FACT_GAP));
+	else
+		remark_on_load(profile, coverage, target, event_count);
 	coverage_explain_gaps(coverage, profile, say_to_user, NULL);
 	coverage_explain_names(coverage, profile, say_to_user, NULL);
 }

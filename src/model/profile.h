@@ -49,6 +49,8 @@ enum naming {
 	NAMING_COUNT,
 };
 
+#define JIT_MODULE_PREFIX "[JIT] tid "
+
 /* A file of code, the kernel, or one process's generated code. */
 struct module {
 	string_id path;
@@ -107,11 +109,13 @@ enum cut {
 	CUT_UNREADABLE,
 	CUT_FRAME_POINTERS,
 	CUT_DAMAGED,
+	CUT_FORBIDDEN,
 	CUT_COUNT,
 };
 
 struct sample {
 	uint64_t time;
+	uint64_t count;	 /* 1, unless its source has added samples up; see count_decimals */
 	uint64_t period; /* how many events it stands for; nanoseconds for a clock */
 	thread_id thread;
 	stack_id stack;
@@ -119,6 +123,8 @@ struct sample {
 	uint16_t event;
 	uint16_t cut; /* enum cut */
 };
+
+typedef VECTOR(struct sample) sample_vector;
 
 struct sample_sink {
 	void (*accept)(void *context, const struct sample *sample);
@@ -140,7 +146,12 @@ struct fact {
 
 /* The key of facts that say what the recording lacks. */
 #define FACT_NOTE "note"
+/* A part of the target that could not be sampled, found out on the way. */
+#define FACT_GAP "gap"
 #define FACT_TARGET "target"
+#define FACT_HOSTNAME "hostname"
+#define FACT_KERNEL "kernel"
+#define FACT_ARCHITECTURE "arch"
 /* Present if the user asked for call graphs while recording. */
 #define FACT_CALL_GRAPH "call graph"
 
@@ -156,7 +167,12 @@ struct profile {
 	uint64_t losses[LOSS_COUNT];
 	uint64_t start_time;
 	uint64_t end_time;
-	id_vector newly_named; /* locations named since a writer last looked */
+	/* What other tools' formats lack: */
+	bool has_unjudged_stacks; /* nobody can tell whether they are whole */
+	bool lacks_cpus;
+	bool has_only_sums;	 /* no times, and perhaps no threads */
+	unsigned count_decimals; /* counts and periods are in units of 10 to the minus this */
+	id_vector newly_named;	 /* locations named since a writer last looked */
 };
 
 void profile_init(struct profile *profile);
@@ -187,6 +203,14 @@ const char *profile_fact(const struct profile *profile, const char *key);
 
 /* Whether the event's period is nanoseconds of CPU time. */
 bool profile_event_is_clock(const struct profile *profile, const struct event *event);
+
+/* For a source that does not say when it began and ended. */
+static inline void profile_include_time(struct profile *profile, uint64_t time)
+{
+	if (time && (!profile->start_time || time < profile->start_time))
+		profile->start_time = time;
+	profile->end_time = MAX(profile->end_time, time);
+}
 
 static inline const char *profile_text(const struct profile *profile, string_id id)
 {

@@ -155,7 +155,7 @@ static void read_module_naming(struct block_reader *reader, struct cursor *block
 static void read_samples(struct block_reader *reader, struct cursor *block)
 {
 	struct profile *profile = reader->profile;
-	struct sample sample = { 0 };
+	struct sample sample = { .count = 1 };
 
 	while (block->left) {
 		sample.time += (uint64_t)cursor_sleb(block);

@@ -18,28 +18,32 @@ void strings_append(struct strings *strings, const char *text, size_t length)
 	vector_push(&strings->texts, length ? arena_copy_text(&strings->arena, text, length) : "");
 }
 
-static uint32_t hash_text(const char *text)
+string_id strings_intern_sized(struct strings *strings, const char *text, size_t length)
 {
-	return (uint32_t)hash_bytes(text, strlen(text));
+	if (!length)
+		return 0;
+
+	uint32_t hash = (uint32_t)hash_bytes(text, length);
+	size_t position = hash;
+	string_id id;
+
+	while (strings->index.count < strings->texts.count) {
+		const char *unindexed = strings->texts.items[strings->index.count];
+
+		hash_index_append(&strings->index,
+				  (uint32_t)hash_bytes(unindexed, strlen(unindexed)));
+	}
+	while (hash_index_next(&strings->index, hash, &position, &id)) {
+		if (strlen(strings_get(strings, id)) == length &&
+		    !memcmp(strings_get(strings, id), text, length))
+			return id;
+	}
+	strings_append(strings, text, length);
+	hash_index_append(&strings->index, hash);
+	return (string_id)strings->texts.count - 1;
 }
 
 string_id strings_intern(struct strings *strings, const char *text)
 {
-	if (!text || !*text)
-		return 0;
-
-	uint32_t hash = hash_text(text);
-	size_t position = hash;
-	string_id id;
-
-	while (strings->index.count < strings->texts.count)
-		hash_index_append(&strings->index,
-				  hash_text(strings->texts.items[strings->index.count]));
-	while (hash_index_next(&strings->index, hash, &position, &id)) {
-		if (!strcmp(strings_get(strings, id), text))
-			return id;
-	}
-	strings_append(strings, text, strlen(text));
-	hash_index_append(&strings->index, hash);
-	return (string_id)strings->texts.count - 1;
+	return text ? strings_intern_sized(strings, text, strlen(text)) : 0;
 }

@@ -1,10 +1,12 @@
 #include "stacks/binary.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/module_files.h"
 
 /* A build runs its compiler again and again. Keep what was learned about it in between. */
 #define IDLE_LIMIT (10 * SECOND)
@@ -28,6 +30,7 @@ static void destroy_binary(struct binary *binary)
 	file_close(&binary->fd);
 	file_close(&binary->root);
 	free(binary->path);
+	free(binary->recorded_build_id);
 	free(binary);
 }
 
@@ -39,49 +42,109 @@ void binaries_deinit(struct binaries *binaries)
 	map_deinit(&binaries->current);
 }
 
-/* While a file is held open its inode cannot be reused, but it can be overwritten in place. */
-static bool is_unchanged(const struct binary *binary)
+static bool is_on_device_of(const struct stat *file, const char *folder)
 {
-	struct stat now;
+	struct stat status;
 
-	return !fstat(binary->fd, &now) && now.st_size == binary->status.st_size &&
-	       nanoseconds_of(now.st_mtim) == nanoseconds_of(binary->status.st_mtim);
+	return !stat(folder, &status) && status.st_dev == file->st_dev;
 }
 
-static struct binary *open_binary(struct binaries *binaries, uint64_t key, struct mapper mapper,
-				  const struct mapped_range *range)
+/* An open file keeps its file system from being unmounted. Nobody unmounts the system's own. */
+static bool may_linger(const struct binary *binary)
 {
-	struct binary *earlier = map_get(&binaries->current, key);
-	int fd = mapped_file_open(mapper, range);
-	int failure = fd < 0 ? errno : 0;
+	struct stat status;
 
-	if (fd < 0 && earlier && earlier->fd < 0)
-		return earlier;
+	if (binary->fd < 0 || fstat(binary->fd, &status) || !strcmp(binary->path, VDSO_PATH))
+		return binary->root == OWN_ROOT;
+	return binary->root == OWN_ROOT &&
+	       (is_on_device_of(&status, "/") || is_on_device_of(&status, "/usr"));
+}
+
+static struct binary *add_binary(struct binaries *binaries, uint64_t key,
+				 const struct mapped_range *range)
+{
 	struct binary *binary = NEW(struct binary);
 
-	binary->owner = binaries;
-	binary->key = key;
-	binary->path = mapped_file_path(range);
-	binary->fd = fd;
-	binary->failure = failure;
-	binary->root = mapped_file_root(mapper);
-	if (fd >= 0)
-		fstat(fd, &binary->status);
+	*binary = (struct binary){ .owner = binaries,
+				   .key = key,
+				   .path = mapped_file_path(range),
+				   .fd = -1,
+				   .root = OWN_ROOT,
+				   .may_linger = true };
 	map_put(&binaries->current, key, binary);
 	vector_push(&binaries->all, binary);
 	return binary;
 }
 
-struct binary *binaries_acquire(struct binaries *binaries, struct mapper mapper,
+static struct binary *find_live(struct binaries *binaries, struct mapper mapper,
 				const struct mapped_range *range)
 {
 	/* The two vDSOs have no inode. */
 	uint64_t key = range->inode ? hash_mix(hash_mix(1, range->device), range->inode)
 				    : range->start > UINT32_MAX;
+	struct binary *earlier = map_get(&binaries->current, key);
+
+	/* While a file is held open, its inode cannot be reused. */
+	if (earlier && earlier->fd >= 0 && file_version_holds(&earlier->version, earlier->fd))
+		return earlier;
+	int fd = mapped_file_open(mapper, range);
+	int failure = fd < 0 ? errno : 0;
+
+	if (fd < 0 && earlier && earlier->fd < 0)
+		return earlier;
+	struct binary *binary = add_binary(binaries, key, range);
+
+	binary->fd = fd;
+	binary->failure = failure;
+	binary->root = mapped_file_root(mapper);
+	binary->version = file_version_of(fd);
+	binary->may_linger = may_linger(binary);
+	return binary;
+}
+
+/* Its file is looked for only if a sample lands in it. */
+static struct binary *find_recorded(struct binaries *binaries, const struct mapped_range *range)
+{
+	uint64_t key =
+		hash_mix(hash_bytes(range->path, strlen(range->path)),
+			 hash_bytes(range->build_id, strlen(range->build_id)) + range->inode);
 	struct binary *binary = map_get(&binaries->current, key);
 
-	if (!binary || !is_unchanged(binary))
-		binary = open_binary(binaries, key, mapper, range);
+	if (!binary) {
+		binary = add_binary(binaries, key, range);
+		binary->recorded_build_id = string_copy(range->build_id);
+		binary->recorded_range = (struct mapped_range){ .start = range->start,
+								.inode = range->inode,
+								.generation = range->generation,
+								.path = binary->path };
+	}
+	return binary;
+}
+
+static void open_recorded(struct binary *binary)
+{
+	const struct origin *origin = &binary->owner->origin;
+	const struct mapped_range *range = &binary->recorded_range;
+
+	binary->root = file_duplicate(origin->root);
+	if (*binary->recorded_build_id)
+		binary->fd =
+			module_file_find(origin->root, binary->path, binary->recorded_build_id);
+	else if (origin->root != OWN_ROOT)
+		binary->fd = file_open_regular(origin->root, binary->path, FOLLOW_LINKS);
+	/* With no build id to go by, only the same inode is the same file. */
+	if (binary->fd < 0 &&
+	    (range->inode ? !*binary->recorded_build_id : origin->is_this_machine))
+		binary->fd = mapped_file_open((struct mapper){ 0 }, range);
+	binary->version = file_version_of(binary->fd);
+}
+
+struct binary *binaries_acquire(struct binaries *binaries, struct mapper mapper,
+				const struct mapped_range *range)
+{
+	struct binary *binary = binaries->origin.is_recorded ? find_recorded(binaries, range)
+							     : find_live(binaries, mapper, range);
+
 	binary->mapping_count++;
 	binary->idle_since = 0;
 	return binary;
@@ -96,10 +159,8 @@ void binaries_sweep(struct binaries *binaries, uint64_t now)
 
 		if (!binary->mapping_count && !binary->idle_since)
 			binary->idle_since = now;
-		/* One that was never sampled is cheap to open again, and holding it may pin a
-		 * mount. */
 		if (!binary->mapping_count &&
-		    now - binary->idle_since > (binary->is_loaded ? IDLE_LIMIT : 0))
+		    (!binary->may_linger || now - binary->idle_since > IDLE_LIMIT))
 			destroy_binary(binary);
 		else
 			binaries->all.items[kept++] = binary;
@@ -116,18 +177,34 @@ bool binary_is_generated(const struct binary *binary)
 		if (text_starts_with(binary->path, memory_files[i]))
 			return true;
 	}
-	return !binary->file && binary->fd >= 0;
+	return !binary->file && binary->fd >= 0 && !binary->recorded_build_id;
 }
 
-static const char *describe_failure(int number)
+static const char *describe_failure(const struct binary *binary)
 {
+	int number = binary->failure;
+
+	if (binary->recorded_build_id)
+		return "the recorded file is not on this machine; put a copy in a folder and give "
+		       "it with --symfs, or unpack the output of `perf archive`";
 	if (number == ENOENT || number == ESTALE)
-		return "it was deleted or replaced before Sonde could open it; root can still open "
-		       "such a file while it is mapped";
+		return "it was deleted or replaced before Sonde could read it; root can still read "
+		       "a deleted file while it is mapped";
 	if (number == EMFILE)
 		return "Sonde had too many files open; raise `ulimit -n`";
 	return number == EACCES || number == EPERM ? "this user may not read it; run with sudo"
 						   : strerror(number);
+}
+
+static void load_file(struct binary *binary)
+{
+	if (binary->recorded_build_id)
+		open_recorded(binary);
+	if (!file_version_holds(&binary->version, binary->fd)) {
+		file_close(&binary->fd);
+		binary->failure = ESTALE;
+	}
+	binary->file = elf_file_create(binary->fd);
 }
 
 void binary_load(struct binary *binary)
@@ -137,7 +214,7 @@ void binary_load(struct binary *binary)
 	if (binary->is_loaded)
 		return;
 	binary->is_loaded = true;
-	binary->file = elf_file_create(binary->fd);
+	load_file(binary);
 	if (binary_is_generated(binary))
 		return;
 	struct module module = { .path = strings_intern(&profile->strings, binary->path),
@@ -145,19 +222,20 @@ void binary_load(struct binary *binary)
 
 	if (!binary->file) {
 		module.addressing = ADDRESS_FILE_OFFSET;
+		module.build_id = strings_intern(&profile->strings, binary->recorded_build_id);
 		module.instance = binary->key;
-		module.problem =
-			strings_intern(&profile->strings, describe_failure(binary->failure));
+		module.problem = strings_intern(&profile->strings, describe_failure(binary));
 		binary->module = profile_intern_module(profile, module);
 		return;
 	}
 	module.addressing = ADDRESS_LINKED;
 	module.build_id = strings_intern(&profile->strings, binary->file->build_id);
-	module.instance = module.build_id ? 0 : elf_file_code_checksum(binary->file);
+	module.instance = module.build_id ? 0 : binary->version.identity;
 	binary->module = profile_intern_module(profile, module);
-	binary->names = name_worker_open(binary->owner->names, binary->module,
-					 file_duplicate(binary->fd), file_take(&binary->root));
-	unwind_tables_init(&binary->tables, binary->file);
+	unwind_tables_init(&binary->tables, binary->file, binary->path, binary->root);
+	binary->names =
+		name_worker_open(binary->owner->names, binary->module, file_duplicate(binary->fd),
+				 binary->version, file_take(&binary->root));
 }
 
 const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_return_address)
@@ -167,12 +245,12 @@ const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_r
 	size_t known_locations = profile->locations.count;
 	struct site *site;
 
-	if (binary->file) {
+	if (binary->file && file_version_holds(&binary->version, binary->fd)) {
 		site = site_build(&binary->tables, pc, is_return_address, &binary->site_memory,
 				  &place);
 	} else {
 		site = arena_allocate(&binary->site_memory, sizeof(*site));
-		*site = (struct site){ .kind = SITE_FRAME_POINTER };
+		*site = (struct site){ .kind = SITE_TRUSTED_FRAME };
 	}
 	site->location = profile_intern_location(profile, binary->module, place.address,
 						 place.function_start);

@@ -2,18 +2,24 @@
  * The files of code that processes have mapped, shared between those processes.
  *
  * A file is opened as soon as it is mapped, since it may be gone a moment later. It is parsed only
- * when a sample first lands in it, and dropped some time after its last mapping.
+ * when a sample first lands in it, and dropped with its last mapping or soon after.
  */
 #pragma once
-
-#include <sys/stat.h>
 
 #include "base/map.h"
 #include "stacks/mapped_file.h"
 #include "stacks/name_worker.h"
 #include "stacks/site.h"
 
+/* Where the mappings come from. All zeroes is the running kernel. */
+struct origin {
+	bool is_recorded; /* so their pids mean nothing here */
+	bool is_this_machine;
+	int root; /* --symfs, or OWN_ROOT */
+};
+
 struct binaries {
+	struct origin origin;
 	struct profile *profile;
 	struct name_worker *names;
 	struct map current; /* by a hash of the device and inode */
@@ -26,8 +32,11 @@ struct binary {
 	char *path;
 	int fd;
 	int root;
-	int failure;	    /* why it could not be opened */
-	struct stat status; /* when it was opened */
+	int failure; /* why it could not be opened */
+	struct file_version version;
+	char *recorded_build_id; /* NULL unless the origin is recorded */
+	struct mapped_range recorded_range;
+	bool may_linger; /* after its last mapping */
 	size_t mapping_count;
 	uint64_t idle_since;
 	/* Set by binary_load(). */
@@ -46,7 +55,7 @@ void binaries_deinit(struct binaries *binaries);
 /* The binary behind a mapping, with the mapping counted. */
 struct binary *binaries_acquire(struct binaries *binaries, struct mapper mapper,
 				const struct mapped_range *range);
-/* Closes the files that no process has had mapped for a while. */
+/* Closes the files that no process has mapped any longer. */
 void binaries_sweep(struct binaries *binaries, uint64_t now);
 
 void binary_load(struct binary *binary);

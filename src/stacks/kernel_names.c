@@ -5,58 +5,107 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "kernel/symbol_printer.h"
+#include "symbols/demangle.h"
 #include "symbols/kallsyms.h"
-#include "symbols/late_names.h"
+#include "symbols/module_files.h"
 #include "symbols/namer.h"
 
-#define HIDDEN_ADVICE                                                                              \
-	"the kernel hides its symbols from this user; run with sudo where BPF is allowed, or "     \
-	"give its vmlinux with --vmlinux"
+#define IMAGE_SPAN (KERNEL_IMAGE_END - KERNEL_IMAGE_START)
+
+struct module_range {
+	uint64_t start;
+	uint64_t size;
+	const char *name;
+};
 
 struct kernel_names {
 	struct profile *profile;
+	/* The source of names, if there is one. */
 	struct symbol_printer *printer;
 	struct kallsyms list;
-	uint64_t base; /* what the kernel's own addresses are counted from */
-	bool is_floating;
+	uint64_t source_base; /* where the kernel starts, according to it; else 0 */
+	uint64_t base;	      /* what the sampled addresses are counted from */
+	bool is_recorded;
 	module_id module;
+	VECTOR(struct module_range) module_ranges;
 	struct map locations; /* by address; the values are ids, not pointers */
 };
 
-static module_id intern_kernel(struct kernel_names *names)
+static char *running_build_id(void)
 {
-	struct strings *strings = &names->profile->strings;
 	LOCAL_BUFFER(notes);
 
 	(void)file_read_trusted(AT_FDCWD, "/sys/kernel/notes", &notes);
-	AUTO_FREE char *build_id =
-		elf_notes_build_id((struct span){ (const uint8_t *)notes.data, notes.size });
+	char *id = elf_notes_build_id((struct span){ (const uint8_t *)notes.data, notes.size });
+
+	return id ? id : string_copy("");
+}
+
+static void read_list(struct kernel_names *names, const char *path)
+{
+	AUTO_CLOSE int fd = path ? file_open_regular(OWN_ROOT, path, FOLLOW_LINKS) : -1;
+	LOCAL_BUFFER(text);
+
+	if (fd >= 0 && file_read_rest(fd, &text))
+		kallsyms_parse(&names->list, buffer_text(&text));
+	names->source_base = names->list.text_start;
+}
+
+static void use_running_kernel(struct kernel_names *names)
+{
+	if (!error_discard(symbol_printer_create(&names->printer)))
+		names->source_base = symbol_printer_text_start(names->printer);
+	if (!names->source_base) {
+		symbol_printer_destroy(TAKE(names->printer));
+		read_list(names, "/proc/kallsyms");
+	}
+}
+
+static void intern_kernel(struct kernel_names *names, const char *build_id, const char *advice)
+{
+	struct strings *strings = &names->profile->strings;
 	struct module module = { .path = strings_intern(strings, KERNEL_MODULE_PATH),
 				 .kind = MODULE_KERNEL };
 
 	module.build_id = strings_intern(strings, build_id);
-	module.addressing = names->is_floating ? ADDRESS_KERNEL_FLOATING : ADDRESS_KERNEL_TEXT;
-	module.naming = names->is_floating ? NAMING_NONE : NAMING_SYMBOLS;
-	module.problem = names->is_floating ? strings_intern(strings, HIDDEN_ADVICE) : 0;
-	return profile_intern_module(names->profile, module);
+	module.addressing = names->base ? ADDRESS_KERNEL_TEXT : ADDRESS_KERNEL_FLOATING;
+	module.naming = kernel_names_are_known(names) ? NAMING_SYMBOLS : NAMING_NONE;
+	module.problem = kernel_names_are_known(names) ? 0 : strings_intern(strings, advice);
+	names->module = profile_intern_module(names->profile, module);
 }
 
 struct kernel_names *kernel_names_create(struct profile *profile)
 {
 	struct kernel_names *names = NEW(struct kernel_names);
-	LOCAL_BUFFER(text);
+	AUTO_FREE char *build_id = running_build_id();
 
 	names->profile = profile;
-	if (!error_discard(symbol_printer_create(&names->printer)))
-		names->base = symbol_printer_text_start(names->printer);
-	if (!names->base) {
-		symbol_printer_destroy(TAKE(names->printer));
-		if (file_read_trusted(AT_FDCWD, "/proc/kallsyms", &text))
-			kallsyms_parse(&names->list, buffer_text(&text));
-		names->base = names->list.text_start;
-	}
-	names->is_floating = !names->base;
-	names->module = intern_kernel(names);
+	use_running_kernel(names);
+	names->base = names->source_base;
+	intern_kernel(names, build_id,
+		      "the kernel hides its symbols from this user; run with sudo where BPF is "
+		      "allowed, or give its vmlinux with --vmlinux");
+	return names;
+}
+
+struct kernel_names *kernel_names_create_recorded(struct profile *profile,
+						  struct recorded_kernel kernel)
+{
+	struct kernel_names *names = NEW(struct kernel_names);
+	AUTO_FREE char *running = running_build_id();
+	AUTO_FREE char *cached = perf_cache_path(kernel.build_id, "kallsyms");
+
+	*names = (struct kernel_names){ .profile = profile,
+					.base = kernel.text_start,
+					.is_recorded = true };
+	if (names->base &&
+	    (*kernel.build_id ? !strcmp(kernel.build_id, running) : kernel.may_be_running))
+		use_running_kernel(names);
+	if (names->base && !names->source_base)
+		read_list(names, cached);
+	intern_kernel(names, kernel.build_id,
+		      "the recorded kernel's symbols are not at hand; give its vmlinux with "
+		      "--vmlinux, or read the file as root where it was recorded");
 	return names;
 }
 
@@ -66,27 +115,38 @@ void kernel_names_destroy(struct kernel_names *names)
 		return;
 	symbol_printer_destroy(names->printer);
 	kallsyms_deinit(&names->list);
+	vector_deinit(&names->module_ranges);
 	map_deinit(&names->locations);
 	free(names);
 }
 
 bool kernel_names_are_known(const struct kernel_names *names)
 {
-	return !names->is_floating;
+	return names->source_base;
 }
 
 void kernel_names_add(struct kernel_names *names, uint64_t address, uint64_t size, const char *name)
 {
-	if (!names->printer && !names->is_floating)
+	if (names->is_recorded || (!names->printer && names->source_base))
 		kallsyms_add(&names->list, address, size, name, NULL);
 	/* The place may have held other code. */
 	map_deinit(&names->locations);
 }
 
+void kernel_names_add_module(struct kernel_names *names, uint64_t address, uint64_t size,
+			     const char *path)
+{
+	const char *name = text_base_name(path) + (*path == '[');
+
+	vector_push(
+		&names->module_ranges,
+		{ address, size, arena_copy_text(&names->list.names, name, strcspn(name, ".]")) });
+}
+
 static bool look_up(struct kernel_names *names, uint64_t address, struct symbol_answer *answer)
 {
-	if (names->printer)
-		return symbol_printer_ask(names->printer, address, answer);
+	if (names->printer && symbol_printer_ask(names->printer, address, answer))
+		return true;
 	const struct kernel_symbol *symbol = kallsyms_find(&names->list, address);
 
 	if (symbol)
@@ -95,47 +155,70 @@ static bool look_up(struct kernel_names *names, uint64_t address, struct symbol_
 	return symbol;
 }
 
-/* Code outside the kernel's image is stored by its function's name and the distance from its start.
- */
+static const char *module_at(const struct kernel_names *names, uint64_t address)
+{
+	vector_each(range, &names->module_ranges) {
+		if (address - range->start < range->size)
+			return range->name;
+	}
+	return NULL;
+}
+
+static bool is_in_image(const struct kernel_names *names, uint64_t address)
+{
+	if (module_at(names, address))
+		return false;
+	/* Another kind of CPU has its kernel elsewhere. */
+	if (names->is_recorded && names->base && names->base < KERNEL_IMAGE_START)
+		return address - names->base < IMAGE_SPAN;
+	return address >= KERNEL_IMAGE_START && address < KERNEL_IMAGE_END;
+}
+
+/* Code outside the kernel's image is stored by its function's name and an offset. */
 static location_id locate_outside(struct kernel_names *names, const struct symbol_answer *answer)
 {
 	struct profile *profile = names->profile;
-	const char *owner = answer->module			     ? answer->module
-			    : text_starts_with(answer->name, "bpf_") ? "bpf"
-								     : "kernel";
-	AUTO_FREE char *title = string_format("[%s]", owner);
-	module_id module = profile_intern_module(
-		profile, (struct module){ .path = strings_intern(&profile->strings, title),
-					  .kind = MODULE_KERNEL,
-					  .naming = NAMING_SYMBOLS });
+	const char *unowned = text_starts_with(answer->name, "bpf_") ? "bpf" : "kernel";
+	AUTO_FREE char *title = string_format("[%s]", answer->module ? answer->module : unowned);
+	struct module module = { .path = strings_intern(&profile->strings, title),
+				 .kind = MODULE_KERNEL,
+				 .naming = NAMING_SYMBOLS };
 	uint64_t start = (uint64_t)strings_intern(&profile->strings, answer->name) << 32;
 
-	return profile_intern_location(profile, module, start + answer->offset, start);
+	return profile_intern_location(profile, profile_intern_module(profile, module),
+				       start + answer->offset, start);
 }
 
 static location_id locate(struct kernel_names *names, uint64_t address)
 {
 	struct profile *profile = names->profile;
-	struct symbol_answer answer = { .name = "" };
-	bool is_named = look_up(names, address, &answer);
+	struct symbol_answer answer = { .name = "", .module = module_at(names, address) };
+	bool in_image = is_in_image(names, address);
+	bool is_named = false;
 	location_id id;
 
-	if (address < KERNEL_IMAGE_START || address >= KERNEL_IMAGE_END || answer.module) {
-		id = locate_outside(names, &answer);
-	} else {
-		/* Counting from near the first address seen keeps the kernel's true place secret.
-		 */
+	/* After a reboot the image has moved as a whole, and the modules each on their own. */
+	if (in_image ? names->source_base
+		     : !names->source_base || names->source_base == names->base)
+		is_named = look_up(names,
+				   in_image ? address - names->base + names->source_base : address,
+				   &answer);
+	if (in_image && !answer.module) {
+		/* Counting from near the first address seen keeps the true place secret. */
 		if (!names->base)
-			names->base = (address & ~(KERNEL_IMAGE_ALIGNMENT - 1)) -
-				      (KERNEL_IMAGE_END - KERNEL_IMAGE_START);
+			names->base = (address & ~(KERNEL_IMAGE_ALIGNMENT - 1)) - IMAGE_SPAN;
 		id = profile_intern_location(profile, names->module, address - names->base,
 					     address - names->base - answer.offset);
+	} else {
+		id = locate_outside(names, &answer);
 	}
 	const struct location *location = &profile->locations.items[id];
 
 	if (is_named && !location->frame_count)
 		name_location(profile, id, location->address - answer.offset,
-			      &(struct source_name){ .function = answer.name }, 1);
+			      &(struct source_name){
+				      .function = demangle(&names->list.names, answer.name) },
+			      1);
 	return id;
 }
 

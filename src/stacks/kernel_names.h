@@ -7,6 +7,16 @@ struct kernel_names;
 
 /* Uses BPF if it may, else /proc/kallsyms, which takes a moment to read. */
 struct kernel_names *kernel_names_create(struct profile *profile);
+struct recorded_kernel {
+	const char *build_id; /* "" if unknown */
+	uint64_t text_start;  /* 0 if it was hidden */
+	bool may_be_running;  /* for want of a build id */
+};
+
+/* For another tool's recording. Names come from the running kernel if it is the same, or from
+ * perf's cache. */
+struct kernel_names *kernel_names_create_recorded(struct profile *profile,
+						  struct recorded_kernel kernel);
 void kernel_names_destroy(struct kernel_names *names);
 
 /* Whether any source of names is open to this user. */
@@ -15,3 +25,5 @@ location_id kernel_names_locate(struct kernel_names *names, uint64_t address);
 /* The kernel has loaded a BPF program or a trampoline here. */
 void kernel_names_add(struct kernel_names *names, uint64_t address, uint64_t size,
 		      const char *name);
+void kernel_names_add_module(struct kernel_names *names, uint64_t address, uint64_t size,
+			     const char *path);

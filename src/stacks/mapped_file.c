@@ -49,7 +49,7 @@ static bool is_mapped_file(int fd, const struct mapped_range *range)
 	struct stat status;
 	long generation = 0;
 
-	if (fstat(fd, &status) || status.st_ino != range->inode)
+	if (fstat(fd, &status) || (range->inode && status.st_ino != range->inode))
 		return false;
 	return !range->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
 	       (uint32_t)generation == (uint32_t)range->generation;

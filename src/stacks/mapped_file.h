@@ -5,7 +5,7 @@
 
 #define VDSO_PATH "[vdso]"
 
-/* The task that made a mapping. Its parent stands in for it if it has already exited. */
+/* The task that made a mapping. Its parent stands in for it if it has already exited. 0 is none. */
 struct mapper {
 	int32_t tid;
 	int32_t parent_tid;

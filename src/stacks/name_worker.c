@@ -16,6 +16,7 @@
 struct name_source {
 	module_id module;
 	int fd;
+	struct file_version version;
 	int root;
 	const char *path; /* these live as long as the profile */
 	const char *build_id;
@@ -72,6 +73,8 @@ static void answer(struct name_worker *worker, struct job *job)
 {
 	struct name_source *source = job->source;
 
+	if (!file_version_holds(&source->version, source->fd))
+		return;
 	if (!source->namer)
 		source->namer =
 			namer_create(elf_file_create(source->fd), source->path, source->build_id,
@@ -80,6 +83,10 @@ static void answer(struct name_worker *worker, struct job *job)
 	job->first_name = worker->names.count;
 	namer_look_up(source->namer, job->address, &job->function_start, &worker->text,
 		      &worker->names);
+	if (!file_version_holds(&source->version, source->fd)) {
+		worker->names.count = job->first_name;
+		return;
+	}
 	job->name_count = worker->names.count - job->first_name;
 	/* The text may lie in a file that a later job of this batch closes. */
 	for (size_t i = job->first_name; i < worker->names.count; i++) {
@@ -152,13 +159,15 @@ void name_worker_destroy(struct name_worker *worker)
 	free(worker);
 }
 
-struct name_source *name_worker_open(struct name_worker *worker, module_id module, int fd, int root)
+struct name_source *name_worker_open(struct name_worker *worker, module_id module, int fd,
+				     struct file_version version, int root)
 {
 	const struct module *entry = &worker->profile->modules.items[module];
 	struct name_source *source = NEW(struct name_source);
 
 	*source = (struct name_source){ module,
 					fd,
+					version,
 					root,
 					profile_text(worker->profile, entry->path),
 					profile_text(worker->profile, entry->build_id),

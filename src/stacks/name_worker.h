@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/profile.h"
+#include "stacks/file_version.h"
 
 struct name_worker;
 /* One binary, as the worker sees it. */
@@ -16,7 +17,7 @@ void name_worker_destroy(struct name_worker *worker);
 
 /* Takes over `fd` and `root`, which may be OWN_ROOT. */
 struct name_source *name_worker_open(struct name_worker *worker, module_id module, int fd,
-				     int root);
+				     struct file_version version, int root);
 void name_worker_close(struct name_worker *worker, struct name_source *source);
 void name_worker_request(struct name_worker *worker, struct name_source *source,
 			 location_id location);

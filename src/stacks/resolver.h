@@ -1,6 +1,7 @@
 /* Raw sample in, interned stack out. */
 #pragma once
 
+#include "model/stack_builder.h"
 #include "stacks/kernel_names.h"
 #include "stacks/raw_sample.h"
 #include "stacks/tasks.h"
@@ -10,8 +11,7 @@ struct resolver {
 	struct name_worker *names;
 	struct kernel_names *kernel; /* NULL if the kernel is not sampled */
 	struct tasks tasks;
-	id_vector locations; /* of the sample in hand, innermost first */
-	id_vector previous;  /* the previous sample's stack at each depth, outermost first */
+	struct stack_builder stack;
 };
 
 void resolver_init(struct resolver *resolver, struct profile *profile, bool samples_kernel);
@@ -19,3 +19,5 @@ void resolver_init(struct resolver *resolver, struct profile *profile, bool samp
 void resolver_deinit(struct resolver *resolver);
 
 struct sample resolver_resolve(struct resolver *resolver, const struct raw_sample *raw);
+/* Call it after the profile's stacks and threads have been given new ids. */
+void resolver_forget_ids(struct resolver *resolver);

@@ -1,6 +1,7 @@
 #include "stacks/site.h"
 
 #include "base/text.h"
+#include "symbols/debug_files.h"
 
 /* The dynamic loader's entry code has no unwind data, and is no longer than this. */
 #define ENTRY_CODE_SIZE 96
@@ -14,16 +15,25 @@ struct draft {
 	struct site_place place;
 };
 
-void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *file)
+void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *file, const char *path,
+			int root)
 {
-	tables->file = file;
+	*tables = (struct unwind_tables){ .file = file };
 	cfi_table_init(&tables->cfi, file);
 	go_table_init(&tables->go, file);
+	if (!elf_file_section(file, ".debug_frame"))
+		tables->debug_file = debug_files_find((struct debug_search){ .root = root }, path,
+						      file->build_id, file);
+	if (tables->debug_file && elf_file_section(tables->debug_file, ".debug_frame"))
+		tables->cfi.debug_frame_file = tables->debug_file;
+	else
+		elf_file_destroy(TAKE(tables->debug_file));
 }
 
 void unwind_tables_deinit(struct unwind_tables *tables)
 {
 	cfi_table_deinit(&tables->cfi);
+	elf_file_destroy(tables->debug_file);
 }
 
 static void set_saved(struct draft *draft, uint8_t target, int64_t offset)
@@ -120,7 +130,7 @@ static bool draft_from_go(struct draft *draft, const struct go_table *table)
 		draft->kind = SITE_GO_SWITCH;
 	else if (size && IS_ONE_OF(name, "runtime.nanotime1", "runtime.walltime",
 				   "runtime.walltime1", "time.now", "runtime.vgetrandom1"))
-		draft->kind = SITE_FRAME_POINTER; /* they call the vDSO on the system stack */
+		draft->kind = SITE_TRUSTED_FRAME; /* they call the vDSO on the system stack */
 	else if (is_outermost_in_go(&function))
 		draft->kind = SITE_OUTERMOST;
 	else if (!strcmp(name, "runtime.clone"))
@@ -159,16 +169,35 @@ static bool is_planted(struct unwind_tables *tables, uint64_t pc)
 	       !code_follows_call(elf_file_code_at(tables->file, pc), &target);
 }
 
-static void guess(struct draft *draft, const struct elf_file *file, uint64_t pc,
+/* The entry code ends with its first call, except in the loader, which then goes on to a second. */
+static bool is_entry_code(struct unwind_tables *tables, uint64_t address)
+{
+	const struct elf_file *file = tables->file;
+	uint64_t entry = file->header.e_entry;
+	bool is_loader = file->header.e_type == ET_DYN && elf_file_section(file, ".gnu.version_d");
+	struct cfi_function function;
+	uint64_t target;
+
+	if (!entry || address - entry >= ENTRY_CODE_SIZE ||
+	    cfi_table_find(&tables->cfi, entry, &function))
+		return false;
+	for (uint64_t end = entry + 1; !is_loader && end <= address; end++) {
+		if (code_follows_call(elf_file_code_at(file, end), &target))
+			return false;
+	}
+	return true;
+}
+
+static void guess(struct draft *draft, struct unwind_tables *tables, uint64_t pc,
 		  bool is_return_address)
 {
+	const struct elf_file *file = tables->file;
 	enum code_shape shape = code_shape_at(elf_file_code_at(file, pc));
 
 	if (shape == SHAPE_SIGRETURN && draft->abi->word_size == sizeof(uint64_t)) {
 		draft->place = (struct site_place){ pc, pc };
 		set_signal_frame(draft);
-	} else if (file->header.e_entry &&
-		   draft->place.address - file->header.e_entry < ENTRY_CODE_SIZE) {
+	} else if (is_entry_code(tables, draft->place.address)) {
 		draft->place.function_start = file->header.e_entry;
 		draft->kind = SITE_OUTERMOST;
 	} else if (is_return_address) {
@@ -187,7 +216,7 @@ static void fill_draft(struct draft *draft, struct unwind_tables *tables, uint64
 	/* Go's own sigreturn has no signal frame in its tables. */
 	if (tables->go.layout != GO_ABSENT &&
 	    code_shape_at(elf_file_code_at(file, pc)) == SHAPE_SIGRETURN) {
-		guess(draft, file, pc, is_return_address);
+		guess(draft, tables, pc, is_return_address);
 	} else if (draft_from_go(draft, &tables->go)) {
 		return;
 	} else if (is_return_address && is_planted(tables, pc) &&
@@ -195,7 +224,7 @@ static void fill_draft(struct draft *draft, struct unwind_tables *tables, uint64
 		draft->place = (struct site_place){ pc, pc };
 		draft->kind = SITE_PLANTED;
 	} else if (!draft_from_cfi(draft, &tables->cfi)) {
-		guess(draft, file, pc, is_return_address);
+		guess(draft, tables, pc, is_return_address);
 	} else if (draft->interrupts_caller) {
 		/* A trampoline is returned to at its first byte, which is where its symbol is. */
 		draft->place = (struct site_place){ pc, pc };

@@ -12,6 +12,7 @@ enum site_kind {
 	SITE_PLANTED,	/* outermost, unless a guess led here: any pointer to a function looks the
 			   same */
 	SITE_FRAME_POINTER,
+	SITE_TRUSTED_FRAME, /* by the frame pointer, with no code to check it against */
 	SITE_BARE_LEAF, /* no unwind data: by the frame pointer, unless it proves to have no frame
 			 */
 	SITE_STUB,	/* no unwind data, and at most a few words on the stack */
@@ -35,12 +36,14 @@ struct site {
 /* A binary's sources of unwind data. */
 struct unwind_tables {
 	const struct elf_file *file;
+	struct elf_file *debug_file; /* if that is where .debug_frame went */
 	struct cfi_table cfi;
 	struct go_table go;
 };
 
-/* Borrows `file`. */
-void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *file);
+/* Borrows `file`. The other two say where to look for its debug file. */
+void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *file, const char *path,
+			int root);
 void unwind_tables_deinit(struct unwind_tables *tables);
 
 /* Where a site lies, for its location. */

@@ -1,5 +1,8 @@
 #include "stacks/tasks.h"
 
+#include <errno.h>
+#include <stdio.h>
+
 #include "base/clock.h"
 
 static uint64_t key_of(int32_t id)
@@ -23,6 +26,8 @@ static void destroy_task(struct tasks *tasks, struct task *task)
 {
 	struct process *process = task->process;
 
+	process->running_count -= !task->has_exited;
+	tasks->escaped_count += task->has_escaped;
 	free(task);
 	if (--process->thread_count)
 		return;
@@ -58,6 +63,7 @@ static struct task *add_task(struct tasks *tasks, struct process *process, int32
 	task->tid = tid;
 	task->process = process;
 	process->thread_count++;
+	process->running_count++;
 	map_put(&tasks->threads, key_of(tid), task);
 	if (earlier)
 		destroy_task(tasks, earlier);
@@ -75,32 +81,40 @@ struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid)
 	return add_task(tasks, process ? process : add_process(tasks, pid), tid);
 }
 
-static const char *name_of(const struct tasks *tasks, const struct task *task)
+static void set_name(struct task *task, const char *name)
 {
-	return profile_text(tasks->profile, tasks->profile->threads.items[task->thread].name);
+	if (!strncmp(name, task->name, sizeof(task->name) - 1))
+		return;
+	snprintf(task->name, sizeof(task->name), "%s", name);
+	task->thread = 0;
 }
 
 thread_id tasks_thread(struct tasks *tasks, struct task *task, const char *name)
 {
-	const struct thread *thread = &tasks->profile->threads.items[task->thread];
-
-	if (!task->thread || thread->tid != task->tid ||
-	    (name && strcmp(name, name_of(tasks, task)) != 0))
+	if (name)
+		set_name(task, name);
+	if (!task->thread)
 		task->thread = profile_intern_thread(tasks->profile, task->process->pid, task->tid,
-						     name ? name : name_of(tasks, task));
+						     task->name);
 	return task->thread;
 }
 
-static struct mapper mapper_of(const struct task *task)
+static bool is_live(const struct tasks *tasks)
 {
-	return (struct mapper){ task->tid, task->process->parent_tid };
+	return !tasks->binaries.origin.is_recorded;
+}
+
+static struct mapper mapper_of(const struct tasks *tasks, const struct task *task)
+{
+	return is_live(tasks) ? (struct mapper){ task->tid, task->process->parent_tid }
+			      : (struct mapper){ 0 };
 }
 
 struct jit_names *tasks_jit_names(struct tasks *tasks, const struct task *task)
 {
 	if (!task->process->jit)
-		task->process->jit =
-			jit_names_create(tasks->profile, task->process->pid, mapper_of(task));
+		task->process->jit = jit_names_create(tasks->profile, task->process->pid,
+						      mapper_of(tasks, task));
 	return task->process->jit;
 }
 
@@ -109,37 +123,42 @@ void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pi
 {
 	struct task *parent = tasks_get(tasks, parent_pid, parent_tid);
 	struct process *process = parent->process;
-	thread_id parent_thread = parent->thread;
+	char name[TASK_NAME_SIZE];
 
+	memcpy(name, parent->name, sizeof(name));
 	if (pid != parent_pid) {
 		process = add_process(tasks, pid);
 		process->parent_tid = parent_tid;
 		address_space_copy(&process->space, &parent->process->space);
 	}
-	/* It borrows its parent's entry for the name, and gets its own only if it is sampled. */
-	add_task(tasks, process, tid)->thread = parent_thread;
+	set_name(add_task(tasks, process, tid), name);
 }
 
 void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *name, bool is_exec)
 {
 	struct task *task = tasks_get(tasks, pid, tid);
 
-	tasks_thread(tasks, task, name);
+	set_name(task, name);
 	if (!is_exec)
 		return;
 	/* A thread that calls exec takes over the id of the first, which has just exited. */
+	task->process->running_count += task->has_exited;
+	task->has_escaped = false;
 	task->has_exited = false;
 	task->is_overdue = false;
 	clear_process(task->process);
-	task->process->is_starting = true;
+	task->process->is_between_programs = true;
+	task->process->is_hidden = false;
 }
 
 static void map_range(struct tasks *tasks, struct task *task, const struct mapped_range *range)
 {
 	struct binary *binary = NULL;
 
-	if (range->inode || !strcmp(range->path, VDSO_PATH))
-		binary = binaries_acquire(&tasks->binaries, mapper_of(task), range);
+	/* Older records have no inode. */
+	if (range->inode || !strcmp(range->path, VDSO_PATH) ||
+	    (range->path[0] == '/' && range->path[1] != '/'))
+		binary = binaries_acquire(&tasks->binaries, mapper_of(tasks, task), range);
 	else if (strcmp(range->path, "[vsyscall]") != 0)
 		tasks_jit_names(tasks, task);
 	address_space_map(&task->process->space, range, binary);
@@ -150,13 +169,39 @@ void tasks_map(struct tasks *tasks, int32_t pid, int32_t tid, const struct mappe
 	map_range(tasks, tasks_get(tasks, pid, tid), range);
 }
 
+/* It is still sampled while the kernel tears it down, so its entry stays for a moment. */
+static void mark_exited(struct tasks *tasks, struct task *task)
+{
+	struct process *process = task->process;
+
+	if (task->has_exited)
+		return;
+	task->has_exited = true;
+	/* Its files go at once, so that their file system can be unmounted. */
+	if (!--process->running_count && is_live(tasks)) {
+		clear_process(process);
+		process->is_between_programs = true;
+	}
+}
+
 void tasks_exit(struct tasks *tasks, int32_t tid)
 {
 	struct task *task = map_get(&tasks->threads, key_of(tid));
 
-	/* It is still sampled while the kernel tears it down, so it stays for a moment. */
-	if (task)
-		task->has_exited = true;
+	if (!task)
+		return;
+	mark_exited(tasks, task);
+	task->has_escaped =
+		is_live(tasks) && !task->process->running_count && procfs_task_goes_on(tid);
+}
+
+uint64_t tasks_count_escaped(const struct tasks *tasks)
+{
+	uint64_t count = tasks->escaped_count;
+
+	map_each(entry, &tasks->threads)
+		count += ((const struct task *)entry->value)->has_escaped;
+	return count;
 }
 
 struct scan {
@@ -183,11 +228,12 @@ void tasks_scan(struct tasks *tasks, int32_t pid)
 			continue;
 		struct scan scan = { tasks, tasks_get(tasks, pid, (int32_t)*tid) };
 
-		tasks_thread(tasks, scan.task, buffer_text(&name));
+		set_name(scan.task, buffer_text(&name));
 		scan.task->process->scanned_at = clock_now();
 		/* A first thread that has exited shows no mappings, so the others are asked. */
 		has_mappings =
 			has_mappings || procfs_each_mapping(scan.task->tid, map_scanned, &scan);
+		scan.task->process->is_hidden = !has_mappings && errno == EACCES;
 	}
 }
 
@@ -203,7 +249,8 @@ void tasks_rescan(struct tasks *tasks)
 	map_each(entry, &tasks->threads) {
 		struct task *task = entry->value;
 
-		task->has_exited = task->has_exited || !procfs_status(task->tid, &status);
+		if (!procfs_status(task->tid, &status))
+			mark_exited(tasks, task);
 	}
 }
 

@@ -7,20 +7,26 @@
 #include "stacks/address_space.h"
 #include "stacks/runtimes/jit_names.h"
 
+#define TASK_NAME_SIZE 32
+
 struct process {
 	int32_t pid;
 	int32_t parent_tid;
 	size_t thread_count;
 	struct address_space space;
 	struct jit_names *jit; /* once it has generated code */
-	bool is_starting;      /* it has called exec, and was not yet seen in the new program */
+	size_t running_count;
+	bool is_between_programs; /* in exec or exit */
+	bool is_hidden;		  /* this user may not read its mappings */
 	uint64_t scanned_at;
 };
 
 struct task {
 	int32_t tid;
 	struct process *process;
-	thread_id thread;
+	char name[TASK_NAME_SIZE];
+	thread_id thread; /* 0 until it is sampled under this name */
+	bool has_escaped; /* its events have ended, and it has not */
 	bool has_exited;
 	bool is_overdue; /* it had exited at the last sweep */
 };
@@ -30,6 +36,7 @@ struct tasks {
 	struct binaries binaries;
 	struct map processes;
 	struct map threads;
+	uint64_t escaped_count;
 };
 
 void tasks_init(struct tasks *tasks, struct profile *profile, struct name_worker *names);
@@ -53,3 +60,5 @@ void tasks_scan(struct tasks *tasks, int32_t pid);
 void tasks_rescan(struct tasks *tasks);
 /* Call about twice a second. Frees what exited tasks held, and picks up late JIT names. */
 void tasks_sweep(struct tasks *tasks);
+/* Processes whose events the kernel has ended, as it does when they run a setuid program. */
+uint64_t tasks_count_escaped(const struct tasks *tasks);

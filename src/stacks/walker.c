@@ -16,6 +16,8 @@
 #define STUB_WORD_LIMIT 3
 /* A call to an address at most this far back is taken for the call of the current function. */
 #define LEAF_SIZE_LIMIT (4 * KIB)
+#define FUNCTION_SIZE_LIMIT (64 * KIB)
+#define FRAME_SEARCH_LIMIT (4 * KIB)
 
 struct walk {
 	struct walk_subject subject;
@@ -82,7 +84,7 @@ static enum step follow_rules(struct walk *walk, const struct site *site)
 	walk->registers.values[walk->abi->stack_pointer] = frame_address;
 	for (size_t i = 0; i < site->rule_count; i++)
 		walk->registers.values[site->rules[i].target] = values[i];
-	return registers_pc(&walk->registers) ? STEP_TAKEN : STEP_NO_CALLER;
+	return STEP_TAKEN;
 }
 
 static enum step move_to(struct walk *walk, uint64_t pc, uint64_t sp)
@@ -124,6 +126,48 @@ static struct code_point code_at(struct walk *walk, uint64_t address)
 	return point;
 }
 
+/* The size of the function that starts at `start`, as far as can be told; 0 if `pc` may lie in it.
+ */
+static uint64_t size_of_other_function(struct walk *walk, uint64_t start, uint64_t pc)
+{
+	const struct mapping *mapping = address_space_find(walk->subject.space, start);
+	struct cfi_function function;
+
+	if (mapping && mapping->binary && mapping->binary->file &&
+	    cfi_table_find(&mapping->binary->tables.cfi, start + mapping->shift, &function))
+		return pc - start < function.size ? 0 : function.size;
+	return pc - start < FUNCTION_SIZE_LIMIT ? 0 : MIN(pc - start, LEAF_SIZE_LIMIT);
+}
+
+/*
+ * Code that keeps no frame pointer leaves an outer function's in the register, and following that
+ * would skip the calls in between. The caller then turns out to have called another function, whose
+ * own return address is still on the stack. After a tail call it is not.
+ */
+static enum step follow_checked_frame_pointer(struct walk *walk)
+{
+	uint64_t pc = registers_pc(&walk->registers);
+	uint64_t slot = registers_sp(&walk->registers);
+	uint64_t frame = walk->registers.values[walk->abi->frame_pointer];
+	enum step result = follow_frame_pointer(walk);
+	uint64_t callee;
+	uint64_t target;
+	uint64_t word;
+
+	if (result != STEP_GUESSED ||
+	    !code_follows_call(code_at(walk, registers_pc(&walk->registers)), &callee) || !callee)
+		return result;
+	uint64_t size = size_of_other_function(walk, callee, pc);
+
+	for (slot = frame - MIN(frame - slot, FRAME_SEARCH_LIMIT); size && slot < frame;
+	     slot += walk->abi->word_size) {
+		if (read_word(walk, slot, &word) && word - callee - 1 < size &&
+		    code_follows_call(code_at(walk, word), &target))
+			return STEP_LOST;
+	}
+	return result;
+}
+
 static enum step return_from_stub(struct walk *walk)
 {
 	uint64_t slot = registers_sp(&walk->registers);
@@ -149,7 +193,7 @@ static enum step leave_bare_leaf(struct walk *walk)
 	    registers_pc(&walk->registers) - target < LEAF_SIZE_LIMIT &&
 	    !code_builds_frame(code_at(walk, target)))
 		return move_to(walk, word, sp + walk->abi->word_size);
-	return follow_frame_pointer(walk);
+	return follow_checked_frame_pointer(walk);
 }
 
 static enum step resume_goroutine(struct walk *walk)
@@ -169,6 +213,8 @@ static enum step step(struct walk *walk, const struct site *site, enum step prev
 	case SITE_OUTERMOST:
 		return STEP_NO_CALLER;
 	case SITE_FRAME_POINTER:
+		return follow_checked_frame_pointer(walk);
+	case SITE_TRUSTED_FRAME:
 		return follow_frame_pointer(walk);
 	case SITE_BARE_LEAF:
 		return leave_bare_leaf(walk);
@@ -194,7 +240,7 @@ static enum step step(struct walk *walk, const struct site *site, enum step prev
 static const struct site *visit(struct walk_subject subject, uint64_t pc, bool is_return_address,
 				id_vector *locations)
 {
-	static const struct site generated = { .kind = SITE_FRAME_POINTER };
+	static const struct site generated = { .kind = SITE_TRUSTED_FRAME };
 	const struct mapping *mapping = address_space_find(subject.space, pc - is_return_address);
 
 	if (!mapping)
@@ -225,9 +271,13 @@ enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample
 		vector_push(locations, 0);
 	for (size_t depth = 0; site; depth++) {
 		uint64_t sp = registers_sp(&walk.registers);
+		bool was_guessed = result == STEP_GUESSED;
 
 		result = step(&walk, site, result);
-		if (result == STEP_NO_CALLER)
+		/* Some threads end their chain with a return address of 0. */
+		if (result == STEP_NO_CALLER ||
+		    (result == STEP_TAKEN && !registers_pc(&walk.registers) && !was_guessed &&
+		     !site->interrupts_caller))
 			return CUT_NONE;
 		if (result == STEP_UNREADABLE)
 			return walk.stack.shortfall ? walk.stack.shortfall : CUT_UNREADABLE;

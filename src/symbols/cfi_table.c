@@ -210,6 +210,7 @@ void cfi_table_init(struct cfi_table *table, const struct elf_file *file)
 
 	*table = (struct cfi_table){
 		.file = file,
+		.debug_frame_file = file,
 		.eh_frame = { .word_size = file->abi->word_size },
 		.debug_frame = { .word_size = file->abi->word_size, .is_debug_frame = true },
 	};
@@ -235,7 +236,7 @@ bool cfi_table_find(struct cfi_table *table, uint64_t address, struct cfi_functi
 				     : search_section(&table->eh_frame, address, function))
 		return true;
 	if (!table->debug_frame.is_indexed)
-		table->debug_frame.bytes =
-			elf_section_bytes(elf_file_section(table->file, ".debug_frame"));
+		table->debug_frame.bytes = elf_section_bytes(
+			elf_file_section(table->debug_frame_file, ".debug_frame"));
 	return search_section(&table->debug_frame, address, function);
 }

@@ -32,6 +32,8 @@ struct cfi_section {
 
 struct cfi_table {
 	const struct elf_file *file;
+	const struct elf_file
+		*debug_frame_file; /* the same, unless the caller sets it after init */
 	struct cfi_section eh_frame;
 	struct cfi_section debug_frame;
 	struct span linker_index; /* the sorted pairs of .eh_frame_hdr */

@@ -37,8 +37,7 @@ static bool has_checksum(const struct elf_file *file, const void *wanted)
 	return crc32_z(0, file->image.data, file->image.size) == *(const uint32_t *)wanted;
 }
 
-/* A build id may come from a recording, and becomes part of a path. */
-static bool is_build_id(const char *text)
+bool is_build_id(const char *text)
 {
 	return strlen(text) > 2 && !text[strspn(text, "0123456789abcdef")];
 }

@@ -8,6 +8,9 @@ struct debug_search {
 	bool may_download;
 };
 
+/* A build id may come from a recording, and becomes part of a path. */
+bool is_build_id(const char *text);
+
 /* Opens `path` under the search's root, then under Sonde's own, until `accept` takes a file. */
 struct elf_file *debug_files_open(struct debug_search search, const char *path,
 				  bool (*accept)(const struct elf_file *file, const void *wanted),

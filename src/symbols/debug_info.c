@@ -50,6 +50,17 @@ static struct range *find_range(const range_vector *ranges, uint64_t address)
 	return range && address < range->end ? range : NULL;
 }
 
+/* libdw knows the link under several names, and left to itself would open whatever path it holds.
+ */
+static bool links_to_shared(const struct elf_file *file)
+{
+	vector_each(section, &file->sections) {
+		if (strstr(section->name, "gnu_debugaltlink"))
+			return true;
+	}
+	return false;
+}
+
 struct debug_info *debug_info_create(const struct elf_file *file, const struct elf_file *shared)
 {
 	struct debug_info *info = NEW(struct debug_info);
@@ -59,8 +70,7 @@ struct debug_info *debug_info_create(const struct elf_file *file, const struct e
 
 	info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	info->shared = shared ? dwarf_begin_elf(shared->elf, DWARF_C_READ, NULL) : NULL;
-	/* Left to itself, libdw would open whatever path the link names. */
-	if (!info->dwarf || (!info->shared && elf_file_section(file, ".gnu_debugaltlink"))) {
+	if (!info->dwarf || (info->shared ? links_to_shared(shared) : links_to_shared(file))) {
 		debug_info_destroy(info);
 		return NULL;
 	}
@@ -98,8 +108,7 @@ static void index_functions(range_vector *functions, Dwarf_Die *scope, int depth
 {
 	Dwarf_Die child;
 
-	each_child(&child, scope)
-	{
+	each_child(&child, scope) {
 		int tag = dwarf_tag(&child);
 
 		if (tag == DW_TAG_subprogram)
@@ -131,8 +140,7 @@ static bool find_inlined_call(Dwarf_Die *scope, uint64_t address, int depth, Dwa
 {
 	Dwarf_Die child;
 
-	each_child(&child, scope)
-	{
+	each_child(&child, scope) {
 		int tag = dwarf_tag(&child);
 
 		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&child, address) == 1) {
@@ -192,6 +200,17 @@ static struct source_name line_at(Dwarf_Die *unit, uint64_t address)
 				     .line = (uint32_t)line };
 }
 
+static const char *whole_path(Dwarf_Die *unit, const char *path, struct arena *arena)
+{
+	const char *folder = path && *path != '/' ? inherited_text(unit, DW_AT_comp_dir) : NULL;
+
+	if (!folder || *folder != '/')
+		return path;
+	AUTO_FREE char *whole = string_format("%s/%s", folder, path);
+
+	return arena_copy_text(arena, whole, strlen(whole));
+}
+
 void debug_info_names(struct debug_info *info, uint64_t address, struct arena *arena,
 		      source_names *names)
 {
@@ -213,6 +232,7 @@ void debug_info_names(struct debug_info *info, uint64_t address, struct arena *a
 	       find_inlined_call(&scopes[depth - 1], address, 0, &scopes[depth]))
 		depth++;
 	while (depth--) {
+		name.file = whole_path(&unit->die, name.file, arena);
 		name.function = function_name(&scopes[depth], arena);
 		vector_push(names, name);
 		name = call_site(&unit->die, &scopes[depth]);

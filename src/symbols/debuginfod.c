@@ -5,9 +5,12 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
+#include "base/memory.h"
 #include "base/message.h"
 
 #define LIBRARY "libdebuginfod.so.1"
+#define PATIENCE (2 * SECOND)
 
 static struct {
 	bool was_tried;
@@ -44,6 +47,10 @@ static bool load_library(void)
 	return library.find;
 }
 
+/* The download in hand, until the user has been told that it is slow. */
+static const char *unannounced;
+static uint64_t started_at;
+
 static int is_interrupted(debuginfod_client *client, long done, long total)
 {
 	sigset_t pending;
@@ -51,6 +58,10 @@ static int is_interrupted(debuginfod_client *client, long done, long total)
 	(void)client;
 	(void)done;
 	(void)total;
+	if (unannounced && clock_now() - started_at > PATIENCE)
+		message("waiting for debuginfod to send the names in %s; unset DEBUGINFOD_URLS to "
+			"do without",
+			TAKE(unannounced));
 	sigpending(&pending);
 	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
 }
@@ -64,9 +75,12 @@ int debuginfod_fetch(const char *build_id, const char *name_for_progress)
 	if (!client)
 		return -1;
 	message_progress("asking debuginfod for the names in %s", name_for_progress);
+	unannounced = name_for_progress;
+	started_at = clock_now();
 	library.set_progress(client, is_interrupted);
 	int fd = library.find(client, (const unsigned char *)build_id, 0, NULL);
 
+	unannounced = NULL;
 	library.end(client);
 	message_clear_progress();
 	return MAX(fd, -1);

@@ -1,41 +1,16 @@
 #include "symbols/elf_file.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 #define CHECKSUM_SPAN MIB
 
-static uintptr_t page_size;
-
-/*
- * Anyone may truncate a file that Sonde has mapped, and reading the lost part raises SIGBUS. It
- * reads as zeroes instead, which every parser here takes for damaged data.
- */
-static void replace_lost_page(int number, siginfo_t *fault, void *context)
+static void prepare_libelf(void)
 {
-	char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % page_size;
-
-	(void)context;
-	if (fault->si_code != BUS_ADRERR ||
-	    mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
-		 -1, 0) == MAP_FAILED) {
-		signal(number, SIG_DFL);
-		raise(number);
-	}
-}
-
-static void prepare_process(void)
-{
-	struct sigaction action = { .sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO };
-
-	page_size = (uintptr_t)getpagesize();
-	sigaction(SIGBUS, &action, NULL);
 	elf_version(EV_CURRENT);
 }
 
@@ -117,7 +92,7 @@ static struct elf_file *adopt(void *image, size_t size, bool owns_heap_image)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct elf_file *file = NEW(struct elf_file);
 
-	pthread_once(&once, prepare_process);
+	pthread_once(&once, prepare_libelf);
 	file->image = (struct span){ image, size };
 	file->owns_heap_image = owns_heap_image;
 	file->elf = elf_memory(image, size);
@@ -135,15 +110,10 @@ static struct elf_file *adopt(void *image, size_t size, bool owns_heap_image)
 
 struct elf_file *elf_file_create(int fd)
 {
-	struct stat status;
-
-	if (fd < 0 || fstat(fd, &status))
-		return NULL;
 	/* Writable, because libelf updates a section's header when it decompresses the section. */
-	void *image = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+	struct span image = file_map(fd, true);
 
-	return image == MAP_FAILED ? NULL : adopt(image, (size_t)status.st_size, false);
+	return image.data ? adopt((void *)image.data, image.size, false) : NULL;
 }
 
 struct elf_file *elf_file_create_in_memory(void *image, size_t size)

@@ -142,6 +142,7 @@ static bool read_function(const struct go_table *table, uint64_t row, struct go_
 	*function = (struct go_function){ .start = row_field(table, row, 0),
 					  .name = string_at(table->names, cursor_u32(&cursor)) };
 	cursor_bytes(&cursor, 2 * sizeof(uint32_t)); /* argument size and deferred return */
+	function->size = row_field(table, row + 1, 0) - function->start;
 	function->frame_sizes = cursor_u32(&cursor);
 	function->files = cursor_u32(&cursor);
 	function->lines = cursor_u32(&cursor);

@@ -27,6 +27,7 @@ struct go_table {
 
 struct go_function {
 	uint64_t start;
+	uint64_t size;
 	const char *name;
 	bool is_outermost;
 	bool switches_stacks;

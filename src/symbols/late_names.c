@@ -1,9 +1,7 @@
 #include "symbols/late_names.h"
 
 #include "arch/kernel_layout.h"
-#include "base/file.h"
-#include "base/message.h"
-#include "base/text.h"
+#include "symbols/module_files.h"
 #include "symbols/namer.h"
 #include "symbols/symbol_table.h"
 
@@ -13,58 +11,6 @@ struct job {
 	const id_vector *locations;
 	struct debug_search search;
 };
-
-static bool is_same_code(const struct elf_file *file, const void *wanted)
-{
-	const struct job *job = wanted;
-	const char *build_id = profile_text(job->profile, job->module->build_id);
-
-	return *build_id ? debug_files_has_build_id(file, build_id)
-			 : job->module->instance &&
-				   elf_file_code_checksum(file) == job->module->instance;
-}
-
-static struct elf_file *open_binary(const struct job *job)
-{
-	const char *path = profile_text(job->profile, job->module->path);
-	struct elf_file *file = debug_files_open(job->search, path, is_same_code, job);
-
-	/* People also gather their binaries in one flat folder for --symfs. */
-	if (!file && job->search.root != OWN_ROOT)
-		file = debug_files_open(job->search, text_base_name(path), is_same_code, job);
-	return file;
-}
-
-static struct elf_file *open_vmlinux(const struct job *job, const char *given)
-{
-	static const struct {
-		const char *before;
-		const char *after;
-	} places[] = {
-		{ "/usr/lib/debug/boot/vmlinux-", "" },
-		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
-		{ "/boot/vmlinux-", "" },
-		{ "/lib/modules/", "/build/vmlinux" },
-	};
-	const char *release = profile_fact(job->profile, FACT_KERNEL);
-	struct elf_file *file = NULL;
-
-	if (given) {
-		file = debug_files_open((struct debug_search){ .root = OWN_ROOT }, given,
-					is_same_code, job);
-		if (!file)
-			message("%s is not the recorded kernel, whose build id is %s; it is not "
-				"used",
-				given, profile_text(job->profile, job->module->build_id));
-	}
-	for (size_t i = 0; release && !file && i < COUNT_OF(places); i++) {
-		AUTO_FREE char *path =
-			string_format("%s%s%s", places[i].before, release, places[i].after);
-
-		file = debug_files_open(job->search, path, is_same_code, job);
-	}
-	return file ? file : debug_files_open(job->search, "vmlinux", is_same_code, job);
-}
 
 /*
  * The recorder did not know where the kernel started. Most locations are callers, and so lie in
@@ -139,8 +85,7 @@ static bool has_unnamed_locations(const struct job *job)
 static void improve_module(const struct job *job, const char *vmlinux)
 {
 	const struct module *module = job->module;
-	bool is_kernel = module->addressing == ADDRESS_KERNEL_TEXT ||
-			 module->addressing == ADDRESS_KERNEL_FLOATING;
+	bool is_kernel = module_is_kernel_image(module);
 	/* A recorder that was killed leaves locations that its names thread had not reached. */
 	bool has_gaps = has_unnamed_locations(job);
 
@@ -148,7 +93,7 @@ static void improve_module(const struct job *job, const char *vmlinux)
 	    (module->naming == NAMING_DEBUG && !has_gaps))
 		return;
 	struct namer *namer =
-		namer_create(is_kernel ? open_vmlinux(job, vmlinux) : open_binary(job),
+		namer_create(module_file_open(job->profile, module, job->search, vmlinux),
 			     profile_text(job->profile, module->path),
 			     profile_text(job->profile, module->build_id), job->search);
 	bool is_better = namer_quality(namer) > module->naming;

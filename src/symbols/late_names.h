@@ -4,8 +4,5 @@
 #include "model/profile.h"
 #include "symbols/debug_files.h"
 
-#define KERNEL_MODULE_PATH "[kernel.kallsyms]"
-#define FACT_KERNEL "kernel"
-
 /* `vmlinux` may be NULL; the usual places are searched too. A name never gets worse. */
 void late_names_apply(struct profile *profile, struct debug_search search, const char *vmlinux);

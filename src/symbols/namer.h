@@ -26,6 +26,9 @@ const struct elf_file *namer_file(const struct namer *namer);
 void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_start,
 		   struct arena *arena, source_names *names);
 
+/* Of the function that starts here; 0 if nothing says. */
+uint64_t namer_function_size(struct namer *namer, uint64_t start);
+
 /* Interns `names` and gives them to a location. */
 void name_location(struct profile *profile, location_id id, uint64_t function_start,
 		   const struct source_name *names, size_t count);

@@ -1,5 +1,7 @@
 #include "views/call_tree.h"
 
+#include "base/text.h"
+
 struct step {
 	string_id name;
 	uint32_t kind;
@@ -17,6 +19,8 @@ struct spelling {
 struct builder {
 	struct call_tree *tree;
 	struct call_tree_shape shape;
+	struct frame_cache cache;
+	bool is_before;
 	TABLE(struct spelling) spellings;
 	id_vector thread_names;
 	frame_vector frames;
@@ -25,7 +29,7 @@ struct builder {
 
 static string_id spell_anew(struct builder *builder, struct spelling spelling)
 {
-	struct frame_cache *cache = &builder->tree->cache;
+	struct frame_cache *cache = &builder->cache;
 	const char *name = frame_text(cache, spelling.name);
 	AUTO_FREE char *text =
 		spelling.file ? string_format("%s (%s:%u)", name, frame_text(cache, spelling.file),
@@ -34,7 +38,12 @@ static string_id spell_anew(struct builder *builder, struct spelling spelling)
 
 	for (char *next = text; builder->shape.is_for_folding && (next = strchr(next, ';'));)
 		*next = ':';
-	return strings_intern(&cache->texts, text);
+	/* A picture shows by colour what these marks in folded stacks say. */
+	if (!builder->shape.is_for_folding &&
+	    (text_ends_with(text, "_[k]") || text_ends_with(text, "_[j]") ||
+	     text_ends_with(text, "_[i]")))
+		text[strlen(text) - strlen("_[k]")] = '\0';
+	return strings_intern(&builder->tree->names, text);
 }
 
 static void add_step(struct builder *builder, struct spelling spelling, uint32_t kind)
@@ -50,7 +59,7 @@ static void add_step(struct builder *builder, struct spelling spelling, uint32_t
 
 static void trace_path(struct builder *builder, const struct tally_row *row)
 {
-	struct frame_cache *cache = &builder->tree->cache;
+	struct frame_cache *cache = &builder->cache;
 	string_id *thread_name = &builder->thread_names.items[row->thread];
 
 	builder->path.count = 0;
@@ -66,6 +75,8 @@ static void trace_path(struct builder *builder, const struct tally_row *row)
 		add_step(builder,
 			 (struct spelling){ .name = strings_intern(&cache->texts, CUT_FRAME_NAME) },
 			 MODULE_UNKNOWN);
+	if (builder->shape.hides_threads || (!row->thread && cache->profile->has_only_sums))
+		return;
 	if (!*thread_name)
 		*thread_name = frame_cache_thread_name(cache, row->thread);
 	add_step(builder, (struct spelling){ .name = *thread_name }, MODULE_UNKNOWN);
@@ -78,6 +89,7 @@ static void add_path(struct builder *builder, uint64_t weight)
 	uint32_t id = 0;
 
 	tree->nodes.items[0].total += weight;
+	tree->nodes.items[0].before += builder->is_before ? weight : 0;
 	for (size_t depth = 0; depth < length; depth++) {
 		struct step step =
 			builder->path
@@ -89,6 +101,7 @@ static void add_path(struct builder *builder, uint64_t weight)
 
 		id = table_intern(&tree->nodes, &node, offsetof(struct call_node, kind));
 		tree->nodes.items[id].total += weight;
+		tree->nodes.items[id].before += builder->is_before ? weight : 0;
 	}
 	tree->nodes.items[id].self += weight;
 }
@@ -101,7 +114,7 @@ static int compare_siblings(const void *left, const void *right, void *context)
 
 	if (a->parent != b->parent)
 		return COMPARE(a->parent, b->parent);
-	return strcmp(frame_text(&tree->cache, a->name), frame_text(&tree->cache, b->name));
+	return strcmp(call_node_name(tree, a), call_node_name(tree, b));
 }
 
 /*
@@ -111,14 +124,15 @@ static int compare_siblings(const void *left, const void *right, void *context)
 static void put_in_order(struct call_tree *tree)
 {
 	size_t count = tree->nodes.count;
-	AUTO_FREE uint32_t *sizes = NEW_ARRAY(uint32_t, count);
+	struct call_node *nodes = tree->nodes.items;
 	AUTO_FREE uint32_t *sorted = NEW_ARRAY(uint32_t, count);
 	AUTO_FREE uint32_t *last_place = NEW_ARRAY(uint32_t, count);
 
 	for (uint32_t id = (uint32_t)count - 1; id > 0; id--) {
-		sizes[tree->nodes.items[id].parent] += ++sizes[id];
+		nodes[nodes[id].parent].size += ++nodes[id].size;
 		sorted[id] = id;
 	}
+	nodes[0].size++;
 	qsort_r(sorted + 1, count - 1, sizeof(*sorted), compare_siblings, tree);
 	tree->order = (id_vector){ NEW_ARRAY(uint32_t, count), count, count };
 	for (size_t i = 1; i < count; i++) {
@@ -126,39 +140,69 @@ static void put_in_order(struct call_tree *tree)
 		uint32_t parent = tree->nodes.items[id].parent;
 
 		last_place[id] = last_place[parent] + 1;
-		last_place[parent] += sizes[id];
+		last_place[parent] += nodes[id].size;
 		tree->order.items[last_place[id]] = id;
 	}
 }
 
-void call_tree_init(struct call_tree *tree, const struct tally *tally, struct call_tree_shape shape)
+/* Each weight is multiplied by `scale`, unless that is 0. */
+static void add_tally(struct call_tree *tree, const struct tally *tally,
+		      struct call_tree_shape shape, double scale, bool is_before)
 {
-	struct builder builder = { .tree = tree, .shape = shape };
+	struct builder builder = { .tree = tree, .shape = shape, .is_before = is_before };
 
-	*tree = (struct call_tree){ 0 };
-	frame_cache_init(&tree->cache, tally->profile, shape.shows_inlined);
-	vector_push(&tree->nodes,
-		    { .parent = UINT32_MAX, .name = strings_intern(&tree->cache.texts, "all") });
+	frame_cache_init(&builder.cache, tally->profile, shape.shows_inlined);
 	builder.thread_names.items = NEW_ARRAY(uint32_t, tally->profile->threads.count);
 	vector_each(row, &tally->rows) {
+		uint64_t weight = shape.weight == WEIGHT_PERIOD ? row->period : row->samples;
+
 		if (row->event != shape.event)
 			continue;
-		frames_of_stack(&tree->cache, row->stack, &builder.frames);
-		if (!filter_accepts_any_frame(tally->filter, &tree->cache, &builder.frames))
+		frames_of_stack(&builder.cache, row->stack, &builder.frames);
+		if (!filter_accepts_any_frame(tally->filter, &builder.cache, &builder.frames))
 			continue;
 		trace_path(&builder, row);
-		add_path(&builder, shape.weight == WEIGHT_PERIOD ? row->period : row->samples);
+		add_path(&builder, scale > 0 ? (uint64_t)((double)weight * scale + 0.5) : weight);
 	}
-	put_in_order(tree);
+	frame_cache_deinit(&builder.cache);
 	table_deinit(&builder.spellings);
 	vector_deinit(&builder.thread_names);
 	vector_deinit(&builder.frames);
 	vector_deinit(&builder.path);
 }
 
+static void plant_root(struct call_tree *tree)
+{
+	*tree = (struct call_tree){ 0 };
+	strings_init(&tree->names);
+	vector_push(&tree->nodes,
+		    { .parent = UINT32_MAX, .name = strings_intern(&tree->names, "all") });
+}
+
+void call_tree_init(struct call_tree *tree, const struct tally *tally, struct call_tree_shape shape)
+{
+	plant_root(tree);
+	add_tally(tree, tally, shape, 0, false);
+	put_in_order(tree);
+}
+
+void call_tree_init_compared(struct call_tree *tree, const struct tally *const tallies[2],
+			     const struct call_tree_shape shapes[2])
+{
+	plant_root(tree);
+	for (size_t i = 0; i < 2; i++) {
+		struct tally_row total = tally_total(tallies[i], shapes[i].event);
+		uint64_t whole = shapes[i].weight == WEIGHT_PERIOD ? total.period : total.samples;
+
+		add_tally(tree, tallies[i], shapes[i], COMPARED_WEIGHT / (double)MAX(whole, 1),
+			  i == 0);
+	}
+	put_in_order(tree);
+}
+
 void call_tree_deinit(struct call_tree *tree)
 {
-	frame_cache_deinit(&tree->cache);
+	strings_deinit(&tree->names);
 	table_deinit(&tree->nodes);
 	vector_deinit(&tree->order);
 }

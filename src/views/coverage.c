@@ -17,15 +17,15 @@ void coverage_deinit(struct coverage *coverage)
 void coverage_add(struct coverage *coverage, const struct profile *profile,
 		  const struct sample *sample)
 {
-	coverage->samples++;
-	coverage->cuts[sample->cut]++;
+	coverage->samples += sample->count;
+	coverage->cuts[sample->cut] += sample->count;
 	if (!sample->event)
 		*(profile->threads.items[sample->thread].tid ? &coverage->busy_period
 							     : &coverage->idle_period) +=
 			sample->period;
 	while (coverage->by_stack.count <= sample->stack)
 		vector_push(&coverage->by_stack, 0);
-	coverage->by_stack.items[sample->stack]++;
+	coverage->by_stack.items[sample->stack] += sample->count;
 }
 
 double coverage_whole_percent(const struct coverage *coverage)
@@ -45,7 +45,8 @@ void say_to_user(void *context, const char *sentence)
 void coverage_explain_notes(const struct profile *profile, sentence_sink say, void *context)
 {
 	vector_each(fact, &profile->facts) {
-		if (!strcmp(profile_text(profile, fact->key), FACT_NOTE))
+		if (!strcmp(profile_text(profile, fact->key), FACT_NOTE) ||
+		    !strcmp(profile_text(profile, fact->key), FACT_GAP))
 			say(context, profile_text(profile, fact->value));
 	}
 }
@@ -82,12 +83,13 @@ void coverage_explain_gaps(const struct coverage *coverage, const struct profile
 				   "out or being switched",
 		[CUT_FRAME_POINTERS] =
 			"cut where the frame pointers end; record without --call-graph fp",
+		[CUT_FORBIDDEN] = "cut because this user may not read the mappings of a process "
+				  "that was already running; run with sudo, or add CAP_SYS_PTRACE",
 		[CUT_DAMAGED] = "cut by damage to the file",
 	};
 
 	say_count(say, context, profile->losses[LOSS_SAMPLES], "sample",
-		  "lost because a buffer was full; lower -F or raise -c, or run with sudo for "
-		  "larger buffers");
+		  "lost because a buffer was full; lower -F, or raise -c");
 	say_count(say, context, profile->losses[LOSS_PROCESS_RECORDS], "process record",
 		  "lost, so some stacks may be cut or misnamed; give Sonde more CPU time, or "
 		  "narrow the target");
@@ -145,7 +147,7 @@ static char *advice_for(const struct profile *profile, const struct module *modu
 
 	if (module->problem)
 		return string_copy(profile_text(profile, module->problem));
-	if (module->kind != MODULE_NATIVE || *path != '/' || module->naming == NAMING_DEBUG)
+	if (module->addressing != ADDRESS_LINKED || *path != '/' || module->naming == NAMING_DEBUG)
 		return NULL;
 	if (!module->build_id)
 		return string_copy("put an unstripped copy in a folder and read the recording with "
@@ -153,8 +155,8 @@ static char *advice_for(const struct profile *profile, const struct module *modu
 	bool is_glibc = text_starts_with(text_base_name(path), "libc.so") ||
 			text_starts_with(text_base_name(path), "ld-linux");
 
-	return string_format("install %s or set DEBUGINFOD_URLS, or give an unstripped copy with "
-			     "--symfs (build id %s)",
+	return string_format("install %s, use a debuginfod server that has it (DEBUGINFOD_URLS), "
+			     "or give an unstripped copy with --symfs (build id %s)",
 			     is_glibc ? "libc6-dbg" : "its debug package",
 			     profile_text(profile, module->build_id));
 }

@@ -28,14 +28,23 @@ static bool allows_text(const text_vector *texts, const char *text)
 	return !texts->count;
 }
 
-/* A C++ function may be given without its parameters. */
+bool name_means(const char *wanted, const char *name)
+{
+	return text_starts_with(name, wanted) && strchr("(<", name[strlen(wanted)]);
+}
+
 static bool allows_symbol(const text_vector *symbols, const char *name)
 {
 	vector_each(wanted, symbols) {
-		if (text_starts_with(name, *wanted) && name[strlen(*wanted)] == '(')
+		if (name_means(*wanted, name))
 			return true;
 	}
-	return allows_text(symbols, name);
+	return !symbols->count;
+}
+
+static bool is_hidden(const struct hidden_parts *hides, const struct module *module)
+{
+	return module->kind == MODULE_KERNEL ? hides->hides_kernel : hides->hides_user;
 }
 
 bool filter_accepts_sample(const struct filter *filter, const struct profile *profile,
@@ -44,6 +53,14 @@ bool filter_accepts_sample(const struct filter *filter, const struct profile *pr
 	const struct thread *thread = &profile->threads.items[sample->thread];
 	uint64_t elapsed = sample->time - MIN(sample->time, profile->start_time);
 
+	if ((filter->hides.hides_idle && !thread->tid) ||
+	    ((filter->hides.hides_user || filter->hides.hides_kernel) &&
+	     is_hidden(&filter->hides,
+		       &profile->modules
+				.items[profile->locations
+					       .items[profile->stacks.items[sample->stack].location]
+					       .module])))
+		return false;
 	return allows_id(&filter->pids, (uint32_t)thread->pid) &&
 	       allows_id(&filter->tids, (uint32_t)thread->tid) &&
 	       allows_id(&filter->cpus, sample->cpu) &&
@@ -54,10 +71,11 @@ bool filter_accepts_sample(const struct filter *filter, const struct profile *pr
 bool filter_accepts_frame(const struct filter *filter, const struct frame_cache *cache,
 			  const struct frame *frame)
 {
-	const char *path =
-		profile_text(cache->profile, cache->profile->modules.items[frame->module].path);
+	const struct module *module = &cache->profile->modules.items[frame->module];
+	const char *path = profile_text(cache->profile, module->path);
 
-	return (allows_text(&filter->libraries, frame_text(cache, frame->library)) ||
+	return !is_hidden(&filter->hides, module) &&
+	       (allows_text(&filter->libraries, frame_text(cache, frame->library)) ||
 		allows_text(&filter->libraries, path)) &&
 	       allows_symbol(&filter->symbols, frame_text(cache, frame->name));
 }

@@ -3,6 +3,12 @@
 
 #include "views/frames.h"
 
+struct hidden_parts {
+	bool hides_idle;
+	bool hides_user; /* samples that ended there, and such rows of a table */
+	bool hides_kernel;
+};
+
 /* An empty list allows all, so all zeroes filters nothing. */
 struct filter {
 	id_vector pids; /* sorted */
@@ -13,6 +19,7 @@ struct filter {
 	text_vector symbols;
 	uint64_t from;	/* nanoseconds since the recording began */
 	uint64_t until; /* 0 for the end */
+	struct hidden_parts hides;
 	struct arena texts;
 };
 
@@ -26,3 +33,5 @@ bool filter_accepts_frame(const struct filter *filter, const struct frame_cache 
 			  const struct frame *frame);
 bool filter_accepts_any_frame(const struct filter *filter, const struct frame_cache *cache,
 			      const frame_vector *frames);
+/* A C++ function may be given without its template arguments and parameters. */
+bool name_means(const char *wanted, const char *name);

@@ -2,6 +2,9 @@
  * The file holds the graph twice: as plain shapes, for viewers that run no script, and as data,
  * from which web/flame.js redraws it. Zooming then shows frames too narrow to have been drawn.
  * Names appear only as escaped text, never inside the script.
+ *
+ * In a comparison, a frame is as wide as the mean of its two shares. So what has vanished and what
+ * is new both stay in their places.
  */
 #include "views/flame.h"
 
@@ -12,37 +15,48 @@
 #include "base/text.h"
 
 /* In pixels. */
-#define ROW_HEIGHT 17
+#define USUAL_ROW_HEIGHT 17
 #define HEADER_HEIGHT 56
 #define CHARACTER_WIDTH 7.25
-#define NOMINAL_WIDTH 1200.0
+#define USUAL_WIDTH 1200
 #define NARROWEST_FRAME 0.1
 #define LABEL_PADDING 6
 #define SHORTEST_LABEL 3
+#define KEY_SPACING 84
 #define ELLIPSIS "\xe2\x80\xa6"
 /* Browsers slow down beyond this, so the rarest frames are left out of the data. */
 #define NODE_LIMIT 500000
 
 struct look {
 	string_id name;
-	uint32_t kind;
+	uint32_t colour;
+	string_id amount; /* in a comparison; else the script words it */
 };
 
 struct drawing {
-	const struct tally *tally;
-	struct call_tree_shape shape;
+	const struct call_tree *tree;
 	struct flame_style style;
-	struct call_tree tree;
+	uint64_t width;
 	uint64_t total;
+	uint64_t largest_change;
 	uint32_t rows;
-	const char *unit;
 	struct output *output;
 	struct buffer *out;
 };
 
-static const struct call_node *node_at(const struct drawing *drawing, size_t place)
+static bool has_ending(const char *path, const char *ending)
 {
-	return &drawing->tree.nodes.items[drawing->tree.order.items[place]];
+	return strrchr(path, '.') && !strcasecmp(strrchr(path, '.'), ending);
+}
+
+bool flame_is_page(const char *path)
+{
+	return has_ending(path, ".html");
+}
+
+bool flame_is_picture(const char *path)
+{
+	return has_ending(path, ".svg") || flame_is_page(path);
 }
 
 static double share_of(const struct drawing *drawing, uint64_t weight)
@@ -50,9 +64,57 @@ static double share_of(const struct drawing *drawing, uint64_t weight)
 	return percent(weight, drawing->total);
 }
 
-static bool is_wide_enough(const struct drawing *drawing, const struct call_node *node)
+static double pixels_of(const struct drawing *drawing, uint64_t weight)
 {
-	return share_of(drawing, node->total) / 100 * NOMINAL_WIDTH >= NARROWEST_FRAME;
+	return share_of(drawing, weight) / 100 * (double)drawing->width;
+}
+
+static bool is_wanted(const struct drawing *drawing, const struct call_node *node)
+{
+	return pixels_of(drawing, node->total) >= drawing->style.least_width &&
+	       share_of(drawing, node->total) >= drawing->style.least_percent;
+}
+
+static bool is_drawn(const struct drawing *drawing, const struct call_node *node)
+{
+	return is_wanted(drawing, node) && pixels_of(drawing, node->total) >= NARROWEST_FRAME;
+}
+
+static int64_t change_of(const struct call_node *node)
+{
+	return (int64_t)(node->total - 2 * node->before);
+}
+
+static uint32_t colour_of(const struct drawing *drawing, const struct call_node *node)
+{
+	if (!drawing->style.is_comparison)
+		return palette_colour(drawing->style.palette, node->kind,
+				      call_node_name(drawing->tree, node));
+	if (node->before == node->total)
+		return VANISHED_COLOUR;
+	return palette_change_colour((double)change_of(node) /
+				     (double)MAX(drawing->largest_change, 1));
+}
+
+/* What follows the name in a tooltip. */
+static void append_amount(const struct drawing *drawing, const struct call_node *node,
+			  struct buffer *text)
+{
+	double before = percent(node->before, COMPARED_WEIGHT);
+	double after = percent(node->total - node->before, COMPARED_WEIGHT);
+
+	if (drawing->style.is_comparison) {
+		const char *fate = node->before == node->total ? ", vanished" : "";
+
+		buffer_format(text, " (%.2f%% before, %.2f%% after, %+.2f%s)", before, after,
+			      after - before, node->before ? fate : ", new");
+		return;
+	}
+	buffer_append_text(text, " (");
+	text_append_count(text, node->total, drawing->style.decimals);
+	buffer_append_byte(text, ' ');
+	text_append_printable(text, drawing->style.unit);
+	buffer_format(text, ", %.2f%%)", share_of(drawing, node->total));
 }
 
 static void append_text(struct buffer *out, const char *raw)
@@ -63,9 +125,9 @@ static void append_text(struct buffer *out, const char *raw)
 	text_append_xml(out, buffer_text(&printable));
 }
 
-static void append_label(struct buffer *out, const char *name, double share)
+static void append_label(struct buffer *out, const char *name, double pixels)
 {
-	double room = (share / 100 * NOMINAL_WIDTH - LABEL_PADDING) / CHARACTER_WIDTH;
+	double room = (pixels - LABEL_PADDING) / CHARACTER_WIDTH;
 
 	if (room < SHORTEST_LABEL)
 		return;
@@ -80,25 +142,26 @@ static void append_label(struct buffer *out, const char *name, double share)
 
 static void draw_frame(const struct drawing *drawing, const struct call_node *node, uint64_t start)
 {
-	const char *name = frame_text(&drawing->tree.cache, node->name);
-	uint32_t y = HEADER_HEIGHT + ROW_HEIGHT * (drawing->style.is_icicle
-							   ? node->depth
-							   : drawing->rows - 1 - node->depth);
-	double share = share_of(drawing, node->total);
+	const char *name = call_node_name(drawing->tree, node);
+	uint64_t height = drawing->style.row_height;
+	uint64_t y =
+		HEADER_HEIGHT +
+		height * (drawing->style.is_icicle ? node->depth : drawing->rows - 1 - node->depth);
 	double x = share_of(drawing, start);
 	struct buffer *out = drawing->out;
+	LOCAL_BUFFER(tooltip);
 
+	buffer_append_text(&tooltip, name);
+	append_amount(drawing, node, &tooltip);
 	buffer_append_text(out, "<g><title>");
-	text_append_xml(out, name);
-	buffer_format(out, " (%" PRIu64 " ", node->total);
-	append_text(out, drawing->unit);
-	buffer_format(out,
-		      ", %.2f%%)</title><rect x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\" "
-		      "fill=\"#%06x\"/>",
-		      share, x, y, share, ROW_HEIGHT - 1,
-		      palette_colour(drawing->style.palette, node->kind, name));
-	buffer_format(out, "<text x=\"%.4f%%\" y=\"%u\" dx=\"3\" dy=\"12\">", x, y);
-	append_label(out, name, share);
+	text_append_xml(out, buffer_text(&tooltip));
+	buffer_format(out, "</title><rect x=\"%.4f%%\" y=\"%" PRIu64 "\" width=\"%.4f%%\"", x, y,
+		      share_of(drawing, node->total));
+	buffer_format(out, " height=\"%" PRIu64 "\" fill=\"#%06x\"/>", height - 1,
+		      colour_of(drawing, node));
+	buffer_format(out, "<text x=\"%.4f%%\" y=\"%" PRIu64 "\" dx=\"3\" dy=\"4\">", x,
+		      y + height / 2);
+	append_label(out, name, pixels_of(drawing, node->total));
 	buffer_append_text(out, "</text></g>\n");
 	output_drain(drawing->output);
 }
@@ -109,69 +172,83 @@ static void draw_frames(const struct drawing *drawing)
 
 	vector_push(&next_start, 0);
 	buffer_append_text(drawing->out, "<g id=\"frames\">\n");
-	for (size_t place = 0; place < drawing->tree.order.count; place++) {
-		const struct call_node *node = node_at(drawing, place);
+	for (size_t place = 0; place < drawing->tree->order.count; place++) {
+		const struct call_node *node = call_tree_at(drawing->tree, place);
 		uint64_t start = next_start.items[node->depth];
 
 		next_start.items[node->depth] += node->total;
 		next_start.count = node->depth + 1;
 		vector_push(&next_start, start);
-		if (is_wide_enough(drawing, node))
+		if (is_drawn(drawing, node))
 			draw_frame(drawing, node, start);
 	}
 	buffer_append_text(drawing->out, "</g>\n");
 }
 
-static const char *title_of(const struct drawing *drawing)
+char *flame_describe(const struct tally *tally, uint16_t event)
 {
-	const char *title = drawing->style.title
-				    ? drawing->style.title
-				    : profile_fact(drawing->tally->profile, FACT_TARGET);
+	const struct profile *profile = tally->profile;
+	uint64_t samples = tally_total(tally, event).samples;
+	struct buffer text = { 0 };
 
-	return title ? title : "Flame graph";
+	if (!samples || profile->has_only_sums)
+		return string_copy("");
+	buffer_format(&text, "%" PRIu64 " sample%s of %s", samples, text_plural(samples),
+		      profile_text(profile, profile->events.items[event].name));
+	if (profile->end_time > profile->start_time)
+		buffer_format(&text, " in %.2f s",
+			      seconds_of(profile->end_time - profile->start_time));
+	if (!profile->has_unjudged_stacks)
+		buffer_format(&text, "; %.1f%% whole stacks",
+			      coverage_whole_percent(&tally->coverage));
+	if (!profile->has_unjudged_stacks || profile->losses[LOSS_SAMPLES])
+		buffer_format(&text, "; %" PRIu64 " lost", profile->losses[LOSS_SAMPLES]);
+	return buffer_text(&text);
 }
 
-static char *describe(const struct drawing *drawing)
+static void draw_legend(const struct drawing *drawing)
 {
-	const struct profile *profile = drawing->tally->profile;
-	const struct coverage *coverage = &drawing->tally->coverage;
-	uint16_t event = drawing->shape.event;
-	uint64_t samples = tally_total(drawing->tally, event).samples;
+	const struct palette *palette = drawing->style.palette;
+	bool compares = drawing->style.is_comparison;
+	const struct {
+		const char *meaning;
+		uint32_t colour;
+	} keys[] = {
+		{ compares ? "more" : "native",
+		  compares ? palette_change_colour(1)
+			   : palette_colour(palette, MODULE_NATIVE, "") },
+		{ compares ? "less" : "kernel",
+		  compares ? palette_change_colour(-1)
+			   : palette_colour(palette, MODULE_KERNEL, "") },
+		{ compares ? "vanished" : "JIT",
+		  compares ? VANISHED_COLOUR : palette_colour(palette, MODULE_JIT, "") },
+	};
 
-	if (!drawing->total)
-		return string_copy("There are no samples to draw.");
-	return string_format("%" PRIu64 " sample%s of %s in %.2f s; %.1f%% whole stacks; %" PRIu64
-			     " lost",
-			     samples, text_plural(samples),
-			     profile_text(profile, profile->events.items[event].name),
-			     seconds_of(profile->end_time - profile->start_time),
-			     coverage_whole_percent(coverage), profile->losses[LOSS_SAMPLES]);
+	buffer_append_text(drawing->out, "<svg id=\"legend\" x=\"100%\" overflow=\"visible\">");
+	for (int i = 0; i < (int)COUNT_OF(keys); i++) {
+		int x = (i - (int)COUNT_OF(keys)) * KEY_SPACING;
+
+		buffer_format(drawing->out,
+			      "<rect x=\"%d\" y=\"32\" width=\"12\" height=\"12\" fill=\"#%06x\"/>",
+			      x, keys[i].colour);
+		buffer_format(drawing->out, "<text x=\"%d\" dx=\"16\" y=\"42\">%s</text>", x,
+			      keys[i].meaning);
+	}
+	buffer_append_text(drawing->out, "</svg>");
 }
 
 static void draw_header(const struct drawing *drawing)
 {
-	static const char *const kinds[MODULE_KIND_COUNT] = {
-		[MODULE_NATIVE] = "native", [MODULE_KERNEL] = "kernel", [MODULE_JIT] = "JIT"
-	};
-	const int key_spacing = 72;
-	AUTO_FREE char *description = describe(drawing);
 	struct buffer *out = drawing->out;
 
 	buffer_append_text(out, "<g id=\"header\"><text id=\"title\" x=\"10\" y=\"23\">");
-	append_text(out, title_of(drawing));
+	append_text(out, drawing->style.title);
 	buffer_append_text(out, "</text>\n<text id=\"subtitle\" x=\"10\" y=\"42\">");
-	append_text(out, description);
-	buffer_append_text(out, "</text>\n<svg id=\"legend\" x=\"100%\" overflow=\"visible\">");
-	for (int kind = MODULE_NATIVE; kind < MODULE_KIND_COUNT; kind++) {
-		int x = (kind - MODULE_KIND_COUNT) * key_spacing;
-
-		buffer_format(out,
-			      "<rect x=\"%d\" y=\"32\" width=\"12\" height=\"12\" "
-			      "fill=\"#%06x\"/><text x=\"%d\" dx=\"16\" y=\"42\">%s</text>",
-			      x, palette_colour(drawing->style.palette, (enum module_kind)kind, ""),
-			      x, kinds[kind]);
-	}
-	buffer_append_text(out, "</svg></g>\n");
+	append_text(out,
+		    drawing->total ? drawing->style.subtitle : "There are no samples to draw.");
+	buffer_append_text(out, "</text>\n");
+	draw_legend(drawing);
+	buffer_append_text(out, "</g>\n");
 }
 
 /* The least weight that keeps the data within its limit. */
@@ -180,72 +257,91 @@ static uint64_t least_weight_kept(const struct drawing *drawing)
 	for (uint64_t least = 0;; least = least * 2 + 1) {
 		size_t kept = 0;
 
-		vector_each(node, &drawing->tree.nodes)
+		vector_each(node, &drawing->tree->nodes)
 			kept += node->total >= least;
 		if (kept <= NODE_LIMIT || least >= drawing->total / 2)
 			return least;
 	}
 }
 
-/* Each node is three numbers, in tree order: its look, its depth and its weight. */
-static void write_data(const struct drawing *drawing)
+/* Each node is three numbers, in tree order: its look, its depth and its weight. Returns how many.
+ */
+static size_t append_nodes(const struct drawing *drawing, struct buffer *json)
 {
 	uint64_t least = least_weight_kept(drawing);
 	TABLE(struct look) looks = { 0 };
+	struct strings amounts;
+	size_t count = 0;
+
+	strings_init(&amounts);
+	buffer_append_text(json, "\"nodes\":[");
+	for (size_t place = 0; place < drawing->tree->order.count; place++) {
+		const struct call_node *node = call_tree_at(drawing->tree, place);
+		LOCAL_BUFFER(amount);
+
+		if (place && (node->total < least || !is_wanted(drawing, node)))
+			continue;
+		if (drawing->style.is_comparison)
+			append_amount(drawing, node, &amount);
+		struct look look = { node->name, colour_of(drawing, node),
+				     strings_intern_sized(&amounts, amount.data, amount.size) };
+
+		buffer_format(json, "%s%u,%u,%" PRIu64, count++ ? "," : "",
+			      table_intern(&looks, &look, sizeof(look)), node->depth, node->total);
+	}
+	buffer_append_text(json, "],\n\"looks\":[");
+	vector_each(look, &looks) {
+		buffer_append_text(json, look == looks.items ? "[" : ",\n[");
+		text_append_json(json, strings_get(&drawing->tree->names, look->name));
+		buffer_format(json, ",\"#%06x\",\"%s\"]", look->colour,
+			      strings_get(&amounts, look->amount));
+	}
+	buffer_append_text(json, "],\n");
+	table_deinit(&looks);
+	strings_deinit(&amounts);
+	return count;
+}
+
+static void write_data(const struct drawing *drawing)
+{
+	const struct flame_style *style = &drawing->style;
 	LOCAL_BUFFER(unit);
 	LOCAL_BUFFER(json);
 
-	buffer_format(&json, "{\"rowHeight\":%d,\"characterWidth\":%g,", ROW_HEIGHT,
-		      CHARACTER_WIDTH);
-	buffer_format(&json, "\"icicle\":%d,\"reversed\":%d,\"complete\":%d,\"unit\":",
-		      drawing->style.is_icicle, drawing->shape.is_reversed, !least);
-	text_append_printable(&unit, drawing->unit);
+	buffer_append_byte(&json, '{');
+	bool is_complete = append_nodes(drawing, &json) == drawing->tree->order.count;
+
+	buffer_format(&json, "\"rowHeight\":%" PRIu64 ",\"characterWidth\":%g,\"fixedWidth\":%d,",
+		      style->row_height, CHARACTER_WIDTH, style->width != 0);
+	buffer_format(&json, "\"icicle\":%d,\"reversed\":%d,\"reversible\":%d,", style->is_icicle,
+		      style->is_reversed, is_complete && !style->is_comparison);
+	buffer_format(&json, "\"decimals\":%u,\"unit\":", style->decimals);
+	text_append_printable(&unit, style->unit);
 	text_append_json(&json, buffer_text(&unit));
-	buffer_append_text(&json, ",\n\"nodes\":[");
-	for (size_t place = 0; place < drawing->tree.order.count; place++) {
-		const struct call_node *node = node_at(drawing, place);
-		struct look look = { node->name, node->kind };
-
-		if (node->total >= least)
-			buffer_format(&json, "%s%u,%u,%" PRIu64, place ? "," : "",
-				      table_intern(&looks, &look, sizeof(look)), node->depth,
-				      node->total);
-	}
-	buffer_append_text(&json, "],\n\"looks\":[");
-	vector_each(look, &looks) {
-		const char *name = frame_text(&drawing->tree.cache, look->name);
-
-		buffer_append_text(&json, look == looks.items ? "[" : ",\n[");
-		text_append_json(&json, name);
-		buffer_format(&json, ",\"#%06x\"]",
-			      palette_colour(drawing->style.palette, look->kind, name));
-	}
-	buffer_append_text(&json, "]}");
+	buffer_append_byte(&json, '}');
 	buffer_append_text(drawing->out, "<metadata id=\"profile\">");
 	text_append_xml(drawing->out, buffer_text(&json));
 	buffer_append_text(drawing->out, "</metadata>\n");
-	table_deinit(&looks);
 }
 
 static void write_document(const struct drawing *drawing, bool is_page)
 {
+	uint64_t height = HEADER_HEIGHT + (drawing->rows + 1) * drawing->style.row_height;
 	struct buffer *out = drawing->out;
 
 	if (is_page) {
 		buffer_append_text(out, "<!DOCTYPE html>\n<meta charset=\"utf-8\">\n<title>");
-		append_text(out, title_of(drawing));
+		append_text(out, drawing->style.title);
 		buffer_append_text(out, "</title>\n");
 	} else {
 		buffer_append_text(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
 	}
-	buffer_format(out,
-		      "<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\" width=\"%.0f\" "
-		      "height=\"%u\">\n",
-		      NOMINAL_WIDTH, HEADER_HEIGHT + (drawing->rows + 1) * ROW_HEIGHT);
-	buffer_format(out,
-		      "<style><![CDATA[\n%s]]></style>\n<rect class=\"paper\" width=\"100%%\" "
-		      "height=\"100%%\"/>\n",
+	buffer_append_text(out, "<svg xmlns=\"http://www.w3.org/2000/svg\" id=\"flame\"");
+	buffer_format(out, " width=\"%" PRIu64 "\" height=\"%" PRIu64 "\">\n", drawing->width,
+		      height);
+	buffer_format(out, "<style><![CDATA[\n%s]]></style>\n",
 		      (const char *)embedded_flame_css.data);
+	buffer_append_text(out, "<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n");
 	draw_frames(drawing);
 	draw_header(drawing);
 	write_data(drawing);
@@ -253,30 +349,26 @@ static void write_document(const struct drawing *drawing, bool is_page)
 		      (const char *)embedded_flame_js.data);
 }
 
-uint64_t flame_write(const struct tally *tally, struct call_tree_shape shape,
-		     struct flame_style style, struct output *output)
+void flame_write(const struct call_tree *tree, struct flame_style style, struct output *output)
 {
-	struct drawing drawing = { .tally = tally,
-				   .shape = shape,
-				   .style = style,
-				   .unit = "samples",
+	style.title = style.title ? style.title : "Flame graph";
+	style.subtitle = style.subtitle ? style.subtitle : "";
+	style.unit = style.unit ? style.unit : "samples";
+	style.palette = style.palette ? style.palette : palette_find(NULL);
+	style.row_height = style.row_height ? style.row_height : USUAL_ROW_HEIGHT;
+	struct drawing drawing = { tree,
+				   style,
+				   style.width ? style.width : USUAL_WIDTH,
+				   tree->nodes.items[0].total,
 				   .output = output,
 				   .out = &output->pending };
 
-	call_tree_init(&drawing.tree, tally, shape);
-	drawing.total = drawing.tree.nodes.items[0].total;
-	if (shape.weight == WEIGHT_PERIOD && drawing.total) {
-		const struct event *event = &tally->profile->events.items[shape.event];
-
-		drawing.unit = profile_event_is_clock(tally->profile, event)
-				       ? "ns"
-				       : profile_text(tally->profile, event->name);
-	}
-	vector_each(node, &drawing.tree.nodes) {
-		if (is_wide_enough(&drawing, node))
+	vector_each(node, &tree->nodes) {
+		if (is_drawn(&drawing, node))
 			drawing.rows = MAX(drawing.rows, node->depth + 1);
+		if (style.is_comparison)
+			drawing.largest_change =
+				MAX(drawing.largest_change, (uint64_t)llabs(change_of(node)));
 	}
-	write_document(&drawing, text_ends_with(output->path, ".html"));
-	call_tree_deinit(&drawing.tree);
-	return drawing.total;
+	write_document(&drawing, flame_is_page(output->path));
 }

@@ -5,13 +5,27 @@
 #include "views/call_tree.h"
 #include "views/palette.h"
 
+/* Where a field is 0 or NULL, it has a default. */
 struct flame_style {
-	const char *title; /* NULL for the recording's target */
+	const char *title;
+	const char *subtitle;
+	const char *unit; /* of the weights */
 	const struct palette *palette;
-	bool is_icicle; /* the root at the top */
+	uint64_t width; /* in pixels; else it fills the window */
+	uint64_t row_height;
+	double least_width; /* frames narrower than this many pixels are left out */
+	double least_percent;
+	unsigned decimals;  /* of the weights */
+	bool is_icicle;	    /* the root at the top */
+	bool is_reversed;   /* the tree is */
+	bool is_comparison; /* the tree is one */
 };
 
-/* Writes an HTML page around the SVG if the output's name ends in .html. Returns the weight drawn.
- */
-uint64_t flame_write(const struct tally *tally, struct call_tree_shape shape,
-		     struct flame_style style, struct output *output);
+bool flame_is_page(const char *path);
+/* Whether the name ends in .svg or .html. */
+bool flame_is_picture(const char *path);
+
+/* Writes an HTML page around the SVG if the output's name ends in .html. */
+void flame_write(const struct call_tree *tree, struct flame_style style, struct output *output);
+/* A subtitle that says how much was sampled, and how well. The caller frees it. */
+char *flame_describe(const struct tally *tally, uint16_t event);

@@ -5,4 +5,4 @@
 #include "views/call_tree.h"
 
 /* The tree must have been made for folding. */
-void fold_write(const struct call_tree *tree, struct output *output);
+void fold_write(const struct call_tree *tree, unsigned decimals, struct output *output);

@@ -100,20 +100,26 @@ static struct frame_range build_frames(struct frame_cache *cache, const struct l
 	return range;
 }
 
-void frames_of_stack(struct frame_cache *cache, stack_id stack, frame_vector *frames)
+struct frame_range frames_of_location(struct frame_cache *cache, location_id id)
+{
+	if (!cache->by_location[id].count)
+		cache->by_location[id] = build_frames(cache, &cache->profile->locations.items[id]);
+	return cache->by_location[id];
+}
+
+void frames_of_stack_top(struct frame_cache *cache, stack_id stack, size_t locations,
+			 frame_vector *frames)
 {
 	const struct profile *profile = cache->profile;
 
 	frames->count = 0;
 	/* The empty stack yields its location, which is the unknown one. */
 	do {
-		location_id id = profile->stacks.items[stack].location;
-		struct frame_range *range = &cache->by_location[id];
+		struct frame_range range =
+			frames_of_location(cache, profile->stacks.items[stack].location);
 
-		if (!range->count)
-			*range = build_frames(cache, &profile->locations.items[id]);
-		for (uint32_t i = 0; i < range->count; i++)
-			vector_push(frames, cache->frames.items[range->first + i]);
+		for (uint32_t i = 0; i < range.count; i++)
+			vector_push(frames, cache->frames.items[range.first + i]);
 		stack = stack ? profile->stacks.items[stack].caller : 0;
-	} while (stack);
+	} while (stack && --locations);
 }

@@ -33,8 +33,17 @@ struct frame_cache {
 void frame_cache_init(struct frame_cache *cache, const struct profile *profile, bool shows_inlined);
 void frame_cache_deinit(struct frame_cache *cache);
 
-/* Replaces `frames` with those of a stack, innermost first. */
-void frames_of_stack(struct frame_cache *cache, stack_id stack, frame_vector *frames);
+/* In the cache's `frames`, innermost first. There is at least one. */
+struct frame_range frames_of_location(struct frame_cache *cache, location_id id);
+/* Replaces `frames` with those of a stack's innermost locations, innermost first. */
+void frames_of_stack_top(struct frame_cache *cache, stack_id stack, size_t locations,
+			 frame_vector *frames);
+
+static inline void frames_of_stack(struct frame_cache *cache, stack_id stack, frame_vector *frames)
+{
+	frames_of_stack_top(cache, stack, SIZE_MAX, frames);
+}
+
 string_id frame_cache_intern(struct frame_cache *cache, const char *raw_text);
 string_id frame_cache_format(struct frame_cache *cache, const char *format, ...) PRINTF_LIKE(2);
 string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread);

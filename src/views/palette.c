@@ -26,11 +26,14 @@ struct palette {
 };
 
 static const struct palette palettes[] = {
-	{ "hot", &fire, &blue, &green },      { "mem", &green, &blue, &yellow },
-	{ "io", &blue, &orange, &green },     { "red", &red, &blue, &green },
-	{ "orange", &orange, &blue, &green }, { "yellow", &yellow, &blue, &green },
-	{ "green", &green, &blue, &yellow },  { "aqua", &aqua, &orange, &purple },
-	{ "blue", &blue, &orange, &green },   { "purple", &purple, &orange, &green },
+	{ "hot", &fire, &blue, &green },       { "mem", &green, &blue, &yellow },
+	{ "io", &blue, &orange, &green },      { "red", &red, &blue, &green },
+	{ "orange", &orange, &blue, &green },  { "yellow", &yellow, &blue, &green },
+	{ "green", &green, &blue, &yellow },   { "aqua", &aqua, &orange, &purple },
+	{ "blue", &blue, &orange, &green },    { "purple", &purple, &orange, &green },
+	{ "wakeup", &aqua, &orange, &purple }, { "chain", &blue, &aqua, &green },
+	{ "java", &red, &orange, &green },     { "js", &red, &orange, &green },
+	{ "perl", &red, &orange, &green },
 };
 
 const struct palette *palette_find(const char *name)
@@ -42,6 +45,19 @@ const struct palette *palette_find(const char *name)
 	return NULL;
 }
 
+static uint32_t blend(struct shades shades, uint8_t mix)
+{
+	uint32_t colour = 0;
+
+	for (unsigned shift = 0; shift <= 16; shift += 8) {
+		uint32_t from = shades.from >> shift & UINT8_MAX;
+		uint32_t to = shades.to >> shift & UINT8_MAX;
+
+		colour |= (from * (UINT8_MAX - mix) + to * mix) / UINT8_MAX << shift;
+	}
+	return colour;
+}
+
 uint32_t palette_colour(const struct palette *palette, enum module_kind kind, const char *name)
 {
 	const struct shades *by_kind[MODULE_KIND_COUNT] = {
@@ -50,14 +66,14 @@ uint32_t palette_colour(const struct palette *palette, enum module_kind kind, co
 		[MODULE_KERNEL] = palette->kernel,
 		[MODULE_JIT] = palette->generated,
 	};
-	uint32_t mix = crc32_z(0, (const unsigned char *)name, strlen(name)) & UINT8_MAX;
-	uint32_t colour = 0;
 
-	for (unsigned shift = 0; shift <= 16; shift += 8) {
-		uint32_t from = by_kind[kind]->from >> shift & UINT8_MAX;
-		uint32_t to = by_kind[kind]->to >> shift & UINT8_MAX;
+	return blend(*by_kind[kind],
+		     (uint8_t)crc32_z(0, (const unsigned char *)name, strlen(name)));
+}
 
-		colour |= (from * (UINT8_MAX - mix) + to * mix) / UINT8_MAX << shift;
-	}
-	return colour;
+uint32_t palette_change_colour(double change)
+{
+	struct shades shades = { 0xe8e6e2, change > 0 ? 0xf0524a : 0x4f8fe8 };
+
+	return blend(shades, (uint8_t)(MIN(change > 0 ? change : -change, 1) * UINT8_MAX));
 }

@@ -6,9 +6,15 @@
 
 struct palette;
 
-#define PALETTE_NAMES "hot, mem, io, red, orange, yellow, green, aqua, blue, purple"
+#define PALETTE_NAMES                                                                              \
+	"hot, mem, io, wakeup, chain, java, js, perl, red, orange, yellow, green, aqua, blue, "    \
+	"purple"
 
 /* NULL as the name gives the default. NULL if there is no such palette. */
 const struct palette *palette_find(const char *name);
 /* As 0xRRGGBB. */
 uint32_t palette_colour(const struct palette *palette, enum module_kind kind, const char *name);
+
+#define VANISHED_COLOUR 0xb59be0
+/* From -1, blue, through grey to 1, red. */
+uint32_t palette_change_colour(double change);

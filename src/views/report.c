@@ -4,20 +4,19 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "views/columns.h"
 #include "views/report_entries.h"
 #include "views/report_tree.h"
 
 #define PERCENT_WIDTH 8
 #define COUNT_WIDTH 12
-/* One long name should not push the later columns off the screen for every row. */
-#define WIDEST_PADDING 80
 
 struct table {
 	const struct report_style *style;
 	struct frame_cache *cache;
 	struct report_entries report;
 	uint64_t total;
-	size_t widths[SORT_KEY_LIMIT];
+	struct columns columns;
 	struct output *output;
 };
 
@@ -42,6 +41,10 @@ static void write_event_fact(struct output *output, const struct profile *profil
 {
 	LOCAL_BUFFER(text);
 
+	if (!event->frequency && !event->period) {
+		write_fact(output, "event", profile_text(profile, event->name));
+		return;
+	}
 	buffer_format(&text, event->frequency ? "%s at %" PRIu64 " Hz" : "%s every %" PRIu64,
 		      profile_text(profile, event->name),
 		      event->frequency ? event->frequency : event->period);
@@ -68,22 +71,6 @@ void report_write_header(const struct tally *tally, struct output *output)
 		      tally->coverage.samples + tally->rejected, profile->losses[LOSS_SAMPLES]);
 }
 
-static void repeat(struct buffer *out, char character, size_t count)
-{
-	memset(buffer_room(out, count), character, count);
-	out->size += count;
-}
-
-static void write_cell(const struct table *table, size_t column, const char *text)
-{
-	struct buffer *out = &table->output->pending;
-
-	buffer_format(out, "  %s", text);
-	if (column + 1 < table->style->order.count)
-		repeat(out, ' ',
-		       table->widths[column] - MIN(table->widths[column], text_width(text)));
-}
-
 static void write_headings(const struct table *table)
 {
 	const struct report_style *style = table->style;
@@ -92,16 +79,11 @@ static void write_headings(const struct table *table)
 	buffer_append_text(out, style->shows_children ? "# Children      Self" : "# Overhead");
 	if (style->shows_sample_counts)
 		buffer_format(out, "  %*s", COUNT_WIDTH, "Samples");
-	for (size_t i = 0; i < style->order.count; i++)
-		write_cell(table, i, style->order.keys[i]->heading);
-	buffer_append_text(out, style->shows_children ? "\n# ........  ........" : "\n# ........");
+	columns_append_headings(&table->columns, out);
+	buffer_append_text(out, style->shows_children ? "# ........  ........" : "# ........");
 	if (style->shows_sample_counts)
 		buffer_append_text(out, "  ............");
-	for (size_t i = 0; i < style->order.count; i++) {
-		buffer_append_text(out, "  ");
-		repeat(out, '.', table->widths[i]);
-	}
-	buffer_append_text(out, "\n#\n");
+	columns_append_rules(&table->columns, out);
 }
 
 static struct branch branch_for(const struct table *table, const struct appearance *appearance)
@@ -128,11 +110,14 @@ static void write_entry(const struct table *table, const struct report_entry *en
 			      percent(entry->total_period, table->total));
 	buffer_format(out, "  %*.2f%%", PERCENT_WIDTH - 1,
 		      percent(entry->self_period, table->total));
-	if (style->shows_sample_counts)
-		buffer_format(out, "  %*" PRIu64, COUNT_WIDTH, entry->self_samples);
-	for (size_t i = 0; i < style->order.count; i++)
-		write_cell(table, i, frame_text(table->cache, entry->cells[i]));
-	buffer_append_byte(out, '\n');
+	if (style->shows_sample_counts) {
+		LOCAL_BUFFER(count);
+
+		text_append_count(&count, entry->self_samples,
+				  table->cache->profile->count_decimals);
+		buffer_format(out, "  %*s", COUNT_WIDTH, buffer_text(&count));
+	}
+	columns_append_row(&table->columns, entry->cells, out);
 	vector_each(appearance, &entry->appearances)
 		vector_push(&branches, branch_for(table, appearance));
 	if (branches.count)
@@ -146,19 +131,15 @@ static void write_entry(const struct table *table, const struct report_entry *en
 /* Returns how many entries are large enough to show. */
 static size_t measure(struct table *table)
 {
-	const struct sort_order *order = &table->style->order;
+	const struct report_style *style = table->style;
 	size_t count = 0;
 
-	for (size_t i = 0; i < order->count; i++)
-		table->widths[i] = strlen(order->keys[i]->heading);
+	columns_init(&table->columns, &style->order, &table->cache->texts);
 	vector_each(entry, &table->report.entries) {
-		if (percent(entry->total_period, table->total) < table->style->least_entry_percent)
+		if (percent(entry->total_period, table->total) < style->least_entry_percent ||
+		    (style->entry_limit && count == style->entry_limit))
 			break;
-		for (size_t i = 0; i < order->count; i++) {
-			size_t width = text_width(frame_text(table->cache, entry->cells[i]));
-
-			table->widths[i] = MAX(table->widths[i], MIN(width, WIDEST_PADDING));
-		}
+		columns_fit(&table->columns, entry->cells);
 		count++;
 	}
 	return count;
@@ -177,10 +158,14 @@ static size_t write_event(const struct tally *tally, uint16_t event, struct tabl
 			    table.cache);
 	size_t count = measure(&table);
 
-	buffer_format(out, "#\n# Samples: %" PRIu64 " of event '", total.samples);
+	buffer_append_text(out, "#\n# Samples: ");
+	text_append_count(out, total.samples, tally->profile->count_decimals);
+	buffer_append_text(out, " of event '");
 	text_append_printable(
 		out, profile_text(tally->profile, tally->profile->events.items[event].name));
-	buffer_format(out, "'\n# Event count (approx.): %" PRIu64 "\n#\n", total.period);
+	buffer_append_text(out, "'\n# Event count (approx.): ");
+	text_append_count(out, total.period, tally->profile->count_decimals);
+	buffer_append_text(out, "\n#\n");
 	write_headings(&table);
 	for (size_t i = 0; i < count && !table.output->failure; i++)
 		write_entry(&table, &table.report.entries.items[i]);
@@ -199,14 +184,18 @@ size_t report_write(const struct tally *tally, const struct report_style *style,
 	frame_cache_init(&cache, profile, style->shows_inlined);
 	buffer_format(&output->pending, "# Total Lost Samples: %" PRIu64 "\n",
 		      profile->losses[LOSS_SAMPLES]);
-	if (tally->coverage.samples)
+	if (tally->coverage.samples && !profile->has_unjudged_stacks)
 		buffer_format(&output->pending, "# Whole stacks: %.1f%%\n",
 			      coverage_whole_percent(&tally->coverage));
 	coverage_explain_gaps(&tally->coverage, profile, write_comment, output);
-	for (size_t event = 0; event < profile->events.count; event++)
-		count += write_event(
-			tally, (uint16_t)event,
-			(struct table){ .style = style, .cache = &cache, .output = output });
+	for (size_t event = 0; event < profile->events.count; event++) {
+		/* perf.data has events that only track processes. */
+		if (tally_total(tally, (uint16_t)event).samples || (!event && !tally->rows.count))
+			count += write_event(tally, (uint16_t)event,
+					     (struct table){ .style = style,
+							     .cache = &cache,
+							     .output = output });
+	}
 	frame_cache_deinit(&cache);
 	return count;
 }

@@ -51,7 +51,7 @@ static struct report_entry *entry_for(struct grouper *grouper, const string_id *
 				      const struct frame *frame)
 {
 	const struct known_frame *known = get_to_know(grouper, frame);
-	struct report_entry key = { 0 };
+	struct report_entry key = { .function = frame->name };
 
 	if (!known->is_accepted)
 		return NULL;
@@ -109,7 +109,11 @@ static void add_row(struct grouper *grouper, const struct tally_row *row)
 
 	for (size_t i = 0; i < order->count; i++)
 		cells[i] = order->keys[i]->of_row ? order->keys[i]->of_row(grouper->cache, row) : 0;
-	frames_of_stack(grouper->cache, row->stack, &grouper->frames);
+	/* A flat table needs only the innermost frames. */
+	frames_of_stack_top(
+		grouper->cache, row->stack,
+		grouper->grouping.counts_children || grouper->grouping.keeps_paths ? SIZE_MAX : 1,
+		&grouper->frames);
 	struct appearance appearance =
 		grouper->grouping.keeps_paths ? keep_path(grouper, row) : (struct appearance){ 0 };
 	size_t self_place = find_self(grouper, &self);
@@ -119,6 +123,9 @@ static void add_row(struct grouper *grouper, const struct tally_row *row)
 			   appearance, place);
 	struct report_entry *entry = entry_for(grouper, cells, &self);
 
+	/* A filter may name an inlined function, which then gets the time. */
+	while (!entry && self_place && !grouper->grouping.counts_children)
+		entry = entry_for(grouper, cells, &grouper->frames.items[--self_place]);
 	count_once(grouper, entry, row, appearance, self_place);
 	if (entry) {
 		entry->self_samples += row->samples;

@@ -5,6 +5,19 @@ void tally_init(struct tally *tally, const struct profile *profile, const struct
 	*tally = (struct tally){ .profile = profile, .filter = filter };
 }
 
+void tally_init_narrowed(struct tally *tally, const struct tally *source,
+			 const struct filter *filter)
+{
+	tally_init(tally, source->profile, filter);
+	vector_each(row, &source->rows) {
+		if (filter_accepts_sample(filter, source->profile,
+					  &(struct sample){ .thread = row->thread,
+							    .stack = row->stack,
+							    .cpu = row->cpu }))
+			vector_push(&tally->rows, *row);
+	}
+}
+
 void tally_deinit(struct tally *tally)
 {
 	table_deinit(&tally->rows);
@@ -23,12 +36,12 @@ static void add_sample(void *context, const struct sample *sample)
 				 0 };
 
 	if (!filter_accepts_sample(tally->filter, tally->profile, sample)) {
-		tally->rejected++;
+		tally->rejected += sample->count;
 		return;
 	}
 	uint32_t id = table_intern(&tally->rows, &row, offsetof(struct tally_row, samples));
 
-	tally->rows.items[id].samples++;
+	tally->rows.items[id].samples += sample->count;
 	tally->rows.items[id].period += sample->period;
 	coverage_add(&tally->coverage, tally->profile, sample);
 }

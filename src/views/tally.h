@@ -25,6 +25,9 @@ struct tally {
 
 /* Borrows both. */
 void tally_init(struct tally *tally, const struct profile *profile, const struct filter *filter);
+/* The rows of `source` that pass a filter with no times. It has no coverage. */
+void tally_init_narrowed(struct tally *tally, const struct tally *source,
+			 const struct filter *filter);
 void tally_deinit(struct tally *tally);
 struct sample_sink tally_sink(struct tally *tally);
 

@@ -113,6 +113,23 @@ TEST(names_are_demangled)
 		assert_string_equal(demangle(&arena, cases[i][0]), cases[i][1]);
 }
 
+TEST(long_names_are_demangled_and_endless_ones_are_not)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	LOCAL_BUFFER(plain);
+	LOCAL_BUFFER(doubling);
+
+	buffer_append_text(&plain, "_Z1f");
+	for (int i = 0; i < 1500; i++)
+		buffer_append_byte(&plain, 'i');
+	assert_memory_equal(demangle(&arena, buffer_text(&plain)), "f(int, int,", 11);
+	/* Each parameter is a pair of the one before. */
+	buffer_append_text(&doubling, "_Z1f1pIiiE");
+	for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+		buffer_format(&doubling, "S_IS%c_S%c_E", *digit, *digit);
+	assert_string_equal(demangle(&arena, buffer_text(&doubling)), doubling.data);
+}
+
 TEST(calls_are_recognised_from_their_end)
 {
 	static const struct {
@@ -201,10 +218,10 @@ TEST(a_vmlinux_names_the_kernel_wherever_it_was_loaded)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		/* First, because cmocka puts its own SIGBUS handler back after each test. */
 		cmocka_unit_test(a_file_that_is_truncated_while_mapped_reads_as_zeroes),
 		cmocka_unit_test(unwind_rules_in_libc_agree_with_libdw),
 		cmocka_unit_test(names_are_demangled),
+		cmocka_unit_test(long_names_are_demangled_and_endless_ones_are_not),
 		cmocka_unit_test(calls_are_recognised_from_their_end),
 		cmocka_unit_test(kallsyms_has_modules_and_later_code),
 		cmocka_unit_test(a_vmlinux_names_the_kernel_wherever_it_was_loaded),

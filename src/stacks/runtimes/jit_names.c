@@ -31,14 +31,14 @@ struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct 
 {
 	struct jit_names *names = NEW(struct jit_names);
 	struct task_status status = { .inner_pid = pid, .uid = geteuid() };
-	AUTO_FREE char *title = string_format("[JIT] tid %d", pid);
+	AUTO_FREE char *title = string_format(JIT_MODULE_PREFIX "%d", pid);
 
 	(void)procfs_status(mapper.tid, &status);
 	names->profile = profile;
 	names->root = mapped_file_root(mapper);
 	names->path = string_format("/tmp/perf-%d.map", status.inner_pid);
 	names->owner = status.uid;
-	names->process_start = procfs_start_time(pid);
+	names->process_start = mapper.tid ? procfs_start_time(pid) : 0;
 	names->module = (struct module){ .path = strings_intern(&profile->strings, title),
 					 .kind = MODULE_JIT,
 					 .addressing = ADDRESS_RUNTIME };

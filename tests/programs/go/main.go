@@ -1,7 +1,10 @@
 // Command shelf spends its time on goroutine stacks, on the system stack, and in the vDSO.
+// Given a file name, it writes its own profile there.
 package main
 
 import (
+	"os"
+	"runtime/pprof"
 	"sync"
 	"time"
 )
@@ -42,6 +45,11 @@ func watchClock() {
 }
 
 func main() {
+	if len(os.Args) > 1 {
+		file, _ := os.Create(os.Args[1])
+		_ = pprof.StartCPUProfile(file)
+		defer pprof.StopCPUProfile()
+	}
 	var group sync.WaitGroup
 	group.Add(1)
 	go func() {

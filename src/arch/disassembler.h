@@ -1,0 +1,27 @@
+/* Machine code as text, in AT&T syntax as perf and objdump print it. */
+#pragma once
+
+#include "arch/registers.h"
+#include "base/arena.h"
+#include "base/vector.h"
+
+enum instruction_kind {
+	INSTRUCTION_PLAIN,
+	INSTRUCTION_CALL,
+	INSTRUCTION_JUMP,
+	INSTRUCTION_RETURN,
+};
+
+struct instruction {
+	uint64_t address;
+	uint64_t target; /* of a direct call or jump; else 0 */
+	enum instruction_kind kind;
+	const char *mnemonic;
+	const char *operands;
+};
+
+typedef VECTOR(struct instruction) instruction_vector;
+
+/* Appends the instructions in `code`. A byte that cannot be decoded is shown as one. */
+void disassemble(const struct abi *abi, struct span code, uint64_t address, struct arena *arena,
+		 instruction_vector *instructions);

@@ -1,0 +1,7 @@
+/* The kernel's own account of each CPU's time, from /proc/stat. */
+#pragma once
+
+#include "model/cpu_usage.h"
+
+/* Replaces `totals` with the present ones, and `changes` with what they have gained. */
+void cpu_times_update(cpu_usages *totals, cpu_usages *changes);

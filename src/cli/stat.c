@@ -1,0 +1,113 @@
+#include "base/clock.h"
+#include "base/parse.h"
+#include "cli/commands.h"
+#include "cli/record_options.h"
+#include "live/counting.h"
+
+#define LONGEST_INTERVAL_MILLISECONDS UINT32_MAX
+
+enum {
+	OPTION_DURATION = LONG_ONLY,
+};
+
+struct arguments {
+	struct counting_plan plan;
+	const char *path;
+};
+
+static const struct option_spec specs[] = {
+	{ 'e', "event", "EVENT,...", "what to count; {a,b} keeps events together", NULL },
+	{ 'd', "detailed", NULL, "add the first-level and last-level caches", NULL },
+	{ 'r', "repeat", "N", "run the command N times, and show the spread", NULL },
+	{ 'I', "interval-print", "MS", "print the counts of each interval", NULL },
+	{ 'A', "no-aggr", NULL, "a row for each CPU; with -a, -C or -G", NULL },
+	{ 'A', "per-cpu", NULL, NULL, NULL },
+	{ OPTION_DURATION, "duration", "SECONDS", "stop after this long", NULL },
+	{ 'x', "field-separator", "SEP", "print separated values", NULL },
+	{ 'j', "json-output", NULL, "print a JSON object for each row", NULL },
+	{ 'j', "json", NULL, NULL, NULL },
+	{ 'o', "output", "FILE", "write here, not to stderr; - for stdout", NULL },
+	{ 0 },
+};
+
+static struct error *apply(void *context, int id, const char *value)
+{
+	struct arguments *arguments = context;
+	struct counting_plan *plan = &arguments->plan;
+
+	switch (id) {
+	case 'e':
+		return event_list_parse(value, &plan->texts, &plan->events);
+	case 'r':
+		return parse_unsigned(value, &plan->runs) && plan->runs
+			       ? NULL
+			       : option_wrong("-r", value, "a number of runs, such as 5");
+	case 'I':
+		if (!parse_unsigned(value, &plan->interval) || !plan->interval ||
+		    plan->interval > LONGEST_INTERVAL_MILLISECONDS)
+			return option_wrong("-I", value, "milliseconds, such as 1000");
+		plan->interval *= MILLISECOND;
+		return NULL;
+	case OPTION_DURATION:
+		return option_duration(value, &plan->duration);
+	case 'x':
+		plan->style.separator = strcmp(value, "\\t") ? value : "\t";
+		return NULL;
+	case 'o':
+		arguments->path = value;
+		return NULL;
+	default:
+		plan->is_detailed |= id == 'd';
+		plan->by_cpu |= id == 'A';
+		plan->style.is_json |= id == 'j';
+		return NULL;
+	}
+}
+
+static struct error *check(const struct counting_plan *plan)
+{
+	if (target_is_empty(&plan->target))
+		return error_usage("there is nothing to count; give a command, or -p PID, -t TID, "
+				   "-C CPUS, -G CGROUP or -a");
+	if (plan->by_cpu && !target_is_cpu_wide(&plan->target))
+		return error_usage("-A needs whole CPUs; add -a, -C CPUS or -G CGROUP");
+	if (plan->runs > 1 && (plan->interval || (!plan->target.command && !plan->duration)))
+		return error_usage("-r needs a command or --duration, and does not go with -I");
+	return plan->style.separator && plan->style.is_json
+		       ? error_usage("-x and -j are two layouts; give one of them")
+		       : NULL;
+}
+
+static struct error *run(struct arguments *arguments, char **argv, int *status)
+{
+	const struct option_group groups[] = {
+		{ "Counting", specs, apply, arguments },
+		target_options(&arguments->plan.target),
+	};
+	struct command_line line = {
+		.usage = "sonde stat [OPTIONS] [--] [COMMAND...]",
+		.summary = "Counts events for a command and all its children, or for a running "
+			   "target.",
+		.groups = groups,
+		.group_count = COUNT_OF(groups),
+		.starts_command = any_word_starts_command,
+	};
+	LOCAL_OUTPUT(output);
+
+	TRY(options_parse(&line, argv));
+	if (line.showed_help)
+		return NULL;
+	arguments->plan.target.command = line.command;
+	TRY(check(&arguments->plan));
+	TRY(output_init(&output, arguments->path, OUTPUT_SHARED));
+	return counting_run(&arguments->plan, &output, status);
+}
+
+struct error *command_stat(char **argv, int *status)
+{
+	struct arguments arguments = { .plan.runs = 1, .path = "/dev/fd/2" };
+	struct error *error = run(&arguments, argv, status);
+
+	counting_plan_deinit(&arguments.plan);
+	return error;
+}

@@ -1,0 +1,37 @@
+/* Collects stacks that come with a count. Counts may have fractions, so they are scaled at the end.
+ */
+#pragma once
+
+#include "formats/import.h"
+#include "formats/named_frames.h"
+#include "model/stack_builder.h"
+
+struct counted_stack {
+	stack_id stack;
+	thread_id thread;
+	/* The key ends here. */
+	long double count;
+};
+
+struct counted_stacks {
+	const struct import *import;
+	struct line_reader lines;
+	struct stack_builder stack; /* the one being read */
+	thread_id thread;
+	TABLE(struct counted_stack) sums;
+	unsigned decimals;
+};
+
+void counted_stacks_init(struct counted_stacks *stacks, const struct import *import);
+/* Hands the stacks to the sink. It fails if there are none. */
+MUST_CHECK struct error *counted_stacks_finish(struct counted_stacks *stacks);
+
+/* Such as 12, 0.25 or 1e6. */
+bool is_count(struct line word);
+
+/* Frames come innermost first. */
+void counted_stacks_add_frame(struct counted_stacks *stacks, struct named_frame frame);
+void counted_stacks_set_thread(struct counted_stacks *stacks, struct line name, int32_t pid);
+/* Ends the stack being read. `count` has passed is_count(). */
+void counted_stacks_commit(struct counted_stacks *stacks, struct line count);
+void counted_stacks_discard(struct counted_stacks *stacks);

@@ -1,0 +1,127 @@
+#include "formats/import.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "formats/decoders.h"
+#include "formats/perf_data/reader.h"
+#include "formats/perf_script.h"
+#include "formats/pprof.h"
+#include "formats/stack_text.h"
+#include "model/recording_format.h"
+#include "model/recording_reader.h"
+
+#define BINARY_SAMPLE 512
+#define TEXT_SAMPLE (256 * KIB)
+
+static bool is_binary(struct span start)
+{
+	size_t controls = 0;
+
+	start.size = MIN(start.size, BINARY_SAMPLE);
+	for (size_t i = 0; i < start.size; i++)
+		controls +=
+			start.data[i] < '\t' || (start.data[i] > '\r' && start.data[i] < '\033');
+	return controls * 32 > start.size;
+}
+
+/* The first line that only one format can have decides. Folded stacks have no such line. */
+static enum format detect_text(struct input *input)
+{
+	struct span start = input_peek(input, TEXT_SAMPLE);
+	enum format format = FORMAT_UNKNOWN;
+	struct line line = { 0 };
+
+	while (line_take(&start, &line)) {
+		if (line_is_comment(line))
+			continue;
+		if (bpftrace_claims(line))
+			return FORMAT_BPFTRACE;
+		if (perf_script_claims(line))
+			return FORMAT_PERF_SCRIPT;
+		if (format != FORMAT_FOLDED && stack_blocks_claims(line))
+			return FORMAT_STACK_BLOCKS;
+		if (folded_claims(line))
+			format = FORMAT_FOLDED;
+	}
+	/* One folded stack may be longer than the whole sample. */
+	return format == FORMAT_UNKNOWN && line.size >= TEXT_SAMPLE / 2 &&
+			       memchr(line.text, ';', line.size)
+		       ? FORMAT_FOLDED
+		       : format;
+}
+
+enum format import_detect(struct input *input)
+{
+	decoders_apply(input);
+	struct span start = input_peek(input, BINARY_SAMPLE);
+
+	if (!start.size)
+		return FORMAT_UNKNOWN;
+	if (!memcmp(start.data, RECORDING_MAGIC, MIN(start.size, strlen(RECORDING_MAGIC))))
+		return FORMAT_RECORDING;
+	if (perf_data_claims(start))
+		return FORMAT_PERF_DATA;
+	if (is_binary(start))
+		return pprof_claims(start) ? FORMAT_PPROF : FORMAT_UNKNOWN;
+	return detect_text(input);
+}
+
+static struct error *read_recording(const struct import *import)
+{
+	const struct profile *profile = import->profile;
+	const char *name = import->input->name;
+	struct recording_health health;
+
+	TRY(recording_read(import->input, import->profile, import->sink, &health));
+	if (health.damaged_chunks)
+		message("%s is damaged in %" PRIu64
+			" place%s; what could be read is used, so copy it again if you can",
+			name, health.damaged_chunks, text_plural(health.damaged_chunks));
+	else if (!health.finished)
+		message("%s is unfinished (still being recorded, killed or cut short); its first "
+			"%.1f s are used",
+			name, seconds_of(profile->end_time - profile->start_time));
+	return NULL;
+}
+
+static struct error *refuse(struct input *input)
+{
+	if (input->failure == EBADMSG)
+		return error_create("%s cannot be decompressed; copy it again", input->name);
+	if (input->failure)
+		return error_system(input->failure, "cannot read %s", input->name);
+	if (!input_peek(input, 1).size)
+		return error_create("%s is empty; make a recording with `sonde record`",
+				    input->name);
+	return error_create("%s is not a Sonde recording, perf.data, pprof, or the text of perf "
+			    "script, folded stacks, bcc, bpftrace or DTrace",
+			    input->name);
+}
+
+struct error *import_read(const struct import *import, enum format format)
+{
+	static struct error *(*const readers[])(const struct import *) = {
+		[FORMAT_PERF_DATA] = perf_data_read,	 [FORMAT_PPROF] = pprof_read,
+		[FORMAT_PERF_SCRIPT] = perf_script_read, [FORMAT_FOLDED] = folded_read,
+		[FORMAT_BPFTRACE] = bpftrace_read,	 [FORMAT_STACK_BLOCKS] = stack_blocks_read,
+	};
+
+	if (format == FORMAT_UNKNOWN)
+		return refuse(import->input);
+	if (format == FORMAT_RECORDING)
+		return read_recording(import);
+	import->profile->has_unjudged_stacks = true;
+	TRY(readers[format](import));
+	import_report_failure(import->input);
+	return NULL;
+}
+
+void import_report_failure(const struct input *input)
+{
+	if (input->failure)
+		message("%s is damaged or cut short; what came before that is used", input->name);
+}

@@ -1,0 +1,31 @@
+/* What every reader of a format is given. */
+#pragma once
+
+#include "base/input.h"
+#include "model/profile.h"
+#include "symbols/debug_files.h"
+
+struct import {
+	struct input *input;
+	struct profile *profile; /* fresh */
+	struct sample_sink sink;
+	struct debug_search search; /* for formats that hold addresses and no names */
+};
+
+enum format {
+	FORMAT_UNKNOWN,
+	FORMAT_RECORDING,
+	FORMAT_PERF_DATA,
+	FORMAT_PPROF,
+	FORMAT_PERF_SCRIPT,
+	FORMAT_FOLDED,
+	FORMAT_BPFTRACE,
+	FORMAT_STACK_BLOCKS, /* bcc and DTrace */
+};
+
+/* Adds the decoders that the input needs, and tells its format from its start. */
+enum format import_detect(struct input *input);
+/* Reads all that is readable. What it has to pass over, it tells the user. */
+MUST_CHECK struct error *import_read(const struct import *import, enum format format);
+/* Warns if the input could not be read to its end. */
+void import_report_failure(const struct input *input);

@@ -1,0 +1,158 @@
+#include "formats/lines.h"
+
+#include <inttypes.h>
+
+#include "base/message.h"
+#include "base/text.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BAD_LINES_SHOWN 5
+#define QUOTED_LENGTH 60
+#define TERMINATOR_SAMPLE (64 * KIB)
+
+static struct line line_of(struct span bytes)
+{
+	return (struct line){ (const char *)bytes.data, bytes.size };
+}
+
+static void load_window(struct line_reader *reader, size_t wanted)
+{
+	input_skip(reader->input, reader->window_size - reader->window.size);
+	reader->window = input_peek(reader->input, wanted);
+	reader->window_size = reader->window.size;
+}
+
+void line_reader_init(struct line_reader *reader, struct input *input)
+{
+	*reader = (struct line_reader){ .input = input, .terminator = '\n' };
+	if (line_starts_with(line_of(input_peek(input, strlen(BYTE_ORDER_MARK))), BYTE_ORDER_MARK))
+		input_skip(input, strlen(BYTE_ORDER_MARK));
+	load_window(reader, TERMINATOR_SAMPLE);
+	if (!memchr(reader->window.data, '\n', reader->window.size) &&
+	    memchr(reader->window.data, '\r', reader->window.size))
+		reader->terminator = '\r';
+}
+
+void line_reader_deinit(struct line_reader *reader)
+{
+	if (reader->bad_lines > BAD_LINES_SHOWN)
+		message("%s: %" PRIu64 " bad lines were skipped in all", reader->input->name,
+			reader->bad_lines);
+}
+
+bool line_reader_refill(struct line_reader *reader, struct line *line)
+{
+	size_t had;
+
+	do {
+		had = reader->window.size;
+		load_window(reader, 2 * had + 1);
+		if (memchr(reader->window.data + had, reader->terminator,
+			   reader->window.size - had))
+			return line_reader_next(reader, line);
+	} while (reader->window.size > had);
+	/* If reading failed, the last line is cut short, and its count would be wrong. */
+	if (!had || reader->input->failure)
+		return false;
+	*line = line_of(reader->window);
+	line->size -= line_ends_in(*line, '\r');
+	reader->window = (struct span){ reader->window.data + had, 0 };
+	reader->number++;
+	return true;
+}
+
+void line_reader_reject(struct line_reader *reader, struct line line, const char *expected)
+{
+	if (++reader->bad_lines <= BAD_LINES_SHOWN)
+		message("%s: line %" PRIu64 " is skipped, because it is not %s: %.*s%s",
+			reader->input->name, reader->number, expected,
+			(int)MIN(line.size, QUOTED_LENGTH), line.text,
+			line.size > QUOTED_LENGTH ? "..." : "");
+}
+
+bool line_take(struct span *text, struct line *line)
+{
+	size_t size = 0;
+
+	if (!text->size)
+		return false;
+	while (size < text->size && text->data[size] != '\n' && text->data[size] != '\r')
+		size++;
+	*line = (struct line){ (const char *)text->data, size };
+	if (line_starts_with(*line, BYTE_ORDER_MARK))
+		*line = line_part(*line, strlen(BYTE_ORDER_MARK), size);
+	size += size < text->size;
+	*text = (struct span){ text->data + size, text->size - size };
+	return true;
+}
+
+struct line line_trim(struct line line)
+{
+	while (line.size && is_blank(line.text[0]))
+		line = line_part(line, 1, line.size);
+	while (line.size && is_blank(line.text[line.size - 1]))
+		line.size--;
+	return line;
+}
+
+bool line_is(struct line line, const char *text)
+{
+	return line.size == strlen(text) && line_starts_with(line, text);
+}
+
+bool line_starts_with(struct line line, const char *prefix)
+{
+	return line.size >= strlen(prefix) && !memcmp(line.text, prefix, strlen(prefix));
+}
+
+bool line_ends_with(struct line line, const char *suffix)
+{
+	return line.size >= strlen(suffix) &&
+	       line_is(line_part(line, line.size - strlen(suffix), line.size), suffix);
+}
+
+size_t line_find(struct line line, const char *text)
+{
+	const char *found = memmem(line.text, line.size, text, strlen(text));
+
+	return found ? (size_t)(found - line.text) : line.size;
+}
+
+bool line_is_comment(struct line line)
+{
+	if (line.size && line.text[0] == '#')
+		return line.size == 1 || is_blank(line.text[1]) ||
+		       !is_digit(line.text[line.size - 1]);
+	return !line_trim(line).size;
+}
+
+struct line line_take_word(struct line *line)
+{
+	size_t start = 0;
+
+	while (start < line->size && is_blank(line->text[start]))
+		start++;
+	size_t end = start;
+
+	while (end < line->size && !is_blank(line->text[end]))
+		end++;
+	struct line word = line_part(*line, start, end);
+
+	*line = line_part(*line, end, line->size);
+	return word;
+}
+
+bool line_parse_number(struct line word, unsigned base, uint64_t *value)
+{
+	*value = 0;
+	for (size_t i = 0; i < word.size; i++) {
+		unsigned letter = (unsigned)(word.text[i] | ('a' - 'A')) - 'a';
+		unsigned digit = is_digit(word.text[i]) ? (unsigned)(word.text[i] - '0')
+							: MIN(letter, base) + 10;
+
+		if (digit >= base || __builtin_mul_overflow(*value, base, value) ||
+		    __builtin_add_overflow(*value, digit, value))
+			return false;
+	}
+	return word.size;
+}

@@ -1,0 +1,96 @@
+/* Text by lines, however it was saved, and small tools for taking a line apart. */
+#pragma once
+
+#include <string.h>
+
+#include "base/input.h"
+
+/* Part of a line. It is not terminated. */
+struct line {
+	const char *text;
+	size_t size;
+};
+
+struct line_reader {
+	struct input *input;
+	struct span window; /* what is left of the bytes last peeked at */
+	size_t window_size;
+	char terminator;
+	uint64_t number; /* of the line last read */
+	uint64_t bad_lines;
+};
+
+void line_reader_init(struct line_reader *reader, struct input *input);
+/* Says how many more bad lines there were than it has reported. */
+void line_reader_deinit(struct line_reader *reader);
+
+bool line_reader_refill(struct line_reader *reader, struct line *line);
+
+/* The next line without its ending, valid until the next call. */
+static inline bool line_reader_next(struct line_reader *reader, struct line *line)
+{
+	const uint8_t *end = memchr(reader->window.data, reader->terminator, reader->window.size);
+
+	if (!end)
+		return line_reader_refill(reader, line);
+	*line = (struct line){ (const char *)reader->window.data,
+			       (size_t)(end - reader->window.data) };
+	reader->window = (struct span){ end + 1, reader->window.size - line->size - 1 };
+	line->size -= line->size && end[-1] == '\r';
+	reader->number++;
+	return true;
+}
+
+/* Steps over the next line if it is `expected`. That is quicker than finding its end. */
+static inline bool line_reader_skip(struct line_reader *reader, struct line expected)
+{
+	const uint8_t *next = reader->window.data;
+
+	if (reader->window.size <= expected.size + 1)
+		return false;
+	size_t size = expected.size + (next[expected.size] == '\r' && reader->terminator == '\n');
+
+	if (next[size] != reader->terminator || memcmp(next, expected.text, expected.size) != 0)
+		return false;
+	reader->window = (struct span){ next + size + 1, reader->window.size - size - 1 };
+	reader->number++;
+	return true;
+}
+
+/* Tells the user that the line last read is skipped. */
+void line_reader_reject(struct line_reader *reader, struct line line, const char *expected);
+
+/* Takes the first line off `text`. False at its end. */
+bool line_take(struct span *text, struct line *line);
+
+static inline bool is_blank(char character)
+{
+	return character == ' ' || character == '\t';
+}
+
+static inline bool is_digit(char character)
+{
+	return character >= '0' && character <= '9';
+}
+
+static inline struct line line_part(struct line line, size_t start, size_t end)
+{
+	return (struct line){ line.text + start, end - start };
+}
+
+static inline bool line_ends_in(struct line line, char character)
+{
+	return line.size && line.text[line.size - 1] == character;
+}
+
+struct line line_trim(struct line line);
+bool line_is(struct line line, const char *text);
+bool line_starts_with(struct line line, const char *prefix);
+bool line_ends_with(struct line line, const char *suffix);
+/* The offset of `text`, or the line's size. */
+size_t line_find(struct line line, const char *text);
+/* Blank, or "#" and then a blank or nothing: a thread's name may start with "#". */
+bool line_is_comment(struct line line);
+/* Takes the first word off `line`. It is empty at the end. */
+struct line line_take_word(struct line *line);
+bool line_parse_number(struct line word, unsigned base, uint64_t *value);

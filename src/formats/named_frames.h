@@ -1,0 +1,22 @@
+/* Locations for the formats that give a frame as text, with no address that Sonde could use. */
+#pragma once
+
+#include "formats/lines.h"
+#include "model/profile.h"
+
+struct named_frame {
+	struct line name;
+	struct line library; /* may be empty */
+	enum module_kind kind;
+	uint64_t offset; /* in the function */
+};
+
+string_id intern_line(struct profile *profile, struct line text);
+location_id named_frame_locate(struct profile *profile, struct named_frame frame);
+
+/* Tells the kernel and generated code by the names that perf gives them. */
+enum module_kind kind_of_library(struct line path);
+/* Takes "+0x1a" or "+26" off the end of a name, and returns it. */
+uint64_t take_function_offset(struct line *name);
+/* Reads perf's "ADDRESS name+0x1a (library)". The name and the library may be missing. */
+bool parse_perf_frame(struct line line, struct named_frame *frame);

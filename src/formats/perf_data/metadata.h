@@ -1,0 +1,56 @@
+/* What a perf.data says about itself: its events, its machine and its binaries. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/cursor.h"
+#include "base/map.h"
+#include "model/profile.h"
+
+/* The records that perf itself adds to the kernel's. */
+enum {
+	RECORD_ATTRIBUTES = 64,
+	RECORD_EVENT_TYPE,
+	RECORD_TRACING_DATA,
+	RECORD_BUILD_ID,
+	RECORD_HARDWARE_TRACE = 71,
+	RECORD_EVENT_UPDATE = 78,
+	RECORD_FEATURE = 80,
+	RECORD_COMPRESSED,
+	RECORD_COMPRESSED_ALIGNED = 83,
+	RECORD_LAST_KNOWN,
+};
+
+struct perf_metadata {
+	struct profile *profile; /* has an event for each of the attributes */
+	VECTOR(struct perf_event_attr) attributes;
+	struct map events_by_id; /* the values are indexes plus one, not pointers */
+	struct map build_ids;	 /* from a path's string id to the text */
+};
+
+void perf_metadata_deinit(struct perf_metadata *metadata);
+
+/* `attributes` may be longer or shorter than Sonde's own structure. */
+void perf_metadata_add_event(struct perf_metadata *metadata, struct cursor attributes,
+			     struct cursor ids);
+void perf_metadata_add_feature(struct perf_metadata *metadata, uint64_t feature,
+			       struct cursor contents);
+/* One of perf's own records. In a pipe, they carry what a file has in its header. */
+void perf_metadata_add_record(struct perf_metadata *metadata,
+			      const struct perf_event_header *header, struct cursor body);
+
+/* The first event if the id is not known. There must be one. */
+static inline uint16_t perf_metadata_event(const struct perf_metadata *metadata, uint64_t id)
+{
+	uintptr_t found = (uintptr_t)map_get(&metadata->events_by_id, id);
+
+	return (uint16_t)(found ? found - 1 : 0);
+}
+
+/* In hex; "" if it is not known. */
+const char *perf_metadata_build_id(const struct perf_metadata *metadata, const char *path);
+
+/* Takes a record off `records`. False at their end, and then `records` has failed if they were cut.
+ */
+bool perf_take_record(struct cursor *records, struct perf_event_header *header,
+		      struct cursor *body);

@@ -1,0 +1,163 @@
+#include "formats/perf_data/record_list.h"
+
+#include <zstd.h>
+
+#include "stacks/perf_records.h"
+
+#define UNPACK_STEP MIB
+#define LAST_KNOWN_KERNEL_RECORD PERF_RECORD_AUX_OUTPUT_HW_ID
+
+struct lister {
+	struct record_list *list;
+	struct perf_metadata *metadata;
+	ZSTD_DStream *decompressor;
+	uint64_t latest_time;
+};
+
+uint16_t record_event(const struct perf_metadata *metadata, const struct perf_event_header *header,
+		      struct cursor body)
+{
+	/* perf sees to it that all events have their id in one place. */
+	return metadata->attributes.count == 1
+		       ? 0
+		       : perf_metadata_event(
+				 metadata,
+				 perf_record_event_id(metadata->attributes.items, header, body));
+}
+
+/* All compressed records are pieces of one stream, and a record may span two of them. */
+static void unpack(struct lister *lister, struct cursor packed)
+{
+	struct buffer *unpacked = &lister->list->unpacked;
+	ZSTD_inBuffer in = { packed.next, packed.left, 0 };
+	ZSTD_outBuffer out;
+
+	if (!lister->decompressor)
+		lister->decompressor = ZSTD_createDStream();
+	do {
+		out = (ZSTD_outBuffer){ buffer_room(unpacked, UNPACK_STEP), UNPACK_STEP, 0 };
+		if (lister->list->is_cut ||
+		    ZSTD_isError(ZSTD_decompressStream(lister->decompressor, &out, &in))) {
+			lister->list->is_cut = true;
+			return;
+		}
+		unpacked->size += out.pos;
+	} while (in.pos < in.size || out.pos == out.size);
+}
+
+static void take_tool_record(struct lister *lister, const struct perf_event_header *header,
+			     struct cursor body, struct cursor *rest)
+{
+	switch (header->type) {
+	/* These two are followed by data that their size leaves out. */
+	case RECORD_TRACING_DATA:
+		cursor_bytes(rest, ((uint64_t)cursor_u32(&body) + 7) & ~(uint64_t)7);
+		break;
+	case RECORD_HARDWARE_TRACE:
+		cursor_bytes(rest, cursor_u64(&body));
+		lister->list->has_hardware_trace = true;
+		break;
+	case RECORD_COMPRESSED:
+		unpack(lister, body);
+		break;
+	case RECORD_COMPRESSED_ALIGNED:
+		unpack(lister, cursor_slice(&body, cursor_u64(&body)));
+		break;
+	default:
+		perf_metadata_add_record(lister->metadata, header, body);
+	}
+}
+
+static void add_kernel_record(struct lister *lister, const struct perf_event_header *header,
+			      struct cursor body)
+{
+	const struct perf_event_attr *attributes =
+		&lister->metadata->attributes.items[record_event(lister->metadata, header, body)];
+	uint64_t time = perf_record_time(attributes, header, body);
+
+	/* Where only samples have times, the order in the file is all that there is to go by. */
+	lister->latest_time = attributes->sample_id_all &&
+					      attributes->sample_type & PERF_SAMPLE_TIME &&
+					      time != UINT64_MAX
+				      ? time
+				      : lister->latest_time;
+	vector_push(&lister->list->records, { lister->latest_time, body.next - sizeof(*header) });
+}
+
+static void list_records(struct lister *lister, struct cursor data, bool is_unpacked)
+{
+	struct perf_event_header header;
+	struct cursor body;
+
+	while (perf_take_record(&data, &header, &body)) {
+		if (header.type && header.type <= LAST_KNOWN_KERNEL_RECORD &&
+		    lister->metadata->attributes.count)
+			add_kernel_record(lister, &header, body);
+		else if (header.type < RECORD_ATTRIBUTES || header.type > RECORD_LAST_KNOWN)
+			lister->list->unknown_records++;
+		else if (!is_unpacked)
+			take_tool_record(lister, &header, body, &data);
+	}
+	lister->list->is_cut |= data.failed;
+}
+
+static size_t run_end(const struct listed_record *records, size_t start, size_t count)
+{
+	size_t end = MIN(start + 1, count);
+
+	while (end < count && records[end - 1].time <= records[end].time)
+		end++;
+	return end;
+}
+
+/* perf writes one CPU's buffer after another, so there are long sorted runs. The merge is stable.
+ */
+static void sort_by_time(struct record_list *list)
+{
+	size_t count = list->records.count;
+	struct listed_record *spare = NULL;
+
+	while (run_end(list->records.items, 0, count) < count) {
+		struct listed_record *from = list->records.items;
+		struct listed_record *to =
+			spare ? spare : reallocate(NULL, list->records.capacity, sizeof(*to));
+
+		for (size_t out = 0; out < count;) {
+			size_t left = out;
+			size_t middle = run_end(from, left, count);
+			size_t right = middle;
+			size_t end = run_end(from, middle, count);
+
+			while (out < end)
+				to[out++] =
+					from[right == end || (left < middle &&
+							      from[left].time <= from[right].time)
+						     ? left++
+						     : right++];
+		}
+		list->records.items = to;
+		spare = from;
+	}
+	free(spare);
+}
+
+void record_list_init(struct record_list *list, struct cursor data, struct perf_metadata *metadata)
+{
+	struct lister lister = { .list = list, .metadata = metadata };
+
+	*list = (struct record_list){ .is_swapped = data.is_swapped };
+	list_records(&lister, data, false);
+	list_records(&lister,
+		     (struct cursor){ .next = (const uint8_t *)list->unpacked.data,
+				      .left = list->unpacked.size,
+				      .is_swapped = data.is_swapped },
+		     true);
+	ZSTD_freeDStream(lister.decompressor);
+	sort_by_time(list);
+}
+
+void record_list_deinit(struct record_list *list)
+{
+	vector_deinit(&list->records);
+	buffer_deinit(&list->unpacked);
+}

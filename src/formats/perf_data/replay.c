@@ -1,0 +1,202 @@
+#include "formats/perf_data/replay.h"
+
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "stacks/perf_records.h"
+#include "symbols/module_files.h"
+
+/* After this many exits, what the exited tasks held is freed. */
+#define EXITS_IN_A_SWEEP 4096
+
+struct counter {
+	uint64_t id;
+	uint64_t value;
+};
+
+struct replay {
+	const struct import *import;
+	const struct perf_metadata *metadata;
+	struct resolver resolver;
+	struct perf_sample sample;
+	TABLE(struct counter) counters;
+	bool is_native;
+	uint64_t broken_samples;
+	uint64_t exits;
+	uint64_t lost_by_rings;
+	uint64_t lost_by_events;
+};
+
+static bool fact_is(const struct profile *profile, const char *key, const char *expected)
+{
+	const char *value = profile_fact(profile, key);
+
+	return !value || !strcmp(value, expected);
+}
+
+static void start_kernel(struct replay *replay, const struct perf_mapping *mapping,
+			 const char *build_id)
+{
+	/* The offset is the address of the symbol that the mapping is named after. */
+	struct recorded_kernel kernel = {
+		.build_id = *build_id
+				    ? build_id
+				    : perf_metadata_build_id(replay->metadata, KERNEL_MODULE_PATH),
+		.text_start = mapping->range.offset ? mapping->range.offset : mapping->range.start,
+		.may_be_running = replay->resolver.tasks.binaries.origin.is_this_machine,
+	};
+
+	if (!replay->resolver.kernel)
+		replay->resolver.kernel =
+			kernel_names_create_recorded(replay->import->profile, kernel);
+}
+
+static void apply_mapping(struct replay *replay, const struct perf_event_header *header,
+			  struct cursor body)
+{
+	unsigned mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct perf_mapping mapping;
+	LOCAL_BUFFER(build_id);
+
+	if (header->misc & PERF_RECORD_MISC_MMAP_DATA ||
+	    !perf_mapping_decode(&mapping, header, body))
+		return;
+	text_append_hex(&build_id, mapping.build_id);
+	mapping.range.build_id =
+		build_id.size ? buffer_text(&build_id)
+			      : perf_metadata_build_id(replay->metadata, mapping.range.path);
+	if (mode == PERF_RECORD_MISC_KERNEL &&
+	    text_starts_with(mapping.range.path, KERNEL_MODULE_PATH))
+		start_kernel(replay, &mapping, buffer_text(&build_id));
+	else if (mode == PERF_RECORD_MISC_KERNEL && replay->resolver.kernel)
+		kernel_names_add_module(replay->resolver.kernel, mapping.range.start,
+					mapping.range.size, mapping.range.path);
+	else if (mapping.pid > 0)
+		tasks_map(&replay->resolver.tasks, mapping.pid, mapping.tid, &mapping.range);
+}
+
+static void deliver(const struct replay *replay, const struct sample *sample)
+{
+	replay->import->sink.accept(replay->import->sink.context, sample);
+}
+
+/* A sample that reads counters stands for one sample of each counter that has advanced. */
+static void deliver_counters(struct replay *replay, struct sample sample, uint64_t format)
+{
+	size_t times_size = sizeof(uint64_t) *
+			    (size_t)__builtin_popcountll(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
+								   PERF_FORMAT_TOTAL_TIME_RUNNING));
+	struct cursor *words = &replay->sample.counters;
+	bool is_group = format & PERF_FORMAT_GROUP;
+
+	cursor_bytes(words, is_group ? sizeof(uint64_t) + times_size : 0);
+	while (words->left) {
+		uint64_t value = cursor_u64(words);
+
+		cursor_bytes(words, is_group ? 0 : times_size);
+		struct counter key = { .id = cursor_u64(words) };
+		uint32_t index = table_intern(&replay->counters, &key, sizeof(key.id));
+
+		cursor_bytes(words, format & PERF_FORMAT_LOST ? sizeof(uint64_t) : 0);
+		sample.event = perf_metadata_event(replay->metadata, key.id);
+		sample.period = value - replay->counters.items[index].value;
+		replay->counters.items[index].value = value;
+		if (sample.period)
+			deliver(replay, &sample);
+	}
+}
+
+static void apply_sample(struct replay *replay, const struct perf_event_header *header,
+			 struct cursor body)
+{
+	struct raw_sample *raw = &replay->sample.raw;
+
+	raw->event = record_event(replay->metadata, header, body);
+	const struct perf_event_attr *attributes = &replay->metadata->attributes.items[raw->event];
+
+	if (!perf_sample_decode(&replay->sample, attributes, header, body, replay->is_native)) {
+		replay->broken_samples++;
+		return;
+	}
+	if (raw->kernel_frames.count && !replay->resolver.kernel)
+		start_kernel(replay, &(struct perf_mapping){ 0 }, "");
+	struct sample sample = resolver_resolve(&replay->resolver, raw);
+
+	/* Whether a chain that perf followed is whole cannot be told. */
+	if (raw->registers.abi && !raw->user_frames.count)
+		replay->import->profile->has_unjudged_stacks = false;
+	else
+		sample.cut = CUT_NONE;
+	replay->import->profile->lacks_cpus |= !(attributes->sample_type & PERF_SAMPLE_CPU);
+	profile_include_time(replay->import->profile, sample.time);
+	if (attributes->sample_type & PERF_SAMPLE_READ && attributes->read_format & PERF_FORMAT_ID)
+		deliver_counters(replay, sample, attributes->read_format);
+	else
+		deliver(replay, &sample);
+}
+
+static void apply(struct replay *replay, const struct perf_event_header *header, struct cursor body)
+{
+	switch (header->type) {
+	case PERF_RECORD_SAMPLE:
+		apply_sample(replay, header, body);
+		break;
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		apply_mapping(replay, header, body);
+		break;
+	case PERF_RECORD_LOST:
+		cursor_u64(&body);
+		replay->lost_by_rings += cursor_u64(&body);
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		replay->lost_by_events += cursor_u64(&body);
+		break;
+	case PERF_RECORD_THROTTLE:
+		replay->import->profile->losses[LOSS_THROTTLES]++;
+		break;
+	default:
+		perf_record_apply(&replay->resolver, header, body);
+		if (header->type == PERF_RECORD_EXIT && ++replay->exits % EXITS_IN_A_SWEEP == 0)
+			tasks_sweep(&replay->resolver.tasks);
+	}
+}
+
+uint64_t perf_data_replay(const struct import *import, const struct perf_metadata *metadata,
+			  const struct record_list *list)
+{
+	const size_t records_between_exchanges = 4096;
+	struct replay replay = { .import = import, .metadata = metadata };
+	struct profile *profile = import->profile;
+	struct perf_event_header header = { 0 };
+	struct utsname system = { 0 };
+
+	uname(&system);
+	replay.is_native =
+		!list->is_swapped && (fact_is(profile, FACT_ARCHITECTURE, system.machine) ||
+				      fact_is(profile, FACT_ARCHITECTURE, "i686"));
+	resolver_init(&replay.resolver, profile, false);
+	replay.resolver.tasks.binaries.origin = (struct origin){
+		.is_recorded = true,
+		.is_this_machine = replay.is_native && profile_fact(profile, FACT_KERNEL) &&
+				   fact_is(profile, FACT_KERNEL, system.release) &&
+				   fact_is(profile, FACT_HOSTNAME, system.nodename),
+		.root = import->search.root,
+	};
+	for (size_t i = 0; i < list->records.count; i++) {
+		struct cursor body = record_list_open(list, &list->records.items[i], &header);
+
+		apply(&replay, &header, body);
+		if (i % records_between_exchanges == 0)
+			name_worker_exchange(replay.resolver.names, 0);
+	}
+	while (!name_worker_exchange(replay.resolver.names, SECOND))
+		continue;
+	/* A newer perf reports the same losses in both ways. */
+	profile->losses[LOSS_SAMPLES] = MAX(replay.lost_by_rings, replay.lost_by_events);
+	resolver_deinit(&replay.resolver);
+	perf_sample_deinit(&replay.sample);
+	table_deinit(&replay.counters);
+	return replay.broken_samples;
+}

@@ -1,0 +1,174 @@
+#include "formats/perf_script.h"
+
+#include "formats/line_cache.h"
+#include "formats/named_frames.h"
+#include "formats/perf_script_header.h"
+#include "model/recording_format.h"
+#include "model/stack_builder.h"
+
+struct reader {
+	const struct import *import;
+	struct profile *profile;
+	struct line_reader lines;
+	struct line_cache cache;
+	struct stack_builder stack;
+	bool is_in_sample;
+	struct sample sample;
+	location_id only_frame; /* from the header's own line */
+};
+
+bool perf_script_claims(struct line line)
+{
+	struct script_header header;
+	struct named_frame frame;
+
+	if (line.text[0] == '\t' && parse_perf_frame(line, &frame) &&
+	    (frame.library.size || line_starts_with(line, "\t  ")))
+		return true;
+	return script_header_parse(line, &header) == SURE_HEADER &&
+	       (header.time ||
+		(header.event.size && header.tid >= 0 && line_find(line, ";") == line.size));
+}
+
+static void end_sample(struct reader *reader)
+{
+	struct sample *sample = &reader->sample;
+
+	reader->cache.previous = NULL;
+	if (!reader->is_in_sample)
+		return;
+	reader->is_in_sample = false;
+	if (!reader->stack.locations.count && reader->only_frame)
+		vector_push(&reader->stack.locations, reader->only_frame);
+	sample->stack = stack_builder_finish(&reader->stack, reader->profile);
+	profile_include_time(reader->profile, sample->time);
+	reader->import->sink.accept(reader->import->sink.context, sample);
+}
+
+static uint16_t find_event(struct profile *profile, struct line name)
+{
+	vector_each(event, &profile->events) {
+		if (line_is(name, profile_text(profile, event->name)))
+			return (uint16_t)(event - profile->events.items);
+	}
+	if (profile->events.count < RECORDING_EVENT_LIMIT)
+		vector_push(&profile->events, { .name = intern_line(profile, name) });
+	return (uint16_t)(profile->events.count - 1);
+}
+
+static void start_sample(struct reader *reader, const struct script_header *header)
+{
+	struct profile *profile = reader->profile;
+	const struct thread *last = &profile->threads.items[reader->sample.thread];
+	struct named_frame frame;
+
+	end_sample(reader);
+	/* With --show-task-events and the like. */
+	if (line_starts_with(line_trim(header->rest), "PERF_RECORD_") ||
+	    line_starts_with(header->event, "PERF_RECORD_"))
+		return;
+	struct sample sample = { .time = header->time,
+				 .count = 1,
+				 .period = MAX(header->period, 1),
+				 .thread = reader->sample.thread,
+				 .cpu = header->cpu };
+
+	if (last->tid != header->tid || last->pid != header->pid ||
+	    !line_is(header->thread_name, profile_text(profile, last->name))) {
+		struct thread thread = { header->pid, header->tid,
+					 intern_line(profile, header->thread_name) };
+
+		sample.thread = table_intern(&profile->threads, &thread, sizeof(thread));
+	}
+	sample.event = find_event(profile, header->event.size
+						   ? header->event
+						   : (struct line){ "samples", strlen("samples") });
+	profile->lacks_cpus |= !header->has_cpu;
+	reader->sample = sample;
+	reader->is_in_sample = true;
+	reader->only_frame =
+		parse_perf_frame(header->rest, &frame) ? named_frame_locate(profile, frame) : 0;
+}
+
+static void add_frame(struct reader *reader, const struct cached_line *frame)
+{
+	vector_push(&reader->stack.locations, frame->meanings[0]);
+}
+
+static bool take_new_frame(struct reader *reader, struct line line)
+{
+	struct named_frame frame;
+
+	if (!reader->is_in_sample || !parse_perf_frame(line, &frame))
+		return false;
+	struct cached_line *cached = line_cache_add(&reader->cache, line);
+
+	cached->meanings[0] = named_frame_locate(reader->profile, frame);
+	add_frame(reader, cached);
+	return true;
+}
+
+/* With -F +srcline, each frame has a second line, indented by two spaces. */
+static bool is_source_line(struct line line)
+{
+	return line.size > 2 && line_starts_with(line, "  ") && !is_blank(line.text[2]) &&
+	       (line_find(line, ":") < line.size || line_ends_in(line, ']'));
+}
+
+static void take_line(struct reader *reader, struct line line)
+{
+	const struct cached_line *known =
+		reader->is_in_sample ? line_cache_find(&reader->cache, line) : NULL;
+	struct script_header header;
+
+	if (known) {
+		add_frame(reader, known);
+		return;
+	}
+	if (line_is_comment(line)) {
+		/* A blank line ends a stack; one that follows the header at once may be an
+		 * accident. */
+		if (!line_trim(line).size && reader->stack.locations.count)
+			end_sample(reader);
+		return;
+	}
+	enum header_evidence evidence =
+		line.text[0] == '\t' ? NO_HEADER : script_header_parse(line, &header);
+	bool is_unindented = !is_blank(line.text[0]);
+
+	if (evidence == SURE_HEADER && (header.time || !reader->is_in_sample ||
+					!line_ends_in(line_trim(line), ')') || header.event.size))
+		start_sample(reader, &header);
+	else if (evidence == MAYBE_HEADER && is_unindented && header.tid >= 0)
+		start_sample(reader, &header);
+	else if (!(reader->is_in_sample && is_source_line(line)) && !take_new_frame(reader, line))
+		line_reader_reject(&reader->lines, line,
+				   reader->is_in_sample ? "a frame or the start of a sample"
+							: "the start of a sample");
+}
+
+struct error *perf_script_read(const struct import *import)
+{
+	struct reader reader = { .import = import, .profile = import->profile };
+	struct line line;
+
+	line_reader_init(&reader.lines, import->input);
+	for (;;) {
+		const struct cached_line *predicted =
+			line_cache_predict(&reader.cache, &reader.lines);
+
+		if (predicted)
+			add_frame(&reader, predicted);
+		else if (!line_reader_next(&reader.lines, &line))
+			break;
+		else if (line.size)
+			take_line(&reader, line);
+		else if (reader.stack.locations.count)
+			end_sample(&reader);
+	}
+	end_sample(&reader);
+	line_reader_deinit(&reader.lines);
+	line_cache_deinit(&reader.cache);
+	stack_builder_deinit(&reader.stack);
+	return NULL;
+}

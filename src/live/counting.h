@@ -1,0 +1,24 @@
+/* Runs `sonde stat`: counts a target once, again and again, or in intervals. */
+#pragma once
+
+#include "base/output.h"
+#include "capture/target.h"
+#include "kernel/event_names.h"
+#include "views/count_table.h"
+
+struct counting_plan {
+	struct target target;
+	event_choices events; /* empty for the usual ones */
+	struct arena texts;
+	struct count_style style;
+	uint64_t runs;
+	uint64_t interval; /* these two may be 0 */
+	uint64_t duration;
+	bool is_detailed;
+	bool by_cpu;
+};
+
+void counting_plan_deinit(struct counting_plan *plan);
+/* The output is published once counting has begun. *status becomes that of the command. */
+MUST_CHECK struct error *counting_run(struct counting_plan *plan, struct output *output,
+				      int *status);

@@ -1,0 +1,9 @@
+/* Lists the events that this machine and user can use. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* `wanted` is a kind (sw, hw, cache, pmu, tracepoint), a shell pattern, a part of a name, or NULL.
+ */
+MUST_CHECK struct error *event_listing_write(const char *wanted, struct buffer *out);

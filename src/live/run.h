@@ -1,0 +1,35 @@
+/* One run of a target: its command, if it has one, and the ways in which the run can end. */
+#pragma once
+
+#include "capture/child.h"
+#include "capture/target.h"
+#include "live/signals.h"
+
+struct run {
+	const struct target *target;
+	struct signals *signals;
+	struct child child;
+	uint64_t deadline;
+	uint64_t next_exit_check;
+	bool was_stopped; /* by a signal or the duration, not by the target */
+};
+
+/* Borrows both. The command is held until run_begin(). Call run_deinit() even after a failure. */
+MUST_CHECK struct error *run_init(struct run *run, const struct target *target,
+				  struct signals *signals, bool stdout_to_stderr);
+void run_deinit(struct run *run);
+
+/* The held command if that is the target itself, or else 0. */
+int run_subject(const struct run *run);
+/* `duration` may be 0, for no limit. */
+MUST_CHECK struct error *run_begin(struct run *run, uint64_t duration);
+bool run_is_over(struct run *run);
+/* Sleeps until the run may be over, or until `time`. */
+void run_sleep(struct run *run, uint64_t time);
+
+/* Ends a command that still runs. */
+void run_end(struct run *run);
+/* Waits for a profiled command instead: Sonde's own failure is no reason to disturb it. */
+void run_outlast(struct run *run);
+/* The command's status, if it ended by itself or could not be run; else 0. */
+int run_status(const struct run *run);

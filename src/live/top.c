@@ -1,0 +1,251 @@
+#include "live/top.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "capture/capture.h"
+#include "capture/cpu_times.h"
+#include "live/run.h"
+#include "live/summary.h"
+#include "model/sample_window.h"
+#include "views/cpu_bars.h"
+#include "views/report.h"
+
+#define KEPT_TIME (30 * SECOND)
+#define FIRST_DELAY (500 * MILLISECOND)
+#define TIDY_INTERVAL (500 * MILLISECOND)
+/* A name is worth this short a wait; it would otherwise show as an address for a whole refresh. */
+#define NAMES_PATIENCE (20 * MILLISECOND)
+#define PLAIN_COLUMNS 100
+/* On many CPUs the default rate falls, so that the cost does not grow with the machine. */
+#define SAMPLES_A_SECOND 4000
+#define LOWEST_FREQUENCY 99
+
+struct top {
+	struct top_plan *plan;
+	struct profile profile;
+	struct signals signals;
+	struct run run;
+	struct capture *capture;
+	struct sample_window window;
+	struct tally tally;
+	uint64_t shown_until;
+	cpu_usages cpu_totals;
+	cpu_usages cpu_changes;
+	struct browser *browser; /* NULL for text */
+	struct output output;
+	bool is_paused;
+};
+
+static void accept_sample(void *context, const struct sample *sample)
+{
+	struct top *top = context;
+
+	if (!top->is_paused)
+		vector_push(&top->window.samples, *sample);
+}
+
+static void show_banner(struct top *top)
+{
+	struct cpu_bars_room room;
+	LOCAL_BUFFER(text);
+
+	browser_banner_room(&room.lines, &room.columns);
+	cpu_bars_write(&top->cpu_changes, &top->plan->recording.target.cpus, &top->tally, room,
+		       &text);
+	if (top->is_paused)
+		buffer_append_text(&text, "Paused; Space goes on\n");
+	browser_set_banner(top->browser, buffer_text(&text));
+}
+
+static struct error *print(struct top *top)
+{
+	const struct top_plan *plan = top->plan;
+	struct report_style style = { .order = plan->view.order,
+				      .shows_children = plan->view.sorts_by_children,
+				      .shows_inlined = !plan->view.hides_inlined,
+				      .entry_limit = plan->entries };
+	char clock[sizeof("00:00:00")] = "";
+	time_t now = time(NULL);
+	struct tm local;
+
+	strftime(clock, sizeof(clock), "%T", localtime_r(&now, &local));
+	buffer_format(&top->output.pending, "== %s\n", clock);
+	cpu_bars_write(&top->cpu_changes, &plan->recording.target.cpus, &top->tally,
+		       (struct cpu_bars_room){ SIZE_MAX, PLAIN_COLUMNS }, &top->output.pending);
+	report_write(&top->tally, &style, &top->output);
+	return output_flush(&top->output);
+}
+
+/* While it is paused, the same moments are tallied again if their ids have changed. */
+static struct error *refresh(struct top *top, uint64_t *shown_from)
+{
+	bool has_new_ids = sample_window_collect(&top->window, &top->profile);
+
+	if (has_new_ids)
+		capture_forget_ids(top->capture);
+	if (top->is_paused && !has_new_ids)
+		return NULL;
+	if (!top->is_paused) {
+		*shown_from = top->shown_until;
+		top->shown_until = clock_now();
+		sample_window_trim(&top->window,
+				   top->shown_until -
+					   MIN(MAX(KEPT_TIME, top->shown_until - *shown_from),
+					       top->shown_until));
+		cpu_times_update(&top->cpu_totals, &top->cpu_changes);
+	}
+	capture_await_names(top->capture, NAMES_PATIENCE);
+	top->profile.newly_named.count = 0;
+	tally_deinit(&top->tally);
+	tally_init(&top->tally, &top->profile, &top->plan->filter);
+	vector_each(sample, &top->window.samples) {
+		if (sample->time >= *shown_from)
+			tally_sink(&top->tally).accept(&top->tally, sample);
+	}
+	if (!top->browser)
+		return print(top);
+	show_banner(top);
+	browser_show(top->browser, &top->tally);
+	return NULL;
+}
+
+static struct error *save_as(struct top *top, const char *path)
+{
+	LOCAL_OUTPUT(output);
+
+	TRY(output_init(&output, path, OUTPUT_PRIVATE));
+	TRY(sample_window_save(&top->window, &top->profile, &output));
+	return output_publish(&output, KEEP_EARLIER_AS_OLD);
+}
+
+static void save(struct top *top)
+{
+	const sample_vector *samples = &top->window.samples;
+	char path[sizeof("sonde-20000101-000000.data")] = "";
+	time_t now = time(NULL);
+	struct tm local;
+
+	strftime(path, sizeof(path), "sonde-%Y%m%d-%H%M%S.data", localtime_r(&now, &local));
+	struct error *error = samples->count ? save_as(top, path)
+					     : error_create("There are no samples to save yet");
+
+	if (error)
+		browser_say(top->browser, "%s", error->message);
+	else
+		browser_say(top->browser, "Saved %.0f s as %s; `sonde report FILE` reads it",
+			    seconds_of(vector_last(samples).time -
+				       MIN(samples->items[0].time, vector_last(samples).time)),
+			    path);
+	error_destroy(error);
+}
+
+/* Returns whether to go on. */
+static bool serve_keys(struct top *top)
+{
+	for (enum browser_request request;
+	     (request = browser_step(top->browser)) != BROWSER_NOTHING;) {
+		if (request == BROWSER_QUIT)
+			return false;
+		if (request == BROWSER_SAVE)
+			save(top);
+		if (request == BROWSER_PAUSE) {
+			top->is_paused = !top->is_paused;
+			top->shown_until = clock_now();
+		}
+		show_banner(top);
+	}
+	return true;
+}
+
+static struct error *show_until_over(struct top *top)
+{
+	uint64_t next_refresh = clock_now() + (top->browser ? MIN(FIRST_DELAY, top->plan->delay)
+							    : top->plan->delay);
+	uint64_t next_tidy = 0;
+	uint64_t shown_from = 0;
+
+	while (!run_is_over(&top->run) && (!top->browser || serve_keys(top))) {
+		capture_step(top->capture, top->browser ? browser_input_fd() : top->signals.fd,
+			     MIN(next_refresh, top->run.deadline));
+		uint64_t now = clock_now();
+
+		if (now >= next_tidy) {
+			capture_tidy(top->capture);
+			next_tidy = now + TIDY_INTERVAL;
+		}
+		if (now >= next_refresh) {
+			TRY(refresh(top, &shown_from));
+			next_refresh = now + top->plan->delay;
+		}
+	}
+	capture_stop(top->capture);
+	/* A log gets what is left, unless that is too brief to mean anything. */
+	return !top->browser && (!shown_from ||
+				 clock_now() - top->shown_until > top->plan->delay / 4)
+		       ? refresh(top, &shown_from)
+		       : NULL;
+}
+
+static void choose_frequency(struct recording_plan *plan)
+{
+	uint64_t cpus = plan->target.cpus.count ? plan->target.cpus.count
+						: (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+	struct sampling_request *sampling = &plan->sampling;
+
+	if (!sampling->frequency && !sampling->period && !sampling->events.count &&
+	    target_is_cpu_wide(&plan->target) && cpus * DEFAULT_FREQUENCY > SAMPLES_A_SECOND)
+		sampling->frequency = MAX(SAMPLES_A_SECOND / cpus - 1, LOWEST_FREQUENCY);
+}
+
+static struct error *start(struct top *top)
+{
+	struct recording_plan *plan = &top->plan->recording;
+
+	choose_frequency(plan);
+	TRY(run_init(&top->run, &plan->target, &top->signals, false));
+	summary_add_facts(&top->profile, plan);
+	TRY(capture_create(&plan->target, run_subject(&top->run), &plan->sampling, &top->profile,
+			   (struct sample_sink){ accept_sample, top }, &top->capture));
+	coverage_explain_notes(&top->profile, say_to_user, NULL);
+	TRY(top->plan->is_plain ? output_init(&top->output, "-", OUTPUT_SHARED)
+				: browser_create(top->plan->view, &top->browser));
+	cpu_times_update(&top->cpu_totals, &top->cpu_changes);
+	if (top->browser) {
+		browser_show(top->browser, &top->tally);
+		if (profile_fact(&top->profile, FACT_NOTE))
+			browser_say(top->browser, "%s", profile_fact(&top->profile, FACT_NOTE));
+	}
+	capture_start(top->capture);
+	top->shown_until = top->profile.start_time;
+	return run_begin(&top->run, plan->duration);
+}
+
+struct error *top_run(struct top_plan *plan, int *status)
+{
+	struct top top = { .plan = plan, .output.fd = -1 };
+
+	profile_init(&top.profile);
+	tally_init(&top.tally, &top.profile, &plan->filter);
+	signals_init(&top.signals);
+	struct error *error = start(&top);
+
+	if (!error)
+		error = show_until_over(&top);
+	browser_destroy(top.browser);
+	capture_destroy(top.capture);
+	run_end(&top.run);
+	if (!error && target_has_exited(&plan->recording.target))
+		message("the target has exited");
+	*status = run_status(&top.run);
+	run_deinit(&top.run);
+	output_deinit(&top.output);
+	signals_deinit(&top.signals);
+	tally_deinit(&top.tally);
+	vector_deinit(&top.window.samples);
+	vector_deinit(&top.cpu_totals);
+	vector_deinit(&top.cpu_changes);
+	profile_deinit(&top.profile);
+	return error;
+}

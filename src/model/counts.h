@@ -1,0 +1,37 @@
+/* Events that were counted rather than sampled. */
+#pragma once
+
+#include "base/vector.h"
+
+/* What the kernel reads out for one counter. */
+struct counter_reading {
+	uint64_t value;
+	uint64_t enabled; /* nanoseconds */
+	uint64_t running; /* less than `enabled` if it had to share the hardware */
+};
+
+/* The mean and spread of a series. All zeroes is empty. */
+struct series {
+	uint64_t count;
+	double mean;
+	double squares; /* of the distances from the mean, summed */
+};
+
+struct count {
+	const char *event;
+	const char *unit; /* "" for none */
+	int cpu;	  /* -1 for all together */
+	bool is_supported;
+	struct series values; /* scaled; one for each run in which it was counted */
+	struct series running;
+	struct series enabled;
+};
+
+typedef VECTOR(struct count) count_vector;
+
+void series_add(struct series *series, double value);
+/* The standard error of the mean. */
+double series_error(const struct series *series);
+
+/* An estimate of what it would have counted, had it run all the time that it was enabled. */
+double counter_reading_scaled(struct counter_reading reading);

@@ -1,0 +1,96 @@
+#include "model/sample_window.h"
+
+#include "model/recording_writer.h"
+
+/* 20 MB. */
+#define SAMPLE_LIMIT 500000
+/* A collection starts once a table has doubled and gained this many rows. */
+#define STACK_SLACK 50000
+#define THREAD_SLACK 2000
+
+void sample_window_trim(struct sample_window *window, uint64_t time)
+{
+	sample_vector *samples = &window->samples;
+	size_t dropped = samples->count - MIN(samples->count, SAMPLE_LIMIT);
+
+	while (dropped < samples->count && samples->items[dropped].time < time)
+		dropped++;
+	samples->count -= dropped;
+	if (dropped)
+		memmove(samples->items, samples->items + dropped,
+			samples->count * sizeof(*samples->items));
+}
+
+/* A caller's id is below its callees', so one pass down marks and one pass up moves. */
+static void collect_stacks(sample_vector *samples, struct profile *profile)
+{
+	AUTO_FREE stack_id *new_ids = NEW_ARRAY(stack_id, profile->stacks.count);
+	struct stack *stacks = profile->stacks.items;
+	stack_id kept = 1;
+
+	vector_each(sample, samples)
+		new_ids[sample->stack] = 1;
+	for (size_t id = profile->stacks.count - 1; id > 0; id--)
+		new_ids[stacks[id].caller] |= new_ids[id];
+	new_ids[0] = 0;
+	for (size_t id = 1; id < profile->stacks.count; id++) {
+		if (!new_ids[id])
+			continue;
+		stacks[kept] = (struct stack){ new_ids[stacks[id].caller], stacks[id].location };
+		new_ids[id] = kept++;
+	}
+	vector_each(sample, samples)
+		sample->stack = new_ids[sample->stack];
+	profile->stacks.count = kept;
+	hash_index_deinit(&profile->stacks.index);
+}
+
+static void collect_threads(sample_vector *samples, struct profile *profile)
+{
+	__typeof__(profile->threads) old = profile->threads;
+
+	memset(&profile->threads, 0, sizeof(profile->threads));
+	vector_push(&profile->threads, old.items[0]);
+	vector_each(sample, samples)
+		sample->thread = table_intern(&profile->threads, &old.items[sample->thread],
+					      sizeof(struct thread));
+	table_deinit(&old);
+}
+
+bool sample_window_collect(struct sample_window *window, struct profile *profile)
+{
+	if (profile->stacks.count < 2 * window->stacks_kept + STACK_SLACK &&
+	    profile->threads.count < 2 * window->threads_kept + THREAD_SLACK)
+		return false;
+	collect_stacks(&window->samples, profile);
+	collect_threads(&window->samples, profile);
+	window->stacks_kept = profile->stacks.count;
+	window->threads_kept = profile->threads.count;
+	return true;
+}
+
+struct error *sample_window_save(const struct sample_window *window, struct profile *profile,
+				 struct output *output)
+{
+	/* The copy shares the tables, which a writer only reads. */
+	struct profile moments = *profile;
+
+	moments.start_time = 0;
+	moments.end_time = 0;
+	moments.newly_named = (id_vector){ 0 };
+	for (location_id id = 1; id < profile->locations.count; id++) {
+		if (profile->locations.items[id].frame_count)
+			vector_push(&moments.newly_named, id);
+	}
+	struct recording_writer *writer = recording_writer_create(&moments, output);
+
+	vector_each(sample, &window->samples) {
+		profile_include_time(&moments, sample->time);
+		recording_writer_add(writer, sample);
+	}
+	struct error *error = recording_writer_finish(writer);
+
+	recording_writer_destroy(writer);
+	vector_deinit(&moments.newly_named);
+	return error;
+}

@@ -1,0 +1,14 @@
+/* Interns one stack after another. All zeroes is ready for use. */
+#pragma once
+
+#include "model/profile.h"
+
+struct stack_builder {
+	id_vector locations;	      /* fill this, innermost first */
+	id_vector previous;	      /* the last stack's id at each depth, outermost first */
+	id_vector previous_locations; /* in the same order */
+};
+
+void stack_builder_deinit(struct stack_builder *builder);
+/* Returns the stack, and empties `locations`. */
+stack_id stack_builder_finish(struct stack_builder *builder, struct profile *profile);

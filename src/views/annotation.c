@@ -1,0 +1,251 @@
+#include "views/annotation.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "arch/disassembler.h"
+#include "base/text.h"
+#include "symbols/module_files.h"
+#include "symbols/namer.h"
+#include "symbols/symbol_table.h"
+#include "views/annotation_parts.h"
+#include "views/source_files.h"
+
+#define LARGEST_FUNCTION (4 * MIB)
+#define UP "\xe2\x86\x91"
+#define DOWN "\xe2\x86\x93"
+#define AWAY "\xe2\x86\x92"
+#define BACK "\xe2\x86\x90"
+
+struct builder {
+	struct annotation *annotation;
+	const struct annotation_request *request;
+	struct namer *namer;
+	uint64_t start; /* of the function, in the file */
+	uint64_t size;
+	instruction_vector instructions;
+	source_files sources;
+	struct source_name last_source;
+};
+
+void annotation_deinit(struct annotation *annotation)
+{
+	vector_deinit(&annotation->lines);
+	arena_deinit(&annotation->text);
+}
+
+static void add_line(struct annotation *annotation, struct buffer *text, double share,
+		     bool is_instruction)
+{
+	vector_push(&annotation->lines,
+		    { arena_copy_text(&annotation->text, buffer_text(text), text->size), share,
+		      is_instruction });
+	text->size = 0;
+}
+
+static void add_source_line(struct builder *builder, uint64_t address)
+{
+	CLEANUP(free_pointer_at) source_names names = { 0 };
+	uint64_t start = builder->start;
+	LOCAL_BUFFER(text);
+
+	namer_look_up(builder->namer, address, &start, &builder->annotation->text, &names);
+	if (!names.count || !names.items[0].file || !names.items[0].line)
+		return;
+	struct source_name source = names.items[0];
+
+	if (source.line == builder->last_source.line &&
+	    !strcmp(source.file, builder->last_source.file))
+		return;
+	builder->last_source = source;
+	buffer_format(&text, "%10s", "");
+	text_append_printable(&text, text_base_name(source.file));
+	buffer_format(&text, ":%u", source.line);
+	if (names.count > 1 && source.function) {
+		buffer_append_text(&text, ", in ");
+		text_append_printable(&text, source.function);
+	}
+	buffer_append_text(&text, ":  ");
+	source_files_append_line(&builder->sources, builder->request->search.root, source.file,
+				 source.line, &text);
+	add_line(builder->annotation, &text, 0, false);
+}
+
+static void append_target_name(struct builder *builder, uint64_t target, struct buffer *text)
+{
+	CLEANUP(free_pointer_at) source_names names = { 0 };
+	uint64_t start = target;
+
+	namer_look_up(builder->namer, target, &start, &builder->annotation->text, &names);
+	if (!names.count || !vector_last(&names).function) {
+		buffer_format(text, "0x%" PRIx64, target);
+		return;
+	}
+	text_append_printable(text, vector_last(&names).function);
+	if (target != start)
+		buffer_format(text, "+0x%" PRIx64, target - start);
+}
+
+static const char *arrow_for(const struct builder *builder, const struct instruction *instruction)
+{
+	if (instruction->kind == INSTRUCTION_PLAIN)
+		return " ";
+	if (instruction->kind == INSTRUCTION_RETURN)
+		return BACK;
+	if (instruction->kind == INSTRUCTION_CALL ||
+	    instruction->target - builder->start >= builder->size)
+		return AWAY;
+	return instruction->target <= instruction->address ? UP : DOWN;
+}
+
+static void add_instruction(struct builder *builder, const struct instruction *instruction,
+			    double share, bool is_jump_target)
+{
+	LOCAL_BUFFER(text);
+
+	if (share > 0)
+		buffer_format(&text, "%7.2f%%", share);
+	buffer_format(&text, "%*s  %8" PRIx64 ":%c %s %-8s ", share > 0 ? 0 : 8, "",
+		      instruction->address, is_jump_target ? '>' : ' ',
+		      arrow_for(builder, instruction), instruction->mnemonic);
+	if (!instruction->target)
+		buffer_append_text(&text, instruction->operands);
+	else if (instruction->kind == INSTRUCTION_JUMP &&
+		 instruction->target - builder->start < builder->size)
+		buffer_format(&text, "%" PRIx64, instruction->target);
+	else
+		append_target_name(builder, instruction->target, &text);
+	while (text.data[text.size - 1] == ' ')
+		text.size--;
+	add_line(builder->annotation, &text, share, true);
+}
+
+static void add_instructions(struct builder *builder, const struct code_part *part, uint64_t shift)
+{
+	const instruction_vector *instructions = &builder->instructions;
+	AUTO_FREE uint64_t *periods = NEW_ARRAY(uint64_t, instructions->count + 1);
+	AUTO_FREE bool *is_target = NEW_ARRAY(bool, instructions->count + 1);
+
+	/* Both are counted from 1, as the search returns them. */
+	vector_each(hit, &part->hits)
+		periods[vector_upper_bound(instructions, hit->address + shift)] += hit->period;
+	vector_each(instruction, instructions) {
+		if (instruction->kind == INSTRUCTION_JUMP &&
+		    instruction->target - builder->start < builder->size)
+			is_target[vector_upper_bound(instructions, instruction->target)] = true;
+	}
+	for (size_t i = 0; i < instructions->count; i++) {
+		if (!builder->request->hides_source)
+			add_source_line(builder, instructions->items[i].address);
+		add_instruction(builder, &instructions->items[i],
+				percent(periods[i + 1], part->period), is_target[i + 1]);
+	}
+}
+
+static struct error *explain_missing_code(const struct profile *profile,
+					  const struct module *module, const char *name)
+{
+	const char *path = profile_text(profile, module->path);
+
+	if (module->kind == MODULE_JIT)
+		return error_create("%s is generated code, which a recording does not keep", name);
+	if (module_is_kernel_image(module))
+		return error_create("the code of %s is in the kernel; give the recorded kernel's "
+				    "image with --vmlinux",
+				    name);
+	if (module->addressing == ADDRESS_OPAQUE)
+		return error_create(
+			"the input has no addresses for %s in a file that Sonde could read; "
+			"annotate a program's function, in a recording or a perf.data",
+			name);
+	const char *fate =
+		!access(path, F_OK)
+			? "is not the file that was recorded (its build id or code differs)"
+			: "is gone";
+
+	return error_create(
+		"%s %s, so %s cannot be annotated; give a copy of the recorded file with --symfs",
+		path, fate, name);
+}
+
+static void add_heading(struct annotation *annotation, const struct code_parts *found,
+			const struct code_part *part, const char *wanted, uint64_t total)
+{
+	const struct profile *profile = found->cache.profile;
+	LOCAL_BUFFER(text);
+
+	if (annotation->lines.count)
+		add_line(annotation, &text, 0, false);
+	buffer_format(&text, "# %s in ", frame_text(&found->cache, part->name));
+	text_append_printable(&text,
+			      profile_text(profile, profile->modules.items[part->module].path));
+	buffer_format(&text, ": %" PRIu64 " sample%s, %.2f%% of all", part->samples,
+		      text_plural(part->samples), percent(part->period, total));
+	if (part->is_host && wanted) {
+		buffer_append_text(&text, "; it has inlined ");
+		text_append_printable(&text, wanted);
+	}
+	add_line(annotation, &text, 0, false);
+}
+
+static struct error *annotate_part(struct builder *builder, const struct code_parts *found,
+				   const struct code_part *part, uint64_t total)
+{
+	const struct annotation_request *request = builder->request;
+	const struct profile *profile = found->cache.profile;
+	const struct module *module = &profile->modules.items[part->module];
+	const char *name = frame_text(&found->cache, part->name);
+	bool has_addresses =
+		module->addressing == ADDRESS_LINKED || module->addressing == ADDRESS_KERNEL_TEXT;
+	struct elf_file *file =
+		has_addresses ? module_file_open(profile, module, request->search, request->vmlinux)
+			      : NULL;
+
+	if (!file)
+		return explain_missing_code(profile, module, name);
+	uint64_t shift =
+		module->addressing == ADDRESS_KERNEL_TEXT ? symbol_address(file, "_text") : 0;
+
+	builder->namer = namer_create(file, profile_text(profile, module->path), file->build_id,
+				      request->search);
+	builder->start = part->start + shift;
+	builder->size = MIN(namer_function_size(builder->namer, builder->start), LARGEST_FUNCTION);
+	struct span code = elf_file_bytes_at(file, builder->start);
+
+	if (!builder->size || code.size < builder->size)
+		return error_create("%s does not hold the code of %s, or does not say where it "
+				    "ends; give the unstripped program with --symfs",
+				    profile_text(profile, module->path), name);
+	disassemble(file->abi, (struct span){ code.data, builder->size }, builder->start,
+		    &builder->annotation->text, &builder->instructions);
+	add_heading(builder->annotation, found, part, request->function, total);
+	add_instructions(builder, part, shift);
+	return NULL;
+}
+
+struct error *annotation_build(struct annotation *annotation, const struct tally *tally,
+			       struct annotation_request request)
+{
+	CLEANUP(code_parts_deinit) struct code_parts found;
+	struct error *first_error = NULL;
+
+	code_parts_init(&found, tally, &request);
+	if (!found.parts.count || !found.parts.items[0].is_wanted)
+		return error_create("no sample fell in %s itself; `sonde report` shows the "
+				    "functions that have some",
+				    request.function ? request.function : "any function");
+	for (size_t i = 0; i < found.parts.count && found.parts.items[i].is_wanted; i++) {
+		struct builder builder = { .annotation = annotation, .request = &request };
+		struct error *error = annotate_part(&builder, &found, &found.parts.items[i],
+						    tally_total(tally, request.event).period);
+
+		namer_destroy(builder.namer);
+		vector_deinit(&builder.instructions);
+		source_files_deinit(&builder.sources);
+		if (first_error)
+			error_destroy(error);
+		else
+			first_error = error;
+	}
+	return first_error;
+}

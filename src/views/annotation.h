@@ -1,0 +1,32 @@
+/* A function's instructions, each with its share of the function's samples, among its source lines.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "symbols/debug_files.h"
+#include "views/tally.h"
+
+struct annotation_line {
+	const char *text; /* printable */
+	double share;	  /* in percent */
+	bool is_instruction;
+};
+
+/* All zeroes is empty. */
+struct annotation {
+	VECTOR(struct annotation_line) lines;
+	struct arena text;
+};
+
+struct annotation_request {
+	const char *function; /* NULL for the hottest */
+	uint16_t event;
+	bool hides_source;
+	struct debug_search search;
+	const char *vmlinux;
+};
+
+void annotation_deinit(struct annotation *annotation);
+/* Annotates each function of that name that has samples, the hottest first. */
+MUST_CHECK struct error *annotation_build(struct annotation *annotation, const struct tally *tally,
+					  struct annotation_request request);

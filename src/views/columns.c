@@ -1,0 +1,61 @@
+#include "views/columns.h"
+
+#include "base/text.h"
+
+/* One long name should not push the later columns off the screen for every row. */
+#define WIDEST_PADDING 80
+
+void columns_init(struct columns *columns, const struct sort_order *order,
+		  const struct strings *texts)
+{
+	*columns = (struct columns){ .order = order, .texts = texts };
+	for (size_t i = 0; i < order->count; i++)
+		columns->widths[i] = strlen(order->keys[i]->heading);
+}
+
+void columns_fit(struct columns *columns, const string_id *cells)
+{
+	for (size_t i = 0; i < columns->order->count; i++) {
+		size_t width = text_width(strings_get(columns->texts, cells[i]));
+
+		columns->widths[i] = MAX(columns->widths[i], MIN(width, WIDEST_PADDING));
+	}
+}
+
+static void repeat(struct buffer *out, char character, size_t count)
+{
+	memset(buffer_room(out, count), character, count);
+	out->size += count;
+}
+
+static void append_cell(const struct columns *columns, size_t column, const char *text,
+			struct buffer *out)
+{
+	buffer_format(out, "  %s", text);
+	if (column + 1 < columns->order->count)
+		repeat(out, ' ',
+		       columns->widths[column] - MIN(columns->widths[column], text_width(text)));
+}
+
+void columns_append_headings(const struct columns *columns, struct buffer *out)
+{
+	for (size_t i = 0; i < columns->order->count; i++)
+		append_cell(columns, i, columns->order->keys[i]->heading, out);
+	buffer_append_byte(out, '\n');
+}
+
+void columns_append_rules(const struct columns *columns, struct buffer *out)
+{
+	for (size_t i = 0; i < columns->order->count; i++) {
+		buffer_append_text(out, "  ");
+		repeat(out, '.', columns->widths[i]);
+	}
+	buffer_append_text(out, "\n#\n");
+}
+
+void columns_append_row(const struct columns *columns, const string_id *cells, struct buffer *out)
+{
+	for (size_t i = 0; i < columns->order->count; i++)
+		append_cell(columns, i, strings_get(columns->texts, cells[i]), out);
+	buffer_append_byte(out, '\n');
+}

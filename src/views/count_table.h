@@ -1,0 +1,26 @@
+/* Counts in the three layouts of `perf stat`: for people, as separated values, and as JSON lines.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/counts.h"
+
+struct count_style {
+	const char *separator; /* NULL unless it is to be separated values */
+	bool is_json;
+};
+
+struct count_table {
+	const char *target;
+	const count_vector *counts;
+	struct series elapsed; /* in seconds, for each run */
+	bool has_cpu_times;
+	double user_seconds;
+	double system_seconds;
+};
+
+void count_table_write(const struct count_table *table, struct count_style style,
+		       struct buffer *out);
+/* The counts of one interval, which ended `time` seconds after the start. */
+void count_table_write_interval(const struct count_table *table, struct count_style style,
+				double time, bool is_first, struct buffer *out);

@@ -1,0 +1,16 @@
+/* What counts mean together: rates, instructions for each cycle, miss rates, and what they suggest.
+ */
+#pragma once
+
+#include "model/counts.h"
+
+struct metric {
+	double value;
+	const char *unit; /* NULL if the count has no metric */
+	int decimals;
+};
+
+struct metric metric_of(const count_vector *counts, const struct count *count,
+			double elapsed_seconds);
+/* One sentence, or NULL if the counts allow no conclusion. The caller frees it. */
+char *metrics_suggest(const count_vector *counts);

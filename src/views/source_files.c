@@ -1,0 +1,64 @@
+#include "views/source_files.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define LARGEST_FILE (64 * MIB)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+void source_files_deinit(source_files *files)
+{
+	vector_each(file, files) {
+		free(file->path);
+		buffer_deinit(&file->text);
+		vector_deinit(&file->line_starts);
+	}
+	vector_deinit(files);
+}
+
+static struct source_file load(int root, const char *path)
+{
+	struct source_file file = { .path = string_copy(path) };
+	AUTO_CLOSE int fd = file_open_regular(root, path, FOLLOW_LINKS);
+	struct stat status;
+
+	if (fd < 0 && root != OWN_ROOT)
+		fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
+	if (fd < 0 || fstat(fd, &status) || !status.st_size ||
+	    (uint64_t)status.st_size > LARGEST_FILE || !file_read_rest(fd, &file.text))
+		return file;
+	vector_push(&file.line_starts, text_starts_with(buffer_text(&file.text), BYTE_ORDER_MARK)
+					       ? strlen(BYTE_ORDER_MARK)
+					       : 0);
+	for (size_t i = 0; i < file.text.size; i++) {
+		if (file.text.data[i] == '\n')
+			vector_push(&file.line_starts, i + 1);
+	}
+	return file;
+}
+
+void source_files_append_line(source_files *files, int root, const char *path, uint32_t line,
+			      struct buffer *out)
+{
+	size_t index = 0;
+
+	while (index < files->count && strcmp(files->items[index].path, path) != 0)
+		index++;
+	if (index == files->count)
+		vector_push(files, load(root, path));
+	const struct source_file *file = &files->items[index];
+
+	if (!line || line > file->line_starts.count)
+		return;
+	const char *start = file->text.data + file->line_starts.items[line - 1];
+
+	start += strspn(start, " \t");
+	AUTO_FREE char *text = string_format("%.*s", (int)strcspn(start, "\r\n"), start);
+
+	for (char *tab = text; (tab = strchr(tab, '\t'));)
+		*tab = ' ';
+	text_append_printable(out, text);
+}

@@ -1,0 +1,18 @@
+/* Lines of source files, each file read once. All zeroes is ready for use. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+struct source_file {
+	char *path;
+	struct buffer text;
+	VECTOR(size_t) line_starts;
+};
+
+typedef VECTOR(struct source_file) source_files;
+
+void source_files_deinit(source_files *files);
+/* Appends the line, printable and without its indent. Appends nothing if it cannot be had. */
+void source_files_append_line(source_files *files, int root, const char *path, uint32_t line,
+			      struct buffer *out);
