@@ -1,5 +1,6 @@
 """Runs commands and measures them."""
 
+import os
 import re
 import statistics
 import subprocess
@@ -7,6 +8,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Sequence, TypeVar
+
+HERE = Path(__file__).resolve().parent
+ROUNDS = int(os.environ.get("ROUNDS", 7))
 
 Result = TypeVar("Result")
 

@@ -1,6 +1,6 @@
 """Measures Sonde beside perf, in one run. docs/performance.md has the method and the figures.
 
-usage: run.py SONDE [split|pipeline|programs|elapsed|memory]...
+usage: run.py SONDE [split|pipeline|programs|elapsed|memory|folding|reporting|top]...
 """
 
 import os
@@ -11,14 +11,21 @@ import subprocess
 import sys
 import tempfile
 from functools import cache, partial
-from pathlib import Path
 from statistics import median
 from typing import Sequence
 
-from measure import interleaved, median_with_error, output, run_at_once, run_under, seconds
+from measure import (
+    HERE,
+    ROUNDS,
+    interleaved,
+    median_with_error,
+    output,
+    run_at_once,
+    run_under,
+    seconds,
+)
+from readers import folding, reporting, top
 
-HERE = Path(__file__).resolve().parent
-ROUNDS = int(os.environ.get("ROUNDS", 15))
 PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
 
 
@@ -159,7 +166,8 @@ def memory(sonde: str) -> None:
 
 def main() -> None:
     benchmarks = {
-        function.__name__: function for function in (split, pipeline, programs, elapsed, memory)
+        function.__name__: function
+        for function in (split, pipeline, programs, elapsed, memory, folding, reporting, top)
     }
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= benchmarks.keys():
         sys.exit(__doc__)

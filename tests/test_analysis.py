@@ -40,7 +40,8 @@ def test_annotate_names_calls_and_finds_inlined_functions(build):
     assert "no sample fell in absent" in failure("annotate", "absent")
 
 
-def test_annotate_refuses_other_code(build):
+def test_annotate_refuses_other_code(build, monkeypatch):
+    monkeypatch.delenv("HOME", raising=False)  # perf's cache may have a copy
     sonde("record", build("split.c"), 10)
     os.mkdir("kept")
     shutil.move("split", "kept")
@@ -59,7 +60,7 @@ def fold_leaf_in_kernel():
 @needs_root
 def test_annotate_a_perf_data_and_a_stripped_function(build):
     run("strip", build("split.c"))
-    run("perf", "record", "-N", "-e", "cpu-clock", "./split", 10)
+    run("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock", "./split", 10)
     assert re.search(r"^# split\+0x\w+ in .*imulq", sonde("annotate").stdout, re.S)
 
 

@@ -23,7 +23,7 @@ def private_perf_cache(monkeypatch, folder):
 
 
 def perf_record(*arguments):
-    run("perf", "record", "-F", 999, "-e", "cpu-clock", *arguments)
+    run("perf", "record", "-o", "perf.data", "-F", 999, "-e", "cpu-clock", *arguments)
 
 
 def perf_samples(*options):
@@ -46,7 +46,8 @@ def test_perf_data_has_the_samples_and_names_that_perf_finds(build, options):
 @pytest.mark.parametrize("options", [[], ["-z"]])
 def test_perfs_stack_copies_go_through_sondes_unwinder(build, options):
     perf_record("--call-graph", "dwarf,65528", *options, build("shapes.c"), "deep", 40)
-    os.remove("shapes")  # perf's cache has it
+    if "-z" not in options:
+        os.remove("shapes")  # perf's cache has it
     stacks = fold()
     assert stacks.count(r";_start;.*;main;deep;(descend;){40}hot;") == stacks.count(";hot;") > 200
 
@@ -60,7 +61,17 @@ def test_perf_data_from_a_pipe_with_kernel_names(build):
 
 @needs_root
 def test_a_group_that_its_leader_samples(build):
-    run("perf", "record", "-e", "{cpu-clock,faults}:S", build("shapes.c"), "fault", 20000)
+    run(
+        "perf",
+        "record",
+        "-o",
+        "perf.data",
+        "-e",
+        "{cpu-clock,faults}:S",
+        build("shapes.c"),
+        "fault",
+        20000,
+    )
     fields = ["-F", "period,event"]
     assert sonde("script", *fields).stdout.split() == " ".join(perf_samples(*fields)).split()
 

@@ -17,8 +17,9 @@ static struct error *apply_modifiers(const char *letters, struct event_choice *c
 {
 	if (!letters)
 		return NULL;
-	/* h, G and H choose between host and guest, which Sonde does not tell apart. */
-	if (!*letters || letters[strspn(letters, "ukphGH")])
+	/* h, G and H choose between host and guest, which Sonde does not tell apart. A group adds
+	 * its own after a colon. */
+	if (!*letters || letters[strspn(letters, "ukphGH:")])
 		return error_usage("unknown modifier in the event '%s'; use :u for user code, :k "
 				   "for the kernel or :p for precision",
 				   choice->name);

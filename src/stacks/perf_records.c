@@ -68,11 +68,11 @@ static struct cursor take_counters(struct cursor *body, uint64_t format)
 	size_t each =
 		1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
 	struct cursor start = *body;
+	uint64_t members = cursor_u64(&start);
 
 	return take_items(body,
-			  format & PERF_FORMAT_GROUP
-				  ? 1 + times + MIN(cursor_u64(&start), UINT16_MAX) * each
-				  : times + each,
+			  format & PERF_FORMAT_GROUP ? 1 + times + MIN(members, UINT16_MAX) * each
+						     : times + each,
 			  WORD);
 }
 

@@ -119,10 +119,8 @@ TEST(long_names_are_demangled_and_endless_ones_are_not)
 	LOCAL_BUFFER(plain);
 	LOCAL_BUFFER(doubling);
 
-	buffer_append_text(&plain, "_Z1f");
-	for (int i = 0; i < 1500; i++)
-		buffer_append_byte(&plain, 'i');
-	assert_memory_equal(demangle(&arena, buffer_text(&plain)), "f(int, int,", 11);
+	buffer_format(&plain, "_Z1500f%01499di", 0);
+	assert_string_equal(demangle(&arena, buffer_text(&plain)) + 1500, "(int)");
 	/* Each parameter is a pair of the one before. */
 	buffer_append_text(&doubling, "_Z1f1pIiiE");
 	for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
