@@ -40,6 +40,8 @@ def test_perf_data_has_the_samples_and_names_that_perf_finds(build, options):
     ours = sonde("script", "-G", "-F", "ip,sym", "perf.data").stdout
     for name in ("alpha", "beta", "gamma_"):
         assert ours.count(f" {name}\n") == theirs[name] > 10
+    table = report_rows("-n", "--no-children", "-s", "sym")
+    assert [f"{theirs['alpha']}", "[.] alpha"] in [row[1:] for row in table]
 
 
 @needs_root

@@ -106,9 +106,9 @@ struct error *reading_load(struct reading *reading)
 					  ? (struct sample_sink){ keep_sample, reading }
 					  : tally_sink(&reading->tally);
 
-	return import_read(
-		&(struct import){ &reading->input, &reading->profile, sink, reading->search },
-		reading->format);
+	return import_read(&(struct import){ &reading->input, &reading->profile, sink,
+					     reading->search, reading->is_for_functions },
+			   reading->format);
 }
 
 void reading_complete_names(struct reading *reading)

@@ -131,14 +131,17 @@ static struct error *print(struct arguments *arguments, struct reading *reading)
 	LOCAL_OUTPUT(output);
 
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
+	arguments->is_plain |= arguments->shows_header || !browse_is_possible();
+	reading->is_for_functions =
+		arguments->is_plain && !arguments->wants_tree && !arguments->style.shows_children &&
+		!reading->filter.symbols.count && !sort_order_uses_source(&arguments->style.order);
 	TRY(reading_load(reading));
 	if (arguments->shows_header)
 		report_write_header(&reading->tally, &output);
 	if (!arguments->shows_only_header) {
 		reading_complete_names(reading);
 		TRY(settle_style(arguments, reading));
-		if (!arguments->is_plain && !arguments->shows_header && reading->tally.rows.count &&
-		    browse_is_possible())
+		if (!arguments->is_plain && reading->tally.rows.count)
 			return open_browser(arguments, reading);
 		if (!report_write(&reading->tally, &arguments->style, &output))
 			reading_explain_nothing(reading);

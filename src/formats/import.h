@@ -10,6 +10,7 @@ struct import {
 	struct profile *profile; /* fresh */
 	struct sample_sink sink;
 	struct debug_search search; /* for formats that hold addresses and no names */
+	bool is_for_functions; /* if there are no stacks, then lines and addresses are not wanted */
 };
 
 enum format {

@@ -167,6 +167,7 @@ struct profile {
 	uint64_t losses[LOSS_COUNT];
 	uint64_t start_time;
 	uint64_t end_time;
+	bool has_fresh_names; /* from this machine's files, a moment ago */
 	/* What other tools' formats lack: */
 	bool has_unjudged_stacks; /* nobody can tell whether they are whole */
 	bool lacks_cpus;

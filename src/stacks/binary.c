@@ -10,6 +10,7 @@
 
 /* A build runs its compiler again and again. Keep what was learned about it in between. */
 #define IDLE_LIMIT (10 * SECOND)
+#define GRANULE_SIZE 256
 
 void binaries_init(struct binaries *binaries, struct profile *profile, struct name_worker *names)
 {
@@ -26,6 +27,7 @@ static void destroy_binary(struct binary *binary)
 		unwind_tables_deinit(&binary->tables);
 	elf_file_destroy(binary->file);
 	map_deinit(&binary->sites);
+	map_deinit(&binary->functions);
 	arena_deinit(&binary->site_memory);
 	file_close(&binary->fd);
 	file_close(&binary->root);
@@ -154,6 +156,7 @@ void binaries_sweep(struct binaries *binaries, uint64_t now)
 {
 	size_t kept = 0;
 
+	binaries->sweeps++;
 	vector_each(entry, &binaries->all) {
 		struct binary *binary = *entry;
 
@@ -238,6 +241,16 @@ void binary_load(struct binary *binary)
 				 binary->version, file_take(&binary->root));
 }
 
+/* Once for each round of draining is enough: the samples in a round were all taken before it. */
+static bool is_unchanged(struct binary *binary)
+{
+	if (binary->checked_in != binary->owner->sweeps &&
+	    !file_version_holds(&binary->version, binary->fd))
+		return false;
+	binary->checked_in = binary->owner->sweeps;
+	return true;
+}
+
 const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_return_address)
 {
 	struct profile *profile = binary->owner->profile;
@@ -245,7 +258,7 @@ const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_r
 	size_t known_locations = profile->locations.count;
 	struct site *site;
 
-	if (binary->file && file_version_holds(&binary->version, binary->fd)) {
+	if (binary->file && is_unchanged(binary)) {
 		site = site_build(&binary->tables, pc, is_return_address, &binary->site_memory,
 				  &place);
 	} else {
@@ -258,4 +271,37 @@ const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_r
 		name_worker_request(binary->owner->names, binary->names, site->location);
 	map_put(&binary->sites, pc << 1 | is_return_address, site);
 	return site;
+}
+
+/* A function, in the list of those that were seen in one granule of the code. */
+struct known_function {
+	uint64_t start;
+	uint64_t size;
+	const struct site *site;
+	struct known_function *next;
+};
+
+const struct site *binary_function_site(struct binary *binary, uint64_t pc)
+{
+	struct known_function *first = map_get(&binary->functions, pc / GRANULE_SIZE);
+	struct cfi_function function;
+
+	for (const struct known_function *known = first; known; known = known->next) {
+		if (pc - known->start < known->size)
+			return known->site;
+	}
+	const struct site *site = map_get(&binary->sites, pc << 1);
+	const struct elf_section *section =
+		site || !binary->file ? NULL : elf_file_section_at(binary->file, pc);
+
+	/* One description covers all of a PLT, whose entries each have a name. */
+	if (!section || strstr(section->name, "plt") ||
+	    !cfi_table_find(&binary->tables.cfi, pc, &function))
+		return binary_site(binary, pc, false);
+	struct known_function *added = arena_allocate(&binary->site_memory, sizeof(*added));
+
+	*added = (struct known_function){ function.start, function.size,
+					  binary_site(binary, function.start, false), first };
+	map_put(&binary->functions, pc / GRANULE_SIZE, added);
+	return added->site;
 }

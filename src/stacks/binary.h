@@ -15,13 +15,15 @@
 struct origin {
 	bool is_recorded; /* so their pids mean nothing here */
 	bool is_this_machine;
-	int root; /* --symfs, or OWN_ROOT */
+	bool merges_functions; /* one location for each function will do, and nothing is unwound */
+	int root;	       /* --symfs, or OWN_ROOT */
 };
 
 struct binaries {
 	struct origin origin;
 	struct profile *profile;
 	struct name_worker *names;
+	uint64_t sweeps;
 	struct map current; /* by a hash of the device and inode */
 	VECTOR(struct binary *) all;
 };
@@ -34,6 +36,7 @@ struct binary {
 	int root;
 	int failure; /* why it could not be opened */
 	struct file_version version;
+	uint64_t checked_in;	 /* the sweep after which it was last found unchanged */
 	char *recorded_build_id; /* NULL unless the origin is recorded */
 	struct mapped_range recorded_range;
 	bool may_linger; /* after its last mapping */
@@ -46,6 +49,7 @@ struct binary {
 	module_id module;
 	struct name_source *names;
 	struct map sites;
+	struct map functions; /* by granule, if functions are merged */
 	struct arena site_memory;
 };
 
@@ -62,6 +66,8 @@ void binary_load(struct binary *binary);
 /* Whether a loaded binary is really memory for generated code, as a memfd can be. */
 bool binary_is_generated(const struct binary *binary);
 const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_return_address);
+
+const struct site *binary_function_site(struct binary *binary, uint64_t pc);
 
 /* For a loaded binary. `pc` is a linked address, or an offset if there is no file. */
 static inline const struct site *binary_site(struct binary *binary, uint64_t pc,

@@ -20,7 +20,10 @@ struct name_source {
 	int root;
 	const char *path; /* these live as long as the profile */
 	const char *build_id;
-	struct namer *namer; /* made by the worker */
+	/* The rest is the worker's. */
+	struct namer *namer;
+	uint64_t checked_in;
+	bool has_changed;
 };
 
 struct job {
@@ -51,6 +54,7 @@ struct name_worker {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	enum batch_state state; /* under the lock */
+	uint64_t batches;
 	job_vector batch;
 	source_names names;
 	struct arena text;
@@ -73,8 +77,6 @@ static void answer(struct name_worker *worker, struct job *job)
 {
 	struct name_source *source = job->source;
 
-	if (!file_version_holds(&source->version, source->fd))
-		return;
 	if (!source->namer)
 		source->namer =
 			namer_create(elf_file_create(source->fd), source->path, source->build_id,
@@ -83,25 +85,37 @@ static void answer(struct name_worker *worker, struct job *job)
 	job->first_name = worker->names.count;
 	namer_look_up(source->namer, job->address, &job->function_start, &worker->text,
 		      &worker->names);
-	if (!file_version_holds(&source->version, source->fd)) {
-		worker->names.count = job->first_name;
-		return;
-	}
 	job->name_count = worker->names.count - job->first_name;
-	/* The text may lie in a file that a later job of this batch closes. */
+	/* The text may lie in a file that is closed at the end of this batch. */
 	for (size_t i = job->first_name; i < worker->names.count; i++) {
 		worker->names.items[i].function = keep(worker, worker->names.items[i].function);
 		worker->names.items[i].file = keep(worker, worker->names.items[i].file);
 	}
 }
 
+/* Checked after the answers were read, so that none can have come from a newer file. */
+static bool is_unchanged(struct name_source *source, uint64_t batch)
+{
+	if (source->checked_in != batch)
+		source->has_changed |= !file_version_holds(&source->version, source->fd);
+	source->checked_in = batch;
+	return !source->has_changed;
+}
+
 static void answer_batch(struct name_worker *worker)
 {
 	vector_each(job, &worker->batch) {
-		if (!job->location)
-			destroy_source(job->source);
-		else if (!worker->is_stopping)
+		if (job->location && !worker->is_stopping && !job->source->has_changed)
 			answer(worker, job);
+	}
+	worker->batches++;
+	vector_each(job, &worker->batch) {
+		if (!job->location) {
+			destroy_source(job->source);
+		} else if (!is_unchanged(job->source, worker->batches)) {
+			job->name_count = 0;
+			job->quality = NAMING_NONE;
+		}
 	}
 }
 
@@ -165,13 +179,14 @@ struct name_source *name_worker_open(struct name_worker *worker, module_id modul
 	const struct module *entry = &worker->profile->modules.items[module];
 	struct name_source *source = NEW(struct name_source);
 
-	*source = (struct name_source){ module,
-					fd,
-					version,
-					root,
-					profile_text(worker->profile, entry->path),
-					profile_text(worker->profile, entry->build_id),
-					NULL };
+	*source = (struct name_source){
+		.module = module,
+		.fd = fd,
+		.version = version,
+		.root = root,
+		.path = profile_text(worker->profile, entry->path),
+		.build_id = profile_text(worker->profile, entry->build_id),
+	};
 	return source;
 }
 

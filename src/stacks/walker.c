@@ -251,7 +251,9 @@ static const struct site *visit(struct walk_subject subject, uint64_t pc, bool i
 		return &generated;
 	}
 	const struct site *site =
-		binary_site(mapping->binary, pc + mapping->shift, is_return_address);
+		mapping->binary->owner->origin.merges_functions
+			? binary_function_site(mapping->binary, pc + mapping->shift)
+			: binary_site(mapping->binary, pc + mapping->shift, is_return_address);
 
 	if (!site->is_placeholder)
 		vector_push(locations, site->location);

@@ -1,6 +1,7 @@
 #include "symbols/late_names.h"
 
 #include "arch/kernel_layout.h"
+#include "symbols/debuginfod.h"
 #include "symbols/module_files.h"
 #include "symbols/namer.h"
 #include "symbols/symbol_table.h"
@@ -91,6 +92,8 @@ static void improve_module(const struct job *job, const char *vmlinux)
 
 	if ((!is_kernel && module->addressing != ADDRESS_LINKED) ||
 	    (module->naming == NAMING_DEBUG && !has_gaps))
+		return;
+	if (job->profile->has_fresh_names && !is_kernel && !debuginfod_is_configured())
 		return;
 	struct namer *namer =
 		namer_create(module_file_open(job->profile, module, job->search, vmlinux),

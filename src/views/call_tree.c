@@ -22,7 +22,6 @@ struct builder {
 	struct frame_cache cache;
 	bool is_before;
 	TABLE(struct spelling) spellings;
-	id_vector thread_names;
 	frame_vector frames;
 	VECTOR(struct step) path; /* innermost first */
 };
@@ -60,7 +59,6 @@ static void add_step(struct builder *builder, struct spelling spelling, uint32_t
 static void trace_path(struct builder *builder, const struct tally_row *row)
 {
 	struct frame_cache *cache = &builder->cache;
-	string_id *thread_name = &builder->thread_names.items[row->thread];
 
 	builder->path.count = 0;
 	vector_each(frame, &builder->frames) {
@@ -77,9 +75,8 @@ static void trace_path(struct builder *builder, const struct tally_row *row)
 			 MODULE_UNKNOWN);
 	if (builder->shape.hides_threads || (!row->thread && cache->profile->has_only_sums))
 		return;
-	if (!*thread_name)
-		*thread_name = frame_cache_thread_name(cache, row->thread);
-	add_step(builder, (struct spelling){ .name = *thread_name }, MODULE_UNKNOWN);
+	add_step(builder, (struct spelling){ .name = frame_cache_thread_name(cache, row->thread) },
+		 MODULE_UNKNOWN);
 }
 
 static void add_path(struct builder *builder, uint64_t weight)
@@ -152,7 +149,6 @@ static void add_tally(struct call_tree *tree, const struct tally *tally,
 	struct builder builder = { .tree = tree, .shape = shape, .is_before = is_before };
 
 	frame_cache_init(&builder.cache, tally->profile, shape.shows_inlined);
-	builder.thread_names.items = NEW_ARRAY(uint32_t, tally->profile->threads.count);
 	vector_each(row, &tally->rows) {
 		uint64_t weight = shape.weight == WEIGHT_PERIOD ? row->period : row->samples;
 
@@ -166,7 +162,6 @@ static void add_tally(struct call_tree *tree, const struct tally *tally,
 	}
 	frame_cache_deinit(&builder.cache);
 	table_deinit(&builder.spellings);
-	vector_deinit(&builder.thread_names);
 	vector_deinit(&builder.frames);
 	vector_deinit(&builder.path);
 }

@@ -10,6 +10,7 @@ void frame_cache_init(struct frame_cache *cache, const struct profile *profile, 
 {
 	*cache = (struct frame_cache){ .profile = profile, .shows_inlined = shows_inlined };
 	cache->by_location = NEW_ARRAY(struct frame_range, profile->locations.count);
+	cache->thread_names = NEW_ARRAY(string_id, profile->threads.count);
 	strings_init(&cache->texts);
 }
 
@@ -18,6 +19,7 @@ void frame_cache_deinit(struct frame_cache *cache)
 	strings_deinit(&cache->texts);
 	vector_deinit(&cache->frames);
 	free(TAKE(cache->by_location));
+	free(TAKE(cache->thread_names));
 }
 
 string_id frame_cache_intern(struct frame_cache *cache, const char *raw_text)
@@ -38,7 +40,7 @@ string_id frame_cache_format(struct frame_cache *cache, const char *format, ...)
 	return frame_cache_intern(cache, text);
 }
 
-string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread)
+static string_id name_thread(struct frame_cache *cache, thread_id thread)
 {
 	const struct thread *entry = &cache->profile->threads.items[thread];
 
@@ -46,6 +48,13 @@ string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread)
 		return frame_cache_intern(cache, profile_text(cache->profile, entry->name));
 	return thread ? frame_cache_format(cache, "[tid %d]", entry->tid)
 		      : frame_cache_intern(cache, UNKNOWN);
+}
+
+string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread)
+{
+	if (!cache->thread_names[thread])
+		cache->thread_names[thread] = name_thread(cache, thread);
+	return cache->thread_names[thread];
 }
 
 static const char *library_name(const struct profile *profile, const struct module *module)

@@ -27,6 +27,7 @@ struct frame_cache {
 	bool shows_inlined;
 	struct strings texts; /* the ids in frames refer to this */
 	struct frame_range *by_location;
+	string_id *thread_names;
 	frame_vector frames;
 };
 

@@ -42,13 +42,24 @@ static int compare_groups(const void *left, const void *right)
 	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->name, b->name);
 }
 
+static bool all_go_one_way(struct group group)
+{
+	for (size_t i = 1; i < group.count; i++) {
+		if (next_name(&group.branches[i]) != next_name(group.branches))
+			return false;
+	}
+	return true;
+}
+
 /* Steps each branch of `parent` past its next name, and lists the groups worth showing. */
 static void split(const struct printer *printer, struct group parent, group_vector *groups)
 {
 	struct branch *end = parent.branches + parent.count;
 
 	groups->count = 0;
-	qsort(parent.branches, parent.count, sizeof(*parent.branches), compare_branches);
+	/* Most steps are along a chain, where all go the same way. */
+	if (!all_go_one_way(parent))
+		qsort(parent.branches, parent.count, sizeof(*parent.branches), compare_branches);
 	for (struct branch *branch = parent.branches; branch < end;) {
 		string_id name = next_name(branch);
 		struct group group = { .branches = branch,

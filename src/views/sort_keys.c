@@ -87,3 +87,12 @@ struct error *sort_order_parse(struct sort_order *order, const char *list)
 		TRY(add_key(order, name));
 	return NULL;
 }
+
+bool sort_order_uses_source(const struct sort_order *order)
+{
+	for (size_t i = 0; i < order->count; i++) {
+		if (order->keys[i]->of_frame == line_cell || order->keys[i]->of_frame == file_cell)
+			return true;
+	}
+	return false;
+}

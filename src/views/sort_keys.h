@@ -21,3 +21,4 @@ struct sort_order {
 
 /* Adds the keys of a comma-separated list. */
 MUST_CHECK struct error *sort_order_parse(struct sort_order *order, const char *list);
+bool sort_order_uses_source(const struct sort_order *order);

@@ -182,6 +182,8 @@ uint64_t perf_data_replay(const struct import *import, const struct perf_metadat
 		.is_this_machine = replay.is_native && profile_fact(profile, FACT_KERNEL) &&
 				   fact_is(profile, FACT_KERNEL, system.release) &&
 				   fact_is(profile, FACT_HOSTNAME, system.nodename),
+		.merges_functions =
+			import->is_for_functions && !profile_fact(profile, FACT_CALL_GRAPH),
 		.root = import->search.root,
 	};
 	for (size_t i = 0; i < list->records.count; i++) {
@@ -193,6 +195,7 @@ uint64_t perf_data_replay(const struct import *import, const struct perf_metadat
 	}
 	while (!name_worker_exchange(replay.resolver.names, SECOND))
 		continue;
+	profile->has_fresh_names = true;
 	/* A newer perf reports the same losses in both ways. */
 	profile->losses[LOSS_SAMPLES] = MAX(replay.lost_by_rings, replay.lost_by_events);
 	resolver_deinit(&replay.resolver);
