@@ -4,7 +4,7 @@
 (() => {
   /**
    * @typedef {object} Frame
-   * @property {number} look its name, colour and any words for its amount, as an index into the looks
+   * @property {number} look an index into the looks: name, colour, and any words for its amount
    * @property {number} depth
    * @property {number} total
    * @property {Frame | null} parent

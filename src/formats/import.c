@@ -33,6 +33,8 @@ static enum format detect_text(struct input *input)
 {
 	struct span start = input_peek(input, TEXT_SAMPLE);
 	enum format format = FORMAT_UNKNOWN;
+	bool has_semicolon =
+		false; /* without one, a folded line may be chatter that ends in a number */
 	struct line line = { 0 };
 
 	while (line_take(&start, &line)) {
@@ -42,10 +44,12 @@ static enum format detect_text(struct input *input)
 			return FORMAT_BPFTRACE;
 		if (perf_script_claims(line))
 			return FORMAT_PERF_SCRIPT;
-		if (format != FORMAT_FOLDED && stack_blocks_claims(line))
+		if (!has_semicolon && stack_blocks_claims(line))
 			return FORMAT_STACK_BLOCKS;
-		if (folded_claims(line))
+		if (folded_claims(line)) {
 			format = FORMAT_FOLDED;
+			has_semicolon |= line_find(line, ";") < line.size;
+		}
 	}
 	/* One folded stack may be longer than the whole sample. */
 	return format == FORMAT_UNKNOWN && line.size >= TEXT_SAMPLE / 2 &&
