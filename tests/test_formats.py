@@ -138,10 +138,14 @@ def test_perf_data_in_either_byte_order_with_an_unknown_record(order):
         ["-F", "+srcline"],
         ["--show-task-events", "--show-mmap-events"],
         ["-G"],
+        ["-F", "comm,ip,sym"],
+        ["-F", "comm,tid,misc,time,ip,sym"],
+        *(["-G", "-F", f"comm,{more}ip,sym"] for more in ("", "tid,", "tid,period,", "event,")),
+        *(["-G", "-F", f"comm,tid,time,{more}ip,sym,dso"] for more in ("", "period,")),
     ],
 )
 def test_perfs_text_in_its_layouts(build, options):
-    program = build("split.c", "-fno-omit-frame-pointer", name="a 1 (b)")
+    program = build("split.c", "-fno-omit-frame-pointer", "-no-pie", name="a 1 (b)")
     perf_record("-g", "--sample-cpu", "--all-user", program, 4)
     done = sonde("fold", input=run("perf", "script", *options).stdout)
     stacks, direct = Stacks(done.stdout), fold("perf.data")
@@ -174,7 +178,7 @@ def test_text_however_it_was_saved(path, save):
 
 @pytest.mark.parametrize("path", TEXTS, ids=lambda path: path.stem)
 def test_every_reader_takes_every_text(path):
-    for command in (["report", "-g"], ["script"], ["flame"], ["diff", path], ["fold", "--compat"]):
+    for command in (["report", "-g"], ["script"], ["flame"], ["diff", path]):
         assert "main" in sonde(*command, path).stdout or command[0] == "diff"
 
 
@@ -191,6 +195,28 @@ def test_a_bad_line_is_reported_with_its_number():
     done = sonde("fold", input="a;b 1\na;c 1,5\n\na;d -2\na;b 2\n")
     assert done.stdout == "a;b 3\n"
     assert re.findall(r"stdin: line (\d+) is skipped", done.stderr) == ["2", "4"]
+
+
+def test_a_stack_that_lacks_its_count_is_not_joined_to_the_next():
+    for text in ("    c\n    d\n\n    e\n        4\n", "@[\n    c\n@[\n    e\n]: 4\n"):
+        done = sonde("fold", input=text)
+        assert done.stdout == "e 4\n" and "is skipped" in done.stderr
+
+
+def test_records_that_are_no_samples_and_names_that_end_in_a_number():
+    text = "swapper     0     0.000000: PERF_RECORD_MMAP -1/0: [0xff(0x1) @ 0]: x [kernel]\n"
+    text += "my worker 1 12345 \n\t          401151 spin\n"
+    assert fold(input=text).counts == {"my worker 1;spin": 1}
+    assert "is not a Sonde" in failure("fold", input="heap profile: 64: 100 [2020: 5] @ heap/1x\n")
+
+
+def test_counts_survive_a_trip_through_script():
+    text = sonde("script", input="a;b 90\na;c 10\n").stdout
+    assert sorted(fold(input=text).counts.values()) == [10, 90]
+
+
+def test_each_bpftrace_map_is_an_event():
+    assert fold("-e", "bytes", SAMPLES / "text" / "bpftrace.txt").counts == {"main": 4096}
 
 
 def test_random_folded_stacks_add_up():

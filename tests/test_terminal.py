@@ -159,3 +159,9 @@ def test_top_prints_text_without_a_terminal(build):
     text = sonde("top", "-d", 0.1, "-U", build("shapes.c"), "in_kernel").stdout
     assert text.count("busiest thread") == text.count("# Overhead") >= 2
     assert "[k]" in text and "[.]" not in text
+
+
+def test_a_command_under_top_gets_neither_the_keys_nor_the_screen():
+    terminal = Terminal("top", "sh", "-c", "cat; echo noise; exec sleep 100")
+    terminal.shows("samples of", but_not="noise")
+    terminal.press("q").shows("restored, status 0")

@@ -66,7 +66,7 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 
 	if (bytes)
 		memcpy(&value, bytes, size);
-	return cursor->is_swapped ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
+	return cursor->is_swapped && size ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
 }
 
 static inline int64_t sign_extend(uint64_t value, unsigned bits)

@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /*
  * Appends `text` as valid UTF-8 that is safe in a terminal and legal in XML. Each byte of a control
  * character, a direction override or an invalid sequence becomes `\xNN`.

@@ -163,6 +163,7 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 {
 	TRY(choose_stack_copying(capture, request));
 	resolver_init(&capture->resolver, capture->profile, describe_events(capture));
+	capture->resolver.merges_generated = request->is_endless;
 	capture->drain.events = &capture->events;
 	capture->drain.sampler = capture->sampler;
 	capture->drain.resolver = &capture->resolver;

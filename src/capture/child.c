@@ -13,6 +13,16 @@
 #define STATUS_SIGNALLED 128
 #define WAIT_STEP_MICROSECONDS 2000
 
+static void arrange_streams(enum child_streams streams)
+{
+	if (streams == STREAMS_STDOUT_TO_STDERR)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	for (int fd = STDIN_FILENO; streams == STREAMS_OFF_TERMINAL && fd <= STDERR_FILENO; fd++) {
+		if (isatty(fd))
+			dup2(open("/dev/null", O_RDWR | O_CLOEXEC), fd);
+	}
+}
+
 static _Noreturn void run_when_released(int channel, char **command)
 {
 	char go;
@@ -27,7 +37,7 @@ static _Noreturn void run_when_released(int channel, char **command)
 }
 
 struct error *child_init(struct child *child, char **command, const sigset_t *signal_mask,
-			 bool stdout_to_stderr)
+			 enum child_streams streams)
 {
 	int channel[2];
 
@@ -41,8 +51,7 @@ struct error *child_init(struct child *child, char **command, const sigset_t *si
 
 	if (!pid) {
 		close(channel[0]);
-		if (stdout_to_stderr)
-			dup2(STDERR_FILENO, STDOUT_FILENO);
+		arrange_streams(streams);
 		signal(SIGCHLD, inherited);
 		sigprocmask(SIG_SETMASK, signal_mask, NULL);
 		run_when_released(channel[1], command);

@@ -6,6 +6,12 @@
 
 #include "base/error.h"
 
+enum child_streams {
+	STREAMS_SHARED,
+	STREAMS_STDOUT_TO_STDERR, /* stdout is Sonde's */
+	STREAMS_OFF_TERMINAL,	  /* the terminal is Sonde's */
+};
+
 struct child {
 	pid_t pid; /* 0 if there is none, or once it has been reaped */
 	int channel;
@@ -15,7 +21,7 @@ struct child {
 
 /* The command gets `signal_mask`. Call child_deinit() even after a failure. */
 MUST_CHECK struct error *child_init(struct child *child, char **command,
-				    const sigset_t *signal_mask, bool stdout_to_stderr);
+				    const sigset_t *signal_mask, enum child_streams streams);
 /* A child that was never released exits without running. One that was is left alone. */
 void child_deinit(struct child *child);
 

@@ -79,7 +79,9 @@ struct error *command_annotate(char **argv, int *status)
 	};
 
 	TRY(options_parse(&line, argv));
-	if (arguments.request.function && !strcmp(arguments.request.function, "-"))
+	if (arguments.request.function && !reading.path &&
+	    (!strcmp(arguments.request.function, "-") ||
+	     reading_is_recording(arguments.request.function)))
 		reading.path = TAKE(arguments.request.function);
 	return line.showed_help ? NULL : print(&arguments, &reading);
 }

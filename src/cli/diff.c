@@ -78,6 +78,23 @@ static struct error *draw(struct arguments *arguments, const struct diff_side si
 	return picture_finish(picture, &tree, arguments->readings[0].is_quiet, &output);
 }
 
+/* The second profile's default need not be the first one's. */
+static void match_event(const struct diff_side *before, const struct reading *after,
+			uint16_t *event)
+{
+	const struct profile *profile = before->tally->profile;
+	const char *whole = profile_text(profile, profile->events.items[before->event].name);
+	AUTO_FREE char *name = string_format("%.*s", (int)strcspn(whole, ":"), whole);
+	uint16_t same;
+
+	if (!error_discard(reading_choose_event(after, whole, &same)) ||
+	    !error_discard(reading_choose_event(after, name, &same)))
+		*event = same;
+	else
+		message("%s has no event '%s', so two different events are compared", after->path,
+			whole);
+}
+
 static struct error *compare(struct arguments *arguments)
 {
 	struct call_tree_shape shapes[2];
@@ -89,6 +106,8 @@ static struct error *compare(struct arguments *arguments)
 
 		TRY(reading_load(reading));
 		TRY(reading_shape(reading, arguments->choices, &shapes[i]));
+		if (i)
+			match_event(&sides[0], reading, &shapes[i].event);
 		reading_complete_names(reading);
 		shapes[i].weight = WEIGHT_PERIOD;
 		shapes[i].is_reversed = arguments->picture.style.is_reversed;

@@ -77,6 +77,10 @@ static struct error *print_compatibly(struct reading *reading, const struct coll
 				      struct output *output)
 {
 	TRY(reading_open(reading));
+	if (reading->format >= FORMAT_FOLDED || reading->format == FORMAT_PPROF)
+		return error_usage("%s has stacks that are already added up, which "
+				   "stackcollapse-perf.pl does not read; leave out --compat",
+				   reading->input.name);
 	if (reading->format != FORMAT_PERF_SCRIPT)
 		TRY(turn_into_script(reading));
 	collapse_perf_script(&reading->input, style, output);

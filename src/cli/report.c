@@ -120,6 +120,7 @@ static struct error *open_browser(struct arguments *arguments, struct reading *r
 				       .annotation = { .search = { reading->search.root, false },
 						       .vmlinux = reading->vmlinux } };
 
+	reading->is_quiet = true; /* the browser has a key for the other events */
 	TRY(reading_choose_event(reading, NULL, &setup.annotation.event));
 	setup.order = arguments->style.order;
 	setup.sorts_by_children = arguments->style.shows_children;

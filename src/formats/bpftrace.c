@@ -18,8 +18,16 @@ struct reader {
 
 bool bpftrace_claims(struct line line)
 {
+	line = line_trim(line);
 	return line.text[0] == '@' && line_find(line, "[") < line.size &&
-	       line_find(line, ";") == line.size;
+	       (line_find(line, "]: ") < line.size || line_ends_in(line, '[') ||
+		line_ends_in(line, ','));
+}
+
+static void reject_open_key(struct reader *reader, struct line line)
+{
+	if (reader->is_in_key)
+		line_reader_reject(&reader->stacks.lines, line, "the end of the key before it");
 }
 
 static void add_values(struct reader *reader, struct line text)
@@ -83,7 +91,14 @@ struct error *bpftrace_read(const struct import *import)
 		if (line_is_comment(line))
 			continue;
 		if (line.text[0] == '@' && line_find(line, "[") < line.size) {
+			reject_open_key(&reader, line);
 			counted_stacks_discard(&reader.stacks);
+			/* Each map counts its own thing. */
+			reader.stacks.event = find_event(
+				import->profile,
+				line.text[1] == '['
+					? (struct line){ SUMMED_EVENT, strlen(SUMMED_EVENT) }
+					: line_part(line, 1, line_find(line, "[")));
 			reader.values.size = 0;
 			reader.is_in_key = true;
 			take_key_text(&reader,
@@ -97,6 +112,7 @@ struct error *bpftrace_read(const struct import *import)
 			line_reader_reject(&reader.stacks.lines, line, "part of a map");
 		}
 	}
+	reject_open_key(&reader, (struct line){ "", 0 });
 	buffer_deinit(&reader.values);
 	return counted_stacks_finish(&reader.stacks);
 }

@@ -142,6 +142,10 @@ static void write_lines(const struct collapser *collapser, struct output *output
 			vector_push(&lines, { spell_stack(&collapser->profile, id),
 					      collapser->weights.items[id] });
 	}
+	if (!lines.count)
+		message("%s has no stacks that stackcollapse-perf.pl would fold; try without "
+			"--compat",
+			collapser->lines.input->name);
 	vector_sort(&lines, compare_lines);
 	vector_each(line, &lines) {
 		AUTO_FREE char *text = line->text;

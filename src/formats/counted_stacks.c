@@ -77,9 +77,10 @@ void counted_stacks_commit(struct counted_stacks *stacks, struct line count)
 {
 	struct counted_stack key = { .stack = stack_builder_finish(&stacks->stack,
 								   stacks->import->profile),
-				     .thread = stacks->thread };
+				     .thread = stacks->thread,
+				     .event = stacks->event };
 	uint32_t id = table_intern(&stacks->sums, &key,
-				   offsetof(struct counted_stack, thread) + sizeof(key.thread));
+				   offsetof(struct counted_stack, event) + sizeof(key.event));
 	long double value = 0;
 
 	parse_count(count, &value);
@@ -107,8 +108,8 @@ static struct error *deliver(struct counted_stacks *stacks)
 		stacks->decimals--;
 	import->profile->count_decimals = stacks->decimals;
 	import->profile->has_only_sums = true;
-	vector_push(&import->profile->events,
-		    { .name = strings_intern(&import->profile->strings, "samples") });
+	if (!import->profile->events.count)
+		find_event(import->profile, (struct line){ SUMMED_EVENT, strlen(SUMMED_EVENT) });
 	vector_each(sum, &stacks->sums) {
 		uint64_t count = scale(sum->count, stacks->decimals);
 
@@ -117,7 +118,8 @@ static struct error *deliver(struct counted_stacks *stacks)
 					    &(struct sample){ .count = count,
 							      .period = count,
 							      .thread = sum->thread,
-							      .stack = sum->stack });
+							      .stack = sum->stack,
+							      .event = (uint16_t)sum->event });
 	}
 	return NULL;
 }

@@ -9,6 +9,7 @@
 struct counted_stack {
 	stack_id stack;
 	thread_id thread;
+	uint32_t event;
 	/* The key ends here. */
 	long double count;
 };
@@ -18,6 +19,7 @@ struct counted_stacks {
 	struct line_reader lines;
 	struct stack_builder stack; /* the one being read */
 	thread_id thread;
+	uint16_t event;
 	TABLE(struct counted_stack) sums;
 	unsigned decimals;
 };

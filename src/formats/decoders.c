@@ -10,6 +10,7 @@
 
 #define GZIP_MAGIC "\x1f\x8b"
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
+#define ZSTD_SKIPPABLE_MAGIC "\x50\x2a\x4d\x18"
 /* For inflateInit2(): the largest window, with a gzip header. */
 #define GZIP_WINDOW (MAX_WBITS + 16)
 #define LAYER_LIMIT 4
@@ -143,7 +144,8 @@ static bool add_decompressor(struct input *input)
 		input_decode(input, &gzip_decoder, gzip);
 		return true;
 	}
-	if (!starts_with(start, ZSTD_MAGIC))
+	/* pzstd starts with a frame that is to be skipped. */
+	if (!starts_with(start, ZSTD_MAGIC) && !starts_with(start, ZSTD_SKIPPABLE_MAGIC))
 		return false;
 	struct zstd *zstd = NEW(struct zstd);
 

@@ -1,4 +1,6 @@
 /* Folded stacks: "outermost;...;innermost COUNT". */
+#include "base/message.h"
+#include "base/text.h"
 #include "formats/counted_stacks.h"
 #include "formats/stack_text.h"
 
@@ -51,6 +53,7 @@ static void add_frames(struct counted_stacks *stacks, struct line frames)
 
 struct error *folded_read(const struct import *import)
 {
+	bool all_have_two_counts = true;
 	struct counted_stacks stacks;
 	struct line frames;
 	struct line count;
@@ -65,8 +68,16 @@ struct error *folded_read(const struct import *import)
 					   "frames, a space and a count such as 12 or 0.5");
 			continue;
 		}
+		/* Files that were joined keep their marks. */
+		if (line_starts_with(frames, BYTE_ORDER_MARK))
+			frames = line_part(frames, strlen(BYTE_ORDER_MARK), frames.size);
+		all_have_two_counts &= split_line(frames, &line, &line);
 		add_frames(&stacks, frames);
 		counted_stacks_commit(&stacks, count);
 	}
+	if (all_have_two_counts && stacks.sums.count > 1)
+		message("each line of %s seems to have two counts, and only the last is used; give "
+			"the two profiles to `sonde diff`",
+			import->input->name);
 	return counted_stacks_finish(&stacks);
 }

@@ -71,7 +71,13 @@ enum format import_detect(struct input *input)
 		return FORMAT_PERF_DATA;
 	if (is_binary(start))
 		return pprof_claims(start) ? FORMAT_PPROF : FORMAT_UNKNOWN;
-	return detect_text(input);
+	enum format text = detect_text(input);
+
+	/* A profile that starts with its names can look like text. */
+	return text == FORMAT_UNKNOWN && *input_peek(input, 1).data == PPROF_STRING_TAG &&
+			       pprof_claims(input_peek(input, TEXT_SAMPLE))
+		       ? FORMAT_PPROF
+		       : text;
 }
 
 static struct error *read_recording(const struct import *import)
@@ -96,6 +102,10 @@ static struct error *refuse(struct input *input)
 {
 	if (input->failure == EBADMSG)
 		return error_create("%s cannot be decompressed; copy it again", input->name);
+	if (input->failure == EISDIR)
+		return error_create("cannot read %s: Is a directory; `perf inject -i %s -o FILE` "
+				    "makes one file of what `perf record --threads` wrote",
+				    input->name, input->name);
 	if (input->failure)
 		return error_system(input->failure, "cannot read %s", input->name);
 	if (!input_peek(input, 1).size)

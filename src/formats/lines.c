@@ -5,7 +5,6 @@
 #include "base/message.h"
 #include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BAD_LINES_SHOWN 5
 #define QUOTED_LENGTH 60
 #define TERMINATOR_SAMPLE (64 * KIB)

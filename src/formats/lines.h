@@ -15,7 +15,7 @@ struct line_reader {
 	struct input *input;
 	struct span window; /* what is left of the bytes last peeked at */
 	size_t window_size;
-	char terminator;
+	uint8_t terminator;
 	uint64_t number; /* of the line last read */
 	uint64_t bad_lines;
 };
@@ -89,7 +89,7 @@ bool line_starts_with(struct line line, const char *prefix);
 bool line_ends_with(struct line line, const char *suffix);
 /* The offset of `text`, or the line's size. */
 size_t line_find(struct line line, const char *text);
-/* Blank, or "#" and then a blank or nothing: a thread's name may start with "#". */
+/* Blank, or a comment. A line such as "#name;main 5" is a stack. */
 bool line_is_comment(struct line line);
 /* Takes the first word off `line`. It is empty at the end. */
 struct line line_take_word(struct line *line);

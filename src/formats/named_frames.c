@@ -1,6 +1,7 @@
 #include "formats/named_frames.h"
 
 #include "base/text.h"
+#include "model/recording_format.h"
 
 #define UNKNOWN "[unknown]"
 /* The top half of the address space, on 64-bit machines. */
@@ -10,6 +11,17 @@
 string_id intern_line(struct profile *profile, struct line text)
 {
 	return strings_intern_sized(&profile->strings, text.text, strnlen(text.text, text.size));
+}
+
+uint16_t find_event(struct profile *profile, struct line name)
+{
+	vector_each(event, &profile->events) {
+		if (line_is(name, profile_text(profile, event->name)))
+			return (uint16_t)(event - profile->events.items);
+	}
+	if (profile->events.count < RECORDING_EVENT_LIMIT)
+		vector_push(&profile->events, { .name = intern_line(profile, name) });
+	return (uint16_t)(profile->events.count - 1);
 }
 
 static string_id name_of(struct profile *profile, struct named_frame frame, string_id path)

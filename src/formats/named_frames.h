@@ -12,6 +12,8 @@ struct named_frame {
 };
 
 string_id intern_line(struct profile *profile, struct line text);
+/* Adds it if it is new. */
+uint16_t find_event(struct profile *profile, struct line name);
 location_id named_frame_locate(struct profile *profile, struct named_frame frame);
 
 /* Tells the kernel and generated code by the names that perf gives them. */

@@ -1,9 +1,9 @@
 #include "formats/perf_script.h"
 
+#include "formats/counted_stacks.h"
 #include "formats/line_cache.h"
 #include "formats/named_frames.h"
 #include "formats/perf_script_header.h"
-#include "model/recording_format.h"
 #include "model/stack_builder.h"
 
 struct reader {
@@ -25,9 +25,13 @@ bool perf_script_claims(struct line line)
 	if (line.text[0] == '\t' && parse_perf_frame(line, &frame) &&
 	    (frame.library.size || line_starts_with(line, "\t  ")))
 		return true;
-	return script_header_parse(line, &header) == SURE_HEADER &&
-	       (header.time ||
-		(header.event.size && header.tid >= 0 && line_find(line, ";") == line.size));
+	if (script_header_parse(line, &header) != SURE_HEADER)
+		return false;
+	return header.time ||
+	       (line_find(line, ";") == line.size &&
+		((header.event.size && header.tid >= 0 && !is_digit(header.event.text[0]) &&
+		  header.event.text[0] != '[') ||
+		 (parse_perf_frame(header.rest, &frame) && !is_count(line_trim(header.rest)))));
 }
 
 static void end_sample(struct reader *reader)
@@ -45,17 +49,6 @@ static void end_sample(struct reader *reader)
 	reader->import->sink.accept(reader->import->sink.context, sample);
 }
 
-static uint16_t find_event(struct profile *profile, struct line name)
-{
-	vector_each(event, &profile->events) {
-		if (line_is(name, profile_text(profile, event->name)))
-			return (uint16_t)(event - profile->events.items);
-	}
-	if (profile->events.count < RECORDING_EVENT_LIMIT)
-		vector_push(&profile->events, { .name = intern_line(profile, name) });
-	return (uint16_t)(profile->events.count - 1);
-}
-
 static void start_sample(struct reader *reader, const struct script_header *header)
 {
 	struct profile *profile = reader->profile;
@@ -63,10 +56,6 @@ static void start_sample(struct reader *reader, const struct script_header *head
 	struct named_frame frame;
 
 	end_sample(reader);
-	/* With --show-task-events and the like. */
-	if (line_starts_with(line_trim(header->rest), "PERF_RECORD_") ||
-	    line_starts_with(header->event, "PERF_RECORD_"))
-		return;
 	struct sample sample = { .time = header->time,
 				 .count = 1,
 				 .period = MAX(header->period, 1),
@@ -83,6 +72,9 @@ static void start_sample(struct reader *reader, const struct script_header *head
 	sample.event = find_event(profile, header->event.size
 						   ? header->event
 						   : (struct line){ "samples", strlen("samples") });
+	/* That is how `sonde script` prints a stack that came with a count. */
+	if (line_starts_with(header->event, SUMMED_EVENT))
+		sample.count = sample.period;
 	profile->lacks_cpus |= !header->has_cpu;
 	reader->sample = sample;
 	reader->is_in_sample = true;
@@ -115,6 +107,18 @@ static bool is_source_line(struct line line)
 	       (line_find(line, ":") < line.size || line_ends_in(line, ']'));
 }
 
+static bool parse_header(const struct reader *reader, struct line line,
+			 struct script_header *header)
+{
+	enum header_evidence evidence =
+		line.text[0] == '\t' ? NO_HEADER : script_header_parse(line, header);
+	bool precedes_frames = reader->lines.window.size && reader->lines.window.data[0] == '\t';
+
+	if (evidence == MAYBE_HEADER)
+		return !is_blank(line.text[0]) && (header->tid >= 0 || precedes_frames);
+	return evidence == SURE_HEADER;
+}
+
 static void take_line(struct reader *reader, struct line line)
 {
 	const struct cached_line *known =
@@ -125,21 +129,19 @@ static void take_line(struct reader *reader, struct line line)
 		add_frame(reader, known);
 		return;
 	}
-	if (line_is_comment(line)) {
+	/* A thread's name may start with "#". */
+	if (line_is_comment(line) &&
+	    (line.size < 2 || is_blank(line.text[1]) || !perf_script_claims(line))) {
 		/* A blank line ends a stack; one that follows the header at once may be an
 		 * accident. */
 		if (!line_trim(line).size && reader->stack.locations.count)
 			end_sample(reader);
 		return;
 	}
-	enum header_evidence evidence =
-		line.text[0] == '\t' ? NO_HEADER : script_header_parse(line, &header);
-	bool is_unindented = !is_blank(line.text[0]);
-
-	if (evidence == SURE_HEADER && (header.time || !reader->is_in_sample ||
-					!line_ends_in(line_trim(line), ')') || header.event.size))
-		start_sample(reader, &header);
-	else if (evidence == MAYBE_HEADER && is_unindented && header.tid >= 0)
+	/* With --show-task-events and the like. */
+	if (line.text[0] != '\t' && line_find(line, "PERF_RECORD_") < line.size)
+		end_sample(reader);
+	else if (parse_header(reader, line, &header))
 		start_sample(reader, &header);
 	else if (!(reader->is_in_sample && is_source_line(line)) && !take_new_frame(reader, line))
 		line_reader_reject(&reader->lines, line,

@@ -2,11 +2,14 @@
  * NAME [PID/]TID [CPU] TIME: PERIOD EVENT: REST
  *
  * A thread's name may hold spaces and numbers, so the line cannot be read from its start. The first
- * word that is surely a CPU, a time or an event is the anchor; the ids are found backwards from it.
+ * word that is surely a CPU, a time, an event or an address is the anchor; the ids are found
+ * backwards from it.
  */
 #include "formats/perf_script_header.h"
 
 #define NANOSECOND_DIGITS 9
+#define ADDRESS_WIDTH 16
+#define PERIOD_WIDTH 10
 /* The words after a name of 15 letters and its numbers cannot be the anchor. */
 #define WORD_LIMIT 12
 
@@ -72,70 +75,120 @@ static bool is_event(struct line word)
 	return word.size > 1 && line_ends_in(word, ':');
 }
 
-/* What may follow the CPU: the mode (as in "U"), the time, the period and the event. */
+/* perf pads a sample's own address to 16 places, and a period to 10. `before` starts at the
+ * padding. */
+static bool is_padded_address(struct line before, struct line word)
+{
+	uint64_t address;
+
+	return word.text + word.size - before.text > ADDRESS_WIDTH &&
+	       line_parse_number(word, 16, &address);
+}
+
+/* As -F +misc prints it. */
+static bool is_mode(struct line word)
+{
+	return word.size == 1 && strchr("KUHGg", word.text[0]);
+}
+
+/* What may follow the CPU: the mode, the time, the period and the event. */
 static void parse_tail(struct line rest, struct script_header *header)
 {
-	uint64_t period = 0;
-
-	header->rest = rest;
-	for (int words = 0; words < 4; words++) {
+	for (header->rest = rest;; header->rest = rest) {
 		struct line word = line_take_word(&rest);
 
-		if (!header->time && parse_time(word, header)) {
-			header->rest = rest;
-		} else if (is_event(word)) {
+		if (is_mode(word) || (!header->time && parse_time(word, header)))
+			continue;
+		if (is_event(word)) {
 			header->event = line_part(word, 0, word.size - 1);
-			header->period = period;
 			header->rest = rest;
 			return;
-		} else if (period || (!line_parse_number(word, 10, &period) && header->time)) {
-			break;
 		}
-	}
-	if (period && !line_trim(rest).size) {
+		uint64_t period;
+
+		if (header->period || is_padded_address(header->rest, word) ||
+		    !line_parse_number(word, 10, &period))
+			return;
 		header->period = period;
-		header->rest = rest;
 	}
+}
+
+/* Whether the last of `count` + 1 words is the anchor. If so, the rest of the line is parsed. */
+static bool try_anchor(const struct line *words, size_t count, struct line before,
+		       struct line after, struct script_header *header)
+{
+	struct line word = words[count];
+	struct line later = after;
+
+	if (count && parse_cpu(word, header)) {
+		parse_tail(after, header);
+		return true;
+	}
+	if (is_event(word)) {
+		struct line next = line_take_word(&later);
+
+		if (!parse_time(word, &(struct script_header){ 0 }) && next.size &&
+		    !is_padded_address(after, next) &&
+		    !(count && is_digit(words[count - 1].text[0])))
+			return false;
+	} else if (!count || !is_padded_address(before, word)) {
+		return false;
+	}
+	parse_tail(before, header);
+	return true;
+}
+
+static size_t field_width(const struct line *words, size_t index)
+{
+	return (size_t)(words[index].text - words[index - 1].text) + words[index].size -
+	       words[index - 1].size;
+}
+
+/* `count` words came before the anchor. Returns how many of them are the thread's name. */
+static size_t take_ids(const struct line *words, size_t count, bool may_lack_name,
+		       struct script_header *header)
+{
+	uint64_t period;
+
+	if (count > 2 && !header->has_cpu && is_mode(words[count - 1]) &&
+	    is_digit(words[count - 2].text[0]))
+		count--;
+	/* With no CPU or time between them, the period follows the thread's id. */
+	if (!header->time && !header->has_cpu && count > 2 &&
+	    field_width(words, count - 1) > PERIOD_WIDTH &&
+	    line_parse_number(words[count - 1], 10, &period) &&
+	    parse_task(words[count - 2], header)) {
+		header->period = period;
+		count--;
+	}
+	return count - (count > !may_lack_name && parse_task(words[count - 1], header));
 }
 
 enum header_evidence script_header_parse(struct line line, struct script_header *header)
 {
 	struct line words[WORD_LIMIT];
 	struct line rest = line;
-	enum header_evidence evidence = NO_HEADER;
 	size_t count = 0;
-	uint64_t period;
 
-	*header = (struct script_header){ .pid = -1, .tid = -1 };
-	for (; count < WORD_LIMIT && evidence == NO_HEADER; count += evidence == NO_HEADER) {
+	*header = (struct script_header){ .pid = -1,
+					  .tid = -1,
+					  .rest = line_part(line, line.size, line.size) };
+	for (;; count++) {
 		struct line before = rest;
-		struct line word = words[count] = line_take_word(&rest);
-		bool is_cpu = count && parse_cpu(word, header);
 
-		if (!word.size) {
-			evidence = MAYBE_HEADER;
-		} else if (is_cpu ||
-			   (is_event(word) && (parse_time(word, &(struct script_header){ 0 }) ||
-					       !line_trim(rest).size ||
-					       (count && is_digit(words[count - 1].text[0]))))) {
-			parse_tail(is_cpu ? rest : before, header);
-			evidence = SURE_HEADER;
-		}
+		if (count == WORD_LIMIT)
+			return NO_HEADER;
+		words[count] = line_take_word(&rest);
+		if (!words[count].size || try_anchor(words, count, before, rest, header))
+			break;
 	}
-	if (evidence == NO_HEADER)
-		return NO_HEADER;
-	/* With no CPU or time between them, the period follows the thread's id. */
-	if (!header->time && !header->has_cpu && count > 2 &&
-	    line_parse_number(words[count - 1], 10, &period) &&
-	    parse_task(words[count - 2], header)) {
-		header->period = period;
-		count--;
-	}
-	count -= count && (count > 1 || evidence == SURE_HEADER || !is_blank(line.text[0])) &&
-		 parse_task(words[count - 1], header);
-	header->thread_name = count ? (struct line){ words[0].text, (size_t)(words[count - 1].text -
+	enum header_evidence evidence = words[count].size ? SURE_HEADER : MAYBE_HEADER;
+
+	count = take_ids(words, count, evidence == SURE_HEADER || !is_blank(line.text[0]), header);
+	header->thread_name = line_part(line, 0, 0);
+	if (count)
+		header->thread_name = (struct line){ words[0].text, (size_t)(words[count - 1].text -
 									     words[0].text) +
-									    words[count - 1].size }
-				    : line_part(line, 0, 0);
+									    words[count - 1].size };
 	return evidence;
 }

@@ -15,7 +15,8 @@
 
 struct reader {
 	struct counted_stacks stacks;
-	bool is_dtrace;		  /* the stack being read has a frame with a backquote */
+	bool is_dtrace; /* the stack being read has a frame with a backquote */
+	bool follows_blank;
 	struct buffer first_line; /* if it may be a key and no frame */
 };
 
@@ -92,6 +93,11 @@ static void take_indented(struct reader *reader, struct line line)
 		end_block(reader);
 		return;
 	}
+	/* Only DTrace puts a blank line inside a block. */
+	if (frames->count && reader->follows_blank && !is_deeply_indented && !reader->is_dtrace) {
+		line_reader_reject(&reader->stacks.lines, line, "the count of the stack before it");
+		end_block(reader);
+	}
 	if (frames->count == 1 && reader->first_line.size && is_deeply_indented) {
 		frames->count = 0;
 		counted_stacks_set_thread(
@@ -125,6 +131,7 @@ struct error *stack_blocks_read(const struct import *import)
 			line_reader_reject(&reader.stacks.lines, line,
 					   "an indented frame or count");
 		}
+		reader.follows_blank = line_is_comment(line);
 	}
 	if (reader.stacks.stack.locations.count)
 		line_reader_reject(&reader.stacks.lines, (struct line){ "", 0 },

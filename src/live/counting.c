@@ -79,6 +79,11 @@ static struct error *write_interval(struct counting *counting, struct counters *
 	return output_flush(counting->output);
 }
 
+static bool was_interrupted(const struct run *run)
+{
+	return run->was_stopped && clock_now() < run->deadline;
+}
+
 static struct error *count_until_over(struct counting *counting, struct run *run,
 				      struct counters *counters)
 {
@@ -91,7 +96,7 @@ static struct error *count_until_over(struct counting *counting, struct run *run
 	TRY(run_begin(run, plan->duration));
 	TRY(output_publish(counting->output, REPLACE_EARLIER));
 	while (!run_is_over(run)) {
-		if (clock_now() >= next) {
+		if (plan->interval && clock_now() >= next) {
 			TRY(write_interval(counting, counters, start, &last));
 			next += (last - next) / plan->interval * plan->interval + plan->interval;
 		}
@@ -99,6 +104,9 @@ static struct error *count_until_over(struct counting *counting, struct run *run
 	}
 	if (plan->interval)
 		return write_interval(counting, counters, start, &last);
+	/* A run that was cut short would spoil the mean of the whole ones. */
+	if (counting->table.elapsed.count && was_interrupted(run))
+		return NULL;
 	series_add(&counting->table.elapsed, seconds_of(clock_now() - start));
 	counters_read(counters, plan->by_cpu, &plan->texts, &counting->counts);
 	return NULL;
@@ -109,7 +117,7 @@ static struct error *count_once(struct counting *counting, struct run *run)
 	struct counting_plan *plan = counting->plan;
 	struct counters *counters;
 
-	TRY(run_init(run, &plan->target, &counting->signals, false));
+	TRY(run_init(run, &plan->target, &counting->signals, STREAMS_SHARED));
 	/* After the fork, so that the command keeps its own limit. */
 	struct rlimit inherited = system_allow_many_files();
 	struct error *error =
@@ -150,7 +158,7 @@ struct error *counting_run(struct counting_plan *plan, struct output *output, in
 {
 	struct counting counting = { .plan = plan, .output = output };
 	struct error *error = NULL;
-	bool was_interrupted = false;
+	bool goes_on = true;
 	struct rusage before;
 	LOCAL_BUFFER(target);
 
@@ -160,11 +168,11 @@ struct error *counting_run(struct counting_plan *plan, struct output *output, in
 		(struct count_table){ .target = buffer_text(&target), .counts = &counting.counts };
 	signals_init(&counting.signals);
 	getrusage(RUSAGE_CHILDREN, &before);
-	for (uint64_t i = 0; i < plan->runs && !error && !was_interrupted; i++) {
+	for (uint64_t i = 0; i < plan->runs && !error && goes_on; i++) {
 		struct run run;
 
 		error = count_once(&counting, &run);
-		was_interrupted = run.was_stopped && clock_now() < run.deadline;
+		goes_on = !was_interrupted(&run);
 		(error ? run_outlast : run_end)(&run);
 		*status = run_status(&run) ? run_status(&run) : *status;
 		run_deinit(&run);

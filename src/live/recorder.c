@@ -59,7 +59,8 @@ static struct error *start(struct recorder *recorder)
 	const struct recording_plan *plan = recorder->plan;
 	const struct target *target = &plan->target;
 
-	TRY(run_init(&recorder->run, target, &recorder->signals, plan->stdout_is_taken));
+	TRY(run_init(&recorder->run, target, &recorder->signals,
+		     plan->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED));
 	summary_add_facts(recorder->profile, plan);
 	TRY(capture_create(target, run_subject(&recorder->run), &plan->sampling, recorder->profile,
 			   (struct sample_sink){ accept_sample, recorder }, &recorder->capture));

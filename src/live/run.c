@@ -9,15 +9,15 @@
 #define COMMAND_GRACE (2 * SECOND)
 
 struct error *run_init(struct run *run, const struct target *target, struct signals *signals,
-		       bool stdout_to_stderr)
+		       enum child_streams streams)
 {
 	*run = (struct run){
 		.target = target, .signals = signals, .child.channel = -1, .deadline = UINT64_MAX
 	};
 	TRY(target_check(target));
-	return target->command ? child_init(&run->child, target->command, &signals->inherited_mask,
-					    stdout_to_stderr)
-			       : NULL;
+	return target->command
+		       ? child_init(&run->child, target->command, &signals->inherited_mask, streams)
+		       : NULL;
 }
 
 void run_deinit(struct run *run)

@@ -16,7 +16,7 @@ struct run {
 
 /* Borrows both. The command is held until run_begin(). Call run_deinit() even after a failure. */
 MUST_CHECK struct error *run_init(struct run *run, const struct target *target,
-				  struct signals *signals, bool stdout_to_stderr);
+				  struct signals *signals, enum child_streams streams);
 void run_deinit(struct run *run);
 
 /* The held command if that is the target itself, or else 0. */

@@ -204,7 +204,9 @@ static struct error *start(struct top *top)
 	struct recording_plan *plan = &top->plan->recording;
 
 	choose_frequency(plan);
-	TRY(run_init(&top->run, &plan->target, &top->signals, false));
+	plan->sampling.is_endless = true;
+	TRY(run_init(&top->run, &plan->target, &top->signals,
+		     top->plan->is_plain ? STREAMS_SHARED : STREAMS_OFF_TERMINAL));
 	summary_add_facts(&top->profile, plan);
 	TRY(capture_create(&plan->target, run_subject(&top->run), &plan->sampling, &top->profile,
 			   (struct sample_sink){ accept_sample, top }, &top->capture));
@@ -236,8 +238,9 @@ struct error *top_run(struct top_plan *plan, int *status)
 	browser_destroy(top.browser);
 	capture_destroy(top.capture);
 	run_end(&top.run);
-	if (!error && target_has_exited(&plan->recording.target))
-		message("the target has exited");
+	if (!error && !plan->is_plain && !top.run.was_stopped &&
+	    (target_has_exited(&plan->recording.target) || plan->recording.target.command))
+		message("the target has exited; `sonde record` keeps the profile of a short run");
 	*status = run_status(&top.run);
 	run_deinit(&top.run);
 	output_deinit(&top.output);

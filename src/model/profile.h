@@ -144,6 +144,9 @@ struct fact {
 	string_id value;
 };
 
+/* The name of an event whose periods are numbers of samples. */
+#define SUMMED_EVENT "samples"
+
 /* The key of facts that say what the recording lacks. */
 #define FACT_NOTE "note"
 /* A part of the target that could not be sampled, found out on the way. */

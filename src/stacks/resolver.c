@@ -27,14 +27,15 @@ struct moment {
 	struct tasks *tasks;
 	struct task *task;
 	uint64_t time;
+	bool merges_generated;
 };
 
 static location_id locate_generated(void *context, uint64_t address)
 {
 	const struct moment *moment = context;
 
-	return jit_names_locate(tasks_jit_names(moment->tasks, moment->task), address,
-				moment->time);
+	return jit_names_locate(tasks_jit_names(moment->tasks, moment->task), address, moment->time,
+				moment->merges_generated);
 }
 
 static enum cut add_user_frames(struct resolver *resolver, struct task *task,
@@ -44,7 +45,8 @@ static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 	struct process *process = task->process;
 	/* A recorded time may lie in this boot's future, which would have a map read for each
 	 * frame. */
-	struct moment moment = { &resolver->tasks, task, is_live ? raw->time : 1 };
+	struct moment moment = { &resolver->tasks, task, is_live ? raw->time : 1,
+				 resolver->merges_generated };
 	struct walk_subject subject = { &process->space, locate_generated, &moment };
 	uint64_t pc = raw->user_frames.count ? raw->user_frames.addresses[0]
 					     : registers_pc(&raw->registers);

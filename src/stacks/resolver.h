@@ -12,6 +12,8 @@ struct resolver {
 	struct kernel_names *kernel; /* NULL if the kernel is not sampled */
 	struct tasks tasks;
 	struct stack_builder stack;
+	bool merges_generated; /* one location for each generated function, and one for all unnamed
+				  code */
 };
 
 void resolver_init(struct resolver *resolver, struct profile *profile, bool samples_kernel);

@@ -217,10 +217,12 @@ static void fill_draft(struct draft *draft, struct unwind_tables *tables, uint64
 	if (tables->go.layout != GO_ABSENT &&
 	    code_shape_at(elf_file_code_at(file, pc)) == SHAPE_SIGRETURN) {
 		guess(draft, tables, pc, is_return_address);
-	} else if (draft_from_go(draft, &tables->go)) {
 		return;
-	} else if (is_return_address && is_planted(tables, pc) &&
-		   code_shape_at(elf_file_code_at(file, pc)) != SHAPE_SIGRETURN) {
+	}
+	if (draft_from_go(draft, &tables->go))
+		return;
+	if (is_return_address && is_planted(tables, pc) &&
+	    code_shape_at(elf_file_code_at(file, pc)) != SHAPE_SIGRETURN) {
 		draft->place = (struct site_place){ pc, pc };
 		draft->kind = SITE_PLANTED;
 	} else if (!draft_from_cfi(draft, &tables->cfi)) {

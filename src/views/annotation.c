@@ -231,7 +231,8 @@ struct error *annotation_build(struct annotation *annotation, const struct tally
 
 	code_parts_init(&found, tally, &request);
 	if (!found.parts.count || !found.parts.items[0].is_wanted)
-		return error_create("no sample fell in %s itself; `sonde report` shows the "
+		return error_create("no sample fell in %s, if there is such a function; `sonde "
+				    "report` shows the "
 				    "functions that have some",
 				    request.function ? request.function : "any function");
 	for (size_t i = 0; i < found.parts.count && found.parts.items[i].is_wanted; i++) {

@@ -128,8 +128,9 @@ static void append_header(struct writer *writer, const struct sample *sample, st
 	uint32_t fields = writer->style.fields;
 	bool shows_nanoseconds = writer->style.shows_nanoseconds;
 
+	/* stackcollapse-perf.pl misreads a name of one letter unless it is padded. */
 	if (fields & COMM)
-		buffer_format(out, "%*s ", writer->style.hides_stacks ? 16 : 0,
+		buffer_format(out, "%*s ", writer->style.hides_stacks ? 16 : -2,
 			      frame_text(&writer->cache,
 					 frame_cache_thread_name(&writer->cache, sample->thread)));
 	if (fields & PID && fields & TID)
@@ -143,10 +144,15 @@ static void append_header(struct writer *writer, const struct sample *sample, st
 			      shows_nanoseconds ? 9 : 6,
 			      sample->time % SECOND / (shows_nanoseconds ? 1 : 1000));
 	if (fields & PERIOD)
-		buffer_format(out, "%10" PRIu64 " ", sample->period);
+		buffer_format(out, "%10" PRIu64 " ",
+			      profile->has_only_sums ? sample->count : sample->period);
 	if (fields & EVENT) {
-		text_append_printable(
-			out, profile_text(profile, profile->events.items[sample->event].name));
+		const char *event =
+			profile_text(profile, profile->events.items[sample->event].name);
+
+		if (profile->has_only_sums && strcmp(event, SUMMED_EVENT) != 0)
+			buffer_append_text(out, SUMMED_EVENT "/");
+		text_append_printable(out, event);
 		buffer_append_text(out, ": ");
 	}
 }

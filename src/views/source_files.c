@@ -7,7 +7,6 @@
 #include "base/text.h"
 
 #define LARGEST_FILE (64 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 void source_files_deinit(source_files *files)
 {

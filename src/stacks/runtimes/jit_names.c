@@ -133,7 +133,8 @@ static module_id generation_module(struct jit_names *names, size_t generation)
 	return names->generations.items[generation];
 }
 
-location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t time)
+location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t time,
+			     bool by_function)
 {
 	struct profile *profile = names->profile;
 
@@ -141,6 +142,8 @@ location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t
 		refresh(names, false);
 	const struct perf_map_entry *entry = perf_map_find(&names->map, address);
 
+	if (by_function)
+		address = entry ? entry->start : 0;
 	for (size_t generation = 0;; generation++) {
 		size_t known_locations = profile->locations.count;
 		location_id id = profile_intern_location(

@@ -12,6 +12,7 @@ struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct 
 void jit_names_destroy(struct jit_names *names);
 
 /* The location for `address` as it was at `time`, named if the map has it. */
-location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t time);
+location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t time,
+			     bool by_function);
 /* Names the locations that the map did not have when they were sampled. */
 void jit_names_catch_up(struct jit_names *names);

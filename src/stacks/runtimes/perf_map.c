@@ -12,7 +12,6 @@
 #define READ_SIZE (256 * KIB)
 /* The target controls the file. One update reads no more, so that draining goes on. */
 #define UPDATE_LIMIT (64 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 void perf_map_deinit(struct perf_map *map)
 {
