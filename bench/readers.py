@@ -14,21 +14,19 @@ HUNDRED_MEGABYTES = 100_000_000
 CLANG = f"clang++ -O2 -c -o /dev/null {HERE / 'compile_me.cpp'}"
 
 
-def megabytes(command: str) -> float:
-    output("bash", "-c", f"/usr/bin/time -f %M -o peak {command} >/dev/null")
-    return int(Path("peak").read_text()) * 1024 / 1e6
+def measure(command: str) -> tuple[float, float]:
+    """Its seconds and its peak megabytes."""
+    taken = seconds(f"/usr/bin/time -f %M -o peak {command} >/dev/null")
+    return taken, int(Path("peak").read_text()) * 1024 / 1e6
 
 
-def compare(name: str, theirs: str, *ours: str) -> None:
-    commands = [theirs, *ours]
-    runs = interleaved(ROUNDS, *(partial(seconds, f"{each} >/dev/null") for each in commands))
-    print(f"{name}: the peer takes {median(runs[0]):.3f} s and {megabytes(theirs):.0f} MB")
-    for command, times in zip(ours, runs[1:]):
-        print(
-            f"  {command.split(' ', 1)[1]}: {median(times):.3f} s,"
-            f" {median(runs[0]) / median(times):.1f} times faster, {megabytes(command):.0f} MB",
-            flush=True,
-        )
+def compare(name: str, rounds: int, theirs: str, *ours: str) -> None:
+    runs = interleaved(rounds, *(partial(measure, command) for command in (theirs, *ours)))
+    (base, memory), *results = ([median(values) for values in zip(*each)] for each in runs)
+    print(f"{name}: the peer takes {base:.3f} s and {memory:.0f} MB")
+    for command, (taken, memory) in zip(ours, results):
+        arguments = command.split(" ", 1)[1]
+        print(f"  {arguments}: {taken:.3f} s, {base / taken:.1f} times faster, {memory:.0f} MB")
 
 
 def folding(sonde: str) -> None:
@@ -47,6 +45,7 @@ def folding(sonde: str) -> None:
         Path("text").write_bytes(whole[: whole.rindex(b"\n\n") + 2])
         compare(
             f"{name}, of which {min(len(text), len(whole)) / 1e6:.0f} MB is not repeated",
+            ROUNDS,
             f"perl {scripts}/stackcollapse-perf.pl text",
             f"{sonde} fold text",
             f"{sonde} fold --compat text",
@@ -55,12 +54,13 @@ def folding(sonde: str) -> None:
 
 def reporting(sonde: str) -> None:
     for stacks in ("", "-g"):
-        work = f"for i in $(seq 7); do {CLANG} & node {HERE / 'work.js'}; wait; done"
+        work = f"for i in $(seq 5); do {CLANG} & node {HERE / 'work.js'}; wait; done"
         output("bash", "-c", f"perf record -q -m 16M -F 25000 {stacks} -o perf.data sh -c '{work}'")
         table = output(sonde, "report", "-g", "none", "perf.data")
         compare(
             f"{re.findall(r'# Samples: ([0-9]+)', table)[0]} samples {stacks}",
-            "perf report --stdio -i perf.data",
+            1 if stacks else ROUNDS,
+            "perf report --stdio --no-inline -i perf.data",
             f"{sonde} report --stdio perf.data",
         )
 

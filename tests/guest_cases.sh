@@ -14,11 +14,13 @@ record() {
 	echo "status $?" >>"$name.told"
 }
 
+# Unpacking libc's debug data would keep an emulated CPU busy for seconds.
+mount -t tmpfs none /usr/lib/debug
 mkdir /sys/fs/cgroup/job
 taskset -c 1 ./split 100000 &
 inside=$!
 echo $inside >/sys/fs/cgroup/job/cgroup.procs
-record machine -ag sleep 2
+record machine -ag sleep 4
 ./sonde top -d 2 --duration 4 >top.told 2>&1
 ./sonde stat -aA -x, -e cpu-clock,sched:sched_process_exec -o stat.told taskset -c 0 ./shapes brief
 before=(nohup timeout --preserve-status 8)
@@ -32,7 +34,7 @@ record cgroup -G job --duration 2
 ./sonde stat -G job -x, -e cpu-clock -o stat_cgroup.told --duration 1
 kill $inside $outside
 wait
-record idle -C 0-1 --duration 1
+record idle -C 0-1 --duration 4
 record modules -- sh -c "for i in \$(seq 300); do cat '$shared/split' >/dev/null; done"
 ./sonde record -o tracepoint.data -a -e sched:sched_process_exec ./shapes brief 2>tracepoint.told
 echo "status $?" >>tracepoint.told

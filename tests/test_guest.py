@@ -42,7 +42,13 @@ def guest(request, compiled, tmp_path_factory):
     shutil.copy(SONDE, folder / "sonde")
     shutil.copy(PROJECT / "tests" / "guest_cases.sh", folder)
     rig = PROJECT / "tests" / "rig" / "guest"
-    run(rig, "-k", request.param, "-t", 380, "--", "./guest_cases.sh", "./sonde", cwd=folder)
+    command = [rig, "-k", request.param, "-t", 380, "--", "./guest_cases.sh", "./sonde"]
+    # QEMU can run a breakpoint that the kernel, patching its own code, has already removed.
+    for _ in range(4):
+        done = run(*command, cwd=folder, status=None)
+        if done.returncode != 125 or "int3: " not in done.stderr:
+            break
+    assert done.returncode == 0, done.stdout + done.stderr
     return Results(folder)
 
 

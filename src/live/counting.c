@@ -48,7 +48,7 @@ static struct error *choose_events(struct counting_plan *plan)
 	/* The other layouts keep perf's rows, which say it, and nothing may come between those. */
 	if (wants_counters && !has_counters && is_for_people)
 		message("this machine has no hardware counters, as is common in virtual machines; "
-			"the other events are counted");
+			"only other events can be counted");
 	bool adds_counters = has_counters || !is_for_people;
 
 	if (!plan->events.count) {
