@@ -60,8 +60,9 @@ def reporting(sonde: str) -> None:
         compare(
             f"{re.findall(r'# Samples: ([0-9]+)', table)[0]} samples {stacks}",
             1 if stacks else ROUNDS,
-            "perf report --stdio --no-inline -i perf.data",
-            f"{sonde} report --stdio perf.data",
+            # With its trees, perf needs more than 20 GB for this file.
+            "perf report --stdio -g none --no-children --no-inline -i perf.data",
+            f"{sonde} report --stdio -g none --no-children perf.data",
         )
 
 

@@ -117,7 +117,7 @@ static struct error *settle_style(struct arguments *arguments, const struct read
 static struct error *open_browser(struct arguments *arguments, struct reading *reading)
 {
 	struct browser_setup setup = { .hides_inlined = reading->hides_inlined,
-				       .annotation = { .search = { reading->search.root, false },
+				       .annotation = { .search = { .root = reading->search.root },
 						       .vmlinux = reading->vmlinux } };
 
 	reading->is_quiet = true; /* the browser has a key for the other events */

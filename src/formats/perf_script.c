@@ -6,6 +6,8 @@
 #include "formats/perf_script_header.h"
 #include "model/stack_builder.h"
 
+#define OTHER_RECORD "PERF_RECORD_"
+
 struct reader {
 	const struct import *import;
 	struct profile *profile;
@@ -56,6 +58,11 @@ static void start_sample(struct reader *reader, const struct script_header *head
 	struct named_frame frame;
 
 	end_sample(reader);
+	/* With --show-task-events and the like. */
+	if (line_starts_with(line_trim(header->rest), OTHER_RECORD) ||
+	    line_starts_with(header->event, OTHER_RECORD) ||
+	    line_starts_with(header->thread_name, OTHER_RECORD))
+		return;
 	struct sample sample = { .time = header->time,
 				 .count = 1,
 				 .period = MAX(header->period, 1),
@@ -115,7 +122,8 @@ static bool parse_header(const struct reader *reader, struct line line,
 	bool precedes_frames = reader->lines.window.size && reader->lines.window.data[0] == '\t';
 
 	if (evidence == MAYBE_HEADER)
-		return !is_blank(line.text[0]) && (header->tid >= 0 || precedes_frames);
+		return !is_blank(line.text[0]) && (header->tid >= 0 || precedes_frames ||
+						   line_starts_with(line, OTHER_RECORD));
 	return evidence == SURE_HEADER;
 }
 
@@ -138,10 +146,7 @@ static void take_line(struct reader *reader, struct line line)
 			end_sample(reader);
 		return;
 	}
-	/* With --show-task-events and the like. */
-	if (line.text[0] != '\t' && line_find(line, "PERF_RECORD_") < line.size)
-		end_sample(reader);
-	else if (parse_header(reader, line, &header))
+	if (parse_header(reader, line, &header))
 		start_sample(reader, &header);
 	else if (!(reader->is_in_sample && is_source_line(line)) && !take_new_frame(reader, line))
 		line_reader_reject(&reader->lines, line,

@@ -7,6 +7,8 @@ struct stack_builder {
 	id_vector locations;	      /* fill this, innermost first */
 	id_vector previous;	      /* the last stack's id at each depth, outermost first */
 	id_vector previous_locations; /* in the same order */
+	id_vector
+		lone_frames; /* the stacks of one frame, by location; some inputs have no others */
 };
 
 void stack_builder_deinit(struct stack_builder *builder);

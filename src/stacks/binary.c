@@ -236,9 +236,10 @@ void binary_load(struct binary *binary)
 	module.instance = module.build_id ? 0 : binary->version.identity;
 	binary->module = profile_intern_module(profile, module);
 	unwind_tables_init(&binary->tables, binary->file, binary->path, binary->root);
-	binary->names =
-		name_worker_open(binary->owner->names, binary->module, file_duplicate(binary->fd),
-				 binary->version, file_take(&binary->root));
+	binary->names = name_worker_open(
+		binary->owner->names, binary->module, file_duplicate(binary->fd), binary->version,
+		(struct debug_search){ .root = file_take(&binary->root),
+				       .skips_dwarf = binary->owner->origin.merges_functions });
 }
 
 /* Once for each round of draining is enough: the samples in a round were all taken before it. */

@@ -17,7 +17,7 @@ struct name_source {
 	module_id module;
 	int fd;
 	struct file_version version;
-	int root;
+	struct debug_search search;
 	const char *path; /* these live as long as the profile */
 	const char *build_id;
 	/* The rest is the worker's. */
@@ -64,7 +64,7 @@ static void destroy_source(struct name_source *source)
 {
 	namer_destroy(source->namer);
 	file_close(&source->fd);
-	file_close(&source->root);
+	file_close(&source->search.root);
 	free(source);
 }
 
@@ -78,9 +78,8 @@ static void answer(struct name_worker *worker, struct job *job)
 	struct name_source *source = job->source;
 
 	if (!source->namer)
-		source->namer =
-			namer_create(elf_file_create(source->fd), source->path, source->build_id,
-				     (struct debug_search){ .root = source->root });
+		source->namer = namer_create(elf_file_create(source->fd), source->path,
+					     source->build_id, source->search);
 	job->quality = namer_quality(source->namer);
 	job->first_name = worker->names.count;
 	namer_look_up(source->namer, job->address, &job->function_start, &worker->text,
@@ -174,7 +173,7 @@ void name_worker_destroy(struct name_worker *worker)
 }
 
 struct name_source *name_worker_open(struct name_worker *worker, module_id module, int fd,
-				     struct file_version version, int root)
+				     struct file_version version, struct debug_search search)
 {
 	const struct module *entry = &worker->profile->modules.items[module];
 	struct name_source *source = NEW(struct name_source);
@@ -183,7 +182,7 @@ struct name_source *name_worker_open(struct name_worker *worker, module_id modul
 		.module = module,
 		.fd = fd,
 		.version = version,
-		.root = root,
+		.search = search,
 		.path = profile_text(worker->profile, entry->path),
 		.build_id = profile_text(worker->profile, entry->build_id),
 	};

@@ -6,6 +6,7 @@
 
 #include "model/profile.h"
 #include "stacks/file_version.h"
+#include "symbols/debug_files.h"
 
 struct name_worker;
 /* One binary, as the worker sees it. */
@@ -15,9 +16,9 @@ struct name_worker *name_worker_create(struct profile *profile);
 /* Drops the work that is left. Every source must have been closed. */
 void name_worker_destroy(struct name_worker *worker);
 
-/* Takes over `fd` and `root`, which may be OWN_ROOT. */
+/* Takes over `fd` and the search's root. */
 struct name_source *name_worker_open(struct name_worker *worker, module_id module, int fd,
-				     struct file_version version, int root);
+				     struct file_version version, struct debug_search search);
 void name_worker_close(struct name_worker *worker, struct name_source *source);
 void name_worker_request(struct name_worker *worker, struct name_source *source,
 			 location_id location);

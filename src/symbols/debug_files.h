@@ -6,6 +6,7 @@
 struct debug_search {
 	int root; /* searched first: a container's root or --symfs; else OWN_ROOT */
 	bool may_download;
+	bool skips_dwarf; /* only the names of functions are wanted */
 };
 
 /* A build id may come from a recording, and becomes part of a path. */

@@ -12,6 +12,7 @@ struct namer {
 	struct elf_file *shared;
 	struct elf_file *mini;
 	struct go_table go;
+	bool skips_dwarf;
 	bool is_parsed;
 	struct symbol_table symbols;
 	struct debug_info *info;
@@ -30,6 +31,7 @@ struct namer *namer_create(struct elf_file *binary, const char *path, const char
 	struct namer *namer = NEW(struct namer);
 
 	namer->binary = binary;
+	namer->skips_dwarf = search.skips_dwarf;
 	if (binary)
 		go_table_init(&namer->go, binary);
 	if (!has_debug_info(binary))
@@ -85,7 +87,7 @@ static void parse(struct namer *namer)
 			symbol_table_add(&namer->symbols, files[i]);
 	}
 	symbol_table_finish(&namer->symbols);
-	if (file_with_debug_info(namer))
+	if (file_with_debug_info(namer) && !namer->skips_dwarf)
 		namer->info = debug_info_create(file_with_debug_info(namer), namer->shared);
 	namer->is_parsed = true;
 }
