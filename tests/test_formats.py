@@ -40,7 +40,7 @@ def test_perf_data_has_the_samples_and_names_that_perf_finds(build, options):
     ours = sonde("script", "-G", "-F", "ip,sym", "perf.data").stdout
     for name in ("alpha", "beta", "gamma_"):
         assert ours.count(f" {name}\n") == theirs[name] > 10
-    table = report_rows("-n", "--no-children", "-s", "sym")
+    table = report_rows("-n", "--no-children", "-g", "none", "-s", "sym")
     assert [f"{theirs['alpha']}", "[.] alpha"] in [row[1:] for row in table]
 
 
@@ -52,6 +52,8 @@ def test_perfs_stack_copies_go_through_sondes_unwinder(build, options):
         os.remove("shapes")  # perf's cache has it
     stacks = fold()
     assert stacks.count(r";_start;.*;main;deep;(descend;){40}hot;") == stacks.count(";hot;") > 200
+    flat = report_rows("-n", "--no-children", "-g", "none", "-s", "sym")[0]
+    assert flat[1:] == [str(stacks.count(";hot;$")), "[.] hot"]
 
 
 @needs_root

@@ -107,7 +107,7 @@ struct error *reading_load(struct reading *reading)
 					  : tally_sink(&reading->tally);
 
 	return import_read(&(struct import){ &reading->input, &reading->profile, sink,
-					     reading->search, reading->is_for_functions },
+					     reading->search, reading->detail },
 			   reading->format);
 }
 

@@ -14,7 +14,7 @@ struct reading {
 	bool hides_inlined;
 	bool is_quiet;
 	bool keeps_samples;
-	bool is_for_functions; /* see struct import */
+	enum detail detail;
 	struct filter filter;
 	struct input input;
 	enum format format;

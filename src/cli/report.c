@@ -114,6 +114,16 @@ static struct error *settle_style(struct arguments *arguments, const struct read
 	return style->order.count ? NULL : sort_order_parse(&style->order, "comm,dso,symbol");
 }
 
+static enum detail detail_needed(const struct arguments *arguments, const struct filter *filter)
+{
+	if (!arguments->is_plain || (arguments->wants_tree && !arguments->refuses_tree) ||
+	    arguments->style.shows_children || filter->symbols.count ||
+	    sort_order_uses_source(&arguments->style.order))
+		return DETAIL_ALL;
+	return arguments->refuses_tree && arguments->chose_children ? DETAIL_FLAT
+								    : DETAIL_FLAT_UNLESS_STACKS;
+}
+
 static struct error *open_browser(struct arguments *arguments, struct reading *reading)
 {
 	struct browser_setup setup = { .hides_inlined = reading->hides_inlined,
@@ -133,9 +143,7 @@ static struct error *print(struct arguments *arguments, struct reading *reading)
 
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
 	arguments->is_plain |= arguments->shows_header || !browse_is_possible();
-	reading->is_for_functions =
-		arguments->is_plain && !arguments->wants_tree && !arguments->style.shows_children &&
-		!reading->filter.symbols.count && !sort_order_uses_source(&arguments->style.order);
+	reading->detail = detail_needed(arguments, &reading->filter);
 	TRY(reading_load(reading));
 	if (arguments->shows_header)
 		report_write_header(&reading->tally, &output);

@@ -5,12 +5,19 @@
 #include "model/profile.h"
 #include "symbols/debug_files.h"
 
+/* How much the view needs. A format may give more. */
+enum detail {
+	DETAIL_ALL,
+	DETAIL_FLAT_UNLESS_STACKS, /* as below, if the samples have no stacks anyway */
+	DETAIL_FLAT,		   /* only the function in which each sample fell */
+};
+
 struct import {
 	struct input *input;
 	struct profile *profile; /* fresh */
 	struct sample_sink sink;
 	struct debug_search search; /* for formats that hold addresses and no names */
-	bool is_for_functions; /* if there are no stacks, then lines and addresses are not wanted */
+	enum detail detail;
 };
 
 enum format {

@@ -107,6 +107,19 @@ static void deliver_counters(struct replay *replay, struct sample sample, uint64
 	}
 }
 
+static void keep_innermost(struct perf_sample *sample)
+{
+	struct raw_sample *raw = &sample->raw;
+
+	if (raw->registers.abi && !raw->user_frames.count)
+		raw->user_frames = (struct address_list){
+			&raw->registers.values[raw->registers.abi->program_counter], 1
+		};
+	raw->registers.abi = NULL;
+	raw->kernel_frames.count = MIN(raw->kernel_frames.count, 1);
+	raw->user_frames.count = MIN(raw->user_frames.count, 1 - raw->kernel_frames.count);
+}
+
 static void apply_sample(struct replay *replay, const struct perf_event_header *header,
 			 struct cursor body)
 {
@@ -121,6 +134,8 @@ static void apply_sample(struct replay *replay, const struct perf_event_header *
 	}
 	if (raw->kernel_frames.count && !replay->resolver.kernel)
 		start_kernel(replay, &(struct perf_mapping){ 0 }, "");
+	if (replay->resolver.tasks.binaries.origin.merges_functions)
+		keep_innermost(&replay->sample);
 	struct sample sample = resolver_resolve(&replay->resolver, raw);
 
 	/* Whether a chain that perf followed is whole cannot be told. */
@@ -182,8 +197,9 @@ uint64_t perf_data_replay(const struct import *import, const struct perf_metadat
 		.is_this_machine = replay.is_native && profile_fact(profile, FACT_KERNEL) &&
 				   fact_is(profile, FACT_KERNEL, system.release) &&
 				   fact_is(profile, FACT_HOSTNAME, system.nodename),
-		.merges_functions =
-			import->is_for_functions && !profile_fact(profile, FACT_CALL_GRAPH),
+		.merges_functions = import->detail == DETAIL_FLAT ||
+				    (import->detail == DETAIL_FLAT_UNLESS_STACKS &&
+				     !profile_fact(profile, FACT_CALL_GRAPH)),
 		.root = import->search.root,
 	};
 	for (size_t i = 0; i < list->records.count; i++) {
