@@ -71,7 +71,7 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 
 static inline int64_t sign_extend(uint64_t value, unsigned bits)
 {
-	return (int64_t)(value << (64 - bits)) >> (64 - bits);
+	return bits ? (int64_t)(value << (64 - bits)) >> (64 - bits) : 0;
 }
 
 static inline int64_t cursor_signed(struct cursor *cursor, size_t size)
