@@ -45,6 +45,6 @@ int main(int argc, char **argv)
 	else if (argc > 1 && !strcmp(argv[1], "syscall"))
 		after_syscall();
 	else
-		nothing();
+		nothing(); /* NOLINT(clang-analyzer-core.CallAndMessage) */
 	return 0;
 }
