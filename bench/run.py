@@ -1,6 +1,6 @@
 """Measures Sonde beside perf, in one run. docs/performance.md has the method and the figures.
 
-usage: run.py SONDE [split|pipeline|programs|elapsed|memory|folding|reporting|top]...
+usage: run.py SONDE [split|pipeline|programs|elapsed|memory|folding|reporting|top|waits]...
 """
 
 import os
@@ -25,6 +25,7 @@ from measure import (
     seconds,
 )
 from readers import folding, reporting, top
+from waiting import waits
 
 PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
 
@@ -167,7 +168,7 @@ def memory(sonde: str) -> None:
 def main() -> None:
     benchmarks = {
         function.__name__: function
-        for function in (split, pipeline, programs, elapsed, memory, folding, reporting, top)
+        for function in (split, pipeline, programs, elapsed, memory, folding, reporting, top, waits)
     }
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= benchmarks.keys():
         sys.exit(__doc__)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("harness")
-from harness import PROGRAMS, SONDE, SPLIT, run, wait_until  # noqa: E402
+from harness import EXAMPLES, PROGRAMS, SONDE, run, wait_until  # noqa: E402
 
 os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ.pop("SUDO_UID", None)
@@ -40,7 +40,7 @@ def compiled(tmp_path_factory):
     cache = tmp_path_factory.mktemp("programs")
 
     def compile_once(source, *flags, compiler="gcc"):
-        source = SPLIT if source == "split.c" else PROGRAMS / source
+        source = EXAMPLES / source if (EXAMPLES / source).exists() else PROGRAMS / source
         program = cache / hashlib.sha1(repr((source, flags, compiler)).encode()).hexdigest()
         usual = ["-O"] if compiler == "rustc" else ["-O2", "-D_GNU_SOURCE", "-pthread"]
         if not program.exists():

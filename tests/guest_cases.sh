@@ -4,7 +4,7 @@
 # usage: guest_cases.sh SONDE
 sonde=$1
 shared=$PWD
-cp split shapes busy_bpf without_bpf "$sonde" /tmp && cd /tmp || exit
+cp split waits sleepers shapes busy_bpf without_bpf "$sonde" /tmp && cd /tmp || exit
 before=()
 
 record() {
@@ -39,7 +39,20 @@ record modules -- sh -c "for i in \$(seq 300); do cat '$shared/split' >/dev/null
 ./sonde record -o tracepoint.data -a -e sched:sched_process_exec ./shapes brief 2>tracepoint.told
 echo "status $?" >>tracepoint.told
 
+record waits --wakers ./waits
+record reasons --off-cpu ./sleepers reasons
+record hectic --off-cpu ./sleepers hectic 6000
+taskset -c 1 ./sleepers stuck >stuck.out &
+stuck=$!
+echo $stuck >/sys/fs/cgroup/job/cgroup.procs
+until [[ -s stuck.out ]]; do sleep 0.1; done
+record waits_machine --off-cpu -a taskset -c 0 ./waits
+record waits_cpu --off-cpu -C 1 taskset -c 0 sleep 1
+record waits_cgroup --off-cpu -G job sleep 1
 before=(./without_bpf)
+record waits_no_bpf --off-cpu -a sleep 1
+kill $stuck
+
 record no_bpf ./shapes in_kernel
 ./without_bpf ./sonde doctor >no_bpf.doctor
 before=()

@@ -13,7 +13,8 @@ import pytest
 PROJECT = Path(__file__).resolve().parent.parent
 PROGRAMS = PROJECT / "tests" / "programs"
 SAMPLES = PROJECT / "tests" / "samples"
-SPLIT = PROJECT / "examples" / "split.c"
+EXAMPLES = PROJECT / "examples"
+SPLIT = EXAMPLES / "split.c"
 SONDE = str(Path(os.environ.get("SONDE", PROJECT / "build" / "sonde")).resolve())
 NOBODY = 65534
 
@@ -97,6 +98,38 @@ def assert_is_split(stacks, depth=200):
     assert stacks.share(r";main;alpha;") == pytest.approx(50, abs=7), stacks
     assert stacks.share(rf";main;(descend;){{{depth}}}beta;") == pytest.approx(30, abs=7), stacks
     assert stacks.share(r";main;.*compare;gamma_;") == pytest.approx(20, abs=7), stacks
+
+
+def printed_times(text):
+    """The lines 'NAME MICROSECONDS' of a test program."""
+    return {name: int(time) for name, time in re.findall(r"^(\w+) (\d+)$", text, re.M)}
+
+
+def assert_is_waits(stacks, printed):
+    """The waits of examples/waits.c, against the totals that it printed."""
+    for name, reason in {"nap": "sleep", "take_lock": "lock", "read_pipe": "pipe"}.items():
+        found = stacks.count(rf"^waits;_start;.*;main;{name};.*\[{reason}\];")
+        assert found == pytest.approx(printed_times(printed)[name], rel=0.05), stacks
+
+
+def assert_has_every_reason(stacks, lacks=()):
+    """The waits of `sleepers reasons`."""
+    for function, reason in {
+        "receive": "network",
+        "poll_socket": "network",
+        "poll_pipe": "pipe",
+        "poll_nothing": "sleep",
+        "poll_counter": "poll",
+        "await_child": "child",
+        "stop_self": "stopped",
+        "touch_page": "page fault",
+        "compete": "preempted",
+        "write_through": "disk",
+    }.items():
+        if reason not in lacks:
+            within = stacks.count(rf";{function};")
+            found = stacks.count(rf"^sleepers;_start;.*;{function};.*\[{reason}\];")
+            assert found > 0.5 * within and found > (50 if reason == "disk" else 10000), function
 
 
 def report_rows(*arguments):

@@ -5,7 +5,7 @@ import shutil
 import struct
 
 import pytest
-from harness import PROJECT, SONDE, fold, report_rows, run
+from harness import PROJECT, SONDE, assert_has_every_reason, assert_is_waits, fold, report_rows, run
 
 
 class Results:
@@ -37,7 +37,7 @@ class Results:
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
 def guest(request, compiled, tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
-    for name in ("split", "shapes", "busy_bpf", "without_bpf"):
+    for name in ("split", "shapes", "busy_bpf", "without_bpf", "waits", "sleepers"):
         shutil.copy(compiled(name + ".c"), folder / name)
     shutil.copy(SONDE, folder / "sonde")
     shutil.copy(PROJECT / "tests" / "guest_cases.sh", folder)
@@ -138,3 +138,40 @@ def test_counting_by_cpu_and_by_cgroup(guest):
     assert [row[0] for row in rows] == ["CPU0", "CPU1"] * 2
     assert int(rows[2][1]) + int(rows[3][1]) == 2 and int(rows[2][1]) >= 1
     assert 100 < float(guest.text("stat_cgroup.told").split(",")[0]) < 1500
+
+
+def test_waits_and_wakers_on_kernels_that_need_the_bell(guest):
+    stacks = guest.stacks("waits", "--wakers")
+    assert_is_waits(stacks, guest.told("waits"))
+    assert stacks.count(r";take_lock;.*;--;.*;release_lock;") > 0.8 * stacks.count(";take_lock;")
+    assert stacks.whole >= 99 and not stacks.count("no stack")
+    assert_has_every_reason(guest.stacks("reasons", "--off-cpu"), lacks={"disk"})
+
+
+def test_no_bell_goes_unanswered(guest):
+    assert "100.0% whole stacks, 0 lost" in guest.told("hectic")
+    assert "before a stack" not in guest.told("hectic")
+
+
+STUCK = r"^stuck;.*;deadlock;.*\[lock\];"
+
+
+def test_waits_of_the_whole_machine(guest):
+    stacks = guest.stacks("waits_machine", "--wall")
+    assert_is_waits(stacks, guest.told("waits_machine"))
+    assert stacks.count(STUCK) > 1e6 and stacks.count("^kthreadd;") > 1e6
+    assert not stacks.count("^swapper")
+    busy = guest.stacks("waits_machine", "--wall", "--hide-idle")
+    assert busy.count(STUCK) and not busy.count("^(kthreadd|pool);")
+
+
+@pytest.mark.parametrize("name", ["waits_cpu", "waits_cgroup"])
+def test_waits_of_a_cpu_and_a_cgroup(guest, name):
+    stacks = guest.stacks(name, "--off-cpu", "--reason", "sleep,lock")
+    assert stacks.count(STUCK) > 1e6 and not stacks.count("^sleep;.*nanosleep"), stacks
+
+
+def test_waits_of_the_whole_machine_without_bpf(guest):
+    stacks = guest.stacks("waits_no_bpf", "--off-cpu")
+    assert stacks.count(STUCK) > 1e6
+    assert stacks.count(r"^sleep;.*nanosleep;\[sleep\];") == pytest.approx(1e6, rel=0.1), stacks

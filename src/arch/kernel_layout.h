@@ -34,6 +34,13 @@ static inline int kernel_registers_are_user(const struct kernel_registers *regis
 	return (registers->cs & 3) == 3;
 }
 
+/* poll, select, epoll_wait, pselect6, ppoll, epoll_pwait and epoll_pwait2. */
+static inline int syscall_polls(__u64 number)
+{
+	return number == 7 || number == 23 || number == 232 || number == 270 || number == 271 ||
+	       number == 281 || number == 441;
+}
+
 /* Go code keeps the running goroutine in a register, and a copy under the thread pointer. */
 static inline __u64 kernel_registers_goroutine(const struct kernel_registers *registers)
 {

@@ -76,3 +76,14 @@ unsigned signal_frame_offset(unsigned dwarf_register)
 
 	return (5U + slots[dwarf_register]) * abi_64.word_size;
 }
+
+void registers_from_place(struct registers *registers, uint64_t pc, uint64_t sp)
+{
+	/* Only a 32-bit program has both so low. */
+	registers->abi =
+		(sp | pc) >> 32 ? abi_for_elf(EM_X86_64, true) : abi_for_elf(EM_386, false);
+	for (size_t i = 0; i < REGISTER_COUNT; i++)
+		registers->values[i] = REGISTER_UNKNOWN;
+	registers->values[registers->abi->program_counter] = pc;
+	registers->values[registers->abi->stack_pointer] = sp;
+}

@@ -39,6 +39,11 @@ static inline uint64_t registers_sp(const struct registers *registers)
 struct kernel_registers;
 void registers_from_kernel(struct registers *registers, const struct kernel_registers *saved);
 
+/* No address is like it. */
+#define REGISTER_UNKNOWN 0xdead00000000dead
+/* For a thread of which no other register is known. */
+void registers_from_place(struct registers *registers, uint64_t pc, uint64_t sp);
+
 /* What to ask perf for: the general registers and the program counter. */
 #define PERF_REGISTER_MASK 0xff01ff
 /* Reads a sample's PERF_SAMPLE_REGS_USER part. */

@@ -5,5 +5,6 @@
 
 extern const struct span embedded_sampler_bpf_o;
 extern const struct span embedded_symbol_printer_bpf_o;
+extern const struct span embedded_waits_bpf_o;
 extern const struct span embedded_flame_js;
 extern const struct span embedded_flame_css;

@@ -82,8 +82,9 @@ bool parse_size(const char *text, uint64_t *bytes)
 bool parse_duration(const char *text, uint64_t *nanoseconds)
 {
 	static const struct unit units[] = {
-		{ "", SECOND },	      { "ms", MILLISECOND },  { "s", SECOND },
-		{ "m", 60 * SECOND }, { "h", 3600 * SECOND }, { 0 },
+		{ "", SECOND },	 { "us", MILLISECOND / 1000 }, { "ms", MILLISECOND },
+		{ "s", SECOND }, { "m", 60 * SECOND },	       { "h", 3600 * SECOND },
+		{ 0 },
 	};
 
 	return parse_scaled(text, units, nanoseconds);

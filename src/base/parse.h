@@ -9,7 +9,7 @@ bool parse_unsigned(const char *text, uint64_t *value);
 bool parse_decimal(const char *text, double *value);
 /* Bytes, with an optional K, M or G. */
 bool parse_size(const char *text, uint64_t *bytes);
-/* Seconds with an optional fraction, and an optional ms, s, m or h. */
+/* Seconds with an optional fraction, and an optional us, ms, s, m or h. */
 bool parse_duration(const char *text, uint64_t *nanoseconds);
 /* Adds the numbers of "1,4-6", none above `highest`, and leaves `ids` sorted and distinct. */
 bool parse_id_list(const char *text, uint32_t highest, id_vector *ids);

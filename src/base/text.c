@@ -166,6 +166,20 @@ bool text_starts_with(const char *text, const char *prefix)
 	return !strncmp(text, prefix, strlen(prefix));
 }
 
+bool text_is_any(const char *text, const char *const *choices)
+{
+	while (*choices && strcmp(text, *choices) != 0)
+		choices++;
+	return *choices;
+}
+
+bool text_starts_with_any(const char *text, const char *const *prefixes)
+{
+	while (*prefixes && !text_starts_with(text, *prefixes))
+		prefixes++;
+	return *prefixes;
+}
+
 bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text);

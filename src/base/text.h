@@ -28,6 +28,12 @@ size_t text_width(const char *printable);
 size_t text_prefix_length(const char *printable, size_t columns);
 
 bool text_starts_with(const char *text, const char *prefix);
+/* The lists end with NULL. */
+bool text_is_any(const char *text, const char *const *choices);
+#define TEXT_IS_ANY(text, ...) text_is_any(text, (const char *const[]){ __VA_ARGS__, NULL })
+bool text_starts_with_any(const char *text, const char *const *prefixes);
+#define TEXT_STARTS_WITH_ANY(text, ...)                                                            \
+	text_starts_with_any(text, (const char *const[]){ __VA_ARGS__, NULL })
 bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash. */
 const char *text_base_name(const char *path);

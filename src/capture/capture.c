@@ -19,6 +19,7 @@
 /* Rings that hold samples do not wake Sonde for a mapping, and its file should be opened soon. */
 #define SHORT_SLEEP (10 * MILLISECOND)
 #define LONG_SLEEP (50 * MILLISECOND)
+#define CALM_TIME (500 * MILLISECOND)
 #define FINAL_DRAIN_TRIES 100
 
 struct capture {
@@ -59,6 +60,34 @@ static struct error *attach_programs(struct capture *capture,
 		sampled_event_use_program(event, program, settings.stack_limit);
 	}
 	return NULL;
+}
+
+static struct error *probe_waits(struct capture *capture, struct wait_setting setting)
+{
+	if (!capture->sampler)
+		TRY(sampler_create(capture->events.cpus.count, &capture->sampler));
+	return probed_waits_create(setting, capture->sampler, &capture->drain.waits);
+}
+
+/* Returns whether they will have kernel stacks. */
+static bool choose_wait_source(struct capture *capture, const struct sampling_request *request)
+{
+	struct wait_setting setting = { request, &capture->events, &capture->resolver,
+					capture->drain.sink };
+	struct error *no_bpf = probe_waits(capture, setting);
+
+	profile_add_fact(capture->profile, FACT_WAITS, "%s",
+			 no_bpf ? "context switches" : "scheduler tracepoints");
+	if (!no_bpf)
+		return true;
+	profile_add_fact(
+		capture->profile, FACT_NOTE,
+		"waits lack wakers and kernel stacks, their time on a run queue counts as blocked, "
+		"and those under about 10 ms may lack a stack and a reason, because %s",
+		no_bpf->message);
+	capture->drain.waits = switch_waits_create(setting);
+	capture->drain.rings_hold_samples = true;
+	return !error_discard(no_bpf);
 }
 
 static struct error *map_rings(struct capture *capture)
@@ -161,13 +190,16 @@ static void scan_processes(struct capture *capture)
 static struct error *prepare(struct capture *capture, const struct sampling_request *request,
 			     struct sample_sink sink)
 {
+	capture->drain.sink = sink;
+	bool has_kernel_waits = request->records_waits && choose_wait_source(capture, request);
+
 	TRY(choose_stack_copying(capture, request));
-	resolver_init(&capture->resolver, capture->profile, describe_events(capture));
+	resolver_init(&capture->resolver, capture->profile,
+		      describe_events(capture) || has_kernel_waits);
 	capture->resolver.merges_generated = request->is_endless;
 	capture->drain.events = &capture->events;
 	capture->drain.sampler = capture->sampler;
 	capture->drain.resolver = &capture->resolver;
-	capture->drain.sink = sink;
 	TRY(event_set_open(&capture->events));
 	if (capture->events.may_miss_threads)
 		profile_add_fact(capture->profile, FACT_NOTE,
@@ -203,6 +235,8 @@ void capture_destroy(struct capture *capture)
 {
 	if (!capture)
 		return;
+	if (capture->drain.waits)
+		capture->drain.waits->operations->destroy(capture->drain.waits);
 	event_set_deinit(&capture->events);
 	sampler_destroy(capture->sampler);
 	drain_deinit(&capture->drain);
@@ -216,6 +250,26 @@ void capture_start(struct capture *capture)
 	capture->profile->start_time = clock_now();
 	capture->profile->end_time = capture->profile->start_time;
 	event_set_start(&capture->events);
+	if (capture->drain.waits)
+		capture->drain.waits->operations->start(capture->drain.waits,
+							capture->profile->start_time);
+}
+
+/* Sampling a thread costs most where it switches so often that its waits are sampled too. */
+static void choose_clock(struct capture *capture, uint64_t now)
+{
+	uint64_t last = capture->drain.waits->last_sampled;
+	bool is_hectic = last && now < last + CALM_TIME;
+
+	if (is_hectic == capture->events.is_slow)
+		return;
+	event_set_slow_down(&capture->events, is_hectic);
+	if (!profile_fact(capture->profile, FACT_UNEVEN))
+		profile_add_fact(
+			capture->profile, FACT_UNEVEN,
+			"while threads switched very often, the CPU was sampled at %d Hz to spare "
+			"them, so go by time and not by counts of samples; -F keeps one rate",
+			SLOW_FREQUENCY);
 }
 
 void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
@@ -228,6 +282,8 @@ void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
 	vector_last(&capture->waits).fd = wake_fd;
 	ppoll(capture->waits.items, capture->waits.count, &timeout, NULL);
 	capture->is_behind = !drain_rings(&capture->drain);
+	if (capture->events.may_slow_down)
+		choose_clock(capture, clock_now());
 	binaries_sweep(&capture->resolver.tasks.binaries, clock_now());
 	name_worker_exchange(capture->resolver.names, 0);
 }
@@ -237,12 +293,14 @@ void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
 static void count_losses(struct capture *capture, struct event_totals totals)
 {
 	uint64_t *losses = capture->profile->losses;
+	struct sampler_losses in_sampler = sampler_losses(capture->sampler);
+	uint64_t explained = totals.lost_samples + totals.lost_records + totals.lost_switches;
 	uint64_t unexplained =
-		capture->drain.lost_in_rings -
-		MIN(capture->drain.lost_in_rings, totals.lost_samples + totals.lost_records);
+		capture->drain.lost_in_rings - MIN(capture->drain.lost_in_rings, explained);
 
-	losses[LOSS_SAMPLES] = totals.lost_samples +
-			       (capture->sampler ? sampler_lost_samples(capture->sampler) : 0);
+	losses[LOSS_SAMPLES] = totals.lost_samples + in_sampler.samples;
+	/* A wait is two switches. */
+	losses[LOSS_WAITS] = (totals.lost_switches + 1) / 2 + in_sampler.waits;
 	losses[LOSS_PROCESS_RECORDS] = totals.lost_records;
 	losses[capture->drain.rings_hold_samples ? LOSS_SAMPLES : LOSS_PROCESS_RECORDS] +=
 		unexplained;
@@ -257,14 +315,30 @@ void capture_tidy(struct capture *capture)
 	tasks_sweep(&capture->resolver.tasks);
 	count_losses(capture, (struct event_totals){ 0 });
 	capture->profile->end_time = clock_now();
+	if (capture->drain.waits && drain_rings(&capture->drain))
+		capture->drain.waits->operations->survey(capture->drain.waits,
+							 capture->profile->end_time);
+}
+
+static void drain_fully(struct capture *capture)
+{
+	for (int tries = 0; !drain_rings(&capture->drain) && tries < FINAL_DRAIN_TRIES; tries++)
+		usleep(1000);
 }
 
 uint64_t capture_stop(struct capture *capture)
 {
+	struct wait_source *waits = capture->drain.waits;
+
 	event_set_stop(&capture->events);
 	capture->profile->end_time = clock_now();
-	for (int tries = 0; !drain_rings(&capture->drain) && tries < FINAL_DRAIN_TRIES; tries++)
-		usleep(1000);
+	if (waits)
+		waits->operations->halt(waits, capture->profile->end_time);
+	drain_fully(capture);
+	if (waits) {
+		waits->operations->finish(waits);
+		drain_fully(capture);
+	}
 	struct event_totals totals = event_set_totals(&capture->events);
 	uint64_t escaped = tasks_count_escaped(&capture->resolver.tasks);
 

@@ -32,33 +32,46 @@ static enum cut cut_for(enum sampler_shortfall shortfall)
 	return shortfall == SHORTFALL_OVERLOAD ? CUT_OVERLOAD : CUT_TOO_DEEP;
 }
 
-static void take_bpf_sample(struct drain *drain, const struct sampler_head *head)
+struct raw_sample raw_sample_from_head(const struct sampler_head *head,
+				       char name[SAMPLER_NAME_SIZE + 1])
 {
-	const sampler_pieces *pieces = sampler_gather(drain->sampler, head);
-	char name[SAMPLER_NAME_SIZE + 1] = "";
 	struct raw_sample raw = {
 		.time = head->time,
 		.period = head->period,
 		.pid = head->pid,
 		.tid = head->tid,
-		.cpu = head->record.cpu,
+		.cpu = head->cpu,
 		.event = head->event,
 		.thread_name = memcpy(name, head->name, sizeof(head->name)),
 		.kernel_frames = { (const uint64_t *)head->kernel_frames,
 				   head->kernel_frame_count },
+		.stack.shortfall = cut_for(head->shortfall),
 		.resume_sp = head->resume_sp,
 		.resume_pc = head->resume_pc,
 	};
 
+	name[SAMPLER_NAME_SIZE] = '\0';
+	if (head->has_user_state)
+		registers_from_kernel(&raw.registers, &head->registers);
+	return raw;
+}
+
+static void take_head(struct drain *drain, const struct sampler_head *head)
+{
+	const sampler_pieces *pieces = sampler_gather(drain->sampler, head);
+	char name[SAMPLER_NAME_SIZE + 1];
+	struct raw_sample raw = raw_sample_from_head(head, name);
+
 	drain->pieces.count = 0;
 	vector_each(piece, pieces)
 		vector_push(&drain->pieces, { (*piece)->address, (*piece)->size, (*piece)->bytes });
-	raw.stack = (struct stack_copy){ .pieces = drain->pieces.items,
-					 .count = drain->pieces.count,
-					 .shortfall = cut_for(head->shortfall) };
-	if (head->has_user_state)
-		registers_from_kernel(&raw.registers, &head->registers);
-	if (deliver(drain, &raw) == CUT_TOO_DEEP && head->shortfall == SHORTFALL_REACH)
+	raw.stack.pieces = drain->pieces.items;
+	raw.stack.count = drain->pieces.count;
+	enum cut cut = head->record.kind == SAMPLER_SAMPLE
+			       ? deliver(drain, &raw)
+			       : drain->waits->operations->take_head(drain->waits, head, &raw);
+
+	if (cut == CUT_TOO_DEEP && head->shortfall == SHORTFALL_REACH)
 		sampler_extend_reach(drain->sampler, head->kernel_tid);
 	sampler_consume(drain->sampler);
 }
@@ -106,6 +119,9 @@ static void take_record(struct drain *drain, size_t index)
 
 	if (!perf_ring_peek(ring, ring->position, &header, &body))
 		return;
+	if (drain->waits && drain->waits->operations->take_record)
+		drain->waits->operations->take_record(drain->waits, &header, body,
+						      drain->events->cpus.items[index]);
 	if (header.type == PERF_RECORD_SAMPLE) {
 		take_perf_sample(drain, &header, body, drain->events->cpus.items[index]);
 	} else if (header.type == PERF_RECORD_MMAP2) {
@@ -153,10 +169,12 @@ bool drain_rings(struct drain *drain)
 	for (const struct sampler_head *head;
 	     drain->sampler && (head = sampler_peek(drain->sampler));) {
 		take_records_until(drain, head->time);
-		take_bpf_sample(drain, head);
+		take_head(drain, head);
 	}
 	if (drain->sampler && !sampler_is_drained(drain->sampler))
 		return false;
 	take_records_until(drain, limit);
+	if (drain->waits && drain->waits->operations->catch_up)
+		drain->waits->operations->catch_up(drain->waits);
 	return true;
 }

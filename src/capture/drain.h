@@ -1,15 +1,14 @@
 /* Empties the rings, in time order, through the resolver into a sink. */
 #pragma once
 
-#include "capture/event_set.h"
-#include "kernel/sampler.h"
-#include "stacks/resolver.h"
+#include "capture/wait_source.h"
 
 struct drain {
 	struct event_set *events;
 	struct sampler *sampler; /* NULL without BPF */
 	struct resolver *resolver;
 	struct sample_sink sink;
+	struct wait_source *waits; /* NULL if they are not recorded */
 	bool rings_hold_samples;
 	uint64_t lost_in_rings; /* samples or other records, as the rings have reported */
 	/* The rest is private. */
@@ -21,3 +20,6 @@ void drain_deinit(struct drain *drain);
 /* Takes what was written before the call. False if a sample that is still being written stopped it.
  */
 bool drain_rings(struct drain *drain);
+/* All but the pieces of its stack. `name` is where the thread's name is kept. */
+struct raw_sample raw_sample_from_head(const struct sampler_head *head,
+				       char name[SAMPLER_NAME_SIZE + 1]);

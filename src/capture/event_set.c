@@ -2,12 +2,15 @@
  * An event that children inherit must be bound to a CPU, so a running process needs one for each
  * thread and CPU. Trackers are apart from samplers because a thread's code may be mapped by a
  * sibling that is not sampled, or on a CPU that is not.
+ *
+ * A task's clock sets a timer at each switch, which in a virtual machine costs microseconds unless
+ * the timer lies beyond the next tick. A new period would not reach the tasks that have inherited
+ * an event, so the slow clock is a second event.
  */
 #include "capture/event_set.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -61,12 +64,9 @@ static struct perf_scope first_scope(const struct event_set *set)
 /* The kernel gives cgroups a perf_event controller only once some controller has been enabled. */
 static struct error *open_cgroup(struct event_set *set)
 {
-	struct stat status;
-
 	TRY(cgroup_open(set->target->cgroup, &set->cgroup));
-	if (perf_probe(&set->tracker, first_scope(set), (int)set->cpus.items[0]) == ENOENT &&
-	    !fstat(set->cgroup, &status)) {
-		set->unfiltered_cgroup = status.st_ino;
+	if (perf_probe(&set->tracker, first_scope(set), (int)set->cpus.items[0]) == ENOENT) {
+		set->unfiltered_cgroup = cgroup_id(set->cgroup);
 		file_close(&set->cgroup);
 	}
 	return NULL;
@@ -82,6 +82,8 @@ struct error *event_set_init(struct event_set *set, const struct target *target,
 	*set = (struct event_set){
 		.target = target, .tracker = tracker_attributes(), .cgroup = -1, .child = child
 	};
+	set->may_slow_down = request->records_waits && !target_is_cpu_wide(target) &&
+			     !request->events.count && !request->frequency && !request->period;
 	system_allow_many_files();
 	system_online_cpus(&set->cpus);
 	if (target->cgroup)
@@ -104,16 +106,21 @@ static void unmap_rings(struct event_set *set)
 	vector_deinit(&set->rings);
 }
 
+static void close_all(fd_vector *fds)
+{
+	vector_each(fd, fds)
+		file_close(fd);
+	vector_deinit(fds);
+}
+
 void event_set_deinit(struct event_set *set)
 {
-	vector_each(fd, &set->sampler_fds)
-		file_close(fd);
-	vector_each(fd, &set->tracker_fds)
-		file_close(fd);
+	close_all(&set->sampler_fds);
+	close_all(&set->slow_fds);
+	close_all(&set->switch_fds);
+	close_all(&set->tracker_fds);
 	unmap_rings(set);
 	file_close(&set->cgroup);
-	vector_deinit(&set->sampler_fds);
-	vector_deinit(&set->tracker_fds);
 	vector_deinit(&set->events);
 	vector_deinit(&set->cpus);
 	map_deinit(&set->by_id);
@@ -149,10 +156,10 @@ struct error *event_set_map_rings(struct event_set *set, size_t size, bool wakes
 
 /* A descriptor for an event that writes to the ring of the set's CPU number `index`, or -1. */
 static int open_on_ring(const struct event_set *set, struct perf_event_attr attributes,
-			struct perf_scope scope, size_t index)
+			struct perf_scope scope, size_t index, bool is_spare)
 {
 	attributes.inherit = !target_is_cpu_wide(set->target);
-	attributes.enable_on_exec = set->child != 0;
+	attributes.enable_on_exec = set->child && !is_spare;
 	AUTO_CLOSE int fd = perf_open(&attributes, scope, (int)set->cpus.items[index]);
 
 	return fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, set->rings.items[index].fd)
@@ -166,23 +173,51 @@ static struct error *unless_gone(const struct sampled_event *event, struct perf_
 	return errno == ESRCH ? NULL : explain_open_failure(errno, &event->choice, scope);
 }
 
+/* On every CPU: a wait that begins on a wanted one may end on any. */
+static struct error *open_switch_reporters(struct event_set *set, struct perf_scope scope)
+{
+	struct perf_event_attr attributes = switch_reporter_attributes();
+
+	for (size_t i = 0; set->reports_switches && i < set->cpus.count; i++) {
+		int fd = open_on_ring(set, attributes, scope, i, false);
+
+		if (fd < 0)
+			return unless_gone(&set->events.items[0], scope);
+		vector_push(&set->switch_fds, fd);
+	}
+	return NULL;
+}
+
+static struct error *open_sampler(struct event_set *set, struct sampled_event *event,
+				  struct perf_scope scope, size_t index, bool is_slow)
+{
+	struct perf_event_attr attributes = event->attributes;
+	uint64_t id;
+
+	if (is_slow)
+		attributes.sample_freq = SLOW_FREQUENCY;
+	AUTO_CLOSE int fd = open_on_ring(set, attributes, scope, index, is_slow);
+	fd_vector *fds = is_slow ? &set->slow_fds : &set->sampler_fds;
+
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
+	    (event->program >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, event->program)))
+		return unless_gone(event, scope);
+	map_put(&set->by_id, id, event);
+	vector_push(fds, file_take(&fd));
+	return NULL;
+}
+
 static struct error *open_samplers(struct event_set *set, struct perf_scope scope)
 {
+	TRY(open_switch_reporters(set, scope));
 	for (size_t i = 0; i < set->cpus.count; i++) {
 		if (set->target->cpus.count &&
 		    !id_list_contains(&set->target->cpus, set->cpus.items[i]))
 			continue;
-		vector_each(event, &set->events) {
-			AUTO_CLOSE int fd = open_on_ring(set, event->attributes, scope, i);
-			uint64_t id;
-
-			if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
-			    (event->program >= 0 &&
-			     ioctl(fd, PERF_EVENT_IOC_SET_BPF, event->program)))
-				return unless_gone(event, scope);
-			map_put(&set->by_id, id, event);
-			vector_push(&set->sampler_fds, file_take(&fd));
-		}
+		vector_each(event, &set->events)
+			TRY(open_sampler(set, event, scope, i, false));
+		if (set->may_slow_down)
+			TRY(open_sampler(set, set->events.items, scope, i, true));
 	}
 	return NULL;
 }
@@ -190,7 +225,7 @@ static struct error *open_samplers(struct event_set *set, struct perf_scope scop
 static struct error *open_trackers(struct event_set *set, struct perf_scope scope)
 {
 	for (size_t i = 0; i < set->cpus.count; i++) {
-		int fd = open_on_ring(set, set->tracker, scope, i);
+		int fd = open_on_ring(set, set->tracker, scope, i, false);
 
 		if (fd < 0)
 			return unless_gone(&set->events.items[0], scope);
@@ -263,18 +298,32 @@ struct error *event_set_open(struct event_set *set)
 							     first_scope(set));
 }
 
+static void switch_all(const fd_vector *fds, bool is_on)
+{
+	vector_each(fd, fds)
+		ioctl(*fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 void event_set_start(const struct event_set *set)
 {
-	for (size_t i = 0; !set->child && i < set->sampler_fds.count; i++)
-		ioctl(set->sampler_fds.items[i], PERF_EVENT_IOC_ENABLE, 0);
+	if (set->child)
+		return;
+	switch_all(&set->switch_fds, true);
+	switch_all(&set->sampler_fds, true);
+}
+
+void event_set_slow_down(struct event_set *set, bool is_slow)
+{
+	set->is_slow = is_slow;
+	switch_all(is_slow ? &set->sampler_fds : &set->slow_fds, false);
+	switch_all(is_slow ? &set->slow_fds : &set->sampler_fds, true);
 }
 
 void event_set_stop(const struct event_set *set)
 {
-	vector_each(fd, &set->sampler_fds)
-		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
-	vector_each(fd, &set->tracker_fds)
-		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+	switch_all(set->is_slow ? &set->slow_fds : &set->sampler_fds, false);
+	switch_all(&set->switch_fds, false);
+	switch_all(&set->tracker_fds, false);
 }
 
 struct reading {
@@ -306,5 +355,7 @@ struct event_totals event_set_totals(const struct event_set *set)
 	}
 	vector_each(fd, &set->tracker_fds)
 		totals.lost_records += read_event(*fd).lost;
+	vector_each(fd, &set->switch_fds)
+		totals.lost_switches += read_event(*fd).lost;
 	return totals;
 }

@@ -49,7 +49,7 @@ static bool kernel_knows(struct perf_event_attr attributes)
 	return perf_probe(&attributes, (struct perf_scope){ 0 }, ANY_CPU) != EINVAL;
 }
 
-struct perf_event_attr tracker_attributes(void)
+static struct perf_event_attr reporter_attributes(void)
 {
 	struct perf_event_attr attributes =
 		perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
@@ -57,9 +57,24 @@ struct perf_event_attr tracker_attributes(void)
 	identify_records(&attributes);
 	if (!kernel_knows(attributes))
 		attributes.read_format = 0;
+	attributes.exclude_kernel = 1;
+	return attributes;
+}
+
+struct perf_event_attr switch_reporter_attributes(void)
+{
+	struct perf_event_attr attributes = reporter_attributes();
+
+	attributes.context_switch = 1;
+	return attributes;
+}
+
+struct perf_event_attr tracker_attributes(void)
+{
+	struct perf_event_attr attributes = reporter_attributes();
+
 	attributes.ksymbol = 1;
 	attributes.ksymbol = kernel_knows(attributes);
-	attributes.exclude_kernel = 1;
 	attributes.mmap = 1;
 	attributes.mmap2 = 1;
 	attributes.comm = 1;

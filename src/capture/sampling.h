@@ -17,6 +17,8 @@ struct sampling_request {
 	uint64_t period;
 	uint64_t stack_limit;
 	bool follows_frame_pointers;
+	bool records_waits;
+	bool takes_waker_stacks;
 	bool is_endless; /* so generated code is kept by function, not by address */
 };
 
@@ -43,6 +45,8 @@ struct perf_event_attr attributes_for(const struct event_choice *choice);
 bool event_is_countable(const struct event_choice *choice);
 /* An event that takes no samples, and reports mappings, names, forks and exits. */
 struct perf_event_attr tracker_attributes(void);
+/* Another, which reports context switches. */
+struct perf_event_attr switch_reporter_attributes(void);
 /* Says why perf_open() failed, and what to do. */
 MUST_CHECK struct error *explain_open_failure(int number, const struct event_choice *choice,
 					      struct perf_scope scope);

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,6 +39,18 @@ static const char *unit_of_period(const struct profile *profile, uint16_t index)
 	return profile_event_is_clock(profile, event) ? "ns" : profile_text(profile, event->name);
 }
 
+static char *describe(const struct reading *reading, uint16_t event)
+{
+	const struct coverage *coverage = &reading->tally.coverage;
+
+	if (!reading->waits.view)
+		return flame_describe(&reading->tally, event);
+	AUTO_FREE char *times = timesheet_describe(&reading->sheet);
+
+	return string_format("%s; %" PRIu64 " lost%s", times, reading->profile.losses[LOSS_WAITS],
+			     coverage->sampled_waits ? "; short waits sampled" : "");
+}
+
 static struct error *draw(struct arguments *arguments, const struct reading *reading,
 			  struct output *output)
 {
@@ -49,16 +62,22 @@ static struct error *draw(struct arguments *arguments, const struct reading *rea
 	shape.is_reversed = style->is_reversed;
 	/* The samples of any other event differ in what they stand for. */
 	if (!arguments->choices.weight && profile->events.count &&
-	    !profile_event_is_clock(profile, &profile->events.items[shape.event]))
+	    (!profile_event_is_clock(profile, &profile->events.items[shape.event]) ||
+	     profile_fact(profile, FACT_UNEVEN)))
 		shape.weight = WEIGHT_PERIOD;
 	struct tally_row total = tally_total(&reading->tally, shape.event);
-	AUTO_FREE char *description = flame_describe(&reading->tally, shape.event);
+	AUTO_FREE char *description = describe(reading, shape.event);
 	CLEANUP(call_tree_deinit) struct call_tree tree;
 
 	call_tree_init(&tree, &reading->tally, shape);
 	style->title = style->title ? style->title : profile_fact(profile, FACT_TARGET);
 	style->subtitle = style->subtitle ? style->subtitle : description;
 	style->decimals = profile->count_decimals;
+	style->is_wall_clock = reading->waits.view == VIEW_WALL;
+	if (!style->palette && reading->waits.view)
+		style->palette = palette_find("chain");
+	if (!style->unit && reading->waits.view)
+		style->unit = "us";
 	if (!style->unit && shape.weight == WEIGHT_PERIOD && total.period &&
 	    (total.period != total.samples || profile->has_only_sums))
 		style->unit = unit_of_period(profile, shape.event);
@@ -78,7 +97,11 @@ static struct error *draw_target(struct arguments *arguments, struct reading *re
 	/* A profiled command keeps its stdout. */
 	TRY(picture_open(&arguments->picture, !target_is_command(&plan->target), &output));
 	plan->stdout_is_taken = output_is_stdout(&output);
-	TRY(recorder_run(plan, &reading->profile, NULL, tally_sink(&reading->tally), status));
+	plan->sampling.records_waits |= reading->waits.view != VIEW_SAMPLES;
+	plan->sampling.takes_waker_stacks |= reading->waits.shows_wakers;
+	TRY(recorder_run(plan, &reading->profile, NULL, reading_sink(reading), status));
+	if (reading->waits.view)
+		timesheet_finish(&reading->sheet);
 	return draw(arguments, reading, &output);
 }
 
@@ -88,6 +111,8 @@ struct error *record_and_draw(struct recording_plan *plan, const char *path, int
 
 	reading_init(&reading);
 	reading.is_quiet = plan->is_quiet;
+	reading.waits.view = plan->sampling.records_waits ? VIEW_WALL : VIEW_SAMPLES;
+	reading.waits.shows_wakers = plan->sampling.takes_waker_stacks;
 	return draw_target(&(struct arguments){ .picture.path = path }, &reading, plan, status);
 }
 
@@ -132,9 +157,13 @@ struct error *command_flame(char **argv, int *status)
 
 	reading_init(&reading);
 	const struct option_group groups[] = {
-		picture_options(&arguments.picture), target_options(&plan.target),
-		stack_options(&arguments.choices),   sampling_options(&plan),
-		filter_options(&reading.filter),     input_options(&reading),
+		picture_options(&arguments.picture),
+		target_options(&plan.target),
+		stack_options(&arguments.choices),
+		sampling_options(&plan),
+		filter_options(&reading.filter),
+		wait_options(&reading.waits),
+		input_options(&reading),
 	};
 	struct command_line line = {
 		.usage = "sonde flame [OPTIONS] [FILE | -- COMMAND...]",

@@ -95,8 +95,8 @@ static struct error *print(struct reading *reading, struct stack_choices choices
 	struct call_tree tree;
 
 	TRY(reading_load(reading));
-	TRY(reading_shape(reading, choices, &shape));
 	reading_complete_names(reading);
+	TRY(reading_shape(reading, choices, &shape));
 	if (!reading->is_quiet)
 		coverage_explain_gaps(&reading->tally.coverage, &reading->profile, say_to_user,
 				      NULL);
@@ -135,6 +135,7 @@ struct error *command_fold(char **argv, int *status)
 		input_options(&reading),
 		stack_options(&choices),
 		filter_options(&reading.filter),
+		wait_options(&reading.waits),
 	};
 	struct command_line line = {
 		.usage = "sonde fold [OPTIONS] [FILE]",

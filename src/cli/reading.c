@@ -25,6 +25,7 @@ void reading_init(struct reading *reading)
 
 void reading_deinit(struct reading *reading)
 {
+	timesheet_deinit(&reading->sheet);
 	tally_deinit(&reading->tally);
 	profile_deinit(&reading->profile);
 	filter_deinit(&reading->filter);
@@ -98,17 +99,29 @@ static void keep_sample(void *context, const struct sample *sample)
 	tally_sink(&reading->tally).accept(&reading->tally, sample);
 }
 
+struct sample_sink reading_sink(struct reading *reading)
+{
+	if (reading->keeps_samples)
+		return (struct sample_sink){ .accept = keep_sample, .context = reading };
+	if (!reading->waits.view)
+		return tally_sink(&reading->tally);
+	reading->waits.shows_inlined = !reading->hides_inlined;
+	timesheet_init(&reading->sheet, reading->waits, &reading->profile, &reading->tally);
+	return timesheet_sink(&reading->sheet);
+}
+
 struct error *reading_load(struct reading *reading)
 {
 	if (!reading->input.name)
 		TRY(reading_open(reading));
-	struct sample_sink sink = reading->keeps_samples
-					  ? (struct sample_sink){ keep_sample, reading }
-					  : tally_sink(&reading->tally);
-
-	return import_read(&(struct import){ &reading->input, &reading->profile, sink,
-					     reading->search, reading->detail },
-			   reading->format);
+	TRY(import_read(&(struct import){ &reading->input, &reading->profile, reading_sink(reading),
+					  reading->search, reading->detail },
+			reading->format));
+	if (!reading->waits.view || profile_fact(&reading->profile, FACT_WAITS))
+		return NULL;
+	return error_create("%s holds no waits; record them with `sonde record --off-cpu`, or read "
+			    "it without the options for waits",
+			    reading->input.name);
 }
 
 void reading_complete_names(struct reading *reading)
@@ -119,6 +132,8 @@ void reading_complete_names(struct reading *reading)
 		coverage_explain_names(&reading->tally.coverage, &reading->profile, say_to_user,
 				       NULL);
 	}
+	if (reading->waits.view)
+		timesheet_finish(&reading->sheet);
 }
 
 void reading_explain_nothing(const struct reading *reading)
@@ -126,8 +141,14 @@ void reading_explain_nothing(const struct reading *reading)
 	const struct profile *profile = &reading->profile;
 	uint64_t duration = profile->end_time - profile->start_time;
 
-	if (!reading->tally.coverage.samples && !reading->tally.rejected)
-		message("the recording has no samples");
+	if (reading->waits.view)
+		message(reading->tally.coverage.waits || reading->tally.rejected
+				? "no wait passes the filters; `sonde report --off-cpu` shows what "
+				  "there is"
+				: "the target never waited");
+	else if (!reading->tally.coverage.samples && !reading->tally.rejected)
+		message("the recording has no samples%s",
+			profile_fact(profile, FACT_WAITS) ? "; --off-cpu shows its waits" : "");
 	else if (reading->filter.from > duration)
 		message("no sample matches --time; the recording is %.2f s long",
 			seconds_of(duration));
@@ -184,5 +205,11 @@ struct error *reading_shape(const struct reading *reading, struct stack_choices 
 		.shows_inlined = !reading->hides_inlined,
 		.shows_lines = choices.shows_lines,
 	};
-	return reading_choose_event(reading, choices.event, &shape->event);
+	if (!reading->waits.view)
+		return reading_choose_event(reading, choices.event, &shape->event);
+	shape->event = reading->sheet.event;
+	shape->weight = WEIGHT_PERIOD;
+	return choices.event || choices.weight
+		       ? error_usage("waits are shown in microseconds; leave out -e and --weight")
+		       : NULL;
 }

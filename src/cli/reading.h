@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "formats/import.h"
 #include "views/call_tree.h"
+#include "views/timesheet.h"
 
 #define DEFAULT_RECORDING "sonde.data"
 
@@ -16,12 +17,14 @@ struct reading {
 	bool keeps_samples;
 	enum detail detail;
 	struct filter filter;
+	struct timesheet_choices waits;
 	struct input input;
 	enum format format;
 	struct debug_search search;
 	sample_vector samples; /* those that pass the filter, if it keeps them */
 	struct profile profile;
 	struct tally tally;
+	struct timesheet sheet; /* fills the tally, if waits are shown */
 };
 
 void reading_init(struct reading *reading);
@@ -29,13 +32,16 @@ void reading_deinit(struct reading *reading);
 
 struct option_group input_options(struct reading *reading);
 struct option_group filter_options(struct filter *filter);
+struct option_group wait_options(struct timesheet_choices *choices);
 
 bool reading_is_recording(const char *path);
 /* Opens the input, and tells its format. */
 MUST_CHECK struct error *reading_open(struct reading *reading);
+/* Where the samples go. Ask once. */
+struct sample_sink reading_sink(struct reading *reading);
 /* Opens it if need be, and fills the profile and the tally. Damage gets a warning. */
 MUST_CHECK struct error *reading_load(struct reading *reading);
-/* Names what can now be named, and says what is still missing. */
+/* Names what can now be named, says what is still missing, and finishes a timesheet. */
 void reading_complete_names(struct reading *reading);
 /* `name` may be NULL, for the first that has samples. */
 MUST_CHECK struct error *reading_choose_event(const struct reading *reading, const char *name,

@@ -30,7 +30,7 @@ static struct error *apply(void *context, int id, const char *value)
 	return NULL;
 }
 
-static void say_what_next(const char *path, uint64_t size)
+static void say_what_next(const char *path, uint64_t size, bool has_waits)
 {
 	LOCAL_BUFFER(input);
 	LOCAL_BUFFER(amount);
@@ -40,8 +40,9 @@ static void say_what_next(const char *path, uint64_t size)
 		text_append_shell_word(&input, path);
 	}
 	text_append_size(&amount, size);
-	message("wrote %s (%s); next: `sonde report%s` or `sonde flame%s`", path,
-		buffer_text(&amount), buffer_text(&input), buffer_text(&input));
+	message("wrote %s (%s); next: `sonde report%s%s` or `sonde flame%s%s`", path,
+		buffer_text(&amount), has_waits ? " --off-cpu" : "", buffer_text(&input),
+		has_waits ? " --wall" : "", buffer_text(&input));
 }
 
 static struct error *record_to_file(struct recording_plan *plan, const char *path, int *status)
@@ -57,7 +58,7 @@ static struct error *record_to_file(struct recording_plan *plan, const char *pat
 	plan->stdout_is_taken = output_is_stdout(&output);
 	TRY(recorder_run(plan, &profile, &output, (struct sample_sink){ 0 }, status));
 	if (!plan->is_quiet && !plan->stdout_is_taken)
-		say_what_next(path, output.written);
+		say_what_next(path, output.written, plan->sampling.records_waits);
 	return NULL;
 }
 
@@ -67,6 +68,7 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 	const struct option_group groups[] = {
 		target_options(target),
 		sampling_options(&arguments->plan),
+		waiting_options(&arguments->plan.sampling),
 		{ "Output", specs, apply, arguments },
 	};
 	struct command_line line = {

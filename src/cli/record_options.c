@@ -14,6 +14,8 @@
 enum {
 	OPTION_CALL_GRAPH = LONG_ONLY,
 	OPTION_DURATION,
+	OPTION_OFF_CPU,
+	OPTION_WAKERS,
 };
 
 static const struct option_spec target_specs[] = {
@@ -125,4 +127,27 @@ static struct error *apply_sampling(void *context, int id, const char *value)
 struct option_group sampling_options(struct recording_plan *plan)
 {
 	return (struct option_group){ "Sampling", sampling_specs, apply_sampling, plan };
+}
+
+static const struct option_spec waiting_specs[] = {
+	{ OPTION_OFF_CPU, "off-cpu", NULL, "record waits too, with their stacks and reasons",
+	  NULL },
+	{ OPTION_OFF_CPU, "wall", NULL, NULL, NULL },
+	{ OPTION_WAKERS, "wakers", NULL, "the same, with the stack that ended each wait", NULL },
+	{ 0 },
+};
+
+static struct error *apply_waiting(void *context, int id, const char *value)
+{
+	struct sampling_request *sampling = context;
+
+	(void)value;
+	sampling->records_waits = true;
+	sampling->takes_waker_stacks |= id == OPTION_WAKERS;
+	return NULL;
+}
+
+struct option_group waiting_options(struct sampling_request *sampling)
+{
+	return (struct option_group){ "Waits", waiting_specs, apply_waiting, sampling };
 }

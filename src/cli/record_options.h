@@ -6,3 +6,4 @@
 
 struct option_group target_options(struct target *target);
 struct option_group sampling_options(struct recording_plan *plan);
+struct option_group waiting_options(struct sampling_request *sampling);

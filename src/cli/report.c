@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "live/browse.h"
+#include "views/wait_report.h"
 
 #define DEFAULT_TREE_PERCENT 0.5
 
@@ -111,7 +112,10 @@ static struct error *settle_style(struct arguments *arguments, const struct read
 		style->tree = TREE_NONE;
 	else if (style->tree == TREE_NONE)
 		style->tree = style->shows_children ? TREE_CALLER_FIRST : TREE_CALLEE_FIRST;
-	return style->order.count ? NULL : sort_order_parse(&style->order, "comm,dso,symbol");
+	return style->order.count
+		       ? NULL
+		       : sort_order_parse(&style->order, reading->waits.view ? "comm,reason,caller"
+									     : "comm,dso,symbol");
 }
 
 static enum detail detail_needed(const struct arguments *arguments, const struct filter *filter)
@@ -137,12 +141,27 @@ static struct error *open_browser(struct arguments *arguments, struct reading *r
 	return browse(&reading->tally, setup);
 }
 
+static void write_tables(struct report_style style, const struct reading *reading,
+			 struct output *output)
+{
+	AUTO_FREE char *summary = reading->waits.view ? timesheet_describe(&reading->sheet) : NULL;
+
+	style.time_summary = summary;
+	if (!report_write(&reading->tally, &style, output))
+		reading_explain_nothing(reading);
+	if (reading->waits.view)
+		wait_report_write(&reading->sheet, output);
+}
+
 static struct error *print(struct arguments *arguments, struct reading *reading)
 {
 	LOCAL_OUTPUT(output);
 
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
-	arguments->is_plain |= arguments->shows_header || !browse_is_possible();
+	arguments->is_plain |=
+		arguments->shows_header || reading->waits.view || !browse_is_possible();
+	/* The report has a table for them. */
+	reading->waits.shows_wakers = false;
 	reading->detail = detail_needed(arguments, &reading->filter);
 	TRY(reading_load(reading));
 	if (arguments->shows_header)
@@ -152,8 +171,7 @@ static struct error *print(struct arguments *arguments, struct reading *reading)
 		TRY(settle_style(arguments, reading));
 		if (!arguments->is_plain && reading->tally.rows.count)
 			return open_browser(arguments, reading);
-		if (!report_write(&reading->tally, &arguments->style, &output))
-			reading_explain_nothing(reading);
+		write_tables(arguments->style, reading, &output);
 	}
 	return output_flush(&output);
 }
@@ -168,6 +186,7 @@ struct error *command_report(char **argv, int *status)
 	const struct option_group groups[] = {
 		{ "Layout", specs, apply, &arguments },
 		filter_options(&reading.filter),
+		wait_options(&reading.waits),
 		input_options(&reading),
 	};
 	struct command_line line = {

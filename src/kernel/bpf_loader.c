@@ -24,10 +24,21 @@ struct error *bpf_loader_explain(int number)
 			    strerror(number));
 }
 
-struct error *bpf_loader_open(struct span image, struct bpf_object **object)
+static void quieten(void)
 {
 	if (!getenv("SONDE_BPF_LOG"))
 		libbpf_set_print(NULL);
+}
+
+bool bpf_loader_has_tracepoint(const char *name)
+{
+	quieten();
+	return libbpf_find_vmlinux_btf_id(name, BPF_TRACE_RAW_TP) > 0;
+}
+
+struct error *bpf_loader_open(struct span image, struct bpf_object **object)
+{
+	quieten();
 	*object = bpf_object__open_mem(image.data, image.size, NULL);
 	return *object ? NULL : error_system(errno, "libbpf cannot read Sonde's BPF program");
 }

@@ -10,3 +10,4 @@ MUST_CHECK struct error *bpf_loader_open(struct span image, struct bpf_object **
 /* The error's message is a reason that can follow "because", with the fix. */
 MUST_CHECK struct error *bpf_loader_load(struct bpf_object *object);
 MUST_CHECK struct error *bpf_loader_explain(int number);
+bool bpf_loader_has_tracepoint(const char *name);

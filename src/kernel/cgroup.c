@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -45,4 +48,18 @@ struct error *cgroup_open(const char *name, int *directory)
 		return error_advise(error_system(errno, "cannot open the cgroup %s", path),
 				    "/proc/PID/cgroup shows a process's cgroup");
 	return NULL;
+}
+
+uint64_t cgroup_id(int directory)
+{
+	struct stat status;
+
+	return fstat(directory, &status) ? 0 : status.st_ino;
+}
+
+bool cgroup_is_version_1(int directory)
+{
+	struct statfs status;
+
+	return !fstatfs(directory, &status) && status.f_type == CGROUP_SUPER_MAGIC;
 }

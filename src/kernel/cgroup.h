@@ -9,3 +9,6 @@
 
 /* `name` is a path below the cgroup mount, as in /proc/PID/cgroup, or the directory's full path. */
 MUST_CHECK struct error *cgroup_open(const char *name, int *directory);
+/* These take the open directory. */
+uint64_t cgroup_id(int directory);
+bool cgroup_is_version_1(int directory);

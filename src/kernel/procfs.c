@@ -1,5 +1,6 @@
 #include "kernel/procfs.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
@@ -15,6 +16,7 @@
 /* In /proc/PID/stat, counted from the field after the name. */
 #define FLAGS_FIELD 7
 #define START_TIME_FIELD 20
+#define CPU_FIELD 37
 #define FLAG_EXITING 4
 
 static bool read_task_file(int32_t tid, const char *name, struct buffer *contents)
@@ -102,17 +104,60 @@ bool procfs_thread_name(int32_t tid, struct buffer *name)
 	return true;
 }
 
-static bool read_stat_field(int32_t tid, int number, uint64_t *value)
+/* A thread's own file: its process's adds up all threads each time that it is read. */
+static bool read_stat(int32_t tid, struct buffer *contents)
 {
-	LOCAL_BUFFER(contents);
-	const char *field = read_task_file(tid, "stat", &contents)
-				    ? strrchr(buffer_text(&contents), ')')
-				    : NULL;
+	AUTO_FREE char *name = string_format("task/%d/stat", tid);
+
+	return read_task_file(tid, name, contents);
+}
+
+/* "" if there is none. */
+static const char *stat_field(struct buffer *contents, int number)
+{
+	const char *field = strrchr(buffer_text(contents), ')');
 
 	for (int i = 0; field && i < number; i++)
 		field = strchr(field + 1, ' ');
-	*value = field ? strtoull(field, NULL, 10) : 0;
-	return field;
+	return field ? field + 1 : "";
+}
+
+static bool read_stat_field(int32_t tid, int number, uint64_t *value)
+{
+	LOCAL_BUFFER(contents);
+	const char *field = read_stat(tid, &contents) ? stat_field(&contents, number) : "";
+
+	*value = strtoull(field, NULL, 10);
+	return *field;
+}
+
+bool procfs_sleeper(int32_t tid, struct sleeper *sleeper)
+{
+	LOCAL_BUFFER(contents);
+
+	if (!read_stat(tid, &contents))
+		return false;
+	char state = (char)toupper(*stat_field(&contents, 1));
+
+	if (!state || !strchr("SDTI", state))
+		return false;
+	*sleeper = (struct sleeper){
+		.state = state, .cpu = (uint32_t)strtoul(stat_field(&contents, CPU_FIELD), NULL, 10)
+	};
+	if (read_task_file(tid, "wchan", &contents))
+		snprintf(sleeper->function, sizeof(sleeper->function), "%s",
+			 buffer_text(&contents));
+	/* It reads "NUMBER ARGUMENT... SP PC", or "running". */
+	char *last = read_task_file(tid, "syscall", &contents)
+			     ? strrchr(buffer_text(&contents), ' ')
+			     : NULL;
+	char *before = last ? memrchr(contents.data, ' ', (size_t)(last - contents.data)) : NULL;
+
+	if (before) {
+		sleeper->sp = strtoull(before, NULL, 16);
+		sleeper->pc = strtoull(last, NULL, 16);
+	}
+	return true;
 }
 
 bool procfs_task_goes_on(int32_t tid)

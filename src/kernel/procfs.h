@@ -23,6 +23,15 @@ struct task_status {
 	bool is_running; /* and not a zombie */
 };
 
+/* A thread that is off its CPU, and not runnable. */
+struct sleeper {
+	char state; /* S, D, T or I */
+	uint32_t cpu;
+	char function[64]; /* of the kernel; "" if that is hidden */
+	uint64_t pc;	   /* both 0 if this user may not trace it */
+	uint64_t sp;
+};
+
 void procfs_list_processes(id_vector *pids);
 void procfs_list_threads(int32_t pid, id_vector *tids);
 bool procfs_status(int32_t tid, struct task_status *status);
@@ -31,6 +40,8 @@ bool procfs_process_is_running(int32_t pid);
 bool procfs_thread_name(int32_t tid, struct buffer *name);
 /* Whether the task exists, and has not begun to exit. */
 bool procfs_task_goes_on(int32_t tid);
+/* False if the thread is no sleeper. */
+bool procfs_sleeper(int32_t tid, struct sleeper *sleeper);
 /* On the wall clock, in nanoseconds; 0 if unknown. */
 uint64_t procfs_start_time(int32_t tid);
 /* The root directory as the task sees it, or -1. */

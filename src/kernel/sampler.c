@@ -128,20 +128,26 @@ static int configure(struct sampler *sampler, struct bpf_object *object,
 					  sampler->ring);
 }
 
+struct error *sampler_load(struct sampler *sampler, struct bpf_object *object,
+			   struct sampler_settings settings)
+{
+	int result = configure(sampler, object, settings);
+	struct error *error = result ? bpf_loader_explain(-result) : bpf_loader_load(object);
+
+	if (error)
+		bpf_object__close(object);
+	else
+		vector_push(&sampler->objects, object);
+	return error;
+}
+
 struct error *sampler_add_program(struct sampler *sampler, struct sampler_settings settings,
 				  int *program)
 {
 	struct bpf_object *object = NULL;
 
 	TRY(bpf_loader_open(embedded_sampler_bpf_o, &object));
-	int result = configure(sampler, object, settings);
-	struct error *error = result ? bpf_loader_explain(-result) : bpf_loader_load(object);
-
-	if (error) {
-		bpf_object__close(object);
-		return error;
-	}
-	vector_push(&sampler->objects, object);
+	TRY(sampler_load(sampler, object, settings));
 	*program = bpf_program__fd(bpf_object__next_program(object, NULL));
 	return NULL;
 }
@@ -166,8 +172,7 @@ static uint32_t read_record(const struct sampler *sampler, uint64_t *position,
 	uint32_t length = __atomic_load_n((const uint32_t *)start, __ATOMIC_ACQUIRE);
 
 	*record = (const struct sampler_record *)(start + BPF_RINGBUF_HDR_SZ);
-	*position +=
-		BPF_RINGBUF_HDR_SZ + (length & ~RECORD_FLAGS); /* both kinds fill whole words */
+	*position += BPF_RINGBUF_HDR_SZ + (length & ~RECORD_FLAGS); /* all kinds fill whole words */
 	return length & RECORD_FLAGS;
 }
 
@@ -186,7 +191,7 @@ const struct sampler_head *sampler_peek(struct sampler *sampler)
 	for (uint64_t next = position; next < sampler->end; position = next) {
 		uint32_t flags = read_record(sampler, &next, &record);
 
-		if (!flags && record->kind == SAMPLER_HEAD)
+		if (!flags && record->kind != SAMPLER_PIECE)
 			head = (const struct sampler_head *)record;
 		if (head || flags & BPF_RINGBUF_BUSY_BIT)
 			break;
@@ -209,7 +214,7 @@ const sampler_pieces *sampler_gather(struct sampler *sampler, const struct sampl
 	for (uint64_t position = sampler->position;
 	     position < end && sampler->pieces.count < head->piece_count;) {
 		if (!read_record(sampler, &position, &record) && record->kind == SAMPLER_PIECE &&
-		    record->cpu == head->record.cpu)
+		    record->writer == head->record.writer)
 			vector_push(&sampler->pieces, (const struct sampler_piece *)record);
 	}
 	return &sampler->pieces;
@@ -236,19 +241,21 @@ bool sampler_extend_reach(struct sampler *sampler, uint32_t kernel_tid)
 	return !bpf_map_update_elem(reaches, &kernel_tid, &reach, BPF_ANY);
 }
 
-uint64_t sampler_lost_samples(const struct sampler *sampler)
+struct sampler_losses sampler_losses(const struct sampler *sampler)
 {
 	int cpu_count = libbpf_num_possible_cpus();
+	struct sampler_losses lost = { 0 };
 	uint32_t key = 0;
-	uint64_t lost = 0;
 
-	if (cpu_count <= 0 || !sampler->objects.count)
-		return 0;
+	if (cpu_count <= 0 || !sampler || !sampler->objects.count)
+		return lost;
 	AUTO_FREE struct sampler_account *accounts =
 		NEW_ARRAY(struct sampler_account, (size_t)cpu_count);
 
 	(void)bpf_map_lookup_elem(shared_map(sampler, "accounts"), &key, accounts);
-	for (int cpu = 0; cpu < cpu_count; cpu++)
-		lost += accounts[cpu].lost_samples;
+	for (int cpu = 0; cpu < cpu_count; cpu++) {
+		lost.samples += accounts[cpu].lost_samples;
+		lost.waits += accounts[cpu].lost_waits;
+	}
 	return lost;
 }

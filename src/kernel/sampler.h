@@ -1,4 +1,4 @@
-/* The BPF program that copies stacks, and the ring that all its instances write to. */
+/* The BPF programs that copy stacks, and the ring that all of them write to. */
 #pragma once
 
 #include "base/error.h"
@@ -6,6 +6,7 @@
 #include "kernel/bpf/sampler_abi.h"
 
 struct sampler;
+struct bpf_object;
 
 typedef VECTOR(const struct sampler_piece *) sampler_pieces;
 
@@ -16,6 +17,11 @@ void sampler_destroy(struct sampler *sampler);
 /* Loads an instance for the event, stack limit and cgroup in `settings`. The sampler owns it. */
 MUST_CHECK struct error *sampler_add_program(struct sampler *sampler,
 					     struct sampler_settings settings, int *program);
+
+/* Loads any opened object that includes stack_copy.h. The sampler takes it over, even on failure.
+ */
+MUST_CHECK struct error *sampler_load(struct sampler *sampler, struct bpf_object *object,
+				      struct sampler_settings settings);
 
 /* Readable when the ring is filling up. */
 int sampler_poll_fd(const struct sampler *sampler);
@@ -31,4 +37,12 @@ void sampler_consume(struct sampler *sampler);
 
 /* Copies more of this thread's stack from now on. Returns false if it is at the limit. */
 bool sampler_extend_reach(struct sampler *sampler, uint32_t kernel_tid);
-uint64_t sampler_lost_samples(const struct sampler *sampler);
+
+/* What found the ring full. */
+struct sampler_losses {
+	uint64_t samples;
+	uint64_t waits;
+};
+
+/* `sampler` may be NULL. */
+struct sampler_losses sampler_losses(const struct sampler *sampler);

@@ -10,6 +10,7 @@
 #include "kernel/sampler.h"
 #include "kernel/system.h"
 #include "kernel/tracefs.h"
+#include "kernel/wait_probes.h"
 #include "stacks/kernel_names.h"
 #include "symbols/debuginfod.h"
 
@@ -62,6 +63,20 @@ static struct error *check_deep_stacks(void)
 	struct error *error = sampler_add_program(
 		sampler, (struct sampler_settings){ .stack_limit = SAMPLER_STACK_LIMIT }, &program);
 
+	sampler_destroy(sampler);
+	return error;
+}
+
+/* The programs follow no thread. */
+static struct error *check_waits(void)
+{
+	struct wait_probes *probes = NULL;
+	struct sampler *sampler;
+
+	TRY(sampler_create(1, &sampler));
+	struct error *error = wait_probes_create(sampler, &(struct wait_scope){ 0 }, &probes);
+
+	wait_probes_destroy(probes);
 	sampler_destroy(sampler);
 	return error;
 }
@@ -127,6 +142,7 @@ static const struct {
 } checks[] = {
 	{ "profile this user's programs", check_own_programs },
 	{ "whole stacks, up to 2 MiB deep (BPF and BTF)", check_deep_stacks },
+	{ "every wait's stack and waker (--off-cpu)", check_waits },
 	{ "time in the kernel", check_kernel_time },
 	{ "names of kernel functions", check_kernel_names },
 	{ "whole CPUs and cgroups (-a, -C, -G)", check_whole_cpus },

@@ -9,6 +9,7 @@
 #include "capture/capture.h"
 #include "live/run.h"
 #include "live/summary.h"
+#include "model/open_waits.h"
 #include "model/recording_writer.h"
 #include "symbols/debuginfod.h"
 #include "symbols/late_names.h"
@@ -26,6 +27,7 @@ struct recorder {
 	struct recording_writer *writer;
 	struct sample_sink sink;
 	struct coverage coverage;
+	struct open_waits open_waits;
 	struct signals signals;
 	struct run run;
 	struct capture *capture;
@@ -49,6 +51,39 @@ static void accept_sample(void *context, const struct sample *sample)
 		recorder->sink.accept(recorder->sink.context, sample);
 }
 
+static void accept_settled_wait(void *context, const struct wait *wait)
+{
+	struct recorder *recorder = context;
+
+	coverage_add_wait(&recorder->coverage, wait);
+	if (recorder->sink.accept_wait)
+		recorder->sink.accept_wait(recorder->sink.context, wait);
+}
+
+static struct sample_sink settled_waits(struct recorder *recorder)
+{
+	return (struct sample_sink){ .context = recorder, .accept_wait = accept_settled_wait };
+}
+
+static void accept_wait(void *context, const struct wait *wait)
+{
+	struct recorder *recorder = context;
+
+	if (recorder->writer)
+		recording_writer_add_wait(recorder->writer, wait);
+	open_waits_add(&recorder->open_waits, recorder->profile, wait, settled_waits(recorder));
+}
+
+static void accept_totals(void *context, const struct thread_totals *totals)
+{
+	struct recorder *recorder = context;
+
+	if (recorder->writer)
+		recording_writer_add_totals(recorder->writer, totals);
+	else if (recorder->sink.accept_totals)
+		recorder->sink.accept_totals(recorder->sink.context, totals);
+}
+
 static struct error *flush(struct recorder *recorder)
 {
 	return recorder->writer ? recording_writer_flush(recorder->writer) : NULL;
@@ -62,8 +97,10 @@ static struct error *start(struct recorder *recorder)
 	TRY(run_init(&recorder->run, target, &recorder->signals,
 		     plan->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED));
 	summary_add_facts(recorder->profile, plan);
-	TRY(capture_create(target, run_subject(&recorder->run), &plan->sampling, recorder->profile,
-			   (struct sample_sink){ accept_sample, recorder }, &recorder->capture));
+	TRY(capture_create(
+		target, run_subject(&recorder->run), &plan->sampling, recorder->profile,
+		(struct sample_sink){ accept_sample, recorder, accept_wait, accept_totals },
+		&recorder->capture));
 	/* A disk that is already full should stop the command from being run at all. */
 	TRY(flush(recorder));
 	if (!plan->is_quiet)
@@ -135,6 +172,7 @@ static struct error *record(struct recorder *recorder)
 	struct error *error = sample_until_done(recorder);
 	uint64_t event_count = capture_stop(recorder->capture);
 
+	open_waits_close(&recorder->open_waits, recorder->profile, false, settled_waits(recorder));
 	if (!error)
 		error = finish(recorder);
 	message_clear_progress();
@@ -169,6 +207,7 @@ struct error *recorder_run(const struct recording_plan *plan, struct profile *pr
 	run_deinit(&recorder.run);
 	recording_writer_destroy(recorder.writer);
 	coverage_deinit(&recorder.coverage);
+	open_waits_deinit(&recorder.open_waits);
 	signals_deinit(&recorder.signals);
 	return error;
 }

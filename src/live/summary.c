@@ -64,8 +64,8 @@ static void remark_on_tasks(const struct profile *profile, const struct coverage
 	double sampled = percent(coverage->busy_period, cpu_time);
 
 	if (busy < IDLE_TASK_PERCENT)
-		message("the target was mostly idle: it ran for %.0f%% of the time, and a CPU "
-			"profile does not show what it waited for",
+		message("the target was mostly idle: it ran for %.0f%% of the time; --off-cpu "
+			"records what it waits for",
 			busy);
 	else if (sampled >= WELL_SAMPLED_PERCENT || profile->losses[LOSS_SAMPLES] ||
 		 profile->losses[LOSS_THROTTLES])
@@ -102,15 +102,19 @@ void summary_print(const struct profile *profile, const struct coverage *coverag
 {
 	LOCAL_BUFFER(line);
 
-	buffer_format(&line, "%" PRIu64 " sample%s in %.2f s, ", coverage->samples,
-		      text_plural(coverage->samples),
-		      seconds_of(profile->end_time - profile->start_time));
-	if (coverage->samples)
+	buffer_format(&line, "%" PRIu64 " sample%s", coverage->samples,
+		      text_plural(coverage->samples));
+	if (profile_fact(profile, FACT_WAITS))
+		buffer_format(&line, " and %" PRIu64 " wait%s", coverage->waits,
+			      text_plural(coverage->waits));
+	buffer_format(&line, " in %.2f s, ", seconds_of(profile->end_time - profile->start_time));
+	if (coverage_stacks(coverage))
 		buffer_format(&line, "%.1f%% whole stacks, ", coverage_whole_percent(coverage));
-	message("%s%" PRIu64 " lost", buffer_text(&line), profile->losses[LOSS_SAMPLES]);
+	message("%s%" PRIu64 " lost", buffer_text(&line),
+		profile->losses[LOSS_SAMPLES] + profile->losses[LOSS_WAITS]);
 	if (profile_fact(profile, FACT_GAP))
 		message("%s", profile_fact(profile, FACT_GAP));
-	else
+	else if (!profile_fact(profile, FACT_WAITS))
 		remark_on_load(profile, coverage, target, event_count);
 	coverage_explain_gaps(coverage, profile, say_to_user, NULL);
 	coverage_explain_names(coverage, profile, say_to_user, NULL);

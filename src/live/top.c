@@ -209,7 +209,8 @@ static struct error *start(struct top *top)
 		     top->plan->is_plain ? STREAMS_SHARED : STREAMS_OFF_TERMINAL));
 	summary_add_facts(&top->profile, plan);
 	TRY(capture_create(&plan->target, run_subject(&top->run), &plan->sampling, &top->profile,
-			   (struct sample_sink){ accept_sample, top }, &top->capture));
+			   (struct sample_sink){ .accept = accept_sample, .context = top },
+			   &top->capture));
 	coverage_explain_notes(&top->profile, say_to_user, NULL);
 	TRY(top->plan->is_plain ? output_init(&top->output, "-", OUTPUT_SHARED)
 				: browser_create(top->plan->view, &top->browser));

@@ -126,15 +126,22 @@ struct sample {
 
 typedef VECTOR(struct sample) sample_vector;
 
+struct wait;
+struct thread_totals;
+
 struct sample_sink {
 	void (*accept)(void *context, const struct sample *sample);
 	void *context;
+	/* Both NULL in a sink that has no use for waits. */
+	void (*accept_wait)(void *context, const struct wait *wait);
+	void (*accept_totals)(void *context, const struct thread_totals *totals);
 };
 
 enum loss {
 	LOSS_SAMPLES,
 	LOSS_PROCESS_RECORDS, /* mappings, forks and exits */
 	LOSS_THROTTLES,	      /* times that the kernel paused sampling */
+	LOSS_WAITS,
 	LOSS_COUNT,
 };
 
@@ -151,6 +158,8 @@ struct fact {
 #define FACT_NOTE "note"
 /* A part of the target that could not be sampled, found out on the way. */
 #define FACT_GAP "gap"
+/* Says why samples differ in the time that they stand for. */
+#define FACT_UNEVEN "uneven"
 #define FACT_TARGET "target"
 #define FACT_HOSTNAME "hostname"
 #define FACT_KERNEL "kernel"
@@ -219,4 +228,23 @@ static inline void profile_include_time(struct profile *profile, uint64_t time)
 static inline const char *profile_text(const struct profile *profile, string_id id)
 {
 	return strings_get(&profile->strings, id);
+}
+
+static inline const struct module *profile_module_of(const struct profile *profile, location_id id)
+{
+	return &profile->modules.items[profile->locations.items[id].module];
+}
+
+/* The function that holds a location, and is not inlined; "" if it has no name yet. */
+static inline const char *profile_function_at(const struct profile *profile, location_id id)
+{
+	const struct location *location = &profile->locations.items[id];
+
+	return location->frame_count
+		       ? profile_text(
+				 profile,
+				 profile->source_frames
+					 .items[location->first_frame + location->frame_count - 1]
+					 .function)
+		       : "";
 }

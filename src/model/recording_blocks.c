@@ -10,6 +10,7 @@
 void block_reader_deinit(struct block_reader *reader)
 {
 	vector_deinit(&reader->broken_stacks);
+	open_waits_deinit(&reader->open_waits);
 }
 
 /* An id or enumeration value below `count`; 0, which means unknown, for any other. */
@@ -152,6 +153,18 @@ static void read_module_naming(struct block_reader *reader, struct cursor *block
 	module->problem = take_string_id(reader, block);
 }
 
+/* Reads a cut and a stack, and returns the cut. */
+static uint8_t take_stack(struct block_reader *reader, struct cursor *block, stack_id *id)
+{
+	uint64_t cut = cursor_uleb(block);
+	uint64_t stack = cursor_uleb(block);
+
+	*id = stack < reader->profile->stacks.count ? (stack_id)stack : 0;
+	if (stack && (!*id || reader->broken_stacks.items[stack]))
+		return CUT_DAMAGED;
+	return cut < CUT_COUNT ? (uint8_t)cut : CUT_UNREADABLE;
+}
+
 static void read_samples(struct block_reader *reader, struct cursor *block)
 {
 	struct profile *profile = reader->profile;
@@ -163,18 +176,60 @@ static void read_samples(struct block_reader *reader, struct cursor *block)
 		sample.event = (uint16_t)take_below(block, RECORDING_EVENT_LIMIT);
 		sample.cpu = (uint32_t)cursor_uleb(block);
 		sample.thread = take_below(block, profile->threads.count);
-		uint64_t cut = cursor_uleb(block);
-		uint64_t stack = cursor_uleb(block);
-
+		sample.cut = take_stack(reader, block, &sample.stack);
 		if (block->failed)
 			return;
-		sample.cut = cut < CUT_COUNT ? (uint16_t)cut : CUT_UNREADABLE;
-		sample.stack = stack < profile->stacks.count ? (stack_id)stack : 0;
-		if (stack && (!sample.stack || reader->broken_stacks.items[stack]))
-			sample.cut = CUT_DAMAGED;
 		while (profile->events.count <= sample.event)
 			vector_push(&profile->events, { 0 });
 		reader->sink.accept(reader->sink.context, &sample);
+	}
+}
+
+static struct wait_time take_wait_time(struct cursor *block)
+{
+	uint64_t blocked = cursor_uleb(block);
+
+	return (struct wait_time){ blocked, cursor_uleb(block) };
+}
+
+static void read_waits(struct block_reader *reader, struct cursor *block)
+{
+	struct profile *profile = reader->profile;
+	struct wait wait = { 0 };
+
+	while (block->left && reader->sink.accept_wait) {
+		wait.start += (uint64_t)cursor_sleb(block);
+		uint64_t flags = cursor_uleb(block);
+
+		wait.is_open = flags & WAIT_IS_OPEN;
+		wait.length = take_wait_time(block);
+		wait.weight = flags & WAIT_HAS_WEIGHT ? take_wait_time(block) : wait.length;
+		uint64_t state = cursor_uleb(block);
+
+		wait.state = (char)(state >= 'A' && state <= 'Z' ? state : STATE_UNKNOWN);
+		wait.reason = (uint8_t)take_below(block, REASON_COUNT);
+		wait.cpu = (uint32_t)cursor_uleb(block);
+		wait.thread = take_below(block, profile->threads.count);
+		wait.cut = take_stack(reader, block, &wait.stack);
+		wait.waker = take_below(block, profile->threads.count);
+		wait.waker_cut = take_stack(reader, block, &wait.waker_stack);
+		if (!block->failed)
+			open_waits_add(&reader->open_waits, profile, &wait, reader->sink);
+	}
+}
+
+static void read_totals(struct block_reader *reader, struct cursor *block)
+{
+	struct thread_totals totals;
+
+	while (block->left && reader->sink.accept_totals) {
+		totals.time = cursor_uleb(block);
+		totals.running = cursor_uleb(block);
+		totals.unrecorded = take_wait_time(block);
+		totals.cpu = (uint32_t)cursor_uleb(block);
+		totals.thread = take_below(block, reader->profile->threads.count);
+		if (!block->failed)
+			reader->sink.accept_totals(reader->sink.context, &totals);
 	}
 }
 
@@ -220,6 +275,12 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 		break;
 	case BLOCK_SAMPLES:
 		read_samples(reader, block);
+		break;
+	case BLOCK_WAITS:
+		read_waits(reader, block);
+		break;
+	case BLOCK_THREAD_TOTALS:
+		read_totals(reader, block);
 		break;
 	case BLOCK_PROGRESS:
 		read_progress(profile, block);

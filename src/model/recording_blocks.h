@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "model/profile.h"
+#include "model/open_waits.h"
 
 struct block_reader {
 	struct profile *profile;
@@ -10,6 +10,7 @@ struct block_reader {
 	/* How many rows the damage seen so far could have held. It bounds the gaps in tables. */
 	uint64_t missing_row_allowance;
 	bool finished;
+	struct open_waits open_waits;
 	VECTOR(bool) broken_stacks; /* by id: its outer frames were lost to damage */
 };
 

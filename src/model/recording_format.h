@@ -40,7 +40,13 @@ enum block_type {
 	BLOCK_SAMPLES,
 	BLOCK_PROGRESS,
 	BLOCK_END,
+	BLOCK_WAITS,
+	BLOCK_THREAD_TOTALS,
 };
+
+/* In a wait's flags. */
+#define WAIT_IS_OPEN 1
+#define WAIT_HAS_WEIGHT 2
 
 /* Longer strings are cut, and deeper inlining loses its innermost frames. */
 #define RECORDING_STRING_LIMIT (64 * KIB)

@@ -124,6 +124,7 @@ struct error *recording_read(struct input *input, struct profile *profile, struc
 		if (!ends_inside_chunk)
 			read_chunk(&reader, &header);
 	}
+	open_waits_close(&reader.blocks.open_waits, profile, !reader.blocks.finished, sink);
 	health->finished = reader.blocks.finished;
 	health->damaged_chunks = reader.damaged_chunks +
 				 (input->failure || (reader.skipped_bytes && !ends_inside_chunk));

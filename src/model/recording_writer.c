@@ -28,6 +28,8 @@ struct recording_writer {
 	size_t written[BLOCK_THREADS + 1];	   /* rows of each table, by its block type */
 	VECTOR(struct module_state) module_states; /* as last written */
 	VECTOR(struct sample) samples;
+	VECTOR(struct wait) waits;
+	VECTOR(struct thread_totals) totals;
 };
 
 struct recording_writer *recording_writer_create(struct profile *profile, struct output *output)
@@ -56,12 +58,25 @@ void recording_writer_destroy(struct recording_writer *writer)
 	buffer_deinit(&writer->block);
 	vector_deinit(&writer->module_states);
 	vector_deinit(&writer->samples);
+	vector_deinit(&writer->waits);
+	vector_deinit(&writer->totals);
 	free(writer);
 }
 
 void recording_writer_add(struct recording_writer *writer, const struct sample *sample)
 {
 	vector_push(&writer->samples, *sample);
+}
+
+void recording_writer_add_wait(struct recording_writer *writer, const struct wait *wait)
+{
+	vector_push(&writer->waits, *wait);
+}
+
+void recording_writer_add_totals(struct recording_writer *writer,
+				 const struct thread_totals *totals)
+{
+	vector_push(&writer->totals, *totals);
 }
 
 static void close_chunk(struct recording_writer *writer)
@@ -256,6 +271,62 @@ static void write_samples(struct recording_writer *writer)
 	writer->samples.count = 0;
 }
 
+static void put_wait_time(struct recording_writer *writer, struct wait_time time)
+{
+	put(writer, time.blocked);
+	put(writer, time.runnable);
+}
+
+static void put_wait(struct recording_writer *writer, const struct wait *wait,
+		     uint64_t previous_start)
+{
+	put_signed(writer, (int64_t)(wait->start - previous_start));
+	put(writer,
+	    (wait->is_open ? WAIT_IS_OPEN : 0) | (wait_is_sampled(wait) ? WAIT_HAS_WEIGHT : 0));
+	put_wait_time(writer, wait->length);
+	if (wait_is_sampled(wait))
+		put_wait_time(writer, wait->weight);
+	put(writer, (uint8_t)wait->state);
+	put(writer, wait->reason);
+	put(writer, wait->cpu);
+	put(writer, wait->thread);
+	put(writer, wait->cut);
+	put(writer, wait->stack);
+	put(writer, wait->waker);
+	put(writer, wait->waker_cut);
+	put(writer, wait->waker_stack);
+}
+
+static void write_waits(struct recording_writer *writer)
+{
+	for (size_t next = 0; next < writer->waits.count;) {
+		for (uint64_t previous = 0;
+		     next < writer->waits.count && writer->block.size < FULL_SIZE; next++) {
+			put_wait(writer, &writer->waits.items[next], previous);
+			previous = writer->waits.items[next].start;
+		}
+		close_block(writer, BLOCK_WAITS);
+	}
+	writer->waits.count = 0;
+}
+
+static void write_totals(struct recording_writer *writer)
+{
+	for (size_t next = 0; next < writer->totals.count;) {
+		while (next < writer->totals.count && writer->block.size < FULL_SIZE) {
+			const struct thread_totals *totals = &writer->totals.items[next++];
+
+			put(writer, totals->time);
+			put(writer, totals->running);
+			put_wait_time(writer, totals->unrecorded);
+			put(writer, totals->cpu);
+			put(writer, totals->thread);
+		}
+		close_block(writer, BLOCK_THREAD_TOTALS);
+	}
+	writer->totals.count = 0;
+}
+
 static void write_progress(struct recording_writer *writer)
 {
 	put(writer, writer->profile->start_time);
@@ -280,6 +351,8 @@ static void write_news(struct recording_writer *writer)
 	write_module_states(writer);
 	write_progress(writer);
 	write_samples(writer);
+	write_waits(writer);
+	write_totals(writer);
 }
 
 struct error *recording_writer_flush(struct recording_writer *writer)

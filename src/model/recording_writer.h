@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "model/profile.h"
+#include "model/wait.h"
 
 struct recording_writer;
 
@@ -11,7 +11,10 @@ struct recording_writer *recording_writer_create(struct profile *profile, struct
 void recording_writer_destroy(struct recording_writer *writer);
 
 void recording_writer_add(struct recording_writer *writer, const struct sample *sample);
-/* Writes the samples added, and all that the profile has gained. The file then reads on its own. */
+void recording_writer_add_wait(struct recording_writer *writer, const struct wait *wait);
+void recording_writer_add_totals(struct recording_writer *writer,
+				 const struct thread_totals *totals);
+/* Writes what was added, and all that the profile has gained. The file then reads on its own. */
 MUST_CHECK struct error *recording_writer_flush(struct recording_writer *writer);
 /* Flushes, and marks the recording as finished. */
 MUST_CHECK struct error *recording_writer_finish(struct recording_writer *writer);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/registers.h"
+#include "kernel/remote_memory.h"
 #include "model/profile.h"
 
 struct stack_piece {
@@ -16,6 +17,8 @@ struct stack_copy {
 	size_t count;
 	size_t recent;	    /* the piece last read */
 	enum cut shortfall; /* why the copy ends early; CUT_NONE if it does not */
+	struct remote_memory
+		*memory; /* if not NULL, the thread stands still and the rest is here */
 };
 
 /* Innermost first: where it stopped, then return addresses. */
@@ -33,6 +36,7 @@ struct raw_sample {
 	uint16_t event;
 	const char *thread_name; /* NULL if the source does not say */
 	struct address_list kernel_frames;
+	bool is_inside_call;		 /* so even the first kernel frame is a return address */
 	struct address_list user_frames; /* if the kernel has followed frame pointers */
 	struct registers registers;
 	struct stack_copy stack;
@@ -70,5 +74,6 @@ static inline bool stack_copy_read(struct stack_copy *stack, uint64_t address, s
 		stack->recent =
 			is_just_below ? stack->recent - 1 : (stack->recent + 1) % stack->count;
 	}
-	return false;
+	*word = 0;
+	return stack->memory && remote_memory_read(stack->memory, address, word, size);
 }

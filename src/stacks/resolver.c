@@ -65,7 +65,9 @@ static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 	enum cut cut = raw->user_frames.count ? walk_addresses(subject, raw->user_frames, locations)
 					      : walk_stack(subject, raw, locations);
 
-	return cut && process->is_hidden ? CUT_FORBIDDEN : cut;
+	return cut && (process->is_hidden || (raw->stack.memory && raw->stack.memory->refusal))
+		       ? CUT_FORBIDDEN
+		       : cut;
 }
 
 /* Each CPU's idle thread has its own name, such as swapper/3. */
@@ -87,9 +89,10 @@ struct sample resolver_resolve(struct resolver *resolver, const struct raw_sampl
 				 .event = raw->event };
 
 	for (size_t i = 0; resolver->kernel && i < raw->kernel_frames.count; i++)
-		vector_push(&resolver->stack.locations,
-			    kernel_names_locate(resolver->kernel,
-						raw->kernel_frames.addresses[i] - (i > 0)));
+		vector_push(
+			&resolver->stack.locations,
+			kernel_names_locate(resolver->kernel, raw->kernel_frames.addresses[i] -
+								      (i || raw->is_inside_call)));
 	if (raw->user_frames.count || raw->registers.abi)
 		sample.cut = (uint16_t)add_user_frames(resolver, task, raw);
 	if (!resolver->stack.locations.count)

@@ -87,17 +87,6 @@ static bool draft_from_cfi(struct draft *draft, struct cfi_table *table)
 	return return_recipe != CFI_UNCHANGED;
 }
 
-static bool is_one_of(const char *name, const char *const *names)
-{
-	for (; *names; names++) {
-		if (!strcmp(name, *names))
-			return true;
-	}
-	return false;
-}
-
-#define IS_ONE_OF(name, ...) is_one_of(name, (const char *const[]){ __VA_ARGS__, NULL })
-
 static bool is_outermost_in_go(const struct go_function *function)
 {
 	const char *name = function->name;
@@ -105,8 +94,8 @@ static bool is_outermost_in_go(const struct go_function *function)
 	/* Go marks its signal trampoline as outermost, but the interrupted code lies beyond it. */
 	return (function->is_outermost && strcmp(name, "runtime.sigtramp") != 0) ||
 	       text_starts_with(name, "_rt0_") ||
-	       IS_ONE_OF(name, "runtime.goexit", "runtime.mcall", "runtime.mstart",
-			 "runtime.rt0_go");
+	       TEXT_IS_ANY(name, "runtime.goexit", "runtime.mcall", "runtime.mstart",
+			   "runtime.rt0_go");
 }
 
 static bool draft_from_go(struct draft *draft, const struct go_table *table)
@@ -123,13 +112,13 @@ static bool draft_from_go(struct draft *draft, const struct go_table *table)
 	draft->place.function_start = function.start;
 	set_plain_frame(draft, size);
 	draft->is_placeholder = !strcmp(name, "runtime.systemstack_switch");
-	draft->interrupts_caller = IS_ONE_OF(name, "runtime.asyncPreempt", "runtime.sigpanic");
+	draft->interrupts_caller = TEXT_IS_ANY(name, "runtime.asyncPreempt", "runtime.sigpanic");
 	if (!strcmp(name, "runtime.morestack"))
 		draft->kind = SITE_GO_GROWTH;
-	else if (IS_ONE_OF(name, "runtime.systemstack", "runtime.asmcgocall"))
+	else if (TEXT_IS_ANY(name, "runtime.systemstack", "runtime.asmcgocall"))
 		draft->kind = SITE_GO_SWITCH;
-	else if (size && IS_ONE_OF(name, "runtime.nanotime1", "runtime.walltime",
-				   "runtime.walltime1", "time.now", "runtime.vgetrandom1"))
+	else if (size && TEXT_IS_ANY(name, "runtime.nanotime1", "runtime.walltime",
+				     "runtime.walltime1", "time.now", "runtime.vgetrandom1"))
 		draft->kind = SITE_TRUSTED_FRAME; /* they call the vDSO on the system stack */
 	else if (is_outermost_in_go(&function))
 		draft->kind = SITE_OUTERMOST;
@@ -141,7 +130,7 @@ static bool draft_from_go(struct draft *draft, const struct go_table *table)
 static bool is_stub_section(const struct elf_section *section)
 {
 	return section && (text_starts_with(section->name, ".plt") ||
-			   IS_ONE_OF(section->name, ".iplt", ".init", ".fini"));
+			   TEXT_IS_ANY(section->name, ".iplt", ".init", ".fini"));
 }
 
 static void guess_leaf(struct draft *draft, const struct elf_file *file, enum code_shape shape)

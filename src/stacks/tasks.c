@@ -118,8 +118,8 @@ struct jit_names *tasks_jit_names(struct tasks *tasks, const struct task *task)
 	return task->process->jit;
 }
 
-void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
-		int32_t parent_tid)
+struct task *tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
+			int32_t parent_tid)
 {
 	struct task *parent = tasks_get(tasks, parent_pid, parent_tid);
 	struct process *process = parent->process;
@@ -131,7 +131,10 @@ void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pi
 		process->parent_tid = parent_tid;
 		address_space_copy(&process->space, &parent->process->space);
 	}
-	set_name(add_task(tasks, process, tid), name);
+	struct task *task = add_task(tasks, process, tid);
+
+	set_name(task, name);
+	return task;
 }
 
 void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *name, bool is_exec)

@@ -25,6 +25,7 @@ struct task {
 	int32_t tid;
 	struct process *process;
 	char name[TASK_NAME_SIZE];
+	uint64_t born_at; /* 0 if that was not reported */
 	thread_id thread; /* 0 until it is sampled under this name */
 	bool has_escaped; /* its events have ended, and it has not */
 	bool has_exited;
@@ -48,8 +49,9 @@ struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
 thread_id tasks_thread(struct tasks *tasks, struct task *task, const char *name);
 struct jit_names *tasks_jit_names(struct tasks *tasks, const struct task *task);
 
-void tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
-		int32_t parent_tid);
+/* Returns the new task. */
+struct task *tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
+			int32_t parent_tid);
 void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *name, bool is_exec);
 void tasks_map(struct tasks *tasks, int32_t pid, int32_t tid, const struct mapped_range *range);
 void tasks_exit(struct tasks *tasks, int32_t tid);

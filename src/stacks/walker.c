@@ -196,6 +196,28 @@ static enum step leave_bare_leaf(struct walk *walk)
 	return follow_checked_frame_pointer(walk);
 }
 
+/*
+ * /proc tells no frame pointer. The frame then ends at the nearest return address of a call to its
+ * function, if that was a direct call.
+ */
+static void recover_frame_pointer(struct walk *walk)
+{
+	uint64_t pc = registers_pc(&walk->registers);
+	uint64_t sp = registers_sp(&walk->registers);
+	uint64_t callee;
+	uint64_t word;
+
+	for (uint64_t slot = sp; slot - sp < FUNCTION_SIZE_LIMIT && read_word(walk, slot, &word);
+	     slot += walk->abi->word_size) {
+		if (code_follows_call(code_at(walk, word), &callee) && callee &&
+		    !size_of_other_function(walk, callee, pc)) {
+			walk->registers.values[walk->abi->frame_pointer] =
+				slot - walk->abi->word_size;
+			return;
+		}
+	}
+}
+
 static enum step resume_goroutine(struct walk *walk)
 {
 	move_to(walk, walk->resume_pc, walk->resume_sp);
@@ -207,6 +229,10 @@ static enum step step(struct walk *walk, const struct site *site, enum step prev
 {
 	bool is_innermost = previous == STEP_NONE_YET;
 
+	if (walk->registers.values[walk->abi->frame_pointer] == REGISTER_UNKNOWN &&
+	    site->kind == SITE_RULES && site->frame_address.recipe == CFI_IS_REGISTER &&
+	    site->frame_address.source == walk->abi->frame_pointer)
+		recover_frame_pointer(walk);
 	switch (site->kind) {
 	case SITE_PLANTED:
 		return previous == STEP_GUESSED ? STEP_LOST : STEP_NO_CALLER;

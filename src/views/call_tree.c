@@ -79,7 +79,7 @@ static void trace_path(struct builder *builder, const struct tally_row *row)
 		 MODULE_UNKNOWN);
 }
 
-static void add_path(struct builder *builder, uint64_t weight)
+static void add_path(struct builder *builder, uint64_t weight, bool is_waiting)
 {
 	struct call_tree *tree = builder->tree;
 	size_t length = builder->path.count;
@@ -98,6 +98,7 @@ static void add_path(struct builder *builder, uint64_t weight)
 
 		id = table_intern(&tree->nodes, &node, offsetof(struct call_node, kind));
 		tree->nodes.items[id].total += weight;
+		tree->nodes.items[id].waiting += is_waiting ? weight : 0;
 		tree->nodes.items[id].before += builder->is_before ? weight : 0;
 	}
 	tree->nodes.items[id].self += weight;
@@ -158,7 +159,8 @@ static void add_tally(struct call_tree *tree, const struct tally *tally,
 		if (!filter_accepts_any_frame(tally->filter, &builder.cache, &builder.frames))
 			continue;
 		trace_path(&builder, row);
-		add_path(&builder, scale > 0 ? (uint64_t)((double)weight * scale + 0.5) : weight);
+		add_path(&builder, scale > 0 ? (uint64_t)((double)weight * scale + 0.5) : weight,
+			 row->activity);
 	}
 	frame_cache_deinit(&builder.cache);
 	table_deinit(&builder.spellings);

@@ -28,7 +28,8 @@ struct call_node {
 	uint32_t size;	/* how many nodes it and those below it are */
 	uint64_t total;
 	uint64_t self;
-	uint64_t before; /* in a comparison: the part of `total` that is the first profile's */
+	uint64_t waiting; /* the part of `total` */
+	uint64_t before;  /* in a comparison: the part of `total` that is the first profile's */
 };
 
 struct call_tree {

@@ -14,24 +14,39 @@ void coverage_deinit(struct coverage *coverage)
 	vector_deinit(&coverage->by_stack);
 }
 
+static void add_stack(struct coverage *coverage, stack_id stack, enum cut cut, uint64_t count)
+{
+	coverage->cuts[cut] += count;
+	while (coverage->by_stack.count <= stack)
+		vector_push(&coverage->by_stack, 0);
+	coverage->by_stack.items[stack] += count;
+}
+
 void coverage_add(struct coverage *coverage, const struct profile *profile,
 		  const struct sample *sample)
 {
 	coverage->samples += sample->count;
-	coverage->cuts[sample->cut] += sample->count;
 	if (!sample->event)
 		*(profile->threads.items[sample->thread].tid ? &coverage->busy_period
 							     : &coverage->idle_period) +=
 			sample->period;
-	while (coverage->by_stack.count <= sample->stack)
-		vector_push(&coverage->by_stack, 0);
-	coverage->by_stack.items[sample->stack] += sample->count;
+	add_stack(coverage, sample->stack, sample->cut, sample->count);
+}
+
+void coverage_add_wait(struct coverage *coverage, const struct wait *wait)
+{
+	coverage->waits++;
+	coverage->sampled_waits += wait_is_sampled(wait);
+	if (wait->stack)
+		add_stack(coverage, wait->stack, wait->cut, 1);
+	else
+		coverage->stackless_waits++;
 }
 
 double coverage_whole_percent(const struct coverage *coverage)
 {
-	uint64_t tenths =
-		coverage->samples ? coverage->cuts[CUT_NONE] * 1000 / coverage->samples : 0;
+	uint64_t stacks = coverage_stacks(coverage);
+	uint64_t tenths = stacks ? coverage->cuts[CUT_NONE] * 1000 / stacks : 0;
 
 	return (double)tenths / 10;
 }
@@ -83,8 +98,8 @@ void coverage_explain_gaps(const struct coverage *coverage, const struct profile
 				   "out or being switched",
 		[CUT_FRAME_POINTERS] =
 			"cut where the frame pointers end; record without --call-graph fp",
-		[CUT_FORBIDDEN] = "cut because this user may not read the mappings of a process "
-				  "that was already running; run with sudo, or add CAP_SYS_PTRACE",
+		[CUT_FORBIDDEN] = "cut because this user may not read the mappings or memory of a "
+				  "running process; run with sudo, or add CAP_SYS_PTRACE",
 		[CUT_DAMAGED] = "cut by damage to the file",
 	};
 
@@ -95,6 +110,15 @@ void coverage_explain_gaps(const struct coverage *coverage, const struct profile
 		  "narrow the target");
 	say_count(say, context, profile->losses[LOSS_THROTTLES], "pause",
 		  "in sampling forced by the kernel, so time is undercounted; lower -F");
+	say_count(say, context, profile->losses[LOSS_WAITS], "wait",
+		  "lost, mostly to a full buffer; give Sonde more CPU time, or narrow the target");
+	say_count(say, context, coverage->sampled_waits, "short wait",
+		  "sampled from more, because threads switched very often; each is weighted, so "
+		  "totals are unbiased, and every long wait is kept");
+	say_count(say, context, coverage->stackless_waits, "wait",
+		  "ended before a stack could be taken");
+	if (coverage->samples && profile_fact(profile, FACT_UNEVEN))
+		say(context, profile_fact(profile, FACT_UNEVEN));
 	for (int cut = CUT_NONE + 1; cut < CUT_COUNT; cut++)
 		say_count(say, context, coverage->cuts[cut], "stack", reasons[cut]);
 }
@@ -114,13 +138,6 @@ static int compare_nameless(const void *left, const void *right)
 					: COMPARE(a->module, b->module);
 }
 
-static bool is_named(const struct profile *profile, const struct location *location)
-{
-	return location->frame_count &&
-	       profile->source_frames.items[location->first_frame + location->frame_count - 1]
-		       .function;
-}
-
 static void count_nameless(const struct coverage *coverage, const struct profile *profile,
 			   struct nameless *modules)
 {
@@ -132,7 +149,7 @@ static void count_nameless(const struct coverage *coverage, const struct profile
 			struct nameless *entry = &modules[location->module];
 
 			if (location->module && entry->counted_for != leaf &&
-			    !is_named(profile, location))
+			    !*profile_function_at(profile, profile->stacks.items[id].location))
 				*entry = (struct nameless){ entry->samples +
 								    coverage->by_stack.items[leaf],
 							    location->module, leaf };
@@ -171,7 +188,7 @@ void coverage_explain_names(const struct coverage *coverage, const struct profil
 	qsort(modules, profile->modules.count, sizeof(*modules), compare_nameless);
 	for (size_t i = 0; i < profile->modules.count && shown < NAMELESS_FILES_SHOWN; i++) {
 		const struct module *module = &profile->modules.items[modules[i].module];
-		double share = percent(modules[i].samples, coverage->samples);
+		double share = percent(modules[i].samples, coverage_stacks(coverage));
 		AUTO_FREE char *advice =
 			share < NAMELESS_SHARE_SHOWN ? NULL : advice_for(profile, module);
 

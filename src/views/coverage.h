@@ -2,11 +2,14 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "model/profile.h"
+#include "model/wait.h"
 
 /* All zeroes has seen no samples. */
 struct coverage {
 	uint64_t samples;
+	uint64_t waits;
+	uint64_t sampled_waits; /* that stand for others too */
+	uint64_t stackless_waits;
 	uint64_t cuts[CUT_COUNT];
 	uint64_t busy_period; /* of the first event, outside the idle threads */
 	uint64_t idle_period;
@@ -16,6 +19,12 @@ struct coverage {
 void coverage_deinit(struct coverage *coverage);
 void coverage_add(struct coverage *coverage, const struct profile *profile,
 		  const struct sample *sample);
+void coverage_add_wait(struct coverage *coverage, const struct wait *wait);
+
+static inline uint64_t coverage_stacks(const struct coverage *coverage)
+{
+	return coverage->samples + coverage->waits - coverage->stackless_waits;
+}
 
 /* Rounded down, so that 100.0 means every one. */
 double coverage_whole_percent(const struct coverage *coverage);

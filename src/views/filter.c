@@ -47,24 +47,27 @@ static bool is_hidden(const struct hidden_parts *hides, const struct module *mod
 	return module->kind == MODULE_KERNEL ? hides->hides_kernel : hides->hides_user;
 }
 
+bool filter_accepts_task(const struct filter *filter, const struct profile *profile, thread_id id,
+			 uint32_t cpu)
+{
+	const struct thread *thread = &profile->threads.items[id];
+
+	return (!filter->hides.hides_idle || thread->tid) &&
+	       allows_id(&filter->pids, (uint32_t)thread->pid) &&
+	       allows_id(&filter->tids, (uint32_t)thread->tid) && allows_id(&filter->cpus, cpu) &&
+	       allows_text(&filter->thread_names, profile_text(profile, thread->name));
+}
+
 bool filter_accepts_sample(const struct filter *filter, const struct profile *profile,
 			   const struct sample *sample)
 {
-	const struct thread *thread = &profile->threads.items[sample->thread];
 	uint64_t elapsed = sample->time - MIN(sample->time, profile->start_time);
 
-	if ((filter->hides.hides_idle && !thread->tid) ||
-	    ((filter->hides.hides_user || filter->hides.hides_kernel) &&
-	     is_hidden(&filter->hides,
-		       &profile->modules
-				.items[profile->locations
-					       .items[profile->stacks.items[sample->stack].location]
-					       .module])))
+	if ((filter->hides.hides_user || filter->hides.hides_kernel) &&
+	    is_hidden(&filter->hides,
+		      profile_module_of(profile, profile->stacks.items[sample->stack].location)))
 		return false;
-	return allows_id(&filter->pids, (uint32_t)thread->pid) &&
-	       allows_id(&filter->tids, (uint32_t)thread->tid) &&
-	       allows_id(&filter->cpus, sample->cpu) &&
-	       allows_text(&filter->thread_names, profile_text(profile, thread->name)) &&
+	return filter_accepts_task(filter, profile, sample->thread, sample->cpu) &&
 	       elapsed >= filter->from && (!filter->until || elapsed < filter->until);
 }
 

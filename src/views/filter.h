@@ -25,6 +25,8 @@ struct filter {
 
 void filter_deinit(struct filter *filter);
 
+bool filter_accepts_task(const struct filter *filter, const struct profile *profile, thread_id id,
+			 uint32_t cpu);
 /* By task, CPU and time: all that is known as the sample goes by. */
 bool filter_accepts_sample(const struct filter *filter, const struct profile *profile,
 			   const struct sample *sample);

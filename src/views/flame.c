@@ -22,6 +22,7 @@
 #define NARROWEST_FRAME 0.1
 #define LABEL_PADDING 6
 #define SHORTEST_LABEL 3
+#define KEY_COUNT 3
 #define KEY_SPACING 84
 #define ELLIPSIS "\xe2\x80\xa6"
 /* Browsers slow down beyond this, so the rarest frames are left out of the data. */
@@ -87,6 +88,9 @@ static int64_t change_of(const struct call_node *node)
 
 static uint32_t colour_of(const struct drawing *drawing, const struct call_node *node)
 {
+	if (drawing->style.is_wall_clock)
+		return palette_wall_colour(node->kind, call_node_name(drawing->tree, node),
+					   percent(node->waiting, node->total) / 100);
 	if (!drawing->style.is_comparison)
 		return palette_colour(drawing->style.palette, node->kind,
 				      call_node_name(drawing->tree, node));
@@ -206,33 +210,41 @@ char *flame_describe(const struct tally *tally, uint16_t event)
 	return buffer_text(&text);
 }
 
+struct key {
+	const char *meaning;
+	uint32_t colour;
+};
+
+/* From 0 to KEY_COUNT - 1. */
+static struct key key_at(const struct flame_style *style, int place)
+{
+	static const char *const kinds[] = { "native", "kernel", "JIT" };
+	static const char *const activities[] = { "running", "both", "waiting" };
+	const struct key changes[] = { { "more", palette_change_colour(1) },
+				       { "less", palette_change_colour(-1) },
+				       { "vanished", VANISHED_COLOUR } };
+
+	if (style->is_wall_clock)
+		return (struct key){ activities[place],
+				     palette_wall_colour(MODULE_NATIVE, "", place / 2.0) };
+	return style->is_comparison
+		       ? changes[place]
+		       : (struct key){ kinds[place],
+				       palette_colour(style->palette, MODULE_NATIVE + place, "") };
+}
+
 static void draw_legend(const struct drawing *drawing)
 {
-	const struct palette *palette = drawing->style.palette;
-	bool compares = drawing->style.is_comparison;
-	const struct {
-		const char *meaning;
-		uint32_t colour;
-	} keys[] = {
-		{ compares ? "more" : "native",
-		  compares ? palette_change_colour(1)
-			   : palette_colour(palette, MODULE_NATIVE, "") },
-		{ compares ? "less" : "kernel",
-		  compares ? palette_change_colour(-1)
-			   : palette_colour(palette, MODULE_KERNEL, "") },
-		{ compares ? "vanished" : "JIT",
-		  compares ? VANISHED_COLOUR : palette_colour(palette, MODULE_JIT, "") },
-	};
-
 	buffer_append_text(drawing->out, "<svg id=\"legend\" x=\"100%\" overflow=\"visible\">");
-	for (int i = 0; i < (int)COUNT_OF(keys); i++) {
-		int x = (i - (int)COUNT_OF(keys)) * KEY_SPACING;
+	for (int i = 0; i < KEY_COUNT; i++) {
+		struct key key = key_at(&drawing->style, i);
+		int x = (i - KEY_COUNT) * KEY_SPACING;
 
 		buffer_format(drawing->out,
 			      "<rect x=\"%d\" y=\"32\" width=\"12\" height=\"12\" fill=\"#%06x\"/>",
-			      x, keys[i].colour);
+			      x, key.colour);
 		buffer_format(drawing->out, "<text x=\"%d\" dx=\"16\" y=\"42\">%s</text>", x,
-			      keys[i].meaning);
+			      key.meaning);
 	}
 	buffer_append_text(drawing->out, "</svg>");
 }
@@ -314,7 +326,8 @@ static void write_data(const struct drawing *drawing)
 	buffer_format(&json, "\"rowHeight\":%" PRIu64 ",\"characterWidth\":%g,\"fixedWidth\":%d,",
 		      style->row_height, CHARACTER_WIDTH, style->width != 0);
 	buffer_format(&json, "\"icicle\":%d,\"reversed\":%d,\"reversible\":%d,", style->is_icicle,
-		      style->is_reversed, is_complete && !style->is_comparison);
+		      style->is_reversed,
+		      is_complete && !style->is_comparison && !style->is_wall_clock);
 	buffer_format(&json, "\"decimals\":%u,\"unit\":", style->decimals);
 	text_append_printable(&unit, style->unit);
 	text_append_json(&json, buffer_text(&unit));

@@ -19,6 +19,7 @@ struct flame_style {
 	bool is_icicle;	    /* the root at the top */
 	bool is_reversed;   /* the tree is */
 	bool is_comparison; /* the tree is one */
+	bool is_wall_clock; /* so colours tell running from waiting */
 };
 
 bool flame_is_page(const char *path);

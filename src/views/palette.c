@@ -71,6 +71,16 @@ uint32_t palette_colour(const struct palette *palette, enum module_kind kind, co
 		     (uint8_t)crc32_z(0, (const unsigned char *)name, strlen(name)));
 }
 
+uint32_t palette_wall_colour(enum module_kind kind, const char *name, double waiting)
+{
+	static const struct palette warm = { "", &fire, &orange, &yellow };
+	static const struct palette cold = { "", &blue, &aqua, &purple };
+
+	return blend((struct shades){ palette_colour(&warm, kind, name),
+				      palette_colour(&cold, kind, name) },
+		     (uint8_t)(waiting * UINT8_MAX));
+}
+
 uint32_t palette_change_colour(double change)
 {
 	struct shades shades = { 0xe8e6e2, change > 0 ? 0xf0524a : 0x4f8fe8 };

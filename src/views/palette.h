@@ -15,6 +15,9 @@ const struct palette *palette_find(const char *name);
 /* As 0xRRGGBB. */
 uint32_t palette_colour(const struct palette *palette, enum module_kind kind, const char *name);
 
+/* For the wall clock: from warm for running, to cold as the share of waiting goes to 1. */
+uint32_t palette_wall_colour(enum module_kind kind, const char *name, double waiting);
+
 #define VANISHED_COLOUR 0xb59be0
 /* From -1, blue, through grey to 1, red. */
 uint32_t palette_change_colour(double change);

@@ -77,11 +77,13 @@ static void write_headings(const struct table *table)
 	struct buffer *out = &table->output->pending;
 
 	buffer_append_text(out, style->shows_children ? "# Children      Self" : "# Overhead");
+	if (style->time_summary)
+		buffer_format(out, "  %*s", COUNT_WIDTH, "Time (us)");
 	if (style->shows_sample_counts)
-		buffer_format(out, "  %*s", COUNT_WIDTH, "Samples");
+		buffer_format(out, "  %*s", COUNT_WIDTH, style->time_summary ? "Count" : "Samples");
 	columns_append_headings(&table->columns, out);
 	buffer_append_text(out, style->shows_children ? "# ........  ........" : "# ........");
-	if (style->shows_sample_counts)
+	for (int i = 0; i < style->shows_sample_counts + (style->time_summary != NULL); i++)
 		buffer_append_text(out, "  ............");
 	columns_append_rules(&table->columns, out);
 }
@@ -110,6 +112,8 @@ static void write_entry(const struct table *table, const struct report_entry *en
 			      percent(entry->total_period, table->total));
 	buffer_format(out, "  %*.2f%%", PERCENT_WIDTH - 1,
 		      percent(entry->self_period, table->total));
+	if (style->time_summary)
+		buffer_format(out, "  %*" PRIu64, COUNT_WIDTH, entry->total_period);
 	if (style->shows_sample_counts) {
 		LOCAL_BUFFER(count);
 
@@ -145,6 +149,18 @@ static size_t measure(struct table *table)
 	return count;
 }
 
+static void write_totals(const struct profile *profile, uint16_t event, struct tally_row total,
+			 struct buffer *out)
+{
+	buffer_append_text(out, "#\n# Samples: ");
+	text_append_count(out, total.samples, profile->count_decimals);
+	buffer_append_text(out, " of event '");
+	text_append_printable(out, profile_text(profile, profile->events.items[event].name));
+	buffer_append_text(out, "'\n# Event count (approx.): ");
+	text_append_count(out, total.period, profile->count_decimals);
+	buffer_append_text(out, "\n#\n");
+}
+
 static size_t write_event(const struct tally *tally, uint16_t event, struct table table)
 {
 	const struct report_style *style = table.style;
@@ -158,14 +174,10 @@ static size_t write_event(const struct tally *tally, uint16_t event, struct tabl
 			    table.cache);
 	size_t count = measure(&table);
 
-	buffer_append_text(out, "#\n# Samples: ");
-	text_append_count(out, total.samples, tally->profile->count_decimals);
-	buffer_append_text(out, " of event '");
-	text_append_printable(
-		out, profile_text(tally->profile, tally->profile->events.items[event].name));
-	buffer_append_text(out, "'\n# Event count (approx.): ");
-	text_append_count(out, total.period, tally->profile->count_decimals);
-	buffer_append_text(out, "\n#\n");
+	if (style->time_summary)
+		buffer_format(out, "#\n# %s\n#\n", style->time_summary);
+	else
+		write_totals(tally->profile, event, total, out);
 	write_headings(&table);
 	for (size_t i = 0; i < count && !table.output->failure; i++)
 		write_entry(&table, &table.report.entries.items[i]);
@@ -184,13 +196,15 @@ size_t report_write(const struct tally *tally, const struct report_style *style,
 	frame_cache_init(&cache, profile, style->shows_inlined);
 	buffer_format(&output->pending, "# Total Lost Samples: %" PRIu64 "\n",
 		      profile->losses[LOSS_SAMPLES]);
-	if (tally->coverage.samples && !profile->has_unjudged_stacks)
+	if (coverage_stacks(&tally->coverage) && !profile->has_unjudged_stacks)
 		buffer_format(&output->pending, "# Whole stacks: %.1f%%\n",
 			      coverage_whole_percent(&tally->coverage));
 	coverage_explain_gaps(&tally->coverage, profile, write_comment, output);
 	for (size_t event = 0; event < profile->events.count; event++) {
+		struct tally_row total = tally_total(tally, (uint16_t)event);
+
 		/* perf.data has events that only track processes. */
-		if (tally_total(tally, (uint16_t)event).samples || (!event && !tally->rows.count))
+		if (total.samples || total.period || (!event && !tally->rows.count))
 			count += write_event(tally, (uint16_t)event,
 					     (struct table){ .style = style,
 							     .cache = &cache,

@@ -18,7 +18,8 @@ struct report_style {
 	enum report_tree tree;
 	double least_tree_percent;
 	double least_entry_percent;
-	size_t entry_limit; /* 0 for none */
+	const char *time_summary; /* if the tally is a timesheet's: the line above the table */
+	size_t entry_limit;	  /* 0 for none */
 };
 
 /* Where, when and how the recording was made. */

@@ -1,5 +1,7 @@
 #include "views/sort_keys.h"
 
+#include "views/caller.h"
+
 static string_id command_cell(struct frame_cache *cache, const struct tally_row *row)
 {
 	return frame_cache_thread_name(cache, row->thread);
@@ -19,6 +21,16 @@ static string_id process_cell(struct frame_cache *cache, const struct tally_row 
 static string_id cpu_cell(struct frame_cache *cache, const struct tally_row *row)
 {
 	return frame_cache_format(cache, "%03u", row->cpu);
+}
+
+static string_id reason_cell(struct frame_cache *cache, const struct tally_row *row)
+{
+	return frame_cache_intern(cache, activity_name(row->activity));
+}
+
+static string_id caller_cell(struct frame_cache *cache, const struct tally_row *row)
+{
+	return caller_of_stack(cache, row->stack);
 }
 
 static string_id library_cell(struct frame_cache *cache, const struct frame *frame)
@@ -58,6 +70,8 @@ static const struct sort_key keys[] = {
 	{ "tid", "    Tid:Command", thread_cell, NULL },
 	{ "tgid", "   Tgid", process_cell, NULL },
 	{ "cpu", "CPU", cpu_cell, NULL },
+	{ "reason", "Reason", reason_cell, NULL },
+	{ "caller", "Caller", caller_cell, NULL },
 	{ "srcline", "Source:Line", NULL, line_cell },
 	{ "srcfile", "Source File", NULL, file_cell },
 };
@@ -91,7 +105,8 @@ struct error *sort_order_parse(struct sort_order *order, const char *list)
 bool sort_order_uses_source(const struct sort_order *order)
 {
 	for (size_t i = 0; i < order->count; i++) {
-		if (order->keys[i]->of_frame == line_cell || order->keys[i]->of_frame == file_cell)
+		if (order->keys[i]->of_frame == line_cell ||
+		    order->keys[i]->of_frame == file_cell || order->keys[i]->of_row == caller_cell)
 			return true;
 	}
 	return false;

@@ -4,7 +4,7 @@
 #include "views/tally.h"
 
 #define SORT_KEY_LIMIT 8
-#define SORT_KEY_NAMES "comm, dso, symbol, pid, tid, tgid, cpu, srcline, srcfile"
+#define SORT_KEY_NAMES "comm, dso, symbol, pid, tid, tgid, cpu, srcline, srcfile, caller, reason"
 
 struct sort_key {
 	const char *name;
@@ -21,4 +21,5 @@ struct sort_order {
 
 /* Adds the keys of a comma-separated list. */
 MUST_CHECK struct error *sort_order_parse(struct sort_order *order, const char *list);
+/* Whether it needs more than the innermost function. */
 bool sort_order_uses_source(const struct sort_order *order);

@@ -24,31 +24,38 @@ void tally_deinit(struct tally *tally)
 	coverage_deinit(&tally->coverage);
 }
 
+void tally_add(struct tally *tally, struct tally_row row)
+{
+	size_t known = tally->rows.count;
+	uint32_t id = table_intern(&tally->rows, &row, offsetof(struct tally_row, samples));
+
+	if (id == known)
+		return;
+	tally->rows.items[id].samples += row.samples;
+	tally->rows.items[id].period += row.period;
+}
+
 static void add_sample(void *context, const struct sample *sample)
 {
 	struct tally *tally = context;
-	struct tally_row row = { sample->stack,
-				 sample->thread,
-				 sample->cpu,
-				 sample->event,
-				 sample->cut != CUT_NONE,
-				 0,
-				 0 };
 
 	if (!filter_accepts_sample(tally->filter, tally->profile, sample)) {
 		tally->rejected += sample->count;
 		return;
 	}
-	uint32_t id = table_intern(&tally->rows, &row, offsetof(struct tally_row, samples));
-
-	tally->rows.items[id].samples += sample->count;
-	tally->rows.items[id].period += sample->period;
+	tally_add(tally, (struct tally_row){ .stack = sample->stack,
+					     .thread = sample->thread,
+					     .cpu = sample->cpu,
+					     .event = sample->event,
+					     .is_cut = sample->cut != CUT_NONE,
+					     .samples = sample->count,
+					     .period = sample->period });
 	coverage_add(&tally->coverage, tally->profile, sample);
 }
 
 struct sample_sink tally_sink(struct tally *tally)
 {
-	return (struct sample_sink){ add_sample, tally };
+	return (struct sample_sink){ .accept = add_sample, .context = tally };
 }
 
 struct tally_row tally_total(const struct tally *tally, uint16_t event)

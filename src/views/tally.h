@@ -9,7 +9,8 @@ struct tally_row {
 	thread_id thread;
 	uint32_t cpu;
 	uint16_t event;
-	uint16_t is_cut;
+	uint8_t is_cut;
+	uint8_t activity; /* 0 for running; else the reason for a wait, plus one */
 	/* The key ends here. */
 	uint64_t samples;
 	uint64_t period;
@@ -30,6 +31,13 @@ void tally_init_narrowed(struct tally *tally, const struct tally *source,
 			 const struct filter *filter);
 void tally_deinit(struct tally *tally);
 struct sample_sink tally_sink(struct tally *tally);
+/* Adds a row past the filter and the coverage. */
+void tally_add(struct tally *tally, struct tally_row row);
+
+static inline const char *activity_name(uint8_t activity)
+{
+	return activity ? wait_reason_name(activity - 1) : "running";
+}
 
 /* The sums for one event. Only `samples` and `period` are set. */
 struct tally_row tally_total(const struct tally *tally, uint16_t event);

@@ -98,8 +98,10 @@ static void read_back(struct recording *copy, const void *bytes, size_t size)
 
 	profile_init(&copy->profile);
 	lseek(input.fd, 0, SEEK_SET);
-	assert_null(recording_read(&input, &copy->profile,
-				   (struct sample_sink){ collect, &copy->samples }, &copy->health));
+	assert_null(
+		recording_read(&input, &copy->profile,
+			       (struct sample_sink){ .accept = collect, .context = &copy->samples },
+			       &copy->health));
 	input_deinit(&input);
 }
 

@@ -35,9 +35,40 @@ struct thread_struct {
 	unsigned long fsbase;
 };
 
+struct kernfs_node {
+	__u64 id;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+};
+
+enum cgroup_subsys_id {
+	perf_event_cgrp_id,
+};
+
+struct css_set {
+	struct cgroup_subsys_state *subsys[1];
+	struct cgroup *dfl_cgrp;
+};
+
 struct task_struct {
+	unsigned int __state; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
 	unsigned int flags;
+	int on_cpu;
+	int wake_cpu;
+	int exit_state;
+	unsigned in_iowait : 1;
 	int pid;
+	int tgid;
+	char comm[16];
+	struct css_set *cgroups;
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
@@ -46,8 +77,27 @@ struct task_struct {
 	struct thread_struct thread;
 };
 
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
 #pragma clang attribute pop
 
 /* In task_struct's flags: tasks that never run user code. */
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
+
+/* In its state, which is 0 for a task that may run. */
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED_OR_TRACED 0xc
+#define TASK_DEAD 0x80
+#define TASK_WAKING 0x200
+#define TASK_NOLOAD 0x400
+#define TASK_FROZEN 0x8000
+
+#define NET_RX_SOFTIRQ 3

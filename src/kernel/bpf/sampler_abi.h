@@ -1,4 +1,4 @@
-/* What the sampler's BPF program and its reader share. */
+/* What the BPF programs that copy stacks share with their reader. */
 #pragma once
 
 #include "arch/kernel_layout.h"
@@ -19,8 +19,12 @@ struct sampler_settings {
 };
 
 enum sampler_record_kind {
-	SAMPLER_HEAD,
 	SAMPLER_PIECE,
+	SAMPLER_SAMPLE, /* a head alone */
+	SAMPLER_WAIT,	/* from here on, a struct wait_record */
+	SAMPLER_WAKER,
+	SAMPLER_TOTALS,
+	SAMPLER_KIND_COUNT,
 };
 
 /* Why the copy stops below the top of the stack. */
@@ -32,11 +36,11 @@ enum sampler_shortfall {
 };
 
 struct sampler_record {
-	__u32 kind; /* enum sampler_record_kind */
-	__u32 cpu;
+	__u32 kind;   /* enum sampler_record_kind */
+	__u32 writer; /* its CPU and the kind of its head: one kind may interrupt another */
 };
 
-/* A sample. Its pieces are the next ones in the ring that come from the same CPU. */
+/* A thread's stacks. Its pieces are the next ones in the ring from the same writer. */
 struct sampler_head {
 	struct sampler_record record;
 	__u64 time;
@@ -44,7 +48,9 @@ struct sampler_head {
 	__s32 pid;
 	__s32 tid;
 	__u32 kernel_tid; /* in the first pid namespace */
+	__u32 cpu;
 	__u32 piece_count;
+	__u32 unused;
 	__u16 event;
 	__u16 kernel_frame_count;
 	__u16 shortfall; /* enum sampler_shortfall */
@@ -68,6 +74,7 @@ struct sampler_piece {
 /* For each CPU. */
 struct sampler_account {
 	__u64 lost_samples;
+	__u64 lost_waits;
 	__u64 credit; /* bytes of stack that it may copy now */
 	__u64 credited_at;
 };

@@ -1,0 +1,343 @@
+/*
+ * Waits without BPF. perf reports when a thread leaves a CPU and when it is back, and whether it
+ * was preempted. A thread that is still away when Sonde hears of it is looked at through /proc,
+ * which gives its user stack and a hint at the reason. That is believed only if the thread came
+ * back after the look had ended.
+ */
+#include "base/clock.h"
+#include "base/parse.h"
+#include "capture/wait_source.h"
+#include "kernel/bpf/waits_abi.h"
+#include "stacks/perf_records.h"
+#include "stacks/wait_reasons.h"
+
+/* Looking must leave time for draining. */
+#define LOOKING_TIME (3 * MILLISECOND)
+
+enum place {
+	PLACE_UNKNOWN, /* it has not switched since recording began */
+	PLACE_ON_CPU,
+	PLACE_WAITING,
+	PLACE_ELSEWHERE,
+};
+
+struct switcher {
+	int32_t pid;
+	int32_t tid;
+	enum place place;
+	struct wait wait; /* its start is that of the current place */
+	uint64_t looked_at;
+	bool is_queued; /* for a look */
+	bool was_reported;
+	uint64_t running;
+	uint64_t threshold;
+	struct wait_lines lines;
+};
+
+struct switch_waits {
+	struct wait_source source;
+	struct map threads;
+	id_vector queue;
+	struct wait_budget budget;
+	uint64_t start_time;
+	uint64_t end_time;
+	struct remote_memory memory;
+};
+
+static void destroy(struct wait_source *source)
+{
+	struct switch_waits *waits = (struct switch_waits *)source;
+
+	map_each(entry, &waits->threads)
+		free(entry->value);
+	map_deinit(&waits->threads);
+	vector_deinit(&waits->queue);
+	free(waits);
+}
+
+static void move(struct switch_waits *waits, struct switcher *thread, enum place place,
+		 uint64_t time)
+{
+	thread->place = place;
+	thread->wait =
+		(struct wait){ .start = time, .cpu = thread->wait.cpu, .state = STATE_UNKNOWN };
+	thread->looked_at = 0;
+	thread->was_reported = false;
+	if (thread->is_queued || (place != PLACE_WAITING && place != PLACE_UNKNOWN))
+		return;
+	thread->is_queued = true;
+	vector_push(&waits->queue, (uint32_t)thread->tid);
+}
+
+static struct switcher *add_thread(struct switch_waits *waits, int32_t pid, int32_t tid,
+				   enum place place, uint64_t time)
+{
+	struct switcher *thread = NEW(struct switcher);
+
+	*thread =
+		(struct switcher){ .pid = pid,
+				   .tid = tid,
+				   .lines.blocked.dice = (uint32_t)hash_mix(time, (uint32_t)tid) };
+	thread->lines.runnable.dice = thread->lines.blocked.dice;
+	map_put(&waits->threads, (uint32_t)tid, thread);
+	move(waits, thread, place, time);
+	return thread;
+}
+
+static thread_id thread_of(const struct switch_waits *waits, const struct switcher *thread)
+{
+	struct tasks *tasks = &waits->source.setting.resolver->tasks;
+
+	return tasks_thread(tasks, tasks_get(tasks, thread->pid, thread->tid), NULL);
+}
+
+static void deliver_wait(struct switch_waits *waits, struct switcher *thread, uint64_t end,
+			 bool is_open)
+{
+	struct wait wait = thread->wait;
+	struct wait_parts length = { 0 };
+
+	if (thread->looked_at > end && end != waits->end_time)
+		wait = (struct wait){ .start = wait.start,
+				      .cpu = wait.cpu,
+				      .state = STATE_UNKNOWN };
+	*(wait.state == 'R' ? &length.runnable : &length.blocked) = end - MIN(end, wait.start);
+	struct wait_parts weight =
+		wait_lines_weigh(&thread->lines, length, is_open ? 0 : thread->threshold);
+
+	if (!weight.blocked && !weight.runnable)
+		return;
+	wait_budget_spend(&waits->budget, end, WAIT_PRICE);
+	wait.length = (struct wait_time){ length.blocked, length.runnable };
+	wait.weight = (struct wait_time){ weight.blocked, weight.runnable };
+	wait.thread = thread_of(waits, thread);
+	wait.is_open = is_open;
+	wait_source_deliver(&waits->source, &wait);
+}
+
+static void deliver_totals(struct switch_waits *waits, const struct switcher *thread, uint64_t time)
+{
+	struct sample_sink sink = waits->source.setting.sink;
+	struct thread_totals totals = { time,
+					thread->running,
+					{ thread->lines.blocked.open, thread->lines.runnable.open },
+					thread_of(waits, thread),
+					thread->wait.cpu };
+
+	sink.accept_totals(sink.context, &totals);
+}
+
+static bool is_on_wanted_cpu(const struct switch_waits *waits, uint32_t cpu)
+{
+	const id_vector *cpus = &waits->source.setting.events->target->cpus;
+
+	return !cpus->count || id_list_contains(cpus, cpu);
+}
+
+static void leave_cpu(struct switch_waits *waits, struct switcher *thread, uint64_t time,
+		      uint32_t cpu)
+{
+	bool counts = is_on_wanted_cpu(waits, cpu);
+
+	if (counts && (thread->place == PLACE_ON_CPU || thread->place == PLACE_UNKNOWN))
+		thread->running += time - MIN(time, thread->wait.start);
+	thread->wait.cpu = cpu;
+	move(waits, thread, counts ? PLACE_WAITING : PLACE_ELSEWHERE, time);
+}
+
+static void enter_cpu(struct switch_waits *waits, struct switcher *thread, uint64_t time,
+		      uint32_t cpu)
+{
+	if (thread->place == PLACE_WAITING ||
+	    (thread->place == PLACE_UNKNOWN && is_on_wanted_cpu(waits, cpu)))
+		deliver_wait(waits, thread, time, false);
+	thread->threshold = wait_budget_threshold(&waits->budget, time);
+	thread->wait.cpu = cpu;
+	move(waits, thread, PLACE_ON_CPU, time);
+}
+
+static void take_switch(struct switch_waits *waits, const struct perf_event_header *header,
+			struct cursor body, uint32_t cpu, uint64_t time)
+{
+	if (header->type == PERF_RECORD_SWITCH_CPU_WIDE)
+		cursor_u64(&body); /* the other task */
+	int32_t pid = (int32_t)cursor_u32(&body);
+	int32_t tid = (int32_t)cursor_u32(&body);
+	struct task *task =
+		tid > 0 ? tasks_get(&waits->source.setting.resolver->tasks, pid, tid) : NULL;
+	struct switcher *thread = map_get(&waits->threads, (uint32_t)tid);
+
+	if (!task || task->has_exited)
+		return;
+	if (!thread)
+		thread = add_thread(waits, pid, tid, PLACE_UNKNOWN,
+				    MAX(task->born_at, waits->start_time));
+	if (!(header->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
+		enter_cpu(waits, thread, time, cpu);
+		return;
+	}
+	leave_cpu(waits, thread, time, cpu);
+	if (header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) {
+		thread->wait.state = 'R';
+		thread->wait.reason = REASON_PREEMPTED;
+	}
+}
+
+static void take_exit(struct switch_waits *waits, struct cursor body, uint32_t cpu, uint64_t time)
+{
+	cursor_u64(&body); /* the process and its parent */
+	AUTO_FREE struct switcher *thread = map_remove(&waits->threads, cursor_u32(&body));
+
+	if (!thread)
+		return;
+	leave_cpu(waits, thread, time, cpu);
+	deliver_totals(waits, thread, time);
+}
+
+static void take_record(struct wait_source *source, const struct perf_event_header *header,
+			struct cursor body, uint32_t cpu)
+{
+	struct switch_waits *waits = (struct switch_waits *)source;
+	uint64_t time = perf_record_time(&source->setting.events->tracker, header, body);
+
+	if (header->type == PERF_RECORD_SWITCH || header->type == PERF_RECORD_SWITCH_CPU_WIDE)
+		take_switch(waits, header, body, cpu, time);
+	else if (header->type == PERF_RECORD_EXIT)
+		take_exit(waits, body, cpu, time);
+	if (header->type != PERF_RECORD_LOST)
+		return;
+	/* Any thread that was not seen asleep may have come back unnoticed. */
+	map_each(entry, &waits->threads) {
+		if (!((struct switcher *)entry->value)->wait.stack)
+			move(waits, entry->value, PLACE_ELSEWHERE, time);
+	}
+}
+
+static void look_at(struct switch_waits *waits, struct switcher *thread)
+{
+	struct raw_sample raw = { .time = clock_now(),
+				  .pid = thread->pid,
+				  .tid = thread->tid,
+				  .stack.memory = &waits->memory };
+	struct sleeper sleeper;
+
+	if (thread->looked_at || thread->wait.state == 'R' ||
+	    !procfs_sleeper(thread->tid, &sleeper))
+		return;
+	if (thread->place == PLACE_UNKNOWN)
+		thread->wait.cpu = sleeper.cpu;
+	thread->wait.state = sleeper.state;
+	thread->wait.reason = sleeper.state == 'T' ? REASON_STOPPED
+						   : (uint8_t)reason_of_function(sleeper.function);
+	if (sleeper.sp) {
+		registers_from_place(&raw.registers, sleeper.pc, sleeper.sp);
+		remote_memory_open(&waits->memory, thread->tid);
+		struct sample sample = resolver_resolve(waits->source.setting.resolver, &raw);
+
+		thread->wait.stack = sample.stack;
+		thread->wait.cut = (uint8_t)sample.cut;
+	}
+	thread->looked_at = clock_now();
+}
+
+static void look_until(struct switch_waits *waits, uint64_t deadline)
+{
+	id_vector *queue = &waits->queue;
+	size_t done = 0;
+
+	for (; done < queue->count && clock_now() < deadline; done++) {
+		struct switcher *thread = map_get(&waits->threads, queue->items[done]);
+
+		if (!thread)
+			continue;
+		thread->is_queued = false;
+		if (thread->place == PLACE_WAITING || thread->place == PLACE_UNKNOWN)
+			look_at(waits, thread);
+	}
+	queue->count -= done;
+	if (done)
+		memmove(queue->items, queue->items + done, queue->count * sizeof(*queue->items));
+}
+
+static void catch_up(struct wait_source *source)
+{
+	look_until((struct switch_waits *)source, clock_now() + LOOKING_TIME);
+}
+
+static bool is_waiting(const struct switch_waits *waits, const struct switcher *thread)
+{
+	return thread->place == PLACE_WAITING ||
+	       (thread->place == PLACE_UNKNOWN && thread->looked_at &&
+		is_on_wanted_cpu(waits, thread->wait.cpu));
+}
+
+/* Of a cgroup, only the threads that switch become known. */
+static void start(struct wait_source *source, uint64_t time)
+{
+	struct switch_waits *waits = (struct switch_waits *)source;
+	const struct target *target = source->setting.events->target;
+
+	waits->start_time = time;
+	map_each(entry, &source->setting.resolver->tasks.threads) {
+		const struct task *task = entry->value;
+
+		if (target_is_cpu_wide(target)
+			    ? !target->cgroup
+			    : id_list_contains(&target->pids, (uint32_t)task->process->pid) ||
+				      id_list_contains(&target->tids, (uint32_t)task->tid))
+			add_thread(waits, task->process->pid, task->tid, PLACE_UNKNOWN, time);
+	}
+}
+
+static void survey(struct wait_source *source, uint64_t time)
+{
+	struct switch_waits *waits = (struct switch_waits *)source;
+
+	map_each(entry, &waits->threads) {
+		struct switcher *thread = entry->value;
+
+		if (!is_waiting(waits, thread) || thread->was_reported ||
+		    thread->wait.start + LONG_WAIT > time)
+			continue;
+		thread->was_reported = true;
+		deliver_wait(waits, thread, time, true);
+	}
+}
+
+static void halt(struct wait_source *source, uint64_t time)
+{
+	((struct switch_waits *)source)->end_time = time;
+}
+
+static void finish(struct wait_source *source)
+{
+	struct switch_waits *waits = (struct switch_waits *)source;
+	uint64_t time = waits->end_time;
+
+	look_until(waits, UINT64_MAX);
+	map_each(entry, &waits->threads) {
+		struct switcher *thread = entry->value;
+
+		if (is_waiting(waits, thread))
+			deliver_wait(waits, thread, time, true);
+		else if (thread->place == PLACE_ON_CPU)
+			leave_cpu(waits, thread, time, thread->wait.cpu);
+		deliver_totals(waits, thread, time);
+	}
+}
+
+struct wait_source *switch_waits_create(struct wait_setting setting)
+{
+	static const struct wait_operations operations = { destroy,
+							   start,
+							   survey,
+							   halt,
+							   finish,
+							   .take_record = take_record,
+							   .catch_up = catch_up };
+	struct switch_waits *waits = NEW(struct switch_waits);
+
+	waits->source = (struct wait_source){ .operations = &operations, .setting = setting };
+	setting.events->reports_switches = true;
+	return &waits->source;
+}

@@ -1,0 +1,17 @@
+/* Tells from the names of kernel functions what a thread waits for. */
+#pragma once
+
+#include "model/wait.h"
+
+/* REASON_OTHER if the name says nothing. */
+enum wait_reason reason_of_function(const char *name);
+
+/* Remembers the answer for each location. All zeroes is ready for use. */
+struct reason_cache {
+	VECTOR(uint8_t) by_location; /* the reason plus one */
+};
+
+void reason_cache_deinit(struct reason_cache *cache);
+/* The innermost kernel function that tells decides, but a page fault outranks what it waits for. */
+enum wait_reason reason_of_stack(struct reason_cache *cache, const struct profile *profile,
+				 stack_id stack);

@@ -1,0 +1,96 @@
+/*
+ * A pool's spare thread and a stuck thread both wait all the time. What tells them apart is the
+ * call: one that asks for work, against one that needs a mutex, a disk or a reply.
+ */
+#include "views/idle_threads.h"
+
+#define IDLE_PERCENT 99
+
+struct balance {
+	int32_t tid;
+	/* The key ends here. */
+	uint64_t idle;
+	uint64_t all;
+};
+
+static bool asks_for_work(const char *name)
+{
+	static const char *const parts[] = {
+		/* The C library's */
+		"pthread_cond_wait",
+		"pthread_cond_timedwait",
+		"pthread_cond_clockwait",
+		"sem_wait",
+		"sem_timedwait",
+		"sem_clockwait",
+		/* Those of Go, Rust and Java that use futexes themselves */
+		"runtime.notesleep",
+		"runtime.notetsleep",
+		"Condvar::wait",
+		"thread::park",
+		"Unsafe_Park",
+		/* The kernel's */
+		"ep_poll",
+		"do_epoll_wait",
+		"do_sys_poll",
+		"do_select",
+		"sys_accept",
+		"sys_pause",
+		"sigsuspend",
+		"sigtimedwait",
+		"mq_timedreceive",
+		"do_msgrcv",
+		"io_wq_worker",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		if (strstr(name, parts[i]))
+			return true;
+	}
+	return false;
+}
+
+static bool is_idle_wait(struct frame_cache *cache, const struct timesheet_row *row,
+			 frame_vector *frames)
+{
+	if (!row->longest.count)
+		return false;
+	char state = row->longest.items[0].state;
+
+	frames_of_stack(cache, row->stack, frames);
+	if (state == 'I' || row->activity - 1 == REASON_POLL ||
+	    (state == 'S' &&
+	     cache->profile->modules.items[vector_last(frames).module].kind == MODULE_KERNEL))
+		return true;
+	vector_each(frame, frames) {
+		if (asks_for_work(frame_text(cache, frame->name)))
+			return true;
+	}
+	return false;
+}
+
+void idle_threads_find(const struct timesheet *sheet, struct frame_cache *cache, struct map *tids)
+{
+	CLEANUP(free_pointer_at) frame_vector frames = { 0 };
+	TABLE(struct balance) balances = { 0 };
+
+	vector_each(row, &sheet->rows) {
+		struct balance key = { .tid = sheet->profile->threads.items[row->thread].tid };
+		uint32_t id = table_intern(&balances, &key, sizeof(key.tid));
+
+		balances.items[id].all += wait_time_sum(row->waiting);
+		balances.items[id].idle +=
+			is_idle_wait(cache, row, &frames) ? wait_time_sum(row->waiting) : 0;
+	}
+	vector_each(clock, &sheet->clocks) {
+		struct balance key = { .tid = clock->tid };
+		uint32_t id = table_intern(&balances, &key, sizeof(key.tid));
+
+		balances.items[id].all += clock->measured;
+	}
+	vector_each(balance, &balances) {
+		if (percent(balance->idle, balance->all) >= IDLE_PERCENT)
+			map_put(tids, (uint32_t)balance->tid, tids);
+	}
+	table_deinit(&balances);
+}

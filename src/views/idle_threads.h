@@ -1,0 +1,8 @@
+/* Finds the threads that only waited for work. */
+#pragma once
+
+#include "base/map.h"
+#include "views/timesheet.h"
+
+/* Puts their ids in `tids`. */
+void idle_threads_find(const struct timesheet *sheet, struct frame_cache *cache, struct map *tids);

@@ -1,0 +1,278 @@
+/*
+ * Waits are measured, and so is each thread's time on a CPU. Samples only say how that time divides
+ * among stacks. So a thread's total is its life, however few samples it has.
+ */
+#include "views/timesheet.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "views/idle_threads.h"
+#include "views/time_stacks.h"
+
+void timesheet_init(struct timesheet *sheet, struct timesheet_choices choices,
+		    struct profile *profile, struct tally *tally)
+{
+	static const struct filter none;
+
+	*sheet = (struct timesheet){
+		.choices = choices, .profile = profile, .filter = tally->filter, .tally = tally
+	};
+	tally->filter = &none;
+}
+
+void timesheet_deinit(struct timesheet *sheet)
+{
+	vector_each(row, &sheet->rows)
+		vector_deinit(&row->longest);
+	table_deinit(&sheet->rows);
+	table_deinit(&sheet->clocks);
+}
+
+static struct timesheet_row *row_for(struct timesheet *sheet, struct timesheet_row key)
+{
+	uint32_t id = table_intern(&sheet->rows, &key, offsetof(struct timesheet_row, running));
+
+	return &sheet->rows.items[id];
+}
+
+static struct thread_clock *clock_of(struct timesheet *sheet, thread_id id)
+{
+	const struct thread *thread = &sheet->profile->threads.items[id];
+	struct thread_clock key = { .pid = thread->pid, .tid = thread->tid };
+	uint32_t index =
+		table_intern(&sheet->clocks, &key, offsetof(struct thread_clock, measured));
+
+	return &sheet->clocks.items[index];
+}
+
+/* The first event whose samples are spread evenly over time on a CPU. */
+static bool tells_running(const struct profile *profile, uint16_t index)
+{
+	for (uint16_t i = 0; i <= index; i++) {
+		const struct event *event = &profile->events.items[i];
+
+		if (profile_event_is_clock(profile, event) ||
+		    strstr(profile_text(profile, event->name), "cycles"))
+			return i == index;
+	}
+	return false;
+}
+
+static void add_sample(void *context, const struct sample *sample)
+{
+	struct timesheet *sheet = context;
+
+	if (sheet->choices.view != VIEW_WALL ||
+	    !sheet->profile->threads.items[sample->thread].tid ||
+	    !tells_running(sheet->profile, sample->event))
+		return;
+	clock_of(sheet, sample->thread)->sampled += sample->period;
+	if (!filter_accepts_sample(sheet->filter, sheet->profile, sample)) {
+		sheet->tally->rejected++;
+		return;
+	}
+	struct timesheet_row *row =
+		row_for(sheet, (struct timesheet_row){ .thread = sample->thread,
+						       .stack = sample->stack,
+						       .cpu = sample->cpu,
+						       .is_cut = sample->cut != CUT_NONE });
+
+	row->running += sample->period;
+	row->count++;
+	coverage_add(&sheet->tally->coverage, sheet->profile, sample);
+}
+
+static bool allows_state(const struct timesheet *sheet, char state)
+{
+	return !sheet->choices.states ||
+	       sheet->choices.states >> strcspn(WAIT_STATES, (char[]){ state, 0 }) & 1;
+}
+
+static bool allows_kind(const struct timesheet *sheet, enum wait_reason reason, uint64_t length)
+{
+	return length >= sheet->choices.least_length &&
+	       (!sheet->choices.reasons || sheet->choices.reasons >> reason & 1);
+}
+
+/* The part of `weight` that lies in the filter's time, for what lasts `length` from `start`. */
+static uint64_t part_in_time(const struct timesheet *sheet, uint64_t start, uint64_t length,
+			     uint64_t weight)
+{
+	const struct filter *filter = sheet->filter;
+	uint64_t elapsed = start - MIN(start, sheet->profile->start_time);
+	uint64_t from = MAX(elapsed, filter->from);
+	uint64_t until = filter->until ? MIN(elapsed + length, filter->until) : elapsed + length;
+
+	return from < until ? (uint64_t)((__uint128_t)weight * (until - from) / length) : 0;
+}
+
+static void keep_if_long(struct timesheet_row *row, const struct wait *wait)
+{
+	if (row->longest.count < LONGEST_WAITS_KEPT) {
+		/* Most rows of a large profile have one wait. */
+		row->longest.items =
+			reallocate(row->longest.items, ++row->longest.count, sizeof(*wait));
+		vector_last(&row->longest) = *wait;
+		return;
+	}
+	struct wait *shortest = row->longest.items;
+
+	vector_each(kept, &row->longest)
+		shortest = wait_time_sum(kept->length) < wait_time_sum(shortest->length) ? kept
+											 : shortest;
+	if (wait_time_sum(wait->length) > wait_time_sum(shortest->length))
+		*shortest = *wait;
+}
+
+static void add_wait(void *context, const struct wait *wait)
+{
+	struct timesheet *sheet = context;
+	uint64_t length = wait_time_sum(wait->length);
+	struct wait_time time = { 0 };
+
+	if (allows_state(sheet, wait->state))
+		time.blocked = part_in_time(sheet, wait->start, wait->length.blocked,
+					    wait->weight.blocked);
+	if (allows_state(sheet, 'R'))
+		time.runnable = part_in_time(sheet, wait->start + wait->length.blocked,
+					     wait->length.runnable, wait->weight.runnable);
+	if (!wait_time_sum(time) || !allows_kind(sheet, wait->reason, length) ||
+	    !filter_accepts_task(sheet->filter, sheet->profile, wait->thread, wait->cpu)) {
+		sheet->tally->rejected++;
+		return;
+	}
+	struct timesheet_row *row =
+		row_for(sheet, (struct timesheet_row){ .thread = wait->thread,
+						       .stack = wait->stack,
+						       .waker = wait->waker,
+						       .waker_stack = wait->waker_stack,
+						       .cpu = wait->cpu,
+						       .activity = wait->reason + 1,
+						       .is_cut = wait->stack && wait->cut,
+						       .is_waker_cut = wait->waker_stack &&
+								       wait->waker_cut });
+
+	row->waiting.blocked += time.blocked;
+	row->waiting.runnable += time.runnable;
+	row->count += (double)wait_time_sum(wait->weight) / (double)length;
+	keep_if_long(row, wait);
+	coverage_add_wait(&sheet->tally->coverage, wait);
+}
+
+static void add_totals(void *context, const struct thread_totals *totals)
+{
+	struct timesheet *sheet = context;
+	struct timesheet_row key = { .thread = totals->thread, .cpu = totals->cpu };
+
+	clock_of(sheet, totals->thread)->measured += totals->running;
+	if (!filter_accepts_sample(sheet->filter, sheet->profile,
+				   &(struct sample){ .time = totals->time,
+						     .thread = totals->thread,
+						     .cpu = totals->cpu }))
+		return;
+	if (sheet->choices.view == VIEW_WALL)
+		row_for(sheet, key)->running += totals->running;
+	if (!allows_kind(sheet, REASON_OTHER, 0))
+		return;
+	key.activity = REASON_OTHER + 1;
+	struct timesheet_row *row = row_for(sheet, key);
+
+	row->waiting.blocked += allows_state(sheet, STATE_UNKNOWN) ? totals->unrecorded.blocked : 0;
+	row->waiting.runnable += allows_state(sheet, 'R') ? totals->unrecorded.runnable : 0;
+}
+
+struct sample_sink timesheet_sink(struct timesheet *sheet)
+{
+	return (struct sample_sink){ add_sample, sheet, add_wait, add_totals };
+}
+
+/* A row of measured time has no count. It serves only a thread that has no samples. */
+static void settle_running(struct timesheet *sheet, struct timesheet_row *row)
+{
+	const struct thread_clock *clock = clock_of(sheet, row->thread);
+
+	if (row->count <= 0)
+		row->running = clock->sampled ? 0 : row->running;
+	else if (clock->measured && clock->sampled)
+		row->running =
+			(uint64_t)((__uint128_t)row->running * clock->measured / clock->sampled);
+}
+
+static void drop_unwanted(struct timesheet *sheet)
+{
+	CLEANUP(frame_cache_deinit) struct frame_cache cache;
+	CLEANUP(free_pointer_at) frame_vector frames = { 0 };
+	CLEANUP(map_deinit) struct map idle = { 0 };
+	size_t kept = 0;
+
+	frame_cache_init(&cache, sheet->profile, true);
+	if (sheet->choices.hides_idle)
+		idle_threads_find(sheet, &cache, &idle);
+	sheet->idle_threads = idle.count;
+	vector_each(row, &sheet->rows) {
+		frames_of_stack(&cache, row->stack, &frames);
+		if (timesheet_row_time(row) &&
+		    filter_accepts_any_frame(sheet->filter, &cache, &frames) &&
+		    !map_get(&idle, (uint32_t)sheet->profile->threads.items[row->thread].tid))
+			sheet->rows.items[kept++] = *row;
+		else
+			vector_deinit(&row->longest);
+	}
+	sheet->rows.count = kept;
+	hash_index_deinit(&sheet->rows.index);
+}
+
+static void add_to_tally(struct timesheet *sheet, const struct timesheet_row *row, bool is_runnable,
+			 uint64_t time)
+{
+	bool has_count = !is_runnable || !row->waiting.blocked;
+
+	if (time)
+		tally_add(
+			sheet->tally,
+			(struct tally_row){ .stack = time_stack_build(sheet, row, is_runnable),
+					    .thread = row->thread,
+					    .cpu = row->cpu,
+					    .event = sheet->event,
+					    .is_cut = row->is_cut,
+					    .activity = row->activity,
+					    .samples = has_count ? (uint64_t)(row->count + 0.5) : 0,
+					    .period = MAX(microseconds_of(time), !is_runnable) });
+}
+
+void timesheet_finish(struct timesheet *sheet)
+{
+	struct profile *profile = sheet->profile;
+
+	sheet->event = (uint16_t)profile->events.count;
+	vector_push(
+		&profile->events,
+		{ .name = strings_intern(&profile->strings,
+					 sheet->choices.view == VIEW_WALL ? "wall" : "off-cpu") });
+	vector_each(row, &sheet->rows)
+		settle_running(sheet, row);
+	drop_unwanted(sheet);
+	vector_each(row, &sheet->rows) {
+		add_to_tally(sheet, row, false, row->running + row->waiting.blocked);
+		add_to_tally(sheet, row, true, row->waiting.runnable);
+		sheet->running += row->running;
+		sheet->waiting.blocked += row->waiting.blocked;
+		sheet->waiting.runnable += row->waiting.runnable;
+	}
+}
+
+char *timesheet_describe(const struct timesheet *sheet)
+{
+	struct buffer text = { 0 };
+
+	buffer_format(&text, "In %.2f s, threads spent ",
+		      seconds_of(sheet->profile->end_time - sheet->profile->start_time));
+	if (sheet->choices.view == VIEW_WALL)
+		buffer_format(&text, "%.3f s running, ", seconds_of(sheet->running));
+	buffer_format(&text, "%.3f s blocked and %.3f s waiting for a CPU",
+		      seconds_of(sheet->waiting.blocked), seconds_of(sheet->waiting.runnable));
+	if (sheet->idle_threads)
+		buffer_format(&text, "; %zu idle thread%s hidden", sheet->idle_threads,
+			      text_plural(sheet->idle_threads));
+	return buffer_text(&text);
+}

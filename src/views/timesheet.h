@@ -1,0 +1,90 @@
+/*
+ * Adds up waits, and for the wall clock CPU samples too, and then fills a tally with microseconds.
+ * Every view of samples can show that tally. Its stacks end in frames that name the reason.
+ */
+#pragma once
+
+#include "model/wait.h"
+#include "views/tally.h"
+
+#define LONGEST_WAITS_KEPT 10
+#define WAIT_STATES "SDRTI"
+
+enum time_view {
+	VIEW_SAMPLES, /* no timesheet */
+	VIEW_OFF_CPU,
+	VIEW_WALL,
+};
+
+/* All zeroes filters nothing. */
+struct timesheet_choices {
+	enum time_view view;
+	uint64_t least_length;
+	uint32_t reasons; /* a bit for each */
+	uint32_t states;  /* a bit for each place in WAIT_STATES */
+	bool hides_idle;
+	bool shows_wakers;
+	bool shows_inlined;
+};
+
+/* Waits or samples that are alike. */
+struct timesheet_row {
+	thread_id thread;
+	stack_id stack;
+	thread_id waker;
+	stack_id waker_stack;
+	uint32_t cpu;
+	uint8_t activity; /* see struct tally_row */
+	uint8_t is_cut;
+	uint8_t is_waker_cut;
+	uint8_t unused;
+	/* The key ends here. */
+	uint64_t running;
+	struct wait_time waiting;
+	double count; /* of waits, with those that sampled ones stand for */
+	VECTOR(struct wait) longest;
+};
+
+/* A thread's time on a CPU, whatever the filter. */
+struct thread_clock {
+	int32_t pid;
+	int32_t tid;
+	/* The key ends here. */
+	uint64_t measured;
+	uint64_t sampled;
+};
+
+struct timesheet {
+	struct timesheet_choices choices;
+	struct profile *profile;
+	const struct filter *filter;
+	struct tally *tally;
+	TABLE(struct timesheet_row) rows;
+	TABLE(struct thread_clock) clocks;
+	/* Set when it is finished. */
+	uint16_t event;
+	uint64_t running;
+	struct wait_time waiting;
+	size_t idle_threads;
+};
+
+/* Borrows the profile and the empty tally, whose filter it takes over. */
+void timesheet_init(struct timesheet *sheet, struct timesheet_choices choices,
+		    struct profile *profile, struct tally *tally);
+void timesheet_deinit(struct timesheet *sheet);
+struct sample_sink timesheet_sink(struct timesheet *sheet);
+
+/* Call it once the profile has its names. Only the rows that pass every filter remain. */
+void timesheet_finish(struct timesheet *sheet);
+/* One line on what it holds. The caller frees it. */
+char *timesheet_describe(const struct timesheet *sheet);
+
+static inline uint64_t timesheet_row_time(const struct timesheet_row *row)
+{
+	return row->running + wait_time_sum(row->waiting);
+}
+
+static inline uint64_t microseconds_of(uint64_t nanoseconds)
+{
+	return (nanoseconds + 500) / 1000;
+}

@@ -1,0 +1,175 @@
+#include "views/wait_report.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "views/caller.h"
+#include "views/columns.h"
+
+#define WAKERS_SHOWN 20
+
+struct line {
+	string_id cells[SORT_KEY_LIMIT];
+	/* The key ends here. */
+	uint64_t time;
+	double count;
+};
+
+typedef TABLE(struct line) line_table;
+
+struct reporter {
+	const struct timesheet *sheet;
+	struct frame_cache cache;
+	struct buffer *out;
+};
+
+static void write_table(struct reporter *reporter, const char *title, const char *const *headings,
+			const line_table *lines)
+{
+	struct sort_key keys[SORT_KEY_LIMIT] = { 0 };
+	struct sort_order order = { 0 };
+	struct columns columns;
+
+	for (; headings[order.count]; order.count++) {
+		keys[order.count].heading = headings[order.count];
+		order.keys[order.count] = &keys[order.count];
+	}
+	columns_init(&columns, &order, &reporter->cache.texts);
+	vector_each(line, lines)
+		columns_fit(&columns, line->cells);
+	buffer_format(reporter->out, "# %s\n#\n#", title);
+	columns_append_headings(&columns, reporter->out);
+	buffer_append_byte(reporter->out, '#');
+	columns_append_rules(&columns, reporter->out);
+	vector_each(line, lines) {
+		buffer_append_byte(reporter->out, ' ');
+		columns_append_row(&columns, line->cells, reporter->out);
+	}
+	buffer_append_byte(reporter->out, '\n');
+}
+
+static string_id thread_cell(struct frame_cache *cache, thread_id id)
+{
+	int32_t tid = cache->profile->threads.items[id].tid;
+	string_id name = frame_cache_thread_name(cache, id);
+
+	return tid > 0 ? frame_cache_format(cache, "%s/%d", frame_text(cache, name), tid) : name;
+}
+
+static int compare_waits(const void *left, const void *right)
+{
+	const struct wait *a = left;
+	const struct wait *b = right;
+	int order = COMPARE(wait_time_sum(b->length), wait_time_sum(a->length));
+
+	return order ? order : COMPARE(a->thread, b->thread);
+}
+
+static struct line line_of_wait(struct frame_cache *cache, const struct wait *wait)
+{
+	const struct profile *profile = cache->profile;
+	bool began_earlier = wait->start <= profile->start_time;
+	bool is_unfinished = wait_end(wait) >= profile->end_time;
+
+	return (struct line){ .cells = {
+				      began_earlier
+					      ? frame_cache_intern(cache, "  earlier")
+					      : frame_cache_format(cache, "%9.3f",
+								   seconds_of(wait->start -
+									      profile->start_time)),
+				      frame_cache_format(cache, "%12" PRIu64,
+							 microseconds_of(wait->length.blocked)),
+				      frame_cache_format(cache, "%13" PRIu64,
+							 microseconds_of(wait->length.runnable)),
+				      thread_cell(cache, wait->thread),
+				      frame_cache_format(cache, "%c", wait->state),
+				      frame_cache_intern(cache, wait_reason_name(wait->reason)),
+				      caller_of_stack(cache, wait->stack),
+				      wait->waker ? thread_cell(cache, wait->waker)
+						  : frame_cache_intern(
+							    cache, is_unfinished ? "(still waiting)"
+										 : "-"),
+			      } };
+}
+
+static void write_longest(struct reporter *reporter)
+{
+	static const char *const headings[] = { "Start (s)", "Blocked (us)", "Runnable (us)",
+						"Thread",    "State",	     "Reason",
+						"Caller",    "Woken by",     NULL };
+	LOCAL_VECTOR(struct wait, waits);
+	line_table lines = { 0 };
+
+	vector_each(row, &reporter->sheet->rows) {
+		vector_each(wait, &row->longest)
+			vector_push(&waits, *wait);
+	}
+	vector_sort(&waits, compare_waits);
+	for (size_t i = 0; i < MIN(waits.count, LONGEST_WAITS_KEPT); i++)
+		vector_push(&lines, line_of_wait(&reporter->cache, &waits.items[i]));
+	if (lines.count)
+		write_table(reporter, "The longest waits", headings, &lines);
+	table_deinit(&lines);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct line *a = left;
+	const struct line *b = right;
+
+	return a->time != b->time ? COMPARE(b->time, a->time)
+				  : memcmp(a->cells, b->cells, sizeof(a->cells));
+}
+
+static void write_wakers(struct reporter *reporter)
+{
+	static const char *const headings[] = { "Blocked (us)", "    Waits", "Waker",  "In",
+						"Woke",		"Reason",    "Caller", NULL };
+	struct frame_cache *cache = &reporter->cache;
+	line_table lines = { 0 };
+	bool has_stacks = false;
+
+	vector_each(row, &reporter->sheet->rows) {
+		if (!row->waker)
+			continue;
+		struct line key = {
+			.cells = { 0, 0, thread_cell(cache, row->waker),
+				   row->waker_stack ? caller_of_stack(cache, row->waker_stack)
+						    : frame_cache_intern(cache, "-"),
+				   thread_cell(cache, row->thread),
+				   frame_cache_intern(cache, activity_name(row->activity)),
+				   caller_of_stack(cache, row->stack) }
+		};
+		uint32_t id = table_intern(&lines, &key, sizeof(key.cells));
+
+		lines.items[id].time += row->waiting.blocked;
+		lines.items[id].count += row->count;
+		has_stacks |= row->waker_stack != 0;
+	}
+	vector_sort(&lines, compare_lines);
+	lines.count = MIN(lines.count, WAKERS_SHOWN);
+	vector_each(line, &lines) {
+		line->cells[0] =
+			frame_cache_format(cache, "%12" PRIu64, microseconds_of(line->time));
+		line->cells[1] = frame_cache_format(cache, "%9.0f", line->count);
+	}
+	if (lines.count)
+		write_table(
+			reporter,
+			has_stacks
+				? "Who woke whom"
+				: "Who woke whom (`sonde record --wakers` tells in which function)",
+			headings, &lines);
+	table_deinit(&lines);
+}
+
+void wait_report_write(const struct timesheet *sheet, struct output *output)
+{
+	struct reporter reporter = { .sheet = sheet, .out = &output->pending };
+
+	frame_cache_init(&reporter.cache, sheet->profile, sheet->choices.shows_inlined);
+	write_longest(&reporter);
+	write_wakers(&reporter);
+	frame_cache_deinit(&reporter.cache);
+}
