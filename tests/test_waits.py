@@ -84,6 +84,18 @@ def test_the_wall_clock_adds_up_to_each_life(build, has_bpf):
     assert stacks.count(r"^t3;.*;live;(?!.*\[)") > stacks.count(r"^t0;.*;live;(?!.*\[)")
 
 
+@pytest.mark.parametrize("has_bpf", [pytest.param(True, marks=needs_root), False])
+def test_exec_in_a_second_thread_invents_no_time(build, has_bpf):
+    (sonde if has_bpf else as_ordinary_user)("record", "--off-cpu", build("sleepers.c"), "exec")
+    assert fold("--wall").total - fold("--off-cpu").total < 50000
+    assert fold("--off-cpu").count(r"^sleep;.*\[sleep\]") == pytest.approx(2e5, rel=0.1)
+
+
+def test_a_socket_without_bpf(build):
+    as_ordinary_user("record", "--off-cpu", build("sleepers.c"), "reasons")
+    assert fold("--off-cpu").count(r";receive;.*\[network\];") > 30000
+
+
 @needs_root
 def test_twenty_thousand_stacks_are_all_kept(build):
     record(build("sleepers.c"), "distinct")
@@ -117,6 +129,7 @@ def test_threads_that_wait_from_start_to_end(stuck):
     ] * 4
     busy = fold("--wall", "--hide-idle")
     assert {stack.split(";")[0] for stack in busy.counts} == {"stuck", "sleepers"}
+    assert fold("--wall", "--hide-idle", "--reason", "poll").count("^sleepers;")
     assert "3 idle threads hidden" in sonde("report", "--hide-idle").stdout
 
 

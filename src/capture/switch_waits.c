@@ -30,6 +30,7 @@ struct switcher {
 	bool is_queued; /* for a look */
 	bool was_reported;
 	uint64_t running;
+	uint64_t lost; /* time in which its place is not known */
 	uint64_t threshold;
 	struct wait_lines lines;
 };
@@ -59,8 +60,10 @@ static void move(struct switch_waits *waits, struct switcher *thread, enum place
 		 uint64_t time)
 {
 	thread->place = place;
-	thread->wait =
-		(struct wait){ .start = time, .cpu = thread->wait.cpu, .state = STATE_UNKNOWN };
+	thread->wait = (struct wait){ .start = time,
+				      .cpu = thread->wait.cpu,
+				      .reason = REASON_UNKNOWN,
+				      .state = STATE_UNKNOWN };
 	thread->looked_at = 0;
 	thread->was_reported = false;
 	if (thread->is_queued || (place != PLACE_WAITING && place != PLACE_UNKNOWN))
@@ -79,6 +82,7 @@ static struct switcher *add_thread(struct switch_waits *waits, int32_t pid, int3
 				   .tid = tid,
 				   .lines.blocked.dice = (uint32_t)hash_mix(time, (uint32_t)tid) };
 	thread->lines.runnable.dice = thread->lines.blocked.dice;
+	thread->threshold = wait_budget_threshold(&waits->budget, time);
 	map_put(&waits->threads, (uint32_t)tid, thread);
 	move(waits, thread, place, time);
 	return thread;
@@ -100,6 +104,7 @@ static void deliver_wait(struct switch_waits *waits, struct switcher *thread, ui
 	if (thread->looked_at > end && end != waits->end_time)
 		wait = (struct wait){ .start = wait.start,
 				      .cpu = wait.cpu,
+				      .reason = REASON_UNKNOWN,
 				      .state = STATE_UNKNOWN };
 	*(wait.state == 'R' ? &length.runnable : &length.blocked) = end - MIN(end, wait.start);
 	struct wait_parts weight =
@@ -120,7 +125,7 @@ static void deliver_totals(struct switch_waits *waits, const struct switcher *th
 	struct sample_sink sink = waits->source.setting.sink;
 	struct thread_totals totals = { time,
 					thread->running,
-					{ thread->lines.blocked.open, thread->lines.runnable.open },
+					{ thread->lost, 0 },
 					thread_of(waits, thread),
 					thread->wait.cpu };
 
@@ -183,15 +188,44 @@ static void take_switch(struct switch_waits *waits, const struct perf_event_head
 	}
 }
 
-static void take_exit(struct switch_waits *waits, struct cursor body, uint32_t cpu, uint64_t time)
+static void retire(struct switch_waits *waits, uint32_t tid, uint32_t cpu, uint64_t time)
 {
-	cursor_u64(&body); /* the process and its parent */
-	AUTO_FREE struct switcher *thread = map_remove(&waits->threads, cursor_u32(&body));
+	AUTO_FREE struct switcher *thread = map_remove(&waits->threads, tid);
 
 	if (!thread)
 		return;
 	leave_cpu(waits, thread, time, cpu);
 	deliver_totals(waits, thread, time);
+}
+
+/* A thread that calls exec takes over the id of the first, and its own id never exits. */
+static void take_exec(struct switch_waits *waits, int32_t pid, uint32_t cpu, uint64_t time)
+{
+	CLEANUP(free_pointer_at) id_vector tids = { 0 };
+
+	if (map_get(&waits->threads, (uint32_t)pid))
+		return;
+	map_each(entry, &waits->threads) {
+		if (((struct switcher *)entry->value)->pid == pid)
+			vector_push(&tids, (uint32_t)entry->key);
+	}
+	vector_each(tid, &tids)
+		retire(waits, *tid, cpu, time);
+	if (tids.count)
+		add_thread(waits, pid, pid, PLACE_ON_CPU, time);
+}
+
+/* Any thread that was not seen asleep may have come or gone unnoticed. */
+static void take_loss(struct switch_waits *waits, uint64_t time)
+{
+	map_each(entry, &waits->threads) {
+		struct switcher *thread = entry->value;
+
+		if (thread->looked_at || thread->place == PLACE_ELSEWHERE)
+			continue;
+		thread->lost += time - MIN(time, thread->wait.start);
+		move(waits, thread, PLACE_UNKNOWN, time);
+	}
 }
 
 static void take_record(struct wait_source *source, const struct perf_event_header *header,
@@ -202,15 +236,12 @@ static void take_record(struct wait_source *source, const struct perf_event_head
 
 	if (header->type == PERF_RECORD_SWITCH || header->type == PERF_RECORD_SWITCH_CPU_WIDE)
 		take_switch(waits, header, body, cpu, time);
-	else if (header->type == PERF_RECORD_EXIT)
-		take_exit(waits, body, cpu, time);
-	if (header->type != PERF_RECORD_LOST)
-		return;
-	/* Any thread that was not seen asleep may have come back unnoticed. */
-	map_each(entry, &waits->threads) {
-		if (!((struct switcher *)entry->value)->wait.stack)
-			move(waits, entry->value, PLACE_ELSEWHERE, time);
-	}
+	else if (header->type == PERF_RECORD_EXIT && cursor_bytes(&body, sizeof(uint64_t)))
+		retire(waits, cursor_u32(&body), cpu, time); /* after the process and its parent */
+	else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
+		take_exec(waits, (int32_t)cursor_u32(&body), cpu, time);
+	else if (header->type == PERF_RECORD_LOST)
+		take_loss(waits, time);
 }
 
 static void look_at(struct switch_waits *waits, struct switcher *thread)
@@ -229,6 +260,8 @@ static void look_at(struct switch_waits *waits, struct switcher *thread)
 	thread->wait.state = sleeper.state;
 	thread->wait.reason = sleeper.state == 'T' ? REASON_STOPPED
 						   : (uint8_t)reason_of_function(sleeper.function);
+	if (sleeper.names_socket && !strcmp(sleeper.function, "wait_woken"))
+		thread->wait.reason = REASON_NETWORK;
 	if (sleeper.sp) {
 		registers_from_place(&raw.registers, sleeper.pc, sleeper.sp);
 		remote_memory_open(&waits->memory, thread->tid);

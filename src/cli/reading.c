@@ -132,6 +132,8 @@ void reading_complete_names(struct reading *reading)
 		coverage_explain_names(&reading->tally.coverage, &reading->profile, say_to_user,
 				       NULL);
 	}
+	if (reading->waits.shows_wakers && !reading->sheet.has_waker_stacks && !reading->is_quiet)
+		message("the wakers have no stacks; `sonde record --wakers` takes them");
 	if (reading->waits.view)
 		timesheet_finish(&reading->sheet);
 }
@@ -141,7 +143,9 @@ void reading_explain_nothing(const struct reading *reading)
 	const struct profile *profile = &reading->profile;
 	uint64_t duration = profile->end_time - profile->start_time;
 
-	if (reading->waits.view)
+	if (reading->sheet.idle_threads)
+		message("every thread was idle or filtered out; leave out --hide-idle");
+	else if (reading->waits.view)
 		message(reading->tally.coverage.waits || reading->tally.rejected
 				? "no wait passes the filters; `sonde report --off-cpu` shows what "
 				  "there is"

@@ -3,7 +3,8 @@
 #include "cli/reading.h"
 
 #define REASON_NAMES                                                                               \
-	"sleep, lock, disk, network, pipe, page-fault, preempted, poll, child, stopped, other"
+	"sleep, lock, disk, network, pipe, page-fault, preempted, poll, child, stopped, other, "   \
+	"unknown"
 
 enum {
 	OPTION_OFF_CPU = LONG_ONLY,

@@ -131,6 +131,14 @@ static bool read_stat_field(int32_t tid, int number, uint64_t *value)
 	return *field;
 }
 
+static bool is_socket(int32_t tid, unsigned long long fd)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/fd/%llu", tid, fd);
+	char target[sizeof("socket:")] = "";
+
+	return readlink(path, target, sizeof(target) - 1) > 0 && !strcmp(target, "socket:");
+}
+
 bool procfs_sleeper(int32_t tid, struct sleeper *sleeper)
 {
 	LOCAL_BUFFER(contents);
@@ -156,6 +164,8 @@ bool procfs_sleeper(int32_t tid, struct sleeper *sleeper)
 	if (before) {
 		sleeper->sp = strtoull(before, NULL, 16);
 		sleeper->pc = strtoull(last, NULL, 16);
+		sleeper->names_socket =
+			is_socket(tid, strtoull(strchr(contents.data, ' '), NULL, 16));
 	}
 	return true;
 }

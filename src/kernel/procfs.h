@@ -30,6 +30,7 @@ struct sleeper {
 	char function[64]; /* of the kernel; "" if that is hidden */
 	uint64_t pc;	   /* both 0 if this user may not trace it */
 	uint64_t sp;
+	bool names_socket; /* in the first argument of its system call */
 };
 
 void procfs_list_processes(id_vector *pids);

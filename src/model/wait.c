@@ -14,6 +14,7 @@ const char *wait_reason_name(enum wait_reason reason)
 		[REASON_POLL] = "poll",
 		[REASON_CHILD] = "child",
 		[REASON_STOPPED] = "stopped",
+		[REASON_UNKNOWN] = "unknown",
 	};
 
 	return names[reason];

@@ -19,6 +19,7 @@ enum wait_reason {
 	REASON_POLL,
 	REASON_CHILD,
 	REASON_STOPPED,
+	REASON_UNKNOWN, /* nobody saw it */
 	REASON_COUNT,
 };
 
@@ -70,7 +71,7 @@ static inline bool wait_is_sampled(const struct wait *wait)
 struct thread_totals {
 	uint64_t time; /* when they were taken */
 	uint64_t running;
-	struct wait_time unrecorded; /* waiting that no wait stands for */
+	struct wait_time unrecorded; /* time whose records were lost */
 	thread_id thread;
 	uint32_t cpu;
 };

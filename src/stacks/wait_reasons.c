@@ -1,10 +1,11 @@
 #include "stacks/wait_reasons.h"
 
-/* The starts of names, less their leading underscores. Kernels differ in what they inline. */
+/* The starts of names, less their leading underscores and whatever precedes "sys_". Kernels differ
+ * in what they inline. */
 static const char *const starts[REASON_COUNT] = {
 	[REASON_SLEEP] =
 		"do_nanosleep hrtimer_nanosleep common_nsleep alarm_timer_nsleep timerfd_read "
-		"do_sys_pause sigsuspend do_sigtimedwait msleep usleep_range",
+		"sys_pause sigsuspend do_sigtimedwait msleep usleep_range",
 	[REASON_LOCK] =
 		"futex do_futex mutex_lock rt_mutex rwsem_down percpu_rwsem percpu_down down_read "
 		"down_write down_common locks_lock flock_lock fcntl_setlk do_lock_file "
@@ -18,9 +19,9 @@ static const char *const starts[REASON_COUNT] = {
 	[REASON_PIPE] = "pipe_ anon_pipe_ fifo_ wait_for_partner",
 	[REASON_PAGE_FAULT] =
 		"handle_mm_fault do_user_addr_fault asm_exc_page_fault handle_userfault",
-	[REASON_POLL] = "ep_poll do_epoll_ do_select core_sys_select do_sys_poll do_poll "
+	[REASON_POLL] = "ep_poll do_epoll_ do_select sys_select sys_poll sys_ppoll do_poll "
 			"poll_schedule_timeout",
-	[REASON_CHILD] = "do_wait kernel_wait wait_for_vfork",
+	[REASON_CHILD] = "kernel_wait wait_for_vfork",
 };
 
 static bool starts_with_any(const char *name, const char *words)
@@ -35,6 +36,10 @@ static bool starts_with_any(const char *name, const char *words)
 
 enum wait_reason reason_of_function(const char *name)
 {
+	/* The one name that is also the start of others. */
+	if (!strcmp(name, "do_wait"))
+		return REASON_CHILD;
+	name = strstr(name, "_sys_") ? strstr(name, "_sys_") : name;
 	name += strspn(name, "_");
 	for (int reason = 0; reason < REASON_COUNT; reason++) {
 		if (starts_with_any(name, starts[reason]))

@@ -20,15 +20,15 @@ static bool asks_for_work(const char *name)
 		"pthread_cond_wait",
 		"pthread_cond_timedwait",
 		"pthread_cond_clockwait",
-		"sem_wait",
-		"sem_timedwait",
-		"sem_clockwait",
 		/* Those of Go, Rust and Java that use futexes themselves */
 		"runtime.notesleep",
 		"runtime.notetsleep",
 		"Condvar::wait",
 		"thread::park",
 		"Unsafe_Park",
+		/* Python's conditions, queues and pools */
+		"wait (threading.py)",
+		"_worker (thread.py)",
 		/* The kernel's */
 		"ep_poll",
 		"do_epoll_wait",
@@ -53,13 +53,12 @@ static bool asks_for_work(const char *name)
 static bool is_idle_wait(struct frame_cache *cache, const struct timesheet_row *row,
 			 frame_vector *frames)
 {
-	if (!row->longest.count)
+	if (!row->unfiltered)
 		return false;
-	char state = row->longest.items[0].state;
 
 	frames_of_stack(cache, row->stack, frames);
-	if (state == 'I' || row->activity - 1 == REASON_POLL ||
-	    (state == 'S' &&
+	if (row->state == 'I' || row->activity - 1 == REASON_POLL ||
+	    (row->state == 'S' &&
 	     cache->profile->modules.items[vector_last(frames).module].kind == MODULE_KERNEL))
 		return true;
 	vector_each(frame, frames) {
@@ -78,15 +77,14 @@ void idle_threads_find(const struct timesheet *sheet, struct frame_cache *cache,
 		struct balance key = { .tid = sheet->profile->threads.items[row->thread].tid };
 		uint32_t id = table_intern(&balances, &key, sizeof(key.tid));
 
-		balances.items[id].all += wait_time_sum(row->waiting);
-		balances.items[id].idle +=
-			is_idle_wait(cache, row, &frames) ? wait_time_sum(row->waiting) : 0;
+		balances.items[id].all += row->unfiltered;
+		balances.items[id].idle += is_idle_wait(cache, row, &frames) ? row->unfiltered : 0;
 	}
 	vector_each(clock, &sheet->clocks) {
 		struct balance key = { .tid = clock->tid };
 		uint32_t id = table_intern(&balances, &key, sizeof(key.tid));
 
-		balances.items[id].all += clock->measured;
+		balances.items[id].all += clock->measured ? clock->measured : clock->sampled;
 	}
 	vector_each(balance, &balances) {
 		if (percent(balance->idle, balance->all) >= IDLE_PERCENT)

@@ -62,11 +62,12 @@ static void add_sample(void *context, const struct sample *sample)
 {
 	struct timesheet *sheet = context;
 
-	if (sheet->choices.view != VIEW_WALL ||
-	    !sheet->profile->threads.items[sample->thread].tid ||
+	if (!sheet->profile->threads.items[sample->thread].tid ||
 	    !tells_running(sheet->profile, sample->event))
 		return;
 	clock_of(sheet, sample->thread)->sampled += sample->period;
+	if (sheet->choices.view != VIEW_WALL)
+		return;
 	if (!filter_accepts_sample(sheet->filter, sheet->profile, sample)) {
 		sheet->tally->rejected++;
 		return;
@@ -124,12 +125,29 @@ static void keep_if_long(struct timesheet_row *row, const struct wait *wait)
 		*shortest = *wait;
 }
 
+static struct timesheet_row *row_of_wait(struct timesheet *sheet, const struct wait *wait)
+{
+	return row_for(sheet,
+		       (struct timesheet_row){ .thread = wait->thread,
+					       .stack = wait->stack,
+					       .waker = wait->waker,
+					       .waker_stack = wait->waker_stack,
+					       .cpu = wait->cpu,
+					       .activity = wait->reason + 1,
+					       .is_cut = wait->stack && wait->cut,
+					       .is_waker_cut = wait->waker_stack && wait->waker_cut,
+					       .state = wait->state });
+}
+
 static void add_wait(void *context, const struct wait *wait)
 {
 	struct timesheet *sheet = context;
 	uint64_t length = wait_time_sum(wait->length);
 	struct wait_time time = { 0 };
 
+	sheet->has_waker_stacks |= wait->waker_stack != 0;
+	if (sheet->choices.hides_idle)
+		row_of_wait(sheet, wait)->unfiltered += wait_time_sum(wait->weight);
 	if (allows_state(sheet, wait->state))
 		time.blocked = part_in_time(sheet, wait->start, wait->length.blocked,
 					    wait->weight.blocked);
@@ -141,16 +159,7 @@ static void add_wait(void *context, const struct wait *wait)
 		sheet->tally->rejected++;
 		return;
 	}
-	struct timesheet_row *row =
-		row_for(sheet, (struct timesheet_row){ .thread = wait->thread,
-						       .stack = wait->stack,
-						       .waker = wait->waker,
-						       .waker_stack = wait->waker_stack,
-						       .cpu = wait->cpu,
-						       .activity = wait->reason + 1,
-						       .is_cut = wait->stack && wait->cut,
-						       .is_waker_cut = wait->waker_stack &&
-								       wait->waker_cut });
+	struct timesheet_row *row = row_of_wait(sheet, wait);
 
 	row->waiting.blocked += time.blocked;
 	row->waiting.runnable += time.runnable;
@@ -165,16 +174,15 @@ static void add_totals(void *context, const struct thread_totals *totals)
 	struct timesheet_row key = { .thread = totals->thread, .cpu = totals->cpu };
 
 	clock_of(sheet, totals->thread)->measured += totals->running;
-	if (!filter_accepts_sample(sheet->filter, sheet->profile,
-				   &(struct sample){ .time = totals->time,
-						     .thread = totals->thread,
-						     .cpu = totals->cpu }))
+	/* They say neither when nor where. */
+	if (sheet->filter->from || sheet->filter->until || sheet->filter->cpus.count ||
+	    !filter_accepts_task(sheet->filter, sheet->profile, totals->thread, totals->cpu))
 		return;
 	if (sheet->choices.view == VIEW_WALL)
 		row_for(sheet, key)->running += totals->running;
-	if (!allows_kind(sheet, REASON_OTHER, 0))
+	if (!allows_kind(sheet, REASON_UNKNOWN, 0))
 		return;
-	key.activity = REASON_OTHER + 1;
+	key.activity = REASON_UNKNOWN + 1;
 	struct timesheet_row *row = row_for(sheet, key);
 
 	row->waiting.blocked += allows_state(sheet, STATE_UNKNOWN) ? totals->unrecorded.blocked : 0;
@@ -198,6 +206,13 @@ static void settle_running(struct timesheet *sheet, struct timesheet_row *row)
 			(uint64_t)((__uint128_t)row->running * clock->measured / clock->sampled);
 }
 
+static bool has_wanted_frame(const struct timesheet *sheet, struct frame_cache *cache,
+			     stack_id stack, frame_vector *frames)
+{
+	frames_of_stack(cache, stack, frames);
+	return filter_accepts_any_frame(sheet->filter, cache, frames);
+}
+
 static void drop_unwanted(struct timesheet *sheet)
 {
 	CLEANUP(frame_cache_deinit) struct frame_cache cache;
@@ -210,9 +225,9 @@ static void drop_unwanted(struct timesheet *sheet)
 		idle_threads_find(sheet, &cache, &idle);
 	sheet->idle_threads = idle.count;
 	vector_each(row, &sheet->rows) {
-		frames_of_stack(&cache, row->stack, &frames);
 		if (timesheet_row_time(row) &&
-		    filter_accepts_any_frame(sheet->filter, &cache, &frames) &&
+		    (has_wanted_frame(sheet, &cache, row->stack, &frames) ||
+		     has_wanted_frame(sheet, &cache, row->waker_stack, &frames)) &&
 		    !map_get(&idle, (uint32_t)sheet->profile->threads.items[row->thread].tid))
 			sheet->rows.items[kept++] = *row;
 		else
@@ -263,10 +278,12 @@ void timesheet_finish(struct timesheet *sheet)
 
 char *timesheet_describe(const struct timesheet *sheet)
 {
+	uint64_t duration = sheet->profile->end_time - sheet->profile->start_time;
+	uint64_t until = sheet->filter->until ? MIN(sheet->filter->until, duration) : duration;
 	struct buffer text = { 0 };
 
 	buffer_format(&text, "In %.2f s, threads spent ",
-		      seconds_of(sheet->profile->end_time - sheet->profile->start_time));
+		      seconds_of(until - MIN(until, sheet->filter->from)));
 	if (sheet->choices.view == VIEW_WALL)
 		buffer_format(&text, "%.3f s running, ", seconds_of(sheet->running));
 	buffer_format(&text, "%.3f s blocked and %.3f s waiting for a CPU",

@@ -37,11 +37,12 @@ struct timesheet_row {
 	uint8_t activity; /* see struct tally_row */
 	uint8_t is_cut;
 	uint8_t is_waker_cut;
-	uint8_t unused;
+	char state;
 	/* The key ends here. */
 	uint64_t running;
 	struct wait_time waiting;
-	double count; /* of waits, with those that sampled ones stand for */
+	uint64_t unfiltered; /* its waiting, if idle threads are to be found */
+	double count;	     /* of waits, with those that sampled ones stand for */
 	VECTOR(struct wait) longest;
 };
 
@@ -66,6 +67,7 @@ struct timesheet {
 	uint64_t running;
 	struct wait_time waiting;
 	size_t idle_threads;
+	bool has_waker_stacks;
 };
 
 /* Borrows the profile and the empty tally, whose filter it takes over. */

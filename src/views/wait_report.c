@@ -12,6 +12,7 @@
 struct line {
 	string_id cells[SORT_KEY_LIMIT];
 	/* The key ends here. */
+	thread_id threads[2]; /* the waker and the woken; 0 for several of one name */
 	uint64_t time;
 	double count;
 };
@@ -122,42 +123,54 @@ static int compare_lines(const void *left, const void *right)
 				  : memcmp(a->cells, b->cells, sizeof(a->cells));
 }
 
+/* Threads of one name go together: a server may have thousands. */
+static void add_pair(struct frame_cache *cache, const struct timesheet_row *row, line_table *lines)
+{
+	struct line key = { .cells = { 0, 0, frame_cache_thread_name(cache, row->waker),
+				       row->waker_stack ? caller_of_stack(cache, row->waker_stack)
+							: frame_cache_intern(cache, "-"),
+				       frame_cache_thread_name(cache, row->thread),
+				       frame_cache_intern(cache, activity_name(row->activity)),
+				       caller_of_stack(cache, row->stack) },
+			    .threads = { row->waker, row->thread } };
+	uint32_t id = table_intern(lines, &key, sizeof(key.cells));
+	struct line *line = &lines->items[id];
+
+	line->time += row->waiting.blocked;
+	line->count += row->count;
+	for (size_t i = 0; i < COUNT_OF(key.threads); i++)
+		line->threads[i] = line->threads[i] == key.threads[i] ? key.threads[i] : 0;
+}
+
 static void write_wakers(struct reporter *reporter)
 {
 	static const char *const headings[] = { "Blocked (us)", "    Waits", "Waker",  "In",
 						"Woke",		"Reason",    "Caller", NULL };
 	struct frame_cache *cache = &reporter->cache;
 	line_table lines = { 0 };
-	bool has_stacks = false;
 
 	vector_each(row, &reporter->sheet->rows) {
-		if (!row->waker)
-			continue;
-		struct line key = {
-			.cells = { 0, 0, thread_cell(cache, row->waker),
-				   row->waker_stack ? caller_of_stack(cache, row->waker_stack)
-						    : frame_cache_intern(cache, "-"),
-				   thread_cell(cache, row->thread),
-				   frame_cache_intern(cache, activity_name(row->activity)),
-				   caller_of_stack(cache, row->stack) }
-		};
-		uint32_t id = table_intern(&lines, &key, sizeof(key.cells));
-
-		lines.items[id].time += row->waiting.blocked;
-		lines.items[id].count += row->count;
-		has_stacks |= row->waker_stack != 0;
+		if (row->waker)
+			add_pair(cache, row, &lines);
 	}
 	vector_sort(&lines, compare_lines);
 	lines.count = MIN(lines.count, WAKERS_SHOWN);
 	vector_each(line, &lines) {
+		string_id *names[] = { &line->cells[2], &line->cells[4] };
+
 		line->cells[0] =
 			frame_cache_format(cache, "%12" PRIu64, microseconds_of(line->time));
 		line->cells[1] = frame_cache_format(cache, "%9.0f", line->count);
+		for (size_t i = 0; i < COUNT_OF(names); i++)
+			*names[i] = line->threads[i]
+					    ? thread_cell(cache, line->threads[i])
+					    : frame_cache_format(cache, "%s/*",
+								 frame_text(cache, *names[i]));
 	}
 	if (lines.count)
 		write_table(
 			reporter,
-			has_stacks
+			reporter->sheet->has_waker_stacks
 				? "Who woke whom"
 				: "Who woke whom (`sonde record --wakers` tells in which function)",
 			headings, &lines);

@@ -1,7 +1,7 @@
 /*
  * Waits in known ways. Times are printed as "NAME MICROSECONDS".
  *
- * usage: sleepers reasons|stuck|distinct|lives|hectic [ROUNDS]
+ * usage: sleepers reasons|stuck|distinct|lives|exec|hectic [ROUNDS]
  */
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
@@ -332,6 +332,13 @@ static void hectic(long rounds)
 	       totals[1] / 1000, totals[2] / 1000, (now() - began) / 1000);
 }
 
+static void *replace_process(void *unused)
+{
+	usleep(3 * PAUSE_MICROSECONDS);
+	execlp("sleep", "sleep", "0.2", NULL);
+	return unused;
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
@@ -342,6 +349,8 @@ int main(int argc, char **argv)
 		stuck();
 	for (unsigned path = 0; !strcmp(mode, "distinct") && path < DISTINCT_STACKS; path++)
 		branch(path, PATH_BITS);
+	if (!strcmp(mode, "exec"))
+		pthread_join(start(replace_process, NULL), NULL);
 	if (!strcmp(mode, "lives"))
 		lives();
 	if (!strcmp(mode, "hectic") && argc > 2)

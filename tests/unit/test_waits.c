@@ -5,6 +5,7 @@
 #include "model/open_waits.h"
 #include "model/recording_reader.h"
 #include "model/recording_writer.h"
+#include "stacks/wait_reasons.h"
 #include "unit.h"
 
 #define KINDS 4
@@ -37,10 +38,27 @@ TEST(sampled_waits_are_unbiased_and_few)
 		if (weight)
 			wait_budget_spend(&budget, now, WAIT_PRICE);
 	}
-	assert_int_equal(accounted + lines.blocked.open, now);
+	assert_in_range(accounted, now - 2 * WAIT_PRICE, now + 2 * WAIT_PRICE);
 	assert_in_range(recorded, now / WAIT_PRICE, (now + 2 * WAIT_SAVINGS) / WAIT_PRICE);
 	for (int kind = 0; kind < KINDS; kind++)
 		assert_in_range(weights[kind], truth[kind] * 95 / 100, truth[kind] * 105 / 100);
+}
+
+TEST(brief_threads_are_sampled_without_bias)
+{
+	const uint64_t length = 100000;
+	const uint64_t threads = 100000;
+	uint64_t weights[3] = { 0 };
+
+	for (uint64_t thread = 0; thread < threads; thread++) {
+		struct wait_line line = { .dice = (uint32_t)random_word() };
+
+		for (size_t i = 0; i < COUNT_OF(weights); i++)
+			weights[i] += wait_line_add(&line, length, 10 * length);
+	}
+	for (size_t i = 0; i < COUNT_OF(weights); i++)
+		assert_in_range(weights[i], threads * length * 96 / 100,
+				threads * length * 104 / 100);
 }
 
 TEST(a_peek_foretells_the_choice_and_long_waits_are_whole)
@@ -57,6 +75,15 @@ TEST(a_peek_foretells_the_choice_and_long_waits_are_whole)
 		if (length.blocked >= threshold)
 			assert_memory_equal(&weight, &length, sizeof(weight));
 	}
+}
+
+TEST(functions_tell_their_reason)
+{
+	assert_int_equal(reason_of_function("do_wait"), REASON_CHILD);
+	assert_int_equal(reason_of_function("do_wait_intr_irq"), REASON_OTHER);
+	assert_int_equal(reason_of_function("__ia32_sys_pause"), REASON_SLEEP);
+	assert_int_equal(reason_of_function("do_sys_poll"), REASON_POLL);
+	assert_int_equal(reason_of_function("__futex_wait"), REASON_LOCK);
 }
 
 static void collect(void *waits, const struct wait *wait)
@@ -147,6 +174,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sampled_waits_are_unbiased_and_few),
+		cmocka_unit_test(brief_threads_are_sampled_without_bias),
+		cmocka_unit_test(functions_tell_their_reason),
 		cmocka_unit_test(a_peek_foretells_the_choice_and_long_waits_are_whole),
 		cmocka_unit_test(waits_survive_a_round_trip),
 		cmocka_unit_test(an_open_wait_counts_once),

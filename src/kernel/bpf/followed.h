@@ -78,7 +78,7 @@ static __always_inline struct followed *followed(struct task_struct *task)
 
 static __always_inline char state_letter(unsigned int state)
 {
-	if (!(state & ~TASK_WAKING))
+	if (!state)
 		return 'R';
 	if (state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN))
 		return 'T';
@@ -204,8 +204,7 @@ static __always_inline void describe_totals(struct wait_record *record, struct t
 	record->head.tid = thread->tid;
 	record->facts = (struct wait_facts){
 		.running = thread->running + running,
-		.weight = { thread->lines.blocked.open + thread->lost.blocked,
-			    thread->lines.runnable.open + thread->lost.runnable },
+		.weight = thread->lost,
 		.cpu = thread->cpu,
 	};
 }

@@ -96,7 +96,6 @@ struct bpf_iter__task {
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_STOPPED_OR_TRACED 0xc
 #define TASK_DEAD 0x80
-#define TASK_WAKING 0x200
 #define TASK_NOLOAD 0x400
 #define TASK_FROZEN 0x8000
 

@@ -4,9 +4,9 @@
  * Each CPU has a budget of waits. While it lasts, every wait is recorded. Beyond it a threshold
  * rises until the recorded waits match the budget's rate, and only those that reach the threshold
  * are all recorded. The shorter ones of a thread are laid end to end, and that line is cut into
- * segments of random length. The wait in which a segment ends is recorded, and stands for the whole
- * segment. So a stack's expected weight is its true time, and a thread's total falls short only by
- * the segment that is still open, which is known.
+ * segments as long as the threshold. Each segment has one random point. The wait that covers the
+ * point is recorded, and stands for the whole segment. So a stack's expected weight is its true
+ * time, however brief its thread, and a thread's total is off by less than a segment.
  */
 #pragma once
 
@@ -43,44 +43,49 @@ static inline __u64 wait_budget_threshold(const struct wait_budget *budget, __u6
 	return WAIT_LOWEST_THRESHOLD << (steps < WAIT_DOUBLINGS ? steps : WAIT_DOUBLINGS);
 }
 
-/* One thread's short waits of one kind. All zeroes has seen none. */
+/* One thread's short waits of one kind. All zeroes has seen none; set `dice` at random. */
 struct wait_line {
-	__u64 open;    /* time that no recorded wait stands for yet */
-	__u64 segment; /* its length, from one to two thresholds; 0 until it is drawn */
+	__u64 segment; /* its length, which stays though the threshold changes */
+	__u64 position;
+	__u64 point;
 	__u32 dice;
 };
 
-/* Once drawn, it never changes: a wait would otherwise be chosen for coming next, not for its
- * length. */
-static inline __u64 wait_line_segment(const struct wait_line *line, __u64 threshold)
-{
-	return line->segment ? line->segment : threshold + (threshold * line->dice >> 32);
-}
-
-/* What a wait of `length` would stand for; 0 if it would not be recorded. */
-static inline __u64 wait_line_peek(const struct wait_line *line, __u64 length, __u64 threshold)
-{
-	__u64 segment = wait_line_segment(line, threshold);
-
-	if (length >= threshold)
-		return length;
-	return length && line->open + length >= segment ? segment : 0;
-}
-
-/* For a wait under the threshold. */
-static inline __u64 wait_line_add(struct wait_line *line, __u64 length, __u64 threshold)
+/* Lays down as much of *length as fits in one segment, and returns the weight that it earns. */
+static inline __u64 wait_line_advance(struct wait_line *line, __u64 *length, __u64 threshold)
 {
 	const __u32 multiplier = 1664525;
 	const __u32 increment = 1013904223;
-	__u64 weight = wait_line_peek(line, length, threshold);
 
-	line->open += length - weight;
-	if (weight) {
+	if (line->position >= line->segment) {
 		line->dice = line->dice * multiplier + increment;
-		line->segment = 0;
+		line->segment = threshold;
+		line->position = 0;
+		line->point = threshold * line->dice >> 32;
 	}
-	line->segment = wait_line_segment(line, threshold);
-	return weight;
+	__u64 from = line->position;
+	__u64 step = line->segment - from < *length ? line->segment - from : *length;
+
+	line->position += step;
+	*length -= step;
+	return line->point - from < step ? line->segment : 0;
+}
+
+/* What a wait stands for; 0 if it is not to be recorded. */
+static inline __u64 wait_line_add(struct wait_line *line, __u64 length, __u64 threshold)
+{
+	if (length >= threshold || !length)
+		return length;
+	__u64 weight = wait_line_advance(line, &length, threshold);
+
+	return length ? weight + wait_line_advance(line, &length, threshold) : weight;
+}
+
+static inline __u64 wait_line_peek(const struct wait_line *line, __u64 length, __u64 threshold)
+{
+	struct wait_line copy = *line;
+
+	return wait_line_add(&copy, length, threshold);
 }
 
 /* The two parts of a wait, in nanoseconds. */

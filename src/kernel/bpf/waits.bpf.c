@@ -127,7 +127,6 @@ static __always_inline void report_totals(struct task_struct *task, struct follo
 	submit(record);
 	thread->running = 0;
 	thread->lost = (struct wait_parts){ 0 };
-	thread->lines = (struct wait_lines){ 0 };
 }
 
 /* Returns whether the thread is in scope. */

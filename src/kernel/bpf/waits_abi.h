@@ -73,7 +73,7 @@ struct wait_facts {
 /*
  * SAMPLER_WAIT has the stacks of the thread that waited. SAMPLER_WAKER has those of its waker, and
  * of the facts only `start` and `tid`. SAMPLER_TOTALS has no stack: `running` is time on a CPU, and
- * `weight` the waiting that no record stands for, both since the thread's last totals.
+ * `weight` the waiting whose records were lost, both since the thread's last totals.
  */
 struct wait_record {
 	struct sampler_head head;
