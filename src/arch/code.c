@@ -120,3 +120,15 @@ uint64_t code_plt_slot(struct code_point point)
 
 	return point.address + sizeof(int32_t) + (uint64_t)cursor_signed(&operand, sizeof(int32_t));
 }
+
+uint64_t code_far_branch(struct code_point point)
+{
+	struct cursor rest = cursor_at(point.code, point.offset);
+	uint8_t first = cursor_u8(&rest);
+
+	if (first != 0xe9 && (first != 0x0f || cursor_u8(&rest) >> 4 != 8))
+		return 0;
+	uint64_t distance = (uint64_t)cursor_signed(&rest, sizeof(int32_t));
+
+	return rest.failed ? 0 : point.address + (first == 0xe9 ? 5 : 6) + distance;
+}

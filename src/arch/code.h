@@ -23,5 +23,7 @@ enum code_shape code_shape_at(struct code_point point);
 bool code_builds_frame(struct code_point point);
 /* Whether a call instruction ends here. `target` becomes its target, or 0 if that is computed. */
 bool code_follows_call(struct code_point point, uint64_t *target);
+/* The target, if the bytes here read as a jump or a branch with a long distance; else 0. */
+uint64_t code_far_branch(struct code_point point);
 /* For a PLT entry: the address of the pointer that it jumps through, or 0. */
 uint64_t code_plt_slot(struct code_point point);

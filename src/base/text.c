@@ -121,6 +121,15 @@ void text_append_size(struct buffer *out, uint64_t bytes)
 	buffer_format(out, "%.*f %s", bytes % scale != 0, (double)bytes / (double)scale, unit);
 }
 
+void text_append_code_point(struct buffer *out, uint32_t point)
+{
+	unsigned more = (point > 0x7f) + (point > 0x7ff) + (point > 0xffff);
+
+	buffer_append_byte(out, (uint8_t)(more ? 0xff80U >> more | point >> 6 * more : point));
+	while (more--)
+		buffer_append_byte(out, 0x80 | (point >> 6 * more & 0x3f));
+}
+
 void text_append_hex(struct buffer *out, struct span bytes)
 {
 	for (size_t i = 0; i < bytes.size; i++)

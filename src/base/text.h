@@ -20,6 +20,8 @@ void text_append_shell_word(struct buffer *out, const char *text);
 void text_append_size(struct buffer *out, uint64_t bytes);
 /* Appends `count` with its last `decimals` digits as a fraction, less trailing zeroes. */
 void text_append_count(struct buffer *out, uint64_t count, unsigned decimals);
+/* Appends one character as UTF-8. */
+void text_append_code_point(struct buffer *out, uint32_t point);
 void text_append_hex(struct buffer *out, struct span bytes);
 
 /* The terminal columns that printable text takes. */

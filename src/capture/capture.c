@@ -19,6 +19,8 @@
 /* Rings that hold samples do not wake Sonde for a mapping, and its file should be opened soon. */
 #define SHORT_SLEEP (10 * MILLISECOND)
 #define LONG_SLEEP (50 * MILLISECOND)
+/* While a runtime's frames are read from its memory, the sooner after the sample the better. */
+#define HURRY_TIME (100 * MILLISECOND)
 #define CALM_TIME (500 * MILLISECOND)
 #define FINAL_DRAIN_TRIES 100
 
@@ -80,8 +82,8 @@ static bool choose_wait_source(struct capture *capture, const struct sampling_re
 			 no_bpf ? "context switches" : "scheduler tracepoints");
 	if (!no_bpf)
 		return true;
-	profile_add_fact(
-		capture->profile, FACT_NOTE,
+	profile_add_note(
+		capture->profile,
 		"waits lack wakers and kernel stacks, their time on a run queue counts as blocked, "
 		"and those under about 10 ms may lack a stack and a reason, because %s",
 		no_bpf->message);
@@ -138,7 +140,7 @@ static struct error *choose_stack_copying(struct capture *capture,
 		uint64_t limit = use_perf_stacks(capture, request);
 
 		if (no_bpf)
-			profile_add_fact(capture->profile, FACT_NOTE,
+			profile_add_note(capture->profile,
 					 "stacks deeper than %" PRIu64 " KiB are cut, because %s",
 					 (limit + KIB / 2) / KIB, no_bpf->message);
 	}
@@ -168,7 +170,7 @@ static bool describe_events(struct capture *capture)
 		was_denied |= is_denied;
 	}
 	if (was_denied)
-		profile_add_fact(profile, FACT_NOTE,
+		profile_add_note(profile,
 				 "time in the kernel is not sampled, because "
 				 "kernel.perf_event_paranoid is %ld; run with sudo, or set it to 1",
 				 system_setting("perf_event_paranoid", 2));
@@ -197,12 +199,14 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 	resolver_init(&capture->resolver, capture->profile,
 		      describe_events(capture) || has_kernel_waits);
 	capture->resolver.merges_generated = request->is_endless;
+	capture->resolver.tasks.services.sampler = capture->sampler;
+	capture->drain.needs_gil = request->needs_gil;
 	capture->drain.events = &capture->events;
 	capture->drain.sampler = capture->sampler;
 	capture->drain.resolver = &capture->resolver;
 	TRY(event_set_open(&capture->events));
 	if (capture->events.may_miss_threads)
-		profile_add_fact(capture->profile, FACT_NOTE,
+		profile_add_note(capture->profile,
 				 "threads came and went faster than Sonde could attach, so some "
 				 "may be missed; try again, or use -G or -a");
 	/* Changes are reported from here on, so nothing falls between the scan and the records. */
@@ -238,9 +242,9 @@ void capture_destroy(struct capture *capture)
 	if (capture->drain.waits)
 		capture->drain.waits->operations->destroy(capture->drain.waits);
 	event_set_deinit(&capture->events);
-	sampler_destroy(capture->sampler);
 	drain_deinit(&capture->drain);
 	resolver_deinit(&capture->resolver);
+	sampler_destroy(capture->sampler);
 	vector_deinit(&capture->waits);
 	free(capture);
 }
@@ -276,7 +280,9 @@ void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
 {
 	uint64_t now = clock_now();
 	uint64_t sleep = capture->drain.rings_hold_samples ? SHORT_SLEEP : LONG_SLEEP;
-	struct timespec timeout = { .tv_nsec = (long)MIN(capture->is_behind ? MILLISECOND : sleep,
+	bool is_hurried = capture->is_behind ||
+			  now < capture->resolver.tasks.services.hurried_at + HURRY_TIME;
+	struct timespec timeout = { .tv_nsec = (long)MIN(is_hurried ? MILLISECOND : sleep,
 							 deadline > now ? deadline - now : 0) };
 
 	vector_last(&capture->waits).fd = wake_fd;

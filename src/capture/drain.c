@@ -21,7 +21,8 @@ static enum cut deliver(struct drain *drain, const struct raw_sample *raw)
 {
 	struct sample sample = resolver_resolve(drain->resolver, raw);
 
-	drain->sink.accept(drain->sink.context, &sample);
+	if (sample.holds_gil || !drain->needs_gil)
+		drain->sink.accept(drain->sink.context, &sample);
 	return sample.cut;
 }
 
@@ -67,6 +68,7 @@ static void take_head(struct drain *drain, const struct sampler_head *head)
 		vector_push(&drain->pieces, { (*piece)->address, (*piece)->size, (*piece)->bytes });
 	raw.stack.pieces = drain->pieces.items;
 	raw.stack.count = drain->pieces.count;
+	raw.python = &head->python;
 	enum cut cut = head->record.kind == SAMPLER_SAMPLE
 			       ? deliver(drain, &raw)
 			       : drain->waits->operations->take_head(drain->waits, head, &raw);
@@ -158,6 +160,7 @@ bool drain_rings(struct drain *drain)
 {
 	uint64_t limit = clock_now();
 
+	runtime_services_watch(&drain->resolver->tasks.services);
 	if (drain->sampler)
 		sampler_refresh(drain->sampler);
 	drain->next_times.count = 0;

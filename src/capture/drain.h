@@ -10,6 +10,7 @@ struct drain {
 	struct sample_sink sink;
 	struct wait_source *waits; /* NULL if they are not recorded */
 	bool rings_hold_samples;
+	bool needs_gil;		/* other samples are dropped */
 	uint64_t lost_in_rings; /* samples or other records, as the rings have reported */
 	/* The rest is private. */
 	VECTOR(uint64_t) next_times; /* of each ring's first record */

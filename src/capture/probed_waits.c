@@ -126,7 +126,7 @@ static enum cut deliver_wait(struct probed_waits *waits, const struct wait_facts
 			     .stack = sample.stack,
 			     .waker = waker_of(setting->resolver->profile, &facts->waker),
 			     .cpu = facts->cpu,
-			     .cut = (uint8_t)sample.cut,
+			     .cut = sample.cut,
 			     .state = facts->state,
 			     .is_open = is_open };
 
@@ -172,7 +172,7 @@ static enum cut keep_wake(struct probed_waits *waits, const struct wait_facts *f
 		raw->pid = raw->tid = 0;
 	struct sample sample = resolver_resolve(resolver, raw);
 
-	*wake = (struct wake){ facts->start, sample.stack, (uint8_t)sample.cut };
+	*wake = (struct wake){ facts->start, sample.stack, sample.cut };
 	free(map_get(&waits->wakes, (uint32_t)facts->tid));
 	map_put(&waits->wakes, (uint32_t)facts->tid, wake);
 	return sample.cut;

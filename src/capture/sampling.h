@@ -17,6 +17,7 @@ struct sampling_request {
 	uint64_t period;
 	uint64_t stack_limit;
 	bool follows_frame_pointers;
+	bool needs_gil;
 	bool records_waits;
 	bool takes_waker_stacks;
 	bool is_endless; /* so generated code is kept by function, not by address */

@@ -268,7 +268,7 @@ static void look_at(struct switch_waits *waits, struct switcher *thread)
 		struct sample sample = resolver_resolve(waits->source.setting.resolver, &raw);
 
 		thread->wait.stack = sample.stack;
-		thread->wait.cut = (uint8_t)sample.cut;
+		thread->wait.cut = sample.cut;
 	}
 	thread->looked_at = clock_now();
 }

@@ -137,6 +137,7 @@ static struct error *draw_recording(struct arguments *arguments, struct reading 
 						   "both given; give one or the other"
 						 : "there is nothing to record; give a command, or "
 						   "-p PID, -t TID, -C CPUS, -G CGROUP or -a");
+	reading->filter.needs_gil = sampling->needs_gil;
 	move_ids(&target->pids, &reading->filter.pids);
 	move_ids(&target->tids, &reading->filter.tids);
 	move_ids(&target->cpus, &reading->filter.cpus);

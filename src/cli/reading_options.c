@@ -6,6 +6,8 @@ enum {
 	OPTION_SYMFS = LONG_ONLY,
 	OPTION_INLINE,
 	OPTION_NO_INLINE,
+	OPTION_PLUMBING,
+	OPTION_GIL,
 	OPTION_TID,
 	OPTION_TIME,
 	OPTION_WEIGHT,
@@ -17,6 +19,8 @@ static const struct option_spec input_specs[] = {
 	{ OPTION_SYMFS, "symfs", "FOLDER", "look for binaries and debug files here first", NULL },
 	{ 'k', "vmlinux", "FILE", "the recorded kernel's image, for names and lines", NULL },
 	{ OPTION_NO_INLINE, "no-inline", NULL, "leave out inlined functions", NULL },
+	{ OPTION_PLUMBING, "plumbing", NULL, "show the Python interpreter's own functions too",
+	  NULL },
 	{ OPTION_INLINE, "inline", NULL, NULL, NULL },
 	/* perf needs it for another user's file. */
 	{ 'f', "force", NULL, NULL, NULL },
@@ -39,6 +43,8 @@ static struct error *apply_input(void *context, int id, const char *value)
 		reading->vmlinux = value;
 	else if (id == 'q')
 		reading->is_quiet = true;
+	else if (id == OPTION_PLUMBING)
+		reading->profile.shows_plumbing = true;
 	else if (id != 'f')
 		reading->hides_inlined = id == OPTION_NO_INLINE;
 	return NULL;
@@ -57,6 +63,7 @@ static const struct option_spec filter_specs[] = {
 	{ 'd', "dsos", "FILE,...", "only these libraries or programs", NULL },
 	{ 'S', "symbols", "NAME,...", "only these functions", NULL },
 	{ OPTION_TIME, "time", "FROM,TO", "only these seconds, counted from the start", NULL },
+	{ OPTION_GIL, "gil", NULL, "only samples that hold Python's GIL", NULL },
 	{ 'c', "comm", "NAME", NULL, NULL },
 	{ 'd', "dso", "FILE", NULL, NULL },
 	{ 'S', "symbol", "NAME", NULL, NULL },
@@ -96,6 +103,9 @@ static struct error *apply_filter(void *context, int id, const char *value)
 		return add_ids("--tid", value, &filter->tids);
 	case 'C':
 		return add_ids("--cpu", value, &filter->cpus);
+	case OPTION_GIL:
+		filter->needs_gil = true;
+		return NULL;
 	case OPTION_TIME:
 		return set_time(filter, value);
 	case 'c':

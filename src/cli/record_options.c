@@ -14,6 +14,7 @@
 enum {
 	OPTION_CALL_GRAPH = LONG_ONLY,
 	OPTION_DURATION,
+	OPTION_GIL,
 	OPTION_OFF_CPU,
 	OPTION_WAKERS,
 };
@@ -69,6 +70,7 @@ static const struct option_spec sampling_specs[] = {
 	{ 'g', NULL, NULL, "make reports show call trees; stacks are always recorded", NULL },
 	{ OPTION_CALL_GRAPH, "call-graph", "HOW",
 	  "dwarf (the default), dwarf,BYTES or fp; implies -g", NULL },
+	{ OPTION_GIL, "gil", NULL, "keep only samples that hold Python's GIL", NULL },
 	{ OPTION_DURATION, "duration", "SECONDS", "stop after this long", NULL },
 	{ 0 },
 };
@@ -116,6 +118,9 @@ static struct error *apply_sampling(void *context, int id, const char *value)
 	case 'F':
 	case 'c':
 		return set_rate(&plan->sampling, id, value);
+	case OPTION_GIL:
+		plan->sampling.needs_gil = true;
+		return NULL;
 	case OPTION_DURATION:
 		return option_duration(value, &plan->duration);
 	default:

@@ -15,6 +15,7 @@ bool remote_read(int32_t tid, uint64_t address, void *into, size_t size)
 void remote_memory_open(struct remote_memory *memory, int32_t tid)
 {
 	memory->tid = tid;
+	memory->other_tid = 0;
 	memory->refusal = 0;
 	memset(memory->addresses, 0, sizeof(memory->addresses));
 }
@@ -27,7 +28,9 @@ static const uint8_t *fetch_page(struct remote_memory *memory, uint64_t page)
 		return NULL;
 	if (memory->addresses[slot] == page)
 		return memory->pages[slot];
-	if (!remote_read(memory->tid, page, memory->pages[slot], REMOTE_PAGE_SIZE)) {
+	if (!remote_read(memory->tid, page, memory->pages[slot], REMOTE_PAGE_SIZE) &&
+	    (errno != ESRCH ||
+	     !remote_read(memory->other_tid, page, memory->pages[slot], REMOTE_PAGE_SIZE))) {
 		memory->refusal = errno == EPERM || errno == ENOSYS ? errno : 0;
 		return NULL;
 	}

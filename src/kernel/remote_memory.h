@@ -4,12 +4,14 @@
 #include "base/common.h"
 
 #define REMOTE_PAGE_SIZE 4096
-#define REMOTE_CACHED_PAGES 8
+#define REMOTE_CACHED_PAGES 32
 
 /* All zeroes reads nothing. */
 struct remote_memory {
 	int32_t tid;
-	int refusal;				 /* the errno, if this user may not read it */
+	int32_t other_tid; /* if not 0, a thread of the same process, for when that one has exited
+			    */
+	int refusal;	   /* the errno, if this user may not read it */
 	uint64_t addresses[REMOTE_CACHED_PAGES]; /* 0 in a free slot */
 	uint8_t pages[REMOTE_CACHED_PAGES][REMOTE_PAGE_SIZE];
 };

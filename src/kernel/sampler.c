@@ -110,7 +110,7 @@ static int shared_map(const struct sampler *sampler, const char *name)
 static int configure(struct sampler *sampler, struct bpf_object *object,
 		     struct sampler_settings settings)
 {
-	static const char *const shared[] = { "accounts", "reaches" };
+	static const char *const shared[] = { "accounts", "reaches", "pythons", "python_cache" };
 	struct stat pid_namespace;
 
 	if (stat("/proc/self/ns/pid", &pid_namespace))
@@ -239,6 +239,23 @@ bool sampler_extend_reach(struct sampler *sampler, uint32_t kernel_tid)
 		return false;
 	reach = MIN(reach * REACH_GROWTH, SAMPLER_STACK_LIMIT);
 	return !bpf_map_update_elem(reaches, &kernel_tid, &reach, BPF_ANY);
+}
+
+bool sampler_add_python(struct sampler *sampler, int32_t pid, const struct python_process *process)
+{
+	return sampler->objects.count &&
+	       !bpf_map_update_elem(shared_map(sampler, "pythons"), &pid, process, BPF_ANY);
+}
+
+void sampler_remove_python(struct sampler *sampler, int32_t pid,
+			   const struct python_process *process)
+{
+	struct python_process known;
+
+	/* Another process may have the id by now. */
+	if (!bpf_map_lookup_elem(shared_map(sampler, "pythons"), &pid, &known) &&
+	    known.salt == process->salt)
+		(void)bpf_map_delete_elem(shared_map(sampler, "pythons"), &pid);
 }
 
 struct sampler_losses sampler_losses(const struct sampler *sampler)

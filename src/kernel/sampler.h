@@ -37,6 +37,10 @@ void sampler_consume(struct sampler *sampler);
 
 /* Copies more of this thread's stack from now on. Returns false if it is at the limit. */
 bool sampler_extend_reach(struct sampler *sampler, uint32_t kernel_tid);
+/* Captures this process's Python frames with each of its stacks, until it is removed. */
+bool sampler_add_python(struct sampler *sampler, int32_t pid, const struct python_process *process);
+void sampler_remove_python(struct sampler *sampler, int32_t pid,
+			   const struct python_process *process);
 
 /* What found the ring full. */
 struct sampler_losses {

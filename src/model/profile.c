@@ -69,6 +69,36 @@ void profile_name_location(struct profile *profile, location_id id, uint64_t fun
 	vector_push(&profile->newly_named, id);
 }
 
+location_id profile_intern_named(struct profile *profile, module_id module,
+				 const struct source_frame *frames, size_t count)
+{
+	for (uint64_t key = (uint32_t)hash_bytes(frames, count * sizeof(*frames));; key++) {
+		location_id id = profile_intern_location(profile, module, key, key);
+		const struct location *location = &profile->locations.items[id];
+
+		if (!location->frame_count)
+			profile_name_location(profile, id, key, frames, count);
+		if (location->frame_count == count &&
+		    !memcmp(&profile->source_frames.items[location->first_frame], frames,
+			    count * sizeof(*frames)))
+			return id;
+	}
+}
+
+void profile_add_note(struct profile *profile, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *text = string_vformat(format, arguments);
+	va_end(arguments);
+	vector_each(fact, &profile->facts) {
+		if (!strcmp(profile_text(profile, fact->value), text))
+			return;
+	}
+	profile_add_fact(profile, FACT_NOTE, "%s", text);
+}
+
 void profile_add_fact(struct profile *profile, const char *key, const char *format, ...)
 {
 	va_list arguments;

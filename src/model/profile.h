@@ -26,6 +26,7 @@ enum module_kind {
 	MODULE_NATIVE,
 	MODULE_KERNEL,
 	MODULE_JIT,
+	MODULE_SCRIPT, /* a source file that is interpreted */
 	MODULE_KIND_COUNT,
 };
 
@@ -59,8 +60,9 @@ struct module {
 	uint32_t addressing; /* enum addressing */
 	uint64_t instance;   /* tells apart modules that the fields above do not */
 	/* The key ends here. */
-	uint32_t naming;   /* enum naming */
-	string_id problem; /* why its code or names could not be read */
+	uint32_t naming;     /* enum naming */
+	string_id problem;   /* why its code or names could not be read */
+	bool is_interpreter; /* of scripts, so most of its functions are plumbing */
 };
 
 /* One function's part in a location. There are several where calls were inlined. */
@@ -110,6 +112,7 @@ enum cut {
 	CUT_FRAME_POINTERS,
 	CUT_DAMAGED,
 	CUT_FORBIDDEN,
+	CUT_RUNTIME,
 	CUT_COUNT,
 };
 
@@ -121,7 +124,8 @@ struct sample {
 	stack_id stack;
 	uint32_t cpu;
 	uint16_t event;
-	uint16_t cut; /* enum cut */
+	uint8_t cut; /* enum cut */
+	bool holds_gil;
 };
 
 typedef VECTOR(struct sample) sample_vector;
@@ -180,6 +184,7 @@ struct profile {
 	uint64_t start_time;
 	uint64_t end_time;
 	bool has_fresh_names; /* from this machine's files, a moment ago */
+	bool shows_plumbing;  /* every view is to show an interpreter's own functions */
 	/* What other tools' formats lack: */
 	bool has_unjudged_stacks; /* nobody can tell whether they are whole */
 	bool lacks_cpus;
@@ -209,6 +214,12 @@ static inline stack_id profile_intern_stack(struct profile *profile, stack_id ca
 void profile_name_location(struct profile *profile, location_id id, uint64_t function_start,
 			   const struct source_frame *frames, size_t count);
 
+/* The one location of `module` that has just these frames, for code with no lasting address. */
+location_id profile_intern_named(struct profile *profile, module_id module,
+				 const struct source_frame *frames, size_t count);
+
+/* Adds a FACT_NOTE, unless it is there. */
+void profile_add_note(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
 void profile_add_fact(struct profile *profile, const char *key, const char *format, ...)
 	PRINTF_LIKE(3);
 /* The first value under `key`, or NULL. */

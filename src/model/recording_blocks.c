@@ -151,12 +151,13 @@ static void read_module_naming(struct block_reader *reader, struct cursor *block
 		return;
 	module->naming = take_below(block, NAMING_COUNT);
 	module->problem = take_string_id(reader, block);
+	module->is_interpreter = block->left && cursor_uleb(block);
 }
 
 /* Reads a cut and a stack, and returns the cut. */
 static uint8_t take_stack(struct block_reader *reader, struct cursor *block, stack_id *id)
 {
-	uint64_t cut = cursor_uleb(block);
+	uint64_t cut = cursor_uleb(block) & ~(uint64_t)SAMPLE_HOLDS_GIL;
 	uint64_t stack = cursor_uleb(block);
 
 	*id = stack < reader->profile->stacks.count ? (stack_id)stack : 0;
@@ -176,6 +177,7 @@ static void read_samples(struct block_reader *reader, struct cursor *block)
 		sample.event = (uint16_t)take_below(block, RECORDING_EVENT_LIMIT);
 		sample.cpu = (uint32_t)cursor_uleb(block);
 		sample.thread = take_below(block, profile->threads.count);
+		sample.holds_gil = block->left && *block->next & SAMPLE_HOLDS_GIL;
 		sample.cut = take_stack(reader, block, &sample.stack);
 		if (block->failed)
 			return;

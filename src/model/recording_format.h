@@ -44,6 +44,8 @@ enum block_type {
 	BLOCK_THREAD_TOTALS,
 };
 
+/* Added to a sample's cut. */
+#define SAMPLE_HOLDS_GIL 64U
 /* In a wait's flags. */
 #define WAIT_IS_OPEN 1
 #define WAIT_HAS_WEIGHT 2

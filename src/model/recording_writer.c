@@ -16,6 +16,7 @@
 struct module_state {
 	uint32_t naming;
 	string_id problem;
+	bool is_interpreter;
 };
 
 struct recording_writer {
@@ -239,12 +240,15 @@ static void write_module_states(struct recording_writer *writer)
 			vector_push(&writer->module_states, { 0 });
 		struct module_state *state = &writer->module_states.items[id];
 
-		if (state->naming == module->naming && state->problem == module->problem)
+		if (state->naming == module->naming && state->problem == module->problem &&
+		    state->is_interpreter == module->is_interpreter)
 			continue;
-		*state = (struct module_state){ module->naming, module->problem };
+		*state = (struct module_state){ module->naming, module->problem,
+						module->is_interpreter };
 		put(writer, id);
 		put(writer, module->naming);
 		put(writer, module->problem);
+		put(writer, module->is_interpreter);
 		close_block(writer, BLOCK_MODULE_NAMING);
 	}
 }
@@ -262,7 +266,7 @@ static void write_samples(struct recording_writer *writer)
 			put(writer, sample->event);
 			put(writer, sample->cpu);
 			put(writer, sample->thread);
-			put(writer, sample->cut);
+			put(writer, sample->cut | (sample->holds_gil ? SAMPLE_HOLDS_GIL : 0));
 			put(writer, sample->stack);
 			previous = *sample;
 		}

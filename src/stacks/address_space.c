@@ -15,6 +15,7 @@ void address_space_deinit(struct address_space *space)
 
 void address_space_copy(struct address_space *copy, const struct address_space *original)
 {
+	copy->has_news = true;
 	vector_each(mapping, &original->mappings) {
 		vector_push(&copy->mappings, *mapping);
 		count_mapping(mapping, 1);
@@ -81,8 +82,10 @@ const struct mapping *address_space_search(struct address_space *space, uint64_t
 
 	if (!mapping || address >= mapping->end)
 		return NULL;
-	if (!mapping->is_ready)
+	if (!mapping->is_ready) {
 		make_ready(mapping);
+		space->has_news = true;
+	}
 	space->recent = (size_t)(mapping - space->mappings.items);
 	return mapping;
 }

@@ -16,6 +16,7 @@ struct mapping {
 struct address_space {
 	VECTOR(struct mapping) mappings; /* sorted and disjoint */
 	size_t recent;
+	bool has_news; /* a mapping has become ready; its user clears this */
 };
 
 void address_space_deinit(struct address_space *space);

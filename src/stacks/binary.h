@@ -51,6 +51,9 @@ struct binary {
 	struct map sites;
 	struct map functions; /* by granule, if functions are merged */
 	struct arena site_memory;
+	/* Set by whoever looks for language runtimes. */
+	bool was_examined;
+	uint8_t runtime_kinds;
 };
 
 void binaries_init(struct binaries *binaries, struct profile *profile, struct name_worker *names);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/registers.h"
+#include "kernel/bpf/python_abi.h"
 #include "kernel/remote_memory.h"
 #include "model/profile.h"
 
@@ -43,6 +44,7 @@ struct raw_sample {
 	/* Where a goroutine stopped, if its thread now runs on the system stack; else zeroes. */
 	uint64_t resume_sp;
 	uint64_t resume_pc;
+	const struct python_capture *python; /* NULL unless BPF took the sample */
 };
 
 static inline bool stack_piece_holds(const struct stack_piece *piece, uint64_t address, size_t size)
@@ -77,3 +79,6 @@ static inline bool stack_copy_read(struct stack_copy *stack, uint64_t address, s
 	*word = 0;
 	return stack->memory && remote_memory_read(stack->memory, address, word, size);
 }
+
+/* Any bytes, from the pieces as far as they go. */
+bool stack_copy_read_bytes(struct stack_copy *stack, uint64_t address, void *into, size_t size);

@@ -26,16 +26,23 @@ void resolver_deinit(struct resolver *resolver)
 struct moment {
 	struct tasks *tasks;
 	struct task *task;
+	const struct raw_sample *raw;
 	uint64_t time;
 	bool merges_generated;
 };
 
-static location_id locate_generated(void *context, uint64_t address)
+static enum generated_step visit_generated(void *context, struct generated_frame frame)
 {
 	const struct moment *moment = context;
+	enum generated_step step =
+		runtime_set_step(&moment->task->process->runtimes, moment->raw, frame);
 
-	return jit_names_locate(tasks_jit_names(moment->tasks, moment->task), address, moment->time,
-				moment->merges_generated);
+	if (step != GENERATED_FOREIGN)
+		return step;
+	vector_push(frame.locations, jit_names_locate(tasks_jit_names(moment->tasks, moment->task),
+						      frame.pc - frame.is_return_address,
+						      moment->time, moment->merges_generated));
+	return GENERATED_NAMED;
 }
 
 static enum cut add_user_frames(struct resolver *resolver, struct task *task,
@@ -45,9 +52,9 @@ static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 	struct process *process = task->process;
 	/* A recorded time may lie in this boot's future, which would have a map read for each
 	 * frame. */
-	struct moment moment = { &resolver->tasks, task, is_live ? raw->time : 1,
+	struct moment moment = { &resolver->tasks, task, raw, is_live ? raw->time : 1,
 				 resolver->merges_generated };
-	struct walk_subject subject = { &process->space, locate_generated, &moment };
+	struct walk_subject subject = { &process->space, visit_generated, &moment };
 	uint64_t pc = raw->user_frames.count ? raw->user_frames.addresses[0]
 					     : registers_pc(&raw->registers);
 	id_vector *locations = &resolver->stack.locations;
@@ -68,6 +75,22 @@ static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 	return cut && (process->is_hidden || (raw->stack.memory && raw->stack.memory->refusal))
 		       ? CUT_FORBIDDEN
 		       : cut;
+}
+
+static void add_user_stack(struct resolver *resolver, struct task *task,
+			   const struct raw_sample *raw, struct sample *sample)
+{
+	struct runtime_sample whole = { .raw = raw,
+					.locations = &resolver->stack.locations,
+					.first_user = resolver->stack.locations.count };
+
+	whole.cut = add_user_frames(resolver, task, raw);
+	tasks_find_runtimes(&resolver->tasks, task->process);
+	runtime_set_complete(&task->process->runtimes, &whole);
+	if (*whole.thread_name)
+		tasks_give_name(&resolver->tasks, task, whole.thread_name);
+	sample->cut = (uint8_t)whole.cut;
+	sample->holds_gil = whole.holds_gil;
 }
 
 /* Each CPU's idle thread has its own name, such as swapper/3. */
@@ -94,7 +117,7 @@ struct sample resolver_resolve(struct resolver *resolver, const struct raw_sampl
 			kernel_names_locate(resolver->kernel, raw->kernel_frames.addresses[i] -
 								      (i || raw->is_inside_call)));
 	if (raw->user_frames.count || raw->registers.abi)
-		sample.cut = (uint16_t)add_user_frames(resolver, task, raw);
+		add_user_stack(resolver, task, raw, &sample);
 	if (!resolver->stack.locations.count)
 		sample.cut = CUT_UNREADABLE;
 	sample.stack = stack_builder_finish(&resolver->stack, resolver->profile);

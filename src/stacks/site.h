@@ -16,6 +16,7 @@ enum site_kind {
 	SITE_BARE_LEAF, /* no unwind data: by the frame pointer, unless it proves to have no frame
 			 */
 	SITE_STUB,	/* no unwind data, and at most a few words on the stack */
+	SITE_GENERATED, /* as its runtime says, or else by the frame pointer */
 	SITE_AFTER_CLONE,
 	SITE_GO_GROWTH, /* as below, but it has none once the scheduler has taken the goroutine away
 			 */

@@ -12,13 +12,14 @@ static uint64_t key_of(int32_t id)
 
 void tasks_init(struct tasks *tasks, struct profile *profile, struct name_worker *names)
 {
-	*tasks = (struct tasks){ .profile = profile };
+	*tasks = (struct tasks){ .profile = profile, .services.profile = profile };
 	binaries_init(&tasks->binaries, profile, names);
 }
 
 static void clear_process(struct process *process)
 {
 	jit_names_destroy(TAKE(process->jit));
+	runtime_set_deinit(&process->runtimes);
 	address_space_deinit(&process->space);
 }
 
@@ -43,6 +44,7 @@ void tasks_deinit(struct tasks *tasks)
 		destroy_task(tasks, entry->value);
 	map_deinit(&tasks->threads);
 	map_deinit(&tasks->processes);
+	vector_deinit(&tasks->services.all);
 	binaries_deinit(&tasks->binaries);
 }
 
@@ -94,14 +96,29 @@ thread_id tasks_thread(struct tasks *tasks, struct task *task, const char *name)
 	if (name)
 		set_name(task, name);
 	if (!task->thread)
-		task->thread = profile_intern_thread(tasks->profile, task->process->pid, task->tid,
-						     task->name);
+		task->thread = profile_intern_thread(
+			tasks->profile, task->process->pid, task->tid,
+			task->given_name ? profile_text(tasks->profile, task->given_name)
+					 : task->name);
 	return task->thread;
 }
 
 static bool is_live(const struct tasks *tasks)
 {
 	return !tasks->binaries.origin.is_recorded;
+}
+
+void tasks_give_name(struct tasks *tasks, struct task *task, const char *name)
+{
+	task->given_name = strings_intern(&tasks->profile->strings, name);
+	task->thread = 0;
+}
+
+void tasks_find_runtimes(struct tasks *tasks, struct process *process)
+{
+	if (is_live(tasks))
+		runtime_set_discover(&process->runtimes, &tasks->services, process->pid,
+				     &process->space);
 }
 
 static struct mapper mapper_of(const struct tasks *tasks, const struct task *task)
@@ -130,6 +147,7 @@ struct task *tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t p
 		process = add_process(tasks, pid);
 		process->parent_tid = parent_tid;
 		address_space_copy(&process->space, &parent->process->space);
+		tasks_find_runtimes(tasks, process);
 	}
 	struct task *task = add_task(tasks, process, tid);
 
@@ -146,6 +164,7 @@ void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *nam
 		return;
 	/* A thread that calls exec takes over the id of the first, which has just exited. */
 	task->process->running_count += task->has_exited;
+	tasks_give_name(tasks, task, "");
 	task->has_escaped = false;
 	task->has_exited = false;
 	task->is_overdue = false;
@@ -165,6 +184,10 @@ static void map_range(struct tasks *tasks, struct task *task, const struct mappe
 	else if (strcmp(range->path, "[vsyscall]") != 0)
 		tasks_jit_names(tasks, task);
 	address_space_map(&task->process->space, range, binary);
+	/* BPF must know of a runtime before its first sample. */
+	if (binary && is_live(tasks) && runtime_is_likely(binary->path) &&
+	    address_space_find(&task->process->space, range->start))
+		tasks_find_runtimes(tasks, task->process);
 }
 
 void tasks_map(struct tasks *tasks, int32_t pid, int32_t tid, const struct mapped_range *range)

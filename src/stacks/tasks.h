@@ -6,6 +6,7 @@
 
 #include "stacks/address_space.h"
 #include "stacks/runtimes/jit_names.h"
+#include "stacks/runtimes/runtime_set.h"
 
 #define TASK_NAME_SIZE 32
 
@@ -15,6 +16,7 @@ struct process {
 	size_t thread_count;
 	struct address_space space;
 	struct jit_names *jit; /* once it has generated code */
+	struct runtime_set runtimes;
 	size_t running_count;
 	bool is_between_programs; /* in exec or exit */
 	bool is_hidden;		  /* this user may not read its mappings */
@@ -25,9 +27,10 @@ struct task {
 	int32_t tid;
 	struct process *process;
 	char name[TASK_NAME_SIZE];
-	uint64_t born_at; /* 0 if that was not reported */
-	thread_id thread; /* 0 until it is sampled under this name */
-	bool has_escaped; /* its events have ended, and it has not */
+	string_id given_name; /* by its runtime, in place of that; or 0 */
+	uint64_t born_at;     /* 0 if that was not reported */
+	thread_id thread;     /* 0 until it is sampled under this name */
+	bool has_escaped;     /* its events have ended, and it has not */
 	bool has_exited;
 	bool is_overdue; /* it had exited at the last sweep */
 };
@@ -37,6 +40,7 @@ struct tasks {
 	struct binaries binaries;
 	struct map processes;
 	struct map threads;
+	struct runtime_services services;
 	uint64_t escaped_count;
 };
 
@@ -47,6 +51,9 @@ void tasks_deinit(struct tasks *tasks);
 struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
 /* The task's thread in the profile, under `name` from now on unless that is NULL. */
 thread_id tasks_thread(struct tasks *tasks, struct task *task, const char *name);
+void tasks_give_name(struct tasks *tasks, struct task *task, const char *name);
+/* Looks for runtimes among the binaries that the process has had loaded. */
+void tasks_find_runtimes(struct tasks *tasks, struct process *process);
 struct jit_names *tasks_jit_names(struct tasks *tasks, const struct task *task);
 
 /* Returns the new task. */

@@ -26,6 +26,9 @@ struct walk {
 	struct stack_copy stack;
 	uint64_t resume_sp;
 	uint64_t resume_pc;
+	/* What a runtime made of the last frame of generated code. */
+	enum generated_step generated;
+	struct registers caller;
 };
 
 enum step {
@@ -36,6 +39,7 @@ enum step {
 	STEP_NO_CALLER,
 	STEP_UNREADABLE, /* the caller lies in memory that was not copied */
 	STEP_LOST,
+	STEP_LOST_IN_RUNTIME,
 };
 
 static bool read_word(struct walk *walk, uint64_t address, uint64_t *word)
@@ -225,6 +229,21 @@ static enum step resume_goroutine(struct walk *walk)
 	return STEP_RESUMED;
 }
 
+static enum step leave_generated(struct walk *walk)
+{
+	switch (walk->generated) {
+	case GENERATED_STEPPED:
+		walk->registers = walk->caller;
+		return STEP_GUESSED;
+	case GENERATED_UNREADABLE:
+		return STEP_UNREADABLE;
+	case GENERATED_LOST:
+		return STEP_LOST_IN_RUNTIME;
+	default:
+		return follow_frame_pointer(walk);
+	}
+}
+
 static enum step step(struct walk *walk, const struct site *site, enum step previous)
 {
 	bool is_innermost = previous == STEP_NONE_YET;
@@ -242,6 +261,8 @@ static enum step step(struct walk *walk, const struct site *site, enum step prev
 		return follow_checked_frame_pointer(walk);
 	case SITE_TRUSTED_FRAME:
 		return follow_frame_pointer(walk);
+	case SITE_GENERATED:
+		return leave_generated(walk);
 	case SITE_BARE_LEAF:
 		return leave_bare_leaf(walk);
 	case SITE_STUB:
@@ -263,17 +284,22 @@ static enum step step(struct walk *walk, const struct site *site, enum step prev
 }
 
 /* Appends the frame's location and returns its site; NULL if no code is there. */
-static const struct site *visit(struct walk_subject subject, uint64_t pc, bool is_return_address,
+static const struct site *visit(struct walk *walk, uint64_t pc, bool is_return_address,
 				id_vector *locations)
 {
-	static const struct site generated = { .kind = SITE_TRUSTED_FRAME };
-	const struct mapping *mapping = address_space_find(subject.space, pc - is_return_address);
+	static const struct site generated = { .kind = SITE_GENERATED };
+	const struct mapping *mapping =
+		address_space_find(walk->subject.space, pc - is_return_address);
 
 	if (!mapping)
 		return NULL;
 	if (!mapping->binary) {
-		vector_push(locations,
-			    subject.locate_generated(subject.context, pc - is_return_address));
+		walk->caller = walk->registers;
+		walk->generated = walk->subject.visit_generated(
+			walk->subject.context,
+			(struct generated_frame){ pc, is_return_address,
+						  walk->abi ? &walk->caller : NULL, &walk->stack,
+						  locations });
 		return &generated;
 	}
 	const struct site *site =
@@ -289,9 +315,13 @@ static const struct site *visit(struct walk_subject subject, uint64_t pc, bool i
 enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample,
 		    id_vector *locations)
 {
-	struct walk walk = { subject,	    sample->registers.abi, sample->registers,
-			     sample->stack, sample->resume_sp,	   sample->resume_pc };
-	const struct site *site = visit(subject, registers_pc(&walk.registers), false, locations);
+	struct walk walk = { .subject = subject,
+			     .abi = sample->registers.abi,
+			     .registers = sample->registers,
+			     .stack = sample->stack,
+			     .resume_sp = sample->resume_sp,
+			     .resume_pc = sample->resume_pc };
+	const struct site *site = visit(&walk, registers_pc(&walk.registers), false, locations);
 	enum step result = STEP_NONE_YET;
 	int switches = 0;
 
@@ -309,12 +339,14 @@ enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample
 			return CUT_NONE;
 		if (result == STEP_UNREADABLE)
 			return walk.stack.shortfall ? walk.stack.shortfall : CUT_UNREADABLE;
+		if (result == STEP_LOST_IN_RUNTIME)
+			return CUT_RUNTIME;
 		switches += registers_sp(&walk.registers) <= sp;
 		if (result == STEP_LOST || switches > SWITCH_LIMIT)
 			break;
 		if (depth == FRAME_LIMIT)
 			return CUT_TOO_DEEP;
-		site = visit(subject, registers_pc(&walk.registers),
+		site = visit(&walk, registers_pc(&walk.registers),
 			     result != STEP_RESUMED && !site->interrupts_caller, locations);
 	}
 	return CUT_NO_UNWIND_DATA;
@@ -323,8 +355,10 @@ enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample
 enum cut walk_addresses(struct walk_subject subject, struct address_list frames,
 			id_vector *locations)
 {
+	struct walk walk = { .subject = subject };
+
 	for (size_t i = 0; i < frames.count; i++) {
-		const struct site *site = visit(subject, frames.addresses[i], i > 0, locations);
+		const struct site *site = visit(&walk, frames.addresses[i], i > 0, locations);
 
 		if (!site && !i)
 			vector_push(locations, 0);

@@ -4,11 +4,28 @@
 #include "stacks/address_space.h"
 #include "stacks/raw_sample.h"
 
+/* A frame of generated code. */
+struct generated_frame {
+	uint64_t pc;
+	bool is_return_address;
+	struct registers
+		*registers; /* to be turned into the caller's; NULL if only a name is wanted */
+	struct stack_copy *stack;
+	id_vector *locations; /* gets the frame's */
+};
+
+enum generated_step {
+	GENERATED_FOREIGN, /* a runtime did nothing, as the code is not its own */
+	GENERATED_NAMED,   /* and the frame pointer is to be followed */
+	GENERATED_STEPPED,
+	GENERATED_UNREADABLE,
+	GENERATED_LOST,
+};
+
 /* The process, as the walker sees it. */
 struct walk_subject {
 	struct address_space *space;
-	/* Gives the location of an address in generated code. */
-	location_id (*locate_generated)(void *context, uint64_t address);
+	enum generated_step (*visit_generated)(void *context, struct generated_frame frame);
 	void *context;
 };
 

@@ -201,3 +201,24 @@ uint64_t symbol_address(const struct elf_file *file, const char *name)
 	}
 	return 0;
 }
+
+struct symbol symbol_defined(const struct elf_file *file, const char *name)
+{
+	bool is_static = !elf_file_section(file, ".dynsym") ||
+			 elf_file_section(file, ".dynsym")->header.sh_size <= sizeof(GElf_Sym);
+	struct span names =
+		elf_section_bytes(elf_file_section(file, is_static ? ".strtab" : ".dynstr"));
+	struct symbol_reader reader = symbols_of_type(file, is_static ? SHT_SYMTAB : SHT_DYNSYM);
+	const char *candidate;
+	GElf_Sym symbol;
+
+	if (!names.size || !memmem(names.data, names.size, name, strlen(name) + 1))
+		return (struct symbol){ 0 };
+	for (size_t i = 0; (candidate = read_symbol(&reader, i, &symbol)); i++) {
+		if (symbol.st_shndx != SHN_UNDEF && !strcmp(candidate, name))
+			return (struct symbol){ symbol.st_value, candidate,
+						(uint32_t)symbol.st_size,
+						GELF_ST_BIND(symbol.st_info) };
+	}
+	return (struct symbol){ 0 };
+}

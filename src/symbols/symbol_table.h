@@ -29,3 +29,5 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 				       uint64_t function_start);
 /* The address of any symbol in .symtab, or 0. It searches the whole table. */
 uint64_t symbol_address(const struct elf_file *file, const char *name);
+/* What the file exports under that name, or if it is static what it has; else zeroes. */
+struct symbol symbol_defined(const struct elf_file *file, const char *name);

@@ -30,10 +30,13 @@ static string_id spell_anew(struct builder *builder, struct spelling spelling)
 {
 	struct frame_cache *cache = &builder->cache;
 	const char *name = frame_text(cache, spelling.name);
-	AUTO_FREE char *text =
-		spelling.file ? string_format("%s (%s:%u)", name, frame_text(cache, spelling.file),
-					      spelling.line)
-			      : string_copy(name);
+	const char *file = frame_text(cache, spelling.file);
+	/* A script's frame already ends with its file. */
+	AUTO_FREE char *ending = string_format(" (%s)", file);
+	size_t length = strlen(name) - (text_ends_with(name, ending) ? strlen(ending) : 0);
+	AUTO_FREE char *text = spelling.file ? string_format("%.*s (%s:%u)", (int)length, name,
+							     file, spelling.line)
+					     : string_copy(name);
 
 	for (char *next = text; builder->shape.is_for_folding && (next = strchr(next, ';'));)
 		*next = ':';

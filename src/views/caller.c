@@ -8,6 +8,7 @@ enum rank {
 	RANK_SCHEDULER,
 	RANK_KERNEL,
 	RANK_LIBRARY,
+	RANK_RUNTIME_LIBRARY,
 	RANK_PROGRAM,
 };
 
@@ -23,6 +24,12 @@ static bool is_library_function(const char *name)
 			   "waitpid", "syscall");
 }
 
+static bool is_standard_script(const char *path)
+{
+	return text_starts_with(path, "<frozen ") ||
+	       (strstr(path, "/lib/python3") && !strstr(path, "-packages/"));
+}
+
 static enum rank rank_of(const struct frame_cache *cache, const struct frame *frame)
 {
 	const char *library = frame_text(cache, frame->library);
@@ -34,12 +41,24 @@ static enum rank rank_of(const struct frame_cache *cache, const struct frame *fr
 	case MODULE_KERNEL:
 		return strstr(name, "schedule") || strstr(name, "wake_up") ? RANK_SCHEDULER
 									   : RANK_KERNEL;
+	case MODULE_SCRIPT:
+		return is_standard_script(profile_text(
+			       cache->profile, cache->profile->modules.items[frame->module].path))
+			       ? RANK_RUNTIME_LIBRARY
+			       : RANK_PROGRAM;
+	case MODULE_JIT:
+		if (!strcmp(library, "[java stubs]"))
+			return RANK_LIBRARY;
+		return TEXT_STARTS_WITH_ANY(name, "java.", "jdk.", "sun.") ? RANK_RUNTIME_LIBRARY
+									   : RANK_PROGRAM;
 	default:
 		break;
 	}
 	if (TEXT_STARTS_WITH_ANY(library, "libc.so", "libc-", "libpthread", "ld-", "libstdc++",
-				 "libc++", "libgcc_s", "[vdso]") ||
-	    is_library_function(name))
+				 "libc++", "libgcc_s", "[vdso]", "libjvm.so", "libjava.so",
+				 "libjli.so", "libnio.so", "libnet.so") ||
+	    cache->profile->modules.items[frame->module].is_interpreter ||
+	    strstr(library, ".cpython-") || is_library_function(name))
 		return RANK_LIBRARY;
 	return RANK_PROGRAM;
 }

@@ -100,6 +100,8 @@ void coverage_explain_gaps(const struct coverage *coverage, const struct profile
 			"cut where the frame pointers end; record without --call-graph fp",
 		[CUT_FORBIDDEN] = "cut because this user may not read the mappings or memory of a "
 				  "running process; run with sudo, or add CAP_SYS_PTRACE",
+		[CUT_RUNTIME] = "cut where Python's or Java's frames could not be followed, as "
+				"when they are being built or the process has just begun or ended",
 		[CUT_DAMAGED] = "cut by damage to the file",
 	};
 

@@ -30,7 +30,8 @@ static bool allows_text(const text_vector *texts, const char *text)
 
 bool name_means(const char *wanted, const char *name)
 {
-	return text_starts_with(name, wanted) && strchr("(<", name[strlen(wanted)]);
+	return text_starts_with(name, wanted) && (strchr("(<", name[strlen(wanted)]) ||
+						  text_starts_with(name + strlen(wanted), " ("));
 }
 
 static bool allows_symbol(const text_vector *symbols, const char *name)
@@ -67,7 +68,8 @@ bool filter_accepts_sample(const struct filter *filter, const struct profile *pr
 	    is_hidden(&filter->hides,
 		      profile_module_of(profile, profile->stacks.items[sample->stack].location)))
 		return false;
-	return filter_accepts_task(filter, profile, sample->thread, sample->cpu) &&
+	return (sample->holds_gil || !filter->needs_gil) &&
+	       filter_accepts_task(filter, profile, sample->thread, sample->cpu) &&
 	       elapsed >= filter->from && (!filter->until || elapsed < filter->until);
 }
 

@@ -19,6 +19,7 @@ struct filter {
 	text_vector symbols;
 	uint64_t from;	/* nanoseconds since the recording began */
 	uint64_t until; /* 0 for the end */
+	bool needs_gil;
 	struct hidden_parts hides;
 	struct arena texts;
 };
@@ -35,5 +36,6 @@ bool filter_accepts_frame(const struct filter *filter, const struct frame_cache 
 			  const struct frame *frame);
 bool filter_accepts_any_frame(const struct filter *filter, const struct frame_cache *cache,
 			      const frame_vector *frames);
-/* A C++ function may be given without its template arguments and parameters. */
+/* A C++ function may be given without its template arguments and parameters, and a script's without
+ * its file. */
 bool name_means(const char *wanted, const char *name);

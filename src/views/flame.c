@@ -218,7 +218,7 @@ struct key {
 /* From 0 to KEY_COUNT - 1. */
 static struct key key_at(const struct flame_style *style, int place)
 {
-	static const char *const kinds[] = { "native", "kernel", "JIT" };
+	static const char *const kinds[] = { "native", "kernel", "runtime" };
 	static const char *const activities[] = { "running", "both", "waiting" };
 	const struct key changes[] = { { "more", palette_change_colour(1) },
 				       { "less", palette_change_colour(-1) },

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "views/plumbing.h"
 
 #define UNKNOWN "[unknown]"
 
@@ -11,6 +12,8 @@ void frame_cache_init(struct frame_cache *cache, const struct profile *profile, 
 	*cache = (struct frame_cache){ .profile = profile, .shows_inlined = shows_inlined };
 	cache->by_location = NEW_ARRAY(struct frame_range, profile->locations.count);
 	cache->thread_names = NEW_ARRAY(string_id, profile->threads.count);
+	cache->hides_plumbing =
+		profile->shows_plumbing ? NULL : plumbing_find_scripted_stacks(profile);
 	strings_init(&cache->texts);
 }
 
@@ -20,6 +23,7 @@ void frame_cache_deinit(struct frame_cache *cache)
 	vector_deinit(&cache->frames);
 	free(TAKE(cache->by_location));
 	free(TAKE(cache->thread_names));
+	free(TAKE(cache->hides_plumbing));
 }
 
 string_id frame_cache_intern(struct frame_cache *cache, const char *raw_text)
@@ -82,11 +86,14 @@ static struct frame_range build_frames(struct frame_cache *cache, const struct l
 {
 	const struct profile *profile = cache->profile;
 	struct frame_range range = { .first = (uint32_t)cache->frames.count };
-	struct frame frame = { .module = location->module };
+	const struct module *module = &profile->modules.items[location->module];
+	struct frame frame = { .module = location->module,
+			       .is_plumbing = plumbing_includes(
+				       profile,
+				       (location_id)(location - profile->locations.items)) };
 	uint32_t count = MAX(location->frame_count, 1);
 
-	frame.library = frame_cache_intern(
-		cache, library_name(profile, &profile->modules.items[location->module]));
+	frame.library = frame_cache_intern(cache, library_name(profile, module));
 	for (uint32_t i = cache->shows_inlined ? 0 : count - 1; i < count; i++) {
 		struct source_frame source =
 			location->frame_count
@@ -103,6 +110,10 @@ static struct frame_range build_frames(struct frame_cache *cache, const struct l
 		frame.file = frame_cache_intern(cache,
 						text_base_name(profile_text(profile, source.file)));
 		frame.line = source.line;
+		if (module->kind == MODULE_SCRIPT)
+			frame.name = frame_cache_format(cache, "%s (%s)",
+							profile_text(profile, source.function),
+							library_name(profile, module));
 		vector_push(&cache->frames, frame);
 		range.count++;
 	}
@@ -120,15 +131,18 @@ void frames_of_stack_top(struct frame_cache *cache, stack_id stack, size_t locat
 			 frame_vector *frames)
 {
 	const struct profile *profile = cache->profile;
+	stack_id whole = stack;
 
 	frames->count = 0;
 	/* The empty stack yields its location, which is the unknown one. */
 	do {
 		struct frame_range range =
 			frames_of_location(cache, profile->stacks.items[stack].location);
+		bool is_shown = !frame_is_hidden(cache, whole, &cache->frames.items[range.first]);
 
-		for (uint32_t i = 0; i < range.count; i++)
+		for (uint32_t i = 0; is_shown && i < range.count; i++)
 			vector_push(frames, cache->frames.items[range.first + i]);
+		locations -= is_shown;
 		stack = stack ? profile->stacks.items[stack].caller : 0;
-	} while (stack && --locations);
+	} while (stack && locations);
 }

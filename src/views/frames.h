@@ -12,6 +12,7 @@ struct frame {
 	uint32_t line;
 	module_id module;
 	bool is_inlined;
+	bool is_plumbing; /* of an interpreter */
 };
 
 typedef VECTOR(struct frame) frame_vector;
@@ -28,6 +29,7 @@ struct frame_cache {
 	struct strings texts; /* the ids in frames refer to this */
 	struct frame_range *by_location;
 	string_id *thread_names;
+	bool *hides_plumbing; /* by stack; NULL if none does */
 	frame_vector frames;
 };
 
@@ -36,9 +38,16 @@ void frame_cache_deinit(struct frame_cache *cache);
 
 /* In the cache's `frames`, innermost first. There is at least one. */
 struct frame_range frames_of_location(struct frame_cache *cache, location_id id);
-/* Replaces `frames` with those of a stack's innermost locations, innermost first. */
+/* Replaces `frames` with those of a stack's innermost locations that are shown, innermost first. */
 void frames_of_stack_top(struct frame_cache *cache, stack_id stack, size_t locations,
 			 frame_vector *frames);
+
+/* Whether `frame` is left out of this stack. */
+static inline bool frame_is_hidden(const struct frame_cache *cache, stack_id stack,
+				   const struct frame *frame)
+{
+	return frame->is_plumbing && cache->hides_plumbing && cache->hides_plumbing[stack];
+}
 
 static inline void frames_of_stack(struct frame_cache *cache, stack_id stack, frame_vector *frames)
 {

@@ -65,6 +65,7 @@ uint32_t palette_colour(const struct palette *palette, enum module_kind kind, co
 		[MODULE_NATIVE] = palette->native,
 		[MODULE_KERNEL] = palette->kernel,
 		[MODULE_JIT] = palette->generated,
+		[MODULE_SCRIPT] = palette->generated,
 	};
 
 	return blend(*by_kind[kind],

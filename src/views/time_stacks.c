@@ -2,14 +2,11 @@
 
 #include "views/caller.h"
 
-static stack_id add_frame(struct profile *profile, stack_id stack, module_id module, uint64_t key,
+static stack_id add_frame(struct profile *profile, stack_id stack, module_id module,
 			  struct source_frame frame)
 {
-	location_id id = profile_intern_location(profile, module, key, key);
-
-	if (!profile->locations.items[id].frame_count)
-		profile_name_location(profile, id, key, &frame, 1);
-	return profile_intern_stack(profile, stack, id);
+	return profile_intern_stack(profile, stack,
+				    profile_intern_named(profile, module, &frame, 1));
 }
 
 static stack_id add_label(struct profile *profile, stack_id stack, const char *text)
@@ -18,7 +15,7 @@ static stack_id add_label(struct profile *profile, stack_id stack, const char *t
 	module_id labels = profile_intern_module(
 		profile, (struct module){ .path = strings_intern(&profile->strings, "[label]") });
 
-	return add_frame(profile, stack, labels, name, (struct source_frame){ .function = name });
+	return add_frame(profile, stack, labels, (struct source_frame){ .function = name });
 }
 
 /* A location's inlined frames have a fixed order, so each gets a location of its own. */
@@ -35,7 +32,7 @@ static stack_id add_mirrored(struct profile *profile, stack_id stack, location_i
 
 	for (uint32_t i = location.first_frame; i < location.first_frame + location.frame_count;
 	     i++)
-		stack = add_frame(profile, stack, module, i, profile->source_frames.items[i]);
+		stack = add_frame(profile, stack, module, profile->source_frames.items[i]);
 	return stack;
 }
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "arch/kernel_layout.h"
+#include "kernel/bpf/pieces.h"
 
 /* The start of runtime.g. Go's assembly code fixes this layout. */
 struct goroutine {
@@ -20,7 +20,6 @@ struct goroutine {
 /* runtime.m has g0 first. Its running goroutine is in one of these words, by release. */
 #define GO_RUNNING_FIRST_WORD 20
 #define GO_RUNNING_WORDS 7
-#define LOWEST_USER_ADDRESS 0x10000
 
 struct go_thread {
 	struct goroutine system;
@@ -28,11 +27,9 @@ struct go_thread {
 	int is_borrowing; /* the running goroutine is current, so its saved state is stale */
 };
 
-/* A bad address would cost a page fault, so the plainly bad ones are never tried. */
 static __always_inline int read_user(void *into, __u32 size, __u64 address)
 {
-	return address >= LOWEST_USER_ADDRESS && address < USER_ADDRESS_END &&
-	       address % sizeof(__u64) == 0 &&
+	return is_user_address(address) && address % sizeof(__u64) == 0 &&
 	       !bpf_probe_read_user(into, size, (const void *)address);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/kernel_layout.h"
+#include "kernel/bpf/python_abi.h"
 
 /* The most stack that one sample copies. */
 #define SAMPLER_STACK_LIMIT (2ULL << 20)
@@ -60,6 +61,7 @@ struct sampler_head {
 	/* Where a goroutine stopped, if its thread now runs on the system stack; else zeroes. */
 	__u64 resume_sp;
 	__u64 resume_pc;
+	struct python_capture python;
 	__u64 kernel_frames[SAMPLER_KERNEL_FRAME_LIMIT];
 };
 

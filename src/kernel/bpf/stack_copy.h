@@ -7,10 +7,6 @@
  * thread's stack. On any other stack, such as a fibre's, it copies to the end of the mapping but
  * no further than a reach that the reader raises whenever a stack proves to be deeper.
  *
- * A ring reserves only constant sizes, so the stack goes in pieces of a page. That also lets a page
- * that was never touched be skipped. The head is reserved first and submitted last: a reader that
- * sees it has all of its pieces.
- *
  * The copy takes the target's own time. Each CPU earns a credit of bytes over time,
  * and copies little when that is spent or when the reader falls behind.
  */
@@ -23,7 +19,7 @@
 
 #include "kernel/bpf/goroutine.h"
 #include "kernel/bpf/kernel_types.h"
-#include "kernel/bpf/sampler_abi.h"
+#include "kernel/bpf/python_capture.h"
 
 /* 1.25 bytes a nanosecond: a stack of 1 MiB at 999 Hz, which costs about a tenth of a CPU. */
 #define CREDIT_FOR(nanoseconds) ((nanoseconds) + (nanoseconds) / 4)
@@ -43,11 +39,6 @@ char program_license[] SEC("license") = "Dual MIT/GPL";
 const volatile struct sampler_settings settings;
 
 struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, STACK_PAGE_SIZE); /* set by the loader */
-} ring SEC(".maps");
-
-struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
@@ -60,56 +51,6 @@ struct {
 	__type(key, __u32);
 	__type(value, __u64);
 } reaches SEC(".maps");
-
-/* The functions that are not static are verified once, however often they are called. */
-
-/* Returns 1 if it copied the piece, 0 for a hole, and a large count if the ring is full. */
-#define RING_FULL (1 << 16)
-__noinline int copy_piece(__u64 page, __u64 start, __u64 end, __u32 writer)
-{
-	__u64 address = page < start ? start : page;
-	__u64 size = (page + STACK_PAGE_SIZE < end ? page + STACK_PAGE_SIZE : end) - address;
-
-	barrier_var(size);
-	if (size > STACK_PAGE_SIZE)
-		return 0;
-	struct sampler_piece *piece = bpf_ringbuf_reserve(&ring, sizeof(*piece), 0);
-
-	if (!piece)
-		return RING_FULL;
-	if (bpf_probe_read_user(piece->bytes, (__u32)size, (const void *)address)) {
-		bpf_ringbuf_discard(piece, BPF_RB_NO_WAKEUP);
-		return 0;
-	}
-	piece->record = (struct sampler_record){ SAMPLER_PIECE, writer };
-	piece->address = address;
-	piece->size = size;
-	bpf_ringbuf_submit(piece, BPF_RB_NO_WAKEUP);
-	return 1;
-}
-
-/* Two short loops, one inside the other, take far less time to verify than one long one. */
-#define PAGES_IN_A_RUN 24
-__noinline int copy_run(__u64 page, __u64 start, __u64 end, __u32 writer)
-{
-	int pieces = 0;
-
-	for (int i = 0; i < PAGES_IN_A_RUN && page < end; i++, page += STACK_PAGE_SIZE)
-		pieces += copy_piece(page, start, end, writer);
-	return pieces;
-}
-
-__noinline int copy_range(__u64 start, __u64 end, __u32 writer)
-{
-	const __u64 run_size = PAGES_IN_A_RUN * STACK_PAGE_SIZE;
-	__u64 page = start & ~(STACK_PAGE_SIZE - 1);
-	int pieces = 0;
-
-	for (__u64 i = 0; i <= SAMPLER_STACK_LIMIT / run_size + 1 && page < end;
-	     i++, page += run_size)
-		pieces += copy_run(page, start, end, writer);
-	return pieces;
-}
 
 /* How far below `top` the first signal frame's floating-point state lies; 0 if there is none. */
 __noinline int find_signal_frame(__u64 top)
@@ -276,7 +217,9 @@ static __always_inline void take_user_state(struct task_struct *task, struct sam
 			      (void *)bpf_task_pt_regs(task));
 	copy_user_stacks(task, head, &copy);
 	head->has_user_state = 1;
-	head->piece_count = copy.pieces % RING_FULL;
+	head->piece_count =
+		copy.pieces % RING_FULL +
+		(__u32)python_capture(&head->python, head->pid, task->thread.fsbase, copy.writer);
 	head->shortfall = copy.pieces >= RING_FULL ? SHORTFALL_OVERLOAD : copy.shortfall;
 	account->credit = credit > allowed - copy.allowed ? credit - (allowed - copy.allowed) : 0;
 	account->credited_at = head->time;
@@ -297,6 +240,7 @@ static __always_inline void describe_task(struct sampler_head *head, struct task
 	head->kernel_frame_count = 0;
 	head->shortfall = SHORTFALL_NONE;
 	head->has_user_state = 0;
+	head->python.was_tried = 0;
 	head->resume_sp = 0;
 	head->resume_pc = 0;
 	bpf_probe_read_kernel(head->name, sizeof(head->name), task->comm);

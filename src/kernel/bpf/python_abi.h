@@ -1,0 +1,76 @@
+/* What the BPF code that captures CPython's frames shares with its reader. */
+#pragma once
+
+#include <linux/types.h>
+
+/* Offsets in CPython's structures. Where a version lacks a member that is marked *, it is 0. */
+struct python_chain {
+	__u16 first_interpreter; /* in _PyRuntime */
+	__u16 gil_holder;	 /* the same * */
+	__u16 next_interpreter;
+	__u16 first_thread;
+	__u16 previous_thread;
+	__u16 next_thread;
+	__u16 thread_pointer;
+	__u16 thread_status; /* a word in which `active_mask` marks the GIL's holder * */
+	__u16 active_mask;
+	__u16 c_frame; /* what holds the top frame, if the thread does not * */
+	__u16 top_frame;
+	__u16 frame_caller;
+	__u16 frame_code;
+	__u16 frame_position;
+	__u16 frame_is_entry; /* * */
+	__u16 frame_owner;    /* from `first_c_owner` up, the frame only marks a call from C * */
+	__u16 first_c_owner;
+	__u16 frame_locals;
+	__u16 code_name;
+	__u16 code_file;
+	__u16 code_first_line;
+	__u16 code_lines;
+	__u16 ascii_text; /* in a string */
+	__u16 unused;
+};
+
+/* These are the same in every version, as part of the stable ABI or by long habit. */
+#define PYTHON_OBJECT_TYPE 8
+#define PYTHON_OBJECT_LENGTH 16
+#define PYTHON_TEXT_HASH 24
+#define PYTHON_REFERENCE_TAGS 3ULL
+
+struct python_process {
+	__u64 runtime;
+	__u64 code_type;
+	__u64 salt; /* differs for each process and program */
+	struct python_chain chain;
+};
+
+struct python_frame {
+	__u64 code;	/* 0 in a frame that only marks a call from C */
+	__u64 identity; /* tells it from other code that had or will have its address */
+	__u64 position;
+	__u64 is_entry; /* the outermost of one call of the interpreter's loop */
+};
+
+#define PYTHON_FRAME_LIMIT 4096
+#define PYTHON_THREAD_LIMIT 4096
+#define PYTHON_INTERPRETER_LIMIT 8
+/* The frames travel as pieces of memory from this address, which no process has. */
+#define PYTHON_FRAMES_ADDRESS (1ULL << 63)
+#define PYTHON_HEADER_WORDS 32
+
+/* One walk along a thread's frames. */
+struct python_capture {
+	__u64 next; /* the frame to read; not 0 at the end if the chain was broken or too long */
+	__u64 outermost;      /* the address of the last frame that had code */
+	__u64 first_argument; /* of that frame */
+	__u32 frame_count;
+	__u32 piece_count;
+	__u32 writer;
+	__u16 was_tried;
+	__u16 holds_gil;
+	/* The rest is room to work in. */
+	struct python_frame frame;
+	__u64 file;
+	__u64 file_end;
+	__u64 words[PYTHON_HEADER_WORDS];
+};
