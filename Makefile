@@ -3,9 +3,11 @@ PREFIX ?= /usr/local
 BUILD ?= build
 # Debian's own, which sees the packages that scripts/packages installs.
 PYTHON ?= /usr/bin/python3
+# Any user must be able to read it.
+RUNTIMES_FOLDER ?= /opt/sonde-runtimes
 PYTEST = $(PYTHON) -m pytest
 
-.PHONY: all install demo test test-sanitized lint format bench clean
+.PHONY: all install demo test test-sanitized test-runtimes lint format bench clean
 
 all:
 	@scripts/packages --check build
@@ -36,6 +38,10 @@ test-sanitized:
 		$(MAKE) --no-print-directory test BUILD=build-sanitized \
 		MESON_OPTIONS="-Db_sanitize=address,undefined -Dwerror=true"
 
+test-runtimes:
+	@scripts/runtimes $(RUNTIMES_FOLDER)
+	RUNTIMES=$(RUNTIMES_FOLDER) $(MAKE) --no-print-directory test TESTS="tests/test_python.py tests/test_java.py"
+
 lint:
 	@scripts/packages build test lint
 	@$(MAKE) --no-print-directory all BUILD=build-lint MESON_OPTIONS=-Dwerror=true
@@ -47,7 +53,7 @@ format:
 bench:
 	@scripts/packages build bench
 	@$(MAKE) --no-print-directory all
-	$(PYTHON) bench/run.py $(BUILD)/sonde $(BENCHMARKS)
+	RUNTIMES=$(RUNTIMES_FOLDER) $(PYTHON) bench/run.py $(BUILD)/sonde $(BENCHMARKS)
 
 clean:
 	rm -rf build build-sanitized build-lint

@@ -87,3 +87,13 @@ def median_with_error(values: Sequence[float]) -> str:
     """The median and its standard error, from the quartiles so that one stall does not count."""
     low, middle, high = statistics.quantiles(values)
     return f"{middle:+.1f} ± {0.93 * (high - low) / len(values) ** 0.5:.1f}"
+
+
+def share(folded: str, pattern: str) -> float:
+    lines = [line.rsplit(" ", 1) for line in folded.splitlines()]
+    matching = sum(int(count) for stack, count in lines if re.search(pattern, stack + ";"))
+    return 100 * matching / sum(int(count) for _, count in lines)
+
+
+def whole(folded: str) -> float:
+    return 100 - share(folded, r";\[cut\];")

@@ -1,6 +1,6 @@
 """Measures Sonde beside perf, in one run. docs/performance.md has the method and the figures.
 
-usage: run.py SONDE [split|pipeline|programs|elapsed|memory|folding|reporting|top|waits]...
+usage: run.py SONDE [split|pipeline|programs|elapsed|memory|folding|reporting|top|waits|python|java]...
 """
 
 import os
@@ -23,8 +23,11 @@ from measure import (
     run_at_once,
     run_under,
     seconds,
+    share,
+    whole,
 )
 from readers import folding, reporting, top
+from runtimes import java, python
 from waiting import waits
 
 PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
@@ -32,16 +35,6 @@ PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-o", "perf.data
 
 def build_split() -> None:
     output("gcc", "-O2", "-o", "split", str(HERE.parent / "examples" / "split.c"))
-
-
-def share(folded: str, pattern: str) -> float:
-    lines = [line.rsplit(" ", 1) for line in folded.splitlines()]
-    matching = sum(int(count) for stack, count in lines if re.search(pattern, stack + ";"))
-    return 100 * matching / sum(int(count) for _, count in lines)
-
-
-def whole(folded: str) -> float:
-    return 100 - share(folded, r";\[cut\];")
 
 
 def perf_reaches_main() -> float:
@@ -168,7 +161,19 @@ def memory(sonde: str) -> None:
 def main() -> None:
     benchmarks = {
         function.__name__: function
-        for function in (split, pipeline, programs, elapsed, memory, folding, reporting, top, waits)
+        for function in (
+            split,
+            pipeline,
+            programs,
+            elapsed,
+            memory,
+            folding,
+            reporting,
+            top,
+            waits,
+            python,
+            java,
+        )
     }
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= benchmarks.keys():
         sys.exit(__doc__)

@@ -4,7 +4,7 @@
 # usage: guest_cases.sh SONDE
 sonde=$1
 shared=$PWD
-cp split waits sleepers shapes busy_bpf without_bpf "$sonde" /tmp && cd /tmp || exit
+cp scripted.py split waits sleepers shapes busy_bpf without_bpf "$sonde" /tmp && cd /tmp || exit
 before=()
 
 record() {
@@ -39,6 +39,7 @@ record modules -- sh -c "for i in \$(seq 300); do cat '$shared/split' >/dev/null
 ./sonde record -o tracepoint.data -a -e sched:sched_process_exec ./shapes brief 2>tracepoint.told
 echo "status $?" >>tracepoint.told
 
+record python --off-cpu python3 -I -S scripted.py threads
 record waits --wakers ./waits
 record reasons --off-cpu ./sleepers reasons
 record hectic --off-cpu ./sleepers hectic 6000
@@ -81,5 +82,14 @@ echo 3 >/proc/sys/kernel/perf_event_paranoid
 record paranoid_3 true
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 record paranoid_2 -a true
+
+echo 1 >/proc/sys/kernel/yama/ptrace_scope
+"${before[@]}" python3 -I -S scripted.py hold_still 1 >still.out &
+until [[ -s still.out ]]; do sleep 0.1; done
+record yama -p $! --duration 0.5
+echo 0 >/proc/sys/kernel/yama/ptrace_scope
+echo 3 >/proc/sys/kernel/perf_event_paranoid
+"${before[@]}" ./sonde dump -p $! >dump.told 2>&1
+kill $!
 
 cp ./*.data ./*.told ./*.doctor text_start kptr_restrict "$shared"

@@ -17,6 +17,9 @@ EXAMPLES = PROJECT / "examples"
 SPLIT = EXAMPLES / "split.c"
 SONDE = str(Path(os.environ.get("SONDE", PROJECT / "build" / "sonde")).resolve())
 NOBODY = 65534
+AS_NOBODY = (
+    [] if os.geteuid() else ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+)
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for BPF or namespaces")
 
@@ -50,6 +53,15 @@ def as_ordinary_user(*arguments, before=(), **options):
     if os.geteuid() == 0:
         options.update(user=NOBODY, group=NOBODY, extra_groups=[])
     return run("prlimit", "--memlock=65536", *before, "./sonde", *arguments, **options)
+
+
+def installed(pattern, debians):
+    """The programs that scripts/runtimes has put in $RUNTIMES, if that is set; else Debian's."""
+    if "RUNTIMES" not in os.environ:
+        return [Path(debians)]
+    found = sorted(Path(os.environ["RUNTIMES"]).glob(pattern))
+    assert found, f"$RUNTIMES has no {pattern}"
+    return found
 
 
 def wait_until(condition):

@@ -40,6 +40,7 @@ def guest(request, compiled, tmp_path_factory):
     for name in ("split", "shapes", "busy_bpf", "without_bpf", "waits", "sleepers"):
         shutil.copy(compiled(name + ".c"), folder / name)
     shutil.copy(SONDE, folder / "sonde")
+    shutil.copy(PROJECT / "tests" / "programs" / "scripted.py", folder)
     shutil.copy(PROJECT / "tests" / "guest_cases.sh", folder)
     rig = PROJECT / "tests" / "rig" / "guest"
     command = [rig, "-k", request.param, "-t", 380, "--", "./guest_cases.sh", "./sonde"]
@@ -175,3 +176,18 @@ def test_waits_of_the_whole_machine_without_bpf(guest):
     stacks = guest.stacks("waits_no_bpf", "--off-cpu")
     assert stacks.count(STUCK) > 1e6
     assert stacks.count(r"^sleep;.*nanosleep;\[sleep\];") == pytest.approx(1e6, rel=0.1), stacks
+
+
+def test_python_frames(guest):
+    assert guest.stacks("python").count(r"^squeezer;.*;squeeze \(scripted.py\);.*deflate") > 10
+    assert guest.stacks("python", "--off-cpu").count(r";threads \(scripted.py\);join ") > 4e5
+
+
+def test_yama_is_named(guest):
+    assert "Python frames are missing" in guest.told("yama")
+    assert "ptrace_scope is 1; run with sudo, let Sonde start" in guest.told("yama")
+
+
+def test_dump_where_perf_events_are_refused(guest):
+    assert "await_ever (scripted.py:" in guest.text("dump.told")
+    assert "no stack, because this user may not profile" in guest.text("dump.told")

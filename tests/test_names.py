@@ -258,17 +258,32 @@ def test_a_planted_perf_map_is_refused(build, plant, complaint):
     assert complaint in done.stderr
 
 
-def test_node(folder):
+@pytest.mark.parametrize("mode", ["dump", "buffered"])
+def test_jitdump_names_each_sample_as_of_its_time(build, mode):
+    stacks = profile(build("jit.c"), mode, "first", "second", "third")
+    for name in ("first", "second", "third"):
+        assert stacks.count(f"^{name};.*;enter;{name};") > 100, stacks
+        assert not stacks.count(f"^(?!{name};).*;enter;{name};")
+
+
+@pytest.mark.parametrize(
+    "command", [["node", "work.js"], ["./work.js"], ["node", "--perf-prof", "work.js"]]
+)
+def test_node(folder, command):
     (folder / "work.js").write_text(
+        "#!/usr/bin/env node\n"
         "function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }\n"
         "for (const end = Date.now() + 700; Date.now() < end; ) fib(25);\n"
-        "console.log(process.pid);\n"
+        "console.log(process.pid + process.argv.slice(2).join());\n"
     )
-    done = sonde("record", "node", "--perf-basic-prof", "work.js")
-    os.remove(f"/tmp/perf-{int(done.stdout)}.map")
+    (folder / "work.js").chmod(0o755)
+    pid, argument = sonde("record", *command, " it").stdout.split()
     stacks = fold()
-    assert stacks.share(r";_start;.*node::Start.*[*~^]fib \S*work\.js:1") > 50, stacks
-    assert stacks.whole >= 98
+    assert stacks.share(r";_start;.*node::Start.*[*~^]fib \S*work\.js:2") > 50, stacks
+    assert stacks.whole >= 98 and argument == "it"
+    if "--perf-prof" not in command:
+        os.remove(f"/tmp/perf-{pid}.map")
+        assert sorted(os.listdir()) == ["sonde.data", "work.js"]
 
 
 def test_bpf_programs(build):

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import (
+    AS_NOBODY,
     SAMPLES,
     SONDE,
     as_ordinary_user,
@@ -235,3 +236,15 @@ def test_other_views_show_only_the_samples():
 )
 def test_wrong_use(options, status, words):
     assert words in failure("fold", "-q", *options, status=status)
+
+
+@pytest.mark.parametrize("has_bpf", [pytest.param(True, marks=needs_root), False])
+def test_dump_of_a_native_program(build, start, folder, has_bpf):
+    folder.chmod(0o777)
+    command = [*(() if has_bpf else AS_NOBODY), build("sleepers.c"), "stuck"]
+    process = start(*command, stdout=subprocess.PIPE)
+    process.stdout.readline()
+    text = (sonde if has_bpf else as_ordinary_user)("dump", "-p", process.pid).stdout
+    assert text.count("Thread ") == 5 and text.count("\n    await_work ") == 3
+    assert re.search(r'"stuck": waiting \(lock\)\n(    .*\n)+    deadlock \(sleepers\)\n', text)
+    assert "\n    main " in text and "[kernel]" not in text

@@ -4,11 +4,13 @@
 #include "arch/code.h"
 
 /* By their DWARF numbers. */
-#define HOTSPOT_LOOSE_RETURN_REGISTER 0 /* the return address, while a method's locals are pushed  \
-					 */
-#define HOTSPOT_METHOD_REGISTER 3    /* on entry to the interpreter; on leaving, the caller's sp */
-#define HOTSPOT_BYTECODE_REGISTER 13 /* on entry, the caller's sp; on leaving, the return address  \
-				      */
+#define HOTSPOT_LOOSE_RETURN_REGISTER                                                              \
+	0			  /* the return address, while a method's locals are pushed        \
+				   */
+#define HOTSPOT_METHOD_REGISTER 3 /* on entry to the interpreter; on leaving, the caller's sp */
+#define HOTSPOT_BYTECODE_REGISTER                                                                  \
+	13 /* on entry, the caller's sp; on leaving, the return address                            \
+	    */
 
 /* Words of an interpreted frame, from the frame pointer. */
 #define HOTSPOT_CALLER_SP_SLOT (-1)

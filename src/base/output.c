@@ -80,6 +80,12 @@ static struct error *create_temporary(struct output *output, mode_t mode)
 	if (output->fd < 0)
 		return cannot_write(errno, output->path);
 	output->temporary_path = TAKE(path);
+	return NULL;
+}
+
+static struct error *create_for_user(struct output *output, mode_t mode)
+{
+	TRY(create_temporary(output, mode));
 	give_to_sudo_user(output->fd);
 	return NULL;
 }
@@ -127,10 +133,10 @@ struct error *output_init(struct output *output, const char *path, mode_t mode)
 		if (inherited >= 0) {
 			output->fd = file_duplicate(inherited);
 		} else if (lstat(output->path, &status)) {
-			return errno == ENOENT ? create_temporary(output, mode)
+			return errno == ENOENT ? create_for_user(output, mode)
 					       : cannot_write(errno, path);
 		} else if (S_ISREG(status.st_mode)) {
-			return create_temporary(output, mode);
+			return create_for_user(output, mode);
 		} else if (!S_ISDIR(status.st_mode) && !is_trusted_owner(status.st_uid)) {
 			return error_create("%s is another user's link or special file; remove it, "
 					    "or choose another place with -o",
@@ -145,6 +151,12 @@ struct error *output_init(struct output *output, const char *path, mode_t mode)
 		return output->fd < 0 ? cannot_write(errno, path) : NULL;
 	}
 	return cannot_write(ELOOP, path);
+}
+
+struct error *output_init_in_shared_folder(struct output *output, const char *path, mode_t mode)
+{
+	*output = (struct output){ .fd = -1, .path = string_copy(path) };
+	return create_temporary(output, mode);
 }
 
 void output_deinit(struct output *output)

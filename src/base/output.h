@@ -27,6 +27,12 @@ struct output {
 
 /* "-" is stdout. Call output_deinit() even after a failure. */
 MUST_CHECK struct error *output_init(struct output *output, const char *path, mode_t mode);
+/*
+ * For a fixed name in a folder such as /tmp. Whatever has that name is replaced, never followed,
+ * and the file stays this user's even under sudo.
+ */
+MUST_CHECK struct error *output_init_in_shared_folder(struct output *output, const char *path,
+						      mode_t mode);
 /* Removes the file if it was never published. */
 void output_deinit(struct output *output);
 #define LOCAL_OUTPUT(name) CLEANUP(output_deinit) struct output name = { .fd = -1 }

@@ -251,6 +251,7 @@ void capture_destroy(struct capture *capture)
 
 void capture_start(struct capture *capture)
 {
+	runtime_services_watch(&capture->resolver.tasks.services);
 	capture->profile->start_time = clock_now();
 	capture->profile->end_time = capture->profile->start_time;
 	event_set_start(&capture->events);

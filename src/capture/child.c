@@ -1,12 +1,14 @@
 #include "capture/child.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/memory.h"
 
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
@@ -109,4 +111,19 @@ bool child_wait(struct child *child, uint64_t patience)
 		}
 	}
 	return true;
+}
+
+char *child_find_program(const char *name)
+{
+	AUTO_FREE char *folders = string_copy(getenv("PATH") ? getenv("PATH") : "");
+
+	if (strchr(name, '/'))
+		return access(name, X_OK) ? NULL : string_copy(name);
+	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+		AUTO_FREE char *path = string_format("%s/%s", *folder ? folder : ".", name);
+
+		if (!access(path, X_OK))
+			return TAKE(path);
+	}
+	return NULL;
 }

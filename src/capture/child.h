@@ -29,3 +29,5 @@ void child_deinit(struct child *child);
 MUST_CHECK struct error *child_release(struct child *child);
 /* Waits up to `patience` nanoseconds. Returns whether it has exited. */
 bool child_wait(struct child *child, uint64_t patience);
+/* The file that a command of this name would run, or NULL. The caller frees it. */
+char *child_find_program(const char *name);

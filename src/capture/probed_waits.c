@@ -22,7 +22,6 @@ struct probed_waits {
 	unsigned interest; /* new stacks raise it, and known ones lower it */
 	struct reason_cache reasons;
 	struct map wakes; /* by the id of the woken thread */
-	struct remote_memory memory;
 };
 
 static void destroy(struct wait_source *source)
@@ -117,7 +116,8 @@ static enum cut deliver_wait(struct probed_waits *waits, const struct wait_facts
 {
 	const struct wait_setting *setting = &waits->source.setting;
 	size_t known_stacks = setting->resolver->profile->stacks.count;
-	struct sample sample = resolver_resolve(setting->resolver, raw);
+	struct sample sample = is_open ? resolver_resolve_still(setting->resolver, *raw)
+				       : resolver_resolve(setting->resolver, raw);
 	const struct wake *wake = map_get(&waits->wakes, (uint32_t)facts->tid);
 	struct wait wait = { .start = facts->start,
 			     .length = { facts->length.blocked, facts->length.runnable },
@@ -211,8 +211,6 @@ static void take_surveyed(void *context, const struct wait_record *record)
 		deliver_totals(&waits->source.setting, &record->facts, &raw);
 		return;
 	}
-	remote_memory_open(&waits->memory, raw.tid);
-	raw.stack.memory = &waits->memory;
 	raw.is_inside_call = true;
 	deliver_wait(waits, &record->facts, &raw, true);
 }

@@ -6,10 +6,10 @@
  */
 #include "base/clock.h"
 #include "base/parse.h"
+#include "capture/sleepers.h"
 #include "capture/wait_source.h"
 #include "kernel/bpf/waits_abi.h"
 #include "stacks/perf_records.h"
-#include "stacks/wait_reasons.h"
 
 /* Looking must leave time for draining. */
 #define LOOKING_TIME (3 * MILLISECOND)
@@ -42,7 +42,6 @@ struct switch_waits {
 	struct wait_budget budget;
 	uint64_t start_time;
 	uint64_t end_time;
-	struct remote_memory memory;
 };
 
 static void destroy(struct wait_source *source)
@@ -246,31 +245,9 @@ static void take_record(struct wait_source *source, const struct perf_event_head
 
 static void look_at(struct switch_waits *waits, struct switcher *thread)
 {
-	struct raw_sample raw = { .time = clock_now(),
-				  .pid = thread->pid,
-				  .tid = thread->tid,
-				  .stack.memory = &waits->memory };
-	struct sleeper sleeper;
-
-	if (thread->looked_at || thread->wait.state == 'R' ||
-	    !procfs_sleeper(thread->tid, &sleeper))
-		return;
-	if (thread->place == PLACE_UNKNOWN)
-		thread->wait.cpu = sleeper.cpu;
-	thread->wait.state = sleeper.state;
-	thread->wait.reason = sleeper.state == 'T' ? REASON_STOPPED
-						   : (uint8_t)reason_of_function(sleeper.function);
-	if (sleeper.names_socket && !strcmp(sleeper.function, "wait_woken"))
-		thread->wait.reason = REASON_NETWORK;
-	if (sleeper.sp) {
-		registers_from_place(&raw.registers, sleeper.pc, sleeper.sp);
-		remote_memory_open(&waits->memory, thread->tid);
-		struct sample sample = resolver_resolve(waits->source.setting.resolver, &raw);
-
-		thread->wait.stack = sample.stack;
-		thread->wait.cut = sample.cut;
-	}
-	thread->looked_at = clock_now();
+	if (!thread->looked_at && thread->wait.state != 'R' &&
+	    sleeper_look(waits->source.setting.resolver, thread->pid, thread->tid, &thread->wait))
+		thread->looked_at = clock_now();
 }
 
 static void look_until(struct switch_waits *waits, uint64_t deadline)

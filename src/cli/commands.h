@@ -15,6 +15,8 @@ MUST_CHECK struct error *command_stat(char **argv, int *status);
 MUST_CHECK struct error *command_script(char **argv, int *status);
 MUST_CHECK struct error *command_annotate(char **argv, int *status);
 MUST_CHECK struct error *command_diff(char **argv, int *status);
+MUST_CHECK struct error *command_dump(char **argv, int *status);
+MUST_CHECK struct error *command_perfmap(char **argv, int *status);
 MUST_CHECK struct error *command_list(char **argv, int *status);
 MUST_CHECK struct error *command_doctor(char **argv, int *status);
 

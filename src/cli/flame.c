@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture/child.h"
 #include "cli/commands.h"
 #include "cli/picture_options.h"
 #include "cli/reading.h"
@@ -15,7 +16,7 @@ struct arguments {
 /* Without "--", a word is a recording unless it names a program. */
 static bool starts_command(const char *word, bool follows_dashes)
 {
-	AUTO_FREE char *folders = string_copy(getenv("PATH") ? getenv("PATH") : "");
+	AUTO_FREE char *program = child_find_program(word);
 	struct stat status;
 
 	if (follows_dashes)
@@ -23,13 +24,7 @@ static bool starts_command(const char *word, bool follows_dashes)
 	if (!stat(word, &status))
 		return strchr(word, '/') && S_ISREG(status.st_mode) && !access(word, X_OK) &&
 		       !reading_is_recording(word);
-	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-		AUTO_FREE char *path = string_format("%s/%s", folder, word);
-
-		if (!access(path, X_OK))
-			return true;
-	}
-	return false;
+	return program;
 }
 
 static const char *unit_of_period(const struct profile *profile, uint16_t index)

@@ -25,6 +25,8 @@ static const struct {
 	{ "annotate", command_annotate, "show a function's instructions with their shares" },
 	{ "script", command_script, "print every sample" },
 	{ "diff", command_diff, "show what changed between two profiles" },
+	{ "dump", command_dump, "print every thread's stack now" },
+	{ "perfmap", command_perfmap, "list a JVM's generated code for other tools" },
 	{ "list", command_list, "list the events of this machine" },
 	{ "doctor", command_doctor,
 	  "show what this kernel and user allow, and how to get the rest" },

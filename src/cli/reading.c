@@ -128,7 +128,7 @@ void reading_complete_names(struct reading *reading)
 {
 	late_names_apply(&reading->profile, reading->search, reading->vmlinux);
 	if (!reading->is_quiet) {
-		coverage_explain_notes(&reading->profile, say_to_user, NULL);
+		coverage_explain_notes(&reading->profile, &(size_t){ 0 }, say_to_user, NULL);
 		coverage_explain_names(&reading->tally.coverage, &reading->profile, say_to_user,
 				       NULL);
 	}

@@ -63,6 +63,14 @@ struct option_group target_options(struct target *target)
 				      target_specs, apply_target, target };
 }
 
+struct error *target_from_word(struct target *target, const char *word)
+{
+	if (!word || !parse_id_list(word, HIGHEST_TASK_ID, &target->pids) ||
+	    target->pids.count != 1)
+		return error_usage("give the id of one process; `pgrep -a NAME` finds it");
+	return target_check(target);
+}
+
 static const struct option_spec sampling_specs[] = {
 	{ 'e', "event", "EVENT,...", "what to sample; cpu-clock by default", NULL },
 	{ 'F', "freq", "HZ", "samples a second, or max; 999 by default", NULL },

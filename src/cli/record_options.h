@@ -7,3 +7,5 @@
 struct option_group target_options(struct target *target);
 struct option_group sampling_options(struct recording_plan *plan);
 struct option_group waiting_options(struct sampling_request *sampling);
+/* For a command that takes one running process. `word` may be NULL. */
+MUST_CHECK struct error *target_from_word(struct target *target, const char *word);

@@ -16,6 +16,7 @@ enum {
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
 	OPTION_HIDE_IDLE,
+	OPTION_PLUMBING,
 };
 
 static const struct option_spec specs[] = {
@@ -30,6 +31,8 @@ static const struct option_spec specs[] = {
 	{ 'U', "hide_user_symbols", NULL, "hide user code", NULL },
 	{ 'K', "hide_kernel_symbols", NULL, "hide the kernel", NULL },
 	{ OPTION_HIDE_IDLE, "hide-idle", NULL, "leave out the samples of idle CPUs", NULL },
+	{ OPTION_PLUMBING, "plumbing", NULL, "show the Python interpreter's own functions too",
+	  NULL },
 	{ 'k', "vmlinux", "FILE", "the running kernel's image, for annotating", NULL },
 	{ 0 },
 };
@@ -54,6 +57,7 @@ static struct error *apply(void *context, int id, const char *value)
 		return NULL;
 	default:
 		plan->is_plain |= id == OPTION_STDIO;
+		plan->shows_plumbing |= id == OPTION_PLUMBING;
 		plan->view.sorts_by_children |= id == OPTION_CHILDREN;
 		plan->view.hides.hides_user |= id == 'U';
 		plan->view.hides.hides_kernel |= id == 'K';

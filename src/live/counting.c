@@ -117,7 +117,7 @@ static struct error *count_once(struct counting *counting, struct run *run)
 	struct counting_plan *plan = counting->plan;
 	struct counters *counters;
 
-	TRY(run_init(run, &plan->target, &counting->signals, STREAMS_SHARED));
+	TRY(run_init(run, &plan->target, &counting->signals, STREAMS_SHARED, RUN_TO_COUNT));
 	/* After the fork, so that the command keeps its own limit. */
 	struct rlimit inherited = system_allow_many_files();
 	struct error *error =

@@ -28,6 +28,7 @@ struct recorder {
 	struct sample_sink sink;
 	struct coverage coverage;
 	struct open_waits open_waits;
+	size_t facts_said;
 	struct signals signals;
 	struct run run;
 	struct capture *capture;
@@ -89,13 +90,20 @@ static struct error *flush(struct recorder *recorder)
 	return recorder->writer ? recording_writer_flush(recorder->writer) : NULL;
 }
 
+static void say_new_notes(struct recorder *recorder)
+{
+	if (!recorder->plan->is_quiet)
+		coverage_explain_notes(recorder->profile, &recorder->facts_said, say_to_user, NULL);
+}
+
 static struct error *start(struct recorder *recorder)
 {
 	const struct recording_plan *plan = recorder->plan;
 	const struct target *target = &plan->target;
 
 	TRY(run_init(&recorder->run, target, &recorder->signals,
-		     plan->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED));
+		     plan->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED,
+		     RUN_TO_SAMPLE));
 	summary_add_facts(recorder->profile, plan);
 	TRY(capture_create(
 		target, run_subject(&recorder->run), &plan->sampling, recorder->profile,
@@ -103,6 +111,7 @@ static struct error *start(struct recorder *recorder)
 		&recorder->capture));
 	/* A disk that is already full should stop the command from being run at all. */
 	TRY(flush(recorder));
+	say_new_notes(recorder);
 	if (!plan->is_quiet)
 		summary_announce(recorder->profile, plan);
 	capture_start(recorder->capture);
@@ -131,6 +140,7 @@ static struct error *sample_until_done(struct recorder *recorder)
 			continue;
 		capture_tidy(recorder->capture);
 		TRY(flush(recorder));
+		say_new_notes(recorder);
 		show_progress(recorder);
 		next_flush = clock_now() + FLUSH_INTERVAL;
 	}
@@ -176,6 +186,7 @@ static struct error *record(struct recorder *recorder)
 	if (!error)
 		error = finish(recorder);
 	message_clear_progress();
+	say_new_notes(recorder);
 	if (error && error->number != EPIPE)
 		return error_advise(error, "what was recorded until then can still be read");
 	if (!error && !recorder->plan->is_quiet)

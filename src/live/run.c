@@ -4,25 +4,32 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "live/node_flags.h"
 
 #define EXIT_CHECK_INTERVAL (50 * MILLISECOND)
 #define COMMAND_GRACE (2 * SECOND)
 
 struct error *run_init(struct run *run, const struct target *target, struct signals *signals,
-		       enum child_streams streams)
+		       enum child_streams streams, enum run_purpose purpose)
 {
 	*run = (struct run){
 		.target = target, .signals = signals, .child.channel = -1, .deadline = UINT64_MAX
 	};
 	TRY(target_check(target));
-	return target->command
-		       ? child_init(&run->child, target->command, &signals->inherited_mask, streams)
-		       : NULL;
+	if (!target->command)
+		return NULL;
+	bool is_sampled = purpose == RUN_TO_SAMPLE && target_is_command(target);
+
+	return child_init(&run->child,
+			  is_sampled ? node_flags_add(target->command, &run->words)
+				     : target->command,
+			  &signals->inherited_mask, streams);
 }
 
 void run_deinit(struct run *run)
 {
 	child_deinit(&run->child);
+	arena_deinit(&run->words);
 }
 
 int run_subject(const struct run *run)

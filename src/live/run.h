@@ -1,14 +1,21 @@
 /* One run of a target: its command, if it has one, and the ways in which the run can end. */
 #pragma once
 
+#include "base/arena.h"
 #include "capture/child.h"
 #include "capture/target.h"
 #include "live/signals.h"
+
+enum run_purpose {
+	RUN_TO_COUNT,
+	RUN_TO_SAMPLE, /* so a runtime may be asked to name its code */
+};
 
 struct run {
 	const struct target *target;
 	struct signals *signals;
 	struct child child;
+	struct arena words;
 	uint64_t deadline;
 	uint64_t next_exit_check;
 	bool was_stopped; /* by a signal or the duration, not by the target */
@@ -16,7 +23,8 @@ struct run {
 
 /* Borrows both. The command is held until run_begin(). Call run_deinit() even after a failure. */
 MUST_CHECK struct error *run_init(struct run *run, const struct target *target,
-				  struct signals *signals, enum child_streams streams);
+				  struct signals *signals, enum child_streams streams,
+				  enum run_purpose purpose);
 void run_deinit(struct run *run);
 
 /* The held command if that is the target itself, or else 0. */

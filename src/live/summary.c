@@ -43,7 +43,6 @@ void summary_add_facts(struct profile *profile, const struct recording_plan *pla
 
 void summary_announce(const struct profile *profile, const struct recording_plan *plan)
 {
-	coverage_explain_notes(profile, say_to_user, NULL);
 	if (!plan->target.command && !plan->duration)
 		message("recording %s; Ctrl-C ends it", profile_fact(profile, FACT_TARGET));
 }
@@ -112,9 +111,7 @@ void summary_print(const struct profile *profile, const struct coverage *coverag
 		buffer_format(&line, "%.1f%% whole stacks, ", coverage_whole_percent(coverage));
 	message("%s%" PRIu64 " lost", buffer_text(&line),
 		profile->losses[LOSS_SAMPLES] + profile->losses[LOSS_WAITS]);
-	if (profile_fact(profile, FACT_GAP))
-		message("%s", profile_fact(profile, FACT_GAP));
-	else if (!profile_fact(profile, FACT_WAITS))
+	if (!profile_fact(profile, FACT_GAP) && !profile_fact(profile, FACT_WAITS))
 		remark_on_load(profile, coverage, target, event_count);
 	coverage_explain_gaps(coverage, profile, say_to_user, NULL);
 	coverage_explain_names(coverage, profile, say_to_user, NULL);

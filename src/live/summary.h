@@ -5,7 +5,7 @@
 #include "views/coverage.h"
 
 void summary_add_facts(struct profile *profile, const struct recording_plan *plan);
-/* Says what will be lacking, and how to end a recording that would not end by itself. */
+/* Says how to end a recording that would not end by itself. */
 void summary_announce(const struct profile *profile, const struct recording_plan *plan);
 /* `event_count` is the kernel's own count of the first event. */
 void summary_print(const struct profile *profile, const struct coverage *coverage,

@@ -35,6 +35,7 @@ struct top {
 	cpu_usages cpu_changes;
 	struct browser *browser; /* NULL for text */
 	struct output output;
+	size_t facts_said;
 	bool is_paused;
 };
 
@@ -44,6 +45,16 @@ static void accept_sample(void *context, const struct sample *sample)
 
 	if (!top->is_paused)
 		vector_push(&top->window.samples, *sample);
+}
+
+static void say(void *context, const char *sentence)
+{
+	struct top *top = context;
+
+	if (top->browser)
+		browser_say(top->browser, "%s", sentence);
+	else
+		message("%s", sentence);
 }
 
 static void show_banner(struct top *top)
@@ -173,6 +184,7 @@ static struct error *show_until_over(struct top *top)
 
 		if (now >= next_tidy) {
 			capture_tidy(top->capture);
+			coverage_explain_notes(&top->profile, &top->facts_said, say, top);
 			next_tidy = now + TIDY_INTERVAL;
 		}
 		if (now >= next_refresh) {
@@ -206,12 +218,12 @@ static struct error *start(struct top *top)
 	choose_frequency(plan);
 	plan->sampling.is_endless = true;
 	TRY(run_init(&top->run, &plan->target, &top->signals,
-		     top->plan->is_plain ? STREAMS_SHARED : STREAMS_OFF_TERMINAL));
+		     top->plan->is_plain ? STREAMS_SHARED : STREAMS_OFF_TERMINAL, RUN_TO_SAMPLE));
 	summary_add_facts(&top->profile, plan);
 	TRY(capture_create(&plan->target, run_subject(&top->run), &plan->sampling, &top->profile,
 			   (struct sample_sink){ .accept = accept_sample, .context = top },
 			   &top->capture));
-	coverage_explain_notes(&top->profile, say_to_user, NULL);
+	coverage_explain_notes(&top->profile, &top->facts_said, say, top);
 	TRY(top->plan->is_plain ? output_init(&top->output, "-", OUTPUT_SHARED)
 				: browser_create(top->plan->view, &top->browser));
 	cpu_times_update(&top->cpu_totals, &top->cpu_changes);
@@ -230,6 +242,7 @@ struct error *top_run(struct top_plan *plan, int *status)
 	struct top top = { .plan = plan, .output.fd = -1 };
 
 	profile_init(&top.profile);
+	top.profile.shows_plumbing = plan->shows_plumbing;
 	tally_init(&top.tally, &top.profile, &plan->filter);
 	signals_init(&top.signals);
 	struct error *error = start(&top);

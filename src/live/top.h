@@ -8,8 +8,9 @@ struct top_plan {
 	struct recording_plan recording;
 	struct browser_setup view;
 	struct filter filter;
-	uint64_t delay;	  /* between refreshes */
-	bool is_plain;	  /* text, not the browser */
+	uint64_t delay; /* between refreshes */
+	bool is_plain;	/* text, not the browser */
+	bool shows_plumbing;
 	uint64_t entries; /* of the text */
 };
 

@@ -125,6 +125,13 @@ struct sample resolver_resolve(struct resolver *resolver, const struct raw_sampl
 	return sample;
 }
 
+struct sample resolver_resolve_still(struct resolver *resolver, struct raw_sample raw)
+{
+	raw.stack.memory = &resolver->tasks.services.memory;
+	remote_memory_open(raw.stack.memory, raw.tid);
+	return resolver_resolve(resolver, &raw);
+}
+
 void resolver_forget_ids(struct resolver *resolver)
 {
 	stack_builder_deinit(&resolver->stack);

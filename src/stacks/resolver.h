@@ -21,5 +21,7 @@ void resolver_init(struct resolver *resolver, struct profile *profile, bool samp
 void resolver_deinit(struct resolver *resolver);
 
 struct sample resolver_resolve(struct resolver *resolver, const struct raw_sample *raw);
+/* For a thread that is waiting, whose stack is read from its memory. */
+struct sample resolver_resolve_still(struct resolver *resolver, struct raw_sample raw);
 /* Call it after the profile's stacks and threads have been given new ids. */
 void resolver_forget_ids(struct resolver *resolver);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "stacks/runtimes/jit_dump.h"
 
 static uint64_t key_of(int32_t id)
 {
@@ -184,6 +186,8 @@ static void map_range(struct tasks *tasks, struct task *task, const struct mappe
 	else if (strcmp(range->path, "[vsyscall]") != 0)
 		tasks_jit_names(tasks, task);
 	address_space_map(&task->process->space, range, binary);
+	if (binary && binary->fd >= 0 && jit_dump_is_named(binary->path))
+		jit_names_use_dump(tasks_jit_names(tasks, task), file_duplicate(binary->fd));
 	/* BPF must know of a runtime before its first sample. */
 	if (binary && is_live(tasks) && runtime_is_likely(binary->path) &&
 	    address_space_find(&task->process->space, range->start))

@@ -235,6 +235,8 @@ static enum step leave_generated(struct walk *walk)
 	case GENERATED_STEPPED:
 		walk->registers = walk->caller;
 		return STEP_GUESSED;
+	case GENERATED_CALLED_NATIVELY:
+		return return_from_stub(walk);
 	case GENERATED_UNREADABLE:
 		return STEP_UNREADABLE;
 	case GENERATED_LOST:
@@ -283,6 +285,15 @@ static enum step step(struct walk *walk, const struct site *site, enum step prev
 	}
 }
 
+static bool lies_on_return_address(struct walk *walk)
+{
+	uint64_t target;
+	uint64_t word;
+
+	return read_word(walk, registers_sp(&walk->registers), &word) &&
+	       code_follows_call(code_at(walk, word), &target);
+}
+
 /* Appends the frame's location and returns its site; NULL if no code is there. */
 static const struct site *visit(struct walk *walk, uint64_t pc, bool is_return_address,
 				id_vector *locations)
@@ -297,9 +308,10 @@ static const struct site *visit(struct walk *walk, uint64_t pc, bool is_return_a
 		walk->caller = walk->registers;
 		walk->generated = walk->subject.visit_generated(
 			walk->subject.context,
-			(struct generated_frame){ pc, is_return_address,
-						  walk->abi ? &walk->caller : NULL, &walk->stack,
-						  locations });
+			(struct generated_frame){
+				pc, is_return_address,
+				!is_return_address && walk->abi && lies_on_return_address(walk),
+				walk->abi ? &walk->caller : NULL, &walk->stack, locations });
 		return &generated;
 	}
 	const struct site *site =

@@ -8,6 +8,7 @@
 struct generated_frame {
 	uint64_t pc;
 	bool is_return_address;
+	bool may_have_native_caller; /* the top of the stack returns into a file */
 	struct registers
 		*registers; /* to be turned into the caller's; NULL if only a name is wanted */
 	struct stack_copy *stack;
@@ -18,6 +19,7 @@ enum generated_step {
 	GENERATED_FOREIGN, /* a runtime did nothing, as the code is not its own */
 	GENERATED_NAMED,   /* and the frame pointer is to be followed */
 	GENERATED_STEPPED,
+	GENERATED_CALLED_NATIVELY,
 	GENERATED_UNREADABLE,
 	GENERATED_LOST,
 };

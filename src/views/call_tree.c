@@ -29,14 +29,8 @@ struct builder {
 static string_id spell_anew(struct builder *builder, struct spelling spelling)
 {
 	struct frame_cache *cache = &builder->cache;
-	const char *name = frame_text(cache, spelling.name);
-	const char *file = frame_text(cache, spelling.file);
-	/* A script's frame already ends with its file. */
-	AUTO_FREE char *ending = string_format(" (%s)", file);
-	size_t length = strlen(name) - (text_ends_with(name, ending) ? strlen(ending) : 0);
-	AUTO_FREE char *text = spelling.file ? string_format("%.*s (%s:%u)", (int)length, name,
-							     file, spelling.line)
-					     : string_copy(name);
+	AUTO_FREE char *text = frame_name_with_line(
+		frame_text(cache, spelling.name), frame_text(cache, spelling.file), spelling.line);
 
 	for (char *next = text; builder->shape.is_for_folding && (next = strchr(next, ';'));)
 		*next = ':';

@@ -57,9 +57,12 @@ void say_to_user(void *context, const char *sentence)
 	message("%s", sentence);
 }
 
-void coverage_explain_notes(const struct profile *profile, sentence_sink say, void *context)
+void coverage_explain_notes(const struct profile *profile, size_t *said, sentence_sink say,
+			    void *context)
 {
-	vector_each(fact, &profile->facts) {
+	for (; *said < profile->facts.count; ++*said) {
+		const struct fact *fact = &profile->facts.items[*said];
+
 		if (!strcmp(profile_text(profile, fact->key), FACT_NOTE) ||
 		    !strcmp(profile_text(profile, fact->key), FACT_GAP))
 			say(context, profile_text(profile, fact->value));
@@ -164,6 +167,8 @@ static char *advice_for(const struct profile *profile, const struct module *modu
 {
 	const char *path = profile_text(profile, module->path);
 
+	if (module->is_interpreter && !profile->shows_plumbing)
+		return NULL;
 	if (module->problem)
 		return string_copy(profile_text(profile, module->problem));
 	if (module->addressing != ADDRESS_LINKED || *path != '/' || module->naming == NAMING_DEBUG)

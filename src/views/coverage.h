@@ -30,8 +30,9 @@ static inline uint64_t coverage_stacks(const struct coverage *coverage)
 double coverage_whole_percent(const struct coverage *coverage);
 
 typedef void (*sentence_sink)(void *context, const char *sentence);
-/* What the recorder had to do without. */
-void coverage_explain_notes(const struct profile *profile, sentence_sink say, void *context);
+/* What the recorder had to do without. *said counts the facts that have been looked at. */
+void coverage_explain_notes(const struct profile *profile, size_t *said, sentence_sink say,
+			    void *context);
 /* Losses, and cut stacks by their reason. */
 void coverage_explain_gaps(const struct coverage *coverage, const struct profile *profile,
 			   sentence_sink say, void *context);

@@ -87,10 +87,7 @@ static struct frame_range build_frames(struct frame_cache *cache, const struct l
 	const struct profile *profile = cache->profile;
 	struct frame_range range = { .first = (uint32_t)cache->frames.count };
 	const struct module *module = &profile->modules.items[location->module];
-	struct frame frame = { .module = location->module,
-			       .is_plumbing = plumbing_includes(
-				       profile,
-				       (location_id)(location - profile->locations.items)) };
+	struct frame frame = { .module = location->module };
 	uint32_t count = MAX(location->frame_count, 1);
 
 	frame.library = frame_cache_intern(cache, library_name(profile, module));
@@ -101,6 +98,12 @@ static struct frame_range build_frames(struct frame_cache *cache, const struct l
 				: (struct source_frame){ 0 };
 
 		frame.is_inlined = i + 1 < count;
+		frame.is_plumbing =
+			frame.is_inlined
+				? module->is_interpreter
+				: plumbing_includes(
+					  profile,
+					  (location_id)(location - profile->locations.items));
 		if (frame.is_inlined && !source.function)
 			continue;
 		frame.name =
@@ -138,11 +141,34 @@ void frames_of_stack_top(struct frame_cache *cache, stack_id stack, size_t locat
 	do {
 		struct frame_range range =
 			frames_of_location(cache, profile->stacks.items[stack].location);
-		bool is_shown = !frame_is_hidden(cache, whole, &cache->frames.items[range.first]);
+		bool is_shown =
+			!frame_cache_hides(cache, whole, profile->stacks.items[stack].location);
 
-		for (uint32_t i = 0; is_shown && i < range.count; i++)
-			vector_push(frames, cache->frames.items[range.first + i]);
+		for (uint32_t i = range.first; is_shown && i < range.first + range.count; i++) {
+			if (!cache->frames.items[i].is_plumbing || !cache->hides_plumbing ||
+			    !cache->hides_plumbing[whole])
+				vector_push(frames, cache->frames.items[i]);
+		}
 		locations -= is_shown;
 		stack = stack ? profile->stacks.items[stack].caller : 0;
 	} while (stack && locations);
+}
+
+char *frame_name_with_line(const char *name, const char *file, uint32_t line)
+{
+	/* A script's frame already ends with its file. */
+	AUTO_FREE char *ending = string_format(" (%s)", file);
+	size_t length = strlen(name) - (text_ends_with(name, ending) ? strlen(ending) : 0);
+
+	return *file ? string_format("%.*s (%s:%u)", (int)length, name, file, line)
+		     : string_copy(name);
+}
+
+bool frame_cache_hides(struct frame_cache *cache, stack_id stack, location_id id)
+{
+	if (!cache->hides_plumbing || !cache->hides_plumbing[stack])
+		return false;
+	struct frame_range range = frames_of_location(cache, id);
+
+	return cache->frames.items[range.first + range.count - 1].is_plumbing;
 }

@@ -42,17 +42,16 @@ struct frame_range frames_of_location(struct frame_cache *cache, location_id id)
 void frames_of_stack_top(struct frame_cache *cache, stack_id stack, size_t locations,
 			 frame_vector *frames);
 
-/* Whether `frame` is left out of this stack. */
-static inline bool frame_is_hidden(const struct frame_cache *cache, stack_id stack,
-				   const struct frame *frame)
-{
-	return frame->is_plumbing && cache->hides_plumbing && cache->hides_plumbing[stack];
-}
+/* Whether one of a stack's locations is left out of it. */
+bool frame_cache_hides(struct frame_cache *cache, stack_id stack, location_id id);
 
 static inline void frames_of_stack(struct frame_cache *cache, stack_id stack, frame_vector *frames)
 {
 	frames_of_stack_top(cache, stack, SIZE_MAX, frames);
 }
+
+/* "alpha (split.c:31)"; with "" as the file, the name alone. The caller frees it. */
+char *frame_name_with_line(const char *name, const char *file, uint32_t line);
 
 string_id frame_cache_intern(struct frame_cache *cache, const char *raw_text);
 string_id frame_cache_format(struct frame_cache *cache, const char *format, ...) PRINTF_LIKE(2);

@@ -160,7 +160,12 @@ static void append_header(struct writer *writer, const struct sample *sample, st
 static void append_sample(struct writer *writer, const struct sample *sample, struct buffer *out)
 {
 	const struct profile *profile = writer->profile;
-	location_id innermost = profile->stacks.items[sample->stack].location;
+	stack_id top = sample->stack;
+
+	while (frame_cache_hides(&writer->cache, sample->stack,
+				 profile->stacks.items[top].location))
+		top = profile->stacks.items[top].caller;
+	location_id innermost = profile->stacks.items[top].location;
 
 	append_header(writer, sample, out);
 	if (writer->style.fields & IP && writer->style.hides_stacks) {
@@ -171,9 +176,12 @@ static void append_sample(struct writer *writer, const struct sample *sample, st
 			     &writer->cache.frames.items[range.first + range.count - 1], out);
 	} else if (writer->style.fields & IP) {
 		buffer_append_byte(out, '\n');
-		for (stack_id id = sample->stack; id; id = profile->stacks.items[id].caller)
-			buffer_append_text(out,
-					   lines_of(writer, profile->stacks.items[id].location));
+		for (stack_id id = top; id; id = profile->stacks.items[id].caller) {
+			location_id location = profile->stacks.items[id].location;
+
+			if (!frame_cache_hides(&writer->cache, sample->stack, location))
+				buffer_append_text(out, lines_of(writer, location));
+		}
 		if (sample->cut)
 			buffer_format(out, "\t%16d " CUT_FRAME_NAME " ([unknown])\n", 0);
 	}

@@ -6,11 +6,16 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "stacks/runtimes/perf_map.h"
+#include "stacks/runtimes/jit_dump.h"
 #include "symbols/namer.h"
 
 /* File times and process start times are both coarse. */
 #define CLOCK_SLACK (2 * SECOND)
+
+struct unnamed {
+	location_id id;
+	uint64_t time; /* of its first sample */
+};
 
 struct jit_names {
 	struct profile *profile;
@@ -24,7 +29,10 @@ struct jit_names {
 	/* An address that is reused for other code is a new location, in the next of these modules.
 	 */
 	id_vector generations;
-	id_vector unnamed;
+	VECTOR(struct unnamed) unnamed; /* the oldest first */
+	struct jit_dump dump;
+	size_t dump_passed;	/* how many of those the dump has gone past */
+	uint64_t dump_ended_at; /* when it was last found to end */
 };
 
 struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct mapper mapper)
@@ -35,6 +43,7 @@ struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct 
 
 	(void)procfs_status(mapper.tid, &status);
 	names->profile = profile;
+	names->dump.fd = -1;
 	names->root = mapped_file_root(mapper);
 	names->path = string_format("/tmp/perf-%d.map", status.inner_pid);
 	names->owner = status.uid;
@@ -86,23 +95,58 @@ static void apply_name(struct jit_names *names, location_id id, const struct per
 	profile->modules.items[profile->locations.items[id].module].naming = NAMING_SYMBOLS;
 }
 
+void jit_names_use_dump(struct jit_names *names, int fd)
+{
+	jit_dump_deinit(&names->dump);
+	names->dump = (struct jit_dump){ .fd = fd };
+}
+
+static bool name_from(struct jit_names *names, const struct perf_map *code, location_id id)
+{
+	const struct location *location = &names->profile->locations.items[id];
+	const struct perf_map_entry *entry = perf_map_find(code, location->address);
+
+	if (entry && !location->frame_count)
+		apply_name(names, id, entry);
+	return names->profile->locations.items[id].frame_count;
+}
+
+/* A runtime may write its dump late. Each location is then named as of its own time, on the way. */
+static void advance_dump(struct jit_names *names, uint64_t time, bool is_final)
+{
+	uint64_t now = clock_now();
+
+	if (names->dump.fd < 0 || time < names->dump_ended_at)
+		return;
+	for (; names->dump_passed < names->unnamed.count; names->dump_passed++) {
+		struct unnamed next = names->unnamed.items[names->dump_passed];
+
+		if (!jit_dump_advance(&names->dump, next.time) && !is_final)
+			break;
+		name_from(names, &names->dump.code, next.id);
+	}
+	if (!is_final && !jit_dump_advance(&names->dump, time))
+		names->dump_ended_at = now;
+}
+
 static void name_the_unnamed(struct jit_names *names, bool is_final)
 {
+	size_t passed = 0;
 	size_t kept = 0;
 
 	if (!names->unnamed.count)
 		return;
 	refresh(names, is_final);
-	vector_each(id, &names->unnamed) {
-		const struct location *location = &names->profile->locations.items[*id];
-		const struct perf_map_entry *entry = perf_map_find(&names->map, location->address);
-
-		if (entry && !location->frame_count)
-			apply_name(names, *id, entry);
-		if (!entry)
-			names->unnamed.items[kept++] = *id;
+	if (is_final)
+		advance_dump(names, UINT64_MAX, true);
+	for (size_t i = 0; i < names->unnamed.count; i++) {
+		if (name_from(names, &names->map, names->unnamed.items[i].id))
+			continue;
+		passed += i < names->dump_passed;
+		names->unnamed.items[kept++] = names->unnamed.items[i];
 	}
 	names->unnamed.count = kept;
+	names->dump_passed = passed;
 }
 
 void jit_names_catch_up(struct jit_names *names)
@@ -116,6 +160,7 @@ void jit_names_destroy(struct jit_names *names)
 		return;
 	name_the_unnamed(names, true);
 	perf_map_deinit(&names->map);
+	jit_dump_deinit(&names->dump);
 	vector_deinit(&names->generations);
 	vector_deinit(&names->unnamed);
 	file_close(&names->root);
@@ -140,8 +185,11 @@ location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t
 
 	if (time > names->read_at)
 		refresh(names, false);
-	const struct perf_map_entry *entry = perf_map_find(&names->map, address);
+	advance_dump(names, time, false);
+	const struct perf_map_entry *entry = perf_map_find(&names->dump.code, address);
 
+	if (!entry)
+		entry = perf_map_find(&names->map, address);
 	if (by_function)
 		address = entry ? entry->start : 0;
 	for (size_t generation = 0;; generation++) {
@@ -162,7 +210,7 @@ location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t
 		if (entry)
 			apply_name(names, id, entry);
 		else if (id == known_locations)
-			vector_push(&names->unnamed, id);
+			vector_push(&names->unnamed, { id, time });
 		return id;
 	}
 }

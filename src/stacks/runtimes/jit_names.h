@@ -1,4 +1,4 @@
-/* Names one process's generated code from its perf map. */
+/* Names one process's generated code from its perf map, or from its jitdump file. */
 #pragma once
 
 #include "model/profile.h"
@@ -10,6 +10,9 @@ struct jit_names;
 struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct mapper mapper);
 /* Reads the map a last time first: some runtimes write it only as they exit. */
 void jit_names_destroy(struct jit_names *names);
+
+/* Takes over the descriptor of a jitdump file, which is asked before the map. */
+void jit_names_use_dump(struct jit_names *names, int fd);
 
 /* The location for `address` as it was at `time`, named if the map has it. */
 location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t time,

@@ -37,16 +37,25 @@ const struct perf_map_entry *perf_map_find(const struct perf_map *map, uint64_t 
 	return found ? *found : NULL;
 }
 
-static void insert(struct perf_map *map, struct perf_map_entry *entry)
+void perf_map_remove(struct perf_map *map, const struct perf_map_entry *entry)
+{
+	tdelete(entry, &map->tree, compare_entries);
+	free((void *)entry);
+}
+
+void perf_map_add(struct perf_map *map, uint64_t start, uint64_t size, const char *name)
 {
 	struct perf_map_entry **found;
 
-	while ((found = tsearch(entry, &map->tree, compare_entries)) && *found != entry) {
-		struct perf_map_entry *replaced = *found;
+	if (!*name || start + size <= start)
+		return;
+	struct perf_map_entry *entry = allocate_zeroed(1, sizeof(*entry) + strlen(name) + 1);
 
-		tdelete(replaced, &map->tree, compare_entries);
-		free(replaced);
-	}
+	entry->start = start;
+	entry->end = start + size;
+	memcpy(entry->name, name, strlen(name) + 1);
+	while ((found = tsearch(entry, &map->tree, compare_entries)) && *found != entry)
+		perf_map_remove(map, *found);
 	if (!found)
 		free(entry);
 }
@@ -68,20 +77,14 @@ static void parse_line(struct perf_map *map, const char *text, size_t length)
 	uint64_t start;
 	uint64_t size;
 
-	if (!take_hex(&rest, &start) || !take_hex(&rest, &size) || start + size <= start)
+	if (!take_hex(&rest, &start) || !take_hex(&rest, &size))
 		return;
 	rest += strspn(rest, " \t");
 	length = strlen(rest);
 	while (length && strchr(" \t", rest[length - 1]))
 		length--;
-	if (!length)
-		return;
-	struct perf_map_entry *entry = allocate_zeroed(1, sizeof(*entry) + length + 1);
-
-	entry->start = start;
-	entry->end = start + size;
-	memcpy(entry->name, rest, length);
-	insert(map, entry);
+	rest[length] = '\0';
+	perf_map_add(map, start, size, rest);
 }
 
 /* Returns how many bytes made up whole lines. */

@@ -26,3 +26,6 @@ void perf_map_deinit(struct perf_map *map);
 void perf_map_update(struct perf_map *map, int fd, bool is_final);
 /* Valid until the next update. */
 const struct perf_map_entry *perf_map_find(const struct perf_map *map, uint64_t address);
+/* For other sources of the same list. */
+void perf_map_add(struct perf_map *map, uint64_t start, uint64_t size, const char *name);
+void perf_map_remove(struct perf_map *map, const struct perf_map_entry *entry);

@@ -15,7 +15,7 @@ static void add_heap(struct jvm *jvm, uint64_t address, struct code_heaps *heaps
 {
 	uint64_t memory = address + jvm_place(jvm, JVM_HEAP_MEMORY);
 	struct code_heap heap = {
-		address, jvm_get(jvm, memory, JVM_SPACE_LOW), jvm_get(jvm, memory, JVM_SPACE_END),
+		jvm_get(jvm, memory, JVM_SPACE_LOW), jvm_get(jvm, memory, JVM_SPACE_END),
 		jvm_get(jvm, address + jvm_place(jvm, JVM_HEAP_SEGMENT_MAP), JVM_SPACE_LOW),
 		(unsigned)jvm_get(jvm, address, JVM_HEAP_LOG2_SEGMENT)
 	};
@@ -223,6 +223,7 @@ bool blob_read(struct jvm *jvm, uint64_t block, struct blob *blob)
 		return false;
 	if (blob->kind < BLOB_COMPILED)
 		return true;
+	blob->is_retired = (int8_t)jvm_member(jvm, header, JVM_COMPILED_STATE) > 0;
 	blob->method = jvm_member(jvm, header, JVM_COMPILED_METHOD);
 	blob->original_pc_offset = jvm_member(jvm, header, JVM_COMPILED_ORIGINAL_PC);
 	return (blob->kind != BLOB_COMPILED ||

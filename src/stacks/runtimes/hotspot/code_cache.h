@@ -7,7 +7,6 @@
 #define INLINE_DEPTH_LIMIT 64
 
 struct code_heap {
-	uint64_t address; /* of the JVM's own structure */
 	uint64_t start;
 	uint64_t end;
 	uint64_t segment_map;
@@ -43,6 +42,7 @@ struct blob {
 	uint64_t frame_size;	 /* in bytes, with the return address; 0 if it has no fixed one */
 	uint64_t frame_complete; /* the address from which the frame is built */
 	/* Of compiled code. */
+	bool is_retired; /* no call enters it any more, and its method may be gone */
 	uint64_t method;
 	uint64_t original_pc_offset; /* in a frame whose return address deoptimisation has replaced
 				      */

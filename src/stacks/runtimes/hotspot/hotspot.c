@@ -34,8 +34,8 @@ static bool get_ready(struct hotspot *hotspot, bool must_be_up)
 		runtime_note_refusal(profile, "Java", failure);
 	else if (error && must_be_up && failure != ESRCH)
 		profile_add_note(profile,
-				 "%s is %s, so only its native frames are shown; Sonde knows "
-				 "HotSpot 8, 11, 17, 21 and 25",
+				 "%s is %s, so only its native frames are shown; Sonde "
+				 "knows " JVM_KNOWN_VERSIONS,
 				 hotspot->path, error->message);
 	hotspot->has_given_up = error && must_be_up;
 	if (error_discard(error) || !code_heaps_read(&memory->jvm, &memory->heaps))

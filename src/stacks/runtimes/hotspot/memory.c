@@ -7,8 +7,6 @@
  */
 #include "stacks/runtimes/hotspot/memory.h"
 
-#include <errno.h>
-
 #include "base/clock.h"
 
 /* Too short for a collection, the loading of a class and a call of it. */
@@ -17,8 +15,6 @@
 #define FIRST_WITHOUT_SWEEPER 20
 /* An agent that redefines a class frees methods too, and no counter tells. */
 #define METHOD_LIFETIME (2 * SECOND)
-/* What was there this long before the JVM exited is taken to have stayed. */
-#define LAST_MOMENTS SECOND
 #define UNLOADS_COUNTER "java.cls.unloadedClasses"
 
 static void destroy_blob(struct known_blob *known)
@@ -103,7 +99,8 @@ static bool has_stayed(struct jvm_memory *memory, const struct watched_count *co
 {
 	if (memory->watched_at < until)
 		jvm_memory_watch(memory);
-	return count->since && count->since <= from;
+	/* The look fails once the JVM has exited. */
+	return count->since && count->since <= from && until <= memory->watched_at + INSTANT;
 }
 
 static bool is_still_there(struct jvm_memory *memory, struct known_blob *known, uint64_t time)
@@ -113,7 +110,7 @@ static bool is_still_there(struct jvm_memory *memory, struct known_blob *known, 
 	uint64_t now = clock_now();
 
 	if (blob_current_identity(&memory->jvm, &known->blob) != known->blob.identity)
-		return memory->jvm.failure && time - known->last_seen < LAST_MOMENTS;
+		return memory->jvm.failure && time - known->last_seen <= INSTANT;
 	known->last_seen = now;
 	return true;
 }
@@ -188,10 +185,7 @@ struct known_method *jvm_memory_method(struct jvm_memory *memory, uint64_t addre
 
 	if (!java_method_read(&memory->jvm, address, &known->method)) {
 		destroy_method(known);
-		return memory->jvm.failure == ESRCH && earlier &&
-				       time < earlier->good_from + METHOD_LIFETIME + LAST_MOMENTS
-			       ? earlier
-			       : NULL;
+		return NULL;
 	}
 	known->first_seen = earlier && is_same_method(&earlier->method, &known->method)
 				    ? earlier->first_seen

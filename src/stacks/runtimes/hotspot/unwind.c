@@ -330,6 +330,8 @@ enum generated_step java_unwind(struct java_unwinder *unwinder, uint64_t time,
 	activation->pc = place.pc;
 	if (!is_found)
 		return GENERATED_LOST;
+	if (shape.kind == BLOB_STUB && !shape.frame_size && frame.may_have_native_caller)
+		return GENERATED_CALLED_NATIVELY;
 	if (shape.kind == BLOB_INTERPRETER) {
 		is_found = leave_interpreter(&search, place, frame, activation, &caller);
 	} else if (shape.kind == BLOB_STUB) {

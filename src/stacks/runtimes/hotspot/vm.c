@@ -52,7 +52,6 @@ static const char *const field_names[JVM_FIELD_COUNT][2] = {
 	[JVM_HEAP_SEGMENT_MAP] = { "CodeHeap::_segmap" },
 	[JVM_HEAP_LOG2_SEGMENT] = { "CodeHeap::_log2_segment_size" },
 	[JVM_SPACE_LOW] = { "VirtualSpace::_low" },
-	[JVM_SPACE_HIGH] = { "VirtualSpace::_high" },
 	[JVM_SPACE_END] = { "VirtualSpace::_high_boundary" },
 	[JVM_BLOCK_LENGTH] = { "HeapBlock::Header::_length" },
 	[JVM_BLOCK_IS_USED] = { "HeapBlock::Header::_used" },
@@ -62,6 +61,7 @@ static const char *const field_names[JVM_FIELD_COUNT][2] = {
 	[JVM_BLOB_FRAME_COMPLETE] = { "CodeBlob::_frame_complete_offset" },
 	[JVM_BLOB_DATA] = { "CodeBlob::_data_offset" },
 	[JVM_COMPILED_METHOD] = { "nmethod::_method", "CompiledMethod::_method" },
+	[JVM_COMPILED_STATE] = { "nmethod::_state" },
 	[JVM_COMPILED_ID] = { "nmethod::_compile_id" },
 	[JVM_COMPILED_ORIGINAL_PC] = { "nmethod::_orig_pc_offset" },
 	[JVM_COMPILED_POINTS] = { "nmethod::_scopes_pcs_offset" },
@@ -186,7 +186,7 @@ uint32_t jvm_take_number(const struct jvm *jvm, struct cursor *stream)
 
 static uint8_t width_of(const char *type)
 {
-	if (TEXT_IS_ANY(type, "bool", "u1", "jbyte"))
+	if (TEXT_IS_ANY(type, "bool", "u1", "jbyte") || text_ends_with(type, "char"))
 		return 1;
 	if (TEXT_IS_ANY(type, "u2", "short", "unsigned short", "int16_t", "uint16_t"))
 		return 2;

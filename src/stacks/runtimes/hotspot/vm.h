@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "symbols/elf_file.h"
 
+#define JVM_KNOWN_VERSIONS "HotSpot 8, 11, 17, 21 and 25"
 #define JVM_MARKER "gHotSpotVMStructs"
 
 enum jvm_field {
@@ -21,7 +22,6 @@ enum jvm_field {
 	JVM_HEAP_SEGMENT_MAP,
 	JVM_HEAP_LOG2_SEGMENT,
 	JVM_SPACE_LOW,
-	JVM_SPACE_HIGH,
 	JVM_SPACE_END,
 	JVM_BLOCK_LENGTH,
 	JVM_BLOCK_IS_USED,
@@ -32,6 +32,7 @@ enum jvm_field {
 	JVM_BLOB_DATA,
 	JVM_COMPILED_METHOD,
 	JVM_COMPILED_ID,
+	JVM_COMPILED_STATE,
 	JVM_COMPILED_ORIGINAL_PC,
 	JVM_COMPILED_POINTS,
 	JVM_POINT_PC,

@@ -1,0 +1,60 @@
+#include "live/dump.h"
+#include "cli/commands.h"
+#include "cli/record_options.h"
+
+enum {
+	OPTION_KERNEL = LONG_ONLY,
+	OPTION_PLUMBING,
+};
+
+struct arguments {
+	const char *process;
+	struct thread_list_style style;
+	bool shows_plumbing;
+};
+
+static const struct option_spec specs[] = {
+	{ 'p', "pid", "PID", "the process", NULL },
+	{ OPTION_KERNEL, "kernel", NULL, "show the kernel's frames too", NULL },
+	{ OPTION_PLUMBING, "plumbing", NULL, "show the Python interpreter's own functions too",
+	  NULL },
+	{ 0 },
+};
+
+static struct error *apply(void *context, int id, const char *value)
+{
+	struct arguments *arguments = context;
+
+	arguments->process = id == 'p' ? value : arguments->process;
+	arguments->style.shows_kernel |= id == OPTION_KERNEL;
+	arguments->shows_plumbing |= id == OPTION_PLUMBING;
+	return NULL;
+}
+
+struct error *command_dump(char **argv, int *status)
+{
+	CLEANUP(target_deinit) struct target target = { 0 };
+	CLEANUP(profile_deinit) struct profile profile;
+	CLEANUP(free_pointer_at) thread_moments threads = { 0 };
+	struct arguments arguments = { 0 };
+	struct command_line line = {
+		.usage = "sonde dump [OPTIONS] -p PID",
+		.summary = "Prints every thread's stack now, without stopping the process.",
+		.groups = &(struct option_group){ "Options", specs, apply, &arguments },
+		.group_count = 1,
+		.file = &arguments.process,
+	};
+	LOCAL_OUTPUT(output);
+
+	(void)status;
+	profile_init(&profile);
+	TRY(options_parse(&line, argv));
+	if (line.showed_help)
+		return NULL;
+	TRY(target_from_word(&target, arguments.process));
+	TRY(output_init(&output, "-", OUTPUT_SHARED));
+	TRY(dump_threads(&target, &profile, &threads));
+	profile.shows_plumbing = arguments.shows_plumbing;
+	thread_list_write(&profile, &threads, arguments.style, &output);
+	return output_flush(&output);
+}

@@ -1,0 +1,170 @@
+/*
+ * A dump is a very short recording of samples and waits, of which each thread keeps one. So no
+ * thread is stopped, and none has a system call interrupted, as under a debugger.
+ */
+#include "live/dump.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "capture/capture.h"
+#include "capture/sleepers.h"
+#include "views/coverage.h"
+
+#define FIRST_TRY (20 * MILLISECOND)
+/* Without BPF, a thread that is kept off the CPU shows nothing until it has had its turn. */
+#define TRIES 3
+#define TRY_GROWTH 6
+
+struct dumper {
+	struct profile *profile;
+	thread_moments *threads;
+	struct map by_tid;
+	struct map is_final; /* by thread id: it does not rest on a wait that may have ended */
+};
+
+static void keep(struct dumper *dumper, struct thread_moment found, bool is_final)
+{
+	found.tid = dumper->profile->threads.items[found.thread].tid;
+	struct thread_moment *moment = map_get(&dumper->by_tid, (uint32_t)found.tid);
+
+	if (!moment || (moment->stack && !found.stack) ||
+	    map_get(&dumper->is_final, (uint32_t)found.tid))
+		return;
+	*moment = found;
+	if (is_final && found.stack && !found.is_cut)
+		map_put(&dumper->is_final, (uint32_t)found.tid, moment);
+}
+
+static void accept_sample(void *context, const struct sample *sample)
+{
+	keep(context,
+	     (struct thread_moment){ .thread = sample->thread,
+				     .stack = sample->stack,
+				     .is_cut = sample->cut,
+				     .holds_gil = sample->holds_gil },
+	     true);
+}
+
+static void accept_wait(void *context, const struct wait *wait)
+{
+	keep(context,
+	     (struct thread_moment){ .thread = wait->thread,
+				     .stack = wait->stack,
+				     .activity = wait->reason + 1,
+				     .is_cut = wait->cut },
+	     !wait->is_open);
+}
+
+static void ignore_totals(void *context, const struct thread_totals *totals)
+{
+	(void)context;
+	(void)totals;
+}
+
+static struct error *record_briefly(struct dumper *dumper, const struct target *target,
+				    uint64_t duration)
+{
+	const struct sampling_request request = { .records_waits = true };
+	struct capture *capture;
+
+	TRY(capture_create(
+		target, 0, &request, dumper->profile,
+		(struct sample_sink){ accept_sample, dumper, accept_wait, ignore_totals },
+		&capture));
+	capture_start(capture);
+	for (uint64_t end = clock_now() + duration; clock_now() < end;)
+		capture_step(capture, -1, MIN(end, clock_now() + MILLISECOND));
+	capture_stop(capture);
+	while (!capture_await_names(capture, SECOND))
+		message_progress("reading debug data for names");
+	message_clear_progress();
+	capture_destroy(capture);
+	return NULL;
+}
+
+/* Where perf events are refused, /proc still shows the threads that sleep. */
+static void look_at_sleepers(struct dumper *dumper, int32_t pid)
+{
+	struct resolver *resolver = NEW(struct resolver);
+
+	resolver_init(resolver, dumper->profile, false);
+	tasks_scan(&resolver->tasks, pid);
+	runtime_services_watch(&resolver->tasks.services);
+	vector_each(moment, dumper->threads) {
+		struct wait wait = { .thread = moment->thread };
+
+		if (sleeper_look(resolver, pid, moment->tid, &wait))
+			accept_wait(dumper, &wait);
+	}
+	while (!name_worker_exchange(resolver->names, SECOND))
+		continue;
+	resolver_deinit(resolver);
+	free(resolver);
+}
+
+static void list_threads(struct dumper *dumper, int32_t pid)
+{
+	CLEANUP(free_pointer_at) id_vector tids = { 0 };
+	LOCAL_BUFFER(name);
+
+	procfs_list_threads(pid, &tids);
+	vector_each(tid, &tids) {
+		if (procfs_task_goes_on((int32_t)*tid) && procfs_thread_name((int32_t)*tid, &name))
+			vector_push(dumper->threads, { .tid = (int32_t)*tid,
+						       .thread = profile_intern_thread(
+							       dumper->profile, pid, (int32_t)*tid,
+							       buffer_text(&name)) });
+	}
+	vector_each(moment, dumper->threads)
+		map_put(&dumper->by_tid, (uint32_t)moment->tid, moment);
+}
+
+/* Of the threads that still exist. */
+static size_t count_stackless(const thread_moments *threads)
+{
+	size_t count = 0;
+
+	vector_each(moment, threads)
+		count += !moment->stack && procfs_task_goes_on(moment->tid);
+	return count;
+}
+
+/* A dump has no use for what is said about sampling. */
+static void say_of_runtimes(void *context, const char *sentence)
+{
+	if (strstr(sentence, " frames are "))
+		say_to_user(context, sentence);
+}
+
+struct error *dump_threads(const struct target *target, struct profile *profile,
+			   thread_moments *threads)
+{
+	int32_t pid = (int32_t)target->pids.items[0];
+	struct dumper dumper = { .profile = profile, .threads = threads };
+	bool is_refused = !remote_read(pid, 0, &(char){ 0 }, 1) && errno == EPERM;
+	uint64_t duration = FIRST_TRY;
+	struct error *error = NULL;
+
+	list_threads(&dumper, pid);
+	for (int i = 0; !error && i < TRIES && count_stackless(threads);
+	     i++, duration *= TRY_GROWTH)
+		error = record_briefly(&dumper, target, duration);
+	if (error)
+		look_at_sleepers(&dumper, pid);
+	map_deinit(&dumper.by_tid);
+	map_deinit(&dumper.is_final);
+	coverage_explain_notes(profile, &(size_t){ 0 }, say_of_runtimes, NULL);
+	size_t lacking = count_stackless(threads);
+	AUTO_FREE char *why = is_refused ? runtime_explain_refusal(EPERM)
+					 : string_copy(error ? error->message
+							     : "it did not get a CPU; try again");
+
+	error_destroy(error);
+	if (lacking && lacking == threads->count)
+		return error_create("no thread's stack could be had, because %s", why);
+	if (lacking)
+		message("%zu of the threads have no stack, because %s", lacking, why);
+	return NULL;
+}

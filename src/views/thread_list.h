@@ -1,0 +1,23 @@
+/* Each thread's stack at one moment, as text. */
+#pragma once
+
+#include "base/output.h"
+#include "model/profile.h"
+
+struct thread_moment {
+	int32_t tid;
+	thread_id thread;
+	stack_id stack;	  /* 0 if none could be had */
+	uint8_t activity; /* see struct tally_row */
+	bool is_cut;
+	bool holds_gil;
+};
+
+typedef VECTOR(struct thread_moment) thread_moments;
+
+struct thread_list_style {
+	bool shows_kernel;
+};
+
+void thread_list_write(const struct profile *profile, const thread_moments *threads,
+		       struct thread_list_style style, struct output *output);

@@ -1,0 +1,96 @@
+import java.io.ByteArrayOutputStream;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.zip.Deflater;
+
+/** Java code of known shapes. usage: java Shapes mixed|churn|forever */
+public class Shapes {
+    public static volatile long sink;
+
+    public static class Piece0000 implements Runnable {
+        public void run() {
+            for (int i = 0; i < 3000; i++) step();
+        }
+
+        static void step() {
+            long x = sink;
+            for (int i = 0; i < 1000; i++) x = x * x + i;
+            sink = x;
+        }
+    }
+
+    static class Loader extends ClassLoader {
+        Runnable make(String template, int number) throws Exception {
+            byte[] bytes = template.replace("Piece0000", String.format("Piece%04d", number))
+                    .getBytes(StandardCharsets.ISO_8859_1);
+            return (Runnable) defineClass(null, bytes, 0, bytes.length).getConstructor().newInstance();
+        }
+    }
+
+    static void zero(Runnable piece) { piece.run(); }
+    static void one(Runnable piece) { piece.run(); }
+    static void two(Runnable piece) { piece.run(); }
+
+    /** Classes that differ only in name are loaded, run and unloaded, so each gets another's addresses. */
+    static void churn() throws Exception {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        try (InputStream in = Shapes.class.getResourceAsStream("Shapes$Piece0000.class")) {
+            for (int next; (next = in.read()) >= 0; ) bytes.write(next);
+        }
+        String template = bytes.toString("ISO-8859-1");
+        for (int i = 1; i <= 150; i++) {
+            if (i % 3 == 0) zero(new Loader().make(template, i));
+            if (i % 3 == 1) one(new Loader().make(template, i));
+            if (i % 3 == 2) two(new Loader().make(template, i));
+            System.gc();
+        }
+    }
+
+    static void inner() { sink += System.nanoTime() + Thread.currentThread().getStackTrace().length; }
+    static void middle() { inner(); }
+    static void outer() { for (int i = 0; i < 100; i++) middle(); }
+
+    static void squeeze() {
+        Deflater deflater = new Deflater();
+        deflater.setInput(new byte[1 << 20]);
+        deflater.finish();
+        while (!deflater.finished()) deflater.deflate(new byte[1024]);
+        deflater.end();
+    }
+
+    static void litter() {
+        List<long[]> kept = new ArrayList<>();
+        for (int i = 0; i < 200000; i++) kept.add(new long[8]);
+        System.gc();
+        sink = kept.size();
+    }
+
+    static void repeat(long milliseconds, Runnable work) {
+        for (long end = System.currentTimeMillis() + milliseconds; System.currentTimeMillis() < end; ) work.run();
+    }
+
+    static void doze() {
+        try {
+            Thread.sleep(1000000);
+        } catch (InterruptedException stop) {
+            sink++;
+        }
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        if (arguments[0].equals("churn")) {
+            churn();
+            return;
+        }
+        repeat(700, Shapes::outer);
+        if (arguments[0].equals("forever")) {
+            new Thread(Shapes::doze, "dozer").start();
+            System.out.println("ready");
+            repeat(1000000, Shapes::outer);
+        }
+        repeat(300, Shapes::squeeze);
+        repeat(300, Shapes::litter);
+    }
+}
