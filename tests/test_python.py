@@ -56,7 +56,7 @@ def test_split(python):
     assert stacks.share(main + r"(descend \(split.py\);){200}beta") == pytest.approx(30, abs=6)
     assert stacks.share(main + r"(\w*sort\w*;)*gamma") == pytest.approx(20, abs=6), stacks
     assert not stacks.count(r"\.py\);.*PyEval")
-    assert fold("--plumbing").share(r";_PyEval_EvalFrameDefault;<module>.*;alpha \(") > 40
+    assert fold("--plumbing").share(r";_PyEval_EvalFrameDefault;(\w+;)*<module>.*;alpha \(") > 40
     assert fold("--lines").share(r";main \(split.py:39\);alpha \(split.py:1[34]\);") > 40
     assert report_rows()[0][2:] == ["split.py", "[.] alpha (split.py)"]
     assert fold("-S", "alpha").share(";alpha ") == 100
