@@ -1,6 +1,8 @@
 """Measures Sonde beside perf, in one run. docs/performance.md has the method and the figures.
 
-usage: run.py SONDE [split|pipeline|programs|elapsed|memory|folding|reporting|top|waits|python|java]...
+usage: run.py SONDE [BENCHMARK]...
+
+The benchmarks: split pipeline programs elapsed memory folding reporting top waits python java
 """
 
 import os

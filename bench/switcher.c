@@ -62,7 +62,7 @@ int main(int argc, char **argv)
 	steps = strtol(argv[1], NULL, 10);
 	turns = strtol(argv[2], NULL, 10);
 	if (pipe(channels[0]) || pipe(channels[1]) ||
-	    pthread_create(&second, NULL, take_turns, &second))
+	    pthread_create(&second, NULL, take_turns, channels))
 		return 1;
 	take_turns(NULL);
 	pthread_join(second, NULL);

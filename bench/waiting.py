@@ -21,7 +21,7 @@ def own_seconds(*command: str) -> float:
 
 
 def compare(name: str, sonde: str, command: Sequence[str], switches: int) -> None:
-    recorders = [[], [sonde, "record", "-q", "--off-cpu"], [*WITH_TRACEFS, *PERF]]
+    recorders: list[list[str]] = [[], [sonde, "record", "-q", "--off-cpu"], [*WITH_TRACEFS, *PERF]]
     alone, *others = interleaved(
         ROUNDS, *(partial(own_seconds, *recorder, *command) for recorder in recorders)
     )

@@ -101,8 +101,8 @@ static void print_frames(void)
 static void print_objects(void)
 {
 	VALUE(chain.ascii_text, sizeof(PyASCIIObject));
-	VALUE(compact_text, sizeof(PyCompactUnicodeObject));
-	OFFSET(text_state, PyASCIIObject, state);
+	VALUE(chain.compact_text, sizeof(PyCompactUnicodeObject));
+	OFFSET(chain.text_state, PyASCIIObject, state);
 	OFFSET(bytes_contents, PyBytesObject, ob_sval);
 	OFFSET(type_shared_keys, PyHeapTypeObject, ht_cached_keys);
 	OFFSET(type_instance_size, PyTypeObject, tp_basicsize);

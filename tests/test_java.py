@@ -1,6 +1,7 @@
 """HotSpot's frames: on Debian's JDK, or on each under $RUNTIMES."""
 
 import os
+import random
 import re
 import signal
 import subprocess
@@ -77,6 +78,17 @@ def test_inlining_jni_and_the_jvms_own_threads(java):
     assert stacks.whole >= 98 and stacks.share("unknown Java") < 2
 
 
+def test_a_virtual_thread_is_whole_or_marked(java):
+    if (done := sonde("record", java, "Shapes", "virtual", status=None)).returncode:
+        assert "NoSuchMethodException: java.lang.Thread.startVirtualThread" in done.stderr
+        return
+    stacks = fold("-S", "Shapes$Piece0000.step")
+    assert (
+        stacks.count(r";\[cut\];|;Shapes.lambda\$virtual\$\d;Shapes.resumeOften;") == stacks.total
+    )
+    assert stacks.total > 100
+
+
 @pytest.mark.parametrize("lags", [False, True])
 @pytest.mark.parametrize("mode", ["-Xint", "-Xbatch"])
 def test_unloaded_code_lends_no_name(java, start_recorder, mode, lags):
@@ -93,7 +105,7 @@ def test_unloaded_code_lends_no_name(java, start_recorder, mode, lags):
             for number in re.findall(r"Piece(\d+)\.", stack):
                 assert int(number) % 3 == ("zero", "one", "two").index(caller[1]), stack
                 named += count
-    assert named > 200 or lags
+    assert fold().count(r";Shapes\.churn;") > 20 and (named > 200 or lags)
 
 
 @pytest.mark.parametrize("runner", [pytest.param(sonde, marks=needs_root), as_ordinary_user])
@@ -141,6 +153,23 @@ def test_perf_reads_the_map_and_a_planted_link_is_not_followed(running, folder):
     assert victim.read_text() == "precious"
     assert not Path(f"/tmp/perf-{running}.map").is_symlink()
     assert re.search(r"L[\w/]+;::\w+", run("perf", "script", "-i", "perf.data").stdout)
+
+
+@needs_root
+def test_garbage_in_a_stopped_jvms_code(running):
+    os.kill(running, signal.SIGSTOP)
+    dice = random.Random(1)
+    maps = Path(f"/proc/{running}/maps").read_text()
+    starts = [int(start, 16) for start in re.findall(r"^(\w+)-\w+ rwx", maps, re.M)]
+    sizes = []
+    with open(f"/proc/{running}/mem", "wb", buffering=0) as memory:
+        for _ in range(6):
+            sonde("dump", "-p", running)
+            sizes.append(len(sonde("perfmap", "--unfold-all", "-o", "-", running).stdout))
+            for start in starts * 2000:
+                memory.seek(start + dice.randrange(1 << 18) * 4)
+                memory.write(dice.randbytes(dice.choice([1, 4])))
+    assert sizes[0] > sizes[-1]
 
 
 def test_perfmap_refuses_what_is_no_jvm(start):

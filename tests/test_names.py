@@ -274,13 +274,13 @@ def test_node(folder, command):
         "#!/usr/bin/env node\n"
         "function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }\n"
         "for (const end = Date.now() + 700; Date.now() < end; ) fib(25);\n"
-        "console.log(process.pid + process.argv.slice(2).join());\n"
+        "console.log(process.pid + ' ' + process.argv.slice(2).join());\n"
     )
     (folder / "work.js").chmod(0o755)
-    pid, argument = sonde("record", *command, " it").stdout.split()
+    pid, argument = sonde("record", *command, "--log-level").stdout.split()
     stacks = fold()
     assert stacks.share(r";_start;.*node::Start.*[*~^]fib \S*work\.js:2") > 50, stacks
-    assert stacks.whole >= 98 and argument == "it"
+    assert stacks.whole >= 98 and argument == "--log-level"
     if "--perf-prof" not in command:
         os.remove(f"/tmp/perf-{pid}.map")
         assert sorted(os.listdir()) == ["sonde.data", "work.js"]

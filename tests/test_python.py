@@ -112,7 +112,7 @@ def test_distant_lines(python, script):
 @each_python
 def test_freed_code_lends_no_name(python, script):
     stacks = profile(python, script, "churn")
-    right = r"even .*piece\d\d[02468].py|odd .*piece\d\d[13579].py"
+    right = r"even .*piece\d\d[02468]_|odd .*piece\d\d[13579]_"
     assert stacks.count(right) == stacks.count(";<module> .piece") > 0.7 * stacks.total, stacks
     assert not stacks.count(r"\[unknown\]")
 
@@ -153,6 +153,12 @@ def test_top_for_an_ordinary_user(hold_still):
     pid = hold_still("/usr/bin/python3", 0, AS_NOBODY)
     done = as_ordinary_user("top", "-p", pid, "-d", 0.3, "--duration", 0.7)
     assert "spin (scripted.py)" in done.stdout and "approximate" in done.stderr
+
+
+@needs_root
+def test_a_subinterpreter_is_marked_as_cut(script):
+    stacks = profile("/usr/bin/python3", script, "nested")
+    assert stacks.count(r";\[cut\];.*;<module> \(<string>\);inner ") == stacks.count(";inner ") > 50
 
 
 @needs_root

@@ -82,8 +82,8 @@ static bool choose_wait_source(struct capture *capture, const struct sampling_re
 			 no_bpf ? "context switches" : "scheduler tracepoints");
 	if (!no_bpf)
 		return true;
-	profile_add_note(
-		capture->profile,
+	profile_add_fact_once(
+		capture->profile, FACT_NOTE,
 		"waits lack wakers and kernel stacks, their time on a run queue counts as blocked, "
 		"and those under about 10 ms may lack a stack and a reason, because %s",
 		no_bpf->message);
@@ -140,9 +140,10 @@ static struct error *choose_stack_copying(struct capture *capture,
 		uint64_t limit = use_perf_stacks(capture, request);
 
 		if (no_bpf)
-			profile_add_note(capture->profile,
-					 "stacks deeper than %" PRIu64 " KiB are cut, because %s",
-					 (limit + KIB / 2) / KIB, no_bpf->message);
+			profile_add_fact_once(capture->profile, FACT_NOTE,
+					      "stacks deeper than %" PRIu64
+					      " KiB are cut, because %s",
+					      (limit + KIB / 2) / KIB, no_bpf->message);
 	}
 	error_destroy(no_bpf);
 	return error;
@@ -170,10 +171,11 @@ static bool describe_events(struct capture *capture)
 		was_denied |= is_denied;
 	}
 	if (was_denied)
-		profile_add_note(profile,
-				 "time in the kernel is not sampled, because "
-				 "kernel.perf_event_paranoid is %ld; run with sudo, or set it to 1",
-				 system_setting("perf_event_paranoid", 2));
+		profile_add_fact_once(
+			profile, FACT_NOTE,
+			"time in the kernel is not sampled, because "
+			"kernel.perf_event_paranoid is %ld; run with sudo, or set it to 1",
+			system_setting("perf_event_paranoid", 2));
 	return samples_kernel;
 }
 
@@ -206,9 +208,10 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 	capture->drain.resolver = &capture->resolver;
 	TRY(event_set_open(&capture->events));
 	if (capture->events.may_miss_threads)
-		profile_add_note(capture->profile,
-				 "threads came and went faster than Sonde could attach, so some "
-				 "may be missed; try again, or use -G or -a");
+		profile_add_fact_once(
+			capture->profile, FACT_NOTE,
+			"threads came and went faster than Sonde could attach, so some "
+			"may be missed; try again, or use -G or -a");
 	/* Changes are reported from here on, so nothing falls between the scan and the records. */
 	scan_processes(capture);
 	vector_each(ring, &capture->events.rings)

@@ -1,5 +1,8 @@
 #include "capture/sleepers.h"
 
+#include <sys/syscall.h>
+
+#include "arch/kernel_layout.h"
 #include "base/clock.h"
 #include "stacks/wait_reasons.h"
 
@@ -10,7 +13,21 @@ static enum wait_reason reason_of(const struct sleeper *sleeper)
 	/* Terminals wait in that function too. */
 	if (sleeper->names_socket && !strcmp(sleeper->function, "wait_woken"))
 		return REASON_NETWORK;
-	return reason_of_function(sleeper->function);
+	/* The kernel names no function while a sleeper lingers on a busy run queue. */
+	if (reason_of_function(sleeper->function))
+		return reason_of_function(sleeper->function);
+	switch (sleeper->system_call) {
+	case SYS_nanosleep:
+	case SYS_clock_nanosleep:
+		return REASON_SLEEP;
+	case SYS_futex:
+		return REASON_LOCK;
+	case SYS_wait4:
+	case SYS_waitid:
+		return REASON_CHILD;
+	default:
+		return syscall_polls((uint64_t)sleeper->system_call) ? REASON_POLL : REASON_OTHER;
+	}
 }
 
 bool sleeper_look(struct resolver *resolver, int32_t pid, int32_t tid, struct wait *wait)

@@ -112,6 +112,9 @@ struct sample_sink reading_sink(struct reading *reading)
 
 struct error *reading_load(struct reading *reading)
 {
+	if (reading->waits.view && reading->filter.needs_gil)
+		return error_usage(
+			"--gil chooses among CPU samples; leave it out, or the options for waits");
 	if (!reading->input.name)
 		TRY(reading_open(reading));
 	TRY(import_read(&(struct import){ &reading->input, &reading->profile, reading_sink(reading),
@@ -153,6 +156,8 @@ void reading_explain_nothing(const struct reading *reading)
 	else if (!reading->tally.coverage.samples && !reading->tally.rejected)
 		message("the recording has no samples%s",
 			profile_fact(profile, FACT_WAITS) ? "; --off-cpu shows its waits" : "");
+	else if (reading->filter.needs_gil && !reading->tally.coverage.samples)
+		message("no sample holds Python's GIL; leave out --gil");
 	else if (reading->filter.from > duration)
 		message("no sample matches --time; the recording is %.2f s long",
 			seconds_of(duration));

@@ -149,9 +149,10 @@ bool procfs_sleeper(int32_t tid, struct sleeper *sleeper)
 
 	if (!state || !strchr("SDTI", state))
 		return false;
-	*sleeper = (struct sleeper){
-		.state = state, .cpu = (uint32_t)strtoul(stat_field(&contents, CPU_FIELD), NULL, 10)
-	};
+	*sleeper = (struct sleeper){ .state = state,
+				     .system_call = -1,
+				     .cpu = (uint32_t)strtoul(stat_field(&contents, CPU_FIELD),
+							      NULL, 10) };
 	if (read_task_file(tid, "wchan", &contents))
 		snprintf(sleeper->function, sizeof(sleeper->function), "%s",
 			 buffer_text(&contents));
@@ -162,6 +163,7 @@ bool procfs_sleeper(int32_t tid, struct sleeper *sleeper)
 	char *before = last ? memrchr(contents.data, ' ', (size_t)(last - contents.data)) : NULL;
 
 	if (before) {
+		sleeper->system_call = strtol(contents.data, NULL, 10);
 		sleeper->sp = strtoull(before, NULL, 16);
 		sleeper->pc = strtoull(last, NULL, 16);
 		sleeper->names_socket =

@@ -28,6 +28,7 @@ struct sleeper {
 	char state; /* S, D, T or I */
 	uint32_t cpu;
 	char function[64]; /* of the kernel; "" if that is hidden */
+	long system_call;  /* -1 if it is in none, or that is hidden */
 	uint64_t pc;	   /* both 0 if this user may not trace it */
 	uint64_t sp;
 	bool names_socket; /* in the first argument of its system call */

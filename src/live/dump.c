@@ -10,7 +10,6 @@
 #include "base/message.h"
 #include "capture/capture.h"
 #include "capture/sleepers.h"
-#include "views/coverage.h"
 
 #define FIRST_TRY (20 * MILLISECOND)
 /* Without BPF, a thread that is kept off the CPU shows nothing until it has had its turn. */
@@ -131,13 +130,6 @@ static size_t count_stackless(const thread_moments *threads)
 	return count;
 }
 
-/* A dump has no use for what is said about sampling. */
-static void say_of_runtimes(void *context, const char *sentence)
-{
-	if (strstr(sentence, " frames are "))
-		say_to_user(context, sentence);
-}
-
 struct error *dump_threads(const struct target *target, struct profile *profile,
 			   thread_moments *threads)
 {
@@ -155,7 +147,10 @@ struct error *dump_threads(const struct target *target, struct profile *profile,
 		look_at_sleepers(&dumper, pid);
 	map_deinit(&dumper.by_tid);
 	map_deinit(&dumper.is_final);
-	coverage_explain_notes(profile, &(size_t){ 0 }, say_of_runtimes, NULL);
+	vector_each(fact, &profile->facts) {
+		if (!strcmp(profile_text(profile, fact->key), FACT_RUNTIME))
+			message("%s", profile_text(profile, fact->value));
+	}
 	size_t lacking = count_stackless(threads);
 	AUTO_FREE char *why = is_refused ? runtime_explain_refusal(EPERM)
 					 : string_copy(error ? error->message

@@ -35,8 +35,10 @@ char **node_flags_add(char **command, struct arena *arena)
 	if ((!is_script && !TEXT_IS_ANY(text_base_name(command[0]), "node", "nodejs")) ||
 	    access("/tmp", W_OK))
 		return command;
-	for (; command[count]; count++) {
-		if (!is_script &&
+	for (bool is_nodes = !is_script; command[count]; count++) {
+		is_nodes =
+			is_nodes && command[count][0] == '-' && strcmp(command[count], "--") != 0;
+		if (is_nodes &&
 		    TEXT_STARTS_WITH_ANY(command[count], "--perf-", "--perf_", "--prof", "--log"))
 			return command;
 	}

@@ -190,8 +190,7 @@ static struct error *record(struct recorder *recorder)
 	if (error && error->number != EPIPE)
 		return error_advise(error, "what was recorded until then can still be read");
 	if (!error && !recorder->plan->is_quiet)
-		summary_print(recorder->profile, &recorder->coverage, &recorder->plan->target,
-			      event_count);
+		summary_print(recorder->profile, &recorder->coverage, recorder->plan, event_count);
 	return error;
 }
 

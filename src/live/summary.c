@@ -97,7 +97,7 @@ static void remark_on_load(const struct profile *profile, const struct coverage 
 }
 
 void summary_print(const struct profile *profile, const struct coverage *coverage,
-		   const struct target *target, uint64_t event_count)
+		   const struct recording_plan *plan, uint64_t event_count)
 {
 	LOCAL_BUFFER(line);
 
@@ -111,8 +111,9 @@ void summary_print(const struct profile *profile, const struct coverage *coverag
 		buffer_format(&line, "%.1f%% whole stacks, ", coverage_whole_percent(coverage));
 	message("%s%" PRIu64 " lost", buffer_text(&line),
 		profile->losses[LOSS_SAMPLES] + profile->losses[LOSS_WAITS]);
-	if (!profile_fact(profile, FACT_GAP) && !profile_fact(profile, FACT_WAITS))
-		remark_on_load(profile, coverage, target, event_count);
+	if (!plan->sampling.needs_gil && !profile_fact(profile, FACT_GAP) &&
+	    !profile_fact(profile, FACT_WAITS))
+		remark_on_load(profile, coverage, &plan->target, event_count);
 	coverage_explain_gaps(coverage, profile, say_to_user, NULL);
 	coverage_explain_names(coverage, profile, say_to_user, NULL);
 }

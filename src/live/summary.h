@@ -9,4 +9,4 @@ void summary_add_facts(struct profile *profile, const struct recording_plan *pla
 void summary_announce(const struct profile *profile, const struct recording_plan *plan);
 /* `event_count` is the kernel's own count of the first event. */
 void summary_print(const struct profile *profile, const struct coverage *coverage,
-		   const struct target *target, uint64_t event_count);
+		   const struct recording_plan *plan, uint64_t event_count);

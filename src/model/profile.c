@@ -85,7 +85,7 @@ location_id profile_intern_named(struct profile *profile, module_id module,
 	}
 }
 
-void profile_add_note(struct profile *profile, const char *format, ...)
+void profile_add_fact_once(struct profile *profile, const char *key, const char *format, ...)
 {
 	va_list arguments;
 
@@ -96,7 +96,7 @@ void profile_add_note(struct profile *profile, const char *format, ...)
 		if (!strcmp(profile_text(profile, fact->value), text))
 			return;
 	}
-	profile_add_fact(profile, FACT_NOTE, "%s", text);
+	profile_add_fact(profile, key, "%s", text);
 }
 
 void profile_add_fact(struct profile *profile, const char *key, const char *format, ...)

@@ -160,6 +160,8 @@ struct fact {
 
 /* The key of facts that say what the recording lacks. */
 #define FACT_NOTE "note"
+/* The same, of a language runtime's frames. */
+#define FACT_RUNTIME "runtime"
 /* A part of the target that could not be sampled, found out on the way. */
 #define FACT_GAP "gap"
 /* Says why samples differ in the time that they stand for. */
@@ -218,8 +220,9 @@ void profile_name_location(struct profile *profile, location_id id, uint64_t fun
 location_id profile_intern_named(struct profile *profile, module_id module,
 				 const struct source_frame *frames, size_t count);
 
-/* Adds a FACT_NOTE, unless it is there. */
-void profile_add_note(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
+/* Adds a fact, unless it is there. */
+void profile_add_fact_once(struct profile *profile, const char *key, const char *format, ...)
+	PRINTF_LIKE(3);
 void profile_add_fact(struct profile *profile, const char *key, const char *format, ...)
 	PRINTF_LIKE(3);
 /* The first value under `key`, or NULL. */

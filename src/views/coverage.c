@@ -63,8 +63,8 @@ void coverage_explain_notes(const struct profile *profile, size_t *said, sentenc
 	for (; *said < profile->facts.count; ++*said) {
 		const struct fact *fact = &profile->facts.items[*said];
 
-		if (!strcmp(profile_text(profile, fact->key), FACT_NOTE) ||
-		    !strcmp(profile_text(profile, fact->key), FACT_GAP))
+		if (TEXT_IS_ANY(profile_text(profile, fact->key), FACT_NOTE, FACT_RUNTIME,
+				FACT_GAP))
 			say(context, profile_text(profile, fact->value));
 	}
 }

@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.zip.Deflater;
 
-/** Java code of known shapes. usage: java Shapes mixed|churn|forever */
+/** Java code of known shapes. usage: java Shapes mixed|churn|virtual|forever */
 public class Shapes {
     public static volatile long sink;
 
@@ -79,9 +79,26 @@ public class Shapes {
         }
     }
 
+    static void resumeOften() {
+        for (int i = 0; i < 100; i++) {
+            Thread.yield();
+            new Piece0000().run();
+        }
+    }
+
+    /** By reflection, so that JDK 8 can compile it. */
+    static void virtual() throws Exception {
+        Runnable work = () -> resumeOften();
+        ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, work)).join();
+    }
+
     public static void main(String[] arguments) throws Exception {
         if (arguments[0].equals("churn")) {
             churn();
+            return;
+        }
+        if (arguments[0].equals("virtual")) {
+            virtual();
             return;
         }
         repeat(700, Shapes::outer);

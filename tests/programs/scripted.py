@@ -113,7 +113,9 @@ def odd(code):
 def churn():
     """Each piece of code is freed, and the next gets its addresses."""
     for i in range(300):
-        (even, odd)[i % 2](compile("spin(0.002)", f"piece{i:03}.py", "exec"))
+        (even, odd)[i % 2](
+            compile("spin(0.002)", f"piece{i:03}_with_the_same_long_ending.py", "exec")
+        )
 
 
 def await_ever(event):
@@ -129,8 +131,10 @@ def hold_still():
         spin()
 
 
-def nap():
-    time.sleep(SECONDS)
+def nested():
+    import _testcapi
+
+    _testcapi.run_in_subinterp("def inner(): sum(i for i in range(5000000))\ninner()")
 
 
 if __name__ == "__main__":

@@ -190,7 +190,8 @@ TEST(no_block_can_make_an_id_point_outside_its_table)
 	for (int i = 0; i < 2000; i++) {
 		LOCAL_RECORDING(copy);
 		struct block_reader reader = { .profile = &copy.profile,
-					       .sink = { collect, &copy.samples },
+					       .sink = { .accept = collect,
+							 .context = &copy.samples },
 					       .missing_row_allowance = 100 };
 
 		profile_init(&copy.profile);

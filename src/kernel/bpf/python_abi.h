@@ -27,14 +27,19 @@ struct python_chain {
 	__u16 code_file;
 	__u16 code_first_line;
 	__u16 code_lines;
-	__u16 ascii_text; /* in a string */
-	__u16 unused;
+	__u16 text_state;
+	__u16 ascii_text;
+	__u16 compact_text;
 };
 
 /* These are the same in every version, as part of the stable ABI or by long habit. */
 #define PYTHON_OBJECT_TYPE 8
 #define PYTHON_OBJECT_LENGTH 16
 #define PYTHON_TEXT_HASH 24
+/* The bit-fields of a string's state. */
+#define PYTHON_TEXT_WIDTH(state) ((state) >> 2 & 7)
+#define PYTHON_TEXT_IS_COMPACT 0x20
+#define PYTHON_TEXT_IS_ASCII 0x40
 #define PYTHON_REFERENCE_TAGS 3ULL
 
 struct python_process {
@@ -66,11 +71,13 @@ struct python_capture {
 	__u32 frame_count;
 	__u32 piece_count;
 	__u32 writer;
-	__u16 was_tried;
+	__u8 was_tried;
+	__u8 is_nested; /* in a subinterpreter, so the outer frames are another chain's */
 	__u16 holds_gil;
 	/* The rest is room to work in. */
 	struct python_frame frame;
 	__u64 file;
-	__u64 file_end;
+	__u64 file_hash;
 	__u64 words[PYTHON_HEADER_WORDS];
+	__u64 text[PYTHON_HEADER_WORDS];
 };

@@ -102,6 +102,8 @@ static __always_inline __u64 python_find_thread(const struct python_process *pro
 	for (int i = 0; i < PYTHON_INTERPRETER_LIMIT && interpreter; i++) {
 		if (python_search(process, capture, thread_pointer, interpreter)) {
 			known->thread = capture->next;
+			capture->is_nested =
+				python_word(NULL, interpreter + chain->next_interpreter) != 0;
 			return capture->next;
 		}
 		interpreter = python_word(NULL, interpreter + chain->next_interpreter);

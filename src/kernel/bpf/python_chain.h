@@ -62,9 +62,32 @@ static inline __u64 python_mix(__u64 state, __u64 word)
 	return state ^ state >> 29;
 }
 
+static inline __u64 python_text_start(const struct python_chain *chain, __u64 object, __u64 state)
+{
+	return object + (state & PYTHON_TEXT_IS_ASCII ? chain->ascii_text : chain->compact_text);
+}
+
+/* Of its length, and as much of its end as fits in capture->text. */
+static inline __u64 python_hash_text(void *memory, const struct python_chain *chain, __u64 object,
+				     struct python_capture *capture)
+{
+	__u64 state = python_word(memory, object + chain->text_state);
+	__u64 whole = python_word(memory, object + PYTHON_OBJECT_LENGTH) * PYTHON_TEXT_WIDTH(state);
+	__u64 size = whole < sizeof(capture->text) ? whole : sizeof(capture->text);
+	__u64 hash = whole;
+
+	__builtin_memset(capture->text, 0, sizeof(capture->text));
+	if (!python_read(memory, capture->text, (__u32)size,
+			 python_text_start(chain, object, state) + whole - size))
+		return hash;
+	for (int i = 0; i < PYTHON_HEADER_WORDS; i++)
+		hash = python_mix(hash, capture->text[i]);
+	return hash;
+}
+
 /*
  * A loop that compiles and frees code gets the same addresses each time, even for the names. So the
- * identity includes the hash of the function's name, and the end of the file's. It leaves the code
+ * identity includes the hash of the function's name, and the file's name. It leaves the code
  * in capture->words. 0 if this is no code.
  */
 static inline __u64 python_identify(void *memory, const struct python_process *process, __u64 code,
@@ -80,15 +103,10 @@ static inline __u64 python_identify(void *memory, const struct python_process *p
 	__u64 identity = python_mix(python_mix(process->salt, code), name);
 
 	if (file != capture->file) {
-		__u64 length = python_word(memory, file + PYTHON_OBJECT_LENGTH);
-		__u64 end = file + chain->ascii_text + length;
-
 		capture->file = file;
-		capture->file_end = python_mix(
-			python_word(memory, end - sizeof(__u64)),
-			length > sizeof(__u64) ? python_word(memory, end - 2 * sizeof(__u64)) : 0);
+		capture->file_hash = python_hash_text(memory, chain, file, capture);
 	}
-	identity = python_mix(python_mix(identity, file), capture->file_end);
+	identity = python_mix(python_mix(identity, file), capture->file_hash);
 	identity = python_mix(identity, python_word(memory, name + PYTHON_TEXT_HASH));
 	identity = python_mix(identity, python_member(capture, chain->code_lines));
 	return python_mix(identity, (__u32)python_member(capture, chain->code_first_line)) | 1;

@@ -158,6 +158,7 @@ static __always_inline void leave_cpu(struct task_struct *task, struct followed 
 	int counts = count_running(task, thread, now);
 
 	thread->state = state_letter(state);
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): inside libbpf's macro */
 	thread->is_for_disk = state && BPF_CORE_READ_BITFIELD(task, in_iowait);
 	if (!counts || state & TASK_DEAD)
 		thread->phase = PHASE_ELSEWHERE;

@@ -62,7 +62,7 @@ static const char *read_map(struct jit_names *names, bool is_final)
 	if (fd < 0 || fstat(fd, &status)) {
 		if (errno == ENOENT)
 			return "does not exist; have the runtime write it, as `node "
-			       "--perf-basic-prof` does";
+			       "--perf-basic-prof --interpreted-frames-native-stack` does";
 		return errno == EACCES ? "may not be read by this user; run with sudo"
 				       : "is not a regular file; remove it";
 	}

@@ -31,7 +31,8 @@ void runtime_note_refusal(struct profile *profile, const char *language, int num
 {
 	AUTO_FREE char *why = runtime_explain_refusal(number);
 
-	profile_add_note(profile, "%s frames are missing, because %s", language, why);
+	profile_add_fact_once(profile, FACT_RUNTIME, "%s frames are missing, because %s", language,
+			      why);
 }
 
 void runtime_set_deinit(struct runtime_set *set)

@@ -55,7 +55,7 @@ const struct code_heap *code_heaps_find(const struct code_heaps *heaps, uint64_t
 uint64_t code_heap_block_at(struct jvm *jvm, const struct code_heap *heap, uint64_t address)
 {
 	uint64_t segment = (address - heap->start) >> heap->log2_segment;
-	uint8_t window[REMOTE_PAGE_SIZE];
+	uint8_t window[REMOTE_PAGE_SIZE] = { 0 };
 	uint64_t first = UINT64_MAX;
 
 	for (int hops = 0; hops < HOP_LIMIT; hops++) {
@@ -244,10 +244,10 @@ size_t blob_scopes(const struct jvm *jvm, const struct blob *blob,
 		   const struct code_point_entry *point, struct scope scopes[INLINE_DEPTH_LIMIT])
 {
 	struct span metadata = { (const uint8_t *)blob->metadata.data, blob->metadata.size };
+	uint32_t offset = point ? point->scope : 0;
 	size_t count = 0;
 
-	for (uint32_t offset = point ? point->scope : 0; offset && count < INLINE_DEPTH_LIMIT;
-	     count++) {
+	for (; offset && count < INLINE_DEPTH_LIMIT; count++) {
 		struct cursor stream = cursor_at(
 			(struct span){ (const uint8_t *)blob->scopes.data, blob->scopes.size },
 			offset);
@@ -259,7 +259,10 @@ size_t blob_scopes(const struct jvm *jvm, const struct blob *blob,
 
 		scopes[count] = (struct scope){ cursor_u64(&method), bytecode - (bytecode > 0) };
 	}
-	if (!count)
+	/* An unknown method stands for those that do not fit. */
+	if (offset)
+		scopes[--count - 1] = (struct scope){ 0 };
+	if (!count || offset)
 		scopes[count++] = (struct scope){ blob->method, 0 };
 	return count;
 }

@@ -33,10 +33,10 @@ static bool get_ready(struct hotspot *hotspot, bool must_be_up)
 	if (failure == EPERM || failure == ENOSYS)
 		runtime_note_refusal(profile, "Java", failure);
 	else if (error && must_be_up && failure != ESRCH)
-		profile_add_note(profile,
-				 "%s is %s, so only its native frames are shown; Sonde "
-				 "knows " JVM_KNOWN_VERSIONS,
-				 hotspot->path, error->message);
+		profile_add_fact_once(profile, FACT_RUNTIME,
+				      "%s is %s, so only its native frames are shown; Sonde "
+				      "knows " JVM_KNOWN_VERSIONS,
+				      hotspot->path, error->message);
 	hotspot->has_given_up = error && must_be_up;
 	if (error_discard(error) || !code_heaps_read(&memory->jvm, &memory->heaps))
 		return false;

@@ -15,6 +15,7 @@
 #define FIRST_WITHOUT_SWEEPER 20
 /* An agent that redefines a class frees methods too, and no counter tells. */
 #define METHOD_LIFETIME (2 * SECOND)
+#define CACHE_LIMIT (128 * MIB)
 #define UNLOADS_COUNTER "java.cls.unloadedClasses"
 
 static void destroy_blob(struct known_blob *known)
@@ -33,14 +34,26 @@ static void destroy_method(struct known_method *known)
 	free(known);
 }
 
-void jvm_memory_deinit(struct jvm_memory *memory)
+static void forget_blobs(struct jvm_memory *memory)
 {
 	vector_each(entry, &memory->blobs)
 		destroy_blob(entry->known);
 	vector_deinit(&memory->blobs);
+	memory->blobs_size = 0;
+}
+
+static void forget_methods(struct jvm_memory *memory)
+{
 	map_each(entry, &memory->methods)
 		destroy_method(entry->value);
 	map_deinit(&memory->methods);
+	memory->methods_size = 0;
+}
+
+void jvm_memory_deinit(struct jvm_memory *memory)
+{
+	forget_blobs(memory);
+	forget_methods(memory);
 }
 
 /* The counters that jstat reads. There are none under -XX:-UsePerfData. */
@@ -151,6 +164,11 @@ struct known_blob *jvm_memory_blob(struct jvm_memory *memory, uint64_t pc, uint6
 		return NULL;
 	}
 	known->first_seen = clock_now();
+	if (memory->blobs_size > CACHE_LIMIT)
+		forget_blobs(memory);
+	memory->blobs_size += sizeof(*known) + known->blob.scopes.capacity +
+			      known->blob.metadata.capacity +
+			      known->blob.points.capacity * sizeof(struct code_point_entry);
 	insert_blob(memory, known);
 	return known;
 }
@@ -191,7 +209,13 @@ struct known_method *jvm_memory_method(struct jvm_memory *memory, uint64_t addre
 				    ? earlier->first_seen
 				    : clock_now();
 	known->good_from = time;
-	destroy_method(earlier);
+	memory->methods_size += java_method_size(&known->method) -
+				(earlier ? java_method_size(&earlier->method) : 0);
+	destroy_method(map_remove(&memory->methods, address));
+	if (memory->methods_size > CACHE_LIMIT) {
+		forget_methods(memory);
+		memory->methods_size = java_method_size(&known->method);
+	}
 	map_put(&memory->methods, address, known);
 	return known;
 }

@@ -36,6 +36,8 @@ struct jvm_memory {
 	struct code_heaps heaps;
 	VECTOR(struct blob_entry) blobs; /* sorted and disjoint */
 	struct map methods;
+	size_t blobs_size; /* of all that were added since they were last dropped */
+	size_t methods_size;
 	uint64_t unloads_address;
 	uint64_t counters_seen;
 	struct watched_count collections;

@@ -16,6 +16,12 @@ struct java_method {
 
 void java_method_deinit(struct java_method *method);
 
+static inline size_t java_method_size(const struct java_method *method)
+{
+	return sizeof(*method) + method->holder.capacity + method->name.capacity +
+	       method->signature.capacity + method->file.capacity + method->lines.capacity;
+}
+
 /* Fills an empty `method`. False if there is none at that address. */
 bool java_method_read(struct jvm *jvm, uint64_t address, struct java_method *method);
 /* 0 if it has no lines. */

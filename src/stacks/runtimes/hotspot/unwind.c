@@ -131,20 +131,33 @@ static bool holds_method(struct search *search, struct place place)
 				 slot(search, place.fp, HOTSPOT_METHOD_SLOT), search->time);
 }
 
+/* A virtual thread's outer frames may still be in the heap. It then returns to a stub that fetches
+ * them. */
+static bool is_return_barrier(struct search *search, struct place place)
+{
+	struct shape shape;
+
+	return place.pc != search->unwinder->call_stub_return &&
+	       find_shape(search, &place, false, &shape) && shape.kind == BLOB_STUB &&
+	       !shape.frame_size && !follows_call(search, place.pc);
+}
+
 /* Whether `place` and some frames beyond it can be callers. A call of a stub is in no list. */
 static bool is_caller(struct search *search, struct place place, int frames, bool may_be_unlisted)
 {
 	struct shape shape;
 
-	for (; frames-- && place.pc != search->unwinder->call_stub_return;
-	     may_be_unlisted = false) {
+	for (bool is_first = true; frames-- && place.pc != search->unwinder->call_stub_return;
+	     is_first = false) {
 		if (!place.pc || !find_shape(search, &place, true, &shape))
 			return false;
+		if (!is_first && shape.kind == BLOB_STUB && is_return_barrier(search, place))
+			return true;
 		if (shape.kind == BLOB_INTERPRETER
 			    ? !holds_method(search, place)
-			    : !shape.is_listed &&
-				      ((shape.kind == BLOB_COMPILED && !may_be_unlisted) ||
-				       !follows_call(search, place.pc)))
+			    : !shape.is_listed && ((shape.kind == BLOB_COMPILED &&
+						    !(is_first && may_be_unlisted)) ||
+						   !follows_call(search, place.pc)))
 			return false;
 		if (shape.kind != BLOB_INTERPRETER && !shape.frame_size)
 			return true;
@@ -204,6 +217,8 @@ static bool leave_compiled(struct search *search, struct place place, struct sha
 	/* With -XX:+PreserveFramePointer it has been saved and set by now. */
 	else if (stage == HOTSPOT_FRAME_UNSAVED && place.fp != guess.sp - 2 * WORD)
 		guess.fp = place.fp;
+	if (is_return_barrier(search, guess))
+		return false;
 	/* Slow paths push registers under the frame, and some run when it is gone. */
 	return try_caller(search, guess, caller) ||
 	       (is_stopped &&

@@ -7,8 +7,8 @@ static int python_read(void *memory, void *into, __u32 size, __u64 address)
 
 #include "kernel/bpf/python_chain.h"
 
-/* No thread's stack is larger. */
-#define STACK_SIZE_LIMIT (1024 * MIB)
+/* A thread uses no more of its stack, and the next thread's is usually further away. */
+#define STACK_REACH (4 * MIB)
 
 void python_frames_unpack(const struct python_capture *capture, struct stack_copy *pieces,
 			  python_frames *frames)
@@ -27,23 +27,24 @@ void python_frames_unpack(const struct python_capture *capture, struct stack_cop
  * stack, so it is the nearest above the stack pointer. The first thread's is elsewhere, and that
  * thread's state is the oldest.
  */
-static uint64_t find_thread(const struct python_chain *chain, uint64_t interpreter, uint64_t sp,
-			    struct stack_copy *memory)
+static uint64_t find_thread(const struct python_chain *chain, uint64_t interpreter,
+			    const struct raw_sample *raw, struct stack_copy *memory)
 {
 	uint64_t thread = python_word(memory, interpreter + chain->first_thread);
-	uint64_t least = STACK_SIZE_LIMIT;
+	uint64_t least = STACK_REACH;
 	uint64_t nearest = 0;
 	uint64_t oldest = 0;
 
 	for (int i = 0; thread && i < PYTHON_THREAD_LIMIT; i++) {
-		uint64_t distance = python_word(memory, thread + chain->thread_pointer) - sp;
+		uint64_t distance = python_word(memory, thread + chain->thread_pointer) -
+				    registers_sp(&raw->registers);
 
 		nearest = distance < least ? thread : nearest;
 		least = MIN(least, distance);
 		oldest = thread;
 		thread = python_word(memory, thread + chain->next_thread);
 	}
-	return nearest ? nearest : oldest;
+	return nearest || raw->tid != raw->pid ? nearest : oldest;
 }
 
 void python_frames_read(const struct python_process *process, const struct raw_sample *raw,
@@ -64,8 +65,8 @@ void python_frames_read(const struct python_process *process, const struct raw_s
 	if (!thread || !python_thread_is_listed(memory, chain, interpreter, thread) ||
 	    (raw->tid != raw->pid &&
 	     python_word(memory, thread + chain->thread_pointer) - registers_sp(&raw->registers) >
-		     8 * MIB))
-		thread = find_thread(chain, interpreter, registers_sp(&raw->registers), memory);
+		     STACK_REACH))
+		thread = find_thread(chain, interpreter, raw, memory);
 	if (!thread)
 		return;
 	map_put(states, (uint32_t)raw->tid, (void *)thread);

@@ -11,8 +11,6 @@ struct python_layout {
 	__u16 published_next_interpreter;
 	__u16 published_first_thread;
 	__u16 code_instructions;
-	__u16 text_state;
-	__u16 compact_text;
 	__u16 bytes_contents;
 	__u16 type_shared_keys;
 	__u16 type_instance_size;

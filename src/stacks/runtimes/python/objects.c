@@ -7,11 +7,6 @@
 #define BYTES_LIMIT (4 * MIB)
 #define ATTRIBUTE_LIMIT 64
 
-/* The bit-fields of a string's state. */
-#define TEXT_KIND_SHIFT 2
-#define TEXT_KIND_MASK 7
-#define TEXT_IS_COMPACT 0x20
-#define TEXT_IS_ASCII 0x40
 /* A byte that is no UTF-8, in a file's name, becomes this plus its value. */
 #define ESCAPED_BYTES 0xdc00
 
@@ -32,17 +27,18 @@ static uint64_t word_at(struct python_heap heap, uint64_t address)
 
 bool python_read_text(struct python_heap heap, uint64_t object, struct buffer *out)
 {
-	uint64_t state = word_at(heap, object + heap.layout->text_state);
+	uint64_t state = word_at(heap, object + heap.layout->chain.text_state);
 	uint64_t length = word_at(heap, object + PYTHON_OBJECT_LENGTH);
-	size_t width = state >> TEXT_KIND_SHIFT & TEXT_KIND_MASK;
+	size_t width = PYTHON_TEXT_WIDTH(state);
 	size_t size = MIN(length, TEXT_LIMIT) * width;
 	uint8_t units[TEXT_LIMIT * sizeof(uint32_t)];
 
 	out->size = 0;
-	if (!(state & TEXT_IS_COMPACT) || (width != 1 && width != 2 && width != 4) ||
+	if (!(state & PYTHON_TEXT_IS_COMPACT) || (width != 1 && width != 2 && width != 4) ||
 	    !stack_copy_read_bytes(heap.memory,
-				   object + (state & TEXT_IS_ASCII ? heap.layout->chain.ascii_text
-								   : heap.layout->compact_text),
+				   object + (state & PYTHON_TEXT_IS_ASCII
+						     ? heap.layout->chain.ascii_text
+						     : heap.layout->chain.compact_text),
 				   units, size))
 		return false;
 	for (struct cursor rest = cursor_over(units, size); rest.left;) {

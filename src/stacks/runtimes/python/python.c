@@ -14,6 +14,9 @@
 #include "stacks/runtimes/runtime.h"
 
 #define NAME_LIFETIME SECOND
+/* Code that is then dropped is read again from the process, if it is still there. */
+#define CODE_CACHE_LIMIT (32 * MIB)
+#define CODE_COST 512
 #define THREAD_CACHE_LIMIT 16384
 
 struct code {
@@ -34,6 +37,7 @@ struct python {
 	bool is_registered;
 	bool has_noted;
 	struct map codes; /* by identity */
+	size_t codes_size;
 	struct map states;
 	struct map named_at; /* by thread id; the values are times */
 	python_frames frames;
@@ -47,10 +51,10 @@ static struct runtime *create(struct runtime common, const struct mapping *mappi
 	struct error *unknown = python_interpreter_init(&interpreter, mapping->binary);
 
 	if (unknown) {
-		profile_add_note(profile,
-				 "%s is %s, so only its native frames are shown; Sonde knows "
-				 "CPython 3.8 to 3.14",
-				 mapping->binary->path, unknown->message);
+		profile_add_fact_once(profile, FACT_RUNTIME,
+				      "%s is %s, so only its native frames are shown; Sonde knows "
+				      "CPython 3.8 to 3.14",
+				      mapping->binary->path, unknown->message);
 		error_destroy(unknown);
 		return NULL;
 	}
@@ -70,12 +74,8 @@ static struct runtime *create(struct runtime common, const struct mapping *mappi
 	return &python->runtime;
 }
 
-static void destroy(struct runtime *runtime)
+static void forget_codes(struct python *python)
 {
-	struct python *python = (struct python *)runtime;
-
-	if (python->is_registered)
-		sampler_remove_python(runtime->services->sampler, runtime->pid, &python->process);
 	map_each(entry, &python->codes) {
 		struct code *code = entry->value;
 
@@ -84,6 +84,16 @@ static void destroy(struct runtime *runtime)
 		free(code);
 	}
 	map_deinit(&python->codes);
+	python->codes_size = 0;
+}
+
+static void destroy(struct runtime *runtime)
+{
+	struct python *python = (struct python *)runtime;
+
+	if (python->is_registered)
+		sampler_remove_python(runtime->services->sampler, runtime->pid, &python->process);
+	forget_codes(python);
 	map_deinit(&python->states);
 	map_deinit(&python->named_at);
 	vector_deinit(&python->frames);
@@ -115,7 +125,9 @@ static struct code *learn_code(struct python *python, const struct python_frame 
 	code->first_line = parts.first_line;
 	code->starts_thread = !strcmp(buffer_text(&name), "_bootstrap") &&
 			      !strcmp(text_base_name(buffer_text(&file)), "threading.py");
-	python_read_bytes(heap, parts.lines, &code->lines);
+	if (python->codes_size < 2 * CODE_CACHE_LIMIT)
+		python_read_bytes(heap, parts.lines, &code->lines);
+	python->codes_size += CODE_COST + code->lines.capacity;
 	map_put(&python->codes, frame->identity, code);
 	return code;
 }
@@ -266,9 +278,10 @@ static void read_frames_now(struct python *python, const struct raw_sample *raw,
 	if (services->memory.refusal)
 		runtime_note_refusal(services->profile, "Python", services->memory.refusal);
 	else
-		profile_add_note(services->profile,
-				 "Python frames are approximate, because they are read a moment "
-				 "after each sample; they are exact as root, with BPF");
+		profile_add_fact_once(
+			services->profile, FACT_RUNTIME,
+			"Python frames are approximate, because they are read a moment "
+			"after each sample; they are exact as root, with BPF");
 }
 
 static void complete(struct runtime *runtime, struct runtime_sample *sample)
@@ -282,6 +295,8 @@ static void complete(struct runtime *runtime, struct runtime_sample *sample)
 	remote_memory_open(memory.memory, raw->tid);
 	memory.memory->other_tid = raw->pid;
 	python->frames.count = 0;
+	if (python->codes_size > CODE_CACHE_LIMIT)
+		forget_codes(python);
 	if (raw->python && raw->python->was_tried) {
 		memcpy(&capture, raw->python, offsetof(struct python_capture, frame));
 		memory.pieces = raw->stack.pieces;
@@ -291,6 +306,8 @@ static void complete(struct runtime *runtime, struct runtime_sample *sample)
 		   (loops || (sample->cut && raw->tid == raw->pid))) {
 		read_frames_now(python, raw, &memory, &capture);
 	}
+	if (capture.is_nested && !sample->cut)
+		sample->cut = CUT_RUNTIME;
 	const struct code *outermost =
 		merge(python, sample, loops,
 		      (struct python_heap){ &python->interpreter.layout, &memory });
