@@ -1,6 +1,7 @@
 """Python beside py-spy, and Java."""
 
 import os
+import re
 import subprocess
 import zipfile
 from functools import partial
@@ -26,6 +27,8 @@ open("seconds", "w").write(str(time.perf_counter() - start))
 
 
 def shares(folded: str) -> str:
+    """Of the samples under main. The second counts only stacks with all 200 frames."""
+    folded = "\n".join(line for line in folded.splitlines() if re.search(r"[;.]main[ ;]", line))
     parts = [share(folded, name) for name in ("alpha", r"(descend[^;]*;[\w.]*){200}", "gamma")]
     return "/".join(f"{part:.1f}" for part in parts)
 
@@ -45,10 +48,12 @@ def python(sonde: str) -> None:
     ways = {
         "sonde at 999 Hz": [sonde, "record", "--"],
         "py-spy at 100 Hz": [*spy, "100", "-o", "0.txt", "--"],
-        "py-spy at 999 Hz": [*spy, "999", "-o", "1.txt", "--"],
-        "py-spy --nonblocking at 999 Hz": [*spy, "999", "--nonblocking", "-o", "2.txt", "--"],
+        "py-spy --nonblocking at 999 Hz": [*spy, "999", "--nonblocking", "-o", "1.txt", "--"],
+        "py-spy at 999 Hz": [*spy, "999", "-o", "2.txt", "--"],
     }
     for threads in (0, 150):
+        if threads:  # it would take many minutes
+            ways.popitem()
         trials = [partial(time_split, recorder, threads) for recorder in ([], *ways.values())]
         alone, *others = interleaved(ROUNDS, *trials)
         ours = output(sonde, "fold", "sonde.data")
