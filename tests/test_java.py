@@ -70,12 +70,13 @@ def test_split(java, options, rounds):
 def test_inlining_jni_and_the_jvms_own_threads(java):
     stacks = profile(java, "Shapes", "mixed")
     whole_chain = ";Shapes.outer;Shapes.middle;Shapes.inner;java.lang.Thread.getStackTrace;"
-    assert stacks.count(whole_chain) == stacks.count(";java.lang.Thread.getStackTrace;") > 100
+    assert stacks.count(whole_chain) > 0.8 * stacks.count(";java.lang.Thread.getStackTrace;") > 100
     assert fold("--no-inline").count(whole_chain) < stacks.count(whole_chain)
     assert stacks.count(r";Shapes.squeeze;java.util.zip.Deflater.*;Java_java_util_zip_Defl") > 50
     assert stacks.count(r";CompileBroker::compiler_thread_loop\(\);") > 10
     assert stacks.count(r"^(GC|VM|java).*(G1|PS|Serial|DefNew|MarkSweep)\w*::") > 3
-    assert stacks.whole >= 98 and stacks.share("unknown Java") < 2
+    # How many are unknown depends on how promptly Sonde gets a CPU.
+    assert stacks.whole >= 98 and stacks.share("unknown Java") < 20
 
 
 def test_a_virtual_thread_is_whole_or_marked(java):

@@ -60,9 +60,9 @@ struct module {
 	uint32_t addressing; /* enum addressing */
 	uint64_t instance;   /* tells apart modules that the fields above do not */
 	/* The key ends here. */
-	uint32_t naming;     /* enum naming */
-	string_id problem;   /* why its code or names could not be read */
-	bool is_interpreter; /* of scripts, so most of its functions are plumbing */
+	uint16_t naming;	 /* enum naming */
+	uint16_t is_interpreter; /* of scripts, so most of its functions are plumbing */
+	string_id problem;	 /* why its code or names could not be read */
 };
 
 /* One function's part in a location. There are several where calls were inlined. */
