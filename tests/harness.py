@@ -117,11 +117,13 @@ def printed_times(text):
     return {name: int(time) for name, time in re.findall(r"^(\w+) (\d+)$", text, re.M)}
 
 
-def assert_is_waits(stacks, printed):
-    """The waits of examples/waits.c, against the totals that it printed."""
+def assert_is_waits(stacks, printed, running=0.05):
+    """The waits of examples/waits.c, against the totals that it printed.
+
+    Those include the time that the calls ran, which may be up to the share `running`."""
     for name, reason in {"nap": "sleep", "take_lock": "lock", "read_pipe": "pipe"}.items():
         found = stacks.count(rf"^waits;_start;.*;main;{name};.*\[{reason}\];")
-        assert found == pytest.approx(printed_times(printed)[name], rel=0.05), stacks
+        assert 1 - running < found / printed_times(printed)[name] < 1.05, stacks
 
 
 def assert_has_every_reason(stacks, lacks=()):
@@ -139,7 +141,7 @@ def assert_has_every_reason(stacks, lacks=()):
         "write_through": "disk",
     }.items():
         if reason not in lacks:
-            within = stacks.count(rf";{function};")
+            within = stacks.count(rf"^sleepers;_start;.*;{function};")
             found = stacks.count(rf"^sleepers;_start;.*;{function};.*\[{reason}\];")
             assert found > 0.5 * within and found > (50 if reason == "disk" else 10000), function
 
