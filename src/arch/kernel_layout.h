@@ -10,7 +10,12 @@ struct kernel_registers {
 };
 
 #define USER_CODE_SEGMENT_32 0x23
+#define USER_PRIVILEGE_BITS 3
+/* In the status of a thread. */
+#define THREAD_IN_32_BIT_CALL 2
 #define USER_ADDRESS_END (1ULL << 56)
+/* The fixed inode of the namespace that sees every task. */
+#define FIRST_PID_NAMESPACE 0xeffffffcU
 #define STACK_PAGE_SIZE 4096ULL
 /* A function may keep data this far below the stack pointer. */
 #define RED_ZONE_SIZE 128
@@ -31,7 +36,7 @@ struct kernel_registers {
 
 static inline int kernel_registers_are_user(const struct kernel_registers *registers)
 {
-	return (registers->cs & 3) == 3;
+	return (registers->cs & USER_PRIVILEGE_BITS) == USER_PRIVILEGE_BITS;
 }
 
 /* poll, select, epoll_wait, pselect6, ppoll, epoll_pwait and epoll_pwait2. */

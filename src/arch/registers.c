@@ -87,3 +87,20 @@ void registers_from_place(struct registers *registers, uint64_t pc, uint64_t sp)
 	registers->values[registers->abi->program_counter] = pc;
 	registers->values[registers->abi->stack_pointer] = sp;
 }
+
+int saved_register_index(const char *name)
+{
+	static const char *const names[SAVED_REGISTER_COUNT][2] = {
+		{ "R15" },	 { "R14" },	  { "R13" },	   { "R12" },	    { "RBP", "FP" },
+		{ "RBX" },	 { "R11" },	  { "R10" },	   { "R9" },	    { "R8" },
+		{ "RAX", "R0" }, { "RCX" },	  { "RDX", "R1" }, { "RSI" },	    { "RDI" },
+		{ "ORIG_RAX" },	 { "RIP", "PC" }, { "CS" },	   { "RFL", "PS" }, { "RSP", "SP" },
+		{ "SS" },
+	};
+
+	for (int i = 0; i < SAVED_REGISTER_COUNT; i++) {
+		if (!strcmp(names[i][0], name) || (names[i][1] && !strcmp(names[i][1], name)))
+			return i;
+	}
+	return -1;
+}

@@ -51,3 +51,8 @@ void registers_from_perf(struct registers *registers, uint64_t mask, struct curs
 
 /* Where the signal frame keeps a register, from the stack pointer of the sigreturn trampoline. */
 unsigned signal_frame_offset(unsigned dwarf_register);
+
+/* The words of a struct kernel_registers. */
+#define SAVED_REGISTER_COUNT 21
+/* By a name such as RAX, or SP, PC, FP, R0 and R1 on any CPU. -1 if there is none. */
+int saved_register_index(const char *name);

@@ -9,7 +9,13 @@
 
 #define ERASE_LINE "\r\033[K"
 
+static const char *program = "sonde";
 static bool progress_is_shown;
+
+void message_set_program(const char *name)
+{
+	program = name;
+}
 
 void message_clear_progress(void)
 {
@@ -23,7 +29,7 @@ compose(struct buffer *line, const char *format, va_list arguments)
 {
 	AUTO_FREE char *text = string_vformat(format, arguments);
 
-	buffer_append_text(line, "sonde: ");
+	buffer_format(line, "%s: ", program);
 	text_append_printable(line, text);
 }
 

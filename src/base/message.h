@@ -3,6 +3,8 @@
 
 #include "base/common.h"
 
+/* In place of "sonde". Borrows it. */
+void message_set_program(const char *name);
 /* Prints "sonde: ", the text and a newline. */
 void message(const char *format, ...) PRINTF_LIKE(1);
 /* On a terminal, shows a line that the next message or progress line replaces. */

@@ -120,7 +120,34 @@ static int named_descriptor(const char *path)
 	return -1;
 }
 
-struct error *output_init(struct output *output, const char *path, mode_t mode)
+/* Unlike a file that is replaced, this one is written as it stands, so it has to be the user's own.
+ */
+static struct error *open_to_append(struct output *output, bool exists, mode_t mode)
+{
+	struct stat status;
+
+	output->fd = open(output->path,
+			  O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC |
+				  (exists ? 0 : O_CREAT | O_EXCL),
+			  mode);
+	if (output->fd < 0 || fstat(output->fd, &status))
+		return cannot_write(errno, output->path);
+	if (!exists)
+		give_to_sudo_user(output->fd);
+	else if (!S_ISREG(status.st_mode) || !is_trusted_owner(status.st_uid) ||
+		 status.st_nlink > 1)
+		return error_create("%s is another user's file, or has other links; remove it, or "
+				    "choose another place with -o",
+				    output->path);
+	return NULL;
+}
+
+static struct error *open_regular(struct output *output, bool exists, mode_t mode, bool appends)
+{
+	return appends ? open_to_append(output, exists, mode) : create_for_user(output, mode);
+}
+
+static struct error *open_path(struct output *output, const char *path, mode_t mode, bool appends)
 {
 	*output = (struct output){ .fd = -1, .path = string_copy(path) };
 	if (!*path)
@@ -133,10 +160,10 @@ struct error *output_init(struct output *output, const char *path, mode_t mode)
 		if (inherited >= 0) {
 			output->fd = file_duplicate(inherited);
 		} else if (lstat(output->path, &status)) {
-			return errno == ENOENT ? create_for_user(output, mode)
+			return errno == ENOENT ? open_regular(output, false, mode, appends)
 					       : cannot_write(errno, path);
 		} else if (S_ISREG(status.st_mode)) {
-			return create_for_user(output, mode);
+			return open_regular(output, true, mode, appends);
 		} else if (!S_ISDIR(status.st_mode) && !is_trusted_owner(status.st_uid)) {
 			return error_create("%s is another user's link or special file; remove it, "
 					    "or choose another place with -o",
@@ -151,6 +178,16 @@ struct error *output_init(struct output *output, const char *path, mode_t mode)
 		return output->fd < 0 ? cannot_write(errno, path) : NULL;
 	}
 	return cannot_write(ELOOP, path);
+}
+
+struct error *output_init(struct output *output, const char *path, mode_t mode)
+{
+	return open_path(output, path, mode, false);
+}
+
+struct error *output_init_appending(struct output *output, const char *path, mode_t mode)
+{
+	return open_path(output, path, mode, true);
 }
 
 struct error *output_init_in_shared_folder(struct output *output, const char *path, mode_t mode)
@@ -260,4 +297,12 @@ struct error *output_flush(struct output *output)
 {
 	write_pending(output);
 	return output->failure ? cannot_write(output->failure, output->path) : NULL;
+}
+
+struct error *output_truncate(struct output *output)
+{
+	TRY(output_flush(output));
+	if (!ftruncate(output->fd, 0))
+		lseek(output->fd, 0, SEEK_SET);
+	return NULL;
 }

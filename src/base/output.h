@@ -27,6 +27,9 @@ struct output {
 
 /* "-" is stdout. Call output_deinit() even after a failure. */
 MUST_CHECK struct error *output_init(struct output *output, const char *path, mode_t mode);
+/* Adds to the file under its real name, so it needs no publishing. */
+MUST_CHECK struct error *output_init_appending(struct output *output, const char *path,
+					       mode_t mode);
 /*
  * For a fixed name in a folder such as /tmp. Whatever has that name is replaced, never followed,
  * and the file stays this user's even under sudo.
@@ -52,3 +55,5 @@ MUST_CHECK struct error *output_publish(struct output *output, enum earlier_file
 void output_drain(struct output *output);
 /* Writes all that is pending, and reports the first failure so far. */
 MUST_CHECK struct error *output_flush(struct output *output);
+/* Empties it, if it is a file. */
+MUST_CHECK struct error *output_truncate(struct output *output);

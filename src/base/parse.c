@@ -90,7 +90,7 @@ bool parse_duration(const char *text, uint64_t *nanoseconds)
 	return parse_scaled(text, units, nanoseconds);
 }
 
-static int compare_ids(const void *left, const void *right)
+int compare_ids(const void *left, const void *right)
 {
 	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
@@ -156,4 +156,25 @@ void parse_text_list(const char *text, struct arena *arena, text_vector *items)
 bool id_list_contains(const id_vector *ids, uint32_t id)
 {
 	return ids->count && bsearch(&id, ids->items, ids->count, sizeof(id), compare_ids);
+}
+
+bool parse_words(const char *text, struct arena *arena, char ***words)
+{
+	char *copy = arena_allocate(arena, strlen(text) + 1);
+	char **next = arena_allocate(arena, (strlen(text) / 2 + 2) * sizeof(char *));
+	char quote = '\0';
+
+	for (*words = next; *(text += strspn(text, " \t\n")); *copy++ = '\0') {
+		for (*next++ = copy; *text && (quote || !strchr(" \t\n", *text)); text++) {
+			if (quote ? *text == quote : *text == '"' || *text == '\'') {
+				quote = (char)(quote ? '\0' : *text);
+				continue;
+			}
+			text += *text == '\\' && text[1] &&
+				(!quote || (quote == '"' && strchr("\"\\", text[1])));
+			*copy++ = *text;
+		}
+	}
+	*next = NULL;
+	return !quote;
 }

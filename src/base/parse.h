@@ -16,4 +16,8 @@ bool parse_id_list(const char *text, uint32_t highest, id_vector *ids);
 /* Adds the items of a comma-separated list. Commas inside brackets belong to their item. */
 void parse_text_list(const char *text, struct arena *arena, text_vector *items);
 
+/* Splits at blanks, with quotes and backslashes as in a shell. The list ends with NULL. */
+bool parse_words(const char *text, struct arena *arena, char ***words);
+
+int compare_ids(const void *left, const void *right);
 bool id_list_contains(const id_vector *ids, uint32_t id);

@@ -48,7 +48,7 @@ static bool is_printable(uint32_t character)
 	return true;
 }
 
-void text_append_printable(struct buffer *out, const char *text)
+static void append_printable(struct buffer *out, const char *text, bool keeps_lines)
 {
 	const char *run = text;
 
@@ -56,7 +56,8 @@ void text_append_printable(struct buffer *out, const char *text)
 		uint32_t character;
 		size_t length = decode(text, &character);
 
-		if (length && is_printable(character)) {
+		if (length && (is_printable(character) ||
+			       (keeps_lines && (*text == '\n' || *text == '\t')))) {
 			text += length;
 			continue;
 		}
@@ -65,6 +66,16 @@ void text_append_printable(struct buffer *out, const char *text)
 		run = ++text;
 	}
 	buffer_append(out, run, (size_t)(text - run));
+}
+
+void text_append_printable(struct buffer *out, const char *text)
+{
+	append_printable(out, text, false);
+}
+
+void text_append_printable_lines(struct buffer *out, const char *text)
+{
+	append_printable(out, text, true);
 }
 
 /* Appends `text` with each character of `special` replaced by the text at the same index. */
@@ -91,10 +102,10 @@ void text_append_xml(struct buffer *out, const char *printable)
 
 void text_append_json(struct buffer *out, const char *printable)
 {
-	static const char *const escapes[] = { "\\\"", "\\\\" };
+	static const char *const escapes[] = { "\\\"", "\\\\", "\\n", "\\t" };
 
 	buffer_append_byte(out, '"');
-	append_replacing(out, printable, "\"\\", escapes);
+	append_replacing(out, printable, "\"\\\n\t", escapes);
 	buffer_append_byte(out, '"');
 }
 

@@ -10,9 +10,11 @@
  * character, a direction override or an invalid sequence becomes `\xNN`.
  */
 void text_append_printable(struct buffer *out, const char *text);
+/* The same, but newlines and tabs stay. */
+void text_append_printable_lines(struct buffer *out, const char *text);
 /* Appends printable text with XML's special characters escaped. */
 void text_append_xml(struct buffer *out, const char *printable);
-/* Appends printable text as a quoted JSON string. */
+/* Appends printable text, which may have lines, as a quoted JSON string. */
 void text_append_json(struct buffer *out, const char *printable);
 /* Appends `text` as one word for a shell, quoted only if it has to be. */
 void text_append_shell_word(struct buffer *out, const char *text);

@@ -89,7 +89,8 @@ static bool choose_wait_source(struct capture *capture, const struct sampling_re
 		no_bpf->message);
 	capture->drain.waits = switch_waits_create(setting);
 	capture->drain.rings_hold_samples = true;
-	return !error_discard(no_bpf);
+	error_destroy(no_bpf);
+	return false;
 }
 
 static struct error *map_rings(struct capture *capture)
@@ -197,9 +198,14 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 	capture->drain.sink = sink;
 	bool has_kernel_waits = request->records_waits && choose_wait_source(capture, request);
 
-	TRY(choose_stack_copying(capture, request));
+	if (request->only_follows) {
+		TRY(sampler_create(capture->events.cpus.count, &capture->sampler));
+		TRY(event_set_map_rings(&capture->events, TRACKING_RING_SIZE, true));
+	} else {
+		TRY(choose_stack_copying(capture, request));
+	}
 	resolver_init(&capture->resolver, capture->profile,
-		      describe_events(capture) || has_kernel_waits);
+		      !request->only_follows && (describe_events(capture) || has_kernel_waits));
 	capture->resolver.merges_generated = request->is_endless;
 	capture->resolver.tasks.services.sampler = capture->sampler;
 	capture->drain.needs_gil = request->needs_gil;
@@ -370,4 +376,14 @@ bool capture_await_names(struct capture *capture, uint64_t patience)
 void capture_forget_ids(struct capture *capture)
 {
 	resolver_forget_ids(&capture->resolver);
+}
+
+struct sampler *capture_sampler(struct capture *capture)
+{
+	return capture->sampler;
+}
+
+struct resolver *capture_resolver(struct capture *capture)
+{
+	return &capture->resolver;
 }

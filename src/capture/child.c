@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -68,22 +69,22 @@ struct error *child_init(struct child *child, char **command, const sigset_t *si
 
 void child_deinit(struct child *child)
 {
-	bool was_held = child->pid && child->channel >= 0;
+	bool was_held = child->pid && child_is_held(child);
 
 	file_close(&child->channel);
+	if (was_held && child->is_loaded)
+		kill(child->pid, SIGKILL);
 	if (was_held)
 		waitpid(child->pid, NULL, 0);
 	child->pid = 0;
 }
 
-struct error *child_release(struct child *child)
+/* A successful exec closes the channel. */
+static struct error *await_exec(struct child *child, int channel)
 {
-	AUTO_CLOSE int channel = file_take(&child->channel);
 	int failure = 0;
 
-	/* A successful exec closes the channel. */
-	if (send(channel, "", 1, MSG_NOSIGNAL) != 1 ||
-	    read(channel, &failure, sizeof(failure)) <= 0)
+	if (read(channel, &failure, sizeof(failure)) <= 0)
 		return NULL;
 	waitpid(child->pid, NULL, 0);
 	child->pid = 0;
@@ -92,6 +93,51 @@ struct error *child_release(struct child *child)
 		error_system(failure, "cannot run %s", child->program), "%s",
 		failure == ENOENT ? "check the name, and write ./NAME for a program in this folder"
 				  : "check that it is a program and that you may execute it");
+}
+
+/* Passes on any signal that comes first. Returns false if the child has exited instead. */
+static bool await_stop(const struct child *child, int wanted, enum __ptrace_request resumption)
+{
+	siginfo_t state = { 0 };
+	int status = 0;
+
+	while (!waitid(P_PID, (id_t)child->pid, &state, WEXITED | WSTOPPED | WNOWAIT) &&
+	       state.si_code == CLD_TRAPPED) {
+		waitpid(child->pid, &status, 0);
+		if (status >> 8 == wanted)
+			return true;
+		ptrace(resumption, child->pid, NULL, (long)(status >> 16 ? 0 : WSTOPSIG(status)));
+	}
+	return false;
+}
+
+struct error *child_load(struct child *child)
+{
+	const int system_call_stop = SIGTRAP | 0x80;
+
+	if (geteuid() ||
+	    ptrace(PTRACE_SEIZE, child->pid, NULL,
+		   (long)(PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL)))
+		return NULL;
+	AUTO_CLOSE int channel = file_take(&child->channel);
+
+	send(channel, "", 1, MSG_NOSIGNAL);
+	/* The second stop lies after execve has returned, so no probe sees half of that call. */
+	child->is_loaded = await_stop(child, SIGTRAP | PTRACE_EVENT_EXEC << 8, PTRACE_CONT) &&
+			   !ptrace(PTRACE_SYSCALL, child->pid, NULL, NULL) &&
+			   await_stop(child, system_call_stop, PTRACE_SYSCALL);
+	return await_exec(child, channel);
+}
+
+struct error *child_release(struct child *child)
+{
+	AUTO_CLOSE int channel = file_take(&child->channel);
+
+	if (child->is_loaded)
+		ptrace(PTRACE_DETACH, child->pid, NULL, NULL);
+	child->is_loaded = false;
+	return channel >= 0 && send(channel, "", 1, MSG_NOSIGNAL) == 1 ? await_exec(child, channel)
+								       : NULL;
 }
 
 bool child_wait(struct child *child, uint64_t patience)

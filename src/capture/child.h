@@ -16,7 +16,8 @@ struct child {
 	pid_t pid; /* 0 if there is none, or once it has been reaped */
 	int channel;
 	const char *program;
-	int status; /* as a shell would give it */
+	int status;	/* as a shell would give it */
+	bool is_loaded; /* it has called exec, and is held again */
 };
 
 /* The command gets `signal_mask`. Call child_deinit() even after a failure. */
@@ -25,8 +26,19 @@ MUST_CHECK struct error *child_init(struct child *child, char **command,
 /* A child that was never released exits without running. One that was is left alone. */
 void child_deinit(struct child *child);
 
-/* Lets it exec, and reports whether that worked. */
+/*
+ * Lets it exec, and holds it before the program's first instruction. That takes ptrace, which
+ * would cost an ordinary user's command its setuid bit; without it, the command stays as it was.
+ */
+MUST_CHECK struct error *child_load(struct child *child);
+/* Lets it run, and reports whether that worked. */
 MUST_CHECK struct error *child_release(struct child *child);
+
+static inline bool child_is_held(const struct child *child)
+{
+	return child->channel >= 0 || child->is_loaded;
+}
+
 /* Waits up to `patience` nanoseconds. Returns whether it has exited. */
 bool child_wait(struct child *child, uint64_t patience);
 /* The file that a command of this name would run, or NULL. The caller frees it. */

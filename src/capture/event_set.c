@@ -82,6 +82,7 @@ struct error *event_set_init(struct event_set *set, const struct target *target,
 	*set = (struct event_set){
 		.target = target, .tracker = tracker_attributes(), .cgroup = -1, .child = child
 	};
+	set->only_follows = request->only_follows;
 	set->may_slow_down = request->records_waits && !target_is_cpu_wide(target) &&
 			     !request->events.count && !request->frequency && !request->period;
 	system_allow_many_files();
@@ -173,17 +174,15 @@ static struct error *unless_gone(const struct sampled_event *event, struct perf_
 	return errno == ESRCH ? NULL : explain_open_failure(errno, &event->choice, scope);
 }
 
-/* On every CPU: a wait that begins on a wanted one may end on any. */
-static struct error *open_switch_reporters(struct event_set *set, struct perf_scope scope)
+static struct error *open_on_each_ring(struct event_set *set, struct perf_event_attr attributes,
+				       struct perf_scope scope, fd_vector *fds)
 {
-	struct perf_event_attr attributes = switch_reporter_attributes();
-
-	for (size_t i = 0; set->reports_switches && i < set->cpus.count; i++) {
+	for (size_t i = 0; i < set->cpus.count; i++) {
 		int fd = open_on_ring(set, attributes, scope, i, false);
 
 		if (fd < 0)
 			return unless_gone(&set->events.items[0], scope);
-		vector_push(&set->switch_fds, fd);
+		vector_push(fds, fd);
 	}
 	return NULL;
 }
@@ -209,8 +208,10 @@ static struct error *open_sampler(struct event_set *set, struct sampled_event *e
 
 static struct error *open_samplers(struct event_set *set, struct perf_scope scope)
 {
-	TRY(open_switch_reporters(set, scope));
-	for (size_t i = 0; i < set->cpus.count; i++) {
+	/* On every CPU: a wait that begins on a wanted one may end on any. */
+	if (set->reports_switches)
+		TRY(open_on_each_ring(set, switch_reporter_attributes(), scope, &set->switch_fds));
+	for (size_t i = 0; !set->only_follows && i < set->cpus.count; i++) {
 		if (set->target->cpus.count &&
 		    !id_list_contains(&set->target->cpus, set->cpus.items[i]))
 			continue;
@@ -224,15 +225,11 @@ static struct error *open_samplers(struct event_set *set, struct perf_scope scop
 
 static struct error *open_trackers(struct event_set *set, struct perf_scope scope)
 {
-	for (size_t i = 0; i < set->cpus.count; i++) {
-		int fd = open_on_ring(set, set->tracker, scope, i, false);
+	size_t first = set->tracker_fds.count;
 
-		if (fd < 0)
-			return unless_gone(&set->events.items[0], scope);
-		vector_push(&set->tracker_fds, fd);
-		if (!set->child)
-			ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-	}
+	TRY(open_on_each_ring(set, set->tracker, scope, &set->tracker_fds));
+	for (size_t i = first; !set->child && i < set->tracker_fds.count; i++)
+		ioctl(set->tracker_fds.items[i], PERF_EVENT_IOC_ENABLE, 0);
 	return NULL;
 }
 
@@ -293,9 +290,10 @@ struct error *event_set_open(struct event_set *set)
 	event_set_list_processes(set, &pids);
 	vector_each(pid, &pids)
 		TRY(open_on_process(set, *pid));
-	return set->sampler_fds.count ? NULL
-				      : explain_open_failure(ESRCH, &set->events.items[0].choice,
-							     first_scope(set));
+	return (set->only_follows ? set->tracker_fds : set->sampler_fds).count
+		       ? NULL
+		       : explain_open_failure(ESRCH, &set->events.items[0].choice,
+					      first_scope(set));
 }
 
 static void switch_all(const fd_vector *fds, bool is_on)

@@ -23,6 +23,7 @@ struct event_set {
 	int cgroup;		    /* the directory, or -1 */
 	uint64_t unfiltered_cgroup; /* its id, if perf cannot keep to it and the samplers have to */
 	bool may_miss_threads;
+	bool only_follows;
 	bool reports_switches;
 	bool may_slow_down;
 	bool is_slow;

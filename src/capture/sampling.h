@@ -20,7 +20,8 @@ struct sampling_request {
 	bool needs_gil;
 	bool records_waits;
 	bool takes_waker_stacks;
-	bool is_endless; /* so generated code is kept by function, not by address */
+	bool only_follows; /* mappings and tasks, for stacks that the caller's own programs copy */
+	bool is_endless;   /* so generated code is kept by function, not by address */
 };
 
 struct sampled_event {

@@ -17,6 +17,7 @@ MUST_CHECK struct error *command_annotate(char **argv, int *status);
 MUST_CHECK struct error *command_diff(char **argv, int *status);
 MUST_CHECK struct error *command_dump(char **argv, int *status);
 MUST_CHECK struct error *command_perfmap(char **argv, int *status);
+MUST_CHECK struct error *command_dtrace(char **argv, int *status);
 MUST_CHECK struct error *command_list(char **argv, int *status);
 MUST_CHECK struct error *command_doctor(char **argv, int *status);
 

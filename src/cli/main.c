@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/text.h"
 #include "cli/commands.h"
 
 #define STATUS_FAILURE 1
@@ -27,6 +28,7 @@ static const struct {
 	{ "diff", command_diff, "show what changed between two profiles" },
 	{ "dump", command_dump, "print every thread's stack now" },
 	{ "perfmap", command_perfmap, "list a JVM's generated code for other tools" },
+	{ "dtrace", command_dtrace, "run a D script, as dtrace does" },
 	{ "list", command_list, "list the events of this machine" },
 	{ "doctor", command_doctor,
 	  "show what this kernel and user allow, and how to get the rest" },
@@ -79,11 +81,15 @@ int main(int argc, char **argv)
 	occupy_standard_descriptors();
 	/* For the widths of characters alone. Output is UTF-8 in every locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
-	if (argc < 2) {
+	bool is_dtrace = argc && TEXT_IS_ANY(text_base_name(argv[0]), "dtrace", "sonde-dtrace");
+
+	if (is_dtrace) {
+		argv[0] = "dtrace";
+	} else if (argc < 2) {
 		print_usage(stderr);
 		return STATUS_USAGE;
 	}
-	struct error *error = dispatch(argv + 1, &status);
+	struct error *error = dispatch(argv + !is_dtrace, &status);
 
 	if (error && error->number != EPIPE) {
 		if (!error->was_shown)

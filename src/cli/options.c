@@ -118,6 +118,8 @@ static struct error *take_operand(struct parser *parser, bool follows_dashes)
 
 	if (line->starts_command && line->starts_command(word, follows_dashes))
 		line->command = parser->next - 1;
+	else if (line->operands)
+		vector_push(line->operands, word);
 	else if (line->file && !*line->file)
 		*line->file = word;
 	else if (line->second_file && !*line->second_file)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/vector.h"
 
 struct option_spec {
 	int id; /* its letter, or from LONG_ONLY up if it has none; 0 ends a table */
@@ -31,8 +32,9 @@ struct command_line {
 	bool (*starts_command)(const char *word, bool follows_dashes);
 	const char **file; /* gets any other such word; NULL if there may be none */
 	const char **second_file;
-	char **command;	  /* set if there is one */
-	bool showed_help; /* so there is nothing more to do */
+	text_vector *operands; /* if not NULL, gets all such words instead */
+	char **command;	       /* set if there is one */
+	bool showed_help;      /* so there is nothing more to do */
 };
 
 /* argv[0] is the command's name. */

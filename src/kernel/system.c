@@ -2,9 +2,11 @@
 
 #include <linux/capability.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/kernel_layout.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "base/text.h"
@@ -78,4 +80,22 @@ struct rlimit system_allow_many_files(void)
 	getrlimit(RLIMIT_NOFILE, &earlier);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ earlier.rlim_max, earlier.rlim_max });
 	return earlier;
+}
+
+bool system_is_in_first_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) || status.st_ino == FIRST_PID_NAMESPACE;
+}
+
+uint32_t system_cpu_package(uint32_t cpu)
+{
+	AUTO_FREE char *path =
+		string_format("/sys/devices/system/cpu/cpu%u/topology/physical_package_id", cpu);
+	LOCAL_BUFFER(text);
+
+	return file_read_trusted(AT_FDCWD, path, &text)
+		       ? (uint32_t)strtoul(buffer_text(&text), NULL, 10)
+		       : 0;
 }

@@ -10,6 +10,9 @@ long system_setting(const char *name, long fallback);
 bool system_has_capability(int capability);
 /* Whether this user is exempt from perf_event_paranoid. */
 bool system_is_perf_privileged(void);
+bool system_is_in_first_pid_namespace(void);
+/* 0 if that is unknown. */
+uint32_t system_cpu_package(uint32_t cpu);
 void system_online_cpus(id_vector *cpus);
 /* "" if unknown. The caller frees it. */
 char *system_cpu_model(void);

@@ -73,11 +73,12 @@ void run_end(struct run *run)
 {
 	struct child *child = &run->child;
 
-	if (child->channel >= 0 ||
+	if (child_is_held(child) ||
 	    child_wait(child, run->signals->came_from_terminal ? COMMAND_GRACE : 0))
 		return;
 	run->was_stopped = true;
 	kill(child->pid, SIGTERM);
+	kill(child->pid, SIGCONT);
 	if (!child_wait(child, COMMAND_GRACE))
 		message("%s did not end on SIGTERM, and still runs as process %d", child->program,
 			child->pid);
@@ -85,7 +86,7 @@ void run_end(struct run *run)
 
 void run_outlast(struct run *run)
 {
-	while (run_subject(run) && run->child.channel < 0 && !run_is_over(run))
+	while (run_subject(run) && !child_is_held(&run->child) && !run_is_over(run))
 		run_sleep(run, UINT64_MAX);
 	run_end(run);
 }

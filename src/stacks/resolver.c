@@ -132,6 +132,21 @@ struct sample resolver_resolve_still(struct resolver *resolver, struct raw_sampl
 	return resolver_resolve(resolver, &raw);
 }
 
+location_id resolver_locate(struct resolver *resolver, int32_t pid, uint64_t address)
+{
+	struct raw_sample raw = { clock_now(), .pid = pid, .tid = pid,
+				  .user_frames = { &address, 1 } };
+	id_vector *locations = &resolver->stack.locations;
+
+	if (pid <= 0 || !address)
+		return 0;
+	add_user_frames(resolver, tasks_get(&resolver->tasks, pid, pid), &raw);
+	location_id id = locations->count ? vector_last(locations) : 0;
+
+	locations->count = 0;
+	return id;
+}
+
 void resolver_forget_ids(struct resolver *resolver)
 {
 	stack_builder_deinit(&resolver->stack);

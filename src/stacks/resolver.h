@@ -23,5 +23,7 @@ void resolver_deinit(struct resolver *resolver);
 struct sample resolver_resolve(struct resolver *resolver, const struct raw_sample *raw);
 /* For a thread that is waiting, whose stack is read from its memory. */
 struct sample resolver_resolve_still(struct resolver *resolver, struct raw_sample raw);
+/* One address of a running process; 0 if no code is there. */
+location_id resolver_locate(struct resolver *resolver, int32_t pid, uint64_t address);
 /* Call it after the profile's stacks and threads have been given new ids. */
 void resolver_forget_ids(struct resolver *resolver);

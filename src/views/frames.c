@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "views/plumbing.h"
+#include "model/plumbing.h"
 
 #define UNKNOWN "[unknown]"
 

@@ -27,8 +27,6 @@
 #define OVERLOAD_COPY_SIZE (16ULL << 10)
 #define SIGNAL_FP_STATE_SIZE_LIMIT (16ULL << 10)
 #define PID_LEVEL_LIMIT 8
-/* The fixed inode of the namespace that sees every task. */
-#define FIRST_PID_NAMESPACE 0xeffffffcU
 #define CGROUP_LEVEL_LIMIT 16
 #define REACH_ENTRIES 4096
 /* Frames of the C library lie above the part of a system stack that Go knows. */

@@ -1,4 +1,4 @@
-#include "views/plumbing.h"
+#include "model/plumbing.h"
 
 #include "base/text.h"
 

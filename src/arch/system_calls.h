@@ -1,0 +1,12 @@
+/* The system calls of 64-bit programs. */
+#pragma once
+
+#include "base/common.h"
+
+#define SYSTEM_CALL_LIMIT 512
+#define SYSTEM_CALL_ARGUMENT_COUNT 6
+
+/* NULL if the number is not in use. */
+const char *system_call_name(uint32_t number);
+/* In a struct kernel_registers. */
+size_t system_call_argument_offset(unsigned index);

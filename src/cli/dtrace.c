@@ -1,0 +1,184 @@
+#include <stdio.h>
+
+#include "base/message.h"
+#include "base/parse.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/record_options.h"
+#include "live/tracer.h"
+
+enum {
+	OPTION_JSON = LONG_ONLY,
+};
+
+struct arguments {
+	struct tracing_plan plan;
+	struct arena arena;
+	bool shows_version;
+};
+
+static const struct option_spec program_specs[] = {
+	{ 's', NULL, "FILE", "run a D script", NULL },
+	{ 'n', NULL, "PROGRAM", "run D given here; a lone word names a probe", NULL },
+	{ 'f', NULL, "PROGRAM", "the same, where it names a function", NULL },
+	{ 'm', NULL, "PROGRAM", "the same, where it names a module", NULL },
+	{ 'P', NULL, "PROGRAM", "the same, where it names a provider", NULL },
+	{ 'c', NULL, "COMMAND", "start a command as $target, and stop when it ends", NULL },
+	{ 'p', NULL, "PID", "take a process as $target, and stop when it ends", NULL },
+	{ 'l', NULL, NULL, "list the probes that match, instead of enabling them", NULL },
+	{ 'e', NULL, NULL, "only compile", NULL },
+	{ 'S', NULL, NULL, "show the BPF code", NULL },
+	{ 'C', NULL, NULL, "run the C preprocessor first", NULL },
+	{ 'D', NULL, "NAME[=VALUE]", "define a macro for it", NULL },
+	{ 'U', NULL, "NAME", "undefine one", NULL },
+	{ 'I', NULL, "FOLDER", "look for its headers there too", NULL },
+	{ 'o', NULL, "FILE", "append the output to a file", NULL },
+	{ 'V', NULL, NULL, "show the version", NULL },
+	{ 0 },
+};
+
+static const struct option_spec setting_specs[] = {
+	{ 'q', NULL, NULL, "print only what the script prints", NULL },
+	{ 'F', NULL, NULL, "indent entries and returns as a flow", NULL },
+	{ OPTION_JSON, "json", NULL, "print JSON lines", NULL },
+	{ 'w', NULL, NULL, "allow system(), raise(), stop() and freopen()", NULL },
+	{ 'Z', NULL, NULL, "allow descriptions that match no probe", NULL },
+	{ 'b', NULL, "SIZE", "the buffer's size; 4m by default", NULL },
+	{ 'x', NULL, "NAME[=VALUE]", "set an option, as #pragma D option does", NULL },
+	{ 0 },
+};
+
+static const char *joined(struct arguments *arguments, const char *first, const char *second)
+{
+	AUTO_FREE char *text = string_format("%s%s", first, second);
+
+	return arena_copy_text(&arguments->arena, text, strlen(text));
+}
+
+static struct error *add_command(struct arguments *arguments, const char *line)
+{
+	char **words;
+
+	if (!parse_words(line, &arguments->arena, &words) || !*words)
+		return option_wrong("-c", line,
+				    "a command and its arguments, with each quote closed");
+	arguments->plan.target_is_command |= !arguments->plan.pids.count;
+	vector_push(&arguments->plan.commands, words);
+	return NULL;
+}
+
+static struct error *add_process(struct arguments *arguments, const char *word)
+{
+	CLEANUP(target_deinit) struct target target = { 0 };
+
+	TRY(target_from_word(&target, word));
+	vector_push(&arguments->plan.pids, target.pids.items[0]);
+	return NULL;
+}
+
+static struct error *apply_program(void *context, int id, const char *value)
+{
+	static const char by_field[] = "Pmfn";
+	struct arguments *arguments = context;
+	struct tracing_plan *plan = &arguments->plan;
+
+	if (id == 'c' || id == 'p')
+		return (id == 'c' ? add_command : add_process)(arguments, value);
+	if (id == 's' || strchr(by_field, id))
+		vector_push(&plan->sources,
+			    { value, id == 's',
+			      id == 's' ? D_PROBE
+					: (enum d_probe_field)(strchr(by_field, id) - by_field) });
+	if (strchr("DUI", id))
+		vector_push(&plan->preprocessor_options,
+			    joined(arguments, (char[]){ '-', (char)id, '\0' }, value));
+	plan->output_path = id == 'o' ? value : plan->output_path;
+	plan->only_lists |= id == 'l';
+	plan->only_compiles |= id == 'e';
+	plan->shows_code |= id == 'S';
+	plan->preprocesses |= id == 'C';
+	arguments->shows_version |= id == 'V';
+	return NULL;
+}
+
+static struct error *apply_setting(void *context, int id, const char *value)
+{
+	struct arguments *arguments = context;
+
+	vector_push(&arguments->plan.settings, id == 'q'   ? "quiet"
+					       : id == 'F' ? "flowindent"
+					       : id == 'w' ? "destructive"
+					       : id == 'Z' ? "zdefs"
+					       : id == 'b' ? joined(arguments, "bufsize=", value)
+					       : id == 'x' ? value
+							   : "oformat=json");
+	return NULL;
+}
+
+static void arguments_deinit(struct arguments *arguments)
+{
+	struct tracing_plan *plan = &arguments->plan;
+
+	vector_deinit(&plan->sources);
+	vector_deinit(&plan->arguments);
+	vector_deinit(&plan->settings);
+	vector_deinit(&plan->preprocessor_options);
+	vector_deinit(&plan->commands);
+	vector_deinit(&plan->pids);
+	arena_deinit(&arguments->arena);
+}
+
+/* Linux passes all that follows the program in a #! line as one word, such as "-q -s". */
+static char **split_interpreter_options(char **argv, struct arena *arena)
+{
+	const char *last = argv[1] && argv[2] ? strrchr(argv[1], ' ') : NULL;
+	char **words;
+
+	if (!last || *argv[1] != '-' || last[1] != '-' || !text_ends_with(last, "s") ||
+	    !parse_words(argv[1], arena, &words))
+		return argv;
+	LOCAL_VECTOR(char *, all);
+
+	vector_push(&all, argv[0]);
+	while (*words)
+		vector_push(&all, *words++);
+	for (argv += 2; *argv; argv++)
+		vector_push(&all, *argv);
+	vector_push(&all, NULL);
+	return memcpy(arena_allocate(arena, all.count * sizeof(char *)), all.items,
+		      all.count * sizeof(char *));
+}
+
+struct error *command_dtrace(char **argv, int *status)
+{
+	CLEANUP(arguments_deinit) struct arguments arguments = { .plan.output_path = "-" };
+	const struct option_group groups[] = {
+		{ "What to run", program_specs, apply_program, &arguments },
+		{ "Options of D", setting_specs, apply_setting, &arguments },
+	};
+	struct command_line line = {
+		.usage = "sonde dtrace [OPTIONS] -s FILE | -n PROGRAM [ARGUMENT...]",
+		.summary = "Runs D scripts, with dtrace's flags and dtrace's output. "
+			   "docs/dtrace.md is the guide.",
+		.groups = groups,
+		.group_count = COUNT_OF(groups),
+		.operands = &arguments.plan.arguments,
+	};
+
+	message_set_program("dtrace");
+	argv = split_interpreter_options(argv, &arguments.arena);
+	/* Builds call dtrace with these, and must not take the help for a header. */
+	if (argv[1] && argv[2] && TEXT_IS_ANY(argv[1], "-h", "-G"))
+		return error_usage("Sonde does not build probes into programs (%s); use "
+				   "systemtap-sdt-dev's dtrace",
+				   argv[1]);
+	TRY(options_parse(&line, argv));
+	if (arguments.shows_version)
+		puts("dtrace: Sonde " SONDE_VERSION);
+	if (line.showed_help || arguments.shows_version)
+		return NULL;
+	if (!arguments.plan.sources.count && !arguments.plan.only_lists)
+		return error_usage("no probes specified; give a script with -s or -n, or list the "
+				   "probes with -l");
+	return trace_script(&arguments.plan, status);
+}

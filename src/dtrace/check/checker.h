@@ -1,0 +1,140 @@
+/* What the checker's files share. `syntax` is a node of the parser's; all others are checked. */
+#pragma once
+
+#include "dtrace/check/check.h"
+#include "dtrace/spelling.h"
+#include "dtrace/types.h"
+
+struct d_parameter {
+	const char *name;
+	struct d_node *value;
+};
+
+/* The inline that is being expanded, if any. */
+struct d_expansion {
+	VECTOR(struct d_parameter) parameters;
+	const char *use; /* in the script, if the inline is the prelude's; else NULL */
+};
+
+struct d_checker {
+	struct d_script *script;
+	struct d_clause *clause;
+	struct d_expansion expansion;
+	unsigned depth;
+	size_t work;
+	bool is_conditional;
+};
+
+#define D_NODE(checker, what, where, ...)                                                          \
+	D_NEW((checker)->script, struct d_node, .kind = (what), .at = (where), __VA_ARGS__)
+
+/* Where a node of the checked tree is said to be: never in the prelude. */
+static inline const char *d_position(const struct d_checker *checker, const struct d_node *syntax)
+{
+	return checker->expansion.use ? checker->expansion.use : syntax->at;
+}
+
+/* expression.c */
+struct d_node *d_check_expression(struct d_checker *checker, const struct d_node *syntax);
+/* The same, but it refuses what has no value. */
+struct d_node *d_check_recorded(struct d_checker *checker, const struct d_node *syntax);
+/* This also refuses what can only be recorded. */
+struct d_node *d_check_value(struct d_checker *checker, const struct d_node *syntax);
+struct d_node *d_check_integer(struct d_checker *checker, const struct d_node *syntax);
+struct d_node *d_check_condition(struct d_checker *checker, const struct d_node *syntax);
+int64_t d_check_bounded(struct d_checker *checker, const struct d_node *syntax, const char *what,
+			int64_t least, int64_t most);
+
+/* conversions.c */
+struct d_node *d_number(struct d_checker *checker, const char *at, struct d_type *type,
+			uint64_t value);
+struct d_node *d_text(struct d_checker *checker, const char *at, const char *text);
+/* Between types that fit a register. It always narrows. */
+struct d_node *d_convert(struct d_checker *checker, struct d_node *node, struct d_type *type);
+/* The same, but it leaves alone a node that has that type. */
+struct d_node *d_coerce(struct d_checker *checker, struct d_node *node, struct d_type *type);
+/* An array or a string as a pointer to its start; all else as it is. */
+struct d_node *d_decay(struct d_checker *checker, struct d_node *node);
+/* Takes characters or null too. NULL if it is none of those. */
+struct d_node *d_try_string(struct d_checker *checker, struct d_node *node);
+struct d_node *d_cast(struct d_checker *checker, const char *at, struct d_node *node,
+		      struct d_type *type);
+/* As an assignment converts it. `what` names the receiver. */
+struct d_node *d_convert_for(struct d_checker *checker, struct d_node *node, struct d_type *type,
+			     const char *what);
+/* As it goes into a record or a key: narrowed, and characters as a string. */
+struct d_node *d_settle(struct d_checker *checker, struct d_node *node);
+struct d_node *d_dereference(struct d_checker *checker, const char *at, struct d_node *pointer);
+/* Fills in the room of a string that is read from somewhere. */
+struct d_node *d_stored(struct d_node *node);
+
+static inline bool d_is_null(const struct d_node *node)
+{
+	return node->kind == D_NUMBER && !node->value && d_is_scalar(node->type);
+}
+
+/* operators.c */
+struct d_node *d_unary(struct d_checker *checker, const char *at, int operation,
+		       struct d_node *operand);
+struct d_node *d_binary(struct d_checker *checker, const char *at, int operation,
+			struct d_node *left, struct d_node *right);
+struct d_node *d_choice(struct d_checker *checker, const char *at, struct d_node *condition,
+			struct d_node *first, struct d_node *second);
+
+/* names.c */
+struct d_node *d_check_name(struct d_checker *checker, const struct d_node *syntax);
+/* NULL if the name is not one that takes keys. */
+struct d_node *d_check_keyed(struct d_checker *checker, const struct d_node *syntax);
+bool d_is_defined(struct d_checker *checker, const char *name);
+struct d_node *d_expand(struct d_checker *checker, const char *at, struct d_inline *definition,
+			d_nodes arguments);
+/* A built-in variable, whatever the script has made of that name. */
+struct d_node *d_check_built_in(struct d_checker *checker, const char *at, const char *name);
+_Noreturn void d_fail_undefined(struct d_checker *checker, const struct d_node *syntax);
+
+/* builtins.c */
+/* NULL if there is none of that name. */
+struct d_node *d_builtin_variable(struct d_checker *checker, const char *at, const char *name);
+bool d_is_builtin_variable(const char *name);
+bool d_builtin_constant(const char *name, int64_t *value);
+void d_offer_builtin_variables(struct d_guess *guess);
+struct d_node *d_check_typed_argument(struct d_checker *checker, const struct d_node *syntax);
+struct d_node *d_check_user_register(struct d_checker *checker, const struct d_node *syntax);
+
+/* assignments.c */
+struct d_node *d_check_assignment(struct d_checker *checker, const struct d_node *syntax);
+struct d_node *d_check_step(struct d_checker *checker, const struct d_node *syntax);
+/* The first use gives the keys their types. */
+d_nodes d_check_keys(struct d_checker *checker, const struct d_node *syntax, d_fields *keys,
+		     bool is_first);
+void d_count_entry(struct d_checker *checker, struct d_entries *entries, uint64_t most);
+
+/* calls.c */
+struct d_node *d_check_call(struct d_checker *checker, const struct d_node *syntax);
+bool d_is_function(const char *name);
+struct d_node *d_symbol(struct d_checker *checker, struct d_node *address, enum d_form form,
+			bool is_user);
+void d_check_argument_count(struct d_checker *checker, const struct d_node *call, size_t least,
+			    size_t most, const char *usage);
+
+/* actions.c */
+/* NULL if it calls no action. */
+struct d_node *d_check_action(struct d_checker *checker, const struct d_node *call);
+bool d_is_action(const char *name);
+void d_offer_actions(struct d_guess *guess);
+struct d_node *d_trace(struct d_checker *checker, struct d_node *value);
+/* With `is_recorded` it gets a part of the clause's record. */
+struct d_node *d_add_action(struct d_checker *checker, const char *at, struct d_action action,
+			    bool is_recorded);
+
+/* aggregations.c */
+/* NULL if the statement assigns to no aggregation. */
+struct d_node *d_check_aggregating(struct d_checker *checker, const struct d_node *syntax);
+bool d_is_aggregator(const char *name);
+
+/* formats.c */
+d_format d_check_format(struct d_checker *checker, const struct d_node *syntax);
+/* The arguments of a call from the second on, as the format takes them. */
+d_nodes d_check_format_arguments(struct d_checker *checker, const struct d_node *call,
+				 d_format format);
+void d_check_format_keys(struct d_checker *checker, const char *at, const struct d_action *action);

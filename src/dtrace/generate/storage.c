@@ -1,0 +1,450 @@
+/* Reads and writes what has an address: variables, their parts, and what pointers point to. */
+#include "dtrace/generate/generator.h"
+
+enum home {
+	HOME_FIXED,
+	HOME_ENTRY,   /* in a table */
+	HOME_ADDRESS, /* anywhere */
+};
+
+/* Where something is, with all of its expression's side effects behind it. */
+struct location {
+	const struct d_node *node;
+	enum home home;
+	struct d_place place; /* the whole object, the entry's key, or a word with the address */
+	const struct d_variable *variable;
+	uint64_t offset;
+	struct d_place index; /* if not empty, a word with more bytes to go */
+	uint64_t index_limit;
+	uint32_t size;
+	unsigned bit_offset;
+	unsigned bit_size;
+};
+
+struct d_place d_emit_key(struct d_emitter *emitter, const struct d_entries *entries, d_nodes keys)
+{
+	struct d_place key = d_temporary(emitter, entries->key_size);
+
+	for (size_t i = 0; i < keys.count; i++)
+		d_emit_into(emitter,
+			    d_part(key, entries->keys.items[i].offset, entries->keys.items[i].size),
+			    keys.items[i]);
+	return key;
+}
+
+/* A thread is known by its id and its task together, so a later one never inherits its entries. */
+static struct d_place emit_variable_key(struct d_emitter *emitter, const struct d_node *node)
+{
+	const struct d_variable *variable = node->variable;
+	struct d_place key = d_emit_key(emitter, &variable->entries, node->list);
+
+	d_store_constant(emitter, d_word(key, 0), (int32_t)variable->entries.id);
+	if (variable->scope == D_THREAD) {
+		d_call_helper(emitter, BPF_FUNC_get_current_pid_tgid);
+		d_store(emitter, d_part(key, offsetof(struct d_key, part), sizeof(uint32_t)), R0);
+		d_call_helper(emitter, BPF_FUNC_get_current_task);
+		d_store(emitter, d_word(key, sizeof(struct d_key)), R0);
+	}
+	return key;
+}
+
+static void add_index(struct d_emitter *emitter, struct location *location,
+		      const struct d_node *node)
+{
+	uint64_t count = node->left->type->count;
+
+	if (node->right->kind == D_NUMBER) {
+		location->offset += node->right->value * node->type->size;
+		return;
+	}
+	struct d_place index = d_emit_object(emitter, node->right);
+
+	d_load(emitter, R0, index);
+	d_require(emitter, BPF_JLT, R0, (int32_t)count,
+		  (struct d_site){ node->right->at, .fault = D_FAULT_INDEX }, index);
+	d_alu(emitter, BPF_MUL, R0, (int32_t)node->type->size);
+	if (location->index.size) {
+		d_load(emitter, R1, location->index);
+		d_alu_registers(emitter, BPF_ADD, R0, R1);
+	}
+	location->index = d_save(emitter, R0);
+	location->index_limit += (count - 1) * node->type->size;
+}
+
+/* A bit-field is reached through the smallest load that covers it and stays in its structure. */
+static void add_member(struct location *location, const struct d_node *node)
+{
+	const struct d_member *member = node->member;
+	uint64_t byte = member->bit_offset / 8;
+
+	if (member->bit_size) {
+		uint64_t whole = node->left->type->size;
+
+		for (location->size = 1;
+		     location->size < sizeof(uint64_t) &&
+		     location->size * 8 < member->bit_offset % 8 + member->bit_size;)
+			location->size *= 2;
+		byte = MIN(byte, whole - MIN(whole, location->size));
+	}
+	location->offset += byte;
+	location->bit_offset = (unsigned)(member->bit_offset - byte * 8);
+	location->bit_size = member->bit_size;
+}
+
+static struct location locate(struct d_emitter *emitter, const struct d_node *node)
+{
+	struct location location = { 0 };
+
+	if (node->kind == D_FIELD || node->kind == D_ELEMENT)
+		location = locate(emitter, node->left);
+	location.node = node;
+	location.size = (uint32_t)node->type->size;
+	if (node->kind == D_FIELD) {
+		add_member(&location, node);
+	} else if (node->kind == D_ELEMENT) {
+		add_index(emitter, &location, node);
+	} else if (node->kind == D_DEREFERENCE) {
+		location.home = HOME_ADDRESS;
+		location.place = d_emit_object(emitter, node->left);
+	} else if (node->kind != D_VARIABLE) {
+		location.place = d_emit_object(emitter, node);
+	} else if (d_has_entries(node->variable)) {
+		location.home = HOME_ENTRY;
+		location.variable = node->variable;
+		location.place = emit_variable_key(emitter, node);
+	} else {
+		location.place = node->variable->place;
+	}
+	return location;
+}
+
+/* From a pointer to the whole in `whole`. The result may be based on R0. */
+static struct d_place part_of(struct d_emitter *emitter, const struct location *location,
+			      struct d_place whole)
+{
+	struct d_place part = d_part(whole, location->offset, location->size);
+
+	if (!location->index.size)
+		return part;
+	d_load(emitter, R1, location->index);
+	/* The index has been checked, but the verifier has not kept that in mind. */
+	d_require(emitter, BPF_JLE, R1, (int32_t)location->index_limit,
+		  (struct d_site){ location->node->at, .fault = D_FAULT_INDEX }, location->index);
+	d_set_address(emitter, R0, part);
+	d_alu_registers(emitter, BPF_ADD, R0, R1);
+	return (struct d_place){ R0, 0, location->size };
+}
+
+static const struct d_place found_entry = { R0, 0, 0 };
+
+/* Into R0. */
+static void emit_full_address(struct d_emitter *emitter, const struct location *location)
+{
+	d_load(emitter, R0, location->place);
+	if (location->offset)
+		d_alu(emitter, BPF_ADD, R0, (int32_t)location->offset);
+	if (location->index.size) {
+		d_load(emitter, R1, location->index);
+		d_alu_registers(emitter, BPF_ADD, R0, R1);
+	}
+}
+
+static void read_address(struct d_emitter *emitter, const struct location *location,
+			 struct d_place copy)
+{
+	const struct d_node *node = location->node;
+
+	emit_full_address(emitter, location);
+	d_store(emitter, D_FIRING(spare), R0);
+	if (node->type->kind == D_STRING) {
+		d_zero(emitter, copy);
+		d_set(emitter, R2, emitter->script->options.string_size + 1);
+		d_read_string(emitter, node, copy, D_FIRING(spare), BPF_FUNC_probe_read_kernel_str);
+		return;
+	}
+	d_move(emitter, R3, R0);
+	d_set_address(emitter, R1, copy);
+	d_set(emitter, R2, copy.size);
+	d_call_helper(emitter, BPF_FUNC_probe_read_kernel);
+	d_require(emitter, BPF_JEQ, R0, 0, (struct d_site){ node->at, .fault = D_FAULT_ADDRESS },
+		  D_FIRING(spare));
+}
+
+static void read_entry(struct d_emitter *emitter, const struct location *location,
+		       struct d_place copy)
+{
+	d_label missing = d_new_label(emitter);
+	d_label end = d_new_label(emitter);
+
+	d_look_up_entry(emitter, location->variable->entries.map, location->place);
+	d_jump_if(emitter, BPF_JEQ, R0, 0, missing);
+	d_copy(emitter, copy, part_of(emitter, location, found_entry));
+	d_jump(emitter, end);
+	d_put_label(emitter, missing);
+	if (location->variable->type->kind == D_STRING)
+		d_copy(emitter, copy, emitter->layout->null_string);
+	else
+		d_zero(emitter, copy);
+	d_put_label(emitter, end);
+}
+
+static struct d_place fetch(struct d_emitter *emitter, const struct location *location)
+{
+	if (location->home == HOME_FIXED && !location->index.size)
+		return part_of(emitter, location, location->place);
+	struct d_place copy = d_temporary(emitter, location->size);
+
+	if (location->home == HOME_FIXED)
+		d_copy(emitter, copy, part_of(emitter, location, location->place));
+	else if (location->home == HOME_ENTRY)
+		read_entry(emitter, location, copy);
+	else if (copy.size)
+		read_address(emitter, location, copy);
+	return copy;
+}
+
+struct d_place d_emit_fetch(struct d_emitter *emitter, const struct d_node *node)
+{
+	struct location location = locate(emitter, node);
+
+	return fetch(emitter, &location);
+}
+
+/* Extends the bits that R0 has from `offset` on. */
+static void extract(struct d_emitter *emitter, const struct location *location, unsigned offset)
+{
+	const struct d_type *type = location->node->type;
+	unsigned bits = location->bit_size ? location->bit_size : 8 * location->size;
+
+	if (bits == 64 || (!location->bit_size && !type->is_signed))
+		return;
+	d_alu(emitter, BPF_LSH, R0, (int32_t)(64 - MIN(64, offset + bits)));
+	d_alu(emitter, type->is_signed ? BPF_ARSH : BPF_RSH, R0, (int32_t)(64 - bits));
+}
+
+static void load(struct d_emitter *emitter, const struct location *location)
+{
+	d_load(emitter, R0, fetch(emitter, location));
+	extract(emitter, location, location->bit_offset);
+}
+
+void d_emit_load(struct d_emitter *emitter, const struct d_node *node)
+{
+	struct location location = locate(emitter, node);
+
+	load(emitter, &location);
+}
+
+/* A pointer that has been through memory is a number. */
+void d_emit_place_address(struct d_emitter *emitter, struct d_place place)
+{
+	d_set_address(emitter, R0, place);
+	d_store(emitter, D_FIRING(spare), R0);
+	d_load(emitter, R0, D_FIRING(spare));
+}
+
+/* An entry may move, so its address is that of a copy. */
+void d_emit_address(struct d_emitter *emitter, const struct d_node *node)
+{
+	if (node->type->kind == D_STRING) {
+		d_emit_place_address(emitter, d_emit_present(emitter, node));
+		return;
+	}
+	struct location location = locate(emitter, node);
+
+	if (location.home == HOME_ADDRESS) {
+		emit_full_address(emitter, &location);
+		return;
+	}
+	if (location.home == HOME_ENTRY) {
+		struct location whole = { node, HOME_ENTRY, location.place, location.variable,
+					  .size = (uint32_t)location.variable->type->size };
+
+		location.place = fetch(emitter, &whole);
+	}
+	d_emit_place_address(emitter, part_of(emitter, &location, location.place));
+}
+
+/* Jumps with R0 pointing at the address, if that lies in `area`. */
+static void try_area(struct d_emitter *emitter, struct d_place address, struct d_place area,
+		     uint32_t size, d_label inside)
+{
+	d_label outside = d_new_label(emitter);
+
+	if (area.size < size)
+		return;
+	d_emit_place_address(emitter, area);
+	d_load(emitter, R1, address);
+	d_alu_registers(emitter, BPF_SUB, R1, R0);
+	d_jump_if(emitter, BPF_JGT, R1, (int32_t)(area.size - size), outside);
+	d_set_address(emitter, R0, area);
+	d_alu_registers(emitter, BPF_ADD, R0, R1);
+	d_jump(emitter, inside);
+	d_put_label(emitter, outside);
+}
+
+/* A script may write to its own variables and copies, and nowhere else. */
+static struct d_place reach_address(struct d_emitter *emitter, const struct location *location)
+{
+	const struct d_layout *layout = emitter->layout;
+	d_label inside = d_new_label(emitter);
+
+	emit_full_address(emitter, location);
+	struct d_place address = d_save(emitter, R0);
+
+	try_area(emitter, address, layout->globals, location->size, inside);
+	try_area(emitter, address,
+		 d_part(layout->locals, 0, layout->locals.size + layout->copies.size),
+		 location->size, inside);
+	d_set(emitter, R0, 0);
+	d_require(emitter, BPF_JNE, R0, 0,
+		  (struct d_site){ location->node->at, .fault = D_FAULT_ADDRESS }, address);
+	d_put_label(emitter, inside);
+	return (struct d_place){ R0, 0, location->size };
+}
+
+void d_emit_finding(struct d_emitter *emitter, uint32_t map, struct d_place key,
+		    struct d_place zeroes, enum d_drop drop, d_label dropped)
+{
+	d_label found = d_new_label(emitter);
+
+	d_look_up_entry(emitter, map, key);
+	d_jump_if(emitter, BPF_JNE, R0, 0, found);
+	if (zeroes.base == D_SCRATCH)
+		d_zero(emitter, zeroes);
+	d_update_entry(emitter, map, key, zeroes, BPF_NOEXIST);
+	d_look_up_entry(emitter, map, key);
+	d_jump_if(emitter, BPF_JNE, R0, 0, found);
+	d_count_drop(emitter, drop);
+	d_jump(emitter, dropped);
+	d_put_label(emitter, found);
+}
+
+static struct d_place padded(struct d_emitter *emitter, struct d_place value, uint32_t size)
+{
+	if (value.size >= size)
+		return value;
+	struct d_place copy = d_temporary(emitter, size);
+
+	d_copy(emitter, copy, value);
+	return copy;
+}
+
+/* Zero, or a null string, frees the entry. */
+static void replace_entry(struct d_emitter *emitter, const struct location *location,
+			  struct d_place value, bool is_number)
+{
+	uint32_t map = location->variable->entries.map;
+	bool is_string = location->node->type->kind == D_STRING;
+	d_label keeps = d_new_label(emitter);
+	d_label end = d_new_label(emitter);
+
+	if (is_number || is_string) {
+		d_load(emitter, R0, d_word(value, 0));
+		d_jump_if(emitter, BPF_JNE, R0, is_string ? D_NULL_STRING : 0, keeps);
+		d_set_pseudo(emitter, R1, BPF_PSEUDO_MAP_FD, map);
+		d_set_address(emitter, R2, location->place);
+		d_call_helper(emitter, BPF_FUNC_map_delete_elem);
+		d_jump(emitter, end);
+	}
+	d_put_label(emitter, keeps);
+	d_update_entry(emitter, map, location->place,
+		       padded(emitter, value, emitter->script->maps.items[map].value_size),
+		       BPF_ANY);
+	d_jump_if(emitter, BPF_JEQ, R0, 0, end);
+	d_count_drop(emitter, D_DROP_VARIABLE);
+	d_put_label(emitter, end);
+}
+
+static void write_bits(struct d_emitter *emitter, const struct location *location,
+		       struct d_place to, struct d_place value)
+{
+	d_load(emitter, R1, value);
+	d_alu(emitter, BPF_LSH, R1, (int32_t)location->bit_offset);
+	d_load(emitter, R2, to);
+	d_set(emitter, R3, UINT64_MAX >> (64 - location->bit_size) << location->bit_offset);
+	d_alu_registers(emitter, BPF_XOR, R1, R2);
+	d_alu_registers(emitter, BPF_AND, R1, R3);
+	d_alu_registers(emitter, BPF_XOR, R2, R1);
+	d_store(emitter, to, R2);
+}
+
+static void write(struct d_emitter *emitter, const struct location *location, struct d_place value)
+{
+	d_label end = d_new_label(emitter);
+	struct d_place to = location->place;
+
+	if (location->home != HOME_FIXED || location->index.size)
+		value = padded(emitter, value, location->size);
+	if (location->home == HOME_ENTRY) {
+		uint32_t map = location->variable->entries.map;
+
+		d_emit_finding(emitter, map, to,
+			       d_temporary(emitter, emitter->script->maps.items[map].value_size),
+			       D_DROP_VARIABLE, end);
+		to = found_entry;
+	}
+	to = location->home == HOME_ADDRESS ? reach_address(emitter, location)
+					    : part_of(emitter, location, to);
+	if (location->bit_size)
+		write_bits(emitter, location, to, value);
+	else
+		d_copy(emitter, to, value);
+	d_put_label(emitter, end);
+}
+
+static bool assigns(const struct d_node *node)
+{
+	if (!node)
+		return false;
+	vector_each(item, &node->list) {
+		if (assigns(*item))
+			return true;
+	}
+	return node->kind == D_ASSIGN || assigns(node->left) || assigns(node->right) ||
+	       assigns(node->third);
+}
+
+/* So that `count++` on several CPUs loses nothing. */
+static struct d_place step_atomically(struct d_emitter *emitter, const struct d_node *node)
+{
+	d_emit_scalar(emitter, node->third);
+	if (node->operation == '-')
+		d_alu(emitter, BPF_NEG, R0, 0);
+	d_move(emitter, R1, R0);
+	d_add_atomically(emitter, node->left->variable->place, R0, true);
+	if (!node->gives_old_value)
+		d_alu_registers(emitter, BPF_ADD, R0, R1);
+	d_emit_narrowing(emitter, node->type);
+	return d_save(emitter, R0);
+}
+
+struct d_place d_emit_assignment(struct d_emitter *emitter, const struct d_node *node)
+{
+	const struct d_node *target = node->left;
+	struct location location;
+
+	if (node->is_step && target->kind == D_VARIABLE &&
+	    target->variable->place.base == D_MEMORY && target->type->size >= sizeof(int) &&
+	    !assigns(node->third))
+		return step_atomically(emitter, node);
+	if (node->binding) {
+		location = locate(emitter, target);
+		load(emitter, &location);
+		*node->binding = d_save(emitter, R0);
+	}
+	struct d_place value = d_emit_object(emitter, node->right);
+
+	if (!node->binding)
+		location = locate(emitter, target);
+	if (location.bit_size) {
+		d_load(emitter, R0, value);
+		extract(emitter, &location, 0);
+		value = d_save(emitter, R0);
+	}
+	if (location.home == HOME_ENTRY && target->kind == D_VARIABLE)
+		replace_entry(emitter, &location, value, d_fits_register(node->type));
+	else
+		write(emitter, &location, value);
+	return node->gives_old_value && node->binding ? *node->binding : value;
+}

@@ -1,0 +1,20 @@
+/* The running kernel's types and symbols. BTF and kallsyms are each read when first needed. */
+#pragma once
+
+#include "dtrace/script.h"
+
+void d_kernel_destroy(struct d_kernel *kernel);
+
+/* Each gives NULL or false if the kernel has no such thing. */
+struct d_type *d_kernel_typedef(struct d_script *script, const char *name);
+struct d_type *d_kernel_enumeration(struct d_script *script, const char *tag);
+bool d_kernel_enumerator(struct d_script *script, const char *name, int64_t *value);
+struct d_type *d_kernel_function(struct d_script *script, const char *name);
+
+/* Reads the members of a structure that came from BTF, or has only a tag so far. */
+void d_kernel_complete(struct d_script *script, struct d_type *type);
+/* `path` is members joined by dots. Fails if there is none. */
+uint32_t d_kernel_offset(struct d_script *script, const char *structure, const char *path);
+/* `module` is "" for any. Fails if there is none. */
+uint64_t d_kernel_symbol_address(struct d_script *script, const char *at, const char *module,
+				 const char *name);

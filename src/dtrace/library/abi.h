@@ -1,0 +1,131 @@
+/*
+ * What compiled D, its library and its consumer agree on.
+ *
+ * A script has one block of memory, which Sonde maps too. It holds a struct d_shared, the global
+ * variables, constants and probe tables, and then one scratch area for each program and CPU. The
+ * kernel never runs a program twice at once on a CPU, so a firing has its scratch area to itself.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#define D_ARGUMENT_COUNT 10
+#define D_CALL_ARGUMENT_COUNT 8
+#define D_CALL_STATE_COUNT 6
+
+/* A string is padded with zeroes. A null one starts with this word, and so also reads as "". */
+#define D_NULL_STRING 0xff00
+
+enum d_state {
+	D_STARTING,
+	D_ACTIVE,
+	D_STOPPED,
+};
+
+enum d_drop {
+	D_DROP_RECORD,
+	D_DROP_AGGREGATION,
+	D_DROP_VARIABLE,
+	D_DROP_COUNT,
+};
+
+struct d_shared {
+	__u64 state;	  /* enum d_state */
+	__u64 generation; /* of what is being aggregated now */
+	__u64 string_size;
+	__u64 tracer_task; /* Sonde's own, as the kernel knows it */
+	__u64 tracer_tgid;
+	__u64 wall_clock_offset;
+	__u64 exit_status;
+	__u64 switch_times; /* where each CPU's latest context switch is noted */
+	__u64 drops[D_DROP_COUNT];
+};
+
+/* The values are those of DTrace's DTRACEFLT constants. */
+enum d_fault {
+	D_FAULT_ADDRESS = 1,
+	D_FAULT_OPERATION = 3,
+	D_FAULT_DIVISION = 4,
+	D_FAULT_SCRATCH = 5,
+	D_FAULT_INDEX = 11,
+};
+
+/*
+ * A call of the library. Strings are passed as their places in memory. If the result is one, the
+ * first argument is where it goes, and that is all zeroes.
+ */
+struct d_call {
+	__u64 arguments[D_CALL_ARGUMENT_COUNT];
+	__u64 state[D_CALL_STATE_COUNT];
+};
+
+union d_fault_code {
+	__u64 whole;
+	struct {
+		__u32 site;
+		__u16 action;
+		__u16 fault;
+	} parts;
+};
+
+/* The start of a scratch area. */
+struct d_firing {
+	struct d_call call;
+	__u64 probe; /* where its struct d_probe_entry is */
+	__u64 arguments[D_ARGUMENT_COUNT];
+	__u64 fault_code;
+	__u64 fault_value;
+	__u64 spare;
+	/* The rest starts as zeroes. */
+	__u64 time; /* read when it is first needed */
+	__u64 error_number;
+	__u64 closed_generation; /* plus 1; 0 again once the firing aggregates */
+	__u64 wants_user_stack;
+	__u64 copied_size; /* by copyin() */
+};
+
+#define D_FIRING_RESET_SIZE (sizeof(struct d_firing) - __builtin_offsetof(struct d_firing, time))
+
+/* A bit for each clause follows, and then those of the probe's names that the script reads. */
+struct d_probe_entry {
+	__u64 id; /* 0 if no clause wants it */
+};
+
+/* In place of a clause. */
+#define D_FAULT_RECORD 0xffffffffU
+
+/* One run of a clause. What its actions took follows. */
+struct d_record {
+	__u64 time;
+	__u32 clause;
+	__u32 probe;
+	__u32 cpu;
+	__s32 pid; /* both 0 unless the consumer needs them */
+	__s32 tid;
+	__u32 context; /* enum d_context */
+};
+
+struct d_fault_record {
+	struct d_record record;
+	union d_fault_code code;
+	__u64 value;
+};
+
+/* One may interrupt the other. */
+enum d_context {
+	D_IN_TRACEPOINT,
+	D_IN_TIMER,
+	D_CONTEXT_COUNT,
+};
+
+/* The start of the key of an aggregation's entry, or of a variable's. */
+struct d_key {
+	__u32 id;
+	__u32 part; /* a generation, or a thread */
+};
+
+/* A thread's time on a CPU, since it first read vtimestamp. */
+struct d_thread_clock {
+	__u64 total;
+	__u64 since;
+};

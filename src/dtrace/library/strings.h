@@ -1,0 +1,339 @@
+/* The subroutines on strings. */
+#pragma once
+
+#include "dtrace/library/library.h"
+
+/* The arguments of one that makes a string. */
+struct making {
+	__u64 result;
+	__u64 source;
+	__s64 first;
+	__s64 second;
+};
+
+long d_strlen(__u64 place)
+{
+	return (long)length_of(place, ((volatile struct d_call *)at(place))->arguments[0]);
+}
+
+struct comparing {
+	__u64 left;
+	__u64 right;
+	__s64 order;
+};
+
+STEP(compare_byte, struct comparing)
+{
+	__u8 left = byte_at(call->left++);
+
+	call->order = (__s64)left - byte_at(call->right++);
+	return call->order || !left;
+}
+
+/* A null string comes before all others. */
+long d_compare(__u64 place)
+{
+	volatile struct comparing *call = at(place);
+	long left_is_null = *(__u64 *)at(call->left) == D_NULL_STRING;
+	long right_is_null = *(__u64 *)at(call->right) == D_NULL_STRING;
+
+	if (left_is_null || right_is_null)
+		return right_is_null - left_is_null;
+	repeat(compare_byte, place);
+	return call->order;
+}
+
+long d_strjoin(__u64 place)
+{
+	volatile struct making *call = at(place);
+	__u64 end = copy_text(place, call->result, call->source, string_size());
+
+	copy_text(place, end, (__u64)call->first, string_size() - (end - call->result));
+	return 0;
+}
+
+/* A negative start counts from the end. A negative count leaves that many out at the end. */
+long d_substr(__u64 place)
+{
+	volatile struct making *call = at(place);
+	__s64 length = (__s64)length_of(place, call->source);
+	__s64 start = call->first < 0 ? call->first + length : call->first;
+	__s64 end = call->second < 0 ? length + call->second : start + call->second;
+
+	if (start < 0)
+		start = 0;
+	if (start < length && end > start)
+		copy_text(place, call->result, call->source + (__u64)start, (__u64)(end - start));
+	return 0;
+}
+
+struct searching {
+	__u64 text;
+	__u64 wanted;
+	__s64 position; /* -1 if there is no match */
+	__s64 direction;
+	__s64 last; /* position at which it could start */
+	__u64 matched;
+};
+
+STEP(match_byte, struct searching)
+{
+	if (call->position < 0 || call->position > call->last) {
+		call->position = -1;
+		return DONE;
+	}
+	__u8 wanted = byte_at(call->wanted + call->matched);
+
+	if (!wanted)
+		return DONE;
+	if (wanted == byte_at(call->text + (__u64)call->position + call->matched++))
+		return GO_ON;
+	call->matched = 0;
+	call->position += call->direction;
+	return GO_ON;
+}
+
+long d_search(__u64 place)
+{
+	volatile struct searching *call = at(place);
+
+	call->last = (__s64)length_of(place, call->text);
+	call->last -= (__s64)length_of(place, call->wanted);
+	call->matched = 0;
+	if (call->position < 0 && (call->direction > 0 || !byte_at(call->wanted)))
+		call->position = 0;
+	if (call->position > call->last && (call->direction < 0 || !byte_at(call->wanted)))
+		call->position = call->last;
+	repeat(match_byte, place);
+	return call->position;
+}
+
+long d_character(__u64 place)
+{
+	volatile struct making *call = at(place);
+
+	set_byte(call->result, call->source);
+	return 0;
+}
+
+/* Shifts the letters from `first` on by `second`. */
+STEP(shift_letter, struct making)
+{
+	__u8 byte = byte_at(call->source++);
+	int is_letter = (__u64)(byte - call->first) <= 'z' - 'a';
+
+	set_byte(call->result++, (__u64)(byte + (is_letter ? call->second : 0)));
+	return !byte;
+}
+
+long d_shift_case(__u64 place)
+{
+	repeat(shift_letter, place);
+	return 0;
+}
+
+struct tokenizing {
+	__u64 result;
+	__u64 source; /* a null string to go on */
+	__u64 delimiters;
+	__u64 rest; /* a string of the firing's own, after a word that says how far it is used */
+	__u64 next;
+	__u64 delimiter;
+	__u64 length;
+};
+
+STEP(try_delimiter, struct tokenizing)
+{
+	__u8 byte = byte_at(call->next);
+	__u8 delimiter = byte_at(call->delimiter++);
+
+	if (!byte || (byte == delimiter && call->length))
+		return DONE;
+	if (delimiter && byte != delimiter)
+		return GO_ON;
+	if (!delimiter)
+		set_byte(call->result + call->length++, byte);
+	call->next++;
+	call->delimiter = call->delimiters;
+	return GO_ON;
+}
+
+long d_strtok(__u64 place)
+{
+	volatile struct tokenizing *call = at(place);
+	volatile __u64 *used = at(call->rest);
+	__u64 text = call->rest + sizeof(*used);
+
+	if (*(__u64 *)at(call->source) != D_NULL_STRING) {
+		set_byte(copy_text(place, text, call->source, string_size()), 0);
+		*used = 0;
+	}
+	call->next = text + *used;
+	call->delimiter = call->delimiters;
+	call->length = 0;
+	repeat(try_delimiter, place);
+	*used = call->next - text;
+	if (!call->length)
+		*(__u64 *)at(call->result) = D_NULL_STRING;
+	return 0;
+}
+
+#define HIGHEST_BASE 36
+#define LETTER_DIGITS_START 10
+
+static __always_inline __u64 digit_character(__u64 digit)
+{
+	return digit < LETTER_DIGITS_START ? '0' + digit : 'a' + digit - LETTER_DIGITS_START;
+}
+
+struct spelling {
+	__u64 result;
+	__u64 number;
+	__u64 base;
+	__u64 unit; /* what the next digit stands for */
+	__u64 length;
+};
+
+STEP(raise_unit, struct spelling)
+{
+	if (call->number / call->unit < call->base)
+		return DONE;
+	call->unit *= call->base;
+	return GO_ON;
+}
+
+static __always_inline void spell(volatile struct spelling *call, __u64 character)
+{
+	if (call->length < string_size())
+		set_byte(call->result + call->length++, character);
+}
+
+STEP(spell_digit, struct spelling)
+{
+	spell(call, digit_character(call->number / call->unit % call->base));
+	call->unit /= call->base;
+	return !call->unit;
+}
+
+/* Only base 10 has a sign, and bases 8 and 16 have C's prefixes. A wrong base gives null. */
+long d_lltostr(__u64 place)
+{
+	volatile struct spelling *call = at(place);
+
+	call->unit = 1;
+	call->length = 0;
+	if (call->base < 2 || call->base > HIGHEST_BASE) {
+		*(__u64 *)at(call->result) = D_NULL_STRING;
+		return 0;
+	}
+	if (call->base == 10 && (__s64)call->number < 0) {
+		call->number = -call->number;
+		spell(call, '-');
+	}
+	if (call->base == 16 || (call->base == 8 && call->number))
+		spell(call, '0');
+	if (call->base == 16)
+		spell(call, 'x');
+	repeat(raise_unit, place);
+	repeat(spell_digit, place);
+	return 0;
+}
+
+struct reading {
+	__u64 next;
+	__u64 base;
+	__u64 number;
+};
+
+STEP(skip_blank, struct reading)
+{
+	if (byte_at(call->next) != ' ' && byte_at(call->next) != '\t')
+		return DONE;
+	call->next++;
+	return GO_ON;
+}
+
+STEP(read_digit, struct reading)
+{
+	__u64 byte = byte_at(call->next++);
+	__u64 letter = (byte | ('a' - 'A')) - 'a';
+	__u64 digit = byte - '0' <= 9 ? byte - '0' : letter + LETTER_DIGITS_START;
+
+	if (digit >= call->base || (byte - '0' > 9 && letter > 'z' - 'a'))
+		return DONE;
+	call->number = call->number * call->base + digit;
+	return GO_ON;
+}
+
+long d_strtoll(__u64 place)
+{
+	volatile struct reading *call = at(place);
+
+	repeat(skip_blank, place);
+	__u8 sign = byte_at(call->next);
+
+	call->next += sign == '-' || sign == '+';
+	if (call->base == 16 && byte_at(call->next) == '0' &&
+	    (byte_at(call->next + 1) | ('a' - 'A')) == 'x')
+		call->next += 2;
+	call->number = 0;
+	repeat(read_digit, place);
+	return (long)(sign == '-' ? -call->number : call->number);
+}
+
+#define ADDRESS_GROUPS 8
+
+struct addressing {
+	__u64 result;
+	__u64 halves[2]; /* of an IPv6 address, each with its first group on top */
+	__u64 group;
+	__u64 run;
+	__u64 gap; /* where the longest run of zeroes starts */
+	__u64 gap_size;
+};
+
+static __always_inline __u64 take_group(volatile struct addressing *call)
+{
+	__u64 group = call->group++;
+
+	return (group < 4 ? call->halves[0] : call->halves[1]) >> (3 - group % 4) * 16 & 0xffff;
+}
+
+STEP(find_gap, struct addressing)
+{
+	call->run = take_group(call) ? 0 : call->run + 1;
+	if (call->run > call->gap_size) {
+		call->gap_size = call->run;
+		call->gap = call->group - call->run;
+	}
+	return call->group == ADDRESS_GROUPS;
+}
+
+STEP(spell_group, struct addressing)
+{
+	int is_in_gap = call->gap_size > 1 && call->group - call->gap < call->gap_size;
+
+	if (is_in_gap ? call->group == call->gap : call->group != 0)
+		set_byte(call->result++, ':');
+	__u64 group = take_group(call);
+
+	if (is_in_gap && call->group == ADDRESS_GROUPS)
+		set_byte(call->result++, ':');
+	for (int shift = 12; shift >= 0 && !is_in_gap; shift -= 4) {
+		if (group >> shift || !shift)
+			set_byte(call->result++, digit_character(group >> shift & 0xf));
+	}
+	return call->group == ADDRESS_GROUPS;
+}
+
+/* As RFC 5952 spells it. It needs room for 39 characters. */
+long d_spell_ipv6(__u64 place)
+{
+	volatile struct addressing *call = at(place);
+
+	call->group = call->run = call->gap_size = 0;
+	repeat(find_gap, place);
+	call->group = 0;
+	repeat(spell_group, place);
+	return 0;
+}

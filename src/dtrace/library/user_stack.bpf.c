@@ -1,0 +1,42 @@
+/* Copies the user stack at the end of a firing that asked for it. The D program jumps here. */
+#include "dtrace/library/abi.h"
+#include "kernel/bpf/stack_copy.h"
+
+static __always_inline int take_stack(enum d_context context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 time = bpf_ktime_get_ns();
+	struct sampler_account *account = this_account();
+
+	if (!account)
+		return 0;
+	struct sampler_head *head = bpf_ringbuf_reserve(&ring, sizeof(*head), 0);
+
+	if (!head) {
+		account->lost_samples++;
+		return 0;
+	}
+	describe_task(head, task, SAMPLER_SAMPLE);
+	/* A tracepoint may be preempted, so the CPU does not tell writers apart. */
+	head->record.writer = head->kernel_tid * D_CONTEXT_COUNT + context;
+	head->time = time;
+	head->event = context;
+	if (has_user_stack(task))
+		take_user_state(task, head, account);
+	submit(head);
+	return 0;
+}
+
+SEC("raw_tp")
+int sonde_tp_stack(void *context)
+{
+	(void)context;
+	return take_stack(D_IN_TRACEPOINT);
+}
+
+SEC("perf_event")
+int sonde_tick_stack(void *context)
+{
+	(void)context;
+	return take_stack(D_IN_TIMER);
+}

@@ -1,0 +1,161 @@
+/*
+ * The entry and return of each system call. Two raw tracepoints serve them all, so enabling one
+ * probe takes as long as enabling every one.
+ */
+#include "arch/kernel_layout.h"
+#include "arch/system_calls.h"
+#include "base/file.h"
+#include "dtrace/generate/emit.h"
+#include "dtrace/kernel_types.h"
+#include "dtrace/providers/provider.h"
+#include "dtrace/syntax/parser.h"
+#include "dtrace/types.h"
+#include "kernel/tracefs.h"
+
+#define HIGHEST_ERRNO 4095
+/* The fields of the kernel's event before the arguments: four common ones, and the number. */
+#define LEADING_FIELDS 5
+
+enum hook {
+	HOOK_ENTRY,
+	HOOK_RETURN,
+};
+
+static void offer(struct d_search *search)
+{
+	for (uint32_t slot = 0; slot < SYSTEM_CALL_LIMIT; slot++) {
+		const char *name = system_call_name(slot);
+
+		for (uint32_t hook = HOOK_ENTRY; name && hook <= HOOK_RETURN; hook++)
+			d_offer(search,
+				(struct d_probe){
+					{ "syscall", "vmlinux", name, hook ? "return" : "entry" },
+					&d_syscall_provider,
+					hook,
+					slot,
+					.id = D_FIRST_SYSCALL_ID + 2 * slot + hook });
+	}
+}
+
+/* The event's format has lines such as "field:const char * filename;". NULL if it cannot be read.
+ */
+static const char *read_format(struct d_script *script, const char *name)
+{
+	AUTO_CLOSE int directory = -1;
+	LOCAL_BUFFER(text);
+
+	if (error_discard(tracefs_open(&directory)) ||
+	    (!file_read_trusted(directory,
+				d_format_text(script, "events/syscalls/sys_enter_%s/format", name),
+				&text) &&
+	     !file_read_trusted(
+		     directory,
+		     d_format_text(script, "events/syscalls/sys_enter_new%s/format", name), &text)))
+		return NULL;
+	return arena_copy_text(&script->arena, text.data, text.size);
+}
+
+static struct d_type *argument_type(struct d_script *script, const struct d_probe *probe,
+				    unsigned index)
+{
+	if (probe->hook == HOOK_RETURN)
+		return index < 2 ? D_LONG(script) : NULL;
+	const char *field = read_format(script, probe->names[D_FUNCTION_NAME]);
+
+	if (!field)
+		return index < SYSTEM_CALL_ARGUMENT_COUNT ? D_LONG(script) : NULL;
+	for (unsigned i = 0; field && i <= LEADING_FIELDS + index; i++)
+		field = strstr(field + 1, "field:");
+	if (!field || !strncmp(field, "field:__data_loc", strlen("field:__data_loc")))
+		return NULL;
+	field += strlen("field:");
+	const char *name = memrchr(field, ' ', strcspn(field, ";"));
+	struct d_type *type =
+		name ? d_parse_type_text(script, arena_copy_text(&script->arena, field,
+								 (size_t)(name - field)))
+		     : NULL;
+
+	return type && d_is_scalar(type) ? type : D_LONG(script);
+}
+
+static struct d_place saved_register(size_t offset)
+{
+	return (struct d_place){ R0, (int32_t)offset, sizeof(uint64_t) };
+}
+
+/* The tracepoints' second argument: the number at the entry, and the result at the return. */
+static const struct d_place second_argument = { D_CONTEXT, sizeof(uint64_t), sizeof(uint64_t) };
+
+static void emit_slot(struct d_emitter *emitter, const struct d_program *program)
+{
+	if (program->hook == HOOK_ENTRY) {
+		d_load(emitter, R0, second_argument);
+		return;
+	}
+	d_emit_saved_registers(emitter);
+	d_load(emitter, R0, saved_register(offsetof(struct kernel_registers, syscall_number)));
+}
+
+/* As the C library gives it to a program: -1, with the reason in errno. */
+static void emit_result(struct d_emitter *emitter)
+{
+	d_label succeeded = d_new_label(emitter);
+
+	d_load(emitter, R0, second_argument);
+	d_jump_if(emitter, BPF_JLT, R0, -HIGHEST_ERRNO, succeeded);
+	d_alu(emitter, BPF_NEG, R0, 0);
+	d_store(emitter, D_FIRING(error_number), R0);
+	d_set(emitter, R0, UINT64_MAX);
+	d_put_label(emitter, succeeded);
+	d_store(emitter, D_FIRING(arguments[0]), R0);
+	d_store(emitter, D_FIRING(arguments[1]), R0);
+}
+
+static void emit_arguments(struct d_emitter *emitter, const struct d_program *program)
+{
+	struct d_script *script = emitter->script;
+	uint32_t status = d_kernel_offset(script, "task_struct", "thread_info.status");
+	uint32_t tgid = d_kernel_offset(script, "task_struct", "tgid");
+
+	/* A 32-bit call has another number, and Sonde's own calls would feed on their output. */
+	d_call_helper(emitter, BPF_FUNC_get_current_task_btf);
+	d_load(emitter, R1, (struct d_place){ R0, (int32_t)status, sizeof(uint32_t) });
+	d_alu(emitter, BPF_AND, R1, THREAD_IN_32_BIT_CALL);
+	d_leave_unless(emitter, BPF_JEQ, R1, 0);
+	d_load(emitter, R1, (struct d_place){ R0, (int32_t)tgid, sizeof(uint32_t) });
+	d_load(emitter, R2, D_SHARED(tracer_tgid));
+	d_alu_registers(emitter, BPF_XOR, R1, R2);
+	d_leave_unless(emitter, BPF_JNE, R1, 0);
+	if (program->hook == HOOK_RETURN) {
+		emit_result(emitter);
+		return;
+	}
+	if (!script->used_arguments)
+		return;
+	d_move(emitter, R1, R0);
+	d_call_helper(emitter, BPF_FUNC_task_pt_regs);
+	for (unsigned i = 0; i < SYSTEM_CALL_ARGUMENT_COUNT; i++) {
+		if (!(script->used_arguments & 1U << i))
+			continue;
+		d_load(emitter, R1, saved_register(system_call_argument_offset(i)));
+		d_store(emitter, d_argument_place(i), R1);
+	}
+}
+
+static struct error *attach(const struct d_program *program, int fd, struct d_links *links)
+{
+	return d_attach_tracepoint(program->hook == HOOK_ENTRY ? "sys_enter" : "sys_exit", fd,
+				   links);
+}
+
+const struct d_provider d_syscall_provider = {
+	.name = "syscall",
+	.program_type = BPF_PROG_TYPE_RAW_TRACEPOINT,
+	.slot_count = SYSTEM_CALL_LIMIT,
+	.hidden_frames = 2,
+	.offer = offer,
+	.argument_type = argument_type,
+	.emit_slot = emit_slot,
+	.emit_arguments = emit_arguments,
+	.attach = attach,
+};

@@ -1,0 +1,326 @@
+#include "dtrace/run/code_names.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/embedded.h"
+#include "base/message.h"
+#include "base/parse.h"
+#include "base/text.h"
+#include "capture/capture.h"
+#include "kernel/bpf_loader.h"
+#include "kernel/sampler.h"
+#include "model/plumbing.h"
+#include "stacks/resolver.h"
+
+#define TIDY_INTERVAL (500 * MILLISECOND)
+
+struct d_code_names {
+	struct profile profile;
+	struct kernel_names *kernel;
+	struct target target;
+	struct capture *capture; /* NULL if no user code is read */
+	struct d_stack_sink sink;
+	struct map texts; /* by a hash of what they were made from */
+	struct arena arena;
+	struct buffer text;
+	uint64_t next_tidy;
+	uint64_t cut_count;
+};
+
+static void accept_sample(void *context, const struct sample *sample)
+{
+	struct d_code_names *names = context;
+	/* A thread of the kernel has no user stack. */
+	bool is_cut = sample->cut && sample->stack;
+
+	names->cut_count += is_cut;
+	names->sink.accept(names->sink.context,
+			   (struct d_user_stack){
+				   sample->time, names->profile.threads.items[sample->thread].tid,
+				   sample->cpu, sample->event, sample->stack, is_cut, true });
+}
+
+/* Returns whether there is any. */
+static bool choose_target(const struct d_script *script, struct target *target)
+{
+	bool reads_own = false;
+	bool reads_target = false;
+
+	vector_each(item, &script->clauses) {
+		const struct d_clause *clause = *item;
+
+		if (!clause->reads_user_code)
+			continue;
+		reads_own |= clause->runs_once;
+		reads_target |= clause->is_confined;
+		target->whole_machine |= !clause->runs_once && !clause->is_confined;
+	}
+	if (reads_own && !target->whole_machine)
+		vector_push(&target->pids, (uint32_t)getpid());
+	if (reads_target && !target->whole_machine)
+		vector_push(&target->pids, (uint32_t)script->target);
+	vector_sort(&target->pids, compare_ids);
+	return !target_is_empty(target);
+}
+
+static struct error *load_copiers(struct d_code_names *names, const struct d_machine *machine)
+{
+	static const char *const programs[D_CONTEXT_COUNT] = { "sonde_tp_stack",
+							       "sonde_tick_stack" };
+	const int *tables = machine->maps.items + D_MAP_STACK_COPIERS;
+	struct bpf_object *object = NULL;
+	uint32_t key = 0;
+
+	if (tables[D_IN_TRACEPOINT] < 0 && tables[D_IN_TIMER] < 0)
+		return NULL;
+	TRY(bpf_loader_open(embedded_d_user_stack_bpf_o, &object));
+	for (size_t i = 0; i < D_CONTEXT_COUNT; i++)
+		bpf_program__set_autoload(bpf_object__find_program_by_name(object, programs[i]),
+					  tables[i] >= 0);
+	TRY(sampler_load(capture_sampler(names->capture), object,
+			 (struct sampler_settings){ .stack_limit = SAMPLER_STACK_LIMIT }));
+	for (size_t i = 0; i < D_CONTEXT_COUNT; i++) {
+		int fd = bpf_program__fd(bpf_object__find_program_by_name(object, programs[i]));
+
+		if (tables[i] >= 0 && bpf_map_update_elem(tables[i], &key, &fd, BPF_ANY))
+			return bpf_loader_explain(errno);
+	}
+	return NULL;
+}
+
+struct error *d_code_names_create(const struct d_machine *machine, struct d_stack_sink sink,
+				  struct d_code_names **names)
+{
+	*names = NEW(struct d_code_names);
+	(*names)->sink = sink;
+	profile_init(&(*names)->profile);
+	if (!choose_target(machine->script, &(*names)->target))
+		return NULL;
+	TRY(capture_create(&(*names)->target, 0, &(struct sampling_request){ .only_follows = true },
+			   &(*names)->profile,
+			   (struct sample_sink){ .accept = accept_sample, .context = *names },
+			   &(*names)->capture));
+	TRY(load_copiers(*names, machine));
+	capture_start((*names)->capture);
+	return NULL;
+}
+
+void d_code_names_destroy(struct d_code_names *names)
+{
+	if (!names)
+		return;
+	capture_destroy(names->capture);
+	kernel_names_destroy(names->kernel);
+	target_deinit(&names->target);
+	profile_deinit(&names->profile);
+	map_deinit(&names->texts);
+	arena_deinit(&names->arena);
+	buffer_deinit(&names->text);
+	free(names);
+}
+
+void d_code_names_step(struct d_code_names *names, int wake_fd, uint64_t deadline)
+{
+	uint64_t now = clock_now();
+
+	if (!names->capture) {
+		if (deadline > now)
+			poll(&(struct pollfd){ wake_fd, POLLIN, 0 }, 1,
+			     (int)((deadline - now) / MILLISECOND) + 1);
+		return;
+	}
+	capture_step(names->capture, wake_fd, deadline);
+	if (now >= names->next_tidy) {
+		names->next_tidy = now + TIDY_INTERVAL;
+		capture_tidy(names->capture);
+	}
+}
+
+bool d_code_names_await(struct d_code_names *names, uint64_t patience)
+{
+	return !names->capture || capture_await_names(names->capture, patience);
+}
+
+uint32_t d_locate_user_address(struct d_code_names *names, int32_t pid, uint64_t address)
+{
+	return resolver_locate(capture_resolver(names->capture), pid, address);
+}
+
+void d_code_names_report(struct d_code_names *names)
+{
+	const struct profile *profile = &names->profile;
+
+	if (!names->capture)
+		return;
+	capture_tidy(names->capture);
+	uint64_t lost = profile->losses[LOSS_SAMPLES];
+
+	if (lost)
+		message("%" PRIu64
+			" user stack%s dropped, and read [lost]; take fewer, with a predicate",
+			lost, text_plural(lost));
+	if (names->cut_count)
+		message("%" PRIu64
+			" user stack%s cut short, and end in [cut]; `sonde record` says why",
+			names->cut_count, text_plural(names->cut_count));
+	vector_each(fact, &profile->facts)
+		message("%s", profile_text(profile, fact->value));
+}
+
+static void append_module(struct d_code_names *names, const struct module *module)
+{
+	const char *name = text_base_name(profile_text(&names->profile, module->path));
+
+	if (module->kind == MODULE_SCRIPT || module->kind == MODULE_JIT) {
+		buffer_append_text(&names->text, module->kind == MODULE_SCRIPT ? "python" : "jit");
+	} else if (text_starts_with(name, "[kernel")) {
+		buffer_append_text(&names->text, "vmlinux");
+	} else {
+		AUTO_FREE char *bare =
+			*name == '[' ? string_format("%.*s", (int)strcspn(name + 1, "]"), name + 1)
+				     : NULL;
+
+		text_append_printable(&names->text, bare ? bare : name);
+	}
+}
+
+/* A caller's location lies just before its return address, which is what DTrace shows. */
+static void append_location(struct d_code_names *names, location_id id, uint64_t address,
+			    enum d_form form, bool is_caller)
+{
+	const struct profile *profile = &names->profile;
+	const struct module *module = profile_module_of(profile, id);
+	const struct location *location = &profile->locations.items[id];
+	const char *function = profile_function_at(profile, id);
+	bool has_offsets = module->kind == MODULE_NATIVE || module->kind == MODULE_KERNEL;
+	bool shows_offset = has_offsets && form != D_FORM_FUNCTION;
+
+	if (module->kind == MODULE_UNKNOWN || (module->kind == MODULE_KERNEL && !*function)) {
+		buffer_format(&names->text, "0x%" PRIx64, address);
+		return;
+	}
+	append_module(names, module);
+	if (form == D_FORM_MODULE)
+		return;
+	buffer_append_byte(&names->text, '`');
+	text_append_printable(&names->text, *function || has_offsets ? function : "[unknown]");
+	if (module->kind == MODULE_SCRIPT) {
+		buffer_append_text(&names->text, " (");
+		text_append_printable(&names->text,
+				      text_base_name(profile_text(profile, module->path)));
+		buffer_append_byte(&names->text, ')');
+	} else if (has_offsets && !*function) {
+		buffer_format(&names->text, "0x%" PRIx64,
+			      shows_offset ? location->address + is_caller
+					   : location->address - location->function_offset);
+	} else if (shows_offset && location->function_offset + is_caller) {
+		buffer_format(&names->text, "+0x%x", location->function_offset + is_caller);
+	}
+}
+
+/* The text that has been put together, from now on under `key`. */
+static const char *keep(struct d_code_names *names, uint64_t key)
+{
+	char *text = arena_copy_text(&names->arena, buffer_text(&names->text), names->text.size);
+
+	names->text.size = 0;
+	map_put(&names->texts, key, text);
+	return text;
+}
+
+static location_id locate_in_kernel(struct d_code_names *names, uint64_t address)
+{
+	if (address < USER_ADDRESS_END)
+		return 0;
+	if (!names->kernel)
+		names->kernel = kernel_names_create(&names->profile);
+	return kernel_names_locate(names->kernel, address);
+}
+
+const char *d_name_kernel_stack(struct d_code_names *names, const uint64_t *frames, size_t count)
+{
+	uint64_t key = hash_bytes(frames, count * sizeof(*frames));
+	const char *known = map_get(&names->texts, key);
+
+	for (size_t i = 0; !known && i < count && frames[i]; i++) {
+		location_id id = locate_in_kernel(names, frames[i] - (i > 0));
+
+		/* How many of the tracing machinery's frames there are depends on the kernel's
+		 * build. */
+		if (!names->text.size &&
+		    TEXT_STARTS_WITH_ANY(profile_function_at(&names->profile, id), "bpf_prog_",
+					 "bpf_trace_run", "__bpf_trace_", "__traceiter_"))
+			continue;
+		append_location(names, id, frames[i], D_FORM_FRAMES, i > 0);
+		buffer_append_byte(&names->text, '\n');
+	}
+	return known ? known : keep(names, key);
+}
+
+static void list_shown(const struct profile *profile, stack_id stack, id_vector *locations)
+{
+	bool is_scripted = false;
+
+	for (stack_id id = stack; id; id = profile->stacks.items[id].caller)
+		is_scripted |=
+			profile_module_of(profile, profile->stacks.items[id].location)->kind ==
+			MODULE_SCRIPT;
+	for (stack_id id = stack; id; id = profile->stacks.items[id].caller) {
+		if (!is_scripted || !plumbing_includes(profile, profile->stacks.items[id].location))
+			vector_push(locations, profile->stacks.items[id].location);
+	}
+}
+
+const char *d_name_user_stack(struct d_code_names *names, struct d_user_stack stack,
+			      const struct d_type *type)
+{
+	const struct profile *profile = &names->profile;
+	uint64_t key =
+		hash_mix(hash_mix(0, (uintptr_t)type), (uint64_t)stack.id << 1 | stack.is_cut);
+	const char *known = map_get(&names->texts, key);
+	CLEANUP(free_pointer_at) id_vector locations = { 0 };
+
+	if (!stack.was_taken)
+		return type->form == D_FORM_FRAMES ? "[lost]\n" : "[lost]";
+	if (known)
+		return known;
+	list_shown(profile, stack.id, &locations);
+	if (type->form != D_FORM_FRAMES) {
+		append_location(names, locations.count > 1 ? locations.items[1] : 0, 0, type->form,
+				true);
+		return keep(names, key);
+	}
+	size_t count = type->count ? MIN(type->count, locations.count) : locations.count;
+
+	for (size_t i = 0; i < count; i++) {
+		append_location(names, locations.items[i], 0, D_FORM_FRAMES,
+				i || locations.items[0] !=
+						profile->stacks.items[stack.id].location);
+		buffer_append_byte(&names->text, '\n');
+	}
+	if (stack.is_cut && (!type->count || count < type->count))
+		buffer_append_text(&names->text, "[cut]\n");
+	return keep(names, key);
+}
+
+const char *d_name_user_address(struct d_code_names *names, uint64_t address, uint32_t location,
+				enum d_form form)
+{
+	uint64_t key = hash_mix(hash_mix(form, address), location);
+	const char *known = map_get(&names->texts, key);
+
+	if (known)
+		return known;
+	append_location(names, location, address, form, false);
+	return keep(names, key);
+}
+
+const char *d_name_kernel_address(struct d_code_names *names, uint64_t address, enum d_form form)
+{
+	return d_name_user_address(names, address, locate_in_kernel(names, address), form);
+}

@@ -1,0 +1,44 @@
+/* Names for stacks and addresses, as DTrace spells them. User stacks come from Sonde's unwinder. */
+#pragma once
+
+#include "dtrace/run/machine.h"
+
+struct d_code_names;
+
+/* A user stack, which belongs to the latest firing of its thread before `time`. */
+struct d_user_stack {
+	uint64_t time;
+	int32_t tid;
+	uint32_t cpu;
+	uint32_t context;
+	uint32_t id;
+	bool is_cut;
+	bool was_taken;
+};
+
+struct d_stack_sink {
+	void (*accept)(void *context, struct d_user_stack stack);
+	void *context;
+};
+
+/* If the script reads user code, it follows the mappings of each process that a clause can see. */
+MUST_CHECK struct error *d_code_names_create(const struct d_machine *machine,
+					     struct d_stack_sink sink, struct d_code_names **names);
+void d_code_names_destroy(struct d_code_names *names);
+
+/* Waits until `wake_fd` is readable or `deadline` passes, and takes the stacks that have come. */
+void d_code_names_step(struct d_code_names *names, int wake_fd, uint64_t deadline);
+/* Whether all that has been seen has its name. Large files take seconds. */
+bool d_code_names_await(struct d_code_names *names, uint64_t patience);
+/* Call it while the process lives. The result is for d_name_user_address(). */
+uint32_t d_locate_user_address(struct d_code_names *names, int32_t pid, uint64_t address);
+/* Says what the stacks have lacked. */
+void d_code_names_report(struct d_code_names *names);
+
+/* The text is printable, lasts as long as the names do, and has a line for each frame. */
+const char *d_name_kernel_stack(struct d_code_names *names, const uint64_t *frames, size_t count);
+const char *d_name_user_stack(struct d_code_names *names, struct d_user_stack stack,
+			      const struct d_type *type);
+const char *d_name_kernel_address(struct d_code_names *names, uint64_t address, enum d_form form);
+const char *d_name_user_address(struct d_code_names *names, uint64_t address, uint32_t location,
+				enum d_form form);

@@ -1,0 +1,215 @@
+#include "dtrace/run/consumer.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "dtrace/run/performer.h"
+#include "dtrace/run/queue.h"
+
+/* How long a firing may take from reading the clock to reaching the ring, and still be in order. */
+#define LAG (20 * MILLISECOND)
+#define LONGEST_SLEEP (250 * MILLISECOND)
+#define REPORT_INTERVAL SECOND
+/* Output waits for names while records go on being read, but not beyond these. */
+#define NAMES_PATIENCE (10 * SECOND)
+#define NAMES_STEP (5 * MILLISECOND)
+#define BACKLOG_LIMIT (64 * MIB)
+
+enum {
+	LOSS_MISSED = D_DROP_COUNT,
+	LOSS_KIND_COUNT,
+};
+
+struct d_consumer {
+	struct d_script *script;
+	struct d_machine *machine;
+	struct d_code_names *names;
+	struct d_queue queue;
+	struct d_performer performer;
+	uint64_t next_harvest;
+	uint64_t next_report;
+	uint64_t reported[LOSS_KIND_COUNT];
+};
+
+static void accept_stack(void *context, struct d_user_stack stack)
+{
+	d_queue_add(context, (struct d_item){ stack.time, .kind = D_ITEM_STACK, .stack = stack });
+}
+
+struct error *d_consumer_create(struct d_script *script, struct d_machine *machine,
+				struct output *output, const sigset_t *signal_mask,
+				struct d_consumer **result)
+{
+	struct d_consumer *consumer = *result = NEW(struct d_consumer);
+
+	consumer->script = script;
+	consumer->machine = machine;
+	TRY(d_code_names_create(machine, (struct d_stack_sink){ accept_stack, &consumer->queue },
+				&consumer->names));
+	consumer->performer = (struct d_performer){ script, consumer->names, .first_output = output,
+						    .output = output, .signal_mask = signal_mask };
+	d_tables_init(&consumer->performer.tables, machine, consumer->names);
+	return NULL;
+}
+
+void d_consumer_destroy(struct d_consumer *consumer)
+{
+	if (!consumer)
+		return;
+	d_performer_deinit(&consumer->performer);
+	d_code_names_destroy(consumer->names);
+	d_queue_deinit(&consumer->queue);
+	free(consumer);
+}
+
+/* The process's id gives way to the address's location, while its mappings are still known. */
+static void locate_symbols(struct d_consumer *consumer, struct d_record *record)
+{
+	const struct d_clause *clause = consumer->script->clauses.items[record->clause];
+
+	for (size_t i = 0; clause->reads_user_code && i < clause->actions.count; i++) {
+		vector_each(field, &clause->actions.items[i]->fields) {
+			uint64_t *words = (uint64_t *)((char *)record + field->offset);
+
+			if (field->type->kind == D_USER_SYMBOL &&
+			    d_has_run(clause->actions.items[i], record))
+				words[1] = d_locate_user_address(consumer->names, (int32_t)words[1],
+								 words[0]);
+		}
+	}
+}
+
+static void read_ring(struct d_consumer *consumer)
+{
+	struct bpf_ring *ring = &consumer->machine->ring;
+	struct span bytes;
+
+	bpf_ring_refresh(ring);
+	d_code_names_step(consumer->names, -1, 0);
+	for (uint64_t next = ring->position;
+	     next < ring->end && !bpf_ring_read(ring, &next, &bytes);) {
+		struct d_record *record = d_queue_add_record(&consumer->queue, bytes);
+
+		bpf_ring_release(ring, next);
+		if (record->clause != D_FAULT_RECORD)
+			locate_symbols(consumer, record);
+	}
+	d_queue_sort(&consumer->queue);
+}
+
+static struct error *perform_item(struct d_consumer *consumer, const struct d_item *item)
+{
+	if (item->kind == D_ITEM_HARVEST)
+		return d_tables_harvest(&consumer->performer.tables, item->generation);
+	if (item->kind == D_ITEM_STACK)
+		return NULL;
+	const struct d_record *record = d_queued_record(&consumer->queue, item);
+	bool has_stack = record->clause != D_FAULT_RECORD &&
+			 consumer->script->clauses.items[record->clause]->takes_user_stack;
+
+	return d_perform(&consumer->performer, record,
+			 has_stack ? d_queue_find_stack(&consumer->queue, consumer->script, item)
+				   : (struct d_user_stack){ 0 });
+}
+
+static struct error *perform_until(struct d_consumer *consumer, uint64_t horizon)
+{
+	struct d_queue *queue = &consumer->queue;
+	struct error *error = NULL;
+	size_t done = 0;
+
+	while (!error && done < queue->items.count && queue->items.items[done].time <= horizon)
+		error = perform_item(consumer, &queue->items.items[done++]);
+	d_queue_drop(queue, done);
+	return error ? error : output_flush(consumer->performer.output);
+}
+
+static void report_losses(struct d_consumer *consumer)
+{
+	static const struct {
+		const char *kind;
+		const char *what;
+		const char *fix;
+	} losses[LOSS_KIND_COUNT] = {
+		{ "records", "drop", "raise -b, print less, or aggregate instead" },
+		{ "aggregations", "aggregation drop", "raise -x aggsize or -x aggrate" },
+		{ "variables", "dynamic variable drop",
+		  "assign 0 to those that are done with, or raise -x dynvarsize" },
+		{ "firings", "missed firing",
+		  "the kernel skips a probe while its clauses run on that CPU, so shorten them" },
+	};
+
+	for (size_t i = 0; i < LOSS_KIND_COUNT; i++) {
+		uint64_t total = i == LOSS_MISSED
+					 ? d_machine_count_missed(consumer->machine)
+					 : __atomic_load_n(&consumer->machine->shared->drops[i],
+							   __ATOMIC_RELAXED);
+		uint64_t count = total - MIN(total, consumer->reported[i]);
+
+		consumer->reported[i] += count;
+		if (count)
+			message("%" PRIu64 " %s%s; %s", count, losses[i].what, text_plural(count),
+				losses[i].fix);
+		if (count && consumer->script->options.writes_json)
+			buffer_format(&consumer->performer.output->pending,
+				      "{\"type\":\"drops\",\"time\":%" PRIu64
+				      ",\"kind\":\"%s\",\"count\":%" PRIu64 "}\n",
+				      clock_now(), losses[i].kind, count);
+	}
+}
+
+static void do_chores(struct d_consumer *consumer, uint64_t now)
+{
+	if (now >= consumer->next_harvest && consumer->script->aggregations.count) {
+		consumer->next_harvest = now + consumer->script->options.aggregation_interval;
+		d_queue_add(&consumer->queue,
+			    (struct d_item){ now, .kind = D_ITEM_HARVEST,
+					     .generation = d_tables_close_generation(
+						     &consumer->performer.tables) });
+	}
+	if (now >= consumer->next_report) {
+		consumer->next_report = now + REPORT_INTERVAL;
+		d_machine_set_wall_clock(consumer->machine);
+		report_losses(consumer);
+	}
+}
+
+struct error *d_consumer_step(struct d_consumer *consumer)
+{
+	const struct d_queue *queue = &consumer->queue;
+	uint64_t sleep = MIN(consumer->script->options.switch_interval,
+			     queue->items.count ? LAG : LONGEST_SLEEP);
+
+	d_code_names_step(consumer->names, consumer->machine->ring.wakeups, clock_now() + sleep);
+	uint64_t now = clock_now();
+
+	do_chores(consumer, now);
+	read_ring(consumer);
+	if (queue->items.count && !d_code_names_await(consumer->names, NAMES_STEP) &&
+	    queue->items.items->time + NAMES_PATIENCE > now && queue->bytes.size < BACKLOG_LIMIT)
+		return NULL;
+	return perform_until(consumer, now - LAG);
+}
+
+struct error *d_consumer_drain(struct d_consumer *consumer, uint64_t horizon)
+{
+	read_ring(consumer);
+	if (consumer->queue.items.count)
+		d_code_names_await(consumer->names, NAMES_PATIENCE);
+	return perform_until(consumer, horizon);
+}
+
+struct error *d_consumer_finish(struct d_consumer *consumer)
+{
+	struct d_tables *tables = &consumer->performer.tables;
+
+	TRY(d_consumer_drain(consumer, UINT64_MAX));
+	TRY(d_tables_harvest(tables, d_tables_close_generation(tables)));
+	d_print_aggregations(&consumer->performer);
+	TRY(output_flush(consumer->performer.output));
+	report_losses(consumer);
+	d_code_names_report(consumer->names);
+	return output_flush(consumer->performer.output);
+}

@@ -1,0 +1,15 @@
+/* The columns before what a firing has traced: plain, or indented by each thread's calls. */
+#pragma once
+
+#include "dtrace/script.h"
+
+/* All zeroes is one that has printed nothing. */
+struct d_flow {
+	struct map threads;
+	bool has_heading;
+};
+
+void d_flow_deinit(struct d_flow *flow);
+/* Returns whether it has started a line, which it does not if the script is quiet. */
+bool d_flow_print(struct d_flow *flow, struct buffer *out, const struct d_options *options,
+		  const struct d_record *record, const struct d_probe *probe);

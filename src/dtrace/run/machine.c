@@ -1,0 +1,259 @@
+#include "dtrace/run/machine.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "kernel/bpf_loader.h"
+#include "kernel/system.h"
+
+#define LOG_SIZE (64 * MIB)
+#define SETTLING_MICROSECONDS 10000
+
+static struct error *cannot_trace(struct error *reason)
+{
+	struct error *error = error_create("cannot trace, because %s", reason->message);
+
+	error_destroy(reason);
+	return error;
+}
+
+static struct error *create_map(struct d_machine *machine, const struct d_map *map)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options,
+		    .map_flags = map->type == BPF_MAP_TYPE_ARRAY ? BPF_F_MMAPABLE : 0);
+	int fd = -1;
+
+	if (map->type == BPF_MAP_TYPE_RINGBUF) {
+		struct error *error = bpf_ring_init(&machine->ring, "sonde_records", map->capacity,
+						    machine->script->largest_record +
+							    sizeof(struct d_fault_record));
+
+		if (error)
+			return cannot_trace(error);
+		fd = file_duplicate(machine->ring.fd);
+	} else if (map->capacity) {
+		fd = bpf_map_create(map->type, "sonde_dtrace", map->key_size, map->value_size,
+				    map->capacity, &options);
+	}
+	if (map->capacity && fd < 0)
+		return errno == ENOMEM || errno == E2BIG
+			       ? error_advise(
+					 error_system(errno, "cannot make the script's tables"),
+					 "lower aggsize, dynvarsize or strsize")
+			       : cannot_trace(bpf_loader_explain(errno));
+	vector_push(&machine->maps, fd);
+	return NULL;
+}
+
+static size_t memory_size(const struct d_machine *machine)
+{
+	return machine->script->maps.items[D_MAP_MEMORY].value_size;
+}
+
+static struct error *fill_memory(struct d_machine *machine)
+{
+	const struct buffer *start = &machine->script->memory;
+	void *memory = mmap(NULL, memory_size(machine), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    machine->maps.items[D_MAP_MEMORY], 0);
+
+	if (memory == MAP_FAILED)
+		return cannot_trace(bpf_loader_explain(errno));
+	machine->shared = memcpy(memory, start->data, start->size);
+	d_machine_set_wall_clock(machine);
+	return NULL;
+}
+
+/* The verifier wants each function's type. All take the offset of a scratch area. */
+static int describe_functions(const struct d_program *program, struct bpf_func_info *functions)
+{
+	struct btf *btf = btf__new_empty();
+
+	if (!btf)
+		return -1;
+	int number = btf__add_int(btf, "long", sizeof(long), BTF_INT_SIGNED);
+	int prototype = btf__add_func_proto(btf, number);
+
+	btf__add_func_param(btf, "place", number);
+	vector_each(function, &program->functions) {
+		bool is_global = function->is_global && function->start;
+
+		*functions++ = (struct bpf_func_info){
+			function->start,
+			(uint32_t)btf__add_func(btf, function->name,
+						is_global ? BTF_FUNC_GLOBAL : BTF_FUNC_STATIC,
+						prototype)
+		};
+	}
+	uint32_t size = 0;
+	const void *data = btf__raw_data(btf, &size);
+	int fd = bpf_btf_load(data, size, NULL);
+
+	btf__free(btf);
+	return fd;
+}
+
+static struct error *explain_refusal(const struct d_program *program, int number)
+{
+	if (number == EPERM || number == ENOSYS)
+		return cannot_trace(bpf_loader_explain(number));
+	if (number == E2BIG || number == ERANGE || number == EFAULT)
+		return error_create(
+			"the clauses on the %s provider's probes are too much for the kernel; "
+			"shorten them, or split the script",
+			program->provider->name);
+	return error_create(
+		"the kernel refused the clauses on the %s provider's probes (%s); D needs Linux "
+		"5.17 or later. If this is that, Sonde is at fault: please report the script",
+		program->provider->name, strerror(number));
+}
+
+static struct error *load(struct d_machine *machine, const struct d_program *program)
+{
+	size_t count = program->code.count;
+	AUTO_FREE struct bpf_insn *code = memcpy(NEW_ARRAY(struct bpf_insn, count),
+						 program->code.items, count * sizeof(*code));
+	AUTO_FREE struct bpf_func_info *functions =
+		NEW_ARRAY(struct bpf_func_info, program->functions.count);
+	AUTO_FREE char *log = getenv("SONDE_BPF_LOG") ? NEW_ARRAY(char, LOG_SIZE) : NULL;
+	AUTO_CLOSE int btf =
+		program->functions.count > 1 ? describe_functions(program, functions) : -1;
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .log_buf = log, .log_size = log ? LOG_SIZE : 0);
+
+	for (size_t i = 0; i < count; i++) {
+		if (code[i].code == (BPF_LD | BPF_DW) && (code[i].src_reg == BPF_PSEUDO_MAP_FD ||
+							  code[i].src_reg == BPF_PSEUDO_MAP_VALUE))
+			code[i].imm = machine->maps.items[code[i].imm];
+	}
+	if (btf >= 0) {
+		options.prog_btf_fd = (uint32_t)btf;
+		options.func_info = functions;
+		options.func_info_cnt = (uint32_t)program->functions.count;
+		options.func_info_rec_size = sizeof(*functions);
+	}
+	int fd = bpf_prog_load(program->provider->program_type, "sonde_dtrace", "Dual MIT/GPL",
+			       code, count, &options);
+
+	if (fd < 0 && log)
+		fputs(log, stderr);
+	if (fd < 0)
+		return explain_refusal(program, -fd);
+	vector_push(&machine->programs, fd);
+	return NULL;
+}
+
+struct error *d_machine_init(struct d_machine *machine, const struct d_script *script)
+{
+	*machine = D_MACHINE_CLOSED;
+	machine->script = script;
+	machine->links.tick_cpu = -1;
+	system_allow_many_files();
+	vector_each(map, &script->maps)
+		TRY(create_map(machine, map));
+	TRY(fill_memory(machine));
+	vector_each(program, &script->programs)
+		TRY(load(machine, *program));
+	return NULL;
+}
+
+static void detach(struct d_links *links)
+{
+	vector_each(fd, &links->timers)
+		file_close(fd);
+	vector_each(fd, &links->fds)
+		file_close(fd);
+	vector_deinit(&links->timers);
+	vector_deinit(&links->fds);
+}
+
+void d_machine_deinit(struct d_machine *machine)
+{
+	detach(&machine->links);
+	if (machine->shared)
+		munmap(TAKE(machine->shared), memory_size(machine));
+	vector_each(fd, &machine->programs)
+		file_close(fd);
+	vector_each(fd, &machine->maps)
+		file_close(fd);
+	vector_deinit(&machine->programs);
+	vector_deinit(&machine->maps);
+	bpf_ring_deinit(&machine->ring);
+}
+
+struct error *d_machine_attach(struct d_machine *machine, int32_t launched)
+{
+	machine->links.launched = launched;
+	for (size_t i = 0; i < machine->programs.count; i++) {
+		const struct d_program *program = machine->script->programs.items[i];
+
+		if (program->provider->attach)
+			TRY(program->provider->attach(program, machine->programs.items[i],
+						      &machine->links));
+	}
+	return NULL;
+}
+
+struct error *d_machine_fire(struct d_machine *machine, uint32_t probe_id)
+{
+	for (size_t i = 0; i < machine->programs.count; i++) {
+		LIBBPF_OPTS(bpf_test_run_opts, options);
+
+		if (d_runs_probe(machine->script->programs.items[i], probe_id) &&
+		    bpf_prog_test_run_opts(machine->programs.items[i], &options))
+			return cannot_trace(bpf_loader_explain(errno));
+	}
+	return NULL;
+}
+
+void d_machine_start(struct d_machine *machine)
+{
+	if (d_machine_has_stopped(machine))
+		return;
+	__atomic_store_n(&machine->shared->state, D_ACTIVE, __ATOMIC_RELEASE);
+	vector_each(timer, &machine->links.timers)
+		ioctl(*timer, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void d_machine_stop(struct d_machine *machine)
+{
+	bool had_tracepoints = machine->links.fds.count;
+
+	__atomic_store_n(&machine->shared->state, D_STOPPED, __ATOMIC_RELEASE);
+	detach(&machine->links);
+	/* Closing a timer waits for its program. A tracepoint's ends within a grace period. */
+	if (had_tracepoints && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
+		usleep(SETTLING_MICROSECONDS);
+}
+
+void d_machine_set_wall_clock(struct d_machine *machine)
+{
+	uint64_t offset = clock_read(CLOCK_REALTIME) - clock_now();
+	uint64_t change = offset - machine->shared->wall_clock_offset;
+
+	/* Less than this comes from reading the clocks one after the other. */
+	if (MIN(change, -change) > MILLISECOND)
+		__atomic_store_n(&machine->shared->wall_clock_offset, offset, __ATOMIC_RELAXED);
+}
+
+uint64_t d_machine_count_missed(const struct d_machine *machine)
+{
+	uint64_t count = 0;
+
+	vector_each(fd, &machine->programs) {
+		struct bpf_prog_info facts = { 0 };
+		uint32_t size = sizeof(facts);
+
+		if (!bpf_obj_get_info_by_fd(*fd, &facts, &size))
+			count += facts.recursion_misses;
+	}
+	return count;
+}

@@ -1,0 +1,48 @@
+/* DTrace's text: printf() formats, traced values, and aggregations. */
+#pragma once
+
+#include "dtrace/run/tables.h"
+
+struct d_printer {
+	const struct d_script *script;
+	struct d_code_names *names;
+	struct buffer *out;
+	bool is_for_shell; /* so text that a traced process chose stays one word */
+};
+
+/* One aggregation's part in a line. */
+struct d_cell {
+	const struct d_table *table;
+	const struct d_row *row; /* NULL if it lacks the line's keys */
+};
+
+struct d_line {
+	const struct d_datum *data;
+	const struct d_cell *cells;
+	size_t cell_count;
+};
+
+/* format.c */
+void d_print_format(const struct d_printer *printer, const d_format *format, struct d_line line);
+/* A line for each frame, indented. */
+void d_print_frames(const struct d_printer *printer, struct span frames, int indent);
+
+/* print.c */
+void d_print_traced(const struct d_printer *printer, const struct d_datum *datum);
+void d_print_bytes(const struct d_printer *printer, struct span bytes);
+/* With no format. */
+void d_print_line(const struct d_printer *printer, struct d_line line);
+
+/* Several aggregations joined by their keys, and sorted as the options say. */
+struct d_listing {
+	VECTOR(struct d_cell) cells;
+	VECTOR(size_t) starts; /* of each line's cells */
+	size_t width;
+	const struct d_options *options;
+};
+
+/* listing.c */
+void d_listing_init(struct d_listing *listing, const struct d_options *options,
+		    struct d_table *const *tables, size_t count);
+void d_listing_deinit(struct d_listing *listing);
+struct d_line d_listing_line(const struct d_listing *listing, size_t index);

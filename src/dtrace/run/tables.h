@@ -1,0 +1,59 @@
+/* The aggregations as Sonde holds them: all that has been moved out of the kernel so far. */
+#pragma once
+
+#include "dtrace/run/datum.h"
+
+struct d_bucket {
+	int64_t label; /* the value in it that is nearest to 0; below a range, one less than that */
+	int64_t count;
+};
+
+struct d_row {
+	uint64_t words[D_WORD_LIMIT];
+	VECTOR(struct d_bucket) buckets; /* sorted; only those that were used */
+	bool has_data;
+	uint32_t hash;
+	size_t key_count;
+	struct d_datum keys[]; /* their bytes follow */
+};
+
+struct d_table {
+	const struct d_aggregation *aggregation;
+	VECTOR(struct d_row *) rows;
+	struct hash_index index;
+	int64_t divisor;
+	bool was_printed;
+};
+
+struct d_tables {
+	struct d_machine *machine;
+	struct d_code_names *names;
+	VECTOR(struct d_table) tables; /* by the aggregations' ids */
+	uint64_t generation;	       /* those before it have been moved */
+	struct buffer keys;
+	struct buffer values;
+	struct buffer spent;
+};
+
+void d_tables_init(struct d_tables *tables, struct d_machine *machine, struct d_code_names *names);
+void d_tables_deinit(struct d_tables *tables);
+
+/* Returns the generation that starts. */
+uint64_t d_tables_close_generation(struct d_tables *tables);
+/* Moves the kernel's entries from before that generation here. */
+MUST_CHECK struct error *d_tables_harvest(struct d_tables *tables, uint64_t generation);
+
+void d_table_add(struct d_table *table, const struct d_datum *keys, int64_t bucket,
+		 const uint64_t *words);
+/* NULL if there is none. */
+struct d_row *d_table_find(const struct d_table *table, const struct d_datum *keys);
+void d_table_clear(struct d_table *table);
+/* Keeps that many of the highest rows, or of the lowest if it is negative. */
+void d_table_truncate(struct d_table *table, int64_t count);
+
+/* Before any normalizing. In these two a row may be NULL, and is then empty. */
+int64_t d_row_value(const struct d_aggregation *aggregation, const struct d_row *row);
+int d_compare_values(const struct d_aggregation *aggregation, const struct d_row *left,
+		     const struct d_row *right);
+/* From the key at `first` on, and round to the one before it. */
+int d_compare_keys(const struct d_row *left, const struct d_row *right, size_t first);

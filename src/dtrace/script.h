@@ -1,0 +1,175 @@
+/*
+ * A D script, from its sources to its BPF programs.
+ *
+ * The stages are syntax/ (directives, lexer, parser), probes (which providers offer), check/ and
+ * generate/. Each adds to the script, and all that they make lives in its arena. The first error
+ * ends them all: d_fail() jumps back to d_compile(), which returns it in the usual way. So inside a
+ * stage nothing is owned by a local variable, and no result needs a check.
+ */
+#pragma once
+
+#include <linux/bpf.h>
+#include <setjmp.h>
+
+#include "base/buffer.h"
+#include "base/map.h"
+#include "dtrace/library/abi.h"
+#include "dtrace/options.h"
+#include "dtrace/tree.h"
+#include "model/strings.h"
+
+struct d_source {
+	const char *title; /* for messages, such as "script 'a.d'" */
+	const char *path;  /* NULL if it was typed as an argument */
+	const char *text;
+	enum d_probe_field last_field; /* what a description with no colon names */
+	size_t match_count;
+	bool is_prelude;
+};
+
+/* What a name stands for: one of these. */
+struct d_meaning {
+	struct d_type *type;
+	struct d_variable *variable;
+	struct d_aggregation *aggregation;
+	struct d_inline *definition;
+	struct d_node *constant;
+	bool is_built_in; /* so a script's own declaration may replace it */
+};
+
+/* The descriptors of the first ones stand at these indexes among the maps. */
+enum d_map_index {
+	D_MAP_MEMORY,
+	D_MAP_RING,
+	D_MAP_THREAD_CLOCKS,
+	D_MAP_STACK_COPIERS, /* one for each enum d_context */
+	D_MAP_TABLES = D_MAP_STACK_COPIERS + D_CONTEXT_COUNT,
+};
+
+struct d_map {
+	enum bpf_map_type type;
+	uint32_t key_size;
+	uint32_t value_size;
+	uint32_t capacity; /* 0 if it is not used */
+};
+
+struct d_function {
+	const char *name;
+	uint32_t start;
+	bool is_global; /* so it is verified on its own, and once */
+};
+
+typedef VECTOR(struct bpf_insn) d_code;
+
+/* All the clauses of one hook. Its references to maps hold their indexes. */
+struct d_program {
+	const struct d_provider *provider;
+	uint64_t hook;
+	VECTOR(const struct d_probe *) probes;
+	VECTOR(struct d_clause *) clauses;
+	d_code code;
+	VECTOR(struct d_function) functions;
+};
+
+/* A place in a script where something can go wrong. */
+struct d_site {
+	const char *at;
+	enum d_fault fault;
+	bool is_null_string;
+	uint32_t clause;
+	uint32_t action; /* counted from 1; 0 in the predicate */
+};
+
+struct d_basic_types {
+	struct d_type *nothing, *boolean, *string;
+	struct d_type *integers[2][4]; /* unsigned and signed, from 1 to 8 bytes */
+	struct d_type *floats[3];
+};
+
+struct d_script {
+	/* What is given: */
+	struct d_options options;
+	VECTOR(struct d_source *) sources;
+	text_vector arguments; /* from $0 on */
+	text_vector settings;  /* of the command line, which override pragmas */
+	int32_t target;
+	bool lists_probes; /* so clauses are matched, and no more */
+
+	/* What is made: */
+	VECTOR(struct d_clause *) clauses;
+	VECTOR(struct d_variable *) variables;
+	VECTOR(struct d_aggregation *) aggregations;
+	VECTOR(const struct d_probe *) probes; /* that any clause has matched */
+	VECTOR(struct d_program *) programs;
+	VECTOR(struct d_map) maps;
+	VECTOR(struct d_site) sites;
+	struct buffer memory; /* how it starts; the rest is zeroes */
+	struct map probes_by_id;
+	struct strings literals;
+	uint32_t name_rooms[D_PROBE_FIELD_COUNT];
+	uint32_t largest_record;
+	/* What its clauses use: */
+	unsigned used_names;	 /* a bit for each enum d_probe_field */
+	unsigned used_arguments; /* a bit for each */
+	bool uses_errno;
+	bool uses_copyin;
+	bool uses_strtok;
+	bool uses_thread_clocks;
+
+	/* What the stages work with: */
+	struct arena arena;
+	struct d_source prelude;
+	struct strings names;
+	VECTOR(struct d_meaning *) meanings; /* by the id of the name */
+	VECTOR(struct d_inline *) inlines;   /* of the script's own */
+	VECTOR(uint8_t) is_argument_used;
+	struct d_basic_types types;
+	struct d_kernel *kernel;
+	jmp_buf escape;
+	struct error *error;
+};
+
+void d_script_init(struct d_script *script);
+void d_script_deinit(struct d_script *script);
+
+/* An error in a source is printed with its line, and comes back marked as shown. */
+MUST_CHECK struct error *d_compile(struct d_script *script);
+
+/* The message is the cause and, after "; ", the fix. `at` points into a source, or is NULL. */
+_Noreturn void d_fail(struct d_script *script, const char *at, const char *format, ...)
+	PRINTF_LIKE(3);
+/* Does nothing if there is no error. */
+void d_fail_with(struct d_script *script, const char *at, struct error *error);
+/* Appends "FILE:LINE", or "line N" for a source that is no file. */
+void d_describe_position(const struct d_script *script, const char *at, struct buffer *text);
+
+/* Zeroed. */
+void *d_allocate(struct d_script *script, size_t size);
+#define D_NEW(script, type, ...)                                                                   \
+	((type *)memcpy(d_allocate(script, sizeof(type)), &(type){ __VA_ARGS__ }, sizeof(type)))
+const char *d_format_text(struct d_script *script, const char *format, ...) PRINTF_LIKE(2);
+
+void *d_grow(struct d_script *script, void *items, size_t *capacity, size_t item_size);
+/* As vector_push(), for a vector in the script's arena. */
+#define d_push(script, vector, ...)                                                                \
+	do {                                                                                       \
+		__typeof__(*(vector)->items) pushed_ = __VA_ARGS__;                                \
+		if ((vector)->count == (vector)->capacity)                                         \
+			(vector)->items = d_grow(script, (vector)->items, &(vector)->capacity,     \
+						 vector_item_size(vector));                        \
+		(vector)->items[(vector)->count++] = pushed_;                                      \
+	} while (0)
+
+/* NULL if it has none. Tags are named as "struct stat". */
+struct d_meaning *d_look_up(struct d_script *script, const char *name);
+struct d_meaning *d_define(struct d_script *script, const char *name, struct d_meaning meaning);
+
+static inline uint64_t d_round_up(uint64_t size, uint64_t unit)
+{
+	return (size + unit - 1) / unit * unit;
+}
+
+static inline uint32_t d_whole_words(uint64_t size)
+{
+	return (uint32_t)d_round_up(size, sizeof(uint64_t));
+}

@@ -1,0 +1,133 @@
+#include "dtrace/sources.h"
+
+#include <errno.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/input.h"
+#include "base/text.h"
+#include "formats/decoders.h"
+
+#define SOURCE_SIZE_LIMIT (16 * MIB)
+
+/* Any kind of line ending becomes a newline. */
+static void append_lines(struct buffer *text, struct span bytes)
+{
+	for (size_t i = 0; i < bytes.size; i++) {
+		if (bytes.data[i] != '\r')
+			buffer_append_byte(text, bytes.data[i]);
+		else if (i + 1 == bytes.size || bytes.data[i + 1] != '\n')
+			buffer_append_byte(text, '\n');
+	}
+}
+
+static struct error *read_file(const char *path, struct buffer *text)
+{
+	LOCAL_INPUT(input);
+
+	TRY(input_init(&input, path));
+	decoders_apply(&input);
+	struct span bytes = input_peek(&input, SOURCE_SIZE_LIMIT + 1);
+	size_t mark = strlen(BYTE_ORDER_MARK);
+
+	if (input.failure)
+		return error_advise(error_system(input.failure, "cannot read %s", path),
+				    "give a file of D");
+	if (bytes.size > SOURCE_SIZE_LIMIT || (bytes.size && memchr(bytes.data, '\0', bytes.size)))
+		return error_create("%s is not text of at most 16 MiB; give a D script with -s, "
+				    "and a program with -c",
+				    path);
+	if (bytes.size >= mark && !memcmp(bytes.data, BYTE_ORDER_MARK, mark))
+		bytes = (struct span){ bytes.data + mark, bytes.size - mark };
+	append_lines(text, bytes);
+	return NULL;
+}
+
+static struct error *run_preprocessor(const text_vector *command, int input, int output)
+{
+	posix_spawn_file_actions_t actions;
+	int status = 0;
+	pid_t pid;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+	int failure = posix_spawnp(&pid, command->items[0], &actions, NULL, (char **)command->items,
+				   environ);
+
+	posix_spawn_file_actions_destroy(&actions);
+	if (failure)
+		return error_advise(error_system(failure, "cannot run the C preprocessor"),
+				    "install cpp, or leave -C out");
+	waitpid(pid, &status, 0);
+	return status ? error_create("the C preprocessor failed; mend what it names above") : NULL;
+}
+
+/* Without __GNUC__ the system's headers keep to plain C. */
+static struct error *preprocess(const char *path, const text_vector *options, struct buffer *text)
+{
+	static const char *const usual[] = { "cpp",
+					     "-xc",
+					     "-w",
+					     "-U__GNUC__",
+					     "-Ulinux",
+					     "-Uunix",
+					     "-D__SUNW_D=1",
+					     "-D__SUNW_D_64",
+					     "-D__attribute__(x)=",
+					     "-D__extension__=",
+					     "-D__signed__=signed",
+					     "-D__builtin_va_list=void *",
+					     "-iquote" };
+	CLEANUP(free_pointer_at) text_vector command = { 0 };
+	AUTO_FREE char *folder = string_format("%.*s.", (int)(text_base_name(path) - path), path);
+	const char *start = buffer_text(text);
+
+	if (text_starts_with(start, "#!"))
+		start += strcspn(start, "\n");
+	AUTO_CLOSE int input =
+		file_from_memory((struct span){ (const uint8_t *)start, strlen(start) });
+	AUTO_CLOSE int output = memfd_create("preprocessed", MFD_CLOEXEC);
+
+	for (size_t i = 0; i < COUNT_OF(usual); i++)
+		vector_push(&command, usual[i]);
+	vector_push(&command, folder);
+	vector_each(option, options)
+		vector_push(&command, *option);
+	vector_push(&command, NULL);
+	lseek(input, 0, SEEK_SET);
+	TRY(run_preprocessor(&command, input, output));
+	text->size = 0;
+	lseek(output, 0, SEEK_SET);
+	return file_read_rest(output, text)
+		       ? NULL
+		       : error_system(errno, "cannot read the preprocessor's output");
+}
+
+struct error *d_add_source(struct d_script *script, struct d_source_request request,
+			   const text_vector *preprocessor)
+{
+	const char *value = request.value;
+	LOCAL_BUFFER(text);
+
+	if (request.is_file)
+		TRY(read_file(value, &text));
+	else
+		append_lines(&text, (struct span){ (const uint8_t *)value, strlen(value) });
+	if (preprocessor)
+		TRY(preprocess(request.is_file ? value : "", preprocessor, &text));
+	value += request.is_file ? 0 : strspn(value, " \t\r\n");
+	d_push(script, &script->sources,
+	       D_NEW(script, struct d_source,
+		     .title = request.is_file
+				      ? d_format_text(script, "script '%s'", value)
+				      : d_format_text(script, "description '%.*s'",
+						      (int)strcspn(value, "{/;\r\n"), value),
+		     .path = request.is_file ? value : NULL,
+		     .text = arena_copy_text(&script->arena, buffer_text(&text), text.size),
+		     .last_field = request.last_field));
+	return NULL;
+}

@@ -1,0 +1,249 @@
+#include "live/tracer.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "dtrace/generate/generate.h"
+#include "dtrace/run/consumer.h"
+#include "live/run.h"
+
+/* Scripts leave the tracer out with `execname != "dtrace"`. */
+#define OWN_NAME "dtrace"
+
+/* A process that -c or -p names. */
+struct subject {
+	struct target target;
+	struct run run;
+	int32_t pid;
+	bool has_ended;
+};
+
+struct tracer {
+	const struct tracing_plan *plan;
+	struct d_script script;
+	struct signals signals;
+	struct subject *subjects;
+	size_t subject_count;
+	struct output output;
+	struct d_machine machine;
+	struct d_consumer *consumer;
+};
+
+static void tracer_deinit(struct tracer *tracer)
+{
+	d_consumer_destroy(tracer->consumer);
+	d_machine_deinit(&tracer->machine);
+	/* In reverse, since a held command has inherited the channels of those before it. */
+	for (size_t i = tracer->subject_count; i--;) {
+		if (tracer->subjects[i].target.command)
+			run_end(&tracer->subjects[i].run);
+		run_deinit(&tracer->subjects[i].run);
+		target_deinit(&tracer->subjects[i].target);
+	}
+	free(tracer->subjects);
+	output_deinit(&tracer->output);
+	signals_deinit(&tracer->signals);
+	d_script_deinit(&tracer->script);
+}
+
+static struct error *gather_sources(struct tracer *tracer)
+{
+	const struct tracing_plan *plan = tracer->plan;
+	struct d_script *script = &tracer->script;
+	const char *own_name = OWN_NAME;
+
+	vector_each(request, &plan->sources) {
+		TRY(d_add_source(script, *request,
+				 plan->preprocesses ? &plan->preprocessor_options : NULL));
+		own_name = request->is_file ? request->value : own_name;
+	}
+	if (!plan->sources.count)
+		TRY(d_add_source(script, (struct d_source_request){ ":::", false, D_PROBE }, NULL));
+	d_push(script, &script->arguments, own_name);
+	vector_each(argument, &plan->arguments)
+		d_push(script, &script->arguments, *argument);
+	script->settings = plan->settings;
+	script->lists_probes = plan->only_lists;
+	return NULL;
+}
+
+/* Node is asked to name its code only if that may be wanted, and it starts before the script is
+ * compiled. */
+static enum run_purpose purpose_of(const struct d_script *script)
+{
+	vector_each(source, &script->sources) {
+		if (strstr((*source)->text, "ustack") || strstr((*source)->text, "jstack"))
+			return RUN_TO_SAMPLE;
+	}
+	return RUN_TO_COUNT;
+}
+
+/* Commands are forked now, so that $target is known, but held. */
+static struct error *add_subjects(struct tracer *tracer)
+{
+	const struct tracing_plan *plan = tracer->plan;
+	size_t count = plan->commands.count + plan->pids.count;
+
+	tracer->subjects = NEW_ARRAY(struct subject, count + 1);
+	for (size_t i = 0; i < count; i++) {
+		struct subject *subject = &tracer->subjects[tracer->subject_count++];
+
+		if (i < plan->commands.count)
+			subject->target.command = plan->commands.items[i];
+		else
+			vector_push(&subject->target.pids,
+				    plan->pids.items[i - plan->commands.count]);
+		TRY(run_init(&subject->run, &subject->target, &tracer->signals, STREAMS_SHARED,
+			     purpose_of(&tracer->script)));
+		subject->pid = subject->target.command ? subject->run.child.pid
+						       : (int32_t)subject->target.pids.items[0];
+	}
+	if (count)
+		tracer->script.target =
+			tracer->subjects[plan->target_is_command ? 0 : plan->commands.count].pid;
+	return NULL;
+}
+
+static int compare_probes(const void *left, const void *right)
+{
+	return COMPARE((*(const struct d_probe *const *)left)->id,
+		       (*(const struct d_probe *const *)right)->id);
+}
+
+static struct error *list_probes(struct tracer *tracer)
+{
+	struct buffer *out = &tracer->output.pending;
+
+	vector_sort(&tracer->script.probes, compare_probes);
+	buffer_format(out, "%5s %10s %17s %33s %s\n", "ID", "PROVIDER", "MODULE", "FUNCTION",
+		      "NAME");
+	vector_each(item, &tracer->script.probes) {
+		const char *const *names = (*item)->names;
+
+		buffer_format(out, "%5u %10s %17s %33s %s\n", (*item)->id, names[0], names[1],
+			      names[2], names[3]);
+	}
+	return output_flush(&tracer->output);
+}
+
+static void show_code(const struct d_script *script)
+{
+	vector_each(program, &script->programs) {
+		const struct d_probe *probe =
+			(*program)->probes.count ? (*program)->probes.items[0] : NULL;
+		LOCAL_BUFFER(text);
+
+		d_list_program(*program, &text);
+		fprintf(stderr, "Disassembly of the program for %s:::%s\n%s\n",
+			(*program)->provider->name, probe ? probe->names[D_PROBE] : "",
+			buffer_text(&text));
+	}
+}
+
+static void announce(const struct d_script *script)
+{
+	if (script->options.is_quiet)
+		return;
+	vector_each(source, &script->sources)
+		message("%s matched %zu probe%s", (*source)->title, (*source)->match_count,
+			text_plural((*source)->match_count));
+	if (script->options.is_destructive)
+		message("allowing destructive actions");
+}
+
+/* The kernel skips a timer's program on a CPU where Sonde is reading a map just then. */
+static void avoid_cpu(int cpu)
+{
+	cpu_set_t allowed;
+
+	if (cpu < 0 || sched_getaffinity(0, sizeof(allowed), &allowed))
+		return;
+	CPU_CLR((size_t)cpu, &allowed);
+	if (CPU_COUNT(&allowed))
+		sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
+static struct error *start(struct tracer *tracer)
+{
+	struct d_machine *machine = &tracer->machine;
+	struct subject *subjects = tracer->subjects;
+
+	TRY(d_machine_init(machine, &tracer->script));
+	for (size_t i = 0; i < tracer->plan->commands.count; i++)
+		TRY(child_load(&subjects[i].run.child));
+	TRY(d_consumer_create(&tracer->script, machine, &tracer->output,
+			      &tracer->signals.inherited_mask, &tracer->consumer));
+	TRY(d_machine_attach(machine, tracer->plan->target_is_command ? tracer->script.target : 0));
+	epoll_ctl(machine->ring.wakeups, EPOLL_CTL_ADD, tracer->signals.fd,
+		  &(struct epoll_event){ .events = EPOLLIN });
+	avoid_cpu(machine->links.tick_cpu);
+	TRY(d_machine_fire(machine, D_BEGIN_ID));
+	uint64_t end_of_begin = clock_now();
+
+	/* Whoever waits for this line, or for BEGIN's output, must find the probes live. */
+	d_machine_start(machine);
+	announce(&tracer->script);
+	TRY(d_consumer_drain(tracer->consumer, end_of_begin));
+	for (size_t i = 0; i < tracer->plan->commands.count && !d_machine_has_stopped(machine); i++)
+		TRY(run_begin(&subjects[i].run, 0));
+	return NULL;
+}
+
+static bool subjects_have_ended(struct tracer *tracer)
+{
+	size_t ended = 0;
+
+	for (struct subject *subject = tracer->subjects;
+	     subject < tracer->subjects + tracer->subject_count; subject++) {
+		bool had_ended = subject->has_ended;
+
+		subject->has_ended = had_ended || (subject->target.command
+							   ? child_wait(&subject->run.child, 0)
+							   : target_has_exited(&subject->target));
+		ended += subject->has_ended;
+		if (subject->has_ended && !had_ended && !tracer->script.options.is_quiet)
+			message("pid %d has exited", subject->pid);
+	}
+	return ended && ended == tracer->subject_count;
+}
+
+static struct error *trace(struct tracer *tracer, int *status)
+{
+	struct d_machine *machine = &tracer->machine;
+
+	TRY(start(tracer));
+	while (!d_machine_has_stopped(machine) && !signals_ask_to_stop(&tracer->signals) &&
+	       !subjects_have_ended(tracer))
+		TRY(d_consumer_step(tracer->consumer));
+	d_machine_stop(machine);
+	TRY(d_consumer_drain(tracer->consumer, UINT64_MAX));
+	TRY(d_machine_fire(machine, D_END_ID));
+	TRY(d_consumer_finish(tracer->consumer));
+	*status = (uint8_t)machine->shared->exit_status;
+	return NULL;
+}
+
+struct error *trace_script(const struct tracing_plan *plan, int *status)
+{
+	CLEANUP(tracer_deinit)
+	struct tracer tracer = { plan, .signals.fd = -1, .output.fd = -1,
+				 .machine = D_MACHINE_CLOSED };
+
+	d_script_init(&tracer.script);
+	TRY(gather_sources(&tracer));
+	prctl(PR_SET_NAME, OWN_NAME);
+	signals_init(&tracer.signals);
+	TRY(add_subjects(&tracer));
+	TRY(d_compile(&tracer.script));
+	if (plan->shows_code)
+		show_code(&tracer.script);
+	if (plan->only_compiles)
+		return NULL;
+	TRY(output_init_appending(&tracer.output, plan->output_path, OUTPUT_SHARED));
+	return plan->only_lists ? list_probes(&tracer) : trace(&tracer, status);
+}

@@ -1,0 +1,22 @@
+/* Runs a D script, from its sources to its last aggregation. */
+#pragma once
+
+#include "dtrace/sources.h"
+
+struct tracing_plan {
+	VECTOR(struct d_source_request) sources;
+	text_vector arguments; /* from $1 on */
+	text_vector settings;  /* as for -x */
+	text_vector preprocessor_options;
+	VECTOR(char **) commands;
+	id_vector pids;
+	const char *output_path;
+	bool target_is_command; /* the first process that was named is $target */
+	bool preprocesses;
+	bool only_lists;
+	bool only_compiles;
+	bool shows_code;
+};
+
+/* *status is what the script gave to exit(). */
+MUST_CHECK struct error *trace_script(const struct tracing_plan *plan, int *status);
