@@ -198,14 +198,10 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 	capture->drain.sink = sink;
 	bool has_kernel_waits = request->records_waits && choose_wait_source(capture, request);
 
-	if (request->only_follows) {
-		TRY(sampler_create(capture->events.cpus.count, &capture->sampler));
-		TRY(event_set_map_rings(&capture->events, TRACKING_RING_SIZE, true));
-	} else {
-		TRY(choose_stack_copying(capture, request));
-	}
+	TRY(request->follower ? event_set_map_rings(&capture->events, TRACKING_RING_SIZE, true)
+			      : choose_stack_copying(capture, request));
 	resolver_init(&capture->resolver, capture->profile,
-		      !request->only_follows && (describe_events(capture) || has_kernel_waits));
+		      !request->follower && (describe_events(capture) || has_kernel_waits));
 	capture->resolver.merges_generated = request->is_endless;
 	capture->resolver.tasks.services.sampler = capture->sampler;
 	capture->drain.needs_gil = request->needs_gil;
@@ -235,6 +231,10 @@ struct error *capture_create(const struct target *target, int child,
 {
 	*capture = NEW(struct capture);
 	(*capture)->profile = profile;
+	if (request->follower) {
+		(*capture)->sampler = request->follower->sampler;
+		(*capture)->drain.follower = *request->follower;
+	}
 	struct error *error = event_set_init(&(*capture)->events, target, child, request);
 
 	if (!error)
@@ -376,11 +376,6 @@ bool capture_await_names(struct capture *capture, uint64_t patience)
 void capture_forget_ids(struct capture *capture)
 {
 	resolver_forget_ids(&capture->resolver);
-}
-
-struct sampler *capture_sampler(struct capture *capture)
-{
-	return capture->sampler;
 }
 
 struct resolver *capture_resolver(struct capture *capture)

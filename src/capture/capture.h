@@ -30,8 +30,4 @@ uint64_t capture_stop(struct capture *capture);
 bool capture_await_names(struct capture *capture, uint64_t patience);
 /* Call it after the profile's stacks and threads have been given new ids. */
 void capture_forget_ids(struct capture *capture);
-
-/* For a capture that only follows: where stacks are to be copied to, and what knows the mappings.
- */
-struct sampler *capture_sampler(struct capture *capture);
 struct resolver *capture_resolver(struct capture *capture);

@@ -152,6 +152,8 @@ static void take_records_until(struct drain *drain, uint64_t limit)
 			earliest = times[i] < times[earliest] ? i : earliest;
 		if (times[earliest] > limit)
 			return;
+		if (drain->follower.catch_up)
+			drain->follower.catch_up(drain->follower.context, times[earliest]);
 		take_record(drain, earliest);
 	}
 }

@@ -82,7 +82,7 @@ struct error *event_set_init(struct event_set *set, const struct target *target,
 	*set = (struct event_set){
 		.target = target, .tracker = tracker_attributes(), .cgroup = -1, .child = child
 	};
-	set->only_follows = request->only_follows;
+	set->only_follows = request->follower;
 	set->may_slow_down = request->records_waits && !target_is_cpu_wide(target) &&
 			     !request->events.count && !request->frequency && !request->period;
 	system_allow_many_files();

@@ -10,6 +10,14 @@
 /* A record's size has 16 bits. */
 #define PERF_STACK_COPY_LIMIT 65528
 
+/* One who needs only the mappings and the tasks to be followed. */
+struct follower {
+	struct sampler *sampler; /* with its own programs, which the capture takes over; or NULL */
+	/* Called before the tasks change as they did at `time`. */
+	void (*catch_up)(void *context, uint64_t time);
+	void *context;
+};
+
 /* What the user asked for. All zeroes asks for the defaults. */
 struct sampling_request {
 	event_choices events;
@@ -20,8 +28,8 @@ struct sampling_request {
 	bool needs_gil;
 	bool records_waits;
 	bool takes_waker_stacks;
-	bool only_follows; /* mappings and tasks, for stacks that the caller's own programs copy */
-	bool is_endless;   /* so generated code is kept by function, not by address */
+	const struct follower *follower; /* if not NULL, Sonde takes no samples of its own */
+	bool is_endless;		 /* so generated code is kept by function, not by address */
 };
 
 struct sampled_event {

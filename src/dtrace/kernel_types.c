@@ -56,6 +56,13 @@ static struct d_type *import_integer(struct d_script *script, const struct btf_t
 	return d_integer_type(script, type->size, btf_int_encoding(type) & BTF_INT_SIGNED);
 }
 
+static uint64_t alignment_of(struct d_script *script, uint32_t id)
+{
+	int alignment = btf__align_of(btf_of(script), id);
+
+	return alignment > 0 ? (uint64_t)alignment : 1;
+}
+
 /* Its members wait until they are asked for, or one structure would bring in all others. */
 static struct d_type *import_record(struct d_script *script, uint32_t id,
 				    const struct btf_type *type)
@@ -69,7 +76,7 @@ static struct d_type *import_record(struct d_script *script, uint32_t id,
 		.name = *tag ? d_format_text(script, "%s %s", is_union ? "union" : "struct", tag)
 			     : NULL,
 		.size = is_known ? type->size : 0,
-		.alignment = (uint64_t)MAX(btf__align_of(btf_of(script), id), 1),
+		.alignment = is_known ? alignment_of(script, id) : 1,
 		.kernel_id = is_known ? id : 0, .is_complete = is_known);
 }
 

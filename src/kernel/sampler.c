@@ -191,8 +191,7 @@ void sampler_remove_python(struct sampler *sampler, int32_t pid,
 	struct python_process known;
 
 	/* Another process may have the id by now. */
-	if (sampler->objects.count &&
-	    !bpf_map_lookup_elem(shared_map(sampler, "pythons"), &pid, &known) &&
+	if (!bpf_map_lookup_elem(shared_map(sampler, "pythons"), &pid, &known) &&
 	    known.salt == process->salt)
 		(void)bpf_map_delete_elem(shared_map(sampler, "pythons"), &pid);
 }

@@ -68,7 +68,7 @@ static bool choose_target(const struct d_script *script, struct target *target)
 	return !target_is_empty(target);
 }
 
-static struct error *load_copiers(struct d_code_names *names, const struct d_machine *machine)
+static struct error *load_copiers(const struct d_machine *machine, struct sampler **sampler)
 {
 	static const char *const programs[D_CONTEXT_COUNT] = { "sonde_tp_stack",
 							       "sonde_tick_stack" };
@@ -78,11 +78,12 @@ static struct error *load_copiers(struct d_code_names *names, const struct d_mac
 
 	if (tables[D_IN_TRACEPOINT] < 0 && tables[D_IN_TIMER] < 0)
 		return NULL;
+	TRY(sampler_create((size_t)libbpf_num_possible_cpus(), sampler));
 	TRY(bpf_loader_open(embedded_d_user_stack_bpf_o, &object));
 	for (size_t i = 0; i < D_CONTEXT_COUNT; i++)
 		bpf_program__set_autoload(bpf_object__find_program_by_name(object, programs[i]),
 					  tables[i] >= 0);
-	TRY(sampler_load(capture_sampler(names->capture), object,
+	TRY(sampler_load(*sampler, object,
 			 (struct sampler_settings){ .stack_limit = SAMPLER_STACK_LIMIT }));
 	for (size_t i = 0; i < D_CONTEXT_COUNT; i++) {
 		int fd = bpf_program__fd(bpf_object__find_program_by_name(object, programs[i]));
@@ -101,11 +102,17 @@ struct error *d_code_names_create(const struct d_machine *machine, struct d_stac
 	profile_init(&(*names)->profile);
 	if (!choose_target(machine->script, &(*names)->target))
 		return NULL;
-	TRY(capture_create(&(*names)->target, 0, &(struct sampling_request){ .only_follows = true },
-			   &(*names)->profile,
+	struct follower follower = { NULL, sink.catch_up, sink.context };
+	struct error *error = load_copiers(machine, &follower.sampler);
+
+	if (error) {
+		sampler_destroy(follower.sampler);
+		return d_cannot_trace(error);
+	}
+	TRY(capture_create(&(*names)->target, 0,
+			   &(struct sampling_request){ .follower = &follower }, &(*names)->profile,
 			   (struct sample_sink){ .accept = accept_sample, .context = *names },
 			   &(*names)->capture));
-	TRY(load_copiers(*names, machine));
 	capture_start((*names)->capture);
 	return NULL;
 }
@@ -216,11 +223,10 @@ static void append_location(struct d_code_names *names, location_id id, uint64_t
 		buffer_append_byte(&names->text, ')');
 	} else if (has_offsets && !*function) {
 		buffer_format(&names->text, "0x%" PRIx64,
-			      shows_offset ? location->address + is_caller
-					   : location->address - location->function_offset);
-	} else if (shows_offset && location->function_offset + is_caller) {
-		buffer_format(&names->text, "+0x%x", location->function_offset + is_caller);
+			      location->address - location->function_offset);
 	}
+	if (shows_offset && location->function_offset + is_caller)
+		buffer_format(&names->text, "+0x%x", location->function_offset + is_caller);
 }
 
 /* The text that has been put together, from now on under `key`. */

@@ -18,6 +18,9 @@ struct d_user_stack {
 
 struct d_stack_sink {
 	void (*accept)(void *context, struct d_user_stack stack);
+	/* The mappings are about to change as they did at `time`, so earlier addresses must be
+	 * located now. */
+	void (*catch_up)(void *context, uint64_t time);
 	void *context;
 };
 

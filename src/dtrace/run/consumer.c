@@ -33,37 +33,6 @@ struct d_consumer {
 	uint64_t reported[LOSS_KIND_COUNT];
 };
 
-static void accept_stack(void *context, struct d_user_stack stack)
-{
-	d_queue_add(context, (struct d_item){ stack.time, .kind = D_ITEM_STACK, .stack = stack });
-}
-
-struct error *d_consumer_create(struct d_script *script, struct d_machine *machine,
-				struct output *output, const sigset_t *signal_mask,
-				struct d_consumer **result)
-{
-	struct d_consumer *consumer = *result = NEW(struct d_consumer);
-
-	consumer->script = script;
-	consumer->machine = machine;
-	TRY(d_code_names_create(machine, (struct d_stack_sink){ accept_stack, &consumer->queue },
-				&consumer->names));
-	consumer->performer = (struct d_performer){ script, consumer->names, .first_output = output,
-						    .output = output, .signal_mask = signal_mask };
-	d_tables_init(&consumer->performer.tables, machine, consumer->names);
-	return NULL;
-}
-
-void d_consumer_destroy(struct d_consumer *consumer)
-{
-	if (!consumer)
-		return;
-	d_performer_deinit(&consumer->performer);
-	d_code_names_destroy(consumer->names);
-	d_queue_deinit(&consumer->queue);
-	free(consumer);
-}
-
 /* The process's id gives way to the address's location, while its mappings are still known. */
 static void locate_symbols(struct d_consumer *consumer, struct d_record *record)
 {
@@ -81,21 +50,63 @@ static void locate_symbols(struct d_consumer *consumer, struct d_record *record)
 	}
 }
 
-static void read_ring(struct d_consumer *consumer)
+static void take_records(void *context, uint64_t time)
 {
+	struct d_consumer *consumer = context;
 	struct bpf_ring *ring = &consumer->machine->ring;
+	uint64_t end = bpf_ring_reserved(ring);
 	struct span bytes;
 
-	bpf_ring_refresh(ring);
-	d_code_names_step(consumer->names, -1, 0);
-	for (uint64_t next = ring->position;
-	     next < ring->end && !bpf_ring_read(ring, &next, &bytes);) {
+	for (uint64_t next = ring->position; next < end && !bpf_ring_read(ring, &next, &bytes) &&
+					     ((const struct d_record *)bytes.data)->time <= time;) {
 		struct d_record *record = d_queue_add_record(&consumer->queue, bytes);
 
 		bpf_ring_release(ring, next);
 		if (record->clause != D_FAULT_RECORD)
 			locate_symbols(consumer, record);
 	}
+}
+
+static void accept_stack(void *context, struct d_user_stack stack)
+{
+	struct d_consumer *consumer = context;
+
+	d_queue_add(&consumer->queue,
+		    (struct d_item){ stack.time, .kind = D_ITEM_STACK, .stack = stack });
+}
+
+struct error *d_consumer_create(struct d_script *script, struct d_machine *machine,
+				struct output *output, const sigset_t *signal_mask,
+				struct d_consumer **result)
+{
+	struct d_consumer *consumer = *result = NEW(struct d_consumer);
+
+	consumer->script = script;
+	consumer->machine = machine;
+	TRY(d_code_names_create(machine,
+				(struct d_stack_sink){ accept_stack, take_records, consumer },
+				&consumer->names));
+	consumer->performer = (struct d_performer){ script, consumer->names, .first_output = output,
+						    .output = output, .signal_mask = signal_mask };
+	d_tables_init(&consumer->performer.tables, machine, consumer->names);
+	return NULL;
+}
+
+void d_consumer_destroy(struct d_consumer *consumer)
+{
+	if (!consumer)
+		return;
+	d_performer_deinit(&consumer->performer);
+	d_code_names_destroy(consumer->names);
+	d_queue_deinit(&consumer->queue);
+	free(consumer);
+}
+
+static void read_ring(struct d_consumer *consumer, uint64_t time)
+{
+	bpf_ring_refresh(&consumer->machine->ring);
+	d_code_names_step(consumer->names, -1, 0);
+	take_records(consumer, time);
 	d_queue_sort(&consumer->queue);
 }
 
@@ -186,7 +197,7 @@ struct error *d_consumer_step(struct d_consumer *consumer)
 	uint64_t now = clock_now();
 
 	do_chores(consumer, now);
-	read_ring(consumer);
+	read_ring(consumer, now);
 	if (queue->items.count && !d_code_names_await(consumer->names, NAMES_STEP) &&
 	    queue->items.items->time + NAMES_PATIENCE > now && queue->bytes.size < BACKLOG_LIMIT)
 		return NULL;
@@ -195,7 +206,7 @@ struct error *d_consumer_step(struct d_consumer *consumer)
 
 struct error *d_consumer_drain(struct d_consumer *consumer, uint64_t horizon)
 {
-	read_ring(consumer);
+	read_ring(consumer, clock_now());
 	if (consumer->queue.items.count)
 		d_code_names_await(consumer->names, NAMES_PATIENCE);
 	return perform_until(consumer, horizon);

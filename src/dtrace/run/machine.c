@@ -19,7 +19,7 @@
 #define LOG_SIZE (64 * MIB)
 #define SETTLING_MICROSECONDS 10000
 
-static struct error *cannot_trace(struct error *reason)
+struct error *d_cannot_trace(struct error *reason)
 {
 	struct error *error = error_create("cannot trace, because %s", reason->message);
 
@@ -39,7 +39,7 @@ static struct error *create_map(struct d_machine *machine, const struct d_map *m
 							    sizeof(struct d_fault_record));
 
 		if (error)
-			return cannot_trace(error);
+			return d_cannot_trace(error);
 		fd = file_duplicate(machine->ring.fd);
 	} else if (map->capacity) {
 		fd = bpf_map_create(map->type, "sonde_dtrace", map->key_size, map->value_size,
@@ -50,7 +50,7 @@ static struct error *create_map(struct d_machine *machine, const struct d_map *m
 			       ? error_advise(
 					 error_system(errno, "cannot make the script's tables"),
 					 "lower aggsize, dynvarsize or strsize")
-			       : cannot_trace(bpf_loader_explain(errno));
+			       : d_cannot_trace(bpf_loader_explain(errno));
 	vector_push(&machine->maps, fd);
 	return NULL;
 }
@@ -67,7 +67,7 @@ static struct error *fill_memory(struct d_machine *machine)
 			    machine->maps.items[D_MAP_MEMORY], 0);
 
 	if (memory == MAP_FAILED)
-		return cannot_trace(bpf_loader_explain(errno));
+		return d_cannot_trace(bpf_loader_explain(errno));
 	machine->shared = memcpy(memory, start->data, start->size);
 	d_machine_set_wall_clock(machine);
 	return NULL;
@@ -105,7 +105,7 @@ static int describe_functions(const struct d_program *program, struct bpf_func_i
 static struct error *explain_refusal(const struct d_program *program, int number)
 {
 	if (number == EPERM || number == ENOSYS)
-		return cannot_trace(bpf_loader_explain(number));
+		return d_cannot_trace(bpf_loader_explain(number));
 	if (number == E2BIG || number == ERANGE || number == EFAULT)
 		return error_create(
 			"the clauses on the %s provider's probes are too much for the kernel; "
@@ -209,7 +209,7 @@ struct error *d_machine_fire(struct d_machine *machine, uint32_t probe_id)
 
 		if (d_runs_probe(machine->script->programs.items[i], probe_id) &&
 		    bpf_prog_test_run_opts(machine->programs.items[i], &options))
-			return cannot_trace(bpf_loader_explain(errno));
+			return d_cannot_trace(bpf_loader_explain(errno));
 	}
 	return NULL;
 }

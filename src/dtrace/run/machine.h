@@ -35,3 +35,5 @@ static inline bool d_machine_has_stopped(const struct d_machine *machine)
 
 /* Firings that the kernel skipped because their program was running on that CPU. */
 uint64_t d_machine_count_missed(const struct d_machine *machine);
+/* Takes over an error whose message can follow "because". */
+MUST_CHECK struct error *d_cannot_trace(struct error *reason);

@@ -30,7 +30,8 @@ void d_declare(struct d_parser *parser, const char *at, const char *name, struct
 
 	if (known && known->type && meaning.type && known->type == meaning.type)
 		return;
-	if ((known && !(known->is_built_in && known->type)) || (!is_prelude && d_is_reserved(parser->script, name)))
+	if ((known && !(known->is_built_in && known->type)) ||
+	    (!is_prelude && d_is_reserved(parser->script, name)))
 		d_fail(parser->script, at, "'%s' is declared already; choose another name", name);
 	meaning.is_built_in = is_prelude;
 	if (is_prelude && meaning.definition && meaning.definition->parameters)
