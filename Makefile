@@ -7,7 +7,7 @@ PYTHON ?= /usr/bin/python3
 RUNTIMES_FOLDER ?= /opt/sonde-runtimes
 PYTEST = $(PYTHON) -m pytest
 
-.PHONY: all install demo test test-sanitized test-runtimes lint format bench clean
+.PHONY: all install install-compat demo test test-sanitized test-runtimes lint format bench clean
 
 all:
 	@scripts/packages --check build
@@ -16,8 +16,18 @@ all:
 
 install: all
 	install -D -m 755 $(BUILD)/sonde "$(DESTDIR)$(PREFIX)/bin/sonde"
+	ln -sf sonde "$(DESTDIR)$(PREFIX)/bin/sonde-dtrace"
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde" README.md LICENSE
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/docs" docs/*.md
+
+# For scripts that start with #!/usr/sbin/dtrace. Another program of that name stays.
+COMPAT_LINK = $(DESTDIR)/usr/sbin/dtrace
+install-compat: install
+	@if test -e "$(COMPAT_LINK)" -o -L "$(COMPAT_LINK)"; then \
+		echo "$(COMPAT_LINK) is there already, and is left as it is"; \
+	else \
+		mkdir -p "$(DESTDIR)/usr/sbin" && ln -sv "$(PREFIX)/bin/sonde" "$(COMPAT_LINK)"; \
+	fi
 
 demo:
 	@scripts/packages build

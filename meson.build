@@ -19,4 +19,5 @@ add_project_arguments(
 
 subdir('src')
 executable('sonde', command_sources, dependencies: core_dependency, install: true)
+install_symlink('sonde-dtrace', pointing_to: 'sonde', install_dir: get_option('bindir'))
 subdir('tests/unit')

@@ -3,6 +3,7 @@
 usage: run.py SONDE [BENCHMARK]...
 
 The benchmarks: split pipeline programs elapsed memory folding reporting top waits python java
+dtrace
 """
 
 import os
@@ -30,6 +31,7 @@ from measure import (
 )
 from readers import folding, reporting, top
 from runtimes import java, python
+from scripting import dtrace
 from waiting import waits
 
 PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
@@ -175,6 +177,7 @@ def main() -> None:
             waits,
             python,
             java,
+            dtrace,
         )
     }
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= benchmarks.keys():

@@ -55,6 +55,16 @@ def as_ordinary_user(*arguments, before=(), **options):
     return run("prlimit", "--memlock=65536", *before, "./sonde", *arguments, **options)
 
 
+def run_in_guest(kernel, folder, *command):
+    rig = [PROJECT / "tests" / "rig" / "guest", "-k", kernel, "-t", 380, "--"]
+    # QEMU can run a breakpoint that the kernel, patching its own code, has already removed.
+    for _ in range(4):
+        done = run(*rig, *command, cwd=folder, status=None)
+        if done.returncode != 125 or "int3: " not in done.stderr:
+            break
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def installed(pattern, debians):
     """The programs that scripts/runtimes has put in $RUNTIMES, if that is set; else Debian's."""
     if "RUNTIMES" not in os.environ:

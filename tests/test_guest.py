@@ -5,7 +5,16 @@ import shutil
 import struct
 
 import pytest
-from harness import PROJECT, SONDE, assert_has_every_reason, assert_is_waits, fold, report_rows, run
+from harness import (
+    PROJECT,
+    SONDE,
+    assert_has_every_reason,
+    assert_is_waits,
+    fold,
+    report_rows,
+    run,
+    run_in_guest,
+)
 
 
 class Results:
@@ -42,14 +51,7 @@ def guest(request, compiled, tmp_path_factory):
     shutil.copy(SONDE, folder / "sonde")
     shutil.copy(PROJECT / "tests" / "programs" / "scripted.py", folder)
     shutil.copy(PROJECT / "tests" / "guest_cases.sh", folder)
-    rig = PROJECT / "tests" / "rig" / "guest"
-    command = [rig, "-k", request.param, "-t", 380, "--", "./guest_cases.sh", "./sonde"]
-    # QEMU can run a breakpoint that the kernel, patching its own code, has already removed.
-    for _ in range(4):
-        done = run(*command, cwd=folder, status=None)
-        if done.returncode != 125 or "int3: " not in done.stderr:
-            break
-    assert done.returncode == 0, done.stdout + done.stderr
+    run_in_guest(request.param, folder, "./guest_cases.sh", "./sonde")
     return Results(folder)
 
 

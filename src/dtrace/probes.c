@@ -105,6 +105,8 @@ static const char *advice_for(struct d_search *search)
 	struct d_guess guesses[D_PROBE_FIELD_COUNT] = { 0 };
 	bool has_provider = false;
 
+	if (TEXT_STARTS_WITH_ANY(search->patterns[D_PROBE], "profile-", "tick-"))
+		return "give a rate such as 97 or 10ms, of at most 5000 a second";
 	for (size_t i = 0; i < D_PROBE_FIELD_COUNT; i++)
 		guesses[i].wrong = search->patterns[i];
 	search->guesses = guesses;
@@ -117,8 +119,6 @@ static const char *advice_for(struct d_search *search)
 		has_provider |= matches(search->patterns[D_PROVIDER], providers[i]->name);
 	if (!has_provider)
 		return "the providers are dtrace, profile and syscall";
-	if (TEXT_STARTS_WITH_ANY(search->patterns[D_PROBE], "profile-", "tick-"))
-		return "give a rate such as 97 or 10ms, of at most 5000 a second";
 	return "-l lists the probes, and -Z allows this";
 }
 

@@ -50,6 +50,7 @@ struct d_type {
 	struct d_type *target;
 	struct d_type *pointer; /* to this type, once there is one */
 	VECTOR(struct d_member) members;
+	uint32_t depth;	    /* of pointers and arrays */
 	uint32_t kernel_id; /* in BTF, if its members are still to be read */
 	bool is_signed;
 	bool is_boolean;

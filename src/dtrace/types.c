@@ -5,6 +5,8 @@
 #include "dtrace/kernel_types.h"
 #include "dtrace/spelling.h"
 
+#define DEPTH_LIMIT 100
+
 static struct d_type *make_basic(struct d_script *script, enum d_type_kind kind, const char *name,
 				 uint64_t size)
 {
@@ -46,18 +48,28 @@ struct d_type *d_integer_type(struct d_script *script, uint64_t size, bool is_si
 	return script->types.integers[is_signed][__builtin_ctzll(size)];
 }
 
+static uint32_t depth_above(struct d_script *script, const struct d_type *target)
+{
+	if (target->depth >= DEPTH_LIMIT)
+		d_fail(script, NULL, "a type is nested too deeply; keep to %d pointers and arrays",
+		       DEPTH_LIMIT);
+	return target->depth + 1;
+}
+
 struct d_type *d_pointer_to(struct d_script *script, struct d_type *target)
 {
 	if (!target->pointer) {
 		target->pointer = make_basic(script, D_POINTER, NULL, sizeof(void *));
 		target->pointer->target = target;
+		target->pointer->depth = depth_above(script, target);
 	}
 	return target->pointer;
 }
 
 struct d_type *d_array_of(struct d_script *script, struct d_type *element, uint64_t count)
 {
-	return D_NEW(script, struct d_type, .kind = D_ARRAY, .target = element, .count = count,
+	return D_NEW(script, struct d_type, .kind = D_ARRAY, .target = element,
+		     .depth = depth_above(script, element), .count = count,
 		     .size = element->size * count, .alignment = element->alignment,
 		     .is_complete = count);
 }
