@@ -39,7 +39,7 @@ echo "status $?" >>everything.told
 ./sonde dtrace -n 'syscall:::, profile-97 { @ = sum(vtimestamp); }' 2>killed.told &
 until [[ -s killed.told ]]; do sleep 0.1; done
 kill -KILL $!
-for _ in $(seq 100); do (($(programs) > before)) && sleep 0.1; done
+for _ in $(seq 100); do (($(programs) > before)) || break; done
 echo "$(($(programs) - before))" >>programs.printed
 
 cp ./*.printed ./*.told "$shared"

@@ -31,7 +31,7 @@ def test_a_script_prints_its_result(guest, script):
 
 
 def test_drops_in_a_timer_are_counted(guest):
-    assert sum(map(int, re.findall(r"(\d+) dynamic", (guest / "drops.told").read_text()))) == 4
+    assert sum(map(int, re.findall(r"(\d+) dynamic", (guest / "drops.told").read_text()))) == 3
 
 
 def test_kernel_variables(guest):

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -263,6 +264,21 @@ def test_a_running_process_until_a_signal_or_its_end(caller, start, start_tracin
     rest = tracer.stdout.read().split()
     assert tracer.wait() == 0 and rest[-2] == str(0xE0D) and int(rest[-1]) > 0
     assert ending == "exit" or process.poll() is None
+
+
+def test_an_interrupt_does_not_wait_for_a_slow_reader(caller, start_tracing):
+    program = MARK + "{ trace(execname); @ = count(); }"
+    tracer = start_tracing("-n", program, "-c", f"{caller} marks 1000000000")
+    lines = [tracer.stdout.readline() for _ in range(20000)]
+    tracer.send_signal(signal.SIGINT)
+    for line in tracer.stdout:
+        lines.append(line)
+        time.sleep(0.0002)
+    losses = re.findall(r"^dtrace: (\d+) (drop|unprinted)", tracer.stderr.read(), re.M)
+    assert tracer.wait() == 0 and losses[-1][1] == "unprinted"
+    assert sum("caller" in line for line in lines) + sum(int(n) for n, _ in losses) == int(
+        lines[-1]
+    )
 
 
 def test_raise(caller, start):

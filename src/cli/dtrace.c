@@ -43,7 +43,7 @@ static const struct option_spec setting_specs[] = {
 	{ OPTION_JSON, "json", NULL, "print JSON lines", NULL },
 	{ 'w', NULL, NULL, "allow system(), raise(), stop() and freopen()", NULL },
 	{ 'Z', NULL, NULL, "allow descriptions that match no probe", NULL },
-	{ 'b', NULL, "SIZE", "the buffer's size; 4m by default", NULL },
+	{ 'b', NULL, "SIZE", "the buffer's size, such as 16m", NULL },
 	{ 'x', NULL, "NAME[=VALUE]", "set an option, as #pragma D option does", NULL },
 	{ 0 },
 };

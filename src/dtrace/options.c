@@ -58,7 +58,6 @@ static const struct option {
 struct d_options d_default_options(void)
 {
 	return (struct d_options){ .aggregation_interval = SECOND,
-				   .buffer_size = 4 * MIB,
 				   .kernel_frames = D_FRAME_LIMIT,
 				   .scratch_size = 32 * KIB,
 				   .stack_indent = 14,

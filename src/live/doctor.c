@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/sampling.h"
+#include "dtrace/run/machine.h"
+#include "dtrace/sources.h"
 #include "kernel/sampler.h"
 #include "kernel/system.h"
 #include "kernel/tracefs.h"
@@ -104,6 +106,19 @@ static struct error *check_tracepoints(void)
 	return tracefs_open(&directory);
 }
 
+static struct error *check_scripts(void)
+{
+	CLEANUP(d_script_deinit) struct d_script script;
+	CLEANUP(d_machine_deinit) struct d_machine machine = D_MACHINE_CLOSED;
+
+	d_script_init(&script);
+	TRY(d_add_source(&script,
+			 (struct d_source_request){ "BEGIN { strlen(execname); }", false, D_PROBE },
+			 NULL));
+	TRY(d_compile(&script));
+	return d_machine_init(&machine, &script);
+}
+
 static struct error *check_sample_rate(void)
 {
 	long limit = system_setting("perf_event_max_sample_rate", DEFAULT_FREQUENCY);
@@ -147,6 +162,7 @@ static const struct {
 	{ "names of kernel functions", check_kernel_names },
 	{ "whole CPUs and cgroups (-a, -C, -G)", check_whole_cpus },
 	{ "tracepoints", check_tracepoints },
+	{ "D scripts (dtrace)", check_scripts },
 	{ "hardware counters", check_hardware },
 	{ "the default sample rate", check_sample_rate },
 	{ "full-size sample buffers", check_locked_memory },

@@ -217,9 +217,11 @@ static struct error *trace(struct tracer *tracer, int *status)
 	struct d_machine *machine = &tracer->machine;
 
 	TRY(start(tracer));
-	while (!d_machine_has_stopped(machine) && !signals_ask_to_stop(&tracer->signals) &&
-	       !subjects_have_ended(tracer))
+	while (!d_machine_has_stopped(machine) && !subjects_have_ended(tracer)) {
 		TRY(d_consumer_step(tracer->consumer));
+		if (signals_ask_to_stop(&tracer->signals))
+			d_consumer_interrupt(tracer->consumer);
+	}
 	d_machine_stop(machine);
 	TRY(d_consumer_drain(tracer->consumer, UINT64_MAX));
 	TRY(d_machine_fire(machine, D_END_ID));

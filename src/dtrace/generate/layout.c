@@ -14,6 +14,9 @@
 #define ENTRY_OVERHEAD 64
 #define THREAD_CLOCK_CAPACITY 32768
 #define RECORD_LIMIT MIB
+#define BUFFER_FOR_A_CPU (512 * KIB)
+#define SMALLEST_USUAL_BUFFER (4 * MIB)
+#define LARGEST_USUAL_BUFFER (64 * MIB)
 
 struct d_place d_add_data(struct d_script *script, uint64_t room, struct span bytes)
 {
@@ -229,7 +232,15 @@ struct d_place d_add_probe_table(struct d_emitter *emitter, const struct d_progr
 	return table;
 }
 
-static uint32_t ring_size(const struct d_script *script)
+static uint64_t buffer_size(const struct d_script *script, const struct d_layout *layout)
+{
+	uint64_t usual = MIN(MAX(layout->cpu_count * BUFFER_FOR_A_CPU, SMALLEST_USUAL_BUFFER),
+			     LARGEST_USUAL_BUFFER);
+
+	return script->options.buffer_size ? script->options.buffer_size : usual;
+}
+
+static uint32_t ring_size(const struct d_script *script, const struct d_layout *layout)
 {
 	uint64_t size = (uint64_t)getpagesize();
 	bool is_busy = false;
@@ -237,7 +248,7 @@ static uint32_t ring_size(const struct d_script *script)
 	vector_each(clause, &script->clauses)
 		is_busy |= !(*clause)->runs_once;
 	/* BEGIN and END alone fill no more than their records, and perhaps a fault's. */
-	uint64_t wanted = is_busy ? script->options.buffer_size
+	uint64_t wanted = is_busy ? buffer_size(script, layout)
 				  : 2 * (script->largest_record + KIB) * script->clauses.count;
 
 	while (size < MAX(wanted, 2 * (uint64_t)script->largest_record) && size < 1024 * MIB)
@@ -266,7 +277,7 @@ void d_lay_out(struct d_script *script, struct d_layout *layout)
 	vector_each(clause, &script->clauses)
 		lay_out_record(script, *clause);
 	script->maps.items[D_MAP_RING] =
-		(struct d_map){ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(script) };
+		(struct d_map){ BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size(script, layout) };
 	if (script->uses_thread_clocks)
 		script->maps.items[D_MAP_THREAD_CLOCKS] =
 			(struct d_map){ BPF_MAP_TYPE_LRU_HASH, sizeof(uint64_t),

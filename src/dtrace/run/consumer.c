@@ -1,6 +1,7 @@
 #include "dtrace/run/consumer.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/message.h"
@@ -16,9 +17,13 @@
 #define NAMES_PATIENCE (10 * SECOND)
 #define NAMES_STEP (5 * MILLISECOND)
 #define BACKLOG_LIMIT (64 * MIB)
+/* After Ctrl-C, a terminal or a pipe that is behind gets this long. */
+#define PRINTING_GRACE (500 * MILLISECOND)
+#define ITEMS_BETWEEN_LOOKS 256
 
 enum {
 	LOSS_MISSED = D_DROP_COUNT,
+	LOSS_UNPRINTED,
 	LOSS_KIND_COUNT,
 };
 
@@ -30,6 +35,9 @@ struct d_consumer {
 	struct d_performer performer;
 	uint64_t next_harvest;
 	uint64_t next_report;
+	uint64_t interrupted_at; /* 0 until then */
+	bool is_out_of_time;
+	uint64_t unprinted_count;
 	uint64_t reported[LOSS_KIND_COUNT];
 };
 
@@ -110,6 +118,39 @@ static void read_ring(struct d_consumer *consumer, uint64_t time)
 	d_queue_sort(&consumer->queue);
 }
 
+void d_consumer_interrupt(struct d_consumer *consumer)
+{
+	d_machine_halt(consumer->machine);
+	if (!consumer->interrupted_at)
+		consumer->interrupted_at = clock_now();
+}
+
+/* Printing a full buffer can take a slow terminal many seconds. */
+static void look_at_clock(struct d_consumer *consumer)
+{
+	struct stat status;
+	sigset_t pending;
+
+	if (!sigpending(&pending) &&
+	    (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM)))
+		d_consumer_interrupt(consumer);
+	consumer->is_out_of_time = consumer->interrupted_at &&
+				   clock_now() > consumer->interrupted_at + PRINTING_GRACE &&
+				   !fstat(consumer->performer.output->fd, &status) &&
+				   !S_ISREG(status.st_mode);
+}
+
+static bool only_prints(const struct d_script *script, const struct d_record *record)
+{
+	if (record->clause == D_FAULT_RECORD)
+		return true;
+	vector_each(action, &script->clauses.items[record->clause]->actions) {
+		if ((*action)->kind > D_PRINTF)
+			return false;
+	}
+	return true;
+}
+
 static struct error *perform_item(struct d_consumer *consumer, const struct d_item *item)
 {
 	if (item->kind == D_ITEM_HARVEST)
@@ -117,6 +158,12 @@ static struct error *perform_item(struct d_consumer *consumer, const struct d_it
 	if (item->kind == D_ITEM_STACK)
 		return NULL;
 	const struct d_record *record = d_queued_record(&consumer->queue, item);
+
+	if (consumer->is_out_of_time && record->probe != D_END_ID &&
+	    only_prints(consumer->script, record)) {
+		consumer->unprinted_count++;
+		return NULL;
+	}
 	bool has_stack = record->clause != D_FAULT_RECORD &&
 			 consumer->script->clauses.items[record->clause]->takes_user_stack;
 
@@ -131,10 +178,22 @@ static struct error *perform_until(struct d_consumer *consumer, uint64_t horizon
 	struct error *error = NULL;
 	size_t done = 0;
 
-	while (!error && done < queue->items.count && queue->items.items[done].time <= horizon)
+	while (!error && done < queue->items.count && queue->items.items[done].time <= horizon) {
+		if (done % ITEMS_BETWEEN_LOOKS == ITEMS_BETWEEN_LOOKS - 1)
+			look_at_clock(consumer);
 		error = perform_item(consumer, &queue->items.items[done++]);
+	}
 	d_queue_drop(queue, done);
 	return error ? error : output_flush(consumer->performer.output);
+}
+
+static uint64_t count_losses(const struct d_consumer *consumer, size_t kind)
+{
+	if (kind == LOSS_UNPRINTED)
+		return consumer->unprinted_count;
+	return kind == LOSS_MISSED
+		       ? d_machine_count_missed(consumer->machine)
+		       : __atomic_load_n(&consumer->machine->shared->drops[kind], __ATOMIC_RELAXED);
 }
 
 static void report_losses(struct d_consumer *consumer)
@@ -150,13 +209,13 @@ static void report_losses(struct d_consumer *consumer)
 		  "assign 0 to those that are done with, or raise -x dynvarsize" },
 		{ "firings", "missed firing",
 		  "the kernel skips a probe while its clauses run on that CPU, so shorten them" },
+		{ "unprinted", "unprinted record",
+		  "the output was behind when tracing was interrupted, so write to a file with "
+		  "-o" },
 	};
 
 	for (size_t i = 0; i < LOSS_KIND_COUNT; i++) {
-		uint64_t total = i == LOSS_MISSED
-					 ? d_machine_count_missed(consumer->machine)
-					 : __atomic_load_n(&consumer->machine->shared->drops[i],
-							   __ATOMIC_RELAXED);
+		uint64_t total = count_losses(consumer, i);
 		uint64_t count = total - MIN(total, consumer->reported[i]);
 
 		consumer->reported[i] += count;

@@ -1,4 +1,4 @@
-/* Output as JSON lines. docs/d-output.md has the form of each. */
+/* Output as JSON lines. docs/dtrace.md has the form of each. */
 #pragma once
 
 #include "dtrace/run/tables.h"

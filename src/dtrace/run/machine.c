@@ -227,7 +227,7 @@ void d_machine_stop(struct d_machine *machine)
 {
 	bool had_tracepoints = machine->links.fds.count;
 
-	__atomic_store_n(&machine->shared->state, D_STOPPED, __ATOMIC_RELEASE);
+	d_machine_halt(machine);
 	detach(&machine->links);
 	/* Closing a timer waits for its program. A tracepoint's ends within a grace period. */
 	if (had_tracepoints && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))

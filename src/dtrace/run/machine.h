@@ -28,6 +28,12 @@ void d_machine_start(struct d_machine *machine);
 void d_machine_stop(struct d_machine *machine);
 void d_machine_set_wall_clock(struct d_machine *machine);
 
+/* As exit() does. */
+static inline void d_machine_halt(struct d_machine *machine)
+{
+	__atomic_store_n(&machine->shared->state, D_STOPPED, __ATOMIC_RELEASE);
+}
+
 static inline bool d_machine_has_stopped(const struct d_machine *machine)
 {
 	return __atomic_load_n(&machine->shared->state, __ATOMIC_ACQUIRE) == D_STOPPED;

@@ -1,4 +1,6 @@
+/* The table holds two entries. */
 #pragma D option quiet
+int n;
 #pragma D option dynvarsize=40
 
 tick-1ms { kept[n] = 1; n++; }

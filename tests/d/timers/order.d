@@ -1,5 +1,6 @@
 /* Clauses on one probe run in the script's order, and none before BEGIN or after exit(). */
 #pragma D option quiet
+int begun;
 
 profile-4999, tick-1ms /!begun/ { printf("too early\n"); }
 BEGIN { begun = 1; }
