@@ -193,7 +193,7 @@ def test_bad_input(arguments, status, words):
 
 
 @pytest.mark.parametrize(
-    "command", "record report fold flame top stat annotate script diff list doctor".split()
+    "command", "record report fold flame top stat annotate script diff list doctor dtrace".split()
 )
 def test_every_option_is_in_the_manual(command):
     manual = "".join(page.read_text() for page in (SAMPLES.parent.parent / "docs").glob("*.md"))
