@@ -140,6 +140,7 @@ core = static_library(
     'dtrace/run/datum.c',
     'dtrace/run/flow.c',
     'dtrace/run/format.c',
+    'dtrace/run/harvest.c',
     'dtrace/run/histogram.c',
     'dtrace/run/json.c',
     'dtrace/run/listing.c',

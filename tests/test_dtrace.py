@@ -162,6 +162,7 @@ def test_what_a_process_names_stays_text(caller):
     program = """syscall::openat:entry /pid == $target && copyinstr(arg1) == strjoin($$1, "!")/ {
         printf("\\033[1m%s\\n", copyinstr(arg1));
         system("printf '%%s|' %s '%s' \\"%s\\"", copyinstr(arg1), copyinstr(arg1), copyinstr(arg1));
+        system(": \\"$(echo %s)\\" `echo %s`", copyinstr(arg1), copyinstr(arg1));
     }"""
     done = dtrace("-wqn", program, "-c", f'{caller} open "{name}!"', name)
     assert done.stdout == f"\x1b[1m\\x1b{name[1:]}!\n" + f"{name}!|" * 3 + "\n"
@@ -194,6 +195,11 @@ def test_nothing_is_lost_between_cpus_or_intervals(caller):
     )
     *parts, last = printed(program, "-c", f"{caller} threads 200000").splitlines()
     assert sum(map(int, parts)) == 400000 and last == "all 400000 400000"
+
+
+def test_an_aggregation_cleared_at_every_event(caller):
+    program = MARK + "{ @cleared = count(); clear(@cleared); @kept = count(); }"
+    assert printed(program, "-c", f"{caller} marks 20000").split() == ["0", "20000"]
 
 
 def test_tens_of_thousands_of_keys(caller):

@@ -111,6 +111,7 @@ struct d_script {
 	/* What its clauses use: */
 	unsigned used_names;	 /* a bit for each enum d_probe_field */
 	unsigned used_arguments; /* a bit for each */
+	bool closes_generations; /* again and again */
 	bool uses_errno;
 	bool uses_copyin;
 	bool uses_strtok;

@@ -4,6 +4,7 @@
 #include "base/vector.h"
 
 #define D_KEY_LIMIT 10
+#define D_WIDTH_LIMIT 65535
 
 enum d_type_kind {
 	D_VOID,
@@ -263,7 +264,7 @@ struct d_conversion {
 	char letter; /* 0 in the last one */
 	char flags[8];
 	int width;
-	int precision; /* 0 if there is none */
+	int precision; /* -1 if there is none */
 	uint8_t size;  /* as h and hh ask; else 0 */
 	bool takes_width;
 	bool takes_precision;

@@ -1,6 +1,5 @@
 #include "live/tracer.h"
 
-#include <sched.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
@@ -156,18 +155,6 @@ static void announce(const struct d_script *script)
 		message("allowing destructive actions");
 }
 
-/* The kernel skips a timer's program on a CPU where Sonde is reading a map just then. */
-static void avoid_cpu(int cpu)
-{
-	cpu_set_t allowed;
-
-	if (cpu < 0 || sched_getaffinity(0, sizeof(allowed), &allowed))
-		return;
-	CPU_CLR((size_t)cpu, &allowed);
-	if (CPU_COUNT(&allowed))
-		sched_setaffinity(0, sizeof(allowed), &allowed);
-}
-
 static struct error *start(struct tracer *tracer)
 {
 	struct d_machine *machine = &tracer->machine;
@@ -181,7 +168,6 @@ static struct error *start(struct tracer *tracer)
 	TRY(d_machine_attach(machine, tracer->plan->target_is_command ? tracer->script.target : 0));
 	epoll_ctl(machine->ring.wakeups, EPOLL_CTL_ADD, tracer->signals.fd,
 		  &(struct epoll_event){ .events = EPOLLIN });
-	avoid_cpu(machine->links.tick_cpu);
 	TRY(d_machine_fire(machine, D_BEGIN_ID));
 	uint64_t end_of_begin = clock_now();
 

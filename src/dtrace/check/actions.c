@@ -22,6 +22,8 @@ struct d_node *d_add_action(struct d_checker *checker, const char *at, struct d_
 
 	*copy = action;
 	copy->is_conditional = checker->is_conditional;
+	checker->script->closes_generations |=
+		action.kind >= D_PRINTA && !checker->clause->runs_once;
 	if (is_recorded)
 		d_push(checker->script, &checker->clause->actions, copy);
 	return D_NODE(checker, D_ACTION, at, .action = copy);

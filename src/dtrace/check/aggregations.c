@@ -6,7 +6,6 @@
 #define LEVEL_LIMIT UINT16_MAX
 /* The entries that one with no keys may need between two readings. */
 #define UNKEYED_ENTRIES 1024
-#define UNKEYED_HISTOGRAM_ENTRIES 16384
 
 static const struct aggregator {
 	const char *name;
@@ -140,7 +139,8 @@ static struct d_aggregation *declare(struct d_checker *checker, const struct d_n
 }
 
 /* Integers of any size are one kind of key, which is shown in the widest type that it is given. */
-static void note_keys(struct d_aggregation *aggregation, const d_nodes *keys, bool is_first)
+static void note_keys(struct d_script *script, struct d_aggregation *aggregation,
+		      const d_nodes *keys, bool is_first)
 {
 	for (size_t i = 0; i < keys->count; i++) {
 		struct d_field *field = &aggregation->entries.keys.items[i];
@@ -148,7 +148,10 @@ static void note_keys(struct d_aggregation *aggregation, const d_nodes *keys, bo
 
 		if (is_first)
 			aggregation->first_key_sizes[i] = (uint8_t)type->size;
-		if (type->kind == D_INTEGER && type->size > field->type->size)
+		if (type->kind == D_INTEGER && type->is_signed != field->type->is_signed &&
+		    MAX(type->size, field->type->size) < sizeof(long))
+			field->type = D_LONG(script);
+		else if (type->kind == D_INTEGER && type->size > field->type->size)
 			field->type = type;
 		aggregation->is_forwarded |= d_is_user_code(type);
 	}
@@ -191,11 +194,9 @@ struct d_node *d_check_aggregating(struct d_checker *checker, const struct d_nod
 
 	action.values = d_check_keys(checker, target == name ? &keyless : target,
 				     &aggregation->entries.keys, is_first);
-	note_keys(aggregation, &action.values, is_first);
+	note_keys(checker->script, aggregation, &action.values, is_first);
 	d_count_entry(checker, &aggregation->entries,
-		      target != name ? UINT64_MAX
-		      : is_histogram ? UNKEYED_HISTOGRAM_ENTRIES
-				     : UNKEYED_ENTRIES);
+		      target != name || is_histogram ? UINT64_MAX : UNKEYED_ENTRIES);
 	action.operand = check_operand(checker, call, 0);
 	action.weight =
 		check_operand(checker, call, is_histogram ? aggregator->most - 1 : SIZE_MAX);

@@ -73,7 +73,9 @@ d_nodes d_check_keys(struct d_checker *checker, const struct d_node *syntax, d_f
 
 void d_count_entry(struct d_checker *checker, struct d_entries *entries, uint64_t most)
 {
-	if (__builtin_add_overflow(entries->most, checker->clause->runs_once ? 1 : most,
+	if (__builtin_add_overflow(entries->most,
+				   checker->clause->runs_once ? checker->clause->probes.count
+							      : most,
 				   &entries->most))
 		entries->most = UINT64_MAX;
 }
@@ -97,6 +99,32 @@ static struct d_node *declare_target(struct d_checker *checker, const struct d_n
 			       .list = values));
 }
 
+/* The object from whose address a pointer is worked out, if it is. */
+static const struct d_node *origin_of(const struct d_node *pointer)
+{
+	if (!pointer || pointer->type->kind != D_POINTER)
+		return NULL;
+	if (pointer->kind == D_ADDRESS) {
+		const struct d_node *whole = d_whole_of(pointer->left);
+
+		return whole->kind == D_DEREFERENCE ? origin_of(whole->left) : pointer->left;
+	}
+	if (pointer->kind == D_CONDITIONAL)
+		return origin_of(pointer->right) ? origin_of(pointer->right)
+						 : origin_of(pointer->third);
+	if (pointer->kind == D_CAST || pointer->kind == D_BINARY)
+		return origin_of(pointer->left);
+	return pointer->kind == D_LET ? origin_of(pointer->right) : NULL;
+}
+
+/* An entry may move, so its address is that of a copy, as is that of a result. */
+static bool is_passing_copy(const struct d_node *object)
+{
+	const struct d_node *whole = d_whole_of(object);
+
+	return whole->kind == D_VARIABLE ? d_has_entries(whole->variable) : whole->kind != D_TEXT;
+}
+
 static struct d_node *check_target(struct d_checker *checker, const struct d_node *syntax,
 				   struct d_type *type_if_new)
 {
@@ -105,10 +133,15 @@ static struct d_node *check_target(struct d_checker *checker, const struct d_nod
 
 	if (!target)
 		target = d_check_value(checker, syntax);
-	const struct d_node *whole = target;
+	const struct d_node *whole = d_whole_of(target);
+	const struct d_node *origin = whole->kind == D_DEREFERENCE ? origin_of(whole->left) : NULL;
 
-	while (whole->kind == D_FIELD || whole->kind == D_ELEMENT)
-		whole = whole->left;
+	if (origin && origin->type->kind == D_STRING)
+		d_fail(script, syntax->at,
+		       "a string cannot be changed in place; assign it a substr() or a strjoin()");
+	if (origin && is_passing_copy(origin))
+		d_fail(script, syntax->at,
+		       "this would change a copy; assign to the member or the element itself");
 	if (whole->kind == D_VARIABLE)
 		d_count_entry(checker, &whole->variable->entries, UINT64_MAX);
 	else if (whole->kind != D_DEREFERENCE || whole->text)
@@ -128,6 +161,10 @@ static struct d_node *assign(struct d_checker *checker, const char *at, struct d
 
 	if (!erases)
 		value = d_convert_for(checker, value, target->type, "what is assigned to");
+	if (origin_of(value) && is_passing_copy(origin_of(value)))
+		d_fail(checker->script, value->at,
+		       "this points into a copy that lasts for one statement; keep the value "
+		       "itself in a this-> variable");
 	return D_NODE(checker, D_ASSIGN, at, .type = value->type, .left = target, .right = value,
 		      .room = value->room, .may_be_null = value->may_be_null);
 }

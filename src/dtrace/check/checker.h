@@ -68,6 +68,14 @@ struct d_node *d_dereference(struct d_checker *checker, const char *at, struct d
 /* Fills in the room of a string that is read from somewhere. */
 struct d_node *d_stored(struct d_node *node);
 
+/* What a member or an element is a part of. */
+static inline const struct d_node *d_whole_of(const struct d_node *node)
+{
+	while (node->kind == D_FIELD || node->kind == D_ELEMENT)
+		node = node->left;
+	return node;
+}
+
 static inline bool d_is_null(const struct d_node *node)
 {
 	return node->kind == D_NUMBER && !node->value && d_is_scalar(node->type);

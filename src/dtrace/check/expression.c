@@ -58,7 +58,8 @@ static struct d_node *check_index(struct d_checker *checker, const struct d_node
 		d_coerce(checker, d_check_integer(checker, syntax->list.items[0]), D_LONG(script));
 
 	/* The kernel ends structures with arrays of one that are longer. */
-	if (type->kind != D_ARRAY || (type->count <= 1 && left->kind == D_FIELD) || !type->count)
+	if (type->kind != D_ARRAY ||
+	    (type->count == 1 && d_whole_of(left)->kind == D_DEREFERENCE) || !type->count)
 		return d_dereference(checker, at,
 				     d_binary(checker, at, '+', d_decay(checker, left), index));
 	if (index->kind == D_NUMBER && index->value >= type->count)

@@ -3,7 +3,6 @@
 
 #include "dtrace/check/checker.h"
 
-#define WIDTH_LIMIT 65535
 #define POINTER_DIGITS 16
 
 struct reader {
@@ -35,9 +34,9 @@ static int read_width(struct reader *reader, bool *is_given_later)
 		return 0;
 	long width = strtol(reader->next, &end, 10);
 
-	if (width > WIDTH_LIMIT)
+	if (width > D_WIDTH_LIMIT)
 		d_fail(reader->script, reader->at, "the width %ld is too large; keep it to %d",
-		       width, WIDTH_LIMIT);
+		       width, D_WIDTH_LIMIT);
 	reader->next = end;
 	return (int)width;
 }
@@ -92,7 +91,7 @@ d_format d_check_format(struct d_checker *checker, const struct d_node *syntax)
 			reader.next += 1 + (*reader.next == '%');
 			continue;
 		}
-		reader.conversion = (struct d_conversion){ .before = before };
+		reader.conversion = (struct d_conversion){ .before = before, .precision = -1 };
 		reader.next++;
 		read_conversion(&reader);
 		d_push(script, &format, reader.conversion);

@@ -61,6 +61,9 @@ static struct d_place call_library(struct d_emitter *emitter, const struct d_nod
 		d_store(emitter, d_call_argument(gives_string + i), R0);
 	}
 	d_call_function(emitter, node->text);
+	if (!strcmp(node->text, "d_search"))
+		d_require(emitter, BPF_JNE, R0, D_GAVE_UP,
+			  (struct d_site){ node->at, .fault = D_FAULT_OPERATION }, D_NO_PLACE);
 	return node->value ? d_clip(emitter, result) : result;
 }
 

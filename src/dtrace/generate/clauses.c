@@ -9,6 +9,10 @@ static void emit_statement(struct d_emitter *emitter, const struct d_node *node)
 	uint32_t used = emitter->scratch_used;
 
 	emitter->action_number += node->kind != D_BLOCK;
+	emitter->may_change_variables =
+		node->kind == D_ASSIGN ? d_assigns(node->left) || d_assigns(node->right)
+		: node->kind == D_IF   ? d_assigns(node->left)
+				       : node->kind != D_BLOCK && d_assigns(node);
 	if (node->kind == D_BLOCK) {
 		vector_each(statement, &node->list)
 			emit_statement(emitter, *statement);
@@ -138,6 +142,7 @@ bool d_emit_clause(struct d_emitter *emitter, const struct d_clause *clause, boo
 	emitter->action_number = 0;
 	emitter->on_fault = d_new_label(emitter);
 	emitter->may_fault = false;
+	emitter->may_change_variables = d_assigns(clause->predicate);
 	if (clause->predicate)
 		d_emit_branch(emitter, clause->predicate, false, end);
 	emit_body(emitter, end);

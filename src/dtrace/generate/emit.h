@@ -54,6 +54,8 @@ struct d_emitter {
 	uint32_t action_number;
 	d_label on_fault;
 	bool may_fault;
+	bool may_change_variables; /* in the middle of the statement, so what is read must be copied
+				    */
 };
 
 static inline struct d_place d_part(struct d_place whole, uint64_t offset, uint64_t size)

@@ -2,7 +2,7 @@
  * Turns checked clauses into BPF programs.
  *
  * The code is meant to be dull to the verifier. An expression leaves an integer in R0, or an
- * object at a place that is known now. Everything that must outlive one operator goes to the
+ * object at a place that is known now. A result that must outlive one operator goes to the
  * firing's scratch area, which is a map's value: the verifier does not follow what is stored
  * there, so its paths merge after each branch and its time grows with the code's length alone.
  * A pointer of D is a mere number, and is read through with bpf_probe_read_kernel().

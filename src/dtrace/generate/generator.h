@@ -44,7 +44,7 @@ void d_emit_branch(struct d_emitter *emitter, const struct d_node *node, bool wh
 void d_emit_narrowing(struct d_emitter *emitter, const struct d_type *type);
 
 /* objects.c */
-/* Any value. An integer takes a word, and a string its room. The place must not be changed. */
+/* Any value. An integer takes a word, and a string its room. The place may be a variable's own. */
 struct d_place d_emit_object(struct d_emitter *emitter, const struct d_node *node);
 /* The same, but a null string is a fault. */
 struct d_place d_emit_present(struct d_emitter *emitter, const struct d_node *node);
@@ -64,6 +64,8 @@ struct d_place d_emit_fetch(struct d_emitter *emitter, const struct d_node *node
 /* The same, extended, into R0. */
 void d_emit_load(struct d_emitter *emitter, const struct d_node *node);
 void d_emit_address(struct d_emitter *emitter, const struct d_node *node);
+/* Whether there is an assignment in it. It may be NULL. */
+bool d_assigns(const struct d_node *node);
 struct d_place d_emit_assignment(struct d_emitter *emitter, const struct d_node *node);
 /* Leaves a place's address in R0, as a number. */
 void d_emit_place_address(struct d_emitter *emitter, struct d_place place);

@@ -8,7 +8,7 @@
 
 #include "dtrace/generate/generator.h"
 
-#define MEMORY_LIMIT (128 * MIB)
+#define VARIABLES_LIMIT (128 * MIB)
 #define USUAL_CAPACITY 65536
 #define USUAL_TABLE_SIZE (32 * MIB)
 #define ENTRY_OVERHEAD 64
@@ -24,7 +24,7 @@ struct d_place d_add_data(struct d_script *script, uint64_t room, struct span by
 	struct d_place place = { D_MEMORY, (int32_t)memory->size, (uint32_t)room };
 
 	room = d_round_up(room, sizeof(uint64_t));
-	if (memory->size + room > MEMORY_LIMIT)
+	if (memory->size + room > VARIABLES_LIMIT)
 		d_fail(script, NULL,
 		       "the script's variables take more than 128 MiB; make them smaller");
 	char *start = memset(buffer_room(memory, room + 1), 0, room);
@@ -92,7 +92,9 @@ static void size_tables(struct d_script *script, const struct d_layout *layout, 
 			       "could not enable tracing: one entry exceeds the size of its "
 			       "buffer; raise -x %s",
 			       aggregates ? "aggsize" : "dynvarsize");
-		map->capacity = (uint32_t)MAX(MIN(capacity, needs.items[i].most), 1);
+		if (!aggregates || !script->closes_generations)
+			capacity = MIN(capacity, needs.items[i].most);
+		map->capacity = (uint32_t)MAX(capacity, 1);
 	}
 }
 
@@ -170,7 +172,7 @@ static void lay_out_variables(struct d_script *script, struct d_layout *layout)
 			variable->place =
 				d_add_data(script, variable->type->size, (struct span){ 0 });
 		}
-		if (end > MEMORY_LIMIT)
+		if (end > VARIABLES_LIMIT)
 			d_fail(script, NULL,
 			       "the this-> variables take more than 128 MiB; make them smaller");
 	}

@@ -47,7 +47,7 @@ static struct d_place emit_stringof(struct d_emitter *emitter, const struct d_no
 	return string;
 }
 
-static struct d_place emit_choice(struct d_emitter *emitter, const struct d_node *node)
+static struct d_place emit_chosen_object(struct d_emitter *emitter, const struct d_node *node)
 {
 	struct d_place result = d_temporary(emitter, d_field_size(node));
 	uint32_t used = emitter->scratch_used;
@@ -89,7 +89,7 @@ struct d_place d_emit_object(struct d_emitter *emitter, const struct d_node *nod
 	case D_STRINGOF:
 		return emit_stringof(emitter, node);
 	case D_CONDITIONAL:
-		return emit_choice(emitter, node);
+		return emit_chosen_object(emitter, node);
 	case D_LET:
 		d_emit_binding(emitter, node);
 		return d_emit_object(emitter, node->right);
@@ -134,6 +134,6 @@ void d_emit_effect(struct d_emitter *emitter, const struct d_node *node)
 		d_emit_effect(emitter, node->left);
 	else if (node->kind != D_ASSIGN && d_fits_register(node->type))
 		d_emit_scalar(emitter, node);
-	else if (node->type->kind != D_FUNCTION)
+	else if (node->type->kind != D_FUNCTION || node->kind == D_LET)
 		d_emit_object(emitter, node);
 }

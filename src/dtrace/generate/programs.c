@@ -28,6 +28,12 @@ static struct d_program *program_for(struct d_script *script, const struct d_pro
 	return vector_last(&script->programs);
 }
 
+static struct d_program *program_of(struct d_script *script, const struct d_probe *probe,
+				    struct d_program *error)
+{
+	return probe->id == D_ERROR_ID ? error : program_for(script, probe->provider, probe->hook);
+}
+
 /* ERROR's clauses are returned apart, since they go into each program that can fault. */
 static struct d_program gather_programs(struct d_script *script)
 {
@@ -36,19 +42,13 @@ static struct d_program gather_programs(struct d_script *script)
 	/* It always runs, to note which process is Sonde. */
 	program_for(script, &d_dtrace_provider, D_BEGIN_ID);
 	vector_each(probe, &script->probes) {
-		struct d_program *program =
-			(*probe)->id == D_ERROR_ID
-				? &error
-				: program_for(script, (*probe)->provider, (*probe)->hook);
+		struct d_program *program = program_of(script, *probe, &error);
 
 		d_push(script, &program->probes, *probe);
 	}
 	vector_each(clause, &script->clauses) {
 		vector_each(probe, &(*clause)->probes) {
-			struct d_program *program =
-				(*probe)->id == D_ERROR_ID
-					? &error
-					: program_for(script, (*probe)->provider, (*probe)->hook);
+			struct d_program *program = program_of(script, *probe, &error);
 
 			if (!program->clauses.count || vector_last(&program->clauses) != *clause)
 				d_push(script, &program->clauses, *clause);

@@ -206,8 +206,14 @@ static struct d_place fetch(struct d_emitter *emitter, const struct location *lo
 struct d_place d_emit_fetch(struct d_emitter *emitter, const struct d_node *node)
 {
 	struct location location = locate(emitter, node);
+	struct d_place place = fetch(emitter, &location);
 
-	return fetch(emitter, &location);
+	if (!emitter->may_change_variables)
+		return place;
+	struct d_place copy = d_temporary(emitter, place.size);
+
+	d_copy(emitter, copy, place);
+	return copy;
 }
 
 /* Extends the bits that R0 has from `offset` on. */
@@ -393,16 +399,20 @@ static void write(struct d_emitter *emitter, const struct location *location, st
 	d_put_label(emitter, end);
 }
 
-static bool assigns(const struct d_node *node)
+bool d_assigns(const struct d_node *node)
 {
 	if (!node)
 		return false;
 	vector_each(item, &node->list) {
-		if (assigns(*item))
+		if (d_assigns(*item))
 			return true;
 	}
-	return node->kind == D_ASSIGN || assigns(node->left) || assigns(node->right) ||
-	       assigns(node->third);
+	for (size_t i = 0; node->action && i < node->action->values.count; i++) {
+		if (d_assigns(node->action->values.items[i]))
+			return true;
+	}
+	return node->kind == D_ASSIGN || d_assigns(node->left) || d_assigns(node->right) ||
+	       d_assigns(node->third);
 }
 
 /* So that `count++` on several CPUs loses nothing. */
@@ -426,7 +436,7 @@ struct d_place d_emit_assignment(struct d_emitter *emitter, const struct d_node 
 
 	if (node->is_step && target->kind == D_VARIABLE &&
 	    target->variable->place.base == D_MEMORY && target->type->size >= sizeof(int) &&
-	    !assigns(node->third))
+	    !d_assigns(node->third))
 		return step_atomically(emitter, node);
 	if (node->binding) {
 		location = locate(emitter, target);

@@ -16,6 +16,9 @@
 /* A string is padded with zeroes. A null one starts with this word, and so also reads as "". */
 #define D_NULL_STRING 0xff00
 
+/* The result of a search that would hold the CPU for too long. */
+#define D_GAVE_UP (-2)
+
 enum d_state {
 	D_STARTING,
 	D_ACTIVE,
@@ -124,7 +127,7 @@ struct d_key {
 	__u32 part; /* a generation, or a thread */
 };
 
-/* A thread's time on a CPU, since it first read vtimestamp. */
+/* A thread's time on a CPU, since a thread with its task first read vtimestamp. */
 struct d_thread_clock {
 	__u64 total;
 	__u64 since;

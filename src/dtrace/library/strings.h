@@ -104,8 +104,8 @@ long d_search(__u64 place)
 		call->position = 0;
 	if (call->position > call->last && (call->direction < 0 || !byte_at(call->wanted)))
 		call->position = call->last;
-	repeat(match_byte, place);
-	return call->position;
+	return bpf_loop(STEP_LIMIT, match_byte, &place, 0) < STEP_LIMIT ? call->position
+									: D_GAVE_UP;
 }
 
 long d_character(__u64 place)

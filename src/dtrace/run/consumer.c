@@ -132,7 +132,8 @@ static void look_at_clock(struct d_consumer *consumer)
 	sigset_t pending;
 
 	if (!sigpending(&pending) &&
-	    (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM)))
+	    (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+	     sigismember(&pending, SIGHUP)))
 		d_consumer_interrupt(consumer);
 	consumer->is_out_of_time = consumer->interrupted_at &&
 				   clock_now() > consumer->interrupted_at + PRINTING_GRACE &&
@@ -172,12 +173,36 @@ static struct error *perform_item(struct d_consumer *consumer, const struct d_it
 				   : (struct d_user_stack){ 0 });
 }
 
+/* So that one scan of the kernel's tables serves all the actions up to then. */
+static void settle_generations(struct d_consumer *consumer, uint64_t horizon)
+{
+	uint64_t *settled = &consumer->performer.tables.settled_generation;
+
+	vector_each(item, &consumer->queue.items) {
+		const struct d_record *record = item->kind == D_ITEM_RECORD
+							? d_queued_record(&consumer->queue, item)
+							: NULL;
+
+		if (item->time > horizon)
+			break;
+		if (!record || record->clause == D_FAULT_RECORD)
+			continue;
+		vector_each(action, &consumer->script->clauses.items[record->clause]->actions) {
+			if ((*action)->kind >= D_PRINTA && d_has_run(*action, record))
+				*settled = MAX(*settled, *(const uint64_t *)((const char *)record +
+									     (*action)->extra));
+		}
+	}
+}
+
 static struct error *perform_until(struct d_consumer *consumer, uint64_t horizon)
 {
 	struct d_queue *queue = &consumer->queue;
 	struct error *error = NULL;
 	size_t done = 0;
 
+	if (consumer->script->closes_generations)
+		settle_generations(consumer, horizon);
 	while (!error && done < queue->items.count && queue->items.items[done].time <= horizon) {
 		if (done % ITEMS_BETWEEN_LOOKS == ITEMS_BETWEEN_LOOKS - 1)
 			look_at_clock(consumer);

@@ -8,7 +8,6 @@
 #include "dtrace/run/print.h"
 #include "dtrace/types.h"
 
-#define WIDTH_LIMIT 65535
 #define PATTERN_SIZE 24
 #define TIME_SIZE 64
 
@@ -46,28 +45,35 @@ static char open_quote(const struct buffer *command)
 	return quote;
 }
 
-/* Any quote that the format has opened is closed around the word. */
-static void append_shell_word(struct buffer *out, struct span text)
+/* The shell never parses the text. Were the quoting misjudged, it would only be split into words.
+ */
+static void append_shell_variable(const struct d_printer *printer, struct span text)
 {
-	AUTO_FREE char *word = string_format("%.*s", (int)text.size, (const char *)text.data);
-	char quote = open_quote(out);
+	char quote = open_quote(printer->out);
+	size_t number = printer->variables->count;
 
-	buffer_append(out, &quote, quote != 0);
-	text_append_shell_word(out, word);
-	buffer_append(out, &quote, quote != 0);
+	vector_push(printer->variables, string_format(D_SHELL_VARIABLE "%zu=%.*s", number,
+						      (int)text.size, (const char *)text.data));
+	buffer_format(printer->out,
+		      quote == '"' ? "${%s%zu}"
+		      : quote	   ? "'\"${%s%zu}\"'"
+				   : "\"${%s%zu}\"",
+		      D_SHELL_VARIABLE, number);
 }
 
 static void print_text(const struct d_printer *printer, const struct d_conversion *conversion,
 		       struct span text)
 {
 	struct buffer *out = printer->out;
-	bool is_foreign = printer->is_for_shell && !d_is_literal(printer->script, text);
+	bool is_foreign =
+		printer->variables && (!text.size || !d_is_literal(printer->script, text));
 	size_t start = out->size;
 
+	/* As in DTrace, a precision of 0 cuts nothing. */
 	if (conversion->precision > 0)
 		text.size = MIN(text.size, (size_t)conversion->precision);
 	if (is_foreign)
-		append_shell_word(out, text);
+		append_shell_variable(printer, text);
 	else
 		d_append_text(printer->script, out, text);
 	size_t length = out->size - start;
@@ -131,8 +137,7 @@ static void print_float(struct buffer *out, const struct d_conversion *conversio
 
 	memcpy(&value, bytes.data, MIN(bytes.size, sizeof(value)));
 	snprintf(pattern, sizeof(pattern), "%%%s*.*L%c", conversion->flags, conversion->letter);
-	buffer_format(out, pattern, conversion->width,
-		      conversion->precision > 0 ? conversion->precision : -1,
+	buffer_format(out, pattern, conversion->width, conversion->precision,
 		      bytes.size == sizeof(float)    ? value.narrow
 		      : bytes.size == sizeof(double) ? value.usual
 						     : value.wide);
@@ -152,8 +157,7 @@ static void print_integer(struct buffer *out, const struct d_conversion *convers
 		 : is_decimal		     ? 'u'
 		 : conversion->letter == 'p' ? 'x'
 					     : conversion->letter);
-	buffer_format(out, pattern, conversion->width,
-		      conversion->precision > 0 ? conversion->precision : -1,
+	buffer_format(out, pattern, conversion->width, conversion->precision,
 		      (unsigned long long)d_narrow(&shown, datum->number));
 }
 
@@ -204,7 +208,7 @@ static int take_width(const struct d_datum **next)
 {
 	int width = (int)(*next)++->number;
 
-	return MAX(MIN(width, WIDTH_LIMIT), -WIDTH_LIMIT);
+	return MAX(MIN(width, D_WIDTH_LIMIT), -D_WIDTH_LIMIT);
 }
 
 void d_print_format(const struct d_printer *printer, const d_format *format, struct d_line line)

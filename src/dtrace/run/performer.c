@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "dtrace/run/json.h"
 #include "dtrace/run/print.h"
 
@@ -22,7 +23,7 @@ void d_performer_deinit(struct d_performer *performer)
 
 static struct d_printer printer_to(const struct d_performer *performer, struct buffer *out)
 {
-	return (struct d_printer){ performer->script, performer->names, out, false };
+	return (struct d_printer){ performer->script, performer->names, out, NULL };
 }
 
 static bool writes_json(const struct d_performer *performer)
@@ -118,25 +119,39 @@ static struct error *work_on_tables(struct d_performer *performer, const struct 
 	return NULL;
 }
 
-static const char *format_text(struct d_performer *performer, const struct d_action *action)
+static const char *format_text(struct d_performer *performer, const struct d_action *action,
+			       d_environment *variables)
 {
 	struct d_printer printer = printer_to(performer, &performer->text);
 
-	printer.is_for_shell = action->kind == D_SYSTEM;
+	printer.variables = variables;
 	performer->text.size = 0;
 	d_print_format(&printer, &action->format, (struct d_line){ .data = performer->data.items });
 	return buffer_text(&performer->text);
 }
 
-/* What it prints joins the script's output, unless that is JSON. */
-static struct error *run_command(struct d_performer *performer, const char *command)
+static void environment_deinit(d_environment *variables)
 {
-	const char *words[] = { "sh", "-c", command, NULL };
+	vector_each(variable, variables)
+		free(*variable);
+	vector_deinit(variables);
+}
+
+/* What it prints joins the script's output, unless that is JSON. */
+static struct error *run_command(struct d_performer *performer, const struct d_action *action)
+{
+	CLEANUP(environment_deinit) d_environment variables = { 0 };
+	const char *words[] = { "sh", "-c", format_text(performer, action, &variables), NULL };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	pid_t pid;
 
 	TRY(output_flush(performer->output));
+	for (char **variable = environ; *variable; variable++) {
+		if (!text_starts_with(*variable, D_SHELL_VARIABLE))
+			vector_push(&variables, string_copy(*variable));
+	}
+	vector_push(&variables, NULL);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(
 		&actions, writes_json(performer) ? STDERR_FILENO : performer->output->fd,
@@ -144,7 +159,8 @@ static struct error *run_command(struct d_performer *performer, const char *comm
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setsigmask(&attributes, performer->signal_mask);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-	int failure = posix_spawn(&pid, "/bin/sh", &actions, &attributes, (char **)words, environ);
+	int failure = posix_spawn(&pid, "/bin/sh", &actions, &attributes, (char **)words,
+				  variables.items);
 
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
@@ -221,9 +237,9 @@ static struct error *perform(struct d_performer *performer, const struct d_actio
 			       (struct d_line){ .data = performer->data.items });
 		return NULL;
 	case D_SYSTEM:
-		return run_command(performer, format_text(performer, action));
+		return run_command(performer, action);
 	case D_FREOPEN:
-		return reopen(performer, format_text(performer, action));
+		return reopen(performer, format_text(performer, action, NULL));
 	case D_FTRUNCATE:
 		return output_truncate(performer->output);
 	case D_SETOPT:
@@ -257,7 +273,7 @@ static void print_json(struct d_performer *performer, const struct d_record *rec
 			continue;
 		}
 		buffer_append_text(out, "{\"text\":");
-		d_json_text(out, d_span_of(format_text(performer, action)));
+		d_json_text(out, d_span_of(format_text(performer, action, NULL)));
 		buffer_append_text(out, ",\"values\":[");
 		vector_each(datum, &performer->data) {
 			buffer_append(out, ",", datum > performer->data.items);

@@ -3,11 +3,18 @@
 
 #include "dtrace/run/tables.h"
 
+#define D_SHELL_VARIABLE "SONDE_TEXT_"
+
+/* It owns its strings. */
+typedef VECTOR(char *) d_environment;
+
 struct d_printer {
 	const struct d_script *script;
 	struct d_code_names *names;
 	struct buffer *out;
-	bool is_for_shell; /* so text that a traced process chose stays one word */
+	/* For a shell command, gets "NAME=TEXT" for each text that a traced process may have
+	 * chosen. */
+	d_environment *variables;
 };
 
 /* One aggregation's part in a line. */

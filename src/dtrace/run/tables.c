@@ -1,13 +1,6 @@
 #include "dtrace/run/tables.h"
 
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
-#include <errno.h>
 #include <math.h>
-
-/* The kernel runs no timer's program on a CPU that is inside one of these calls, so they are short.
- */
-#define BATCH_SIZE 256
 
 void d_tables_init(struct d_tables *tables, struct d_machine *machine, struct d_code_names *names)
 {
@@ -23,6 +16,8 @@ void d_tables_deinit(struct d_tables *tables)
 		vector_deinit(&table->rows);
 	}
 	vector_deinit(&tables->tables);
+	vector_deinit(&tables->entries);
+	arena_deinit(&tables->entry_keys);
 	buffer_deinit(&tables->keys);
 	buffer_deinit(&tables->values);
 	buffer_deinit(&tables->spent);
@@ -97,7 +92,7 @@ static void add_to_bucket(struct d_row *row, int64_t label, uint64_t count)
 		(int64_t)((uint64_t)row->buckets.items[index].count + count);
 }
 
-static void combine(const struct d_aggregation *aggregation, uint64_t *sum, const uint64_t *words)
+void d_combine(const struct d_aggregation *aggregation, uint64_t *sum, const uint64_t *words)
 {
 	if (aggregation->function == D_MIN || aggregation->function == D_MAX) {
 		*sum = MAX(*sum, *words);
@@ -120,81 +115,7 @@ void d_table_add(struct d_table *table, const struct d_datum *keys, int64_t buck
 	if (d_is_histogram(table->aggregation))
 		add_to_bucket(row, bucket, *words);
 	else
-		combine(table->aggregation, row->words, words);
-}
-
-uint64_t d_tables_close_generation(struct d_tables *tables)
-{
-	return __atomic_add_fetch(&tables->machine->shared->generation, 1, __ATOMIC_SEQ_CST);
-}
-
-/* `values` has the words of each CPU. */
-static void take_entry(struct d_tables *tables, const uint8_t *key, const uint64_t *values,
-		       size_t cpu_count)
-{
-	struct d_table *table = &tables->tables.items[((const struct d_key *)key)->id];
-	const struct d_aggregation *aggregation = table->aggregation;
-	struct d_datum keys[D_KEY_LIMIT] = { 0 };
-	uint64_t words[D_WORD_LIMIT] = { 0 };
-
-	for (size_t cpu = 0; cpu < cpu_count; cpu++)
-		combine(aggregation, words, values + cpu * d_word_count(aggregation));
-	for (size_t i = 0; i < aggregation->entries.keys.count; i++)
-		keys[i] = d_decode(tables->names, &aggregation->entries.keys.items[i], key,
-				   (struct d_user_stack){ 0 });
-	d_table_add(table, keys,
-		    d_is_histogram(aggregation) ? *(const int64_t *)(key + sizeof(struct d_key))
-						: 0,
-		    words);
-}
-
-static struct error *harvest_map(struct d_tables *tables, const struct d_map *map, int fd)
-{
-	size_t cpu_count = (size_t)libbpf_num_possible_cpus();
-	size_t value_size = map->value_size * cpu_count;
-	uint8_t *keys = (uint8_t *)buffer_room(&tables->keys, (size_t)BATCH_SIZE * map->key_size);
-	uint8_t *values = (uint8_t *)buffer_room(&tables->values, BATCH_SIZE * value_size);
-	uint64_t token = 0;
-
-	for (int failure = 0; !failure;) {
-		uint32_t count = BATCH_SIZE;
-
-		failure = bpf_map_lookup_batch(fd, &token, &token, keys, values, &count, NULL)
-				  ? errno
-				  : 0;
-		if (failure && failure != ENOENT)
-			return error_system(failure, "cannot read the aggregations");
-		tables->spent.size = 0;
-		for (size_t i = 0; i < count; i++) {
-			const uint8_t *key = keys + i * map->key_size;
-
-			if ((int32_t)(((const struct d_key *)key)->part -
-				      (uint32_t)tables->generation) >= 0)
-				continue;
-			take_entry(tables, key, (const uint64_t *)(values + i * value_size),
-				   cpu_count);
-			buffer_append(&tables->spent, key, map->key_size);
-		}
-		count = (uint32_t)(tables->spent.size / map->key_size);
-		if (count && bpf_map_delete_batch(fd, tables->spent.data, &count, NULL))
-			return error_system(errno, "cannot empty the aggregations");
-	}
-	return NULL;
-}
-
-struct error *d_tables_harvest(struct d_tables *tables, uint64_t generation)
-{
-	const struct d_script *script = tables->machine->script;
-
-	if (generation <= tables->generation)
-		return NULL;
-	tables->generation = generation;
-	for (size_t i = D_MAP_TABLES; i < script->maps.count; i++) {
-		if (script->maps.items[i].type == BPF_MAP_TYPE_PERCPU_HASH)
-			TRY(harvest_map(tables, &script->maps.items[i],
-					tables->machine->maps.items[i]));
-	}
-	return NULL;
+		d_combine(table->aggregation, row->words, words);
 }
 
 void d_table_clear(struct d_table *table)

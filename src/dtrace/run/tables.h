@@ -25,11 +25,21 @@ struct d_table {
 	bool was_printed;
 };
 
+struct d_entry {
+	uint64_t generation;
+	const uint8_t *key;
+	uint64_t words[D_WORD_LIMIT];
+};
+
 struct d_tables {
 	struct d_machine *machine;
 	struct d_code_names *names;
-	VECTOR(struct d_table) tables; /* by the aggregations' ids */
-	uint64_t generation;	       /* those before it have been moved */
+	VECTOR(struct d_table) tables;	/* by the aggregations' ids */
+	uint64_t generation;		/* the entries before it have left the kernel */
+	uint64_t settled_generation;	/* no firing can add to those before it, and the caller will
+					   want them */
+	VECTOR(struct d_entry) entries; /* that are not in the tables yet, the next one last */
+	struct arena entry_keys;
 	struct buffer keys;
 	struct buffer values;
 	struct buffer spent;
@@ -43,6 +53,7 @@ uint64_t d_tables_close_generation(struct d_tables *tables);
 /* Moves the kernel's entries from before that generation here. */
 MUST_CHECK struct error *d_tables_harvest(struct d_tables *tables, uint64_t generation);
 
+void d_combine(const struct d_aggregation *aggregation, uint64_t *sum, const uint64_t *words);
 void d_table_add(struct d_table *table, const struct d_datum *keys, int64_t bucket,
 		 const uint64_t *words);
 /* NULL if there is none. */
