@@ -67,6 +67,8 @@ def test_macro_arguments():
     program = 'BEGIN { printf("%d %s %s %s %d", $1 + 1, $$1, $$2, $3, $4); exit(0); }'
     assert printed(program, "--", "-5", "a b", "execname", "0x10") == "-4 -5 a b dtrace 16"
     assert printed('BEGIN { printf("%d[%s]", $1, $$2); exit(0); }', "-xdefaultargs") == "0[]"
+    assert printed("BEGIN { trace(execname == $1); exit(0); }", '"dtrace"') == "1"
+    assert "write $$1" in dtrace("-n", "BEGIN { trace($1); }", "bash", status=1).stderr
     assert "extraneous argument 'x'" in dtrace("-n", "BEGIN", "x", status=1).stderr
 
 
@@ -74,7 +76,7 @@ def test_the_preprocessor():
     Path("headers").mkdir()
     Path("headers/pair.h").write_text("struct pair { int a; long b; };\n")
     Path("uses.d").write_text(
-        '#!/usr/sbin/dtrace -Cs\n#include <sys/stat.h>\n#include <stdint.h>\n#include "pair.h"\n'
+        '#!/usr/sbin/dtrace -Cs\n#include <sys/stat.h>\n#include <stdlib.h>\n#include "pair.h"\n'
         'BEGIN { printf("%d %d %d", sizeof(struct stat), sizeof(struct pair), VALUE); exit(0); }\n'
     )
     assert dtrace("-qC", "-Iheaders", "-DVALUE=S_IRUSR", "-s", "uses.d").stdout == "144 16 256\n"
@@ -200,6 +202,22 @@ def test_nothing_is_lost_between_cpus_or_intervals(caller):
 def test_an_aggregation_cleared_at_every_event(caller):
     program = MARK + "{ @cleared = count(); clear(@cleared); @kept = count(); }"
     assert printed(program, "-c", f"{caller} marks 20000").split() == ["0", "20000"]
+
+
+def test_shared_entries_keep_their_own_values(caller):
+    program = MARK + "{ a[0] = 1; b[0] = 2; n[0]++; @[a[0], b[0]] = count(); } END { trace(n[0]); }"
+    assert printed(program, "-c", f"{caller} threads 100000").split() == [
+        "200000",
+        "1",
+        "2",
+        "200000",
+    ]
+
+
+def test_an_interrupted_call_has_eintr(caller):
+    program = """syscall::clock_nanosleep:entry /pid == $target/ { raise(SIGUSR1); }
+    syscall::clock_nanosleep:return /pid == $target/ { printf("%d %d", arg0, errno == EINTR); }"""
+    assert printed(program, "-wc", f"{caller} ever 0") == "-1 1"
 
 
 def test_tens_of_thousands_of_keys(caller):

@@ -13,6 +13,7 @@ struct kernel_registers {
 #define USER_PRIVILEGE_BITS 3
 /* In the status of a thread. */
 #define THREAD_IN_32_BIT_CALL 2
+#define LOWEST_USER_ADDRESS 0x10000
 #define USER_ADDRESS_END (1ULL << 56)
 /* The fixed inode of the namespace that sees every task. */
 #define FIRST_PID_NAMESPACE 0xeffffffcU

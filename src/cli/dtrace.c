@@ -172,6 +172,10 @@ struct error *command_dtrace(char **argv, int *status)
 		return error_usage("Sonde does not build probes into programs (%s); use "
 				   "systemtap-sdt-dev's dtrace",
 				   argv[1]);
+	if (argv[1] && TEXT_IS_ANY(argv[1], "-a", "-A"))
+		return error_usage("Sonde does not have anonymous tracing (%s); start the script "
+				   "from a boot service",
+				   argv[1]);
 	TRY(options_parse(&line, argv));
 	if (arguments.shows_version)
 		puts("dtrace: Sonde " SONDE_VERSION);

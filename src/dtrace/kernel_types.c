@@ -51,6 +51,10 @@ static struct d_type *import_integer(struct d_script *script, const struct btf_t
 		return d_array_of(script, D_ULONG(script), type->size / sizeof(uint64_t));
 	if (!btf_is_int(type))
 		return d_integer_type(script, type->size, type->size >= sizeof(int));
+	if (!strcmp(btf__name_by_offset(btf_of(script), type->name_off), "char"))
+		return D_NEW(script, struct d_type, D_INTEGER, .name = "char", .size = 1,
+			     .alignment = 1, .is_signed = btf_int_encoding(type) & BTF_INT_SIGNED,
+			     .is_character = true, .is_complete = true);
 	if (btf_int_encoding(type) & BTF_INT_BOOL)
 		return script->types.boolean;
 	return d_integer_type(script, type->size, btf_int_encoding(type) & BTF_INT_SIGNED);

@@ -70,8 +70,8 @@ static bool has_no_effect(const char *name, const char *value)
 {
 	return TEXT_IS_ANY(name, "amin", "bufresize", "cleanrate", "core", "debug", "empty",
 			   "errtags", "evaltime", "jstackstrsize", "knodefs", "linkmode", "lockmem",
-			   "nolibs", "nspec", "quietresize", "specsize", "statusrate", "unodefs",
-			   "version") ||
+			   "nolibs", "nspec", "quietresize", "specsize", "statusrate", "temporal",
+			   "unodefs", "version") ||
 	       (!strcmp(name, "bufpolicy") && value && !strcmp(value, "switch"));
 }
 

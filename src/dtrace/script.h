@@ -76,6 +76,7 @@ struct d_site {
 	const char *at;
 	enum d_fault fault;
 	bool is_null_string;
+	bool reads_process;
 	uint32_t clause;
 	uint32_t action; /* counted from 1; 0 in the predicate */
 };

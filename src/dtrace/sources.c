@@ -28,6 +28,9 @@ static struct error *read_file(const char *path, struct buffer *text)
 {
 	LOCAL_INPUT(input);
 
+	if (strcmp(path, "-") != 0 && access(path, R_OK))
+		return error_advise(error_system(errno, "cannot read the script %s", path),
+				    "check its name, or give D itself with -n");
 	TRY(input_init(&input, path));
 	decoders_apply(&input);
 	struct span bytes = input_peek(&input, SOURCE_SIZE_LIMIT + 1);

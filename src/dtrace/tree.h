@@ -55,6 +55,7 @@ struct d_type {
 	uint32_t kernel_id; /* in BTF, if its members are still to be read */
 	bool is_signed;
 	bool is_boolean;
+	bool is_character; /* so an array of it is text */
 	bool is_complete;
 	bool is_opaque; /* that of a kernel variable which the script has not declared */
 };

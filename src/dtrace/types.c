@@ -32,6 +32,7 @@ void d_make_basic_types(struct d_script *script)
 	}
 	for (size_t i = 0; i < COUNT_OF(floats); i++)
 		types->floats[i] = make_basic(script, D_FLOAT, floats[i], sizeof(float) << i);
+	types->integers[true][0]->is_character = true;
 	types->nothing = make_basic(script, D_VOID, "void", 0);
 	types->boolean = make_basic(script, D_INTEGER, "bool", 1);
 	types->boolean->is_boolean = true;

@@ -19,5 +19,6 @@ BEGIN
 	printf("%a %a ", &`schedule, (uintptr_t)&vmlinux`schedule + 5);
 	printf("%s %s\n", func((uintptr_t)&`schedule + 5), mod(&`schedule));
 	printf("%d %d\n", stackdepth, cpu == curcpu->cpu_id);
+	trace(leader->comm);
 	exit(0);
 }

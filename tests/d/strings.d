@@ -12,6 +12,7 @@ BEGIN
 	printf("%s ", strtok("..a.bc,d", "."));
 	printf("%s ", strtok(NULL, ".,"));
 	printf("%s %d\n", strtok(NULL, ","), strtok(NULL, ",") == NULL);
+	printf("%d %d %d %d\n", strtoll("0x1f", 0), strtoll("010", 0), !strstr("a", "b"), strchr("a", 'a') ? 2 : 3);
 	word = "abc";
 	printf("%c %d %d %d\n", word[1], word < "abd", word > "ab", sizeof(word));
 	address[0] = 10;

@@ -40,7 +40,7 @@ static struct d_node *match_key(struct d_checker *checker, struct d_node *key,
 			       d_type_name(checker->script, type));
 		return key;
 	}
-	return d_convert_for(checker, key, type, "this key");
+	return d_convert_for(checker, key, type, "as in its first use, the key");
 }
 
 d_nodes d_check_keys(struct d_checker *checker, const struct d_node *syntax, d_fields *keys,
@@ -149,7 +149,8 @@ static struct d_node *check_target(struct d_checker *checker, const struct d_nod
 		       "this cannot be changed; assign to a variable of your own");
 	if (target->type->kind == D_ARRAY)
 		d_fail(script, syntax->at,
-		       "an array cannot be assigned whole; assign its elements");
+		       "an array cannot be assigned whole; assign its elements, or declare it as a "
+		       "string");
 	return target;
 }
 

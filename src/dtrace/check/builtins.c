@@ -240,10 +240,6 @@ static const struct {
 	/* As the kernel has them. */
 	{ "SIGRTMIN", 32 },
 	{ "SIGRTMAX", 64 },
-	{ "ERESTARTSYS", 512 },
-	{ "ERESTARTNOINTR", 513 },
-	{ "ERESTARTNOHAND", 514 },
-	{ "ERESTART_RESTARTBLOCK", 516 },
 	{ "DTRACEFLT_UNKNOWN", 0 },
 	{ "DTRACEFLT_BADADDR", D_FAULT_ADDRESS },
 	{ "DTRACEFLT_BADALIGN", 2 },

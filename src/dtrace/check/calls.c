@@ -306,7 +306,8 @@ bool d_is_function(const char *name)
 static const char *why_missing(const char *name)
 {
 	if (TEXT_IS_ANY(name, "speculation", "speculate", "commit", "discard"))
-		return "it is part of speculation; keep the data in self-> variables, and print it "
+		return "it has no speculative tracing; keep the data in self-> variables, and "
+		       "print it "
 		       "later";
 	if (TEXT_IS_ANY(name, "alloca", "bcopy", "copyinto"))
 		return "it needs the memory of alloca(); use copyin(), or a this-> variable";

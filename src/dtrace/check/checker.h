@@ -82,6 +82,8 @@ static inline bool d_is_null(const struct d_node *node)
 }
 
 /* operators.c */
+/* A string that is often null, such as one of self->, stands for whether it is not. */
+struct d_node *d_as_truth(struct d_checker *checker, struct d_node *node);
 struct d_node *d_unary(struct d_checker *checker, const char *at, int operation,
 		       struct d_node *operand);
 struct d_node *d_binary(struct d_checker *checker, const char *at, int operation,

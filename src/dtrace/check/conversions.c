@@ -134,8 +134,8 @@ struct d_node *d_convert_for(struct d_checker *checker, struct d_node *node, str
 		return d_convert(checker, scalar, type);
 	if (d_types_match(type, node->type))
 		return node;
-	d_fail(script, node->at, "%s is %s, and this is %s; %s", what, d_type_name(script, type),
-	       d_type_name(script, node->type),
+	d_fail(script, node->at, "%s must be %s, but this is %s; %s", what,
+	       d_type_name(script, type), d_type_name(script, node->type),
 	       type->kind == D_STRING && d_is_scalar(node->type)
 		       ? "use copyinstr() for a process's string, stringof() for the kernel's, or "
 			 "lltostr()"
@@ -152,7 +152,7 @@ struct d_node *d_settle(struct d_checker *checker, struct d_node *node)
 		       "%s cannot be recorded whole; take one of its members", type->name);
 	if (type->kind == D_INTEGER)
 		return d_convert(checker, node, type);
-	if (type->kind == D_ARRAY && d_is_characters(type) && type->target->is_signed)
+	if (type->kind == D_ARRAY && type->target->is_character)
 		return string_at(checker, node);
 	return type->is_complete || d_is_record(type) ? node : d_decay(checker, node);
 }

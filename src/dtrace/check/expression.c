@@ -206,7 +206,7 @@ struct d_node *d_check_value(struct d_checker *checker, const struct d_node *syn
 
 struct d_node *d_check_integer(struct d_checker *checker, const struct d_node *syntax)
 {
-	struct d_node *node = d_check_value(checker, syntax);
+	struct d_node *node = d_as_truth(checker, d_check_value(checker, syntax));
 
 	if (node->type->kind != D_INTEGER)
 		d_fail(checker->script, node->at, "this is %s; give an integer",
@@ -216,7 +216,7 @@ struct d_node *d_check_integer(struct d_checker *checker, const struct d_node *s
 
 struct d_node *d_check_condition(struct d_checker *checker, const struct d_node *syntax)
 {
-	struct d_node *node = d_check_value(checker, syntax);
+	struct d_node *node = d_as_truth(checker, d_check_value(checker, syntax));
 
 	if (!d_is_scalar(node->type))
 		d_fail(checker->script, node->at, "%s cannot be true or false; compare it%s",

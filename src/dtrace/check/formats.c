@@ -130,7 +130,10 @@ static void check_suits(struct d_script *script, const char *at, char letter,
 	while (*letters && !suits(*letters, type))
 		letters++;
 	d_fail(script, at, "%%%c does not take %s; %s", letter, d_type_name(script, type),
-	       *letters ? d_format_text(script, "use %%%c", *letters)
+	       *letters ? d_format_text(script, "use %%%c%s", *letters,
+					letter == 's' && d_is_scalar(type)
+						? ", or copyinstr() for a process's string"
+						: "")
 			: "print its members, or use trace()");
 }
 

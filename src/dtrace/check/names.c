@@ -41,6 +41,10 @@ void d_fail_undefined(struct d_checker *checker, const struct d_node *syntax)
 	const char *bare = strchr(name, '>') ? strchr(name, '>') + 1 : name;
 	struct d_guess guess = { .wrong = name };
 
+	if (*syntax->at == '$')
+		d_fail(script, at,
+		       "the argument '%s' is no variable; write $%.*s to take it as a string", name,
+		       1 + (int)strspn(syntax->at + 1, "0123456789"), syntax->at);
 	for (string_id id = 1; id < script->meanings.count; id++) {
 		const char *known = strings_get(&script->names, id);
 

@@ -34,8 +34,9 @@ static _Noreturn void refuse(struct d_checker *checker, const char *at, const st
 	struct d_script *script = checker->script;
 	bool has_string = left->type->kind == D_STRING || right->type->kind == D_STRING;
 	const char *fix = *at == '+' && has_string ? "join strings with strjoin()"
-			  : has_string		   ? "compare a string with another, or with NULL"
-						   : "cast the operands to integers";
+			  : has_string
+				  ? "compare a string with NULL, or with another in double quotes"
+				  : "cast the operands to integers";
 
 	if (left == right)
 		d_fail(script, at, "this operator does not take %s; %s",
@@ -55,6 +56,15 @@ static struct d_node *combine(struct d_checker *checker, const char *at, int ope
 				d_calculate(operation, left->type, left->value, right->value));
 	return D_NODE(checker, D_BINARY, at, .operation = operation, .type = type, .left = left,
 		      .right = right);
+}
+
+struct d_node *d_as_truth(struct d_checker *checker, struct d_node *node)
+{
+	if (!node->may_be_null || (node->kind == D_VARIABLE && node->variable->scope == D_GLOBAL &&
+				   !d_has_entries(node->variable)))
+		return node;
+	return d_binary(checker, node->at, D_UNEQUAL, node,
+			d_number(checker, node->at, D_INT(checker->script), 0));
 }
 
 static struct d_node *truth_of(struct d_checker *checker, const char *at, int comparison,
@@ -89,7 +99,7 @@ struct d_node *d_unary(struct d_checker *checker, const char *at, int operation,
 	if (operation == '*')
 		return d_dereference(checker, at, operand);
 	if (operation == '!')
-		return truth_of(checker, at, D_EQUAL, operand);
+		return truth_of(checker, at, D_EQUAL, d_as_truth(checker, operand));
 	if (operand->type->kind != D_INTEGER)
 		refuse(checker, at, operand, operand);
 	struct d_type *type = promoted(checker->script, operand);
@@ -184,7 +194,8 @@ struct d_node *d_binary(struct d_checker *checker, const char *at, int operation
 		return D_NODE(checker, D_LET, at, .type = right->type, .left = left, .right = right,
 			      .room = right->room, .may_be_null = right->may_be_null);
 	if (operation == D_AND || operation == D_OR || operation == D_XOR)
-		return logical(checker, at, operation, left, right);
+		return logical(checker, at, operation, d_as_truth(checker, left),
+			       d_as_truth(checker, right));
 	if (left->type->kind != D_INTEGER || right->type->kind != D_INTEGER) {
 		if (d_compares(operation))
 			return compare(checker, at, operation, left, right);

@@ -152,7 +152,8 @@ static void emit_copyin(struct d_emitter *emitter, const struct d_node *node)
 	d_store(emitter, D_FIRING(copied_size), R0);
 	d_load(emitter, R3, address);
 	d_call_helper(emitter, BPF_FUNC_probe_read_user);
-	d_require(emitter, BPF_JEQ, R0, 0, (struct d_site){ node->at, .fault = D_FAULT_ADDRESS },
+	d_require(emitter, BPF_JEQ, R0, 0,
+		  (struct d_site){ node->at, .fault = D_FAULT_ADDRESS, .reads_process = true },
 		  address);
 	d_load(emitter, R0, copy);
 }

@@ -32,7 +32,9 @@ void d_read_string(struct d_emitter *emitter, const struct d_node *node, struct 
 	d_set_address(emitter, R1, string);
 	d_load(emitter, R3, address);
 	d_call_helper(emitter, helper);
-	d_require(emitter, BPF_JSGE, R0, 0, (struct d_site){ node->at, .fault = D_FAULT_ADDRESS },
+	d_require(emitter, BPF_JSGE, R0, 0,
+		  (struct d_site){ node->at, .fault = D_FAULT_ADDRESS,
+				   .reads_process = helper == BPF_FUNC_probe_read_user_str },
 		  address);
 }
 

@@ -336,30 +336,18 @@ static struct d_place padded(struct d_emitter *emitter, struct d_place value, ui
 	return copy;
 }
 
-/* Zero, or a null string, frees the entry. */
-static void replace_entry(struct d_emitter *emitter, const struct location *location,
-			  struct d_place value, bool is_number)
+/* Deletes the entry and jumps, if R0 holds `empty`. */
+static void free_if_empty(struct d_emitter *emitter, const struct location *location, int32_t empty,
+			  d_label freed)
 {
-	uint32_t map = location->variable->entries.map;
-	bool is_string = location->node->type->kind == D_STRING;
 	d_label keeps = d_new_label(emitter);
-	d_label end = d_new_label(emitter);
 
-	if (is_number || is_string) {
-		d_load(emitter, R0, d_word(value, 0));
-		d_jump_if(emitter, BPF_JNE, R0, is_string ? D_NULL_STRING : 0, keeps);
-		d_set_pseudo(emitter, R1, BPF_PSEUDO_MAP_FD, map);
-		d_set_address(emitter, R2, location->place);
-		d_call_helper(emitter, BPF_FUNC_map_delete_elem);
-		d_jump(emitter, end);
-	}
+	d_jump_if(emitter, BPF_JNE, R0, empty, keeps);
+	d_set_pseudo(emitter, R1, BPF_PSEUDO_MAP_FD, location->variable->entries.map);
+	d_set_address(emitter, R2, location->place);
+	d_call_helper(emitter, BPF_FUNC_map_delete_elem);
+	d_jump(emitter, freed);
 	d_put_label(emitter, keeps);
-	d_update_entry(emitter, map, location->place,
-		       padded(emitter, value, emitter->script->maps.items[map].value_size),
-		       BPF_ANY);
-	d_jump_if(emitter, BPF_JEQ, R0, 0, end);
-	d_count_drop(emitter, D_DROP_VARIABLE);
-	d_put_label(emitter, end);
 }
 
 static void write_bits(struct d_emitter *emitter, const struct location *location,
@@ -375,6 +363,16 @@ static void write_bits(struct d_emitter *emitter, const struct location *locatio
 	d_store(emitter, to, R2);
 }
 
+static void find_entry(struct d_emitter *emitter, const struct location *location, d_label dropped)
+{
+	uint32_t map = location->variable->entries.map;
+
+	d_emit_finding(emitter, map, location->place,
+		       d_temporary(emitter, emitter->script->maps.items[map].value_size),
+		       D_DROP_VARIABLE, dropped);
+}
+
+/* An entry is changed in place. Replacing it would free it while another CPU may be reading it. */
 static void write(struct d_emitter *emitter, const struct location *location, struct d_place value)
 {
 	d_label end = d_new_label(emitter);
@@ -383,11 +381,7 @@ static void write(struct d_emitter *emitter, const struct location *location, st
 	if (location->home != HOME_FIXED || location->index.size)
 		value = padded(emitter, value, location->size);
 	if (location->home == HOME_ENTRY) {
-		uint32_t map = location->variable->entries.map;
-
-		d_emit_finding(emitter, map, to,
-			       d_temporary(emitter, emitter->script->maps.items[map].value_size),
-			       D_DROP_VARIABLE, end);
+		find_entry(emitter, location, end);
 		to = found_entry;
 	}
 	to = location->home == HOME_ADDRESS ? reach_address(emitter, location)
@@ -415,46 +409,83 @@ bool d_assigns(const struct d_node *node)
 	       d_assigns(node->third);
 }
 
+static bool can_step_atomically(const struct d_node *node)
+{
+	const struct d_node *target = node->left;
+
+	return node->is_step && target->kind == D_VARIABLE && target->variable->scope == D_GLOBAL &&
+	       target->type->size >= sizeof(int) && !d_assigns(node->third);
+}
+
 /* So that `count++` on several CPUs loses nothing. */
 static struct d_place step_atomically(struct d_emitter *emitter, const struct d_node *node)
 {
-	d_emit_scalar(emitter, node->third);
+	struct location location = locate(emitter, node->left);
+	struct d_place step = d_emit_object(emitter, node->third);
+	struct d_place old = d_temporary(emitter, sizeof(uint64_t));
+	struct d_place sum = d_temporary(emitter, sizeof(uint64_t));
+	d_label end = d_new_label(emitter);
+
+	if (location.home == HOME_ENTRY) {
+		d_store_constant(emitter, node->gives_old_value ? old : sum, 0);
+		find_entry(emitter, &location, end);
+	}
+	d_load(emitter, R1, step);
 	if (node->operation == '-')
-		d_alu(emitter, BPF_NEG, R0, 0);
-	d_move(emitter, R1, R0);
-	d_add_atomically(emitter, node->left->variable->place, R0, true);
-	if (!node->gives_old_value)
-		d_alu_registers(emitter, BPF_ADD, R0, R1);
+		d_alu(emitter, BPF_NEG, R1, 0);
+	d_move(emitter, R2, R1);
+	d_add_atomically(emitter,
+			 part_of(emitter, &location,
+				 location.home == HOME_ENTRY ? found_entry : location.place),
+			 R2, true);
+	d_move(emitter, R0, R2);
 	d_emit_narrowing(emitter, node->type);
-	return d_save(emitter, R0);
+	d_store(emitter, old, R0);
+	d_alu_registers(emitter, BPF_ADD, R0, R1);
+	d_emit_narrowing(emitter, node->type);
+	d_store(emitter, sum, R0);
+	if (location.home == HOME_ENTRY)
+		free_if_empty(emitter, &location, 0, end);
+	d_put_label(emitter, end);
+	return node->gives_old_value ? old : sum;
+}
+
+/* Zero, or a null string, frees an entry. */
+static void assign(struct d_emitter *emitter, const struct location *location,
+		   const struct d_node *node, struct d_place value)
+{
+	bool is_string = node->type->kind == D_STRING;
+	bool is_whole_entry = location->home == HOME_ENTRY && node->left->kind == D_VARIABLE;
+	d_label end = d_new_label(emitter);
+
+	if (is_whole_entry && (is_string || d_fits_register(node->type))) {
+		d_load(emitter, R0, d_word(value, 0));
+		free_if_empty(emitter, location, is_string ? D_NULL_STRING : 0, end);
+	}
+	write(emitter, location, value);
+	d_put_label(emitter, end);
 }
 
 struct d_place d_emit_assignment(struct d_emitter *emitter, const struct d_node *node)
 {
-	const struct d_node *target = node->left;
 	struct location location;
 
-	if (node->is_step && target->kind == D_VARIABLE &&
-	    target->variable->place.base == D_MEMORY && target->type->size >= sizeof(int) &&
-	    !d_assigns(node->third))
+	if (can_step_atomically(node))
 		return step_atomically(emitter, node);
 	if (node->binding) {
-		location = locate(emitter, target);
+		location = locate(emitter, node->left);
 		load(emitter, &location);
 		*node->binding = d_save(emitter, R0);
 	}
 	struct d_place value = d_emit_object(emitter, node->right);
 
 	if (!node->binding)
-		location = locate(emitter, target);
+		location = locate(emitter, node->left);
 	if (location.bit_size) {
 		d_load(emitter, R0, value);
 		extract(emitter, &location, 0);
 		value = d_save(emitter, R0);
 	}
-	if (location.home == HOME_ENTRY && target->kind == D_VARIABLE)
-		replace_entry(emitter, &location, value, d_fits_register(node->type));
-	else
-		write(emitter, &location, value);
+	assign(emitter, &location, node, value);
 	return node->gives_old_value && node->binding ? *node->binding : value;
 }

@@ -14,11 +14,14 @@ typedef long long longlong_t, offset_t, hrtime_t;
 typedef unsigned char uint8_t, u8, __u8, uchar_t, u_char;
 typedef unsigned short uint16_t, u16, __u16, ushort_t, ushort, u_short, umode_t, in_port_t;
 typedef unsigned int uint32_t, u32, __u32, uint_t, uint, u_int, uid_t, gid_t, mode_t, dev_t;
-typedef unsigned int ipaddr_t;
+typedef unsigned int ipaddr_t, in_addr_t, socklen_t, boolean_t;
 typedef unsigned long uint64_t, u64, __u64, uintptr_t, uintmax_t, size_t, ulong_t, ulong, u_long;
 typedef unsigned long long u_longlong_t;
 typedef char *caddr_t;
 typedef struct in6_addr in6_addr_t;
+/* As processes pass them. */
+typedef struct timespec { time_t tv_sec; long tv_nsec; } timespec_t;
+struct timeval { time_t tv_sec; long tv_usec; };
 
 extern unsigned long jiffies, jiffies_64, max_pfn;
 extern struct task_struct init_task;
@@ -45,6 +48,7 @@ inline gid_t gid = __user_ids >> 32;
 inline uint64_t walltimestamp = timestamp + __wall_clock_offset;
 inline uint64_t vtimestamp = __vtimestamp(timestamp);
 inline psetid_t pset = 0;
+inline string zonename = "global";
 
 inline int progenyof[pid_t ancestor] =
 	__descends(__task, ancestor, (long)__tracer_ids->numbers[__level].ns,
@@ -102,6 +106,7 @@ translator lwpsinfo_t <struct task_struct *task> {
 };
 
 inline psinfo_t *curpsinfo = (psinfo_t *)curthread;
+inline string execargs = curpsinfo->pr_psargs;
 inline lwpsinfo_t *curlwpsinfo = (lwpsinfo_t *)curthread;
 
 /* A pipe or a socket has no path, and reads as its kind. */

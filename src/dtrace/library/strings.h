@@ -273,8 +273,12 @@ long d_strtoll(__u64 place)
 	__u8 sign = byte_at(call->next);
 
 	call->next += sign == '-' || sign == '+';
-	if (call->base == 16 && byte_at(call->next) == '0' &&
-	    (byte_at(call->next + 1) | ('a' - 'A')) == 'x')
+	int has_zero = byte_at(call->next) == '0';
+	int has_prefix = has_zero && (byte_at(call->next + 1) | ('a' - 'A')) == 'x';
+
+	if (!call->base)
+		call->base = has_prefix ? 16 : has_zero ? 8 : 10;
+	if (call->base == 16 && has_prefix)
 		call->next += 2;
 	call->number = 0;
 	repeat(read_digit, place);

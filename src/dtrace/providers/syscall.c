@@ -2,6 +2,8 @@
  * The entry and return of each system call. Two raw tracepoints serve them all, so enabling one
  * probe takes as long as enabling every one.
  */
+#include <errno.h>
+
 #include "arch/kernel_layout.h"
 #include "arch/system_calls.h"
 #include "base/file.h"
@@ -13,6 +15,9 @@
 #include "kernel/tracefs.h"
 
 #define HIGHEST_ERRNO 4095
+/* The kernel turns these into EINTR, or runs the call again. */
+#define FIRST_RESTART_CODE 512
+#define LAST_RESTART_CODE 516
 /* The fields of the kernel's event before the arguments: four common ones, and the number. */
 #define LEADING_FIELDS 5
 
@@ -100,11 +105,16 @@ static void emit_slot(struct d_emitter *emitter, const struct d_program *program
 static void emit_result(struct d_emitter *emitter)
 {
 	d_label succeeded = d_new_label(emitter);
+	d_label is_final = d_new_label(emitter);
 
 	d_load(emitter, R0, second_argument);
 	d_jump_if(emitter, BPF_JLT, R0, -HIGHEST_ERRNO, succeeded);
 	d_alu(emitter, BPF_NEG, R0, 0);
 	d_store(emitter, D_FIRING(error_number), R0);
+	d_jump_if(emitter, BPF_JLT, R0, FIRST_RESTART_CODE, is_final);
+	d_jump_if(emitter, BPF_JGT, R0, LAST_RESTART_CODE, is_final);
+	d_store_constant(emitter, D_FIRING(error_number), EINTR);
+	d_put_label(emitter, is_final);
 	d_set(emitter, R0, UINT64_MAX);
 	d_put_label(emitter, succeeded);
 	d_store(emitter, D_FIRING(arguments[0]), R0);

@@ -228,7 +228,7 @@ static void report_losses(struct d_consumer *consumer)
 		const char *what;
 		const char *fix;
 	} losses[LOSS_KIND_COUNT] = {
-		{ "records", "drop", "raise -b, print less, or aggregate instead" },
+		{ "records", "drop", "raise -b, or record less with a predicate" },
 		{ "aggregations", "aggregation drop", "raise -x aggsize or -x aggrate" },
 		{ "variables", "dynamic variable drop",
 		  "assign 0 to those that are done with, or raise -x dynvarsize" },

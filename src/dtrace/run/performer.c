@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/kernel_layout.h"
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/text.h"
@@ -284,6 +285,19 @@ static void print_json(struct d_performer *performer, const struct d_record *rec
 	buffer_append_text(out, "]}\n");
 }
 
+static const char *advice_for(const struct d_site *site, uint64_t value)
+{
+	if (site->is_null_string)
+		return "; the string is NULL, so test it first";
+	if (site->fault != D_FAULT_ADDRESS || value < LOWEST_USER_ADDRESS ||
+	    value >= USER_ADDRESS_END)
+		return "";
+	return site->reads_process
+		       ? "; if the process has not touched that page yet, read it in the return "
+			 "probe"
+		       : "; that is a process's address, so use copyin() or copyinstr()";
+}
+
 static void report_fault(struct d_performer *performer, const struct d_fault_record *fault,
 			 const struct d_probe *probe)
 {
@@ -302,8 +316,7 @@ static void report_fault(struct d_performer *performer, const struct d_fault_rec
 	buffer_format(&text, site->action ? " in action #%u at " : " in predicate at ",
 		      site->action);
 	d_describe_position(performer->script, site->at, &text);
-	if (site->is_null_string)
-		buffer_append_text(&text, "; the string is NULL, so test it first");
+	buffer_append_text(&text, advice_for(site, fault->value));
 	message("error on enabled probe ID %u (ID %u: %s:%s:%s:%s): %s", site->clause + 1,
 		probe->id, names[0], names[1], names[2], names[3], buffer_text(&text));
 	if (!writes_json(performer))

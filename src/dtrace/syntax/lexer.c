@@ -176,7 +176,7 @@ static void take_character(struct d_lexer *lexer)
 	token->type = length > sizeof(int) ? D_LONG(lexer->script) : D_INT(lexer->script);
 }
 
-/* $1 is a number or a name if it looks like one. $$1 is always a string. */
+/* $1 is a number, a name or a quoted string if it looks like one. $$1 is always a string. */
 static void take_macro(struct d_lexer *lexer)
 {
 	struct d_token *token = &lexer->token;
@@ -194,6 +194,10 @@ static void take_macro(struct d_lexer *lexer)
 	bool is_name = *value && !isdigit((unsigned char)*value) &&
 		       !value[strspn(value, NAME_CHARACTERS)] && token->at[1] != '0';
 
+	size_t length = strlen(value);
+
+	if (!is_text && length > 1 && *value == '"' && value[length - 1] == '"')
+		token->text = arena_copy_text(&lexer->script->arena, value + 1, length - 2);
 	token->kind = is_name && !is_text ? D_TOKEN_NAME : D_TOKEN_TEXT;
 }
 

@@ -130,6 +130,26 @@ static void declare(struct d_parser *parser, enum d_storage storage, struct d_de
 		       "a declaration cannot give a value; assign it in BEGIN, or use inline");
 }
 
+/* The system's headers define small functions, which D has no use for. */
+static bool skip_function(struct d_lexer *lexer)
+{
+	if (!d_at_word(lexer, "static") && !d_at_word(lexer, "extern"))
+		return false;
+	struct d_token next = d_peek(lexer, 1);
+
+	if (next.kind != D_TOKEN_NAME ||
+	    !TEXT_IS_ANY(next.text, "inline", "__inline", "__inline__"))
+		return false;
+	for (int depth = 0; lexer->token.kind != D_TOKEN_END;) {
+		int kind = d_advance(lexer).kind;
+
+		depth += (kind == '{') - (kind == '}');
+		if (!depth && (kind == '}' || kind == ';'))
+			break;
+	}
+	return true;
+}
+
 /* declaration: specifiers (declarator (',' declarator)*)? ';' | specifiers definition */
 void d_parse_declaration(struct d_parser *parser)
 {
@@ -137,6 +157,8 @@ void d_parse_declaration(struct d_parser *parser)
 	struct d_token first = lexer->token;
 	enum d_storage storage = D_STORAGE_PLAIN;
 
+	if (skip_function(lexer))
+		return;
 	if (lexer->source->is_prelude && d_accept_word(lexer, "translator")) {
 		parse_translator(parser);
 		return;

@@ -13,8 +13,6 @@
 
 #include "kernel/bpf/sampler_abi.h"
 
-#define LOWEST_USER_ADDRESS 0x10000
-
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, STACK_PAGE_SIZE); /* set by the loader */
