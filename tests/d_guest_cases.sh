@@ -1,6 +1,7 @@
 #!/bin/bash
 # Runs in the guest, in a folder that holds Sonde and the scripts. test_d_guest.py checks what it
 # leaves: NAME.printed, and NAME.told with the messages and the exit status.
+# shellcheck disable=SC2016 # the dollars and backquotes are D's
 shared=$PWD
 cp -r sonde caller d /tmp && cd /tmp || exit
 export TZ=UTC

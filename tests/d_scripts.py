@@ -25,3 +25,9 @@ def assert_prints_its_result(script, text):
     assert re.sub(r" +$", "", text, flags=re.M).rstrip() == (
         script.with_suffix(".out").read_text().rstrip()
     )
+
+
+def flow_of(text):
+    """The depth, arrow and function of each entry and return that flowindent printed."""
+    found = re.findall(r"^ *\d+  ( *)(->|<-|=>|<=) (\S+(?: \S+)*)", text, re.M)
+    return [(len(indent) // 2, arrow, name) for indent, arrow, name in found]

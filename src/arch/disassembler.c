@@ -75,7 +75,10 @@ void disassemble(const struct abi *abi, struct span code, uint64_t address, stru
 		size_t size = undecoded_size(code);
 
 		vector_push(instructions,
-			    { .address = address, .mnemonic = "(not decoded)", .operands = "" });
+			    { .address = address,
+			      .kind = size > 1 ? INSTRUCTION_PLAIN : INSTRUCTION_UNKNOWN,
+			      .mnemonic = "(not decoded)",
+			      .operands = "" });
 		code = (struct span){ code.data + size, code.size - size };
 		address += size;
 	}

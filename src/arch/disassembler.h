@@ -10,6 +10,7 @@ enum instruction_kind {
 	INSTRUCTION_CALL,
 	INSTRUCTION_JUMP,
 	INSTRUCTION_RETURN,
+	INSTRUCTION_UNKNOWN, /* even in its length */
 };
 
 struct instruction {

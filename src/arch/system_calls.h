@@ -5,6 +5,9 @@
 
 #define SYSTEM_CALL_LIMIT 512
 #define SYSTEM_CALL_ARGUMENT_COUNT 6
+#define HIGHEST_ERRNO 4095
+/* Of the kernel's function for each. */
+#define SYSTEM_CALL_PREFIX "__x64_sys_"
 
 /* NULL if the number is not in use. */
 const char *system_call_name(uint32_t number);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -55,6 +56,8 @@ struct error *child_init(struct child *child, char **command, const sigset_t *si
 	if (!pid) {
 		close(channel[0]);
 		arrange_streams(streams);
+		/* Sonde may be killed while it has the command stopped. */
+		prctl(PR_SET_PDEATHSIG, SIGCONT);
 		signal(SIGCHLD, inherited);
 		sigprocmask(SIG_SETMASK, signal_mask, NULL);
 		run_when_released(channel[1], command);

@@ -26,6 +26,7 @@ static const struct option_spec program_specs[] = {
 	{ 'c', NULL, "COMMAND", "start a command as $target, and stop when it ends", NULL },
 	{ 'p', NULL, "PID", "take a process as $target, and stop when it ends", NULL },
 	{ 'l', NULL, NULL, "list the probes that match, instead of enabling them", NULL },
+	{ 'v', NULL, NULL, "with -l, list their arguments too", NULL },
 	{ 'e', NULL, NULL, "only compile", NULL },
 	{ 'S', NULL, NULL, "show the BPF code", NULL },
 	{ 'C', NULL, NULL, "run the C preprocessor first", NULL },
@@ -94,6 +95,7 @@ static struct error *apply_program(void *context, int id, const char *value)
 			    joined(arguments, (char[]){ '-', (char)id, '\0' }, value));
 	plan->output_path = id == 'o' ? value : plan->output_path;
 	plan->only_lists |= id == 'l';
+	plan->is_verbose |= id == 'v';
 	plan->only_compiles |= id == 'e';
 	plan->shows_code |= id == 'S';
 	plan->preprocesses |= id == 'C';

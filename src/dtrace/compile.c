@@ -37,8 +37,10 @@ static void run_stages(struct d_script *script)
 	vector_each(source, &script->sources)
 		d_parse(script, *source);
 	d_match_probes(script);
-	if (script->lists_probes)
+	if (script->lists_probes) {
+		d_list_probes(script);
 		return;
+	}
 	check_arguments_are_used(script);
 	d_check(script);
 	d_generate(script);

@@ -3,7 +3,16 @@
 
 #include "dtrace/script.h"
 
-void d_kernel_destroy(struct d_kernel *kernel);
+struct d_signature {
+	struct d_type *result; /* NULL if BTF lacks the function */
+	VECTOR(struct d_type *) parameters;
+	uint32_t trampoline_id; /* in BTF, if fentry and fexit can take it; else 0 */
+};
+
+struct d_signature d_kernel_signature(struct d_script *script, const char *module,
+				      const char *name);
+/* The id of the variable that holds each CPU's count, at `offset`; or 0. */
+uint32_t d_kernel_preemption_count(struct d_script *script, uint32_t *offset);
 
 /* Each gives NULL or false if the kernel has no such thing. */
 struct d_type *d_kernel_typedef(struct d_script *script, const char *name);

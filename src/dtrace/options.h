@@ -22,9 +22,12 @@ struct d_options {
 	bool allows_no_match;
 	bool allows_unused_arguments;
 	bool has_default_arguments;
+	bool includes_interrupts;
 	bool indents_flow;
 	bool is_destructive;
 	bool is_quiet;
+	bool shows_flow_sources;
+	bool shows_flow_times;
 	bool shows_raw_bytes;
 	bool sorts_by_key;
 	bool sorts_in_reverse;

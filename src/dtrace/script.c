@@ -1,17 +1,19 @@
 #include "dtrace/script.h"
 
-#include "dtrace/kernel_types.h"
-
 void d_script_init(struct d_script *script)
 {
 	*script = (struct d_script){ .options = d_default_options() };
 	strings_init(&script->names);
 	strings_init(&script->literals);
+	strings_init(&script->probe_titles);
 }
 
 void d_script_deinit(struct d_script *script)
 {
-	d_kernel_destroy(script->kernel);
+	vector_each(kept, &script->releases)
+		kept->release(kept->object);
+	strings_deinit(&script->probe_titles);
+	buffer_deinit(&script->listing);
 	strings_deinit(&script->names);
 	strings_deinit(&script->literals);
 	map_deinit(&script->probes_by_id);

@@ -65,8 +65,28 @@ typedef VECTOR(struct bpf_insn) d_code;
 struct d_program {
 	const struct d_provider *provider;
 	uint64_t hook;
-	VECTOR(const struct d_probe *) probes;
-	VECTOR(struct d_clause *) clauses;
+	d_probes probes;
+	d_clauses clauses;
+	size_t attached_count; /* of its probes */
+	/* Its kind: */
+	enum d_context context;
+	enum bpf_attach_type attach_type; /* these two for a trampoline */
+	uint32_t function_id;
+	int hidden_frames;
+	bool has_cookies; /* which are its slots */
+	bool has_operands;
+	bool may_sleep;
+	bool may_be_preempted;
+	bool may_be_refused; /* and the rest of the script runs all the same */
+	bool may_grow;
+	bool attaches_early;
+	bool tells_interrupts;
+	bool takes_user_stack;
+	bool reads_process;
+	/* Its table: */
+	int32_t table;
+	uint32_t slot_count;
+	uint32_t slots_used;
 	d_code code;
 	VECTOR(struct d_function) functions;
 };
@@ -79,6 +99,12 @@ struct d_site {
 	bool reads_process;
 	uint32_t clause;
 	uint32_t action; /* counted from 1; 0 in the predicate */
+};
+
+/* For what a stage keeps outside the arena. */
+struct d_release {
+	void (*release)(void *object);
+	void *object;
 };
 
 struct d_basic_types {
@@ -94,20 +120,28 @@ struct d_script {
 	text_vector arguments; /* from $0 on */
 	text_vector settings;  /* of the command line, which override pragmas */
 	int32_t target;
-	bool lists_probes; /* so clauses are matched, and no more */
+	const char *launched_program; /* while the target is a command that has not started */
+	bool lists_probes;	      /* so clauses are matched, and no more */
+	bool lists_arguments;
 
 	/* What is made: */
 	VECTOR(struct d_clause *) clauses;
 	VECTOR(struct d_variable *) variables;
 	VECTOR(struct d_aggregation *) aggregations;
-	VECTOR(const struct d_probe *) probes; /* that any clause has matched */
+	d_probes probes; /* that any clause has matched */
 	VECTOR(struct d_program *) programs;
 	VECTOR(struct d_map) maps;
 	VECTOR(struct d_site) sites;
 	struct buffer memory; /* how it starts; the rest is zeroes */
 	struct map probes_by_id;
 	struct strings literals;
+	struct buffer listing;
+	size_t left_out_count; /* of probe points that could hang */
+	bool confuses_interrupts;
+	/* In a probe's entry: */
 	uint32_t name_rooms[D_PROBE_FIELD_COUNT];
+	uint32_t name_offsets[D_PROBE_FIELD_COUNT];
+	uint32_t entry_size;
 	uint32_t largest_record;
 	/* What its clauses use: */
 	unsigned used_names;	 /* a bit for each enum d_probe_field */
@@ -117,6 +151,17 @@ struct d_script {
 	bool uses_copyin;
 	bool uses_strtok;
 	bool uses_thread_clocks;
+
+	/* What providers have found: */
+	struct d_kernel_functions *kernel_functions;
+	struct d_binary *vmlinux;
+	struct d_binary *loader; /* of the launched command */
+	VECTOR(struct d_binary *) binaries;
+	id_vector watched_pids; /* whose later libraries may have probes */
+	struct strings probe_titles;
+	VECTOR(struct d_release) releases;
+	bool has_listed_launch;
+	bool is_running;
 
 	/* What the stages work with: */
 	struct arena arena;

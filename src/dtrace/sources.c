@@ -1,11 +1,9 @@
 #include "dtrace/sources.h"
 
 #include <errno.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/command.h"
 #include "base/file.h"
 #include "base/input.h"
 #include "base/text.h"
@@ -49,26 +47,6 @@ static struct error *read_file(const char *path, struct buffer *text)
 	return NULL;
 }
 
-static struct error *run_preprocessor(const text_vector *command, int input, int output)
-{
-	posix_spawn_file_actions_t actions;
-	int status = 0;
-	pid_t pid;
-
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	int failure = posix_spawnp(&pid, command->items[0], &actions, NULL, (char **)command->items,
-				   environ);
-
-	posix_spawn_file_actions_destroy(&actions);
-	if (failure)
-		return error_advise(error_system(failure, "cannot run the C preprocessor"),
-				    "install cpp, or leave -C out");
-	waitpid(pid, &status, 0);
-	return status ? error_create("the C preprocessor failed; mend what it names above") : NULL;
-}
-
 /* Without __GNUC__ the system's headers keep to plain C. */
 static struct error *preprocess(const char *path, const text_vector *options, struct buffer *text)
 {
@@ -93,7 +71,6 @@ static struct error *preprocess(const char *path, const text_vector *options, st
 		start += strcspn(start, "\n");
 	AUTO_CLOSE int input =
 		file_from_memory((struct span){ (const uint8_t *)start, strlen(start) });
-	AUTO_CLOSE int output = memfd_create("preprocessed", MFD_CLOEXEC);
 
 	for (size_t i = 0; i < COUNT_OF(usual); i++)
 		vector_push(&command, usual[i]);
@@ -102,12 +79,13 @@ static struct error *preprocess(const char *path, const text_vector *options, st
 		vector_push(&command, *option);
 	vector_push(&command, NULL);
 	lseek(input, 0, SEEK_SET);
-	TRY(run_preprocessor(&command, input, output));
 	text->size = 0;
-	lseek(output, 0, SEEK_SET);
-	return file_read_rest(output, text)
-		       ? NULL
-		       : error_system(errno, "cannot read the preprocessor's output");
+	int failure = command_capture(command.items, input, text);
+
+	if (failure > 0)
+		return error_advise(error_system(failure, "cannot run the C preprocessor"),
+				    "install cpp, or leave -C out");
+	return failure ? error_create("the C preprocessor failed; mend what it names above") : NULL;
 }
 
 struct error *d_add_source(struct d_script *script, struct d_source_request request,

@@ -51,7 +51,8 @@ struct d_type {
 	struct d_type *target;
 	struct d_type *pointer; /* to this type, once there is one */
 	VECTOR(struct d_member) members;
-	uint32_t depth;	    /* of pointers and arrays */
+	uint32_t depth; /* of pointers and arrays */
+	const struct btf *btf;
 	uint32_t kernel_id; /* in BTF, if its members are still to be read */
 	bool is_signed;
 	bool is_boolean;
@@ -117,6 +118,7 @@ enum d_builtin {
 	D_HELPER,      /* the result of the kernel's function `value` */
 	D_REGISTER,    /* of the user, at offset `value` */
 	D_TIMESTAMP,
+	D_EVENT,
 	D_ERRNO,
 	D_EXECNAME,
 	D_PROBE_ID,
@@ -197,12 +199,18 @@ struct d_entries {
 	uint64_t most; /* that there can be; UINT64_MAX if that is open */
 };
 
+typedef VECTOR(struct d_clause *) d_clauses;
+
 struct d_variable {
 	struct d_type *type;
 	enum d_scope scope;
 	bool has_declared_keys;
 	struct d_entries entries;
 	struct d_place place; /* if it has no entries */
+	/* Of a thread's own: */
+	d_clauses setters;
+	d_clauses clearers; /* which are sure to leave it 0 */
+	bool is_gate;	    /* of a clause that function_graph serves */
 };
 
 static inline bool d_has_entries(const struct d_variable *variable)
@@ -313,13 +321,18 @@ enum d_probe_field {
 	D_PROBE_FIELD_COUNT,
 };
 
+typedef VECTOR(struct d_probe *) d_probes;
+
 struct d_probe {
 	const char *names[D_PROBE_FIELD_COUNT];
 	const struct d_provider *provider;
 	uint64_t hook; /* those of a provider that have the same one share a program */
-	uint32_t slot; /* tells those apart */
+	uint32_t slot; /* its first in that program's table */
 	uint32_t id;
-	const struct d_clause *last_clause; /* that matched it */
+	void *detail;			 /* its provider's own */
+	VECTOR(struct d_point *) points; /* if it is in a process */
+	d_clauses clauses;
+	struct d_program *program; /* NULL until it has its slots */
 };
 
 struct d_description {
@@ -332,10 +345,11 @@ struct d_clause {
 	VECTOR(struct d_description) descriptions;
 	struct d_node *predicate;
 	struct d_node *body;
-	VECTOR(const struct d_probe *) probes;
+	d_probes probes;
 	VECTOR(struct d_action *) actions; /* that leave something in its record */
 	struct d_node *pid;		   /* both NULL unless the record needs them */
 	struct d_node *tid;
+	struct d_variable *gate; /* if function_graph serves it, all of its predicate */
 	uint32_t index;
 	uint32_t record_size; /* 0 if it makes none */
 	bool runs_once;
@@ -344,4 +358,8 @@ struct d_clause {
 	bool reads_user_code;
 	bool takes_user_stack;
 	bool needs_context;
+	bool reads_process;
+	bool reads_arguments;
+	bool asks_who_runs; /* in its predicate */
+	bool awaits_libraries;
 };

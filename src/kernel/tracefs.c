@@ -15,7 +15,7 @@ static int mount_privately(void)
 
 	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
 		return -1;
-	return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	return fsmount(context, FSMOUNT_CLOEXEC, 0);
 }
 
 struct error *tracefs_open(int *directory)

@@ -13,6 +13,7 @@
 
 /* Scripts leave the tracer out with `execname != "dtrace"`. */
 #define OWN_NAME "dtrace"
+#define LIBRARY_SCAN_INTERVAL (250 * MILLISECOND)
 
 /* A process that -c or -p names. */
 struct subject {
@@ -31,6 +32,8 @@ struct tracer {
 	struct output output;
 	struct d_machine machine;
 	struct d_consumer *consumer;
+	uint64_t library_changes;
+	uint64_t next_library_scan;
 };
 
 static void tracer_deinit(struct tracer *tracer)
@@ -68,6 +71,7 @@ static struct error *gather_sources(struct tracer *tracer)
 		d_push(script, &script->arguments, *argument);
 	script->settings = plan->settings;
 	script->lists_probes = plan->only_lists;
+	script->lists_arguments = plan->is_verbose;
 	return NULL;
 }
 
@@ -102,32 +106,35 @@ static struct error *add_subjects(struct tracer *tracer)
 		subject->pid = subject->target.command ? subject->run.child.pid
 						       : (int32_t)subject->target.pids.items[0];
 	}
+	AUTO_FREE char *program =
+		plan->target_is_command ? child_find_program(plan->commands.items[0][0]) : NULL;
+
+	if (plan->target_is_command)
+		tracer->script.launched_program =
+			d_format_text(&tracer->script, "%s", program ? program : "");
 	if (count)
 		tracer->script.target =
 			tracer->subjects[plan->target_is_command ? 0 : plan->commands.count].pid;
 	return NULL;
 }
 
-static int compare_probes(const void *left, const void *right)
-{
-	return COMPARE((*(const struct d_probe *const *)left)->id,
-		       (*(const struct d_probe *const *)right)->id);
-}
-
 static struct error *list_probes(struct tracer *tracer)
 {
-	struct buffer *out = &tracer->output.pending;
-
-	vector_sort(&tracer->script.probes, compare_probes);
-	buffer_format(out, "%5s %10s %17s %33s %s\n", "ID", "PROVIDER", "MODULE", "FUNCTION",
-		      "NAME");
-	vector_each(item, &tracer->script.probes) {
-		const char *const *names = (*item)->names;
-
-		buffer_format(out, "%5u %10s %17s %33s %s\n", (*item)->id, names[0], names[1],
-			      names[2], names[3]);
-	}
+	buffer_append(&tracer->output.pending, tracer->script.listing.data,
+		      tracer->script.listing.size);
 	return output_flush(&tracer->output);
+}
+
+static void report_omissions(const struct d_script *script)
+{
+	if (script->left_out_count)
+		message("left out %zu kernel function%s or tracepoint%s that could hang or "
+			"recurse, or cannot be told apart",
+			script->left_out_count, text_plural(script->left_out_count),
+			text_plural(script->left_out_count));
+	if (script->confuses_interrupts)
+		message("interrupts count as part of the thread that they land on, since this "
+			"kernel lacks CONFIG_KALLSYMS_ALL");
 }
 
 static void show_code(const struct d_script *script)
@@ -198,6 +205,25 @@ static bool subjects_have_ended(struct tracer *tracer)
 	return ended && ended == tracer->subject_count;
 }
 
+/* A launched command stops for each change. Any other process is looked at now and then. */
+static struct error *follow_libraries(struct tracer *tracer)
+{
+	uint64_t changes =
+		__atomic_load_n(&tracer->machine.shared->library_changes, __ATOMIC_ACQUIRE);
+	bool is_held = changes != tracer->library_changes;
+	uint64_t now = clock_now();
+
+	if (!is_held && (!tracer->script.watched_pids.count || now < tracer->next_library_scan))
+		return NULL;
+	tracer->library_changes = changes;
+	tracer->next_library_scan = now + LIBRARY_SCAN_INTERVAL;
+	struct error *error = d_machine_extend(&tracer->machine, &tracer->script);
+
+	if (is_held && tracer->subjects[0].run.child.pid)
+		kill(tracer->script.target, SIGCONT);
+	return error;
+}
+
 static struct error *trace(struct tracer *tracer, int *status)
 {
 	struct d_machine *machine = &tracer->machine;
@@ -207,6 +233,7 @@ static struct error *trace(struct tracer *tracer, int *status)
 		TRY(d_consumer_step(tracer->consumer));
 		if (signals_ask_to_stop(&tracer->signals))
 			d_consumer_interrupt(tracer->consumer);
+		TRY(follow_libraries(tracer));
 	}
 	d_machine_stop(machine);
 	TRY(d_consumer_drain(tracer->consumer, UINT64_MAX));
@@ -228,6 +255,7 @@ struct error *trace_script(const struct tracing_plan *plan, int *status)
 	signals_init(&tracer.signals);
 	TRY(add_subjects(&tracer));
 	TRY(d_compile(&tracer.script));
+	report_omissions(&tracer.script);
 	if (plan->shows_code)
 		show_code(&tracer.script);
 	if (plan->only_compiles)

@@ -14,6 +14,7 @@ struct tracing_plan {
 	bool target_is_command; /* the first process that was named is $target */
 	bool preprocesses;
 	bool only_lists;
+	bool is_verbose;
 	bool only_compiles;
 	bool shows_code;
 };

@@ -31,7 +31,7 @@ struct kernel_names {
 	struct map locations; /* by address; the values are ids, not pointers */
 };
 
-static char *running_build_id(void)
+char *kernel_running_build_id(void)
 {
 	LOCAL_BUFFER(notes);
 
@@ -77,7 +77,7 @@ static void intern_kernel(struct kernel_names *names, const char *build_id, cons
 struct kernel_names *kernel_names_create(struct profile *profile)
 {
 	struct kernel_names *names = NEW(struct kernel_names);
-	AUTO_FREE char *build_id = running_build_id();
+	AUTO_FREE char *build_id = kernel_running_build_id();
 
 	names->profile = profile;
 	use_running_kernel(names);
@@ -92,7 +92,7 @@ struct kernel_names *kernel_names_create_recorded(struct profile *profile,
 						  struct recorded_kernel kernel)
 {
 	struct kernel_names *names = NEW(struct kernel_names);
-	AUTO_FREE char *running = running_build_id();
+	AUTO_FREE char *running = kernel_running_build_id();
 	AUTO_FREE char *cached = perf_cache_path(kernel.build_id, "kallsyms");
 
 	*names = (struct kernel_names){ .profile = profile,

@@ -27,3 +27,5 @@ void kernel_names_add(struct kernel_names *names, uint64_t address, uint64_t siz
 		      const char *name);
 void kernel_names_add_module(struct kernel_names *names, uint64_t address, uint64_t size,
 			     const char *path);
+/* "" if it is unknown. The caller frees it. */
+char *kernel_running_build_id(void);

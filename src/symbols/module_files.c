@@ -58,7 +58,7 @@ int module_file_find(int root, const char *path, const char *build_id)
 	return find_same_code(root, path, (struct wanted){ .build_id = build_id });
 }
 
-static struct elf_file *open_vmlinux(const struct profile *profile, struct wanted wanted,
+static struct elf_file *open_vmlinux(const char *release, struct wanted wanted,
 				     struct debug_search search, const char *given)
 {
 	static const struct {
@@ -70,7 +70,6 @@ static struct elf_file *open_vmlinux(const struct profile *profile, struct wante
 		{ "/boot/vmlinux-", "" },
 		{ "/lib/modules/", "/build/vmlinux" },
 	};
-	const char *release = profile_fact(profile, FACT_KERNEL);
 	struct elf_file *file = NULL;
 
 	if (given) {
@@ -96,9 +95,15 @@ struct elf_file *module_file_open(const struct profile *profile, const struct mo
 	struct wanted wanted = { profile_text(profile, module->build_id), module->instance };
 
 	if (module_is_kernel_image(module))
-		return open_vmlinux(profile, wanted, search, vmlinux);
+		return open_vmlinux(profile_fact(profile, FACT_KERNEL), wanted, search, vmlinux);
 	AUTO_CLOSE int fd =
 		find_same_code(search.root, profile_text(profile, module->path), wanted);
 
 	return elf_file_create(fd);
+}
+
+struct elf_file *module_open_vmlinux(const char *release, const char *build_id)
+{
+	return open_vmlinux(release, (struct wanted){ .build_id = build_id },
+			    (struct debug_search){ .root = OWN_ROOT }, NULL);
 }

@@ -17,6 +17,9 @@ int module_file_find(int root, const char *path, const char *build_id);
 struct elf_file *module_file_open(const struct profile *profile, const struct module *module,
 				  struct debug_search search, const char *vmlinux);
 
+/* From the usual places, or NULL. */
+struct elf_file *module_open_vmlinux(const char *release, const char *build_id);
+
 static inline bool module_is_kernel_image(const struct module *module)
 {
 	return module->addressing == ADDRESS_KERNEL_TEXT ||

@@ -58,7 +58,7 @@ static void add_symbols(struct symbol_table *table, const struct elf_file *file,
 		if (symbol.st_size || section)
 			vector_push(&table->symbols,
 				    { symbol.st_value, name, (uint32_t)symbol.st_size,
-				      GELF_ST_BIND(symbol.st_info) });
+				      GELF_ST_BIND(symbol.st_info), false });
 		if (section)
 			vector_push(&table->symbols, { .address = section->header.sh_addr +
 								  section->header.sh_size });
@@ -112,7 +112,7 @@ static void add_plt_section(struct symbol_table *table, const struct elf_file *f
 			      slot && slot->address == target ? slot->name : "stub");
 		vector_push(&table->symbols,
 			    { address, arena_copy_text(&table->made_names, name.data, name.size),
-			      step, STB_GLOBAL });
+			      step, STB_GLOBAL, false });
 	}
 }
 
@@ -218,7 +218,29 @@ struct symbol symbol_defined(const struct elf_file *file, const char *name)
 		if (symbol.st_shndx != SHN_UNDEF && !strcmp(candidate, name))
 			return (struct symbol){ symbol.st_value, candidate,
 						(uint32_t)symbol.st_size,
-						GELF_ST_BIND(symbol.st_info) };
+						GELF_ST_BIND(symbol.st_info), false };
 	}
 	return (struct symbol){ 0 };
+}
+
+void symbol_list_functions(const struct elf_file *file, symbol_vector *functions)
+{
+	static const uint32_t tables[] = { SHT_SYMTAB, SHT_DYNSYM };
+	const char *name;
+	GElf_Sym symbol;
+
+	for (size_t table = 0; table < COUNT_OF(tables); table++) {
+		struct symbol_reader reader = symbols_of_type(file, tables[table]);
+
+		for (size_t i = 0; (name = read_symbol(&reader, i, &symbol)); i++) {
+			int kind = GELF_ST_TYPE(symbol.st_info);
+
+			if (*name && symbol.st_shndx != SHN_UNDEF && symbol.st_value &&
+			    (kind == STT_FUNC || kind == STT_GNU_IFUNC))
+				vector_push(functions,
+					    { symbol.st_value, name, (uint32_t)symbol.st_size,
+					      GELF_ST_BIND(symbol.st_info),
+					      kind == STT_GNU_IFUNC });
+		}
+	}
 }

@@ -9,11 +9,14 @@ struct symbol {
 	const char *name; /* as the file has it */
 	uint32_t size;
 	uint8_t binding;
+	bool is_resolver; /* it only chooses the function of that name */
 };
+
+typedef VECTOR(struct symbol) symbol_vector;
 
 /* All zeroes is an empty table. */
 struct symbol_table {
-	VECTOR(struct symbol) symbols;
+	symbol_vector symbols;
 	struct arena made_names;
 };
 
@@ -31,3 +34,5 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 uint64_t symbol_address(const struct elf_file *file, const char *name);
 /* What the file exports under that name, or if it is static what it has; else zeroes. */
 struct symbol symbol_defined(const struct elf_file *file, const char *name);
+/* Appends each function that the file defines, under each of its names. */
+void symbol_list_functions(const struct elf_file *file, symbol_vector *functions);

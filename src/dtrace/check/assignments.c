@@ -154,12 +154,27 @@ static struct d_node *check_target(struct d_checker *checker, const struct d_nod
 	return target;
 }
 
+/* A clause is sure to clear a flag if nothing but that flag stands in its way. */
+static void note_thread_variable(struct d_checker *checker, struct d_variable *variable,
+				 const struct d_node *value)
+{
+	const struct d_node *predicate = checker->clause->predicate;
+
+	if (!d_is_null(value))
+		d_push(checker->script, &variable->setters, checker->clause);
+	else if (!checker->is_conditional && (!predicate || predicate->variable == variable))
+		d_push(checker->script, &variable->clearers, checker->clause);
+}
+
 static struct d_node *assign(struct d_checker *checker, const char *at, struct d_node *target,
 			     struct d_node *value)
 {
 	bool erases = target->kind == D_VARIABLE && d_has_entries(target->variable) &&
 		      d_is_record(target->type) && d_is_null(value);
 
+	if (target->kind == D_VARIABLE && target->variable->scope == D_THREAD &&
+	    checker->clause->source)
+		note_thread_variable(checker, target->variable, value);
 	if (!erases)
 		value = d_convert_for(checker, value, target->type, "what is assigned to");
 	if (origin_of(value) && is_passing_copy(origin_of(value)))

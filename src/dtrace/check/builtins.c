@@ -9,11 +9,10 @@
 #include "arch/registers.h"
 #include "base/text.h"
 #include "dtrace/check/checker.h"
-#include "dtrace/providers/provider.h"
 #include "kernel/system.h"
 
 #define EXECNAME_SIZE 16
-#define HIGHEST_ERRNO 255
+#define HIGHEST_NAMED 255
 /* glibc makes it 0 for a 64-bit program; the kernel's files have it set. */
 #define KERNEL_O_LARGEFILE 0100000
 
@@ -104,6 +103,7 @@ static struct d_node *node_for(struct d_checker *checker, const char *at,
 	}
 	if (variable->builtin == D_ARGUMENT)
 		script->used_arguments |= 1U << variable->value;
+	checker->clause->reads_arguments |= variable->builtin == D_ARGUMENT;
 	script->uses_errno |= variable->builtin == D_ERRNO;
 	checker->clause->needs_context |=
 		variable->builtin == D_STACK_DEPTH || variable->builtin == D_CALLER;
@@ -122,8 +122,7 @@ struct d_node *d_builtin_variable(struct d_checker *checker, const char *at, con
 		       : NULL;
 }
 
-static int64_t check_subscript(struct d_checker *checker, const struct d_node *syntax,
-			       int64_t count)
+int64_t d_check_subscript(struct d_checker *checker, const struct d_node *syntax, int64_t count)
 {
 	if (syntax->list.count > 1)
 		d_fail(checker->script, syntax->at, "%s takes one index; drop the others",
@@ -131,36 +130,9 @@ static int64_t check_subscript(struct d_checker *checker, const struct d_node *s
 	return d_check_bounded(checker, syntax->list.items[0], "the index", 0, count - 1);
 }
 
-struct d_node *d_check_typed_argument(struct d_checker *checker, const struct d_node *syntax)
-{
-	struct d_script *script = checker->script;
-	unsigned index = (unsigned)check_subscript(checker, syntax, D_ARGUMENT_COUNT);
-	struct d_type *type = NULL;
-
-	vector_each(item, &checker->clause->probes) {
-		const struct d_probe *probe = *item;
-		struct d_type *own = probe->provider->argument_type
-					     ? probe->provider->argument_type(script, probe, index)
-					     : NULL;
-
-		if (!own)
-			d_fail(script, syntax->at, "%s has no args[%u]; arg%u is the plain integer",
-			       d_probe_title(script, probe), index, index);
-		if (type && !d_types_match(type, own))
-			d_fail(script, syntax->at,
-			       "args[%u] has different types in this clause's probes; cast arg%u, "
-			       "or "
-			       "give each probe its own clause",
-			       index, index);
-		type = own;
-	}
-	return d_convert(checker, node_for(checker, syntax->at, find("arg0") + index),
-			 type ? type : D_LONG(script));
-}
-
 struct d_node *d_check_user_register(struct d_checker *checker, const struct d_node *syntax)
 {
-	uint64_t index = (uint64_t)check_subscript(checker, syntax, SAVED_REGISTER_COUNT);
+	uint64_t index = (uint64_t)d_check_subscript(checker, syntax, SAVED_REGISTER_COUNT);
 
 	return D_NODE(checker, D_BUILTIN, syntax->at, .operation = D_REGISTER,
 		      .value = index * sizeof(uint64_t), .type = D_ULONG(checker->script));
@@ -240,6 +212,9 @@ static const struct {
 	/* As the kernel has them. */
 	{ "SIGRTMIN", 32 },
 	{ "SIGRTMAX", 64 },
+	/* As DTrace has them. */
+	{ "B_READ", 0x40 },
+	{ "B_WRITE", 0x100 },
 	{ "DTRACEFLT_UNKNOWN", 0 },
 	{ "DTRACEFLT_BADADDR", D_FAULT_ADDRESS },
 	{ "DTRACEFLT_BADALIGN", 2 },
@@ -263,7 +238,7 @@ bool d_builtin_constant(const char *name, int64_t *value)
 	}
 	bool is_signal = text_starts_with(name, "SIG");
 
-	for (int number = 1; (is_signal || *name == 'E') && number <= HIGHEST_ERRNO; number++) {
+	for (int number = 1; (is_signal || *name == 'E') && number <= HIGHEST_NAMED; number++) {
 		const char *known = is_signal ? sigabbrev_np(number) : strerrorname_np(number);
 
 		*value = number;

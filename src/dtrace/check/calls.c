@@ -155,7 +155,7 @@ static struct d_node *copy_in(struct d_checker *checker, const struct d_node *ca
 	if (size->kind == D_NUMBER && size->value > script->options.scratch_size)
 		d_fail(script, size->at,
 		       "this is more than a firing may copy; raise -x scratchsize");
-	script->uses_copyin = true;
+	script->uses_copyin = checker->clause->reads_process = true;
 	return builtin(checker, call, D_COPYIN, d_pointer_to(script, script->types.nothing),
 		       arguments);
 }
@@ -168,6 +168,7 @@ static struct d_node *copy_in_string(struct d_checker *checker, const struct d_n
 		builtin(checker, call, D_COPYINSTR, type, check_arguments(checker, call, function));
 
 	node->room = (uint32_t)type->size;
+	checker->clause->reads_process = true;
 	return node;
 }
 

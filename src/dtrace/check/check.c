@@ -1,4 +1,5 @@
 /* Clauses and statements. */
+#include "base/text.h"
 #include "dtrace/check/checker.h"
 #include "dtrace/providers/provider.h"
 
@@ -62,6 +63,31 @@ static bool reads_unknown(struct d_checker *checker, const struct d_node *syntax
 	return does;
 }
 
+static bool mentions(const struct d_node *syntax, const char *const *names)
+{
+	bool does = false;
+
+	for (; syntax && !does; syntax = syntax->left) {
+		does = (syntax->kind == D_NAME && text_is_any(syntax->text, names)) ||
+		       mentions(syntax->right, names) || mentions(syntax->third, names);
+		vector_each(item, &syntax->list)
+			does = does || mentions(*item, names);
+	}
+	return does;
+}
+
+/* One that -Z has let match nothing cannot know its arguments' types, and will never run. */
+static void empty_if_idle(struct d_clause *clause)
+{
+	static const char *const typed[] = { "args", NULL };
+
+	if (clause->probes.count || clause->awaits_libraries ||
+	    (!mentions(clause->predicate, typed) && !mentions(clause->body, typed)))
+		return;
+	clause->predicate = NULL;
+	clause->body->list.count = 0;
+}
+
 static bool is_pid(const struct d_node *syntax)
 {
 	return syntax->kind == D_NAME && !strcmp(syntax->text, "pid");
@@ -88,7 +114,9 @@ static void check_clause(struct d_script *script, struct d_clause *clause)
 	/* In `/!seen/ { seen = 1; }` the body declares what the predicate reads. */
 	bool is_body_first = predicate && reads_unknown(&checker, predicate);
 
-	clause->runs_once = true;
+	clause->asks_who_runs =
+		mentions(predicate, (const char *[]){ "pid", "tid", "execname", NULL });
+	clause->runs_once = !clause->awaits_libraries;
 	vector_each(probe, &clause->probes)
 		clause->runs_once &= (*probe)->id == D_BEGIN_ID || (*probe)->id == D_END_ID;
 	if (predicate && !is_body_first)
@@ -97,8 +125,8 @@ static void check_clause(struct d_script *script, struct d_clause *clause)
 	if (is_body_first)
 		clause->predicate = d_check_condition(&checker, predicate);
 	clause->is_confined = predicate && confines(script, predicate);
-	if (clause->takes_user_stack || ((options->writes_json || options->indents_flow) &&
-					 (clause->actions.count || !clause->body->list.count))) {
+	if (clause->takes_user_stack ||
+	    (options->writes_json && (clause->actions.count || !clause->body->list.count))) {
 		clause->pid = d_check_built_in(&checker, clause->body->at, "pid");
 		clause->tid = d_check_built_in(&checker, clause->body->at, "tid");
 	}
@@ -119,8 +147,10 @@ static void try_inline(struct d_script *script, struct d_inline *definition)
 
 void d_check(struct d_script *script)
 {
-	vector_each(clause, &script->clauses)
+	vector_each(clause, &script->clauses) {
+		empty_if_idle(*clause);
 		check_clause(script, *clause);
+	}
 	vector_each(definition, &script->inlines)
 		try_inline(script, *definition);
 	if (!script->clauses.count)

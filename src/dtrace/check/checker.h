@@ -108,8 +108,11 @@ struct d_node *d_builtin_variable(struct d_checker *checker, const char *at, con
 bool d_is_builtin_variable(const char *name);
 bool d_builtin_constant(const char *name, int64_t *value);
 void d_offer_builtin_variables(struct d_guess *guess);
-struct d_node *d_check_typed_argument(struct d_checker *checker, const struct d_node *syntax);
+int64_t d_check_subscript(struct d_checker *checker, const struct d_node *syntax, int64_t count);
 struct d_node *d_check_user_register(struct d_checker *checker, const struct d_node *syntax);
+
+/* arguments.c */
+struct d_node *d_check_typed_argument(struct d_checker *checker, const struct d_node *syntax);
 
 /* assignments.c */
 struct d_node *d_check_assignment(struct d_checker *checker, const struct d_node *syntax);

@@ -144,7 +144,9 @@ static struct d_node *check_by_kind(struct d_checker *checker, const struct d_no
 	case D_INDEX:
 		return check_index(checker, syntax);
 	case D_MEMBER:
-		return check_member(checker, syntax);
+		return syntax->left->kind == D_NAME && !strcmp(syntax->left->text, "args")
+			       ? d_check_typed_argument(checker, syntax)
+			       : check_member(checker, syntax);
 	case D_UNARY:
 		return d_unary(checker, at, syntax->operation,
 			       (syntax->operation == '&' ? d_check_expression

@@ -1,4 +1,5 @@
 /* Built-in variables and subroutines. */
+#include "arch/kernel_layout.h"
 #include "dtrace/generate/generator.h"
 #include "kernel/system.h"
 
@@ -85,7 +86,7 @@ static struct d_place emit_probe_name(struct d_emitter *emitter, const struct d_
 
 	d_emit_probe_entry(emitter);
 	d_copy(emitter, name,
-	       (struct d_place){ R0, (int32_t)emitter->layout->name_offsets[node->value],
+	       (struct d_place){ R0, (int32_t)emitter->script->name_offsets[node->value],
 				 name.size });
 	return name;
 }
@@ -94,7 +95,7 @@ static struct d_place emit_probe_name(struct d_emitter *emitter, const struct d_
 static struct d_place emit_frames(struct d_emitter *emitter, uint64_t count, uint64_t flags)
 {
 	struct d_place frames = d_temporary(emitter, count * sizeof(uint64_t));
-	int hidden = flags ? 0 : emitter->program->provider->hidden_frames;
+	int hidden = flags ? 0 : emitter->program->hidden_frames;
 
 	if (hidden < 0) {
 		d_zero(emitter, frames);
@@ -151,11 +152,25 @@ static void emit_copyin(struct d_emitter *emitter, const struct d_node *node)
 	d_require(emitter, BPF_JLE, R0, (int32_t)copies.size, no_room, size);
 	d_store(emitter, D_FIRING(copied_size), R0);
 	d_load(emitter, R3, address);
-	d_call_helper(emitter, BPF_FUNC_probe_read_user);
+	d_call_helper(emitter, emitter->program->may_sleep ? BPF_FUNC_copy_from_user
+							   : BPF_FUNC_probe_read_user);
 	d_require(emitter, BPF_JEQ, R0, 0,
 		  (struct d_site){ node->at, .fault = D_FAULT_ADDRESS, .reads_process = true },
 		  address);
 	d_load(emitter, R0, copy);
+}
+
+/* Leaves its room in R2. */
+static void emit_string_size(struct d_emitter *emitter, struct d_place wanted)
+{
+	uint64_t longest = emitter->script->options.string_size;
+	d_label fits = d_new_label(emitter);
+
+	d_load(emitter, R2, wanted);
+	d_jump_if(emitter, BPF_JLE, R2, (int32_t)longest, fits);
+	d_set(emitter, R2, longest);
+	d_put_label(emitter, fits);
+	d_alu(emitter, BPF_ADD, R2, 1);
 }
 
 static struct d_place emit_copyinstr(struct d_emitter *emitter, const struct d_node *node)
@@ -163,16 +178,27 @@ static struct d_place emit_copyinstr(struct d_emitter *emitter, const struct d_n
 	struct d_place address = d_emit_object(emitter, node->list.items[0]);
 	struct d_place size = d_emit_object(emitter, node->list.items[1]);
 	struct d_place string = d_temporary(emitter, node->room);
-	uint64_t longest = emitter->script->options.string_size;
-	d_label fits = d_new_label(emitter);
+	d_label is_read = d_new_label(emitter);
 
 	d_zero(emitter, string);
-	d_load(emitter, R2, size);
-	d_jump_if(emitter, BPF_JLE, R2, (int32_t)longest, fits);
-	d_set(emitter, R2, longest);
-	d_put_label(emitter, fits);
-	d_alu(emitter, BPF_ADD, R2, 1);
+	/* After each failure one more page is brought in, so none is that the string does not
+	 * reach. */
+	for (uint32_t page = 0;
+	     emitter->program->may_sleep && page <= 1 + string.size / STACK_PAGE_SIZE; page++) {
+		emit_string_size(emitter, size);
+		d_set_address(emitter, R1, string);
+		d_load(emitter, R3, address);
+		d_call_helper(emitter, BPF_FUNC_probe_read_user_str);
+		d_jump_if(emitter, BPF_JSGE, R0, 0, is_read);
+		d_set_address(emitter, R1, D_FIRING(spare));
+		d_set(emitter, R2, 1);
+		d_load(emitter, R3, address);
+		d_alu(emitter, BPF_ADD, R3, (int32_t)(page * STACK_PAGE_SIZE));
+		d_call_helper(emitter, BPF_FUNC_copy_from_user);
+	}
+	emit_string_size(emitter, size);
 	d_read_string(emitter, node, string, address, BPF_FUNC_probe_read_user_str);
+	d_put_label(emitter, is_read);
 	return string;
 }
 
@@ -218,6 +244,8 @@ static void emit_word(struct d_emitter *emitter, const struct d_node *node)
 			      (struct d_place){ R0, (int32_t)node->value, sizeof(uint64_t) });
 	case D_TIMESTAMP:
 		return d_emit_timestamp(emitter);
+	case D_EVENT:
+		return d_load(emitter, R0, D_FIRING(event));
 	case D_ERRNO:
 		return d_load(emitter, R0, D_FIRING(error_number));
 	case D_PROBE_ID:

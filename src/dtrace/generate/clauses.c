@@ -64,7 +64,13 @@ static void send_record(struct d_emitter *emitter, struct d_place record, uint32
 	d_call_helper(emitter, BPF_FUNC_get_smp_processor_id);
 	d_store(emitter, RECORD_FIELD(record, cpu), R0);
 	d_store_constant(emitter, RECORD_FIELD(record, context),
-			 (int32_t)d_context_of(emitter->program));
+			 (int32_t)emitter->program->context);
+	if (emitter->script->options.indents_flow || clause == D_GATE_RECORD) {
+		d_call_helper(emitter, BPF_FUNC_get_current_pid_tgid);
+		d_store(emitter, RECORD_FIELD(record, thread), R0);
+		d_copy(emitter, RECORD_FIELD(record, frame), D_FIRING(frame));
+		d_copy(emitter, RECORD_FIELD(record, return_address), D_FIRING(return_address));
+	}
 	if (is_urgent)
 		d_set(emitter, R4, BPF_RB_FORCE_WAKEUP);
 	else
@@ -89,6 +95,22 @@ void d_emit_fault_record(struct d_emitter *emitter)
 	d_copy(emitter, d_word(record, offsetof(struct d_fault_record, value)),
 	       D_FIRING(fault_value));
 	send_record(emitter, record, D_FAULT_RECORD, false, end);
+	d_put_label(emitter, end);
+}
+
+void d_emit_gate_record(struct d_emitter *emitter, const struct d_variable *variable,
+			struct d_place value)
+{
+	struct d_place record = d_temporary(emitter, sizeof(struct d_gate_record));
+	d_label end = d_new_label(emitter);
+
+	d_store_constant(emitter, d_word(record, offsetof(struct d_gate_record, variable)),
+			 (int32_t)variable->entries.id);
+	d_copy(emitter, d_word(record, offsetof(struct d_gate_record, value)), value);
+	d_call_helper(emitter, BPF_FUNC_get_current_pid_tgid);
+	d_alu(emitter, BPF_RSH, R0, 32);
+	d_store(emitter, d_word(record, offsetof(struct d_gate_record, process)), R0);
+	send_record(emitter, record, D_GATE_RECORD, false, end);
 	d_put_label(emitter, end);
 }
 
@@ -143,6 +165,12 @@ bool d_emit_clause(struct d_emitter *emitter, const struct d_clause *clause, boo
 	emitter->on_fault = d_new_label(emitter);
 	emitter->may_fault = false;
 	emitter->may_change_variables = d_assigns(clause->predicate);
+	/* An interrupt is no part of the flow of the thread that it lands on. */
+	if (clause->asks_who_runs && emitter->program->tells_interrupts &&
+	    emitter->script->options.indents_flow) {
+		d_load(emitter, R0, D_FIRING(interrupt_level));
+		d_jump_if(emitter, BPF_JNE, R0, 0, end);
+	}
 	if (clause->predicate)
 		d_emit_branch(emitter, clause->predicate, false, end);
 	emit_body(emitter, end);

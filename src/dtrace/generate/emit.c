@@ -78,6 +78,22 @@ void d_set_address(struct d_emitter *emitter, int target, struct d_place place)
 		d_alu(emitter, BPF_ADD, target, place.offset);
 }
 
+void d_emit_narrowing(struct d_emitter *emitter, const struct d_type *type)
+{
+	int32_t unused = 64 - 8 * (int32_t)type->size;
+
+	if (type->is_boolean) {
+		d_label is_false = d_new_label(emitter);
+
+		d_jump_if(emitter, BPF_JEQ, R0, 0, is_false);
+		d_set(emitter, R0, 1);
+		d_put_label(emitter, is_false);
+	} else if (unused) {
+		d_alu(emitter, BPF_LSH, R0, unused);
+		d_alu(emitter, type->is_signed ? BPF_ARSH : BPF_RSH, R0, unused);
+	}
+}
+
 /* An instruction has 16 bits for an offset. */
 static struct d_place within_reach(struct d_emitter *emitter, struct d_place place)
 {

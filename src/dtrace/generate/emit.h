@@ -87,6 +87,9 @@ void d_alu(struct d_emitter *emitter, int operation, int target, int32_t operand
 void d_alu_registers(struct d_emitter *emitter, int operation, int target, int source);
 void d_set_address(struct d_emitter *emitter, int target, struct d_place place);
 
+/* Extends R0 from the type's bytes. */
+void d_emit_narrowing(struct d_emitter *emitter, const struct d_type *type);
+
 /* The place has 1, 2, 4 or 8 bytes. A load fills the rest of the register with zeroes. */
 void d_load(struct d_emitter *emitter, int target, struct d_place place);
 void d_store(struct d_emitter *emitter, struct d_place place, int source);

@@ -7,6 +7,7 @@
 
 /* For a fault that is about no value. */
 #define D_NO_PLACE ((struct d_place){ 0 })
+#define D_SCRATCH_ALIGNMENT 64
 #define D_FAULT_FUNCTION "d_fault"
 
 struct d_layout {
@@ -21,27 +22,47 @@ struct d_layout {
 	struct d_place token_state;
 	struct d_place copies;
 	uint32_t temporaries;
-	/* In a probe's entry: */
-	uint32_t name_offsets[D_PROBE_FIELD_COUNT];
-	uint32_t entry_size;
 	uint32_t cpu_count;
+	/* Where the kernel counts interrupts: */
+	uint32_t preemption_count;
+	uint32_t preemption_offset;
+	bool has_sought_preemption_count;
 };
+
+/* What is known of a program only when all are made. */
+struct d_draft {
+	struct d_program *program;
+	/* The instructions that wait for the scratch areas' places: */
+	uint32_t stride_at;
+	uint32_t base_at;
+	uint32_t size_at; /* 0 if it claims none */
+	uint32_t scratch_size;
+};
+
+/* plan.c */
+/* ERROR's is returned apart, since its clauses go into each program that can fault. */
+struct d_program *d_plan_programs(struct d_script *script);
+struct d_program *d_program_for(struct d_script *script, const struct d_provider *provider,
+				uint64_t hook);
+
+/* prologue.c */
+void d_emit_prologue(struct d_emitter *emitter, struct d_draft *draft);
+/* From a register that holds the area's offset. */
+void d_emit_scratch_from(struct d_emitter *emitter, int offset);
 
 /* layout.c */
 /* Gives each variable, key and record its place, and the script its maps. */
 void d_lay_out(struct d_script *script, struct d_layout *layout);
 /* A place in the memory that starts as `bytes`, and zeroes after them. */
 struct d_place d_add_data(struct d_script *script, uint64_t room, struct span bytes);
-/* Its entries are in the order of their slots. */
-struct d_place d_add_probe_table(struct d_emitter *emitter, const struct d_program *program);
+/* Returns its offset. */
+int32_t d_add_probe_table(struct d_script *script, struct d_program *program);
 
 /* values.c */
 /* Into R0. */
 void d_emit_scalar(struct d_emitter *emitter, const struct d_node *node);
 /* Jumps if its truth is `when`. */
 void d_emit_branch(struct d_emitter *emitter, const struct d_node *node, bool when, d_label label);
-/* Extends R0 from the type's bytes. */
-void d_emit_narrowing(struct d_emitter *emitter, const struct d_type *type);
 
 /* objects.c */
 /* Any value. An integer takes a word, and a string its room. The place may be a variable's own. */
@@ -98,6 +119,8 @@ void d_emit_action(struct d_emitter *emitter, const struct d_action *action);
 /* A fault in it calls D_FAULT_FUNCTION, unless it is ERROR's. Returns whether it may fault. */
 bool d_emit_clause(struct d_emitter *emitter, const struct d_clause *clause, bool handles_error);
 void d_emit_fault_record(struct d_emitter *emitter);
+void d_emit_gate_record(struct d_emitter *emitter, const struct d_variable *variable,
+			struct d_place value);
 
 /* link.c */
 /* Appends the library's functions that the program calls. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "dtrace/generate/generator.h"
+#include "dtrace/probe_table.h"
 
 #define VARIABLES_LIMIT (128 * MIB)
 #define USUAL_CAPACITY 65536
@@ -191,47 +192,28 @@ static void lay_out_variables(struct d_script *script, struct d_layout *layout)
 	layout->temporaries = end + layout->copies.size;
 }
 
-static void lay_out_probe_entry(const struct d_script *script, struct d_layout *layout)
+static void lay_out_probe_entry(struct d_script *script)
 {
-	layout->entry_size = (uint32_t)sizeof(struct d_probe_entry) +
+	script->entry_size = (uint32_t)sizeof(struct d_probe_entry) +
 			     d_whole_words(script->clauses.count / 8 + 1);
 	for (size_t field = 0; field < D_PROBE_FIELD_COUNT; field++) {
-		layout->name_offsets[field] = layout->entry_size;
+		script->name_offsets[field] = script->entry_size;
 		if (script->used_names & 1U << field)
-			layout->entry_size += script->name_rooms[field];
+			script->entry_size += script->name_rooms[field];
 	}
 }
 
-struct d_place d_add_probe_table(struct d_emitter *emitter, const struct d_program *program)
+int32_t d_add_probe_table(struct d_script *script, struct d_program *program)
 {
-	struct d_script *script = emitter->script;
-	const struct d_layout *layout = emitter->layout;
-	struct d_place table =
-		d_add_data(script, (uint64_t)layout->entry_size * program->provider->slot_count,
-			   (struct span){ 0 });
-	char *start = script->memory.data + table.offset;
-
-	vector_each(probe, &program->probes) {
-		char *entry = start + (size_t)(*probe)->slot * layout->entry_size;
-
-		memcpy(entry, &(struct d_probe_entry){ (*probe)->id },
-		       sizeof(struct d_probe_entry));
-		for (size_t field = 0; field < D_PROBE_FIELD_COUNT; field++) {
-			if (script->used_names & 1U << field)
-				memcpy(entry + layout->name_offsets[field], (*probe)->names[field],
-				       strnlen((*probe)->names[field],
-					       script->options.string_size));
-		}
-	}
-	vector_each(clause, &program->clauses) {
-		vector_each(probe, &(*clause)->probes) {
-			if (d_is_served_by(*probe, program))
-				start[(size_t)(*probe)->slot * layout->entry_size +
-				      sizeof(struct d_probe_entry) + (*clause)->index / 8] |=
-					(char)(1 << (*clause)->index % 8);
-		}
-	}
-	return table;
+	if (program->table)
+		return program->table;
+	program->table =
+		d_add_data(script, (uint64_t)d_entry_size(script, program) * program->slot_count,
+			   (struct span){ 0 })
+			.offset;
+	vector_each(probe, &program->probes)
+		d_write_probe_entries(script, *probe, script->memory.data);
+	return program->table;
 }
 
 static uint64_t buffer_size(const struct d_script *script, const struct d_layout *layout)
@@ -272,7 +254,7 @@ void d_lay_out(struct d_script *script, struct d_layout *layout)
 		d_add_data(script, sizeof(null_string),
 			   (struct span){ (const uint8_t *)&null_string, sizeof(null_string) });
 	lay_out_variables(script, layout);
-	lay_out_probe_entry(script, layout);
+	lay_out_probe_entry(script);
 	while (script->maps.count < D_MAP_TABLES)
 		d_push(script, &script->maps, { 0 });
 	lay_out_tables(script, layout);

@@ -75,6 +75,8 @@ static void append_wide_load(struct buffer *text, const struct bpf_insn *instruc
 	buffer_format(text, "r%d = ", instruction->dst_reg);
 	if (instruction->src_reg == BPF_PSEUDO_FUNC)
 		buffer_format(text, "function at %td", next + instruction->imm);
+	else if (instruction->src_reg == BPF_PSEUDO_BTF_ID)
+		buffer_format(text, "kernel variable %d", instruction->imm);
 	else if (instruction->src_reg)
 		buffer_format(text, "%smap %d",
 			      instruction->src_reg == BPF_PSEUDO_MAP_FD ? "" : "value of ",

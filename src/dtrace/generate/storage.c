@@ -43,6 +43,10 @@ static struct d_place emit_variable_key(struct d_emitter *emitter, const struct 
 		d_call_helper(emitter, BPF_FUNC_get_current_pid_tgid);
 		d_store(emitter, d_part(key, offsetof(struct d_key, part), sizeof(uint32_t)), R0);
 		d_call_helper(emitter, BPF_FUNC_get_current_task);
+		if (emitter->program->tells_interrupts) {
+			d_load(emitter, R1, D_FIRING(interrupt_level));
+			d_alu_registers(emitter, BPF_XOR, R0, R1);
+		}
 		d_store(emitter, d_word(key, sizeof(struct d_key)), R0);
 	}
 	return key;
@@ -458,6 +462,8 @@ static void assign(struct d_emitter *emitter, const struct location *location,
 	bool is_whole_entry = location->home == HOME_ENTRY && node->left->kind == D_VARIABLE;
 	d_label end = d_new_label(emitter);
 
+	if (is_whole_entry && location->variable->is_gate)
+		d_emit_gate_record(emitter, location->variable, value);
 	if (is_whole_entry && (is_string || d_fits_register(node->type))) {
 		d_load(emitter, R0, d_word(value, 0));
 		free_if_empty(emitter, location, is_string ? D_NULL_STRING : 0, end);

@@ -5,22 +5,6 @@
 #define SIGN_BIT 63
 #define LARGEST_INLINE_COMPARISON 64
 
-void d_emit_narrowing(struct d_emitter *emitter, const struct d_type *type)
-{
-	int32_t unused = 64 - 8 * (int32_t)type->size;
-
-	if (type->is_boolean) {
-		d_label is_false = d_new_label(emitter);
-
-		d_jump_if(emitter, BPF_JEQ, R0, 0, is_false);
-		d_set(emitter, R0, 1);
-		d_put_label(emitter, is_false);
-	} else if (unused) {
-		d_alu(emitter, BPF_LSH, R0, unused);
-		d_alu(emitter, type->is_signed ? BPF_ARSH : BPF_RSH, R0, unused);
-	}
-}
-
 static bool is_small_constant(const struct d_node *node)
 {
 	return node->kind == D_NUMBER && (int64_t)node->value == (int32_t)node->value;

@@ -3,7 +3,8 @@
  *
  * A script has one block of memory, which Sonde maps too. It holds a struct d_shared, the global
  * variables, constants and probe tables, and then one scratch area for each program and CPU. The
- * kernel never runs a program twice at once on a CPU, so a firing has its scratch area to itself.
+ * kernel runs most programs only once at a time on a CPU. The others have several areas for each,
+ * and claim one.
  */
 #pragma once
 
@@ -12,6 +13,7 @@
 #define D_ARGUMENT_COUNT 10
 #define D_CALL_ARGUMENT_COUNT 8
 #define D_CALL_STATE_COUNT 6
+#define D_AREAS_FOR_A_CPU 8
 
 /* A string is padded with zeroes. A null one starts with this word, and so also reads as "". */
 #define D_NULL_STRING 0xff00
@@ -29,6 +31,8 @@ enum d_drop {
 	D_DROP_RECORD,
 	D_DROP_AGGREGATION,
 	D_DROP_VARIABLE,
+	D_DROP_ARGUMENT,
+	D_DROP_FIRING,
 	D_DROP_COUNT,
 };
 
@@ -40,7 +44,8 @@ struct d_shared {
 	__u64 tracer_tgid;
 	__u64 wall_clock_offset;
 	__u64 exit_status;
-	__u64 switch_times; /* where each CPU's latest context switch is noted */
+	__u64 library_changes; /* times that the launched command has been stopped for one */
+	__u64 switch_times;    /* where each CPU's latest context switch is noted */
 	__u64 drops[D_DROP_COUNT];
 };
 
@@ -79,6 +84,13 @@ struct d_firing {
 	__u64 fault_code;
 	__u64 fault_value;
 	__u64 spare;
+	__u64 is_claimed;
+	/* Only some programs set these: */
+	__u64 event;	       /* the address of a tracepoint's fields */
+	__u64 interrupt_level; /* not 0 in an interrupt, which then has self-> variables of its own
+				*/
+	__u64 frame;	       /* the stack pointer, for a flow */
+	__u64 return_address;
 	/* The rest starts as zeroes. */
 	__u64 time; /* read when it is first needed */
 	__u64 error_number;
@@ -96,6 +108,7 @@ struct d_probe_entry {
 
 /* In place of a clause. */
 #define D_FAULT_RECORD 0xffffffffU
+#define D_GATE_RECORD 0xfffffffeU
 
 /* One run of a clause. What its actions took follows. */
 struct d_record {
@@ -106,6 +119,23 @@ struct d_record {
 	__s32 pid; /* both 0 unless the consumer needs them */
 	__s32 tid;
 	__u32 context; /* enum d_context */
+	__u32 thread;  /* in the first pid namespace */
+	__u32 unused;
+	__u64 frame;
+	__u64 return_address;
+};
+
+static inline int d_has_clause(const struct d_record *record)
+{
+	return record->clause < D_GATE_RECORD;
+}
+
+/* A thread has set or cleared a flag that function_graph's events depend on. */
+struct d_gate_record {
+	struct d_record record;
+	__u64 variable;
+	__u64 value;
+	__u64 process;
 };
 
 struct d_fault_record {
@@ -114,10 +144,15 @@ struct d_fault_record {
 	__u64 value;
 };
 
-/* One may interrupt the other. */
+/* The kinds of program. One may interrupt another. */
 enum d_context {
 	D_IN_TRACEPOINT,
 	D_IN_TIMER,
+	D_IN_EVENT,	 /* a tracepoint's, with its fields */
+	D_IN_BREAKPOINT, /* a lone kprobe or uprobe */
+	D_IN_KPROBE_LINK,
+	D_IN_UPROBE_LINK,
+	D_IN_TRAMPOLINE, /* fentry or fexit */
 	D_CONTEXT_COUNT,
 };
 

@@ -1,4 +1,5 @@
 /* The subroutines that compiled D calls. A program gets only those that it uses. */
+#include "dtrace/library/breakpoints.h"
 #include "dtrace/library/paths.h"
 #include "dtrace/library/strings.h"
 

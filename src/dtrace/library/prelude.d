@@ -88,7 +88,7 @@ translator psinfo_t <struct task_struct *task> {
 	uintptr_t pr_addr = (uintptr_t)task;
 	string pr_fname = task->comm;
 	string pr_psargs = __command_line(task);
-	int pr_argc = task->mm ? *(int *)copyin(task->mm->start_stack, 4) : 0;
+	int pr_argc = task->mm && task->mm == curthread->mm ? *(int *)copyin(task->mm->start_stack, 4) : 0;
 	uintptr_t pr_argv = task->mm ? task->mm->start_stack + 8 : 0;
 	uint64_t pr_start = task->start_time + __wall_clock_offset;
 };
@@ -131,6 +131,31 @@ translator fileinfo_t <struct file *file> {
 inline fileinfo_t fds[int fd] = (fileinfo_t)(
 	curthread->files && fd >= 0 && fd < curthread->files->fdt->max_fds ?
 		curthread->files->fdt->fd[fd] : NULL);
+
+inline string __exec_path = copyinstr(arg0);
+inline int __exit_code = curthread->signal->group_exit_code | curthread->exit_code;
+inline int __exit_reason = __exit_code & 0x80 ? CLD_DUMPED : __exit_code & 0x7f ? CLD_KILLED : CLD_EXITED;
+
+/* A request's operation is in its low byte. Only io:::done has its status, in arg3. */
+translator bufinfo_t <struct request *request> {
+	int b_flags = (request->cmd_flags & 0xff) == 0 ? B_READ : request->cmd_flags & 1 ? B_WRITE : 0;
+	size_t b_bcount = request->__data_len;
+	size_t b_bufsize = request->__data_len;
+	caddr_t b_addr = (caddr_t)request;
+	uint64_t b_blkno = request->__sector;
+	uint64_t b_lblkno = request->__sector;
+	int b_error = (uint8_t)arg3 ? EIO : 0;
+	dev_t b_edev = request->q->disk->major << 20 | request->q->disk->first_minor;
+};
+
+translator devinfo_t <struct request *request> {
+	int dev_major = request->q->disk->major;
+	int dev_minor = request->q->disk->first_minor;
+	int dev_instance = request->q->disk->first_minor;
+	string dev_name = request->q->disk->disk_name;
+	string dev_statname = request->q->disk->disk_name;
+	string dev_pathname = strjoin("/dev/", request->q->disk->disk_name);
+};
 
 translator cpuinfo_t <int current> {
 	processorid_t cpu_id = cpu;

@@ -27,16 +27,18 @@ static __always_inline int take_stack(enum d_context context)
 	return 0;
 }
 
-SEC("raw_tp")
-int sonde_tp_stack(void *context)
-{
-	(void)context;
-	return take_stack(D_IN_TRACEPOINT);
-}
+/* A program can jump only to one of its own kind. These are in the order of enum d_context. */
+#define COPIER(kind, name, context)                                                                \
+	SEC(kind)                                                                                  \
+	int name(void *unused)                                                                     \
+	{                                                                                          \
+		(void)unused;                                                                      \
+		return take_stack(context);                                                        \
+	}
 
-SEC("perf_event")
-int sonde_tick_stack(void *context)
-{
-	(void)context;
-	return take_stack(D_IN_TIMER);
-}
+COPIER("raw_tp", sonde_stack_0, D_IN_TRACEPOINT)
+COPIER("perf_event", sonde_stack_1, D_IN_TIMER)
+COPIER("tracepoint", sonde_stack_2, D_IN_EVENT)
+COPIER("kprobe", sonde_stack_3, D_IN_BREAKPOINT)
+COPIER("kprobe", sonde_stack_4, D_IN_KPROBE_LINK)
+COPIER("kprobe", sonde_stack_5, D_IN_UPROBE_LINK)

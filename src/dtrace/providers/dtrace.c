@@ -14,8 +14,6 @@ static void offer(struct d_search *search)
 
 const struct d_provider d_dtrace_provider = {
 	.name = "dtrace",
-	.program_type = BPF_PROG_TYPE_RAW_TRACEPOINT,
-	.slot_count = 1,
 	.hidden_frames = -1,
 	.offer = offer,
 };

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "dtrace/generate/emit.h"
 #include "dtrace/providers/provider.h"
-#include "dtrace/spelling.h"
 #include "kernel/perf_event.h"
 #include "kernel/system.h"
 
@@ -46,7 +45,14 @@ static void offer(struct d_search *search)
 	for (const struct d_probe *known; (known = map_get(&search->script->probes_by_id, id)) &&
 					  strcmp(known->names[D_PROBE], wanted) != 0;)
 		id++;
-	offer_named(search, wanted, id);
+	if (id < D_FIRST_TRACEPOINT_ID)
+		offer_named(search, wanted, id);
+}
+
+static void plan(struct d_script *script, struct d_program *program)
+{
+	(void)script;
+	program->context = D_IN_TIMER;
 }
 
 /* arg0 is the program counter if the kernel was running, and arg1 if a process was. */
@@ -109,9 +115,8 @@ static struct error *attach(const struct d_program *program, int fd, struct d_li
 
 const struct d_provider d_profile_provider = {
 	.name = "profile",
-	.program_type = BPF_PROG_TYPE_PERF_EVENT,
-	.slot_count = 1,
 	.offer = offer,
+	.plan = plan,
 	.emit_arguments = emit_arguments,
 	.attach = attach,
 };

@@ -2,19 +2,26 @@
  * A source of probes.
  *
  * Probes that the kernel reports in one place share a hook, and a hook gets one program. The
- * program asks its provider which probe fired, finds that probe's entry in a table, lets the
- * provider fetch the arguments, and runs the clauses that the entry names.
+ * program learns which probe fired, finds that probe's entry in a table, lets the provider fetch
+ * the arguments, and runs the clauses that the entry names.
  */
 #pragma once
 
+#include "arch/system_calls.h"
 #include "dtrace/script.h"
+#include "dtrace/spelling.h"
+#include "kernel/breakpoints.h"
 
 enum {
 	D_BEGIN_ID = 1,
 	D_END_ID,
 	D_ERROR_ID,
 	D_FIRST_SYSCALL_ID,
+	D_FIRST_STABLE_ID = 1050,
 	D_FIRST_TIMER_ID = 1100,
+	D_FIRST_TRACEPOINT_ID = 2000,
+	D_FIRST_FUNCTION_ID = 10000,
+	D_FIRST_PROCESS_ID = 500000,
 };
 
 struct d_emitter;
@@ -25,46 +32,105 @@ struct d_search {
 	struct d_script *script;
 	struct d_clause *clause;
 	struct d_guess *guesses; /* NULL, or one for each field, to find near misses */
+	size_t first_binary;	 /* those before it have been searched */
 	size_t match_count;
+	/* If nothing matches: the cause with its fix, or else a hint. */
+	const char *obstacle;
+	const char *advice;
+};
+
+/* One of a tracepoint's event. */
+struct d_event_field {
+	const char *name;
+	const char *type;
+	uint32_t offset;
+	uint32_t size;
+	uint32_t count; /* of elements, in an array */
+	bool is_signed;
+	bool is_elsewhere; /* it holds the offset of its data in the event */
+	bool is_relative;  /* and that counts from its own end */
+};
+
+typedef VECTOR(struct d_event_field) d_event_fields;
+
+/* What args[N] is: argN in another type, unless one of the others is given. */
+struct d_argument {
+	struct d_type *type; /* NULL if there is none */
+	const char *inline_name;
+	const struct d_event_field *field;
 };
 
 /* The kernel's objects that keep programs attached. Closing them detaches. */
 struct d_links {
+	const struct d_script *script;
 	VECTOR(int) fds;
 	VECTOR(int) timers; /* perf events that are enabled once BEGIN has run */
 	int32_t launched;   /* the target, if Sonde has started it and still holds it; else 0 */
 	int tick_cpu;	    /* -1 if nothing ticks */
+	uint64_t started_at;
+	bool is_quiet;
+	/* What the kernel would not attach: */
+	size_t refused_count;
+	const char *refused_name;
+	int refusal;
 };
 
 struct d_provider {
 	const char *name;
-	enum bpf_prog_type program_type;
-	uint32_t slot_count;
-	/* The tracing machinery's frames on top of a kernel stack; -1 if there is no stack. */
+	uint32_t slot_count; /* if its probes come with their slots; else 0 */
+	/* The tracing machinery's frames on top of a tracepoint's stack; -1 if there is no stack.
+	 */
 	int hidden_frames;
 	/* Calls d_offer() with each probe that may match. */
 	void (*offer)(struct d_search *search);
-	/* All the rest may be NULL. It gives NULL if the probe has no such argument. */
-	struct d_type *(*argument_type)(struct d_script *script, const struct d_probe *probe,
-					unsigned index);
+	/* All the rest may be NULL. */
+	struct d_argument (*argument)(struct d_script *script, const struct d_probe *probe,
+				      unsigned index);
+	/* Once all clauses are checked. */
+	void (*choose_hooks)(struct d_script *script);
+	/* Says what kind of program it is, unless it is one for a raw tracepoint. */
+	void (*plan)(struct d_script *script, struct d_program *program);
 	/* Leaves the slot of the probe that fired in R0. */
 	void (*emit_slot)(struct d_emitter *emitter, const struct d_program *program);
-	/* Leaves the program if the firing does not count. Else sets the arguments that are used.
-	 */
+	/* Leaves the program if the firing does not count. There is no scratch area yet. */
+	void (*emit_filter)(struct d_emitter *emitter, const struct d_program *program);
+	/* Sets the arguments that are used. */
 	void (*emit_arguments)(struct d_emitter *emitter, const struct d_program *program);
+	/* The program's probes from `attached_count` on. */
 	struct error *(*attach)(const struct d_program *program, int fd, struct d_links *links);
+	/* "FILE:LINE" of the probe's function, or NULL. */
+	const char *(*source)(struct d_script *script, const struct d_probe *probe);
 };
 
 extern const struct d_provider d_dtrace_provider;
+extern const struct d_provider d_fbt_provider;
+extern const struct d_provider d_process_provider;
 extern const struct d_provider d_profile_provider;
+extern const struct d_provider d_sdt_provider;
+extern const struct d_provider d_stable_provider;
 extern const struct d_provider d_syscall_provider;
-
-/* It has no probes. Its program keeps vtimestamp from running while a thread is off its CPU. */
+/* These have no probes. One keeps vtimestamp from running while a thread is off its CPU. */
 extern const struct d_provider d_switch_provider;
+/* The other holds a launched command when it loads a library, until that has its probes. */
+extern const struct d_provider d_loader_provider;
 
-static inline bool d_is_served_by(const struct d_probe *probe, const struct d_program *program)
+static inline enum bpf_prog_type d_program_type(const struct d_program *program)
 {
-	return probe->provider == program->provider && probe->hook == program->hook;
+	static const enum bpf_prog_type types[D_CONTEXT_COUNT] = {
+		BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_PROG_TYPE_PERF_EVENT, BPF_PROG_TYPE_TRACEPOINT,
+		BPF_PROG_TYPE_KPROBE,	      BPF_PROG_TYPE_KPROBE,	BPF_PROG_TYPE_KPROBE,
+		BPF_PROG_TYPE_TRACING,
+	};
+
+	return types[program->context];
+}
+
+/* Of any but a trampoline's. */
+static inline enum bpf_attach_type d_attach_type(enum d_context context)
+{
+	return context == D_IN_KPROBE_LINK   ? BPF_TRACE_KPROBE_MULTI
+	       : context == D_IN_UPROBE_LINK ? ATTACH_TO_MANY_UPROBES
+					     : 0;
 }
 
 /* For BEGIN and END. */
@@ -73,14 +139,25 @@ static inline bool d_runs_probe(const struct d_program *program, uint32_t id)
 	return program->provider == &d_dtrace_provider && program->hook == id;
 }
 
-static inline enum d_context d_context_of(const struct d_program *program)
-{
-	return program->provider->program_type == BPF_PROG_TYPE_PERF_EVENT ? D_IN_TIMER
-									   : D_IN_TRACEPOINT;
-}
-
-/* The names are copied if the probe matches. */
-void d_offer(struct d_search *search, struct d_probe probe);
+/* probes.c */
+bool d_field_matches(const struct d_search *search, enum d_probe_field field, const char *name);
+bool d_search_wants(const struct d_search *search, const struct d_probe *probe);
+/* Gives the clause the probe, whose names are copied. One with no id gets one by its names. */
+struct d_probe *d_accept_probe(struct d_search *search, struct d_probe probe);
+/* The same if it matches; else NULL. */
+struct d_probe *d_offer(struct d_search *search, struct d_probe probe);
 /* As "syscall:vmlinux:read:entry". */
 const char *d_probe_title(struct d_script *script, const struct d_probe *probe);
+
+/* attach.c */
+/* With no name, it attaches a program of fentry's. */
 MUST_CHECK struct error *d_attach_tracepoint(const char *name, int fd, struct d_links *links);
+/* Those that the kernel refuses are counted in the links. */
+void d_attach_breakpoints(const struct breakpoint_request *request, const struct breakpoint *points,
+			  size_t count, struct d_links *links);
+void d_show_progress(struct d_links *links, const char *doing, size_t done, size_t total);
+
+/* sdt.c; empty if they cannot be read. */
+d_event_fields d_read_event_fields(struct d_script *script, const char *group, const char *name);
+/* syscall.c; for a 32-bit call, which has another number, and for one of Sonde's own. */
+void d_leave_unless_native_call(struct d_emitter *emitter);

@@ -5,21 +5,15 @@
 #include <errno.h>
 
 #include "arch/kernel_layout.h"
-#include "arch/system_calls.h"
-#include "base/file.h"
 #include "dtrace/generate/emit.h"
 #include "dtrace/kernel_types.h"
 #include "dtrace/providers/provider.h"
 #include "dtrace/syntax/parser.h"
 #include "dtrace/types.h"
-#include "kernel/tracefs.h"
 
-#define HIGHEST_ERRNO 4095
 /* The kernel turns these into EINTR, or runs the call again. */
 #define FIRST_RESTART_CODE 512
 #define LAST_RESTART_CODE 516
-/* The fields of the kernel's event before the arguments: four common ones, and the number. */
-#define LEADING_FIELDS 5
 
 enum hook {
 	HOOK_ENTRY,
@@ -42,45 +36,36 @@ static void offer(struct d_search *search)
 	}
 }
 
-/* The event's format has lines such as "field:const char * filename;". NULL if it cannot be read.
- */
-static const char *read_format(struct d_script *script, const char *name)
+/* The kernel's event has the number, and then the arguments. It knows a few calls as newNAME. */
+static struct d_argument argument(struct d_script *script, const struct d_probe *probe,
+				  unsigned index)
 {
-	AUTO_CLOSE int directory = -1;
-	LOCAL_BUFFER(text);
+	const char *name = probe->names[D_FUNCTION_NAME];
+	struct d_argument plain = { .type = D_LONG(script) };
 
-	if (error_discard(tracefs_open(&directory)) ||
-	    (!file_read_trusted(directory,
-				d_format_text(script, "events/syscalls/sys_enter_%s/format", name),
-				&text) &&
-	     !file_read_trusted(
-		     directory,
-		     d_format_text(script, "events/syscalls/sys_enter_new%s/format", name), &text)))
-		return NULL;
-	return arena_copy_text(&script->arena, text.data, text.size);
+	if (index >= (probe->hook == HOOK_RETURN ? 2 : SYSTEM_CALL_ARGUMENT_COUNT))
+		return (struct d_argument){ 0 };
+	if (probe->hook == HOOK_RETURN)
+		return plain;
+	d_event_fields fields = d_read_event_fields(script, "syscalls",
+						    d_format_text(script, "sys_enter_%s", name));
+
+	if (!fields.count)
+		fields = d_read_event_fields(script, "syscalls",
+					     d_format_text(script, "sys_enter_new%s", name));
+	if (!fields.count)
+		return plain;
+	if (index + 1 >= fields.count || fields.items[index + 1].is_elsewhere)
+		return (struct d_argument){ 0 };
+	struct d_type *type = d_parse_type_text(script, fields.items[index + 1].type);
+
+	return type && d_is_scalar(type) ? (struct d_argument){ .type = type } : plain;
 }
 
-static struct d_type *argument_type(struct d_script *script, const struct d_probe *probe,
-				    unsigned index)
+static void plan(struct d_script *script, struct d_program *program)
 {
-	if (probe->hook == HOOK_RETURN)
-		return index < 2 ? D_LONG(script) : NULL;
-	const char *field = read_format(script, probe->names[D_FUNCTION_NAME]);
-
-	if (!field)
-		return index < SYSTEM_CALL_ARGUMENT_COUNT ? D_LONG(script) : NULL;
-	for (unsigned i = 0; field && i <= LEADING_FIELDS + index; i++)
-		field = strstr(field + 1, "field:");
-	if (!field || !strncmp(field, "field:__data_loc", strlen("field:__data_loc")))
-		return NULL;
-	field += strlen("field:");
-	const char *name = memrchr(field, ' ', strcspn(field, ";"));
-	struct d_type *type =
-		name ? d_parse_type_text(script, arena_copy_text(&script->arena, field,
-								 (size_t)(name - field)))
-		     : NULL;
-
-	return type && d_is_scalar(type) ? type : D_LONG(script);
+	(void)script;
+	program->may_sleep = true;
 }
 
 static struct d_place saved_register(size_t offset)
@@ -121,13 +106,12 @@ static void emit_result(struct d_emitter *emitter)
 	d_store(emitter, D_FIRING(arguments[1]), R0);
 }
 
-static void emit_arguments(struct d_emitter *emitter, const struct d_program *program)
+/* Sonde's own calls would feed on their output. */
+void d_leave_unless_native_call(struct d_emitter *emitter)
 {
-	struct d_script *script = emitter->script;
-	uint32_t status = d_kernel_offset(script, "task_struct", "thread_info.status");
-	uint32_t tgid = d_kernel_offset(script, "task_struct", "tgid");
+	uint32_t status = d_kernel_offset(emitter->script, "task_struct", "thread_info.status");
+	uint32_t tgid = d_kernel_offset(emitter->script, "task_struct", "tgid");
 
-	/* A 32-bit call has another number, and Sonde's own calls would feed on their output. */
 	d_call_helper(emitter, BPF_FUNC_get_current_task_btf);
 	d_load(emitter, R1, (struct d_place){ R0, (int32_t)status, sizeof(uint32_t) });
 	d_alu(emitter, BPF_AND, R1, THREAD_IN_32_BIT_CALL);
@@ -136,14 +120,25 @@ static void emit_arguments(struct d_emitter *emitter, const struct d_program *pr
 	d_load(emitter, R2, D_SHARED(tracer_tgid));
 	d_alu_registers(emitter, BPF_XOR, R1, R2);
 	d_leave_unless(emitter, BPF_JNE, R1, 0);
+}
+
+static void emit_filter(struct d_emitter *emitter, const struct d_program *program)
+{
+	(void)program;
+	d_leave_unless_native_call(emitter);
+}
+
+static void emit_arguments(struct d_emitter *emitter, const struct d_program *program)
+{
+	struct d_script *script = emitter->script;
+
 	if (program->hook == HOOK_RETURN) {
 		emit_result(emitter);
 		return;
 	}
 	if (!script->used_arguments)
 		return;
-	d_move(emitter, R1, R0);
-	d_call_helper(emitter, BPF_FUNC_task_pt_regs);
+	d_emit_saved_registers(emitter);
 	for (unsigned i = 0; i < SYSTEM_CALL_ARGUMENT_COUNT; i++) {
 		if (!(script->used_arguments & 1U << i))
 			continue;
@@ -160,12 +155,13 @@ static struct error *attach(const struct d_program *program, int fd, struct d_li
 
 const struct d_provider d_syscall_provider = {
 	.name = "syscall",
-	.program_type = BPF_PROG_TYPE_RAW_TRACEPOINT,
 	.slot_count = SYSTEM_CALL_LIMIT,
 	.hidden_frames = 2,
 	.offer = offer,
-	.argument_type = argument_type,
+	.argument = argument,
+	.plan = plan,
 	.emit_slot = emit_slot,
+	.emit_filter = emit_filter,
 	.emit_arguments = emit_arguments,
 	.attach = attach,
 };

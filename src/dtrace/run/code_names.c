@@ -12,6 +12,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "capture/capture.h"
+#include "dtrace/providers/process.h"
 #include "kernel/bpf_loader.h"
 #include "kernel/sampler.h"
 #include "model/plumbing.h"
@@ -45,48 +46,75 @@ static void accept_sample(void *context, const struct sample *sample)
 				   sample->cpu, sample->event, sample->stack, is_cut, true });
 }
 
+/* Returns whether the clause can fire in no other process than those that it adds. */
+static bool add_processes(const struct d_script *script, const struct d_clause *clause,
+			  id_vector *pids)
+{
+	bool are_all = true;
+
+	if (clause->is_confined || clause->awaits_libraries)
+		vector_push(pids,
+			    (uint32_t)(script->target ? script->target
+						      : (int32_t)script->watched_pids.items[0]));
+	vector_each(item, &clause->probes) {
+		const struct d_probe *probe = *item;
+		bool is_own = probe->id == D_BEGIN_ID || probe->id == D_END_ID;
+		uint32_t pid = (uint32_t)(probe->points.count ? probe->points.items[0]->binary->pid
+							      : getpid());
+
+		if ((is_own || probe->points.count) && (!pids->count || vector_last(pids) != pid))
+			vector_push(pids, pid);
+		are_all &= is_own || probe->points.count || clause->is_confined;
+	}
+	return are_all;
+}
+
 /* Returns whether there is any. */
 static bool choose_target(const struct d_script *script, struct target *target)
 {
-	bool reads_own = false;
-	bool reads_target = false;
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
 
-	vector_each(item, &script->clauses) {
-		const struct d_clause *clause = *item;
-
-		if (!clause->reads_user_code)
-			continue;
-		reads_own |= clause->runs_once;
-		reads_target |= clause->is_confined;
-		target->whole_machine |= !clause->runs_once && !clause->is_confined;
+	vector_each(clause, &script->clauses) {
+		if ((*clause)->reads_user_code)
+			target->whole_machine |= !add_processes(script, *clause, &pids);
 	}
-	if (reads_own && !target->whole_machine)
-		vector_push(&target->pids, (uint32_t)getpid());
-	if (reads_target && !target->whole_machine)
-		vector_push(&target->pids, (uint32_t)script->target);
-	vector_sort(&target->pids, compare_ids);
+	vector_sort(&pids, compare_ids);
+	for (size_t i = 0; !target->whole_machine && i < pids.count; i++) {
+		if (!i || pids.items[i] != pids.items[i - 1])
+			vector_push(&target->pids, pids.items[i]);
+	}
 	return !target_is_empty(target);
+}
+
+static struct bpf_program *copier_for(struct bpf_object *object, size_t context)
+{
+	AUTO_FREE char *name = string_format("sonde_stack_%zu", context);
+
+	return bpf_object__find_program_by_name(object, name);
 }
 
 static struct error *load_copiers(const struct d_machine *machine, struct sampler **sampler)
 {
-	static const char *const programs[D_CONTEXT_COUNT] = { "sonde_tp_stack",
-							       "sonde_tick_stack" };
 	const int *tables = machine->maps.items + D_MAP_STACK_COPIERS;
 	struct bpf_object *object = NULL;
+	bool is_any_wanted = false;
 	uint32_t key = 0;
 
-	if (tables[D_IN_TRACEPOINT] < 0 && tables[D_IN_TIMER] < 0)
+	for (size_t i = 0; i < D_IN_TRAMPOLINE; i++)
+		is_any_wanted |= tables[i] >= 0;
+	if (!is_any_wanted)
 		return NULL;
 	TRY(sampler_create((size_t)libbpf_num_possible_cpus(), sampler));
 	TRY(bpf_loader_open(embedded_d_user_stack_bpf_o, &object));
-	for (size_t i = 0; i < D_CONTEXT_COUNT; i++)
-		bpf_program__set_autoload(bpf_object__find_program_by_name(object, programs[i]),
-					  tables[i] >= 0);
+	for (size_t i = 0; i < D_IN_TRAMPOLINE; i++) {
+		bpf_program__set_autoload(copier_for(object, i), tables[i] >= 0);
+		bpf_program__set_expected_attach_type(copier_for(object, i),
+						      d_attach_type((enum d_context)i));
+	}
 	TRY(sampler_load(*sampler, object,
 			 (struct sampler_settings){ .stack_limit = SAMPLER_STACK_LIMIT }));
-	for (size_t i = 0; i < D_CONTEXT_COUNT; i++) {
-		int fd = bpf_program__fd(bpf_object__find_program_by_name(object, programs[i]));
+	for (size_t i = 0; i < D_IN_TRAMPOLINE; i++) {
+		int fd = bpf_program__fd(copier_for(object, i));
 
 		if (tables[i] >= 0 && bpf_map_update_elem(tables[i], &key, &fd, BPF_ANY))
 			return bpf_loader_explain(errno);
@@ -260,6 +288,7 @@ const char *d_name_kernel_stack(struct d_code_names *names, const uint64_t *fram
 		 * build. */
 		if (!names->text.size &&
 		    TEXT_STARTS_WITH_ANY(profile_function_at(&names->profile, id), "bpf_prog_",
+					 "bpf_trampoline", "trace_call_bpf", "perf_trace_",
 					 "bpf_trace_run", "__bpf_trace_", "__traceiter_"))
 			continue;
 		append_location(names, id, frames[i], D_FORM_FRAMES, i > 0);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "dtrace/run/graph.h"
 #include "dtrace/run/performer.h"
 #include "dtrace/run/queue.h"
 
@@ -22,8 +23,7 @@
 #define ITEMS_BETWEEN_LOOKS 256
 
 enum {
-	LOSS_MISSED = D_DROP_COUNT,
-	LOSS_UNPRINTED,
+	LOSS_UNPRINTED = D_DROP_COUNT,
 	LOSS_KIND_COUNT,
 };
 
@@ -31,6 +31,9 @@ struct d_consumer {
 	struct d_script *script;
 	struct d_machine *machine;
 	struct d_code_names *names;
+	struct d_graph *graph; /* NULL unless function_graph serves a clause */
+	uint64_t lost_in_graph;
+	bool has_seen_exit;
 	struct d_queue queue;
 	struct d_performer performer;
 	uint64_t next_harvest;
@@ -70,7 +73,7 @@ static void take_records(void *context, uint64_t time)
 		struct d_record *record = d_queue_add_record(&consumer->queue, bytes);
 
 		bpf_ring_release(ring, next);
-		if (record->clause != D_FAULT_RECORD)
+		if (d_has_clause(record))
 			locate_symbols(consumer, record);
 	}
 }
@@ -94,20 +97,31 @@ struct error *d_consumer_create(struct d_script *script, struct d_machine *machi
 	TRY(d_code_names_create(machine,
 				(struct d_stack_sink){ accept_stack, take_records, consumer },
 				&consumer->names));
-	consumer->performer = (struct d_performer){ script, consumer->names, .first_output = output,
-						    .output = output, .signal_mask = signal_mask };
+	consumer->performer = (struct d_performer){ script,
+						    consumer->names,
+						    .first_output = output,
+						    .output = output,
+						    .signal_mask = signal_mask,
+						    .flow = { script, .names = consumer->names } };
 	d_tables_init(&consumer->performer.tables, machine, consumer->names);
-	return NULL;
+	return d_graph_create(script, &consumer->graph);
 }
 
 void d_consumer_destroy(struct d_consumer *consumer)
 {
 	if (!consumer)
 		return;
+	d_graph_destroy(consumer->graph);
 	d_performer_deinit(&consumer->performer);
 	d_code_names_destroy(consumer->names);
 	d_queue_deinit(&consumer->queue);
 	free(consumer);
+}
+
+static void accept_function(void *context, const struct function_event *event)
+{
+	d_queue_add(context,
+		    (struct d_item){ event->time, .kind = D_ITEM_FUNCTION, .event = *event });
 }
 
 static void read_ring(struct d_consumer *consumer, uint64_t time)
@@ -115,6 +129,11 @@ static void read_ring(struct d_consumer *consumer, uint64_t time)
 	bpf_ring_refresh(&consumer->machine->ring);
 	d_code_names_step(consumer->names, -1, 0);
 	take_records(consumer, time);
+	if (consumer->graph && d_machine_has_stopped(consumer->machine))
+		function_graph_stop(d_graph_tracer(consumer->graph));
+	if (consumer->graph)
+		consumer->lost_in_graph += function_graph_read(
+			d_graph_tracer(consumer->graph), time, accept_function, &consumer->queue);
 	d_queue_sort(&consumer->queue);
 }
 
@@ -152,25 +171,43 @@ static bool only_prints(const struct d_script *script, const struct d_record *re
 	return true;
 }
 
-static struct error *perform_item(struct d_consumer *consumer, const struct d_item *item)
+static struct error *perform_record(struct d_consumer *consumer, const struct d_record *record,
+				    const struct d_item *item)
 {
-	if (item->kind == D_ITEM_HARVEST)
-		return d_tables_harvest(&consumer->performer.tables, item->generation);
-	if (item->kind == D_ITEM_STACK)
-		return NULL;
-	const struct d_record *record = d_queued_record(&consumer->queue, item);
+	const struct d_clause *clause =
+		d_has_clause(record) ? consumer->script->clauses.items[record->clause] : NULL;
 
+	if (record->clause == D_GATE_RECORD) {
+		d_graph_note_gate(consumer->graph, (const struct d_gate_record *)record);
+		return NULL;
+	}
 	if (consumer->is_out_of_time && record->probe != D_END_ID &&
 	    only_prints(consumer->script, record)) {
 		consumer->unprinted_count++;
 		return NULL;
 	}
-	bool has_stack = record->clause != D_FAULT_RECORD &&
-			 consumer->script->clauses.items[record->clause]->takes_user_stack;
-
+	for (size_t i = 0; clause && clause->may_exit && i < clause->actions.count; i++)
+		consumer->has_seen_exit |= clause->actions.items[i]->kind == D_EXIT &&
+					   d_has_run(clause->actions.items[i], record);
 	return d_perform(&consumer->performer, record,
-			 has_stack ? d_queue_find_stack(&consumer->queue, consumer->script, item)
-				   : (struct d_user_stack){ 0 });
+			 clause && clause->takes_user_stack
+				 ? d_queue_find_stack(&consumer->queue, consumer->script, item)
+				 : (struct d_user_stack){ 0 });
+}
+
+static struct error *perform_item(struct d_consumer *consumer, const struct d_item *item)
+{
+	struct d_record record;
+
+	if (item->kind == D_ITEM_HARVEST)
+		return d_tables_harvest(&consumer->performer.tables, item->generation);
+	if (item->kind == D_ITEM_RECORD)
+		return perform_record(consumer, d_queued_record(&consumer->queue, item), item);
+	for (size_t position = 0;
+	     item->kind == D_ITEM_FUNCTION && !consumer->has_seen_exit &&
+	     d_graph_next_record(consumer->graph, &item->event, &position, &record);)
+		TRY(perform_record(consumer, &record, item));
+	return NULL;
 }
 
 /* So that one scan of the kernel's tables serves all the actions up to then. */
@@ -185,7 +222,7 @@ static void settle_generations(struct d_consumer *consumer, uint64_t horizon)
 
 		if (item->time > horizon)
 			break;
-		if (!record || record->clause == D_FAULT_RECORD)
+		if (!record || !d_has_clause(record))
 			continue;
 		vector_each(action, &consumer->script->clauses.items[record->clause]->actions) {
 			if ((*action)->kind >= D_PRINTA && d_has_run(*action, record))
@@ -216,9 +253,9 @@ static uint64_t count_losses(const struct d_consumer *consumer, size_t kind)
 {
 	if (kind == LOSS_UNPRINTED)
 		return consumer->unprinted_count;
-	return kind == LOSS_MISSED
-		       ? d_machine_count_missed(consumer->machine)
-		       : __atomic_load_n(&consumer->machine->shared->drops[kind], __ATOMIC_RELAXED);
+	return __atomic_load_n(&consumer->machine->shared->drops[kind], __ATOMIC_RELAXED) +
+	       (kind == D_DROP_FIRING ? d_machine_count_missed(consumer->machine) : 0) +
+	       (kind == D_DROP_RECORD ? consumer->lost_in_graph : 0);
 }
 
 static void report_losses(struct d_consumer *consumer)
@@ -232,6 +269,9 @@ static void report_losses(struct d_consumer *consumer)
 		{ "aggregations", "aggregation drop", "raise -x aggsize or -x aggrate" },
 		{ "variables", "dynamic variable drop",
 		  "assign 0 to those that are done with, or raise -x dynvarsize" },
+		{ "arguments", "unreadable argument",
+		  "each was taken as 0, as it lay in a floating-point register or a page that was "
+		  "not in memory" },
 		{ "firings", "missed firing",
 		  "the kernel skips a probe while its clauses run on that CPU, so shorten them" },
 		{ "unprinted", "unprinted record",

@@ -1,26 +1,37 @@
+/*
+ * A return can be missed: to an exception, a longjmp() or a full buffer. So a call also ends when
+ * one around it returns, or when another starts that is no deeper in the stack.
+ */
 #include "dtrace/run/flow.h"
 
-#include "dtrace/providers/provider.h"
+#include "base/text.h"
 
 #define STEP 2
+#define DEPTH_LIMIT 1000
+/* Frames that are further apart lie on different stacks. */
+#define KERNEL_STACK_SIZE (16 * KIB)
+#define USER_STACK_SIZE (8 * MIB)
+
+struct call {
+	const struct d_probe *probe;
+	uint64_t time;
+	uint64_t frame; /* 0 if it is not known */
+};
 
 struct thread {
-	VECTOR(const struct d_probe *) calls; /* their entries, outermost first */
+	VECTOR(struct call) calls; /* outermost first */
 	uint64_t last_time;
 	const struct d_probe *last_probe;
 };
 
-static void forget(struct thread *thread)
-{
-	vector_deinit(&thread->calls);
-	free(thread);
-}
-
 void d_flow_deinit(struct d_flow *flow)
 {
-	map_each(entry, &flow->threads)
-		forget(entry->value);
+	map_each(entry, &flow->threads) {
+		vector_deinit(&((struct thread *)entry->value)->calls);
+		free(entry->value);
+	}
 	map_deinit(&flow->threads);
+	map_deinit(&flow->sources);
 }
 
 static bool is_system_call(const struct d_probe *probe)
@@ -28,57 +39,121 @@ static bool is_system_call(const struct d_probe *probe)
 	return probe->provider == &d_syscall_provider;
 }
 
-/* Ends the call that `probe` ends, and any inside it whose return was not seen. */
-static void unwind(struct thread *thread, const struct d_probe *probe, bool is_entry)
+/* It then shares the frame of a function whose return is still to come. */
+static bool is_tail_call(struct d_flow *flow, const struct d_record *record)
 {
-	for (size_t depth = thread->calls.count; depth--;) {
-		const struct d_probe *call = thread->calls.items[depth];
+	return record->return_address &&
+	       TEXT_STARTS_WITH_ANY(
+		       d_name_kernel_address(flow->names, record->return_address, D_FORM_FUNCTION),
+		       "vmlinux`arch_rethook_trampoline", "vmlinux`return_to_handler",
+		       "vmlinux`__kretprobe_trampoline");
+}
 
-		/* One system call never lies inside another. */
-		if (is_system_call(probe) ? is_system_call(call)
-					  : !is_entry && call->provider == probe->provider &&
-						    !strcmp(call->names[D_FUNCTION_NAME],
-							    probe->names[D_FUNCTION_NAME])) {
-			thread->calls.count = depth;
+static void end_calls_by_frame(struct d_flow *flow, struct thread *thread,
+			       const struct d_record *record, const struct d_probe *probe,
+			       bool is_entry)
+{
+	uint64_t reach = probe->provider == &d_fbt_provider ? KERNEL_STACK_SIZE : USER_STACK_SIZE;
+
+	for (size_t depth = thread->calls.count; record->frame && depth--;) {
+		const struct call *call = &thread->calls.items[depth];
+		uint64_t rise = record->frame - call->frame;
+
+		if (call->probe->provider != probe->provider || !call->frame)
+			continue;
+		if (rise >= reach || (!rise && (!is_entry || is_tail_call(flow, record))))
 			return;
-		}
+		thread->calls.count = depth;
 	}
 }
 
-static char *describe_flow(struct d_flow *flow, const struct d_record *record,
-			   const struct d_probe *probe)
+static bool is_same_function(const struct d_probe *left, const struct d_probe *right)
 {
-	struct thread *thread = map_get(&flow->threads, (uint32_t)record->tid);
-	const char *function = probe->names[D_FUNCTION_NAME];
-	const char *name = probe->names[D_PROBE];
-	bool is_entry = !strcmp(name, "entry");
+	return left->provider == right->provider &&
+	       !strcmp(left->names[D_FUNCTION_NAME], right->names[D_FUNCTION_NAME]);
+}
+
+/* Returns when the call that `probe` returns from began, or 0. One system call never lies inside
+ * another. */
+static uint64_t end_calls_by_name(struct thread *thread, const struct d_probe *probe, bool is_entry)
+{
+	for (size_t depth = thread->calls.count; (!is_entry || is_system_call(probe)) && depth--;) {
+		const struct call *call = &thread->calls.items[depth];
+
+		if (is_system_call(probe) ? is_system_call(call->probe)
+					  : is_same_function(call->probe, probe)) {
+			thread->calls.count = depth;
+			return !is_entry && is_same_function(call->probe, probe) ? call->time : 0;
+		}
+	}
+	return 0;
+}
+
+static struct thread *thread_of(struct d_flow *flow, const struct d_record *record)
+{
+	/* Each CPU has an idle thread, and all have the id 0. */
+	uint64_t key = record->thread ? record->thread : (uint64_t)(record->cpu + 1) << 32;
+	struct thread *thread = map_get(&flow->threads, key);
 
 	if (!thread) {
 		thread = NEW(struct thread);
-		map_put(&flow->threads, (uint32_t)record->tid, thread);
+		map_put(&flow->threads, key, thread);
 	}
+	return thread;
+}
+
+static void print_source(struct d_flow *flow, struct buffer *out, const struct d_probe *probe)
+{
+	const char *source = map_get(&flow->sources, probe->id);
+
+	if (!source) {
+		source = probe->provider->source ? probe->provider->source(flow->script, probe)
+						 : NULL;
+		source = source ? source : "";
+		map_put(&flow->sources, probe->id, (void *)source);
+	}
+	text_append_printable(out, source);
+	buffer_append(out, " ", *source != '\0');
+}
+
+static void print_flow(struct d_flow *flow, struct buffer *out, const struct d_record *record,
+		       const struct d_probe *probe)
+{
+	const struct d_options *options = &flow->script->options;
+	struct thread *thread = thread_of(flow, record);
+	const char *function = probe->names[D_FUNCTION_NAME];
+	const char *name = probe->names[D_PROBE];
+	bool is_entry = !strcmp(name, "entry");
 	bool is_further_clause = thread->last_time == record->time && thread->last_probe == probe;
+	LOCAL_BUFFER(text);
 
 	thread->last_time = record->time;
 	thread->last_probe = probe;
-	if (is_further_clause || (!is_entry && strcmp(name, "return") != 0))
-		return string_format("%*s | %s:%s", (int)thread->calls.count * STEP, "", function,
-				     name);
-	unwind(thread, probe, is_entry);
-	const char *arrow =
-		is_system_call(probe) ? (is_entry ? "=>" : "<=") : (is_entry ? "->" : "<-");
-	char *text =
-		string_format("%*s %s %s", (int)thread->calls.count * STEP, "", arrow, function);
+	if (is_further_clause || (!is_entry && strcmp(name, "return") != 0)) {
+		buffer_format(&text, "%*s | %s:%s", (int)thread->calls.count * STEP, "", function,
+			      name);
+		buffer_format(out, "%3u %-41s ", record->cpu, buffer_text(&text));
+		return;
+	}
+	end_calls_by_frame(flow, thread, record, probe, is_entry);
+	uint64_t start = end_calls_by_name(thread, probe, is_entry);
 
-	if (is_entry)
-		vector_push(&thread->calls, probe);
-	return text;
+	buffer_format(&text, "%*s %s %s", (int)thread->calls.count * STEP, "",
+		      is_system_call(probe) ? (is_entry ? "=>" : "<=") : (is_entry ? "->" : "<-"),
+		      function);
+	buffer_format(out, "%3u %-41s ", record->cpu, buffer_text(&text));
+	if (start && options->shows_flow_times)
+		buffer_format(out, "%.3f us ", (double)(record->time - start) / 1000);
+	if (is_entry && options->shows_flow_sources)
+		print_source(flow, out, probe);
+	if (is_entry && thread->calls.count < DEPTH_LIMIT)
+		vector_push(&thread->calls, { probe, record->time, record->frame });
 }
 
-bool d_flow_print(struct d_flow *flow, struct buffer *out, const struct d_options *options,
-		  const struct d_record *record, const struct d_probe *probe)
+bool d_flow_print(struct d_flow *flow, struct buffer *out, const struct d_record *record,
+		  const struct d_probe *probe)
 {
-	const char *function = probe->names[D_FUNCTION_NAME];
+	const struct d_options *options = &flow->script->options;
 
 	if (options->is_quiet && !options->indents_flow)
 		return false;
@@ -87,14 +162,11 @@ bool d_flow_print(struct d_flow *flow, struct buffer *out, const struct d_option
 	else if (!flow->has_heading)
 		buffer_format(out, "%3s %6s %32s\n", "CPU", "ID", "FUNCTION:NAME");
 	flow->has_heading = true;
-	if (options->indents_flow) {
-		AUTO_FREE char *text = describe_flow(flow, record, probe);
-
-		buffer_format(out, "%3u %-41s ", record->cpu, text);
-	} else {
+	if (options->indents_flow)
+		print_flow(flow, out, record, probe);
+	else
 		buffer_format(out, "%3u %6u %*s:%s ", record->cpu, probe->id,
-			      MAX(31 - (int)strlen(probe->names[D_PROBE]), 0), function,
-			      probe->names[D_PROBE]);
-	}
+			      MAX(31 - (int)strlen(probe->names[D_PROBE]), 0),
+			      probe->names[D_FUNCTION_NAME], probe->names[D_PROBE]);
 	return true;
 }

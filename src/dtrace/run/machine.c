@@ -13,6 +13,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "dtrace/probe_table.h"
+#include "dtrace/probes.h"
 #include "kernel/bpf_loader.h"
 #include "kernel/system.h"
 
@@ -127,7 +131,11 @@ static struct error *load(struct d_machine *machine, const struct d_program *pro
 	AUTO_FREE char *log = getenv("SONDE_BPF_LOG") ? NEW_ARRAY(char, LOG_SIZE) : NULL;
 	AUTO_CLOSE int btf =
 		program->functions.count > 1 ? describe_functions(program, functions) : -1;
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .log_buf = log, .log_size = log ? LOG_SIZE : 0);
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .log_buf = log, .log_size = log ? LOG_SIZE : 0,
+		    .expected_attach_type = program->function_id ? program->attach_type
+								 : d_attach_type(program->context),
+		    .attach_btf_id = program->function_id,
+		    .prog_flags = program->may_sleep ? BPF_F_SLEEPABLE : 0);
 
 	for (size_t i = 0; i < count; i++) {
 		if (code[i].code == (BPF_LD | BPF_DW) && (code[i].src_reg == BPF_PSEUDO_MAP_FD ||
@@ -140,14 +148,14 @@ static struct error *load(struct d_machine *machine, const struct d_program *pro
 		options.func_info_cnt = (uint32_t)program->functions.count;
 		options.func_info_rec_size = sizeof(*functions);
 	}
-	int fd = bpf_prog_load(program->provider->program_type, "sonde_dtrace", "Dual MIT/GPL",
-			       code, count, &options);
+	int fd = bpf_prog_load(d_program_type(program), "sonde_dtrace", "Dual MIT/GPL", code, count,
+			       &options);
 
 	if (fd < 0 && log)
 		fputs(log, stderr);
-	if (fd < 0)
+	if (fd < 0 && !(program->function_id && fd == -EINVAL))
 		return explain_refusal(program, -fd);
-	vector_push(&machine->programs, fd);
+	vector_push(&machine->programs, MAX(fd, -1));
 	return NULL;
 }
 
@@ -155,13 +163,17 @@ struct error *d_machine_init(struct d_machine *machine, const struct d_script *s
 {
 	*machine = D_MACHINE_CLOSED;
 	machine->script = script;
-	machine->links.tick_cpu = -1;
+	machine->links = (struct d_links){ script, .tick_cpu = -1, .started_at = clock_now(),
+					   .is_quiet = script->options.is_quiet };
 	system_allow_many_files();
 	vector_each(map, &script->maps)
 		TRY(create_map(machine, map));
 	TRY(fill_memory(machine));
-	vector_each(program, &script->programs)
+	vector_each(program, &script->programs) {
+		d_show_progress(&machine->links, "loading", machine->programs.count,
+				script->programs.count);
 		TRY(load(machine, *program));
+	}
 	return NULL;
 }
 
@@ -169,8 +181,13 @@ static void detach(struct d_links *links)
 {
 	vector_each(fd, &links->timers)
 		file_close(fd);
-	vector_each(fd, &links->fds)
+	links->started_at = clock_now();
+	vector_each(fd, &links->fds) {
+		d_show_progress(links, "detaching", (size_t)(fd - links->fds.items),
+				links->fds.count);
 		file_close(fd);
+	}
+	message_clear_progress();
 	vector_deinit(&links->timers);
 	vector_deinit(&links->fds);
 }
@@ -189,17 +206,83 @@ void d_machine_deinit(struct d_machine *machine)
 	bpf_ring_deinit(&machine->ring);
 }
 
+static struct error *attach(struct d_machine *machine, size_t index)
+{
+	struct d_program *program = machine->script->programs.items[index];
+	struct d_links *links = &machine->links;
+	struct error *error =
+		program->provider->attach(program, machine->programs.items[index], links);
+
+	program->attached_count = program->probes.count;
+	if (!error || !program->may_be_refused)
+		return error;
+	links->refused_count++;
+	links->refused_name =
+		program->probes.items[0]->names[program->function_id ? D_FUNCTION_NAME : D_PROBE];
+	links->refusal = error->number;
+	error_destroy(error);
+	return NULL;
+}
+
+/* It is an error only if nothing is left to trace. */
+static struct error *report_refusals(struct d_links *links)
+{
+	size_t count = links->refused_count;
+
+	message_clear_progress();
+	links->refused_count = 0;
+	if (count && !links->fds.count && !links->timers.count)
+		return error_advise(error_system(links->refusal,
+						 "the kernel would not attach a probe to %s",
+						 links->refused_name),
+				    "run with sudo, or probe a caller");
+	if (count)
+		message("the kernel would not attach %zu probe%s, such as one on %s (%s); the "
+			"others are live",
+			count, text_plural(count), links->refused_name, strerror(links->refusal));
+	return NULL;
+}
+
 struct error *d_machine_attach(struct d_machine *machine, int32_t launched)
 {
-	machine->links.launched = launched;
-	for (size_t i = 0; i < machine->programs.count; i++) {
-		const struct d_program *program = machine->script->programs.items[i];
+	size_t count = machine->programs.count;
 
-		if (program->provider->attach)
-			TRY(program->provider->attach(program, machine->programs.items[i],
-						      &machine->links));
+	machine->links.launched = launched;
+	for (size_t step = 0, done = 0; step < 2 * count; step++) {
+		const struct d_program *program = machine->script->programs.items[step % count];
+
+		if (!program->provider->attach || program->attaches_early != (step < count))
+			continue;
+		d_show_progress(&machine->links, "attaching", done++, count);
+		TRY(attach(machine, step % count));
 	}
-	return NULL;
+	return report_refusals(&machine->links);
+}
+
+struct error *d_machine_extend(struct d_machine *machine, struct d_script *script)
+{
+	size_t first = script->probes.count;
+	size_t index = 0;
+
+	d_match_new_libraries(script);
+	if (first == script->probes.count)
+		return NULL;
+	while (!script->programs.items[index]->may_grow)
+		index++;
+	size_t next = first;
+
+	for (; next < script->probes.count &&
+	       d_place_probe(script, script->programs.items[index], script->probes.items[next]);
+	     next++)
+		d_write_probe_entries(script, script->probes.items[next], (char *)machine->shared);
+	if (next < script->probes.count)
+		message("%zu probes in %s found no room; narrow the description",
+			script->probes.count - next, script->probes.items[next]->names[D_MODULE]);
+	if (!script->options.is_quiet)
+		message("matched %zu more probe%s in %s", next - first, text_plural(next - first),
+			script->probes.items[first]->names[D_MODULE]);
+	TRY(attach(machine, index));
+	return report_refusals(&machine->links);
 }
 
 struct error *d_machine_fire(struct d_machine *machine, uint32_t probe_id)
@@ -252,7 +335,11 @@ uint64_t d_machine_count_missed(const struct d_machine *machine)
 		struct bpf_prog_info facts = { 0 };
 		uint32_t size = sizeof(facts);
 
-		if (!bpf_obj_get_info_by_fd(*fd, &facts, &size))
+		/* A probe on a kernel function also skips what its own clauses call, which is no
+		 * loss. */
+		if (!machine->script->programs.items[fd - machine->programs.items]
+			     ->tells_interrupts &&
+		    *fd >= 0 && !bpf_obj_get_info_by_fd(*fd, &facts, &size))
 			count += facts.recursion_misses;
 	}
 	return count;

@@ -21,6 +21,8 @@ void d_machine_deinit(struct d_machine *machine);
 
 /* No clause runs yet. `launched` is the target if Sonde has started it, or else 0. */
 MUST_CHECK struct error *d_machine_attach(struct d_machine *machine, int32_t launched);
+/* Attaches the probes in libraries that have been loaded since. */
+MUST_CHECK struct error *d_machine_extend(struct d_machine *machine, struct d_script *script);
 MUST_CHECK struct error *d_machine_fire(struct d_machine *machine, uint32_t probe_id);
 /* Lets the probes fire, unless BEGIN has called exit(). */
 void d_machine_start(struct d_machine *machine);

@@ -330,7 +330,6 @@ static void report_fault(struct d_performer *performer, const struct d_fault_rec
 struct error *d_perform(struct d_performer *performer, const struct d_record *record,
 			struct d_user_stack stack)
 {
-	const struct d_options *options = &performer->script->options;
 	const struct d_probe *probe = map_get(&performer->script->probes_by_id, record->probe);
 
 	if (record->clause == D_FAULT_RECORD) {
@@ -345,9 +344,8 @@ struct error *d_perform(struct d_performer *performer, const struct d_record *re
 		is_shown |= (*action)->kind != D_AGGREGATE && d_has_run(*action, record);
 	if (is_shown && writes_json(performer))
 		print_json(performer, record, probe, stack);
-	bool has_line =
-		is_shown && !writes_json(performer) &&
-		d_flow_print(&performer->flow, &performer->output->pending, options, record, probe);
+	bool has_line = is_shown && !writes_json(performer) &&
+			d_flow_print(&performer->flow, &performer->output->pending, record, probe);
 
 	vector_each(action, &clause->actions) {
 		if (!d_has_run(*action, record))

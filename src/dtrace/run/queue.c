@@ -74,7 +74,7 @@ struct d_user_stack d_queue_find_stack(const struct d_queue *queue, const struct
 		if (item->kind == D_ITEM_STACK && item->stack.tid == own->tid &&
 		    item->stack.cpu == own->cpu && item->stack.context == own->context)
 			return item->stack;
-		if (other && other->time != own->time && other->clause != D_FAULT_RECORD &&
+		if (other && other->time != own->time && d_has_clause(other) &&
 		    script->clauses.items[other->clause]->takes_user_stack &&
 		    other->tid == own->tid && other->cpu == own->cpu &&
 		    other->context == own->context)

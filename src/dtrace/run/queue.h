@@ -7,11 +7,13 @@
 #pragma once
 
 #include "dtrace/run/code_names.h"
+#include "kernel/function_graph.h"
 
 enum d_item_kind {
 	D_ITEM_RECORD,
 	D_ITEM_STACK,
 	D_ITEM_HARVEST,
+	D_ITEM_FUNCTION,
 };
 
 struct d_item {
@@ -25,6 +27,7 @@ struct d_item {
 		};
 		struct d_user_stack stack;
 		uint64_t generation;
+		struct function_event event;
 	};
 };
 

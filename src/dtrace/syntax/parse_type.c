@@ -408,6 +408,8 @@ struct d_type *d_parse_type_text(struct d_script *script, const char *text)
 {
 	struct d_parser parser = { .script = script };
 
+	if (strpbrk(text, "()[]"))
+		return NULL;
 	d_lexer_init(&parser.lexer, script, D_NEW(script, struct d_source, .text = text));
 	while (skip_qualifier(&parser.lexer))
 		continue;

@@ -4,7 +4,7 @@
 #include "dtrace/syntax/lexer.h"
 
 void d_parse(struct d_script *script, struct d_source *source);
-/* A type as a cast would spell it. NULL if it starts with a name that is no type. */
+/* A type as a cast would spell it. NULL unless it is a known type, or a pointer to one. */
 struct d_type *d_parse_type_text(struct d_script *script, const char *text);
 
 /* The rest is shared by the parser's files. */

@@ -1,0 +1,23 @@
+/* The place of one value among a thread's saved registers and memory. BPF programs include this
+ * too. */
+#pragma once
+
+#include <linux/types.h>
+
+enum operand_kind {
+	OPERAND_CONSTANT,
+	OPERAND_REGISTER,
+	OPERAND_MEMORY, /* at `value` plus the registers */
+	OPERAND_UNKNOWN,
+};
+
+/* All zeroes is the constant 0. Registers are offsets in a struct kernel_registers. */
+struct operand {
+	__s64 value;
+	__u8 kind; /* enum operand_kind */
+	__u8 base;
+	__u8 index;
+	__u8 scale;	  /* 0 if there is no index */
+	__u8 unused_bits; /* at the top */
+	__u8 is_signed;
+};

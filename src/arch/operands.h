@@ -1,0 +1,23 @@
+/* Where a value is at one instruction: by a calling convention, or as assembly language says. */
+#pragma once
+
+#include "arch/operand.h"
+#include "base/common.h"
+
+enum convention {
+	CONVENTION_C,
+	CONVENTION_GO,
+};
+
+/* At a function's first instruction. */
+struct operand operand_of_argument(enum convention convention, unsigned index);
+/* At its last. */
+struct operand operand_of_result(void);
+struct operand operand_of_stack_pointer(void);
+
+/*
+ * Reads one such as "-4@%esi", "8@-16(%rbp,%rax,8)" or "4@$5". If it is relative to the
+ * instruction, as "8@count(%rip)" is, `symbol` gets the name and the caller adds the distance to
+ * that.
+ */
+struct operand operand_parse(const char *text, struct span *symbol);

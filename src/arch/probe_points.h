@@ -1,0 +1,14 @@
+/* What a breakpoint needs to know about the instruction that it replaces. */
+#pragma once
+
+#include "arch/disassembler.h"
+
+/* Whether the kernel can run the instruction elsewhere, and get it right. */
+bool probe_point_is_safe(struct span code);
+/* Whether the jump at `index` picks a case from a table, and so stays in its function. */
+bool probe_point_is_switch(const struct instruction *instructions, size_t index);
+/* Whether it jumps whatever the flags say. */
+bool probe_point_always_jumps(const struct instruction *instruction);
+/* Go runs a function's start again once its stack has grown. Gives the first instruction past that
+ * check. */
+size_t probe_point_past_stack_check(const struct instruction *instructions, size_t count);

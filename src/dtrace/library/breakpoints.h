@@ -1,0 +1,55 @@
+/* For programs that may be preempted, and those whose probes each have their arguments elsewhere.
+ */
+#pragma once
+
+#include "arch/operand.h"
+#include "dtrace/library/library.h"
+
+static __always_inline void count_drop(enum d_drop drop)
+{
+	__sync_fetch_and_add(&((struct d_shared *)d_memory)->drops[drop], 1);
+}
+
+/* It is given the CPU's first scratch area, with their size in the upper half. 0 if all are taken.
+ */
+long d_claim(__u64 areas)
+{
+	for (__u64 i = 0; i < D_AREAS_FOR_A_CPU; i++) {
+		__u64 place = (__u32)areas + i * (areas >> 32);
+		struct d_firing *firing = at(place & ~(sizeof(__u64) - 1));
+
+		if (!__sync_lock_test_and_set(&firing->is_claimed, 1))
+			return (long)place;
+	}
+	count_drop(D_DROP_FIRING);
+	return 0;
+}
+
+struct fetching {
+	__u64 operand;	 /* its place in the memory */
+	__u64 registers; /* their address */
+};
+
+long d_fetch(__u64 place)
+{
+	volatile struct fetching *call = at(place);
+	const struct operand *operand = at(call->operand);
+	__u64 value = (__u64)operand->value;
+	__u64 unused = operand->unused_bits & 63;
+
+	if (operand->kind != OPERAND_CONSTANT)
+		value += kernel_word(call->registers + operand->base);
+	if (operand->scale)
+		value += kernel_word(call->registers + operand->index) * operand->scale;
+	__u64 word = operand->kind == OPERAND_MEMORY ? 0 : value;
+	__u64 size = (63 - unused) / 8 % 8 + 1;
+
+	if (operand->kind == OPERAND_UNKNOWN ||
+	    (operand->kind == OPERAND_MEMORY &&
+	     bpf_probe_read_user(&word, (__u32)size, (const void *)value))) {
+		count_drop(D_DROP_ARGUMENT);
+		return 0;
+	}
+	word <<= unused;
+	return operand->is_signed ? (long)word >> unused : (long)(word >> unused);
+}

@@ -1,0 +1,11 @@
+/* A program's table has an entry for each of its probes, or for each point of one. */
+#pragma once
+
+#include "dtrace/script.h"
+
+/* Gives the probe its slots in the program. Returns false if there are too few left. */
+bool d_place_probe(struct d_script *script, struct d_program *program, struct d_probe *probe);
+uint32_t d_entry_size(const struct d_script *script, const struct d_program *program);
+/* `memory` is the script's, or a copy of its start. */
+void d_write_probe_entries(const struct d_script *script, const struct d_probe *probe,
+			   char *memory);

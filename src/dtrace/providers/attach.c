@@ -1,0 +1,68 @@
+/* What the providers share in attaching. */
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "dtrace/providers/provider.h"
+
+#define PATIENCE (500 * MILLISECOND)
+
+void d_show_progress(struct d_links *links, const char *doing, size_t done, size_t total)
+{
+	if (clock_now() > links->started_at + PATIENCE)
+		message_progress("%s: %zu of %zu", doing, done, total);
+}
+
+struct error *d_attach_tracepoint(const char *name, int fd, struct d_links *links)
+{
+	int link = bpf_raw_tracepoint_open(name, fd);
+
+	if (link < 0)
+		return error_advise(error_system(errno, "cannot attach to %s",
+						 name ? name : "a kernel function"),
+				    "leave that probe out");
+	vector_push(&links->fds, link);
+	return NULL;
+}
+
+/* One that the kernel refuses fails its whole link, so the others are found by halving. */
+static void attach_range(const struct breakpoint_request *request, const struct breakpoint *points,
+			 size_t count, struct d_links *links)
+{
+	int link = breakpoints_attach(request, points, count);
+
+	if (link >= 0) {
+		vector_push(&links->fds, link);
+	} else if (count == 1 || errno == ESRCH || errno == EPERM || errno == EACCES) {
+		links->refused_count += count;
+		links->refused_name = points->name;
+		links->refusal = errno;
+	} else {
+		attach_range(request, points, count / 2, links);
+		attach_range(request, points + count / 2, count - count / 2, links);
+	}
+}
+
+void d_attach_breakpoints(const struct breakpoint_request *request, const struct breakpoint *points,
+			  size_t count, struct d_links *links)
+{
+	size_t step = request->takes_many ? count : 1;
+
+	for (size_t done = 0; done < count; done += step) {
+		d_show_progress(links, "attaching", done, count);
+		attach_range(request, points + done, step, links);
+	}
+}
+
+static struct error *attach_to_switches(const struct d_program *program, int fd,
+					struct d_links *links)
+{
+	(void)program;
+	return d_attach_tracepoint("sched_switch", fd, links);
+}
+
+const struct d_provider d_switch_provider = {
+	.name = "vtimestamp",
+	.attach = attach_to_switches,
+};

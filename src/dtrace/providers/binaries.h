@@ -1,0 +1,45 @@
+/* The files of code in a process, and the functions in them. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "dtrace/script.h"
+#include "symbols/cfi_table.h"
+#include "symbols/debug_info.h"
+#include "symbols/static_probes.h"
+#include "symbols/symbol_table.h"
+
+struct d_binary {
+	const char *path;
+	const char *name; /* the last part of that */
+	int fd;
+	dev_t device;
+	ino_t inode;
+	struct elf_file *file;	     /* NULL if it is no program for this machine */
+	struct elf_file *debug_file; /* NULL if it has none, or before its functions are read */
+	struct debug_info *debug_info;
+	struct cfi_table cfi;
+	symbol_vector functions; /* by address, and the best known name first */
+	static_probes marks;
+	int32_t pid;
+	bool is_program;
+	bool has_functions;
+	bool is_go;
+};
+
+/* Adds those that the process has gained. One that Sonde is about to start has what the loader will
+ * give it. */
+void d_find_binaries(struct d_script *script, int32_t pid);
+/* The script takes over both, which may be NULL and -1. */
+struct d_binary *d_adopt_binary(struct d_script *script, struct elf_file *file, const char *path,
+				int fd);
+/* By its name, its name up to any dot, or a.out for the program. */
+bool d_binary_matches(const struct d_binary *binary, const char *pattern);
+
+const symbol_vector *d_functions_of(struct d_binary *binary);
+/* NULL if it is in none. */
+const struct symbol *d_function_at(struct d_binary *binary, uint64_t address);
+/* "FILE:LINE", or NULL if there is no debug data. */
+const char *d_source_at(struct d_script *script, struct d_binary *binary, uint64_t address);
+/* Of a linked address in the file; 0 if the file does not hold it. */
+uint64_t d_file_offset(const struct d_binary *binary, uint64_t address);

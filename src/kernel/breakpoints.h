@@ -1,0 +1,38 @@
+/* Attaches BPF programs to the kernel's functions and to a process's instructions. */
+#pragma once
+
+#include <linux/bpf.h>
+
+#include "base/vector.h"
+
+/* Linux 6.6; newer than the headers that Sonde builds with. */
+#define ATTACH_TO_MANY_UPROBES ((enum bpf_attach_type)48)
+
+struct breakpoint {
+	uint64_t address;   /* in the kernel, or an offset in the file; 0 to go by `name` */
+	uint64_t semaphore; /* an offset in the file, or 0 */
+	uint64_t cookie;    /* what bpf_get_attach_cookie() gives */
+	const char *name;
+};
+
+struct breakpoint_request {
+	int program;
+	int file; /* -1 for the kernel */
+	int32_t pid;
+	bool is_return;
+	bool takes_many; /* the program was loaded for a link that holds many */
+};
+
+bool kernel_has_kprobes(void);
+bool kernel_has_uprobes(void);
+bool kernel_attaches_many_kprobes(void);
+bool kernel_attaches_many_uprobes(void);
+/* Whether the kernel takes a program of this kind that runs `code`, which may be empty, and
+ * returns. */
+bool kernel_accepts(enum bpf_prog_type type, uint32_t flags, const struct bpf_insn *code,
+		    size_t count);
+
+/* A descriptor that holds them, or -1 with errno set. `count` is 1 unless the program takes many.
+ */
+int breakpoints_attach(const struct breakpoint_request *request, const struct breakpoint *points,
+		       size_t count);

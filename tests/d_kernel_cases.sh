@@ -1,0 +1,50 @@
+#!/bin/bash
+# Runs in the guest, in a folder that holds Sonde and the examples. test_d_kernel.py checks what it
+# leaves: NAME.printed, and NAME.told with the messages and the exit status.
+# shellcheck disable=SC2016 # the dollars and backquotes are D's
+shared=$PWD
+cp -r sonde caller d /tmp && cd /tmp || exit
+tracefs=/sys/kernel/tracing
+
+trace() {
+	local name=$1
+	shift
+	./sonde dtrace "$@" </dev/null >"$name.printed" 2>"$name.told"
+	echo "status $?" >>"$name.told"
+}
+
+state() {
+	grep -c bpf_prog_ /proc/kallsyms
+	cat $tracefs/{current_tracer,set_graph_function,trace_clock,enabled_functions,kprobe_events}
+}
+
+cat >work <<'END'
+dd if=/dev/vda of=/dev/null bs=64k count=5 iflag=direct status=none
+./caller open /nowhere
+sh -c 'kill -TERM $$'
+./caller marks 3
+END
+for script in opens processes call-counts call-times call-errors signals disk-sizes disk-times run-queue; do
+	trace $script -s d/$script.d -c 'sh work'
+done
+
+trace few -qc './caller marks 3' -n '
+	fbt::ksys_lseek:entry, fbt::__x64_sys_lseek:entry /pid == $target/ { @["in"] = count(); }
+	fbt::__x64_sys_lseek:return /pid == $target/ { @["out"] = sum(args[1]); }
+	fbt::__x64_sys_lseek:entry /pid == $target/ { @["descriptors"] = sum(args[0]->di); }'
+trace several -qc './caller marks 3' -n '
+	fbt::__x64_sys_l*at*:entry, fbt::__x64_sys_l[is]*:entry /pid == $target/ { @[probefunc] = count(); }'
+trace fields -qc './caller marks 3' -n '
+	sdt:::sys_enter_lseek, sdt:::sched_process_exit /pid == $target/ { }
+	sdt:::sched_process_exit /pid == $target/ { printf("%s %d", args->comm, args->pid == pid); }' -Z
+trace locks -n 'fbt::_raw_spin_lock*:entry, fbt::_raw_spin_lock*:return { @ = count(); }'
+
+state >before.printed
+trace flow -s d/kernel-flow.d -c './caller marks 1' lseek
+./sonde dtrace -n 'syscall::swapon:entry { self->on = 1; } fbt::s*:entry /self->on/ { }' 2>killed.told &
+until grep -q matched killed.told; do sleep 0.1; done
+state >during.printed
+kill -KILL $!
+for _ in $(seq 50); do state >after.printed && cmp -s before.printed after.printed && break; done
+
+cp ./*.printed ./*.told "$shared"

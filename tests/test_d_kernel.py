@@ -1,0 +1,84 @@
+"""The fbt, sdt, proc, sched and io providers and the examples, on stock kernels in the guest."""
+
+import re
+import shutil
+
+import pytest
+from d_scripts import flow_of
+from harness import EXAMPLES, PROJECT, SONDE, run_in_guest
+
+
+@pytest.fixture(scope="module", params=["6.1", "6.12"])
+def guest(request, compiled, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guest")
+    shutil.copy(compiled("caller.c"), folder / "caller")
+    shutil.copy(SONDE, folder / "sonde")
+    shutil.copytree(EXAMPLES / "d", folder / "d")
+    shutil.copy(PROJECT / "tests" / "d_kernel_cases.sh", folder)
+    run_in_guest(request.param, folder, "./d_kernel_cases.sh")
+    return folder
+
+
+def printed(guest, name):
+    told = (guest / f"{name}.told").read_text()
+    assert told.endswith("status 0\n"), told
+    return (guest / f"{name}.printed").read_text()
+
+
+@pytest.mark.parametrize(
+    "example, expected",
+    [
+        ("opens", r"\d caller +-1 +2 /nowhere$"),
+        ("processes", r"(\d+) starts  ./caller marks 3\n *\1 ends    caller after \d+ ms"),
+        ("processes", r"dies    sh after"),
+        ("call-counts", r"^caller +lseek +3$"),
+        ("call-times", r"^  wait4 +microseconds"),
+        ("call-errors", r"^caller +lseek +errno 9 +3$"),
+        ("signals", r"^sh \((\d+)\) sends signal 15 to sh \(\1\)"),
+        ("disk-sizes", r"vda +bytes read *\n.*\n.*\n +65536 \|@{40} 5\b"),
+        ("disk-times", r"vda +microseconds"),
+        ("run-queue", r"^  dd +microseconds"),
+    ],
+)
+def test_an_example(guest, example, expected):
+    text = printed(guest, example)
+    assert re.search(expected, text, re.M), text
+
+
+def test_typed_arguments_and_results_of_a_few_functions(guest):
+    words = printed(guest, "few").split()
+    totals = dict(zip(words[::2], map(int, words[1::2])))
+    assert (totals["descriptors"], totals["out"]) == (3 * 777, 3 * -9)
+
+
+def test_each_of_many_functions_has_its_own_name(guest):
+    assert printed(guest, "several").split() == ["__x64_sys_lseek", "3"]
+
+
+def test_a_tracepoint_s_fields(guest):
+    assert printed(guest, "fields").strip() == "caller 1"
+
+
+def test_spin_locks_are_refused(guest):
+    assert "could hang or recurse" in (guest / "locks.told").read_text()
+
+
+def test_a_system_call_s_flow(guest):
+    flow = flow_of(printed(guest, "flow"))
+    assert flow[-1] == (0, "<=", "lseek")
+    calls = []
+    for depth, arrow, name in flow[:-1]:
+        if arrow == "<-":
+            assert calls.pop() == name
+        assert depth == len(calls)
+        if arrow == "->":
+            calls.append(name)
+    assert not calls and flow[0] == (0, "->", "__x64_sys_lseek")
+    assert any(depth and "fdget" in name for depth, _, name in flow)
+
+
+def test_nothing_outlives_kill_9(guest):
+    before, during, after = (
+        (guest / f"{name}.printed").read_text() for name in ("before", "during", "after")
+    )
+    assert after == before != during
