@@ -69,7 +69,7 @@ def dtrace(sonde: str) -> None:
                 "./asker",
             ),
         )
-        alone, traced, peer = map(median, times)
+        alone, traced, peer = (median(column) for column in times)
         print(
             f"{name}: a call takes {alone:.0f} ns; sonde adds {traced - alone:.0f} ns, "
             f"bpftrace {peer - alone:.0f} ns; {(traced - alone) / (peer - alone):.2f} times as much"

@@ -29,7 +29,7 @@ for script in opens processes call-counts call-times call-errors signals disk-si
 done
 
 trace few -qc './caller marks 3' -n '
-	fbt::ksys_lseek:entry, fbt::__x64_sys_lseek:entry /pid == $target/ { @["in"] = count(); }
+	fbt::ksys_lseek:entry, fbt::__x64_sys_lseek:entry /pid == $target/ { @["in"] = sum(1); }
 	fbt::__x64_sys_lseek:return /pid == $target/ { @["out"] = sum(args[1]); }
 	fbt::__x64_sys_lseek:entry /pid == $target/ { @["descriptors"] = sum(args[0]->di); }'
 trace several -qc './caller marks 3' -n '

@@ -55,8 +55,8 @@ def as_ordinary_user(*arguments, before=(), **options):
     return run("prlimit", "--memlock=65536", *before, "./sonde", *arguments, **options)
 
 
-def run_in_guest(kernel, folder, *command):
-    rig = [PROJECT / "tests" / "rig" / "guest", "-k", kernel, "-t", 380, "--"]
+def run_in_guest(kernel, folder, *command, options=()):
+    rig = [PROJECT / "tests" / "rig" / "guest", *options, "-k", kernel, "-t", 380, "--"]
     # QEMU can run a breakpoint that the kernel, patching its own code, has already removed.
     for _ in range(4):
         done = run(*rig, *command, cwd=folder, status=None)

@@ -15,7 +15,7 @@ def guest(request, compiled, tmp_path_factory):
     shutil.copy(SONDE, folder / "sonde")
     shutil.copytree(EXAMPLES / "d", folder / "d")
     shutil.copy(PROJECT / "tests" / "d_kernel_cases.sh", folder)
-    run_in_guest(request.param, folder, "./d_kernel_cases.sh")
+    run_in_guest(request.param, folder, "./d_kernel_cases.sh", options=["-1"])
     return folder
 
 

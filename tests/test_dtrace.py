@@ -143,7 +143,8 @@ def test_a_command_ends_with_the_script(caller):
 OPENING = """
 syscall::openat:entry /pid == $target/ { self->path = arg1; self->flags = args[2]; }
 syscall::openat:return /self->path && copyinstr(self->path) == $$1/ {
-    printf("%d %d %d %s", arg0, errno, self->flags == (O_RDONLY | O_CLOEXEC), fds[arg0].fi_pathname);
+    printf("%d %d %d %s", arg0, errno, self->flags == (O_RDONLY | O_CLOEXEC),
+        fds[arg0].fi_pathname);
 }
 """
 

@@ -21,6 +21,9 @@ struct kernel_registers {
 /* A function may keep data this far below the stack pointer. */
 #define RED_ZONE_SIZE 128
 
+/* Of endbr64, with which a function may start. */
+#define BRANCH_MARKER_SIZE 4
+
 /* The kernel's own code lies in this range, and starts at a multiple of the alignment. */
 #define KERNEL_IMAGE_START 0xffffffff80000000ULL
 #define KERNEL_IMAGE_END 0xffffffffc0000000ULL

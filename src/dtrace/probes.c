@@ -8,6 +8,7 @@
 
 /* For the names of probes that are still to come. */
 #define LATE_NAME_ROOM 128
+#define DESCRIPTION_FORM "provider:module:function:name"
 
 static const struct d_provider *const providers[] = {
 	&d_dtrace_provider, &d_syscall_provider, &d_stable_provider,  &d_profile_provider,
@@ -108,6 +109,16 @@ static void ask_providers(struct d_search *search)
 		providers[i]->offer(search);
 }
 
+/* Of the part of the form that ends with that field. */
+static size_t form_length(enum d_probe_field last)
+{
+	size_t length = 0;
+
+	for (size_t i = 0; i <= last; i++)
+		length += strcspn(&DESCRIPTION_FORM[length], ":") + 1;
+	return length - 1;
+}
+
 /* The colons of a C++ name all fall to the function, in a description that starts with pid. */
 static void split(struct d_search *search, struct d_description description)
 {
@@ -123,8 +134,7 @@ static void split(struct d_search *search, struct d_description description)
 	if (count > last + 1 && !has_scopes)
 		d_fail(script, description.at,
 		       "the probe description '%s' has too many fields; write %.*s",
-		       description.text, (int[]){ 8, 15, 24, 29 }[last],
-		       "provider:module:function:name");
+		       description.text, (int)form_length(last), DESCRIPTION_FORM);
 	const char *rest = description.text;
 
 	for (size_t i = 0; i < D_PROBE_FIELD_COUNT; i++) {

@@ -42,7 +42,8 @@ enum d_map_index {
 	D_MAP_MEMORY,
 	D_MAP_RING,
 	D_MAP_THREAD_CLOCKS,
-	D_MAP_STACK_COPIERS, /* one for each enum d_context */
+	D_MAP_FUNCTION_SLOTS, /* for kprobes that have no cookies */
+	D_MAP_STACK_COPIERS,  /* one for each enum d_context */
 	D_MAP_TABLES = D_MAP_STACK_COPIERS + D_CONTEXT_COUNT,
 };
 

@@ -28,6 +28,14 @@ struct uprobe_link {
 	uint32_t unused;
 };
 
+struct kprobe_link_facts {
+	uint64_t header[2];
+	uint64_t addresses;
+	uint32_t count;
+	uint32_t flags;
+	uint64_t missed; /* since Linux 6.7 */
+};
+
 /* -1 if there is none. */
 static int event_type(const char *source)
 {
@@ -162,4 +170,12 @@ int breakpoints_attach(const struct breakpoint_request *request, const struct br
 		event < 0 ? -1 : bpf_link_create(request->program, event, BPF_PERF_EVENT, &options);
 
 	return MAX(link, -1);
+}
+
+uint64_t breakpoints_count_missed_returns(int link)
+{
+	struct kprobe_link_facts facts = { 0 };
+	uint32_t size = sizeof(facts);
+
+	return bpf_obj_get_info_by_fd(link, &facts, &size) ? 0 : facts.missed;
 }

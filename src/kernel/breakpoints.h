@@ -36,3 +36,5 @@ bool kernel_accepts(enum bpf_prog_type type, uint32_t flags, const struct bpf_in
  */
 int breakpoints_attach(const struct breakpoint_request *request, const struct breakpoint *points,
 		       size_t count);
+/* Of a link for many kernel functions' returns. */
+uint64_t breakpoints_count_missed_returns(int link);

@@ -2,11 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <time.h>
 #include <traceevent/kbuffer.h>
 #include <unistd.h>
 
@@ -15,6 +11,7 @@
 #include "base/text.h"
 #include "kernel/system.h"
 #include "kernel/tracefs.h"
+#include "kernel/tracefs_guard.h"
 
 #define IN_INTERRUPT_FLAGS 0x58 /* a hard one, a soft one, or an NMI */
 
@@ -28,17 +25,11 @@ struct raw_event {
 	int32_t depth;
 } __attribute__((packed));
 
-struct setting {
-	const char *file;
-	const char *value;
-};
-
 struct function_graph {
 	int tracefs;
-	int lifeline; /* the guard acts when this is closed */
-	pid_t guard;
+	struct tracefs_guard guard;
 	struct arena arena;
-	VECTOR(struct setting) earlier;
+	VECTOR(struct tracefs_setting) earlier;
 	id_vector cpus;
 	VECTOR(int) pipes; /* in the same order */
 	uint64_t entry_type;
@@ -46,14 +37,6 @@ struct function_graph {
 	struct kbuffer *parser;
 	char *page;
 };
-
-static bool write_setting(int tracefs, struct setting setting)
-{
-	AUTO_CLOSE int fd = openat(tracefs, setting.file, O_WRONLY | O_TRUNC | O_CLOEXEC);
-	size_t length = strlen(setting.value);
-
-	return fd >= 0 && file_write_all(fd, setting.value, length) == length;
-}
 
 static const char *read_setting(struct function_graph *graph, const char *file)
 {
@@ -85,14 +68,12 @@ static struct error *check_is_free(struct function_graph *graph)
 		busy = *list && !TEXT_STARTS_WITH_ANY(list, "#", "no pid") ? lists[i] : NULL;
 	}
 	return busy ? error_create("so many functions need ftrace, and something else has set its "
-				   "%s; wait for that "
-				   "to end, or run `trace-cmd reset`",
+				   "%s; wait for that to end, or run `trace-cmd reset`",
 				   busy)
 		    : NULL;
 }
 
-/* The clock's file reads "[local] global ...", and that of an unused buffer "7 (expanded: 1408)".
- */
+/* The clocks read "[local] global ...", and an unused buffer's size "7 (expanded: 1408)". */
 static void note_earlier_settings(struct function_graph *graph)
 {
 	const char *clocks = read_setting(graph, "trace_clock");
@@ -111,68 +92,28 @@ static void note_earlier_settings(struct function_graph *graph)
 	vector_push(&graph->earlier, { "tracing_on", read_setting(graph, "tracing_on") });
 }
 
-/* It leaves Sonde's session and name behind, so that what kills Sonde spares it. */
-static _Noreturn void guard(const struct function_graph *graph, int lifeline)
-{
-	const int tracefs = STDOUT_FILENO;
-	const struct timespec pause = { .tv_nsec = 10000000 };
-	sigset_t all;
-	char byte;
-
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, NULL);
-	setsid();
-	prctl(PR_SET_NAME, "ftrace-guard");
-	dup2(lifeline, STDIN_FILENO);
-	dup2(graph->tracefs, tracefs);
-	close_range(STDERR_FILENO, ~0U, 0);
-	(void)!read(STDIN_FILENO, &byte, 1);
-	/* The tracer cannot be changed until a dying Sonde's pipes are closed. */
-	vector_each(setting, &graph->earlier) {
-		for (int tries = 0;
-		     !write_setting(tracefs, *setting) && errno == EBUSY && tries < 1000; tries++)
-			nanosleep(&pause, NULL);
-	}
-	_exit(0);
-}
-
-static struct error *start_guard(struct function_graph *graph)
-{
-	int ends[2];
-
-	if (pipe2(ends, O_CLOEXEC))
-		return error_system(errno, "cannot start the process that resets ftrace");
-	AUTO_CLOSE int guards_end = ends[0];
-
-	graph->lifeline = ends[1];
-	graph->guard = fork();
-	if (!graph->guard)
-		guard(graph, guards_end);
-	return graph->guard < 0 ? error_system(errno, "cannot start the process that resets ftrace")
-				: NULL;
-}
-
 static struct error *configure(struct function_graph *graph, const text_vector *roots,
 			       uint64_t buffer_size)
 {
 	AUTO_FREE char *size = string_format("%" PRIu64, buffer_size / KIB);
 	AUTO_FREE char *own_id = string_format("%d", getpid());
-	const struct setting settings[] = { { "trace_clock", "mono" },
-					    { "buffer_size_kb", size },
-					    { "current_tracer", "function_graph" },
-					    { "tracing_on", "1" } };
+	const struct tracefs_setting settings[] = { { "trace_clock", "mono" },
+						    { "buffer_size_kb", size },
+						    { "current_tracer", "function_graph" },
+						    { "tracing_on", "1" } };
 	LOCAL_BUFFER(names);
 
 	vector_each(root, roots)
 		buffer_format(&names, "%s\n", *root);
 	/* Both only spare work. */
-	if (!write_setting(graph->tracefs,
-			   (struct setting){ "set_graph_function", buffer_text(&names) }))
-		write_setting(graph->tracefs, (struct setting){ "set_graph_function", "" });
+	if (!tracefs_write(graph->tracefs,
+			   (struct tracefs_setting){ "set_graph_function", buffer_text(&names) }))
+		tracefs_write(graph->tracefs, (struct tracefs_setting){ "set_graph_function", "" });
 	if (system_is_in_first_pid_namespace())
-		write_setting(graph->tracefs, (struct setting){ "set_ftrace_notrace_pid", own_id });
+		tracefs_write(graph->tracefs,
+			      (struct tracefs_setting){ "set_ftrace_notrace_pid", own_id });
 	for (size_t i = 0; i < COUNT_OF(settings); i++) {
-		if (!write_setting(graph->tracefs, settings[i]))
+		if (!tracefs_write(graph->tracefs, settings[i]))
 			return error_advise(
 				error_system(errno, "cannot set ftrace's %s", settings[i].file),
 				"run with sudo, or lower -b");
@@ -206,7 +147,7 @@ struct error *function_graph_create(const text_vector *roots, uint64_t buffer_si
 {
 	struct function_graph *graph = *result = NEW(struct function_graph);
 
-	graph->lifeline = graph->tracefs = -1;
+	graph->tracefs = -1;
 	graph->parser = kbuffer_alloc(KBUFFER_LSIZE_8, KBUFFER_ENDIAN_LITTLE);
 	graph->page = NEW_ARRAY(char, (size_t)getpagesize());
 	TRY(tracefs_open(&graph->tracefs));
@@ -214,7 +155,8 @@ struct error *function_graph_create(const text_vector *roots, uint64_t buffer_si
 	graph->entry_type = event_type(graph, "events/ftrace/funcgraph_entry/format");
 	graph->return_type = event_type(graph, "events/ftrace/funcgraph_exit/format");
 	note_earlier_settings(graph);
-	TRY(start_guard(graph));
+	TRY(tracefs_guard_init(&graph->guard, graph->tracefs, graph->earlier.items,
+			       graph->earlier.count));
 	TRY(configure(graph, roots, buffer_size));
 	return open_pipes(graph);
 }
@@ -225,9 +167,7 @@ void function_graph_destroy(struct function_graph *graph)
 		return;
 	vector_each(fd, &graph->pipes)
 		file_close(fd);
-	file_close(&graph->lifeline);
-	if (graph->guard > 0)
-		waitpid(graph->guard, NULL, 0);
+	tracefs_guard_deinit(&graph->guard);
 	file_close(&graph->tracefs);
 	kbuffer_free(graph->parser);
 	vector_deinit(&graph->pipes);
@@ -240,7 +180,7 @@ void function_graph_destroy(struct function_graph *graph)
 
 void function_graph_stop(struct function_graph *graph)
 {
-	write_setting(graph->tracefs, (struct setting){ "tracing_on", "0" });
+	tracefs_write(graph->tracefs, (struct tracefs_setting){ "tracing_on", "0" });
 }
 
 uint64_t function_graph_read(struct function_graph *graph, uint64_t time,

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "kernel/perf_event.h"
 
 static int mount_privately(void)
 {
@@ -57,6 +59,22 @@ struct error *tracefs_event_id(const char *name, uint64_t *id)
 	return error_usage(
 		"unknown event '%s'; `sonde list tracepoint` shows this kernel's tracepoints",
 		name);
+}
+
+struct error *tracefs_attach(const char *name, int program, int *link)
+{
+	uint64_t id = 0;
+
+	TRY(tracefs_event_id(name, &id));
+	struct perf_event_attr attributes = perf_attributes(PERF_TYPE_TRACEPOINT, id);
+	/* It stays disabled, and its program runs all the same. */
+	AUTO_CLOSE int event = perf_open(&attributes, (struct perf_scope){ 0 }, ANY_CPU);
+
+	if (event < 0 || ioctl(event, PERF_EVENT_IOC_SET_BPF, program))
+		return error_advise(error_system(errno, "cannot attach to %s", name),
+				    "leave that probe out");
+	*link = file_take(&event);
+	return NULL;
 }
 
 static int compare_names(const void *left, const void *right)

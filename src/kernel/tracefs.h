@@ -10,5 +10,7 @@
 MUST_CHECK struct error *tracefs_open(int *directory);
 /* `name` is GROUP:NAME. */
 MUST_CHECK struct error *tracefs_event_id(const char *name, uint64_t *id);
+/* Runs a BPF program at each of its events, on every CPU, until `link` is closed. */
+MUST_CHECK struct error *tracefs_attach(const char *name, int program, int *link);
 /* Appends the names that match a shell pattern, sorted. */
 MUST_CHECK struct error *tracefs_list(const char *pattern, struct arena *arena, text_vector *names);

@@ -9,6 +9,7 @@
 #include "capture/sampling.h"
 #include "dtrace/run/machine.h"
 #include "dtrace/sources.h"
+#include "kernel/breakpoints.h"
 #include "kernel/sampler.h"
 #include "kernel/system.h"
 #include "kernel/tracefs.h"
@@ -119,6 +120,27 @@ static struct error *check_scripts(void)
 	return d_machine_init(&machine, &script);
 }
 
+static struct error *check_user_probes(void)
+{
+	return kernel_has_uprobes() ? NULL
+				    : error_create("this kernel has no uprobes; use one built with "
+						   "CONFIG_UPROBE_EVENTS");
+}
+
+static struct error *check_kernel_probes(void)
+{
+	AUTO_CLOSE int tracefs = -1;
+
+	if (!kernel_has_kprobes())
+		return error_create("this kernel has no kprobes; use the sdt and syscall "
+				    "providers, or a distribution's stock kernel");
+	TRY(tracefs_open(&tracefs));
+	return faccessat(tracefs, "available_filter_functions", R_OK, AT_EACCESS)
+		       ? error_create("the kernel lists no functions to trace; run with sudo, on "
+				      "one built with CONFIG_DYNAMIC_FTRACE")
+		       : NULL;
+}
+
 static struct error *check_sample_rate(void)
 {
 	long limit = system_setting("perf_event_max_sample_rate", DEFAULT_FREQUENCY);
@@ -163,6 +185,8 @@ static const struct {
 	{ "whole CPUs and cgroups (-a, -C, -G)", check_whole_cpus },
 	{ "tracepoints", check_tracepoints },
 	{ "D scripts (dtrace)", check_scripts },
+	{ "D's pid and USDT providers", check_user_probes },
+	{ "D's fbt provider", check_kernel_probes },
 	{ "hardware counters", check_hardware },
 	{ "the default sample rate", check_sample_rate },
 	{ "full-size sample buffers", check_locked_memory },

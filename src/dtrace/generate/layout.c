@@ -62,10 +62,10 @@ static void join_table(struct d_script *script, table_needs *needs, struct d_ent
 	       memcmp(map, &shape, sizeof(shape)) != 0)
 		map++;
 	entries->map = (uint32_t)(map - script->maps.items);
-	if (entries->map == script->maps.count) {
+	if (entries->map == script->maps.count)
 		d_push(script, &script->maps, shape);
+	while (!needs->items || needs->count <= entries->map - D_MAP_TABLES)
 		d_push(script, needs, { 0 });
-	}
 	struct table_need *need = &needs->items[entries->map - D_MAP_TABLES];
 
 	if (__builtin_add_overflow(need->most, entries->most, &need->most))

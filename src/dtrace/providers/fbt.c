@@ -2,8 +2,8 @@
  * The entries and returns of the kernel's functions.
  *
  * A few get fentry and fexit, which cost least but take a program each. Many share one kprobe
- * link. A kernel that has no such links gives a lone kprobe to what fentry cannot take, and leaves
- * a wide clause to function_graph, which runs no program and so can serve only the simplest.
+ * link. A kernel that has no such links gets one event of tracefs instead, and leaves a wide clause
+ * to function_graph, which runs no program and so can serve only the simplest.
  */
 #include "arch/operands.h"
 #include "base/message.h"
@@ -29,14 +29,13 @@ static bool is_return(const struct d_probe *probe)
 	return (probe->id - D_FIRST_FUNCTION_ID) % 2;
 }
 
-static void offer_function(struct d_search *search, struct d_kernel_function *function,
-			   uint32_t first_id)
+static void offer_function(struct d_search *search, struct d_kernel_function *function)
 {
 	for (uint32_t side = 0; side < 2; side++) {
 		struct d_probe probe = { { "fbt", function->module, function->name,
 					   side ? "return" : "entry" },
 					 &d_fbt_provider,
-					 .id = first_id + side,
+					 .id = D_FIRST_FUNCTION_ID + 2 * function->number + side,
 					 .detail = function };
 
 		if (!function->is_left_out) {
@@ -58,14 +57,13 @@ static void offer(struct d_search *search)
 	    (!d_field_matches(search, D_PROBE, "entry") &&
 	     !d_field_matches(search, D_PROBE, "return")))
 		return;
-	struct d_kernel_functions *functions = d_kernel_functions(search->script);
+	struct d_kernel_functions *functions = d_kernel_functions(
+		search->script, search->guesses ? "" : search->patterns[D_FUNCTION_NAME]);
 
 	if (functions->obstacle && *search->patterns[D_PROVIDER])
 		search->obstacle = functions->obstacle;
-	vector_each(function, &functions->all)
-		offer_function(search, function,
-			       D_FIRST_FUNCTION_ID +
-				       2 * (uint32_t)(function - functions->all.items));
+	vector_each(function, &functions->known)
+		offer_function(search, *function);
 }
 
 static struct d_signature signature_of(struct d_script *script, const struct d_probe *probe)
@@ -119,44 +117,66 @@ static void place_wide_clause(struct d_script *script, struct d_clause *clause, 
 	else if (count > MOST_WITHOUT_LINKS)
 		d_fail(script, clause->descriptions.items->at,
 		       "the clause on '%s' has %zu probes, and this kernel lacks kprobe "
-		       "multi-attach; keep to %d, or "
-		       "leave its body empty with a predicate such as /self->flag/",
+		       "multi-attach; keep to %d, or leave its body empty with a predicate such as "
+		       "/self->flag/",
 		       clause->descriptions.items->text, count, MOST_WITHOUT_LINKS);
+}
+
+static bool needs_program(const struct d_probe *probe)
+{
+	vector_each(clause, &probe->clauses) {
+		if (!(*clause)->gate)
+			return true;
+	}
+	return false;
 }
 
 /* A program of fentry's cannot go on to the one that copies a user stack. */
 static bool suits_trampoline(struct d_script *script, const struct d_probe *probe)
 {
 	const struct d_kernel_function *function = probe->detail;
-	bool is_wanted = false;
 
 	vector_each(clause, &probe->clauses) {
 		if ((*clause)->takes_user_stack)
 			return false;
-		is_wanted |= !(*clause)->gate;
 	}
-	return is_wanted && function->addresses.count == 1 &&
+	return needs_program(probe) && function->addresses.count == 1 &&
 	       signature_of(script, probe).trampoline_id;
 }
 
-static void choose_hooks(struct d_script *script)
+/* How many of the probes need a program. */
+static size_t place_clauses(struct d_script *script)
 {
-	bool attaches_many = script->kernel_functions && script->kernel_functions->attaches_many;
 	size_t total = 0;
 
 	vector_each(clause, &script->clauses) {
 		size_t count = count_probes(*clause);
 
-		total += count;
-		if (!attaches_many && count > MANY_FOR_GRAPH)
+		if (!script->kernel_functions->attaches_many && count > MANY_FOR_GRAPH)
 			place_wide_clause(script, *clause, count);
 	}
+	vector_each(probe, &script->probes)
+		total += (*probe)->provider == &d_fbt_provider && needs_program(*probe);
+	return total;
+}
+
+static void choose_hooks(struct d_script *script)
+{
+	struct d_kernel_functions *functions = script->kernel_functions;
+
+	if (!functions)
+		return;
+	bool shares_hooks = place_clauses(script) > FEW_PROBES;
+
+	if (functions->lists_addresses)
+		d_find_kernel_function_starts(functions);
+	if (shares_hooks && !functions->attaches_many)
+		shares_hooks = functions->uses_events = d_find_kernel_function_starts(functions);
 	vector_each(item, &script->probes) {
 		struct d_probe *probe = *item;
 
 		if (probe->provider == &d_fbt_provider)
-			probe->hook = (!attaches_many || total <= FEW_PROBES) &&
-						      suits_trampoline(script, probe)
+			probe->hook = !shares_hooks && suits_trampoline(script, probe)
 					      ? HOOK_FIRST_TRAMPOLINE + probe->id
 					      : is_return(probe);
 	}
@@ -169,7 +189,7 @@ static void plan(struct d_script *script, struct d_program *program)
 	program->tells_interrupts = !script->options.includes_interrupts;
 	/* The kernel runs the newest first, and an entry must see its true return address. */
 	program->attaches_early = is_return(first);
-	program->may_be_refused = true;
+	program->may_be_refused = !script->kernel_functions->uses_events;
 	if (program->hook >= HOOK_FIRST_TRAMPOLINE) {
 		program->context = D_IN_TRAMPOLINE;
 		program->hidden_frames = 2;
@@ -177,10 +197,22 @@ static void plan(struct d_script *script, struct d_program *program)
 		program->function_id = signature_of(script, first).trampoline_id;
 		return;
 	}
-	d_find_kernel_function_starts(script->kernel_functions);
-	program->has_cookies = true;
+	program->has_cookies = !script->kernel_functions->uses_events;
 	program->context =
 		script->kernel_functions->attaches_many ? D_IN_KPROBE_LINK : D_IN_BREAKPOINT;
+}
+
+static void emit_slot(struct d_emitter *emitter, const struct d_program *program)
+{
+	struct d_map *slots = &emitter->script->maps.items[D_MAP_FUNCTION_SLOTS];
+
+	if (program->context == D_IN_TRAMPOLINE) {
+		d_set(emitter, R0, 0);
+		return;
+	}
+	*slots = (struct d_map){ BPF_MAP_TYPE_HASH, sizeof(uint64_t), sizeof(uint64_t),
+				 slots->capacity + 2 * program->slot_count };
+	d_emit_kprobe_event_cookie(emitter, program->hook == HOOK_RETURNS);
 }
 
 static void emit_trampoline_arguments(struct d_emitter *emitter, bool is_exit)
@@ -251,6 +283,8 @@ static struct error *attach(const struct d_program *program, int fd, struct d_li
 	if (points.count >= SLOW_COUNT && !links->is_quiet)
 		message("attaching to the %s of %zu kernel functions",
 			request.is_return ? "returns" : "entries", points.count);
+	if (!program->has_cookies)
+		return d_attach_kprobe_event(&request, points.items, points.count, links);
 	d_attach_breakpoints(&request, points.items, points.count, links);
 	return NULL;
 }
@@ -268,6 +302,7 @@ const struct d_provider d_fbt_provider = {
 	.argument = argument,
 	.choose_hooks = choose_hooks,
 	.plan = plan,
+	.emit_slot = emit_slot,
 	.emit_arguments = emit_arguments,
 	.attach = attach,
 	.source = source,

@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "dtrace/providers/binaries.h"
 #include "dtrace/providers/provider.h"
+#include "kernel/symbol_printer.h"
 #include "kernel/tracefs.h"
 #include "stacks/kernel_names.h"
-#include "symbols/kallsyms.h"
 #include "symbols/module_files.h"
 
 /*
@@ -45,31 +45,40 @@ static uint64_t key_of(const char *module, const char *name)
 struct d_kernel_function *d_find_kernel_function(const struct d_kernel_functions *functions,
 						 const char *module, const char *name)
 {
-	uintptr_t index = (uintptr_t)map_get(&functions->indexes, key_of(module, name));
-
-	return index ? &functions->all.items[index - 1] : NULL;
+	return map_get(&functions->by_name, key_of(module, name));
 }
 
-/* A line reads "ADDRESS NAME [MODULE]", where only the name is sure to be. */
-static void add_line(struct d_script *script, struct d_kernel_functions *functions, char *line,
-		     bool has_address)
+/* Of "NAME [MODULE]", it leaves the name and gives the module. */
+static const char *cut_off_module(char *name)
 {
-	uint64_t address = has_address ? strtoull(line, &line, 16) : 0;
-	char *name = line + strspn(line, " ");
 	char *bracket = strchr(name, '[');
-	const char *module = bracket ? bracket + 1 : "vmlinux";
 
 	if (bracket)
 		bracket[strcspn(bracket, "]")] = '\0';
-	name[strcspn(name, " ")] = '\0';
+	name[strcspn(name, " \t")] = '\0';
+	return bracket ? bracket + 1 : "vmlinux";
+}
+
+/* A line reads "ADDRESS NAME [MODULE]", where only the name is sure to be. */
+static void add_line(struct d_script *script, struct d_kernel_functions *functions, uint32_t number)
+{
+	char *line = TAKE(functions->lines.items[number]);
+	uint64_t address = functions->lists_addresses ? strtoull(line, &line, 16) : 0;
+	char *name = line + strspn(line, " ");
+	const char *module = cut_off_module(name);
+
 	if (!*name || strstr(name, ".cold") || text_starts_with(name, "__ftrace_invalid"))
 		return;
 	struct d_kernel_function *function = d_find_kernel_function(functions, module, name);
 
 	if (!function) {
-		d_push(script, &functions->all, { name, module, .is_left_out = could_hang(name) });
-		map_put(&functions->indexes, key_of(module, name), (void *)functions->all.count);
-		function = &vector_last(&functions->all);
+		uint64_t key = key_of(module, name);
+
+		function = D_NEW(script, struct d_kernel_function, name, module, number,
+				 .is_left_out =
+					 could_hang(name) || map_get(&functions->blacklist, key));
+		d_push(script, &functions->known, function);
+		map_put(&functions->by_name, key, function);
 	}
 	d_push(script, &function->addresses, address);
 	/* Its name alone would not say which is meant. */
@@ -87,17 +96,15 @@ static char *read_list(struct d_script *script, int directory, const char *path)
 }
 
 /* A lone kprobe refuses these. Lines read "START-END<tab>NAME". */
-static void leave_out_blacklisted(struct d_script *script, struct d_kernel_functions *functions)
+static void read_blacklist(struct d_script *script, struct d_kernel_functions *functions)
 {
 	char *rest = read_list(script, AT_FDCWD, "/sys/kernel/debug/kprobes/blacklist");
 
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		const char *name = strchr(line, '\t');
-		struct d_kernel_function *function =
-			name ? d_find_kernel_function(functions, "vmlinux", name + 1) : NULL;
 
-		if (function)
-			function->is_left_out = true;
+		if (name)
+			map_put(&functions->blacklist, key_of("vmlinux", name + 1), line);
 	}
 }
 
@@ -105,34 +112,57 @@ static void leave_out_blacklisted(struct d_script *script, struct d_kernel_funct
  * The list has each function's call to ftrace, which may follow a branch target's marker. A kprobe
  * link finds its cookie by the function's start.
  */
-void d_find_kernel_function_starts(struct d_kernel_functions *functions)
+static bool step_back_to_starts(struct d_kernel_functions *functions)
 {
-	struct kallsyms list = { 0 };
-	LOCAL_BUFFER(text);
+	struct symbol_printer *printer = NULL;
+	struct symbol_answer answer;
 
-	if (functions->has_starts || !functions->attaches_many)
-		return;
-	functions->has_starts = true;
-	file_read_trusted(AT_FDCWD, "/proc/kallsyms", &text);
-	kallsyms_parse(&list, buffer_text(&text));
-	vector_each(function, &functions->all) {
-		vector_each(address, &function->addresses) {
-			const struct kernel_symbol *symbol = kallsyms_find(&list, *address);
-
-			*address = symbol ? symbol->address : 0;
+	if (error_discard(symbol_printer_create(&printer)))
+		return false;
+	vector_each(function, &functions->known) {
+		vector_each(address, &(*function)->addresses) {
+			if (((*function)->probes[0] || (*function)->probes[1]) &&
+			    symbol_printer_ask(printer, *address, &answer))
+				*address -= answer.offset;
 		}
 	}
-	kallsyms_deinit(&list);
+	symbol_printer_destroy(printer);
+	return true;
+}
+
+/* Lines read "ADDRESS TYPE NAME [MODULE]". As for the kernel, a name's first one counts. */
+static bool look_up_starts(struct d_kernel_functions *functions)
+{
+	const size_t name_offset = strlen("0123456789abcdef t ");
+	LOCAL_BUFFER(text);
+	char *rest =
+		file_read_trusted(AT_FDCWD, "/proc/kallsyms", &text) ? buffer_text(&text) : NULL;
+	uint64_t address = 0;
+
+	for (char *line; (line = strsep(&rest, "\n")) && strlen(line) > name_offset;) {
+		const char *module = cut_off_module(line + name_offset);
+		struct d_kernel_function *function =
+			d_find_kernel_function(functions, module, line + name_offset);
+
+		if (function && !function->addresses.items[0])
+			function->addresses.items[0] = address = strtoull(line, NULL, 16);
+	}
+	return address;
+}
+
+bool d_find_kernel_function_starts(struct d_kernel_functions *functions)
+{
+	return functions->lists_addresses ? step_back_to_starts(functions)
+					  : look_up_starts(functions);
 }
 
 static void read_functions(struct d_script *script, struct d_kernel_functions *functions)
 {
 	AUTO_CLOSE int tracefs = -1;
 
-	functions->obstacle =
-		"this kernel withholds function tracing, as it has no kprobes or no ftrace; the "
-		"providers "
-		"that work here are dtrace, syscall, profile, pid, USDT, sdt, proc, sched and io";
+	functions->obstacle = "this kernel withholds function tracing, as it has no kprobes or no "
+			      "ftrace; the providers that work here are dtrace, syscall, profile, "
+			      "pid, USDT, sdt, proc, sched and io";
 	if (!kernel_has_kprobes())
 		return;
 	if (error_discard(tracefs_open(&tracefs))) {
@@ -140,33 +170,48 @@ static void read_functions(struct d_script *script, struct d_kernel_functions *f
 			"this user may not list the kernel's functions; run with sudo";
 		return;
 	}
-	char *rest = read_list(script, tracefs, "available_filter_functions_addrs");
-	bool has_addresses = rest;
+	functions->attaches_many = kernel_attaches_many_kprobes();
+	char *rest = functions->attaches_many
+			     ? read_list(script, tracefs, "available_filter_functions_addrs")
+			     : NULL;
 
+	functions->lists_addresses = rest;
 	if (!rest)
 		rest = read_list(script, tracefs, "available_filter_functions");
 	if (rest)
 		functions->obstacle = NULL;
 	for (char *line; (line = strsep(&rest, "\n"));)
-		add_line(script, functions, line, has_addresses);
-	functions->attaches_many = kernel_attaches_many_kprobes();
+		d_push(script, &functions->lines, line);
 	if (!functions->attaches_many)
-		leave_out_blacklisted(script, functions);
+		read_blacklist(script, functions);
 }
 
-static void release(void *functions)
+static void release(void *object)
 {
-	map_deinit(&((struct d_kernel_functions *)functions)->indexes);
+	struct d_kernel_functions *functions = object;
+
+	map_deinit(&functions->by_name);
+	map_deinit(&functions->blacklist);
 }
 
-struct d_kernel_functions *d_kernel_functions(struct d_script *script)
+struct d_kernel_functions *d_kernel_functions(struct d_script *script, const char *pattern)
 {
-	if (!script->kernel_functions) {
-		script->kernel_functions = d_allocate(script, sizeof(*script->kernel_functions));
-		d_push(script, &script->releases, { release, script->kernel_functions });
-		read_functions(script, script->kernel_functions);
+	struct d_kernel_functions *functions = script->kernel_functions;
+	size_t prefix_length = strcspn(pattern, "*?[\\");
+
+	if (!functions) {
+		functions = script->kernel_functions = d_allocate(script, sizeof(*functions));
+		d_push(script, &script->releases, { release, functions });
+		read_functions(script, functions);
 	}
-	return script->kernel_functions;
+	for (uint32_t i = 0; i < functions->lines.count; i++) {
+		const char *line = functions->lines.items[i];
+		const char *space = line && functions->lists_addresses ? strchr(line, ' ') : NULL;
+
+		if (line && !strncmp(space ? space + 1 : line, pattern, prefix_length))
+			add_line(script, functions, i);
+	}
+	return functions;
 }
 
 const char *d_kernel_function_source(struct d_script *script, const char *name)

@@ -6,6 +6,7 @@
 struct d_kernel_function {
 	const char *name;
 	const char *module;
+	uint32_t number; /* its place in the kernel's list */
 	/* One for each function of that name; 0 if the kernel does not say. */
 	VECTOR(uint64_t) addresses;
 	const struct d_probe *probes[2]; /* its entry and its return, if they have been matched */
@@ -13,18 +14,25 @@ struct d_kernel_function {
 	bool was_counted;
 };
 
+/* The list is long, so a line becomes a function only when a description may match it. */
 struct d_kernel_functions {
-	VECTOR(struct d_kernel_function) all;
-	struct map indexes;   /* plus 1, by a hash of the name and the module */
+	VECTOR(char *) lines; /* NULL once used */
+	VECTOR(struct d_kernel_function *) known;
+	struct map by_name;   /* by a hash of the name and the module */
+	struct map blacklist; /* by the same */
 	const char *obstacle; /* why there are none, with the fix; or NULL */
+	bool lists_addresses;
 	bool attaches_many;
-	bool has_starts;
+	bool uses_events; /* of tracefs, in place of links for many */
 };
 
-/* They are read at the first call. */
-struct d_kernel_functions *d_kernel_functions(struct d_script *script);
-/* Until then, an address may lie a few bytes into its function. It takes a moment. */
-void d_find_kernel_function_starts(struct d_kernel_functions *functions);
+/* Those whose names match the glob are among the known ones afterwards. */
+struct d_kernel_functions *d_kernel_functions(struct d_script *script, const char *pattern);
+/*
+ * For those that have probes. Until then an address may be 0, or lie a few bytes into its function.
+ * False if the kernel hides them.
+ */
+bool d_find_kernel_function_starts(struct d_kernel_functions *functions);
 /* NULL if there is none. */
 struct d_kernel_function *d_find_kernel_function(const struct d_kernel_functions *functions,
 						 const char *module, const char *name);

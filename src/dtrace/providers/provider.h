@@ -11,6 +11,7 @@
 #include "dtrace/script.h"
 #include "dtrace/spelling.h"
 #include "kernel/breakpoints.h"
+#include "kernel/kprobe_event.h"
 
 enum {
 	D_BEGIN_ID = 1,
@@ -64,9 +65,13 @@ struct d_argument {
 struct d_links {
 	const struct d_script *script;
 	VECTOR(int) fds;
-	VECTOR(int) timers; /* perf events that are enabled once BEGIN has run */
-	int32_t launched;   /* the target, if Sonde has started it and still holds it; else 0 */
-	int tick_cpu;	    /* -1 if nothing ticks */
+	VECTOR(int) return_links; /* those of `fds` that hold many kernel functions' returns */
+	VECTOR(struct kprobe_event *) kprobe_events;
+	uint64_t missed_returns; /* known once they are detached */
+	int function_slots;	 /* D_MAP_FUNCTION_SLOTS */
+	VECTOR(int) timers;	 /* perf events that are enabled once BEGIN has run */
+	int32_t launched; /* the target, if Sonde has started it and still holds it; else 0 */
+	int tick_cpu;	  /* -1 if nothing ticks */
 	uint64_t started_at;
 	bool is_quiet;
 	/* What the kernel would not attach: */
@@ -155,6 +160,13 @@ MUST_CHECK struct error *d_attach_tracepoint(const char *name, int fd, struct d_
 /* Those that the kernel refuses are counted in the links. */
 void d_attach_breakpoints(const struct breakpoint_request *request, const struct breakpoint *points,
 			  size_t count, struct d_links *links);
+/* The same for kernel functions, in one event of tracefs. Each point needs its name and address. */
+MUST_CHECK struct error *d_attach_kprobe_event(const struct breakpoint_request *request,
+					       const struct breakpoint *points, size_t count,
+					       struct d_links *links);
+/* Leaves in R0 the cookie of the point that fired in that event. */
+void d_emit_kprobe_event_cookie(struct d_emitter *emitter, bool is_return);
+void d_detach(struct d_links *links);
 void d_show_progress(struct d_links *links, const char *doing, size_t done, size_t total);
 
 /* sdt.c; empty if they cannot be read. */

@@ -5,7 +5,6 @@
  * a probe whose clauses read no argument uses the raw tracepoint.
  */
 #include <errno.h>
-#include <sys/ioctl.h>
 #include <traceevent/event-parse.h>
 
 #include "base/file.h"
@@ -14,7 +13,6 @@
 #include "dtrace/providers/provider.h"
 #include "dtrace/syntax/parser.h"
 #include "dtrace/types.h"
-#include "kernel/perf_event.h"
 #include "kernel/tracefs.h"
 
 /* It fires inside the lock of any ring, Sonde's too. */
@@ -207,19 +205,12 @@ static struct error *attach(const struct d_program *program, int fd, struct d_li
 	const struct d_probe *probe = program->probes.items[0];
 	AUTO_FREE char *name =
 		string_format("%s:%s", probe->names[D_MODULE], probe->names[D_PROBE]);
-	uint64_t id = 0;
+	int link = -1;
 
 	if (program->context != D_IN_EVENT)
 		return d_attach_tracepoint(probe->names[D_PROBE], fd, links);
-	TRY(tracefs_event_id(name, &id));
-	struct perf_event_attr attributes = perf_attributes(PERF_TYPE_TRACEPOINT, id);
-	/* It stays disabled, and its program runs on every CPU all the same. */
-	AUTO_CLOSE int event = perf_open(&attributes, (struct perf_scope){ 0 }, ANY_CPU);
-
-	if (event < 0 || ioctl(event, PERF_EVENT_IOC_SET_BPF, fd))
-		return error_advise(error_system(errno, "cannot attach to %s", name),
-				    "leave that probe out");
-	vector_push(&links->fds, file_take(&event));
+	TRY(tracefs_attach(name, fd, &link));
+	vector_push(&links->fds, link);
 	return NULL;
 }
 

@@ -24,6 +24,7 @@
 
 enum {
 	LOSS_UNPRINTED = D_DROP_COUNT,
+	LOSS_RETURN,
 	LOSS_KIND_COUNT,
 };
 
@@ -253,6 +254,8 @@ static uint64_t count_losses(const struct d_consumer *consumer, size_t kind)
 {
 	if (kind == LOSS_UNPRINTED)
 		return consumer->unprinted_count;
+	if (kind == LOSS_RETURN)
+		return consumer->machine->links.missed_returns;
 	return __atomic_load_n(&consumer->machine->shared->drops[kind], __ATOMIC_RELAXED) +
 	       (kind == D_DROP_FIRING ? d_machine_count_missed(consumer->machine) : 0) +
 	       (kind == D_DROP_RECORD ? consumer->lost_in_graph : 0);
@@ -277,6 +280,9 @@ static void report_losses(struct d_consumer *consumer)
 		{ "unprinted", "unprinted record",
 		  "the output was behind when tracing was interrupted, so write to a file with "
 		  "-o" },
+		{ "returns", "missed return",
+		  "the kernel follows only so many calls at once, and none inside a probe; up to 8 "
+		  "probes have no such limit" },
 	};
 
 	for (size_t i = 0; i < LOSS_KIND_COUNT; i++) {

@@ -168,6 +168,7 @@ struct error *d_machine_init(struct d_machine *machine, const struct d_script *s
 	system_allow_many_files();
 	vector_each(map, &script->maps)
 		TRY(create_map(machine, map));
+	machine->links.function_slots = machine->maps.items[D_MAP_FUNCTION_SLOTS];
 	TRY(fill_memory(machine));
 	vector_each(program, &script->programs) {
 		d_show_progress(&machine->links, "loading", machine->programs.count,
@@ -177,24 +178,9 @@ struct error *d_machine_init(struct d_machine *machine, const struct d_script *s
 	return NULL;
 }
 
-static void detach(struct d_links *links)
-{
-	vector_each(fd, &links->timers)
-		file_close(fd);
-	links->started_at = clock_now();
-	vector_each(fd, &links->fds) {
-		d_show_progress(links, "detaching", (size_t)(fd - links->fds.items),
-				links->fds.count);
-		file_close(fd);
-	}
-	message_clear_progress();
-	vector_deinit(&links->timers);
-	vector_deinit(&links->fds);
-}
-
 void d_machine_deinit(struct d_machine *machine)
 {
-	detach(&machine->links);
+	d_detach(&machine->links);
 	if (machine->shared)
 		munmap(TAKE(machine->shared), memory_size(machine));
 	vector_each(fd, &machine->programs)
@@ -246,15 +232,18 @@ static struct error *report_refusals(struct d_links *links)
 struct error *d_machine_attach(struct d_machine *machine, int32_t launched)
 {
 	size_t count = machine->programs.count;
+	size_t done = 0;
 
 	machine->links.launched = launched;
-	for (size_t step = 0, done = 0; step < 2 * count; step++) {
-		const struct d_program *program = machine->script->programs.items[step % count];
+	for (int is_early = 1; is_early >= 0; is_early--) {
+		for (size_t i = 0; i < count; i++) {
+			const struct d_program *program = machine->script->programs.items[i];
 
-		if (!program->provider->attach || program->attaches_early != (step < count))
-			continue;
-		d_show_progress(&machine->links, "attaching", done++, count);
-		TRY(attach(machine, step % count));
+			if (!program->provider->attach || program->attaches_early != is_early)
+				continue;
+			d_show_progress(&machine->links, "attaching", done++, count);
+			TRY(attach(machine, i));
+		}
 	}
 	return report_refusals(&machine->links);
 }
@@ -311,7 +300,7 @@ void d_machine_stop(struct d_machine *machine)
 	bool had_tracepoints = machine->links.fds.count;
 
 	d_machine_halt(machine);
-	detach(&machine->links);
+	d_detach(&machine->links);
 	/* Closing a timer waits for its program. A tracepoint's ends within a grace period. */
 	if (had_tracepoints && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
 		usleep(SETTLING_MICROSECONDS);
