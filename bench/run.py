@@ -3,7 +3,7 @@
 usage: run.py SONDE [BENCHMARK]...
 
 The benchmarks: split pipeline programs elapsed memory folding reporting top waits python java
-dtrace
+dtrace attaching
 """
 
 import os
@@ -31,7 +31,7 @@ from measure import (
 )
 from readers import folding, reporting, top
 from runtimes import java, python
-from scripting import dtrace
+from scripting import attaching, dtrace
 from waiting import waits
 
 PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
@@ -178,6 +178,7 @@ def main() -> None:
             python,
             java,
             dtrace,
+            attaching,
         )
     }
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= benchmarks.keys():

@@ -1,6 +1,7 @@
 """`sonde dtrace` beside bpftrace."""
 
 import re
+import shutil
 import time
 from functools import partial
 from pathlib import Path
@@ -74,3 +75,17 @@ def dtrace(sonde: str) -> None:
             f"{name}: a call takes {alone:.0f} ns; sonde adds {traced - alone:.0f} ns, "
             f"bpftrace {peer - alone:.0f} ns; {(traced - alone) / (peer - alone):.2f} times as much"
         )
+
+
+def attaching(sonde: str) -> None:
+    shutil.copy(sonde, "sonde")
+    shutil.copy(HERE / "attaching.sh", ".")
+    rig = str(HERE.parent / "tests" / "rig" / "guest")
+    for kernel in ("6.12", "6.1"):
+        rounds = output(
+            rig, "-k", kernel, "-t", "900", "--", "./attaching.sh", "sonde", str(ROUNDS)
+        ).splitlines()
+        ours, *theirs = [median(map(float, column)) for column in zip(*map(str.split, rounds))]
+        print(f"Linux {kernel}: sonde {ours:.1f} s")
+        for key, seconds in zip(("probe", "func"), theirs):
+            print(f"  bpftrace by {key}: {seconds:.1f} s, {seconds / ours:.1f} times as long")

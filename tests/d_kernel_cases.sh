@@ -29,22 +29,23 @@ for script in opens processes call-counts call-times call-errors signals disk-si
 done
 
 trace few -qc './caller marks 3' -n '
-	fbt::ksys_lseek:entry, fbt::__x64_sys_lseek:entry /pid == $target/ { @["in"] = sum(1); }
+	fbt::__x64_sys_lseek:entry /pid == $target/ { @["in"] = sum(1); }
 	fbt::__x64_sys_lseek:return /pid == $target/ { @["out"] = sum(args[1]); }
 	fbt::__x64_sys_lseek:entry /pid == $target/ { @["descriptors"] = sum(args[0]->di); }'
 trace several -qc './caller marks 3' -n '
-	fbt::__x64_sys_l*at*:entry, fbt::__x64_sys_l[is]*:entry /pid == $target/ { @[probefunc] = count(); }'
+	fbt::__x64_sys_l[is]*: /pid == $target/ { @[probefunc, probename] = sum(probename == "entry" ? 1 : arg1); }'
 trace fields -qc './caller marks 3' -n '
 	sdt:::sys_enter_lseek, sdt:::sched_process_exit /pid == $target/ { }
 	sdt:::sched_process_exit /pid == $target/ { printf("%s %d", args->comm, args->pid == pid); }' -Z
 trace locks -n 'fbt::_raw_spin_lock*:entry, fbt::_raw_spin_lock*:return { @ = count(); }'
 
 state >before.printed
-trace flow -s d/kernel-flow.d -c './caller marks 1' lseek
-./sonde dtrace -n 'syscall::swapon:entry { self->on = 1; } fbt::s*:entry /self->on/ { }' 2>killed.told &
+trace flow -s d/kernel-flow.d -c './caller marks 1' mmap
+./sonde dtrace -n 'syscall::swapon:entry { self->on = 1; } fbt::s*:entry /self->on/ { }
+	fbt::__x64_sys_l[is]*: { @ = count(); }' 2>killed.told &
 until grep -q matched killed.told; do sleep 0.1; done
 state >during.printed
 kill -KILL $!
-for _ in $(seq 50); do state >after.printed && cmp -s before.printed after.printed && break; done
+for _ in $(seq 200); do state >after.printed && cmp -s before.printed after.printed && break; done
 
 cp ./*.printed ./*.told "$shared"

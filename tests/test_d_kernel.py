@@ -2,21 +2,37 @@
 
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from d_scripts import flow_of
 from harness import EXAMPLES, PROJECT, SONDE, run_in_guest
 
+KERNELS = ["6.1", "6.12"]
 
-@pytest.fixture(scope="module", params=["6.1", "6.12"])
-def guest(request, compiled, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("guest")
-    shutil.copy(compiled("caller.c"), folder / "caller")
-    shutil.copy(SONDE, folder / "sonde")
-    shutil.copytree(EXAMPLES / "d", folder / "d")
-    shutil.copy(PROJECT / "tests" / "d_kernel_cases.sh", folder)
-    run_in_guest(request.param, folder, "./d_kernel_cases.sh", options=["-1"])
-    return folder
+
+@pytest.fixture(scope="module")
+def guests(compiled, tmp_path_factory):
+    """Each takes one thread, and no verdict here depends on speed, so they run side by side."""
+    folders = {kernel: tmp_path_factory.mktemp("guest") for kernel in KERNELS}
+    for folder in folders.values():
+        shutil.copy(compiled("caller.c"), folder / "caller")
+        shutil.copy(SONDE, folder / "sonde")
+        shutil.copytree(EXAMPLES / "d", folder / "d")
+        shutil.copy(PROJECT / "tests" / "d_kernel_cases.sh", folder)
+    with ThreadPoolExecutor() as pool:
+        runs = [
+            pool.submit(run_in_guest, kernel, folder, "./d_kernel_cases.sh", options=["-1"])
+            for kernel, folder in folders.items()
+        ]
+    for run in runs:
+        run.result()
+    return folders
+
+
+@pytest.fixture(params=KERNELS)
+def guest(request, guests):
+    return guests[request.param]
 
 
 def printed(guest, name):
@@ -48,11 +64,14 @@ def test_an_example(guest, example, expected):
 def test_typed_arguments_and_results_of_a_few_functions(guest):
     words = printed(guest, "few").split()
     totals = dict(zip(words[::2], map(int, words[1::2])))
-    assert (totals["descriptors"], totals["out"]) == (3 * 777, 3 * -9)
+    assert totals == {"in": 3, "descriptors": 3 * 777, "out": 3 * -9}
 
 
 def test_each_of_many_functions_has_its_own_name(guest):
-    assert printed(guest, "several").split() == ["__x64_sys_lseek", "3"]
+    assert printed(guest, "several").split() == [
+        *("__x64_sys_lseek", "return", str(3 * -9)),
+        *("__x64_sys_lseek", "entry", "3"),
+    ]
 
 
 def test_a_tracepoint_s_fields(guest):
@@ -65,16 +84,19 @@ def test_spin_locks_are_refused(guest):
 
 def test_a_system_call_s_flow(guest):
     flow = flow_of(printed(guest, "flow"))
-    assert flow[-1] == (0, "<=", "lseek")
-    calls = []
+    assert flow[-1] == (0, "<=", "mmap")
+    calls, paths = [], set()
     for depth, arrow, name in flow[:-1]:
         if arrow == "<-":
             assert calls.pop() == name
         assert depth == len(calls)
         if arrow == "->":
             calls.append(name)
-    assert not calls and flow[0] == (0, "->", "__x64_sys_lseek")
-    assert any(depth and "fdget" in name for depth, _, name in flow)
+            paths.add(" ".join(calls))
+    assert not calls
+    assert any(
+        path.endswith("__x64_sys_mmap ksys_mmap_pgoff vm_mmap_pgoff do_mmap") for path in paths
+    )
 
 
 def test_nothing_outlives_kill_9(guest):
