@@ -126,3 +126,32 @@ def test_a_process_s_life():
 def test_the_example_for_allocations(probed):
     text = dtrace("-s", EXAMPLES / "d" / "allocations.d", "-c", f"{probed} allocate").stdout
     assert re.search(r"`malloc\n +probed`main\+\w+\n.*\n.*\n +1234567$", text, re.M), text
+
+
+@pytest.mark.parametrize(
+    "probes, remark",
+    [
+        ("pid$target:a.out:with_table:", None),
+        ("pid$target:a.out:with_*:return", None),
+        ("pid$target::main:entry", None),
+        ("pid$target:a.out:starts_*:entry", "starts_with_loop: it starts with a loop"),
+        ("pid$target:a.out:starts_*:entry", "starts_with_lock: the kernel cannot probe"),
+        ("pid$target:a.out:jumps_*:return", "jumps_on_condition: it has a jump that may"),
+        ("*$target:a.out::m*", "misplaced: its note does not fit"),
+    ],
+)
+def test_awkward_code_is_left_whole_and_named(build, probes, remark):
+    options = ["-Z"] if "misplaced" in str(remark) else []
+    command = f"{build('awkward.c')} libz.so.1"
+    done = dtrace(*options, "-qn", probes + " { x = 1; }", "-c", command)
+    assert done.stdout.strip() == "9090c390 11909044 0"
+    assert remark in done.stderr if remark else not done.stderr
+
+
+def test_later_libraries_of_one_name(build):
+    for folder in "one", "two":
+        os.mkdir(folder)
+        build("plugin.c", "-shared", "-fPIC", name=f"{folder}/plugin.so")
+    script = "pid$target:plugin.so:frame_dummy:entry { @ = count(); }"
+    command = f"{build('awkward.c')} one/plugin.so two/plugin.so"
+    assert printed(script, "-Z", "-c", command).split()[-1] == "2"

@@ -6,6 +6,7 @@
 
 #define STACK_CHECK_LENGTH 6
 #define SWITCH_LENGTH 3
+#define NOP 0x90
 
 /* Kernels refuse some of these, and have mistaken vector instructions for branches. */
 bool probe_point_is_safe(struct span code)
@@ -36,6 +37,36 @@ bool probe_point_is_switch(const struct instruction *instructions, size_t index)
 bool probe_point_always_jumps(const struct instruction *instruction)
 {
 	return strstr(instruction->mnemonic, "jmp");
+}
+
+bool probe_point_falls_through(const struct instruction *instruction)
+{
+	return instruction->kind != INSTRUCTION_RETURN && !probe_point_always_jumps(instruction) &&
+	       !TEXT_IS_ANY(instruction->mnemonic, "ud2", "hlt");
+}
+
+bool probe_point_is_padding(const struct instruction *instruction)
+{
+	return TEXT_STARTS_WITH_ANY(instruction->mnemonic, "nop", "int3");
+}
+
+bool probe_point_is_mark(struct span code)
+{
+	return code.size && code.data[0] == NOP;
+}
+
+/* A jump ends with the distance from its own end, in one byte or four. */
+bool probe_point_may_loop_to_start(struct span code)
+{
+	for (size_t end = 2; end <= code.size; end++) {
+		int32_t far = 0;
+
+		if (end > sizeof(far))
+			memcpy(&far, code.data + end - sizeof(far), sizeof(far));
+		if (far == -(int64_t)end || (int8_t)code.data[end - 1] == -(int64_t)end)
+			return true;
+	}
+	return false;
 }
 
 size_t probe_point_past_stack_check(const struct instruction *instructions, size_t count)

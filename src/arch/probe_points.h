@@ -9,6 +9,12 @@ bool probe_point_is_safe(struct span code);
 bool probe_point_is_switch(const struct instruction *instructions, size_t index);
 /* Whether it jumps whatever the flags say. */
 bool probe_point_always_jumps(const struct instruction *instruction);
+bool probe_point_falls_through(const struct instruction *instruction);
+bool probe_point_is_padding(const struct instruction *instruction);
+/* Whether the code starts as a probe of sys/sdt.h does. */
+bool probe_point_is_mark(struct span code);
+/* A quick look, with no decoding: false only if no jump in the code leads to its first byte. */
+bool probe_point_may_loop_to_start(struct span code);
 /* Go runs a function's start again once its stack has grown. Gives the first instruction past that
  * check. */
 size_t probe_point_past_stack_check(const struct instruction *instructions, size_t count);

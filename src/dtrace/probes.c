@@ -103,6 +103,17 @@ struct d_probe *d_offer(struct d_search *search, struct d_probe probe)
 	return misses ? NULL : d_accept_probe(search, probe);
 }
 
+void d_remark(struct d_script *script, const char *function, const char *reason)
+{
+	vector_each(remark, &script->remarks) {
+		if (remark->reason == reason) {
+			remark->has_others |= strcmp(remark->function, function) != 0;
+			return;
+		}
+	}
+	d_push(script, &script->remarks, { function, reason, false });
+}
+
 static void ask_providers(struct d_search *search)
 {
 	for (size_t i = 0; i < COUNT_OF(providers); i++)

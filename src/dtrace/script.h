@@ -42,6 +42,7 @@ enum d_map_index {
 	D_MAP_MEMORY,
 	D_MAP_RING,
 	D_MAP_THREAD_CLOCKS,
+	D_MAP_EXITS,	      /* the processes whose end has been reported */
 	D_MAP_FUNCTION_SLOTS, /* for kprobes that have no cookies */
 	D_MAP_STACK_COPIERS,  /* one for each enum d_context */
 	D_MAP_TABLES = D_MAP_STACK_COPIERS + D_CONTEXT_COUNT,
@@ -102,6 +103,12 @@ struct d_site {
 	uint32_t action; /* counted from 1; 0 in the predicate */
 };
 
+struct d_remark {
+	const char *function;
+	const char *reason;
+	bool has_others;
+};
+
 /* For what a stage keeps outside the arena. */
 struct d_release {
 	void (*release)(void *object);
@@ -138,6 +145,7 @@ struct d_script {
 	struct strings literals;
 	struct buffer listing;
 	size_t left_out_count; /* of probe points that could hang */
+	VECTOR(struct d_remark) remarks;
 	bool confuses_interrupts;
 	/* In a probe's entry: */
 	uint32_t name_rooms[D_PROBE_FIELD_COUNT];
@@ -211,6 +219,13 @@ void *d_grow(struct d_script *script, void *items, size_t *capacity, size_t item
 /* NULL if it has none. Tags are named as "struct stat". */
 struct d_meaning *d_look_up(struct d_script *script, const char *name);
 struct d_meaning *d_define(struct d_script *script, const char *name, struct d_meaning meaning);
+
+/* A program can tell that it was stopped, so a command waits for probes only if -Z asks for them.
+ */
+static inline bool d_holds_for_libraries(const struct d_script *script)
+{
+	return script->loader && script->watched_pids.count && script->options.allows_no_match;
+}
 
 static inline uint64_t d_round_up(uint64_t size, uint64_t unit)
 {

@@ -3,15 +3,16 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/file.h>
 #include <traceevent/kbuffer.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "kernel/guard.h"
 #include "kernel/system.h"
 #include "kernel/tracefs.h"
-#include "kernel/tracefs_guard.h"
 
 #define IN_INTERRUPT_FLAGS 0x58 /* a hard one, a soft one, or an NMI */
 
@@ -27,7 +28,8 @@ struct raw_event {
 
 struct function_graph {
 	int tracefs;
-	struct tracefs_guard guard;
+	int lock; /* against another Sonde that has found ftrace free too */
+	struct guard guard;
 	struct arena arena;
 	VECTOR(struct tracefs_setting) earlier;
 	id_vector cpus;
@@ -46,6 +48,15 @@ static const char *read_setting(struct function_graph *graph, const char *file)
 	return arena_copy_text(&graph->arena, buffer_text(&text), text.size);
 }
 
+static size_t count_bits(const char *hex)
+{
+	size_t count = 0;
+
+	for (; *hex; hex++)
+		count += (size_t)__builtin_popcountl(strtoul((char[]){ *hex, '\0' }, NULL, 16));
+	return count;
+}
+
 static struct error *check_is_free(struct function_graph *graph)
 {
 	static const char *const lists[] = { "set_event",
@@ -62,6 +73,11 @@ static struct error *check_is_free(struct function_graph *graph)
 	if (!strstr(read_setting(graph, "available_tracers"), "function_graph"))
 		return error_create("this kernel has neither kprobe multi-attach nor "
 				    "function_graph; name fewer functions");
+	graph->lock = openat(graph->tracefs, "available_tracers", O_RDONLY | O_CLOEXEC);
+	if (flock(graph->lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		busy = "current_tracer";
+	if (count_bits(read_setting(graph, "tracing_cpumask")) < graph->cpus.count)
+		busy = "tracing_cpumask";
 	for (size_t i = 0; !busy && i < COUNT_OF(lists); i++) {
 		const char *list = read_setting(graph, lists[i]);
 
@@ -76,6 +92,7 @@ static struct error *check_is_free(struct function_graph *graph)
 /* The clocks read "[local] global ...", and an unused buffer's size "7 (expanded: 1408)". */
 static void note_earlier_settings(struct function_graph *graph)
 {
+	static const char *const plain[] = { "max_graph_depth", "tracing_thresh", "tracing_on" };
 	const char *clocks = read_setting(graph, "trace_clock");
 	const char *clock = strchr(clocks, '[') ? strchr(clocks, '[') + 1 : "local";
 	const char *sizes = read_setting(graph, "buffer_size_kb");
@@ -89,7 +106,9 @@ static void note_earlier_settings(struct function_graph *graph)
 	vector_push(&graph->earlier,
 		    { "buffer_size_kb",
 		      arena_copy_text(&graph->arena, size, strspn(size, "0123456789")) });
-	vector_push(&graph->earlier, { "tracing_on", read_setting(graph, "tracing_on") });
+	for (size_t i = 0; i < COUNT_OF(plain); i++)
+		vector_push(&graph->earlier, { plain[i], read_setting(graph, plain[i]) });
+	vector_push(&graph->earlier, { 0 });
 }
 
 static struct error *configure(struct function_graph *graph, const text_vector *roots,
@@ -99,6 +118,8 @@ static struct error *configure(struct function_graph *graph, const text_vector *
 	AUTO_FREE char *own_id = string_format("%d", getpid());
 	const struct tracefs_setting settings[] = { { "trace_clock", "mono" },
 						    { "buffer_size_kb", size },
+						    { "max_graph_depth", "0" },
+						    { "tracing_thresh", "0" },
 						    { "current_tracer", "function_graph" },
 						    { "tracing_on", "1" } };
 	LOCAL_BUFFER(names);
@@ -123,7 +144,6 @@ static struct error *configure(struct function_graph *graph, const text_vector *
 
 static struct error *open_pipes(struct function_graph *graph)
 {
-	system_online_cpus(&graph->cpus);
 	vector_each(cpu, &graph->cpus) {
 		AUTO_FREE char *path = string_format("per_cpu/cpu%u/trace_pipe_raw", *cpu);
 
@@ -147,16 +167,16 @@ struct error *function_graph_create(const text_vector *roots, uint64_t buffer_si
 {
 	struct function_graph *graph = *result = NEW(struct function_graph);
 
-	graph->tracefs = -1;
+	graph->tracefs = graph->lock = -1;
 	graph->parser = kbuffer_alloc(KBUFFER_LSIZE_8, KBUFFER_ENDIAN_LITTLE);
 	graph->page = NEW_ARRAY(char, (size_t)getpagesize());
 	TRY(tracefs_open(&graph->tracefs));
+	system_online_cpus(&graph->cpus);
 	TRY(check_is_free(graph));
 	graph->entry_type = event_type(graph, "events/ftrace/funcgraph_entry/format");
 	graph->return_type = event_type(graph, "events/ftrace/funcgraph_exit/format");
 	note_earlier_settings(graph);
-	TRY(tracefs_guard_init(&graph->guard, graph->tracefs, graph->earlier.items,
-			       graph->earlier.count));
+	TRY(guard_init(&graph->guard, graph->tracefs, tracefs_restore, graph->earlier.items));
 	TRY(configure(graph, roots, buffer_size));
 	return open_pipes(graph);
 }
@@ -167,7 +187,8 @@ void function_graph_destroy(struct function_graph *graph)
 		return;
 	vector_each(fd, &graph->pipes)
 		file_close(fd);
-	tracefs_guard_deinit(&graph->guard);
+	guard_deinit(&graph->guard);
+	file_close(&graph->lock);
 	file_close(&graph->tracefs);
 	kbuffer_free(graph->parser);
 	vector_deinit(&graph->pipes);

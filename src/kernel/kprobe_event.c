@@ -1,13 +1,15 @@
 #include "kernel/kprobe_event.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "kernel/guard.h"
 #include "kernel/tracefs.h"
-#include "kernel/tracefs_guard.h"
 
 #define GROUP "sonde"
 /* How many calls can wait for their returns: in all, and of one function. */
@@ -17,10 +19,26 @@
 
 struct kprobe_event {
 	int tracefs;
-	struct tracefs_guard guard;
+	struct guard guard;
 	char *name;
 	size_t call_count; /* 0 for entries */
 };
+
+/* Of a Sonde that was killed together with its guard. The kernel keeps an event that is in use. */
+static void remove_orphans(int tracefs)
+{
+	const char *start = ":" GROUP "/fbt_";
+	LOCAL_BUFFER(text);
+
+	file_read_trusted(tracefs, "kprobe_events", &text);
+	for (const char *name = buffer_text(&text); (name = strstr(name, start)); name++) {
+		AUTO_FREE char *removal = string_format("-%.*s\n", (int)strcspn(name, " "), name);
+
+		if (kill((pid_t)strtol(name + strlen(start), NULL, 10), 0) && errno == ESRCH)
+			tracefs_write(tracefs,
+				      (struct tracefs_setting){ "kprobe_events", removal });
+	}
+}
 
 struct error *kprobe_event_create(bool is_return, size_t count, struct kprobe_event **result)
 {
@@ -34,15 +52,17 @@ struct error *kprobe_event_create(bool is_return, size_t count, struct kprobe_ev
 	AUTO_FREE char *removal = string_format("-:" GROUP "/%s\n", event->name);
 
 	TRY(tracefs_open(&event->tracefs));
-	return tracefs_guard_init(&event->guard, event->tracefs,
-				  &(struct tracefs_setting){ "kprobe_events", removal }, 1);
+	remove_orphans(event->tracefs);
+	const struct tracefs_setting undoing[] = { { "kprobe_events", removal }, { 0 } };
+
+	return guard_init(&event->guard, event->tracefs, tracefs_restore, undoing);
 }
 
 void kprobe_event_destroy(struct kprobe_event *event)
 {
 	if (!event)
 		return;
-	tracefs_guard_deinit(&event->guard);
+	guard_deinit(&event->guard);
 	file_close(&event->tracefs);
 	free(event->name);
 	free(event);

@@ -11,6 +11,9 @@
 #include "base/memory.h"
 #include "kernel/perf_event.h"
 
+#define PAUSE_MICROSECONDS 10000
+#define MOST_TRIES 60000
+
 static int mount_privately(void)
 {
 	AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
@@ -99,4 +102,25 @@ struct error *tracefs_list(const char *pattern, struct arena *arena, text_vector
 	}
 	vector_sort(names, compare_names);
 	return NULL;
+}
+
+bool tracefs_write(int directory, struct tracefs_setting setting)
+{
+	int manner = strcmp(setting.file, "kprobe_events") != 0 ? O_TRUNC : O_APPEND;
+	AUTO_CLOSE int fd = openat(directory, setting.file, O_WRONLY | O_CLOEXEC | manner);
+	size_t length = strlen(setting.value);
+
+	return fd >= 0 && file_write_all(fd, setting.value, length) == length;
+}
+
+/* Things stay busy until all of a dying Sonde's descriptors are closed. */
+void tracefs_restore(int directory, const void *settings)
+{
+	size_t tries = 0;
+
+	for (const struct tracefs_setting *setting = settings; setting->file; setting++) {
+		while (!tracefs_write(directory, *setting) && errno == EBUSY &&
+		       tries++ < MOST_TRIES)
+			usleep(PAUSE_MICROSECONDS);
+	}
 }

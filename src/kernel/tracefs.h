@@ -5,6 +5,11 @@
 #include "base/error.h"
 #include "base/vector.h"
 
+struct tracefs_setting {
+	const char *file;
+	const char *value;
+};
+
 /* Its root directory. If it is not mounted, root gets a private mount that ends with the
  * descriptor. */
 MUST_CHECK struct error *tracefs_open(int *directory);
@@ -14,3 +19,8 @@ MUST_CHECK struct error *tracefs_event_id(const char *name, uint64_t *id);
 MUST_CHECK struct error *tracefs_attach(const char *name, int program, int *link);
 /* Appends the names that match a shell pattern, sorted. */
 MUST_CHECK struct error *tracefs_list(const char *pattern, struct arena *arena, text_vector *names);
+
+/* It replaces what the file holds, but for kprobe_events, whose other lines are other people's. */
+bool tracefs_write(int directory, struct tracefs_setting setting);
+/* For a guard: writes a list that ends with a NULL file, and waits while a file is busy. */
+void tracefs_restore(int directory, const void *settings);

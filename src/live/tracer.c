@@ -3,12 +3,16 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "dtrace/generate/generate.h"
 #include "dtrace/run/consumer.h"
+#include "kernel/guard.h"
 #include "live/run.h"
 
 /* Scripts leave the tracer out with `execname != "dtrace"`. */
@@ -32,6 +36,8 @@ struct tracer {
 	struct output output;
 	struct d_machine machine;
 	struct d_consumer *consumer;
+	struct guard waker;  /* of a command that may be stopped when Sonde dies */
+	size_t remark_count; /* that have been shown */
 	uint64_t library_changes;
 	uint64_t next_library_scan;
 };
@@ -40,6 +46,7 @@ static void tracer_deinit(struct tracer *tracer)
 {
 	d_consumer_destroy(tracer->consumer);
 	d_machine_deinit(&tracer->machine);
+	guard_deinit(&tracer->waker);
 	/* In reverse, since a held command has inherited the channels of those before it. */
 	for (size_t i = tracer->subject_count; i--;) {
 		if (tracer->subjects[i].target.command)
@@ -106,8 +113,9 @@ static struct error *add_subjects(struct tracer *tracer)
 		subject->pid = subject->target.command ? subject->run.child.pid
 						       : (int32_t)subject->target.pids.items[0];
 	}
-	AUTO_FREE char *program =
-		plan->target_is_command ? child_find_program(plan->commands.items[0][0]) : NULL;
+	AUTO_FREE char *program = plan->target_is_command && plan->commands.items
+					  ? child_find_program(plan->commands.items[0][0])
+					  : NULL;
 
 	if (plan->target_is_command)
 		tracer->script.launched_program =
@@ -123,6 +131,17 @@ static struct error *list_probes(struct tracer *tracer)
 	buffer_append(&tracer->output.pending, tracer->script.listing.data,
 		      tracer->script.listing.size);
 	return output_flush(&tracer->output);
+}
+
+static void report_remarks(struct tracer *tracer)
+{
+	while (tracer->remark_count < tracer->script.remarks.count) {
+		const struct d_remark *remark =
+			&tracer->script.remarks.items[tracer->remark_count++];
+
+		message("%s%s: %s", remark->function, remark->has_others ? " and others" : "",
+			remark->reason);
+	}
 }
 
 static void report_omissions(const struct d_script *script)
@@ -162,11 +181,28 @@ static void announce(const struct d_script *script)
 		message("allowing destructive actions");
 }
 
+static void wake(int process, const void *unused)
+{
+	(void)unused;
+	syscall(SYS_pidfd_send_signal, process, SIGCONT, NULL, 0);
+}
+
+/* The command's own signal for its parent's death is lost if it changes its user. */
+static struct error *start_waker(struct tracer *tracer)
+{
+	if (!d_holds_for_libraries(&tracer->script))
+		return NULL;
+	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, tracer->script.target, 0);
+
+	return guard_init(&tracer->waker, process, wake, NULL);
+}
+
 static struct error *start(struct tracer *tracer)
 {
 	struct d_machine *machine = &tracer->machine;
 	struct subject *subjects = tracer->subjects;
 
+	TRY(start_waker(tracer));
 	TRY(d_machine_init(machine, &tracer->script));
 	for (size_t i = 0; i < tracer->plan->commands.count; i++)
 		TRY(child_load(&subjects[i].run.child));
@@ -205,21 +241,22 @@ static bool subjects_have_ended(struct tracer *tracer)
 	return ended && ended == tracer->subject_count;
 }
 
-/* A launched command stops for each change. Any other process is looked at now and then. */
+/* A launched command reports each change. Any other process is looked at now and then. */
 static struct error *follow_libraries(struct tracer *tracer)
 {
 	uint64_t changes =
 		__atomic_load_n(&tracer->machine.shared->library_changes, __ATOMIC_ACQUIRE);
-	bool is_held = changes != tracer->library_changes;
+	bool has_changed = changes != tracer->library_changes;
 	uint64_t now = clock_now();
 
-	if (!is_held && (!tracer->script.watched_pids.count || now < tracer->next_library_scan))
+	if (!has_changed && (!tracer->script.watched_pids.count || now < tracer->next_library_scan))
 		return NULL;
 	tracer->library_changes = changes;
 	tracer->next_library_scan = now + LIBRARY_SCAN_INTERVAL;
 	struct error *error = d_machine_extend(&tracer->machine, &tracer->script);
 
-	if (is_held && tracer->subjects[0].run.child.pid)
+	report_remarks(tracer);
+	if (has_changed && tracer->waker.process && tracer->subjects[0].run.child.pid)
 		kill(tracer->script.target, SIGCONT);
 	return error;
 }
@@ -256,6 +293,7 @@ struct error *trace_script(const struct tracing_plan *plan, int *status)
 	TRY(add_subjects(&tracer));
 	TRY(d_compile(&tracer.script));
 	report_omissions(&tracer.script);
+	report_remarks(&tracer);
 	if (plan->shows_code)
 		show_code(&tracer.script);
 	if (plan->only_compiles)

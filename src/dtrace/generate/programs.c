@@ -177,8 +177,10 @@ static void emit_loader_program(struct d_emitter *emitter)
 	start_function(emitter, "sonde_dtrace", true);
 	d_load(emitter, R0, D_SHARED(state));
 	d_leave_unless(emitter, BPF_JEQ, R0, D_ACTIVE);
-	d_set(emitter, R1, SIGSTOP);
-	d_call_helper(emitter, BPF_FUNC_send_signal_thread);
+	if (d_holds_for_libraries(emitter->script)) {
+		d_set(emitter, R1, SIGSTOP);
+		d_call_helper(emitter, BPF_FUNC_send_signal_thread);
+	}
 	d_set(emitter, R1, 1);
 	d_add_atomically(emitter, D_SHARED(library_changes), R1, false);
 	d_return(emitter);

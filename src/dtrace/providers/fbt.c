@@ -111,7 +111,8 @@ static size_t count_probes(const struct d_clause *clause)
 
 static void place_wide_clause(struct d_script *script, struct d_clause *clause, size_t count)
 {
-	clause->gate = count == clause->probes.count ? gate_of(clause) : NULL;
+	clause->gate =
+		count == clause->probes.count && !clause->awaits_libraries ? gate_of(clause) : NULL;
 	if (clause->gate)
 		clause->gate->is_gate = true;
 	else if (count > MOST_WITHOUT_LINKS)

@@ -9,6 +9,7 @@
 
 #include "arch/probe_points.h"
 #include "base/text.h"
+#include "dtrace/providers/function_code.h"
 #include "dtrace/providers/process.h"
 #include "symbols/cfi_row.h"
 
@@ -18,32 +19,18 @@ struct function {
 	const struct symbol *symbol;
 	const char *provider;
 	const char *name;
-	struct arena arena;
-	instruction_vector instructions;
+	struct d_function_code code;
 };
 
 static void function_deinit(struct function *function)
 {
-	vector_deinit(&function->instructions);
-	arena_deinit(&function->arena);
+	d_function_code_deinit(&function->code);
 }
 
-/* Appends them. A breakpoint inside an instruction would ruin it, so each has to be understood. */
-static bool decode(struct function *function, const struct symbol *part)
+static void leave_out(struct function *function, const char *reason)
 {
-	struct span code = elf_file_bytes_at(function->binary->file, part->address);
-	size_t first = function->instructions.count;
-
-	code.size = MIN(code.size, part->size);
-	disassemble(function->binary->file->abi, code, part->address, &function->arena,
-		    &function->instructions);
-	for (size_t i = first; i < function->instructions.count; i++) {
-		if (function->instructions.items[i].kind == INSTRUCTION_UNKNOWN) {
-			function->instructions.count = i;
-			return false;
-		}
-	}
-	return true;
+	function->search->obstacle = reason;
+	d_remark(function->search->script, function->name, reason);
 }
 
 static void add_point(struct function *function, const char *name, struct d_point *point)
@@ -52,8 +39,8 @@ static void add_point(struct function *function, const char *name, struct d_poin
 	if (probe_point_is_safe(elf_file_bytes_at(function->binary->file, point->address)))
 		d_accept_point(function->search, function->provider, function->name, name, point);
 	else
-		function->search->obstacle =
-			"the kernel cannot probe that instruction safely; probe a later offset";
+		leave_out(function,
+			  "the kernel cannot probe that instruction safely; probe a later offset");
 }
 
 /* Go moves its stacks, so there the stack pointer says nothing about a call's depth. */
@@ -74,7 +61,7 @@ static struct d_point point_with_arguments(const struct function *function, uint
 
 static void add_entry(struct function *function)
 {
-	const instruction_vector *instructions = &function->instructions;
+	const instruction_vector *instructions = &function->code.instructions;
 	struct d_point point = point_with_arguments(function, function->symbol->address);
 
 	if (function->binary->is_go && instructions->count)
@@ -82,13 +69,14 @@ static void add_entry(struct function *function)
 					->items[probe_point_past_stack_check(instructions->items,
 									     instructions->count)]
 					.address;
+	vector_each(jump, instructions) {
+		if (jump->kind == INSTRUCTION_JUMP && jump->target == point.address)
+			d_remark(function->search->script, function->name,
+				 "it starts with a loop, so entry fires in each round; count its "
+				 "returns");
+	}
 	point.operands[D_ARGUMENT_COUNT] = frame_of(function);
 	add_point(function, "entry", &point);
-}
-
-static bool is_cold(const struct symbol *symbol)
-{
-	return symbol && strstr(symbol->name, ".cold");
 }
 
 /* Whether the return address is on top of the stack, as far as the unwind tables say. */
@@ -106,42 +94,50 @@ static bool has_no_frame(struct d_binary *binary, uint64_t address, bool if_unkn
 	       row.frame_address.offset == abi->word_size;
 }
 
-/* A jump leaves if it is a tail call. */
-static bool leaves(struct function *function, size_t index)
+static bool is_tail_call(struct function *function, size_t index)
 {
-	const struct instruction *instruction = &function->instructions.items[index];
-	uint64_t target = instruction->target;
+	const struct instruction *jump = &function->code.instructions.items[index];
 
-	if (instruction->kind != INSTRUCTION_JUMP || !probe_point_always_jumps(instruction))
-		return instruction->kind == INSTRUCTION_RETURN;
-	if (!target)
+	if (!jump->target)
 		return !function->binary->is_go &&
-		       !probe_point_is_switch(function->instructions.items, index) &&
-		       has_no_frame(function->binary, instruction->address, false);
-	return target - function->symbol->address >= function->symbol->size &&
-	       !is_cold(d_function_at(function->binary, target)) &&
-	       has_no_frame(function->binary, instruction->address, true);
+		       !probe_point_is_switch(function->code.instructions.items, index) &&
+		       has_no_frame(function->binary, jump->address, false);
+	return jump->target - function->symbol->address >= function->symbol->size &&
+	       !d_is_cold(d_function_at(function->binary, jump->target)) &&
+	       has_no_frame(function->binary, jump->address, true);
 }
 
-/* The compiler moves unlikely code out to NAME.cold, which the function jumps to. */
-static bool decode_cold_part(struct function *function)
+static bool has_switch(const struct d_function_code *code)
 {
-	vector_each(instruction, &function->instructions) {
-		const struct symbol *part =
-			instruction->kind == INSTRUCTION_JUMP && instruction->target
-				? d_function_at(function->binary, instruction->target)
-				: NULL;
-
-		if (is_cold(part))
-			return decode(function, part);
+	vector_each(at, &code->instructions) {
+		if (at->kind == INSTRUCTION_JUMP && !at->target &&
+		    probe_point_is_switch(code->instructions.items,
+					  (size_t)(at - code->instructions.items)))
+			return true;
 	}
-	return true;
+	return false;
+}
+
+static bool leaves(struct function *function, size_t index)
+{
+	const struct d_function_code *code = &function->code;
+	const struct instruction *instruction = &code->instructions.items[index];
+
+	if (instruction->kind != INSTRUCTION_JUMP || !is_tail_call(function, index))
+		return instruction->kind == INSTRUCTION_RETURN;
+	if (probe_point_always_jumps(instruction) &&
+	    (instruction->target || !code->has_hidden_labels || has_switch(code)))
+		return true;
+	d_remark(function->search->script, function->name,
+		 "it has a jump that may or may not leave it, and no return fires there; probe its "
+		 "caller");
+	return false;
 }
 
 static void add_returns(struct function *function)
 {
-	for (size_t i = 0; i < function->instructions.count; i++) {
-		struct d_point point = { .address = function->instructions.items[i].address,
+	for (size_t i = 0; i < function->code.instructions.count; i++) {
+		struct d_point point = { .address = function->code.instructions.items[i].address,
 					 .argument_count = 2 };
 
 		point.operands[0].value = (int64_t)(point.address - function->symbol->address);
@@ -154,12 +150,13 @@ static void add_returns(struct function *function)
 
 static void add_offsets(struct function *function)
 {
-	vector_each(instruction, &function->instructions) {
+	vector_each(instruction, &function->code.instructions) {
 		AUTO_FREE char *name =
 			string_format("%" PRIx64, instruction->address - function->symbol->address);
 		struct d_point point = point_with_arguments(function, instruction->address);
 
-		if (d_field_matches(function->search, D_PROBE, name))
+		if (instruction->address - function->symbol->address < function->symbol->size &&
+		    d_field_matches(function->search, D_PROBE, name))
 			add_point(function, name, &point);
 	}
 }
@@ -176,18 +173,20 @@ static void offer_function(struct d_search *search, struct d_binary *binary,
 	 */
 	bool wants_offsets = *pattern && !strpbrk(pattern, "*?[") &&
 			     !TEXT_IS_ANY(search->patterns[D_PROBE], "entry", "return");
-	bool is_understood =
-		(wants_returns || wants_offsets || binary->is_go) && decode(&function, symbol);
+	struct span bytes = elf_file_bytes_at(binary->file, symbol->address);
 
+	bytes.size = MIN(bytes.size, symbol->size);
+	if (wants_returns || wants_offsets || binary->is_go || probe_point_may_loop_to_start(bytes))
+		d_function_code_init(&function.code, binary, symbol);
 	if (d_field_matches(search, D_PROBE, "entry"))
 		add_entry(&function);
 	if (wants_offsets)
 		add_offsets(&function);
-	if (wants_returns && is_understood && decode_cold_part(&function))
+	if (wants_returns && function.code.is_whole)
 		add_returns(&function);
 	else if (wants_returns)
-		search->obstacle = "Sonde cannot decode all of that function, so a return probe "
-				   "could break it; probe its caller";
+		leave_out(&function, "Sonde cannot decode all of that function, so a return probe "
+				     "could break it; probe its caller");
 }
 
 /* Of several names for one address, the first that matches is taken, so no call is counted twice.
@@ -199,7 +198,7 @@ void d_offer_functions(struct d_search *search, struct d_binary *binary, const c
 	vector_each(symbol, d_functions_of(binary)) {
 		if (search->guesses)
 			d_guess_offer(&search->guesses[D_FUNCTION_NAME], symbol->name);
-		if (search->guesses || symbol->address == taken || is_cold(symbol) ||
+		if (search->guesses || symbol->address == taken || d_is_cold(symbol) ||
 		    !d_function_matches(search, symbol))
 			continue;
 		if (symbol->is_resolver) {

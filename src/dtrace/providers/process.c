@@ -40,13 +40,19 @@ void d_accept_point(struct d_search *search, const char *provider, const char *f
 		    const char *name, const struct d_point *point)
 {
 	struct d_script *script = search->script;
-	struct d_probe *probe = d_accept_probe(
-		search, (struct d_probe){ { provider, point->binary->name, function, name },
-					  .provider = &d_process_provider });
+	struct d_probe wanted = { { provider, point->binary->name, function, name },
+				  .provider = &d_process_provider };
 
-	/* Its entries in the table are fixed. */
-	if (probe->program)
-		return;
+	/* A probe's entries in the table are fixed, so a later file of the same name needs its own.
+	 */
+	if (script->is_running)
+		wanted.id = D_FIRST_PROCESS_ID +
+			    strings_intern(&script->probe_titles,
+					   d_format_text(script, "%s %zu",
+							 d_probe_title(script, &wanted),
+							 search->first_binary));
+	struct d_probe *probe = d_accept_probe(search, wanted);
+
 	vector_each(known, &probe->points) {
 		if ((*known)->binary == point->binary && (*known)->address == point->address)
 			return;

@@ -151,6 +151,8 @@ bool d_search_wants(const struct d_search *search, const struct d_probe *probe);
 struct d_probe *d_accept_probe(struct d_search *search, struct d_probe probe);
 /* The same if it matches; else NULL. */
 struct d_probe *d_offer(struct d_search *search, struct d_probe probe);
+/* Tells the user of a function whose probes are missing or inexact. `reason` is a literal. */
+void d_remark(struct d_script *script, const char *function, const char *reason);
 /* As "syscall:vmlinux:read:entry". */
 const char *d_probe_title(struct d_script *script, const struct d_probe *probe);
 
@@ -160,14 +162,17 @@ MUST_CHECK struct error *d_attach_tracepoint(const char *name, int fd, struct d_
 /* Those that the kernel refuses are counted in the links. */
 void d_attach_breakpoints(const struct breakpoint_request *request, const struct breakpoint *points,
 			  size_t count, struct d_links *links);
-/* The same for kernel functions, in one event of tracefs. Each point needs its name and address. */
+/* Takes the cause from errno. */
+void d_note_refusal(struct d_links *links, const struct breakpoint *points, size_t count);
+void d_detach(struct d_links *links);
+void d_show_progress(struct d_links *links, const char *doing, size_t done, size_t total);
+
+/* kprobe_slots.c; each point needs its name and its address. */
 MUST_CHECK struct error *d_attach_kprobe_event(const struct breakpoint_request *request,
 					       const struct breakpoint *points, size_t count,
 					       struct d_links *links);
-/* Leaves in R0 the cookie of the point that fired in that event. */
+/* Leaves in R0 the cookie of the point that fired. */
 void d_emit_kprobe_event_cookie(struct d_emitter *emitter, bool is_return);
-void d_detach(struct d_links *links);
-void d_show_progress(struct d_links *links, const char *doing, size_t done, size_t total);
 
 /* sdt.c; empty if they cannot be read. */
 d_event_fields d_read_event_fields(struct d_script *script, const char *group, const char *name);

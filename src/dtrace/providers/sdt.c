@@ -154,13 +154,13 @@ static struct d_argument argument(struct d_script *script, const struct d_probe 
 static void plan(struct d_script *script, struct d_program *program)
 {
 	const struct d_probe *probe = program->probes.items[0];
+	const char *name = event_name(script, probe);
 
 	program->may_be_refused = true;
 	vector_each(clause, &program->clauses) {
 		if ((*clause)->reads_arguments)
 			program->context = D_IN_EVENT;
-		if (could_hang(event_name(script, probe)) &&
-		    ((*clause)->actions.count || !(*clause)->body->list.count))
+		if (could_hang(name) && ((*clause)->actions.count || !(*clause)->body->list.count))
 			d_fail(script, (*clause)->descriptions.items->at,
 			       "%s fires inside the lock that output needs, and could hang; only "
 			       "aggregate in this clause",

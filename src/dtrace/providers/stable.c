@@ -1,5 +1,6 @@
 /* proc, sched and io: the probes that scripts know from every system, each on one of Linux's
  * tracepoints. */
+#include <errno.h>
 #include <sys/syscall.h>
 
 #include "arch/kernel_layout.h"
@@ -8,6 +9,7 @@
 #include "dtrace/providers/provider.h"
 #include "dtrace/syntax/parser.h"
 
+#define EXIT_CAPACITY 16384
 #define MOST_ARGUMENTS 4
 
 /* Where an argument comes from: the tracepoint's own, counted from 1, or one of these. */
@@ -137,6 +139,31 @@ static void leave_unless_exec(struct d_emitter *emitter)
 	d_leave_unless_native_call(emitter);
 }
 
+/* Threads that exit together may each find that none is left. */
+static void leave_unless_first_to_see_exit(struct d_emitter *emitter)
+{
+	const struct d_place key = { D_FRAME, -3 * (int32_t)sizeof(uint64_t),
+				     2 * sizeof(uint64_t) };
+	struct d_script *script = emitter->script;
+
+	script->maps.items[D_MAP_EXITS] =
+		(struct d_map){ BPF_MAP_TYPE_LRU_HASH, key.size, key.size, EXIT_CAPACITY };
+	d_call_helper(emitter, BPF_FUNC_get_current_task_btf);
+	d_load(emitter, R0,
+	       (struct d_place){ R0,
+				 (int32_t)d_kernel_offset(script, "task_struct", "group_leader"),
+				 sizeof(void *) });
+	d_load(emitter, R0,
+	       (struct d_place){ R0, (int32_t)d_kernel_offset(script, "task_struct", "start_time"),
+				 sizeof(uint64_t) });
+	d_store(emitter, d_word(key, 0), R0);
+	d_call_helper(emitter, BPF_FUNC_get_current_pid_tgid);
+	d_alu(emitter, BPF_RSH, R0, 32);
+	d_store(emitter, d_word(key, sizeof(uint64_t)), R0);
+	d_update_entry(emitter, D_MAP_EXITS, key, key, BPF_NOEXIST);
+	d_leave_unless(emitter, BPF_JNE, R0, -EEXIST);
+}
+
 static void emit_filter(struct d_emitter *emitter, const struct d_program *program)
 {
 	struct d_script *script = emitter->script;
@@ -158,6 +185,7 @@ static void emit_filter(struct d_emitter *emitter, const struct d_program *progr
 					 (int32_t)d_kernel_offset(script, "signal_struct", "live"),
 					 sizeof(int) });
 		d_leave_unless(emitter, BPF_JEQ, R0, 0);
+		leave_unless_first_to_see_exit(emitter);
 	} else if (filter == IF_EXEC) {
 		d_load(emitter, R0, raw_argument(2));
 		leave_unless_exec(emitter);

@@ -1,5 +1,7 @@
 /* The probes that a program's authors have put in with sys/sdt.h. The kernel counts their
  * semaphores. */
+#include "arch/probe_points.h"
+#include "dtrace/providers/function_code.h"
 #include "dtrace/providers/process.h"
 
 /* "gc__start" is known as "gc-start". */
@@ -48,6 +50,25 @@ static struct d_point point_of(struct d_script *script, struct d_binary *binary,
 	return point;
 }
 
+/* A tool that rewrites a binary may leave its notes behind. */
+static bool is_sound(struct d_binary *binary, const struct static_probe *mark,
+		     const struct symbol *function)
+{
+	if (!probe_point_is_mark(elf_file_bytes_at(binary->file, mark->address)) ||
+	    (mark->semaphore && !d_file_offset(binary, mark->semaphore)))
+		return false;
+	if (!function)
+		return true;
+	CLEANUP(d_function_code_deinit) struct d_function_code code;
+
+	d_function_code_init(&code, binary, function);
+	vector_each(instruction, &code.instructions) {
+		if (instruction->address == mark->address)
+			return true;
+	}
+	return !code.is_whole || code.has_hidden_labels || d_is_cold(function);
+}
+
 void d_offer_marks(struct d_search *search, struct d_binary *binary)
 {
 	struct d_script *script = search->script;
@@ -66,10 +87,17 @@ void d_offer_marks(struct d_search *search, struct d_binary *binary)
 		const struct symbol *function = d_function_at(binary, mark->address);
 		struct d_point point = point_of(script, binary, mark);
 
-		if (function ? d_function_matches(search, function)
-			     : d_field_matches(search, D_FUNCTION_NAME, ""))
-			d_accept_point(search, provider,
-				       function ? d_function_name(script, function) : "", name,
-				       &point);
+		const char *function_name = function ? d_function_name(script, function) : "";
+
+		if (function ? !d_function_matches(search, function)
+			     : !d_field_matches(search, D_FUNCTION_NAME, ""))
+			continue;
+		if (is_sound(binary, mark, function))
+			d_accept_point(search, provider, function_name, name, &point);
+		else
+			d_remark(script, name,
+				 search->obstacle =
+					 "its note does not fit the program's code, so a probe "
+					 "could break that; build the program again");
 	}
 }
