@@ -34,6 +34,8 @@ trace few -qc './caller marks 3' -n '
 	fbt::__x64_sys_lseek:entry /pid == $target/ { @["descriptors"] = sum(args[0]->di); }'
 trace several -qc './caller marks 3' -n '
 	fbt::__x64_sys_l[is]*: /pid == $target/ { @[probefunc, probename] = sum(probename == "entry" ? 1 : arg1); }'
+trace callers -qc './caller marks 3' -n '
+	fbt::vfs_[rsw]*:return /pid == $target && probefunc == "vfs_read"/ { func(caller); exit(0); }'
 trace fields -qc './caller marks 3' -n '
 	sdt:::sys_enter_lseek, sdt:::sched_process_exit /pid == $target/ { }
 	sdt:::sched_process_exit /pid == $target/ { printf("%s %d", args->comm, args->pid == pid); }' -Z

@@ -74,6 +74,10 @@ def test_each_of_many_functions_has_its_own_name(guest):
     ]
 
 
+def test_the_caller_at_one_of_many_returns(guest):
+    assert printed(guest, "callers").split()[0].endswith("`ksys_read")
+
+
 def test_a_tracepoint_s_fields(guest):
     assert printed(guest, "fields").strip() == "caller 1"
 

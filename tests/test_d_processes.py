@@ -137,6 +137,7 @@ def test_the_example_for_allocations(probed):
         ("pid$target:a.out:starts_*:entry", "starts_with_loop: it starts with a loop"),
         ("pid$target:a.out:starts_*:entry", "starts_with_lock: the kernel cannot probe"),
         ("pid$target:a.out:jumps_*:return", "jumps_on_condition: it has a jump that may"),
+        ("pid$target::memcpy:entry", "memcpy: the loader chooses"),
         ("*$target:a.out::m*", "misplaced: its note does not fit"),
     ],
 )
@@ -152,6 +153,6 @@ def test_later_libraries_of_one_name(build):
     for folder in "one", "two":
         os.mkdir(folder)
         build("plugin.c", "-shared", "-fPIC", name=f"{folder}/plugin.so")
-    script = "pid$target:plugin.so:frame_dummy:entry { @ = count(); }"
+    script = "pid$target:plugin.so:frame_dummy:return { @ = count(); }"
     command = f"{build('awkward.c')} one/plugin.so two/plugin.so"
     assert printed(script, "-Z", "-c", command).split()[-1] == "2"

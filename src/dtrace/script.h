@@ -75,7 +75,8 @@ struct d_program {
 	enum bpf_attach_type attach_type; /* these two for a trampoline */
 	uint32_t function_id;
 	int hidden_frames;
-	bool has_cookies; /* which are its slots */
+	bool has_cookies;    /* which are its slots */
+	bool runs_in_caller; /* so the probe's own function is not on the kernel's stack */
 	bool has_operands;
 	bool may_sleep;
 	bool may_be_preempted;

@@ -258,7 +258,10 @@ static void emit_word(struct d_emitter *emitter, const struct d_node *node)
 		return emit_stack_depth(emitter, node);
 	case D_CALLER:
 		return d_load(emitter, R0,
-			      d_word(emit_frames(emitter, 2, node->value), sizeof(uint64_t)));
+			      d_word(emit_frames(emitter, 2, node->value),
+				     emitter->program->runs_in_caller && !node->value
+					     ? 0
+					     : sizeof(uint64_t)));
 	case D_SYMBOL:
 		return d_emit_scalar(emitter, node->list.items[0]);
 	case D_COPYIN:

@@ -11,6 +11,8 @@
 #include "stacks/mapped_file.h"
 #include "symbols/debug_files.h"
 
+#define LONGEST_UNSIZED 64
+
 #define FIRST_LINE_SIZE 256
 
 static void release(void *pointer)
@@ -204,6 +206,15 @@ const symbol_vector *d_functions_of(struct d_binary *binary)
 	if (binary->debug_file)
 		symbol_list_functions(binary->debug_file, &binary->functions);
 	vector_sort(&binary->functions, compare_functions);
+	/* The C runtime's start-up functions have no size. */
+	for (size_t i = binary->functions.count; i-- > 1;) {
+		struct symbol *function = &binary->functions.items[i - 1];
+		uint64_t gap = function[1].address - function->address;
+
+		if (!function->size)
+			function->size =
+				gap ? (uint32_t)MIN(gap, LONGEST_UNSIZED) : function[1].size;
+	}
 	return &binary->functions;
 }
 

@@ -198,6 +198,7 @@ static void plan(struct d_script *script, struct d_program *program)
 		program->function_id = signature_of(script, first).trampoline_id;
 		return;
 	}
+	program->runs_in_caller = is_return(first);
 	program->has_cookies = !script->kernel_functions->uses_events;
 	program->context =
 		script->kernel_functions->attaches_many ? D_IN_KPROBE_LINK : D_IN_BREAKPOINT;

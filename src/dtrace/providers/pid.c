@@ -204,6 +204,9 @@ void d_offer_functions(struct d_search *search, struct d_binary *binary, const c
 		if (symbol->is_resolver) {
 			search->obstacle = "the loader chooses one of several functions for that "
 					   "name; probe those, with a pattern such as __strlen_*";
+			if (!strpbrk(search->patterns[D_FUNCTION_NAME], "*?[") &&
+			    *search->patterns[D_FUNCTION_NAME])
+				d_remark(search->script, symbol->name, search->obstacle);
 			continue;
 		}
 		taken = symbol->address;

@@ -31,7 +31,7 @@ bool d_function_matches(struct d_search *search, const struct symbol *function)
 	if (!strpbrk(function->name, ".@") && !TEXT_STARTS_WITH_ANY(function->name, "_Z", "_R"))
 		return false;
 	const char *name = d_function_name(search->script, function);
-	AUTO_FREE char *bare = string_format("%.*s", (int)strcspn(name, "("), name);
+	AUTO_FREE char *bare = string_format("%.*s", (int)strcspn(name, "(["), name);
 
 	return !fnmatch(pattern, name, 0) || !fnmatch(pattern, bare, 0);
 }

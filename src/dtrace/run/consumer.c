@@ -273,8 +273,8 @@ static void report_losses(struct d_consumer *consumer)
 		{ "variables", "dynamic variable drop",
 		  "assign 0 to those that are done with, or raise -x dynvarsize" },
 		{ "arguments", "unreadable argument",
-		  "each was taken as 0, as it lay in a floating-point register or a page that was "
-		  "not in memory" },
+		  "each was taken as 0, as it lay in a floating-point register, in thread-local "
+		  "storage, behind a stripped name or in a page that was not in memory" },
 		{ "firings", "missed firing",
 		  "the kernel skips a probe while its clauses run on that CPU, so shorten them" },
 		{ "unprinted", "unprinted record",
