@@ -206,7 +206,8 @@ void d_offer_functions(struct d_search *search, struct d_binary *binary, const c
 					   "name; probe those, with a pattern such as __strlen_*";
 			if (!strpbrk(search->patterns[D_FUNCTION_NAME], "*?[") &&
 			    *search->patterns[D_FUNCTION_NAME])
-				d_remark(search->script, symbol->name, search->obstacle);
+				d_remark(search->script, search->patterns[D_FUNCTION_NAME],
+					 search->obstacle);
 			continue;
 		}
 		taken = symbol->address;
