@@ -17,6 +17,7 @@ all:
 install: all
 	install -D -m 755 $(BUILD)/sonde "$(DESTDIR)$(PREFIX)/bin/sonde"
 	ln -sf sonde "$(DESTDIR)$(PREFIX)/bin/sonde-dtrace"
+	scripts/install-tracing $(BUILD) "$(PREFIX)" "$(DESTDIR)"
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde" README.md LICENSE
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/docs" docs/*.md
 

@@ -17,6 +17,7 @@ add_project_arguments(
   language: 'c',
 )
 
+subdir('lib')
 subdir('src')
 executable('sonde', command_sources, dependencies: core_dependency, install: true)
 install_symlink('sonde-dtrace', pointing_to: 'sonde', install_dir: get_option('bindir'))

@@ -3,7 +3,7 @@
 usage: run.py SONDE [BENCHMARK]...
 
 The benchmarks: split pipeline programs elapsed memory folding reporting top waits python java
-dtrace attaching
+dtrace attaching tracepoints functions
 """
 
 import os
@@ -32,6 +32,7 @@ from measure import (
 from readers import folding, reporting, top
 from runtimes import java, python
 from scripting import attaching, dtrace
+from tracing import functions, tracepoints
 from waiting import waits
 
 PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
@@ -179,6 +180,8 @@ def main() -> None:
             java,
             dtrace,
             attaching,
+            tracepoints,
+            functions,
         )
     }
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= benchmarks.keys():

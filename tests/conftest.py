@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
-from harness import EXAMPLES, PROGRAMS, SONDE, run, wait_until  # noqa: E402
+pytest.register_assert_rewrite("harness", "traces")
+from harness import EXAMPLES, PROGRAMS, PROJECT, SONDE, run, wait_until  # noqa: E402
 
 os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ.pop("SUDO_UID", None)
@@ -89,3 +89,31 @@ def start_recorder(start):
         return recorder
 
     return start_one
+
+
+@pytest.fixture(scope="session")
+def prefix():
+    """Sonde with its tracepoint library, installed where every user can reach it."""
+    with tempfile.TemporaryDirectory(prefix="sonde-prefix-") as path:
+        os.chmod(path, 0o755)
+        run("install", "-D", SONDE, f"{path}/bin/sonde")
+        run(PROJECT / "scripts" / "install-tracing", Path(SONDE).parent, path)
+        yield Path(path)
+
+
+@pytest.fixture(scope="session")
+def emitter(prefix):
+    flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lsonde-trace"]
+    run("gcc", "-O2", "-D_GNU_SOURCE", PROGRAMS / "emitter.c", "-o", prefix / "emitter", *flags)
+    return prefix / "emitter"
+
+
+@pytest.fixture
+def runtime_folder(folder, monkeypatch):
+    """The test's own sessions and home. Its drainers end when the folder goes."""
+    with tempfile.TemporaryDirectory(prefix="sonde-test-", dir="/dev/shm") as path:
+        os.chmod(path, 0o1777)
+        monkeypatch.setenv("SONDE_RUNTIME_DIR", path)
+        monkeypatch.setenv("HOME", str(folder))
+        yield Path(path)
+        run(SONDE, "trace", "destroy", "--all")

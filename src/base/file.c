@@ -145,14 +145,28 @@ static void replace_lost_page(int number, siginfo_t *fault, void *context)
 	}
 }
 
+static void guard_mappings(void)
+{
+	sigaction(SIGBUS,
+		  &(struct sigaction){ .sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO },
+		  NULL);
+}
+
+void *file_map_shared(int fd, size_t size)
+{
+	guard_mappings();
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
 struct span file_map(int fd, bool is_writable)
 {
-	struct sigaction guard = { .sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO };
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status))
 		return (struct span){ 0 };
-	sigaction(SIGBUS, &guard, NULL);
+	guard_mappings();
 	void *image = mmap(NULL, (size_t)status.st_size, PROT_READ | (is_writable ? PROT_WRITE : 0),
 			   MAP_PRIVATE | MAP_NORESERVE, fd, 0);
 

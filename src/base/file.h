@@ -50,3 +50,5 @@ int file_from_memory(struct span contents);
  * part reads as zeroes.
  */
 struct span file_map(int fd, bool is_writable);
+/* The start of a file that another process writes to, with the same guard; or NULL. */
+void *file_map_shared(int fd, size_t size);

@@ -34,7 +34,7 @@ static bool is_trusted_owner(uid_t owner)
 	       (sudo_id("SUDO_UID", &invoker) && owner == invoker);
 }
 
-static void give_to_sudo_user(int fd)
+void output_give_to_sudo_user(int fd)
 {
 	uint64_t user;
 	uint64_t group;
@@ -86,7 +86,7 @@ static struct error *create_temporary(struct output *output, mode_t mode)
 static struct error *create_for_user(struct output *output, mode_t mode)
 {
 	TRY(create_temporary(output, mode));
-	give_to_sudo_user(output->fd);
+	output_give_to_sudo_user(output->fd);
 	return NULL;
 }
 
@@ -133,7 +133,7 @@ static struct error *open_to_append(struct output *output, bool exists, mode_t m
 	if (output->fd < 0 || fstat(output->fd, &status))
 		return cannot_write(errno, output->path);
 	if (!exists)
-		give_to_sudo_user(output->fd);
+		output_give_to_sudo_user(output->fd);
 	else if (!S_ISREG(status.st_mode) || !is_trusted_owner(status.st_uid) ||
 		 status.st_nlink > 1)
 		return error_create("%s is another user's file, or has other links; remove it, or "

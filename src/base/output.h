@@ -40,6 +40,9 @@ MUST_CHECK struct error *output_init_in_shared_folder(struct output *output, con
 void output_deinit(struct output *output);
 #define LOCAL_OUTPUT(name) CLEANUP(output_deinit) struct output name = { .fd = -1 }
 
+/* For a file or folder that is made some other way. */
+void output_give_to_sudo_user(int fd);
+
 /* Whether it is the file or pipe that stdout is. */
 bool output_is_stdout(const struct output *output);
 

@@ -11,6 +11,7 @@ MUST_CHECK struct error *command_report(char **argv, int *status);
 MUST_CHECK struct error *command_fold(char **argv, int *status);
 MUST_CHECK struct error *command_flame(char **argv, int *status);
 MUST_CHECK struct error *command_top(char **argv, int *status);
+MUST_CHECK struct error *command_trace(char **argv, int *status);
 MUST_CHECK struct error *command_stat(char **argv, int *status);
 MUST_CHECK struct error *command_script(char **argv, int *status);
 MUST_CHECK struct error *command_annotate(char **argv, int *status);

@@ -29,6 +29,7 @@ static const struct {
 	{ "dump", command_dump, "print every thread's stack now" },
 	{ "perfmap", command_perfmap, "list a JVM's generated code for other tools" },
 	{ "dtrace", command_dtrace, "run a D script, as dtrace does" },
+	{ "trace", command_trace, "record and print tracepoints, as lttng and babeltrace2 do" },
 	{ "list", command_list, "list the events of this machine" },
 	{ "doctor", command_doctor,
 	  "show what this kernel and user allow, and how to get the rest" },
@@ -82,14 +83,15 @@ int main(int argc, char **argv)
 	/* For the widths of characters alone. Output is UTF-8 in every locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	bool is_dtrace = argc && TEXT_IS_ANY(text_base_name(argv[0]), "dtrace", "sonde-dtrace");
+	bool is_link = is_dtrace || (argc && !strcmp(text_base_name(argv[0]), "lttng"));
 
-	if (is_dtrace) {
-		argv[0] = "dtrace";
+	if (is_link) {
+		argv[0] = is_dtrace ? "dtrace" : "trace";
 	} else if (argc < 2) {
 		print_usage(stderr);
 		return STATUS_USAGE;
 	}
-	struct error *error = dispatch(argv + !is_dtrace, &status);
+	struct error *error = dispatch(argv + !is_link, &status);
 
 	if (error && error->number != EPIPE) {
 		if (!error->was_shown)

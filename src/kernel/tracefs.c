@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <traceevent/event-parse.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -62,6 +63,31 @@ struct error *tracefs_event_id(const char *name, uint64_t *id)
 	return error_usage(
 		"unknown event '%s'; `sonde list tracepoint` shows this kernel's tracepoints",
 		name);
+}
+
+bool tracefs_each_field(const char *name,
+			void (*visit)(void *context, const struct tep_format_field *field),
+			void *context)
+{
+	int group_length = (int)strcspn(name, ":");
+	AUTO_FREE char *path =
+		string_format("events/%.*s/%s/format", group_length, name, name + group_length + 1);
+	AUTO_CLOSE int directory = -1;
+	struct tep_event *event = NULL;
+	LOCAL_BUFFER(text);
+
+	if (error_discard(tracefs_open(&directory)) || !file_read_trusted(directory, path, &text))
+		return false;
+	struct tep_handle *parser = tep_alloc();
+
+	/* Only its way of printing may be beyond the library, and then the event comes even so. */
+	tep_set_long_size(parser, sizeof(long));
+	tep_parse_format(parser, &event, text.data, text.size, name);
+	for (const struct tep_format_field *field = event ? event->format.fields : NULL; field;
+	     field = field->next)
+		visit(context, field);
+	tep_free(parser);
+	return true;
 }
 
 struct error *tracefs_attach(const char *name, int program, int *link)

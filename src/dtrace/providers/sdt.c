@@ -83,9 +83,15 @@ static bool is_word_size(uint64_t size)
 	return size <= sizeof(uint64_t) && __builtin_popcountll(size) == 1;
 }
 
-static void add_field(struct d_script *script, d_event_fields *fields,
-		      const struct tep_format_field *field)
+struct field_list {
+	struct d_script *script;
+	d_event_fields fields;
+};
+
+static void add_field(void *context, const struct tep_format_field *field)
 {
+	struct field_list *list = context;
+	struct d_script *script = list->script;
 	struct d_event_field own = { d_format_text(script, "%s", field->name),
 				     d_format_text(script, "%s", field->type),
 				     (uint32_t)field->offset,
@@ -101,31 +107,15 @@ static void add_field(struct d_script *script, d_event_fields *fields,
 		own.size = MAX(own.size, 1);
 		own.count = has_elements ? field->arraylen : own.size;
 	}
-	d_push(script, fields, own);
+	d_push(script, &list->fields, own);
 }
 
 d_event_fields d_read_event_fields(struct d_script *script, const char *group, const char *name)
 {
-	AUTO_CLOSE int tracefs = -1;
-	struct tep_event *event = NULL;
-	d_event_fields fields = { 0 };
-	LOCAL_BUFFER(text);
+	struct field_list list = { .script = script };
 
-	if (error_discard(tracefs_open(&tracefs)) ||
-	    !file_read_trusted(tracefs, d_format_text(script, "events/%s/%s/format", group, name),
-			       &text))
-		return fields;
-	struct tep_handle *parser = tep_alloc();
-
-	/* Only its way of printing may be beyond the library, and then the event comes all the
-	 * same. */
-	tep_set_long_size(parser, sizeof(long));
-	tep_parse_format(parser, &event, text.data, text.size, group);
-	for (const struct tep_format_field *field = event ? event->format.fields : NULL; field;
-	     field = field->next)
-		add_field(script, &fields, field);
-	tep_free(parser);
-	return fields;
+	tracefs_each_field(d_format_text(script, "%s:%s", group, name), add_field, &list);
+	return list.fields;
 }
 
 static const d_event_fields *fields_of(struct d_script *script, const struct d_probe *probe)

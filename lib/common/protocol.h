@@ -1,0 +1,165 @@
+/*
+ * What traced programs and Sonde share through files. docs/tracing-internals.md has the whole idea.
+ *
+ * Programs carry the library for years, so a layout here changes only along with its magic number.
+ * Each side treats what the other wrote as untrusted.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A user's runtime folder is PARENT/sonde-UID. */
+#define RUNTIME_PARENT "/dev/shm"
+#define RUNTIME_VARIABLE "SONDE_RUNTIME_DIR"
+#define RUNTIME_PREFIX "sonde-"
+#define CONTROL_FILE "control"
+#define POOL_FOLDER "pools"
+#define PROGRAM_FOLDER "programs"
+/* In hex. `sonde trace record` marks its command with it. */
+#define TAG_VARIABLE "SONDE_TRACE_TAG"
+
+#define PLAN_MAGIC 0x316e6c70
+#define POOL_MAGIC 0x316c6f70
+#define PROGRAM_MAGIC 0x31677270
+#define SHARED_PAGE ((size_t)4096)
+
+#define MOST_CHANNELS 16
+#define MOST_RULES 256
+#define MOST_FILTERED_RULES 32
+#define MOST_EVENTS 65535
+#define MOST_CHUNKS 16384
+#define LARGEST_CHUNK ((uint32_t)8 << 20)
+/* A thread that writes holds a chunk, so a pool has one more for each, up to this many. */
+#define THREAD_CHUNKS 2048
+#define LARGEST_CATALOG ((size_t)16 << 20)
+
+/* Only a rule that has one of these very names enables it. */
+#define PYTHON_EVENT "lttng_python:event"
+#define JUL_EVENT "lttng_jul:event"
+
+enum when_full {
+	FULL_DISCARDS,
+	FULL_OVERWRITES,
+	FULL_BLOCKS,
+};
+
+struct plan_channel {
+	uint64_t id;
+	uint64_t tag;	   /* 0 if it is for every program */
+	uint64_t patience; /* of one that blocks, in nanoseconds */
+	uint32_t chunk_size;
+	uint32_t chunk_count; /* apart from the threads' */
+	uint8_t when_full;
+	uint8_t uses_cycles; /* as time; else CLOCK_MONOTONIC */
+	uint8_t has_caller;
+	uint8_t has_namespaces;
+};
+
+/* Texts are offsets in the plan's. */
+struct plan_rule {
+	uint16_t pattern;
+	uint16_t exclusions; /* one after another, up to an empty one */
+	uint16_t filter;
+	uint16_t filter_size;
+	uint8_t channel;
+	uint8_t first_level;
+	uint8_t last_level;
+};
+
+/* What all of one user's sessions ask of programs. */
+struct plan {
+	uint32_t magic;
+	uint32_t channel_count;
+	uint32_t rule_count;
+	uint32_t text_size;
+	struct plan_channel channels[MOST_CHANNELS];
+	struct plan_rule rules[MOST_RULES];
+	char text[60000];
+};
+
+enum author {
+	BY_OWNER,
+	BY_ROOT,
+	AUTHOR_COUNT,
+};
+
+/* An author writes the plan that is not current, makes it current, and sets a new generation. */
+struct control {
+	uint64_t generation;
+	uint8_t current[AUTHOR_COUNT];
+	struct plan plans[AUTHOR_COUNT][2];
+};
+
+/*
+ * A catalog lists events; an event's id is its place there. An entry has its size in 4 bytes, its
+ * level in 1, its name and its URI, and then fields up to one of kind 0. A field has 4 bytes (kind,
+ * size, flags, length size), its count in 4, its name, and the number of its labels in 4. A label
+ * has its first and last value in 8 bytes each, and its name. Names end with a zero.
+ *
+ * A file in PROGRAM_FOLDER has this header and the catalog. Its programs hold a shared lock on it.
+ */
+struct program_header {
+	uint32_t magic;
+	int32_t pid;
+};
+
+enum chunk_state {
+	CHUNK_FREE,
+	CHUNK_WRITING,
+	CHUNK_PARKED, /* its thread has ended, and another may go on with it */
+	CHUNK_FULL,
+};
+
+/* A chunk counts all the events that it has ever held, so a reader knows how many it has missed. */
+#define PROGRESS_BYTE_BITS 24
+#define PROGRESS_EVENT ((uint64_t)1 << PROGRESS_BYTE_BITS)
+#define EVENT_COUNT_MASK (UINT64_MAX >> PROGRESS_BYTE_BITS)
+
+struct chunk {
+	uint64_t progress;    /* that count, above the bytes that are finished */
+	uint64_t first_event; /* that count when it was last emptied */
+	uint64_t opened_at;
+	uint64_t backed; /* how many of its bytes have memory */
+} __attribute__((aligned(64)));
+
+#define NAMESPACE_NAMES "cgroup", "ipc", "mnt", "net", "pid", "time", "user", "uts"
+#define NAMESPACE_COUNT 8
+
+/* A file in POOL_FOLDER is named AUTHOR-CHANNEL-UNIQUE. Its process holds a shared lock on it. */
+struct pool_header {
+	uint32_t magic;
+	int32_t pid;
+	uint32_t chunk_size;
+	uint32_t chunk_count;
+	uint32_t used_count; /* no chunk from here on has been touched */
+	uint32_t catalog_size;
+	uint64_t namespaces[NAMESPACE_COUNT];
+	uint64_t lost __attribute__((aligned(64)));
+	uint8_t states[MOST_CHUNKS] __attribute__((aligned(64)));
+};
+
+#define POOL_CHUNKS_OFFSET (8 * SHARED_PAGE)
+#define POOL_CATALOG_OFFSET (POOL_CHUNKS_OFFSET + MOST_CHUNKS * sizeof(struct chunk))
+#define POOL_DATA_OFFSET (POOL_CATALOG_OFFSET + LARGEST_CATALOG)
+
+/* Records are not aligned. After this comes the caller, if the channel has it, and the fields. */
+struct record_header {
+	uint64_t time;
+	uint32_t size; /* with the header */
+	uint16_t event;
+	uint16_t cpu;
+};
+
+/* As the event: a thread record follows, and the records after it are that thread's. */
+#define THREAD_RECORD MOST_EVENTS
+#define THREAD_NAME_SIZE 16
+
+struct thread_record {
+	uint64_t pthread_id;
+	int32_t tid;
+	uint32_t users[3]; /* real, effective and saved */
+	uint32_t groups[3];
+	char name[THREAD_NAME_SIZE + 1];
+};

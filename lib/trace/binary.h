@@ -1,0 +1,18 @@
+/* What identifies a loaded program or library. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LONGEST_BUILD_ID 64
+
+struct binary {
+	uint64_t memory_size;
+	uint8_t is_relocatable;
+	size_t build_id_size; /* 0 if it has none */
+	uint8_t build_id[LONGEST_BUILD_ID];
+};
+
+/* From its file, since its memory may be unmapped at any moment. False if that is no ELF file. */
+bool binary_read(const char *path, struct binary *binary);

@@ -1,0 +1,213 @@
+#include "trace/emit.h"
+
+#include <errno.h>
+#include <sched.h>
+
+#include "arch/cycles.h"
+#include "common/filter.h"
+#include "common/payload.h"
+#include "trace/lanes.h"
+#include "trace/libraries.h"
+
+/* A string that another thread makes longer may outgrow the room that was made for it. */
+#define MOST_TRIES 3
+
+/* Without a caller, the fields take its place. */
+struct loose_header {
+	struct record_header fields;
+	const void *caller;
+} __attribute__((packed, may_alias));
+
+struct firing {
+	const struct sonde_trace_event *event;
+	const struct sonde_trace_value *values;
+	const void *caller;
+	struct lane *lane;
+};
+
+static inline uint16_t cpu_of(const struct lane *lane)
+{
+	return (uint16_t)(lane->cpu ? __atomic_load_n(lane->cpu, __ATOMIC_RELAXED)
+				    : (uint32_t)sched_getcpu());
+}
+
+/* False if the writer has too little room. */
+static inline __attribute__((always_inline)) bool try_to_write(struct writer *writer,
+							       struct firing firing, uint16_t id)
+{
+	uint8_t *start = writer->cursor;
+	uint8_t *limit = writer->limit;
+
+	if (UNLIKELY(start == limit))
+		return false;
+	uint8_t *fields = start + writer->header_size;
+	struct record_header header = { writer->uses_cycles ? read_cycles() : monotonic_time(), 0,
+					id, cpu_of(firing.lane) };
+
+	memcpy(start + sizeof(header), &firing.caller, sizeof(firing.caller));
+	uint8_t *end = payload_put(fields, limit, firing.event->fields, firing.values);
+
+	if (UNLIKELY(end > limit))
+		return false;
+	header.size = (uint32_t)(end - start);
+	memcpy(start, &header, sizeof(header));
+	writer_commit(writer, end);
+	return true;
+}
+
+static void write_to(unsigned slot, struct firing firing, uint16_t id)
+{
+	struct writer *writer = &firing.lane->writers[slot];
+
+	for (unsigned tries = 0; !try_to_write(writer, firing, id); tries++) {
+		uint64_t size = sizeof(struct record_header) + sizeof(firing.caller) +
+				payload_size(firing.event->fields, firing.values);
+
+		if (!lane_make_room(firing.lane, slot, tries < MOST_TRIES ? size : UINT32_MAX))
+			return;
+	}
+}
+
+static struct filter_value find_context(const struct firing *firing, const char *name)
+{
+	const struct thread_record *thread = &firing->lane->thread;
+	const struct {
+		const char *name;
+		int64_t value;
+	} numbers[] = {
+		{ "vpid", LOAD(process->pid) },	    { "vtid", thread->tid },
+		{ "cpu_id", cpu_of(firing->lane) }, { "pthread_id", (int64_t)thread->pthread_id },
+		{ "ip", (intptr_t)firing->caller }, { "vuid", thread->users[0] },
+		{ "veuid", thread->users[1] },	    { "vsuid", thread->users[2] },
+		{ "vgid", thread->groups[0] },	    { "vegid", thread->groups[1] },
+		{ "vsgid", thread->groups[2] },
+	};
+
+	if (!strcmp(name, "procname"))
+		return filter_text(thread->name, sizeof(thread->name));
+	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++) {
+		if (!strcmp(name, numbers[i].name))
+			return filter_integer(numbers[i].value);
+	}
+	return (struct filter_value){ .kind = FILTER_MISSING };
+}
+
+static struct filter_value look_up(const void *context, const char *name, uint64_t index)
+{
+	const struct firing *firing = context;
+
+	return *name == '$' ? find_context(firing, name + 1)
+			    : filter_find_field(firing->event->fields, firing->values, name, index);
+}
+
+static uint32_t slots_that_refuse(const struct event_state *state, const struct firing *firing)
+{
+	uint32_t refusing = LOAD(state->filtered);
+
+	for (uint64_t left = LOAD(state->filters); left && refusing; left &= left - 1) {
+		const struct slot_filter *filter = &process->filters[__builtin_ctzll(left)];
+		uint32_t bit = 1U << LOAD(filter->slot);
+
+		if (refusing & bit &&
+		    filter_passes(LOAD(filter->code), LOAD(filter->size), look_up, firing))
+			refusing &= ~bit;
+	}
+	return refusing;
+}
+
+__attribute__((noinline)) void emit_to(uint32_t slots, const struct sonde_trace_event *event,
+				       const void *caller, const struct sonde_trace_value *values)
+{
+	const struct event_state *state = event->state;
+	KEEP_ERRNO;
+
+	if (!state)
+		return;
+	libraries_dump_if_due();
+	const struct firing firing = { event, values, caller, lane_enter() };
+
+	slots &= LOAD(state->channels);
+	if (!firing.lane) {
+		lanes_count_lost(slots);
+		return;
+	}
+	for (slots &= ~slots_that_refuse(state, &firing); slots; slots &= slots - 1)
+		write_to((unsigned)__builtin_ctz(slots), firing, state->id);
+	lane_leave(firing.lane);
+}
+
+/* An event that one channel takes, with no filter, has its writer; and then the lane is busy. */
+static inline __attribute__((always_inline)) struct writer *
+enter_quickly(const struct event_state *state)
+{
+	struct lane *lane = own_lane;
+
+	if (UNLIKELY(!state || !lane || LOAD(lane->owner) != &own_lane || lane->is_busy))
+		return NULL;
+	lane->is_busy = true;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	uint32_t offset = LOAD(state->writer_offset);
+	struct writer *writer = (struct writer *)((char *)lane + offset);
+
+	if (UNLIKELY(!offset || lane->generation != LOAD(*current_generation))) {
+		lane->is_busy = false;
+		return NULL;
+	}
+	return writer;
+}
+
+static inline void leave_quickly(void)
+{
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	own_lane->is_busy = false;
+}
+
+void sonde_trace_emit(const struct sonde_trace_event *event, const void *caller,
+		      const struct sonde_trace_value *values)
+{
+	const struct event_state *state = event->state;
+	struct writer *writer = enter_quickly(state);
+	const struct firing firing = { event, values, caller ? caller : __builtin_return_address(0),
+				       own_lane };
+	bool is_written = writer && try_to_write(writer, firing, state->id);
+
+	if (writer)
+		leave_quickly();
+	if (!is_written)
+		emit_to(UINT32_MAX, event, firing.caller, values);
+}
+
+/* It calls nothing, so it saves no registers. */
+struct sonde_trace_room sonde_trace_reserve(const struct sonde_trace_event *event,
+					    const void *caller, size_t size)
+{
+	const struct event_state *state = event->state;
+	struct writer *writer = enter_quickly(state);
+
+	if (UNLIKELY(!writer))
+		return (struct sonde_trace_room){ 0 };
+	uint8_t *start = writer->cursor;
+	const uint32_t *cpu = writer->quick_cpu;
+	size_t header_size = writer->header_size;
+
+	size += header_size;
+	if (UNLIKELY(!cpu || size > (size_t)(writer->limit - start))) {
+		leave_quickly();
+		return (struct sonde_trace_room){ 0 };
+	}
+	struct loose_header *header = (struct loose_header *)start;
+
+	writer->cursor = start + size;
+	header->fields.size = (uint32_t)size;
+	header->fields.event = state->id;
+	header->fields.cpu = (uint16_t)__atomic_load_n(cpu, __ATOMIC_RELAXED);
+	header->caller = caller ? caller : __builtin_return_address(0);
+	header->fields.time = read_cycles();
+	return (struct sonde_trace_room){ (char *)start + header_size, writer };
+}
+
+void sonde_trace_commit(void *writer)
+{
+	writer_commit(writer, ((struct writer *)writer)->cursor);
+	leave_quickly();
+}

@@ -1,0 +1,197 @@
+/* The objects that have sites or events, and which event each site fires. */
+#include <ctype.h>
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "trace/folder.h"
+#include "trace/lanes.h"
+#include "trace/libraries.h"
+
+#define DEPARTURE_PAUSE 100000
+#define DEPARTURE_PATIENCE NANOSECONDS_A_SECOND
+
+#define each_entry(entry, module, wanted)                                                          \
+	for (struct sonde_trace_entry *entry = (module)->entries; (entry) < (module)->end;         \
+	     (entry)++) /* NOLINT */                                                               \
+		if ((entry)->kind == (wanted))
+
+static struct sonde_trace_module *modules;
+static size_t announced_size;
+
+static void settle(struct sonde_trace_site *site)
+{
+	const struct event_state *state = site->state;
+	bool is_enabled = state && LOAD(state->channels);
+
+	STORE(site->live_generation, is_enabled ? process->generation : ~process->generation);
+	STORE(site->quiet_generation, is_enabled ? ~process->generation : process->generation);
+}
+
+static int refresh_site(struct sonde_trace_site *site)
+{
+	KEEP_ERRNO;
+
+	{
+		HOLD_LOCK;
+
+		process_refresh();
+		settle(site);
+	}
+	libraries_dump_if_due();
+	return LOAD(site->live_generation) == LOAD(process->generation);
+}
+
+/* C spells bool as _Bool. */
+static bool is_same_signature(const char *left, const char *right)
+{
+	for (;; left++, right++) {
+		left += strspn(left, "_ ");
+		right += strspn(right, "_ ");
+		if (!*left || tolower((unsigned char)*left) != tolower((unsigned char)*right))
+			return !*left && !*right;
+	}
+}
+
+/* The search starts where the last one ended, since sites and events mostly come in one order. */
+static struct sonde_trace_event *find_event(const struct sonde_trace_module *module,
+					    const struct sonde_trace_site *site, size_t *position)
+{
+	size_t count = (size_t)(module->end - module->entries);
+
+	for (size_t step = 0; step < 2 * count; step++) {
+		size_t index =
+			(step % 2 ? *position + count - step / 2 : *position + step / 2) % count;
+		struct sonde_trace_event *event = module->entries[index].object;
+
+		if (module->entries[index].kind == SONDE_ENTRY_EVENT &&
+		    !strcmp(event->name, site->name) &&
+		    is_same_signature(event->signature, site->signature) &&
+		    (event->probe || module == site->module)) {
+			*position = index;
+			return event;
+		}
+	}
+	return NULL;
+}
+
+static void bind(struct sonde_trace_site *site, size_t *position)
+{
+	const struct sonde_trace_event *own = find_event(site->module, site, position);
+	const struct sonde_trace_event *event = own;
+
+	for (const struct sonde_trace_module *module = modules; module && !event;
+	     module = module->next)
+		event = module == site->module ? NULL : find_event(module, site, position);
+	site->state = event ? event->state : NULL;
+	STORE(site->own_probe, own ? own->probe : NULL);
+	__atomic_store_n(&site->foreign_probe, event && !own ? event->probe : NULL,
+			 __ATOMIC_SEQ_CST);
+	settle(site);
+}
+
+/* A site that the loader has merged with another object's is that object's to bind. */
+static void bind_sites(const struct sonde_trace_module *module, bool is_new)
+{
+	size_t position = 0;
+
+	each_entry(entry, module, SONDE_ENTRY_SITE) {
+		struct sonde_trace_site *site = entry->object;
+
+		if (site->module != module || (!is_new && (site->own_probe || !*site->signature)))
+			continue;
+		if (is_new) {
+			site->refresh = refresh_site;
+			STORE(site->generation, current_generation);
+		}
+		bind(site, &position);
+	}
+}
+
+static bool has_foreign_calls(void)
+{
+	HOLD_LOCK;
+
+	for (const struct sonde_trace_module *module = modules; module; module = module->next) {
+		each_entry(entry, module, SONDE_ENTRY_SITE) {
+			struct sonde_trace_site *site = entry->object;
+
+			if (site->module == module && !site->foreign_probe &&
+			    __atomic_load_n(&site->foreign_calls, __ATOMIC_SEQ_CST))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* Its own sites go on working, for the threads that outlive an exit's destructors. */
+static void unregister(struct sonde_trace_module *module)
+{
+	uint64_t deadline = monotonic_time() + DEPARTURE_PATIENCE;
+	KEEP_ERRNO;
+
+	{
+		HOLD_LOCK;
+		struct sonde_trace_module **place = &modules;
+
+		while (*place && *place != module)
+			place = &(*place)->next;
+		if (*place)
+			*place = module->next;
+		module->unregister = NULL;
+		process_refresh();
+		for (const struct sonde_trace_module *other = modules; other; other = other->next)
+			bind_sites(other, false);
+		if (module == &sonde_trace_this_module) {
+			folder_withdraw();
+			lanes_deinit();
+		}
+	}
+	while (has_foreign_calls() && monotonic_time() < deadline)
+		pause_for(DEPARTURE_PAUSE);
+}
+
+static void add(struct sonde_trace_module *module)
+{
+	HOLD_LOCK;
+	size_t first = catalog.count;
+
+	if (module->unregister)
+		return;
+	process_refresh();
+	each_entry(entry, module, SONDE_ENTRY_LEVEL)
+		((struct sonde_trace_event *)entry->object)->level = entry->level;
+	each_entry(entry, module, SONDE_ENTRY_URI)
+		((struct sonde_trace_event *)entry->object)->uri = entry->uri;
+	each_entry(entry, module, SONDE_ENTRY_EVENT)
+		((struct sonde_trace_event *)entry->object)->state = catalog_add(entry->object);
+	process_adopt_events(first);
+	module->unregister = unregister;
+	module->next = modules;
+	modules = module;
+	for (const struct sonde_trace_module *other = modules; other; other = other->next)
+		bind_sites(other, other == module);
+	if (catalog.size != announced_size)
+		folder_announce(catalog.bytes, catalog.size);
+	announced_size = catalog.size;
+}
+
+static void start(void)
+{
+	process_init();
+	if (process)
+		lanes_init();
+}
+
+void sonde_trace_register(struct sonde_trace_module *module)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	KEEP_ERRNO;
+
+	pthread_once(&once, start);
+	if (!process)
+		return;
+	add(module);
+	libraries_dump_if_due();
+	sonde_trace_note_libraries();
+}

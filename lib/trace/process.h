@@ -1,0 +1,65 @@
+/*
+ * The process's view of the sessions: which channel has which slot, and which events go there.
+ *
+ * The library has no thread of its own. Whichever thread first finds that the generation has
+ * changed reads the plans again. What a child of fork must not inherit lies in memory that the
+ * kernel wipes, so the child starts afresh with no handler.
+ */
+#pragma once
+
+#include "trace/catalog.h"
+#include "trace/pool.h"
+
+#define SLOT_COUNT (AUTHOR_COUNT * MOST_CHANNELS)
+#define FILTER_COUNT (AUTHOR_COUNT * MOST_FILTERED_RULES)
+/* A thread that has gone quiet keeps the pools of ended sessions mapped. */
+#define MOST_POOLS 1024
+
+struct slot {
+	struct plan_channel channel; /* its id is 0 if the slot is free */
+	enum author author;
+	struct pool *pool;
+	uint64_t retry_at; /* after a failure to make the pool */
+	uint64_t lost;	   /* since then */
+};
+
+struct slot_filter {
+	const uint8_t *code;
+	uint32_t size;
+	uint32_t slot;
+};
+
+struct process {
+	uint32_t lock;
+	bool has_plans;
+	bool is_scanning;    /* its libraries */
+	uint64_t generation; /* of the plans */
+	uint32_t dumped;     /* the slots that have had the state dump */
+	uint32_t lane_count;
+	size_t backed_lanes;
+	int32_t pid;
+	struct slot slots[SLOT_COUNT];
+	struct slot_filter filters[FILTER_COUNT];
+	struct pool pools[MOST_POOLS];
+};
+
+/* NULL if the program runs untraced. */
+extern struct process *process;
+extern const uint64_t *current_generation;
+
+/* Takes the process's lock until the block ends. */
+#define HOLD_LOCK                                                                                  \
+	sigset_t earlier_signals __attribute__((cleanup(process_unlock)));                         \
+	lock_take(&process->lock, &earlier_signals)
+void process_unlock(const sigset_t *earlier);
+
+/* Memory that a child of fork finds zeroed. */
+void *process_reserve(size_t size);
+void process_init(void);
+
+/* The rest need the lock. */
+void process_refresh(void);
+/* For events that have just been added to the catalog. */
+void process_adopt_events(size_t first);
+/* With a new user; or NULL, and then one event is counted as lost. */
+struct pool *process_use_pool(unsigned slot);

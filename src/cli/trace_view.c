@@ -1,0 +1,165 @@
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/parse.h"
+#include "cli/trace_options.h"
+#include "session/runtime.h"
+#include "session/viewing.h"
+
+enum {
+	JSON = LONG_ONLY,
+	SYMBOLS,
+	BEGIN,
+	END,
+	SECONDS,
+	DATE,
+	UTC,
+	NO_DELTA
+};
+
+struct choices {
+	struct view_plan plan;
+	struct arena arena;
+};
+
+static void choices_deinit(struct choices *choices)
+{
+	vector_deinit(&choices->plan.folders);
+	vector_deinit(&choices->plan.patterns);
+	vector_deinit(&choices->plan.exclusions);
+	arena_deinit(&choices->arena);
+}
+
+/* A double would lose the nanoseconds. */
+static struct error *parse_time(const char *option, const char *value, int64_t *time)
+{
+	struct tm parts = { .tm_isdst = -1 };
+	const char *rest = strptime(value, "%F %T", &parts);
+	int64_t seconds = rest ? mktime(&parts) : strtoll(value, (char **)&rest, 10);
+	bool has_seconds = rest > value && !__builtin_mul_overflow(seconds, SECOND, time) &&
+			   *time < INT64_MAX - (int64_t)SECOND;
+
+	rest += *rest == '.';
+	for (int64_t unit = SECOND / 10; has_seconds && *rest >= '0' && *rest <= '9'; unit /= 10)
+		*time += unit * (*rest++ - '0');
+	return has_seconds && !*rest
+		       ? NULL
+		       : option_wrong(option, value,
+				      "a time as --clock-date or --clock-seconds prints it");
+}
+
+static struct error *apply(void *context, int id, const char *value)
+{
+	struct choices *choices = context;
+	struct view_plan *plan = &choices->plan;
+
+	plan->writes_json |= id == JSON;
+	plan->names_addresses |= id == SYMBOLS;
+	plan->printer.shows_seconds |= id == SECONDS;
+	plan->printer.shows_date |= id == DATE;
+	plan->printer.is_utc |= id == UTC;
+	plan->printer.hides_delta |= id == NO_DELTA;
+	plan->filter = id == 'f' ? value : plan->filter;
+	if (id == 'i' || id == 't')
+		vector_push(&plan->folders, value);
+	if (id == 'e' || id == 'x')
+		parse_text_list(value, &choices->arena,
+				id == 'e' ? &plan->patterns : &plan->exclusions);
+	return id == BEGIN ? parse_time("--begin", value, &plan->begin)
+	       : id == END ? parse_time("--end", value, &plan->end)
+			   : NULL;
+}
+
+/* NULL if there is no such session. What it has recorded so far is written first. */
+static const char *folder_of_session(const char *name, struct arena *arena)
+{
+	struct session *session = NULL;
+	LOCAL_SESSIONS(sessions);
+
+	if (error_discard(open_session(&sessions, name, &session)))
+		return NULL;
+	error_discard(sessions_commit(&sessions, session));
+	return arena_copy_text(arena, session->config->output, strlen(session->config->output));
+}
+
+static const char *newest_folder(struct arena *arena)
+{
+	AUTO_FREE char *traces = config_traces_folder();
+	AUTO_CLOSE int folder = open(traces, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	CLEANUP(free_pointer_at) text_vector names = { 0 };
+	const char *newest = "";
+	uint64_t latest = 0;
+	struct stat status;
+
+	runtime_list(folder, arena, &names);
+	vector_each(name, &names) {
+		if (!fstatat(folder, *name, &status, 0) && S_ISDIR(status.st_mode) &&
+		    nanoseconds_of(status.st_mtim) >= latest) {
+			latest = nanoseconds_of(status.st_mtim);
+			newest = *name;
+		}
+	}
+	AUTO_FREE char *path = string_format("%s/%s", traces, newest);
+
+	return *newest ? arena_copy_text(arena, path, strlen(path)) : NULL;
+}
+
+static struct error *find_folders(struct choices *choices)
+{
+	text_vector *folders = &choices->plan.folders;
+	struct stat status;
+
+	vector_each(word, folders) {
+		const char *folder = stat(*word, &status) && !strchr(*word, '/')
+					     ? folder_of_session(*word, &choices->arena)
+					     : NULL;
+
+		*word = folder ? folder : *word;
+	}
+	if (folders->count)
+		return NULL;
+	const char *usual = folder_of_session(NULL, &choices->arena);
+
+	vector_push(folders, usual ? usual : newest_folder(&choices->arena));
+	return vector_last(folders) ? NULL
+				    : error_usage("there is no current session, and ~/sonde-traces "
+						  "has no trace; name a folder");
+}
+
+struct error *trace_view(char **argv, int *status)
+{
+	static const struct option_spec specs[] = {
+		{ 'e', "event", "PATTERN,...", "only these events", NULL },
+		{ 'x', "exclude", "PATTERN,...", "not these", NULL },
+		{ 'f', "filter", "EXPRESSION", "only events whose fields pass", NULL },
+		{ BEGIN, "begin", "TIME", "only from this time on", NULL },
+		{ END, "end", "TIME", "only up to this time", NULL },
+		{ JSON, "json", NULL, "one JSON object on each line", NULL },
+		{ SYMBOLS, "symbols", NULL, "name the addresses of code", NULL },
+		{ SECONDS, "clock-seconds", NULL, "times in seconds since 1970", NULL },
+		{ DATE, "clock-date", NULL, "times with their dates", NULL },
+		{ UTC, "clock-gmt", NULL, "times in UTC", NULL },
+		{ NO_DELTA, "no-delta", NULL, "leave out the time since the line before", NULL },
+		{ 't', "trace-path", "DIR", NULL, NULL },
+		{ 'i', "input", "DIR", NULL, NULL },
+		{ 0 },
+	};
+	CLEANUP(choices_deinit)
+	struct choices choices = { .plan = { .begin = INT64_MIN, .end = INT64_MAX } };
+	const struct option_group group = { "Options", specs, apply, &choices };
+	struct command_line line = {
+		"sonde trace view [OPTIONS] [DIR | SESSION]...",
+		"Prints every CTF trace below the folders, merged by time, as babeltrace2 does. "
+		"With none\nit takes the current session's, or else the newest in ~/sonde-traces.",
+		&group, 1, .operands = &choices.plan.folders
+	};
+	LOCAL_OUTPUT(output);
+
+	(void)status;
+	PARSE_OR_RETURN(&line, argv);
+	TRY(find_folders(&choices));
+	TRY(output_init(&output, "-", OUTPUT_SHARED));
+	return view_traces(&choices.plan, &output);
+}

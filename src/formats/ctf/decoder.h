@@ -1,0 +1,41 @@
+/* Turns the bits of a packet into values. */
+#pragma once
+
+#include "formats/ctf/metadata.h"
+
+/* Values lie in a row: a struct, a row or a variant is followed by what it holds. */
+struct ctf_value {
+	const struct ctf_type *type;
+	union {
+		uint64_t number; /* extended by its sign; or how many values or bytes it holds */
+		double real;
+	};
+	const char *text; /* not terminated; NULL unless it is a string or a row of characters */
+};
+
+typedef VECTOR(struct ctf_value) ctf_values;
+
+struct ctf_decoder {
+	const uint8_t *packet;
+	uint64_t position; /* both in bits */
+	uint64_t end;
+	uint64_t *slots;
+	uint64_t roles[CTF_ROLE_COUNT]; /* the last value of each */
+	const char *fault;		/* the first, or NULL */
+};
+
+void ctf_decode_structure(struct ctf_decoder *decoder, const struct ctf_type *type,
+			  ctf_values *values);
+
+/* Appends the values of a scope, which may be NULL. */
+static inline void ctf_decode(struct ctf_decoder *decoder, const struct ctf_type *scope,
+			      ctf_values *values)
+{
+	if (scope)
+		ctf_decode_structure(decoder, scope, values);
+}
+
+/* The value after this one and all that it holds. */
+const struct ctf_value *ctf_value_after(const struct ctf_value *value);
+/* NULL if `structure` is NULL or has no such member. */
+const struct ctf_value *ctf_value_member(const struct ctf_value *structure, const char *name);

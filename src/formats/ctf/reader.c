@@ -1,0 +1,231 @@
+#include "formats/ctf/reader.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/message.h"
+#include "base/text.h"
+
+#define METADATA_FILE "metadata"
+
+void ctf_reader_deinit(struct ctf_reader *reader)
+{
+	vector_each(stream, &reader->streams)
+		ctf_stream_deinit(stream);
+	vector_each(file, &reader->files) {
+		munmap((void *)file->bytes.data, file->bytes.size);
+		free(file->path);
+	}
+	vector_each(trace, &reader->traces) {
+		ctf_metadata_deinit(&(*trace)->metadata);
+		free(*trace);
+	}
+	vector_deinit(&reader->streams);
+	vector_deinit(&reader->files);
+	vector_deinit(&reader->traces);
+	vector_deinit(&reader->heap);
+}
+
+static const char *printable(struct ctf_metadata *metadata, const char *text)
+{
+	LOCAL_BUFFER(clean);
+
+	text_append_printable(&clean, text);
+	return arena_copy_text(&metadata->arena, buffer_text(&clean), clean.size);
+}
+
+static const char *origin_of(struct ctf_metadata *metadata)
+{
+	const char *host = ctf_environment(metadata, "hostname");
+	const char *name = ctf_environment(metadata, "procname");
+	const char *pid = ctf_environment(metadata, "vpid");
+	LOCAL_BUFFER(text);
+
+	buffer_append_text(&text, host ? host : "");
+	if (name)
+		buffer_format(&text, "%s%s", text.size ? ":" : "", name);
+	if (pid)
+		buffer_format(&text, "%s(%s)", text.size ? ":" : "", pid);
+	return printable(metadata, buffer_text(&text));
+}
+
+static struct error *cannot_read(const char *path)
+{
+	return error_advise(error_system(errno, "cannot read %s", path),
+			    errno == EACCES ? "run as the trace's owner"
+					    : "name a folder that holds traces");
+}
+
+/* Leaves `trace` NULL if the folder is no trace. */
+static struct error *read_metadata(struct ctf_reader *reader, const char *folder,
+				   struct ctf_trace **trace)
+{
+	AUTO_FREE char *path = string_format("%s/" METADATA_FILE, folder);
+	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
+	LOCAL_BUFFER(text);
+
+	if (fd < 0 || !file_read_rest(fd, &text))
+		return fd >= 0 || errno == EACCES ? cannot_read(path) : NULL;
+	vector_push(&reader->traces, *trace = NEW(struct ctf_trace));
+	struct ctf_metadata *metadata = &(*trace)->metadata;
+	struct error *cause = ctf_metadata_init(
+		metadata, (struct span){ (const uint8_t *)buffer_text(&text), text.size });
+
+	if (cause) {
+		struct error *error = error_create("%s is no metadata that Sonde can read: %s",
+						   path, cause->message);
+
+		error_destroy(cause);
+		return error;
+	}
+	(*trace)->origin = origin_of(metadata);
+	vector_each(event, &metadata->events) {
+		AUTO_FREE char *title = string_format("%s%s%s: ", (*trace)->origin,
+						      *(*trace)->origin ? " " : "", event->name);
+
+		event->name = printable(metadata, event->name);
+		event->title = printable(metadata, title);
+		event->title_length = strlen(event->title);
+	}
+	return NULL;
+}
+
+static struct error *add_file(struct ctf_reader *reader, const struct ctf_trace *trace,
+			      const char *path)
+{
+	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
+	struct span bytes = file_map(fd, false);
+
+	if (fd < 0 && errno == EACCES)
+		return cannot_read(path);
+	if (!bytes.size)
+		return NULL;
+	vector_push(&reader->files, { trace, string_copy(path), .bytes = bytes });
+	ctf_file_identify(&vector_last(&reader->files));
+	return NULL;
+}
+
+static struct error *search(struct ctf_reader *reader, const char *folder);
+
+static struct error *visit(struct ctf_reader *reader, const struct ctf_trace *trace,
+			   const char *folder, const char *name)
+{
+	AUTO_FREE char *path = string_format("%s/%s", folder, name);
+	struct stat status;
+
+	if (*name == '.' || lstat(path, &status))
+		return NULL;
+	if (S_ISDIR(status.st_mode))
+		return search(reader, path);
+	return trace && strcmp(name, METADATA_FILE) != 0 ? add_file(reader, trace, path) : NULL;
+}
+
+static struct error *search(struct ctf_reader *reader, const char *folder)
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	struct ctf_trace *trace = NULL;
+	int count = scandir(folder, &entries, NULL, alphasort);
+	struct error *error =
+		count < 0 ? cannot_read(folder) : read_metadata(reader, folder, &trace);
+
+	for (int i = 0; i < count; i++) {
+		error = error ? error : visit(reader, trace, folder, entries[i]->d_name);
+		free(entries[i]);
+	}
+	return error;
+}
+
+struct error *ctf_reader_add(struct ctf_reader *reader, const char *folder)
+{
+	size_t earlier_count = reader->traces.count;
+
+	TRY(search(reader, folder));
+	return reader->traces.count > earlier_count
+		       ? NULL
+		       : error_create("there is no CTF trace in or below %s; name a folder that "
+				      "has a metadata file",
+				      folder);
+}
+
+static int compare_streams(const struct ctf_file *left, const struct ctf_file *right)
+{
+	int order = strcmp(left->trace->metadata.uuid, right->trace->metadata.uuid);
+
+	order = order ? order
+		      : COMPARE(left->roles[CTF_STREAM_CLASS], right->roles[CTF_STREAM_CLASS]);
+	return order ? order
+		     : COMPARE(left->roles[CTF_STREAM_INSTANCE], right->roles[CTF_STREAM_INSTANCE]);
+}
+
+static bool has_identity(const struct ctf_file *file)
+{
+	return *file->trace->metadata.uuid && file->roles[CTF_STREAM_INSTANCE] != UINT64_MAX;
+}
+
+static int compare_files(const void *left_file, const void *right_file)
+{
+	const struct ctf_file *left = left_file;
+	const struct ctf_file *right = right_file;
+	int order = compare_streams(left, right);
+
+	order = order ? order : COMPARE(left->roles[CTF_TIME], right->roles[CTF_TIME]);
+	return order ? order : strcmp(left->path, right->path);
+}
+
+static void start(struct ctf_reader *reader)
+{
+	vector_sort(&reader->files, compare_files);
+	for (size_t first = 0, end = 0; first < reader->files.count; first = end) {
+		const struct ctf_file *files = reader->files.items;
+
+		for (end++; end < reader->files.count && has_identity(&files[first]) &&
+			    !compare_streams(&files[first], &files[end]);)
+			end++;
+		vector_push(&reader->streams, { 0 });
+		ctf_stream_init(&vector_last(&reader->streams), &files[first], &files[end - 1]);
+	}
+	vector_each(stream, &reader->streams) {
+		if (ctf_stream_advance(stream))
+			heap_add(&reader->heap, (struct heap_entry){ stream->event.time, stream });
+	}
+	reader->has_started = true;
+}
+
+const struct ctf_event *ctf_reader_next(struct ctf_reader *reader)
+{
+	struct ctf_stream *stream = reader->heap.count ? reader->heap.items[0].item : NULL;
+
+	if (!reader->has_started)
+		start(reader);
+	else if (stream && ctf_stream_advance(stream))
+		heap_replace_first(&reader->heap,
+				   (struct heap_entry){ stream->event.time, stream });
+	else if (stream)
+		heap_remove_first(&reader->heap);
+	return reader->heap.count ? &((struct ctf_stream *)reader->heap.items[0].item)->event
+				  : NULL;
+}
+
+void ctf_reader_report_losses(const struct ctf_reader *reader)
+{
+	uint64_t events = 0;
+	uint64_t packets = 0;
+
+	vector_each(stream, &reader->streams) {
+		events += stream->lost_count;
+		packets += stream->missing_packets;
+	}
+	if (events)
+		message("the tracer discarded %" PRIu64
+			" event%s; trace fewer, or give the channel more room with --num-subbuf or "
+			"--subbuf-size",
+			events, text_plural(events));
+	if (packets)
+		message("the trace lacks %" PRIu64
+			" packet%s; the tracer overwrote or removed them",
+			packets, text_plural(packets));
+}

@@ -1,0 +1,29 @@
+/* Events as lines of text, in babeltrace2's form or as JSON. */
+#pragma once
+
+#include "base/buffer.h"
+#include "formats/ctf/stream.h"
+
+struct ctf_printer {
+	bool shows_seconds; /* since 1970 */
+	bool shows_date;
+	bool is_utc;
+	bool hides_delta;
+	/* May be NULL. It gives a name for the value, or NULL. */
+	const char *(*name_address)(void *context, const struct ctf_value *value);
+	void *context;
+	/* What it keeps from line to line: */
+	bool has_previous;
+	int64_t previous_time;
+	int64_t second;
+	char second_text[32];
+	size_t second_length;
+};
+
+void ctf_print_text(struct ctf_printer *printer, const struct ctf_event *event, struct buffer *out);
+void ctf_print_json(const struct ctf_printer *printer, const struct ctf_event *event,
+		    struct buffer *out);
+
+/* Whether the enumeration's label at `index` fits the value, and is the first of its name that
+ * does. */
+bool ctf_label_applies(const struct ctf_value *value, size_t index);

@@ -1,0 +1,340 @@
+#include "formats/ctf/writer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/output.h"
+#include "formats/ctf/metadata.h"
+
+#define MOST_LANES_OF_A_CPU 256
+#define METADATA_DRAFT ".metadata"
+
+static void choose_uuid(struct ctf_identity *identity)
+{
+	uint64_t now = clock_now();
+
+	memcpy(identity->uuid, &now, sizeof(now));
+	(void)!getrandom(identity->uuid, sizeof(identity->uuid), GRND_NONBLOCK);
+}
+
+struct ctf_writer *ctf_writer_create(struct ctf_identity identity, int folder)
+{
+	struct ctf_writer *writer = NEW(struct ctf_writer);
+
+	*writer = (struct ctf_writer){ identity, .folder = folder };
+	choose_uuid(&writer->identity);
+	return writer;
+}
+
+void ctf_writer_destroy(struct ctf_writer *writer)
+{
+	if (!writer)
+		return;
+	vector_each(channel, &writer->channels) {
+		vector_each(lane, &(*channel)->lanes) {
+			ctf_packets_deinit(&(*lane)->packets);
+			file_close(&(*lane)->fd);
+			free((*lane)->name);
+			free(*lane);
+		}
+		vector_deinit(&(*channel)->lanes);
+		vector_deinit(&(*channel)->by_cpu);
+		map_deinit(&(*channel)->event_ids);
+		free((*channel)->name);
+		free(*channel);
+	}
+	vector_deinit(&writer->channels);
+	buffer_deinit(&writer->metadata);
+	file_close(&writer->folder);
+	free(writer);
+}
+
+struct ctf_channel *ctf_writer_add_channel(struct ctf_writer *writer, const char *name,
+					   const struct sonde_trace_field *contexts,
+					   uint64_t history_size)
+{
+	struct ctf_channel *channel = NEW(struct ctf_channel);
+
+	*channel =
+		(struct ctf_channel){ writer, string_copy(name), (uint32_t)writer->channels.count,
+				      .history_size = history_size };
+	vector_push(&writer->channels, channel);
+	ctf_describe_stream(channel->id, contexts, &writer->metadata);
+	return channel;
+}
+
+uint16_t ctf_channel_event_id(struct ctf_channel *channel, const struct sonde_trace_event *event)
+{
+	LOCAL_BUFFER(text);
+
+	ctf_describe_event(event, &text);
+	uint64_t key = hash_bytes(text.data, text.size);
+	uintptr_t id = channel->event_ids.count;
+
+	if (map_get(&channel->event_ids, key))
+		return (uint16_t)((uintptr_t)map_get(&channel->event_ids, key) - 1);
+	if (id == CTF_NO_EVENT)
+		return CTF_NO_EVENT;
+	map_put(&channel->event_ids, key, (void *)(id + 1));
+	buffer_format(&channel->writer->metadata,
+		      "\nevent {\n\tid = %" PRIuPTR ";\n\tstream_id = %" PRIu32 ";\n%s", id,
+		      channel->id, buffer_text(&text));
+	return (uint16_t)id;
+}
+
+/* A reader counts losses from one packet to the next, so the first has none. */
+static void add_empty_packet(struct ctf_packets *packets, uint64_t time)
+{
+	ctf_packets_open(packets, time, 0);
+	ctf_packets_close(packets, false);
+}
+
+static struct ctf_lane *add_lane(struct ctf_channel *channel, uint32_t cpu, size_t rank,
+				 uint64_t time)
+{
+	struct ctf_lane *lane = NEW(struct ctf_lane);
+	struct ctf_packet_header *header = &lane->packets.header;
+
+	lane->fd = -1;
+	lane->name = rank ? string_format("%s_%" PRIu32 ".%zu", channel->name, cpu, rank)
+			  : string_format("%s_%" PRIu32, channel->name, cpu);
+	*header = (struct ctf_packet_header){ CTF_PACKET_MAGIC, .stream_class = channel->id,
+					      .instance = rank * CTF_MOST_CPUS + cpu, .cpu = cpu };
+	memcpy(header->uuid, channel->writer->identity.uuid, sizeof(header->uuid));
+	add_empty_packet(&lane->packets, time);
+	vector_push(&channel->lanes, lane);
+	return lane;
+}
+
+static struct ctf_lane **first_lane_of(struct ctf_channel *channel, uint32_t cpu)
+{
+	while (channel->by_cpu.count <= cpu)
+		vector_push(&channel->by_cpu, NULL);
+	return &channel->by_cpu.items[cpu];
+}
+
+struct ctf_lane *ctf_channel_find_lane(struct ctf_channel *channel, uint32_t cpu, uint64_t time)
+{
+	struct ctf_lane **place = cpu < CTF_MOST_CPUS ? first_lane_of(channel, cpu) : NULL;
+
+	for (size_t rank = 0; place && rank < MOST_LANES_OF_A_CPU;
+	     rank++, place = &(*place)->next) {
+		if (!*place)
+			*place = add_lane(channel, cpu, rank, time);
+		if ((*place)->packets.header.end <= time)
+			return *place;
+	}
+	ctf_channel_count_lost(channel, 0, 1);
+	return NULL;
+}
+
+void ctf_channel_count_lost(struct ctf_channel *channel, uint32_t cpu, uint64_t count)
+{
+	if (!count)
+		return;
+	cpu = cpu < CTF_MOST_CPUS ? cpu : 0;
+	struct ctf_lane **place = first_lane_of(channel, cpu);
+
+	if (!*place)
+		*place = add_lane(channel, cpu, 0, clock_now());
+	(*place)->packets.header.discarded += count;
+	channel->lost_count += count;
+}
+
+static int create_file(int folder, const char *name)
+{
+	int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_PRIVATE);
+
+	output_give_to_sudo_user(fd);
+	return fd;
+}
+
+static bool write_metadata(const struct ctf_writer *writer, const struct ctf_identity *identity,
+			   int folder)
+{
+	LOCAL_BUFFER(text);
+
+	ctf_describe_trace(identity, &text);
+	buffer_append(&text, writer->metadata.data, writer->metadata.size);
+	unlinkat(folder, METADATA_DRAFT, 0);
+	AUTO_CLOSE int fd = create_file(folder, METADATA_DRAFT);
+
+	return fd >= 0 && file_write_all(fd, text.data, text.size) == text.size &&
+	       !renameat(folder, METADATA_DRAFT, folder, "metadata");
+}
+
+/* The file is cut back to what it was. Its page's spare room, if any, can still take the count. */
+static void take_back(struct ctf_channel *channel, struct ctf_lane *lane)
+{
+	struct ctf_packets *packets = &lane->packets;
+	uint64_t count = 0;
+
+	vector_each(events, &packets->counts)
+		count += *events;
+	(void)!ftruncate(lane->fd, (off_t)packets->offset);
+	packets->header.number -= packets->counts.count;
+	packets->header.discarded += count;
+	channel->kept_count -= count;
+	channel->lost_count += count;
+}
+
+static void write_lane(struct ctf_channel *channel, struct ctf_lane *lane, bool has_metadata)
+{
+	struct ctf_packets *packets = &lane->packets;
+	uint64_t discarded = packets->header.discarded;
+
+	if (!packets->is_open && discarded != lane->written_discards) {
+		packets->header.discarded = packets->header.number ? discarded : 0;
+		if (!packets->header.number)
+			add_empty_packet(packets, packets->header.end);
+		packets->header.discarded = discarded;
+		ctf_packets_open(packets, packets->header.end, 0);
+	}
+	ctf_packets_close(packets, false);
+	if (!packets->bytes.size)
+		return;
+	if (lane->fd < 0 && has_metadata)
+		lane->fd = create_file(channel->writer->folder, lane->name);
+	if (has_metadata && lane->fd >= 0 &&
+	    lseek(lane->fd, (off_t)packets->offset, SEEK_SET) >= 0 &&
+	    file_write_all(lane->fd, packets->bytes.data, packets->bytes.size) ==
+		    packets->bytes.size) {
+		packets->offset += packets->bytes.size;
+		lane->written_discards = discarded;
+	} else {
+		channel->writer->failure = has_metadata ? errno : channel->writer->failure;
+		take_back(channel, lane);
+	}
+	packets->bytes.size = packets->counts.count = 0;
+}
+
+static struct ctf_packet_header header_at(const struct ctf_lane *lane, size_t offset)
+{
+	struct ctf_packet_header header;
+
+	memcpy(&header, lane->packets.bytes.data + offset, sizeof(header));
+	return header;
+}
+
+/* False if no lane has a closed packet. */
+static bool drop_oldest_packet(struct ctf_channel *channel, uint64_t *size)
+{
+	struct ctf_lane *oldest = NULL;
+
+	vector_each(item, &channel->lanes) {
+		struct ctf_lane *lane = *item;
+
+		if (lane->dropped_packets < lane->packets.counts.count &&
+		    (!oldest || header_at(lane, lane->dropped_size).end <
+					header_at(oldest, oldest->dropped_size).end))
+			oldest = lane;
+	}
+	if (!oldest)
+		return false;
+	size_t dropped = header_at(oldest, oldest->dropped_size).packet_bits / 8;
+
+	oldest->dropped_events += oldest->packets.counts.items[oldest->dropped_packets++];
+	oldest->dropped_size += dropped;
+	*size -= dropped;
+	return true;
+}
+
+/* Once that is a quarter of its memory, so each byte is moved only a few times. */
+static void let_go_of_dropped(struct ctf_lane *lane)
+{
+	struct ctf_packets *packets = &lane->packets;
+
+	if (lane->dropped_size <= packets->bytes.size / 4)
+		return;
+	packets->bytes.size -= lane->dropped_size;
+	packets->counts.count -= lane->dropped_packets;
+	memmove(packets->bytes.data, packets->bytes.data + lane->dropped_size, packets->bytes.size);
+	memmove(packets->counts.items, packets->counts.items + lane->dropped_packets,
+		packets->counts.count * sizeof(uint32_t));
+	packets->start -= lane->dropped_size;
+	packets->offset += lane->dropped_size;
+	lane->dropped_size = lane->dropped_packets = 0;
+}
+
+static void trim_history(struct ctf_channel *channel, uint64_t most_bytes)
+{
+	uint64_t size = 0;
+
+	vector_each(lane, &channel->lanes)
+		size += (*lane)->packets.bytes.size - (*lane)->dropped_size;
+	while (size > most_bytes && drop_oldest_packet(channel, &size))
+		continue;
+	vector_each(lane, &channel->lanes)
+		let_go_of_dropped(*lane);
+}
+
+void ctf_writer_flush(struct ctf_writer *writer)
+{
+	if (writer->folder >= 0 && writer->written_metadata != writer->metadata.size) {
+		if (write_metadata(writer, &writer->identity, writer->folder))
+			writer->written_metadata = writer->metadata.size;
+		else
+			writer->failure = errno;
+	}
+	vector_each(channel, &writer->channels) {
+		if ((*channel)->history_size) {
+			trim_history(*channel, (*channel)->history_size);
+			continue;
+		}
+		vector_each(lane, &(*channel)->lanes)
+			write_lane(*channel, *lane,
+				   writer->written_metadata == writer->metadata.size);
+	}
+}
+
+/* What was dropped counts as discarded, between an empty first packet and the rest. */
+static bool save_history(struct ctf_lane *lane, const struct ctf_identity *identity, int folder)
+{
+	struct ctf_packets *packets = &lane->packets;
+	AUTO_CLOSE int fd = create_file(folder, lane->name);
+	struct ctf_packet_header first = header_at(lane, lane->dropped_size);
+	LOCAL_BUFFER(bytes);
+
+	memcpy(first.uuid, identity->uuid, sizeof(first.uuid));
+	first.end = first.begin;
+	first.content_bits = first.packet_bits = 8 * sizeof(first);
+	first.number = first.discarded = 0;
+	buffer_append(&bytes, &first, sizeof(first));
+	for (size_t at = lane->dropped_size, number = 1; at < packets->bytes.size; number++) {
+		struct ctf_packet_header header = header_at(lane, at);
+
+		memcpy(header.uuid, identity->uuid, sizeof(header.uuid));
+		header.number = number;
+		header.discarded += lane->dropped_events;
+		buffer_append(&bytes, &header, sizeof(header));
+		buffer_append(&bytes, packets->bytes.data + at + sizeof(header),
+			      header.packet_bits / 8 - sizeof(header));
+		at += header.packet_bits / 8;
+	}
+	return fd >= 0 && file_write_all(fd, bytes.data, bytes.size) == bytes.size;
+}
+
+int ctf_writer_save_histories(struct ctf_writer *writer, int folder, uint64_t most_bytes)
+{
+	struct ctf_identity identity = writer->identity;
+
+	choose_uuid(&identity);
+	if (!write_metadata(writer, &identity, folder))
+		return errno;
+	vector_each(channel, &writer->channels) {
+		vector_each(lane, &(*channel)->lanes)
+			ctf_packets_close(&(*lane)->packets, false);
+		trim_history(*channel, most_bytes / writer->channels.count);
+		vector_each(lane, &(*channel)->lanes) {
+			add_empty_packet(&(*lane)->packets, (*lane)->packets.header.end);
+			if (!save_history(*lane, &identity, folder))
+				return errno;
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,122 @@
+/*
+ * Writes one CTF trace.
+ *
+ * Each channel has a file for each CPU. A file's times must not decrease, so the rare event that
+ * arrives after a later one goes to a further file of that CPU.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "base/vector.h"
+#include "formats/ctf/packets.h"
+
+#define CTF_NO_EVENT UINT16_MAX
+#define CTF_MOST_CPUS 8192
+
+struct ctf_lane {
+	struct ctf_packets packets;
+	struct ctf_lane *next; /* of the same CPU */
+	char *name;
+	int fd;
+	uint64_t written_discards; /* the count in its last packet */
+	size_t dropped_size;	   /* at the start of its bytes and counts, in a history */
+	size_t dropped_packets;
+	uint64_t dropped_events;
+};
+
+struct ctf_channel {
+	struct ctf_writer *writer;
+	char *name;
+	uint32_t id;
+	uint64_t history_size; /* 0 if it is written as it comes */
+	struct map event_ids;  /* plus 1, by a hash of the description */
+	VECTOR(struct ctf_lane *) by_cpu;
+	VECTOR(struct ctf_lane *) lanes;
+	uint64_t kept_count;
+	uint64_t lost_count;
+};
+
+struct ctf_writer {
+	struct ctf_identity identity;
+	int folder; /* -1 while it only keeps histories */
+	struct buffer metadata;
+	size_t written_metadata;
+	VECTOR(struct ctf_channel *) channels;
+	int failure; /* the errno of the last write that failed */
+};
+
+/* It takes over the folder, and borrows the name. */
+struct ctf_writer *ctf_writer_create(struct ctf_identity identity, int folder);
+void ctf_writer_destroy(struct ctf_writer *writer);
+
+/* With a `history_size` it keeps only about that many of the latest bytes, for snapshots. */
+struct ctf_channel *ctf_writer_add_channel(struct ctf_writer *writer, const char *name,
+					   const struct sonde_trace_field *contexts,
+					   uint64_t history_size);
+/* Events that are described alike have one id. CTF_NO_EVENT if there are too many. */
+uint16_t ctf_channel_event_id(struct ctf_channel *channel, const struct sonde_trace_event *event);
+void ctf_channel_count_lost(struct ctf_channel *channel, uint32_t cpu, uint64_t count);
+
+/* NULL if the event has been counted as lost instead. */
+struct ctf_lane *ctf_channel_find_lane(struct ctf_channel *channel, uint32_t cpu, uint64_t time);
+
+/* Where `size` bytes of contexts and fields go; or NULL, and it has been counted as lost. */
+static inline char *ctf_channel_add(struct ctf_channel *channel, uint32_t cpu, uint16_t id,
+				    uint64_t time, size_t size)
+{
+	struct ctf_lane *lane = cpu < channel->by_cpu.count ? channel->by_cpu.items[cpu] : NULL;
+
+	if (!lane || time < lane->packets.header.end)
+		lane = ctf_channel_find_lane(channel, cpu, time);
+	channel->kept_count += lane != NULL;
+	return lane ? ctf_packets_add(&lane->packets, id, time, size) : NULL;
+}
+
+/* A row of one CPU's events that fit the open packet. It is kept in registers, for speed. */
+struct ctf_burst {
+	char *at;
+	char *limit;
+	uint64_t time;
+	uint32_t count;
+};
+
+/* Just after an event has been added for that CPU. */
+static inline struct ctf_burst ctf_burst_begin(const struct ctf_channel *channel, uint32_t cpu)
+{
+	const struct ctf_packets *packets = &channel->by_cpu.items[cpu]->packets;
+	char *at = packets->bytes.data + packets->bytes.size;
+
+	return (struct ctf_burst){ at, at + packets->room, packets->header.end, 0 };
+}
+
+/* As ctf_channel_add(), but NULL means only that the burst cannot take it. */
+static inline char *ctf_burst_add(struct ctf_burst *burst, uint16_t id, uint64_t time, size_t size)
+{
+	char *start = burst->at;
+	const uint32_t low_time = (uint32_t)time;
+
+	if (sizeof(struct ctf_event_header) + size > (size_t)(burst->limit - start) ||
+	    time - burst->time > INT32_MAX)
+		return NULL;
+	burst->at += sizeof(struct ctf_event_header) + size;
+	burst->time = time;
+	burst->count++;
+	return mempcpy(mempcpy(start, &id, sizeof(id)), &low_time, sizeof(low_time));
+}
+
+static inline void ctf_burst_end(struct ctf_channel *channel, uint32_t cpu, struct ctf_burst burst)
+{
+	struct ctf_packets *packets = &channel->by_cpu.items[cpu]->packets;
+
+	packets->bytes.size = (size_t)(burst.at - packets->bytes.data);
+	packets->room = (size_t)(burst.limit - burst.at);
+	packets->header.end = burst.time;
+	packets->event_count += burst.count;
+	channel->kept_count += burst.count;
+}
+
+/* Events that cannot be written are counted as lost, and `failure` says why. */
+void ctf_writer_flush(struct ctf_writer *writer);
+/* Writes the histories into an empty folder, as a trace of their own. Returns 0 or an errno. */
+int ctf_writer_save_histories(struct ctf_writer *writer, int folder, uint64_t most_bytes);

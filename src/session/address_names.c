@@ -1,0 +1,200 @@
+#include "session/address_names.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "symbols/debug_files.h"
+#include "symbols/demangle.h"
+#include "symbols/module_files.h"
+#include "symbols/symbol_table.h"
+
+struct code_file {
+	const char *path;
+	const char *build_id;
+	struct elf_file *file; /* NULL if it cannot be found */
+	struct elf_file *debug_file;
+	struct symbol_table symbols;
+	uint64_t first_address;
+};
+
+struct placement {
+	uint64_t base;
+	uint64_t size;
+	const char *path;
+	const char *build_id;
+	struct code_file *code; /* once it is needed */
+};
+
+typedef VECTOR(struct placement) placement_vector;
+
+struct address_names {
+	struct map processes; /* to their placements; all are process 0 in a trace with no vpid */
+	placement_vector *current;
+	VECTOR(struct code_file *) files;
+	struct map demangled;
+	struct arena arena;
+	struct buffer answer;
+	bool has_placements;
+};
+
+struct address_names *address_names_create(void)
+{
+	return NEW(struct address_names);
+}
+
+void address_names_destroy(struct address_names *names)
+{
+	if (!names)
+		return;
+	map_each(entry, &names->processes) {
+		vector_deinit((placement_vector *)entry->value);
+		free(entry->value);
+	}
+	vector_each(code, &names->files) {
+		symbol_table_deinit(&(*code)->symbols);
+		elf_file_destroy((*code)->debug_file);
+		elf_file_destroy((*code)->file);
+		free(*code);
+	}
+	vector_deinit(&names->files);
+	map_deinit(&names->processes);
+	map_deinit(&names->demangled);
+	arena_deinit(&names->arena);
+	buffer_deinit(&names->answer);
+	free(names);
+}
+
+static struct placement *placement_at(const placement_vector *placements, uint64_t address)
+{
+	for (size_t i = placements->count; i--;) {
+		if (address - placements->items[i].base < placements->items[i].size)
+			return &placements->items[i];
+	}
+	return NULL;
+}
+
+static void note_build_id(struct address_names *names, struct placement *placement,
+			  const struct ctf_value *bytes)
+{
+	LOCAL_BUFFER(hex);
+
+	if (!placement || bytes->type->kind != CTF_SEQUENCE || bytes->text)
+		return;
+	for (uint64_t i = 1; i <= bytes->number; i++)
+		buffer_format(&hex, "%02x", (uint8_t)bytes[i].number);
+	placement->build_id = arena_copy_text(&names->arena, buffer_text(&hex), hex.size);
+}
+
+void address_names_follow(struct address_names *names, const struct ctf_event *event)
+{
+	const struct ctf_value *pid = ctf_value_member(event->scopes[CTF_STREAM_CONTEXT], "vpid");
+	const struct ctf_value *fields = event->scopes[CTF_FIELDS];
+
+	names->current = map_get(&names->processes, pid ? pid->number : 0);
+	if (!names->current)
+		map_put(&names->processes, pid ? pid->number : 0,
+			names->current = NEW(placement_vector));
+	if (!TEXT_STARTS_WITH_ANY(event->class->name,
+				  "lttng_ust_statedump:", "lttng_ust_lib:", "lttng_ust_dl:"))
+		return;
+	const struct ctf_value *base = ctf_value_member(fields, "baddr");
+	const struct ctf_value *size = ctf_value_member(fields, "memsz");
+	const struct ctf_value *path = ctf_value_member(fields, "path");
+	const struct ctf_value *build_id = ctf_value_member(fields, "build_id");
+
+	if (base && size && path && path->text) {
+		vector_push(names->current,
+			    { base->number, size->number,
+			      arena_copy_text(&names->arena, path->text, path->number),
+			      .build_id = "" });
+		names->has_placements = true;
+	} else if (base && build_id) {
+		note_build_id(names, placement_at(names->current, base->number), build_id);
+	}
+}
+
+static struct elf_file *open_code(const struct code_file *code)
+{
+	AUTO_CLOSE int fd = *code->build_id ? module_file_find(OWN_ROOT, code->path, code->build_id)
+					    : file_open_regular(OWN_ROOT, code->path, FOLLOW_LINKS);
+
+	return fd < 0 ? NULL : elf_file_create(fd);
+}
+
+static struct code_file *code_of(struct address_names *names, const struct placement *placement)
+{
+	vector_each(known, &names->files) {
+		if (!strcmp((*known)->path, placement->path) &&
+		    !strcmp((*known)->build_id, placement->build_id))
+			return *known;
+	}
+	struct code_file *code = NEW(struct code_file);
+
+	*code = (struct code_file){ placement->path, placement->build_id,
+				    .first_address = UINT64_MAX };
+	vector_push(&names->files, code);
+	code->file = open_code(code);
+	if (!code->file)
+		return code;
+	vector_each(segment, &code->file->segments)
+		code->first_address = segment->p_type == PT_LOAD
+					      ? MIN(code->first_address, segment->p_vaddr)
+					      : code->first_address;
+	code->debug_file = debug_files_find((struct debug_search){ OWN_ROOT, .skips_dwarf = true },
+					    code->path, code->file->build_id, code->file);
+	symbol_table_add(&code->symbols, code->file);
+	if (code->debug_file)
+		symbol_table_add(&code->symbols, code->debug_file);
+	symbol_table_finish(&code->symbols);
+	return code;
+}
+
+static const char *name_of(struct address_names *names, const struct symbol *symbol)
+{
+	if (!map_get(&names->demangled, (uintptr_t)symbol))
+		map_put(&names->demangled, (uintptr_t)symbol,
+			(void *)demangle(&names->arena, symbol->name));
+	return map_get(&names->demangled, (uintptr_t)symbol);
+}
+
+const char *address_names_find(void *context, const struct ctf_value *value)
+{
+	struct address_names *names = context;
+	bool may_be_code = value->type->kind == CTF_INTEGER && value->type->size == 64 &&
+			   (value->type->base == 16 || !strcmp(value->type->name, "ip")) &&
+			   strcmp(value->type->name, "baddr") != 0;
+	struct placement *placement =
+		may_be_code ? placement_at(names->current, value->number) : NULL;
+
+	if (!placement)
+		return NULL;
+	struct code_file *code = placement->code =
+		placement->code ? placement->code : code_of(names, placement);
+	uint64_t offset = value->number - placement->base;
+	uint64_t address = offset + code->first_address;
+	const struct symbol *symbol =
+		code->file ? symbol_table_find(&code->symbols, address, address) : NULL;
+
+	names->answer.size = 0;
+	text_append_printable(&names->answer,
+			      symbol ? name_of(names, symbol) : text_base_name(code->path));
+	if (!symbol || address != symbol->address)
+		buffer_format(&names->answer, "+0x%" PRIx64,
+			      symbol ? address - symbol->address : offset);
+	return buffer_text(&names->answer);
+}
+
+void address_names_report(const struct address_names *names)
+{
+	if (!names->has_placements)
+		message("the trace does not say where code was loaded, so no address is named; "
+			"enable 'lttng_ust_statedump:*' and 'lttng_ust_lib:*' too");
+	vector_each(code, &names->files) {
+		if (!(*code)->file)
+			message("%s is missing or has been rebuilt, so its addresses are offsets; "
+				"put the traced build back there",
+				(*code)->path);
+	}
+}

@@ -1,0 +1,105 @@
+#include "session/contexts.h"
+
+#include "common/payload.h"
+
+enum context_kind {
+	CONTEXT_VPID,
+	CONTEXT_VTID,
+	CONTEXT_PROCNAME,
+	CONTEXT_PID,
+	CONTEXT_TID,
+	CONTEXT_IP, /* the kernel's events have none from here on */
+	CONTEXT_PTHREAD_ID,
+	CONTEXT_USERS,
+	CONTEXT_GROUPS = CONTEXT_USERS + 3,
+	CONTEXT_NAMESPACES = CONTEXT_GROUPS + 3,
+};
+
+static const char *const names[] = { "vpid",   "vtid",	     "procname", "pid",	      "tid",
+				     "ip",     "pthread_id", "vuid",	 "veuid",     "vsuid",
+				     "vgid",   "vegid",	     "vsgid",	 "cgroup_ns", "ipc_ns",
+				     "mnt_ns", "net_ns",     "pid_ns",	 "time_ns",   "user_ns",
+				     "uts_ns" };
+
+const char *context_name(unsigned kind)
+{
+	return kind < COUNT_OF(names) ? names[kind] : NULL;
+}
+
+struct error *context_find(const char *name, enum domain domain, uint8_t *kind)
+{
+	for (*kind = 0; context_name(*kind) && strcmp(names[*kind], name) != 0;)
+		++*kind;
+	if (!context_name(*kind))
+		return error_usage(
+			"unknown context '%s'; `sonde trace add-context --list` lists them", name);
+	if (domain == DOMAIN_KERNEL && *kind >= CONTEXT_IP)
+		return error_usage("the kernel's events have no context %s; they have pid, tid, "
+				   "vpid, vtid and procname",
+				   name);
+	if (domain != DOMAIN_KERNEL && (*kind == CONTEXT_PID || *kind == CONTEXT_TID))
+		return error_usage("a program knows its %s only within its namespace; add v%s",
+				   name, name);
+	return NULL;
+}
+
+static struct sonde_trace_field field_of(uint8_t kind)
+{
+	struct sonde_trace_field field = { names[kind], SONDE_KIND_INTEGER,
+					   .size = sizeof(uint32_t) };
+
+	if (kind <= CONTEXT_TID)
+		field.flags = SONDE_FLAG_SIGNED;
+	if (kind == CONTEXT_IP || kind == CONTEXT_PTHREAD_ID || kind >= CONTEXT_NAMESPACES)
+		field.size = sizeof(uint64_t);
+	if (kind == CONTEXT_IP)
+		field.flags = SONDE_FLAG_HEX;
+	if (kind == CONTEXT_PROCNAME)
+		field = (struct sonde_trace_field){ names[kind], SONDE_KIND_ARRAY, 1,
+						    SONDE_FLAG_TEXT | SONDE_FLAG_SIGNED,
+						    .count = THREAD_NAME_SIZE + 1 };
+	return field;
+}
+
+void context_set_init(struct context_set *set, const struct channel_config *channel)
+{
+	int offset = 0;
+
+	*set = (struct context_set){ .caller_offset = -1 };
+	for (uint32_t i = 0; i < channel->context_count; i++) {
+		uint8_t kind = set->kinds[i] = channel->contexts[i];
+
+		set->fields[i] = field_of(kind);
+		set->caller_offset = kind == CONTEXT_IP ? offset : set->caller_offset;
+		set->has_namespaces |= kind >= CONTEXT_NAMESPACES;
+		set->has_name |= kind == CONTEXT_PROCNAME;
+		offset += (int)(set->fields[i].size * MAX(set->fields[i].count, 1));
+	}
+}
+
+static uint64_t number_of(uint8_t kind, struct context_source source)
+{
+	if (kind >= CONTEXT_NAMESPACES)
+		return source.namespaces[kind - CONTEXT_NAMESPACES];
+	if (kind >= CONTEXT_GROUPS)
+		return source.thread->groups[kind - CONTEXT_GROUPS];
+	if (kind >= CONTEXT_USERS)
+		return source.thread->users[kind - CONTEXT_USERS];
+	if (kind == CONTEXT_PTHREAD_ID)
+		return source.thread->pthread_id;
+	return (uint64_t)(kind == CONTEXT_VPID || kind == CONTEXT_PID ? source.pid
+								      : source.thread->tid);
+}
+
+size_t context_set_write(const struct context_set *set, struct context_source source,
+			 uint8_t bytes[CONTEXTS_SIZE])
+{
+	struct sonde_trace_value values[MOST_CONTEXTS];
+
+	for (size_t i = 0; set->fields[i].kind; i++)
+		values[i] = (struct sonde_trace_value){ number_of(set->kinds[i], source),
+							source.thread->name };
+	return (size_t)(payload_put(bytes, bytes + CONTEXTS_SIZE - PAYLOAD_SLACK, set->fields,
+				    values) -
+			bytes);
+}

@@ -1,0 +1,56 @@
+/*
+ * Turns the CPU's cycle counter into CLOCK_MONOTONIC.
+ *
+ * NTP changes that clock's rate, so the two are sampled together again and again, and a time is
+ * placed between the samples on either side of it. That keeps the order of events.
+ */
+#pragma once
+
+#include "base/vector.h"
+
+#define RATE_FRACTION_BITS 32
+
+struct clock_point {
+	uint64_t cycles;
+	uint64_t time;
+};
+
+/* From one point to the next. */
+struct clock_stretch {
+	struct clock_point start;
+	uint64_t length;
+	uint64_t rate;
+};
+
+struct cycle_clock {
+	VECTOR(struct clock_point) points;
+	struct clock_stretch last_used;
+};
+
+/* Whether the kernel keeps its own time by the counter, so that it is one for all CPUs. */
+bool cycle_clock_is_trusted(void);
+struct clock_point cycle_clock_sample(void);
+
+/* All zeroes is an empty clock. Add a point after reading events and before converting them. */
+void cycle_clock_add(struct cycle_clock *clock, struct clock_point point);
+void cycle_clock_deinit(struct cycle_clock *clock);
+uint64_t cycle_clock_search(struct cycle_clock *clock, uint64_t cycles);
+
+static inline bool clock_stretch_covers(struct clock_stretch stretch, uint64_t cycles)
+{
+	return cycles - stretch.start.cycles < stretch.length;
+}
+
+static inline uint64_t clock_stretch_time(struct clock_stretch stretch, uint64_t cycles)
+{
+	return stretch.start.time +
+	       (uint64_t)((__uint128_t)(cycles - stretch.start.cycles) * stretch.rate >>
+			  RATE_FRACTION_BITS);
+}
+
+static inline uint64_t cycle_clock_time(struct cycle_clock *clock, uint64_t cycles)
+{
+	return clock_stretch_covers(clock->last_used, cycles)
+		       ? clock_stretch_time(clock->last_used, cycles)
+		       : cycle_clock_search(clock, cycles);
+}

@@ -1,0 +1,32 @@
+/* The process that writes one session's trace. Commands start it, and start it again if it has
+ * died. */
+#pragma once
+
+#include "session/config.h"
+
+enum drainer_task {
+	DRAINER_SYNC, /* read the configuration again, and write all that there is */
+	DRAINER_SNAPSHOT,
+	DRAINER_END,
+};
+
+struct drainer_request {
+	enum drainer_task task;
+	uint64_t most_bytes;
+	char path[PATH_MAX];
+};
+
+/* The counts are those since it started. */
+struct drainer_reply {
+	uint64_t kept[MOST_CHANNELS];
+	uint64_t lost[MOST_CHANNELS];
+	char error[2 * PATH_MAX]; /* the task has failed */
+	char warning[2 * PATH_MAX];
+};
+
+/* `session` is its folder. */
+bool drainer_is_alive(int session);
+MUST_CHECK struct error *drainer_start(int runtime, int session);
+/* Waits for the reply, and shows its warning. */
+MUST_CHECK struct error *drainer_ask(int session, const struct drainer_request *request,
+				     struct drainer_reply *reply);

@@ -1,0 +1,52 @@
+/* The perf events that are open for one kernel channel, and what each of their records becomes. */
+#pragma once
+
+#include "arch/system_calls.h"
+#include "base/map.h"
+#include "kernel/perf_event.h"
+#include "session/config.h"
+#include "session/kernel_events.h"
+
+/* One event of the trace. */
+struct kernel_class {
+	struct kernel_event event; /* it has no name until it is first wanted */
+	bool takes_all;
+	VECTOR(struct buffer) filters; /* else it takes those that pass one */
+	uint16_t id;
+	bool has_id;
+};
+
+/* One tracepoint. */
+struct tap {
+	const char *tracepoint;
+	const char *name;
+	VECTOR(int) fds; /* one for each ring, or none */
+	char *kernel_filter;
+	struct kernel_class *classes; /* by the call's number, if it is one of raw_syscalls */
+	size_t class_count;
+	bool is_enabled;
+};
+
+struct kernel_taps {
+	id_vector cpus;
+	VECTOR(struct perf_ring) rings;
+	VECTOR(int) trackers; /* of threads' names */
+	VECTOR(struct tap) taps;
+	struct map by_type;
+	int32_t command; /* that it keeps to; 0 for the whole machine */
+	bool counts_lost;
+	struct arena arena;
+};
+
+/* Call kernel_taps_deinit() even after a failure. */
+MUST_CHECK struct error *kernel_taps_init(struct kernel_taps *taps, size_t ring_size,
+					  int32_t command);
+void kernel_taps_deinit(struct kernel_taps *taps);
+
+/* Opens, enables and disables them as the channel's rules say. */
+MUST_CHECK struct error *kernel_taps_apply(struct kernel_taps *taps,
+					   const struct session_config *config, uint32_t channel);
+/* NULL if that record is not wanted. */
+struct kernel_class *kernel_taps_class_of(const struct kernel_taps *taps, struct span record);
+/* The kernel's own count for a ring, which no record may have reported yet; 0 before Linux 6.0. */
+uint64_t kernel_taps_count_lost(const struct kernel_taps *taps, size_t ring);

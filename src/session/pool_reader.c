@@ -1,0 +1,163 @@
+#include "session/pool_reader.h"
+
+#include <linux/falloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "session/catalog.h"
+#include "session/runtime.h"
+
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+
+struct pool_reader *pool_reader_create(int folder, const char *name, const struct sink *sink)
+{
+	AUTO_CLOSE int fd = runtime_open_file(folder, name, O_RDWR);
+	struct pool_header *header = file_map_shared(fd, POOL_CATALOG_OFFSET);
+
+	if (!header)
+		return NULL;
+	struct pool_reader *pool = NEW(struct pool_reader);
+
+	*pool = (struct pool_reader){ string_copy(name),
+				      folder,
+				      file_take(&fd),
+				      sink,
+				      header,
+				      .chunk_size = LOAD(header->chunk_size) };
+	pool->is_abandoned = runtime_is_abandoned(pool->fd);
+	if (header->magic == POOL_MAGIC && pool->chunk_size <= LARGEST_CHUNK)
+		return pool;
+	pool_reader_destroy(pool);
+	return NULL;
+}
+
+void pool_reader_destroy(struct pool_reader *pool)
+{
+	if (!pool)
+		return;
+	munmap(pool->header, POOL_CATALOG_OFFSET);
+	file_close(&pool->fd);
+	vector_deinit(&pool->cursors);
+	vector_deinit(&pool->events);
+	arena_deinit(&pool->arena);
+	free(pool->name);
+	free(pool);
+}
+
+/* Cutting the file short would give a writer SIGBUS. */
+void pool_remove(int folder, const char *name)
+{
+	AUTO_CLOSE int fd = runtime_open_file(folder, name, O_RDWR);
+
+	unlinkat(folder, name, 0);
+	fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, POOL_CATALOG_OFFSET,
+		  lseek(fd, 0, SEEK_END));
+}
+
+static struct chunk *chunk_at(const struct pool_reader *pool, size_t index)
+{
+	return (struct chunk *)((char *)pool->header + POOL_CHUNKS_OFFSET) + index;
+}
+
+/* Counts wrap round, so one that is behind the other is 0 ahead. */
+static uint64_t events_ahead(uint64_t count, uint64_t other)
+{
+	uint64_t difference = (count - other) & EVENT_COUNT_MASK;
+
+	return difference <= EVENT_COUNT_MASK / 2 ? difference : 0;
+}
+
+void pool_reader_count_lost(struct pool_reader *pool, uint64_t count)
+{
+	ctf_channel_count_lost(pool->sink->channel, pool->last_cpu, count);
+}
+
+static void survey_chunk(struct pool_reader *pool, uint32_t index, stretch_vector *stretches)
+{
+	struct chunk_cursor *cursor = &pool->cursors.items[index];
+	const struct chunk *chunk = chunk_at(pool, index);
+	uint64_t progress = LOAD(chunk->progress);
+	uint64_t first_event = LOAD(chunk->first_event);
+	uint32_t end = (uint32_t)MIN(progress % PROGRESS_EVENT, pool->chunk_size);
+
+	if (first_event != cursor->first_event) {
+		uint64_t overwritten = events_ahead(first_event, cursor->seen);
+
+		pool_reader_count_lost(pool, overwritten);
+		cursor->seen += overwritten;
+		cursor->first_event = first_event;
+		cursor->offset = 0;
+	}
+	if (!events_ahead(progress >> PROGRESS_BYTE_BITS, cursor->seen))
+		return;
+	vector_push(stretches, { LOAD(chunk->opened_at), pool, index,
+				 end - MIN(end, cursor->offset), .progress = progress });
+	pool->has_backlog = true;
+}
+
+/* An event is described before it is written, so this follows the look at the chunks. */
+static void read_catalog(struct pool_reader *pool)
+{
+	uint32_t size = LOAD(pool->header->catalog_size);
+
+	if (size <= pool->catalog_size || size > LARGEST_CATALOG)
+		return;
+	size_t added = size - pool->catalog_size;
+	void *copy = arena_allocate(&pool->arena, added);
+	ssize_t copied =
+		pread(pool->fd, copy, added, (off_t)(POOL_CATALOG_OFFSET + pool->catalog_size));
+	struct cursor catalog = cursor_over(copy, (size_t)MAX(copied, 0));
+
+	for (struct cursor entry;
+	     pool->events.count < MOST_EVENTS && !(entry = catalog_next_entry(&catalog)).failed;)
+		vector_push(&pool->events, { .entry = entry });
+	pool->catalog_size = size;
+}
+
+void pool_reader_survey(struct pool_reader *pool, stretch_vector *stretches)
+{
+	uint32_t used = LOAD(pool->header->used_count);
+	uint64_t lost = LOAD(pool->header->lost);
+
+	while (pool->cursors.count < MIN(used, MOST_CHUNKS))
+		vector_push(&pool->cursors, { 0 });
+	pool->has_backlog = false;
+	for (uint32_t i = 0; i < pool->cursors.count; i++)
+		survey_chunk(pool, i, stretches);
+	read_catalog(pool);
+	pool_reader_count_lost(pool, lost - MIN(lost, pool->lost));
+	pool->lost = MAX(lost, pool->lost);
+}
+
+bool stretch_copy(struct stretch *stretch, void *memory)
+{
+	struct pool_reader *pool = stretch->pool;
+	struct chunk_cursor *cursor = &pool->cursors.items[stretch->chunk];
+	ssize_t size = pread(pool->fd, memory, stretch->size,
+			     (off_t)(POOL_DATA_OFFSET + (size_t)stretch->chunk * pool->chunk_size +
+				     cursor->offset));
+
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	if (LOAD(chunk_at(pool, stretch->chunk)->first_event) != cursor->first_event)
+		return false;
+	stretch->records = cursor_over(memory, (size_t)MAX(size, 0));
+	stretch->repeats = cursor->offset ? 0 : events_ahead(cursor->seen, cursor->first_event);
+	stretch->left = events_ahead(stretch->progress >> PROGRESS_BYTE_BITS, cursor->seen);
+	cursor->seen += stretch->left;
+	cursor->offset += stretch->size;
+	return true;
+}
+
+void pool_reader_release(struct pool_reader *pool)
+{
+	for (uint32_t i = 0; i < pool->cursors.count; i++) {
+		uint8_t state = LOAD(pool->header->states[i]);
+
+		if (state == CHUNK_FULL &&
+		    !events_ahead(LOAD(chunk_at(pool, i)->progress) >> PROGRESS_BYTE_BITS,
+				  pool->cursors.items[i].seen))
+			__atomic_compare_exchange_n(&pool->header->states[i], &state, CHUNK_FREE,
+						    false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+	}
+}

@@ -1,0 +1,25 @@
+/* The runtime folders, in which a user's programs, sessions and drainers find each other. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vector.h"
+#include "common/protocol.h"
+
+/* This user's, which is made if it is missing. */
+MUST_CHECK struct error *runtime_open(int *folder);
+/* The users whose programs this one may trace: all for root, and else itself. */
+void runtime_list_users(id_vector *users);
+/* -1 unless it is there and is that user's alone. */
+int runtime_open_of(uint32_t user);
+
+/* The rest follow no link, and refuse what the folder's owner does not own. They give -1 then. */
+int runtime_open_folder(int above, const char *name);
+int runtime_open_file(int folder, const char *name, int access);
+
+/* Appends the names in it, sorted. `folder` may be -1. */
+void runtime_list(int folder, struct arena *arena, text_vector *names);
+/* Whether no program holds the lock of this pool or catalog any more. */
+bool runtime_is_abandoned(int fd);
+/* Replaces one of this user's files at one stroke. */
+MUST_CHECK struct error *runtime_save(int folder, const char *name, const void *data, size_t size);

@@ -1,0 +1,254 @@
+#include "session/sessions.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/message.h"
+#include "kernel/procfs.h"
+#include "session/plans.h"
+#include "session/pool_reader.h"
+#include "session/runtime.h"
+
+#define SESSION_FOLDER "sessions"
+#define CURRENT_FILE "current"
+
+static void session_destroy(struct session *session)
+{
+	file_close(&session->folder);
+	free(session->config);
+	free(session);
+}
+
+void sessions_deinit(struct sessions *sessions)
+{
+	vector_each(session, &sessions->all)
+		session_destroy(*session);
+	vector_deinit(&sessions->all);
+	file_close(&sessions->folder);
+	file_close(&sessions->runtime);
+}
+
+static struct error *publish(const struct sessions *sessions)
+{
+	AUTO_FREE struct plan *plan = NEW(struct plan);
+
+	vector_each(session, &sessions->all)
+		TRY(plan_add(plan, (*session)->config));
+	return plan_publish(sessions->runtime, plan);
+}
+
+static void remove_folder(int above, const char *name)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	CLEANUP(free_pointer_at) text_vector names = { 0 };
+	AUTO_CLOSE int folder = runtime_open_folder(above, name);
+
+	runtime_list(folder, &arena, &names);
+	vector_each(file, &names)
+		unlinkat(folder, *file, 0);
+	unlinkat(above, name, folder < 0 ? 0 : AT_REMOVEDIR);
+}
+
+static bool has_channel(const struct sessions *sessions, uint64_t id)
+{
+	vector_each(session, &sessions->all) {
+		each_channel(channel, (*session)->config) {
+			if (channel->id == id)
+				return true;
+		}
+	}
+	return false;
+}
+
+/* A hidden one is being made, unless nothing holds it. */
+static void remove_stray_pools(const struct sessions *sessions, uint32_t user)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	CLEANUP(free_pointer_at) text_vector names = { 0 };
+	AUTO_CLOSE int runtime = runtime_open_of(user);
+	AUTO_CLOSE int pools = runtime_open_folder(runtime, POOL_FOLDER);
+
+	runtime_list(pools, &arena, &names);
+	vector_each(item, &names) {
+		const char *name = *item + (**item == '.');
+
+		if (name[0] == '0' + (user == geteuid() ? BY_OWNER : BY_ROOT) && name[1] &&
+		    !has_channel(sessions, strtoull(name + 2, NULL, 16)))
+			pool_remove(pools, *item);
+	}
+}
+
+static void remove_all_stray_pools(const struct sessions *sessions)
+{
+	CLEANUP(free_pointer_at) id_vector users = { 0 };
+
+	runtime_list_users(&users);
+	vector_each(user, &users)
+		remove_stray_pools(sessions, *user);
+}
+
+static void load(struct sessions *sessions, const char *name)
+{
+	struct session *session = NEW(struct session);
+
+	session->folder = runtime_open_folder(sessions->folder, name);
+	session->config = config_load(session->folder);
+	if (session->config) {
+		vector_push(&sessions->all, session);
+		return;
+	}
+	session_destroy(session);
+	remove_folder(sessions->folder, name);
+}
+
+static struct error *revive(struct sessions *sessions, struct session *session)
+{
+	const struct session_config *config = session->config;
+	bool is_orphan = config->recorder && !procfs_process_is_running(config->recorder);
+
+	if (!drainer_is_alive(session->folder)) {
+		if (config->was_started && !is_orphan)
+			message("the drainer of %s had died, and another goes on from where it "
+				"was; %s meanwhile are missing",
+				config->name,
+				config->takes_snapshots ? "the history and any kernel events"
+							: "any kernel events");
+		TRY(drainer_start(sessions->runtime, session->folder));
+	}
+	if (is_orphan)
+		error_discard(sessions_remove(sessions, session, NULL));
+	return NULL;
+}
+
+struct error *sessions_init(struct sessions *sessions)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	CLEANUP(free_pointer_at) text_vector names = { 0 };
+
+	*sessions = (struct sessions){ .runtime = -1, .folder = -1 };
+	TRY(runtime_open(&sessions->runtime));
+	mkdirat(sessions->runtime, SESSION_FOLDER, 0700);
+	sessions->folder = runtime_open_folder(sessions->runtime, SESSION_FOLDER);
+	if (sessions->folder < 0 || flock(sessions->folder, LOCK_EX))
+		return error_advise(
+			error_system(errno, "cannot open the sessions in the runtime folder"),
+			"remove that folder");
+	runtime_list(sessions->folder, &arena, &names);
+	vector_each(name, &names)
+		load(sessions, *name);
+	for (size_t i = sessions->all.count; i--;)
+		TRY(revive(sessions, sessions->all.items[i]));
+	remove_all_stray_pools(sessions);
+	return publish(sessions);
+}
+
+void sessions_heal(void)
+{
+	LOCAL_SESSIONS(sessions);
+
+	error_discard(sessions_init(&sessions));
+}
+
+struct error *sessions_find(const struct sessions *sessions, const char *name,
+			    struct session **found)
+{
+	LOCAL_BUFFER(current);
+
+	file_read_trusted(sessions->runtime, CURRENT_FILE, &current);
+	vector_each(session, &sessions->all) {
+		*found = *session;
+		if (!strcmp((*session)->config->name, name ? name : buffer_text(&current)))
+			return NULL;
+	}
+	*found = NULL;
+	return name ? error_create(
+			      "this user has no session named %s; `sonde trace list` lists them",
+			      name)
+		    : error_create("there is no current session; make one with `sonde trace "
+				   "create`, or name one");
+}
+
+struct error *sessions_make_current(const struct sessions *sessions, const struct session *session)
+{
+	return runtime_save(sessions->runtime, CURRENT_FILE, session->config->name,
+			    strlen(session->config->name));
+}
+
+/* Programs are told first, so that after a stop the flush finds all that they wrote. */
+static struct error *put_into_effect(struct sessions *sessions, struct session *session,
+				     enum drainer_task task)
+{
+	TRY(config_save(session->config, session->folder));
+	TRY(publish(sessions));
+	return drainer_ask(session->folder, &(struct drainer_request){ .task = task },
+			   &session->counts);
+}
+
+struct error *sessions_commit(struct sessions *sessions, struct session *session)
+{
+	AUTO_FREE struct session_config *earlier = config_load(session->folder);
+	struct error *error = put_into_effect(sessions, session, DRAINER_SYNC);
+
+	if (error && earlier) {
+		*session->config = *earlier;
+		error_discard(put_into_effect(sessions, session, DRAINER_SYNC));
+	}
+	return error;
+}
+
+static struct error *begin(struct sessions *sessions, struct session *session)
+{
+	if (mkdirat(sessions->folder, session->config->name, 0700))
+		return error_system(errno, "cannot make the session in the runtime folder");
+	session->folder = runtime_open_folder(sessions->folder, session->config->name);
+	TRY(config_save(session->config, session->folder));
+	TRY(drainer_start(sessions->runtime, session->folder));
+	return put_into_effect(sessions, session, DRAINER_SYNC);
+}
+
+struct error *sessions_add(struct sessions *sessions, struct session_config *config,
+			   struct session **result)
+{
+	if (!error_discard(sessions_find(sessions, config->name, result))) {
+		free(config);
+		return error_create(
+			"the session %s is there already; destroy it, or choose another name",
+			(*result)->config->name);
+	}
+	struct session *session = *result = NEW(struct session);
+
+	*session = (struct session){ -1, .config = config };
+	vector_push(&sessions->all, session);
+	struct error *error = begin(sessions, session);
+
+	if (error)
+		error_discard(sessions_remove(sessions, session, NULL));
+	return error;
+}
+
+struct error *sessions_remove(struct sessions *sessions, struct session *session,
+			      struct drainer_reply *counts)
+{
+	size_t kept = 0;
+
+	session->config->is_active = false;
+	error_discard(config_save(session->config, session->folder));
+	vector_each(other, &sessions->all) {
+		if (*other != session)
+			sessions->all.items[kept++] = *other;
+	}
+	sessions->all.count = kept;
+	error_discard(publish(sessions));
+	struct error *error =
+		drainer_ask(session->folder, &(struct drainer_request){ .task = DRAINER_END },
+			    counts ? counts : &session->counts);
+
+	remove_folder(sessions->folder, session->config->name);
+	remove_all_stray_pools(sessions);
+	session_destroy(session);
+	return error;
+}

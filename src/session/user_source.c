@@ -1,0 +1,186 @@
+#include "session/user_source.h"
+
+#include <inttypes.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "session/plans.h"
+#include "session/runtime.h"
+
+/* Small enough to stay in the CPU's cache. */
+#define BATCH_SIZE MIB
+
+/* Where programs read the clock itself, it is its own counter. */
+static void add_point(struct user_source *source, struct clock_point point)
+{
+	cycle_clock_add(&source->clock, source->uses_cycles
+						? point
+						: (struct clock_point){ point.time, point.time });
+}
+
+void user_source_init(struct user_source *source, int runtime, const struct session_config *config)
+{
+	*source = (struct user_source){ runtime, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+					.uses_cycles = config->uses_cycles };
+	mkdirat(runtime, POOL_FOLDER, 0700);
+	add_point(source, config->origin);
+}
+
+void user_source_deinit(struct user_source *source)
+{
+	vector_each(pool, &source->pools)
+		pool_reader_destroy(*pool);
+	vector_each(user, &source->users)
+		file_close(&user->pools);
+	file_close(&source->arrivals);
+	vector_deinit(&source->pools);
+	vector_deinit(&source->users);
+	vector_deinit(&source->stretches);
+	vector_deinit(&source->heap);
+	map_deinit(&source->by_name);
+	buffer_deinit(&source->batch);
+	cycle_clock_deinit(&source->clock);
+}
+
+static uint64_t key_of(int folder, const char *name)
+{
+	return hash_mix(hash_bytes(name, strlen(name)), (uint64_t)folder);
+}
+
+static const struct sink *sink_for(const struct user_source *source,
+				   const struct watched_user *user, const char *name)
+{
+	char *rest = NULL;
+
+	if (name[0] != '0' + (user->id == geteuid() ? BY_OWNER : BY_ROOT) || name[1] != '-')
+		return NULL;
+	uint64_t id = strtoull(name + 2, &rest, 16);
+
+	for (size_t i = 0; i < source->sink_count; i++) {
+		if (source->sinks[i].id == id)
+			return &source->sinks[i];
+	}
+	return NULL;
+}
+
+static void scan_pools(struct user_source *source, const struct watched_user *user)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	CLEANUP(free_pointer_at) text_vector names = { 0 };
+
+	runtime_list(user->pools, &arena, &names);
+	vector_each(name, &names) {
+		const struct sink *sink = sink_for(source, user, *name);
+		struct pool_reader *pool =
+			sink && !map_get(&source->by_name, key_of(user->pools, *name))
+				? pool_reader_create(user->pools, *name, sink)
+				: NULL;
+
+		if (!pool)
+			continue;
+		vector_push(&source->pools, pool);
+		map_put(&source->by_name, key_of(user->pools, *name), pool);
+	}
+}
+
+static struct watched_user *watch(struct user_source *source, uint32_t id)
+{
+	vector_each(user, &source->users) {
+		if (user->id == id)
+			return user;
+	}
+	vector_push(&source->users, { id, -1, id == geteuid() });
+	return &vector_last(&source->users);
+}
+
+static void open_pools(struct user_source *source, struct watched_user *user, int runtime)
+{
+	user->pools = runtime_open_folder(runtime, POOL_FOLDER);
+	AUTO_FREE char *path = string_format("/proc/self/fd/%d", user->pools);
+
+	inotify_add_watch(source->arrivals, path, IN_MOVED_TO);
+}
+
+void user_source_scan(struct user_source *source)
+{
+	CLEANUP(free_pointer_at) id_vector ids = { 0 };
+	char notices[SHARED_PAGE];
+
+	(void)!read(source->arrivals, notices, sizeof(notices));
+	vector_each(pool, &source->pools)
+		(*pool)->is_abandoned = runtime_is_abandoned((*pool)->fd);
+	runtime_list_users(&ids);
+	vector_each(id, &ids) {
+		struct watched_user *user = watch(source, *id);
+		AUTO_CLOSE int runtime =
+			user->pools < 0 || !user->has_plan ? runtime_open_of(*id) : -1;
+
+		user->has_plan =
+			user->has_plan || (runtime >= 0 && plan_share(source->runtime, runtime));
+		if (user->pools < 0)
+			open_pools(source, user, runtime);
+		scan_pools(source, user);
+	}
+}
+
+static void merge(struct user_source *source)
+{
+	heap_vector *heap = &source->heap;
+
+	while (heap->count) {
+		struct heap_entry first = heap->items[0];
+		int64_t second = MIN(heap->count > 1 ? heap->items[1].key : INT64_MAX,
+				     heap->count > 2 ? heap->items[2].key : INT64_MAX);
+
+		if (stretch_write_until(first.item, &source->clock, &first.key, second))
+			heap_replace_first(heap, first);
+		else
+			heap_remove_first(heap);
+	}
+}
+
+struct haul user_source_drain(struct user_source *source)
+{
+	struct haul haul = { 0, UINT64_MAX };
+
+	source->stretches.count = 0;
+	vector_each(pool, &source->pools)
+		pool_reader_survey(*pool, &source->stretches);
+	add_point(source, cycle_clock_sample());
+	vector_sort(&source->stretches, compare_leading_u64);
+	vector_each(stretch, &source->stretches) {
+		if (haul.size >= BATCH_SIZE) {
+			haul.backlog_since = stretch->opened_at;
+			break;
+		}
+		char *memory =
+			buffer_room(&source->batch, BATCH_SIZE + LARGEST_CHUNK + SPARE_BYTES) +
+			haul.size;
+
+		haul.size += MAX(stretch->size, 1);
+		if (stretch_copy(stretch, memory) && stretch_advance(stretch))
+			heap_add(&source->heap,
+				 (struct heap_entry){ (int64_t)cycle_clock_time(&source->clock,
+										stretch->next.time),
+						      stretch });
+	}
+	merge(source);
+	return haul;
+}
+
+void user_source_release(struct user_source *source)
+{
+	for (size_t i = source->pools.count; i--;) {
+		struct pool_reader *pool = source->pools.items[i];
+
+		pool_reader_release(pool);
+		if (!pool->is_abandoned || pool->has_backlog)
+			continue;
+		pool_remove(pool->folder, pool->name);
+		map_remove(&source->by_name, key_of(pool->folder, pool->name));
+		pool_reader_destroy(pool);
+		source->pools.items[i] = source->pools.items[--source->pools.count];
+	}
+}

@@ -1,0 +1,19 @@
+/* Prints traces. */
+#pragma once
+
+#include "base/output.h"
+#include "formats/ctf/text.h"
+
+struct view_plan {
+	text_vector folders;
+	text_vector patterns; /* none takes every event */
+	text_vector exclusions;
+	const char *filter;
+	int64_t begin; /* in nanoseconds since 1970 */
+	int64_t end;
+	bool writes_json;
+	bool names_addresses;
+	struct ctf_printer printer;
+};
+
+MUST_CHECK struct error *view_traces(const struct view_plan *plan, struct output *output);
