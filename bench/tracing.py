@@ -76,7 +76,8 @@ def tracepoints(sonde: str) -> None:
         times = interleaved(ROUNDS, *(partial(seconds, script) for script in scripts))
         ours, theirs = (count / median(column) / 1e6 for column in times)
         print(
-            f"viewing {folder}: {ours:.1f} million events a second; babeltrace2 {theirs:.2f}; {ours / theirs:.1f} times as fast"
+            f"viewing {folder}: {ours:.1f} million events a second; "
+            f"babeltrace2 {theirs:.2f}; {ours / theirs:.1f} times as fast"
         )
 
 

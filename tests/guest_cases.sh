@@ -4,7 +4,7 @@
 # usage: guest_cases.sh SONDE
 sonde=$1
 shared=$PWD
-cp scripted.py split waits sleepers shapes busy_bpf without_bpf "$sonde" /tmp && cd /tmp || exit
+cp scripted.py split waits sleepers shapes caller busy_bpf without_bpf "$sonde" /tmp && cd /tmp || exit
 before=()
 
 record() {
@@ -38,6 +38,15 @@ record idle -C 0-1 --duration 4
 record modules -- sh -c "for i in \$(seq 300); do cat '$shared/split' >/dev/null; done"
 ./sonde record -o tracepoint.data -a -e sched:sched_process_exec ./shapes brief 2>tracepoint.told
 echo "status $?" >>tracepoint.told
+
+for command in 'create -o session' 'enable-event -k sched_switch,sched_process_exec,irq_softirq_entry' \
+	'enable-event -k --syscall lseek -f fd==777' 'add-context -k -t tid -t procname' start; do
+	read -ra words <<<"$command"
+	./sonde trace "${words[@]}"
+done >session.told 2>&1
+./caller marks 3
+./sonde trace destroy >>session.told 2>&1
+cp -r session "$shared"
 
 record python --off-cpu python3 -I -S scripted.py threads
 record waits --wakers ./waits

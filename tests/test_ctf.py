@@ -59,7 +59,8 @@ def test_random_bit_fields(seed):
 def test_nested_types_and_a_short_clock():
     declarations = """typealias integer { size = 8; } := byte; typedef byte pair[2];
         clock { name = c; freq = 1000; offset_s = 86400; };
-        stream { event.header := struct { integer { size = 8; map = clock.c.value; } timestamp; }; };
+        stream { event.header := struct {
+            integer { size = 8; map = clock.c.value; } timestamp; }; };
         variant choice { string a; struct { byte n; pair rows[n]; } b; };
         event { name = "e"; fields := struct {
             enum : byte { a, b = 1 ... 5 } tag; variant choice <tag> v;

@@ -15,6 +15,7 @@ from harness import (
     run,
     run_in_guest,
 )
+from traces import as_babeltrace_counts, events
 
 
 class Results:
@@ -46,7 +47,7 @@ class Results:
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
 def guest(request, compiled, tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
-    for name in ("split", "shapes", "busy_bpf", "without_bpf", "waits", "sleepers"):
+    for name in ("split", "shapes", "busy_bpf", "without_bpf", "waits", "sleepers", "caller"):
         shutil.copy(compiled(name + ".c"), folder / name)
     shutil.copy(SONDE, folder / "sonde")
     shutil.copy(PROJECT / "tests" / "programs" / "scripted.py", folder)
@@ -198,3 +199,17 @@ def test_yama_is_named(guest):
 def test_dump_where_perf_events_are_refused(guest):
     assert "await_ever (scripted.py:" in guest.text("dump.told")
     assert "no stack, because this user may not profile" in guest.text("dump.told")
+
+
+def test_a_session_of_the_kernel_s_events(guest):
+    folder = guest.folder / "session"
+    assert as_babeltrace_counts(folder)[1] == 0, guest.text("session.told")
+    found = events(folder)
+    (started,) = (event for event in found if event["fields"].get("filename") == "./caller")
+    calls = [event for event in found if event["name"] == "syscall_entry_lseek"]
+    assert [(call["context"]["procname"], call["context"]["tid"]) for call in calls] == [
+        ("caller", started["fields"]["tid"])
+    ] * 3
+    assert any(event["fields"].get("prev_tid") == started["fields"]["tid"] for event in found)
+    assert any(event["fields"].get("name") == "kthreadd" for event in found)
+    assert {event["context"]["cpu_id"] for event in found} == {0, 1}

@@ -116,6 +116,16 @@ def test_a_snapshot_has_the_latest_events_and_counts_the_rest(emitter):
     assert steps()[-100:] == [(0, n) for n in range(49900, 50000)]
     trace("snapshot", "record", "--max-size=8k", "-n", "small", "elsewhere")
     assert 0 < as_babeltrace_counts("elsewhere")[0] < kept
+    trace("snapshot", "record", "again")
+    assert steps("again") == steps()
+
+
+def test_the_folder_of_pools_is_made_again(emitter, runtime_folder):
+    begin()
+    next(runtime_folder.glob("*/pools")).rmdir()
+    run(emitter, "plain", 3)
+    trace("stop")
+    assert len(steps()) == 3
 
 
 def test_a_stopped_drainer_stalls_nobody(emitter, runtime_folder):
@@ -223,6 +233,7 @@ def test_a_command_s_kernel_events_are_on_the_same_clock(emitter):
         ("enable-event -u", 2, "a name is missing"),
         ("enable-event -u a --loglevel LOUD", 2, "give one of EMERG"),
         ("enable-event -u a -f n==", 2, "wrong at column 4; expected a field"),
+        ("enable-event -u a -f $ctx.vpdi", 2, "unknown context 'vpdi'"),
         ("enable-event -u a -s other", 1, "no session named other"),
         ("disable-event -u app:step", 1, "no rule is for"),
         ("enable-channel -u chosen --overwrite", 1, "cannot change"),

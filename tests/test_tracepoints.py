@@ -11,7 +11,7 @@ from harness import PROGRAMS, PROJECT, SAMPLES, needs_root, run
 from traces import as_babeltrace_counts, events, record, steps, trace
 
 pytestmark = pytest.mark.usefixtures("runtime_folder")
-STRICT = ["-Wall", "-Wextra", "-Wshadow", "-Werror", "-I", PROGRAMS]
+STRICT = ["-Wall", "-Wextra", "-Wshadow", "-Werror", "-DSONDE_SHOW_WARNINGS", "-I", PROGRAMS]
 KINDS = "kinds:*,newer:*,lttng_ust_tracef:*,lttng_ust_tracelog:*"
 
 
@@ -75,6 +75,26 @@ def test_a_provider_that_is_loaded_and_unloaded_while_it_fires(prefix):
     run("gcc", "-O2", *STRICT, PROGRAMS / "late_provider.c", *unlinked)
     record("-e", "newer:step", "-f", "count >= 0", "./a.out", "./provider.so")
     assert [event["fields"]["count"] for event in events()] == list(range(100))
+    shutil.copy("provider.so", "twin.so")
+    trace("record", "-o", "both", "-f", "count >= 0", "./a.out", "./twin.so", "./provider.so")
+    assert len(events("both")) == 200
+
+
+@pytest.mark.parametrize("packing", ["ar rc libtp.a", "gcc -shared -o libtp.so"])
+def test_a_provider_in_a_library_is_linked(prefix, packing):
+    flags = flags_of(prefix, "sonde-lttng")
+    run("gcc", "-c", "-fPIC", "-DSITES_ARE_ELSEWHERE", *STRICT, PROGRAMS / "kinds_probes.c", *flags)
+    run(*packing.split(), "kinds_probes.o")
+    linking = ["-Wl,--as-needed,-rpath,.", "-L.", "-ltp", *flags]
+    run("gcc", "-DTRACEPOINT_DEFINE", *STRICT, PROGRAMS / "kinds.c", *linking)
+    record("-e", KINDS, "./a.out")
+    assert as_babeltrace_counts() == (15, 0)
+
+
+def test_strings_from_one_buffer(prefix):
+    run("gcc", "-O2", *STRICT, PROGRAMS / "shared_buffer.c", *flags_of(prefix, "sonde-lttng"))
+    record("-e", "net:*", "./a.out")
+    assert events()[0]["fields"] == {"from": "1.0.0.0", "to": "2.0.0.0"}
 
 
 def test_a_provider_that_is_there_twice_fires_once(prefix):
@@ -147,6 +167,13 @@ def test_thousands_of_short_threads(emitter):
     assert [event["fields"]["n"] for event in found] == list(range(5000))
     assert len({event["context"]["vtid"] for event in found}) > 4000
     assert len(list(Path("out").rglob("channel0*"))) <= 10 * os.cpu_count()
+
+
+def test_threads_whose_only_events_come_as_they_end(emitter):
+    options = ["--preload", "libc", "-e", "lttng_ust_libc:free", "--blocking-timeout", "1s"]
+    record(*options, "--subbuf-size=4k", emitter, "idlers", 3000)
+    assert as_babeltrace_counts()[1] == 0
+    assert {event["name"] for event in events("out", "-e", "*libc*")} == {"lttng_ust_libc:free"}
 
 
 def test_closing_forking_daemon_and_exec(emitter):

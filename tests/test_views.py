@@ -193,10 +193,12 @@ def test_bad_input(arguments, status, words):
 
 
 @pytest.mark.parametrize(
-    "command", "record report fold flame top stat annotate script diff list doctor dtrace".split()
+    "command",
+    "record report fold flame top stat annotate script diff list doctor dtrace trace".split()
+    + [f"trace {name}" for name in "record view list create enable-event enable-channel".split()],
 )
 def test_every_option_is_in_the_manual(command):
     manual = "".join(page.read_text() for page in (SAMPLES.parent.parent / "docs").glob("*.md"))
-    text = sonde(command, "--help").stdout
+    text = sonde(*command.split(), "--help").stdout
     assert text.startswith(f"usage: sonde {command}")
     assert [name for name in re.findall(r" (--[a-z-]+)", text) if name not in manual] == []

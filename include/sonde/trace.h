@@ -11,6 +11,11 @@
 #ifndef SONDE_TRACE_H
 #define SONDE_TRACE_H
 
+/* A program's -pedantic is not meant for these macros. Sonde's own tests do see their warnings. */
+#ifndef SONDE_SHOW_WARNINGS
+#pragma GCC system_header
+#endif
+
 #include "trace_abi.h"
 
 /* Fields, of which an event has at most 16. The last two take a pointer and a count. */

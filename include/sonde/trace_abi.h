@@ -251,7 +251,7 @@ SONDE_INLINE void sonde_trace_write(const struct sonde_trace_event *event,
 	}
 	SONDE_UNROLLED
 	for (i = 0; i < count; i++) {
-		if (fields[i].kind == SONDE_KIND_STRING)
+		if (fields[i].kind == SONDE_KIND_STRING && values[i].data)
 			sonde_trace_copy_string(room.bytes, (const char *)values[i].data, sizes[i]);
 		else
 			__builtin_memcpy(room.bytes, &values[i].number, fields[i].size);

@@ -136,8 +136,9 @@ struct pool_header {
 	uint32_t used_count; /* no chunk from here on has been touched */
 	uint32_t catalog_size;
 	uint64_t namespaces[NAMESPACE_COUNT];
-	uint64_t lost __attribute__((aligned(64)));
-	uint8_t states[MOST_CHUNKS] __attribute__((aligned(64)));
+	uint64_t lost;
+	uint8_t gap[32]; /* so that counting losses does not slow the search for a chunk */
+	uint8_t states[MOST_CHUNKS];
 };
 
 #define POOL_CHUNKS_OFFSET (8 * SHARED_PAGE)

@@ -1,10 +1,13 @@
 #include "trace/lanes.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 
 #define MOST_LANES 16384
 #define DEEPEST_NESTING 16
+/* Before each new one is made, so that few are ever deserted. */
+#define LANES_CHECKED 4
 #define BLOCKING_PAUSE 100000
 #define RSEQ_CPU_OFFSET 4
 
@@ -32,15 +35,19 @@ static bool is_own(const struct lane *lane)
 	return lane && LOAD(lane->owner) == &own_lane;
 }
 
+static void release(struct lane *lane)
+{
+	for (unsigned i = 0; i < SLOT_COUNT; i++)
+		drop_writer(&lane->writers[i]);
+	STORE(lane->owner, NULL);
+}
+
 static void release_lanes(void)
 {
 	HOLD_LOCK;
 
-	for (struct lane *lane = own_lane; is_own(lane); lane = lane->nested) {
-		for (unsigned i = 0; i < SLOT_COUNT; i++)
-			drop_writer(&lane->writers[i]);
-		STORE(lane->owner, NULL);
-	}
+	for (struct lane *lane = own_lane; is_own(lane); lane = lane->nested)
+		release(lane);
 	own_lane = NULL;
 }
 
@@ -82,12 +89,28 @@ static void describe_thread(struct thread_record *thread)
 	prctl(PR_GET_NAME, thread->name);
 }
 
+/* A thread whose first event came after its destructors has ended without giving its lane back. */
+static struct lane *find_deserted(void)
+{
+	for (unsigned i = 0; i < LANES_CHECKED && i < process->lane_count; i++) {
+		struct lane *lane = &lanes[process->checked_lanes++ % process->lane_count];
+
+		if (syscall(SYS_tgkill, process->pid, lane->thread.tid, 0) && errno == ESRCH) {
+			release(lane);
+			return lane;
+		}
+	}
+	return lanes + process->lane_count;
+}
+
 static struct lane *claim(void)
 {
 	struct lane *lane = lanes;
 
 	while (lane < lanes + process->lane_count && lane->owner)
 		lane++;
+	if (lane == lanes + process->lane_count)
+		lane = find_deserted();
 	if (lane == lanes + process->lane_count) {
 		if (!lanes || process->lane_count == MOST_LANES ||
 		    !back_up_to(lanes, &process->backed_lanes,

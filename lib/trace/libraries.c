@@ -13,12 +13,12 @@
 #include "trace/process.h"
 
 #define MOST_LIBRARIES 4096
-#define PROCNAME(name)                                                                             \
-	(#name, SONDE_KIND_ARRAY, 1, SONDE_FLAG_TEXT | SONDE_FLAG_SIGNED, 0, THREAD_NAME_SIZE + 1, \
-	 0, 0, name, (, const char *name))
+#define PROCNAME                                                                                   \
+	("procname", SONDE_KIND_ARRAY, 1, SONDE_FLAG_TEXT | SONDE_FLAG_SIGNED, 0,                  \
+	 THREAD_NAME_SIZE + 1, 0, 0, name, (, const char *name))
 
 SONDE_EVENT(lttng_ust_statedump, start, SONDE_DEBUG_LINE);
-SONDE_EVENT(lttng_ust_statedump, procname, SONDE_DEBUG_LINE, PROCNAME(procname));
+SONDE_EVENT(lttng_ust_statedump, procname, SONDE_DEBUG_LINE, PROCNAME);
 SONDE_EVENT(lttng_ust_statedump, bin_info, SONDE_DEBUG_LINE, SONDE_HEX(uint64_t, baddr),
 	    SONDE_INTEGER(uint64_t, memsz), SONDE_STRING(path), SONDE_INTEGER(uint8_t, is_pic),
 	    SONDE_INTEGER(uint8_t, has_build_id), SONDE_INTEGER(uint8_t, has_debug_link));

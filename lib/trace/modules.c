@@ -9,37 +9,41 @@
 #include "trace/libraries.h"
 
 #define DEPARTURE_PAUSE 100000
-#define DEPARTURE_PATIENCE NANOSECONDS_A_SECOND
+#define DEPARTURE_PATIENCE ((uint64_t)5 * NANOSECONDS_A_SECOND)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define each_entry(entry, module, wanted)                                                          \
 	for (struct sonde_trace_entry *entry = (module)->entries; (entry) < (module)->end;         \
-	     (entry)++) /* NOLINT */                                                               \
+	     (entry)++)                                                                            \
 		if ((entry)->kind == (wanted))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static struct sonde_trace_module *modules;
 static size_t announced_size;
 
-static void settle(struct sonde_trace_site *site)
+static bool settle(struct sonde_trace_site *site)
 {
 	const struct event_state *state = site->state;
 	bool is_enabled = state && LOAD(state->channels);
 
 	STORE(site->live_generation, is_enabled ? process->generation : ~process->generation);
 	STORE(site->quiet_generation, is_enabled ? ~process->generation : process->generation);
+	return is_enabled;
 }
 
 static int refresh_site(struct sonde_trace_site *site)
 {
+	bool is_enabled;
 	KEEP_ERRNO;
 
 	{
 		HOLD_LOCK;
 
 		process_refresh();
-		settle(site);
+		is_enabled = settle(site);
 	}
 	libraries_dump_if_due();
-	return LOAD(site->live_generation) == LOAD(process->generation);
+	return is_enabled;
 }
 
 /* C spells bool as _Bool. */
@@ -98,13 +102,33 @@ static void bind_sites(const struct sonde_trace_module *module, bool is_new)
 	each_entry(entry, module, SONDE_ENTRY_SITE) {
 		struct sonde_trace_site *site = entry->object;
 
-		if (site->module != module || (!is_new && (site->own_probe || !*site->signature)))
+		if (site->module != module ||
+		    (!is_new && (site->own_probe || site->foreign_probe || !*site->signature)))
 			continue;
 		if (is_new) {
 			site->refresh = refresh_site;
 			STORE(site->generation, current_generation);
 		}
 		bind(site, &position);
+	}
+}
+
+static void unbind_sites_from(const struct sonde_trace_module *leaving)
+{
+	size_t position = 0;
+
+	for (const struct sonde_trace_module *module = modules; module; module = module->next) {
+		each_entry(entry, module, SONDE_ENTRY_SITE) {
+			struct sonde_trace_site *site = entry->object;
+			const struct sonde_trace_event *event =
+				site->foreign_probe ? find_event(leaving, site, &position) : NULL;
+
+			if (!event || event->probe != site->foreign_probe)
+				continue;
+			site->state = NULL;
+			__atomic_store_n(&site->foreign_probe, NULL, __ATOMIC_SEQ_CST);
+			settle(site);
+		}
 	}
 }
 
@@ -140,15 +164,20 @@ static void unregister(struct sonde_trace_module *module)
 			*place = module->next;
 		module->unregister = NULL;
 		process_refresh();
-		for (const struct sonde_trace_module *other = modules; other; other = other->next)
-			bind_sites(other, false);
+		unbind_sites_from(module);
 		if (module == &sonde_trace_this_module) {
+			process_report_lost();
 			folder_withdraw();
 			lanes_deinit();
 		}
 	}
 	while (has_foreign_calls() && monotonic_time() < deadline)
 		pause_for(DEPARTURE_PAUSE);
+	/* Only now, or calls of a duplicate provider would hide those of this one. */
+	HOLD_LOCK;
+
+	for (const struct sonde_trace_module *other = modules; other; other = other->next)
+		bind_sites(other, false);
 }
 
 static void add(struct sonde_trace_module *module)

@@ -258,3 +258,12 @@ struct pool *process_use_pool(unsigned index)
 		slot->lost++;
 	return slot->pool;
 }
+
+void process_report_lost(void)
+{
+	for (struct slot *slot = process->slots; slot < process->slots + SLOT_COUNT; slot++) {
+		slot->retry_at = 0;
+		if (slot->lost && !slot->pool)
+			make_pool(slot);
+	}
+}

@@ -36,6 +36,7 @@ struct process {
 	uint64_t generation; /* of the plans */
 	uint32_t dumped;     /* the slots that have had the state dump */
 	uint32_t lane_count;
+	uint32_t checked_lanes;
 	size_t backed_lanes;
 	int32_t pid;
 	struct slot slots[SLOT_COUNT];
@@ -62,4 +63,6 @@ void process_refresh(void);
 /* For events that have just been added to the catalog. */
 void process_adopt_events(size_t first);
 /* With a new user; or NULL, and then one event is counted as lost. */
-struct pool *process_use_pool(unsigned slot);
+struct pool *process_use_pool(unsigned index);
+/* A last try at a pool for the events that are lost for want of one. */
+void process_report_lost(void);

@@ -121,6 +121,13 @@ size_t file_write_all(int fd, const void *data, size_t size)
 	return written;
 }
 
+bool file_is_removed(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) || !status.st_nlink;
+}
+
 int file_from_memory(struct span contents)
 {
 	AUTO_CLOSE int fd = memfd_create("sonde", MFD_CLOEXEC);

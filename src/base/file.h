@@ -43,6 +43,8 @@ bool file_read_rest(int fd, struct buffer *contents);
 bool file_read_trusted(int directory, const char *path, struct buffer *contents);
 /* Returns how much was written; errno says why if that is less than `size`. */
 size_t file_write_all(int fd, const void *data, size_t size);
+/* Also true for -1. */
+bool file_is_removed(int fd);
 /* A file with no name that holds `contents`, or -1. */
 int file_from_memory(struct span contents);
 /*

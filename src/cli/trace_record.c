@@ -71,15 +71,31 @@ static struct error *apply(void *context, int id, const char *value)
 	return NULL;
 }
 
+static bool is_chosen_from(const struct choices *choices, const struct preload_helper *helper)
+{
+	vector_each(wanted, &choices->events) {
+		if (!strncmp(wanted->pattern, helper->events, strcspn(helper->events, "*")))
+			return true;
+	}
+	return false;
+}
+
 /* Their events are of little use without knowing whose they are, and where the code lay. */
 static struct error *add_helpers(struct choices *choices, struct session_config *config)
 {
 	static const char *const contexts[] = { "vpid", "vtid", "ip" };
 	const struct rule_request plain = { .domain = DOMAIN_USER };
+	struct rule_request ruled = choices->rule.request;
+	bool names_events = false;
 
+	ruled.domain = DOMAIN_USER;
+	vector_each(wanted, &choices->events)
+		names_events |= wanted->domain == DOMAIN_USER;
 	vector_each(helper, &choices->helpers) {
 		TRY(preload_helper_use(*helper));
-		TRY(config_enable_event(config, &plain, (*helper)->events));
+		if (!is_chosen_from(choices, *helper))
+			TRY(config_enable_event(config, names_events ? &plain : &ruled,
+						(*helper)->events));
 		TRY(config_enable_event(config, &plain, "lttng_ust_statedump:*"));
 		TRY(config_enable_event(config, &plain, "lttng_ust_lib:*"));
 		for (size_t i = 0; i < COUNT_OF(contexts) - !strncmp((*helper)->name, "functions",

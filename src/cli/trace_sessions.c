@@ -263,6 +263,8 @@ static struct error *take_snapshot(struct sessions *sessions, struct session *se
 		return error_create(
 			"%s has no history; make a session with `create --snapshot`, and start it",
 			session->config->name);
+	if (choices->name)
+		TRY(config_check_name("snapshot", choices->name));
 	TRY(config_create(choices->name ? choices->name : "snapshot-1",
 			  choices->output ? choices->output : session->config->output, &place));
 	AUTO_FREE char *path = string_format("%s/%s-%s-%u", place->output, place->name, date,

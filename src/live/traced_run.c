@@ -85,6 +85,7 @@ static struct error *end_session(const char *name, bool is_quiet)
 	struct session *session = NULL;
 	struct drainer_reply counts = { 0 };
 	uint64_t kept = 0;
+	LOCAL_BUFFER(word);
 
 	TRY(sessions_init(&sessions));
 	TRY(sessions_find(&sessions, name, &session));
@@ -94,11 +95,14 @@ static struct error *end_session(const char *name, bool is_quiet)
 	for (size_t i = 0; i < MOST_CHANNELS; i++)
 		kept += counts.kept[i];
 	report_lost_events(&counts);
-	if (!is_quiet)
-		message("wrote %" PRIu64 " event%s to %s; %s", kept, text_plural(kept), output,
-			kept ? "`sonde trace view` prints a trace"
-			     : "check the patterns, and that the program is linked with "
-			       "libsonde-trace");
+	text_append_shell_word(&word, output);
+	if (!is_quiet && kept)
+		message("wrote %" PRIu64 " event%s; `sonde trace view %s` prints the trace", kept,
+			text_plural(kept), buffer_text(&word));
+	else if (!is_quiet)
+		message("%s has no events; check the rules, and that the program is linked with "
+			"libsonde-trace",
+			output);
 	return NULL;
 }
 

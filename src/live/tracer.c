@@ -113,9 +113,8 @@ static struct error *add_subjects(struct tracer *tracer)
 		subject->pid = subject->target.command ? subject->run.child.pid
 						       : (int32_t)subject->target.pids.items[0];
 	}
-	AUTO_FREE char *program = plan->target_is_command && plan->commands.items
-					  ? child_find_program(plan->commands.items[0][0])
-					  : NULL;
+	char **command = plan->target_is_command ? tracer->subjects->target.command : NULL;
+	AUTO_FREE char *program = command ? child_find_program(command[0]) : NULL;
 
 	if (plan->target_is_command)
 		tracer->script.launched_program =

@@ -11,6 +11,6 @@ void address_names_destroy(struct address_names *names);
 /* Give it every event, in order. */
 void address_names_follow(struct address_names *names, const struct ctf_event *event);
 /* For a value of the last event, as "main+0x1f"; or NULL. Valid until the next call. */
-const char *address_names_find(void *names, const struct ctf_value *value);
+const char *address_names_find(void *context, const struct ctf_value *value);
 /* Says which files it could not use. */
 void address_names_report(const struct address_names *names);

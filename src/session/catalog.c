@@ -2,6 +2,7 @@
 
 #include "base/vector.h"
 
+#define MOST_FIELDS 1024
 #define SMALLEST_LABEL (2 * sizeof(uint64_t) + 1)
 
 struct cursor catalog_next_entry(struct cursor *catalog)
@@ -56,7 +57,8 @@ bool catalog_parse_entry(struct cursor entry, struct arena *arena, struct sonde_
 		field.count = cursor_u32(&entry);
 		field.name = cursor_string(&entry);
 		field.labels = parse_labels(&entry, arena);
-		if (!is_sound(&field) || (field.labels && field.kind != SONDE_KIND_INTEGER))
+		if (fields.count == MOST_FIELDS || !is_sound(&field) ||
+		    (field.labels && field.kind != SONDE_KIND_INTEGER))
 			return false;
 		vector_push(&fields, field);
 	}

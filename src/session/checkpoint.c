@@ -41,11 +41,12 @@ void checkpoint_save(int session, const struct user_source *source, const struct
 
 static uint64_t saved_size(struct cursor files, const char *wanted)
 {
-	for (const char *name; *(name = cursor_string(&files));) {
+	while (files.left) {
+		const char *name = cursor_string(&files);
 		uint64_t size = cursor_uleb(&files);
 
-		if (!strcmp(name, wanted))
-			return size;
+		if (!*name || !strcmp(name, wanted))
+			return *name ? size : 0;
 	}
 	return 0;
 }

@@ -65,12 +65,14 @@ struct session_config {
 	struct rule_config rules[MOST_RULES];
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define each_channel(channel, config)                                                              \
 	for (__typeof__(&(config)->channels[0]) channel = (config)->channels;                      \
-	     (channel) < (config)->channels + (config)->channel_count; (channel)++) /* NOLINT */
+	     (channel) < (config)->channels + (config)->channel_count; (channel)++)
 #define each_rule(rule, config)                                                                    \
 	for (__typeof__(&(config)->rules[0]) rule = (config)->rules;                               \
-	     (rule) < (config)->rules + (config)->rule_count; (rule)++) /* NOLINT */
+	     (rule) < (config)->rules + (config)->rule_count; (rule)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* `output` may be NULL, for a dated folder in ~/sonde-traces. The caller frees it. */
 MUST_CHECK struct error *config_create(const char *name, const char *output,

@@ -7,7 +7,6 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -82,8 +81,8 @@ struct error *drainer_ask(int session, const struct drainer_request *request,
 
 	if (send(fd, request, sizeof(*request), MSG_NOSIGNAL) != sizeof(*request) ||
 	    recv(fd, reply, sizeof(*reply), 0) != sizeof(*reply))
-		return error_create("the session's drainer has died; run the command again, which "
-				    "starts another");
+		return error_advise(error_system(ECONNRESET, "the session's drainer has died"),
+				    "run the command again, which starts another");
 	if (*reply->warning)
 		message("%s", reply->warning);
 	return *reply->error ? error_create("%s", reply->error) : NULL;
@@ -136,13 +135,6 @@ static uint64_t next_sleep(const struct session_recording *recording, uint64_t l
 					    : STOPPED_SLEEP;
 }
 
-static bool is_removed(int folder)
-{
-	struct stat status;
-
-	return fstat(folder, &status) || !status.st_nlink;
-}
-
 /* Gives whether the recorder that owned the session has gone. */
 static bool drain(struct session_recording *recording, int signals)
 {
@@ -155,7 +147,8 @@ static bool drain(struct session_recording *recording, int signals)
 	uint64_t sleep = SHORTEST_SLEEP;
 
 	error_discard(session_recording_apply(recording));
-	while (!watched[SIGNALS].revents && !watched[RECORDER].revents && !is_removed(SESSION_FD)) {
+	while (!watched[SIGNALS].revents && !watched[RECORDER].revents &&
+	       !file_is_removed(SESSION_FD)) {
 		ppoll(watched, COUNT_OF(watched), &(struct timespec){ .tv_nsec = (long)sleep },
 		      NULL);
 		if (watched[CLIENTS].revents && !serve(recording))

@@ -9,4 +9,4 @@
 MUST_CHECK struct error *levels_choose(enum domain domain, const char *name, bool is_exact,
 				       struct rule_config *rule);
 /* As "TRACE_INFO (6)". */
-void level_describe(enum domain domain, int32_t level, struct buffer *text);
+void level_describe(enum domain domain, int32_t number, struct buffer *text);

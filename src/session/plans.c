@@ -152,8 +152,8 @@ static bool write_plan(int control, enum author author, const struct plan *plan)
 	uint8_t side = !(read_plan(control, author, earlier) % 2);
 	uint64_t generation = clock_now();
 
-	return !memcmp(earlier, plan,
-		       sizeof(*plan)) || /* NOLINT(bugprone-suspicious-memory-comparison) */
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both began as zeroes. */
+	return !memcmp(earlier, plan, sizeof(*plan)) ||
 	       (pwrite(control, plan, sizeof(*plan), plan_offset(author, side)) == sizeof(*plan) &&
 		pwrite(control, &side, 1, (off_t)(offsetof(struct control, current) + author)) ==
 			1 &&

@@ -4,10 +4,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "session/catalog.h"
 #include "session/runtime.h"
 
+/* After so many damaged stretches, a pool's events are only counted. */
+#define MOST_DAMAGE 64
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
 struct pool_reader *pool_reader_create(int folder, const char *name, const struct sink *sink)
@@ -89,10 +92,21 @@ static void survey_chunk(struct pool_reader *pool, uint32_t index, stretch_vecto
 		cursor->first_event = first_event;
 		cursor->offset = 0;
 	}
-	if (!events_ahead(progress >> PROGRESS_BYTE_BITS, cursor->seen))
+	uint64_t count = events_ahead(progress >> PROGRESS_BYTE_BITS, cursor->seen);
+	uint64_t opened_at = LOAD(chunk->opened_at);
+
+	if (pool->damage_count >= MOST_DAMAGE) {
+		pool_reader_count_lost(pool, count);
+		cursor->seen += count;
 		return;
-	vector_push(stretches, { LOAD(chunk->opened_at), pool, index,
-				 end - MIN(end, cursor->offset), .progress = progress });
+	}
+	if (!count)
+		return;
+	/* No pool can jump the queue by claiming to be older than the last look at it. */
+	if (!cursor->waits_since)
+		cursor->waits_since = MAX(opened_at, pool->surveyed_at);
+	vector_push(stretches, { cursor->waits_since, pool, index, end - MIN(end, cursor->offset),
+				 .progress = progress });
 	pool->has_backlog = true;
 }
 
@@ -117,6 +131,7 @@ static void read_catalog(struct pool_reader *pool)
 
 void pool_reader_survey(struct pool_reader *pool, stretch_vector *stretches)
 {
+	uint64_t now = clock_now();
 	uint32_t used = LOAD(pool->header->used_count);
 	uint64_t lost = LOAD(pool->header->lost);
 
@@ -125,6 +140,7 @@ void pool_reader_survey(struct pool_reader *pool, stretch_vector *stretches)
 	pool->has_backlog = false;
 	for (uint32_t i = 0; i < pool->cursors.count; i++)
 		survey_chunk(pool, i, stretches);
+	pool->surveyed_at = now;
 	read_catalog(pool);
 	pool_reader_count_lost(pool, lost - MIN(lost, pool->lost));
 	pool->lost = MAX(lost, pool->lost);
@@ -146,6 +162,7 @@ bool stretch_copy(struct stretch *stretch, void *memory)
 	stretch->left = events_ahead(stretch->progress >> PROGRESS_BYTE_BITS, cursor->seen);
 	cursor->seen += stretch->left;
 	cursor->offset += stretch->size;
+	cursor->waits_since = 0;
 	return true;
 }
 

@@ -22,7 +22,8 @@ struct sink {
 struct chunk_cursor {
 	uint64_t seen; /* events that are kept or counted as lost, as the chunk counts */
 	uint64_t first_event;
-	uint32_t offset; /* 0 with events seen, after a drainer's death */
+	uint64_t waits_since; /* its unread records; 0 if it has none */
+	uint32_t offset;      /* 0 with events seen, after a drainer's death */
 	uint32_t contexts_size;
 	uint8_t contexts[CONTEXTS_SIZE];
 };
@@ -50,6 +51,8 @@ struct pool_reader {
 	uint32_t chunk_size;
 	uint32_t catalog_size;
 	uint64_t lost; /* that have been passed on */
+	uint64_t surveyed_at;
+	uint32_t damage_count;
 	uint32_t last_cpu;
 	bool is_abandoned;
 	bool has_backlog;
@@ -60,7 +63,7 @@ struct pool_reader {
 
 /* New records in one chunk. */
 struct stretch {
-	uint64_t opened_at;
+	uint64_t waits_since;
 	struct pool_reader *pool;
 	uint32_t chunk;
 	uint32_t size;

@@ -170,6 +170,22 @@ static struct error *copy_text(char *to, size_t size, const char *text, const ch
 		       : error_usage("%s is too long; keep it under %zu bytes", what, size);
 }
 
+/* One that no event has would silently pass none. */
+static struct error *check_contexts(const uint8_t *code, size_t size, enum domain domain)
+{
+	uint8_t kind = 0;
+
+	for (const uint8_t *end = code + size; code < end; code++) {
+		const char *text = (const char *)code + 1 + sizeof(uint64_t);
+
+		if (*code == FILTER_PUSH_FIELD && *text == '$' && strcmp(text, "$cpu_id") != 0)
+			TRY(context_find(text + 1, domain, &kind));
+		if (*code <= FILTER_PUSH_FIELD)
+			code = (const uint8_t *)text + strlen(text);
+	}
+	return NULL;
+}
+
 static struct error *make_rule(const struct rule_request *request, const char *pattern,
 			       struct rule_config *rule)
 {
@@ -187,6 +203,7 @@ static struct error *make_rule(const struct rule_request *request, const char *p
 		      "the list of exclusions"));
 	TRY(copy_text(rule->filter, sizeof(rule->filter), request->filter, "the filter"));
 	TRY(filter_compile(rule->filter, &code));
+	TRY(check_contexts((const uint8_t *)buffer_text(&code), code.size, request->domain));
 	return levels_choose(request->domain, request->level, request->is_level_exact, rule);
 }
 

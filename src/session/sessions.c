@@ -105,20 +105,26 @@ static void load(struct sessions *sessions, const char *name)
 	remove_folder(sessions->folder, name);
 }
 
+static struct error *replace_drainer(const struct sessions *sessions, const struct session *session)
+{
+	const struct session_config *config = session->config;
+
+	if (config->was_started && !config->recorder)
+		message("the drainer of %s had died, and another goes on from where it was; %s "
+			"meanwhile are missing",
+			config->name,
+			config->takes_snapshots ? "the history and any kernel events"
+						: "any kernel events");
+	return drainer_start(sessions->runtime, session->folder);
+}
+
 static struct error *revive(struct sessions *sessions, struct session *session)
 {
 	const struct session_config *config = session->config;
 	bool is_orphan = config->recorder && !procfs_process_is_running(config->recorder);
 
-	if (!drainer_is_alive(session->folder)) {
-		if (config->was_started && !is_orphan)
-			message("the drainer of %s had died, and another goes on from where it "
-				"was; %s meanwhile are missing",
-				config->name,
-				config->takes_snapshots ? "the history and any kernel events"
-							: "any kernel events");
-		TRY(drainer_start(sessions->runtime, session->folder));
-	}
+	if (!drainer_is_alive(session->folder))
+		TRY(replace_drainer(sessions, session));
 	if (is_orphan)
 		error_discard(sessions_remove(sessions, session, NULL));
 	return NULL;
@@ -178,24 +184,36 @@ struct error *sessions_make_current(const struct sessions *sessions, const struc
 			    strlen(session->config->name));
 }
 
+/* One that was killed a moment ago still seemed to be alive. */
+static struct error *ask(const struct sessions *sessions, const struct session *session,
+			 enum drainer_task task, struct drainer_reply *reply)
+{
+	const struct drainer_request request = { .task = task };
+	struct error *error = drainer_ask(session->folder, &request, reply);
+
+	if (!error || error->number != ECONNRESET)
+		return error;
+	error_destroy(error);
+	TRY(replace_drainer(sessions, session));
+	return drainer_ask(session->folder, &request, reply);
+}
+
 /* Programs are told first, so that after a stop the flush finds all that they wrote. */
-static struct error *put_into_effect(struct sessions *sessions, struct session *session,
-				     enum drainer_task task)
+static struct error *put_into_effect(struct sessions *sessions, struct session *session)
 {
 	TRY(config_save(session->config, session->folder));
 	TRY(publish(sessions));
-	return drainer_ask(session->folder, &(struct drainer_request){ .task = task },
-			   &session->counts);
+	return ask(sessions, session, DRAINER_SYNC, &session->counts);
 }
 
 struct error *sessions_commit(struct sessions *sessions, struct session *session)
 {
 	AUTO_FREE struct session_config *earlier = config_load(session->folder);
-	struct error *error = put_into_effect(sessions, session, DRAINER_SYNC);
+	struct error *error = put_into_effect(sessions, session);
 
 	if (error && earlier) {
 		*session->config = *earlier;
-		error_discard(put_into_effect(sessions, session, DRAINER_SYNC));
+		error_discard(put_into_effect(sessions, session));
 	}
 	return error;
 }
@@ -207,17 +225,19 @@ static struct error *begin(struct sessions *sessions, struct session *session)
 	session->folder = runtime_open_folder(sessions->folder, session->config->name);
 	TRY(config_save(session->config, session->folder));
 	TRY(drainer_start(sessions->runtime, session->folder));
-	return put_into_effect(sessions, session, DRAINER_SYNC);
+	return put_into_effect(sessions, session);
 }
 
 struct error *sessions_add(struct sessions *sessions, struct session_config *config,
 			   struct session **result)
 {
-	if (!error_discard(sessions_find(sessions, config->name, result))) {
-		free(config);
-		return error_create(
-			"the session %s is there already; destroy it, or choose another name",
-			(*result)->config->name);
+	vector_each(other, &sessions->all) {
+		if (!strcmp((*other)->config->name, config->name)) {
+			free(config);
+			return error_create("the session %s is there already; destroy it, or "
+					    "choose another name",
+					    (*other)->config->name);
+		}
 	}
 	struct session *session = *result = NEW(struct session);
 
@@ -244,8 +264,7 @@ struct error *sessions_remove(struct sessions *sessions, struct session *session
 	sessions->all.count = kept;
 	error_discard(publish(sessions));
 	struct error *error =
-		drainer_ask(session->folder, &(struct drainer_request){ .task = DRAINER_END },
-			    counts ? counts : &session->counts);
+		ask(sessions, session, DRAINER_END, counts ? counts : &session->counts);
 
 	remove_folder(sessions->folder, session->config->name);
 	remove_all_stray_pools(sessions);

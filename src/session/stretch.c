@@ -33,6 +33,7 @@ bool stretch_advance(struct stretch *stretch)
 			stretch->repeats--;
 		cursor_bytes(&stretch->records, next->size);
 	}
+	stretch->pool->damage_count += stretch->left != 0;
 	pool_reader_count_lost(stretch->pool, stretch->left);
 	return false;
 }
@@ -119,9 +120,10 @@ static bool write_event(struct stretch *stretch, struct conversion how, uint64_t
 	const struct record_header *header = &stretch->next;
 	struct pool_event *event =
 		header->event < pool->events.count ? &pool->events.items[header->event] : NULL;
-	struct span payload = { cursor_bytes(&stretch->records, header->size) + how.skipped,
-				header->size - how.skipped };
+	struct span payload = { stretch->records.next + how.skipped, header->size - how.skipped };
 
+	stretch->records.next += header->size;
+	stretch->records.left -= header->size;
 	stretch->left--;
 	if (event && !event->was_met)
 		meet(pool, event);

@@ -24,7 +24,6 @@ void user_source_init(struct user_source *source, int runtime, const struct sess
 {
 	*source = (struct user_source){ runtime, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
 					.uses_cycles = config->uses_cycles };
-	mkdirat(runtime, POOL_FOLDER, 0700);
 	add_point(source, config->origin);
 }
 
@@ -91,16 +90,40 @@ static struct watched_user *watch(struct user_source *source, uint32_t id)
 		if (user->id == id)
 			return user;
 	}
-	vector_push(&source->users, { id, -1, id == geteuid() });
+	vector_push(&source->users, { id, -1, 0 });
 	return &vector_last(&source->users);
 }
 
+/* The folder may have been removed and made again. Its readers go on using its number. */
 static void open_pools(struct user_source *source, struct watched_user *user, int runtime)
 {
-	user->pools = runtime_open_folder(runtime, POOL_FOLDER);
-	AUTO_FREE char *path = string_format("/proc/self/fd/%d", user->pools);
+	if (user->id == geteuid())
+		mkdirat(runtime, POOL_FOLDER, 0700);
+	AUTO_CLOSE int pools = runtime_open_folder(runtime, POOL_FOLDER);
+	AUTO_FREE char *path = string_format("/proc/self/fd/%d", pools);
 
 	inotify_add_watch(source->arrivals, path, IN_MOVED_TO);
+	if (user->pools < 0)
+		user->pools = file_take(&pools);
+	else
+		dup3(pools, user->pools, O_CLOEXEC);
+}
+
+static void scan_user(struct user_source *source, uint32_t id)
+{
+	AUTO_CLOSE int runtime = runtime_open_of(id);
+	struct stat control;
+
+	if (runtime < 0)
+		return;
+	struct watched_user *user = watch(source, id);
+
+	if (id != geteuid() && !fstatat(runtime, CONTROL_FILE, &control, AT_SYMLINK_NOFOLLOW) &&
+	    control.st_ino != user->planned_control && plan_share(source->runtime, runtime))
+		user->planned_control = control.st_ino;
+	if (file_is_removed(user->pools))
+		open_pools(source, user, runtime);
+	scan_pools(source, user);
 }
 
 void user_source_scan(struct user_source *source)
@@ -112,17 +135,8 @@ void user_source_scan(struct user_source *source)
 	vector_each(pool, &source->pools)
 		(*pool)->is_abandoned = runtime_is_abandoned((*pool)->fd);
 	runtime_list_users(&ids);
-	vector_each(id, &ids) {
-		struct watched_user *user = watch(source, *id);
-		AUTO_CLOSE int runtime =
-			user->pools < 0 || !user->has_plan ? runtime_open_of(*id) : -1;
-
-		user->has_plan =
-			user->has_plan || (runtime >= 0 && plan_share(source->runtime, runtime));
-		if (user->pools < 0)
-			open_pools(source, user, runtime);
-		scan_pools(source, user);
-	}
+	vector_each(id, &ids)
+		scan_user(source, *id);
 }
 
 static void merge(struct user_source *source)
@@ -152,7 +166,7 @@ struct haul user_source_drain(struct user_source *source)
 	vector_sort(&source->stretches, compare_leading_u64);
 	vector_each(stretch, &source->stretches) {
 		if (haul.size >= BATCH_SIZE) {
-			haul.backlog_since = stretch->opened_at;
+			haul.backlog_since = stretch->waits_since;
 			break;
 		}
 		char *memory =

@@ -6,8 +6,8 @@
 
 struct watched_user {
 	uint32_t id;
-	int pools; /* the folder, or -1 */
-	bool has_plan;
+	int pools;		  /* the folder, or -1 */
+	uint64_t planned_control; /* the inode of the file that has been given root's plan */
 };
 
 struct user_source {
@@ -33,8 +33,7 @@ void user_source_scan(struct user_source *source);
 
 struct haul {
 	size_t size;
-	uint64_t backlog_since; /* when the oldest chunk that is left was opened; UINT64_MAX if none
-				   is */
+	uint64_t backlog_since; /* of the oldest records that are left; UINT64_MAX if none are */
 };
 
 /* Moves a batch of the oldest records to the trace's writer, in the order of their times. */

@@ -47,6 +47,11 @@ static void *fire_once(void *n)
 	return NULL;
 }
 
+static void *do_nothing(void *unused)
+{
+	return unused;
+}
+
 static void handle(int number)
 {
 	int earlier = errno;
@@ -73,12 +78,12 @@ static void in_threads_with_signals(void)
 		pthread_join(threads[i], NULL);
 }
 
-static void in_short_threads(void)
+static void in_short_threads(void *(*work)(void *))
 {
 	pthread_t thread;
 
 	for (long n = 0; n < count; n++) {
-		pthread_create(&thread, NULL, fire_once, (void *)n);
+		pthread_create(&thread, NULL, work, (void *)n);
 		pthread_join(thread, NULL);
 	}
 }
@@ -130,7 +135,9 @@ int main(int argc, char **argv)
 	if (!strcmp(way, "signals"))
 		in_threads_with_signals();
 	else if (!strcmp(way, "threads"))
-		in_short_threads();
+		in_short_threads(fire_once);
+	else if (!strcmp(way, "idlers"))
+		in_short_threads(do_nothing);
 	else if (!strcmp(way, "changes"))
 		through_changes(argv[0]);
 	else if (!strcmp(way, "spans"))

@@ -1,4 +1,4 @@
-/* Has sites and no probes. It fires while the provider that is named comes and goes. */
+/* Has sites and no probes. It fires while the last provider named comes and goes. */
 #define LTTNG_UST_TRACEPOINT_DEFINE
 #define LTTNG_UST_TRACEPOINT_PROBE_DYNAMIC_LINKAGE
 #include "newer_tp.h"
@@ -19,6 +19,8 @@ int main(int argc, char **argv)
 {
 	pthread_t thread;
 
+	if (argc > 2 && !dlopen(argv[1], RTLD_NOW))
+		return 1;
 	pthread_create(&thread, NULL, fire, NULL);
 	for (long round = 0; round < 100; round++) {
 		void *provider = dlopen(argv[argc - 1], RTLD_NOW);

@@ -2,6 +2,28 @@
 #ifndef SONDE_LTTNG_FIELDS_H
 #define SONDE_LTTNG_FIELDS_H
 
+/* Two fields may get their strings from one static buffer, as with inet_ntoa(). */
+struct sonde_lttng_copies {
+	size_t left; /* 0 in an event that has only one */
+	char bytes[512];
+};
+
+SONDE_INLINE const char *sonde_lttng_keep(struct sonde_lttng_copies *copies, const char *text)
+{
+	size_t size = copies->left && text ? __builtin_strlen(text) + 1 : 0;
+
+	if (!size || size > copies->left)
+		return text;
+	copies->left -= size;
+	sonde_trace_copy_string(copies->bytes + copies->left, text, size);
+	return copies->bytes + copies->left;
+}
+
+#define SONDE_STRINGS_A(name, kind, ...) +((kind) == SONDE_KIND_STRING) SONDE_STRINGS_B
+#define SONDE_STRINGS_B(name, kind, ...) +((kind) == SONDE_KIND_STRING) SONDE_STRINGS_A
+#define SONDE_STRINGS_A_END
+#define SONDE_STRINGS_B_END
+
 #define SONDE_LTTNG_INTEGER(flags, labels, type, name, value)                                      \
 	(name, SONDE_KIND_INTEGER, sizeof(type), SONDE_SIGN(type) | (flags), 0, 0, labels,         \
 	 (type)(value), 0, )
@@ -9,7 +31,8 @@
 	(name, SONDE_KIND_FLOAT, sizeof(type), flags, 0, 0, 0,                                     \
 	 sonde_trace_float_bits(sizeof(type), (double)(type)(value)), 0, )
 #define SONDE_LTTNG_STRING(flags, name, value)                                                     \
-	(name, SONDE_KIND_STRING, 1, flags, 0, 0, 0, 0, value, )
+	(name, SONDE_KIND_STRING, 1, flags, 0, 0, 0, 0,                                            \
+	 sonde_lttng_keep(&sonde_copies, (const char *)(value)), )
 #define SONDE_LTTNG_ARRAY(flags, type, name, value, count)                                         \
 	(name, SONDE_KIND_ARRAY, sizeof(type), SONDE_SIGN(type) | (flags), 0, count, 0, 0, value, )
 #define SONDE_LTTNG_SEQUENCE(flags, type, name, value, length_type, length)                        \

@@ -20,12 +20,17 @@ SONDE_REGISTRATION(probes, 101, sonde_trace_register)
 	const struct sonde_trace_field SONDE_NAME(layout, provider, name)[] = SONDE_FIELDS(row);   \
 	SONDE_LTTNG_CLASS_FUNCTION(provider, name, arguments)                                      \
 	{                                                                                          \
+		struct sonde_lttng_copies sonde_copies;                                            \
+		sonde_copies.left =                                                                \
+			0 SONDE_EACH(STRINGS, row) > 1 ? sizeof(sonde_copies.bytes) : 0;           \
+		(void)sonde_copies;                                                                \
 		SONDE_EMIT(sonde_event, SONDE_NAME(layout, provider, name), SONDE_LTTNG_CALLER,    \
 			   row);                                                                   \
 	}
 #define SONDE_LTTNG_CREATE_INSTANCE(class_provider, class_name, provider, name, arguments)         \
 	static SONDE_UNTRACED void SONDE_NAME(probe, provider, name)(                              \
 		SONDE_LTTNG_LIST(SONDE_LTTNG_DECLARED, arguments));                                \
+	const char SONDE_NAME(provided, provider, name) = 0;                                       \
 	SONDE_EVENT_OBJECT(provider, name, SONDE_NAME(layout, class_provider, class_name),         \
 			   SONDE_TEXT arguments,                                                   \
 			   (sonde_trace_probe)SONDE_NAME(probe, provider, name), 0,                \

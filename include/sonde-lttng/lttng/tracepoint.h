@@ -7,6 +7,11 @@
 #ifndef SONDE_LTTNG_TRACEPOINT_H
 #define SONDE_LTTNG_TRACEPOINT_H
 
+/* A program's -pedantic is not meant for these macros. Sonde's own tests do see their warnings. */
+#ifndef SONDE_SHOW_WARNINGS
+#pragma GCC system_header
+#endif
+
 /* Providers count on getting these. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,6 +114,7 @@ enum {
 /* Calls into another object are counted, so that unloading it can wait for them. */
 #define SONDE_LTTNG_DECLARE_INSTANCE(class_provider, class_name, provider, name, arguments)        \
 	SONDE_EXTERN SONDE_EXPORTED struct sonde_trace_site SONDE_NAME(site, provider, name);      \
+	SONDE_EXTERN SONDE_EXPORTED const char SONDE_NAME(provided, provider, name);               \
 	SONDE_LTTNG_DEFINE(provider, name, SONDE_TEXT arguments)                                   \
 	SONDE_INLINE void SONDE_NAME(fire, provider,                                               \
 				     name)(SONDE_LTTNG_LIST(SONDE_LTTNG_DECLARED, arguments))      \
@@ -134,7 +140,15 @@ enum {
 /* This part is read anew with each provider. */
 #undef SONDE_LTTNG_DEFINE
 #if defined(TRACEPOINT_DEFINE) || defined(LTTNG_UST_TRACEPOINT_DEFINE)
+#if defined(TRACEPOINT_PROBE_DYNAMIC_LINKAGE) || defined(LTTNG_UST_TRACEPOINT_PROBE_DYNAMIC_LINKAGE)
 #define SONDE_LTTNG_DEFINE SONDE_SITE
+#else
+/* The reference makes the linker keep a provider that is in an archive or a library. */
+#define SONDE_LTTNG_DEFINE(provider, name, signature)                                              \
+	static const char *SONDE_NAME(needed, provider, name) __attribute__((used)) =              \
+		&SONDE_NAME(provided, provider, name);                                             \
+	SONDE_SITE(provider, name, signature)
+#endif
 #if !defined(TRACEPOINT_CREATE_PROBES) && !defined(LTTNG_UST_TRACEPOINT_CREATE_PROBES) &&          \
 	!defined(SONDE_LTTNG_REGISTERS)
 #include "sonde-loader.h"

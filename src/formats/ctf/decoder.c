@@ -48,7 +48,7 @@ static inline uint64_t read_bits(struct ctf_decoder *decoder, const struct ctf_t
  */
 static uint64_t widen_time(uint64_t earlier, uint64_t low, unsigned size)
 {
-	uint64_t mask = UINT64_MAX >> (64 - size);
+	uint64_t mask = size < 64 ? ((uint64_t)1 << size) - 1 : UINT64_MAX;
 
 	return earlier + ((low - earlier) & mask);
 }

@@ -11,7 +11,10 @@
 #include "base/output.h"
 #include "formats/ctf/metadata.h"
 
+#define FEWEST_CPUS 1024
 #define MOST_LANES_OF_A_CPU 256
+/* Readers must still take it, whatever programs declare. */
+#define LARGEST_METADATA (16 * MIB)
 #define METADATA_DRAFT ".metadata"
 
 static void choose_uuid(struct ctf_identity *identity)
@@ -27,6 +30,9 @@ struct ctf_writer *ctf_writer_create(struct ctf_identity identity, int folder)
 	struct ctf_writer *writer = NEW(struct ctf_writer);
 
 	*writer = (struct ctf_writer){ identity, .folder = folder };
+	/* A container may be told of fewer than it runs on. */
+	writer->cpu_limit =
+		(uint32_t)MIN(MAX(sysconf(_SC_NPROCESSORS_CONF), FEWEST_CPUS), CTF_MOST_CPUS);
 	choose_uuid(&writer->identity);
 	return writer;
 }
@@ -78,7 +84,7 @@ uint16_t ctf_channel_event_id(struct ctf_channel *channel, const struct sonde_tr
 
 	if (map_get(&channel->event_ids, key))
 		return (uint16_t)((uintptr_t)map_get(&channel->event_ids, key) - 1);
-	if (id == CTF_NO_EVENT)
+	if (id == CTF_NO_EVENT || channel->writer->metadata.size + text.size > LARGEST_METADATA)
 		return CTF_NO_EVENT;
 	map_put(&channel->event_ids, key, (void *)(id + 1));
 	buffer_format(&channel->writer->metadata,
@@ -120,7 +126,8 @@ static struct ctf_lane **first_lane_of(struct ctf_channel *channel, uint32_t cpu
 
 struct ctf_lane *ctf_channel_find_lane(struct ctf_channel *channel, uint32_t cpu, uint64_t time)
 {
-	struct ctf_lane **place = cpu < CTF_MOST_CPUS ? first_lane_of(channel, cpu) : NULL;
+	struct ctf_lane **place =
+		cpu < channel->writer->cpu_limit ? first_lane_of(channel, cpu) : NULL;
 
 	for (size_t rank = 0; place && rank < MOST_LANES_OF_A_CPU;
 	     rank++, place = &(*place)->next) {
@@ -137,7 +144,7 @@ void ctf_channel_count_lost(struct ctf_channel *channel, uint32_t cpu, uint64_t 
 {
 	if (!count)
 		return;
-	cpu = cpu < CTF_MOST_CPUS ? cpu : 0;
+	cpu = cpu < channel->writer->cpu_limit ? cpu : 0;
 	struct ctf_lane **place = first_lane_of(channel, cpu);
 
 	if (!*place)
@@ -229,17 +236,17 @@ static bool drop_oldest_packet(struct ctf_channel *channel, uint64_t *size)
 	vector_each(item, &channel->lanes) {
 		struct ctf_lane *lane = *item;
 
-		if (lane->dropped_packets < lane->packets.counts.count &&
-		    (!oldest || header_at(lane, lane->dropped_size).end <
-					header_at(oldest, oldest->dropped_size).end))
+		if (lane->dropped.packets < lane->packets.counts.count &&
+		    (!oldest || header_at(lane, lane->dropped.size).end <
+					header_at(oldest, oldest->dropped.size).end))
 			oldest = lane;
 	}
 	if (!oldest)
 		return false;
-	size_t dropped = header_at(oldest, oldest->dropped_size).packet_bits / 8;
+	size_t dropped = header_at(oldest, oldest->dropped.size).packet_bits / 8;
 
-	oldest->dropped_events += oldest->packets.counts.items[oldest->dropped_packets++];
-	oldest->dropped_size += dropped;
+	oldest->dropped.events += oldest->packets.counts.items[oldest->dropped.packets++];
+	oldest->dropped.size += dropped;
 	*size -= dropped;
 	return true;
 }
@@ -249,16 +256,16 @@ static void let_go_of_dropped(struct ctf_lane *lane)
 {
 	struct ctf_packets *packets = &lane->packets;
 
-	if (lane->dropped_size <= packets->bytes.size / 4)
+	if (lane->dropped.size <= packets->bytes.size / 4)
 		return;
-	packets->bytes.size -= lane->dropped_size;
-	packets->counts.count -= lane->dropped_packets;
-	memmove(packets->bytes.data, packets->bytes.data + lane->dropped_size, packets->bytes.size);
-	memmove(packets->counts.items, packets->counts.items + lane->dropped_packets,
+	packets->bytes.size -= lane->dropped.size;
+	packets->counts.count -= lane->dropped.packets;
+	memmove(packets->bytes.data, packets->bytes.data + lane->dropped.size, packets->bytes.size);
+	memmove(packets->counts.items, packets->counts.items + lane->dropped.packets,
 		packets->counts.count * sizeof(uint32_t));
-	packets->start -= lane->dropped_size;
-	packets->offset += lane->dropped_size;
-	lane->dropped_size = lane->dropped_packets = 0;
+	packets->start -= lane->dropped.size;
+	packets->offset += lane->dropped.size;
+	lane->dropped.size = lane->dropped.packets = 0;
 }
 
 static void trim_history(struct ctf_channel *channel, uint64_t most_bytes)
@@ -266,11 +273,9 @@ static void trim_history(struct ctf_channel *channel, uint64_t most_bytes)
 	uint64_t size = 0;
 
 	vector_each(lane, &channel->lanes)
-		size += (*lane)->packets.bytes.size - (*lane)->dropped_size;
+		size += (*lane)->packets.bytes.size - (*lane)->dropped.size;
 	while (size > most_bytes && drop_oldest_packet(channel, &size))
 		continue;
-	vector_each(lane, &channel->lanes)
-		let_go_of_dropped(*lane);
 }
 
 void ctf_writer_flush(struct ctf_writer *writer)
@@ -284,6 +289,8 @@ void ctf_writer_flush(struct ctf_writer *writer)
 	vector_each(channel, &writer->channels) {
 		if ((*channel)->history_size) {
 			trim_history(*channel, (*channel)->history_size);
+			vector_each(lane, &(*channel)->lanes)
+				let_go_of_dropped(*lane);
 			continue;
 		}
 		vector_each(lane, &(*channel)->lanes)
@@ -297,7 +304,7 @@ static bool save_history(struct ctf_lane *lane, const struct ctf_identity *ident
 {
 	struct ctf_packets *packets = &lane->packets;
 	AUTO_CLOSE int fd = create_file(folder, lane->name);
-	struct ctf_packet_header first = header_at(lane, lane->dropped_size);
+	struct ctf_packet_header first = header_at(lane, lane->dropped.size);
 	LOCAL_BUFFER(bytes);
 
 	memcpy(first.uuid, identity->uuid, sizeof(first.uuid));
@@ -305,12 +312,12 @@ static bool save_history(struct ctf_lane *lane, const struct ctf_identity *ident
 	first.content_bits = first.packet_bits = 8 * sizeof(first);
 	first.number = first.discarded = 0;
 	buffer_append(&bytes, &first, sizeof(first));
-	for (size_t at = lane->dropped_size, number = 1; at < packets->bytes.size; number++) {
+	for (size_t at = lane->dropped.size, number = 1; at < packets->bytes.size; number++) {
 		struct ctf_packet_header header = header_at(lane, at);
 
 		memcpy(header.uuid, identity->uuid, sizeof(header.uuid));
 		header.number = number;
-		header.discarded += lane->dropped_events;
+		header.discarded += lane->dropped.events;
 		buffer_append(&bytes, &header, sizeof(header));
 		buffer_append(&bytes, packets->bytes.data + at + sizeof(header),
 			      header.packet_bits / 8 - sizeof(header));
@@ -319,22 +326,39 @@ static bool save_history(struct ctf_lane *lane, const struct ctf_identity *ident
 	return fd >= 0 && file_write_all(fd, bytes.data, bytes.size) == bytes.size;
 }
 
+/* A smaller snapshot drops packets only for itself. */
+static int save_channel(struct ctf_channel *channel, const struct ctf_identity *identity,
+			int folder, uint64_t most_bytes)
+{
+	LOCAL_VECTOR(struct ctf_dropped, earlier);
+	int failure = 0;
+
+	vector_each(lane, &channel->lanes) {
+		ctf_packets_close(&(*lane)->packets, false);
+		vector_push(&earlier, (*lane)->dropped);
+	}
+	trim_history(channel, most_bytes);
+	for (size_t i = 0; i < earlier.count; i++) {
+		struct ctf_lane *lane = channel->lanes.items[i];
+
+		add_empty_packet(&lane->packets, lane->packets.header.end);
+		if (!failure && !save_history(lane, identity, folder))
+			failure = errno;
+		lane->dropped = earlier.items[i];
+	}
+	return failure;
+}
+
 int ctf_writer_save_histories(struct ctf_writer *writer, int folder, uint64_t most_bytes)
 {
 	struct ctf_identity identity = writer->identity;
 
 	choose_uuid(&identity);
-	if (!write_metadata(writer, &identity, folder))
-		return errno;
-	vector_each(channel, &writer->channels) {
-		vector_each(lane, &(*channel)->lanes)
-			ctf_packets_close(&(*lane)->packets, false);
-		trim_history(*channel, most_bytes / writer->channels.count);
-		vector_each(lane, &(*channel)->lanes) {
-			add_empty_packet(&(*lane)->packets, (*lane)->packets.header.end);
-			if (!save_history(*lane, &identity, folder))
-				return errno;
-		}
-	}
-	return 0;
+	int failure = write_metadata(writer, &identity, folder) ? 0 : errno;
+
+	vector_each(channel, &writer->channels)
+		failure = failure ? failure
+				  : save_channel(*channel, &identity, folder,
+						 most_bytes / writer->channels.count);
+	return failure;
 }

@@ -14,15 +14,20 @@
 #define CTF_NO_EVENT UINT16_MAX
 #define CTF_MOST_CPUS 8192
 
+/* What a history no longer keeps, at the start of its bytes and counts. */
+struct ctf_dropped {
+	size_t size;
+	size_t packets;
+	uint64_t events; /* with those that have left memory */
+};
+
 struct ctf_lane {
 	struct ctf_packets packets;
 	struct ctf_lane *next; /* of the same CPU */
 	char *name;
 	int fd;
 	uint64_t written_discards; /* the count in its last packet */
-	size_t dropped_size;	   /* at the start of its bytes and counts, in a history */
-	size_t dropped_packets;
-	uint64_t dropped_events;
+	struct ctf_dropped dropped;
 };
 
 struct ctf_channel {
@@ -43,6 +48,7 @@ struct ctf_writer {
 	struct buffer metadata;
 	size_t written_metadata;
 	VECTOR(struct ctf_channel *) channels;
+	uint32_t cpu_limit;
 	int failure; /* the errno of the last write that failed */
 };
 
