@@ -190,7 +190,7 @@ SONDE_INLINE int sonde_trace_is_enabled(struct sonde_trace_site *site)
 	if (__builtin_expect(now == __atomic_load_n(&site->quiet_generation, __ATOMIC_RELAXED), 1))
 		return 0;
 	return now == __atomic_load_n(&site->live_generation, __ATOMIC_ACQUIRE) ||
-	       site->refresh(site);
+	       (site->refresh && site->refresh(site));
 }
 
 SONDE_INLINE uint64_t sonde_trace_float_bits(size_t size, double value)
