@@ -53,7 +53,7 @@ def printed(guest, name):
         ("signals", r"^sh \((\d+)\) sends signal 15 to sh \(\1\)"),
         ("disk-sizes", r"vda +bytes read *\n.*\n.*\n +65536 \|@{40} 5\b"),
         ("disk-times", r"vda +microseconds"),
-        ("run-queue", r"^  dd +microseconds"),
+        ("run-queue", r"^  sh +microseconds"),
     ],
 )
 def test_an_example(guest, example, expected):
