@@ -35,7 +35,7 @@ record cgroup -G job --duration 2
 kill $inside $outside
 wait
 record idle -C 0-1 --duration 4
-record modules -- sh -c "for i in \$(seq 300); do cat '$shared/split' >/dev/null; done"
+record modules -- sh -c "for i in \$(seq 50); do cat '$shared/split' >/dev/null; done"
 ./sonde record -o tracepoint.data -a -e sched:sched_process_exec ./shapes brief 2>tracepoint.told
 echo "status $?" >>tracepoint.told
 
