@@ -26,6 +26,12 @@ struct span {
 	size_t size;
 };
 
+/* Of an integer, in bytes: 1, 2, 4 or 8. */
+static inline bool is_word_size(uint64_t size)
+{
+	return size <= sizeof(uint64_t) && __builtin_popcountll(size) == 1;
+}
+
 static inline double percent(uint64_t part, uint64_t whole)
 {
 	return whole ? 100.0 * (double)part / (double)whole : 0.0;

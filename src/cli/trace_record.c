@@ -71,6 +71,15 @@ static struct error *apply(void *context, int id, const char *value)
 	return NULL;
 }
 
+static bool names_tracepoints(const struct choices *choices)
+{
+	vector_each(wanted, &choices->events) {
+		if (wanted->domain == DOMAIN_USER)
+			return true;
+	}
+	return false;
+}
+
 static bool is_chosen_from(const struct choices *choices, const struct preload_helper *helper)
 {
 	vector_each(wanted, &choices->events) {
@@ -83,25 +92,22 @@ static bool is_chosen_from(const struct choices *choices, const struct preload_h
 /* Their events are of little use without knowing whose they are, and where the code lay. */
 static struct error *add_helpers(struct choices *choices, struct session_config *config)
 {
-	static const char *const contexts[] = { "vpid", "vtid", "ip" };
 	const struct rule_request plain = { .domain = DOMAIN_USER };
 	struct rule_request ruled = choices->rule.request;
-	bool names_events = false;
 
 	ruled.domain = DOMAIN_USER;
-	vector_each(wanted, &choices->events)
-		names_events |= wanted->domain == DOMAIN_USER;
 	vector_each(helper, &choices->helpers) {
 		TRY(preload_helper_use(*helper));
 		if (!is_chosen_from(choices, *helper))
-			TRY(config_enable_event(config, names_events ? &plain : &ruled,
+			TRY(config_enable_event(config,
+						names_tracepoints(choices) ? &plain : &ruled,
 						(*helper)->events));
 		TRY(config_enable_event(config, &plain, "lttng_ust_statedump:*"));
 		TRY(config_enable_event(config, &plain, "lttng_ust_lib:*"));
-		for (size_t i = 0; i < COUNT_OF(contexts) - !strncmp((*helper)->name, "functions",
-								     strlen("functions"));
-		     i++)
-			TRY(config_add_context(config, DOMAIN_USER, NULL, contexts[i]));
+		TRY(config_add_context(config, DOMAIN_USER, NULL, "vpid"));
+		TRY(config_add_context(config, DOMAIN_USER, NULL, "vtid"));
+		if (!(*helper)->has_addresses)
+			TRY(config_add_context(config, DOMAIN_USER, NULL, "ip"));
 	}
 	return NULL;
 }
@@ -111,10 +117,8 @@ static struct error *configure(struct choices *choices, struct session_config *c
 {
 	if (!choices->events.count && !choices->helpers.count)
 		vector_push(&choices->events, { DOMAIN_USER, false, "*" });
-	bool has_tracepoints = choices->helpers.count;
+	bool has_tracepoints = choices->helpers.count || names_tracepoints(choices);
 
-	vector_each(wanted, &choices->events)
-		has_tracepoints |= wanted->domain == DOMAIN_USER;
 	choices->channel.domain = has_tracepoints ? DOMAIN_USER : choices->events.items[0].domain;
 	TRY(config_enable_channel(config, choices->channel));
 	vector_each(wanted, &choices->events) {

@@ -10,8 +10,7 @@
 
 enum {
 	SNAPSHOT = LONG_ONLY,
-	SYSTEM_CALLS,
-	NO_WAIT
+	SYSTEM_CALLS
 };
 
 struct choices {
@@ -131,63 +130,64 @@ struct error *trace_destroy(char **argv, int *status)
 	return NULL;
 }
 
-/* Leaves `session` NULL if only help was asked for. */
-static struct error *open_named(char **argv, const char *summary, struct sessions *sessions,
-				struct session **session)
+/* For a command that takes only a session's name. */
+static struct error *act_on_session(char **argv, const char *summary,
+				    struct error *(*act)(struct sessions *sessions,
+							 struct session *session))
 {
 	static const struct option_spec specs[] = { { 'n', "no-wait", NULL, NULL, NULL }, { 0 } };
 	struct choices choices = { 0 };
 	const struct option_group group = { NULL, specs, apply, &choices };
 	AUTO_FREE char *usage = string_format("sonde %s [SESSION]", argv[0]);
 	struct command_line line = { usage, summary, &group, 1, .file = &choices.name };
-
-	PARSE_OR_RETURN(&line, argv);
-	return open_session(sessions, choices.name, session);
-}
-
-struct error *trace_start(char **argv, int *status)
-{
 	struct session *session = NULL;
 	LOCAL_SESSIONS(sessions);
 
-	(void)status;
-	TRY(open_named(argv, "Starts tracing. Running programs join, and so do later ones.",
-		       &sessions, &session));
-	if (!session)
-		return NULL;
+	PARSE_OR_RETURN(&line, argv);
+	TRY(open_session(&sessions, choices.name, &session));
+	return act(&sessions, session);
+}
+
+static struct error *start(struct sessions *sessions, struct session *session)
+{
 	session->config->is_active = session->config->was_started = true;
-	TRY(sessions_commit(&sessions, session));
+	TRY(sessions_commit(sessions, session));
 	confirm("Tracing started for session %s", session->config->name);
 	return NULL;
 }
 
-struct error *trace_stop(char **argv, int *status)
+struct error *trace_start(char **argv, int *status)
 {
-	struct session *session = NULL;
-	LOCAL_SESSIONS(sessions);
-
 	(void)status;
-	TRY(open_named(argv, "Stops tracing, and writes all that is left.", &sessions, &session));
-	if (!session)
-		return NULL;
+	return act_on_session(argv, "Starts tracing. Running programs join, and so do later ones.",
+			      start);
+}
+
+static struct error *stop(struct sessions *sessions, struct session *session)
+{
 	session->config->is_active = false;
-	TRY(sessions_commit(&sessions, session));
+	TRY(sessions_commit(sessions, session));
 	report_lost_events(&session->counts);
 	confirm("Tracing stopped for session %s", session->config->name);
 	return NULL;
 }
 
+struct error *trace_stop(char **argv, int *status)
+{
+	(void)status;
+	return act_on_session(argv, "Stops tracing, and writes all that is left.", stop);
+}
+
+static struct error *make_current(struct sessions *sessions, struct session *session)
+{
+	confirm("Session set to %s", session->config->name);
+	return sessions_make_current(sessions, session);
+}
+
 struct error *trace_set_session(char **argv, int *status)
 {
-	struct session *session = NULL;
-	LOCAL_SESSIONS(sessions);
-
 	(void)status;
-	TRY(open_named(argv, "Makes a session the current one.", &sessions, &session));
-	if (!session)
-		return NULL;
-	confirm("Session set to %s", session->config->name);
-	return sessions_make_current(&sessions, session);
+	return act_on_session(argv, "Makes a session the current one.", make_current);
 }
 
 static struct error *show(struct sessions *sessions, struct session *session)
@@ -202,12 +202,8 @@ static struct error *show(struct sessions *sessions, struct session *session)
 
 struct error *trace_status(char **argv, int *status)
 {
-	struct session *session = NULL;
-	LOCAL_SESSIONS(sessions);
-
 	(void)status;
-	TRY(open_named(argv, "Shows a session's channels, rules and counts.", &sessions, &session));
-	return session ? show(&sessions, session) : NULL;
+	return act_on_session(argv, "Shows a session's channels, rules and counts.", show);
 }
 
 struct error *trace_list(char **argv, int *status)

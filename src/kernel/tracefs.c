@@ -44,11 +44,17 @@ struct error *tracefs_open(int *directory)
 			    places[0]);
 }
 
-struct error *tracefs_event_id(const char *name, uint64_t *id)
+static char *event_path(const char *name, const char *file)
 {
 	int group_length = (int)strcspn(name, ":");
-	AUTO_FREE char *path =
-		string_format("events/%.*s/%s/id", group_length, name, name + group_length + 1);
+
+	return string_format("events/%.*s/%s/%s", group_length, name, name + group_length + 1,
+			     file);
+}
+
+struct error *tracefs_event_id(const char *name, uint64_t *id)
+{
+	AUTO_FREE char *path = event_path(name, "id");
 	AUTO_CLOSE int directory = -1;
 	LOCAL_BUFFER(text);
 
@@ -69,9 +75,7 @@ bool tracefs_each_field(const char *name,
 			void (*visit)(void *context, const struct tep_format_field *field),
 			void *context)
 {
-	int group_length = (int)strcspn(name, ":");
-	AUTO_FREE char *path =
-		string_format("events/%.*s/%s/format", group_length, name, name + group_length + 1);
+	AUTO_FREE char *path = event_path(name, "format");
 	AUTO_CLOSE int directory = -1;
 	struct tep_event *event = NULL;
 	LOCAL_BUFFER(text);

@@ -16,11 +16,11 @@
 const struct preload_helper *preload_helper_find(const char *name)
 {
 	static const struct preload_helper helpers[] = {
-		{ "libc", "lttng_ust_libc:*" },
-		{ "pthread", "lttng_ust_pthread:*" },
-		{ "functions", "lttng_ust_cyg_profile:*" },
-		{ "functions-fast", "lttng_ust_cyg_profile_fast:*" },
-		{ "dl", "lttng_ust_dl:*" },
+		{ "libc", "lttng_ust_libc:*", false },
+		{ "pthread", "lttng_ust_pthread:*", false },
+		{ "functions", "lttng_ust_cyg_profile:*", true },
+		{ "functions-fast", "lttng_ust_cyg_profile_fast:*", true },
+		{ "dl", "lttng_ust_dl:*", false },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(helpers); i++) {

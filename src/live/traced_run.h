@@ -6,6 +6,7 @@
 struct preload_helper {
 	const char *name;
 	const char *events; /* a pattern */
+	bool has_addresses; /* of code, in its fields, so it needs no ip context */
 };
 
 /* NULL if there is none of that name. */

@@ -12,11 +12,6 @@ struct cursor catalog_next_entry(struct cursor *catalog)
 	return cursor_slice(catalog, size - sizeof(uint32_t));
 }
 
-static bool is_word_size(uint8_t size)
-{
-	return size <= sizeof(uint64_t) && __builtin_popcount(size) == 1;
-}
-
 static bool is_sound(const struct sonde_trace_field *field)
 {
 	return field->kind <= SONDE_KIND_SEQUENCE && is_word_size(field->size) &&

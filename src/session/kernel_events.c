@@ -82,11 +82,6 @@ static struct kernel_event finish(struct draft *draft, const char *name)
 	return event;
 }
 
-static bool is_word_size(uint64_t size)
-{
-	return size <= sizeof(uint64_t) && __builtin_popcountll(size) == 1;
-}
-
 static void add_tracepoint_field(void *context, const struct tep_format_field *own)
 {
 	struct draft *draft = context;

@@ -78,11 +78,6 @@ static struct d_type *type_of_field(struct d_script *script, const struct d_even
 		       : d_integer_type(script, field->size, field->is_signed);
 }
 
-static bool is_word_size(uint64_t size)
-{
-	return size <= sizeof(uint64_t) && __builtin_popcountll(size) == 1;
-}
-
 struct field_list {
 	struct d_script *script;
 	d_event_fields fields;
