@@ -72,7 +72,6 @@ void context_set_init(struct context_set *set, const struct channel_config *chan
 		set->fields[i] = field_of(kind);
 		set->caller_offset = kind == CONTEXT_IP ? offset : set->caller_offset;
 		set->has_namespaces |= kind >= CONTEXT_NAMESPACES;
-		set->has_name |= kind == CONTEXT_PROCNAME;
 		offset += (int)(set->fields[i].size * MAX(set->fields[i].count, 1));
 	}
 }

@@ -21,7 +21,6 @@ struct context_set {
 	uint8_t kinds[MOST_CONTEXTS];
 	int caller_offset; /* -1 if it has no ip */
 	bool has_namespaces;
-	bool has_name;
 };
 
 MUST_CHECK struct error *context_find(const char *name, enum domain domain, uint8_t *kind);
