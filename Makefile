@@ -19,7 +19,7 @@ install: all
 	ln -sf sonde "$(DESTDIR)$(PREFIX)/bin/sonde-dtrace"
 	scripts/install-tracing $(BUILD) "$(PREFIX)" "$(DESTDIR)"
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde" README.md LICENSE
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/docs" docs/*.md
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/docs" docs/*.md docs/*.png
 
 # For scripts that start with #!/usr/sbin/dtrace. Another program of that name stays.
 COMPAT_LINK = $(DESTDIR)/usr/sbin/dtrace
@@ -40,6 +40,7 @@ demo:
 # Meson looks for cmocka only while it configures.
 test:
 	@scripts/packages build test
+	@test -d tests/node_modules || npm ci --prefix tests --ignore-scripts --no-audit --no-fund
 	@test ! -f $(BUILD)/build.ninja -o -d $(BUILD)/tests/unit/test_base.p || meson setup --reconfigure $(BUILD)
 	@$(MAKE) --no-print-directory all
 	SONDE=$(BUILD)/sonde $(PYTEST) $(TESTS)

@@ -3,7 +3,7 @@
 usage: run.py SONDE [BENCHMARK]...
 
 The benchmarks: split pipeline programs elapsed memory folding reporting top waits python java
-dtrace attaching tracepoints functions
+dtrace attaching tracepoints functions page
 """
 
 import os
@@ -33,6 +33,7 @@ from readers import folding, reporting, top
 from runtimes import java, python
 from scripting import attaching, dtrace
 from tracing import functions, tracepoints
+from viewing import page
 from waiting import waits
 
 PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
@@ -182,6 +183,7 @@ def main() -> None:
             attaching,
             tracepoints,
             functions,
+            page,
         )
     }
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= benchmarks.keys():

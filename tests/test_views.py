@@ -177,7 +177,7 @@ def test_files_that_are_no_recording(contents, words):
     "arguments, status, words",
     [
         (["report", "absent"], 1, "absent"),
-        (["report", "."], 1, "Is a directory"),
+        (["report", "."], 1, "no CTF trace in or below ."),
         (["report", "a", "b"], 2, "unexpected argument 'b'"),
         (["report", "--sort", "colour"], 2, "choose from comm"),
         (["report", "--time", "3,1"], 2, "FROM,TO"),
@@ -195,6 +195,7 @@ def test_bad_input(arguments, status, words):
 @pytest.mark.parametrize(
     "command",
     "record report fold flame top stat annotate script diff list doctor dtrace trace".split()
+    + ["view", "export", "trace analyze"]
     + [f"trace {name}" for name in "record view list create enable-event enable-channel".split()],
 )
 def test_every_option_is_in_the_manual(command):

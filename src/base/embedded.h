@@ -11,3 +11,4 @@ extern const struct span embedded_d_user_stack_bpf_o;
 extern const struct span embedded_prelude_d;
 extern const struct span embedded_flame_js;
 extern const struct span embedded_flame_css;
+extern const struct span embedded_page_html;

@@ -1,6 +1,7 @@
 #include "base/message.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -11,10 +12,18 @@
 
 static const char *program = "sonde";
 static bool progress_is_shown;
+static void (*listen_to)(void *context, const char *text);
+static void *listener_context;
 
 void message_set_program(const char *name)
 {
 	program = name;
+}
+
+void message_listen(void (*listener)(void *context, const char *text), void *context)
+{
+	listen_to = listener;
+	listener_context = context;
 }
 
 void message_clear_progress(void)
@@ -43,6 +52,8 @@ void message(const char *format, ...)
 	va_end(arguments);
 	message_clear_progress();
 	fprintf(stderr, "%s\n", buffer_text(&line));
+	if (listen_to)
+		listen_to(listener_context, buffer_text(&line) + strlen(program) + strlen(": "));
 }
 
 void message_progress(const char *format, ...)

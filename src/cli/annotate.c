@@ -81,7 +81,7 @@ struct error *command_annotate(char **argv, int *status)
 	TRY(options_parse(&line, argv));
 	if (arguments.request.function && !reading.path &&
 	    (!strcmp(arguments.request.function, "-") ||
-	     reading_is_recording(arguments.request.function)))
+	     import_is_recording(arguments.request.function)))
 		reading.path = TAKE(arguments.request.function);
 	return line.showed_help ? NULL : print(&arguments, &reading);
 }

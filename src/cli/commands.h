@@ -10,6 +10,8 @@ MUST_CHECK struct error *command_record(char **argv, int *status);
 MUST_CHECK struct error *command_report(char **argv, int *status);
 MUST_CHECK struct error *command_fold(char **argv, int *status);
 MUST_CHECK struct error *command_flame(char **argv, int *status);
+MUST_CHECK struct error *command_view(char **argv, int *status);
+MUST_CHECK struct error *command_export(char **argv, int *status);
 MUST_CHECK struct error *command_top(char **argv, int *status);
 MUST_CHECK struct error *command_trace(char **argv, int *status);
 MUST_CHECK struct error *command_stat(char **argv, int *status);

@@ -4,6 +4,7 @@
 
 #include "capture/child.h"
 #include "cli/commands.h"
+#include "cli/gathering.h"
 #include "cli/picture_options.h"
 #include "cli/reading.h"
 #include "cli/record_options.h"
@@ -11,6 +12,7 @@
 struct arguments {
 	struct picture picture;
 	struct stack_choices choices;
+	struct page_style page;
 };
 
 /* Without "--", a word is a recording unless it names a program. */
@@ -23,15 +25,8 @@ static bool starts_command(const char *word, bool follows_dashes)
 		return true;
 	if (!stat(word, &status))
 		return strchr(word, '/') && S_ISREG(status.st_mode) && !access(word, X_OK) &&
-		       !reading_is_recording(word);
+		       !import_is_recording(word);
 	return program;
-}
-
-static const char *unit_of_period(const struct profile *profile, uint16_t index)
-{
-	const struct event *event = &profile->events.items[index];
-
-	return profile_event_is_clock(profile, event) ? "ns" : profile_text(profile, event->name);
 }
 
 static char *describe(const struct reading *reading, uint16_t event)
@@ -75,10 +70,28 @@ static struct error *draw(struct arguments *arguments, const struct reading *rea
 		style->unit = "us";
 	if (!style->unit && shape.weight == WEIGHT_PERIOD && total.period &&
 	    (total.period != total.samples || profile->has_only_sums))
-		style->unit = unit_of_period(profile, shape.event);
+		style->unit = profile_event_unit(profile, &profile->events.items[shape.event]);
 	if (tree.nodes.count == 1 && !reading->is_quiet)
 		reading_explain_nothing(reading);
 	return picture_finish(&arguments->picture, &tree, reading->is_quiet, output);
+}
+
+/* Of what `plan` records, or else of the input. */
+static struct error *draw_page(const struct arguments *arguments, struct reading *reading,
+			       const struct recording_plan *plan, struct output *output,
+			       int *status)
+{
+	CLEANUP(gathering_deinit) struct gathering gathering;
+	struct page_style style = arguments->page;
+
+	gathering_init(&gathering, reading, true);
+	gathering.event = arguments->choices.event;
+	style.flame = arguments->picture.style;
+	style.weight = arguments->choices.weight;
+	style.shows_lines = arguments->choices.shows_lines;
+	style.opens_at_flame = !plan || !plan->trace;
+	TRY(plan ? gathering_record(&gathering, plan, status) : gathering_read(&gathering));
+	return gathering_write_page(&gathering, style, output);
 }
 
 static struct error *draw_target(struct arguments *arguments, struct reading *reading,
@@ -94,6 +107,8 @@ static struct error *draw_target(struct arguments *arguments, struct reading *re
 	plan->stdout_is_taken = output_is_stdout(&output);
 	plan->sampling.records_waits |= reading->waits.view != VIEW_SAMPLES;
 	plan->sampling.takes_waker_stacks |= reading->waits.shows_wakers;
+	if (flame_is_page(output.path))
+		return draw_page(arguments, reading, plan, &output, status);
 	TRY(recorder_run(plan, &reading->profile, NULL, reading_sink(reading), status));
 	if (reading->waits.view)
 		timesheet_finish(&reading->sheet);
@@ -137,6 +152,8 @@ static struct error *draw_recording(struct arguments *arguments, struct reading 
 	move_ids(&target->tids, &reading->filter.tids);
 	move_ids(&target->cpus, &reading->filter.cpus);
 	TRY(picture_open(&arguments->picture, true, &output));
+	if (flame_is_page(output.path))
+		return draw_page(arguments, reading, NULL, &output, NULL);
 	TRY(reading_load(reading));
 	reading_complete_names(reading);
 	if (!reading->is_quiet)
@@ -154,6 +171,7 @@ struct error *command_flame(char **argv, int *status)
 	reading_init(&reading);
 	const struct option_group groups[] = {
 		picture_options(&arguments.picture),
+		page_options(&arguments.page),
 		target_options(&plan.target),
 		stack_options(&arguments.choices),
 		sampling_options(&plan),

@@ -10,7 +10,6 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "kernel/event_names.h"
-#include "model/recording_format.h"
 #include "symbols/late_names.h"
 
 /* A script or a remote shell may hand on a pipe that nobody will ever write to. */
@@ -34,18 +33,15 @@ void reading_deinit(struct reading *reading)
 	vector_deinit(&reading->samples);
 }
 
-static bool starts_as_recording(int fd)
+void reading_start_over(struct reading *reading, const char *path)
 {
-	char start[sizeof(RECORDING_MAGIC)] = "";
+	bool shows_plumbing = reading->profile.shows_plumbing;
 
-	return pread(fd, start, sizeof(start) - 1, 0) > 0 && !strcmp(start, RECORDING_MAGIC);
-}
-
-bool reading_is_recording(const char *path)
-{
-	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
-
-	return fd >= 0 && starts_as_recording(fd);
+	input_deinit(&reading->input);
+	profile_deinit(&reading->profile);
+	profile_init(&reading->profile);
+	reading->profile.shows_plumbing = shows_plumbing;
+	reading->path = path;
 }
 
 static bool stdin_has_data(void)
@@ -77,7 +73,7 @@ static const char *default_path(void)
 
 struct error *reading_open(struct reading *reading)
 {
-	if (reading->symfs)
+	if (reading->symfs && reading->search.root < 0)
 		reading->search.root = open(reading->symfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (reading->symfs && reading->search.root < 0)
 		return error_advise(error_system(errno, "cannot open %s", reading->symfs),
@@ -110,6 +106,14 @@ struct sample_sink reading_sink(struct reading *reading)
 	return timesheet_sink(&reading->sheet);
 }
 
+struct error *reading_import(struct reading *reading, struct sample_sink sink)
+{
+	return import_read(&(struct import){ &reading->input, &reading->profile, sink,
+					     reading->search, reading->detail,
+					     reading->wants_calls },
+			   reading->format);
+}
+
 struct error *reading_load(struct reading *reading)
 {
 	if (reading->waits.view && reading->filter.needs_gil)
@@ -117,9 +121,7 @@ struct error *reading_load(struct reading *reading)
 			"--gil chooses among CPU samples; leave it out, or the options for waits");
 	if (!reading->input.name)
 		TRY(reading_open(reading));
-	TRY(import_read(&(struct import){ &reading->input, &reading->profile, reading_sink(reading),
-					  reading->search, reading->detail },
-			reading->format));
+	TRY(reading_import(reading, reading_sink(reading)));
 	if (!reading->waits.view || profile_fact(&reading->profile, FACT_WAITS))
 		return NULL;
 	return error_create("%s holds no waits; record them with `sonde record --off-cpu`, or read "
@@ -153,6 +155,10 @@ void reading_explain_nothing(const struct reading *reading)
 				? "no wait passes the filters; `sonde report --off-cpu` shows what "
 				  "there is"
 				: "the target never waited");
+	else if (profile->trace_classes.count && !reading->tally.coverage.samples &&
+		 !reading->tally.rejected)
+		message("the trace has no calls, spans or stacks; `sonde view` and `sonde trace "
+			"analyze` show its events");
 	else if (!reading->tally.coverage.samples && !reading->tally.rejected)
 		message("the recording has no samples%s",
 			profile_fact(profile, FACT_WAITS) ? "; --off-cpu shows its waits" : "");
@@ -208,14 +214,21 @@ struct error *reading_choose_event(const struct reading *reading, const char *na
 struct error *reading_shape(const struct reading *reading, struct stack_choices choices,
 			    struct call_tree_shape *shape)
 {
+	const struct profile *profile = &reading->profile;
+
 	*shape = (struct call_tree_shape){
 		.weight = choices.weight && !strcmp(choices.weight, "period") ? WEIGHT_PERIOD
 									      : WEIGHT_SAMPLES,
 		.shows_inlined = !reading->hides_inlined,
 		.shows_lines = choices.shows_lines,
 	};
-	if (!reading->waits.view)
-		return reading_choose_event(reading, choices.event, &shape->event);
+	if (!reading->waits.view) {
+		TRY(reading_choose_event(reading, choices.event, &shape->event));
+		if (!choices.weight && profile->events.count &&
+		    profile_event_is_traced(profile, &profile->events.items[shape->event]))
+			shape->weight = WEIGHT_PERIOD;
+		return NULL;
+	}
 	shape->event = reading->sheet.event;
 	shape->weight = WEIGHT_PERIOD;
 	return choices.event || choices.weight

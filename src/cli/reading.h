@@ -14,6 +14,7 @@ struct reading {
 	const char *vmlinux;
 	bool hides_inlined;
 	bool is_quiet;
+	bool wants_calls;
 	bool keeps_samples;
 	enum detail detail;
 	struct filter filter;
@@ -32,11 +33,15 @@ void reading_deinit(struct reading *reading);
 
 struct option_group input_options(struct reading *reading);
 struct option_group filter_options(struct filter *filter);
+struct option_group task_filter_options(struct filter *filter);
 struct option_group wait_options(struct timesheet_choices *choices);
 
-bool reading_is_recording(const char *path);
 /* Opens the input, and tells its format. */
 MUST_CHECK struct error *reading_open(struct reading *reading);
+/* Reads the open input into the profile and `sink`, in place of reading_load(). */
+MUST_CHECK struct error *reading_import(struct reading *reading, struct sample_sink sink);
+/* After that, makes ready for another input with the same options. */
+void reading_start_over(struct reading *reading, const char *path);
 /* Where the samples go. Ask once. */
 struct sample_sink reading_sink(struct reading *reading);
 /* Opens it if need be, and fills the profile and the tally. Damage gets a warning. */

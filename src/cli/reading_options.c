@@ -7,6 +7,7 @@ enum {
 	OPTION_INLINE,
 	OPTION_NO_INLINE,
 	OPTION_PLUMBING,
+	OPTION_CALLS,
 	OPTION_GIL,
 	OPTION_TID,
 	OPTION_TIME,
@@ -21,6 +22,8 @@ static const struct option_spec input_specs[] = {
 	{ OPTION_NO_INLINE, "no-inline", NULL, "leave out inlined functions", NULL },
 	{ OPTION_PLUMBING, "plumbing", NULL, "show the Python interpreter's own functions too",
 	  NULL },
+	{ OPTION_CALLS, "calls", NULL,
+	  "a recording's traced calls and spans, in place of its samples", NULL },
 	{ OPTION_INLINE, "inline", NULL, NULL, NULL },
 	/* perf needs it for another user's file. */
 	{ 'f', "force", NULL, NULL, NULL },
@@ -45,6 +48,8 @@ static struct error *apply_input(void *context, int id, const char *value)
 		reading->is_quiet = true;
 	else if (id == OPTION_PLUMBING)
 		reading->profile.shows_plumbing = true;
+	else if (id == OPTION_CALLS)
+		reading->wants_calls = true;
 	else if (id != 'f')
 		reading->hides_inlined = id == OPTION_NO_INLINE;
 	return NULL;
@@ -55,18 +60,21 @@ struct option_group input_options(struct reading *reading)
 	return (struct option_group){ "Input", input_specs, apply_input, reading };
 }
 
+/* Those from TASK_FILTERS on need no stacks. */
+#define TASK_FILTERS 5
+
 static const struct option_spec filter_specs[] = {
-	{ 'p', "pid", "PID,...", "only these processes", NULL },
+	{ 'd', "dsos", "FILE,...", "only these libraries or programs", NULL },
+	{ 'd', "dso", "FILE", NULL, NULL },
+	{ 'S', "symbols", "NAME,...", "only these functions", NULL },
+	{ 'S', "symbol", "NAME", NULL, NULL },
+	{ OPTION_GIL, "gil", NULL, "only samples that hold Python's GIL", NULL },
+	[TASK_FILTERS] = { 'p', "pid", "PID,...", "only these processes", NULL },
 	{ OPTION_TID, "tid", "TID,...", "only these threads", NULL },
 	{ 'C', "cpu", "CPUS", "only these CPUs", NULL },
 	{ 'c', "comms", "NAME,...", "only threads with these names", NULL },
-	{ 'd', "dsos", "FILE,...", "only these libraries or programs", NULL },
-	{ 'S', "symbols", "NAME,...", "only these functions", NULL },
-	{ OPTION_TIME, "time", "FROM,TO", "only these seconds, counted from the start", NULL },
-	{ OPTION_GIL, "gil", NULL, "only samples that hold Python's GIL", NULL },
 	{ 'c', "comm", "NAME", NULL, NULL },
-	{ 'd', "dso", "FILE", NULL, NULL },
-	{ 'S', "symbol", "NAME", NULL, NULL },
+	{ OPTION_TIME, "time", "FROM,TO", "only these seconds, counted from the start", NULL },
 	{ 0 },
 };
 
@@ -121,6 +129,12 @@ static struct error *apply_filter(void *context, int id, const char *value)
 struct option_group filter_options(struct filter *filter)
 {
 	return (struct option_group){ "Filters", filter_specs, apply_filter, filter };
+}
+
+struct option_group task_filter_options(struct filter *filter)
+{
+	return (struct option_group){ "Filters", filter_specs + TASK_FILTERS, apply_filter,
+				      filter };
 }
 
 static const struct option_spec stack_specs[] = {

@@ -5,16 +5,18 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/record_options.h"
+#include "cli/trace_choices.h"
 #include "views/flame.h"
 
 struct arguments {
 	struct recording_plan plan;
+	struct trace_choices trace;
 	const char *path;
 };
 
 static const struct option_spec specs[] = {
-	{ 'o', "output", "FILE", DEFAULT_RECORDING " by default; - for stdout; FILE.svg draws it",
-	  NULL },
+	{ 'o', "output", "FILE",
+	  DEFAULT_RECORDING " by default; - for stdout; FILE.svg or .html draws it", NULL },
 	{ 'q', "quiet", NULL, "print only errors", NULL },
 	{ 0 },
 };
@@ -30,8 +32,9 @@ static struct error *apply(void *context, int id, const char *value)
 	return NULL;
 }
 
-static void say_what_next(const char *path, uint64_t size, bool has_waits)
+static void say_what_next(const char *path, uint64_t size, const struct recording_plan *plan)
 {
+	bool has_waits = plan->sampling.records_waits;
 	LOCAL_BUFFER(input);
 	LOCAL_BUFFER(amount);
 
@@ -40,9 +43,13 @@ static void say_what_next(const char *path, uint64_t size, bool has_waits)
 		text_append_shell_word(&input, path);
 	}
 	text_append_size(&amount, size);
-	message("wrote %s (%s); next: `sonde report%s%s` or `sonde flame%s%s`", path,
-		buffer_text(&amount), has_waits ? " --off-cpu" : "", buffer_text(&input),
-		has_waits ? " --wall" : "", buffer_text(&input));
+	if (plan->trace)
+		message("wrote %s (%s); next: `sonde view%s` or `sonde trace analyze%s`", path,
+			buffer_text(&amount), buffer_text(&input), buffer_text(&input));
+	else
+		message("wrote %s (%s); next: `sonde report%s%s` or `sonde flame%s%s`", path,
+			buffer_text(&amount), has_waits ? " --off-cpu" : "", buffer_text(&input),
+			has_waits ? " --wall" : "", buffer_text(&input));
 }
 
 static struct error *record_to_file(struct recording_plan *plan, const char *path, int *status)
@@ -58,7 +65,7 @@ static struct error *record_to_file(struct recording_plan *plan, const char *pat
 	plan->stdout_is_taken = output_is_stdout(&output);
 	TRY(recorder_run(plan, &profile, &output, (struct sample_sink){ 0 }, status));
 	if (!plan->is_quiet && !plan->stdout_is_taken)
-		say_what_next(path, output.written, plan->sampling.records_waits);
+		say_what_next(path, output.written, plan);
 	return NULL;
 }
 
@@ -69,6 +76,8 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 		target_options(target),
 		sampling_options(&arguments->plan),
 		waiting_options(&arguments->plan.sampling),
+		trace_beside_samples_options(&arguments->trace),
+		channel_options(&arguments->trace.channel),
 		{ "Output", specs, apply, arguments },
 	};
 	struct command_line line = {
@@ -87,6 +96,11 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 	if (target_is_empty(target))
 		return error_usage("there is nothing to record; give a command, or -p PID, -t TID, "
 				   "-C CPUS, -G CGROUP or -a");
+	TRY(trace_choices_plan(&arguments->trace, target, &arguments->plan.trace));
+	if (arguments->plan.trace && flame_is_picture(arguments->path) &&
+	    !flame_is_page(arguments->path))
+		return error_usage(
+			"an SVG has no place for traced events; write a recording, or FILE.html");
 	if (flame_is_picture(arguments->path))
 		return record_and_draw(&arguments->plan, arguments->path, status);
 	return record_to_file(&arguments->plan, arguments->path, status);
@@ -98,5 +112,6 @@ struct error *command_record(char **argv, int *status)
 	struct error *error = run(&arguments, argv, status);
 
 	recording_plan_deinit(&arguments.plan);
+	trace_choices_deinit(&arguments.trace);
 	return error;
 }

@@ -20,6 +20,8 @@ static const struct {
 } commands[] = {
 	{ "record", trace_record, "trace a command, in one step" },
 	{ "view", trace_view, "print traces" },
+	{ "analyze", trace_analyze,
+	  "add up a trace: latencies, functions, memory, locks, CPUs and I/O" },
 	{ "list", trace_list, "list sessions, or running programs and their events" },
 	{ "create", trace_create, "make a session, and make it the current one" },
 	{ "enable-event", trace_enable_event, "add events to a session" },

@@ -106,23 +106,29 @@ static const char *newest_folder(struct arena *arena)
 	return *newest ? arena_copy_text(arena, path, strlen(path)) : NULL;
 }
 
+const char *find_trace_folder(const char *word, struct arena *arena)
+{
+	struct stat status;
+
+	if (word && (!stat(word, &status) || strchr(word, '/') || !strcmp(word, "-")))
+		return NULL;
+	const char *folder = folder_of_session(word, arena);
+
+	return folder || word ? folder : newest_folder(arena);
+}
+
 static struct error *find_folders(struct choices *choices)
 {
 	text_vector *folders = &choices->plan.folders;
-	struct stat status;
 
 	vector_each(word, folders) {
-		const char *folder = stat(*word, &status) && !strchr(*word, '/')
-					     ? folder_of_session(*word, &choices->arena)
-					     : NULL;
+		const char *folder = find_trace_folder(*word, &choices->arena);
 
 		*word = folder ? folder : *word;
 	}
 	if (folders->count)
 		return NULL;
-	const char *usual = folder_of_session(NULL, &choices->arena);
-
-	vector_push(folders, usual ? usual : newest_folder(&choices->arena));
+	vector_push(folders, find_trace_folder(NULL, &choices->arena));
 	return vector_last(folders) ? NULL
 				    : error_usage("there is no current session, and ~/sonde-traces "
 						  "has no trace; name a folder");

@@ -2,14 +2,19 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "formats/ctf/import.h"
+#include "formats/d_json.h"
 #include "formats/decoders.h"
 #include "formats/perf_data/reader.h"
 #include "formats/perf_script.h"
 #include "formats/pprof.h"
+#include "formats/slice_samples.h"
 #include "formats/stack_text.h"
 #include "model/recording_format.h"
 #include "model/recording_reader.h"
@@ -40,6 +45,8 @@ static enum format detect_text(struct input *input)
 	while (line_take(&start, &line)) {
 		if (line_is_comment(line))
 			continue;
+		if (d_json_claims(line))
+			return FORMAT_D_JSON;
 		if (bpftrace_claims(line))
 			return FORMAT_BPFTRACE;
 		if (perf_script_claims(line))
@@ -63,6 +70,9 @@ enum format import_detect(struct input *input)
 	decoders_apply(input);
 	struct span start = input_peek(input, BINARY_SAMPLE);
 
+	/* perf too can write a folder. */
+	if (input->failure == EISDIR && faccessat(input->fd, "data.0", F_OK, 0))
+		return FORMAT_CTF;
 	if (!start.size)
 		return FORMAT_UNKNOWN;
 	if (!memcmp(start.data, RECORDING_MAGIC, MIN(start.size, strlen(RECORDING_MAGIC))))
@@ -80,13 +90,14 @@ enum format import_detect(struct input *input)
 		       : text;
 }
 
-static struct error *read_recording(const struct import *import)
+static struct error *read_blocks(const struct import *import, struct sample_sink sink,
+				 stored_files *trace)
 {
 	const struct profile *profile = import->profile;
 	const char *name = import->input->name;
 	struct recording_health health;
 
-	TRY(recording_read(import->input, import->profile, import->sink, &health));
+	TRY(recording_read(import->input, import->profile, sink, trace, &health));
 	if (health.damaged_chunks)
 		message("%s is damaged in %" PRIu64
 			" place%s; what could be read is used, so copy it again if you can",
@@ -96,6 +107,41 @@ static struct error *read_recording(const struct import *import)
 			"%.1f s are used",
 			name, seconds_of(profile->end_time - profile->start_time));
 	return NULL;
+}
+
+static struct error *read_recording(const struct import *import)
+{
+	CLEANUP(stored_files_deinit) stored_files trace = { 0 };
+
+	TRY(read_blocks(import,
+			import->wants_calls ? (struct sample_sink){ .accept = ignore_sample }
+					    : import->sink,
+			import->sink.accept_event ? &trace : NULL));
+	if (import->wants_calls && !profile_fact(import->profile, FACT_TRACE))
+		return error_create("%s holds no trace; record with `--trace PATTERN` or "
+				    "`--preload functions`, or leave out --calls",
+				    import->input->name);
+	return ctf_import_stored(import, &trace);
+}
+
+struct error *import_stored_trace(const char *path, stored_files *trace)
+{
+	CLEANUP(profile_deinit) struct profile profile;
+	LOCAL_INPUT(input);
+
+	profile_init(&profile);
+	TRY(input_init(&input, path));
+	return read_blocks(&(struct import){ &input, .profile = &profile },
+			   (struct sample_sink){ .accept = ignore_sample }, trace);
+}
+
+bool import_is_recording(const char *path)
+{
+	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
+	char start[sizeof(RECORDING_MAGIC)] = "";
+
+	return fd >= 0 && pread(fd, start, sizeof(start) - 1, 0) > 0 &&
+	       !strcmp(start, RECORDING_MAGIC);
 }
 
 static struct error *refuse(struct input *input)
@@ -111,17 +157,22 @@ static struct error *refuse(struct input *input)
 	if (!input_peek(input, 1).size)
 		return error_create("%s is empty; make a recording with `sonde record`",
 				    input->name);
-	return error_create("%s is not a Sonde recording, perf.data, pprof, or the text of perf "
-			    "script, folded stacks, bcc, bpftrace or DTrace",
+	return error_create("%s is not a Sonde recording, perf.data, pprof, D's JSON, or the text "
+			    "of perf script, folded stacks, bcc, bpftrace or DTrace",
 			    input->name);
 }
 
-struct error *import_read(const struct import *import, enum format format)
+static struct error *read_format(const struct import *import, enum format format)
 {
 	static struct error *(*const readers[])(const struct import *) = {
-		[FORMAT_PERF_DATA] = perf_data_read,	 [FORMAT_PPROF] = pprof_read,
-		[FORMAT_PERF_SCRIPT] = perf_script_read, [FORMAT_FOLDED] = folded_read,
-		[FORMAT_BPFTRACE] = bpftrace_read,	 [FORMAT_STACK_BLOCKS] = stack_blocks_read,
+		[FORMAT_PERF_DATA] = perf_data_read,
+		[FORMAT_PPROF] = pprof_read,
+		[FORMAT_PERF_SCRIPT] = perf_script_read,
+		[FORMAT_FOLDED] = folded_read,
+		[FORMAT_CTF] = ctf_import,
+		[FORMAT_D_JSON] = d_json_read,
+		[FORMAT_BPFTRACE] = bpftrace_read,
+		[FORMAT_STACK_BLOCKS] = stack_blocks_read,
 	};
 
 	if (format == FORMAT_UNKNOWN)
@@ -130,8 +181,25 @@ struct error *import_read(const struct import *import, enum format format)
 		return read_recording(import);
 	import->profile->has_unjudged_stacks = true;
 	TRY(readers[format](import));
-	import_report_failure(import->input);
+	if (format != FORMAT_CTF)
+		import_report_failure(import->input);
 	return NULL;
+}
+
+struct error *import_read(const struct import *import, enum format format)
+{
+	struct import adapted = *import;
+	struct slice_samples samples;
+
+	if (import->sink.accept_event ||
+	    (format != FORMAT_CTF && format != FORMAT_D_JSON && !import->wants_calls))
+		return read_format(import, format);
+	adapted.sink = slice_samples_init(&samples, import->profile, import->sink);
+	import->profile->has_unjudged_stacks = true;
+	struct error *error = read_format(&adapted, format);
+
+	slice_samples_finish(&samples);
+	return error;
 }
 
 void import_report_failure(const struct input *input)

@@ -3,6 +3,7 @@
 
 #include "base/input.h"
 #include "model/profile.h"
+#include "model/stored_files.h"
 #include "symbols/debug_files.h"
 
 /* How much the view needs. A format may give more. */
@@ -18,6 +19,7 @@ struct import {
 	struct sample_sink sink;
 	struct debug_search search; /* for formats that hold addresses and no names */
 	enum detail detail;
+	bool wants_calls; /* of a recording's trace, in place of its samples */
 };
 
 enum format {
@@ -25,6 +27,8 @@ enum format {
 	FORMAT_RECORDING,
 	FORMAT_PERF_DATA,
 	FORMAT_PPROF,
+	FORMAT_CTF, /* the input is a folder */
+	FORMAT_D_JSON,
 	FORMAT_PERF_SCRIPT,
 	FORMAT_FOLDED,
 	FORMAT_BPFTRACE,
@@ -33,7 +37,14 @@ enum format {
 
 /* Adds the decoders that the input needs, and tells its format from its start. */
 enum format import_detect(struct input *input);
-/* Reads all that is readable. What it has to pass over, it tells the user. */
+/*
+ * Reads all that is readable. What it has to pass over, it tells the user. A sink that takes no
+ * events gets a trace's calls and spans as samples.
+ */
 MUST_CHECK struct error *import_read(const struct import *import, enum format format);
 /* Warns if the input could not be read to its end. */
 void import_report_failure(const struct input *input);
+
+bool import_is_recording(const char *path);
+/* Only the trace that a recording holds, if any. */
+MUST_CHECK struct error *import_stored_trace(const char *path, stored_files *trace);

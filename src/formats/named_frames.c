@@ -126,3 +126,23 @@ bool parse_perf_frame(struct line line, struct named_frame *frame)
 	frame->offset = take_function_offset(&frame->name);
 	return true;
 }
+
+static bool is_kernel_module(struct line name)
+{
+	return line_is(name, "vmlinux") || line_is(name, "unix") || line_is(name, "genunix") ||
+	       line_is(name, "kernel") || line_is(name, "mach_kernel");
+}
+
+struct named_frame parse_dtrace_frame(struct line text)
+{
+	size_t backquote = line_find(text, "`");
+	struct named_frame frame = { text, line_part(text, 0, 0), MODULE_NATIVE, 0 };
+
+	if (backquote < text.size) {
+		frame.library = line_part(text, 0, backquote);
+		frame.name = line_part(text, backquote + 1, text.size);
+		frame.kind = is_kernel_module(frame.library) ? MODULE_KERNEL : MODULE_NATIVE;
+	}
+	frame.offset = take_function_offset(&frame.name);
+	return frame;
+}

@@ -22,3 +22,5 @@ enum module_kind kind_of_library(struct line path);
 uint64_t take_function_offset(struct line *name);
 /* Reads perf's "ADDRESS name+0x1a (library)". The name and the library may be missing. */
 bool parse_perf_frame(struct line line, struct named_frame *frame);
+/* Reads DTrace's "library`name+0x1a". The library may be missing. */
+struct named_frame parse_dtrace_frame(struct line text);

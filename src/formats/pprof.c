@@ -6,56 +6,9 @@
 #include "base/map.h"
 #include "base/message.h"
 #include "formats/named_frames.h"
+#include "formats/pprof_fields.h"
 #include "model/recording_format.h"
 #include "model/stack_builder.h"
-
-/* The numbers of the fields, by message. */
-enum {
-	PROFILE_TYPE = 1,
-	PROFILE_SAMPLE,
-	PROFILE_MAPPING,
-	PROFILE_LOCATION,
-	PROFILE_FUNCTION,
-	PROFILE_STRING,
-	PROFILE_DURATION = 10,
-	PROFILE_DEFAULT_TYPE = 14,
-	PROFILE_LAST = 15
-};
-enum {
-	TYPE_NAME = 1,
-	TYPE_UNIT
-};
-enum {
-	SAMPLE_LOCATION = 1,
-	SAMPLE_VALUE
-};
-enum {
-	MAPPING_START = 2,
-	MAPPING_OFFSET = 4,
-	MAPPING_FILE,
-	MAPPING_BUILD_ID
-};
-enum {
-	LOCATION_MAPPING = 2,
-	LOCATION_ADDRESS,
-	LOCATION_LINE
-};
-enum {
-	LINE_FUNCTION = 1,
-	LINE_NUMBER
-};
-enum {
-	FUNCTION_NAME = 2,
-	FUNCTION_FILE = 4
-};
-#define ID_FIELD 1
-
-enum wire_type {
-	WIRE_NUMBER = 0,
-	WIRE_64_BITS = 1,
-	WIRE_BYTES = 2,
-	WIRE_32_BITS = 5
-};
 
 struct field {
 	uint64_t number;
@@ -200,11 +153,12 @@ static location_id locate(struct reader *reader, uint64_t id)
 
 static void add_event(struct reader *reader, uint32_t column)
 {
+	struct cursor type = reader->parts[PROFILE_TYPE].items[column];
+
 	vector_push(&reader->columns, column);
 	vector_push(&reader->profile->events,
-		    { .name = intern_line(reader->profile,
-					  text_in(reader, reader->parts[PROFILE_TYPE].items[column],
-						  TYPE_NAME)) });
+		    { .name = intern_line(reader->profile, text_in(reader, type, TYPE_NAME)),
+		      .unit = intern_line(reader->profile, text_in(reader, type, TYPE_UNIT)) });
 }
 
 /* pprof shows the named default, or else the last. That one goes first here. */

@@ -41,29 +41,22 @@ static bool take_thread(struct reader *reader, struct line text)
 	return true;
 }
 
-static bool is_kernel_module(struct line name)
-{
-	return line_is(name, "vmlinux") || line_is(name, "unix") || line_is(name, "genunix") ||
-	       line_is(name, "kernel") || line_is(name, "mach_kernel");
-}
-
 static void add_frame(struct reader *reader, struct line text)
 {
-	struct named_frame frame = { text, line_part(text, 0, 0), MODULE_NATIVE, 0 };
 	struct line rest = text;
 	struct line first = line_take_word(&rest);
-	size_t backquote = line_find(text, "`");
 	uint64_t address;
+	bool has_address = rest.size && first.size >= BCC_ADDRESS_DIGITS &&
+			   line_parse_number(first, 16, &address);
+	struct named_frame frame = { has_address ? line_trim(rest) : text, line_part(text, 0, 0),
+				     has_address && (int64_t)address < 0 ? MODULE_KERNEL
+									 : MODULE_NATIVE,
+				     0 };
 
-	if (rest.size && first.size >= BCC_ADDRESS_DIGITS &&
-	    line_parse_number(first, 16, &address)) {
-		frame.name = line_trim(rest);
-		frame.kind = (int64_t)address < 0 ? MODULE_KERNEL : MODULE_NATIVE;
-	} else if (backquote < text.size) {
-		frame.library = line_part(text, 0, backquote);
-		frame.name = line_part(text, backquote + 1, text.size);
-		frame.kind = is_kernel_module(frame.library) ? MODULE_KERNEL : MODULE_NATIVE;
+	if (!has_address && line_find(text, "`") < text.size) {
+		counted_stacks_add_frame(&reader->stacks, parse_dtrace_frame(text));
 		reader->is_dtrace = true;
+		return;
 	}
 	/* Some releases of bcc print Python's notation for bytes. */
 	if (frame.name.size > 2 && line_starts_with(frame.name, "b'") &&

@@ -70,7 +70,7 @@ static struct error *record_briefly(struct dumper *dumper, const struct target *
 
 	TRY(capture_create(
 		target, 0, &request, dumper->profile,
-		(struct sample_sink){ accept_sample, dumper, accept_wait, ignore_totals },
+		(struct sample_sink){ accept_sample, dumper, accept_wait, ignore_totals, NULL },
 		&capture));
 	capture_start(capture);
 	for (uint64_t end = clock_now() + duration; clock_now() < end;)

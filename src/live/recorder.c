@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "capture/capture.h"
+#include "formats/ctf/import.h"
+#include "live/passing_trace.h"
 #include "live/run.h"
 #include "live/summary.h"
 #include "model/open_waits.h"
@@ -32,6 +34,8 @@ struct recorder {
 	struct signals signals;
 	struct run run;
 	struct capture *capture;
+	struct passing_trace *trace;
+	stored_files trace_files; /* if there is no writer */
 };
 
 void recording_plan_deinit(struct recording_plan *plan)
@@ -39,6 +43,7 @@ void recording_plan_deinit(struct recording_plan *plan)
 	target_deinit(&plan->target);
 	vector_deinit(&plan->sampling.events);
 	arena_deinit(&plan->texts);
+	free(TAKE(plan->trace));
 }
 
 static void accept_sample(void *context, const struct sample *sample)
@@ -85,6 +90,16 @@ static void accept_totals(void *context, const struct thread_totals *totals)
 		recorder->sink.accept_totals(recorder->sink.context, totals);
 }
 
+static void accept_trace_part(void *context, struct file_part part)
+{
+	struct recorder *recorder = context;
+
+	if (recorder->writer)
+		recording_writer_add_trace_part(recorder->writer, part);
+	else
+		stored_files_add(&recorder->trace_files, part);
+}
+
 static struct error *flush(struct recorder *recorder)
 {
 	return recorder->writer ? recording_writer_flush(recorder->writer) : NULL;
@@ -101,13 +116,20 @@ static struct error *start(struct recorder *recorder)
 	const struct recording_plan *plan = recorder->plan;
 	const struct target *target = &plan->target;
 
+	if (plan->trace)
+		TRY(passing_trace_create(plan->trace, target_is_command(target), accept_trace_part,
+					 recorder, &recorder->trace));
 	TRY(run_init(&recorder->run, target, &recorder->signals,
 		     plan->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED,
 		     RUN_TO_SAMPLE));
 	summary_add_facts(recorder->profile, plan);
+	/* Its drainer is forked, and must not inherit the capture's descriptors and threads. */
+	if (recorder->trace)
+		TRY(passing_trace_start(recorder->trace, run_subject(&recorder->run),
+					recorder->profile));
 	TRY(capture_create(
 		target, run_subject(&recorder->run), &plan->sampling, recorder->profile,
-		(struct sample_sink){ accept_sample, recorder, accept_wait, accept_totals },
+		(struct sample_sink){ accept_sample, recorder, accept_wait, accept_totals, NULL },
 		&recorder->capture));
 	/* A disk that is already full should stop the command from being run at all. */
 	TRY(flush(recorder));
@@ -134,8 +156,12 @@ static struct error *sample_until_done(struct recorder *recorder)
 	uint64_t next_flush = clock_now() + FLUSH_INTERVAL;
 
 	while (!run_is_over(&recorder->run)) {
+		uint64_t trace_is_due =
+			recorder->trace ? passing_trace_step(recorder->trace) : UINT64_MAX;
+		uint64_t until = MIN(next_flush, trace_is_due);
+
 		capture_step(recorder->capture, recorder->signals.fd,
-			     MIN(recorder->run.deadline, next_flush));
+			     MIN(recorder->run.deadline, until));
 		if (clock_now() < next_flush)
 			continue;
 		capture_tidy(recorder->capture);
@@ -162,9 +188,23 @@ static struct error *await_names(struct recorder *recorder)
 	return NULL;
 }
 
+static struct error *finish_trace(struct recorder *recorder)
+{
+	struct input input = { .name = "the recording" };
+
+	passing_trace_finish(recorder->trace, recorder->profile);
+	if (recorder->writer)
+		return NULL;
+	return ctf_import_stored(&(struct import){ &input, recorder->profile, recorder->sink,
+						   .search = { OWN_ROOT } },
+				 &recorder->trace_files);
+}
+
 static struct error *finish(struct recorder *recorder)
 {
 	TRY(flush(recorder));
+	if (recorder->trace)
+		TRY(finish_trace(recorder));
 	run_end(&recorder->run);
 	TRY(await_names(recorder));
 	capture_destroy(TAKE(recorder->capture));
@@ -190,7 +230,11 @@ static struct error *record(struct recorder *recorder)
 	if (error && error->number != EPIPE)
 		return error_advise(error, "what was recorded until then can still be read");
 	if (!error && !recorder->plan->is_quiet)
-		summary_print(recorder->profile, &recorder->coverage, recorder->plan, event_count);
+		summary_print(
+			recorder->profile, &recorder->coverage, recorder->plan,
+			(struct summary_counts){
+				event_count,
+				recorder->trace ? passing_trace_event_count(recorder->trace) : 0 });
 	return error;
 }
 
@@ -207,6 +251,8 @@ struct error *recorder_run(const struct recording_plan *plan, struct profile *pr
 	if (!error)
 		error = record(&recorder);
 	capture_destroy(recorder.capture);
+	passing_trace_destroy(recorder.trace);
+	stored_files_deinit(&recorder.trace_files);
 	if (error && error->number != EPIPE) {
 		message("%s", error->message);
 		error->was_shown = true;

@@ -6,12 +6,14 @@
 #include "capture/sampling.h"
 #include "capture/target.h"
 #include "model/profile.h"
+#include "session/config.h"
 
 /* All zeroes, plus a target, is a plan. */
 struct recording_plan {
 	struct target target;
 	struct sampling_request sampling;
-	uint64_t duration; /* 0 for no limit */
+	struct session_config *trace; /* NULL if nothing is to be traced */
+	uint64_t duration;	      /* 0 for no limit */
 	bool wants_call_graphs;
 	bool is_quiet;
 	bool stdout_is_taken; /* so a launched command's output goes to stderr */

@@ -29,7 +29,7 @@ void summary_add_facts(struct profile *profile, const struct recording_plan *pla
 	target_describe(&plan->target, &target);
 	if (localtime_r(&now, &local))
 		strftime(date, sizeof(date), "%F %T %z", &local);
-	profile_add_fact(profile, "captured on", "%s", date);
+	profile_add_fact(profile, FACT_DATE, "%s", date);
 	profile_add_fact(profile, FACT_HOSTNAME, "%s", system.nodename);
 	profile_add_fact(profile, FACT_KERNEL, "%s", system.release);
 	profile_add_fact(profile, FACT_ARCHITECTURE, "%s", system.machine);
@@ -97,23 +97,30 @@ static void remark_on_load(const struct profile *profile, const struct coverage 
 }
 
 void summary_print(const struct profile *profile, const struct coverage *coverage,
-		   const struct recording_plan *plan, uint64_t event_count)
+		   const struct recording_plan *plan, struct summary_counts counts)
 {
 	LOCAL_BUFFER(line);
 
 	buffer_format(&line, "%" PRIu64 " sample%s", coverage->samples,
 		      text_plural(coverage->samples));
 	if (profile_fact(profile, FACT_WAITS))
-		buffer_format(&line, " and %" PRIu64 " wait%s", coverage->waits,
-			      text_plural(coverage->waits));
+		buffer_format(&line, "%s%" PRIu64 " wait%s", plan->trace ? ", " : " and ",
+			      coverage->waits, text_plural(coverage->waits));
+	if (plan->trace)
+		buffer_format(&line, " and %" PRIu64 " event%s", counts.traced,
+			      text_plural(counts.traced));
 	buffer_format(&line, " in %.2f s, ", seconds_of(profile->end_time - profile->start_time));
 	if (coverage_stacks(coverage))
 		buffer_format(&line, "%.1f%% whole stacks, ", coverage_whole_percent(coverage));
 	message("%s%" PRIu64 " lost", buffer_text(&line),
-		profile->losses[LOSS_SAMPLES] + profile->losses[LOSS_WAITS]);
+		profile->losses[LOSS_SAMPLES] + profile->losses[LOSS_WAITS] +
+			profile->losses[LOSS_EVENTS]);
+	if (plan->trace && !counts.traced)
+		message("nothing was traced; check the patterns, and that the program is linked "
+			"with libsonde-trace");
 	if (!plan->sampling.needs_gil && !profile_fact(profile, FACT_GAP) &&
 	    !profile_fact(profile, FACT_WAITS))
-		remark_on_load(profile, coverage, &plan->target, event_count);
+		remark_on_load(profile, coverage, &plan->target, counts.sampled);
 	coverage_explain_gaps(coverage, profile, say_to_user, NULL);
 	coverage_explain_names(coverage, profile, say_to_user, NULL);
 }

@@ -7,6 +7,11 @@
 void summary_add_facts(struct profile *profile, const struct recording_plan *plan);
 /* Says how to end a recording that would not end by itself. */
 void summary_announce(const struct profile *profile, const struct recording_plan *plan);
-/* `event_count` is the kernel's own count of the first event. */
+
+struct summary_counts {
+	uint64_t sampled; /* the kernel's own count of the first event */
+	uint64_t traced;
+};
+
 void summary_print(const struct profile *profile, const struct coverage *coverage,
-		   const struct recording_plan *plan, uint64_t event_count);
+		   const struct recording_plan *plan, struct summary_counts counts);

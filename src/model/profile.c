@@ -23,6 +23,8 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->source_frames);
 	vector_deinit(&profile->events);
 	vector_deinit(&profile->facts);
+	vector_deinit(&profile->trace_classes);
+	vector_deinit(&profile->trace_fields);
 	vector_deinit(&profile->newly_named);
 }
 
@@ -125,4 +127,20 @@ bool profile_event_is_clock(const struct profile *profile, const struct event *e
 	const char *name = profile_text(profile, event->name);
 
 	return text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock");
+}
+
+bool profile_event_is_traced(const struct profile *profile, const struct event *event)
+{
+	return profile->trace_classes.count &&
+	       TEXT_IS_ANY(profile_text(profile, event->name), CALLS_EVENT, SPANS_EVENT);
+}
+
+const char *profile_event_unit(const struct profile *profile, const struct event *event)
+{
+	const char *unit = profile_text(profile, event->unit);
+
+	if (profile_event_is_clock(profile, event) || profile_event_is_traced(profile, event) ||
+	    !strcmp(unit, "nanoseconds"))
+		return "ns";
+	return TEXT_IS_ANY(unit, "", "count") ? profile_text(profile, event->name) : unit;
 }

@@ -14,7 +14,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/strings.h"
+#include "model/trace_class.h"
 
 typedef uint32_t module_id;
 typedef uint32_t location_id;
@@ -100,6 +100,7 @@ struct event {
 	uint64_t frequency;   /* in Hz, or 0 */
 	uint64_t period;      /* events for each sample, or 0 */
 	uint64_t stack_limit; /* bytes copied at most */
+	string_id unit;	      /* of its periods, if an imported file has said */
 };
 
 /* Why a stack lacks its outer frames. */
@@ -117,7 +118,7 @@ enum cut {
 };
 
 struct sample {
-	uint64_t time;
+	uint64_t time;	 /* 0 if its source does not say */
 	uint64_t count;	 /* 1, unless its source has added samples up; see count_decimals */
 	uint64_t period; /* how many events it stands for; nanoseconds for a clock */
 	thread_id thread;
@@ -132,6 +133,7 @@ typedef VECTOR(struct sample) sample_vector;
 
 struct wait;
 struct thread_totals;
+struct trace_event;
 
 struct sample_sink {
 	void (*accept)(void *context, const struct sample *sample);
@@ -139,13 +141,23 @@ struct sample_sink {
 	/* Both NULL in a sink that has no use for waits. */
 	void (*accept_wait)(void *context, const struct wait *wait);
 	void (*accept_totals)(void *context, const struct thread_totals *totals);
+	/* NULL in one that has no use for traced events. */
+	void (*accept_event)(void *context, const struct trace_event *event);
 };
+
+/* For a sink that has no use for samples. */
+static inline void ignore_sample(void *context, const struct sample *sample)
+{
+	(void)context;
+	(void)sample;
+}
 
 enum loss {
 	LOSS_SAMPLES,
 	LOSS_PROCESS_RECORDS, /* mappings, forks and exits */
 	LOSS_THROTTLES,	      /* times that the kernel paused sampling */
 	LOSS_WAITS,
+	LOSS_EVENTS, /* traced ones */
 	LOSS_COUNT,
 };
 
@@ -157,6 +169,9 @@ struct fact {
 
 /* The name of an event whose periods are numbers of samples. */
 #define SUMMED_EVENT "samples"
+/* Of those whose samples are traced, and whose periods are nanoseconds of self time. */
+#define CALLS_EVENT "calls"
+#define SPANS_EVENT "spans"
 
 /* The key of facts that say what the recording lacks. */
 #define FACT_NOTE "note"
@@ -164,8 +179,13 @@ struct fact {
 #define FACT_RUNTIME "runtime"
 /* A part of the target that could not be sampled, found out on the way. */
 #define FACT_GAP "gap"
+/* What a reader has told the user of the input. No recording has it. */
+#define FACT_WARNING "warning"
 /* Says why samples differ in the time that they stand for. */
 #define FACT_UNEVEN "uneven"
+#define FACT_DATE "captured on"
+/* Present if the recording holds a trace. It says of what. */
+#define FACT_TRACE "trace"
 #define FACT_TARGET "target"
 #define FACT_HOSTNAME "hostname"
 #define FACT_KERNEL "kernel"
@@ -182,6 +202,9 @@ struct profile {
 	VECTOR(struct source_frame) source_frames;
 	VECTOR(struct event) events;
 	VECTOR(struct fact) facts;
+	VECTOR(struct trace_class) trace_classes;
+	VECTOR(struct trace_field) trace_fields;
+	int64_t clock_offset; /* from 1970 to time 0, if a trace has said */
 	uint64_t losses[LOSS_COUNT];
 	uint64_t start_time;
 	uint64_t end_time;
@@ -230,6 +253,10 @@ const char *profile_fact(const struct profile *profile, const char *key);
 
 /* Whether the event's period is nanoseconds of CPU time. */
 bool profile_event_is_clock(const struct profile *profile, const struct event *event);
+/* Of its periods: "ns", or what it counts. */
+const char *profile_event_unit(const struct profile *profile, const struct event *event);
+/* Whether it is CALLS_EVENT or SPANS_EVENT. */
+bool profile_event_is_traced(const struct profile *profile, const struct event *event);
 
 /* For a source that does not say when it began and ended. */
 static inline void profile_include_time(struct profile *profile, uint64_t time)

@@ -47,7 +47,7 @@ static void read_fact(struct block_reader *reader, struct cursor *block)
 
 static void read_event(struct block_reader *reader, struct cursor *block)
 {
-	struct event event;
+	struct event event = { 0 };
 
 	event.name = take_string_id(reader, block);
 	event.frequency = cursor_uleb(block);
@@ -235,6 +235,16 @@ static void read_totals(struct block_reader *reader, struct cursor *block)
 	}
 }
 
+static void read_trace_part(stored_files *trace, struct cursor *block)
+{
+	struct file_part part = { .path = cursor_string(block) };
+
+	part.offset = cursor_uleb(block);
+	part.bytes = (struct span){ block->next, block->left };
+	if (trace && !block->failed)
+		stored_files_add(trace, part);
+}
+
 static void read_progress(struct profile *profile, struct cursor *block)
 {
 	profile->start_time = cursor_uleb(block);
@@ -283,6 +293,9 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 		break;
 	case BLOCK_THREAD_TOTALS:
 		read_totals(reader, block);
+		break;
+	case BLOCK_TRACE_PART:
+		read_trace_part(reader->trace, block);
 		break;
 	case BLOCK_PROGRESS:
 		read_progress(profile, block);

@@ -3,10 +3,12 @@
 
 #include "base/cursor.h"
 #include "model/open_waits.h"
+#include "model/stored_files.h"
 
 struct block_reader {
 	struct profile *profile;
 	struct sample_sink sink;
+	stored_files *trace; /* may be NULL */
 	/* How many rows the damage seen so far could have held. It bounds the gaps in tables. */
 	uint64_t missing_row_allowance;
 	bool finished;

@@ -42,6 +42,7 @@ enum block_type {
 	BLOCK_END,
 	BLOCK_WAITS,
 	BLOCK_THREAD_TOTALS,
+	BLOCK_TRACE_PART,
 };
 
 /* Added to a sample's cut. */

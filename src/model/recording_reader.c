@@ -112,9 +112,10 @@ static void read_chunk(struct reader *reader, const struct chunk_header *header)
 }
 
 struct error *recording_read(struct input *input, struct profile *profile, struct sample_sink sink,
-			     struct recording_health *health)
+			     stored_files *trace, struct recording_health *health)
 {
-	struct reader reader = { .input = input, .blocks = { .profile = profile, .sink = sink } };
+	struct reader reader = { .input = input,
+				 .blocks = { .profile = profile, .sink = sink, .trace = trace } };
 	struct chunk_header header;
 	bool ends_inside_chunk = false;
 

@@ -3,12 +3,14 @@
 
 #include "base/input.h"
 #include "model/profile.h"
+#include "model/stored_files.h"
 
 struct recording_health {
 	bool finished; /* the recorder ended it properly */
 	uint64_t damaged_chunks;
 };
 
-/* Fills a fresh `profile`, and hands each sample to `sink`. */
+/* Fills a fresh `profile`, and hands each sample to `sink`. `trace` may be NULL. */
 MUST_CHECK struct error *recording_read(struct input *input, struct profile *profile,
-					struct sample_sink sink, struct recording_health *health);
+					struct sample_sink sink, stored_files *trace,
+					struct recording_health *health);

@@ -331,6 +331,15 @@ static void write_totals(struct recording_writer *writer)
 	writer->totals.count = 0;
 }
 
+void recording_writer_add_trace_part(struct recording_writer *writer, struct file_part part)
+{
+	buffer_append(&writer->block, part.path, strlen(part.path) + 1);
+	put(writer, part.offset);
+	buffer_append(&writer->block, part.bytes.data, part.bytes.size);
+	close_block(writer, BLOCK_TRACE_PART);
+	output_drain(writer->output);
+}
+
 static void write_progress(struct recording_writer *writer)
 {
 	put(writer, writer->profile->start_time);

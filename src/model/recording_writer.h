@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/output.h"
+#include "model/stored_files.h"
 #include "model/wait.h"
 
 struct recording_writer;
@@ -14,6 +15,8 @@ void recording_writer_add(struct recording_writer *writer, const struct sample *
 void recording_writer_add_wait(struct recording_writer *writer, const struct wait *wait);
 void recording_writer_add_totals(struct recording_writer *writer,
 				 const struct thread_totals *totals);
+/* Of at most a mebibyte. */
+void recording_writer_add_trace_part(struct recording_writer *writer, struct file_part part);
 /* Writes what was added, and all that the profile has gained. The file then reads on its own. */
 MUST_CHECK struct error *recording_writer_flush(struct recording_writer *writer);
 /* Flushes, and marks the recording as finished. */

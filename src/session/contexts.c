@@ -1,6 +1,7 @@
 #include "session/contexts.h"
 
 #include "common/payload.h"
+#include "formats/ctf/metadata.h"
 
 enum context_kind {
 	CONTEXT_VPID,
@@ -63,17 +64,24 @@ static struct sonde_trace_field field_of(uint8_t kind)
 
 void context_set_init(struct context_set *set, const struct channel_config *channel)
 {
+	/* Spans and calls cannot be paired without their threads. Readers do not print this one. */
+	bool needs_thread = !memchr(channel->contexts, CONTEXT_VTID, channel->context_count) &&
+			    !memchr(channel->contexts, CONTEXT_TID, channel->context_count);
 	int offset = 0;
 
-	*set = (struct context_set){ .caller_offset = -1 };
-	for (uint32_t i = 0; i < channel->context_count; i++) {
-		uint8_t kind = set->kinds[i] = channel->contexts[i];
+	*set = (struct context_set){ .caller_offset = -1, .kinds = { CONTEXT_VTID } };
+	memcpy(set->kinds + needs_thread, channel->contexts, channel->context_count);
+	for (uint32_t i = 0; i < channel->context_count + needs_thread; i++) {
+		uint8_t kind = set->kinds[i];
 
 		set->fields[i] = field_of(kind);
 		set->caller_offset = kind == CONTEXT_IP ? offset : set->caller_offset;
 		set->has_namespaces |= kind >= CONTEXT_NAMESPACES;
 		offset += (int)(set->fields[i].size * MAX(set->fields[i].count, 1));
 	}
+	set->hides_thread = needs_thread;
+	if (needs_thread)
+		set->fields[0].name = CTF_THREAD_FIELD;
 }
 
 static uint64_t number_of(uint8_t kind, struct context_source source)
@@ -93,7 +101,7 @@ static uint64_t number_of(uint8_t kind, struct context_source source)
 size_t context_set_write(const struct context_set *set, struct context_source source,
 			 uint8_t bytes[CONTEXTS_SIZE])
 {
-	struct sonde_trace_value values[MOST_CONTEXTS];
+	struct sonde_trace_value values[MOST_CONTEXTS + 1];
 
 	for (size_t i = 0; set->fields[i].kind; i++)
 		values[i] = (struct sonde_trace_value){ number_of(set->kinds[i], source),

@@ -17,10 +17,11 @@ struct context_source {
 
 /* A channel's, ready for use. */
 struct context_set {
-	struct sonde_trace_field fields[MOST_CONTEXTS + 1];
-	uint8_t kinds[MOST_CONTEXTS];
+	struct sonde_trace_field fields[MOST_CONTEXTS + 2];
+	uint8_t kinds[MOST_CONTEXTS + 1];
 	int caller_offset; /* -1 if it has no ip */
 	bool has_namespaces;
+	bool hides_thread; /* it has one that the user did not ask for, as CTF_THREAD_FIELD */
 };
 
 MUST_CHECK struct error *context_find(const char *name, enum domain domain, uint8_t *kind);

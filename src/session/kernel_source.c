@@ -118,6 +118,8 @@ static void write_event(struct kernel_source *source, uint16_t id, const struct 
 
 	if (place)
 		memcpy(place, start, size);
+	if (place && source->contexts.hides_thread)
+		ctf_put_thread_first(place, start);
 }
 
 /* Its stat file reads "TID (NAME) STATE PARENT ...". */

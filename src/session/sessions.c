@@ -8,10 +8,12 @@
 
 #include "base/file.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "kernel/procfs.h"
 #include "session/plans.h"
 #include "session/pool_reader.h"
 #include "session/runtime.h"
+#include "session/trace_folder.h"
 
 #define SESSION_FOLDER "sessions"
 #define CURRENT_FILE "current"
@@ -125,8 +127,15 @@ static struct error *revive(struct sessions *sessions, struct session *session)
 
 	if (!drainer_is_alive(session->folder))
 		TRY(replace_drainer(sessions, session));
-	if (is_orphan)
-		error_discard(sessions_remove(sessions, session, NULL));
+	if (!is_orphan)
+		return NULL;
+	AUTO_FREE char *leftover = text_starts_with(config->name, PASSING_SESSION_PREFIX)
+					   ? string_copy(config->output)
+					   : NULL;
+
+	error_discard(sessions_remove(sessions, session, NULL));
+	if (leftover)
+		trace_folder_remove(leftover);
 	return NULL;
 }
 

@@ -92,6 +92,7 @@ struct conversion {
 	size_t contexts_size;
 	int caller_offset;
 	size_t skipped; /* before a record's fields */
+	bool hides_thread;
 };
 
 /* Both sides have SPARE_BYTES to spare. */
@@ -104,13 +105,13 @@ static inline void copy_roughly(char *to, const uint8_t *from, size_t size)
 
 static inline void fill_event(char *place, struct conversion how, struct span payload)
 {
-	if (how.contexts_size) {
-		copy_roughly(place, how.contexts, how.contexts_size);
-		if (how.caller_offset >= 0)
-			memcpy(place + how.caller_offset, payload.data - sizeof(uint64_t),
-			       sizeof(uint64_t));
-	}
+	copy_roughly(place, how.contexts, how.contexts_size);
+	if (how.caller_offset >= 0)
+		memcpy(place + how.caller_offset, payload.data - sizeof(uint64_t),
+		       sizeof(uint64_t));
 	copy_roughly(place + how.contexts_size, payload.data, payload.size);
+	if (how.hides_thread)
+		ctf_put_thread_first(place, how.contexts);
 }
 
 /* False if it is lost. */
@@ -128,7 +129,7 @@ static bool write_event(struct stretch *stretch, struct conversion how, uint64_t
 	if (event && !event->was_met)
 		meet(pool, event);
 	if (!event || header->size < how.skipped || !is_whole(event, payload) ||
-	    (pool->sink->contexts.fields->kind && !how.contexts_size)) {
+	    !how.contexts_size) {
 		pool_reader_count_lost(pool, 1);
 		return false;
 	}
@@ -186,10 +187,11 @@ bool stretch_write_until(struct stretch *stretch, struct cycle_clock *clock, int
 	int caller_offset = stretch->pool->sink->contexts.caller_offset;
 
 	do {
-		const struct conversion how = {
-			cursor->contexts, cursor->contexts_size, caller_offset,
-			sizeof(struct record_header) + (caller_offset < 0 ? 0 : sizeof(uint64_t))
-		};
+		const struct conversion how = { cursor->contexts, cursor->contexts_size,
+						caller_offset,
+						sizeof(struct record_header) +
+							(caller_offset < 0 ? 0 : sizeof(uint64_t)),
+						stretch->pool->sink->contexts.hides_thread };
 
 		if (write_event(stretch, how, (uint64_t)*time))
 			write_burst(stretch, how, clock, (uint64_t)last_time);

@@ -1,6 +1,8 @@
 #include "session/trace_folder.h"
 
 #include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -79,4 +81,20 @@ struct error *trace_folder_create(const char *output, bool is_kernel, int *folde
 			break;
 	}
 	return cannot_make(parent);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	(void)status;
+	(void)kind;
+	(void)place;
+	(void)remove(path);
+	return 0;
+}
+
+void trace_folder_remove(const char *output)
+{
+	const int most_open_folders = 8;
+
+	nftw(output, remove_entry, most_open_folders, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }

@@ -8,3 +8,8 @@ MUST_CHECK struct error *trace_folder_prepare(const char *output);
 /* A new, empty one below `output`. The caller frees the path. */
 MUST_CHECK struct error *trace_folder_create(const char *output, bool is_kernel, int *folder,
 					     char **path);
+
+/* The trace of a session whose name starts so only passes through its folder, into a recording. */
+#define PASSING_SESSION_PREFIX "sampled-"
+/* With all that is in it. */
+void trace_folder_remove(const char *output);

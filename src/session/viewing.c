@@ -1,8 +1,10 @@
 #include "session/viewing.h"
 
+#include "base/file.h"
 #include "common/filter.h"
+#include "formats/ctf/address_names.h"
 #include "formats/ctf/reader.h"
-#include "session/address_names.h"
+#include "formats/import.h"
 #include "session/filter_compiler.h"
 
 #define FLUSH_SIZE (64 * KIB)
@@ -83,21 +85,49 @@ static struct error *print_all(const struct view_plan *plan, struct ctf_reader *
 			TRY(output_flush(output));
 	}
 	TRY(output_flush(output));
-	ctf_reader_report_losses(reader);
+	ctf_report_losses(ctf_reader_losses(reader));
 	if (names)
 		address_names_report(names);
 	return NULL;
 }
 
-struct error *view_traces(const struct view_plan *plan, struct output *output)
+static struct error *add_input(struct ctf_reader *reader, const char *path, stored_files *files)
+{
+	size_t known = reader->traces.count;
+
+	if (!import_is_recording(path))
+		return ctf_reader_add(reader, path);
+	TRY(import_stored_trace(path, files));
+	ctf_reader_add_stored(reader, path, files);
+	return reader->traces.count > known ? NULL
+					    : error_create("%s holds no trace; record one with "
+							   "`sonde record --trace PATTERN`",
+							   path);
+}
+
+static struct error *view_inputs(const struct view_plan *plan, stored_files *stored,
+				 struct output *output)
 {
 	CLEANUP(ctf_reader_deinit) struct ctf_reader reader = { 0 };
 
-	vector_each(folder, &plan->folders)
-		TRY(ctf_reader_add(&reader, *folder));
-	struct address_names *names = plan->names_addresses ? address_names_create() : NULL;
+	for (size_t i = 0; i < plan->folders.count; i++)
+		TRY(add_input(&reader, plan->folders.items[i], &stored[i]));
+	struct address_names *names =
+		plan->names_addresses
+			? address_names_create((struct debug_search){ .root = OWN_ROOT })
+			: NULL;
 	struct error *error = print_all(plan, &reader, names, output);
 
 	address_names_destroy(names);
+	return error;
+}
+
+struct error *view_traces(const struct view_plan *plan, struct output *output)
+{
+	AUTO_FREE stored_files *stored = NEW_ARRAY(stored_files, plan->folders.count);
+	struct error *error = view_inputs(plan, stored, output);
+
+	for (size_t i = 0; i < plan->folders.count; i++)
+		stored_files_deinit(&stored[i]);
 	return error;
 }

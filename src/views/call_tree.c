@@ -34,11 +34,8 @@ static string_id spell_anew(struct builder *builder, struct spelling spelling)
 
 	for (char *next = text; builder->shape.is_for_folding && (next = strchr(next, ';'));)
 		*next = ':';
-	/* A picture shows by colour what these marks in folded stacks say. */
-	if (!builder->shape.is_for_folding &&
-	    (text_ends_with(text, "_[k]") || text_ends_with(text, "_[j]") ||
-	     text_ends_with(text, "_[i]")))
-		text[strlen(text) - strlen("_[k]")] = '\0';
+	if (!builder->shape.is_for_folding)
+		text[frame_name_length_unmarked(text)] = '\0';
 	return strings_intern(&builder->tree->names, text);
 }
 

@@ -117,6 +117,9 @@ void coverage_explain_gaps(const struct coverage *coverage, const struct profile
 		  "in sampling forced by the kernel, so time is undercounted; lower -F");
 	say_count(say, context, profile->losses[LOSS_WAITS], "wait",
 		  "lost, mostly to a full buffer; give Sonde more CPU time, or narrow the target");
+	say_count(say, context, profile->losses[LOSS_EVENTS], "traced event",
+		  "lost, so spans and calls may be missing or wrong; trace fewer, or raise "
+		  "--num-subbuf");
 	say_count(say, context, coverage->sampled_waits, "short wait",
 		  "sampled from more, because threads switched very often; each is weighted, so "
 		  "totals are unbiased, and every long wait is kept");

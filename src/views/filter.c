@@ -55,7 +55,8 @@ bool filter_accepts_task(const struct filter *filter, const struct profile *prof
 
 	return (!filter->hides.hides_idle || thread->tid) &&
 	       allows_id(&filter->pids, (uint32_t)thread->pid) &&
-	       allows_id(&filter->tids, (uint32_t)thread->tid) && allows_id(&filter->cpus, cpu) &&
+	       allows_id(&filter->tids, (uint32_t)thread->tid) &&
+	       (cpu == CPU_ANY || allows_id(&filter->cpus, cpu)) &&
 	       allows_text(&filter->thread_names, profile_text(profile, thread->name));
 }
 

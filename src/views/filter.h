@@ -26,6 +26,9 @@ struct filter {
 
 void filter_deinit(struct filter *filter);
 
+/* As a CPU, it passes every filter. */
+#define CPU_ANY (UINT32_MAX - 1)
+
 bool filter_accepts_task(const struct filter *filter, const struct profile *profile, thread_id id,
 			 uint32_t cpu);
 /* By task, CPU and time: all that is known as the sample goes by. */

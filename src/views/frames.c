@@ -112,6 +112,7 @@ static struct frame_range build_frames(struct frame_cache *cache, const struct l
 				: stand_in_name(cache, location);
 		frame.file = frame_cache_intern(cache,
 						text_base_name(profile_text(profile, source.file)));
+		frame.path = source.file;
 		frame.line = source.line;
 		if (module->kind == MODULE_SCRIPT)
 			frame.name = frame_cache_format(cache, "%s (%s)",
@@ -162,6 +163,14 @@ char *frame_name_with_line(const char *name, const char *file, uint32_t line)
 
 	return *file ? string_format("%.*s (%s:%u)", (int)length, name, file, line)
 		     : string_copy(name);
+}
+
+size_t frame_name_length_unmarked(const char *name)
+{
+	bool is_marked = text_ends_with(name, "_[k]") || text_ends_with(name, "_[j]") ||
+			 text_ends_with(name, "_[i]");
+
+	return strlen(name) - (is_marked ? strlen("_[k]") : 0);
 }
 
 bool frame_cache_hides(struct frame_cache *cache, stack_id stack, location_id id)

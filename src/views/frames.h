@@ -9,6 +9,7 @@ struct frame {
 	string_id name; /* "alpha", or "libfoo.so+0x2840" */
 	string_id library;
 	string_id file; /* without its folder; 0 if unknown */
+	string_id path; /* of that file, among the profile's strings */
 	uint32_t line;
 	module_id module;
 	bool is_inlined;
@@ -52,6 +53,9 @@ static inline void frames_of_stack(struct frame_cache *cache, stack_id stack, fr
 
 /* "alpha (split.c:31)"; with "" as the file, the name alone. The caller frees it. */
 char *frame_name_with_line(const char *name, const char *file, uint32_t line);
+
+/* Without a mark such as "_[k]" from folded stacks. A picture shows by colour what that says. */
+size_t frame_name_length_unmarked(const char *name);
 
 string_id frame_cache_intern(struct frame_cache *cache, const char *raw_text);
 string_id frame_cache_format(struct frame_cache *cache, const char *format, ...) PRINTF_LIKE(2);

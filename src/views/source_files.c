@@ -39,8 +39,7 @@ static struct source_file load(int root, const char *path)
 	return file;
 }
 
-void source_files_append_line(source_files *files, int root, const char *path, uint32_t line,
-			      struct buffer *out)
+static char *copy_line(source_files *files, int root, const char *path, uint32_t line)
 {
 	size_t index = 0;
 
@@ -51,13 +50,30 @@ void source_files_append_line(source_files *files, int root, const char *path, u
 	const struct source_file *file = &files->items[index];
 
 	if (!line || line > file->line_starts.count)
-		return;
+		return NULL;
 	const char *start = file->text.data + file->line_starts.items[line - 1];
 
-	start += strspn(start, " \t");
-	AUTO_FREE char *text = string_format("%.*s", (int)strcspn(start, "\r\n"), start);
+	return string_format("%.*s", (int)strcspn(start, "\r\n"), start);
+}
 
+void source_files_append_line(source_files *files, int root, const char *path, uint32_t line,
+			      struct buffer *out)
+{
+	AUTO_FREE char *text = copy_line(files, root, path, line);
+
+	if (!text)
+		return;
 	for (char *tab = text; (tab = strchr(tab, '\t'));)
 		*tab = ' ';
-	text_append_printable(out, text);
+	text_append_printable(out, text + strspn(text, " "));
+}
+
+bool source_files_append_indented(source_files *files, int root, const char *path, uint32_t line,
+				  struct buffer *out)
+{
+	AUTO_FREE char *text = copy_line(files, root, path, line);
+
+	if (text)
+		text_append_printable_lines(out, text);
+	return text;
 }

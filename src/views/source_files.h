@@ -16,3 +16,6 @@ void source_files_deinit(source_files *files);
 /* Appends the line, printable and without its indent. Appends nothing if it cannot be had. */
 void source_files_append_line(source_files *files, int root, const char *path, uint32_t line,
 			      struct buffer *out);
+/* The same with its indent and tabs. Returns whether it could be had. */
+bool source_files_append_indented(source_files *files, int root, const char *path, uint32_t line,
+				  struct buffer *out);

@@ -40,7 +40,7 @@ static stack_id add_mirrored(struct profile *profile, stack_id stack, location_i
 static stack_id add_waker(struct profile *profile, stack_id stack, const struct timesheet_row *row,
 			  bool shows_inlined)
 {
-	stack = add_label(profile, stack, "--");
+	stack = add_label(profile, stack, WAKER_DIVIDER);
 	for (stack_id id = row->waker_stack; id; id = profile->stacks.items[id].caller)
 		stack = add_mirrored(profile, stack, profile->stacks.items[id].location,
 				     shows_inlined);
@@ -64,7 +64,7 @@ stack_id time_stack_build(const struct timesheet *sheet, const struct timesheet_
 	if (is_runnable)
 		return row->activity - 1 == REASON_PREEMPTED
 			       ? stack
-			       : add_label(profile, stack, "[run queue]");
+			       : add_label(profile, stack, RUN_QUEUE_NAME);
 	return sheet->choices.shows_wakers && row->waker
 		       ? add_waker(profile, stack, row, sheet->choices.shows_inlined)
 		       : stack;

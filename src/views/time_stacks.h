@@ -3,6 +3,9 @@
 
 #include "views/timesheet.h"
 
+#define RUN_QUEUE_NAME "[run queue]"
+#define WAKER_DIVIDER "--"
+
 /* `is_runnable` asks for the stack of the row's time on a run queue. */
 stack_id time_stack_build(const struct timesheet *sheet, const struct timesheet_row *row,
 			  bool is_runnable);

@@ -58,12 +58,17 @@ static bool tells_running(const struct profile *profile, uint16_t index)
 	return false;
 }
 
+static bool is_running_time(const struct timesheet *sheet, const struct sample *sample)
+{
+	return sheet->profile->threads.items[sample->thread].tid &&
+	       tells_running(sheet->profile, sample->event);
+}
+
 static void add_sample(void *context, const struct sample *sample)
 {
 	struct timesheet *sheet = context;
 
-	if (!sheet->profile->threads.items[sample->thread].tid ||
-	    !tells_running(sheet->profile, sample->event))
+	if (!is_running_time(sheet, sample))
 		return;
 	clock_of(sheet, sample->thread)->sampled += sample->period;
 	if (sheet->choices.view != VIEW_WALL)
@@ -139,23 +144,32 @@ static struct timesheet_row *row_of_wait(struct timesheet *sheet, const struct w
 					       .state = wait->state });
 }
 
-static void add_wait(void *context, const struct wait *wait)
+struct wait_time timesheet_weigh_wait(const struct timesheet *sheet, const struct wait *wait)
 {
-	struct timesheet *sheet = context;
-	uint64_t length = wait_time_sum(wait->length);
 	struct wait_time time = { 0 };
 
-	sheet->has_waker_stacks |= wait->waker_stack != 0;
-	if (sheet->choices.hides_idle)
-		row_of_wait(sheet, wait)->unfiltered += wait_time_sum(wait->weight);
+	if (!allows_kind(sheet, wait->reason, wait_time_sum(wait->length)) ||
+	    !filter_accepts_task(sheet->filter, sheet->profile, wait->thread, wait->cpu))
+		return time;
 	if (allows_state(sheet, wait->state))
 		time.blocked = part_in_time(sheet, wait->start, wait->length.blocked,
 					    wait->weight.blocked);
 	if (allows_state(sheet, 'R'))
 		time.runnable = part_in_time(sheet, wait->start + wait->length.blocked,
 					     wait->length.runnable, wait->weight.runnable);
-	if (!wait_time_sum(time) || !allows_kind(sheet, wait->reason, length) ||
-	    !filter_accepts_task(sheet->filter, sheet->profile, wait->thread, wait->cpu)) {
+	return time;
+}
+
+static void add_wait(void *context, const struct wait *wait)
+{
+	struct timesheet *sheet = context;
+	uint64_t length = wait_time_sum(wait->length);
+	struct wait_time time = timesheet_weigh_wait(sheet, wait);
+
+	sheet->has_waker_stacks |= wait->waker_stack != 0;
+	if (sheet->choices.hides_idle)
+		row_of_wait(sheet, wait)->unfiltered += wait_time_sum(wait->weight);
+	if (!wait_time_sum(time)) {
 		sheet->tally->rejected++;
 		return;
 	}
@@ -168,30 +182,49 @@ static void add_wait(void *context, const struct wait *wait)
 	coverage_add_wait(&sheet->tally->coverage, wait);
 }
 
+static struct thread_totals filter_totals(const struct timesheet *sheet,
+					  const struct thread_totals *totals)
+{
+	struct thread_totals kept = { .thread = totals->thread, .cpu = totals->cpu };
+
+	/* They say neither when nor where. */
+	if (sheet->filter->from || sheet->filter->until || sheet->filter->cpus.count ||
+	    !filter_accepts_task(sheet->filter, sheet->profile, totals->thread, totals->cpu))
+		return kept;
+	kept.running = sheet->choices.view == VIEW_WALL ? totals->running : 0;
+	if (allows_kind(sheet, REASON_UNKNOWN, 0))
+		kept.unrecorded = (struct wait_time){
+			allows_state(sheet, STATE_UNKNOWN) ? totals->unrecorded.blocked : 0,
+			allows_state(sheet, 'R') ? totals->unrecorded.runnable : 0
+		};
+	return kept;
+}
+
 static void add_totals(void *context, const struct thread_totals *totals)
 {
 	struct timesheet *sheet = context;
 	struct timesheet_row key = { .thread = totals->thread, .cpu = totals->cpu };
+	struct thread_totals kept = filter_totals(sheet, totals);
 
 	clock_of(sheet, totals->thread)->measured += totals->running;
-	/* They say neither when nor where. */
-	if (sheet->filter->from || sheet->filter->until || sheet->filter->cpus.count ||
-	    !filter_accepts_task(sheet->filter, sheet->profile, totals->thread, totals->cpu))
-		return;
-	if (sheet->choices.view == VIEW_WALL)
-		row_for(sheet, key)->running += totals->running;
-	if (!allows_kind(sheet, REASON_UNKNOWN, 0))
-		return;
+	row_for(sheet, key)->running += kept.running;
 	key.activity = REASON_UNKNOWN + 1;
 	struct timesheet_row *row = row_for(sheet, key);
 
-	row->waiting.blocked += allows_state(sheet, STATE_UNKNOWN) ? totals->unrecorded.blocked : 0;
-	row->waiting.runnable += allows_state(sheet, 'R') ? totals->unrecorded.runnable : 0;
+	row->waiting.blocked += kept.unrecorded.blocked;
+	row->waiting.runnable += kept.unrecorded.runnable;
 }
 
 struct sample_sink timesheet_sink(struct timesheet *sheet)
 {
-	return (struct sample_sink){ add_sample, sheet, add_wait, add_totals };
+	return (struct sample_sink){ add_sample, sheet, add_wait, add_totals, NULL };
+}
+
+static uint64_t scale_to_measured(const struct thread_clock *clock, uint64_t sampled)
+{
+	return clock->measured && clock->sampled
+		       ? (uint64_t)((__uint128_t)sampled * clock->measured / clock->sampled)
+		       : sampled;
 }
 
 /* A row of measured time has no count. It serves only a thread that has no samples. */
@@ -201,9 +234,24 @@ static void settle_running(struct timesheet *sheet, struct timesheet_row *row)
 
 	if (row->count <= 0)
 		row->running = clock->sampled ? 0 : row->running;
-	else if (clock->measured && clock->sampled)
-		row->running =
-			(uint64_t)((__uint128_t)row->running * clock->measured / clock->sampled);
+	else
+		row->running = scale_to_measured(clock, row->running);
+}
+
+uint64_t timesheet_weigh_sample(struct timesheet *sheet, const struct sample *sample)
+{
+	return is_running_time(sheet, sample)
+		       ? scale_to_measured(clock_of(sheet, sample->thread), sample->period)
+		       : 0;
+}
+
+struct thread_totals timesheet_weigh_totals(struct timesheet *sheet,
+					    const struct thread_totals *totals)
+{
+	struct thread_totals kept = filter_totals(sheet, totals);
+
+	kept.running = clock_of(sheet, totals->thread)->sampled ? 0 : kept.running;
+	return kept;
 }
 
 static bool has_wanted_frame(const struct timesheet *sheet, struct frame_cache *cache,

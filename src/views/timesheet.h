@@ -76,6 +76,12 @@ void timesheet_init(struct timesheet *sheet, struct timesheet_choices choices,
 void timesheet_deinit(struct timesheet *sheet);
 struct sample_sink timesheet_sink(struct timesheet *sheet);
 
+/* What one of each adds to a sheet that has been given all of them. */
+uint64_t timesheet_weigh_sample(struct timesheet *sheet, const struct sample *sample);
+struct wait_time timesheet_weigh_wait(const struct timesheet *sheet, const struct wait *wait);
+struct thread_totals timesheet_weigh_totals(struct timesheet *sheet,
+					    const struct thread_totals *totals);
+
 /* Call it once the profile has its names. Only the rows that pass every filter remain. */
 void timesheet_finish(struct timesheet *sheet);
 /* One line on what it holds. The caller frees it. */

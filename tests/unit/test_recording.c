@@ -101,7 +101,7 @@ static void read_back(struct recording *copy, const void *bytes, size_t size)
 	assert_null(
 		recording_read(&input, &copy->profile,
 			       (struct sample_sink){ .accept = collect, .context = &copy->samples },
-			       &copy->health));
+			       NULL, &copy->health));
 	input_deinit(&input);
 }
 

@@ -109,7 +109,7 @@ static wait_vector written_and_read(struct profile *profile, const struct wait *
 	profile_init(&copy);
 	assert_null(recording_read(&input, &copy,
 				   (struct sample_sink){ .context = &read, .accept_wait = collect },
-				   &health));
+				   NULL, &health));
 	profile_deinit(&copy);
 	input_deinit(&input);
 	output_deinit(&output);

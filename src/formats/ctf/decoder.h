@@ -39,3 +39,10 @@ static inline void ctf_decode(struct ctf_decoder *decoder, const struct ctf_type
 const struct ctf_value *ctf_value_after(const struct ctf_value *value);
 /* NULL if `structure` is NULL or has no such member. */
 const struct ctf_value *ctf_value_member(const struct ctf_value *structure, const char *name);
+
+/* Declares `member` as each member of a structure, which may be NULL. */
+#define ctf_each_member(member, structure)                                                         \
+	for (const struct ctf_value *end_ = (structure) ? ctf_value_after(structure)               \
+							: NULL, /* NOLINT */                       \
+		     *member = end_ ? (structure) + 1 : NULL;	/* NOLINT */                       \
+	     (member) != end_; (member) = ctf_value_after(member))

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "formats/ctf/metadata.h"
 
 static void put_string(struct buffer *text, const char *string)
 {
@@ -188,15 +189,17 @@ static void put_structure(struct buffer *text, const char *scope,
 
 void ctf_describe_stream(uint32_t id, const struct sonde_trace_field *contexts, struct buffer *text)
 {
-	buffer_format(
-		text,
-		"\nstream {\n\tid = %" PRIu32 ";\n\tpacket.context := struct {\n"
-		"\t\ttime64_t timestamp_begin;\n\t\ttime64_t timestamp_end;\n"
-		"\t\tuint64_t content_size;\n\t\tuint64_t packet_size;\n"
-		"\t\tuint64_t packet_seq_num;\n\t\tuint64_t events_discarded;\n"
-		"\t\tuint32_t cpu_id;\n\t};\n"
-		"\tevent.header := struct {\n\t\tuint16_t id;\n\t\ttime32_t timestamp;\n\t};\n",
-		id);
+	buffer_format(text,
+		      "\nstream {\n\tid = %" PRIu32 ";\n\tpacket.context := struct {\n"
+		      "\t\ttime64_t timestamp_begin;\n\t\ttime64_t timestamp_end;\n"
+		      "\t\tuint64_t content_size;\n\t\tuint64_t packet_size;\n"
+		      "\t\tuint64_t packet_seq_num;\n\t\tuint64_t events_discarded;\n"
+		      "\t\tuint32_t cpu_id;\n\t};\n"
+		      "\tevent.header := struct {\n",
+		      id);
+	if (contexts->kind && !strcmp(contexts->name, CTF_THREAD_FIELD))
+		buffer_format(text, "\t\tstruct { uint32_t id; } %s;\n", contexts++->name);
+	buffer_append_text(text, "\t\tuint16_t id;\n\t\ttime32_t timestamp;\n\t};\n");
 	if (contexts->kind)
 		put_structure(text, "event.context", contexts);
 	buffer_append_text(text, "};\n");

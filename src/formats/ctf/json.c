@@ -82,6 +82,11 @@ static void put_value(const struct ctf_printer *printer, const struct ctf_value 
 	}
 }
 
+void ctf_print_json_value(const struct ctf_value *value, struct buffer *out)
+{
+	put_value(&(struct ctf_printer){ 0 }, value, out);
+}
+
 void ctf_print_json(const struct ctf_printer *printer, const struct ctf_event *event,
 		    struct buffer *out)
 {

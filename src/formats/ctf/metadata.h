@@ -7,6 +7,12 @@
 #include "base/vector.h"
 
 #define CTF_PACKET_MAGIC 0xc1fc1fc1
+/*
+ * A stream of Sonde's that has no context for the thread starts each event header with a structure
+ * of this name, whose one member is `id`. Babeltrace warns of any other name in a header, and takes
+ * the last `id` as the event's.
+ */
+#define CTF_THREAD_FIELD "sonde_thread"
 #define CTF_DEEPEST_TYPE 100
 #define CTF_CAPTION_ROOM 32
 
@@ -39,6 +45,7 @@ enum ctf_role {
 	CTF_PACKET_END,
 	CTF_EVENT_CLASS,
 	CTF_TIME,
+	CTF_THREAD,
 	CTF_ROLE_COUNT,
 };
 

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "formats/ctf/packets.h"
 
 #define METADATA_FILE "metadata"
 
@@ -17,7 +18,8 @@ void ctf_reader_deinit(struct ctf_reader *reader)
 	vector_each(stream, &reader->streams)
 		ctf_stream_deinit(stream);
 	vector_each(file, &reader->files) {
-		munmap((void *)file->bytes.data, file->bytes.size);
+		if (file->is_mapped)
+			munmap((void *)file->bytes.data, file->bytes.size);
 		free(file->path);
 	}
 	vector_each(trace, &reader->traces) {
@@ -60,20 +62,13 @@ static struct error *cannot_read(const char *path)
 					    : "name a folder that holds traces");
 }
 
-/* Leaves `trace` NULL if the folder is no trace. */
-static struct error *read_metadata(struct ctf_reader *reader, const char *folder,
-				   struct ctf_trace **trace)
+static struct error *add_trace(struct ctf_reader *reader, const char *path, struct buffer *text,
+			       struct ctf_trace **trace)
 {
-	AUTO_FREE char *path = string_format("%s/" METADATA_FILE, folder);
-	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
-	LOCAL_BUFFER(text);
-
-	if (fd < 0 || !file_read_rest(fd, &text))
-		return fd >= 0 || errno == EACCES ? cannot_read(path) : NULL;
 	vector_push(&reader->traces, *trace = NEW(struct ctf_trace));
 	struct ctf_metadata *metadata = &(*trace)->metadata;
 	struct error *cause = ctf_metadata_init(
-		metadata, (struct span){ (const uint8_t *)buffer_text(&text), text.size });
+		metadata, (struct span){ (const uint8_t *)buffer_text(text), text->size });
 
 	if (cause) {
 		struct error *error = error_create("%s is no metadata that Sonde can read: %s",
@@ -94,6 +89,19 @@ static struct error *read_metadata(struct ctf_reader *reader, const char *folder
 	return NULL;
 }
 
+/* Leaves `trace` NULL if the folder is no trace. */
+static struct error *read_metadata(struct ctf_reader *reader, const char *folder,
+				   struct ctf_trace **trace)
+{
+	AUTO_FREE char *path = string_format("%s/" METADATA_FILE, folder);
+	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
+	LOCAL_BUFFER(text);
+
+	if (fd < 0 || !file_read_rest(fd, &text))
+		return fd >= 0 || errno == EACCES ? cannot_read(path) : NULL;
+	return add_trace(reader, path, &text, trace);
+}
+
 static struct error *add_file(struct ctf_reader *reader, const struct ctf_trace *trace,
 			      const char *path)
 {
@@ -104,7 +112,8 @@ static struct error *add_file(struct ctf_reader *reader, const struct ctf_trace 
 		return cannot_read(path);
 	if (!bytes.size)
 		return NULL;
-	vector_push(&reader->files, { trace, string_copy(path), .bytes = bytes });
+	vector_push(&reader->files,
+		    { trace, string_copy(path), .bytes = bytes, .is_mapped = true });
 	ctf_file_identify(&vector_last(&reader->files));
 	return NULL;
 }
@@ -149,6 +158,62 @@ struct error *ctf_reader_add(struct ctf_reader *reader, const char *folder)
 		       : error_create("there is no CTF trace in or below %s; name a folder that "
 				      "has a metadata file",
 				      folder);
+}
+
+/* After a gap, the next page starts with a packet. */
+static void add_stored_file(struct ctf_reader *reader, const struct ctf_trace *trace,
+			    const char *recording, const struct stored_file *file)
+{
+	size_t skipped = -file->offset % CTF_PAGE;
+
+	if (file->bytes.size <= skipped)
+		return;
+	vector_push(&reader->files, { trace, string_format("%s in %s", file->path, recording),
+				      .bytes = { (const uint8_t *)file->bytes.data + skipped,
+						 file->bytes.size - skipped } });
+	ctf_file_identify(&vector_last(&reader->files));
+}
+
+void ctf_reader_add_stored(struct ctf_reader *reader, const char *recording,
+			   const stored_files *files)
+{
+	vector_each(metadata, files) {
+		const char *name = text_base_name(metadata->path);
+		size_t folder_length = (size_t)(name - metadata->path);
+		struct ctf_trace *trace = NULL;
+
+		if (strcmp(name, METADATA_FILE) != 0 || metadata->offset)
+			continue;
+		AUTO_FREE char *path = string_format("%s in %s", metadata->path, recording);
+		struct error *error = add_trace(reader, path, &metadata->bytes, &trace);
+
+		if (error) {
+			message("%s; its events are left out", error->message);
+			error_destroy(error);
+			ctf_metadata_deinit(&trace->metadata);
+			free(reader->traces.items[--reader->traces.count]);
+			continue;
+		}
+		vector_each(file, files) {
+			if (!strncmp(file->path, metadata->path, folder_length) &&
+			    !strchr(file->path + folder_length, '/') &&
+			    strcmp(file->path, metadata->path) != 0)
+				add_stored_file(reader, trace, recording, file);
+		}
+	}
+}
+
+int64_t ctf_reader_clock_offset(const struct ctf_reader *reader)
+{
+	int64_t earliest = INT64_MAX;
+
+	vector_each(trace, &reader->traces) {
+		vector_each(stream, &(*trace)->metadata.streams) {
+			if (stream->clock)
+				earliest = MIN(earliest, ctf_clock_time(stream->clock, 0));
+		}
+	}
+	return earliest == INT64_MAX ? 0 : earliest;
 }
 
 static int compare_streams(const struct ctf_file *left, const struct ctf_file *right)
@@ -210,22 +275,26 @@ const struct ctf_event *ctf_reader_next(struct ctf_reader *reader)
 				  : NULL;
 }
 
-void ctf_reader_report_losses(const struct ctf_reader *reader)
+struct ctf_losses ctf_reader_losses(const struct ctf_reader *reader)
 {
-	uint64_t events = 0;
-	uint64_t packets = 0;
+	struct ctf_losses losses = { 0 };
 
 	vector_each(stream, &reader->streams) {
-		events += stream->lost_count;
-		packets += stream->missing_packets;
+		losses.events += stream->lost_count;
+		losses.packets += stream->missing_packets;
 	}
-	if (events)
+	return losses;
+}
+
+void ctf_report_losses(struct ctf_losses losses)
+{
+	if (losses.events)
 		message("the tracer discarded %" PRIu64
 			" event%s; trace fewer, or give the channel more room with --num-subbuf or "
 			"--subbuf-size",
-			events, text_plural(events));
-	if (packets)
+			losses.events, text_plural(losses.events));
+	if (losses.packets)
 		message("the trace lacks %" PRIu64
 			" packet%s; the tracer overwrote or removed them",
-			packets, text_plural(packets));
+			losses.packets, text_plural(losses.packets));
 }

@@ -3,6 +3,7 @@
 
 #include "base/heap.h"
 #include "formats/ctf/stream.h"
+#include "model/stored_files.h"
 
 /* All zeroes has no traces. */
 struct ctf_reader {
@@ -17,7 +18,20 @@ void ctf_reader_deinit(struct ctf_reader *reader);
 
 /* Only before the first event is read. */
 MUST_CHECK struct error *ctf_reader_add(struct ctf_reader *reader, const char *folder);
+/* The same for files that a recording held, which it borrows. It warns of what it cannot read. */
+void ctf_reader_add_stored(struct ctf_reader *reader, const char *recording,
+			   const stored_files *files);
+/* From 1970 to the earliest zero of the traces' clocks. */
+int64_t ctf_reader_clock_offset(const struct ctf_reader *reader);
+
 /* Valid until the next call. NULL at the end. */
 const struct ctf_event *ctf_reader_next(struct ctf_reader *reader);
-/* Says what the tracers have lost, as far as the traces have been read. */
-void ctf_reader_report_losses(const struct ctf_reader *reader);
+
+struct ctf_losses {
+	uint64_t events;
+	uint64_t packets;
+};
+
+/* As far as the traces have been read. */
+struct ctf_losses ctf_reader_losses(const struct ctf_reader *reader);
+void ctf_report_losses(struct ctf_losses losses);

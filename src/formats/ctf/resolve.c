@@ -111,6 +111,7 @@ static enum ctf_role role_of(const struct resolver *resolver, const struct ctf_t
 		{ CTF_PACKET_CONTEXT, CTF_PACKET_END, "timestamp_end" },
 		{ CTF_EVENT_HEADER, CTF_EVENT_CLASS, "id" },
 		{ CTF_EVENT_HEADER, CTF_TIME, "timestamp" },
+
 	};
 
 	for (size_t i = 0; i < COUNT_OF(roles); i++) {
@@ -155,6 +156,9 @@ static void settle_compound(struct resolver *resolver, struct ctf_type *type)
 		resolver->type_count += type->source->label_count;
 		return;
 	}
+	if (resolver->scope == CTF_EVENT_HEADER && item && item->role == CTF_EVENT_CLASS &&
+	    type->name && !strcmp(type->name, CTF_THREAD_FIELD))
+		type->members->role = CTF_THREAD;
 	for (size_t i = 0; i < type->member_count; i++)
 		type->alignment = MAX(type->alignment, type->members[i].alignment);
 	type->is_text = type->kind != CTF_STRUCT && item && item->kind == CTF_INTEGER &&

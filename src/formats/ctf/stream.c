@@ -41,7 +41,7 @@ static void read_packet_start(struct ctf_stream *stream)
 	decoder->end = 8 * (stream->file->bytes.size - stream->next_packet);
 	roles[CTF_MAGIC] = CTF_PACKET_MAGIC;
 	roles[CTF_STREAM_CLASS] = roles[CTF_STREAM_INSTANCE] = roles[CTF_CONTENT_SIZE] =
-		roles[CTF_PACKET_SIZE] = roles[CTF_PACKET_NUMBER] = NOT_GIVEN;
+		roles[CTF_PACKET_SIZE] = roles[CTF_PACKET_NUMBER] = roles[CTF_THREAD] = NOT_GIVEN;
 	ctf_decode(decoder, metadata->packet_header, &stream->packet_values);
 	stream->packet_values.count = 0;
 	stream->class = class_of(metadata, roles[CTF_STREAM_CLASS]);
@@ -151,7 +151,7 @@ static void open_packet(struct ctf_stream *stream)
 	}
 }
 
-static int64_t time_of(const struct ctf_clock *clock, uint64_t cycles)
+int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cycles)
 {
 	__int128 since = (__int128)clock->offset + cycles;
 
@@ -188,7 +188,10 @@ static bool read_event(struct ctf_stream *stream)
 	for (size_t scope = CTF_STREAM_CONTEXT; scope < CTF_SCOPE_COUNT; scope++)
 		event->scopes[scope] =
 			firsts[scope] < firsts[scope + 1] ? values->items + firsts[scope] : NULL;
-	event->time = event->has_time ? time_of(stream->class->clock, decoder->roles[CTF_TIME]) : 0;
+	event->tid = (int32_t)decoder->roles[CTF_THREAD];
+	event->time = event->has_time
+			      ? ctf_clock_time(stream->class->clock, decoder->roles[CTF_TIME])
+			      : 0;
 	return true;
 }
 

@@ -12,6 +12,7 @@ struct ctf_file {
 	const struct ctf_trace *trace;
 	char *path;
 	struct span bytes;
+	bool is_mapped;
 	/* From its first packet: */
 	uint64_t roles[CTF_ROLE_COUNT];
 };
@@ -20,6 +21,7 @@ struct ctf_event {
 	const struct ctf_trace *trace;
 	const struct ctf_event_class *class;
 	bool has_time;
+	int32_t tid;					 /* from its header, or -1 */
 	int64_t time;					 /* in nanoseconds since 1970 */
 	const struct ctf_value *scopes[CTF_SCOPE_COUNT]; /* each a struct, or NULL; no headers */
 };
@@ -39,6 +41,9 @@ struct ctf_stream {
 	bool has_begun;
 	struct ctf_event event;
 };
+
+/* In nanoseconds since 1970. */
+int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cycles);
 
 /* Sets the file's roles. */
 void ctf_file_identify(struct ctf_file *file);

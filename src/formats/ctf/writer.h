@@ -126,3 +126,17 @@ static inline void ctf_burst_end(struct ctf_channel *channel, uint32_t cpu, stru
 void ctf_writer_flush(struct ctf_writer *writer);
 /* Writes the histories into an empty folder, as a trace of their own. Returns 0 or an errno. */
 int ctf_writer_save_histories(struct ctf_writer *writer, int folder, uint64_t most_bytes);
+
+/* For a stream with CTF_THREAD_FIELD, once the event at `place` is filled in: `thread` is its first
+ * context. */
+static inline void ctf_put_thread_first(char *place, const uint8_t *thread)
+{
+	char *start = place - sizeof(struct ctf_event_header);
+	uint16_t id;
+	uint32_t time;
+
+	memcpy(&id, start, sizeof(id));
+	memcpy(&time, start + sizeof(id), sizeof(time));
+	start = mempcpy(start, thread, sizeof(uint32_t));
+	memcpy(mempcpy(start, &id, sizeof(id)), &time, sizeof(time));
+}

@@ -88,7 +88,7 @@ void perf_metadata_add_event(struct perf_metadata *metadata, struct cursor attri
 	vector_push(&metadata->attributes, event);
 	vector_push(&profile->events,
 		    { strings_intern(&profile->strings, name), event.freq ? event.sample_freq : 0,
-		      event.freq ? 0 : event.sample_period, event.sample_stack_user });
+		      event.freq ? 0 : event.sample_period, event.sample_stack_user, 0 });
 	while (ids.left)
 		map_put(&metadata->events_by_id, cursor_u64(&ids),
 			(void *)(uintptr_t)metadata->attributes.count);

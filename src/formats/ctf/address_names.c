@@ -1,4 +1,4 @@
-#include "session/address_names.h"
+#include "formats/ctf/address_names.h"
 
 #include <inttypes.h>
 
@@ -8,6 +8,7 @@
 #include "symbols/debug_files.h"
 #include "symbols/demangle.h"
 #include "symbols/module_files.h"
+#include "symbols/namer.h"
 #include "symbols/symbol_table.h"
 
 struct code_file {
@@ -17,6 +18,8 @@ struct code_file {
 	struct elf_file *debug_file;
 	struct symbol_table symbols;
 	uint64_t first_address;
+	struct namer *namer; /* these two once a location is needed */
+	module_id module;
 };
 
 struct placement {
@@ -30,6 +33,7 @@ struct placement {
 typedef VECTOR(struct placement) placement_vector;
 
 struct address_names {
+	struct debug_search search;
 	struct map processes; /* to their placements; all are process 0 in a trace with no vpid */
 	placement_vector *current;
 	VECTOR(struct code_file *) files;
@@ -37,11 +41,15 @@ struct address_names {
 	struct arena arena;
 	struct buffer answer;
 	bool has_placements;
+	bool was_asked;
 };
 
-struct address_names *address_names_create(void)
+struct address_names *address_names_create(struct debug_search search)
 {
-	return NEW(struct address_names);
+	struct address_names *names = NEW(struct address_names);
+
+	names->search = search;
+	return names;
 }
 
 void address_names_destroy(struct address_names *names)
@@ -53,6 +61,7 @@ void address_names_destroy(struct address_names *names)
 		free(entry->value);
 	}
 	vector_each(code, &names->files) {
+		namer_destroy((*code)->namer);
 		symbol_table_deinit(&(*code)->symbols);
 		elf_file_destroy((*code)->debug_file);
 		elf_file_destroy((*code)->file);
@@ -115,10 +124,11 @@ void address_names_follow(struct address_names *names, const struct ctf_event *e
 	}
 }
 
-static struct elf_file *open_code(const struct code_file *code)
+static struct elf_file *open_code(const struct address_names *names, const struct code_file *code)
 {
-	AUTO_CLOSE int fd = *code->build_id ? module_file_find(OWN_ROOT, code->path, code->build_id)
-					    : file_open_regular(OWN_ROOT, code->path, FOLLOW_LINKS);
+	AUTO_CLOSE int fd =
+		*code->build_id ? module_file_find(names->search.root, code->path, code->build_id)
+				: file_open_regular(OWN_ROOT, code->path, FOLLOW_LINKS);
 
 	return fd < 0 ? NULL : elf_file_create(fd);
 }
@@ -135,7 +145,7 @@ static struct code_file *code_of(struct address_names *names, const struct place
 	*code = (struct code_file){ placement->path, placement->build_id,
 				    .first_address = UINT64_MAX };
 	vector_push(&names->files, code);
-	code->file = open_code(code);
+	code->file = open_code(names, code);
 	if (!code->file)
 		return code;
 	vector_each(segment, &code->file->segments)
@@ -149,6 +159,13 @@ static struct code_file *code_of(struct address_names *names, const struct place
 		symbol_table_add(&code->symbols, code->debug_file);
 	symbol_table_finish(&code->symbols);
 	return code;
+}
+
+static struct code_file *code_at(struct address_names *names, struct placement *placement)
+{
+	if (!placement->code)
+		placement->code = code_of(names, placement);
+	return placement->code;
 }
 
 static const char *name_of(struct address_names *names, const struct symbol *symbol)
@@ -168,10 +185,10 @@ const char *address_names_find(void *context, const struct ctf_value *value)
 	struct placement *placement =
 		may_be_code ? placement_at(names->current, value->number) : NULL;
 
+	names->was_asked = true;
 	if (!placement)
 		return NULL;
-	struct code_file *code = placement->code =
-		placement->code ? placement->code : code_of(names, placement);
+	struct code_file *code = code_at(names, placement);
 	uint64_t offset = value->number - placement->base;
 	uint64_t address = offset + code->first_address;
 	const struct symbol *symbol =
@@ -186,9 +203,56 @@ const char *address_names_find(void *context, const struct ctf_value *value)
 	return buffer_text(&names->answer);
 }
 
+/* Its addresses are opaque to the model, since nothing later can name them any better. */
+static void prepare_module(const struct address_names *names, struct code_file *code,
+			   struct profile *profile)
+{
+	code->module = profile_intern_module(
+		profile, (struct module){ strings_intern(&profile->strings, code->path),
+					  strings_intern(&profile->strings, code->build_id),
+					  .kind = MODULE_NATIVE });
+	if (code->file)
+		code->namer = namer_create(open_code(names, code), code->path, code->build_id,
+					   names->search);
+}
+
+location_id address_names_locate(struct address_names *names, uint64_t address,
+				 bool is_return_address, struct profile *profile)
+{
+	struct placement *placement = placement_at(names->current, address);
+	struct code_file *code = placement ? code_at(names, placement) : NULL;
+	size_t known = profile->locations.count;
+
+	names->was_asked = true;
+	if (code && !code->module)
+		prepare_module(names, code, profile);
+	if (code)
+		address += (code->file ? code->first_address : 0) - placement->base -
+			   is_return_address;
+	location_id id =
+		profile_intern_location(profile, code ? code->module : 0, address, address);
+
+	if (id < known || (code && !code->namer))
+		return id;
+	AUTO_FREE char *number = string_format("0x%" PRIx64, address);
+	CLEANUP(free_pointer_at) source_names found = { 0 };
+	uint64_t start = address;
+
+	if (code)
+		namer_look_up(code->namer, address, &start, &names->arena, &found);
+	else
+		vector_push(&found, { .function = number });
+	/* What is inlined at a function's first instruction is not what was called. */
+	size_t skipped = is_return_address || !found.count ? 0 : found.count - 1;
+
+	if (found.count)
+		name_location(profile, id, start, found.items + skipped, found.count - skipped);
+	return id;
+}
+
 void address_names_report(const struct address_names *names)
 {
-	if (!names->has_placements)
+	if (names->was_asked && !names->has_placements)
 		message("the trace does not say where code was loaded, so no address is named; "
 			"enable 'lttng_ust_statedump:*' and 'lttng_ust_lib:*' too");
 	vector_each(code, &names->files) {

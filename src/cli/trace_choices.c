@@ -1,0 +1,228 @@
+#include "cli/trace_choices.h"
+
+#include <string.h>
+
+#include "base/parse.h"
+
+enum {
+	SYSTEM_CALLS = LONG_ONLY,
+	PYTHON,
+	JUL,
+	PRELOAD,
+	TRACEPOINTS,
+	KERNEL_TRACEPOINTS,
+	FILTER,
+};
+
+void trace_choices_deinit(struct trace_choices *choices)
+{
+	vector_deinit(&choices->events);
+	vector_deinit(&choices->helpers);
+	vector_deinit(&choices->contexts);
+	rule_options_deinit(&choices->rule);
+	arena_deinit(&choices->arena);
+}
+
+static struct error *apply_item(struct trace_choices *choices, int id, const char *item)
+{
+	enum domain domain = id == 'e' || id == TRACEPOINTS ? DOMAIN_USER
+			     : id == PYTHON		    ? DOMAIN_PYTHON
+			     : id == JUL		    ? DOMAIN_JUL
+							    : DOMAIN_KERNEL;
+
+	if (id == PRELOAD && !preload_helper_find(item))
+		return option_wrong("--preload", item, PRELOAD_HELPER_NAMES);
+	if (id == PRELOAD)
+		vector_push(&choices->helpers, preload_helper_find(item));
+	else if (id == 't')
+		vector_push(&choices->contexts, item);
+	else
+		vector_push(&choices->events, { domain, id == SYSTEM_CALLS, item });
+	return NULL;
+}
+
+static struct error *apply(void *context, int id, const char *value)
+{
+	struct trace_choices *choices = context;
+	CLEANUP(free_pointer_at) text_vector items = { 0 };
+
+	if (id == FILTER)
+		choices->rule.request.filter = value;
+	else
+		parse_text_list(value, &choices->arena, &items);
+	vector_each(item, &items)
+		TRY(apply_item(choices, id, *item));
+	return NULL;
+}
+
+#define KERNEL_HELP "the kernel's tracepoints, in the command's threads"
+#define SHARED_SPECS                                                                               \
+	{ SYSTEM_CALLS, "syscall", "PATTERN,...", "its system calls", NULL },                      \
+		{ PYTHON, "python", "PATTERN,...", "its Python loggers", NULL },                   \
+		{ JUL, "jul", "PATTERN,...", "its java.util.logging loggers", NULL },              \
+	{                                                                                          \
+		PRELOAD, "preload", "HELPER,...", PRELOAD_HELPER_NAMES, NULL                       \
+	}
+
+struct option_group trace_event_options(struct trace_choices *choices)
+{
+	static const struct option_spec specs[] = {
+		{ 'e', "event", "PATTERN,...", "the program's tracepoints; all if nothing is named",
+		  NULL },
+		{ 'k', "kernel", "PATTERN,...", KERNEL_HELP, NULL },
+		SHARED_SPECS,
+		{ 't', "context", "CONTEXT,...", "add these to each event, such as vpid,vtid",
+		  NULL },
+		{ 0 },
+	};
+
+	return (struct option_group){ "Events", specs, apply, choices };
+}
+
+struct option_group trace_beside_samples_options(struct trace_choices *choices)
+{
+	static const struct option_spec specs[] = {
+		{ TRACEPOINTS, "trace", "PATTERN,...", "record the program's tracepoints too",
+		  NULL },
+		{ KERNEL_TRACEPOINTS, "trace-kernel", "PATTERN,...", KERNEL_HELP, NULL },
+		SHARED_SPECS,
+		{ FILTER, "trace-filter", "EXPRESSION",
+		  "only events whose fields pass, such as 'size > 64'", NULL },
+		{ 0 },
+	};
+
+	return (struct option_group){ "Tracing", specs, apply, choices };
+}
+
+static bool names_tracepoints(const struct trace_choices *choices)
+{
+	vector_each(wanted, &choices->events) {
+		if (wanted->domain == DOMAIN_USER)
+			return true;
+	}
+	return false;
+}
+
+static bool is_chosen_from(const struct trace_choices *choices, const struct preload_helper *helper)
+{
+	vector_each(wanted, &choices->events) {
+		if (!strncmp(wanted->pattern, helper->events, strcspn(helper->events, "*")))
+			return true;
+	}
+	return false;
+}
+
+/* Their events are of little use without knowing whose they are, and where the code lay. */
+static struct error *add_helpers(struct trace_choices *choices, struct session_config *config)
+{
+	const struct rule_request plain = { .domain = DOMAIN_USER };
+	struct rule_request ruled = choices->rule.request;
+
+	ruled.domain = DOMAIN_USER;
+	vector_each(helper, &choices->helpers) {
+		TRY(preload_helper_use(*helper));
+		if (!is_chosen_from(choices, *helper))
+			TRY(config_enable_event(config,
+						names_tracepoints(choices) ? &plain : &ruled,
+						(*helper)->events));
+		TRY(config_enable_event(config, &plain, "lttng_ust_statedump:*"));
+		TRY(config_enable_event(config, &plain, "lttng_ust_lib:*"));
+		TRY(config_add_context(config, DOMAIN_USER, NULL, "vpid"));
+		TRY(config_add_context(config, DOMAIN_USER, NULL, "vtid"));
+		if (!(*helper)->has_addresses)
+			TRY(config_add_context(config, DOMAIN_USER, NULL, "ip"));
+	}
+	return NULL;
+}
+
+/* The options for rules and buffers are for the programs' tracepoints, if any are traced. */
+struct error *trace_choices_configure(struct trace_choices *choices, struct session_config *config)
+{
+	if (!choices->events.count && !choices->helpers.count)
+		vector_push(&choices->events, { DOMAIN_USER, false, "*" });
+	bool has_tracepoints = choices->helpers.count || names_tracepoints(choices);
+
+	choices->channel.domain = has_tracepoints ? DOMAIN_USER : choices->events.items[0].domain;
+	TRY(config_enable_channel(config, choices->channel));
+	vector_each(wanted, &choices->events) {
+		struct rule_request request = wanted->domain == choices->channel.domain
+						      ? choices->rule.request
+						      : (struct rule_request){ 0 };
+
+		request.domain = wanted->domain;
+		request.is_system_call = wanted->is_system_call;
+		TRY(config_enable_event(config, &request, wanted->pattern));
+	}
+	TRY(add_helpers(choices, config));
+	vector_each(name, &choices->contexts) {
+		TRY(config_add_context(config, choices->channel.domain, NULL, *name));
+		each_channel(channel, config)
+			error_discard(config_add_context(config, channel->domain, NULL, *name));
+	}
+	return NULL;
+}
+
+static void append_condition(struct buffer *filter, const char *context, const id_vector *ids)
+{
+	vector_each(id, ids)
+		buffer_format(filter, "%s$ctx.%s == %u", id == ids->items ? "" : " || ", context,
+			      *id);
+}
+
+/* A session for a running target takes in every program, so each rule must pick the target out. */
+static struct error *narrow_to(const struct target *target, struct session_config *config)
+{
+	LOCAL_BUFFER(wanted);
+
+	buffer_append_text(&wanted, "(");
+	append_condition(&wanted, "vpid", &target->pids);
+	buffer_append_text(&wanted, target->pids.count && target->tids.count ? " || " : "");
+	append_condition(&wanted, "vtid", &target->tids);
+	buffer_append_text(&wanted,
+			   target_names_tasks(target) && target->cpus.count ? ") && (" : "");
+	append_condition(&wanted, "cpu_id", &target->cpus);
+	each_rule(rule, config) {
+		AUTO_FREE char *filter = string_format("%s)%s%s%s", buffer_text(&wanted),
+						       *rule->filter ? " && (" : "", rule->filter,
+						       *rule->filter ? ")" : "");
+
+		if (strlen(filter) >= sizeof(rule->filter))
+			return error_usage(
+				"the target has too many parts to trace; name fewer, or use -a");
+		memcpy(rule->filter, filter, strlen(filter) + 1);
+	}
+	return NULL;
+}
+
+static struct error *check_target(const struct trace_choices *choices, const struct target *target)
+{
+	if (target->cgroup)
+		return error_usage(
+			"a cgroup cannot be traced; name its processes with -p, or use -a");
+	if (choices->helpers.count && !target_is_command(target))
+		return error_usage(
+			"--preload cannot enter a running process; give a command alone");
+	vector_each(wanted, &choices->events) {
+		if (wanted->domain == DOMAIN_KERNEL && target_names_tasks(target))
+			return error_usage("the kernel's events are traced for a command, -C or "
+					   "-a, but not for -p or -t");
+	}
+	return NULL;
+}
+
+struct error *trace_choices_plan(struct trace_choices *choices, const struct target *target,
+				 struct session_config **config)
+{
+	static const char *const contexts[] = { "vpid", "vtid", "procname" };
+
+	if (!choices->events.count && !choices->helpers.count)
+		return choices->rule.request.filter ? error_usage("--trace-filter has nothing to "
+								  "filter; add --trace PATTERN")
+						    : NULL;
+	TRY(check_target(choices, target));
+	for (size_t i = 0; i < COUNT_OF(contexts); i++)
+		vector_push(&choices->contexts, contexts[i]);
+	TRY(config_create(NULL, "/", config));
+	TRY(trace_choices_configure(choices, *config));
+	return target_names_tasks(target) || target->cpus.count ? narrow_to(target, *config) : NULL;
+}

@@ -1,0 +1,73 @@
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/gathering.h"
+
+#define DEFAULT_PAGE "sonde.html"
+
+enum {
+	OPTION_TITLE = LONG_ONLY,
+};
+
+struct arguments {
+	const char *path;
+	struct page_style style;
+};
+
+static const struct option_spec specs[] = {
+	{ 'o', "output", "FILE.html", DEFAULT_PAGE " by default; - for stdout", NULL },
+	{ OPTION_TITLE, "title", "TEXT", "the heading", NULL },
+	{ 0 },
+};
+
+static struct error *apply(void *context, int id, const char *value)
+{
+	struct arguments *arguments = context;
+
+	*(id == 'o' ? &arguments->path : &arguments->style.flame.title) = value;
+	return NULL;
+}
+
+struct error *command_view(char **argv, int *status)
+{
+	struct arguments arguments = { .path = DEFAULT_PAGE };
+	struct stack_choices choices = { 0 };
+	CLEANUP(reading_deinit) struct reading reading;
+	CLEANUP(gathering_deinit) struct gathering gathering;
+	LOCAL_OUTPUT(output);
+
+	(void)status;
+	reading_init(&reading);
+	gathering_init(&gathering, &reading, true);
+	const struct option_group groups[] = {
+		{ "Output", specs, apply, &arguments },
+		page_options(&arguments.style),
+		input_options(&reading),
+		stack_options(&choices),
+		filter_options(&reading.filter),
+		wait_options(&reading.waits),
+	};
+	struct command_line line = {
+		.usage = "sonde view [OPTIONS] [INPUT...]",
+		.summary = "Writes one page with a timeline, a flame graph and tables. An input is "
+			   "a recording, a CTF\nfolder, D's JSON, or another tool's profile.",
+		.groups = groups,
+		.group_count = COUNT_OF(groups),
+		.operands = &gathering.paths,
+	};
+
+	TRY(options_parse(&line, argv));
+	if (line.showed_help)
+		return NULL;
+	if (!flame_is_page(arguments.path) && strcmp(arguments.path, "-") != 0 &&
+	    !text_starts_with(arguments.path, "/dev/"))
+		return error_usage("%s is no name for a page; give one that ends in .html",
+				   arguments.path);
+	gathering.event = choices.event;
+	arguments.style.weight = choices.weight;
+	arguments.style.shows_lines = choices.shows_lines;
+	TRY(gathering_open_output(&gathering, arguments.path, &output));
+	TRY(gathering_read(&gathering));
+	return gathering_write_page(&gathering, arguments.style, &output);
+}

@@ -1,0 +1,257 @@
+#include "formats/ctf/import.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "formats/ctf/address_names.h"
+#include "formats/ctf/meanings.h"
+#include "formats/ctf/reader.h"
+#include "formats/ctf/text.h"
+#include "formats/ctf/threads.h"
+
+/* The payload comes first, so that a context never takes the place of the first field. */
+static const enum ctf_scope shown_scopes[] = { CTF_FIELDS, CTF_EVENT_CONTEXT, CTF_STREAM_CONTEXT };
+
+/* What becomes of a member: one of enum value_kind, or one of these. */
+enum {
+	USE_PID = VALUE_CODE + 1,
+	USE_TID,
+	USE_THREAD_NAME,
+	USE_NONE,
+	USE_RETURN_ADDRESS,
+};
+
+struct conversion {
+	uint32_t class;
+	struct ctf_meaning meaning;
+	bool tells_of_threads;
+	int32_t pid; /* of the whole trace, or -1 */
+	VECTOR(uint8_t) uses;
+};
+
+struct importer {
+	struct profile *profile;
+	struct map conversions; /* by the CTF class's address */
+	struct ctf_threads threads;
+	struct address_names *addresses;
+	int64_t clock_offset;
+	VECTOR(struct trace_value) values;
+	struct buffer text;
+	struct arena texts; /* of the last event */
+};
+
+static uint8_t use_of_context(const char *name)
+{
+	if (TEXT_IS_ANY(name, "vpid", "pid"))
+		return USE_PID;
+	if (TEXT_IS_ANY(name, "vtid", "tid"))
+		return USE_TID;
+	return strcmp(name, "ip") != 0 ? USE_NONE : USE_RETURN_ADDRESS;
+}
+
+static uint8_t use_of(const struct conversion *conversion, enum ctf_scope scope,
+		      const struct ctf_value *member)
+{
+	const struct ctf_type *type = member->type;
+	bool is_context = scope != CTF_FIELDS;
+
+	if (type->kind != CTF_INTEGER && type->kind != CTF_FLOAT)
+		return is_context && !strcmp(type->name, "procname") ? USE_THREAD_NAME : VALUE_TEXT;
+	if (type->kind == CTF_FLOAT)
+		return VALUE_FLOAT;
+	if (is_context && use_of_context(type->name) != USE_NONE)
+		return use_of_context(type->name);
+	if (conversion->meaning.slice_kind == SLICE_CALL &&
+	    TEXT_IS_ANY(type->name, "addr", "call_site"))
+		return *type->name == 'a' ? VALUE_CODE : USE_RETURN_ADDRESS;
+	if (*type->name == '_' && text_ends_with(type->name, "_length"))
+		return USE_NONE;
+	if (type->is_enumeration)
+		return VALUE_LABEL;
+	return type->base == 16 ? VALUE_HEX : type->is_signed ? VALUE_SIGNED : VALUE_UNSIGNED;
+}
+
+static struct conversion *plan_conversion(struct importer *importer, const struct ctf_event *event)
+{
+	struct profile *profile = importer->profile;
+	struct conversion *conversion = NEW(struct conversion);
+	const char *pid = ctf_environment(&event->trace->metadata, "vpid");
+
+	conversion->meaning = ctf_meaning_of(&event->trace->metadata, event->class, profile);
+	conversion->class = trace_class_add(profile, event->class->name);
+	conversion->tells_of_threads = ctf_tells_of_threads(event->class->name);
+	conversion->pid = pid ? (int32_t)strtol(pid, NULL, 10) : -1;
+	for (size_t i = 0; i < COUNT_OF(shown_scopes); i++) {
+		ctf_each_member(member, event->scopes[shown_scopes[i]]) {
+			uint8_t use = use_of(conversion, shown_scopes[i], member);
+
+			vector_push(&conversion->uses, use);
+			if (use <= VALUE_CODE || use == USE_RETURN_ADDRESS)
+				trace_class_add_field(profile, member->type->name,
+						      MIN(use, VALUE_CODE));
+		}
+	}
+	struct trace_class *class = &vector_last(&profile->trace_classes);
+
+	class->role = conversion->meaning.role;
+	class->slice_kind = conversion->meaning.slice_kind;
+	if (class->role == ROLE_COUNTER &&
+	    (!class->field_count ||
+	     profile->trace_fields.items[class->first_field].kind > VALUE_FLOAT))
+		class->role = ROLE_POINT;
+	return conversion;
+}
+
+static struct trace_value composed_value(struct importer *importer, const struct ctf_value *member)
+{
+	struct buffer *text = &importer->text;
+
+	text->size = 0;
+	for (size_t i = 0; i < member->type->label_count; i++) {
+		if (ctf_label_applies(member, i))
+			buffer_format(text, "%s%s", text->size ? "|" : "",
+				      member->type->labels[i].name);
+	}
+	if (member->type->kind != CTF_INTEGER)
+		ctf_print_json_value(member, text);
+	else if (!text->size)
+		buffer_format(text, member->type->is_signed ? "%" PRId64 : "%" PRIu64,
+			      member->number);
+	return (struct trace_value){ { member->type->kind == CTF_INTEGER ? member->number : 0 },
+				     arena_copy_text(&importer->texts, buffer_text(text),
+						     text->size),
+				     text->size };
+}
+
+static void take_member(struct importer *importer, uint8_t use, const struct ctf_value *member,
+			struct ctf_task *task)
+{
+	struct trace_value value = { .number = member->number };
+
+	switch (use) {
+	case USE_PID:
+		task->pid = (int32_t)member->number;
+		return;
+	case USE_TID:
+		task->tid = (int32_t)member->number;
+		return;
+	case USE_THREAD_NAME:
+		task->name = member;
+		return;
+	case USE_NONE:
+		return;
+	case VALUE_CODE:
+	case USE_RETURN_ADDRESS:
+		value.number = address_names_locate(importer->addresses, member->number,
+						    use == USE_RETURN_ADDRESS, importer->profile);
+		break;
+	case VALUE_TEXT:
+	case VALUE_LABEL:
+		value = member->text ? (struct trace_value){ { 0 }, member->text, member->number }
+				     : composed_value(importer, member);
+		break;
+	default:
+		break;
+	}
+	vector_push(&importer->values, value);
+}
+
+static struct trace_event convert(struct importer *importer, const struct ctf_event *event)
+{
+	struct conversion *conversion = map_get(&importer->conversions, (uintptr_t)event->class);
+	const struct ctf_value *cpu = ctf_value_member(event->scopes[CTF_PACKET_CONTEXT], "cpu_id");
+
+	if (!conversion)
+		map_put(&importer->conversions, (uintptr_t)event->class,
+			conversion = plan_conversion(importer, event));
+	struct ctf_task task = { conversion->pid, event->tid, NULL };
+	const uint8_t *use = conversion->uses.items;
+
+	importer->values.count = 0;
+	arena_deinit(&importer->texts);
+	address_names_follow(importer->addresses, event);
+	for (size_t i = 0; i < COUNT_OF(shown_scopes); i++) {
+		ctf_each_member(member, event->scopes[shown_scopes[i]])
+			take_member(importer, *use++, member, &task);
+	}
+	struct trace_event converted = {
+		.time = event->time > importer->clock_offset
+				? (uint64_t)event->time - (uint64_t)importer->clock_offset
+				: 0,
+		.values = importer->values.items,
+		.class = conversion->class,
+		.cpu = cpu && cpu->number <= UINT16_MAX ? (uint32_t)cpu->number : CPU_UNKNOWN,
+		.location = conversion->meaning.location,
+	};
+
+	if (conversion->uses.count && *conversion->uses.items == VALUE_CODE)
+		converted.location = (location_id)converted.values->number;
+	converted.thread = ctf_threads_find(&importer->threads, task, converted.cpu);
+	if (conversion->tells_of_threads)
+		ctf_threads_follow(&importer->threads, event, &converted);
+	return converted;
+}
+
+static void describe_trace(const struct ctf_reader *reader, struct profile *profile)
+{
+	static const char *const keys[][2] = { { "hostname", FACT_HOSTNAME },
+					       { "kernel_release", FACT_KERNEL } };
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		const char *value = ctf_environment(&reader->traces.items[0]->metadata, keys[i][0]);
+
+		if (value && !profile_fact(profile, keys[i][1]))
+			profile_add_fact(profile, keys[i][1], "%s", value);
+	}
+}
+
+static void read_events(const struct import *import, struct ctf_reader *reader)
+{
+	struct profile *profile = import->profile;
+	struct importer importer = { profile, .addresses = address_names_create(import->search),
+				     .clock_offset = ctf_reader_clock_offset(reader) };
+
+	ctf_threads_init(&importer.threads, profile);
+	describe_trace(reader, profile);
+	profile->clock_offset = importer.clock_offset;
+	for (const struct ctf_event *event; (event = ctf_reader_next(reader));) {
+		struct trace_event converted = convert(&importer, event);
+
+		profile_include_time(profile, converted.time);
+		import->sink.accept_event(import->sink.context, &converted);
+	}
+	struct ctf_losses losses = ctf_reader_losses(reader);
+
+	profile->losses[LOSS_EVENTS] = MAX(profile->losses[LOSS_EVENTS], losses.events);
+	ctf_report_losses((struct ctf_losses){ .packets = losses.packets });
+	address_names_report(importer.addresses);
+	address_names_destroy(importer.addresses);
+	map_each(entry, &importer.conversions) {
+		vector_deinit(&((struct conversion *)entry->value)->uses);
+		free(entry->value);
+	}
+	map_deinit(&importer.conversions);
+	ctf_threads_deinit(&importer.threads);
+	vector_deinit(&importer.values);
+	buffer_deinit(&importer.text);
+	arena_deinit(&importer.texts);
+}
+
+struct error *ctf_import(const struct import *import)
+{
+	CLEANUP(ctf_reader_deinit) struct ctf_reader reader = { 0 };
+
+	TRY(ctf_reader_add(&reader, import->input->name));
+	read_events(import, &reader);
+	return NULL;
+}
+
+struct error *ctf_import_stored(const struct import *import, const stored_files *files)
+{
+	CLEANUP(ctf_reader_deinit) struct ctf_reader reader = { 0 };
+
+	ctf_reader_add_stored(&reader, import->input->name, files);
+	if (reader.traces.count)
+		read_events(import, &reader);
+	return NULL;
+}

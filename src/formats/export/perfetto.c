@@ -1,0 +1,278 @@
+/*
+ * Chrome's Trace Event Format, in its object form, which Perfetto reads.
+ *
+ * The slices of a track must nest. A span may begin in one call and end in another, so where a
+ * thread has both, its calls go to a track of their own. So do its running and waiting. Perfetto
+ * shows no samples from this format, so each is an instant with its stack.
+ */
+#include "base/map.h"
+#include "formats/export/export.h"
+#include "model/timeline_weights.h"
+
+#define MICROSECOND_DIGITS 3
+/* Ids that no real process or thread has. */
+#define CPU_PROCESS (INT32_MAX - 1)
+#define OTHER_TRACK_STEP ((int64_t)1 << 28)
+
+enum track {
+	TRACK_THREAD,
+	TRACK_CALLS,
+	TRACK_STATES,
+};
+
+struct writer {
+	const struct timeline *timeline;
+	struct output *output;
+	struct json json;
+	uint8_t *measures; /* by lane, a bit for each kind that it has */
+	id_vector path;
+	uint64_t flow_count;
+	struct map cpus; /* whose tracks have names */
+};
+
+static uint32_t lane_of(const struct writer *writer, uint32_t thread)
+{
+	return writer->timeline->threads.items[thread].lane;
+}
+
+static void open_event(struct writer *writer, const char *phase, const char *name, int64_t pid,
+		       int64_t tid)
+{
+	output_drain(writer->output);
+	json_open(&writer->json, NULL, '{');
+	json_text(&writer->json, "ph", phase);
+	json_text(&writer->json, "name", name);
+	json_signed(&writer->json, "pid", pid);
+	json_signed(&writer->json, "tid", tid);
+}
+
+/* On the first input's own clock. */
+static void add_time(struct writer *writer, struct moment at)
+{
+	json_decimal(&writer->json, "ts", at.time + writer->timeline->inputs.items->origin,
+		     MICROSECOND_DIGITS);
+}
+
+static void open_at(struct writer *writer, const char *phase, const char *category,
+		    const char *name, struct moment at, enum track track)
+{
+	uint32_t lane = lane_of(writer, at.thread);
+
+	open_event(writer, phase, name, export_pid(writer->timeline, lane),
+		   export_tid(writer->timeline, lane) + track * OTHER_TRACK_STEP);
+	json_text(&writer->json, "cat", category);
+	add_time(writer, at);
+}
+
+static void close_arguments(struct writer *writer)
+{
+	json_close(&writer->json, '}');
+	json_close(&writer->json, '}');
+}
+
+static void write_name(struct writer *writer, const char *what, int64_t pid, int64_t tid,
+		       const char *name, const char *ending)
+{
+	AUTO_FREE char *text = string_format("%s%s", name, ending);
+
+	open_event(writer, "M", what, pid, tid);
+	json_open(&writer->json, "args", '{');
+	json_text(&writer->json, "name", text);
+	close_arguments(writer);
+}
+
+static bool has_both_nests(const struct writer *writer, uint32_t lane)
+{
+	return writer->measures[lane] >> MEASURE_SPANS & writer->measures[lane] >> MEASURE_CALLS &
+	       1;
+}
+
+static void write_names(struct writer *writer)
+{
+	const struct timeline *timeline = writer->timeline;
+
+	vector_each(slice, &timeline->slices)
+		writer->measures[lane_of(writer, slice->at.thread)] |=
+			1U << timeline_slice_measure(slice);
+	vector_each(wait, &timeline->waits)
+		writer->measures[lane_of(writer, wait->at.thread)] |= 1U << MEASURE_OFF_CPU;
+	vector_each(run, &timeline->runs)
+		writer->measures[lane_of(writer, run->at.thread)] |= 1U << MEASURE_OFF_CPU;
+	for (uint32_t lane = 0; lane < timeline->lanes.count; lane++) {
+		const char *name = timeline_text(timeline, timeline->lanes.items[lane].name);
+		int64_t pid = export_pid(timeline, lane);
+		int64_t tid = export_tid(timeline, lane);
+
+		write_name(writer, "process_name", pid, tid, export_process_name(timeline, lane),
+			   "");
+		write_name(writer, "thread_name", pid, tid, name, "");
+		if (has_both_nests(writer, lane))
+			write_name(writer, "thread_name", pid, tid + TRACK_CALLS * OTHER_TRACK_STEP,
+				   name, " (calls)");
+		if (writer->measures[lane] >> MEASURE_OFF_CPU & 1)
+			write_name(writer, "thread_name", pid,
+				   tid + TRACK_STATES * OTHER_TRACK_STEP, name, " (state)");
+	}
+}
+
+/* As folded text, outermost first. */
+static void add_stack(struct writer *writer, const char *key, uint32_t stack)
+{
+	LOCAL_BUFFER(text);
+
+	for (; stack; stack = writer->timeline->stacks.items[stack].caller)
+		vector_push(&writer->path, stack);
+	while (writer->path.count) {
+		buffer_append_text(&text,
+				   timeline_stack_name(writer->timeline,
+						       writer->path.items[--writer->path.count]));
+		buffer_append_text(&text, writer->path.count ? ";" : "");
+	}
+	if (text.size)
+		json_text(&writer->json, key, buffer_text(&text));
+}
+
+static void write_sample(struct writer *writer, const struct timeline_sample *sample)
+{
+	const struct timeline *timeline = writer->timeline;
+	const struct measure *measure = &timeline->measures.items[sample->measure];
+
+	open_at(writer, "i", timeline_text(timeline, measure->name),
+		timeline_stack_name(timeline, sample->stack), sample->at, TRACK_THREAD);
+	json_text(&writer->json, "s", "t");
+	json_open(&writer->json, "args", '{');
+	json_real(&writer->json, "weight", timeline_amount(timeline, sample, sample->period));
+	json_text(&writer->json, "unit", timeline_text(timeline, measure->unit));
+	add_stack(writer, "stack", sample->stack);
+	close_arguments(writer);
+}
+
+static void write_slice(struct writer *writer, const struct timeline_slice *slice)
+{
+	bool is_call = timeline_slice_measure(slice) == MEASURE_CALLS;
+
+	open_at(writer, "X", is_call ? "call" : "span",
+		timeline_stack_name(writer->timeline, slice->stack), slice->at,
+		is_call && has_both_nests(writer, lane_of(writer, slice->at.thread))
+			? TRACK_CALLS
+			: TRACK_THREAD);
+	json_decimal(&writer->json, "dur", slice->length, MICROSECOND_DIGITS);
+	json_open(&writer->json, "args", '{');
+	export_fields(&writer->json, writer->timeline, slice->class, slice->first_value, "");
+	close_arguments(writer);
+}
+
+static void write_event(struct writer *writer, const struct timeline_event *event)
+{
+	const struct trace_class *class = &writer->timeline->classes.items[event->class];
+	bool is_counter = class->role == ROLE_COUNTER;
+
+	if (export_slices_tell_all(class))
+		return;
+	open_at(writer, is_counter ? "C" : "i", "event",
+		timeline_text(writer->timeline, class->name), event->at, TRACK_THREAD);
+	if (!is_counter)
+		json_text(&writer->json, "s", "t");
+	json_open(&writer->json, "args", '{');
+	export_fields(&writer->json, writer->timeline, event->class, event->first_value, "");
+	close_arguments(writer);
+}
+
+/* Each end of an arrow binds to the slice that holds it. */
+static void write_wakeup(struct writer *writer, const struct timeline_wait *wait)
+{
+	struct moment ends[] = { { wait->at.time + wait->length.blocked, wait->waker, 0 },
+				 { wait->at.time + wait_time_sum(wait->length), wait->at.thread,
+				   0 } };
+
+	if (!(writer->measures[lane_of(writer, wait->waker)] >> MEASURE_OFF_CPU & 1) ||
+	    wait->is_open)
+		return;
+	writer->flow_count++;
+	for (size_t i = 0; i < COUNT_OF(ends); i++) {
+		open_at(writer, i ? "f" : "s", "wakeup", "wakeup", ends[i], TRACK_STATES);
+		json_unsigned(&writer->json, "id", writer->flow_count);
+		if (i)
+			json_text(&writer->json, "bp", "e");
+		json_close(&writer->json, '}');
+	}
+}
+
+static void write_wait(struct writer *writer, const struct timeline_wait *wait)
+{
+	struct json *json = &writer->json;
+
+	open_at(writer, "X", "wait", export_wait_name(wait), wait->at, TRACK_STATES);
+	json_decimal(json, "dur", wait_time_sum(wait->length), MICROSECOND_DIGITS);
+	json_open(json, "args", '{');
+	json_unsigned(json, "blocked_ns", wait->weight.blocked);
+	json_unsigned(json, "runnable_ns", wait->weight.runnable);
+	add_stack(writer, "stack", wait->stack);
+	if (wait->waker != NO_THREAD) {
+		AUTO_FREE char *waker =
+			export_lane_name(writer->timeline, lane_of(writer, wait->waker));
+
+		json_text(json, "waker", waker);
+		add_stack(writer, "waker_stack", wait->waker_stack);
+	}
+	close_arguments(writer);
+}
+
+/* Once among its thread's states, and once on its CPU. */
+static void write_run(struct writer *writer, const struct timeline_run *run)
+{
+	const struct timeline *timeline = writer->timeline;
+	AUTO_FREE char *name = export_lane_name(timeline, lane_of(writer, run->at.thread));
+	int64_t track = CPU_PROCESS - 1 - (int64_t)run->at.cpu -
+			((int64_t)timeline_input_of(timeline, run->at.thread)->group << 16);
+
+	open_at(writer, "X", "run", "running", run->at, TRACK_STATES);
+	json_decimal(&writer->json, "dur", run->length, MICROSECOND_DIGITS);
+	json_close(&writer->json, '}');
+	if (run->at.cpu == CPU_UNKNOWN)
+		return;
+	if (!map_get(&writer->cpus, (uint64_t)track)) {
+		AUTO_FREE char *number = string_format("%u", run->at.cpu);
+
+		write_name(writer, "process_name", CPU_PROCESS, track, "CPUs", "");
+		write_name(writer, "thread_name", CPU_PROCESS, track, "CPU ", number);
+		map_put(&writer->cpus, (uint64_t)track, writer);
+	}
+	open_event(writer, "X", name, CPU_PROCESS, track);
+	json_text(&writer->json, "cat", "cpu");
+	add_time(writer, run->at);
+	json_decimal(&writer->json, "dur", run->length, MICROSECOND_DIGITS);
+	json_close(&writer->json, '}');
+}
+
+void export_perfetto(const struct export *export)
+{
+	const struct timeline *timeline = export->timeline;
+	AUTO_FREE uint8_t *measures = NEW_ARRAY(uint8_t, timeline->lanes.count);
+	struct writer writer = {
+		timeline, export->output, { .out = &export->output->pending }, .measures = measures
+	};
+
+	json_open(&writer.json, NULL, '{');
+	json_open(&writer.json, "traceEvents", '[');
+	write_names(&writer);
+	vector_each(slice, &timeline->slices)
+		write_slice(&writer, slice);
+	vector_each(event, &timeline->events)
+		write_event(&writer, event);
+	vector_each(sample, &timeline->samples)
+		write_sample(&writer, sample);
+	vector_each(run, &timeline->runs)
+		write_run(&writer, run);
+	vector_each(wait, &timeline->waits)
+		write_wait(&writer, wait);
+	vector_each(wait, &timeline->waits) {
+		if (wait->waker != NO_THREAD)
+			write_wakeup(&writer, wait);
+	}
+	json_close(&writer.json, ']');
+	json_text(&writer.json, "displayTimeUnit", "ns");
+	json_close(&writer.json, '}');
+	map_deinit(&writer.cpus);
+	vector_deinit(&writer.path);
+}

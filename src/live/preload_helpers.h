@@ -1,0 +1,17 @@
+/* The libraries that trace a program which has no tracepoints of its own. */
+#pragma once
+
+#include "base/error.h"
+
+#define PRELOAD_HELPER_NAMES "libc, pthread, functions, functions-fast or dl"
+
+struct preload_helper {
+	const char *name;
+	const char *events; /* a pattern */
+	bool has_addresses; /* of code, in its fields, so it needs no ip context */
+};
+
+/* NULL if there is none of that name. */
+const struct preload_helper *preload_helper_find(const char *name);
+/* Puts it into the environment that the command will get. */
+MUST_CHECK struct error *preload_helper_use(const struct preload_helper *helper);

@@ -1,0 +1,24 @@
+/* The files of a trace that travels inside a recording, put together from their parts. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+struct file_part {
+	const char *path; /* from the trace's folder */
+	uint64_t offset;  /* a part at 0 starts the file anew */
+	struct span bytes;
+};
+
+/* After a part was lost, the rest of its file is another with the same path. */
+struct stored_file {
+	char *path;
+	uint64_t offset;
+	struct buffer bytes;
+};
+
+/* All zeroes has none. */
+typedef VECTOR(struct stored_file) stored_files;
+
+void stored_files_deinit(stored_files *files);
+void stored_files_add(stored_files *files, struct file_part part);

@@ -1,0 +1,179 @@
+#include "model/timeline.h"
+
+#include "base/text.h"
+
+void timeline_init(struct timeline *timeline)
+{
+	*timeline = (struct timeline){ 0 };
+	strings_init(&timeline->strings);
+	timeline_intern_frame(
+		timeline,
+		(struct timeline_function){ timeline_intern(timeline, "all"), THREAD_ROOT },
+		(struct timeline_frame){ 0 });
+	vector_push(&timeline->stacks, { UINT32_MAX, 0 });
+}
+
+void timeline_deinit(struct timeline *timeline)
+{
+	vector_each(input, &timeline->inputs) {
+		vector_deinit(&input->facts);
+		vector_deinit(&input->notes);
+	}
+	strings_deinit(&timeline->strings);
+	table_deinit(&timeline->functions);
+	table_deinit(&timeline->frames);
+	table_deinit(&timeline->stacks);
+	table_deinit(&timeline->measures);
+	table_deinit(&timeline->lanes);
+	void *const arrays[] = {
+		timeline->threads.items, timeline->inputs.items, timeline->classes.items,
+		timeline->fields.items,	 timeline->values.items, timeline->samples.items,
+		timeline->sums.items,	 timeline->waits.items,	 timeline->runs.items,
+		timeline->slices.items,	 timeline->events.items, timeline->reductions.items,
+	};
+
+	for (size_t i = 0; i < COUNT_OF(arrays); i++)
+		free(arrays[i]);
+}
+
+string_id timeline_intern(struct timeline *timeline, const char *text)
+{
+	LOCAL_BUFFER(printable);
+
+	text_append_printable(&printable, text ? text : "");
+	return strings_intern(&timeline->strings, buffer_text(&printable));
+}
+
+uint32_t timeline_intern_measure(struct timeline *timeline, struct measure measure)
+{
+	uint32_t id = table_intern(&timeline->measures, &measure, offsetof(struct measure, unit));
+
+	timeline->measures.items[id].is_counted &= measure.is_counted;
+	return id;
+}
+
+uint32_t timeline_intern_frame(struct timeline *timeline, struct timeline_function function,
+			       struct timeline_frame place)
+{
+	place.function = table_intern(&timeline->functions, &function, sizeof(function));
+	return table_intern(&timeline->frames, &place, sizeof(place));
+}
+
+uint32_t timeline_intern_stack(struct timeline *timeline, uint32_t caller, uint32_t frame)
+{
+	struct timeline_stack stack = { caller, frame };
+
+	return table_intern(&timeline->stacks, &stack, sizeof(stack));
+}
+
+uint32_t timeline_add_label(struct timeline *timeline, uint32_t caller, const char *label)
+{
+	struct timeline_function function = { strings_intern(&timeline->strings, label),
+					      MODULE_UNKNOWN };
+
+	return timeline_intern_stack(
+		timeline, caller,
+		timeline_intern_frame(timeline, function, (struct timeline_frame){ 0 }));
+}
+
+/* Clocks start at boot, so inputs that overlap on one host were all but surely taken together. */
+static bool share_a_clock(const struct timeline_input *a, const struct timeline_input *b)
+{
+	return a->end && b->end && a->start <= b->end && b->start <= a->end &&
+	       (a->host == b->host || !a->host || !b->host);
+}
+
+static void merge_groups(struct timeline *timeline, uint32_t one, uint32_t other)
+{
+	vector_each(input, &timeline->inputs) {
+		if (input->group == MAX(one, other))
+			input->group = MIN(one, other);
+	}
+}
+
+static void group_inputs(struct timeline *timeline)
+{
+	struct timeline_input *inputs = timeline->inputs.items;
+
+	for (uint32_t i = 0; i < timeline->inputs.count; i++) {
+		inputs[i].group = i;
+		for (uint32_t earlier = 0; earlier < i; earlier++) {
+			if (share_a_clock(&inputs[i], &inputs[earlier]))
+				merge_groups(timeline, inputs[i].group, inputs[earlier].group);
+		}
+	}
+	vector_each(input, &timeline->inputs) {
+		vector_each(other, &timeline->inputs) {
+			if (other->group == input->group)
+				input->origin = MIN(input->origin, other->origin);
+		}
+		input->start -= input->origin;
+		input->end -= input->origin;
+	}
+}
+
+static void assign_lanes(struct timeline *timeline)
+{
+	vector_each(thread, &timeline->threads) {
+		struct lane key = { timeline->inputs.items[thread->input].group, thread->tid,
+				    thread->tid > 0 ? 0 : thread->name, thread->pid,
+				    thread->last_name };
+
+		thread->lane = table_intern(&timeline->lanes, &key, offsetof(struct lane, pid));
+		struct lane *lane = &timeline->lanes.items[thread->lane];
+
+		lane->pid = lane->pid > 0 ? lane->pid : thread->pid;
+		if (text_starts_with(timeline_text(timeline, lane->name), "[tid "))
+			lane->name = thread->last_name;
+	}
+}
+
+static int compare_slices(const void *left, const void *right)
+{
+	const struct timeline_slice *a = left;
+	const struct timeline_slice *b = right;
+
+	return a->at.time != b->at.time ? COMPARE(a->at.time, b->at.time)
+					: COMPARE(a->depth, b->depth);
+}
+
+/* A begin and its end may have one time, and must keep their order. */
+static int compare_events(const void *left, const void *right)
+{
+	const struct timeline_event *a = left;
+	const struct timeline_event *b = right;
+
+	return a->at.time != b->at.time ? COMPARE(a->at.time, b->at.time)
+					: COMPARE(a->first_value, b->first_value);
+}
+
+static void settle_times(const struct timeline *timeline, void *rows, size_t count, size_t size,
+			 int (*compare)(const void *, const void *))
+{
+	bool is_in_order = true;
+
+	for (size_t i = 0; i < count; i++) {
+		struct moment *at = (struct moment *)((char *)rows + i * size);
+		uint64_t origin = timeline_input_of(timeline, at->thread)->origin;
+
+		at->time -= MIN(at->time, origin);
+		is_in_order = is_in_order && (!i || compare((char *)at - size, at) <= 0);
+	}
+	if (!is_in_order)
+		qsort(rows, count, size, compare);
+}
+
+#define SETTLE(timeline, table, compare)                                                           \
+	settle_times(timeline, (timeline)->table.items, (timeline)->table.count,                   \
+		     vector_item_size(&(timeline)->table), compare)
+
+void timeline_finish(struct timeline *timeline)
+{
+	group_inputs(timeline);
+	assign_lanes(timeline);
+	SETTLE(timeline, samples, compare_leading_u64);
+	SETTLE(timeline, waits, compare_leading_u64);
+	SETTLE(timeline, runs, compare_leading_u64);
+	SETTLE(timeline, slices, compare_slices);
+	SETTLE(timeline, events, compare_events);
+}

@@ -1,0 +1,213 @@
+/*
+ * One or more inputs on one time axis, with every name settled and printable. It needs no profile.
+ * The page and the exports are written from it.
+ *
+ * It is filled input by input (views/timeline/builder.h), and then finished. From then on, times
+ * count from the origin of their input, and each table of rows is in their order.
+ */
+#pragma once
+
+#include "model/trace.h"
+#include "model/wait.h"
+
+#define NO_THREAD UINT32_MAX
+/* The kind of a function that stands for a thread's name, at the root of a stack. */
+#define THREAD_ROOT MODULE_KIND_COUNT
+
+struct timeline_function {
+	string_id name;
+	uint32_t kind; /* enum module_kind; unknown for a label such as "[lock]" */
+};
+
+struct timeline_frame {
+	uint32_t function;
+	string_id library;
+	string_id file;
+	uint32_t line;
+};
+
+/* Its id is above its caller's. 0 is the empty one. */
+struct timeline_stack {
+	uint32_t caller;
+	uint32_t frame;
+};
+
+/* A thread of one input, under one name. */
+struct timeline_thread {
+	uint32_t input;
+	int32_t pid;
+	int32_t tid;
+	string_id name;
+	string_id last_name;
+	uint32_t lane;
+};
+
+/* A real thread, whatever its names and the inputs that know it. */
+struct lane {
+	uint32_t group;
+	int32_t tid;
+	string_id idle_name; /* tells apart those with no id */
+	/* The key ends here. */
+	int32_t pid;
+	string_id name;
+};
+
+/* The page has these numbers too. */
+enum measure_kind {
+	MEASURE_EVENT,
+	MEASURE_WALL,
+	MEASURE_OFF_CPU,
+	MEASURE_SPANS,
+	MEASURE_CALLS,
+};
+
+/* What a flame graph can show. */
+struct measure {
+	string_id name;
+	uint32_t kind; /* enum measure_kind */
+	/* The key ends here. */
+	string_id unit;	 /* of its periods: "ns", "samples", "bytes", or what its event counts */
+	bool is_counted; /* its samples all stand for the same, so their number tells as much */
+};
+
+struct timeline_note {
+	string_id text;
+	bool is_loss;  /* so what is shown falls short of what happened */
+	bool was_said; /* on stderr */
+};
+
+struct timeline_input {
+	string_id name;
+	string_id host;
+	string_id target;
+	uint64_t start;
+	uint64_t end;
+	uint64_t origin;      /* on its own clock */
+	int64_t clock_offset; /* from 1970 to that clock's zero; 0 if unknown */
+	uint32_t group;	      /* inputs that were recorded together share one */
+	unsigned decimals;    /* of its samples' counts and periods */
+	uint64_t samples;
+	uint64_t waits;
+	uint64_t events;
+	uint64_t lost;
+	uint64_t judged_stacks; /* known to be whole or cut */
+	uint64_t cut_stacks;
+	VECTOR(struct fact) facts;
+	VECTOR(struct timeline_note) notes;
+};
+
+/* Every row starts with one. */
+struct moment {
+	uint64_t time;
+	uint32_t thread;
+	uint32_t cpu;
+};
+
+struct timeline_sample {
+	struct moment at;
+	uint32_t stack;
+	uint32_t measure;
+	uint64_t count;
+	uint64_t period;
+	uint64_t wall; /* the nanoseconds that it adds to the wall clock */
+};
+
+struct timeline_wait {
+	struct moment at;
+	struct wait_time length;
+	struct wait_time weight;
+	uint32_t stack;	      /* while blocked; it ends in the reason */
+	uint32_t queue_stack; /* while runnable */
+	uint32_t waker;
+	uint32_t waker_stack;
+	uint8_t reason;
+	bool is_open;
+};
+
+struct timeline_run {
+	struct moment at;
+	uint64_t length;
+};
+
+struct timeline_slice {
+	struct moment at;
+	uint64_t length;
+	uint64_t first_value; /* of its begin */
+	uint32_t class;	      /* of its begin */
+	uint32_t stack;	      /* one frame for each slice around it, and one for itself */
+	uint16_t depth;
+	uint8_t kind; /* enum slice_kind */
+	bool is_unfinished;
+};
+
+struct timeline_event {
+	struct moment at;
+	uint64_t first_value;
+	uint32_t class;
+};
+
+typedef VECTOR(struct timeline_sample) timeline_sample_vector;
+
+struct timeline {
+	struct strings strings;
+	TABLE(struct timeline_function) functions;
+	TABLE(struct timeline_frame) frames;
+	TABLE(struct timeline_stack) stacks;
+	TABLE(struct measure) measures;
+	TABLE(struct lane) lanes;
+	VECTOR(struct timeline_thread) threads;
+	VECTOR(struct timeline_input) inputs;
+	VECTOR(struct trace_class) classes;
+	VECTOR(struct trace_field) fields;
+	VECTOR(uint64_t) values; /* text, labels and code are strings */
+	timeline_sample_vector samples;
+	timeline_sample_vector sums; /* samples that have no time */
+	VECTOR(struct timeline_wait) waits;
+	VECTOR(struct timeline_run) runs;
+	VECTOR(struct timeline_slice) slices;
+	VECTOR(struct timeline_event) events;
+	id_vector reductions; /* sentences on the detail that was given up */
+};
+
+void timeline_init(struct timeline *timeline);
+void timeline_deinit(struct timeline *timeline);
+void timeline_finish(struct timeline *timeline);
+
+/* Makes `text` printable first. */
+string_id timeline_intern(struct timeline *timeline, const char *text);
+uint32_t timeline_intern_measure(struct timeline *timeline, struct measure measure);
+uint32_t timeline_intern_frame(struct timeline *timeline, struct timeline_function function,
+			       struct timeline_frame place);
+uint32_t timeline_intern_stack(struct timeline *timeline, uint32_t caller, uint32_t frame);
+/* `caller` with a frame such as "[lock]" on top. */
+uint32_t timeline_add_label(struct timeline *timeline, uint32_t caller, const char *label);
+
+static inline const char *timeline_text(const struct timeline *timeline, string_id id)
+{
+	return strings_get(&timeline->strings, id);
+}
+
+static inline const struct timeline_input *timeline_input_of(const struct timeline *timeline,
+							     uint32_t thread)
+{
+	return &timeline->inputs.items[timeline->threads.items[thread].input];
+}
+
+static inline const struct timeline_function *timeline_function_of(const struct timeline *timeline,
+								   uint32_t stack)
+{
+	uint32_t frame = timeline->stacks.items[stack].frame;
+
+	return &timeline->functions.items[timeline->frames.items[frame].function];
+}
+
+/* Of its innermost frame. */
+static inline const char *timeline_stack_name(const struct timeline *timeline, uint32_t stack)
+{
+	return timeline_text(timeline, timeline_function_of(timeline, stack)->name);
+}
+
+static inline enum measure_kind timeline_slice_measure(const struct timeline_slice *slice)
+{
+	return slice->kind < SLICE_CALL ? MEASURE_SPANS : MEASURE_CALLS;
+}

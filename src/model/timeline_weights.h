@@ -1,0 +1,34 @@
+/* What a timeline's rows add to each measure. */
+#pragma once
+
+#include "model/timeline.h"
+
+/* One row's part. It is negative where a slice takes its time from the one around it. */
+struct weighing {
+	struct moment at;
+	uint32_t stack;
+
+	double count;
+	double weight; /* in the measure's unit */
+};
+
+typedef VECTOR(struct weighing) weighing_vector;
+
+/* Each thread's timed ones come in order. */
+void timeline_weigh(const struct timeline *timeline, uint32_t measure, weighing_vector *weighings);
+
+struct stack_sum {
+	uint32_t lane;
+	uint32_t stack;
+	/* The key ends here. */
+	double count;
+	double weight;
+};
+
+typedef TABLE(struct stack_sum) stack_sums;
+
+void timeline_add_up(const struct timeline *timeline, uint32_t measure, stack_sums *sums);
+
+/* A row's `count` or `period` as a number. */
+double timeline_amount(const struct timeline *timeline, const struct timeline_sample *sample,
+		       uint64_t amount);

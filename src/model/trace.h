@@ -1,0 +1,57 @@
+/*
+ * Traced events, from whichever tracer. Like samples, they flow past into a sink, in the order of
+ * their times, and the profile keeps only their classes. What a tracer's names mean is settled by
+ * its reader, which says so in each class's role.
+ */
+#pragma once
+
+#include "model/profile.h"
+
+#define CPU_UNKNOWN UINT32_MAX
+
+struct trace_value {
+	union {
+		uint64_t number; /* of code, its location */
+		double real;
+	};
+	const char *text; /* of text and labels alone; not terminated */
+	size_t length;
+};
+
+struct trace_event {
+	uint64_t time;
+	const struct trace_value *values; /* one for each field of its class */
+	uint32_t class;
+	uint32_t cpu;
+	thread_id thread;     /* 0 if the trace does not say */
+	thread_id other;      /* that is switched to, or woken */
+	location_id location; /* that begins or ends; 0 for whichever call is innermost */
+	char state;	      /* in which a switch leaves the thread, as in a wait */
+};
+
+/* It starts with no fields. Adding a class ends the one before. */
+uint32_t trace_class_add(struct profile *profile, const char *name);
+void trace_class_add_field(struct profile *profile, const char *name, enum value_kind kind);
+/* The field's place among the values, or -1. */
+int trace_class_find_field(const struct profile *profile, const struct trace_class *class,
+			   const char *name);
+/* What stands for a span or a system call in a stack. */
+location_id trace_locate_name(struct profile *profile, enum slice_kind kind, const char *name);
+
+static inline const struct trace_class *trace_class_of(const struct profile *profile,
+						       const struct trace_event *event)
+{
+	return &profile->trace_classes.items[event->class];
+}
+
+/* NULL if the event has no such field. */
+const struct trace_value *trace_event_field(const struct profile *profile,
+					    const struct trace_event *event, const char *name);
+/* 0 if the event has no such field. */
+uint64_t trace_event_number(const struct profile *profile, const struct trace_event *event,
+			    const char *name);
+/* The code that fired it, from its `ip`; or 0. */
+location_id trace_event_site(const struct profile *profile, const struct trace_event *event);
+
+/* One for each real thread, whatever its names. Each CPU has an idle thread of its own. */
+uint64_t thread_key(const struct profile *profile, thread_id id);

@@ -1,0 +1,178 @@
+/*
+ * Who waited for which mutex, and who held it.
+ *
+ * The trace does not say whether a lock had to wait. One did if another thread took or gave up the
+ * mutex meanwhile. An unlock is traced after it happens, and so may come too late to show that; and
+ * pthread_cond_wait() gives a mutex up unseen. So one that found it held must also have been slow.
+ */
+#include <inttypes.h>
+
+#include "model/nesting.h"
+#include "views/analysis/analysis.h"
+
+#define SLOW_LOCK 10000
+
+enum kind {
+	NOT_OURS,
+	REQUEST,
+	ACQUIRE,
+	TRY_LOCK,
+	UNLOCK
+};
+
+struct mutex {
+	uint64_t address;
+	int64_t pid;
+	/* The key ends here. */
+	uint64_t changes;
+	uint64_t holder; /* its thread's key, or 0 */
+	location_id last_site;
+};
+
+/* One thread's dealings with one mutex. */
+struct claim {
+	uint64_t thread;
+	uint64_t mutex;
+	/* The key ends here. */
+	uint64_t asked_at;
+	uint64_t changes_then;
+	uint64_t taken_at;
+	uint32_t depth;
+	location_id site;
+	location_id holder_site; /* when it asked */
+	bool was_held;
+	bool is_wanted;
+};
+
+enum {
+	LOCKS,
+	HELD,
+	LONGEST_WAIT
+};
+
+struct locks {
+	id_vector kinds;
+	TABLE(struct mutex) mutexes;
+	TABLE(struct claim) claims;
+	ledger sites; /* by mutex and call site; the label is the holder's site in the longest wait
+		       */
+	bool lacks_threads;
+};
+
+static void take(struct locks *locks, struct mutex *mutex, struct claim *claim,
+		 const struct trace_event *event)
+{
+	uint64_t waited = claim->asked_at ? event->time - MIN(event->time, claim->asked_at) : 0;
+	bool was_contended = claim->asked_at && (claim->changes_then != mutex->changes ||
+						 (claim->was_held && waited > SLOW_LOCK));
+	struct entry *entry =
+		claim->is_wanted ? ledger_entry(&locks->sites, claim->mutex, claim->site) : NULL;
+
+	if (entry)
+		entry->sums[LOCKS]++;
+	if (entry && was_contended) {
+		entry_add_length(entry, waited);
+		if (waited >= entry->sums[LONGEST_WAIT])
+			entry->label = claim->was_held ? claim->holder_site : mutex->last_site;
+		entry->sums[LONGEST_WAIT] = MAX(entry->sums[LONGEST_WAIT], waited);
+	}
+	claim->taken_at = event->time;
+	mutex->changes++;
+	mutex->holder = claim->thread;
+	mutex->last_site = claim->site;
+}
+
+static void give_up(struct locks *locks, struct mutex *mutex, struct claim *claim,
+		    const struct trace_event *event)
+{
+	if (claim->depth > 1) {
+		claim->depth--;
+		return;
+	}
+	if (claim->depth && claim->is_wanted)
+		ledger_entry(&locks->sites, claim->mutex, claim->site)->sums[HELD] +=
+			event->time - MIN(event->time, claim->taken_at);
+	claim->depth = 0;
+	mutex->changes++;
+	mutex->holder = mutex->holder == claim->thread ? 0 : mutex->holder;
+}
+
+static void add(void *state, struct study *study, const struct trace_event *event)
+{
+	static const char *const names[] = { "lock_req", "lock_acq", "trylock", "unlock", NULL };
+	struct locks *locks = state;
+	const struct profile *profile = study->profile;
+	enum kind kind = class_place(&locks->kinds, profile, event->class,
+				     "lttng_ust_pthread:pthread_mutex_", names);
+
+	if (!kind || trace_event_number(profile, event, "status"))
+		return;
+	struct mutex found = { trace_event_number(profile, event, "mutex"),
+			       .pid = study_pid(study, event->thread) };
+	struct claim own = { thread_key(profile, event->thread),
+			     .mutex = table_intern(&locks->mutexes, &found,
+						   offsetof(struct mutex, changes)) };
+	uint32_t id = table_intern(&locks->claims, &own, offsetof(struct claim, asked_at));
+	struct claim *claim = &locks->claims.items[id];
+	struct mutex *mutex = &locks->mutexes.items[own.mutex];
+
+	locks->lacks_threads |= !event->thread;
+	if (kind == REQUEST) {
+		claim->asked_at = event->time;
+		claim->changes_then = mutex->changes;
+		claim->was_held = mutex->holder && mutex->holder != claim->thread;
+		claim->holder_site = mutex->last_site;
+		return;
+	}
+	if (kind == UNLOCK) {
+		give_up(locks, mutex, claim, event);
+	} else if (!claim->depth++) {
+		claim->site = trace_event_site(profile, event);
+		claim->is_wanted = study_wants(study, event->thread, event->cpu, event->time);
+		take(locks, mutex, claim, event);
+	}
+	claim->asked_at = 0;
+}
+
+static void report(void *state, struct study *study)
+{
+	struct locks *locks = state;
+	struct findings *findings = study->findings;
+
+	findings_add_table(findings, "locks", "Mutexes (the holder is that of the longest wait)",
+			   0);
+	vector_each(entry, &locks->sites) {
+		const struct mutex *mutex = &locks->mutexes.items[entry->key];
+
+		findings_add_row(findings, entry_total(entry));
+		findings_add_number(findings, "waited", CELL_TIME, entry_total(entry));
+		findings_add_number(findings, "max_wait", CELL_TIME, entry->sums[LONGEST_WAIT]);
+		findings_add_number(findings, "contended", CELL_COUNT, entry->lengths.count);
+		findings_add_number(findings, "locks", CELL_COUNT, entry->sums[LOCKS]);
+		findings_add_number(findings, "held", CELL_TIME, entry->sums[HELD]);
+		findings_add_number(findings, "pid", CELL_COUNT, (uint64_t)MAX(mutex->pid, 0));
+		findings_add_text(findings, "mutex", "0x%" PRIx64, mutex->address);
+		study_add_site(study, "site", (location_id)entry->second_key);
+		if (entry->lengths.count)
+			study_add_site(study, "holder", entry->label);
+		else
+			findings_add_text(findings, "holder", "-");
+	}
+	vector_each(claim, &locks->claims) {
+		if (claim->asked_at && claim->was_held)
+			findings_add_note(
+				findings,
+				"thread %" PRIu64 " was still waiting for the mutex 0x%" PRIx64
+				" at the end",
+				claim->thread, locks->mutexes.items[claim->mutex].address);
+	}
+	if (locks->lacks_threads)
+		findings_add_note(findings, "%s", NO_THREADS_NOTE);
+	vector_deinit(&locks->kinds);
+	table_deinit(&locks->mutexes);
+	table_deinit(&locks->claims);
+	ledger_deinit(&locks->sites);
+}
+
+const struct analysis lock_analysis = { "locks", "record with --preload pthread",
+					sizeof(struct locks), add, report };

@@ -1,0 +1,152 @@
+// The call tree of a flame graph. It grows only where it is looked at, so a zoom costs what it
+// draws, however many stacks there are.
+import { KIND } from "./data.js";
+
+/** @typedef {import("./data.js").Data} Data */
+
+/**
+ * Stacks that are drawn as one box.
+ * @typedef {object} Branch
+ * @property {number} key
+ * @property {number} frame Of one of them
+ * @property {Branch | null} parent
+ * @property {number} depth
+ * @property {number[]} stacks Inverted, pairs: a whole stack, and the part of it that is left
+ * @property {number} now
+ * @property {number} before
+ * @property {number} waiting
+ * @property {Branch[] | null} children
+ */
+
+/** @param {number} key @param {number} frame @param {Branch | null} parent @returns {Branch} */
+function sprout(key, frame, parent) {
+  const depth = parent ? parent.depth + 1 : 0;
+  return { key, frame, parent, depth, stacks: [], now: 0, before: 0, waiting: 0, children: null };
+}
+
+export class Tree {
+  /**
+   * @param {Data} data @param {import("./weights.js").Compared} weights
+   * @param {boolean} isInverted @param {boolean} showsThreads
+   */
+  constructor(data, { now, before }, isInverted, showsThreads) {
+    this.data = data;
+    this.now = now;
+    this.before = before;
+    this.isInverted = isInverted;
+    this.showsThreads = showsThreads;
+    this.root = sprout(0, 0, null);
+    this.root.now = now.sum;
+    this.root.before = before ? before.sum : 0;
+    this.root.waiting = now.waiting ? now.waiting[0] : 0;
+    if (isInverted) {
+      for (let stack = 1; stack < data.stacks.count; stack++) {
+        if (now.own[stack] > 0 || (before && before.own[stack] > 0))
+          this.root.stacks.push(stack, stack);
+      }
+      return;
+    }
+    this.root.stacks.push(0);
+    for (let stack = 1; stack < data.stacks.count; stack = data.endOf[stack]) {
+      if (this.hides(stack)) this.root.stacks.push(stack);
+    }
+  }
+
+  /** @param {number} stack */
+  hides(stack) {
+    return !stack || (!this.showsThreads && this.data.kindOf(stack) === KIND.thread);
+  }
+
+  /**
+   * In a comparison both sides weigh the same, so what has vanished is still seen.
+   * @param {Branch} branch
+   */
+  breadth(branch) {
+    const share = branch.now / (this.root.now || 1);
+    return this.before ? share + branch.before / (this.root.before || 1) : share;
+  }
+
+  /** @param {Branch} branch */
+  nameOf({ frame }) {
+    const name = this.data.functionName(this.data.frames.function[frame]);
+    const line = this.data.header.style.showsLines && this.data.lineOf(frame);
+    return line ? `${name} (${line})` : name;
+  }
+
+  /** @param {Map<number, Branch>} found @param {Branch} parent @param {number} stack */
+  childFor(found, parent, stack) {
+    const frame = this.data.stacks.frame[stack];
+    const key = this.data.header.style.showsLines ? frame : this.data.functionOf[stack];
+    let child = found.get(key);
+    if (!child) found.set(key, (child = sprout(key, frame, parent)));
+    return child;
+  }
+
+  /** @param {Branch} branch @param {Map<number, Branch>} found */
+  findCallees(branch, found) {
+    const { now, before } = this;
+    const { endOf } = this.data;
+    for (const caller of branch.stacks) {
+      for (let stack = caller + 1; stack < endOf[caller]; stack = endOf[stack]) {
+        const earlier = before ? before.total[stack] : 0;
+        if (!(now.total[stack] > 0 || earlier > 0) || this.hides(stack)) continue;
+        const child = this.childFor(found, branch, stack);
+        child.stacks.push(stack);
+        child.now += now.total[stack];
+        child.before += earlier;
+        child.waiting += now.waiting ? now.waiting[stack] : 0;
+      }
+    }
+  }
+
+  /** @param {Branch} branch @param {Map<number, Branch>} found */
+  findCallers(branch, found) {
+    const { now, before } = this;
+    for (let i = 0; i < branch.stacks.length; i += 2) {
+      const whole = branch.stacks[i];
+      const left = branch.stacks[i + 1];
+      if (this.hides(left)) continue;
+      const child = this.childFor(found, branch, left);
+      child.stacks.push(whole, this.data.stacks.caller[left]);
+      child.now += now.own[whole];
+      child.before += before ? before.own[whole] : 0;
+      child.waiting += now.ownWaiting ? now.ownWaiting[whole] : 0;
+    }
+  }
+
+  /**
+   * In the order of their names.
+   * @param {Branch} branch
+   */
+  childrenOf(branch) {
+    if (branch.children) return branch.children;
+    /** @type {Map<number, Branch>} */
+    const found = new Map();
+    if (this.isInverted) this.findCallers(branch, found);
+    else this.findCallees(branch, found);
+    branch.stacks = [];
+    branch.children = [...found.values()];
+    return branch.children.sort((a, b) => (this.nameOf(a) < this.nameOf(b) ? -1 : 1));
+  }
+
+  /**
+   * Goes as far along the keys as this tree does.
+   * @param {number[]} path
+   */
+  follow(path) {
+    let branch = this.root;
+    for (const key of path) {
+      const child = this.childrenOf(branch).find((each) => each.key === key);
+      if (!child) break;
+      branch = child;
+    }
+    return branch;
+  }
+}
+
+/** @param {Branch} branch */
+export function pathTo(branch) {
+  const path = [];
+  for (let step = branch; step.parent; step = step.parent) path.push(step.key);
+  return path.reverse();
+}

@@ -1,0 +1,119 @@
+// Works out what a thread did in a stretch of time, and who kept it waiting.
+import { RUNNABLE, RUNNING } from "./colours.js";
+import { FIRST_CALL_KIND, KIND, MEASURE } from "./data.js";
+import { overlap, rowsNear } from "./rows.js";
+import { EVERYTHING, Selection } from "./selection.js";
+import { partWithin, sumBy, weigh } from "./weights.js";
+
+/** @typedef {import("./data.js").Data} Data */
+/** @typedef {{lane: number, from: number, to: number}} Stretch */
+
+const LONGEST_CHAIN = 8;
+const SYSTEM_LIBRARY = /^(libc[.-]|libpthread|libstdc\+\+|libc\+\+|ld-|libjvm|libpython|\[)/;
+
+/**
+ * Whether a frame is the program's own, as against the kernel's or its language's.
+ * @param {Data} data @param {number} stack
+ */
+export function isOwnCode(data, stack) {
+  const kind = data.kindOf(stack);
+  if (kind === KIND.label || kind === KIND.kernel || kind === KIND.thread) return false;
+  return kind !== KIND.native || !SYSTEM_LIBRARY.test(data.libraryOf(data.stacks.frame[stack]));
+}
+
+/**
+ * The innermost such frame, or 0.
+ * @param {Data} data @param {number} stack
+ */
+export function ownCodeIn(data, stack) {
+  while (stack && !isOwnCode(data, stack)) stack = data.stacks.caller[stack];
+  return stack;
+}
+
+/**
+ * Where a wait began, without the frames that name its reason and its waker.
+ * @param {Data} data @param {number} wait
+ */
+export function stackOfWait(data, wait) {
+  const labelled = data.waits.queueStack[wait];
+  const caller = data.stacks.caller[labelled];
+  return data.reasonOf(wait) === "preempted" ? caller : data.stacks.caller[caller];
+}
+
+/**
+ * How a stretch divides among states, longest first, and its longest wait or -1.
+ * @param {Data} data @param {Stretch} stretch
+ */
+export function accountFor(data, stretch) {
+  const { waits } = data;
+  const { lane, from, to } = stretch;
+  const times = new Map([[RUNNING, to - from]]);
+  /** @param {string} state @param {number} time */
+  const add = (state, time) => {
+    times.set(state, (times.get(state) || 0) + time);
+    times.set(RUNNING, (times.get(RUNNING) || 0) - time);
+  };
+  const longest = { wait: -1, time: 0 };
+  for (const wait of rowsNear(waits.time, data.waitsOf(lane), from, to)) {
+    const [start, blocked] = [waits.time[wait], waits.blocked[wait]];
+    const time = overlap(start, waits.length[wait], from, to);
+    add(data.reasonOf(wait), partWithin(start, blocked, waits.blockedWeight[wait], stretch));
+    add(
+      RUNNABLE,
+      partWithin(start + blocked, waits.runnable[wait], waits.runnableWeight[wait], stretch)
+    );
+    if (time > longest.time) Object.assign(longest, { wait, time });
+  }
+  return { times: [...times].filter(([, time]) => time > 0).sort((a, b) => b[1] - a[1]), longest };
+}
+
+/**
+ * The waits by which a wait was ended, itself first. A lock passes from one waiter to the next,
+ * so a waker that spent most of that time waiting for the same reason leads on to its own waker.
+ * @param {Data} data
+ * @param {number} first
+ */
+export function chainOfWaits(data, first) {
+  const { waits } = data;
+  const from = waits.time[first];
+  const chain = [first];
+  for (let wait = first; waits.waker[wait] >= 0 && chain.length < LONGEST_CHAIN;) {
+    const to = waits.time[wait] + waits.blocked[wait];
+    const { longest } = accountFor(data, { lane: data.laneOf[waits.waker[wait]], from, to });
+    wait = longest.wait;
+    if (wait < 0 || longest.time < (to - from) / 2 || chain.includes(wait)) break;
+    if (waits.reason[wait] !== waits.reason[first] || waits.waker[wait] < 0) break;
+    chain.push(wait);
+  }
+  return chain;
+}
+
+/**
+ * The function of the program's own in which a stretch has most samples, with one of its stacks.
+ * @param {Data} data @param {Stretch} stretch
+ */
+export function hottestCode(data, { lane, from, to }) {
+  const measure = data.findMeasure(MEASURE.event);
+  if (measure < 0) return null;
+  const selection = new Selection(data, { ...EVERYTHING, lanes: [lane], range: [from, to] });
+  const weights = weigh(data, selection, measure);
+  let stack = 0;
+  weights.own.forEach((weight, id) => weight > weights.own[stack] && (stack = id));
+  if (!stack) return null;
+  stack = ownCodeIn(data, stack) || stack;
+  const id = data.functionOf[stack];
+  const { total } = sumBy(data, weights, 1, (each) => (data.functionOf[each] === id ? 0 : -1));
+  return { stack, part: total[0], weights };
+}
+
+/**
+ * The outermost span that takes most of a stretch, or -1.
+ * @param {Data} data @param {Stretch} stretch
+ */
+export function spanAround({ slices, laneOf }, { lane, from, to }) {
+  for (let row = 0; row < slices.count && slices.time[row] < to; row++) {
+    if (laneOf[slices.thread[row]] !== lane || slices.kind[row] >= FIRST_CALL_KIND) continue;
+    if (overlap(slices.time[row], slices.length[row], from, to) > (to - from) / 2) return row;
+  }
+  return -1;
+}

@@ -1,0 +1,112 @@
+// All that the page shows, with the indexes that every view needs. It never changes.
+import { baseName } from "./format.js";
+import { NO_ROWS, groupRows } from "./rows.js";
+
+/** @typedef {import("./payload.js").Header} Header */
+/** @typedef {import("./payload.js").Tables} Tables */
+
+// enum measure_kind
+export const MEASURE = { event: 0, wall: 1, offCpu: 2, spans: 3, calls: 4 };
+// enum module_kind, and THREAD_ROOT
+export const KIND = { label: 0, native: 1, kernel: 2, thread: 5 };
+// enum trace_role
+export const ROLE = { point: 0, counter: 1 };
+// enum slice_kind
+export const FIRST_CALL_KIND = 2;
+
+export class Data {
+  /** @param {{header: Header, bytes: Uint8Array, tables: Tables}} payload */
+  constructor({ header, bytes, tables }) {
+    this.header = header;
+    this.bytes = bytes;
+    this.strings = header.strings;
+    this.classes = header.classes;
+    this.functions = tables.functions;
+    this.frames = tables.frames;
+    this.stacks = tables.stacks;
+    this.samples = tables.samples;
+    this.sums = tables.sums;
+    this.waits = tables.waits;
+    this.runs = tables.runs;
+    this.slices = tables.slices;
+    this.events = tables.events;
+
+    const timed = header.inputs.filter((input) => input.end);
+    this.start = Math.min(...timed.map((input) => input.start), timed.length ? Infinity : 0);
+    this.end = Math.max(...timed.map((input) => input.end), this.start) + 1;
+    this.hasTimes = this.samples.count + this.waits.count + this.events.count > 0;
+    this.hasTimes = this.hasTimes || this.slices.count > 0;
+    this.laneOf = Int32Array.from(header.threads, (thread) => thread.lane);
+    this.functionOf = this.stacks.frame.map((frame) => this.frames.function[frame]);
+
+    // Stacks are in preorder: all that one calls lies between it and its end.
+    this.endOf = this.stacks.frame.map((_, stack) => stack + 1);
+    for (let stack = this.stacks.count - 1; stack > 0; stack--) {
+      const caller = this.stacks.caller[stack];
+      this.endOf[caller] = Math.max(this.endOf[caller], this.endOf[stack]);
+    }
+    const { waits, laneOf } = this;
+    this.waitsByLane = groupRows(waits.count, (row) => laneOf[waits.thread[row]]);
+  }
+
+  /** @param {number} lane */
+  waitsOf(lane) {
+    return this.waitsByLane.get(lane) || NO_ROWS;
+  }
+
+  /** @param {number} kind */
+  findMeasure(kind) {
+    return this.header.measures.findIndex((measure) => measure.kind === kind);
+  }
+
+  /** @param {number} id */
+  functionName(id) {
+    return this.strings[this.functions.name[id]];
+  }
+
+  /** @param {number} stack */
+  stackName(stack) {
+    return this.functionName(this.functionOf[stack]);
+  }
+
+  /** @param {number} stack */
+  kindOf(stack) {
+    return this.functions.kind[this.functionOf[stack]];
+  }
+
+  /**
+   * "split.c:31", or ""
+   * @param {number} frame
+   */
+  lineOf(frame) {
+    const { file, line } = this.frames;
+    return line[frame] ? `${baseName(this.strings[file[frame]])}:${line[frame]}` : "";
+  }
+
+  /** @param {number} frame */
+  libraryOf(frame) {
+    return baseName(this.strings[this.frames.library[frame]]);
+  }
+
+  /** @param {number} frame @returns {string | undefined} */
+  sourceOf(frame) {
+    const lines = this.header.sources[this.strings[this.frames.file[frame]]];
+    return lines ? lines[this.frames.line[frame]] : undefined;
+  }
+
+  /** @param {number} lane */
+  laneName(lane) {
+    const { name, tid } = this.header.lanes[lane];
+    return tid > 0 && name !== `[tid ${tid}]` ? `${name} ${tid}` : name;
+  }
+
+  /** @param {number} thread */
+  threadName(thread) {
+    return this.laneName(this.laneOf[thread]);
+  }
+
+  /** @param {number} wait */
+  reasonOf(wait) {
+    return this.header.reasons[this.waits.reason[wait]];
+  }
+}

@@ -1,0 +1,183 @@
+// Sorts the rows into the timeline's tracks, and stacks the tracks.
+import { FIRST_CALL_KIND, ROLE } from "./data.js";
+import { NO_ROWS, groupRows } from "./rows.js";
+import { valueOf } from "./values.js";
+
+/** @typedef {import("./data.js").Data} Data */
+/** @typedef {import("./rows.js").Rows} Rows */
+/** @typedef {ReturnType<typeof newTrack>} Track */
+
+export const STATE_HEIGHT = 15;
+export const SLICE_HEIGHT = 16;
+export const EVENT_HEIGHT = 8;
+export const PADDING = 3;
+const COUNTER_HEIGHT = 28;
+const DEPTHS_AT_FIRST = 5;
+const DEPTHS_WHEN_SELECTED = 200;
+// A key holds a CPU, or a depth, in its low part.
+const KEY_STEP = 65536;
+
+/** @param {"thread" | "cpu" | "counter" | "heading"} kind @param {string} label */
+function newTrack(kind, label) {
+  return {
+    kind,
+    label,
+    note: "",
+    lane: -1,
+    cpu: -1,
+    samples: NO_ROWS,
+    runs: NO_ROWS,
+    waits: NO_ROWS,
+    events: NO_ROWS,
+    nests: /** @type {Rows[][]} */ ([]), // spans and calls, each by depth
+    values: new Float64Array(0),
+    // These change with the selection.
+    slices: /** @type {Rows[]} */ ([]),
+    hiddenDepths: 0,
+    top: 0,
+    height: 0,
+  };
+}
+
+/** @param {Track} track */
+export function hasStates({ samples, runs, waits }) {
+  return samples.length + runs.length + waits.length > 0;
+}
+
+/** @param {Data} data @param {number} row */
+function isPoint({ events, classes }, row) {
+  return classes[events.class[row]].role === ROLE.point;
+}
+
+/** @param {Data} data */
+function threadTracks(data) {
+  const { laneOf, samples, runs, events, slices } = data;
+  const samplesOf = groupRows(samples.count, (row) => laneOf[samples.thread[row]]);
+  const runsOf = groupRows(runs.count, (row) => laneOf[runs.thread[row]]);
+  const eventsOf = groupRows(events.count, (row) =>
+    isPoint(data, row) ? laneOf[events.thread[row]] : -1
+  );
+  const slicesOf = groupRows(slices.count, (row) => {
+    const nest = laneOf[slices.thread[row]] * 2 + Number(slices.kind[row] >= FIRST_CALL_KIND);
+    return nest * KEY_STEP + slices.depth[row];
+  });
+  const tracks = data.header.lanes.map(({ name, tid }, lane) => ({
+    ...newTrack("thread", name),
+    note: data.laneName(lane) === name ? "" : `${tid}`,
+    lane,
+    samples: samplesOf.get(lane) || NO_ROWS,
+    runs: runsOf.get(lane) || NO_ROWS,
+    waits: data.waitsOf(lane),
+    events: eventsOf.get(lane) || NO_ROWS,
+    nests: /** @type {Rows[][]} */ ([[], []]),
+  }));
+  for (const [key, rows] of [...slicesOf].sort((a, b) => a[0] - b[0])) {
+    const nest = Math.floor(key / KEY_STEP);
+    tracks[nest >> 1].nests[nest & 1].push(rows);
+  }
+  return tracks.filter((each) => hasStates(each) || each.events.length || each.nests.flat().length);
+}
+
+/**
+ * The busiest process comes first, and those with no id last.
+ * @param {Data} data @param {Track[]} tracks
+ */
+function sortThreads({ header: { lanes } }, tracks) {
+  /** @type {Map<number, number>} */
+  const activity = new Map();
+  for (const { lane, samples, runs, events, nests } of tracks) {
+    const own = [samples, runs, events, ...nests.flat()].reduce(
+      (sum, rows) => sum + rows.length,
+      0
+    );
+    const { pid, tid } = lanes[lane];
+    activity.set(pid, (activity.get(pid) || 0) + (tid > 0 ? own : 0));
+  }
+  const rank = (/** @type {lanes[0]} */ { pid, tid }) => (tid > 0 ? activity.get(pid) || 0 : -1);
+  return tracks.sort((one, other) => {
+    const [a, b] = [lanes[one.lane], lanes[other.lane]];
+    return rank(b) - rank(a) || a.pid - b.pid || a.tid - b.tid;
+  });
+}
+
+/**
+ * One for each counter of each process.
+ * @param {Data} data @param {(thread: number) => boolean} isInGroup
+ */
+function counterTracks(data, isInGroup) {
+  const { events, classes, header, laneOf } = data;
+  const firstOfName = classes.map(({ name }) => classes.findIndex((each) => each.name === name));
+  const pidOf = (/** @type {number} */ row) => header.lanes[laneOf[events.thread[row]]].pid;
+  const groups = groupRows(events.count, (row) =>
+    classes[events.class[row]].role === ROLE.counter && isInGroup(events.thread[row])
+      ? Math.max(0, pidOf(row)) * classes.length + firstOfName[events.class[row]]
+      : -1
+  );
+  return [...groups.values()].map((rows) => ({
+    ...newTrack("counter", classes[events.class[rows[0]]].name),
+    note: pidOf(rows[0]) > 0 ? `${pidOf(rows[0])}` : "",
+    events: rows,
+    values: Float64Array.from(rows, (row) => Number(valueOf(data, events, row, 0))),
+  }));
+}
+
+/** @param {Data} data @param {(thread: number) => boolean} isInGroup */
+function cpuTracks(data, isInGroup) {
+  const isIdle = data.laneOf.map((lane) => Number(data.header.lanes[lane].tid === 0));
+  const [samplesOf, runsOf, eventsOf] = [data.samples, data.runs, data.events].map((table) =>
+    groupRows(table.count, (row) => {
+      const thread = table.thread[row];
+      return isInGroup(thread) && !(table === data.samples && isIdle[thread]) ? table.cpu[row] : -1;
+    })
+  );
+  const cpus = new Set([...samplesOf.keys(), ...runsOf.keys(), ...eventsOf.keys()]);
+  return [...cpus]
+    .sort((a, b) => a - b)
+    .map((cpu) => ({
+      ...newTrack("cpu", `CPU ${cpu}`),
+      cpu,
+      samples: samplesOf.get(cpu) || NO_ROWS,
+      runs: runsOf.get(cpu) || NO_ROWS,
+      events: samplesOf.size || runsOf.size ? NO_ROWS : eventsOf.get(cpu) || NO_ROWS,
+    }));
+}
+
+/** @param {Data} data @returns {Track[]} */
+export function findTracks(data) {
+  const { inputs, lanes } = data.header;
+  const threads = sortThreads(data, threadTracks(data));
+  const groups = [...new Set(inputs.filter((input) => input.end).map((input) => input.group))];
+  return groups.flatMap((group) => {
+    const members = data.laneOf.map((lane) => Number(lanes[lane].group === group));
+    const isInGroup = (/** @type {number} */ thread) => members[thread] === 1;
+    const names = inputs.filter((input) => input.group === group).map((input) => input.name);
+    return [
+      ...(groups.length > 1 ? [newTrack("heading", names.join(", "))] : []),
+      ...threads.filter((track) => lanes[track.lane].group === group),
+      ...counterTracks(data, isInGroup),
+      ...cpuTracks(data, isInGroup),
+    ];
+  });
+}
+
+/**
+ * Gives each track its place, and returns the height of all. A selected thread shows more depth.
+ * @param {Track[]} tracks @param {number[]} selectedLanes
+ */
+export function stackTracks(tracks, selectedLanes) {
+  let top = 0;
+  for (const track of tracks) {
+    const most = selectedLanes.includes(track.lane) ? DEPTHS_WHEN_SELECTED : DEPTHS_AT_FIRST;
+    track.slices = track.nests.flatMap((depths) => depths.slice(0, most));
+    track.hiddenDepths = track.nests.flat().length - track.slices.length;
+    const height =
+      (hasStates(track) ? STATE_HEIGHT : 0) +
+      track.slices.length * SLICE_HEIGHT +
+      (track.events.length ? EVENT_HEIGHT : 0);
+    track.top = top;
+    track.height = Math.max(track.kind === "counter" ? COUNTER_HEIGHT : STATE_HEIGHT, height);
+    track.height += 2 * PADDING;
+    top += track.height;
+  }
+  return top;
+}

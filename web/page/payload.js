@@ -1,0 +1,217 @@
+// Unpacks the data that src/views/page/ puts into the page.
+
+/**
+ * @typedef {object} Input
+ * @property {string} name
+ * @property {number} group Inputs that were recorded together share one
+ * @property {number} start
+ * @property {number} end
+ * @property {number} decimals
+ * @property {number} samples
+ * @property {number} waits
+ * @property {number} events
+ * @property {number} lost
+ * @property {number} judgedStacks
+ * @property {number} cutStacks
+ * @property {[string, string][]} facts
+ * @property {{text: string, isLoss: boolean}[]} notes
+ *
+ * @typedef {{name: string, unit: string, kind: number, isCounted: boolean}} Measure
+ * @typedef {{name: string, role: number, fields: {name: string, kind: number}[]}} EventClass
+ *
+ * @typedef {object} Header
+ * @property {string} title
+ * @property {string} version
+ * @property {Record<"subtitle" | "unit" | "measure" | "weight", string> &
+ *   Record<"width" | "rowHeight" | "leastWidth" | "leastPercent", number> &
+ *   Record<"isIcicle" | "isReversed" | "showsLines" | "hidesSource" | "opensAtFlame", boolean>
+ * } style
+ * @property {Input[]} inputs
+ * @property {{name: string, pid: number, tid: number, group: number}[]} lanes
+ * @property {{input: number, lane: number}[]} threads
+ * @property {Measure[]} measures
+ * @property {EventClass[]} classes
+ * @property {string[]} reasons
+ * @property {string[]} reductions
+ * @property {Record<string, Record<string, string>>} sources By path, then by line
+ * @property {string[]} strings
+ *
+ * @typedef {ReturnType<typeof readTables>} Tables
+ * @typedef {ReturnType<Reader["moments"]>} Moments
+ */
+
+class Reader {
+  /** @param {Uint8Array} bytes @param {number} place @param {EventClass[]} classes */
+  constructor(bytes, place, classes) {
+    this.bytes = bytes;
+    this.place = place;
+    this.fieldCounts = classes.map((each) => each.fields.length);
+    this.count = 0;
+  }
+
+  /** @template {Float64Array | Int32Array | Uint8Array} T @param {T} column */
+  fill(column) {
+    const bytes = this.bytes;
+    let place = this.place;
+    for (let i = 0; i < column.length; i++) {
+      let byte = bytes[place++];
+      let value = byte & 127;
+      // Small numbers stay in integer arithmetic, which is several times as fast.
+      for (let shift = 7; byte > 127 && shift < 28; shift += 7)
+        value |= ((byte = bytes[place++]) & 127) << shift;
+      let large = 0;
+      for (let scale = 2 ** 28; byte > 127; scale *= 128)
+        large += ((byte = bytes[place++]) & 127) * scale;
+      column[i] = value + large;
+    }
+    this.place = place;
+    return column;
+  }
+
+  beginTable() {
+    return (this.count = this.fill(new Float64Array(1))[0]);
+  }
+
+  amounts() {
+    return this.fill(new Float64Array(this.count));
+  }
+
+  ids() {
+    return this.fill(new Int32Array(this.count));
+  }
+
+  idsOrNone() {
+    const column = this.ids();
+    for (let i = 0; i < column.length; i++) column[i]--;
+    return column;
+  }
+
+  bytesColumn() {
+    return this.fill(new Uint8Array(this.count));
+  }
+
+  /** @param {Float64Array} lengths */
+  weights(lengths) {
+    return this.amounts().map((weight, i) => (weight ? weight - 1 : lengths[i]));
+  }
+
+  moments() {
+    const count = this.beginTable();
+    const time = this.amounts();
+    for (let i = 1; i < count; i++) time[i] += time[i - 1];
+    return { count, time, thread: this.ids(), cpu: this.idsOrNone() };
+  }
+
+  // Fields stay packed until they are shown. Each row gets the place of its first.
+  fields() {
+    const { bytes, fieldCounts } = this;
+    const classes = this.ids();
+    const places = new Uint32Array(this.count);
+    let place = this.place;
+    for (let i = 0; i < places.length; i++) {
+      places[i] = place;
+      for (let left = fieldCounts[classes[i]]; left;) if (bytes[place++] < 128) left--;
+    }
+    this.place = place;
+    return { class: classes, fields: places };
+  }
+}
+
+/** @param {Reader} read */
+function readSamples(read) {
+  return {
+    ...read.moments(),
+    stack: read.ids(),
+    measure: read.ids(),
+    number: read.amounts(),
+    period: read.amounts(),
+    wall: read.amounts(),
+  };
+}
+
+/** @param {Reader} read */
+function readWaits(read) {
+  const lengths = { ...read.moments(), blocked: read.amounts(), runnable: read.amounts() };
+  return {
+    ...lengths,
+    length: lengths.blocked.map((blocked, i) => blocked + lengths.runnable[i]),
+    blockedWeight: read.weights(lengths.blocked),
+    runnableWeight: read.weights(lengths.runnable),
+    isOpen: read.bytesColumn(),
+    stack: read.ids(),
+    queueStack: read.ids(),
+    waker: read.idsOrNone(),
+    wakerStack: read.ids(),
+    reason: read.bytesColumn(),
+  };
+}
+
+/** @param {Reader} read */
+function readTables(read) {
+  return {
+    functions: {
+      count: read.beginTable(),
+      name: read.ids(),
+      kind: read.bytesColumn(),
+      colour: read.ids(),
+      offCpuColour: read.ids(),
+      runningColour: read.ids(),
+      waitingColour: read.ids(),
+    },
+    frames: {
+      count: read.beginTable(),
+      function: read.ids(),
+      library: read.ids(),
+      file: read.ids(),
+      line: read.ids(),
+    },
+    stacks: {
+      count: read.beginTable(),
+      caller: read.ids().map((distance, id) => id - distance),
+      frame: read.ids(),
+    },
+    samples: readSamples(read),
+    sums: readSamples(read),
+    waits: readWaits(read),
+    runs: { ...read.moments(), length: read.amounts() },
+    slices: {
+      ...read.moments(),
+      length: read.amounts(),
+      stack: read.ids(),
+      depth: read.ids(),
+      kind: read.bytesColumn(),
+      isUnfinished: read.bytesColumn(),
+      ...read.fields(),
+    },
+    events: { ...read.moments(), ...read.fields() },
+  };
+}
+
+/** @param {string} base64 */
+function decodeBase64(base64) {
+  const { fromBase64 } = /** @type {any} */ (Uint8Array);
+  if (fromBase64) return fromBase64(base64);
+  const text = atob(base64);
+  return new Uint8Array(text.length).map((_, i) => text.charCodeAt(i));
+}
+
+/** @param {string} base64 */
+async function inflate(base64) {
+  const packed = decodeBase64(base64);
+  const inflater = new /** @type {any} */ (window).DecompressionStream("deflate");
+  const writer = inflater.writable.getWriter();
+  writer
+    .write(packed)
+    .then(() => writer.close())
+    .catch(() => null);
+  return new Uint8Array(await new Response(inflater.readable).arrayBuffer());
+}
+
+/** @param {string} base64 */
+export async function readPayload(base64) {
+  const bytes = await inflate(base64);
+  const headerSize = bytes.indexOf(10);
+  /** @type {Header} */
+  const header = JSON.parse(new TextDecoder().decode(bytes.subarray(0, headerSize)));
+  return { header, bytes, tables: readTables(new Reader(bytes, headerSize + 1, header.classes)) };
+}

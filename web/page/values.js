@@ -1,0 +1,65 @@
+// Reads the fields of events and spans, which stay packed in the payload.
+
+/** @typedef {import("./data.js").Data} Data */
+/** @typedef {{class: Int32Array, fields: Uint32Array}} HasFields */
+/** @typedef {number | bigint | string} Value */
+
+// enum value_kind
+const SIGNED = 1;
+const HEX = 2;
+const FLOAT = 3;
+export const FIRST_TEXT_KIND = 4;
+
+const EXACT_BYTES = 7;
+const bits = new DataView(new ArrayBuffer(8));
+
+/** @param {Uint8Array} bytes @param {number} start @param {number} end @param {number} kind */
+function longNumber(bytes, start, end, kind) {
+  const one = BigInt(1);
+  let value = BigInt(0);
+  for (let i = end - 1; i >= start; i--) value = (value << BigInt(7)) | BigInt(bytes[i] & 127);
+  if (kind === SIGNED) return (value >> one) ^ -(value & one);
+  if (kind !== FLOAT) return value;
+  bits.setBigUint64(0, value);
+  return bits.getFloat64(0);
+}
+
+/**
+ * @param {Data} data @param {HasFields} table @param {number} row @param {number} field
+ * @returns {Value}
+ */
+export function valueOf(data, table, row, field) {
+  const bytes = data.bytes;
+  const kind = data.classes[table.class[row]].fields[field].kind;
+  let start = table.fields[row];
+  for (let left = field; left;) if (bytes[start++] < 128) left--;
+  let end = start;
+  let value = 0;
+  for (let scale = 1; scale === 1 || bytes[end - 1] > 127; scale *= 128) {
+    value += (bytes[end++] & 127) * scale;
+  }
+  if (kind >= FIRST_TEXT_KIND) return data.strings[value];
+  if (kind === FLOAT || end - start > EXACT_BYTES) return longNumber(bytes, start, end, kind);
+  if (kind !== SIGNED) return value;
+  return value % 2 ? -(value + 1) / 2 : value / 2;
+}
+
+/** @param {Value} value @param {number} kind */
+export function valueText(value, kind) {
+  return kind === HEX ? `0x${value.toString(16)}` : `${value}`;
+}
+
+/** @param {Data} data @param {HasFields} table @param {number} row @returns {[string, string][]} */
+export function fieldsOf(data, table, row) {
+  return data.classes[table.class[row]].fields.map(({ name, kind }, field) => [
+    name,
+    valueText(valueOf(data, table, row, field), kind),
+  ]);
+}
+
+/** @param {Data} data @param {HasFields} table @param {number} row */
+export function fieldsText(data, table, row) {
+  return fieldsOf(data, table, row)
+    .map(([name, value]) => `${name}=${value}`)
+    .join("  ");
+}
