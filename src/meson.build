@@ -34,8 +34,8 @@ page_sources = [files('../web/page/page.html', '../web/page/page.css')]
 foreach module : [
   'payload', 'format', 'dom', 'values', 'rows', 'data', 'state', 'selection', 'weights', 'branches',
   'colours', 'canvas', 'table', 'flame_layout', 'flame_view', 'function_view', 'source_view',
-  'span_view', 'causes', 'wait_view', 'event_filter', 'event_view', 'about_view', 'details', 'lanes',
-  'shares', 'lane_painter', 'timeline_painter', 'picking', 'timeline_view', 'toolbar', 'banner',
+  'span_view', 'causes', 'wait_view', 'event_filter', 'event_view', 'about_view', 'lanes', 'picking',
+  'details', 'shares', 'lane_painter', 'timeline_painter', 'timeline_view', 'toolbar', 'banner',
   'main',
 ]
   page_sources += files('../web/page' / module + '.js')

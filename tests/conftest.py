@@ -8,8 +8,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
 
-pytest.register_assert_rewrite("harness", "traces")
+pytest.register_assert_rewrite("harness", "pages", "traces")
 from harness import EXAMPLES, PROGRAMS, PROJECT, SONDE, run, wait_until  # noqa: E402
 
 os.environ.pop("DEBUGINFOD_URLS", None)
@@ -101,11 +103,37 @@ def prefix():
         yield Path(path)
 
 
+def build_traced(prefix, source, *flags):
+    library = [
+        f"-I{prefix}/include",
+        f"-L{prefix}/lib",
+        f"-Wl,-rpath,{prefix}/lib",
+        "-lsonde-trace",
+    ]
+    run("gcc", "-O2", "-D_GNU_SOURCE", *flags, source, "-o", prefix / source.stem, *library)
+    return prefix / source.stem
+
+
 @pytest.fixture(scope="session")
 def emitter(prefix):
-    flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lsonde-trace"]
-    run("gcc", "-O2", "-D_GNU_SOURCE", PROGRAMS / "emitter.c", "-o", prefix / "emitter", *flags)
-    return prefix / "emitter"
+    return build_traced(prefix, PROGRAMS / "emitter.c")
+
+
+@pytest.fixture(scope="session")
+def server(prefix):
+    return build_traced(prefix, EXAMPLES / "server.c", "-g")
+
+
+@pytest.fixture(scope="session")
+def served(server, tmp_path_factory):
+    """A recording of 300 requests to the example server."""
+    path = tmp_path_factory.mktemp("served") / "served.data"
+    with tempfile.TemporaryDirectory(prefix="sonde-test-", dir="/dev/shm") as runtime:
+        options = ["--trace", "app:*", "--off-cpu", "--wakers", "-o", path]
+        run(
+            SONDE, "record", *options, server, 300, env={**os.environ, "SONDE_RUNTIME_DIR": runtime}
+        )
+    return path
 
 
 @pytest.fixture
@@ -117,3 +145,16 @@ def runtime_folder(folder, monkeypatch):
         monkeypatch.setenv("HOME", str(folder))
         yield Path(path)
         run(SONDE, "trace", "destroy", "--all")
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    options = webdriver.ChromeOptions()
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync window-size=1300,800"
+    for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument("--" + flag)
+    options.add_argument(f"--user-data-dir={tmp_path_factory.mktemp('browser')}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver

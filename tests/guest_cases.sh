@@ -39,12 +39,13 @@ record modules -- sh -c "for i in \$(seq 50); do cat '$shared/split' >/dev/null;
 ./sonde record -o tracepoint.data -a -e sched:sched_process_exec ./shapes brief 2>tracepoint.told
 echo "status $?" >>tracepoint.told
 
-for command in 'create -o session' 'enable-event -k sched_switch,sched_process_exec,irq_softirq_entry' \
+for command in 'create -o session' 'enable-event -k sched_switch,sched_waking,sched_process_exec,irq_softirq_entry,block_rq_*' \
 	'enable-event -k --syscall lseek -f fd==777' 'add-context -k -t tid -t procname' start; do
 	read -ra words <<<"$command"
 	./sonde trace "${words[@]}"
 done >session.told 2>&1
 ./caller marks 3
+dd if=/dev/vda of=/dev/null bs=64k count=5 iflag=direct 2>>session.told
 ./sonde trace destroy >>session.told 2>&1
 cp -r session "$shared"
 

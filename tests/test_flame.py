@@ -12,7 +12,6 @@ from xml.etree import ElementTree
 import pytest
 from harness import SAMPLES, SONDE, fold, report_rows, sonde
 from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
@@ -32,24 +31,11 @@ def recording(folder):
     shutil.copy(SAMPLES / "version-1.data", "sonde.data")
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    options = webdriver.ChromeOptions()
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync window-size=1300,800"
-    for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument("--" + flag)
-    options.add_argument(f"--user-data-dir={tmp_path_factory.mktemp('browser')}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield driver
-
-
 class Page:
-    def __init__(self, browser, *arguments, name="flame.svg"):
-        sonde("flame", "-o", name, *arguments)
+    def __init__(self, browser, *arguments):
+        sonde("flame", "-o", "flame.svg", *arguments)
         self.browser = browser
-        browser.get(Path(name).resolve().as_uri())
+        browser.get(Path("flame.svg").resolve().as_uri())
 
     def __getitem__(self, id):
         return self.browser.find_element(By.CSS_SELECTOR, "#" + id)
@@ -123,8 +109,8 @@ def test_a_comparison_in_the_browser(browser):
     Path("b").write_text("main;kept 7\n")
     page = Page(browser, "a")
     assert page.frame("gone")["title"] == "gone (1.5 samples, 50.00%)"
-    sonde("diff", "a", "b", "-o", "flame.svg")
-    browser.refresh()
+    sonde("diff", "a", "b", "-o", "diff.html")
+    browser.get(Path("diff.html").resolve().as_uri())
     assert [f["width"] for f in page.frames() if "vanished" in f["title"]] == [
         page.frame("all")["width"] / 4
     ]
@@ -153,9 +139,8 @@ def test_attaching_and_drawing_ends_on_ctrl_c(build, start):
     assert any(frame[0].startswith("run_other ") for frame in static_frames("x.svg"))
 
 
-@pytest.mark.parametrize("name", ["flame.svg", "flame.html"])
-def test_zoom_and_reset(browser, name):
-    page = Page(browser, name=name)
+def test_zoom_and_reset(browser):
+    page = Page(browser)
     full, before = page.frame("all")["width"], page.frames()
     assert page.frame("alpha")["width"] / full == pytest.approx(fold().share(";alpha;") / 100)
     page.element("in_turn").click()
@@ -226,9 +211,8 @@ def test_names_stay_one_frame_and_stay_text(browser, build):
     assert {row[-1][4:] for row in report_rows("--sort", "sym")} >= names
     assert not re.search("[\x00-\x09\x0b-\x1f]", done.stderr + sonde("report", "--header").stdout)
 
-    for name in ("flame.svg", "flame.html"):
-        page = Page(browser, "--title", "</text><b>&", name=name)
-        assert {frame["name"] for frame in page.frames()} >= names
-        assert page["title"].text == "</text><b>&"
-        assert browser.execute_script("return window.ran") is None
+    page = Page(browser, "--title", "</text><b>&")
+    assert {frame["name"] for frame in page.frames()} >= names
+    assert page["title"].text == "</text><b>&"
+    assert browser.execute_script("return window.ran") is None
     assert {title.rsplit(" (", 1)[0] for title, *_ in static_frames("flame.svg")} >= names

@@ -15,7 +15,7 @@ from harness import (
     run,
     run_in_guest,
 )
-from traces import as_babeltrace_counts, events
+from traces import analyze, as_babeltrace_counts, events
 
 
 class Results:
@@ -213,3 +213,17 @@ def test_a_session_of_the_kernel_s_events(guest):
     assert any(event["fields"].get("prev_tid") == started["fields"]["tid"] for event in found)
     assert any(event["fields"].get("name") == "kthreadd" for event in found)
     assert {event["context"]["cpu_id"] for event in found} == {0, 1}
+
+
+def test_the_analyses_of_the_kernel_s_events(guest):
+    found = analyze(guest.folder / "session")
+    assert {row["cpu"] for row in found["cpus"]} == {0, 1}
+    assert sum(row["busy_ns"] for row in found["cpus"]) == sum(
+        row["running_ns"] for row in found["threads"]
+    )
+    assert all(0.5 < row["seen_ns"] / found["duration_ns"] <= 1 for row in found["cpus"]), found[
+        "notes"
+    ]
+    assert {"caller", "dd"} <= {row["thread"] for row in found["threads"]}
+    assert next(row["count"] for row in found["sched"] if row["thread"] == "dd") >= 1
+    assert [(row["size_bytes"], row["count"]) for row in found["disks"]] == [(5 * 65536, 5)]

@@ -69,14 +69,15 @@ static struct error *write_export(const struct export_format *format, struct gat
 		return error_create("%s shows stacks, and there are no samples, waits, spans or "
 				    "calls; events alone go to perfetto or firefox",
 				    format->name);
-	if (format->needs_times && timeline->sums.count && !export_end(timeline))
+	if (format->needs_times && timeline->sums.count &&
+	    !(timeline->samples.count + timeline->events.count + timeline->waits.count))
 		return error_create(
 			"%s shows times, and the input has only sums; choose another --format",
 			format->name);
 	format->write(&export);
 	TRY(output_flush(output));
 	TRY(output_publish(output, REPLACE_EARLIER));
-	if (!is_quiet && !output_is_stdout(output))
+	if (!is_quiet && strcmp(output->path, "-") != 0)
 		message("wrote %s; %s", output->path, format->next_step);
 	return NULL;
 }

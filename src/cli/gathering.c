@@ -94,6 +94,8 @@ static struct error *choose_measure(struct gathering *gathering)
 		if (reading->waits.view ? measure->kind == wanted
 					: gathering->event && !strcmp(name, gathering->event))
 			gathering->measure = measure->name;
+		if (reading->wants_calls && !gathering->measure && measure->kind >= MEASURE_SPANS)
+			gathering->measure = measure->name;
 	}
 	if (reading->waits.view && !gathering->measure)
 		return error_create("the input holds no waits; record them with `sonde record "
@@ -116,6 +118,16 @@ static struct error *finish(struct gathering *gathering)
 	return NULL;
 }
 
+static bool are_one_file(const char *path, const char *other)
+{
+	struct stat a;
+	struct stat b;
+
+	return other && !stat(path, &a) && !stat(other, &b) &&
+	       (S_ISREG(a.st_mode) || S_ISDIR(a.st_mode)) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
 struct error *gathering_read(struct gathering *gathering)
 {
 	struct reading *reading = gathering->reading;
@@ -127,6 +139,12 @@ struct error *gathering_read(struct gathering *gathering)
 		*gathering->paths.items = reading->path;
 	}
 	vector_each(path, &gathering->paths) {
+		for (const char **earlier = gathering->paths.items; earlier < path; earlier++) {
+			if (are_one_file(*path, *earlier))
+				return error_usage(
+					"%s is named twice, and would count twice; name it once",
+					*path);
+		}
 		reading_start_over(reading, *path);
 		TRY(read_one(gathering));
 	}
@@ -142,15 +160,6 @@ struct error *gathering_record(struct gathering *gathering, const struct recordi
 	TRY(recorder_run(plan, history.profile, NULL, history_sink(&history), status));
 	add_history(gathering, "the recording", &history);
 	return finish(gathering);
-}
-
-static bool are_one_file(const char *path, const char *other)
-{
-	struct stat a;
-	struct stat b;
-
-	return other && !stat(path, &a) && !stat(other, &b) && S_ISREG(a.st_mode) &&
-	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 struct error *gathering_open_output(const struct gathering *gathering, const char *path,
@@ -185,7 +194,7 @@ struct error *gathering_write_page(struct gathering *gathering, struct page_styl
 	if (timeline->reductions.count && !is_quiet)
 		message("for full detail, choose a part with --time or --tid, or raise --limit");
 	text_append_size(&size, output->written);
-	if (!is_quiet && !output_is_stdout(output))
+	if (!is_quiet && strcmp(output->path, "-") != 0)
 		message("wrote %s (%s); open it in a browser", output->path, buffer_text(&size));
 	return NULL;
 }

@@ -108,17 +108,18 @@ struct sample_sink reading_sink(struct reading *reading)
 
 struct error *reading_import(struct reading *reading, struct sample_sink sink)
 {
+	if (reading->waits.view && (reading->filter.needs_gil || reading->wants_calls))
+		return error_usage("%s; leave it out, or the options for waits",
+				   reading->wants_calls ? "--calls shows a trace in place of waits"
+							: "--gil chooses among CPU samples");
 	return import_read(&(struct import){ &reading->input, &reading->profile, sink,
-					     reading->search, reading->detail,
-					     reading->wants_calls },
+					     reading->search, reading->detail, reading->wants_calls,
+					     reading->filter.from, reading->filter.until },
 			   reading->format);
 }
 
 struct error *reading_load(struct reading *reading)
 {
-	if (reading->waits.view && reading->filter.needs_gil)
-		return error_usage(
-			"--gil chooses among CPU samples; leave it out, or the options for waits");
 	if (!reading->input.name)
 		TRY(reading_open(reading));
 	TRY(reading_import(reading, reading_sink(reading)));
@@ -202,6 +203,9 @@ struct error *reading_choose_event(const struct reading *reading, const char *na
 		    (!candidates++ || (name && !strcmp(candidate, name))))
 			*chosen = event;
 	}
+	if (name && !candidates && profile_fact(profile, FACT_TRACE) && !reading->wants_calls &&
+	    TEXT_IS_ANY(name, CALLS_EVENT, SPANS_EVENT))
+		return error_create("the recording's %s are in its trace; add --calls", name);
 	if (name && !candidates)
 		return error_create("the recording has no event '%s'; it has %s", name,
 				    buffer_text(&names));

@@ -195,6 +195,8 @@ struct error *import_read(const struct import *import, enum format format)
 	    (format != FORMAT_CTF && format != FORMAT_D_JSON && !import->wants_calls))
 		return read_format(import, format);
 	adapted.sink = slice_samples_init(&samples, import->profile, import->sink);
+	samples.calls.from = samples.spans.from = import->from;
+	samples.calls.until = samples.spans.until = import->until;
 	import->profile->has_unjudged_stacks = true;
 	struct error *error = read_format(&adapted, format);
 

@@ -20,6 +20,9 @@ struct import {
 	struct debug_search search; /* for formats that hold addresses and no names */
 	enum detail detail;
 	bool wants_calls; /* of a recording's trace, in place of its samples */
+	/* The time that the view is about, from the start, which calls are cut to; 0 for none. */
+	uint64_t from;
+	uint64_t until;
 };
 
 enum format {

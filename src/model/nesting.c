@@ -46,17 +46,30 @@ static struct open_slice pop(struct nest *nest)
 	return open;
 }
 
+static uint64_t clamp(const struct nesting *nesting, uint64_t time)
+{
+	uint64_t start = nesting->profile->start_time;
+
+	time = nesting->from ? MAX(time, start + nesting->from) : time;
+	return nesting->until ? MIN(time, start + nesting->until) : time;
+}
+
 static void close_innermost(struct nesting *nesting, struct nest *nest, uint64_t time,
 			    const struct trace_event *end)
 {
 	struct open_slice open = pop(nest);
+	bool is_outside =
+		clamp(nesting, time) > time || clamp(nesting, open.slice.start) < open.slice.start;
 
+	open.slice.start = clamp(nesting, open.slice.start);
+	time = clamp(nesting, time);
 	open.slice.length = MAX(time - MIN(time, open.slice.start), open.inner_time);
 	open.slice.self = open.slice.length - open.inner_time;
 	open.slice.is_unfinished = !end;
 	if (nest->open.count)
 		vector_last(&nest->open).inner_time += open.slice.length;
-	nesting->accept(nesting->context, &open.slice, end);
+	if (!is_outside)
+		nesting->accept(nesting->context, &open.slice, end);
 }
 
 /* Such a slice cannot hold one like itself, so the earlier one's end was not traced. */
@@ -86,7 +99,7 @@ static void begin(struct nesting *nesting, struct nest *nest, enum slice_kind ki
 		.start = event->time,
 		.serial = nesting->serial - 1,
 		.stack = profile_intern_stack(nesting->profile, around, event->location),
-		.thread = event->thread,
+		.thread = nest->open.count ? nest->open.items->slice.thread : event->thread,
 		.cpu = event->cpu,
 		.depth = (uint16_t)nest->open.count,
 		.kind = (uint8_t)kind,
@@ -110,8 +123,9 @@ static void end(struct nesting *nesting, struct nest *nest, enum slice_kind kind
 	while (depth && !fits(&nest->open.items[depth - 1], kind, event->location))
 		depth--;
 	if (nest->too_deep || !depth) {
+		/* Every new thread or program starts by returning from a system call. */
+		nesting->unpaired += nest->too_deep || kind != SLICE_SYSTEM_CALL;
 		nest->too_deep -= nest->too_deep != 0;
-		nesting->unpaired++;
 		return;
 	}
 	while (nest->open.count > depth)

@@ -23,10 +23,10 @@
 struct slice {
 	uint64_t start;
 	uint64_t length;
-	uint64_t self;	 /* outside the slices in it */
-	uint64_t serial; /* of its begin, among all the events */
-	stack_id stack;	 /* the slices around it, and itself */
-	thread_id thread;
+	uint64_t self;	  /* outside the slices in it */
+	uint64_t serial;  /* of its begin, among all the events */
+	stack_id stack;	  /* the slices around it, and itself */
+	thread_id thread; /* under the name that it had in the outermost */
 	uint32_t cpu;
 	uint16_t depth;
 	uint8_t kind; /* enum slice_kind */
@@ -41,6 +41,9 @@ struct nesting {
 	/* Inner slices come before outer ones. `end` is NULL for one that is unfinished. */
 	void (*accept)(void *context, const struct slice *slice, const struct trace_event *end);
 	void *context;
+	/* If set, slices are cut to this time, counted from the profile's start. */
+	uint64_t from;
+	uint64_t until;
 	struct map threads;
 	uint64_t serial;
 	uint64_t unpaired; /* begins and ends that became no slice */

@@ -12,6 +12,7 @@ struct cpu_state {
 struct thread_state {
 	struct wait wait; /* its thread is 0 while it runs */
 	uint64_t woken_at;
+	uint32_t waking_class;	 /* of the event that said so, plus 1 */
 	enum wait_reason reason; /* that its system call suggests */
 };
 
@@ -83,6 +84,7 @@ static void begin_wait(struct schedule *schedule, const struct trace_event *even
 	bool is_runnable = event->state == 'R';
 
 	state->woken_at = is_runnable ? event->time : 0;
+	state->waking_class = 0;
 	state->wait = (struct wait){
 		.start = event->time,
 		.thread =
@@ -121,14 +123,18 @@ static void take_wakeup(struct schedule *schedule, const struct trace_event *eve
 	bool is_new = !map_get(&schedule->threads, thread_key(schedule->profile, event->other));
 	struct thread_state *state = state_of(schedule, event->other);
 
-	if (is_new)
+	/* One that is woken again has run meanwhile, unseen. */
+	if (is_new || (state->woken_at && state->waking_class == event->class + 1)) {
+		state->woken_at = 0;
 		state->wait = (struct wait){ .start = event->time,
 					     .thread = event->other,
 					     .cpu = event->cpu,
 					     .state = STATE_UNKNOWN };
+	}
 	if (!state->wait.thread || state->woken_at)
 		return;
 	state->woken_at = event->time;
+	state->waking_class = event->class + 1;
 	state->wait.waker = is_idle(schedule, event->thread)
 				    ? profile_intern_thread(schedule->profile, 0, 0, "[interrupt]")
 				    : event->thread;

@@ -79,8 +79,8 @@ uint32_t timeline_add_label(struct timeline *timeline, uint32_t caller, const ch
 /* Clocks start at boot, so inputs that overlap on one host were all but surely taken together. */
 static bool share_a_clock(const struct timeline_input *a, const struct timeline_input *b)
 {
-	return a->end && b->end && a->start <= b->end && b->start <= a->end &&
-	       (a->host == b->host || !a->host || !b->host);
+	return a->has_times && b->has_times && a->origin <= b->uncut_end &&
+	       b->origin <= a->uncut_end && (a->host == b->host || !a->host || !b->host);
 }
 
 static void merge_groups(struct timeline *timeline, uint32_t one, uint32_t other)
@@ -115,9 +115,12 @@ static void group_inputs(struct timeline *timeline)
 static void assign_lanes(struct timeline *timeline)
 {
 	vector_each(thread, &timeline->threads) {
-		struct lane key = { timeline->inputs.items[thread->input].group, thread->tid,
-				    thread->tid > 0 ? 0 : thread->name, thread->pid,
-				    thread->last_name };
+		struct lane key = { timeline->inputs.items[thread->input].group,
+				    thread->tid,
+				    thread->tid > 0 ? 0 : thread->name,
+				    thread->pid,
+				    thread->last_name,
+				    0 };
 
 		thread->lane = table_intern(&timeline->lanes, &key, offsetof(struct lane, pid));
 		struct lane *lane = &timeline->lanes.items[thread->lane];
@@ -125,6 +128,15 @@ static void assign_lanes(struct timeline *timeline)
 		lane->pid = lane->pid > 0 ? lane->pid : thread->pid;
 		if (text_starts_with(timeline_text(timeline, lane->name), "[tid "))
 			lane->name = thread->last_name;
+	}
+	vector_each(lane, &timeline->lanes) {
+		struct lane main = { lane->group, .tid = lane->pid };
+		uint32_t id = table_search(&timeline->lanes.index, timeline->lanes.items,
+					   timeline->lanes.count, sizeof(main), &main,
+					   offsetof(struct lane, pid));
+
+		lane->process_name =
+			id < timeline->lanes.count ? timeline->lanes.items[id].name : lane->name;
 	}
 }
 

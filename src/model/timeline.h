@@ -50,6 +50,7 @@ struct lane {
 	/* The key ends here. */
 	int32_t pid;
 	string_id name;
+	string_id process_name; /* that of its main thread, or else its own */
 };
 
 /* The page has these numbers too. */
@@ -82,6 +83,8 @@ struct timeline_input {
 	string_id target;
 	uint64_t start;
 	uint64_t end;
+	bool has_times;
+	uint64_t uncut_end;   /* whatever the filter; the origin is its start then */
 	uint64_t origin;      /* on its own clock */
 	int64_t clock_offset; /* from 1970 to that clock's zero; 0 if unknown */
 	uint32_t group;	      /* inputs that were recorded together share one */
@@ -166,6 +169,8 @@ struct timeline {
 	VECTOR(struct timeline_run) runs;
 	VECTOR(struct timeline_slice) slices;
 	VECTOR(struct timeline_event) events;
+	bool lacks_waits;     /* some were filtered out, pooled or lost */
+	bool lacks_slices;    /* the short ones were dropped */
 	id_vector reductions; /* sentences on the detail that was given up */
 };
 

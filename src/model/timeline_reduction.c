@@ -23,6 +23,7 @@ struct pooling {
 	uint32_t (*kind)(const void *row); /* rows of different kinds are not pooled */
 	uint64_t (*weight)(const void *row);
 	void (*absorb)(void *row, const void *other);
+	bool has_one_unit; /* so what is heavy does not depend on the kind */
 };
 
 struct pool {
@@ -70,7 +71,7 @@ static double find_pool_weight(struct rows rows, const struct pooling *pooling, 
 		for (size_t i = 0; i < *rows.count; i++) {
 			double weight = (double)pooling->weight(row_at(rows, i));
 
-			if (pooling->kind(row_at(rows, i)) == kind)
+			if (pooling->has_one_unit || pooling->kind(row_at(rows, i)) == kind)
 				*(weight < most ? &light : &heavy) += weight < most ? weight : 1;
 		}
 		double next = heavy < wanted ? light / (wanted - heavy) : most;
@@ -109,8 +110,13 @@ static void pool_rows(struct rows rows, const struct pooling *pooling, size_t ki
 
 	for (size_t i = 0; i < *rows.count; i++)
 		most[pooling->kind(row_at(rows, i))] += (double)limit / (double)*rows.count;
-	for (uint32_t kind = 0; kind < kinds; kind++)
-		most[kind] = most[kind] > 0 ? find_pool_weight(rows, pooling, kind, most[kind]) : 0;
+	for (uint32_t kind = 0; kind < kinds; kind++) {
+		if (pooling->has_one_unit)
+			most[kind] =
+				kind ? most[0] : find_pool_weight(rows, pooling, 0, (double)limit);
+		else if (most[kind] > 0)
+			most[kind] = find_pool_weight(rows, pooling, kind, most[kind]);
+	}
 	for (size_t i = 0; i < *rows.count; i++) {
 		struct moment *row = row_at(rows, i);
 		struct pool key = { row->thread, .kind = pooling->kind(row) };
@@ -219,7 +225,7 @@ static void thin_events(struct timeline *timeline, size_t limit)
 
 static void reduce_samples(struct timeline *timeline, timeline_sample_vector *samples, size_t limit)
 {
-	static const struct pooling pooling = { sample_kind, sample_weight, absorb_sample };
+	static const struct pooling pooling = { sample_kind, sample_weight, absorb_sample, false };
 	size_t all = samples->count;
 
 	if (all > limit)
@@ -231,7 +237,7 @@ static void reduce_samples(struct timeline *timeline, timeline_sample_vector *sa
 
 void timeline_reduce(struct timeline *timeline, size_t limit)
 {
-	static const struct pooling wait_pooling = { wait_kind, wait_weight, absorb_wait };
+	static const struct pooling wait_pooling = { wait_kind, wait_weight, absorb_wait, true };
 	size_t waits = timeline->waits.count;
 	size_t runs = timeline->runs.count;
 	size_t slices = timeline->slices.count;
@@ -247,6 +253,8 @@ void timeline_reduce(struct timeline *timeline, size_t limit)
 		keep_longest(ROWS_OF(&timeline->slices), limit);
 	if (events > limit)
 		thin_events(timeline, limit);
+	timeline->lacks_waits |= timeline->waits.count < waits;
+	timeline->lacks_slices = timeline->slices.count < slices;
 	say(timeline, timeline->waits.count, waits,
 	    "waits are kept: every long one, and short ones that stand for the rest");
 	say(timeline, timeline->runs.count, runs, "stretches on a CPU are drawn: the longest");

@@ -3,7 +3,7 @@ import { definitions, make } from "./dom.js";
 
 /** @type {[string, string][]} */
 const KEYS = [
-  ["1 to 7", "Choose a tab"],
+  ["1 to 7", "Flame graph, Functions, Source, Spans, Waits, Events, About"],
   ["/", "Search, or filter the events"],
   ["w, s", "Zoom the timeline in and out; Ctrl and the wheel do too"],
   ["a, d", "Move it left and right; Shift and the wheel do too"],
@@ -13,7 +13,7 @@ const KEYS = [
   ["n, p", "Pick that lane's next or previous span; else its wait, or its event"],
   ["Arrows, Enter", "In the flame graph: move, and zoom. In a table: move, and pick"],
   ["i", "Invert the flame graph"],
-  ["Escape", "Undo the zoom, then the pick, then the selection"],
+  ["Escape", "Undo the search, the zoom, the pick, and then the selection"],
   ["t", "Light or dark"],
 ];
 

@@ -3,7 +3,7 @@ import { RUNNABLE, RUNNING } from "./colours.js";
 import { FIRST_CALL_KIND, KIND, MEASURE } from "./data.js";
 import { overlap, rowsNear } from "./rows.js";
 import { EVERYTHING, Selection } from "./selection.js";
-import { partWithin, sumBy, weigh } from "./weights.js";
+import { sumBy, weigh } from "./weights.js";
 
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {{lane: number, from: number, to: number}} Stretch */
@@ -35,34 +35,33 @@ export function ownCodeIn(data, stack) {
  * @param {Data} data @param {number} wait
  */
 export function stackOfWait(data, wait) {
-  const labelled = data.waits.queueStack[wait];
-  const caller = data.stacks.caller[labelled];
-  return data.reasonOf(wait) === "preempted" ? caller : data.stacks.caller[caller];
+  let stack = data.waits.queueStack[wait];
+  for (const label of ["[run queue]", `[${data.reasonOf(wait)}]`]) {
+    if (data.stackName(stack) === label) stack = data.stacks.caller[stack];
+  }
+  return stack;
 }
 
 /**
  * How a stretch divides among states, longest first, and its longest wait or -1.
  * @param {Data} data @param {Stretch} stretch
  */
-export function accountFor(data, stretch) {
+export function accountFor(data, { lane, from, to }) {
   const { waits } = data;
-  const { lane, from, to } = stretch;
-  const times = new Map([[RUNNING, to - from]]);
+  const rest = data.header.lacksWaits ? "running, or a wait that is not here" : RUNNING;
+  const times = new Map([[rest, to - from]]);
   /** @param {string} state @param {number} time */
   const add = (state, time) => {
     times.set(state, (times.get(state) || 0) + time);
-    times.set(RUNNING, (times.get(RUNNING) || 0) - time);
+    times.set(rest, (times.get(rest) || 0) - time);
   };
-  const longest = { wait: -1, time: 0 };
+  const longest = { wait: -1, time: 0, blocked: 0 };
   for (const wait of rowsNear(waits.time, data.waitsOf(lane), from, to)) {
-    const [start, blocked] = [waits.time[wait], waits.blocked[wait]];
-    const time = overlap(start, waits.length[wait], from, to);
-    add(data.reasonOf(wait), partWithin(start, blocked, waits.blockedWeight[wait], stretch));
-    add(
-      RUNNABLE,
-      partWithin(start + blocked, waits.runnable[wait], waits.runnableWeight[wait], stretch)
-    );
-    if (time > longest.time) Object.assign(longest, { wait, time });
+    const time = overlap(waits.time[wait], waits.length[wait], from, to);
+    const blocked = overlap(waits.time[wait], waits.blocked[wait], from, to);
+    add(data.reasonOf(wait), blocked);
+    add(RUNNABLE, time - blocked);
+    if (time > longest.time) Object.assign(longest, { wait, time, blocked });
   }
   return { times: [...times].filter(([, time]) => time > 0).sort((a, b) => b[1] - a[1]), longest };
 }
@@ -81,8 +80,9 @@ export function chainOfWaits(data, first) {
     const to = waits.time[wait] + waits.blocked[wait];
     const { longest } = accountFor(data, { lane: data.laneOf[waits.waker[wait]], from, to });
     wait = longest.wait;
-    if (wait < 0 || longest.time < (to - from) / 2 || chain.includes(wait)) break;
+    if (wait < 0 || longest.blocked <= (to - from) / 2 || chain.includes(wait)) break;
     if (waits.reason[wait] !== waits.reason[first] || waits.waker[wait] < 0) break;
+    if (data.laneOf[waits.waker[wait]] === data.laneOf[waits.thread[first]]) break;
     chain.push(wait);
   }
   return chain;

@@ -31,7 +31,7 @@ export class Data {
     this.slices = tables.slices;
     this.events = tables.events;
 
-    const timed = header.inputs.filter((input) => input.end);
+    const timed = header.inputs.filter((input) => input.hasTimes);
     this.start = Math.min(...timed.map((input) => input.start), timed.length ? Infinity : 0);
     this.end = Math.max(...timed.map((input) => input.end), this.start) + 1;
     this.hasTimes = this.samples.count + this.waits.count + this.events.count > 0;
@@ -57,6 +57,25 @@ export class Data {
   /** @param {number} kind */
   findMeasure(kind) {
     return this.header.measures.findIndex((measure) => measure.kind === kind);
+  }
+
+  /**
+   * The measure itself if that input has it, or else the input's own first one.
+   * @param {number} input
+   * @param {number} measure
+   */
+  measureFor(input, measure) {
+    const { threads, measures } = this.header;
+    if (input < 0 || measures[measure].kind !== MEASURE.event) return measure;
+    let first = -1;
+    for (const table of [this.samples, this.sums]) {
+      for (let row = 0; row < table.count; row++) {
+        if (threads[table.thread[row]].input !== input) continue;
+        if (table.measure[row] === measure) return measure;
+        if (first < 0) first = table.measure[row];
+      }
+    }
+    return first < 0 ? measure : first;
   }
 
   /** @param {number} id */

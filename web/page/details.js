@@ -9,9 +9,10 @@ import {
 } from "./causes.js";
 import { stateColour } from "./colours.js";
 import { KIND } from "./data.js";
-import { button, byId, definitions, fill, make, swatch } from "./dom.js";
+import { announce, button, byId, definitions, make, refill, swatch } from "./dom.js";
 import { counted, formatAmount, formatCount, formatLength, formatShare } from "./format.js";
 import { formatTime } from "./format.js";
+import { describePick } from "./picking.js";
 import { rowsWhere, summarize } from "./rows.js";
 import { pickedItem, revealing } from "./selection.js";
 import { fieldsOf, fieldsText } from "./values.js";
@@ -128,11 +129,12 @@ function describeWaker({ data, store }, first) {
 }
 
 /** @param {Data} data @param {number} row */
-function describeRank({ slices, functionOf }, row) {
+function describeRank({ slices, functionOf, header }, row) {
   const id = functionOf[slices.stack[row]];
   const alike = rowsWhere(slices.count, (other) => functionOf[slices.stack[other]] === id);
   const longer = alike.filter((other) => slices.length[other] > slices.length[row]).length;
   const rank = longer ? `Number ${formatCount(longer + 1)} by length` : "The longest";
+  if (header.lacksSlices) return `${rank}.`;
   const median = formatLength(summarize(slices.length, alike).median);
   return alike.length > 1 && `${rank} of ${formatCount(alike.length)}. The median is ${median}.`;
 }
@@ -157,7 +159,9 @@ function describeSpan(context, item) {
   const { times, longest } = accountFor(data, item);
   const isMostlyWaiting = longest.time > (item.to - item.from) / 10;
   const heading = () =>
-    `Longest wait: ${data.reasonOf(longest.wait)}, ${formatLength(longest.time)}`;
+    longest.blocked > longest.time / 2
+      ? `Longest wait: ${data.reasonOf(longest.wait)}, ${formatLength(longest.blocked)}`
+      : `Longest wait: for a CPU, ${formatLength(longest.time - longest.blocked)}`;
   return [
     make("h2", {}, data.stackName(slices.stack[item.row])),
     lengthFigure(item, slices.isUnfinished[item.row]),
@@ -203,10 +207,12 @@ function describeEvent({ data }, item) {
 export function showDetails(context, pick) {
   const item = pickedItem(context.data, pick);
   const panel = byId("details");
+  if (!item) refill(panel);
   panel.hidden = !item;
   if (!item) return;
   const describe = { span: describeSpan, wait: describeWait }[item.kind] || describeEvent;
   const attributes = { class: "close", "aria-label": "Close" };
   const close = button("✕", () => context.store.set({ pick: "" }), attributes);
-  fill(panel, close, ...describe(context, item));
+  refill(panel, close, ...describe(context, item));
+  announce(describePick(context.data, pick).filter(Boolean).join(" · "));
 }

@@ -13,6 +13,17 @@ export function fill(parent, ...children) {
 }
 
 /**
+ * The same, where a child may have the focus. That then goes to the chosen tab, and is not lost.
+ * @param {Element} parent
+ * @param {Child[]} children
+ */
+export function refill(parent, ...children) {
+  const tab = /** @type {HTMLElement} */ (document.querySelector("#tabs [aria-selected=true]"));
+  if (parent.contains(document.activeElement)) tab.focus();
+  fill(parent, ...children);
+}
+
+/**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {Record<string, string | number>} attributes

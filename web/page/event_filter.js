@@ -44,6 +44,8 @@ function compareField(data, name, operator, wanted) {
     const place = places[events.class[row]];
     if (place < 0 && !builtIn) return false;
     const value = place < 0 && builtIn ? builtIn(row) : valueOf(data, events, row, place);
+    if (operator === "~" && place >= 0)
+      return compare(valueText(value, data.classes[events.class[row]].fields[place].kind), wanted);
     return compare(value, typeof value === "string" ? wanted : number);
   };
 }
@@ -65,18 +67,25 @@ function findWord(data, word) {
     });
 }
 
+/** @param {Data} data @param {string} term @returns {Test} */
+function compileTerm(data, term) {
+  const unquote = (/** @type {string} */ part) => part.replace(/"/g, "");
+  if (/^-\D/.test(term)) {
+    const test = compileTerm(data, term.slice(1));
+    return (row) => !test(row);
+  }
+  const comparison = /^(\w+)\s*(!=|<=|>=|==?|[<>~])\s*(.*)$/.exec(term);
+  if (!comparison) return findWord(data, unquote(term));
+  const [, name, operator, wanted] = comparison;
+  // One that is still being typed holds for all.
+  return wanted
+    ? compareField(data, name, operator === "==" ? "=" : operator, unquote(wanted))
+    : () => true;
+}
+
 /** @param {Data} data @param {string} text @returns {Test} */
 export function compileFilter(data, text) {
-  const tests = (text.match(/(?:[^\s"]|"[^"]*"?)+/g) || []).map((term) => {
-    const unquote = (/** @type {string} */ part) => part.replace(/"/g, "");
-    const comparison = /^(\w+)(!=|<=|>=|==?|[<>~])(.*)$/.exec(term);
-    if (comparison) {
-      const [, name, operator, wanted] = comparison;
-      return compareField(data, name, operator === "==" ? "=" : operator, unquote(wanted));
-    }
-    if (!/^-\D/.test(term)) return findWord(data, unquote(term));
-    const found = findWord(data, unquote(term.slice(1)));
-    return (/** @type {number} */ row) => !found(row);
-  });
+  const terms = text.match(/-?\w+\s*(?:!=|[<>=]=?|~)\s*(?:"[^"]*"?|\S*)|(?:[^\s"]|"[^"]*"?)+/g);
+  const tests = (terms || []).map((term) => compileTerm(data, term));
   return (row) => tests.every((test) => test(row));
 }

@@ -3,7 +3,7 @@ import { make } from "./dom.js";
 import { compileFilter } from "./event_filter.js";
 import { counted, formatTime } from "./format.js";
 import { rowsWhere } from "./rows.js";
-import { pickedItem, revealing, scopeOf, selector } from "./selection.js";
+import { pickedItem, pickingInList, scopeOf, selector } from "./selection.js";
 import { remembering } from "./state.js";
 import { Table } from "./table.js";
 import { fieldsText } from "./values.js";
@@ -13,11 +13,8 @@ export class EventView {
   constructor(context) {
     const { data, store } = context;
     const hint = "Filter (/): word  -word  field=value  field>10  field~part  cpu=0";
-    const pick = (/** @type {number} */ row) => {
-      // The event takes the place of a picked span, whose time and thread must stay selected.
-      const scope = scopeOf(data, store.state);
-      store.set({ ...scope, ...revealing(data, store.state, `event:${row}`) });
-    };
+    const pick = (/** @type {number} */ row) =>
+      store.set(pickingInList(data, store.state, `event:${row}`));
     this.context = context;
     this.table = new Table("events", "Events", pick, -1);
     this.field = make("input", { id: "filter", placeholder: hint, "aria-label": hint });

@@ -64,12 +64,13 @@ export function colourOf(tree, branch, matches) {
 export function describeBranch(tree, branch) {
   const { root, now, before, data } = tree;
   /** @param {number} part @param {number} whole */
-  const amount = (part, whole) => `${formatAmount(part, now.unit)}, ${formatShare(part, whole)}`;
+  const amount = (part, whole, unit = now.unit) =>
+    `${formatAmount(part, unit)}, ${formatShare(part, whole)}`;
   const change = `${formatChange(changeOf(tree, branch))} points`;
   return [
     tree.nameOf(branch),
     amount(branch.now, root.now),
-    before ? `against ${amount(branch.before, root.before)}: ${change}` : "",
+    before ? `against ${amount(branch.before, root.before, before.unit)}: ${change}` : "",
     branch.waiting ? `${formatShare(branch.waiting, branch.now)} of it waiting` : "",
     data.libraryOf(branch.frame),
   ].filter(Boolean);

@@ -71,7 +71,6 @@ export class FlameView {
       ArrowUp: () => this.move(store.state.icicle ? -1 : 1, 0),
       ArrowDown: () => this.move(store.state.icicle ? 1 : -1, 0),
       Enter: () => this.zoomTo(this.cursor),
-      Escape: () => store.state.zoom.length > 0 && store.set({ zoom: [] }),
     });
   }
 
@@ -125,7 +124,8 @@ export class FlameView {
     this.rows = layOut(tree, focus, width);
     this.cursor = this.rows.length ? this.rows[focus.depth][0] : null;
     this.spacer.style.height = `${this.height}px`;
-    this.note.textContent = this.rows.length ? "" : "There are no samples in the selection.";
+    const lack = tree.data.sums.count ? " Those that have no times are in no range." : "";
+    this.note.textContent = this.rows.length ? "" : `There are no samples in the selection.${lack}`;
     // The root stays in sight unless the zoomed frame is far from it.
     const hidden = Math.max(0, focus.depth - Math.floor(sight / this.rowHeight / 3));
     const top = this.topOf(hidden);

@@ -48,10 +48,12 @@ export class FunctionView {
       ...weightColumns("Self", sums.own, now),
       ...weightColumns("Total", sums.total, now),
     ];
-    if (before && earlier) {
+    for (const part of /** @type {const} */ (["own", "total"])) {
+      if (!before || !earlier) break;
       const value = (/** @type {number} */ id) =>
-        sums.own[id] / (now.sum || 1) - earlier.own[id] / (before.sum || 1);
-      columns.push({ title: "Self ±", width: 76, value, text: (id) => formatChange(value(id)) });
+        sums[part][id] / (now.sum || 1) - earlier[part][id] / (before.sum || 1);
+      const title = part === "own" ? "Self ±" : "Total ±";
+      columns.push({ title, width: 76, value, text: (id) => formatChange(value(id)) });
     }
     columns.push(this.nameColumn("Function"));
     columns.push({

@@ -146,7 +146,7 @@ function cpuTracks(data, isInGroup) {
 export function findTracks(data) {
   const { inputs, lanes } = data.header;
   const threads = sortThreads(data, threadTracks(data));
-  const groups = [...new Set(inputs.filter((input) => input.end).map((input) => input.group))];
+  const groups = [...new Set(inputs.filter((input) => input.hasTimes).map((input) => input.group))];
   return groups.flatMap((group) => {
     const members = data.laneOf.map((lane) => Number(lanes[lane].group === group));
     const isInGroup = (/** @type {number} */ thread) => members[thread] === 1;

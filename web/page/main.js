@@ -32,7 +32,9 @@ function findTabs({ header, slices, waits, events }) {
     { id: "waits", title: "Waits", View: WaitView, isUseful: waits.count > 0 },
     { id: "events", title: "Events", View: EventView, isUseful: events.count > 0 },
     { id: "about", title: "About", View: AboutView, isUseful: true },
-  ].filter((tab) => tab.isUseful);
+  ]
+    .map((tab, i) => ({ ...tab, key: `${i + 1}` }))
+    .filter((tab) => tab.isUseful);
 }
 
 class Page {
@@ -48,8 +50,13 @@ class Page {
     this.showDetails = remembering((...[pick]) => showDetails(this.context, pick));
     /** @type {(theme: string) => void} */
     this.showLegend = remembering(() => showLegend(data));
-    const buttons = this.tabs.map(({ id, title }) =>
-      button(title, () => this.store.set({ tab: id }), { id: `tab-${id}`, role: "tab" })
+    const buttons = this.tabs.map(({ id, title, key }) =>
+      button(title, () => this.store.set({ tab: id }), {
+        id: `tab-${id}`,
+        role: "tab",
+        title: `${title} (${key})`,
+        "aria-controls": "panels",
+      })
     );
     fill(byId("tabs"), ...buttons);
     showBanner(this.context);
@@ -87,11 +94,17 @@ class Page {
     const switchTheme = () => this.store.set({ theme: isDark() ? "light" : "dark" });
     byId("theme").onclick = switchTheme;
     darkness.onchange = () => this.update();
+    const stepTab = (/** @type {number} */ step) => {
+      const { id } = this.tabs[this.tabs.indexOf(this.tab) + step] || this.tab;
+      this.store.set({ tab: id });
+      byId(`tab-${id}`).focus();
+    };
+    onKeys(byId("tabs"), { ArrowLeft: () => stepTab(-1), ArrowRight: () => stepTab(1) });
     onKeys(document.body, {
-      ...Object.fromEntries(this.tabs.map((_, i) => [i + 1, () => this.enterTab(i)])),
+      ...Object.fromEntries(this.tabs.map(({ key }, i) => [key, () => this.enterTab(i)])),
       "?": () => this.enterTab(this.tabs.length - 1),
       "/": () => byId(this.tab.id === "events" ? "filter" : "search").focus(),
-      i: () => byId("invert").click(),
+      i: () => this.tab.id === "flame" && byId("invert").click(),
       t: switchTheme,
       Escape: () => this.escape(),
     });
@@ -105,6 +118,7 @@ class Page {
     const view = this.views.get(id) || new View(this.context);
     if (!this.views.has(id)) byId("panels").append(view.element);
     view.element.setAttribute("role", "tabpanel");
+    view.element.setAttribute("aria-labelledby", `tab-${id}`);
     this.views.set(id, view);
     this.views.forEach((each) => (each.element.hidden = each !== view));
     this.tabs.forEach((tab) =>

@@ -4,6 +4,7 @@
  * @typedef {object} Input
  * @property {string} name
  * @property {number} group Inputs that were recorded together share one
+ * @property {boolean} hasTimes
  * @property {number} start
  * @property {number} end
  * @property {number} decimals
@@ -22,6 +23,8 @@
  * @typedef {object} Header
  * @property {string} title
  * @property {string} version
+ * @property {boolean} lacksWaits Some were filtered out, pooled or lost
+ * @property {boolean} lacksSlices The short ones were dropped
  * @property {Record<"subtitle" | "unit" | "measure" | "weight", string> &
  *   Record<"width" | "rowHeight" | "leastWidth" | "leastPercent", number> &
  *   Record<"isIcicle" | "isReversed" | "showsLines" | "hidesSource" | "opensAtFlame", boolean>

@@ -2,7 +2,7 @@
 import { ownCodeIn, stackOfWait } from "./causes.js";
 import { formatCount, formatLength, formatTime } from "./format.js";
 import { PADDING, SLICE_HEIGHT, STATE_HEIGHT, hasStates } from "./lanes.js";
-import { countBefore, rowsNear } from "./rows.js";
+import { NO_ROWS, countBefore, rowsNear } from "./rows.js";
 import { pickedItem } from "./selection.js";
 import { fieldsText } from "./values.js";
 
@@ -30,7 +30,8 @@ export function describePick(data, pick) {
   if (!item) return [];
   const { kind, row } = item;
   const { slices, waits, events } = data;
-  const length = formatLength(item.to - item.from);
+  const isOpen = kind === "span" ? slices.isUnfinished[row] : waits.isOpen[row];
+  const length = (isOpen ? "≥ " : "") + formatLength(item.to - item.from);
   const when = `${data.laneName(item.lane)}, at ${formatTime(item.from)}`;
   if (kind === "event") {
     return [data.classes[events.class[row]].name, fieldsText(data, events, row), when];
@@ -100,17 +101,23 @@ export function findAt(data, track, y, at, reach) {
 
 /**
  * The track's next or previous outermost span, or else its wait or event; or "".
- * @param {Data} data @param {Track} track @param {number} from @param {boolean} isForward
+ * @param {Data} data @param {Track} track
+ * @param {{kind: string, row: number, from: number}} start @param {boolean} isForward
  */
-export function neighbour(data, track, from, isForward) {
+export function neighbour(data, track, start, isForward) {
   const choices = [
-    { kind: "span", table: data.slices, rows: track.slices[0] || [] },
+    { kind: "span", table: data.slices, rows: track.slices[0] || NO_ROWS },
     { kind: "wait", table: data.waits, rows: track.waits },
     { kind: "event", table: data.events, rows: track.events },
   ];
   const choice = choices.find(({ rows }) => rows.length);
   if (!choice) return "";
   const { kind, table, rows } = choice;
-  const place = countBefore(table.time, rows, isForward ? from + 0.5 : from) - Number(!isForward);
+  const own = kind === start.kind ? rows.indexOf(start.row) : -1;
+  const later =
+    own < 0
+      ? countBefore(table.time, rows, start.from + (isForward ? 0.5 : 0))
+      : own + Number(isForward);
+  const place = isForward ? later : later - 1;
   return place in rows ? `${kind}:${rows[place]}` : "";
 }

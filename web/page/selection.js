@@ -5,13 +5,17 @@ import { remembering } from "./state.js";
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {import("./state.js").State} State */
 /** @typedef {import("./payload.js").Moments} Moments */
-/** @typedef {{range: number[], lanes: number[], cpu: number, input: number}} Scope */
+/**
+ * @typedef {{range: number[], lanes: number[], cpu: number, input: number, isOneItem?: boolean}}
+ *   Scope
+ */
 
 export const EVERYTHING = { range: [], lanes: [], cpu: -1, input: -1 };
 
 export class Selection {
   /** @param {Data} data @param {Scope} scope */
-  constructor(data, { range, lanes, cpu, input }) {
+  constructor(data, { range, lanes, cpu, input, isOneItem }) {
+    this.isOneItem = isOneItem;
     this.isTimed = range.length > 0;
     this.from = this.isTimed ? range[0] : -Infinity;
     this.to = this.isTimed ? range[1] : Infinity;
@@ -57,7 +61,8 @@ export function scopeOf(data, state, listed = "") {
   if (!item || item.kind === "event" || item.kind === listed) {
     return { range: state.range, lanes: state.lanes, cpu: state.cpu, input: state.input };
   }
-  return { range: [item.from, item.to], lanes: [item.lane], cpu: -1, input: state.input };
+  const range = [item.from, Math.max(item.to, item.from + 1)];
+  return { range, lanes: [item.lane], cpu: -1, input: state.input, isOneItem: true };
 }
 
 /** @param {Scope} scope */
@@ -94,7 +99,8 @@ export function selector(data) {
  */
 export function picking(data, state, pick) {
   const wall = data.findMeasure(MEASURE.wall);
-  const keepsMeasure = wall < 0 || pick.startsWith("event") || state.pick;
+  const isStretch = (/** @type {string} */ text) => /^(span|wait)/.test(text);
+  const keepsMeasure = wall < 0 || !isStretch(pick) || isStretch(state.pick);
   return keepsMeasure ? { pick } : { pick, measure: wall, zoom: [] };
 }
 
@@ -108,4 +114,17 @@ export function revealing(data, state, pick) {
   const isInView = to === from && from >= state.view[0] && from < state.view[1];
   const view = [Math.max(data.start, from - margin), Math.min(data.end, to + margin)];
   return { ...picking(data, state, pick), view: isInView ? state.view : view.map(Math.round) };
+}
+
+/**
+ * The same from a list, which must go on showing what it did. So the time and thread of a picked
+ * item of another kind become the selection.
+ * @param {Data} data
+ * @param {State} state
+ * @param {string} pick
+ * @returns {Partial<State>}
+ */
+export function pickingInList(data, state, pick) {
+  const { range, lanes, cpu } = scopeOf(data, state, pick.split(":")[0]);
+  return { range, lanes, cpu, ...revealing(data, state, pick) };
 }

@@ -2,7 +2,7 @@
 import { make } from "./dom.js";
 import { formatCount, formatLength, formatTime } from "./format.js";
 import { NO_ROWS, groupRows, summarize } from "./rows.js";
-import { pickedItem, revealing, scopeOf, selector } from "./selection.js";
+import { pickedItem, pickingInList, scopeOf, selector } from "./selection.js";
 import { remembering } from "./state.js";
 import { Table } from "./table.js";
 import { fieldsText } from "./values.js";
@@ -44,7 +44,7 @@ export class SpanView {
     this.context = context;
     this.names = new Table("span-names", "Spans by name", (id) => store.set({ spans: id }), 2);
     this.spans = new Table("spans", "Spans", (row) =>
-      store.set(revealing(data, store.state, `span:${row}`))
+      store.set(pickingInList(data, store.state, `span:${row}`))
     );
     const panes = [this.names, this.spans].map(({ element }) => element);
     this.element = make("div", {}, ...panes.map((pane) => make("div", { class: "pane" }, pane)));
@@ -57,6 +57,7 @@ export class SpanView {
   groupAnew(selection, search) {
     const { data } = this.context;
     const { slices } = data;
+    const { lacksSlices } = data.header;
     const matches = matchFunctions(data, search);
     const groups = groupRows(slices.count, (row) => {
       const id = data.functionOf[slices.stack[row]];
@@ -68,15 +69,14 @@ export class SpanView {
     /** @param {string} title @param {keyof summaries[0]} key @returns {Column} */
     const column = (title, key, format = formatLength) => {
       const value = (/** @type {number} */ id) => summaries[id][key];
-      return { title, width: 72, value, text: (id) => format(value(id)) };
+      return { title, width: lacksSlices ? 96 : 72, value, text: (id) => format(value(id)) };
     };
     this.names.show(
       [
         { title: "Name", isCode: true, text: (id) => data.functionName(id) },
-        column("Count", "count", formatCount),
-        column("Total", "total"),
-        column("Median", "median"),
-        column("99%", "p99"),
+        column(lacksSlices ? "Kept" : "Count", "count", formatCount),
+        column(lacksSlices ? "Their sum" : "Total", "total"),
+        ...(lacksSlices ? [] : [column("Median", "median"), column("99%", "p99")]),
         column("Max", "longest"),
       ],
       Uint32Array.from(groups.keys())
@@ -95,7 +95,10 @@ export class SpanView {
   update() {
     const { data, store } = this.context;
     const { state } = store;
-    const groups = this.group(this.select(scopeOf(data, state, "span")), state.search);
+    const groups = this.group(
+      this.select({ ...scopeOf(data, state, "span"), cpu: -1 }),
+      state.search
+    );
     const name = groups.has(state.spans) ? state.spans : this.names.rows[0];
     const item = pickedItem(data, state.pick);
     this.list(groups.get(name) || NO_ROWS);

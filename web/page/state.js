@@ -61,8 +61,9 @@ function repair(state, first, data) {
   /** @param {number[]} pair */
   const isStretch = (pair) => pair.length === 2 && pair[0] < pair[1];
   const [kind, row] = state.pick.split(":");
-  const table = { span: data.slices, wait: data.waits, event: data.events }[kind];
+  const table = [data.slices, data.waits, data.events][["span", "wait", "event"].indexOf(kind)];
   if (!table || !(row in table.time && /^\d+$/.test(row))) state.pick = "";
+  state.view = state.view.map((time) => Math.max(data.start, Math.min(time, data.end)));
   if (!isStretch(state.view)) state.view = first.view;
   if (!isStretch(state.range)) state.range = [];
   if (!(state.measure in header.measures)) state.measure = first.measure;
@@ -70,7 +71,8 @@ function repair(state, first, data) {
   if (!(state.function in data.functions.name)) state.function = -1;
   if (!(state.line in data.frames.line)) state.line = -1;
   if (state.pin.length < 4) state.pin = [];
-  state.lanes = state.lanes.filter((lane) => lane in header.lanes);
+  if (state.compare === "pin" && !state.pin.length) state.compare = "";
+  state.lanes = [...new Set(state.lanes)].filter((lane) => lane in header.lanes);
   return state;
 }
 

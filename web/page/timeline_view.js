@@ -27,6 +27,7 @@ export class TimelineView {
     /** The range that is being dragged out. @type {number[] | null} */
     this.dragged = null;
     this.chosenHeight = 0;
+    this.steppedTo = "";
     this.overview = /** @type {HTMLCanvasElement} */ (byId("overview"));
     this.scroller = byId("lanes");
     this.spacer = /** @type {HTMLElement} */ (this.scroller.firstElementChild);
@@ -37,7 +38,7 @@ export class TimelineView {
     this.followPick = remembering((/** @type {string} */ pick) => {
       const item = pickedItem(data, pick);
       const place = item ? this.tracks.findIndex((track) => track.lane === item.lane) : -1;
-      if (place >= 0) this.showTrack(place);
+      if (place >= 0 && pick !== this.steppedTo) this.showTrack(place);
     });
     this.listenToMouse();
     this.listenToKeys();
@@ -197,8 +198,8 @@ export class TimelineView {
   pickNeighbour(isForward) {
     const { data, store } = this;
     const item = pickedItem(data, store.state.pick);
-    const from = item ? item.from : store.state.view[isForward ? 0 : 1] - 1;
-    const pick = neighbour(data, this.tracks[this.cursor], from, isForward);
+    const from = item || { kind: "", row: -1, from: store.state.view[isForward ? 0 : 1] - 1 };
+    const pick = (this.steppedTo = neighbour(data, this.tracks[this.cursor], from, isForward));
     announce(describePick(data, pick).filter(Boolean).join(" · ") || "There is no further one.");
     if (pick) store.set(revealing(data, store.state, pick));
   }
@@ -210,7 +211,10 @@ export class TimelineView {
       ArrowDown: () => this.moveCursor(1),
       ArrowLeft: () => this.pan(-0.2),
       ArrowRight: () => this.pan(0.2),
-      Enter: (event) => this.selectTrack(this.tracks[this.cursor], event.shiftKey),
+      Enter: (event) => {
+        this.selectTrack(this.tracks[this.cursor], event.shiftKey);
+        announce(`Selected: ${byId("selection").innerText.replace(/✕/g, "") || "all"}`);
+      },
     });
     onKeys(document.body, {
       w: () => this.zoom(0.5),
@@ -250,6 +254,7 @@ export class TimelineView {
     byId("zoom-selection").toggleAttribute("disabled", !scopeOf(this.data, state).range.length);
     this.scroller.style.height = `${Math.round(Math.max(Math.min(LOWEST, height), shown))}px`;
     this.spacer.style.height = `${height}px`;
+    byId("divider").setAttribute("aria-valuenow", `${Math.round((100 * shown) / innerHeight)}`);
     this.followPick(state.pick);
     const { view, range, lanes, cpu, pick, timeline } = state;
     const { theme } = document.documentElement.dataset;

@@ -1,6 +1,6 @@
 // The controls over the tabs' content, and the chips that say what is selected.
 import { MEASURE } from "./data.js";
-import { button, byId, fill, make } from "./dom.js";
+import { button, byId, fill, make, refill } from "./dom.js";
 import { formatLength, formatTime } from "./format.js";
 import { describePick } from "./picking.js";
 import { pinned, scopeOf } from "./selection.js";
@@ -40,7 +40,10 @@ export function prepareToolbar({ data, store }) {
     measures.map(({ kind, name }, i) => [i, MEASURE_TITLES[kind] || name]),
     (value) => store.set({ measure: Number(value) })
   );
-  fillMenu("input", [[-1, "all inputs"], ...named], (value) => store.set({ input: Number(value) }));
+  /** @param {number} input */
+  const showing = (input) =>
+    measures.length ? { input, measure: data.measureFor(input, store.state.measure) } : { input };
+  fillMenu("input", [[-1, "all inputs"], ...named], (value) => store.set(showing(Number(value))));
   /** @type {[string, string][]} */
   const baselines = [
     ["", "nothing"],
@@ -49,9 +52,13 @@ export function prepareToolbar({ data, store }) {
   ];
   named.forEach(([i, name]) => baselines.push([`input:${i}`, name]));
   fillMenu("compare", baselines, (compare) => {
-    // All inputs against one of them is seldom what is meant.
+    // An input is compared with another, and not with itself or with all.
     const other = named.find(([i]) => compare.startsWith("input") && compare !== `input:${i}`);
-    store.set({ compare, input: other && store.state.input < 0 ? other[0] : store.state.input });
+    const { input } = store.state;
+    store.set({
+      compare,
+      ...showing(other && (input < 0 || compare === `input:${input}`) ? other[0] : input),
+    });
   });
   byId("pin").onclick = () =>
     store.set({ pin: pinned(scopeOf(data, store.state)), compare: "pin" });
@@ -70,12 +77,15 @@ function showSelection({ data, store }) {
     button(`✕ ${text}`, () => store.set(cleared), { class: "chip", title: `Clear ${text}` });
   const length = range[1] - range[0];
   const threads = lanes.length === 1 ? data.laneName(lanes[0]) : `${lanes.length} threads`;
-  fill(
+  // A picked span or wait takes their place.
+  const holds = !scopeOf(data, store.state, tab.slice(0, -1)).isOneItem;
+  refill(
     byId("selection"),
-    length > 0 &&
+    holds &&
+      length > 0 &&
       chip(`${formatLength(length)} from ${formatTime(range[0], length / 10)}`, { range: [] }),
-    lanes.length > 0 && chip(threads, { lanes: [] }),
-    cpu >= 0 && chip(`CPU ${cpu}`, { cpu: -1 }),
+    holds && lanes.length > 0 && chip(threads, { lanes: [] }),
+    holds && cpu >= 0 && chip(`CPU ${cpu}`, { cpu: -1 }),
     pick && chip(describePick(data, pick)[0], { pick: "" }),
     tab === "flame" && zoom.length > 0 && chip("zoom", { zoom: [] })
   );
@@ -100,6 +110,7 @@ export function updateToolbar(context, tab) {
   control("search").value = state.search;
   byId("search").hidden = tab === "events";
   byId("pin").hidden = !isCompared;
+  byId("changes").hidden = tab !== "flame" || !state.compare;
   byId("flame-choices").hidden = byId("matched").hidden = tab !== "flame";
   byId("choices").hidden = tab === "about" || (tab === "events" && !shown.input);
   showSelection(context);

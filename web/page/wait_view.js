@@ -2,7 +2,7 @@
 import { ownCodeIn, stackOfWait } from "./causes.js";
 import { make } from "./dom.js";
 import { rowsWhere } from "./rows.js";
-import { pickedItem, revealing, scopeOf, selector } from "./selection.js";
+import { pickedItem, pickingInList, scopeOf, selector } from "./selection.js";
 import { stretchColumns } from "./span_view.js";
 import { remembering } from "./state.js";
 import { Table } from "./table.js";
@@ -29,7 +29,7 @@ export class WaitView {
     const { data, store } = context;
     this.context = context;
     this.table = new Table("waits", "Waits", (row) =>
-      store.set(revealing(data, store.state, `wait:${row}`))
+      store.set(pickingInList(data, store.state, `wait:${row}`))
     );
     this.element = make("div", {}, make("div", { class: "pane" }, this.table.element));
     this.select = selector(data);

@@ -9,6 +9,8 @@ import { remembering } from "./state.js";
 /** @typedef {ReturnType<typeof weigh>} Weights */
 /** @typedef {{now: Weights, before: Weights | null}} Compared */
 
+const ANY_WEIGHT = [Infinity, Infinity];
+
 /** @param {Data} data @param {number} measure */
 function isCounted(data, measure) {
   const { style, measures } = data.header;
@@ -47,7 +49,7 @@ function addSamples(data, table, selection, measure, own) {
  * @param {number} start @param {number} length @param {number} weight
  * @param {{from: number, to: number}} stretch
  */
-export function partWithin(start, length, weight, { from, to }) {
+function partWithin(start, length, weight, { from, to }) {
   if (start >= from && start + length <= to) return weight;
   return length ? (weight * overlap(start, length, from, to)) / length : 0;
 }
@@ -58,11 +60,15 @@ function addWaits({ waits }, selection, own) {
     if (!selection.has(waits, row, waits.length[row])) continue;
     const start = waits.time[row];
     const blocked = waits.blocked[row];
-    own[waits.stack[row]] += partWithin(start, blocked, waits.blockedWeight[row], selection);
+    // A span holds only the waits that are in it, and not those that they stand for.
+    const most = selection.isOneItem ? [blocked, waits.runnable[row]] : ANY_WEIGHT;
+    const blockedWeight = Math.min(most[0], waits.blockedWeight[row]);
+    const runnableWeight = Math.min(most[1], waits.runnableWeight[row]);
+    own[waits.stack[row]] += partWithin(start, blocked, blockedWeight, selection);
     own[waits.queueStack[row]] += partWithin(
       start + blocked,
       waits.runnable[row],
-      waits.runnableWeight[row],
+      runnableWeight,
       selection
     );
   }
@@ -112,6 +118,7 @@ export function weigh(data, selection, measure) {
  */
 export function weigher(data) {
   const [now, before] = [0, 1].map(() => ({ select: selector(data), weigh: remembering(weigh) }));
+  const measureFor = remembering(data.measureFor.bind(data));
   const pair = remembering((/** @type {Weights} */ a, /** @type {Weights | null} */ b) => ({
     now: a,
     before: b,
@@ -120,7 +127,8 @@ export function weigher(data) {
     const baseline = baselineOf(data, state);
     return pair(
       now.weigh(data, now.select(scopeOf(data, state)), state.measure),
-      baseline && before.weigh(data, before.select(baseline), state.measure)
+      baseline &&
+        before.weigh(data, before.select(baseline), measureFor(baseline.input, state.measure))
     );
   };
 }

@@ -16,7 +16,8 @@ static void put(struct map *map, uint32_t key, thread_id id)
 
 void ctf_threads_init(struct ctf_threads *threads, struct profile *profile)
 {
-	*threads = (struct ctf_threads){ .profile = profile };
+	*threads = (struct ctf_threads){ .profile = profile,
+					 .recorded_count = (thread_id)profile->threads.count };
 	for (thread_id id = 1; id < profile->threads.count; id++)
 		put(&threads->by_tid, (uint32_t)profile->threads.items[id].tid, id);
 }
@@ -49,7 +50,8 @@ thread_id ctf_threads_find(struct ctf_threads *threads, struct ctf_task task, ui
 	struct thread thread = { task.pid < 0 ? known.pid : task.pid, task.tid, known.name };
 	const char *name = profile_text(profile, known.name);
 
-	if (task.name && task.name->text) {
+	/* A program's events keep the name that it had at the first of them. */
+	if (task.name && task.name->text && (id >= threads->recorded_count || !known.name)) {
 		size_t length = strnlen(task.name->text, task.name->number);
 
 		if (length &&

@@ -14,6 +14,7 @@ struct ctf_task {
 /* The values of both maps are thread ids, not pointers. */
 struct ctf_threads {
 	struct profile *profile;
+	thread_id recorded_count; /* of those that the profile had before the trace */
 	struct map by_tid;
 	struct map by_cpu; /* as of its last switch */
 };

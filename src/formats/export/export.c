@@ -38,17 +38,6 @@ char *export_lane_name(const struct timeline *timeline, uint32_t id)
 	return lane->tid > 0 ? string_format("%s (%d)", name, lane->tid) : string_copy(name);
 }
 
-const char *export_process_name(const struct timeline *timeline, uint32_t id)
-{
-	const struct lane *own = &timeline->lanes.items[id];
-
-	vector_each(lane, &timeline->lanes) {
-		if (lane->group == own->group && lane->tid == own->pid && lane->tid > 0)
-			return timeline_text(timeline, lane->name);
-	}
-	return timeline_text(timeline, own->name);
-}
-
 int64_t export_tid(const struct timeline *timeline, uint32_t id)
 {
 	const struct lane *lane = &timeline->lanes.items[id];

@@ -29,8 +29,6 @@ uint64_t export_end(const struct timeline *timeline);
 uint64_t export_date(const struct timeline *timeline);
 /* "worker (1234)". The caller frees it. */
 char *export_lane_name(const struct timeline *timeline, uint32_t lane);
-/* The name of its process's main thread, or else its own. */
-const char *export_process_name(const struct timeline *timeline, uint32_t lane);
 /* Unique to its process among all inputs, and the real one where that can be. */
 int64_t export_pid(const struct timeline *timeline, uint32_t lane);
 /* The same for the thread. */

@@ -166,7 +166,7 @@ static void write_thread(struct writer *writer, uint32_t id, const id_vector *sa
 
 	json_open(json, NULL, '{');
 	json_text(json, "name", timeline_text(timeline, lane->name));
-	json_text(json, "processName", export_process_name(timeline, id));
+	json_text(json, "processName", timeline_text(timeline, lane->process_name));
 	json_text(json, "processType", "default");
 	json_text(json, "pid", pid);
 	json_signed(json, "tid", export_tid(timeline, id));

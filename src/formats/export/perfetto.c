@@ -103,8 +103,8 @@ static void write_names(struct writer *writer)
 		int64_t pid = export_pid(timeline, lane);
 		int64_t tid = export_tid(timeline, lane);
 
-		write_name(writer, "process_name", pid, tid, export_process_name(timeline, lane),
-			   "");
+		write_name(writer, "process_name", pid, tid,
+			   timeline_text(timeline, timeline->lanes.items[lane].process_name), "");
 		write_name(writer, "thread_name", pid, tid, name, "");
 		if (has_both_nests(writer, lane))
 			write_name(writer, "thread_name", pid, tid + TRACK_CALLS * OTHER_TRACK_STEP,

@@ -10,6 +10,7 @@ struct study {
 	const struct analysis_choices *choices;
 	struct frame_cache *names; /* only while reporting */
 	struct findings *findings;
+	const char *cause; /* of an empty table, if an analysis knows better than its advice */
 };
 
 struct analysis {

@@ -51,11 +51,11 @@ static uint64_t end_of_study(const struct study *study)
 static void add_event(void *context, const struct trace_event *event)
 {
 	struct analyzer *analyzer = context;
+	bool is_late = event->time >= end_of_study(&analyzer->study);
 
-	if (event->time >= end_of_study(&analyzer->study))
-		return;
+	/* Only later events tell that a call was still open. */
 	for (size_t i = 0; i < COUNT_OF(analyses); i++) {
-		if (analyzer->states[i])
+		if (analyzer->states[i] && (!is_late || analyses[i] == &function_analysis))
 			analyses[i]->add(analyzer->states[i], &analyzer->study, event);
 	}
 }
@@ -68,6 +68,27 @@ struct sample_sink analyzer_sink(struct analyzer *analyzer)
 static void add_note(void *context, const char *sentence)
 {
 	findings_add_note(context, "%s", sentence);
+}
+
+/* Why the filters may have let less through than was meant; or NULL. */
+static const char *explain_filters(const struct study *study, const struct findings *findings)
+{
+	const struct filter *filter = study->choices->filter;
+
+	vector_each(thread, &study->profile->threads) {
+		if (thread->tid > 0 && thread->pid <= 0 && filter->pids.count)
+			return "the trace does not give every thread's process; choose with --tid, "
+			       "or record with the context vpid";
+		if (thread->tid > 0 && !thread->name && filter->thread_names.count)
+			return "the trace does not name every thread; choose with --tid, or record "
+			       "with the context procname";
+	}
+	bool is_narrowed = filter->pids.count || filter->tids.count || filter->cpus.count ||
+			   filter->thread_names.count || filter->from || filter->until;
+
+	return is_narrowed && !findings_row_count(findings)
+		       ? "nothing of that kind passes the filters; widen them, or leave them out"
+		       : NULL;
 }
 
 struct error *analyzer_report(struct analyzer *analyzer, struct findings *findings,
@@ -98,12 +119,17 @@ struct error *analyzer_report(struct analyzer *analyzer, struct findings *findin
 			lacking = lacking ? lacking : analyses[i];
 	}
 	study->names = NULL;
-	if (lacking && findings_row_count(findings))
+	const char *filtering = explain_filters(study, findings);
+
+	if (lacking && !findings_row_count(findings))
+		return error_create("nothing is there for '%s'; %s", lacking->name,
+				    filtering	   ? filtering
+				    : study->cause ? study->cause
+						   : lacking->advice);
+	if (lacking)
 		findings_add_note(findings, "nothing is there for '%s'; %s", lacking->name,
 				  lacking->advice);
-	return lacking && !findings_row_count(findings)
-		       ? error_create("nothing in the trace, or nothing that passes the filters, "
-				      "is for '%s'; %s",
-				      lacking->name, lacking->advice)
-		       : NULL;
+	if (filtering)
+		add_note(findings, filtering);
+	return NULL;
 }

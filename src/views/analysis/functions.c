@@ -15,37 +15,33 @@ struct functions {
 	ledger entries;
 };
 
-/* The time is what lies in the study's, so a function that was entered before it still counts. */
 static void add_call(void *context, const struct slice *slice, const struct trace_event *end)
 {
 	struct functions *functions = context;
 	const struct study *study = functions->study;
-	const struct stack *stacks = study->profile->stacks.items;
-	uint64_t start = MAX(slice->start, study_start(study));
-	uint64_t length = slice->start + slice->length - MIN(slice->start + slice->length, start);
 
 	(void)end;
-	if (slice->start + slice->length < start ||
-	    !study_wants(study, slice->thread, CPU_ANY, start))
+	if (!study_wants(study, slice->thread, CPU_ANY, slice->start))
 		return;
-	uint64_t *sums = ledger_entry(&functions->entries, stacks[slice->stack].location, 0)->sums;
+	uint64_t *sums = ledger_entry(&functions->entries,
+				      study->profile->stacks.items[slice->stack].location, 0)
+				 ->sums;
 
 	sums[CALLS]++;
-	sums[TOTAL] += slice->is_recursive ? 0 : length;
-	sums[SELF] += length;
-	sums[LONGEST] = MAX(sums[LONGEST], length);
-	if (slice->depth)
-		ledger_entry(&functions->entries, stacks[stacks[slice->stack].caller].location, 0)
-			->sums[SELF] -= length;
+	sums[TOTAL] += slice->is_recursive ? 0 : slice->length;
+	sums[SELF] += slice->self;
+	sums[LONGEST] = MAX(sums[LONGEST], slice->length);
 }
 
 static void add(void *state, struct study *study, const struct trace_event *event)
 {
 	struct functions *functions = state;
+	const struct filter *filter = study->choices->filter;
 
 	if (!functions->study)
 		*functions = (struct functions){ study, .calls = { study->profile, 1U << SLICE_CALL,
-								   add_call, .context = state } };
+								   add_call, state, filter->from,
+								   .until = filter->until } };
 	nesting_add(&functions->calls, event);
 }
 

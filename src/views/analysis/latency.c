@@ -23,6 +23,8 @@ struct latencies {
 	uint64_t unpaired;
 	uint64_t keyless;
 	bool has_split_field;
+	bool saw_begin;
+	bool saw_end;
 };
 
 /* 0 if the event has no such field. */
@@ -119,6 +121,8 @@ static void add_to_pair(struct latencies *latencies, size_t place, const struct 
 
 	if (!begins && !ends)
 		return;
+	latencies->saw_begin |= begins;
+	latencies->saw_end |= ends;
 	if (!find_key(study, event, &key)) {
 		latencies->keyless++;
 		return;
@@ -158,7 +162,7 @@ static void add(void *state, struct study *study, const struct trace_event *even
 	nesting_add(&latencies->spans, event);
 }
 
-static void add_notes(const struct latencies *latencies, const struct study *study)
+static void add_notes(const struct latencies *latencies, struct study *study)
 {
 	uint64_t unpaired = latencies->unpaired + latencies->spans.unpaired;
 
@@ -167,6 +171,11 @@ static void add_notes(const struct latencies *latencies, const struct study *stu
 				  "the latencies leave out %" PRIu64
 				  " begin%s or end%s with no partner",
 				  unpaired, text_plural(unpaired), text_plural(unpaired));
+	if (latencies->keyless)
+		study->cause = "the pair's events lack the field that --key names";
+	else if (unpaired && study->choices->pairs.count && latencies->saw_begin &&
+		 latencies->saw_end)
+		study->cause = "no end follows a begin in the same thread, or with the same --key";
 	if (latencies->keyless)
 		findings_add_note(
 			study->findings, "%" PRIu64 " event%s of a pair lacked the field '%s'",
@@ -211,7 +220,7 @@ static void report(void *state, struct study *study)
 	ledger_deinit(&latencies->entries);
 }
 
-const struct analysis latency_analysis = { "latency",
-					   "it takes spans, or two events that --pair names in "
-					   "full and that share a thread or a --key",
-					   sizeof(struct latencies), add, report };
+const struct analysis latency_analysis = {
+	"latency", "it takes spans, or two events that --pair names in full",
+	sizeof(struct latencies), add, report
+};

@@ -25,7 +25,7 @@ struct mutex {
 	int64_t pid;
 	/* The key ends here. */
 	uint64_t changes;
-	uint64_t holder; /* its thread's key, or 0 */
+	uint32_t holder; /* its claim's place plus 1, or 0 */
 	location_id last_site;
 };
 
@@ -59,6 +59,19 @@ struct locks {
 	bool lacks_threads;
 };
 
+/* Whoever holds it no longer does. */
+static void end_hold(struct locks *locks, struct mutex *mutex, uint64_t time)
+{
+	struct claim *claim = mutex->holder ? &locks->claims.items[mutex->holder - 1] : NULL;
+
+	if (claim && claim->is_wanted)
+		ledger_entry(&locks->sites, claim->mutex, claim->site)->sums[HELD] +=
+			time - MIN(time, claim->taken_at);
+	if (claim)
+		claim->depth = 0;
+	mutex->holder = 0;
+}
+
 static void take(struct locks *locks, struct mutex *mutex, struct claim *claim,
 		 const struct trace_event *event)
 {
@@ -76,25 +89,12 @@ static void take(struct locks *locks, struct mutex *mutex, struct claim *claim,
 			entry->label = claim->was_held ? claim->holder_site : mutex->last_site;
 		entry->sums[LONGEST_WAIT] = MAX(entry->sums[LONGEST_WAIT], waited);
 	}
+	end_hold(locks, mutex, event->time);
 	claim->taken_at = event->time;
+	claim->depth = 1;
 	mutex->changes++;
-	mutex->holder = claim->thread;
+	mutex->holder = (uint32_t)(claim - locks->claims.items) + 1;
 	mutex->last_site = claim->site;
-}
-
-static void give_up(struct locks *locks, struct mutex *mutex, struct claim *claim,
-		    const struct trace_event *event)
-{
-	if (claim->depth > 1) {
-		claim->depth--;
-		return;
-	}
-	if (claim->depth && claim->is_wanted)
-		ledger_entry(&locks->sites, claim->mutex, claim->site)->sums[HELD] +=
-			event->time - MIN(event->time, claim->taken_at);
-	claim->depth = 0;
-	mutex->changes++;
-	mutex->holder = mutex->holder == claim->thread ? 0 : mutex->holder;
 }
 
 static void add(void *state, struct study *study, const struct trace_event *event)
@@ -120,13 +120,19 @@ static void add(void *state, struct study *study, const struct trace_event *even
 	if (kind == REQUEST) {
 		claim->asked_at = event->time;
 		claim->changes_then = mutex->changes;
-		claim->was_held = mutex->holder && mutex->holder != claim->thread;
+		claim->was_held = mutex->holder && mutex->holder != id + 1;
 		claim->holder_site = mutex->last_site;
 		return;
 	}
 	if (kind == UNLOCK) {
-		give_up(locks, mutex, claim, event);
-	} else if (!claim->depth++) {
+		mutex->changes++;
+		/* A thread's late unlock must not end the next one's hold; one that never took it
+		 * may. */
+		if (claim->depth ? !--claim->depth : !claim->taken_at)
+			end_hold(locks, mutex, event->time);
+	} else if (claim->depth) {
+		claim->depth++;
+	} else {
 		claim->site = trace_event_site(profile, event);
 		claim->is_wanted = study_wants(study, event->thread, event->cpu, event->time);
 		take(locks, mutex, claim, event);
@@ -139,6 +145,8 @@ static void report(void *state, struct study *study)
 	struct locks *locks = state;
 	struct findings *findings = study->findings;
 
+	vector_each(mutex, &locks->mutexes)
+		end_hold(locks, mutex, study->profile->end_time);
 	findings_add_table(findings, "locks", "Mutexes (the holder is that of the longest wait)",
 			   0);
 	vector_each(entry, &locks->sites) {

@@ -21,6 +21,8 @@ enum {
 struct block {
 	uint64_t size;
 	location_id site;
+	uint32_t pid;
+	uint64_t image;
 	bool is_wanted;
 	/* realloc() is traced after it returns, when another thread may already have its old
 	 * address. */
@@ -31,8 +33,18 @@ struct memory {
 	id_vector kinds;
 	struct map blocks;
 	ledger sites;
+	ledger images; /* by pid */
+	id_vector dumps;
 	bool lacks_sites;
 };
+
+/* Each program that a process becomes lists its libraries first, and so gets a number of its own.
+ */
+static uint64_t *image_of(struct memory *memory, const struct study *study,
+			  const struct trace_event *event)
+{
+	return ledger_entry(&memory->images, (uint32_t)study_pid(study, event->thread), 0)->sums;
+}
 
 static uint64_t key_of(const struct study *study, const struct trace_event *event, uint64_t address)
 {
@@ -44,10 +56,14 @@ static void allocate(struct memory *memory, const struct study *study,
 {
 	uint64_t key = key_of(study, event, address);
 	struct block *block = map_get(&memory->blocks, key);
-	struct block fresh = { size, trace_event_site(study->profile, event),
+	struct block fresh = { size,
+			       trace_event_site(study->profile, event),
+			       (uint32_t)study_pid(study, event->thread),
+			       *image_of(memory, study, event),
 			       study_wants(study, event->thread, event->cpu, event->time),
-			       block != NULL };
+			       false };
 
+	fresh.awaits_late_realloc = block && block->image == fresh.image;
 	if (!block)
 		map_put(&memory->blocks, key, block = NEW(struct block));
 	*block = fresh;
@@ -74,11 +90,14 @@ static void add(void *state, struct study *study, const struct trace_event *even
 {
 	static const char *const names[] = { "malloc",	       "calloc", "realloc", "memalign",
 					     "posix_memalign", "free",	 NULL };
+	static const char *const dump[] = { "start", NULL };
 	struct memory *memory = state;
 	const struct profile *profile = study->profile;
 	enum kind kind =
 		class_place(&memory->kinds, profile, event->class, "lttng_ust_libc:", names);
 
+	if (class_place(&memory->dumps, profile, event->class, "lttng_ust_statedump:", dump))
+		++*image_of(memory, study, event);
 	if (!kind || trace_event_number(profile, event, "result"))
 		return;
 	uint64_t address =
@@ -104,14 +123,15 @@ static void report(void *state, struct study *study)
 	map_each(entry, &memory->blocks) {
 		AUTO_FREE struct block *block = entry->value;
 
-		if (!block->is_wanted)
+		if (!block->is_wanted ||
+		    block->image != *ledger_entry(&memory->images, block->pid, 0)->sums)
 			continue;
 		uint64_t *sums = ledger_entry(&memory->sites, block->site, 0)->sums;
 
 		sums[BYTES_LEFT] += block->size;
 		sums[BLOCKS_LEFT]++;
 	}
-	findings_add_table(findings, "memory", "Allocations that were not freed", 0);
+	findings_add_table(findings, "memory", "Allocations, by what was not freed", 0);
 	vector_each(entry, &memory->sites) {
 		findings_add_row(findings, entry->sums[BYTES_LEFT]);
 		findings_add_number(findings, "outstanding", CELL_BYTES, entry->sums[BYTES_LEFT]);
@@ -123,6 +143,8 @@ static void report(void *state, struct study *study)
 	if (memory->lacks_sites)
 		findings_add_note(findings, "allocations have no call sites; add the ip context");
 	vector_deinit(&memory->kinds);
+	vector_deinit(&memory->dumps);
+	ledger_deinit(&memory->images);
 	map_deinit(&memory->blocks);
 	ledger_deinit(&memory->sites);
 }

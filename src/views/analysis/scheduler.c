@@ -1,4 +1,5 @@
 /* What the scheduler's events tell: who used the CPUs, and how long threads waited for one. */
+#include "base/parse.h"
 #include "model/schedule.h"
 #include "views/analysis/analysis.h"
 
@@ -31,8 +32,9 @@ static void add_run(void *context, const struct cpu_run *run)
 	struct scheduler *scheduler = context;
 	const struct study *study = scheduler->study;
 	uint64_t start = MAX(run->start, study_start(study));
+	const id_vector *cpus = &study->choices->filter->cpus;
 
-	if (run->start + run->length < start)
+	if (run->start + run->length < start || (cpus->count && !id_list_contains(cpus, run->cpu)))
 		return;
 	uint64_t length = run->start + run->length - start;
 	uint64_t *of_cpu = ledger_entry(&scheduler->cpus, run->cpu, 0)->sums;

@@ -55,6 +55,7 @@ static void add_inputs(struct json *json, const struct timeline *timeline)
 		json_open(json, NULL, '{');
 		json_text(json, "name", timeline_text(timeline, input->name));
 		json_unsigned(json, "group", input->group);
+		json_bool(json, "hasTimes", input->has_times);
 		json_unsigned(json, "start", input->start);
 		json_unsigned(json, "end", input->end);
 		json_unsigned(json, "decimals", input->decimals);
@@ -136,6 +137,8 @@ void payload_append_header(struct buffer *out, struct timeline *timeline,
 	json_open(&json, NULL, '{');
 	json_text(&json, "title", timeline_text(timeline, title));
 	json_text(&json, "version", SONDE_VERSION);
+	json_bool(&json, "lacksWaits", timeline->lacks_waits);
+	json_bool(&json, "lacksSlices", timeline->lacks_slices);
 	add_style(&json, timeline, style);
 	add_inputs(&json, timeline);
 	add_threads(&json, timeline);

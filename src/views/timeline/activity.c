@@ -172,11 +172,17 @@ static void copy_totals(struct copying *copying, const struct thread_totals *tot
 static void copy_waits(struct copying *copying)
 {
 	const struct history *history = copying->history;
+	const struct filter *filter = copying->choices.filter;
 
 	copying_measure(copying, MEASURE_WALL);
 	copying_measure(copying, MEASURE_OFF_CPU);
 	vector_each(wait, &history->waits)
 		copy_wait(copying, wait);
+	copying->timeline->lacks_waits |=
+		copying->choices.waits.least_length || copying->choices.waits.reasons ||
+		copying->choices.waits.states || filter->cpus.count || filter->libraries.count ||
+		filter->symbols.count || copying->coverage.sampled_waits ||
+		copying->profile->losses[LOSS_WAITS] || history->schedule.gaps;
 	vector_each(totals, &history->totals)
 		copy_totals(copying, totals);
 	vector_each(run, &history->runs) {

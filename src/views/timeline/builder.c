@@ -106,6 +106,8 @@ static void describe_input(struct copying *copying, const char *name)
 		.target = timeline_intern(timeline, profile_fact(profile, FACT_TARGET)),
 		.start = start,
 		.end = MAX(MIN(profile->end_time, copying->until), start),
+		.uncut_end = profile->end_time,
+		.has_times = profile->end_time != 0,
 		.origin = MIN(profile->start_time, start),
 		.clock_offset = find_clock_offset(profile),
 		.decimals = profile->count_decimals,
