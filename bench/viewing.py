@@ -21,9 +21,9 @@ KEY = "document.body.dispatchEvent(new KeyboardEvent('keydown', { key: '%s' }))"
 ZOOM = "const view = sonde.views.get('flame'); view.zoomTo(view.rows[%d].slice(-1)[0])"
 ACTIONS = {
     "zoom the timeline in": KEY % "w",
-    "zoom it out to all": KEY % "0",
+    "zoom the timeline out": KEY % "0",
     "zoom the flame graph in": ZOOM % 8,
-    "zoom it out to all ": ZOOM % 0,
+    "zoom the flame graph out": ZOOM % 0,
     "select a third of the time": "sonde.store.set({ range: [0, sonde.context.data.end / 3] })",
     "select all again": KEY % "Escape",
     "invert": KEY % "i",
@@ -78,4 +78,4 @@ def page(sonde: str) -> None:
             for name, script in ACTIONS.items():
                 times[name].append(browser.execute_async_script(TIMED % script))
         for name, values in times.items():
-            print(f"{name.strip()}: {median(values):.0f} ms, at worst {max(values):.0f}")
+            print(f"{name}: {median(values):.0f} ms, at worst {max(values):.0f}")

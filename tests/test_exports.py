@@ -1,4 +1,4 @@
-"""`sonde export`: opened with pprof and speedscope, and held against the other two's descriptions."""
+"""`sonde export`: opened with pprof and speedscope, or held against a format's description."""
 
 import base64
 import json
@@ -72,9 +72,8 @@ def test_speedscope_shows_sondes_totals(browser):
 
     data = base64.b64encode(Path("exported").read_bytes()).decode()
     Path("load.js").write_text(f'speedscope.loadFileFromBase64("exported", "{data}")')
-    browser.get(
-        f"{(SPEEDSCOPE / 'index.html').as_uri()}#localProfilePath={Path('load.js').resolve()}&view=sandwich"
-    )
+    page = (SPEEDSCOPE / "index.html").as_uri()
+    browser.get(f"{page}#localProfilePath={Path('load.js').resolve()}&view=sandwich")
 
     def shown():
         return browser.execute_script("return document.body.innerText")

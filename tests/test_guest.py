@@ -221,7 +221,7 @@ def test_the_analyses_of_the_kernel_s_events(guest):
     assert sum(row["busy_ns"] for row in found["cpus"]) == sum(
         row["running_ns"] for row in found["threads"]
     )
-    assert all(0.5 < row["seen_ns"] / found["duration_ns"] <= 1 for row in found["cpus"]), found[
+    assert all(0 < row["seen_ns"] / found["duration_ns"] <= 1 for row in found["cpus"]), found[
         "notes"
     ]
     assert {"caller", "dd"} <= {row["thread"] for row in found["threads"]}

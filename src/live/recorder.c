@@ -196,7 +196,7 @@ static struct error *finish_trace(struct recorder *recorder)
 	if (recorder->writer)
 		return NULL;
 	return ctf_import_stored(&(struct import){ &input, recorder->profile, recorder->sink,
-						   .search = { OWN_ROOT } },
+						   .search.root = OWN_ROOT },
 				 &recorder->trace_files);
 }
 

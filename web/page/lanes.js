@@ -46,7 +46,9 @@ export function hasStates({ samples, runs, waits }) {
 
 /** @param {Data} data @param {number} row */
 function isPoint({ events, classes }, row) {
-  return classes[events.class[row]].role === ROLE.point;
+  const { role, name } = classes[events.class[row]];
+  // This one only lists a thread, which may never run.
+  return role === ROLE.point && name !== "lttng_statedump_process_state";
 }
 
 /** @param {Data} data */
@@ -85,18 +87,20 @@ function threadTracks(data) {
 function sortThreads({ header: { lanes } }, tracks) {
   /** @type {Map<number, number>} */
   const activity = new Map();
+  const processOf = (/** @type {lanes[0]} */ { pid, tid }) => (pid > 0 ? pid : tid);
   for (const { lane, samples, runs, events, nests } of tracks) {
     const own = [samples, runs, events, ...nests.flat()].reduce(
       (sum, rows) => sum + rows.length,
       0
     );
-    const { pid, tid } = lanes[lane];
-    activity.set(pid, (activity.get(pid) || 0) + (tid > 0 ? own : 0));
+    const process = processOf(lanes[lane]);
+    activity.set(process, (activity.get(process) || 0) + own);
   }
-  const rank = (/** @type {lanes[0]} */ { pid, tid }) => (tid > 0 ? activity.get(pid) || 0 : -1);
+  const rank = (/** @type {lanes[0]} */ lane) =>
+    lane.tid > 0 ? activity.get(processOf(lane)) || 0 : -1;
   return tracks.sort((one, other) => {
     const [a, b] = [lanes[one.lane], lanes[other.lane]];
-    return rank(b) - rank(a) || a.pid - b.pid || a.tid - b.tid;
+    return rank(b) - rank(a) || processOf(a) - processOf(b) || a.tid - b.tid;
   });
 }
 

@@ -13,7 +13,10 @@ const STEPS = ["tab", "range", "lanes", "cpu", "pick", "zoom"];
 function firstState(data) {
   const { style, measures } = data.header;
   const named = measures.findIndex((measure) => measure.name === style.measure);
-  const measure = named >= 0 ? named : Math.max(0, data.findMeasure(MEASURE.event));
+  const clock = measures.findIndex((measure) => measure.isCounted);
+  const first =
+    data.header.inputs.length > 1 && clock >= 0 ? clock : data.findMeasure(MEASURE.event);
+  const measure = named >= 0 ? named : Math.max(0, first);
   return {
     tab: measures.length || !data.events.count ? "flame" : "events",
     timeline: !style.opensAtFlame,

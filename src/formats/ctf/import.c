@@ -211,12 +211,17 @@ static void read_events(const struct import *import, struct ctf_reader *reader)
 	struct importer importer = { profile, .addresses = address_names_create(import->search),
 				     .clock_offset = ctf_reader_clock_offset(reader) };
 
+	/* A recording's trace starts before its sampling, but --time must mean one thing to all. */
+	uint64_t start = profile->start_time;
+
 	ctf_threads_init(&importer.threads, profile);
 	describe_trace(reader, profile);
 	profile->clock_offset = importer.clock_offset;
 	for (const struct ctf_event *event; (event = ctf_reader_next(reader));) {
 		struct trace_event converted = convert(&importer, event);
 
+		if (converted.time < start)
+			continue;
 		profile_include_time(profile, converted.time);
 		import->sink.accept_event(import->sink.context, &converted);
 	}

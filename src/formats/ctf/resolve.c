@@ -156,8 +156,8 @@ static void settle_compound(struct resolver *resolver, struct ctf_type *type)
 		resolver->type_count += type->source->label_count;
 		return;
 	}
-	if (resolver->scope == CTF_EVENT_HEADER && item && item->role == CTF_EVENT_CLASS &&
-	    type->name && !strcmp(type->name, CTF_THREAD_FIELD))
+	if (resolver->scope == CTF_EVENT_HEADER && type->member_count == 1 &&
+	    item->role == CTF_EVENT_CLASS && type->name && !strcmp(type->name, CTF_THREAD_FIELD))
 		type->members->role = CTF_THREAD;
 	for (size_t i = 0; i < type->member_count; i++)
 		type->alignment = MAX(type->alignment, type->members[i].alignment);

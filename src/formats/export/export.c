@@ -30,27 +30,27 @@ uint64_t export_date(const struct timeline *timeline)
 	return input->clock_offset ? (uint64_t)input->clock_offset + input->origin : 0;
 }
 
-char *export_lane_name(const struct timeline *timeline, uint32_t id)
+char *export_lane_name(const struct timeline *timeline, uint32_t lane)
 {
-	const struct lane *lane = &timeline->lanes.items[id];
-	const char *name = timeline_text(timeline, lane->name);
+	const struct lane *own = &timeline->lanes.items[lane];
+	const char *name = timeline_text(timeline, own->name);
 
-	return lane->tid > 0 ? string_format("%s (%d)", name, lane->tid) : string_copy(name);
+	return own->tid > 0 ? string_format("%s (%d)", name, own->tid) : string_copy(name);
 }
 
-int64_t export_tid(const struct timeline *timeline, uint32_t id)
+int64_t export_tid(const struct timeline *timeline, uint32_t lane)
 {
-	const struct lane *lane = &timeline->lanes.items[id];
+	const struct lane *own = &timeline->lanes.items[lane];
 
-	return lane->tid > 0 ? lane->group * ID_LIMIT + lane->tid
-			     : (int64_t)timeline->inputs.count * ID_LIMIT + id;
+	return own->tid > 0 ? own->group * ID_LIMIT + own->tid
+			    : (int64_t)timeline->inputs.count * ID_LIMIT + lane;
 }
 
-int64_t export_pid(const struct timeline *timeline, uint32_t id)
+int64_t export_pid(const struct timeline *timeline, uint32_t lane)
 {
-	const struct lane *lane = &timeline->lanes.items[id];
+	const struct lane *own = &timeline->lanes.items[lane];
 
-	return lane->pid > 0 ? lane->group * ID_LIMIT + lane->pid : export_tid(timeline, id);
+	return own->pid > 0 ? own->group * ID_LIMIT + own->pid : export_tid(timeline, lane);
 }
 
 static void add_value(struct json *json, const struct timeline *timeline, const char *key,

@@ -33,8 +33,8 @@ char *export_lane_name(const struct timeline *timeline, uint32_t lane);
 int64_t export_pid(const struct timeline *timeline, uint32_t lane);
 /* The same for the thread. */
 int64_t export_tid(const struct timeline *timeline, uint32_t lane);
-/* Adds an event's fields to an open object, each key after `prefix`. */
-void export_fields(struct json *json, const struct timeline *timeline, uint32_t class,
+/* Adds the fields of an event whose class has `id` to an open object, each key after `prefix`. */
+void export_fields(struct json *json, const struct timeline *timeline, uint32_t id,
 		   uint64_t first_value, const char *prefix);
 /* Whether the slices that such events begin or end say all that the events do. */
 bool export_slices_tell_all(const struct trace_class *class);

@@ -37,7 +37,7 @@ void study_add_function(const struct study *study, const char *key, location_id 
 /* With its file and line. */
 void study_add_site(const struct study *study, const char *key, location_id location);
 /* Its name, then its pid and tid. */
-void study_add_thread(const struct study *study, thread_id thread);
+void study_add_thread(const struct study *study, thread_id id);
 
 /* Sums by some key. */
 struct entry {

@@ -96,12 +96,14 @@ static void report_cpus(void *state, struct study *study)
 {
 	struct scheduler *scheduler = state;
 	struct findings *findings = study->findings;
+	uint64_t seen = 0; /* the longest that a CPU was */
 
 	if (scheduler->study)
 		schedule_finish(&scheduler->schedule);
 	findings_add_table(findings, "cpus", "CPUs", 0);
 	vector_each(entry, &scheduler->cpus) {
 		findings_add_row(findings, entry->sums[BUSY]);
+		seen = MAX(seen, entry->sums[SEEN]);
 		findings_add_number(findings, "cpu", CELL_COUNT, entry->key);
 		findings_add_real(findings, "busy_percent",
 				  percent(entry->sums[BUSY], entry->sums[SEEN]));
@@ -112,8 +114,7 @@ static void report_cpus(void *state, struct study *study)
 	vector_each(entry, &scheduler->threads) {
 		findings_add_row(findings, entry->sums[BUSY]);
 		study_add_thread(study, entry->label);
-		findings_add_real(findings, "cpu_percent",
-				  percent(entry->sums[BUSY], study_duration(study)));
+		findings_add_real(findings, "cpu_percent", percent(entry->sums[BUSY], seen));
 		findings_add_number(findings, "running", CELL_TIME, entry->sums[BUSY]);
 		findings_add_number(findings, "runs", CELL_COUNT, entry->sums[RUNS]);
 	}

@@ -174,7 +174,9 @@ static void copy_waits(struct copying *copying)
 	const struct history *history = copying->history;
 	const struct filter *filter = copying->choices.filter;
 
-	copying_measure(copying, MEASURE_WALL);
+	/* A trace alone has no stacks for the time between its waits. */
+	if (history->samples.count || !history->schedule.switches)
+		copying_measure(copying, MEASURE_WALL);
 	copying_measure(copying, MEASURE_OFF_CPU);
 	vector_each(wait, &history->waits)
 		copy_wait(copying, wait);

@@ -151,6 +151,11 @@ static void describe_coverage(struct copying *copying)
 		copying->profile->has_unjudged_stacks ? 0 : coverage_stacks(coverage);
 	for (int cut = CUT_NONE + 1; cut < CUT_COUNT; cut++)
 		input->cut_stacks += coverage->cuts[cut];
+	if (copying->history->schedule.switches) {
+		copying->coverage.stackless_waits = 0;
+		add_note(copying, "the scheduler's events give waits no stacks; `sonde record "
+				  "--off-cpu` takes them");
+	}
 	coverage_explain_gaps(coverage, copying->profile, add_loss, copying);
 	coverage_explain_notes(copying->profile, &(size_t){ 0 }, add_loss, copying);
 	coverage_explain_names(coverage, copying->profile, add_note, copying);
