@@ -18,6 +18,9 @@ install: all
 	install -D -m 755 $(BUILD)/sonde "$(DESTDIR)$(PREFIX)/bin/sonde"
 	ln -sf sonde "$(DESTDIR)$(PREFIX)/bin/sonde-dtrace"
 	scripts/install-tracing $(BUILD) "$(PREFIX)" "$(DESTDIR)"
+	sed 's|@PREFIX@|$(PREFIX)|' packaging/sonde-watch.service >$(BUILD)/sonde-watch.service
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/systemd/system" $(BUILD)/sonde-watch.service
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/sysusers.d" packaging/sonde-watch.conf
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde" README.md LICENSE
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/docs" docs/*.md docs/*.png
 

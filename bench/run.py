@@ -3,7 +3,7 @@
 usage: run.py SONDE [BENCHMARK]...
 
 The benchmarks: split pipeline programs elapsed memory folding reporting top waits python java
-dtrace attaching tracepoints functions page
+dtrace attaching tracepoints functions page watching
 """
 
 import os
@@ -35,6 +35,7 @@ from scripting import attaching, dtrace
 from tracing import functions, tracepoints
 from viewing import page
 from waiting import waits
+from watching import watching
 
 PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
 
@@ -184,6 +185,7 @@ def main() -> None:
             tracepoints,
             functions,
             page,
+            watching,
         )
     }
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= benchmarks.keys():

@@ -87,6 +87,33 @@ echo 2 >/proc/sys/kernel/perf_event_paranoid
 record capabilities -p $! --duration 1
 kill $!
 
+# One kernel tries a core's trigger with the service's capabilities, and the other a cgroup's pressure.
+echo 1 >/proc/sys/kernel/kptr_restrict
+if [[ $(uname -r) == 6.12.* ]]; then
+	capabilities=$(sed -n 's/^AmbientCapabilities=//p' "$shared/sonde-watch.service" | tr 'A-Z ' 'a-z,')
+	before=(setpriv --reuid=65534 --regid=65534 --clear-groups
+		--inh-caps "${capabilities//cap_/+}" --ambient-caps "${capabilities//cap_/+}")
+	trigger=(-C 1 --on-core "90,2s")
+else
+	before=()
+	trigger=(-G job --on-pressure "50,2s")
+fi
+mkdir -m 700 private && cp split private
+"${before[@]}" taskset -c 0 ./sonde watch "${trigger[@]}" --after 0 2>watch.told &
+watcher=$!
+while ! grep -qs watching watch.told && kill -0 $watcher; do sleep 0.2; done
+spinners=()
+for _ in 1 2; do
+	taskset -c 1 private/split 100000 &
+	spinners+=($!)
+	echo $! >/sys/fs/cgroup/job/cgroup.procs
+done
+for _ in $(seq 100); do grep -q saving watch.told || sleep 0.2; done
+kill $watcher "${spinners[@]}"
+wait
+cat sonde-spikes/*.txt >>watch.told
+cp sonde-spikes/*.data watch.data
+
 before=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 echo 3 >/proc/sys/kernel/perf_event_paranoid
 record paranoid_3 true

@@ -52,6 +52,7 @@ def guest(request, compiled, tmp_path_factory):
     shutil.copy(SONDE, folder / "sonde")
     shutil.copy(PROJECT / "tests" / "programs" / "scripted.py", folder)
     shutil.copy(PROJECT / "tests" / "guest_cases.sh", folder)
+    shutil.copy(PROJECT / "packaging" / "sonde-watch.service", folder)
     run_in_guest(request.param, folder, "./guest_cases.sh", "./sonde")
     return Results(folder)
 
@@ -227,3 +228,13 @@ def test_the_analyses_of_the_kernel_s_events(guest):
     assert {"caller", "dd"} <= {row["thread"] for row in found["threads"]}
     assert next(row["count"] for row in found["sched"] if row["thread"] == "dd") >= 1
     assert [(row["size_bytes"], row["count"]) for row in found["disks"]] == [(5 * 65536, 5)]
+
+
+def test_a_watch_of_a_core_or_of_pressure(guest):
+    told = guest.text("watch.told")
+    assert re.search(r"Trigger +(a core over 90% for 2 s: CPU 1|CPU pressure over 50%)", told), told
+    assert re.search(r"core\n.* CPU 1\n", told) and re.search(
+        r" (alpha|beta|gamma_) +split\n", told
+    ), told
+    stacks = fold(guest.folder / "watch.data")
+    assert stacks.count("^split;_start;.*;main;") > 0.5 * stacks.count("^split;") > 0, stacks

@@ -195,7 +195,7 @@ def test_bad_input(arguments, status, words):
 @pytest.mark.parametrize(
     "command",
     "record report fold flame top stat annotate script diff list doctor dtrace trace".split()
-    + ["view", "export", "trace analyze"]
+    + ["view", "export", "watch", "trace analyze"]
     + [f"trace {name}" for name in "record view list create enable-event enable-channel".split()],
 )
 def test_every_option_is_in_the_manual(command):

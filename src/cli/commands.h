@@ -13,6 +13,7 @@ MUST_CHECK struct error *command_flame(char **argv, int *status);
 MUST_CHECK struct error *command_view(char **argv, int *status);
 MUST_CHECK struct error *command_export(char **argv, int *status);
 MUST_CHECK struct error *command_top(char **argv, int *status);
+MUST_CHECK struct error *command_watch(char **argv, int *status);
 MUST_CHECK struct error *command_trace(char **argv, int *status);
 MUST_CHECK struct error *command_stat(char **argv, int *status);
 MUST_CHECK struct error *command_script(char **argv, int *status);

@@ -23,6 +23,7 @@ static const struct {
 	{ "view", command_view, "write a page with a timeline of samples, waits and events" },
 	{ "fold", command_fold, "print folded stacks, one line for each" },
 	{ "top", command_top, "watch each CPU's load and the hottest functions, live" },
+	{ "watch", command_watch, "save the minutes around a spike; serve or push profiles" },
 	{ "stat", command_stat, "count events, and say what they suggest" },
 	{ "annotate", command_annotate, "show a function's instructions with their shares" },
 	{ "script", command_script, "print every sample" },

@@ -142,6 +142,19 @@ struct option_group sampling_options(struct recording_plan *plan)
 	return (struct option_group){ "Sampling", sampling_specs, apply_sampling, plan };
 }
 
+struct option_group clock_options(struct recording_plan *plan)
+{
+	static const struct option_spec specs[] = {
+		{ 'F', "freq", "HZ", "samples a second; 19 by default", NULL },
+		{ OPTION_CALL_GRAPH, "call-graph", "HOW", "dwarf (the default), dwarf,BYTES or fp",
+		  NULL },
+		{ OPTION_DURATION, "duration", "SECONDS", "stop after this long", NULL },
+		{ 0 },
+	};
+
+	return (struct option_group){ "Sampling", specs, apply_sampling, plan };
+}
+
 static const struct option_spec waiting_specs[] = {
 	{ OPTION_OFF_CPU, "off-cpu", NULL, "record waits too, with their stacks and reasons",
 	  NULL },

@@ -6,6 +6,8 @@
 
 struct option_group target_options(struct target *target);
 struct option_group sampling_options(struct recording_plan *plan);
+/* The few of those that suit a watch. */
+struct option_group clock_options(struct recording_plan *plan);
 struct option_group waiting_options(struct sampling_request *sampling);
 /* For a command that takes one running process. `word` may be NULL. */
 MUST_CHECK struct error *target_from_word(struct target *target, const char *word);

@@ -137,6 +137,7 @@ struct error *trace_analyze(char **argv, int *status)
 		choices->wanted |= 1U << analysis_find("latency");
 	if (!arguments.has_most_rows && !arguments.writes_json)
 		arguments.style.most_rows = USUAL_ROWS;
+	arguments.style.advice = "; --top 0 shows all";
 	choices->filter = &arguments.reading.filter;
 	TRY(analyze(&arguments, &findings));
 	TRY(output_init(&output, "-", OUTPUT_SHARED));

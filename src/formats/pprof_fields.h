@@ -1,6 +1,8 @@
 /* The numbers of the fields in pprof's profile.proto, by message. */
 #pragma once
 
+#include "formats/protobuf.h"
+
 enum {
 	PROFILE_TYPE = 1,
 	PROFILE_SAMPLE,
@@ -50,10 +52,3 @@ enum {
 	FUNCTION_FILE = 4
 };
 #define ID_FIELD 1
-
-enum wire_type {
-	WIRE_NUMBER = 0,
-	WIRE_64_BITS = 1,
-	WIRE_BYTES = 2,
-	WIRE_32_BITS = 5
-};

@@ -127,7 +127,10 @@ static struct error *save_as(struct top *top, const char *path)
 	LOCAL_OUTPUT(output);
 
 	TRY(output_init(&output, path, OUTPUT_PRIVATE));
-	TRY(sample_window_save(&top->window, &top->profile, &output));
+	struct profile moments = top->profile;
+
+	moments.start_time = moments.end_time = 0;
+	TRY(sample_window_save(&top->window, &moments, &output));
 	return output_publish(&output, KEEP_EARLIER_AS_OLD);
 }
 

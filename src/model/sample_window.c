@@ -1,5 +1,6 @@
 #include "model/sample_window.h"
 
+#include "model/profile_copy.h"
 #include "model/recording_writer.h"
 
 /* 20 MB. */
@@ -8,10 +9,11 @@
 #define STACK_SLACK 50000
 #define THREAD_SLACK 2000
 
-void sample_window_trim(struct sample_window *window, uint64_t time)
+bool sample_window_trim(struct sample_window *window, uint64_t time)
 {
 	sample_vector *samples = &window->samples;
 	size_t dropped = samples->count - MIN(samples->count, SAMPLE_LIMIT);
+	bool is_full = dropped && samples->items[dropped - 1].time >= time;
 
 	while (dropped < samples->count && samples->items[dropped].time < time)
 		dropped++;
@@ -19,6 +21,7 @@ void sample_window_trim(struct sample_window *window, uint64_t time)
 	if (dropped)
 		memmove(samples->items, samples->items + dropped,
 			samples->count * sizeof(*samples->items));
+	return is_full;
 }
 
 /* A caller's id is below its callees', so one pass down marks and one pass up moves. */
@@ -69,28 +72,22 @@ bool sample_window_collect(struct sample_window *window, struct profile *profile
 	return true;
 }
 
-struct error *sample_window_save(const struct sample_window *window, struct profile *profile,
+struct error *sample_window_save(const struct sample_window *window, const struct profile *profile,
 				 struct output *output)
 {
-	/* The copy shares the tables, which a writer only reads. */
-	struct profile moments = *profile;
+	CLEANUP(profile_copy_deinit) struct profile_copy copy;
 
-	moments.start_time = 0;
-	moments.end_time = 0;
-	moments.newly_named = (id_vector){ 0 };
-	for (location_id id = 1; id < profile->locations.count; id++) {
-		if (profile->locations.items[id].frame_count)
-			vector_push(&moments.newly_named, id);
-	}
-	struct recording_writer *writer = recording_writer_create(&moments, output);
+	profile_copy_init(&copy, profile);
+	struct recording_writer *writer = recording_writer_create(&copy.profile, output);
 
 	vector_each(sample, &window->samples) {
-		profile_include_time(&moments, sample->time);
-		recording_writer_add(writer, sample);
+		struct sample copied = profile_copy_sample(&copy, sample);
+
+		profile_include_time(&copy.profile, sample->time);
+		recording_writer_add(writer, &copied);
 	}
 	struct error *error = recording_writer_finish(writer);
 
 	recording_writer_destroy(writer);
-	vector_deinit(&moments.newly_named);
 	return error;
 }

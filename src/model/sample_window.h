@@ -10,13 +10,14 @@ struct sample_window {
 	size_t threads_kept;
 };
 
-/* Drops the samples from before `time`, and the oldest of too many. */
-void sample_window_trim(struct sample_window *window, uint64_t time);
+/* Drops the samples from before `time`, and the oldest of too many. Returns whether there were too
+ * many. */
+bool sample_window_trim(struct sample_window *window, uint64_t time);
 /*
  * Now and then, drops the stacks and threads that no sample in the window uses. It then returns
  * true: the profile's other stacks and threads have new ids, which only the window knows.
  */
 bool sample_window_collect(struct sample_window *window, struct profile *profile);
-/* Writes the window as a whole recording. */
+/* Writes the window as a whole recording, of the profile's time and that of the samples. */
 MUST_CHECK struct error *sample_window_save(const struct sample_window *window,
-					    struct profile *profile, struct output *output);
+					    const struct profile *profile, struct output *output);

@@ -1,8 +1,11 @@
 /* pprof has no time axis. Each measure becomes a type of sample, and each thread a set of labels.
  */
+#include "formats/export/pprof.h"
+
 #include <math.h>
 #include <zlib.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "formats/export/export.h"
 #include "formats/pprof_fields.h"
@@ -12,25 +15,19 @@
 #define MEMORY_LEVEL 8
 
 struct writer {
-	struct timeline *timeline; /* whose strings are the profile's too */
+	const struct timeline *timeline;
+	struct pprof_style style;
 	struct buffer out;
-	id_vector measures; /* in the order of the types, after the count if there is one */
+	struct strings strings;
+	TABLE(uint32_t) frames; /* the timeline's, by the profile's id minus 1 */
+	id_vector measures;	/* in the order of the types, after the count if there is one */
 	bool has_count;
+	size_t sample_count;
 };
 
-static void put_number(struct buffer *out, unsigned field, uint64_t value)
+static string_id own_string(struct writer *writer, string_id id)
 {
-	buffer_append_uleb(out, field << 3 | WIRE_NUMBER);
-	buffer_append_uleb(out, value);
-}
-
-/* Empties `part`. */
-static void put_part(struct buffer *out, unsigned field, struct buffer *part)
-{
-	buffer_append_uleb(out, field << 3 | WIRE_BYTES);
-	buffer_append_uleb(out, part->size);
-	buffer_append(out, buffer_text(part), part->size);
-	part->size = 0;
+	return strings_intern(&writer->strings, timeline_text(writer->timeline, id));
 }
 
 /* A message of two strings, as a type and a label both are. */
@@ -39,9 +36,9 @@ static void put_pair(struct writer *writer, struct buffer *out, unsigned field, 
 {
 	LOCAL_BUFFER(pair);
 
-	put_number(&pair, TYPE_NAME, strings_intern(&writer->timeline->strings, first));
-	put_number(&pair, TYPE_UNIT, strings_intern(&writer->timeline->strings, second));
-	put_part(out, field, &pair);
+	protobuf_put_number(&pair, TYPE_NAME, strings_intern(&writer->strings, first));
+	protobuf_put_number(&pair, TYPE_UNIT, strings_intern(&writer->strings, second));
+	protobuf_put_part(out, field, &pair);
 }
 
 static void put_type(struct writer *writer, unsigned field, uint32_t id)
@@ -74,65 +71,87 @@ static void put_types(struct writer *writer, uint32_t chosen)
 	vector_each(id, &writer->measures)
 		put_type(writer, PROFILE_TYPE, *id);
 	put_type(writer, PROFILE_PERIOD_TYPE, chosen);
-	put_number(&writer->out, PROFILE_DEFAULT_TYPE, timeline->measures.items[chosen].name);
+	protobuf_put_number(&writer->out, PROFILE_DEFAULT_TYPE,
+			    own_string(writer, timeline->measures.items[chosen].name));
 }
 
 static void put_labels(struct writer *writer, struct buffer *sample, const struct lane *lane)
 {
-	if (lane->tid <= 0 && !strcmp(timeline_text(writer->timeline, lane->name), "[unknown]"))
+	const char *name = timeline_text(writer->timeline, lane->name);
+
+	if (!writer->style.labels || (lane->tid <= 0 && !strcmp(name, "[unknown]")))
 		return;
 	AUTO_FREE char *pid = string_format("%d", lane->pid);
 	AUTO_FREE char *tid = string_format("%d", lane->tid);
 
-	put_pair(writer, sample, SAMPLE_LABEL, "thread",
-		 timeline_text(writer->timeline, lane->name));
-	if (lane->pid > 0)
+	put_pair(writer, sample, SAMPLE_LABEL, "thread", name);
+	if (lane->pid > 0 && writer->style.labels == PPROF_THREAD_IDS)
 		put_pair(writer, sample, SAMPLE_LABEL, "pid", pid);
-	if (lane->tid > 0)
+	if (lane->tid > 0 && writer->style.labels == PPROF_THREAD_IDS)
 		put_pair(writer, sample, SAMPLE_LABEL, "tid", tid);
+}
+
+static void append_stack(struct writer *writer, uint32_t stack, struct buffer *numbers)
+{
+	const struct timeline_stack *stacks = writer->timeline->stacks.items;
+
+	for (size_t left = writer->style.most_frames ? writer->style.most_frames : SIZE_MAX;
+	     stack && left; left--) {
+		buffer_append_uleb(
+			numbers,
+			table_intern(&writer->frames, &stacks[stack].frame, sizeof(uint32_t)) + 1);
+		stack = stacks[stack].caller;
+	}
 }
 
 static void put_samples(struct writer *writer, const uint32_t *measure)
 {
-	const struct timeline *timeline = writer->timeline;
 	bool is_chosen = measure == &vector_last(&writer->measures);
 	stack_sums sums = { 0 };
 	LOCAL_BUFFER(sample);
 	LOCAL_BUFFER(numbers);
 
-	timeline_add_up(timeline, *measure, &sums);
+	timeline_add_up(writer->timeline, *measure, &sums);
+	writer->sample_count += sums.count;
 	vector_each(sum, &sums) {
-		for (uint32_t id = sum->stack; id; id = timeline->stacks.items[id].caller)
-			buffer_append_uleb(&numbers, timeline->stacks.items[id].frame);
-		put_part(&sample, SAMPLE_LOCATION, &numbers);
+		append_stack(writer, sum->stack, &numbers);
+		protobuf_put_part(&sample, SAMPLE_LOCATION, &numbers);
 		if (writer->has_count)
 			buffer_append_uleb(&numbers, is_chosen ? (uint64_t)llround(sum->count) : 0);
 		vector_each(column, &writer->measures)
 			buffer_append_uleb(&numbers,
 					   column == measure ? (uint64_t)llround(sum->weight) : 0);
-		put_part(&sample, SAMPLE_VALUE, &numbers);
-		put_labels(writer, &sample, &timeline->lanes.items[sum->lane]);
-		put_part(&writer->out, PROFILE_SAMPLE, &sample);
+		protobuf_put_part(&sample, SAMPLE_VALUE, &numbers);
+		put_labels(writer, &sample, &writer->timeline->lanes.items[sum->lane]);
+		protobuf_put_part(&writer->out, PROFILE_SAMPLE, &sample);
 	}
 	table_deinit(&sums);
 }
 
-/* Its flags tell pprof not to look for the binary. */
-static void put_mapping(struct writer *writer, string_id library)
+/* Gives its id, which is its name's. Its flags tell pprof not to look for the binary. */
+static uint32_t put_mapping(struct writer *writer, struct map *known, string_id library)
 {
+	string_id id = own_string(writer, library);
 	LOCAL_BUFFER(mapping);
 
-	put_number(&mapping, ID_FIELD, library);
-	put_number(&mapping, MAPPING_FILE, library);
+	if (!id || map_get(known, id))
+		return id;
+	map_put(known, id, known);
+	protobuf_put_number(&mapping, ID_FIELD, id);
+	protobuf_put_number(&mapping, MAPPING_FILE, id);
 	for (unsigned flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINED; flag++)
-		put_number(&mapping, flag, true);
-	put_part(&writer->out, PROFILE_MAPPING, &mapping);
+		protobuf_put_number(&mapping, flag, true);
+	protobuf_put_part(&writer->out, PROFILE_MAPPING, &mapping);
+	return id;
 }
 
 /* pprof takes the first mapping for the program's own. 0 if there is none. */
-static string_id find_program(const struct timeline *timeline)
+static string_id find_program(const struct writer *writer)
 {
-	vector_each(frame, &timeline->frames) {
+	const struct timeline *timeline = writer->timeline;
+
+	vector_each(id, &writer->frames) {
+		const struct timeline_frame *frame = &timeline->frames.items[*id];
 		const char *name = text_base_name(timeline_text(timeline, frame->library));
 
 		if (*name && *name != '[' && !strstr(name, ".so") &&
@@ -146,30 +165,28 @@ static string_id find_program(const struct timeline *timeline)
 static void put_frames(struct writer *writer)
 {
 	const struct timeline *timeline = writer->timeline;
-	AUTO_FREE bool *has_mapping = NEW_ARRAY(bool, timeline->strings.texts.count);
+	CLEANUP(map_deinit) struct map mappings = { 0 };
 	LOCAL_BUFFER(part);
 	LOCAL_BUFFER(line);
-	string_id program = find_program(timeline);
 
-	if (program)
-		put_mapping(writer, program);
-	has_mapping[program] = true;
-	for (uint32_t id = 1; id < timeline->frames.count; id++) {
-		const struct timeline_frame *frame = &timeline->frames.items[id];
+	put_mapping(writer, &mappings, find_program(writer));
+	for (uint32_t id = 1; id <= writer->frames.count; id++) {
+		const struct timeline_frame *frame =
+			&timeline->frames.items[writer->frames.items[id - 1]];
 
-		if (frame->library && !has_mapping[frame->library])
-			put_mapping(writer, frame->library);
-		has_mapping[frame->library] = true;
-		put_number(&part, ID_FIELD, id);
-		put_number(&part, FUNCTION_NAME, timeline->functions.items[frame->function].name);
-		put_number(&part, FUNCTION_FILE, frame->file);
-		put_part(&writer->out, PROFILE_FUNCTION, &part);
-		put_number(&line, LINE_FUNCTION, id);
-		put_number(&line, LINE_NUMBER, frame->line);
-		put_number(&part, ID_FIELD, id);
-		put_number(&part, LOCATION_MAPPING, frame->library);
-		put_part(&part, LOCATION_LINE, &line);
-		put_part(&writer->out, PROFILE_LOCATION, &part);
+		protobuf_put_number(&part, ID_FIELD, id);
+		protobuf_put_number(
+			&part, FUNCTION_NAME,
+			own_string(writer, timeline->functions.items[frame->function].name));
+		protobuf_put_number(&part, FUNCTION_FILE, own_string(writer, frame->file));
+		protobuf_put_part(&writer->out, PROFILE_FUNCTION, &part);
+		protobuf_put_number(&line, LINE_FUNCTION, id);
+		protobuf_put_number(&line, LINE_NUMBER, frame->line);
+		protobuf_put_number(&part, ID_FIELD, id);
+		protobuf_put_number(&part, LOCATION_MAPPING,
+				    put_mapping(writer, &mappings, frame->library));
+		protobuf_put_part(&part, LOCATION_LINE, &line);
+		protobuf_put_part(&writer->out, PROFILE_LOCATION, &part);
 	}
 }
 
@@ -178,55 +195,68 @@ static void put_facts(struct writer *writer, uint32_t chosen)
 	const struct timeline *timeline = writer->timeline;
 	const struct timeline_input *first = timeline->inputs.items;
 
-	put_number(&writer->out, PROFILE_TIME,
-		   export_date(timeline) ? export_date(timeline) + first->start : 0);
-	put_number(&writer->out, PROFILE_DURATION, export_end(timeline) - first->start);
+	protobuf_put_number(&writer->out, PROFILE_TIME,
+			    export_date(timeline) ? export_date(timeline) + first->start : 0);
+	protobuf_put_number(&writer->out, PROFILE_DURATION, export_end(timeline) - first->start);
 	vector_each(sample, &timeline->samples) {
 		if (sample->measure != chosen || !timeline->measures.items[chosen].is_counted)
 			continue;
-		put_number(&writer->out, PROFILE_PERIOD, sample->period);
+		protobuf_put_number(&writer->out, PROFILE_PERIOD, sample->period);
 		break;
 	}
 	vector_each(input, &timeline->inputs) {
-		vector_each(note, &input->notes)
-			put_number(&writer->out, PROFILE_COMMENT, note->text);
+		for (size_t i = 0; writer->style.has_notes && i < input->notes.count; i++)
+			protobuf_put_number(&writer->out, PROFILE_COMMENT,
+					    own_string(writer, input->notes.items[i].text));
 	}
 }
 
-static void write_gzip(const struct buffer *plain, struct output *output)
+static void append_gzip(const struct buffer *plain, struct buffer *out)
 {
+	const uInt step = 64 * KIB;
 	z_stream stream = { .next_in = (Bytef *)plain->data };
 	size_t left = plain->size;
 
 	deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
 		     Z_DEFAULT_STRATEGY);
-	for (int result = Z_OK; result == Z_OK; output_drain(output)) {
-		uInt fed = stream.avail_in = (uInt)MIN(left, MIB);
+	for (int result = Z_OK; result == Z_OK;) {
+		uInt fed = stream.avail_in = (uInt)MIN(left, step);
 
-		stream.next_out = (Bytef *)buffer_room(&output->pending, MIB);
-		stream.avail_out = MIB;
+		stream.next_out = (Bytef *)buffer_room(out, step);
+		stream.avail_out = step;
 		result = deflate(&stream, fed == left ? Z_FINISH : Z_NO_FLUSH);
 		left -= fed - stream.avail_in;
-		output->pending.size += MIB - stream.avail_out;
+		out->size += step - stream.avail_out;
 	}
 	deflateEnd(&stream);
 }
 
-void export_pprof(const struct export *export)
+struct pprof_size pprof_encode(const struct timeline *timeline, struct pprof_style style,
+			       struct buffer *out)
 {
-	struct writer writer = { .timeline = export->timeline };
-	LOCAL_BUFFER(part);
+	struct writer writer = { timeline, .style = style };
 
-	put_types(&writer, export->measure);
+	strings_init(&writer.strings);
+	put_types(&writer, style.measure);
 	vector_each(measure, &writer.measures)
 		put_samples(&writer, measure);
 	put_frames(&writer);
-	put_facts(&writer, export->measure);
-	vector_each(text, &export->timeline->strings.texts) {
-		buffer_append_text(&part, *text);
-		put_part(&writer.out, PROFILE_STRING, &part);
-	}
-	write_gzip(&writer.out, export->output);
+	put_facts(&writer, style.measure);
+	vector_each(text, &writer.strings.texts)
+		protobuf_put_text(&writer.out, PROFILE_STRING, *text);
+	append_gzip(&writer.out, out);
+	struct pprof_size size = { writer.sample_count, writer.out.size };
+
 	buffer_deinit(&writer.out);
+	strings_deinit(&writer.strings);
+	table_deinit(&writer.frames);
 	vector_deinit(&writer.measures);
+	return size;
+}
+
+void export_pprof(const struct export *export)
+{
+	pprof_encode(export->timeline,
+		     (struct pprof_style){ export->measure, PPROF_THREAD_IDS, .has_notes = true },
+		     &export->output->pending);
 }

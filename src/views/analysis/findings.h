@@ -68,15 +68,18 @@ struct findings_style {
 	uint64_t lost;
 	uint64_t most_rows; /* of each table; 0 for all */
 	bool shows_all_histograms;
+	const char *advice; /* follows the number of rows that are left out; or NULL */
 };
 
-/* Both sort the rows. */
+/* These sort the rows. The first gives the text without its heading and notes. */
+void findings_write_tables(struct findings *findings, struct findings_style style,
+			   struct buffer *out);
 void findings_write_text(struct findings *findings, struct findings_style style,
 			 struct buffer *out);
 void findings_write_json(struct findings *findings, struct findings_style style,
 			 struct buffer *out);
 
-/* For those two. */
+/* For those. */
 size_t finding_sort(struct finding *table, uint64_t most_rows);
 
 static inline uint64_t bucket_floor(unsigned bucket)

@@ -106,12 +106,21 @@ static void append_table(const struct findings *findings, struct finding *table,
 	for (size_t i = 0; i < shown; i++)
 		append_row(&cells[rows[i].first_cell], columns, widths, false, out);
 	if (shown < table->rows.count)
-		buffer_format(out, "  and %zu more; --top 0 shows all\n",
-			      table->rows.count - shown);
+		buffer_format(out, "  and %zu more%s\n", table->rows.count - shown,
+			      style.advice ? style.advice : "");
 	for (size_t i = 0; i < shown && (style.shows_all_histograms || i < table->histograms_shown);
 	     i++) {
 		if (rows[i].buckets)
 			append_histogram(cells[rows[i].first_cell].text, rows[i].buckets, out);
+	}
+}
+
+void findings_write_tables(struct findings *findings, struct findings_style style,
+			   struct buffer *out)
+{
+	vector_each(table, &findings->tables) {
+		if (table->rows.count)
+			append_table(findings, table, style, out);
 	}
 }
 
@@ -122,8 +131,5 @@ void findings_write_text(struct findings *findings, struct findings_style style,
 	buffer_format(out, "# %s of trace; %" PRIu64 " events lost\n", duration, style.lost);
 	vector_each(note, &findings->notes)
 		buffer_format(out, "# %s\n", *note);
-	vector_each(table, &findings->tables) {
-		if (table->rows.count)
-			append_table(findings, table, style, out);
-	}
+	findings_write_tables(findings, style, out);
 }

@@ -1,0 +1,20 @@
+/* Shared libraries that are loaded only when they are needed, so that Sonde starts fast without
+ * them. */
+#pragma once
+
+#include "base/error.h"
+
+struct library_function {
+	const char *name;
+	void *pointer; /* to the variable that gets it */
+};
+
+/* For a variable that has the function's own name, in a structure `table`. */
+#define LIBRARY_FUNCTION(table, name)                                                              \
+	{                                                                                          \
+#name, &(table).name                                                               \
+	}
+
+/* The error names `package` as the fix. */
+MUST_CHECK struct error *library_load(const char *file, const char *package,
+				      const struct library_function *functions, size_t count);

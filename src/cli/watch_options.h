@@ -1,0 +1,12 @@
+/* The options of `sonde watch`. */
+#pragma once
+
+#include "cli/options.h"
+#include "live/watch/watch.h"
+
+#define USUAL_TRIGGER_TIME (5 * SECOND)
+
+struct option_group trigger_options(struct watch_plan *plan);
+struct option_group incident_options(struct incident_plan *plan);
+struct option_group listen_options(struct listen_plan *plan);
+struct option_group push_options(struct push_plan *plan);

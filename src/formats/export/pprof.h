@@ -1,0 +1,27 @@
+/* A timeline as a pprof profile in memory. It holds only the frames and strings that it uses. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/timeline.h"
+
+enum pprof_labels {
+	PPROF_NO_LABELS,
+	PPROF_THREAD_NAMES,
+	PPROF_THREAD_IDS, /* and names */
+};
+
+struct pprof_style {
+	uint32_t measure;
+	enum pprof_labels labels;
+	size_t most_frames; /* the innermost of each stack; 0 for all */
+	bool has_notes;
+};
+
+struct pprof_size {
+	size_t samples;
+	size_t bytes; /* before it was compressed */
+};
+
+/* Appends it, compressed with gzip. */
+struct pprof_size pprof_encode(const struct timeline *timeline, struct pprof_style style,
+			       struct buffer *out);

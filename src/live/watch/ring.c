@@ -1,0 +1,137 @@
+#include "live/watch/ring.h"
+
+#include "base/clock.h"
+#include "views/timeline/builder.h"
+
+#define NAMES_PATIENCE (200 * MILLISECOND)
+
+void ring_init(struct ring *ring)
+{
+	*ring = (struct ring){ 0 };
+	profile_init(&ring->profile);
+	vector_push(&ring->marks, { 0 });
+}
+
+void ring_deinit(struct ring *ring)
+{
+	capture_destroy(TAKE(ring->capture));
+	vector_deinit(&ring->window.samples);
+	vector_deinit(&ring->marks);
+	profile_deinit(&ring->profile);
+}
+
+static void accept_sample(void *context, const struct sample *sample)
+{
+	struct ring *ring = context;
+
+	if (!ring->profile.threads.items[sample->thread].tid)
+		return;
+	vector_push(&ring->window.samples, *sample);
+	ring->sample_count++;
+	ring->cut_count += sample->cut != CUT_NONE;
+}
+
+struct sample_sink ring_sink(struct ring *ring)
+{
+	return (struct sample_sink){ .accept = accept_sample, .context = ring };
+}
+
+static void mark_losses(struct ring *ring, uint64_t from)
+{
+	struct loss_mark mark = { .time = ring->profile.end_time };
+
+	memcpy(mark.losses, ring->profile.losses, sizeof(mark.losses));
+	if (memcmp(mark.losses, vector_last(&ring->marks).losses, sizeof(mark.losses)) != 0)
+		vector_push(&ring->marks, mark);
+	while (ring->marks.count > 1 && ring->marks.items[1].time < from)
+		memmove(ring->marks.items, ring->marks.items + 1,
+			--ring->marks.count * sizeof(mark));
+}
+
+void ring_tidy(struct ring *ring, uint64_t from)
+{
+	capture_tidy(ring->capture);
+	mark_losses(ring, from);
+	if (sample_window_trim(&ring->window, from))
+		from = ring->window.samples.items->time;
+	ring->whole_from = MAX(ring->whole_from, from);
+	if (sample_window_collect(&ring->window, &ring->profile))
+		capture_forget_ids(ring->capture);
+	ring->profile.newly_named.count = 0;
+}
+
+uint64_t date_of(uint64_t time)
+{
+	return clock_read(CLOCK_REALTIME) - clock_now() + time;
+}
+
+char *format_date(const char *format, uint64_t time)
+{
+	time_t seconds = (time_t)(date_of(time) / SECOND);
+	char text[64] = "";
+	struct tm local;
+
+	if (localtime_r(&seconds, &local))
+		strftime(text, sizeof(text), format, &local);
+	return string_copy(text);
+}
+
+void excerpt_init(struct excerpt *excerpt, struct ring *ring, uint64_t from, uint64_t until)
+{
+	capture_await_names(ring->capture, NAMES_PATIENCE);
+	*excerpt = (struct excerpt){ .profile = ring->profile };
+	struct profile *profile = &excerpt->profile;
+	const struct loss_mark *mark = vector_floor(&ring->marks, from);
+
+	profile->start_time =
+		MIN(MAX(from, MAX(ring->profile.start_time, ring->whole_from)), until);
+	profile->end_time = until;
+	profile->clock_offset = (int64_t)date_of(0);
+	memset(&profile->facts, 0, sizeof(profile->facts));
+	vector_each(fact, &ring->profile.facts)
+		vector_push(&profile->facts, *fact);
+	for (int loss = 0; mark && loss < LOSS_COUNT; loss++)
+		profile->losses[loss] -= MIN(profile->losses[loss], mark->losses[loss]);
+	vector_each(sample, &ring->window.samples) {
+		if (sample->time >= from && sample->time < until)
+			vector_push(&excerpt->window.samples, *sample);
+	}
+}
+
+void excerpt_deinit(struct excerpt *excerpt)
+{
+	vector_deinit(&excerpt->profile.facts);
+	vector_deinit(&excerpt->window.samples);
+}
+
+void excerpt_set_fact(struct excerpt *excerpt, struct ring *ring, const char *key,
+		      const char *value)
+{
+	struct fact fresh = { strings_intern(&ring->profile.strings, key),
+			      strings_intern(&ring->profile.strings, value) };
+
+	excerpt->profile.strings = ring->profile.strings;
+	vector_each(fact, &excerpt->profile.facts) {
+		if (fact->key == fresh.key && strcmp(key, FACT_NOTE) != 0) {
+			*fact = fresh;
+			return;
+		}
+	}
+	vector_push(&excerpt->profile.facts, fresh);
+}
+
+void excerpt_make_timeline(struct excerpt *excerpt, struct timeline *timeline)
+{
+	static const struct filter none;
+	const struct history history = { .profile = &excerpt->profile,
+					 .samples = excerpt->window.samples };
+
+	timeline_init(timeline);
+	timeline_add(timeline, "", &history,
+		     (struct timeline_choices){ &none, .shows_inlined = true });
+	timeline_finish(timeline);
+	table_deinit(&timeline->measures);
+	timeline_intern_measure(timeline,
+				(struct measure){ timeline_intern(timeline, "cpu"), MEASURE_EVENT,
+						  timeline_intern(timeline, "ns"), true });
+}
