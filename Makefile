@@ -57,6 +57,12 @@ test-runtimes:
 	@scripts/runtimes $(RUNTIMES_FOLDER)
 	RUNTIMES=$(RUNTIMES_FOLDER) $(MAKE) --no-print-directory test TESTS="tests/test_python.py tests/test_java.py"
 
+fuzz:
+	@scripts/packages build test fuzz
+	@CC=clang $(MAKE) --no-print-directory all BUILD=build-fuzz \
+		MESON_OPTIONS="-Dfuzzers=true -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1"
+	PYTHON=$(PYTHON) tests/fuzz/run build-fuzz $(FUZZERS)
+
 lint:
 	@scripts/packages build test lint
 	@$(MAKE) --no-print-directory all BUILD=build-lint MESON_OPTIONS=-Dwerror=true

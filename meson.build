@@ -1,24 +1,38 @@
 project(
   'sonde',
   'c',
-  version: '0.1.0',
+  version: '1.0.0',
   license: 'MIT',
   meson_version: '>=1.0.0',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
+portable = get_option('portable')
 compiler = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DSONDE_VERSION="@0@"'.format(meson.project_version()),
+  '-DSONDE_IS_PORTABLE=@0@'.format(portable.to_int()),
   '-Wshadow',
   '-Wmissing-prototypes',
   '-fstack-protector-strong',
   language: 'c',
 )
 
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 subdir('lib')
 subdir('src')
-executable('sonde', command_sources, dependencies: core_dependency, install: true)
+executable(
+  'sonde',
+  'src/cli/main.c',
+  link_with: commands,
+  link_args: portable ? '-static' : [],
+  dependencies: core_dependency,
+  install: true,
+)
 install_symlink('sonde-dtrace', pointing_to: 'sonde', install_dir: get_option('bindir'))
 subdir('tests/unit')
+subdir('tests/fuzz')

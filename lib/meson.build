@@ -2,6 +2,10 @@
 library_folders = include_directories('.', '../include')
 common_sources = files('common/filter.c', 'common/payload.c')
 
+if portable or get_option('fuzzers')
+  subdir_done()
+endif
+
 inside_others = {
   'include_directories': [library_folders, include_directories('../src')],
   'c_args': ['-fno-plt', '-fno-stack-protector'],

@@ -110,6 +110,7 @@ core = static_library(
     'base/command.c',
     'base/error.c',
     'base/file.c',
+    'base/folder.c',
     'base/input.c',
     'base/json.c',
     'base/library.c',
@@ -120,6 +121,7 @@ core = static_library(
     'base/parse.c',
     'base/table.c',
     'base/text.c',
+    'base/trust.c',
     'capture/capture.c',
     'capture/child.c',
     'capture/counters.c',
@@ -451,6 +453,7 @@ core_dependency = declare_dependency(
 
 command_sources = files(
   'cli/annotate.c',
+  'cli/commands.c',
   'cli/diff.c',
   'cli/doctor.c',
   'cli/dtrace.c',
@@ -460,7 +463,6 @@ command_sources = files(
   'cli/fold.c',
   'cli/gathering.c',
   'cli/list.c',
-  'cli/main.c',
   'cli/options.c',
   'cli/perfmap.c',
   'cli/picture_options.c',
@@ -485,3 +487,4 @@ command_sources = files(
   'cli/watch.c',
   'cli/watch_options.c',
 )
+commands = static_library('commands', command_sources, dependencies: core_dependency)

@@ -28,7 +28,7 @@ int command_capture(const char *const *words, int input, struct buffer *output)
 		return failure;
 	waitpid(pid, &status, 0);
 	lseek(captured, 0, SEEK_SET);
-	if (!file_read_rest(captured, output))
+	if (!file_read_rest(captured, SIZE_MAX, output))
 		return errno;
 	return status ? -1 : 0;
 }

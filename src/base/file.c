@@ -29,6 +29,13 @@ int file_duplicate(int fd)
 	return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
+int file_reopen(int located, int flags)
+{
+	AUTO_FREE char *same_file = string_format("/proc/self/fd/%d", located);
+
+	return open(same_file, flags | O_NOCTTY | O_CLOEXEC);
+}
+
 /* For kernels without openat2: stays inside `root` by following no link and no "..". */
 static int locate_stepwise(int root, const char *path)
 {
@@ -80,15 +87,13 @@ int file_open_regular(int root, const char *path, enum link_policy links)
 		errno = S_ISLNK(status.st_mode) ? ELOOP : EINVAL;
 		return -1;
 	}
-	AUTO_FREE char *same_file = string_format("/proc/self/fd/%d", located);
-
 	/* O_NONBLOCK: do not wait for another process's lease to be broken. */
-	return open(same_file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return file_reopen(located, O_RDONLY | O_NONBLOCK);
 }
 
-bool file_read_rest(int fd, struct buffer *contents)
+bool file_read_rest(int fd, size_t most, struct buffer *contents)
 {
-	for (;;) {
+	while (contents->size <= most) {
 		ssize_t count = read(fd, buffer_room(contents, READ_SIZE), READ_SIZE);
 
 		if (count == 0)
@@ -97,6 +102,8 @@ bool file_read_rest(int fd, struct buffer *contents)
 			return false;
 		contents->size += (size_t)MAX(count, 0);
 	}
+	errno = EFBIG;
+	return false;
 }
 
 bool file_read_trusted(int directory, const char *path, struct buffer *contents)
@@ -104,7 +111,7 @@ bool file_read_trusted(int directory, const char *path, struct buffer *contents)
 	AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
 
 	contents->size = 0;
-	return fd >= 0 && file_read_rest(fd, contents);
+	return fd >= 0 && file_read_rest(fd, SIZE_MAX, contents);
 }
 
 size_t file_write_all(int fd, const void *data, size_t size)

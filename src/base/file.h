@@ -21,6 +21,8 @@ static inline int file_take(int *fd)
 
 /* Another descriptor for the same file; -1 for -1. */
 int file_duplicate(int fd);
+/* Opens the very file that an O_PATH descriptor names. */
+int file_reopen(int located, int flags);
 
 /* As `root`: Sonde's own view of the file system. */
 #define OWN_ROOT (-1)
@@ -37,8 +39,8 @@ enum link_policy {
  */
 int file_open_regular(int root, const char *path, enum link_policy links);
 
-/* Appends all that is left of `fd`. */
-bool file_read_rest(int fd, struct buffer *contents);
+/* Appends all that is left of `fd`. It fails with EFBIG once there are over `most` bytes. */
+bool file_read_rest(int fd, size_t most, struct buffer *contents);
 /* Replaces `contents` with a file that the kernel provides, such as one in /proc. */
 bool file_read_trusted(int directory, const char *path, struct buffer *contents);
 /* Returns how much was written; errno says why if that is less than `size`. */

@@ -5,20 +5,46 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/trust.h"
 
 /* It stays in the CPU's cache between being read and being parsed. */
 #define READ_SIZE (128 * KIB)
+/* Kilobytes can unpack to terabytes. What only streams by costs time, but no memory. */
+#define FREE_MEMORY (256 * MIB)
+#define FREE_STREAM ((uint64_t)4096 * MIB)
+#define MOST_EXPANSION 1000
+
+/* A FIFO could hold Sonde for good, and a device may act when it is opened. */
+static bool is_planted(const char *path, int located)
+{
+	struct statfs system;
+	struct stat file;
+	struct stat name;
+
+	if (fstat(located, &file) || S_ISREG(file.st_mode) || S_ISDIR(file.st_mode) ||
+	    (!fstatfs(located, &system) && system.f_type == PIPEFS_MAGIC))
+		return false;
+	return !trust_owner(file.st_uid) || lstat(path, &name) || !trust_owner(name.st_uid);
+}
 
 struct error *input_init(struct input *input, const char *path)
 {
 	bool is_stdin = !strcmp(path, "-");
 
-	*input = (struct input){ .name = is_stdin ? "stdin" : path };
-	input->fd = is_stdin ? file_duplicate(STDIN_FILENO)
-			     : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	*input = (struct input){ .fd = -1, .name = is_stdin ? "stdin" : path };
+	AUTO_CLOSE int located = is_stdin ? -1 : open(path, O_PATH | O_CLOEXEC);
+
+	if (located >= 0 && is_planted(path, located))
+		return error_create("%s is another user's special file, or link to one; if you "
+				    "expect that, give it on stdin",
+				    path);
+	if (is_stdin || located >= 0)
+		input->fd = is_stdin ? file_duplicate(STDIN_FILENO) : file_reopen(located, O_RDONLY);
 	if (input->fd >= 0)
 		return NULL;
 	int number = errno;
@@ -43,6 +69,30 @@ void input_deinit(struct input *input)
 	buffer_deinit(&input->window);
 }
 
+void input_refuse(struct input *input, const char *why)
+{
+	input->refusal = why;
+	input->failure = EFBIG;
+	input->has_ended = true;
+}
+
+static bool is_in_proportion(struct input *input, uint64_t size, uint64_t free_size)
+{
+	const struct input *file = input;
+
+	while (file->source)
+		file = file->source;
+	if (size > free_size + MOST_EXPANSION * file->total)
+		input_refuse(input, "unpacks to over 1,000 times its size, which no real profile "
+				    "does; if you trust it, unpack it first");
+	return !input->refusal;
+}
+
+bool input_may_take(struct input *input, uint64_t memory)
+{
+	return is_in_proportion(input, memory, FREE_MEMORY);
+}
+
 static void read_more(struct input *input)
 {
 	char *room = buffer_room(&input->window, READ_SIZE);
@@ -52,6 +102,11 @@ static void read_more(struct input *input)
 
 	if (count > 0) {
 		input->window.size += (size_t)count;
+		input->total += (uint64_t)count;
+		if (input_may_take(input, input->window.size))
+			is_in_proportion(input, input->total, FREE_STREAM);
+	} else if (input->source && input->source->refusal) {
+		input_refuse(input, input->source->refusal);
 	} else if (!count || errno != EINTR) {
 		input->failure = count ? errno : 0;
 		input->has_ended = true;
@@ -86,7 +141,10 @@ struct span input_whole(struct input *input)
 	if (!input->source && !fstat(input->fd, &status) && S_ISREG(status.st_mode) &&
 	    lseek(input->fd, 0, SEEK_CUR) == (off_t)input->window.size)
 		input->mapping = file_map(input->fd, false);
-	return input->mapping.data ? input->mapping : input_peek(input, SIZE_MAX);
+	input->total = MAX(input->total, input->mapping.size);
+	struct span whole = input->mapping.data ? input->mapping : input_peek(input, SIZE_MAX);
+
+	return (struct span){ whole.data, input->refusal ? 0 : whole.size };
 }
 
 void input_decode(struct input *input, const struct input_decoder *decoder, void *state)

@@ -21,6 +21,8 @@ struct input {
 	struct buffer window;
 	size_t position; /* in the window */
 	int failure;	 /* the errno of a failed read, which ends the input */
+	const char *refusal; /* the limit that it has passed, which ends it too; or NULL */
+	uint64_t total;	     /* of the bytes that have been read */
 	bool has_ended;
 	struct span mapping;
 	/* If it is decoded: */
@@ -43,3 +45,8 @@ struct span input_whole(struct input *input);
 
 /* From now on, what is left of the input is read through `decoder`, which takes over `state`. */
 void input_decode(struct input *input, const struct input_decoder *decoder, void *state);
+
+/* Ends it because of a limit. `why` follows its name, and includes the fix. */
+void input_refuse(struct input *input, const char *why);
+/* Refuses it unless so many bytes of memory are in proportion to the size of the file. */
+bool input_may_take(struct input *input, uint64_t memory);

@@ -14,41 +14,27 @@
 #include "base/memory.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "base/trust.h"
 
 #define DRAIN_SIZE (64 * KIB)
 #define MOST_LINKS 8
 #define STALL_MILLISECONDS 500
 
-static bool sudo_id(const char *variable, uint64_t *id)
-{
-	const char *text = getenv(variable);
-
-	return geteuid() == 0 && text && parse_unsigned(text, id) && *id < UINT32_MAX;
-}
-
-static bool is_trusted_owner(uid_t owner)
-{
-	uint64_t invoker;
-
-	return owner == 0 || owner == geteuid() ||
-	       (sudo_id("SUDO_UID", &invoker) && owner == invoker);
-}
-
 void output_give_to_sudo_user(int fd)
 {
-	uint64_t user;
-	uint64_t group;
+	uid_t user;
+	gid_t group;
 
 	/* Some file systems have no owners. The file is still good then. */
-	if (sudo_id("SUDO_UID", &user) && sudo_id("SUDO_GID", &group))
-		(void)!fchown(fd, (uid_t)user, (gid_t)group);
+	if (trust_sudo_user(&user, &group))
+		(void)!fchown(fd, user, group);
 }
 
 static struct error *cannot_write(int number, const char *path)
 {
 	if (!strcmp(path, "-"))
 		return error_system(number, "cannot write to stdout");
-	struct error *error = error_system(number, "cannot write %s", path);
+	struct error *error = trust_error(number, "write", path);
 
 	if (number == ENOSPC || number == EDQUOT)
 		return error_advise(error, "free some space, or write to another disk with -o");
@@ -60,47 +46,54 @@ static int directory_length(const char *path)
 	return (int)(text_base_name(path) - path);
 }
 
-static struct error *create_temporary(struct output *output, mode_t mode)
+/* All else happens inside it, so swapping a folder on the way there later changes nothing. */
+static int open_folder(const char *path)
+{
+	AUTO_FREE char *folder = string_format("%.*s.", directory_length(path), path);
+
+	return trust_open_folder(AT_FDCWD, folder);
+}
+
+static const char *name_in_folder(const struct output *output)
+{
+	return *text_base_name(output->path) ? text_base_name(output->path) : ".";
+}
+
+static struct error *create_temporary(struct output *output, int folder, mode_t mode)
 {
 	uint64_t unique = (uint64_t)getpid();
 
 	(void)!getrandom(&unique, sizeof(unique), GRND_NONBLOCK);
-	AUTO_FREE char *path = string_format("%.*s.sonde-%016llx", directory_length(output->path),
-					     output->path, (unsigned long long)unique);
-
-	AUTO_FREE char *folder =
-		string_format("%.*s.", directory_length(output->path), output->path);
+	AUTO_FREE char *name = string_format(".sonde-%016llx", (unsigned long long)unique);
 
 	/* A file with no name leaves nothing behind if Sonde is killed. Not every file system has
 	 * them. */
-	output->fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+	output->fd = openat(folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
 	output->is_nameless = output->fd >= 0;
 	if (!output->is_nameless)
-		output->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+		output->fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (output->fd < 0)
 		return cannot_write(errno, output->path);
-	output->temporary_path = TAKE(path);
+	output->folder = file_duplicate(folder);
+	output->temporary_name = TAKE(name);
 	return NULL;
 }
 
-static struct error *create_for_user(struct output *output, mode_t mode)
+static void forget_temporary(struct output *output)
 {
-	TRY(create_temporary(output, mode));
-	output_give_to_sudo_user(output->fd);
-	return NULL;
+	file_close(&output->folder);
+	free(TAKE(output->temporary_name));
 }
 
-static struct error *follow_link(struct output *output)
+static struct error *follow_link(struct output *output, int link)
 {
-	char target[4096];
-	ssize_t length = readlink(output->path, target, sizeof(target) - 1);
+	char target[PATH_MAX] = "";
 
-	if (length < 0)
+	if (readlinkat(link, "", target, sizeof(target) - 1) < 0)
 		return cannot_write(errno, output->path);
-	target[length] = '\0';
-	AUTO_FREE char *link = output->path;
+	AUTO_FREE char *path = output->path;
 
-	output->path = string_format("%.*s%s", target[0] == '/' ? 0 : directory_length(link), link,
+	output->path = string_format("%.*s%s", target[0] == '/' ? 0 : directory_length(path), path,
 				     target);
 	return NULL;
 }
@@ -122,19 +115,18 @@ static int named_descriptor(const char *path)
 
 /* Unlike a file that is replaced, this one is written as it stands, so it has to be the user's own.
  */
-static struct error *open_to_append(struct output *output, bool exists, mode_t mode)
+static struct error *open_to_append(struct output *output, int folder, bool exists, mode_t mode)
 {
 	struct stat status;
 
-	output->fd = open(output->path,
-			  O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC |
+	output->fd = openat(folder, name_in_folder(output), O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC |
 				  (exists ? 0 : O_CREAT | O_EXCL),
 			  mode);
 	if (output->fd < 0 || fstat(output->fd, &status))
 		return cannot_write(errno, output->path);
 	if (!exists)
 		output_give_to_sudo_user(output->fd);
-	else if (!S_ISREG(status.st_mode) || !is_trusted_owner(status.st_uid) ||
+	else if (!S_ISREG(status.st_mode) || !trust_owner(status.st_uid) ||
 		 status.st_nlink > 1)
 		return error_create("%s is another user's file, or has other links; remove it, or "
 				    "choose another place with -o",
@@ -142,9 +134,30 @@ static struct error *open_to_append(struct output *output, bool exists, mode_t m
 	return NULL;
 }
 
-static struct error *open_regular(struct output *output, bool exists, mode_t mode, bool appends)
+/* For a link, it only changes the path. */
+static struct error *open_one(struct output *output, mode_t mode, bool appends)
 {
-	return appends ? open_to_append(output, exists, mode) : create_for_user(output, mode);
+	AUTO_CLOSE int folder = open_folder(output->path);
+	AUTO_CLOSE int found = folder < 0 ? -1 : openat(folder, name_in_folder(output), O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status = { .st_mode = S_IFREG };
+
+	if (folder < 0 || (found < 0 ? errno != ENOENT : fstat(found, &status)))
+		return cannot_write(errno, output->path);
+	if (S_ISREG(status.st_mode) && appends)
+		return open_to_append(output, folder, found >= 0, mode);
+	if (S_ISREG(status.st_mode)) {
+		TRY(create_temporary(output, folder, mode));
+		output_give_to_sudo_user(output->fd);
+		return NULL;
+	}
+	if (!S_ISDIR(status.st_mode) && !trust_owner(status.st_uid))
+		return error_create("%s is another user's link or special file; remove it, or "
+				    "choose another place with -o",
+				    output->path);
+	if (S_ISLNK(status.st_mode))
+		return follow_link(output, found);
+	output->fd = file_reopen(found, O_WRONLY);
+	return output->fd < 0 ? cannot_write(errno, output->path) : NULL;
 }
 
 static struct error *open_path(struct output *output, const char *path, mode_t mode, bool appends)
@@ -153,31 +166,15 @@ static struct error *open_path(struct output *output, const char *path, mode_t m
 	if (!*path)
 		return error_usage("the output file's name is empty");
 
-	for (int links = 0; links < MOST_LINKS; links++) {
+	for (int links = 0; links < MOST_LINKS && output->fd < 0; links++) {
 		int inherited = named_descriptor(output->path);
-		struct stat status;
 
-		if (inherited >= 0) {
-			output->fd = file_duplicate(inherited);
-		} else if (lstat(output->path, &status)) {
-			return errno == ENOENT ? open_regular(output, false, mode, appends)
-					       : cannot_write(errno, path);
-		} else if (S_ISREG(status.st_mode)) {
-			return open_regular(output, true, mode, appends);
-		} else if (!S_ISDIR(status.st_mode) && !is_trusted_owner(status.st_uid)) {
-			return error_create("%s is another user's link or special file; remove it, "
-					    "or choose another place with -o",
-					    output->path);
-		} else if (S_ISLNK(status.st_mode)) {
-			TRY(follow_link(output));
-			continue;
-		} else {
-			output->fd =
-				open(output->path, O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
-		}
-		return output->fd < 0 ? cannot_write(errno, path) : NULL;
+		if (inherited < 0)
+			TRY(open_one(output, mode, appends));
+		else if ((output->fd = file_duplicate(inherited)) < 0)
+			return cannot_write(errno, path);
 	}
-	return cannot_write(ELOOP, path);
+	return output->fd < 0 ? cannot_write(ELOOP, path) : NULL;
 }
 
 struct error *output_init(struct output *output, const char *path, mode_t mode)
@@ -193,15 +190,18 @@ struct error *output_init_appending(struct output *output, const char *path, mod
 struct error *output_init_in_shared_folder(struct output *output, const char *path, mode_t mode)
 {
 	*output = (struct output){ .fd = -1, .path = string_copy(path) };
-	return create_temporary(output, mode);
+	AUTO_CLOSE int folder = open_folder(path);
+
+	return folder < 0 ? cannot_write(errno, path) : create_temporary(output, folder, mode);
 }
 
 void output_deinit(struct output *output)
 {
-	if (output->temporary_path)
-		unlink(output->temporary_path);
+	if (output->temporary_name) {
+		unlinkat(output->folder, output->temporary_name, 0);
+		forget_temporary(output);
+	}
 	file_close(&output->fd);
-	free(TAKE(output->temporary_path));
 	free(TAKE(output->path));
 	buffer_deinit(&output->pending);
 }
@@ -210,22 +210,24 @@ struct error *output_publish(struct output *output, enum earlier_file earlier)
 {
 	struct stat status;
 
-	if (!output->temporary_path)
+	if (!output->temporary_name)
 		return NULL;
 	AUTO_FREE char *descriptor = string_format("/proc/self/fd/%d", output->fd);
+	const char *name = name_in_folder(output);
+	int folder = output->folder;
 
 	if (output->is_nameless &&
-	    linkat(AT_FDCWD, descriptor, AT_FDCWD, output->temporary_path, AT_SYMLINK_FOLLOW))
+	    linkat(AT_FDCWD, descriptor, folder, output->temporary_name, AT_SYMLINK_FOLLOW))
 		return cannot_write(errno, output->path);
-	if (earlier == KEEP_EARLIER_AS_OLD && !lstat(output->path, &status) && status.st_size) {
+	if (earlier == KEEP_EARLIER_AS_OLD && !fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) && status.st_size) {
 		AUTO_FREE char *old = string_format("%s.old", output->path);
 
-		if (rename(output->path, old))
+		if (renameat(folder, name, folder, text_base_name(old)))
 			return cannot_write(errno, old);
 	}
-	if (rename(output->temporary_path, output->path))
+	if (renameat(folder, output->temporary_name, folder, name))
 		return cannot_write(errno, output->path);
-	free(TAKE(output->temporary_path));
+	forget_temporary(output);
 	return NULL;
 }
 

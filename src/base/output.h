@@ -18,7 +18,8 @@
 struct output {
 	int fd;
 	char *path;
-	char *temporary_path;  /* NULL once published, and for stdout, a device or a pipe */
+	char *temporary_name;  /* NULL once published, and for stdout, a device or a pipe */
+	int folder; /* open while it has that name */
 	bool is_nameless;      /* it takes even that name only when published */
 	struct buffer pending; /* append here, then call output_flush() or output_drain() */
 	uint64_t written;

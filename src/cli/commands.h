@@ -4,7 +4,13 @@
  */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/error.h"
+
+/* Runs the command that argv[0] names. */
+MUST_CHECK struct error *commands_dispatch(char **argv, int *status);
+void commands_print_usage(FILE *stream);
 
 MUST_CHECK struct error *command_record(char **argv, int *status);
 MUST_CHECK struct error *command_report(char **argv, int *status);

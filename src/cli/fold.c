@@ -84,6 +84,7 @@ static struct error *print_compatibly(struct reading *reading, const struct coll
 	if (reading->format != FORMAT_PERF_SCRIPT)
 		TRY(turn_into_script(reading));
 	collapse_perf_script(&reading->input, style, output);
+	TRY(import_check_limits(&reading->input));
 	import_report_failure(&reading->input);
 	return output_flush(output);
 }

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "kernel/event_names.h"
 #include "symbols/late_names.h"
+#include "kernel/system.h"
 
 /* A script or a remote shell may hand on a pipe that nobody will ever write to. */
 #define PIPE_PATIENCE_MILLISECONDS 2000
@@ -81,6 +82,7 @@ struct error *reading_open(struct reading *reading)
 	if (reading->vmlinux && access(reading->vmlinux, R_OK))
 		return error_advise(error_system(errno, "cannot read %s", reading->vmlinux),
 				    "--vmlinux takes the kernel's uncompressed image");
+	system_yield_memory();
 	TRY(input_init(&reading->input, reading->path ? reading->path : default_path()));
 	reading->format = import_detect(&reading->input);
 	return NULL;

@@ -296,7 +296,7 @@ struct error *d_json_read(const struct import *import)
 
 	find_returns(&reader, input_peek(import->input, SIZE_MAX));
 	line_reader_init(&lines, import->input);
-	for (struct line line; line_reader_next(&lines, &line);) {
+	for (struct line line; !import->input->refusal && line_reader_next(&lines, &line);) {
 		json_object *object = line_is_comment(line) ? NULL : parse(&reader, line);
 
 		if (!line_is_comment(line) && !take_object(&reader, object))

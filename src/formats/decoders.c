@@ -1,12 +1,13 @@
 #include "formats/decoders.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <string.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include "base/memory.h"
+#include "base/cursor.h"
+#include "base/text.h"
 
 #define GZIP_MAGIC "\x1f\x8b"
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
@@ -15,6 +16,11 @@
 #define GZIP_WINDOW (MAX_WBITS + 16)
 #define LAYER_LIMIT 4
 #define UTF16_SAMPLE 16
+#define LONGEST_CHARACTER 4
+#define HIGH_SURROGATE 0xd800U
+#define LOW_SURROGATE 0xdc00U
+#define SURROGATE_COUNT 0x400U
+#define FIRST_PAIRED 0x10000U
 
 static bool starts_with(struct span bytes, const char *magic)
 {
@@ -94,41 +100,54 @@ static void destroy_zstd(void *state)
 	free(state);
 }
 
+struct utf16 {
+	bool is_swapped;
+	struct buffer text;
+};
+
+/* iconv would need modules that the portable binary cannot load. */
 static ssize_t read_utf16(void *state, struct input *source, char *into, size_t room)
 {
-	const size_t longest_character = 4;
-	struct span wide = input_peek(source, longest_character);
-	char *next = (char *)wide.data;
-	size_t left = wide.size;
-	size_t room_left = room;
+	struct utf16 *utf16 = state;
+	struct span wide = input_peek(source, LONGEST_CHARACTER);
+	struct cursor units = { wide.data, wide.size, .is_swapped = utf16->is_swapped };
 
-	iconv(state, &next, &left, &into, &room_left);
-	input_skip(source, wide.size - left);
-	if (room_left < room || !wide.size)
-		return (ssize_t)(room - room_left);
-	/* Half of a surrogate pair. */
-	input_skip(source, MIN(wide.size, sizeof(uint16_t)));
-	*into = '?';
-	return 1;
+	utf16->text.size = 0;
+	while (units.left && utf16->text.size + LONGEST_CHARACTER <= room &&
+	       (units.left >= LONGEST_CHARACTER || source->has_ended)) {
+		uint32_t point = cursor_u16(&units);
+		struct cursor after = units;
+		uint32_t low = cursor_u16(&after) - LOW_SURROGATE;
+
+		if (point - HIGH_SURROGATE < SURROGATE_COUNT && low < SURROGATE_COUNT) {
+			point = FIRST_PAIRED + (point - HIGH_SURROGATE) * SURROGATE_COUNT + low;
+			units = after;
+		}
+		text_append_code_point(&utf16->text, units.failed || point - HIGH_SURROGATE < 2 * SURROGATE_COUNT ? '?' : point);
+	}
+	input_skip(source, wide.size - units.left);
+	memcpy(into, buffer_text(&utf16->text), utf16->text.size);
+	return wide.size || !source->failure ? (ssize_t)utf16->text.size : fail(source);
 }
 
 static void destroy_utf16(void *state)
 {
-	iconv_close(state);
+	buffer_deinit(&((struct utf16 *)state)->text);
+	free(state);
 }
 
 /* By its mark, or because it starts with ASCII characters that each have a zero byte. */
-static const char *utf16_order(struct span bytes)
+static bool is_utf16(struct span bytes, bool *is_swapped)
 {
 	size_t zeroes[2] = { 0, 0 };
 
-	if (starts_with(bytes, "\xff\xfe") || starts_with(bytes, "\xfe\xff"))
-		return bytes.data[0] == 0xff ? "UTF-16LE" : "UTF-16BE";
+	*is_swapped = starts_with(bytes, "\xfe\xff");
+	if (*is_swapped || starts_with(bytes, "\xff\xfe"))
+		return true;
 	for (size_t i = 0; i < MIN(bytes.size, UTF16_SAMPLE); i++)
 		zeroes[i % 2] += !bytes.data[i];
-	if (!zeroes[0] == !zeroes[1] || zeroes[0] + zeroes[1] < MIN(bytes.size, UTF16_SAMPLE) / 2)
-		return NULL;
-	return zeroes[1] ? "UTF-16LE" : "UTF-16BE";
+	*is_swapped = !zeroes[1];
+	return !zeroes[0] != !zeroes[1] && zeroes[0] + zeroes[1] >= MIN(bytes.size, UTF16_SAMPLE) / 2;
 }
 
 static bool add_decompressor(struct input *input)
@@ -157,12 +176,14 @@ static bool add_decompressor(struct input *input)
 void decoders_apply(struct input *input)
 {
 	static const struct input_decoder utf16_decoder = { read_utf16, destroy_utf16 };
+	bool is_swapped;
 
 	for (int layers = 0; layers < LAYER_LIMIT && add_decompressor(input);)
 		layers++;
-	const char *order = utf16_order(input_peek(input, UTF16_SAMPLE));
-	iconv_t converter = order ? iconv_open("UTF-8", order) : (iconv_t)-1;
+	if (is_utf16(input_peek(input, UTF16_SAMPLE), &is_swapped)) {
+		struct utf16 *utf16 = NEW(struct utf16);
 
-	if (converter != (iconv_t)-1)
-		input_decode(input, &utf16_decoder, converter);
+		utf16->is_swapped = is_swapped;
+		input_decode(input, &utf16_decoder, utf16);
+	}
 }

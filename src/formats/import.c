@@ -98,6 +98,7 @@ static struct error *read_blocks(const struct import *import, struct sample_sink
 	struct recording_health health;
 
 	TRY(recording_read(import->input, import->profile, sink, trace, &health));
+	TRY(import_check_limits(import->input));
 	if (health.damaged_chunks)
 		message("%s is damaged in %" PRIu64
 			" place%s; what could be read is used, so copy it again if you can",
@@ -186,7 +187,8 @@ static struct error *read_format(const struct import *import, enum format format
 	return NULL;
 }
 
-struct error *import_read(const struct import *import, enum format format)
+/* A trace's calls and spans become samples for a sink that takes no events. */
+static struct error *read_adapted(const struct import *import, enum format format)
 {
 	struct import adapted = *import;
 	struct slice_samples samples;
@@ -204,8 +206,23 @@ struct error *import_read(const struct import *import, enum format format)
 	return error;
 }
 
+struct error *import_check_limits(const struct input *input)
+{
+	return input->refusal ? error_create("%s %s", input->name, input->refusal) : NULL;
+}
+
+struct error *import_read(const struct import *import, enum format format)
+{
+	struct error *error = read_adapted(import, format);
+
+	if (!import->input->refusal)
+		return error;
+	error_destroy(error);
+	return import_check_limits(import->input);
+}
+
 void import_report_failure(const struct input *input)
 {
-	if (input->failure)
+	if (input->failure && !input->refusal)
 		message("%s is damaged or cut short; what came before that is used", input->name);
 }

@@ -45,6 +45,8 @@ enum format import_detect(struct input *input);
  * events gets a trace's calls and spans as samples.
  */
 MUST_CHECK struct error *import_read(const struct import *import, enum format format);
+/* Fails if the input has passed a limit. */
+MUST_CHECK struct error *import_check_limits(const struct input *input);
 /* Warns if the input could not be read to its end. */
 void import_report_failure(const struct input *input);
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #define BAD_LINES_SHOWN 5
+#define LONGEST_LINE (32 * MIB)
 #define QUOTED_LENGTH 60
 #define TERMINATOR_SAMPLE (64 * KIB)
 
@@ -45,7 +46,11 @@ bool line_reader_refill(struct line_reader *reader, struct line *line)
 
 	do {
 		had = reader->window.size;
-		load_window(reader, 2 * had + 1);
+		if (had > LONGEST_LINE) {
+			input_refuse(reader->input, "has a line of over 32 MiB; check that it is a profile, and cut that stack");
+			return false;
+		}
+		load_window(reader, MIN(2 * had, LONGEST_LINE) + 1);
 		if (memchr(reader->window.data + had, reader->terminator,
 			   reader->window.size - had))
 			return line_reader_next(reader, line);

@@ -1,6 +1,7 @@
 #include "formats/pprof.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 #include "base/cursor.h"
 #include "base/map.h"
@@ -9,6 +10,9 @@
 #include "formats/pprof_fields.h"
 #include "model/recording_format.h"
 #include "model/stack_builder.h"
+
+/* Each use reads one again. Real ones hold a few numbers. */
+#define LARGEST_SHARED_PART 256
 
 struct field {
 	uint64_t number;
@@ -26,6 +30,7 @@ struct reader {
 	message_vector parts[PROFILE_STRING + 1]; /* by their field's number */
 	struct map by_id[PROFILE_FUNCTION + 1];	  /* to an item of `parts` */
 	struct map locations; /* by id; the values are location ids, not pointers */
+	struct map texts; /* string ids plus 1, by their index */
 	id_vector columns;    /* each event's place among a sample's values */
 	bool first_value_counts_samples;
 };
@@ -94,11 +99,23 @@ static struct line text_in(const struct reader *reader, struct cursor message, u
 				      : (struct line){ "", 0 };
 }
 
+static string_id intern_text_in(struct reader *reader, struct cursor message, uint64_t number)
+{
+	uint64_t index = number_in(message, number);
+	uintptr_t known = (uintptr_t)map_get(&reader->texts, index);
+
+	if (!known) {
+		known = intern_line(reader->profile, text_in(reader, message, number)) + 1UL;
+		map_put(&reader->texts, index, (void *)known);
+	}
+	return (string_id)(known - 1);
+}
+
 static struct cursor part_with_id(const struct reader *reader, int kind, uint64_t id)
 {
 	const struct cursor *part = map_get(&reader->by_id[kind], id);
 
-	return part ? *part : (struct cursor){ 0 };
+	return part && (kind == PROFILE_LOCATION || part->left <= LARGEST_SHARED_PART) ? *part : (struct cursor){ 0 };
 }
 
 static location_id convert_location(struct reader *reader, uint64_t id)
@@ -110,8 +127,8 @@ static location_id convert_location(struct reader *reader, uint64_t id)
 	struct line path = text_in(reader, mapping, MAPPING_FILE);
 	uint64_t offset = number_in(location, LOCATION_ADDRESS) -
 			  number_in(mapping, MAPPING_START) + number_in(mapping, MAPPING_OFFSET);
-	struct module module = { .path = intern_line(profile, path),
-				 .kind = kind_of_library(path),
+	struct module module = { .path = intern_text_in(reader, mapping, MAPPING_FILE),
+				 .kind = kind_of_library(line_part(path, 0, MIN(path.size, PATH_MAX))),
 				 .addressing = ADDRESS_FILE_OFFSET };
 	LOCAL_VECTOR(struct source_frame, frames);
 
@@ -119,11 +136,11 @@ static location_id convert_location(struct reader *reader, uint64_t id)
 		struct cursor function = part_with_id(reader, PROFILE_FUNCTION,
 						      number_in(field.bytes, LINE_FUNCTION));
 
-		if (field.number == LOCATION_LINE)
+		if (field.number == LOCATION_LINE && frames.count < RECORDING_INLINE_LIMIT)
 			vector_push(
 				&frames,
-				{ intern_line(profile, text_in(reader, function, FUNCTION_NAME)),
-				  intern_line(profile, text_in(reader, function, FUNCTION_FILE)),
+				{ intern_text_in(reader, function, FUNCTION_NAME),
+				  intern_text_in(reader, function, FUNCTION_FILE),
 				  (uint32_t)number_in(field.bytes, LINE_NUMBER) });
 	}
 	/* Many writers give no addresses, so a named location is known by its id. */
@@ -131,7 +148,7 @@ static location_id convert_location(struct reader *reader, uint64_t id)
 		module.addressing = ADDRESS_OPAQUE;
 		offset = id << 32;
 	}
-	module.build_id = intern_line(profile, text_in(reader, mapping, MAPPING_BUILD_ID));
+	module.build_id = intern_text_in(reader, mapping, MAPPING_BUILD_ID);
 	location_id converted = profile_intern_location(
 		profile, profile_intern_module(profile, module), offset, offset);
 
@@ -157,8 +174,8 @@ static void add_event(struct reader *reader, uint32_t column)
 
 	vector_push(&reader->columns, column);
 	vector_push(&reader->profile->events,
-		    { .name = intern_line(reader->profile, text_in(reader, type, TYPE_NAME)),
-		      .unit = intern_line(reader->profile, text_in(reader, type, TYPE_UNIT)) });
+		    { .name = intern_text_in(reader, type, TYPE_NAME),
+		      .unit = intern_text_in(reader, type, TYPE_UNIT) });
 }
 
 /* pprof shows the named default, or else the last. That one goes first here. */
@@ -192,7 +209,8 @@ static void add_samples(struct reader *reader)
 		struct sample sample = { .stack = stack_builder_finish(&stack, reader->profile) };
 
 		numbers_in(*message, SAMPLE_VALUE, &numbers);
-		for (; sample.event < reader->columns.count; sample.event++) {
+		/* The first event may have any column. The others follow in order. */
+		for (; sample.event < MIN(reader->columns.count, numbers.count + 1); sample.event++) {
 			uint32_t column = reader->columns.items[sample.event];
 
 			sample.period = column < numbers.count ? numbers.items[column] : 0;
@@ -214,8 +232,11 @@ static void add_samples(struct reader *reader)
 static struct error *read_profile(struct reader *reader, struct cursor whole)
 {
 	struct cursor rest = whole;
+	uint64_t memory = 0;
 
 	for (struct field field; next_field(&rest, &field);) {
+		if (!input_may_take(reader->import->input, memory += sizeof(field.bytes)))
+			return import_check_limits(reader->import->input);
 		if (field.number < COUNT_OF(reader->parts) && field.type == WIRE_BYTES)
 			vector_push(&reader->parts[field.number], field.bytes);
 	}
@@ -246,6 +267,7 @@ struct error *pprof_read(const struct import *import)
 	for (size_t i = 0; i < COUNT_OF(reader.by_id); i++)
 		map_deinit(&reader.by_id[i]);
 	map_deinit(&reader.locations);
+	map_deinit(&reader.texts);
 	vector_deinit(&reader.columns);
 	return error;
 }

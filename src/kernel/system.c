@@ -99,3 +99,11 @@ uint32_t system_cpu_package(uint32_t cpu)
 		       ? (uint32_t)strtoul(buffer_text(&text), NULL, 10)
 		       : 0;
 }
+
+void system_yield_memory(void)
+{
+	static const char most_expendable[] = "1000";
+	AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+
+	file_write_all(fd, most_expendable, strlen(most_expendable));
+}

@@ -20,3 +20,5 @@ char *system_cpu_model(void);
 const char *system_field(const char *text, const char *key);
 /* Raises Sonde's own limit as far as it may, and returns the earlier one. */
 struct rlimit system_allow_many_files(void);
+/* Should memory run out, the kernel is to end Sonde first. Children would inherit that. */
+void system_yield_memory(void);

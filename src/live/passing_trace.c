@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "live/own_session.h"
+#include "base/folder.h"
 #include "session/trace_folder.h"
 
 #define LOOK_INTERVAL (200 * MILLISECOND)
@@ -63,7 +64,7 @@ void passing_trace_destroy(struct passing_trace *trace)
 	if (trace->is_running)
 		error_discard(own_session_end(trace->name, NULL));
 	if (trace->folder)
-		trace_folder_remove(trace->folder);
+		folder_remove(trace->folder);
 	vector_each(file, &trace->files)
 		free(file->path);
 	vector_deinit(&trace->files);

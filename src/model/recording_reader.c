@@ -7,7 +7,9 @@
 
 /* No chunk holds more rows: it closes near 2 MiB, and a row takes at least two bytes. */
 #define ROWS_IN_A_CHUNK MIB
-#define MOST_MISSING_ROWS (16 * MIB)
+#define MOST_MISSING_ROWS (8 * MIB)
+/* What a row takes in memory, roughly. */
+#define ROW_SIZE 24
 
 struct reader {
 	struct input *input;
@@ -15,6 +17,7 @@ struct reader {
 	struct buffer unpacked;
 	uint32_t next_sequence;
 	uint64_t damaged_chunks;
+	uint64_t unpacked_total;
 	bool skipped_bytes; /* since the last good chunk */
 };
 
@@ -87,6 +90,7 @@ static bool apply_payload(struct reader *reader, const struct chunk_header *head
 	size_t size =
 		ZSTD_decompress(unpacked, header->unpacked_size, payload, header->stored_size);
 
+	reader->unpacked_total += header->unpacked_size;
 	return size == header->unpacked_size &&
 	       block_reader_apply(&reader->blocks, cursor_over(unpacked, size));
 }
@@ -111,6 +115,16 @@ static void read_chunk(struct reader *reader, const struct chunk_header *header)
 	input_skip(reader->input, header->stored_size);
 }
 
+static bool is_within_limits(const struct reader *reader)
+{
+	const struct profile *profile = reader->blocks.profile;
+	uint64_t rows = profile->strings.texts.count + profile->facts.count + profile->events.count +
+			profile->modules.count + profile->locations.count + profile->stacks.count +
+			profile->threads.count + profile->source_frames.count;
+
+	return input_may_take(reader->input, MAX(reader->unpacked_total, rows * ROW_SIZE));
+}
+
 struct error *recording_read(struct input *input, struct profile *profile, struct sample_sink sink,
 			     stored_files *trace, struct recording_health *health)
 {
@@ -120,7 +134,7 @@ struct error *recording_read(struct input *input, struct profile *profile, struc
 	bool ends_inside_chunk = false;
 
 	TRY(read_header(input));
-	while (!reader.blocks.finished && find_chunk(&reader, &header)) {
+	while (is_within_limits(&reader) && !reader.blocks.finished && find_chunk(&reader, &header)) {
 		ends_inside_chunk = input_peek(input, header.stored_size).size < header.stored_size;
 		if (!ends_inside_chunk)
 			read_chunk(&reader, &header);

@@ -13,6 +13,7 @@
 #include "session/plans.h"
 #include "session/pool_reader.h"
 #include "session/runtime.h"
+#include "base/folder.h"
 #include "session/trace_folder.h"
 
 #define SESSION_FOLDER "sessions"
@@ -135,7 +136,7 @@ static struct error *revive(struct sessions *sessions, struct session *session)
 
 	error_discard(sessions_remove(sessions, session, NULL));
 	if (leftover)
-		trace_folder_remove(leftover);
+		folder_remove(leftover);
 	return NULL;
 }
 

@@ -11,5 +11,3 @@ MUST_CHECK struct error *trace_folder_create(const char *output, bool is_kernel,
 
 /* The trace of a session whose name starts so only passes through its folder, into a recording. */
 #define PASSING_SESSION_PREFIX "sampled-"
-/* With all that is in it. */
-void trace_folder_remove(const char *output);

@@ -46,7 +46,7 @@ static void read_list(struct kernel_names *names, const char *path)
 	AUTO_CLOSE int fd = path ? file_open_regular(OWN_ROOT, path, FOLLOW_LINKS) : -1;
 	LOCAL_BUFFER(text);
 
-	if (fd >= 0 && file_read_rest(fd, &text))
+	if (fd >= 0 && file_read_rest(fd, SIZE_MAX, &text))
 		kallsyms_parse(&names->list, buffer_text(&text));
 	names->source_base = names->list.text_start;
 }

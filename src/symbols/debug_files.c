@@ -9,6 +9,8 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define MINI_SIZE_LIMIT (256 * MIB)
+/* A sparse file of terabytes costs its maker nothing. */
+#define CHECKSUM_SIZE_LIMIT ((size_t)2048 * MIB)
 #define UNPACK_STEP (256 * KIB)
 
 struct elf_file *debug_files_open(struct debug_search search, const char *path,
@@ -34,7 +36,7 @@ bool debug_files_has_build_id(const struct elf_file *file, const void *wanted)
 
 static bool has_checksum(const struct elf_file *file, const void *wanted)
 {
-	return crc32_z(0, file->image.data, file->image.size) == *(const uint32_t *)wanted;
+	return file->image.size <= CHECKSUM_SIZE_LIMIT && crc32_z(0, file->image.data, file->image.size) == *(const uint32_t *)wanted;
 }
 
 bool is_build_id(const char *text)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <limits.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -18,6 +20,32 @@ void source_files_deinit(source_files *files)
 	vector_deinit(files);
 }
 
+static bool is_named_as_source(const char *path)
+{
+	const char *dot = strrchr(text_base_name(path), '.');
+
+	return dot && TEXT_IS_ANY(dot + 1, "c", "h", "cc", "hh", "cpp", "hpp", "cxx", "hxx", "C", "H", "tcc", "ipp", "inc", "inl", "s", "S", "asm", "rs", "go", "zig", "d", "f", "f90", "F90", "swift", "py", "pyx", "java", "kt", "scala", "js", "mjs", "ts");
+}
+
+/* Any binary or recording can name any file as its source, and a page is passed on to others. */
+static bool may_be_shown(int fd, mode_t mode)
+{
+	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
+	char path[PATH_MAX] = "";
+	struct stat folder;
+
+	if (readlink(link, path, sizeof(path) - 1) < 0)
+		return false;
+	if (is_named_as_source(path))
+		return true;
+	for (char *slash; (slash = strrchr(path, '/')) && slash > path;) {
+		*slash = '\0';
+		if (stat(path, &folder) || !(folder.st_mode & S_IXOTH))
+			return false;
+	}
+	return mode & S_IROTH;
+}
+
 static struct source_file load(int root, const char *path)
 {
 	struct source_file file = { .path = string_copy(path) };
@@ -27,7 +55,7 @@ static struct source_file load(int root, const char *path)
 	if (fd < 0 && root != OWN_ROOT)
 		fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
 	if (fd < 0 || fstat(fd, &status) || !status.st_size ||
-	    (uint64_t)status.st_size > LARGEST_FILE || !file_read_rest(fd, &file.text))
+	    (uint64_t)status.st_size > LARGEST_FILE || !may_be_shown(fd, status.st_mode) || !file_read_rest(fd, LARGEST_FILE, &file.text))
 		return file;
 	vector_push(&file.line_starts, text_starts_with(buffer_text(&file.text), BYTE_ORDER_MARK)
 					       ? strlen(BYTE_ORDER_MARK)

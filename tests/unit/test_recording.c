@@ -82,7 +82,7 @@ static void write_random(struct recording *recording)
 	}
 	recording_writer_destroy(writer);
 	lseek(output.fd, 0, SEEK_SET);
-	assert_true(file_read_rest(output.fd, &recording->file));
+	assert_true(file_read_rest(output.fd, SIZE_MAX, &recording->file));
 	output_deinit(&output);
 }
 

@@ -12,6 +12,7 @@
 #include "formats/ctf/packets.h"
 
 #define METADATA_FILE "metadata"
+#define LARGEST_METADATA (64 * MIB)
 
 void ctf_reader_deinit(struct ctf_reader *reader)
 {
@@ -97,9 +98,12 @@ static struct error *read_metadata(struct ctf_reader *reader, const char *folder
 	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
 	LOCAL_BUFFER(text);
 
-	if (fd < 0 || !file_read_rest(fd, &text))
-		return fd >= 0 || errno == EACCES ? cannot_read(path) : NULL;
-	return add_trace(reader, path, &text, trace);
+	if (fd < 0)
+		return errno == EACCES ? cannot_read(path) : NULL;
+	if (file_read_rest(fd, LARGEST_METADATA, &text))
+		return add_trace(reader, path, &text, trace);
+	return errno == EFBIG ? error_create("%s has over 64 MiB, which no tracer's metadata has; name a folder that holds traces", path) : cannot_read(path);
+	
 }
 
 static struct error *add_file(struct ctf_reader *reader, const struct ctf_trace *trace,

@@ -10,6 +10,7 @@
 struct lister {
 	struct record_list *list;
 	struct perf_metadata *metadata;
+	struct input *input;
 	ZSTD_DStream *decompressor;
 	uint64_t latest_time;
 };
@@ -36,7 +37,7 @@ static void unpack(struct lister *lister, struct cursor packed)
 		lister->decompressor = ZSTD_createDStream();
 	do {
 		out = (ZSTD_outBuffer){ buffer_room(unpacked, UNPACK_STEP), UNPACK_STEP, 0 };
-		if (lister->list->is_cut ||
+		if (lister->list->is_cut || !input_may_take(lister->input, unpacked->size) ||
 		    ZSTD_isError(ZSTD_decompressStream(lister->decompressor, &out, &in))) {
 			lister->list->is_cut = true;
 			return;
@@ -141,15 +142,15 @@ static void sort_by_time(struct record_list *list)
 	free(spare);
 }
 
-void record_list_init(struct record_list *list, struct cursor data, struct perf_metadata *metadata)
+void record_list_init(struct record_list *list, struct cursor data, struct perf_metadata *metadata, struct input *input)
 {
-	struct lister lister = { .list = list, .metadata = metadata };
+	struct lister lister = { .list = list, .metadata = metadata, .input = input };
 
 	*list = (struct record_list){ .is_swapped = data.is_swapped };
 	list_records(&lister, data, false);
 	list_records(&lister,
 		     (struct cursor){ .next = (const uint8_t *)list->unpacked.data,
-				      .left = list->unpacked.size,
+				      .left = input->refusal ? 0 : list->unpacked.size,
 				      .is_swapped = data.is_swapped },
 		     true);
 	ZSTD_freeDStream(lister.decompressor);

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "formats/perf_data/metadata.h"
+#include "base/input.h"
 
 struct listed_record {
 	uint64_t time;
@@ -19,7 +20,7 @@ struct record_list {
 };
 
 /* Borrows `data`. perf's own records go to `metadata` on the way. */
-void record_list_init(struct record_list *list, struct cursor data, struct perf_metadata *metadata);
+void record_list_init(struct record_list *list, struct cursor data, struct perf_metadata *metadata, struct input *input);
 void record_list_deinit(struct record_list *list);
 
 static inline struct cursor record_list_open(const struct record_list *list,

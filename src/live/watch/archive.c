@@ -13,8 +13,11 @@
 #include "base/message.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "base/folder.h"
+#include "base/trust.h"
 
 #define LIST_NAME ".sonde-watch"
+#define LARGEST_LIST (64 * MIB)
 #define NAME_PREFIX "spike-"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
 
@@ -47,7 +50,7 @@ static void read_list(struct archive *archive)
 	AUTO_CLOSE int fd = file_open_regular(archive->folder, LIST_NAME, REFUSE_FINAL_LINK);
 	LOCAL_BUFFER(text);
 
-	if (fd < 0 || !file_read_rest(fd, &text))
+	if (fd < 0 || !file_read_rest(fd, LARGEST_LIST, &text))
 		return;
 	for (char *rest = buffer_text(&text), *line; (line = strsep(&rest, "\n"));) {
 		struct archived_file file = { 0 };
@@ -92,16 +95,12 @@ struct error *archive_open(struct archive *archive)
 	if (is_in_place(archive))
 		return NULL;
 	archive_deinit(archive);
-	bool is_new = !mkdir(archive->path, S_IRWXU);
-	int number = errno;
-	AUTO_CLOSE int folder = open(archive->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int located = folder_make(archive->path);
+	AUTO_CLOSE int folder = located < 0 ? -1 : file_reopen(located, O_RDONLY);
 
 	if (folder < 0 || fstat(folder, &status) || faccessat(folder, ".", W_OK, AT_EACCESS))
-		return error_advise(error_system(is_new || number == EEXIST ? errno : number,
-						 "cannot use the folder %s", archive->path),
+		return error_advise(trust_error(errno, "use the folder", archive->path),
 				    "choose another with -o");
-	if (is_new)
-		output_give_to_sudo_user(folder);
 	if (status.st_mode & S_IWOTH)
 		return error_create("every user may write to %s; give -o a folder of its own, such "
 				    "as %s/spikes",

@@ -12,6 +12,7 @@
 #include "base/output.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "base/trust.h"
 
 #define BACKLOG 32
 #define UNIX_PREFIX "unix:"
@@ -62,8 +63,13 @@ static struct error *listen_on_path(struct listening_socket *listening, const ch
 		return error_usage("a socket's path has 1 to %zu bytes; give --listen another",
 				   sizeof(address.sun_path) - 1);
 	memcpy(address.sun_path, path, strlen(path) + 1);
+	AUTO_FREE char *above = string_format("%.*s.", (int)(text_base_name(path) - path), path);
+	AUTO_CLOSE int folder = trust_open_folder(AT_FDCWD, above);
+
+	if (folder < 0 && errno == EXDEV)
+		return error_advise(trust_error(errno, "listen on", path), "give --listen another path");
 	if (is_abandoned(&address))
-		unlink(path);
+		unlinkat(folder, text_base_name(path), 0);
 	listening->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	/* Linux gives the file the socket's own mode, so it is never open to others. */
 	if (listening->fd < 0 || fchmod(listening->fd, OUTPUT_PRIVATE) ||

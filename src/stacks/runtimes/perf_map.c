@@ -12,6 +12,9 @@
 #define READ_SIZE (256 * KIB)
 /* The target controls the file. One update reads no more, so that draining goes on. */
 #define UPDATE_LIMIT (64 * MIB)
+#define MEMORY_LIMIT (512 * MIB)
+/* What the tree and the allocator add to an entry. */
+#define NODE_SIZE 48
 
 void perf_map_deinit(struct perf_map *map)
 {
@@ -37,8 +40,14 @@ const struct perf_map_entry *perf_map_find(const struct perf_map *map, uint64_t 
 	return found ? *found : NULL;
 }
 
+static size_t memory_for(const char *name)
+{
+	return NODE_SIZE + sizeof(struct perf_map_entry) + strlen(name);
+}
+
 void perf_map_remove(struct perf_map *map, const struct perf_map_entry *entry)
 {
+	map->memory -= memory_for(entry->name);
 	tdelete(entry, &map->tree, compare_entries);
 	free((void *)entry);
 }
@@ -56,8 +65,10 @@ void perf_map_add(struct perf_map *map, uint64_t start, uint64_t size, const cha
 	memcpy(entry->name, name, strlen(name) + 1);
 	while ((found = tsearch(entry, &map->tree, compare_entries)) && *found != entry)
 		perf_map_remove(map, *found);
-	if (!found)
-		free(entry);
+	map->memory += memory_for(name);
+	/* What it covers is gone even so, since a stale name would be a wrong one. */
+	if (!found || map->memory > MEMORY_LIMIT)
+		perf_map_remove(map, entry);
 }
 
 static bool take_hex(char **text, uint64_t *value)
@@ -137,8 +148,10 @@ void perf_map_update(struct perf_map *map, int fd, bool is_final)
 				parse_line(map, text + used, (size_t)size - used);
 			break;
 		}
-		if (!used) { /* no line is this long */
-			map->offset += READ_SIZE;
+		if (!used) { /* no line is this long, and a hole may be terabytes */
+			off_t data = lseek(fd, (off_t)(map->offset + READ_SIZE), SEEK_DATA);
+
+			map->offset = MAX(map->offset + READ_SIZE, (uint64_t)(data < 0 ? status.st_size : data));
 			map->last_line.size = 0;
 		}
 	}

@@ -13,6 +13,7 @@ struct perf_map {
 	void *tree;
 	uint64_t offset; /* how much of the file has been parsed */
 	uint64_t size_seen;
+	size_t memory;
 	struct buffer last_line; /* that was parsed, to notice a file written anew */
 };
 

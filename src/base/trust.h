@@ -1,0 +1,18 @@
+/* Whose links and special files Sonde believes: root's, this user's, and those of who ran sudo. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* False unless Sonde runs as root under sudo. */
+bool trust_sudo_user(uid_t *user, gid_t *group);
+bool trust_owner(uid_t owner);
+
+/*
+ * An O_PATH descriptor for a folder that Sonde is to write in, or -1 with errno set. For root,
+ * another user's link leads only to that user's own folders, and else fails with EXDEV.
+ */
+int trust_open_folder(int from, const char *path);
+/* As error_system(), but it explains that EXDEV. */
+MUST_CHECK struct error *trust_error(int number, const char *action, const char *path);

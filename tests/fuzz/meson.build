@@ -1,0 +1,14 @@
+foreach name : [
+  'ctf', 'd', 'filter', 'jit', 'perf_data', 'pprof', 'recording', 'rings', 'text', 'unwind',
+]
+  executable(
+    name,
+    name + '.c',
+    'fuzz.c',
+    link_with: commands,
+    link_args: get_option('fuzzers') ? '-fsanitize=fuzzer' : [],
+    dependencies: core_dependency,
+    # Any build lists them, so that clang-tidy knows their flags.
+    build_by_default: get_option('fuzzers'),
+  )
+endforeach
