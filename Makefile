@@ -7,7 +7,8 @@ PYTHON ?= /usr/bin/python3
 RUNTIMES_FOLDER ?= /opt/sonde-runtimes
 PYTEST = $(PYTHON) -m pytest
 
-.PHONY: all install install-compat demo test test-sanitized test-runtimes lint format bench clean
+.PHONY: all install install-compat demo test test-sanitized test-runtimes test-release fuzz \
+	lint format bench deb portable clean
 
 all:
 	@scripts/packages --check build
@@ -77,4 +78,4 @@ bench:
 	RUNTIMES=$(RUNTIMES_FOLDER) $(PYTHON) bench/run.py $(BUILD)/sonde $(BENCHMARKS)
 
 clean:
-	rm -rf build build-sanitized build-lint
+	rm -rf build build-sanitized build-lint build-fuzz build-deb build-portable

@@ -32,6 +32,9 @@ static inline void *array_reserve(void *items, size_t *capacity, size_t wanted, 
 		(vector)->items[(vector)->count++] = pushed_;                                      \
 	} while (0)
 
+/* The items from `first` on. C forbids adding even zero to an empty vector's NULL. */
+#define vector_from(vector, first) ((vector)->items ? (vector)->items + (first) : NULL)
+
 #define vector_last(vector) ((vector)->items[(vector)->count - 1])
 
 /* Declares `item` as a pointer to each item in turn. */

@@ -7,7 +7,7 @@ static void add_row(struct code_parts *found, const struct tally_row *row,
 	location_id id = profile->stacks.items[row->stack].location;
 	const struct location *location = &profile->locations.items[id];
 	struct frame_range range = frames_of_location(&found->cache, id);
-	const struct frame *frames = &found->cache.frames.items[range.first];
+	const struct frame *frames = vector_from(&found->cache.frames, range.first);
 	struct code_part key = { location->address - location->function_offset, location->module,
 				 .name = frames[range.count - 1].name };
 

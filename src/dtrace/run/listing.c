@@ -62,7 +62,7 @@ void d_listing_deinit(struct d_listing *listing)
 
 struct d_line d_listing_line(const struct d_listing *listing, size_t index)
 {
-	const struct d_cell *cells = listing->cells.items + listing->starts.items[index];
+	const struct d_cell *cells = vector_from(&listing->cells, listing->starts.items[index]);
 
 	return (struct d_line){ any_row(cells)->keys, cells, listing->width };
 }

@@ -148,7 +148,7 @@ static void describe_field(struct json *json, const char *prefix, const char *na
 static void describe_class(const struct timeline *timeline, uint32_t id, struct json *json)
 {
 	const struct trace_class *class = &timeline->classes.items[id];
-	const struct trace_field *fields = timeline->fields.items + class->first_field;
+	const struct trace_field *fields = vector_from(&timeline->fields, class->first_field);
 	bool is_counter = class->role == ROLE_COUNTER;
 
 	json_open(json, NULL, '{');
