@@ -1,4 +1,4 @@
-/* Makes a large recording: 131,072 call paths, one 3,000 deep, and a million events. */
+/* Makes a large recording: 131,072 call paths, one 3,000 deep, and a span for each step. */
 #include <pthread.h>
 #include <sonde/trace.h>
 #include <stdlib.h>
@@ -11,12 +11,12 @@ enum {
 	LEVELS = 17,
 	DEEPEST = 3000,
 	DEEP_EVERY = 2000,
-	STEPS = 500000, /* each is a span, and so two events */
 };
 
 SONDE_SPAN_EVENTS(app, step, SONDE_INFO, SONDE_INTEGER(unsigned, path), SONDE_STRING(kind));
 
 static long step_nanoseconds;
+static unsigned steps; /* each is a span, and so two events */
 static __thread volatile unsigned sink;
 
 static long now(void)
@@ -55,7 +55,7 @@ KEEP static void right(unsigned path, int levels)
 
 static void *run(void *first)
 {
-	for (unsigned step = (unsigned)(size_t)first; step < STEPS; step += THREADS) {
+	for (unsigned step = (unsigned)(size_t)first; step < steps; step += THREADS) {
 		int is_deep = step % DEEP_EVERY == 0;
 		unsigned path = is_deep ? 0 : step * 40503;
 
@@ -65,12 +65,15 @@ static void *run(void *first)
 	return NULL;
 }
 
-/* usage: brancher NANOSECONDS_FOR_EACH_STEP */
+/* usage: brancher NANOSECONDS_FOR_EACH_STEP STEPS */
 int main(int argc, char **argv)
 {
 	pthread_t threads[THREADS];
 
-	step_nanoseconds = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
+	if (argc != 3)
+		return 2;
+	step_nanoseconds = strtol(argv[1], NULL, 10);
+	steps = (unsigned)strtoul(argv[2], NULL, 10);
 	for (size_t i = 0; i < THREADS; i++)
 		pthread_create(&threads[i], NULL, run, (void *)i);
 	for (size_t i = 0; i < THREADS; i++)

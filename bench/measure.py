@@ -10,7 +10,19 @@ from pathlib import Path
 from typing import Callable, Sequence, TypeVar
 
 HERE = Path(__file__).resolve().parent
+EXAMPLES = HERE.parent / "examples"
 ROUNDS = int(os.environ.get("ROUNDS", 7))
+
+PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
+# For perf and bpftrace. The mount ends with the namespace.
+WITH_TRACEFS = [
+    "unshare",
+    "-m",
+    "sh",
+    "-c",
+    'mount -t tracefs none /sys/kernel/tracing; exec "$@"',
+    "-",
+]
 
 Result = TypeVar("Result")
 
@@ -38,8 +50,37 @@ def seconds(script: str) -> float:
     return time.perf_counter() - start
 
 
-def peak_of(pid: int) -> float:
-    found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+def build(source: Path, *flags: str) -> None:
+    output("gcc", "-O2", str(source), "-o", source.stem, *flags)
+
+
+def build_traced(sonde: str, source: Path, *flags: str) -> None:
+    library, headers = Path(sonde).parent / "lib", HERE.parent / "include"
+    finding = [f"-I{headers}", f"-I{headers}/sonde-lttng", f"-L{library}", f"-Wl,-rpath,{library}"]
+    build(source, "-pthread", *flags, *finding, "-lsonde-trace")
+
+
+def flamegraph_scripts() -> str | None:
+    scripts = os.environ.get("FLAMEGRAPH_DIR")
+    if not scripts:
+        print("skipped: set FLAMEGRAPH_DIR to a checkout of the FlameGraph scripts")
+    return scripts
+
+
+def cost_of(command: str) -> tuple[float, float]:
+    """Its seconds and its peak megabytes."""
+    start = time.perf_counter()
+    output("sh", "-c", f"exec /usr/bin/time -f %M -o peak {command} >/dev/null")
+    return time.perf_counter() - start, int(Path("peak").read_text()) * 1024 / 1e6
+
+
+def cpu_seconds(pid: int) -> float:
+    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
+
+def peak_of(pid: int, key: str = "VmHWM") -> float:
+    found = re.search(rf"{key}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
     return int(found[1]) * 1024 / 1e6 if found else 0.0
 
 

@@ -8,31 +8,31 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from measure import HERE, ROUNDS, interleaved, output, peak_of, seconds
+from measure import (
+    HERE,
+    ROUNDS,
+    cost_of,
+    cpu_seconds,
+    flamegraph_scripts,
+    interleaved,
+    output,
+    peak_of,
+)
+from table import add_row
 
 HUNDRED_MEGABYTES = 100_000_000
 CLANG = f"clang++ -O2 -c -o /dev/null {HERE / 'compile_me.cpp'}"
 
 
-def measure(command: str) -> tuple[float, float]:
-    """Its seconds and its peak megabytes."""
-    taken = seconds(f"/usr/bin/time -f %M -o peak {command} >/dev/null")
-    return taken, int(Path("peak").read_text()) * 1024 / 1e6
-
-
-def compare(name: str, rounds: int, theirs: str, *ours: str) -> None:
-    runs = interleaved(rounds, *(partial(measure, command) for command in (theirs, *ours)))
-    (base, memory), *results = ([median(values) for values in zip(*each)] for each in runs)
-    print(f"{name}: the peer takes {base:.3f} s and {memory:.0f} MB")
-    for command, (taken, memory) in zip(ours, results):
-        arguments = command.split(" ", 1)[1]
-        print(f"  {arguments}: {taken:.3f} s, {base / taken:.1f} times faster, {memory:.0f} MB")
+def compare(job: str, rounds: int, ours: str, peer: str, theirs: str) -> None:
+    runs = interleaved(rounds, partial(cost_of, ours), partial(cost_of, theirs))
+    our_cost, their_cost = ([median(values) for values in zip(*each)] for each in runs)
+    add_row(job, "s", our_cost[0], peer, their_cost[0])
+    add_row("Its memory", "MB", our_cost[1], peer, their_cost[1])
 
 
 def folding(sonde: str) -> None:
-    scripts = os.environ.get("FLAMEGRAPH_DIR")
-    if not scripts:
-        print("skipped: set FLAMEGRAPH_DIR to a checkout of the FlameGraph scripts")
+    if not (scripts := flamegraph_scripts()):
         return
     record = f"perf record -q -F 20000 -g -o perf.data node {HERE / 'work.js'}"
     output("bash", "-c", f"{record}; perf script -i perf.data >node.txt")
@@ -44,11 +44,11 @@ def folding(sonde: str) -> None:
         whole = (text * (HUNDRED_MEGABYTES // len(text) + 1))[:HUNDRED_MEGABYTES]
         Path("text").write_bytes(whole[: whole.rindex(b"\n\n") + 2])
         compare(
-            f"{name}, of which {min(len(text), len(whole)) / 1e6:.0f} MB is not repeated",
-            ROUNDS,
-            f"perl {scripts}/stackcollapse-perf.pl text",
+            f"Fold 100 MB of {name}'s text",
+            min(ROUNDS, 3),
             f"{sonde} fold text",
-            f"{sonde} fold --compat text",
+            "Perl script",
+            f"perl {scripts}/stackcollapse-perf.pl text",
         )
 
 
@@ -57,18 +57,15 @@ def reporting(sonde: str) -> None:
         work = f"for i in $(seq 5); do {CLANG} & node {HERE / 'work.js'}; wait; done"
         output("bash", "-c", f"perf record -q -m 16M -F 25000 {stacks} -o perf.data sh -c '{work}'")
         table = output(sonde, "report", "-g", "none", "perf.data")
+        samples = int(re.findall(r"# Samples: (\d+)", table)[0])
         compare(
-            f"{re.findall(r'# Samples: ([0-9]+)', table)[0]} samples {stacks}",
-            1 if stacks else ROUNDS,
+            f"Report on {samples / 1e6:.1f} million samples{' with stacks' if stacks else ''}",
+            min(ROUNDS, 3),
+            f"{sonde} report --stdio -g none --no-children perf.data",
+            "perf",
             # With its trees, perf needs more than 20 GB for this file.
             "perf report --stdio -g none --no-children --no-inline -i perf.data",
-            f"{sonde} report --stdio -g none --no-children perf.data",
         )
-
-
-def cpu_seconds(pid: int) -> float:
-    tasks = Path(f"/proc/{pid}/task").iterdir()
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
 def top(sonde: str) -> None:

@@ -1,203 +1,55 @@
-"""Measures Sonde beside perf, in one run. docs/performance.md has the method and the figures.
+"""Measures Sonde beside its peers, in one run, and prints one table. The details go to stderr.
 
-usage: run.py SONDE [BENCHMARK]...
-
-The benchmarks: split pipeline programs elapsed memory folding reporting top waits python java
-dtrace attaching tracepoints functions page watching
+docs/performance.md has the method and the figures.
 """
 
 import os
-import random
-import re
-import shutil
-import subprocess
 import sys
 import tempfile
-from functools import cache, partial
-from statistics import median
-from typing import Sequence
+from contextlib import redirect_stdout
 
-from measure import (
-    HERE,
-    ROUNDS,
-    interleaved,
-    median_with_error,
-    output,
-    run_at_once,
-    run_under,
-    seconds,
-    share,
-    whole,
-)
+from profiling import elapsed, memory, pipeline, programs, split
 from readers import folding, reporting, top
 from runtimes import java, python
+from scaling import crowds, scaling
 from scripting import attaching, dtrace
+from table import print_table
 from tracing import functions, tracepoints
 from viewing import page
 from waiting import waits
 from watching import watching
 
-PERF = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
-
-
-def build_split() -> None:
-    output("gcc", "-O2", "-o", "split", str(HERE.parent / "examples" / "split.c"))
-
-
-def perf_reaches_main() -> float:
-    samples = output("perf", "script", "--no-inline", "-F", "ip,sym").strip().split("\n\n")
-    return 100 * sum(bool(re.search(r" main$", sample, re.M)) for sample in samples) / len(samples)
-
-
-def split(sonde: str) -> None:
-    build_split()
-    output(*PERF, "-g", "./split", "300")
-    print(f"perf -g: {perf_reaches_main():.1f}% reach main")
-    output(*PERF, "--call-graph", "dwarf", "./split", "300")
-    print(f"perf dwarf: {perf_reaches_main():.1f}% reach main")
-    output(sonde, "record", "./split", "300")
-    folded = output(sonde, "fold", "sonde.data")
-    shares = [share(folded, name) for name in (";alpha;", ";main;(descend;){200}beta;", ";gamma_;")]
-    print(f"sonde: {whole(folded):.1f}% whole; shares " + "/".join(f"{s:.1f}" for s in shares))
-    os.remove("split")
-    print("the same once the binary is deleted:", folded == output(sonde, "fold", "sonde.data"))
-    ours, theirs = os.path.getsize("sonde.data"), os.path.getsize("perf.data")
-    print(f"file: {ours} bytes against {theirs}, {theirs / ours:.0f} times smaller")
-
-
-def pipeline(sonde: str) -> None:
-    scripts = os.environ.get("FLAMEGRAPH_DIR")
-    if not scripts:
-        print("skipped: set FLAMEGRAPH_DIR to a checkout of the FlameGraph scripts")
-        return
-    build_split()
-    draw = f"perf script | {scripts}/stackcollapse-perf.pl | {scripts}/flamegraph.pl >perf.svg"
-    ways = {
-        "alone": "./split 100",
-        "sonde": f"{sonde} flame -o sonde.svg -- ./split 100",
-        "perf -g": f"{' '.join(PERF)} -g ./split 100; {draw}",
-        "perf dwarf": f"{' '.join(PERF)} --call-graph dwarf ./split 100; {draw}",
-    }
-    times = interleaved(ROUNDS, *(partial(seconds, script) for script in ways.values()))
-    added = {name: median(values) - median(times[0]) for name, values in zip(ways, times)}
-    print(f"alone: {median(times[0]):.3f} s; sonde adds {added['sonde']:.3f} s")
-    for name in ("perf -g", "perf dwarf"):
-        print(
-            f"{name} adds {added[name]:.3f} s; sonde adds {added['sonde'] / added[name]:.2f} of it"
-        )
-
-
-def make_history() -> None:
-    """A seeded repository of 1,500 commits, each of which edits one of 20 long files."""
-    generator = random.Random(1)
-    files = [[f"line {generator.random()}\n" for _ in range(2000)] for _ in range(20)]
-    output("git", "init", "-q", "-b", "main", "history")
-    command = ["git", "-C", "history", "fast-import", "--quiet"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, text=True) as importer:
-        assert importer.stdin
-        for commit in range(1500):
-            lines = files[commit % len(files)]
-            for _ in range(30):
-                lines[generator.randrange(len(lines))] = f"edit {generator.random()}\n"
-            text = "".join(lines)
-            importer.stdin.write(
-                f"commit refs/heads/main\ncommitter bench <> {commit} +0000\ndata 0\n"
-                f"M 644 inline file{commit % len(files)}\ndata {len(text)}\n{text}\n"
-            )
-
-
-@cache
-def real_programs() -> dict[str, list[str]]:
-    make_history()
-    return {
-        "clang": ["clang++", "-O2", "-c", "-o", "/dev/null", str(HERE / "compile_me.cpp")],
-        "node": ["node", str(HERE / "work.js")],
-        "git log -p": ["git", "-C", "history", "log", "-p"],
-    }
-
-
-def compare(rounds: Sequence[Sequence[float]]) -> str:
-    """Each round has the time alone, under Sonde and under perf."""
-    ours = [100 * (sonde / alone - 1) for alone, sonde, _ in rounds]
-    theirs = [100 * (perf / alone - 1) for alone, _, perf in rounds]
-    difference = [a - b for a, b in zip(ours, theirs)]
-    return (
-        f"slowdown {median_with_error(ours)}% (perf -g {median_with_error(theirs)}%),"
-        f" difference {median_with_error(difference)} points"
-    )
-
-
-def programs(sonde: str) -> None:
-    """Three copies share one CPU, so that whatever disturbs the machine disturbs all alike."""
-    first, *_, last = map(str, sorted(os.sched_getaffinity(0)))
-    apart = ["taskset", "-c", first]
-    recorders = [apart, [*apart, sonde, "record", "-q"], [*apart, *PERF, "-g"]]
-    for name, command in real_programs().items():
-        rounds = [run_at_once(recorders, ["taskset", "-c", last, *command]) for _ in range(ROUNDS)]
-        _, ours, theirs = (max(run.peak_megabytes for run in runs) for runs in zip(*rounds))
-        print(
-            f"{name}: {whole(output(sonde, 'fold', 'sonde.data')):.2f}% whole;"
-            f" {ours:.0f} MB (perf -g {theirs:.0f} MB);",
-            compare([[run.cpu_seconds for run in runs] for runs in rounds]),
-            flush=True,
-        )
-
-
-def elapsed(sonde: str) -> None:
-    """One copy at a time. This includes all effects, and all of the machine's noise."""
-    recorders: list[list[str]] = [[], [sonde, "record", "-q"], [*PERF, "-g"]]
-    for name, command in real_programs().items():
-        runs = interleaved(ROUNDS, *(partial(run_under, each, command) for each in recorders))
-        print(
-            f"{name}:", compare([[run.seconds for run in turn] for turn in zip(*runs)]), flush=True
-        )
-
-
-def memory(sonde: str) -> None:
-    build_split()
-    for rounds in ("300", "3000"):
-        ours = run_under([sonde, "record", "-q"], ["./split", rounds])
-        theirs = run_under([*PERF, "-g"], ["./split", rounds])
-        print(
-            f"{ours.seconds:.1f} s: {ours.peak_megabytes:.1f} MB"
-            f" (perf -g {theirs.peak_megabytes:.1f} MB),"
-            f" {len(output(sonde, 'fold', 'sonde.data').splitlines())} distinct stacks"
-        )
+USUAL = (
+    split,
+    pipeline,
+    programs,
+    crowds,
+    waits,
+    python,
+    folding,
+    reporting,
+    dtrace,
+    tracepoints,
+    functions,
+)
+# These take minutes each, and most have no peer.
+ON_REQUEST = (elapsed, memory, top, java, attaching, page, watching, scaling)
 
 
 def main() -> None:
-    benchmarks = {
-        function.__name__: function
-        for function in (
-            split,
-            pipeline,
-            programs,
-            elapsed,
-            memory,
-            folding,
-            reporting,
-            top,
-            waits,
-            python,
-            java,
-            dtrace,
-            attaching,
-            tracepoints,
-            functions,
-            page,
-            watching,
-        )
-    }
-    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= benchmarks.keys():
-        sys.exit(__doc__)
-    if not shutil.which("perf"):
-        sys.exit("perf is missing; install linux-perf")
+    known = {function.__name__: function for function in (*USUAL, *ON_REQUEST)}
+    names = sys.argv[2:] or [function.__name__ for function in USUAL]
+    if names == ["all"]:
+        names = list(known)
+    if len(sys.argv) < 2 or not set(names) <= known.keys():
+        sys.exit(f"usage: run.py SONDE [all | BENCHMARK...]\nThe benchmarks: {' '.join(known)}")
     sonde = os.path.abspath(sys.argv[1])
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
         os.chdir(folder)
-        for name in sys.argv[2:] or benchmarks:
+        for name in names:
             print(f"== {name}", flush=True)
-            benchmarks[name](sonde)
+            known[name](sonde)
+    print_table()
 
 
 if __name__ == "__main__":

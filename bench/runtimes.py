@@ -9,9 +9,9 @@ from pathlib import Path
 from statistics import median
 from typing import Sequence
 
-from measure import HERE, ROUNDS, interleaved, output, share, whole
+from measure import EXAMPLES, HERE, ROUNDS, interleaved, output, share, whole
+from table import add_row
 
-EXAMPLES = HERE.parent / "examples"
 JDK_SOURCES = "/usr/lib/jvm/openjdk-17/lib/src.zip"
 
 # Starts sleeping threads, runs split.py, and notes how long that took.
@@ -59,8 +59,11 @@ def python(sonde: str) -> None:
         ours = output(sonde, "fold", "sonde.data")
         profiles = [ours, *(Path(f"{index}.txt").read_text() for index in range(3))]
         print(f"{threads} more threads: {median(alone):.2f} s alone; {whole(ours):.1f}% whole")
-        for name, times, folded in zip(ways, others, profiles):
-            ratio = median(b / a for a, b in zip(alone, times))
+        ratios = [median(b / a for a, b in zip(alone, times)) for times in others]
+        job = f"Run time of Python with {threads + 1} threads" if threads else "Run time of Python"
+        for name, ratio, folded in zip(ways, ratios, profiles):
+            if name.startswith("py-spy"):
+                add_row(job, "times", ratios[0], name, ratio)
             print(f"  {name}: {ratio:.2f} times as long; shares {shares(folded)}", flush=True)
 
 

@@ -2,24 +2,13 @@
 
 import re
 import shutil
-import time
 from functools import partial
-from pathlib import Path
 from statistics import median
 
-from measure import HERE, ROUNDS, interleaved, output
+from measure import HERE, ROUNDS, WITH_TRACEFS, build, cost_of, interleaved, output
+from table import add_row
 
 CALLS = 4_000_000
-
-# bpftrace needs tracefs, which is mounted for it alone.
-WITH_TRACEFS = [
-    "unshare",
-    "-m",
-    "sh",
-    "-c",
-    'mount -t tracefs none /sys/kernel/tracing; exec "$@"',
-    "-",
-]
 
 ENTRY = "syscall::getppid:entry /pid == $target/"
 THEIR_ENTRY = "tracepoint:syscalls:sys_enter_getppid /pid == cpid/"
@@ -28,12 +17,6 @@ PROBES = {
     "count by name": ("{ @[execname] = count(); }", "{ @[comm] = count(); }"),
     "histogram": ("{ @ = quantize(tid); }", "{ @ = hist(tid); }"),
 }
-
-
-def start_and_exit(*command: str) -> tuple[float, float]:
-    start = time.perf_counter()
-    output("/usr/bin/time", "-f", "%M", "-o", "peak", *command)
-    return 1000 * (time.perf_counter() - start), int(Path("peak").read_text()) * 1024 / 1e6
 
 
 def call_time(*command: str) -> float:
@@ -46,15 +29,13 @@ def call_time(*command: str) -> float:
 def dtrace(sonde: str) -> None:
     runs = interleaved(
         3 * ROUNDS,
-        partial(start_and_exit, sonde, "dtrace", "-n", "BEGIN { exit(0); }"),
-        partial(start_and_exit, "bpftrace", "-e", "BEGIN { exit(); }"),
+        partial(cost_of, f"{sonde} dtrace -n 'BEGIN {{ exit(0); }}'"),
+        partial(cost_of, "bpftrace -e 'BEGIN { exit(); }'"),
     )
     ours, theirs = ([median(column) for column in zip(*run)] for run in runs)
-    print(
-        f"start and exit: {ours[0]:.1f} ms, {ours[1]:.1f} MB; bpftrace {theirs[0]:.0f} ms, "
-        f"{theirs[1]:.0f} MB; {theirs[0] / ours[0]:.0f} times faster"
-    )
-    output("gcc", "-O2", "-o", "asker", str(HERE / "asker.c"))
+    add_row("Start and exit of a script", "ms", 1000 * ours[0], "bpftrace", 1000 * theirs[0])
+    add_row("Its memory", "MB", ours[1], "bpftrace", theirs[1])
+    build(HERE / "asker.c")
     for name, (our_body, their_body) in PROBES.items():
         times = interleaved(
             ROUNDS,
@@ -71,10 +52,8 @@ def dtrace(sonde: str) -> None:
             ),
         )
         alone, traced, peer = (median(column) for column in times)
-        print(
-            f"{name}: a call takes {alone:.0f} ns; sonde adds {traced - alone:.0f} ns, "
-            f"bpftrace {peer - alone:.0f} ns; {(traced - alone) / (peer - alone):.2f} times as much"
-        )
+        print(f"{name}: a call takes {alone:.0f} ns")
+        add_row(f"Added to a system call: {name}", "ns", traced - alone, "bpftrace", peer - alone)
 
 
 def attaching(sonde: str) -> None:
@@ -86,6 +65,5 @@ def attaching(sonde: str) -> None:
             rig, "-k", kernel, "-t", "900", "--", "./attaching.sh", "sonde", str(ROUNDS)
         ).splitlines()
         ours, *theirs = [median(map(float, column)) for column in zip(*map(str.split, rounds))]
-        print(f"Linux {kernel}: sonde {ours:.1f} s")
         for key, seconds in zip(("probe", "func"), theirs):
-            print(f"  bpftrace by {key}: {seconds:.1f} s, {seconds / ours:.1f} times as long")
+            add_row(f"Attach to vfs_* on {kernel}", "s", ours, f"bpftrace by {key}", seconds)

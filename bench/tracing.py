@@ -6,11 +6,11 @@ import subprocess
 import time
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from statistics import median
 from typing import Iterator
 
-from measure import HERE, ROUNDS, interleaved, output, seconds
+from measure import HERE, ROUNDS, build, build_traced, interleaved, output, seconds
+from table import add_row
 
 EVENTS = 2_000_000
 
@@ -28,14 +28,10 @@ def lttng_daemon() -> Iterator[None]:
 
 
 def build_tickers(sonde: str) -> None:
-    library, headers = Path(sonde).parent / "lib", HERE.parent / "include"
-    common = ["gcc", "-O2", "-pthread", f"-I{HERE}", str(HERE / "ticker.c")]
-    output(*common, "-o", "theirs", "-llttng-ust", "-ldl")
-    output(
-        *common,
-        *("-o", "ours", f"-I{headers}", f"-I{headers}/sonde-lttng"),
-        *(f"-L{library}", f"-Wl,-rpath,{library}", "-lsonde-trace"),
-    )
+    build(HERE / "ticker.c", "-pthread", f"-I{HERE}", "-llttng-ust", "-ldl")
+    os.rename("ticker", "theirs")
+    build_traced(sonde, HERE / "ticker.c", f"-I{HERE}")
+    os.rename("ticker", "ours")
 
 
 def event_cost(tracer: list[str], program: str, threads: int, folder: str) -> float:
@@ -62,23 +58,19 @@ def tracepoints(sonde: str) -> None:
                 output(sonde, "trace", "view", f"{who}-trace").count("\n")
                 for who in ("our", "their")
             ]
-            print(
-                f"{threads} threads: {ours:.1f} ns, kept {kept[0]}; LTTng {theirs:.1f} ns, "
-                f"kept {kept[1]}; {theirs / ours:.1f} times as much"
-            )
+            print(f"{threads} threads: Sonde kept {kept[0]} events, and LTTng {kept[1]}")
+            job = "An enabled tracepoint" + " in two threads" * (threads == 2)
+            add_row(job, "ns", ours, "LTTng", theirs)
     ours, theirs = (float(output(name, str(500 * EVENTS), "1")) for name in ("./ours", "./theirs"))
-    print(f"disabled: {ours:.2f} ns; LTTng {theirs:.2f} ns")
-    for folder, count in zip(("our-trace", "their-trace"), kept):
+    add_row("A disabled tracepoint", "ns", ours, "LTTng", theirs)
+    for whose, folder, count in zip(("Sonde", "LTTng"), ("our-trace", "their-trace"), kept):
         scripts = [
             f"{viewer} {folder} >/dev/null 2>&1"
             for viewer in (f"{sonde} trace view", "babeltrace2")
         ]
         times = interleaved(ROUNDS, *(partial(seconds, script) for script in scripts))
-        ours, theirs = (count / median(column) / 1e6 for column in times)
-        print(
-            f"viewing {folder}: {ours:.1f} million events a second; "
-            f"babeltrace2 {theirs:.2f}; {ours / theirs:.1f} times as fast"
-        )
+        ours, theirs = (1e9 * median(column) / count for column in times)
+        add_row(f"Print an event of {whose}'s trace", "ns", ours, "babeltrace2", theirs)
 
 
 def call_time(*command: str) -> float:
@@ -87,7 +79,7 @@ def call_time(*command: str) -> float:
 
 
 def functions(sonde: str) -> None:
-    output("gcc", "-O2", "-finstrument-functions", "-o", "recurser", str(HERE / "recurser.c"))
+    build(HERE / "recurser.c", "-finstrument-functions")
     record = [sonde, "trace", "record", "-o", "calls", "--preload"]
     times = interleaved(
         2 * ROUNDS,
@@ -97,6 +89,6 @@ def functions(sonde: str) -> None:
         partial(call_time, *record, "functions-fast", "./recurser"),
     )
     alone, theirs, *ours = (median(column) for column in times)
-    print(f"a call takes {alone:.1f} ns; uftrace adds {theirs - alone:.0f} ns")
+    print(f"a call takes {alone:.1f} ns")
     for name, cost in zip(("functions", "functions-fast"), ours):
-        print(f"{name} adds {cost - alone:.0f} ns, {(cost - alone) / (theirs - alone):.2f} of that")
+        add_row(f"Added to a call by {name}", "ns", cost - alone, "uftrace", theirs - alone)

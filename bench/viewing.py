@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from measure import HERE, ROUNDS, output, seconds
+from measure import HERE, ROUNDS, build_traced, output, seconds
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
@@ -52,12 +52,8 @@ def time_to_open(browser: webdriver.Chrome, address: str, is_ready: str) -> floa
 
 
 def record(sonde: str) -> None:
-    library = Path(sonde).parent / "lib"
-    output(
-        *("gcc", "-O2", "-g", "-pthread", f"-I{HERE.parent}/include", str(HERE / "brancher.c")),
-        *("-o", "brancher", f"-L{library}", f"-Wl,-rpath,{library}", "-lsonde-trace"),
-    )
-    output(sonde, "record", "-F", "20000", "--trace", "app:*", "./brancher", "100000")
+    build_traced(sonde, HERE / "brancher.c", "-g")
+    output(sonde, "record", "-F", "20000", "--trace", "app:*", "./brancher", "100000", "500000")
     stacks = output(sonde, "fold", "sonde.data").splitlines()
     events = re.findall(r'"count":(\d+)', output(sonde, "trace", "analyze", "--json", "-aevents"))
     print(

@@ -4,10 +4,9 @@ import os
 import subprocess
 import time
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Iterator
 
-from measure import HERE, output
+from measure import EXAMPLES, HERE, build, cpu_seconds, peak_of
 
 SETTLING_SECONDS = 10
 MEASURED_SECONDS = 60
@@ -22,16 +21,6 @@ def running(*command: str) -> Iterator[subprocess.Popen[str]]:
             yield process
         finally:
             process.terminate()
-
-
-def cpu_seconds(pid: int) -> float:
-    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
-
-
-def megabytes(pid: int, key: str) -> float:
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(key)) * 1024 / 1e6
 
 
 def steady_cost(sonde: str, name: str, *command: str) -> None:
@@ -51,7 +40,7 @@ def steady_cost(sonde: str, name: str, *command: str) -> None:
             time.sleep(MEASURED_SECONDS)
             for label, pid in watchers.items():
                 share = 100 * (cpu_seconds(pid) - before[label]) / MEASURED_SECONDS
-                print(f"{name}, {label}: {share:.2f}% of a core, {megabytes(pid, 'VmHWM'):.0f} MB")
+                print(f"{name}, {label}: {share:.2f}% of a core, {peak_of(pid):.0f} MB")
 
 
 def churn(sonde: str) -> None:
@@ -66,13 +55,11 @@ def churn(sonde: str) -> None:
                 target.stdout.readline()
                 target.stdout.readline()
                 descriptors = len(os.listdir(f"/proc/{watch.pid}/fd"))
-                print(
-                    f"{done} processes: {megabytes(watch.pid, 'VmRSS'):.1f} MB, {descriptors} open"
-                )
+                print(f"{done} processes: {peak_of(watch.pid, 'VmRSS'):.1f} MB, {descriptors} open")
 
 
 def watching(sonde: str) -> None:
-    output("gcc", "-O2", "-g", "-o", "spiker", str(HERE.parent / "tests/programs/spiker.c"))
-    output("gcc", "-O2", "-o", "split", str(HERE.parent / "examples/split.c"))
+    build(HERE.parent / "tests/programs/spiker.c", "-g")
+    build(EXAMPLES / "split.c")
     steady_cost(sonde, "split", "./split", "1000000")
     churn(sonde)

@@ -381,3 +381,26 @@ def test_a_signal_ends_it_though_nobody_reads_its_output(busy, start):
     assert recorder.wait(timeout=30) == 1
     os.close(reader)
     os.close(writer)
+
+
+@pytest.mark.parametrize("attaches", [False, True], ids=["launched", "attached"])
+@pytest.mark.parametrize(
+    "crowd, stack, least",
+    [
+        ("threads 2000", ";start_thread;take_turn;", 2000),
+        ("mappings 50000", ";_start;.*;main;mappings;work_alone;", 300),
+    ],
+)
+def test_a_process_of_unusual_size(build, start, start_recorder, attaches, crowd, stack, least):
+    command = [build("crowd.c"), *crowd.split()]
+    if attaches:
+        target = start(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        target.stdout.readline()
+        recorder = start_recorder("-p", target.pid)
+        target.stdin.close()
+    else:
+        recorder = start_recorder(*command)
+    said = recorder.communicate()[1]
+    stacks = fold()
+    assert recorder.returncode == 0, said
+    assert stacks.count(stack) > least and stacks.whole > 99, stacks

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/vector.h"
+#include "base/table.h"
 
 struct file_part {
 	const char *path; /* from the trace's folder */
@@ -18,7 +18,7 @@ struct stored_file {
 };
 
 /* All zeroes has none. */
-typedef VECTOR(struct stored_file) stored_files;
+typedef TABLE(struct stored_file) stored_files;
 
 void stored_files_deinit(stored_files *files);
 void stored_files_add(stored_files *files, struct file_part part);

@@ -1,5 +1,8 @@
 #include "stacks/address_space.h"
 
+/* A new mapping, and what is left on each side of one that it splits. */
+#define MOST_PARTS 3
+
 static void count_mapping(const struct mapping *mapping, int change)
 {
 	if (mapping->binary)
@@ -10,16 +13,56 @@ void address_space_deinit(struct address_space *space)
 {
 	vector_each(mapping, &space->mappings)
 		count_mapping(mapping, -1);
-	vector_deinit(&space->mappings);
+	free(space->storage);
+	*space = (struct address_space){ 0 };
+}
+
+/* Moves these mappings into the middle of new storage. */
+static void store(struct address_space *space, const struct mapping *mappings, size_t count)
+{
+	size_t room = count / 2 + MOST_PARTS;
+	struct mapping *storage = NEW_ARRAY(struct mapping, room + count + room);
+
+	if (count)
+		memcpy(storage + room, mappings, count * sizeof(*mappings));
+	free(space->storage);
+	space->storage = storage;
+	space->capacity = room + count + room;
+	space->mappings.items = storage + room;
+	space->mappings.count = count;
+}
+
+static void make_room(struct address_space *space)
+{
+	size_t before = space->storage ? (size_t)(space->mappings.items - space->storage) : 0;
+
+	if (MIN(before, space->capacity - before - space->mappings.count) < MOST_PARTS)
+		store(space, space->mappings.items, space->mappings.count);
+}
+
+/* Turns the places from `first` to `end` into `count` places, by moving the shorter side. */
+static void resize_run(struct address_space *space, size_t first, size_t end, size_t count)
+{
+	struct mapping *mappings = space->mappings.items;
+	size_t after = space->mappings.count - end;
+
+	if (count == end - first)
+		return;
+	if (first < after) {
+		space->mappings.items = mappings + end - count - first;
+		memmove(space->mappings.items, mappings, first * sizeof(*mappings));
+	} else {
+		memmove(mappings + first + count, mappings + end, after * sizeof(*mappings));
+	}
+	space->mappings.count = first + count + after;
 }
 
 void address_space_copy(struct address_space *copy, const struct address_space *original)
 {
 	copy->has_news = true;
-	vector_each(mapping, &original->mappings) {
-		vector_push(&copy->mappings, *mapping);
+	store(copy, original->mappings.items, original->mappings.count);
+	vector_each(mapping, &copy->mappings)
 		count_mapping(mapping, 1);
-	}
 }
 
 void address_space_map(struct address_space *space, const struct mapped_range *range,
@@ -29,14 +72,14 @@ void address_space_map(struct address_space *space, const struct mapped_range *r
 				 range->offset - range->start, !binary };
 	size_t first = vector_upper_bound(&space->mappings, added.start);
 	size_t end = vector_upper_bound(&space->mappings, added.end - 1);
-	struct mapping parts[3];
+	struct mapping parts[MOST_PARTS];
 	size_t count = 0;
 
 	if (added.end <= added.start) {
 		count_mapping(&added, -1);
 		return;
 	}
-	vector_reserve(&space->mappings, space->mappings.count + COUNT_OF(parts));
+	make_room(space);
 	struct mapping *mappings = space->mappings.items;
 
 	first -= first && mappings[first - 1].end > added.start;
@@ -53,10 +96,8 @@ void address_space_map(struct address_space *space, const struct mapped_range *r
 	}
 	for (size_t i = first; i < end; i++)
 		count_mapping(&mappings[i], -1);
-	memmove(mappings + first + count, mappings + end,
-		(space->mappings.count - end) * sizeof(*mappings));
-	memcpy(mappings + first, parts, count * sizeof(*parts));
-	space->mappings.count = space->mappings.count + count - (end - first);
+	resize_run(space, first, end, count);
+	memcpy(space->mappings.items + first, parts, count * sizeof(*parts));
 }
 
 static void make_ready(struct mapping *mapping)

@@ -14,7 +14,13 @@ struct mapping {
 };
 
 struct address_space {
-	VECTOR(struct mapping) mappings; /* sorted and disjoint */
+	struct {
+		struct mapping *items;
+		size_t count;
+	} mappings; /* sorted and disjoint */
+	/* The kernel hands out addresses downwards and lists them upwards, so both ends have room. */
+	struct mapping *storage;
+	size_t capacity;
 	size_t recent;
 	bool has_news; /* a mapping has become ready; its user clears this */
 };

@@ -1,8 +1,8 @@
 #include "views/source_files.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <limits.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -17,14 +17,17 @@ void source_files_deinit(source_files *files)
 		buffer_deinit(&file->text);
 		vector_deinit(&file->line_starts);
 	}
-	vector_deinit(files);
+	table_deinit(files);
 }
 
 static bool is_named_as_source(const char *path)
 {
 	const char *dot = strrchr(text_base_name(path), '.');
 
-	return dot && TEXT_IS_ANY(dot + 1, "c", "h", "cc", "hh", "cpp", "hpp", "cxx", "hxx", "C", "H", "tcc", "ipp", "inc", "inl", "s", "S", "asm", "rs", "go", "zig", "d", "f", "f90", "F90", "swift", "py", "pyx", "java", "kt", "scala", "js", "mjs", "ts");
+	return dot && TEXT_IS_ANY(dot + 1, "c", "h", "cc", "hh", "cpp", "hpp", "cxx", "hxx", "C",
+				  "H", "tcc", "ipp", "inc", "inl", "s", "S", "asm", "rs", "go",
+				  "zig", "d", "f", "f90", "F90", "swift", "py", "pyx", "java", "kt",
+				  "scala", "js", "mjs", "ts");
 }
 
 /* Any binary or recording can name any file as its source, and a page is passed on to others. */
@@ -55,7 +58,8 @@ static struct source_file load(int root, const char *path)
 	if (fd < 0 && root != OWN_ROOT)
 		fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
 	if (fd < 0 || fstat(fd, &status) || !status.st_size ||
-	    (uint64_t)status.st_size > LARGEST_FILE || !may_be_shown(fd, status.st_mode) || !file_read_rest(fd, LARGEST_FILE, &file.text))
+	    (uint64_t)status.st_size > LARGEST_FILE || !may_be_shown(fd, status.st_mode) ||
+	    !file_read_rest(fd, LARGEST_FILE, &file.text))
 		return file;
 	vector_push(&file.line_starts, text_starts_with(buffer_text(&file.text), BYTE_ORDER_MARK)
 					       ? strlen(BYTE_ORDER_MARK)
@@ -67,15 +71,23 @@ static struct source_file load(int root, const char *path)
 	return file;
 }
 
+static const struct source_file *find_or_load(source_files *files, int root, const char *path)
+{
+	uint32_t hash = (uint32_t)hash_bytes(path, strlen(path));
+	size_t position = hash;
+
+	for (uint32_t id; hash_index_next(&files->index, hash, &position, &id);) {
+		if (!strcmp(files->items[id].path, path))
+			return &files->items[id];
+	}
+	vector_push(files, load(root, path));
+	hash_index_append(&files->index, hash);
+	return &vector_last(files);
+}
+
 static char *copy_line(source_files *files, int root, const char *path, uint32_t line)
 {
-	size_t index = 0;
-
-	while (index < files->count && strcmp(files->items[index].path, path) != 0)
-		index++;
-	if (index == files->count)
-		vector_push(files, load(root, path));
-	const struct source_file *file = &files->items[index];
+	const struct source_file *file = find_or_load(files, root, path);
 
 	if (!line || line > file->line_starts.count)
 		return NULL;

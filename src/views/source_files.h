@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/vector.h"
+#include "base/table.h"
 
 struct source_file {
 	char *path;
@@ -10,7 +10,7 @@ struct source_file {
 	VECTOR(size_t) line_starts;
 };
 
-typedef VECTOR(struct source_file) source_files;
+typedef TABLE(struct source_file) source_files;
 
 void source_files_deinit(source_files *files);
 /* Appends the line, printable and without its indent. Appends nothing if it cannot be had. */
