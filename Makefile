@@ -22,8 +22,23 @@ install: all
 	sed 's|@PREFIX@|$(PREFIX)|' packaging/sonde-watch.service >$(BUILD)/sonde-watch.service
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/systemd/system" $(BUILD)/sonde-watch.service
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/sysusers.d" packaging/sonde-watch.conf
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde" README.md LICENSE
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde" README.md CHANGELOG.md LICENSE
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/docs" docs/*.md docs/*.png
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/examples" examples/*.*
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/examples/d" examples/d/*.d
+	scripts/write-manuals $(BUILD)/sonde $(BUILD)/man
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" $(BUILD)/man/*.1
+	install -D -m 644 packaging/completion.bash "$(DESTDIR)$(PREFIX)/share/bash-completion/completions/sonde"
+	install -D -m 644 packaging/completion.zsh "$(DESTDIR)$(PREFIX)/share/zsh/site-functions/_sonde"
+
+deb:
+	@scripts/packages build deb
+	env -u MAKEFLAGS -u BUILD scripts/pack-deb build-deb
+
+portable:
+	@scripts/packages build portable
+	@$(MAKE) --no-print-directory all
+	@scripts/pack-portable $(BUILD)
 
 # For scripts that start with #!/usr/sbin/dtrace. Another program of that name stays.
 COMPAT_LINK = $(DESTDIR)/usr/sbin/dtrace
@@ -58,6 +73,11 @@ test-runtimes:
 	@scripts/runtimes $(RUNTIMES_FOLDER)
 	RUNTIMES=$(RUNTIMES_FOLDER) $(MAKE) --no-print-directory test TESTS="tests/test_python.py tests/test_java.py"
 
+test-release:
+	@scripts/packages release
+	@$(MAKE) --no-print-directory deb portable
+	@$(MAKE) --no-print-directory test TESTS="tests/release $(TESTS)"
+
 fuzz:
 	@scripts/packages build test fuzz
 	@CC=clang $(MAKE) --no-print-directory all BUILD=build-fuzz \
@@ -78,4 +98,4 @@ bench:
 	RUNTIMES=$(RUNTIMES_FOLDER) $(PYTHON) bench/run.py $(BUILD)/sonde $(BENCHMARKS)
 
 clean:
-	rm -rf build build-sanitized build-lint build-fuzz build-deb build-portable
+	rm -rf build build-sanitized build-lint build-fuzz build-deb

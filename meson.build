@@ -7,12 +7,10 @@ project(
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
-portable = get_option('portable')
 compiler = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DSONDE_VERSION="@0@"'.format(meson.project_version()),
-  '-DSONDE_IS_PORTABLE=@0@'.format(portable.to_int()),
   '-Wshadow',
   '-Wmissing-prototypes',
   '-fstack-protector-strong',
@@ -29,7 +27,6 @@ executable(
   'sonde',
   'src/cli/main.c',
   link_with: commands,
-  link_args: portable ? '-static' : [],
   dependencies: core_dependency,
   install: true,
 )

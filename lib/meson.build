@@ -2,7 +2,7 @@
 library_folders = include_directories('.', '../include')
 common_sources = files('common/filter.c', 'common/payload.c')
 
-if portable or get_option('fuzzers')
+if get_option('fuzzers')
   subdir_done()
 endif
 

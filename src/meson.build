@@ -53,6 +53,12 @@ to_embed = {
   'flame_js': files('../web/flame.js'),
   'prelude_d': files('dtrace/library/prelude.d'),
   'flame_css': files('../web/flame.css'),
+  'examples_txt': files('cli/examples.txt'),
+  'screen_terminfo': custom_target(
+    output: 'screen.terminfo',
+    command: [find_program('infocmp'), '-0', '-q', '-Q2', 'screen'],
+    capture: true,
+  ),
 }
 bpf_programs = {
   'sampler': ['kernel/bpf/sampler.bpf.c', []],

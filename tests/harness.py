@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,17 @@ def run(*command, status=0, **options):
 
 def sonde(*arguments, **options):
     return run(SONDE, *arguments, **options)
+
+
+@cache
+def helps(*words):
+    """The --help of each command and subcommand, by its name."""
+    listed = sonde(*words, "--help").stdout.partition("\nCommands:\n")[2].split("\n\n")[0]
+    found = {}
+    for name in re.findall(r"^  (\S+)", listed, re.M):
+        found[" ".join((*words, name))] = sonde(*words, name, "--help").stdout
+        found |= helps(*words, name)
+    return found
 
 
 def failure(*arguments, status=1, **options):

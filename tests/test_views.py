@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import SAMPLES, SONDE, Stacks, failure, fold, report_rows, run, sonde
+from harness import SAMPLES, helps, SONDE, Stacks, failure, fold, report_rows, run, sonde
 
 STORED = SAMPLES / "version-1.data"
 
@@ -192,14 +192,10 @@ def test_bad_input(arguments, status, words):
     assert words in failure(*arguments, status=status)
 
 
-@pytest.mark.parametrize(
-    "command",
-    "record report fold flame top stat annotate script diff list doctor dtrace trace".split()
-    + ["view", "export", "watch", "trace analyze"]
-    + [f"trace {name}" for name in "record view list create enable-event enable-channel".split()],
-)
-def test_every_option_is_in_the_manual(command):
+def test_every_command_has_examples_and_its_options_in_the_manual():
     manual = "".join(page.read_text() for page in (SAMPLES.parent.parent / "docs").glob("*.md"))
-    text = sonde(*command.split(), "--help").stdout
-    assert text.startswith(f"usage: sonde {command}")
-    assert [name for name in re.findall(r" (--[a-z-]+)", text) if name not in manual] == []
+    assert len(helps()) > 30
+    for command, text in helps().items():
+        assert text.startswith(f"usage: sonde {command}")
+        assert f"sonde {command}" in text.split("\nExamples:\n")[1]
+        assert [name for name in re.findall(r" (--[a-z-]+)", text) if name not in manual] == []

@@ -12,3 +12,5 @@ extern const struct span embedded_prelude_d;
 extern const struct span embedded_flame_js;
 extern const struct span embedded_flame_css;
 extern const struct span embedded_page_html;
+extern const struct span embedded_examples_txt;
+extern const struct span embedded_screen_terminfo;

@@ -1,12 +1,12 @@
 #include "base/input.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
-#include <linux/magic.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -44,7 +44,8 @@ struct error *input_init(struct input *input, const char *path)
 				    "expect that, give it on stdin",
 				    path);
 	if (is_stdin || located >= 0)
-		input->fd = is_stdin ? file_duplicate(STDIN_FILENO) : file_reopen(located, O_RDONLY);
+		input->fd =
+			is_stdin ? file_duplicate(STDIN_FILENO) : file_reopen(located, O_RDONLY);
 	if (input->fd >= 0)
 		return NULL;
 	int number = errno;

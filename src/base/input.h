@@ -19,8 +19,8 @@ struct input {
 	int fd;
 	const char *name; /* for messages */
 	struct buffer window;
-	size_t position; /* in the window */
-	int failure;	 /* the errno of a failed read, which ends the input */
+	size_t position;     /* in the window */
+	int failure;	     /* the errno of a failed read, which ends the input */
 	const char *refusal; /* the limit that it has passed, which ends it too; or NULL */
 	uint64_t total;	     /* of the bytes that have been read */
 	bool has_ended;

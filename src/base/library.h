@@ -15,6 +15,8 @@ struct library_function {
 #name, &(table).name                                                               \
 	}
 
+/* Whether this is the portable build, which loads none. */
+bool library_program_is_static(void);
 /* The error names `package` as the fix. */
 MUST_CHECK struct error *library_load(const char *file, const char *package,
 				      const struct library_function *functions, size_t count);

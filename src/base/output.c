@@ -119,15 +119,15 @@ static struct error *open_to_append(struct output *output, int folder, bool exis
 {
 	struct stat status;
 
-	output->fd = openat(folder, name_in_folder(output), O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC |
-				  (exists ? 0 : O_CREAT | O_EXCL),
-			  mode);
+	output->fd = openat(folder, name_in_folder(output),
+			    O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC |
+				    (exists ? 0 : O_CREAT | O_EXCL),
+			    mode);
 	if (output->fd < 0 || fstat(output->fd, &status))
 		return cannot_write(errno, output->path);
 	if (!exists)
 		output_give_to_sudo_user(output->fd);
-	else if (!S_ISREG(status.st_mode) || !trust_owner(status.st_uid) ||
-		 status.st_nlink > 1)
+	else if (!S_ISREG(status.st_mode) || !trust_owner(status.st_uid) || status.st_nlink > 1)
 		return error_create("%s is another user's file, or has other links; remove it, or "
 				    "choose another place with -o",
 				    output->path);
@@ -138,7 +138,9 @@ static struct error *open_to_append(struct output *output, int folder, bool exis
 static struct error *open_one(struct output *output, mode_t mode, bool appends)
 {
 	AUTO_CLOSE int folder = open_folder(output->path);
-	AUTO_CLOSE int found = folder < 0 ? -1 : openat(folder, name_in_folder(output), O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int found = folder < 0 ? -1
+					  : openat(folder, name_in_folder(output),
+						   O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status = { .st_mode = S_IFREG };
 
 	if (folder < 0 || (found < 0 ? errno != ENOENT : fstat(found, &status)))
@@ -219,7 +221,8 @@ struct error *output_publish(struct output *output, enum earlier_file earlier)
 	if (output->is_nameless &&
 	    linkat(AT_FDCWD, descriptor, folder, output->temporary_name, AT_SYMLINK_FOLLOW))
 		return cannot_write(errno, output->path);
-	if (earlier == KEEP_EARLIER_AS_OLD && !fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) && status.st_size) {
+	if (earlier == KEEP_EARLIER_AS_OLD &&
+	    !fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) && status.st_size) {
 		AUTO_FREE char *old = string_format("%s.old", output->path);
 
 		if (renameat(folder, name, folder, text_base_name(old)))

@@ -19,7 +19,7 @@ struct output {
 	int fd;
 	char *path;
 	char *temporary_name;  /* NULL once published, and for stdout, a device or a pipe */
-	int folder; /* open while it has that name */
+	int folder;	       /* open while it has that name */
 	bool is_nameless;      /* it takes even that name only when published */
 	struct buffer pending; /* append here, then call output_flush() or output_drain() */
 	uint64_t written;

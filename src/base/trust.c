@@ -19,7 +19,8 @@ static bool sudo_id(const char *variable, uint32_t *id)
 {
 	const char *text = getenv(variable);
 	uint64_t number = 0;
-	bool is_set = geteuid() == 0 && text && parse_unsigned(text, &number) && number < UINT32_MAX;
+	bool is_set =
+		geteuid() == 0 && text && parse_unsigned(text, &number) && number < UINT32_MAX;
 
 	*id = (uint32_t)number;
 	return is_set;

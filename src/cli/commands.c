@@ -32,11 +32,12 @@ static const struct {
 void commands_print_usage(FILE *stream)
 {
 	fputs("usage: sonde COMMAND [OPTIONS]\n\n"
-	      "Profiles and traces programs, with no rebuild and no restart.\n\n",
+	      "Profiles and traces programs, with no rebuild and no restart.\n\nCommands:\n",
 	      stream);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].summary);
-	fputs("\nStart with `sonde flame -- PROGRAM`. `sonde COMMAND --help` lists the options, with\n"
+	fputs("\nStart with `sonde flame -- PROGRAM`. `sonde COMMAND --help` lists the options, "
+	      "with\n"
 	      "examples, and `sonde --version` names the release.\n",
 	      stream);
 }

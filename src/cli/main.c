@@ -1,10 +1,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <nss.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/library.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -21,11 +23,22 @@ static void occupy_standard_descriptors(void)
 	}
 }
 
+/* Other sources of names are libraries of the machine's own C library. */
+static void look_names_up_in_files_alone(void)
+{
+	__nss_configure_lookup("passwd", "files");
+	__nss_configure_lookup("group", "files");
+	__nss_configure_lookup("initgroups", "files");
+	__nss_configure_lookup("hosts", "files");
+}
+
 int main(int argc, char **argv)
 {
 	int status = 0;
 
 	occupy_standard_descriptors();
+	if (library_program_is_static())
+		look_names_up_in_files_alone();
 	/* For the widths of characters alone. Output is UTF-8 in every locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	bool is_dtrace = argc && TEXT_IS_ANY(text_base_name(argv[0]), "dtrace", "sonde-dtrace");

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/embedded.h"
 #include "base/parse.h"
 
 #define HELP_COLUMN 28
@@ -46,7 +47,24 @@ static void print_option(const struct command_line *line, const struct option_sp
 	printf("%*s%s\n", MAX(HELP_COLUMN - width, 2), "", spec->help);
 }
 
-static void print_help(struct command_line *line)
+/* In examples.txt they follow a line "[COMMAND]", up to a blank line. */
+static void print_examples(const char *command_name)
+{
+	AUTO_FREE char *heading = string_format("[%s]\n", command_name);
+	const char *found = strstr((const char *)embedded_examples_txt.data, heading);
+
+	if (!found)
+		return;
+	printf("\nExamples:\n");
+	for (const char *next = found + strlen(heading); *next && *next != '\n';) {
+		int length = (int)strcspn(next, "\n");
+
+		printf("  %.*s\n", length, next);
+		next += length + (next[length] == '\n');
+	}
+}
+
+static void print_help(struct command_line *line, const char *command_name)
 {
 	printf("usage: %s\n\n%s\n", line->usage, line->summary);
 	for (size_t i = 0; i < line->group_count; i++) {
@@ -59,6 +77,7 @@ static void print_help(struct command_line *line)
 				print_option(line, spec);
 		}
 	}
+	print_examples(command_name);
 	line->showed_help = true;
 }
 
@@ -142,7 +161,7 @@ struct error *options_parse(struct command_line *line, char **argv)
 		else if (!strcmp(word, "--"))
 			follows_dashes = true;
 		else if (!strcmp(word, "-h") || !strcmp(word, "--help"))
-			print_help(line);
+			print_help(line, argv[0]);
 		else
 			TRY(word[1] == '-' ? parse_long(&parser, word)
 					   : parse_letters(&parser, word));

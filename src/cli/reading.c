@@ -10,8 +10,8 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "kernel/event_names.h"
-#include "symbols/late_names.h"
 #include "kernel/system.h"
+#include "symbols/late_names.h"
 
 /* A script or a remote shell may hand on a pipe that nobody will ever write to. */
 #define PIPE_PATIENCE_MILLISECONDS 2000

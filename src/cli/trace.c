@@ -76,7 +76,7 @@ static char *summarize(void)
 		buffer_format(&text, "  %-17s%s\n", commands[i].name, commands[i].summary);
 	return string_format(
 		"Records programs' tracepoints, logs and the kernel's events, as lttng "
-		"does.\n\n%s\n`sonde trace COMMAND --help` lists a command's options.",
+		"does.\n\nCommands:\n%s\n`sonde trace COMMAND --help` lists a command's options.",
 		buffer_text(&text));
 }
 

@@ -5,8 +5,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "base/memory.h"
 #include "base/cursor.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 #define GZIP_MAGIC "\x1f\x8b"
@@ -123,7 +123,9 @@ static ssize_t read_utf16(void *state, struct input *source, char *into, size_t 
 			point = FIRST_PAIRED + (point - HIGH_SURROGATE) * SURROGATE_COUNT + low;
 			units = after;
 		}
-		text_append_code_point(&utf16->text, units.failed || point - HIGH_SURROGATE < 2 * SURROGATE_COUNT ? '?' : point);
+		text_append_code_point(
+			&utf16->text,
+			units.failed || point - HIGH_SURROGATE < 2 * SURROGATE_COUNT ? '?' : point);
 	}
 	input_skip(source, wide.size - units.left);
 	memcpy(into, buffer_text(&utf16->text), utf16->text.size);
@@ -147,7 +149,8 @@ static bool is_utf16(struct span bytes, bool *is_swapped)
 	for (size_t i = 0; i < MIN(bytes.size, UTF16_SAMPLE); i++)
 		zeroes[i % 2] += !bytes.data[i];
 	*is_swapped = !zeroes[1];
-	return !zeroes[0] != !zeroes[1] && zeroes[0] + zeroes[1] >= MIN(bytes.size, UTF16_SAMPLE) / 2;
+	return !zeroes[0] != !zeroes[1] &&
+	       zeroes[0] + zeroes[1] >= MIN(bytes.size, UTF16_SAMPLE) / 2;
 }
 
 static bool add_decompressor(struct input *input)

@@ -47,7 +47,8 @@ bool line_reader_refill(struct line_reader *reader, struct line *line)
 	do {
 		had = reader->window.size;
 		if (had > LONGEST_LINE) {
-			input_refuse(reader->input, "has a line of over 32 MiB; check that it is a profile, and cut that stack");
+			input_refuse(reader->input, "has a line of over 32 MiB; check that it is a "
+						    "profile, and cut that stack");
 			return false;
 		}
 		load_window(reader, MIN(2 * had, LONGEST_LINE) + 1);

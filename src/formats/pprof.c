@@ -30,7 +30,7 @@ struct reader {
 	message_vector parts[PROFILE_STRING + 1]; /* by their field's number */
 	struct map by_id[PROFILE_FUNCTION + 1];	  /* to an item of `parts` */
 	struct map locations; /* by id; the values are location ids, not pointers */
-	struct map texts; /* string ids plus 1, by their index */
+	struct map texts;     /* string ids plus 1, by their index */
 	id_vector columns;    /* each event's place among a sample's values */
 	bool first_value_counts_samples;
 };
@@ -115,7 +115,9 @@ static struct cursor part_with_id(const struct reader *reader, int kind, uint64_
 {
 	const struct cursor *part = map_get(&reader->by_id[kind], id);
 
-	return part && (kind == PROFILE_LOCATION || part->left <= LARGEST_SHARED_PART) ? *part : (struct cursor){ 0 };
+	return part && (kind == PROFILE_LOCATION || part->left <= LARGEST_SHARED_PART)
+		       ? *part
+		       : (struct cursor){ 0 };
 }
 
 static location_id convert_location(struct reader *reader, uint64_t id)
@@ -128,7 +130,8 @@ static location_id convert_location(struct reader *reader, uint64_t id)
 	uint64_t offset = number_in(location, LOCATION_ADDRESS) -
 			  number_in(mapping, MAPPING_START) + number_in(mapping, MAPPING_OFFSET);
 	struct module module = { .path = intern_text_in(reader, mapping, MAPPING_FILE),
-				 .kind = kind_of_library(line_part(path, 0, MIN(path.size, PATH_MAX))),
+				 .kind = kind_of_library(
+					 line_part(path, 0, MIN(path.size, PATH_MAX))),
 				 .addressing = ADDRESS_FILE_OFFSET };
 	LOCAL_VECTOR(struct source_frame, frames);
 
@@ -137,11 +140,9 @@ static location_id convert_location(struct reader *reader, uint64_t id)
 						      number_in(field.bytes, LINE_FUNCTION));
 
 		if (field.number == LOCATION_LINE && frames.count < RECORDING_INLINE_LIMIT)
-			vector_push(
-				&frames,
-				{ intern_text_in(reader, function, FUNCTION_NAME),
-				  intern_text_in(reader, function, FUNCTION_FILE),
-				  (uint32_t)number_in(field.bytes, LINE_NUMBER) });
+			vector_push(&frames, { intern_text_in(reader, function, FUNCTION_NAME),
+					       intern_text_in(reader, function, FUNCTION_FILE),
+					       (uint32_t)number_in(field.bytes, LINE_NUMBER) });
 	}
 	/* Many writers give no addresses, so a named location is known by its id. */
 	if (frames.count) {
@@ -173,9 +174,8 @@ static void add_event(struct reader *reader, uint32_t column)
 	struct cursor type = reader->parts[PROFILE_TYPE].items[column];
 
 	vector_push(&reader->columns, column);
-	vector_push(&reader->profile->events,
-		    { .name = intern_text_in(reader, type, TYPE_NAME),
-		      .unit = intern_text_in(reader, type, TYPE_UNIT) });
+	vector_push(&reader->profile->events, { .name = intern_text_in(reader, type, TYPE_NAME),
+						.unit = intern_text_in(reader, type, TYPE_UNIT) });
 }
 
 /* pprof shows the named default, or else the last. That one goes first here. */
@@ -210,7 +210,8 @@ static void add_samples(struct reader *reader)
 
 		numbers_in(*message, SAMPLE_VALUE, &numbers);
 		/* The first event may have any column. The others follow in order. */
-		for (; sample.event < MIN(reader->columns.count, numbers.count + 1); sample.event++) {
+		for (; sample.event < MIN(reader->columns.count, numbers.count + 1);
+		     sample.event++) {
 			uint32_t column = reader->columns.items[sample.event];
 
 			sample.period = column < numbers.count ? numbers.items[column] : 0;

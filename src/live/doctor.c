@@ -14,6 +14,9 @@
 #include "kernel/system.h"
 #include "kernel/tracefs.h"
 #include "kernel/wait_probes.h"
+#include "live/preload_helpers.h"
+#include "live/watch/listener.h"
+#include "live/watch/push_client.h"
 #include "stacks/kernel_names.h"
 #include "symbols/debuginfod.h"
 
@@ -165,8 +168,16 @@ static struct error *check_locked_memory(void)
 			    (unsigned long long)(cpus * WANTED_LOCKED_MEMORY / KIB));
 }
 
+static struct error *check_helpers(void)
+{
+	AUTO_FREE char *path = NULL;
+
+	return preload_helper_locate(preload_helper_find("libc"), &path);
+}
+
 static struct error *check_debuginfod(void)
 {
+	TRY(debuginfod_load_library());
 	return debuginfod_is_configured()
 		       ? NULL
 		       : error_create("DEBUGINFOD_URLS is not set; set it to your distribution's "
@@ -191,6 +202,9 @@ static const struct {
 	{ "the default sample rate", check_sample_rate },
 	{ "full-size sample buffers", check_locked_memory },
 	{ "download missing names", check_debuginfod },
+	{ "serve profiles (watch --listen)", listener_load_library },
+	{ "push profiles (watch --push)", push_client_load_library },
+	{ "trace libc, locks and calls (--preload)", check_helpers },
 };
 
 bool doctor_examine(struct buffer *out)

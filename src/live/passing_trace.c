@@ -8,8 +8,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "live/own_session.h"
 #include "base/folder.h"
+#include "live/own_session.h"
 #include "session/trace_folder.h"
 
 #define LOOK_INTERVAL (200 * MILLISECOND)

@@ -15,3 +15,5 @@ struct preload_helper {
 const struct preload_helper *preload_helper_find(const char *name);
 /* Puts it into the environment that the command will get. */
 MUST_CHECK struct error *preload_helper_use(const struct preload_helper *helper);
+/* Free `path` even after a failure. */
+MUST_CHECK struct error *preload_helper_locate(const struct preload_helper *helper, char **path);

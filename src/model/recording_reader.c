@@ -118,9 +118,10 @@ static void read_chunk(struct reader *reader, const struct chunk_header *header)
 static bool is_within_limits(const struct reader *reader)
 {
 	const struct profile *profile = reader->blocks.profile;
-	uint64_t rows = profile->strings.texts.count + profile->facts.count + profile->events.count +
-			profile->modules.count + profile->locations.count + profile->stacks.count +
-			profile->threads.count + profile->source_frames.count;
+	uint64_t rows = profile->strings.texts.count + profile->facts.count +
+			profile->events.count + profile->modules.count + profile->locations.count +
+			profile->stacks.count + profile->threads.count +
+			profile->source_frames.count;
 
 	return input_may_take(reader->input, MAX(reader->unpacked_total, rows * ROW_SIZE));
 }
@@ -134,7 +135,8 @@ struct error *recording_read(struct input *input, struct profile *profile, struc
 	bool ends_inside_chunk = false;
 
 	TRY(read_header(input));
-	while (is_within_limits(&reader) && !reader.blocks.finished && find_chunk(&reader, &header)) {
+	while (is_within_limits(&reader) && !reader.blocks.finished &&
+	       find_chunk(&reader, &header)) {
 		ends_inside_chunk = input_peek(input, header.stored_size).size < header.stored_size;
 		if (!ends_inside_chunk)
 			read_chunk(&reader, &header);

@@ -7,13 +7,13 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "kernel/procfs.h"
 #include "session/plans.h"
 #include "session/pool_reader.h"
 #include "session/runtime.h"
-#include "base/folder.h"
 #include "session/trace_folder.h"
 
 #define SESSION_FOLDER "sessions"

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/memory.h"
 #include "base/folder.h"
+#include "base/memory.h"
 #include "base/trust.h"
 
 static struct error *cannot_make(const char *path)

@@ -18,7 +18,8 @@ struct address_space {
 		struct mapping *items;
 		size_t count;
 	} mappings; /* sorted and disjoint */
-	/* The kernel hands out addresses downwards and lists them upwards, so both ends have room. */
+	/* The kernel hands out addresses downwards and lists them upwards, so both ends have room.
+	 */
 	struct mapping *storage;
 	size_t capacity;
 	size_t recent;

@@ -215,7 +215,8 @@ static void take_answers(struct name_worker *worker)
 		module->naming = MAX(module->naming, (uint32_t)job->quality);
 		if (job->name_count)
 			name_location(worker->profile, job->location, job->function_start,
-				      vector_from(&worker->names, job->first_name), job->name_count);
+				      vector_from(&worker->names, job->first_name),
+				      job->name_count);
 	}
 	worker->batch.count = 0;
 	worker->names.count = 0;

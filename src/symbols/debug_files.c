@@ -36,7 +36,8 @@ bool debug_files_has_build_id(const struct elf_file *file, const void *wanted)
 
 static bool has_checksum(const struct elf_file *file, const void *wanted)
 {
-	return file->image.size <= CHECKSUM_SIZE_LIMIT && crc32_z(0, file->image.data, file->image.size) == *(const uint32_t *)wanted;
+	return file->image.size <= CHECKSUM_SIZE_LIMIT &&
+	       crc32_z(0, file->image.data, file->image.size) == *(const uint32_t *)wanted;
 }
 
 bool is_build_id(const char *text)

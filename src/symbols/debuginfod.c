@@ -1,23 +1,21 @@
 #include "symbols/debuginfod.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <signal.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/library.h"
 #include "base/memory.h"
 #include "base/message.h"
 
-#define LIBRARY "libdebuginfod.so.1"
 #define PATIENCE (2 * SECOND)
 
 static struct {
-	bool was_tried;
-	__typeof__(debuginfod_begin) *begin;
-	__typeof__(debuginfod_end) *end;
-	__typeof__(debuginfod_set_progressfn) *set_progress;
-	__typeof__(debuginfod_find_debuginfo) *find;
+	__typeof__(debuginfod_begin) *debuginfod_begin;
+	__typeof__(debuginfod_end) *debuginfod_end;
+	__typeof__(debuginfod_set_progressfn) *debuginfod_set_progressfn;
+	__typeof__(debuginfod_find_debuginfo) *debuginfod_find_debuginfo;
 } library;
 
 bool debuginfod_is_configured(void)
@@ -27,24 +25,32 @@ bool debuginfod_is_configured(void)
 	return servers && *servers;
 }
 
-static bool load_library(void)
+struct error *debuginfod_load_library(void)
 {
-	if (library.was_tried)
-		return library.find;
-	library.was_tried = true;
-	void *handle = dlopen(LIBRARY, RTLD_NOW);
+	const struct library_function functions[] = {
+		LIBRARY_FUNCTION(library, debuginfod_begin),
+		LIBRARY_FUNCTION(library, debuginfod_end),
+		LIBRARY_FUNCTION(library, debuginfod_set_progressfn),
+		LIBRARY_FUNCTION(library, debuginfod_find_debuginfo),
+	};
 
-	if (!handle) {
-		message("DEBUGINFOD_URLS is set, but " LIBRARY
-			" is missing; install libdebuginfod1");
-		return false;
+	return library_load("libdebuginfod.so.1", "libdebuginfod1", functions, COUNT_OF(functions));
+}
+
+/* Tries once, and so complains once. */
+static bool has_library(void)
+{
+	static bool was_tried;
+
+	if (!was_tried) {
+		struct error *error = debuginfod_load_library();
+
+		was_tried = true;
+		if (error)
+			message("DEBUGINFOD_URLS is set, but %s", error->message);
+		error_destroy(error);
 	}
-	library.begin = dlsym(handle, "debuginfod_begin");
-	library.end = dlsym(handle, "debuginfod_end");
-	library.set_progress = dlsym(handle, "debuginfod_set_progressfn");
-	if (library.begin && library.end && library.set_progress)
-		library.find = dlsym(handle, "debuginfod_find_debuginfo");
-	return library.find;
+	return library.debuginfod_find_debuginfo;
 }
 
 /* The download in hand, until the user has been told that it is slow. */
@@ -68,20 +74,21 @@ static int is_interrupted(debuginfod_client *client, long done, long total)
 
 int debuginfod_fetch(const char *build_id, const char *name_for_progress)
 {
-	if (!debuginfod_is_configured() || is_interrupted(NULL, 0, 0) || !load_library())
+	if (!debuginfod_is_configured() || is_interrupted(NULL, 0, 0) || !has_library())
 		return -1;
-	debuginfod_client *client = library.begin();
+	debuginfod_client *client = library.debuginfod_begin();
 
 	if (!client)
 		return -1;
 	message_progress("asking debuginfod for the names in %s", name_for_progress);
 	unannounced = name_for_progress;
 	started_at = clock_now();
-	library.set_progress(client, is_interrupted);
-	int fd = library.find(client, (const unsigned char *)build_id, 0, NULL);
+	library.debuginfod_set_progressfn(client, is_interrupted);
+	int fd =
+		library.debuginfod_find_debuginfo(client, (const unsigned char *)build_id, 0, NULL);
 
 	unannounced = NULL;
-	library.end(client);
+	library.debuginfod_end(client);
 	message_clear_progress();
 	return MAX(fd, -1);
 }

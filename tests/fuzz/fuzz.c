@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/parse.h"
 #include "cli/commands.h"
-#include "base/folder.h"
 
 #define FOLDER "folder"
 

@@ -56,9 +56,11 @@ static void take_steps(struct cursor steps, int pool, struct user_source *source
 			drain(source);
 			drains++;
 		} else if (action == CUT_SHORT) {
-			fuzz_require(!ftruncate(pool, places[bytes.left % COUNT_OF(places)] + offset));
+			fuzz_require(
+				!ftruncate(pool, places[bytes.left % COUNT_OF(places)] + offset));
 		} else if (bytes.left) {
-			fuzz_require(pwrite(pool, bytes.next, bytes.left, places[action] + offset) > 0);
+			fuzz_require(pwrite(pool, bytes.next, bytes.left, places[action] + offset) >
+				     0);
 		}
 	}
 	drain(source);
@@ -86,7 +88,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *path = fuzz_folder();
 	int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	AUTO_CLOSE int pool = make_pool(folder);
-	struct ctf_writer *writer = ctf_writer_create((struct ctf_identity){ .name = "fuzz" }, folder);
+	struct ctf_writer *writer =
+		ctf_writer_create((struct ctf_identity){ .name = "fuzz" }, folder);
 	CLEANUP(user_source_deinit) struct user_source source;
 	struct sink *sink = source.sinks;
 

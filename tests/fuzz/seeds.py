@@ -22,7 +22,9 @@ def output(*command, **options):
 
 
 def build(work, *flags):
-    output("gcc", "-O2", "-Wl,-z,noseparate-code", *flags, HERE / "seed_program.c", "-o", work / "a")
+    output(
+        "gcc", "-O2", "-Wl,-z,noseparate-code", *flags, HERE / "seed_program.c", "-o", work / "a"
+    )
     return work / "a"
 
 
@@ -70,7 +72,9 @@ def text(sonde, work):
 
 def ctf(sonde, work):
     for trace in SAMPLES.glob("*-kinds*"):
-        yield b"\n=stream=\n".join((trace / name).read_bytes() for name in ("metadata", "channel0_0"))
+        yield b"\n=stream=\n".join(
+            (trace / name).read_bytes() for name in ("metadata", "channel0_0")
+        )
 
 
 def d(sonde, work):

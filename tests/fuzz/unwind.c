@@ -1,6 +1,6 @@
 /* An ELF file: its unwind tables, Go's table, symbols, DWARF and static probes. */
-#include "fuzz.h"
 #include "base/file.h"
+#include "fuzz.h"
 #include "stacks/expression.h"
 #include "stacks/site.h"
 #include "symbols/namer.h"
@@ -53,8 +53,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!file)
 		return 0;
-	struct namer *namer =
-		namer_create(file, "/input", file->build_id, (struct debug_search){ .root = OWN_ROOT });
+	struct namer *namer = namer_create(file, "/input", file->build_id,
+					   (struct debug_search){ .root = OWN_ROOT });
 
 	unwind_tables_init(&tables, file, "/input", OWN_ROOT);
 	for (size_t i = 0; i < MIN(file->segments.count, MOST_SEGMENTS); i++) {

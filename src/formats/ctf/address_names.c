@@ -246,7 +246,8 @@ location_id address_names_locate(struct address_names *names, uint64_t address,
 	size_t skipped = is_return_address || !found.count ? 0 : found.count - 1;
 
 	if (found.count)
-		name_location(profile, id, start, vector_from(&found, skipped), found.count - skipped);
+		name_location(profile, id, start, vector_from(&found, skipped),
+			      found.count - skipped);
 	return id;
 }
 

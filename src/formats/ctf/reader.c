@@ -102,8 +102,10 @@ static struct error *read_metadata(struct ctf_reader *reader, const char *folder
 		return errno == EACCES ? cannot_read(path) : NULL;
 	if (file_read_rest(fd, LARGEST_METADATA, &text))
 		return add_trace(reader, path, &text, trace);
-	return errno == EFBIG ? error_create("%s has over 64 MiB, which no tracer's metadata has; name a folder that holds traces", path) : cannot_read(path);
-	
+	return errno == EFBIG ? error_create("%s has over 64 MiB, which no tracer's metadata has; "
+					     "name a folder that holds traces",
+					     path)
+			      : cannot_read(path);
 }
 
 static struct error *add_file(struct ctf_reader *reader, const struct ctf_trace *trace,

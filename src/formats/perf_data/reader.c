@@ -127,7 +127,8 @@ struct error *perf_data_read(const struct import *import)
 	record_list_init(&list,
 			 header_size == PIPE_HEADER_SIZE
 				 ? header
-				 : read_file_header(&file, header, &metadata), &metadata, import->input);
+				 : read_file_header(&file, header, &metadata),
+			 &metadata, import->input);
 	TRY(import_check_limits(import->input));
 	if (!metadata.attributes.count)
 		return error_create("%s is a perf.data that is cut off or damaged before its first "

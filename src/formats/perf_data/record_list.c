@@ -142,7 +142,8 @@ static void sort_by_time(struct record_list *list)
 	free(spare);
 }
 
-void record_list_init(struct record_list *list, struct cursor data, struct perf_metadata *metadata, struct input *input)
+void record_list_init(struct record_list *list, struct cursor data, struct perf_metadata *metadata,
+		      struct input *input)
 {
 	struct lister lister = { .list = list, .metadata = metadata, .input = input };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "formats/perf_data/metadata.h"
 #include "base/input.h"
+#include "formats/perf_data/metadata.h"
 
 struct listed_record {
 	uint64_t time;
@@ -20,7 +20,8 @@ struct record_list {
 };
 
 /* Borrows `data`. perf's own records go to `metadata` on the way. */
-void record_list_init(struct record_list *list, struct cursor data, struct perf_metadata *metadata, struct input *input);
+void record_list_init(struct record_list *list, struct cursor data, struct perf_metadata *metadata,
+		      struct input *input);
 void record_list_deinit(struct record_list *list);
 
 static inline struct cursor record_list_open(const struct record_list *list,

@@ -10,10 +10,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/message.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "base/folder.h"
 #include "base/trust.h"
 
 #define LIST_NAME ".sonde-watch"

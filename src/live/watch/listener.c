@@ -66,7 +66,7 @@ struct listener {
 	struct guest guests[MOST_CONNECTIONS];
 };
 
-static struct error *load_library(void)
+struct error *listener_load_library(void)
 {
 	static const struct library_function functions[] = {
 		LIBRARY_FUNCTION(http, MHD_start_daemon),
@@ -281,7 +281,7 @@ struct error *listener_create(struct listen_plan *plan, struct ring *ring,
 	struct listener *own = *listener = NEW(struct listener);
 
 	*own = (struct listener){ plan, ring, write_metrics, context, .socket.fd = -1 };
-	TRY(load_library());
+	TRY(listener_load_library());
 	TRY(listening_socket_init(&own->socket, plan->address, plan->token.value));
 	own->daemon = http.MHD_start_daemon(
 		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, handle, own,

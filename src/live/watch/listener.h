@@ -11,6 +11,8 @@ struct listen_plan {
 
 struct listener;
 
+MUST_CHECK struct error *listener_load_library(void);
+
 /* Borrows the plan and the ring. Call listener_destroy() even after a failure. */
 MUST_CHECK struct error *listener_create(struct listen_plan *plan, struct ring *ring,
 					 void (*write_metrics)(void *context, struct buffer *out),

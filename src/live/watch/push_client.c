@@ -38,7 +38,7 @@ struct push_client {
 	char error[CURL_ERROR_SIZE];
 };
 
-static struct error *load_library(void)
+struct error *push_client_load_library(void)
 {
 	static const struct library_function functions[] = {
 		LIBRARY_FUNCTION(curl, curl_easy_init),
@@ -135,7 +135,7 @@ struct error *push_client_create(struct push_plan *plan, const _Atomic uint64_t 
 
 	*own = (struct push_client){ plan, .deadline = deadline };
 	TRY(check_url(plan, &is_local));
-	TRY(load_library());
+	TRY(push_client_load_library());
 	own->handle = curl.curl_easy_init();
 	if (!own->handle)
 		return error_create("libcurl cannot start; install libcurl4 again");

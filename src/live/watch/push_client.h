@@ -31,6 +31,8 @@ struct push_result {
 
 struct push_client;
 
+MUST_CHECK struct error *push_client_load_library(void);
+
 /* Borrows the plan. A request gives up once *deadline has passed. Call push_client_destroy() even
  * after a failure. */
 MUST_CHECK struct error *push_client_create(struct push_plan *plan,

@@ -67,7 +67,8 @@ static struct error *listen_on_path(struct listening_socket *listening, const ch
 	AUTO_CLOSE int folder = trust_open_folder(AT_FDCWD, above);
 
 	if (folder < 0 && errno == EXDEV)
-		return error_advise(trust_error(errno, "listen on", path), "give --listen another path");
+		return error_advise(trust_error(errno, "listen on", path),
+				    "give --listen another path");
 	if (is_abandoned(&address))
 		unlinkat(folder, text_base_name(path), 0);
 	listening->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

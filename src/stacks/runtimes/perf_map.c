@@ -151,7 +151,8 @@ void perf_map_update(struct perf_map *map, int fd, bool is_final)
 		if (!used) { /* no line is this long, and a hole may be terabytes */
 			off_t data = lseek(fd, (off_t)(map->offset + READ_SIZE), SEEK_DATA);
 
-			map->offset = MAX(map->offset + READ_SIZE, (uint64_t)(data < 0 ? status.st_size : data));
+			map->offset = MAX(map->offset + READ_SIZE,
+					  (uint64_t)(data < 0 ? status.st_size : data));
 			map->last_line.size = 0;
 		}
 	}

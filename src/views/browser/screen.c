@@ -8,6 +8,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/embedded.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 #define ESCAPE_DELAY_MILLISECONDS 50
@@ -85,6 +87,27 @@ static void make_pens(void)
 	}
 }
 
+/* For a machine with no terminal database. All these terminals understand what screen does. */
+static SCREEN *open_with_own_description(void)
+{
+	const char *name = getenv("TERM") ?: "";
+	AUTO_FREE char *family = string_format("%.*s", (int)strcspn(name, "-."), name);
+	const char *text = (const char *)embedded_screen_terminfo.data;
+	AUTO_FREE char *description = string_format("%.*s", (int)strcspn(text, "\n"), text);
+	AUTO_FREE char *earlier = getenv("TERMINFO") ? string_copy(getenv("TERMINFO")) : NULL;
+
+	if (!TEXT_IS_ANY(family, "xterm", "screen", "tmux", "rxvt", "linux", "alacritty", "foot"))
+		return NULL;
+	setenv("TERMINFO", description, true);
+	SCREEN *session = newterm("screen", stdout, screen.input);
+
+	if (earlier)
+		setenv("TERMINFO", earlier, true);
+	else
+		unsetenv("TERMINFO");
+	return session;
+}
+
 struct error *screen_open(void)
 {
 	/* The recording itself may have come on stdin. */
@@ -95,7 +118,7 @@ struct error *screen_open(void)
 		return error_create("there is no terminal to read keys from; use --stdio");
 	screen.input_fd = fileno(screen.input);
 	tcgetattr(screen.input_fd, &screen.modes);
-	screen.session = newterm(NULL, stdout, screen.input);
+	screen.session = newterm(NULL, stdout, screen.input) ?: open_with_own_description();
 	if (!screen.session) {
 		fclose(screen.input);
 		return error_create("this kind of terminal is not known; set TERM, or use --stdio");

@@ -1,0 +1,101 @@
+"""Types the manual's commands as a person would, here or in a guest.
+
+usage: typist.py EXAMPLES.json, from a folder that holds the files which the examples name
+"""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+HAS_AN_END = r" sleep \d| --duration | -c | -l"
+RUNS_UNTIL_STOPPED = r"sonde (top|watch|dtrace|(record|flame|stat) (.* )?(-p|-a) )"
+TARGETS = {
+    "python": ["python3", "app.py", "100000"],
+    "java": ["java", "Main", "100000"],
+    "native": ["./program", "10000000"],
+}
+
+
+@contextmanager
+def started(*command, **options):
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def awaits_interrupt(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    blocked = int(re.search(r"SigBlk:\s+(\w+)", status)[1], 16)
+    return "Name:\tsonde" in status and blocked >> (signal.SIGINT - 1) & 1
+
+
+def start_line(stack, line, is_endless):
+    said = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
+    shell = ["bash", "-o", "pipefail", "-c", "exec " * is_endless + line]
+    process = stack.enter_context(started(*shell, stdout=subprocess.DEVNULL, stderr=said))
+    while is_endless and process.poll() is None and not awaits_interrupt(process):
+        time.sleep(0.05)
+    return process, said
+
+
+def type_lines(lines, target_kind, patience):
+    """A command that serves runs beside those after it. Any other endless one soon gets Ctrl-C."""
+
+    def finish(line, process, said, is_endless):
+        if is_endless:
+            process.send_signal(signal.SIGINT)
+        process.wait(timeout=120)
+        said.seek(0)
+        assert process.returncode == 0, f"{line}\nstatus {process.returncode}: {said.read()}"
+        for name in re.findall(r"(?: -o| >) ([a-z][\w.-]*)", line):
+            assert os.path.exists(name), f"{line}\nit did not write {name}"
+
+    with ExitStack() as stack:
+        if any(" 1234" in line for line in lines):
+            target = stack.enter_context(started(*TARGETS[target_kind]))
+            stack.callback(Path(f"/tmp/perf-{target.pid}.map").unlink, missing_ok=True)
+            lines = [line.replace(" 1234", f" {target.pid}") for line in lines]
+            time.sleep(patience)
+        servers = []
+        for line in lines:
+            is_endless = bool(re.search(RUNS_UNTIL_STOPPED, line))
+            is_endless = is_endless and not re.search(HAS_AN_END, line)
+            running = line, *start_line(stack, line, is_endless), is_endless
+            time.sleep(patience * is_endless)
+            if "--listen" in line:
+                servers.append(running)
+            else:
+                finish(*running)
+        for running in servers:
+            finish(*running)
+
+
+def type_example(example, files, patience):
+    """In a copy of the files, with sessions of its own."""
+    with tempfile.TemporaryDirectory(prefix="sonde-test-", dir="/dev/shm") as home:
+        shutil.copytree(files, f"{home}/work")
+        os.chdir(f"{home}/work")
+        if any("-o trace " in line for line in example["lines"]):
+            shutil.rmtree("trace")
+        os.environ.update(HOME=home, SONDE_RUNTIME_DIR=home)
+        try:
+            type_lines(example["lines"], example["target"], patience)
+        finally:
+            subprocess.run(["sonde", "trace", "destroy", "--all"], capture_output=True)
+            os.chdir(files)
+
+
+if __name__ == "__main__":
+    for each in json.loads(Path(sys.argv[1]).read_text()):
+        print(each["name"], flush=True)
+        type_example(each, Path.cwd(), patience=4)
