@@ -26,8 +26,7 @@ install: all
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/docs" docs/*.md docs/*.png
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/examples" examples/*.*
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/examples/d" examples/d/*.d
-	scripts/write-manuals $(BUILD)/sonde $(BUILD)/man
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" $(BUILD)/man/*.1
+	umask 022 && scripts/write-manuals $(BUILD)/sonde "$(DESTDIR)$(PREFIX)/share/man/man1"
 	install -D -m 644 packaging/completion.bash "$(DESTDIR)$(PREFIX)/share/bash-completion/completions/sonde"
 	install -D -m 644 packaging/completion.zsh "$(DESTDIR)$(PREFIX)/share/zsh/site-functions/_sonde"
 

@@ -55,15 +55,19 @@ def test_what_unpacks_to_a_hundred_gigabytes(head, filler):
     assert "over 1,000 times its size" in capped("fold", "bomb")
 
 
-def test_a_recording_of_chunks_that_each_unpack_to_the_most():
-    unknown_block = b"\x7f\xf0\xff\xff\x07".ljust(16 * MIB - 11, b"\0")
-    payload = zstd(unknown_block)
-    with open("bomb", "wb") as file:
+def write_recording(path, blocks, copies=1):
+    payload = zstd(blocks)
+    with open(path, "wb") as file:
         file.write(STORED.read_bytes()[:16])
-        for number in range(5000):
-            sizes = len(payload), len(unknown_block), zlib.crc32(payload)
+        for number in range(copies):
+            sizes = len(payload), len(blocks), zlib.crc32(payload)
             header = b"\xc5SCK" + struct.pack("<4I", number, *sizes)
             file.write(header + struct.pack("<I", zlib.crc32(header)) + payload)
+
+
+def test_a_recording_of_chunks_that_each_unpack_to_the_most():
+    unknown_block = b"\x7f\xf0\xff\xff\x07".ljust(16 * MIB - 11, b"\0")
+    write_recording("bomb", unknown_block, copies=5000)
     assert "over 1,000 times its size" in capped("fold", "bomb")
 
 
@@ -74,12 +78,22 @@ def test_a_stack_deeper_than_any_program_has_is_read_whole():
         capped(*command.split(), "deep", status=0)
 
 
+def test_a_recording_of_a_trace_with_a_million_gaps():
+    write_recording("gaps", b"\x0f\x04a\0\x05x" * 1_000_000)
+    assert "unfinished" in capped("view", "gaps", status=None)
+
+
+def test_more_kinds_of_event_than_can_be_told_apart():
+    Path("text").write_text("".join(f"a 1 1.0: 1 ev{n}:\n\t1 f (a)\n\n" for n in range(1100)))
+    assert "1024 or more kinds of event" in capped("fold", "-e", "ev1023", "text")
+
+
 def test_layers_of_compression():
     data = b"main;a 1\n"
     for layers in range(1, 7):
         Path("packed").write_bytes(data := gzip.compress(data))
         said = capped("fold", "packed", status=int(layers > 4))
-    assert "packed" in said
+    assert "over 4 layers" in said
 
 
 @pytest.mark.parametrize(
@@ -173,6 +187,14 @@ def test_another_users_fifo_does_not_block():
         for command in "fold", "view", "trace view", "dtrace -s":
             assert name in capped(*command.split(), name)
         assert "another user's" in capped("flame", STORED, "-o", name)
+
+
+@needs_root
+def test_another_users_link_to_a_pipe_or_to_a_file_of_the_kernel(start):
+    holder = start("sleep", 60, stdin=subprocess.PIPE)
+    for name, target in {"pipe": "fd/0", "status": "status"}.items():
+        plant(name, f"/proc/{holder.pid}/{target}")
+        assert "another user's" in capped("fold", name)
 
 
 def test_a_binary_cannot_name_a_private_file_as_its_source(folder):

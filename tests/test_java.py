@@ -120,6 +120,18 @@ def test_attaching_and_dumping(running, runner):
 
 
 @needs_root
+def test_threads_that_are_held_up_are_not_idle(java, start):
+    process = start(java, "Shapes", "stuck", stdout=subprocess.PIPE)
+    process.stdout.readline()
+    time.sleep(0.5)
+    sonde("record", "--off-cpu", "-p", process.pid, "--duration", 0.5)
+    assert fold("--off-cpu").count("^pool-")
+    busy = fold("--hide-idle")
+    assert busy.count("^enterer;") and busy.count("^locker;") and busy.count(";Shapes.doze;"), busy
+    assert not busy.count("^pool-|;signal_thread_entry|;JLI_Launch;"), busy
+
+
+@needs_root
 def test_a_jvm_in_a_container(java):
     inside = ["unshare", "--pid", "--fork", "--mount-proc", *AS_NOBODY]
     assert profile(*inside, java, "Split", 30).count(";Split.main;Split.alpha;") > 100

@@ -91,3 +91,9 @@ def test_a_pattern_that_matches_nothing_is_pointed_out():
 def test_bad_input(arguments, words):
     assert words in failure("record", *arguments, status=2)
     assert not Path("sonde.data").exists()
+
+
+def test_a_temporary_folder_that_cannot_be_used(monkeypatch):
+    monkeypatch.setenv("TMPDIR", "/nowhere")
+    assert "set TMPDIR" in failure("record", "--trace", "app:*", "touch", "ran")
+    assert not os.path.exists("ran")

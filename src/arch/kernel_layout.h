@@ -38,11 +38,6 @@ struct kernel_registers {
 #define SIGNAL_FP_STATE_POINTER_BELOW 224
 #define SIGNAL_STACK_POINTER_BELOW 288
 
-static inline int kernel_registers_are_user(const struct kernel_registers *registers)
-{
-	return (registers->cs & USER_PRIVILEGE_BITS) == USER_PRIVILEGE_BITS;
-}
-
 /* poll, select, epoll_wait, pselect6, ppoll, epoll_pwait and epoll_pwait2. */
 static inline int syscall_polls(__u64 number)
 {

@@ -30,3 +30,8 @@ static inline uint64_t clock_now(void)
 {
 	return clock_read(CLOCK_MONOTONIC);
 }
+
+/* The wall clock's nanoseconds since 1970 at a time of Sonde's own clock. */
+uint64_t date_of(uint64_t time);
+/* By strftime(), in local time. The caller frees it. */
+char *format_date(const char *format, uint64_t time) __attribute__((format(strftime, 1, 0)));

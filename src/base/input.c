@@ -19,17 +19,25 @@
 #define FREE_STREAM ((uint64_t)4096 * MIB)
 #define MOST_EXPANSION 1000
 
-/* A FIFO could hold Sonde for good, and a device may act when it is opened. */
+/*
+ * A FIFO could hold Sonde for good, and a device may act when it is opened. So may the kernel's own
+ * files, such as /proc/kmsg, which pass for regular ones.
+ */
 static bool is_planted(const char *path, int located)
 {
 	struct statfs system;
 	struct stat file;
 	struct stat name;
 
-	if (fstat(located, &file) || S_ISREG(file.st_mode) || S_ISDIR(file.st_mode) ||
-	    (!fstatfs(located, &system) && system.f_type == PIPEFS_MAGIC))
+	if (fstat(located, &file) || fstatfs(located, &system) || lstat(path, &name))
+		return true;
+	bool is_kernels = system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
+			  system.f_type == TRACEFS_MAGIC || system.f_type == DEBUGFS_MAGIC;
+
+	if (S_ISDIR(file.st_mode) || (S_ISREG(file.st_mode) && !is_kernels))
 		return false;
-	return !trust_owner(file.st_uid) || lstat(path, &name) || !trust_owner(name.st_uid);
+	return !trust_owner(name.st_uid) ||
+	       (!trust_owner(file.st_uid) && system.f_type != PIPEFS_MAGIC);
 }
 
 struct error *input_init(struct input *input, const char *path)

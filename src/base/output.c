@@ -46,14 +46,6 @@ static int directory_length(const char *path)
 	return (int)(text_base_name(path) - path);
 }
 
-/* All else happens inside it, so swapping a folder on the way there later changes nothing. */
-static int open_folder(const char *path)
-{
-	AUTO_FREE char *folder = string_format("%.*s.", directory_length(path), path);
-
-	return trust_open_folder(AT_FDCWD, folder);
-}
-
 static const char *name_in_folder(const struct output *output)
 {
 	return *text_base_name(output->path) ? text_base_name(output->path) : ".";
@@ -134,10 +126,11 @@ static struct error *open_to_append(struct output *output, int folder, bool exis
 	return NULL;
 }
 
-/* For a link, it only changes the path. */
+/* For a link, it only changes the path. All else happens inside the opened folder, so swapping one
+ * on the way there changes nothing. */
 static struct error *open_one(struct output *output, mode_t mode, bool appends)
 {
-	AUTO_CLOSE int folder = open_folder(output->path);
+	AUTO_CLOSE int folder = trust_open_parent(output->path);
 	AUTO_CLOSE int found = folder < 0 ? -1
 					  : openat(folder, name_in_folder(output),
 						   O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -192,7 +185,7 @@ struct error *output_init_appending(struct output *output, const char *path, mod
 struct error *output_init_in_shared_folder(struct output *output, const char *path, mode_t mode)
 {
 	*output = (struct output){ .fd = -1, .path = string_copy(path) };
-	AUTO_CLOSE int folder = open_folder(path);
+	AUTO_CLOSE int folder = trust_open_parent(path);
 
 	return folder < 0 ? cannot_write(errno, path) : create_temporary(output, folder, mode);
 }

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "base/memory.h"
 
 #include <string.h>
 #include <wchar.h>
@@ -231,4 +232,14 @@ void text_append_count(struct buffer *out, uint64_t count, unsigned decimals)
 	buffer_format(out, "%llu", (unsigned long long)(count / unit));
 	if (decimals)
 		buffer_format(out, ".%0*llu", (int)decimals, (unsigned long long)(count % unit));
+}
+
+void text_append_raw_as_json(struct buffer *out, const char *text, size_t length)
+{
+	AUTO_FREE char *whole =
+		string_format("%.*s", (int)MIN(length, INT32_MAX), length ? text : "");
+	LOCAL_BUFFER(printable);
+
+	text_append_printable_lines(&printable, whole);
+	text_append_json(out, buffer_text(&printable));
 }

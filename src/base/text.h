@@ -16,6 +16,8 @@ void text_append_printable_lines(struct buffer *out, const char *text);
 void text_append_xml(struct buffer *out, const char *printable);
 /* Appends printable text, which may have lines, as a quoted JSON string. */
 void text_append_json(struct buffer *out, const char *printable);
+/* The same for any text of at most `length` bytes. It keeps newlines and tabs. */
+void text_append_raw_as_json(struct buffer *out, const char *text, size_t length);
 /* Appends `text` as one word for a shell, quoted only if it has to be. */
 void text_append_shell_word(struct buffer *out, const char *text);
 /* Appends a size such as "12.3 KiB". */

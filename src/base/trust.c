@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/parse.h"
+#include "base/text.h"
 
 #define MOST_LINKS 40
 #define AS_FOLDER (O_PATH | O_DIRECTORY | O_CLOEXEC)
@@ -94,6 +95,13 @@ static int walk(int from, const char *path, int *links_left)
 int trust_open_folder(int from, const char *path)
 {
 	return geteuid() ? openat(from, path, AS_FOLDER) : walk(from, path, &(int){ MOST_LINKS });
+}
+
+int trust_open_parent(const char *path)
+{
+	AUTO_FREE char *folder = string_format("%.*s.", (int)(text_base_name(path) - path), path);
+
+	return trust_open_folder(AT_FDCWD, folder);
 }
 
 struct error *trust_error(int number, const char *action, const char *path)

@@ -14,5 +14,7 @@ bool trust_owner(uid_t owner);
  * another user's link leads only to that user's own folders, and else fails with EXDEV.
  */
 int trust_open_folder(int from, const char *path);
+/* The same for the folder that holds `path`. */
+int trust_open_parent(const char *path);
 /* As error_system(), but it explains that EXDEV. */
 MUST_CHECK struct error *trust_error(int number, const char *action, const char *path);

@@ -16,6 +16,7 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "kernel/cgroup.h"
+#include "kernel/own_limits.h"
 #include "kernel/procfs.h"
 #include "kernel/system.h"
 
@@ -85,7 +86,7 @@ struct error *event_set_init(struct event_set *set, const struct target *target,
 	set->only_follows = request->follower;
 	set->may_slow_down = request->records_waits && !target_is_cpu_wide(target) &&
 			     !request->events.count && !request->frequency && !request->period;
-	system_allow_many_files();
+	own_limits_allow_many_files();
 	system_online_cpus(&set->cpus);
 	if (target->cgroup)
 		TRY(open_cgroup(set));

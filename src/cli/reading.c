@@ -10,7 +10,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "kernel/event_names.h"
-#include "kernel/system.h"
+#include "kernel/own_limits.h"
 #include "symbols/late_names.h"
 
 /* A script or a remote shell may hand on a pipe that nobody will ever write to. */
@@ -82,7 +82,7 @@ struct error *reading_open(struct reading *reading)
 	if (reading->vmlinux && access(reading->vmlinux, R_OK))
 		return error_advise(error_system(errno, "cannot read %s", reading->vmlinux),
 				    "--vmlinux takes the kernel's uncompressed image");
-	system_yield_memory();
+	own_limits_yield_memory();
 	TRY(input_init(&reading->input, reading->path ? reading->path : default_path()));
 	reading->format = import_detect(&reading->input);
 	return NULL;
@@ -141,7 +141,7 @@ void reading_complete_names(struct reading *reading)
 				       NULL);
 	}
 	if (reading->waits.shows_wakers && !reading->sheet.has_waker_stacks && !reading->is_quiet)
-		message("the wakers have no stacks; `sonde record --wakers` takes them");
+		message("the wakers have no stacks; `sonde record --wakers` takes them, as root");
 	if (reading->waits.view)
 		timesheet_finish(&reading->sheet);
 }

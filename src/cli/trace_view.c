@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "cli/trace_options.h"
+#include "kernel/own_limits.h"
 #include "session/runtime.h"
 #include "session/viewing.h"
 
@@ -167,5 +168,6 @@ struct error *trace_view(char **argv, int *status)
 	PARSE_OR_RETURN(&line, argv);
 	TRY(find_folders(&choices));
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
+	own_limits_yield_memory();
 	return view_traces(&choices.plan, &output);
 }

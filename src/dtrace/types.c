@@ -82,7 +82,8 @@ struct d_type *d_find_typedef(struct d_script *script, const char *name)
 	return meaning ? meaning->type : d_kernel_typedef(script, name);
 }
 
-bool d_type_complete(struct d_script *script, struct d_type *type)
+/* Whether its size is known. A structure that the script has not defined may be the kernel's. */
+static bool complete(struct d_script *script, struct d_type *type)
 {
 	if (d_is_record(type) && (!type->is_complete || type->kernel_id))
 		d_kernel_complete(script, type);
@@ -91,7 +92,7 @@ bool d_type_complete(struct d_script *script, struct d_type *type)
 
 void d_require_complete(struct d_script *script, const char *at, struct d_type *type)
 {
-	if (!d_type_complete(script, type))
+	if (!complete(script, type))
 		d_fail(script, at, "the size of %s is not known; %s", d_type_name(script, type),
 		       d_is_record(type) ? "define it before this, as the kernel has no such type"
 					 : "use a type that has one, or a pointer");
@@ -118,7 +119,7 @@ void d_add_member(struct d_script *script, struct d_type *type, struct d_member 
 static bool search(struct d_script *script, struct d_type *type, struct d_guess *guess,
 		   struct d_member *found)
 {
-	d_type_complete(script, type);
+	complete(script, type);
 	vector_each(member, &type->members) {
 		if (!strcmp(member->name, guess->wrong)) {
 			*found = *member;

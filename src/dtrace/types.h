@@ -18,8 +18,6 @@ struct d_type *d_array_of(struct d_script *script, struct d_type *element, uint6
 /* A script's own typedef or the kernel's, or NULL. */
 struct d_type *d_find_typedef(struct d_script *script, const char *name);
 
-/* Whether its size is known. A structure that the script has not defined may be the kernel's. */
-bool d_type_complete(struct d_script *script, struct d_type *type);
 void d_require_complete(struct d_script *script, const char *at, struct d_type *type);
 /* Places a member after those that the structure has, as a C compiler would. */
 void d_add_member(struct d_script *script, struct d_type *type, struct d_member member,

@@ -181,8 +181,14 @@ void decoders_apply(struct input *input)
 	static const struct input_decoder utf16_decoder = { read_utf16, destroy_utf16 };
 	bool is_swapped;
 
-	for (int layers = 0; layers < LAYER_LIMIT && add_decompressor(input);)
-		layers++;
+	for (int layers = 1; add_decompressor(input); layers++) {
+		if (layers > LAYER_LIMIT) {
+			input_refuse(
+				input,
+				"is compressed in over 4 layers; if you trust it, unpack it first");
+			return;
+		}
+	}
 	if (is_utf16(input_peek(input, UTF16_SAMPLE), &is_swapped)) {
 		struct utf16 *utf16 = NEW(struct utf16);
 

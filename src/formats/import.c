@@ -182,6 +182,10 @@ static struct error *read_format(const struct import *import, enum format format
 		return read_recording(import);
 	import->profile->has_unjudged_stacks = true;
 	TRY(readers[format](import));
+	if (import->profile->events.count >= RECORDING_EVENT_LIMIT)
+		return error_create("%s has %d or more kinds of event, which Sonde cannot tell "
+				    "apart; record fewer",
+				    import->input->name, RECORDING_EVENT_LIMIT);
 	if (format != FORMAT_CTF)
 		import_report_failure(import->input);
 	return NULL;

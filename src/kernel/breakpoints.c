@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "kernel/perf_event.h"
+#include "kernel/system.h"
 
 #define SEMAPHORE_SHIFT 32
 #define LONGEST_TRIAL 8
@@ -40,10 +41,8 @@ struct kprobe_link_facts {
 static int event_type(const char *source)
 {
 	AUTO_FREE char *path = string_format("/sys/bus/event_source/devices/%s/type", source);
-	LOCAL_BUFFER(text);
 
-	return file_read_trusted(AT_FDCWD, path, &text) ? (int)strtol(buffer_text(&text), NULL, 10)
-							: -1;
+	return (int)system_number_in(path, -1);
 }
 
 bool kernel_has_kprobes(void)

@@ -14,12 +14,14 @@
 #include "kernel/system.h"
 
 /* In /proc/PID/stat, counted from the field after the name. */
+#define PARENT_FIELD 2
 #define FLAGS_FIELD 7
 #define START_TIME_FIELD 20
 #define CPU_FIELD 37
 #define FLAG_EXITING 4
+#define FLAG_KERNEL_THREAD 0x200000
 
-static bool read_task_file(int32_t tid, const char *name, struct buffer *contents)
+bool procfs_read(int32_t tid, const char *name, struct buffer *contents)
 {
 	AUTO_FREE char *path = string_format("/proc/%d/%s", tid, name);
 
@@ -65,7 +67,7 @@ bool procfs_status(int32_t tid, struct task_status *status)
 {
 	LOCAL_BUFFER(contents);
 
-	if (!read_task_file(tid, "status", &contents))
+	if (!procfs_read(tid, "status", &contents))
 		return false;
 	const char *text = buffer_text(&contents);
 	const char *state = system_field(text, "State");
@@ -98,7 +100,7 @@ bool procfs_process_is_running(int32_t pid)
 
 bool procfs_thread_name(int32_t tid, struct buffer *name)
 {
-	if (!read_task_file(tid, "comm", name) || !name->size)
+	if (!procfs_read(tid, "comm", name) || !name->size)
 		return false;
 	name->size--; /* the newline */
 	return true;
@@ -109,7 +111,7 @@ static bool read_stat(int32_t tid, struct buffer *contents)
 {
 	AUTO_FREE char *name = string_format("task/%d/stat", tid);
 
-	return read_task_file(tid, name, contents);
+	return procfs_read(tid, name, contents);
 }
 
 /* "" if there is none. */
@@ -153,13 +155,12 @@ bool procfs_sleeper(int32_t tid, struct sleeper *sleeper)
 				     .system_call = -1,
 				     .cpu = (uint32_t)strtoul(stat_field(&contents, CPU_FIELD),
 							      NULL, 10) };
-	if (read_task_file(tid, "wchan", &contents))
+	if (procfs_read(tid, "wchan", &contents))
 		snprintf(sleeper->function, sizeof(sleeper->function), "%s",
 			 buffer_text(&contents));
 	/* It reads "NUMBER ARGUMENT... SP PC", or "running". */
-	char *last = read_task_file(tid, "syscall", &contents)
-			     ? strrchr(buffer_text(&contents), ' ')
-			     : NULL;
+	char *last = procfs_read(tid, "syscall", &contents) ? strrchr(buffer_text(&contents), ' ')
+							    : NULL;
 	char *before = last ? memrchr(contents.data, ' ', (size_t)(last - contents.data)) : NULL;
 
 	if (before) {
@@ -170,6 +171,23 @@ bool procfs_sleeper(int32_t tid, struct sleeper *sleeper)
 			is_socket(tid, strtoull(strchr(contents.data, ' '), NULL, 16));
 	}
 	return true;
+}
+
+bool procfs_is_kernel_thread(int32_t tid)
+{
+	uint64_t flags;
+
+	return read_stat_field(tid, FLAGS_FIELD, &flags) && flags & FLAG_KERNEL_THREAD;
+}
+
+char procfs_state(int32_t tid, uint32_t *parent)
+{
+	LOCAL_BUFFER(contents);
+
+	if (!read_stat(tid, &contents))
+		return 0;
+	*parent = (uint32_t)strtoul(stat_field(&contents, PARENT_FIELD), NULL, 10);
+	return *stat_field(&contents, 1);
 }
 
 bool procfs_task_goes_on(int32_t tid)
@@ -228,7 +246,7 @@ bool procfs_each_mapping(int32_t tid,
 	bool found = false;
 	char *rest = NULL;
 
-	if (!read_task_file(tid, "maps", &contents))
+	if (!procfs_read(tid, "maps", &contents))
 		return false;
 	for (char *line = strtok_r(buffer_text(&contents), "\n", &rest); line;
 	     line = strtok_r(NULL, "\n", &rest)) {

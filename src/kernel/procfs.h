@@ -36,6 +36,11 @@ struct sleeper {
 
 void procfs_list_processes(id_vector *pids);
 void procfs_list_threads(int32_t pid, id_vector *tids);
+/* Replaces `contents` with one of the task's files. */
+bool procfs_read(int32_t tid, const char *name, struct buffer *contents);
+bool procfs_is_kernel_thread(int32_t tid);
+/* The letter that ps shows, or 0 if the task is gone. */
+char procfs_state(int32_t tid, uint32_t *parent);
 bool procfs_status(int32_t tid, struct task_status *status);
 /* True while any thread runs, even if the first has exited. */
 bool procfs_process_is_running(int32_t pid);

@@ -11,13 +11,19 @@
 #include "base/parse.h"
 #include "base/text.h"
 
-long system_setting(const char *name, long fallback)
+long system_number_in(const char *path, long fallback)
 {
-	AUTO_FREE char *path = string_format("/proc/sys/kernel/%s", name);
 	LOCAL_BUFFER(text);
 
 	return file_read_trusted(AT_FDCWD, path, &text) ? strtol(buffer_text(&text), NULL, 10)
 							: fallback;
+}
+
+long system_setting(const char *name, long fallback)
+{
+	AUTO_FREE char *path = string_format("/proc/sys/kernel/%s", name);
+
+	return system_number_in(path, fallback);
 }
 
 bool system_has_capability(int capability)
@@ -73,15 +79,6 @@ char *system_cpu_model(void)
 	return model ? string_format("%.*s", (int)strcspn(model, "\n"), model) : string_copy("");
 }
 
-struct rlimit system_allow_many_files(void)
-{
-	struct rlimit earlier = { 0 };
-
-	getrlimit(RLIMIT_NOFILE, &earlier);
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ earlier.rlim_max, earlier.rlim_max });
-	return earlier;
-}
-
 bool system_is_in_first_pid_namespace(void)
 {
 	struct stat status;
@@ -93,17 +90,6 @@ uint32_t system_cpu_package(uint32_t cpu)
 {
 	AUTO_FREE char *path =
 		string_format("/sys/devices/system/cpu/cpu%u/topology/physical_package_id", cpu);
-	LOCAL_BUFFER(text);
 
-	return file_read_trusted(AT_FDCWD, path, &text)
-		       ? (uint32_t)strtoul(buffer_text(&text), NULL, 10)
-		       : 0;
-}
-
-void system_yield_memory(void)
-{
-	static const char most_expendable[] = "1000";
-	AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-
-	file_write_all(fd, most_expendable, strlen(most_expendable));
+	return (uint32_t)system_number_in(path, 0);
 }

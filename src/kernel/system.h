@@ -1,10 +1,10 @@
 /* Facts about the machine and this user's rights on it. Sonde reads these and changes none. */
 #pragma once
 
-#include <sys/resource.h>
-
 #include "base/vector.h"
 
+/* From a file in /proc or /sys. */
+long system_number_in(const char *path, long fallback);
 /* The value of kernel.NAME, or `fallback` if this kernel has none. */
 long system_setting(const char *name, long fallback);
 bool system_has_capability(int capability);
@@ -18,7 +18,3 @@ void system_online_cpus(id_vector *cpus);
 char *system_cpu_model(void);
 /* The text after "KEY:" on one of the lines of `text`, or NULL. It runs to the end of the line. */
 const char *system_field(const char *text, const char *key);
-/* Raises Sonde's own limit as far as it may, and returns the earlier one. */
-struct rlimit system_allow_many_files(void);
-/* Should memory run out, the kernel is to end Sonde first. Children would inherit that. */
-void system_yield_memory(void);

@@ -7,7 +7,7 @@
 #include "base/message.h"
 #include "capture/counters.h"
 #include "capture/sampling.h"
-#include "kernel/system.h"
+#include "kernel/own_limits.h"
 #include "live/run.h"
 
 #define SOFTWARE_EVENTS "context-switches,cpu-migrations,page-faults"
@@ -119,7 +119,7 @@ static struct error *count_once(struct counting *counting, struct run *run)
 
 	TRY(run_init(run, &plan->target, &counting->signals, STREAMS_SHARED, RUN_TO_COUNT));
 	/* After the fork, so that the command keeps its own limit. */
-	struct rlimit inherited = system_allow_many_files();
+	struct rlimit inherited = own_limits_allow_many_files();
 	struct error *error =
 		counters_create(&plan->target, run_subject(run), &plan->events, &counters);
 

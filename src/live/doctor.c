@@ -125,6 +125,8 @@ static struct error *check_scripts(void)
 
 static struct error *check_user_probes(void)
 {
+	if (error_discard(check_scripts()))
+		return error_create("they need D scripts");
 	return kernel_has_uprobes() ? NULL
 				    : error_create("this kernel has no uprobes; use one built with "
 						   "CONFIG_UPROBE_EVENTS");
@@ -194,7 +196,7 @@ static const struct {
 	{ "time in the kernel", check_kernel_time },
 	{ "names of kernel functions", check_kernel_names },
 	{ "whole CPUs and cgroups (-a, -C, -G)", check_whole_cpus },
-	{ "tracepoints", check_tracepoints },
+	{ "the kernel's tracepoints", check_tracepoints },
 	{ "D scripts (dtrace)", check_scripts },
 	{ "D's pid and USDT providers", check_user_probes },
 	{ "D's fbt provider", check_kernel_probes },

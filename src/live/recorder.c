@@ -257,7 +257,7 @@ struct error *recorder_run(const struct recording_plan *plan, struct profile *pr
 		message("%s", error->message);
 		error->was_shown = true;
 	}
-	if (error)
+	if (error && recorder.run.target)
 		run_outlast(&recorder.run);
 	*status = run_status(&recorder.run);
 	run_deinit(&recorder.run);

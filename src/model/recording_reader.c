@@ -10,6 +10,7 @@
 #define MOST_MISSING_ROWS (8 * MIB)
 /* What a row takes in memory, roughly. */
 #define ROW_SIZE 24
+#define ROWS_IN_A_STORED_FILE 8
 
 struct reader {
 	struct input *input;
@@ -123,6 +124,8 @@ static bool is_within_limits(const struct reader *reader)
 			profile->stacks.count + profile->threads.count +
 			profile->source_frames.count;
 
+	if (reader->blocks.trace)
+		rows += ROWS_IN_A_STORED_FILE * reader->blocks.trace->count;
 	return input_may_take(reader->input, MAX(reader->unpacked_total, rows * ROW_SIZE));
 }
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/table.h"
+#include "base/map.h"
+#include "base/vector.h"
 
 struct file_part {
 	const char *path; /* from the trace's folder */
@@ -18,7 +19,12 @@ struct stored_file {
 };
 
 /* All zeroes has none. */
-typedef TABLE(struct stored_file) stored_files;
+typedef struct {
+	struct stored_file *items;
+	size_t count;
+	size_t capacity;
+	struct map latest; /* places plus 1, by the hash of the path */
+} stored_files;
 
 void stored_files_deinit(stored_files *files);
 void stored_files_add(stored_files *files, struct file_part part);

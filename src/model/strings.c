@@ -1,4 +1,5 @@
 #include "model/strings.h"
+#include "base/text.h"
 
 void strings_init(struct strings *strings)
 {
@@ -46,4 +47,12 @@ string_id strings_intern_sized(struct strings *strings, const char *text, size_t
 string_id strings_intern(struct strings *strings, const char *text)
 {
 	return text ? strings_intern_sized(strings, text, strlen(text)) : 0;
+}
+
+string_id strings_intern_printable(struct strings *strings, const char *text)
+{
+	LOCAL_BUFFER(printable);
+
+	text_append_printable(&printable, text ? text : "");
+	return strings_intern(strings, buffer_text(&printable));
 }

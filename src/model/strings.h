@@ -18,6 +18,8 @@ void strings_deinit(struct strings *strings);
 /* NULL counts as the empty string. */
 string_id strings_intern(struct strings *strings, const char *text);
 string_id strings_intern_sized(struct strings *strings, const char *text, size_t length);
+/* With control characters and invalid UTF-8 spelled out. */
+string_id strings_intern_printable(struct strings *strings, const char *text);
 /* Gives `text` the next id whether or not it is known, as reading a stored table needs. */
 void strings_append(struct strings *strings, const char *text, size_t length);
 

@@ -38,10 +38,7 @@ void timeline_deinit(struct timeline *timeline)
 
 string_id timeline_intern(struct timeline *timeline, const char *text)
 {
-	LOCAL_BUFFER(printable);
-
-	text_append_printable(&printable, text ? text : "");
-	return strings_intern(&timeline->strings, buffer_text(&printable));
+	return strings_intern_printable(&timeline->strings, text);
 }
 
 uint32_t timeline_intern_measure(struct timeline *timeline, struct measure measure)

@@ -15,7 +15,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/message.h"
-#include "kernel/system.h"
+#include "kernel/own_limits.h"
 #include "session/recording.h"
 #include "session/sessions.h"
 
@@ -197,7 +197,7 @@ static _Noreturn void be_drainer(int runtime, int session, int listener)
 	/* Listening again makes this the process that clients see. */
 	listen(listener, BACKLOG);
 	keep_only(runtime, session, listener);
-	system_allow_many_files();
+	own_limits_allow_many_files();
 	struct session_config *config = config_load(SESSION_FD);
 
 	if (!config || chdir("/"))

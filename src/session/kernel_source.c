@@ -132,22 +132,19 @@ static void dump_thread(struct kernel_source *source, uint32_t pid, uint32_t tid
 	};
 	static const struct sonde_trace_event event = { "lttng_statedump_process_state", fields,
 							.level = -1 };
-	AUTO_FREE char *path = string_format("/proc/%u/task/%u/stat", pid, tid);
-	LOCAL_BUFFER(text);
-	const char *rest =
-		file_read_trusted(AT_FDCWD, path, &text) ? strrchr(buffer_text(&text), ')') : NULL;
+	uint32_t parent;
+	char state = procfs_state((int32_t)tid, &parent);
 
-	if (!rest || strlen(rest) < strlen(") R 1"))
+	if (!state)
 		return;
 	const struct thread_record *thread = thread_of(source, (int32_t)tid);
 	const struct sonde_trace_value values[] = { { tid, NULL },
 						    { pid, NULL },
-						    { strtoull(rest + strlen(") R"), NULL, 10),
-						      NULL },
+						    { parent, NULL },
 						    { 0, thread->name },
-						    { rest[2] == 'R'   ? WAITS_FOR_CPU
-						      : rest[2] == 'Z' ? IS_ZOMBIE
-								       : WAITS,
+						    { state == 'R'   ? WAITS_FOR_CPU
+						      : state == 'Z' ? IS_ZOMBIE
+								     : WAITS,
 						      NULL } };
 
 	write_event(source, ctf_channel_event_id(source->output, &event),

@@ -28,10 +28,7 @@ void frame_cache_deinit(struct frame_cache *cache)
 
 string_id frame_cache_intern(struct frame_cache *cache, const char *raw_text)
 {
-	LOCAL_BUFFER(printable);
-
-	text_append_printable(&printable, raw_text);
-	return strings_intern(&cache->texts, buffer_text(&printable));
+	return strings_intern_printable(&cache->texts, raw_text);
 }
 
 string_id frame_cache_format(struct frame_cache *cache, const char *format, ...)

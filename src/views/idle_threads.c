@@ -13,6 +13,28 @@ struct balance {
 	uint64_t all;
 };
 
+static bool has_any(const char *name, const char *const *parts)
+{
+	while (*parts && !strstr(name, *parts))
+		parts++;
+	return *parts;
+}
+
+/* Runtimes build these on the same calls as their waits for work. */
+static bool is_held_up(const char *name)
+{
+	static const char *const parts[] = {
+		"ObjectMonitor::enter",
+		"locks.Reentrant",
+		"locks.StampedLock",
+		"JVM_Sleep",
+		"take_gil",
+		NULL,
+	};
+
+	return has_any(name, parts);
+}
+
 static bool asks_for_work(const char *name)
 {
 	static const char *const parts[] = {
@@ -26,6 +48,12 @@ static bool asks_for_work(const char *name)
 		"Condvar::wait",
 		"thread::park",
 		"Unsafe_Park",
+		/* HotSpot's own threads, and its launcher */
+		"GangWorker::loop",
+		"WorkerThread::run",
+		"ConcurrentGCThread::run",
+		"signal_thread_entry",
+		"ContinueInNewThread",
 		/* Python's conditions, queues and pools */
 		"wait (threading.py)",
 		"_worker (thread.py)",
@@ -41,13 +69,10 @@ static bool asks_for_work(const char *name)
 		"mq_timedreceive",
 		"do_msgrcv",
 		"io_wq_worker",
+		NULL,
 	};
 
-	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		if (strstr(name, parts[i]))
-			return true;
-	}
-	return false;
+	return has_any(name, parts);
 }
 
 static bool is_idle_wait(struct frame_cache *cache, const struct timesheet_row *row,
@@ -61,11 +86,14 @@ static bool is_idle_wait(struct frame_cache *cache, const struct timesheet_row *
 	    (row->state == 'S' &&
 	     cache->profile->modules.items[vector_last(frames).module].kind == MODULE_KERNEL))
 		return true;
+	bool asks = false;
+
 	vector_each(frame, frames) {
-		if (asks_for_work(frame_text(cache, frame->name)))
-			return true;
+		if (is_held_up(frame_text(cache, frame->name)))
+			return false;
+		asks = asks || asks_for_work(frame_text(cache, frame->name));
 	}
-	return false;
+	return asks;
 }
 
 void idle_threads_find(const struct timesheet *sheet, struct frame_cache *cache, struct map *tids)

@@ -20,18 +20,19 @@ void source_files_deinit(source_files *files)
 	table_deinit(files);
 }
 
-static bool is_named_as_source(const char *path)
+bool is_named_as_source(const char *path)
 {
 	const char *dot = strrchr(text_base_name(path), '.');
 
-	return dot && TEXT_IS_ANY(dot + 1, "c", "h", "cc", "hh", "cpp", "hpp", "cxx", "hxx", "C",
-				  "H", "tcc", "ipp", "inc", "inl", "s", "S", "asm", "rs", "go",
-				  "zig", "d", "f", "f90", "F90", "swift", "py", "pyx", "java", "kt",
-				  "scala", "js", "mjs", "ts");
+	return dot &&
+	       TEXT_IS_ANY(dot + 1, "c", "h", "cc", "hh", "cpp", "hpp", "cxx", "hxx", "C", "H",
+			   "tcc", "ipp", "inc", "inl", "s", "S", "asm", "rs", "go", "zig", "d", "f",
+			   "f90", "F90", "swift", "py", "pyx", "java", "kt", "scala", "js", "mjs",
+			   "cjs", "ts", "ml", "hs", "nim", "c++", "cu", "m", "y", "l");
 }
 
 /* Any binary or recording can name any file as its source, and a page is passed on to others. */
-static bool may_be_shown(int fd, mode_t mode)
+static bool may_be_shown(int fd, const struct stat *status)
 {
 	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
 	char path[PATH_MAX] = "";
@@ -46,7 +47,7 @@ static bool may_be_shown(int fd, mode_t mode)
 		if (stat(path, &folder) || !(folder.st_mode & S_IXOTH))
 			return false;
 	}
-	return mode & S_IROTH;
+	return status->st_mode & S_IROTH;
 }
 
 static struct source_file load(int root, const char *path)
@@ -58,7 +59,7 @@ static struct source_file load(int root, const char *path)
 	if (fd < 0 && root != OWN_ROOT)
 		fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
 	if (fd < 0 || fstat(fd, &status) || !status.st_size ||
-	    (uint64_t)status.st_size > LARGEST_FILE || !may_be_shown(fd, status.st_mode) ||
+	    (uint64_t)status.st_size > LARGEST_FILE || !may_be_shown(fd, &status) ||
 	    !file_read_rest(fd, LARGEST_FILE, &file.text))
 		return file;
 	vector_push(&file.line_starts, text_starts_with(buffer_text(&file.text), BYTE_ORDER_MARK)

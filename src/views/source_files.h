@@ -13,6 +13,8 @@ struct source_file {
 typedef TABLE(struct source_file) source_files;
 
 void source_files_deinit(source_files *files);
+/* By its suffix. */
+bool is_named_as_source(const char *path);
 /* Appends the line, printable and without its indent. Appends nothing if it cannot be had. */
 void source_files_append_line(source_files *files, int root, const char *path, uint32_t line,
 			      struct buffer *out);

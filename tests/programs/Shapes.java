@@ -3,9 +3,11 @@ import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.zip.Deflater;
 
-/** Java code of known shapes. usage: java Shapes mixed|churn|virtual|forever */
+/** Java code of known shapes. usage: java Shapes mixed|churn|virtual|stuck|forever */
 public class Shapes {
     public static volatile long sink;
 
@@ -92,7 +94,20 @@ public class Shapes {
         ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, work)).join();
     }
 
+    static synchronized void enter() { sink++; }
+
+    /** Two threads want what the caller holds, and a pool's thread wants work. */
+    static synchronized void stuck() {
+        ReentrantLock lock = new ReentrantLock();
+        lock.lock();
+        new Thread(Shapes::enter, "enterer").start();
+        new Thread(lock::lock, "locker").start();
+        Executors.newSingleThreadExecutor().execute(() -> System.out.println("ready"));
+        doze();
+    }
+
     public static void main(String[] arguments) throws Exception {
+        if (arguments[0].equals("stuck")) stuck();
         if (arguments[0].equals("churn")) {
             churn();
             return;

@@ -17,6 +17,7 @@ from pathlib import Path
 
 HAS_AN_END = r" sleep \d| --duration | -c | -l"
 RUNS_UNTIL_STOPPED = r"sonde (top|watch|dtrace|(record|flame|stat) (.* )?(-p|-a) )"
+OLD = 1_000_000  # the time of each file that was there before
 TARGETS = {
     "python": ["python3", "app.py", "100000"],
     "java": ["java", "Main", "100000"],
@@ -58,7 +59,9 @@ def type_lines(lines, target_kind, patience):
         said.seek(0)
         assert process.returncode == 0, f"{line}\nstatus {process.returncode}: {said.read()}"
         for name in re.findall(r"(?: -o| >) ([a-z][\w.-]*)", line):
-            assert os.path.exists(name), f"{line}\nit did not write {name}"
+            assert (
+                os.path.exists(name) and os.path.getmtime(name) > OLD
+            ), f"{line}\nit did not write {name}"
 
     with ExitStack() as stack:
         if any(" 1234" in line for line in lines):
@@ -85,6 +88,9 @@ def type_example(example, files, patience):
     with tempfile.TemporaryDirectory(prefix="sonde-test-", dir="/dev/shm") as home:
         shutil.copytree(files, f"{home}/work")
         os.chdir(f"{home}/work")
+        for name in os.listdir():
+            if name.endswith((".data", ".txt")):
+                os.utime(name, (OLD, OLD))
         if any("-o trace " in line for line in example["lines"]):
             shutil.rmtree("trace")
         os.environ.update(HOME=home, SONDE_RUNTIME_DIR=home)

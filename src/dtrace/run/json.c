@@ -8,12 +8,7 @@
 
 void d_json_text(struct buffer *out, struct span text)
 {
-	AUTO_FREE char *copy =
-		string_format("%.*s", (int)text.size, text.size ? (const char *)text.data : "");
-	LOCAL_BUFFER(printable);
-
-	text_append_printable_lines(&printable, copy);
-	text_append_json(out, buffer_text(&printable));
+	text_append_raw_as_json(out, (const char *)text.data, text.size);
 }
 
 static void append_frames(struct buffer *out, struct span frames)

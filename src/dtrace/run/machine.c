@@ -18,7 +18,7 @@
 #include "dtrace/probe_table.h"
 #include "dtrace/probes.h"
 #include "kernel/bpf_loader.h"
-#include "kernel/system.h"
+#include "kernel/own_limits.h"
 
 #define LOG_SIZE (64 * MIB)
 #define SETTLING_MICROSECONDS 10000
@@ -165,7 +165,7 @@ struct error *d_machine_init(struct d_machine *machine, const struct d_script *s
 	machine->script = script;
 	machine->links = (struct d_links){ script, .tick_cpu = -1, .started_at = clock_now(),
 					   .is_quiet = script->options.is_quiet };
-	system_allow_many_files();
+	own_limits_allow_many_files();
 	vector_each(map, &script->maps)
 		TRY(create_map(machine, map));
 	machine->links.function_slots = machine->maps.items[D_MAP_FUNCTION_SLOTS];

@@ -10,7 +10,7 @@
 #define TRACED_STRING_WIDTH 33
 #define KEY_WIDTH 50
 
-void d_print_bytes(const struct d_printer *printer, struct span bytes)
+static void print_bytes(const struct d_printer *printer, struct span bytes)
 {
 	struct buffer *out = printer->out;
 
@@ -54,7 +54,7 @@ static void print_padded(const struct d_printer *printer, struct span text, size
 static void print_object(const struct d_printer *printer, const struct d_datum *datum)
 {
 	if (!d_is_code(datum->type) && datum->type->kind != D_STRING)
-		d_print_bytes(printer, datum->bytes);
+		print_bytes(printer, datum->bytes);
 	else if (d_is_code(datum->type) && datum->type->form == D_FORM_FRAMES)
 		d_print_frames(printer, datum->bytes, (int)printer->script->options.stack_indent);
 	else
@@ -67,7 +67,7 @@ static void print_raw_string(const struct d_printer *printer, struct span text)
 	AUTO_FREE uint8_t *bytes = NEW_ARRAY(uint8_t, size);
 
 	memcpy(bytes, text.data, MIN(text.size, size));
-	d_print_bytes(printer, (struct span){ bytes, size });
+	print_bytes(printer, (struct span){ bytes, size });
 }
 
 void d_print_traced(const struct d_printer *printer, const struct d_datum *datum)

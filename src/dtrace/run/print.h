@@ -36,7 +36,6 @@ void d_print_frames(const struct d_printer *printer, struct span frames, int ind
 
 /* print.c */
 void d_print_traced(const struct d_printer *printer, const struct d_datum *datum);
-void d_print_bytes(const struct d_printer *printer, struct span bytes);
 /* With no format. */
 void d_print_line(const struct d_printer *printer, struct d_line line);
 

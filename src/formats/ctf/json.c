@@ -4,15 +4,6 @@
 #include "base/text.h"
 #include "formats/ctf/text.h"
 
-static void put_string(struct buffer *out, const char *text, size_t length)
-{
-	AUTO_FREE char *whole = string_format("%.*s", (int)MIN(length, INT32_MAX), text);
-	LOCAL_BUFFER(printable);
-
-	text_append_printable_lines(&printable, whole);
-	text_append_json(out, buffer_text(&printable));
-}
-
 static void put_integer(struct buffer *out, const struct ctf_value *value)
 {
 	buffer_format(out, value->type->is_signed ? "%" PRId64 : "%" PRIu64, value->number);
@@ -29,7 +20,7 @@ static void put_enumeration(struct buffer *out, const struct ctf_value *value)
 		if (!ctf_label_applies(value, i))
 			continue;
 		buffer_append_text(out, separator);
-		put_string(out, value->type->labels[i].name, SIZE_MAX);
+		text_append_raw_as_json(out, value->type->labels[i].name, SIZE_MAX);
 		separator = ",";
 	}
 	buffer_append_text(out, "]}");
@@ -67,7 +58,7 @@ static void put_value(const struct ctf_printer *printer, const struct ctf_value 
 	bool is_object = value->type->kind >= CTF_STRUCT;
 
 	if (value->text) {
-		put_string(out, value->text, value->number);
+		text_append_raw_as_json(out, value->text, value->number);
 	} else if (value->type->kind >= CTF_ARRAY) {
 		buffer_append_byte(out, is_object ? '{' : '[');
 		put_parts(printer, value, out);

@@ -60,22 +60,6 @@ void ring_tidy(struct ring *ring, uint64_t from)
 	ring->profile.newly_named.count = 0;
 }
 
-uint64_t date_of(uint64_t time)
-{
-	return clock_read(CLOCK_REALTIME) - clock_now() + time;
-}
-
-char *format_date(const char *format, uint64_t time)
-{
-	time_t seconds = (time_t)(date_of(time) / SECOND);
-	char text[64] = "";
-	struct tm local;
-
-	if (localtime_r(&seconds, &local))
-		strftime(text, sizeof(text), format, &local);
-	return string_copy(text);
-}
-
 void excerpt_init(struct excerpt *excerpt, struct ring *ring, uint64_t from, uint64_t until)
 {
 	capture_await_names(ring->capture, NAMES_PATIENCE);

@@ -48,8 +48,3 @@ void excerpt_set_fact(struct excerpt *excerpt, struct ring *ring, const char *ke
 /* Initializes and finishes the timeline. Its one measure is named "cpu", as profilers' stores
  * expect. */
 void excerpt_make_timeline(struct excerpt *excerpt, struct timeline *timeline);
-
-/* The wall clock's nanoseconds since 1970 at a time of Sonde's own clock. */
-uint64_t date_of(uint64_t time);
-/* By strftime(), in local time. The caller frees it. */
-char *format_date(const char *format, uint64_t time) __attribute__((format(strftime, 1, 0)));

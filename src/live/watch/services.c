@@ -1,6 +1,5 @@
 #include "live/watch/services.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "kernel/procfs.h"
 
@@ -57,32 +56,6 @@ void cgroup_text_parse(const char *text, char **unit, char **container)
 	}
 }
 
-static string_id intern(struct services *services, const char *text)
-{
-	LOCAL_BUFFER(printable);
-
-	text_append_printable(&printable, text ? text : "");
-	return strings_intern(&services->texts, buffer_text(&printable));
-}
-
-static bool is_kernel_thread(const char *stat)
-{
-	const unsigned long kernel_thread_flag = 0x00200000;
-	const char *field = strrchr(stat, ')');
-
-	/* The flags are the seventh field after the name. */
-	for (int i = 0; field && i < 7; i++)
-		field = strchr(field + 1, ' ');
-	return field && strtoul(field, NULL, 10) & kernel_thread_flag;
-}
-
-static const char *read_of_process(int32_t pid, const char *name, struct buffer *text)
-{
-	AUTO_FREE char *path = string_format("/proc/%d/%s", pid, name);
-
-	return file_read_trusted(AT_FDCWD, path, text) ? buffer_text(text) : "";
-}
-
 uint32_t services_find(struct services *services, int32_t pid, const char *name, const char *chosen)
 {
 	uintptr_t known = (uintptr_t)map_get(&services->by_pid, (uint32_t)pid);
@@ -92,15 +65,17 @@ uint32_t services_find(struct services *services, int32_t pid, const char *name,
 
 	if (known)
 		return (uint32_t)known - 1;
-	cgroup_text_parse(read_of_process(pid, "cgroup", &text), &unit, &container);
+	if (procfs_read(pid, "cgroup", &text))
+		cgroup_text_parse(buffer_text(&text), &unit, &container);
 	if (chosen || (unit && *unit))
 		name = chosen ? chosen : unit;
-	else if (is_kernel_thread(read_of_process(pid, "stat", &text)))
+	else if (procfs_is_kernel_thread(pid))
 		name = "kernel";
 	else if (procfs_thread_name(pid, &text))
 		name = buffer_text(&text);
-	struct service service = { intern(services, *name ? name : "unknown"),
-				   intern(services, container) };
+	struct service service = { strings_intern_printable(&services->texts,
+							    *name ? name : "unknown"),
+				   strings_intern_printable(&services->texts, container) };
 	uint32_t place = table_intern(&services->all, &service, sizeof(service));
 
 	map_put(&services->by_pid, (uint32_t)pid, (void *)(uintptr_t)(place + 1));

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -62,13 +63,16 @@ static struct error *listen_on_path(struct listening_socket *listening, const ch
 	if (!*path || strlen(path) >= sizeof(address.sun_path))
 		return error_usage("a socket's path has 1 to %zu bytes; give --listen another",
 				   sizeof(address.sun_path) - 1);
-	memcpy(address.sun_path, path, strlen(path) + 1);
-	AUTO_FREE char *above = string_format("%.*s.", (int)(text_base_name(path) - path), path);
-	AUTO_CLOSE int folder = trust_open_folder(AT_FDCWD, above);
+	AUTO_CLOSE int folder = trust_open_parent(path);
 
-	if (folder < 0 && errno == EXDEV)
+	if (folder < 0)
 		return error_advise(trust_error(errno, "listen on", path),
-				    "give --listen another path");
+				    "give --listen another address");
+	/* Through the folder that was checked, which nobody can swap for a link. */
+	if (snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s", folder,
+		     text_base_name(path)) >= (int)sizeof(address.sun_path))
+		return error_usage(
+			"the socket's own name is too long; give --listen a shorter one");
 	if (is_abandoned(&address))
 		unlinkat(folder, text_base_name(path), 0);
 	listening->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -78,6 +82,7 @@ static struct error *listen_on_path(struct listening_socket *listening, const ch
 		return cannot_listen(path);
 	listening->name = string_copy(path);
 	listening->is_unix = true;
+	listening->folder = file_take(&folder);
 	return listen(listening->fd, BACKLOG) ? cannot_listen(path) : NULL;
 }
 
@@ -138,8 +143,10 @@ struct error *listening_socket_init(struct listening_socket *listening, const ch
 
 void listening_socket_deinit(struct listening_socket *listening)
 {
-	if (listening->is_unix)
-		unlink(listening->name);
+	if (listening->is_unix) {
+		unlinkat(listening->folder, text_base_name(listening->name), 0);
+		file_close(&listening->folder);
+	}
 	file_close(&listening->fd);
 	free(TAKE(listening->name));
 }

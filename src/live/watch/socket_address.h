@@ -7,6 +7,7 @@ struct listening_socket {
 	int fd;
 	char *name;   /* with the port that it got */
 	bool is_unix; /* so only its owner can reach it, and the name is its path */
+	int folder;   /* that holds a Unix socket */
 };
 
 /* `address` is PORT, :PORT, HOST:PORT, [HOST]:PORT, or a path. Beyond loopback it needs a token. */

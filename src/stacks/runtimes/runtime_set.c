@@ -1,6 +1,7 @@
 #include "stacks/runtimes/runtime_set.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "kernel/system.h"
@@ -16,6 +17,9 @@ char *runtime_explain_refusal(int number)
 	if (number == ENOSYS)
 		return string_copy(
 			"process_vm_readv is not available here; in a container, allow it");
+	if (scope < 3 && geteuid() == 0)
+		return string_copy("even root may not read the process's memory here; add "
+				   "CAP_SYS_PTRACE, or allow it in the security policy");
 	if (scope >= 1 && scope < 3)
 		return string_format(
 			"this user may not read the process's memory while "

@@ -5,20 +5,6 @@
 #define LINES_AROUND 3
 #define LONGEST_LINE 240
 
-/*
- * An input can name any file as its source, and a page is made to be sent on. So only files that
- * are named as source code is are read.
- */
-static bool is_source_code(const char *path)
-{
-	const char *ending = strrchr(text_base_name(path), '.');
-
-	return ending && TEXT_IS_ANY(ending + 1, "c", "h", "cc", "cpp", "cxx", "C", "hh", "hpp",
-				     "hxx", "tcc", "inl", "inc", "s", "S", "go", "rs", "zig", "d",
-				     "f", "f90", "F90", "swift", "py", "pyx", "java", "kt", "scala",
-				     "js", "mjs", "cjs", "ts", "ml", "hs", "nim");
-}
-
 /* `places` are of one file, in order: its id in the high half, and a line in the low one. */
 static void add_file(struct json *json, const char *path, int root, const uint64_t *places,
 		     size_t count)
@@ -58,7 +44,7 @@ void payload_add_sources(struct json *json, const struct timeline *timeline, int
 		const struct timeline_frame *frame = &timeline->frames.items[stack->frame];
 
 		if (!is_used[stack->frame] && frame->line &&
-		    is_source_code(timeline_text(timeline, frame->file)))
+		    is_named_as_source(timeline_text(timeline, frame->file)))
 			vector_push(&places, (uint64_t)frame->file << 32 | frame->line);
 		is_used[stack->frame] = true;
 	}
