@@ -37,14 +37,16 @@ def started(*command, **options):
 def awaits_interrupt(process):
     status = Path(f"/proc/{process.pid}/status").read_text()
     blocked = int(re.search(r"SigBlk:\s+(\w+)", status)[1], 16)
-    return "Name:\tsonde" in status and blocked >> (signal.SIGINT - 1) & 1
+    return re.match(r"Name:\t(sonde|dtrace)", status) and blocked >> (signal.SIGINT - 1) & 1
 
 
 def start_line(stack, line, is_endless):
     said = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
     shell = ["bash", "-o", "pipefail", "-c", "exec " * is_endless + line]
     process = stack.enter_context(started(*shell, stdout=subprocess.DEVNULL, stderr=said))
+    deadline = time.monotonic() + 60
     while is_endless and process.poll() is None and not awaits_interrupt(process):
+        assert time.monotonic() < deadline, f"{line}\nit never got going"
         time.sleep(0.05)
     return process, said
 
@@ -71,6 +73,7 @@ def type_lines(lines, target_kind, patience):
             time.sleep(patience)
         servers = []
         for line in lines:
+            print(time.strftime("%M:%S"), line, flush=True)
             is_endless = bool(re.search(RUNS_UNTIL_STOPPED, line))
             is_endless = is_endless and not re.search(HAS_AN_END, line)
             running = line, *start_line(stack, line, is_endless), is_endless
