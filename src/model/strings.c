@@ -1,4 +1,5 @@
 #include "model/strings.h"
+
 #include "base/text.h"
 
 void strings_init(struct strings *strings)

@@ -126,9 +126,9 @@ def test_an_example(files, monkeypatch, example):
 
 
 @needs_root
-@pytest.mark.parametrize("part", range(3))
+@pytest.mark.parametrize("part", range(4))
 def test_the_examples_that_watch_a_whole_machine(files, part):
-    wide = [each for each in ALL if each["is_wide"]][part::3]
+    wide = [each for each in ALL if each["is_wide"]][part::4]
     (files / "wide.json").write_text(json.dumps(wide))
     shutil.copy(typist.__file__, files)
     names = "PATH", "PKG_CONFIG_PATH", "LD_LIBRARY_PATH"
