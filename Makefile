@@ -94,7 +94,7 @@ format:
 bench:
 	@scripts/packages build bench
 	@$(MAKE) --no-print-directory all
-	RUNTIMES=$(RUNTIMES_FOLDER) $(PYTHON) bench/run.py $(BUILD)/sonde $(BENCHMARKS)
+	@RUNTIMES=$(RUNTIMES_FOLDER) $(PYTHON) bench/run.py $(BUILD)/sonde $(BENCHMARKS)
 
 clean:
 	rm -rf build build-sanitized build-lint build-fuzz build-deb

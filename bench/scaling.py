@@ -102,7 +102,7 @@ def scaling(sonde: str) -> None:
     for name, commands in readers.items():
         for command in commands:
             lines = [f"{sonde} {command} {{}}".replace("{}", f"{name}.{n}") for n in (1, GROWTH)]
-            usual, large = (min(cost_of(line) for _ in range(2)) for line in lines)
+            usual, large = min(cost_of(lines[0]) for _ in range(2)), cost_of(lines[1])
             print(
                 f"{name}, {command}: {large[0]:.2f} s and {large[1]:.0f} MB,"
                 f" {large[0] / usual[0]:.1f} and {large[1] / usual[1]:.1f} times the usual",

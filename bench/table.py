@@ -13,6 +13,8 @@ def add_row(job: str, unit: str, ours: float, peer: str, theirs: float) -> None:
 
 
 def print_table() -> None:
+    if len(_rows) == 1:
+        return
     widths = [max(map(len, column)) for column in zip(*_rows)]
     for row in (_rows[0], ["-" * width for width in widths], *_rows[1:]):
         print("|", " | ".join(cell.ljust(width) for cell, width in zip(row, widths)), "|")
