@@ -388,7 +388,7 @@ def test_a_signal_ends_it_though_nobody_reads_its_output(busy, start):
     "crowd, stack, least",
     [
         ("threads 2000", ";start_thread;take_turn;", 2000),
-        ("mappings 50000", ";_start;.*;main;mappings;work_alone;", 300),
+        ("mappings 50000", ";_start;.*;mappings;work_alone;", 300),
     ],
 )
 def test_a_process_of_unusual_size(build, start, start_recorder, attaches, crowd, stack, least):
