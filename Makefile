@@ -6,9 +6,11 @@ PYTHON ?= /usr/bin/python3
 # Any user must be able to read it.
 RUNTIMES_FOLDER ?= /opt/sonde-runtimes
 PYTEST = $(PYTHON) -m pytest
+# They run in an emulator, and take as long as all the others.
+GUEST_TESTS = tests/test_guest.py tests/test_d_guest.py tests/test_d_kernel.py
 
-.PHONY: all install install-compat demo test test-sanitized test-runtimes test-release fuzz \
-	lint format bench deb portable clean
+.PHONY: all install install-compat demo test test-guest test-sanitized test-runtimes test-release \
+	fuzz lint format bench deb portable clean
 
 all:
 	@scripts/packages --check build
@@ -61,7 +63,10 @@ test:
 	@test -d tests/node_modules || npm ci --prefix tests --ignore-scripts --no-audit --no-fund
 	@test ! -f $(BUILD)/build.ninja -o -d $(BUILD)/tests/unit/test_base.p || meson setup --reconfigure $(BUILD)
 	@$(MAKE) --no-print-directory all
-	SONDE=$(BUILD)/sonde $(PYTEST) $(TESTS)
+	SONDE=$(BUILD)/sonde $(PYTEST) $(or $(TESTS),$(addprefix --ignore=,$(GUEST_TESTS)))
+
+test-guest:
+	$(MAKE) --no-print-directory test TESTS="$(GUEST_TESTS) $(TESTS)"
 
 test-sanitized:
 	ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1 \

@@ -31,7 +31,8 @@ def run(*command, status=0, **options):
         options.setdefault("stdin", subprocess.DEVNULL)
     options.setdefault("text", True)
     words = [word if isinstance(word, bytes) else str(word) for word in command]
-    done = subprocess.run(words, capture_output=True, timeout=400, **options)
+    options.setdefault("timeout", 400)
+    done = subprocess.run(words, capture_output=True, **options)
     assert status is None or done.returncode == status, done.stderr
     return done
 
@@ -68,10 +69,10 @@ def as_ordinary_user(*arguments, before=(), **options):
 
 
 def run_in_guest(kernel, folder, *command, options=()):
-    rig = [PROJECT / "tests" / "rig" / "guest", *options, "-k", kernel, "-t", 380, "--"]
+    rig = [PROJECT / "tests" / "rig" / "guest", *options, "-k", kernel, "-t", 700, "--"]
     # QEMU can run a breakpoint that the kernel, patching its own code, has already removed.
     for _ in range(4):
-        done = run(*rig, *command, cwd=folder, status=None)
+        done = run(*rig, *command, cwd=folder, status=None, timeout=800)
         if done.returncode != 125 or "int3: " not in done.stderr:
             break
     assert done.returncode == 0, done.stdout + done.stderr
