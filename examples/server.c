@@ -35,6 +35,7 @@ static sem_t ledger_is_full;
 static sem_t compaction_has_begun;
 static int queue[2];
 static int in_flight;
+static int is_closing;
 static volatile unsigned sink;
 
 static long cpu_microseconds(void)
@@ -120,7 +121,7 @@ KEEP static void compact_ledger(int round)
 static void *compact(void *unused)
 {
 	pthread_setname_np(pthread_self(), "compactor");
-	for (int round = 0; !sem_wait(&ledger_is_full); round++)
+	for (int round = 0; !sem_wait(&ledger_is_full) && !is_closing; round++)
 		compact_ledger(round);
 	return unused;
 }
@@ -155,5 +156,8 @@ int main(int argc, char **argv)
 	close(queue[1]);
 	for (int i = 0; i < WORKERS; i++)
 		pthread_join(workers[i], NULL);
+	is_closing = 1;
+	sem_post(&ledger_is_full);
+	pthread_join(compactor, NULL);
 	return 0;
 }

@@ -119,7 +119,7 @@ def test_one_spike_is_saved_from_its_start_and_named(watch):
     text = summary.read_text()
     assert first_row(text, "by their own time")[-2] == "rebuild_index"
     assert first_row(text, "Threads")[2:] == ["spiker", *[str(watched.target.pid)] * 2]
-    assert float(first_row(text, "Threads")[1]) > 40 and "CPU" in first_row(text, "Cores")
+    assert float(first_row(text, "Threads")[1]) > 40 and "CPU" in first_row(text, "Cores"), text
     assert fold(recording, "--time", re.search(r"--time (\S+)", text)[1]).share("rebuild") > 70
     assert "a process over 40%" in sonde("report", "--header-only", recording).stdout
     assert page.read_text().endswith("</html>\n")
@@ -349,7 +349,7 @@ def test_the_unit_is_installed_with_its_path():
         ("--on-function parse=5,0.4", 2, "raise -F"),
         ("--run absent", 1, "no shell"),
         ("-o /dev/shm", 1, "every user may write"),
-        ("-o absent/spikes", 1, "No such file"),
+        ("-o /dev/null/spikes", 1, "Not a directory"),
         ("--listen 0.0.0.0:0", 2, "needs a token"),
         ("--listen http://x", 2, "PORT"),
         ("--listen 0 --token-file absent", 1, "cannot read absent"),

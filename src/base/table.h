@@ -71,10 +71,27 @@ static inline uint32_t table_search(struct hash_index *index, const void *items,
 	return (uint32_t)count;
 }
 
+/* Padding holds whatever was there before, so equal keys would differ only now and then. */
+#if defined(__SANITIZE_ADDRESS__) && __has_builtin(__builtin_clear_padding)
+#define TABLE_CHECK_KEY(table, key_size)                                                           \
+	do {                                                                                       \
+		__typeof__(*(table)->items) filled_;                                               \
+		if ((table)->count)                                                                \
+			break;                                                                     \
+		memset(&filled_, 1, sizeof(filled_));                                              \
+		__builtin_clear_padding(&filled_);                                                 \
+		if (memchr(&filled_, 0, key_size))                                                 \
+			__builtin_trap();                                                          \
+	} while (0)
+#else
+#define TABLE_CHECK_KEY(table, key_size) (void)0
+#endif
+
 /* The id of the item whose first `key_size` bytes match `*item`, which is added if there is none.
  */
 #define table_intern(table, item, key_size)                                                        \
 	({                                                                                         \
+		TABLE_CHECK_KEY(table, key_size);                                                  \
 		uint32_t id_ = table_search(&(table)->index, (table)->items, (table)->count,       \
 					    vector_item_size(table), item, key_size);              \
 		if (id_ == (table)->count)                                                         \

@@ -37,7 +37,8 @@ struct comparison {
 static void count(struct comparison *comparison, struct growth key, const struct sample *sample,
 		  bool is_spike, double share)
 {
-	uint32_t id = table_intern(&comparison->growths, &key, offsetof(struct growth, percents));
+	uint32_t id = table_intern(&comparison->growths, &key,
+				   offsetof(struct growth, library) + sizeof(key.library));
 	struct growth *growth = &comparison->growths.items[id];
 
 	growth->percents[is_spike] += growth->last_sample == sample ? 0 : share;
