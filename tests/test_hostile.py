@@ -83,6 +83,15 @@ def test_a_recording_of_a_trace_with_a_million_gaps():
     assert "unfinished" in capped("view", "gaps", status=None)
 
 
+def test_a_recording_of_many_traces_with_many_files():
+    metadata = b"/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };"
+    parts = [b"%d/metadata\0\0%s" % (n, metadata) for n in range(15_000)]
+    traces = b"".join(b"\x0f%c%s" % (len(part), part) for part in parts)
+    write_recording("traces", traces + b"\x0f\x04a\0\x05x" * 1_000_000)
+    said = capped("view", "traces", status=None)
+    assert "unfinished" in said and "left out" not in said
+
+
 def test_more_kinds_of_event_than_can_be_told_apart():
     Path("text").write_text("".join(f"a 1 1.0: 1 ev{n}:\n\t1 f (a)\n\n" for n in range(1100)))
     assert "1024 or more kinds of event" in capped("fold", "-e", "ev1023", "text")

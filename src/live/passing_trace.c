@@ -16,7 +16,7 @@
 #define PART_SIZE (256 * KIB)
 
 struct growing_file {
-	char *path;
+	const char *path;
 	uint64_t copied;
 	uint64_t size; /* when it was last looked at */
 };
@@ -28,7 +28,8 @@ struct passing_trace {
 	bool is_running;
 	file_part_sink accept;
 	void *context;
-	VECTOR(struct growing_file) files;
+	struct strings paths;
+	VECTOR(struct growing_file) files; /* by the id of the path, less 1 */
 	struct buffer part;
 	uint64_t next_look;
 	uint64_t event_count;
@@ -52,6 +53,7 @@ struct error *passing_trace_create(const struct session_config *config, bool is_
 	*trace = (struct passing_trace){ NEW(struct session_config), .folder = TAKE(folder),
 					 .accept = accept, .context = context };
 	*trace->config = *config;
+	strings_init(&trace->paths);
 	snprintf(trace->config->output, sizeof(config->output), "%s", trace->folder);
 	trace->name = own_session_prepare(trace->config, PASSING_SESSION_PREFIX, is_for_command);
 	return NULL;
@@ -65,8 +67,7 @@ void passing_trace_destroy(struct passing_trace *trace)
 		error_discard(own_session_end(trace->name, NULL));
 	if (trace->folder)
 		folder_remove(trace->folder);
-	vector_each(file, &trace->files)
-		free(file->path);
+	strings_deinit(&trace->paths);
 	vector_deinit(&trace->files);
 	buffer_deinit(&trace->part);
 	free(trace->config);
@@ -95,13 +96,11 @@ static bool is_metadata(const struct growing_file *file)
 
 static void note_size(struct passing_trace *trace, const char *path, uint64_t size)
 {
-	vector_each(file, &trace->files) {
-		if (strcmp(file->path, path) != 0)
-			continue;
-		file->size = size;
-		return;
-	}
-	vector_push(&trace->files, { string_copy(path), 0, size });
+	string_id id = strings_intern(&trace->paths, path);
+
+	if (id > trace->files.count)
+		vector_push(&trace->files, { .path = strings_get(&trace->paths, id) });
+	trace->files.items[id - 1].size = size;
 }
 
 static void look(struct passing_trace *trace)

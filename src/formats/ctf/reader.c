@@ -10,6 +10,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "formats/ctf/packets.h"
+#include "model/strings.h"
 
 #define METADATA_FILE "metadata"
 #define LARGEST_METADATA (64 * MIB)
@@ -180,32 +181,54 @@ static void add_stored_file(struct ctf_reader *reader, const struct ctf_trace *t
 	ctf_file_identify(&vector_last(&reader->files));
 }
 
+/* Returns NULL, with a warning, if the metadata cannot be read. */
+static struct ctf_trace *add_stored_trace(struct ctf_reader *reader, const char *recording,
+					  struct stored_file *metadata)
+{
+	AUTO_FREE char *path = string_format("%s in %s", metadata->path, recording);
+	struct ctf_trace *trace = NULL;
+	struct error *error = add_trace(reader, path, &metadata->bytes, &trace);
+
+	if (!error)
+		return trace;
+	message("%s; its events are left out", error->message);
+	error_destroy(error);
+	ctf_metadata_deinit(&trace->metadata);
+	free(reader->traces.items[--reader->traces.count]);
+	return NULL;
+}
+
+static bool is_metadata(const struct stored_file *file)
+{
+	return !strcmp(text_base_name(file->path), METADATA_FILE);
+}
+
+static string_id folder_of(struct strings *folders, const struct stored_file *file)
+{
+	return strings_intern_sized(folders, file->path,
+				    (size_t)(text_base_name(file->path) - file->path));
+}
+
 void ctf_reader_add_stored(struct ctf_reader *reader, const char *recording,
 			   const stored_files *files)
 {
-	vector_each(metadata, files) {
-		const char *name = text_base_name(metadata->path);
-		size_t folder_length = (size_t)(name - metadata->path);
-		struct ctf_trace *trace = NULL;
+	CLEANUP(map_deinit) struct map traces = { 0 }; /* by folder */
+	CLEANUP(strings_deinit) struct strings folders;
 
-		if (strcmp(name, METADATA_FILE) != 0 || metadata->offset)
+	strings_init(&folders);
+	vector_each(file, files) {
+		if (!is_metadata(file) || file->offset)
 			continue;
-		AUTO_FREE char *path = string_format("%s in %s", metadata->path, recording);
-		struct error *error = add_trace(reader, path, &metadata->bytes, &trace);
+		struct ctf_trace *trace = add_stored_trace(reader, recording, file);
 
-		if (error) {
-			message("%s; its events are left out", error->message);
-			error_destroy(error);
-			ctf_metadata_deinit(&trace->metadata);
-			free(reader->traces.items[--reader->traces.count]);
-			continue;
-		}
-		vector_each(file, files) {
-			if (!strncmp(file->path, metadata->path, folder_length) &&
-			    !strchr(file->path + folder_length, '/') &&
-			    strcmp(file->path, metadata->path) != 0)
-				add_stored_file(reader, trace, recording, file);
-		}
+		if (trace)
+			map_put(&traces, folder_of(&folders, file), trace);
+	}
+	vector_each(file, files) {
+		const struct ctf_trace *trace = map_get(&traces, folder_of(&folders, file));
+
+		if (trace && !is_metadata(file))
+			add_stored_file(reader, trace, recording, file);
 	}
 }
 
