@@ -125,7 +125,9 @@ def test_the_portable_program_alone_in_a_bare_guest(build, folder):
         ./sonde dtrace -qn 'syscall::write:entry { trace(arg2); }' -c 'echo four' -o written
         ./sonde trace record -k sched_switch -o trace sleep 0.1
         ./sonde trace view trace >events
-        ./sonde watch --on-process 20,1s --after 0 -o spikes ./split 100
+        ./split 1000000 &
+        ./sonde watch -p $! --duration 5 --on-process 20,1s --after 0 -o spikes
+        kill $!
         ! ./sonde watch --listen 0 true 2>refusal"""
     run_in_guest("6.1", folder, "sh", "-ec", script, options=["-b"])
     assert_is_split(folded("stacks"))
