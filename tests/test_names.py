@@ -203,7 +203,7 @@ def in_container(*command):
 
 
 def test_a_program_launched_in_a_container(build):
-    assert_is_split(profile(*in_container(build("split.c", "-static"), 40)))
+    assert_is_split(profile(*in_container(build("split.c", "-static"), 40)).of_thread("split"))
 
 
 def test_attaching_to_a_container(build, start):
@@ -218,7 +218,7 @@ def test_attaching_to_a_container(build, start):
 
 def test_a_perf_map_inside_a_container(build):
     stacks = profile(*in_container(build("jit.c", "-static"), "early", "contained"))
-    assert stacks.share(";main;enter;contained;") > 90, stacks
+    assert stacks.of_thread("contained").share(";main;enter;contained;") > 90, stacks
 
 
 def record_jit(build, *arguments):
