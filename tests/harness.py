@@ -111,11 +111,6 @@ class Stacks:
     def share(self, pattern):
         return 100 * self.count(pattern) / self.total
 
-    def of_thread(self, name):
-        """Without the launchers around a program, whose cost differs between machines."""
-        own = (f"{stack} {n}" for stack, n in self.counts.items() if stack.startswith(f"{name};"))
-        return Stacks("\n".join(own))
-
     @property
     def whole(self):
         return 100 - self.share(r";\[cut\];")

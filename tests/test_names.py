@@ -203,7 +203,9 @@ def in_container(*command):
 
 
 def test_a_program_launched_in_a_container(build):
-    assert_is_split(profile(*in_container(build("split.c", "-static"), 40)).of_thread("split"))
+    sonde("record", "--", *in_container(build("split.c", "-static"), 40))
+    # Without the container's setup, whose cost differs between machines.
+    assert_is_split(fold("--comms", "split"))
 
 
 def test_attaching_to_a_container(build, start):
@@ -217,8 +219,9 @@ def test_attaching_to_a_container(build, start):
 
 
 def test_a_perf_map_inside_a_container(build):
-    stacks = profile(*in_container(build("jit.c", "-static"), "early", "contained"))
-    assert stacks.of_thread("contained").share(";main;enter;contained;") > 90, stacks
+    sonde("record", "--", *in_container(build("jit.c", "-static"), "early", "contained"))
+    stacks = fold("--comms", "contained")
+    assert stacks.share(";main;enter;contained;") > 90, stacks
 
 
 def record_jit(build, *arguments):
