@@ -147,9 +147,7 @@ def read_map(pid):
 def test_perfmap(running):
     as_ordinary_user("perfmap", running)
     names = read_map(running)
-    assert "Interpreter" in names
-    # The JVM may compile either one only as part of its caller.
-    assert {"LShapes;::middle", "LShapes;::inner"} & set(names)
+    assert "Interpreter" in names and "LShapes;::inner" in names
     assert any(name.startswith("StubRoutines") for name in names)
     as_ordinary_user("perfmap", "--unfold", "--dotted", running)
     assert any(re.fullmatch(r"\S+ in Shapes::\w+", name) for name in read_map(running))

@@ -116,6 +116,8 @@ public class Shapes {
             virtual();
             return;
         }
+        // Hot before its callers are, or the JVM may compile it only as part of them.
+        for (int i = 0; i < 1000; i++) inner();
         repeat(700, Shapes::outer);
         if (arguments[0].equals("forever")) {
             new Thread(Shapes::doze, "dozer").start();
