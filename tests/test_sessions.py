@@ -120,6 +120,21 @@ def test_a_snapshot_has_the_latest_events_and_counts_the_rest(emitter):
     assert steps("again") == steps()
 
 
+def test_snapshots_take_no_room_from_the_history(emitter):
+    begin("--subbuf-size=16k", "--num-subbuf=2", create=["--snapshot"])
+    run(emitter, "plain", 50000)
+    trace("snapshot", "record", "first")
+    # A packet's header for each of them would come to more than a page.
+    for number in range(60):
+        trace("snapshot", "record", f"between-{number}")
+    trace("snapshot", "record", "last")
+    assert as_babeltrace_counts("last") == as_babeltrace_counts("first")
+    run(emitter, "plain", 10)
+    trace("snapshot", "record", "later")
+    assert sum(as_babeltrace_counts("later")) == 50010
+    assert steps("later")[-12:] == [(0, n) for n in (49998, 49999, *range(10))]
+
+
 def test_the_folder_of_pools_is_made_again(emitter, runtime_folder):
     begin()
     next(runtime_folder.glob("*/pools")).rmdir()

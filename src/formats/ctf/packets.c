@@ -31,6 +31,16 @@ void ctf_packets_close(struct ctf_packets *packets, bool pads)
 	packets->room = packets->event_count = packets->is_open = 0;
 }
 
+/* Its memory may have moved since. */
+void ctf_packets_rewind(struct ctf_packets *packets, struct ctf_packets earlier)
+{
+	packets->bytes.size = earlier.bytes.size;
+	packets->counts.count = earlier.counts.count;
+	earlier.bytes = packets->bytes;
+	earlier.counts = packets->counts;
+	*packets = earlier;
+}
+
 static void start_packet(struct ctf_packets *packets, uint64_t time, size_t size)
 {
 	size_t whole = rest_of_page(packets);

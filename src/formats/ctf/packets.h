@@ -52,6 +52,8 @@ void ctf_packets_deinit(struct ctf_packets *packets);
 void ctf_packets_open(struct ctf_packets *packets, uint64_t time, size_t size);
 /* With `pads`, it takes the rest of its page. */
 void ctf_packets_close(struct ctf_packets *packets, bool pads);
+/* Undoes all that was opened, added or closed since `earlier` was copied from it. */
+void ctf_packets_rewind(struct ctf_packets *packets, struct ctf_packets earlier);
 
 /* Where the event's `size` bytes go. Times must not decrease. */
 static inline char *ctf_packets_add(struct ctf_packets *packets, uint16_t id, uint64_t time,

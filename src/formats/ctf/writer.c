@@ -326,16 +326,16 @@ static bool save_history(struct ctf_lane *lane, const struct ctf_identity *ident
 	return fd >= 0 && file_write_all(fd, bytes.data, bytes.size) == bytes.size;
 }
 
-/* A smaller snapshot drops packets only for itself. */
+/* The history is put back as it was, or each snapshot would push old events out of it. */
 static int save_channel(struct ctf_channel *channel, const struct ctf_identity *identity,
 			int folder, uint64_t most_bytes)
 {
-	LOCAL_VECTOR(struct ctf_dropped, earlier);
+	LOCAL_VECTOR(struct ctf_lane, earlier);
 	int failure = 0;
 
 	vector_each(lane, &channel->lanes) {
+		vector_push(&earlier, **lane);
 		ctf_packets_close(&(*lane)->packets, false);
-		vector_push(&earlier, (*lane)->dropped);
 	}
 	trim_history(channel, most_bytes);
 	for (size_t i = 0; i < earlier.count; i++) {
@@ -344,7 +344,8 @@ static int save_channel(struct ctf_channel *channel, const struct ctf_identity *
 		add_empty_packet(&lane->packets, lane->packets.header.end);
 		if (!failure && !save_history(lane, identity, folder))
 			failure = errno;
-		lane->dropped = earlier.items[i];
+		ctf_packets_rewind(&lane->packets, earlier.items[i].packets);
+		lane->dropped = earlier.items[i].dropped;
 	}
 	return failure;
 }
