@@ -17,14 +17,14 @@ bool library_program_is_static(void)
 	return true;
 }
 
-struct error *library_load(const char *file, const char *package,
+struct error *library_load(const char *feature, const char *file, const char *package,
 			   const struct library_function *functions, size_t count)
 {
 	/* It would bring in the machine's own C library, beside the one that is linked in. */
 	if (library_program_is_static())
 		return error_create("the portable build leaves out %s; use Sonde's package, or "
 				    "`make install`",
-				    file);
+				    feature);
 	void *handle = dlopen(file, RTLD_NOW);
 
 	for (size_t i = 0; i < count; i++) {

@@ -17,6 +17,6 @@ struct library_function {
 
 /* Whether this is the portable build, which loads none. */
 bool library_program_is_static(void);
-/* The error names `package` as the fix. */
-MUST_CHECK struct error *library_load(const char *file, const char *package,
+/* The error names `package` as the fix, or in the portable build `feature` as left out. */
+MUST_CHECK struct error *library_load(const char *feature, const char *file, const char *package,
 				      const struct library_function *functions, size_t count);

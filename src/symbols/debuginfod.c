@@ -34,7 +34,8 @@ struct error *debuginfod_load_library(void)
 		LIBRARY_FUNCTION(library, debuginfod_find_debuginfo),
 	};
 
-	return library_load("libdebuginfod.so.1", "libdebuginfod1", functions, COUNT_OF(functions));
+	return library_load("debuginfod", "libdebuginfod.so.1", "libdebuginfod1", functions,
+			    COUNT_OF(functions));
 }
 
 /* Tries once, and so complains once. */

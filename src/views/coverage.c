@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/library.h"
 #include "base/message.h"
 #include "base/text.h"
 
@@ -181,10 +182,12 @@ static char *advice_for(const struct profile *profile, const struct module *modu
 				   "--symfs FOLDER");
 	bool is_glibc = text_starts_with(text_base_name(path), "libc.so") ||
 			text_starts_with(text_base_name(path), "ld-linux");
+	const char *download = library_program_is_static()
+				       ? ""
+				       : "use a debuginfod server that has it (DEBUGINFOD_URLS), ";
 
-	return string_format("install %s, use a debuginfod server that has it (DEBUGINFOD_URLS), "
-			     "or give an unstripped copy with --symfs (build id %s)",
-			     is_glibc ? "libc6-dbg" : "its debug package",
+	return string_format("install %s, %sor give an unstripped copy with --symfs (build id %s)",
+			     is_glibc ? "libc6-dbg" : "its debug package", download,
 			     profile_text(profile, module->build_id));
 }
 

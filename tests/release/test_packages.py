@@ -137,7 +137,14 @@ def test_the_portable_program_alone_in_a_bare_guest(build, folder):
     assert Path("written").read_text().strip() == "5"
     assert 'prev_comm = "sleep"' in Path("events").read_text()
     assert "alpha" in next(folder.glob("spikes/*.txt")).read_text()
-    assert "the portable build leaves out" in Path("refusal").read_text()
+    assert "the portable build leaves out --listen" in Path("refusal").read_text()
+
+
+def test_the_portable_program_advises_only_what_it_can_do(build):
+    program = build("split.c", "-s")
+    assert "debuginfod" in sonde("record", program, 30).stderr
+    advice = run(PORTABLE / "sonde", "record", program, 30).stderr
+    assert "--symfs" in advice and "debuginfod" not in advice
 
 
 @needs_root

@@ -84,7 +84,7 @@ struct error *listener_load_library(void)
 		LIBRARY_FUNCTION(http, MHD_destroy_response),
 	};
 
-	return library_load("libmicrohttpd.so.12", "libmicrohttpd12", functions,
+	return library_load("--listen", "libmicrohttpd.so.12", "libmicrohttpd12", functions,
 			    COUNT_OF(functions));
 }
 

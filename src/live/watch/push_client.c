@@ -51,7 +51,7 @@ struct error *push_client_load_library(void)
 		LIBRARY_FUNCTION(curl, curl_slist_free_all),
 	};
 
-	return library_load("libcurl.so.4", "libcurl4", functions, COUNT_OF(functions));
+	return library_load("--push", "libcurl.so.4", "libcurl4", functions, COUNT_OF(functions));
 }
 
 static struct error *check_url(const struct push_plan *plan, bool *is_local)
