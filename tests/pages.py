@@ -35,7 +35,12 @@ class Page:
         )
         assert self["#loading"].text == ""
 
+    def await_frame(self):
+        """A view whose size has changed is drawn again only then."""
+        self.browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+
     def script(self, text, *arguments):
+        self.await_frame()
         result = self.browser.execute_script(text, *arguments)
         assert [line for line in self.browser.get_log("browser") if line["level"] == "SEVERE"] == []
         return result
@@ -60,6 +65,7 @@ class Page:
         )
 
     def click_row(self, table, place):
+        self.await_frame()
         self[f"{table} [role=rowgroup] .row:nth-child({place + 1})"].click()
 
     def stacks(self):
@@ -81,6 +87,7 @@ class Page:
 
     def mouse(self, selector, x, y):
         """At a point from the element's top left corner."""
+        self.await_frame()
         element = self[selector]
         x, y = x - element.size["width"] / 2, y - element.size["height"] / 2
         return ActionChains(self.browser, duration=0).move_to_element_with_offset(element, x, y)

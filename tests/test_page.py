@@ -230,6 +230,18 @@ def test_callers_and_callees_count_a_recursion_once(browser):
     assert [row[1:] for row in page.rows("#callees")] == [["4", "g"], ["1", "k"]]
 
 
+def test_a_row_stays_until_other_rows_come_into_sight(browser):
+    Path("a").write_text("".join(f"f{n} {200 - n}\n" for n in range(200)))
+    page = Page(browser, "a", fragment="tab=functions")
+    first = "document.querySelector('#functions [role=rowgroup] .row')"
+    page.script(
+        f"window.row = {first}; document.getElementById('functions').style.maxWidth = '90%'"
+    )
+    assert page.script(f"return row === {first}")
+    page.script("document.getElementById('functions').scrollTop = 1e6")
+    assert page.rows("#functions")[-1][4] == "f199"
+
+
 def test_the_events_keep_their_values_and_can_be_filtered(browser):
     numbers = [-(2**63), -1, 0, 2**53 + 1, 2**63 - 1]
     fired = [(i, 7, "t:n", {"n": n, "half": i / 2, "s": f"a {i}"}) for i, n in enumerate(numbers)]

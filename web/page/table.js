@@ -37,6 +37,7 @@ export class Table {
     this.isRising = false;
     this.picked = -1;
     this.cursor = 0;
+    this.firstDrawn = 0;
     this.onPick = onPick;
     this.head = make("div", { class: "row head", role: "row" });
     this.body = make("div", { role: "rowgroup" });
@@ -44,8 +45,8 @@ export class Table {
     this.spacer = make("div", {}, make("div", { class: "window" }, this.head, this.body));
     const attributes = { id, class: "table", role: "grid", tabindex: 0, "aria-label": label };
     this.element = make("div", attributes, this.spacer, this.note);
-    this.element.onscroll = () => this.draw();
-    new ResizeObserver(() => this.draw()).observe(this.element);
+    this.element.onscroll = () => this.drawIfMoved();
+    new ResizeObserver(() => this.drawIfMoved()).observe(this.element);
     onKeys(this.element, {
       ArrowDown: () => this.moveTo(this.cursor + 1),
       ArrowUp: () => this.moveTo(this.cursor - 1),
@@ -164,10 +165,21 @@ export class Table {
     return element;
   }
 
-  draw() {
+  inSight() {
     const first = this.firstInSight();
-    const count = Math.max(0, Math.min(this.rows.length - first, this.rowsInSight()));
+    return { first, count: Math.max(0, Math.min(this.rows.length - first, this.rowsInSight())) };
+  }
+
+  draw() {
+    const { first, count } = this.inSight();
+    this.firstDrawn = first;
     fill(this.body, ...Array.from({ length: count }, (_, i) => this.rowElement(first + i)));
+  }
+
+  // A row that is replaced loses a click under way, and any text that is selected in it.
+  drawIfMoved() {
+    const { first, count } = this.inSight();
+    if (first !== this.firstDrawn || count !== this.body.childElementCount) this.draw();
   }
 }
 
