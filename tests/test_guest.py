@@ -153,6 +153,7 @@ def test_waits_and_wakers_on_kernels_that_need_the_bell(guest):
     stacks = guest.stacks("waits", "--wakers")
     assert_is_waits(stacks, guest.told("waits"), running=EMULATED_RUNNING)
     assert stacks.count(r";take_lock;.*;--;.*;release_lock;") > 0.8 * stacks.count(";take_lock;")
+    assert stacks.count(r";nap;.*;--;\[timer\];$") and not stacks.count(r";nap;.*;--;\[unknown\];$")
     assert stacks.whole >= 99 and not stacks.count("no stack")
     assert_has_every_reason(guest.stacks("reasons", "--off-cpu"), lacks={"disk"})
 

@@ -3,6 +3,7 @@
 import re
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 from xml.etree import ElementTree
@@ -37,6 +38,11 @@ def table(title, *arguments):
     return [re.split(r"  +", line.strip()) for line in lines if not line.startswith("#")]
 
 
+def wakers_of(caller):
+    rows = table("Who woke whom")
+    return {(row[2].split("/")[0], row[3]): int(row[1]) for row in rows if row[6] == caller}
+
+
 def duration():
     return float(re.search(r"duration : (\S+)", sonde("report", "--header-only").stdout)[1]) * 1e6
 
@@ -53,11 +59,21 @@ def test_totals_reasons_and_wakers(build):
     printed = sonde("record", "--wakers", build("waits.c", "-fomit-frame-pointer")).stdout
     assert_is_waits(fold("--off-cpu"), printed)
     assert fold("--off-cpu").share(r";schedule;__schedule;\[") > 99
-    wakers = {row[6]: (row[1], row[2].split("/")[0], row[3]) for row in table("Who woke whom")}
-    assert wakers["take_lock"] == ("20", "waits", "release_lock")
-    assert wakers["read_pipe"] == ("20", "waits", "write_pipe")
-    assert wakers["nap"] == ("20", "[timer]", "-")
+    assert wakers_of("take_lock") == {("waits", "release_lock"): 20}
+    assert wakers_of("read_pipe") == {("waits", "write_pipe"): 20}
+    # A kernel may leave the odd timer's wake-up out. The guest's must report each.
+    naps = wakers_of("nap")
+    unknown = naps.pop(("[unknown]", "-"), 0)
+    assert naps == {("[timer]", "-"): 20 - unknown} and unknown <= 3
     assert fold("--wakers").count(r";\[pipe\];--;try_to_wake_up;.*;write_pipe;partner;.*;waits;$")
+
+
+@needs_root
+def test_every_finished_wait_has_a_waker():
+    record(sys.executable, "-c", "import time; [time.sleep(0.002) for _ in range(1500)]")
+    stacks = fold("--wakers")
+    assert stacks.count(r";\[sleep\];--;\[timer\];$") > 2_500_000
+    assert not stacks.count(r";\[sleep\];$")
 
 
 @needs_root

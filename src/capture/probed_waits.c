@@ -52,12 +52,16 @@ static bool trim_to(struct resolver *resolver, struct raw_sample *raw, const cha
 	return false;
 }
 
-static thread_id waker_of(struct profile *profile, const struct waker_facts *waker)
+static thread_id waker_of(struct profile *profile, const struct wait_facts *facts, bool is_open)
 {
+	const struct waker_facts *waker = &facts->waker;
 	char name[SAMPLER_NAME_SIZE + 1] = "";
 
+	/* Something ended a block that is over, even if the kernel did not report it. */
 	if (!waker->is_known)
-		return 0;
+		return !is_open && facts->length.blocked
+			       ? profile_intern_thread(profile, 0, 0, "[unknown]")
+			       : 0;
 	if (waker->interruptions & IN_TIMER)
 		return profile_intern_thread(profile, 0, 0, "[timer]");
 	if (waker->interruptions & IN_DEVICE_INTERRUPT)
@@ -124,7 +128,7 @@ static enum cut deliver_wait(struct probed_waits *waits, const struct wait_facts
 			     .weight = { facts->weight.blocked, facts->weight.runnable },
 			     .thread = sample.thread,
 			     .stack = sample.stack,
-			     .waker = waker_of(setting->resolver->profile, &facts->waker),
+			     .waker = waker_of(setting->resolver->profile, facts, is_open),
 			     .cpu = facts->cpu,
 			     .cut = sample.cut,
 			     .state = facts->state,

@@ -107,7 +107,9 @@ static void wait_on_descriptors(void)
 	wait_for_writer(poll_pipe, ends);
 	ends[0] = ends[1] = eventfd(0, 0);
 	wait_for_writer(poll_counter, ends);
-	poll_nothing(-1);
+	/* Only its waker tells this reason, and a kernel may leave one wake-up out. */
+	for (int i = 0; i < 3; i++)
+		poll_nothing(-1);
 }
 
 KEEP static void await_child(pid_t child)
