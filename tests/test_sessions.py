@@ -143,6 +143,20 @@ def test_the_folder_of_pools_is_made_again(emitter, runtime_folder):
     assert len(steps()) == 3
 
 
+def test_losses_before_a_file_s_first_write_are_counted_in_it(emitter, runtime_folder):
+    begin()
+    writer, on_one_cpu = drainer(runtime_folder), ["taskset", "-c", min(os.sched_getaffinity(0))]
+    run("prlimit", "--pid", writer, "--fsize=0:unlimited")
+    run(*on_one_cpu, emitter, "plain", 100)
+    assert "File too large" in trace("status").stderr
+    os.kill(writer, signal.SIGSTOP)
+    wait_until(lambda: "(stopped)" in Path(f"/proc/{writer}/status").read_text())
+    run("prlimit", "--pid", writer, "--fsize=unlimited")
+    run(*on_one_cpu, emitter, "plain", 5)
+    trace("stop")
+    assert as_babeltrace_counts() == (5, 100)
+
+
 def test_a_stopped_drainer_stalls_nobody(emitter, runtime_folder):
     begin("--subbuf-size=4k", "--num-subbuf=2")
     os.kill(drainer(runtime_folder), signal.SIGSTOP)

@@ -93,11 +93,20 @@ uint16_t ctf_channel_event_id(struct ctf_channel *channel, const struct sonde_tr
 	return (uint16_t)id;
 }
 
-/* A reader counts losses from one packet to the next, so the first has none. */
 static void add_empty_packet(struct ctf_packets *packets, uint64_t time)
 {
 	ctf_packets_open(packets, time, 0);
 	ctf_packets_close(packets, false);
+}
+
+/* A reader counts losses from one packet to the next, so the first has none. */
+static void add_first_packet(struct ctf_packets *packets, uint64_t time)
+{
+	uint64_t discarded = packets->header.discarded;
+
+	packets->header.discarded = 0;
+	add_empty_packet(packets, time);
+	packets->header.discarded = discarded;
 }
 
 static struct ctf_lane *add_lane(struct ctf_channel *channel, uint32_t cpu, size_t rank,
@@ -112,7 +121,7 @@ static struct ctf_lane *add_lane(struct ctf_channel *channel, uint32_t cpu, size
 	*header = (struct ctf_packet_header){ CTF_PACKET_MAGIC, .stream_class = channel->id,
 					      .instance = rank * CTF_MOST_CPUS + cpu, .cpu = cpu };
 	memcpy(header->uuid, channel->writer->identity.uuid, sizeof(header->uuid));
-	add_empty_packet(&lane->packets, time);
+	add_first_packet(&lane->packets, time);
 	vector_push(&channel->lanes, lane);
 	return lane;
 }
@@ -195,13 +204,8 @@ static void write_lane(struct ctf_channel *channel, struct ctf_lane *lane, bool 
 	struct ctf_packets *packets = &lane->packets;
 	uint64_t discarded = packets->header.discarded;
 
-	if (!packets->is_open && discarded != lane->written_discards) {
-		packets->header.discarded = packets->header.number ? discarded : 0;
-		if (!packets->header.number)
-			add_empty_packet(packets, packets->header.end);
-		packets->header.discarded = discarded;
+	if (!packets->is_open && discarded != lane->written_discards)
 		ctf_packets_open(packets, packets->header.end, 0);
-	}
 	ctf_packets_close(packets, false);
 	if (!packets->bytes.size)
 		return;
@@ -218,6 +222,8 @@ static void write_lane(struct ctf_channel *channel, struct ctf_lane *lane, bool 
 		take_back(channel, lane);
 	}
 	packets->bytes.size = packets->counts.count = 0;
+	if (!packets->offset)
+		add_first_packet(packets, packets->header.end);
 }
 
 static struct ctf_packet_header header_at(const struct ctf_lane *lane, size_t offset)
