@@ -12,11 +12,12 @@ int main(void)
 
 	for (unsigned i = 0; i < sizeof(numbers) / sizeof(*numbers); i++)
 		tracepoint(kinds, numbers, numbers[i], i % 2, numbers[i] * 1e7 / 3);
-	tracepoint(kinds, rows, items, 3, "abcdef");
+	/* Empty texts come first: babeltrace2 2.0.4 may print an earlier event's text for one. */
 	tracepoint(kinds, rows, items, 0, "a\0cd");
+	tracepoint(kinds, rows, items, 3, "abcdef");
+	tracepoint(kinds, asked, "");
 	tracepoint(kinds, asked, "caf\xc3\xa9 \"?\"\n\t\x01\\");
 	tracepoint(kinds, asked, "a string that is longer than the short ones");
-	tracepoint(kinds, asked, "");
 	tracepoint(kinds, answered, NULL);
 	if (tracepoint_enabled(kinds, bare))
 		do_tracepoint(kinds, bare);
