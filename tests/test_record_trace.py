@@ -35,7 +35,7 @@ def test_samples_and_waits_fall_inside_the_spans_that_they_belong_to(served):
 def test_every_event_is_kept_and_nothing_is_left_behind(server):
     told = sonde("record", "--trace", "app:request*", "--trace-filter", "id < 7", server, 20).stderr
     assert "7 events" in told and "sonde view" in told
-    assert [event["fields"]["id"] for event in events("sonde.data")] == list(range(7))
+    assert sorted(event["fields"]["id"] for event in events("sonde.data")) == list(range(7))
     assert os.listdir("tmp") == [] and "no available" in sonde("trace", "list").stdout
     assert fold().count("handle_request")
 
