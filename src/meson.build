@@ -220,6 +220,7 @@ core = static_library(
     'formats/ctf/address_names.c',
     'formats/ctf/decoder.c',
     'formats/ctf/describe.c',
+    'formats/ctf/history.c',
     'formats/ctf/import.c',
     'formats/ctf/json.c',
     'formats/ctf/meanings.c',

@@ -23,6 +23,14 @@ int folder_make_new(int above, const char *name)
 	return folder;
 }
 
+int folder_create_file(int folder, const char *name)
+{
+	int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_PRIVATE);
+
+	output_give_to_sudo_user(fd);
+	return fd;
+}
+
 static int enter(int above, const char *name)
 {
 	int folder = trust_open_folder(above, name);

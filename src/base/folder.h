@@ -5,5 +5,7 @@
 int folder_make(const char *path);
 /* It fails with EEXIST if the name is taken. */
 int folder_make_new(int above, const char *name);
+/* A private file, open for writing. It too fails with EEXIST if the name is taken. */
+int folder_create_file(int folder, const char *name);
 /* With all that is in it. It follows no link. */
 void folder_remove(const char *path);

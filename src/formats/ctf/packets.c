@@ -64,3 +64,18 @@ void ctf_packets_open(struct ctf_packets *packets, uint64_t time, size_t size)
 	}
 	start_packet(packets, time, size);
 }
+
+void ctf_packets_add_empty(struct ctf_packets *packets, uint64_t time)
+{
+	ctf_packets_open(packets, time, 0);
+	ctf_packets_close(packets, false);
+}
+
+void ctf_packets_add_first(struct ctf_packets *packets, uint64_t time)
+{
+	uint64_t discarded = packets->header.discarded;
+
+	packets->header.discarded = 0;
+	ctf_packets_add_empty(packets, time);
+	packets->header.discarded = discarded;
+}

@@ -52,6 +52,9 @@ void ctf_packets_deinit(struct ctf_packets *packets);
 void ctf_packets_open(struct ctf_packets *packets, uint64_t time, size_t size);
 /* With `pads`, it takes the rest of its page. */
 void ctf_packets_close(struct ctf_packets *packets, bool pads);
+void ctf_packets_add_empty(struct ctf_packets *packets, uint64_t time);
+/* A reader counts losses from one packet to the next, so a file begins with one that has none. */
+void ctf_packets_add_first(struct ctf_packets *packets, uint64_t time);
 /* Undoes all that was opened, added or closed since `earlier` was copied from it. */
 void ctf_packets_rewind(struct ctf_packets *packets, struct ctf_packets earlier);
 

@@ -8,7 +8,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/output.h"
+#include "base/folder.h"
+#include "formats/ctf/history.h"
 #include "formats/ctf/metadata.h"
 
 #define FEWEST_CPUS 1024
@@ -93,22 +94,6 @@ uint16_t ctf_channel_event_id(struct ctf_channel *channel, const struct sonde_tr
 	return (uint16_t)id;
 }
 
-static void add_empty_packet(struct ctf_packets *packets, uint64_t time)
-{
-	ctf_packets_open(packets, time, 0);
-	ctf_packets_close(packets, false);
-}
-
-/* A reader counts losses from one packet to the next, so the first has none. */
-static void add_first_packet(struct ctf_packets *packets, uint64_t time)
-{
-	uint64_t discarded = packets->header.discarded;
-
-	packets->header.discarded = 0;
-	add_empty_packet(packets, time);
-	packets->header.discarded = discarded;
-}
-
 static struct ctf_lane *add_lane(struct ctf_channel *channel, uint32_t cpu, size_t rank,
 				 uint64_t time)
 {
@@ -121,7 +106,7 @@ static struct ctf_lane *add_lane(struct ctf_channel *channel, uint32_t cpu, size
 	*header = (struct ctf_packet_header){ CTF_PACKET_MAGIC, .stream_class = channel->id,
 					      .instance = rank * CTF_MOST_CPUS + cpu, .cpu = cpu };
 	memcpy(header->uuid, channel->writer->identity.uuid, sizeof(header->uuid));
-	add_first_packet(&lane->packets, time);
+	ctf_packets_add_first(&lane->packets, time);
 	vector_push(&channel->lanes, lane);
 	return lane;
 }
@@ -162,14 +147,6 @@ void ctf_channel_count_lost(struct ctf_channel *channel, uint32_t cpu, uint64_t 
 	channel->lost_count += count;
 }
 
-static int create_file(int folder, const char *name)
-{
-	int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_PRIVATE);
-
-	output_give_to_sudo_user(fd);
-	return fd;
-}
-
 static bool write_metadata(const struct ctf_writer *writer, const struct ctf_identity *identity,
 			   int folder)
 {
@@ -178,7 +155,7 @@ static bool write_metadata(const struct ctf_writer *writer, const struct ctf_ide
 	ctf_describe_trace(identity, &text);
 	buffer_append(&text, writer->metadata.data, writer->metadata.size);
 	unlinkat(folder, METADATA_DRAFT, 0);
-	AUTO_CLOSE int fd = create_file(folder, METADATA_DRAFT);
+	AUTO_CLOSE int fd = folder_create_file(folder, METADATA_DRAFT);
 
 	return fd >= 0 && file_write_all(fd, text.data, text.size) == text.size &&
 	       !renameat(folder, METADATA_DRAFT, folder, "metadata");
@@ -210,7 +187,7 @@ static void write_lane(struct ctf_channel *channel, struct ctf_lane *lane, bool 
 	if (!packets->bytes.size)
 		return;
 	if (lane->fd < 0 && has_metadata)
-		lane->fd = create_file(channel->writer->folder, lane->name);
+		lane->fd = folder_create_file(channel->writer->folder, lane->name);
 	if (has_metadata && lane->fd >= 0 &&
 	    lseek(lane->fd, (off_t)packets->offset, SEEK_SET) >= 0 &&
 	    file_write_all(lane->fd, packets->bytes.data, packets->bytes.size) ==
@@ -223,65 +200,7 @@ static void write_lane(struct ctf_channel *channel, struct ctf_lane *lane, bool 
 	}
 	packets->bytes.size = packets->counts.count = 0;
 	if (!packets->offset)
-		add_first_packet(packets, packets->header.end);
-}
-
-static struct ctf_packet_header header_at(const struct ctf_lane *lane, size_t offset)
-{
-	struct ctf_packet_header header;
-
-	memcpy(&header, lane->packets.bytes.data + offset, sizeof(header));
-	return header;
-}
-
-/* False if no lane has a closed packet. */
-static bool drop_oldest_packet(struct ctf_channel *channel, uint64_t *size)
-{
-	struct ctf_lane *oldest = NULL;
-
-	vector_each(item, &channel->lanes) {
-		struct ctf_lane *lane = *item;
-
-		if (lane->dropped.packets < lane->packets.counts.count &&
-		    (!oldest || header_at(lane, lane->dropped.size).end <
-					header_at(oldest, oldest->dropped.size).end))
-			oldest = lane;
-	}
-	if (!oldest)
-		return false;
-	size_t dropped = header_at(oldest, oldest->dropped.size).packet_bits / 8;
-
-	oldest->dropped.events += oldest->packets.counts.items[oldest->dropped.packets++];
-	oldest->dropped.size += dropped;
-	*size -= dropped;
-	return true;
-}
-
-/* Once that is a quarter of its memory, so each byte is moved only a few times. */
-static void let_go_of_dropped(struct ctf_lane *lane)
-{
-	struct ctf_packets *packets = &lane->packets;
-
-	if (lane->dropped.size <= packets->bytes.size / 4)
-		return;
-	packets->bytes.size -= lane->dropped.size;
-	packets->counts.count -= lane->dropped.packets;
-	memmove(packets->bytes.data, packets->bytes.data + lane->dropped.size, packets->bytes.size);
-	memmove(packets->counts.items, packets->counts.items + lane->dropped.packets,
-		packets->counts.count * sizeof(uint32_t));
-	packets->start -= lane->dropped.size;
-	packets->offset += lane->dropped.size;
-	lane->dropped.size = lane->dropped.packets = 0;
-}
-
-static void trim_history(struct ctf_channel *channel, uint64_t most_bytes)
-{
-	uint64_t size = 0;
-
-	vector_each(lane, &channel->lanes)
-		size += (*lane)->packets.bytes.size - (*lane)->dropped.size;
-	while (size > most_bytes && drop_oldest_packet(channel, &size))
-		continue;
+		ctf_packets_add_first(packets, packets->header.end);
 }
 
 void ctf_writer_flush(struct ctf_writer *writer)
@@ -294,66 +213,13 @@ void ctf_writer_flush(struct ctf_writer *writer)
 	}
 	vector_each(channel, &writer->channels) {
 		if ((*channel)->history_size) {
-			trim_history(*channel, (*channel)->history_size);
-			vector_each(lane, &(*channel)->lanes)
-				let_go_of_dropped(*lane);
+			ctf_history_trim(*channel);
 			continue;
 		}
 		vector_each(lane, &(*channel)->lanes)
 			write_lane(*channel, *lane,
 				   writer->written_metadata == writer->metadata.size);
 	}
-}
-
-/* What was dropped counts as discarded, between an empty first packet and the rest. */
-static bool save_history(struct ctf_lane *lane, const struct ctf_identity *identity, int folder)
-{
-	struct ctf_packets *packets = &lane->packets;
-	AUTO_CLOSE int fd = create_file(folder, lane->name);
-	struct ctf_packet_header first = header_at(lane, lane->dropped.size);
-	LOCAL_BUFFER(bytes);
-
-	memcpy(first.uuid, identity->uuid, sizeof(first.uuid));
-	first.end = first.begin;
-	first.content_bits = first.packet_bits = 8 * sizeof(first);
-	first.number = first.discarded = 0;
-	buffer_append(&bytes, &first, sizeof(first));
-	for (size_t at = lane->dropped.size, number = 1; at < packets->bytes.size; number++) {
-		struct ctf_packet_header header = header_at(lane, at);
-
-		memcpy(header.uuid, identity->uuid, sizeof(header.uuid));
-		header.number = number;
-		header.discarded += lane->dropped.events;
-		buffer_append(&bytes, &header, sizeof(header));
-		buffer_append(&bytes, packets->bytes.data + at + sizeof(header),
-			      header.packet_bits / 8 - sizeof(header));
-		at += header.packet_bits / 8;
-	}
-	return fd >= 0 && file_write_all(fd, bytes.data, bytes.size) == bytes.size;
-}
-
-/* The history is put back as it was, or each snapshot would push old events out of it. */
-static int save_channel(struct ctf_channel *channel, const struct ctf_identity *identity,
-			int folder, uint64_t most_bytes)
-{
-	LOCAL_VECTOR(struct ctf_lane, earlier);
-	int failure = 0;
-
-	vector_each(lane, &channel->lanes) {
-		vector_push(&earlier, **lane);
-		ctf_packets_close(&(*lane)->packets, false);
-	}
-	trim_history(channel, most_bytes);
-	for (size_t i = 0; i < earlier.count; i++) {
-		struct ctf_lane *lane = channel->lanes.items[i];
-
-		add_empty_packet(&lane->packets, lane->packets.header.end);
-		if (!failure && !save_history(lane, identity, folder))
-			failure = errno;
-		ctf_packets_rewind(&lane->packets, earlier.items[i].packets);
-		lane->dropped = earlier.items[i].dropped;
-	}
-	return failure;
 }
 
 int ctf_writer_save_histories(struct ctf_writer *writer, int folder, uint64_t most_bytes)
@@ -365,7 +231,7 @@ int ctf_writer_save_histories(struct ctf_writer *writer, int folder, uint64_t mo
 
 	vector_each(channel, &writer->channels)
 		failure = failure ? failure
-				  : save_channel(*channel, &identity, folder,
-						 most_bytes / writer->channels.count);
+				  : ctf_history_save(*channel, identity.uuid, folder,
+						     most_bytes / writer->channels.count);
 	return failure;
 }
