@@ -26,14 +26,17 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for BPF o
 
 
 def run(*command, status=0, **options):
-    """Runs a command to its end. Its output must be valid UTF-8 unless text=False."""
+    """Runs a command to its end. Its output must be valid UTF-8 unless text=False.
+
+    With status=None it may exit with any status, but must not die of a signal.
+    """
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     options.setdefault("text", True)
     words = [word if isinstance(word, bytes) else str(word) for word in command]
     options.setdefault("timeout", 400)
     done = subprocess.run(words, capture_output=True, **options)
-    assert status is None or done.returncode == status, done.stderr
+    assert done.returncode >= 0 if status is None else done.returncode == status, done.stderr
     return done
 
 

@@ -80,7 +80,7 @@ def test_a_stack_deeper_than_any_program_has_is_read_whole():
 
 def test_a_recording_of_a_trace_with_a_million_gaps():
     write_recording("gaps", b"\x0f\x04a\0\x05x" * 1_000_000)
-    assert "unfinished" in capped("view", "gaps", status=None)
+    assert "unfinished" in capped("view", "gaps", status=0)
 
 
 def test_a_recording_of_many_traces_with_many_files():
@@ -88,7 +88,7 @@ def test_a_recording_of_many_traces_with_many_files():
     parts = [b"%d/metadata\0\0%s" % (n, metadata) for n in range(15_000)]
     traces = b"".join(b"\x0f%c%s" % (len(part), part) for part in parts)
     write_recording("traces", traces + b"\x0f\x04a\0\x05x" * 1_000_000)
-    said = capped("view", "traces", status=None)
+    said = capped("view", "traces", status=0)
     assert "unfinished" in said and "left out" not in said
 
 
