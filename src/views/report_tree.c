@@ -80,8 +80,12 @@ static void split(const struct printer *printer, struct group parent, group_vect
 
 static void print_line(struct printer *printer, const char *start, const char *name)
 {
-	buffer_format(&printer->output->pending, "%s%s%s\n", buffer_text(&printer->indent), start,
-		      name);
+	struct buffer *out = &printer->output->pending;
+
+	buffer_append(out, printer->indent.data, printer->indent.size);
+	buffer_append_text(out, start);
+	buffer_append_text(out, name);
+	buffer_append_byte(out, '\n');
 	output_drain(printer->output);
 }
 
