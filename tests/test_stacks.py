@@ -89,10 +89,8 @@ def test_frame_pointer_mode_follows_the_kernels_chain(build):
 
 @pytest.mark.parametrize("flags", [(), ("-fuse-ld=lld",), ("-fcf-protection", "-Wl,-z,ibtplt")])
 def test_plt(build, flags):
-    stacks = profile(build("shapes.c", *flags), "through_plt", options=["-F", 4999])
-    in_stub = stacks.count(";pthread_getspecific@plt;")
-    assert stacks.count(";main;through_plt;pthread_getspecific@plt;") == in_stub > 0, stacks
-    assert stacks.whole >= 99.5
+    stacks = profile(build("plt.c", *flags), options=["-e", "faults:u", "-c", 1])
+    assert stacks.count(";_start;.*;main;through_plt;pthread_getspecific@plt;$") == 100, stacks
 
 
 @pytest.mark.parametrize("flags", [(), ("-m32",)])

@@ -135,14 +135,6 @@ KEEP static void fibre(void)
 	swapcontext(&outside, &inside);
 }
 
-KEEP static void through_plt(void)
-{
-	for (long end = thread_microseconds() + 500000; thread_microseconds() < end;) {
-		for (int i = 0; i < 100000; i++)
-			(void)pthread_getspecific(0);
-	}
-}
-
 KEEP static void in_vdso(void)
 {
 	struct timespec now;
@@ -305,7 +297,6 @@ int main(int argc, char **argv)
 		{ "in_signal", in_signal },
 		{ "on_alternate_stack", on_alternate_stack },
 		{ "fibre", fibre },
-		{ "through_plt", through_plt },
 		{ "in_vdso", in_vdso },
 		{ "in_kernel", in_kernel },
 		{ "fault", fault },
