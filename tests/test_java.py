@@ -90,15 +90,21 @@ def test_a_virtual_thread_is_whole_or_marked(java):
     assert stacks.total > 100
 
 
-@pytest.mark.parametrize("lags", [False, True])
-@pytest.mark.parametrize("mode", ["-Xint", "-Xbatch"])
-def test_unloaded_code_lends_no_name(java, start_recorder, mode, lags):
-    recorder = start_recorder(java, mode, "-Xmx16m", "Shapes", "churn")
-    while lags and recorder.poll() is None:
+@pytest.mark.parametrize(
+    "mode, classes, steps, lag",
+    [
+        *((mode, 150, 3000, lag) for mode in ("-Xint", "-Xbatch") for lag in (0, 0.06)),
+        # Sonde often reads a sample just after the next class has come.
+        ("-Xint", 1200, 150, 0.006),
+    ],
+)
+def test_unloaded_code_lends_no_name(java, start_recorder, mode, classes, steps, lag):
+    recorder = start_recorder(java, mode, "-Xmx16m", "Shapes", "churn", classes, steps)
+    while lag and recorder.poll() is None:
         recorder.send_signal(signal.SIGSTOP)
-        time.sleep(0.06)
+        time.sleep(lag)
         recorder.send_signal(signal.SIGCONT)
-        time.sleep(0.02)
+        time.sleep(lag / 3)
     assert recorder.wait() == 0
     named = 0
     for stack, count in fold().counts.items():
@@ -106,7 +112,7 @@ def test_unloaded_code_lends_no_name(java, start_recorder, mode, lags):
             for number in re.findall(r"Piece(\d+)\.", stack):
                 assert int(number) % 3 == ("zero", "one", "two").index(caller[1]), stack
                 named += count
-    assert fold().count(r";Shapes\.churn;") > 20 and (named > 200 or lags)
+    assert fold().count(r";Shapes\.churn;") > 20 and (named > 200 or lag)
 
 
 @pytest.mark.parametrize("runner", [pytest.param(sonde, marks=needs_root), as_ordinary_user])

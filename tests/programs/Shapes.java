@@ -7,13 +7,14 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.zip.Deflater;
 
-/** Java code of known shapes. usage: java Shapes mixed|churn|virtual|stuck|forever */
+/** Java code of known shapes. usage: java Shapes mixed|virtual|stuck|forever|churn CLASSES STEPS */
 public class Shapes {
     public static volatile long sink;
+    public static int steps = 3000;
 
     public static class Piece0000 implements Runnable {
         public void run() {
-            for (int i = 0; i < 3000; i++) step();
+            for (int i = 0; i < steps; i++) step();
         }
 
         static void step() {
@@ -36,13 +37,13 @@ public class Shapes {
     static void two(Runnable piece) { piece.run(); }
 
     /** Classes that differ only in name are loaded, run and unloaded, so each gets another's addresses. */
-    static void churn() throws Exception {
+    static void churn(int classes) throws Exception {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (InputStream in = Shapes.class.getResourceAsStream("Shapes$Piece0000.class")) {
             for (int next; (next = in.read()) >= 0; ) bytes.write(next);
         }
         String template = bytes.toString("ISO-8859-1");
-        for (int i = 1; i <= 150; i++) {
+        for (int i = 1; i <= classes; i++) {
             if (i % 3 == 0) zero(new Loader().make(template, i));
             if (i % 3 == 1) one(new Loader().make(template, i));
             if (i % 3 == 2) two(new Loader().make(template, i));
@@ -109,7 +110,8 @@ public class Shapes {
     public static void main(String[] arguments) throws Exception {
         if (arguments[0].equals("stuck")) stuck();
         if (arguments[0].equals("churn")) {
-            churn();
+            steps = Integer.parseInt(arguments[2]);
+            churn(Integer.parseInt(arguments[1]));
             return;
         }
         if (arguments[0].equals("virtual")) {

@@ -3,14 +3,13 @@
  * place given to another method. What was seen both before and after the sample is certain. What is
  * first seen afterwards is believed only if the JVM had no chance to free anything in between: it
  * frees methods only when it unloads classes, and code only after a collection or, before JDK 20,
- * after two rounds of its sweeper.
+ * after two rounds of its sweeper. No delay is short enough to be safe by itself: a small heap is
+ * collected, and another class loaded, in under 2 ms.
  */
 #include "stacks/runtimes/hotspot/memory.h"
 
 #include "base/clock.h"
 
-/* Too short for a collection, the loading of a class and a call of it. */
-#define INSTANT (2 * MILLISECOND)
 #define SWEEPING_TIME (100 * MILLISECOND)
 #define FIRST_WITHOUT_SWEEPER 20
 /* An agent that redefines a class frees methods too, and no counter tells. */
@@ -113,7 +112,7 @@ static bool has_stayed(struct jvm_memory *memory, const struct watched_count *co
 	if (memory->watched_at < until)
 		jvm_memory_watch(memory);
 	/* The look fails once the JVM has exited. */
-	return count->since && count->since <= from && until <= memory->watched_at + INSTANT;
+	return count->since && count->since <= from && until <= memory->watched_at;
 }
 
 static bool is_still_there(struct jvm_memory *memory, struct known_blob *known, uint64_t time)
@@ -123,7 +122,7 @@ static bool is_still_there(struct jvm_memory *memory, struct known_blob *known, 
 	uint64_t now = clock_now();
 
 	if (blob_current_identity(&memory->jvm, &known->blob) != known->blob.identity)
-		return memory->jvm.failure && time - known->last_seen <= INSTANT;
+		return false;
 	known->last_seen = now;
 	return true;
 }
@@ -176,7 +175,7 @@ struct known_blob *jvm_memory_blob(struct jvm_memory *memory, uint64_t pc, uint6
 bool jvm_memory_trusts_blob(struct jvm_memory *memory, const struct known_blob *known,
 			    uint64_t time)
 {
-	return known->first_seen <= time + INSTANT ||
+	return known->first_seen <= time ||
 	       (has_stayed(memory, &memory->collections, time, known->first_seen) &&
 		(memory->jvm.version >= FIRST_WITHOUT_SWEEPER ||
 		 known->first_seen <= time + SWEEPING_TIME));
@@ -223,6 +222,6 @@ struct known_method *jvm_memory_method(struct jvm_memory *memory, uint64_t addre
 bool jvm_memory_trusts_method(struct jvm_memory *memory, const struct known_method *known,
 			      uint64_t time)
 {
-	return known->first_seen <= time + INSTANT ||
+	return known->first_seen <= time ||
 	       has_stayed(memory, &memory->unloads, time, known->first_seen);
 }
