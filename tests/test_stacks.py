@@ -91,6 +91,8 @@ def test_frame_pointer_mode_follows_the_kernels_chain(build):
 def test_plt(build, flags):
     stacks = profile(build("plt.c", *flags), options=["-e", "faults:u", "-c", 1])
     assert stacks.count(";_start;.*;main;through_plt;pthread_getspecific@plt;$") == 100, stacks
+    assert stacks.count(";pthread_getspecific@plt;") == 100, stacks
+    assert stacks.whole >= 99.5, stacks
 
 
 @pytest.mark.parametrize("flags", [(), ("-m32",)])
