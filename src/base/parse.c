@@ -95,7 +95,7 @@ int compare_ids(const void *left, const void *right)
 	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-static void sort_distinct(id_vector *ids)
+void id_list_sort_distinct(id_vector *ids)
 {
 	size_t kept = 0;
 
@@ -130,7 +130,7 @@ bool parse_id_list(const char *text, uint32_t highest, id_vector *ids)
 			vector_push(ids, (uint32_t)id);
 		text += strspn(text, separators);
 	} while (*text);
-	sort_distinct(ids);
+	id_list_sort_distinct(ids);
 	return true;
 }
 

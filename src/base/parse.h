@@ -20,4 +20,5 @@ void parse_text_list(const char *text, struct arena *arena, text_vector *items);
 bool parse_words(const char *text, struct arena *arena, char ***words);
 
 int compare_ids(const void *left, const void *right);
+void id_list_sort_distinct(id_vector *ids);
 bool id_list_contains(const id_vector *ids, uint32_t id);

@@ -1,5 +1,7 @@
 #include "capture/target.h"
 
+#include <unistd.h>
+
 #include "base/parse.h"
 #include "base/text.h"
 #include "kernel/procfs.h"
@@ -36,12 +38,74 @@ static struct error *check_process(uint32_t pid)
 				      pid);
 }
 
+/* A child's id under its parent's, so that sorting brings siblings together. */
+typedef VECTOR(uint64_t) parentage_vector;
+
+static void add_descendants(parentage_vector *parentage, id_vector *pids)
+{
+	vector_sort(parentage, compare_leading_u64);
+	for (size_t i = 0; i < pids->count; i++) {
+		uint64_t parent = pids->items[i];
+
+		for (size_t at = vector_upper_bound(parentage, parent << 32);
+		     at < parentage->count && parentage->items[at] >> 32 == parent; at++)
+			vector_push(pids, (uint32_t)parentage->items[at]);
+	}
+}
+
+static bool belongs_to_user(const struct target *target, uint32_t pid)
+{
+	struct task_status status;
+
+	return target->user && procfs_status((int32_t)pid, &status) && status.uid == target->uid;
+}
+
+void target_list_processes(const struct target *target, id_vector *pids)
+{
+	CLEANUP(free_pointer_at) parentage_vector parentage = { 0 };
+	CLEANUP(free_pointer_at) id_vector all = { 0 };
+	uint32_t own = (uint32_t)getpid();
+	uint32_t parent;
+
+	vector_each(pid, &target->pids)
+		vector_push(pids, *pid);
+	if (target->user || (pids->count && !target->no_inherit))
+		procfs_list_processes(&all);
+	vector_each(pid, &all) {
+		char state = procfs_state((int32_t)*pid, &parent);
+
+		if (!state || *pid == own || parent == own ||
+		    id_list_contains(&target->pids, *pid) ||
+		    (state == 'Z' && !procfs_process_is_running((int32_t)*pid)))
+			continue;
+		if (belongs_to_user(target, *pid))
+			vector_push(pids, *pid);
+		else if (!target->no_inherit)
+			vector_push(&parentage, (uint64_t)parent << 32 | *pid);
+	}
+	add_descendants(&parentage, pids);
+	id_list_sort_distinct(pids);
+}
+
+static size_t count_processes(const struct target *target)
+{
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+
+	target_list_processes(target, &pids);
+	return pids.count;
+}
+
 struct error *target_check(const struct target *target)
 {
 	CLEANUP(free_pointer_at) id_vector online = { 0 };
 
 	if (target_names_tasks(target) && (target->whole_machine || target->cgroup))
-		return error_usage("-p and -t do not go with -a or -G; choose one kind of target");
+		return error_usage(
+			"-p, -t and -u do not go with -a or -G; choose one kind of target");
+	if (target->user && !count_processes(target))
+		return error_create(
+			"user %s has no process; `ps -eo user,pid,comm` shows whose run",
+			target->user);
 	vector_each(pid, &target->pids)
 		TRY(check_process(*pid));
 	vector_each(tid, &target->tids) {
@@ -70,7 +134,7 @@ bool target_has_exited(const struct target *target)
 		if (thread_is_running(*tid))
 			return false;
 	}
-	return target_names_tasks(target);
+	return target_names_tasks(target) && !target->user;
 }
 
 static void describe_ids(struct buffer *text, const char *kind, const id_vector *ids,
@@ -86,6 +150,18 @@ static void describe_ids(struct buffer *text, const char *kind, const id_vector 
 	}
 }
 
+static void describe_others(const struct target *target, struct buffer *text)
+{
+	size_t count = count_processes(target) - target->pids.count;
+
+	if (target->user)
+		buffer_format(text, "%suser %s (%zu process%s)", text->size ? ", " : "",
+			      target->user, count, count == 1 ? "" : "es");
+	else if (count)
+		buffer_format(text, " and %s %zu descendant%s",
+			      target->pids.count == 1 ? "its" : "their", count, text_plural(count));
+}
+
 void target_describe(const struct target *target, struct buffer *text)
 {
 	for (char **word = target->command; target_is_command(target) && *word; word++) {
@@ -98,6 +174,7 @@ void target_describe(const struct target *target, struct buffer *text)
 	else if (target->whole_machine && !target->cpus.count)
 		buffer_append_text(text, "the whole machine");
 	describe_ids(text, "process ", &target->pids, true);
+	describe_others(target, text);
 	describe_ids(text, "thread ", &target->tids, true);
 	describe_ids(text, "CPU ", &target->cpus, false);
 }

@@ -11,15 +11,19 @@ struct target {
 	id_vector tids;
 	id_vector cpus; /* with pids or tids, only their time on these CPUs */
 	const char *cgroup;
+	const char *user; /* as it was given; NULL if there is none */
+	uint32_t uid;
 	bool whole_machine;
-	char **command; /* beside any of the above, it only sets the duration */
+	bool no_inherit; /* it leaves out the processes that the others have started or will start
+			  */
+	char **command;	 /* beside any of the above, it only sets the duration */
 };
 
 void target_deinit(struct target *target);
 
 static inline bool target_names_tasks(const struct target *target)
 {
-	return target->pids.count || target->tids.count;
+	return target->pids.count || target->tids.count || target->user;
 }
 
 /* Whether it is whatever runs on some CPUs. */
@@ -41,6 +45,12 @@ static inline bool target_is_empty(const struct target *target)
 
 /* Refuses parts that do not exist or do not go together. */
 MUST_CHECK struct error *target_check(const struct target *target);
-/* Whether it names tasks, and all of them have exited. */
+/*
+ * Fills an empty list with the processes whose threads all belong to it now, in order: those of -p
+ * and -u, and their descendants but for Sonde and its own.
+ */
+void target_list_processes(const struct target *target, id_vector *pids);
+/* Whether it names tasks by their ids, and all of those have exited. */
 bool target_has_exited(const struct target *target);
+/* Such as "process 41 (nginx) and its 4 descendants". */
 void target_describe(const struct target *target, struct buffer *text);

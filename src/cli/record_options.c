@@ -1,5 +1,6 @@
 #include "cli/record_options.h"
 
+#include <pwd.h>
 #include <string.h>
 
 #include "base/parse.h"
@@ -15,18 +16,37 @@ enum {
 	OPTION_CALL_GRAPH = LONG_ONLY,
 	OPTION_DURATION,
 	OPTION_GIL,
+	OPTION_NO_INHERIT,
 	OPTION_OFF_CPU,
 	OPTION_WAKERS,
 };
 
 static const struct option_spec target_specs[] = {
-	{ 'p', "pid", "PID,...", "running processes, and all that they start", NULL },
+	{ 'p', "pid", "PID,...", "running processes and their descendants, present and future",
+	  NULL },
 	{ 't', "tid", "TID,...", "running threads, and all that they start", NULL },
+	{ 'u', "uid", "USER", "a user's processes, by name or number", NULL },
+	{ OPTION_NO_INHERIT, "no-inherit", NULL,
+	  "leave out the processes that the target starts or has started", NULL },
 	{ 'a', "all-cpus", NULL, "the whole machine", NULL },
 	{ 'C', "cpu", "CPUS", "these CPUs, such as 0,2-3", NULL },
 	{ 'G', "cgroup", "NAME", "a cgroup, such as system.slice/nginx.service", NULL },
 	{ 0 },
 };
+
+static struct error *set_user(struct target *target, const char *value)
+{
+	const struct passwd *account = getpwnam(value);
+	uint64_t uid = account ? account->pw_uid : 0;
+
+	if (target->user)
+		return error_usage("-u takes one user; name the others' processes with -p");
+	if (!account && (!parse_unsigned(value, &uid) || uid >= UINT32_MAX))
+		return option_wrong("-u", value, "a user's name or number, such as www-data");
+	target->user = value;
+	target->uid = (uint32_t)uid;
+	return NULL;
+}
 
 static struct error *apply_target(void *context, int id, const char *value)
 {
@@ -41,6 +61,11 @@ static struct error *apply_target(void *context, int id, const char *value)
 		return parse_id_list(value, HIGHEST_TASK_ID, &target->tids)
 			       ? NULL
 			       : option_wrong("-t", value, "thread ids, such as 1234,1240");
+	case 'u':
+		return set_user(target, value);
+	case OPTION_NO_INHERIT:
+		target->no_inherit = true;
+		return NULL;
 	case 'C':
 		return parse_id_list(value, UINT16_MAX, &target->cpus)
 			       ? NULL

@@ -179,6 +179,10 @@ struct fact {
 #define FACT_RUNTIME "runtime"
 /* A part of the target that could not be sampled, found out on the way. */
 #define FACT_GAP "gap"
+/* How the target spent its time, and how much of that the samples cover. */
+#define FACT_REMARK "remark"
+/* The CPU time that the kernel charged to the target, and the share of it that was sampled. */
+#define FACT_CPU_TIME "cpu time"
 /* What a reader has told the user of the input. No recording has it. */
 #define FACT_WARNING "warning"
 /* Says why samples differ in the time that they stand for. */

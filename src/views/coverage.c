@@ -64,8 +64,8 @@ void coverage_explain_notes(const struct profile *profile, size_t *said, sentenc
 	for (; *said < profile->facts.count; ++*said) {
 		const struct fact *fact = &profile->facts.items[*said];
 
-		if (TEXT_IS_ANY(profile_text(profile, fact->key), FACT_NOTE, FACT_RUNTIME,
-				FACT_GAP))
+		if (TEXT_IS_ANY(profile_text(profile, fact->key), FACT_NOTE, FACT_RUNTIME, FACT_GAP,
+				FACT_REMARK))
 			say(context, profile_text(profile, fact->value));
 	}
 }
