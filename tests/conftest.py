@@ -12,7 +12,7 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
 pytest.register_assert_rewrite("harness", "pages", "traces")
-from harness import EXAMPLES, PROGRAMS, PROJECT, SONDE, run, wait_until  # noqa: E402
+from harness import EXAMPLES, PROGRAMS, PROJECT, SONDE, Cgroup, run, wait_until  # noqa: E402
 
 os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ.pop("SUDO_UID", None)
@@ -78,6 +78,17 @@ def start():
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def cgroup():
+    """A fresh cgroup, which ends with all that is in it."""
+    mount = run("findmnt", "-nfo", "TARGET", "-t", "cgroup2", status=None).stdout.strip()
+    if not mount or not os.access(mount, os.W_OK):
+        pytest.skip("needs root, and a cgroup2 mount")
+    made = Cgroup(Path(tempfile.mkdtemp(prefix="sonde-test-", dir=mount)))
+    yield made
+    made.remove()
 
 
 @pytest.fixture

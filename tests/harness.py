@@ -97,6 +97,23 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
+class Cgroup:
+    """Of version 2. A command that follows `prefix` runs in it."""
+
+    def __init__(self, folder):
+        folder.chmod(0o755)
+        self.folder = folder
+        self.prefix = ["sh", "-c", 'echo $$ >"$0" && exec "$@"', folder / "cgroup.procs"]
+
+    def cpu_seconds(self):
+        return int((self.folder / "cpu.stat").read_text().split()[1]) / 1e6
+
+    def remove(self):
+        (self.folder / "cgroup.kill").write_text("1")
+        wait_until(lambda: "populated 0" in (self.folder / "cgroup.events").read_text())
+        self.folder.rmdir()
+
+
 class Stacks:
     """Folded stacks. Patterns are regular expressions on 'thread;outer;...;inner;'."""
 

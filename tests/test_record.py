@@ -67,12 +67,6 @@ def test_an_idle_target_is_called_idle():
     assert "mostly idle" in sonde("record", "sleep", 0.4).stderr
 
 
-@needs_root
-def test_time_in_tasks_shorter_than_a_period_is_reported():
-    told = sonde("record", "-F", 20, "sh", "-c", "for i in $(seq 700); do /bin/true; done").stderr
-    assert re.search(r"samples cover \d+% of the target's CPU time.*raise -F", told)
-
-
 def test_progress_shows_on_a_terminal(build):
     program = build("shapes.c")
     pid, terminal = pty.fork()
@@ -354,16 +348,6 @@ def test_a_file_system_can_be_unmounted_once_its_program_has_exited(build):
     assert fold().count(";alpha;") > 10
 
 
-@needs_root
-def test_a_setuid_program_is_not_called_idle(build):
-    os.chown(build("split.c"), NOBODY, NOBODY)
-    os.chmod("split", 0o4755)
-    os.chmod(".", 0o755)
-    script = f"mkdir m; mount -t tmpfs m m; cp -p split m; {SONDE} record m/split 30"
-    told = run("unshare", "-m", "sh", "-ec", script).stderr
-    assert "ran a setuid" in told and "idle" not in told
-
-
 def test_a_reader_that_leaves_does_not_lose_the_commands_status():
     script = (
         f"({SONDE} record -q -o - sh -c 'sleep 1.2; exit 7'; echo $? >&2) | head -c 1 >/dev/null"
@@ -391,10 +375,10 @@ def test_a_signal_ends_it_though_nobody_reads_its_output(busy, start):
         ("mappings 50000", ";_start;.*;mappings;work_alone;", 300),
     ],
 )
-def test_a_process_of_unusual_size(build, start, start_recorder, attaches, crowd, stack, least):
+def test_a_process_of_unusual_size(build, start, start_recorder, cgroup, attaches, crowd, stack, least):
     command = [build("crowd.c"), *crowd.split()]
     if attaches:
-        target = start(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        target = start(*cgroup.prefix, *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         target.stdout.readline()
         recorder = start_recorder("-p", target.pid)
         target.stdin.close()

@@ -46,8 +46,8 @@ static inline int syscall_polls(__u64 number)
 }
 
 /* Go code keeps the running goroutine in a register, and a copy under the thread pointer. */
-static inline __u64 kernel_registers_goroutine(const struct kernel_registers *registers)
+static inline const __u64 *kernel_registers_goroutine(const struct kernel_registers *registers)
 {
-	return registers->r14;
+	return &registers->r14;
 }
 #define GOROUTINE_BELOW_THREAD_POINTER 8

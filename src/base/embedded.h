@@ -5,6 +5,7 @@
 
 extern const struct span embedded_sampler_bpf_o;
 extern const struct span embedded_symbol_printer_bpf_o;
+extern const struct span embedded_targets_bpf_o;
 extern const struct span embedded_waits_bpf_o;
 extern const struct span embedded_d_library_bpf_o;
 extern const struct span embedded_d_user_stack_bpf_o;

@@ -52,24 +52,48 @@ static inline bool hash_index_next(const struct hash_index *index, uint32_t hash
 		struct hash_index index;                                                           \
 	}
 
-/* The id of the item that has `key`, or `count` if none does. */
-static inline uint32_t table_search(struct hash_index *index, const void *items, size_t count,
-				    size_t item_size, const void *key, size_t key_size)
+static inline void hash_index_update(struct hash_index *index, const void *items, size_t count,
+				     size_t item_size, size_t key_size)
+{
+	while (index->count < count)
+		hash_index_append(
+			index, (uint32_t)hash_bytes((const char *)items + index->count * item_size,
+						    key_size));
+}
+
+/* The id of the indexed item that has `key`, or `count` if none does. */
+static inline uint32_t hash_index_find(const struct hash_index *index, const void *items,
+				       size_t count, size_t item_size, const void *key,
+				       size_t key_size)
 {
 	const char *bytes = items;
 	uint32_t hash = (uint32_t)hash_bytes(key, key_size);
 	size_t position = hash;
 	uint32_t id;
 
-	while (index->count < count)
-		hash_index_append(index,
-				  (uint32_t)hash_bytes(bytes + index->count * item_size, key_size));
 	while (count && hash_index_next(index, hash, &position, &id)) {
 		if (!memcmp(bytes + id * item_size, key, key_size))
 			return id;
 	}
 	return (uint32_t)count;
 }
+
+/* The same for any item. */
+static inline uint32_t table_search(struct hash_index *index, const void *items, size_t count,
+				    size_t item_size, const void *key, size_t key_size)
+{
+	hash_index_update(index, items, count, item_size, key_size);
+	return hash_index_find(index, items, count, item_size, key, key_size);
+}
+
+#define table_update_index(table, key_size)                                                        \
+	hash_index_update(&(table)->index, (table)->items, (table)->count,                         \
+			  vector_item_size(table), key_size)
+
+/* Changes nothing, so several threads may call it once the index is up to date. */
+#define table_find(table, item, key_size)                                                          \
+	hash_index_find(&(table)->index, (table)->items, (table)->count, vector_item_size(table),  \
+			item, key_size)
 
 /* Padding holds whatever was there before, so equal keys would differ only now and then. */
 #if defined(__SANITIZE_ADDRESS__) && __has_builtin(__builtin_clear_padding)
@@ -92,8 +116,8 @@ static inline uint32_t table_search(struct hash_index *index, const void *items,
 #define table_intern(table, item, key_size)                                                        \
 	({                                                                                         \
 		TABLE_CHECK_KEY(table, key_size);                                                  \
-		uint32_t id_ = table_search(&(table)->index, (table)->items, (table)->count,       \
-					    vector_item_size(table), item, key_size);              \
+		table_update_index(table, key_size);                                               \
+		uint32_t id_ = table_find(table, item, key_size);                                  \
 		if (id_ == (table)->count)                                                         \
 			vector_push(table, *(item));                                               \
 		id_;                                                                               \

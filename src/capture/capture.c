@@ -12,6 +12,7 @@
 /* A slow NMI makes the kernel lower its sample rate for the whole machine. */
 #define NMI_STACK_LIMIT (32 * KIB)
 #define TRACKING_RING_SIZE (512 * KIB)
+#define SMALL_TRACKING_RING_SIZE (128 * KIB)
 #define SAMPLE_RING_SIZE (16 * MIB)
 #define ALL_RINGS_SIZE (32 * MIB)
 /* perf reserves the full size for each copy. A ring should hold this many. */
@@ -21,16 +22,24 @@
 #define LONG_SLEEP (50 * MILLISECOND)
 /* While a runtime's frames are read from its memory, the sooner after the sample the better. */
 #define HURRY_TIME (100 * MILLISECOND)
-#define CALM_TIME (500 * MILLISECOND)
 #define FINAL_DRAIN_TRIES 100
+/* A lower rate is worth a note once it has spared so many ticks, and such a share of them. */
+#define SKIPPED_TICKS_NOTED 20
+#define SKIPPED_PERCENT_NOTED 1
+#define NEVER UINT64_MAX
 
 struct capture {
 	struct profile *profile;
 	struct event_set events;
 	struct sampler *sampler;
 	struct resolver resolver;
+	struct target_monitor monitor;
 	struct drain drain;
 	VECTOR(struct pollfd) waits; /* the last is the caller's */
+	uint64_t delay;
+	uint64_t begins_at; /* NEVER once it has */
+	uint64_t next_cpu_check;
+	bool adds_up;
 	bool is_behind;
 	uint64_t losses_repaired;
 };
@@ -40,43 +49,86 @@ static uint64_t usual_stack_limit(const struct sampled_event *event)
 	return event_is_hardware(&event->choice) ? NMI_STACK_LIMIT : SAMPLER_STACK_LIMIT;
 }
 
-/* Returns why BPF cannot be used. A program on a tracepoint would run for every task, so those get
- * none. */
-static struct error *attach_programs(struct capture *capture,
-				     const struct sampling_request *request)
+static bool has_clock(const struct event_set *events)
 {
-	vector_each(event, &capture->events.events) {
-		struct sampler_settings settings = {
-			.stack_limit = request->stack_limit ? request->stack_limit
-							    : usual_stack_limit(event),
-			.cgroup = capture->events.unfiltered_cgroup,
-			.event = (uint32_t)(event - capture->events.events.items),
-		};
-		int program;
+	bool does = false;
 
-		if (event->choice.type == PERF_TYPE_TRACEPOINT)
-			continue;
-		if (!capture->sampler)
-			TRY(sampler_create(capture->events.cpus.count, &capture->sampler));
-		TRY(sampler_add_program(capture->sampler, settings, &program));
+	vector_each(event, &events->events)
+		does |= event_is_clock(&event->choice);
+	return does;
+}
+
+static struct error *create_sampler(struct capture *capture, const struct sampling_request *request)
+{
+	const struct event_set *events = &capture->events;
+	uint64_t period = sampled_event_clock_period(events->events.items);
+	bool is_steady = period && events->events.count == 1 && !request->records_waits;
+	/* The rings then get no samples. */
+	uint64_t frequency = request->follows_frame_pointers ? 1 : SECOND / MAX(period, 1);
+
+	return sampler_create(
+		ring_layout_for(events->cpus.count, is_steady ? MAX(frequency, 1) : 0),
+		&capture->sampler);
+}
+
+/* Returns why BPF cannot be used. */
+static struct error *prepare_bpf(struct capture *capture, const struct sampling_request *request)
+{
+	bool needs_marks = !target_is_cpu_wide(capture->events.target) &&
+			   (request->records_waits || has_clock(&capture->events));
+
+	TRY(create_sampler(capture, request));
+	return needs_marks ? target_monitor_mark(&capture->monitor, capture->sampler) : NULL;
+}
+
+static struct error *attach_program(struct capture *capture, const struct sampling_request *request,
+				    struct sampled_event *event)
+{
+	const struct event_set *events = &capture->events;
+	bool is_clock = event_is_clock(&event->choice);
+	struct sampler_settings settings = {
+		.stack_limit =
+			request->stack_limit ? request->stack_limit : usual_stack_limit(event),
+		.cgroup = events->unfiltered_cgroup,
+		.event = (uint32_t)(event - events->events.items),
+		.keeps_to_targets = is_clock && events->marked,
+	};
+	int program;
+
+	/* A program on a tracepoint would run for every task. */
+	if (event->choice.type == PERF_TYPE_TRACEPOINT)
+		return NULL;
+	if (!request->follows_frame_pointers) {
+		TRY(sampler_add_program(capture->sampler, is_clock ? PROGRAM_TICK : PROGRAM_SAMPLE,
+					settings, &program));
 		sampled_event_use_program(event, program, settings.stack_limit);
+	} else if (settings.keeps_to_targets || settings.cgroup) {
+		TRY(sampler_add_program(capture->sampler, PROGRAM_FILTER, settings, &program));
+		event->program = program;
 	}
+	if (settings.keeps_to_targets)
+		sampled_event_use_cpu_clocks(event);
 	return NULL;
 }
 
-static struct error *probe_waits(struct capture *capture, struct wait_setting setting)
+static struct error *attach_programs(struct capture *capture,
+				     const struct sampling_request *request)
 {
-	if (!capture->sampler)
-		TRY(sampler_create(capture->events.cpus.count, &capture->sampler));
-	return probed_waits_create(setting, capture->sampler, &capture->drain.waits);
+	vector_each(event, &capture->events.events)
+		TRY(attach_program(capture, request, event));
+	return NULL;
 }
 
 /* Returns whether they will have kernel stacks. */
-static bool choose_wait_source(struct capture *capture, const struct sampling_request *request)
+static bool choose_wait_source(struct capture *capture, const struct sampling_request *request,
+			       const struct error *no_sampler)
 {
 	struct wait_setting setting = { request, &capture->events, &capture->resolver,
 					capture->drain.sink };
-	struct error *no_bpf = probe_waits(capture, setting);
+	struct error *no_probes =
+		no_sampler ? NULL
+			   : probed_waits_create(setting, capture->sampler, &capture->drain.waits);
+	const struct error *no_bpf = no_sampler ? no_sampler : no_probes;
 
 	profile_add_fact(capture->profile, FACT_WAITS, "%s",
 			 no_bpf ? "context switches" : "scheduler tracepoints");
@@ -89,33 +141,38 @@ static bool choose_wait_source(struct capture *capture, const struct sampling_re
 		no_bpf->message);
 	capture->drain.waits = switch_waits_create(setting);
 	capture->drain.rings_hold_samples = true;
-	error_destroy(no_bpf);
+	error_destroy(no_probes);
 	return false;
 }
 
 static struct error *map_rings(struct capture *capture)
 {
-	size_t size = SAMPLE_RING_SIZE;
+	bool holds_samples = capture->drain.rings_hold_samples;
+	size_t size;
 
-	vector_each(event, &capture->events.events)
-		capture->drain.rings_hold_samples |= event->program < 0;
-	if (!capture->drain.rings_hold_samples)
-		return event_set_map_rings(&capture->events, TRACKING_RING_SIZE, true);
-	if (capture->events.unfiltered_cgroup)
+	vector_each(event, &capture->events.events) {
+		holds_samples |= !event->has_own_stacks;
+		if (capture->events.unfiltered_cgroup && event->program < 0)
+			return error_create(NO_CGROUP_CONTROLLER);
+	}
+	if (capture->events.unfiltered_cgroup && capture->drain.rings_hold_samples)
 		return error_create(NO_CGROUP_CONTROLLER);
-	while (size > MIB && size * capture->events.cpus.count > ALL_RINGS_SIZE)
+	capture->drain.rings_hold_samples = holds_samples;
+	size = holds_samples ? SAMPLE_RING_SIZE : TRACKING_RING_SIZE;
+	while (size > (holds_samples ? MIB : SMALL_TRACKING_RING_SIZE) &&
+	       size * capture->events.cpus.count > ALL_RINGS_SIZE)
 		size /= 2;
-	return event_set_map_rings(&capture->events, size, false);
+	return event_set_map_rings(&capture->events, size, !holds_samples);
 }
 
 /* Returns the largest copy among the events that have no program. */
 static uint64_t use_perf_stacks(struct capture *capture, const struct sampling_request *request)
 {
-	size_t ring_size = capture->events.rings.items[0].size;
+	size_t ring_size = capture->events.ring_size;
 	uint64_t largest = 0;
 
 	vector_each(event, &capture->events.events) {
-		if (event->program >= 0)
+		if (event->has_own_stacks)
 			continue;
 		if (request->follows_frame_pointers)
 			sampled_event_use_frame_pointers(event);
@@ -131,22 +188,23 @@ static uint64_t use_perf_stacks(struct capture *capture, const struct sampling_r
 }
 
 static struct error *choose_stack_copying(struct capture *capture,
-					  const struct sampling_request *request)
+					  const struct sampling_request *request,
+					  const struct error *no_sampler)
 {
-	struct error *no_bpf =
-		request->follows_frame_pointers ? NULL : attach_programs(capture, request);
+	struct error *no_program = no_sampler ? NULL : attach_programs(capture, request);
+	const struct error *no_bpf = no_sampler ? no_sampler : no_program;
 	struct error *error = map_rings(capture);
 
 	if (!error) {
 		uint64_t limit = use_perf_stacks(capture, request);
 
-		if (no_bpf)
+		if (no_bpf && limit)
 			profile_add_fact_once(capture->profile, FACT_NOTE,
 					      "stacks deeper than %" PRIu64
 					      " KiB are cut, because %s",
 					      (limit + KIB / 2) / KIB, no_bpf->message);
 	}
-	error_destroy(no_bpf);
+	error_destroy(no_program);
 	return error;
 }
 
@@ -180,48 +238,96 @@ static bool describe_events(struct capture *capture)
 	return samples_kernel;
 }
 
-static void scan_processes(struct capture *capture)
+static struct error *choose_sources(struct capture *capture, const struct sampling_request *request,
+				    bool *has_kernel_stacks)
 {
-	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+	struct error *no_bpf = prepare_bpf(capture, request);
 
-	if (target_is_cpu_wide(capture->events.target))
-		procfs_list_processes(&pids);
-	else
-		event_set_list_processes(&capture->events, &pids);
-	vector_each(pid, &pids)
-		tasks_scan(&capture->resolver.tasks, (int32_t)*pid);
+	if (no_bpf)
+		sampler_destroy(TAKE(capture->sampler));
+	*has_kernel_stacks = request->records_waits && choose_wait_source(capture, request, no_bpf);
+	struct error *error = choose_stack_copying(capture, request, no_bpf);
+
+	error_destroy(no_bpf);
+	*has_kernel_stacks |= !error && describe_events(capture);
+	return error;
 }
 
-static struct error *prepare(struct capture *capture, const struct sampling_request *request,
-			     struct sample_sink sink)
+/* Whether the first event's samples are meant to cover all of the target's CPU time. */
+static bool should_cover_all(const struct capture *capture, const struct sampling_request *request)
 {
-	capture->drain.sink = sink;
-	bool has_kernel_waits = request->records_waits && choose_wait_source(capture, request);
+	const struct event_choice *choice = &capture->events.events.items[0].choice;
+	const struct target *target = capture->events.target;
 
-	TRY(request->follower ? event_set_map_rings(&capture->events, TRACKING_RING_SIZE, true)
-			      : choose_stack_copying(capture, request));
-	resolver_init(&capture->resolver, capture->profile,
-		      !request->follower && (describe_events(capture) || has_kernel_waits));
-	capture->resolver.merges_generated = request->is_endless;
-	capture->resolver.tasks.services.sampler = capture->sampler;
-	capture->drain.needs_gil = request->needs_gil;
-	capture->drain.events = &capture->events;
-	capture->drain.sampler = capture->sampler;
-	capture->drain.resolver = &capture->resolver;
-	TRY(event_set_open(&capture->events));
+	return capture->adds_up && !target_is_cpu_wide(target) && !target->cpus.count &&
+	       !choice->user_only && !choice->kernel_only && !request->needs_gil;
+}
+
+static void list_waits(struct capture *capture)
+{
+	capture->waits.count = 0;
+	vector_each(slot, &capture->events.cpus)
+		vector_push(&capture->waits, { .fd = slot->ring.fd, .events = POLLIN });
+	for (size_t i = 0; capture->sampler && i < capture->drain.rings->each.count; i++)
+		vector_push(&capture->waits,
+			    { .fd = capture->drain.rings->each.items[i].ring.wakeups,
+			      .events = POLLIN });
+	vector_push(&capture->waits, { .events = POLLIN });
+}
+
+static void note_gaps_in_attaching(struct capture *capture)
+{
+	size_t refused = capture->events.refused_count;
+
 	if (capture->events.may_miss_threads)
 		profile_add_fact_once(
 			capture->profile, FACT_NOTE,
 			"threads came and went faster than Sonde could attach, so some "
 			"may be missed; try again, or use -G or -a");
+	if (refused)
+		profile_add_fact_once(
+			capture->profile, FACT_GAP,
+			"this user may not profile %zu of the target's processes; run "
+			"with sudo",
+			refused);
+}
+
+static struct error *prepare(struct capture *capture, const struct sampling_request *request,
+			     struct sample_sink sink)
+{
+	struct event_set *events = &capture->events;
+	struct tasks *tasks = &capture->resolver.tasks;
+	struct drain *drain = &capture->drain;
+	bool has_kernel_stacks = false;
+
+	capture->monitor = (struct target_monitor){ events,
+						    tasks,
+						    { capture->profile, sink, .period = 0 },
+						    .is_endless = request->is_endless };
+	if (should_cover_all(capture, request))
+		capture->monitor.account.period = sampled_event_clock_period(events->events.items);
+	drain->sink = sink;
+	TRY(request->follower ? event_set_map_rings(events, TRACKING_RING_SIZE, true)
+			      : choose_sources(capture, request, &has_kernel_stacks));
+	resolver_init(&capture->resolver, capture->profile, has_kernel_stacks);
+	capture->resolver.merges_generated = request->is_endless;
+	tasks->services.sampler = capture->sampler;
+	drain->needs_gil = request->needs_gil;
+	drain->events = events;
+	drain->sampler = capture->sampler;
+	drain->rings = capture->sampler ? sampler_rings(capture->sampler) : NULL;
+	drain->resolver = &capture->resolver;
+	drain->monitor = &capture->monitor;
+	TRY(event_set_open(events));
+	note_gaps_in_attaching(capture);
 	/* Changes are reported from here on, so nothing falls between the scan and the records. */
-	scan_processes(capture);
-	vector_each(ring, &capture->events.rings)
-		vector_push(&capture->waits, { .fd = ring->fd, .events = POLLIN });
-	if (capture->sampler)
-		vector_push(&capture->waits,
-			    { .fd = sampler_poll_fd(capture->sampler), .events = POLLIN });
-	vector_push(&capture->waits, { .events = POLLIN });
+	vector_each(pid, &events->processes) {
+		if ((int)*pid != events->child)
+			tasks_scan(tasks, (int32_t)*pid);
+	}
+	if (events->child)
+		tasks_get(tasks, events->child, events->child);
+	list_waits(capture);
 	return NULL;
 }
 
@@ -231,6 +337,8 @@ struct error *capture_create(const struct target *target, int child,
 {
 	*capture = NEW(struct capture);
 	(*capture)->profile = profile;
+	(*capture)->delay = request->delay;
+	(*capture)->adds_up = !request->follower && !request->is_snapshot;
 	if (request->follower) {
 		(*capture)->sampler = request->follower->sampler;
 		(*capture)->drain.follower = *request->follower;
@@ -251,6 +359,7 @@ void capture_destroy(struct capture *capture)
 	if (capture->drain.waits)
 		capture->drain.waits->operations->destroy(capture->drain.waits);
 	event_set_deinit(&capture->events);
+	target_monitor_deinit(&capture->monitor);
 	drain_deinit(&capture->drain);
 	resolver_deinit(&capture->resolver);
 	sampler_destroy(capture->sampler);
@@ -258,35 +367,84 @@ void capture_destroy(struct capture *capture)
 	free(capture);
 }
 
+/* The capture goes on with the CPUs that it has. */
+static void note_failure(struct capture *capture, struct error *error)
+{
+	if (error)
+		profile_add_fact_once(capture->profile, FACT_GAP,
+				      "some CPUs are not sampled, because %s", error->message);
+	error_destroy(error);
+}
+
+static void begin(struct capture *capture)
+{
+	struct wait_source *waits = capture->drain.waits;
+
+	capture->begins_at = NEVER;
+	if (capture->adds_up)
+		target_monitor_start(&capture->monitor);
+	capture->profile->start_time = capture->profile->end_time = clock_now();
+	note_failure(capture, event_set_start(&capture->events));
+	if (waits)
+		waits->operations->start(waits, capture->profile->start_time);
+}
+
 void capture_start(struct capture *capture)
 {
 	runtime_services_watch(&capture->resolver.tasks.services);
-	capture->profile->start_time = clock_now();
-	capture->profile->end_time = capture->profile->start_time;
-	event_set_start(&capture->events);
-	if (capture->drain.waits)
-		capture->drain.waits->operations->start(capture->drain.waits,
-							capture->profile->start_time);
+	capture->profile->start_time = capture->profile->end_time = clock_now();
+	capture->begins_at = capture->profile->start_time + capture->delay;
+	if (!capture->delay)
+		begin(capture);
 }
 
-/* Sampling a thread costs most where it switches so often that its waits are sampled too. */
-static void choose_clock(struct capture *capture, uint64_t now)
+static bool has_begun(const struct capture *capture)
 {
-	uint64_t last = capture->drain.waits->last_sampled;
-	bool is_hectic = last && now < last + CALM_TIME;
-
-	if (is_hectic == capture->events.is_slow)
-		return;
-	event_set_slow_down(&capture->events, is_hectic);
-	if (!profile_fact(capture->profile, FACT_UNEVEN))
-		profile_add_fact(
-			capture->profile, FACT_UNEVEN,
-			"while threads switched very often, the CPU was sampled at %d Hz to spare "
-			"them, so go by time and not by counts of samples; -F keeps one rate",
-			SLOW_FREQUENCY);
+	return capture->begins_at == NEVER;
 }
 
-void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
+/* After records were missed. That may hide a birth, so it looks for processes too. */
+static void rescan(struct capture *capture)
+{
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+	struct tasks *tasks = &capture->resolver.tasks;
+
+	drain_rings(&capture->drain);
+	tasks_rescan(tasks);
+	if (capture->events.marked)
+		target_list_processes(capture->events.target, &pids);
+	vector_each(pid, &pids) {
+		if (!tasks_has_process(tasks, (int32_t)*pid))
+			tasks_scan(tasks, (int32_t)*pid);
+	}
+}
+
+static void follow_cpus(struct capture *capture)
+{
+	struct target_probes *probes = capture->monitor.probes;
+	struct wait_source *waits = capture->drain.waits;
+	CLEANUP(free_pointer_at) id_vector arrived = { 0 };
+
+	if (clock_now() < capture->next_cpu_check &&
+	    !(probes && target_probes_state(probes)->has_new_cpu))
+		return;
+	if (probes)
+		target_probes_state(probes)->has_new_cpu = false;
+	note_failure(capture, event_set_follow_cpus(&capture->events, &arrived));
+	vector_each(cpu, &arrived) {
+		if (waits && waits->operations->add_cpu)
+			waits->operations->add_cpu(waits, *cpu);
+	}
+	/* A CPU's trackers miss what happens in its first moments. */
+	if (arrived.count && capture->events.tracks_by_cpu)
+		rescan(capture);
+	if (arrived.count)
+		list_waits(capture);
+	capture->next_cpu_check =
+		clock_now() + cpu_generations_interval(&capture->events.generations);
+}
+
+static void sleep_until_needed(struct capture *capture, int wake_fd, uint64_t deadline)
 {
 	uint64_t now = clock_now();
 	uint64_t sleep = capture->drain.rings_hold_samples ? SHORT_SLEEP : LONG_SLEEP;
@@ -297,43 +455,87 @@ void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
 
 	vector_last(&capture->waits).fd = wake_fd;
 	ppoll(capture->waits.items, capture->waits.count, &timeout, NULL);
+}
+
+void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
+{
+	struct target_monitor *monitor = &capture->monitor;
+
+	sleep_until_needed(capture, wake_fd, MIN(deadline, capture->begins_at));
+	follow_cpus(capture);
+	bool surveys = monitor->is_counting && clock_now() >= monitor->next_survey;
+
+	if (surveys)
+		target_monitor_survey(monitor);
 	capture->is_behind = !drain_rings(&capture->drain);
-	if (capture->events.may_slow_down)
-		choose_clock(capture, clock_now());
+	/* Draining may have taken a wake-up that was meant for this. */
+	follow_cpus(capture);
+	if (surveys && !capture->is_behind)
+		target_monitor_settle(monitor);
+	if (clock_now() >= capture->begins_at)
+		begin(capture);
 	binaries_sweep(&capture->resolver.tasks.binaries, clock_now());
 	name_worker_exchange(capture->resolver.names, 0);
 }
 
 /* A ring does not say what kind of record it lost. If it holds samples, it is nearly always those.
  */
-static void count_losses(struct capture *capture, struct event_totals totals)
+static void count_losses(struct capture *capture)
 {
+	struct event_losses counted = capture->events.losses;
 	uint64_t *losses = capture->profile->losses;
 	struct sampler_losses in_sampler = sampler_losses(capture->sampler);
-	uint64_t explained = totals.lost_samples + totals.lost_records + totals.lost_switches;
+	uint64_t explained = counted.samples + counted.records + counted.switches;
 	uint64_t unexplained =
 		capture->drain.lost_in_rings - MIN(capture->drain.lost_in_rings, explained);
 
-	losses[LOSS_SAMPLES] = totals.lost_samples + in_sampler.samples;
+	losses[LOSS_SAMPLES] = counted.samples + in_sampler.samples;
 	/* A wait is two switches. */
-	losses[LOSS_WAITS] = (totals.lost_switches + 1) / 2 + in_sampler.waits;
-	losses[LOSS_PROCESS_RECORDS] = totals.lost_records;
+	losses[LOSS_WAITS] = (counted.switches + 1) / 2 + in_sampler.waits;
+	losses[LOSS_PROCESS_RECORDS] = counted.records;
 	losses[capture->drain.rings_hold_samples ? LOSS_SAMPLES : LOSS_PROCESS_RECORDS] +=
 		unexplained;
 }
 
+static bool is_worth_a_note(const struct tick_counts *ticks, uint64_t skipped)
+{
+	return skipped >= SKIPPED_TICKS_NOTED &&
+	       percent(skipped, ticks->all) >= SKIPPED_PERCENT_NOTED;
+}
+
+static void note_lower_rates(struct capture *capture)
+{
+	const struct tick_counts *ticks = &capture->drain.ticks;
+
+	if (is_worth_a_note(ticks, ticks->skipped_for_depth))
+		profile_add_fact_once(
+			capture->profile, FACT_NOTE,
+			"very deep stacks were sampled less often, to spare the target; "
+			"each such sample counts for several, so shares are unbiased");
+	if (is_worth_a_note(ticks, ticks->skipped_for_backlog))
+		profile_add_fact_once(
+			capture->profile, FACT_NOTE,
+			"at times Sonde could not keep up, and lowered the rate for all "
+			"threads; each such sample counts for several, so shares are "
+			"unbiased");
+}
+
 void capture_tidy(struct capture *capture)
 {
+	struct profile *profile = capture->profile;
+
 	if (capture->losses_repaired != capture->drain.lost_in_rings) {
 		capture->losses_repaired = capture->drain.lost_in_rings;
-		tasks_rescan(&capture->resolver.tasks);
+		rescan(capture);
 	}
 	tasks_sweep(&capture->resolver.tasks);
-	count_losses(capture, (struct event_totals){ 0 });
-	capture->profile->end_time = clock_now();
-	if (capture->drain.waits && drain_rings(&capture->drain))
-		capture->drain.waits->operations->survey(capture->drain.waits,
-							 capture->profile->end_time);
+	count_losses(capture);
+	note_lower_rates(capture);
+	profile->end_time = clock_now();
+	if (!has_begun(capture))
+		profile->start_time = profile->end_time;
+	else if (capture->drain.waits && drain_rings(&capture->drain))
+		capture->drain.waits->operations->survey(capture->drain.waits, profile->end_time);
 }
 
 static void drain_fully(struct capture *capture)
@@ -342,30 +544,48 @@ static void drain_fully(struct capture *capture)
 		usleep(1000);
 }
 
-uint64_t capture_stop(struct capture *capture)
+static void note_escapes(struct capture *capture)
 {
-	struct wait_source *waits = capture->drain.waits;
-
-	event_set_stop(&capture->events);
-	capture->profile->end_time = clock_now();
-	if (waits)
-		waits->operations->halt(waits, capture->profile->end_time);
-	drain_fully(capture);
-	if (waits) {
-		waits->operations->finish(waits);
-		drain_fully(capture);
-	}
-	struct event_totals totals = event_set_totals(&capture->events);
 	uint64_t escaped = tasks_count_escaped(&capture->resolver.tasks);
 
-	if (escaped && !target_is_cpu_wide(capture->events.target))
+	if (escaped && event_set_samples_by_task(&capture->events))
 		profile_add_fact(capture->profile, FACT_GAP,
 				 "the kernel stopped sampling %" PRIu64
 				 " process%s that ran a setuid or unreadable program; attach with "
 				 "-p once it runs, or use -G or -a",
 				 escaped, escaped == 1 ? "" : "es");
-	count_losses(capture, totals);
-	return totals.first_event_count;
+}
+
+void capture_stop(struct capture *capture)
+{
+	struct wait_source *waits = has_begun(capture) ? capture->drain.waits : NULL;
+	struct profile *profile = capture->profile;
+
+	/* A poll goes by the threads that are known. Once the clocks stop, time counts no longer.
+	 */
+	if (capture->monitor.polled)
+		drain_fully(capture);
+	if (capture->monitor.is_counting)
+		target_monitor_survey(&capture->monitor);
+	event_set_stop(&capture->events);
+	profile->end_time = clock_now();
+	if (waits)
+		waits->operations->halt(waits, profile->end_time);
+	drain_fully(capture);
+	if (waits) {
+		waits->operations->finish(waits);
+		drain_fully(capture);
+	}
+	if (!has_begun(capture)) {
+		profile->start_time = profile->end_time;
+		profile_add_fact(
+			profile, FACT_REMARK,
+			"the run was over before the delay, so nothing was sampled; lower -D");
+	}
+	note_escapes(capture);
+	count_losses(capture);
+	note_lower_rates(capture);
+	target_monitor_conclude(&capture->monitor);
 }
 
 bool capture_await_names(struct capture *capture, uint64_t patience)

@@ -19,13 +19,14 @@ MUST_CHECK struct error *capture_create(const struct target *target, int child,
 /* Leaves nothing in the kernel. */
 void capture_destroy(struct capture *capture);
 
+/* Sampling begins now, or in a step after the request's delay. */
 void capture_start(struct capture *capture);
 /* Waits until the rings need it, `wake_fd` is readable or `deadline` passes; then drains them. */
 void capture_step(struct capture *capture, int wake_fd, uint64_t deadline);
 /* Call about twice a second. Brings the losses and end time in the profile up to date. */
 void capture_tidy(struct capture *capture);
-/* Ends sampling, and drains what is left. Returns the kernel's own count of the first event. */
-uint64_t capture_stop(struct capture *capture);
+/* Ends sampling, drains what is left, and adds the remarks on how the target spent its time. */
+void capture_stop(struct capture *capture);
 /* Waits up to `patience` nanoseconds for the names still owed. Returns whether all have come. */
 bool capture_await_names(struct capture *capture, uint64_t patience);
 /* Call it after the profile's stacks and threads have been given new ids. */

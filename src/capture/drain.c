@@ -9,73 +9,57 @@
 #include "base/clock.h"
 #include "stacks/perf_records.h"
 
-#define NEVER UINT64_MAX
-
 void drain_deinit(struct drain *drain)
 {
-	vector_deinit(&drain->next_times);
-	vector_deinit(&drain->pieces);
+	vector_deinit(&drain->by_time);
+	unwind_batch_deinit(&drain->batch);
 }
 
-static enum cut deliver(struct drain *drain, const struct raw_sample *raw)
+static enum cut deliver(struct drain *drain, const struct raw_sample *raw, uint64_t count)
 {
+	struct cpu_account *account = &drain->monitor->account;
 	struct sample sample = resolver_resolve(drain->resolver, raw);
 
+	sample.count = count;
+	if (!raw->event && !raw->tid)
+		account->idle += raw->period;
+	else if (!raw->event)
+		cpu_account_add_sample(
+			account,
+			raw->thread_name
+				? raw->thread_name
+				: tasks_get(&drain->resolver->tasks, raw->pid, raw->tid)->name,
+			raw->period);
 	if (sample.holds_gil || !drain->needs_gil)
 		drain->sink.accept(drain->sink.context, &sample);
 	return sample.cut;
 }
 
-static enum cut cut_for(enum sampler_shortfall shortfall)
+static enum cut take_sample(struct drain *drain, const struct sampler_head *head,
+			    const struct raw_sample *raw)
 {
-	if (shortfall == SHORTFALL_NONE)
-		return CUT_NONE;
-	return shortfall == SHORTFALL_OVERLOAD ? CUT_OVERLOAD : CUT_TOO_DEEP;
+	drain->ticks.all += head->stride;
+	drain->ticks.skipped_for_depth += head->stride_for_depth - 1;
+	drain->ticks.skipped_for_backlog += head->stride - head->stride_for_depth;
+	return deliver(drain, raw, head->stride);
 }
 
-struct raw_sample raw_sample_from_head(const struct sampler_head *head,
-				       char name[SAMPLER_NAME_SIZE + 1])
+static void take_item(struct drain *drain, const struct batch_item *item)
 {
-	struct raw_sample raw = {
-		.time = head->time,
-		.period = head->period,
-		.pid = head->pid,
-		.tid = head->tid,
-		.cpu = head->cpu,
-		.event = head->event,
-		.thread_name = memcpy(name, head->name, sizeof(head->name)),
-		.kernel_frames = { (const uint64_t *)head->kernel_frames,
-				   head->kernel_frame_count },
-		.stack.shortfall = cut_for(head->shortfall),
-		.resume_sp = head->resume_sp,
-		.resume_pc = head->resume_pc,
-	};
+	const struct sampler_record *record = item->entry.record;
 
-	name[SAMPLER_NAME_SIZE] = '\0';
-	if (head->has_user_state)
-		registers_from_kernel(&raw.registers, &head->registers);
-	return raw;
-}
-
-static void take_head(struct drain *drain, const struct sampler_head *head)
-{
-	const sampler_pieces *pieces = sampler_gather(drain->sampler, head);
-	char name[SAMPLER_NAME_SIZE + 1];
-	struct raw_sample raw = raw_sample_from_head(head, name);
-
-	drain->pieces.count = 0;
-	vector_each(piece, pieces)
-		vector_push(&drain->pieces, { (*piece)->address, (*piece)->size, (*piece)->bytes });
-	raw.stack.pieces = drain->pieces.items;
-	raw.stack.count = drain->pieces.count;
-	raw.python = &head->python;
-	enum cut cut = head->record.kind == SAMPLER_SAMPLE
-			       ? deliver(drain, &raw)
+	if (record->kind < SAMPLER_SAMPLE) {
+		target_monitor_take(drain->monitor, (const struct target_record *)record);
+		return;
+	}
+	const struct sampler_head *head = (const struct sampler_head *)record;
+	struct raw_sample raw = unwind_batch_sample(&drain->batch, item);
+	enum cut cut = record->kind == SAMPLER_SAMPLE
+			       ? take_sample(drain, head, &raw)
 			       : drain->waits->operations->take_head(drain->waits, head, &raw);
 
 	if (cut == CUT_TOO_DEEP && head->shortfall == SHORTFALL_REACH)
 		sampler_extend_reach(drain->sampler, head->kernel_tid);
-	sampler_consume(drain->sampler);
 }
 
 static void take_perf_sample(struct drain *drain, const struct perf_event_header *header,
@@ -90,7 +74,7 @@ static void take_perf_sample(struct drain *drain, const struct perf_event_header
 		return;
 	}
 	sample.raw.event = (uint16_t)(event - drain->events->events.items);
-	deliver(drain, &sample.raw);
+	deliver(drain, &sample.raw, 1);
 }
 
 static void take_mapping(struct drain *drain, const struct perf_event_header *header,
@@ -102,84 +86,132 @@ static void take_mapping(struct drain *drain, const struct perf_event_header *he
 		tasks_map(&drain->resolver->tasks, mapping.pid, mapping.tid, &mapping.range);
 }
 
-/* All of Sonde's events have their time and id where the tracker has. */
-static uint64_t first_time(const struct drain *drain, struct perf_ring *ring)
+/* A CPU's tracker also reports the target's neighbours, and a task's the children that do not
+ * inherit it. Their files are never opened. */
+static bool is_of_a_stranger(struct drain *drain, uint32_t type, struct cursor body)
 {
-	struct perf_event_header header;
-	struct cursor body;
+	const struct event_set *events = drain->events;
+	struct tasks *tasks = &drain->resolver->tasks;
 
-	return perf_ring_peek(ring, ring->position, &header, &body)
-		       ? perf_record_time(&drain->events->tracker, &header, body)
-		       : NEVER;
+	if (target_is_cpu_wide(events->target) || events->only_follows ||
+	    (type != PERF_RECORD_MMAP2 && type != PERF_RECORD_COMM && type != PERF_RECORD_FORK &&
+	     type != PERF_RECORD_EXIT))
+		return false;
+	int32_t pid = (int32_t)cursor_u32(&body);
+	int32_t parent = type == PERF_RECORD_FORK ? (int32_t)cursor_u32(&body) : pid;
+	bool is_stranger =
+		!tasks_has_process(tasks, parent) || (pid != parent && events->target->no_inherit);
+
+	if (is_stranger && pid != parent)
+		tasks_forget_process(tasks, pid);
+	return is_stranger;
 }
 
-static void take_record(struct drain *drain, size_t index)
+static void take_record(struct drain *drain, const struct perf_event_header *header,
+			struct cursor body, uint32_t cpu)
 {
-	struct perf_ring *ring = &drain->events->rings.items[index];
+	if (is_of_a_stranger(drain, header->type, body))
+		return;
+	if (drain->waits && drain->waits->operations->take_record)
+		drain->waits->operations->take_record(drain->waits, header, body, cpu);
+	if (drain->monitor->polled)
+		polled_usage_take_record(drain->monitor->polled, header, body);
+	if (header->type == PERF_RECORD_SAMPLE) {
+		take_perf_sample(drain, header, body, cpu);
+	} else if (header->type == PERF_RECORD_MMAP2) {
+		take_mapping(drain, header, body);
+	} else if (header->type == PERF_RECORD_LOST) {
+		/* The first word is the event that came next, which need not be the one that lost.
+		 */
+		cursor_u64(&body);
+		drain->lost_in_rings += cursor_u64(&body);
+	} else if (header->type == PERF_RECORD_THROTTLE) {
+		drain->resolver->profile->losses[LOSS_THROTTLES]++;
+	} else {
+		perf_record_apply(drain->resolver, header, body);
+	}
+}
+
+/* All of Sonde's events have their time and id where the tracker has. */
+static bool find_first(const struct drain *drain, struct cpu_slot *slot, struct heap_entry *first)
+{
 	struct perf_event_header header;
 	struct cursor body;
 
-	if (!perf_ring_peek(ring, ring->position, &header, &body))
-		return;
-	if (drain->waits && drain->waits->operations->take_record)
-		drain->waits->operations->take_record(drain->waits, &header, body,
-						      drain->events->cpus.items[index]);
-	if (header.type == PERF_RECORD_SAMPLE) {
-		take_perf_sample(drain, &header, body, drain->events->cpus.items[index]);
-	} else if (header.type == PERF_RECORD_MMAP2) {
-		take_mapping(drain, &header, body);
-	} else if (header.type == PERF_RECORD_LOST) {
-		cursor_u64(
-			&body); /* the event that came next, which need not be the one that lost */
-		drain->lost_in_rings += cursor_u64(&body);
-	} else if (header.type == PERF_RECORD_THROTTLE) {
-		drain->resolver->profile->losses[LOSS_THROTTLES]++;
-	} else {
-		perf_record_apply(drain->resolver, &header, body);
-	}
-	perf_ring_consume(ring, header.size);
-	drain->next_times.items[index] = first_time(drain, ring);
+	if (!perf_ring_peek(&slot->ring, slot->ring.position, &header, &body))
+		return false;
+	*first = (struct heap_entry){
+		(int64_t)perf_record_time(&drain->events->tracker, &header, body), slot
+	};
+	return true;
 }
 
 static void take_records_until(struct drain *drain, uint64_t limit)
 {
-	const uint64_t *times = drain->next_times.items;
+	struct perf_event_header header;
+	struct cursor body;
 
-	for (;;) {
-		size_t earliest = 0;
+	while (drain->by_time.count && (uint64_t)drain->by_time.items[0].key <= limit) {
+		struct heap_entry first = drain->by_time.items[0];
+		struct cpu_slot *slot = first.item;
 
-		for (size_t i = 1; i < drain->next_times.count; i++)
-			earliest = times[i] < times[earliest] ? i : earliest;
-		if (times[earliest] > limit)
-			return;
 		if (drain->follower.catch_up)
-			drain->follower.catch_up(drain->follower.context, times[earliest]);
-		take_record(drain, earliest);
+			drain->follower.catch_up(drain->follower.context, (uint64_t)first.key);
+		perf_ring_peek(&slot->ring, slot->ring.position, &header, &body);
+		take_record(drain, &header, body, slot->cpu);
+		perf_ring_consume(&slot->ring, header.size);
+		if (find_first(drain, slot, &first))
+			heap_replace_first(&drain->by_time, first);
+		else
+			heap_remove_first(&drain->by_time);
 	}
+}
+
+static void refresh_perf_rings(struct drain *drain)
+{
+	struct heap_entry first;
+
+	drain->by_time.count = 0;
+	vector_each(slot, &drain->events->cpus) {
+		perf_ring_refresh(&slot->ring);
+		if (find_first(drain, slot, &first))
+			heap_add(&drain->by_time, first);
+	}
+}
+
+static bool take_samples_until(struct drain *drain, uint64_t limit)
+{
+	sample_rings_refresh(drain->rings, limit);
+	while (unwind_batch_fill(&drain->batch, drain->rings, drain->resolver)) {
+		vector_each(item, &drain->batch.items) {
+			take_records_until(drain, item->entry.time);
+			take_item(drain, item);
+			ring_entry_release(&item->entry);
+		}
+	}
+	sample_rings_finish(drain->rings);
+	unwind_batch_note_round(&drain->batch, limit, clock_now());
+	return !drain->rings->is_stalled;
 }
 
 bool drain_rings(struct drain *drain)
 {
+	struct polled_usage *polled = drain->monitor->polled;
+
+	/* First, so that each count in it is of a thread whose birth this round takes. */
+	if (polled)
+		polled_usage_refresh(polled);
 	uint64_t limit = clock_now();
 
 	runtime_services_watch(&drain->resolver->tasks.services);
-	if (drain->sampler)
-		sampler_refresh(drain->sampler);
-	drain->next_times.count = 0;
-	vector_each(ring, &drain->events->rings) {
-		perf_ring_refresh(ring);
-		vector_push(&drain->next_times, first_time(drain, ring));
-	}
-	/* These rings were read last, so they cover even a sample from just after the limit. */
-	for (const struct sampler_head *head;
-	     drain->sampler && (head = sampler_peek(drain->sampler));) {
-		take_records_until(drain, head->time);
-		take_head(drain, head);
-	}
-	if (drain->sampler && !sampler_is_drained(drain->sampler))
+	refresh_perf_rings(drain);
+	if (drain->rings && !take_samples_until(drain, limit))
 		return false;
 	take_records_until(drain, limit);
+	if (polled)
+		polled_usage_catch_up(polled);
 	if (drain->waits && drain->waits->operations->catch_up)
 		drain->waits->operations->catch_up(drain->waits);
+	target_monitor_recapture(drain->monitor);
 	return true;
 }

@@ -1,11 +1,8 @@
 /*
- * An event that children inherit must be bound to a CPU, so a running process needs one for each
- * thread and CPU. Trackers are apart from samplers because a thread's code may be mapped by a
- * sibling that is not sampled, or on a CPU that is not.
- *
- * A task's clock sets a timer at each switch, which in a virtual machine costs microseconds unless
- * the timer lies beyond the next tick. A new period would not reach the tasks that have inherited
- * an event, so the slow clock is a second event.
+ * Trackers belong to CPUs where they can, too. Their number then does not grow with the target, and
+ * its forks and context switches pay nothing for them. But BPF cannot filter their records, so the
+ * kernel is told to keep to the cgroup that holds the target. Where that is not to be had, a small
+ * target gets trackers of its own, and only a large one makes Sonde hear of the whole machine.
  */
 #include "capture/event_set.h"
 
@@ -15,6 +12,8 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "capture/cpu_events.h"
+#include "capture/task_events.h"
 #include "kernel/cgroup.h"
 #include "kernel/own_limits.h"
 #include "kernel/procfs.h"
@@ -22,24 +21,9 @@
 
 #define SMALLEST_RING (16 * KIB)
 #define LATEST_WAKE (512 * KIB)
-/* Threads may be born faster than they can be listed. */
-#define LISTING_LIMIT 32
-
-void event_set_list_processes(const struct event_set *set, id_vector *pids)
-{
-	struct task_status status;
-
-	vector_each(pid, &set->target->pids)
-		vector_push(pids, *pid);
-	vector_each(tid, &set->target->tids) {
-		bool is_new = procfs_status((int32_t)*tid, &status);
-
-		vector_each(pid, pids)
-			is_new = is_new && *pid != (uint32_t)status.pid;
-		if (is_new)
-			vector_push(pids, (uint32_t)status.pid);
-	}
-}
+/* A target is small up to these. Each of its forks copies an event for each CPU. */
+#define MOST_TASK_TRACKERS 1024
+#define MOST_CPUS_FOR_TASK_TRACKERS 8
 
 /* One thing that is sampled, to try events on. */
 static struct perf_scope first_scope(const struct event_set *set)
@@ -51,6 +35,8 @@ static struct perf_scope first_scope(const struct event_set *set)
 		return (struct perf_scope){ .task = set->child };
 	if (set->target->tids.count)
 		return (struct perf_scope){ .task = (int)set->target->tids.items[0] };
+	if (set->target->user && !set->target->pids.count)
+		return OWN_SCOPE;
 	if (!set->target->pids.count)
 		return (struct perf_scope){ set->cgroup >= 0 ? set->cgroup : ANY_TASK,
 					    set->cgroup >= 0 };
@@ -63,10 +49,18 @@ static struct perf_scope first_scope(const struct event_set *set)
 }
 
 /* The kernel gives cgroups a perf_event controller only once some controller has been enabled. */
+static bool can_keep_to(const struct event_set *set, int cgroup)
+{
+	int last_online = (int)set->generations.count - 1;
+
+	return perf_probe(&set->tracker, (struct perf_scope){ cgroup, true }, last_online) !=
+	       ENOENT;
+}
+
 static struct error *open_cgroup(struct event_set *set)
 {
 	TRY(cgroup_open(set->target->cgroup, &set->cgroup));
-	if (perf_probe(&set->tracker, first_scope(set), (int)set->cpus.items[0]) == ENOENT) {
+	if (!can_keep_to(set, set->cgroup)) {
 		set->unfiltered_cgroup = cgroup_id(set->cgroup);
 		file_close(&set->cgroup);
 	}
@@ -79,23 +73,31 @@ struct error *event_set_init(struct event_set *set, const struct target *target,
 	static const struct event_choice usual = { .name = "cpu-clock",
 						   .type = PERF_TYPE_SOFTWARE,
 						   .config = { PERF_COUNT_SW_CPU_CLOCK } };
+	CLEANUP(free_pointer_at) id_vector present = { 0 };
+	CLEANUP(free_pointer_at) id_vector online = { 0 };
 
-	*set = (struct event_set){
-		.target = target, .tracker = tracker_attributes(), .cgroup = -1, .child = child
-	};
-	set->only_follows = request->follower;
-	set->may_slow_down = request->records_waits && !target_is_cpu_wide(target) &&
-			     !request->events.count && !request->frequency && !request->period;
+	*set = (struct event_set){ .target = target,
+				   .tracker = tracker_attributes(),
+				   .cgroup = -1,
+				   .tracked_cgroup = -1,
+				   .only_follows = request->follower,
+				   .starts_at_exec = child && !request->delay,
+				   .child = child };
 	own_limits_allow_many_files();
-	system_online_cpus(&set->cpus);
+	cpu_generations_read(&set->generations);
+	system_online_cpus(&online);
+	system_present_cpus(&present);
+	vector_each(cpu, &present)
+		vector_push(&set->cpus, { *cpu, .ring.fd = -1 });
 	if (target->cgroup)
 		TRY(open_cgroup(set));
 	for (size_t i = 0; i < MAX(request->events.count, 1); i++) {
 		struct sampled_event event;
 
-		TRY(sampled_event_init(&event,
-				       request->events.count ? &request->events.items[i] : &usual,
-				       request, first_scope(set), (int)set->cpus.items[0]));
+		TRY(sampled_event_init(
+			&event, request->events.count ? &request->events.items[i] : &usual, request,
+			first_scope(set), target->cpus.count ? &target->cpus : &online));
+		event.is_per_cpu = target_is_cpu_wide(target);
 		vector_push(&set->events, event);
 	}
 	return NULL;
@@ -103,40 +105,31 @@ struct error *event_set_init(struct event_set *set, const struct target *target,
 
 static void unmap_rings(struct event_set *set)
 {
-	vector_each(ring, &set->rings)
-		perf_ring_deinit(ring);
-	vector_deinit(&set->rings);
-}
-
-static void close_all(fd_vector *fds)
-{
-	vector_each(fd, fds)
-		file_close(fd);
-	vector_deinit(fds);
+	vector_each(slot, &set->cpus)
+		perf_ring_deinit(&slot->ring);
 }
 
 void event_set_deinit(struct event_set *set)
 {
-	close_all(&set->sampler_fds);
-	close_all(&set->slow_fds);
-	close_all(&set->switch_fds);
-	close_all(&set->tracker_fds);
+	event_set_stop(set);
 	unmap_rings(set);
 	file_close(&set->cgroup);
+	file_close(&set->tracked_cgroup);
+	free(set->tracked_name);
 	vector_deinit(&set->events);
 	vector_deinit(&set->cpus);
+	vector_deinit(&set->generations);
+	vector_deinit(&set->processes);
 	map_deinit(&set->by_id);
 }
 
-static int try_rings(struct event_set *set, size_t size, size_t wake_at)
+static int try_rings(struct event_set *set)
 {
 	int failure = 0;
 
-	for (size_t i = 0; !failure && i < set->cpus.count; i++) {
-		vector_push(&set->rings, { 0 });
-		failure = perf_ring_init(&vector_last(&set->rings), (int)set->cpus.items[i], size,
-					 wake_at);
-	}
+	for (size_t i = 0; !failure && i < set->cpus.count; i++)
+		failure = perf_ring_init(&set->cpus.items[i].ring, OWN_SCOPE,
+					 (int)set->cpus.items[i].cpu, set->ring_size, set->wake_at);
 	if (failure)
 		unmap_rings(set);
 	return failure;
@@ -144,217 +137,278 @@ static int try_rings(struct event_set *set, size_t size, size_t wake_at)
 
 struct error *event_set_map_rings(struct event_set *set, size_t size, bool wakes_at_once)
 {
-	for (; size >= SMALLEST_RING; size /= 2) {
-		int failure = try_rings(set, size, wakes_at_once ? 1 : MIN(size / 8, LATEST_WAKE));
+	for (set->ring_size = size; set->ring_size >= SMALLEST_RING; set->ring_size /= 2) {
+		set->wake_at = wakes_at_once ? 1 : MIN(set->ring_size / 8, LATEST_WAKE);
+		int failure = try_rings(set);
 
 		if (failure != EPERM && failure != ENOMEM)
 			return failure ? explain_open_failure(failure, &set->events.items[0].choice,
-							      (struct perf_scope){ 0 })
+							      OWN_SCOPE)
 				       : NULL;
 	}
 	return error_create("this user has no locked memory left for sample buffers; end other "
 			    "profilers, or raise `ulimit -l` or kernel.perf_event_mlock_kb");
 }
 
-/* A descriptor for an event that writes to the ring of the set's CPU number `index`, or -1. */
-static int open_on_ring(const struct event_set *set, struct perf_event_attr attributes,
-			struct perf_scope scope, size_t index, bool is_spare)
+static int add_event(const struct cpu_slot *slot, struct perf_event_attr attributes,
+		     struct perf_scope scope, int program, fd_vector *fds)
 {
-	attributes.inherit = !target_is_cpu_wide(set->target);
-	attributes.enable_on_exec = set->child && !is_spare;
-	AUTO_CLOSE int fd = perf_open(&attributes, scope, (int)set->cpus.items[index]);
+	bool is_enabled = !attributes.disabled;
 
-	return fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, set->rings.items[index].fd)
-		       ? -1
-		       : file_take(&fd);
-}
+	/* Else it could fire before its ring and its filter are in place. */
+	attributes.disabled = 1;
+	AUTO_CLOSE int fd = perf_open(&attributes, scope, (int)slot->cpu);
 
-/* A thread that has exited meanwhile is no failure. */
-static struct error *unless_gone(const struct sampled_event *event, struct perf_scope scope)
-{
-	return errno == ESRCH ? NULL : explain_open_failure(errno, &event->choice, scope);
-}
-
-static struct error *open_on_each_ring(struct event_set *set, struct perf_event_attr attributes,
-				       struct perf_scope scope, fd_vector *fds)
-{
-	for (size_t i = 0; i < set->cpus.count; i++) {
-		int fd = open_on_ring(set, attributes, scope, i, false);
-
-		if (fd < 0)
-			return unless_gone(&set->events.items[0], scope);
-		vector_push(fds, fd);
-	}
-	return NULL;
-}
-
-static struct error *open_sampler(struct event_set *set, struct sampled_event *event,
-				  struct perf_scope scope, size_t index, bool is_slow)
-{
-	struct perf_event_attr attributes = event->attributes;
-	uint64_t id;
-
-	if (is_slow)
-		attributes.sample_freq = SLOW_FREQUENCY;
-	AUTO_CLOSE int fd = open_on_ring(set, attributes, scope, index, is_slow);
-	fd_vector *fds = is_slow ? &set->slow_fds : &set->sampler_fds;
-
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
-	    (event->program >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, event->program)))
-		return unless_gone(event, scope);
-	map_put(&set->by_id, id, event);
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, slot->ring.fd) ||
+	    (program >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program)) ||
+	    (is_enabled && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)))
+		return errno;
 	vector_push(fds, file_take(&fd));
-	return NULL;
+	return 0;
 }
 
-static struct error *open_samplers(struct event_set *set, struct perf_scope scope)
+int event_set_add(const struct cpu_slot *slot, struct perf_event_attr attributes,
+		  struct perf_scope scope, fd_vector *fds)
 {
-	/* On every CPU: a wait that begins on a wanted one may end on any. */
-	if (set->reports_switches)
-		TRY(open_on_each_ring(set, switch_reporter_attributes(), scope, &set->switch_fds));
-	for (size_t i = 0; !set->only_follows && i < set->cpus.count; i++) {
-		if (set->target->cpus.count &&
-		    !id_list_contains(&set->target->cpus, set->cpus.items[i]))
-			continue;
-		vector_each(event, &set->events)
-			TRY(open_sampler(set, event, scope, i, false));
-		if (set->may_slow_down)
-			TRY(open_sampler(set, set->events.items, scope, i, true));
+	return add_event(slot, attributes, scope, -1, fds);
+}
+
+static uint64_t id_of(int fd)
+{
+	uint64_t id = 0;
+
+	ioctl(fd, PERF_EVENT_IOC_ID, &id);
+	return id;
+}
+
+int event_set_add_sampler(struct event_set *set, const struct cpu_slot *slot,
+			  struct sampled_event *event, struct perf_event_attr attributes,
+			  struct perf_scope scope, fd_vector *fds)
+{
+	if (!sampled_event_adapt(event, slot->cpu, &attributes))
+		return 0;
+	int failure = add_event(slot, attributes, scope, event->program, fds);
+
+	if (!failure)
+		map_put(&set->by_id, id_of(vector_last(fds)), event);
+	/* On a hybrid CPU, that is the answer on the other kind of core. */
+	return failure == ENOENT && event_is_hardware(&event->choice) ? 0 : failure;
+}
+
+static uint64_t read_lost(int fd)
+{
+	struct {
+		uint64_t count;
+		uint64_t lost;
+	} reading = { 0 };
+
+	(void)!read(fd, &reading, sizeof(reading));
+	return reading.lost;
+}
+
+void event_set_close(struct event_set *set, struct event_fds *owner, fd_vector *fds)
+{
+	vector_each(fd, fds)
+		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+	vector_each(fd, fds) {
+		const struct sampled_event *event =
+			fds == &owner->samplers ? map_get(&set->by_id, id_of(*fd)) : NULL;
+
+		if (!event)
+			*(fds == &owner->trackers ? &set->losses.records : &set->losses.switches) +=
+				read_lost(*fd);
+		else if (event->has_own_stacks)
+			map_remove(&set->by_id, id_of(*fd));
+		else /* its ring may still hold samples, so its id stays known */
+			set->losses.samples += read_lost(*fd);
+		file_close(fd);
 	}
-	return NULL;
+	vector_deinit(fds);
 }
 
-static struct error *open_trackers(struct event_set *set, struct perf_scope scope)
+void event_set_stop(struct event_set *set)
 {
-	size_t first = set->tracker_fds.count;
-
-	TRY(open_on_each_ring(set, set->tracker, scope, &set->tracker_fds));
-	for (size_t i = first; !set->child && i < set->tracker_fds.count; i++)
-		ioctl(set->tracker_fds.items[i], PERF_EVENT_IOC_ENABLE, 0);
-	return NULL;
-}
-
-/* A thread whose birth was reported has inherited its events. Opening more would count it twice. */
-static void note_heirs(struct event_set *set, struct map *covered)
-{
-	struct perf_event_header header;
-	struct cursor body;
-
-	vector_each(ring, &set->rings) {
-		perf_ring_refresh(ring);
-		for (uint64_t at = ring->position; perf_ring_peek(ring, at, &header, &body);
-		     at += header.size) {
-			cursor_u64(&body); /* the process and its parent */
-			if (header.type == PERF_RECORD_FORK)
-				map_put(covered, cursor_u32(&body), covered);
-		}
+	set->is_started = set->tracks_by_cpu = false;
+	vector_each(slot, &set->cpus)
+		event_set_close(set, &slot->own, &slot->own.samplers);
+	event_set_close(set, &set->of_tasks, &set->of_tasks.samplers);
+	event_set_close(set, &set->of_tasks, &set->of_tasks.switch_reporters);
+	event_set_close(set, &set->of_tasks, &set->of_tasks.trackers);
+	vector_each(slot, &set->cpus) {
+		event_set_close(set, &slot->own, &slot->own.switch_reporters);
+		event_set_close(set, &slot->own, &slot->own.trackers);
 	}
 }
 
-static struct error *open_on_process(struct event_set *set, uint32_t pid)
+bool event_set_samples_by_task(const struct event_set *set)
+{
+	bool does = set->reports_switches && !target_is_cpu_wide(set->target);
+
+	vector_each(event, &set->events)
+		does |= !event->is_per_cpu;
+	return does;
+}
+
+static struct error *update_cpus(struct event_set *set)
+{
+	vector_each(slot, &set->cpus)
+		TRY(cpu_events_update(set, slot));
+	return NULL;
+}
+
+/* Takes over `name`, which may be NULL. False if trackers would hear of the whole machine. */
+static bool keep_trackers_to(struct event_set *set, char *name)
+{
+	free(set->tracked_name);
+	set->tracked_name = name;
+	file_close(&set->tracked_cgroup);
+	if (name && strcmp(name, "/") != 0 && set->marked->has_cheap_cgroup_events &&
+	    !error_discard(cgroup_open(name, &set->tracked_cgroup)) &&
+	    can_keep_to(set, set->tracked_cgroup))
+		return true;
+	free(TAKE(set->tracked_name));
+	file_close(&set->tracked_cgroup);
+	return false;
+}
+
+static bool is_small(const struct event_set *set, const id_vector *pids)
 {
 	CLEANUP(free_pointer_at) id_vector tids = { 0 };
-	CLEANUP(map_deinit) struct map covered = { 0 };
-	bool found_new = true;
 
-	for (int listing = 0; found_new && listing < LISTING_LIMIT; listing++) {
-		found_new = false;
-		tids.count = 0;
-		procfs_list_threads((int32_t)pid, &tids);
-		note_heirs(set, &covered);
-		vector_each(tid, &tids) {
-			struct perf_scope scope = { .task = (int)*tid };
+	vector_each(pid, pids)
+		procfs_list_threads((int32_t)*pid, &tids);
+	return set->cpus.count <= MOST_CPUS_FOR_TASK_TRACKERS &&
+	       tids.count * set->cpus.count <= MOST_TASK_TRACKERS;
+}
 
-			if (map_get(&covered, *tid))
-				continue;
-			map_put(&covered, *tid, &covered);
-			found_new = true;
-			if (id_list_contains(&set->target->pids, pid) ||
-			    id_list_contains(&set->target->tids, *tid))
-				TRY(open_samplers(set, scope));
-			TRY(open_trackers(set, scope));
-		}
-	}
-	set->may_miss_threads |= found_new;
-	return NULL;
+static void list_processes(const struct event_set *set, id_vector *pids)
+{
+	target_list_processes(set->target, pids);
+	target_add_owners_of_threads(set->target, pids);
+	if (set->child)
+		vector_push(pids, (uint32_t)set->child);
+}
+
+static bool prefers_cpu_trackers(struct event_set *set)
+{
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+	char *common = NULL;
+
+	if (!set->marked || event_set_samples_by_task(set))
+		return false;
+	list_processes(set, &pids);
+	vector_each(pid, &pids)
+		cgroup_widen_to((int32_t)*pid, &common);
+	return keep_trackers_to(set, common) || !is_small(set, &pids);
 }
 
 struct error *event_set_open(struct event_set *set)
 {
-	CLEANUP(free_pointer_at) id_vector pids = { 0 };
-
-	if (!target_names_tasks(set->target)) {
-		TRY(open_samplers(set, first_scope(set)));
-		TRY(open_trackers(
-			set, (struct perf_scope){ .task = set->child ? set->child : ANY_TASK }));
-	}
-	event_set_list_processes(set, &pids);
-	vector_each(pid, &pids)
-		TRY(open_on_process(set, *pid));
-	return (set->only_follows ? set->tracker_fds : set->sampler_fds).count
-		       ? NULL
+	set->tracks_by_cpu = target_is_cpu_wide(set->target) || prefers_cpu_trackers(set);
+	TRY(update_cpus(set));
+	if (target_is_cpu_wide(set->target))
+		procfs_list_processes(&set->processes);
+	else if (set->tracks_by_cpu)
+		list_processes(set, &set->processes);
+	else if (set->child)
+		return task_events_open_on_child(set);
+	else
+		TRY(task_events_open(set, set->target, &set->processes));
+	if (set->tracks_by_cpu || set->of_tasks.trackers.count)
+		return NULL;
+	return set->refused_count
+		       ? error_create("this user may not profile those processes; run with sudo")
 		       : explain_open_failure(ESRCH, &set->events.items[0].choice,
 					      first_scope(set));
 }
 
-static void switch_all(const fd_vector *fds, bool is_on)
+static void enable_all(const fd_vector *fds)
 {
 	vector_each(fd, fds)
-		ioctl(*fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void event_set_start(const struct event_set *set)
+struct error *event_set_start(struct event_set *set)
 {
-	if (set->child)
-		return;
-	switch_all(&set->switch_fds, true);
-	switch_all(&set->sampler_fds, true);
-}
-
-void event_set_slow_down(struct event_set *set, bool is_slow)
-{
-	set->is_slow = is_slow;
-	switch_all(is_slow ? &set->sampler_fds : &set->slow_fds, false);
-	switch_all(is_slow ? &set->slow_fds : &set->sampler_fds, true);
-}
-
-void event_set_stop(const struct event_set *set)
-{
-	switch_all(set->is_slow ? &set->slow_fds : &set->sampler_fds, false);
-	switch_all(&set->switch_fds, false);
-	switch_all(&set->tracker_fds, false);
-}
-
-struct reading {
-	uint64_t count;
-	uint64_t lost;
-};
-
-static struct reading read_event(int fd)
-{
-	struct reading reading = { 0 };
-
-	(void)!read(fd, &reading, sizeof(reading));
-	return reading;
-}
-
-struct event_totals event_set_totals(const struct event_set *set)
-{
-	struct event_totals totals = { 0 };
-	uint64_t id;
-
-	vector_each(fd, &set->sampler_fds) {
-		struct reading reading = read_event(*fd);
-		const struct sampled_event *event =
-			ioctl(*fd, PERF_EVENT_IOC_ID, &id) ? NULL : map_get(&set->by_id, id);
-
-		/* An event with a program writes no samples to its ring. */
-		totals.lost_samples += event && event->program < 0 ? reading.lost : 0;
-		totals.first_event_count += event == set->events.items ? reading.count : 0;
+	set->is_started = true;
+	if (!set->starts_at_exec) {
+		enable_all(&set->of_tasks.switch_reporters);
+		enable_all(&set->of_tasks.samplers);
 	}
-	vector_each(fd, &set->tracker_fds)
-		totals.lost_records += read_event(*fd).lost;
-	vector_each(fd, &set->switch_fds)
-		totals.lost_switches += read_event(*fd).lost;
-	return totals;
+	return update_cpus(set);
+}
+
+/* Tasks' trackers cannot grow any further. */
+static struct error *track_by_cpu(struct event_set *set)
+{
+	if (set->tracks_by_cpu || !set->marked || event_set_samples_by_task(set))
+		return NULL;
+	set->tracks_by_cpu = true;
+	TRY(update_cpus(set));
+	event_set_close(set, &set->of_tasks, &set->of_tasks.trackers);
+	return NULL;
+}
+
+/* For a CPU that was not even present at the start. */
+static struct error *add_slot(struct event_set *set, uint32_t cpu)
+{
+	struct cpu_slot added = { .cpu = cpu };
+
+	vector_each(slot, &set->cpus) {
+		if (slot->cpu == cpu)
+			return NULL;
+	}
+	int failure =
+		perf_ring_init(&added.ring, OWN_SCOPE, (int)cpu, set->ring_size, set->wake_at);
+
+	if (failure) {
+		perf_ring_deinit(&added.ring);
+		return error_system(failure, "cannot map a buffer for CPU %u", cpu);
+	}
+	vector_push(&set->cpus, added);
+	return track_by_cpu(set);
+}
+
+struct error *event_set_follow_cpus(struct event_set *set, id_vector *arrived)
+{
+	CLEANUP(free_pointer_at) cpu_generations earlier = set->generations;
+
+	set->generations = (cpu_generations){ 0 };
+	cpu_generations_read(&set->generations);
+	for (uint32_t cpu = 0; cpu < set->generations.count; cpu++) {
+		uint64_t generation = cpu_generation(&set->generations, cpu);
+
+		if (!generation || generation == cpu_generation(&earlier, cpu))
+			continue;
+		vector_push(arrived, cpu);
+		TRY(add_slot(set, cpu));
+	}
+	return update_cpus(set);
+}
+
+static bool widen_trackers_to(struct event_set *set, int32_t pid)
+{
+	AUTO_FREE char *common = set->tracked_name ? string_copy(set->tracked_name) : NULL;
+
+	if (!common || !cgroup_widen_to(pid, &common))
+		return false;
+	keep_trackers_to(set, TAKE(common));
+	error_discard(cpu_events_retrack(set));
+	return true;
+}
+
+bool event_set_track(struct event_set *set, int32_t pid, bool was_inherited)
+{
+	CLEANUP(target_deinit) struct target family = { .no_inherit = set->target->no_inherit };
+	CLEANUP(free_pointer_at) id_vector covered = { 0 };
+
+	if (set->tracks_by_cpu)
+		return widen_trackers_to(set, pid) || !was_inherited;
+	if (was_inherited || !set->of_tasks.trackers.count)
+		return false;
+	vector_push(&family.pids, (uint32_t)pid);
+	error_discard(task_events_open(set, &family, &covered));
+	if (set->of_tasks.trackers.count > MOST_TASK_TRACKERS)
+		error_discard(track_by_cpu(set));
+	return true;
 }

@@ -1,32 +1,68 @@
-/* The perf events that are open on a target, and the rings, one for each CPU, that they share. */
+/*
+ * The perf events that are open on a target, and the rings, one for each CPU, that they share.
+ *
+ * An event belongs either to a CPU (cpu_events.c) or to a task and a CPU (task_events.c). A task's
+ * own clock starts a full period from its first sample, so it misses every brief task; wherever BPF
+ * can drop the ticks of other tasks, clocks belong to CPUs.
+ */
 #pragma once
 
 #include "base/map.h"
 #include "capture/sampling.h"
 #include "capture/target.h"
-
-#define SLOW_FREQUENCY 49
+#include "kernel/bpf/targets_abi.h"
+#include "kernel/cpu_hotplug.h"
 
 typedef VECTOR(int) fd_vector;
+
+/* The three jobs that events have. */
+struct event_fds {
+	fd_vector samplers;
+	fd_vector trackers; /* report mappings, names, forks and exits */
+	fd_vector switch_reporters;
+};
+
+/* A CPU that is present, though perhaps offline. */
+struct cpu_slot {
+	uint32_t cpu;
+	struct perf_ring ring;
+	uint64_t generation; /* in which its own events were opened */
+	struct event_fds own;
+	bool is_sampled;
+};
+
+/* The kernel's own counts. They include losses that no record has reported yet. */
+struct event_losses {
+	uint64_t samples; /* all 0 before Linux 6.0 */
+	uint64_t records;
+	uint64_t switches;
+};
 
 struct event_set {
 	const struct target *target;
 	VECTOR(struct sampled_event) events;
-	id_vector cpus;			/* all that are online */
-	VECTOR(struct perf_ring) rings; /* in the same order */
+	VECTOR(struct cpu_slot) cpus;
+	cpu_generations generations;
+	size_t ring_size;
+	size_t wake_at;
 	struct perf_event_attr tracker;
-	fd_vector tracker_fds;
-	fd_vector sampler_fds;
-	fd_vector slow_fds; /* the same clock at SLOW_FREQUENCY, if it may slow down */
-	fd_vector switch_fds;
+	struct event_fds of_tasks;
+	struct event_losses losses; /* of the events that have been closed */
 	struct map by_id;	    /* the kernel's id of an open event to its sampled_event */
-	int cgroup;		    /* the directory, or -1 */
+	int cgroup;		    /* the directory of the target's, or -1 */
 	uint64_t unfiltered_cgroup; /* its id, if perf cannot keep to it and the samplers have to */
+	/* NULL unless BPF marks the target's tasks. */
+	const volatile struct target_state *marked;
+	bool tracks_by_cpu;
+	char *tracked_name; /* the cgroup that those trackers keep to; NULL for the whole machine */
+	int tracked_cgroup;
+	id_vector processes;  /* those that ran when the events were opened */
+	size_t refused_count; /* of descendants that this user may not profile */
 	bool may_miss_threads;
 	bool only_follows;
 	bool reports_switches;
-	bool may_slow_down;
-	bool is_slow;
+	bool starts_at_exec;
+	bool is_started;
 	int child; /* the launched command, if that is the target; else 0 */
 };
 
@@ -41,20 +77,25 @@ MUST_CHECK struct error *event_set_map_rings(struct event_set *set, size_t size,
 					     bool wakes_at_once);
 /* Opens the events. Running targets are tracked from now on, but not yet sampled. */
 MUST_CHECK struct error *event_set_open(struct event_set *set);
-/* A launched command starts its own sampling when it calls exec. */
-void event_set_start(const struct event_set *set);
-/* Changes between the two clocks. */
-void event_set_slow_down(struct event_set *set, bool is_slow);
-void event_set_stop(const struct event_set *set);
+MUST_CHECK struct error *event_set_start(struct event_set *set);
+/* Closes all events, which completes `losses`. The rings keep what they hold. */
+void event_set_stop(struct event_set *set);
 
-/* The kernel's own counts. They include losses that no record has reported yet. */
-struct event_totals {
-	uint64_t first_event_count;
-	uint64_t lost_samples; /* all 0 before Linux 6.0 */
-	uint64_t lost_records;
-	uint64_t lost_switches;
-};
+/* Follows CPUs that come and go, and those that the target may use. Appends the ones that came. */
+MUST_CHECK struct error *event_set_follow_cpus(struct event_set *set, id_vector *arrived);
+/* Makes sure that a process of the target is tracked. Returns whether it may not have been. */
+bool event_set_track(struct event_set *set, int32_t pid, bool was_inherited);
+/* Whether some event ends for good when its task runs a setuid program. */
+bool event_set_samples_by_task(const struct event_set *set);
 
-struct event_totals event_set_totals(const struct event_set *set);
-/* The processes behind the target's pids and tids. */
-void event_set_list_processes(const struct event_set *set, id_vector *pids);
+/* For cpu_events.c and task_events.c. */
+
+/* Adds an event that writes to the slot's ring. Returns 0 or an errno. */
+int event_set_add(const struct cpu_slot *slot, struct perf_event_attr attributes,
+		  struct perf_scope scope, fd_vector *fds);
+/* The same for a sampler; `attributes` are the event's, adapted. A CPU that lacks it is skipped. */
+int event_set_add_sampler(struct event_set *set, const struct cpu_slot *slot,
+			  struct sampled_event *event, struct perf_event_attr attributes,
+			  struct perf_scope scope, fd_vector *fds);
+/* `fds` is one of the lists in `owner`. */
+void event_set_close(struct event_set *set, struct event_fds *owner, fd_vector *fds);

@@ -1,6 +1,7 @@
 /* Turns the records of kernel/bpf/waits.bpf.c into waits. */
 #include "base/text.h"
-#include "capture/drain.h"
+#include "capture/unwind_batch.h"
+#include "capture/wait_source.h"
 #include "kernel/cgroup.h"
 #include "kernel/wait_probes.h"
 #include "stacks/wait_reasons.h"
@@ -240,25 +241,23 @@ static void finish(struct wait_source *source)
 	wait_probes_finish(((struct probed_waits *)source)->probes, take_surveyed, source);
 }
 
-static void add_wanted(struct wait_scope *scope, enum wanted_kind kind, const id_vector *ids)
+/* If it fails, that CPU's waits lack their stacks, and are counted as such. */
+static void add_cpu(struct wait_source *source, uint32_t cpu)
 {
-	vector_each(id, ids)
-		vector_push(&scope->wanted, wanted_key(kind, *id));
+	error_discard(wait_probes_add_cpu(((struct probed_waits *)source)->probes, cpu));
 }
 
 struct error *probed_waits_create(struct wait_setting setting, struct sampler *sampler,
 				  struct wait_source **source)
 {
 	static const struct wait_operations operations = {
-		destroy, start, survey, halt, finish, .take_head = take_head
+		destroy, start, survey, halt, finish, .take_head = take_head, .add_cpu = add_cpu
 	};
 	const struct event_set *events = setting.events;
 	const struct target *target = events->target;
 	struct wait_probes *probes = NULL;
 	struct wait_scope scope = {
-		.settings = { .command = events->child,
-			      .follows_all = target_is_cpu_wide(target),
-			      .has_cpu_list = target->cpus.count != 0,
+		.settings = { .follows_all = target_is_cpu_wide(target),
 			      .is_cgroup_version_1 =
 				      events->cgroup >= 0 && cgroup_is_version_1(events->cgroup),
 			      .takes_waker_stacks = setting.request->takes_waker_stacks },
@@ -267,16 +266,10 @@ struct error *probed_waits_create(struct wait_setting setting, struct sampler *s
 						    : SAMPLER_STACK_LIMIT,
 			     .cgroup = events->cgroup >= 0 ? cgroup_id(events->cgroup)
 							   : events->unfiltered_cgroup },
+		.cpus = target->cpus,
 	};
 
-	add_wanted(&scope, WANTED_PROCESS, &target->pids);
-	add_wanted(&scope, WANTED_THREAD, &target->tids);
-	add_wanted(&scope, WANTED_CPU, &target->cpus);
-	struct error *error = wait_probes_create(sampler, &scope, &probes);
-
-	vector_deinit(&scope.wanted);
-	if (error)
-		return error;
+	TRY(wait_probes_create(sampler, &scope, &probes));
 	struct probed_waits *waits = NEW(struct probed_waits);
 
 	waits->source = (struct wait_source){ .operations = &operations, .setting = setting };

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "arch/registers.h"
+#include "base/clock.h"
 #include "kernel/procfs.h"
 #include "kernel/system.h"
 
@@ -122,8 +123,9 @@ struct error *explain_open_failure(int number, const struct event_choice *choice
 	if (number == EACCES || number == EPERM)
 		return explain_refusal(number, choice, scope);
 	if (number == EMFILE || number == ENFILE)
-		return error_create("the target needs more open files than Sonde may have (two for "
-				    "each thread and CPU); raise `ulimit -n`, or use -a or -G");
+		return error_create(
+			"the target needs more open files than Sonde may have (up to two for "
+			"each thread and CPU); raise `ulimit -n`");
 	if (number == ESRCH)
 		return error_create("the target exited before it could be profiled");
 	if (number == ENOSYS)
@@ -174,9 +176,39 @@ static bool fires_only_in_kernel(const struct event_choice *choice)
 					choice->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS));
 }
 
+bool sampled_event_adapt(const struct sampled_event *event, uint32_t cpu,
+			 struct perf_event_attr *attributes)
+{
+	struct event_choice on_cpu;
+
+	if (!event_is_hardware(&event->choice))
+		return true;
+	if (!event_choice_for_cpu(&event->choice, cpu, &on_cpu))
+		return false;
+	attributes->type = on_cpu.type;
+	attributes->config = on_cpu.config[0];
+	attributes->config1 = on_cpu.config[1];
+	attributes->config2 = on_cpu.config[2];
+	return true;
+}
+
+static int probe_on_any(const struct sampled_event *event, struct perf_scope scope,
+			const id_vector *cpus)
+{
+	int failure = ENOENT;
+
+	for (size_t i = 0; failure == ENOENT && i < cpus->count; i++) {
+		struct perf_event_attr attributes = event->attributes;
+
+		if (sampled_event_adapt(event, cpus->items[i], &attributes))
+			failure = perf_probe(&attributes, scope, (int)cpus->items[i]);
+	}
+	return failure;
+}
+
 struct error *sampled_event_init(struct sampled_event *event, const struct event_choice *wanted,
 				 const struct sampling_request *request, struct perf_scope scope,
-				 int cpu)
+				 const id_vector *cpus)
 {
 	struct perf_event_attr *attributes = &event->attributes;
 	struct event_choice *choice = &event->choice;
@@ -189,19 +221,36 @@ struct error *sampled_event_init(struct sampled_event *event, const struct event
 	/* A precise event's own registers are stale, so the kernel must walk its stack early. */
 	attributes->sample_type |= attributes->precise_ip ? PERF_SAMPLE_CALLCHAIN : 0;
 	TRY(set_rate(event, request));
-	int failure = perf_probe(attributes, scope, cpu);
+	int failure = probe_on_any(event, scope, cpus);
 
 	if ((failure == EACCES || failure == EPERM) && !attributes->exclude_kernel) {
 		choice->kernel_only = fires_only_in_kernel(choice);
 		attributes->exclude_kernel = !choice->kernel_only;
-		failure = perf_probe(attributes, scope, cpu);
+		failure = probe_on_any(event, scope, cpus);
 	}
 	return failure ? explain_open_failure(failure, choice, scope) : NULL;
+}
+
+uint64_t sampled_event_clock_period(const struct sampled_event *event)
+{
+	const struct perf_event_attr *attributes = &event->attributes;
+
+	if (!event_is_clock(&event->choice))
+		return 0;
+	return attributes->freq ? SECOND / attributes->sample_freq : attributes->sample_period;
+}
+
+void sampled_event_use_cpu_clocks(struct sampled_event *event)
+{
+	event->is_per_cpu = true;
+	event->attributes.config = PERF_COUNT_SW_CPU_CLOCK;
+	event->attributes.exclude_idle = 1;
 }
 
 void sampled_event_use_program(struct sampled_event *event, int program, uint64_t stack_limit)
 {
 	event->program = program;
+	event->has_own_stacks = true;
 	event->stack_limit = stack_limit;
 }
 

@@ -24,11 +24,13 @@ struct sampling_request {
 	uint64_t frequency;
 	uint64_t period;
 	uint64_t stack_limit;
+	uint64_t delay; /* from the start until sampling begins */
 	bool follows_frame_pointers;
 	bool needs_gil;
 	bool records_waits;
 	bool takes_waker_stacks;
 	const struct follower *follower; /* if not NULL, Sonde takes no samples of its own */
+	bool is_snapshot;		 /* so nothing is added up */
 	bool is_endless;		 /* so generated code is kept by function, not by address */
 };
 
@@ -36,14 +38,26 @@ struct sampled_event {
 	struct event_choice choice;
 	struct perf_event_attr attributes;
 	uint64_t stack_limit;
-	int program; /* the BPF sampler, or -1 */
+	int program;	     /* in BPF, or -1 */
+	bool has_own_stacks; /* that program takes them, and perf writes no samples */
+	bool is_per_cpu;
 };
 
-/* Works out the rate, and tries the event on `scope`. It leaves the kernel out if it has to. */
+/*
+ * Works out the rate, and tries the event on `scope` and the first of `cpus` that has it. It leaves
+ * the kernel out if it has to.
+ */
 MUST_CHECK struct error *sampled_event_init(struct sampled_event *event,
 					    const struct event_choice *wanted,
 					    const struct sampling_request *request,
-					    struct perf_scope scope, int cpu);
+					    struct perf_scope scope, const id_vector *cpus);
+/* Makes `attributes` name the event as this CPU knows it. False if the CPU does not have it. */
+bool sampled_event_adapt(const struct sampled_event *event, uint32_t cpu,
+			 struct perf_event_attr *attributes);
+/* Of a clock, in nanoseconds; else 0. */
+uint64_t sampled_event_clock_period(const struct sampled_event *event);
+/* Moves a task's clock to the CPUs. Its program must drop the ticks of other tasks. */
+void sampled_event_use_cpu_clocks(struct sampled_event *event);
 /* Each event then takes its stacks in one of three ways. */
 void sampled_event_use_program(struct sampled_event *event, int program, uint64_t stack_limit);
 void sampled_event_use_stack_copy(struct sampled_event *event, uint64_t stack_limit);

@@ -291,10 +291,9 @@ static void start(struct wait_source *source, uint64_t time)
 	map_each(entry, &source->setting.resolver->tasks.threads) {
 		const struct task *task = entry->value;
 
-		if (target_is_cpu_wide(target)
-			    ? !target->cgroup
-			    : id_list_contains(&target->pids, (uint32_t)task->process->pid) ||
-				      id_list_contains(&target->tids, (uint32_t)task->tid))
+		if (!task->has_exited && !target->cgroup &&
+		    !source->setting.events->starts_at_exec &&
+		    target_includes_thread(target, task->process->pid, task->tid))
 			add_thread(waits, task->process->pid, task->tid, PLACE_UNKNOWN, time);
 	}
 }

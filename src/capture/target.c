@@ -87,6 +87,28 @@ void target_list_processes(const struct target *target, id_vector *pids)
 	id_list_sort_distinct(pids);
 }
 
+void target_add_owners_of_threads(const struct target *target, id_vector *pids)
+{
+	struct task_status status;
+
+	vector_each(tid, &target->tids) {
+		if (procfs_status((int32_t)*tid, &status))
+			vector_push(pids, (uint32_t)status.pid);
+	}
+	id_list_sort_distinct(pids);
+}
+
+bool target_includes_thread(const struct target *target, int32_t pid, int32_t tid)
+{
+	CLEANUP(free_pointer_at) id_vector owners = { 0 };
+
+	if (id_list_contains(&target->pids, (uint32_t)pid) ||
+	    id_list_contains(&target->tids, (uint32_t)tid))
+		return true;
+	target_add_owners_of_threads(target, &owners);
+	return !id_list_contains(&owners, (uint32_t)pid);
+}
+
 static size_t count_processes(const struct target *target)
 {
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };

@@ -50,6 +50,10 @@ MUST_CHECK struct error *target_check(const struct target *target);
  * and -u, and their descendants but for Sonde and its own.
  */
 void target_list_processes(const struct target *target, id_vector *pids);
+/* Adds the processes of the threads that it names, and leaves the list in order. */
+void target_add_owners_of_threads(const struct target *target, id_vector *pids);
+/* For a thread of a process in those two lists: false if it is only a sibling of a named thread. */
+bool target_includes_thread(const struct target *target, int32_t pid, int32_t tid);
 /* Whether it names tasks by their ids, and all of those have exited. */
 bool target_has_exited(const struct target *target);
 /* Such as "process 41 (nginx) and its 4 descendants". */

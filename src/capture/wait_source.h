@@ -17,7 +17,7 @@ struct wait_setting {
 
 struct wait_source;
 
-/* The last three may be NULL. */
+/* The last four may be NULL. */
 struct wait_operations {
 	void (*destroy)(struct wait_source *source);
 	void (*start)(struct wait_source *source, uint64_t time);
@@ -35,19 +35,18 @@ struct wait_operations {
 			    struct cursor body, uint32_t cpu);
 	/* Called whenever the rings have been drained. */
 	void (*catch_up)(struct wait_source *source);
+	/* A CPU has come online. */
+	void (*add_cpu)(struct wait_source *source, uint32_t cpu);
 };
 
 /* Each source's state begins with this. */
 struct wait_source {
 	const struct wait_operations *operations;
 	struct wait_setting setting;
-	uint64_t last_sampled; /* when the latest wait ended that stands for others */
 };
 
 static inline void wait_source_deliver(struct wait_source *source, const struct wait *wait)
 {
-	if (wait_is_sampled(wait))
-		source->last_sampled = wait_end(wait);
 	source->setting.sink.accept_wait(source->setting.sink.context, wait);
 }
 

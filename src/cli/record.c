@@ -95,8 +95,11 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 	target->command = line.command;
 	if (target_is_empty(target))
 		return error_usage("there is nothing to record; give a command, or -p PID, -t TID, "
-				   "-C CPUS, -G CGROUP or -a");
+				   "-u USER, -C CPUS, -G CGROUP or -a");
 	TRY(trace_choices_plan(&arguments->trace, target, &arguments->plan.trace));
+	if (arguments->plan.trace && arguments->plan.sampling.delay)
+		return error_usage("-D does not delay tracing; leave it out, and read the "
+				   "recording with --time");
 	if (arguments->plan.trace && flame_is_picture(arguments->path) &&
 	    !flame_is_page(arguments->path))
 		return error_usage(

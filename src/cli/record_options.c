@@ -3,6 +3,7 @@
 #include <pwd.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "kernel/bpf/sampler_abi.h"
@@ -100,6 +101,7 @@ static const struct option_spec sampling_specs[] = {
 	{ 'e', "event", "EVENT,...", "what to sample; cpu-clock by default", NULL },
 	{ 'F', "freq", "HZ", "samples a second, or max; 999 by default", NULL },
 	{ 'c', "count", "PERIOD", "sample once in this many events", NULL },
+	{ 'D', "delay", "MS", "begin to sample after this long", NULL },
 	{ 'g', NULL, NULL, "make reports show call trees; stacks are always recorded", NULL },
 	{ OPTION_CALL_GRAPH, "call-graph", "HOW",
 	  "dwarf (the default), dwarf,BYTES or fp; implies -g", NULL },
@@ -151,6 +153,12 @@ static struct error *apply_sampling(void *context, int id, const char *value)
 	case 'F':
 	case 'c':
 		return set_rate(&plan->sampling, id, value);
+	case 'D':
+		if (!parse_unsigned(value, &plan->sampling.delay) ||
+		    plan->sampling.delay > UINT32_MAX)
+			return option_wrong("-D", value, "milliseconds, such as 500");
+		plan->sampling.delay *= MILLISECOND;
+		return NULL;
 	case OPTION_GIL:
 		plan->sampling.needs_gil = true;
 		return NULL;

@@ -11,9 +11,11 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "kernel/procfs.h"
 
-/* perf events follow the version 1 hierarchy that has their controller, or else version 2. */
-static char *find_mount(void)
+#define PERF_CONTROLLER "perf_event"
+
+char *cgroup_mount(const char *controller)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	char *found = NULL;
@@ -22,7 +24,7 @@ static char *find_mount(void)
 		return NULL;
 	for (struct mntent *mount; (mount = getmntent(mounts));) {
 		if (!strcmp(mount->mnt_type, "cgroup")
-			    ? !hasmntopt(mount, "perf_event")
+			    ? !hasmntopt(mount, controller)
 			    : found || strcmp(mount->mnt_type, "cgroup2") != 0)
 			continue;
 		free(found);
@@ -32,9 +34,57 @@ static char *find_mount(void)
 	return found;
 }
 
+static bool lists_controller(char *list, const char *controller)
+{
+	for (char *name; (name = strsep(&list, ","));) {
+		if (!strcmp(name, controller))
+			return true;
+	}
+	return false;
+}
+
+/* A line reads "3:cpu,cpuacct:/NAME". That of version 2 lists no controller, and comes last. */
+char *cgroup_of(int32_t pid, const char *controller)
+{
+	LOCAL_BUFFER(text);
+
+	if (!procfs_read(pid, "cgroup", &text))
+		return NULL;
+	for (char *rest = buffer_text(&text), *line; (line = strsep(&rest, "\n"));) {
+		strsep(&line, ":");
+		char *controllers = strsep(&line, ":");
+
+		if (line && (!*controllers || lists_controller(controllers, controller)))
+			return string_copy(line);
+	}
+	return NULL;
+}
+
+static bool contains(const char *outer, const char *inner)
+{
+	return !strcmp(outer, "/") ||
+	       (text_starts_with(inner, outer) && strchr("/", inner[strlen(outer)]));
+}
+
+bool cgroup_widen_to(int32_t pid, char **common)
+{
+	AUTO_FREE char *own = cgroup_of(pid, PERF_CONTROLLER);
+
+	if (!own || *own != '/' || (*common && contains(*common, own)))
+		return false;
+	if (!*common)
+		*common = string_copy(own);
+	while (!contains(*common, own)) {
+		char *slash = strrchr(*common, '/');
+
+		slash[slash == *common] = '\0';
+	}
+	return true;
+}
+
 struct error *cgroup_open(const char *name, int *directory)
 {
-	AUTO_FREE char *mount = find_mount();
+	AUTO_FREE char *mount = cgroup_mount(PERF_CONTROLLER);
 
 	if (!mount)
 		return error_create("no cgroup file system is mounted; mount cgroup2, or name the "

@@ -35,7 +35,8 @@ int perf_probe(const struct perf_event_attr *attributes, struct perf_scope scope
 	return fd < 0 ? errno : 0;
 }
 
-int perf_ring_init(struct perf_ring *ring, int cpu, size_t size, size_t wake_at)
+int perf_ring_init(struct perf_ring *ring, struct perf_scope scope, int cpu, size_t size,
+		   size_t wake_at)
 {
 	struct perf_event_attr owner = perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	size_t page_size = (size_t)getpagesize();
@@ -43,7 +44,7 @@ int perf_ring_init(struct perf_ring *ring, int cpu, size_t size, size_t wake_at)
 	owner.exclude_kernel = 1;
 	owner.watermark = 1;
 	owner.wakeup_watermark = (uint32_t)wake_at;
-	*ring = (struct perf_ring){ .fd = perf_open(&owner, (struct perf_scope){ 0 }, cpu) };
+	*ring = (struct perf_ring){ .fd = perf_open(&owner, scope, cpu) };
 	if (ring->fd < 0)
 		return errno;
 	void *memory =

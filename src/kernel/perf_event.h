@@ -8,6 +8,7 @@
 
 #define ANY_TASK (-1)
 #define ANY_CPU (-1)
+#define OWN_SCOPE ((struct perf_scope){ 0 })
 
 /* Whom an event watches: a thread, or everything, or with `is_cgroup` an open cgroup directory. */
 struct perf_scope {
@@ -30,7 +31,7 @@ static inline int perf_open(const struct perf_event_attr *attributes, struct per
 /* 0 if such an event can be opened, else the errno. */
 int perf_probe(const struct perf_event_attr *attributes, struct perf_scope scope, int cpu);
 
-/* One CPU's ring. It belongs to an idle event on Sonde itself, so it outlives every target. */
+/* It belongs to an idle event. A CPU's is on Sonde itself, so that it outlives every target. */
 struct perf_ring {
 	int fd;
 	struct perf_event_mmap_page *control;
@@ -42,7 +43,8 @@ struct perf_ring {
 };
 
 /* `size` is a power of two. Returns 0 or an errno; call perf_ring_deinit() in either case. */
-int perf_ring_init(struct perf_ring *ring, int cpu, size_t size, size_t wake_at);
+int perf_ring_init(struct perf_ring *ring, struct perf_scope scope, int cpu, size_t size,
+		   size_t wake_at);
 void perf_ring_deinit(struct perf_ring *ring);
 
 void perf_ring_refresh(struct perf_ring *ring);

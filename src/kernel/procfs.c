@@ -124,7 +124,7 @@ static const char *stat_field(struct buffer *contents, int number)
 	return field ? field + 1 : "";
 }
 
-static bool read_stat_field(int32_t tid, int number, uint64_t *value)
+bool procfs_stat_number(int32_t tid, int number, uint64_t *value)
 {
 	LOCAL_BUFFER(contents);
 	const char *field = read_stat(tid, &contents) ? stat_field(&contents, number) : "";
@@ -177,7 +177,7 @@ bool procfs_is_kernel_thread(int32_t tid)
 {
 	uint64_t flags;
 
-	return read_stat_field(tid, FLAGS_FIELD, &flags) && flags & FLAG_KERNEL_THREAD;
+	return procfs_stat_number(tid, FLAGS_FIELD, &flags) && flags & FLAG_KERNEL_THREAD;
 }
 
 char procfs_state(int32_t tid, uint32_t *parent)
@@ -194,14 +194,14 @@ bool procfs_task_goes_on(int32_t tid)
 {
 	uint64_t flags;
 
-	return read_stat_field(tid, FLAGS_FIELD, &flags) && !(flags & FLAG_EXITING);
+	return procfs_stat_number(tid, FLAGS_FIELD, &flags) && !(flags & FLAG_EXITING);
 }
 
 uint64_t procfs_start_time(int32_t tid)
 {
 	uint64_t ticks;
 
-	if (!read_stat_field(tid, START_TIME_FIELD, &ticks))
+	if (!procfs_stat_number(tid, START_TIME_FIELD, &ticks))
 		return 0;
 	return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +
 	       ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));

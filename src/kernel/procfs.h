@@ -38,6 +38,8 @@ void procfs_list_processes(id_vector *pids);
 void procfs_list_threads(int32_t pid, id_vector *tids);
 /* Replaces `contents` with one of the task's files. */
 bool procfs_read(int32_t tid, const char *name, struct buffer *contents);
+/* A field of the thread's stat, counted from 1 for the one after its name. */
+bool procfs_stat_number(int32_t tid, int number, uint64_t *value);
 bool procfs_is_kernel_thread(int32_t tid);
 /* The letter that ps shows, or 0 if the task is gone. */
 char procfs_state(int32_t tid, uint32_t *parent);

@@ -1,4 +1,3 @@
-/* A sample's pieces stay in the ring while they are unwound, and are never copied again. */
 #include "kernel/sampler.h"
 
 #include <bpf/bpf.h>
@@ -7,29 +6,44 @@
 #include <unistd.h>
 
 #include "base/embedded.h"
+#include "base/file.h"
 #include "kernel/bpf_loader.h"
-#include "kernel/bpf_ring.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-#define SMALL_RING_SIZE (32 * MIB)
-#define LARGE_RING_SIZE (64 * MIB)
-#define MOST_CPUS_FOR_SMALL_RING 8
 #define REACH_GROWTH 4
 
 struct sampler {
 	VECTOR(struct bpf_object *) objects;
-	struct bpf_ring ring;
-	sampler_pieces pieces;
+	struct ring_layout layout;
+	struct sample_rings rings;
+	int other_rings; /* an array of all rings but the first */
 };
 
-struct error *sampler_create(size_t cpu_count, struct sampler **sampler)
+static struct error *list_other_rings(struct sampler *sampler)
+{
+	const struct sample_ring *rings = sampler->rings.each.items;
+	LIBBPF_OPTS(bpf_map_create_opts, options, .inner_map_fd = (uint32_t)rings[0].ring.fd);
+
+	sampler->other_rings =
+		bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "sonde_rings", sizeof(uint32_t),
+			       sizeof(uint32_t), sampler->layout.count, &options);
+	if (sampler->other_rings < 0)
+		return bpf_loader_explain(errno);
+	for (uint32_t i = 1; i < sampler->layout.count; i++) {
+		if (bpf_map_update_elem(sampler->other_rings, &i, &rings[i].ring.fd, BPF_ANY))
+			return bpf_loader_explain(errno);
+	}
+	return NULL;
+}
+
+struct error *sampler_create(struct ring_layout layout, struct sampler **sampler)
 {
 	*sampler = NEW(struct sampler);
-	struct error *error = bpf_ring_init(&(*sampler)->ring, "sonde_samples",
-					    cpu_count <= MOST_CPUS_FOR_SMALL_RING ? SMALL_RING_SIZE
-										  : LARGE_RING_SIZE,
-					    sizeof(struct sampler_piece));
+	**sampler = (struct sampler){ .layout = layout, .other_rings = -1 };
+	struct error *error = sample_rings_init(&(*sampler)->rings, layout);
 
+	if (!error)
+		error = list_other_rings(*sampler);
 	if (!error && access(KERNEL_BTF, R_OK))
 		error = error_create("the kernel's BTF is missing from " KERNEL_BTF
 				     "; use a kernel built with CONFIG_DEBUG_INFO_BTF");
@@ -44,36 +58,53 @@ void sampler_destroy(struct sampler *sampler)
 		return;
 	vector_each(object, &sampler->objects)
 		bpf_object__close(*object);
-	bpf_ring_deinit(&sampler->ring);
+	file_close(&sampler->other_rings);
+	sample_rings_deinit(&sampler->rings);
 	vector_deinit(&sampler->objects);
-	vector_deinit(&sampler->pieces);
 	free(sampler);
 }
 
+/* The first object that has a map of this name made it, and the others share it. -1 if none has. */
 static int shared_map(const struct sampler *sampler, const char *name)
 {
-	return bpf_object__find_map_fd_by_name(sampler->objects.items[0], name);
+	vector_each(object, &sampler->objects) {
+		const struct bpf_map *map = bpf_object__find_map_by_name(*object, name);
+
+		if (map)
+			return bpf_map__fd(map);
+	}
+	return -1;
+}
+
+static int reuse_map(struct bpf_object *object, const char *name, int fd)
+{
+	struct bpf_map *map = bpf_object__find_map_by_name(object, name);
+
+	return map && fd >= 0 ? bpf_map__reuse_fd(map, fd) : 0;
 }
 
 static int configure(struct sampler *sampler, struct bpf_object *object,
 		     struct sampler_settings settings)
 {
-	static const char *const shared[] = { "accounts", "reaches", "pythons", "python_cache" };
+	static const char *const shared[] = { "accounts", "reaches", "pythons", "python_cache",
+					      "targets" };
 	struct stat pid_namespace;
 
 	if (stat("/proc/self/ns/pid", &pid_namespace))
 		return -errno;
-	settings.ring_size = sampler->ring.size;
+	settings.ring_size = sampler->layout.size;
+	settings.ring_count = sampler->layout.count;
+	settings.cpus_per_ring = sampler->layout.cpus_per_ring;
 	settings.pid_namespace = (uint32_t)pid_namespace.st_ino;
 	int result = bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
 						&settings, sizeof(settings));
 
-	for (size_t i = 0; !result && sampler->objects.count && i < COUNT_OF(shared); i++)
-		result = bpf_map__reuse_fd(bpf_object__find_map_by_name(object, shared[i]),
-					   shared_map(sampler, shared[i]));
+	for (size_t i = 0; !result && i < COUNT_OF(shared); i++)
+		result = reuse_map(object, shared[i], shared_map(sampler, shared[i]));
+	if (!result)
+		result = reuse_map(object, "other_rings", sampler->other_rings);
 	return result ? result
-		      : bpf_map__reuse_fd(bpf_object__find_map_by_name(object, "ring"),
-					  sampler->ring.fd);
+		      : reuse_map(object, "first_ring", sampler->rings.each.items->ring.fd);
 }
 
 struct error *sampler_load(struct sampler *sampler, struct bpf_object *object,
@@ -89,82 +120,24 @@ struct error *sampler_load(struct sampler *sampler, struct bpf_object *object,
 	return error;
 }
 
-struct error *sampler_add_program(struct sampler *sampler, struct sampler_settings settings,
-				  int *program)
+struct error *sampler_add_program(struct sampler *sampler, enum sampler_program kind,
+				  struct sampler_settings settings, int *program)
 {
+	static const char *const names[] = { "sonde_tick", "sonde_sample", "sonde_filter" };
 	struct bpf_object *object = NULL;
 
 	TRY(bpf_loader_open(embedded_sampler_bpf_o, &object));
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		bpf_program__set_autoload(bpf_object__find_program_by_name(object, names[i]),
+					  i == kind);
 	TRY(sampler_load(sampler, object, settings));
-	*program = bpf_program__fd(bpf_object__next_program(object, NULL));
+	*program = bpf_program__fd(bpf_object__find_program_by_name(object, names[kind]));
 	return NULL;
 }
 
-int sampler_poll_fd(const struct sampler *sampler)
+struct sample_rings *sampler_rings(struct sampler *sampler)
 {
-	return sampler->ring.wakeups;
-}
-
-void sampler_refresh(struct sampler *sampler)
-{
-	bpf_ring_refresh(&sampler->ring);
-}
-
-static uint32_t read_record(const struct sampler *sampler, uint64_t *position,
-			    const struct sampler_record **record)
-{
-	struct span bytes;
-	uint32_t flags = bpf_ring_read(&sampler->ring, position, &bytes);
-
-	*record = (const struct sampler_record *)bytes.data;
-	return flags;
-}
-
-const struct sampler_head *sampler_peek(struct sampler *sampler)
-{
-	const struct sampler_head *head = NULL;
-	const struct sampler_record *record;
-	uint64_t position = sampler->ring.position;
-
-	for (uint64_t next = position; next < sampler->ring.end; position = next) {
-		uint32_t flags = read_record(sampler, &next, &record);
-
-		if (!flags && record->kind != SAMPLER_PIECE)
-			head = (const struct sampler_head *)record;
-		if (head || flags & BPF_RINGBUF_BUSY_BIT)
-			break;
-	}
-	bpf_ring_release(&sampler->ring, position);
-	return head;
-}
-
-bool sampler_is_drained(const struct sampler *sampler)
-{
-	return sampler->ring.position >= sampler->ring.end;
-}
-
-const sampler_pieces *sampler_gather(struct sampler *sampler, const struct sampler_head *head)
-{
-	uint64_t end = bpf_ring_reserved(&sampler->ring);
-	const struct sampler_record *record;
-
-	sampler->pieces.count = 0;
-	for (uint64_t position = sampler->ring.position;
-	     position < end && sampler->pieces.count < head->piece_count;) {
-		if (!read_record(sampler, &position, &record) && record->kind == SAMPLER_PIECE &&
-		    record->writer == head->record.writer)
-			vector_push(&sampler->pieces, (const struct sampler_piece *)record);
-	}
-	return &sampler->pieces;
-}
-
-void sampler_consume(struct sampler *sampler)
-{
-	const struct sampler_record *record;
-	uint64_t position = sampler->ring.position;
-
-	read_record(sampler, &position, &record);
-	bpf_ring_release(&sampler->ring, position);
+	return &sampler->rings;
 }
 
 bool sampler_extend_reach(struct sampler *sampler, uint32_t kernel_tid)
@@ -181,8 +154,7 @@ bool sampler_extend_reach(struct sampler *sampler, uint32_t kernel_tid)
 
 bool sampler_add_python(struct sampler *sampler, int32_t pid, const struct python_process *process)
 {
-	return sampler->objects.count &&
-	       !bpf_map_update_elem(shared_map(sampler, "pythons"), &pid, process, BPF_ANY);
+	return !bpf_map_update_elem(shared_map(sampler, "pythons"), &pid, process, BPF_ANY);
 }
 
 void sampler_remove_python(struct sampler *sampler, int32_t pid,
@@ -202,7 +174,7 @@ struct sampler_losses sampler_losses(const struct sampler *sampler)
 	struct sampler_losses lost = { 0 };
 	uint32_t key = 0;
 
-	if (cpu_count <= 0 || !sampler || !sampler->objects.count)
+	if (cpu_count <= 0 || !sampler)
 		return lost;
 	AUTO_FREE struct sampler_account *accounts =
 		NEW_ARRAY(struct sampler_account, (size_t)cpu_count);

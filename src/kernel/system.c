@@ -40,17 +40,27 @@ bool system_is_perf_privileged(void)
 	return system_has_capability(CAP_PERFMON) || system_has_capability(CAP_SYS_ADMIN);
 }
 
-void system_online_cpus(id_vector *cpus)
+static void list_cpus(const char *path, id_vector *cpus)
 {
 	LOCAL_BUFFER(text);
 
-	if (file_read_trusted(AT_FDCWD, "/sys/devices/system/cpu/online", &text)) {
+	if (file_read_trusted(AT_FDCWD, path, &text)) {
 		text.size = strcspn(buffer_text(&text), "\n");
 		if (parse_id_list(buffer_text(&text), UINT16_MAX, cpus))
 			return;
 	}
 	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
 		vector_push(cpus, (uint32_t)cpu);
+}
+
+void system_online_cpus(id_vector *cpus)
+{
+	list_cpus("/sys/devices/system/cpu/online", cpus);
+}
+
+void system_present_cpus(id_vector *cpus)
+{
+	list_cpus("/sys/devices/system/cpu/present", cpus);
 }
 
 const char *system_field(const char *text, const char *key)

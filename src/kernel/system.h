@@ -14,6 +14,8 @@ bool system_is_in_first_pid_namespace(void);
 /* 0 if that is unknown. */
 uint32_t system_cpu_package(uint32_t cpu);
 void system_online_cpus(id_vector *cpus);
+/* Those, and the ones that are offline. */
+void system_present_cpus(id_vector *cpus);
 /* "" if unknown. The caller frees it. */
 char *system_cpu_model(void);
 /* The text after "KEY:" on one of the lines of `text`, or NULL. It runs to the end of the line. */

@@ -7,7 +7,8 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
-#include "kernel/bpf_loader.h"
+#include "base/map.h"
+#include "kernel/bpf_links.h"
 #include "kernel/perf_event.h"
 #include "kernel/system.h"
 
@@ -16,9 +17,9 @@
 
 struct wait_probes {
 	struct bpf_object *object; /* the sampler's */
-	VECTOR(struct bpf_link *) links;
-	struct bpf_link *survey;
-	VECTOR(void *) bells;
+	struct bpf_links links;
+	bool needs_bell;
+	struct map bells; /* by CPU */
 	struct wait_control control;
 };
 
@@ -28,25 +29,27 @@ static int map_fd(const struct wait_probes *probes, const char *name)
 }
 
 static struct error *load(struct wait_probes *probes, struct sampler *sampler,
-			  const struct wait_scope *scope, bool needs_bell)
+			  const struct wait_scope *scope)
 {
 	struct wait_settings settings = scope->settings;
 	struct bpf_object *object = NULL;
 	const uint8_t present = 1;
 
 	TRY(bpf_loader_open(embedded_waits_bpf_o, &object));
-	settings.needs_bell = needs_bell;
-	bpf_program__set_autoload(bpf_object__find_program_by_name(
-					  object, needs_bell ? "sonde_resumed" : "sonde_bell"),
+	settings.needs_bell = probes->needs_bell;
+	settings.has_cpu_list = scope->cpus.count != 0;
+	bpf_program__set_autoload(bpf_object__find_program_by_name(object, probes->needs_bell
+										   ? "sonde_resumed"
+										   : "sonde_bell"),
 				  false);
-	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "wanted"),
-				 (uint32_t)scope->wanted.count + 1);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "wanted_cpus"),
+				 (uint32_t)scope->cpus.count + 1);
 	bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata.waits"), &settings,
 				   sizeof(settings));
 	TRY(sampler_load(sampler, object, scope->copying));
 	probes->object = object;
-	vector_each(key, &scope->wanted) {
-		if (bpf_map_update_elem(map_fd(probes, "wanted"), key, &present, BPF_ANY))
+	vector_each(cpu, &scope->cpus) {
+		if (bpf_map_update_elem(map_fd(probes, "wanted_cpus"), cpu, &present, BPF_ANY))
 			return bpf_loader_explain(errno);
 	}
 	return NULL;
@@ -65,9 +68,12 @@ static struct error *hang_bell(struct wait_probes *probes, uint32_t cpu)
 	AUTO_CLOSE int fd =
 		perf_open(&attributes, (struct perf_scope){ ANY_TASK, false }, (int)cpu);
 	void *memory = fd < 0 ? MAP_FAILED : mmap(NULL, BELL_SIZE, PROT_READ, MAP_SHARED, fd, 0);
+	void *earlier = map_remove(&probes->bells, cpu);
 
+	if (earlier)
+		munmap(earlier, BELL_SIZE);
 	if (memory != MAP_FAILED)
-		vector_push(&probes->bells, memory);
+		map_put(&probes->bells, cpu, memory);
 	if (memory == MAP_FAILED ||
 	    bpf_map_update_elem(map_fd(probes, "bells"), &cpu, &fd, BPF_ANY))
 		return error_advise(
@@ -76,37 +82,23 @@ static struct error *hang_bell(struct wait_probes *probes, uint32_t cpu)
 	return NULL;
 }
 
-/* From the last program to the first, so that no interrupt's start is seen without its end. */
-static struct error *attach(struct wait_probes *probes)
+struct error *wait_probes_add_cpu(struct wait_probes *probes, uint32_t cpu)
 {
-	for (struct bpf_program *program = NULL;
-	     (program = bpf_object__prev_program(probes->object, program));) {
-		if (!bpf_program__autoload(program))
-			continue;
-		struct bpf_link *link = bpf_program__attach(program);
-
-		if (!link)
-			return bpf_loader_explain(errno);
-		if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
-			probes->survey = link;
-		else
-			vector_push(&probes->links, link);
-	}
-	return NULL;
+	return probes->needs_bell ? hang_bell(probes, cpu) : NULL;
 }
 
 static struct error *set_up(struct wait_probes *probes, struct sampler *sampler,
 			    const struct wait_scope *scope)
 {
 	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
-	bool needs_bell = !bpf_loader_has_tracepoint("sched_exit_tp");
 
-	TRY(load(probes, sampler, scope, needs_bell));
-	if (needs_bell)
-		system_online_cpus(&cpus);
+	probes->needs_bell = !bpf_loader_has_tracepoint("sched_exit_tp");
+	TRY(load(probes, sampler, scope));
+	system_online_cpus(&cpus);
 	vector_each(cpu, &cpus)
-		TRY(hang_bell(probes, *cpu));
-	return attach(probes);
+		TRY(wait_probes_add_cpu(probes, *cpu));
+	/* In this order, no interrupt's start is seen without its end. */
+	return bpf_links_attach(&probes->links, probes->object);
 }
 
 struct error *wait_probes_create(struct sampler *sampler, const struct wait_scope *scope,
@@ -120,22 +112,14 @@ struct error *wait_probes_create(struct sampler *sampler, const struct wait_scop
 	return error;
 }
 
-static void detach(struct wait_probes *probes)
-{
-	vector_each(link, &probes->links)
-		bpf_link__destroy(*link);
-	vector_deinit(&probes->links);
-}
-
 void wait_probes_destroy(struct wait_probes *probes)
 {
 	if (!probes)
 		return;
-	detach(probes);
-	bpf_link__destroy(probes->survey);
-	vector_each(bell, &probes->bells)
-		munmap(*bell, BELL_SIZE);
-	vector_deinit(&probes->bells);
+	bpf_links_deinit(&probes->links);
+	map_each(bell, &probes->bells)
+		munmap(bell->value, BELL_SIZE);
+	map_deinit(&probes->bells);
 	free(probes);
 }
 
@@ -149,7 +133,7 @@ static void announce(struct wait_probes *probes, enum survey_purpose purpose)
 
 static void survey(struct wait_probes *probes, survey_visitor visit, void *context)
 {
-	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(probes->survey));
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(probes->links.iterator));
 	struct wait_record record;
 	size_t filled = 0;
 
@@ -197,5 +181,5 @@ void wait_probes_halt(struct wait_probes *probes, uint64_t time)
 void wait_probes_finish(struct wait_probes *probes, survey_visitor visit, void *context)
 {
 	survey(probes, visit, context);
-	detach(probes);
+	bpf_links_deinit(&probes->links);
 }

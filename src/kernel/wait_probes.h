@@ -1,4 +1,4 @@
-/* The BPF programs that follow waits. They write to a sampler's ring. */
+/* The BPF programs that follow waits. They write to a sampler's rings. */
 #pragma once
 
 #include "kernel/bpf/waits_abi.h"
@@ -9,7 +9,7 @@ struct wait_probes;
 struct wait_scope {
 	struct wait_settings settings;
 	struct sampler_settings copying;
-	VECTOR(uint64_t) wanted; /* from wanted_key() */
+	id_vector cpus; /* borrowed; empty for all */
 };
 
 /* Attaches them; they record nothing yet. The error's message can follow "because". */
@@ -20,6 +20,8 @@ void wait_probes_destroy(struct wait_probes *probes);
 
 typedef void (*survey_visitor)(void *context, const struct wait_record *record);
 
+/* Call it after a CPU has come online. */
+MUST_CHECK struct error *wait_probes_add_cpu(struct wait_probes *probes, uint32_t cpu);
 void wait_probes_start(struct wait_probes *probes, uint64_t time);
 /* See wait_sampling.h. It starts low, so that nothing is missed while the reader is busy. */
 void wait_probes_set_price(struct wait_probes *probes, uint64_t price);

@@ -12,6 +12,7 @@
 #include "kernel/breakpoints.h"
 #include "kernel/sampler.h"
 #include "kernel/system.h"
+#include "kernel/target_probes.h"
 #include "kernel/tracefs.h"
 #include "kernel/wait_probes.h"
 #include "live/preload_helpers.h"
@@ -29,11 +30,13 @@ static struct error *try_event(const char *name)
 {
 	CLEANUP(free_pointer_at) event_choices choices = { 0 };
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	CLEANUP(free_pointer_at) id_vector online = { 0 };
 	struct sampled_event event;
 
+	system_online_cpus(&online);
 	TRY(event_list_parse(name, &arena, &choices));
-	return sampled_event_init(&event, choices.items, &(struct sampling_request){ 0 },
-				  (struct perf_scope){ 0 }, ANY_CPU);
+	return sampled_event_init(&event, choices.items, &(struct sampling_request){ 0 }, OWN_SCOPE,
+				  &online);
 }
 
 static struct error *check_own_programs(void)
@@ -62,13 +65,19 @@ static struct error *check_whole_cpus(void)
 
 static struct error *check_deep_stacks(void)
 {
+	struct target_probes *probes = NULL;
 	struct sampler *sampler;
 	int program;
 
-	TRY(sampler_create(1, &sampler));
-	struct error *error = sampler_add_program(
-		sampler, (struct sampler_settings){ .stack_limit = SAMPLER_STACK_LIMIT }, &program);
+	TRY(sampler_create(ring_layout_for(1, 1), &sampler));
+	struct error *error =
+		target_probes_create(sampler, (struct target_settings){ 0 }, 0, &probes);
 
+	if (!error)
+		error = sampler_add_program(
+			sampler, PROGRAM_TICK,
+			(struct sampler_settings){ .stack_limit = SAMPLER_STACK_LIMIT }, &program);
+	target_probes_destroy(probes);
 	sampler_destroy(sampler);
 	return error;
 }
@@ -79,7 +88,7 @@ static struct error *check_waits(void)
 	struct wait_probes *probes = NULL;
 	struct sampler *sampler;
 
-	TRY(sampler_create(1, &sampler));
+	TRY(sampler_create(ring_layout_for(1, 1), &sampler));
 	struct error *error = wait_probes_create(sampler, &(struct wait_scope){ 0 }, &probes);
 
 	wait_probes_destroy(probes);

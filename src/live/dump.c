@@ -65,7 +65,7 @@ static void ignore_totals(void *context, const struct thread_totals *totals)
 static struct error *record_briefly(struct dumper *dumper, const struct target *target,
 				    uint64_t duration)
 {
-	const struct sampling_request request = { .records_waits = true };
+	const struct sampling_request request = { .records_waits = true, .is_snapshot = true };
 	struct capture *capture;
 
 	TRY(capture_create(

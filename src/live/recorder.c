@@ -137,7 +137,7 @@ static struct error *start(struct recorder *recorder)
 	if (!plan->is_quiet)
 		summary_announce(recorder->profile, plan);
 	capture_start(recorder->capture);
-	TRY(run_begin(&recorder->run, plan->duration));
+	TRY(run_begin(&recorder->run, recording_plan_run_time(plan)));
 	return recorder->file ? output_publish(recorder->file, KEEP_EARLIER_AS_OLD) : NULL;
 }
 
@@ -220,22 +220,20 @@ static struct error *finish(struct recorder *recorder)
 static struct error *record(struct recorder *recorder)
 {
 	struct error *error = sample_until_done(recorder);
-	uint64_t event_count = capture_stop(recorder->capture);
 
+	capture_stop(recorder->capture);
 	open_waits_close(&recorder->open_waits, recorder->profile, false, settled_waits(recorder));
 	if (!error)
 		error = finish(recorder);
 	message_clear_progress();
-	say_new_notes(recorder);
-	if (error && error->number != EPIPE)
-		return error_advise(error, "what was recorded until then can still be read");
 	if (!error && !recorder->plan->is_quiet)
-		summary_print(
-			recorder->profile, &recorder->coverage, recorder->plan,
-			(struct summary_counts){
-				event_count,
-				recorder->trace ? passing_trace_event_count(recorder->trace) : 0 });
-	return error;
+		summary_print(recorder->profile, &recorder->coverage, recorder->plan,
+			      recorder->trace ? passing_trace_event_count(recorder->trace) : 0,
+			      &recorder->facts_said);
+	say_new_notes(recorder);
+	return error && error->number != EPIPE
+		       ? error_advise(error, "what was recorded until then can still be read")
+		       : error;
 }
 
 struct error *recorder_run(const struct recording_plan *plan, struct profile *profile,

@@ -22,6 +22,12 @@ struct recording_plan {
 
 void recording_plan_deinit(struct recording_plan *plan);
 
+/* The duration counts from the end of the delay. */
+static inline uint64_t recording_plan_run_time(const struct recording_plan *plan)
+{
+	return plan->duration ? plan->sampling.delay + plan->duration : 0;
+}
+
 /*
  * Records into a fresh `profile`, and prints a summary. The samples go to `file` if it is given,
  * which is published once sampling has begun; else to `sink`. *status becomes the exit status of

@@ -8,12 +8,6 @@
 #include "base/text.h"
 #include "kernel/system.h"
 
-/* A shorter run has too few samples to judge by. */
-#define SHORTEST_JUDGED (200 * MILLISECOND)
-#define IDLE_TASK_PERCENT 25
-#define IDLE_CPU_PERCENT 50
-#define WELL_SAMPLED_PERCENT 80
-
 void summary_add_facts(struct profile *profile, const struct recording_plan *plan)
 {
 	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
@@ -43,61 +37,15 @@ void summary_add_facts(struct profile *profile, const struct recording_plan *pla
 
 void summary_announce(const struct profile *profile, const struct recording_plan *plan)
 {
-	if (!plan->target.command && !plan->duration)
-		message("recording %s; Ctrl-C ends it", profile_fact(profile, FACT_TARGET));
-}
+	bool needs_ending = !plan->target.command && !plan->duration;
 
-static void remark_on_cpus(const struct coverage *coverage)
-{
-	double idle = percent(coverage->idle_period, coverage->idle_period + coverage->busy_period);
-
-	if (idle > IDLE_CPU_PERCENT)
-		message("the CPUs were mostly idle: %.0f%% of the samples are swapper", idle);
-}
-
-static void remark_on_tasks(const struct profile *profile, const struct coverage *coverage,
-			    uint64_t cpu_time)
-{
-	const char *event = profile_text(profile, profile->events.items[0].name);
-	double busy = percent(cpu_time, profile->end_time - profile->start_time);
-	double sampled = percent(coverage->busy_period, cpu_time);
-
-	if (busy < IDLE_TASK_PERCENT)
-		message("the target was mostly idle: it ran for %.0f%% of the time; --off-cpu "
-			"records what it waits for",
-			busy);
-	else if (sampled >= WELL_SAMPLED_PERCENT || profile->losses[LOSS_SAMPLES] ||
-		 profile->losses[LOSS_THROTTLES])
-		return;
-	else if (text_ends_with(event, ":u"))
-		message("the samples cover %.0f%% of the target's CPU time; the rest was in the "
-			"kernel, or in very brief processes",
-			sampled);
-	else if (!text_ends_with(event, ":k"))
-		message("the samples cover %.0f%% of the target's CPU time; the rest was in tasks "
-			"that ended within one period (raise -F, or use -G or -a), or in bpf calls "
-			"(use --call-graph fp)",
-			sampled);
-}
-
-static void remark_on_load(const struct profile *profile, const struct coverage *coverage,
-			   const struct target *target, uint64_t event_count)
-{
-	if (!profile_event_is_clock(profile, &profile->events.items[0]) ||
-	    profile->end_time - profile->start_time < SHORTEST_JUDGED) {
-		if (!coverage->samples)
-			message("the event never fired; run the target for longer, or sample more "
-				"often with -F");
-	} else if (target_is_cpu_wide(target) && !target->cgroup) {
-		remark_on_cpus(coverage);
-	} else {
-		remark_on_tasks(profile, coverage,
-				target->cgroup ? coverage->busy_period : event_count);
-	}
+	if (needs_ending || target_names_tasks(&plan->target))
+		message("recording %s%s", profile_fact(profile, FACT_TARGET),
+			needs_ending ? "; Ctrl-C ends it" : "");
 }
 
 void summary_print(const struct profile *profile, const struct coverage *coverage,
-		   const struct recording_plan *plan, struct summary_counts counts)
+		   const struct recording_plan *plan, uint64_t traced, size_t *facts_said)
 {
 	LOCAL_BUFFER(line);
 
@@ -107,20 +55,21 @@ void summary_print(const struct profile *profile, const struct coverage *coverag
 		buffer_format(&line, "%s%" PRIu64 " wait%s", plan->trace ? ", " : " and ",
 			      coverage->waits, text_plural(coverage->waits));
 	if (plan->trace)
-		buffer_format(&line, " and %" PRIu64 " event%s", counts.traced,
-			      text_plural(counts.traced));
+		buffer_format(&line, " and %" PRIu64 " event%s", traced, text_plural(traced));
 	buffer_format(&line, " in %.2f s, ", seconds_of(profile->end_time - profile->start_time));
 	if (coverage_stacks(coverage))
 		buffer_format(&line, "%.1f%% whole stacks, ", coverage_whole_percent(coverage));
 	message("%s%" PRIu64 " lost", buffer_text(&line),
 		profile->losses[LOSS_SAMPLES] + profile->losses[LOSS_WAITS] +
 			profile->losses[LOSS_EVENTS]);
-	if (plan->trace && !counts.traced)
+	if (plan->trace && !traced)
 		message("nothing was traced; check the patterns, and that the program is linked "
 			"with libsonde-trace");
-	if (!plan->sampling.needs_gil && !profile_fact(profile, FACT_GAP) &&
-	    !profile_fact(profile, FACT_WAITS))
-		remark_on_load(profile, coverage, &plan->target, counts.sampled);
+	if (!coverage->samples && !plan->sampling.needs_gil && !profile_fact(profile, FACT_GAP) &&
+	    !profile_fact(profile, FACT_WAITS) && !profile_fact(profile, FACT_REMARK))
+		message("the event never fired; run the target for longer, or sample more often "
+			"with -F");
+	coverage_explain_notes(profile, facts_said, say_to_user, NULL);
 	coverage_explain_gaps(coverage, profile, say_to_user, NULL);
 	coverage_explain_names(coverage, profile, say_to_user, NULL);
 }

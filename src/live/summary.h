@@ -5,13 +5,9 @@
 #include "views/coverage.h"
 
 void summary_add_facts(struct profile *profile, const struct recording_plan *plan);
-/* Says how to end a recording that would not end by itself. */
+/* Says what a running target takes in, and how to end a recording that would not end by itself. */
 void summary_announce(const struct profile *profile, const struct recording_plan *plan);
 
-struct summary_counts {
-	uint64_t sampled; /* the kernel's own count of the first event */
-	uint64_t traced;
-};
-
+/* `traced` is the number of events. *facts_said is as for coverage_explain_notes(). */
 void summary_print(const struct profile *profile, const struct coverage *coverage,
-		   const struct recording_plan *plan, struct summary_counts counts);
+		   const struct recording_plan *plan, uint64_t traced, size_t *facts_said);

@@ -237,7 +237,7 @@ static struct error *start(struct top *top)
 	}
 	capture_start(top->capture);
 	top->shown_until = top->profile.start_time;
-	return run_begin(&top->run, plan->duration);
+	return run_begin(&top->run, recording_plan_run_time(plan));
 }
 
 struct error *top_run(struct top_plan *plan, int *status)

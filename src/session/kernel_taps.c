@@ -78,8 +78,8 @@ struct error *kernel_taps_init(struct kernel_taps *taps, size_t ring_size, int32
 	system_online_cpus(&taps->cpus);
 	for (size_t i = 0; i < taps->cpus.count; i++) {
 		vector_push(&taps->rings, { .fd = -1 });
-		errno = perf_ring_init(&taps->rings.items[i], (int)taps->cpus.items[i], ring_size,
-				       ring_size);
+		errno = perf_ring_init(&taps->rings.items[i], OWN_SCOPE, (int)taps->cpus.items[i],
+				       ring_size, ring_size);
 		if (errno)
 			return refusal("events with a buffer of that size");
 		vector_push(&taps->trackers, open_on_ring(taps, &tracker, i));

@@ -3,6 +3,9 @@
 /* A new mapping, and what is left on each side of one that it splits. */
 #define MOST_PARTS 3
 
+/* Only a profile's own thread changes spaces, and a program has one such thread. */
+static uint64_t last_version;
+
 static void count_mapping(const struct mapping *mapping, int change)
 {
 	if (mapping->binary)
@@ -60,6 +63,7 @@ static void resize_run(struct address_space *space, size_t first, size_t end, si
 void address_space_copy(struct address_space *copy, const struct address_space *original)
 {
 	copy->has_news = true;
+	copy->version = ++last_version;
 	store(copy, original->mappings.items, original->mappings.count);
 	vector_each(mapping, &copy->mappings)
 		count_mapping(mapping, 1);
@@ -79,6 +83,7 @@ void address_space_map(struct address_space *space, const struct mapped_range *r
 		count_mapping(&added, -1);
 		return;
 	}
+	space->version = ++last_version;
 	make_room(space);
 	struct mapping *mappings = space->mappings.items;
 

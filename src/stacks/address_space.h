@@ -23,7 +23,9 @@ struct address_space {
 	struct mapping *storage;
 	size_t capacity;
 	size_t recent;
-	bool has_news; /* a mapping has become ready; its user clears this */
+	uint64_t version; /* changes with the mappings, and no other space has had it; 0 while empty
+			   */
+	bool has_news;	  /* a mapping has become ready; its user clears this */
 };
 
 void address_space_deinit(struct address_space *space);

@@ -28,6 +28,16 @@ struct address_list {
 	size_t count;
 };
 
+/* A whole user stack that was unwound ahead of its turn. All zeroes is none. */
+struct unwound_stack {
+	uint64_t space_version;	    /* it is good only while the address space has this */
+	const id_vector *locations; /* has its own from `first` on, innermost first */
+	uint32_t first;
+	uint32_t count;
+	uint32_t known_count; /* so many of the outer ones are the stack `known` */
+	stack_id known;
+};
+
 struct raw_sample {
 	uint64_t time;
 	uint64_t period;
@@ -45,6 +55,7 @@ struct raw_sample {
 	uint64_t resume_sp;
 	uint64_t resume_pc;
 	const struct python_capture *python; /* NULL unless BPF took the sample */
+	const struct unwound_stack *unwound; /* may be NULL */
 };
 
 static inline bool stack_piece_holds(const struct stack_piece *piece, uint64_t address, size_t size)

@@ -45,6 +45,54 @@ static enum generated_step visit_generated(void *context, struct generated_frame
 	return GENERATED_NAMED;
 }
 
+struct unwound_stack resolver_unwind_ahead(const struct resolver *resolver,
+					   const struct raw_sample *raw,
+					   struct stack_builder *builder, id_vector *locations)
+{
+	const struct process *process = map_get(&resolver->tasks.processes, (uint32_t)raw->pid);
+	struct unwound_stack unwound = { .locations = locations,
+					 .first = (uint32_t)locations->count };
+	size_t known_count;
+
+	builder->locations.count = 0;
+	if (!process || !raw->registers.abi ||
+	    !walk_known_stack(&process->space, raw, &builder->locations))
+		return unwound;
+	unwound.space_version = process->space.version;
+	unwound.count = (uint32_t)builder->locations.count;
+	unwound.known = stack_builder_find(builder, resolver->profile, &known_count);
+	unwound.known_count = (uint32_t)known_count;
+	vector_each(location, &builder->locations)
+		vector_push(locations, *location);
+	return unwound;
+}
+
+static bool was_unwound(const struct process *process, const struct raw_sample *raw)
+{
+	return raw->unwound && raw->unwound->space_version && raw->registers.abi &&
+	       raw->unwound->space_version == process->space.version &&
+	       !process->is_between_programs;
+}
+
+static void add_unwound(id_vector *locations, const struct unwound_stack *unwound, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		vector_push(locations, unwound->locations->items[unwound->first + i]);
+}
+
+/* For a stack to which no runtime has anything to add. */
+static stack_id finish_unwound(struct resolver *resolver, const struct unwound_stack *unwound)
+{
+	id_vector *inner = &resolver->stack.locations;
+	stack_id stack = unwound->known;
+
+	add_unwound(inner, unwound, unwound->count - unwound->known_count);
+	while (inner->count)
+		stack = profile_intern_stack(resolver->profile, stack,
+					     inner->items[--inner->count]);
+	return stack;
+}
+
 static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 				const struct raw_sample *raw)
 {
@@ -59,6 +107,10 @@ static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 					     : registers_pc(&raw->registers);
 	id_vector *locations = &resolver->stack.locations;
 
+	if (was_unwound(process, raw)) {
+		add_unwound(locations, raw->unwound, raw->unwound->count);
+		return CUT_NONE;
+	}
 	if (address_space_find(&process->space, pc)) {
 		process->is_between_programs = false;
 	} else if (process->is_between_programs && raw->kernel_frames.count) {
@@ -116,11 +168,16 @@ struct sample resolver_resolve(struct resolver *resolver, const struct raw_sampl
 			&resolver->stack.locations,
 			kernel_names_locate(resolver->kernel, raw->kernel_frames.addresses[i] -
 								      (i || raw->is_inside_call)));
-	if (raw->user_frames.count || raw->registers.abi)
-		add_user_stack(resolver, task, raw, &sample);
-	if (!resolver->stack.locations.count)
-		sample.cut = CUT_UNREADABLE;
-	sample.stack = stack_builder_finish(&resolver->stack, resolver->profile);
+	if (was_unwound(task->process, raw) && !task->process->space.has_news &&
+	    runtime_set_is_empty(&task->process->runtimes)) {
+		sample.stack = finish_unwound(resolver, raw->unwound);
+	} else {
+		if (raw->user_frames.count || raw->registers.abi)
+			add_user_stack(resolver, task, raw, &sample);
+		if (!resolver->stack.locations.count)
+			sample.cut = CUT_UNREADABLE;
+		sample.stack = stack_builder_finish(&resolver->stack, resolver->profile);
+	}
 	sample.thread = tasks_thread(&resolver->tasks, task, thread_name(raw));
 	return sample;
 }

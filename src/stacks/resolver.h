@@ -21,6 +21,13 @@ void resolver_init(struct resolver *resolver, struct profile *profile, bool samp
 void resolver_deinit(struct resolver *resolver);
 
 struct sample resolver_resolve(struct resolver *resolver, const struct raw_sample *raw);
+/*
+ * Does what it can of that work without changing the resolver, for the sample's `unwound`. Several
+ * threads may call it at once, each with its own builder and list; see stack_builder_find().
+ */
+struct unwound_stack resolver_unwind_ahead(const struct resolver *resolver,
+					   const struct raw_sample *raw,
+					   struct stack_builder *builder, id_vector *locations);
 /* For a thread that is waiting, whose stack is read from its memory. */
 struct sample resolver_resolve_still(struct resolver *resolver, struct raw_sample raw);
 /* One address of a running process; 0 if no code is there. */

@@ -46,6 +46,7 @@ void tasks_deinit(struct tasks *tasks)
 		destroy_task(tasks, entry->value);
 	map_deinit(&tasks->threads);
 	map_deinit(&tasks->processes);
+	vector_deinit(&tasks->escaped);
 	vector_deinit(&tasks->services.all);
 	binaries_deinit(&tasks->binaries);
 }
@@ -72,6 +73,23 @@ static struct task *add_task(struct tasks *tasks, struct process *process, int32
 	if (earlier)
 		destroy_task(tasks, earlier);
 	return task;
+}
+
+bool tasks_has_process(const struct tasks *tasks, int32_t pid)
+{
+	return pid > 0 && map_get(&tasks->processes, key_of(pid));
+}
+
+bool tasks_has_running_process(const struct tasks *tasks, int32_t pid)
+{
+	const struct process *process = map_get(&tasks->processes, key_of(pid));
+
+	return process && process->running_count;
+}
+
+void tasks_forget_process(struct tasks *tasks, int32_t pid)
+{
+	map_remove(&tasks->processes, key_of(pid));
 }
 
 struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid)
@@ -223,6 +241,8 @@ void tasks_exit(struct tasks *tasks, int32_t tid)
 	mark_exited(tasks, task);
 	task->has_escaped =
 		is_live(tasks) && !task->process->running_count && procfs_task_goes_on(tid);
+	if (task->has_escaped)
+		vector_push(&tasks->escaped, (uint32_t)task->process->pid);
 }
 
 uint64_t tasks_count_escaped(const struct tasks *tasks)

@@ -42,11 +42,17 @@ struct tasks {
 	struct map threads;
 	struct runtime_services services;
 	uint64_t escaped_count;
+	id_vector escaped; /* processes, since their user last emptied this */
 };
 
 void tasks_init(struct tasks *tasks, struct profile *profile, struct name_worker *names);
 void tasks_deinit(struct tasks *tasks);
 
+/* The first is true for a moment after its exit, too. */
+bool tasks_has_process(const struct tasks *tasks, int32_t pid);
+bool tasks_has_running_process(const struct tasks *tasks, int32_t pid);
+/* Its id has gone to a process that is not profiled. */
+void tasks_forget_process(struct tasks *tasks, int32_t pid);
 /* Makes an entry if there is none. */
 struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
 /* The task's thread in the profile, under `name` from now on unless that is NULL. */

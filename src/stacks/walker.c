@@ -364,6 +364,48 @@ enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample
 	return CUT_NO_UNWIND_DATA;
 }
 
+/* *recent is the mapping of the frame before, or NULL. */
+static const struct site *known_site(const struct address_space *space, uint64_t pc,
+				     bool is_return_address, const struct mapping **recent)
+{
+	uint64_t address = pc - is_return_address;
+	const struct mapping *mapping = *recent;
+
+	if (!mapping || address - mapping->start >= mapping->end - mapping->start)
+		mapping = *recent = vector_floor(&space->mappings, address);
+	if (!mapping || address >= mapping->end || !mapping->is_ready || !mapping->binary)
+		return NULL;
+	return map_get(&mapping->binary->sites, (pc + mapping->shift) << 1 | is_return_address);
+}
+
+bool walk_known_stack(const struct address_space *space, const struct raw_sample *sample,
+		      id_vector *locations)
+{
+	struct walk walk = { .abi = sample->registers.abi,
+			     .registers = sample->registers,
+			     .stack = sample->stack };
+	const struct mapping *recent = NULL;
+	bool is_return_address = false;
+
+	for (size_t depth = 0; depth < FRAME_LIMIT; depth++) {
+		uint64_t sp = registers_sp(&walk.registers);
+		const struct site *site = known_site(space, registers_pc(&walk.registers),
+						     is_return_address, &recent);
+
+		if (!site)
+			return false;
+		if (!site->is_placeholder)
+			vector_push(locations, site->location);
+		if (site->kind == SITE_OUTERMOST || (site->kind == SITE_AFTER_CLONE && depth))
+			return true;
+		if (site->kind != SITE_RULES || follow_rules(&walk, site) != STEP_TAKEN ||
+		    registers_sp(&walk.registers) <= sp)
+			return false;
+		is_return_address = !site->interrupts_caller;
+	}
+	return false;
+}
+
 enum cut walk_addresses(struct walk_subject subject, struct address_list frames,
 			id_vector *locations)
 {

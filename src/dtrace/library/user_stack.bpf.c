@@ -10,7 +10,7 @@ static __always_inline int take_stack(enum d_context context)
 
 	if (!account)
 		return 0;
-	struct sampler_head *head = bpf_ringbuf_reserve(&ring, sizeof(*head), 0);
+	struct sampler_head *head = ring_reserve(sizeof(*head));
 
 	if (!head) {
 		account->lost_samples++;

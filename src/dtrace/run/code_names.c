@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -104,7 +105,7 @@ static struct error *load_copiers(const struct d_machine *machine, struct sample
 		is_any_wanted |= tables[i] >= 0;
 	if (!is_any_wanted)
 		return NULL;
-	TRY(sampler_create((size_t)libbpf_num_possible_cpus(), sampler));
+	TRY(sampler_create(ring_layout_for((size_t)get_nprocs(), 0), sampler));
 	TRY(bpf_loader_open(embedded_d_user_stack_bpf_o, &object));
 	for (size_t i = 0; i < D_IN_TRAMPOLINE; i++) {
 		bpf_program__set_autoload(copier_for(object, i), tables[i] >= 0);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/bpf/stack_copy.h"
+#include "kernel/bpf/targets.h"
 #include "kernel/bpf/waits_abi.h"
 
 const volatile struct wait_settings waits SEC(".rodata.waits");
@@ -47,9 +48,9 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1); /* set by the loader */
-	__type(key, __u64);
+	__type(key, __u32);
 	__type(value, __u8);
-} wanted SEC(".maps");
+} wanted_cpus SEC(".maps");
 
 static __always_inline __u64 time_now(void)
 {
@@ -62,13 +63,6 @@ static __always_inline __u64 time_now(void)
 static __always_inline __u64 time_between(__u64 earlier, __u64 later)
 {
 	return later > earlier ? later - earlier : 0;
-}
-
-static __always_inline int is_wanted(enum wanted_kind kind, __u32 id)
-{
-	__u64 key = wanted_key(kind, id);
-
-	return bpf_map_lookup_elem(&wanted, &key) != NULL;
 }
 
 static __always_inline struct followed *followed(struct task_struct *task)
@@ -147,7 +141,7 @@ static __always_inline int is_in_scope(struct task_struct *task, __u32 cpu)
 {
 	__u64 address = 0;
 
-	if (waits.has_cpu_list && !is_wanted(WANTED_CPU, cpu))
+	if (waits.has_cpu_list && !bpf_map_lookup_elem(&wanted_cpus, &cpu))
 		return 0;
 	if (!settings.cgroup)
 		return 1;

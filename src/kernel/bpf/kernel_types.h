@@ -58,16 +58,44 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
+struct sched_info {
+	unsigned long long run_delay;
+};
+
+struct cpumask {
+	unsigned long bits[1];
+};
+
+struct cred {
+	struct {
+		__u32 val;
+	} euid;
+};
+
+struct perf_event_pmu_context {
+	unsigned int nr_cgroups;
+};
+
 struct task_struct {
 	unsigned int __state; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
 	unsigned int flags;
 	int on_cpu;
 	int wake_cpu;
 	int exit_state;
+	unsigned in_execve : 1;
 	unsigned in_iowait : 1;
 	int pid;
 	int tgid;
 	char comm[16];
+	struct sched_entity se;
+	struct sched_info sched_info;
+	struct cpumask cpus_mask;
+	const struct cred *real_cred;
+	struct task_struct *real_parent;
 	struct css_set *cgroups;
 	struct mm_struct *mm;
 	struct task_struct *group_leader;

@@ -7,16 +7,7 @@
  */
 #pragma once
 
-#include <linux/bpf.h>
-
-#include <bpf/bpf_helpers.h>
-
-#include "kernel/bpf/sampler_abi.h"
-
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, STACK_PAGE_SIZE); /* set by the loader */
-} ring SEC(".maps");
+#include "kernel/bpf/rings.h"
 
 /* A bad address would cost a page fault, so the plainly bad ones are never tried. */
 static __always_inline int is_user_address(__u64 address)
@@ -36,7 +27,7 @@ __noinline int copy_piece(__u64 page, __u64 start, __u64 end, __u32 writer)
 	barrier_var(size);
 	if (size > STACK_PAGE_SIZE)
 		return 0;
-	struct sampler_piece *piece = bpf_ringbuf_reserve(&ring, sizeof(*piece), 0);
+	struct sampler_piece *piece = ring_reserve(sizeof(*piece));
 
 	if (!piece)
 		return RING_FULL;

@@ -152,7 +152,7 @@ __noinline int python_take_piece(const struct python_process *process,
 {
 	if (!process || !capture)
 		return 0;
-	struct sampler_piece *piece = bpf_ringbuf_reserve(&ring, sizeof(*piece), 0);
+	struct sampler_piece *piece = ring_reserve(sizeof(*piece));
 	__u64 count = 0;
 
 	if (!piece)

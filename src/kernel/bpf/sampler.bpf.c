@@ -2,6 +2,25 @@
 #include <linux/bpf_perf_event.h>
 
 #include "kernel/bpf/stack_copy.h"
+#include "kernel/bpf/targets.h"
+
+#define PYTHON_DEPTH_ENTRIES 4096
+/* The cost of fewer frames is mostly that of seeing their code for the first time. */
+#define PYTHON_FRAMES_WORTH_TIMING 64
+
+/* A thread's Python frames cannot be counted before they are read, so its last sample stands in. */
+struct python_depth {
+	__u32 kernel_tid;
+	__u32 frame_count;
+};
+
+/* A plain array, which takes no lock. A thread that loses its entry is only sampled in full. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, PYTHON_DEPTH_ENTRIES);
+	__type(key, __u32);
+	__type(value, struct python_depth);
+} python_depths SEC(".maps");
 
 static __always_inline int is_in_cgroup(void)
 {
@@ -12,18 +31,112 @@ static __always_inline int is_in_cgroup(void)
 	return 0;
 }
 
+static __always_inline int is_wanted(struct task_struct *task)
+{
+	if (settings.keeps_to_targets)
+		return is_target(task);
+	return !settings.cgroup || is_in_cgroup();
+}
+
+static __always_inline struct python_depth *python_depth_of(struct task_struct *task)
+{
+	__u32 key = (__u32)task->pid % PYTHON_DEPTH_ENTRIES;
+
+	return bpf_map_lookup_elem(&python_depths, &key);
+}
+
+static __always_inline __u64 expected_cost(struct task_struct *task, const struct stack_plan *plan,
+					   const struct sampler_account *account)
+{
+	const struct python_depth *depth = python_depth_of(task);
+	__u64 frames = depth && depth->kernel_tid == (__u32)task->pid ? depth->frame_count : 0;
+
+	return plan->size / STACK_PAGE_SIZE * account->page_cost + frames * account->frame_cost;
+}
+
+static __always_inline void take_python_frames(struct task_struct *task, struct sampler_head *head,
+					       struct sampler_account *account)
+{
+	struct python_depth *depth = python_depth_of(task);
+	__u64 start = bpf_ktime_get_ns();
+
+	add_python_frames(task, head);
+	if (!depth || !head->python.was_tried)
+		return;
+	__u32 frames = head->python.frame_count;
+
+	*depth = (struct python_depth){ head->kernel_tid, frames };
+	if (frames >= PYTHON_FRAMES_WORTH_TIMING)
+		account->frame_cost =
+			cost_blend(account->frame_cost, (bpf_ktime_get_ns() - start) / frames);
+}
+
+/* A clock's ticks can stand for each other, so it cuts no stack to save time or room. */
+static __always_inline void take_tick(struct bpf_perf_event_data *context, struct task_struct *task,
+				      struct sampler_account *account, __u64 time)
+{
+	struct stack_plan plan = { 0 };
+	__u64 backlog = ring_backlog();
+
+	if (has_user_stack(task))
+		plan_stacks(task, &plan, settings.stack_limit, SHORTFALL_LIMIT);
+	__u64 for_depth =
+		stride_for_cost(expected_cost(task, &plan, account), context->sample_period);
+	__u64 stride = for_depth * stride_for_backlog(backlog, settings.ring_size);
+
+	if (stride > 1 && !stride_advance(&account->phase, stride))
+		return;
+	int has_room = backlog + plan.size + RING_HEADROOM < settings.ring_size;
+	struct sampler_head *head = has_room ? ring_reserve(sizeof(*head)) : NULL;
+
+	if (!head) {
+		account->lost_samples += stride;
+		return;
+	}
+	describe_task(head, task, SAMPLER_SAMPLE);
+	head->time = time;
+	head->period = context->sample_period * stride;
+	head->stride = (__u32)stride;
+	head->stride_for_depth = (__u32)for_depth;
+	take_kernel_frames(context, head);
+	if (plan.is_made) {
+		copy_stacks(task, &plan, head, account);
+		take_python_frames(task, head, account);
+	}
+	submit(head);
+}
+
+static __always_inline struct sampler_account *admit(struct task_struct *task)
+{
+	return is_wanted(task) ? this_account() : NULL;
+}
+
+/*
+ * Returning 0 makes perf write no sample of its own. The time is taken before the reservation, so
+ * no later record in the ring is about an earlier moment of this thread.
+ */
+
+SEC("perf_event")
+int sonde_tick(struct bpf_perf_event_data *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct sampler_account *account = admit(task);
+
+	if (account)
+		take_tick(context, task, account, bpf_ktime_get_ns());
+	return 0;
+}
+
 SEC("perf_event")
 int sonde_sample(struct bpf_perf_event_data *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	/* Taken before the reservation, so no later record in the ring is about an earlier moment
-	 * of this thread. */
-	__u64 time = bpf_ktime_get_ns();
-	struct sampler_account *account = this_account();
+	struct sampler_account *account = admit(task);
 
-	if (!account || (settings.cgroup && !is_in_cgroup()))
+	if (!account)
 		return 0;
-	struct sampler_head *head = bpf_ringbuf_reserve(&ring, sizeof(*head), 0);
+	__u64 time = bpf_ktime_get_ns();
+	struct sampler_head *head = ring_reserve(sizeof(*head));
 
 	if (!head) {
 		account->lost_samples++;
@@ -36,5 +149,13 @@ int sonde_sample(struct bpf_perf_event_data *context)
 	if (has_user_stack(task))
 		take_user_state(task, head, account);
 	submit(head);
-	return 0; /* perf writes no sample of its own */
+	return 0;
+}
+
+/* For --call-graph fp, where perf takes the stacks. */
+SEC("perf_event")
+int sonde_filter(struct bpf_perf_event_data *context)
+{
+	(void)context;
+	return is_wanted(bpf_get_current_task_btf());
 }

@@ -17,10 +17,15 @@ struct sampler_settings {
 	__u64 cgroup; /* if not 0, the id of the only cgroup to sample, with those below it */
 	__u32 pid_namespace; /* the inode of Sonde's own */
 	__u32 event;
+	__u32 ring_count;
+	__u32 cpus_per_ring;
+	__u8 keeps_to_targets; /* the tasks that targets.bpf.c has marked */
 };
 
 enum sampler_record_kind {
 	SAMPLER_PIECE,
+	SAMPLER_USAGE, /* these two are a struct target_record */
+	SAMPLER_NEWCOMER,
 	SAMPLER_SAMPLE, /* a head alone */
 	SAMPLER_WAIT,	/* from here on, a struct wait_record */
 	SAMPLER_WAKER,
@@ -36,6 +41,7 @@ enum sampler_shortfall {
 	SHORTFALL_OVERLOAD,
 };
 
+/* All but a piece go on with their time. */
 struct sampler_record {
 	__u32 kind;   /* enum sampler_record_kind */
 	__u32 writer; /* its CPU and the kind of its head: one kind may interrupt another */
@@ -51,6 +57,8 @@ struct sampler_head {
 	__u32 kernel_tid; /* in the first pid namespace */
 	__u32 cpu;
 	__u32 piece_count;
+	__u32 stride;		/* how many ticks it stands for; see stride.h */
+	__u32 stride_for_depth; /* the rest is for the reader's backlog */
 	__u32 unused;
 	__u16 event;
 	__u16 kernel_frame_count;
@@ -79,4 +87,7 @@ struct sampler_account {
 	__u64 lost_waits;
 	__u64 credit; /* bytes of stack that it may copy now */
 	__u64 credited_at;
+	__u64 phase;	  /* of its strides */
+	__u64 page_cost;  /* nanoseconds to copy a page of stack; 0 until that is known */
+	__u64 frame_cost; /* the same for a Python frame */
 };

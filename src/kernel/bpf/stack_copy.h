@@ -7,34 +7,30 @@
  * thread's stack. On any other stack, such as a fibre's, it copies to the end of the mapping but
  * no further than a reach that the reader raises whenever a stack proves to be deeper.
  *
- * The copy takes the target's own time. Each CPU earns a credit of bytes over time,
- * and copies little when that is spent or when the reader falls behind.
+ * The copy takes the target's own time, so it is planned first. A clock then samples a deep stack
+ * less often; see stride.h. For other events each CPU earns a credit of bytes over time, and
+ * copies little when that is spent or when the reader falls behind.
  */
 #pragma once
 
-#include <linux/bpf.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
 #include "kernel/bpf/goroutine.h"
-#include "kernel/bpf/kernel_types.h"
 #include "kernel/bpf/python_capture.h"
+#include "kernel/bpf/stride.h"
+#include "kernel/bpf/task_ids.h"
 
 /* 1.25 bytes a nanosecond: a stack of 1 MiB at 999 Hz, which costs about a tenth of a CPU. */
 #define CREDIT_FOR(nanoseconds) ((nanoseconds) + (nanoseconds) / 4)
 #define CREDIT_LIMIT (8 * SAMPLER_STACK_LIMIT)
 #define OVERLOAD_COPY_SIZE (16ULL << 10)
 #define SIGNAL_FP_STATE_SIZE_LIMIT (16ULL << 10)
-#define PID_LEVEL_LIMIT 8
+/* Room for a sample's head, its Python frames and what its pieces waste. */
+#define RING_HEADROOM (256ULL << 10)
+/* In a shorter copy, the first and last pages are too large a part of the cost. */
+#define PAGES_WORTH_TIMING 8
 #define CGROUP_LEVEL_LIMIT 16
 #define REACH_ENTRIES 4096
 /* Frames of the C library lie above the part of a system stack that Go knows. */
 #define GO_SYSTEM_STACK_SLACK STACK_PAGE_SIZE
-
-char program_license[] SEC("license") = "Dual MIT/GPL";
-
-const volatile struct sampler_settings settings;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -67,54 +63,35 @@ __noinline int find_signal_frame(__u64 top)
 	return 0;
 }
 
-/* The id of a task as Sonde's pid namespace sees it; 0 if it is outside. */
-__noinline int visible_id(__u64 pid_address)
-{
-	struct pid *pid = (struct pid *)pid_address;
-	unsigned int deepest = BPF_CORE_READ(pid, level);
-
-	for (unsigned int level = 0; level < PID_LEVEL_LIMIT && level <= deepest; level++) {
-		struct upid *number = (void *)((char *)&pid->numbers[0] +
-					       (__u64)level * bpf_core_type_size(struct upid));
-
-		if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
-			return BPF_CORE_READ(number, nr);
-	}
-	return 0;
-}
-
-static __always_inline int visible_pid(struct task_struct *task)
-{
-	return settings.pid_namespace == FIRST_PID_NAMESPACE
-		       ? task->tgid
-		       : visible_id((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
-}
-
-static __always_inline int visible_tid(struct task_struct *task)
-{
-	return settings.pid_namespace == FIRST_PID_NAMESPACE
-		       ? task->pid
-		       : visible_id((__u64)BPF_CORE_READ(task, thread_pid));
-}
-
-struct copy {
-	__u64 allowed; /* bytes left for this sample */
-	__u32 writer;
-	__u32 pieces;
-	__u16 shortfall;
-	__u16 shortfall_when_spent;
+struct stack_range {
+	__u64 sp;
+	__u64 top;
 };
 
-static __always_inline void copy_stack(struct copy *copy, __u64 sp, __u64 top)
+/* What is to be copied. All zeroes is nothing. */
+struct stack_plan {
+	struct stack_range signal;
+	struct stack_range native; /* in Go, the system stack */
+	struct stack_range goroutine;
+	__u64 resume_sp;
+	__u64 resume_pc;
+	__u64 size;
+	__u64 limit;
+	__u16 shortfall;
+	__u16 shortfall_at_limit;
+	__u16 is_made;
+};
+
+static __always_inline struct stack_range plan_range(struct stack_plan *plan, __u64 sp, __u64 top)
 {
 	if (top <= sp)
-		return;
-	if (top - sp > copy->allowed) {
-		top = sp + copy->allowed;
-		copy->shortfall = copy->shortfall_when_spent;
+		return (struct stack_range){ 0 };
+	if (top - sp > plan->limit - plan->size) {
+		top = sp + (plan->limit - plan->size);
+		plan->shortfall = plan->shortfall_at_limit;
 	}
-	copy->allowed -= top - sp;
-	copy->pieces += (__u32)copy_range(sp - RED_ZONE_SIZE, top, copy->writer);
+	plan->size += top - sp;
+	return (struct stack_range){ sp, top };
 }
 
 static long note_mapping_end(struct task_struct *task, struct vm_area_struct *mapping, __u64 *end)
@@ -124,7 +101,7 @@ static long note_mapping_end(struct task_struct *task, struct vm_area_struct *ma
 	return 0;
 }
 
-static __always_inline __u64 guess_top(struct task_struct *task, __u64 sp, struct copy *copy)
+static __always_inline __u64 guess_top(struct task_struct *task, __u64 sp, struct stack_plan *plan)
 {
 	__u32 tid = (__u32)task->pid;
 	const __u64 *learned = bpf_map_lookup_elem(&reaches, &tid);
@@ -135,11 +112,11 @@ static __always_inline __u64 guess_top(struct task_struct *task, __u64 sp, struc
 		bpf_find_vma(task, sp, note_mapping_end, &end, 0);
 	if (end - sp <= reach)
 		return end;
-	copy->shortfall = SHORTFALL_REACH;
+	plan->shortfall = SHORTFALL_REACH;
 	return sp + reach;
 }
 
-static __always_inline __u64 native_top(struct task_struct *task, __u64 sp, struct copy *copy)
+static __always_inline __u64 native_top(struct task_struct *task, __u64 sp, struct stack_plan *plan)
 {
 	__u64 main_top = BPF_CORE_READ(task, mm, start_stack) + sizeof(__u64);
 	__u64 thread_top = task->thread.fsbase;
@@ -148,12 +125,15 @@ static __always_inline __u64 native_top(struct task_struct *task, __u64 sp, stru
 		return main_top;
 	if (task != task->group_leader && thread_top - sp <= SAMPLER_STACK_LIMIT)
 		return thread_top;
-	return guess_top(task, sp, copy);
+	/* The registers are those of a program that no longer exists. */
+	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+		return sp;
+	return guess_top(task, sp, plan);
 }
 
 /* Returns the stack pointer from which the rest is to be copied. */
-static __always_inline __u64 copy_signal_stack(struct task_struct *task, __u64 sp,
-					       struct copy *copy)
+static __always_inline __u64 plan_signal_stack(struct task_struct *task, __u64 sp,
+					       struct stack_plan *plan)
 {
 	__u64 top = task->sas_ss_sp + task->sas_ss_size;
 
@@ -161,65 +141,102 @@ static __always_inline __u64 copy_signal_stack(struct task_struct *task, __u64 s
 		return sp;
 	__u64 depth = (__u32)find_signal_frame(top);
 
-	copy_stack(copy, sp, top - depth);
+	plan->signal = plan_range(plan, sp, top - depth);
 	return depth ? read_user_word(top - depth - SIGNAL_STACK_POINTER_BELOW) : 0;
 }
 
-static __always_inline void copy_user_stacks(struct task_struct *task, struct sampler_head *head,
-					     struct copy *copy)
+static __always_inline __u64 read_register(const __u64 *saved)
 {
-	__u64 sp = copy_signal_stack(task, head->registers.sp, copy);
+	__u64 value = 0;
+
+	bpf_probe_read_kernel(&value, sizeof(value), saved);
+	return value;
+}
+
+static __always_inline void plan_stacks(struct task_struct *task, struct stack_plan *plan,
+					__u64 limit, enum sampler_shortfall at_limit)
+{
+	const struct kernel_registers *registers = (void *)bpf_task_pt_regs(task);
+
+	*plan = (struct stack_plan){ .limit = limit, .shortfall_at_limit = at_limit, .is_made = 1 };
+	__u64 sp = plan_signal_stack(task, read_register(&registers->sp), plan);
 	__u64 goroutine = read_user_word(task->thread.fsbase - GOROUTINE_BELOW_THREAD_POINTER);
 	struct go_thread go = { 0 };
 
 	if (!sp)
 		return;
 	if (!find_go_thread(goroutine, &go) &&
-	    !find_go_thread(kernel_registers_goroutine(&head->registers), &go))
+	    !find_go_thread(read_register(kernel_registers_goroutine(registers)), &go))
 		go = (struct go_thread){ 0 };
 	if (is_on_stack(&go.running, sp)) {
-		copy_stack(copy, sp, go.running.stack_high);
+		plan->goroutine = plan_range(plan, sp, go.running.stack_high);
 		return;
 	}
-	copy_stack(copy, sp,
-		   is_on_stack(&go.system, sp) ? go.system.stack_high + GO_SYSTEM_STACK_SLACK
-					       : native_top(task, sp, copy));
+	plan->native = plan_range(plan, sp,
+				  is_on_stack(&go.system, sp)
+					  ? go.system.stack_high + GO_SYSTEM_STACK_SLACK
+					  : native_top(task, sp, plan));
 	if (go.is_borrowing || !is_on_stack(&go.running, go.running.saved_sp)) {
-		copy_stack(copy, go.running.stack_low, go.running.stack_high);
+		plan->goroutine = plan_range(plan, go.running.stack_low, go.running.stack_high);
 		return;
 	}
-	head->resume_sp = go.running.saved_sp;
-	head->resume_pc = go.running.saved_pc;
-	copy_stack(copy, go.running.saved_sp, go.running.stack_high);
+	plan->resume_sp = go.running.saved_sp;
+	plan->resume_pc = go.running.saved_pc;
+	plan->goroutine = plan_range(plan, go.running.saved_sp, go.running.stack_high);
 }
 
+static __always_inline __u32 copy_stack(struct stack_range range, __u32 writer)
+{
+	return range.top ? (__u32)copy_range(range.sp - RED_ZONE_SIZE, range.top, writer) : 0;
+}
+
+static __always_inline void copy_stacks(struct task_struct *task, const struct stack_plan *plan,
+					struct sampler_head *head, struct sampler_account *account)
+{
+	__u64 pages = plan->size / STACK_PAGE_SIZE;
+	__u32 pieces = copy_stack(plan->signal, head->record.writer);
+
+	pieces += copy_stack(plan->native, head->record.writer);
+	pieces += copy_stack(plan->goroutine, head->record.writer);
+	if (pages >= PAGES_WORTH_TIMING)
+		account->page_cost =
+			cost_blend(account->page_cost, (bpf_ktime_get_ns() - head->time) / pages);
+	bpf_probe_read_kernel(&head->registers, sizeof(head->registers),
+			      (void *)bpf_task_pt_regs(task));
+	head->has_user_state = 1;
+	head->resume_sp = plan->resume_sp;
+	head->resume_pc = plan->resume_pc;
+	head->piece_count = pieces % RING_FULL;
+	head->shortfall = pieces >= RING_FULL ? SHORTFALL_OVERLOAD : plan->shortfall;
+}
+
+static __always_inline void add_python_frames(struct task_struct *task, struct sampler_head *head)
+{
+	head->piece_count += (__u32)python_capture(&head->python, head->pid, task->thread.fsbase,
+						   head->record.writer);
+}
+
+/* All of the above, within the CPU's credit. */
 static __always_inline void take_user_state(struct task_struct *task, struct sampler_head *head,
 					    struct sampler_account *account)
 {
 	__u64 credit = account->credit + CREDIT_FOR(head->time - account->credited_at);
-	struct copy copy = { .allowed = settings.stack_limit,
-			     .writer = head->record.writer,
-			     .shortfall_when_spent = SHORTFALL_LIMIT };
+	enum sampler_shortfall at_limit = SHORTFALL_LIMIT;
+	__u64 limit = settings.stack_limit;
+	struct stack_plan plan;
 
 	if (credit > CREDIT_LIMIT)
 		credit = CREDIT_LIMIT;
-	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_size / 4 * 3)
+	if (ring_backlog() > settings.ring_size / 4 * 3)
 		credit = 0;
-	if (credit < copy.allowed) {
-		copy.allowed = credit > OVERLOAD_COPY_SIZE ? credit : OVERLOAD_COPY_SIZE;
-		copy.shortfall_when_spent = SHORTFALL_OVERLOAD;
+	if (credit < limit) {
+		limit = credit > OVERLOAD_COPY_SIZE ? credit : OVERLOAD_COPY_SIZE;
+		at_limit = SHORTFALL_OVERLOAD;
 	}
-	__u64 allowed = copy.allowed;
-
-	bpf_probe_read_kernel(&head->registers, sizeof(head->registers),
-			      (void *)bpf_task_pt_regs(task));
-	copy_user_stacks(task, head, &copy);
-	head->has_user_state = 1;
-	head->piece_count =
-		copy.pieces % RING_FULL +
-		(__u32)python_capture(&head->python, head->pid, task->thread.fsbase, copy.writer);
-	head->shortfall = copy.pieces >= RING_FULL ? SHORTFALL_OVERLOAD : copy.shortfall;
-	account->credit = credit > allowed - copy.allowed ? credit - (allowed - copy.allowed) : 0;
+	plan_stacks(task, &plan, limit, at_limit);
+	copy_stacks(task, &plan, head, account);
+	add_python_frames(task, head);
+	account->credit = credit > plan.size ? credit - plan.size : 0;
 	account->credited_at = head->time;
 }
 
@@ -234,6 +251,8 @@ static __always_inline void describe_task(struct sampler_head *head, struct task
 	head->tid = visible_tid(task);
 	head->kernel_tid = (__u32)task->pid;
 	head->piece_count = 0;
+	head->stride = 1;
+	head->stride_for_depth = 1;
 	head->event = (__u16)settings.event;
 	head->kernel_frame_count = 0;
 	head->shortfall = SHORTFALL_NONE;
@@ -266,12 +285,4 @@ static __always_inline struct sampler_account *this_account(void)
 	__u32 key = 0;
 
 	return bpf_map_lookup_elem(&accounts, &key);
-}
-
-static __always_inline void submit(void *record)
-{
-	bpf_ringbuf_submit(record,
-			   bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_size / 8
-				   ? BPF_RB_FORCE_WAKEUP
-				   : BPF_RB_NO_WAKEUP);
 }

@@ -54,7 +54,7 @@ static __always_inline struct wait_record *begin_record(struct task_struct *task
 							enum sampler_record_kind kind)
 {
 	__u64 time = bpf_ktime_get_ns();
-	struct wait_record *record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+	struct wait_record *record = ring_reserve(sizeof(*record));
 
 	if (record) {
 		describe_task(&record->head, task, kind);
@@ -91,6 +91,14 @@ static __always_inline void take_user_stack(struct task_struct *task, struct sam
 		take_user_state(task, head, account);
 }
 
+/* A wait's price covers a usual stack. Deeper ones make the CPU record fewer short waits. */
+static __always_inline void charge_for_depth(struct desk *desk, const struct sampler_head *head)
+{
+	if (head->piece_count >= PAGES_WORTH_TIMING)
+		wait_budget_spend(&desk->budget, head->time,
+				  (bpf_ktime_get_ns() - head->time) * 100 / COPY_PERCENT);
+}
+
 static __always_inline int take_stacks(void *context, struct desk *desk)
 {
 	if (!desk || !desk->has_note)
@@ -101,6 +109,7 @@ static __always_inline int take_stacks(void *context, struct desk *desk)
 	if (record) {
 		take_kernel_frames(context, &record->head);
 		take_user_stack(task, &record->head);
+		charge_for_depth(desk, &record->head);
 		submit(record);
 	}
 	return 0;
@@ -117,7 +126,7 @@ static __always_inline void report_totals(struct task_struct *task, struct follo
 {
 	if (thread->is_summed_up)
 		return;
-	struct wait_record *record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+	struct wait_record *record = ring_reserve(sizeof(*record));
 
 	if (!record) {
 		count_loss();
@@ -299,21 +308,20 @@ int sonde_waking(__u64 *arguments)
 	return 0;
 }
 
-static __always_inline int is_target(struct task_struct *task)
+/* The programs that mark the target were attached first, so at each tracepoint they have run. */
+static __always_inline int is_wanted(struct task_struct *task)
 {
-	return waits.follows_all || is_wanted(WANTED_PROCESS, (__u32)visible_pid(task)) ||
-	       is_wanted(WANTED_THREAD, (__u32)visible_tid(task));
+	return waits.follows_all || is_target(task);
 }
 
 SEC("tp_btf/sched_process_fork")
 int sonde_fork(__u64 *arguments)
 {
-	struct task_struct *parent = (struct task_struct *)arguments[0];
 	struct task_struct *child = (struct task_struct *)arguments[1];
 	struct desk *desk = this_desk();
 	__u64 now = time_now();
 
-	if (!desk || !control.start_time || !(followed(parent) || is_target(child)))
+	if (!desk || !control.start_time || !is_wanted(child))
 		return 0;
 	struct followed *thread = follow(
 		child,
@@ -335,7 +343,7 @@ int sonde_exec(__u64 *arguments)
 	/* Any thread that calls exec takes over the id of the first. */
 	if (thread)
 		thread->tid = thread->pid;
-	else if (waits.command && visible_pid(task) == waits.command)
+	else if (control.start_time && is_wanted(task))
 		follow(task, PHASE_RUNNING, time_now());
 	return 0;
 }
@@ -389,7 +397,7 @@ int sonde_survey(struct bpf_iter__task *context)
 	if (!task || !desk || task->exit_state)
 		return 0;
 	if (control.purpose == SURVEY_BEGIN) {
-		if (is_target(task))
+		if (is_wanted(task))
 			follow(task, PHASE_UNKNOWN, control.start_time);
 		return 0;
 	}

@@ -5,24 +5,12 @@
 #include "kernel/bpf/wait_sampling.h"
 
 struct wait_settings {
-	__s32 command;	   /* a process to follow from its exec on, or 0 */
-	__u8 follows_all;  /* else those in the `wanted` map, and all that they start */
-	__u8 has_cpu_list; /* only waits that begin on the CPUs in that map */
+	__u8 follows_all;  /* else the tasks that targets.bpf.c has marked */
+	__u8 has_cpu_list; /* only waits that begin on the CPUs in the `wanted_cpus` map */
 	__u8 is_cgroup_version_1;
 	__u8 takes_waker_stacks;
 	__u8 needs_bell;
 };
-
-enum wanted_kind {
-	WANTED_PROCESS,
-	WANTED_THREAD,
-	WANTED_CPU,
-};
-
-static inline __u64 wanted_key(enum wanted_kind kind, __u32 id)
-{
-	return (__u64)kind << 32 | id;
-}
 
 enum survey_purpose {
 	SURVEY_BEGIN, /* start to follow the threads that exist */

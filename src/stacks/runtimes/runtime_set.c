@@ -56,6 +56,15 @@ void runtime_set_deinit(struct runtime_set *set)
 	*set = (struct runtime_set){ 0 };
 }
 
+bool runtime_set_is_empty(const struct runtime_set *set)
+{
+	for (size_t i = 0; i < RUNTIME_KIND_COUNT; i++) {
+		if (set->each[i])
+			return false;
+	}
+	return true;
+}
+
 bool runtime_is_likely(const char *path)
 {
 	const char *name = text_base_name(path);

@@ -12,6 +12,7 @@ struct runtime_set {
 
 void runtime_set_deinit(struct runtime_set *set);
 
+bool runtime_set_is_empty(const struct runtime_set *set);
 /* Whether a file of this name should be loaded before any sample lands in it. */
 bool runtime_is_likely(const char *path);
 /* Looks among the binaries that were loaded since the last call. */

@@ -1,0 +1,47 @@
+/*
+ * Sets the samples against the CPU time that the kernel has charged to the target, by command, and
+ * turns what they miss into [not sampled] rows.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "kernel/bpf/targets_abi.h"
+#include "model/profile.h"
+
+/* Samples that cover less than this leave a row. */
+#define WELL_SAMPLED_PERCENT 95
+
+struct command_time {
+	char name[SAMPLER_NAME_SIZE];
+	/* The key ends here. */
+	int32_t pid; /* 0 until it is charged; -1 if there are several */
+	int32_t tid;
+	uint64_t charged;
+	uint64_t sampled;
+};
+
+/* All zeroes, plus the first three members, has seen nothing. Times are nanoseconds. */
+struct cpu_account {
+	struct profile *profile;
+	struct sample_sink sink;
+	uint64_t period; /* of a sample; 0 if samples are not meant to cover all of the time */
+	/* Since the start: */
+	struct sched_times charged;
+	uint64_t unwatched; /* the part of that runtime beside which no run_delay is known */
+	uint64_t sampled;
+	uint64_t idle; /* sampled in idle CPUs, and not counted above */
+	uint64_t not_sampled;
+	/* Since rows were last written, or found needless: */
+	TABLE(struct command_time) commands;
+};
+
+void cpu_account_deinit(struct cpu_account *account);
+
+void cpu_account_charge(struct cpu_account *account, const struct target_record *usage);
+/* `command` is the kernel's name for the thread. */
+void cpu_account_add_sample(struct cpu_account *account, const char *command, uint64_t period);
+/*
+ * Call it once both of the above are up to date. Before the end, a shortfall that chance could
+ * explain is carried on. Returns whether it wrote rows.
+ */
+bool cpu_account_settle(struct cpu_account *account, uint64_t time, bool is_end);

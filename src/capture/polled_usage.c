@@ -1,0 +1,266 @@
+/*
+ * Three sources, from the most detailed to the most complete:
+ *
+ * - /proc has the scheduler's counters for each thread that is still there at a poll.
+ * - An inherited task-clock reports each thread's count as it exits. All heirs of one event write
+ *   under that event's lock, so they can share a ring. It takes locked memory, so only the first
+ *   threads of a few processes get one.
+ * - The processes' own clocks, and their times for reaped children, give the total. What the first
+ *   two miss of it is mostly the kernel's teardown of tasks, and is split evenly among those that
+ *   have exited.
+ */
+#include "capture/polled_usage.h"
+
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/parse.h"
+#include "kernel/procfs.h"
+#include "kernel/sched_times.h"
+
+#define MOST_EXIT_RINGS 8
+#define ALL_EXIT_RINGS_SIZE (32 * KIB)
+/* /proc rounds the times of reaped children down to 10 ms, for user and system each. */
+#define TOTAL_RESOLUTION (20 * MILLISECOND)
+
+struct polled_thread {
+	struct target_record usage; /* for its ids and name */
+	struct sched_reading reading;
+	bool is_heir;
+	bool has_exited;
+};
+
+struct exit_ring {
+	struct perf_ring ring;
+	int counter;
+};
+
+struct polled_usage {
+	const struct event_set *events;
+	struct tasks *tasks;
+	struct cpu_account *account;
+	struct map threads; /* by id */
+	VECTOR(struct exit_ring) exit_rings;
+	uint64_t explained; /* the total at the start, plus all that has been charged */
+	bool has_baseline;
+};
+
+static struct polled_thread *add_thread(struct polled_usage *usage, int32_t pid, int32_t tid)
+{
+	struct polled_thread *thread = NEW(struct polled_thread);
+
+	thread->usage = (struct target_record){ .pid = pid, .tid = tid };
+	thread->reading.taken_at = clock_now();
+	free(map_get(&usage->threads, (uint32_t)tid));
+	map_put(&usage->threads, (uint32_t)tid, thread);
+	return thread;
+}
+
+static void add_exit_ring(struct polled_usage *usage, int tid, size_t size)
+{
+	struct perf_event_attr attributes =
+		perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+	struct perf_scope scope = { .task = tid };
+	struct exit_ring added;
+
+	attributes.exclude_kernel = 1; /* which a clock's count ignores */
+	attributes.disabled = 0;
+	attributes.inherit = attributes.inherit_stat = 1;
+	attributes.inherit_thread = usage->events->target->no_inherit;
+	added.counter = perf_open(&attributes, scope, ANY_CPU);
+	if (!perf_ring_init(&added.ring, scope, ANY_CPU, size, size) && added.counter >= 0 &&
+	    !ioctl(added.counter, PERF_EVENT_IOC_SET_OUTPUT, added.ring.fd)) {
+		vector_push(&usage->exit_rings, added);
+		return;
+	}
+	file_close(&added.counter);
+	perf_ring_deinit(&added.ring);
+}
+
+struct polled_usage *polled_usage_create(const struct event_set *events, struct tasks *tasks,
+					 struct cpu_account *account)
+{
+	struct polled_usage *usage = NEW(struct polled_usage);
+	size_t ring_count = MIN(events->processes.count, MOST_EXIT_RINGS);
+	size_t size = ALL_EXIT_RINGS_SIZE;
+
+	*usage = (struct polled_usage){ events, tasks, account, .has_baseline = false };
+	while (size * ring_count > ALL_EXIT_RINGS_SIZE && size > (size_t)getpagesize())
+		size /= 2;
+	for (size_t i = 0; account->period && i < ring_count; i++)
+		add_exit_ring(usage, (int)events->processes.items[i], size);
+	if (events->child && account->period)
+		add_exit_ring(usage, events->child, size);
+	map_each(entry, &tasks->threads) {
+		const struct task *task = entry->value;
+
+		if (target_includes_thread(events->target, task->process->pid, task->tid))
+			add_thread(usage, task->process->pid, task->tid);
+	}
+	return usage;
+}
+
+void polled_usage_destroy(struct polled_usage *usage)
+{
+	if (!usage)
+		return;
+	vector_each(each, &usage->exit_rings) {
+		file_close(&each->counter);
+		perf_ring_deinit(&each->ring);
+	}
+	map_each(entry, &usage->threads)
+		free(entry->value);
+	map_deinit(&usage->threads);
+	vector_deinit(&usage->exit_rings);
+	free(usage);
+}
+
+static void update_name(const struct polled_usage *usage, struct polled_thread *thread)
+{
+	const struct task *task = map_get(&usage->tasks->threads, (uint32_t)thread->usage.tid);
+
+	if (task)
+		memcpy(thread->usage.name, task->name, sizeof(thread->usage.name) - 1);
+}
+
+static void charge(struct polled_usage *usage, struct polled_thread *thread,
+		   struct sched_times gain, bool is_watched)
+{
+	if (!usage->has_baseline)
+		return;
+	thread->usage.gain = gain;
+	cpu_account_charge(usage->account, &thread->usage);
+	usage->account->unwatched += is_watched ? 0 : gain.runtime;
+	usage->explained += gain.runtime;
+}
+
+void polled_usage_refresh(struct polled_usage *usage)
+{
+	vector_each(each, &usage->exit_rings)
+		perf_ring_refresh(&each->ring);
+}
+
+static void take_count(struct polled_usage *usage, struct cursor body)
+{
+	cursor_u32(&body); /* the process */
+	struct polled_thread *thread = map_get(&usage->threads, cursor_u32(&body));
+	struct sched_times times = { .runtime = cursor_u64(&body) };
+
+	if (!thread)
+		return;
+	update_name(usage, thread);
+	charge(usage, thread, sched_reading_advance(&thread->reading, times, 0, false), false);
+}
+
+void polled_usage_catch_up(struct polled_usage *usage)
+{
+	struct perf_event_header header;
+	struct cursor body;
+
+	vector_each(each, &usage->exit_rings) {
+		while (perf_ring_peek(&each->ring, each->ring.position, &header, &body)) {
+			if (header.type == PERF_RECORD_READ)
+				take_count(usage, body);
+			perf_ring_consume(&each->ring, header.size);
+		}
+	}
+}
+
+/* Returns how long it has waited, or -1 if it is gone. */
+static int64_t poll_thread(struct polled_usage *usage, struct polled_thread *thread)
+{
+	int32_t tid = thread->usage.tid;
+	struct sched_times times;
+	uint32_t parent;
+
+	if (!sched_times_read(tid, &times))
+		return thread->has_exited ? -1 : 0;
+	bool is_starved =
+		times.runtime == thread->reading.times.runtime && procfs_state(tid, &parent) == 'R';
+	struct sched_times gain =
+		sched_reading_advance(&thread->reading, times, clock_now(), is_starved);
+
+	update_name(usage, thread);
+	charge(usage, thread, gain, true);
+	return (int64_t)gain.run_delay;
+}
+
+void polled_usage_take_record(struct polled_usage *usage, const struct perf_event_header *header,
+			      struct cursor body)
+{
+	if (header->type != PERF_RECORD_FORK && header->type != PERF_RECORD_EXIT)
+		return;
+	int32_t pid = (int32_t)cursor_u32(&body);
+
+	cursor_u32(&body); /* the parent process */
+	uint32_t tid = cursor_u32(&body);
+	uint32_t parent_tid = cursor_u32(&body);
+	struct polled_thread *thread = map_get(&usage->threads, tid);
+
+	if (header->type == PERF_RECORD_FORK && map_get(&usage->threads, parent_tid)) {
+		add_thread(usage, pid, (int32_t)tid)->is_heir = true;
+	} else if (header->type == PERF_RECORD_EXIT && thread) {
+		update_name(usage, thread);
+		/* No count comes for it, but it may linger until it is reaped. */
+		if (!thread->is_heir)
+			poll_thread(usage, thread);
+		thread->has_exited = true;
+	}
+}
+
+static uint64_t nanoseconds_in(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+static uint64_t read_total(const struct polled_usage *usage)
+{
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+	const struct event_set *events = usage->events;
+	bool has_children = !events->target->no_inherit;
+	struct rusage reaped = { 0 };
+	uint64_t total = 0;
+
+	map_each(entry, &usage->threads)
+		vector_push(&pids, (uint32_t)((struct polled_thread *)entry->value)->usage.pid);
+	id_list_sort_distinct(&pids);
+	vector_each(pid, &pids)
+		total += process_cpu_time((int32_t)*pid, has_children);
+	/* Until the command has been reaped, those would be Sonde's other children. */
+	if (events->child && has_children && !procfs_process_is_running(events->child))
+		getrusage(RUSAGE_CHILDREN, &reaped);
+	return total + nanoseconds_in(reaped.ru_utime) + nanoseconds_in(reaped.ru_stime);
+}
+
+int32_t polled_usage_poll(struct polled_usage *usage)
+{
+	/* A child that is reaped during a reading can be in it twice, but not in two of them. */
+	uint64_t first = read_total(usage);
+	uint64_t second = read_total(usage);
+	uint64_t total = usage->events->target->tids.count ? 0 : MIN(first, second);
+	LOCAL_VECTOR(struct polled_thread *, gone);
+	int32_t most_starved = 0;
+	int64_t longest = 0;
+
+	map_each(entry, &usage->threads) {
+		struct polled_thread *thread = entry->value;
+		int64_t waited = poll_thread(usage, thread);
+
+		if (waited < 0)
+			vector_push(&gone, thread);
+		most_starved = waited > longest ? thread->usage.pid : most_starved;
+		longest = MAX(longest, waited);
+	}
+	uint64_t rest = total > usage->explained + TOTAL_RESOLUTION ? total - usage->explained : 0;
+
+	vector_each(thread, &gone) {
+		charge(usage, *thread, (struct sched_times){ .runtime = rest / gone.count }, false);
+		free(map_remove(&usage->threads, (uint32_t)(*thread)->usage.tid));
+	}
+	if (!usage->has_baseline)
+		usage->explained = total;
+	usage->has_baseline = true;
+	return most_starved;
+}

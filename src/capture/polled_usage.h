@@ -1,0 +1,22 @@
+/* Reads the target's CPU time without BPF, and charges it to an account. */
+#pragma once
+
+#include "capture/cpu_account.h"
+#include "capture/event_set.h"
+#include "stacks/tasks.h"
+
+struct polled_usage;
+
+/* Borrows all three. Call it once the events are open and the target's processes are scanned. */
+struct polled_usage *polled_usage_create(const struct event_set *events, struct tasks *tasks,
+					 struct cpu_account *account);
+void polled_usage_destroy(struct polled_usage *usage);
+
+/* Any record from perf's rings, before the tasks have taken it. */
+void polled_usage_take_record(struct polled_usage *usage, const struct perf_event_header *header,
+			      struct cursor body);
+/* Call these before and after each draining of perf's rings. */
+void polled_usage_refresh(struct polled_usage *usage);
+void polled_usage_catch_up(struct polled_usage *usage);
+/* Charges all that has been used since the last call. Returns a process that waited most, or 0. */
+int32_t polled_usage_poll(struct polled_usage *usage);

@@ -1,0 +1,145 @@
+#include "capture/remarks.h"
+
+#include "base/text.h"
+#include "model/not_sampled.h"
+#include "model/wait.h"
+
+/* A shorter run has too few samples to judge by. */
+#define SHORTEST_JUDGED (200 * MILLISECOND)
+#define IDLE_TASK_PERCENT 25
+#define IDLE_CPU_PERCENT 50
+/* Waiting for a CPU is worth a remark from these shares of the runnable and the elapsed time. */
+#define STARVED_PERCENT 20
+#define STARVED_ELAPSED_PERCENT 10
+#define THROTTLED_PERCENT 10
+
+static const char *explain_shortfall(const struct profile *profile, const struct event_set *events)
+{
+	const struct sampled_event *event = events->events.items;
+
+	if (profile->losses[LOSS_SAMPLES] || profile->losses[LOSS_THROTTLES])
+		return "samples were lost, or the kernel paused sampling; lower -F";
+	if (event->attributes.exclude_kernel)
+		return "this user may not sample the kernel, and without BPF a task that ends "
+		       "within one period gets no sample; run with sudo";
+	if (!event->is_per_cpu)
+		return "without BPF a task that ends within one period gets no sample; allow BPF, "
+		       "or raise -F";
+	return "a clock can miss brief runs by chance, and cannot see bpf calls or code that "
+	       "disables interrupts; record for longer, or raise -F";
+}
+
+void remarks_add_shortfall(struct profile *profile, const struct event_set *events)
+{
+	profile_add_fact(profile, FACT_REMARK,
+			 "at times the samples cover under %d%% of the target's CPU time, and the "
+			 "rest is shown as " NOT_SAMPLED_NAME ": %s",
+			 WELL_SAMPLED_PERCENT, explain_shortfall(profile, events));
+}
+
+static void remark_on_coverage(const struct cpu_account *account, const struct event_set *events)
+{
+	struct profile *profile = account->profile;
+	uint64_t charged = account->charged.runtime;
+
+	if (!account->period) {
+		profile_add_fact(profile, FACT_CPU_TIME, "%.3f s", seconds_of(charged));
+		return;
+	}
+	profile_add_fact(profile, FACT_CPU_TIME, "%.3f s; the samples stand for %.3f s",
+			 seconds_of(charged), seconds_of(account->sampled));
+	if (account->not_sampled)
+		profile_add_fact(profile, FACT_REMARK,
+				 "the samples cover %.0f%% of the target's %.2f s of CPU time, and "
+				 "the rest is shown as " NOT_SAMPLED_NAME ": %s",
+				 percent(account->sampled, charged), seconds_of(charged),
+				 explain_shortfall(profile, events));
+}
+
+/* Returns whether there was any to speak of. */
+static bool describe_throttling(const cpu_quotas *quotas, struct buffer *text)
+{
+	struct throttling worst = cpu_quotas_worst(quotas);
+	double share = percent(worst.throttled_periods, worst.periods);
+
+	if (share >= THROTTLED_PERCENT)
+		buffer_format(
+			text,
+			"it was throttled by the CPU quota of cgroup %s (%.3g CPUs) in %.0f%% "
+			"of its periods; raise the quota",
+			worst.cgroup, worst.cpus, share);
+	return text->size;
+}
+
+static void remark_on_states(const struct cpu_account *account, const cpu_quotas *quotas,
+			     uint64_t running, bool knows_run_delay)
+{
+	struct profile *profile = account->profile;
+	uint64_t elapsed = profile->end_time - profile->start_time;
+	uint64_t waiting = account->charged.run_delay;
+	uint64_t watched = running - MIN(running, account->unwatched);
+	double starved = percent(waiting, waiting + watched);
+	bool is_starved =
+		starved >= STARVED_PERCENT && percent(waiting, elapsed) >= STARVED_ELAPSED_PERCENT;
+	const char *advice =
+		profile_fact(profile, FACT_WAITS) ? "" : "; --off-cpu records what it waits for";
+	LOCAL_BUFFER(cause);
+	bool is_throttled = describe_throttling(quotas, &cause);
+
+	/* A few milliseconds cannot hide a long wait, whatever is known of them. */
+	knows_run_delay &= account->unwatched <= MAX(watched, elapsed / 100);
+	if (is_starved)
+		profile_add_fact(
+			profile, FACT_REMARK,
+			"the target ran for %.2f s, and waited for a CPU %.0f%% of the time "
+			"that it could have run: %s",
+			seconds_of(running), starved,
+			is_throttled ? buffer_text(&cause)
+				     : "more tasks were runnable than its CPUs could serve");
+	else if (is_throttled && !knows_run_delay)
+		profile_add_fact(profile, FACT_REMARK, "the target ran for %.2f s, and %s",
+				 seconds_of(running), buffer_text(&cause));
+	else if (percent(running + waiting, elapsed) >= IDLE_TASK_PERCENT)
+		return;
+	else if (knows_run_delay)
+		profile_add_fact(
+			profile, FACT_REMARK,
+			"the target was mostly idle: it ran for %.0f%% of the time, and was "
+			"blocked for %.0f%%%s",
+			percent(running, elapsed), 100 - percent(running + waiting, elapsed),
+			advice);
+	else
+		profile_add_fact(profile, FACT_REMARK,
+				 "the target ran for %.0f%% of the time; whether it was blocked or "
+				 "lacked a CPU for the rest is unknown%s",
+				 percent(running, elapsed), advice);
+}
+
+static void remark_on_cpus(const struct cpu_account *account)
+{
+	double idle = percent(account->idle, account->idle + account->sampled);
+
+	if (idle > IDLE_CPU_PERCENT)
+		profile_add_fact(account->profile, FACT_REMARK,
+				 "the CPUs were mostly idle: %.0f%% of the samples are swapper",
+				 idle);
+}
+
+void remarks_add_all(const struct cpu_account *account, const struct event_set *events,
+		     const cpu_quotas *quotas, bool knows_run_delay)
+{
+	const struct target *target = events->target;
+	const struct profile *profile = account->profile;
+	bool is_clock = event_is_clock(&events->events.items[0].choice);
+
+	if (!target_is_cpu_wide(target))
+		remark_on_coverage(account, events);
+	if (profile->end_time - profile->start_time < SHORTEST_JUDGED)
+		return;
+	if (!target_is_cpu_wide(target))
+		remark_on_states(account, quotas, account->charged.runtime, knows_run_delay);
+	else if (is_clock && target->cgroup)
+		remark_on_states(account, quotas, account->sampled, false);
+	else if (is_clock)
+		remark_on_cpus(account);
+}

@@ -1,0 +1,12 @@
+/* Says in the profile's facts how the target spent its time, and what the samples miss of it. */
+#pragma once
+
+#include "capture/cpu_account.h"
+#include "capture/event_set.h"
+#include "kernel/cpu_quota.h"
+
+/* For the first [not sampled] row of a capture that has no end. */
+void remarks_add_shortfall(struct profile *profile, const struct event_set *events);
+/* Once the account is settled. `knows_run_delay` is whether the kernel reports that at all. */
+void remarks_add_all(const struct cpu_account *account, const struct event_set *events,
+		     const cpu_quotas *quotas, bool knows_run_delay);

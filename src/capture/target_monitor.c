@@ -1,0 +1,169 @@
+#include "capture/target_monitor.h"
+
+#include "capture/remarks.h"
+#include "kernel/sched_times.h"
+
+/* Processes may be born faster than they can be listed. */
+#define LISTING_LIMIT 32
+#define SPARE_IDS 4096
+/* The first comes early, since /proc tells nothing of a task that has gone. */
+#define FIRST_SURVEY (100 * MILLISECOND)
+#define SURVEY_INTERVAL (500 * MILLISECOND)
+/* On a machine with very many tasks, surveys come less often than that. */
+#define SURVEY_TIME_PERCENT 1
+
+void target_monitor_deinit(struct target_monitor *monitor)
+{
+	target_probes_destroy(TAKE(monitor->probes));
+	polled_usage_destroy(TAKE(monitor->polled));
+	cpu_account_deinit(&monitor->account);
+	cpu_quotas_deinit(&monitor->quotas);
+}
+
+static void list_whole_processes(const struct event_set *events, id_vector *pids)
+{
+	pids->count = 0;
+	target_list_processes(events->target, pids);
+	if (events->child)
+		vector_push(pids, (uint32_t)events->child);
+}
+
+static void note_newcomer(void *context, const struct target_record *record)
+{
+	*(bool *)context |= record->record.kind == SAMPLER_NEWCOMER;
+}
+
+struct error *target_monitor_mark(struct target_monitor *monitor, struct sampler *sampler)
+{
+	struct event_set *events = monitor->events;
+	const struct target *target = events->target;
+	struct target_settings settings = { .uid = target->uid,
+					    .has_user = target->user != NULL,
+					    .is_command = events->child != 0,
+					    .inherits = !target->no_inherit };
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+	bool found_new = true;
+
+	list_whole_processes(events, &pids);
+	TRY(target_probes_create(sampler, settings, pids.count + target->tids.count + SPARE_IDS,
+				 &monitor->probes));
+	target_probes_want(monitor->probes, WANTED_THREAD, &target->tids);
+	/* A child that was born before its parent was wanted turns up in the next listing. */
+	for (int listing = 0; found_new && listing < LISTING_LIMIT; listing++) {
+		found_new = false;
+		list_whole_processes(events, &pids);
+		target_probes_want(monitor->probes, WANTED_PROCESS, &pids);
+		target_probes_survey(monitor->probes, note_newcomer, &found_new);
+		found_new &= !events->child;
+	}
+	target_probes_unwant_all(monitor->probes);
+	events->may_miss_threads |= found_new;
+	events->marked = target_probes_state(monitor->probes);
+	return NULL;
+}
+
+/* Remarks on quotas come at the end. */
+static void watch_quotas_of(struct target_monitor *monitor, int32_t pid)
+{
+	if (pid && monitor->is_counting && !monitor->is_endless)
+		cpu_quotas_add_process(&monitor->quotas, pid);
+}
+
+void target_monitor_take(struct target_monitor *monitor, const struct target_record *record)
+{
+	if (record->record.kind == SAMPLER_USAGE) {
+		if (monitor->is_counting)
+			cpu_account_charge(&monitor->account, record);
+		return;
+	}
+	bool is_known = tasks_has_running_process(monitor->tasks, record->pid);
+
+	if (event_set_track(monitor->events, record->pid, is_known))
+		tasks_scan(monitor->tasks, record->pid);
+	watch_quotas_of(monitor, record->pid);
+}
+
+void target_monitor_recapture(struct target_monitor *monitor)
+{
+	struct event_set *events = monitor->events;
+	id_vector *escaped = &monitor->tasks->escaped;
+
+	vector_each(pid, escaped) {
+		if (events->marked && !events->tracks_by_cpu &&
+		    !event_set_samples_by_task(events) &&
+		    event_set_track(events, (int32_t)*pid, false)) {
+			tasks_rename(monitor->tasks, (int32_t)*pid, (int32_t)*pid, "", true);
+			tasks_scan(monitor->tasks, (int32_t)*pid);
+		}
+	}
+	escaped->count = 0;
+}
+
+struct survey {
+	struct target_monitor *monitor;
+	uint64_t longest_delay;
+	int32_t most_delayed;
+};
+
+static void take_surveyed(void *context, const struct target_record *record)
+{
+	struct survey *survey = context;
+
+	target_monitor_take(survey->monitor, record);
+	if (record->gain.run_delay <= survey->longest_delay)
+		return;
+	survey->longest_delay = record->gain.run_delay;
+	survey->most_delayed = record->pid;
+}
+
+void target_monitor_survey(struct target_monitor *monitor)
+{
+	struct survey survey = { .monitor = monitor };
+	uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+	if (monitor->probes)
+		target_probes_survey(monitor->probes, take_surveyed, &survey);
+	else if (monitor->polled)
+		survey.most_delayed = polled_usage_poll(monitor->polled);
+	watch_quotas_of(monitor, survey.most_delayed);
+	uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+
+	monitor->next_survey =
+		clock_now() + MAX(monitor->is_counting ? SURVEY_INTERVAL : FIRST_SURVEY,
+				  cost * 100 / SURVEY_TIME_PERCENT);
+}
+
+void target_monitor_start(struct target_monitor *monitor)
+{
+	const struct event_set *events = monitor->events;
+	const struct target *target = events->target;
+
+	if (!monitor->probes && !target_is_cpu_wide(target))
+		monitor->polled = polled_usage_create(events, monitor->tasks, &monitor->account);
+	target_monitor_survey(monitor);
+	monitor->is_counting = true;
+	watch_quotas_of(monitor, events->child);
+	vector_each(pid, &target->pids)
+		watch_quotas_of(monitor, (int32_t)*pid);
+	if (target->cgroup)
+		cpu_quotas_add(&monitor->quotas, target->cgroup);
+}
+
+void target_monitor_settle(struct target_monitor *monitor)
+{
+	if (!cpu_account_settle(&monitor->account, clock_now(), false))
+		return;
+	if (monitor->is_endless && !monitor->has_rows)
+		remarks_add_shortfall(monitor->account.profile, monitor->events);
+	monitor->has_rows = true;
+}
+
+void target_monitor_conclude(struct target_monitor *monitor)
+{
+	if (!monitor->is_counting)
+		return;
+	cpu_account_settle(&monitor->account, monitor->account.profile->end_time, true);
+	if (!monitor->is_endless)
+		remarks_add_all(&monitor->account, monitor->events, &monitor->quotas,
+				sched_times_are_kept());
+}

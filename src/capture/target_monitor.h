@@ -1,0 +1,40 @@
+/* Keeps up with which tasks are the target's, and with the CPU time that they are charged. */
+#pragma once
+
+#include "capture/polled_usage.h"
+#include "kernel/cpu_quota.h"
+#include "kernel/target_probes.h"
+
+/* All zeroes, plus the first two members, has nothing to keep up with. */
+struct target_monitor {
+	struct event_set *events;
+	struct tasks *tasks;
+	struct cpu_account account;
+	/* At most one of these two is not NULL. */
+	struct target_probes *probes;
+	struct polled_usage *polled;
+	cpu_quotas quotas;
+	uint64_t next_survey;
+	bool is_counting;
+	bool is_endless;
+	bool has_rows;
+};
+
+/* Call it before its sampler is destroyed. */
+void target_monitor_deinit(struct target_monitor *monitor);
+
+/* Has BPF mark the target's tasks. The error's message can follow "because". */
+MUST_CHECK struct error *target_monitor_mark(struct target_monitor *monitor,
+					     struct sampler *sampler);
+/* From now on, CPU time counts. The target's processes must have been scanned. */
+void target_monitor_start(struct target_monitor *monitor);
+/* From the sampler's rings. */
+void target_monitor_take(struct target_monitor *monitor, const struct target_record *record);
+/* Call it after each draining. It takes back the processes whose events the kernel has ended. */
+void target_monitor_recapture(struct target_monitor *monitor);
+
+/* Reads the CPU time so far, and which CPUs the target may use. */
+void target_monitor_survey(struct target_monitor *monitor);
+/* Call these after a survey and then a draining. The second is for the last. */
+void target_monitor_settle(struct target_monitor *monitor);
+void target_monitor_conclude(struct target_monitor *monitor);

@@ -1,0 +1,177 @@
+/*
+ * An event that children inherit must be bound to a CPU, so a running process needs one for each
+ * thread and CPU. These outlive a CPU's going offline, and can be opened while it is. Trackers are
+ * apart from samplers because a thread's code may be mapped by a sibling that is not sampled, or on
+ * a CPU that is not.
+ */
+#include "capture/task_events.h"
+
+#include <errno.h>
+
+#include "base/parse.h"
+#include "kernel/procfs.h"
+
+/* Threads may be born faster than they can be listed. */
+#define LISTING_LIMIT 32
+
+enum thread_role {
+	ROLE_SIBLING, /* of a sampled thread, and only tracked */
+	ROLE_LONE_THREAD,
+	ROLE_IN_PROCESS,
+};
+
+static struct perf_event_attr inherited(const struct event_set *set,
+					struct perf_event_attr attributes, enum thread_role role)
+{
+	attributes.inherit = !set->target->no_inherit || role != ROLE_LONE_THREAD;
+	attributes.inherit_thread = attributes.inherit && set->target->no_inherit;
+	attributes.enable_on_exec = set->starts_at_exec && !set->is_started;
+	attributes.disabled = !set->is_started;
+	return attributes;
+}
+
+static int open_samplers(struct event_set *set, const struct cpu_slot *slot, uint32_t tid,
+			 enum thread_role role, const struct sampled_event **culprit)
+{
+	const id_vector *cpus = &set->target->cpus;
+	struct perf_scope scope = { .task = (int)tid };
+	int failure = 0;
+
+	/* On every CPU: a wait that begins on a wanted one may end on any. */
+	if (set->reports_switches)
+		failure = event_set_add(slot, inherited(set, switch_reporter_attributes(), role),
+					scope, &set->of_tasks.switch_reporters);
+	if (set->only_follows || (cpus->count && !id_list_contains(cpus, slot->cpu)))
+		return failure;
+	vector_each(event, &set->events) {
+		if (failure || event->is_per_cpu)
+			continue;
+		*culprit = event;
+		failure = event_set_add_sampler(set, slot, event,
+						inherited(set, event->attributes, role), scope,
+						&set->of_tasks.samplers);
+	}
+	return failure;
+}
+
+static int open_on_thread(struct event_set *set, uint32_t tid, enum thread_role role,
+			  const struct sampled_event **culprit)
+{
+	struct perf_event_attr tracker = inherited(set, set->tracker, ROLE_IN_PROCESS);
+	int failure = 0;
+
+	/* The held command's mappings are Sonde's own, until its exec. */
+	tracker.disabled = tracker.enable_on_exec = (int)tid == set->child && !set->is_started;
+	*culprit = set->events.items;
+	for (size_t i = 0; !failure && role != ROLE_SIBLING && i < set->cpus.count; i++)
+		failure = open_samplers(set, &set->cpus.items[i], tid, role, culprit);
+	for (size_t i = 0; !failure && i < set->cpus.count; i++)
+		failure = event_set_add(&set->cpus.items[i], tracker,
+					(struct perf_scope){ .task = (int)tid },
+					&set->of_tasks.trackers);
+	return failure;
+}
+
+struct error *task_events_open_on_child(struct event_set *set)
+{
+	const struct sampled_event *culprit;
+	int failure = open_on_thread(set, (uint32_t)set->child, ROLE_IN_PROCESS, &culprit);
+
+	return failure ? explain_open_failure(failure, &culprit->choice,
+					      (struct perf_scope){ .task = set->child })
+		       : NULL;
+}
+
+struct attachment {
+	struct event_set *set;
+	const struct target *target;
+	id_vector whole;       /* the processes whose threads are all sampled */
+	struct map has_events; /* by thread id */
+	id_vector *covered;
+	bool found_new;
+};
+
+static void attachment_deinit(struct attachment *attachment)
+{
+	vector_deinit(&attachment->whole);
+	map_deinit(&attachment->has_events);
+}
+
+/* A thread whose birth was reported has inherited its events. Opening more would count it twice. */
+static void note_heirs(struct attachment *attachment)
+{
+	struct perf_event_header header;
+	struct cursor body;
+
+	vector_each(slot, &attachment->set->cpus) {
+		struct perf_ring *ring = &slot->ring;
+
+		perf_ring_refresh(ring);
+		for (uint64_t at = ring->position; perf_ring_peek(ring, at, &header, &body);
+		     at += header.size) {
+			cursor_u64(&body); /* the process and its parent */
+			if (header.type == PERF_RECORD_FORK)
+				map_put(&attachment->has_events, cursor_u32(&body), attachment);
+		}
+	}
+}
+
+static enum thread_role role_of(const struct attachment *attachment, uint32_t pid, uint32_t tid)
+{
+	if (id_list_contains(&attachment->whole, pid))
+		return ROLE_IN_PROCESS;
+	return id_list_contains(&attachment->target->tids, tid) ? ROLE_LONE_THREAD : ROLE_SIBLING;
+}
+
+static struct error *open_on_process(struct attachment *attachment, uint32_t pid)
+{
+	CLEANUP(free_pointer_at) id_vector tids = { 0 };
+	const struct sampled_event *culprit;
+
+	procfs_list_threads((int32_t)pid, &tids);
+	note_heirs(attachment);
+	vector_each(tid, &tids) {
+		enum thread_role role = role_of(attachment, pid, *tid);
+
+		if (map_get(&attachment->has_events, *tid))
+			continue;
+		map_put(&attachment->has_events, *tid, attachment);
+		int failure = open_on_thread(attachment->set, *tid, role, &culprit);
+
+		if ((failure == EACCES || failure == EPERM) && role == ROLE_IN_PROCESS &&
+		    !id_list_contains(&attachment->target->pids, pid)) {
+			attachment->set->refused_count += *tid == pid;
+			continue;
+		}
+		/* A thread that has exited meanwhile is no failure. */
+		if (failure && failure != ESRCH)
+			return explain_open_failure(failure, &culprit->choice,
+						    (struct perf_scope){ .task = (int)*tid });
+		attachment->found_new = true;
+		vector_push(attachment->covered, pid);
+	}
+	return NULL;
+}
+
+struct error *task_events_open(struct event_set *set, const struct target *target,
+			       id_vector *covered)
+{
+	CLEANUP(attachment_deinit)
+	struct attachment attachment = { set, target, .covered = covered, .found_new = true };
+
+	for (int listing = 0; attachment.found_new && listing < LISTING_LIMIT; listing++) {
+		CLEANUP(free_pointer_at) id_vector pids = { 0 };
+
+		attachment.found_new = false;
+		attachment.whole.count = 0;
+		target_list_processes(target, &attachment.whole);
+		vector_each(pid, &attachment.whole)
+			vector_push(&pids, *pid);
+		target_add_owners_of_threads(target, &pids);
+		vector_each(pid, &pids)
+			TRY(open_on_process(&attachment, *pid));
+	}
+	id_list_sort_distinct(covered);
+	set->may_miss_threads |= attachment.found_new;
+	return NULL;
+}

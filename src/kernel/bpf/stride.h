@@ -1,0 +1,55 @@
+/*
+ * Samples less often where each sample costs too much, and gives those that are taken more weight.
+ *
+ * A tick's stride depends only on what is known before its stack is copied, and one tick in
+ * `stride` is taken. So each stack's expected weight is its true time, even in a thread whose depth
+ * changes from tick to tick. The choice goes by a running sum and not by dice, which keeps the
+ * total within one stride. The tests include this too, so it needs no libc.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+/* Copying may take this share of a period. The interrupt and the caches that it spoils come on top.
+ */
+#define COPY_PERCENT 3
+/* A user who raises the rate accepts a cost that grows with it. In nanoseconds. */
+#define LEAST_COPY_ALLOWANCE 30000
+#define STRIDE_LIMIT 1024
+#define STRIDE_UNIT (1ULL << 32)
+
+/* Both in nanoseconds. */
+static inline __u64 stride_for_cost(__u64 cost, __u64 period)
+{
+	__u64 allowance = period / 100 * COPY_PERCENT;
+	__u64 stride =
+		1 + cost / (allowance > LEAST_COPY_ALLOWANCE ? allowance : LEAST_COPY_ALLOWANCE);
+
+	return stride < STRIDE_LIMIT ? stride : STRIDE_LIMIT;
+}
+
+/* From a half-full ring on, it doubles with each further twelfth. */
+static inline __u64 stride_for_backlog(__u64 backlog, __u64 ring_size)
+{
+	__u64 twelfths = backlog * 12 / ring_size;
+
+	return twelfths < 6 ? 1 : 2ULL << (twelfths - 6);
+}
+
+/* Whether to take this tick. */
+static inline int stride_advance(__u64 *phase, __u64 stride)
+{
+	*phase += STRIDE_UNIT / stride;
+	if (*phase < STRIDE_UNIT)
+		return 0;
+	*phase -= STRIDE_UNIT;
+	return 1;
+}
+
+/* A running mean of costs. One that a stolen CPU has inflated moves it only a little. */
+static inline __u64 cost_blend(__u64 mean, __u64 cost)
+{
+	if (!mean)
+		return cost;
+	return (7 * mean + (cost < 2 * mean ? cost : 2 * mean)) / 8;
+}

@@ -1,0 +1,254 @@
+/*
+ * Marks the target's tasks, so that programs on every CPU can drop all others, and reads what the
+ * scheduler has charged them.
+ *
+ * A survey of all tasks marks those that are wanted, and a birth passes the mark on. The survey
+ * also reports each task's CPU time, and gathers the CPUs that any may use. A task that ends
+ * between two surveys reports for itself, last of all when it is freed: much of a short process's
+ * time comes after its exit begins.
+ *
+ * Nothing here runs at a context switch.
+ */
+#include "kernel/bpf/targets.h"
+
+/* An exit reports this much at once, as a recording may end before the task is freed. */
+#define RUNTIME_WORTH_A_RECORD 1000000
+
+const volatile struct target_settings target SEC(".rodata.target");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1); /* set by the loader */
+	__type(key, __u64);
+	__type(value, __u8);
+} wanted SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct target_state);
+} state SEC(".maps");
+
+static __always_inline struct target_state *shared_state(void)
+{
+	__u32 key = 0;
+
+	return bpf_map_lookup_elem(&state, &key);
+}
+
+static __always_inline int is_listed(enum wanted_kind kind, int id)
+{
+	__u64 key = wanted_key(kind, (__u32)id);
+
+	return bpf_map_lookup_elem(&wanted, &key) != NULL;
+}
+
+static __always_inline int is_wanted(struct task_struct *task)
+{
+	int pid = visible_pid(task);
+
+	if (is_listed(WANTED_PROCESS, pid) || is_listed(WANTED_THREAD, visible_tid(task)))
+		return 1;
+	return target.has_user && pid && pid != target.own_pid &&
+	       BPF_CORE_READ(task, real_cred, euid.val) == target.uid &&
+	       visible_pid(BPF_CORE_READ(task, real_parent)) != target.own_pid;
+}
+
+static __always_inline struct sched_times read_times(struct task_struct *task)
+{
+	return (struct sched_times){
+		task->se.sum_exec_runtime,
+		bpf_core_field_exists(task->sched_info) ? task->sched_info.run_delay : 0,
+	};
+}
+
+static __always_inline struct target_task *add_mark(struct task_struct *task,
+						    struct sched_times times)
+{
+	struct target_task mark = { { times, bpf_ktime_get_ns() },
+				    visible_pid(task),
+				    visible_tid(task),
+				    .awaits_exec = 0 };
+
+	mark.awaits_exec = target.is_command && is_listed(WANTED_PROCESS, mark.pid);
+	mark.is_lone_thread =
+		is_listed(WANTED_THREAD, mark.tid) && !is_listed(WANTED_PROCESS, mark.pid);
+	return bpf_task_storage_get(&targets, task, &mark, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline void describe(struct target_record *record, struct task_struct *task,
+				     const struct target_task *mark, enum sampler_record_kind kind)
+{
+	*record = (struct target_record){
+		.record.kind = kind, .time = bpf_ktime_get_ns(), .pid = mark->pid, .tid = mark->tid
+	};
+	bpf_probe_read_kernel(record->name, sizeof(record->name), task->comm);
+}
+
+static __always_inline void report_newcomer(struct task_struct *task,
+					    const struct target_task *mark)
+{
+	struct target_record *record = mark ? ring_reserve(sizeof(*record)) : NULL;
+
+	if (!record)
+		return;
+	describe(record, task, mark, SAMPLER_NEWCOMER);
+	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline void report_usage(struct task_struct *task, __u64 least_runtime)
+{
+	struct target_task *mark = target_mark(task);
+
+	if (!mark || mark->awaits_exec)
+		return;
+	struct sched_times times = read_times(task);
+
+	if (times.runtime < mark->reading.times.runtime + least_runtime)
+		return;
+	struct target_record *record = ring_reserve(sizeof(*record));
+
+	if (!record)
+		return;
+	describe(record, task, mark, SAMPLER_USAGE);
+	record->gain = sched_reading_advance(&mark->reading, times, record->time, 0);
+	submit(record);
+}
+
+static __always_inline void note_cpu(struct task_struct *task, __u32 cpu)
+{
+	struct target_state *cpus = shared_state();
+
+	if (!cpus || cpu >= CPU_LIMIT || target_may_use_cpu(cpus, cpu) || !target_mark(task))
+		return;
+	cpus->visited[cpu] = 1;
+	cpus->has_new_cpu = 1;
+	void *wake_up = ring_reserve(sizeof(struct sampler_record));
+
+	if (wake_up)
+		bpf_ringbuf_discard(wake_up, BPF_RB_FORCE_WAKEUP);
+}
+
+SEC("tp_btf/sched_process_fork")
+int sonde_birth(__u64 *arguments)
+{
+	struct task_struct *parent = (struct task_struct *)arguments[0];
+	struct task_struct *child = (struct task_struct *)arguments[1];
+	const struct target_task *parents = target_mark(parent);
+	int is_thread = child->pid != child->tgid;
+	int is_heir = parents && (target.inherits || (is_thread && !parents->is_lone_thread));
+
+	if (!is_heir && !is_wanted(child) && !(target.inherits && is_wanted(parent)))
+		return 0;
+	const struct target_task *mark = add_mark(child, (struct sched_times){ 0 });
+
+	if (!is_thread && (!is_heir || child->cgroups != parent->cgroups))
+		report_newcomer(child, mark);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int sonde_new_program(__u64 *arguments)
+{
+	struct task_struct *task = (struct task_struct *)arguments[0];
+	struct target_task *mark = target_mark(task);
+
+	if (!mark) {
+		if (target.has_user && is_wanted(task))
+			report_newcomer(task, add_mark(task, read_times(task)));
+		return 0;
+	}
+	if (mark->awaits_exec)
+		mark->reading = (struct sched_reading){ read_times(task), bpf_ktime_get_ns() };
+	mark->awaits_exec = 0;
+	/* Any thread that calls exec takes over the id of the first. */
+	mark->tid = mark->pid;
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int sonde_death(__u64 *arguments)
+{
+	report_usage((struct task_struct *)arguments[0], RUNTIME_WORTH_A_RECORD);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_free")
+int sonde_freed(__u64 *arguments)
+{
+	report_usage((struct task_struct *)arguments[0], 1);
+	return 0;
+}
+
+SEC("tp_btf/sched_migrate_task")
+int sonde_migration(__u64 *arguments)
+{
+	note_cpu((struct task_struct *)arguments[0], (__u32)arguments[1]);
+	return 0;
+}
+
+/* A new task is placed on its first CPU without a migration. */
+SEC("tp_btf/sched_wakeup_new")
+int sonde_first_cpu(__u64 *arguments)
+{
+	struct task_struct *task = (struct task_struct *)arguments[0];
+
+	note_cpu(task, (__u32)task->wake_cpu);
+	return 0;
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int sonde_new_cgroup(__u64 *arguments)
+{
+	struct task_struct *task = (struct task_struct *)arguments[2];
+
+	report_newcomer(task, target_mark(task));
+	return 0;
+}
+
+static __always_inline void add_affinity(struct target_state *cpus, struct task_struct *task)
+{
+	for (__u32 i = 0; i < CPU_LIMIT / CPUS_IN_A_WORD && i < target.cpu_words; i++) {
+		__u64 word = 0;
+
+		bpf_probe_read_kernel(&word, sizeof(word), (const __u64 *)&task->cpus_mask + i);
+		cpus->allowed[i] |= word;
+	}
+}
+
+SEC("iter/task")
+int sonde_usage(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct target_state *cpus = shared_state();
+	struct target_record record;
+
+	if (!task || !cpus)
+		return 0;
+	struct target_task *mark = target_mark(task);
+	int is_new = !mark;
+
+	cpus->has_cheap_cgroup_events =
+		bpf_core_field_exists(struct perf_event_pmu_context, nr_cgroups);
+	if (is_new && !task->exit_state && is_wanted(task))
+		mark = add_mark(task, read_times(task));
+	if (!mark)
+		return 0;
+	if (!task->exit_state)
+		add_affinity(cpus, task);
+	struct sched_reading reading = mark->reading;
+
+	describe(&record, task, mark, is_new ? SAMPLER_NEWCOMER : SAMPLER_USAGE);
+	record.gain = sched_reading_advance(&reading, read_times(task), record.time,
+					    !task->__state &&
+						    !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu));
+	int is_news = is_new ? mark->pid == mark->tid
+			     : !mark->awaits_exec && record.gain.runtime + record.gain.run_delay;
+
+	/* If the reader's buffer is full, this is called again. */
+	if (!is_news || !bpf_seq_write(context->meta->seq, &record, sizeof(record)))
+		mark->reading = reading;
+	return 0;
+}

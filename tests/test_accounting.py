@@ -1,0 +1,275 @@
+"""A profile adds up to the CPU time that the kernel charged, and says how the rest was spent."""
+
+import math
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import SONDE, as_ordinary_user, failure, fold, needs_root
+from harness import printed_times, run, sonde, wait_until
+
+CPUS = sorted(os.sched_getaffinity(0))
+needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
+NOT_SAMPLED = r";\[not sampled\];$"
+SPIN = "while :; do :; done"
+
+
+def finish(recorder):
+    told = recorder.communicate(timeout=120)[1]
+    assert recorder.returncode == 0, told
+    return told
+
+
+def stop(recorder):
+    recorder.send_signal(signal.SIGINT)
+    return finish(recorder)
+
+
+def cpu_seconds(pid):
+    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
+
+def let_run(pid, seconds):
+    end = cpu_seconds(pid) + seconds
+    wait_until(lambda: cpu_seconds(pid) >= end)
+
+
+def descriptors(pid):
+    found = []
+    for fd in Path(f"/proc/{pid}/fd").iterdir():
+        try:
+            found.append(os.readlink(fd))
+        except FileNotFoundError:
+            continue
+    return found
+
+
+def due_samples(printed, frequency):
+    return {name: time * frequency / 1e6 for name, time in printed_times(printed).items()}
+
+
+@pytest.fixture(params=["trackers of tasks", "trackers of CPUs"])
+def inside(request):
+    """Words before Sonde. In a cgroup of its own, a target is tracked by CPU."""
+    return request.getfixturevalue("cgroup").prefix if "CPUs" in request.param else []
+
+
+@needs_root
+@pytest.mark.parametrize(
+    "load, frequency, options",
+    [
+        ("threads 1500 600 200", 999, []),
+        ("processes 1500 400 200", 999, []),
+        ("threads 1500 600 200", 999, ["--call-graph", "fp"]),
+        ("threads 1500 600 200", 999, ["-e", "task-clock"]),
+        ("threads 150 20000 7000", 19, []),
+    ],
+)
+def test_brief_tasks_get_their_share(build, inside, load, frequency, options):
+    command = [build("brief.c"), *load.split()]
+    done = run(*inside, SONDE, "record", "-F", frequency, *options, *command)
+    due, stacks = due_samples(done.stdout, frequency), fold()
+    total = sum(due.values())
+    # Each switch between tasks may gain or lose a part of a period, so noise is at most binomial.
+    noise = 4 * math.sqrt(total) / 2
+    assert stacks.total - stacks.count(NOT_SAMPLED) >= 0.95 * total - noise, stacks
+    assert stacks.total == pytest.approx(total, rel=0.05, abs=noise), stacks
+    # A task has its parent's name until it sets its own.
+    assert stacks.count("^request;") == pytest.approx(due["request"], rel=0.15, abs=noise), stacks
+    asked = int(load.split()[1]) * int(load.split()[2]) * frequency / 1e6
+    if "fp" not in options:
+        assert stacks.count(";request;") == pytest.approx(asked, rel=0.08, abs=noise), stacks
+        assert stacks.whole > 99, stacks
+
+
+@pytest.mark.parametrize("mode", ["threads", "processes"])
+def test_without_bpf_the_rest_is_a_row_under_its_command(build, mode):
+    done = as_ordinary_user("record", build("brief.c"), mode, 1500, 500, 300)
+    due, stacks = due_samples(done.stdout, 999), fold()
+    assert stacks.total == pytest.approx(sum(due.values()), rel=0.05), stacks
+    assert stacks.count("^request;") == pytest.approx(due["request"], rel=0.2), stacks
+    assert stacks.count("^request" + NOT_SAMPLED) > 0.1 * due["request"], stacks
+    remark = re.search(r"the samples cover \d+% of the target's [\d.]+ s of CPU time", done.stderr)
+    assert remark[0] in sonde("report", "--stdio").stdout
+
+
+def test_without_bpf_a_running_target_adds_up_too(build, start):
+    os.chmod(".", 0o777)
+    user = {"user": 65534, "group": 65534, "extra_groups": []} if not os.geteuid() else {}
+    target = start(build("brief.c"), "threads", 10**6, 500, 300, **user)
+    told = as_ordinary_user("record", "-p", target.pid, "--duration", 1.5).stderr
+    charged = float(re.search(r"cpu time : ([\d.]+)", sonde("report", "--header-only").stdout)[1])
+    assert 0.1 < charged < 1.6, told
+    assert fold().total == pytest.approx(999 * charged, rel=0.05)
+    assert fold().share("^request;") == pytest.approx(63, abs=12)
+
+
+@needs_root
+def test_a_deep_stack_is_sampled_less_often_and_weighted(build):
+    done = sonde("record", build("brief.c"), "deep", 400, 2000, 2000)
+    stacks = fold()
+    assert "very deep stacks were sampled less often" in done.stderr
+    assert stacks.whole == 100
+    deep = stacks.count(";main;(descend;){901}housekeeping;")
+    assert deep == pytest.approx(800, rel=0.15), stacks
+    assert stacks.count(";main;housekeeping;") == pytest.approx(800, rel=0.1), stacks
+    taken = sonde("script", "-F", "comm,time").stdout.split().count("brief")
+    assert taken < stacks.total - deep / 3
+
+
+@pytest.fixture
+def family(start, cgroup):
+    """A master that sleeps, with a busy child and a busy grandchild."""
+    script = f"sh -c '{SPIN}' & sh -c \"sh -c '{SPIN}' & wait\" & wait"
+    master = start(*cgroup.prefix, "sh", "-c", script)
+    wait_until(lambda: len((cgroup.folder / "cgroup.procs").read_text().split()) == 4)
+    return master
+
+
+@pytest.mark.parametrize("options", [[], ["--off-cpu"], ["-e", "cpu-clock,faults"]])
+def test_a_process_takes_its_descendants(family, cgroup, options):
+    told = sonde("record", *options, "-p", family.pid, "--duration", 0.5).stderr
+    assert f"recording process {family.pid} (sh) and its 3 descendants" in told
+    assert "idle" not in told
+    assert sum(count > 50 for count in samples_by_pid().values()) == 2
+    assert fold("-e", "cpu-clock").whole > 99
+
+
+def samples_by_pid():
+    pids = sonde("script", "-F", "pid").stdout.split()
+    return {pid: pids.count(pid) for pid in set(pids)}
+
+
+def test_no_inherit_leaves_descendants_out(family):
+    told = sonde("record", "--no-inherit", "-p", family.pid, "--duration", 0.3).stderr
+    assert " 0 samples" in told and "descendant" not in told and "mostly idle" in told
+
+
+@pytest.mark.parametrize("recorder", [sonde, as_ordinary_user])
+def test_no_inherit_keeps_new_threads_and_drops_new_processes(build, recorder):
+    recorder("record", "--no-inherit", build("brief.c"), "threads", 20, 10000, 10000)
+    assert fold().share("^request;") == pytest.approx(50, abs=15)
+    recorder("record", "--no-inherit", "./brief", "processes", 20, 10000, 10000)
+    assert fold().count("^request;") == 0 and fold().total == pytest.approx(200, rel=0.3)
+
+
+def test_sonde_never_takes_itself():
+    script = f"{SONDE} record -p $$ -- sh -c 'i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done'; :"
+    told = run("sh", "-c", script).stderr
+    assert "descendant" not in told and " 0 samples" in told
+
+
+@needs_root
+def test_a_neighbour_in_the_cgroup_is_left_out(build, start, cgroup):
+    start(*cgroup.prefix, build("brief.c", name="neighbour"), "processes", 10**6, 500, 500)
+    run(*cgroup.prefix, SONDE, "record", build("brief.c"), "threads", 50, 5000, 1000)
+    assert b"neighbour" not in run(SONDE, "export", "-f", "speedscope", "-o", "-", text=False).stdout
+    assert fold().total == pytest.approx(300, rel=0.25)
+
+
+@needs_root
+def test_a_users_processes_present_and_future(build, start, start_recorder, cgroup):
+    uid = 40000 + os.getpid() % 10000
+    as_user = [*cgroup.prefix, "setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+    os.chmod(".", 0o755)
+    assert f"user {uid} has no process" in failure("record", "-u", uid)
+    early = start(*as_user, build("shapes.c", name="early"), "main_exits", 60000)
+    start(*cgroup.prefix, build("shapes.c", name="stranger"), "main_exits", 60000)
+    wait_until(lambda: "zombie" in Path(f"/proc/{early.pid}/status").read_text())
+    recorder = start_recorder("-u", uid)
+    run(*as_user, build("brief.c"), "processes", 100, 3000, 1000)
+    assert f"recording user {uid} (1 process)" in stop(recorder)
+    stacks = fold()
+    assert stacks.count("^request;_start;.*;request;") == pytest.approx(300, rel=0.25), stacks
+    assert stacks.count("^early;.*;hot;") > 20 and not stacks.count("^stranger;")
+
+
+@pytest.mark.parametrize("recorder", [sonde, as_ordinary_user])
+def test_a_delay(build, recorder):
+    script = f"{build('brief.c', name='early')} threads 1 1 20000; sleep 2; {build('brief.c')}"
+    recorder("record", "-D", 1500, "sh", "-c", script + " threads 20 1 10000")
+    stacks = fold()
+    assert not stacks.count("^early;") and stacks.count("^brief;_start;.*;housekeeping;") > 100
+    assert "over before the delay" in recorder("record", "-D", 60000, "true").stderr
+
+
+@needs_root
+def test_5000_threads_take_few_descriptors(build, start, start_recorder, cgroup):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    target = start(*cgroup.prefix, build("brief.c"), "crowd", 5000, 400000, 0, **pipes)
+    target.stdout.readline()
+    recorder = start_recorder("-p", target.pid)
+    assert len(descriptors(recorder.pid)) < 50 + 3 * os.cpu_count()
+    target.stdin.close()
+    finish(recorder)
+    assert fold().count("^request;.*;fork_at_end_of_input;.*request;") > 150
+
+
+@needs_root
+@needs_two_cpus
+def test_only_cpus_that_the_target_may_use_get_a_timer(start, start_recorder):
+    def events():
+        return descriptors(recorder.pid).count("anon_inode:[perf_event]")
+
+    target = start("taskset", "-c", CPUS[0], "sh", "-c", SPIN)
+    wait_until(lambda: os.sched_getaffinity(target.pid) == {CPUS[0]})
+    recorder = start_recorder("-p", target.pid)
+    with_one = events()
+    os.sched_setaffinity(target.pid, CPUS[:2])
+    wait_until(lambda: events() == with_one + 1)
+    os.sched_setaffinity(target.pid, {CPUS[0]})
+    wait_until(lambda: events() == with_one)
+    os.sched_setaffinity(target.pid, {CPUS[1]})
+    let_run(target.pid, 0.3)
+    target.kill()
+    finish(recorder)
+    assert fold("--cpu", CPUS[1]).total > 270
+
+
+@pytest.mark.parametrize("recorder", [sonde, as_ordinary_user])
+def test_a_starved_target_is_not_called_idle(build, start, recorder):
+    on_one = ["taskset", "-c", CPUS[0]]
+    for _ in range(5):
+        start(*on_one, "sh", "-c", SPIN)
+    told = recorder("record", *on_one, build("brief.c"), "deep", 20, 1, 10000).stderr
+    share = re.search(r"waited for a CPU (\d+)% of the time", told)
+    assert int(share[1]) >= 70 and "idle" not in told and "quota" not in told
+    assert share[0] in sonde("report", "--stdio").stdout
+
+
+@needs_root
+def test_a_setuid_program_is_sampled(build, inside):
+    os.chown(build("split.c"), 65534, 65534)
+    os.chmod("split", 0o4755)
+    os.chmod(".", 0o755)
+    script = f"mkdir m; mount -t tmpfs m m; cp -p split m; {SONDE} record m/split 30"
+    told = run(*inside, "unshare", "-m", "sh", "-ec", script).stderr
+    assert "setuid" not in told and "idle" not in told
+    assert fold().share("^split;_start;.*;main;") > 90
+
+
+@needs_root
+def test_the_setuid_note_is_for_events_that_end_there(build):
+    os.chown(build("split.c"), 65534, 65534)
+    os.chmod("split", 0o4755)
+    os.chmod(".", 0o755)
+    script = f"mkdir m; mount -t tmpfs m m; cp -p split m; {SONDE} record -e faults m/split 30"
+    assert "ran a setuid" in run("unshare", "-m", "sh", "-ec", script).stderr
+
+
+@needs_root
+def test_a_reader_that_falls_behind_lowers_the_rate_evenly(build, start, start_recorder):
+    target = start(build("shapes.c"), "later", stdin=subprocess.PIPE)
+    recorder = start_recorder("-F", 7000, "-p", target.pid)
+    recorder.send_signal(signal.SIGSTOP)
+    target.stdin.close()
+    target.wait()
+    recorder.send_signal(signal.SIGCONT)
+    told = finish(recorder)
+    assert "lowered the rate" in told and ", 0 lost" in told
+    for callers in ("run_hot;hot", "run_other;other", "later;forked;hot"):
+        assert fold().count(callers) == pytest.approx(2100, rel=0.15), fold()
