@@ -67,10 +67,9 @@ static int open_counter(struct counters *counters, size_t index, struct perf_sco
 /* A PMU that serves a whole socket names the CPU that stands for it. */
 static bool runs_on(const struct event_choice *choice, int cpu)
 {
-	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
+	struct event_choice on_cpu;
 
-	return cpu == ANY_CPU || !choice->cpus || !parse_id_list(choice->cpus, UINT16_MAX, &cpus) ||
-	       id_list_contains(&cpus, (uint32_t)cpu);
+	return cpu == ANY_CPU || event_choice_for_cpu(choice, (uint32_t)cpu, &on_cpu);
 }
 
 static struct error *open_all(struct counters *counters, struct perf_scope scope, int cpu)

@@ -83,6 +83,8 @@ static struct error *parse_event(struct parser *parser, const char *text)
 		return rest ? parse_tracepoints(parser, first, rest)
 			    : error_usage("unknown event '%s'; `sonde list` shows the events",
 					  text);
+	} else if (event_is_hardware(&choice) && (choice.core_pmu || !choice.cpus_file)) {
+		pmu_add_variants(PMU_FOLDER, first, parser->arena, &choice);
 	}
 	TRY(apply_modifiers(rest, &choice));
 	vector_push(parser->choices, choice);

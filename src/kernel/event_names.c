@@ -4,7 +4,9 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/memory.h"
+#include "base/parse.h"
 #include "base/text.h"
 
 #define RAW_DIGIT_LIMIT 16
@@ -131,6 +133,46 @@ char *event_name_of(uint32_t type, uint64_t config)
 	}
 	return type == PERF_TYPE_RAW ? string_format("r%" PRIx64, config)
 				     : string_format("type%u/0x%" PRIx64 "/", type, config);
+}
+
+struct event_choice event_choice_variant(const struct event_choice *choice, size_t index)
+{
+	const struct event_variant *variant = &choice->variants[index];
+	struct event_choice result = *choice;
+
+	result.type = variant->type;
+	memcpy(result.config, variant->config, sizeof(result.config));
+	result.cpus_file = variant->cpus_file;
+	result.core_pmu = variant->pmu;
+	result.variants = NULL;
+	result.variant_count = 0;
+	return result;
+}
+
+/* The file is empty while all of a PMU's CPUs are offline. */
+static bool file_lists_cpu(const char *path, uint32_t cpu)
+{
+	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
+	LOCAL_BUFFER(text);
+
+	if (!file_read_trusted(AT_FDCWD, path, &text))
+		return false;
+	text.size = strcspn(buffer_text(&text), "\n");
+	return parse_id_list(buffer_text(&text), UINT16_MAX, &cpus) && id_list_contains(&cpus, cpu);
+}
+
+bool event_choice_for_cpu(const struct event_choice *choice, uint32_t cpu,
+			  struct event_choice *on_cpu)
+{
+	for (size_t i = 0; i < choice->variant_count; i++) {
+		if (file_lists_cpu(choice->variants[i].cpus_file, cpu)) {
+			*on_cpu = event_choice_variant(choice, i);
+			return true;
+		}
+	}
+	*on_cpu = *choice;
+	return !choice->variant_count &&
+	       (!choice->cpus_file || file_lists_cpu(choice->cpus_file, cpu));
 }
 
 bool event_is_clock(const struct event_choice *choice)

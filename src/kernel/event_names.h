@@ -6,6 +6,14 @@
 #include "base/error.h"
 #include "base/vector.h"
 
+/* A hybrid CPU has a PMU for each kind of core. This is an event as one of those takes it. */
+struct event_variant {
+	const char *pmu; /* such as "cpu_atom" */
+	const char *cpus_file;
+	uint32_t type;
+	uint64_t config[3];
+};
+
 struct event_choice {
 	const char *name; /* as it was given */
 	uint32_t type;	  /* PERF_TYPE_* */
@@ -17,7 +25,12 @@ struct event_choice {
 	/* From a PMU's description: */
 	double scale;	  /* 0 for none */
 	const char *unit; /* may be NULL */
-	const char *cpus; /* the only CPUs that it can be opened on, or NULL */
+	/* Lists the only CPUs to open it on, which hotplug changes. May be NULL. */
+	const char *cpus_file;
+	const char *core_pmu; /* on a hybrid CPU, the kind of core that it keeps to; or NULL */
+	/* On a hybrid CPU, if it names no PMU: one for each kind of core that has it. */
+	const struct event_variant *variants;
+	size_t variant_count;
 };
 
 typedef VECTOR(struct event_choice) event_choices;
@@ -26,6 +39,15 @@ typedef VECTOR(struct event_choice) event_choices;
  */
 MUST_CHECK struct error *event_list_parse(const char *list, struct arena *arena,
 					  event_choices *choices);
+
+/*
+ * The event to open on one CPU, under the same name. False if that CPU does not have it. The kernel
+ * may still answer ENOENT, for a generic event that this kind of core lacks.
+ */
+bool event_choice_for_cpu(const struct event_choice *choice, uint32_t cpu,
+			  struct event_choice *on_cpu);
+/* The event as one of its variants, under the same name. */
+struct event_choice event_choice_variant(const struct event_choice *choice, size_t index);
 
 /* Whether its period is nanoseconds of CPU time. */
 bool event_is_clock(const struct event_choice *choice);

@@ -11,5 +11,10 @@ MUST_CHECK struct error *pmu_encode(const char *folder, const char *pmu, const c
 /* Looks for an event of this name in every PMU. */
 bool pmu_find_alias(const char *folder, const char *name, struct arena *arena,
 		    struct event_choice *choice);
+/* On a hybrid CPU, gives `choice` the event of this name in each core PMU that has it. */
+void pmu_add_variants(const char *folder, const char *name, struct arena *arena,
+		      struct event_choice *choice);
+/* Appends the core PMUs' names if the CPU is hybrid, and else nothing. */
+void pmu_list_hybrid(const char *folder, struct arena *arena, text_vector *pmus);
 /* Appends "pmu/event/" for each named event, sorted. */
 void pmu_list(const char *folder, struct arena *arena, text_vector *names);
