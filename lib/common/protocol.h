@@ -52,7 +52,7 @@ struct plan_channel {
 	uint32_t chunk_size;
 	uint32_t chunk_count; /* apart from the threads' */
 	uint8_t when_full;
-	uint8_t uses_cycles; /* as time; else CLOCK_MONOTONIC */
+	uint8_t uses_cycles; /* as time; else the kernel's own CLOCK_MONOTONIC */
 	uint8_t has_caller;
 	uint8_t has_namespaces;
 };

@@ -211,6 +211,8 @@ void process_refresh(void)
 
 	if (process->has_plans && process->generation == generation)
 		return;
+	if (!process->has_plans)
+		find_clock_offset();
 	newest_copy = (newest_copy + 1) % COPY_COUNT;
 	struct plan *plans = copies[newest_copy];
 

@@ -3,12 +3,17 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
+
+/* PROC_TIME_INIT_INO */
+#define FIRST_TIME_NAMESPACE 0xEFFFFFFAU
 
 enum {
 	UNLOCKED,
@@ -69,12 +74,50 @@ bool back_up_to(void *start, size_t *backed, size_t wanted)
 	return true;
 }
 
+static uint64_t clock_offset;
+
+/* Modulo 2^64. Unlike strtoll(), it needs no locale. */
+static uint64_t take_number(const char **text)
+{
+	uint64_t number = 0;
+
+	*text += strcspn(*text, "-0123456789");
+	bool is_negative = **text == '-';
+
+	for (*text += is_negative; **text >= '0' && **text <= '9'; ++*text)
+		number = number * 10 + (uint64_t)(**text - '0');
+	return is_negative ? -number : number;
+}
+
+void find_clock_offset(void)
+{
+	struct stat own;
+	struct stat of_children;
+	char text[sizeof("monotonic -9223372036854775808 999999999")] = "";
+	const char *rest = text;
+
+	/* The file describes the children's namespace. If that is another, the earlier offset
+	 * holds. */
+	if (stat("/proc/self/ns/time", &own) || own.st_ino == FIRST_TIME_NAMESPACE ||
+	    stat("/proc/self/ns/time_for_children", &of_children) ||
+	    own.st_ino != of_children.st_ino)
+		return;
+	AUTO_CLOSE int fd = open_at(AT_FDCWD, "/proc/self/timens_offsets", O_RDONLY);
+
+	if (syscall(SYS_read, fd, text, sizeof(text) - 1) <= 0)
+		return;
+	uint64_t seconds = take_number(&rest);
+
+	STORE(clock_offset, seconds * NANOSECONDS_A_SECOND + take_number(&rest));
+}
+
 uint64_t monotonic_time(void)
 {
 	struct timespec time = { 0 };
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (uint64_t)time.tv_sec * NANOSECONDS_A_SECOND + (uint64_t)time.tv_nsec;
+	return (uint64_t)time.tv_sec * NANOSECONDS_A_SECOND + (uint64_t)time.tv_nsec -
+	       LOAD(clock_offset);
 }
 
 void pause_for(uint64_t nanoseconds)

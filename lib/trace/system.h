@@ -35,6 +35,9 @@ bool back(void *start, size_t size);
 /* The same for as much of a reservation as is wanted, where `backed` is what it has so far. */
 bool back_up_to(void *start, size_t *backed, size_t wanted);
 
+/* Once in each process, since a fork may lead into another time namespace. */
+void find_clock_offset(void);
+/* The kernel's own CLOCK_MONOTONIC, which is the same for all time namespaces. */
 uint64_t monotonic_time(void);
 void pause_for(uint64_t nanoseconds);
 /* Appends the number in that base, and returns the new end, where it has put a zero. */

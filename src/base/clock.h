@@ -1,4 +1,7 @@
-/* Sonde's one clock: CLOCK_MONOTONIC, in nanoseconds. */
+/*
+ * Sonde's one clock: the kernel's own CLOCK_MONOTONIC, in nanoseconds, by which BPF, perf and
+ * ftrace stamp their records. In a time namespace, clock_gettime() differs from it by a constant.
+ */
 #pragma once
 
 #include <time.h>
@@ -26,11 +29,16 @@ static inline uint64_t clock_read(clockid_t clock)
 	return nanoseconds_of(time);
 }
 
+/* That constant, modulo 2^64. */
+extern uint64_t clock_namespace_offset;
+
 static inline uint64_t clock_now(void)
 {
-	return clock_read(CLOCK_MONOTONIC);
+	return clock_read(CLOCK_MONOTONIC) - clock_namespace_offset;
 }
 
+/* A time of Sonde's clock, for a call that waits until an absolute time of CLOCK_MONOTONIC. */
+struct timespec clock_deadline(uint64_t time);
 /* The wall clock's nanoseconds since 1970 at a time of Sonde's own clock. */
 uint64_t date_of(uint64_t time);
 /* By strftime(), in local time. The caller frees it. */

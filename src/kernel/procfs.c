@@ -11,6 +11,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/text.h"
+#include "base/time_namespace.h"
+#include "kernel/pid_namespace.h"
 #include "kernel/system.h"
 
 /* In /proc/PID/stat, counted from the field after the name. */
@@ -21,9 +24,22 @@
 #define FLAG_EXITING 4
 #define FLAG_KERNEL_THREAD 0x200000
 
+char *procfs_path(int32_t tid, const char *name)
+{
+	int32_t number = pid_to_proc(tid);
+	char *rest;
+
+	if (!text_starts_with(name, "task/"))
+		return string_format("/proc/%d/%s", number, name);
+	int32_t thread = (int32_t)strtol(name + strlen("task/"), &rest, 10);
+
+	return string_format("/proc/%d/task/%d%s", number,
+			     thread == tid ? number : pid_to_proc(thread), rest);
+}
+
 bool procfs_read(int32_t tid, const char *name, struct buffer *contents)
 {
-	AUTO_FREE char *path = string_format("/proc/%d/%s", tid, name);
+	AUTO_FREE char *path = procfs_path(tid, name);
 
 	return file_read_trusted(AT_FDCWD, path, contents);
 }
@@ -36,8 +52,11 @@ static void list_numbers(const char *path, id_vector *numbers)
 	if (!directory)
 		return;
 	for (struct dirent *entry; (entry = readdir(directory));) {
-		if (parse_unsigned(entry->d_name, &number))
-			vector_push(numbers, (uint32_t)number);
+		int32_t id =
+			parse_unsigned(entry->d_name, &number) ? pid_from_proc((int32_t)number) : 0;
+
+		if (id)
+			vector_push(numbers, (uint32_t)id);
 	}
 	closedir(directory);
 }
@@ -49,7 +68,7 @@ void procfs_list_processes(id_vector *pids)
 
 void procfs_list_threads(int32_t pid, id_vector *tids)
 {
-	AUTO_FREE char *path = string_format("/proc/%d/task", pid);
+	AUTO_FREE char *path = procfs_path(pid, "task");
 
 	list_numbers(path, tids);
 }
@@ -78,7 +97,7 @@ bool procfs_status(int32_t tid, struct task_status *status)
 	if (!state || !pid || !uids)
 		return false;
 	*status = (struct task_status){
-		.pid = (int32_t)last_number_on_line(pid),
+		.pid = pid_from_proc((int32_t)last_number_on_line(pid)),
 		.inner_pid = (int32_t)last_number_on_line(inner_pids ? inner_pids : pid),
 		.uid = (uint32_t)last_number_on_line(uids), /* the one that owns new files */
 		.is_running = *state != 'Z' && *state != 'X',
@@ -135,7 +154,8 @@ static bool read_stat_field(int32_t tid, int number, uint64_t *value)
 
 static bool is_socket(int32_t tid, unsigned long long fd)
 {
-	AUTO_FREE char *path = string_format("/proc/%d/fd/%llu", tid, fd);
+	AUTO_FREE char *name = string_format("fd/%llu", fd);
+	AUTO_FREE char *path = procfs_path(tid, name);
 	char target[sizeof("socket:")] = "";
 
 	return readlink(path, target, sizeof(target) - 1) > 0 && !strcmp(target, "socket:");
@@ -186,7 +206,8 @@ char procfs_state(int32_t tid, uint32_t *parent)
 
 	if (!read_stat(tid, &contents))
 		return 0;
-	*parent = (uint32_t)strtoul(stat_field(&contents, PARENT_FIELD), NULL, 10);
+	*parent = (uint32_t)pid_from_proc(
+		(int32_t)strtol(stat_field(&contents, PARENT_FIELD), NULL, 10));
 	return *stat_field(&contents, 1);
 }
 
@@ -203,13 +224,21 @@ uint64_t procfs_start_time(int32_t tid)
 
 	if (!read_stat_field(tid, START_TIME_FIELD, &ticks))
 		return 0;
+	/* The kernel gives the ticks as of the reader's time namespace, like CLOCK_BOOTTIME. */
 	return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +
 	       ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
+int64_t procfs_clock_offset(int32_t tid)
+{
+	AUTO_FREE char *folder = procfs_path(tid, "");
+
+	return time_namespace_offset(folder);
+}
+
 int procfs_open_root(int32_t tid)
 {
-	AUTO_FREE char *path = string_format("/proc/%d/root", tid);
+	AUTO_FREE char *path = procfs_path(tid, "root");
 
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }

@@ -1,4 +1,7 @@
-/* What /proc says about processes. Any of them may be gone by the time it is asked. */
+/*
+ * What /proc says about processes. Any of them may be gone by the time it is asked. Ids are those
+ * of Sonde's pid namespace, which need not be /proc's, so every path to a task comes from here.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -36,7 +39,9 @@ struct sleeper {
 
 void procfs_list_processes(id_vector *pids);
 void procfs_list_threads(int32_t pid, id_vector *tids);
-/* Replaces `contents` with one of the task's files. */
+/* Of one of the task's files, such as "exe" or "task/TID/stat". The caller frees it. */
+char *procfs_path(int32_t tid, const char *name);
+/* Replaces `contents` with such a file. An id in its text needs pid_from_proc(). */
 bool procfs_read(int32_t tid, const char *name, struct buffer *contents);
 bool procfs_is_kernel_thread(int32_t tid);
 /* The letter that ps shows, or 0 if the task is gone. */
@@ -51,6 +56,8 @@ bool procfs_task_goes_on(int32_t tid);
 bool procfs_sleeper(int32_t tid, struct sleeper *sleeper);
 /* On the wall clock, in nanoseconds; 0 if unknown. */
 uint64_t procfs_start_time(int32_t tid);
+/* Nanoseconds by which the task's CLOCK_MONOTONIC is ahead of Sonde's clock. */
+int64_t procfs_clock_offset(int32_t tid);
 /* The root directory as the task sees it, or -1. */
 int procfs_open_root(int32_t tid);
 /* Returns whether the task had any executable memory to list. If not, errno is 0 or says why. */

@@ -91,13 +91,12 @@ static void find_programs(uint32_t user, enum domain domain, bool shows_fields,
 
 static void show(struct program *program, int32_t pid, struct buffer *out)
 {
-	AUTO_FREE char *path = string_format("/proc/%d/cmdline", pid);
 	LOCAL_BUFFER(name);
 
 	program->was_shown = true;
 	if (!program->events.size)
 		return;
-	file_read_trusted(AT_FDCWD, path, &name);
+	procfs_read(pid, "cmdline", &name);
 	buffer_format(out, "\nPID: %d - Name: ", pid);
 	text_append_printable(out, buffer_text(&name));
 	buffer_format(out, "\n%s", buffer_text(&program->events));
@@ -106,10 +105,9 @@ static void show(struct program *program, int32_t pid, struct buffer *out)
 /* Children of fork share their parent's file, so its processes are found by their mappings. */
 static void show_if_mapped(program_vector *programs, int32_t pid, struct buffer *out)
 {
-	AUTO_FREE char *path = string_format("/proc/%d/maps", pid);
 	LOCAL_BUFFER(mappings);
 
-	file_read_trusted(AT_FDCWD, path, &mappings);
+	procfs_read(pid, "maps", &mappings);
 	for (const char *rest = buffer_text(&mappings);
 	     (rest = strstr(rest, "/" PROGRAM_FOLDER "/"));) {
 		rest += strlen("/" PROGRAM_FOLDER "/");

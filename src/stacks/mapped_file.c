@@ -84,7 +84,7 @@ static int open_vdso(struct mapper mapper, const struct mapped_range *range)
 				     own->e_shoff + (size_t)own->e_shnum * own->e_shentsize })
 			   : -1;
 	}
-	AUTO_FREE char *path = string_format("/proc/%d/mem", mapper.tid);
+	AUTO_FREE char *path = procfs_path(mapper.tid, "mem");
 	AUTO_FREE uint8_t *image = NEW_ARRAY(uint8_t, VDSO_SIZE_LIMIT);
 	AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t size = memory < 0 ? -1
@@ -100,10 +100,10 @@ int mapped_file_open(struct mapper mapper, const struct mapped_range *range)
 		return open_vdso(mapper, range);
 
 	/* Only root may follow the first link. The second serves a user's own deleted program. */
-	AUTO_FREE char *by_range =
-		string_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapper.tid, range->start,
-			      range->start + range->size);
-	AUTO_FREE char *program = string_format("/proc/%d/exe", mapper.tid);
+	AUTO_FREE char *link = string_format("map_files/%" PRIx64 "-%" PRIx64, range->start,
+					     range->start + range->size);
+	AUTO_FREE char *by_range = procfs_path(mapper.tid, link);
+	AUTO_FREE char *program = procfs_path(mapper.tid, "exe");
 	int fd = open_checked(OWN_ROOT, by_range, range);
 
 	if (fd < 0)

@@ -239,8 +239,7 @@ static void ask(struct name_worker *worker)
 
 bool name_worker_exchange(struct name_worker *worker, uint64_t patience)
 {
-	uint64_t end = clock_now() + patience;
-	struct timespec deadline = { (time_t)(end / SECOND), (long)(end % SECOND) };
+	struct timespec deadline = clock_deadline(clock_now() + patience);
 	bool is_done = false;
 
 	pthread_mutex_lock(&worker->lock);

@@ -157,7 +157,7 @@ static void add_mapped(void *context, const struct mapped_range *range)
 void d_find_binaries(struct d_script *script, int32_t pid)
 {
 	struct scan scan = { script, .pid = pid };
-	AUTO_FREE char *program = string_format("/proc/%d/exe", pid);
+	AUTO_FREE char *program = procfs_path(pid, "exe");
 
 	if (pid == script->target && script->launched_program) {
 		if (!script->has_listed_launch)

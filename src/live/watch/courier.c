@@ -125,7 +125,7 @@ static bool deliver(struct courier *courier, struct parcel *parcel)
 
 static void sleep_until(struct courier *courier, uint64_t time)
 {
-	struct timespec until = { (time_t)(time / SECOND), (long)(time % SECOND) };
+	struct timespec until = clock_deadline(time);
 
 	pthread_cond_clockwait(&courier->changed, &courier->lock, CLOCK_MONOTONIC, &until);
 }

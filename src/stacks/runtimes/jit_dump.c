@@ -95,7 +95,8 @@ bool jit_dump_advance(struct jit_dump *dump, uint64_t time)
 		memcpy(&header, bytes, sizeof(header));
 		if (header.size < sizeof(header) || (size_t)size < MIN(header.size, sizeof(bytes)))
 			return false;
-		dump->next_time = dump->has_own_clock ? 0 : header.time;
+		dump->next_time =
+			dump->has_own_clock ? 0 : header.time - (uint64_t)dump->clock_offset;
 		if (dump->next_time > time)
 			break;
 		if (header.kind <= RECORD_MOVE)

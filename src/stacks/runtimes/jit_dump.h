@@ -9,6 +9,7 @@ struct jit_dump {
 	uint64_t offset;      /* of the next record; 0 until the header has been read */
 	uint64_t next_time;   /* of that record, if it is known; else 0 */
 	bool has_own_clock;   /* so its times mean nothing here */
+	int64_t clock_offset; /* of the time namespace of its writer */
 	struct perf_map code; /* as of the last record that was applied */
 };
 

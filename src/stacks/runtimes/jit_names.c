@@ -44,6 +44,7 @@ struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct 
 	(void)procfs_status(mapper.tid, &status);
 	names->profile = profile;
 	names->dump.fd = -1;
+	names->dump.clock_offset = procfs_clock_offset(mapper.tid);
 	names->root = mapped_file_root(mapper);
 	names->path = string_format("/tmp/perf-%d.map", status.inner_pid);
 	names->owner = status.uid;
@@ -98,7 +99,7 @@ static void apply_name(struct jit_names *names, location_id id, const struct per
 void jit_names_use_dump(struct jit_names *names, int fd)
 {
 	jit_dump_deinit(&names->dump);
-	names->dump = (struct jit_dump){ .fd = fd };
+	names->dump = (struct jit_dump){ .fd = fd, .clock_offset = names->dump.clock_offset };
 }
 
 static bool name_from(struct jit_names *names, const struct perf_map *code, location_id id)
