@@ -5,9 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernel/own_limits.h"
 #include "kernel/system.h"
 
-struct error *bpf_loader_explain(int number)
+/* What libbpf opens in passing: BTF, and the maps and programs that probe for features. */
+#define PASSING_FILES 4
+
+/*
+ * libbpf takes a probe that lacked a descriptor for a feature that the kernel lacks, and then fails
+ * with some other errno. So the descriptors that the call needed are tried again.
+ */
+static struct error *explain(int number, size_t needed_files)
 {
 	bool is_privileged = system_has_capability(CAP_SYS_ADMIN) ||
 			     (system_has_capability(CAP_BPF) && system_has_capability(CAP_PERFMON));
@@ -19,9 +27,27 @@ struct error *bpf_loader_explain(int number)
 		return error_create("BPF is disabled here (%s); allow the bpf system call, or "
 				    "leave the container",
 				    strerror(number));
+	TRY(own_limits_explain(number));
+	TRY(own_limits_explain(own_limits_probe_files(needed_files)));
 	return error_create("the kernel refused Sonde's BPF program (%s); it needs Linux 5.15 or "
 			    "later, and SONDE_BPF_LOG=1 shows the details",
 			    strerror(number));
+}
+
+struct error *bpf_loader_explain(int number)
+{
+	return explain(number, PASSING_FILES);
+}
+
+static size_t count_files(const struct bpf_object *object)
+{
+	size_t count = PASSING_FILES;
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object) count++;
+	bpf_object__for_each_program(program, object) count += bpf_program__autoload(program);
+	return count;
 }
 
 static void quieten(void)
@@ -40,12 +66,17 @@ struct error *bpf_loader_open(struct span image, struct bpf_object **object)
 {
 	quieten();
 	*object = bpf_object__open_mem(image.data, image.size, NULL);
-	return *object ? NULL : error_system(errno, "libbpf cannot read Sonde's BPF program");
+	if (*object)
+		return NULL;
+	int number = errno;
+
+	TRY(own_limits_explain(number));
+	return error_system(number, "libbpf cannot read Sonde's BPF program");
 }
 
 struct error *bpf_loader_load(struct bpf_object *object)
 {
 	int result = bpf_object__load(object);
 
-	return result ? bpf_loader_explain(-result) : NULL;
+	return result ? explain(-result, count_files(object)) : NULL;
 }

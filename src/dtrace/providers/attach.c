@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "dtrace/providers/provider.h"
+#include "kernel/own_limits.h"
 
 #define PATIENCE (500 * MILLISECOND)
 
@@ -15,14 +16,23 @@ void d_show_progress(struct d_links *links, const char *doing, size_t done, size
 		message_progress("%s: %zu of %zu", doing, done, total);
 }
 
+struct error *d_advise(struct error *error, const char *usual_fix)
+{
+	struct error *shortage = own_limits_explain(error->number);
+
+	error = error_advise(error, "%s", shortage ? shortage->message : usual_fix);
+	error_destroy(shortage);
+	return error;
+}
+
 struct error *d_attach_tracepoint(const char *name, int fd, struct d_links *links)
 {
 	int link = bpf_raw_tracepoint_open(name, fd);
 
 	if (link < 0)
-		return error_advise(error_system(errno, "cannot attach to %s",
-						 name ? name : "a kernel function"),
-				    "leave that probe out");
+		return d_advise(error_system(errno, "cannot attach to %s",
+					     name ? name : "a kernel function"),
+				"leave that probe out");
 	vector_push(&links->fds, link);
 	return NULL;
 }

@@ -157,6 +157,8 @@ void d_remark(struct d_script *script, const char *function, const char *reason)
 const char *d_probe_title(struct d_script *script, const struct d_probe *probe);
 
 /* attach.c */
+/* Appends the fix to a system error: the usual one, unless descriptors or memory ran out. */
+MUST_CHECK struct error *d_advise(struct error *error, const char *usual_fix);
 /* With no name, it attaches a program of fentry's. */
 MUST_CHECK struct error *d_attach_tracepoint(const char *name, int fd, struct d_links *links);
 /* Those that the kernel refuses are counted in the links. */

@@ -108,7 +108,9 @@ static int describe_functions(const struct d_program *program, struct bpf_func_i
 
 static struct error *explain_refusal(const struct d_program *program, int number)
 {
-	if (number == EPERM || number == ENOSYS)
+	/* Without a descriptor for its BTF, a program is refused as invalid. */
+	if (number == EPERM || number == ENOSYS || number == EMFILE || number == ENFILE ||
+	    number == ENOMEM || own_limits_probe_files(1))
 		return d_cannot_trace(bpf_loader_explain(number));
 	if (number == E2BIG || number == ERANGE || number == EFAULT)
 		return error_create(
@@ -217,6 +219,16 @@ static struct error *report_refusals(struct d_links *links)
 
 	message_clear_progress();
 	links->refused_count = 0;
+	struct error *shortage = count ? own_limits_explain(links->refusal) : NULL;
+
+	if (shortage && !links->fds.count && !links->timers.count)
+		return d_cannot_trace(shortage);
+	if (shortage) {
+		message("%zu probe%s could not be attached, because %s", count, text_plural(count),
+			shortage->message);
+		error_destroy(shortage);
+		return NULL;
+	}
 	if (count && !links->fds.count && !links->timers.count)
 		return error_advise(error_system(links->refusal,
 						 "the kernel would not attach a probe to %s",
