@@ -28,15 +28,18 @@ void cpu_times_update(cpu_usages *totals, cpu_usages *changes)
 		line += strlen(line_start);
 		vector_push(&now, parse_line(line));
 	}
-	for (size_t i = 0; i < MIN(now.count, totals->count); i++) {
+	/* Both are in order, and have no row for an offline CPU. */
+	for (size_t i = 0, earlier = 0; i < now.count; i++) {
 		struct cpu_usage change = now.items[i];
 
+		while (earlier < totals->count && totals->items[earlier].cpu < change.cpu)
+			earlier++;
+		if (earlier == totals->count || totals->items[earlier].cpu != change.cpu)
+			continue;
 		for (int state = 0; state < CPU_STATE_COUNT; state++)
 			change.ticks[state] -=
-				MIN(change.ticks[state], totals->items[i].ticks[state]);
-		/* The rows shift when a CPU goes offline. */
-		if (change.cpu == totals->items[i].cpu)
-			vector_push(changes, change);
+				MIN(change.ticks[state], totals->items[earlier].ticks[state]);
+		vector_push(changes, change);
 	}
 	vector_deinit(totals);
 	*totals = now;

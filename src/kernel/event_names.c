@@ -4,10 +4,10 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "kernel/system.h"
 
 #define RAW_DIGIT_LIMIT 16
 
@@ -153,12 +153,8 @@ struct event_choice event_choice_variant(const struct event_choice *choice, size
 static bool file_lists_cpu(const char *path, uint32_t cpu)
 {
 	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
-	LOCAL_BUFFER(text);
 
-	if (!file_read_trusted(AT_FDCWD, path, &text))
-		return false;
-	text.size = strcspn(buffer_text(&text), "\n");
-	return parse_id_list(buffer_text(&text), UINT16_MAX, &cpus) && id_list_contains(&cpus, cpu);
+	return system_read_cpus(path, &cpus) && id_list_contains(&cpus, cpu);
 }
 
 bool event_choice_for_cpu(const struct event_choice *choice, uint32_t cpu,

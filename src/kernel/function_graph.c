@@ -171,7 +171,8 @@ struct error *function_graph_create(const text_vector *roots, uint64_t buffer_si
 	graph->parser = kbuffer_alloc(KBUFFER_LSIZE_8, KBUFFER_ENDIAN_LITTLE);
 	graph->page = NEW_ARRAY(char, (size_t)getpagesize());
 	TRY(tracefs_open(&graph->tracefs));
-	system_online_cpus(&graph->cpus);
+	/* An offline CPU's pipe can be opened, and has records once that CPU is online. */
+	system_present_cpus(&graph->cpus);
 	TRY(check_is_free(graph));
 	graph->entry_type = event_type(graph, "events/ftrace/funcgraph_entry/format");
 	graph->return_type = event_type(graph, "events/ftrace/funcgraph_exit/format");

@@ -40,17 +40,37 @@ bool system_is_perf_privileged(void)
 	return system_has_capability(CAP_PERFMON) || system_has_capability(CAP_SYS_ADMIN);
 }
 
-void system_online_cpus(id_vector *cpus)
+bool system_read_cpus(const char *path, id_vector *cpus)
 {
 	LOCAL_BUFFER(text);
 
-	if (file_read_trusted(AT_FDCWD, "/sys/devices/system/cpu/online", &text)) {
-		text.size = strcspn(buffer_text(&text), "\n");
-		if (parse_id_list(buffer_text(&text), UINT16_MAX, cpus))
-			return;
-	}
-	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
+	if (!file_read_trusted(AT_FDCWD, path, &text))
+		return false;
+	text.size = strcspn(buffer_text(&text), "\n");
+	return parse_id_list(buffer_text(&text), UINT16_MAX, cpus);
+}
+
+static void list_cpus(const char *path, int count_name, id_vector *cpus)
+{
+	long count = system_read_cpus(path, cpus) ? 0 : sysconf(count_name);
+
+	for (long cpu = 0; cpu < count; cpu++)
 		vector_push(cpus, (uint32_t)cpu);
+}
+
+void system_online_cpus(id_vector *cpus)
+{
+	list_cpus("/sys/devices/system/cpu/online", _SC_NPROCESSORS_ONLN, cpus);
+}
+
+void system_present_cpus(id_vector *cpus)
+{
+	list_cpus("/sys/devices/system/cpu/present", _SC_NPROCESSORS_CONF, cpus);
+}
+
+void system_possible_cpus(id_vector *cpus)
+{
+	list_cpus("/sys/devices/system/cpu/possible", _SC_NPROCESSORS_CONF, cpus);
 }
 
 const char *system_field(const char *text, const char *key)

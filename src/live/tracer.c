@@ -269,6 +269,7 @@ static struct error *trace(struct tracer *tracer, int *status)
 		TRY(d_consumer_step(tracer->consumer));
 		if (signals_ask_to_stop(&tracer->signals))
 			d_consumer_interrupt(tracer->consumer);
+		d_follow_cpus(&machine->links);
 		TRY(follow_libraries(tracer));
 	}
 	d_machine_stop(machine);

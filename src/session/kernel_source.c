@@ -40,8 +40,8 @@ struct kernel_source {
 	struct kernel_taps taps;
 	struct ctf_channel *output;
 	struct context_set contexts;
-	struct ring_cursor *cursors;
-	struct map threads; /* to a struct thread_record */
+	VECTOR(struct ring_cursor) cursors; /* one for each of the taps' rings */
+	struct map threads;		    /* to a struct thread_record */
 	bool was_active;
 	heap_vector heap;
 	struct buffer scratch;
@@ -56,6 +56,15 @@ struct sample {
 	const struct sonde_trace_value *values;
 };
 
+static void add_cursors(struct kernel_source *source)
+{
+	while (source->cursors.count < source->taps.rings.count) {
+		struct tap_ring *ring = source->taps.rings.items[source->cursors.count];
+
+		vector_push(&source->cursors, { &ring->ring, .cpu = ring->cpu });
+	}
+}
+
 struct error *kernel_source_create(const struct session_config *config, uint32_t channel,
 				   struct kernel_source **result)
 {
@@ -66,10 +75,7 @@ struct error *kernel_source_create(const struct session_config *config, uint32_t
 		ring_size *= 2;
 	source->channel = channel;
 	TRY(kernel_taps_init(&source->taps, ring_size, config->command));
-	source->cursors = NEW_ARRAY(struct ring_cursor, source->taps.rings.count);
-	for (size_t i = 0; i < source->taps.rings.count; i++)
-		source->cursors[i] = (struct ring_cursor){ &source->taps.rings.items[i],
-							   .cpu = source->taps.cpus.items[i] };
+	add_cursors(source);
 	return NULL;
 }
 
@@ -83,7 +89,7 @@ void kernel_source_destroy(struct kernel_source *source)
 	kernel_taps_deinit(&source->taps);
 	vector_deinit(&source->heap);
 	buffer_deinit(&source->scratch);
-	free(source->cursors);
+	vector_deinit(&source->cursors);
 	free(source);
 }
 
@@ -148,7 +154,7 @@ static void dump_thread(struct kernel_source *source, uint32_t pid, uint32_t tid
 						      NULL } };
 
 	write_event(source, ctf_channel_event_id(source->output, &event),
-		    &(struct sample){ (int32_t)pid, thread, source->cursors->cpu, clock_now(),
+		    &(struct sample){ (int32_t)pid, thread, source->cursors.items->cpu, clock_now(),
 				      fields, values });
 }
 
@@ -284,9 +290,11 @@ size_t kernel_source_drain(struct kernel_source *source, bool is_thorough)
 	struct heap_entry entry;
 	size_t size = 0;
 
-	for (size_t i = 0; i < source->taps.rings.count; i++) {
-		perf_ring_refresh(source->cursors[i].ring);
-		if (peek(&source->cursors[i], &entry))
+	kernel_taps_follow_cpus(&source->taps);
+	add_cursors(source);
+	vector_each(cursor, &source->cursors) {
+		perf_ring_refresh(cursor->ring);
+		if (peek(cursor, &entry))
 			heap_add(&source->heap, entry);
 	}
 	while (source->heap.count) {
@@ -300,6 +308,7 @@ size_t kernel_source_drain(struct kernel_source *source, bool is_thorough)
 			heap_remove_first(&source->heap);
 	}
 	for (size_t i = 0; is_thorough && source->output && i < source->taps.rings.count; i++)
-		count_lost(source, &source->cursors[i], kernel_taps_count_lost(&source->taps, i));
+		count_lost(source, &source->cursors.items[i],
+			   kernel_taps_count_lost(&source->taps, i));
 	return size;
 }

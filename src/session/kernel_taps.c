@@ -40,15 +40,14 @@ static struct perf_event_attr attributes_of(const struct kernel_taps *taps, uint
 }
 
 static int open_on_ring(const struct kernel_taps *taps, const struct perf_event_attr *attributes,
-			size_t ring)
+			const struct tap_ring *ring)
 {
 	AUTO_CLOSE int fd = perf_open(
 		attributes, (struct perf_scope){ .task = taps->command ? taps->command : ANY_TASK },
-		(int)taps->cpus.items[ring]);
+		(int)ring->cpu);
 
-	return fd >= 0 && !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, taps->rings.items[ring].fd)
-		       ? file_take(&fd)
-		       : -1;
+	return fd >= 0 && !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->ring.fd) ? file_take(&fd)
+									       : -1;
 }
 
 static void add_tap(struct kernel_taps *taps, const char *tracepoint, size_t class_count)
@@ -58,11 +57,64 @@ static void add_tap(struct kernel_taps *taps, const char *tracepoint, size_t cla
 		      .classes = NEW_ARRAY(struct kernel_class, class_count), class_count });
 }
 
+static struct error *add_ring(struct kernel_taps *taps, uint32_t cpu)
+{
+	AUTO_FREE struct tap_ring *ring = NEW(struct tap_ring);
+	int failure = perf_ring_init(&ring->ring, (int)cpu, taps->ring_size, taps->ring_size);
+
+	if (failure) {
+		perf_ring_deinit(&ring->ring);
+		errno = failure;
+		return refusal("events with a buffer of that size");
+	}
+	ring->cpu = cpu;
+	ring->tracker = -1;
+	vector_push(&taps->rings, TAKE(ring));
+	vector_each(tap, &taps->taps) {
+		if (tap->fds.count)
+			vector_push(&tap->fds, -1);
+	}
+	return NULL;
+}
+
+static bool open_tracker(const struct kernel_taps *taps, struct tap_ring *ring)
+{
+	struct perf_event_attr tracker =
+		attributes_of(taps, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+
+	tracker.read_format = 0;
+	tracker.disabled = taps->command != 0;
+	tracker.comm = tracker.task = 1;
+	file_close(&ring->tracker);
+	ring->tracker = open_on_ring(taps, &tracker, ring);
+	return ring->tracker >= 0;
+}
+
+/* A command's events outlive hotplug, but only children born later would inherit new ones. */
+static struct error *add_first_rings(struct kernel_taps *taps)
+{
+	CLEANUP(free_pointer_at) cpu_generations generations = { 0 };
+	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
+
+	cpu_generations_read(&generations);
+	(taps->command ? system_present_cpus : system_online_cpus)(&cpus);
+	vector_each(cpu, &cpus) {
+		TRY(add_ring(taps, *cpu));
+		if (open_tracker(taps, vector_last(&taps->rings)))
+			vector_last(&taps->rings)->generation = cpu_generation(&generations, *cpu);
+		else if (errno != ENODEV)
+			return refusal("events");
+	}
+	return NULL;
+}
+
 struct error *kernel_taps_init(struct kernel_taps *taps, size_t ring_size, int32_t command)
 {
 	CLEANUP(free_pointer_at) text_vector tracepoints = { 0 };
 
-	*taps = (struct kernel_taps){ .command = command, .counts_lost = true };
+	*taps = (struct kernel_taps){ .ring_size = ring_size,
+				      .command = command,
+				      .counts_lost = true };
 	TRY(kernel_events_list(&taps->arena, &tracepoints));
 	vector_each(tracepoint, &tracepoints)
 		add_tap(taps, *tracepoint, 1);
@@ -72,21 +124,7 @@ struct error *kernel_taps_init(struct kernel_taps *taps, size_t ring_size, int32
 		attributes_of(taps, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 
 	taps->counts_lost = perf_probe(&tracker, (struct perf_scope){ 0 }, ANY_CPU) != EINVAL;
-	tracker.read_format = 0;
-	tracker.disabled = command != 0;
-	tracker.comm = tracker.task = 1;
-	system_online_cpus(&taps->cpus);
-	for (size_t i = 0; i < taps->cpus.count; i++) {
-		vector_push(&taps->rings, { .fd = -1 });
-		errno = perf_ring_init(&taps->rings.items[i], (int)taps->cpus.items[i], ring_size,
-				       ring_size);
-		if (errno)
-			return refusal("events with a buffer of that size");
-		vector_push(&taps->trackers, open_on_ring(taps, &tracker, i));
-		if (vector_last(&taps->trackers) < 0)
-			return refusal("events");
-	}
-	return NULL;
+	return add_first_rings(taps);
 }
 
 static void close_tap(struct tap *tap)
@@ -114,14 +152,13 @@ void kernel_taps_deinit(struct kernel_taps *taps)
 		free(tap->classes);
 		free(tap->kernel_filter);
 	}
-	vector_each(fd, &taps->trackers)
-		file_close(fd);
-	vector_each(ring, &taps->rings)
-		perf_ring_deinit(ring);
+	vector_each(ring, &taps->rings) {
+		file_close(&(*ring)->tracker);
+		perf_ring_deinit(&(*ring)->ring);
+		free(*ring);
+	}
 	vector_deinit(&taps->taps);
-	vector_deinit(&taps->trackers);
 	vector_deinit(&taps->rings);
-	vector_deinit(&taps->cpus);
 	map_deinit(&taps->by_type);
 	arena_deinit(&taps->arena);
 }
@@ -186,24 +223,32 @@ static char *filter_for_calls(const struct tap *tap, size_t wanted_count)
 			     wanted_count <= MOST_CALLS_IN_FILTER ? ")" : "");
 }
 
+static int open_tap_on_ring(const struct kernel_taps *taps, const struct tap *tap,
+			    const struct tap_ring *ring)
+{
+	struct perf_event_attr attributes = attributes_of(taps, PERF_TYPE_TRACEPOINT, tap->type);
+	AUTO_CLOSE int fd = open_on_ring(taps, &attributes, ring);
+
+	return fd < 0 || (tap->kernel_filter &&
+			  ioctl(fd, PERF_EVENT_IOC_SET_FILTER, tap->kernel_filter))
+		       ? -1
+		       : file_take(&fd);
+}
+
 static struct error *open_tap(struct kernel_taps *taps, struct tap *tap)
 {
-	uint64_t type = 0;
-
-	TRY(tracefs_event_id(tap->tracepoint, &type));
-	struct perf_event_attr attributes = attributes_of(taps, PERF_TYPE_TRACEPOINT, type);
-
-	for (size_t i = 0; i < taps->rings.count; i++) {
-		int fd = open_on_ring(taps, &attributes, i);
+	TRY(tracefs_event_id(tap->tracepoint, &tap->type));
+	vector_each(ring, &taps->rings) {
+		int fd = open_tap_on_ring(taps, tap, *ring);
+		bool has_failed = fd < 0 && errno != ENODEV;
 
 		vector_push(&tap->fds, fd);
-		if (fd < 0 || (tap->kernel_filter &&
-			       ioctl(fd, PERF_EVENT_IOC_SET_FILTER, tap->kernel_filter))) {
+		if (has_failed) {
 			close_tap(tap);
 			return refusal(tap->name);
 		}
 	}
-	map_put(&taps->by_type, type, tap);
+	map_put(&taps->by_type, tap->type, tap);
 	return NULL;
 }
 
@@ -266,6 +311,47 @@ struct error *kernel_taps_apply(struct kernel_taps *taps, const struct session_c
 	return NULL;
 }
 
+static bool reopen_ring(struct kernel_taps *taps, size_t index)
+{
+	struct tap_ring *ring = taps->rings.items[index];
+	bool is_whole = open_tracker(taps, ring);
+
+	ring->closed_lost = kernel_taps_count_lost(taps, index);
+	vector_each(tap, &taps->taps) {
+		if (!tap->fds.count)
+			continue;
+		int *fd = &tap->fds.items[index];
+
+		file_close(fd);
+		*fd = open_tap_on_ring(taps, tap, ring);
+		is_whole &= *fd >= 0 && (!tap->is_enabled || !ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0));
+	}
+	return is_whole;
+}
+
+/* What fails is tried again at the next check. */
+void kernel_taps_follow_cpus(struct kernel_taps *taps)
+{
+	CLEANUP(free_pointer_at) cpu_generations generations = { 0 };
+
+	if (taps->command || clock_now() < taps->next_cpu_check)
+		return;
+	cpu_generations_read(&generations);
+	taps->next_cpu_check = clock_now() + cpu_generations_interval(&generations);
+	for (uint32_t cpu = 0; cpu < generations.count; cpu++) {
+		uint64_t generation = generations.items[cpu];
+		size_t index = 0;
+
+		while (index < taps->rings.count && taps->rings.items[index]->cpu != cpu)
+			index++;
+		if (!generation ||
+		    (index == taps->rings.count && error_discard(add_ring(taps, cpu))))
+			continue;
+		if (taps->rings.items[index]->generation != generation && reopen_ring(taps, index))
+			taps->rings.items[index]->generation = generation;
+	}
+}
+
 struct kernel_class *kernel_taps_class_of(const struct kernel_taps *taps, struct span record)
 {
 	struct cursor type = cursor_at(record, 0);
@@ -280,7 +366,7 @@ struct kernel_class *kernel_taps_class_of(const struct kernel_taps *taps, struct
 
 uint64_t kernel_taps_count_lost(const struct kernel_taps *taps, size_t ring)
 {
-	uint64_t total = 0;
+	uint64_t total = taps->rings.items[ring]->closed_lost;
 
 	vector_each(tap, &taps->taps) {
 		uint64_t count_and_lost[2] = { 0 };

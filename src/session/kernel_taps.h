@@ -3,6 +3,7 @@
 
 #include "arch/system_calls.h"
 #include "base/map.h"
+#include "kernel/cpu_hotplug.h"
 #include "kernel/perf_event.h"
 #include "session/config.h"
 #include "session/kernel_events.h"
@@ -20,17 +21,26 @@ struct kernel_class {
 struct tap {
 	const char *tracepoint;
 	const char *name;
-	VECTOR(int) fds; /* one for each ring, or none */
+	VECTOR(int) fds; /* one for each ring (-1 if its CPU is offline), or none */
 	char *kernel_filter;
 	struct kernel_class *classes; /* by the call's number, if it is one of raw_syscalls */
 	size_t class_count;
+	uint64_t type; /* known once it has been opened */
 	bool is_enabled;
 };
 
+struct tap_ring {
+	struct perf_ring ring;
+	uint32_t cpu;
+	uint64_t generation;  /* of the CPU when its events were opened */
+	int tracker;	      /* of threads' names */
+	uint64_t closed_lost; /* by events that have been closed */
+};
+
 struct kernel_taps {
-	id_vector cpus;
-	VECTOR(struct perf_ring) rings;
-	VECTOR(int) trackers; /* of threads' names */
+	VECTOR(struct tap_ring *) rings; /* it only grows */
+	size_t ring_size;
+	uint64_t next_cpu_check;
 	VECTOR(struct tap) taps;
 	struct map by_type;
 	int32_t command; /* that it keeps to; 0 for the whole machine */
@@ -46,6 +56,8 @@ void kernel_taps_deinit(struct kernel_taps *taps);
 /* Opens, enables and disables them as the channel's rules say. */
 MUST_CHECK struct error *kernel_taps_apply(struct kernel_taps *taps,
 					   const struct session_config *config, uint32_t channel);
+/* Opens the events of CPUs that have come online. That may add rings. */
+void kernel_taps_follow_cpus(struct kernel_taps *taps);
 /* NULL if that record is not wanted. */
 struct kernel_class *kernel_taps_class_of(const struct kernel_taps *taps, struct span record);
 /* The kernel's own count for a ring, which no record may have reported yet; 0 before Linux 6.0. */

@@ -78,8 +78,8 @@ void d_detach(struct d_links *links)
 	size_t total = links->fds.count + links->kprobe_events.count;
 	size_t done = 0;
 
-	vector_each(fd, &links->timers)
-		file_close(fd);
+	vector_each(timer, &links->timers)
+		file_close(&timer->fd);
 	vector_each(fd, &links->return_links)
 		links->missed_returns += breakpoints_count_missed_returns(*fd);
 	vector_each(event, &links->kprobe_events)

@@ -4,6 +4,7 @@
 
 #include "arch/kernel_layout.h"
 #include "base/file.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "dtrace/generate/emit.h"
 #include "dtrace/providers/provider.h"
@@ -73,44 +74,112 @@ static void emit_arguments(struct d_emitter *emitter, const struct d_program *pr
 	d_store(emitter, D_FIRING(arguments[1]), R1);
 }
 
-static struct error *open_timer(const struct d_program *program, int fd, int task, int cpu,
-				struct d_links *links)
+static const char *name_of(const struct d_program *program)
 {
-	const char *name = program->probes.items[0]->names[D_PROBE];
+	return program->probes.items[0]->names[D_PROBE];
+}
+
+static bool is_tick(const struct d_program *program)
+{
+	return text_starts_with(name_of(program), "tick-");
+}
+
+/* One whose CPU is not fully online stays closed, and is tried again. */
+static struct error *open_timer(struct d_timer *timer, int task, uint64_t generation)
+{
 	struct perf_event_attr attributes =
 		perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 	uint64_t period = 0;
 
-	period_of(name, &period);
+	period_of(name_of(timer->program), &period);
 	attributes.sample_period = period;
 	attributes.inherit = task != ANY_TASK;
-	AUTO_CLOSE int timer = perf_open(&attributes, (struct perf_scope){ .task = task }, cpu);
+	AUTO_CLOSE int fd = perf_open(&attributes, (struct perf_scope){ .task = task }, timer->cpu);
 
-	if (timer < 0 || ioctl(timer, PERF_EVENT_IOC_SET_BPF, fd))
-		return error_advise(error_system(errno, "cannot start the timer for %s", name),
-				    "`sonde doctor` shows what this user may do");
-	vector_push(&links->timers, file_take(&timer));
+	if (fd < 0 && errno == ENODEV && task == ANY_TASK)
+		return NULL;
+	timer->generation = generation;
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, timer->program_fd))
+		return d_advise(error_system(errno, "cannot start the timer for %s",
+					     name_of(timer->program)),
+				"`sonde doctor` shows what this user may do");
+	timer->fd = file_take(&fd);
 	return NULL;
+}
+
+/* All ticks share one CPU, so that they never run at once. They stay until that CPU goes. */
+static void choose_tick_cpu(struct d_links *links, const cpu_generations *generations)
+{
+	for (uint32_t cpu = 0;
+	     cpu < generations->count && !cpu_generation(generations, (uint32_t)links->tick_cpu);
+	     cpu++)
+		links->tick_cpu = (int)cpu;
+}
+
+static struct error *update_timer(struct d_links *links, struct d_timer *timer,
+				  const cpu_generations *generations)
+{
+	if (is_tick(timer->program))
+		choose_tick_cpu(links, generations);
+	int cpu = is_tick(timer->program) ? links->tick_cpu : timer->cpu;
+	uint64_t generation = cpu_generation(generations, (uint32_t)cpu);
+
+	if (cpu == timer->cpu && generation == timer->generation)
+		return NULL;
+	file_close(&timer->fd);
+	timer->cpu = cpu;
+	timer->generation = 0;
+	return generation ? open_timer(timer, ANY_TASK, generation) : NULL;
+}
+
+static bool is_confined(const struct d_program *program)
+{
+	vector_each(clause, &program->clauses) {
+		if (!(*clause)->is_confined)
+			return false;
+	}
+	return true;
 }
 
 static struct error *attach(const struct d_program *program, int fd, struct d_links *links)
 {
+	CLEANUP(free_pointer_at) cpu_generations generations = { 0 };
 	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
-	bool is_confined = links->launched;
 
-	system_online_cpus(&cpus);
-	if (text_starts_with(program->probes.items[0]->names[D_PROBE], "tick-")) {
-		links->tick_cpu = (int)cpus.items[0];
-		return open_timer(program, fd, ANY_TASK, links->tick_cpu, links);
-	}
-	vector_each(clause, &program->clauses)
-		is_confined &= (*clause)->is_confined;
 	/* Then no other process need be interrupted. */
-	if (is_confined)
-		return open_timer(program, fd, links->launched, ANY_CPU, links);
-	vector_each(cpu, &cpus)
-		TRY(open_timer(program, fd, ANY_TASK, (int)*cpu, links));
+	if (!is_tick(program) && links->launched && is_confined(program)) {
+		vector_push(&links->timers, { program, fd, ANY_CPU, .fd = -1 });
+		return open_timer(&vector_last(&links->timers), links->launched, 0);
+	}
+	cpu_generations_read(&generations);
+	system_possible_cpus(&cpus);
+	for (size_t i = 0; i < (is_tick(program) ? 1 : cpus.count); i++) {
+		vector_push(&links->timers, { program, fd, (int)cpus.items[i], .fd = -1 });
+		TRY(update_timer(links, &vector_last(&links->timers), &generations));
+	}
 	return NULL;
+}
+
+void d_follow_cpus(struct d_links *links)
+{
+	CLEANUP(free_pointer_at) cpu_generations generations = { 0 };
+
+	if (!links->timers.count || clock_now() < links->next_cpu_check)
+		return;
+	cpu_generations_read(&generations);
+	links->next_cpu_check = clock_now() + cpu_generations_interval(&generations);
+	vector_each(timer, &links->timers) {
+		struct d_timer earlier = *timer;
+		struct error *error =
+			timer->cpu == ANY_CPU ? NULL : update_timer(links, timer, &generations);
+
+		if (error)
+			message("on CPU %d, which has come online: %s", timer->cpu, error->message);
+		else if (timer->fd >= 0 &&
+			 (timer->generation != earlier.generation || timer->cpu != earlier.cpu))
+			ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0);
+		error_destroy(error);
+	}
 }
 
 const struct d_provider d_profile_provider = {

@@ -11,6 +11,7 @@
 #include "dtrace/script.h"
 #include "dtrace/spelling.h"
 #include "kernel/breakpoints.h"
+#include "kernel/cpu_hotplug.h"
 #include "kernel/kprobe_event.h"
 
 enum {
@@ -61,15 +62,25 @@ struct d_argument {
 	const struct d_event_field *field;
 };
 
+/* The perf event of a profile or tick probe, for one CPU or for the launched command. */
+struct d_timer {
+	const struct d_program *program;
+	int program_fd;
+	int cpu;	     /* ANY_CPU for the command's */
+	uint64_t generation; /* of that CPU when the event was opened */
+	int fd;		     /* -1 while the CPU is offline */
+};
+
 /* The kernel's objects that keep programs attached. Closing them detaches. */
 struct d_links {
 	const struct d_script *script;
 	VECTOR(int) fds;
 	VECTOR(int) return_links; /* those of `fds` that hold many kernel functions' returns */
 	VECTOR(struct kprobe_event *) kprobe_events;
-	uint64_t missed_returns; /* known once they are detached */
-	int function_slots;	 /* D_MAP_FUNCTION_SLOTS */
-	VECTOR(int) timers;	 /* perf events that are enabled once BEGIN has run */
+	uint64_t missed_returns;       /* known once they are detached */
+	int function_slots;	       /* D_MAP_FUNCTION_SLOTS */
+	VECTOR(struct d_timer) timers; /* they are enabled once BEGIN has run */
+	uint64_t next_cpu_check;
 	int32_t launched; /* the target, if Sonde has started it and still holds it; else 0 */
 	int tick_cpu;	  /* -1 if nothing ticks */
 	uint64_t started_at;
@@ -175,6 +186,9 @@ MUST_CHECK struct error *d_attach_kprobe_event(const struct breakpoint_request *
 					       struct d_links *links);
 /* Leaves in R0 the cookie of the point that fired. */
 void d_emit_kprobe_event_cookie(struct d_emitter *emitter, bool is_return);
+
+/* profile.c; restarts the timers of CPUs that have come online, and moves ticks off those gone. */
+void d_follow_cpus(struct d_links *links);
 
 /* sdt.c; empty if they cannot be read. */
 d_event_fields d_read_event_fields(struct d_script *script, const char *group, const char *name);

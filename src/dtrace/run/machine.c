@@ -304,7 +304,7 @@ void d_machine_start(struct d_machine *machine)
 		return;
 	__atomic_store_n(&machine->shared->state, D_ACTIVE, __ATOMIC_RELEASE);
 	vector_each(timer, &machine->links.timers)
-		ioctl(*timer, PERF_EVENT_IOC_ENABLE, 0);
+		ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 void d_machine_stop(struct d_machine *machine)
