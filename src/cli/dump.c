@@ -5,16 +5,19 @@
 enum {
 	OPTION_KERNEL = LONG_ONLY,
 	OPTION_PLUMBING,
+	OPTION_NO_INHERIT,
 };
 
 struct arguments {
 	const char *process;
 	struct thread_list_style style;
 	bool shows_plumbing;
+	bool no_inherit;
 };
 
 static const struct option_spec specs[] = {
-	{ 'p', "pid", "PID", "the process", NULL },
+	{ 'p', "pid", "PID", "the process, with its descendants", NULL },
+	{ OPTION_NO_INHERIT, "no-inherit", NULL, "leave out the descendants", NULL },
 	{ OPTION_KERNEL, "kernel", NULL, "show the kernel's frames too", NULL },
 	{ OPTION_PLUMBING, "plumbing", NULL, "show the Python interpreter's own functions too",
 	  NULL },
@@ -28,6 +31,7 @@ static struct error *apply(void *context, int id, const char *value)
 	arguments->process = id == 'p' ? value : arguments->process;
 	arguments->style.shows_kernel |= id == OPTION_KERNEL;
 	arguments->shows_plumbing |= id == OPTION_PLUMBING;
+	arguments->no_inherit |= id == OPTION_NO_INHERIT;
 	return NULL;
 }
 
@@ -51,6 +55,7 @@ struct error *command_dump(char **argv, int *status)
 	TRY(options_parse(&line, argv));
 	if (line.showed_help)
 		return NULL;
+	target.no_inherit = arguments.no_inherit;
 	TRY(target_from_word(&target, arguments.process));
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
 	TRY(dump_threads(&target, &profile, &threads));

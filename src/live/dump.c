@@ -31,6 +31,7 @@ static void keep(struct dumper *dumper, struct thread_moment found, bool is_fina
 	if (!moment || (moment->stack && !found.stack) ||
 	    map_get(&dumper->is_final, (uint32_t)found.tid))
 		return;
+	found.pid = moment->pid;
 	*moment = found;
 	if (is_final && found.stack && !found.is_cut)
 		map_put(&dumper->is_final, (uint32_t)found.tid, moment);
@@ -84,17 +85,18 @@ static struct error *record_briefly(struct dumper *dumper, const struct target *
 }
 
 /* Where perf events are refused, /proc still shows the threads that sleep. */
-static void look_at_sleepers(struct dumper *dumper, int32_t pid)
+static void look_at_sleepers(struct dumper *dumper, const id_vector *pids)
 {
 	struct resolver *resolver = NEW(struct resolver);
 
 	resolver_init(resolver, dumper->profile, false);
-	tasks_scan(&resolver->tasks, pid);
+	vector_each(pid, pids)
+		tasks_scan(&resolver->tasks, (int32_t)*pid);
 	runtime_services_watch(&resolver->tasks.services);
 	vector_each(moment, dumper->threads) {
 		struct wait wait = { .thread = moment->thread };
 
-		if (sleeper_look(resolver, pid, moment->tid, &wait))
+		if (sleeper_look(resolver, moment->pid, moment->tid, &wait))
 			accept_wait(dumper, &wait);
 	}
 	while (!name_worker_exchange(resolver->names, SECOND))
@@ -111,13 +113,42 @@ static void list_threads(struct dumper *dumper, int32_t pid)
 	procfs_list_threads(pid, &tids);
 	vector_each(tid, &tids) {
 		if (procfs_task_goes_on((int32_t)*tid) && procfs_thread_name((int32_t)*tid, &name))
-			vector_push(dumper->threads, { .tid = (int32_t)*tid,
+			vector_push(dumper->threads, { .pid = pid,
+						       .tid = (int32_t)*tid,
 						       .thread = profile_intern_thread(
 							       dumper->profile, pid, (int32_t)*tid,
 							       buffer_text(&name)) });
 	}
+}
+
+/* The process that was named comes first. */
+static void list_all_threads(struct dumper *dumper, uint32_t named, const id_vector *pids)
+{
+	list_threads(dumper, (int32_t)named);
+	vector_each(pid, pids) {
+		if (*pid != named)
+			list_threads(dumper, (int32_t)*pid);
+	}
 	vector_each(moment, dumper->threads)
 		map_put(&dumper->by_tid, (uint32_t)moment->tid, moment);
+}
+
+static bool may_not_trace_some(const thread_moments *threads)
+{
+	vector_each(moment, threads) {
+		if (!moment->stack && !remote_read(moment->tid, 0, &(char){ 0 }, 1) &&
+		    errno == EPERM)
+			return true;
+	}
+	return false;
+}
+
+static void announce(const struct target *target)
+{
+	LOCAL_BUFFER(text);
+
+	target_describe(target, &text);
+	message("dumping %s", buffer_text(&text));
 }
 
 /* Of the threads that still exist. */
@@ -133,18 +164,20 @@ static size_t count_stackless(const thread_moments *threads)
 struct error *dump_threads(const struct target *target, struct profile *profile,
 			   thread_moments *threads)
 {
-	int32_t pid = (int32_t)target->pids.items[0];
+	CLEANUP(target_deinit) struct target listed = { .no_inherit = true };
 	struct dumper dumper = { .profile = profile, .threads = threads };
-	bool is_refused = !remote_read(pid, 0, &(char){ 0 }, 1) && errno == EPERM;
 	uint64_t duration = FIRST_TRY;
 	struct error *error = NULL;
 
-	list_threads(&dumper, pid);
+	target_list_processes(target, &listed.pids);
+	if (listed.pids.count > 1)
+		announce(target);
+	list_all_threads(&dumper, target->pids.items[0], &listed.pids);
 	for (int i = 0; !error && i < TRIES && count_stackless(threads);
 	     i++, duration *= TRY_GROWTH)
-		error = record_briefly(&dumper, target, duration);
+		error = record_briefly(&dumper, &listed, duration);
 	if (error)
-		look_at_sleepers(&dumper, pid);
+		look_at_sleepers(&dumper, &listed.pids);
 	map_deinit(&dumper.by_tid);
 	map_deinit(&dumper.is_final);
 	vector_each(fact, &profile->facts) {
@@ -152,9 +185,10 @@ struct error *dump_threads(const struct target *target, struct profile *profile,
 			message("%s", profile_text(profile, fact->value));
 	}
 	size_t lacking = count_stackless(threads);
-	AUTO_FREE char *why = is_refused ? runtime_explain_refusal(EPERM)
-					 : string_copy(error ? error->message
-							     : "it did not get a CPU; try again");
+	AUTO_FREE char *why =
+		may_not_trace_some(threads)
+			? runtime_explain_refusal(EPERM)
+			: string_copy(error ? error->message : "it did not get a CPU; try again");
 
 	error_destroy(error);
 	if (lacking && lacking == threads->count)

@@ -1,4 +1,4 @@
-/* Gets the stack of each thread of a process. */
+/* Gets the stack of each thread of a process and its descendants. */
 #pragma once
 
 #include "capture/target.h"

@@ -46,6 +46,13 @@ static void write_thread(struct frame_cache *cache, const struct thread_moment *
 		buffer_append_text(out, "    " CUT_FRAME_NAME "\n");
 }
 
+static void write_heading(struct frame_cache *cache, const struct thread_moment *first,
+			  struct buffer *out)
+{
+	buffer_format(out, "Process %d \"%s\"\n\n", first->pid,
+		      frame_text(cache, frame_cache_thread_name(cache, first->thread)));
+}
+
 void thread_list_write(const struct profile *profile, const thread_moments *threads,
 		       struct thread_list_style style, struct output *output)
 {
@@ -55,6 +62,9 @@ void thread_list_write(const struct profile *profile, const thread_moments *thre
 	vector_each(moment, threads) {
 		if (moment != threads->items)
 			buffer_append_byte(&output->pending, '\n');
+		if (threads->items->pid != vector_last(threads).pid &&
+		    (moment == threads->items || moment->pid != moment[-1].pid))
+			write_heading(&cache, moment, &output->pending);
 		write_thread(&cache, moment, style, &output->pending);
 		output_drain(output);
 	}

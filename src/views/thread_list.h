@@ -5,6 +5,7 @@
 #include "model/profile.h"
 
 struct thread_moment {
+	int32_t pid;
 	int32_t tid;
 	thread_id thread;
 	stack_id stack;	  /* 0 if none could be had */
@@ -19,5 +20,6 @@ struct thread_list_style {
 	bool shows_kernel;
 };
 
+/* A process's threads stand together. If there are several processes, each gets a heading. */
 void thread_list_write(const struct profile *profile, const thread_moments *threads,
 		       struct thread_list_style style, struct output *output);
