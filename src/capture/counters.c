@@ -1,3 +1,15 @@
+/*
+ * Counters are opened in sets: all of the events for one thread, or for one CPU.
+ *
+ * The kernel ends a CPU's counters when it goes offline. Its set is then retired, which keeps what
+ * it had counted until the next read, and a new set is opened once the CPU is back.
+ *
+ * A count is scaled by the time that its counter could have run over the time that it did. For a
+ * thread on a hybrid CPU, the kernel's time enabled includes the time on the other kind of core,
+ * and scaling by that would invent counts. So such a set also has a dummy event bound to each CPU,
+ * whose time running is the thread's time there. Rejected: adding up the PMUs' times running, which
+ * is wrong once one of them is multiplexed; and a pinned hardware event, which takes a counter.
+ */
 #include "capture/counters.h"
 
 #include <errno.h>
@@ -6,32 +18,64 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/text.h"
 #include "capture/sampling.h"
 #include "kernel/cgroup.h"
+#include "kernel/cpu_hotplug.h"
+#include "kernel/own_limits.h"
 #include "kernel/procfs.h"
 #include "kernel/system.h"
 
+/* For reading /proc and writing the output while it counts. */
+#define SPARE_FILES 4
+/* Counters are started and read one after another, so their times differ by up to one part in: */
+#define TIME_PRECISION 1000
+
 struct counter {
-	int fd;
-	int cpu;
+	int fd; /* -1 if it was refused, or has been retired */
 	size_t event;
 	bool is_leader;
+	bool is_refused;
+	bool is_dummy; /* it only measures time on one CPU of that event's PMU */
 	struct counter_reading last;
+	struct counter_reading unread;
+};
+
+struct counter_set {
+	int cpu;
+	uint64_t generation; /* of that CPU; 0 once the set is retired */
+	VECTOR(struct counter) counters;
 };
 
 struct event_state {
 	bool lacks_kernel;
-	bool is_unsupported;
+	bool is_unsupported; /* by some CPU or thread that should have it */
+	size_t first_of_pmu; /* the first event with the same core PMU */
+	id_vector pmu_cpus;  /* in that first event alone, if the target is tasks */
 };
 
 struct counters {
 	const struct target *target;
 	const event_choices *events;
 	struct event_state *states;
-	int child;
-	id_vector cpus; /* empty if the target is tasks */
-	VECTOR(struct counter) open;
+	bool awaits_exec;
+	bool has_started;
+	int cgroup;
+	struct counter_gaps gaps;
+	VECTOR(struct counter_set) sets;
+	cpu_generations generations; /* as of the sets that are open */
 };
+
+static const struct event_choice dummy = { "dummy", PERF_TYPE_SOFTWARE,
+					   .config = { PERF_COUNT_SW_DUMMY }, .user_only = true };
+
+void count_rows_deinit(struct count_rows *rows)
+{
+	vector_deinit(&rows->counts);
+	vector_deinit(&rows->keys);
+	arena_deinit(&rows->names);
+	*rows = (struct count_rows){ 0 };
+}
 
 static bool is_unsupported(int number)
 {
@@ -39,18 +83,28 @@ static bool is_unsupported(int number)
 	       number == EINVAL;
 }
 
+static struct perf_event_attr counter_attributes(const struct counters *counters,
+						 const struct event_choice *choice, bool is_leader)
+{
+	struct perf_event_attr attributes = attributes_for(choice);
+
+	attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attributes.inherit =
+		!target_is_cpu_wide(counters->target) && !counters->gaps.lacks_new_threads;
+	attributes.inherit_thread = attributes.inherit && counters->target->no_inherit;
+	/* A group's members follow their leader. */
+	attributes.disabled = is_leader;
+	attributes.enable_on_exec = is_leader && counters->awaits_exec;
+	return attributes;
+}
+
 static int open_counter(struct counters *counters, size_t index, struct perf_scope scope, int cpu,
 			int leader)
 {
 	const struct event_choice *choice = &counters->events->items[index];
-	struct perf_event_attr attributes = attributes_for(choice);
+	struct perf_event_attr attributes = counter_attributes(counters, choice, leader < 0);
 	struct event_state *state = &counters->states[index];
 
-	attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	attributes.inherit = cpu == ANY_CPU;
-	/* A group's members follow their leader. */
-	attributes.disabled = leader < 0;
-	attributes.enable_on_exec = leader < 0 && counters->child;
 	attributes.exclude_kernel |= state->lacks_kernel;
 	int fd = perf_open_in_group(&attributes, scope, cpu, leader);
 
@@ -59,99 +113,329 @@ static int open_counter(struct counters *counters, size_t index, struct perf_sco
 	attributes.exclude_kernel = 1;
 	fd = perf_open_in_group(&attributes, scope, cpu, leader);
 	state->lacks_kernel = fd >= 0;
+	counters->gaps.lacks_kernel |= state->lacks_kernel;
 	if (fd < 0 && errno == EINVAL)
 		errno = EACCES;
 	return fd;
 }
 
-/* A PMU that serves a whole socket names the CPU that stands for it. */
-static bool runs_on(const struct event_choice *choice, int cpu)
+static bool is_offline(int cpu)
 {
-	struct event_choice on_cpu;
+	struct perf_event_attr attributes = attributes_for(&dummy);
 
-	return cpu == ANY_CPU || event_choice_for_cpu(choice, (uint32_t)cpu, &on_cpu);
+	return cpu != ANY_CPU &&
+	       perf_probe(&attributes, (struct perf_scope){ .task = ANY_TASK }, cpu) == ENODEV;
 }
 
-static struct error *open_all(struct counters *counters, struct perf_scope scope, int cpu)
+/* The error has the errno, and so tells a task that is gone or a CPU that is offline. */
+static struct error *explain(int number, const struct event_choice *choice, struct perf_scope scope)
+{
+	struct error *error = scope.is_cgroup && number == ENOENT
+				      ? error_create(NO_CGROUP_CONTROLLER)
+				      : explain_open_failure(number, choice, scope);
+
+	error->number = number;
+	return error;
+}
+
+static struct error *open_events(struct counters *counters, struct counter_set *set,
+				 struct perf_scope scope)
 {
 	int leader = -1;
 
 	for (size_t i = 0; i < counters->events->count; i++) {
 		const struct event_choice *choice = &counters->events->items[i];
+		struct event_choice on_cpu;
 
 		leader = choice->follows_leader ? leader : -1;
-		if (!runs_on(choice, cpu))
+		if (set->cpu != ANY_CPU &&
+		    !event_choice_for_cpu(choice, (uint32_t)set->cpu, &on_cpu))
 			continue;
-		int fd = open_counter(counters, i, scope, cpu, leader);
+		int fd = open_counter(counters, i, scope, set->cpu, leader);
+		int number = fd < 0 ? errno : 0;
 
-		if (fd < 0 && errno == ESRCH)
-			return NULL;
-		if (fd < 0 && (!is_unsupported(errno) ||
-			       (scope.is_cgroup && choice->type == PERF_TYPE_SOFTWARE)))
-			return scope.is_cgroup && errno == ENOENT
-				       ? error_create(NO_CGROUP_CONTROLLER)
-				       : explain_open_failure(errno, choice, scope);
-		counters->states[i].is_unsupported |= fd < 0;
-		if (fd >= 0)
-			vector_push(&counters->open,
-				    { .fd = fd, .cpu = cpu, .event = i, .is_leader = leader < 0 });
+		if (fd < 0 &&
+		    (!is_unsupported(number) || (number == ENODEV && is_offline(set->cpu)) ||
+		     (scope.is_cgroup && choice->type == PERF_TYPE_SOFTWARE)))
+			return explain(number, choice, scope);
+		/* ENOENT may only mean that this CPU is of another kind. */
+		counters->states[i].is_unsupported |= fd < 0 && number != ENOENT;
+		vector_push(&set->counters,
+			    { fd, i, .is_leader = leader < 0, .is_refused = fd < 0 });
 		leader = leader < 0 ? fd : leader;
 	}
 	return NULL;
 }
 
-static struct error *open_on_cpus(struct counters *counters)
+static struct error *open_dummies(struct counters *counters, struct counter_set *set,
+				  struct perf_scope scope)
 {
-	const struct target *target = counters->target;
-	AUTO_CLOSE int cgroup = -1;
+	struct perf_event_attr attributes = counter_attributes(counters, &dummy, true);
 
-	if (target->cgroup)
-		TRY(cgroup_open(target->cgroup, &cgroup));
-	vector_each(cpu, &target->cpus)
-		vector_push(&counters->cpus, *cpu);
-	if (!counters->cpus.count)
-		system_online_cpus(&counters->cpus);
-	vector_each(cpu, &counters->cpus)
-		TRY(open_all(counters,
-			     (struct perf_scope){ target->cgroup ? cgroup : ANY_TASK,
-						  target->cgroup != NULL },
-			     (int)*cpu));
-	return NULL;
-}
+	for (size_t i = 0; i < counters->events->count; i++) {
+		vector_each(cpu, &counters->states[i].pmu_cpus) {
+			int fd = perf_open(&attributes, scope, (int)*cpu);
 
-static struct error *open_on_tasks(struct counters *counters)
-{
-	const struct target *target = counters->target;
-	CLEANUP(free_pointer_at) id_vector tids = { 0 };
-
-	if (target->cpus.count)
-		return error_usage(
-			"when counting, -C does not go with -p or -t; choose one kind of target");
-	if (counters->child)
-		vector_push(&tids, (uint32_t)counters->child);
-	vector_each(pid, &target->pids)
-		procfs_list_threads((int32_t)*pid, &tids);
-	vector_each(tid, &target->tids) {
-		struct task_status status;
-
-		if (procfs_status((int32_t)*tid, &status) &&
-		    !id_list_contains(&target->pids, (uint32_t)status.pid))
-			vector_push(&tids, *tid);
+			if (fd < 0)
+				return explain(errno, &counters->events->items[i], scope);
+			vector_push(&set->counters, { fd, i, .is_leader = true, .is_dummy = true });
+		}
 	}
-	vector_each(tid, &tids)
-		TRY(open_all(counters, (struct perf_scope){ .task = (int)*tid }, ANY_CPU));
 	return NULL;
 }
 
-struct error *counters_create(const struct target *target, int child, const event_choices *events,
-			      struct counters **counters)
+static void counter_set_deinit(struct counter_set *set)
+{
+	vector_each(counter, &set->counters)
+		file_close(&counter->fd);
+	vector_deinit(&set->counters);
+}
+
+static void start_set(const struct counter_set *set)
+{
+	vector_each(counter, &set->counters) {
+		if (counter->is_leader && counter->fd >= 0)
+			ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
+	}
+}
+
+static struct error *add_set(struct counters *counters, struct perf_scope scope, int cpu,
+			     uint64_t generation)
+{
+	struct counter_set set = { cpu, .generation = generation };
+	struct error *error = open_events(counters, &set, scope);
+
+	error = error ? error : open_dummies(counters, &set, scope);
+	if (error) {
+		counter_set_deinit(&set);
+		return error;
+	}
+	if (counters->has_started)
+		start_set(&set);
+	vector_push(&counters->sets, set);
+	return NULL;
+}
+
+static void fetch(struct counter *counter)
+{
+	struct counter_reading now;
+
+	if (counter->fd < 0 || read(counter->fd, &now, sizeof(now)) != sizeof(now))
+		return;
+	counter->unread.value += now.value - counter->last.value;
+	counter->unread.enabled += now.enabled - counter->last.enabled;
+	counter->unread.running += now.running - counter->last.running;
+	counter->last = now;
+}
+
+static void retire(struct counter_set *set)
+{
+	vector_each(counter, &set->counters)
+		fetch(counter);
+	vector_each(counter, &set->counters)
+		file_close(&counter->fd);
+	set->generation = 0;
+}
+
+static bool is_wanted(const struct counters *counters, uint32_t cpu)
+{
+	return !counters->target->cpus.count || id_list_contains(&counters->target->cpus, cpu);
+}
+
+/* The kernel hands a whole socket's PMU on to another CPU, so then every set may be out of date. */
+static bool has_socket_event(const struct counters *counters)
+{
+	vector_each(choice, counters->events) {
+		if (choice->cpus_file && !choice->core_pmu)
+			return true;
+	}
+	return false;
+}
+
+static struct error *open_on_cpus(struct counters *counters, const cpu_generations *present)
+{
+	struct perf_scope scope = { counters->cgroup < 0 ? ANY_TASK : counters->cgroup,
+				    counters->cgroup >= 0 };
+	CLEANUP(free_pointer_at) cpu_generations earlier = counters->generations;
+
+	counters->generations = (cpu_generations){ 0 };
+	earlier.count = has_socket_event(counters) ? 0 : earlier.count;
+	vector_each(set, &counters->sets) {
+		uint32_t cpu = (uint32_t)set->cpu;
+
+		if (set->generation &&
+		    (!earlier.count || set->generation != cpu_generation(present, cpu))) {
+			retire(set);
+			counters->gaps.saw_hotplug = true;
+		}
+	}
+	for (uint32_t cpu = 0; cpu < present->count; cpu++) {
+		uint64_t generation = present->items[cpu];
+		bool is_new = generation && generation != cpu_generation(&earlier, cpu) &&
+			      is_wanted(counters, cpu);
+		struct error *error =
+			is_new ? add_set(counters, scope, (int)cpu, generation) : NULL;
+
+		if (error && error->number != ENODEV)
+			return error;
+		counters->gaps.saw_hotplug |= is_new && counters->has_started;
+		/* One that is not fully online yet is tried again. */
+		vector_push(&counters->generations, error_discard(error) ? 0 : generation);
+	}
+	return NULL;
+}
+
+static struct error *explain_shortage(const struct counters *counters, int number, size_t count)
+{
+	struct error *shortage = own_limits_explain(number);
+	bool is_cpu_wide = target_is_cpu_wide(counters->target);
+	struct error *error = error_create(
+		"cannot count %zu event%s on %zu %s%s, because each takes an open file and %s, or "
+		"name fewer events with -e%s",
+		counters->events->count, text_plural(counters->events->count), count,
+		is_cpu_wide ? "CPU" : "thread", text_plural(count), shortage->message,
+		is_cpu_wide ? "" : ", or count a cgroup with -G");
+
+	error_destroy(shortage);
+	return error;
+}
+
+/* Takes over the outcome of opening the sets for `count` threads or CPUs. */
+static struct error *check_files(const struct counters *counters, struct error *error, size_t count)
+{
+	int number = error ? error->number : own_limits_probe_files(SPARE_FILES);
+
+	if (number != EMFILE && number != ENFILE)
+		return error;
+	error_destroy(error);
+	return explain_shortage(counters, number, count);
+}
+
+struct error *counters_follow_cpus(struct counters *counters, uint64_t *next_check)
+{
+	CLEANUP(free_pointer_at) cpu_generations present = { 0 };
+	bool has_changed = false;
+	size_t count = 0;
+
+	*next_check = UINT64_MAX;
+	if (!target_is_cpu_wide(counters->target))
+		return NULL;
+	cpu_generations_read(&present);
+	*next_check = clock_now() + cpu_generations_interval(&present);
+	for (uint32_t cpu = 0; cpu < MAX(present.count, counters->generations.count); cpu++) {
+		has_changed |= cpu_generation(&present, cpu) !=
+			       cpu_generation(&counters->generations, cpu);
+		count += cpu_generation(&present, cpu) && is_wanted(counters, cpu);
+	}
+	return has_changed ? check_files(counters, open_on_cpus(counters, &present), count) : NULL;
+}
+
+struct counted_thread {
+	uint32_t tid;
+	uint32_t unnamed_pid; /* its process, if that only came with a parent or a user; else 0 */
+};
+
+typedef VECTOR(struct counted_thread) counted_threads;
+
+/* All are listed before any is counted, or a new one might both inherit counters and get its own.
+ */
+static void list_threads(const struct target *target, counted_threads *threads)
+{
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+	CLEANUP(free_pointer_at) id_vector tids = { 0 };
+	struct task_status status;
+
+	target_list_processes(target, &pids);
+	vector_each(pid, &pids) {
+		tids.count = 0;
+		procfs_list_threads((int32_t)*pid, &tids);
+		vector_each(tid, &tids)
+			vector_push(threads,
+				    { *tid, id_list_contains(&target->pids, *pid) ? 0 : *pid });
+	}
+	vector_each(tid, &target->tids) {
+		if (procfs_status((int32_t)*tid, &status) &&
+		    !id_list_contains(&pids, (uint32_t)status.pid))
+			vector_push(threads, { *tid, 0 });
+	}
+}
+
+static struct error *open_on_threads(struct counters *counters, const counted_threads *threads)
+{
+	uint32_t refused_pid = 0;
+
+	vector_each(thread, threads) {
+		struct error *error = add_set(
+			counters, (struct perf_scope){ .task = (int)thread->tid }, ANY_CPU, 0);
+		bool is_refused = error && thread->unnamed_pid &&
+				  (error->number == EACCES || error->number == EPERM);
+		bool is_last_hope = thread == &vector_last(threads) && !counters->sets.count;
+
+		if (error && error->number != ESRCH && (!is_refused || is_last_hope))
+			return error;
+		error_destroy(error);
+		counters->gaps.refused_processes +=
+			is_refused && thread->unnamed_pid != refused_pid;
+		refused_pid = is_refused ? thread->unnamed_pid : refused_pid;
+	}
+	return NULL;
+}
+
+static void find_pmu_cpus(struct counters *counters)
+{
+	const struct event_choice *events = counters->events->items;
+
+	for (size_t i = 0; i < counters->events->count; i++) {
+		size_t first = 0;
+
+		if (!events[i].core_pmu)
+			continue;
+		while (!events[first].core_pmu ||
+		       strcmp(events[first].core_pmu, events[i].core_pmu) != 0)
+			first++;
+		counters->states[i].first_of_pmu = first;
+		if (first == i)
+			system_read_cpus(events[i].cpus_file, &counters->states[i].pmu_cpus);
+	}
+}
+
+static struct error *open_on_tasks(struct counters *counters, int child)
+{
+	CLEANUP(free_pointer_at) counted_threads threads = { 0 };
+	struct perf_event_attr probe = counter_attributes(counters, &dummy, true);
+
+	if (counters->target->cpus.count)
+		return error_usage("when counting, -C does not go with -p, -t or -u; choose one "
+				   "kind of target");
+	counters->gaps.lacks_new_threads =
+		probe.inherit_thread &&
+		perf_probe(&probe, (struct perf_scope){ 0 }, ANY_CPU) == EINVAL;
+	find_pmu_cpus(counters);
+	if (child)
+		vector_push(&threads, { (uint32_t)child, 0 });
+	list_threads(counters->target, &threads);
+	return check_files(counters, open_on_threads(counters, &threads), threads.count);
+}
+
+static struct error *open_all(struct counters *counters, int child)
+{
+	uint64_t next_check;
+
+	if (!target_is_cpu_wide(counters->target))
+		return open_on_tasks(counters, child);
+	if (counters->target->cgroup)
+		TRY(cgroup_open(counters->target->cgroup, &counters->cgroup));
+	return counters_follow_cpus(counters, &next_check);
+}
+
+struct error *counters_create(const struct target *target, int child, bool awaits_exec,
+			      const event_choices *events, struct counters **counters)
 {
 	*counters = NEW(struct counters);
 	**counters =
 		(struct counters){ target, events, NEW_ARRAY(struct event_state, events->count),
-				   .child = child };
-	struct error *error =
-		target_is_cpu_wide(target) ? open_on_cpus(*counters) : open_on_tasks(*counters);
+				   .awaits_exec = child && awaits_exec, .cgroup = -1 };
+	struct error *error = open_all(*counters, child);
 
 	if (error)
 		counters_destroy(TAKE(*counters));
@@ -162,95 +446,146 @@ void counters_destroy(struct counters *counters)
 {
 	if (!counters)
 		return;
-	vector_each(counter, &counters->open)
-		file_close(&counter->fd);
-	vector_deinit(&counters->open);
-	vector_deinit(&counters->cpus);
+	vector_each(set, &counters->sets)
+		counter_set_deinit(set);
+	for (size_t i = 0; i < counters->events->count; i++)
+		vector_deinit(&counters->states[i].pmu_cpus);
+	vector_deinit(&counters->sets);
+	vector_deinit(&counters->generations);
+	file_close(&counters->cgroup);
 	free(counters->states);
 	free(counters);
 }
 
-void counters_start(const struct counters *counters)
+void counters_start(struct counters *counters)
 {
-	vector_each(counter, &counters->open) {
-		if (counter->is_leader && !counters->child)
-			ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
-	}
+	counters->has_started = true;
+	for (size_t i = 0; i < counters->sets.count && !counters->awaits_exec; i++)
+		start_set(&counters->sets.items[i]);
 }
 
-bool counters_lack_kernel(const struct counters *counters)
+struct counter_gaps counters_gaps(const struct counters *counters)
 {
-	for (size_t i = 0; i < counters->events->count; i++) {
-		if (counters->states[i].lacks_kernel)
-			return true;
-	}
-	return false;
+	return counters->gaps;
 }
 
-static void add_counts(const struct counters *counters, size_t slots, bool by_cpu,
-		       struct arena *arena, count_vector *counts)
+static uint64_t key_of(size_t event, int cpu)
 {
-	for (size_t i = 0; i < counters->events->count; i++) {
-		const struct event_choice *choice = &counters->events->items[i];
-		AUTO_FREE char *name = string_format("%s%s", choice->name,
-						     counters->states[i].lacks_kernel ? ":u" : "");
-		const char *unit = event_is_clock(choice) ? "msec" : choice->unit;
+	return (uint64_t)event << 32 | (uint32_t)cpu;
+}
 
-		for (size_t slot = 0; slot < slots; slot++)
-			vector_push(counts,
-				    { arena_copy_text(arena, name, strlen(name)), unit ? unit : "",
-				      by_cpu ? (int)counters->cpus.items[slot] : -1,
-				      .is_supported = !counters->states[i].is_unsupported });
+static void add_row(const struct counters *counters, size_t event, int cpu, struct count_rows *rows)
+{
+	const struct event_choice *choice = &counters->events->items[event];
+	size_t at = vector_upper_bound(&rows->keys, key_of(event, cpu));
+
+	if (at && rows->keys.items[at - 1] == key_of(event, cpu))
+		return;
+	const char *modifier = choice->core_pmu && text_ends_with(choice->name, "/") ? "u" : ":u";
+	AUTO_FREE char *name = string_format("%s%s", choice->name,
+					     counters->states[event].lacks_kernel ? modifier : "");
+	const char *unit = event_is_clock(choice) ? "msec" : choice->unit;
+	size_t later = rows->keys.count - at;
+
+	vector_push(&rows->keys, 0);
+	vector_push(&rows->counts, { 0 });
+	memmove(rows->keys.items + at + 1, rows->keys.items + at, later * sizeof(uint64_t));
+	memmove(rows->counts.items + at + 1, rows->counts.items + at, later * sizeof(struct count));
+	rows->keys.items[at] = key_of(event, cpu);
+	rows->counts.items[at] = (struct count){ arena_copy_text(&rows->names, name, strlen(name)),
+						 unit ? unit : "", cpu, .is_supported = true };
+}
+
+/* The time that the set's thread spent on the kind of core that has this counter. */
+static uint64_t time_on_pmu(const struct counters *counters, const struct counter_set *set,
+			    const struct counter *counter)
+{
+	uint64_t running = counter->unread.running;
+	uint64_t time = 0;
+
+	vector_each(other, &set->counters) {
+		if (other->is_dummy &&
+		    other->event == counters->states[counter->event].first_of_pmu)
+			time += other->unread.running;
 	}
+	return time > running + running / TIME_PRECISION ? time : running;
 }
 
 struct sum {
 	double value;
 	uint64_t enabled;
 	uint64_t running;
+	bool has_counter;
+	bool was_refused;
 };
 
 /* Each counter is scaled by its own share of time, before they are added up. */
-static void read_into(struct counter *counter, struct sum *sum)
+static void add_up(const struct counters *counters, struct counter_set *set, bool by_cpu,
+		   const struct count_rows *rows, struct sum *sums)
 {
-	struct counter_reading now;
+	vector_each(counter, &set->counters)
+		fetch(counter);
+	vector_each(counter, &set->counters) {
+		if (counter->is_dummy)
+			continue;
+		uint64_t key = key_of(counter->event, by_cpu ? set->cpu : ANY_CPU);
+		struct sum *sum = &sums[vector_upper_bound(&rows->keys, key) - 1];
+		struct counter_reading reading = counter->unread;
 
-	if (read(counter->fd, &now, sizeof(now)) != sizeof(now))
-		return;
-	struct counter_reading change = { now.value - counter->last.value,
-					  now.enabled - counter->last.enabled,
-					  now.running - counter->last.running };
-
-	counter->last = now;
-	sum->value += counter_reading_scaled(change);
-	sum->enabled += change.enabled;
-	sum->running += change.running;
+		if (set->cpu == ANY_CPU && counters->events->items[counter->event].core_pmu)
+			reading.enabled = time_on_pmu(counters, set, counter);
+		sum->value += counter_reading_scaled(reading);
+		sum->enabled += reading.enabled;
+		sum->running += reading.running;
+		sum->has_counter |= !counter->is_refused;
+		sum->was_refused |= counter->is_refused;
+	}
+	vector_each(counter, &set->counters)
+		counter->unread = (struct counter_reading){ 0 };
 }
 
-void counters_read(struct counters *counters, bool by_cpu, struct arena *arena,
-		   count_vector *counts)
+static void add_run(const struct counters *counters, size_t event, struct sum sum,
+		    struct count *count)
 {
-	size_t slots = by_cpu ? counters->cpus.count : 1;
-	AUTO_FREE struct sum *sums = NEW_ARRAY(struct sum, slots * counters->events->count);
+	const struct event_choice *choice = &counters->events->items[event];
+	double scale = event_is_clock(choice) ? 1e-6 : choice->scale;
+	/* A task that slept throughout has truly counted nothing, and so has an offline CPU. */
+	bool is_known = sum.running || (!sum.enabled && (sum.has_counter || !choice->cpus_file));
 
-	if (!counts->count)
-		add_counts(counters, slots, by_cpu, arena, counts);
-	vector_each(counter, &counters->open) {
-		size_t slot = 0;
+	count->is_supported &=
+		!counters->states[event].is_unsupported && (sum.has_counter || !sum.was_refused);
+	if (count->is_supported && counters->has_started && is_known)
+		series_add(&count->values, sum.value * (scale > 0 ? scale : 1));
+	series_add(&count->enabled, (double)sum.enabled);
+	series_add(&count->running, (double)sum.running);
+}
 
-		while (by_cpu && (int)counters->cpus.items[slot] != counter->cpu)
-			slot++;
-		read_into(counter, &sums[counter->event * slots + slot]);
+static void drop_retired(struct counters *counters)
+{
+	size_t kept = 0;
+
+	vector_each(set, &counters->sets) {
+		if (set->cpu == ANY_CPU || set->generation)
+			counters->sets.items[kept++] = *set;
+		else
+			counter_set_deinit(set);
 	}
-	for (size_t i = 0; i < counts->count; i++) {
-		const struct event_choice *choice = &counters->events->items[i / slots];
-		double scale = event_is_clock(choice) ? 1e-6 : choice->scale;
-		struct count *count = &counts->items[i];
+	counters->sets.count = kept;
+}
 
-		/* A task that slept throughout has truly counted nothing. */
-		if (count->is_supported && (sums[i].running || !sums[i].enabled))
-			series_add(&count->values, sums[i].value * (scale > 0 ? scale : 1));
-		series_add(&count->enabled, (double)sums[i].enabled);
-		series_add(&count->running, (double)sums[i].running);
+void counters_read(struct counters *counters, bool by_cpu, struct count_rows *rows)
+{
+	for (size_t event = 0; !by_cpu && event < counters->events->count; event++)
+		add_row(counters, event, ANY_CPU, rows);
+	for (size_t i = 0; by_cpu && i < counters->sets.count; i++) {
+		vector_each(counter, &counters->sets.items[i].counters)
+			add_row(counters, counter->event, counters->sets.items[i].cpu, rows);
 	}
+	AUTO_FREE struct sum *sums = NEW_ARRAY(struct sum, rows->keys.count + 1);
+
+	vector_each(set, &counters->sets)
+		add_up(counters, set, by_cpu, rows, sums);
+	for (size_t i = 0; i < rows->keys.count; i++)
+		add_run(counters, rows->keys.items[i] >> 32, sums[i], &rows->counts.items[i]);
+	drop_retired(counters);
 }

@@ -7,19 +7,35 @@
 
 struct counters;
 
-/* Borrows both. `child` is the held command, if that is the target, or else 0. */
-MUST_CHECK struct error *counters_create(const struct target *target, int child,
+/* A count for each event, or for each event and CPU, in that order. All zeroes is empty. */
+struct count_rows {
+	count_vector counts;
+	VECTOR(uint64_t) keys; /* of the counts: the event's index, above the CPU */
+	struct arena names;
+};
+
+/* What the counts lack, or may lack. */
+struct counter_gaps {
+	bool lacks_kernel;
+	bool lacks_new_threads;
+	size_t refused_processes; /* that only came with a parent or a user */
+	bool saw_hotplug;
+};
+
+void count_rows_deinit(struct count_rows *rows);
+
+/*
+ * Borrows both. `child` is the held command, if that is the target, or else 0. With `awaits_exec`
+ * that command starts its own counters when it calls exec.
+ */
+MUST_CHECK struct error *counters_create(const struct target *target, int child, bool awaits_exec,
 					 const event_choices *events, struct counters **counters);
 void counters_destroy(struct counters *counters);
 
-/* A launched command starts its own counters when it calls exec. */
-void counters_start(const struct counters *counters);
-/* Whether the kernel's part had to be left out of some event. */
-bool counters_lack_kernel(const struct counters *counters);
+void counters_start(struct counters *counters);
+/* Carries on counting on CPUs that have come online. Call it again at the time in *next_check. */
+MUST_CHECK struct error *counters_follow_cpus(struct counters *counters, uint64_t *next_check);
+struct counter_gaps counters_gaps(const struct counters *counters);
 
-/*
- * Adds what was counted since the last call to `counts`, as one more run. If `counts` is empty, it
- * first gets a count for each event, or for each event and CPU. Their names go in `arena`.
- */
-void counters_read(struct counters *counters, bool by_cpu, struct arena *arena,
-		   count_vector *counts);
+/* Adds what was counted since the last call to `rows`, as one more run. */
+void counters_read(struct counters *counters, bool by_cpu, struct count_rows *rows);

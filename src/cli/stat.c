@@ -1,10 +1,11 @@
 #include "base/clock.h"
 #include "base/parse.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/record_options.h"
 #include "live/counting.h"
 
-#define LONGEST_INTERVAL_MILLISECONDS UINT32_MAX
+#define LONGEST_MILLISECONDS UINT32_MAX
 
 enum {
 	OPTION_DURATION = LONG_ONLY,
@@ -22,6 +23,7 @@ static const struct option_spec specs[] = {
 	{ 'I', "interval-print", "MS", "print the counts of each interval", NULL },
 	{ 'A', "no-aggr", NULL, "a row for each CPU; with -a, -C or -G", NULL },
 	{ 'A', "per-cpu", NULL, NULL, NULL },
+	{ 'D', "delay", "MS", "start counting after this long", NULL },
 	{ OPTION_DURATION, "duration", "SECONDS", "stop after this long", NULL },
 	{ 'x', "field-separator", "SEP", "print separated values", NULL },
 	{ 'j', "json-output", NULL, "print a JSON object for each row", NULL },
@@ -44,9 +46,14 @@ static struct error *apply(void *context, int id, const char *value)
 			       : option_wrong("-r", value, "a number of runs, such as 5");
 	case 'I':
 		if (!parse_unsigned(value, &plan->interval) || !plan->interval ||
-		    plan->interval > LONGEST_INTERVAL_MILLISECONDS)
+		    plan->interval > LONGEST_MILLISECONDS)
 			return option_wrong("-I", value, "milliseconds, such as 1000");
 		plan->interval *= MILLISECOND;
+		return NULL;
+	case 'D':
+		if (!parse_unsigned(value, &plan->delay) || plan->delay > LONGEST_MILLISECONDS)
+			return option_wrong("-D", value, "milliseconds, such as 500");
+		plan->delay *= MILLISECOND;
 		return NULL;
 	case OPTION_DURATION:
 		return option_duration(value, &plan->duration);
@@ -55,6 +62,7 @@ static struct error *apply(void *context, int id, const char *value)
 		return NULL;
 	case 'o':
 		arguments->path = value;
+		plan->writes_to_stderr = TEXT_IS_ANY(value, "/dev/stderr", "/dev/fd/2");
 		return NULL;
 	default:
 		plan->is_detailed |= id == 'd';
@@ -68,7 +76,7 @@ static struct error *check(const struct counting_plan *plan)
 {
 	if (target_is_empty(&plan->target))
 		return error_usage("there is nothing to count; give a command, or -p PID, -t TID, "
-				   "-C CPUS, -G CGROUP or -a");
+				   "-u USER, -C CPUS, -G CGROUP or -a");
 	if (plan->by_cpu && !target_is_cpu_wide(&plan->target))
 		return error_usage("-A needs whole CPUs; add -a, -C CPUS or -G CGROUP");
 	if (plan->runs > 1 && (plan->interval || (!plan->target.command && !plan->duration)))
@@ -105,7 +113,8 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 
 struct error *command_stat(char **argv, int *status)
 {
-	struct arguments arguments = { .plan.runs = 1, .path = "/dev/fd/2" };
+	struct arguments arguments = { .plan = { .runs = 1, .writes_to_stderr = true },
+				       .path = "/dev/fd/2" };
 	struct error *error = run(&arguments, argv, status);
 
 	counting_plan_deinit(&arguments.plan);

@@ -140,3 +140,58 @@ struct error *event_list_parse(const char *list, struct arena *arena, event_choi
 	}
 	return NULL;
 }
+
+static void add_variants(const struct event_choice *choice, struct arena *arena,
+			 event_choices *members)
+{
+	int length = (int)strcspn(choice->name, ":");
+	const char *modifiers = choice->name + length + (choice->name[length] == ':');
+
+	if (!choice->variant_count)
+		vector_push(members, *choice);
+	for (size_t i = 0; i < choice->variant_count; i++) {
+		AUTO_FREE char *name = string_format("%s/%.*s/%s", choice->variants[i].pmu, length,
+						     choice->name, modifiers);
+
+		vector_push(members, event_choice_variant(choice, i));
+		vector_last(members).name = arena_copy_text(arena, name, strlen(name));
+	}
+}
+
+static bool share_pmu(const struct event_choice *one, const struct event_choice *other)
+{
+	return one->core_pmu && other->core_pmu ? !strcmp(one->core_pmu, other->core_pmu)
+						: one->core_pmu == other->core_pmu;
+}
+
+/* Software events get a group of their own too, or they would count on one kind of core only. */
+static void move_regrouped(event_choices *members, event_choices *choices)
+{
+	while (members->count) {
+		struct event_choice leader = members->items[0];
+		size_t kept = 0;
+
+		vector_each(member, members) {
+			member->follows_leader = member != members->items;
+			if (share_pmu(member, &leader))
+				vector_push(choices, *member);
+			else
+				members->items[kept++] = *member;
+		}
+		members->count = kept;
+	}
+}
+
+void event_list_split_by_pmu(struct arena *arena, event_choices *choices)
+{
+	CLEANUP(free_pointer_at) event_choices given = *choices;
+	CLEANUP(free_pointer_at) event_choices members = { 0 };
+
+	*choices = (event_choices){ 0 };
+	vector_each(choice, &given) {
+		if (!choice->follows_leader)
+			move_regrouped(&members, choices);
+		add_variants(choice, arena, &members);
+	}
+	move_regrouped(&members, choices);
+}

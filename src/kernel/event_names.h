@@ -41,6 +41,12 @@ MUST_CHECK struct error *event_list_parse(const char *list, struct arena *arena,
 					  event_choices *choices);
 
 /*
+ * For counting on a hybrid CPU: replaces each event by its variants, named as in cpu_core/cycles/,
+ * and each group by one for each PMU, since the kernel refuses a group that spans two.
+ */
+void event_list_split_by_pmu(struct arena *arena, event_choices *choices);
+
+/*
  * The event to open on one CPU, under the same name. False if that CPU does not have it. The kernel
  * may still answer ENOENT, for a generic event that this kind of core lacks.
  */

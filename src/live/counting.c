@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "capture/counters.h"
 #include "capture/sampling.h"
 #include "kernel/own_limits.h"
@@ -18,7 +19,8 @@ struct counting {
 	struct counting_plan *plan;
 	struct output *output;
 	struct signals signals;
-	count_vector counts;
+	struct count_rows rows;
+	struct counter_gaps told;
 	struct count_table table;
 };
 
@@ -36,9 +38,13 @@ static bool has_hardware_counters(void)
 	return event_is_countable(&cycles);
 }
 
+static bool is_for_people(const struct counting_plan *plan)
+{
+	return !plan->style.separator && !plan->style.is_json;
+}
+
 static struct error *choose_events(struct counting_plan *plan)
 {
-	bool is_for_people = !plan->style.separator && !plan->style.is_json;
 	bool has_counters = has_hardware_counters();
 	bool wants_counters = plan->is_detailed || !plan->events.count;
 
@@ -46,10 +52,10 @@ static struct error *choose_events(struct counting_plan *plan)
 		wants_counters |= event->type == PERF_TYPE_HARDWARE ||
 				  event->type == PERF_TYPE_HW_CACHE || event->type == PERF_TYPE_RAW;
 	/* The other layouts keep perf's rows, which say it, and nothing may come between those. */
-	if (wants_counters && !has_counters && is_for_people)
+	if (wants_counters && !has_counters && is_for_people(plan))
 		message("this machine has no hardware counters, as is common in virtual machines; "
 			"only other events can be counted");
-	bool adds_counters = has_counters || !is_for_people;
+	bool adds_counters = has_counters || !is_for_people(plan);
 
 	if (!plan->events.count) {
 		TRY(event_list_parse(target_is_cpu_wide(&plan->target)
@@ -59,19 +65,45 @@ static struct error *choose_events(struct counting_plan *plan)
 		if (adds_counters)
 			TRY(event_list_parse(HARDWARE_EVENTS, &plan->texts, &plan->events));
 	}
-	return plan->is_detailed && adds_counters
-		       ? event_list_parse(DETAILED_EVENTS, &plan->texts, &plan->events)
-		       : NULL;
+	if (plan->is_detailed && adds_counters)
+		TRY(event_list_parse(DETAILED_EVENTS, &plan->texts, &plan->events));
+	event_list_split_by_pmu(&plan->texts, &plan->events);
+	return NULL;
+}
+
+/* Each is told once, and never among rows that a program will parse. */
+static void tell_gaps(struct counting *counting, struct counter_gaps gaps)
+{
+	struct counter_gaps *told = &counting->told;
+	bool is_heard = is_for_people(counting->plan) || !counting->plan->writes_to_stderr;
+
+	/* In the other layouts, each event's :u says it. */
+	if (gaps.lacks_kernel && !told->lacks_kernel && is_for_people(counting->plan))
+		message("events in the kernel are not counted, because kernel.perf_event_paranoid "
+			"is above 1; run with sudo");
+	if (gaps.lacks_new_threads && !told->lacks_new_threads && is_heard)
+		message("threads that start from now on are not counted, because this kernel "
+			"cannot "
+			"follow them without new processes; leave out --no-inherit");
+	if (gaps.refused_processes && !told->refused_processes && is_heard)
+		message("%zu of the processes cannot be counted by this user; run with sudo",
+			gaps.refused_processes);
+	if (gaps.saw_hotplug && !told->saw_hotplug && is_heard)
+		message("CPUs went offline or came online; one that comes online is counted from "
+			"when Sonde notices it, a moment later");
+	told->lacks_kernel |= gaps.lacks_kernel;
+	told->lacks_new_threads |= gaps.lacks_new_threads;
+	told->refused_processes |= gaps.refused_processes;
+	told->saw_hotplug |= gaps.saw_hotplug;
 }
 
 static struct error *write_interval(struct counting *counting, struct counters *counters,
 				    uint64_t start, uint64_t *last)
 {
-	CLEANUP(arena_deinit) struct arena names = { 0 };
 	uint64_t now = clock_now();
 
-	counting->counts.count = 0;
-	counters_read(counters, counting->plan->by_cpu, &names, &counting->counts);
+	count_rows_deinit(&counting->rows);
+	counters_read(counters, counting->plan->by_cpu, &counting->rows);
 	counting->table.elapsed = (struct series){ 1, seconds_of(now - *last), 0 };
 	count_table_write_interval(&counting->table, counting->plan->style, seconds_of(now - start),
 				   *last == start, &counting->output->pending);
@@ -84,23 +116,55 @@ static bool was_interrupted(const struct run *run)
 	return run->was_stopped && clock_now() < run->deadline;
 }
 
+/* The counters start after the delay, unless the run is over by then. */
+static struct error *begin(struct counting *counting, struct run *run, struct counters *counters,
+			   uint64_t *start)
+{
+	const struct counting_plan *plan = counting->plan;
+	uint64_t next_check;
+
+	*start = clock_now();
+	if (!plan->delay)
+		counters_start(counters);
+	TRY(run_begin(run, plan->duration ? plan->delay + plan->duration : 0));
+	TRY(output_publish(counting->output, REPLACE_EARLIER));
+	if (!plan->delay)
+		return NULL;
+	uint64_t end = *start + plan->delay;
+
+	while (clock_now() < end && !run_is_over(run))
+		run_sleep(run, end);
+	TRY(counters_follow_cpus(counters, &next_check));
+	*start = clock_now();
+	if (*start >= end)
+		counters_start(counters);
+	else if (is_for_people(plan))
+		message("nothing was counted, because the run ended within the delay; lower -D");
+	return NULL;
+}
+
 static struct error *count_until_over(struct counting *counting, struct run *run,
 				      struct counters *counters)
 {
 	struct counting_plan *plan = counting->plan;
-	uint64_t start = clock_now();
+	uint64_t next_check = 0;
+	uint64_t start;
+
+	tell_gaps(counting, counters_gaps(counters));
+	TRY(begin(counting, run, counters, &start));
 	uint64_t last = start;
 	uint64_t next = plan->interval ? start + plan->interval : UINT64_MAX;
 
-	counters_start(counters);
-	TRY(run_begin(run, plan->duration));
-	TRY(output_publish(counting->output, REPLACE_EARLIER));
 	while (!run_is_over(run)) {
+		if (clock_now() >= next_check) {
+			TRY(counters_follow_cpus(counters, &next_check));
+			tell_gaps(counting, counters_gaps(counters));
+		}
 		if (plan->interval && clock_now() >= next) {
 			TRY(write_interval(counting, counters, start, &last));
 			next += (last - next) / plan->interval * plan->interval + plan->interval;
 		}
-		run_sleep(run, next);
+		run_sleep(run, MIN(next, next_check));
 	}
 	if (plan->interval)
 		return write_interval(counting, counters, start, &last);
@@ -108,8 +172,16 @@ static struct error *count_until_over(struct counting *counting, struct run *run
 	if (counting->table.elapsed.count && was_interrupted(run))
 		return NULL;
 	series_add(&counting->table.elapsed, seconds_of(clock_now() - start));
-	counters_read(counters, plan->by_cpu, &plan->texts, &counting->counts);
+	counters_read(counters, plan->by_cpu, &counting->rows);
 	return NULL;
+}
+
+static bool has_unnamed_processes(const struct target *target)
+{
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+
+	target_list_processes(target, &pids);
+	return pids.count > target->pids.count;
 }
 
 static struct error *count_once(struct counting *counting, struct run *run)
@@ -118,20 +190,17 @@ static struct error *count_once(struct counting *counting, struct run *run)
 	struct counters *counters;
 
 	TRY(run_init(run, &plan->target, &counting->signals, STREAMS_SHARED, RUN_TO_COUNT));
-	/* After the fork, so that the command keeps its own limit. */
+	/* From after the fork until before the next, so that a command keeps its own limit. */
 	struct rlimit inherited = own_limits_allow_many_files();
-	struct error *error =
-		counters_create(&plan->target, run_subject(run), &plan->events, &counters);
+	struct error *error = counters_create(&plan->target, run_subject(run), !plan->delay,
+					      &plan->events, &counters);
 
-	setrlimit(RLIMIT_NOFILE, &inherited);
-	if (error)
-		return error;
-	if (counters_lack_kernel(counters) && !counting->counts.count && !plan->style.separator &&
-	    !plan->style.is_json)
-		message("events in the kernel are not counted, because kernel.perf_event_paranoid "
-			"is above 1; run with sudo");
-	error = count_until_over(counting, run, counters);
+	if (!error && is_for_people(plan) && !counting->table.elapsed.count &&
+	    has_unnamed_processes(&plan->target))
+		message("counting %s", counting->table.target);
+	error = error ? error : count_until_over(counting, run, counters);
 	counters_destroy(counters);
+	setrlimit(RLIMIT_NOFILE, &inherited);
 	return error;
 }
 
@@ -146,8 +215,10 @@ static struct error *write_totals(struct counting *counting, const struct rusage
 	struct rusage after;
 
 	getrusage(RUSAGE_CHILDREN, &after);
-	table->has_cpu_times =
-		target_is_command(&counting->plan->target) && table->elapsed.count == 1;
+	/* They are the whole command's, with its children. */
+	table->has_cpu_times = target_is_command(&counting->plan->target) &&
+			       table->elapsed.count == 1 && !counting->plan->delay &&
+			       !counting->plan->target.no_inherit;
 	table->user_seconds = seconds_in(after.ru_utime) - seconds_in(before->ru_utime);
 	table->system_seconds = seconds_in(after.ru_stime) - seconds_in(before->ru_stime);
 	count_table_write(table, counting->plan->style, &counting->output->pending);
@@ -164,8 +235,8 @@ struct error *counting_run(struct counting_plan *plan, struct output *output, in
 
 	TRY(choose_events(plan));
 	target_describe(&plan->target, &target);
-	counting.table =
-		(struct count_table){ .target = buffer_text(&target), .counts = &counting.counts };
+	counting.table = (struct count_table){ .target = buffer_text(&target),
+					       .counts = &counting.rows.counts };
 	signals_init(&counting.signals);
 	getrusage(RUSAGE_CHILDREN, &before);
 	for (uint64_t i = 0; i < plan->runs && !error && goes_on; i++) {
@@ -180,6 +251,6 @@ struct error *counting_run(struct counting_plan *plan, struct output *output, in
 	if (!error && !plan->interval)
 		error = write_totals(&counting, &before);
 	signals_deinit(&counting.signals);
-	vector_deinit(&counting.counts);
+	count_rows_deinit(&counting.rows);
 	return error;
 }

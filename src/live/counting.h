@@ -12,8 +12,10 @@ struct counting_plan {
 	struct arena texts;
 	struct count_style style;
 	uint64_t runs;
-	uint64_t interval; /* these two may be 0 */
-	uint64_t duration;
+	uint64_t interval; /* these three may be 0 */
+	uint64_t delay;
+	uint64_t duration; /* after the delay */
+	bool writes_to_stderr;
 	bool is_detailed;
 	bool by_cpu;
 };

@@ -42,9 +42,29 @@ static bool wants(const struct listing *listing, enum kind kind, const char *nam
 	       (!name || !fnmatch(listing->pattern, name, FNM_CASEFOLD));
 }
 
-static void add(const struct listing *listing, enum kind kind, const char *name)
+static void add(const struct listing *listing, enum kind kind, const char *name, const char *units)
 {
-	buffer_format(listing->out, "  %-50s [%s]\n", name, kinds[kind].label);
+	buffer_format(listing->out, "  %-50s [%s%s]\n", name, kinds[kind].label, units);
+}
+
+/* On a hybrid CPU it names the PMUs that have the event, as perf does. */
+static void add_if_countable(struct listing *listing, enum kind kind, const char *names,
+			     struct event_choice *event)
+{
+	LOCAL_BUFFER(units);
+
+	event->user_only = true;
+	if (event_is_hardware(event))
+		pmu_add_variants(PMU_FOLDER, event->name, &listing->names, event);
+	for (size_t i = 0; i < event->variant_count; i++) {
+		struct event_choice variant = event_choice_variant(event, i);
+
+		if (event_is_countable(&variant))
+			buffer_format(&units, "%s%s",
+				      units.size ? ", " : ". Unit: ", variant.core_pmu);
+	}
+	if (event->variant_count ? units.size : event_is_countable(event))
+		add(listing, kind, names, buffer_text(&units));
 }
 
 static void add_builtin(struct listing *listing)
@@ -62,11 +82,9 @@ static void add_builtin(struct listing *listing)
 		/* The first four kinds have the kernel's own numbers. */
 		enum kind kind = (enum kind)event->type;
 
-		event->user_only = true;
-		if ((wants(listing, kind, event->name) ||
-		     (has_alias && wants(listing, kind, event[1].name))) &&
-		    event_is_countable(event))
-			add(listing, kind, names);
+		if (wants(listing, kind, event->name) ||
+		    (has_alias && wants(listing, kind, event[1].name)))
+			add_if_countable(listing, kind, names, event);
 		i += has_alias;
 	}
 }
@@ -75,7 +93,7 @@ static void add_all(const struct listing *listing, enum kind kind, const text_ve
 {
 	vector_each(name, names) {
 		if (wants(listing, kind, *name))
-			add(listing, kind, *name);
+			add(listing, kind, *name, "");
 	}
 }
 
