@@ -11,16 +11,15 @@
 /* What libbpf opens in passing: BTF, and the maps and programs that probe for features. */
 #define PASSING_FILES 4
 
-/*
- * libbpf takes a probe that lacked a descriptor for a feature that the kernel lacks, and then fails
- * with some other errno. So the descriptors that the call needed are tried again.
- */
-static struct error *explain(int number, size_t needed_files)
+static bool is_privileged(void)
 {
-	bool is_privileged = system_has_capability(CAP_SYS_ADMIN) ||
-			     (system_has_capability(CAP_BPF) && system_has_capability(CAP_PERFMON));
+	return system_has_capability(CAP_SYS_ADMIN) ||
+	       (system_has_capability(CAP_BPF) && system_has_capability(CAP_PERFMON));
+}
 
-	if (!is_privileged)
+struct error *bpf_loader_explain(int number)
+{
+	if (!is_privileged())
 		return error_create("this user may not use BPF; run with sudo, or give Sonde "
 				    "CAP_BPF and CAP_PERFMON");
 	if (number == EPERM || number == ENOSYS)
@@ -28,15 +27,11 @@ static struct error *explain(int number, size_t needed_files)
 				    "leave the container",
 				    strerror(number));
 	TRY(own_limits_explain(number));
-	TRY(own_limits_explain(own_limits_probe_files(needed_files)));
+	/* A call that is given the -1 of an earlier failure answers EBADF or EINVAL. */
+	TRY(own_limits_explain(own_limits_probe_files(1)));
 	return error_create("the kernel refused Sonde's BPF program (%s); it needs Linux 5.15 or "
 			    "later, and SONDE_BPF_LOG=1 shows the details",
 			    strerror(number));
-}
-
-struct error *bpf_loader_explain(int number)
-{
-	return explain(number, PASSING_FILES);
 }
 
 static size_t count_files(const struct bpf_object *object)
@@ -74,9 +69,15 @@ struct error *bpf_loader_open(struct span image, struct bpf_object **object)
 	return error_system(number, "libbpf cannot read Sonde's BPF program");
 }
 
+/*
+ * libbpf takes a probe that lacked a descriptor for a feature that the kernel lacks, remembers
+ * that, and then fails every load with some other errno. So it is not asked unless there are
+ * enough.
+ */
 struct error *bpf_loader_load(struct bpf_object *object)
 {
-	int result = bpf_object__load(object);
+	int number = own_limits_probe_files(count_files(object));
 
-	return result ? explain(-result, count_files(object)) : NULL;
+	number = number ? number : -bpf_object__load(object);
+	return number ? bpf_loader_explain(number) : NULL;
 }
