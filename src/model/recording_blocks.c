@@ -166,12 +166,34 @@ static uint8_t take_stack(struct block_reader *reader, struct cursor *block, sta
 	return cut < CUT_COUNT ? (uint8_t)cut : CUT_UNREADABLE;
 }
 
-static void read_samples(struct block_reader *reader, struct cursor *block)
+/* The count of the next sample. `ones` is how many have counted once since the last entry. */
+static uint64_t take_count(struct cursor *counts, uint64_t *ones)
+{
+	struct cursor entry = *counts;
+
+	if (!entry.left || cursor_uleb(&entry) > *ones) {
+		++*ones;
+		return 1;
+	}
+	uint64_t count = cursor_uleb(&entry);
+
+	if (!count || count > RECORDING_COUNT_LIMIT)
+		cursor_fail(&entry);
+	*counts = entry;
+	*ones = 0;
+	return count;
+}
+
+static void read_samples(struct block_reader *reader, struct cursor *block, struct cursor counts)
 {
 	struct profile *profile = reader->profile;
-	struct sample sample = { .count = 1 };
+	struct sample sample = { 0 };
+	uint64_t ones = 0;
 
 	while (block->left) {
+		sample.count = take_count(&counts, &ones);
+		if (counts.failed)
+			cursor_fail(block);
 		sample.time += (uint64_t)cursor_sleb(block);
 		sample.period += (uint64_t)cursor_sleb(block);
 		sample.event = (uint16_t)take_below(block, RECORDING_EVENT_LIMIT);
@@ -253,7 +275,9 @@ static void read_progress(struct profile *profile, struct cursor *block)
 		profile->losses[loss] = cursor_uleb(block);
 }
 
-static void read_block(struct block_reader *reader, uint64_t type, struct cursor *block)
+/* `counts` is the block before, if that has sample counts, and otherwise empty. */
+static void read_block(struct block_reader *reader, uint64_t type, struct cursor *block,
+		       struct cursor counts)
 {
 	struct profile *profile = reader->profile;
 
@@ -286,7 +310,7 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 		read_module_naming(reader, block);
 		break;
 	case BLOCK_SAMPLES:
-		read_samples(reader, block);
+		read_samples(reader, block, counts);
 		break;
 	case BLOCK_WAITS:
 		read_waits(reader, block);
@@ -303,22 +327,26 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 	case BLOCK_END:
 		reader->finished = true;
 		break;
-	default: /* a later version's addition */
+	case BLOCK_SAMPLE_COUNTS: /* read with the next block */
+	default:		  /* a later version's addition */
 		break;
 	}
 }
 
 bool block_reader_apply(struct block_reader *reader, struct cursor chunk)
 {
+	struct cursor counts = { 0 };
+
 	while (chunk.left) {
 		uint64_t type = cursor_uleb(&chunk);
 		struct cursor block = cursor_slice(&chunk, cursor_uleb(&chunk));
 
 		if (chunk.failed)
 			return false;
-		read_block(reader, type, &block);
+		read_block(reader, type, &block, counts);
 		if (block.failed)
 			return false;
+		counts = type == BLOCK_SAMPLE_COUNTS ? block : (struct cursor){ 0 };
 	}
 	return true;
 }

@@ -43,6 +43,7 @@ enum block_type {
 	BLOCK_WAITS,
 	BLOCK_THREAD_TOTALS,
 	BLOCK_TRACE_PART,
+	BLOCK_SAMPLE_COUNTS,
 };
 
 /* Added to a sample's cut. */
@@ -55,6 +56,8 @@ enum block_type {
 #define RECORDING_STRING_LIMIT (64 * KIB)
 #define RECORDING_INLINE_LIMIT 1024
 #define RECORDING_EVENT_LIMIT 1024
+/* The most that one sample may count for. It keeps sums far from overflowing. */
+#define RECORDING_COUNT_LIMIT UINT32_MAX
 
 static inline uint32_t recording_checksum(const void *data, size_t size)
 {

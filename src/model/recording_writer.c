@@ -26,6 +26,7 @@ struct recording_writer {
 	uint32_t sequence;
 	struct buffer chunk;
 	struct buffer block;
+	struct buffer sample_counts;		   /* for the samples in `block` */
 	size_t written[BLOCK_THREADS + 1];	   /* rows of each table, by its block type */
 	VECTOR(struct module_state) module_states; /* as last written */
 	VECTOR(struct sample) samples;
@@ -57,6 +58,7 @@ void recording_writer_destroy(struct recording_writer *writer)
 	ZSTD_freeCCtx(writer->compressor);
 	buffer_deinit(&writer->chunk);
 	buffer_deinit(&writer->block);
+	buffer_deinit(&writer->sample_counts);
 	vector_deinit(&writer->module_states);
 	vector_deinit(&writer->samples);
 	vector_deinit(&writer->waits);
@@ -104,14 +106,22 @@ static void close_chunk(struct recording_writer *writer)
 	writer->chunk.size = 0;
 }
 
+static void move_block(struct buffer *chunk, enum block_type type, struct buffer *block)
+{
+	buffer_append_uleb(chunk, type);
+	buffer_append_uleb(chunk, block->size);
+	buffer_append(chunk, block->data, block->size);
+	block->size = 0;
+}
+
 static void close_block(struct recording_writer *writer, enum block_type type)
 {
 	if (writer->chunk.size >= FULL_SIZE)
 		close_chunk(writer);
-	buffer_append_uleb(&writer->chunk, type);
-	buffer_append_uleb(&writer->chunk, writer->block.size);
-	buffer_append(&writer->chunk, writer->block.data, writer->block.size);
-	writer->block.size = 0;
+	/* In one chunk with their samples, so that damage cannot part them. */
+	if (writer->sample_counts.size)
+		move_block(&writer->chunk, BLOCK_SAMPLE_COUNTS, &writer->sample_counts);
+	move_block(&writer->chunk, type, &writer->block);
 }
 
 static void put(struct recording_writer *writer, uint64_t value)
@@ -257,10 +267,19 @@ static void write_samples(struct recording_writer *writer)
 {
 	for (size_t next = 0; next < writer->samples.count;) {
 		struct sample previous = { 0 };
+		size_t run_start = next; /* of samples that count once */
 
-		while (next < writer->samples.count && writer->block.size < FULL_SIZE) {
-			const struct sample *sample = &writer->samples.items[next++];
+		while (next < writer->samples.count &&
+		       writer->block.size + writer->sample_counts.size < FULL_SIZE) {
+			const struct sample *sample = &writer->samples.items[next];
 
+			if (sample->count > 1) {
+				buffer_append_uleb(&writer->sample_counts, next - run_start);
+				buffer_append_uleb(&writer->sample_counts,
+						   MIN(sample->count, RECORDING_COUNT_LIMIT));
+				run_start = next + 1;
+			}
+			next++;
 			put_signed(writer, (int64_t)(sample->time - previous.time));
 			put_signed(writer, (int64_t)(sample->period - previous.period));
 			put(writer, sample->event);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "model/recording_blocks.h"
+#include "model/recording_format.h"
 #include "model/recording_reader.h"
 #include "model/recording_writer.h"
 #include "model/sample_window.h"
@@ -34,6 +35,11 @@ static string_id random_string(struct profile *profile)
 	return strings_intern(&profile->strings, text);
 }
 
+static uint64_t random_count(void)
+{
+	return random_below(3) ? 1 : 1 + (random_word() >> (33 + random_below(31)));
+}
+
 static struct sample random_sample(struct profile *profile)
 {
 	module_id module =
@@ -50,7 +56,7 @@ static struct sample random_sample(struct profile *profile)
 	profile_name_location(profile, location, address - 9, frames, 1 + random_below(2));
 	return (struct sample){
 		.time = random_word(),
-		.count = 1,
+		.count = random_count(),
 		.period = random_word(),
 		.thread = profile_intern_thread(profile, (int32_t)random_below(5),
 						(int32_t)random_below(9), "thread"),
@@ -131,6 +137,49 @@ TEST(everything_survives_a_round_trip)
 				    profile_text(&original.profile, id));
 }
 
+TEST(counts_stay_with_their_samples_across_blocks_and_chunks)
+{
+	struct output output = { .fd = file_from_memory((struct span){ 0 }) };
+	LOCAL_RECORDING(original);
+	LOCAL_RECORDING(copy);
+
+	profile_init(&original.profile);
+	struct recording_writer *writer = recording_writer_create(&original.profile, &output);
+
+	for (int i = 0; i < 400000; i++) {
+		vector_push(&original.samples, { .time = random_word(), .count = random_count() });
+		recording_writer_add(writer, &vector_last(&original.samples));
+	}
+	assert_null(recording_writer_finish(writer));
+	recording_writer_destroy(writer);
+	lseek(output.fd, 0, SEEK_SET);
+	assert_true(file_read_rest(output.fd, SIZE_MAX, &original.file));
+	output_deinit(&output);
+	assert_true(original.file.size > 3 * MIB);
+	read_back(&copy, original.file.data, original.file.size);
+	assert_tables_equal(&copy.samples, &original.samples);
+}
+
+TEST(counts_apply_to_the_next_block_alone_and_must_make_sense)
+{
+#define TWO_SAMPLES BLOCK_SAMPLES, 14, 1, 1, 0, 0, 0, 0, 0, 1, 1, 0, 0, 0, 0, 0
+	const uint8_t sound[] = { BLOCK_SAMPLE_COUNTS, 2, 1, 9, TWO_SAMPLES, TWO_SAMPLES };
+	const uint8_t zero[] = { BLOCK_SAMPLE_COUNTS, 2, 0, 0, TWO_SAMPLES };
+	const uint8_t cut_off[] = { BLOCK_SAMPLE_COUNTS, 1, 0, TWO_SAMPLES };
+	LOCAL_RECORDING(copy);
+	struct block_reader reader = { .profile = &copy.profile,
+				       .sink = { .accept = collect, .context = &copy.samples } };
+
+	profile_init(&copy.profile);
+	assert_true(block_reader_apply(&reader, cursor_over(sound, sizeof(sound))));
+	assert_false(block_reader_apply(&reader, cursor_over(zero, sizeof(zero))));
+	assert_false(block_reader_apply(&reader, cursor_over(cut_off, sizeof(cut_off))));
+	block_reader_deinit(&reader);
+	assert_int_equal(copy.samples.count, 4);
+	for (size_t i = 0; i < copy.samples.count; i++)
+		assert_int_equal(copy.samples.items[i].count, i == 1 ? 9 : 1);
+}
+
 TEST(a_cut_keeps_every_flush_before_it)
 {
 	LOCAL_RECORDING(original);
@@ -196,7 +245,7 @@ TEST(no_block_can_make_an_id_point_outside_its_table)
 
 		profile_init(&copy.profile);
 		for (int j = 0; j < 20; j++) {
-			uint8_t block[32] = { (uint8_t)random_below(13),
+			uint8_t block[32] = { (uint8_t)random_below(BLOCK_SAMPLE_COUNTS + 1),
 					      (uint8_t)random_below(sizeof(block) - 2) };
 
 			for (size_t k = 2; k < sizeof(block); k++)
@@ -250,6 +299,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(everything_survives_a_round_trip),
 		cmocka_unit_test(a_window_keeps_its_samples_true_in_tables_that_stay_small),
+		cmocka_unit_test(counts_stay_with_their_samples_across_blocks_and_chunks),
+		cmocka_unit_test(counts_apply_to_the_next_block_alone_and_must_make_sense),
 		cmocka_unit_test(a_cut_keeps_every_flush_before_it),
 		cmocka_unit_test(a_flipped_bit_is_noticed_and_costs_one_flush),
 		cmocka_unit_test(no_block_can_make_an_id_point_outside_its_table),
