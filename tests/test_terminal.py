@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -131,3 +132,20 @@ def test_a_command_under_top_gets_neither_the_keys_nor_the_screen():
     terminal = Terminal("top", "sh", "-c", "cat; echo noise; exec sleep 100")
     terminal.shows("samples of", but_not="noise")
     terminal.press("q").shows("restored, status 0")
+
+
+def test_top_says_whose_busiest_thread_it_shows_whatever_the_filters(build, start):
+    target = start(build("split.c"), 100000)
+    done = sonde("top", "-d", 0.2, "--duration", 0.5, "--comms", "other", "-p", target.pid)
+    assert "steal busiest thread in target\n" in done.stdout and "alpha" not in done.stdout
+    assert re.search(rf"^ +\d+ \[.* split {target.pid}$", done.stdout, re.M)
+
+
+def test_top_says_how_many_descendants_it_took(start):
+    script = "exec 3<&0; cat <&3 & cat <&3 & echo; wait"
+    parent = start("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    parent.stdout.readline()
+    told = sonde("top", "--duration", 0.1, "-p", parent.pid).stderr
+    assert f"sampling process {parent.pid} (sh) and its 2 descendants" in told
+    Terminal("top", "-p", parent.pid).shows(r"^process \d+ \(sh\) and its 2 descendants\nCPU ")
+    parent.stdin.close()

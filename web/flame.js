@@ -124,6 +124,13 @@
   const overlay = add(picture, SVG, "foreignObject", { width: "100%", height: "100%" });
   const page = add(overlay, HTML, "div", { id: "page" });
   const controls = add(page, HTML, "div", { id: "controls" });
+  // Here the notes wrap with the window.
+  const drawnNotes = document.getElementById("notes");
+  if (drawnNotes) {
+    const list = add(page, HTML, "ul", { id: "notes" });
+    Array.from(drawnNotes.children, (note) => add(list, HTML, "li", {}, note.textContent || ""));
+    drawnNotes.remove();
+  }
   const pane = add(page, HTML, "div", { id: "pane", tabindex: 0 });
   const details = add(page, HTML, "div", { id: "details" });
   const canvas = add(pane, SVG, "svg", { width: "100%" });

@@ -41,6 +41,7 @@ static struct error *print(struct arguments *arguments, struct reading *reading)
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
 	TRY(reading_load(reading));
 	TRY(reading_choose_event(reading, arguments->event, &arguments->request.event));
+	reading_explain_shortfall(reading);
 	reading->is_quiet = true; /* other files' missing names do not matter here */
 	reading_complete_names(reading);
 	arguments->request.search = reading->search;

@@ -55,12 +55,25 @@ static string_id only_thread_name(const struct tally *tally)
 	return threads[tally->rows.items[0].thread].name;
 }
 
+static void add_notes(struct notes *notes, const struct diff_side *side)
+{
+	CLEANUP(notes_deinit) struct notes own = { 0 };
+
+	coverage_explain_shortfall(&side->tally->coverage, side->tally->profile, notes_add, &own);
+	vector_each(sentence, &own.sentences) {
+		AUTO_FREE char *named = string_format("%s: %s", side->name, *sentence);
+
+		notes_add(notes, named);
+	}
+}
+
 static struct error *draw(struct arguments *arguments, const struct diff_side sides[2],
 			  struct call_tree_shape shapes[2])
 {
 	AUTO_FREE char *title = string_format("From %s to %s", sides[0].name, sides[1].name);
 	struct picture *picture = &arguments->picture;
 	CLEANUP(call_tree_deinit) struct call_tree tree;
+	CLEANUP(notes_deinit) struct notes notes = { 0 };
 	LOCAL_OUTPUT(output);
 
 	/* Two builds of a program often differ in name, and so in every path. */
@@ -68,6 +81,9 @@ static struct error *draw(struct arguments *arguments, const struct diff_side si
 		only_thread_name(sides[0].tally) && only_thread_name(sides[1].tally);
 	call_tree_init_compared(&tree, (const struct tally *[]){ sides[0].tally, sides[1].tally },
 				shapes);
+	add_notes(&notes, &sides[0]);
+	add_notes(&notes, &sides[1]);
+	picture->style.notes = &notes;
 	picture->style.is_comparison = true;
 	picture->style.title = picture->style.title ? picture->style.title : title;
 	picture->style.subtitle = picture->style.subtitle
@@ -104,6 +120,7 @@ static struct error *compare(struct arguments *arguments)
 	for (size_t i = 0; i < 2; i++) {
 		struct reading *reading = &arguments->readings[i];
 
+		reading->is_one_of_several = true;
 		TRY(reading_load(reading));
 		TRY(reading_shape(reading, arguments->choices, &shapes[i]));
 		if (i)

@@ -57,8 +57,11 @@ static struct error *draw(struct arguments *arguments, const struct reading *rea
 		shape.weight = WEIGHT_PERIOD;
 	struct tally_row total = tally_total(&reading->tally, shape.event);
 	AUTO_FREE char *description = describe(reading, shape.event);
+	CLEANUP(notes_deinit) struct notes notes = { 0 };
 	CLEANUP(call_tree_deinit) struct call_tree tree;
 
+	coverage_explain_shortfall(&reading->tally.coverage, profile, notes_add, &notes);
+	style->notes = &notes;
 	call_tree_init(&tree, &reading->tally, shape);
 	style->title = style->title ? style->title : profile_fact(profile, FACT_TARGET);
 	style->subtitle = style->subtitle ? style->subtitle : description;
@@ -132,6 +135,30 @@ static void move_ids(id_vector *from, id_vector *to)
 	*from = (id_vector){ 0 };
 }
 
+/* One of those given that mean nothing to a finished recording, or NULL. */
+static const char *option_for_recording(const struct recording_plan *plan)
+{
+	const struct {
+		bool is_given;
+		const char *name;
+	} options[] = {
+		{ plan->target.command, "a command" },
+		{ plan->target.whole_machine, "-a" },
+		{ plan->target.cgroup, "-G" },
+		{ plan->target.user, "-u" },
+		{ plan->target.no_inherit, "--no-inherit" },
+		{ plan->duration, "--duration" },
+		{ plan->sampling.frequency, "-F" },
+		{ plan->sampling.period, "-c" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(options); i++) {
+		if (options[i].is_given)
+			return options[i].name;
+	}
+	return NULL;
+}
+
 /* Beside a recording, the options that would name a target or an event choose among its samples. */
 static struct error *draw_recording(struct arguments *arguments, struct reading *reading,
 				    struct recording_plan *plan)
@@ -139,14 +166,15 @@ static struct error *draw_recording(struct arguments *arguments, struct reading 
 	const struct sampling_request *sampling = &plan->sampling;
 	struct target *target = &plan->target;
 	LOCAL_OUTPUT(output);
+	const char *misplaced = option_for_recording(plan);
 
-	if (target->command || target->whole_machine || target->cgroup || plan->duration ||
-	    sampling->frequency || sampling->period)
-		return error_usage("%s", reading->path
-						 ? "a recording and options for making one were "
-						   "both given; give one or the other"
-						 : "there is nothing to record; give a command, or "
-						   "-p PID, -t TID, -C CPUS, -G CGROUP or -a");
+	if (misplaced && reading->path)
+		return error_usage("a recording and options for making one (%s) were both given; "
+				   "give one or the other",
+				   misplaced);
+	if (misplaced)
+		return error_usage("there is nothing to record; give a command, or -p PID, -t TID, "
+				   "-u USER, -C CPUS, -G CGROUP or -a");
 	reading->filter.needs_gil = sampling->needs_gil;
 	move_ids(&target->pids, &reading->filter.pids);
 	move_ids(&target->tids, &reading->filter.tids);
@@ -157,8 +185,8 @@ static struct error *draw_recording(struct arguments *arguments, struct reading 
 	TRY(reading_load(reading));
 	reading_complete_names(reading);
 	if (!reading->is_quiet)
-		coverage_explain_gaps(&reading->tally.coverage, &reading->profile, say_to_user,
-				      NULL);
+		coverage_explain_stacks(&reading->tally.coverage, &reading->profile, say_to_user,
+					NULL);
 	return draw(arguments, reading, &output);
 }
 

@@ -99,8 +99,8 @@ static struct error *print(struct reading *reading, struct stack_choices choices
 	reading_complete_names(reading);
 	TRY(reading_shape(reading, choices, &shape));
 	if (!reading->is_quiet)
-		coverage_explain_gaps(&reading->tally.coverage, &reading->profile, say_to_user,
-				      NULL);
+		coverage_explain_stacks(&reading->tally.coverage, &reading->profile, say_to_user,
+					NULL);
 	shape.is_for_folding = true;
 	call_tree_init(&tree, &reading->tally, shape);
 	fold_write(&tree, reading->profile.count_decimals, output);

@@ -132,14 +132,30 @@ struct error *reading_load(struct reading *reading)
 			    reading->input.name);
 }
 
+static void say_of_input(void *name, const char *sentence)
+{
+	message("%s%s%s", name ? (const char *)name : "", name ? ": " : "", sentence);
+}
+
+static void *name_for_messages(const struct reading *reading)
+{
+	return reading->is_one_of_several ? (void *)reading->input.name : NULL;
+}
+
+void reading_explain_shortfall(const struct reading *reading)
+{
+	if (!reading->is_quiet && !reading->shows_notes_itself)
+		coverage_explain_shortfall(&reading->tally.coverage, &reading->profile,
+					   say_of_input, name_for_messages(reading));
+}
+
 void reading_complete_names(struct reading *reading)
 {
 	late_names_apply(&reading->profile, reading->search, reading->vmlinux);
-	if (!reading->is_quiet) {
-		coverage_explain_notes(&reading->profile, &(size_t){ 0 }, say_to_user, NULL);
-		coverage_explain_names(&reading->tally.coverage, &reading->profile, say_to_user,
-				       NULL);
-	}
+	reading_explain_shortfall(reading);
+	if (!reading->is_quiet)
+		coverage_explain_names(&reading->tally.coverage, &reading->profile, say_of_input,
+				       name_for_messages(reading));
 	if (reading->waits.shows_wakers && !reading->sheet.has_waker_stacks && !reading->is_quiet)
 		message("the wakers have no stacks; `sonde record --wakers` takes them, as root");
 	if (reading->waits.view)
@@ -162,7 +178,8 @@ void reading_explain_nothing(const struct reading *reading)
 		 !reading->tally.rejected)
 		message("the trace has no calls, spans or stacks; `sonde view` and `sonde trace "
 			"analyze` show its events");
-	else if (!reading->tally.coverage.samples && !reading->tally.rejected)
+	else if (!reading->tally.coverage.samples && !reading->tally.rejected &&
+		 !reading->tally.coverage.not_sampled && !reading->tally.coverage.unplaced)
 		message("the recording has no samples%s",
 			profile_fact(profile, FACT_WAITS) ? "; --off-cpu shows its waits" : "");
 	else if (reading->filter.needs_gil && !reading->tally.coverage.samples)

@@ -14,6 +14,8 @@ struct reading {
 	const char *vmlinux;
 	bool hides_inlined;
 	bool is_quiet;
+	bool shows_notes_itself; /* and the losses: in the output, and so not on stderr */
+	bool is_one_of_several;	 /* so a message names the input */
 	bool wants_calls;
 	bool keeps_samples;
 	enum detail detail;
@@ -48,6 +50,8 @@ struct sample_sink reading_sink(struct reading *reading);
 MUST_CHECK struct error *reading_load(struct reading *reading);
 /* Names what can now be named, says what is still missing, and finishes a timesheet. */
 void reading_complete_names(struct reading *reading);
+/* Says on stderr what the recorder noted and lost, unless it is quiet or shows that itself. */
+void reading_explain_shortfall(const struct reading *reading);
 /* `name` may be NULL, for the first that has samples. */
 MUST_CHECK struct error *reading_choose_event(const struct reading *reading, const char *name,
 					      uint16_t *chosen);

@@ -162,6 +162,8 @@ static struct error *print(struct arguments *arguments, struct reading *reading)
 		arguments->shows_header || reading->waits.view || !browse_is_possible();
 	/* The report has a table for them. */
 	reading->waits.shows_wakers = false;
+	reading->shows_notes_itself = true;
+	arguments->style.shows_notes = !arguments->shows_header;
 	reading->detail = detail_needed(arguments, &reading->filter);
 	TRY(reading_load(reading));
 	if (arguments->shows_header)

@@ -17,7 +17,8 @@ static bool parse_id(struct line word, int32_t *id)
 {
 	uint64_t value = (uint64_t)-1;
 
-	if (!line_is(word, "-1") && (!line_parse_number(word, 10, &value) || value > INT32_MAX))
+	if (!line_is(word, "-1") && !line_is(word, "-01") &&
+	    (!line_parse_number(word, 10, &value) || value > INT32_MAX))
 		return false;
 	*id = (int32_t)value;
 	return true;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "capture/capture.h"
 #include "capture/cpu_times.h"
 #include "live/run.h"
@@ -30,6 +31,7 @@ struct top {
 	struct capture *capture;
 	struct sample_window window;
 	struct tally tally;
+	struct busy_threads busy; /* past the filters, as the bars are */
 	uint64_t shown_until;
 	cpu_usages cpu_totals;
 	cpu_usages cpu_changes;
@@ -47,14 +49,26 @@ static void accept_sample(void *context, const struct sample *sample)
 		vector_push(&top->window.samples, *sample);
 }
 
-static void say(void *context, const char *sentence)
+/* The browser shows them itself. */
+static void say_new_notes(struct top *top)
 {
-	struct top *top = context;
+	if (top->plan->is_plain)
+		coverage_explain_notes(&top->profile, &top->facts_said, say_to_user, NULL);
+}
 
-	if (top->browser)
-		browser_say(top->browser, "%s", sentence);
-	else
-		message("%s", sentence);
+static enum sampled_tasks scope_of_samples(const struct top *top)
+{
+	const struct recording_plan *plan = &top->plan->recording;
+	const struct event *event = top->profile.events.items;
+	const char *name = profile_text(&top->profile, event->name);
+	bool tells_time = profile_event_is_clock(&top->profile, event) || strstr(name, "cycles");
+
+	if (!target_is_cpu_wide(&plan->target) || plan->target.cgroup)
+		return SAMPLED_TARGET;
+	return tells_time && !text_ends_with(name, ":u") && !text_ends_with(name, ":k") &&
+			       !plan->sampling.needs_gil
+		       ? SAMPLED_ALL
+		       : SAMPLED_PART;
 }
 
 static void show_banner(struct top *top)
@@ -63,7 +77,12 @@ static void show_banner(struct top *top)
 	LOCAL_BUFFER(text);
 
 	browser_banner_room(&room.lines, &room.columns);
-	cpu_bars_write(&top->cpu_changes, &top->plan->recording.target.cpus, &top->tally, room,
+	if (target_names_tasks(&top->plan->recording.target)) {
+		text_append_printable(&text, profile_fact(&top->profile, FACT_TARGET));
+		buffer_append_byte(&text, '\n');
+		room.lines--;
+	}
+	cpu_bars_write(&top->cpu_changes, &top->plan->recording.target.cpus, &top->busy, room,
 		       &text);
 	if (top->is_paused)
 		buffer_append_text(&text, "Paused; Space goes on\n");
@@ -83,7 +102,7 @@ static struct error *print(struct top *top)
 
 	strftime(clock, sizeof(clock), "%T", localtime_r(&now, &local));
 	buffer_format(&top->output.pending, "== %s\n", clock);
-	cpu_bars_write(&top->cpu_changes, &plan->recording.target.cpus, &top->tally,
+	cpu_bars_write(&top->cpu_changes, &plan->recording.target.cpus, &top->busy,
 		       (struct cpu_bars_room){ SIZE_MAX, PLAIN_COLUMNS }, &top->output.pending);
 	report_write(&top->tally, &style, &top->output);
 	return output_flush(&top->output);
@@ -111,9 +130,12 @@ static struct error *refresh(struct top *top, uint64_t *shown_from)
 	top->profile.newly_named.count = 0;
 	tally_deinit(&top->tally);
 	tally_init(&top->tally, &top->profile, &top->plan->filter);
+	busy_threads_deinit(&top->busy);
 	vector_each(sample, &top->window.samples) {
-		if (sample->time >= *shown_from)
-			tally_sink(&top->tally).accept(&top->tally, sample);
+		if (sample->time < *shown_from)
+			continue;
+		tally_sink(&top->tally).accept(&top->tally, sample);
+		busy_threads_add(&top->busy, sample);
 	}
 	if (!top->browser)
 		return print(top);
@@ -187,7 +209,7 @@ static struct error *show_until_over(struct top *top)
 
 		if (now >= next_tidy) {
 			capture_tidy(top->capture);
-			coverage_explain_notes(&top->profile, &top->facts_said, say, top);
+			say_new_notes(top);
 			next_tidy = now + TIDY_INTERVAL;
 		}
 		if (now >= next_refresh) {
@@ -196,6 +218,7 @@ static struct error *show_until_over(struct top *top)
 		}
 	}
 	capture_stop(top->capture);
+	say_new_notes(top);
 	/* A log gets what is left, unless that is too brief to mean anything. */
 	return !top->browser && (!shown_from ||
 				 clock_now() - top->shown_until > top->plan->delay / 4)
@@ -226,15 +249,15 @@ static struct error *start(struct top *top)
 	TRY(capture_create(&plan->target, run_subject(&top->run), &plan->sampling, &top->profile,
 			   (struct sample_sink){ .accept = accept_sample, .context = top },
 			   &top->capture));
-	coverage_explain_notes(&top->profile, &top->facts_said, say, top);
+	top->busy = (struct busy_threads){ &top->profile, .scope = scope_of_samples(top) };
+	if (top->plan->is_plain && target_names_tasks(&plan->target))
+		message("sampling %s", profile_fact(&top->profile, FACT_TARGET));
+	say_new_notes(top);
 	TRY(top->plan->is_plain ? output_init(&top->output, "-", OUTPUT_SHARED)
 				: browser_create(top->plan->view, &top->browser));
 	cpu_times_update(&top->cpu_totals, &top->cpu_changes);
-	if (top->browser) {
+	if (top->browser)
 		browser_show(top->browser, &top->tally);
-		if (profile_fact(&top->profile, FACT_NOTE))
-			browser_say(top->browser, "%s", profile_fact(&top->profile, FACT_NOTE));
-	}
 	capture_start(top->capture);
 	top->shown_until = top->profile.start_time;
 	return run_begin(&top->run, plan->duration);
@@ -263,6 +286,7 @@ struct error *top_run(struct top_plan *plan, int *status)
 	output_deinit(&top.output);
 	signals_deinit(&top.signals);
 	tally_deinit(&top.tally);
+	busy_threads_deinit(&top.busy);
 	vector_deinit(&top.window.samples);
 	vector_deinit(&top.cpu_totals);
 	vector_deinit(&top.cpu_changes);

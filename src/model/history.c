@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "model/not_sampled.h"
 
 static void keep_sample(void *context, const struct sample *sample)
 {
@@ -100,6 +101,8 @@ static void add_first_runs(struct history *history, const struct map *first_wait
 	CLEANUP(map_deinit) struct map seen = { 0 };
 
 	vector_each(sample, &history->samples) {
+		if (sample_is_not_sampled(profile, sample))
+			continue;
 		uint64_t key = thread_key(profile, sample->thread);
 		const struct wait *wait = map_get(first_waits, key);
 		const struct sample *before = map_get(&seen, key);

@@ -117,9 +117,11 @@ enum cut {
 	CUT_COUNT,
 };
 
+#define CPU_UNKNOWN UINT32_MAX
+
 struct sample {
 	uint64_t time;	 /* 0 if its source does not say */
-	uint64_t count;	 /* 1, unless its source has added samples up; see count_decimals */
+	uint64_t count;	 /* of the ticks or samples that it stands for; see count_decimals */
 	uint64_t period; /* how many events it stands for; nanoseconds for a clock */
 	thread_id thread;
 	stack_id stack;
@@ -185,7 +187,7 @@ struct fact {
 #define FACT_CPU_TIME "cpu time"
 /* What a reader has told the user of the input. No recording has it. */
 #define FACT_WARNING "warning"
-/* Says why samples differ in the time that they stand for. */
+/* In recordings of 1.0: says why samples differ in the time that they stand for. */
 #define FACT_UNEVEN "uneven"
 #define FACT_DATE "captured on"
 /* Present if the recording holds a trace. It says of what. */
@@ -194,6 +196,7 @@ struct fact {
 #define FACT_HOSTNAME "hostname"
 #define FACT_KERNEL "kernel"
 #define FACT_ARCHITECTURE "arch"
+#define FACT_VERSION "sonde version"
 /* Present if the user asked for call graphs while recording. */
 #define FACT_CALL_GRAPH "call graph"
 

@@ -115,6 +115,7 @@ static void assign_lanes(struct timeline *timeline)
 		struct lane key = { timeline->inputs.items[thread->input].group,
 				    thread->tid,
 				    thread->tid > 0 ? 0 : thread->name,
+				    thread->tid < 0 ? thread->pid : 0,
 				    thread->pid,
 				    thread->last_name,
 				    0 };

@@ -47,6 +47,7 @@ struct lane {
 	uint32_t group;
 	int32_t tid;
 	string_id idle_name; /* tells apart those with no id */
+	int32_t shared_pid;  /* and so does this, if the id is unknown */
 	/* The key ends here. */
 	int32_t pid;
 	string_id name;
@@ -90,6 +91,7 @@ struct timeline_input {
 	uint32_t group;	      /* inputs that were recorded together share one */
 	unsigned decimals;    /* of its samples' counts and periods */
 	uint64_t samples;
+	uint64_t not_sampled; /* in samples */
 	uint64_t waits;
 	uint64_t events;
 	uint64_t lost;
@@ -112,7 +114,8 @@ struct timeline_sample {
 	uint32_t measure;
 	uint64_t count;
 	uint64_t period;
-	uint64_t wall; /* the nanoseconds that it adds to the wall clock */
+	uint64_t wall;	     /* the nanoseconds that it adds to the wall clock */
+	bool is_not_sampled; /* see model/not_sampled.h */
 };
 
 struct timeline_wait {

@@ -135,7 +135,9 @@ static void pool_rows(struct rows rows, const struct pooling *pooling, size_t ki
 
 static uint32_t sample_kind(const void *row)
 {
-	return ((const struct timeline_sample *)row)->measure;
+	const struct timeline_sample *sample = row;
+
+	return 2 * sample->measure + sample->is_not_sampled;
 }
 
 static uint64_t sample_weight(const void *row)
@@ -229,7 +231,7 @@ static void reduce_samples(struct timeline *timeline, timeline_sample_vector *sa
 	size_t all = samples->count;
 
 	if (all > limit)
-		pool_rows(ROWS_OF(samples), &pooling, timeline->measures.count, limit);
+		pool_rows(ROWS_OF(samples), &pooling, 2 * timeline->measures.count, limit);
 	say(timeline, samples->count, all,
 	    "samples are kept, and stand for the rest: each thread's total is exact, and each "
 	    "stack's an estimate");

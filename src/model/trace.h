@@ -7,8 +7,6 @@
 
 #include "model/profile.h"
 
-#define CPU_UNKNOWN UINT32_MAX
-
 struct trace_value {
 	union {
 		uint64_t number; /* of code, its location */

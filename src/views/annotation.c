@@ -5,6 +5,7 @@
 
 #include "arch/disassembler.h"
 #include "base/text.h"
+#include "model/not_sampled.h"
 #include "symbols/module_files.h"
 #include "symbols/namer.h"
 #include "symbols/symbol_table.h"
@@ -230,6 +231,9 @@ struct error *annotation_build(struct annotation *annotation, const struct tally
 	struct error *first_error = NULL;
 
 	code_parts_init(&found, tally, &request);
+	if (request.function && !strcmp(request.function, NOT_SAMPLED_NAME))
+		return error_create(NOT_SAMPLED_NAME " is CPU time that no sample covers, and has "
+						     "no code; annotate a function");
 	if (!found.parts.count || !found.parts.items[0].is_wanted)
 		return error_create("no sample fell in %s, if there is such a function; `sonde "
 				    "report` shows the "

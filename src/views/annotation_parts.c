@@ -42,7 +42,7 @@ void code_parts_init(struct code_parts *found, const struct tally *tally,
 	*found = (struct code_parts){ 0 };
 	frame_cache_init(&found->cache, tally->profile, true);
 	vector_each(row, &tally->rows) {
-		if (row->event == request->event)
+		if (row->event == request->event && !tally_row_is_not_sampled(tally, row))
 			add_row(found, row, tally, request->function);
 	}
 	vector_sort(&found->parts, compare_parts);

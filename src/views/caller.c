@@ -1,6 +1,7 @@
 #include "views/caller.h"
 
 #include "base/text.h"
+#include "model/not_sampled.h"
 
 /* From worst to best. */
 enum rank {
@@ -69,6 +70,8 @@ string_id caller_of_stack(struct frame_cache *cache, stack_id stack)
 	enum rank best = RANK_NONE;
 	string_id name = 0;
 
+	if (stack_is_not_sampled(profile, stack))
+		return frame_cache_intern(cache, NOT_SAMPLED_NAME);
 	for (; stack && best < RANK_PROGRAM; stack = profile->stacks.items[stack].caller) {
 		struct frame_range range =
 			frames_of_location(cache, profile->stacks.items[stack].location);

@@ -5,6 +5,7 @@
 #include "base/library.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "model/not_sampled.h"
 
 #define NAMELESS_FILES_SHOWN 3
 /* In percent of the samples. */
@@ -26,6 +27,10 @@ static void add_stack(struct coverage *coverage, stack_id stack, enum cut cut, u
 void coverage_add(struct coverage *coverage, const struct profile *profile,
 		  const struct sample *sample)
 {
+	if (sample_is_not_sampled(profile, sample)) {
+		coverage->not_sampled += sample->count;
+		return;
+	}
 	coverage->samples += sample->count;
 	if (!sample->event)
 		*(profile->threads.items[sample->thread].tid ? &coverage->busy_period
@@ -58,14 +63,18 @@ void say_to_user(void *context, const char *sentence)
 	message("%s", sentence);
 }
 
+bool coverage_is_note(const char *key)
+{
+	return TEXT_IS_ANY(key, FACT_NOTE, FACT_RUNTIME, FACT_GAP, FACT_REMARK);
+}
+
 void coverage_explain_notes(const struct profile *profile, size_t *said, sentence_sink say,
 			    void *context)
 {
 	for (; *said < profile->facts.count; ++*said) {
 		const struct fact *fact = &profile->facts.items[*said];
 
-		if (TEXT_IS_ANY(profile_text(profile, fact->key), FACT_NOTE, FACT_RUNTIME, FACT_GAP,
-				FACT_REMARK))
+		if (coverage_is_note(profile_text(profile, fact->key)))
 			say(context, profile_text(profile, fact->value));
 	}
 }
@@ -89,8 +98,36 @@ static char *describe_depth_limit(const struct profile *profile)
 			     (limit + KIB / 2) / KIB);
 }
 
-void coverage_explain_gaps(const struct coverage *coverage, const struct profile *profile,
-			   sentence_sink say, void *context)
+void coverage_explain_losses(const struct coverage *coverage, const struct profile *profile,
+			     sentence_sink say, void *context)
+{
+	say_count(say, context, profile->losses[LOSS_SAMPLES], "sample",
+		  "lost because a buffer was full; lower -F, or raise -c");
+	say_count(say, context, profile->losses[LOSS_PROCESS_RECORDS], "process record",
+		  "lost, so some stacks may be cut or misnamed; give Sonde more CPU time, or "
+		  "narrow the target");
+	say_count(say, context, profile->losses[LOSS_THROTTLES], "pause",
+		  "in sampling forced by the kernel, so time is undercounted; lower -F");
+	say_count(say, context, profile->losses[LOSS_WAITS], "wait",
+		  "lost, mostly to a full buffer; give Sonde more CPU time, or narrow the target");
+	say_count(say, context, profile->losses[LOSS_EVENTS], "traced event",
+		  "lost, so spans and calls may be missing or wrong; trace fewer, or raise "
+		  "--num-subbuf");
+	say_count(say, context, coverage->unplaced, "sample",
+		  "of " NOT_SAMPLED_NAME
+		  " time left out, as its CPU, process or thread is unknown; "
+		  "some of it may belong here");
+}
+
+void coverage_explain_shortfall(const struct coverage *coverage, const struct profile *profile,
+				sentence_sink say, void *context)
+{
+	coverage_explain_notes(profile, &(size_t){ 0 }, say, context);
+	coverage_explain_losses(coverage, profile, say, context);
+}
+
+void coverage_explain_stacks(const struct coverage *coverage, const struct profile *profile,
+			     sentence_sink say, void *context)
 {
 	AUTO_FREE char *too_deep = describe_depth_limit(profile);
 	const char *const reasons[CUT_COUNT] = {
@@ -109,18 +146,6 @@ void coverage_explain_gaps(const struct coverage *coverage, const struct profile
 		[CUT_DAMAGED] = "cut by damage to the file",
 	};
 
-	say_count(say, context, profile->losses[LOSS_SAMPLES], "sample",
-		  "lost because a buffer was full; lower -F, or raise -c");
-	say_count(say, context, profile->losses[LOSS_PROCESS_RECORDS], "process record",
-		  "lost, so some stacks may be cut or misnamed; give Sonde more CPU time, or "
-		  "narrow the target");
-	say_count(say, context, profile->losses[LOSS_THROTTLES], "pause",
-		  "in sampling forced by the kernel, so time is undercounted; lower -F");
-	say_count(say, context, profile->losses[LOSS_WAITS], "wait",
-		  "lost, mostly to a full buffer; give Sonde more CPU time, or narrow the target");
-	say_count(say, context, profile->losses[LOSS_EVENTS], "traced event",
-		  "lost, so spans and calls may be missing or wrong; trace fewer, or raise "
-		  "--num-subbuf");
 	say_count(say, context, coverage->sampled_waits, "short wait",
 		  "sampled from more, because threads switched very often; each is weighted, so "
 		  "totals are unbiased, and every long wait is kept");
@@ -130,6 +155,13 @@ void coverage_explain_gaps(const struct coverage *coverage, const struct profile
 		say(context, profile_fact(profile, FACT_UNEVEN));
 	for (int cut = CUT_NONE + 1; cut < CUT_COUNT; cut++)
 		say_count(say, context, coverage->cuts[cut], "stack", reasons[cut]);
+}
+
+void coverage_explain_gaps(const struct coverage *coverage, const struct profile *profile,
+			   sentence_sink say, void *context)
+{
+	coverage_explain_losses(coverage, profile, say, context);
+	coverage_explain_stacks(coverage, profile, say, context);
 }
 
 struct nameless {

@@ -6,7 +6,9 @@
 
 /* All zeroes has seen no samples. */
 struct coverage {
-	uint64_t samples;
+	uint64_t samples;     /* a weighted one as often as it counts */
+	uint64_t not_sampled; /* the samples that the rows of NOT_SAMPLED_NAME stand for */
+	uint64_t unplaced;    /* those of such rows that a filter dropped for an unknown id */
 	uint64_t waits;
 	uint64_t sampled_waits; /* that stand for others too */
 	uint64_t stackless_waits;
@@ -30,10 +32,21 @@ static inline uint64_t coverage_stacks(const struct coverage *coverage)
 double coverage_whole_percent(const struct coverage *coverage);
 
 typedef void (*sentence_sink)(void *context, const char *sentence);
+/* Whether facts with this key are sentences that the next function gives. */
+bool coverage_is_note(const char *key);
 /* What the recorder had to do without. *said counts the facts that have been looked at. */
 void coverage_explain_notes(const struct profile *profile, size_t *said, sentence_sink say,
 			    void *context);
-/* Losses, and cut stacks by their reason. */
+/* What was lost while recording, and what a filter had to drop. */
+void coverage_explain_losses(const struct coverage *coverage, const struct profile *profile,
+			     sentence_sink say, void *context);
+/* All the notes, and the losses: what every reader shows. */
+void coverage_explain_shortfall(const struct coverage *coverage, const struct profile *profile,
+				sentence_sink say, void *context);
+/* Sampled waits, and missing or cut stacks by their reason. */
+void coverage_explain_stacks(const struct coverage *coverage, const struct profile *profile,
+			     sentence_sink say, void *context);
+/* The losses, and then the stacks. */
 void coverage_explain_gaps(const struct coverage *coverage, const struct profile *profile,
 			   sentence_sink say, void *context);
 /* The files whose missing names matter most. */

@@ -8,15 +8,6 @@
 #define NARROWEST_BAR 5
 #define WIDEST_BAR 50
 
-struct thread_on_cpu {
-	uint32_t cpu;
-	thread_id thread;
-	/* The key ends here. */
-	uint64_t samples;
-};
-
-typedef TABLE(struct thread_on_cpu) thread_table;
-
 static double share_of(const struct cpu_usage *usage, enum cpu_state state)
 {
 	uint64_t total = 0;
@@ -37,26 +28,29 @@ static int compare_numbers(const void *left, const void *right)
 		       ((const struct cpu_usage *)right)->cpu);
 }
 
-static void count_threads(const struct tally *tally, thread_table *threads)
+void busy_threads_deinit(struct busy_threads *busy)
 {
-	vector_each(row, &tally->rows) {
-		struct thread_on_cpu key = { row->cpu, row->thread, 0 };
-
-		if (!tally->profile->threads.items[row->thread].tid)
-			continue;
-		uint32_t id = table_intern(threads, &key, offsetof(struct thread_on_cpu, samples));
-
-		threads->items[id].samples += row->samples;
-	}
+	table_deinit(&busy->threads);
 }
 
-static void append_busiest(const struct profile *profile, const thread_table *threads, uint32_t cpu,
-			   struct buffer *out)
+void busy_threads_add(struct busy_threads *busy, const struct sample *sample)
 {
+	struct thread_on_cpu key = { sample->cpu, sample->thread, 0 };
+
+	if (sample->event || !busy->profile->threads.items[sample->thread].tid)
+		return;
+	uint32_t id = table_intern(&busy->threads, &key, offsetof(struct thread_on_cpu, period));
+
+	busy->threads.items[id].period += sample->period;
+}
+
+static void append_busiest(const struct busy_threads *busy, uint32_t cpu, struct buffer *out)
+{
+	const struct profile *profile = busy->profile;
 	const struct thread_on_cpu *busiest = NULL;
 
-	vector_each(candidate, threads) {
-		if (candidate->cpu == cpu && (!busiest || candidate->samples > busiest->samples))
+	vector_each(candidate, &busy->threads) {
+		if (candidate->cpu == cpu && (!busiest || candidate->period > busiest->period))
 			busiest = candidate;
 	}
 	if (!busiest)
@@ -85,13 +79,15 @@ static void append_bar(const struct cpu_usage *usage, int width, struct buffer *
 		buffer_format(out, " %4.0f", share_of(usage, (enum cpu_state)state));
 }
 
-void cpu_bars_write(const cpu_usages *usages, const id_vector *only, const struct tally *tally,
-		    struct cpu_bars_room room, struct buffer *out)
+void cpu_bars_write(const cpu_usages *usages, const id_vector *only,
+		    const struct busy_threads *busy, struct cpu_bars_room room, struct buffer *out)
 {
+	static const char *const headings[] = { [SAMPLED_ALL] = "busiest thread",
+						[SAMPLED_TARGET] = "busiest thread in target",
+						[SAMPLED_PART] = "busiest thread sampled" };
 	int width = (int)MIN(MAX(room.columns, FIGURES_WIDTH + NARROWEST_BAR) - FIGURES_WIDTH,
 			     WIDEST_BAR);
 	CLEANUP(free_pointer_at) cpu_usages shown = { 0 };
-	thread_table threads = { 0 };
 
 	vector_each(usage, usages) {
 		if (!only->count || id_list_contains(only, usage->cpu))
@@ -106,13 +102,11 @@ void cpu_bars_write(const cpu_usages *usages, const id_vector *only, const struc
 					? string_format("top %zu of %zu", shown.count, all)
 					: string_copy("");
 
-	buffer_format(out, "CPU  %-*.*s  busy user  sys  irq soft steal busiest thread\n", width,
-		      width, which);
-	count_threads(tally, &threads);
+	buffer_format(out, "CPU  %-*.*s  busy user  sys  irq soft steal %s\n", width, width, which,
+		      headings[busy->scope]);
 	vector_each(usage, &shown) {
 		append_bar(usage, width, out);
-		append_busiest(tally->profile, &threads, usage->cpu, out);
+		append_busiest(busy, usage->cpu, out);
 		buffer_append_byte(out, '\n');
 	}
-	table_deinit(&threads);
 }

@@ -57,15 +57,17 @@ static int compare_changes(const void *left, const void *right)
 static void describe_side(const char *role, const struct diff_side *side, struct buffer *out)
 {
 	const struct profile *profile = side->tally->profile;
+	struct sample_counts counts = tally_count_samples(side->tally, side->event);
 
 	buffer_format(out, "# %s: ", role);
 	text_append_printable(out, side->name);
 	buffer_append_text(out, ", ");
-	text_append_count(out, tally_total(side->tally, side->event).samples,
-			  profile->count_decimals);
+	text_append_count(out, counts.taken, profile->count_decimals);
 	buffer_append_text(out, " samples of event '");
 	text_append_printable(out, profile_text(profile, profile->events.items[side->event].name));
-	buffer_append_text(out, "'\n");
+	buffer_append_byte(out, '\'');
+	sample_counts_append_share(counts, "; ", out);
+	buffer_append_byte(out, '\n');
 }
 
 static void append_share(struct buffer *out, double share, const char *if_none)

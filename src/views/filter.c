@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "model/not_sampled.h"
 
 void filter_deinit(struct filter *filter)
 {
@@ -43,9 +44,13 @@ static bool allows_symbol(const text_vector *symbols, const char *name)
 	return !symbols->count;
 }
 
-static bool is_hidden(const struct hidden_parts *hides, const struct module *module)
+/* Time that was not sampled may be either's. */
+static bool is_hidden(const struct hidden_parts *hides, const struct profile *profile,
+		      const struct module *module)
 {
-	return module->kind == MODULE_KERNEL ? hides->hides_kernel : hides->hides_user;
+	if (module->kind == MODULE_KERNEL)
+		return hides->hides_kernel;
+	return hides->hides_user && !module_is_not_sampled(profile, module);
 }
 
 bool filter_accepts_task(const struct filter *filter, const struct profile *profile, thread_id id,
@@ -66,12 +71,26 @@ bool filter_accepts_sample(const struct filter *filter, const struct profile *pr
 	uint64_t elapsed = sample->time - MIN(sample->time, profile->start_time);
 
 	if ((filter->hides.hides_user || filter->hides.hides_kernel) &&
-	    is_hidden(&filter->hides,
+	    is_hidden(&filter->hides, profile,
 		      profile_module_of(profile, profile->stacks.items[sample->stack].location)))
 		return false;
 	return (sample->holds_gil || !filter->needs_gil) &&
 	       filter_accepts_task(filter, profile, sample->thread, sample->cpu) &&
 	       elapsed >= filter->from && (!filter->until || elapsed < filter->until);
+}
+
+bool filter_cannot_place(const struct filter *filter, const struct profile *profile,
+			 const struct sample *rejected)
+{
+	if (!sample_is_not_sampled(profile, rejected))
+		return false;
+	const struct thread *thread = &profile->threads.items[rejected->thread];
+	struct filter known = *filter;
+
+	known.cpus.count = 0;
+	known.pids.count = thread->pid < 0 ? 0 : known.pids.count;
+	known.tids.count = thread->tid < 0 ? 0 : known.tids.count;
+	return filter_accepts_sample(&known, profile, rejected);
 }
 
 bool filter_accepts_frame(const struct filter *filter, const struct frame_cache *cache,
@@ -80,7 +99,7 @@ bool filter_accepts_frame(const struct filter *filter, const struct frame_cache 
 	const struct module *module = &cache->profile->modules.items[frame->module];
 	const char *path = profile_text(cache->profile, module->path);
 
-	return !is_hidden(&filter->hides, module) &&
+	return !is_hidden(&filter->hides, cache->profile, module) &&
 	       (allows_text(&filter->libraries, frame_text(cache, frame->library)) ||
 		allows_text(&filter->libraries, path)) &&
 	       allows_symbol(&filter->symbols, frame_text(cache, frame->name));

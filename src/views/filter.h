@@ -34,6 +34,9 @@ bool filter_accepts_task(const struct filter *filter, const struct profile *prof
 /* By task, CPU and time: all that is known as the sample goes by. */
 bool filter_accepts_sample(const struct filter *filter, const struct profile *profile,
 			   const struct sample *sample);
+/* Whether it is time that was not sampled, and fails only for a CPU or an id that is unknown. */
+bool filter_cannot_place(const struct filter *filter, const struct profile *profile,
+			 const struct sample *rejected);
 /* By library and symbol, which are known only at the end. */
 bool filter_accepts_frame(const struct filter *filter, const struct frame_cache *cache,
 			  const struct frame *frame);

@@ -17,6 +17,10 @@
 /* In pixels. */
 #define USUAL_ROW_HEIGHT 17
 #define HEADER_HEIGHT 56
+#define NOTE_HEIGHT 16
+#define NOTE_MARGIN 10
+/* A generous mean, in the header's font. */
+#define NOTE_CHARACTER_WIDTH 6.8
 #define CHARACTER_WIDTH 7.25
 #define USUAL_WIDTH 1200
 #define NARROWEST_FRAME 0.1
@@ -41,6 +45,8 @@ struct drawing {
 	uint64_t total;
 	uint64_t largest_change;
 	uint32_t rows;
+	uint64_t header_height;
+	struct buffer notes; /* as markup */
 	struct output *output;
 	struct buffer *out;
 };
@@ -149,7 +155,7 @@ static void draw_frame(const struct drawing *drawing, const struct call_node *no
 	const char *name = call_node_name(drawing->tree, node);
 	uint64_t height = drawing->style.row_height;
 	uint64_t y =
-		HEADER_HEIGHT +
+		drawing->header_height +
 		height * (drawing->style.is_icicle ? node->depth : drawing->rows - 1 - node->depth);
 	double x = share_of(drawing, start);
 	struct buffer *out = drawing->out;
@@ -192,17 +198,19 @@ static void draw_frames(const struct drawing *drawing)
 char *flame_describe(const struct tally *tally, uint16_t event)
 {
 	const struct profile *profile = tally->profile;
-	uint64_t samples = tally_total(tally, event).samples;
+	struct sample_counts counts = tally_count_samples(tally, event);
+	uint64_t samples = counts.taken;
 	struct buffer text = { 0 };
 
-	if (!samples || profile->has_only_sums)
+	if (!(samples + counts.not_sampled) || profile->has_only_sums)
 		return string_copy("");
 	buffer_format(&text, "%" PRIu64 " sample%s of %s", samples, text_plural(samples),
 		      profile_text(profile, profile->events.items[event].name));
 	if (profile->end_time > profile->start_time)
 		buffer_format(&text, " in %.2f s",
 			      seconds_of(profile->end_time - profile->start_time));
-	if (!profile->has_unjudged_stacks)
+	sample_counts_append_share(counts, "; ", &text);
+	if (!profile->has_unjudged_stacks && samples)
 		buffer_format(&text, "; %.1f%% whole stacks",
 			      coverage_whole_percent(&tally->coverage));
 	if (!profile->has_unjudged_stacks || profile->losses[LOSS_SAMPLES])
@@ -249,6 +257,31 @@ static void draw_legend(const struct drawing *drawing)
 	buffer_append_text(drawing->out, "</svg>");
 }
 
+/* Each note is one text, broken into lines for viewers that run no script. */
+static void lay_out_notes(struct drawing *drawing)
+{
+	const struct notes *notes = drawing->style.notes;
+	size_t columns =
+		(size_t)((double)(drawing->width - 2 * NOTE_MARGIN) / NOTE_CHARACTER_WIDTH);
+	struct buffer *out = &drawing->notes;
+
+	for (size_t i = 0; notes && i < notes->sentences.count; i++) {
+		buffer_append_text(out, "<text>");
+		for (const char *rest = notes->sentences.items[i]; *rest;) {
+			size_t length = notes_line_length(rest, columns);
+			AUTO_FREE char *line = string_format("%.*s", (int)length, rest);
+
+			buffer_format(out, "<tspan x=\"%d\" y=\"%" PRIu64 "\" dy=\"4\">",
+				      NOTE_MARGIN, drawing->header_height);
+			text_append_xml(out, line);
+			buffer_append_text(out, "</tspan>");
+			drawing->header_height += NOTE_HEIGHT;
+			rest += length;
+		}
+		buffer_append_text(out, "</text>\n");
+	}
+}
+
 static void draw_header(const struct drawing *drawing)
 {
 	struct buffer *out = drawing->out;
@@ -259,6 +292,9 @@ static void draw_header(const struct drawing *drawing)
 	append_text(out,
 		    drawing->total ? drawing->style.subtitle : "There are no samples to draw.");
 	buffer_append_text(out, "</text>\n");
+	if (drawing->notes.size)
+		buffer_format(out, "<g id=\"notes\">%.*s</g>\n", (int)drawing->notes.size,
+			      drawing->notes.data);
 	draw_legend(drawing);
 	buffer_append_text(out, "</g>\n");
 }
@@ -339,7 +375,7 @@ static void write_data(const struct drawing *drawing)
 
 static void write_document(const struct drawing *drawing, bool is_page)
 {
-	uint64_t height = HEADER_HEIGHT + (drawing->rows + 1) * drawing->style.row_height;
+	uint64_t height = drawing->header_height + (drawing->rows + 1) * drawing->style.row_height;
 	struct buffer *out = drawing->out;
 
 	if (is_page) {
@@ -373,6 +409,7 @@ void flame_write(const struct call_tree *tree, struct flame_style style, struct 
 				   style,
 				   style.width ? style.width : USUAL_WIDTH,
 				   tree->nodes.items[0].total,
+				   .header_height = HEADER_HEIGHT,
 				   .output = output,
 				   .out = &output->pending };
 
@@ -383,5 +420,7 @@ void flame_write(const struct call_tree *tree, struct flame_style style, struct 
 			drawing.largest_change =
 				MAX(drawing.largest_change, (uint64_t)llabs(change_of(node)));
 	}
+	lay_out_notes(&drawing);
 	write_document(&drawing, flame_is_page(output->path));
+	buffer_deinit(&drawing.notes);
 }

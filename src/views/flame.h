@@ -3,13 +3,15 @@
 
 #include "base/output.h"
 #include "views/call_tree.h"
+#include "views/notes.h"
 #include "views/palette.h"
 
 /* Where a field is 0 or NULL, it has a default. */
 struct flame_style {
 	const char *title;
 	const char *subtitle;
-	const char *unit; /* of the weights */
+	const struct notes *notes; /* under the subtitle */
+	const char *unit;	   /* of the weights */
 	const struct palette *palette;
 	uint64_t width; /* in pixels; else it fills the window */
 	uint64_t row_height;

@@ -47,8 +47,8 @@ static string_id name_thread(struct frame_cache *cache, thread_id thread)
 
 	if (entry->name)
 		return frame_cache_intern(cache, profile_text(cache->profile, entry->name));
-	return thread ? frame_cache_format(cache, "[tid %d]", entry->tid)
-		      : frame_cache_intern(cache, UNKNOWN);
+	return entry->tid >= 0 ? frame_cache_format(cache, "[tid %d]", entry->tid)
+			       : frame_cache_intern(cache, UNKNOWN);
 }
 
 string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread)

@@ -4,6 +4,8 @@
 #include "model/profile.h"
 
 #define CUT_FRAME_NAME "[cut]"
+/* In place of the number of a CPU, a process or a thread. */
+#define UNKNOWN_ID "unknown"
 
 struct frame {
 	string_id name; /* "alpha", or "libfoo.so+0x2840" */

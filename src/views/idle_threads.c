@@ -108,11 +108,12 @@ void idle_threads_find(const struct timesheet *sheet, struct frame_cache *cache,
 		balances.items[id].all += row->unfiltered;
 		balances.items[id].idle += is_idle_wait(cache, row, &frames) ? row->unfiltered : 0;
 	}
-	vector_each(clock, &sheet->clocks) {
+	vector_each(clock, &sheet->running_time.clocks) {
 		struct balance key = { .tid = clock->tid };
 		uint32_t id = table_intern(&balances, &key, sizeof(key.tid));
 
-		balances.items[id].all += clock->measured ? clock->measured : clock->sampled;
+		balances.items[id].all +=
+			clock->own.measured ? clock->own.measured : clock->own.sampled;
 	}
 	vector_each(balance, &balances) {
 		if (percent(balance->idle, balance->all) >= IDLE_PERCENT)

@@ -149,14 +149,19 @@ static size_t measure(struct table *table)
 	return count;
 }
 
-static void write_totals(const struct profile *profile, uint16_t event, struct tally_row total,
+static void write_totals(const struct tally *tally, uint16_t event, struct tally_row total,
 			 struct buffer *out)
 {
+	const struct profile *profile = tally->profile;
+	struct sample_counts counts = tally_count_samples(tally, event);
+
 	buffer_append_text(out, "#\n# Samples: ");
-	text_append_count(out, total.samples, profile->count_decimals);
+	text_append_count(out, counts.taken, profile->count_decimals);
 	buffer_append_text(out, " of event '");
 	text_append_printable(out, profile_text(profile, profile->events.items[event].name));
-	buffer_append_text(out, "'\n# Event count (approx.): ");
+	buffer_append_byte(out, '\'');
+	sample_counts_append_share(counts, "; ", out);
+	buffer_append_text(out, "\n# Event count (approx.): ");
 	text_append_count(out, total.period, profile->count_decimals);
 	buffer_append_text(out, "\n#\n");
 }
@@ -177,7 +182,7 @@ static size_t write_event(const struct tally *tally, uint16_t event, struct tabl
 	if (style->time_summary)
 		buffer_format(out, "#\n# %s\n#\n", style->time_summary);
 	else
-		write_totals(tally->profile, event, total, out);
+		write_totals(tally, event, total, out);
 	write_headings(&table);
 	for (size_t i = 0; i < count && !table.output->failure; i++)
 		write_entry(&table, &table.report.entries.items[i]);
@@ -199,6 +204,8 @@ size_t report_write(const struct tally *tally, const struct report_style *style,
 	if (coverage_stacks(&tally->coverage) && !profile->has_unjudged_stacks)
 		buffer_format(&output->pending, "# Whole stacks: %.1f%%\n",
 			      coverage_whole_percent(&tally->coverage));
+	if (style->shows_notes)
+		coverage_explain_notes(profile, &(size_t){ 0 }, write_comment, output);
 	coverage_explain_gaps(&tally->coverage, profile, write_comment, output);
 	for (size_t event = 0; event < profile->events.count; event++) {
 		struct tally_row total = tally_total(tally, (uint16_t)event);

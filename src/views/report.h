@@ -15,6 +15,7 @@ struct report_style {
 	bool shows_children;
 	bool shows_sample_counts;
 	bool shows_inlined;
+	bool shows_notes; /* else the caller has said them */
 	enum report_tree tree;
 	double least_tree_percent;
 	double least_entry_percent;

@@ -5,6 +5,7 @@
 #include "arch/kernel_layout.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/not_sampled.h"
 
 enum field {
 	COMM = 1 << 0,
@@ -24,6 +25,10 @@ enum field {
 };
 
 #define USUAL_FIELDS (COMM | TID | CPU | TIME | PERIOD | EVENT | IP | SYM | SYMOFF | DSO)
+
+/* Beyond these, a weighted sample is printed once, with all of its period. */
+#define MEAN_COUNT_LIMIT 1024
+#define SPARE_REPEATS 100000
 
 struct writer {
 	const struct profile *profile;
@@ -79,8 +84,10 @@ static void append_library(struct buffer *out, const struct profile *profile,
 			      strtoul(path + strlen(JIT_MODULE_PREFIX), NULL, 10));
 	else if (frame->is_inlined)
 		buffer_append_text(out, "inlined");
+	else if (!*path || !strcmp(path, NOT_SAMPLED_NAME)) /* tools take no space here */
+		buffer_append_text(out, "[unknown]");
 	else
-		text_append_printable(out, *path ? path : "[unknown]");
+		text_append_printable(out, path);
 	buffer_append_byte(out, ')');
 }
 
@@ -138,7 +145,7 @@ static void append_header(struct writer *writer, const struct sample *sample, st
 	else if (fields & (PID | TID))
 		buffer_format(out, "%5d ", MAX(fields & PID ? thread->pid : thread->tid, 0));
 	if (fields & CPU && !profile->lacks_cpus && !profile->has_only_sums)
-		buffer_format(out, "[%03u] ", sample->cpu);
+		buffer_format(out, "[%03d] ", (int32_t)sample->cpu); /* perf's unknown is -01 too */
 	if (fields & TIME)
 		buffer_format(out, "%5" PRIu64 ".%0*" PRIu64 ": ", sample->time / SECOND,
 			      shows_nanoseconds ? 9 : 6,
@@ -188,6 +195,29 @@ static void append_sample(struct writer *writer, const struct sample *sample, st
 	buffer_append_byte(out, '\n');
 }
 
+/* A made-up file could ask for endless text. */
+static bool can_repeat_samples(const struct profile *profile, const sample_vector *samples)
+{
+	uint64_t total = 0;
+
+	vector_each(sample, samples)
+		total += sample->count;
+	return !profile->has_only_sums &&
+	       total <= samples->count * MEAN_COUNT_LIMIT + SPARE_REPEATS;
+}
+
+/* Some readers of this text count samples and some add up periods. This is right for both. */
+static void write_repeated(struct writer *writer, struct sample sample, uint64_t times,
+			   struct output *output)
+{
+	for (uint64_t left = sample.period; times && !output->failure; times--) {
+		sample.period = left / times;
+		left -= sample.period;
+		append_sample(writer, &sample, &output->pending);
+		output_drain(output);
+	}
+}
+
 static int compare_times(const void *left, const void *right)
 {
 	const struct sample *a = left;
@@ -203,6 +233,7 @@ size_t script_write(const struct profile *profile, sample_vector *samples,
 				 .style = style,
 				 .line_ids = NEW_ARRAY(string_id, profile->locations.count) };
 	bool filters_frames = filter->libraries.count || filter->symbols.count;
+	bool repeats = can_repeat_samples(profile, samples);
 	size_t written = 0;
 
 	writer.style.fields = style.fields ? style.fields : USUAL_FIELDS;
@@ -216,8 +247,8 @@ size_t script_write(const struct profile *profile, sample_vector *samples,
 		if (filters_frames &&
 		    !filter_accepts_any_frame(filter, &writer.cache, &writer.frames))
 			continue;
-		append_sample(&writer, &samples->items[i], &output->pending);
-		output_drain(output);
+		write_repeated(&writer, samples->items[i],
+			       repeats ? MAX(samples->items[i].count, 1) : 1, output);
 		written++;
 	}
 	frame_cache_deinit(&writer.cache);

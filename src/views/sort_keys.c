@@ -9,18 +9,25 @@ static string_id command_cell(struct frame_cache *cache, const struct tally_row 
 
 static string_id thread_cell(struct frame_cache *cache, const struct tally_row *row)
 {
-	return frame_cache_format(cache, "%7d:%s", cache->profile->threads.items[row->thread].tid,
-				  frame_text(cache, command_cell(cache, row)));
+	int32_t tid = cache->profile->threads.items[row->thread].tid;
+	const char *command = frame_text(cache, command_cell(cache, row));
+
+	return tid < 0 ? frame_cache_format(cache, UNKNOWN_ID ":%s", command)
+		       : frame_cache_format(cache, "%7d:%s", tid, command);
 }
 
 static string_id process_cell(struct frame_cache *cache, const struct tally_row *row)
 {
-	return frame_cache_format(cache, "%7d", cache->profile->threads.items[row->thread].pid);
+	int32_t pid = cache->profile->threads.items[row->thread].pid;
+
+	return pid < 0 ? frame_cache_intern(cache, UNKNOWN_ID)
+		       : frame_cache_format(cache, "%7d", pid);
 }
 
 static string_id cpu_cell(struct frame_cache *cache, const struct tally_row *row)
 {
-	return frame_cache_format(cache, "%03u", row->cpu);
+	return row->cpu == CPU_UNKNOWN ? frame_cache_intern(cache, UNKNOWN_ID)
+				       : frame_cache_format(cache, "%03u", row->cpu);
 }
 
 static string_id reason_cell(struct frame_cache *cache, const struct tally_row *row)

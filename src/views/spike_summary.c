@@ -45,6 +45,16 @@ static void count(struct comparison *comparison, struct growth key, const struct
 	growth->last_sample = sample;
 }
 
+/* Rows that several threads share have no tid, and stay apart by their command and pid. */
+static struct growth key_of_thread(const struct profile *profile, thread_id id)
+{
+	const struct thread *thread = &profile->threads.items[id];
+
+	if (thread->tid >= 0)
+		return (struct growth){ BY_THREAD, .id = (uint32_t)thread->tid };
+	return (struct growth){ BY_THREAD, (uint32_t)thread->pid, .library = thread->name };
+}
+
 static void add_sample(struct comparison *comparison, const struct sample *sample, bool is_spike,
 		       double share)
 {
@@ -64,16 +74,21 @@ static void add_sample(struct comparison *comparison, const struct sample *sampl
 	count(comparison, (struct growth){ BY_STACK, .id = (uint32_t)path }, sample, is_spike,
 	      share);
 	count(comparison, (struct growth){ BY_CPU, .id = sample->cpu }, sample, is_spike, share);
-	count(comparison,
-	      (struct growth){
-		      BY_THREAD,
-		      .id = (uint32_t)comparison->profile->threads.items[sample->thread].tid },
-	      sample, is_spike, share);
+	count(comparison, key_of_thread(comparison->profile, sample->thread), sample, is_spike,
+	      share);
 }
 
 static double growth_of(const struct growth *growth)
 {
 	return growth->percents[1] - growth->percents[0];
+}
+
+static void add_id(struct findings *findings, const char *key, int32_t id)
+{
+	if (id < 0)
+		findings_add_text(findings, key, UNKNOWN_ID);
+	else
+		findings_add_number(findings, key, CELL_COUNT, (uint64_t)id);
 }
 
 static void name_row(struct comparison *comparison, const struct growth *growth,
@@ -82,14 +97,15 @@ static void name_row(struct comparison *comparison, const struct growth *growth,
 	struct frame_cache *cache = &comparison->cache;
 	thread_id thread = growth->last_sample->thread;
 
-	if (growth->aspect == BY_CPU) {
+	if (growth->aspect == BY_CPU && growth->id == CPU_UNKNOWN) {
+		findings_add_text(findings, "core", UNKNOWN_ID);
+	} else if (growth->aspect == BY_CPU) {
 		findings_add_text(findings, "core", "CPU %u", growth->id);
 	} else if (growth->aspect == BY_THREAD) {
 		findings_add_text(findings, "thread", "%s",
 				  frame_text(cache, frame_cache_thread_name(cache, thread)));
-		findings_add_number(findings, "pid", CELL_COUNT,
-				    (uint32_t)comparison->profile->threads.items[thread].pid);
-		findings_add_number(findings, "tid", CELL_COUNT, growth->id);
+		add_id(findings, "pid", comparison->profile->threads.items[thread].pid);
+		add_id(findings, "tid", comparison->profile->threads.items[thread].tid);
 	} else {
 		findings_add_text(findings, "function", "%s", frame_text(cache, growth->id));
 		findings_add_text(findings, "in", "%s", frame_text(cache, growth->library));

@@ -1,5 +1,7 @@
 #include "views/tally.h"
 
+#include "model/not_sampled.h"
+
 void tally_init(struct tally *tally, const struct profile *profile, const struct filter *filter)
 {
 	*tally = (struct tally){ .profile = profile, .filter = filter };
@@ -40,7 +42,10 @@ static void add_sample(void *context, const struct sample *sample)
 	struct tally *tally = context;
 
 	if (!filter_accepts_sample(tally->filter, tally->profile, sample)) {
-		tally->rejected += sample->count;
+		if (!sample_is_not_sampled(tally->profile, sample))
+			tally->rejected += sample->count;
+		else if (filter_cannot_place(tally->filter, tally->profile, sample))
+			tally->coverage.unplaced += sample->count;
 		return;
 	}
 	tally_add(tally, (struct tally_row){ .stack = sample->stack,
@@ -67,4 +72,30 @@ struct tally_row tally_total(const struct tally *tally, uint16_t event)
 		total.period += row->event == event ? row->period : 0;
 	}
 	return total;
+}
+
+struct sample_counts tally_count_samples(const struct tally *tally, uint16_t event)
+{
+	struct sample_counts counts = { 0 };
+
+	vector_each(row, &tally->rows) {
+		if (row->event == event)
+			*(tally_row_is_not_sampled(tally, row) ? &counts.not_sampled
+							       : &counts.taken) += row->samples;
+	}
+	return counts;
+}
+
+bool tally_row_is_not_sampled(const struct tally *tally, const struct tally_row *row)
+{
+	return sample_is_not_sampled(tally->profile,
+				     &(struct sample){ .stack = row->stack, .cpu = row->cpu });
+}
+
+void sample_counts_append_share(struct sample_counts counts, const char *separator,
+				struct buffer *out)
+{
+	if (counts.not_sampled)
+		buffer_format(out, "%s%.1f%% of the CPU time not sampled", separator,
+			      percent(counts.not_sampled, counts.taken + counts.not_sampled));
 }

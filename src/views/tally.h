@@ -41,3 +41,15 @@ static inline const char *activity_name(uint8_t activity)
 
 /* The sums for one event. Only `samples` and `period` are set. */
 struct tally_row tally_total(const struct tally *tally, uint16_t event);
+
+/* The same sum of samples, in its two parts. */
+struct sample_counts {
+	uint64_t taken;
+	uint64_t not_sampled;
+};
+
+struct sample_counts tally_count_samples(const struct tally *tally, uint16_t event);
+bool tally_row_is_not_sampled(const struct tally *tally, const struct tally_row *row);
+/* Appends the separator and the share that was not sampled, unless there is none. */
+void sample_counts_append_share(struct sample_counts counts, const char *separator,
+				struct buffer *out);

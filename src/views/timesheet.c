@@ -1,11 +1,9 @@
-/*
- * Waits are measured, and so is each thread's time on a CPU. Samples only say how that time divides
- * among stacks. So a thread's total is its life, however few samples it has.
- */
+/* Waits are measured. So is time on a CPU, which views/running_time.c divides among stacks. */
 #include "views/timesheet.h"
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/not_sampled.h"
 #include "views/idle_threads.h"
 #include "views/time_stacks.h"
 
@@ -15,7 +13,11 @@ void timesheet_init(struct timesheet *sheet, struct timesheet_choices choices,
 	static const struct filter none;
 
 	*sheet = (struct timesheet){
-		.choices = choices, .profile = profile, .filter = tally->filter, .tally = tally
+		.choices = choices,
+		.profile = profile,
+		.filter = tally->filter,
+		.tally = tally,
+		.running_time.profile = profile,
 	};
 	tally->filter = &none;
 }
@@ -25,7 +27,7 @@ void timesheet_deinit(struct timesheet *sheet)
 	vector_each(row, &sheet->rows)
 		vector_deinit(&row->longest);
 	table_deinit(&sheet->rows);
-	table_deinit(&sheet->clocks);
+	running_time_deinit(&sheet->running_time);
 }
 
 static struct timesheet_row *row_for(struct timesheet *sheet, struct timesheet_row key)
@@ -33,16 +35,6 @@ static struct timesheet_row *row_for(struct timesheet *sheet, struct timesheet_r
 	uint32_t id = table_intern(&sheet->rows, &key, offsetof(struct timesheet_row, running));
 
 	return &sheet->rows.items[id];
-}
-
-static struct thread_clock *clock_of(struct timesheet *sheet, thread_id id)
-{
-	const struct thread *thread = &sheet->profile->threads.items[id];
-	struct thread_clock key = { .pid = thread->pid, .tid = thread->tid };
-	uint32_t index =
-		table_intern(&sheet->clocks, &key, offsetof(struct thread_clock, measured));
-
-	return &sheet->clocks.items[index];
 }
 
 /* The first event whose samples are spread evenly over time on a CPU. */
@@ -64,17 +56,26 @@ static bool is_running_time(const struct timesheet *sheet, const struct sample *
 	       tells_running(sheet->profile, sample->event);
 }
 
+/* A thread's totals say neither when nor where. */
+static bool keeps_totals(const struct timesheet *sheet)
+{
+	return !sheet->filter->from && !sheet->filter->until && !sheet->filter->cpus.count;
+}
+
 static void add_sample(void *context, const struct sample *sample)
 {
 	struct timesheet *sheet = context;
 
 	if (!is_running_time(sheet, sample))
 		return;
-	clock_of(sheet, sample->thread)->sampled += sample->period;
+	running_time_add_sample(&sheet->running_time, sample);
 	if (sheet->choices.view != VIEW_WALL)
 		return;
 	if (!filter_accepts_sample(sheet->filter, sheet->profile, sample)) {
 		sheet->tally->rejected++;
+		if (!keeps_totals(sheet) &&
+		    filter_cannot_place(sheet->filter, sheet->profile, sample))
+			sheet->tally->coverage.unplaced += sample->count;
 		return;
 	}
 	struct timesheet_row *row =
@@ -84,7 +85,7 @@ static void add_sample(void *context, const struct sample *sample)
 						       .is_cut = sample->cut != CUT_NONE });
 
 	row->running += sample->period;
-	row->count++;
+	row->count += (double)sample->count;
 	coverage_add(&sheet->tally->coverage, sheet->profile, sample);
 }
 
@@ -166,6 +167,7 @@ static void add_wait(void *context, const struct wait *wait)
 	uint64_t length = wait_time_sum(wait->length);
 	struct wait_time time = timesheet_weigh_wait(sheet, wait);
 
+	running_time_add_wait(&sheet->running_time, wait);
 	sheet->has_waker_stacks |= wait->waker_stack != 0;
 	if (sheet->choices.hides_idle)
 		row_of_wait(sheet, wait)->unfiltered += wait_time_sum(wait->weight);
@@ -187,8 +189,7 @@ static struct thread_totals filter_totals(const struct timesheet *sheet,
 {
 	struct thread_totals kept = { .thread = totals->thread, .cpu = totals->cpu };
 
-	/* They say neither when nor where. */
-	if (sheet->filter->from || sheet->filter->until || sheet->filter->cpus.count ||
+	if (!keeps_totals(sheet) ||
 	    !filter_accepts_task(sheet->filter, sheet->profile, totals->thread, totals->cpu))
 		return kept;
 	kept.running = sheet->choices.view == VIEW_WALL ? totals->running : 0;
@@ -206,7 +207,7 @@ static void add_totals(void *context, const struct thread_totals *totals)
 	struct timesheet_row key = { .thread = totals->thread, .cpu = totals->cpu };
 	struct thread_totals kept = filter_totals(sheet, totals);
 
-	clock_of(sheet, totals->thread)->measured += totals->running;
+	running_time_add_totals(&sheet->running_time, totals);
 	row_for(sheet, key)->running += kept.running;
 	key.activity = REASON_UNKNOWN + 1;
 	struct timesheet_row *row = row_for(sheet, key);
@@ -220,29 +221,22 @@ struct sample_sink timesheet_sink(struct timesheet *sheet)
 	return (struct sample_sink){ add_sample, sheet, add_wait, add_totals, NULL };
 }
 
-static uint64_t scale_to_measured(const struct thread_clock *clock, uint64_t sampled)
+/* The time that no sample covers comes from the measured time where it can, and counts once. */
+static uint64_t weigh_not_sampled(struct timesheet *sheet, thread_id thread, uint64_t period)
 {
-	return clock->measured && clock->sampled
-		       ? (uint64_t)((__uint128_t)sampled * clock->measured / clock->sampled)
-		       : sampled;
-}
-
-/* A row of measured time has no count. It serves only a thread that has no samples. */
-static void settle_running(struct timesheet *sheet, struct timesheet_row *row)
-{
-	const struct thread_clock *clock = clock_of(sheet, row->thread);
-
-	if (row->count <= 0)
-		row->running = clock->sampled ? 0 : row->running;
-	else
-		row->running = scale_to_measured(clock, row->running);
+	return keeps_totals(sheet) && running_time_is_measured(&sheet->running_time, thread)
+		       ? 0
+		       : period;
 }
 
 uint64_t timesheet_weigh_sample(struct timesheet *sheet, const struct sample *sample)
 {
-	return is_running_time(sheet, sample)
-		       ? scale_to_measured(clock_of(sheet, sample->thread), sample->period)
-		       : 0;
+	if (!is_running_time(sheet, sample))
+		return 0;
+	return sample_is_not_sampled(sheet->profile, sample)
+		       ? weigh_not_sampled(sheet, sample->thread, sample->period)
+		       : running_time_of_samples(&sheet->running_time, sample->thread,
+						 sample->period);
 }
 
 struct thread_totals timesheet_weigh_totals(struct timesheet *sheet,
@@ -250,8 +244,28 @@ struct thread_totals timesheet_weigh_totals(struct timesheet *sheet,
 {
 	struct thread_totals kept = filter_totals(sheet, totals);
 
-	kept.running = clock_of(sheet, totals->thread)->sampled ? 0 : kept.running;
+	kept.running = running_time_left_over(&sheet->running_time, totals->thread, kept.running);
 	return kept;
+}
+
+/* A row of measured time has no count. It keeps what no sample stands for. */
+static void settle_running(struct timesheet *sheet, struct timesheet_row *row)
+{
+	struct running_time *time = &sheet->running_time;
+
+	if (!row->running)
+		return;
+	if (row->count <= 0) {
+		row->running = running_time_left_over(time, row->thread, row->running);
+		if (running_time_lacks_samples(time, row->thread)) {
+			row->stack = not_sampled_stack(sheet->profile);
+			row->cpu = CPU_UNKNOWN;
+		}
+	} else if (row->cpu == CPU_UNKNOWN && stack_is_not_sampled(sheet->profile, row->stack)) {
+		row->running = weigh_not_sampled(sheet, row->thread, row->running);
+	} else {
+		row->running = running_time_of_samples(time, row->thread, row->running);
+	}
 }
 
 static bool has_wanted_frame(const struct timesheet *sheet, struct frame_cache *cache,
@@ -307,6 +321,7 @@ void timesheet_finish(struct timesheet *sheet)
 {
 	struct profile *profile = sheet->profile;
 
+	running_time_settle(&sheet->running_time);
 	sheet->event = (uint16_t)profile->events.count;
 	vector_push(
 		&profile->events,

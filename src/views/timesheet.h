@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/wait.h"
+#include "views/running_time.h"
 #include "views/tally.h"
 
 #define LONGEST_WAITS_KEPT 10
@@ -46,22 +47,13 @@ struct timesheet_row {
 	VECTOR(struct wait) longest;
 };
 
-/* A thread's time on a CPU, whatever the filter. */
-struct thread_clock {
-	int32_t pid;
-	int32_t tid;
-	/* The key ends here. */
-	uint64_t measured;
-	uint64_t sampled;
-};
-
 struct timesheet {
 	struct timesheet_choices choices;
 	struct profile *profile;
 	const struct filter *filter;
 	struct tally *tally;
 	TABLE(struct timesheet_row) rows;
-	TABLE(struct thread_clock) clocks;
+	struct running_time running_time;
 	/* Set when it is finished. */
 	uint16_t event;
 	uint64_t running;
@@ -76,7 +68,7 @@ void timesheet_init(struct timesheet *sheet, struct timesheet_choices choices,
 void timesheet_deinit(struct timesheet *sheet);
 struct sample_sink timesheet_sink(struct timesheet *sheet);
 
-/* What one of each adds to a sheet that has been given all of them. */
+/* What one of each adds to a sheet that has been given all, once its running time is settled. */
 uint64_t timesheet_weigh_sample(struct timesheet *sheet, const struct sample *sample);
 struct wait_time timesheet_weigh_wait(const struct timesheet *sheet, const struct wait *wait);
 struct thread_totals timesheet_weigh_totals(struct timesheet *sheet,

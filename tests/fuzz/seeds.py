@@ -15,6 +15,9 @@ TESTS = HERE.parent
 SAMPLES = TESTS / "samples"
 RECORDINGS = sorted(SAMPLES.glob("*.data"))
 
+sys.path.insert(0, str(TESTS))
+from recordings import PERIOD, Recording  # noqa: E402
+
 
 def output(*command, **options):
     words = [str(word) for word in command]
@@ -37,12 +40,22 @@ def blocks_of(recording):
     return blocks
 
 
+def weighted_blocks():
+    made = Recording(("waits", "made up"), ("cpu time", "made up"), ("remark", "a remark"))
+    for tid in range(2, 6):
+        made.sample(tid * PERIOD, ("brief", 1, tid), "main;work", count=tid - 1)
+        made.ran(("brief", 1, tid), tid * PERIOD)
+    made.not_sampled(9 * PERIOD, ("brief", 1, -1), 200)
+    return b"".join(made.blocks())
+
+
 def recording(sonde, work):
     program = build(work, "-g", "-static")
     output(sonde, "record", "-F", 200, "--wakers", "-o", work / "small", program)
     for path in *RECORDINGS, work / "small":
         yield blocks_of(path.read_bytes())
     yield (work / "small").read_bytes()
+    yield weighted_blocks()
 
 
 def perf_data(sonde, work):

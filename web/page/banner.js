@@ -7,7 +7,7 @@ import { counted, formatCount, formatLength } from "./format.js";
 
 /**
  * @param {Data} data
- * @param {"samples" | "waits" | "events" | "lost" | "judgedStacks" | "cutStacks"} key
+ * @param {"samples" | "notSampled" | "waits" | "events" | "lost" | "judgedStacks" | "cutStacks"} key
  */
 function sumOf(data, key) {
   return data.header.inputs.reduce((sum, input) => sum + input[key], 0);
@@ -40,10 +40,13 @@ export function showBanner({ data, store }) {
     ...reductions.map((text) => `Reduced detail: ${text}`),
   ];
   const share = judged ? ` (${(Math.ceil((1000 * cut) / judged) / 10).toFixed(1)}%)` : "";
+  const notSampled = sumOf(data, "notSampled");
+  const unseen = (100 * notSampled) / (notSampled + sumOf(data, "samples"));
   byId("title").textContent = title;
   byId("subtitle").textContent = style.subtitle || describeContent(data);
   fill(
     byId("health"),
+    notSampled > 0 && chip(`${unseen.toFixed(1)}% not sampled`, true),
     (lost > 0 || judged > 0) && chip(`${formatCount(lost)} lost`, lost),
     cut > 0
       ? chip(`${counted(cut, "cut stack")}${share}`, true)

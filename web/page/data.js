@@ -54,6 +54,15 @@ export class Data {
     return this.waitsByLane.get(lane) || NO_ROWS;
   }
 
+  /**
+   * Whether a row of the samples is CPU time that no sample covers. Nobody knows when it was spent.
+   * @param {number} row
+   */
+  isNotSampled(row) {
+    const { cpu, stack } = this.samples;
+    return cpu[row] < 0 && this.stackName(stack[row]) === "[not sampled]";
+  }
+
   /** @param {number} kind */
   findMeasure(kind) {
     return this.header.measures.findIndex((measure) => measure.kind === kind);

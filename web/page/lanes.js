@@ -54,7 +54,9 @@ function isPoint({ events, classes }, row) {
 /** @param {Data} data */
 function threadTracks(data) {
   const { laneOf, samples, runs, events, slices } = data;
-  const samplesOf = groupRows(samples.count, (row) => laneOf[samples.thread[row]]);
+  const samplesOf = groupRows(samples.count, (row) =>
+    data.isNotSampled(row) ? -1 : laneOf[samples.thread[row]]
+  );
   const runsOf = groupRows(runs.count, (row) => laneOf[runs.thread[row]]);
   const eventsOf = groupRows(events.count, (row) =>
     isPoint(data, row) ? laneOf[events.thread[row]] : -1

@@ -12,6 +12,7 @@
  * @property {number} waits
  * @property {number} events
  * @property {number} lost
+ * @property {number} notSampled In samples
  * @property {number} judgedStacks
  * @property {number} cutStacks
  * @property {[string, string][]} facts

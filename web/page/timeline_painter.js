@@ -60,7 +60,10 @@ export function findActivity(data, width) {
   const counts = new Float32Array(parts);
   const scale = parts / (data.end - data.start);
   for (let row = 0; row < table.count; row++) {
-    counts[Math.floor((table.time[row] - data.start) * scale)]++;
+    const isSample = table === data.samples;
+    if (isSample && data.isNotSampled(row)) continue;
+    const part = Math.floor((table.time[row] - data.start) * scale);
+    counts[part] += isSample ? data.samples.number[row] : 1;
   }
   const most = Math.max(1, ...counts);
   return new Float32Array(width).map((_, x) => counts[Math.floor((x * parts) / width)] / most);

@@ -143,6 +143,9 @@ static void write_sample(struct writer *writer, const struct timeline_sample *sa
 	json_open(&writer->json, "args", '{');
 	json_real(&writer->json, "weight", timeline_amount(timeline, sample, sample->period));
 	json_text(&writer->json, "unit", timeline_text(timeline, measure->unit));
+	if (sample->count != 1)
+		json_real(&writer->json, "samples",
+			  timeline_amount(timeline, sample, sample->count));
 	add_stack(writer, "stack", sample->stack);
 	close_arguments(writer);
 }

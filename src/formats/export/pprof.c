@@ -190,6 +190,13 @@ static void put_frames(struct writer *writer)
 	}
 }
 
+static uint64_t period_of_one(const struct timeline *timeline, const struct timeline_sample *sample)
+{
+	double count = timeline_amount(timeline, sample, sample->count);
+
+	return count > 1 ? (uint64_t)((double)sample->period / count) : sample->period;
+}
+
 static void put_facts(struct writer *writer, uint32_t chosen)
 {
 	const struct timeline *timeline = writer->timeline;
@@ -201,7 +208,7 @@ static void put_facts(struct writer *writer, uint32_t chosen)
 	vector_each(sample, &timeline->samples) {
 		if (sample->measure != chosen || !timeline->measures.items[chosen].is_counted)
 			continue;
-		protobuf_put_number(&writer->out, PROFILE_PERIOD, sample->period);
+		protobuf_put_number(&writer->out, PROFILE_PERIOD, period_of_one(timeline, sample));
 		break;
 	}
 	vector_each(input, &timeline->inputs) {

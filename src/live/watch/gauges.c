@@ -8,6 +8,7 @@
 #include "base/parse.h"
 #include "capture/cpu_times.h"
 #include "kernel/cgroup.h"
+#include "model/not_sampled.h"
 #include "views/filter.h"
 
 enum verdict {
@@ -99,7 +100,7 @@ static void read_process(struct gauges *gauges, uint32_t pid, struct map *times,
 	struct timespec used;
 	clockid_t clock;
 
-	if (!pid || map_get(times, pid) || clock_getcpuclockid((pid_t)pid, &clock) ||
+	if ((int32_t)pid <= 0 || map_get(times, pid) || clock_getcpuclockid((pid_t)pid, &clock) ||
 	    clock_gettime(clock, &used))
 		return;
 	uintptr_t before = (uintptr_t)map_get(&gauges->process_times, pid);
@@ -186,6 +187,8 @@ void function_gauge_read(struct function_gauge *gauge, const struct ring *ring, 
 	while (gauge->verdicts.count < profile->locations.count)
 		vector_push(&gauge->verdicts, NOT_JUDGED);
 	for (size_t i = first_since(samples, since); i < samples->count; i++) {
+		if (sample_is_not_sampled(profile, &samples->items[i]))
+			continue;
 		const struct thread *thread = &profile->threads.items[samples->items[i].thread];
 		struct thread_share key = { .tid = thread->tid };
 		uint32_t id = table_intern(&shares, &key, sizeof(key.tid));
@@ -196,8 +199,8 @@ void function_gauge_read(struct function_gauge *gauge, const struct ring *ring, 
 			stack = profile->stacks.items[stack].caller;
 		gauge->was_seen |= stack != 0;
 		shares.items[id].name = thread->name;
-		shares.items[id].inside += stack != 0;
-		shares.items[id].all++;
+		shares.items[id].inside += stack ? samples->items[i].count : 0;
+		shares.items[id].all += samples->items[i].count;
 	}
 	vector_each(share, &shares) {
 		if (share->all >= LEAST_SAMPLES && since >= profile->start_time)

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "model/not_sampled.h"
 
 static void describe(struct buffer *out, const char *name, const char *help)
 {
@@ -63,6 +64,15 @@ static void add_pushes(struct buffer *out, struct push_counts counts)
 			      (double)counts.dropped_samples[i]);
 }
 
+static uint64_t count_samples(const struct ring *ring)
+{
+	uint64_t count = 0;
+
+	vector_each(sample, &ring->window.samples)
+		count += sample_is_not_sampled(&ring->profile, sample) ? 0 : sample->count;
+	return count;
+}
+
 void metrics_write(const struct ring *ring, struct incident_counts incidents, struct pusher *pusher,
 		   struct buffer *out)
 {
@@ -70,6 +80,8 @@ void metrics_write(const struct ring *ring, struct incident_counts incidents, st
 
 	add_count(out, "sonde_samples_total", "Samples taken, without those of idle CPUs.",
 		  ring->sample_count);
+	add_count(out, "sonde_not_sampled_total", "CPU time that no sample covers, in samples.",
+		  ring->not_sampled_count);
 	add_count(out, "sonde_cut_stacks_total", "Samples whose stack lacks its outer frames.",
 		  ring->cut_count);
 	add_count(out, "sonde_lost_samples_total", "Samples lost to a full buffer.",
@@ -78,7 +90,7 @@ void metrics_write(const struct ring *ring, struct incident_counts incidents, st
 		  "Lost records of mappings, forks and exits.", losses[LOSS_PROCESS_RECORDS]);
 	add_count(out, "sonde_throttles_total", "Pauses in sampling that the kernel forced.",
 		  losses[LOSS_THROTTLES]);
-	add_count(out, "sonde_ring_samples", "Samples in the ring.", ring->window.samples.count);
+	add_count(out, "sonde_ring_samples", "Samples in the ring.", count_samples(ring));
 	add_count(out, "sonde_spikes_saved_total", "Spikes that were saved.", incidents.saved);
 	add_count(out, "sonde_spikes_failed_total", "Spikes that could not be saved.",
 		  incidents.failed);

@@ -31,7 +31,7 @@ struct pusher {
 	struct services services;
 	uint64_t pushed_until;
 	uint64_t identified_until;
-	uint64_t pushed_count; /* the ring's count of samples at the last push */
+	uint64_t pushed_count; /* the ring's count of entries at the last push */
 	struct parcel parcel;  /* that is being filled */
 };
 
@@ -103,7 +103,8 @@ static void send_part(struct pusher *pusher, struct series *series, struct timel
 
 	series->timeline.samples = (timeline_sample_vector){ samples, count, count };
 	struct pprof_size size = pprof_encode(
-		&series->timeline, (struct pprof_style){ .most_frames = MOST_FRAMES }, &profile);
+		&series->timeline,
+		(struct pprof_style){ .most_frames = MOST_FRAMES, .has_notes = true }, &profile);
 
 	if (count > 1 && (size.samples > MOST_SAMPLES || size.bytes > MOST_BYTES)) {
 		buffer_deinit(&profile);
@@ -116,7 +117,8 @@ static void send_part(struct pusher *pusher, struct series *series, struct timel
 	protobuf_put_part(&message, SERIES_SAMPLE, &sample);
 	if (parcel->unpacked_size + size.bytes > MOST_BYTES)
 		close_parcel(pusher);
-	parcel->samples += count;
+	for (size_t i = 0; i < count; i++)
+		parcel->samples += samples[i].count;
 	parcel->time = pusher->pushed_until;
 	parcel->unpacked_size += size.bytes + message.size;
 	protobuf_put_part(&parcel->body, REQUEST_SERIES, &message);
@@ -163,7 +165,7 @@ static void push(struct pusher *pusher, uint64_t until)
 		send_part(pusher, &series, samples + first, end - first);
 	}
 	close_parcel(pusher);
-	pusher->pushed_count = pusher->ring->sample_count;
+	pusher->pushed_count = pusher->ring->entry_count;
 	services_deinit(&pusher->services);
 	services_init(&pusher->services);
 	pusher->pushed_until = pusher->identified_until = until;
@@ -190,7 +192,7 @@ void pusher_step(struct pusher *pusher, uint64_t now)
 	if (!pusher)
 		return;
 	if (now >= pusher->pushed_until + pusher->plan->interval ||
-	    pusher->ring->sample_count > pusher->pushed_count + MOST_UNPUSHED)
+	    pusher->ring->entry_count > pusher->pushed_count + MOST_UNPUSHED)
 		push(pusher, now - RING_DELAY);
 	identify_latest(pusher, now);
 }

@@ -1,6 +1,7 @@
 #include "live/watch/ring.h"
 
 #include "base/clock.h"
+#include "model/not_sampled.h"
 #include "views/timeline/builder.h"
 
 #define NAMES_PATIENCE (200 * MILLISECOND)
@@ -27,8 +28,12 @@ static void accept_sample(void *context, const struct sample *sample)
 	if (!ring->profile.threads.items[sample->thread].tid)
 		return;
 	vector_push(&ring->window.samples, *sample);
-	ring->sample_count++;
-	ring->cut_count += sample->cut != CUT_NONE;
+	ring->entry_count++;
+	if (sample_is_not_sampled(&ring->profile, sample))
+		ring->not_sampled_count += sample->count;
+	else
+		ring->sample_count += sample->count;
+	ring->cut_count += sample->cut ? sample->count : 0;
 }
 
 struct sample_sink ring_sink(struct ring *ring)

@@ -20,9 +20,12 @@ struct ring {
 	struct capture *capture;
 	struct sample_window window; /* it has no samples of idle CPUs */
 	VECTOR(struct loss_mark) marks;
-	uint64_t whole_from; /* samples before this time have been dropped */
+	uint64_t whole_from;  /* samples before this time have been dropped */
+	uint64_t entry_count; /* that have come into the window */
+	/* In these, a weighted sample counts as often as it stands for. */
 	uint64_t sample_count;
 	uint64_t cut_count;
+	uint64_t not_sampled_count;
 };
 
 void ring_init(struct ring *ring);

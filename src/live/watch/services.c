@@ -56,6 +56,15 @@ void cgroup_text_parse(const char *text, char **unit, char **container)
 	}
 }
 
+static uint32_t intern_service(struct services *services, const char *name, const char *container)
+{
+	struct service service = { strings_intern_printable(&services->texts,
+							    *name ? name : "unknown"),
+				   strings_intern_printable(&services->texts, container) };
+
+	return table_intern(&services->all, &service, sizeof(service));
+}
+
 uint32_t services_find(struct services *services, int32_t pid, const char *name, const char *chosen)
 {
 	uintptr_t known = (uintptr_t)map_get(&services->by_pid, (uint32_t)pid);
@@ -63,6 +72,9 @@ uint32_t services_find(struct services *services, int32_t pid, const char *name,
 	AUTO_FREE char *container = NULL;
 	LOCAL_BUFFER(text);
 
+	/* Time that several processes share has only their command's name to go by. */
+	if (pid < 0)
+		return intern_service(services, chosen ? chosen : name, NULL);
 	if (known)
 		return (uint32_t)known - 1;
 	if (procfs_read(pid, "cgroup", &text))
@@ -73,10 +85,7 @@ uint32_t services_find(struct services *services, int32_t pid, const char *name,
 		name = "kernel";
 	else if (procfs_thread_name(pid, &text))
 		name = buffer_text(&text);
-	struct service service = { strings_intern_printable(&services->texts,
-							    *name ? name : "unknown"),
-				   strings_intern_printable(&services->texts, container) };
-	uint32_t place = table_intern(&services->all, &service, sizeof(service));
+	uint32_t place = intern_service(services, name, container);
 
 	map_put(&services->by_pid, (uint32_t)pid, (void *)(uintptr_t)(place + 1));
 	return place;

@@ -144,6 +144,7 @@ static void watch_until_over(struct watch *watch)
 		listener_step(watch->listener, now);
 	}
 	capture_stop(watch->ring.capture);
+	coverage_explain_notes(&watch->ring.profile, &watch->facts_said, say_to_user, NULL);
 }
 
 struct error *watch_run(struct watch_plan *plan, int *status)

@@ -66,7 +66,8 @@ static void make_page(struct browser *browser, bool keeps_line)
 		[PAGE_FUNCTIONS] = page_functions, [PAGE_RELATIVES] = page_relatives,
 		[PAGE_TREE] = page_tree,	   [PAGE_ANNOTATION] = page_annotation,
 		[PAGE_CPUS] = page_chooser,	   [PAGE_PROCESSES] = page_chooser,
-		[PAGE_THREADS] = page_chooser,	   [PAGE_HELP] = page_help,
+		[PAGE_THREADS] = page_chooser,	   [PAGE_NOTES] = page_notes,
+		[PAGE_HELP] = page_help,
 	};
 	struct visit *visit = current_visit(browser);
 	uint64_t key = keeps_line && visit->cursor && visit->cursor < browser->lines.count
@@ -223,9 +224,9 @@ static bool take_moving_key(struct browser *browser, int key)
 static void take_switching_key(struct browser *browser, int key)
 {
 	static const enum page first_pages[] = { PAGE_FUNCTIONS, PAGE_TREE, PAGE_FLAME };
-	static const char page_keys[] = "cpt?h";
-	static const enum page pages[] = { PAGE_CPUS, PAGE_PROCESSES, PAGE_THREADS, PAGE_HELP,
-					   PAGE_HELP };
+	static const char page_keys[] = "cptw?h";
+	static const enum page pages[] = { PAGE_CPUS,  PAGE_PROCESSES, PAGE_THREADS,
+					   PAGE_NOTES, PAGE_HELP,      PAGE_HELP };
 	const char *found = key > 0 && key <= UINT8_MAX ? strchr(page_keys, key) : NULL;
 	uint16_t *event = &browser->setup.annotation.event;
 

@@ -1,6 +1,9 @@
 /* Puts the banner, the title, the open page and the bottom line on the screen. */
 #include "base/text.h"
 #include "views/browser/state.h"
+#include "views/notes.h"
+
+#define ROWS_FOR_A_NOTE_LINE 8
 
 static void put_row(int row, enum pen pen, const char *text)
 {
@@ -21,9 +24,36 @@ static int draw_banner(struct browser *browser)
 	return row;
 }
 
+/* As many of their lines as there is room for. Returns the next free row. */
+static int draw_notes(const struct browser *browser, int row)
+{
+	const struct tally *source = browser->source;
+	CLEANUP(notes_deinit) struct notes notes = { 0 };
+	int end = row + screen_rows() / ROWS_FOR_A_NOTE_LINE;
+
+	if (current_visit(browser)->page != PAGE_NOTES)
+		coverage_explain_shortfall(&source->coverage, source->profile, notes_add, &notes);
+	vector_each(sentence, &notes.sentences) {
+		for (const char *rest = *sentence; *rest;) {
+			size_t length = notes_line_length(rest, (size_t)screen_columns());
+			AUTO_FREE char *line = string_format("%.*s", (int)length, rest);
+
+			rest += length;
+			if (row >= end && (*rest || sentence != &vector_last(&notes.sentences))) {
+				put_row(row, PEN_WARM, "... w shows all the notes");
+				return row + 1;
+			}
+			put_row(row++, PEN_WARM, line);
+		}
+	}
+	return row;
+}
+
 static void append_narrowing(struct buffer *text, const char *what, const id_vector *ids)
 {
-	if (ids->count)
+	if (ids->count && (int32_t)ids->items[0] < 0)
+		buffer_format(text, ", %s " UNKNOWN_ID, what);
+	else if (ids->count)
 		buffer_format(text, ", %s %d", what, (int32_t)ids->items[0]);
 }
 
@@ -32,10 +62,10 @@ static void draw_title(const struct browser *browser, int row)
 	const struct profile *profile = browser->tally.profile;
 	const struct filter *narrowing = &browser->narrowing;
 	uint16_t event = browser->setup.annotation.event;
+	struct sample_counts counts = tally_count_samples(&browser->tally, event);
 	LOCAL_BUFFER(text);
 
-	text_append_count(&text, tally_total(&browser->tally, event).samples,
-			  profile->count_decimals);
+	text_append_count(&text, counts.taken, profile->count_decimals);
 	buffer_append_text(&text, " samples of ");
 	text_append_printable(&text,
 			      event < profile->events.count
@@ -47,6 +77,7 @@ static void draw_title(const struct browser *browser, int row)
 	buffer_format(&text, "%s%s%s", narrowing->hides.hides_idle ? ", no idle" : "",
 		      narrowing->hides.hides_user ? ", no user code" : "",
 		      narrowing->hides.hides_kernel ? ", no kernel" : "");
+	sample_counts_append_share(counts, "; ", &text);
 	if (!profile->has_unjudged_stacks && browser->source->coverage.samples)
 		buffer_format(&text, "; %.1f%% whole stacks",
 			      coverage_whole_percent(&browser->source->coverage));
@@ -96,7 +127,7 @@ static void draw_bottom(struct browser *browser)
 void browser_draw(struct browser *browser)
 {
 	screen_clear();
-	int row = draw_banner(browser);
+	int row = draw_notes(browser, draw_banner(browser));
 	/* The title, the page's heading and the bottom line take three. */
 	int rows = MAX(screen_rows() - row - 3, 1);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "views/browser/state.h"
 #include "views/columns.h"
+#include "views/notes.h"
 #include "views/report_entries.h"
 
 #define HOT_PERCENT 5.0
@@ -229,14 +230,39 @@ void page_chooser(struct browser *browser)
 				? ""
 				: frame_text(&cache, frame_cache_thread_name(
 							     &cache, share->counted_for->thread));
+		bool is_known = (int32_t)share->key >= 0;
+		AUTO_FREE char *id =
+			is_known ? string_format("%" PRIu64, share->key) : string_copy(UNKNOWN_ID);
 		AUTO_FREE char *text =
-			string_format("%6.2f%%  %s%d %s", percent(share->period, total),
-				      page == PAGE_CPUS ? "CPU " : "", (int32_t)share->key, name);
+			string_format("%6.2f%%  %s%s %s", percent(share->period, total),
+				      page == PAGE_CPUS ? "CPU " : "", id, is_known ? name : "");
 
 		page_add(browser, (struct page_line){ .text = text, .key = share->key });
 	}
 	table_deinit(&shares);
 	frame_cache_deinit(&cache);
+}
+
+void page_notes(struct browser *browser)
+{
+	const struct tally *source = browser->source;
+	CLEANUP(notes_deinit) struct notes notes = { 0 };
+
+	coverage_explain_shortfall(&source->coverage, source->profile, notes_add, &notes);
+	coverage_explain_stacks(&source->coverage, source->profile, notes_add, &notes);
+	buffer_append_text(&browser->heading,
+			   notes.sentences.count ? "Notes" : "There are no notes");
+	vector_each(sentence, &notes.sentences) {
+		for (const char *rest = *sentence; *rest;) {
+			size_t length =
+				notes_line_length(rest, (size_t)MAX(screen_columns() - 2, 0));
+			AUTO_FREE char *line = string_format(
+				"%c %.*s", rest == *sentence ? '-' : ' ', (int)length, rest);
+
+			page_add(browser, (struct page_line){ .text = line });
+			rest += length;
+		}
+	}
 }
 
 void page_help(struct browser *browser)
@@ -253,6 +279,7 @@ void page_help(struct browser *browser)
 		"i, U, K       hide idle time, user code or the kernel",
 		"o             order by self time, or with children",
 		"e             show the next event",
+		"w             notes on what the samples lack",
 		"q             quit",
 		"Space         pause, or go on",
 		"s             save the last 30 seconds as a recording",

@@ -15,6 +15,7 @@ enum page {
 	PAGE_CPUS,
 	PAGE_PROCESSES,
 	PAGE_THREADS,
+	PAGE_NOTES,
 	PAGE_HELP,
 };
 
@@ -75,6 +76,7 @@ void page_functions(struct browser *browser);
 void page_relatives(struct browser *browser);
 void page_annotation(struct browser *browser);
 void page_chooser(struct browser *browser);
+void page_notes(struct browser *browser);
 void page_help(struct browser *browser);
 
 /* tree_page.c */

@@ -1,6 +1,7 @@
 /* Copies samples and waits with the weights that a timesheet gives them, so that all views agree.
  */
 #include "base/text.h"
+#include "model/not_sampled.h"
 #include "views/caller.h"
 #include "views/idle_threads.h"
 #include "views/time_stacks.h"
@@ -38,8 +39,12 @@ static void copy_samples(struct copying *copying, bool has_waits)
 	AUTO_FREE uint32_t *measures = NEW_ARRAY(uint32_t, profile->events.count); /* plus 1 */
 
 	vector_each(sample, &copying->history->samples) {
-		if (!filter_accepts_sample(copying->choices.filter, profile, sample) ||
-		    !copying_wants_task(copying, sample->thread, sample->cpu))
+		if (!filter_accepts_sample(copying->choices.filter, profile, sample)) {
+			if (filter_cannot_place(copying->choices.filter, profile, sample))
+				copying->coverage.unplaced += sample->count;
+			continue;
+		}
+		if (!copying_wants_task(copying, sample->thread, sample->cpu))
 			continue;
 		struct copied_stack stack =
 			copy_stack(copying, sample->thread, sample->stack, sample->cut);
@@ -55,7 +60,8 @@ static void copy_samples(struct copying *copying, bool has_waits)
 			measures[sample->event] - 1,
 			sample->count,
 			sample->period,
-			has_waits ? timesheet_weigh_sample(&copying->sheet, sample) : 0
+			has_waits ? timesheet_weigh_sample(&copying->sheet, sample) : 0,
+			sample_is_not_sampled(profile, sample),
 		};
 
 		coverage_add(&copying->coverage, profile, sample);
@@ -141,7 +147,7 @@ static void copy_wait(struct copying *copying, const struct wait *wait)
 	vector_push(&copying->timeline->waits, copy);
 }
 
-/* The time of lost waits, and that of threads which ran and were never sampled. */
+/* The time of lost waits, and the running time that no sample stands for. */
 static void copy_totals(struct copying *copying, const struct thread_totals *totals)
 {
 	struct timeline *timeline = copying->timeline;
@@ -153,14 +159,21 @@ static void copy_totals(struct copying *copying, const struct thread_totals *tot
 		return;
 	struct moment at = copying_moment(copying, 0, totals->thread, CPU_UNKNOWN);
 	uint32_t stack = no_stack(copying, totals->thread);
+	uint32_t running =
+		running_time_lacks_samples(&copying->sheet.running_time, totals->thread)
+			? timeline_add_label(timeline,
+					     copying_thread(copying, totals->thread)->root,
+					     NOT_SAMPLED_NAME)
+			: stack;
 	uint32_t unknown = add_reason(timeline, stack, REASON_UNKNOWN);
 	uint32_t off_cpu = copying_measure(copying, MEASURE_OFF_CPU);
 	const struct timeline_sample sums[] = {
-		{ at, stack, copying_measure(copying, MEASURE_WALL), 0, kept.running,
-		  kept.running },
-		{ at, unknown, off_cpu, 0, kept.unrecorded.blocked, kept.unrecorded.blocked },
+		{ at, running, copying_measure(copying, MEASURE_WALL), 0, kept.running,
+		  .wall = kept.running },
+		{ at, unknown, off_cpu, 0, kept.unrecorded.blocked,
+		  .wall = kept.unrecorded.blocked },
 		{ at, add_queue(timeline, unknown, REASON_UNKNOWN), off_cpu, 0,
-		  kept.unrecorded.runnable, kept.unrecorded.runnable },
+		  kept.unrecorded.runnable, .wall = kept.unrecorded.runnable },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(sums); i++) {
@@ -210,6 +223,7 @@ void copy_activity(struct copying *copying)
 	timesheet_init(&copying->sheet, choices, profile, &tally);
 	if (has_waits)
 		history_replay(copying->history, timesheet_sink(&copying->sheet));
+	running_time_settle(&copying->sheet.running_time);
 	if (has_waits && choices.hides_idle)
 		idle_threads_find(&copying->sheet, &copying->stacks.cache, &copying->idle_tids);
 	copy_samples(copying, has_waits);

@@ -120,7 +120,7 @@ static void describe_input(struct copying *copying, const char *name)
 
 		if (!strcmp(key, FACT_WARNING))
 			vector_push(&copying->input->notes, { value, true, true });
-		else if (!TEXT_IS_ANY(key, FACT_NOTE, FACT_RUNTIME, FACT_GAP))
+		else if (!coverage_is_note(key))
 			vector_push(&copying->input->facts,
 				    { timeline_intern(timeline, key), value });
 	}
@@ -146,6 +146,7 @@ static void describe_coverage(struct copying *copying)
 	struct timeline_input *input = copying->input;
 
 	input->samples = coverage->samples;
+	input->not_sampled = coverage->not_sampled;
 	input->waits = coverage->waits;
 	input->judged_stacks =
 		copying->profile->has_unjudged_stacks ? 0 : coverage_stacks(coverage);
@@ -180,7 +181,7 @@ void timeline_add(struct timeline *timeline, const char *name, const struct hist
 	};
 
 	for (thread_id id = 1; id < profile->threads.count; id++) {
-		if (profile->threads.items[id].name)
+		if (profile->threads.items[id].name && profile->threads.items[id].tid >= 0)
 			map_put(&copying.last_threads, thread_key(profile, id),
 				(void *)(uintptr_t)id);
 	}
