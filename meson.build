@@ -31,5 +31,6 @@ executable(
   install: true,
 )
 install_symlink('sonde-dtrace', pointing_to: 'sonde', install_dir: get_option('bindir'))
+subdir('bench/drain')
 subdir('tests/unit')
 subdir('tests/fuzz')

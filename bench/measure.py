@@ -5,9 +5,10 @@ import re
 import statistics
 import subprocess
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Sequence, TypeVar
+from typing import Callable, Iterator, Sequence, TypeVar
 
 HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parent / "examples"
@@ -42,6 +43,22 @@ class Run:
 
 def output(*command: str) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+@contextmanager
+def own_cgroup() -> Iterator[None]:
+    """As any service or login has under systemd. Sonde then tracks its target by CPU."""
+    mount = output("findmnt", "-nfo", "TARGET", "-t", "cgroup2").strip()
+    home = Path(mount + Path("/proc/self/cgroup").read_text().split("0::")[1].strip())
+    made = home / f"sonde-bench-{os.getpid()}"
+    made.mkdir()
+    (made / "cgroup.procs").write_text(str(os.getpid()))
+    try:
+        yield
+    finally:
+        for pid in (made / "cgroup.procs").read_text().split():
+            (home / "cgroup.procs").write_text(pid)
+        made.rmdir()
 
 
 def seconds(script: str) -> float:

@@ -8,9 +8,11 @@ import sys
 import tempfile
 from contextlib import redirect_stdout
 
+from measure import own_cgroup
 from profiling import elapsed, memory, pipeline, programs, split
 from readers import folding, reporting, top
 from runtimes import java, python
+from sampling import bystander, depth, drain
 from scaling import crowds, scaling
 from scripting import attaching, dtrace
 from table import print_table
@@ -23,6 +25,9 @@ USUAL = (
     split,
     pipeline,
     programs,
+    depth,
+    bystander,
+    drain,
     crowds,
     waits,
     python,
@@ -44,7 +49,7 @@ def main() -> None:
     if len(sys.argv) < 2 or not set(names) <= known.keys():
         sys.exit(f"usage: run.py SONDE [all | BENCHMARK...]\nThe benchmarks: {' '.join(known)}")
     sonde = os.path.abspath(sys.argv[1])
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr), own_cgroup():
         os.chdir(folder)
         for name in names:
             print(f"== {name}", flush=True)

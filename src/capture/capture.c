@@ -162,7 +162,8 @@ static struct error *map_rings(struct capture *capture)
 	while (size > (holds_samples ? MIB : SMALL_TRACKING_RING_SIZE) &&
 	       size * capture->events.cpus.count > ALL_RINGS_SIZE)
 		size /= 2;
-	return event_set_map_rings(&capture->events, size, !holds_samples);
+	return event_set_map_rings(&capture->events, size,
+				   !holds_samples && !capture->events.marked);
 }
 
 /* Returns the largest copy among the events that have no program. */
@@ -448,7 +449,9 @@ static void sleep_until_needed(struct capture *capture, int wake_fd, uint64_t de
 {
 	uint64_t now = clock_now();
 	uint64_t sleep = capture->drain.rings_hold_samples ? SHORT_SLEEP : LONG_SLEEP;
+	const volatile struct target_state *marked = capture->events.marked;
 	bool is_hurried = capture->is_behind ||
+			  (marked && now < marked->changed_at + READER_ALERT_TIME) ||
 			  now < capture->resolver.tasks.services.hurried_at + HURRY_TIME;
 	struct timespec timeout = { .tv_nsec = (long)MIN(is_hurried ? MILLISECOND : sleep,
 							 deadline > now ? deadline - now : 0) };

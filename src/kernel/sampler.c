@@ -86,8 +86,8 @@ static int reuse_map(struct bpf_object *object, const char *name, int fd)
 static int configure(struct sampler *sampler, struct bpf_object *object,
 		     struct sampler_settings settings)
 {
-	static const char *const shared[] = { "accounts", "reaches", "pythons", "python_cache",
-					      "targets" };
+	static const char *const shared[] = { "accounts",     "reaches", "pythons",
+					      "python_cache", "targets", "state" };
 	struct stat pid_namespace;
 
 	if (stat("/proc/self/ns/pid", &pid_namespace))

@@ -24,6 +24,7 @@ struct pid {
 };
 
 struct mm_struct {
+	unsigned long exec_vm;
 	unsigned long start_stack;
 };
 

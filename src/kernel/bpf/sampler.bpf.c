@@ -33,9 +33,19 @@ static __always_inline int is_in_cgroup(void)
 
 static __always_inline int is_wanted(struct task_struct *task)
 {
-	if (settings.keeps_to_targets)
-		return is_target(task);
-	return !settings.cgroup || is_in_cgroup();
+	if (!settings.keeps_to_targets)
+		return !settings.cgroup || is_in_cgroup();
+	struct target_task *mark = target_mark(task);
+
+	if (!mark || mark->awaits_exec)
+		return 0;
+	__u64 exec_vm = BPF_CORE_READ(task, mm, exec_vm);
+
+	if (exec_vm && exec_vm != mark->exec_vm) {
+		mark->exec_vm = exec_vm;
+		alert_reader();
+	}
+	return 1;
 }
 
 static __always_inline struct python_depth *python_depth_of(struct task_struct *task)

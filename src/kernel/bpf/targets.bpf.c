@@ -23,21 +23,6 @@ struct {
 	__type(value, __u8);
 } wanted SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct target_state);
-} state SEC(".maps");
-
-static __always_inline struct target_state *shared_state(void)
-{
-	__u32 key = 0;
-
-	return bpf_map_lookup_elem(&state, &key);
-}
-
 static __always_inline int is_listed(enum wanted_kind kind, int id)
 {
 	__u64 key = wanted_key(kind, (__u32)id);
@@ -70,7 +55,7 @@ static __always_inline struct target_task *add_mark(struct task_struct *task,
 	struct target_task mark = { { times, bpf_ktime_get_ns() },
 				    visible_pid(task),
 				    visible_tid(task),
-				    .awaits_exec = 0 };
+				    .exec_vm = BPF_CORE_READ(task, mm, exec_vm) };
 
 	mark.awaits_exec = target.is_command && is_listed(WANTED_PROCESS, mark.pid);
 	mark.is_lone_thread =
@@ -125,10 +110,7 @@ static __always_inline void note_cpu(struct task_struct *task, __u32 cpu)
 		return;
 	cpus->visited[cpu] = 1;
 	cpus->has_new_cpu = 1;
-	void *wake_up = ring_reserve(sizeof(struct sampler_record));
-
-	if (wake_up)
-		bpf_ringbuf_discard(wake_up, BPF_RB_FORCE_WAKEUP);
+	wake_reader();
 }
 
 SEC("tp_btf/sched_process_fork")
@@ -144,8 +126,11 @@ int sonde_birth(__u64 *arguments)
 		return 0;
 	const struct target_task *mark = add_mark(child, (struct sched_times){ 0 });
 
-	if (!is_thread && (!is_heir || child->cgroups != parent->cgroups))
+	if (is_thread)
+		return 0;
+	if (!is_heir || child->cgroups != parent->cgroups)
 		report_newcomer(child, mark);
+	alert_reader();
 	return 0;
 }
 
@@ -165,13 +150,18 @@ int sonde_new_program(__u64 *arguments)
 	mark->awaits_exec = 0;
 	/* Any thread that calls exec takes over the id of the first. */
 	mark->tid = mark->pid;
+	alert_reader();
 	return 0;
 }
 
 SEC("tp_btf/sched_process_exit")
 int sonde_death(__u64 *arguments)
 {
-	report_usage((struct task_struct *)arguments[0], RUNTIME_WORTH_A_RECORD);
+	struct task_struct *task = (struct task_struct *)arguments[0];
+
+	report_usage(task, RUNTIME_WORTH_A_RECORD);
+	if (task->pid == task->tgid && target_mark(task))
+		alert_reader();
 	return 0;
 }
 

@@ -26,10 +26,14 @@ static inline __u64 wanted_key(enum wanted_kind kind, __u32 id)
 	return (__u64)kind << 32 | id;
 }
 
+/* For so many nanoseconds after `changed_at`, the reader looks at its rings often. */
+#define READER_ALERT_TIME 10000000
+
 /* The reader has this mapped. */
 struct target_state {
 	__u64 allowed[CPU_LIMIT / CPUS_IN_A_WORD]; /* by any task's affinity, at the last survey */
 	__u8 visited[CPU_LIMIT];		   /* since then, though it was not allowed */
+	__u64 changed_at; /* when a process last began, ended or was seen to have new code */
 	__u8 has_new_cpu;
 	__u8 has_cheap_cgroup_events; /* a switch between cgroups leaves other PMUs' events alone */
 };

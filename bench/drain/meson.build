@@ -1,0 +1,1 @@
+executable('feeder', 'feeder.c', dependencies: core_dependency)

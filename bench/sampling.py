@@ -1,0 +1,82 @@
+"""What a clock on each CPU costs: a deep target, a bystander, and the drain on a large machine."""
+
+import os
+import subprocess
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Sequence
+
+from measure import HERE, PERF, ROUNDS, build, interleaved, median_with_error, output, run_at_once
+from table import add_row
+
+FIRST_CPU, *_, LAST_CPU = map(str, sorted(os.sched_getaffinity(0)) * 2)
+APART = ["taskset", "-c", FIRST_CPU]
+SHARED = ["taskset", "-c", LAST_CPU]
+# A gap between two readings of the clock that is longer than this was an interruption.
+PAUSES = """
+import time
+last = start = time.perf_counter_ns()
+lost = 0
+while last < start + 2e9:
+    now = time.perf_counter_ns()
+    if 1000 < now - last < 100000:
+        lost += now - last
+    last = now
+print(100 * lost / (last - start))
+"""
+
+
+def depth(sonde: str) -> None:
+    """Each recorder has its own turn, since one's timer would interrupt the others' programs."""
+    build(HERE / "worker.c")
+    recorders = [APART, [*APART, sonde, "record", "-q"], [*APART, *PERF, "-g"]]
+    for size in ("1", "100", "900", "1900"):
+        command = [*SHARED, "./worker", size, "500"]
+        runs = interleaved(
+            2 * ROUNDS, *(partial(run_at_once, [each], command) for each in recorders)
+        )
+        ours, theirs = (
+            [100 * (b[0].cpu_seconds / a[0].cpu_seconds - 1) for a, b in zip(runs[0], times)]
+            for times in runs[1:]
+        )
+        print(f"{size} KB: {median_with_error(ours)}% (perf -g {median_with_error(theirs)}%)")
+        if size == "900":
+            add_row("Slowdown under a 900 KB stack", "%", median(ours), "perf -g", median(theirs))
+
+
+def interrupted_percent(recorder: Sequence[str], target_cpu: str) -> float:
+    with ExitStack() as stack:
+        if recorder:
+            target = ["taskset", "-c", target_cpu, "sh", "-c", "echo; read _"]
+            pipe = subprocess.PIPE
+            running = stack.enter_context(
+                subprocess.Popen([*APART, *recorder, *target], stdin=pipe, stdout=pipe)
+            )
+            assert running.stdout
+            running.stdout.readline()
+            output("sleep", "0.7")
+        return float(output(*SHARED, "python3", "-c", PAUSES))
+
+
+def bystander(sonde: str) -> None:
+    """The share of its time that a spinning program loses to interruptions, beside an idle target."""
+    trials = {
+        "alone": partial(interrupted_percent, [], ""),
+        "on the target's CPU": partial(interrupted_percent, [sonde, "record", "-q"], LAST_CPU),
+        "on another CPU": partial(interrupted_percent, [sonde, "record", "-q"], FIRST_CPU),
+        "under perf": partial(interrupted_percent, [*PERF, "-g"], LAST_CPU),
+    }
+    alone, *others = interleaved(ROUNDS, *trials.values())
+    added = [[b - a for a, b in zip(alone, shares)] for shares in others]
+    for name, points in zip(list(trials)[1:], added):
+        print(f"{name}: {median_with_error(points)} points, over {median(alone):.1f}% alone")
+    add_row("A bystander on the target's CPU", "%", median(added[0]), "perf -g", median(added[2]))
+
+
+def drain(sonde: str) -> None:
+    for threads in ("1", "2"):
+        feeder = str(Path(sonde).parent / "bench" / "drain" / "feeder")
+        lines = sorted(output(feeder, threads).strip() for _ in range(ROUNDS))
+        print(f"256 CPUs at 999 Hz, on {threads} of Sonde's threads: {lines[len(lines) // 2]}")
