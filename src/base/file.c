@@ -187,3 +187,13 @@ struct span file_map(int fd, bool is_writable)
 	return image == MAP_FAILED ? (struct span){ 0 }
 				   : (struct span){ image, (size_t)status.st_size };
 }
+
+void file_release_pages(struct span part)
+{
+	size_t page_size = (size_t)getpagesize();
+	size_t skipped = -(uintptr_t)part.data % page_size;
+
+	if (part.size >= skipped + page_size)
+		madvise((void *)(part.data + skipped),
+			(part.size - skipped) / page_size * page_size, MADV_DONTNEED);
+}

@@ -54,5 +54,10 @@ int file_from_memory(struct span contents);
  * part reads as zeroes.
  */
 struct span file_map(int fd, bool is_writable);
+/*
+ * Takes the whole pages within `part` of a mapped file out of resident memory. They stay readable,
+ * at the cost of a page fault, but whatever was written to a private mapping there is lost.
+ */
+void file_release_pages(struct span part);
 /* The start of a file that another process writes to, with the same guard; or NULL. */
 void *file_map_shared(int fd, size_t size);

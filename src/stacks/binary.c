@@ -239,7 +239,8 @@ void binary_load(struct binary *binary)
 	binary->names = name_worker_open(
 		binary->owner->names, binary->module, file_duplicate(binary->fd), binary->version,
 		(struct debug_search){ .root = file_take(&binary->root),
-				       .skips_dwarf = binary->owner->origin.merges_functions });
+				       .skips_dwarf = binary->owner->origin.merges_functions },
+		!binary->owner->origin.is_recorded);
 }
 
 /* Once for each round of draining is enough: the samples in a round were all taken before it. */
@@ -252,6 +253,23 @@ static bool is_unchanged(struct binary *binary)
 	return true;
 }
 
+/* A reader of recordings keeps the pages, since its user is waiting. */
+static void count_lookup(struct binary *binary)
+{
+	struct binaries *binaries = binary->owner;
+
+	binary->has_resident_pages = true;
+	if (binaries->origin.is_recorded || ++binaries->lookups % LOOKUPS_BETWEEN_RELEASES)
+		return;
+	vector_each(entry, &binaries->all) {
+		if (!(*entry)->has_resident_pages)
+			continue;
+		elf_file_release_pages((*entry)->file);
+		elf_file_release_pages((*entry)->tables.debug_file);
+		(*entry)->has_resident_pages = false;
+	}
+}
+
 const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_return_address)
 {
 	struct profile *profile = binary->owner->profile;
@@ -262,6 +280,7 @@ const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_r
 	if (binary->file && is_unchanged(binary)) {
 		site = site_build(&binary->tables, pc, is_return_address, &binary->site_memory,
 				  &place);
+		count_lookup(binary);
 	} else {
 		site = arena_allocate(&binary->site_memory, sizeof(*site));
 		*site = (struct site){ .kind = SITE_TRUSTED_FRAME };

@@ -24,6 +24,7 @@ struct binaries {
 	struct profile *profile;
 	struct name_worker *names;
 	uint64_t sweeps;
+	uint64_t lookups;   /* in unwind tables */
 	struct map current; /* by a hash of the device and inode */
 	VECTOR(struct binary *) all;
 };
@@ -46,6 +47,7 @@ struct binary {
 	bool is_loaded;
 	struct elf_file *file; /* NULL if it is unreadable, or no ELF file */
 	struct unwind_tables tables;
+	bool has_resident_pages;
 	module_id module;
 	struct name_source *names;
 	struct map sites;

@@ -20,8 +20,10 @@ struct name_source {
 	struct debug_search search;
 	const char *path; /* these live as long as the profile */
 	const char *build_id;
+	bool releases_pages;
 	/* The rest is the worker's. */
 	struct namer *namer;
+	bool has_resident_pages;
 	uint64_t checked_in;
 	bool has_changed;
 };
@@ -80,6 +82,7 @@ static void answer(struct name_worker *worker, struct job *job)
 	if (!source->namer)
 		source->namer = namer_create(elf_file_create(source->fd), source->path,
 					     source->build_id, source->search);
+	source->has_resident_pages = true;
 	job->quality = namer_quality(source->namer);
 	job->first_name = worker->names.count;
 	namer_look_up(source->namer, job->address, &job->function_start, &worker->text,
@@ -101,12 +104,24 @@ static bool is_unchanged(struct name_source *source, uint64_t batch)
 	return !source->has_changed;
 }
 
-static void answer_batch(struct name_worker *worker)
+static void answer_slice(struct name_worker *worker, struct job *jobs, size_t count)
 {
-	vector_each(job, &worker->batch) {
+	for (struct job *job = jobs; job < jobs + count; job++) {
 		if (job->location && !worker->is_stopping && !job->source->has_changed)
 			answer(worker, job);
 	}
+	for (struct job *job = jobs; job < jobs + count; job++) {
+		if (job->source->releases_pages && job->source->has_resident_pages)
+			namer_release_pages(job->source->namer);
+		job->source->has_resident_pages = false;
+	}
+}
+
+static void answer_batch(struct name_worker *worker)
+{
+	for (size_t first = 0; first < worker->batch.count; first += LOOKUPS_BETWEEN_RELEASES)
+		answer_slice(worker, &worker->batch.items[first],
+			     MIN(worker->batch.count - first, LOOKUPS_BETWEEN_RELEASES));
 	worker->batches++;
 	vector_each(job, &worker->batch) {
 		if (!job->location) {
@@ -173,7 +188,8 @@ void name_worker_destroy(struct name_worker *worker)
 }
 
 struct name_source *name_worker_open(struct name_worker *worker, module_id module, int fd,
-				     struct file_version version, struct debug_search search)
+				     struct file_version version, struct debug_search search,
+				     bool releases_pages)
 {
 	const struct module *entry = &worker->profile->modules.items[module];
 	struct name_source *source = NEW(struct name_source);
@@ -183,6 +199,7 @@ struct name_source *name_worker_open(struct name_worker *worker, module_id modul
 		.fd = fd,
 		.version = version,
 		.search = search,
+		.releases_pages = releases_pages,
 		.path = profile_text(worker->profile, entry->path),
 		.build_id = profile_text(worker->profile, entry->build_id),
 	};

@@ -16,9 +16,10 @@ struct name_worker *name_worker_create(struct profile *profile);
 /* Drops the work that is left. Every source must have been closed. */
 void name_worker_destroy(struct name_worker *worker);
 
-/* Takes over `fd` and the search's root. */
+/* Takes over `fd` and the search's root. `releases_pages` trades some speed for memory. */
 struct name_source *name_worker_open(struct name_worker *worker, module_id module, int fd,
-				     struct file_version version, struct debug_search search);
+				     struct file_version version, struct debug_search search,
+				     bool releases_pages);
 void name_worker_close(struct name_worker *worker, struct name_source *source);
 void name_worker_request(struct name_worker *worker, struct name_source *source,
 			 location_id location);

@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "symbols/demangle.h"
 
 /* Scopes nest no deeper than this in a sound file. */
@@ -61,6 +62,30 @@ static bool links_to_shared(const struct elf_file *file)
 	return false;
 }
 
+/* libdw decompresses every section that it knows, but passes over those that have no contents. */
+static void hide_unused_sections(const struct elf_file *file)
+{
+	vector_each(section, &file->sections) {
+		GElf_Shdr header;
+
+		if (!TEXT_IS_ANY(section->name, ".debug_loc", ".debug_loclists", ".debug_macinfo",
+				 ".debug_macro", ".debug_pubnames") ||
+		    !gelf_getshdr(section->handle, &header))
+			continue;
+		header.sh_type = SHT_NOBITS;
+		gelf_update_shdr(section->handle, &header);
+	}
+}
+
+static Dwarf *open_dwarf(const struct elf_file *file)
+{
+	hide_unused_sections(file);
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+	elf_file_release_pages(file);
+	return dwarf;
+}
+
 struct debug_info *debug_info_create(const struct elf_file *file, const struct elf_file *shared)
 {
 	struct debug_info *info = NEW(struct debug_info);
@@ -68,15 +93,18 @@ struct debug_info *debug_info_create(const struct elf_file *file, const struct e
 	Dwarf_Die die;
 	uint8_t type;
 
-	info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	info->shared = shared ? dwarf_begin_elf(shared->elf, DWARF_C_READ, NULL) : NULL;
+	info->dwarf = open_dwarf(file);
+	info->shared = shared ? open_dwarf(shared) : NULL;
 	if (!info->dwarf || (info->shared ? links_to_shared(shared) : links_to_shared(file))) {
 		debug_info_destroy(info);
 		return NULL;
 	}
 	if (info->shared)
 		dwarf_setalt(info->dwarf, info->shared);
-	while (!dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &die, NULL)) {
+	for (size_t i = 1; !dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &die, NULL);
+	     i++) {
+		if (i % LOOKUPS_BETWEEN_RELEASES == 0)
+			elf_file_release_pages(file);
 		if (type == DW_UT_compile || type == DW_UT_skeleton)
 			add_ranges(&info->units, &die);
 	}

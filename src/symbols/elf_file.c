@@ -136,6 +136,19 @@ void elf_file_destroy(struct elf_file *file)
 	free(file);
 }
 
+void elf_file_release_pages(const struct elf_file *file)
+{
+	size_t count = 0;
+
+	if (!file || file->owns_heap_image || elf_getshdrnum(file->elf, &count))
+		return;
+	/* The section headers stay, as the only part of the mapping that is written to. */
+	uint64_t headers_end = file->header.e_shoff + count * sizeof(Elf64_Shdr);
+
+	file_release_pages(image_part(file, 0, file->header.e_shoff));
+	file_release_pages(image_part(file, headers_end, file->image.size));
+}
+
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name)
 {
 	vector_each(section, &file->sections) {

@@ -30,6 +30,17 @@ struct elf_file *elf_file_create(int fd);
 struct elf_file *elf_file_create_in_memory(void *image, size_t size);
 void elf_file_destroy(struct elf_file *file);
 
+/*
+ * Takes the pages that were read out of resident memory. Pointers into the file stay valid, also
+ * for other threads. It takes NULL.
+ *
+ * The kernel maps 64 KiB or more around each byte that is read, so a few hundred lookups bring in
+ * all of a large binary's tables. Mapping the pages again costs some microseconds for each lookup.
+ */
+void elf_file_release_pages(const struct elf_file *file);
+/* For a recorder, which looks each address up only once. */
+#define LOOKUPS_BETWEEN_RELEASES 32
+
 /* The section of that name, if it has contents in this file. */
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);

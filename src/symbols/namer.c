@@ -76,6 +76,13 @@ const struct elf_file *namer_file(const struct namer *namer)
 	return namer->binary ? namer->binary : namer->debug;
 }
 
+void namer_release_pages(const struct namer *namer)
+{
+	elf_file_release_pages(namer->binary);
+	elf_file_release_pages(namer->debug);
+	elf_file_release_pages(namer->shared);
+}
+
 static void parse(struct namer *namer)
 {
 	if (namer->binary)

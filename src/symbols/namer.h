@@ -26,6 +26,9 @@ const struct elf_file *namer_file(const struct namer *namer);
 void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_start,
 		   struct arena *arena, source_names *names);
 
+/* As elf_file_release_pages(), for each of its files. */
+void namer_release_pages(const struct namer *namer);
+
 /* Of the function that starts here; 0 if nothing says. */
 uint64_t namer_function_size(struct namer *namer, uint64_t start);
 

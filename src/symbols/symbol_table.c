@@ -1,3 +1,7 @@
+/*
+ * The names are the largest part of a symbol table, and a profile needs few of them. So building
+ * the index reads no name: all aliases are kept, and one is chosen when a lookup first meets them.
+ */
 #include "symbols/symbol_table.h"
 
 #include "base/text.h"
@@ -5,6 +9,8 @@
 /* How far back to look for a function that encloses smaller symbols. */
 #define NESTED_SYMBOL_LIMIT 16
 #define PLT_ENTRY_SIZE 16
+/* A pass over a table keeps only this much of it in memory. */
+#define SCAN_STEP (512 * KIB)
 
 struct symbol_reader {
 	const struct elf_file *file;
@@ -32,6 +38,21 @@ static const char *read_symbol(const struct symbol_reader *reader, size_t index,
 	return name ? name : "";
 }
 
+static struct symbol symbol_from_elf(const GElf_Sym *symbol, const char *name)
+{
+	return (struct symbol){ .address = symbol->st_value,
+				.name = name,
+				.size = (uint32_t)symbol->st_size,
+				.binding = GELF_ST_BIND(symbol->st_info),
+				.is_resolver = GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC };
+}
+
+static void release_scanned(const struct elf_file *file, size_t index, size_t entry_size)
+{
+	if ((index + 1) % (SCAN_STEP / entry_size) == 0)
+		elf_file_release_pages(file);
+}
+
 void symbol_table_deinit(struct symbol_table *table)
 {
 	vector_deinit(&table->symbols);
@@ -47,7 +68,8 @@ static void add_symbols(struct symbol_table *table, const struct elf_file *file,
 	for (size_t i = 0; (name = read_symbol(&reader, i, &symbol)); i++) {
 		int kind = GELF_ST_TYPE(symbol.st_info);
 
-		if (!*name || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS ||
+		release_scanned(file, i, sizeof(symbol));
+		if (!symbol.st_name || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS ||
 		    (kind != STT_FUNC && kind != STT_GNU_IFUNC && kind != STT_NOTYPE))
 			continue;
 		const struct elf_section *section =
@@ -56,9 +78,7 @@ static void add_symbols(struct symbol_table *table, const struct elf_file *file,
 		/* A label from assembly code has no size. It reaches to the next symbol in its
 		 * section. */
 		if (symbol.st_size || section)
-			vector_push(&table->symbols,
-				    { symbol.st_value, name, (uint32_t)symbol.st_size,
-				      GELF_ST_BIND(symbol.st_info), false });
+			vector_push(&table->symbols, symbol_from_elf(&symbol, name));
 		if (section)
 			vector_push(&table->symbols, { .address = section->header.sh_addr +
 								  section->header.sh_size });
@@ -87,7 +107,8 @@ static void list_slots(const struct elf_file *file, slot_vector *slots)
 			size_t index = GELF_R_SYM(relocation.r_info);
 			const char *name = index ? read_symbol(&reader, index, &symbol) : NULL;
 
-			if (name && *name && GELF_ST_TYPE(symbol.st_info) != STT_OBJECT)
+			release_scanned(file, (size_t)i, sizeof(relocation));
+			if (name && symbol.st_name && GELF_ST_TYPE(symbol.st_info) != STT_OBJECT)
 				vector_push(slots, { relocation.r_offset, name });
 		}
 	}
@@ -99,7 +120,6 @@ static void add_plt_section(struct symbol_table *table, const struct elf_file *f
 {
 	uint32_t step = section->header.sh_entsize == PLT_ENTRY_SIZE / 2 ? PLT_ENTRY_SIZE / 2
 									 : PLT_ENTRY_SIZE;
-	LOCAL_BUFFER(name);
 
 	for (uint64_t offset = 0; offset < MIN(section->header.sh_size, file->image.size);
 	     offset += step) {
@@ -107,12 +127,12 @@ static void add_plt_section(struct symbol_table *table, const struct elf_file *f
 		uint64_t target = code_plt_slot(elf_file_code_at(file, address));
 		const struct slot *slot = vector_floor(slots, target);
 
-		name.size = 0;
-		buffer_format(&name, "%s@plt",
-			      slot && slot->address == target ? slot->name : "stub");
 		vector_push(&table->symbols,
-			    { address, arena_copy_text(&table->made_names, name.data, name.size),
-			      step, STB_GLOBAL, false });
+			    { .address = address,
+			      .name = slot && slot->address == target ? slot->name : "stub",
+			      .size = step,
+			      .binding = STB_GLOBAL,
+			      .is_plt_entry = true });
 	}
 }
 
@@ -128,6 +148,7 @@ void symbol_table_add(struct symbol_table *table, const struct elf_file *file)
 		    (text_starts_with(section->name, ".plt") || !strcmp(section->name, ".iplt")))
 			add_plt_section(table, file, section, &slots);
 	}
+	elf_file_release_pages(file);
 }
 
 static int compare_aliases(const struct symbol *a, const struct symbol *b)
@@ -156,29 +177,58 @@ static int compare_aliases(const struct symbol *a, const struct symbol *b)
 
 void symbol_table_finish(struct symbol_table *table)
 {
-	struct symbol *symbols = table->symbols.items;
-	size_t kept = 0;
-
 	vector_sort(&table->symbols, compare_leading_u64);
-	for (size_t i = 0; i < table->symbols.count; i++) {
-		if (!kept || symbols[kept - 1].address != symbols[i].address)
-			symbols[kept++] = symbols[i];
-		else if (compare_aliases(&symbols[i], &symbols[kept - 1]) < 0)
-			symbols[kept - 1] = symbols[i];
-	}
-	table->symbols.count = kept;
 }
 
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address,
+static void complete_name(struct symbol_table *table, struct symbol *symbol)
+{
+	if (symbol->name && !*symbol->name) {
+		*symbol = (struct symbol){ .address = symbol->address };
+	} else if (symbol->is_plt_entry) {
+		AUTO_FREE char *name = string_format("%s@plt", symbol->name);
+
+		symbol->name = arena_copy_text(&table->made_names, name, strlen(name));
+	}
+}
+
+/* How many symbols lie below the address of the one at `index`. */
+static size_t count_below(const struct symbol_table *table, size_t index)
+{
+	uint64_t address = table->symbols.items[index].address;
+
+	return address ? vector_upper_bound(&table->symbols, address - 1) : 0;
+}
+
+/* `last` is the last symbol at its address. The best of its aliases takes its place. */
+static const struct symbol *choose_alias(struct symbol_table *table, size_t last)
+{
+	struct symbol *symbols = table->symbols.items;
+
+	if (symbols[last].is_chosen)
+		return &symbols[last];
+	size_t best = count_below(table, last);
+
+	for (size_t i = best; i <= last; i++) {
+		complete_name(table, &symbols[i]);
+		if (i != best && compare_aliases(&symbols[i], &symbols[best]) < 0)
+			best = i;
+	}
+	symbols[last] = symbols[best];
+	symbols[last].is_chosen = true;
+	return &symbols[last];
+}
+
+const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address,
 				       uint64_t function_start)
 {
 	size_t above = vector_upper_bound(&table->symbols, address);
 
-	for (size_t back = 1; back <= MIN(above, NESTED_SYMBOL_LIMIT); back++) {
-		const struct symbol *symbol = &table->symbols.items[above - back];
+	for (size_t end = above, tried = 0; end && tried < NESTED_SYMBOL_LIMIT; tried++) {
+		const struct symbol *symbol = choose_alias(table, end - 1);
 
 		if (address - symbol->address < symbol->size)
 			return symbol;
+		end = count_below(table, end - 1);
 	}
 	const struct symbol *label = above ? &table->symbols.items[above - 1] : NULL;
 
@@ -202,6 +252,20 @@ uint64_t symbol_address(const struct elf_file *file, const char *name)
 	return 0;
 }
 
+static bool has_string(const struct elf_file *file, struct span strings, const char *wanted)
+{
+	size_t size = strlen(wanted) + 1;
+
+	for (size_t offset = 0; offset < strings.size; offset += SCAN_STEP) {
+		if (offset)
+			elf_file_release_pages(file);
+		if (memmem(strings.data + offset, MIN(strings.size - offset, SCAN_STEP + size),
+			   wanted, size))
+			return true;
+	}
+	return false;
+}
+
 struct symbol symbol_defined(const struct elf_file *file, const char *name)
 {
 	bool is_static = !elf_file_section(file, ".dynsym") ||
@@ -212,13 +276,11 @@ struct symbol symbol_defined(const struct elf_file *file, const char *name)
 	const char *candidate;
 	GElf_Sym symbol;
 
-	if (!names.size || !memmem(names.data, names.size, name, strlen(name) + 1))
+	if (!has_string(file, names, name))
 		return (struct symbol){ 0 };
 	for (size_t i = 0; (candidate = read_symbol(&reader, i, &symbol)); i++) {
 		if (symbol.st_shndx != SHN_UNDEF && !strcmp(candidate, name))
-			return (struct symbol){ symbol.st_value, candidate,
-						(uint32_t)symbol.st_size,
-						GELF_ST_BIND(symbol.st_info), false };
+			return symbol_from_elf(&symbol, candidate);
 	}
 	return (struct symbol){ 0 };
 }
@@ -237,10 +299,7 @@ void symbol_list_functions(const struct elf_file *file, symbol_vector *functions
 
 			if (*name && symbol.st_shndx != SHN_UNDEF && symbol.st_value &&
 			    (kind == STT_FUNC || kind == STT_GNU_IFUNC))
-				vector_push(functions,
-					    { symbol.st_value, name, (uint32_t)symbol.st_size,
-					      GELF_ST_BIND(symbol.st_info),
-					      kind == STT_GNU_IFUNC });
+				vector_push(functions, symbol_from_elf(&symbol, name));
 		}
 	}
 }

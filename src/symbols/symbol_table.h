@@ -10,6 +10,9 @@ struct symbol {
 	uint32_t size;
 	uint8_t binding;
 	bool is_resolver; /* it only chooses the function of that name */
+	/* Private to the table. */
+	bool is_plt_entry;
+	bool is_chosen; /* from among its aliases */
 };
 
 typedef VECTOR(struct symbol) symbol_vector;
@@ -24,11 +27,14 @@ void symbol_table_deinit(struct symbol_table *table);
 
 /* Adds .symtab and .dynsym, and a name for each PLT entry. Borrows `file`. */
 void symbol_table_add(struct symbol_table *table, const struct elf_file *file);
-/* Call once after adding. Of several names for one address, it keeps the one people know. */
+/* Call once after adding. */
 void symbol_table_finish(struct symbol_table *table);
 
-/* `function_start` is from the unwind tables, or `address` itself if they do not say. */
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address,
+/*
+ * Of several names for one address, it gives the one people know. `function_start` is from the
+ * unwind tables, or `address` itself if they do not say.
+ */
+const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address,
 				       uint64_t function_start);
 /* The address of any symbol in .symtab, or 0. It searches the whole table. */
 uint64_t symbol_address(const struct elf_file *file, const char *name);
