@@ -395,6 +395,7 @@ core = static_library(
     'symbols/go_table.c',
     'symbols/kallsyms.c',
     'symbols/late_names.c',
+    'symbols/line_table.c',
     'symbols/module_files.c',
     'symbols/namer.c',
     'symbols/static_probes.c',

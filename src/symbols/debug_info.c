@@ -12,9 +12,11 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/line_table.h"
 
 /* Scopes nest no deeper than this in a sound file. */
 #define NESTING_LIMIT 256
+#define UNITS_BETWEEN_RELEASES 16 /* of the file's pages, while units are listed */
 
 struct range {
 	uint64_t start;
@@ -24,11 +26,16 @@ struct range {
 
 typedef VECTOR(struct range) range_vector;
 
+struct unit_index {
+	range_vector functions;
+	struct line_table lines;
+};
+
 struct debug_info {
 	Dwarf *dwarf;
 	Dwarf *shared;
 	range_vector units;
-	struct map functions; /* a unit's offset to its range_vector */
+	struct map indexes; /* a unit's offset to its unit_index */
 };
 
 static void add_ranges(range_vector *ranges, Dwarf_Die *die)
@@ -103,7 +110,7 @@ struct debug_info *debug_info_create(const struct elf_file *file, const struct e
 		dwarf_setalt(info->dwarf, info->shared);
 	for (size_t i = 1; !dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &die, NULL);
 	     i++) {
-		if (i % LOOKUPS_BETWEEN_RELEASES == 0)
+		if (i % UNITS_BETWEEN_RELEASES == 0)
 			elf_file_release_pages(file);
 		if (type == DW_UT_compile || type == DW_UT_skeleton)
 			add_ranges(&info->units, &die);
@@ -116,11 +123,14 @@ void debug_info_destroy(struct debug_info *info)
 {
 	if (!info)
 		return;
-	map_each(entry, &info->functions) {
-		vector_deinit((range_vector *)entry->value);
-		free(entry->value);
+	map_each(entry, &info->indexes) {
+		struct unit_index *index = entry->value;
+
+		vector_deinit(&index->functions);
+		line_table_deinit(&index->lines);
+		free(index);
 	}
-	map_deinit(&info->functions);
+	map_deinit(&info->indexes);
 	vector_deinit(&info->units);
 	dwarf_end(info->dwarf);
 	dwarf_end(info->shared);
@@ -150,17 +160,18 @@ static void index_functions(range_vector *functions, Dwarf_Die *scope, int depth
 	}
 }
 
-static struct range *find_function(struct debug_info *info, Dwarf_Die *unit, uint64_t address)
+static const struct unit_index *index_of(struct debug_info *info, Dwarf_Die *unit)
 {
-	range_vector *functions = map_get(&info->functions, dwarf_dieoffset(unit));
+	struct unit_index *index = map_get(&info->indexes, dwarf_dieoffset(unit));
 
-	if (!functions) {
-		functions = NEW(range_vector);
-		index_functions(functions, unit, 0);
-		vector_sort(functions, compare_leading_u64);
-		map_put(&info->functions, dwarf_dieoffset(unit), functions);
+	if (!index) {
+		index = NEW(struct unit_index);
+		index_functions(&index->functions, unit, 0);
+		vector_sort(&index->functions, compare_leading_u64);
+		line_table_init(&index->lines, unit);
+		map_put(&info->indexes, dwarf_dieoffset(unit), index);
 	}
-	return find_range(functions, address);
+	return index;
 }
 
 /* Finds the inlined call, directly in `scope` or in its blocks, that covers `address`. */
@@ -202,30 +213,17 @@ static const char *function_name(Dwarf_Die *die, struct arena *arena)
 }
 
 /* Where the inlined `call` was written. */
-static struct source_name call_site(Dwarf_Die *unit, Dwarf_Die *call)
+static struct source_name call_site(const struct line_table *lines, Dwarf_Die *call)
 {
 	struct source_name site = { 0 };
 	Dwarf_Attribute attribute;
-	Dwarf_Files *files;
 	Dwarf_Word number;
 
 	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number))
 		site.line = (uint32_t)number;
-	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number) &&
-	    !dwarf_getsrcfiles(unit, &files, NULL))
-		site.file = dwarf_filesrc(files, number, NULL, NULL);
+	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number))
+		site.file = line_table_file(lines, number);
 	return site;
-}
-
-static struct source_name line_at(Dwarf_Die *unit, uint64_t address)
-{
-	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-	int line = 0;
-
-	if (!row || dwarf_lineno(row, &line))
-		return (struct source_name){ 0 };
-	return (struct source_name){ .file = dwarf_linesrc(row, NULL, NULL),
-				     .line = (uint32_t)line };
 }
 
 static const char *whole_path(Dwarf_Die *unit, const char *path, struct arena *arena)
@@ -248,8 +246,9 @@ void debug_info_names(struct debug_info *info, uint64_t address, struct arena *a
 
 	if (!unit)
 		return;
-	struct range *function = find_function(info, &unit->die, address);
-	struct source_name name = line_at(&unit->die, address);
+	const struct unit_index *index = index_of(info, &unit->die);
+	struct range *function = find_range(&index->functions, address);
+	struct source_name name = line_table_find(&index->lines, address);
 
 	if (!function) {
 		vector_push(names, name);
@@ -263,6 +262,6 @@ void debug_info_names(struct debug_info *info, uint64_t address, struct arena *a
 		name.file = whole_path(&unit->die, name.file, arena);
 		name.function = function_name(&scopes[depth], arena);
 		vector_push(names, name);
-		name = call_site(&unit->die, &scopes[depth]);
+		name = call_site(&index->lines, &scopes[depth]);
 	}
 }

@@ -10,6 +10,7 @@
 #include "symbols/demangle.h"
 #include "symbols/kallsyms.h"
 #include "symbols/late_names.h"
+#include "symbols/line_table.h"
 #include "symbols/symbol_table.h"
 #include "unit.h"
 
@@ -90,6 +91,92 @@ TEST(a_file_that_is_truncated_while_mapped_reads_as_zeroes)
 
 	assert_int_equal(ftruncate(fd, 0), 0);
 	assert_int_equal(file->image.data[0], 0);
+	elf_file_destroy(file);
+}
+
+static bool is_resident(const void *address)
+{
+	AUTO_CLOSE int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+	uint64_t entry = 0;
+	size_t offset = (uintptr_t)address / (size_t)getpagesize() * sizeof(entry);
+
+	assert_int_equal(pread(fd, &entry, sizeof(entry), (off_t)offset), sizeof(entry));
+	return entry >> 63;
+}
+
+TEST(released_pages_leave_memory_and_read_the_same)
+{
+	struct elf_file *file = open_elf("/proc/self/exe");
+	const struct elf_section *section = elf_file_section(file, ".text");
+	const uint8_t *code = elf_section_bytes(section).data;
+	uint64_t checksum = elf_file_code_checksum(file);
+	GElf_Shdr header = section->header;
+
+	/* As libelf does when it decompresses a section. */
+	header.sh_size--;
+	assert_true(gelf_update_shdr(section->handle, &header));
+	assert_true(is_resident(code));
+	elf_file_release_pages(file);
+	assert_false(is_resident(code));
+	assert_int_equal(elf_file_code_checksum(file), checksum);
+	assert_int_equal(gelf_getshdr(section->handle, &header)->sh_size,
+			 section->header.sh_size - 1);
+	elf_file_destroy(file);
+}
+
+static void assert_line_matches(const struct line_table *table, Dwarf_Die *unit, uint64_t address)
+{
+	struct source_name found = line_table_find(table, address);
+	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+	int line = 0;
+
+	dwarf_lineno(row, &line);
+	assert_int_equal(found.line, line);
+	if (row)
+		assert_string_equal(found.file, dwarf_linesrc(row, NULL, NULL));
+	else
+		assert_null(found.file);
+}
+
+TEST(line_tables_agree_with_libdw)
+{
+	struct elf_file *file = open_elf("/proc/self/exe");
+	const GElf_Shdr *text = &elf_file_section(file, ".text")->header;
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	Dwarf_CU *unit = NULL;
+	size_t rows = 0;
+	Dwarf_Die die;
+
+	while (!dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
+		CLEANUP(line_table_deinit) struct line_table table;
+
+		line_table_init(&table, &die);
+		for (uint64_t offset = 0; offset < text->sh_size; offset += 1 + random_below(8))
+			assert_line_matches(&table, &die, text->sh_addr + offset);
+		rows += table.rows.count;
+	}
+	assert_true(rows > 1000);
+	dwarf_end(dwarf);
+	elf_file_destroy(file);
+}
+
+/* One function under three names, with a shorter one inside it. */
+__asm__(".text\n.irp name, __aliased, aliased, aliased_again\n.type \\name, @function\n"
+	".size \\name, 8\n\\name:\n.endr\n.skip 2\n"
+	".type enclosed, @function\n.size enclosed, 2\nenclosed: .skip 6");
+
+TEST(the_plainest_alias_names_a_function)
+{
+	static const char *const expected[] = { "aliased", "enclosed", "aliased", "aliased" };
+	CLEANUP(symbol_table_deinit) struct symbol_table table = { 0 };
+	struct elf_file *file = open_elf("/proc/self/exe");
+	uint64_t start = symbol_address(file, "aliased");
+
+	symbol_table_add(&table, file);
+	symbol_table_finish(&table);
+	for (size_t i = COUNT_OF(expected); i--;)
+		assert_string_equal(symbol_table_find(&table, start + 2 * i, start)->name,
+				    expected[i]);
 	elf_file_destroy(file);
 }
 
@@ -218,6 +305,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_file_that_is_truncated_while_mapped_reads_as_zeroes),
 		cmocka_unit_test(unwind_rules_in_libc_agree_with_libdw),
+		cmocka_unit_test(released_pages_leave_memory_and_read_the_same),
+		cmocka_unit_test(line_tables_agree_with_libdw),
+		cmocka_unit_test(the_plainest_alias_names_a_function),
 		cmocka_unit_test(names_are_demangled),
 		cmocka_unit_test(long_names_are_demangled_and_endless_ones_are_not),
 		cmocka_unit_test(calls_are_recognised_from_their_end),

@@ -1,0 +1,27 @@
+/* One compilation unit's source lines, by address. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/source_names.h"
+
+struct line_row {
+	uint64_t address; /* it reaches to the next row */
+	uint32_t line;
+	uint32_t file;
+};
+
+struct line_table {
+	VECTOR(struct line_row) rows;
+	text_vector files;
+	struct arena paths;
+};
+
+/* The table is empty if the unit has no line program, or a damaged one. */
+void line_table_init(struct line_table *table, Dwarf_Die *unit);
+void line_table_deinit(struct line_table *table);
+
+/* The file and the line; zeroes if the address has none. */
+struct source_name line_table_find(const struct line_table *table, uint64_t address);
+/* For a DW_AT_call_file. NULL if there is no such file. */
+const char *line_table_file(const struct line_table *table, uint64_t index);
