@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "base/file.h"
+
 bool library_program_is_static(void)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
@@ -15,6 +17,53 @@ bool library_program_is_static(void)
 			return false;
 	}
 	return true;
+}
+
+static struct span segment_bytes(const struct dl_phdr_info *library, const ElfW(Phdr) * segment)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return (struct span){ (const uint8_t *)(library->dlpi_addr + segment->p_vaddr),
+			      segment->p_filesz };
+}
+
+/* Then the loader has written to segments that are read-only now. */
+static bool has_text_relocations(const struct dl_phdr_info *library)
+{
+	for (size_t i = 0; i < library->dlpi_phnum; i++) {
+		if (library->dlpi_phdr[i].p_type != PT_DYNAMIC)
+			continue;
+		const ElfW(Dyn) *entry =
+			(const ElfW(Dyn) *)segment_bytes(library, &library->dlpi_phdr[i]).data;
+
+		for (; entry->d_tag != DT_NULL; entry++) {
+			if (entry->d_tag == DT_TEXTREL ||
+			    (entry->d_tag == DT_FLAGS && entry->d_un.d_val & DF_TEXTREL))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* The program itself, which has no name here, is left alone. So is code: it may hold breakpoints.
+ */
+static int release_read_only_data(struct dl_phdr_info *library, size_t size, void *context)
+{
+	(void)size;
+	(void)context;
+	if (!*library->dlpi_name || has_text_relocations(library))
+		return 0;
+	for (size_t i = 0; i < library->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+
+		if (segment->p_type == PT_LOAD && segment->p_flags == PF_R)
+			file_release_pages(segment_bytes(library, segment));
+	}
+	return 0;
+}
+
+void library_release_pages(void)
+{
+	dl_iterate_phdr(release_read_only_data, NULL);
 }
 
 struct error *library_load(const char *feature, const char *file, const char *package,
@@ -35,5 +84,6 @@ struct error *library_load(const char *feature, const char *file, const char *pa
 					    package);
 		memcpy(functions[i].pointer, &address, sizeof(address));
 	}
+	library_release_pages();
 	return NULL;
 }

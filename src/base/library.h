@@ -17,6 +17,11 @@ struct library_function {
 
 /* Whether this is the portable build, which loads none. */
 bool library_program_is_static(void);
+/*
+ * Takes the read-only data of every loaded library out of resident memory. Most of it is relocation
+ * and symbol tables, megabytes that only the dynamic loader reads.
+ */
+void library_release_pages(void);
 /* The error names `package` as the fix, or in the portable build `feature` as left out. */
 MUST_CHECK struct error *library_load(const char *feature, const char *file, const char *package,
 				      const struct library_function *functions, size_t count);

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <malloc.h>
 #include <nss.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 
 #define STATUS_FAILURE 1
 #define STATUS_USAGE 2
+#define LARGE_BLOCK_SIZE (512 * KIB)
 
 /* If one of these is closed, the next file opened would take its number and receive messages. */
 static void occupy_standard_descriptors(void)
@@ -32,11 +34,23 @@ static void look_names_up_in_files_alone(void)
 	__nss_configure_lookup("hosts", "files");
 }
 
+/*
+ * Left to itself, malloc raises its threshold for mmap() to the size of any large block that is
+ * freed, such as libbpf's copy of the kernel's BTF. Growing tables then leave holes in the heap.
+ */
+static void map_large_blocks(void)
+{
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_SIZE);
+	mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BLOCK_SIZE);
+}
+
 int main(int argc, char **argv)
 {
 	int status = 0;
 
 	occupy_standard_descriptors();
+	map_large_blocks();
+	library_release_pages();
 	if (library_program_is_static())
 		look_names_up_in_files_alone();
 	/* For the widths of characters alone. Output is UTF-8 in every locale. */
