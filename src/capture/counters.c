@@ -119,12 +119,17 @@ static int open_counter(struct counters *counters, size_t index, struct perf_sco
 	return fd;
 }
 
-static bool is_offline(int cpu)
+/* ENODEV may also mean that the CPU is offline, and ENOENT that the cgroup has no controller. */
+static bool is_fault_of_scope(int number, const struct event_choice *choice,
+			      struct perf_scope scope, int cpu)
 {
 	struct perf_event_attr attributes = attributes_for(&dummy);
 
-	return cpu != ANY_CPU &&
-	       perf_probe(&attributes, (struct perf_scope){ .task = ANY_TASK }, cpu) == ENODEV;
+	if (cpu == ANY_CPU || (number != ENODEV && number != ENOENT))
+		return false;
+	/* The CPU may have come up since, so the probe is for hardware events alone. */
+	return (number == ENODEV && !event_is_hardware(choice)) ||
+	       perf_probe(&attributes, scope, cpu) == number;
 }
 
 /* The error has the errno, and so tells a task that is gone or a CPU that is offline. */
@@ -155,8 +160,7 @@ static struct error *open_events(struct counters *counters, struct counter_set *
 		int number = fd < 0 ? errno : 0;
 
 		if (fd < 0 &&
-		    (!is_unsupported(number) || (number == ENODEV && is_offline(set->cpu)) ||
-		     (scope.is_cgroup && choice->type == PERF_TYPE_SOFTWARE)))
+		    (!is_unsupported(number) || is_fault_of_scope(number, choice, scope, set->cpu)))
 			return explain(number, choice, scope);
 		/* ENOENT may only mean that this CPU is of another kind. */
 		counters->states[i].is_unsupported |= fd < 0 && number != ENOENT;
