@@ -115,7 +115,97 @@ def test_every_listed_kind_of_event_can_be_counted():
         (["-A", "true"], "needs whole CPUs"),
         (["-r", "0", "true"], "-r cannot be"),
         (["-x,", "-j", "true"], "two layouts"),
+        (["-D", "soon", "true"], "-D cannot be"),
     ],
 )
 def test_bad_input(arguments, words):
     assert words in failure("stat", *arguments, status=2)
+
+
+def count_while(*options, event=SLEEPS):
+    """Counts a running target from when it is told to go until it says that it is done."""
+    return sonde("stat", "-e", event, *options, "sh", "-c", "echo >go; cat done").stderr
+
+
+@pytest.fixture
+def family(build, start):
+    """A shell that will nap twice in a new child, and its grandchild, which will nap 7 times."""
+    build("shapes.c")
+    os.chmod(".", 0o777)
+    for name in ("ready", "go", "done"):
+        run("mkfifo", "-m", "666", name)
+    grandchild = "echo >ready; read word <go; exec ./shapes nap 7"
+    script = f"(sh -c '{grandchild}'; true); ./shapes nap 2; echo >done; exec cat go"
+
+    def start_one(**options):
+        parent = start("timeout", 60, "sh", "-c", script, **options)
+        Path("ready").read_text()
+        return parent.pid
+
+    yield start_one
+    with open("go", "r+b", buffering=0):
+        pass
+
+
+@needs_root
+def test_a_process_comes_with_its_descendants(family):
+    assert count_while("-x,", "-p", family()).splitlines()[0].split(",")[0] == "9"
+
+
+@needs_root
+def test_people_are_told_of_the_descendants(family):
+    pid = family()
+    told = count_while("-p", pid).splitlines()[0]
+    assert told == f"sonde: counting process {pid} (timeout) and its 3 descendants"
+
+
+@needs_root
+def test_a_users_processes(family):
+    unused = 2_000_000 + os.getpid()
+    family(user=unused, group=unused, extra_groups=[])
+    assert counts(count_while("-x,", "-u", unused)) == {SLEEPS: "9"}
+
+
+@needs_root
+def test_sonde_is_not_among_its_parents_descendants(build):
+    script = f"{SONDE} stat -x, -e {SLEEPS} -p $$ {build('shapes.c')} nap 3; true"
+    assert counts(run("sh", "-c", script).stderr) == {SLEEPS: "0"}
+
+
+@needs_root
+def test_no_inherit_leaves_out_processes_but_not_threads(build, family):
+    assert counts(count_while("-x,", "--no-inherit", "-p", family())) == {SLEEPS: "0"}
+    exits = "syscalls:sys_enter_exit"
+    script = f"./shapes nap 3; exec {build('crowd.c')} threads 5"
+    told = sonde("stat", "-x,", "--no-inherit", "-e", f"{SLEEPS},{exits}", "sh", "-c", script)
+    assert counts(told.stderr) == {SLEEPS: "0", exits: "5"}
+
+
+@needs_root
+def test_a_delay_leaves_out_the_start(build, start):
+    os.mkfifo("go")
+    script = f"{build('shapes.c')} nap 1; read word <go; ./shapes nap 4"
+    options = ["-x,", "-D", 1500, "-I", 20, "-e", SLEEPS]
+    stat = start(SONDE, "stat", *options, "sh", "-c", script, stderr=subprocess.PIPE, text=True)
+    rows = [stat.stderr.readline()]
+    Path("go").write_text("\n")
+    assert sum(int(row.split(",")[1]) for row in rows + stat.stderr.readlines()) == 4
+    told = sonde("stat", "-D", 100_000, "-e", SLEEPS, "true").stderr
+    assert "<not counted>" in told and "within the delay" in told
+
+
+@needs_root
+@pytest.mark.parametrize("limit", ["64:64", "64:4096"])
+def test_a_crowd_needs_descriptors(build, start, limit):
+    crowd = start(build("crowd.c"), "threads", 300, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    crowd.stdout.readline()
+    exits = "syscalls:sys_enter_exit"
+    command = ["prlimit", f"--nofile={limit}", SONDE, "stat", "-x,", "-e", exits, "-p", crowd.pid]
+    if limit == "64:64":
+        told = run(*command, status=1).stderr
+        assert "1 event on 301 threads" in told and "only 64 open files; raise `ulimit -n`" in told
+        return
+    stat = start(*command, "-I", 20, stderr=subprocess.PIPE, text=True)
+    rows = [stat.stderr.readline() for _ in range(5)]
+    crowd.stdin.close()
+    assert sum(int(row.split(",")[1]) for row in rows + stat.stderr.readlines()) == 300

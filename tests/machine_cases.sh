@@ -1,0 +1,184 @@
+#!/bin/bash
+# Runs the named cases in the guest, in a folder that holds Sonde and the test programs.
+# test_machines.py checks what it leaves: NAME.printed, and NAME.told with the messages.
+# shellcheck disable=SC2016 # the dollars are for D and for inner shells
+shared=$PWD
+cp -r sonde jit crowd emitter /tmp && cd /tmp || exit
+cp /usr/bin/{nice,taskset} .
+mount -t tmpfs none /usr/lib/debug
+export SONDE_RUNTIME_DIR=/dev/shm
+cpus=/sys/devices/system/cpu
+marks=syscalls:sys_enter_getpriority
+
+await() {
+	local end=$((SECONDS + 40))
+	until "$@"; do
+		((SECONDS < end)) || { echo "it never happened: $*" >>failures.told && return 1; }
+		sleep 0.1
+	done
+}
+
+set_online() { # 0|1 CPU
+	echo "$1" >"$cpus/cpu$2/online"
+}
+
+# One call of getpriority on each.
+mark() {
+	for cpu; do ./taskset -c "$cpu" ./nice >/dev/null; done
+}
+
+perf_events() {
+	find "/proc/$1/fd" -lname '*perf_event*' 2>/dev/null | wc -l
+}
+
+has_perf_events() { # PID COUNT
+	(($(perf_events "$1") == $2))
+}
+
+# Sonde is stopped meanwhile, as in a suspend, so it never sees the CPU offline.
+bounce() { # CPU PID...
+	kill -STOP "${@:2}"
+	set_online 0 "$1"
+	set_online 1 "$1"
+	kill -CONT "${@:2}"
+}
+
+# CPU 3 bounces, CPU 9 goes and later comes back, CPU 12 goes for good, and CPU 15 comes late.
+case_stat() {
+	local pids=() name
+	mkdir /sys/fs/cgroup/marking
+	./sonde stat -e $marks -G marking true 2>bare-cgroup.told
+	echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+	set_online 0 15
+	./sonde stat -x, -e $marks -a -o all.printed 2>all.told &
+	pids+=($!)
+	./sonde stat -x, -e "{$marks,cs}" -a -A -o each.printed 2>each.told &
+	pids+=($!)
+	./sonde stat -x, -e $marks -C 3,12 -I 500 -o some.printed 2>some.told &
+	pids+=($!)
+	./sonde stat -x, -e $marks -G marking -o cgroup.printed 2>cgroup.told &
+	pids+=($!)
+	for name in all each some cgroup; do await test -e $name.printed; done
+	echo $$ >/sys/fs/cgroup/marking/cgroup.procs
+	mark 0 3 9 12
+	bounce 3 "${pids[@]}"
+	for name in all each some cgroup; do await grep -q online $name.told; done
+	mark 3
+	set_online 0 9
+	set_online 0 12
+	await has_perf_events "${pids[0]}" 13 && await has_perf_events "${pids[1]}" 26 &&
+		await has_perf_events "${pids[3]}" 13
+	set_online 1 9
+	set_online 1 15
+	await has_perf_events "${pids[0]}" 15 && await has_perf_events "${pids[1]}" 30 &&
+		await has_perf_events "${pids[3]}" 15
+	mark 9 9 15
+	echo $$ >/sys/fs/cgroup/cgroup.procs
+	mark 15
+	kill -TERM "${pids[@]}"
+	wait "${pids[@]}"
+	set_online 1 12
+}
+
+# Keeps a CPU busy until D says that it has seen it.
+spin_on() { # CPU NAME
+	./taskset -c "$1" ./"$2" -c 'while :; do :; done' &
+	await grep -qx "$2 on $1" timers.printed
+	kill $!
+	wait $!
+}
+
+case_timers() {
+	cp /usr/bin/dash before && cp before after
+	set_online 0 15
+	./sonde dtrace -qn 'BEGIN { printf("begun\n"); }
+		profile-23 /(execname == "before" || execname == "after") && !seen[execname, cpu]/
+		{ seen[execname, cpu] = 1; printf("%s on %d\n", execname, cpu); }
+		tick-5 /!ticked[cpu]/ { ticked[cpu] = 1; printf("tick on %d\n", cpu); }' \
+		>timers.printed 2>timers.told &
+	local pid=$!
+	await grep -q 'tick on 0' timers.printed
+	spin_on 3 before
+	bounce 3 $pid
+	set_online 1 15
+	spin_on 3 after
+	spin_on 15 after
+	if [[ -e $cpus/cpu0/online ]] && set_online 0 0; then
+		await grep -q 'tick on 1' timers.printed
+		set_online 1 0
+		spin_on 0 after
+	fi
+	perf_events $pid >timer-count.printed
+	kill -TERM $pid
+	wait $pid
+}
+
+traces_marks_on() {
+	mark "$1"
+	./sonde trace stop >/dev/null 2>&1
+	./sonde trace view --json hotplug >hotplug.printed
+	./sonde trace start >/dev/null 2>&1
+	grep -q "getpriority.*\"cpu_id\":$1[,}]" hotplug.printed
+}
+
+case_kernel_trace() {
+	set_online 0 15
+	{
+		./sonde trace create -o hotplug
+		./sonde trace enable-event -k --syscall getpriority
+		./sonde trace start
+	} >hotplug.told 2>&1
+	set_online 0 3
+	set_online 1 3
+	set_online 1 15
+	await traces_marks_on 3
+	await traces_marks_on 15
+	./sonde trace destroy >>hotplug.told 2>&1
+	set_online 0 15
+	./sonde trace record -o late --syscall getpriority -- \
+		sh -c "echo 1 >$cpus/cpu15/online; ./taskset -c 15 ./nice" >late.told 2>&1
+	./sonde trace view --json late >late.printed
+}
+
+dated() { # NAME COMMAND...
+	date +%s >"$1.dates"
+	"${@:2}" >"$1.printed" 2>"$1.told"
+	date +%s >>"$1.dates"
+}
+
+case_time_namespaces() {
+	local behind=(unshare -fT --monotonic -3 --boottime -3)
+	local ahead=(unshare -fT --monotonic 100000 --boottime 200000)
+	local script='BEGIN { printf("%d\n", walltimestamp / 1000000000); }
+		syscall::getpriority:entry { printf("mark\n"); exit(0); }'
+	dated d-behind "${behind[@]}" ./sonde dtrace -qn "$script" -c ./nice
+	dated d-ahead "${ahead[@]}" ./sonde dtrace -qn "$script" -c ./nice
+	# Its own namespace is ahead, and on 6.1 only its children's is behind.
+	dated nested "${ahead[@]}" unshare -T --monotonic -3 ./sonde trace record -o nested -- ./emitter plain 1
+	./sonde trace view --json nested >nested.printed
+
+	"${ahead[@]}" ./sonde watch --before 2s --after 0 -F 99 -o spikes -- \
+		sh -c './crowd mappings 1 </dev/null; kill -USR1 $PPID; until ls spikes/*.txt; do sleep 0.2; done' \
+		>watch.told 2>&1
+	cp spikes/*.data watch.data
+
+	./sonde record -F 199 -o jit.data -- "${ahead[@]}" ./jit dump first second >jit.told 2>&1
+
+	# Without the TSC, a traced program reads the clock itself.
+	echo acpi_pm >/sys/devices/system/clocksource/clocksource0/current_clocksource
+	dated inner ./sonde trace record -t vpid -o inner -- sh -c "./emitter plain 1; ${behind[*]} ./emitter plain 1
+		${ahead[*]} ./emitter plain 1; ./emitter plain 1"
+	./sonde trace view --json inner >inner.printed
+	dated outer "${ahead[@]}" ./sonde trace record -o outer -- ./emitter plain 1
+	./sonde trace view --json outer >outer.printed
+	echo tsc >/sys/devices/system/clocksource/clocksource0/current_clocksource
+}
+
+case_foreign_proc() {
+	unshare -pf sh -c 'mkfifo ready go; ./crowd threads 3 <>go >ready & read word <ready
+		./sonde dump -p $!' >foreign.printed 2>foreign.told
+}
+
+touch failures.told
+for name; do "case_$name"; done
+cp ./*.{printed,told,dates,data} "$shared" 2>/dev/null || true

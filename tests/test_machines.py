@@ -1,0 +1,119 @@
+"""CPUs that come and go, and namespaces, on stock kernels in the QEMU guest."""
+
+import json
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from harness import PROGRAMS, PROJECT, SONDE, fold, run, run_in_guest
+
+MARKS = "syscalls:sys_enter_getpriority"
+
+
+@pytest.fixture(scope="module")
+def boot(compiled, tmp_path_factory):
+    def run_cases(kernel, cpus, *cases):
+        folder = tmp_path_factory.mktemp("guest")
+        for name in ("jit", "crowd"):
+            shutil.copy(compiled(f"{name}.c"), folder / name)
+        library = Path(SONDE).parent / "lib" / "libsonde-trace.a"
+        flags = ["-D_GNU_SOURCE", f"-I{PROJECT}/include", "-o", folder / "emitter"]
+        run("gcc", *flags, PROGRAMS / "emitter.c", library)
+        shutil.copy(SONDE, folder / "sonde")
+        shutil.copy(PROJECT / "tests" / "machine_cases.sh", folder)
+        run_in_guest(kernel, folder, "./machine_cases.sh", *cases, options=["-c", cpus])
+        return folder
+
+    return run_cases
+
+
+@pytest.fixture(scope="module")
+def large(boot):
+    """On 6.1, which lets the CPU of D's ticks go offline."""
+    return boot("6.1", 16, "stat", "timers", "kernel_trace")
+
+
+@pytest.fixture(scope="module", params=["6.1", "6.12"])
+def small(request, boot):
+    """6.1 has no pidfds for threads, and its exec does not enter a new time namespace."""
+    return boot(request.param, 2, "time_namespaces", "foreign_proc")
+
+
+def lines(guest, name):
+    return (guest / f"{name}.printed").read_text().splitlines()
+
+
+def rows(guest, name):
+    return [line.split(",") for line in lines(guest, name) if MARKS in line]
+
+
+def events(guest, name):
+    return [json.loads(line) for line in lines(guest, name)]
+
+
+def assert_is_dated(guest, name, seconds):
+    start, end = map(int, (guest / f"{name}.dates").read_text().split())
+    assert start <= seconds < end + 1
+
+
+def test_every_awaited_change_happens(large):
+    assert (large / "failures.told").read_text() == ""
+
+
+def test_counts_carry_on_through_hotplug(large):
+    each = {row[0]: int(row[1]) for row in rows(large, "each")}
+    marked = {0: 1, 3: 2, 9: 3, 12: 1, 15: 2}
+    assert list(each.items()) == [(f"CPU{cpu}", marked.get(cpu, 0)) for cpu in range(16)]
+    assert [row[0] for row in rows(large, "all")] == ["9"]
+    assert [row[0] for row in rows(large, "cgroup")] == ["8"]
+    assert sum(int(row[1]) for row in rows(large, "some")) == 3
+
+
+def test_a_cgroup_without_the_controller_is_not_blamed_on_the_event(large):
+    assert "no perf_event controller" in (large / "bare-cgroup.told").read_text()
+
+
+def test_timers_follow_their_cpus(large):
+    seen = ["before on 3", "after on 3", "after on 15", "after on 0", "tick on 0", "tick on 1"]
+    assert sorted(lines(large, "timers")) == sorted(["begun", *seen, ""])
+    assert lines(large, "timer-count") == ["17"]
+
+
+def test_kernel_tracing_follows_cpus(large):
+    def marks(name):
+        found = [event for event in events(large, name) if "entry_getpriority" in event["name"]]
+        return Counter(event["context"]["cpu_id"] for event in found)
+
+    assert marks("hotplug").keys() == {3, 15} and marks("late") == {15: 1}
+
+
+@pytest.mark.parametrize("name", ["d-behind", "d-ahead"])
+def test_d_in_a_time_namespace(small, name):
+    printed = lines(small, name)
+    assert printed.count("mark") == 1
+    assert_is_dated(small, name, int(printed[0]))
+
+
+def test_watch_in_a_time_namespace(small):
+    assert fold("-i", small / "watch.data").count(";work_alone;") > 20
+
+
+def test_a_jitdump_from_a_time_namespace(small):
+    stacks = fold("-i", small / "jit.data")
+    for name in ("first", "second"):
+        assert stacks.count(f"^{name};.*;enter;{name};") > 10, stacks
+        assert not stacks.count(f"^(?!{name};).*;enter;{name};")
+
+
+@pytest.mark.parametrize("name, count", [("inner", 4), ("outer", 1), ("nested", 1)])
+def test_traces_across_time_namespaces(small, name, count):
+    steps = [event for event in events(small, name) if event["name"] == "app:step"]
+    pids = [step["context"].get("vpid") for step in steps]
+    assert len(steps) == count and pids == sorted(pids)
+    for step in steps:
+        assert_is_dated(small, name, step["time"] / 1e9)
+
+
+def test_threads_under_a_foreign_proc(small):
+    assert "\n".join(lines(small, "foreign")).count("    take_turn") == 3
