@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/parse.h"
 #include "base/text.h"

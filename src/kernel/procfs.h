@@ -43,6 +43,8 @@ void procfs_list_threads(int32_t pid, id_vector *tids);
 char *procfs_path(int32_t tid, const char *name);
 /* Replaces `contents` with such a file. An id in its text needs pid_from_proc(). */
 bool procfs_read(int32_t tid, const char *name, struct buffer *contents);
+/* A field of the thread's stat, counted from 1 for the one after its name. */
+bool procfs_stat_number(int32_t tid, int number, uint64_t *value);
 bool procfs_is_kernel_thread(int32_t tid);
 /* The letter that ps shows, or 0 if the task is gone. */
 char procfs_state(int32_t tid, uint32_t *parent);
