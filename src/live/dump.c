@@ -164,20 +164,20 @@ static size_t count_stackless(const thread_moments *threads)
 struct error *dump_threads(const struct target *target, struct profile *profile,
 			   thread_moments *threads)
 {
-	CLEANUP(target_deinit) struct target listed = { .no_inherit = true };
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
 	struct dumper dumper = { .profile = profile, .threads = threads };
 	uint64_t duration = FIRST_TRY;
 	struct error *error = NULL;
 
-	target_list_processes(target, &listed.pids);
-	if (listed.pids.count > 1)
+	target_list_processes(target, &pids);
+	if (pids.count > 1)
 		announce(target);
-	list_all_threads(&dumper, target->pids.items[0], &listed.pids);
+	list_all_threads(&dumper, target->pids.items[0], &pids);
 	for (int i = 0; !error && i < TRIES && count_stackless(threads);
 	     i++, duration *= TRY_GROWTH)
-		error = record_briefly(&dumper, &listed, duration);
+		error = record_briefly(&dumper, target, duration);
 	if (error)
-		look_at_sleepers(&dumper, &listed.pids);
+		look_at_sleepers(&dumper, &pids);
 	map_deinit(&dumper.by_tid);
 	map_deinit(&dumper.is_final);
 	vector_each(fact, &profile->facts) {
