@@ -136,15 +136,16 @@ def family(build, start):
         run("mkfifo", "-m", "666", name)
     grandchild = "echo >ready; read word <go; exec ./shapes nap 7"
     script = f"(sh -c '{grandchild}'; true); ./shapes nap 2; echo >done; exec cat go"
+    groups = []
 
     def start_one(**options):
-        parent = start("timeout", 60, "sh", "-c", script, **options)
+        groups.append(start("timeout", 60, "sh", "-c", script, process_group=0, **options).pid)
         Path("ready").read_text()
-        return parent.pid
+        return groups[-1]
 
     yield start_one
-    with open("go", "r+b", buffering=0):
-        pass
+    for group in groups:
+        os.killpg(group, signal.SIGKILL)
 
 
 @needs_root
