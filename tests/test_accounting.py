@@ -117,7 +117,7 @@ def test_a_deep_stack_is_sampled_less_often_and_weighted(build):
     deep = stacks.count(";main;(descend;){901}housekeeping;")
     assert deep == pytest.approx(800, rel=0.15), stacks
     assert stacks.count(";main;housekeeping;") == pytest.approx(800, rel=0.1), stacks
-    taken = sonde("script", "-F", "comm,time").stdout.split().count("brief")
+    taken = len(set(sonde("script", "--ns", "-F", "time").stdout.split()))
     assert taken < stacks.total - deep / 3
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import failure, fold, report_rows, run, sonde
+from harness import SAMPLES, failure, fold, report_rows, run, sonde
 from pages import Page
 from recordings import PERIOD, Recording
 from terminal import Terminal
@@ -58,6 +58,11 @@ def test_every_stack_has_its_weight(mixed):
     assert {stack: 1000 * n // compatible.total for stack, n in compatible.counts.items()} == TRUTH
     assert "4294967295" not in script
     assert "# Samples: 600 " in sonde("report", "-", input=script).stdout
+
+
+def test_a_stored_recording_keeps_its_counts():
+    name = SAMPLES / "version-1-weighted"
+    assert sonde("fold", f"{name}.data").stdout == Path(f"{name}.folded").read_text()
 
 
 def test_a_made_up_count_does_not_make_endless_text():
@@ -227,7 +232,7 @@ def test_the_browser_shows_the_notes(mixed):
         Terminal.tmux("kill-server", status=None)
 
 
-@pytest.mark.parametrize("option", ["-u root", "--no-inherit", "-a", "-F 99"])
+@pytest.mark.parametrize("option", ["-u root", "--no-inherit", "-D 5", "-a", "-F 99"])
 def test_options_for_recording_do_not_go_with_a_file(mixed, option):
     assert f"({option.split()[0]})" in failure("flame", *option.split(), mixed, status=2)
 

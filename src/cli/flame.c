@@ -150,6 +150,7 @@ static const char *option_for_recording(const struct recording_plan *plan)
 		{ plan->duration, "--duration" },
 		{ plan->sampling.frequency, "-F" },
 		{ plan->sampling.period, "-c" },
+		{ plan->sampling.delay, "-D" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(options); i++) {
