@@ -167,7 +167,9 @@ def test_sonde_never_takes_itself():
 def test_a_neighbour_in_the_cgroup_is_left_out(build, start, cgroup):
     start(*cgroup.prefix, build("brief.c", name="neighbour"), "processes", 10**6, 500, 500)
     run(*cgroup.prefix, SONDE, "record", build("brief.c"), "threads", 50, 5000, 1000)
-    assert b"neighbour" not in run(SONDE, "export", "-f", "speedscope", "-o", "-", text=False).stdout
+    assert (
+        b"neighbour" not in run(SONDE, "export", "-f", "speedscope", "-o", "-", text=False).stdout
+    )
     assert fold().total == pytest.approx(300, rel=0.25)
 
 

@@ -128,9 +128,9 @@ def test_postgresql(flame_of_server, folder, reconnects):
     port = free_port()
     folder.chmod(0o777)
     run(*AS_NOBODY, programs / "initdb", "--no-sync", "-A", "trust", "-U", "sonde", "data")
-    Path("query").write_text("select count(*) from pg_class where relpages > 1;")
+    Path("query").write_text("select sum(n) from generate_series(1, 10000) n;")
     address = ["-h", "127.0.0.1", "-p", port]
-    clients = ["-C", "-t", 50] if reconnects else ["-t", 1500]
+    clients = ["-C", "-t", 50] if reconnects else ["-t", 200]
     stacks = flame_of_server(
         [*AS_NOBODY, programs / "postgres", "-D", "data", "-k", "", *address],
         [programs / "pgbench", *address, *"-U sonde -n -f query -c 2 postgres".split(), *clients],
@@ -144,7 +144,7 @@ APPLICATION = """
 import json
 
 def render_page():
-    return json.dumps([{"row": row, "text": str(row) * 3} for row in range(300)]).encode()
+    return json.dumps([{"row": row, "text": str(row) * 3} for row in range(1000)]).encode()
 
 def application(environment, start_response):
     start_response("200 OK", [("Content-Type", "application/json")])
@@ -157,7 +157,7 @@ def test_gunicorn(flame_of_server, cgroup):
     Path("shop.py").write_text(APPLICATION)
     stacks = flame_of_server(
         ["/usr/bin/gunicorn", "--preload", "-w", 2, "-b", address, "shop"],
-        ["ab", "-c", 4, "-n", 1000, f"http://{address}/"],
+        ["ab", "-c", 4, "-n", 400, f"http://{address}/"],
         lambda: has_children(cgroup, 2) and succeeds("ab", f"http://{address}/"),
     )
     worker = r"^gunicorn;.*;spawn_worker \(arbiter.py\);.*"
