@@ -3,7 +3,7 @@
 # test_machines.py checks what it leaves: NAME.printed, and NAME.told with the messages.
 # shellcheck disable=SC2016 # the dollars are for D and for inner shells
 shared=$PWD
-cp -r sonde jit crowd emitter /tmp && cd /tmp || exit
+cp -r sonde jit crowd brief without_bpf emitter /tmp && cd /tmp || exit
 cp /usr/bin/{nice,taskset} .
 mount -t tmpfs none /usr/lib/debug
 export SONDE_RUNTIME_DIR=/dev/shm
@@ -113,6 +113,48 @@ case_timers() {
 	wait $pid
 }
 
+has_timers() { # PID COUNT
+	has_perf_events "$1" $((16 + 2 * $2))
+}
+
+# All watch one shell, or the machine, while CPU 3 bounces and CPU 15 comes late.
+case_sampling() {
+	local pids=() pid
+	mkfifo work
+	set_online 0 15
+	sh -c 'read _ <work; for cpu in 3 15; do ./taskset -c $cpu ./brief threads 4 100000 200000; done
+		read _ <work' >sampled.printed &
+	local shell=$!
+	./taskset -pc 0-15 $shell >/dev/null
+	./sonde record -F 49 --off-cpu -p $shell -o process.data 2>process.told &
+	pids+=($!)
+	./sonde record -F 49 -a -o machine.data 2>machine.told &
+	pids+=($!)
+	./sonde watch -F 49 --before 5m --after 0 --on-process 9999 -o kept -p $shell 2>kept.told &
+	pids+=($!)
+	./sonde top -F 49 -d 600 --stdio -s cpu,comm -E 50 >top.printed 2>top.told &
+	pids+=($!)
+	./without_bpf ./sonde record -F 49 -p $shell -o no-bpf.data 2>no-bpf.told &
+	local plain=$!
+	for pid in "${pids[@]}"; do await has_timers "$pid" 15; done
+	await test -e no-bpf.data
+	set_online 0 3
+	for pid in "${pids[@]}"; do await has_timers "$pid" 14; done
+	set_online 1 3
+	set_online 1 15
+	for pid in "${pids[@]}"; do await has_timers "$pid" 16; done
+	bounce 3 "${pids[@]}"
+	sleep 1
+	echo >work
+	await awk 'END { exit NR < 4 }' sampled.printed
+	kill -USR1 "${pids[2]}"
+	await compgen -G 'kept/*.txt' >/dev/null
+	cp kept/*.data kept.data
+	echo >work
+	kill -TERM "${pids[1]}" "${pids[3]}"
+	wait "${pids[@]}" $plain
+}
+
 traces_marks_on() {
 	mark "$1"
 	./sonde trace stop >/dev/null 2>&1
@@ -177,6 +219,35 @@ case_time_namespaces() {
 case_foreign_proc() {
 	unshare -pf sh -c 'mkfifo ready go; ./crowd threads 3 <>go >ready & read word <ready
 		./sonde dump -p $!' >foreign.printed 2>foreign.told
+}
+
+case_cgroups() {
+	local root=/sys/fs/cgroup
+	local enter='echo $$ >$0/cgroup.procs && exec "$@"'
+	echo +cpu >$root/cgroup.subtree_control
+	mkdir -p $root/limited/inner $root/other
+	echo 20000 100000 >$root/limited/cpu.max
+	sh -c "$enter" $root/other ./sonde record -F 99 -o moved.data -- \
+		sh -c "$enter" $root/limited/inner ./brief processes 4 50000 100000 >moved.printed 2>moved.told
+	./without_bpf ./sonde record -F 99 -o limited.data -- \
+		sh -c "$enter" $root/limited/inner ./brief threads 1 1 600000 >/dev/null 2>limited.told
+	./sonde record -F 99 -G limited -o cgroup.data -- \
+		sh -c "$enter" $root/limited/inner ./brief threads 1 1 300000 >/dev/null 2>limited-cgroup.told
+}
+
+# In the root cgroup nothing can filter the trackers' records, and Sonde drops its neighbours'.
+case_crowd() {
+	mkfifo crowd-ready crowd-go
+	./brief crowd 600 500000 0 <crowd-go >crowd-ready &
+	local crowd=$!
+	exec 3>crowd-go
+	read -r _ <crowd-ready
+	./sonde record -F 99 -p $crowd -o crowd.data 2>crowd.told 3>&- &
+	await test -e crowd.data
+	perf_events $! >crowd.printed
+	cp brief neighbour && ./neighbour processes 3 50000 50000 >/dev/null
+	exec 3>&-
+	wait $crowd $!
 }
 
 touch failures.told

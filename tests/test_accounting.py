@@ -117,7 +117,7 @@ def test_a_deep_stack_is_sampled_less_often_and_weighted(build):
     deep = stacks.count(";main;(descend;){900,901}housekeeping;")
     assert deep == pytest.approx(800, rel=0.15), stacks
     assert stacks.count(";main;housekeeping;") == pytest.approx(800, rel=0.1), stacks
-    taken = sonde("script", "-F", "comm,time").stdout.split().count("brief")
+    taken = len(set(sonde("script", "--ns", "-F", "time").stdout.split()))
     assert taken < stacks.total - deep / 3
 
 
@@ -167,7 +167,7 @@ def test_sonde_never_takes_itself():
 def test_a_neighbour_in_the_cgroup_is_left_out(build, start, cgroup):
     start(*cgroup.prefix, build("brief.c", name="neighbour"), "processes", 10**6, 500, 500)
     run(*cgroup.prefix, SONDE, "record", build("brief.c"), "threads", 50, 5000, 1000)
-    assert b"neighbour" not in run(SONDE, "export", "--format", "speedscope", "-o", "-", text=False).stdout
+    assert "neighbour" not in sonde("script").stdout
     assert fold().total == pytest.approx(300, rel=0.25)
 
 

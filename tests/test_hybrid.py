@@ -1,9 +1,9 @@
-"""stat and list on a hybrid CPU, where each event counts nanoseconds on its own kind of core."""
+"""A hybrid CPU, where each event counts nanoseconds on its own kind of core."""
 
 import os
 
 import pytest
-from harness import SONDE, needs_root, run
+from harness import SONDE, fold, needs_root, run
 from hybrid import on_hybrid_cpu
 
 pytestmark = needs_root
@@ -67,3 +67,16 @@ def test_the_list_names_the_pmus(compiled):
     assert labels["instructions"] == "Hardware event. Unit: cpu_core, cpu_atom]"
     assert labels["LLC-loads"] == "Hardware cache event. Unit: cpu_core]"
     assert "cpu_core/slots/" in labels
+
+
+@pytest.mark.parametrize(
+    "event, samples",
+    [("cycles", [400, 800]), ("r3c", [400, 800]), ("cpu_atom/cycles/", [0, 800])]
+    + [("slots", [400, 0]), ("LLC-loads", [400, 0])],
+)
+def test_sampling_covers_each_kind_of_core_that_has_the_event(compiled, build, event, samples):
+    work = f"{build('crowd.c')} mappings 1"
+    both = f"taskset -c 0 {work}; taskset -c 1 {work}; taskset -c 1 {work}"
+    run(*on_hybrid_cpu(compiled), SONDE, "record", "-e", event, "sh", "-c", both)
+    found = [fold("--cpu", cpu).count(";work_alone;") for cpu in (0, 1)]
+    assert found == pytest.approx(samples, rel=0.15)

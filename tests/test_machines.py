@@ -1,12 +1,13 @@
 """CPUs that come and go, and namespaces, on stock kernels in the QEMU guest."""
 
 import json
+import re
 import shutil
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, PROJECT, SONDE, fold, run, run_in_guest
+from harness import PROGRAMS, PROJECT, SONDE, fold, printed_times, run, run_in_guest
 
 MARKS = "syscalls:sys_enter_getpriority"
 
@@ -15,7 +16,7 @@ MARKS = "syscalls:sys_enter_getpriority"
 def boot(compiled, tmp_path_factory):
     def run_cases(kernel, cpus, *cases):
         folder = tmp_path_factory.mktemp("guest")
-        for name in ("jit", "crowd"):
+        for name in ("jit", "crowd", "brief", "without_bpf"):
             shutil.copy(compiled(f"{name}.c"), folder / name)
         library = Path(SONDE).parent / "lib" / "libsonde-trace.a"
         flags = ["-D_GNU_SOURCE", f"-I{PROJECT}/include", "-o", folder / "emitter"]
@@ -31,13 +32,13 @@ def boot(compiled, tmp_path_factory):
 @pytest.fixture(scope="module")
 def large(boot):
     """On 6.1, which lets the CPU of D's ticks go offline."""
-    return boot("6.1", 16, "stat", "timers", "kernel_trace")
+    return boot("6.1", 16, "stat", "timers", "kernel_trace", "sampling")
 
 
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
 def small(request, boot):
     """6.1 has no pidfds for threads, and its exec does not enter a new time namespace."""
-    return boot(request.param, 2, "time_namespaces", "foreign_proc")
+    return boot(request.param, 2, "time_namespaces", "foreign_proc", "cgroups", "crowd")
 
 
 def lines(guest, name):
@@ -78,6 +79,44 @@ def test_timers_follow_their_cpus(large):
     seen = ["before on 3", "after on 3", "after on 15", "after on 0", "tick on 0", "tick on 1"]
     assert sorted(lines(large, "timers")) == sorted(["begun", *seen, ""])
     assert lines(large, "timer-count") == ["17"]
+
+
+@pytest.mark.parametrize("name", ["process", "machine", "kept", "no-bpf"])
+def test_sampling_follows_cpus(large, name):
+    printed = lines(large, "sampled")
+    for cpu, times in (3, printed[:2]), (15, printed[2:]):
+        due = sum(printed_times("\n".join(times)).values()) * 49 / 1e6
+        stacks = fold("--cpu", cpu, "-i", large / f"{name}.data")
+        # Other guest CPUs take the emulator's time too, and a timer that is late skips a tick.
+        assert 0.6 * due < stacks.count(";(housekeeping|request);") < 1.2 * due, stacks
+        assert stacks.count("^brief;_start;.*;main;housekeeping;") > 0.3 * due, stacks
+
+
+def test_top_and_waits_follow_cpus(large):
+    for cpu in ("003", "015"):
+        assert re.search(rf"% +{cpu} +brief", "\n".join(lines(large, "top")))
+    waits = fold("--off-cpu", "--cpu", "3,15", "-i", large / "process.data")
+    assert waits.count(r"^brief;_start;.*;main;.*\[lock\];") > 400000, waits
+
+
+@pytest.mark.parametrize("name", ["moved", "limited", "limited-cgroup"])
+def test_a_quota_is_named(small, name):
+    told = (small / f"{name}.told").read_text()
+    assert re.search(r"throttled by the CPU quota of cgroup /?limited \(0.2 CPUs\)", told), told
+    assert "idle" not in told
+
+
+def test_a_target_that_leaves_its_cgroup_is_still_tracked(small):
+    stacks = fold("-i", small / "moved.data")
+    due = sum(printed_times((small / "moved.printed").read_text()).values()) * 99 / 1e6
+    assert stacks.count("^(brief|request);_start;.*;main;") > 0.6 * due, stacks
+
+
+def test_a_crowd_in_the_root_cgroup_needs_no_events_of_its_own(small):
+    stacks = fold("-i", small / "crowd.data")
+    assert lines(small, "crowd") == ["6"]
+    assert stacks.count("^request;.*;fork_at_end_of_input;.*request;") > 10, stacks
+    assert not stacks.count("^neighbour;") and not stacks.count(";main;")
 
 
 def test_kernel_tracing_follows_cpus(large):

@@ -206,7 +206,7 @@ def test_kill_9_loses_at_most_a_second_and_spares_the_target(build, start_record
 @pytest.mark.parametrize("options", [[], ["--call-graph", "fp"]])
 def test_samples_are_kept_or_counted_when_sonde_is_stalled(build, start, start_recorder, options):
     target = start(build("shapes.c"), "later", stdin=subprocess.PIPE)
-    rate = 20000
+    rate = 50000
     before = ["prlimit", "--memlock=0", "setpriv", "--bounding-set=-ipc_lock"]
     recorder = start_recorder("-F", rate, *options, "-p", target.pid, before=before)
     recorder.send_signal(signal.SIGSTOP)
@@ -216,7 +216,10 @@ def test_samples_are_kept_or_counted_when_sonde_is_stalled(build, start, start_r
     lost = int(re.search(r"(\d+) lost", finish(recorder))[1])
     assert lost > 0
     assert f"# Total Lost Samples: {lost}\n" in sonde("report").stdout
-    assert fold().total + lost == pytest.approx(0.9 * rate, rel=0.2)
+    stacks = fold()
+    missing = stacks.count(r";\[not sampled\];")
+    assert stacks.total - missing + lost == pytest.approx(0.9 * rate, rel=0.2)
+    assert missing == pytest.approx(lost, rel=0.2, abs=0.1 * rate)
 
 
 @pytest.mark.parametrize("options, samples", [(["-F", 199], 120), (["-c", 2000000], 300)])
@@ -246,7 +249,7 @@ def test_several_events_at_once(build):
     assert fold().share(";in_turn;") > 95
     assert fold("-e", "page-faults:u").share(";hot;") < 20
     assert len(re.findall("of event", sonde("report").stdout)) == 2
-    assert "it has task-clock" in failure("fold", "-e", "cycles")
+    assert "it has task-clock" in sonde("fold", "-e", "cycles", status=1).stderr
 
 
 @pytest.mark.counters
@@ -307,6 +310,9 @@ def test_a_disk_that_is_full_already_stops_the_command_from_running():
         (["-p", "4194000"], 1, "there is no process 4194000"),
         (["-t", "4194000"], 1, "there is no thread 4194000"),
         (["-p", "nginx"], 2, "-p cannot be 'nginx'"),
+        (["-u", "no such user"], 2, "-u cannot be 'no such user'"),
+        (["-u", "0", "-a"], 2, "do not go with -a or -G"),
+        (["-D", "-1", "true"], 2, "-D cannot be '-1'"),
         (["-C", "60000"], 1, "CPU 60000 is not online"),
         (["-G", "no/such/group"], 1, "cgroup"),
         (["-e", "cycels", "true"], 2, "unknown event 'cycels'"),
@@ -375,7 +381,9 @@ def test_a_signal_ends_it_though_nobody_reads_its_output(busy, start):
         ("mappings 50000", ";_start;.*;mappings;work_alone;", 300),
     ],
 )
-def test_a_process_of_unusual_size(build, start, start_recorder, cgroup, attaches, crowd, stack, least):
+def test_a_process_of_unusual_size(
+    build, start, start_recorder, cgroup, attaches, crowd, stack, least
+):
     command = [build("crowd.c"), *crowd.split()]
     if attaches:
         target = start(*cgroup.prefix, *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)

@@ -124,7 +124,7 @@ def test_twenty_thousand_stacks_are_all_kept(build):
 def test_short_waits_are_sampled_without_bias(build):
     done = record(build("sleepers.c"), "hectic", 25000)
     times, stacks = printed_times(done.stdout), fold("--wall")
-    assert "short waits sampled" in done.stderr and "sampled at 49 Hz" in done.stderr
+    assert "short waits sampled" in done.stderr
     assert int(re.search(r"(\d+) waits in", done.stderr)[1]) < 20000
     assert stacks.count(r"^sleepers;(_start|\[no)") == pytest.approx(times["life"], rel=0.02)
     for name in ("ask_easy", "ask_hard"):

@@ -25,8 +25,8 @@ static const char *explain_shortfall(const struct profile *profile, const struct
 	if (!event->is_per_cpu)
 		return "without BPF a task that ends within one period gets no sample; allow BPF, "
 		       "or raise -F";
-	return "a clock can miss brief runs by chance, and cannot see bpf calls or code that "
-	       "disables interrupts; record for longer, or raise -F";
+	return "a clock can miss brief runs by chance, and cannot see a CPU waking up for a task, "
+	       "a bpf call, or code that disables interrupts";
 }
 
 void remarks_add_shortfall(struct profile *profile, const struct event_set *events)

@@ -230,7 +230,6 @@ static struct error *record(struct recorder *recorder)
 		summary_print(recorder->profile, &recorder->coverage, recorder->plan,
 			      recorder->trace ? passing_trace_event_count(recorder->trace) : 0,
 			      &recorder->facts_said);
-	say_new_notes(recorder);
 	return error && error->number != EPIPE
 		       ? error_advise(error, "what was recorded until then can still be read")
 		       : error;

@@ -42,7 +42,7 @@ enum step {
 	STEP_LOST_IN_RUNTIME,
 };
 
-static bool read_word(struct walk *walk, uint64_t address, uint64_t *word)
+static inline bool read_word(struct walk *walk, uint64_t address, uint64_t *word)
 {
 	return stack_copy_read(&walk->stack, address, walk->abi->word_size, word);
 }
@@ -72,12 +72,18 @@ static enum step follow_rules(struct walk *walk, const struct site *site)
 	uint64_t values[REGISTER_COUNT];
 	uint64_t frame_address;
 
-	if (!apply_rule(walk, &site->frame_address, NULL, &frame_address))
+	/* Nearly all rules are of the two kinds that are taken here without a call. */
+	if (site->frame_address.recipe == CFI_IS_REGISTER)
+		frame_address = walk->registers.values[site->frame_address.source] +
+				(uint64_t)site->frame_address.offset;
+	else if (!apply_rule(walk, &site->frame_address, NULL, &frame_address))
 		return STEP_UNREADABLE;
 	for (size_t i = 0; i < site->rule_count; i++) {
 		const struct cfi_rule *rule = &site->rules[i];
 
-		if (apply_rule(walk, rule, &frame_address, &values[i]))
+		if (rule->recipe == CFI_AT_OFFSET
+			    ? read_word(walk, frame_address + (uint64_t)rule->offset, &values[i])
+			    : apply_rule(walk, rule, &frame_address, &values[i]))
 			continue;
 		if (rule->target == walk->abi->program_counter)
 			return STEP_UNREADABLE;
