@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import SONDE, as_ordinary_user, failure, needs_root, run, sonde
+from harness import AS_NOBODY, SONDE, as_ordinary_user, failure, needs_root, run, sonde
 
 SLEEPS = "syscalls:sys_enter_clock_nanosleep"
 
@@ -210,3 +210,14 @@ def test_a_crowd_needs_descriptors(build, start, limit):
     rows = [stat.stderr.readline() for _ in range(5)]
     crowd.stdin.close()
     assert sum(int(row.split(",")[1]) for row in rows + stat.stderr.readlines()) == 300
+
+
+@needs_root
+def test_a_descendant_that_may_not_be_counted_is_left_out(start):
+    """A parent that has given up root, and its child that has not."""
+    script = f"cat <&0 & exec {' '.join(AS_NOBODY)} sh -c 'echo; read word'"
+    parent = start("bash", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    parent.stdout.readline()
+    told = as_ordinary_user("stat", "-e", "faults:u", "-p", parent.pid, "true").stderr
+    parent.stdin.close()
+    assert "1 of the processes cannot be counted" in told and re.search(r"\d +faults:u", told)

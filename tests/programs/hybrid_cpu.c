@@ -79,6 +79,7 @@ static int open_event(struct perf_event_attr attributes, int task, int cpu, int 
 	return fd;
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 long syscall(long number, ...)
 {
 	long arguments[ARGUMENT_COUNT];
@@ -94,6 +95,7 @@ long syscall(long number, ...)
 			  (int)arguments[2], (int)arguments[3], arguments[4]);
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 ssize_t read(int fd, void *data, size_t size)
 {
 	long arguments[ARGUMENT_COUNT] = { fd, (long)data, (long)size };
