@@ -7,7 +7,8 @@ import { counted, formatCount, formatLength } from "./format.js";
 
 /**
  * @param {Data} data
- * @param {"samples" | "notSampled" | "waits" | "events" | "lost" | "judgedStacks" | "cutStacks"} key
+ * @param {"samples" | "notSampled" | "waits" | "events" | "lost" | "judgedStacks" |
+ *   "cutStacks"} key
  */
 function sumOf(data, key) {
   return data.header.inputs.reduce((sum, input) => sum + input[key], 0);
