@@ -78,5 +78,5 @@ def bystander(sonde: str) -> None:
 def drain(sonde: str) -> None:
     for threads in ("1", "2"):
         feeder = str(Path(sonde).parent / "bench" / "drain" / "feeder")
-        lines = sorted(output(feeder, threads).strip() for _ in range(ROUNDS))
+        lines = sorted(output(feeder, threads, "200").strip() for _ in range(ROUNDS))
         print(f"256 CPUs at 999 Hz, on {threads} of Sonde's threads: {lines[len(lines) // 2]}")

@@ -274,3 +274,12 @@ def test_a_reader_that_falls_behind_lowers_the_rate_evenly(build, start, start_r
     assert "lowered the rate" in told and ", 0 lost" in told
     for callers in ("run_hot;hot", "run_other;other", "later;forked;hot"):
         assert fold().count(callers) == pytest.approx(2100, rel=0.15), fold()
+
+
+def test_several_threads_unwind_as_one_does():
+    feeder = Path(SONDE).parent / "bench" / "drain" / "feeder"
+    # The feeder exits without freeing its scene.
+    leaky = os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}
+    alone, helped = (run(feeder, threads, 10, env=leaky).stdout for threads in (1, 4))
+    assert "100.0% whole, 60 frames" in alone
+    assert alone.partition("a second")[2] == helped.partition("a second")[2]

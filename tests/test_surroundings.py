@@ -43,7 +43,7 @@ def test_running_processes_under_a_foreign_proc(build):
     [
         ["record", "true"],
         ["record", "--off-cpu", "true"],
-        ["dtrace", "-qc", "true", "-n", "profile-97 /pid == $target/ { @ = count(); }"],
+        ["dtrace", "-qc", "true", "-n", "profile-97 /pid == $target/ { @[ustack()] = count(); }"],
         ["dtrace", "-qc", "true", "-n", "syscall::exit_group:entry /pid == $target/ { trace(1); }"],
     ],
     ids=["record", "off-cpu", "profile", "syscall"],

@@ -4,14 +4,17 @@
  * into rings as the BPF programs lay them; they are unwound, interned and written as in a
  * recording.
  *
- * usage: feeder THREADS
+ * usage: feeder THREADS ROUNDS
  */
+#include <inttypes.h>
 #include <linux/bpf.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "capture/drain.h"
 #include "model/recording_writer.h"
 
@@ -26,7 +29,6 @@
 #define FORK_DEPTH 24
 #define TICKS_IN_A_ROUND 20
 #define ROUNDS_IN_A_FLUSH 25
-#define ROUND_COUNT 200
 
 struct snapshot {
 	uint8_t path[DEPTH];
@@ -47,8 +49,12 @@ static __attribute__((noinline)) void take_snapshot(struct snapshot *snapshot)
 	snapshot->registers = (struct kernel_registers){ .ip = (uint64_t)values[REG_RIP],
 							 .sp = (uint64_t)values[REG_RSP],
 							 .bp = (uint64_t)values[REG_RBP] };
-	buffer_append(&snapshot->stack, (const void *)snapshot->registers.sp,
-		      (uint64_t)__libc_stack_end + sizeof(uint64_t) - snapshot->registers.sp);
+	size_t size = (uint64_t)__libc_stack_end + sizeof(uint64_t) - snapshot->registers.sp;
+	struct iovec copy = { buffer_room(&snapshot->stack, size), size };
+
+	/* AddressSanitizer would object to a memcpy across frames. */
+	snapshot->stack.size = (size_t)process_vm_readv(
+		getpid(), &copy, 1, &(struct iovec){ (void *)snapshot->registers.sp, size }, 1, 0);
 }
 
 typedef long step_function(struct snapshot *snapshot, size_t depth);
@@ -165,6 +171,7 @@ struct receiver {
 	struct recording_writer *writer;
 	uint64_t whole_count;
 	stack_id last_stack;
+	uint64_t checksum; /* the same, however many threads unwind */
 };
 
 static void accept_sample(void *context, const struct sample *sample)
@@ -173,18 +180,20 @@ static void accept_sample(void *context, const struct sample *sample)
 
 	receiver->whole_count += !sample->cut;
 	receiver->last_stack = sample->stack;
+	receiver->checksum = hash_mix(receiver->checksum, sample->stack);
 	recording_writer_add(receiver->writer, sample);
 }
 
-static void measure(struct drain *drain, struct ring_layout layout, struct receiver *receiver)
+static void measure(struct drain *drain, struct ring_layout layout, long round_count,
+		    struct receiver *receiver)
 {
-	const double seconds_fed = (double)ROUND_COUNT * TICKS_IN_A_ROUND / FREQUENCY;
+	const double seconds_fed = (double)round_count * TICKS_IN_A_ROUND / FREQUENCY;
 	const struct profile *profile = drain->resolver->profile;
 	uint64_t cpu_time = 0;
 	uint64_t elapsed = 0;
 	size_t depth = 0;
 
-	for (int round = 1; round <= ROUND_COUNT; round++) {
+	for (int round = 1; round <= round_count; round++) {
 		feed_round(drain->rings, layout);
 		cpu_time -= clock_read(CLOCK_PROCESS_CPUTIME_ID);
 		elapsed -= clock_now();
@@ -196,11 +205,11 @@ static void measure(struct drain *drain, struct ring_layout layout, struct recei
 	}
 	for (stack_id id = receiver->last_stack; id; id = profile->stacks.items[id].caller)
 		depth++;
-	printf("%.3f cores, %.3f s a second, %.1f%% whole, %zu frames\n",
+	printf("%.3f cores, %.3f s a second, %.1f%% whole, %zu frames, checksum %" PRIx64 "\n",
 	       seconds_of(cpu_time) / seconds_fed, seconds_of(elapsed) / seconds_fed,
 	       percent(receiver->whole_count,
-		       (uint64_t)ROUND_COUNT * TICKS_IN_A_ROUND * CPU_COUNT_FED),
-	       depth);
+		       (uint64_t)round_count * TICKS_IN_A_ROUND * CPU_COUNT_FED),
+	       depth, receiver->checksum);
 }
 
 int main(int argc, char **argv)
@@ -216,7 +225,7 @@ int main(int argc, char **argv)
 	static struct drain drain;
 	struct ring_layout layout = ring_layout_for(CPU_COUNT_FED, FREQUENCY);
 
-	if (argc != 2 || error_discard(output_init(&output, "/dev/null", OUTPUT_PRIVATE)))
+	if (argc != 3 || error_discard(output_init(&output, "/dev/null", OUTPUT_PRIVATE)))
 		return 2;
 	take_snapshots();
 	make_rings(&rings, layout);
@@ -232,6 +241,6 @@ int main(int argc, char **argv)
 	drain.batch.helper_count = MIN(strtoul(argv[1], NULL, 10) - 1, MOST_UNWINDING_THREADS - 1);
 	drain.batch.pool = thread_pool_create();
 	drain.batch.judged_at = INT64_MAX;
-	measure(&drain, layout, &receiver);
+	measure(&drain, layout, strtol(argv[2], NULL, 10), &receiver);
 	return 0;
 }

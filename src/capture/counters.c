@@ -406,14 +406,12 @@ static void find_pmu_cpus(struct counters *counters)
 static struct error *open_on_tasks(struct counters *counters, int child)
 {
 	CLEANUP(free_pointer_at) counted_threads threads = { 0 };
-	struct perf_event_attr probe = counter_attributes(counters, &dummy, true);
 
 	if (counters->target->cpus.count)
 		return error_usage("when counting, -C does not go with -p, -t or -u; choose one "
 				   "kind of target");
 	counters->gaps.lacks_new_threads =
-		probe.inherit_thread &&
-		perf_probe(&probe, (struct perf_scope){ 0 }, ANY_CPU) == EINVAL;
+		counters->target->no_inherit && !perf_has_inherit_thread();
 	find_pmu_cpus(counters);
 	if (child)
 		vector_push(&threads, { (uint32_t)child, 0 });

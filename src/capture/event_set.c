@@ -81,6 +81,8 @@ struct error *event_set_init(struct event_set *set, const struct target *target,
 				   .cgroup = -1,
 				   .tracked_cgroup = -1,
 				   .only_follows = request->follower,
+				   .lacks_new_threads =
+					   target->no_inherit && !perf_has_inherit_thread(),
 				   .starts_at_exec = child && !request->delay,
 				   .child = child };
 	own_limits_allow_many_files();
@@ -318,8 +320,8 @@ struct error *event_set_open(struct event_set *set)
 		return NULL;
 	return set->refused_count
 		       ? error_create("this user may not profile those processes; run with sudo")
-		       : explain_open_failure(ESRCH, &set->events.items[0].choice,
-					      first_scope(set));
+		       : explain_open_failure(own_limits_probe_files(1) ?: ESRCH,
+					      &set->events.items[0].choice, first_scope(set));
 }
 
 static void enable_all(const fd_vector *fds)

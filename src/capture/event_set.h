@@ -59,6 +59,7 @@ struct event_set {
 	id_vector processes;  /* those that ran when the events were opened */
 	size_t refused_count; /* of descendants that this user may not profile */
 	bool may_miss_threads;
+	bool lacks_new_threads; /* in events of tasks, under --no-inherit */
 	bool only_follows;
 	bool reports_switches;
 	bool starts_at_exec;

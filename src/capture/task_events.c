@@ -23,7 +23,8 @@ enum thread_role {
 static struct perf_event_attr inherited(const struct event_set *set,
 					struct perf_event_attr attributes, enum thread_role role)
 {
-	attributes.inherit = !set->target->no_inherit || role != ROLE_LONE_THREAD;
+	attributes.inherit =
+		!set->target->no_inherit || (role != ROLE_LONE_THREAD && !set->lacks_new_threads);
 	attributes.inherit_thread = attributes.inherit && set->target->no_inherit;
 	attributes.enable_on_exec = set->starts_at_exec && !set->is_started;
 	attributes.disabled = !set->is_started;

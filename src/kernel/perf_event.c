@@ -35,6 +35,14 @@ int perf_probe(const struct perf_event_attr *attributes, struct perf_scope scope
 	return fd < 0 ? errno : 0;
 }
 
+bool perf_has_inherit_thread(void)
+{
+	struct perf_event_attr probe = perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+
+	probe.exclude_kernel = probe.inherit = probe.inherit_thread = 1;
+	return perf_probe(&probe, OWN_SCOPE, ANY_CPU) != EINVAL;
+}
+
 int perf_ring_init(struct perf_ring *ring, struct perf_scope scope, int cpu, size_t size,
 		   size_t wake_at)
 {

@@ -30,6 +30,8 @@ static inline int perf_open(const struct perf_event_attr *attributes, struct per
 
 /* 0 if such an event can be opened, else the errno. */
 int perf_probe(const struct perf_event_attr *attributes, struct perf_scope scope, int cpu);
+/* Whether new threads can inherit an event that new processes do not. */
+bool perf_has_inherit_thread(void);
 
 /* It belongs to an idle event. A CPU's is on Sonde itself, so that it outlives every target. */
 struct perf_ring {

@@ -27,16 +27,38 @@ static const struct {
 	{ "stalled-cycles-backend", "cycles", 100, "% backend cycles idle" },
 };
 
-static const char *modifiers_of(const struct count *count)
+/* Of "cycles:u", or of "cpu_core/cycles/u". */
+struct event_name {
+	size_t pmu_length; /* with its slash; 0 if there is none */
+	size_t length;
+	const char *modifiers;
+};
+
+static struct event_name parts_of(const struct count *count)
 {
-	return count->event + strcspn(count->event, ":");
+	const char *slash = strchr(count->event, '/');
+	const char *name = slash ? slash + 1 : count->event;
+	size_t length = strcspn(name, slash ? "/" : ":");
+
+	return (struct event_name){ (size_t)(name - count->event), length, name + length };
 }
 
 static bool is_named(const struct count *count, const char *name)
 {
-	size_t length = strcspn(count->event, ":");
+	struct event_name parts = parts_of(count);
 
-	return length == strlen(name) && !strncasecmp(count->event, name, length);
+	return parts.length == strlen(name) &&
+	       !strncasecmp(count->event + parts.pmu_length, name, parts.length);
+}
+
+static bool have_same_scope(const struct count *a, const struct count *b)
+{
+	struct event_name first = parts_of(a);
+	struct event_name second = parts_of(b);
+
+	return first.pmu_length == second.pmu_length &&
+	       !strncmp(a->event, b->event, first.pmu_length) &&
+	       !strcmp(first.modifiers, second.modifiers);
 }
 
 static bool is_event(const struct count *count, const char *name)
@@ -47,14 +69,13 @@ static bool is_event(const struct count *count, const char *name)
 	       (!strcmp(name, "task-clock") && is_named(count, "cpu-clock"));
 }
 
-/* Another event's count on the same CPU and, unless it is the clock, with the same modifiers; or 0.
- */
+/* Another event's count on the same CPU and, unless it is the clock, with the same PMU and
+ * modifiers; or 0. */
 static double beside(const count_vector *counts, const struct count *count, const char *name)
 {
 	vector_each(other, counts) {
 		if (other->cpu == count->cpu && is_event(other, name) &&
-		    (is_event(other, "task-clock") ||
-		     !strcmp(modifiers_of(other), modifiers_of(count))))
+		    (is_event(other, "task-clock") || have_same_scope(other, count)))
 			return other->values.mean;
 	}
 	return 0;
@@ -92,8 +113,10 @@ struct metric metric_of(const count_vector *counts, const struct count *count,
 	}
 	if (cpu_seconds <= 0 || *count->unit)
 		return (struct metric){ 0 };
-	return is_event(count, "cycles") ? (struct metric){ value / cpu_seconds / 1e9, "GHz", 3 }
-					 : rate(value / cpu_seconds);
+	/* One kind of core has only a part of the clock's time, so its cycles give no frequency. */
+	return is_event(count, "cycles") && !parts_of(count).pmu_length
+		       ? (struct metric){ value / cpu_seconds / 1e9, "GHz", 3 }
+		       : rate(value / cpu_seconds);
 }
 
 static char *suggest(const count_vector *counts, const struct count *instructions)
@@ -127,12 +150,20 @@ static char *suggest(const count_vector *counts, const struct count *instruction
 			     ipc);
 }
 
+/* On a hybrid CPU, it goes by the kind of core that took the most cycles. */
 char *metrics_suggest(const count_vector *counts)
 {
+	const struct count *chosen = NULL;
+	double most_cycles = 0;
+
 	vector_each(count, counts) {
-		if (count->cpu < 0 && is_event(count, "instructions") && count->values.mean > 0 &&
-		    beside(counts, count, "cycles") > 0)
-			return suggest(counts, count);
+		bool has_instructions =
+			count->cpu < 0 && is_event(count, "instructions") && count->values.mean > 0;
+
+		if (has_instructions && beside(counts, count, "cycles") > most_cycles) {
+			chosen = count;
+			most_cycles = beside(counts, count, "cycles");
+		}
 	}
-	return NULL;
+	return chosen ? suggest(counts, chosen) : NULL;
 }

@@ -81,6 +81,25 @@ TEST(hardware_counts_give_their_metrics)
 	assert_contains(values, "instructions:u,500,100.00,500.000,M/sec\n");
 }
 
+TEST(each_kind_of_core_has_its_own_metrics)
+{
+	struct count counts[] = {
+		counted("task-clock", 2000),
+		counted("cpu_core/cycles/", 1e9),
+		counted("cpu_atom/cycles/", 4e9),
+		counted("cpu_core/instructions/", 3e9),
+		counted("cpu_atom/instructions/", 2e9),
+		counted("cpu_atom/instructions/u", 1e9),
+	};
+	AUTO_FREE char *table = print(counts, COUNT_OF(counts), (struct count_style){ 0 });
+
+	assert_contains(table, "3.00 insn per cycle");
+	assert_contains(table, "0.50 insn per cycle");
+	assert_null(strstr(table, "0.25 insn per cycle"));
+	assert_null(strstr(table, "GHz"));
+	assert_contains(table, "IPC 0.50 means");
+}
+
 TEST(suggestions_follow_the_counts)
 {
 	static const struct {
@@ -162,6 +181,7 @@ int main(void)
 		cmocka_unit_test(a_shared_counter_is_scaled_up),
 		cmocka_unit_test(a_series_has_its_mean_and_error),
 		cmocka_unit_test(hardware_counts_give_their_metrics),
+		cmocka_unit_test(each_kind_of_core_has_its_own_metrics),
 		cmocka_unit_test(suggestions_follow_the_counts),
 		cmocka_unit_test(event_lists_are_encoded_as_the_kernel_defines),
 		cmocka_unit_test(a_pmus_terms_go_where_its_format_says),

@@ -1,0 +1,380 @@
+#include <linux/bpf.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/thread_pool.h"
+#include "capture/cpu_account.h"
+#include "kernel/bpf/stride.h"
+#include "kernel/sample_rings.h"
+#include "model/not_sampled.h"
+#include "unit.h"
+
+#define PERIOD MILLISECOND
+
+static void assert_near(uint64_t value, uint64_t truth, uint64_t percent_off)
+{
+	assert_in_range(value, truth - truth * percent_off / 100,
+			truth + truth * percent_off / 100);
+}
+
+TEST(strides_weigh_each_depth_truly_and_bound_the_cost)
+{
+	const uint64_t costs[] = { 2000, 45000, 170000, 400000 };
+	const uint64_t ticks = 1000000;
+	uint64_t truth[COUNT_OF(costs)] = { 0 };
+	uint64_t weights[COUNT_OF(costs)] = { 0 };
+	uint64_t paid = 0;
+	__u64 phase = 0;
+
+	for (uint64_t tick = 0; tick < ticks; tick++) {
+		uint32_t kind = random_below(COUNT_OF(costs));
+		uint64_t stride = stride_for_cost(costs[kind], PERIOD);
+
+		truth[kind]++;
+		if (stride > 1 && !stride_advance(&phase, stride))
+			continue;
+		weights[kind] += stride;
+		paid += costs[kind];
+	}
+	assert_int_equal(weights[0], truth[0]);
+	for (size_t kind = 1; kind < COUNT_OF(costs); kind++)
+		assert_near(weights[kind], truth[kind], 3);
+	assert_in_range(paid, 1, ticks * PERIOD * COPY_PERCENT / 100);
+}
+
+TEST(the_rate_falls_only_from_a_half_full_ring_on)
+{
+	const uint64_t size = 8 * MIB;
+	uint64_t last = 1;
+
+	for (uint64_t backlog = 0; backlog <= size; backlog += 4 * KIB) {
+		uint64_t stride = stride_for_backlog(backlog, size);
+
+		assert_int_equal(stride == 1, backlog < size / 2);
+		assert_true(stride == last || stride == 2 * last);
+		last = stride;
+	}
+}
+
+TEST(one_stolen_moment_hardly_moves_a_cost)
+{
+	uint64_t mean = cost_blend(0, 800);
+
+	assert_int_equal(cost_blend(mean, 5 * MILLISECOND), 900);
+	for (int i = 0; i < 100; i++)
+		mean = cost_blend(mean, 2000);
+	assert_near(mean, 2000, 1);
+}
+
+/* A task runs, waits for a CPU and sleeps by turns, and is read at random moments. */
+TEST(gains_add_up_to_the_schedulers_counters)
+{
+	enum {
+		WAITING,
+		RUNNING,
+		SLEEPING,
+		STATE_COUNT
+	};
+	struct sched_reading last = { 0 };
+	struct sched_times counters = { 0 };
+	struct sched_times gained = { 0 };
+	uint64_t time = 0;
+
+	for (int turn = 0; turn < 30000; turn++) {
+		int doing = turn % STATE_COUNT;
+		uint64_t spell = 0;
+
+		for (uint32_t readings = 1 + random_below(4); readings; readings--) {
+			uint64_t step = 1 + random_below(MILLISECOND);
+
+			time += step;
+			spell += step;
+			counters.runtime += doing == RUNNING ? step : 0;
+			struct sched_times gain =
+				sched_reading_advance(&last, counters, time, doing == WAITING);
+
+			gained.runtime += gain.runtime;
+			gained.run_delay += gain.run_delay;
+			if (doing == WAITING)
+				assert_int_equal(gained.run_delay, counters.run_delay + spell);
+			else
+				assert_memory_equal(&gained, &counters, sizeof(gained));
+		}
+		counters.run_delay += doing == WAITING ? spell : 0;
+	}
+}
+
+struct accounted {
+	struct profile profile;
+	struct cpu_account account;
+	sample_vector rows;
+};
+
+static void keep_row(void *context, const struct sample *row)
+{
+	vector_push((sample_vector *)context, *row);
+}
+
+static void accounted_init(struct accounted *accounted)
+{
+	profile_init(&accounted->profile);
+	accounted->account = (struct cpu_account){ &accounted->profile,
+						   { .accept = keep_row, &accounted->rows },
+						   .period = PERIOD };
+}
+
+static void accounted_deinit(struct accounted *accounted)
+{
+	cpu_account_deinit(&accounted->account);
+	vector_deinit(&accounted->rows);
+	profile_deinit(&accounted->profile);
+}
+
+/* Charges so many periods, and samples each with that chance. */
+static void run_command(struct cpu_account *account, int32_t number, uint32_t periods,
+			uint32_t percent_seen)
+{
+	struct target_record usage = { .gain.runtime = periods * PERIOD,
+				       .pid = number + 1,
+				       .tid = number + 1,
+				       .name = { (char)('a' + number) } };
+
+	cpu_account_charge(account, &usage);
+	for (uint32_t i = 0; i < periods; i++) {
+		if (random_below(100) < percent_seen)
+			cpu_account_add_sample(account, usage.name, PERIOD);
+	}
+}
+
+static uint64_t rows_of(const struct accounted *accounted, int32_t number)
+{
+	uint64_t count = 0;
+
+	vector_each(row, &accounted->rows) {
+		assert_true(sample_is_not_sampled(&accounted->profile, row));
+		assert_int_equal(row->period, row->count * PERIOD);
+		if (accounted->profile.threads.items[row->thread].pid == number + 1)
+			count += row->count;
+	}
+	return count;
+}
+
+TEST(samples_and_rows_add_up_and_rows_go_to_the_command_that_was_missed)
+{
+	for (uint32_t percent_seen = 0; percent_seen <= 80; percent_seen += 5) {
+		CLEANUP(accounted_deinit) struct accounted accounted = { 0 };
+		struct cpu_account *account = &accounted.account;
+		uint64_t brief = 0;
+
+		accounted_init(&accounted);
+		for (uint64_t survey = 1; survey <= 40; survey++) {
+			uint32_t periods = 100 + random_below(400);
+
+			brief += periods;
+			run_command(account, 0, 100 + random_below(200), 100);
+			run_command(account, 1, periods, percent_seen);
+			cpu_account_settle(account, survey * SECOND, survey == 40);
+		}
+		assert_in_range(account->sampled + account->not_sampled,
+				account->charged.runtime - PERIOD, account->charged.runtime);
+		assert_int_equal(rows_of(&accounted, 0), 0);
+		assert_near(rows_of(&accounted, 1), brief * (100 - percent_seen) / 100, 6);
+	}
+}
+
+TEST(good_coverage_leaves_no_row_and_hides_no_later_gap)
+{
+	CLEANUP(accounted_deinit) struct accounted accounted = { 0 };
+
+	accounted_init(&accounted);
+	for (uint64_t survey = 1; survey <= 1000; survey++) {
+		run_command(&accounted.account, 0, 500, 98);
+		assert_false(cpu_account_settle(&accounted.account, survey * SECOND, false));
+	}
+	run_command(&accounted.account, 1, 2000, 0);
+	assert_true(cpu_account_settle(&accounted.account, 1001 * SECOND, false));
+	assert_near(rows_of(&accounted, 1), 2000, 1);
+}
+
+/* Rings in plain memory, laid out as the kernel's: two pages of positions, then the data. */
+#define FAKE_RING_SIZE (16 * MIB)
+
+static void fake_rings_init(struct sample_rings *rings, size_t count)
+{
+	size_t page = (size_t)getpagesize();
+
+	for (size_t i = 0; i < count; i++) {
+		struct sample_ring added = { .ring = BPF_RING_CLOSED };
+
+		added.ring.size = FAKE_RING_SIZE;
+		added.ring.consumer_page = calloc(1, 2 * page + FAKE_RING_SIZE);
+		added.ring.producer_page = added.ring.consumer_page + page / sizeof(uint64_t);
+		vector_push(&rings->each, added);
+	}
+}
+
+static void fake_rings_deinit(struct sample_rings *rings)
+{
+	vector_each(each, &rings->each)
+		free(each->ring.consumer_page);
+	vector_deinit(&rings->each);
+	vector_deinit(&rings->by_time);
+}
+
+/* Returns the record's header. */
+static uint64_t *write_record(struct sample_ring *ring, const void *record, size_t size)
+{
+	uint64_t *position = (uint64_t *)ring->ring.producer_page;
+	uint64_t *header = (uint64_t *)((char *)position + getpagesize() + *position);
+
+	*header = size;
+	memcpy(header + 1, record, size);
+	*position += BPF_RINGBUF_HDR_SZ + size;
+	return header;
+}
+
+static uint64_t *write_head(struct sample_ring *ring, uint32_t writer, uint64_t time)
+{
+	struct sampler_head head = { { SAMPLER_SAMPLE, writer }, time, .piece_count = time % 3 };
+
+	return write_record(ring, &head, sizeof(head));
+}
+
+static void write_pieces(struct sample_ring *ring, uint32_t writer, uint64_t time)
+{
+	struct sampler_piece piece = { { SAMPLER_PIECE, writer }, .address = time };
+
+	for (uint64_t i = 0; i < time % 3; i++)
+		write_record(ring, &piece, sizeof(piece));
+}
+
+/* Checks that the samples follow `*last` one by one, each with its own pieces. */
+static void read_round(struct sample_rings *rings, uint64_t limit, uint64_t *last)
+{
+	CLEANUP(free_pointer_at) sampler_pieces pieces = { 0 };
+	struct ring_entry entry;
+
+	sample_rings_refresh(rings, limit);
+	while (sample_rings_next(rings, &entry)) {
+		assert_int_equal(entry.time, ++*last);
+		ring_entry_gather(&entry, &pieces);
+		assert_int_equal(pieces.count, entry.time % 3);
+		vector_each(piece, &pieces)
+			assert_int_equal((*piece)->address, entry.time);
+		ring_entry_release(&entry);
+	}
+	sample_rings_finish(rings);
+}
+
+TEST(rings_merge_in_order_with_each_samples_own_pieces)
+{
+	CLEANUP(fake_rings_deinit) struct sample_rings rings = { 0 };
+	uint64_t time = 0;
+	uint64_t last = 0;
+
+	fake_rings_init(&rings, 7);
+	for (int round = 0; round < 100; round++) {
+		/* Two CPUs that share a ring write at once. */
+		for (uint32_t pairs = random_below(30); pairs; pairs--, time += 2) {
+			struct sample_ring *ring =
+				&rings.each.items[random_below(rings.each.count)];
+
+			write_head(ring, 0, time + 1);
+			write_head(ring, 1, time + 2);
+			write_pieces(ring, 1, time + 2);
+			write_pieces(ring, 0, time + 1);
+		}
+		uint64_t limit = last + random_below(time - last + 1);
+
+		read_round(&rings, limit, &last);
+		assert_int_equal(last, limit);
+	}
+	read_round(&rings, time, &last);
+	vector_each(each, &rings.each)
+		assert_int_equal(*each->ring.consumer_page, *each->ring.producer_page);
+}
+
+TEST(a_record_being_written_holds_back_the_other_rings)
+{
+	CLEANUP(fake_rings_deinit) struct sample_rings rings = { 0 };
+	uint64_t last = 2;
+
+	fake_rings_init(&rings, 2);
+	uint64_t *unfinished = write_head(&rings.each.items[0], 0, 3);
+
+	write_head(&rings.each.items[1], 1, 4);
+	write_pieces(&rings.each.items[1], 1, 4);
+	*unfinished |= BPF_RINGBUF_BUSY_BIT;
+	read_round(&rings, 9, &last);
+	assert_true(rings.is_stalled && last == 2);
+	*unfinished &= ~(uint64_t)BPF_RINGBUF_BUSY_BIT;
+	read_round(&rings, 9, &last);
+	assert_true(!rings.is_stalled && last == 4);
+}
+
+TEST(every_cpu_has_a_ring_that_holds_the_deepest_stack)
+{
+	const uint64_t frequencies[] = { 0, 19, 999, 25000 };
+
+	for (size_t cpus = 1; cpus <= CPU_LIMIT; cpus += 1 + random_below(cpus)) {
+		for (size_t i = 0; i < COUNT_OF(frequencies); i++) {
+			struct ring_layout layout = ring_layout_for(cpus, frequencies[i]);
+
+			assert_int_equal((cpus - 1) / layout.cpus_per_ring, layout.count - 1);
+			assert_true(layout.size >= 2 * SAMPLER_STACK_LIMIT);
+		}
+	}
+}
+
+struct chores {
+	atomic_size_t next;
+	size_t count;
+	size_t helper_count;
+	uint8_t times_done[256];
+};
+
+static void do_chores(void *context, size_t thread)
+{
+	struct chores *chores = context;
+
+	for (size_t i; (i = atomic_fetch_add(&chores->next, 1)) < chores->count;) {
+		if (i % 64 == 0)
+			usleep(1);
+		chores->times_done[i] += thread <= chores->helper_count;
+	}
+}
+
+TEST(a_pool_has_done_each_chore_once_when_it_returns)
+{
+	struct thread_pool *pool = thread_pool_create();
+
+	for (int round = 0; round < 2000; round++) {
+		struct chores chores = { .count = random_below(256),
+					 .helper_count = random_below(6) };
+
+		thread_pool_run(pool, chores.helper_count, do_chores, &chores);
+		for (size_t i = 0; i < chores.count; i++)
+			assert_int_equal(chores.times_done[i], 1);
+	}
+	thread_pool_destroy(pool);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(strides_weigh_each_depth_truly_and_bound_the_cost),
+		cmocka_unit_test(the_rate_falls_only_from_a_half_full_ring_on),
+		cmocka_unit_test(one_stolen_moment_hardly_moves_a_cost),
+		cmocka_unit_test(gains_add_up_to_the_schedulers_counters),
+		cmocka_unit_test(
+			samples_and_rows_add_up_and_rows_go_to_the_command_that_was_missed),
+		cmocka_unit_test(good_coverage_leaves_no_row_and_hides_no_later_gap),
+		cmocka_unit_test(rings_merge_in_order_with_each_samples_own_pieces),
+		cmocka_unit_test(a_record_being_written_holds_back_the_other_rings),
+		cmocka_unit_test(every_cpu_has_a_ring_that_holds_the_deepest_stack),
+		cmocka_unit_test(a_pool_has_done_each_chore_once_when_it_returns),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
