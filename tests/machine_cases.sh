@@ -250,6 +250,16 @@ case_crowd() {
 	wait $crowd $!
 }
 
+# CPU 1 is under nohz_full, where the scheduler charges a lone spinner only once a second.
+case_tickless() {
+	./taskset -c 1 sh -c 'while :; do :; done' &
+	sleep 1
+	./sonde record -F 99 -p $! --duration 4 -o tickless.data 2>tickless.told
+	./without_bpf ./sonde record -F 99 -p $! --duration 4 -o tickless-no-bpf.data 2>tickless-no-bpf.told
+	kill $!
+	cp $cpus/nohz_full tickless.printed
+}
+
 touch failures.told
 for name; do "case_$name"; done
 cp ./*.{printed,told,dates,data} "$shared" 2>/dev/null || true

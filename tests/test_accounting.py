@@ -189,6 +189,36 @@ def test_a_users_processes_present_and_future(build, start, start_recorder, cgro
     assert str(stranger.pid) not in samples_by_pid()
 
 
+@needs_root
+def test_a_users_workers_that_never_exec_in_a_cgroup_made_anew(
+    build, start, start_recorder, cgroup
+):
+    uid = 40000 + os.getpid() % 10000
+    first = start(*cgroup.prefix, build("brief.c"), "processes", 1, 10**8, 1, uid)
+    wait_until(lambda: run("pgrep", "-u", uid, status=None).stdout)
+    recorder = start_recorder("-u", uid)
+    cgroup.remove()
+    first.wait()
+    cgroup.folder.mkdir()
+    done = run(*cgroup.prefix, build("brief.c", name="second"), "processes", 100, 8000, 1, uid)
+    stop(recorder)
+    due = due_samples(done.stdout, 999)["request"]
+    stacks = fold("-i", "sonde.data", "-d", "second")
+    assert stacks.count("^request;_start;.*;request;") == pytest.approx(due, rel=0.15), fold()
+    assert not stacks.count(";housekeeping;")
+
+
+@needs_root
+@pytest.mark.parametrize("options", [[], ["--off-cpu"]])
+def test_a_thread_that_io_uring_starts(build, options):
+    done = sonde("record", *options, build("brief.c"), "io_uring", 0, 0, 500000, status=None)
+    if done.returncode == 77:
+        pytest.skip("this kernel refuses io_uring")
+    due = due_samples(done.stdout, 999)["request"]
+    assert fold().count("^iou-sqp") == pytest.approx(due, rel=0.1), fold()
+    assert not options or fold("--wall").count("^iou-sqp") > 900 * due
+
+
 @pytest.mark.parametrize("recorder", [sonde, as_ordinary_user])
 def test_a_delay(build, recorder):
     script = f"{build('brief.c', name='early')} threads 1 1 20000; sleep 2; {build('brief.c')}"
@@ -240,6 +270,13 @@ def test_a_starved_target_is_not_called_idle(build, start, recorder):
     share = re.search(r"waited for a CPU (\d+)% of the time", told)
     assert int(share[1]) >= 70 and "idle" not in told and "quota" not in told
     assert share[0] in sonde("report", "--stdio").stdout
+
+
+def test_top_says_that_its_target_is_starved(start):
+    spinners = [start("taskset", "-c", CPUS[0], "sh", "-c", SPIN) for _ in range(4)]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    top = start(SONDE, "top", "-d", 0.2, "--duration", 60, "-p", spinners[0].pid, **pipes)
+    assert any("at times the target waited for a CPU" in line for line in top.stderr)
 
 
 @needs_root

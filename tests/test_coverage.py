@@ -143,9 +143,11 @@ def test_the_other_exports_have_the_weights(mixed):
             function = thread["frameTable"]["func"][thread["stackTable"]["frame"][stack]]
             found[profile["shared"]["stringArray"][thread["funcTable"]["name"][function]]] += weight
     assert found == leaves and profile["meta"]["interval"] == 1
+    assert SHOWN_REMARK in [entry["value"] for entry in profile["meta"]["extra"][0]["entries"]]
 
-    found = Counter()
-    for event in export("perfetto")["traceEvents"]:
+    profile, found = export("perfetto"), Counter()
+    assert SHOWN_REMARK in profile["metadata"]["notes"]
+    for event in profile["traceEvents"]:
         if event["ph"] == "i":
             assert event["args"]["weight"] == event["args"].get("samples", 1) * PERIOD
             found[event["name"]] += event["args"].get("samples", 1)
@@ -228,6 +230,8 @@ def test_the_browser_shows_the_notes(mixed):
         terminal.press("w").shows(r"- a CPU was left out\n- 7 samples lost")
         terminal.press("Escape", "c").shows("40.00%  CPU unknown")
         terminal.find("unknown").press("Enter").shows(r"^0 samples .*CPU unknown", but_not="deep")
+        terminal.press("c").find("CPU 1").press("Enter").shows(r"^400 samples .*CPU 1")
+        terminal.press("w").shows(r"400 samples of \[not sampled\] time left out")
     finally:
         Terminal.tmux("kill-server", status=None)
 
@@ -238,10 +242,10 @@ def test_options_for_recording_do_not_go_with_a_file(mixed, option):
 
 
 def with_waits(*facts):
-    return Recording(("waits", "made up"), ("sonde version", "1.0.0"), *facts)
+    return Recording(("waits", "made up"), *facts)
 
 
-CHARGED = ("cpu time", "made up")
+CLOCK = ("clock", "one for each CPU")
 
 
 def add_requests(recording, chance):
@@ -259,7 +263,7 @@ def add_requests(recording, chance):
 
 
 def test_brief_threads_are_pooled_on_the_wall_clock(browser):
-    recording = with_waits(CHARGED)
+    recording = with_waits(CLOCK)
     add_requests(recording, 0.6)
     recording.ran(("other", 30, 30), 500_000)
     recording.ran(("server", 10, 12), 2 * PERIOD)
@@ -277,7 +281,7 @@ def test_brief_threads_are_pooled_on_the_wall_clock(browser):
 
 @pytest.mark.parametrize("has_rows", [False, True])
 def test_brief_threads_that_a_clock_cannot_see_read_not_sampled(browser, has_rows):
-    recording = with_waits(CHARGED)
+    recording = with_waits(CLOCK)
     add_requests(recording, 0.05)
     if has_rows:
         recording.not_sampled(999 * PERIOD, ("server", 10, -1), 560)

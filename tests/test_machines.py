@@ -14,7 +14,7 @@ MARKS = "syscalls:sys_enter_getpriority"
 
 @pytest.fixture(scope="module")
 def boot(compiled, tmp_path_factory):
-    def run_cases(kernel, cpus, *cases):
+    def run_cases(kernel, options, *cases):
         folder = tmp_path_factory.mktemp("guest")
         for name in ("jit", "crowd", "brief", "without_bpf"):
             shutil.copy(compiled(f"{name}.c"), folder / name)
@@ -23,7 +23,7 @@ def boot(compiled, tmp_path_factory):
         run("gcc", *flags, PROGRAMS / "emitter.c", library)
         shutil.copy(SONDE, folder / "sonde")
         shutil.copy(PROJECT / "tests" / "machine_cases.sh", folder)
-        run_in_guest(kernel, folder, "./machine_cases.sh", *cases, options=["-c", cpus])
+        run_in_guest(kernel, folder, "./machine_cases.sh", *cases, options=options)
         return folder
 
     return run_cases
@@ -32,13 +32,13 @@ def boot(compiled, tmp_path_factory):
 @pytest.fixture(scope="module")
 def large(boot):
     """On 6.1, which lets the CPU of D's ticks go offline."""
-    return boot("6.1", 16, "stat", "timers", "kernel_trace", "sampling")
+    return boot("6.1", ["-c", 16], "stat", "timers", "kernel_trace", "sampling")
 
 
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
 def small(request, boot):
     """6.1 has no pidfds for threads, and its exec does not enter a new time namespace."""
-    return boot(request.param, 2, "time_namespaces", "foreign_proc", "cgroups", "crowd")
+    return boot(request.param, [], "time_namespaces", "foreign_proc", "cgroups", "crowd")
 
 
 def lines(guest, name):
@@ -117,6 +117,15 @@ def test_a_crowd_in_the_root_cgroup_needs_no_events_of_its_own(small):
     assert lines(small, "crowd") == ["6"]
     assert stacks.count("^request;.*;fork_at_end_of_input;.*request;") > 10, stacks
     assert not stacks.count("^neighbour;") and not stacks.count(";main;")
+
+
+def test_a_poller_on_a_tickless_core_adds_up(boot):
+    guest = boot("6.12", ["-a", "nohz_full=1"], "tickless")
+    assert lines(guest, "tickless") == ["1"]
+    for name in ("tickless", "tickless-no-bpf"):
+        told, stacks = (guest / f"{name}.told").read_text(), fold("-i", guest / f"{name}.data")
+        assert stacks.total == pytest.approx(4 * 99, rel=0.05), told
+        assert "waited" not in told and "idle" not in told
 
 
 def test_kernel_tracing_follows_cpus(large):

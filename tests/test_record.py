@@ -205,8 +205,9 @@ def test_kill_9_loses_at_most_a_second_and_spares_the_target(build, start_record
 @needs_root
 @pytest.mark.parametrize("options", [[], ["--call-graph", "fp"]])
 def test_samples_are_kept_or_counted_when_sonde_is_stalled(build, start, start_recorder, options):
-    target = start(build("shapes.c"), "later", stdin=subprocess.PIPE)
-    rate = 50000
+    script = f"read _; exec {build('brief.c')} deep 100 9000 1"
+    target = start("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    rate = 20000
     before = ["prlimit", "--memlock=0", "setpriv", "--bounding-set=-ipc_lock"]
     recorder = start_recorder("-F", rate, *options, "-p", target.pid, before=before)
     recorder.send_signal(signal.SIGSTOP)
@@ -215,11 +216,12 @@ def test_samples_are_kept_or_counted_when_sonde_is_stalled(build, start, start_r
     recorder.send_signal(signal.SIGCONT)
     lost = int(re.search(r"(\d+) lost", finish(recorder))[1])
     assert lost > 0
-    assert f"# Total Lost Samples: {lost}\n" in sonde("report").stdout
-    stacks = fold()
+    report = sonde("report", "--header").stdout
+    assert f"# Total Lost Samples: {lost}\n" in report
+    due, stacks = float(re.search(r"cpu time : ([\d.]+)", report)[1]) * rate, fold()
     missing = stacks.count(r";\[not sampled\];")
-    assert stacks.total - missing + lost == pytest.approx(0.9 * rate, rel=0.2)
-    assert missing == pytest.approx(lost, rel=0.2, abs=0.1 * rate)
+    assert stacks.total - missing + lost == pytest.approx(due, rel=0.2)
+    assert stacks.total == pytest.approx(due, rel=0.05)
 
 
 @pytest.mark.parametrize("options, samples", [(["-F", 199], 120), (["-c", 2000000], 300)])

@@ -227,6 +227,9 @@ static bool describe_events(struct capture *capture)
 			      .frequency = attributes->freq ? attributes->sample_freq : 0,
 			      .period = attributes->freq ? 0 : attributes->sample_period,
 			      .stack_limit = event->stack_limit });
+		if (event_is_clock(&event->choice))
+			profile_add_fact_once(profile, FACT_CLOCK, "one for each %s",
+					      event->is_per_cpu ? "CPU" : "thread");
 		samples_kernel |= !attributes->exclude_kernel;
 		was_denied |= is_denied;
 	}
@@ -409,11 +412,15 @@ static void rescan(struct capture *capture)
 {
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };
 	struct tasks *tasks = &capture->resolver.tasks;
+	struct target target = *capture->events.target;
+	uint32_t child = (uint32_t)capture->events.child;
 
+	if (child)
+		target.pids = (id_vector){ &child, 1, 0 };
 	drain_rings(&capture->drain);
 	tasks_rescan(tasks);
 	if (capture->events.marked)
-		target_list_processes(capture->events.target, &pids);
+		target_list_processes(&target, &pids);
 	vector_each(pid, &pids) {
 		if (!tasks_has_process(tasks, (int32_t)*pid))
 			tasks_scan(tasks, (int32_t)*pid);

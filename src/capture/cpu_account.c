@@ -7,13 +7,15 @@
 /* Where a recording begins and ends between two ticks is worth one period. */
 #define FEWEST_PERIODS 2
 #define STANDARD_ERRORS 3
-/* By so many periods, three standard errors are under the 5% that may be missing. Starting anew
- * then keeps a long good stretch from hiding a bad one. */
-#define PERIODS_TO_JUDGE 4000
+/* By half as many periods, three standard errors are under the 5% that may be missing. Halving the
+ * evidence then keeps a long good stretch from hiding a bad one. */
+#define PERIODS_REMEMBERED 8000
+#define MOST_SHORTFALLS 16384
 
 void cpu_account_deinit(struct cpu_account *account)
 {
 	table_deinit(&account->commands);
+	vector_deinit(&account->shortfalls);
 }
 
 static struct command_time *command_named(struct cpu_account *account, const char *name)
@@ -36,48 +38,100 @@ void cpu_account_charge(struct cpu_account *account, const struct target_record 
 
 	command->pid = !command->pid || command->pid == usage->pid ? usage->pid : -1;
 	command->tid = !command->tid || command->tid == usage->tid ? usage->tid : -1;
-	command->charged += usage->gain.runtime;
+	command->owed += (int64_t)usage->gain.runtime;
+	account->lately_charged += usage->gain.runtime;
 }
 
 void cpu_account_add_sample(struct cpu_account *account, const char *command, uint64_t period)
 {
 	account->sampled += period;
-	if (account->period)
-		command_named(account, command)->sampled += period;
+	if (!account->period)
+		return;
+	command_named(account, command)->owed -= (int64_t)period;
+	account->lately_sampled += period;
 }
 
-static uint64_t shortfall_of(uint64_t charged, uint64_t sampled)
+/* A nearly idle target may take days to be judged. Its rows then go to the latest surveys. */
+static void forget_oldest_shortfalls(struct cpu_account *account)
 {
-	return charged - MIN(charged, sampled);
+	struct shortfall *all = account->shortfalls.items;
+	size_t dropped = account->shortfalls.count / 2;
+
+	for (size_t i = 0; i < dropped; i++)
+		account->commands.items[all[i].command].in_shortfalls -= all[i].amount;
+	account->shortfalls.count -= dropped;
+	memmove(all, all + dropped, account->shortfalls.count * sizeof(*all));
 }
 
-/* By chance some commands get too many samples, so the others' shortfalls add up to too much. */
-static void write_rows(struct cpu_account *account, uint64_t time, uint64_t shortfall)
+/* Returns what all commands owe together. */
+static int64_t note_shortfalls(struct cpu_account *account, uint64_t time)
 {
-	uint64_t periods = (shortfall + account->period / 2) / account->period;
+	int64_t owed = 0;
+
+	if (account->shortfalls.count > MOST_SHORTFALLS)
+		forget_oldest_shortfalls(account);
+	vector_each(command, &account->commands) {
+		uint64_t amount = (uint64_t)MAX(command->owed - command->owed_at_survey, 0);
+
+		if (amount)
+			vector_push(
+				&account->shortfalls,
+				{ time, amount, (uint32_t)(command - account->commands.items) });
+		command->in_shortfalls += amount;
+		command->owed_at_survey = command->owed;
+		owed += command->owed;
+	}
+	return owed;
+}
+
+/* Its part of what its command owed at the last survey. */
+static uint64_t weight_of(const struct cpu_account *account, const struct shortfall *shortfall)
+{
+	const struct command_time *command = &account->commands.items[shortfall->command];
+
+	return (uint64_t)((__uint128_t)MAX(command->owed_at_survey, 0) * shortfall->amount /
+			  command->in_shortfalls);
+}
+
+static void write_row(struct cpu_account *account, const struct shortfall *shortfall,
+		      uint64_t count)
+{
+	struct command_time *command = &account->commands.items[shortfall->command];
+	thread_id thread =
+		profile_intern_thread(account->profile, command->pid, command->tid, command->name);
+	struct sample row = not_sampled_row(account->profile, thread, shortfall->time, count,
+					    count * account->period);
+
+	account->sink.accept(account->sink.context, &row);
+	account->not_sampled += row.period;
+	command->owed -= (int64_t)row.period;
+}
+
+/* By chance some commands get too many samples, so the others owe more than `periods`. */
+static bool write_rows(struct cpu_account *account, uint64_t periods)
+{
 	uint64_t whole = 0;
 	uint64_t part = 0;
 	uint64_t written = 0;
 
-	vector_each(command, &account->commands)
-		whole += shortfall_of(command->charged, command->sampled);
-	vector_each(command, &account->commands) {
-		part += shortfall_of(command->charged, command->sampled);
-		uint64_t count =
-			(uint64_t)(((__uint128_t)periods * part + whole / 2) / whole) - written;
+	vector_each(shortfall, &account->shortfalls)
+		whole += weight_of(account, shortfall);
+	if (!whole)
+		return false;
+	vector_each(shortfall, &account->shortfalls) {
+		part += weight_of(account, shortfall);
+		uint64_t count = (uint64_t)((__uint128_t)periods * part / whole) - written;
 
-		if (!count)
-			continue;
-		struct sample row =
-			not_sampled_row(account->profile,
-					profile_intern_thread(account->profile, command->pid,
-							      command->tid, command->name),
-					time, count, count * account->period);
-
-		account->sink.accept(account->sink.context, &row);
+		if (count)
+			write_row(account, shortfall, count);
 		written += count;
 	}
-	account->not_sampled += written * account->period;
+	account->shortfalls.count = 0;
+	vector_each(command, &account->commands) {
+		command->owed_at_survey = command->owed;
+		command->in_shortfalls = 0;
+	}
+	return true;
 }
 
 static bool is_well_sampled(uint64_t charged, uint64_t sampled)
@@ -85,25 +139,31 @@ static bool is_well_sampled(uint64_t charged, uint64_t sampled)
 	return percent(sampled, charged) >= WELL_SAMPLED_PERCENT;
 }
 
+static bool falls_short_beyond_doubt(const struct cpu_account *account)
+{
+	double charged = (double)account->lately_charged;
+
+	return !is_well_sampled(account->lately_charged, account->lately_sampled) &&
+	       charged - (double)account->lately_sampled >
+		       STANDARD_ERRORS * sqrt(charged * (double)account->period);
+}
+
 bool cpu_account_settle(struct cpu_account *account, uint64_t time, bool is_end)
 {
-	uint64_t charged = 0;
-	uint64_t sampled = 0;
-
-	vector_each(command, &account->commands) {
-		charged += command->charged;
-		sampled += command->sampled;
-	}
-	uint64_t shortfall = shortfall_of(charged, sampled);
-	double chance = STANDARD_ERRORS * sqrt((double)charged * (double)account->period);
-	bool is_proven = !is_well_sampled(charged, sampled) && (double)shortfall > chance;
+	if (!account->period)
+		return false;
+	int64_t balance = note_shortfalls(account, time);
+	uint64_t owed = (uint64_t)MAX(balance, 0);
+	uint64_t periods = (owed + (is_end ? account->period / 2 : 0)) / account->period;
 	bool is_due = is_end && !is_well_sampled(account->charged.runtime, account->sampled);
-	bool writes =
-		shortfall && shortfall >= FEWEST_PERIODS * account->period && (is_proven || is_due);
+	bool wrote = owed >= (account->not_sampled ? 0 : FEWEST_PERIODS * account->period) &&
+		     periods && (is_due || falls_short_beyond_doubt(account)) &&
+		     write_rows(account, periods);
 
-	if (writes)
-		write_rows(account, time, shortfall);
-	if (writes || charged >= PERIODS_TO_JUDGE * account->period)
-		table_deinit(&account->commands);
-	return writes;
+	if (account->lately_charged >= PERIODS_REMEMBERED * account->period) {
+		account->lately_charged /= 2;
+		account->lately_sampled /= 2;
+		cpu_account_deinit(account);
+	}
+	return wrote;
 }

@@ -1,6 +1,9 @@
 /*
  * Sets the samples against the CPU time that the kernel has charged to the target, by command, and
  * turns what they miss into [not sampled] rows.
+ *
+ * Samples fall short by chance too, so a shortfall is owed until it is beyond doubt. The rows then
+ * go back to the surveys at which it arose, and further ones are written without delay.
  */
 #pragma once
 
@@ -16,8 +19,16 @@ struct command_time {
 	/* The key ends here. */
 	int32_t pid; /* 0 until it is charged; -1 if there are several */
 	int32_t tid;
-	uint64_t charged;
-	uint64_t sampled;
+	int64_t owed; /* charged, less samples and rows */
+	int64_t owed_at_survey;
+	uint64_t in_shortfalls;
+};
+
+/* What one command came to owe between two surveys. */
+struct shortfall {
+	uint64_t time;
+	uint64_t amount;
+	uint32_t command;
 };
 
 /* All zeroes, plus the first three members, has seen nothing. Times are nanoseconds. */
@@ -31,8 +42,11 @@ struct cpu_account {
 	uint64_t sampled;
 	uint64_t idle; /* sampled in idle CPUs, and not counted above */
 	uint64_t not_sampled;
-	/* Since rows were last written, or found needless: */
+	/* The same two, with the past fading: */
+	uint64_t lately_charged;
+	uint64_t lately_sampled;
 	TABLE(struct command_time) commands;
+	VECTOR(struct shortfall) shortfalls; /* since rows were last written */
 };
 
 void cpu_account_deinit(struct cpu_account *account);
@@ -40,8 +54,5 @@ void cpu_account_deinit(struct cpu_account *account);
 void cpu_account_charge(struct cpu_account *account, const struct target_record *usage);
 /* `command` is the kernel's name for the thread. */
 void cpu_account_add_sample(struct cpu_account *account, const char *command, uint64_t period);
-/*
- * Call it once both of the above are up to date. Before the end, a shortfall that chance could
- * explain is carried on. Returns whether it wrote rows.
- */
+/* Call it once both of the above are up to date. Returns whether it wrote rows. */
 bool cpu_account_settle(struct cpu_account *account, uint64_t time, bool is_end);

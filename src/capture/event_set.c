@@ -388,11 +388,17 @@ struct error *event_set_follow_cpus(struct event_set *set, id_vector *arrived)
 	return update_cpus(set);
 }
 
+/* systemd removes a service's cgroup at a restart, and makes another of the same name. */
+static bool is_tracked_cgroup_gone(const struct event_set *set)
+{
+	return faccessat(set->tracked_cgroup, "cgroup.procs", F_OK, 0) != 0;
+}
+
 static bool widen_trackers_to(struct event_set *set, int32_t pid)
 {
 	AUTO_FREE char *common = set->tracked_name ? string_copy(set->tracked_name) : NULL;
 
-	if (!common || !cgroup_widen_to(pid, &common))
+	if (!common || !(cgroup_widen_to(pid, &common) || is_tracked_cgroup_gone(set)))
 		return false;
 	keep_trackers_to(set, TAKE(common));
 	error_discard(cpu_events_retrack(set));

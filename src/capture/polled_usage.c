@@ -19,6 +19,7 @@
 #include "base/parse.h"
 #include "kernel/procfs.h"
 #include "kernel/sched_times.h"
+#include "kernel/system.h"
 
 #define MOST_EXIT_RINGS 8
 #define ALL_EXIT_RINGS_SIZE (32 * KIB)
@@ -43,6 +44,7 @@ struct polled_usage {
 	struct cpu_account *account;
 	struct map threads; /* by id */
 	VECTOR(struct exit_ring) exit_rings;
+	id_vector tickless_cpus;
 	uint64_t explained; /* the total at the start, plus all that has been charged */
 	bool has_baseline;
 };
@@ -87,6 +89,7 @@ struct polled_usage *polled_usage_create(const struct event_set *events, struct 
 	size_t size = ALL_EXIT_RINGS_SIZE;
 
 	*usage = (struct polled_usage){ events, tasks, account, .has_baseline = false };
+	system_read_cpus("/sys/devices/system/cpu/nohz_full", &usage->tickless_cpus);
 	while (size * ring_count > ALL_EXIT_RINGS_SIZE && size > (size_t)getpagesize())
 		size /= 2;
 	for (size_t i = 0; account->period && i < ring_count; i++)
@@ -114,6 +117,7 @@ void polled_usage_destroy(struct polled_usage *usage)
 		free(entry->value);
 	map_deinit(&usage->threads);
 	vector_deinit(&usage->exit_rings);
+	vector_deinit(&usage->tickless_cpus);
 	free(usage);
 }
 
@@ -151,7 +155,8 @@ static void take_count(struct polled_usage *usage, struct cursor body)
 	if (!thread)
 		return;
 	update_name(usage, thread);
-	charge(usage, thread, sched_reading_advance(&thread->reading, times, 0, false), false);
+	charge(usage, thread, sched_reading_advance(&thread->reading, times, 0, STATE_BLOCKED),
+	       false);
 }
 
 void polled_usage_catch_up(struct polled_usage *usage)
@@ -173,14 +178,12 @@ static int64_t poll_thread(struct polled_usage *usage, struct polled_thread *thr
 {
 	int32_t tid = thread->usage.tid;
 	struct sched_times times;
-	uint32_t parent;
 
 	if (!sched_times_read(tid, &times))
 		return thread->has_exited ? -1 : 0;
-	bool is_starved =
-		times.runtime == thread->reading.times.runtime && procfs_state(tid, &parent) == 'R';
+	enum sched_state state = sched_state_read(tid, &usage->tickless_cpus);
 	struct sched_times gain =
-		sched_reading_advance(&thread->reading, times, clock_now(), is_starved);
+		sched_reading_advance(&thread->reading, times, clock_now(), state);
 
 	update_name(usage, thread);
 	charge(usage, thread, gain, true);

@@ -12,6 +12,7 @@
 #define STARVED_PERCENT 20
 #define STARVED_ELAPSED_PERCENT 10
 #define THROTTLED_PERCENT 10
+#define THROTTLED_BY "throttled by the CPU quota of cgroup %s (%.3g CPUs)"
 
 static const char *explain_shortfall(const struct profile *profile, const struct event_set *events)
 {
@@ -56,18 +57,43 @@ static void remark_on_coverage(const struct cpu_account *account, const struct e
 				 explain_shortfall(profile, events));
 }
 
+static bool is_starved(uint64_t waiting, uint64_t running, uint64_t elapsed)
+{
+	return percent(waiting, waiting + running) >= STARVED_PERCENT &&
+	       percent(waiting, elapsed) >= STARVED_ELAPSED_PERCENT;
+}
+
+static bool is_throttled(struct throttling throttling)
+{
+	return percent(throttling.throttled_periods, throttling.periods) >= THROTTLED_PERCENT;
+}
+
+void remarks_add_hindrance(struct profile *profile, struct sched_times gain, uint64_t elapsed,
+			   const cpu_quotas *quotas)
+{
+	struct throttling worst = cpu_quotas_worst(quotas);
+
+	if (is_throttled(worst))
+		profile_add_fact_once(profile, FACT_REMARK,
+				      "at times the target was " THROTTLED_BY "; raise the quota",
+				      worst.cgroup, worst.cpus);
+	else if (is_starved(gain.run_delay, gain.runtime, elapsed))
+		profile_add_fact_once(
+			profile, FACT_REMARK,
+			"at times the target waited for a CPU for %d%% or more of the "
+			"time that it could have run",
+			STARVED_PERCENT);
+}
+
 /* Returns whether there was any to speak of. */
 static bool describe_throttling(const cpu_quotas *quotas, struct buffer *text)
 {
 	struct throttling worst = cpu_quotas_worst(quotas);
-	double share = percent(worst.throttled_periods, worst.periods);
 
-	if (share >= THROTTLED_PERCENT)
+	if (is_throttled(worst))
 		buffer_format(
-			text,
-			"it was throttled by the CPU quota of cgroup %s (%.3g CPUs) in %.0f%% "
-			"of its periods; raise the quota",
-			worst.cgroup, worst.cpus, share);
+			text, "it was " THROTTLED_BY " in %.0f%% of its periods; raise the quota",
+			worst.cgroup, worst.cpus, percent(worst.throttled_periods, worst.periods));
 	return text->size;
 }
 
@@ -78,25 +104,22 @@ static void remark_on_states(const struct cpu_account *account, const cpu_quotas
 	uint64_t elapsed = profile->end_time - profile->start_time;
 	uint64_t waiting = account->charged.run_delay;
 	uint64_t watched = running - MIN(running, account->unwatched);
-	double starved = percent(waiting, waiting + watched);
-	bool is_starved =
-		starved >= STARVED_PERCENT && percent(waiting, elapsed) >= STARVED_ELAPSED_PERCENT;
 	const char *advice =
 		profile_fact(profile, FACT_WAITS) ? "" : "; --off-cpu records what it waits for";
 	LOCAL_BUFFER(cause);
-	bool is_throttled = describe_throttling(quotas, &cause);
+	bool has_quota = describe_throttling(quotas, &cause);
 
 	/* A few milliseconds cannot hide a long wait, whatever is known of them. */
 	knows_run_delay &= account->unwatched <= MAX(watched, elapsed / 100);
-	if (is_starved)
+	if (is_starved(waiting, watched, elapsed))
 		profile_add_fact(
 			profile, FACT_REMARK,
 			"the target ran for %.2f s, and waited for a CPU %.0f%% of the time "
 			"that it could have run: %s",
-			seconds_of(running), starved,
-			is_throttled ? buffer_text(&cause)
-				     : "more tasks were runnable than its CPUs could serve");
-	else if (is_throttled && !knows_run_delay)
+			seconds_of(running), percent(waiting, waiting + watched),
+			has_quota ? buffer_text(&cause)
+				  : "more tasks were runnable than its CPUs could serve");
+	else if (has_quota && !knows_run_delay)
 		profile_add_fact(profile, FACT_REMARK, "the target ran for %.2f s, and %s",
 				 seconds_of(running), buffer_text(&cause));
 	else if (percent(running + waiting, elapsed) >= IDLE_TASK_PERCENT)

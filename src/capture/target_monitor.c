@@ -11,6 +11,8 @@
 #define SURVEY_INTERVAL (500 * MILLISECOND)
 /* On a machine with very many tasks, surveys come less often than that. */
 #define SURVEY_TIME_PERCENT 1
+/* An endless capture is judged in stretches of this length. */
+#define STRETCH (2 * SECOND)
 
 void target_monitor_deinit(struct target_monitor *monitor)
 {
@@ -37,9 +39,7 @@ struct error *target_monitor_mark(struct target_monitor *monitor, struct sampler
 {
 	struct event_set *events = monitor->events;
 	const struct target *target = events->target;
-	struct target_settings settings = { .uid = target->uid,
-					    .has_user = target->user != NULL,
-					    .is_command = events->child != 0,
+	struct target_settings settings = { .is_command = events->child != 0,
 					    .inherits = !target->no_inherit };
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };
 	bool found_new = true;
@@ -47,6 +47,8 @@ struct error *target_monitor_mark(struct target_monitor *monitor, struct sampler
 	list_whole_processes(events, &pids);
 	TRY(target_probes_create(sampler, settings, pids.count + target->tids.count + SPARE_IDS,
 				 &monitor->probes));
+	if (target->user)
+		target_probes_want_user(monitor->probes, target->uid);
 	target_probes_want(monitor->probes, WANTED_THREAD, &target->tids);
 	/* A child that was born before its parent was wanted turns up in the next listing. */
 	for (int listing = 0; found_new && listing < LISTING_LIMIT; listing++) {
@@ -56,16 +58,15 @@ struct error *target_monitor_mark(struct target_monitor *monitor, struct sampler
 		target_probes_survey(monitor->probes, note_newcomer, &found_new);
 		found_new &= !events->child;
 	}
-	target_probes_unwant_all(monitor->probes);
+	target_probes_finish_marking(monitor->probes);
 	events->may_miss_threads |= found_new;
 	events->marked = target_probes_state(monitor->probes);
 	return NULL;
 }
 
-/* Remarks on quotas come at the end. */
 static void watch_quotas_of(struct target_monitor *monitor, int32_t pid)
 {
-	if (pid && monitor->is_counting && !monitor->is_endless)
+	if (pid && monitor->is_counting)
 		cpu_quotas_add_process(&monitor->quotas, pid);
 }
 
@@ -133,29 +134,48 @@ void target_monitor_survey(struct target_monitor *monitor)
 				  cost * 100 / SURVEY_TIME_PERCENT);
 }
 
-void target_monitor_start(struct target_monitor *monitor)
+static void begin_stretch(struct target_monitor *monitor)
 {
-	const struct event_set *events = monitor->events;
-	const struct target *target = events->target;
+	const struct target *target = monitor->events->target;
 
-	if (!monitor->probes && !target_is_cpu_wide(target))
-		monitor->polled = polled_usage_create(events, monitor->tasks, &monitor->account);
-	target_monitor_survey(monitor);
-	monitor->is_counting = true;
-	watch_quotas_of(monitor, events->child);
+	monitor->stretch_start = clock_now();
+	monitor->charged_before = monitor->account.charged;
+	cpu_quotas_deinit(&monitor->quotas);
+	watch_quotas_of(monitor, monitor->events->child);
 	vector_each(pid, &target->pids)
 		watch_quotas_of(monitor, (int32_t)*pid);
 	if (target->cgroup)
 		cpu_quotas_add(&monitor->quotas, target->cgroup);
 }
 
+void target_monitor_start(struct target_monitor *monitor)
+{
+	const struct event_set *events = monitor->events;
+
+	if (!monitor->probes && !target_is_cpu_wide(events->target))
+		monitor->polled = polled_usage_create(events, monitor->tasks, &monitor->account);
+	target_monitor_survey(monitor);
+	monitor->is_counting = true;
+	begin_stretch(monitor);
+}
+
 void target_monitor_settle(struct target_monitor *monitor)
 {
-	if (!cpu_account_settle(&monitor->account, clock_now(), false))
+	struct cpu_account *account = &monitor->account;
+	uint64_t now = clock_now();
+	bool had_rows = account->not_sampled;
+
+	if (cpu_account_settle(account, now, false) && monitor->is_endless && !had_rows)
+		remarks_add_shortfall(account->profile, monitor->events);
+	if (!monitor->is_endless || now < monitor->stretch_start + STRETCH)
 		return;
-	if (monitor->is_endless && !monitor->has_rows)
-		remarks_add_shortfall(monitor->account.profile, monitor->events);
-	monitor->has_rows = true;
+	struct sched_times gain = { account->charged.runtime - monitor->charged_before.runtime,
+				    account->charged.run_delay -
+					    monitor->charged_before.run_delay };
+
+	remarks_add_hindrance(account->profile, gain, now - monitor->stretch_start,
+			      &monitor->quotas);
+	begin_stretch(monitor);
 }
 
 void target_monitor_conclude(struct target_monitor *monitor)

@@ -13,11 +13,13 @@ struct target_monitor {
 	/* At most one of these two is not NULL. */
 	struct target_probes *probes;
 	struct polled_usage *polled;
+	/* Of the stretch that is being judged: */
+	uint64_t stretch_start;
+	struct sched_times charged_before;
 	cpu_quotas quotas;
 	uint64_t next_survey;
 	bool is_counting;
 	bool is_endless;
-	bool has_rows;
 };
 
 /* Call it before its sampler is destroyed. */

@@ -31,11 +31,14 @@ void bpf_links_deinit(struct bpf_links *links)
 	bpf_link__destroy(TAKE(links->iterator));
 }
 
-void bpf_links_iterate(const struct bpf_links *links, struct buffer *output)
+bool bpf_links_iterate(const struct bpf_links *links, struct buffer *output)
 {
 	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(links->iterator));
 
 	/* The kernel pauses an iterator that has gone on for long without writing. */
-	while (!file_read_rest(fd, SIZE_MAX, output) && errno == EAGAIN)
-		continue;
+	while (!file_read_rest(fd, SIZE_MAX, output)) {
+		if (errno != EAGAIN)
+			return false;
+	}
+	return true;
 }

@@ -16,4 +16,4 @@ MUST_CHECK struct error *bpf_links_attach(struct bpf_links *links, struct bpf_ob
 void bpf_links_deinit(struct bpf_links *links);
 
 /* Runs the iterator to its end, and appends what it writes. */
-void bpf_links_iterate(const struct bpf_links *links, struct buffer *output);
+bool bpf_links_iterate(const struct bpf_links *links, struct buffer *output);

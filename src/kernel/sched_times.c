@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/parse.h"
 #include "kernel/procfs.h"
 
 /* Of cutime in /proc/PID/stat, counted from the field after the name. cstime follows. */
 #define CHILDREN_FIELD 14
+#define PROCESSOR_FIELD 37
 
 bool sched_times_are_kept(void)
 {
@@ -25,6 +27,19 @@ bool sched_times_read(int32_t tid, struct sched_times *times)
 	times->runtime = strtoull(buffer_text(&text), &rest, 10);
 	times->run_delay = strtoull(rest, NULL, 10);
 	return true;
+}
+
+enum sched_state sched_state_read(int32_t tid, const id_vector *tickless_cpus)
+{
+	uint32_t parent;
+	uint64_t cpu;
+
+	if (procfs_state(tid, &parent) != 'R')
+		return STATE_BLOCKED;
+	return tickless_cpus->count && procfs_stat_number(tid, PROCESSOR_FIELD, &cpu) &&
+			       id_list_contains(tickless_cpus, (uint32_t)cpu)
+		       ? STATE_RUNNING
+		       : STATE_QUEUED;
 }
 
 uint64_t process_cpu_time(int32_t pid, bool with_children)

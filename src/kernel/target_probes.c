@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/embedded.h"
 #include "kernel/bpf_links.h"
 
@@ -24,7 +25,6 @@ static struct error *set_up(struct target_probes *probes, struct sampler *sample
 {
 	struct bpf_object *object = NULL;
 
-	settings.own_pid = getpid();
 	settings.cpu_words =
 		(uint32_t)(libbpf_num_possible_cpus() + CPUS_IN_A_WORD - 1) / CPUS_IN_A_WORD;
 	TRY(bpf_loader_open(embedded_targets_bpf_o, &object));
@@ -40,6 +40,7 @@ static struct error *set_up(struct target_probes *probes, struct sampler *sample
 	if (state == MAP_FAILED)
 		return bpf_loader_explain(errno);
 	probes->state = state;
+	probes->state->own_pid = getpid();
 	return bpf_links_attach(&probes->links, object);
 }
 
@@ -75,11 +76,18 @@ void target_probes_want(struct target_probes *probes, enum wanted_kind kind, con
 	}
 }
 
-void target_probes_unwant_all(struct target_probes *probes)
+void target_probes_want_user(struct target_probes *probes, uint32_t uid)
+{
+	probes->state->uid = uid;
+	probes->state->has_user = true;
+}
+
+void target_probes_finish_marking(struct target_probes *probes)
 {
 	int wanted = map_fd(probes, "wanted");
 	uint64_t key;
 
+	probes->state->marked_at = clock_now();
 	while (!bpf_map_get_next_key(wanted, NULL, &key) && !bpf_map_delete_elem(wanted, &key))
 		continue;
 }
@@ -87,10 +95,16 @@ void target_probes_unwant_all(struct target_probes *probes)
 void target_probes_survey(struct target_probes *probes, target_visitor visit, void *context)
 {
 	LOCAL_BUFFER(records);
+	struct target_state *state = probes->state;
+	const struct target_state earlier = *state;
 
-	memset(probes->state->allowed, 0, sizeof(probes->state->allowed));
-	memset(probes->state->visited, 0, sizeof(probes->state->visited));
-	bpf_links_iterate(&probes->links, &records);
+	memset(state->allowed, 0, sizeof(state->allowed));
+	memset(state->visited, 0, sizeof(state->visited));
+	/* As when descriptors have run out. The next survey makes up for it. */
+	if (!bpf_links_iterate(&probes->links, &records)) {
+		memcpy(state->allowed, earlier.allowed, sizeof(state->allowed));
+		memcpy(state->visited, earlier.visited, sizeof(state->visited));
+	}
 	for (size_t i = 0; i < records.size / sizeof(struct target_record); i++)
 		visit(context, (const struct target_record *)records.data + i);
 }

@@ -16,9 +16,11 @@ MUST_CHECK struct error *target_probes_create(struct sampler *sampler,
 /* Destroy it before its sampler. */
 void target_probes_destroy(struct target_probes *probes);
 
-/* The next survey marks these. Unwant them afterwards, as an id may be reused. */
+/* The next survey marks these. */
 void target_probes_want(struct target_probes *probes, enum wanted_kind kind, const id_vector *ids);
-void target_probes_unwant_all(struct target_probes *probes);
+void target_probes_want_user(struct target_probes *probes, uint32_t uid);
+/* Forgets the wanted ids, as they may be reused. */
+void target_probes_finish_marking(struct target_probes *probes);
 
 typedef void (*target_visitor)(void *context, const struct target_record *record);
 

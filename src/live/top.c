@@ -46,7 +46,7 @@ static void accept_sample(void *context, const struct sample *sample)
 	struct top *top = context;
 
 	if (!top->is_paused)
-		vector_push(&top->window.samples, *sample);
+		sample_window_add(&top->window, sample);
 }
 
 /* The browser shows them itself. */

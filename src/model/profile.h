@@ -185,6 +185,8 @@ struct fact {
 #define FACT_REMARK "remark"
 /* The CPU time that the kernel charged to the target, and the share of it that was sampled. */
 #define FACT_CPU_TIME "cpu time"
+/* Whether each CPU or each thread had a sampling clock. */
+#define FACT_CLOCK "clock"
 /* What a reader has told the user of the input. No recording has it. */
 #define FACT_WARNING "warning"
 /* In recordings of 1.0: says why samples differ in the time that they stand for. */
@@ -196,7 +198,6 @@ struct fact {
 #define FACT_HOSTNAME "hostname"
 #define FACT_KERNEL "kernel"
 #define FACT_ARCHITECTURE "arch"
-#define FACT_VERSION "sonde version"
 /* Present if the user asked for call graphs while recording. */
 #define FACT_CALL_GRAPH "call graph"
 

@@ -9,6 +9,17 @@
 #define STACK_SLACK 50000
 #define THREAD_SLACK 2000
 
+/* A [not sampled] row may come long after its time. */
+void sample_window_add(struct sample_window *window, const struct sample *sample)
+{
+	vector_push(&window->samples, *sample);
+	struct sample *place = &vector_last(&window->samples);
+
+	for (; place > window->samples.items && place[-1].time > sample->time; place--)
+		*place = place[-1];
+	*place = *sample;
+}
+
 bool sample_window_trim(struct sample_window *window, uint64_t time)
 {
 	sample_vector *samples = &window->samples;

@@ -10,6 +10,7 @@ struct sample_window {
 	size_t threads_kept;
 };
 
+void sample_window_add(struct sample_window *window, const struct sample *sample);
 /* Drops the samples from before `time`, and the oldest of too many. Returns whether there were too
  * many. */
 bool sample_window_trim(struct sample_window *window, uint64_t time);

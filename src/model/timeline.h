@@ -91,7 +91,8 @@ struct timeline_input {
 	uint32_t group;	      /* inputs that were recorded together share one */
 	unsigned decimals;    /* of its samples' counts and periods */
 	uint64_t samples;
-	uint64_t not_sampled; /* in samples */
+	uint64_t clock_samples; /* of the first event */
+	uint64_t not_sampled;	/* in those */
 	uint64_t waits;
 	uint64_t events;
 	uint64_t lost;

@@ -32,10 +32,7 @@ void coverage_add(struct coverage *coverage, const struct profile *profile,
 		return;
 	}
 	coverage->samples += sample->count;
-	if (!sample->event)
-		*(profile->threads.items[sample->thread].tid ? &coverage->busy_period
-							     : &coverage->idle_period) +=
-			sample->period;
+	coverage->of_first_event += sample->event ? 0 : sample->count;
 	add_stack(coverage, sample->stack, sample->cut, sample->count);
 }
 

@@ -6,15 +6,14 @@
 
 /* All zeroes has seen no samples. */
 struct coverage {
-	uint64_t samples;     /* a weighted one as often as it counts */
+	uint64_t samples; /* a weighted one as often as it counts */
+	uint64_t of_first_event;
 	uint64_t not_sampled; /* the samples that the rows of NOT_SAMPLED_NAME stand for */
 	uint64_t unplaced;    /* those of such rows that a filter dropped for an unknown id */
 	uint64_t waits;
 	uint64_t sampled_waits; /* that stand for others too */
 	uint64_t stackless_waits;
 	uint64_t cuts[CUT_COUNT];
-	uint64_t busy_period; /* of the first event, outside the idle threads */
-	uint64_t idle_period;
 	VECTOR(uint64_t) by_stack;
 };
 

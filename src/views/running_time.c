@@ -70,15 +70,6 @@ void running_time_add_totals(struct running_time *time, const struct thread_tota
 		map_put(&time->measured_pids, (uint32_t)clock->pid, time);
 }
 
-/* Sonde 1.0 gave each task a clock of its own, which favours no brief thread by chance. */
-static bool is_from_version_1_0(const struct running_time *time)
-{
-	const char *version = profile_fact(time->profile, FACT_VERSION);
-
-	return version && !strcmp(version, "1.0.0") && !time->has_not_sampled_rows &&
-	       !profile_fact(time->profile, FACT_CPU_TIME);
-}
-
 /* The nanoseconds from one sample to the next, or 0 if that is unknown. */
 static uint64_t sampling_interval(const struct profile *profile, const struct event *event)
 {
@@ -109,7 +100,9 @@ void running_time_settle(struct running_time *time)
 	const struct profile *profile = time->profile;
 	struct event event =
 		profile->events.count ? profile->events.items[time->event] : (struct event){ 0 };
-	uint64_t interval = is_from_version_1_0(time) ? 0 : sampling_interval(profile, &event);
+	/* Where it is unknown how the clock ran, as in recordings by 1.0, nothing is pooled. */
+	uint64_t interval =
+		profile_fact(profile, FACT_CLOCK) ? sampling_interval(profile, &event) : 0;
 	bool is_clock = profile_event_is_clock(profile, &event);
 	TABLE(struct pool) pools = { 0 };
 

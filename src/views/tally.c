@@ -12,11 +12,14 @@ void tally_init_narrowed(struct tally *tally, const struct tally *source,
 {
 	tally_init(tally, source->profile, filter);
 	vector_each(row, &source->rows) {
-		if (filter_accepts_sample(filter, source->profile,
-					  &(struct sample){ .thread = row->thread,
-							    .stack = row->stack,
-							    .cpu = row->cpu }))
+		struct sample alike = { .thread = row->thread,
+					.stack = row->stack,
+					.cpu = row->cpu };
+
+		if (filter_accepts_sample(filter, source->profile, &alike))
 			vector_push(&tally->rows, *row);
+		else if (filter_cannot_place(filter, source->profile, &alike))
+			tally->coverage.unplaced += row->samples;
 	}
 }
 

@@ -2,12 +2,14 @@
  * Work in tasks that are shorter than a sampling period, beside work in a long one. Each mode
  * prints the CPU time of its parts by the kernel's own clocks, as "NAME MICROSECONDS".
  */
+#include <linux/io_uring.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,6 +18,7 @@
 #define SMALL_STACK 65536
 
 static long brief_length;
+static uid_t workers_uid; /* as a root master sets it, with no exec */
 
 static long microseconds(clockid_t clock)
 {
@@ -68,6 +71,8 @@ static void start_process_and_wait(void)
 	pid_t child = fork();
 
 	if (!child) {
+		if (workers_uid && setuid(workers_uid))
+			_exit(1);
 		request((void *)length);
 		_exit(0);
 	}
@@ -130,15 +135,36 @@ static void crowd(long count)
 	pause();
 }
 
-/* usage: brief threads|processes|deep|crowd COUNT BRIEF_MICROSECONDS LONG_MICROSECONDS */
+/* The kernel starts a thread for the ring, which spins for a while before it sleeps. */
+static int poll_in_kernel(long length)
+{
+	struct io_uring_params parameters = { .flags = IORING_SETUP_SQPOLL,
+					      .sq_thread_idle = 60000 };
+	long ring = syscall(SYS_io_uring_setup, 1, &parameters);
+
+	if (ring < 0)
+		return 77;
+	while (microseconds(CLOCK_PROCESS_CPUTIME_ID) < length) {
+		syscall(SYS_io_uring_enter, ring, 0, 0, IORING_ENTER_SQ_WAKEUP, NULL, 0);
+		usleep(10000);
+	}
+	print_times();
+	return 0;
+}
+
+/* usage: brief threads|processes|deep|crowd|io_uring COUNT BRIEF_MICROSECONDS LONG_MICROSECONDS
+ * [UID] */
 int main(int argc, char **argv)
 {
-	if (argc != 5)
+	if (argc < 5)
 		return 2;
 	long count = strtol(argv[2], NULL, 10);
 	long long_length = strtol(argv[4], NULL, 10);
 
 	brief_length = strtol(argv[3], NULL, 10);
+	workers_uid = argc > 5 ? (uid_t)strtoul(argv[5], NULL, 10) : 0;
+	if (!strcmp(argv[1], "io_uring"))
+		return poll_in_kernel(long_length);
 	if (!strcmp(argv[1], "crowd"))
 		crowd(count);
 	for (long i = 0; i < count; i++) {

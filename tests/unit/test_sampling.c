@@ -76,6 +76,7 @@ TEST(gains_add_up_to_the_schedulers_counters)
 		SLEEPING,
 		STATE_COUNT
 	};
+	const enum sched_state states[] = { STATE_QUEUED, STATE_RUNNING, STATE_BLOCKED };
 	struct sched_reading last = { 0 };
 	struct sched_times counters = { 0 };
 	struct sched_times gained = { 0 };
@@ -84,24 +85,49 @@ TEST(gains_add_up_to_the_schedulers_counters)
 	for (int turn = 0; turn < 30000; turn++) {
 		int doing = turn % STATE_COUNT;
 		uint64_t spell = 0;
+		uint64_t first_step = 0;
 
 		for (uint32_t readings = 1 + random_below(4); readings; readings--) {
 			uint64_t step = 1 + random_below(MILLISECOND);
 
 			time += step;
+			first_step = spell ? first_step : step;
 			spell += step;
 			counters.runtime += doing == RUNNING ? step : 0;
 			struct sched_times gain =
-				sched_reading_advance(&last, counters, time, doing == WAITING);
+				sched_reading_advance(&last, counters, time, states[doing]);
 
 			gained.runtime += gain.runtime;
 			gained.run_delay += gain.run_delay;
 			if (doing == WAITING)
-				assert_int_equal(gained.run_delay, counters.run_delay + spell);
+				assert_int_equal(gained.run_delay,
+						 counters.run_delay + spell - first_step);
 			else
 				assert_memory_equal(&gained, &counters, sizeof(gained));
 		}
 		counters.run_delay += doing == WAITING ? spell : 0;
+	}
+}
+
+TEST(a_counter_that_moves_once_a_second_gives_even_gains)
+{
+	for (uint64_t time = SECOND; time < 2 * SECOND; time += 70 * MILLISECOND) {
+		struct sched_reading last = { 0 };
+		uint64_t now = time;
+
+		sched_reading_advance(&last, (struct sched_times){ SECOND, 0 }, now, STATE_RUNNING);
+		for (int survey = 0; survey < 1000; survey++) {
+			uint64_t step = 500 * MILLISECOND + random_below(20 * MILLISECOND);
+
+			now += step;
+			struct sched_times counters = { now - now % SECOND, 0 };
+			uint64_t gain =
+				sched_reading_advance(&last, counters, now, STATE_RUNNING).runtime;
+
+			assert_in_range(gain, 0, step);
+			assert_in_range(last.times.runtime - SECOND,
+					now - time - MIN(now - time, SECOND), now - time);
+		}
 	}
 }
 
@@ -195,6 +221,29 @@ TEST(good_coverage_leaves_no_row_and_hides_no_later_gap)
 	run_command(&accounted.account, 1, 2000, 0);
 	assert_true(cpu_account_settle(&accounted.account, 1001 * SECOND, false));
 	assert_near(rows_of(&accounted, 1), 2000, 1);
+}
+
+/* Ten periods a survey, as at 19 Hz, of which a tenth is missed. */
+TEST(rows_go_back_to_when_the_time_was_spent)
+{
+	CLEANUP(accounted_deinit) struct accounted accounted = { 0 };
+	uint64_t by_stretch[20] = { 0 };
+
+	accounted_init(&accounted);
+	for (uint64_t survey = 0; survey < 100 * COUNT_OF(by_stretch); survey++) {
+		size_t earlier = accounted.rows.count;
+
+		run_command(&accounted.account, 0, 10, 90);
+		cpu_account_settle(&accounted.account, survey, false);
+		for (size_t i = earlier; survey > 200 && i < accounted.rows.count; i++)
+			assert_int_equal(accounted.rows.items[i].time, survey);
+	}
+	vector_each(row, &accounted.rows) {
+		assert_in_range(row->count, 1, 6);
+		by_stretch[row->time / 100] += row->count;
+	}
+	for (size_t i = 0; i < COUNT_OF(by_stretch); i++)
+		assert_near(by_stretch[i], 100, 30);
 }
 
 /* Rings in plain memory, laid out as the kernel's: two pages of positions, then the data. */
@@ -366,6 +415,8 @@ int main(void)
 		cmocka_unit_test(strides_weigh_each_depth_truly_and_bound_the_cost),
 		cmocka_unit_test(the_rate_falls_only_from_a_half_full_ring_on),
 		cmocka_unit_test(one_stolen_moment_hardly_moves_a_cost),
+		cmocka_unit_test(a_counter_that_moves_once_a_second_gives_even_gains),
+		cmocka_unit_test(rows_go_back_to_when_the_time_was_spent),
 		cmocka_unit_test(gains_add_up_to_the_schedulers_counters),
 		cmocka_unit_test(
 			samples_and_rows_add_up_and_rows_go_to_the_command_that_was_missed),

@@ -127,13 +127,16 @@ TEST(a_spike_summary_says_what_is_unknown)
 	assert_non_null(strstr(buffer_text(&text), " 3.0  deep "));
 }
 
-TEST(commands_with_no_pid_are_services_of_their_own)
+TEST(time_with_no_pid_goes_by_its_command)
 {
 	CLEANUP(services_deinit) struct services services;
 
 	services_init(&services);
 	assert_int_not_equal(services_find(&services, -1, "cc", NULL),
 			     services_find(&services, -1, "ld", NULL));
+	uint32_t own = services_find(&services, getpid(), "worker", NULL);
+
+	assert_int_equal(services_find(&services, -1, "worker", NULL), own);
 }
 
 int main(void)
@@ -144,7 +147,7 @@ int main(void)
 		cmocka_unit_test(only_loopback_is_loopback),
 		cmocka_unit_test(counters_and_triggers_weigh_samples_and_keep_the_rest_apart),
 		cmocka_unit_test(a_spike_summary_says_what_is_unknown),
-		cmocka_unit_test(commands_with_no_pid_are_services_of_their_own),
+		cmocka_unit_test(time_with_no_pid_goes_by_its_command),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,8 +7,8 @@ import { counted, formatCount, formatLength } from "./format.js";
 
 /**
  * @param {Data} data
- * @param {"samples" | "notSampled" | "waits" | "events" | "lost" | "judgedStacks" |
- *   "cutStacks"} key
+ * @param {"samples" | "clockSamples" | "notSampled" | "waits" | "events" | "lost" |
+ *   "judgedStacks" | "cutStacks"} key
  */
 function sumOf(data, key) {
   return data.header.inputs.reduce((sum, input) => sum + input[key], 0);
@@ -42,7 +42,7 @@ export function showBanner({ data, store }) {
   ];
   const share = judged ? ` (${(Math.ceil((1000 * cut) / judged) / 10).toFixed(1)}%)` : "";
   const notSampled = sumOf(data, "notSampled");
-  const unseen = (100 * notSampled) / (notSampled + sumOf(data, "samples"));
+  const unseen = (100 * notSampled) / (notSampled + sumOf(data, "clockSamples"));
   byId("title").textContent = title;
   byId("subtitle").textContent = style.subtitle || describeContent(data);
   fill(

@@ -12,7 +12,8 @@
  * @property {number} waits
  * @property {number} events
  * @property {number} lost
- * @property {number} notSampled In samples
+ * @property {number} clockSamples Of the first event
+ * @property {number} notSampled In those
  * @property {number} judgedStacks
  * @property {number} cutStacks
  * @property {[string, string][]} facts

@@ -208,6 +208,29 @@ static void write_categories(struct json *json)
 	json_close(json, ']');
 }
 
+/* The Profiler shows them under "Profile Info". */
+static void write_notes(const struct timeline *timeline, struct json *json)
+{
+	json_open(json, "extra", '[');
+	vector_each(input, &timeline->inputs) {
+		if (!input->notes.count)
+			continue;
+		json_open(json, NULL, '{');
+		json_text(json, "label", timeline_text(timeline, input->name));
+		json_open(json, "entries", '[');
+		vector_each(note, &input->notes) {
+			json_open(json, NULL, '{');
+			json_text(json, "label", "Note");
+			json_text(json, "format", "string");
+			json_text(json, "value", timeline_text(timeline, note->text));
+			json_close(json, '}');
+		}
+		json_close(json, ']');
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
 static void write_meta(struct writer *writer)
 {
 	const struct timeline *timeline = writer->timeline;
@@ -236,6 +259,7 @@ static void write_meta(struct writer *writer)
 	json_bool(json, "usesOnlyOneStackType", true);
 	json_bool(json, "sourceCodeIsNotOnSearchfox", true);
 	write_categories(json);
+	write_notes(timeline, json);
 	firefox_markers_describe(timeline, json);
 	json_close(json, '}');
 }

@@ -275,6 +275,14 @@ void export_perfetto(const struct export *export)
 	}
 	json_close(&writer.json, ']');
 	json_text(&writer.json, "displayTimeUnit", "ns");
+	json_open(&writer.json, "metadata", '{');
+	json_open(&writer.json, "notes", '[');
+	vector_each(input, &timeline->inputs) {
+		vector_each(note, &input->notes)
+			json_text(&writer.json, NULL, timeline_text(timeline, note->text));
+	}
+	json_close(&writer.json, ']');
+	json_close(&writer.json, '}');
 	json_close(&writer.json, '}');
 	map_deinit(&writer.cpus);
 	vector_deinit(&writer.path);

@@ -212,7 +212,7 @@ static void put_facts(struct writer *writer, uint32_t chosen)
 		break;
 	}
 	vector_each(input, &timeline->inputs) {
-		for (size_t i = 0; writer->style.has_notes && i < input->notes.count; i++)
+		for (size_t i = 0; i < input->notes.count; i++)
 			protobuf_put_number(&writer->out, PROFILE_COMMENT,
 					    own_string(writer, input->notes.items[i].text));
 	}
@@ -264,6 +264,6 @@ struct pprof_size pprof_encode(const struct timeline *timeline, struct pprof_sty
 void export_pprof(const struct export *export)
 {
 	pprof_encode(export->timeline,
-		     (struct pprof_style){ export->measure, PPROF_THREAD_IDS, .has_notes = true },
+		     (struct pprof_style){ .measure = export->measure, .labels = PPROF_THREAD_IDS },
 		     &export->output->pending);
 }

@@ -14,7 +14,6 @@ struct pprof_style {
 	uint32_t measure;
 	enum pprof_labels labels;
 	size_t most_frames; /* the innermost of each stack; 0 for all */
-	bool has_notes;
 };
 
 struct pprof_size {

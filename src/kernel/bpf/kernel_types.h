@@ -92,6 +92,7 @@ struct task_struct {
 	int pid;
 	int tgid;
 	char comm[16];
+	__u64 start_time;
 	struct sched_entity se;
 	struct sched_info sched_info;
 	struct cpumask cpus_mask;

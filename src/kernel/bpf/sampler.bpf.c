@@ -35,7 +35,7 @@ static __always_inline int is_wanted(struct task_struct *task)
 {
 	if (!settings.keeps_to_targets)
 		return !settings.cgroup || is_in_cgroup();
-	struct target_task *mark = target_mark(task);
+	struct target_task *mark = mark_or_adopt(task);
 
 	if (!mark || mark->awaits_exec)
 		return 0;
@@ -81,6 +81,17 @@ static __always_inline void take_python_frames(struct task_struct *task, struct 
 			cost_blend(account->frame_cost, (bpf_ktime_get_ns() - start) / frames);
 }
 
+/* In a pid namespace, a task that is on its way out has none. */
+static __always_inline void recall_ids(struct task_struct *task, struct sampler_head *head)
+{
+	const struct target_task *mark = target_mark(task);
+
+	if (!mark)
+		return;
+	head->pid = mark->pid;
+	head->tid = mark->tid;
+}
+
 /* A clock's ticks can stand for each other, so it cuts no stack to save time or room. */
 static __always_inline void take_tick(struct bpf_perf_event_data *context, struct task_struct *task,
 				      struct sampler_account *account, __u64 time)
@@ -104,6 +115,8 @@ static __always_inline void take_tick(struct bpf_perf_event_data *context, struc
 		return;
 	}
 	describe_task(head, task, SAMPLER_SAMPLE);
+	if (!head->tid && settings.keeps_to_targets)
+		recall_ids(task, head);
 	head->time = time;
 	head->period = context->sample_period * stride;
 	head->stride = (__u32)stride;

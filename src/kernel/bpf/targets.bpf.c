@@ -32,55 +32,37 @@ static __always_inline int is_listed(enum wanted_kind kind, int id)
 
 static __always_inline int is_wanted(struct task_struct *task)
 {
-	int pid = visible_pid(task);
-
-	if (is_listed(WANTED_PROCESS, pid) || is_listed(WANTED_THREAD, visible_tid(task)))
-		return 1;
-	return target.has_user && pid && pid != target.own_pid &&
-	       BPF_CORE_READ(task, real_cred, euid.val) == target.uid &&
-	       visible_pid(BPF_CORE_READ(task, real_parent)) != target.own_pid;
+	return is_listed(WANTED_PROCESS, visible_pid(task)) ||
+	       is_listed(WANTED_THREAD, visible_tid(task)) || is_of_the_user(task);
 }
 
-static __always_inline struct sched_times read_times(struct task_struct *task)
+static __always_inline struct target_task *add_wanted_mark(struct task_struct *task)
 {
-	return (struct sched_times){
-		task->se.sum_exec_runtime,
-		bpf_core_field_exists(task->sched_info) ? task->sched_info.run_delay : 0,
-	};
+	struct target_task *mark = add_mark(task);
+
+	if (!mark)
+		return NULL;
+	mark->awaits_exec = target.is_command && is_listed(WANTED_PROCESS, mark->pid);
+	mark->is_lone_thread =
+		is_listed(WANTED_THREAD, mark->tid) && !is_listed(WANTED_PROCESS, mark->pid);
+	return mark;
 }
 
-static __always_inline struct target_task *add_mark(struct task_struct *task,
-						    struct sched_times times)
+static __always_inline int inherits_from(const struct target_task *parents, int is_thread)
 {
-	struct target_task mark = { { times, bpf_ktime_get_ns() },
-				    visible_pid(task),
-				    visible_tid(task),
-				    .exec_vm = BPF_CORE_READ(task, mm, exec_vm) };
-
-	mark.awaits_exec = target.is_command && is_listed(WANTED_PROCESS, mark.pid);
-	mark.is_lone_thread =
-		is_listed(WANTED_THREAD, mark.tid) && !is_listed(WANTED_PROCESS, mark.pid);
-	return bpf_task_storage_get(&targets, task, &mark, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	return parents && (target.inherits || (is_thread && !parents->is_lone_thread));
 }
 
-static __always_inline void describe(struct target_record *record, struct task_struct *task,
-				     const struct target_task *mark, enum sampler_record_kind kind)
+/* A mark can fail to be passed on, as when memory is short. */
+static __always_inline int is_a_lost_heir(struct task_struct *task)
 {
-	*record = (struct target_record){
-		.record.kind = kind, .time = bpf_ktime_get_ns(), .pid = mark->pid, .tid = mark->tid
-	};
-	bpf_probe_read_kernel(record->name, sizeof(record->name), task->comm);
-}
+	if (!is_born_since_marking(task))
+		return 0;
+	if (task->pid == task->tgid)
+		return inherits_from(target_mark(task->real_parent), 0);
+	const struct target_task *leaders = target_mark(task->group_leader);
 
-static __always_inline void report_newcomer(struct task_struct *task,
-					    const struct target_task *mark)
-{
-	struct target_record *record = mark ? ring_reserve(sizeof(*record)) : NULL;
-
-	if (!record)
-		return;
-	describe(record, task, mark, SAMPLER_NEWCOMER);
-	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
+	return leaders && !leaders->is_lone_thread;
 }
 
 static __always_inline void report_usage(struct task_struct *task, __u64 least_runtime)
@@ -97,8 +79,8 @@ static __always_inline void report_usage(struct task_struct *task, __u64 least_r
 
 	if (!record)
 		return;
-	describe(record, task, mark, SAMPLER_USAGE);
-	record->gain = sched_reading_advance(&mark->reading, times, record->time, 0);
+	describe_target(record, task, mark, SAMPLER_USAGE);
+	record->gain = sched_reading_advance(&mark->reading, times, record->time, STATE_BLOCKED);
 	submit(record);
 }
 
@@ -113,18 +95,18 @@ static __always_inline void note_cpu(struct task_struct *task, __u32 cpu)
 	wake_reader();
 }
 
-SEC("tp_btf/sched_process_fork")
+/* Unlike sched_process_fork, it also fires for the threads of io_uring and vhost. */
+SEC("tp_btf/task_newtask")
 int sonde_birth(__u64 *arguments)
 {
-	struct task_struct *parent = (struct task_struct *)arguments[0];
-	struct task_struct *child = (struct task_struct *)arguments[1];
-	const struct target_task *parents = target_mark(parent);
+	struct task_struct *parent = bpf_get_current_task_btf();
+	struct task_struct *child = (struct task_struct *)arguments[0];
 	int is_thread = child->pid != child->tgid;
-	int is_heir = parents && (target.inherits || (is_thread && !parents->is_lone_thread));
+	int is_heir = inherits_from(target_mark(parent), is_thread);
 
 	if (!is_heir && !is_wanted(child) && !(target.inherits && is_wanted(parent)))
 		return 0;
-	const struct target_task *mark = add_mark(child, (struct sched_times){ 0 });
+	const struct target_task *mark = is_heir ? add_mark(child) : add_wanted_mark(child);
 
 	if (is_thread)
 		return 0;
@@ -138,15 +120,12 @@ SEC("tp_btf/sched_process_exec")
 int sonde_new_program(__u64 *arguments)
 {
 	struct task_struct *task = (struct task_struct *)arguments[0];
-	struct target_task *mark = target_mark(task);
+	struct target_task *mark = mark_or_adopt(task);
 
-	if (!mark) {
-		if (target.has_user && is_wanted(task))
-			report_newcomer(task, add_mark(task, read_times(task)));
+	if (!mark)
 		return 0;
-	}
 	if (mark->awaits_exec)
-		mark->reading = (struct sched_reading){ read_times(task), bpf_ktime_get_ns() };
+		mark->reading = reading_now(task);
 	mark->awaits_exec = 0;
 	/* Any thread that calls exec takes over the id of the first. */
 	mark->tid = mark->pid;
@@ -159,8 +138,10 @@ int sonde_death(__u64 *arguments)
 {
 	struct task_struct *task = (struct task_struct *)arguments[0];
 
+	if (!mark_or_adopt(task))
+		return 0;
 	report_usage(task, RUNTIME_WORTH_A_RECORD);
-	if (task->pid == task->tgid && target_mark(task))
+	if (task->pid == task->tgid)
 		alert_reader();
 	return 0;
 }
@@ -208,6 +189,13 @@ static __always_inline void add_affinity(struct target_state *cpus, struct task_
 	}
 }
 
+static __always_inline enum sched_state state_of(struct task_struct *task)
+{
+	if (BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
+		return STATE_RUNNING;
+	return task->__state ? STATE_BLOCKED : STATE_QUEUED;
+}
+
 SEC("iter/task")
 int sonde_usage(struct bpf_iter__task *context)
 {
@@ -222,18 +210,18 @@ int sonde_usage(struct bpf_iter__task *context)
 
 	cpus->has_cheap_cgroup_events =
 		bpf_core_field_exists(struct perf_event_pmu_context, nr_cgroups);
-	if (is_new && !task->exit_state && is_wanted(task))
-		mark = add_mark(task, read_times(task));
+	if (is_new && !task->exit_state && (is_wanted(task) || is_a_lost_heir(task)))
+		mark = add_wanted_mark(task);
 	if (!mark)
 		return 0;
 	if (!task->exit_state)
 		add_affinity(cpus, task);
 	struct sched_reading reading = mark->reading;
 
-	describe(&record, task, mark, is_new ? SAMPLER_NEWCOMER : SAMPLER_USAGE);
-	record.gain = sched_reading_advance(&reading, read_times(task), record.time,
-					    !task->__state &&
-						    !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu));
+	describe_target(&record, task, mark, is_new ? SAMPLER_NEWCOMER : SAMPLER_USAGE);
+	if (!is_new)
+		record.gain = sched_reading_advance(&reading, read_times(task), record.time,
+						    state_of(task));
 	int is_news = is_new ? mark->pid == mark->tid
 			     : !mark->awaits_exec && record.gain.runtime + record.gain.run_delay;
 

@@ -73,3 +73,84 @@ static __always_inline int is_target(struct task_struct *task)
 
 	return mark && !mark->awaits_exec;
 }
+
+static __always_inline struct sched_times read_times(struct task_struct *task)
+{
+	return (struct sched_times){
+		task->se.sum_exec_runtime,
+		bpf_core_field_exists(task->sched_info) ? task->sched_info.run_delay : 0,
+	};
+}
+
+/* Only what the task uses from now on is the target's. */
+static __always_inline struct sched_reading reading_now(struct task_struct *task)
+{
+	struct sched_times times = read_times(task);
+
+	return (struct sched_reading){ times, bpf_ktime_get_ns(), times.runtime, STATE_BLOCKED };
+}
+
+static __always_inline int is_born_since_marking(struct task_struct *task)
+{
+	const struct target_state *shared = shared_state();
+
+	return shared && shared->marked_at && task->start_time > shared->marked_at;
+}
+
+static __always_inline struct target_task *add_mark(struct task_struct *task)
+{
+	struct target_task mark = { .reading.taken_at = task->start_time,
+				    .pid = visible_pid(task),
+				    .tid = visible_tid(task),
+				    .exec_vm = BPF_CORE_READ(task, mm, exec_vm) };
+
+	if (!is_born_since_marking(task))
+		mark.reading = reading_now(task);
+	return bpf_task_storage_get(&targets, task, &mark, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline void describe_target(struct target_record *record, struct task_struct *task,
+					    const struct target_task *mark,
+					    enum sampler_record_kind kind)
+{
+	*record = (struct target_record){
+		.record.kind = kind, .time = bpf_ktime_get_ns(), .pid = mark->pid, .tid = mark->tid
+	};
+	bpf_probe_read_kernel(record->name, sizeof(record->name), task->comm);
+}
+
+static __always_inline void report_newcomer(struct task_struct *task,
+					    const struct target_task *mark)
+{
+	struct target_record *record = mark ? ring_reserve(sizeof(*record)) : NULL;
+
+	if (!record)
+		return;
+	describe_target(record, task, mark, SAMPLER_NEWCOMER);
+	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline int is_of_the_user(struct task_struct *task)
+{
+	const struct target_state *shared = shared_state();
+
+	if (!shared || !shared->has_user || BPF_CORE_READ(task, real_cred, euid.val) != shared->uid)
+		return 0;
+	int pid = visible_pid(task);
+
+	return pid && pid != shared->own_pid &&
+	       visible_pid(BPF_CORE_READ(task, real_parent)) != shared->own_pid;
+}
+
+/* No tracepoint tells of setuid(), so a task is also tested at each of its ticks and at its exit.
+ */
+static __always_inline struct target_task *mark_or_adopt(struct task_struct *task)
+{
+	struct target_task *mark = target_mark(task);
+
+	if (mark || task->exit_state || !is_of_the_user(task))
+		return mark;
+	mark = add_mark(task);
+	report_newcomer(task, mark);
+	return mark;
+}

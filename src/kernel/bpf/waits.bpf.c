@@ -314,10 +314,10 @@ static __always_inline int is_wanted(struct task_struct *task)
 	return waits.follows_all || is_target(task);
 }
 
-SEC("tp_btf/sched_process_fork")
+SEC("tp_btf/task_newtask")
 int sonde_fork(__u64 *arguments)
 {
-	struct task_struct *child = (struct task_struct *)arguments[1];
+	struct task_struct *child = (struct task_struct *)arguments[0];
 	struct desk *desk = this_desk();
 	__u64 now = time_now();
 
@@ -403,6 +403,9 @@ int sonde_survey(struct bpf_iter__task *context)
 	}
 	struct followed *thread = followed(task);
 
+	/* It has joined the target other than at a birth or an exec. */
+	if (!thread && is_wanted(task))
+		follow(task, PHASE_UNKNOWN, time_now());
 	if (!thread)
 		return 0;
 	int runs = thread->phase == PHASE_RUNNING ||

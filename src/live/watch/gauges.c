@@ -175,6 +175,7 @@ struct thread_share {
 	string_id name;
 	uint64_t inside;
 	uint64_t all;
+	uint64_t taken; /* whatever their weights */
 };
 
 void function_gauge_read(struct function_gauge *gauge, const struct ring *ring, uint64_t since,
@@ -200,10 +201,11 @@ void function_gauge_read(struct function_gauge *gauge, const struct ring *ring, 
 		gauge->was_seen |= stack != 0;
 		shares.items[id].name = thread->name;
 		shares.items[id].inside += stack ? samples->items[i].count : 0;
+		shares.items[id].taken++;
 		shares.items[id].all += samples->items[i].count;
 	}
 	vector_each(share, &shares) {
-		if (share->all >= LEAST_SAMPLES && since >= profile->start_time)
+		if (share->taken >= LEAST_SAMPLES && since >= profile->start_time)
 			vector_push(levels,
 				    { (uint32_t)share->tid, profile_text(profile, share->name),
 				      since, percent(share->inside, share->all) });

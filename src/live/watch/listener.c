@@ -181,9 +181,7 @@ static enum MHD_Result finish_profile(struct listener *listener, const struct sc
 	excerpt_init(&excerpt, listener->ring, scrape->from, scrape->until);
 	excerpt_make_timeline(&excerpt, &timeline);
 	/* A store makes a series of each label's value, so ids would flood it. */
-	pprof_encode(&timeline,
-		     (struct pprof_style){ .labels = PPROF_THREAD_NAMES, .has_notes = true },
-		     &body);
+	pprof_encode(&timeline, (struct pprof_style){ .labels = PPROF_THREAD_NAMES }, &body);
 	return reply(scrape->connection, MHD_HTTP_OK, "application/octet-stream", body.data,
 		     body.size);
 }

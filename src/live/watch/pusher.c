@@ -103,8 +103,7 @@ static void send_part(struct pusher *pusher, struct series *series, struct timel
 
 	series->timeline.samples = (timeline_sample_vector){ samples, count, count };
 	struct pprof_size size = pprof_encode(
-		&series->timeline,
-		(struct pprof_style){ .most_frames = MOST_FRAMES, .has_notes = true }, &profile);
+		&series->timeline, (struct pprof_style){ .most_frames = MOST_FRAMES }, &profile);
 
 	if (count > 1 && (size.samples > MOST_SAMPLES || size.bytes > MOST_BYTES)) {
 		buffer_deinit(&profile);

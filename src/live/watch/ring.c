@@ -27,7 +27,7 @@ static void accept_sample(void *context, const struct sample *sample)
 
 	if (!ring->profile.threads.items[sample->thread].tid)
 		return;
-	vector_push(&ring->window.samples, *sample);
+	sample_window_add(&ring->window, sample);
 	ring->entry_count++;
 	if (sample_is_not_sampled(&ring->profile, sample))
 		ring->not_sampled_count += sample->count;

@@ -18,6 +18,7 @@ void services_deinit(struct services *services)
 	strings_deinit(&services->texts);
 	table_deinit(&services->all);
 	map_deinit(&services->by_pid);
+	map_deinit(&services->by_command);
 }
 
 /* Docker, containerd, CRI-O and Podman all put the container's id into a part of the path. */
@@ -65,18 +66,13 @@ static uint32_t intern_service(struct services *services, const char *name, cons
 	return table_intern(&services->all, &service, sizeof(service));
 }
 
-uint32_t services_find(struct services *services, int32_t pid, const char *name, const char *chosen)
+static uint32_t identify(struct services *services, int32_t pid, const char *name,
+			 const char *chosen)
 {
-	uintptr_t known = (uintptr_t)map_get(&services->by_pid, (uint32_t)pid);
 	AUTO_FREE char *unit = NULL;
 	AUTO_FREE char *container = NULL;
 	LOCAL_BUFFER(text);
 
-	/* Time that several processes share has only their command's name to go by. */
-	if (pid < 0)
-		return intern_service(services, chosen ? chosen : name, NULL);
-	if (known)
-		return (uint32_t)known - 1;
 	if (procfs_read(pid, "cgroup", &text))
 		cgroup_text_parse(buffer_text(&text), &unit, &container);
 	if (chosen || (unit && *unit))
@@ -85,8 +81,22 @@ uint32_t services_find(struct services *services, int32_t pid, const char *name,
 		name = "kernel";
 	else if (procfs_thread_name(pid, &text))
 		name = buffer_text(&text);
-	uint32_t place = intern_service(services, name, container);
+	return intern_service(services, name, container);
+}
 
-	map_put(&services->by_pid, (uint32_t)pid, (void *)(uintptr_t)(place + 1));
-	return place;
+uint32_t services_find(struct services *services, int32_t pid, const char *name, const char *chosen)
+{
+	string_id command = strings_intern_printable(&services->texts, name);
+	uintptr_t known = (uintptr_t)(pid < 0 ? map_get(&services->by_command, command)
+					      : map_get(&services->by_pid, (uint32_t)pid));
+
+	if (pid < 0)
+		return known ? (uint32_t)known - 1
+			     : intern_service(services, chosen ? chosen : name, NULL);
+	if (!known) {
+		known = identify(services, pid, name, chosen) + 1;
+		map_put(&services->by_pid, (uint32_t)pid, (void *)known);
+	}
+	map_put(&services->by_command, command, (void *)known);
+	return (uint32_t)known - 1;
 }

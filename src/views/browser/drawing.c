@@ -27,12 +27,11 @@ static int draw_banner(struct browser *browser)
 /* As many of their lines as there is room for. Returns the next free row. */
 static int draw_notes(const struct browser *browser, int row)
 {
-	const struct tally *source = browser->source;
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 	int end = row + screen_rows() / ROWS_FOR_A_NOTE_LINE;
 
 	if (current_visit(browser)->page != PAGE_NOTES)
-		coverage_explain_shortfall(&source->coverage, source->profile, notes_add, &notes);
+		browser_list_notes(browser, &notes);
 	vector_each(sentence, &notes.sentences) {
 		for (const char *rest = *sentence; *rest;) {
 			size_t length = notes_line_length(rest, (size_t)screen_columns());

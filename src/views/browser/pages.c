@@ -243,12 +243,20 @@ void page_chooser(struct browser *browser)
 	frame_cache_deinit(&cache);
 }
 
+void browser_list_notes(const struct browser *browser, struct notes *notes)
+{
+	struct coverage coverage = browser->source->coverage;
+
+	coverage.unplaced += browser->tally.coverage.unplaced;
+	coverage_explain_shortfall(&coverage, browser->source->profile, notes_add, notes);
+}
+
 void page_notes(struct browser *browser)
 {
 	const struct tally *source = browser->source;
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 
-	coverage_explain_shortfall(&source->coverage, source->profile, notes_add, &notes);
+	browser_list_notes(browser, &notes);
 	coverage_explain_stacks(&source->coverage, source->profile, notes_add, &notes);
 	buffer_append_text(&browser->heading,
 			   notes.sentences.count ? "Notes" : "There are no notes");

@@ -5,6 +5,7 @@
 #include "views/browser/browser.h"
 #include "views/browser/screen.h"
 #include "views/call_tree.h"
+#include "views/notes.h"
 
 enum page {
 	PAGE_FUNCTIONS,
@@ -76,6 +77,7 @@ void page_functions(struct browser *browser);
 void page_relatives(struct browser *browser);
 void page_annotation(struct browser *browser);
 void page_chooser(struct browser *browser);
+void browser_list_notes(const struct browser *browser, struct notes *notes);
 void page_notes(struct browser *browser);
 void page_help(struct browser *browser);
 

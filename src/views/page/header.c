@@ -60,6 +60,7 @@ static void add_inputs(struct json *json, const struct timeline *timeline)
 		json_unsigned(json, "end", input->end);
 		json_unsigned(json, "decimals", input->decimals);
 		json_decimal(json, "samples", input->samples, input->decimals);
+		json_unsigned(json, "clockSamples", input->clock_samples);
 		json_unsigned(json, "notSampled", input->not_sampled);
 		json_unsigned(json, "waits", input->waits);
 		json_unsigned(json, "events", input->events);

@@ -146,6 +146,7 @@ static void describe_coverage(struct copying *copying)
 	struct timeline_input *input = copying->input;
 
 	input->samples = coverage->samples;
+	input->clock_samples = coverage->of_first_event;
 	input->not_sampled = coverage->not_sampled;
 	input->waits = coverage->waits;
 	input->judged_stacks =
