@@ -24,6 +24,7 @@ from measure import (
     share,
     whole,
 )
+from sampling import APART, LAST_CPU, SHARED, bystander_points
 from table import add_row
 
 
@@ -109,22 +110,25 @@ def compare(rounds: Sequence[Sequence[float]]) -> str:
 
 
 def programs(sonde: str) -> None:
-    """Three copies share one CPU, so that whatever disturbs the machine disturbs all alike."""
-    first, *_, last = map(str, sorted(os.sched_getaffinity(0)))
-    apart = ["taskset", "-c", first]
-    recorders = [apart, [*apart, sonde, "record", "-q"], [*apart, *PERF, "-g"]]
+    """Three copies share one CPU, so that whatever disturbs the machine disturbs all alike.
+
+    Sonde's timer interrupts the other two copies as well, so a bystander's cost is taken off them.
+    """
+    spared = 1 - median(bystander_points([sonde, "record", "-q"], LAST_CPU)) / 100
+    recorders = [APART, [*APART, sonde, "record", "-q"], [*APART, *PERF, "-g"]]
     for name, command in real_programs().items():
-        rounds = [run_at_once(recorders, ["taskset", "-c", last, *command]) for _ in range(ROUNDS)]
+        rounds = [run_at_once(recorders, [*SHARED, *command]) for _ in range(ROUNDS)]
         _, ours, theirs = (max(run.peak_megabytes for run in runs) for runs in zip(*rounds))
-        slowdowns = [
-            median(100 * (runs[i].cpu_seconds / runs[0].cpu_seconds - 1) for runs in rounds)
-            for i in (1, 2)
+        times = [
+            [alone.cpu_seconds * spared, under_sonde.cpu_seconds, under_perf.cpu_seconds * spared]
+            for alone, under_sonde, under_perf in rounds
         ]
+        slowdowns = [median(100 * (each[i] / each[0] - 1) for each in times) for i in (1, 2)]
         add_row(f"Slowdown of {name}", "%", slowdowns[0], "perf -g", slowdowns[1])
         add_row(f"Memory to record {name}", "MB", ours, "perf -g", theirs)
         print(
             f"{name}: {whole(output(sonde, 'fold', 'sonde.data')):.2f}% whole;",
-            compare([[run.cpu_seconds for run in runs] for runs in rounds]),
+            compare(times),
             flush=True,
         )
 

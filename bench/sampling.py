@@ -60,19 +60,26 @@ def interrupted_percent(recorder: Sequence[str], target_cpu: str) -> float:
         return float(output(*SHARED, "python3", "-c", PAUSES))
 
 
+def bystander_points(recorder: Sequence[str], target_cpu: str) -> list[float]:
+    """What a spinning program loses to interruptions beside an idle target, in each round."""
+    alone, beside = interleaved(
+        ROUNDS,
+        partial(interrupted_percent, [], ""),
+        partial(interrupted_percent, recorder, target_cpu),
+    )
+    return [b - a for a, b in zip(alone, beside)]
+
+
 def bystander(sonde: str) -> None:
-    """The share of its time that a spinning program loses to interruptions, beside an idle target."""
-    trials = {
-        "alone": partial(interrupted_percent, [], ""),
-        "on the target's CPU": partial(interrupted_percent, [sonde, "record", "-q"], LAST_CPU),
-        "on another CPU": partial(interrupted_percent, [sonde, "record", "-q"], FIRST_CPU),
-        "under perf": partial(interrupted_percent, [*PERF, "-g"], LAST_CPU),
+    added = {
+        "on the target's CPU": bystander_points([sonde, "record", "-q"], LAST_CPU),
+        "on another CPU": bystander_points([sonde, "record", "-q"], FIRST_CPU),
+        "under perf": bystander_points([*PERF, "-g"], LAST_CPU),
     }
-    alone, *others = interleaved(ROUNDS, *trials.values())
-    added = [[b - a for a, b in zip(alone, shares)] for shares in others]
-    for name, points in zip(list(trials)[1:], added):
-        print(f"{name}: {median_with_error(points)} points, over {median(alone):.1f}% alone")
-    add_row("A bystander on the target's CPU", "%", median(added[0]), "perf -g", median(added[2]))
+    for name, points in added.items():
+        print(f"{name}: {median_with_error(points)} points")
+    ours, _, theirs = map(median, added.values())
+    add_row("A bystander on the target's CPU", "%", ours, "perf -g", theirs)
 
 
 def drain(sonde: str) -> None:

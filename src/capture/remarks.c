@@ -103,14 +103,14 @@ static void remark_on_states(const struct cpu_account *account, const cpu_quotas
 	struct profile *profile = account->profile;
 	uint64_t elapsed = profile->end_time - profile->start_time;
 	uint64_t waiting = account->charged.run_delay;
-	uint64_t watched = running - MIN(running, account->unwatched);
+	uint64_t watched = account->charged.runtime - account->unwatched;
 	const char *advice =
 		profile_fact(profile, FACT_WAITS) ? "" : "; --off-cpu records what it waits for";
 	LOCAL_BUFFER(cause);
 	bool has_quota = describe_throttling(quotas, &cause);
 
 	/* A few milliseconds cannot hide a long wait, whatever is known of them. */
-	knows_run_delay &= account->unwatched <= MAX(watched, elapsed / 100);
+	knows_run_delay &= running - watched <= MAX(watched, elapsed / 100);
 	if (is_starved(waiting, watched, elapsed))
 		profile_add_fact(
 			profile, FACT_REMARK,
@@ -154,13 +154,16 @@ void remarks_add_all(const struct cpu_account *account, const struct event_set *
 	const struct target *target = events->target;
 	const struct profile *profile = account->profile;
 	bool is_clock = event_is_clock(&events->events.items[0].choice);
+	/* Without BPF, a process can come and go uncharged between two polls. */
+	uint64_t seen = is_clock && !events->marked ? account->sampled : 0;
 
 	if (!target_is_cpu_wide(target))
 		remark_on_coverage(account, events);
 	if (profile->end_time - profile->start_time < SHORTEST_JUDGED)
 		return;
 	if (!target_is_cpu_wide(target))
-		remark_on_states(account, quotas, account->charged.runtime, knows_run_delay);
+		remark_on_states(account, quotas, MAX(account->charged.runtime, seen),
+				 knows_run_delay);
 	else if (is_clock && target->cgroup)
 		remark_on_states(account, quotas, account->sampled, false);
 	else if (is_clock)

@@ -84,10 +84,12 @@ static __always_inline void report_usage(struct task_struct *task, __u64 least_r
 	submit(record);
 }
 
-static __always_inline void note_cpu(struct task_struct *task, __u32 cpu)
+static __always_inline void note_cpu(struct task_struct *task, __u64 cpu)
 {
 	struct target_state *cpus = shared_state();
 
+	/* Else the compiler tests the bound with a mask, which the verifier cannot follow. */
+	barrier_var(cpu);
 	if (!cpus || cpu >= CPU_LIMIT || target_may_use_cpu(cpus, cpu) || !target_mark(task))
 		return;
 	cpus->visited[cpu] = 1;

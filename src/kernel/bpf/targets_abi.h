@@ -39,7 +39,7 @@ struct target_state {
 	__u8 has_cheap_cgroup_events; /* a switch between cgroups leaves other PMUs' events alone */
 };
 
-static inline int target_may_use_cpu(const volatile struct target_state *state, __u32 cpu)
+static inline int target_may_use_cpu(const volatile struct target_state *state, __u64 cpu)
 {
 	return cpu < CPU_LIMIT &&
 	       (state->allowed[cpu / CPUS_IN_A_WORD] >> cpu % CPUS_IN_A_WORD & 1 ||
