@@ -12,9 +12,9 @@
 
 /* Copying may take this share of a period. The interrupt and the caches that it spoils come on top.
  */
-#define COPY_PERCENT 3
+#define COPY_PERCENT 2
 /* A user who raises the rate accepts a cost that grows with it. In nanoseconds. */
-#define LEAST_COPY_ALLOWANCE 30000
+#define LEAST_COPY_ALLOWANCE 20000
 #define STRIDE_LIMIT 1024
 #define STRIDE_UNIT (1ULL << 32)
 
