@@ -101,34 +101,17 @@ def peak_of(pid: int, key: str = "VmHWM") -> float:
     return int(found[1]) * 1024 / 1e6 if found else 0.0
 
 
-def run_at_once(recorders: Sequence[Sequence[str]], command: Sequence[str]) -> list[Run]:
-    """Runs a copy of the command under each recorder.
-
-    The peak is polled, because the kernel's own figure includes the recorder's children.
-    """
-    notes = [f"times.{index}" for index in range(len(recorders))]
-    processes = [
-        subprocess.Popen([*recorder, "bash", "-ec", WRAPPER, note, *command])
-        for recorder, note in zip(recorders, notes)
-    ]
-    peaks = [0.0] * len(processes)
-    while any([process.poll() is None for process in processes]):
-        peaks = [
-            max(peak, peak_of(process.pid) if process.returncode is None else 0)
-            for peak, process in zip(peaks, processes)
-        ]
-        time.sleep(0.01)
-    runs = []
-    for process, note, peak in zip(processes, notes, peaks):
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, process.args)
-        elapsed, user, system = map(float, Path(note).read_text().split())
-        runs.append(Run(elapsed, user + system, peak))
-    return runs
-
-
 def run_under(recorder: Sequence[str], command: Sequence[str]) -> Run:
-    return run_at_once([recorder], command)[0]
+    """The peak is polled, because the kernel's own figure includes the recorder's children."""
+    process = subprocess.Popen([*recorder, "bash", "-ec", WRAPPER, "times", *command])
+    peak = 0.0
+    while process.poll() is None:
+        peak = max(peak, peak_of(process.pid))
+        time.sleep(0.01)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    elapsed, user, system = map(float, Path("times").read_text().split())
+    return Run(elapsed, user + system, peak)
 
 
 def interleaved(rounds: int, *trials: Callable[[], Result]) -> list[list[Result]]:

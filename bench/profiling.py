@@ -18,14 +18,15 @@ from measure import (
     interleaved,
     median_with_error,
     output,
-    run_at_once,
     run_under,
     seconds,
     share,
     whole,
 )
-from sampling import APART, LAST_CPU, SHARED, bystander_points
+from sampling import APART, SHARED
 from table import add_row
+
+MAGNIFIED = 10
 
 
 def perf_reaches_main() -> float:
@@ -110,27 +111,22 @@ def compare(rounds: Sequence[Sequence[float]]) -> str:
 
 
 def programs(sonde: str) -> None:
-    """Three copies share one CPU, so that whatever disturbs the machine disturbs all alike.
-
-    Sonde's timer interrupts the other two copies as well, so a bystander's cost is taken off them.
-    """
-    spared = 1 - median(bystander_points([sonde, "record", "-q"], LAST_CPU)) / 100
-    recorders = [APART, [*APART, sonde, "record", "-q"], [*APART, *PERF, "-g"]]
-    for name, command in real_programs().items():
-        rounds = [run_at_once(recorders, [*SHARED, *command]) for _ in range(ROUNDS)]
-        _, ours, theirs = (max(run.peak_megabytes for run in runs) for runs in zip(*rounds))
+    """A shared machine's noise exceeds the slowdown, so it is measured at ten times the rate."""
+    usual = [[*APART, sonde, "record", "-q"], [*APART, *PERF, "-g"]]
+    fast = [APART, *([*recorder, "-F", str(999 * MAGNIFIED)] for recorder in usual)]
+    for name, program in real_programs().items():
+        command = [*SHARED, *program]
+        runs = interleaved(ROUNDS, *(partial(run_under, each, command) for each in fast))
         times = [
-            [alone.cpu_seconds * spared, under_sonde.cpu_seconds, under_perf.cpu_seconds * spared]
-            for alone, under_sonde, under_perf in rounds
+            [turn[0].cpu_seconds * (MAGNIFIED - 1) + run.cpu_seconds for run in turn]
+            for turn in zip(*runs)
         ]
         slowdowns = [median(100 * (each[i] / each[0] - 1) for each in times) for i in (1, 2)]
+        ours, theirs = (run_under(recorder, command).peak_megabytes for recorder in usual)
         add_row(f"Slowdown of {name}", "%", slowdowns[0], "perf -g", slowdowns[1])
         add_row(f"Memory to record {name}", "MB", ours, "perf -g", theirs)
-        print(
-            f"{name}: {whole(output(sonde, 'fold', 'sonde.data')):.2f}% whole;",
-            compare(times),
-            flush=True,
-        )
+        whole_percent = whole(output(sonde, "fold", "sonde.data"))
+        print(f"{name}: {whole_percent:.2f}% whole;", compare(times), flush=True)
 
 
 def elapsed(sonde: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from typing import Sequence
 
-from measure import HERE, PERF, ROUNDS, build, interleaved, median_with_error, output, run_at_once
+from measure import HERE, PERF, ROUNDS, build, interleaved, median_with_error, output
 from table import add_row
 
 FIRST_CPU, *_, LAST_CPU = map(str, sorted(os.sched_getaffinity(0)) * 2)
@@ -29,21 +29,14 @@ print(100 * lost / (last - start))
 
 
 def depth(sonde: str) -> None:
-    """Each recorder has its own turn, since one's timer would interrupt the others' programs."""
     build(HERE / "worker.c")
-    recorders = [APART, [*APART, sonde, "record", "-q"], [*APART, *PERF, "-g"]]
-    for size in ("1", "100", "900", "1900"):
-        command = [*SHARED, "./worker", size, "500"]
-        runs = interleaved(
-            2 * ROUNDS, *(partial(run_at_once, [each], command) for each in recorders)
-        )
-        ours, theirs = (
-            [100 * (b[0].cpu_seconds / a[0].cpu_seconds - 1) for a, b in zip(runs[0], times)]
-            for times in runs[1:]
-        )
+    recorders = [[*APART, sonde, "record", "-q"], [*APART, *PERF, "-g"]]
+    for size in ("100", "300", "900", "1900"):
+        trials = (partial(output, *each, *SHARED, "./worker", size) for each in recorders)
+        ours, theirs = ([*map(float, printed)] for printed in interleaved(ROUNDS, *trials))
         print(f"{size} KB: {median_with_error(ours)}% (perf -g {median_with_error(theirs)}%)")
         if size == "900":
-            add_row("Slowdown under a 900 KB stack", "%", median(ours), "perf -g", median(theirs))
+            add_row("Added by a 900 KB stack", "%", median(ours), "perf -g", median(theirs))
 
 
 def interrupted_percent(recorder: Sequence[str], target_cpu: str) -> float:
