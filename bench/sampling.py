@@ -50,7 +50,8 @@ def interrupted_percent(recorder: Sequence[str], target_cpu: str) -> float:
             assert running.stdout
             running.stdout.readline()
             output("sleep", "0.7")
-        return float(output(*SHARED, "python3", "-c", PAUSES))
+        printed = output(*SHARED, "python3", "-c", PAUSES)
+    return float(printed)
 
 
 def bystander_points(recorder: Sequence[str], target_cpu: str) -> list[float]:
@@ -71,7 +72,7 @@ def bystander(sonde: str) -> None:
     }
     for name, points in added.items():
         print(f"{name}: {median_with_error(points)} points")
-    ours, _, theirs = map(median, added.values())
+    ours, _, theirs = (median(points) for points in added.values())
     add_row("A bystander on the target's CPU", "%", ours, "perf -g", theirs)
 
 

@@ -41,11 +41,12 @@ static char *describe(const struct reading *reading, uint16_t event)
 			     coverage->sampled_waits ? "; short waits sampled" : "");
 }
 
-static struct error *draw(struct arguments *arguments, const struct reading *reading,
+static struct error *draw(const struct arguments *arguments, const struct reading *reading,
 			  struct output *output)
 {
 	const struct profile *profile = &reading->profile;
-	struct flame_style *style = &arguments->picture.style;
+	struct picture picture = arguments->picture;
+	struct flame_style *style = &picture.style;
 	struct call_tree_shape shape;
 
 	TRY(reading_shape(reading, arguments->choices, &shape));
@@ -76,7 +77,7 @@ static struct error *draw(struct arguments *arguments, const struct reading *rea
 		style->unit = profile_event_unit(profile, &profile->events.items[shape.event]);
 	if (tree.nodes.count == 1 && !reading->is_quiet)
 		reading_explain_nothing(reading);
-	return picture_finish(&arguments->picture, &tree, reading->is_quiet, output);
+	return picture_finish(&picture, &tree, reading->is_quiet, output);
 }
 
 /* Of what `plan` records, or else of the input. */
