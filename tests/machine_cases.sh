@@ -121,18 +121,18 @@ has_timers() { # PID COUNT
 case_sampling() {
 	local pids=() pid
 	mkfifo work
-	set_online 0 15
 	sh -c 'read _ <work; for cpu in 3 15; do ./taskset -c $cpu ./brief threads 4 100000 200000; done
 		read _ <work' >sampled.printed &
 	local shell=$!
 	./taskset -pc 0-15 $shell >/dev/null
+	set_online 0 15
 	./sonde record -F 49 --off-cpu -p $shell -o process.data 2>process.told &
 	pids+=($!)
 	./sonde record -F 49 -a -o machine.data 2>machine.told &
 	pids+=($!)
 	./sonde watch -F 49 --before 5m --after 0 --on-process 9999 -o kept -p $shell 2>kept.told &
 	pids+=($!)
-	./sonde top -F 49 -d 600 --stdio -s cpu,comm -E 50 >top.printed 2>top.told &
+	./sonde top -F 49 -d 600 --stdio -s cpu,comm -E 1000 >top.printed 2>top.told &
 	pids+=($!)
 	./without_bpf ./sonde record -F 49 -p $shell -o no-bpf.data 2>no-bpf.told &
 	local plain=$!

@@ -3,17 +3,19 @@
 import math
 import os
 import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import SONDE, as_ordinary_user, failure, fold, needs_root
+from harness import NOBODY, SONDE, as_ordinary_user, failure, fold, needs_root
 from harness import printed_times, run, sonde, wait_until
 
 CPUS = sorted(os.sched_getaffinity(0))
 needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
 NOT_SAMPLED = r";\[not sampled\];$"
+ORDINARY = {} if os.geteuid() else {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 SPIN = "while :; do :; done"
 
 
@@ -97,10 +99,57 @@ def test_without_bpf_the_rest_is_a_row_under_its_command(build, mode):
     assert remark[0] in sonde("report", "--stdio").stdout
 
 
+def test_without_bpf_the_row_is_not_shared_with_a_parent_that_only_waits():
+    copy = "timeout 60 dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none"
+    as_ordinary_user("record", "sh", "-c", f"for i in $(seq 20); do {copy}; done")
+    stacks = fold()
+    assert stacks.share("^dd;") > 80 and not stacks.count(r"^\[unknown\]"), stacks
+
+
+def test_without_bpf_time_of_no_known_command_is_unknown():
+    """Only a process's first thread has its children counted."""
+    script = """if True:
+        import subprocess, sys, threading
+        copy = "timeout 60 dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none".split()
+        def work():
+            print(flush=True)
+            open("go").read()
+            for _ in range(20):
+                subprocess.run(copy)
+            open("done", "w").close()
+            sys.stdin.read()
+        threading.Thread(target=work).start()
+    """
+    os.chmod(".", 0o777)
+    run("mkfifo", "-m", "666", "go", "done")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["/usr/bin/python3", "-c", script], **pipes, **ORDINARY) as target:
+        target.stdout.readline()
+        as_ordinary_user("record", "-p", target.pid, "sh", "-c", "echo >go; cat done")
+    stacks = fold()
+    assert stacks.share(r"^(dd|\[unknown\]);") > 80 and stacks.share("^timeout;") < 15, stacks
+
+
+@needs_root
+def test_without_bpf_a_users_later_processes_are_found(build, start):
+    uid = 40000 + os.getpid() % 10000
+    user = {"user": uid, "group": uid, "extra_groups": []}
+    os.chmod(".", 0o777)
+    shutil.copy(SONDE, "sonde")
+    start("sleep", 600, **user)
+    recorder = start("./sonde", "record", "-u", uid, stderr=subprocess.PIPE, text=True, **user)
+    wait_until(Path("sonde.data").exists)
+    worker = start(build("brief.c"), "threads", 1, 1, 10**8, **user)
+    let_run(worker.pid, 2)
+    worker.send_signal(signal.SIGSTOP)
+    told, stacks = stop(recorder), fold()
+    assert stacks.count("^brief;") == pytest.approx(999 * cpu_seconds(worker.pid), rel=0.06), told
+    assert stacks.count(";main;housekeeping;") > 500 and "idle" not in told
+
+
 def test_without_bpf_a_running_target_adds_up_too(build, start):
     os.chmod(".", 0o777)
-    user = {"user": 65534, "group": 65534, "extra_groups": []} if not os.geteuid() else {}
-    target = start(build("brief.c"), "threads", 10**6, 500, 300, **user)
+    target = start(build("brief.c"), "threads", 10**6, 500, 300, **ORDINARY)
     told = as_ordinary_user("record", "-p", target.pid, "--duration", 1.5).stderr
     charged = float(re.search(r"cpu time : ([\d.]+)", sonde("report", "--header-only").stdout)[1])
     assert 0.1 < charged < 1.6, told
@@ -147,6 +196,7 @@ def samples_by_pid():
 def test_no_inherit_leaves_descendants_out(family):
     told = sonde("record", "--no-inherit", "-p", family.pid, "--duration", 0.3).stderr
     assert " 0 samples" in told and "descendant" not in told and "mostly idle" in told
+    assert "left out by --no-inherit" in told
 
 
 @pytest.mark.parametrize("recorder", [sonde, as_ordinary_user])

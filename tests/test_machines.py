@@ -116,7 +116,7 @@ def test_a_crowd_in_the_root_cgroup_needs_no_events_of_its_own(small):
     stacks = fold("-i", small / "crowd.data")
     assert lines(small, "crowd") == ["6"]
     assert stacks.count("^request;.*;fork_at_end_of_input;.*request;") > 10, stacks
-    assert not stacks.count("^neighbour;") and not stacks.count(";main;")
+    assert not stacks.count("^neighbour;") and not stacks.count(";housekeeping;")
 
 
 def test_a_poller_on_a_tickless_core_adds_up(boot):

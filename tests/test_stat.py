@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import AS_NOBODY, SONDE, as_ordinary_user, failure, needs_root, run, sonde
+from harness import AS_NOBODY, SONDE, as_ordinary_user, failure, needs_root, run, sonde, wait_until
 
 SLEEPS = "syscalls:sys_enter_clock_nanosleep"
 
@@ -165,6 +165,32 @@ def test_a_users_processes(family):
     unused = 2_000_000 + os.getpid()
     family(user=unused, group=unused, extra_groups=[])
     assert counts(count_while("-x,", "-u", unused)) == {SLEEPS: "9"}
+
+
+@needs_root
+def test_a_users_later_processes_are_counted_once(build, start):
+    """One is an orphan, which has inherited counters, and root starts the other."""
+    uid = 2_000_000 + os.getpid()
+    user = {"user": uid, "group": uid, "extra_groups": []}
+    os.chmod(".", 0o777)
+    run("mkfifo", "-m", "666", "fork", "go", "done", "later")
+    nap = f"{build('shapes.c')} nap"
+    orphan = f"read word <go; {nap} 3; echo >done"
+    start("sh", "-c", f"read word <fork; ( ({orphan}) & ); exec cat fork", **user)
+    with open("told", "w") as told:
+        counter = start(SONDE, "stat", "-x,", "-e", SLEEPS, "-u", uid, "-o", "counts", stderr=told)
+    wait_until(Path("counts").exists)
+    later = start("sh", "-c", f"read word <later; {nap} 4", **user)
+    Path("fork").write_text("\n")
+    fds = Path(f"/proc/{counter.pid}/fd")
+    wait_until(lambda: len(run("find", fds, "-lname", "*perf*", status=None).stdout.split()) >= 3)
+    Path("go").write_text("\n")
+    Path("done").read_text()
+    Path("later").write_text("\n")
+    later.wait()
+    counter.send_signal(signal.SIGINT)
+    assert counter.wait() == 0 and counts(Path("counts").read_text()) == {SLEEPS: "7"}
+    assert "from when Sonde notices it" in Path("told").read_text()
 
 
 @needs_root

@@ -4,6 +4,9 @@
  * The kernel ends a CPU's counters when it goes offline. Its set is then retired, which keeps what
  * it had counted until the next read, and a new set is opened once the CPU is back.
  *
+ * A user's new process may have inherited counters or not: an orphan looks like one that another
+ * user started. So all sets are retired and opened anew for it, and nothing is counted twice.
+ *
  * A count is scaled by the time that its counter could have run over the time that it did. For a
  * thread on a hybrid CPU, the kernel's time enabled includes the time on the other kind of core,
  * and scaling by that would invent counts. So such a set also has a dummy event bound to each CPU,
@@ -30,6 +33,9 @@
 #define SPARE_FILES 4
 /* Counters are started and read one after another, so their times differ by up to one part in: */
 #define TIME_PRECISION 1000
+/* A user's processes are listed this often, or less where that would take more of a CPU. */
+#define LISTING_INTERVAL (100 * MILLISECOND)
+#define LISTING_TIME_PERCENT 2
 
 struct counter {
 	int fd; /* -1 if it was refused, or has been retired */
@@ -43,7 +49,8 @@ struct counter {
 
 struct counter_set {
 	int cpu;
-	uint64_t generation; /* of that CPU; 0 once the set is retired */
+	uint64_t generation; /* of that CPU */
+	bool is_retired;
 	VECTOR(struct counter) counters;
 };
 
@@ -63,7 +70,9 @@ struct counters {
 	int cgroup;
 	struct counter_gaps gaps;
 	VECTOR(struct counter_set) sets;
-	cpu_generations generations; /* as of the sets that are open */
+	/* As of the sets that are open: */
+	cpu_generations generations;
+	id_vector pids;
 };
 
 static const struct event_choice dummy = { "dummy", PERF_TYPE_SOFTWARE,
@@ -238,7 +247,7 @@ static void retire(struct counter_set *set)
 		fetch(counter);
 	vector_each(counter, &set->counters)
 		file_close(&counter->fd);
-	set->generation = 0;
+	set->is_retired = true;
 }
 
 static bool is_wanted(const struct counters *counters, uint32_t cpu)
@@ -267,7 +276,7 @@ static struct error *open_on_cpus(struct counters *counters, const cpu_generatio
 	vector_each(set, &counters->sets) {
 		uint32_t cpu = (uint32_t)set->cpu;
 
-		if (set->generation &&
+		if (!set->is_retired &&
 		    (!earlier.count || set->generation != cpu_generation(present, cpu))) {
 			retire(set);
 			counters->gaps.saw_hotplug = true;
@@ -315,15 +324,12 @@ static struct error *check_files(const struct counters *counters, struct error *
 	return explain_shortage(counters, number, count);
 }
 
-struct error *counters_follow_cpus(struct counters *counters, uint64_t *next_check)
+static struct error *follow_cpus(struct counters *counters, uint64_t *next_check)
 {
 	CLEANUP(free_pointer_at) cpu_generations present = { 0 };
 	bool has_changed = false;
 	size_t count = 0;
 
-	*next_check = UINT64_MAX;
-	if (!target_is_cpu_wide(counters->target))
-		return NULL;
 	cpu_generations_read(&present);
 	*next_check = clock_now() + cpu_generations_interval(&present);
 	for (uint32_t cpu = 0; cpu < MAX(present.count, counters->generations.count); cpu++) {
@@ -343,14 +349,13 @@ typedef VECTOR(struct counted_thread) counted_threads;
 
 /* All are listed before any is counted, or a new one might both inherit counters and get its own.
  */
-static void list_threads(const struct target *target, counted_threads *threads)
+static void list_threads(const struct target *target, const id_vector *pids,
+			 counted_threads *threads)
 {
-	CLEANUP(free_pointer_at) id_vector pids = { 0 };
 	CLEANUP(free_pointer_at) id_vector tids = { 0 };
 	struct task_status status;
 
-	target_list_processes(target, &pids);
-	vector_each(pid, &pids) {
+	vector_each(pid, pids) {
 		tids.count = 0;
 		procfs_list_threads((int32_t)*pid, &tids);
 		vector_each(tid, &tids)
@@ -359,7 +364,7 @@ static void list_threads(const struct target *target, counted_threads *threads)
 	}
 	vector_each(tid, &target->tids) {
 		if (procfs_status((int32_t)*tid, &status) &&
-		    !id_list_contains(&pids, (uint32_t)status.pid))
+		    !id_list_contains(pids, (uint32_t)status.pid))
 			vector_push(threads, { *tid, 0 });
 	}
 }
@@ -415,8 +420,37 @@ static struct error *open_on_tasks(struct counters *counters, int child)
 	find_pmu_cpus(counters);
 	if (child)
 		vector_push(&threads, { (uint32_t)child, 0 });
-	list_threads(counters->target, &threads);
+	target_list_processes(counters->target, &counters->pids);
+	list_threads(counters->target, &counters->pids, &threads);
 	return check_files(counters, open_on_threads(counters, &threads), threads.count);
+}
+
+static struct error *follow_user(struct counters *counters, uint64_t *next_check)
+{
+	CLEANUP(free_pointer_at) counted_threads threads = { 0 };
+	CLEANUP(free_pointer_at) id_vector newcomers = { 0 };
+	uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+	target_find_newcomers(counters->target, &counters->pids, &newcomers);
+	uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+
+	*next_check = clock_now() + MAX(LISTING_INTERVAL, cost * 100 / LISTING_TIME_PERCENT);
+	if (!newcomers.count)
+		return NULL;
+	counters->gaps.saw_newcomer |= counters->has_started;
+	counters->gaps.refused_processes = 0;
+	vector_each(set, &counters->sets)
+		retire(set);
+	list_threads(counters->target, &counters->pids, &threads);
+	return check_files(counters, open_on_threads(counters, &threads), threads.count);
+}
+
+struct error *counters_follow_target(struct counters *counters, uint64_t *next_check)
+{
+	*next_check = UINT64_MAX;
+	if (target_is_cpu_wide(counters->target))
+		return follow_cpus(counters, next_check);
+	return counters->target->user ? follow_user(counters, next_check) : NULL;
 }
 
 static struct error *open_all(struct counters *counters, int child)
@@ -427,7 +461,7 @@ static struct error *open_all(struct counters *counters, int child)
 		return open_on_tasks(counters, child);
 	if (counters->target->cgroup)
 		TRY(cgroup_open(counters->target->cgroup, &counters->cgroup));
-	return counters_follow_cpus(counters, &next_check);
+	return follow_cpus(counters, &next_check);
 }
 
 struct error *counters_create(const struct target *target, int child, bool awaits_exec,
@@ -454,6 +488,7 @@ void counters_destroy(struct counters *counters)
 		vector_deinit(&counters->states[i].pmu_cpus);
 	vector_deinit(&counters->sets);
 	vector_deinit(&counters->generations);
+	vector_deinit(&counters->pids);
 	file_close(&counters->cgroup);
 	free(counters->states);
 	free(counters);
@@ -567,7 +602,7 @@ static void drop_retired(struct counters *counters)
 	size_t kept = 0;
 
 	vector_each(set, &counters->sets) {
-		if (set->cpu == ANY_CPU || set->generation)
+		if (!set->is_retired)
 			counters->sets.items[kept++] = *set;
 		else
 			counter_set_deinit(set);

@@ -20,6 +20,7 @@ struct counter_gaps {
 	bool lacks_new_threads;
 	size_t refused_processes; /* that only came with a parent or a user */
 	bool saw_hotplug;
+	bool saw_newcomer; /* a user's process that may not have inherited counters */
 };
 
 void count_rows_deinit(struct count_rows *rows);
@@ -33,8 +34,8 @@ MUST_CHECK struct error *counters_create(const struct target *target, int child,
 void counters_destroy(struct counters *counters);
 
 void counters_start(struct counters *counters);
-/* Carries on counting on CPUs that have come online. Call it again at the time in *next_check. */
-MUST_CHECK struct error *counters_follow_cpus(struct counters *counters, uint64_t *next_check);
+/* Takes in CPUs that have come online, or a user's new processes. Call it again at *next_check. */
+MUST_CHECK struct error *counters_follow_target(struct counters *counters, uint64_t *next_check);
 struct counter_gaps counters_gaps(const struct counters *counters);
 
 /* Adds what was counted since the last call to `rows`, as one more run. */

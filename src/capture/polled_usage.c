@@ -2,12 +2,12 @@
  * Three sources, from the most detailed to the most complete:
  *
  * - /proc has the scheduler's counters for each thread that is still there at a poll.
- * - An inherited task-clock reports each thread's count as it exits. All heirs of one event write
- *   under that event's lock, so they can share a ring. It takes locked memory, so only the first
- *   threads of a few processes get one.
+ * - An inherited task-clock on each CPU reports each thread's count as it exits, from whichever CPU
+ *   that is on. Only the heirs of one event write under one lock, so each event has a ring of its
+ *   own. Rings take locked memory, so only the first threads of a few processes get them.
  * - The processes' own clocks, and their times for reaped children, give the total. What the first
- *   two miss of it is mostly the kernel's teardown of tasks, and is split evenly among those that
- *   have exited.
+ *   two miss of it is the kernel's teardown of tasks, and is split evenly among those that have
+ *   exited. If some of those gave no count, it is known to be theirs only if all have one name.
  */
 #include "capture/polled_usage.h"
 
@@ -21,14 +21,18 @@
 #include "kernel/sched_times.h"
 #include "kernel/system.h"
 
-#define MOST_EXIT_RINGS 8
-#define ALL_EXIT_RINGS_SIZE (32 * KIB)
+#define MOST_COUNTED_FAMILIES 8
+#define EXIT_RINGS_SIZE_PER_CPU (32 * KIB)
 /* /proc rounds the times of reaped children down to 10 ms, for user and system each. */
 #define TOTAL_RESOLUTION (20 * MILLISECOND)
+#define START_TIME_RESOLUTION (10 * MILLISECOND)
+/* The last few to exit may be gone from /proc before their counts are read. */
+#define MOST_UNCOUNTED_PERCENT 5
 
 struct polled_thread {
 	struct target_record usage; /* for its ids and name */
 	struct sched_reading reading;
+	uint64_t counted; /* at its exit, on all CPUs */
 	bool is_heir;
 	bool has_exited;
 };
@@ -45,7 +49,8 @@ struct polled_usage {
 	struct map threads; /* by id */
 	VECTOR(struct exit_ring) exit_rings;
 	id_vector tickless_cpus;
-	uint64_t explained; /* the total at the start, plus all that has been charged */
+	uint64_t started_at; /* on the wall clock */
+	uint64_t explained;  /* the total at the start, plus all that has been charged */
 	bool has_baseline;
 };
 
@@ -60,7 +65,9 @@ static struct polled_thread *add_thread(struct polled_usage *usage, int32_t pid,
 	return thread;
 }
 
-static void add_exit_ring(struct polled_usage *usage, int tid, size_t size)
+/* The ring's own event is not inherited, which keeps the kernel from swapping the thread's counts.
+ */
+static bool add_exit_ring(struct polled_usage *usage, int tid, int cpu, size_t size)
 {
 	struct perf_event_attr attributes =
 		perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
@@ -71,31 +78,65 @@ static void add_exit_ring(struct polled_usage *usage, int tid, size_t size)
 	attributes.disabled = 0;
 	attributes.inherit = attributes.inherit_stat = 1;
 	attributes.inherit_thread = usage->events->target->no_inherit;
-	added.counter = perf_open(&attributes, scope, ANY_CPU);
-	if (!perf_ring_init(&added.ring, scope, ANY_CPU, size, size) && added.counter >= 0 &&
-	    !ioctl(added.counter, PERF_EVENT_IOC_SET_OUTPUT, added.ring.fd)) {
-		vector_push(&usage->exit_rings, added);
-		return;
+	added.counter = perf_open(&attributes, scope, cpu);
+	bool works = !perf_ring_init(&added.ring, scope, cpu, size, size) && added.counter >= 0 &&
+		     !ioctl(added.counter, PERF_EVENT_IOC_SET_OUTPUT, added.ring.fd);
+
+	vector_push(&usage->exit_rings, added);
+	return works;
+}
+
+static void close_exit_rings(struct polled_usage *usage, size_t kept)
+{
+	for (; usage->exit_rings.count > kept; usage->exit_rings.count--) {
+		file_close(&vector_last(&usage->exit_rings).counter);
+		perf_ring_deinit(&vector_last(&usage->exit_rings).ring);
 	}
-	file_close(&added.counter);
-	perf_ring_deinit(&added.ring);
+}
+
+/* On every CPU or on none. */
+static bool count_family(struct polled_usage *usage, int tid, size_t size)
+{
+	size_t before = usage->exit_rings.count;
+
+	vector_each(slot, &usage->events->cpus) {
+		if (!add_exit_ring(usage, tid, (int)slot->cpu, size)) {
+			close_exit_rings(usage, before);
+			return false;
+		}
+	}
+	return true;
+}
+
+static void count_families(struct polled_usage *usage)
+{
+	const struct event_set *events = usage->events;
+	uint32_t child = (uint32_t)events->child;
+	const uint32_t *pids = child ? &child : events->processes.items;
+	size_t count = child ? 1 : MIN(events->processes.count, MOST_COUNTED_FAMILIES);
+	size_t smallest = (size_t)getpagesize();
+	size_t largest = EXIT_RINGS_SIZE_PER_CPU;
+
+	while (largest * count > EXIT_RINGS_SIZE_PER_CPU && largest > smallest)
+		largest /= 2;
+	for (size_t i = 0; i < count; i++) {
+		size_t size = largest;
+
+		while (size >= smallest && !count_family(usage, (int)pids[i], size))
+			size /= 2;
+	}
 }
 
 struct polled_usage *polled_usage_create(const struct event_set *events, struct tasks *tasks,
 					 struct cpu_account *account)
 {
 	struct polled_usage *usage = NEW(struct polled_usage);
-	size_t ring_count = MIN(events->processes.count, MOST_EXIT_RINGS);
-	size_t size = ALL_EXIT_RINGS_SIZE;
 
-	*usage = (struct polled_usage){ events, tasks, account, .has_baseline = false };
+	*usage = (struct polled_usage){ events, tasks, account,
+					.started_at = clock_read(CLOCK_REALTIME) };
 	system_read_cpus("/sys/devices/system/cpu/nohz_full", &usage->tickless_cpus);
-	while (size * ring_count > ALL_EXIT_RINGS_SIZE && size > (size_t)getpagesize())
-		size /= 2;
-	for (size_t i = 0; account->period && i < ring_count; i++)
-		add_exit_ring(usage, (int)events->processes.items[i], size);
-	if (events->child && account->period)
-		add_exit_ring(usage, events->child, size);
+	if (account->period)
+		count_families(usage);
 	map_each(entry, &tasks->threads) {
 		const struct task *task = entry->value;
 
@@ -109,16 +150,35 @@ void polled_usage_destroy(struct polled_usage *usage)
 {
 	if (!usage)
 		return;
-	vector_each(each, &usage->exit_rings) {
-		file_close(&each->counter);
-		perf_ring_deinit(&each->ring);
-	}
+	close_exit_rings(usage, 0);
 	map_each(entry, &usage->threads)
 		free(entry->value);
 	map_deinit(&usage->threads);
 	vector_deinit(&usage->exit_rings);
 	vector_deinit(&usage->tickless_cpus);
 	free(usage);
+}
+
+bool polled_usage_has_process(const struct polled_usage *usage, int32_t pid)
+{
+	return map_get(&usage->threads, (uint32_t)pid);
+}
+
+void polled_usage_add_process(struct polled_usage *usage, int32_t pid)
+{
+	CLEANUP(free_pointer_at) id_vector tids = { 0 };
+	/* One that has changed its user may have run for long before. */
+	bool is_older = procfs_start_time(pid) + START_TIME_RESOLUTION < usage->started_at;
+
+	procfs_list_threads(pid, &tids);
+	vector_each(tid, &tids) {
+		struct polled_thread *thread = add_thread(usage, pid, (int32_t)*tid);
+
+		if (is_older)
+			sched_times_read((int32_t)*tid, &thread->reading.times);
+	}
+	if (is_older)
+		usage->explained += process_cpu_time(pid, !usage->events->target->no_inherit);
 }
 
 static void update_name(const struct polled_usage *usage, struct polled_thread *thread)
@@ -150,10 +210,12 @@ static void take_count(struct polled_usage *usage, struct cursor body)
 {
 	cursor_u32(&body); /* the process */
 	struct polled_thread *thread = map_get(&usage->threads, cursor_u32(&body));
-	struct sched_times times = { .runtime = cursor_u64(&body) };
 
 	if (!thread)
 		return;
+	thread->counted += cursor_u64(&body);
+	struct sched_times times = { .runtime = thread->counted };
+
 	update_name(usage, thread);
 	charge(usage, thread, sched_reading_advance(&thread->reading, times, 0, STATE_BLOCKED),
 	       false);
@@ -237,13 +299,34 @@ static uint64_t read_total(const struct polled_usage *usage)
 	return total + nanoseconds_in(reaped.ru_utime) + nanoseconds_in(reaped.ru_stime);
 }
 
+typedef VECTOR(struct polled_thread *) polled_threads;
+
+static void share_out(struct polled_usage *usage, const polled_threads *gone, uint64_t rest)
+{
+	struct polled_thread unknown = { .usage = { .pid = -1, .tid = -1, .name = "[unknown]" } };
+	bool has_one_name = true;
+	size_t uncounted = 0;
+
+	vector_each(thread, gone) {
+		uncounted += (*thread)->is_heir && !(*thread)->counted;
+		has_one_name &= !strcmp((*thread)->usage.name, gone->items[0]->usage.name);
+	}
+	if (!has_one_name && percent(uncounted, gone->count) > MOST_UNCOUNTED_PERCENT) {
+		charge(usage, &unknown, (struct sched_times){ .runtime = rest }, false);
+		return;
+	}
+	vector_each(thread, gone)
+		charge(usage, *thread, (struct sched_times){ .runtime = rest / gone->count },
+		       false);
+}
+
 int32_t polled_usage_poll(struct polled_usage *usage)
 {
 	/* A child that is reaped during a reading can be in it twice, but not in two of them. */
 	uint64_t first = read_total(usage);
 	uint64_t second = read_total(usage);
 	uint64_t total = usage->events->target->tids.count ? 0 : MIN(first, second);
-	LOCAL_VECTOR(struct polled_thread *, gone);
+	CLEANUP(free_pointer_at) polled_threads gone = { 0 };
 	int32_t most_starved = 0;
 	int64_t longest = 0;
 
@@ -258,10 +341,9 @@ int32_t polled_usage_poll(struct polled_usage *usage)
 	}
 	uint64_t rest = total > usage->explained + TOTAL_RESOLUTION ? total - usage->explained : 0;
 
-	vector_each(thread, &gone) {
-		charge(usage, *thread, (struct sched_times){ .runtime = rest / gone.count }, false);
+	share_out(usage, &gone, rest);
+	vector_each(thread, &gone)
 		free(map_remove(&usage->threads, (uint32_t)(*thread)->usage.tid));
-	}
 	if (!usage->has_baseline)
 		usage->explained = total;
 	usage->has_baseline = true;

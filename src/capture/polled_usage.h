@@ -12,6 +12,10 @@ struct polled_usage *polled_usage_create(const struct event_set *events, struct 
 					 struct cpu_account *account);
 void polled_usage_destroy(struct polled_usage *usage);
 
+bool polled_usage_has_process(const struct polled_usage *usage, int32_t pid);
+/* For one that has joined the target other than by birth. */
+void polled_usage_add_process(struct polled_usage *usage, int32_t pid);
+
 /* Any record from perf's rings, before the tasks have taken it. */
 void polled_usage_take_record(struct polled_usage *usage, const struct perf_event_header *header,
 			      struct cursor body);

@@ -26,8 +26,8 @@ static const char *explain_shortfall(const struct profile *profile, const struct
 	if (!event->is_per_cpu)
 		return "without BPF a task that ends within one period gets no sample; allow BPF, "
 		       "or raise -F";
-	return "a clock can miss brief runs by chance, and cannot see a CPU waking up for a task, "
-	       "a bpf call, or code that disables interrupts";
+	return "mostly, the kernel charges a task from its wake-up, a moment before it runs; a "
+	       "clock also misses bpf calls, and a few brief runs by chance";
 }
 
 void remarks_add_shortfall(struct profile *profile, const struct event_set *events)
@@ -97,15 +97,21 @@ static bool describe_throttling(const cpu_quotas *quotas, struct buffer *text)
 	return text->size;
 }
 
-static void remark_on_states(const struct cpu_account *account, const cpu_quotas *quotas,
-			     uint64_t running, bool knows_run_delay)
+static const char *advise_on_idleness(const struct profile *profile, const struct target *target)
+{
+	if (target->no_inherit)
+		return "; any work of its children was left out by --no-inherit";
+	return profile_fact(profile, FACT_WAITS) ? "" : "; --off-cpu records what it waits for";
+}
+
+static void remark_on_states(const struct cpu_account *account, const struct target *target,
+			     const cpu_quotas *quotas, uint64_t running, bool knows_run_delay)
 {
 	struct profile *profile = account->profile;
 	uint64_t elapsed = profile->end_time - profile->start_time;
 	uint64_t waiting = account->charged.run_delay;
 	uint64_t watched = account->charged.runtime - account->unwatched;
-	const char *advice =
-		profile_fact(profile, FACT_WAITS) ? "" : "; --off-cpu records what it waits for";
+	const char *advice = advise_on_idleness(profile, target);
 	LOCAL_BUFFER(cause);
 	bool has_quota = describe_throttling(quotas, &cause);
 
@@ -162,10 +168,10 @@ void remarks_add_all(const struct cpu_account *account, const struct event_set *
 	if (profile->end_time - profile->start_time < SHORTEST_JUDGED)
 		return;
 	if (!target_is_cpu_wide(target))
-		remark_on_states(account, quotas, MAX(account->charged.runtime, seen),
+		remark_on_states(account, target, quotas, MAX(account->charged.runtime, seen),
 				 knows_run_delay);
 	else if (is_clock && target->cgroup)
-		remark_on_states(account, quotas, account->sampled, false);
+		remark_on_states(account, target, quotas, account->sampled, false);
 	else if (is_clock)
 		remark_on_cpus(account);
 }

@@ -18,6 +18,7 @@ void target_monitor_deinit(struct target_monitor *monitor)
 {
 	target_probes_destroy(TAKE(monitor->probes));
 	polled_usage_destroy(TAKE(monitor->polled));
+	vector_deinit(&monitor->listed);
 	cpu_account_deinit(&monitor->account);
 	cpu_quotas_deinit(&monitor->quotas);
 }
@@ -117,11 +118,36 @@ static void take_surveyed(void *context, const struct target_record *record)
 	survey->most_delayed = record->pid;
 }
 
+/* Without BPF, nothing reports a process that another user's process starts. */
+static void adopt_newcomers(struct target_monitor *monitor)
+{
+	const struct target *target = monitor->events->target;
+	CLEANUP(free_pointer_at) id_vector newcomers = { 0 };
+
+	target_find_newcomers(target, &monitor->listed, &newcomers);
+	vector_each(newcomer, &newcomers) {
+		struct target family = { .pids = { newcomer, 1, 0 },
+					 .no_inherit = target->no_inherit };
+		CLEANUP(free_pointer_at) id_vector pids = { 0 };
+
+		if (polled_usage_has_process(monitor->polled, (int32_t)*newcomer))
+			continue;
+		event_set_track(monitor->events, (int32_t)*newcomer, false);
+		target_list_processes(&family, &pids);
+		vector_each(pid, &pids) {
+			tasks_scan(monitor->tasks, (int32_t)*pid);
+			polled_usage_add_process(monitor->polled, (int32_t)*pid);
+		}
+	}
+}
+
 void target_monitor_survey(struct target_monitor *monitor)
 {
 	struct survey survey = { .monitor = monitor };
 	uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
+	if (monitor->polled && monitor->events->target->user)
+		adopt_newcomers(monitor);
 	if (monitor->probes)
 		target_probes_survey(monitor->probes, take_surveyed, &survey);
 	else if (monitor->polled)
@@ -154,6 +180,11 @@ void target_monitor_start(struct target_monitor *monitor)
 
 	if (!monitor->probes && !target_is_cpu_wide(events->target))
 		monitor->polled = polled_usage_create(events, monitor->tasks, &monitor->account);
+	if (monitor->polled && events->target->user)
+		profile_add_fact(
+			monitor->account.profile, FACT_NOTE,
+			"without BPF, a process that another user's process starts is found "
+			"within half a second, so a briefer one may be missed");
 	target_monitor_survey(monitor);
 	monitor->is_counting = true;
 	begin_stretch(monitor);

@@ -13,6 +13,7 @@ struct target_monitor {
 	/* At most one of these two is not NULL. */
 	struct target_probes *probes;
 	struct polled_usage *polled;
+	id_vector listed; /* a user's processes at the last poll */
 	/* Of the stretch that is being judged: */
 	uint64_t stretch_start;
 	struct sched_times charged_before;

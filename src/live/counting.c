@@ -91,6 +91,10 @@ static void tell_gaps(struct counting *counting, struct counter_gaps gaps)
 	if (gaps.saw_hotplug && !told->saw_hotplug && is_heard)
 		message("CPUs went offline or came online; one that comes online is counted from "
 			"when Sonde notices it, a moment later");
+	if (gaps.saw_newcomer && !told->saw_newcomer && is_heard)
+		message("a process that another user's process starts is counted from when Sonde "
+			"notices it, a moment later; -p on that parent, or -G, misses nothing");
+	told->saw_newcomer |= gaps.saw_newcomer;
 	told->lacks_kernel |= gaps.lacks_kernel;
 	told->lacks_new_threads |= gaps.lacks_new_threads;
 	told->refused_processes |= gaps.refused_processes;
@@ -134,7 +138,7 @@ static struct error *begin(struct counting *counting, struct run *run, struct co
 
 	while (clock_now() < end && !run_is_over(run))
 		run_sleep(run, end);
-	TRY(counters_follow_cpus(counters, &next_check));
+	TRY(counters_follow_target(counters, &next_check));
 	*start = clock_now();
 	if (*start >= end)
 		counters_start(counters);
@@ -157,7 +161,7 @@ static struct error *count_until_over(struct counting *counting, struct run *run
 
 	while (!run_is_over(run)) {
 		if (clock_now() >= next_check) {
-			TRY(counters_follow_cpus(counters, &next_check));
+			TRY(counters_follow_target(counters, &next_check));
 			tell_gaps(counting, counters_gaps(counters));
 		}
 		if (plan->interval && clock_now() >= next) {
