@@ -108,7 +108,7 @@ def test_nginx(flame_of_server, folder, cgroup):
     folder.chmod(0o755)
     Path("nginx.conf").write_text(NGINX.replace("PORT", str(port)))
     # The kernel charges a woken task some microseconds before it runs, which no clock can sample.
-    # That is 7% of a worker that only sends small files, and 1% of one that compresses this.
+    # That is 15% of a worker that only sends small files, and 1% of one that compresses this.
     Path("page").write_text(" ".join(str(number**3) for number in range(2000)))
     get = ["ab", "-H", "Accept-Encoding: gzip"]
     url = f"http://127.0.0.1:{port}/page"
