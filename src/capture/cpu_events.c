@@ -3,7 +3,8 @@
  * It does get a tracker, which costs it nothing: a task may map code the moment that it arrives.
  *
  * Rejected: keeping the timers to the target's cgroup. That spares idle CPUs, but starts and
- * cancels a timer each time that the target gets or leaves a CPU, as a task's own clock does.
+ * cancels a timer each time that the target gets or leaves a CPU, as a task's own clock does. In a
+ * virtual machine that added 6 microseconds to each switch, where the tracker alone adds under 1.
  */
 #include "capture/cpu_events.h"
 

@@ -138,8 +138,7 @@ static __always_inline int is_of_the_user(struct task_struct *task)
 		return 0;
 	int pid = visible_pid(task);
 
-	return pid && pid != shared->own_pid &&
-	       visible_pid(BPF_CORE_READ(task, real_parent)) != shared->own_pid;
+	return pid && pid != shared->own_pid && visible_pid(task->real_parent) != shared->own_pid;
 }
 
 /* No tracepoint tells of setuid(), so a task is also tested at each of its ticks and at its exit.

@@ -29,7 +29,7 @@ __noinline int visible_id(__u64 pid_address)
 static __always_inline int visible_pid(struct task_struct *task)
 {
 	return settings.pid_namespace == FIRST_PID_NAMESPACE
-		       ? BPF_CORE_READ(task, tgid)
+		       ? task->tgid
 		       : visible_id((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 }
 
