@@ -207,6 +207,12 @@ def test_no_inherit_keeps_new_threads_and_drops_new_processes(build, recorder):
     assert fold().count("^request;") == 0 and fold().total == pytest.approx(200, rel=0.3)
 
 
+@pytest.mark.parametrize("recorder", [sonde, as_ordinary_user])
+def test_no_inherit_is_not_charged_for_a_lasting_child(build, recorder):
+    recorder("record", "--no-inherit", build("brief.c"), "processes", 1, 1000000, 1000)
+    assert fold().total < 50, fold()
+
+
 def test_sonde_never_takes_itself():
     script = f"{SONDE} record -p $$ -- sh -c 'i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done'; :"
     told = run("sh", "-c", script).stderr

@@ -480,8 +480,10 @@ void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
 	capture->is_behind = !drain_rings(&capture->drain);
 	/* Draining may have taken a wake-up that was meant for this. */
 	follow_cpus(capture);
-	if (surveys && !capture->is_behind)
+	if (surveys && !capture->is_behind) {
+		target_monitor_adopt(monitor, capture->drain.lost_in_rings);
 		target_monitor_settle(monitor);
+	}
 	if (clock_now() >= capture->begins_at)
 		begin(capture);
 	binaries_sweep(&capture->resolver.tasks.binaries, clock_now());
@@ -575,6 +577,7 @@ void capture_stop(struct capture *capture)
 	 */
 	if (capture->monitor.polled)
 		drain_fully(capture);
+	target_monitor_adopt(&capture->monitor, capture->drain.lost_in_rings);
 	if (capture->monitor.is_counting)
 		target_monitor_survey(&capture->monitor);
 	event_set_stop(&capture->events);

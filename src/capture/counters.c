@@ -23,14 +23,16 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "capture/sampling.h"
+#include "capture/thread_listing.h"
 #include "kernel/cgroup.h"
 #include "kernel/cpu_hotplug.h"
 #include "kernel/own_limits.h"
-#include "kernel/procfs.h"
 #include "kernel/system.h"
 
 /* For reading /proc and writing the output while it counts. */
 #define SPARE_FILES 4
+/* Those, and all that Sonde has open besides its counters. */
+#define OWN_FILES 32
 /* Counters are started and read one after another, so their times differ by up to one part in: */
 #define TIME_PRECISION 1000
 /* A user's processes are listed this often, or less where that would take more of a CPU. */
@@ -72,7 +74,7 @@ struct counters {
 	VECTOR(struct counter_set) sets;
 	/* As of the sets that are open: */
 	cpu_generations generations;
-	id_vector pids;
+	struct thread_listing listing;
 };
 
 static const struct event_choice dummy = { "dummy", PERF_TYPE_SOFTWARE,
@@ -340,53 +342,24 @@ static struct error *follow_cpus(struct counters *counters, uint64_t *next_check
 	return has_changed ? check_files(counters, open_on_cpus(counters, &present), count) : NULL;
 }
 
-struct counted_thread {
-	uint32_t tid;
-	uint32_t unnamed_pid; /* its process, if that only came with a parent or a user; else 0 */
-};
-
-typedef VECTOR(struct counted_thread) counted_threads;
-
-/* All are listed before any is counted, or a new one might both inherit counters and get its own.
- */
-static void list_threads(const struct target *target, const id_vector *pids,
-			 counted_threads *threads)
+static struct error *open_on_threads(struct counters *counters, const listed_threads *threads)
 {
-	CLEANUP(free_pointer_at) id_vector tids = { 0 };
-	struct task_status status;
-
-	vector_each(pid, pids) {
-		tids.count = 0;
-		procfs_list_threads((int32_t)*pid, &tids);
-		vector_each(tid, &tids)
-			vector_push(threads,
-				    { *tid, id_list_contains(&target->pids, *pid) ? 0 : *pid });
-	}
-	vector_each(tid, &target->tids) {
-		if (procfs_status((int32_t)*tid, &status) &&
-		    !id_list_contains(pids, (uint32_t)status.pid))
-			vector_push(threads, { *tid, 0 });
-	}
-}
-
-static struct error *open_on_threads(struct counters *counters, const counted_threads *threads)
-{
-	uint32_t refused_pid = 0;
-
+	counters->listing.refused_pids.count = 0;
 	vector_each(thread, threads) {
 		struct error *error = add_set(
 			counters, (struct perf_scope){ .task = (int)thread->tid }, ANY_CPU, 0);
-		bool is_refused = error && thread->unnamed_pid &&
-				  (error->number == EACCES || error->number == EPERM);
+		bool is_refused = error && (error->number == EACCES || error->number == EPERM);
 		bool is_last_hope = thread == &vector_last(threads) && !counters->sets.count;
+		bool is_needed = !counters->has_started && (thread->is_named || is_last_hope);
 
-		if (error && error->number != ESRCH && (!is_refused || is_last_hope))
+		if (error && error->number != ESRCH && (!is_refused || is_needed))
 			return error;
 		error_destroy(error);
-		counters->gaps.refused_processes +=
-			is_refused && thread->unnamed_pid != refused_pid;
-		refused_pid = is_refused ? thread->unnamed_pid : refused_pid;
+		if (is_refused)
+			vector_push(&counters->listing.refused_pids, thread->pid);
 	}
+	id_list_sort_distinct(&counters->listing.refused_pids);
+	counters->gaps.refused_processes = counters->listing.refused_pids.count;
 	return NULL;
 }
 
@@ -410,7 +383,7 @@ static void find_pmu_cpus(struct counters *counters)
 
 static struct error *open_on_tasks(struct counters *counters, int child)
 {
-	CLEANUP(free_pointer_at) counted_threads threads = { 0 };
+	CLEANUP(free_pointer_at) listed_threads threads = { 0 };
 
 	if (counters->target->cpus.count)
 		return error_usage("when counting, -C does not go with -p, -t or -u; choose one "
@@ -419,30 +392,62 @@ static struct error *open_on_tasks(struct counters *counters, int child)
 		counters->target->no_inherit && !perf_has_inherit_thread();
 	find_pmu_cpus(counters);
 	if (child)
-		vector_push(&threads, { (uint32_t)child, 0 });
-	target_list_processes(counters->target, &counters->pids);
-	list_threads(counters->target, &counters->pids, &threads);
+		vector_push(&threads, { (uint32_t)child, (uint32_t)child, true });
+	thread_listing_init(&counters->listing, counters->target);
+	thread_listing_threads(&counters->listing, &threads);
 	return check_files(counters, open_on_threads(counters, &threads), threads.count);
+}
+
+/* All threads' sets are alike, so the first can keep the counts of all. */
+static void retire_into_one(struct counters *counters)
+{
+	struct counter_set *first = counters->sets.items;
+
+	vector_each(set, &counters->sets) {
+		retire(set);
+		for (size_t i = 0; set != first && i < set->counters.count; i++) {
+			struct counter_reading *sum = &first->counters.items[i].unread;
+			struct counter_reading part = set->counters.items[i].unread;
+
+			*sum = (struct counter_reading){ .value = sum->value + part.value,
+							 .enabled = sum->enabled + part.enabled,
+							 .running = sum->running + part.running };
+		}
+		if (set != first)
+			counter_set_deinit(set);
+	}
+	counters->sets.count = MIN(counters->sets.count, 1);
+}
+
+static struct error *reopen_on_threads(struct counters *counters)
+{
+	CLEANUP(free_pointer_at) listed_threads threads = { 0 };
+	size_t each = counters->events->count;
+
+	for (size_t i = 0; i < counters->events->count; i++)
+		each += counters->states[i].pmu_cpus.count;
+	thread_listing_threads(&counters->listing, &threads);
+	/* Threads that inherited their counters took no descriptors. */
+	if (threads.count * each + OWN_FILES > (size_t)sysconf(_SC_OPEN_MAX)) {
+		counters->gaps.lacks_files = true;
+		return NULL;
+	}
+	counters->gaps.saw_newcomer |= counters->has_started;
+	retire_into_one(counters);
+	TRY(open_on_threads(counters, &threads));
+	thread_listing_note_births(&counters->listing, &threads);
+	return NULL;
 }
 
 static struct error *follow_user(struct counters *counters, uint64_t *next_check)
 {
-	CLEANUP(free_pointer_at) counted_threads threads = { 0 };
-	CLEANUP(free_pointer_at) id_vector newcomers = { 0 };
 	uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-
-	target_find_newcomers(counters->target, &counters->pids, &newcomers);
+	struct error *error =
+		thread_listing_update(&counters->listing) ? reopen_on_threads(counters) : NULL;
 	uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 
 	*next_check = clock_now() + MAX(LISTING_INTERVAL, cost * 100 / LISTING_TIME_PERCENT);
-	if (!newcomers.count)
-		return NULL;
-	counters->gaps.saw_newcomer |= counters->has_started;
-	counters->gaps.refused_processes = 0;
-	vector_each(set, &counters->sets)
-		retire(set);
-	list_threads(counters->target, &counters->pids, &threads);
-	return check_files(counters, open_on_threads(counters, &threads), threads.count);
+	return error;
 }
 
 struct error *counters_follow_target(struct counters *counters, uint64_t *next_check)
@@ -488,7 +493,7 @@ void counters_destroy(struct counters *counters)
 		vector_deinit(&counters->states[i].pmu_cpus);
 	vector_deinit(&counters->sets);
 	vector_deinit(&counters->generations);
-	vector_deinit(&counters->pids);
+	thread_listing_deinit(&counters->listing);
 	file_close(&counters->cgroup);
 	free(counters->states);
 	free(counters);

@@ -34,7 +34,7 @@ struct polled_thread {
 	struct sched_reading reading;
 	uint64_t counted; /* at its exit, on all CPUs */
 	bool is_heir;
-	bool has_exited;
+	bool may_go; /* no record of its exit is still to come */
 };
 
 struct exit_ring {
@@ -174,6 +174,7 @@ void polled_usage_add_process(struct polled_usage *usage, int32_t pid)
 	vector_each(tid, &tids) {
 		struct polled_thread *thread = add_thread(usage, pid, (int32_t)*tid);
 
+		thread->may_go = true;
 		if (is_older)
 			sched_times_read((int32_t)*tid, &thread->reading.times);
 	}
@@ -242,7 +243,7 @@ static int64_t poll_thread(struct polled_usage *usage, struct polled_thread *thr
 	struct sched_times times;
 
 	if (!sched_times_read(tid, &times))
-		return thread->has_exited ? -1 : 0;
+		return thread->may_go ? -1 : 0;
 	enum sched_state state = sched_state_read(tid, &usage->tickless_cpus);
 	struct sched_times gain =
 		sched_reading_advance(&thread->reading, times, clock_now(), state);
@@ -258,20 +259,20 @@ void polled_usage_take_record(struct polled_usage *usage, const struct perf_even
 	if (header->type != PERF_RECORD_FORK && header->type != PERF_RECORD_EXIT)
 		return;
 	int32_t pid = (int32_t)cursor_u32(&body);
-
-	cursor_u32(&body); /* the parent process */
+	int32_t parent = (int32_t)cursor_u32(&body);
 	uint32_t tid = cursor_u32(&body);
 	uint32_t parent_tid = cursor_u32(&body);
 	struct polled_thread *thread = map_get(&usage->threads, tid);
 
-	if (header->type == PERF_RECORD_FORK && map_get(&usage->threads, parent_tid)) {
+	if (header->type == PERF_RECORD_FORK && map_get(&usage->threads, parent_tid) &&
+	    (pid == parent || !usage->events->target->no_inherit)) {
 		add_thread(usage, pid, (int32_t)tid)->is_heir = true;
 	} else if (header->type == PERF_RECORD_EXIT && thread) {
 		update_name(usage, thread);
 		/* No count comes for it, but it may linger until it is reaped. */
 		if (!thread->is_heir)
 			poll_thread(usage, thread);
-		thread->has_exited = true;
+		thread->may_go = true;
 	}
 }
 
@@ -342,8 +343,12 @@ int32_t polled_usage_poll(struct polled_usage *usage)
 	uint64_t rest = total > usage->explained + TOTAL_RESOLUTION ? total - usage->explained : 0;
 
 	share_out(usage, &gone, rest);
-	vector_each(thread, &gone)
+	vector_each(thread, &gone) {
+		/* A parent outside the target takes its child's time out of the total. */
+		if (!(*thread)->is_heir && (*thread)->usage.tid == (*thread)->usage.pid)
+			usage->explained = MIN(usage->explained, MAX(first, second));
 		free(map_remove(&usage->threads, (uint32_t)(*thread)->usage.tid));
+	}
 	if (!usage->has_baseline)
 		usage->explained = total;
 	usage->has_baseline = true;

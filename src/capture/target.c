@@ -87,20 +87,6 @@ void target_list_processes(const struct target *target, id_vector *pids)
 	id_list_sort_distinct(pids);
 }
 
-void target_find_newcomers(const struct target *target, id_vector *pids, id_vector *newcomers)
-{
-	CLEANUP(free_pointer_at) id_vector earlier = *pids;
-	uint32_t parent;
-
-	*pids = (id_vector){ 0 };
-	target_list_processes(target, pids);
-	vector_each(pid, pids) {
-		if (!id_list_contains(&earlier, *pid) && procfs_state((int32_t)*pid, &parent) &&
-		    (target->no_inherit || !id_list_contains(pids, parent)))
-			vector_push(newcomers, *pid);
-	}
-}
-
 void target_add_owners_of_threads(const struct target *target, id_vector *pids)
 {
 	struct task_status status;

@@ -50,12 +50,6 @@ MUST_CHECK struct error *target_check(const struct target *target);
  * and -u, and their descendants but for Sonde and its own.
  */
 void target_list_processes(const struct target *target, id_vector *pids);
-/*
- * Brings such a list up to date. `newcomers` gets the new processes that did not join by birth:
- * those whose parent is not in the list, or all with --no-inherit. An orphan looks like one of
- * them.
- */
-void target_find_newcomers(const struct target *target, id_vector *pids, id_vector *newcomers);
 /* Adds the processes of the threads that it names, and leaves the list in order. */
 void target_add_owners_of_threads(const struct target *target, id_vector *pids);
 /* For a thread of a process in those two lists: false if it is only a sibling of a named thread. */

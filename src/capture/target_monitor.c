@@ -1,6 +1,7 @@
 #include "capture/target_monitor.h"
 
 #include "capture/remarks.h"
+#include "capture/task_events.h"
 #include "kernel/sched_times.h"
 
 /* Processes may be born faster than they can be listed. */
@@ -18,7 +19,6 @@ void target_monitor_deinit(struct target_monitor *monitor)
 {
 	target_probes_destroy(TAKE(monitor->probes));
 	polled_usage_destroy(TAKE(monitor->polled));
-	vector_deinit(&monitor->listed);
 	cpu_account_deinit(&monitor->account);
 	cpu_quotas_deinit(&monitor->quotas);
 }
@@ -118,27 +118,45 @@ static void take_surveyed(void *context, const struct target_record *record)
 	survey->most_delayed = record->pid;
 }
 
-/* Without BPF, nothing reports a process that another user's process starts. */
-static void adopt_newcomers(struct target_monitor *monitor)
+static void put_off_survey(struct target_monitor *monitor, uint64_t cpu_time_before)
 {
-	const struct target *target = monitor->events->target;
-	CLEANUP(free_pointer_at) id_vector newcomers = { 0 };
+	uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time_before;
 
-	target_find_newcomers(target, &monitor->listed, &newcomers);
-	vector_each(newcomer, &newcomers) {
-		struct target family = { .pids = { newcomer, 1, 0 },
-					 .no_inherit = target->no_inherit };
-		CLEANUP(free_pointer_at) id_vector pids = { 0 };
+	monitor->next_survey =
+		MAX(monitor->next_survey, clock_now() + cost * 100 / SURVEY_TIME_PERCENT);
+}
 
-		if (polled_usage_has_process(monitor->polled, (int32_t)*newcomer))
+/* Its descendants are adopted one by one, since some may have events already. */
+static bool attach_to(struct event_set *events, uint32_t pid)
+{
+	struct target alone = { .pids = { &pid, 1, 0 }, .no_inherit = true };
+	CLEANUP(free_pointer_at) id_vector covered = { 0 };
+
+	return !error_discard(task_events_open(events, &alone, &covered));
+}
+
+void target_monitor_adopt(struct target_monitor *monitor, uint64_t lost_records)
+{
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+	uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	/* One whose birth went unreported may have inherited events, and must not get more. */
+	bool knows_heirs = lost_records == monitor->lost_records;
+
+	if (!monitor->polled || !monitor->events->target->user)
+		return;
+	monitor->lost_records = lost_records;
+	target_list_processes(monitor->events->target, &pids);
+	vector_each(pid, &pids) {
+		if (polled_usage_has_process(monitor->polled, (int32_t)*pid))
 			continue;
-		event_set_track(monitor->events, (int32_t)*newcomer, false);
-		target_list_processes(&family, &pids);
-		vector_each(pid, &pids) {
-			tasks_scan(monitor->tasks, (int32_t)*pid);
-			polled_usage_add_process(monitor->polled, (int32_t)*pid);
-		}
+		if (knows_heirs && !attach_to(monitor->events, *pid))
+			profile_add_fact_once(monitor->account.profile, FACT_GAP,
+					      "Sonde could not attach to some of the user's "
+					      "processes; run with sudo");
+		tasks_scan(monitor->tasks, (int32_t)*pid);
+		polled_usage_add_process(monitor->polled, (int32_t)*pid);
 	}
+	put_off_survey(monitor, start);
 }
 
 void target_monitor_survey(struct target_monitor *monitor)
@@ -146,18 +164,14 @@ void target_monitor_survey(struct target_monitor *monitor)
 	struct survey survey = { .monitor = monitor };
 	uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
-	if (monitor->polled && monitor->events->target->user)
-		adopt_newcomers(monitor);
 	if (monitor->probes)
 		target_probes_survey(monitor->probes, take_surveyed, &survey);
 	else if (monitor->polled)
 		survey.most_delayed = polled_usage_poll(monitor->polled);
 	watch_quotas_of(monitor, survey.most_delayed);
-	uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-
 	monitor->next_survey =
-		clock_now() + MAX(monitor->is_counting ? SURVEY_INTERVAL : FIRST_SURVEY,
-				  cost * 100 / SURVEY_TIME_PERCENT);
+		clock_now() + (monitor->is_counting ? SURVEY_INTERVAL : FIRST_SURVEY);
+	put_off_survey(monitor, start);
 }
 
 static void begin_stretch(struct target_monitor *monitor)

@@ -13,7 +13,7 @@ struct target_monitor {
 	/* At most one of these two is not NULL. */
 	struct target_probes *probes;
 	struct polled_usage *polled;
-	id_vector listed; /* a user's processes at the last poll */
+	uint64_t lost_records; /* at the last adoption */
 	/* Of the stretch that is being judged: */
 	uint64_t stretch_start;
 	struct sched_times charged_before;
@@ -35,6 +35,12 @@ void target_monitor_start(struct target_monitor *monitor);
 void target_monitor_take(struct target_monitor *monitor, const struct target_record *record);
 /* Call it after each draining. It takes back the processes whose events the kernel has ended. */
 void target_monitor_recapture(struct target_monitor *monitor);
+
+/*
+ * Without BPF, takes in a user's processes that did not join by birth. Call it just after a
+ * draining, with all that perf's rings have lost so far.
+ */
+void target_monitor_adopt(struct target_monitor *monitor, uint64_t lost_records);
 
 /* Reads the CPU time so far, and which CPUs the target may use. */
 void target_monitor_survey(struct target_monitor *monitor);

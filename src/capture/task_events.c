@@ -110,8 +110,11 @@ static void note_heirs(struct attachment *attachment)
 		perf_ring_refresh(ring);
 		for (uint64_t at = ring->position; perf_ring_peek(ring, at, &header, &body);
 		     at += header.size) {
-			cursor_u64(&body); /* the process and its parent */
-			if (header.type == PERF_RECORD_FORK)
+			uint32_t pid = cursor_u32(&body);
+			uint32_t parent = cursor_u32(&body);
+
+			if (header.type == PERF_RECORD_FORK &&
+			    (pid == parent || !attachment->set->target->no_inherit))
 				map_put(&attachment->has_events, cursor_u32(&body), attachment);
 		}
 	}

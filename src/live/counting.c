@@ -94,6 +94,12 @@ static void tell_gaps(struct counting *counting, struct counter_gaps gaps)
 	if (gaps.saw_newcomer && !told->saw_newcomer && is_heard)
 		message("a process that another user's process starts is counted from when Sonde "
 			"notices it, a moment later; -p on that parent, or -G, misses nothing");
+	if (gaps.lacks_files && !told->lacks_files && is_heard)
+		message("some of the user's new processes are not counted, because each thread "
+			"takes "
+			"an open file for each event; raise `ulimit -Hn`, or count a cgroup with "
+			"-G");
+	told->lacks_files |= gaps.lacks_files;
 	told->saw_newcomer |= gaps.saw_newcomer;
 	told->lacks_kernel |= gaps.lacks_kernel;
 	told->lacks_new_threads |= gaps.lacks_new_threads;
