@@ -138,9 +138,11 @@ def test_without_bpf_a_users_later_processes_are_found(build, start):
     shutil.copy(SONDE, "sonde")
     start("sleep", 600, **user)
     recorder = start("./sonde", "record", "-u", uid, stderr=subprocess.PIPE, text=True, **user)
-    wait_until(Path("sonde.data").exists)
+    assert any("recording user" in line for line in recorder.stderr)
+    before = descriptors(recorder.pid).count("anon_inode:[perf_event]")
     worker = start(build("brief.c"), "threads", 1, 1, 10**8, **user)
-    let_run(worker.pid, 2)
+    wait_until(lambda: descriptors(recorder.pid).count("anon_inode:[perf_event]") > before)
+    let_run(worker.pid, 1)
     worker.send_signal(signal.SIGSTOP)
     told, stacks = stop(recorder), fold()
     assert stacks.count("^brief;") == pytest.approx(999 * cpu_seconds(worker.pid), rel=0.06), told

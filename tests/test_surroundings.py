@@ -8,8 +8,8 @@ import pytest
 from harness import SONDE, assert_is_split, fold, needs_root, run, sonde, wait_until
 
 pytestmark = needs_root
-# Its end is the end of every process in it.
-FOREIGN_PROC = ["unshare", "--pid", "--fork", "--kill-child"]
+# Its end is the end of every process in it. The leak checker cannot find its threads there.
+FOREIGN_PROC = ["env", "LSAN_OPTIONS=detect_leaks=0", "unshare", "--pid", "--fork", "--kill-child"]
 
 
 def test_a_command_under_a_foreign_proc(build):

@@ -1,5 +1,6 @@
 #include "capture/target_monitor.h"
 
+#include "base/parse.h"
 #include "capture/remarks.h"
 #include "capture/task_events.h"
 #include "kernel/sched_times.h"
@@ -12,6 +13,7 @@
 #define SURVEY_INTERVAL (500 * MILLISECOND)
 /* On a machine with very many tasks, surveys come less often than that. */
 #define SURVEY_TIME_PERCENT 1
+#define ADOPTION_TIME_PERCENT 5
 /* An endless capture is judged in stretches of this length. */
 #define STRETCH (2 * SECOND)
 
@@ -19,6 +21,7 @@ void target_monitor_deinit(struct target_monitor *monitor)
 {
 	target_probes_destroy(TAKE(monitor->probes));
 	polled_usage_destroy(TAKE(monitor->polled));
+	vector_deinit(&monitor->refused);
 	cpu_account_deinit(&monitor->account);
 	cpu_quotas_deinit(&monitor->quotas);
 }
@@ -118,45 +121,61 @@ static void take_surveyed(void *context, const struct target_record *record)
 	survey->most_delayed = record->pid;
 }
 
-static void put_off_survey(struct target_monitor *monitor, uint64_t cpu_time_before)
+static void put_off_survey(struct target_monitor *monitor, uint64_t cpu_time_before,
+			   uint64_t allowed_percent)
 {
 	uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time_before;
 
 	monitor->next_survey =
-		MAX(monitor->next_survey, clock_now() + cost * 100 / SURVEY_TIME_PERCENT);
+		MAX(monitor->next_survey, clock_now() + cost * 100 / allowed_percent);
 }
 
-/* Its descendants are adopted one by one, since some may have events already. */
-static bool attach_to(struct event_set *events, uint32_t pid)
+/* Its descendants are taken one by one, since some may have events already. */
+static void attach_to(struct target_monitor *monitor, uint32_t pid, bool was_refused)
 {
 	struct target alone = { .pids = { &pid, 1, 0 }, .no_inherit = true };
 	CLEANUP(free_pointer_at) id_vector covered = { 0 };
+	size_t samplers = monitor->events->of_tasks.samplers.count;
 
-	return !error_discard(task_events_open(events, &alone, &covered));
+	if (!error_discard(task_events_open(monitor->events, &alone, &covered)))
+		return;
+	/* Between setuid() and exec, a process is refused for a moment. */
+	bool may_retry = samplers == monitor->events->of_tasks.samplers.count;
+
+	if (may_retry)
+		vector_push(&monitor->refused, pid);
+	if (was_refused || !may_retry)
+		profile_add_fact_once(monitor->account.profile, FACT_GAP,
+				      "Sonde could not attach to some of the user's processes; run "
+				      "with sudo");
 }
 
 void target_monitor_adopt(struct target_monitor *monitor, uint64_t lost_records)
 {
+	if (!monitor->polled || !monitor->events->target->user)
+		return;
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+	CLEANUP(free_pointer_at) id_vector refused = monitor->refused;
 	uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	/* One whose birth went unreported may have inherited events, and must not get more. */
 	bool knows_heirs = lost_records == monitor->lost_records;
 
-	if (!monitor->polled || !monitor->events->target->user)
-		return;
 	monitor->lost_records = lost_records;
+	monitor->refused = (id_vector){ 0 };
 	target_list_processes(monitor->events->target, &pids);
 	vector_each(pid, &pids) {
-		if (polled_usage_has_process(monitor->polled, (int32_t)*pid))
+		bool is_new = !polled_usage_has_process(monitor->polled, (int32_t)*pid);
+		bool was_refused = id_list_contains(&refused, *pid);
+
+		if (!is_new && !was_refused)
 			continue;
-		if (knows_heirs && !attach_to(monitor->events, *pid))
-			profile_add_fact_once(monitor->account.profile, FACT_GAP,
-					      "Sonde could not attach to some of the user's "
-					      "processes; run with sudo");
+		if (knows_heirs || was_refused)
+			attach_to(monitor, *pid, was_refused);
 		tasks_scan(monitor->tasks, (int32_t)*pid);
-		polled_usage_add_process(monitor->polled, (int32_t)*pid);
+		if (is_new)
+			polled_usage_add_process(monitor->polled, (int32_t)*pid);
 	}
-	put_off_survey(monitor, start);
+	put_off_survey(monitor, start, ADOPTION_TIME_PERCENT);
 }
 
 void target_monitor_survey(struct target_monitor *monitor)
@@ -171,7 +190,7 @@ void target_monitor_survey(struct target_monitor *monitor)
 	watch_quotas_of(monitor, survey.most_delayed);
 	monitor->next_survey =
 		clock_now() + (monitor->is_counting ? SURVEY_INTERVAL : FIRST_SURVEY);
-	put_off_survey(monitor, start);
+	put_off_survey(monitor, start, SURVEY_TIME_PERCENT);
 }
 
 static void begin_stretch(struct target_monitor *monitor)
@@ -197,8 +216,8 @@ void target_monitor_start(struct target_monitor *monitor)
 	if (monitor->polled && events->target->user)
 		profile_add_fact(
 			monitor->account.profile, FACT_NOTE,
-			"without BPF, a process that another user's process starts is found "
-			"within half a second, so a briefer one may be missed");
+			"without BPF, a process that another user's process starts is found by "
+			"polling, so a brief one may be missed");
 	target_monitor_survey(monitor);
 	monitor->is_counting = true;
 	begin_stretch(monitor);

@@ -13,7 +13,9 @@ struct target_monitor {
 	/* At most one of these two is not NULL. */
 	struct target_probes *probes;
 	struct polled_usage *polled;
-	uint64_t lost_records; /* at the last adoption */
+	/* At the last adoption: */
+	uint64_t lost_records;
+	id_vector refused;
 	/* Of the stretch that is being judged: */
 	uint64_t stretch_start;
 	struct sched_times charged_before;
