@@ -47,6 +47,15 @@ def chain(*names, file="scripted.py"):
 
 
 @needs_root
+def test_a_deep_stack_keeps_its_share_though_it_is_sampled_less_often():
+    script = (EXAMPLES / "split.py").read_text().replace("descend(200)", "descend(900)")
+    Path("deep.py").write_text(script)
+    stacks = profile("/usr/bin/python3", "deep.py", 600)
+    assert stacks.share(r"beta \(") == pytest.approx(30, abs=6), stacks.total
+    assert stacks.share(r"gamma \(") == pytest.approx(20, abs=6), stacks.total
+
+
+@needs_root
 @each_python
 def test_split(python):
     stacks = profile(python, EXAMPLES / "split.py", 100)

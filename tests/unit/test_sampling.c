@@ -43,6 +43,36 @@ TEST(strides_weigh_each_depth_truly_and_bound_the_cost)
 	assert_in_range(paid, 1, ticks * PERIOD * COPY_PERCENT / 100);
 }
 
+/* Rounds of 6.5 ticks: half in one function, 30% under a deep stack, and the rest in a third. */
+TEST(a_forecast_cost_gives_a_deep_stacks_time_to_no_other)
+{
+	const uint64_t ticks = 200000;
+
+	for (uint64_t deep_cost = 10000; deep_cost < 400000; deep_cost += 7000) {
+		struct cost_forecast forecast = { 0 };
+		uint64_t weights[3] = { 0 };
+		uint64_t percent_of_round = 0;
+		uint64_t paid = 0;
+		__u64 phase = 0;
+
+		for (uint64_t tick = 0; tick < ticks; tick++) {
+			percent_of_round = (percent_of_round + 13 + random_below(6)) % 100;
+			int part = (percent_of_round >= 50) + (percent_of_round >= 80);
+			uint64_t stride = stride_for_cost(forecast.cost, PERIOD);
+			uint64_t cost = part == 1 ? deep_cost : 0;
+
+			if (stride > 1 && !stride_advance(&phase, stride))
+				continue;
+			weights[part] += stride;
+			paid += cost;
+			cost_forecast_add(&forecast, cost);
+		}
+		assert_near(weights[1], ticks * 30 / 100, 4);
+		assert_near(weights[2], ticks * 20 / 100, 4);
+		assert_in_range(paid, 1, ticks * PERIOD * (COPY_PERCENT + 1) / 100);
+	}
+}
+
 TEST(the_rate_falls_only_from_a_half_full_ring_on)
 {
 	const uint64_t size = 8 * MIB;
@@ -413,6 +443,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(strides_weigh_each_depth_truly_and_bound_the_cost),
+		cmocka_unit_test(a_forecast_cost_gives_a_deep_stacks_time_to_no_other),
 		cmocka_unit_test(the_rate_falls_only_from_a_half_full_ring_on),
 		cmocka_unit_test(one_stolen_moment_hardly_moves_a_cost),
 		cmocka_unit_test(a_counter_that_moves_once_a_second_gives_even_gains),

@@ -4,23 +4,23 @@
 #include "kernel/bpf/stack_copy.h"
 #include "kernel/bpf/targets.h"
 
-#define PYTHON_DEPTH_ENTRIES 4096
+#define PYTHON_COST_ENTRIES 4096
 /* The cost of fewer frames is mostly that of seeing their code for the first time. */
 #define PYTHON_FRAMES_WORTH_TIMING 64
 
-/* A thread's Python frames cannot be counted before they are read, so its last sample stands in. */
-struct python_depth {
-	__u32 kernel_tid;
-	__u32 frame_count;
+/* Python frames cannot be counted before they are read, so the process's past samples stand in. */
+struct python_cost {
+	__u32 kernel_pid;
+	struct cost_forecast forecast;
 };
 
-/* A plain array, which takes no lock. A thread that loses its entry is only sampled in full. */
+/* A plain array, which takes no lock. A process that loses its entry is only sampled in full. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, PYTHON_DEPTH_ENTRIES);
+	__uint(max_entries, PYTHON_COST_ENTRIES);
 	__type(key, __u32);
-	__type(value, struct python_depth);
-} python_depths SEC(".maps");
+	__type(value, struct python_cost);
+} python_costs SEC(".maps");
 
 static __always_inline int is_in_cgroup(void)
 {
@@ -48,37 +48,40 @@ static __always_inline int is_wanted(struct task_struct *task)
 	return 1;
 }
 
-static __always_inline struct python_depth *python_depth_of(struct task_struct *task)
+static __always_inline struct python_cost *python_cost_of(struct task_struct *task)
 {
-	__u32 key = (__u32)task->pid % PYTHON_DEPTH_ENTRIES;
+	__u32 key = (__u32)task->tgid % PYTHON_COST_ENTRIES;
 
-	return bpf_map_lookup_elem(&python_depths, &key);
+	return bpf_map_lookup_elem(&python_costs, &key);
 }
 
 static __always_inline __u64 expected_cost(struct task_struct *task, const struct stack_plan *plan,
 					   const struct sampler_account *account)
 {
-	const struct python_depth *depth = python_depth_of(task);
-	__u64 frames = depth && depth->kernel_tid == (__u32)task->pid ? depth->frame_count : 0;
+	const struct python_cost *python = python_cost_of(task);
+	int is_known = python && python->kernel_pid == (__u32)task->tgid;
 
-	return plan->size / STACK_PAGE_SIZE * account->page_cost + frames * account->frame_cost;
+	return plan->size / STACK_PAGE_SIZE * account->page_cost +
+	       (is_known ? python->forecast.cost : 0);
 }
 
 static __always_inline void take_python_frames(struct task_struct *task, struct sampler_head *head,
 					       struct sampler_account *account)
 {
-	struct python_depth *depth = python_depth_of(task);
+	struct python_cost *python = python_cost_of(task);
 	__u64 start = bpf_ktime_get_ns();
 
 	add_python_frames(task, head);
-	if (!depth || !head->python.was_tried)
+	if (!python || !head->python.was_tried)
 		return;
 	__u32 frames = head->python.frame_count;
 
-	*depth = (struct python_depth){ head->kernel_tid, frames };
 	if (frames >= PYTHON_FRAMES_WORTH_TIMING)
 		account->frame_cost =
 			cost_blend(account->frame_cost, (bpf_ktime_get_ns() - start) / frames);
+	if (python->kernel_pid != (__u32)task->tgid)
+		*python = (struct python_cost){ .kernel_pid = (__u32)task->tgid };
+	cost_forecast_add(&python->forecast, frames * account->frame_cost);
 }
 
 /* In a pid namespace, a task that is on its way out has none. */

@@ -53,3 +53,23 @@ static inline __u64 cost_blend(__u64 mean, __u64 cost)
 		return cost;
 	return (7 * mean + (cost < 2 * mean ? cost : 2 * mean)) / 8;
 }
+
+/*
+ * For a cost that is known only afterwards. The last sample's cost will not do: its stride would
+ * skip what follows a deep stack, and give that time to what comes next. So the forecast changes
+ * only once in many samples. All zeroes expects no cost.
+ */
+#define FORECAST_SAMPLES 32
+
+struct cost_forecast {
+	__u64 cost;
+	__u64 sum;
+	__u64 count;
+};
+
+static inline void cost_forecast_add(struct cost_forecast *forecast, __u64 cost)
+{
+	forecast->sum += cost;
+	if (++forecast->count >= FORECAST_SAMPLES)
+		*forecast = (struct cost_forecast){ .cost = forecast->sum / FORECAST_SAMPLES };
+}
