@@ -135,6 +135,12 @@ class Stacks:
     def whole(self):
         return 100 - self.share(r";\[cut\];")
 
+    @property
+    def sampled(self):
+        """Without the rows for the time that samples missed."""
+        rows = (f"{stack} {n}" for stack, n in self.counts.items() if "[not sampled]" not in stack)
+        return Stacks("\n".join(rows))
+
     def __repr__(self):
         return "\n".join(f"{n} {stack[-400:]}" for stack, n in self.counts.most_common(8))
 

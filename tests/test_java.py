@@ -119,7 +119,7 @@ def test_unloaded_code_lends_no_name(java, start_recorder, mode, classes, steps,
 def test_attaching_and_dumping(running, runner):
     runner("record", "-p", running, "--duration", 0.4)
     stacks = fold("--tid", min(set(map(int, os.listdir(f"/proc/{running}/task"))) - {running}))
-    assert stacks.share(";call_stub;Shapes.main;Shapes.repeat;") > 95, stacks
+    assert stacks.sampled.share(";call_stub;Shapes.main;Shapes.repeat;") > 95, stacks
     text = runner("dump", "-p", running).stdout
     assert re.search(r"Thread.sleep.*\n    Shapes.doze \(Shapes.java:\d+\)\n", text), text
     assert re.search(r"\n    Shapes.main \(Shapes.java:\d+\)\n    call_stub\n", text), text
