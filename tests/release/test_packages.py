@@ -175,6 +175,6 @@ def test_the_archive_has_the_notices_and_links_again_with_a_changed_library():
     assert ";main;alpha " in run("./sonde", "fold").stdout
 
 
-def test_the_changelog_starts_with_this_version():
-    newest = re.search(r"^## (.*)", (PROJECT / "CHANGELOG.md").read_text(), re.M)[1]
+def test_the_changelogs_newest_release_is_this_version():
+    newest = re.search(r"^## (\d.*)", (PROJECT / "CHANGELOG.md").read_text(), re.M)[1]
     assert sonde("--version").stdout == f"sonde {newest}\n"
