@@ -140,11 +140,13 @@ def test_postgresql(flame_of_server, folder, reconnects):
     assert stacks.share(backend + ("InitPostgres;" if reconnects else "PortalRun;")) > 15, stacks
 
 
+# A worker runs on for some microseconds after the kernel has begun to charge the client that it
+# woke. With a page a fifth as long, it has 4% more samples than are due.
 APPLICATION = """
 import json
 
 def render_page():
-    return json.dumps([{"row": row, "text": str(row) * 3} for row in range(1000)]).encode()
+    return json.dumps([{"row": row, "text": str(row) * 3} for row in range(5000)]).encode()
 
 def application(environment, start_response):
     start_response("200 OK", [("Content-Type", "application/json")])
