@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import time
+import warnings
 from collections import Counter
 from functools import cache
 from pathlib import Path
@@ -72,11 +73,14 @@ def as_ordinary_user(*arguments, before=(), **options):
 
 
 def run_in_guest(kernel, folder, *command, options=()):
-    rig = [PROJECT / "tests" / "rig" / "guest", *options, "-k", kernel, "-t", 700, "--"]
+    rig = [PROJECT / "tests" / "rig" / "guest", "-k", kernel, "-t", 700, *options, "--"]
     # QEMU can run a breakpoint that the kernel, patching its own code, has already removed.
     for _ in range(4):
         done = run(*rig, *command, cwd=folder, status=None, timeout=800)
-        if done.returncode != 125 or "int3: " not in done.stderr:
+        # A guest with far more CPUs than the host also hangs now and then, even as it boots.
+        if done.returncode == 124 and "-c" in options:
+            warnings.warn(f"the guest hung, and is run again:\n{done.stderr}")
+        elif done.returncode != 125 or "int3: " not in done.stderr:
             break
     assert done.returncode == 0, done.stdout + done.stderr
 

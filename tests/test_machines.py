@@ -32,7 +32,8 @@ def boot(compiled, tmp_path_factory):
 @pytest.fixture(scope="module")
 def large(boot):
     """On 6.1, which lets the CPU of D's ticks go offline."""
-    return boot("6.1", ["-c", 16], "stat", "timers", "kernel_trace", "sampling")
+    options = ["-c", 16, "-t", 240, "-a", "loglevel=5"]
+    return boot("6.1", options, "stat", "timers", "kernel_trace", "sampling")
 
 
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
