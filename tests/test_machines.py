@@ -32,7 +32,7 @@ def boot(compiled, tmp_path_factory):
 @pytest.fixture(scope="module")
 def large(boot):
     """On 6.1, which lets the CPU of D's ticks go offline."""
-    options = ["-c", 16, "-t", 240, "-a", "loglevel=5"]
+    options = ["-c", 16, "-t", 360, "-a", "loglevel=5"]
     return boot("6.1", options, "stat", "timers", "kernel_trace", "sampling")
 
 
