@@ -101,14 +101,6 @@ def test_without_bpf_the_rest_is_a_row_under_its_command(build, mode):
     assert remark[0] in sonde("report", "--stdio").stdout
 
 
-@needs_root
-def test_without_bpf_brief_threads_get_what_perf_gives_them(build):
-    command = ["taskset", "-c", CPUS[-1], build("brief.c"), "threads", 400, 1500, 500]
-    run("perf", "record", "-e", "cpu-clock", "-F", 999, "-o", "perf.data", *command)
-    run(build("without_bpf.c"), SONDE, "record", *command)
-    assert fold().sampled.total > 0.9 * fold("-i", "perf.data").total > 100
-
-
 def test_without_bpf_the_row_is_not_shared_with_a_parent_that_only_waits():
     copy = "timeout 60 dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none"
     as_ordinary_user("record", "sh", "-c", f"for i in $(seq 20); do {copy}; done")

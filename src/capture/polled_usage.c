@@ -33,8 +33,6 @@ struct polled_thread {
 	struct target_record usage; /* for its ids and name */
 	struct sched_reading reading;
 	uint64_t counted; /* at its exit, on all CPUs */
-	uint64_t born_at;
-	uint64_t died_at;
 	bool is_heir;
 	bool may_go; /* no record of its exit is still to come */
 };
@@ -67,9 +65,7 @@ static struct polled_thread *add_thread(struct polled_usage *usage, int32_t pid,
 	return thread;
 }
 
-/*
- * The ring is Sonde's own. An event that the thread's heirs lack would keep the kernel from handing
- * a running clock on at a switch between them, and so cost samples that perf gets.
+/* The ring's own event is not inherited, which keeps the kernel from swapping the thread's counts.
  */
 static bool add_exit_ring(struct polled_usage *usage, int tid, int cpu, size_t size)
 {
@@ -83,8 +79,7 @@ static bool add_exit_ring(struct polled_usage *usage, int tid, int cpu, size_t s
 	attributes.inherit = attributes.inherit_stat = 1;
 	attributes.inherit_thread = usage->events->target->no_inherit;
 	added.counter = perf_open(&attributes, scope, cpu);
-	bool works = !perf_ring_init(&added.ring, OWN_SCOPE, cpu, size, size) &&
-		     added.counter >= 0 &&
+	bool works = !perf_ring_init(&added.ring, scope, cpu, size, size) && added.counter >= 0 &&
 		     !ioctl(added.counter, PERF_EVENT_IOC_SET_OUTPUT, added.ring.fd);
 
 	vector_push(&usage->exit_rings, added);
@@ -217,11 +212,9 @@ static void take_count(struct polled_usage *usage, struct cursor body)
 	cursor_u32(&body); /* the process */
 	struct polled_thread *thread = map_get(&usage->threads, cursor_u32(&body));
 
-	/* At such a switch the kernel may mix up the first thread's counts with an heir's. */
-	if (!thread || !thread->is_heir)
+	if (!thread)
 		return;
 	thread->counted += cursor_u64(&body);
-	thread->counted = MIN(thread->counted, (thread->died_at ?: clock_now()) - thread->born_at);
 	struct sched_times times = { .runtime = thread->counted };
 
 	update_name(usage, thread);
@@ -269,20 +262,16 @@ void polled_usage_take_record(struct polled_usage *usage, const struct perf_even
 	int32_t parent = (int32_t)cursor_u32(&body);
 	uint32_t tid = cursor_u32(&body);
 	uint32_t parent_tid = cursor_u32(&body);
-	uint64_t time = cursor_u64(&body);
 	struct polled_thread *thread = map_get(&usage->threads, tid);
 
 	if (header->type == PERF_RECORD_FORK && map_get(&usage->threads, parent_tid) &&
 	    (pid == parent || !usage->events->target->no_inherit)) {
-		thread = add_thread(usage, pid, (int32_t)tid);
-		thread->is_heir = true;
-		thread->born_at = time;
+		add_thread(usage, pid, (int32_t)tid)->is_heir = true;
 	} else if (header->type == PERF_RECORD_EXIT && thread) {
 		update_name(usage, thread);
 		/* No count comes for it, but it may linger until it is reaped. */
 		if (!thread->is_heir)
 			poll_thread(usage, thread);
-		thread->died_at = time;
 		thread->may_go = true;
 	}
 }
