@@ -105,8 +105,7 @@ def test_without_bpf_the_row_is_not_shared_with_a_parent_that_only_waits():
     copy = "timeout 60 dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none"
     as_ordinary_user("record", "sh", "-c", f"for i in $(seq 20); do {copy}; done")
     stacks = fold()
-    # The child that ends up with the shell's own events gives no count, and is [unknown].
-    assert stacks.share("^dd;") > 65 and stacks.share("^timeout;") < 15, stacks
+    assert stacks.share("^dd;") > 80 and not stacks.count(r"^\[unknown\]"), stacks
 
 
 def test_without_bpf_time_of_no_known_command_is_unknown():
