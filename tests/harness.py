@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import time
-import warnings
 from collections import Counter
 from functools import cache
 from pathlib import Path
@@ -74,14 +73,7 @@ def as_ordinary_user(*arguments, before=(), **options):
 
 def run_in_guest(kernel, folder, *command, options=()):
     rig = [PROJECT / "tests" / "rig" / "guest", "-k", kernel, "-t", 700, *options, "--"]
-    # QEMU can run a breakpoint that the kernel, patching its own code, has already removed.
-    for _ in range(4):
-        done = run(*rig, *command, cwd=folder, status=None, timeout=800)
-        # A guest with far more CPUs than the host also hangs now and then, even as it boots.
-        if done.returncode == 124 and "-c" in options:
-            warnings.warn(f"the guest hung, and is run again:\n{done.stderr}")
-        elif done.returncode != 125 or "int3: " not in done.stderr:
-            break
+    done = run(*rig, *command, cwd=folder, status=None, timeout=800)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

@@ -32,8 +32,7 @@ def boot(compiled, tmp_path_factory):
 @pytest.fixture(scope="module")
 def large(boot):
     """On 6.1, which lets the CPU of D's ticks go offline."""
-    options = ["-c", 16, "-t", 360, "-a", "loglevel=5"]
-    return boot("6.1", options, "stat", "timers", "kernel_trace", "sampling")
+    return boot("6.1", ["-c", 16], "stat", "timers", "kernel_trace", "sampling")
 
 
 @pytest.fixture(scope="module", params=["6.1", "6.12"])

@@ -138,7 +138,7 @@ def test_the_examples_that_watch_a_whole_machine(files, part):
         sys.executable,
         "typist.py",
     ]
-    options = ["-1", "-d", files.parent / "usr"]
+    options = ["-d", files.parent / "usr"]
     run_in_guest("6.12", files, *command, "wide.json", options=options)
 
 
