@@ -145,6 +145,7 @@ core = static_library(
     'capture/remarks.c',
     'capture/sampling.c',
     'capture/sleepers.c',
+    'capture/switch_times.c',
     'capture/switch_waits.c',
     'capture/target.c',
     'capture/task_events.c',

@@ -101,6 +101,15 @@ def test_without_bpf_the_rest_is_a_row_under_its_command(build, mode):
     assert remark[0] in sonde("report", "--stdio").stdout
 
 
+@needs_root
+def test_without_bpf_brief_threads_get_what_perf_gives_them(build):
+    """On one CPU, the kernel hands a running clock on from thread to thread."""
+    command = ["taskset", "-c", CPUS[-1], build("brief.c"), "threads", 400, 1500, 500]
+    run("perf", "record", "-e", "cpu-clock", "-F", 999, "-o", "perf.data", *command)
+    run(build("without_bpf.c"), SONDE, "record", *command)
+    assert fold().sampled.total > 0.9 * fold("-i", "perf.data").total > 100
+
+
 def test_without_bpf_the_row_is_not_shared_with_a_parent_that_only_waits():
     copy = "timeout 60 dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none"
     as_ordinary_user("record", "sh", "-c", f"for i in $(seq 20); do {copy}; done")
@@ -108,8 +117,24 @@ def test_without_bpf_the_row_is_not_shared_with_a_parent_that_only_waits():
     assert stacks.share("^dd;") > 80 and not stacks.count(r"^\[unknown\]"), stacks
 
 
-def test_without_bpf_time_of_no_known_command_is_unknown():
-    """Only a process's first thread has its children counted."""
+def test_without_bpf_a_flood_of_switches_costs_no_samples_and_is_not_guessed_at():
+    """Switches go unreported during the flood, and are reported again after it."""
+    copy = "timeout 60 {} if=/dev/zero of=/dev/null bs=1M count=2000 status=none"
+    copies = "for i in $(seq {}); do " + copy + "; done"
+    flood = f"taskset -c {CPUS[0]} perf bench sched pipe -l 100000000"
+    os.chmod(".", 0o777)
+    for name in ("during", "after"):
+        shutil.copy("/usr/bin/dd", name)
+    script = f"""setsid {flood} >/dev/null & {copies.format(40, "./during")}
+        kill -- -$!; {copies.format(40, "./during")}; {copies.format(20, "./after")}"""
+    told = as_ordinary_user("record", "--call-graph", "fp", "bash", "-c", script).stderr
+    stacks = fold()
+    copied = stacks.count(r"^(during|after|\[unknown\]);")
+    assert ", 0 lost" in told and stacks.count(r"^\[unknown\];") > 0.1 * copied, (told, stacks)
+    assert stacks.count("^after;") > 0.1 * copied and stacks.count("^timeout;") < 0.1 * copied, stacks
+
+
+def test_without_bpf_any_threads_children_are_named():
     script = """if True:
         import subprocess, sys, threading
         copy = "timeout 60 dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none".split()
@@ -129,7 +154,7 @@ def test_without_bpf_time_of_no_known_command_is_unknown():
         target.stdout.readline()
         as_ordinary_user("record", "-p", target.pid, "sh", "-c", "echo >go; cat done")
     stacks = fold()
-    assert stacks.share(r"^(dd|\[unknown\]);") > 80 and stacks.share("^timeout;") < 15, stacks
+    assert stacks.share("^dd;") > 80 and not stacks.count(r"^\[unknown\]"), stacks
 
 
 @needs_root

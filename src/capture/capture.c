@@ -322,6 +322,7 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 	drain->rings = capture->sampler ? sampler_rings(capture->sampler) : NULL;
 	drain->resolver = &capture->resolver;
 	drain->monitor = &capture->monitor;
+	events->times_switches = capture->monitor.account.period && !capture->monitor.probes;
 	TRY(event_set_open(events));
 	note_gaps_in_attaching(capture);
 	/* Changes are reported from here on, so nothing falls between the scan and the records. */
@@ -503,7 +504,8 @@ static void count_losses(struct capture *capture)
 
 	losses[LOSS_SAMPLES] = counted.samples + in_sampler.samples;
 	/* A wait is two switches. */
-	losses[LOSS_WAITS] = (counted.switches + 1) / 2 + in_sampler.waits;
+	losses[LOSS_WAITS] =
+		capture->drain.waits ? (counted.switches + 1) / 2 + in_sampler.waits : 0;
 	losses[LOSS_PROCESS_RECORDS] = counted.records;
 	losses[capture->drain.rings_hold_samples ? LOSS_SAMPLES : LOSS_PROCESS_RECORDS] +=
 		unexplained;

@@ -115,7 +115,7 @@ static void take_record(struct drain *drain, const struct perf_event_header *hea
 	if (drain->waits && drain->waits->operations->take_record)
 		drain->waits->operations->take_record(drain->waits, header, body, cpu);
 	if (drain->monitor->polled)
-		polled_usage_take_record(drain->monitor->polled, header, body);
+		polled_usage_take_record(drain->monitor->polled, header, body, cpu);
 	if (header->type == PERF_RECORD_SAMPLE) {
 		take_perf_sample(drain, header, body, cpu);
 	} else if (header->type == PERF_RECORD_MMAP2) {
@@ -196,11 +196,6 @@ static bool take_samples_until(struct drain *drain, uint64_t limit)
 
 bool drain_rings(struct drain *drain)
 {
-	struct polled_usage *polled = drain->monitor->polled;
-
-	/* First, so that each count in it is of a thread whose birth this round takes. */
-	if (polled)
-		polled_usage_refresh(polled);
 	uint64_t limit = clock_now();
 
 	runtime_services_watch(&drain->resolver->tasks.services);
@@ -208,8 +203,6 @@ bool drain_rings(struct drain *drain)
 	if (drain->rings && !take_samples_until(drain, limit))
 		return false;
 	take_records_until(drain, limit);
-	if (polled)
-		polled_usage_catch_up(polled);
 	if (drain->waits && drain->waits->operations->catch_up)
 		drain->waits->operations->catch_up(drain->waits);
 	target_monitor_recapture(drain->monitor);

@@ -130,8 +130,8 @@ static int try_rings(struct event_set *set)
 	int failure = 0;
 
 	for (size_t i = 0; !failure && i < set->cpus.count; i++)
-		failure = perf_ring_init(&set->cpus.items[i].ring, OWN_SCOPE,
-					 (int)set->cpus.items[i].cpu, set->ring_size, set->wake_at);
+		failure = perf_ring_init(&set->cpus.items[i].ring, (int)set->cpus.items[i].cpu,
+					 set->ring_size, set->wake_at);
 	if (failure)
 		unmap_rings(set);
 	return failure;
@@ -273,14 +273,19 @@ static bool keep_trackers_to(struct event_set *set, char *name)
 	return false;
 }
 
-static bool is_small(const struct event_set *set, const id_vector *pids)
+static size_t count_threads(const id_vector *pids)
 {
 	CLEANUP(free_pointer_at) id_vector tids = { 0 };
 
 	vector_each(pid, pids)
 		procfs_list_threads((int32_t)*pid, &tids);
+	return tids.count;
+}
+
+static bool is_small(const struct event_set *set, const id_vector *pids)
+{
 	return set->cpus.count <= MOST_CPUS_FOR_TASK_TRACKERS &&
-	       tids.count * set->cpus.count <= MOST_TASK_TRACKERS;
+	       count_threads(pids) * set->cpus.count <= MOST_TASK_TRACKERS;
 }
 
 static void list_processes(const struct event_set *set, id_vector *pids)
@@ -304,8 +309,19 @@ static bool prefers_cpu_trackers(struct event_set *set)
 	return keep_trackers_to(set, common) || !is_small(set, &pids);
 }
 
+/* A thread would then have its samplers, a tracker and a switch reporter on each CPU. */
+static bool can_afford_switch_reporters(const struct event_set *set)
+{
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+
+	list_processes(set, &pids);
+	return count_threads(&pids) * set->cpus.count * (set->events.count + 2) <
+	       (size_t)sysconf(_SC_OPEN_MAX) / 2;
+}
+
 struct error *event_set_open(struct event_set *set)
 {
+	set->times_switches = set->times_switches && can_afford_switch_reporters(set);
 	set->tracks_by_cpu = target_is_cpu_wide(set->target) || prefers_cpu_trackers(set);
 	TRY(update_cpus(set));
 	if (target_is_cpu_wide(set->target))
@@ -324,18 +340,23 @@ struct error *event_set_open(struct event_set *set)
 					      &set->events.items[0].choice, first_scope(set));
 }
 
-static void enable_all(const fd_vector *fds)
+static void enable_all(const fd_vector *fds, bool is_enabled)
 {
 	vector_each(fd, fds)
-		ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+		ioctl(*fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void event_set_enable_switch_reporters(const struct event_set *set, bool is_enabled)
+{
+	enable_all(&set->of_tasks.switch_reporters, is_enabled);
 }
 
 struct error *event_set_start(struct event_set *set)
 {
 	set->is_started = true;
 	if (!set->starts_at_exec) {
-		enable_all(&set->of_tasks.switch_reporters);
-		enable_all(&set->of_tasks.samplers);
+		enable_all(&set->of_tasks.switch_reporters, true);
+		enable_all(&set->of_tasks.samplers, true);
 	}
 	return update_cpus(set);
 }
@@ -360,8 +381,7 @@ static struct error *add_slot(struct event_set *set, uint32_t cpu)
 		if (slot->cpu == cpu)
 			return NULL;
 	}
-	int failure =
-		perf_ring_init(&added.ring, OWN_SCOPE, (int)cpu, set->ring_size, set->wake_at);
+	int failure = perf_ring_init(&added.ring, (int)cpu, set->ring_size, set->wake_at);
 
 	if (failure) {
 		perf_ring_deinit(&added.ring);

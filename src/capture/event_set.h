@@ -61,7 +61,8 @@ struct event_set {
 	bool may_miss_threads;
 	bool lacks_new_threads; /* in events of tasks, under --no-inherit */
 	bool only_follows;
-	bool reports_switches;
+	bool reports_switches; /* for waits */
+	bool times_switches;   /* for CPU time alone, where descriptors allow */
 	bool starts_at_exec;
 	bool is_started;
 	int child; /* the launched command, if that is the target; else 0 */
@@ -79,6 +80,7 @@ MUST_CHECK struct error *event_set_map_rings(struct event_set *set, size_t size,
 /* Opens the events. Running targets are tracked from now on, but not yet sampled. */
 MUST_CHECK struct error *event_set_open(struct event_set *set);
 MUST_CHECK struct error *event_set_start(struct event_set *set);
+void event_set_enable_switch_reporters(const struct event_set *set, bool is_enabled);
 /* Closes all events, which completes `losses`. The rings keep what they hold. */
 void event_set_stop(struct event_set *set);
 

@@ -2,44 +2,33 @@
  * Three sources, from the most detailed to the most complete:
  *
  * - /proc has the scheduler's counters for each thread that is still there at a poll.
- * - An inherited task-clock on each CPU reports each thread's count as it exits, from whichever CPU
- *   that is on. Only the heirs of one event write under one lock, so each event has a ring of its
- *   own. Rings take locked memory, so only the first threads of a few processes get them.
+ * - Context switches tell what a thread used between its last poll, or its birth, and its exit.
  * - The processes' own clocks, and their times for reaped children, give the total. What the first
  *   two miss of it is the kernel's teardown of tasks, and is split evenly among those that have
- *   exited. If some of those gave no count, it is known to be theirs only if all have one name.
+ *   exited. If switches were missed, it is known to be theirs only if all have one name.
  */
 #include "capture/polled_usage.h"
 
-#include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/parse.h"
+#include "capture/switch_times.h"
 #include "kernel/procfs.h"
 #include "kernel/sched_times.h"
 #include "kernel/system.h"
 
-#define MOST_COUNTED_FAMILIES 8
-#define EXIT_RINGS_SIZE_PER_CPU (32 * KIB)
 /* /proc rounds the times of reaped children down to 10 ms, for user and system each. */
 #define TOTAL_RESOLUTION (20 * MILLISECOND)
 #define START_TIME_RESOLUTION (10 * MILLISECOND)
-/* The last few to exit may be gone from /proc before their counts are read. */
-#define MOST_UNCOUNTED_PERCENT 5
 
 struct polled_thread {
 	struct target_record usage; /* for its ids and name */
 	struct sched_reading reading;
-	uint64_t counted; /* at its exit, on all CPUs */
-	bool is_heir;
-	bool may_go; /* no record of its exit is still to come */
-};
-
-struct exit_ring {
-	struct perf_ring ring;
-	int counter;
+	uint64_t timed_from; /* its last poll, or its birth; 0 before either */
+	uint64_t timed;	     /* on a CPU since then, by its switches */
+	bool is_timed_to_exit;
+	bool is_inherited; /* it was born in the target */
+	bool may_go;	   /* no record of its exit is still to come */
 };
 
 struct polled_usage {
@@ -47,7 +36,7 @@ struct polled_usage {
 	struct tasks *tasks;
 	struct cpu_account *account;
 	struct map threads; /* by id */
-	VECTOR(struct exit_ring) exit_rings;
+	struct switch_times switches;
 	id_vector tickless_cpus;
 	uint64_t started_at; /* on the wall clock */
 	uint64_t explained;  /* the total at the start, plus all that has been charged */
@@ -65,78 +54,14 @@ static struct polled_thread *add_thread(struct polled_usage *usage, int32_t pid,
 	return thread;
 }
 
-/* The ring's own event is not inherited, which keeps the kernel from swapping the thread's counts.
- */
-static bool add_exit_ring(struct polled_usage *usage, int tid, int cpu, size_t size)
-{
-	struct perf_event_attr attributes =
-		perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
-	struct perf_scope scope = { .task = tid };
-	struct exit_ring added;
-
-	attributes.exclude_kernel = 1; /* which a clock's count ignores */
-	attributes.disabled = 0;
-	attributes.inherit = attributes.inherit_stat = 1;
-	attributes.inherit_thread = usage->events->target->no_inherit;
-	added.counter = perf_open(&attributes, scope, cpu);
-	bool works = !perf_ring_init(&added.ring, scope, cpu, size, size) && added.counter >= 0 &&
-		     !ioctl(added.counter, PERF_EVENT_IOC_SET_OUTPUT, added.ring.fd);
-
-	vector_push(&usage->exit_rings, added);
-	return works;
-}
-
-static void close_exit_rings(struct polled_usage *usage, size_t kept)
-{
-	for (; usage->exit_rings.count > kept; usage->exit_rings.count--) {
-		file_close(&vector_last(&usage->exit_rings).counter);
-		perf_ring_deinit(&vector_last(&usage->exit_rings).ring);
-	}
-}
-
-/* On every CPU or on none. */
-static bool count_family(struct polled_usage *usage, int tid, size_t size)
-{
-	size_t before = usage->exit_rings.count;
-
-	vector_each(slot, &usage->events->cpus) {
-		if (!add_exit_ring(usage, tid, (int)slot->cpu, size)) {
-			close_exit_rings(usage, before);
-			return false;
-		}
-	}
-	return true;
-}
-
-static void count_families(struct polled_usage *usage)
-{
-	const struct event_set *events = usage->events;
-	uint32_t child = (uint32_t)events->child;
-	const uint32_t *pids = child ? &child : events->processes.items;
-	size_t count = child ? 1 : MIN(events->processes.count, MOST_COUNTED_FAMILIES);
-	size_t smallest = (size_t)getpagesize();
-	size_t largest = EXIT_RINGS_SIZE_PER_CPU;
-
-	while (largest * count > EXIT_RINGS_SIZE_PER_CPU && largest > smallest)
-		largest /= 2;
-	for (size_t i = 0; i < count; i++) {
-		size_t size = largest;
-
-		while (size >= smallest && !count_family(usage, (int)pids[i], size))
-			size /= 2;
-	}
-}
-
 struct polled_usage *polled_usage_create(const struct event_set *events, struct tasks *tasks,
 					 struct cpu_account *account)
 {
 	struct polled_usage *usage = NEW(struct polled_usage);
 
-	*usage = (struct polled_usage){ events, tasks, account,
+	*usage = (struct polled_usage){ events, tasks, account, .switches.events = events,
 					.started_at = clock_read(CLOCK_REALTIME) };
 	system_read_cpus("/sys/devices/system/cpu/nohz_full", &usage->tickless_cpus);
-	if (account->period)
-		count_families(usage);
 	map_each(entry, &tasks->threads) {
 		const struct task *task = entry->value;
 
@@ -150,11 +75,10 @@ void polled_usage_destroy(struct polled_usage *usage)
 {
 	if (!usage)
 		return;
-	close_exit_rings(usage, 0);
 	map_each(entry, &usage->threads)
 		free(entry->value);
 	map_deinit(&usage->threads);
-	vector_deinit(&usage->exit_rings);
+	switch_times_deinit(&usage->switches);
 	vector_deinit(&usage->tickless_cpus);
 	free(usage);
 }
@@ -201,41 +125,6 @@ static void charge(struct polled_usage *usage, struct polled_thread *thread,
 	usage->explained += gain.runtime;
 }
 
-void polled_usage_refresh(struct polled_usage *usage)
-{
-	vector_each(each, &usage->exit_rings)
-		perf_ring_refresh(&each->ring);
-}
-
-static void take_count(struct polled_usage *usage, struct cursor body)
-{
-	cursor_u32(&body); /* the process */
-	struct polled_thread *thread = map_get(&usage->threads, cursor_u32(&body));
-
-	if (!thread)
-		return;
-	thread->counted += cursor_u64(&body);
-	struct sched_times times = { .runtime = thread->counted };
-
-	update_name(usage, thread);
-	charge(usage, thread, sched_reading_advance(&thread->reading, times, 0, STATE_BLOCKED),
-	       false);
-}
-
-void polled_usage_catch_up(struct polled_usage *usage)
-{
-	struct perf_event_header header;
-	struct cursor body;
-
-	vector_each(each, &usage->exit_rings) {
-		while (perf_ring_peek(&each->ring, each->ring.position, &header, &body)) {
-			if (header.type == PERF_RECORD_READ)
-				take_count(usage, body);
-			perf_ring_consume(&each->ring, header.size);
-		}
-	}
-}
-
 /* Returns how long it has waited, or -1 if it is gone. */
 static int64_t poll_thread(struct polled_usage *usage, struct polled_thread *thread)
 {
@@ -248,14 +137,46 @@ static int64_t poll_thread(struct polled_usage *usage, struct polled_thread *thr
 	struct sched_times gain =
 		sched_reading_advance(&thread->reading, times, clock_now(), state);
 
+	thread->timed_from = thread->reading.taken_at;
+	thread->timed = 0;
 	update_name(usage, thread);
 	charge(usage, thread, gain, true);
 	return (int64_t)gain.run_delay;
 }
 
-void polled_usage_take_record(struct polled_usage *usage, const struct perf_event_header *header,
-			      struct cursor body)
+static void take_run(struct polled_usage *usage, struct cpu_run run)
 {
+	struct polled_thread *thread = run.tid ? map_get(&usage->threads, run.tid) : NULL;
+
+	if (!thread)
+		return;
+	uint64_t start = MAX(run.start, thread->timed_from);
+
+	if (run.end > start && switch_times_cover(&usage->switches, start))
+		thread->timed += run.end - start;
+}
+
+static void take_exit(struct polled_usage *usage, struct polled_thread *thread)
+{
+	struct sched_times times = { .runtime = thread->reading.times.runtime };
+
+	update_name(usage, thread);
+	thread->is_timed_to_exit = switch_times_cover(&usage->switches, thread->timed_from);
+	thread->may_go = true;
+	/* It may linger until it is reaped. Brief tasks are too many to look for. */
+	if (!thread->is_inherited && poll_thread(usage, thread) >= 0) {
+		thread->is_timed_to_exit = true;
+		return;
+	}
+	times.runtime += thread->timed;
+	charge(usage, thread, sched_reading_advance(&thread->reading, times, 0, STATE_BLOCKED),
+	       false);
+}
+
+void polled_usage_take_record(struct polled_usage *usage, const struct perf_event_header *header,
+			      struct cursor body, uint32_t cpu)
+{
+	take_run(usage, switch_times_take_record(&usage->switches, header, body, cpu));
 	if (header->type != PERF_RECORD_FORK && header->type != PERF_RECORD_EXIT)
 		return;
 	int32_t pid = (int32_t)cursor_u32(&body);
@@ -266,13 +187,11 @@ void polled_usage_take_record(struct polled_usage *usage, const struct perf_even
 
 	if (header->type == PERF_RECORD_FORK && map_get(&usage->threads, parent_tid) &&
 	    (pid == parent || !usage->events->target->no_inherit)) {
-		add_thread(usage, pid, (int32_t)tid)->is_heir = true;
+		thread = add_thread(usage, pid, (int32_t)tid);
+		thread->is_inherited = true;
+		thread->timed_from = cursor_u64(&body);
 	} else if (header->type == PERF_RECORD_EXIT && thread) {
-		update_name(usage, thread);
-		/* No count comes for it, but it may linger until it is reaped. */
-		if (!thread->is_heir)
-			poll_thread(usage, thread);
-		thread->may_go = true;
+		take_exit(usage, thread);
 	}
 }
 
@@ -306,13 +225,15 @@ static void share_out(struct polled_usage *usage, const polled_threads *gone, ui
 {
 	struct polled_thread unknown = { .usage = { .pid = -1, .tid = -1, .name = "[unknown]" } };
 	bool has_one_name = true;
-	size_t uncounted = 0;
+	bool are_all_timed = true;
 
 	vector_each(thread, gone) {
-		uncounted += (*thread)->is_heir && !(*thread)->counted;
+		are_all_timed &= (*thread)->is_timed_to_exit;
 		has_one_name &= !strcmp((*thread)->usage.name, gone->items[0]->usage.name);
 	}
-	if (!has_one_name && percent(uncounted, gone->count) > MOST_UNCOUNTED_PERCENT) {
+	if (!are_all_timed)
+		switch_times_resume(&usage->switches);
+	if (!are_all_timed && !has_one_name) {
 		charge(usage, &unknown, (struct sched_times){ .runtime = rest }, false);
 		return;
 	}
@@ -345,7 +266,7 @@ int32_t polled_usage_poll(struct polled_usage *usage)
 	share_out(usage, &gone, rest);
 	vector_each(thread, &gone) {
 		/* A parent outside the target takes its child's time out of the total. */
-		if (!(*thread)->is_heir && (*thread)->usage.tid == (*thread)->usage.pid)
+		if (!(*thread)->is_inherited && (*thread)->usage.tid == (*thread)->usage.pid)
 			usage->explained = MIN(usage->explained, MAX(first, second));
 		free(map_remove(&usage->threads, (uint32_t)(*thread)->usage.tid));
 	}

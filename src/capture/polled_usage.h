@@ -16,11 +16,8 @@ bool polled_usage_has_process(const struct polled_usage *usage, int32_t pid);
 /* For one that has joined the target other than by birth. */
 void polled_usage_add_process(struct polled_usage *usage, int32_t pid);
 
-/* Any record from perf's rings, before the tasks have taken it. */
+/* Any record from that CPU's perf ring, before the tasks have taken it. */
 void polled_usage_take_record(struct polled_usage *usage, const struct perf_event_header *header,
-			      struct cursor body);
-/* Call these before and after each draining of perf's rings. */
-void polled_usage_refresh(struct polled_usage *usage);
-void polled_usage_catch_up(struct polled_usage *usage);
+			      struct cursor body, uint32_t cpu);
 /* Charges all that has been used since the last call. Returns a process that waited most, or 0. */
 int32_t polled_usage_poll(struct polled_usage *usage);

@@ -39,7 +39,7 @@ static int open_samplers(struct event_set *set, const struct cpu_slot *slot, uin
 	int failure = 0;
 
 	/* On every CPU: a wait that begins on a wanted one may end on any. */
-	if (set->reports_switches)
+	if (set->reports_switches || set->times_switches)
 		failure = event_set_add(slot, inherited(set, switch_reporter_attributes(), role),
 					scope, &set->of_tasks.switch_reporters);
 	if (set->only_follows || (cpus->count && !id_list_contains(cpus, slot->cpu)))

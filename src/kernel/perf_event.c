@@ -43,8 +43,7 @@ bool perf_has_inherit_thread(void)
 	return perf_probe(&probe, OWN_SCOPE, ANY_CPU) != EINVAL;
 }
 
-int perf_ring_init(struct perf_ring *ring, struct perf_scope scope, int cpu, size_t size,
-		   size_t wake_at)
+int perf_ring_init(struct perf_ring *ring, int cpu, size_t size, size_t wake_at)
 {
 	struct perf_event_attr owner = perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	size_t page_size = (size_t)getpagesize();
@@ -52,7 +51,7 @@ int perf_ring_init(struct perf_ring *ring, struct perf_scope scope, int cpu, siz
 	owner.exclude_kernel = 1;
 	owner.watermark = 1;
 	owner.wakeup_watermark = (uint32_t)wake_at;
-	*ring = (struct perf_ring){ .fd = perf_open(&owner, scope, cpu) };
+	*ring = (struct perf_ring){ .fd = perf_open(&owner, OWN_SCOPE, cpu) };
 	if (ring->fd < 0)
 		return errno;
 	void *memory =

@@ -45,8 +45,7 @@ struct perf_ring {
 };
 
 /* `size` is a power of two. Returns 0 or an errno; call perf_ring_deinit() in either case. */
-int perf_ring_init(struct perf_ring *ring, struct perf_scope scope, int cpu, size_t size,
-		   size_t wake_at);
+int perf_ring_init(struct perf_ring *ring, int cpu, size_t size, size_t wake_at);
 void perf_ring_deinit(struct perf_ring *ring);
 
 void perf_ring_refresh(struct perf_ring *ring);

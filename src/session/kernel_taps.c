@@ -60,8 +60,7 @@ static void add_tap(struct kernel_taps *taps, const char *tracepoint, size_t cla
 static struct error *add_ring(struct kernel_taps *taps, uint32_t cpu)
 {
 	AUTO_FREE struct tap_ring *ring = NEW(struct tap_ring);
-	int failure =
-		perf_ring_init(&ring->ring, OWN_SCOPE, (int)cpu, taps->ring_size, taps->ring_size);
+	int failure = perf_ring_init(&ring->ring, (int)cpu, taps->ring_size, taps->ring_size);
 
 	if (failure) {
 		perf_ring_deinit(&ring->ring);
