@@ -5,18 +5,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/drain.h"
-#include "kernel/cgroup.h"
-#include "kernel/system.h"
+#include "capture/sources.h"
 
-/* A slow NMI makes the kernel lower its sample rate for the whole machine. */
-#define NMI_STACK_LIMIT (32 * KIB)
-#define TRACKING_RING_SIZE (512 * KIB)
-#define SMALL_TRACKING_RING_SIZE (128 * KIB)
-#define SAMPLE_RING_SIZE (16 * MIB)
-#define ALL_RINGS_SIZE (32 * MIB)
-/* perf reserves the full size for each copy. A ring should hold this many. */
-#define COPIES_IN_A_RING 16
 /* Rings that hold samples do not wake Sonde for a mapping, and its file should be opened soon. */
 #define SHORT_SLEEP (10 * MILLISECOND)
 #define LONG_SLEEP (50 * MILLISECOND)
@@ -43,219 +33,6 @@ struct capture {
 	bool is_behind;
 	uint64_t losses_repaired;
 };
-
-static uint64_t usual_stack_limit(const struct sampled_event *event)
-{
-	return event_is_hardware(&event->choice) ? NMI_STACK_LIMIT : SAMPLER_STACK_LIMIT;
-}
-
-static bool has_clock(const struct event_set *events)
-{
-	bool does = false;
-
-	vector_each(event, &events->events)
-		does |= event_is_clock(&event->choice);
-	return does;
-}
-
-static struct error *create_sampler(struct capture *capture, const struct sampling_request *request)
-{
-	const struct event_set *events = &capture->events;
-	uint64_t period = sampled_event_clock_period(events->events.items);
-	bool is_steady = period && events->events.count == 1 && !request->records_waits;
-	/* The rings then get no samples. */
-	uint64_t frequency = request->follows_frame_pointers ? 1 : SECOND / MAX(period, 1);
-
-	return sampler_create(
-		ring_layout_for(events->cpus.count, is_steady ? MAX(frequency, 1) : 0),
-		&capture->sampler);
-}
-
-/* Returns why BPF cannot be used. */
-static struct error *prepare_bpf(struct capture *capture, const struct sampling_request *request)
-{
-	bool needs_marks = !target_is_cpu_wide(capture->events.target) &&
-			   (request->records_waits || has_clock(&capture->events));
-
-	TRY(create_sampler(capture, request));
-	return needs_marks ? target_monitor_mark(&capture->monitor, capture->sampler) : NULL;
-}
-
-static struct error *attach_program(struct capture *capture, const struct sampling_request *request,
-				    struct sampled_event *event)
-{
-	const struct event_set *events = &capture->events;
-	bool is_clock = event_is_clock(&event->choice);
-	struct sampler_settings settings = {
-		.stack_limit =
-			request->stack_limit ? request->stack_limit : usual_stack_limit(event),
-		.cgroup = events->unfiltered_cgroup,
-		.event = (uint32_t)(event - events->events.items),
-		.keeps_to_targets = is_clock && events->marked,
-	};
-	int program;
-
-	/* A program on a tracepoint would run for every task. */
-	if (event->choice.type == PERF_TYPE_TRACEPOINT)
-		return NULL;
-	if (!request->follows_frame_pointers) {
-		TRY(sampler_add_program(capture->sampler, is_clock ? PROGRAM_TICK : PROGRAM_SAMPLE,
-					settings, &program));
-		sampled_event_use_program(event, program, settings.stack_limit);
-	} else if (settings.keeps_to_targets || settings.cgroup) {
-		TRY(sampler_add_program(capture->sampler, PROGRAM_FILTER, settings, &program));
-		event->program = program;
-	}
-	if (settings.keeps_to_targets)
-		sampled_event_use_cpu_clocks(event);
-	return NULL;
-}
-
-static struct error *attach_programs(struct capture *capture,
-				     const struct sampling_request *request)
-{
-	vector_each(event, &capture->events.events)
-		TRY(attach_program(capture, request, event));
-	return NULL;
-}
-
-/* Returns whether they will have kernel stacks. */
-static bool choose_wait_source(struct capture *capture, const struct sampling_request *request,
-			       const struct error *no_sampler)
-{
-	struct wait_setting setting = { request, &capture->events, &capture->resolver,
-					capture->drain.sink };
-	struct error *no_probes =
-		no_sampler ? NULL
-			   : probed_waits_create(setting, capture->sampler, &capture->drain.waits);
-	const struct error *no_bpf = no_sampler ? no_sampler : no_probes;
-
-	profile_add_fact(capture->profile, FACT_WAITS, "%s",
-			 no_bpf ? "context switches" : "scheduler tracepoints");
-	if (!no_bpf)
-		return true;
-	profile_add_fact_once(
-		capture->profile, FACT_NOTE,
-		"waits lack wakers and kernel stacks, their time on a run queue counts as blocked, "
-		"and those under about 10 ms may lack a stack and a reason, because %s",
-		no_bpf->message);
-	capture->drain.waits = switch_waits_create(setting);
-	capture->drain.rings_hold_samples = true;
-	error_destroy(no_probes);
-	return false;
-}
-
-static struct error *map_rings(struct capture *capture)
-{
-	bool holds_samples = capture->drain.rings_hold_samples;
-	size_t size;
-
-	vector_each(event, &capture->events.events) {
-		holds_samples |= !event->has_own_stacks;
-		if (capture->events.unfiltered_cgroup && event->program < 0)
-			return error_create(NO_CGROUP_CONTROLLER);
-	}
-	if (capture->events.unfiltered_cgroup && capture->drain.rings_hold_samples)
-		return error_create(NO_CGROUP_CONTROLLER);
-	capture->drain.rings_hold_samples = holds_samples;
-	size = holds_samples ? SAMPLE_RING_SIZE : TRACKING_RING_SIZE;
-	while (size > (holds_samples ? MIB : SMALL_TRACKING_RING_SIZE) &&
-	       size * capture->events.cpus.count > ALL_RINGS_SIZE)
-		size /= 2;
-	return event_set_map_rings(&capture->events, size,
-				   !holds_samples && !capture->events.marked);
-}
-
-/* Returns the largest copy among the events that have no program. */
-static uint64_t use_perf_stacks(struct capture *capture, const struct sampling_request *request)
-{
-	size_t ring_size = capture->events.ring_size;
-	uint64_t largest = 0;
-
-	vector_each(event, &capture->events.events) {
-		if (event->has_own_stacks)
-			continue;
-		if (request->follows_frame_pointers)
-			sampled_event_use_frame_pointers(event);
-		else if (request->stack_limit)
-			sampled_event_use_stack_copy(event,
-						     MIN(request->stack_limit, ring_size / 4));
-		else
-			sampled_event_use_stack_copy(
-				event, MIN(usual_stack_limit(event), ring_size / COPIES_IN_A_RING));
-		largest = MAX(largest, event->stack_limit);
-	}
-	return largest;
-}
-
-static struct error *choose_stack_copying(struct capture *capture,
-					  const struct sampling_request *request,
-					  const struct error *no_sampler)
-{
-	struct error *no_program = no_sampler ? NULL : attach_programs(capture, request);
-	const struct error *no_bpf = no_sampler ? no_sampler : no_program;
-	struct error *error = map_rings(capture);
-
-	if (!error) {
-		uint64_t limit = use_perf_stacks(capture, request);
-
-		if (no_bpf && limit)
-			profile_add_fact_once(capture->profile, FACT_NOTE,
-					      "stacks deeper than %" PRIu64
-					      " KiB are cut, because %s",
-					      (limit + KIB / 2) / KIB, no_bpf->message);
-	}
-	error_destroy(no_program);
-	return error;
-}
-
-/* Returns whether any event samples the kernel. */
-static bool describe_events(struct capture *capture)
-{
-	struct profile *profile = capture->profile;
-	bool samples_kernel = false;
-	bool was_denied = false;
-
-	vector_each(event, &capture->events.events) {
-		const struct perf_event_attr *attributes = &event->attributes;
-		bool is_denied = attributes->exclude_kernel && !event->choice.user_only;
-		AUTO_FREE char *name =
-			string_format("%s%s", event->choice.name, is_denied ? ":u" : "");
-
-		vector_push(&profile->events,
-			    { .name = strings_intern(&profile->strings, name),
-			      .frequency = attributes->freq ? attributes->sample_freq : 0,
-			      .period = attributes->freq ? 0 : attributes->sample_period,
-			      .stack_limit = event->stack_limit });
-		if (event_is_clock(&event->choice))
-			profile_add_fact_once(profile, FACT_CLOCK, "one for each %s",
-					      event->is_per_cpu ? "CPU" : "thread");
-		samples_kernel |= !attributes->exclude_kernel;
-		was_denied |= is_denied;
-	}
-	if (was_denied)
-		profile_add_fact_once(
-			profile, FACT_NOTE,
-			"time in the kernel is not sampled, because "
-			"kernel.perf_event_paranoid is %ld; run with sudo, or set it to 1",
-			system_setting("perf_event_paranoid", 2));
-	return samples_kernel;
-}
-
-static struct error *choose_sources(struct capture *capture, const struct sampling_request *request,
-				    bool *has_kernel_stacks)
-{
-	struct error *no_bpf = prepare_bpf(capture, request);
-
-	if (no_bpf)
-		sampler_destroy(TAKE(capture->sampler));
-	*has_kernel_stacks = request->records_waits && choose_wait_source(capture, request, no_bpf);
-	struct error *error = choose_stack_copying(capture, request, no_bpf);
-
-	error_destroy(no_bpf);
-	*has_kernel_stacks |= !error && describe_events(capture);
-	return error;
-}
 
 /* Whether the first event's samples are meant to cover all of the target's CPU time. */
 static bool should_cover_all(const struct capture *capture, const struct sampling_request *request)
@@ -302,7 +79,8 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 	struct event_set *events = &capture->events;
 	struct tasks *tasks = &capture->resolver.tasks;
 	struct drain *drain = &capture->drain;
-	bool has_kernel_stacks = false;
+	struct sources sources = { request, capture->profile,		events, &capture->monitor,
+				   drain,   .sampler = capture->sampler };
 
 	capture->monitor = (struct target_monitor){ events,
 						    tasks,
@@ -311,16 +89,18 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 	if (should_cover_all(capture, request))
 		capture->monitor.account.period = sampled_event_clock_period(events->events.items);
 	drain->sink = sink;
-	TRY(request->follower ? event_set_map_rings(events, TRACKING_RING_SIZE, true)
-			      : choose_sources(capture, request, &has_kernel_stacks));
-	resolver_init(&capture->resolver, capture->profile, has_kernel_stacks);
+	drain->resolver = &capture->resolver;
+	struct error *error = sources_choose(&sources);
+
+	capture->sampler = sources.sampler;
+	TRY(error);
+	resolver_init(&capture->resolver, capture->profile, sources.has_kernel_stacks);
 	capture->resolver.merges_generated = request->is_endless;
 	tasks->services.sampler = capture->sampler;
 	drain->needs_gil = request->needs_gil;
 	drain->events = events;
 	drain->sampler = capture->sampler;
 	drain->rings = capture->sampler ? sampler_rings(capture->sampler) : NULL;
-	drain->resolver = &capture->resolver;
 	drain->monitor = &capture->monitor;
 	events->times_switches = capture->monitor.account.period && !capture->monitor.probes;
 	TRY(event_set_open(events));
@@ -399,7 +179,10 @@ void capture_start(struct capture *capture)
 	runtime_services_watch(&capture->resolver.tasks.services);
 	capture->profile->start_time = capture->profile->end_time = clock_now();
 	capture->begins_at = capture->profile->start_time + capture->delay;
-	if (!capture->delay)
+	if (capture->delay)
+		profile_add_fact(capture->profile, FACT_DELAY, "%" PRIu64 " ms",
+				 capture->delay / MILLISECOND);
+	else
 		begin(capture);
 }
 

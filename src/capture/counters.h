@@ -1,18 +1,10 @@
 /* Counts events on a target. */
 #pragma once
 
+#include "capture/count_rows.h"
 #include "capture/target.h"
-#include "kernel/event_names.h"
-#include "model/counts.h"
 
 struct counters;
-
-/* A count for each event, or for each event and CPU, in that order. All zeroes is empty. */
-struct count_rows {
-	count_vector counts;
-	VECTOR(uint64_t) keys; /* of the counts: the event's index, above the CPU */
-	struct arena names;
-};
 
 /* What the counts lack, or may lack. */
 struct counter_gaps {
@@ -23,8 +15,6 @@ struct counter_gaps {
 	bool saw_hotplug;
 	bool saw_newcomer; /* a user's process that may not have inherited counters */
 };
-
-void count_rows_deinit(struct count_rows *rows);
 
 /*
  * Borrows both. `child` is the held command, if that is the target, or else 0. With `awaits_exec`

@@ -191,6 +191,7 @@ struct fact {
 #define FACT_WARNING "warning"
 /* In recordings of 1.0: says why samples differ in the time that they stand for. */
 #define FACT_UNEVEN "uneven"
+#define FACT_DELAY "delay"
 #define FACT_DATE "captured on"
 /* Present if the recording holds a trace. It says of what. */
 #define FACT_TRACE "trace"
