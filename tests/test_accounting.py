@@ -230,7 +230,7 @@ def test_no_inherit_leaves_descendants_out(family):
 
 @pytest.mark.parametrize("recorder", [sonde, as_ordinary_user])
 def test_no_inherit_keeps_new_threads_and_drops_new_processes(build, recorder):
-    recorder("record", "--no-inherit", build("brief.c"), "threads", 20, 10000, 10000)
+    recorder("record", "-i", build("brief.c"), "threads", 20, 10000, 10000)
     assert fold().share("^request;") == pytest.approx(50, abs=15)
     recorder("record", "--no-inherit", "./brief", "processes", 20, 10000, 10000)
     assert fold().count("^request;") == 0 and fold().total == pytest.approx(200, rel=0.3)
@@ -310,6 +310,7 @@ def test_a_delay(build, recorder):
     recorder("record", "-D", 1500, "sh", "-c", script + " threads 20 1 10000")
     stacks = fold()
     assert not stacks.count("^early;") and stacks.count("^brief;_start;.*;housekeeping;") > 100
+    assert "delay : 1500 ms" in sonde("report", "--header-only").stdout
     assert "over before the delay" in recorder("record", "-D", 60000, "true").stderr
 
 

@@ -312,6 +312,7 @@ def test_a_disk_that_is_full_already_stops_the_command_from_running():
         (["-p", "4194000"], 1, "there is no process 4194000"),
         (["-t", "4194000"], 1, "there is no thread 4194000"),
         (["-p", "nginx"], 2, "-p cannot be 'nginx'"),
+        (["-p", "4194000", "4194001"], 2, "separate ids with commas"),
         (["-u", "no such user"], 2, "-u cannot be 'no such user'"),
         (["-u", "0", "-a"], 2, "do not go with -a or -G"),
         (["-D", "-1", "true"], 2, "-D cannot be '-1'"),

@@ -120,10 +120,17 @@ static size_t count_processes(const struct target *target)
 struct error *target_check(const struct target *target)
 {
 	CLEANUP(free_pointer_at) id_vector online = { 0 };
+	uint64_t another_id;
 
 	if (target_names_tasks(target) && (target->whole_machine || target->cgroup))
 		return error_usage(
 			"-p, -t and -u do not go with -a or -G; choose one kind of target");
+	/* As from -p $(pgrep NAME). */
+	if ((target->pids.count || target->tids.count) && target->command &&
+	    parse_unsigned(target->command[0], &another_id))
+		return error_usage("%s would be run as a command; separate ids with commas, as "
+				   "`pgrep -d, NAME` does",
+				   target->command[0]);
 	if (target->user && !count_processes(target))
 		return error_create(
 			"user %s has no process; `ps -eo user,pid,comm` shows whose run",

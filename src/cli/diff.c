@@ -71,7 +71,7 @@ static struct error *draw(struct arguments *arguments, const struct diff_side si
 			  struct call_tree_shape shapes[2])
 {
 	AUTO_FREE char *title = string_format("From %s to %s", sides[0].name, sides[1].name);
-	struct picture *picture = &arguments->picture;
+	struct picture picture = arguments->picture;
 	CLEANUP(call_tree_deinit) struct call_tree tree;
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 	LOCAL_OUTPUT(output);
@@ -83,15 +83,15 @@ static struct error *draw(struct arguments *arguments, const struct diff_side si
 				shapes);
 	add_notes(&notes, &sides[0]);
 	add_notes(&notes, &sides[1]);
-	picture->style.notes = &notes;
-	picture->style.is_comparison = true;
-	picture->style.title = picture->style.title ? picture->style.title : title;
-	picture->style.subtitle = picture->style.subtitle
-					  ? picture->style.subtitle
-					  : "Each profile is taken as 100%. A frame is as wide as "
-					    "the mean of its two shares.";
-	TRY(picture_open(picture, true, &output));
-	return picture_finish(picture, &tree, arguments->readings[0].is_quiet, &output);
+	picture.style.notes = &notes;
+	picture.style.is_comparison = true;
+	picture.style.title = picture.style.title ? picture.style.title : title;
+	picture.style.subtitle = picture.style.subtitle
+					 ? picture.style.subtitle
+					 : "Each profile is taken as 100%. A frame is as wide as "
+					   "the mean of its two shares.";
+	TRY(picture_open(&picture, true, &output));
+	return picture_finish(&picture, &tree, arguments->readings[0].is_quiet, &output);
 }
 
 /* The second profile's default need not be the first one's. */

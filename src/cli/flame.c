@@ -202,12 +202,12 @@ struct error *command_flame(char **argv, int *status)
 	const struct option_group groups[] = {
 		picture_options(&arguments.picture),
 		page_options(&arguments.page),
+		input_options(&reading), /* first, to keep -i for the input */
 		target_options(&plan.target),
 		stack_options(&arguments.choices),
 		sampling_options(&plan),
 		filter_options(&reading.filter),
 		wait_options(&reading.waits),
-		input_options(&reading),
 	};
 	struct command_line line = {
 		.usage = "sonde flame [OPTIONS] [FILE | -- COMMAND...]",

@@ -17,7 +17,6 @@ enum {
 	OPTION_CALL_GRAPH = LONG_ONLY,
 	OPTION_DURATION,
 	OPTION_GIL,
-	OPTION_NO_INHERIT,
 	OPTION_OFF_CPU,
 	OPTION_WAKERS,
 };
@@ -27,8 +26,8 @@ static const struct option_spec target_specs[] = {
 	  NULL },
 	{ 't', "tid", "TID,...", "running threads, and all that they start", NULL },
 	{ 'u', "uid", "USER", "a user's processes, by name or number", NULL },
-	{ OPTION_NO_INHERIT, "no-inherit", NULL,
-	  "leave out the processes that the target starts or has started", NULL },
+	{ 'i', "no-inherit", NULL, "leave out the processes that the target starts or has started",
+	  NULL },
 	{ 'a', "all-cpus", NULL, "the whole machine", NULL },
 	{ 'C', "cpu", "CPUS", "these CPUs, such as 0,2-3", NULL },
 	{ 'G', "cgroup", "NAME", "a cgroup, such as system.slice/nginx.service", NULL },
@@ -64,7 +63,7 @@ static struct error *apply_target(void *context, int id, const char *value)
 			       : option_wrong("-t", value, "thread ids, such as 1234,1240");
 	case 'u':
 		return set_user(target, value);
-	case OPTION_NO_INHERIT:
+	case 'i':
 		target->no_inherit = true;
 		return NULL;
 	case 'C':
