@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -51,7 +52,7 @@ def descriptors(pid):
 
 
 def due_samples(printed, frequency):
-    return {name: time * frequency / 1e6 for name, time in printed_times(printed).items()}
+    return {name: used * frequency / 1e6 for name, used in printed_times(printed).items()}
 
 
 @pytest.fixture(params=["trackers of tasks", "trackers of CPUs"])
@@ -275,6 +276,31 @@ def test_a_users_processes_present_and_future(build, start, start_recorder, cgro
 
 
 @needs_root
+@needs_two_cpus
+def test_a_user_who_starts_a_program_on_another_cpu(build, start, start_recorder):
+    uid = 40000 + os.getpid() % 10000
+    os.chmod(".", 0o777)
+    as_user = ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+    start("taskset", "-c", CPUS[0], *as_user, "sleep", 600)
+    wait_until(lambda: run("pgrep", "-u", uid, status=None).stdout)
+    recorder = start_recorder("-u", uid)
+    command = ["taskset", "-c", CPUS[1], *as_user, build("brief.c"), "deep", 1, 1, 60000]
+    due = sum(due_samples(run(*command).stdout, 999)["brief"] for _ in range(8))
+    told = stop(recorder)
+    assert fold().count(";housekeeping;") == pytest.approx(due, rel=0.15), told
+
+
+@needs_root
+@pytest.mark.parametrize("options", [[], ["--call-graph", "fp"]])
+def test_a_late_timer_neither_loses_nor_stretches_samples(build, options):
+    """At this rate, a virtual machine's timer often comes more than a period late."""
+    told = sonde("record", "-F", 20000, *options, build("brief.c"), "deep", 20, 1, 9000).stderr
+    charged = float(re.search(r"cpu time : ([\d.]+)", sonde("report", "--header-only").stdout)[1])
+    assert fold().total == pytest.approx(20000 * charged, rel=0.05), told
+    assert ", 0 lost" in sonde("record", "-F", 20000, *options, "sleep", 0.3).stderr
+
+
+@needs_root
 def test_a_users_workers_that_never_exec_in_a_cgroup_made_anew(
     build, start, start_recorder, cgroup
 ):
@@ -284,6 +310,7 @@ def test_a_users_workers_that_never_exec_in_a_cgroup_made_anew(
     recorder = start_recorder("-u", uid)
     cgroup.remove()
     first.wait()
+    time.sleep(1.1)  # Sonde looks twice a second, and should find the user with no process
     cgroup.folder.mkdir()
     done = run(*cgroup.prefix, build("brief.c", name="second"), "processes", 100, 8000, 1, uid)
     stop(recorder)

@@ -19,17 +19,23 @@ static enum cut deliver(struct drain *drain, const struct raw_sample *raw, uint6
 {
 	struct cpu_account *account = &drain->monitor->account;
 	struct sample sample = resolver_resolve(drain->resolver, raw);
+	uint64_t period = sampled_event_clock_period(&drain->events->events.items[raw->event]);
 
 	sample.count = count;
+	/* Some kernels add the ticks that a late timer skipped. What ran then is not known: it may
+	 * have been another virtual machine. */
+	sample.period = period ? period * count : raw->period;
+	if (!raw->event && raw->period > sample.period)
+		account->skipped += raw->period - sample.period;
 	if (!raw->event && !raw->tid)
-		account->idle += raw->period;
+		account->idle += sample.period;
 	else if (!raw->event)
 		cpu_account_add_sample(
 			account,
 			raw->thread_name
 				? raw->thread_name
 				: tasks_get(&drain->resolver->tasks, raw->pid, raw->tid)->name,
-			raw->period);
+			sample.period);
 	if (sample.holds_gil || !drain->needs_gil)
 		drain->sink.accept(drain->sink.context, &sample);
 	return sample.cut;

@@ -208,10 +208,23 @@ static uint64_t read_lost(int fd)
 	return reading.lost;
 }
 
+static bool may_have_overflowed(const struct event_set *set, const struct event_fds *owner)
+{
+	vector_each(slot, &set->cpus) {
+		if ((owner == &slot->own || owner == &set->of_tasks) && slot->ring.control &&
+		    perf_ring_may_have_overflowed(&slot->ring))
+			return true;
+	}
+	return false;
+}
+
 void event_set_close(struct event_set *set, struct event_fds *owner, fd_vector *fds)
 {
 	vector_each(fd, fds)
 		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+	/* Some kernels count as lost the ticks that a late timer skips, even on an idle CPU. */
+	bool clocks_may_lose = fds->count && may_have_overflowed(set, owner);
+
 	vector_each(fd, fds) {
 		const struct sampled_event *event =
 			fds == &owner->samplers ? map_get(&set->by_id, id_of(*fd)) : NULL;
@@ -221,7 +234,8 @@ void event_set_close(struct event_set *set, struct event_fds *owner, fd_vector *
 				read_lost(*fd);
 		else if (event->has_own_stacks)
 			map_remove(&set->by_id, id_of(*fd));
-		else /* its ring may still hold samples, so its id stays known */
+		/* Its ring may still hold samples, so its id stays known. */
+		else if (clocks_may_lose || !event_is_clock(&event->choice))
 			set->losses.samples += read_lost(*fd);
 		file_close(fd);
 	}

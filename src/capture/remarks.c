@@ -14,12 +14,17 @@
 #define THROTTLED_PERCENT 10
 #define THROTTLED_BY "throttled by the CPU quota of cgroup %s (%.3g CPUs)"
 
-static const char *explain_shortfall(const struct profile *profile, const struct event_set *events)
+static const char *explain_shortfall(const struct cpu_account *account,
+				     const struct event_set *events)
 {
+	const struct profile *profile = account->profile;
 	const struct sampled_event *event = events->events.items;
 
 	if (profile->losses[LOSS_SAMPLES] || profile->losses[LOSS_THROTTLES])
 		return "samples were lost, or the kernel paused sampling; lower -F";
+	if (account->skipped > account->not_sampled / 2)
+		return "the timer came late and skipped ticks, as at a very high rate or on a busy "
+		       "host; lower -F";
 	if (event->attributes.exclude_kernel)
 		return "this user may not sample the kernel, and without BPF a task that ends "
 		       "within one period gets no sample; run with sudo";
@@ -30,12 +35,12 @@ static const char *explain_shortfall(const struct profile *profile, const struct
 	       "clock also misses bpf calls, and a few brief runs by chance";
 }
 
-void remarks_add_shortfall(struct profile *profile, const struct event_set *events)
+void remarks_add_shortfall(const struct cpu_account *account, const struct event_set *events)
 {
-	profile_add_fact(profile, FACT_REMARK,
+	profile_add_fact(account->profile, FACT_REMARK,
 			 "at times the samples cover under %d%% of the target's CPU time, and the "
 			 "rest is shown as " NOT_SAMPLED_NAME ": %s",
-			 WELL_SAMPLED_PERCENT, explain_shortfall(profile, events));
+			 WELL_SAMPLED_PERCENT, explain_shortfall(account, events));
 }
 
 static void remark_on_coverage(const struct cpu_account *account, const struct event_set *events)
@@ -54,7 +59,7 @@ static void remark_on_coverage(const struct cpu_account *account, const struct e
 				 "the samples cover %.0f%% of the target's %.2f s of CPU time, and "
 				 "the rest is shown as " NOT_SAMPLED_NAME ": %s",
 				 percent(account->sampled, charged), seconds_of(charged),
-				 explain_shortfall(profile, events));
+				 explain_shortfall(account, events));
 }
 
 static bool is_starved(uint64_t waiting, uint64_t running, uint64_t elapsed)

@@ -6,7 +6,7 @@
 #include "kernel/cpu_quota.h"
 
 /* For the first [not sampled] row of a capture that has no end. */
-void remarks_add_shortfall(struct profile *profile, const struct event_set *events);
+void remarks_add_shortfall(const struct cpu_account *account, const struct event_set *events);
 /* The same, for a stretch in which the target may have lacked a CPU. */
 void remarks_add_hindrance(struct profile *profile, struct sched_times gain, uint64_t elapsed,
 			   const cpu_quotas *quotas);

@@ -230,7 +230,7 @@ void target_monitor_settle(struct target_monitor *monitor)
 	bool had_rows = account->not_sampled;
 
 	if (cpu_account_settle(account, now, false) && monitor->is_endless && !had_rows)
-		remarks_add_shortfall(account->profile, monitor->events);
+		remarks_add_shortfall(account, monitor->events);
 	if (!monitor->is_endless || now < monitor->stretch_start + STRETCH)
 		return;
 	struct sched_times gain = { account->charged.runtime - monitor->charged_before.runtime,

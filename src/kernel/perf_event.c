@@ -77,6 +77,16 @@ void perf_ring_deinit(struct perf_ring *ring)
 void perf_ring_refresh(struct perf_ring *ring)
 {
 	ring->end = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	ring->most_unread = MAX(ring->most_unread, ring->end - ring->position);
+}
+
+/* What fills it is seen by two refreshes at most, and a record takes up to a quarter. */
+bool perf_ring_may_have_overflowed(const struct perf_ring *ring)
+{
+	uint64_t unread =
+		__atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) - ring->position;
+
+	return MAX(ring->most_unread, unread) > ring->size / 3;
 }
 
 bool perf_ring_peek(struct perf_ring *ring, uint64_t position, struct perf_event_header *header,

@@ -41,6 +41,7 @@ struct perf_ring {
 	size_t size;
 	uint64_t position;
 	uint64_t end;	      /* what the kernel had written at the last refresh */
+	uint64_t most_unread; /* at any refresh */
 	struct buffer joined; /* a record that wraps around */
 };
 
@@ -49,6 +50,7 @@ int perf_ring_init(struct perf_ring *ring, int cpu, size_t size, size_t wake_at)
 void perf_ring_deinit(struct perf_ring *ring);
 
 void perf_ring_refresh(struct perf_ring *ring);
+bool perf_ring_may_have_overflowed(const struct perf_ring *ring);
 /* The record at `position` and its body, valid until the next call. False at the end. */
 bool perf_ring_peek(struct perf_ring *ring, uint64_t position, struct perf_event_header *header,
 		    struct cursor *body);

@@ -92,6 +92,15 @@ void target_probes_finish_marking(struct target_probes *probes)
 		continue;
 }
 
+static bool allows_any_cpu(const struct target_state *state)
+{
+	for (size_t i = 0; i < COUNT_OF(state->allowed); i++) {
+		if (state->allowed[i])
+			return true;
+	}
+	return false;
+}
+
 void target_probes_survey(struct target_probes *probes, target_visitor visit, void *context)
 {
 	LOCAL_BUFFER(records);
@@ -100,8 +109,10 @@ void target_probes_survey(struct target_probes *probes, target_visitor visit, vo
 
 	memset(state->allowed, 0, sizeof(state->allowed));
 	memset(state->visited, 0, sizeof(state->visited));
-	/* As when descriptors have run out. The next survey makes up for it. */
-	if (!bpf_links_iterate(&probes->links, &records)) {
+	/* It fails when descriptors have run out, and the next survey makes up for that. A user may
+	 * have no task for a while, and only a tick finds one that joins by setuid(). */
+	if (!bpf_links_iterate(&probes->links, &records) ||
+	    (state->has_user && !allows_any_cpu(state))) {
 		memcpy(state->allowed, earlier.allowed, sizeof(state->allowed));
 		memcpy(state->visited, earlier.visited, sizeof(state->visited));
 	}

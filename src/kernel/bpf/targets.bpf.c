@@ -131,6 +131,8 @@ int sonde_new_program(__u64 *arguments)
 	mark->awaits_exec = 0;
 	/* Any thread that calls exec takes over the id of the first. */
 	mark->tid = mark->pid;
+	/* One that has only now joined came to this CPU unnoticed. */
+	note_cpu(task, bpf_get_smp_processor_id());
 	alert_reader();
 	return 0;
 }
