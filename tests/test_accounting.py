@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -81,8 +82,11 @@ def test_brief_tasks_get_their_share(build, inside, load, frequency, options):
     noise = 4 * math.sqrt(total) / 2
     assert stacks.total - stacks.count(NOT_SAMPLED) >= 0.95 * total - noise, stacks
     assert stacks.total == pytest.approx(total, rel=0.05, abs=noise), stacks
-    # A task has its parent's name until it sets its own.
-    assert stacks.count("^request;") == pytest.approx(due["request"], rel=0.25, abs=noise), stacks
+    # By id, since a task has its parent's name until it sets its own.
+    tids = Counter(sonde("script", "-G", "-F", "tid").stdout.split())
+    first = max(tids.keys() - {"0", "-1"}, key=tids.get)
+    brief_ones = stacks.total - fold("--tid", first).total
+    assert brief_ones == pytest.approx(due["request"], rel=0.1, abs=noise), stacks
     asked = int(load.split()[1]) * int(load.split()[2]) * frequency / 1e6
     if "fp" not in options:
         # A request runs over by its page faults, which are slow on some virtual machines.

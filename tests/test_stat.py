@@ -194,6 +194,26 @@ def test_a_users_later_processes_are_counted_once(build, start):
 
 
 @needs_root
+def test_a_users_later_crowd_is_not_left_out_in_silence(build, start):
+    uid = 2_000_000 + os.getpid()
+    user = {"user": uid, "group": uid, "extra_groups": []}
+    os.chmod(".", 0o777)
+    crowd = build("crowd.c")
+    start("sleep", 600, **user)
+    stat = ["prlimit", "--nofile=64:64", SONDE, "stat", "-e", SLEEPS, "-u", uid, "-o", "counts"]
+    with open("told", "w") as told:
+        counter = start(*stat, stderr=told)
+    wait_until(Path("counts").exists)
+    counter.send_signal(signal.SIGSTOP)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    start(crowd, "threads", 300, **pipes, **user).stdout.readline()
+    counter.send_signal(signal.SIGCONT)
+    wait_until(lambda: "new processes are not counted" in Path("told").read_text())
+    counter.send_signal(signal.SIGINT)
+    assert counter.wait() == 0 and SLEEPS in Path("counts").read_text()
+
+
+@needs_root
 def test_sonde_is_not_among_its_parents_descendants(build):
     script = f"{SONDE} stat -x, -e {SLEEPS} -p $$ {build('shapes.c')} nap 3; true"
     assert counts(run("sh", "-c", script).stderr) == {SLEEPS: "0"}
