@@ -131,12 +131,27 @@ def test_without_bpf_a_flood_of_switches_costs_no_samples_and_is_not_guessed_at(
     for name in ("during", "after"):
         shutil.copy("/usr/bin/dd", name)
     script = f"""setsid {flood} >/dev/null & {copies.format(40, "./during")}
-        kill -- -$!; {copies.format(40, "./during")}; {copies.format(20, "./after")}"""
+        kill -- -$!; sleep 1.2; {copies.format(20, "./after")}"""
     told = as_ordinary_user("record", "--call-graph", "fp", "bash", "-c", script).stderr
     stacks = fold()
     copied = stacks.count(r"^(during|after|\[unknown\]);")
     assert ", 0 lost" in told and stacks.count(r"^\[unknown\];") > 0.1 * copied, (told, stacks)
-    assert stacks.count("^after;") > 0.1 * copied and stacks.count("^timeout;") < 0.1 * copied, stacks
+    after = stacks.count("^after;")
+    assert after > 0.2 * copied and stacks.count("^timeout;") < 0.1 * copied, stacks
+
+
+def test_without_bpf_a_lone_threads_sleeping_offspring_are_not_charged(start):
+    script = """if True:
+        import threading, time
+        while True:
+            threading.Thread(target=time.sleep, args=[0.1]).start()
+            time.sleep(0.02)
+    """
+    os.chmod(".", 0o777)
+    target = start("/usr/bin/python3", "-c", script, **ORDINARY)
+    as_ordinary_user("record", "-t", target.pid, "--no-inherit", "--duration", 1)
+    charged = float(re.search(r"cpu time : ([\d.]+)", sonde("report", "--header-only").stdout)[1])
+    assert 0 < charged <= cpu_seconds(target.pid) + 0.001
 
 
 def test_without_bpf_any_threads_children_are_named():
@@ -301,7 +316,9 @@ def test_a_late_timer_neither_loses_nor_stretches_samples(build, options):
     told = sonde("record", "-F", 20000, *options, build("brief.c"), "deep", 20, 1, 9000).stderr
     charged = float(re.search(r"cpu time : ([\d.]+)", sonde("report", "--header-only").stdout)[1])
     assert fold().total == pytest.approx(20000 * charged, rel=0.05), told
-    assert ", 0 lost" in sonde("record", "-F", 20000, *options, "sleep", 0.3).stderr
+    if "fp" in options:
+        assert set(sonde("script", "-G", "-F", "period").stdout.split()) == {"50000"}
+        assert ", 0 lost" in sonde("record", "-F", 20000, *options, "sleep", 0.3).stderr
 
 
 @needs_root

@@ -32,6 +32,7 @@ struct capture {
 	bool adds_up;
 	bool is_behind;
 	uint64_t losses_repaired;
+	uint64_t lost_switches; /* as of that repair */
 };
 
 /* Whether the first event's samples are meant to cover all of the target's CPU time. */
@@ -281,6 +282,8 @@ static void count_losses(struct capture *capture)
 	struct event_losses counted = capture->events.losses;
 	uint64_t *losses = capture->profile->losses;
 	struct sampler_losses in_sampler = sampler_losses(capture->sampler);
+
+	counted.switches = MAX(counted.switches, capture->lost_switches);
 	uint64_t explained = counted.samples + counted.records + counted.switches;
 	uint64_t unexplained =
 		capture->drain.lost_in_rings - MIN(capture->drain.lost_in_rings, explained);
@@ -323,6 +326,7 @@ void capture_tidy(struct capture *capture)
 
 	if (capture->losses_repaired != capture->drain.lost_in_rings) {
 		capture->losses_repaired = capture->drain.lost_in_rings;
+		capture->lost_switches = event_set_lost_switches(&capture->events);
 		rescan(capture);
 	}
 	tasks_sweep(&capture->resolver.tasks);

@@ -163,6 +163,7 @@ bool cpu_account_settle(struct cpu_account *account, uint64_t time, bool is_end)
 	if (account->lately_charged >= PERIODS_REMEMBERED * account->period) {
 		account->lately_charged /= 2;
 		account->lately_sampled /= 2;
+		account->lately_skipped /= 2;
 		cpu_account_deinit(account);
 	}
 	return wrote;

@@ -40,12 +40,12 @@ struct cpu_account {
 	struct sched_times charged;
 	uint64_t unwatched; /* the part of that runtime beside which no run_delay is known */
 	uint64_t sampled;
-	uint64_t idle;	  /* sampled in idle CPUs, and not counted above */
-	uint64_t skipped; /* by late timers, where the kernel says so */
+	uint64_t idle; /* sampled in idle CPUs, and not counted above */
 	uint64_t not_sampled;
-	/* The same two, with the past fading: */
+	/* With the past fading: */
 	uint64_t lately_charged;
 	uint64_t lately_sampled;
+	uint64_t lately_skipped; /* by late timers, where the kernel says so */
 	TABLE(struct command_time) commands;
 	VECTOR(struct shortfall) shortfalls; /* since rows were last written */
 };

@@ -208,6 +208,19 @@ static uint64_t read_lost(int fd)
 	return reading.lost;
 }
 
+uint64_t event_set_lost_switches(const struct event_set *set)
+{
+	uint64_t lost = set->losses.switches;
+
+	vector_each(fd, &set->of_tasks.switch_reporters)
+		lost += read_lost(*fd);
+	vector_each(slot, &set->cpus) {
+		vector_each(fd, &slot->own.switch_reporters)
+			lost += read_lost(*fd);
+	}
+	return lost;
+}
+
 static bool may_have_overflowed(const struct event_set *set, const struct event_fds *owner)
 {
 	vector_each(slot, &set->cpus) {

@@ -81,6 +81,8 @@ MUST_CHECK struct error *event_set_map_rings(struct event_set *set, size_t size,
 MUST_CHECK struct error *event_set_open(struct event_set *set);
 MUST_CHECK struct error *event_set_start(struct event_set *set);
 void event_set_enable_switch_reporters(const struct event_set *set, bool is_enabled);
+/* With those of the events that are still open, each of which it reads. */
+uint64_t event_set_lost_switches(const struct event_set *set);
 /* Closes all events, which completes `losses`. The rings keep what they hold. */
 void event_set_stop(struct event_set *set);
 

@@ -26,6 +26,8 @@ struct polled_thread {
 	struct sched_reading reading;
 	uint64_t timed_from; /* its last poll, or its birth; 0 before either */
 	uint64_t timed;	     /* on a CPU since then, by its switches */
+	uint64_t timeslices;
+	bool missed_a_run; /* since then */
 	bool is_timed_to_exit;
 	bool is_inherited; /* it was born in the target */
 	bool may_go;	   /* no record of its exit is still to come */
@@ -38,6 +40,8 @@ struct polled_usage {
 	struct map threads; /* by id */
 	struct switch_times switches;
 	id_vector tickless_cpus;
+	uint64_t most_timeslices; /* that one thread has had since the last poll */
+	uint64_t polled_at;
 	uint64_t started_at; /* on the wall clock */
 	uint64_t explained;  /* the total at the start, plus all that has been charged */
 	bool has_baseline;
@@ -100,7 +104,8 @@ void polled_usage_add_process(struct polled_usage *usage, int32_t pid)
 
 		thread->may_go = true;
 		if (is_older)
-			sched_times_read((int32_t)*tid, &thread->reading.times);
+			sched_times_read((int32_t)*tid, &thread->reading.times,
+					 &thread->timeslices);
 	}
 	if (is_older)
 		usage->explained += process_cpu_time(pid, !usage->events->target->no_inherit);
@@ -130,8 +135,9 @@ static int64_t poll_thread(struct polled_usage *usage, struct polled_thread *thr
 {
 	int32_t tid = thread->usage.tid;
 	struct sched_times times;
+	uint64_t timeslices;
 
-	if (!sched_times_read(tid, &times))
+	if (!sched_times_read(tid, &times, &timeslices))
 		return thread->may_go ? -1 : 0;
 	enum sched_state state = sched_state_read(tid, &usage->tickless_cpus);
 	struct sched_times gain =
@@ -139,6 +145,9 @@ static int64_t poll_thread(struct polled_usage *usage, struct polled_thread *thr
 
 	thread->timed_from = thread->reading.taken_at;
 	thread->timed = 0;
+	thread->missed_a_run = false;
+	usage->most_timeslices = MAX(usage->most_timeslices, timeslices - thread->timeslices);
+	thread->timeslices = timeslices;
 	update_name(usage, thread);
 	charge(usage, thread, gain, true);
 	return (int64_t)gain.run_delay;
@@ -148,12 +157,25 @@ static void take_run(struct polled_usage *usage, struct cpu_run run)
 {
 	struct polled_thread *thread = run.tid ? map_get(&usage->threads, run.tid) : NULL;
 
-	if (!thread)
+	if (!thread || run.end <= thread->timed_from)
 		return;
 	uint64_t start = MAX(run.start, thread->timed_from);
+	/* A run may have begun before the reports did, but then the poll found it runnable. */
+	bool is_known = run.start || thread->reading.state != STATE_BLOCKED;
 
-	if (run.end > start && switch_times_cover(&usage->switches, start))
+	if (is_known && switch_times_cover(&usage->switches, start))
 		thread->timed += run.end - start;
+	else
+		thread->missed_a_run = true;
+}
+
+/* A thread that is the target by itself passes no sampler on under --no-inherit. */
+static bool is_inherited(const struct target *target, int32_t pid, int32_t parent,
+			 uint32_t parent_tid)
+{
+	return !target->no_inherit ||
+	       (pid == parent && (!id_list_contains(&target->tids, parent_tid) ||
+				  id_list_contains(&target->pids, (uint32_t)pid)));
 }
 
 static void take_exit(struct polled_usage *usage, struct polled_thread *thread)
@@ -161,7 +183,8 @@ static void take_exit(struct polled_usage *usage, struct polled_thread *thread)
 	struct sched_times times = { .runtime = thread->reading.times.runtime };
 
 	update_name(usage, thread);
-	thread->is_timed_to_exit = switch_times_cover(&usage->switches, thread->timed_from);
+	thread->is_timed_to_exit =
+		!thread->missed_a_run && switch_times_cover(&usage->switches, thread->timed_from);
 	thread->may_go = true;
 	/* It may linger until it is reaped. Brief tasks are too many to look for. */
 	if (!thread->is_inherited && poll_thread(usage, thread) >= 0) {
@@ -186,7 +209,7 @@ void polled_usage_take_record(struct polled_usage *usage, const struct perf_even
 	struct polled_thread *thread = map_get(&usage->threads, tid);
 
 	if (header->type == PERF_RECORD_FORK && map_get(&usage->threads, parent_tid) &&
-	    (pid == parent || !usage->events->target->no_inherit)) {
+	    is_inherited(usage->events->target, pid, parent, parent_tid)) {
 		thread = add_thread(usage, pid, (int32_t)tid);
 		thread->is_inherited = true;
 		thread->timed_from = cursor_u64(&body);
@@ -231,8 +254,6 @@ static void share_out(struct polled_usage *usage, const polled_threads *gone, ui
 		are_all_timed &= (*thread)->is_timed_to_exit;
 		has_one_name &= !strcmp((*thread)->usage.name, gone->items[0]->usage.name);
 	}
-	if (!are_all_timed)
-		switch_times_resume(&usage->switches);
 	if (!are_all_timed && !has_one_name) {
 		charge(usage, &unknown, (struct sched_times){ .runtime = rest }, false);
 		return;
@@ -240,6 +261,20 @@ static void share_out(struct polled_usage *usage, const polled_threads *gone, ui
 	vector_each(thread, gone)
 		charge(usage, *thread, (struct sched_times){ .runtime = rest / gone->count },
 		       false);
+}
+
+/* Call it just after the threads have been polled. */
+static void resume_switches_if_calm(struct polled_usage *usage)
+{
+	uint64_t now = clock_now();
+
+	if (switch_times_resume(&usage->switches, usage->most_timeslices, now - usage->polled_at)) {
+		now = clock_now();
+		map_each(entry, &usage->threads)
+			((struct polled_thread *)entry->value)->timed_from = now;
+	}
+	usage->most_timeslices = 0;
+	usage->polled_at = now;
 }
 
 int32_t polled_usage_poll(struct polled_usage *usage)
@@ -261,6 +296,7 @@ int32_t polled_usage_poll(struct polled_usage *usage)
 		most_starved = waited > longest ? thread->usage.pid : most_starved;
 		longest = MAX(longest, waited);
 	}
+	resume_switches_if_calm(usage);
 	uint64_t rest = total > usage->explained + TOTAL_RESOLUTION ? total - usage->explained : 0;
 
 	share_out(usage, &gone, rest);

@@ -22,7 +22,8 @@ static const char *explain_shortfall(const struct cpu_account *account,
 
 	if (profile->losses[LOSS_SAMPLES] || profile->losses[LOSS_THROTTLES])
 		return "samples were lost, or the kernel paused sampling; lower -F";
-	if (account->skipped > account->not_sampled / 2)
+	if (account->lately_charged > account->lately_sampled &&
+	    account->lately_skipped > (account->lately_charged - account->lately_sampled) / 2)
 		return "the timer came late and skipped ticks, as at a very high rate or on a busy "
 		       "host; lower -F";
 	if (event->attributes.exclude_kernel)

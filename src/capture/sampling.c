@@ -124,7 +124,7 @@ struct error *explain_open_failure(int number, const struct event_choice *choice
 		return explain_refusal(number, choice, scope);
 	if (number == EMFILE || number == ENFILE)
 		return error_create(
-			"the target needs more open files than Sonde may have (up to two for "
+			"the target needs more open files than Sonde may have (two or more for "
 			"each thread and CPU); raise `ulimit -n`");
 	if (number == ESRCH)
 		return error_create("the target exited before it could be profiled");

@@ -23,28 +23,30 @@ static bool is_flooded(struct cpu_switches *cpu, uint64_t time)
 	return elapsed < FLOOD_TIME;
 }
 
-/* The capture's waits may need the same records, and then they flow on. */
+/* Waits may need the same records. A process that was attached to meanwhile has them on. */
 static void pause_reports(struct switch_times *times)
 {
-	if (times->is_paused || times->events->reports_switches)
+	if (times->events->reports_switches)
 		return;
 	event_set_enable_switch_reporters(times->events, false);
 	times->is_paused = true;
 }
 
-void switch_times_resume(struct switch_times *times)
+bool switch_times_resume(struct switch_times *times, uint64_t most_timeslices, uint64_t elapsed)
 {
-	if (!times->is_paused)
-		return;
+	/* A timeslice makes two records, and two threads that take turns make a flood. */
+	if (!times->is_paused || most_timeslices * 4 * FLOOD_TIME >= FLOOD_RECORDS * elapsed)
+		return false;
 	event_set_enable_switch_reporters(times->events, true);
 	times->is_paused = false;
 	times->complete_since = clock_now();
+	return true;
 }
 
 bool switch_times_cover(const struct switch_times *times, uint64_t time)
 {
 	return (times->events->times_switches || times->events->reports_switches) &&
-	       !times->is_paused && time > times->complete_since;
+	       !times->is_paused && time && time >= times->complete_since;
 }
 
 struct cpu_run switch_times_take_record(struct switch_times *times,

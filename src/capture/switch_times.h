@@ -40,6 +40,7 @@ void switch_times_deinit(struct switch_times *times);
 struct cpu_run switch_times_take_record(struct switch_times *times,
 					const struct perf_event_header *header, struct cursor body,
 					uint32_t cpu);
-void switch_times_resume(struct switch_times *times);
+/* Ends a pause, and returns true, if the busiest thread has lately had few enough timeslices. */
+bool switch_times_resume(struct switch_times *times, uint64_t most_timeslices, uint64_t elapsed);
 /* Whether every run from `time` until the last record has been returned. */
 bool switch_times_cover(const struct switch_times *times, uint64_t time);

@@ -17,7 +17,7 @@ bool sched_times_are_kept(void)
 	return !access("/proc/self/schedstat", R_OK);
 }
 
-bool sched_times_read(int32_t tid, struct sched_times *times)
+bool sched_times_read(int32_t tid, struct sched_times *times, uint64_t *timeslices)
 {
 	LOCAL_BUFFER(text);
 	char *rest;
@@ -25,7 +25,8 @@ bool sched_times_read(int32_t tid, struct sched_times *times)
 	if (!procfs_read(tid, "schedstat", &text))
 		return false;
 	times->runtime = strtoull(buffer_text(&text), &rest, 10);
-	times->run_delay = strtoull(rest, NULL, 10);
+	times->run_delay = strtoull(rest, &rest, 10);
+	*timeslices = strtoull(rest, NULL, 10);
 	return true;
 }
 

@@ -6,7 +6,7 @@
 
 /* False if the kernel keeps no run_delay. sched_times_read() then always fails. */
 bool sched_times_are_kept(void);
-bool sched_times_read(int32_t tid, struct sched_times *times);
+bool sched_times_read(int32_t tid, struct sched_times *times, uint64_t *timeslices);
 /* /proc does not tell running from queued. A runnable task whose counters stand still is queued,
  * unless its CPU is under nohz_full. */
 enum sched_state sched_state_read(int32_t tid, const id_vector *tickless_cpus);
