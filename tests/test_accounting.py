@@ -154,6 +154,21 @@ def test_without_bpf_a_lone_threads_sleeping_offspring_are_not_charged(start):
     assert 0 < charged <= cpu_seconds(target.pid) + 0.001
 
 
+@pytest.mark.parametrize("privileged", [False, pytest.param(True, marks=needs_root)])
+def test_time_that_was_missed_before_an_exec_stays_with_the_old_name(privileged):
+    """An ordinary user misses the time in the kernel, and a stopped Sonde with no room misses all."""
+    copy = "import os; [os.urandom(1 << 20) for _ in range(20)]; os.execv('/bin/true', ['true'])"
+    script = f'for i in $(seq 10); do /usr/bin/python3 -c "{copy}"; done'
+    if privileged:
+        small = ["prlimit", "--memlock=0", "setpriv", "--bounding-set=-ipc_lock", SONDE]
+        script = f"kill -STOP $PPID; {script}; kill -CONT $PPID"
+        run(*small, "record", "-F", 20000, "--call-graph", "fp", "sh", "-c", script)
+    else:
+        as_ordinary_user("record", "sh", "-c", script)
+    stacks = fold()
+    assert stacks.share("^python3" + NOT_SAMPLED) > 10 and stacks.share("^true;") < 10, stacks
+
+
 def test_without_bpf_any_threads_children_are_named():
     script = """if True:
         import subprocess, sys, threading

@@ -227,6 +227,8 @@ int main(int argc, char **argv)
 
 	if (argc != 3 || error_discard(output_init(&output, "/dev/null", OUTPUT_PRIVATE)))
 		return 2;
+	vector_push(&events.events, { .choice.type = PERF_TYPE_SOFTWARE,
+				      .attributes.sample_period = SECOND / FREQUENCY });
 	take_snapshots();
 	make_rings(&rings, layout);
 	profile_init(&profile);

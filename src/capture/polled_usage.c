@@ -2,7 +2,8 @@
  * Three sources, from the most detailed to the most complete:
  *
  * - /proc has the scheduler's counters for each thread that is still there at a poll.
- * - Context switches tell what a thread used between its last poll, or its birth, and its exit.
+ * - Context switches tell what a thread used between its last poll, or its birth, and its exit or
+ * its next name.
  * - The processes' own clocks, and their times for reaped children, give the total. What the first
  *   two miss of it is the kernel's teardown of tasks, and is split evenly among those that have
  *   exited. If switches were missed, it is known to be theirs only if all have one name.
@@ -30,7 +31,8 @@ struct polled_thread {
 	bool missed_a_run; /* since then */
 	bool is_timed_to_exit;
 	bool is_inherited; /* it was born in the target */
-	bool may_go;	   /* no record of its exit is still to come */
+	bool is_gone;
+	bool may_go; /* no record of its exit is still to come */
 };
 
 struct polled_usage {
@@ -42,6 +44,8 @@ struct polled_usage {
 	id_vector tickless_cpus;
 	uint64_t most_timeslices; /* that one thread has had since the last poll */
 	uint64_t polled_at;
+	uint64_t least_total; /* as of then */
+	uint64_t most_total;
 	uint64_t started_at; /* on the wall clock */
 	uint64_t explained;  /* the total at the start, plus all that has been charged */
 	bool has_baseline;
@@ -178,28 +182,47 @@ static bool is_inherited(const struct target *target, int32_t pid, int32_t paren
 				  id_list_contains(&target->pids, (uint32_t)pid)));
 }
 
+static void charge_timed(struct polled_usage *usage, struct polled_thread *thread)
+{
+	struct sched_times gain = { .runtime = thread->timed };
+
+	thread->reading.times.runtime += gain.runtime;
+	thread->timed = 0;
+	charge(usage, thread, gain, false);
+}
+
+/* Its time so far belongs to the old name. A held command has none before its exec. */
+static void take_new_name(struct polled_usage *usage, struct cursor body)
+{
+	cursor_u32(&body); /* the process */
+	struct polled_thread *thread = map_get(&usage->threads, cursor_u32(&body));
+
+	if (!thread)
+		return;
+	update_name(usage, thread);
+	if (thread->usage.name[0])
+		charge_timed(usage, thread);
+}
+
 static void take_exit(struct polled_usage *usage, struct polled_thread *thread)
 {
-	struct sched_times times = { .runtime = thread->reading.times.runtime };
-
 	update_name(usage, thread);
-	thread->is_timed_to_exit =
-		!thread->missed_a_run && switch_times_cover(&usage->switches, thread->timed_from);
 	thread->may_go = true;
 	/* It may linger until it is reaped. Brief tasks are too many to look for. */
-	if (!thread->is_inherited && poll_thread(usage, thread) >= 0) {
-		thread->is_timed_to_exit = true;
-		return;
-	}
-	times.runtime += thread->timed;
-	charge(usage, thread, sched_reading_advance(&thread->reading, times, 0, STATE_BLOCKED),
-	       false);
+	bool was_polled = !thread->is_inherited && poll_thread(usage, thread) >= 0;
+
+	thread->is_timed_to_exit =
+		was_polled ||
+		(!thread->missed_a_run && switch_times_cover(&usage->switches, thread->timed_from));
+	charge_timed(usage, thread);
 }
 
 void polled_usage_take_record(struct polled_usage *usage, const struct perf_event_header *header,
 			      struct cursor body, uint32_t cpu)
 {
 	take_run(usage, switch_times_take_record(&usage->switches, header, body, cpu));
+	if (header->type == PERF_RECORD_COMM)
+		take_new_name(usage, body);
 	if (header->type != PERF_RECORD_FORK && header->type != PERF_RECORD_EXIT)
 		return;
 	int32_t pid = (int32_t)cursor_u32(&body);
@@ -282,32 +305,41 @@ int32_t polled_usage_poll(struct polled_usage *usage)
 	/* A child that is reaped during a reading can be in it twice, but not in two of them. */
 	uint64_t first = read_total(usage);
 	uint64_t second = read_total(usage);
-	uint64_t total = usage->events->target->tids.count ? 0 : MIN(first, second);
-	CLEANUP(free_pointer_at) polled_threads gone = { 0 };
 	int32_t most_starved = 0;
 	int64_t longest = 0;
 
+	usage->least_total = usage->events->target->tids.count ? 0 : MIN(first, second);
+	usage->most_total = MAX(first, second);
 	map_each(entry, &usage->threads) {
 		struct polled_thread *thread = entry->value;
 		int64_t waited = poll_thread(usage, thread);
 
-		if (waited < 0)
-			vector_push(&gone, thread);
+		thread->is_gone = waited < 0;
 		most_starved = waited > longest ? thread->usage.pid : most_starved;
 		longest = MAX(longest, waited);
 	}
 	resume_switches_if_calm(usage);
-	uint64_t rest = total > usage->explained + TOTAL_RESOLUTION ? total - usage->explained : 0;
+	if (!usage->has_baseline)
+		usage->explained = usage->least_total;
+	usage->has_baseline = true;
+	return most_starved;
+}
 
-	share_out(usage, &gone, rest);
+void polled_usage_settle(struct polled_usage *usage)
+{
+	CLEANUP(free_pointer_at) polled_threads gone = { 0 };
+	uint64_t total = usage->least_total;
+
+	map_each(entry, &usage->threads) {
+		if (((struct polled_thread *)entry->value)->is_gone)
+			vector_push(&gone, entry->value);
+	}
+	share_out(usage, &gone,
+		  total > usage->explained + TOTAL_RESOLUTION ? total - usage->explained : 0);
 	vector_each(thread, &gone) {
 		/* A parent outside the target takes its child's time out of the total. */
 		if (!(*thread)->is_inherited && (*thread)->usage.tid == (*thread)->usage.pid)
-			usage->explained = MIN(usage->explained, MAX(first, second));
+			usage->explained = MIN(usage->explained, usage->most_total);
 		free(map_remove(&usage->threads, (uint32_t)(*thread)->usage.tid));
 	}
-	if (!usage->has_baseline)
-		usage->explained = total;
-	usage->has_baseline = true;
-	return most_starved;
 }

@@ -12,6 +12,8 @@
 #define STARVED_PERCENT 20
 #define STARVED_ELAPSED_PERCENT 10
 #define THROTTLED_PERCENT 10
+/* Tasks that ended between two polls are a cause of a shortfall from this share of the time. */
+#define BRIEF_TASKS_PERCENT 2
 #define THROTTLED_BY "throttled by the CPU quota of cgroup %s (%.3g CPUs)"
 
 static const char *explain_shortfall(const struct cpu_account *account,
@@ -26,6 +28,9 @@ static const char *explain_shortfall(const struct cpu_account *account,
 	    account->lately_skipped > (account->lately_charged - account->lately_sampled) / 2)
 		return "the timer came late and skipped ticks, as at a very high rate or on a busy "
 		       "host; lower -F";
+	if (event->attributes.exclude_kernel &&
+	    percent(account->unwatched, account->charged.runtime) < BRIEF_TASKS_PERCENT)
+		return "this user may not sample the kernel; run with sudo";
 	if (event->attributes.exclude_kernel)
 		return "this user may not sample the kernel, and without BPF a task that ends "
 		       "within one period gets no sample; run with sudo";

@@ -49,33 +49,47 @@ bool switch_times_cover(const struct switch_times *times, uint64_t time)
 	       !times->is_paused && time && time >= times->complete_since;
 }
 
+/* Each of these records names the thread after its process, and an exit after the parent too. */
+static uint32_t thread_in(const struct perf_event_header *header, struct cursor body)
+{
+	cursor_bytes(&body, (header->type == PERF_RECORD_EXIT ? 2 : 1) * sizeof(uint32_t));
+	return cursor_u32(&body);
+}
+
 struct cpu_run switch_times_take_record(struct switch_times *times,
 					const struct perf_event_header *header, struct cursor body,
 					uint32_t cpu)
 {
+	const struct cpu_run none = { 0 };
+
 	if (header->type != PERF_RECORD_SWITCH && header->type != PERF_RECORD_EXIT &&
-	    header->type != PERF_RECORD_LOST)
-		return (struct cpu_run){ 0 };
+	    header->type != PERF_RECORD_COMM && header->type != PERF_RECORD_LOST)
+		return none;
 	while (times->cpus.count <= cpu)
 		vector_push(&times->cpus, { 0 });
 	struct cpu_switches *state = &times->cpus.items[cpu];
-	struct cpu_run run = state->current;
+	uint64_t time = perf_record_time(&times->events->tracker, header, body);
+	uint32_t tid = thread_in(header, body);
+	struct cpu_run ended = { tid, state->current.tid == tid ? state->current.start : 0, time };
+	struct cpu_run begun = { tid, .start = time };
 
-	run.end = perf_record_time(&times->events->tracker, header, body);
-	state->current = (struct cpu_run){ 0 };
 	if (header->type == PERF_RECORD_LOST) {
-		times->complete_since = MAX(times->complete_since, run.end);
-		return (struct cpu_run){ 0 };
+		times->complete_since = MAX(times->complete_since, time);
+		state->current = none;
+		return none;
 	}
-	if (is_flooded(state, run.end))
-		pause_reports(times);
-	/* An exit has the process and its parent before the thread; a switch only the process. */
-	cursor_bytes(&body, (header->type == PERF_RECORD_EXIT ? 2 : 1) * sizeof(uint32_t));
-	uint32_t tid = cursor_u32(&body);
+	if (header->type == PERF_RECORD_COMM) {
+		/* Other than by exec, a thread may be renamed by a sibling. */
+		if (!ended.start && !(header->misc & PERF_RECORD_MISC_COMM_EXEC))
+			return none;
+		state->current = begun;
+		return ended;
+	}
+	bool is_switch_in =
+		header->type == PERF_RECORD_SWITCH && !(header->misc & PERF_RECORD_MISC_SWITCH_OUT);
 
-	if (header->type == PERF_RECORD_SWITCH && !(header->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
-		state->current = (struct cpu_run){ tid, .start = run.end };
-		return (struct cpu_run){ 0 };
-	}
-	return (struct cpu_run){ tid, run.tid == tid ? run.start : 0, run.end };
+	if (header->type == PERF_RECORD_SWITCH && is_flooded(state, time))
+		pause_reports(times);
+	state->current = is_switch_in ? begun : none;
+	return is_switch_in ? none : ended;
 }

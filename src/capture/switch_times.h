@@ -34,8 +34,9 @@ struct switch_times {
 void switch_times_deinit(struct switch_times *times);
 
 /*
- * Takes any record of that CPU's ring, and returns the run that it ends, if any. It pauses the
- * reports if they come so fast that they would slow the target, or crowd out samples.
+ * Takes any record of that CPU's ring, and returns the run that it ends, if any; a new name ends
+ * one too. It pauses the reports if they come so fast that they would slow the target, or crowd out
+ * samples.
  */
 struct cpu_run switch_times_take_record(struct switch_times *times,
 					const struct perf_event_header *header, struct cursor body,

@@ -133,7 +133,7 @@ struct error *target_check(const struct target *target)
 				   target->command[0]);
 	if (target->user && !count_processes(target))
 		return error_create(
-			"user %s has no process; `ps -eo user,pid,comm` shows whose run",
+			"user %s has no process; `ps -eo user,pid,comm` lists those that have",
 			target->user);
 	vector_each(pid, &target->pids)
 		TRY(check_process(*pid));

@@ -216,8 +216,9 @@ void target_monitor_start(struct target_monitor *monitor)
 	if (monitor->polled && events->target->user)
 		profile_add_fact(
 			monitor->account.profile, FACT_NOTE,
-			"without BPF, a process that another user's process starts is found by "
-			"polling, so a brief one may be missed");
+			"without BPF, a process that another user's process starts is found only "
+			"within half a second; one that ends sooner is left out, even of the "
+			"total");
 	target_monitor_survey(monitor);
 	monitor->is_counting = true;
 	begin_stretch(monitor);
@@ -229,6 +230,8 @@ void target_monitor_settle(struct target_monitor *monitor)
 	uint64_t now = clock_now();
 	bool had_rows = account->not_sampled;
 
+	if (monitor->polled)
+		polled_usage_settle(monitor->polled);
 	if (cpu_account_settle(account, now, false) && monitor->is_endless && !had_rows)
 		remarks_add_shortfall(account, monitor->events);
 	if (!monitor->is_endless || now < monitor->stretch_start + STRETCH)
@@ -246,6 +249,8 @@ void target_monitor_conclude(struct target_monitor *monitor)
 {
 	if (!monitor->is_counting)
 		return;
+	if (monitor->polled)
+		polled_usage_settle(monitor->polled);
 	cpu_account_settle(&monitor->account, monitor->account.profile->end_time, true);
 	if (!monitor->is_endless)
 		remarks_add_all(&monitor->account, monitor->events, &monitor->quotas,

@@ -137,6 +137,17 @@ int sonde_new_program(__u64 *arguments)
 	return 0;
 }
 
+/* It fires before the name changes, as at an exec. The time so far belongs to the old one. */
+SEC("tp_btf/task_rename")
+int sonde_new_name(__u64 *arguments)
+{
+	struct task_struct *task = (struct task_struct *)arguments[0];
+
+	if (task == bpf_get_current_task_btf())
+		report_usage(task, RUNTIME_WORTH_A_RECORD);
+	return 0;
+}
+
 SEC("tp_btf/sched_process_exit")
 int sonde_death(__u64 *arguments)
 {
