@@ -156,7 +156,7 @@ def test_without_bpf_a_lone_threads_sleeping_offspring_are_not_charged(start):
 
 @pytest.mark.parametrize("privileged", [False, pytest.param(True, marks=needs_root)])
 def test_time_that_was_missed_before_an_exec_stays_with_the_old_name(privileged):
-    """An ordinary user misses the time in the kernel, and a stopped Sonde with no room misses all."""
+    """An ordinary user misses the kernel, and a stopped Sonde with no room misses everything."""
     copy = "import os; [os.urandom(1 << 20) for _ in range(20)]; os.execv('/bin/true', ['true'])"
     script = f'for i in $(seq 10); do /usr/bin/python3 -c "{copy}"; done'
     if privileged:
