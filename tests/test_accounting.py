@@ -82,16 +82,20 @@ def test_brief_tasks_get_their_share(build, inside, load, frequency, options):
     noise = 4 * math.sqrt(total) / 2
     assert stacks.total - stacks.count(NOT_SAMPLED) >= 0.95 * total - noise, stacks
     assert stacks.total == pytest.approx(total, rel=0.05, abs=noise), stacks
-    # By id, since a task has its parent's name until it sets its own.
+    # A task has its parent's name until it sets its own. A new process takes page faults before
+    # that and in its request, and those are slow on some virtual machines.
+    forks = load.startswith("processes")
+    named = pytest.approx(due["request"], rel=0.25 if forks else 0.15, abs=noise)
+    assert stacks.count("^request;") == named, stacks
     tids = Counter(sonde("script", "-G", "-F", "tid").stdout.split())
     first = max(tids.keys() - {"0", "-1"}, key=tids.get)
     brief_ones = stacks.total - fold("--tid", first).total
     assert brief_ones == pytest.approx(due["request"], rel=0.1, abs=noise), stacks
     asked = int(load.split()[1]) * int(load.split()[2]) * frequency / 1e6
     if "fp" not in options:
-        # A request runs over by its page faults, which are slow on some virtual machines.
-        least = asked - max(0.08 * asked, noise)
-        assert least <= stacks.count(";request;") <= due["request"] + noise, stacks
+        margin = max(0.08 * asked, noise)
+        most = due["request"] + noise if forks else asked + margin
+        assert asked - margin <= stacks.count(";request;") <= most, stacks
         assert stacks.whole > 99, stacks
 
 
@@ -189,6 +193,7 @@ def test_without_bpf_any_threads_children_are_named():
         target.stdout.readline()
         as_ordinary_user("record", "-p", target.pid, "sh", "-c", "echo >go; cat done")
     stacks = fold()
+    assert stacks.share("^timeout;") < 15, stacks
     assert stacks.share("^dd;") > 80 and not stacks.count(r"^\[unknown\]"), stacks
 
 
