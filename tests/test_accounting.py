@@ -37,6 +37,10 @@ def cpu_seconds(pid):
     return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
 
 
+def charged_seconds():
+    return float(re.search(r"cpu time : ([\d.]+)", sonde("report", "--header-only").stdout)[1])
+
+
 def let_run(pid, seconds):
     end = cpu_seconds(pid) + seconds
     wait_until(lambda: cpu_seconds(pid) >= end)
@@ -154,7 +158,7 @@ def test_without_bpf_a_lone_threads_sleeping_offspring_are_not_charged(start):
     os.chmod(".", 0o777)
     target = start("/usr/bin/python3", "-c", script, **ORDINARY)
     as_ordinary_user("record", "-t", target.pid, "--no-inherit", "--duration", 1)
-    charged = float(re.search(r"cpu time : ([\d.]+)", sonde("report", "--header-only").stdout)[1])
+    charged = charged_seconds()
     assert 0 < charged <= cpu_seconds(target.pid) + 0.001
 
 
@@ -220,7 +224,7 @@ def test_without_bpf_a_running_target_adds_up_too(build, start):
     os.chmod(".", 0o777)
     target = start(build("brief.c"), "threads", 10**6, 500, 300, **ORDINARY)
     told = as_ordinary_user("record", "-p", target.pid, "--duration", 1.5).stderr
-    charged = float(re.search(r"cpu time : ([\d.]+)", sonde("report", "--header-only").stdout)[1])
+    charged = charged_seconds()
     assert 0.1 < charged < 1.6, told
     assert fold().total == pytest.approx(999 * charged, rel=0.05)
     assert fold().share("^request;") == pytest.approx(63, abs=12)
@@ -334,7 +338,7 @@ def test_a_user_who_starts_a_program_on_another_cpu(build, start, start_recorder
 def test_a_late_timer_neither_loses_nor_stretches_samples(build, options):
     """At this rate, a virtual machine's timer often comes more than a period late."""
     told = sonde("record", "-F", 20000, *options, build("brief.c"), "deep", 20, 1, 9000).stderr
-    charged = float(re.search(r"cpu time : ([\d.]+)", sonde("report", "--header-only").stdout)[1])
+    charged = charged_seconds()
     assert fold().total == pytest.approx(20000 * charged, rel=0.05), told
     if "fp" in options:
         assert set(sonde("script", "-G", "-F", "period").stdout.split()) == {"50000"}

@@ -77,7 +77,6 @@ static int open_counter(struct counted_events *counted, size_t index, struct per
 	attributes.exclude_kernel = 1;
 	fd = perf_open_in_group(&attributes, scope, cpu, leader);
 	state->lacks_kernel = fd >= 0;
-	counted->lacks_kernel |= state->lacks_kernel;
 	if (fd < 0 && errno == EINVAL)
 		errno = EACCES;
 	return fd;

@@ -38,7 +38,6 @@ struct counted_events {
 	bool inherits_threads_only;
 	bool awaits_exec;
 	bool has_started;
-	bool lacks_kernel; /* in any event */
 };
 
 /* Borrows the events. The caller sets the flags. */

@@ -292,7 +292,8 @@ struct counter_gaps counters_gaps(const struct counters *counters)
 {
 	struct counter_gaps gaps = counters->gaps;
 
-	gaps.lacks_kernel = counters->counted.lacks_kernel;
+	for (size_t i = 0; i < counters->counted.events->count; i++)
+		gaps.lacks_kernel |= counters->counted.states[i].lacks_kernel;
 	return gaps;
 }
 

@@ -3,7 +3,7 @@
  *
  * - /proc has the scheduler's counters for each thread that is still there at a poll.
  * - Context switches tell what a thread used between its last poll, or its birth, and its exit or
- * its next name.
+ *   its next name.
  * - The processes' own clocks, and their times for reaped children, give the total. What the first
  *   two miss of it is the kernel's teardown of tasks, and is split evenly among those that have
  *   exited. If switches were missed, it is known to be theirs only if all have one name.
