@@ -199,3 +199,8 @@ def test_every_command_has_examples_and_its_options_in_the_manual():
         assert text.startswith(f"usage: sonde {command}")
         assert f"sonde {command}" in text.split("\nExamples:\n")[1]
         assert [name for name in re.findall(r" (--[a-z-]+)", text) if name not in manual] == []
+
+
+def test_help_shows_the_letter_of_an_option_whose_name_is_taken():
+    shown = re.findall(r"^  (-[dD]\b.*?)  ", sonde("top", "--help").stdout, re.MULTILINE)
+    assert shown == ["-d, --delay SECONDS", "-D MS"]

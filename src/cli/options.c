@@ -34,13 +34,17 @@ static struct match find(const struct command_line *line, int letter, const char
 	return (struct match){ 0 };
 }
 
+/* Leaves out a letter or a name that an earlier option has taken. */
 static void print_option(const struct command_line *line, const struct option_spec *spec)
 {
 	bool has_letter = spec->id < LONG_ONLY && find(line, spec->id, NULL, 0).spec == spec;
-	int width =
-		has_letter ? printf("  -%c%s", spec->id, spec->name ? ", " : "") : printf("      ");
+	bool has_name = spec->name && find(line, 0, spec->name, strlen(spec->name)).spec == spec;
+	int width;
 
-	if (spec->name)
+	if (!has_letter && !has_name)
+		return;
+	width = has_letter ? printf("  -%c%s", spec->id, has_name ? ", " : "") : printf("      ");
+	if (has_name)
 		width += printf("--%s", spec->name);
 	if (spec->value)
 		width += printf(spec->is_value ? " [%s]" : " %s", spec->value);
@@ -71,9 +75,7 @@ static void print_help(struct command_line *line, const char *command_name)
 		if (line->groups[i].title)
 			printf("\n%s:\n", line->groups[i].title);
 		for (const struct option_spec *spec = line->groups[i].specs; spec->id; spec++) {
-			if (spec->help &&
-			    (!spec->name ||
-			     find(line, 0, spec->name, strlen(spec->name)).spec == spec))
+			if (spec->help)
 				print_option(line, spec);
 		}
 	}
