@@ -243,6 +243,14 @@ def test_a_deep_stack_is_sampled_less_often_and_weighted(build):
     assert taken < stacks.total - deep / 3
 
 
+@needs_root
+def test_ticks_that_pass_during_a_deep_copy_are_named_as_the_cause(build):
+    """Copying 900 KB takes several periods at this rate."""
+    told = sonde("record", "-F", 40000, build("brief.c"), "deep", 40, 9000, 1).stderr
+    assert "[not sampled]: Sonde passed over more ticks" in told
+    assert fold().total == pytest.approx(40000 * charged_seconds(), rel=0.01), told
+
+
 @pytest.fixture
 def family(start, cgroup):
     """A master that sleeps, with a busy child and a busy grandchild."""

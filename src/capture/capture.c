@@ -267,7 +267,7 @@ void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
 	follow_cpus(capture);
 	if (surveys && !capture->is_behind) {
 		target_monitor_adopt(monitor, capture->drain.lost_in_rings);
-		target_monitor_settle(monitor);
+		target_monitor_settle(monitor, sampler_losses(capture->sampler).passed_over);
 	}
 	if (clock_now() >= capture->begins_at)
 		begin(capture);
@@ -387,7 +387,7 @@ void capture_stop(struct capture *capture)
 	note_escapes(capture);
 	count_losses(capture);
 	note_lower_rates(capture);
-	target_monitor_conclude(&capture->monitor);
+	target_monitor_conclude(&capture->monitor, sampler_losses(capture->sampler).passed_over);
 }
 
 bool capture_await_names(struct capture *capture, uint64_t patience)

@@ -42,6 +42,7 @@ struct cpu_account {
 	uint64_t sampled;
 	uint64_t idle; /* sampled in idle CPUs, and not counted above */
 	uint64_t not_sampled;
+	int64_t passed_over; /* as in struct sampler_losses */
 	/* With the past fading: */
 	uint64_t lately_charged;
 	uint64_t lately_sampled;

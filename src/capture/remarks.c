@@ -21,9 +21,13 @@ static const char *explain_shortfall(const struct cpu_account *account,
 {
 	const struct profile *profile = account->profile;
 	const struct sampled_event *event = events->events.items;
+	int64_t missed = (int64_t)(account->charged.runtime - account->sampled);
 
 	if (profile->losses[LOSS_SAMPLES] || profile->losses[LOSS_THROTTLES])
 		return "samples were lost, or the kernel paused sampling; lower -F";
+	if (missed > 0 && account->passed_over > missed / 2)
+		return "Sonde passed over more ticks, for deep stacks or to keep up, than its "
+		       "weighted samples make up for; lower -F, or record for longer";
 	if (account->lately_charged > account->lately_sampled &&
 	    account->lately_skipped > (account->lately_charged - account->lately_sampled) / 2)
 		return "the timer came late and skipped ticks, as at a very high rate or on a busy "

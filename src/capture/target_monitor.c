@@ -224,12 +224,13 @@ void target_monitor_start(struct target_monitor *monitor)
 	begin_stretch(monitor);
 }
 
-void target_monitor_settle(struct target_monitor *monitor)
+void target_monitor_settle(struct target_monitor *monitor, int64_t passed_over)
 {
 	struct cpu_account *account = &monitor->account;
 	uint64_t now = clock_now();
 	bool had_rows = account->not_sampled;
 
+	account->passed_over = passed_over;
 	if (monitor->polled)
 		polled_usage_settle(monitor->polled);
 	if (cpu_account_settle(account, now, false) && monitor->is_endless && !had_rows)
@@ -245,10 +246,11 @@ void target_monitor_settle(struct target_monitor *monitor)
 	begin_stretch(monitor);
 }
 
-void target_monitor_conclude(struct target_monitor *monitor)
+void target_monitor_conclude(struct target_monitor *monitor, int64_t passed_over)
 {
 	if (!monitor->is_counting)
 		return;
+	monitor->account.passed_over = passed_over;
 	if (monitor->polled)
 		polled_usage_settle(monitor->polled);
 	cpu_account_settle(&monitor->account, monitor->account.profile->end_time, true);

@@ -183,6 +183,7 @@ struct sampler_losses sampler_losses(const struct sampler *sampler)
 	for (int cpu = 0; cpu < cpu_count; cpu++) {
 		lost.samples += accounts[cpu].lost_samples;
 		lost.waits += accounts[cpu].lost_waits;
+		lost.passed_over += accounts[cpu].passed_over;
 	}
 	return lost;
 }

@@ -33,10 +33,12 @@ bool sampler_add_python(struct sampler *sampler, int32_t pid, const struct pytho
 void sampler_remove_python(struct sampler *sampler, int32_t pid,
 			   const struct python_process *process);
 
-/* What found a ring full. */
 struct sampler_losses {
+	/* These found a ring full. */
 	uint64_t samples;
 	uint64_t waits;
+	/* Nanoseconds of skipped ticks that no weight makes up for. It may be negative. */
+	int64_t passed_over;
 };
 
 /* `sampler` may be NULL. */
