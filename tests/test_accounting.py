@@ -251,6 +251,13 @@ def test_ticks_that_pass_during_a_deep_copy_are_named_as_the_cause(build):
     assert fold().total == pytest.approx(40000 * charged_seconds(), rel=0.01), told
 
 
+@needs_root
+def test_ticks_that_never_reach_sonde_are_not_blamed_on_it(build):
+    told = sonde("record", build("map_calls.c")).stderr
+    assert "a clock also misses bpf calls" in told
+    assert fold().total == pytest.approx(999 * charged_seconds(), rel=0.01), told
+
+
 @pytest.fixture
 def family(start, cgroup):
     """A master that sleeps, with a busy child and a busy grandchild."""

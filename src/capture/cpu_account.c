@@ -51,6 +51,18 @@ void cpu_account_add_sample(struct cpu_account *account, const char *command, ui
 	account->lately_sampled += period;
 }
 
+void cpu_account_add_skipped(struct cpu_account *account, uint64_t nanoseconds)
+{
+	account->missed.skipped += (int64_t)nanoseconds;
+	account->lately_missed.skipped += (int64_t)nanoseconds;
+}
+
+void cpu_account_set_passed_over(struct cpu_account *account, int64_t total)
+{
+	account->lately_missed.passed_over += total - account->missed.passed_over;
+	account->missed.passed_over = total;
+}
+
 /* A nearly idle target may take days to be judged. Its rows then go to the latest surveys. */
 static void forget_oldest_shortfalls(struct cpu_account *account)
 {
@@ -163,7 +175,8 @@ bool cpu_account_settle(struct cpu_account *account, uint64_t time, bool is_end)
 	if (account->lately_charged >= PERIODS_REMEMBERED * account->period) {
 		account->lately_charged /= 2;
 		account->lately_sampled /= 2;
-		account->lately_skipped /= 2;
+		account->lately_missed.skipped /= 2;
+		account->lately_missed.passed_over /= 2;
 		cpu_account_deinit(account);
 	}
 	return wrote;

@@ -31,6 +31,12 @@ struct shortfall {
 	uint32_t command;
 };
 
+/* The nanoseconds of ticks that no sample stands for. */
+struct missed_ticks {
+	int64_t skipped;     /* by late timers, where the kernel says so */
+	int64_t passed_over; /* as in struct sampler_losses */
+};
+
 /* All zeroes, plus the first three members, has seen nothing. Times are nanoseconds. */
 struct cpu_account {
 	struct profile *profile;
@@ -42,11 +48,11 @@ struct cpu_account {
 	uint64_t sampled;
 	uint64_t idle; /* sampled in idle CPUs, and not counted above */
 	uint64_t not_sampled;
-	int64_t passed_over; /* as in struct sampler_losses */
+	struct missed_ticks missed;
 	/* With the past fading: */
 	uint64_t lately_charged;
 	uint64_t lately_sampled;
-	uint64_t lately_skipped; /* by late timers, where the kernel says so */
+	struct missed_ticks lately_missed;
 	TABLE(struct command_time) commands;
 	VECTOR(struct shortfall) shortfalls; /* since rows were last written */
 };
@@ -56,5 +62,8 @@ void cpu_account_deinit(struct cpu_account *account);
 void cpu_account_charge(struct cpu_account *account, const struct target_record *usage);
 /* `command` is the kernel's name for the thread. */
 void cpu_account_add_sample(struct cpu_account *account, const char *command, uint64_t period);
-/* Call it once both of the above are up to date. Returns whether it wrote rows. */
+void cpu_account_add_skipped(struct cpu_account *account, uint64_t nanoseconds);
+/* `total` is since the start. */
+void cpu_account_set_passed_over(struct cpu_account *account, int64_t total);
+/* Call it once all of the above are up to date. Returns whether it wrote rows. */
 bool cpu_account_settle(struct cpu_account *account, uint64_t time, bool is_end);

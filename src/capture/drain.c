@@ -26,7 +26,7 @@ static enum cut deliver(struct drain *drain, const struct raw_sample *raw, uint6
 	 * have been another virtual machine. */
 	sample.period = period ? period * count : raw->period;
 	if (!raw->event && raw->period > sample.period)
-		account->lately_skipped += raw->period - sample.period;
+		cpu_account_add_skipped(account, raw->period - sample.period);
 	if (!raw->event && !raw->tid)
 		account->idle += sample.period;
 	else if (!raw->event)

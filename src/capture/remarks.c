@@ -16,20 +16,20 @@
 #define BRIEF_TASKS_PERCENT 2
 #define THROTTLED_BY "throttled by the CPU quota of cgroup %s (%.3g CPUs)"
 
+/* `shortfall` and `missed` are of the same stretch of time. */
 static const char *explain_shortfall(const struct cpu_account *account,
-				     const struct event_set *events)
+				     const struct event_set *events, int64_t shortfall,
+				     struct missed_ticks missed)
 {
 	const struct profile *profile = account->profile;
 	const struct sampled_event *event = events->events.items;
-	int64_t missed = (int64_t)(account->charged.runtime - account->sampled);
 
 	if (profile->losses[LOSS_SAMPLES] || profile->losses[LOSS_THROTTLES])
 		return "samples were lost, or the kernel paused sampling; lower -F";
-	if (missed > 0 && account->passed_over > missed / 2)
+	if (shortfall > 0 && missed.passed_over > shortfall / 2)
 		return "Sonde passed over more ticks, for deep stacks or to keep up, than its "
 		       "weighted samples make up for; lower -F, or record for longer";
-	if (account->lately_charged > account->lately_sampled &&
-	    account->lately_skipped > (account->lately_charged - account->lately_sampled) / 2)
+	if (shortfall > 0 && missed.skipped > shortfall / 2)
 		return "the timer came late and skipped ticks, as at a very high rate or on a busy "
 		       "host; lower -F";
 	if (event->attributes.exclude_kernel &&
@@ -47,16 +47,20 @@ static const char *explain_shortfall(const struct cpu_account *account,
 
 void remarks_add_shortfall(const struct cpu_account *account, const struct event_set *events)
 {
+	int64_t shortfall = (int64_t)(account->lately_charged - account->lately_sampled);
+
 	profile_add_fact(account->profile, FACT_REMARK,
 			 "at times the samples cover under %d%% of the target's CPU time, and the "
 			 "rest is shown as " NOT_SAMPLED_NAME ": %s",
-			 WELL_SAMPLED_PERCENT, explain_shortfall(account, events));
+			 WELL_SAMPLED_PERCENT,
+			 explain_shortfall(account, events, shortfall, account->lately_missed));
 }
 
 static void remark_on_coverage(const struct cpu_account *account, const struct event_set *events)
 {
 	struct profile *profile = account->profile;
 	uint64_t charged = account->charged.runtime;
+	int64_t shortfall = (int64_t)(charged - account->sampled);
 
 	if (!account->period) {
 		profile_add_fact(profile, FACT_CPU_TIME, "%.3f s", seconds_of(charged));
@@ -69,7 +73,7 @@ static void remark_on_coverage(const struct cpu_account *account, const struct e
 				 "the samples cover %.0f%% of the target's %.2f s of CPU time, and "
 				 "the rest is shown as " NOT_SAMPLED_NAME ": %s",
 				 percent(account->sampled, charged), seconds_of(charged),
-				 explain_shortfall(account, events));
+				 explain_shortfall(account, events, shortfall, account->missed));
 }
 
 static bool is_starved(uint64_t waiting, uint64_t running, uint64_t elapsed)

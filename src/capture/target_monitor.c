@@ -230,7 +230,7 @@ void target_monitor_settle(struct target_monitor *monitor, int64_t passed_over)
 	uint64_t now = clock_now();
 	bool had_rows = account->not_sampled;
 
-	account->passed_over = passed_over;
+	cpu_account_set_passed_over(account, passed_over);
 	if (monitor->polled)
 		polled_usage_settle(monitor->polled);
 	if (cpu_account_settle(account, now, false) && monitor->is_endless && !had_rows)
@@ -250,7 +250,7 @@ void target_monitor_conclude(struct target_monitor *monitor, int64_t passed_over
 {
 	if (!monitor->is_counting)
 		return;
-	monitor->account.passed_over = passed_over;
+	cpu_account_set_passed_over(&monitor->account, passed_over);
 	if (monitor->polled)
 		polled_usage_settle(monitor->polled);
 	cpu_account_settle(&monitor->account, monitor->account.profile->end_time, true);

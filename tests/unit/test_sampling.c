@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/thread_pool.h"
-#include "capture/cpu_account.h"
+#include "capture/remarks.h"
 #include "kernel/bpf/stride.h"
 #include "kernel/sample_rings.h"
 #include "model/not_sampled.h"
@@ -253,6 +253,46 @@ TEST(good_coverage_leaves_no_row_and_hides_no_later_gap)
 	assert_near(rows_of(&accounted, 1), 2000, 1);
 }
 
+/* Misses `percent` of each survey's 500 periods, and counts them as `cause` has it, if at all. */
+static void miss_ticks(struct cpu_account *account, uint32_t surveys, uint32_t percent,
+		       struct missed_ticks cause)
+{
+	for (uint32_t i = 0; i < surveys; i++) {
+		int64_t missed = 5 * (int64_t)(percent * PERIOD);
+
+		run_command(account, 0, 500, 100 - percent);
+		cpu_account_add_skipped(account, (uint64_t)(missed * cause.skipped));
+		cpu_account_set_passed_over(account, account->missed.passed_over +
+							     missed * cause.passed_over);
+		cpu_account_settle(account, 0, false);
+	}
+}
+
+TEST(a_recent_shortfall_is_blamed_on_its_own_cause_and_not_on_an_older_one)
+{
+	const struct {
+		struct missed_ticks cause;
+		const char *words;
+	} causes[] = { { { .skipped = 1 }, "the timer came late" },
+		       { { .passed_over = 1 }, "Sonde passed over" },
+		       { { 0 }, "from its wake-up" } };
+	struct sampled_event clock = { .is_per_cpu = true };
+	const struct event_set events = { .events = { .items = &clock, .count = 1 } };
+
+	for (size_t older = 0; older < COUNT_OF(causes); older++) {
+		for (size_t recent = 0; recent < COUNT_OF(causes); recent++) {
+			CLEANUP(accounted_deinit) struct accounted accounted = { 0 };
+
+			accounted_init(&accounted);
+			miss_ticks(&accounted.account, 1000, 2, causes[older].cause);
+			miss_ticks(&accounted.account, 4, 60, causes[recent].cause);
+			remarks_add_shortfall(&accounted.account, &events);
+			assert_non_null(strstr(profile_fact(&accounted.profile, FACT_REMARK),
+					       causes[recent].words));
+		}
+	}
+}
+
 /* Ten periods a survey, as at 19 Hz, of which a tenth is missed. */
 TEST(rows_go_back_to_when_the_time_was_spent)
 {
@@ -452,6 +492,8 @@ int main(void)
 		cmocka_unit_test(
 			samples_and_rows_add_up_and_rows_go_to_the_command_that_was_missed),
 		cmocka_unit_test(good_coverage_leaves_no_row_and_hides_no_later_gap),
+		cmocka_unit_test(
+			a_recent_shortfall_is_blamed_on_its_own_cause_and_not_on_an_older_one),
 		cmocka_unit_test(rings_merge_in_order_with_each_samples_own_pieces),
 		cmocka_unit_test(a_record_being_written_holds_back_the_other_rings),
 		cmocka_unit_test(every_cpu_has_a_ring_that_holds_the_deepest_stack),

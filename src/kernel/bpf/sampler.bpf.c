@@ -95,10 +95,17 @@ static __always_inline void recall_ids(struct task_struct *task, struct sampler_
 	head->tid = mark->tid;
 }
 
-/* The timer skips those that pass during its interrupt. In nanoseconds. */
+/* In nanoseconds. The timer skips the ticks that fall within its own interrupt. */
 static __always_inline __u64 whole_periods_since(__u64 time, __u64 period)
 {
 	return (bpf_ktime_get_ns() - time) / period * period;
+}
+
+/* Only the first event is set against the CPU time. */
+static __always_inline void add_passed_over(struct sampler_account *account, __s64 nanoseconds)
+{
+	if (!settings.event)
+		account->passed_over += nanoseconds;
 }
 
 /* A clock's ticks can stand for each other, so it cuts no stack to save time or room. */
@@ -114,10 +121,10 @@ static __always_inline void take_tick(struct bpf_perf_event_data *context, struc
 		stride_for_cost(expected_cost(task, &plan, account), context->sample_period);
 	__u64 stride = for_depth * stride_for_backlog(backlog, settings.ring_size);
 
-	account->passed_over += (__s64)context->sample_period;
+	add_passed_over(account, (__s64)context->sample_period);
 	if (stride > 1 && !stride_advance(&account->phase, stride))
 		return;
-	account->passed_over -= (__s64)(context->sample_period * stride);
+	add_passed_over(account, -(__s64)(context->sample_period * stride));
 	int has_room = backlog + plan.size + RING_HEADROOM < settings.ring_size;
 	struct sampler_head *head = has_room ? ring_reserve(sizeof(*head)) : NULL;
 
@@ -138,8 +145,7 @@ static __always_inline void take_tick(struct bpf_perf_event_data *context, struc
 		take_python_frames(task, head, account);
 	}
 	submit(head);
-	if (for_depth > 1)
-		account->passed_over += (__s64)whole_periods_since(time, context->sample_period);
+	add_passed_over(account, (__s64)whole_periods_since(time, context->sample_period));
 }
 
 static __always_inline struct sampler_account *admit(struct task_struct *task)
