@@ -244,6 +244,20 @@ def test_a_deep_stack_is_sampled_less_often_and_weighted(build):
 
 
 @needs_root
+@pytest.mark.parametrize("frequency", [700, 850, 999])
+def test_each_of_two_clocks_gets_its_own_weighted_samples(build, frequency):
+    """Their ticks alternate, and these rates give different strides."""
+    command = [build("brief.c"), "deep", 100, 9000, 1]
+    sonde("record", "-F", frequency, "-e", "cpu-clock,task-clock", *command)
+    seconds = Counter()
+    for line in sonde("script", "-G", "-F", "period,event").stdout.splitlines():
+        period, event = line.split()
+        seconds[event] += int(period) / 1e9
+    due = pytest.approx(charged_seconds(), rel=0.1)
+    assert seconds == {"cpu-clock:": due, "task-clock:": due}
+
+
+@needs_root
 def test_ticks_that_pass_during_a_deep_copy_are_named_as_the_cause(build):
     """Copying 900 KB takes several periods at this rate."""
     told = sonde("record", "-F", 40000, build("brief.c"), "deep", 40, 9000, 1).stderr

@@ -22,6 +22,14 @@ struct {
 	__type(value, struct python_cost);
 } python_costs SEC(".maps");
 
+/* Each event has its own. Two clocks tick by turns, so with one phase an even stride skips one. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} stride_phase SEC(".maps");
+
 static __always_inline int is_in_cgroup(void)
 {
 	for (int level = 0; level < CGROUP_LEVEL_LIMIT; level++) {
@@ -101,6 +109,17 @@ static __always_inline __u64 whole_periods_since(__u64 time, __u64 period)
 	return (bpf_ktime_get_ns() - time) / period * period;
 }
 
+static __always_inline int is_tick_due(__u64 stride)
+{
+	__u32 key = 0;
+
+	if (stride == 1)
+		return 1;
+	__u64 *phase = bpf_map_lookup_elem(&stride_phase, &key);
+
+	return phase && stride_advance(phase, stride);
+}
+
 /* Only the first event is set against the CPU time. */
 static __always_inline void add_passed_over(struct sampler_account *account, __s64 nanoseconds)
 {
@@ -122,7 +141,7 @@ static __always_inline void take_tick(struct bpf_perf_event_data *context, struc
 	__u64 stride = for_depth * stride_for_backlog(backlog, settings.ring_size);
 
 	add_passed_over(account, (__s64)context->sample_period);
-	if (stride > 1 && !stride_advance(&account->phase, stride))
+	if (!is_tick_due(stride))
 		return;
 	add_passed_over(account, -(__s64)(context->sample_period * stride));
 	int has_room = backlog + plan.size + RING_HEADROOM < settings.ring_size;

@@ -87,7 +87,6 @@ struct sampler_account {
 	__u64 lost_waits;
 	__u64 credit; /* bytes of stack that it may copy now */
 	__u64 credited_at;
-	__u64 phase;	   /* of its strides */
 	__s64 passed_over; /* nanoseconds of ticks, less what their samples stand for */
 	__u64 page_cost;   /* nanoseconds to copy a page of stack; 0 until that is known */
 	__u64 frame_cost;  /* the same for a Python frame */
