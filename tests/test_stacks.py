@@ -191,6 +191,12 @@ def test_no_guess_makes_a_false_stack_whole(build, case, function, expected):
     assert stacks.count(expected) >= stacks.count(f";{function};") > 10, stacks
 
 
+@pytest.mark.parametrize("flags", [(), ("-m32",)])
+def test_prologues_and_epilogues_without_tables(build, flags):
+    stacks = profile(build("edges.c", "-fno-omit-frame-pointer", *flags))
+    assert stacks.count(";_start;.*;main;outer;edges;") == stacks.count(";edges;") > 30, stacks
+
+
 def test_debug_frame_in_a_separate_file(build):
     program = build("split.c", "-g", *NO_TABLES)
     run("objcopy", "--only-keep-debug", program, "split.debug")

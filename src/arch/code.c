@@ -5,6 +5,7 @@
 #define END_BRANCH "\xf3\x0f\x1e\xfa"
 #define PUSH_FRAME_POINTER "\x55"
 #define SET_FRAME_POINTER "\x48\x89\xe5"
+#define SET_FRAME_POINTER_32 "\x89\xe5"
 #define RETURN "\xc3"
 #define SYSCALL "\x0f\x05"
 #define CLONE "\xb8\x38\x00\x00\x00" SYSCALL
@@ -14,6 +15,11 @@
 #define SIGRETURN_64 "\x48\xc7\xc0\x0f\x00\x00\x00" SYSCALL
 #define SIGRETURN_32 "\xb8\x0f\x00\x00\x00" SYSCALL
 
+#define ADD_TO_EAX 0x05
+#define ADD_TO_REGISTER 0x81
+#define XOR 0x31
+#define REX_HIGH_REGISTERS "\x45"
+#define LOAD 0x8b
 #define CALL_DIRECT 0xe8
 #define CALL_DIRECT_SIZE 5
 #define CALL_INDIRECT 0xff
@@ -45,6 +51,53 @@ static bool is_in_sigreturn(struct code_point point)
 	       MATCHES(point, -short_move - 2, SIGRETURN_32);
 }
 
+/* With -fzero-call-used-regs, registers are cleared between the frame's end and the return. */
+static bool only_clears_and_returns(struct code_point point)
+{
+	while (!MATCHES(point, 0, RETURN)) {
+		(void)SKIP(point, REX_HIGH_REGISTERS);
+		struct cursor code = cursor_at(point.code, point.offset);
+		uint8_t opcode = cursor_u8(&code);
+		uint8_t operand = cursor_u8(&code);
+
+		if (opcode != XOR || operand >> 6 != 3 || (operand >> 3 & 7) != (operand & 7))
+			return false;
+		point.offset += 2;
+	}
+	return true;
+}
+
+/* `mov (%esp), REGISTER; ret`, by which 32-bit code learns its own address. */
+static bool is_pc_thunk(struct cursor code)
+{
+	const uint8_t register_bits = 7 << 3;
+
+	return cursor_u8(&code) == LOAD && (cursor_u8(&code) & ~register_bits) == 0x04 &&
+	       cursor_u8(&code) == 0x24 && cursor_u8(&code) == (uint8_t)RETURN[0];
+}
+
+bool code_is_before_prologue(struct code_point point)
+{
+	uint64_t target;
+
+	if (!code_follows_call(point, &target) || !target ||
+	    !is_pc_thunk(cursor_at(point.code, point.offset + (size_t)(target - point.address))))
+		return false;
+	struct cursor code = cursor_at(point.code, point.offset);
+	uint8_t opcode = cursor_u8(&code);
+	ptrdiff_t size = (opcode == ADD_TO_EAX ? 1 : 2) + (ptrdiff_t)sizeof(int32_t);
+
+	return (opcode == ADD_TO_EAX || opcode == ADD_TO_REGISTER) &&
+	       MATCHES(point, size, PUSH_FRAME_POINTER SET_FRAME_POINTER_32);
+}
+
+static bool is_at_call_before_prologue(struct code_point point)
+{
+	point.offset += CALL_DIRECT_SIZE;
+	point.address += CALL_DIRECT_SIZE;
+	return code_is_before_prologue(point);
+}
+
 enum code_shape code_shape_at(struct code_point point)
 {
 	if (is_in_sigreturn(point))
@@ -54,10 +107,14 @@ enum code_shape code_shape_at(struct code_point point)
 		if (MATCHES(point, -back, CLONE) || MATCHES(point, -back, CLONE3))
 			return SHAPE_AFTER_CLONE;
 	}
-	if (MATCHES(point, 0, END_BRANCH) || MATCHES(point, 0, RETURN) ||
-	    MATCHES(point, 0, PUSH_FRAME_POINTER))
+	if (MATCHES(point, 0, END_BRANCH) || MATCHES(point, 0, PUSH_FRAME_POINTER) ||
+	    is_at_call_before_prologue(point) || code_is_before_prologue(point) ||
+	    only_clears_and_returns(point))
 		return SHAPE_NO_FRAME;
-	return MATCHES(point, 0, SET_FRAME_POINTER) ? SHAPE_FRAME_POINTER_PUSHED : SHAPE_UNKNOWN;
+	if (MATCHES(point, 0, SET_FRAME_POINTER) ||
+	    MATCHES(point, -1, PUSH_FRAME_POINTER SET_FRAME_POINTER_32))
+		return SHAPE_FRAME_POINTER_PUSHED;
+	return SHAPE_UNKNOWN;
 }
 
 bool code_builds_frame(struct code_point point)

@@ -19,6 +19,8 @@ enum code_shape {
 };
 
 enum code_shape code_shape_at(struct code_point point);
+/* Whether a call of __x86.get_pc_thunk ends here, in a function that has yet to build its frame. */
+bool code_is_before_prologue(struct code_point point);
 /* Whether the function that starts here sets up a frame pointer. */
 bool code_builds_frame(struct code_point point);
 /* Whether a call instruction ends here. `target` becomes its target, or 0 if that is computed. */

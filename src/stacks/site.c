@@ -189,7 +189,7 @@ static void guess(struct draft *draft, struct unwind_tables *tables, uint64_t pc
 	} else if (is_entry_code(tables, draft->place.address)) {
 		draft->place.function_start = file->header.e_entry;
 		draft->kind = SITE_OUTERMOST;
-	} else if (is_return_address) {
+	} else if (is_return_address && !code_is_before_prologue(elf_file_code_at(file, pc))) {
 		draft->kind = SITE_FRAME_POINTER;
 	} else {
 		guess_leaf(draft, file, shape);

@@ -242,6 +242,41 @@ TEST(calls_are_recognised_from_their_end)
 	}
 }
 
+TEST(each_instruction_at_a_functions_edges_has_its_shape)
+{
+	static const struct {
+		const char *code;
+		enum code_shape shape;
+	} steps[] = {
+		{ "\x8b\x04\x24", SHAPE_UNKNOWN },	    /* thunk: mov (%esp), %eax */
+		{ "\xc3", SHAPE_NO_FRAME },		    /* ret */
+		{ "\xe8\xf7\xff\xff\xff", SHAPE_NO_FRAME }, /* call thunk */
+		{ "\x05\x01\x02\x03\x04", SHAPE_NO_FRAME }, /* add $offset, %eax */
+		{ "\x55", SHAPE_NO_FRAME },		    /* push %ebp */
+		{ "\x89\xe5", SHAPE_FRAME_POINTER_PUSHED }, /* mov %esp, %ebp */
+		{ "\xe8\xea\xff\xff\xff", SHAPE_UNKNOWN },  /* call thunk, within the frame */
+		{ "\x05\x01\x02\x03\x04", SHAPE_UNKNOWN },  /* add $offset, %eax */
+		{ "\x31\xc0", SHAPE_UNKNOWN },		    /* xor %eax, %eax */
+		{ "\xc9", SHAPE_UNKNOWN },		    /* leave */
+		{ "\x31\xd2", SHAPE_NO_FRAME },		    /* xor %edx, %edx */
+		{ "\x45\x31\xc0", SHAPE_NO_FRAME },	    /* xor %r8d, %r8d */
+		{ "\xc3", SHAPE_NO_FRAME },		    /* ret */
+		{ "\x31\xd2", SHAPE_UNKNOWN },		    /* the code ends with no return */
+	};
+	LOCAL_BUFFER(code);
+
+	for (size_t i = 0; i < COUNT_OF(steps); i++)
+		buffer_append_text(&code, steps[i].code);
+	for (size_t i = 0, offset = 0; i < COUNT_OF(steps); offset += strlen(steps[i++].code)) {
+		struct code_point point = { { (const uint8_t *)code.data, code.size },
+					    offset,
+					    0x100 + offset };
+
+		assert_int_equal(code_shape_at(point), steps[i].shape);
+		assert_int_equal(code_is_before_prologue(point), i == 3);
+	}
+}
+
 TEST(kallsyms_has_modules_and_later_code)
 {
 	char text[] =
@@ -311,6 +346,7 @@ int main(void)
 		cmocka_unit_test(names_are_demangled),
 		cmocka_unit_test(long_names_are_demangled_and_endless_ones_are_not),
 		cmocka_unit_test(calls_are_recognised_from_their_end),
+		cmocka_unit_test(each_instruction_at_a_functions_edges_has_its_shape),
 		cmocka_unit_test(kallsyms_has_modules_and_later_code),
 		cmocka_unit_test(a_vmlinux_names_the_kernel_wherever_it_was_loaded),
 	};
