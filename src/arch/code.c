@@ -120,7 +120,7 @@ enum code_shape code_shape_at(struct code_point point)
 bool code_builds_frame(struct code_point point)
 {
 	(void)SKIP(point, END_BRANCH);
-	return MATCHES(point, 0, PUSH_FRAME_POINTER);
+	return MATCHES(point, 0, PUSH_FRAME_POINTER) || is_at_call_before_prologue(point);
 }
 
 /* The length of an indirect call, from the one or two bytes after its opcode; 0 if it is none. */

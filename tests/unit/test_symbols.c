@@ -248,20 +248,24 @@ TEST(each_instruction_at_a_functions_edges_has_its_shape)
 		const char *code;
 		enum code_shape shape;
 	} steps[] = {
-		{ "\x8b\x04\x24", SHAPE_UNKNOWN },	    /* thunk: mov (%esp), %eax */
-		{ "\xc3", SHAPE_NO_FRAME },		    /* ret */
-		{ "\xe8\xf7\xff\xff\xff", SHAPE_NO_FRAME }, /* call thunk */
-		{ "\x05\x01\x02\x03\x04", SHAPE_NO_FRAME }, /* add $offset, %eax */
-		{ "\x55", SHAPE_NO_FRAME },		    /* push %ebp */
-		{ "\x89\xe5", SHAPE_FRAME_POINTER_PUSHED }, /* mov %esp, %ebp */
-		{ "\xe8\xea\xff\xff\xff", SHAPE_UNKNOWN },  /* call thunk, within the frame */
-		{ "\x05\x01\x02\x03\x04", SHAPE_UNKNOWN },  /* add $offset, %eax */
-		{ "\x31\xc0", SHAPE_UNKNOWN },		    /* xor %eax, %eax */
-		{ "\xc9", SHAPE_UNKNOWN },		    /* leave */
-		{ "\x31\xd2", SHAPE_NO_FRAME },		    /* xor %edx, %edx */
-		{ "\x45\x31\xc0", SHAPE_NO_FRAME },	    /* xor %r8d, %r8d */
-		{ "\xc3", SHAPE_NO_FRAME },		    /* ret */
-		{ "\x31\xd2", SHAPE_UNKNOWN },		    /* the code ends with no return */
+		{ "\x8b\x04\x24", SHAPE_UNKNOWN },		/* thunk: mov (%esp), %eax */
+		{ "\xc3", SHAPE_NO_FRAME },			/* ret */
+		{ "\xe8\xf7\xff\xff\xff", SHAPE_NO_FRAME },	/* call thunk */
+		{ "\x05\x01\x02\x03\x04", SHAPE_NO_FRAME },	/* add $offset, %eax */
+		{ "\x55", SHAPE_NO_FRAME },			/* push %ebp */
+		{ "\x89\xe5", SHAPE_FRAME_POINTER_PUSHED },	/* mov %esp, %ebp */
+		{ "\xe8\xea\xff\xff\xff", SHAPE_UNKNOWN },	/* call thunk, within the frame */
+		{ "\x05\x01\x02\x03\x04", SHAPE_UNKNOWN },	/* add $offset, %eax */
+		{ "\x31\xc0", SHAPE_UNKNOWN },			/* xor %eax, %eax */
+		{ "\xc9", SHAPE_UNKNOWN },			/* leave */
+		{ "\x31\xd2", SHAPE_NO_FRAME },			/* xor %edx, %edx */
+		{ "\x45\x31\xc0", SHAPE_NO_FRAME },		/* xor %r8d, %r8d */
+		{ "\xc3", SHAPE_NO_FRAME },			/* ret */
+		{ "\xe8\xd7\xff\xff\xff", SHAPE_NO_FRAME },	/* call thunk */
+		{ "\x81\xc1\x01\x02\x03\x04", SHAPE_NO_FRAME }, /* add $offset, %ecx */
+		{ "\x55", SHAPE_NO_FRAME },			/* push %ebp */
+		{ "\x89\xe5", SHAPE_FRAME_POINTER_PUSHED },	/* mov %esp, %ebp */
+		{ "\x31\xd2", SHAPE_UNKNOWN },			/* the code ends with no return */
 	};
 	LOCAL_BUFFER(code);
 
@@ -273,7 +277,8 @@ TEST(each_instruction_at_a_functions_edges_has_its_shape)
 					    0x100 + offset };
 
 		assert_int_equal(code_shape_at(point), steps[i].shape);
-		assert_int_equal(code_is_before_prologue(point), i == 3);
+		assert_int_equal(code_is_before_prologue(point), i == 3 || i == 14);
+		assert_int_equal(code_builds_frame(point), i == 2 || i == 4 || i == 13 || i == 15);
 	}
 }
 
