@@ -248,7 +248,8 @@ def test_a_deep_stack_is_sampled_less_often_and_weighted(build):
 def test_each_of_two_clocks_gets_its_own_weighted_samples(build, frequency):
     """Their ticks alternate, and these rates give different strides."""
     command = [build("brief.c"), "deep", 100, 9000, 1]
-    sonde("record", "-F", frequency, "-e", "cpu-clock,task-clock", *command)
+    told = sonde("record", "-F", frequency, "-e", "cpu-clock,task-clock", *command).stderr
+    assert "very deep stacks were sampled less often" in told
     seconds = Counter()
     for line in sonde("script", "-G", "-F", "period,event").stdout.splitlines():
         period, event = line.split()

@@ -252,29 +252,6 @@ static void sleep_until_needed(struct capture *capture, int wake_fd, uint64_t de
 	ppoll(capture->waits.items, capture->waits.count, &timeout, NULL);
 }
 
-void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
-{
-	struct target_monitor *monitor = &capture->monitor;
-
-	sleep_until_needed(capture, wake_fd, MIN(deadline, capture->begins_at));
-	follow_cpus(capture);
-	bool surveys = monitor->is_counting && clock_now() >= monitor->next_survey;
-
-	if (surveys)
-		target_monitor_survey(monitor);
-	capture->is_behind = !drain_rings(&capture->drain);
-	/* Draining may have taken a wake-up that was meant for this. */
-	follow_cpus(capture);
-	if (surveys && !capture->is_behind) {
-		target_monitor_adopt(monitor, capture->drain.lost_in_rings);
-		target_monitor_settle(monitor, sampler_losses(capture->sampler).passed_over);
-	}
-	if (clock_now() >= capture->begins_at)
-		begin(capture);
-	binaries_sweep(&capture->resolver.tasks.binaries, clock_now());
-	name_worker_exchange(capture->resolver.names, 0);
-}
-
 /* A ring does not say what kind of record it lost. If it holds samples, it is nearly always those.
  */
 static void count_losses(struct capture *capture)
@@ -295,6 +272,32 @@ static void count_losses(struct capture *capture)
 	losses[LOSS_PROCESS_RECORDS] = counted.records;
 	losses[capture->drain.rings_hold_samples ? LOSS_SAMPLES : LOSS_PROCESS_RECORDS] +=
 		unexplained;
+	cpu_account_set_losses(&capture->monitor.account, losses[LOSS_SAMPLES],
+			       losses[LOSS_THROTTLES], in_sampler.passed_over);
+}
+
+void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
+{
+	struct target_monitor *monitor = &capture->monitor;
+
+	sleep_until_needed(capture, wake_fd, MIN(deadline, capture->begins_at));
+	follow_cpus(capture);
+	bool surveys = monitor->is_counting && clock_now() >= monitor->next_survey;
+
+	if (surveys)
+		target_monitor_survey(monitor);
+	capture->is_behind = !drain_rings(&capture->drain);
+	/* Draining may have taken a wake-up that was meant for this. */
+	follow_cpus(capture);
+	if (surveys && !capture->is_behind) {
+		target_monitor_adopt(monitor, capture->drain.lost_in_rings);
+		count_losses(capture);
+		target_monitor_settle(monitor);
+	}
+	if (clock_now() >= capture->begins_at)
+		begin(capture);
+	binaries_sweep(&capture->resolver.tasks.binaries, clock_now());
+	name_worker_exchange(capture->resolver.names, 0);
 }
 
 static bool is_worth_a_note(const struct tick_counts *ticks, uint64_t skipped)
@@ -387,7 +390,7 @@ void capture_stop(struct capture *capture)
 	note_escapes(capture);
 	count_losses(capture);
 	note_lower_rates(capture);
-	target_monitor_conclude(&capture->monitor, sampler_losses(capture->sampler).passed_over);
+	target_monitor_conclude(&capture->monitor);
 }
 
 bool capture_await_names(struct capture *capture, uint64_t patience)

@@ -57,10 +57,17 @@ void cpu_account_add_skipped(struct cpu_account *account, uint64_t nanoseconds)
 	account->lately_missed.skipped += (int64_t)nanoseconds;
 }
 
-void cpu_account_set_passed_over(struct cpu_account *account, int64_t total)
+void cpu_account_set_losses(struct cpu_account *account, uint64_t samples, uint64_t throttles,
+			    int64_t passed_over)
 {
-	account->lately_missed.passed_over += total - account->missed.passed_over;
-	account->missed.passed_over = total;
+	int64_t lost = (int64_t)(samples * account->period);
+
+	account->lately_missed.lost += lost - account->missed.lost;
+	account->missed.lost = lost;
+	account->lately_missed.passed_over += passed_over - account->missed.passed_over;
+	account->missed.passed_over = passed_over;
+	account->lately_missed.throttles += throttles - account->missed.throttles;
+	account->missed.throttles = throttles;
 }
 
 /* A nearly idle target may take days to be judged. Its rows then go to the latest surveys. */
@@ -175,8 +182,10 @@ bool cpu_account_settle(struct cpu_account *account, uint64_t time, bool is_end)
 	if (account->lately_charged >= PERIODS_REMEMBERED * account->period) {
 		account->lately_charged /= 2;
 		account->lately_sampled /= 2;
+		account->lately_missed.lost /= 2;
 		account->lately_missed.skipped /= 2;
 		account->lately_missed.passed_over /= 2;
+		account->lately_missed.throttles /= 2;
 		cpu_account_deinit(account);
 	}
 	return wrote;

@@ -33,8 +33,10 @@ struct shortfall {
 
 /* The nanoseconds of ticks that no sample stands for. */
 struct missed_ticks {
+	int64_t lost;	     /* to full rings */
 	int64_t skipped;     /* by late timers, where the kernel says so */
 	int64_t passed_over; /* as in struct sampler_losses */
+	uint64_t throttles;  /* a count, since what a rate that is too high costs is not known */
 };
 
 /* All zeroes, plus the first three members, has seen nothing. Times are nanoseconds. */
@@ -63,7 +65,8 @@ void cpu_account_charge(struct cpu_account *account, const struct target_record 
 /* `command` is the kernel's name for the thread. */
 void cpu_account_add_sample(struct cpu_account *account, const char *command, uint64_t period);
 void cpu_account_add_skipped(struct cpu_account *account, uint64_t nanoseconds);
-/* `total` is since the start. */
-void cpu_account_set_passed_over(struct cpu_account *account, int64_t total);
+/* These are totals since the start. */
+void cpu_account_set_losses(struct cpu_account *account, uint64_t samples, uint64_t throttles,
+			    int64_t passed_over);
 /* Call it once all of the above are up to date. Returns whether it wrote rows. */
 bool cpu_account_settle(struct cpu_account *account, uint64_t time, bool is_end);

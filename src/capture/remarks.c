@@ -21,17 +21,16 @@ static const char *explain_shortfall(const struct cpu_account *account,
 				     const struct event_set *events, int64_t shortfall,
 				     struct missed_ticks missed)
 {
-	const struct profile *profile = account->profile;
 	const struct sampled_event *event = events->events.items;
 
-	if (profile->losses[LOSS_SAMPLES] || profile->losses[LOSS_THROTTLES])
-		return "samples were lost, or the kernel paused sampling; lower -F";
 	if (shortfall > 0 && missed.passed_over > shortfall / 2)
-		return "Sonde passed over more ticks, for deep stacks or to keep up, than its "
-		       "weighted samples make up for; lower -F, or record for longer";
+		return "Sonde passed over more ticks, to copy stacks or to keep up, than its "
+		       "samples make up for; lower -F or, if the run was short, record for longer";
 	if (shortfall > 0 && missed.skipped > shortfall / 2)
 		return "the timer came late and skipped ticks, as at a very high rate or on a busy "
 		       "host; lower -F";
+	if ((shortfall > 0 && missed.lost > shortfall / 2) || missed.throttles)
+		return "samples were lost, or the kernel paused sampling; lower -F";
 	if (event->attributes.exclude_kernel &&
 	    percent(account->unwatched, account->charged.runtime) < BRIEF_TASKS_PERCENT)
 		return "this user may not sample the kernel; run with sudo";

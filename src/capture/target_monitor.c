@@ -224,13 +224,12 @@ void target_monitor_start(struct target_monitor *monitor)
 	begin_stretch(monitor);
 }
 
-void target_monitor_settle(struct target_monitor *monitor, int64_t passed_over)
+void target_monitor_settle(struct target_monitor *monitor)
 {
 	struct cpu_account *account = &monitor->account;
 	uint64_t now = clock_now();
 	bool had_rows = account->not_sampled;
 
-	cpu_account_set_passed_over(account, passed_over);
 	if (monitor->polled)
 		polled_usage_settle(monitor->polled);
 	if (cpu_account_settle(account, now, false) && monitor->is_endless && !had_rows)
@@ -246,11 +245,10 @@ void target_monitor_settle(struct target_monitor *monitor, int64_t passed_over)
 	begin_stretch(monitor);
 }
 
-void target_monitor_conclude(struct target_monitor *monitor, int64_t passed_over)
+void target_monitor_conclude(struct target_monitor *monitor)
 {
 	if (!monitor->is_counting)
 		return;
-	cpu_account_set_passed_over(&monitor->account, passed_over);
 	if (monitor->polled)
 		polled_usage_settle(monitor->polled);
 	cpu_account_settle(&monitor->account, monitor->account.profile->end_time, true);

@@ -46,9 +46,6 @@ void target_monitor_adopt(struct target_monitor *monitor, uint64_t lost_records)
 
 /* Reads the CPU time so far, and which CPUs the target may use. */
 void target_monitor_survey(struct target_monitor *monitor);
-/*
- * Call these after a survey and then a draining. The second is for the last. `passed_over` is that
- * of struct sampler_losses.
- */
-void target_monitor_settle(struct target_monitor *monitor, int64_t passed_over);
-void target_monitor_conclude(struct target_monitor *monitor, int64_t passed_over);
+/* Call these after a survey and then a draining. The second is for the last. */
+void target_monitor_settle(struct target_monitor *monitor);
+void target_monitor_conclude(struct target_monitor *monitor);

@@ -262,8 +262,10 @@ static void miss_ticks(struct cpu_account *account, uint32_t surveys, uint32_t p
 
 		run_command(account, 0, 500, 100 - percent);
 		cpu_account_add_skipped(account, (uint64_t)(missed * cause.skipped));
-		cpu_account_set_passed_over(account, account->missed.passed_over +
-							     missed * cause.passed_over);
+		cpu_account_set_losses(
+			account, (uint64_t)(account->missed.lost + missed * cause.lost) / PERIOD,
+			account->missed.throttles + cause.throttles,
+			account->missed.passed_over + missed * cause.passed_over);
 		cpu_account_settle(account, 0, false);
 	}
 }
@@ -273,7 +275,9 @@ TEST(a_recent_shortfall_is_blamed_on_its_own_cause_and_not_on_an_older_one)
 	const struct {
 		struct missed_ticks cause;
 		const char *words;
-	} causes[] = { { { .skipped = 1 }, "the timer came late" },
+	} causes[] = { { { .lost = 1 }, "samples were lost" },
+		       { { .throttles = 1 }, "the kernel paused" },
+		       { { .skipped = 1 }, "the timer came late" },
 		       { { .passed_over = 1 }, "Sonde passed over" },
 		       { { 0 }, "from its wake-up" } };
 	struct sampled_event clock = { .is_per_cpu = true };
@@ -285,6 +289,7 @@ TEST(a_recent_shortfall_is_blamed_on_its_own_cause_and_not_on_an_older_one)
 
 			accounted_init(&accounted);
 			miss_ticks(&accounted.account, 1000, 2, causes[older].cause);
+			miss_ticks(&accounted.account, 100, 0, (struct missed_ticks){ 0 });
 			miss_ticks(&accounted.account, 4, 60, causes[recent].cause);
 			remarks_add_shortfall(&accounted.account, &events);
 			assert_non_null(strstr(profile_fact(&accounted.profile, FACT_REMARK),

@@ -22,7 +22,7 @@ struct {
 	__type(value, struct python_cost);
 } python_costs SEC(".maps");
 
-/* Each event has its own. Two clocks tick by turns, so with one phase an even stride skips one. */
+/* One for each event: if two clocks shared a phase, an even stride would starve one of them. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
