@@ -62,6 +62,13 @@ def test_a_fibre_deeper_than_the_first_guess_is_learned(build):
     assert stacks.share(r"^shapes;__start_context;deep;(descend;){600}hot;") > 70, stacks
 
 
+def test_a_fibre_is_whole_after_its_function_has_returned(build):
+    stacks = profile(build("shapes.c"), "brief_fibres", options=["-F", 5000])
+    ending = "__start_context;setcontext;"
+    assert stacks.count("^shapes;" + ending) == stacks.count(ending) > 20, stacks
+    assert stacks.count(r";\[cut\];__start_context;") == 0, stacks
+
+
 def test_a_stack_beyond_the_limit_is_marked_and_explained(build):
     told = sonde("record", build("shapes.c"), "deep", 3000).stderr
     stacks = fold()

@@ -6,6 +6,7 @@
 #define PUSH_FRAME_POINTER "\x55"
 #define SET_FRAME_POINTER "\x48\x89\xe5"
 #define SET_FRAME_POINTER_32 "\x89\xe5"
+#define SET_STACK_POINTER_FROM_RBX "\x48\x89\xdc"
 #define RETURN "\xc3"
 #define SYSCALL "\x0f\x05"
 #define CLONE "\xb8\x38\x00\x00\x00" SYSCALL
@@ -121,6 +122,12 @@ bool code_builds_frame(struct code_point point)
 {
 	(void)SKIP(point, END_BRANCH);
 	return MATCHES(point, 0, PUSH_FRAME_POINTER) || is_at_call_before_prologue(point);
+}
+
+bool code_abandons_stack(struct code_point point)
+{
+	(void)SKIP(point, END_BRANCH);
+	return MATCHES(point, 0, SET_STACK_POINTER_FROM_RBX);
 }
 
 /* The length of an indirect call, from the one or two bytes after its opcode; 0 if it is none. */

@@ -23,6 +23,8 @@ enum code_shape code_shape_at(struct code_point point);
 bool code_is_before_prologue(struct code_point point);
 /* Whether the function that starts here sets up a frame pointer. */
 bool code_builds_frame(struct code_point point);
+/* Whether the function that starts here first drops its stack pointer, as __start_context does. */
+bool code_abandons_stack(struct code_point point);
 /* Whether a call instruction ends here. `target` becomes its target, or 0 if that is computed. */
 bool code_follows_call(struct code_point point, uint64_t *target);
 /* The target, if the bytes here read as a jump or a branch with a long distance; else 0. */

@@ -300,6 +300,20 @@ static bool lies_on_return_address(struct walk *walk)
 	       code_follows_call(code_at(walk, word), &target);
 }
 
+/*
+ * A fibre's function returns into __start_context, whose tables promise a caller that it does not
+ * have. This reads code, so it is asked only once a walk has failed.
+ */
+static bool is_bottom_of_fibre(struct walk *walk, uint64_t pc)
+{
+	const struct mapping *mapping = address_space_find(walk->subject.space, pc);
+	struct cfi_function function;
+
+	return mapping && mapping->binary && mapping->binary->file &&
+	       cfi_table_find(&mapping->binary->tables.cfi, pc + mapping->shift, &function) &&
+	       code_abandons_stack(elf_file_code_at(mapping->binary->file, function.start));
+}
+
 /* Appends the frame's location and returns its site; NULL if no code is there. */
 static const struct site *visit(struct walk *walk, uint64_t pc, bool is_return_address,
 				id_vector *locations)
@@ -347,6 +361,7 @@ enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample
 		vector_push(locations, 0);
 	for (size_t depth = 0; site; depth++) {
 		uint64_t sp = registers_sp(&walk.registers);
+		uint64_t pc = registers_pc(&walk.registers);
 		bool was_guessed = result == STEP_GUESSED;
 
 		result = step(&walk, site, result);
@@ -366,6 +381,8 @@ enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample
 			return CUT_TOO_DEEP;
 		site = visit(&walk, registers_pc(&walk.registers),
 			     result != STEP_RESUMED && !site->interrupts_caller, locations);
+		if (!site && !was_guessed && is_bottom_of_fibre(&walk, pc))
+			return CUT_NONE;
 	}
 	return CUT_NO_UNWIND_DATA;
 }

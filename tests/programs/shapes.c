@@ -135,6 +135,27 @@ KEEP static void fibre(void)
 	swapcontext(&outside, &inside);
 }
 
+KEEP static void nothing(void)
+{
+	__asm__ volatile("");
+}
+
+/* Much of the time goes on the way back from each, in the C library. */
+KEEP static void brief_fibres(void)
+{
+	static char memory[64 * KIB];
+	ucontext_t outside;
+	ucontext_t inside;
+
+	for (long end = thread_microseconds() + 300000; thread_microseconds() < end;) {
+		getcontext(&inside);
+		inside.uc_stack = (stack_t){ .ss_sp = memory, .ss_size = sizeof(memory) };
+		inside.uc_link = &outside;
+		makecontext(&inside, nothing, 0);
+		swapcontext(&outside, &inside);
+	}
+}
+
 KEEP static void in_vdso(void)
 {
 	struct timespec now;
@@ -297,6 +318,7 @@ int main(int argc, char **argv)
 		{ "in_signal", in_signal },
 		{ "on_alternate_stack", on_alternate_stack },
 		{ "fibre", fibre },
+		{ "brief_fibres", brief_fibres },
 		{ "in_vdso", in_vdso },
 		{ "in_kernel", in_kernel },
 		{ "fault", fault },
