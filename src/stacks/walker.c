@@ -136,15 +136,25 @@ static struct code_point code_at(struct walk *walk, uint64_t address)
 	return point;
 }
 
+/* Returns the file whose unwind tables describe a function at `address`, or NULL. */
+static const struct elf_file *find_function(struct walk *walk, uint64_t address,
+					    struct cfi_function *function)
+{
+	const struct mapping *mapping = address_space_find(walk->subject.space, address);
+
+	if (!mapping || !mapping->binary || !mapping->binary->file ||
+	    !cfi_table_find(&mapping->binary->tables.cfi, address + mapping->shift, function))
+		return NULL;
+	return mapping->binary->file;
+}
+
 /* The size of the function that starts at `start`, as far as can be told; 0 if `pc` may lie in it.
  */
 static uint64_t size_of_other_function(struct walk *walk, uint64_t start, uint64_t pc)
 {
-	const struct mapping *mapping = address_space_find(walk->subject.space, start);
 	struct cfi_function function;
 
-	if (mapping && mapping->binary && mapping->binary->file &&
-	    cfi_table_find(&mapping->binary->tables.cfi, start + mapping->shift, &function))
+	if (find_function(walk, start, &function))
 		return pc - start < function.size ? 0 : function.size;
 	return pc - start < FUNCTION_SIZE_LIMIT ? 0 : MIN(pc - start, LEAF_SIZE_LIMIT);
 }
@@ -306,12 +316,10 @@ static bool lies_on_return_address(struct walk *walk)
  */
 static bool is_bottom_of_fibre(struct walk *walk, uint64_t pc)
 {
-	const struct mapping *mapping = address_space_find(walk->subject.space, pc);
 	struct cfi_function function;
+	const struct elf_file *file = find_function(walk, pc, &function);
 
-	return mapping && mapping->binary && mapping->binary->file &&
-	       cfi_table_find(&mapping->binary->tables.cfi, pc + mapping->shift, &function) &&
-	       code_abandons_stack(elf_file_code_at(mapping->binary->file, function.start));
+	return file && code_abandons_stack(elf_file_code_at(file, function.start));
 }
 
 /* Appends the frame's location and returns its site; NULL if no code is there. */
