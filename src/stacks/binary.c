@@ -171,6 +171,17 @@ void binaries_sweep(struct binaries *binaries, uint64_t now)
 	binaries->all.count = kept;
 }
 
+void binaries_visit_ids(struct binaries *binaries, const struct id_visitor *visitor)
+{
+	vector_each(binary, &binaries->all) {
+		visitor->module(visitor->context, &(*binary)->module);
+		map_each(entry, &(*binary)->sites)
+			visitor->location(visitor->context,
+					  &((struct site *)entry->value)->location);
+	}
+	name_worker_visit_ids(binaries->names, visitor);
+}
+
 bool binary_is_generated(const struct binary *binary)
 {
 	static const char *const memory_files[] = { "/memfd:", "/dev/zero", "/anon_hugepage",

@@ -66,6 +66,8 @@ struct binary *binaries_acquire(struct binaries *binaries, struct mapper mapper,
 				const struct mapped_range *range);
 /* Closes the files that no process has mapped any longer. */
 void binaries_sweep(struct binaries *binaries, uint64_t now);
+/* Those of every binary, and of the names that they have asked for. Some of them are 0. */
+void binaries_visit_ids(struct binaries *binaries, const struct id_visitor *visitor);
 
 void binary_load(struct binary *binary);
 /* Whether a loaded binary is really memory for generated code, as a memfd can be. */

@@ -14,12 +14,11 @@
 #include "symbols/namer.h"
 
 struct name_source {
-	module_id module;
 	int fd;
 	struct file_version version;
 	struct debug_search search;
-	const char *path; /* these live as long as the profile */
-	const char *build_id;
+	char *path;
+	char *build_id;
 	bool releases_pages;
 	/* The rest is the worker's. */
 	struct namer *namer;
@@ -30,8 +29,8 @@ struct name_source {
 
 struct job {
 	struct name_source *source;
-	location_id location; /* 0 closes the source */
-	module_id module;
+	bool closes_source;
+	location_id location; /* the worker does not read it */
 	enum naming quality;
 	uint64_t address;
 	uint64_t function_start;
@@ -67,6 +66,8 @@ static void destroy_source(struct name_source *source)
 	namer_destroy(source->namer);
 	file_close(&source->fd);
 	file_close(&source->search.root);
+	free(source->path);
+	free(source->build_id);
 	free(source);
 }
 
@@ -107,7 +108,7 @@ static bool is_unchanged(struct name_source *source, uint64_t batch)
 static void answer_slice(struct name_worker *worker, struct job *jobs, size_t count)
 {
 	for (struct job *job = jobs; job < jobs + count; job++) {
-		if (job->location && !worker->is_stopping && !job->source->has_changed)
+		if (!job->closes_source && !worker->is_stopping && !job->source->has_changed)
 			answer(worker, job);
 	}
 	for (struct job *job = jobs; job < jobs + count; job++) {
@@ -124,7 +125,7 @@ static void answer_batch(struct name_worker *worker)
 			     MIN(worker->batch.count - first, LOOKUPS_BETWEEN_RELEASES));
 	worker->batches++;
 	vector_each(job, &worker->batch) {
-		if (!job->location) {
+		if (job->closes_source) {
 			destroy_source(job->source);
 		} else if (!is_unchanged(job->source, worker->batches)) {
 			job->name_count = 0;
@@ -175,7 +176,7 @@ void name_worker_destroy(struct name_worker *worker)
 	if (worker->has_thread)
 		pthread_join(worker->thread, NULL);
 	vector_each(job, &worker->waiting) {
-		if (!job->location)
+		if (job->closes_source)
 			destroy_source(job->source);
 	}
 	pthread_cond_destroy(&worker->changed);
@@ -195,20 +196,19 @@ struct name_source *name_worker_open(struct name_worker *worker, module_id modul
 	struct name_source *source = NEW(struct name_source);
 
 	*source = (struct name_source){
-		.module = module,
 		.fd = fd,
 		.version = version,
 		.search = search,
 		.releases_pages = releases_pages,
-		.path = profile_text(worker->profile, entry->path),
-		.build_id = profile_text(worker->profile, entry->build_id),
+		.path = string_copy(profile_text(worker->profile, entry->path)),
+		.build_id = string_copy(profile_text(worker->profile, entry->build_id)),
 	};
 	return source;
 }
 
 void name_worker_close(struct name_worker *worker, struct name_source *source)
 {
-	vector_push(&worker->waiting, { .source = source });
+	vector_push(&worker->waiting, { .source = source, .closes_source = true });
 }
 
 void name_worker_request(struct name_worker *worker, struct name_source *source,
@@ -219,7 +219,6 @@ void name_worker_request(struct name_worker *worker, struct name_source *source,
 	vector_push(&worker->waiting,
 		    { .source = source,
 		      .location = location,
-		      .module = source->module,
 		      .address = entry->address,
 		      .function_start = entry->address - entry->function_offset });
 }
@@ -227,7 +226,8 @@ void name_worker_request(struct name_worker *worker, struct name_source *source,
 static void take_answers(struct name_worker *worker)
 {
 	vector_each(job, &worker->batch) {
-		struct module *module = &worker->profile->modules.items[job->module];
+		module_id id = worker->profile->locations.items[job->location].module;
+		struct module *module = &worker->profile->modules.items[id];
 
 		module->naming = MAX(module->naming, (uint32_t)job->quality);
 		if (job->name_count)
@@ -273,4 +273,12 @@ bool name_worker_exchange(struct name_worker *worker, uint64_t patience)
 	}
 	pthread_mutex_unlock(&worker->lock);
 	return is_done;
+}
+
+void name_worker_visit_ids(struct name_worker *worker, const struct id_visitor *visitor)
+{
+	vector_each(job, &worker->waiting)
+		visitor->location(visitor->context, &job->location);
+	vector_each(job, &worker->batch)
+		visitor->location(visitor->context, &job->location);
 }

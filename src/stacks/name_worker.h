@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/profile.h"
+#include "model/id_visitor.h"
 #include "stacks/file_version.h"
 #include "symbols/debug_files.h"
 
@@ -29,3 +29,5 @@ void name_worker_request(struct name_worker *worker, struct name_source *source,
  * `patience` nanoseconds for the rest, and returns whether all is done.
  */
 bool name_worker_exchange(struct name_worker *worker, uint64_t patience);
+/* Those of the requests that are not yet answered. */
+void name_worker_visit_ids(struct name_worker *worker, const struct id_visitor *visitor);
