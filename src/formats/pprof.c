@@ -140,9 +140,10 @@ static location_id convert_location(struct reader *reader, uint64_t id)
 						      number_in(field.bytes, LINE_FUNCTION));
 
 		if (field.number == LOCATION_LINE && frames.count < RECORDING_INLINE_LIMIT)
-			vector_push(&frames, { intern_text_in(reader, function, FUNCTION_NAME),
-					       intern_text_in(reader, function, FUNCTION_FILE),
-					       (uint32_t)number_in(field.bytes, LINE_NUMBER) });
+			vector_push(&frames,
+				    { .function = intern_text_in(reader, function, FUNCTION_NAME),
+				      .file = intern_text_in(reader, function, FUNCTION_FILE),
+				      .line = (uint32_t)number_in(field.bytes, LINE_NUMBER) });
 	}
 	/* Many writers give no addresses, so a named location is known by its id. */
 	if (frames.count) {

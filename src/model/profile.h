@@ -65,11 +65,22 @@ struct module {
 	string_id problem;	 /* why its code or names could not be read */
 };
 
+/* What tells a function from others of its name in its module. Each member is 0 if unknown. */
+struct declaration {
+	/* Where it is defined. Of a script's function, the end of that path from its package on. */
+	string_id file;
+	uint32_t line;
+	uint32_t ordinal; /* orders those that the rest leaves alike, as a lambda's column does */
+	string_id signature; /* "(int, long)", where overloads share a name */
+	uint32_t is_local;   /* to its compilation unit, as a static function is */
+};
+
 /* One function's part in a location. There are several where calls were inlined. */
 struct source_frame {
 	string_id function;
 	string_id file;
 	uint32_t line;
+	struct declaration declaration;
 };
 
 /* One instruction. In a caller, the address lies inside its call instruction. */

@@ -49,11 +49,14 @@ static location_id copy_location(struct profile_copy *copy, location_id id)
 	if (copy->profile.locations.items[own].frame_count || !location->frame_count)
 		return own;
 	for (uint32_t i = 0; i < location->frame_count; i++) {
-		const struct source_frame *frame =
-			&copy->source->source_frames.items[location->first_frame + i];
+		struct source_frame frame =
+			copy->source->source_frames.items[location->first_frame + i];
 
-		vector_push(&frames, { copy_string(copy, frame->function),
-				       copy_string(copy, frame->file), frame->line });
+		frame.function = copy_string(copy, frame.function);
+		frame.file = copy_string(copy, frame.file);
+		frame.declaration.file = copy_string(copy, frame.declaration.file);
+		frame.declaration.signature = copy_string(copy, frame.declaration.signature);
+		vector_push(&frames, frame);
 	}
 	profile_name_location(&copy->profile, own, function_start, frames.items, frames.count);
 	return own;

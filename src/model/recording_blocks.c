@@ -118,7 +118,23 @@ static void read_rows(struct block_reader *reader, struct cursor *block, const s
 		read_row(reader, block);
 }
 
-static void read_names(struct block_reader *reader, struct cursor *block)
+/* From an empty cursor, an unknown one. */
+static struct declaration take_declaration(struct block_reader *reader, struct cursor *block)
+{
+	struct declaration declaration = { 0 };
+
+	if (!block->left)
+		return declaration;
+	declaration.is_local = cursor_uleb(block) & DECLARATION_IS_LOCAL;
+	declaration.file = take_string_id(reader, block);
+	declaration.line = (uint32_t)cursor_uleb(block);
+	declaration.ordinal = (uint32_t)cursor_uleb(block);
+	declaration.signature = take_string_id(reader, block);
+	return declaration;
+}
+
+static void read_names(struct block_reader *reader, struct cursor *block,
+		       struct cursor declarations)
 {
 	struct profile *profile = reader->profile;
 	struct source_frame frames[RECORDING_INLINE_LIMIT];
@@ -134,7 +150,10 @@ static void read_names(struct block_reader *reader, struct cursor *block)
 			frames[i].function = take_string_id(reader, block);
 			frames[i].file = take_string_id(reader, block);
 			frames[i].line = (uint32_t)cursor_uleb(block);
+			frames[i].declaration = take_declaration(reader, &declarations);
 		}
+		if (declarations.failed)
+			cursor_fail(block);
 		if (id && !block->failed)
 			profile_name_location(
 				profile, id, profile->locations.items[id].address - function_offset,
@@ -275,9 +294,19 @@ static void read_progress(struct profile *profile, struct cursor *block)
 		profile->losses[loss] = cursor_uleb(block);
 }
 
-/* `counts` is the block before, if that has sample counts, and otherwise empty. */
+/* A block that adds to the rows of the next one. */
+struct supplement {
+	uint64_t type;
+	struct cursor block;
+};
+
+static struct cursor supplement_of_type(struct supplement previous, enum block_type type)
+{
+	return previous.type == type ? previous.block : (struct cursor){ 0 };
+}
+
 static void read_block(struct block_reader *reader, uint64_t type, struct cursor *block,
-		       struct cursor counts)
+		       struct supplement previous)
 {
 	struct profile *profile = reader->profile;
 
@@ -304,13 +333,13 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 		read_rows(reader, block, &profile->threads.count, read_thread);
 		break;
 	case BLOCK_NAMES:
-		read_names(reader, block);
+		read_names(reader, block, supplement_of_type(previous, BLOCK_DECLARATIONS));
 		break;
 	case BLOCK_MODULE_NAMING:
 		read_module_naming(reader, block);
 		break;
 	case BLOCK_SAMPLES:
-		read_samples(reader, block, counts);
+		read_samples(reader, block, supplement_of_type(previous, BLOCK_SAMPLE_COUNTS));
 		break;
 	case BLOCK_WAITS:
 		read_waits(reader, block);
@@ -328,14 +357,15 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 		reader->finished = true;
 		break;
 	case BLOCK_SAMPLE_COUNTS: /* read with the next block */
-	default:		  /* a later version's addition */
+	case BLOCK_DECLARATIONS:
+	default: /* a later version's addition */
 		break;
 	}
 }
 
 bool block_reader_apply(struct block_reader *reader, struct cursor chunk)
 {
-	struct cursor counts = { 0 };
+	struct supplement previous = { 0 };
 
 	while (chunk.left) {
 		uint64_t type = cursor_uleb(&chunk);
@@ -343,10 +373,12 @@ bool block_reader_apply(struct block_reader *reader, struct cursor chunk)
 
 		if (chunk.failed)
 			return false;
-		read_block(reader, type, &block, counts);
+		struct supplement whole = { type, block };
+
+		read_block(reader, type, &block, previous);
 		if (block.failed)
 			return false;
-		counts = type == BLOCK_SAMPLE_COUNTS ? block : (struct cursor){ 0 };
+		previous = whole;
 	}
 	return true;
 }

@@ -44,6 +44,7 @@ enum block_type {
 	BLOCK_THREAD_TOTALS,
 	BLOCK_TRACE_PART,
 	BLOCK_SAMPLE_COUNTS,
+	BLOCK_DECLARATIONS,
 };
 
 /* Added to a sample's cut. */
@@ -51,6 +52,8 @@ enum block_type {
 /* In a wait's flags. */
 #define WAIT_IS_OPEN 1
 #define WAIT_HAS_WEIGHT 2
+/* In a declaration's flags. */
+#define DECLARATION_IS_LOCAL 1
 
 /* Longer strings are cut, and deeper inlining loses its innermost frames. */
 #define RECORDING_STRING_LIMIT (64 * KIB)

@@ -27,6 +27,7 @@ struct recording_writer {
 	struct buffer chunk;
 	struct buffer block;
 	struct buffer sample_counts;		   /* for the samples in `block` */
+	struct buffer declarations;		   /* for the names in `block` */
 	size_t written[BLOCK_THREADS + 1];	   /* rows of each table, by its block type */
 	VECTOR(struct module_state) module_states; /* as last written */
 	VECTOR(struct sample) samples;
@@ -59,6 +60,7 @@ void recording_writer_destroy(struct recording_writer *writer)
 	buffer_deinit(&writer->chunk);
 	buffer_deinit(&writer->block);
 	buffer_deinit(&writer->sample_counts);
+	buffer_deinit(&writer->declarations);
 	vector_deinit(&writer->module_states);
 	vector_deinit(&writer->samples);
 	vector_deinit(&writer->waits);
@@ -118,9 +120,11 @@ static void close_block(struct recording_writer *writer, enum block_type type)
 {
 	if (writer->chunk.size >= FULL_SIZE)
 		close_chunk(writer);
-	/* In one chunk with their samples, so that damage cannot part them. */
+	/* In one chunk with their samples or names, so that damage cannot part them. */
 	if (writer->sample_counts.size)
 		move_block(&writer->chunk, BLOCK_SAMPLE_COUNTS, &writer->sample_counts);
+	if (writer->declarations.size)
+		move_block(&writer->chunk, BLOCK_DECLARATIONS, &writer->declarations);
 	move_block(&writer->chunk, type, &writer->block);
 }
 
@@ -211,6 +215,15 @@ static void write_new_rows(struct recording_writer *writer, enum block_type type
 	}
 }
 
+static void append_declaration(struct buffer *out, const struct declaration *declaration)
+{
+	buffer_append_uleb(out, declaration->is_local ? DECLARATION_IS_LOCAL : 0);
+	buffer_append_uleb(out, declaration->file);
+	buffer_append_uleb(out, declaration->line);
+	buffer_append_uleb(out, declaration->ordinal);
+	buffer_append_uleb(out, declaration->signature);
+}
+
 static void put_names(struct recording_writer *writer, location_id id)
 {
 	const struct location *location = &writer->profile->locations.items[id];
@@ -226,6 +239,7 @@ static void put_names(struct recording_writer *writer, location_id id)
 		put(writer, frame->function);
 		put(writer, frame->file);
 		put(writer, frame->line);
+		append_declaration(&writer->declarations, &frame->declaration);
 	}
 }
 

@@ -93,6 +93,8 @@ static void answer(struct name_worker *worker, struct job *job)
 	for (size_t i = job->first_name; i < worker->names.count; i++) {
 		worker->names.items[i].function = keep(worker, worker->names.items[i].function);
 		worker->names.items[i].file = keep(worker, worker->names.items[i].file);
+		worker->names.items[i].declaration.file =
+			keep(worker, worker->names.items[i].declaration.file);
 	}
 }
 

@@ -228,7 +228,8 @@ static struct source_name name_at(const struct go_table *table, const struct go_
 	uint32_t offset =
 		u32_at(table->unit_files, (function->unit + (uint64_t)file) * sizeof(uint32_t));
 
-	return (struct source_name){ name, string_at(table->file_names, offset), (uint32_t)line };
+	return (struct source_name){ name, string_at(table->file_names, offset),
+				     .line = (uint32_t)line };
 }
 
 void go_source_names(const struct go_table *table, const struct go_function *function,

@@ -154,10 +154,16 @@ void name_location(struct profile *profile, location_id id, uint64_t function_st
 	LOCAL_VECTOR(struct source_frame, frames);
 
 	for (size_t i = 0; i < count; i++) {
-		string_id function = strings_intern(&profile->strings, names[i].function);
+		struct source_declaration declared = names[i].declaration;
+		struct source_frame frame = { .line = names[i].line,
+					      .declaration = { .line = declared.line,
+							       .ordinal = declared.ordinal,
+							       .is_local = declared.is_local } };
 
-		vector_push(&frames, { function, strings_intern(&profile->strings, names[i].file),
-				       names[i].line });
+		frame.function = strings_intern(&profile->strings, names[i].function);
+		frame.file = strings_intern(&profile->strings, names[i].file);
+		frame.declaration.file = strings_intern(&profile->strings, declared.file);
+		vector_push(&frames, frame);
 	}
 	profile_name_location(profile, id, function_start, frames.items, frames.count);
 }

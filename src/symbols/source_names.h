@@ -4,10 +4,19 @@
 #include "base/arena.h"
 #include "base/vector.h"
 
+/* As struct declaration in the model. */
+struct source_declaration {
+	const char *file; /* may be NULL */
+	uint32_t line;
+	uint32_t ordinal;
+	bool is_local;
+};
+
 struct source_name {
 	const char *function; /* may be NULL */
 	const char *file;     /* may be NULL */
 	uint32_t line;
+	struct source_declaration declaration;
 };
 
 /* Innermost first. */

@@ -49,9 +49,13 @@ static struct sample random_sample(struct profile *profile)
 								.instance = random_below(2) });
 	uint64_t address = random_word() | 0xff;
 	location_id location = profile_intern_location(profile, module, address, address - 0xff);
-	struct source_frame frames[] = { { random_string(profile), 0, 7 },
-					 { random_string(profile), random_string(profile),
-					   random_below(999) } };
+	struct source_frame frames[] = { { random_string(profile), .line = 7 },
+					 { random_string(profile),
+					   random_string(profile),
+					   random_below(999),
+					   { random_string(profile), random_below(999),
+					     random_below(3), random_string(profile),
+					     random_below(2) } } };
 
 	profile_name_location(profile, location, address - 9, frames, 1 + random_below(2));
 	return (struct sample){

@@ -99,14 +99,20 @@ static struct source_frame describe(struct hotspot *hotspot, const struct java_m
 				    uint32_t bytecode)
 {
 	struct strings *strings = &hotspot->runtime.services->profile->strings;
+	struct source_frame frame = { .line = java_method_line(&hotspot->unwinder.memory.jvm,
+							       method, bytecode) };
 	LOCAL_BUFFER(name);
+	LOCAL_BUFFER(path);
+	LOCAL_BUFFER(parameters);
 
 	java_method_append_class(method, &name);
 	buffer_format(&name, ".%s", method->name.data);
-	return (struct source_frame){ strings_intern(strings, buffer_text(&name)),
-				      strings_intern(strings, method->file.data),
-				      java_method_line(&hotspot->unwinder.memory.jvm, method,
-						       bytecode) };
+	java_method_append_path(method, &path);
+	java_method_append_parameters(method, &parameters);
+	frame.function = strings_intern(strings, buffer_text(&name));
+	frame.file = strings_intern(strings, buffer_text(&path));
+	frame.declaration.signature = strings_intern(strings, buffer_text(&parameters));
+	return frame;
 }
 
 static location_id locate_frames(struct hotspot *hotspot, enum blob_kind kind,

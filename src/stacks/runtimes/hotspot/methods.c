@@ -140,3 +140,50 @@ void java_method_append_class(const struct java_method *method, struct buffer *o
 	for (; *name && name != number; name++)
 		buffer_append_byte(out, *name == '/' ? '.' : (uint8_t)*name);
 }
+
+void java_method_append_path(const struct java_method *method, struct buffer *out)
+{
+	LOCAL_BUFFER(class);
+
+	if (!method->file.size)
+		return;
+	java_method_append_class(method, &class);
+	const char *dot = strrchr(buffer_text(&class), '.');
+
+	if (dot)
+		buffer_append(out, method->holder.data, (size_t)(dot - class.data) + 1);
+	buffer_append_text(out, method->file.data);
+}
+
+/* Reads one field descriptor, as in section 4.3.2 of the JVM's specification. Returns the rest. */
+static const char *append_type(const char *descriptor, struct buffer *out)
+{
+	static const char letters[] = "BCDFIJSZ";
+	static const char *const primitives[] = { "byte", "char", "double", "float",
+						  "int",  "long", "short",  "boolean" };
+	size_t dimensions = strspn(descriptor, "[");
+	const char *next = descriptor + dimensions;
+
+	if (*next == 'L') {
+		for (next++; *next && *next != ';'; next++)
+			buffer_append_byte(out, *next == '/' ? '.' : (uint8_t)*next);
+	} else if (*next && strchr(letters, *next)) {
+		buffer_append_text(out, primitives[strchr(letters, *next) - letters]);
+	}
+	while (dimensions--)
+		buffer_append_text(out, "[]");
+	return *next ? next + 1 : next;
+}
+
+void java_method_append_parameters(const struct java_method *method, struct buffer *out)
+{
+	const char *first = method->signature.data + 1;
+
+	buffer_append_byte(out, '(');
+	for (const char *next = first; *next && *next != ')';) {
+		if (next != first)
+			buffer_append_text(out, ", ");
+		next = append_type(next, out);
+	}
+	buffer_append_byte(out, ')');
+}

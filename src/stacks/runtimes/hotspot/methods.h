@@ -29,3 +29,7 @@ uint32_t java_method_line(const struct jvm *jvm, const struct java_method *metho
 			  uint32_t bytecode);
 /* Appends "java.lang.String". A lambda's class loses the number that differs in each run. */
 void java_method_append_class(const struct java_method *method, struct buffer *out);
+/* Appends "java/lang/String.java", or nothing if the class does not name its source file. */
+void java_method_append_path(const struct java_method *method, struct buffer *out);
+/* Appends "(int, java.lang.String[])". */
+void java_method_append_parameters(const struct java_method *method, struct buffer *out);

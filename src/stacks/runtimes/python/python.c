@@ -157,10 +157,11 @@ static location_id locate(struct python *python, struct code *code,
 	uint32_t line = python_line_at(cursor_over(code->lines.data, code->lines.size),
 				       layout->minor_version, code->first_line, offset);
 
-	id = profile_intern_named(
-		profile, code->module,
-		&(struct source_frame){ code->name, code->file, line ? line : code->first_line },
-		1);
+	id = profile_intern_named(profile, code->module,
+				  &(struct source_frame){ code->name, code->file,
+							  line ? line : code->first_line,
+							  .declaration.line = code->first_line },
+				  1);
 	map_put(&code->locations, offset, (void *)(uintptr_t)id);
 	return id;
 }
