@@ -50,6 +50,7 @@ struct raw_sample raw_sample_from_head(const struct sampler_head *head,
 		.stack.shortfall = cut_for(head->shortfall),
 		.resume_sp = head->resume_sp,
 		.resume_pc = head->resume_pc,
+		.callback_sp = head->callback_sp,
 	};
 
 	name[SAMPLER_NAME_SIZE] = '\0';

@@ -54,6 +54,7 @@ struct raw_sample {
 	/* Where a goroutine stopped, if its thread now runs on the system stack; else zeroes. */
 	uint64_t resume_sp;
 	uint64_t resume_pc;
+	uint64_t callback_sp; /* of the innermost runtime.cgocallback on Go's system stack, or 0 */
 	const struct python_capture *python; /* NULL unless BPF took the sample */
 	const struct unwound_stack *unwound; /* may be NULL */
 };

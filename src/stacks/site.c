@@ -115,8 +115,12 @@ static bool draft_from_go(struct draft *draft, const struct go_table *table)
 	draft->interrupts_caller = TEXT_IS_ANY(name, "runtime.asyncPreempt", "runtime.sigpanic");
 	if (!strcmp(name, "runtime.morestack"))
 		draft->kind = SITE_GO_GROWTH;
-	else if (TEXT_IS_ANY(name, "runtime.systemstack", "runtime.asmcgocall"))
+	else if (!strcmp(name, "runtime.systemstack"))
 		draft->kind = SITE_GO_SWITCH;
+	else if (!strcmp(name, "runtime.asmcgocall"))
+		draft->kind = SITE_GO_C_CALL;
+	else if (!strcmp(name, "runtime.cgocallback"))
+		draft->kind = SITE_GO_CALLBACK;
 	else if (size && TEXT_IS_ANY(name, "runtime.nanotime1", "runtime.walltime",
 				     "runtime.walltime1", "time.now", "runtime.vgetrandom1"))
 		draft->kind = SITE_TRUSTED_FRAME; /* they call the vDSO on the system stack */

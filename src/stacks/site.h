@@ -18,6 +18,8 @@ enum site_kind {
 	SITE_STUB,	/* no unwind data, and at most a few words on the stack */
 	SITE_GENERATED, /* as its runtime says, or else by the frame pointer */
 	SITE_AFTER_CLONE,
+	SITE_GO_CALLBACK, /* runtime.cgocallback: by rules, from its frame on the system stack */
+	SITE_GO_C_CALL,	  /* runtime.asmcgocall: as SITE_GO_SWITCH, but no rules hold at its call */
 	SITE_GO_GROWTH, /* as below, but it has none once the scheduler has taken the goroutine away
 			 */
 	SITE_GO_SWITCH, /* where the goroutine stopped, if this is the system stack; else by rules

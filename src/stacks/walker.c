@@ -26,6 +26,8 @@ struct walk {
 	struct stack_copy stack;
 	uint64_t resume_sp;
 	uint64_t resume_pc;
+	uint64_t callback_sp;
+	int callbacks; /* each switches to Go's system stack and back */
 	/* What a runtime made of the last frame of generated code. */
 	enum generated_step generated;
 	struct registers caller;
@@ -245,6 +247,43 @@ static enum step resume_goroutine(struct walk *walk)
 	return STEP_RESUMED;
 }
 
+/* Whether the current address follows a direct call to the small function that holds `pc`. */
+static bool has_called(struct walk *walk, uint64_t pc)
+{
+	uint64_t callee;
+
+	return code_follows_call(code_at(walk, registers_pc(&walk->registers)), &callee) &&
+	       pc - callee < LEAF_SIZE_LIMIT;
+}
+
+/*
+ * runtime.cgocallback has two frames of one size. The one on the system stack returns to C, and its
+ * first word points to that of the next outer callback. The one on the goroutine's stack "returns"
+ * to where the goroutine called C, which is resumed once the C frames have led to asmcgocall.
+ */
+static enum step leave_go_callback(struct walk *walk, const struct site *site)
+{
+	uint64_t pc = registers_pc(&walk->registers);
+	uint64_t sp = registers_sp(&walk->registers);
+
+	if (follow_rules(walk, site) != STEP_TAKEN)
+		return STEP_UNREADABLE;
+	if (!has_called(walk, pc)) {
+		walk->resume_pc = registers_pc(&walk->registers);
+		walk->resume_sp = registers_sp(&walk->registers);
+		sp = walk->callback_sp;
+		move_to(walk, pc, sp);
+		if (!sp || follow_rules(walk, site) != STEP_TAKEN || !has_called(walk, pc))
+			return STEP_UNREADABLE;
+		walk->callbacks++;
+	}
+	/* A thread's first callback points to itself. */
+	if (sp == walk->callback_sp &&
+	    (!read_word(walk, sp, &walk->callback_sp) || walk->callback_sp <= sp))
+		walk->callback_sp = 0;
+	return STEP_TAKEN;
+}
+
 static enum step leave_generated(struct walk *walk)
 {
 	switch (walk->generated) {
@@ -290,6 +329,12 @@ static enum step step(struct walk *walk, const struct site *site, enum step prev
 		if (!is_innermost || !walk->registers.values[walk->abi->call_result])
 			return STEP_NO_CALLER;
 		return site->rule_count ? follow_rules(walk, site) : return_from_stub(walk);
+	case SITE_GO_CALLBACK:
+		return leave_go_callback(walk, site);
+	case SITE_GO_C_CALL:
+		if (walk->resume_sp)
+			return resume_goroutine(walk);
+		return is_innermost ? follow_rules(walk, site) : STEP_UNREADABLE;
 	case SITE_GO_GROWTH:
 		if (walk->resume_sp)
 			return resume_goroutine(walk);
@@ -360,7 +405,8 @@ enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample
 			     .registers = sample->registers,
 			     .stack = sample->stack,
 			     .resume_sp = sample->resume_sp,
-			     .resume_pc = sample->resume_pc };
+			     .resume_pc = sample->resume_pc,
+			     .callback_sp = sample->callback_sp };
 	const struct site *site = visit(&walk, registers_pc(&walk.registers), false, locations);
 	enum step result = STEP_NONE_YET;
 	int switches = 0;
@@ -383,7 +429,7 @@ enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample
 		if (result == STEP_LOST_IN_RUNTIME)
 			return CUT_RUNTIME;
 		switches += registers_sp(&walk.registers) <= sp;
-		if (result == STEP_LOST || switches > SWITCH_LIMIT)
+		if (result == STEP_LOST || switches > SWITCH_LIMIT + walk.callbacks)
 			break;
 		if (depth == FRAME_LIMIT)
 			return CUT_TOO_DEEP;
@@ -447,7 +493,8 @@ enum cut walk_addresses(struct walk_subject subject, struct address_list frames,
 
 		if (!site && !i)
 			vector_push(locations, 0);
-		if (!site)
+		/* Beyond a callback, Go's frame pointers skip the C frames. */
+		if (!site || site->kind == SITE_GO_CALLBACK)
 			break;
 		if (site->kind == SITE_OUTERMOST)
 			return CUT_NONE;

@@ -20,6 +20,8 @@ struct goroutine {
 /* runtime.m has g0 first. Its running goroutine is in one of these words, by release. */
 #define GO_RUNNING_FIRST_WORD 20
 #define GO_RUNNING_WORDS 7
+/* The most that two callbacks' frames lie apart on one system stack. */
+#define GO_CALLBACK_DISTANCE (64ULL << 20)
 
 struct go_thread {
 	struct goroutine system;
@@ -64,6 +66,24 @@ static __always_inline int find_go_thread(__u64 current, struct go_thread *go)
 	}
 	go->running = (struct goroutine){ 0 };
 	return 1;
+}
+
+/* A C library's thread pointer points to itself. Without cgo, Go sets up one that does not. */
+static __always_inline int is_libc_thread(__u64 thread_pointer)
+{
+	return read_user_word(thread_pointer) == thread_pointer;
+}
+
+/*
+ * During a callback from C, g0's saved stack pointer is that of runtime.cgocallback's frame, whose
+ * first word holds the value before: another address in the same stack. The unwinder verifies the
+ * frame, so a false match costs only a copy.
+ */
+static __always_inline int may_be_in_callback(const struct go_thread *go)
+{
+	__u64 sp = go->system.saved_sp;
+
+	return sp && read_user_word(sp) - sp + GO_CALLBACK_DISTANCE < 2 * GO_CALLBACK_DISTANCE;
 }
 
 static __always_inline int is_on_stack(const struct goroutine *goroutine, __u64 sp)

@@ -69,6 +69,7 @@ struct sampler_head {
 	/* Where a goroutine stopped, if its thread now runs on the system stack; else zeroes. */
 	__u64 resume_sp;
 	__u64 resume_pc;
+	__u64 callback_sp; /* of the innermost runtime.cgocallback on Go's system stack, or 0 */
 	struct python_capture python;
 	__u64 kernel_frames[SAMPLER_KERNEL_FRAME_LIMIT];
 };

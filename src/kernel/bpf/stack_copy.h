@@ -2,10 +2,11 @@
  * Copies the used part of the current thread's stack into a ring. It unwinds nothing.
  *
  * The work is in finding where the used part ends. In order of trust, the top is: that of the
- * alternate signal stack (the interrupted stack is then copied as well); that of the goroutine;
- * where the kernel started the main thread; the thread pointer, under which the C library puts a
- * thread's stack. On any other stack, such as a fibre's, it copies to the end of the mapping but
- * no further than a reach that the reader raises whenever a stack proves to be deeper.
+ * alternate signal stack (the interrupted stack is then copied as well); that of the goroutine
+ * (and, if C has called it back, the system stack too); where the kernel started the main thread;
+ * the thread pointer, under which the C library puts a thread's stack. On any other stack, such as
+ * a fibre's, it copies to the end of the mapping but no further than a reach that the reader raises
+ * whenever a stack proves to be deeper.
  *
  * The copy takes the target's own time, so it is planned first. A clock then samples a deep stack
  * less often; see stride.h. For other events each CPU earns a credit of bytes over time, and
@@ -29,7 +30,7 @@
 #define PAGES_WORTH_TIMING 8
 #define CGROUP_LEVEL_LIMIT 16
 #define REACH_ENTRIES 4096
-/* Frames of the C library lie above the part of a system stack that Go knows. */
+/* Start-up frames lie above the part of a system stack that Go knows. */
 #define GO_SYSTEM_STACK_SLACK STACK_PAGE_SIZE
 
 struct {
@@ -75,6 +76,7 @@ struct stack_plan {
 	struct stack_range goroutine;
 	__u64 resume_sp;
 	__u64 resume_pc;
+	__u64 callback_sp;
 	__u64 size;
 	__u64 limit;
 	__u16 shortfall;
@@ -168,14 +170,24 @@ static __always_inline void plan_stacks(struct task_struct *task, struct stack_p
 	if (!find_go_thread(goroutine, &go) &&
 	    !find_go_thread(read_register(kernel_registers_goroutine(registers)), &go))
 		go = (struct go_thread){ 0 };
-	if (is_on_stack(&go.running, sp)) {
+	int has_cgo = go.system.thread && is_libc_thread(task->thread.fsbase);
+	int is_on_goroutine = is_on_stack(&go.running, sp);
+
+	if (has_cgo && may_be_in_callback(&go))
+		plan->callback_sp = go.system.saved_sp;
+	if (is_on_goroutine) {
 		plan->goroutine = plan_range(plan, sp, go.running.stack_high);
-		return;
+		sp = plan->callback_sp;
 	}
+	if (!sp)
+		return;
+	/* Of a thread that C made, Go may know only the part of the stack below the callback. */
 	plan->native = plan_range(plan, sp,
-				  is_on_stack(&go.system, sp)
+				  !has_cgo && is_on_stack(&go.system, sp)
 					  ? go.system.stack_high + GO_SYSTEM_STACK_SLACK
 					  : native_top(task, sp, plan));
+	if (is_on_goroutine)
+		return;
 	if (go.is_borrowing || !is_on_stack(&go.running, go.running.saved_sp)) {
 		plan->goroutine = plan_range(plan, go.running.stack_low, go.running.stack_high);
 		return;
@@ -206,6 +218,7 @@ static __always_inline void copy_stacks(struct task_struct *task, const struct s
 	head->has_user_state = 1;
 	head->resume_sp = plan->resume_sp;
 	head->resume_pc = plan->resume_pc;
+	head->callback_sp = plan->callback_sp;
 	head->piece_count = pieces % RING_FULL;
 	head->shortfall = pieces >= RING_FULL ? SHORTFALL_OVERLOAD : plan->shortfall;
 }
@@ -260,6 +273,7 @@ static __always_inline void describe_task(struct sampler_head *head, struct task
 	head->python.was_tried = 0;
 	head->resume_sp = 0;
 	head->resume_pc = 0;
+	head->callback_sp = 0;
 	bpf_probe_read_kernel(head->name, sizeof(head->name), task->comm);
 }
 
