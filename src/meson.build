@@ -330,6 +330,7 @@ core = static_library(
     'live/watch/socket_address.c',
     'live/watch/triggers.c',
     'live/watch/watch.c',
+    'model/collector.c',
     'model/counts.c',
     'model/history.c',
     'model/nesting.c',

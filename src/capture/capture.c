@@ -398,9 +398,12 @@ bool capture_await_names(struct capture *capture, uint64_t patience)
 	return name_worker_exchange(capture->resolver.names, patience);
 }
 
-void capture_forget_ids(struct capture *capture)
+void capture_visit_ids(struct capture *capture, const struct id_visitor *visitor)
 {
-	resolver_forget_ids(&capture->resolver);
+	/* A source of waits holds stacks that it cannot list. */
+	if (capture->drain.waits)
+		abort();
+	resolver_visit_ids(&capture->resolver, visitor);
 }
 
 struct resolver *capture_resolver(struct capture *capture)

@@ -3,7 +3,7 @@
 
 #include "capture/sampling.h"
 #include "capture/target.h"
-#include "model/profile.h"
+#include "model/id_visitor.h"
 
 struct capture;
 
@@ -29,6 +29,6 @@ void capture_tidy(struct capture *capture);
 void capture_stop(struct capture *capture);
 /* Waits up to `patience` nanoseconds for the names still owed. Returns whether all have come. */
 bool capture_await_names(struct capture *capture, uint64_t patience);
-/* Call it after the profile's stacks and threads have been given new ids. */
-void capture_forget_ids(struct capture *capture);
+/* For a collection, between two steps. The capture must not record waits. */
+void capture_visit_ids(struct capture *capture, const struct id_visitor *visitor);
 struct resolver *capture_resolver(struct capture *capture);

@@ -9,6 +9,7 @@
 #include "capture/cpu_times.h"
 #include "live/run.h"
 #include "live/summary.h"
+#include "model/collector.h"
 #include "model/sample_window.h"
 #include "views/cpu_bars.h"
 #include "views/report.h"
@@ -30,6 +31,7 @@ struct top {
 	struct run run;
 	struct capture *capture;
 	struct sample_window window;
+	struct collector collector;
 	struct tally tally;
 	struct busy_threads busy; /* past the filters, as the bars are */
 	uint64_t shown_until;
@@ -108,15 +110,18 @@ static struct error *print(struct top *top)
 	return output_flush(&top->output);
 }
 
+/* The tally, the busy threads and the browser's page are made anew after each collection. */
+static void list_roots(void *context, const struct id_visitor *visitor)
+{
+	struct top *top = context;
+
+	sample_window_visit_ids(&top->window, visitor);
+	capture_visit_ids(top->capture, visitor);
+}
+
 /* While it is paused, the same moments are tallied again if their ids have changed. */
 static struct error *refresh(struct top *top, uint64_t *shown_from)
 {
-	bool has_new_ids = sample_window_collect(&top->window, &top->profile);
-
-	if (has_new_ids)
-		capture_forget_ids(top->capture);
-	if (top->is_paused && !has_new_ids)
-		return NULL;
 	if (!top->is_paused) {
 		*shown_from = top->shown_until;
 		top->shown_until = clock_now();
@@ -126,8 +131,9 @@ static struct error *refresh(struct top *top, uint64_t *shown_from)
 					       top->shown_until));
 		cpu_times_update(&top->cpu_totals, &top->cpu_changes);
 	}
+	if (!collector_step(&top->collector, &top->profile, 0, list_roots, top) && top->is_paused)
+		return NULL;
 	capture_await_names(top->capture, NAMES_PATIENCE);
-	top->profile.newly_named.count = 0;
 	tally_deinit(&top->tally);
 	tally_init(&top->tally, &top->profile, &top->plan->filter);
 	busy_threads_deinit(&top->busy);

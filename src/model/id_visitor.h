@@ -1,10 +1,28 @@
-/* Goes over the ids of a profile that are held outside it. It may change each of them. */
+/*
+ * Goes over the ids of a profile that are held outside it, and may change each of them. A holder
+ * shows each of its ids exactly once. See model/collector.h.
+ */
 #pragma once
 
+#include "base/map.h"
 #include "model/profile.h"
 
 struct id_visitor {
+	void (*string)(void *context, string_id *id);
 	void (*module)(void *context, module_id *id);
 	void (*location)(void *context, location_id *id);
+	void (*stack)(void *context, stack_id *id);
+	void (*thread)(void *context, thread_id *id);
 	void *context;
 };
+
+/* For a map whose values are location ids. */
+static inline void visit_location_map(const struct id_visitor *visitor, struct map *locations)
+{
+	map_each(entry, locations) {
+		location_id id = (location_id)(uintptr_t)entry->value;
+
+		visitor->location(visitor->context, &id);
+		entry->value = (void *)(uintptr_t)id;
+	}
+}

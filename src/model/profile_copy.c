@@ -1,15 +1,39 @@
 #include "model/profile_copy.h"
 
+/* An id that is not copied would stand for something else in the copy: a wrong name. */
+#define COPIED_IN_FULL(type, size)                                                                 \
+	_Static_assert(sizeof(type) == (size), #type " has changed; copy its new ids in this "     \
+						     "file")
+
+COPIED_IN_FULL(struct module, 32);
+COPIED_IN_FULL(struct source_frame, 32);
+COPIED_IN_FULL(struct location, 24);
+COPIED_IN_FULL(struct stack, 8);
+COPIED_IN_FULL(struct thread, 12);
+COPIED_IN_FULL(struct event, 40);
+COPIED_IN_FULL(struct fact, 8);
+COPIED_IN_FULL(struct sample, 40);
+
 static string_id copy_string(struct profile_copy *copy, string_id id)
 {
-	return strings_intern(&copy->profile.strings, profile_text(copy->source, id));
+	if (id && !copy->strings[id])
+		copy->strings[id] =
+			strings_intern(&copy->profile.strings, profile_text(copy->source, id));
+	return copy->strings[id];
 }
 
 void profile_copy_init(struct profile_copy *copy, const struct profile *source)
 {
 	struct profile *profile = &copy->profile;
 
-	*copy = (struct profile_copy){ .source = source };
+	*copy = (struct profile_copy){
+		.source = source,
+		.strings = NEW_ARRAY(string_id, source->strings.texts.count),
+		.modules = NEW_ARRAY(module_id, source->modules.count),
+		.locations = NEW_ARRAY(location_id, source->locations.count),
+		.stacks = NEW_ARRAY(stack_id, source->stacks.count),
+		.threads = NEW_ARRAY(thread_id, source->threads.count),
+	};
 	profile_init(profile);
 	vector_each(fact, &source->facts)
 		vector_push(&profile->facts,
@@ -26,28 +50,31 @@ void profile_copy_init(struct profile_copy *copy, const struct profile *source)
 void profile_copy_deinit(struct profile_copy *copy)
 {
 	profile_deinit(&copy->profile);
-	map_deinit(&copy->stacks);
+	free(copy->strings);
+	free(copy->modules);
+	free(copy->locations);
+	free(copy->stacks);
+	free(copy->threads);
 	vector_deinit(&copy->path);
+	vector_deinit(&copy->frames);
 }
 
-static location_id copy_location(struct profile_copy *copy, location_id id)
+static module_id copy_module(struct profile_copy *copy, module_id id)
 {
-	const struct location *location = &copy->source->locations.items[id];
-	struct module module = copy->source->modules.items[location->module];
-	uint64_t function_start = location->address - location->function_offset;
-	LOCAL_VECTOR(struct source_frame, frames);
+	if (!id || copy->modules[id])
+		return copy->modules[id];
+	struct module module = copy->source->modules.items[id];
 
-	if (!id)
-		return 0;
 	module.path = copy_string(copy, module.path);
 	module.build_id = copy_string(copy, module.build_id);
 	module.problem = copy_string(copy, module.problem);
-	location_id own = profile_intern_location(&copy->profile,
-						  profile_intern_module(&copy->profile, module),
-						  location->address, function_start);
+	copy->modules[id] = profile_intern_module(&copy->profile, module);
+	return copy->modules[id];
+}
 
-	if (copy->profile.locations.items[own].frame_count || !location->frame_count)
-		return own;
+static void copy_frames(struct profile_copy *copy, const struct location *location)
+{
+	copy->frames.count = 0;
 	for (uint32_t i = 0; i < location->frame_count; i++) {
 		struct source_frame frame =
 			copy->source->source_frames.items[location->first_frame + i];
@@ -56,39 +83,108 @@ static location_id copy_location(struct profile_copy *copy, location_id id)
 		frame.file = copy_string(copy, frame.file);
 		frame.declaration.file = copy_string(copy, frame.declaration.file);
 		frame.declaration.signature = copy_string(copy, frame.declaration.signature);
-		vector_push(&frames, frame);
+		vector_push(&copy->frames, frame);
 	}
-	profile_name_location(&copy->profile, own, function_start, frames.items, frames.count);
+}
+
+/* Such a location's address is a hash of its frames' string ids, which differ in the copy. */
+static bool was_interned_by_name(const struct profile *profile, const struct location *location)
+{
+	const struct module *module = &profile->modules.items[location->module];
+
+	return location->frame_count && module->addressing == ADDRESS_OPAQUE &&
+	       module->kind != MODULE_KERNEL;
+}
+
+static location_id add_location(struct profile_copy *copy, const struct location *location)
+{
+	struct profile *profile = &copy->profile;
+	module_id module = copy_module(copy, location->module);
+	uint64_t function_start = location->address - location->function_offset;
+
+	copy_frames(copy, location);
+	if (was_interned_by_name(copy->source, location))
+		return profile_intern_named(profile, module, copy->frames.items,
+					    copy->frames.count);
+	location_id own =
+		profile_intern_location(profile, module, location->address, function_start);
+
+	if (copy->frames.count)
+		profile_name_location(profile, own, function_start, copy->frames.items,
+				      copy->frames.count);
 	return own;
+}
+
+static location_id copy_location(struct profile_copy *copy, location_id id)
+{
+	if (id && !copy->locations[id])
+		copy->locations[id] = add_location(copy, &copy->source->locations.items[id]);
+	return copy->locations[id];
 }
 
 static stack_id copy_stack(struct profile_copy *copy, stack_id id)
 {
 	const struct stack *stacks = copy->source->stacks.items;
 
-	for (; id && !map_get(&copy->stacks, id); id = stacks[id].caller)
+	for (; id && !copy->stacks[id]; id = stacks[id].caller)
 		vector_push(&copy->path, id);
-	stack_id own = (stack_id)(uintptr_t)map_get(&copy->stacks, id);
+	stack_id own = copy->stacks[id];
 
 	while (copy->path.count) {
 		id = copy->path.items[--copy->path.count];
 		own = profile_intern_stack(&copy->profile, own,
 					   copy_location(copy, stacks[id].location));
-		if (own)
-			map_put(&copy->stacks, id, (void *)(uintptr_t)own);
+		copy->stacks[id] = own;
 	}
 	return own;
 }
 
+static thread_id copy_thread(struct profile_copy *copy, thread_id id)
+{
+	const struct thread *thread = &copy->source->threads.items[id];
+
+	if (id && !copy->threads[id])
+		copy->threads[id] = profile_intern_thread(&copy->profile, thread->pid, thread->tid,
+							  profile_text(copy->source, thread->name));
+	return copy->threads[id];
+}
+
+static void visit_string(void *copy, string_id *id)
+{
+	*id = copy_string(copy, *id);
+}
+
+static void visit_module(void *copy, module_id *id)
+{
+	*id = copy_module(copy, *id);
+}
+
+static void visit_location(void *copy, location_id *id)
+{
+	*id = copy_location(copy, *id);
+}
+
+static void visit_stack(void *copy, stack_id *id)
+{
+	*id = copy_stack(copy, *id);
+}
+
+static void visit_thread(void *copy, thread_id *id)
+{
+	*id = copy_thread(copy, *id);
+}
+
+struct id_visitor profile_copy_visitor(struct profile_copy *copy)
+{
+	return (struct id_visitor){ visit_string, visit_module, visit_location,
+				    visit_stack,  visit_thread, copy };
+}
+
 struct sample profile_copy_sample(struct profile_copy *copy, const struct sample *sample)
 {
-	const struct thread *thread = &copy->source->threads.items[sample->thread];
 	struct sample copied = *sample;
 
 	copied.stack = copy_stack(copy, sample->stack);
-	copied.thread = sample->thread
-				? profile_intern_thread(&copy->profile, thread->pid, thread->tid,
-							profile_text(copy->source, thread->name))
-				: 0;
+	copied.thread = copy_thread(copy, sample->thread);
 	return copied;
 }

@@ -18,6 +18,7 @@ void strings_deinit(struct strings *strings)
 void strings_append(struct strings *strings, const char *text, size_t length)
 {
 	vector_push(&strings->texts, length ? arena_copy_text(&strings->arena, text, length) : "");
+	strings->text_size += length;
 }
 
 string_id strings_intern_sized(struct strings *strings, const char *text, size_t length)

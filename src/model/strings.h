@@ -10,6 +10,7 @@ struct strings {
 	text_vector texts;
 	struct hash_index index;
 	struct arena arena;
+	size_t text_size; /* of all together */
 };
 
 void strings_init(struct strings *strings);
@@ -23,7 +24,7 @@ string_id strings_intern_printable(struct strings *strings, const char *text);
 /* Gives `text` the next id whether or not it is known, as reading a stored table needs. */
 void strings_append(struct strings *strings, const char *text, size_t length);
 
-/* Valid as long as the table is. */
+/* Valid as long as the table is, which in an endless capture is until the next collection. */
 static inline const char *strings_get(const struct strings *strings, string_id id)
 {
 	return strings->texts.items[id];

@@ -174,19 +174,32 @@ static bool is_in_image(const struct kernel_names *names, uint64_t address)
 	return address >= KERNEL_IMAGE_START && address < KERNEL_IMAGE_END;
 }
 
-/* Code outside the kernel's image is stored by its function's name and an offset. */
-static location_id locate_outside(struct kernel_names *names, const struct symbol_answer *answer)
+/*
+ * Code outside the kernel's image is stored by its function's name and an offset. The function
+ * starts at a hash of that name, or at the next place that no other name has.
+ */
+static location_id locate_outside(struct kernel_names *names, const struct symbol_answer *answer,
+				  const char *function)
 {
 	struct profile *profile = names->profile;
 	const char *unowned = text_starts_with(answer->name, "bpf_") ? "bpf" : "kernel";
 	AUTO_FREE char *title = string_format("[%s]", answer->module ? answer->module : unowned);
-	struct module module = { .path = strings_intern(&profile->strings, title),
-				 .kind = MODULE_KERNEL,
-				 .naming = NAMING_SYMBOLS };
-	uint64_t start = (uint64_t)strings_intern(&profile->strings, answer->name) << 32;
+	module_id module = profile_intern_module(
+		profile, (struct module){ .path = strings_intern(&profile->strings, title),
+					  .kind = MODULE_KERNEL,
+					  .naming = NAMING_SYMBOLS });
 
-	return profile_intern_location(profile, profile_intern_module(profile, module),
-				       start + answer->offset, start);
+	if (!*answer->name)
+		return profile_intern_location(profile, module, 0, 0);
+	for (uint64_t place = hash_bytes(answer->name, strlen(answer->name));; place++) {
+		uint64_t start = (place % INT32_MAX + 1) << 32;
+		location_id id =
+			profile_intern_location(profile, module, start + answer->offset, start);
+
+		if (!profile->locations.items[id].frame_count ||
+		    !strcmp(profile_function_at(profile, id), function))
+			return id;
+	}
 }
 
 static location_id locate(struct kernel_names *names, uint64_t address)
@@ -194,6 +207,7 @@ static location_id locate(struct kernel_names *names, uint64_t address)
 	struct profile *profile = names->profile;
 	struct symbol_answer answer = { .name = "", .module = module_at(names, address) };
 	bool in_image = is_in_image(names, address);
+	CLEANUP(arena_deinit) struct arena text = { 0 };
 	bool is_named = false;
 	location_id id;
 
@@ -203,6 +217,8 @@ static location_id locate(struct kernel_names *names, uint64_t address)
 		is_named = look_up(names,
 				   in_image ? address - names->base + names->source_base : address,
 				   &answer);
+	const char *function = demangle(&text, answer.name);
+
 	if (in_image && !answer.module) {
 		/* Counting from near the first address seen keeps the true place secret. */
 		if (!names->base)
@@ -210,15 +226,13 @@ static location_id locate(struct kernel_names *names, uint64_t address)
 		id = profile_intern_location(profile, names->module, address - names->base,
 					     address - names->base - answer.offset);
 	} else {
-		id = locate_outside(names, &answer);
+		id = locate_outside(names, &answer, function);
 	}
 	const struct location *location = &profile->locations.items[id];
 
 	if (is_named && !location->frame_count)
 		name_location(profile, id, location->address - answer.offset,
-			      &(struct source_name){
-				      .function = demangle(&names->list.names, answer.name) },
-			      1);
+			      &(struct source_name){ .function = function }, 1);
 	return id;
 }
 
@@ -231,4 +245,12 @@ location_id kernel_names_locate(struct kernel_names *names, uint64_t address)
 		map_put(&names->locations, address, (void *)id);
 	}
 	return (location_id)id;
+}
+
+void kernel_names_visit_ids(struct kernel_names *names, const struct id_visitor *visitor)
+{
+	if (!names)
+		return;
+	visitor->module(visitor->context, &names->module);
+	map_deinit(&names->locations);
 }

@@ -1,7 +1,7 @@
 /* Turns kernel addresses into named locations. No kernel address ever reaches the profile. */
 #pragma once
 
-#include "model/profile.h"
+#include "model/id_visitor.h"
 
 struct kernel_names;
 
@@ -27,5 +27,7 @@ void kernel_names_add(struct kernel_names *names, uint64_t address, uint64_t siz
 		      const char *name);
 void kernel_names_add_module(struct kernel_names *names, uint64_t address, uint64_t size,
 			     const char *path);
+/* It takes NULL. */
+void kernel_names_visit_ids(struct kernel_names *names, const struct id_visitor *visitor);
 /* "" if it is unknown. The caller frees it. */
 char *kernel_running_build_id(void);

@@ -204,9 +204,29 @@ location_id resolver_locate(struct resolver *resolver, int32_t pid, uint64_t add
 	return id;
 }
 
-void resolver_forget_ids(struct resolver *resolver)
+/* A process whose pid has been reused is known only to its threads. */
+static void visit_tasks(struct tasks *tasks, const struct id_visitor *visitor)
+{
+	CLEANUP(map_deinit) struct map visited = { 0 };
+
+	map_each(entry, &tasks->threads) {
+		struct task *task = entry->value;
+		struct jit_names *jit = task->process->jit;
+
+		visitor->string(visitor->context, &task->given_name);
+		visitor->thread(visitor->context, &task->thread);
+		if (jit && !map_get(&visited, (uintptr_t)jit)) {
+			map_put(&visited, (uintptr_t)jit, jit);
+			jit_names_visit_ids(jit, visitor);
+		}
+	}
+}
+
+void resolver_visit_ids(struct resolver *resolver, const struct id_visitor *visitor)
 {
 	stack_builder_deinit(&resolver->stack);
-	map_each(entry, &resolver->tasks.threads)
-		((struct task *)entry->value)->thread = 0;
+	visit_tasks(&resolver->tasks, visitor);
+	binaries_visit_ids(&resolver->tasks.binaries, visitor);
+	runtime_services_visit_ids(&resolver->tasks.services, visitor);
+	kernel_names_visit_ids(resolver->kernel, visitor);
 }

@@ -32,5 +32,4 @@ struct unwound_stack resolver_unwind_ahead(const struct resolver *resolver,
 struct sample resolver_resolve_still(struct resolver *resolver, struct raw_sample raw);
 /* One address of a running process; 0 if no code is there. */
 location_id resolver_locate(struct resolver *resolver, int32_t pid, uint64_t address);
-/* Call it after the profile's stacks and threads have been given new ids. */
-void resolver_forget_ids(struct resolver *resolver);
+void resolver_visit_ids(struct resolver *resolver, const struct id_visitor *visitor);

@@ -5,7 +5,6 @@
 #include "model/recording_format.h"
 #include "model/recording_reader.h"
 #include "model/recording_writer.h"
-#include "model/sample_window.h"
 #include "unit.h"
 
 #define FLUSHES 8
@@ -261,48 +260,10 @@ TEST(no_block_can_make_an_id_point_outside_its_table)
 	}
 }
 
-static uint64_t fingerprint(const struct profile *profile, const struct sample *sample)
-{
-	uint64_t sum = hash_bytes(&profile->threads.items[sample->thread], sizeof(struct thread));
-
-	for (stack_id id = sample->stack; id; id = profile->stacks.items[id].caller)
-		sum = hash_mix(sum + 1, profile->stacks.items[id].location);
-	return sum;
-}
-
-TEST(a_window_keeps_its_samples_true_in_tables_that_stay_small)
-{
-	CLEANUP(profile_deinit) struct profile profile;
-	struct sample_window window = { 0 };
-
-	profile_init(&profile);
-	for (uint64_t time = 1000; time < 200000; time++) {
-		struct sample sample = { .time = time,
-					 .thread = profile_intern_thread(
-						 &profile, 1, (int32_t)(time / 20), "thread") };
-
-		for (int depth = 0; depth < 5; depth++)
-			sample.stack =
-				profile_intern_stack(&profile, sample.stack, random_below(30));
-		sample.period = fingerprint(&profile, &sample);
-		vector_push(&window.samples, sample);
-		if (time % 500)
-			continue;
-		sample_window_trim(&window, time - 1000);
-		(void)sample_window_collect(&window, &profile);
-		vector_each(kept, &window.samples)
-			assert_int_equal(fingerprint(&profile, kept), kept->period);
-		assert_true(window.samples.count <= 1001 && profile.stacks.count < 70000 &&
-			    profile.threads.count < 2500);
-	}
-	vector_deinit(&window.samples);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(everything_survives_a_round_trip),
-		cmocka_unit_test(a_window_keeps_its_samples_true_in_tables_that_stay_small),
 		cmocka_unit_test(counts_stay_with_their_samples_across_blocks_and_chunks),
 		cmocka_unit_test(counts_apply_to_the_next_block_alone_and_must_make_sense),
 		cmocka_unit_test(a_cut_keeps_every_flush_before_it),

@@ -108,7 +108,6 @@ TEST(counters_and_triggers_weigh_samples_and_keep_the_rest_apart)
 	assert_non_null(strstr(buffer_text(&text), "\nsonde_cut_stacks_total 30\n"));
 	assert_non_null(strstr(buffer_text(&text), "\nsonde_not_sampled_total 600\n"));
 	function_gauge_read(&gauge, &ring, 0, &levels);
-	vector_deinit(&gauge.verdicts);
 	assert_int_equal(levels.count, 1);
 	assert_float_equal(levels.items[0].percent, 75, 0.01);
 }

@@ -27,8 +27,10 @@ struct d_code_names {
 	struct target target;
 	struct capture *capture; /* NULL if no user code is read */
 	struct d_stack_sink sink;
-	struct map texts; /* by a hash of what they were made from */
+	struct collector collector;
+	struct map texts; /* by a hash of what they were made from, which may be ids */
 	struct arena arena;
+	size_t texts_size;
 	struct buffer text;
 	uint64_t next_tidy;
 	uint64_t cut_count;
@@ -182,9 +184,35 @@ bool d_code_names_await(struct d_code_names *names, uint64_t patience)
 	return !names->capture || capture_await_names(names->capture, patience);
 }
 
-uint32_t d_locate_user_address(struct d_code_names *names, int32_t pid, uint64_t address)
+location_id d_locate_user_address(struct d_code_names *names, int32_t pid, uint64_t address)
 {
 	return resolver_locate(capture_resolver(names->capture), pid, address);
+}
+
+struct collection {
+	struct d_code_names *names;
+	root_lister list_roots;
+	void *context;
+};
+
+static void list_all_roots(void *context, const struct id_visitor *visitor)
+{
+	const struct collection *collection = context;
+	struct d_code_names *names = collection->names;
+
+	collection->list_roots(collection->context, visitor);
+	if (names->capture)
+		capture_visit_ids(names->capture, visitor);
+	kernel_names_visit_ids(names->kernel, visitor);
+	map_deinit(&names->texts);
+	arena_deinit(&names->arena);
+	names->texts_size = 0;
+}
+
+void d_code_names_collect(struct d_code_names *names, root_lister list_roots, void *context)
+{
+	collector_step(&names->collector, &names->profile, names->texts_size, list_all_roots,
+		       &(struct collection){ names, list_roots, context });
 }
 
 void d_code_names_report(struct d_code_names *names)
@@ -263,6 +291,7 @@ static const char *keep(struct d_code_names *names, uint64_t key)
 {
 	char *text = arena_copy_text(&names->arena, buffer_text(&names->text), names->text.size);
 
+	names->texts_size += names->text.size + sizeof(struct map_entry);
 	names->text.size = 0;
 	map_put(&names->texts, key, text);
 	return text;
@@ -344,10 +373,10 @@ const char *d_name_user_stack(struct d_code_names *names, struct d_user_stack st
 	return keep(names, key);
 }
 
-const char *d_name_user_address(struct d_code_names *names, uint64_t address, uint32_t location,
+const char *d_name_user_address(struct d_code_names *names, uint64_t address, location_id location,
 				enum d_form form)
 {
-	uint64_t key = hash_mix(hash_mix(form, address), location);
+	uint64_t key = hash_mix(hash_mix(hash_mix(0, form), address), location);
 	const char *known = map_get(&names->texts, key);
 
 	if (known)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dtrace/run/machine.h"
+#include "model/collector.h"
 
 struct d_code_names;
 
@@ -11,7 +12,7 @@ struct d_user_stack {
 	int32_t tid;
 	uint32_t cpu;
 	uint32_t context;
-	uint32_t id;
+	stack_id id;
 	bool is_cut;
 	bool was_taken;
 };
@@ -34,14 +35,16 @@ void d_code_names_step(struct d_code_names *names, int wake_fd, uint64_t deadlin
 /* Whether all that has been seen has its name. Large files take seconds. */
 bool d_code_names_await(struct d_code_names *names, uint64_t patience);
 /* Call it while the process lives. The result is for d_name_user_address(). */
-uint32_t d_locate_user_address(struct d_code_names *names, int32_t pid, uint64_t address);
+location_id d_locate_user_address(struct d_code_names *names, int32_t pid, uint64_t address);
+/* Now and then, forgets every stack and location but those that `list_roots` shows. */
+void d_code_names_collect(struct d_code_names *names, root_lister list_roots, void *context);
 /* Says what the stacks have lacked. */
 void d_code_names_report(struct d_code_names *names);
 
-/* The text is printable, lasts as long as the names do, and has a line for each frame. */
+/* The text is printable, lasts until the next collection, and has a line for each frame. */
 const char *d_name_kernel_stack(struct d_code_names *names, const uint64_t *frames, size_t count);
 const char *d_name_user_stack(struct d_code_names *names, struct d_user_stack stack,
 			      const struct d_type *type);
 const char *d_name_kernel_address(struct d_code_names *names, uint64_t address, enum d_form form);
-const char *d_name_user_address(struct d_code_names *names, uint64_t address, uint32_t location,
+const char *d_name_user_address(struct d_code_names *names, uint64_t address, location_id location,
 				enum d_form form);

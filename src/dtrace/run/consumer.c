@@ -45,20 +45,52 @@ struct d_consumer {
 	uint64_t reported[LOSS_KIND_COUNT];
 };
 
-/* The process's id gives way to the address's location, while its mappings are still known. */
-static void locate_symbols(struct d_consumer *consumer, struct d_record *record)
+/* A user symbol in a record is two words: an address, and a process's id or a location. */
+typedef void (*symbol_handler)(const void *context, uint64_t *words);
+
+static void each_user_symbol(const struct d_script *script, struct d_record *record,
+			     symbol_handler handle, const void *context)
 {
-	const struct d_clause *clause = consumer->script->clauses.items[record->clause];
+	const struct d_clause *clause =
+		d_has_clause(record) ? script->clauses.items[record->clause] : NULL;
 
-	for (size_t i = 0; clause->reads_user_code && i < clause->actions.count; i++) {
+	for (size_t i = 0; clause && clause->reads_user_code && i < clause->actions.count; i++) {
 		vector_each(field, &clause->actions.items[i]->fields) {
-			uint64_t *words = (uint64_t *)((char *)record + field->offset);
-
 			if (field->type->kind == D_USER_SYMBOL &&
 			    d_has_run(clause->actions.items[i], record))
-				words[1] = d_locate_user_address(consumer->names, (int32_t)words[1],
-								 words[0]);
+				handle(context, (uint64_t *)((char *)record + field->offset));
 		}
+	}
+}
+
+/* The process's id gives way to the address's location, while its mappings are still known. */
+static void locate_symbol(const void *context, uint64_t *words)
+{
+	const struct d_consumer *consumer = context;
+
+	words[1] = d_locate_user_address(consumer->names, (int32_t)words[1], words[0]);
+}
+
+static void visit_symbol(const void *context, uint64_t *words)
+{
+	const struct id_visitor *visitor = context;
+	location_id id = (location_id)words[1];
+
+	visitor->location(visitor->context, &id);
+	words[1] = id;
+}
+
+/* Only the queue has ids. The aggregations' keys are text. */
+static void list_roots(void *context, const struct id_visitor *visitor)
+{
+	struct d_consumer *consumer = context;
+
+	vector_each(item, &consumer->queue.items) {
+		if (item->kind == D_ITEM_STACK)
+			visitor->stack(visitor->context, &item->stack.id);
+		else if (item->kind == D_ITEM_RECORD)
+			each_user_symbol(consumer->script, d_queued_record(&consumer->queue, item),
+					 visit_symbol, visitor);
 	}
 }
 
@@ -74,8 +106,7 @@ static void take_records(void *context, uint64_t time)
 		struct d_record *record = d_queue_add_record(&consumer->queue, bytes);
 
 		bpf_ring_release(ring, next);
-		if (d_has_clause(record))
-			locate_symbols(consumer, record);
+		each_user_symbol(consumer->script, record, locate_symbol, consumer);
 	}
 }
 
@@ -328,6 +359,7 @@ struct error *d_consumer_step(struct d_consumer *consumer)
 
 	do_chores(consumer, now);
 	read_ring(consumer, now);
+	d_code_names_collect(consumer->names, list_roots, consumer);
 	if (queue->items.count && !d_code_names_await(consumer->names, NAMES_STEP) &&
 	    queue->items.items->time + NAMES_PATIENCE > now && queue->bytes.size < BACKLOG_LIMIT)
 		return NULL;

@@ -4,10 +4,15 @@
  */
 #include "dtrace/run/flow.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #define STEP 2
 #define DEPTH_LIMIT 1000
+/* Idle threads are forgotten once the threads have doubled, and grown by this many. */
+#define THREAD_SLACK 1000
+/* A thread that is exiting may fire probes for this long after its last. */
+#define EXIT_TIME SECOND
 /* Frames that are further apart lie on different stacks. */
 #define KERNEL_STACK_SIZE (16 * KIB)
 #define USER_STACK_SIZE (8 * MIB)
@@ -18,18 +23,22 @@ struct call {
 	uint64_t frame; /* 0 if it is not known */
 };
 
-struct thread {
+struct call_stack {
 	VECTOR(struct call) calls; /* outermost first */
 	uint64_t last_time;
 	const struct d_probe *last_probe;
 };
 
+static void destroy_call_stack(struct call_stack *thread)
+{
+	vector_deinit(&thread->calls);
+	free(thread);
+}
+
 void d_flow_deinit(struct d_flow *flow)
 {
-	map_each(entry, &flow->threads) {
-		vector_deinit(&((struct thread *)entry->value)->calls);
-		free(entry->value);
-	}
+	map_each(entry, &flow->threads)
+		destroy_call_stack(entry->value);
 	map_deinit(&flow->threads);
 	map_deinit(&flow->sources);
 }
@@ -49,7 +58,7 @@ static bool is_tail_call(struct d_flow *flow, const struct d_record *record)
 		       "vmlinux`__kretprobe_trampoline");
 }
 
-static void end_calls_by_frame(struct d_flow *flow, struct thread *thread,
+static void end_calls_by_frame(struct d_flow *flow, struct call_stack *thread,
 			       const struct d_record *record, const struct d_probe *probe,
 			       bool is_entry)
 {
@@ -75,7 +84,8 @@ static bool is_same_function(const struct d_probe *left, const struct d_probe *r
 
 /* Returns when the call that `probe` returns from began, or 0. One system call never lies inside
  * another. */
-static uint64_t end_calls_by_name(struct thread *thread, const struct d_probe *probe, bool is_entry)
+static uint64_t end_calls_by_name(struct call_stack *thread, const struct d_probe *probe,
+				  bool is_entry)
 {
 	for (size_t depth = thread->calls.count; (!is_entry || is_system_call(probe)) && depth--;) {
 		const struct call *call = &thread->calls.items[depth];
@@ -89,14 +99,47 @@ static uint64_t end_calls_by_name(struct thread *thread, const struct d_probe *p
 	return 0;
 }
 
-static struct thread *thread_of(struct d_flow *flow, const struct d_record *record)
+/* Whether no return is to come: it is in no call, or in one that ends it. */
+static bool is_idle(const struct call_stack *thread)
+{
+	vector_each(call, &thread->calls) {
+		const char *function = call->probe->names[D_FUNCTION_NAME];
+
+		if (is_system_call(call->probe) ? TEXT_IS_ANY(function, "exit", "exit_group")
+						: call->probe->provider == &d_fbt_provider &&
+							  !strcmp(function, "do_exit"))
+			return true;
+	}
+	return !thread->calls.count;
+}
+
+static void forget_idle_threads(struct d_flow *flow, uint64_t now)
+{
+	struct map kept = { 0 };
+
+	map_each(entry, &flow->threads) {
+		struct call_stack *thread = entry->value;
+
+		if (thread->last_time + EXIT_TIME < now && is_idle(thread))
+			destroy_call_stack(thread);
+		else
+			map_put(&kept, entry->key, thread);
+	}
+	map_deinit(&flow->threads);
+	flow->threads = kept;
+	flow->threads_kept = kept.count;
+}
+
+static struct call_stack *thread_of(struct d_flow *flow, const struct d_record *record)
 {
 	/* Each CPU has an idle thread, and all have the id 0. */
 	uint64_t key = record->thread ? record->thread : (uint64_t)(record->cpu + 1) << 32;
-	struct thread *thread = map_get(&flow->threads, key);
+	struct call_stack *thread = map_get(&flow->threads, key);
 
 	if (!thread) {
-		thread = NEW(struct thread);
+		if (flow->threads.count > 2 * flow->threads_kept + THREAD_SLACK)
+			forget_idle_threads(flow, record->time);
+		thread = NEW(struct call_stack);
 		map_put(&flow->threads, key, thread);
 	}
 	return thread;
@@ -120,7 +163,7 @@ static void print_flow(struct d_flow *flow, struct buffer *out, const struct d_r
 		       const struct d_probe *probe)
 {
 	const struct d_options *options = &flow->script->options;
-	struct thread *thread = thread_of(flow, record);
+	struct call_stack *thread = thread_of(flow, record);
 	const char *function = probe->names[D_FUNCTION_NAME];
 	const char *name = probe->names[D_PROBE];
 	bool is_entry = !strcmp(name, "entry");

@@ -8,7 +8,8 @@ struct d_flow {
 	struct d_script *script;
 	struct d_code_names *names;
 	struct map threads;
-	struct map sources; /* by the probe's id */
+	size_t threads_kept; /* when idle ones were last forgotten */
+	struct map sources;  /* by the probe's id */
 	bool has_heading;
 };
 

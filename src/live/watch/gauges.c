@@ -151,11 +151,12 @@ void gauges_read(struct gauges *gauges, const struct ring *ring, uint64_t now)
 	gauges->read_at = now;
 }
 
-static bool is_in_function(struct function_gauge *gauge, const struct profile *profile,
-			   location_id id)
+/* `verdicts` has one for each location. */
+static bool is_in_function(const struct function_gauge *gauge, uint8_t *verdicts,
+			   const struct profile *profile, location_id id)
 {
 	const struct location *location = &profile->locations.items[id];
-	uint8_t *verdict = &gauge->verdicts.items[id];
+	uint8_t *verdict = &verdicts[id];
 
 	for (uint32_t i = 0; !*verdict && i < location->frame_count; i++) {
 		if (name_means(gauge->name,
@@ -184,9 +185,8 @@ void function_gauge_read(struct function_gauge *gauge, const struct ring *ring, 
 	const struct profile *profile = &ring->profile;
 	const sample_vector *samples = &ring->window.samples;
 	TABLE(struct thread_share) shares = { 0 };
+	AUTO_FREE uint8_t *verdicts = NEW_ARRAY(uint8_t, profile->locations.count);
 
-	while (gauge->verdicts.count < profile->locations.count)
-		vector_push(&gauge->verdicts, NOT_JUDGED);
 	for (size_t i = first_since(samples, since); i < samples->count; i++) {
 		if (sample_is_not_sampled(profile, &samples->items[i]))
 			continue;
@@ -195,8 +195,8 @@ void function_gauge_read(struct function_gauge *gauge, const struct ring *ring, 
 		uint32_t id = table_intern(&shares, &key, sizeof(key.tid));
 		stack_id stack = samples->items[i].stack;
 
-		while (stack &&
-		       !is_in_function(gauge, profile, profile->stacks.items[stack].location))
+		while (stack && !is_in_function(gauge, verdicts, profile,
+						profile->stacks.items[stack].location))
 			stack = profile->stacks.items[stack].caller;
 		gauge->was_seen |= stack != 0;
 		shares.items[id].name = thread->name;

@@ -39,7 +39,6 @@ void gauges_read(struct gauges *gauges, const struct ring *ring, uint64_t now);
 /* Set the name; all zeroes does for the rest. */
 struct function_gauge {
 	const char *name;
-	VECTOR(uint8_t) verdicts; /* by location */
 	bool was_seen;
 };
 

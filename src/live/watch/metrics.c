@@ -91,6 +91,10 @@ void metrics_write(const struct ring *ring, struct incident_counts incidents, st
 	add_count(out, "sonde_throttles_total", "Pauses in sampling that the kernel forced.",
 		  losses[LOSS_THROTTLES]);
 	add_count(out, "sonde_ring_samples", "Samples in the ring.", count_samples(ring));
+	add_count(out, "sonde_names_bytes", "Stacks, threads and names that are kept.",
+		  profile_size(&ring->profile));
+	add_count(out, "sonde_collections_total", "Times that unused ones were forgotten.",
+		  ring->collector.count);
 	add_count(out, "sonde_spikes_saved_total", "Spikes that were saved.", incidents.saved);
 	add_count(out, "sonde_spikes_failed_total", "Spikes that could not be saved.",
 		  incidents.failed);

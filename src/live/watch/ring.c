@@ -53,6 +53,14 @@ static void mark_losses(struct ring *ring, uint64_t from)
 			--ring->marks.count * sizeof(mark));
 }
 
+static void list_roots(void *context, const struct id_visitor *visitor)
+{
+	struct ring *ring = context;
+
+	sample_window_visit_ids(&ring->window, visitor);
+	capture_visit_ids(ring->capture, visitor);
+}
+
 void ring_tidy(struct ring *ring, uint64_t from)
 {
 	capture_tidy(ring->capture);
@@ -60,9 +68,7 @@ void ring_tidy(struct ring *ring, uint64_t from)
 	if (sample_window_trim(&ring->window, from))
 		from = ring->window.samples.items->time;
 	ring->whole_from = MAX(ring->whole_from, from);
-	if (sample_window_collect(&ring->window, &ring->profile))
-		capture_forget_ids(ring->capture);
-	ring->profile.newly_named.count = 0;
+	collector_step(&ring->collector, &ring->profile, 0, list_roots, ring);
 }
 
 void excerpt_init(struct excerpt *excerpt, struct ring *ring, uint64_t from, uint64_t until)

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "capture/capture.h"
+#include "model/collector.h"
 #include "model/sample_window.h"
 #include "model/timeline.h"
 
@@ -19,6 +20,7 @@ struct ring {
 	struct profile profile;
 	struct capture *capture;
 	struct sample_window window; /* it has no samples of idle CPUs */
+	struct collector collector;
 	VECTOR(struct loss_mark) marks;
 	uint64_t whole_from;  /* samples before this time have been dropped */
 	uint64_t entry_count; /* that have come into the window */
@@ -32,7 +34,7 @@ void ring_init(struct ring *ring);
 void ring_deinit(struct ring *ring);
 
 struct sample_sink ring_sink(struct ring *ring);
-/* Call it about once a second. It drops what is older than `from`. */
+/* Call it about once a second. It drops what is older than `from`, and may change every id. */
 void ring_tidy(struct ring *ring, uint64_t from);
 
 /* Some of the samples, with a profile whose times and losses are theirs. It borrows from the ring.

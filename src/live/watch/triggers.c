@@ -69,7 +69,6 @@ void triggers_destroy(struct triggers *triggers)
 		map_each(entry, &armed->subjects)
 			free(entry->value);
 		map_deinit(&armed->subjects);
-		vector_deinit(&armed->function.verdicts);
 	}
 	vector_deinit(&triggers->all);
 	gauges_deinit(&triggers->gauges);

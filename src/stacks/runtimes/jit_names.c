@@ -171,8 +171,11 @@ void jit_names_destroy(struct jit_names *names)
 
 static module_id generation_module(struct jit_names *names, size_t generation)
 {
+	/* A pid is reused, and its earlier modules may still be there. */
+	static uint64_t last_instance;
+
 	if (generation == names->generations.count) {
-		names->module.instance = names->profile->modules.count;
+		names->module.instance = ++last_instance;
 		vector_push(&names->generations,
 			    profile_intern_module(names->profile, names->module));
 	}
@@ -214,4 +217,13 @@ location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t
 			vector_push(&names->unnamed, { id, time });
 		return id;
 	}
+}
+
+void jit_names_visit_ids(struct jit_names *names, const struct id_visitor *visitor)
+{
+	visitor->string(visitor->context, &names->module.path);
+	vector_each(module, &names->generations)
+		visitor->module(visitor->context, module);
+	vector_each(unnamed, &names->unnamed)
+		visitor->location(visitor->context, &unnamed->id);
 }

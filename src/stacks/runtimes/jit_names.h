@@ -1,7 +1,7 @@
 /* Names one process's generated code from its perf map, or from its jitdump file. */
 #pragma once
 
-#include "model/profile.h"
+#include "model/id_visitor.h"
 #include "stacks/mapped_file.h"
 
 struct jit_names;
@@ -19,3 +19,4 @@ location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t
 			     bool by_function);
 /* Names the locations that the map did not have when they were sampled. */
 void jit_names_catch_up(struct jit_names *names);
+void jit_names_visit_ids(struct jit_names *names, const struct id_visitor *visitor);

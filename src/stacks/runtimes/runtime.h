@@ -17,6 +17,7 @@ struct runtime_services {
 	struct remote_memory memory;
 	uint64_t hurried_at; /* when one last had to read memory that does not keep */
 	VECTOR(struct runtime *) all;
+	size_t unknown_count; /* of the files whose version has been noted as unknown */
 };
 
 /* Each kind's state begins with this. */
@@ -45,6 +46,8 @@ struct runtime_kind {
 	 * know. */
 	struct runtime *(*create)(struct runtime common, const struct mapping *mapping);
 	void (*destroy)(struct runtime *runtime);
+	/* Shows every id that it keeps; see model/collector.h. */
+	void (*visit_ids)(struct runtime *runtime, const struct id_visitor *visitor);
 	/* Called before each round of samples. */
 	void (*watch)(struct runtime *runtime);
 	/* Takes over the walk for a frame of generated code, if that is its own. */
@@ -57,6 +60,9 @@ struct runtime_kind {
 extern const struct runtime_kind python_runtime;
 extern const struct runtime_kind hotspot_runtime;
 
+/* Notes once that the file at `path` is `version`, and none of the `known` ones. */
+void runtime_note_unknown(struct runtime_services *services, const char *path, const char *version,
+			  const char *known);
 /* Notes once that a kind of frame is missing, because reading memory failed with `number`. */
 void runtime_note_refusal(struct profile *profile, const char *language, int number);
 /* Why this user may not read a process's memory, and the fix. The caller frees it. */

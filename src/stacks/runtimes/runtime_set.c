@@ -7,6 +7,9 @@
 #include "kernel/system.h"
 #include "symbols/symbol_table.h"
 
+/* A note stays for as long as the capture does, which may meet new files for ever. */
+#define UNKNOWN_FILES_NOTED 20
+
 static const struct runtime_kind *const kinds[RUNTIME_KIND_COUNT] = { &python_runtime,
 								      &hotspot_runtime };
 
@@ -37,6 +40,24 @@ void runtime_note_refusal(struct profile *profile, const char *language, int num
 
 	profile_add_fact_once(profile, FACT_RUNTIME, "%s frames are missing, because %s", language,
 			      why);
+}
+
+void runtime_note_unknown(struct runtime_services *services, const char *path, const char *version,
+			  const char *known)
+{
+	struct profile *profile = services->profile;
+	size_t fact_count = profile->facts.count;
+
+	if (services->unknown_count < UNKNOWN_FILES_NOTED)
+		profile_add_fact_once(
+			profile, FACT_RUNTIME,
+			"%s is %s, so only its native frames are shown; Sonde knows %s", path,
+			version, known);
+	else
+		profile_add_fact_once(profile, FACT_RUNTIME,
+				      "only the first %d runtimes of unknown versions are listed",
+				      UNKNOWN_FILES_NOTED);
+	services->unknown_count += profile->facts.count - fact_count;
 }
 
 void runtime_set_deinit(struct runtime_set *set)
@@ -137,4 +158,11 @@ void runtime_services_watch(const struct runtime_services *services)
 		if ((*runtime)->kind->watch)
 			(*runtime)->kind->watch(*runtime);
 	}
+}
+
+void runtime_services_visit_ids(const struct runtime_services *services,
+				const struct id_visitor *visitor)
+{
+	vector_each(runtime, &services->all)
+		(*runtime)->kind->visit_ids(*runtime, visitor);
 }

@@ -22,3 +22,5 @@ enum generated_step runtime_set_step(const struct runtime_set *set, const struct
 				     struct generated_frame frame);
 void runtime_set_complete(const struct runtime_set *set, struct runtime_sample *sample);
 void runtime_services_watch(const struct runtime_services *services);
+void runtime_services_visit_ids(const struct runtime_services *services,
+				const struct id_visitor *visitor);

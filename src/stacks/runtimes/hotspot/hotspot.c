@@ -33,10 +33,8 @@ static bool get_ready(struct hotspot *hotspot, bool must_be_up)
 	if (failure == EPERM || failure == ENOSYS)
 		runtime_note_refusal(profile, "Java", failure);
 	else if (error && must_be_up && failure != ESRCH)
-		profile_add_fact_once(profile, FACT_RUNTIME,
-				      "%s is %s, so only its native frames are shown; Sonde "
-				      "knows " JVM_KNOWN_VERSIONS,
-				      hotspot->path, error->message);
+		runtime_note_unknown(hotspot->runtime.services, hotspot->path, error->message,
+				     JVM_KNOWN_VERSIONS);
 	hotspot->has_given_up = error && must_be_up;
 	if (error_discard(error) || !code_heaps_read(&memory->jvm, &memory->heaps))
 		return false;
@@ -230,11 +228,25 @@ static enum generated_step step(struct runtime *runtime, const struct raw_sample
 	return result;
 }
 
+static void visit_ids(struct runtime *runtime, const struct id_visitor *visitor)
+{
+	struct hotspot *hotspot = (struct hotspot *)runtime;
+	struct jvm_memory *memory = &hotspot->unwinder.memory;
+
+	for (size_t i = 0; i < COUNT_OF(hotspot->modules); i++)
+		visitor->module(visitor->context, &hotspot->modules[i]);
+	vector_each(entry, &memory->blobs)
+		visit_location_map(visitor, &entry->known->locations);
+	map_each(entry, &memory->methods)
+		visit_location_map(visitor, &((struct known_method *)entry->value)->locations);
+}
+
 const struct runtime_kind hotspot_runtime = {
 	.usual_file = "jvm.so",
 	.marker = JVM_MARKER,
 	.create = create,
 	.destroy = destroy,
+	.visit_ids = visit_ids,
 	.watch = watch,
 	.step = step,
 };

@@ -51,10 +51,8 @@ static struct runtime *create(struct runtime common, const struct mapping *mappi
 	struct error *unknown = python_interpreter_init(&interpreter, mapping->binary);
 
 	if (unknown) {
-		profile_add_fact_once(profile, FACT_RUNTIME,
-				      "%s is %s, so only its native frames are shown; Sonde knows "
-				      "CPython 3.8 to 3.14",
-				      mapping->binary->path, unknown->message);
+		runtime_note_unknown(common.services, mapping->binary->path, unknown->message,
+				     "CPython 3.8 to 3.14");
 		error_destroy(unknown);
 		return NULL;
 	}
@@ -320,10 +318,27 @@ static void complete(struct runtime *runtime, struct runtime_sample *sample)
 		name_thread(python, sample, capture.first_argument);
 }
 
+/* BPF sends the names of a code object only once, so they all stay. */
+static void visit_ids(struct runtime *runtime, const struct id_visitor *visitor)
+{
+	struct python *python = (struct python *)runtime;
+
+	visitor->module(visitor->context, &python->module);
+	map_each(entry, &python->codes) {
+		struct code *code = entry->value;
+
+		visitor->module(visitor->context, &code->module);
+		visitor->string(visitor->context, &code->name);
+		visitor->string(visitor->context, &code->file);
+		visit_location_map(visitor, &code->locations);
+	}
+}
+
 const struct runtime_kind python_runtime = {
 	.usual_file = "python",
 	.marker = "PyEval_EvalFrameEx",
 	.create = create,
 	.destroy = destroy,
+	.visit_ids = visit_ids,
 	.complete = complete,
 };
