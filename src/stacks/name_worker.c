@@ -32,6 +32,7 @@ struct job {
 	bool closes_source;
 	location_id location; /* the worker does not read it */
 	enum naming quality;
+	const char *problem;
 	uint64_t address;
 	uint64_t function_start;
 	size_t first_name;
@@ -89,6 +90,7 @@ static void answer(struct name_worker *worker, struct job *job)
 	namer_look_up(source->namer, job->address, &job->function_start, &worker->text,
 		      &worker->names);
 	job->name_count = worker->names.count - job->first_name;
+	job->problem = keep(worker, namer_problem(source->namer));
 	/* The text may lie in a file that is closed at the end of this batch. */
 	for (size_t i = job->first_name; i < worker->names.count; i++) {
 		worker->names.items[i].function = keep(worker, worker->names.items[i].function);
@@ -132,6 +134,7 @@ static void answer_batch(struct name_worker *worker)
 		} else if (!is_unchanged(job->source, worker->batches)) {
 			job->name_count = 0;
 			job->quality = NAMING_NONE;
+			job->problem = NULL;
 		}
 	}
 }
@@ -232,6 +235,8 @@ static void take_answers(struct name_worker *worker)
 		struct module *module = &worker->profile->modules.items[id];
 
 		module->naming = MAX(module->naming, (uint32_t)job->quality);
+		if (job->problem && !module->problem)
+			module->problem = strings_intern(&worker->profile->strings, job->problem);
 		if (job->name_count)
 			name_location(worker->profile, job->location, job->function_start,
 				      vector_from(&worker->names, job->first_name),

@@ -12,110 +12,104 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/die_ranges.h"
+#include "symbols/dwarf_sup.h"
 #include "symbols/line_table.h"
 
 /* Scopes nest no deeper than this in a sound file. */
 #define NESTING_LIMIT 256
 #define UNITS_BETWEEN_RELEASES 16 /* of the file's pages, while units are listed */
 
-struct range {
-	uint64_t start;
-	uint64_t end;
-	Dwarf_Die die;
-};
-
-typedef VECTOR(struct range) range_vector;
-
 struct unit_index {
-	range_vector functions;
+	die_ranges functions;
 	struct line_table lines;
+	struct split_unit *split; /* if that is where the functions are */
 };
 
 struct debug_info {
-	Dwarf *dwarf;
-	Dwarf *shared;
-	range_vector units;
+	struct dwarf_view own;
+	struct dwarf_view shared;
+	struct dwarf_sup_copy rewritten;
+	struct split_dwarf split;
+	die_ranges units;
 	struct map indexes; /* a unit's offset to its unit_index */
+	struct map touched; /* the .dwo files that were read since pages were last released */
+	char *problem;
 };
 
-static void add_ranges(range_vector *ranges, Dwarf_Die *die)
+static struct die_range *find_range(const die_ranges *ranges, uint64_t address)
 {
-	Dwarf_Addr base;
-	Dwarf_Addr start;
-	Dwarf_Addr end;
-
-	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-		/* The linker leaves the ranges of discarded code at address 0. */
-		if (start && start < end)
-			vector_push(ranges, { start, end, *die });
-	}
-}
-
-static struct range *find_range(const range_vector *ranges, uint64_t address)
-{
-	struct range *range = vector_floor(ranges, address);
+	struct die_range *range = vector_floor(ranges, address);
 
 	return range && address < range->end ? range : NULL;
 }
 
-/* libdw knows the link under several names, and left to itself would open whatever path it holds.
- */
-static bool links_to_shared(const struct elf_file *file)
+static void note_damage(struct debug_info *info, const struct elf_file *file)
 {
-	vector_each(section, &file->sections) {
-		if (strstr(section->name, "gnu_debugaltlink"))
-			return true;
-	}
+	if (!info->problem)
+		info->problem = string_format("the DWARF in %s is damaged or of an unknown kind, "
+					      "so inlined functions and "
+					      "lines are missing; build or install that file again",
+					      file->path);
+}
+
+static void note_missing_split_unit(struct debug_info *info, const char *reason)
+{
+	if (!info->problem)
+		info->problem = string_format(
+			"%s, so inlined functions are missing; put the build's .dwo files back, or "
+			"its .dwp beside the binary",
+			reason);
+}
+
+static bool open_view(struct debug_info *info, struct dwarf_view *view, const struct elf_file *file)
+{
+	bool has_sup_forms = view == &info->own && elf_file_debug_section(file, ".debug_sup");
+	struct dwarf_sections sections;
+
+	if (dwarf_sections_read(&sections, file, "") &&
+	    (!has_sup_forms || dwarf_sup_rewrite(&info->rewritten, &sections)) &&
+	    dwarf_view_init(view, file, &sections))
+		return true;
+	note_damage(info, file);
 	return false;
 }
 
-/* libdw decompresses every section that it knows, but passes over those that have no contents. */
-static void hide_unused_sections(const struct elf_file *file)
+static void list_units(struct debug_info *info, const struct elf_file *file)
 {
-	vector_each(section, &file->sections) {
-		GElf_Shdr header;
-
-		if (!TEXT_IS_ANY(section->name, ".debug_loc", ".debug_loclists", ".debug_macinfo",
-				 ".debug_macro", ".debug_pubnames") ||
-		    !gelf_getshdr(section->handle, &header))
-			continue;
-		header.sh_type = SHT_NOBITS;
-		gelf_update_shdr(section->handle, &header);
-	}
-}
-
-static Dwarf *open_dwarf(const struct elf_file *file)
-{
-	hide_unused_sections(file);
-	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-
-	elf_file_release_pages(file);
-	return dwarf;
-}
-
-struct debug_info *debug_info_create(const struct elf_file *file, const struct elf_file *shared)
-{
-	struct debug_info *info = NEW(struct debug_info);
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 	uint8_t type;
+	int status;
 
-	info->dwarf = open_dwarf(file);
-	info->shared = shared ? open_dwarf(shared) : NULL;
-	if (!info->dwarf || (info->shared ? links_to_shared(shared) : links_to_shared(file))) {
-		debug_info_destroy(info);
-		return NULL;
-	}
-	if (info->shared)
-		dwarf_setalt(info->dwarf, info->shared);
-	for (size_t i = 1; !dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &die, NULL);
+	for (size_t i = 1;
+	     !(status = dwarf_get_units(info->own.dwarf, unit, &unit, NULL, &type, &die, NULL));
 	     i++) {
 		if (i % UNITS_BETWEEN_RELEASES == 0)
 			elf_file_release_pages(file);
-		if (type == DW_UT_compile || type == DW_UT_skeleton)
-			add_ranges(&info->units, &die);
+		if (type == DW_UT_type || type == DW_UT_partial)
+			continue;
+		if (!die.addr || dwarf_tag(&die) == DW_TAG_invalid ||
+		    !die_ranges_append(&info->units, &die, NULL))
+			note_damage(info, file);
 	}
+	if (status < 0 || !unit)
+		note_damage(info, file);
 	vector_sort(&info->units, compare_leading_u64);
+}
+
+struct debug_info *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
+				     const char *path, struct debug_search search)
+{
+	struct debug_info *info = NEW(struct debug_info);
+
+	info->split = (struct split_dwarf){ search, path, file, .sections = &info->own.sections };
+	if ((!shared && debug_files_needs_shared(file)) || !open_view(info, &info->own, file) ||
+	    (shared && !open_view(info, &info->shared, shared)))
+		return info;
+	if (shared)
+		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
+	list_units(info, file);
 	return info;
 }
 
@@ -128,36 +122,73 @@ void debug_info_destroy(struct debug_info *info)
 
 		vector_deinit(&index->functions);
 		line_table_deinit(&index->lines);
+		split_unit_destroy(index->split);
 		free(index);
 	}
 	map_deinit(&info->indexes);
+	map_deinit(&info->touched);
 	vector_deinit(&info->units);
-	dwarf_end(info->dwarf);
-	dwarf_end(info->shared);
+	split_dwarf_deinit(&info->split);
+	dwarf_view_deinit(&info->own);
+	dwarf_view_deinit(&info->shared);
+	dwarf_sup_copy_deinit(&info->rewritten);
+	free(info->problem);
 	free(info);
 }
 
-#define each_child(child, parent)                                                                  \
-	for (int ended_ = dwarf_child(parent, child); !ended_;                                     \
-	     ended_ = dwarf_siblingof(child, child))
-
-/* Functions hide in namespaces, in classes and, as lambdas, in other functions. */
-static void index_functions(range_vector *functions, Dwarf_Die *scope, int depth)
+const char *debug_info_problem(const struct debug_info *info)
 {
-	Dwarf_Die child;
+	return info->problem;
+}
 
-	each_child(&child, scope) {
+void debug_info_release_pages(struct debug_info *info)
+{
+	elf_file_release_pages(info->split.package);
+	map_each(entry, &info->touched)
+		elf_file_release_pages(entry->value);
+	map_deinit(&info->touched);
+	info->touched = (struct map){ 0 };
+}
+
+/* Functions hide in namespaces, in classes and, as lambdas, in other functions. False at damage. */
+static bool index_functions(struct unit_index *index, Dwarf_Die *scope, int depth)
+{
+	bool is_sound = true;
+	Dwarf_Die child;
+	int status;
+
+	for (status = dwarf_child(scope, &child); !status;
+	     status = dwarf_siblingof(&child, &child)) {
 		int tag = dwarf_tag(&child);
 
 		if (tag == DW_TAG_subprogram)
-			add_ranges(functions, &child);
+			is_sound &= die_ranges_append(&index->functions, &child, index->split);
 		if (depth < NESTING_LIMIT &&
 		    (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
 		     tag == DW_TAG_lexical_block || tag == DW_TAG_class_type ||
 		     tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
 		     tag == DW_TAG_enumeration_type))
-			index_functions(functions, &child, depth + 1);
+			is_sound &= index_functions(index, &child, depth + 1);
 	}
+	return is_sound && status > 0;
+}
+
+static void build_index(struct debug_info *info, struct unit_index *index, Dwarf_Die *unit)
+{
+	LOCAL_BUFFER(reason);
+
+	if (is_skeleton(unit))
+		index->split = split_unit_create(&info->split, unit, &reason);
+	/* With -fsplit-dwarf-inlining, which is rustc's default, the skeleton has the calls too. */
+	if (reason.size && !index->split && dwarf_haschildren(unit) != 1)
+		note_missing_split_unit(info, buffer_text(&reason));
+	if (!line_table_init(&index->lines, unit))
+		note_damage(info, info->split.file);
+	if (!index_functions(index, index->split ? &index->split->die : unit, 0))
+		note_damage(info, !index->split	       ? info->split.file
+				  : index->split->file ? index->split->file
+						       : info->split.package);
+	vector_sort(&index->functions, compare_leading_u64);
 }
 
 static const struct unit_index *index_of(struct debug_info *info, Dwarf_Die *unit)
@@ -166,28 +197,46 @@ static const struct unit_index *index_of(struct debug_info *info, Dwarf_Die *uni
 
 	if (!index) {
 		index = NEW(struct unit_index);
-		index_functions(&index->functions, unit, 0);
-		vector_sort(&index->functions, compare_leading_u64);
-		line_table_init(&index->lines, unit);
+		build_index(info, index, unit);
 		map_put(&info->indexes, dwarf_dieoffset(unit), index);
+	}
+	if (index->split && index->functions.count && !split_unit_is_intact(index->split)) {
+		note_missing_split_unit(info, "a new build has overwritten its split DWARF");
+		index->functions.count = 0;
 	}
 	return index;
 }
 
+static bool covers(const struct unit_index *index, Dwarf_Die *die, uint64_t address)
+{
+	CLEANUP(free_pointer_at) die_ranges ranges = { 0 };
+
+	if (!index->split)
+		return dwarf_haspc(die, address) == 1;
+	die_ranges_append(&ranges, die, index->split);
+	vector_each(range, &ranges) {
+		if (address >= range->start && address < range->end)
+			return true;
+	}
+	return false;
+}
+
 /* Finds the inlined call, directly in `scope` or in its blocks, that covers `address`. */
-static bool find_inlined_call(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Die *call)
+static bool find_inlined_call(const struct unit_index *index, Dwarf_Die *scope, uint64_t address,
+			      int depth, Dwarf_Die *call)
 {
 	Dwarf_Die child;
 
-	each_child(&child, scope) {
+	for (int ended = dwarf_child(scope, &child); !ended;
+	     ended = dwarf_siblingof(&child, &child)) {
 		int tag = dwarf_tag(&child);
 
-		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&child, address) == 1) {
+		if (tag == DW_TAG_inlined_subroutine && covers(index, &child, address)) {
 			*call = child;
 			return true;
 		}
 		if (tag == DW_TAG_lexical_block && depth < NESTING_LIMIT &&
-		    find_inlined_call(&child, address, depth + 1, call))
+		    find_inlined_call(index, &child, address, depth + 1, call))
 			return true;
 	}
 	return false;
@@ -240,23 +289,26 @@ static const char *whole_path(Dwarf_Die *unit, const char *path, struct arena *a
 void debug_info_names(struct debug_info *info, uint64_t address, struct arena *arena,
 		      source_names *names)
 {
-	struct range *unit = find_range(&info->units, address);
+	struct die_range *unit = find_range(&info->units, address);
 	Dwarf_Die scopes[NESTING_LIMIT];
 	size_t depth = 0;
 
 	if (!unit)
 		return;
 	const struct unit_index *index = index_of(info, &unit->die);
-	struct range *function = find_range(&index->functions, address);
+	struct die_range *function = find_range(&index->functions, address);
 	struct source_name name = line_table_find(&index->lines, address);
 
+	if (index->split && index->split->file)
+		map_put(&info->touched, (uintptr_t)index, index->split->file);
 	if (!function) {
+		name.file = whole_path(&unit->die, name.file, arena);
 		vector_push(names, name);
 		return;
 	}
 	scopes[depth++] = function->die;
 	while (depth < NESTING_LIMIT &&
-	       find_inlined_call(&scopes[depth - 1], address, 0, &scopes[depth]))
+	       find_inlined_call(index, &scopes[depth - 1], address, 0, &scopes[depth]))
 		depth++;
 	while (depth--) {
 		name.file = whole_path(&unit->die, name.file, arena);

@@ -1,20 +1,28 @@
 /* Source lines and inlined calls, from DWARF. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/debug_files.h"
 #include "symbols/source_names.h"
 
 struct debug_info;
 
 static inline bool has_debug_info(const struct elf_file *file)
 {
-	return file &&
-	       (elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info"));
+	return file && elf_file_debug_section(file, ".debug_info");
 }
 
-/* Borrows both. `shared` is the file that .gnu_debugaltlink names, or NULL. NULL on failure. */
-struct debug_info *debug_info_create(const struct elf_file *file, const struct elf_file *shared);
+/*
+ * Borrows all that it is given. `shared` is from debug_files_find_shared(), or NULL. `path` is the
+ * binary's; it and `search` serve to find split DWARF, as each unit is first hit.
+ */
+struct debug_info *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
+				     const char *path, struct debug_search search);
 void debug_info_destroy(struct debug_info *info);
+
+/* As namer_problem(), for what the lookups so far have run into. */
+const char *debug_info_problem(const struct debug_info *info);
+/* As elf_file_release_pages(), for the files of split DWARF. */
+void debug_info_release_pages(struct debug_info *info);
 
 /* Appends the functions at `address`, demangled. Made-up text goes into `arena`. */
 void debug_info_names(struct debug_info *info, uint64_t address, struct arena *arena,

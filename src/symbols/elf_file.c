@@ -1,13 +1,22 @@
 #include "symbols/elf_file.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 
 #define CHECKSUM_SPAN MIB
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
+/* The most that zlib can do. zstd can do far more, but only a bomb needs to. */
+#define COMPRESSION_RATIO_LIMIT 1032
+#define GNU_COMPRESSION_MAGIC "ZLIB"
 
 static void prepare_libelf(void)
 {
@@ -77,7 +86,9 @@ static void list_parts(struct elf_file *file)
 	(void)elf_getshdrstrndx(file->elf, &names);
 	for (Elf_Scn *handle = elf_nextscn(file->elf, NULL); handle;
 	     handle = elf_nextscn(file->elf, handle)) {
-		struct elf_section section = { .handle = handle };
+		struct elf_section section = { .handle = handle,
+					       .is_64_bit =
+						       gelf_getclass(file->elf) == ELFCLASS64 };
 
 		if (!gelf_getshdr(handle, &section.header))
 			continue;
@@ -87,7 +98,7 @@ static void list_parts(struct elf_file *file)
 	}
 }
 
-static struct elf_file *adopt(void *image, size_t size, bool owns_heap_image)
+static struct elf_file *adopt(void *image, size_t size, bool owns_heap_image, const char *path)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct elf_file *file = NEW(struct elf_file);
@@ -104,6 +115,7 @@ static struct elf_file *adopt(void *image, size_t size, bool owns_heap_image)
 		return NULL;
 	}
 	list_parts(file);
+	file->path = string_copy(path);
 	file->build_id = find_build_id(file);
 	return file;
 }
@@ -112,13 +124,20 @@ struct elf_file *elf_file_create(int fd)
 {
 	/* Writable, because libelf updates a section's header when it decompresses the section. */
 	struct span image = file_map(fd, true);
+	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
+	char path[PATH_MAX];
 
-	return image.data ? adopt((void *)image.data, image.size, false) : NULL;
+	if (!image.data)
+		return NULL;
+	ssize_t length = readlink(link, path, sizeof(path) - 1);
+
+	path[MAX(length, 0)] = '\0';
+	return adopt((void *)image.data, image.size, false, path);
 }
 
 struct elf_file *elf_file_create_in_memory(void *image, size_t size)
 {
-	return adopt(image, size, true);
+	return adopt(image, size, true, "");
 }
 
 void elf_file_destroy(struct elf_file *file)
@@ -131,7 +150,10 @@ void elf_file_destroy(struct elf_file *file)
 	else
 		munmap((void *)file->image.data, file->image.size);
 	vector_deinit(&file->segments);
+	vector_each(section, &file->sections)
+		free((void *)section->unpacked.data);
 	vector_deinit(&file->sections);
+	free(file->path);
 	free(file->build_id);
 	free(file);
 }
@@ -158,6 +180,14 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 	return NULL;
 }
 
+const struct elf_section *elf_file_debug_section(const struct elf_file *file, const char *name)
+{
+	const struct elf_section *section = elf_file_section(file, name);
+	AUTO_FREE char *old_name = string_format(".z%s", name + 1);
+
+	return section ? section : elf_file_section(file, old_name);
+}
+
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type)
 {
 	vector_each(section, &file->sections) {
@@ -177,17 +207,60 @@ const struct elf_section *elf_file_section_at(const struct elf_file *file, uint6
 	return NULL;
 }
 
-struct span elf_section_bytes(const struct elf_section *section)
+static struct span stored_bytes(const struct elf_section *section)
 {
-	GElf_Shdr header;
-
-	if (!section || !gelf_getshdr(section->handle, &header) ||
-	    (header.sh_flags & SHF_COMPRESSED && elf_compress(section->handle, 0, 0) < 0))
-		return (struct span){ 0 };
 	Elf_Data *data = elf_getdata(section->handle, NULL);
 
 	return data && data->d_buf ? (struct span){ data->d_buf, data->d_size }
 				   : (struct span){ 0 };
+}
+
+/* libelf can do this only from 0.189 on, and only if it was built to. */
+static struct span unpack_zstd(const struct elf_section *section, uint64_t size)
+{
+	size_t header_size = section->is_64_bit ? sizeof(Elf64_Chdr) : sizeof(Elf32_Chdr);
+	struct cursor packed = cursor_at(stored_bytes(section), header_size);
+
+	if (packed.failed || size / COMPRESSION_RATIO_LIMIT > packed.left)
+		return (struct span){ 0 };
+	/* The file chose the size, so a failure must not end the program. */
+	AUTO_FREE uint8_t *bytes = malloc(MAX(size, 1));
+
+	if (!bytes || ZSTD_decompress(bytes, size, packed.next, packed.left) != size)
+		return (struct span){ 0 };
+	return (struct span){ TAKE(bytes), size };
+}
+
+static bool has_gnu_compression(const struct elf_section *section)
+{
+	struct span bytes = stored_bytes(section);
+
+	return text_starts_with(section->name, ".zdebug_") &&
+	       bytes.size >= strlen(GNU_COMPRESSION_MAGIC) &&
+	       !memcmp(bytes.data, GNU_COMPRESSION_MAGIC, strlen(GNU_COMPRESSION_MAGIC));
+}
+
+struct span elf_section_bytes(const struct elf_section *section)
+{
+	GElf_Chdr compression;
+	GElf_Shdr header; /* libelf unpacks in place, and clears the flag there */
+
+	if (!section || !gelf_getshdr(section->handle, &header))
+		return (struct span){ 0 };
+	if (section->unpacked.data)
+		return section->unpacked;
+	if (!(header.sh_flags & SHF_COMPRESSED)) {
+		if (has_gnu_compression(section) && elf_compress_gnu(section->handle, 0, 0) < 0)
+			return (struct span){ 0 };
+	} else if (gelf_getchdr(section->handle, &compression) &&
+		   compression.ch_type == ELFCOMPRESS_ZSTD) {
+		((struct elf_section *)section)->unpacked =
+			unpack_zstd(section, compression.ch_size);
+		return section->unpacked;
+	} else if (elf_compress(section->handle, 0, 0) < 0) {
+		return (struct span){ 0 };
+	}
+	return stored_bytes(section);
 }
 
 struct code_point elf_file_code_at(const struct elf_file *file, uint64_t address)

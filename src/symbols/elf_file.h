@@ -11,6 +11,9 @@ struct elf_section {
 	Elf_Scn *handle;
 	const char *name;
 	GElf_Shdr header;
+	/* The rest is private. */
+	bool is_64_bit;
+	struct span unpacked; /* on the heap, once zstd's contents have been asked for */
 };
 
 struct elf_file {
@@ -21,6 +24,7 @@ struct elf_file {
 	GElf_Ehdr header;
 	VECTOR(GElf_Phdr) segments;
 	VECTOR(struct elf_section) sections;
+	char *path; /* as the kernel names the open file, with no links; "" if it is in memory */
 	char *build_id; /* in hex; "" if it has none */
 };
 
@@ -43,9 +47,11 @@ void elf_file_release_pages(const struct elf_file *file);
 
 /* The section of that name, if it has contents in this file. */
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
+/* The same for a name that starts with ".debug_", which old tools change to ".zdebug_". */
+const struct elf_section *elf_file_debug_section(const struct elf_file *file, const char *name);
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
 const struct elf_section *elf_file_section_at(const struct elf_file *file, uint64_t address);
-/* Its contents, decompressed; empty for NULL. */
+/* Its contents, decompressed; empty for NULL, and at damage. */
 struct span elf_section_bytes(const struct elf_section *section);
 
 /* The bytes from a linked address to the end of its segment. */

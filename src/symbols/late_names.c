@@ -51,6 +51,20 @@ static bool find_shift(const struct job *job, const struct elf_file *file, uint6
 	       (job->module->addressing == ADDRESS_KERNEL_TEXT || settle_kernel(job, file, shift));
 }
 
+/* Some of it, such as one .dwo file, may be back. Other parts may have gone since. */
+static bool lacked_debug_data(const struct module *module)
+{
+	return module->naming == NAMING_DEBUG && module->problem;
+}
+
+static bool says_more(const struct profile *profile, const struct location *location,
+		      const source_names *names)
+{
+	if (!names->count || names->count != location->frame_count)
+		return names->count > location->frame_count;
+	return names->items[0].line && !profile->source_frames.items[location->first_frame].line;
+}
+
 static void rename_locations(const struct job *job, struct namer *namer, bool is_better)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
@@ -63,14 +77,18 @@ static void rename_locations(const struct job *job, struct namer *namer, bool is
 		const struct location *location = &job->profile->locations.items[*id];
 		uint64_t function_start = location->address - location->function_offset + shift;
 
-		if (location->frame_count && !is_better)
+		if (location->frame_count && !is_better && !lacked_debug_data(job->module))
 			continue;
 		names.count = 0;
 		namer_look_up(namer, location->address + shift, &function_start, &arena, &names);
+		if (!is_better && !says_more(job->profile, location, &names))
+			continue;
 		if (names.count && (vector_last(&names).function || !location->frame_count))
 			name_location(job->profile, *id, function_start - shift, names.items,
 				      names.count);
 	}
+	if (is_better || (namer_quality(namer) == NAMING_DEBUG && !namer_problem(namer)))
+		job->module->problem = strings_intern(&job->profile->strings, namer_problem(namer));
 	job->module->naming = MAX(job->module->naming, (uint32_t)namer_quality(namer));
 }
 
@@ -88,7 +106,7 @@ static void improve_module(const struct job *job, const char *vmlinux)
 	const struct module *module = job->module;
 	bool is_kernel = module_is_kernel_image(module);
 	/* A recorder that was killed leaves locations that its names thread had not reached. */
-	bool has_gaps = has_unnamed_locations(job);
+	bool has_gaps = has_unnamed_locations(job) || lacked_debug_data(module);
 
 	if ((!is_kernel && module->addressing != ADDRESS_LINKED) ||
 	    (module->naming == NAMING_DEBUG && !has_gaps))

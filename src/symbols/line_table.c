@@ -54,7 +54,7 @@ static void copy_files(struct line_table *table, Dwarf_Files *files, size_t coun
 	}
 }
 
-static void copy_program(struct line_table *table, Dwarf *dwarf, Dwarf_Off offset)
+static bool copy_program(struct line_table *table, Dwarf *dwarf, Dwarf_Off offset)
 {
 	Dwarf_CU *unit = NULL;
 	Dwarf_Files *files;
@@ -64,13 +64,14 @@ static void copy_program(struct line_table *table, Dwarf *dwarf, Dwarf_Off offse
 
 	if (dwarf_next_lines(dwarf, offset, &offset, &unit, &files, &file_count, &lines,
 			     &line_count))
-		return;
+		return false;
 	copy_files(table, files, file_count);
 	copy_rows(table, lines, line_count);
+	return true;
 }
 
 /* A temporary Dwarf would have to search all units for the one that owns an older program. */
-static void copy_through_unit(struct line_table *table, Dwarf_Die *unit)
+static bool copy_through_unit(struct line_table *table, Dwarf_Die *unit)
 {
 	Dwarf_Files *files;
 	Dwarf_Lines *lines;
@@ -78,29 +79,35 @@ static void copy_through_unit(struct line_table *table, Dwarf_Die *unit)
 
 	if (!dwarf_getsrcfiles(unit, &files, &count))
 		copy_files(table, files, count);
-	if (!dwarf_getsrclines(unit, &lines, &count))
-		copy_rows(table, lines, count);
+	if (dwarf_getsrclines(unit, &lines, &count))
+		return false;
+	copy_rows(table, lines, count);
+	return true;
 }
 
-void line_table_init(struct line_table *table, Dwarf_Die *unit)
+bool line_table_init(struct line_table *table, Dwarf_Die *unit)
 {
+	Dwarf *dwarf = dwarf_cu_getdwarf(unit->cu);
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
 	Dwarf_Half version;
+	uint8_t type;
 
 	*table = (struct line_table){ 0 };
-	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) ||
-	    dwarf_cu_info(unit->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL))
-		return;
-	if (version < SELF_CONTAINED_VERSION) {
-		copy_through_unit(table, unit);
-		return;
-	}
-	Dwarf *temporary =
-		dwarf_begin_elf(dwarf_getelf(dwarf_cu_getdwarf(unit->cu)), DWARF_C_READ, NULL);
+	if (!dwarf_attr(unit, DW_AT_stmt_list, &attribute))
+		return true;
+	if (dwarf_formudata(&attribute, &offset) ||
+	    dwarf_cu_info(unit->cu, &version, &type, NULL, NULL, NULL, NULL, NULL))
+		return false;
+	/* libdw takes an older skeleton with children for a split unit, which has no lines. */
+	if (version < SELF_CONTAINED_VERSION)
+		return type == DW_UT_split_compile ? copy_program(table, dwarf, offset)
+						   : copy_through_unit(table, unit);
+	Dwarf *temporary = dwarf_begin_elf(dwarf_getelf(dwarf), DWARF_C_READ, NULL);
+	bool is_sound = copy_program(table, temporary, offset);
 
-	copy_program(table, temporary, offset);
 	dwarf_end(temporary);
+	return is_sound;
 }
 
 void line_table_deinit(struct line_table *table)

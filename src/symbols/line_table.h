@@ -17,8 +17,8 @@ struct line_table {
 	struct arena paths;
 };
 
-/* The table is empty if the unit has no line program, or a damaged one. */
-void line_table_init(struct line_table *table, Dwarf_Die *unit);
+/* The table is empty if the unit has no line program, or a damaged one; false for the latter. */
+bool line_table_init(struct line_table *table, Dwarf_Die *unit);
 void line_table_deinit(struct line_table *table);
 
 /* The file and the line; zeroes if the address has none. */

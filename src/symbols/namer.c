@@ -12,7 +12,9 @@ struct namer {
 	struct elf_file *shared;
 	struct elf_file *mini;
 	struct go_table go;
-	bool skips_dwarf;
+	char *path;
+	struct debug_search search;
+	char *problem; /* with finding its debug files */
 	bool is_parsed;
 	struct symbol_table symbols;
 	struct debug_info *info;
@@ -25,19 +27,40 @@ static const struct elf_file *file_with_debug_info(const struct namer *namer)
 	return has_debug_info(file) ? file : NULL;
 }
 
+static void find_debug_files(struct namer *namer, const char *build_id)
+{
+	struct debug_search search = namer->search;
+	LOCAL_BUFFER(refusal);
+
+	search.refusal = &refusal;
+	if (!has_debug_info(namer->binary))
+		namer->debug = debug_files_find(search, namer->path, build_id, namer->binary);
+	const struct elf_file *with_info = file_with_debug_info(namer);
+
+	if (namer->debug)
+		refusal.size = 0;
+	/* The table of sections comes last, and the build id first. */
+	if (namer->debug && !namer->debug->sections.count)
+		buffer_format(&refusal, "%s is cut short", namer->debug->path);
+	if (with_info && debug_files_needs_shared(with_info))
+		namer->shared = debug_files_find_shared(search, namer->path, with_info);
+	if (refusal.size && !namer->shared && !search.skips_dwarf)
+		namer->problem = string_format("%s, so inlined functions and lines are missing; "
+					       "install that file from the binary's own build",
+					       buffer_text(&refusal));
+}
+
 struct namer *namer_create(struct elf_file *binary, const char *path, const char *build_id,
 			   struct debug_search search)
 {
 	struct namer *namer = NEW(struct namer);
 
 	namer->binary = binary;
-	namer->skips_dwarf = search.skips_dwarf;
+	namer->path = string_copy(path);
+	namer->search = search;
 	if (binary)
 		go_table_init(&namer->go, binary);
-	if (!has_debug_info(binary))
-		namer->debug = debug_files_find(search, path, build_id, binary);
-	if (file_with_debug_info(namer))
-		namer->shared = debug_files_find_shared(search, file_with_debug_info(namer));
+	find_debug_files(namer, build_id);
 	return namer;
 }
 
@@ -51,6 +74,8 @@ void namer_destroy(struct namer *namer)
 	elf_file_destroy(namer->shared);
 	elf_file_destroy(namer->debug);
 	elf_file_destroy(namer->binary);
+	free(namer->problem);
+	free(namer->path);
 	free(namer);
 }
 
@@ -59,7 +84,7 @@ enum naming namer_quality(const struct namer *namer)
 	const struct elf_file *binary = namer->binary;
 	const struct elf_file *with_info = file_with_debug_info(namer);
 
-	if (with_info && (namer->shared || !elf_file_section(with_info, ".gnu_debugaltlink")))
+	if (with_info && (namer->shared || !debug_files_needs_shared(with_info)))
 		return NAMING_DEBUG;
 	if (namer->debug && elf_file_section_of_type(namer->debug, SHT_SYMTAB))
 		return NAMING_SYMBOLS;
@@ -69,6 +94,11 @@ enum naming namer_quality(const struct namer *namer)
 	    elf_file_section(binary, ".gnu_debugdata"))
 		return NAMING_SYMBOLS;
 	return NAMING_EXPORTS;
+}
+
+const char *namer_problem(const struct namer *namer)
+{
+	return namer->problem || !namer->info ? namer->problem : debug_info_problem(namer->info);
 }
 
 const struct elf_file *namer_file(const struct namer *namer)
@@ -81,6 +111,8 @@ void namer_release_pages(const struct namer *namer)
 	elf_file_release_pages(namer->binary);
 	elf_file_release_pages(namer->debug);
 	elf_file_release_pages(namer->shared);
+	if (namer->info)
+		debug_info_release_pages(namer->info);
 }
 
 static void parse(struct namer *namer)
@@ -94,8 +126,9 @@ static void parse(struct namer *namer)
 			symbol_table_add(&namer->symbols, files[i]);
 	}
 	symbol_table_finish(&namer->symbols);
-	if (file_with_debug_info(namer) && !namer->skips_dwarf)
-		namer->info = debug_info_create(file_with_debug_info(namer), namer->shared);
+	if (file_with_debug_info(namer) && !namer->search.skips_dwarf)
+		namer->info = debug_info_create(file_with_debug_info(namer), namer->shared,
+						namer->path, namer->search);
 	namer->is_parsed = true;
 }
 

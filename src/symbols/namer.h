@@ -9,13 +9,18 @@ struct namer;
 
 /*
  * Takes over `binary`, which may be NULL if only a debug file can be found. It finds the sources,
- * but parses none until the first lookup.
+ * but parses none until the first lookup. The search's root must stay open, for split DWARF.
  */
 struct namer *namer_create(struct elf_file *binary, const char *path, const char *build_id,
 			   struct debug_search search);
 void namer_destroy(struct namer *namer);
 
 enum naming namer_quality(const struct namer *namer);
+/*
+ * Why debug data that exists is of no use, what is lost, and the fix; or NULL. It may turn up at
+ * any lookup, and then stays the same for the life of the namer.
+ */
+const char *namer_problem(const struct namer *namer);
 /* The file that has the code, or else the debug file; NULL if there is neither. */
 const struct elf_file *namer_file(const struct namer *namer);
 

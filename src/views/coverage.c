@@ -176,6 +176,12 @@ static int compare_nameless(const void *left, const void *right)
 					: COMPARE(a->module, b->module);
 }
 
+/* Its functions have names, but its DWARF could not be used. */
+static bool lacks_debug_data(const struct module *module)
+{
+	return module->problem && module->kind == MODULE_NATIVE && module->naming >= NAMING_SYMBOLS;
+}
+
 static void count_nameless(const struct coverage *coverage, const struct profile *profile,
 			   struct nameless *modules)
 {
@@ -187,7 +193,8 @@ static void count_nameless(const struct coverage *coverage, const struct profile
 			struct nameless *entry = &modules[location->module];
 
 			if (location->module && entry->counted_for != leaf &&
-			    !*profile_function_at(profile, profile->stacks.items[id].location))
+			    (!*profile_function_at(profile, profile->stacks.items[id].location) ||
+			     lacks_debug_data(&profile->modules.items[location->module])))
 				*entry = (struct nameless){ entry->samples +
 								    coverage->by_stack.items[leaf],
 							    location->module, leaf };
@@ -236,9 +243,11 @@ void coverage_explain_names(const struct coverage *coverage, const struct profil
 
 		if (!advice)
 			continue;
-		AUTO_FREE char *sentence =
-			string_format("%s lacks names in %.0f%% of stacks: %s",
-				      profile_text(profile, module->path), share, advice);
+		AUTO_FREE char *sentence = string_format(
+			lacks_debug_data(module)
+				? "%s is in %.0f%% of stacks, and lacks debug data: %s"
+				: "%s lacks names in %.0f%% of stacks: %s",
+			profile_text(profile, module->path), share, advice);
 
 		say(context, sentence);
 		shown++;

@@ -234,7 +234,8 @@ const char *d_source_at(struct d_script *script, struct d_binary *binary, uint64
 	CLEANUP(free_pointer_at) source_names names = { 0 };
 
 	if (!binary->debug_info && has_debug_info(file))
-		binary->debug_info = debug_info_create(file, NULL);
+		binary->debug_info = debug_info_create(file, NULL, binary->path,
+						       (struct debug_search){ .root = OWN_ROOT });
 	if (binary->debug_info)
 		debug_info_names(binary->debug_info, address, &script->arena, &names);
 	if (!names.count || !vector_last(&names).file)
