@@ -248,6 +248,7 @@ core = static_library(
     'formats/ctf/text.c',
     'formats/ctf/threads.c',
     'formats/ctf/tokens.c',
+    'formats/ctf/traced_file.c',
     'formats/ctf/writer.c',
     'formats/d_json.c',
     'formats/decoders.c',

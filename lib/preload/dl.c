@@ -25,6 +25,7 @@ SONDE_EVENT(lttng_ust_dl, dlmopen, SONDE_DEBUG_LINE, SONDE_HEX(uint64_t, baddr),
 	    SONDE_INTEGER(uint8_t, has_debug_link));
 SONDE_EVENT(lttng_ust_dl, build_id, SONDE_DEBUG_LINE, SONDE_HEX(uint64_t, baddr),
 	    SONDE_BYTES(build_id));
+SONDE_EVENT(lttng_ust_dl, fingerprint, SONDE_DEBUG_LINE, FINGERPRINT_FIELDS);
 SONDE_EVENT(lttng_ust_dl, dlclose, SONDE_DEBUG_LINE, SONDE_HEX(uint64_t, baddr));
 
 /* The search path ends with the system's folders, which the loader's cache comes before. */
@@ -125,6 +126,10 @@ static void report_opening(void *handle, const Lmid_t *space, int flags, const v
 		if (binary.build_id_size)
 			SONDE_TRACE_FOR(caller, lttng_ust_dl, build_id, object->l_addr,
 					binary.build_id, binary.build_id_size);
+		if (binary.fingerprint.size)
+			SONDE_TRACE_FOR(caller, lttng_ust_dl, fingerprint, object->l_addr,
+					binary.fingerprint.size, binary.fingerprint.modified,
+					binary.fingerprint.checksum);
 	}
 	sonde_trace_note_libraries();
 }

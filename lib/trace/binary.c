@@ -56,5 +56,7 @@ bool binary_read(const char *path, struct binary *binary)
 		start = segment.p_vaddr < start ? segment.p_vaddr : start;
 		binary->memory_size = segment.p_vaddr + segment.p_memsz - start;
 	}
+	if (!binary->build_id_size)
+		binary->fingerprint = fingerprint_take(fd);
 	return true;
 }

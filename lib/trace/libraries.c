@@ -24,12 +24,14 @@ SONDE_EVENT(lttng_ust_statedump, bin_info, SONDE_DEBUG_LINE, SONDE_HEX(uint64_t,
 	    SONDE_INTEGER(uint8_t, has_build_id), SONDE_INTEGER(uint8_t, has_debug_link));
 SONDE_EVENT(lttng_ust_statedump, build_id, SONDE_DEBUG_LINE, SONDE_HEX(uint64_t, baddr),
 	    SONDE_BYTES(build_id));
+SONDE_EVENT(lttng_ust_statedump, fingerprint, SONDE_DEBUG_LINE, FINGERPRINT_FIELDS);
 SONDE_EVENT(lttng_ust_statedump, end, SONDE_DEBUG_LINE);
 SONDE_EVENT(lttng_ust_lib, load, SONDE_DEBUG_LINE, SONDE_HEX(uint64_t, baddr),
 	    SONDE_INTEGER(uint64_t, memsz), SONDE_STRING(path),
 	    SONDE_INTEGER(uint8_t, has_build_id), SONDE_INTEGER(uint8_t, has_debug_link));
 SONDE_EVENT(lttng_ust_lib, build_id, SONDE_DEBUG_LINE, SONDE_HEX(uint64_t, baddr),
 	    SONDE_BYTES(build_id));
+SONDE_EVENT(lttng_ust_lib, fingerprint, SONDE_DEBUG_LINE, FINGERPRINT_FIELDS);
 SONDE_EVENT(lttng_ust_lib, unload, SONDE_DEBUG_LINE, SONDE_HEX(uint64_t, baddr));
 
 #define DUMP(slots, name, ...)                                                                     \
@@ -73,16 +75,23 @@ static void report(const struct scan *scan, uint64_t base, const char *path, boo
 	if ((!scan->dumping && !is_new) || !binary_read(path, &binary))
 		return;
 	bool has_id = binary.build_id_size;
+	struct fingerprint print = binary.fingerprint;
 
 	DUMP(scan->dumping, bin_info, { base, 0 }, { binary.memory_size, 0 }, { 0, path },
 	     { binary.is_relocatable, 0 }, { has_id, 0 }, { 0 });
 	if (has_id)
 		DUMP(scan->dumping, build_id, { base, 0 },
 		     { binary.build_id_size, binary.build_id });
+	if (print.size)
+		DUMP(scan->dumping, fingerprint, { base, 0 }, { print.size, 0 },
+		     { print.modified, 0 }, { print.checksum, 0 });
 	if (is_new)
 		SONDE_TRACE(lttng_ust_lib, load, base, binary.memory_size, path, has_id, 0);
 	if (is_new && has_id)
 		SONDE_TRACE(lttng_ust_lib, build_id, base, binary.build_id, binary.build_id_size);
+	if (is_new && print.size)
+		SONDE_TRACE(lttng_ust_lib, fingerprint, base, print.size, print.modified,
+			    print.checksum);
 }
 
 /* A line reads "START-END r-xp OFFSET DEVICE INODE PATH". */

@@ -182,11 +182,12 @@ static struct shared_link read_shared_link(const struct elf_file *debug)
 {
 	const struct elf_section *section = elf_file_section(debug, ".gnu_debugaltlink");
 	struct cursor cursor = cursor_at(elf_section_bytes(section), 0);
-	const char *path = cursor_string(&cursor);
+	struct shared_link link = { .path = cursor_string(&cursor) };
 
 	if (!section)
 		return read_debug_sup(debug);
-	return (struct shared_link){ .path = path, .id = { cursor.next, cursor.left } };
+	link.id = (struct span){ cursor.next, cursor.left };
+	return link;
 }
 
 /* `wanted` is its build id, or else the checksum in its .debug_sup, in hex. */
@@ -215,7 +216,7 @@ struct elf_file *debug_files_find_shared(struct debug_search search, const char 
 	text_append_hex(&hex, link.id);
 	const char *id = buffer_text(&hex);
 
-	if (!is_build_id(id)) {
+	if (!link.path || !is_build_id(id)) {
 		refuse(search, "its link to a dwz file", "is damaged");
 		return NULL;
 	}

@@ -5,15 +5,15 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "formats/ctf/traced_file.h"
 #include "symbols/debug_files.h"
 #include "symbols/demangle.h"
-#include "symbols/module_files.h"
 #include "symbols/namer.h"
 #include "symbols/symbol_table.h"
 
 struct code_file {
-	const char *path;
-	const char *build_id;
+	struct traced_file traced;
+	size_t number;	       /* keeps apart the modules of two builds that have no build id */
 	struct elf_file *file; /* NULL if it cannot be found */
 	struct elf_file *debug_file;
 	struct symbol_table symbols;
@@ -24,9 +24,7 @@ struct code_file {
 
 struct placement {
 	uint64_t base;
-	uint64_t size;
-	const char *path;
-	const char *build_id;
+	struct traced_file traced;
 	struct code_file *code; /* once it is needed */
 };
 
@@ -78,7 +76,7 @@ void address_names_destroy(struct address_names *names)
 static struct placement *placement_at(const placement_vector *placements, uint64_t address)
 {
 	for (size_t i = placements->count; i--;) {
-		if (address - placements->items[i].base < placements->items[i].size)
+		if (address - placements->items[i].base < placements->items[i].traced.memory_size)
 			return &placements->items[i];
 	}
 	return NULL;
@@ -93,7 +91,18 @@ static void note_build_id(struct address_names *names, struct placement *placeme
 		return;
 	for (uint64_t i = 1; i <= bytes->number; i++)
 		buffer_format(&hex, "%02x", (uint8_t)bytes[i].number);
-	placement->build_id = arena_copy_text(&names->arena, buffer_text(&hex), hex.size);
+	placement->traced.build_id = arena_copy_text(&names->arena, buffer_text(&hex), hex.size);
+}
+
+static void note_fingerprint(struct placement *placement, const struct ctf_value *fields)
+{
+	const struct ctf_value *size = ctf_value_member(fields, "size");
+	const struct ctf_value *modified = ctf_value_member(fields, "mtime");
+	const struct ctf_value *checksum = ctf_value_member(fields, "checksum");
+
+	if (placement && size && modified && checksum)
+		placement->traced.fingerprint =
+			(struct fingerprint){ size->number, modified->number, checksum->number };
 }
 
 void address_names_follow(struct address_names *names, const struct ctf_event *event)
@@ -114,38 +123,32 @@ void address_names_follow(struct address_names *names, const struct ctf_event *e
 	const struct ctf_value *build_id = ctf_value_member(fields, "build_id");
 
 	if (base && size && path && path->text) {
-		vector_push(names->current,
-			    { base->number, size->number,
-			      arena_copy_text(&names->arena, path->text, path->number),
-			      .build_id = "" });
+		struct traced_file traced = {
+			arena_copy_text(&names->arena, path->text, path->number), "",
+			.memory_size = size->number, .loaded_by = event->has_time ? event->time : 0
+		};
+
+		vector_push(names->current, { base->number, .traced = traced });
 		names->has_placements = true;
 	} else if (base && build_id) {
 		note_build_id(names, placement_at(names->current, base->number), build_id);
+	} else if (base) {
+		note_fingerprint(placement_at(names->current, base->number), fields);
 	}
-}
-
-static struct elf_file *open_code(const struct address_names *names, const struct code_file *code)
-{
-	AUTO_CLOSE int fd =
-		*code->build_id ? module_file_find(names->search.root, code->path, code->build_id)
-				: file_open_regular(OWN_ROOT, code->path, FOLLOW_LINKS);
-
-	return fd < 0 ? NULL : elf_file_create(fd);
 }
 
 static struct code_file *code_of(struct address_names *names, const struct placement *placement)
 {
 	vector_each(known, &names->files) {
-		if (!strcmp((*known)->path, placement->path) &&
-		    !strcmp((*known)->build_id, placement->build_id))
+		if (traced_file_is_same(&(*known)->traced, &placement->traced))
 			return *known;
 	}
 	struct code_file *code = NEW(struct code_file);
 
-	*code = (struct code_file){ placement->path, placement->build_id,
+	*code = (struct code_file){ placement->traced, names->files.count,
 				    .first_address = UINT64_MAX };
 	vector_push(&names->files, code);
-	code->file = open_code(names, code);
+	code->file = traced_file_open(&code->traced, names->search.root);
 	if (!code->file)
 		return code;
 	vector_each(segment, &code->file->segments)
@@ -153,7 +156,7 @@ static struct code_file *code_of(struct address_names *names, const struct place
 					      ? MIN(code->first_address, segment->p_vaddr)
 					      : code->first_address;
 	code->debug_file = debug_files_find((struct debug_search){ OWN_ROOT, .skips_dwarf = true },
-					    code->path, code->file->build_id, code->file);
+					    code->traced.path, code->file->build_id, code->file);
 	symbol_table_add(&code->symbols, code->file);
 	if (code->debug_file)
 		symbol_table_add(&code->symbols, code->debug_file);
@@ -196,7 +199,7 @@ const char *address_names_find(void *context, const struct ctf_value *value)
 
 	names->answer.size = 0;
 	text_append_printable(&names->answer,
-			      symbol ? name_of(names, symbol) : text_base_name(code->path));
+			      symbol ? name_of(names, symbol) : text_base_name(code->traced.path));
 	if (!symbol || address != symbol->address)
 		buffer_format(&names->answer, "+0x%" PRIx64,
 			      symbol ? address - symbol->address : offset);
@@ -208,12 +211,13 @@ static void prepare_module(const struct address_names *names, struct code_file *
 			   struct profile *profile)
 {
 	code->module = profile_intern_module(
-		profile, (struct module){ strings_intern(&profile->strings, code->path),
-					  strings_intern(&profile->strings, code->build_id),
-					  .kind = MODULE_NATIVE });
+		profile, (struct module){ strings_intern(&profile->strings, code->traced.path),
+					  strings_intern(&profile->strings, code->traced.build_id),
+					  .kind = MODULE_NATIVE,
+					  .instance = *code->traced.build_id ? 0 : code->number });
 	if (code->file)
-		code->namer = namer_create(open_code(names, code), code->path, code->build_id,
-					   names->search);
+		code->namer = namer_create(traced_file_open(&code->traced, names->search.root),
+					   code->traced.path, code->traced.build_id, names->search);
 }
 
 location_id address_names_locate(struct address_names *names, uint64_t address,
@@ -258,8 +262,6 @@ void address_names_report(const struct address_names *names)
 			"enable 'lttng_ust_statedump:*' and 'lttng_ust_lib:*' too");
 	vector_each(code, &names->files) {
 		if (!(*code)->file)
-			message("%s is missing or has been rebuilt, so its addresses are offsets; "
-				"put the traced build back there",
-				(*code)->path);
+			traced_file_report(&(*code)->traced);
 	}
 }
