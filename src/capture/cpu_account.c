@@ -11,6 +11,7 @@
  * evidence then keeps a long good stretch from hiding a bad one. */
 #define PERIODS_REMEMBERED 8000
 #define MOST_SHORTFALLS 16384
+#define MOST_COMMANDS 2048
 
 void cpu_account_deinit(struct cpu_account *account)
 {
@@ -189,4 +190,11 @@ bool cpu_account_settle(struct cpu_account *account, uint64_t time, bool is_end)
 		cpu_account_deinit(account);
 	}
 	return wrote;
+}
+
+/* The evidence of a shortfall stays, so its rows go on. */
+void cpu_account_limit_commands(struct cpu_account *account)
+{
+	if (account->commands.count > MOST_COMMANDS)
+		cpu_account_deinit(account);
 }

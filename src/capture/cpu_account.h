@@ -70,3 +70,6 @@ void cpu_account_set_losses(struct cpu_account *account, uint64_t samples, uint6
 			    int64_t passed_over);
 /* Call it once all of the above are up to date. Returns whether it wrote rows. */
 bool cpu_account_settle(struct cpu_account *account, uint64_t time, bool is_end);
+/* For an endless capture, after settling: if there are very many commands, forgets what they owe.
+ */
+void cpu_account_limit_commands(struct cpu_account *account);

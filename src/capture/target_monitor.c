@@ -234,6 +234,8 @@ void target_monitor_settle(struct target_monitor *monitor)
 		polled_usage_settle(monitor->polled);
 	if (cpu_account_settle(account, now, false) && monitor->is_endless && !had_rows)
 		remarks_add_shortfall(account, monitor->events);
+	if (monitor->is_endless)
+		cpu_account_limit_commands(account);
 	if (!monitor->is_endless || now < monitor->stretch_start + STRETCH)
 		return;
 	struct sched_times gain = { account->charged.runtime - monitor->charged_before.runtime,

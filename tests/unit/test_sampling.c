@@ -1,5 +1,6 @@
 #include <linux/bpf.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -253,6 +254,25 @@ TEST(good_coverage_leaves_no_row_and_hides_no_later_gap)
 	assert_near(rows_of(&accounted, 1), 2000, 1);
 }
 
+TEST(ever_new_commands_are_forgotten_and_their_time_is_not)
+{
+	CLEANUP(accounted_deinit) struct accounted accounted = { 0 };
+	struct cpu_account *account = &accounted.account;
+	struct target_record usage = { .gain.runtime = PERIOD / 10 };
+
+	accounted_init(&accounted);
+	for (uint64_t number = 1; number <= 20000; number++) {
+		snprintf(usage.name, sizeof(usage.name), "%d", (int)number);
+		cpu_account_charge(account, &usage);
+		if (number % 200)
+			continue;
+		cpu_account_settle(account, number * MILLISECOND, false);
+		cpu_account_limit_commands(account);
+		assert_true(account->commands.count <= 2048);
+	}
+	assert_near(account->not_sampled / PERIOD, 2000, 1);
+}
+
 /* Misses `percent` of each survey's 500 periods, and counts them as `cause` has it, if at all. */
 static void miss_ticks(struct cpu_account *account, uint32_t surveys, uint32_t percent,
 		       struct missed_ticks cause)
@@ -497,6 +517,7 @@ int main(void)
 		cmocka_unit_test(
 			samples_and_rows_add_up_and_rows_go_to_the_command_that_was_missed),
 		cmocka_unit_test(good_coverage_leaves_no_row_and_hides_no_later_gap),
+		cmocka_unit_test(ever_new_commands_are_forgotten_and_their_time_is_not),
 		cmocka_unit_test(
 			a_recent_shortfall_is_blamed_on_its_own_cause_and_not_on_an_older_one),
 		cmocka_unit_test(rings_merge_in_order_with_each_samples_own_pieces),
