@@ -19,7 +19,7 @@ from table import print_table
 from tracing import functions, tracepoints
 from viewing import page
 from waiting import waits
-from watching import watching
+from watching import forgetting, watching
 
 USUAL = (
     split,
@@ -38,7 +38,7 @@ USUAL = (
     functions,
 )
 # These take minutes each, and most have no peer.
-ON_REQUEST = (elapsed, memory, top, java, attaching, page, watching, scaling)
+ON_REQUEST = (elapsed, memory, top, java, attaching, page, watching, forgetting, scaling)
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
 from typing import Iterator
@@ -11,6 +12,11 @@ from measure import EXAMPLES, HERE, build, cpu_seconds, peak_of
 SETTLING_SECONDS = 10
 MEASURED_SECONDS = 60
 PROCESSES = 50_000
+BINARIES = 20_000
+# Sonde keeps samples for up to 30 s, so the run must be several times as long.
+BINARIES_A_SECOND = 200
+STACKS = """profile-999 /pid == $target/ { @[ustack(), ufunc(arg1)] = count(); }
+    tick-1s { printa(@); trunc(@); }"""
 
 
 @contextmanager
@@ -43,6 +49,11 @@ def steady_cost(sonde: str, name: str, *command: str) -> None:
                 print(f"{name}, {label}: {share:.2f}% of a core, {peak_of(pid):.0f} MB")
 
 
+def footprint(pid: int) -> str:
+    descriptors = len(os.listdir(f"/proc/{pid}/fd"))
+    return f"{peak_of(pid, 'VmRSS'):.1f} MB, {peak_of(pid):.1f} at the peak, {descriptors} open"
+
+
 def churn(sonde: str) -> None:
     """At this rate nearly every child is sampled, which at 19 Hz none would be."""
     with running("./spiker") as target:
@@ -54,8 +65,44 @@ def churn(sonde: str) -> None:
                 print(f"breed {PROCESSES // 5}", file=target.stdin, flush=True)
                 target.stdout.readline()
                 target.stdout.readline()
-                descriptors = len(os.listdir(f"/proc/{watch.pid}/fd"))
-                print(f"{done} processes: {peak_of(watch.pid, 'VmRSS'):.1f} MB, {descriptors} open")
+                print(f"{done} processes: {footprint(watch.pid)}")
+
+
+@contextmanager
+def mutating(mode: str) -> Iterator[subprocess.Popen[str]]:
+    """It ends with its input, and removes its perf maps."""
+    pipe = subprocess.PIPE
+    command = [os.path.abspath("mutator"), mode, "1000"]
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=folder) as process:
+            yield process
+
+
+def forgetting(sonde: str) -> None:
+    """Each program has its own build id, function and generated code, and nearly all are sampled.
+    D follows one process, so its programs replace each other with exec."""
+    build(HERE.parent / "tests/programs/mutator.c", "-D_GNU_SOURCE")
+    quietly = ["sh", "-c", 'exec "$@" >/dev/null', "-", sonde]
+    with mutating("fork") as forker, mutating("exec") as replacer:
+        target = ["-F", "999", "-p", str(forker.pid)]
+        with (
+            running(
+                *quietly, "watch", *target, "--before", "10s", "--on-process", "500,1s"
+            ) as watch,
+            running(*quietly, "top", *target, "--stdio") as top,
+            running(*quietly, "dtrace", "-qn", STACKS, "-p", str(replacer.pid)) as dtrace,
+        ):
+            time.sleep(2)
+            for done in range(BINARIES_A_SECOND, BINARIES + 1, BINARIES_A_SECOND):
+                due = time.monotonic() + 1
+                for each in forker, replacer:
+                    print(BINARIES_A_SECOND, file=each.stdin, flush=True)
+                for each in forker, replacer:
+                    assert each.stdout and each.stdout.readline() == "done\n"
+                time.sleep(max(due - time.monotonic(), 0))
+                if done % (BINARIES // 5) == 0:
+                    for name, each in {"watch": watch, "top": top, "dtrace": dtrace}.items():
+                        print(f"{done} binaries, {name}: {footprint(each.pid)}", flush=True)
 
 
 def watching(sonde: str) -> None:

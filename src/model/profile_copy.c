@@ -2,8 +2,7 @@
 
 /* An id that is not copied would stand for something else in the copy: a wrong name. */
 #define COPIED_IN_FULL(type, size)                                                                 \
-	_Static_assert(sizeof(type) == (size), #type " has changed; copy its new ids in this "     \
-						     "file")
+	_Static_assert(sizeof(type) == (size), #type " has changed; copy its new ids below")
 
 COPIED_IN_FULL(struct module, 32);
 COPIED_IN_FULL(struct source_frame, 32);

@@ -1,10 +1,13 @@
 /* Whatever is held across a collection reads as it did, and nothing else is kept. */
 #include "unit.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "arch/kernel_layout.h"
+#include "base/clock.h"
 #include "base/text.h"
+#include "dtrace/run/flow.h"
 #include "model/collector.h"
 #include "model/sample_window.h"
 #include "stacks/resolver.h"
@@ -315,6 +318,26 @@ TEST(a_kernel_function_never_takes_the_place_of_one_that_is_held)
 	resolver_deinit(&code.resolver);
 }
 
+TEST(a_resolver_reuses_no_stack_from_before_a_collection)
+{
+	CLEANUP(profile_deinit) struct profile profile;
+	struct named_code code = { 0 };
+	struct stack_builder *builder = &code.resolver.stack;
+
+	profile_init(&profile);
+	resolver_init(&code.resolver, &profile, false);
+	for (uint64_t round = 0; round < 20; round++) {
+		size_t depth = 1 + random_below(3);
+
+		for (size_t i = 0; i < depth; i++)
+			vector_push(&builder->locations, make_location(&profile, round + i));
+		(void)stack_builder_finish(builder, &profile);
+		assert_int_equal(profile.stacks.count, 1 + depth);
+		collector_run(&(struct collector){ 0 }, &profile, list_named_code, &code);
+	}
+	resolver_deinit(&code.resolver);
+}
+
 /* A shared location would get the name that the later process gives it. */
 TEST(processes_with_one_pid_never_share_generated_code)
 {
@@ -339,6 +362,84 @@ TEST(processes_with_one_pid_never_share_generated_code)
 	resolver_deinit(&code.resolver);
 }
 
+/* Even after its pid has gone to another process. */
+TEST(generated_code_gets_a_name_that_is_listed_after_a_collection)
+{
+	CLEANUP(profile_deinit) struct profile profile;
+	struct named_code code = { 0 };
+	struct tasks *tasks = &code.resolver.tasks;
+	const int32_t pid = getpid();
+	AUTO_FREE char *path = string_format("/tmp/perf-%d.map", pid);
+
+	profile_init(&profile);
+	resolver_init(&code.resolver, &profile, false);
+	for (uint64_t seed = 0; seed < 100; seed++)
+		(void)make_location(&profile, seed);
+	(void)tasks_get(tasks, pid, pid + 1);
+	struct jit_names *names = tasks_jit_names(tasks, tasks_get(tasks, pid, pid));
+
+	code.held[0] = jit_names_locate(names, 0x1004, 1, false);
+	code.held[1] = jit_names_locate(names, 0x2004, 1, false);
+	tasks_forget_process(tasks, pid);
+	collector_run(&(struct collector){ 0 }, &profile, list_named_code, &code);
+	FILE *map = fopen(path, "w");
+
+	assert_non_null(map);
+	fputs("1000 10 first\n2000 10 second\n", map);
+	fclose(map);
+	resolver_deinit(&code.resolver);
+	unlink(path);
+	assert_string_equal(profile_function_at(&profile, code.held[0]), "first");
+	assert_string_equal(profile_function_at(&profile, code.held[1]), "second");
+}
+
+TEST(notes_on_unknown_runtimes_do_not_grow_with_their_files)
+{
+	CLEANUP(profile_deinit) struct profile profile;
+	struct runtime_services services = { .profile = &profile };
+
+	profile_init(&profile);
+	for (int i = 0; i < 1000; i++) {
+		AUTO_FREE char *path = string_format("/build/%d/python", i / 30);
+
+		runtime_note_unknown(&services, path, "CPython 2.7", "others");
+	}
+	assert_int_equal(profile.facts.count, 21);
+	assert_string_equal(profile_text(&profile, vector_last(&profile.facts).value),
+			    "only the first 20 runtimes of unknown versions are listed");
+}
+
+static void fire(struct d_flow *flow, struct buffer *out, uint32_t thread, uint64_t time,
+		 const struct d_probe *probe)
+{
+	out->size = 0;
+	d_flow_print(flow, out, &(struct d_record){ .time = time, .thread = thread }, probe);
+}
+
+static struct d_probe system_call(const char *function, const char *name)
+{
+	return (struct d_probe){ .provider = &d_syscall_provider,
+				 .names = { [D_FUNCTION_NAME] = function, [D_PROBE] = name } };
+}
+
+TEST(flowindent_forgets_threads_that_have_exited_and_no_call_that_is_open)
+{
+	struct d_script script = { .options = { .indents_flow = true, .shows_flow_times = true } };
+	CLEANUP(d_flow_deinit) struct d_flow flow = { .script = &script };
+	const struct d_probe wait = system_call("wait4", "entry");
+	const struct d_probe waited = system_call("wait4", "return");
+	const struct d_probe leave = system_call("exit_group", "entry");
+	LOCAL_BUFFER(out);
+
+	fire(&flow, &out, 1, SECOND, &wait);
+	for (uint32_t thread = 2; thread < 20000; thread++) {
+		fire(&flow, &out, thread, SECOND + thread * MILLISECOND, &leave);
+		assert_true(flow.threads.count < 3100);
+	}
+	fire(&flow, &out, 1, 31 * SECOND, &waited);
+	assert_non_null(strstr(buffer_text(&out), " 30000000.000 us"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -346,7 +447,12 @@ int main(void)
 		cmocka_unit_test(under_test_an_id_that_was_not_visited_says_so),
 		cmocka_unit_test(a_window_keeps_its_samples_true_in_tables_that_stay_small),
 		cmocka_unit_test(a_kernel_function_never_takes_the_place_of_one_that_is_held),
+		cmocka_unit_test(a_resolver_reuses_no_stack_from_before_a_collection),
 		cmocka_unit_test(processes_with_one_pid_never_share_generated_code),
+		cmocka_unit_test(generated_code_gets_a_name_that_is_listed_after_a_collection),
+		cmocka_unit_test(notes_on_unknown_runtimes_do_not_grow_with_their_files),
+		cmocka_unit_test(
+			flowindent_forgets_threads_that_have_exited_and_no_call_that_is_open),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -91,6 +91,8 @@ void metrics_write(const struct ring *ring, struct incident_counts incidents, st
 	add_count(out, "sonde_throttles_total", "Pauses in sampling that the kernel forced.",
 		  losses[LOSS_THROTTLES]);
 	add_count(out, "sonde_ring_samples", "Samples in the ring.", count_samples(ring));
+	add_count(out, "sonde_modules", "Binaries, scripts and JIT processes whose names are kept.",
+		  ring->profile.modules.count - 1);
 	add_count(out, "sonde_names_bytes", "Stacks, threads and names that are kept.",
 		  profile_size(&ring->profile));
 	add_count(out, "sonde_collections_total", "Times that unused ones were forgotten.",
