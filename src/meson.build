@@ -473,6 +473,7 @@ core = static_library(
     'views/running_time.c',
     'views/script.c',
     'views/sort_keys.c',
+    'views/source_age.c',
     'views/source_files.c',
     'views/spike_summary.c',
     'views/tally.c',

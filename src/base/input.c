@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/trust.h"
@@ -166,4 +167,15 @@ void input_decode(struct input *input, const struct input_decoder *decoder, void
 				 .source = source,
 				 .decoder = decoder,
 				 .decoder_state = state };
+}
+
+uint64_t input_modification_time(const struct input *input)
+{
+	struct stat status;
+
+	while (input->source)
+		input = input->source;
+	return !fstat(input->fd, &status) && S_ISREG(status.st_mode)
+		       ? nanoseconds_of(status.st_mtim)
+		       : 0;
 }

@@ -36,6 +36,9 @@ MUST_CHECK struct error *input_init(struct input *input, const char *path);
 void input_deinit(struct input *input);
 #define LOCAL_INPUT(name) CLEANUP(input_deinit) struct input name = { .fd = -1 }
 
+/* In nanoseconds since 1970; 0 unless it is a regular file. */
+uint64_t input_modification_time(const struct input *input);
+
 /* The next bytes: at least `wanted` unless the input ends first. Valid until the next peek. */
 struct span input_peek(struct input *input, size_t wanted);
 /* Steps over bytes that were peeked at. */

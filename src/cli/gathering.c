@@ -25,6 +25,7 @@ void gathering_init(struct gathering *gathering, struct reading *reading, bool i
 void gathering_deinit(struct gathering *gathering)
 {
 	timeline_deinit(&gathering->timeline);
+	source_warnings_deinit(&gathering->source_warnings);
 	vector_deinit(&gathering->paths);
 }
 
@@ -38,6 +39,9 @@ static void add_history(struct gathering *gathering, const char *name, struct hi
 	timeline_add(timeline, name, history,
 		     (struct timeline_choices){ &reading->filter, reading->waits,
 						!reading->hides_inlined, gathering->is_for_page });
+	if (gathering->is_for_page)
+		source_warnings_collect(&gathering->source_warnings, history->profile,
+					reading->search);
 	if (gathering->event &&
 	    !error_discard(reading_choose_event(reading, gathering->event, &event)))
 		gathering->measure = timeline_intern(
@@ -184,6 +188,7 @@ struct error *gathering_write_page(struct gathering *gathering, struct page_styl
 
 	style.measure = timeline_text(timeline, gathering->measure);
 	style.source_root = gathering->reading->search.root;
+	style.source_warnings = gathering->source_warnings;
 	page_write(timeline, &style, output);
 	TRY(output_flush(output));
 	TRY(output_publish(output, REPLACE_EARLIER));

@@ -10,7 +10,8 @@ struct gathering {
 	const char *event; /* the one that the user has named */
 	text_vector paths;
 	struct timeline timeline;
-	string_id measure; /* that the options ask for, or 0 */
+	source_warnings source_warnings; /* for a page */
+	string_id measure;		 /* that the options ask for, or 0 */
 };
 
 /* Borrows the reading. */

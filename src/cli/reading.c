@@ -114,6 +114,7 @@ struct error *reading_import(struct reading *reading, struct sample_sink sink)
 		return error_usage("%s; leave it out, or the options for waits",
 				   reading->wants_calls ? "--calls shows a trace in place of waits"
 							: "--gil chooses among CPU samples");
+	reading->profile.written_at = input_modification_time(&reading->input);
 	return import_read(&(struct import){ &reading->input, &reading->profile, sink,
 					     reading->search, reading->detail, reading->wants_calls,
 					     reading->filter.from, reading->filter.until },

@@ -228,6 +228,7 @@ struct profile {
 	uint64_t losses[LOSS_COUNT];
 	uint64_t start_time;
 	uint64_t end_time;
+	uint64_t written_at;  /* of the input file, in nanoseconds since 1970; 0 if there is none */
 	bool has_fresh_names; /* from this machine's files, a moment ago */
 	bool shows_plumbing;  /* every view is to show an interpreter's own functions */
 	/* What other tools' formats lack: */

@@ -141,6 +141,15 @@ const char *debug_info_problem(const struct debug_info *info)
 	return info->problem;
 }
 
+bool debug_info_was_built_from(const struct debug_info *info, uint64_t address,
+			       const uint8_t md5[MD5_SIZE])
+{
+	struct die_range *unit = find_range(&info->units, address);
+
+	return unit &&
+	       line_program_lists_md5(info->own.sections.bytes[DEBUG_LINE], &unit->die, md5);
+}
+
 void debug_info_release_pages(struct debug_info *info)
 {
 	elf_file_release_pages(info->split.package);

@@ -27,3 +27,6 @@ void debug_info_release_pages(struct debug_info *info);
 /* Appends the functions at `address`, demangled. Made-up text goes into `arena`. */
 void debug_info_names(struct debug_info *info, uint64_t address, struct arena *arena,
 		      source_names *names);
+/* As namer_was_built_from(). */
+bool debug_info_was_built_from(const struct debug_info *info, uint64_t address,
+			       const uint8_t md5[MD5_SIZE]);

@@ -3,10 +3,12 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -132,7 +134,12 @@ struct elf_file *elf_file_create(int fd)
 	ssize_t length = readlink(link, path, sizeof(path) - 1);
 
 	path[MAX(length, 0)] = '\0';
-	return adopt((void *)image.data, image.size, false, path);
+	struct elf_file *file = adopt((void *)image.data, image.size, false, path);
+	struct stat status;
+
+	if (file && !fstat(fd, &status))
+		file->modified = nanoseconds_of(status.st_mtim);
+	return file;
 }
 
 struct elf_file *elf_file_create_in_memory(void *image, size_t size)

@@ -25,7 +25,8 @@ struct elf_file {
 	VECTOR(GElf_Phdr) segments;
 	VECTOR(struct elf_section) sections;
 	char *path; /* as the kernel names the open file, with no links; "" if it is in memory */
-	char *build_id; /* in hex; "" if it has none */
+	uint64_t modified; /* in nanoseconds since 1970; 0 if it is in memory */
+	char *build_id;	   /* in hex; "" if it has none */
 };
 
 /* Borrows `fd` for the call alone. NULL if it is no ELF file for this machine. */

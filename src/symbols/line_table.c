@@ -8,6 +8,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "base/cursor.h"
+
 #define NO_FILE UINT32_MAX
 /* From this DWARF version on, a line program can be read without its unit. */
 #define SELF_CONTAINED_VERSION 5
@@ -129,4 +131,25 @@ struct source_name line_table_find(const struct line_table *table, uint64_t addr
 	if (!row)
 		return (struct source_name){ 0 };
 	return (struct source_name){ .file = line_table_file(table, row->file), .line = row->line };
+}
+
+/* libdw skips the checksums. 128 bits match nothing by chance, so the header is only searched. */
+bool line_program_lists_md5(struct span section, Dwarf_Die *unit, const uint8_t md5[MD5_SIZE])
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+
+	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset))
+		return false;
+	struct cursor program = cursor_at(section, offset);
+	bool is_64_bit = cursor_u32(&program) == DWARF3_LENGTH_64_BIT;
+
+	cursor_bytes(&program, is_64_bit ? sizeof(uint64_t) : 0);
+	if (cursor_u16(&program) < SELF_CONTAINED_VERSION)
+		return false;
+	cursor_u16(&program); /* the sizes of an address and of a segment selector */
+	struct cursor header =
+		cursor_slice(&program, is_64_bit ? cursor_u64(&program) : cursor_u32(&program));
+
+	return header.left && memmem(header.next, header.left, md5, MD5_SIZE);
 }

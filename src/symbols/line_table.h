@@ -25,3 +25,6 @@ void line_table_deinit(struct line_table *table);
 struct source_name line_table_find(const struct line_table *table, uint64_t address);
 /* For a DW_AT_call_file. NULL if there is no such file. */
 const char *line_table_file(const struct line_table *table, uint64_t index);
+
+/* Whether the unit's line program, in `section`, lists a file with this checksum (DWARF 5). */
+bool line_program_lists_md5(struct span section, Dwarf_Die *unit, const uint8_t md5[MD5_SIZE]);

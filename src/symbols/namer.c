@@ -159,6 +159,13 @@ void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_sta
 	*function_start = symbol->address;
 }
 
+bool namer_was_built_from(struct namer *namer, uint64_t address, const uint8_t md5[MD5_SIZE])
+{
+	if (!namer->is_parsed)
+		parse(namer);
+	return namer->info && debug_info_was_built_from(namer->info, address, md5);
+}
+
 uint64_t namer_function_size(struct namer *namer, uint64_t start)
 {
 	CLEANUP(cfi_table_deinit) struct cfi_table table = { 0 };

@@ -31,6 +31,9 @@ const struct elf_file *namer_file(const struct namer *namer);
 void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_start,
 		   struct arena *arena, source_names *names);
 
+/* Whether DWARF says that a source file with this MD5 went into the unit that holds `address`. */
+bool namer_was_built_from(struct namer *namer, uint64_t address, const uint8_t md5[MD5_SIZE]);
+
 /* As elf_file_release_pages(), for each of its files. */
 void namer_release_pages(const struct namer *namer);
 

@@ -4,6 +4,8 @@
 #include "base/arena.h"
 #include "base/vector.h"
 
+#define MD5_SIZE 16
+
 /* As struct declaration in the model. */
 struct source_declaration {
 	const char *file; /* may be NULL */

@@ -10,6 +10,7 @@
 #include "symbols/namer.h"
 #include "symbols/symbol_table.h"
 #include "views/annotation_parts.h"
+#include "views/source_age.h"
 #include "views/source_files.h"
 
 #define LARGEST_FUNCTION (4 * MIB)
@@ -21,6 +22,7 @@
 struct builder {
 	struct annotation *annotation;
 	const struct annotation_request *request;
+	const struct profile *profile;
 	struct namer *namer;
 	uint64_t start; /* of the function, in the file */
 	uint64_t size;
@@ -40,8 +42,22 @@ static void add_line(struct annotation *annotation, struct buffer *text, double 
 {
 	vector_push(&annotation->lines,
 		    { arena_copy_text(&annotation->text, buffer_text(text), text->size), share,
-		      is_instruction });
+		      .is_instruction = is_instruction });
 	text->size = 0;
+}
+
+static void add_source_warning(struct builder *builder, const char *path, uint64_t address)
+{
+	AUTO_FREE char *warning = source_age_warning((struct source_use){
+		builder->profile, path, builder->request->search.root, builder->namer, address });
+	struct annotation *annotation = builder->annotation;
+	LOCAL_BUFFER(text);
+
+	if (!warning)
+		return;
+	buffer_format(&text, "# warning: %s", warning);
+	add_line(annotation, &text, 0, false);
+	vector_last(&annotation->lines).is_warning = true;
 }
 
 static void add_source_line(struct builder *builder, uint64_t address)
@@ -59,6 +75,8 @@ static void add_source_line(struct builder *builder, uint64_t address)
 	    !strcmp(source.file, builder->last_source.file))
 		return;
 	builder->last_source = source;
+	if (!source_files_holds(&builder->sources, source.file))
+		add_source_warning(builder, source.file, address);
 	buffer_format(&text, "%10s", "");
 	text_append_printable(&text, text_base_name(source.file));
 	buffer_format(&text, ":%u", source.line);
@@ -209,6 +227,7 @@ static struct error *annotate_part(struct builder *builder, const struct code_pa
 
 	builder->namer = namer_create(file, profile_text(profile, module->path), file->build_id,
 				      request->search);
+	builder->profile = profile;
 	builder->start = part->start + shift;
 	builder->size = MIN(namer_function_size(builder->namer, builder->start), LARGEST_FUNCTION);
 	struct span code = elf_file_bytes_at(file, builder->start);

@@ -8,8 +8,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define LARGEST_FILE (64 * MIB)
-
 void source_files_deinit(source_files *files)
 {
 	vector_each(file, files) {
@@ -50,17 +48,25 @@ static bool may_be_shown(int fd, const struct stat *status)
 	return status->st_mode & S_IROTH;
 }
 
-static struct source_file load(int root, const char *path)
+int source_file_open(int root, const char *path)
 {
-	struct source_file file = { .path = string_copy(path) };
 	AUTO_CLOSE int fd = file_open_regular(root, path, FOLLOW_LINKS);
 	struct stat status;
 
 	if (fd < 0 && root != OWN_ROOT)
 		fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
 	if (fd < 0 || fstat(fd, &status) || !status.st_size ||
-	    (uint64_t)status.st_size > LARGEST_FILE || !may_be_shown(fd, &status) ||
-	    !file_read_rest(fd, LARGEST_FILE, &file.text))
+	    (uint64_t)status.st_size > LARGEST_SOURCE_FILE || !may_be_shown(fd, &status))
+		return -1;
+	return file_take(&fd);
+}
+
+static struct source_file load(int root, const char *path)
+{
+	struct source_file file = { .path = string_copy(path) };
+	AUTO_CLOSE int fd = source_file_open(root, path);
+
+	if (fd < 0 || !file_read_rest(fd, LARGEST_SOURCE_FILE, &file.text))
 		return file;
 	vector_push(&file.line_starts, text_starts_with(buffer_text(&file.text), BYTE_ORDER_MARK)
 					       ? strlen(BYTE_ORDER_MARK)
@@ -72,17 +78,36 @@ static struct source_file load(int root, const char *path)
 	return file;
 }
 
-static const struct source_file *find_or_load(source_files *files, int root, const char *path)
+static uint32_t hash_of(const char *path)
 {
-	uint32_t hash = (uint32_t)hash_bytes(path, strlen(path));
+	return (uint32_t)hash_bytes(path, strlen(path));
+}
+
+static const struct source_file *find(source_files *files, const char *path)
+{
+	uint32_t hash = hash_of(path);
 	size_t position = hash;
 
 	for (uint32_t id; hash_index_next(&files->index, hash, &position, &id);) {
 		if (!strcmp(files->items[id].path, path))
 			return &files->items[id];
 	}
+	return NULL;
+}
+
+bool source_files_holds(source_files *files, const char *path)
+{
+	return find(files, path);
+}
+
+static const struct source_file *find_or_load(source_files *files, int root, const char *path)
+{
+	const struct source_file *known = find(files, path);
+
+	if (known)
+		return known;
 	vector_push(files, load(root, path));
-	hash_index_append(&files->index, hash);
+	hash_index_append(&files->index, hash_of(path));
 	return &vector_last(files);
 }
 

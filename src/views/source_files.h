@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "base/table.h"
 
+#define LARGEST_SOURCE_FILE (64 * MIB)
+
 struct source_file {
 	char *path;
 	struct buffer text;
@@ -13,8 +15,12 @@ struct source_file {
 typedef TABLE(struct source_file) source_files;
 
 void source_files_deinit(source_files *files);
+/* Under `root`, or else Sonde's own. -1 unless it is there and may be shown. */
+int source_file_open(int root, const char *path);
 /* By its suffix. */
 bool is_named_as_source(const char *path);
+/* Whether a line of it has been asked for. */
+bool source_files_holds(source_files *files, const char *path);
 /* Appends the line, printable and without its indent. Appends nothing if it cannot be had. */
 void source_files_append_line(source_files *files, int root, const char *path, uint32_t line,
 			      struct buffer *out);

@@ -39,6 +39,7 @@
  * @property {string[]} reasons
  * @property {string[]} reductions
  * @property {Record<string, Record<string, string>>} sources By path, then by line
+ * @property {Record<string, string>} sourceWarnings By path, for files that have changed since
  * @property {string[]} strings
  *
  * @typedef {ReturnType<typeof readTables>} Tables

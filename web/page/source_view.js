@@ -42,6 +42,19 @@ function weighLines(data, weights, lineOf) {
   return { own, total, sum: weights.sum };
 }
 
+/**
+ * Of the files that have changed since they were built or recorded; hidden if there are none.
+ * @param {Data} data
+ */
+function listWarnings(data) {
+  const { sources, sourceWarnings } = data.header;
+  const paths = Object.keys(sourceWarnings).filter((path) => path in sources);
+  const list = make("ul", { id: "source-warnings" });
+  for (const path of paths) list.append(make("li", {}, sourceWarnings[path]));
+  list.hidden = !paths.length;
+  return list;
+}
+
 export class SourceView {
   /** @param {import("./main.js").Context} context */
   constructor(context) {
@@ -49,8 +62,9 @@ export class SourceView {
     this.lines = findLines(context.data);
     this.table = new Table("lines", "Hot lines", (line) => context.store.set({ line }));
     this.listing = make("div", { id: "listing", tabindex: 0 });
-    const panes = [this.table.element, this.listing];
-    this.element = make("div", {}, ...panes.map((pane) => make("div", { class: "pane" }, pane)));
+    const panes = [[this.table.element], [listWarnings(context.data), this.listing]];
+    const elements = panes.map((parts) => make("div", { class: "pane" }, ...parts));
+    this.element = make("div", {}, ...elements);
     this.list = remembering(this.listAnew.bind(this));
     this.showFile = remembering(this.showFileAnew.bind(this));
   }

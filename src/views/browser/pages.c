@@ -174,6 +174,9 @@ void page_annotation(struct browser *browser)
 		if (visit->is_new && line->share > hottest)
 			visit->cursor = browser->lines.count;
 		hottest = MAX(hottest, line->share);
+		/* The cursor starts at the hottest line, which may be far from the warning. */
+		if (line->is_warning && browser->heading.size == strlen(visit->function))
+			buffer_format(&browser->heading, "  %s", line->text);
 		page_add(browser, (struct page_line){ .text = line->text,
 						      .pen = line->is_instruction
 								     ? pen_for_share(line->share)

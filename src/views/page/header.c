@@ -158,6 +158,10 @@ void payload_append_header(struct buffer *out, struct timeline *timeline,
 	if (!style->hides_source)
 		payload_add_sources(&json, timeline, style->source_root);
 	json_close(&json, '}');
+	json_open(&json, "sourceWarnings", '{');
+	if (!style->hides_source)
+		payload_add_source_warnings(&json, &style->source_warnings);
+	json_close(&json, '}');
 	json_open(&json, "strings", '[');
 	vector_each(text, &timeline->strings.texts)
 		json_text(&json, NULL, *text);

@@ -3,6 +3,7 @@
 
 #include "model/timeline.h"
 #include "views/flame.h"
+#include "views/source_age.h"
 
 /* Rows of each kind, and stack frames, that a page holds unless the user says otherwise. */
 #define PAGE_LIMIT 2000000
@@ -13,7 +14,8 @@ struct page_style {
 	const char *measure; /* the name of the one that is shown first */
 	const char *weight;  /* "samples" or "period" */
 	uint64_t limit;
-	int source_root; /* of the source files, or OWN_ROOT */
+	int source_root;		 /* of the source files, or OWN_ROOT */
+	source_warnings source_warnings; /* borrowed */
 	bool hides_source;
 	bool shows_lines;
 	bool opens_at_flame;

@@ -55,3 +55,13 @@ void payload_add_sources(struct json *json, const struct timeline *timeline, int
 			 root, places.items + first, end - first);
 	}
 }
+
+void payload_add_source_warnings(struct json *json, const source_warnings *warnings)
+{
+	vector_each(warning, warnings) {
+		LOCAL_BUFFER(path);
+
+		text_append_printable(&path, warning->path);
+		json_text(json, buffer_text(&path), warning->text);
+	}
+}
