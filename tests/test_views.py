@@ -50,8 +50,9 @@ def test_self_counts_agree_with_the_folded_stacks():
 def test_children_count_a_recursive_function_once():
     rows = {row[2]: row for row in report_rows("--children", "--sort", "sym")}
     stacks = fold()
-    for name in ("descend", "main", "compare"):
+    for name in ("descend", "compare"):
         assert rows[f"[.] {name}"][0] == f"{stacks.share(f';{name};'):.2f}%"
+    assert rows["[.] main (split)"][0] == f"{stacks.share('^split;.*;main;'):.2f}%"
     assert rows["[.] middle (inlined)"][1] == "0.00%"
 
 

@@ -4,7 +4,8 @@
 (() => {
   /**
    * @typedef {object} Frame
-   * @property {number} look an index into the looks: name, colour, and any words for its amount
+   * @property {number} look an index into the looks: name, colour, any words for its amount, and
+   *   the full name if that is longer
    * @property {number} depth
    * @property {number} total
    * @property {Frame | null} parent
@@ -24,7 +25,7 @@
   /**
    * @type {{rowHeight: number, characterWidth: number, fixedWidth: number, icicle: number,
    *   reversed: number, reversible: number, decimals: number, unit: string, nodes: number[],
-   *   looks: [string, string, string][]}}
+   *   looks: [string, string, string, string?][]}}
    */
   const data = JSON.parse(byId("profile").textContent || "");
 
@@ -67,6 +68,9 @@
   const nameOf = (frame) => data.looks[frame.look][0];
 
   /** @param {Frame} frame */
+  const orderOf = (frame) => `${nameOf(frame)}\0${data.looks[frame.look][3] || ""}`;
+
+  /** @param {Frame} frame */
   const selfOf = (frame) => frame.children.reduce((rest, child) => rest - child.total, frame.total);
 
   /**
@@ -87,7 +91,7 @@
       return true;
     });
     walk(top, (frame) => {
-      frame.children.sort((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1));
+      frame.children.sort((a, b) => (orderOf(a) < orderOf(b) ? -1 : 1));
       return true;
     });
     return top;

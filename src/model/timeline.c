@@ -6,9 +6,10 @@ void timeline_init(struct timeline *timeline)
 {
 	*timeline = (struct timeline){ 0 };
 	strings_init(&timeline->strings);
+	function_set_init(&timeline->function_set);
 	timeline_intern_frame(
 		timeline,
-		(struct timeline_function){ timeline_intern(timeline, "all"), THREAD_ROOT },
+		(struct timeline_function){ timeline_intern(timeline, "all"), .kind = THREAD_ROOT },
 		(struct timeline_frame){ 0 });
 	vector_push(&timeline->stacks, { UINT32_MAX, 0 });
 }
@@ -20,6 +21,7 @@ void timeline_deinit(struct timeline *timeline)
 		vector_deinit(&input->notes);
 	}
 	strings_deinit(&timeline->strings);
+	function_set_deinit(&timeline->function_set);
 	table_deinit(&timeline->functions);
 	table_deinit(&timeline->frames);
 	table_deinit(&timeline->stacks);
@@ -49,11 +51,20 @@ uint32_t timeline_intern_measure(struct timeline *timeline, struct measure measu
 	return id;
 }
 
+static uint32_t intern_function(struct timeline *timeline, struct timeline_function function)
+{
+	if (!function.name_in_library)
+		function.name_in_library = function.name;
+	return table_intern(&timeline->functions, &function,
+			    offsetof(struct timeline_function, name_in_library));
+}
+
 uint32_t timeline_intern_frame(struct timeline *timeline, struct timeline_function function,
 			       struct timeline_frame place)
 {
-	place.function = table_intern(&timeline->functions, &function, sizeof(function));
-	return table_intern(&timeline->frames, &place, sizeof(place));
+	place.function = intern_function(timeline, function);
+	return table_intern(&timeline->frames, &place,
+			    offsetof(struct timeline_frame, library_label));
 }
 
 uint32_t timeline_intern_stack(struct timeline *timeline, uint32_t caller, uint32_t frame)
@@ -66,7 +77,7 @@ uint32_t timeline_intern_stack(struct timeline *timeline, uint32_t caller, uint3
 uint32_t timeline_add_label(struct timeline *timeline, uint32_t caller, const char *label)
 {
 	struct timeline_function function = { strings_intern(&timeline->strings, label),
-					      MODULE_UNKNOWN };
+					      .kind = MODULE_UNKNOWN };
 
 	return timeline_intern_stack(
 		timeline, caller,
@@ -177,8 +188,45 @@ static void settle_times(const struct timeline *timeline, void *rows, size_t cou
 	settle_times(timeline, (timeline)->table.items, (timeline)->table.count,                   \
 		     vector_item_size(&(timeline)->table), compare)
 
+static string_id intern_label(struct timeline *timeline, string_id label)
+{
+	return timeline_intern(timeline, function_set_text(&timeline->function_set, label));
+}
+
+/* The functions that have the same label in several inputs become one. */
+static void label_functions(struct timeline *timeline)
+{
+	const struct function_set *set = &timeline->function_set;
+	size_t count = timeline->functions.count;
+	AUTO_FREE struct timeline_function *unlabelled = TAKE(timeline->functions.items);
+	AUTO_FREE uint32_t *new_ids = NEW_ARRAY(uint32_t, count);
+
+	function_set_label(&timeline->function_set);
+	table_deinit(&timeline->functions);
+	for (size_t id = 0; id < count; id++) {
+		struct timeline_function function = unlabelled[id];
+		const struct function_entry *entry = &set->functions.items[function.entry];
+
+		if (entry->label != entry->name) {
+			function.name = intern_label(timeline, entry->label);
+			function.name_in_library = intern_label(timeline, entry->short_label);
+		}
+		function.entry = 0;
+		new_ids[id] = intern_function(timeline, function);
+	}
+	vector_each(frame, &timeline->frames) {
+		frame->function = new_ids[frame->function];
+		frame->library_label =
+			intern_label(timeline, set->binaries.items[frame->binary].label);
+		frame->file_label = timeline_intern(
+			timeline, function_set_file_label(set, frame->binary, frame->path));
+	}
+	hash_index_deinit(&timeline->frames.index);
+}
+
 void timeline_finish(struct timeline *timeline)
 {
+	label_functions(timeline);
 	group_inputs(timeline);
 	assign_lanes(timeline);
 	SETTLE(timeline, samples, compare_leading_u64);

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "model/function_set.h"
 #include "model/trace.h"
 #include "model/wait.h"
 
@@ -16,14 +17,23 @@
 
 struct timeline_function {
 	string_id name;
-	uint32_t kind; /* enum module_kind; unknown for a label such as "[lock]" */
+	uint32_t kind;	     /* enum module_kind; unknown for a label such as "[lock]" */
+	uint32_t entry;	     /* in the function set, until the timeline is finished; else 0 */
+	uint32_t is_in_vdso; /* where a function has the name of its wrapper */
+	/* The key ends here. */
+	string_id name_in_library; /* for a view that shows the library beside it */
 };
 
 struct timeline_frame {
 	uint32_t function;
-	string_id library;
-	string_id file;
+	string_id library; /* its whole path */
+	string_id file;	   /* the same */
 	uint32_t line;
+	uint32_t binary; /* in the function set */
+	path_id path;	 /* of the file, there */
+	/* The key ends here. */
+	string_id library_label;
+	string_id file_label;
 };
 
 /* Its id is above its caller's. 0 is the empty one. */
@@ -157,6 +167,8 @@ typedef VECTOR(struct timeline_sample) timeline_sample_vector;
 
 struct timeline {
 	struct strings strings;
+	struct function_set
+		function_set; /* of all inputs, which are labelled together at the end */
 	TABLE(struct timeline_function) functions;
 	TABLE(struct timeline_frame) frames;
 	TABLE(struct timeline_stack) stacks;

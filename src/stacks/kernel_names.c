@@ -229,10 +229,14 @@ static location_id locate(struct kernel_names *names, uint64_t address)
 		id = locate_outside(names, &answer, function);
 	}
 	const struct location *location = &profile->locations.items[id];
+	uint64_t start = location->address - answer.offset;
+	/* Statics of one name differ by their starts. Nothing says whose a part or a copy is. */
+	uint32_t ordinal =
+		in_image && !answer.module && !strchr(answer.name, '.') ? (uint32_t)start : 0;
 
 	if (is_named && !location->frame_count)
-		name_location(profile, id, location->address - answer.offset,
-			      &(struct source_name){ .function = function }, 1);
+		name_location(profile, id, start,
+			      &(struct source_name){ function, .declaration.ordinal = ordinal }, 1);
 	return id;
 }
 

@@ -11,7 +11,7 @@
 #include "base/buffer.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "symbols/demangle.h"
+#include "symbols/die_names.h"
 #include "symbols/die_ranges.h"
 #include "symbols/dwarf_sup.h"
 #include "symbols/line_table.h"
@@ -34,6 +34,7 @@ struct debug_info {
 	die_ranges units;
 	struct map indexes; /* a unit's offset to its unit_index */
 	struct map touched; /* the .dwo files that were read since pages were last released */
+	struct die_names names;
 	char *problem;
 };
 
@@ -126,6 +127,7 @@ void debug_info_destroy(struct debug_info *info)
 		free(index);
 	}
 	map_deinit(&info->indexes);
+	die_names_deinit(&info->names);
 	map_deinit(&info->touched);
 	vector_deinit(&info->units);
 	split_dwarf_deinit(&info->split);
@@ -198,6 +200,8 @@ static void build_index(struct debug_info *info, struct unit_index *index, Dwarf
 				  : index->split->file ? index->split->file
 						       : info->split.package);
 	vector_sort(&index->functions, compare_leading_u64);
+	vector_each(range, &index->functions)
+		die_names_note_code(&info->names, &range->die, range->start);
 }
 
 static const struct unit_index *index_of(struct debug_info *info, Dwarf_Die *unit)
@@ -251,25 +255,6 @@ static bool find_inlined_call(const struct unit_index *index, Dwarf_Die *scope, 
 	return false;
 }
 
-static const char *inherited_text(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static const char *function_name(Dwarf_Die *die, struct arena *arena)
-{
-	const char *symbol = inherited_text(die, DW_AT_linkage_name);
-
-	if (!symbol)
-		symbol = inherited_text(die, DW_AT_MIPS_linkage_name);
-	/* In C a linkage name is an alias, such as __GI_memcpy; the plain name is the known one. */
-	if (symbol && symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R'))
-		return demangle(arena, symbol);
-	return inherited_text(die, DW_AT_name);
-}
-
 /* Where the inlined `call` was written. */
 static struct source_name call_site(const struct line_table *lines, Dwarf_Die *call)
 {
@@ -282,17 +267,6 @@ static struct source_name call_site(const struct line_table *lines, Dwarf_Die *c
 	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number))
 		site.file = line_table_file(lines, number);
 	return site;
-}
-
-static const char *whole_path(Dwarf_Die *unit, const char *path, struct arena *arena)
-{
-	const char *folder = path && *path != '/' ? inherited_text(unit, DW_AT_comp_dir) : NULL;
-
-	if (!folder || *folder != '/')
-		return path;
-	AUTO_FREE char *whole = string_format("%s/%s", folder, path);
-
-	return arena_copy_text(arena, whole, strlen(whole));
 }
 
 void debug_info_names(struct debug_info *info, uint64_t address, struct arena *arena,
@@ -311,7 +285,7 @@ void debug_info_names(struct debug_info *info, uint64_t address, struct arena *a
 	if (index->split && index->split->file)
 		map_put(&info->touched, (uintptr_t)index, index->split->file);
 	if (!function) {
-		name.file = whole_path(&unit->die, name.file, arena);
+		name.file = unit_whole_path(&unit->die, name.file, arena);
 		vector_push(names, name);
 		return;
 	}
@@ -320,8 +294,9 @@ void debug_info_names(struct debug_info *info, uint64_t address, struct arena *a
 	       find_inlined_call(index, &scopes[depth - 1], address, 0, &scopes[depth]))
 		depth++;
 	while (depth--) {
-		name.file = whole_path(&unit->die, name.file, arena);
-		name.function = function_name(&scopes[depth], arena);
+		die_names_describe(&info->names, &scopes[depth], &index->lines, arena, &name);
+		name.file = unit_whole_path(&unit->die, name.file, arena);
+		name.declaration.file = unit_whole_path(&unit->die, name.declaration.file, arena);
 		vector_push(names, name);
 		name = call_site(&index->lines, &scopes[depth]);
 	}

@@ -5,6 +5,7 @@
 #include "symbols/demangle.h"
 #include "symbols/go_table.h"
 #include "symbols/symbol_table.h"
+#include "symbols/symbol_units.h"
 
 struct namer {
 	struct elf_file *binary;
@@ -17,6 +18,7 @@ struct namer {
 	char *problem; /* with finding its debug files */
 	bool is_parsed;
 	struct symbol_table symbols;
+	struct symbol_units *units; /* made for the first function that DWARF does not declare */
 	struct debug_info *info;
 };
 
@@ -69,6 +71,7 @@ void namer_destroy(struct namer *namer)
 	if (!namer)
 		return;
 	debug_info_destroy(namer->info);
+	symbol_units_destroy(namer->units);
 	symbol_table_deinit(&namer->symbols);
 	elf_file_destroy(namer->mini);
 	elf_file_destroy(namer->shared);
@@ -132,6 +135,34 @@ static void parse(struct namer *namer)
 	namer->is_parsed = true;
 }
 
+/* An inlined function reads as it does where it is not inlined. */
+static void name_after_copy(struct namer *namer, struct source_name *name, struct arena *arena)
+{
+	const struct symbol *symbol =
+		name->copy_address
+			? symbol_table_find(&namer->symbols, name->copy_address, name->copy_address)
+			: NULL;
+	const char *whole = symbol ? demangle(arena, symbol->name) : NULL;
+
+	/* The linker may have folded another function into the same code. */
+	if (whole && memmem(whole, strlen(whole), name->own_name, strcspn(name->own_name, "<")))
+		name->function = whole;
+}
+
+static struct source_declaration declare_by_symbol(struct namer *namer, const struct symbol *symbol)
+{
+	const struct elf_file *files[] = { namer->debug, namer->binary, namer->mini };
+
+	if (!symbol_may_have_namesakes(symbol))
+		return (struct source_declaration){ 0 };
+	for (size_t i = 0; i < COUNT_OF(files) && !namer->units; i++) {
+		if (files[i] && elf_file_section_of_type(files[i], SHT_SYMTAB))
+			namer->units = symbol_units_create(files[i]);
+	}
+	return namer->units ? symbol_units_declare(namer->units, symbol)
+			    : (struct source_declaration){ 0 };
+}
+
 void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_start,
 		   struct arena *arena, source_names *names)
 {
@@ -147,6 +178,8 @@ void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_sta
 		parse(namer);
 	if (namer->info)
 		debug_info_names(namer->info, address, arena, names);
+	for (size_t i = first; i + 1 < names->count; i++)
+		name_after_copy(namer, &names->items[i], arena);
 	const struct symbol *symbol = symbol_table_find(&namer->symbols, address, *function_start);
 
 	if (!symbol)
@@ -156,6 +189,8 @@ void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_sta
 	if (names->count == first)
 		vector_push(names, { 0 });
 	vector_last(names).function = demangle(arena, symbol->name);
+	if (!vector_last(names).declaration.line)
+		vector_last(names).declaration = declare_by_symbol(namer, symbol);
 	*function_start = symbol->address;
 }
 

@@ -19,6 +19,9 @@ struct source_name {
 	const char *file;     /* may be NULL */
 	uint32_t line;
 	struct source_declaration declaration;
+	/* For the namer alone, if the name was put together from DWARF's scopes: */
+	const char *own_name;  /* its last part */
+	uint64_t copy_address; /* of the same function out of line, whose symbol says more; or 0 */
 };
 
 /* Innermost first. */

@@ -23,6 +23,7 @@ struct builder {
 	struct annotation *annotation;
 	const struct annotation_request *request;
 	const struct profile *profile;
+	struct frame_cache *cache;
 	struct namer *namer;
 	uint64_t start; /* of the function, in the file */
 	uint64_t size;
@@ -78,7 +79,7 @@ static void add_source_line(struct builder *builder, uint64_t address)
 	if (!source_files_holds(&builder->sources, source.file))
 		add_source_warning(builder, source.file, address);
 	buffer_format(&text, "%10s", "");
-	text_append_printable(&text, text_base_name(source.file));
+	text_append_printable(&text, frame_cache_shorten_path(builder->cache, source.file));
 	buffer_format(&text, ":%u", source.line);
 	if (names.count > 1 && source.function) {
 		buffer_append_text(&text, ", in ");
@@ -88,6 +89,22 @@ static void add_source_line(struct builder *builder, uint64_t address)
 	source_files_append_line(&builder->sources, builder->request->search.root, source.file,
 				 source.line, &text);
 	add_line(builder->annotation, &text, 0, false);
+}
+
+/* Lines that have no samples may be in files that the profile does not know. */
+static void note_source_files(struct builder *builder)
+{
+	CLEANUP(free_pointer_at) source_names names = { 0 };
+	CLEANUP(arena_deinit) struct arena text = { 0 };
+
+	vector_each(instruction, &builder->instructions) {
+		uint64_t start = builder->start;
+
+		names.count = 0;
+		namer_look_up(builder->namer, instruction->address, &start, &text, &names);
+		if (names.count && names.items[0].file)
+			frame_cache_shorten_path(builder->cache, names.items[0].file);
+	}
 }
 
 static void append_target_name(struct builder *builder, uint64_t target, struct buffer *text)
@@ -153,6 +170,8 @@ static void add_instructions(struct builder *builder, const struct code_part *pa
 		    instruction->target - builder->start < builder->size)
 			is_target[vector_upper_bound(instructions, instruction->target)] = true;
 	}
+	if (!builder->request->hides_source)
+		note_source_files(builder);
 	for (size_t i = 0; i < instructions->count; i++) {
 		if (!builder->request->hides_source)
 			add_source_line(builder, instructions->items[i].address);
@@ -259,7 +278,9 @@ struct error *annotation_build(struct annotation *annotation, const struct tally
 				    "functions that have some",
 				    request.function ? request.function : "any function");
 	for (size_t i = 0; i < found.parts.count && found.parts.items[i].is_wanted; i++) {
-		struct builder builder = { .annotation = annotation, .request = &request };
+		struct builder builder = { .annotation = annotation,
+					   .request = &request,
+					   .cache = &found.cache };
 		struct error *error = annotate_part(&builder, &found, &found.parts.items[i],
 						    tally_total(tally, request.event).period);
 

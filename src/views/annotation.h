@@ -21,6 +21,7 @@ struct annotation {
 
 struct annotation_request {
 	const char *function; /* NULL for the hottest */
+	bool is_exact;	      /* `function` is a frame's full name, and stands for no other */
 	uint16_t event;
 	bool hides_source;
 	struct debug_search search;

@@ -1,7 +1,15 @@
 #include "views/annotation_parts.h"
 
+static bool is_requested(const struct annotation_request *request, const struct frame_cache *cache,
+			 const struct frame *frame)
+{
+	if (request->is_exact && request->function)
+		return !strcmp(request->function, frame_text(cache, frame->name));
+	return !request->function || frame_is_meant(cache, frame, request->function);
+}
+
 static void add_row(struct code_parts *found, const struct tally_row *row,
-		    const struct tally *tally, const char *function)
+		    const struct tally *tally, const struct annotation_request *request)
 {
 	const struct profile *profile = tally->profile;
 	location_id id = profile->stacks.items[row->stack].location;
@@ -9,7 +17,8 @@ static void add_row(struct code_parts *found, const struct tally_row *row,
 	struct frame_range range = frames_of_location(&found->cache, id);
 	const struct frame *frames = vector_from(&found->cache.frames, range.first);
 	struct code_part key = { location->address - location->function_offset, location->module,
-				 .name = frames[range.count - 1].name };
+				 .name = frame_name_in_library(&found->cache,
+							       &frames[range.count - 1]) };
 
 	if (!filter_accepts_frame(tally->filter, &found->cache, &frames[range.count - 1]))
 		return;
@@ -20,7 +29,7 @@ static void add_row(struct code_parts *found, const struct tally_row *row,
 	part->period += row->period;
 	vector_push(&part->hits, { location->address, row->period });
 	for (uint32_t i = 0; i < range.count; i++) {
-		if (function && !name_means(function, frame_text(&found->cache, frames[i].name)))
+		if (!is_requested(request, &found->cache, &frames[i]))
 			continue;
 		part->is_wanted = true;
 		part->is_host = frames[i].is_inlined;
@@ -43,7 +52,7 @@ void code_parts_init(struct code_parts *found, const struct tally *tally,
 	frame_cache_init(&found->cache, tally->profile, true);
 	vector_each(row, &tally->rows) {
 		if (row->event == request->event && !tally_row_is_not_sampled(tally, row))
-			add_row(found, row, tally, request->function);
+			add_row(found, row, tally, request);
 	}
 	vector_sort(&found->parts, compare_parts);
 	for (size_t i = 1; !request->function && i < found->parts.count; i++)

@@ -1,9 +1,11 @@
 #include "views/call_tree.h"
 
 #include "base/text.h"
+#include "views/command_names.h"
 
 struct step {
 	string_id name;
+	string_id function;
 	uint32_t kind;
 };
 
@@ -12,23 +14,25 @@ struct spelling {
 	string_id name;
 	string_id file;
 	uint32_t line;
+	module_id module;
 	/* The key ends here. */
-	string_id spelled;
+	struct step step;
 };
 
 struct builder {
 	struct call_tree *tree;
 	struct call_tree_shape shape;
-	struct frame_cache cache;
+	struct frame_cache *cache;
 	bool is_before;
 	TABLE(struct spelling) spellings;
 	frame_vector frames;
+	id_vector builds;	  /* the rebuilt binaries that a stack has named so far */
 	VECTOR(struct step) path; /* innermost first */
 };
 
 static string_id spell_anew(struct builder *builder, struct spelling spelling)
 {
-	struct frame_cache *cache = &builder->cache;
+	struct frame_cache *cache = builder->cache;
 	AUTO_FREE char *text = frame_name_with_line(
 		frame_text(cache, spelling.name), frame_text(cache, spelling.file), spelling.line);
 
@@ -39,38 +43,69 @@ static string_id spell_anew(struct builder *builder, struct spelling spelling)
 	return strings_intern(&builder->tree->names, text);
 }
 
-static void add_step(struct builder *builder, struct spelling spelling, uint32_t kind)
+static void add_step(struct builder *builder, const struct frame *frame)
 {
-	uint32_t id =
-		table_intern(&builder->spellings, &spelling, offsetof(struct spelling, spelled));
-	struct spelling *known = &builder->spellings.items[id];
+	struct frame_cache *cache = builder->cache;
+	bool has_line = builder->shape.shows_lines && frame->line;
+	struct spelling spelling = { frame->name, has_line ? frame->file : 0,
+				     has_line ? frame->line : 0, .module = frame->module };
+	uint32_t id = table_intern(&builder->spellings, &spelling, offsetof(struct spelling, step));
+	struct step *step = &builder->spellings.items[id].step;
 
-	if (!known->spelled)
-		known->spelled = spell_anew(builder, spelling);
-	vector_push(&builder->path, { known->spelled, kind });
+	if (!step->name) {
+		string_id full_name = frame_full_name(cache, frame);
+
+		step->function = step->name = spell_anew(builder, spelling);
+		step->kind = cache->profile->modules.items[frame->module].kind;
+		if (full_name != frame->name && !builder->shape.is_for_folding)
+			step->function =
+				strings_intern(&builder->tree->names, frame_text(cache, full_name));
+	}
+	vector_push(&builder->path, *step);
+}
+
+static void add_marker(struct builder *builder, string_id name)
+{
+	add_step(builder, &(struct frame){ .name = name, .source = NO_SOURCE_FRAME });
+}
+
+/*
+ * Folded stacks are told apart as whole lines. So of a binary that was rebuilt between two runs,
+ * only the innermost function says which build it is, and `main` stays `main`.
+ */
+static void drop_repeated_builds(struct builder *builder)
+{
+	struct frame_cache *cache = builder->cache;
+
+	builder->builds.count = 0;
+	vector_each(frame, &builder->frames) {
+		uint32_t binary = cache->ids.binaries[frame->module];
+		bool is_repeated = false;
+
+		if (!cache->labels->functions.binaries.items[binary].has_other_builds)
+			continue;
+		vector_each(seen, &builder->builds)
+			is_repeated |= *seen == binary;
+		if (is_repeated)
+			frame->name = frame_name_in_library(cache, frame);
+		else
+			vector_push(&builder->builds, binary);
+	}
 }
 
 static void trace_path(struct builder *builder, const struct tally_row *row)
 {
-	struct frame_cache *cache = &builder->cache;
+	struct frame_cache *cache = builder->cache;
 
 	builder->path.count = 0;
-	vector_each(frame, &builder->frames) {
-		bool has_line = builder->shape.shows_lines && frame->line;
-
-		add_step(builder,
-			 (struct spelling){ frame->name, has_line ? frame->file : 0,
-					    has_line ? frame->line : 0, 0 },
-			 cache->profile->modules.items[frame->module].kind);
-	}
+	if (builder->shape.is_for_folding)
+		drop_repeated_builds(builder);
+	vector_each(frame, &builder->frames)
+		add_step(builder, frame);
 	if (row->is_cut)
-		add_step(builder,
-			 (struct spelling){ .name = strings_intern(&cache->texts, CUT_FRAME_NAME) },
-			 MODULE_UNKNOWN);
-	if (builder->shape.hides_threads || (!row->thread && cache->profile->has_only_sums))
-		return;
-	add_step(builder, (struct spelling){ .name = frame_cache_thread_name(cache, row->thread) },
-		 MODULE_UNKNOWN);
+		add_marker(builder, strings_intern(&cache->texts, CUT_FRAME_NAME));
+	if (!builder->shape.hides_threads && (row->thread || !cache->profile->has_only_sums))
+		add_marker(builder, frame_cache_thread_name(cache, row->thread));
 }
 
 static void add_path(struct builder *builder, uint64_t weight, bool is_waiting)
@@ -87,6 +122,7 @@ static void add_path(struct builder *builder, uint64_t weight, bool is_waiting)
 				.items[builder->shape.is_reversed ? depth : length - 1 - depth];
 		struct call_node node = { .parent = id,
 					  .name = step.name,
+					  .function = step.function,
 					  .kind = step.kind,
 					  .depth = (uint32_t)depth + 1 };
 
@@ -106,7 +142,9 @@ static int compare_siblings(const void *left, const void *right, void *context)
 
 	if (a->parent != b->parent)
 		return COMPARE(a->parent, b->parent);
-	return strcmp(call_node_name(tree, a), call_node_name(tree, b));
+	if (a->name != b->name)
+		return strcmp(call_node_name(tree, a), call_node_name(tree, b));
+	return strcmp(call_node_function(tree, a), call_node_function(tree, b));
 }
 
 /*
@@ -137,28 +175,36 @@ static void put_in_order(struct call_tree *tree)
 	}
 }
 
+static void rely_on_commands(struct frame_cache *cache, const struct tally *tally,
+			     struct call_tree_shape shape)
+{
+	if (!shape.hides_threads)
+		frame_cache_rely_on_commands(cache, tally);
+}
+
 /* Each weight is multiplied by `scale`, unless that is 0. */
-static void add_tally(struct call_tree *tree, const struct tally *tally,
+static void add_tally(struct call_tree *tree, const struct tally *tally, struct frame_cache *cache,
 		      struct call_tree_shape shape, double scale, bool is_before)
 {
-	struct builder builder = { .tree = tree, .shape = shape, .is_before = is_before };
+	struct builder builder = {
+		.tree = tree, .shape = shape, .cache = cache, .is_before = is_before
+	};
 
-	frame_cache_init(&builder.cache, tally->profile, shape.shows_inlined);
 	vector_each(row, &tally->rows) {
 		uint64_t weight = shape.weight == WEIGHT_PERIOD ? row->period : row->samples;
 
 		if (row->event != shape.event)
 			continue;
-		frames_of_stack(&builder.cache, row->stack, &builder.frames);
-		if (!filter_accepts_any_frame(tally->filter, &builder.cache, &builder.frames))
+		frames_of_stack(cache, row->stack, &builder.frames);
+		if (!filter_accepts_any_frame(tally->filter, cache, &builder.frames))
 			continue;
 		trace_path(&builder, row);
 		add_path(&builder, scale > 0 ? (uint64_t)((double)weight * scale + 0.5) : weight,
 			 row->activity);
 	}
-	frame_cache_deinit(&builder.cache);
 	table_deinit(&builder.spellings);
 	vector_deinit(&builder.frames);
+	vector_deinit(&builder.builds);
 	vector_deinit(&builder.path);
 }
 
@@ -172,21 +218,33 @@ static void plant_root(struct call_tree *tree)
 
 void call_tree_init(struct call_tree *tree, const struct tally *tally, struct call_tree_shape shape)
 {
+	struct frame_cache cache;
+
 	plant_root(tree);
-	add_tally(tree, tally, shape, 0, false);
+	frame_cache_init(&cache, tally->profile, shape.shows_inlined);
+	rely_on_commands(&cache, tally, shape);
+	add_tally(tree, tally, &cache, shape, 0, false);
+	frame_cache_deinit(&cache);
 	put_in_order(tree);
 }
 
 void call_tree_init_compared(struct call_tree *tree, const struct tally *const tallies[2],
 			     const struct call_tree_shape shapes[2])
 {
+	struct frame_cache caches[2];
+
 	plant_root(tree);
+	frame_cache_init_compared(caches, tallies[0]->profile, tallies[1]->profile,
+				  shapes[0].shows_inlined);
+	for (size_t i = 0; i < 2; i++)
+		rely_on_commands(&caches[i], tallies[i], shapes[i]);
 	for (size_t i = 0; i < 2; i++) {
 		struct tally_row total = tally_total(tallies[i], shapes[i].event);
 		uint64_t whole = shapes[i].weight == WEIGHT_PERIOD ? total.period : total.samples;
 
-		add_tally(tree, tallies[i], shapes[i], COMPARED_WEIGHT / (double)MAX(whole, 1),
-			  i == 0);
+		add_tally(tree, tallies[i], &caches[i], shapes[i],
+			  COMPARED_WEIGHT / (double)MAX(whole, 1), i == 0);
+		frame_cache_deinit(&caches[i]);
 	}
 	put_in_order(tree);
 }

@@ -22,6 +22,7 @@ struct call_tree_shape {
 struct call_node {
 	uint32_t parent;
 	string_id name;
+	string_id function; /* its full name, which holds away from its command too */
 	/* The key ends here. */
 	uint32_t kind;	/* enum module_kind; unknown for threads and markers */
 	uint32_t depth; /* 0 for the root */
@@ -55,6 +56,12 @@ static inline const struct call_node *call_tree_at(const struct call_tree *tree,
 static inline const char *call_node_name(const struct call_tree *tree, const struct call_node *node)
 {
 	return strings_get(&tree->names, node->name);
+}
+
+static inline const char *call_node_function(const struct call_tree *tree,
+					     const struct call_node *node)
+{
+	return strings_get(&tree->names, node->function ? node->function : node->name);
 }
 
 /* Declares `child` as the place of each child of the node at `place`. */

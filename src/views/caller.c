@@ -33,20 +33,19 @@ static bool is_standard_script(const char *path)
 
 static enum rank rank_of(const struct frame_cache *cache, const struct frame *frame)
 {
-	const char *library = frame_text(cache, frame->library);
-	const char *name = frame_text(cache, frame->name);
+	const struct module *module = &cache->profile->modules.items[frame->module];
+	const char *path = profile_text(cache->profile, module->path);
+	const char *library = text_base_name(path);
+	const char *name = profile_text(cache->profile, frame_source(cache, frame)->function);
 
-	switch (cache->profile->modules.items[frame->module].kind) {
+	switch (module->kind) {
 	case MODULE_UNKNOWN:
 		return RANK_NONE;
 	case MODULE_KERNEL:
 		return strstr(name, "schedule") || strstr(name, "wake_up") ? RANK_SCHEDULER
 									   : RANK_KERNEL;
 	case MODULE_SCRIPT:
-		return is_standard_script(profile_text(
-			       cache->profile, cache->profile->modules.items[frame->module].path))
-			       ? RANK_RUNTIME_LIBRARY
-			       : RANK_PROGRAM;
+		return is_standard_script(path) ? RANK_RUNTIME_LIBRARY : RANK_PROGRAM;
 	case MODULE_JIT:
 		if (!strcmp(library, "[java stubs]"))
 			return RANK_LIBRARY;
@@ -58,8 +57,7 @@ static enum rank rank_of(const struct frame_cache *cache, const struct frame *fr
 	if (TEXT_STARTS_WITH_ANY(library, "libc.so", "libc-", "libpthread", "ld-", "libstdc++",
 				 "libc++", "libgcc_s", "[vdso]", "libjvm.so", "libjava.so",
 				 "libjli.so", "libnio.so", "libnet.so") ||
-	    cache->profile->modules.items[frame->module].is_interpreter ||
-	    strstr(library, ".cpython-") || is_library_function(name))
+	    module->is_interpreter || strstr(library, ".cpython-") || is_library_function(name))
 		return RANK_LIBRARY;
 	return RANK_PROGRAM;
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "views/columns.h"
+#include "views/command_names.h"
 
 struct change {
 	string_id cells[SORT_KEY_LIMIT];
@@ -17,27 +18,39 @@ struct comparison {
 };
 
 static void add_side(struct comparison *comparison, const struct diff_side *side, size_t index,
-		     struct report_grouping grouping)
+		     struct report_grouping grouping, struct frame_cache *cache)
 {
 	uint64_t total = tally_total(side->tally, side->event).period;
 	struct report_entries report;
-	struct frame_cache cache;
 
-	/* What is inlined differs between builds, so only real functions are compared. */
-	frame_cache_init(&cache, side->tally->profile, !grouping.counts_children);
-	report_entries_init(&report, side->tally, side->event, grouping, &cache);
+	report_entries_init(&report, side->tally, side->event, grouping, cache);
 	vector_each(entry, &report.entries) {
 		struct change key = { 0 };
 
 		for (size_t i = 0; i < grouping.order.count; i++)
 			key.cells[i] = strings_intern(&comparison->texts,
-						      frame_text(&cache, entry->cells[i]));
+						      frame_text(cache, entry->cells[i]));
 		uint32_t id = table_intern(&comparison->changes, &key, sizeof(key.cells));
 
 		comparison->changes.items[id].shares[index] = percent(entry->total_period, total);
 	}
 	report_entries_deinit(&report);
-	frame_cache_deinit(&cache);
+}
+
+static void add_sides(struct comparison *comparison, const struct diff_side sides[2],
+		      struct report_grouping grouping)
+{
+	struct frame_cache caches[2];
+
+	/* What is inlined differs between builds, so only real functions are compared. */
+	frame_cache_init_compared(caches, sides[0].tally->profile, sides[1].tally->profile,
+				  !grouping.counts_children);
+	for (size_t i = 0; i < 2 && sort_order_shows_commands(&grouping.order); i++)
+		frame_cache_rely_on_commands(&caches[i], sides[i].tally);
+	for (size_t i = 0; i < 2; i++) {
+		add_side(comparison, &sides[i], i, grouping, &caches[i]);
+		frame_cache_deinit(&caches[i]);
+	}
 }
 
 static double delta_of(const struct change *change)
@@ -86,8 +99,7 @@ void diff_write(const struct diff_side sides[2], struct report_grouping grouping
 	struct columns columns;
 
 	strings_init(&comparison.texts);
-	add_side(&comparison, &sides[0], 0, grouping);
-	add_side(&comparison, &sides[1], 1, grouping);
+	add_sides(&comparison, sides, grouping);
 	vector_sort(&comparison.changes, compare_changes);
 	while (comparison.changes.count &&
 	       fabs(delta_of(&vector_last(&comparison.changes))) < least_points)

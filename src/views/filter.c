@@ -29,19 +29,23 @@ static bool allows_text(const text_vector *texts, const char *text)
 	return !texts->count;
 }
 
-bool name_means(const char *wanted, const char *name)
-{
-	return text_starts_with(name, wanted) && (strchr("(<", name[strlen(wanted)]) ||
-						  text_starts_with(name + strlen(wanted), " ("));
-}
-
-static bool allows_symbol(const text_vector *symbols, const char *name)
+static bool allows_symbol(const text_vector *symbols, const struct frame_cache *cache,
+			  const struct frame *frame)
 {
 	vector_each(wanted, symbols) {
-		if (name_means(*wanted, name))
+		if (frame_is_meant(cache, frame, *wanted))
 			return true;
 	}
 	return !symbols->count;
+}
+
+static bool allows_library(const text_vector *libraries, const char *label, const char *path)
+{
+	vector_each(wanted, libraries) {
+		if (!strcmp(*wanted, label) || path_ends_with(path, *wanted))
+			return true;
+	}
+	return !libraries->count;
 }
 
 /* Time that was not sampled may be either's. */
@@ -100,9 +104,8 @@ bool filter_accepts_frame(const struct filter *filter, const struct frame_cache 
 	const char *path = profile_text(cache->profile, module->path);
 
 	return !is_hidden(&filter->hides, cache->profile, module) &&
-	       (allows_text(&filter->libraries, frame_text(cache, frame->library)) ||
-		allows_text(&filter->libraries, path)) &&
-	       allows_symbol(&filter->symbols, frame_text(cache, frame->name));
+	       allows_library(&filter->libraries, frame_text(cache, frame->library), path) &&
+	       allows_symbol(&filter->symbols, cache, frame);
 }
 
 bool filter_accepts_any_frame(const struct filter *filter, const struct frame_cache *cache,

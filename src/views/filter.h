@@ -42,6 +42,3 @@ bool filter_accepts_frame(const struct filter *filter, const struct frame_cache 
 			  const struct frame *frame);
 bool filter_accepts_any_frame(const struct filter *filter, const struct frame_cache *cache,
 			      const frame_vector *frames);
-/* A C++ function may be given without its template arguments and parameters, and a script's without
- * its file. */
-bool name_means(const char *wanted, const char *name);

@@ -34,6 +34,7 @@
 
 struct look {
 	string_id name;
+	string_id function;
 	uint32_t colour;
 	string_id amount; /* in a comparison; else the script words it */
 };
@@ -331,7 +332,7 @@ static size_t append_nodes(const struct drawing *drawing, struct buffer *json)
 			continue;
 		if (drawing->style.is_comparison)
 			append_amount(drawing, node, &amount);
-		struct look look = { node->name, colour_of(drawing, node),
+		struct look look = { node->name, node->function, colour_of(drawing, node),
 				     strings_intern_sized(&amounts, amount.data, amount.size) };
 
 		buffer_format(json, "%s%u,%u,%" PRIu64, count++ ? "," : "",
@@ -341,8 +342,13 @@ static size_t append_nodes(const struct drawing *drawing, struct buffer *json)
 	vector_each(look, &looks) {
 		buffer_append_text(json, look == looks.items ? "[" : ",\n[");
 		text_append_json(json, strings_get(&drawing->tree->names, look->name));
-		buffer_format(json, ",\"#%06x\",\"%s\"]", look->colour,
+		buffer_format(json, ",\"#%06x\",\"%s\"", look->colour,
 			      strings_get(&amounts, look->amount));
+		if (look->function && look->function != look->name) {
+			buffer_append_byte(json, ',');
+			text_append_json(json, strings_get(&drawing->tree->names, look->function));
+		}
+		buffer_append_byte(json, ']');
 	}
 	buffer_append_text(json, "],\n");
 	table_deinit(&looks);

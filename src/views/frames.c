@@ -4,12 +4,35 @@
 
 #include "base/text.h"
 #include "model/plumbing.h"
+#include "views/function_names.h"
 
 #define UNKNOWN "[unknown]"
 
-void frame_cache_init(struct frame_cache *cache, const struct profile *profile, bool shows_inlined)
+static struct frame_labels *create_labels(void)
 {
-	*cache = (struct frame_cache){ .profile = profile, .shows_inlined = shows_inlined };
+	struct frame_labels *labels = NEW(struct frame_labels);
+
+	function_set_init(&labels->functions);
+	return labels;
+}
+
+static void release_labels(struct frame_labels *labels)
+{
+	if (!labels || --labels->references)
+		return;
+	function_set_deinit(&labels->functions);
+	map_deinit(&labels->in_one_command);
+	free(labels);
+}
+
+static void init_sharing(struct frame_cache *cache, const struct profile *profile,
+			 bool shows_inlined, struct frame_labels *labels)
+{
+	*cache = (struct frame_cache){ .profile = profile,
+				       .shows_inlined = shows_inlined,
+				       .labels = labels,
+				       .ids = function_set_add(&labels->functions, profile) };
+	labels->references++;
 	cache->by_location = NEW_ARRAY(struct frame_range, profile->locations.count);
 	cache->thread_names = NEW_ARRAY(string_id, profile->threads.count);
 	cache->hides_plumbing =
@@ -17,13 +40,39 @@ void frame_cache_init(struct frame_cache *cache, const struct profile *profile, 
 	strings_init(&cache->texts);
 }
 
+void frame_cache_init(struct frame_cache *cache, const struct profile *profile, bool shows_inlined)
+{
+	init_sharing(cache, profile, shows_inlined, create_labels());
+	function_set_label(&cache->labels->functions);
+}
+
+void frame_cache_init_compared(struct frame_cache caches[2], const struct profile *before,
+			       const struct profile *after, bool shows_inlined)
+{
+	struct frame_labels *labels = create_labels();
+
+	labels->functions.is_comparison = true;
+	init_sharing(&caches[0], before, shows_inlined, labels);
+	init_sharing(&caches[1], after, shows_inlined, labels);
+	function_set_label(&labels->functions);
+}
+
 void frame_cache_deinit(struct frame_cache *cache)
 {
+	release_labels(TAKE(cache->labels));
+	function_ids_deinit(&cache->ids);
 	strings_deinit(&cache->texts);
 	vector_deinit(&cache->frames);
 	free(TAKE(cache->by_location));
 	free(TAKE(cache->thread_names));
 	free(TAKE(cache->hides_plumbing));
+}
+
+const char *frame_cache_shorten_path(struct frame_cache *cache, const char *path)
+{
+	struct short_paths *files = &cache->labels->functions.files;
+
+	return short_paths_get(files, short_paths_add(files, path, 0));
 }
 
 string_id frame_cache_intern(struct frame_cache *cache, const char *raw_text)
@@ -58,11 +107,67 @@ string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread)
 	return cache->thread_names[thread];
 }
 
-static const char *library_name(const struct profile *profile, const struct module *module)
+static const char *label_text(const struct frame_cache *cache, string_id label)
 {
-	const char *name = text_base_name(profile_text(profile, module->path));
+	return function_set_text(&cache->labels->functions, label);
+}
 
-	return *name ? name : UNKNOWN;
+static const char *library_name(const struct frame_cache *cache, module_id module)
+{
+	string_id label =
+		cache->labels->functions.binaries.items[cache->ids.binaries[module]].label;
+
+	return label ? label_text(cache, label) : UNKNOWN;
+}
+
+/* Zeroes for code with no name. */
+static const struct function_entry *function_of(const struct frame_cache *cache,
+						const struct frame *frame)
+{
+	uint32_t id = frame->source == NO_SOURCE_FRAME ? 0 : cache->ids.functions[frame->source];
+
+	return &cache->labels->functions.functions.items[id];
+}
+
+const struct source_frame *frame_source(const struct frame_cache *cache, const struct frame *frame)
+{
+	static const struct source_frame none;
+
+	return frame->source == NO_SOURCE_FRAME
+		       ? &none
+		       : &cache->profile->source_frames.items[frame->source];
+}
+
+string_id frame_full_name(struct frame_cache *cache, const struct frame *frame)
+{
+	const struct function_entry *function = function_of(cache, frame);
+
+	return function->label == function->short_label
+		       ? frame->name
+		       : frame_cache_intern(cache, label_text(cache, function->label));
+}
+
+string_id frame_name_in_library(struct frame_cache *cache, const struct frame *frame)
+{
+	const struct function_entry *function = function_of(cache, frame);
+
+	return function->label == function->short_label
+		       ? frame->name
+		       : frame_cache_intern(cache, label_text(cache, function->short_label));
+}
+
+bool frame_is_meant(const struct frame_cache *cache, const struct frame *frame, const char *wanted)
+{
+	const struct function_entry *function = function_of(cache, frame);
+
+	if (!strcmp(wanted, frame_text(cache, frame->name)))
+		return true;
+	if (function->label != function->name &&
+	    TEXT_IS_ANY(wanted, label_text(cache, function->label),
+			label_text(cache, function->short_label)))
+		return true;
+	return function->name && name_means_function(wanted, cache->profile, frame->module,
+						     frame_source(cache, frame));
 }
 
 /* Only in a file does an offset mean something to the user. Elsewhere the unnamed gather as one. */
@@ -72,49 +177,52 @@ static string_id stand_in_name(struct frame_cache *cache, const struct location 
 
 	if (module->kind == MODULE_NATIVE)
 		return frame_cache_format(cache, "%s+0x%" PRIx64,
-					  library_name(cache->profile, module),
+					  library_name(cache, location->module),
 					  location->address - location->function_offset);
 	if (module->kind == MODULE_UNKNOWN)
 		return frame_cache_intern(cache, UNKNOWN);
 	return frame_cache_intern(cache, module->kind == MODULE_JIT ? "[JIT]" : "[kernel]");
 }
 
-static struct frame_range build_frames(struct frame_cache *cache, const struct location *location)
+static string_id name_function(struct frame_cache *cache, const struct function_entry *function)
+{
+	bool needs_binary =
+		!cache->shows_commands || map_get(&cache->labels->in_one_command, function->label);
+
+	return frame_cache_intern(
+		cache, label_text(cache, needs_binary ? function->label : function->short_label));
+}
+
+static string_id name_file(struct frame_cache *cache, module_id module, string_id path)
+{
+	return frame_cache_intern(cache, function_set_file_label(&cache->labels->functions,
+								 cache->ids.binaries[module],
+								 cache->ids.files[path]));
+}
+
+static struct frame_range build_frames(struct frame_cache *cache, location_id id)
 {
 	const struct profile *profile = cache->profile;
+	const struct location *location = &profile->locations.items[id];
 	struct frame_range range = { .first = (uint32_t)cache->frames.count };
-	const struct module *module = &profile->modules.items[location->module];
 	struct frame frame = { .module = location->module };
 	uint32_t count = MAX(location->frame_count, 1);
 
-	frame.library = frame_cache_intern(cache, library_name(profile, module));
+	frame.library = frame_cache_intern(cache, library_name(cache, location->module));
 	for (uint32_t i = cache->shows_inlined ? 0 : count - 1; i < count; i++) {
-		struct source_frame source =
-			location->frame_count
-				? profile->source_frames.items[location->first_frame + i]
-				: (struct source_frame){ 0 };
+		frame.source = location->frame_count ? location->first_frame + i : NO_SOURCE_FRAME;
+		const struct source_frame *source = frame_source(cache, &frame);
 
 		frame.is_inlined = i + 1 < count;
-		frame.is_plumbing =
-			frame.is_inlined
-				? module->is_interpreter
-				: plumbing_includes(
-					  profile,
-					  (location_id)(location - profile->locations.items));
-		if (frame.is_inlined && !source.function)
+		frame.is_plumbing = frame.is_inlined
+					    ? profile_module_of(profile, id)->is_interpreter
+					    : plumbing_includes(profile, id);
+		if (frame.is_inlined && !source->function)
 			continue;
-		frame.name =
-			source.function
-				? frame_cache_intern(cache, profile_text(profile, source.function))
-				: stand_in_name(cache, location);
-		frame.file = frame_cache_intern(cache,
-						text_base_name(profile_text(profile, source.file)));
-		frame.path = source.file;
-		frame.line = source.line;
-		if (module->kind == MODULE_SCRIPT)
-			frame.name = frame_cache_format(cache, "%s (%s)",
-							profile_text(profile, source.function),
-							library_name(profile, module));
+		frame.name = source->function ? name_function(cache, function_of(cache, &frame))
+					      : stand_in_name(cache, location);
+		frame.file = name_file(cache, location->module, source->file);
+		frame.line = source->line;
 		vector_push(&cache->frames, frame);
 		range.count++;
 	}
@@ -124,7 +232,7 @@ static struct frame_range build_frames(struct frame_cache *cache, const struct l
 struct frame_range frames_of_location(struct frame_cache *cache, location_id id)
 {
 	if (!cache->by_location[id].count)
-		cache->by_location[id] = build_frames(cache, &cache->profile->locations.items[id]);
+		cache->by_location[id] = build_frames(cache, id);
 	return cache->by_location[id];
 }
 
@@ -152,13 +260,25 @@ void frames_of_stack_top(struct frame_cache *cache, stack_id stack, size_t locat
 	} while (stack && locations);
 }
 
+/* Without a qualifier "(FILE)" or "(FILE:LINE)" for this file. */
+static size_t length_without_file(const char *name, const char *file)
+{
+	AUTO_FREE char *opening = string_format(" (%s", file);
+	const char *start = strstr(name, opening);
+
+	if (!start)
+		return strlen(name);
+	const char *rest = start + strlen(opening);
+
+	if (*rest == ':')
+		rest += 1 + strspn(rest + 1, "0123456789");
+	return strcmp(rest, ")") ? strlen(name) : (size_t)(start - name);
+}
+
 char *frame_name_with_line(const char *name, const char *file, uint32_t line)
 {
-	/* A script's frame already ends with its file. */
-	AUTO_FREE char *ending = string_format(" (%s)", file);
-	size_t length = strlen(name) - (text_ends_with(name, ending) ? strlen(ending) : 0);
-
-	return *file ? string_format("%.*s (%s:%u)", (int)length, name, file, line)
+	return *file ? string_format("%.*s (%s:%u)", (int)length_without_file(name, file), name,
+				     file, line)
 		     : string_copy(name);
 }
 

@@ -1,17 +1,21 @@
 /* Turns stacks into frames that are ready to show. All text here is printable. */
 #pragma once
 
-#include "model/profile.h"
+#include "base/map.h"
+#include "model/function_set.h"
 
 #define CUT_FRAME_NAME "[cut]"
 /* In place of the number of a CPU, a process or a thread. */
 #define UNKNOWN_ID "unknown"
 
+#define NO_SOURCE_FRAME UINT32_MAX
+
+/* No two functions, libraries or files read alike in one of these. */
 struct frame {
-	string_id name; /* "alpha", or "libfoo.so+0x2840" */
+	string_id name; /* "alpha", "scan (btree.c)" or "libfoo.so+0x2840" */
 	string_id library;
-	string_id file; /* without its folder; 0 if unknown */
-	string_id path; /* of that file, among the profile's strings */
+	string_id file;	 /* with as many folders as tell it from others; 0 if unknown */
+	uint32_t source; /* in the profile's source_frames, or NO_SOURCE_FRAME */
 	uint32_t line;
 	module_id module;
 	bool is_inlined;
@@ -25,10 +29,20 @@ struct frame_range {
 	uint32_t count;
 };
 
+/* What the two caches of a comparison share. */
+struct frame_labels {
+	struct function_set functions;
+	struct map in_one_command; /* the labels of functions that met a namesake under a command */
+	unsigned references;
+};
+
 /* Make it once the profile has all its names. */
 struct frame_cache {
 	const struct profile *profile;
 	bool shows_inlined;
+	bool shows_commands; /* see command_names.h */
+	struct frame_labels *labels;
+	struct function_ids ids;
 	struct strings texts; /* the ids in frames refer to this */
 	struct frame_range *by_location;
 	string_id *thread_names;
@@ -37,6 +51,9 @@ struct frame_cache {
 };
 
 void frame_cache_init(struct frame_cache *cache, const struct profile *profile, bool shows_inlined);
+/* For two runs or builds of a program. A function then has the same name in both. */
+void frame_cache_init_compared(struct frame_cache caches[2], const struct profile *before,
+			       const struct profile *after, bool shows_inlined);
 void frame_cache_deinit(struct frame_cache *cache);
 
 /* In the cache's `frames`, innermost first. There is at least one. */
@@ -53,12 +70,23 @@ static inline void frames_of_stack(struct frame_cache *cache, stack_id stack, fr
 	frames_of_stack_top(cache, stack, SIZE_MAX, frames);
 }
 
+/* What the profile has for it; zeroes for code with no name. */
+const struct source_frame *frame_source(const struct frame_cache *cache, const struct frame *frame);
+/* Its name where nothing else tells functions apart, whatever the cache relies on. */
+string_id frame_full_name(struct frame_cache *cache, const struct frame *frame);
+/* Its name where its library stands beside it. */
+string_id frame_name_in_library(struct frame_cache *cache, const struct frame *frame);
+/* Whether the user means this function by `wanted`; see function_names.h. */
+bool frame_is_meant(const struct frame_cache *cache, const struct frame *frame, const char *wanted);
+
 /* "alpha (split.c:31)"; with "" as the file, the name alone. The caller frees it. */
 char *frame_name_with_line(const char *name, const char *file, uint32_t line);
 
 /* Without a mark such as "_[k]" from folded stacks. A picture shows by colour what that says. */
 size_t frame_name_length_unmarked(const char *name);
 
+/* As a frame's `file`, but not printable. The path becomes a rival of those asked for later. */
+const char *frame_cache_shorten_path(struct frame_cache *cache, const char *path);
 string_id frame_cache_intern(struct frame_cache *cache, const char *raw_text);
 string_id frame_cache_format(struct frame_cache *cache, const char *format, ...) PRINTF_LIKE(2);
 string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread);

@@ -54,9 +54,6 @@ static bool asks_for_work(const char *name)
 		"ConcurrentGCThread::run",
 		"signal_thread_entry",
 		"ContinueInNewThread",
-		/* Python's conditions, queues and pools */
-		"wait (threading.py)",
-		"_worker (thread.py)",
 		/* The kernel's */
 		"ep_poll",
 		"do_epoll_wait",
@@ -75,6 +72,13 @@ static bool asks_for_work(const char *name)
 	return has_any(name, parts);
 }
 
+/* Python's conditions, queues and pools */
+static bool script_asks_for_work(const struct frame_cache *cache, const struct frame *frame)
+{
+	return frame_is_meant(cache, frame, "wait (threading.py)") ||
+	       frame_is_meant(cache, frame, "_worker (thread.py)");
+}
+
 static bool is_idle_wait(struct frame_cache *cache, const struct timesheet_row *row,
 			 frame_vector *frames)
 {
@@ -91,7 +95,8 @@ static bool is_idle_wait(struct frame_cache *cache, const struct timesheet_row *
 	vector_each(frame, frames) {
 		if (is_held_up(frame_text(cache, frame->name)))
 			return false;
-		asks = asks || asks_for_work(frame_text(cache, frame->name));
+		asks = asks || asks_for_work(frame_text(cache, frame->name)) ||
+		       script_asks_for_work(cache, frame);
 	}
 	return asks;
 }

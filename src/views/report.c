@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "views/columns.h"
+#include "views/command_names.h"
 #include "views/report_entries.h"
 #include "views/report_tree.h"
 
@@ -199,6 +200,8 @@ size_t report_write(const struct tally *tally, const struct report_style *style,
 	size_t count = 0;
 
 	frame_cache_init(&cache, profile, style->shows_inlined);
+	if (sort_order_shows_commands(&style->order))
+		frame_cache_rely_on_commands(&cache, tally);
 	buffer_format(&output->pending, "# Total Lost Samples: %" PRIu64 "\n",
 		      profile->losses[LOSS_SAMPLES]);
 	if (coverage_stacks(&tally->coverage) && !profile->has_unjudged_stacks)

@@ -10,6 +10,7 @@ struct known_frame {
 	/* The key ends here. */
 	string_id cells[SORT_KEY_LIMIT];
 	string_id tree_name;
+	string_id full_name;
 	bool is_accepted;
 };
 
@@ -36,9 +37,8 @@ static const struct known_frame *get_to_know(struct grouper *grouper, const stru
 	if (known->tree_name)
 		return known;
 	for (size_t i = 0; i < order->count; i++)
-		known->cells[i] = order->keys[i]->of_frame
-					  ? order->keys[i]->of_frame(grouper->cache, frame)
-					  : 0;
+		known->cells[i] = sort_order_frame_cell(order, i, grouper->cache, frame);
+	known->full_name = frame_full_name(grouper->cache, frame);
 	known->tree_name = frame->is_inlined
 				   ? frame_cache_format(grouper->cache, "%s (inlined)",
 							frame_text(grouper->cache, frame->name))
@@ -51,7 +51,7 @@ static struct report_entry *entry_for(struct grouper *grouper, const string_id *
 				      const struct frame *frame)
 {
 	const struct known_frame *known = get_to_know(grouper, frame);
-	struct report_entry key = { .function = frame->name };
+	struct report_entry key = { .function = known->full_name };
 
 	if (!known->is_accepted)
 		return NULL;

@@ -14,7 +14,7 @@ struct appearance {
 struct report_entry {
 	string_id cells[SORT_KEY_LIMIT];
 	/* The key ends here. */
-	string_id function; /* of the first frame that it stood for */
+	string_id function; /* the full name of the first frame that it stood for */
 	uint64_t self_samples;
 	uint64_t self_period;
 	uint64_t total_period; /* with all that it calls, each stack counted once */

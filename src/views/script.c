@@ -91,15 +91,16 @@ static void append_library(struct buffer *out, const struct profile *profile,
 	buffer_append_byte(out, ')');
 }
 
-static void append_frame(const struct writer *writer, const struct location *location,
+static void append_frame(struct writer *writer, const struct location *location,
 			 const struct frame *frame, struct buffer *out)
 {
 	uint32_t fields = writer->style.fields;
+	string_id name = fields & DSO ? frame_name_in_library(&writer->cache, frame) : frame->name;
 
 	buffer_format(out, "%16" PRIx64,
 		      address_of(&writer->profile->modules.items[location->module], location));
 	if (fields & SYM)
-		buffer_format(out, " %s", frame_text(&writer->cache, frame->name));
+		buffer_format(out, " %s", frame_text(&writer->cache, name));
 	/* Unnamed code has one too: readers strip the last offset, and must leave the name's own.
 	 */
 	if (fields & SYM && fields & SYMOFF && location->module)

@@ -46,13 +46,17 @@ static string_id library_cell(struct frame_cache *cache, const struct frame *fra
 	return frame->library;
 }
 
-static string_id symbol_cell(struct frame_cache *cache, const struct frame *frame)
+static string_id format_symbol(struct frame_cache *cache, const struct frame *frame, string_id name)
 {
 	bool is_kernel = cache->profile->modules.items[frame->module].kind == MODULE_KERNEL;
 
 	return frame_cache_format(cache, "[%c] %s%s", is_kernel ? 'k' : '.',
-				  frame_text(cache, frame->name),
-				  frame->is_inlined ? " (inlined)" : "");
+				  frame_text(cache, name), frame->is_inlined ? " (inlined)" : "");
+}
+
+static string_id symbol_cell(struct frame_cache *cache, const struct frame *frame)
+{
+	return format_symbol(cache, frame, frame->name);
 }
 
 static string_id line_cell(struct frame_cache *cache, const struct frame *frame)
@@ -107,6 +111,34 @@ struct error *sort_order_parse(struct sort_order *order, const char *list)
 	for (char *name = strtok_r(copy, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest))
 		TRY(add_key(order, name));
 	return NULL;
+}
+
+static bool has_library(const struct sort_order *order)
+{
+	for (size_t i = 0; i < order->count; i++) {
+		if (order->keys[i]->of_frame == library_cell)
+			return true;
+	}
+	return false;
+}
+
+string_id sort_order_frame_cell(const struct sort_order *order, size_t column,
+				struct frame_cache *cache, const struct frame *frame)
+{
+	const struct sort_key *key = order->keys[column];
+
+	if (key->of_frame == symbol_cell && has_library(order))
+		return format_symbol(cache, frame, frame_name_in_library(cache, frame));
+	return key->of_frame ? key->of_frame(cache, frame) : 0;
+}
+
+bool sort_order_shows_commands(const struct sort_order *order)
+{
+	for (size_t i = 0; i < order->count; i++) {
+		if (order->keys[i]->of_row == command_cell || order->keys[i]->of_row == thread_cell)
+			return true;
+	}
+	return false;
 }
 
 bool sort_order_uses_source(const struct sort_order *order)

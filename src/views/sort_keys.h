@@ -21,5 +21,9 @@ struct sort_order {
 
 /* Adds the keys of a comma-separated list. */
 MUST_CHECK struct error *sort_order_parse(struct sort_order *order, const char *list);
+/* 0 if that column is not about frames. */
+string_id sort_order_frame_cell(const struct sort_order *order, size_t column,
+				struct frame_cache *cache, const struct frame *frame);
+bool sort_order_shows_commands(const struct sort_order *order);
 /* Whether it needs more than the innermost function. */
 bool sort_order_uses_source(const struct sort_order *order);

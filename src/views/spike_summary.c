@@ -62,13 +62,14 @@ static void add_sample(struct comparison *comparison, const struct sample *sampl
 
 	frames_of_stack(&comparison->cache, sample->stack, &comparison->frames);
 	vector_each(frame, &comparison->frames) {
-		count(comparison,
-		      (struct growth){ BY_TOTAL, frame->name, .library = frame->library }, sample,
-		      is_spike, share);
+		string_id name = frame_name_in_library(&comparison->cache, frame);
+
+		count(comparison, (struct growth){ BY_TOTAL, name, .library = frame->library },
+		      sample, is_spike, share);
 		if (frame == comparison->frames.items)
 			count(comparison,
-			      (struct growth){ BY_SELF, frame->name, .library = frame->library },
-			      sample, is_spike, share);
+			      (struct growth){ BY_SELF, name, .library = frame->library }, sample,
+			      is_spike, share);
 		path = hash_mix(path, frame->name);
 	}
 	count(comparison, (struct growth){ BY_STACK, .id = (uint32_t)path }, sample, is_spike,

@@ -3,13 +3,12 @@
 #include "views/caller.h"
 #include "views/tally.h"
 
-static void write_frame(const struct frame_cache *cache, const struct frame *frame,
-			struct buffer *out)
+static void write_frame(struct frame_cache *cache, const struct frame *frame, struct buffer *out)
 {
 	enum module_kind kind = cache->profile->modules.items[frame->module].kind;
 	AUTO_FREE char *name = frame_name_with_line(
-		frame_text(cache, frame->name), frame->line ? frame_text(cache, frame->file) : "",
-		frame->line);
+		frame_text(cache, frame->line ? frame->name : frame_name_in_library(cache, frame)),
+		frame->line ? frame_text(cache, frame->file) : "", frame->line);
 
 	buffer_format(out, "    %s", name);
 	if (kind == MODULE_KERNEL)

@@ -27,7 +27,8 @@ static stack_id add_mirrored(struct profile *profile, stack_id stack, location_i
 
 	if (location.frame_count < 2 || !shows_inlined)
 		return profile_intern_stack(profile, stack, id);
-	mirror.instance = ~mirror.instance;
+	/* Its made-up addresses must not be taken for those of the file. */
+	mirror.addressing = ADDRESS_OPAQUE;
 	module_id module = profile_intern_module(profile, mirror);
 
 	for (uint32_t i = location.first_frame; i < location.first_frame + location.frame_count;

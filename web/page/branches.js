@@ -68,7 +68,8 @@ export class Tree {
 
   /** @param {Branch} branch */
   nameOf({ frame }) {
-    const name = this.data.functionName(this.data.frames.function[frame]);
+    const id = this.data.frames.function[frame];
+    const name = this.showsThreads ? this.data.nameUnderThread(id) : this.data.functionName(id);
     const line = this.data.header.style.showsLines && this.data.lineOf(frame);
     return line ? `${name} (${line})` : name;
   }

@@ -1,6 +1,7 @@
 // Works out what a thread did in a stretch of time, and who kept it waiting.
 import { RUNNABLE, RUNNING } from "./colours.js";
 import { FIRST_CALL_KIND, KIND, MEASURE } from "./data.js";
+import { baseName } from "./format.js";
 import { overlap, rowsNear } from "./rows.js";
 import { EVERYTHING, Selection } from "./selection.js";
 import { sumBy, weigh } from "./weights.js";
@@ -18,7 +19,8 @@ const SYSTEM_LIBRARY = /^(libc[.-]|libpthread|libstdc\+\+|libc\+\+|ld-|libjvm|li
 export function isOwnCode(data, stack) {
   const kind = data.kindOf(stack);
   if (kind === KIND.label || kind === KIND.kernel || kind === KIND.thread) return false;
-  return kind !== KIND.native || !SYSTEM_LIBRARY.test(data.libraryOf(data.stacks.frame[stack]));
+  const library = baseName(data.libraryOf(data.stacks.frame[stack]));
+  return kind !== KIND.native || !SYSTEM_LIBRARY.test(library);
 }
 
 /**

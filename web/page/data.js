@@ -1,5 +1,4 @@
 // All that the page shows, with the indexes that every view needs. It never changes.
-import { baseName } from "./format.js";
 import { NO_ROWS, groupRows } from "./rows.js";
 
 /** @typedef {import("./payload.js").Header} Header */
@@ -45,6 +44,7 @@ export class Data {
       const caller = this.stacks.caller[stack];
       this.endOf[caller] = Math.max(this.endOf[caller], this.endOf[stack]);
     }
+    this.metNamesake = this.findNamesakesThatMet();
     const { waits, laneOf } = this;
     this.waitsByLane = groupRows(waits.count, (row) => laneOf[waits.thread[row]]);
   }
@@ -92,6 +92,33 @@ export class Data {
     return this.strings[this.functions.name[id]];
   }
 
+  /**
+   * Where the thread's name shows, a function needs its library only if a namesake ran there too.
+   * @param {number} id
+   */
+  nameUnderThread(id) {
+    const { name, nameInLibrary } = this.functions;
+    return this.strings[this.metNamesake.has(id) ? name[id] : nameInLibrary[id]];
+  }
+
+  findNamesakesThatMet() {
+    const { name, nameInLibrary } = this.functions;
+    const contested = new Set(nameInLibrary.filter((short, id) => short !== name[id]));
+    /** @type {Set<number>} */
+    const met = new Set();
+    for (let root = 1; contested.size && root < this.stacks.count; root = this.endOf[root]) {
+      const firsts = new Map();
+      for (let stack = root; stack < this.endOf[root]; stack++) {
+        const id = this.functionOf[stack];
+        if (!contested.has(nameInLibrary[id])) continue;
+        const first = firsts.get(nameInLibrary[id]);
+        if (first === undefined) firsts.set(nameInLibrary[id], id);
+        else if (first !== id) met.add(first).add(id);
+      }
+    }
+    return met;
+  }
+
   /** @param {number} stack */
   stackName(stack) {
     return this.functionName(this.functionOf[stack]);
@@ -107,13 +134,13 @@ export class Data {
    * @param {number} frame
    */
   lineOf(frame) {
-    const { file, line } = this.frames;
-    return line[frame] ? `${baseName(this.strings[file[frame]])}:${line[frame]}` : "";
+    const { fileLabel, line } = this.frames;
+    return line[frame] ? `${this.strings[fileLabel[frame]]}:${line[frame]}` : "";
   }
 
   /** @param {number} frame */
   libraryOf(frame) {
-    return baseName(this.strings[this.frames.library[frame]]);
+    return this.strings[this.frames.library[frame]];
   }
 
   /** @param {number} frame @returns {string | undefined} */

@@ -55,7 +55,11 @@ export class FunctionView {
       const title = part === "own" ? "Self ±" : "Total ±";
       columns.push({ title, width: 76, value, text: (id) => formatChange(value(id)) });
     }
-    columns.push(this.nameColumn("Function"));
+    columns.push({
+      title: "Function",
+      isCode: true,
+      text: (id) => data.strings[data.functions.nameInLibrary[id]],
+    });
     columns.push({
       title: "Library",
       width: 120,

@@ -158,6 +158,7 @@ function readTables(read) {
     functions: {
       count: read.beginTable(),
       name: read.ids(),
+      nameInLibrary: read.ids(),
       kind: read.bytesColumn(),
       colour: read.ids(),
       offCpuColour: read.ids(),
@@ -169,6 +170,7 @@ function readTables(read) {
       function: read.ids(),
       library: read.ids(),
       file: read.ids(),
+      fileLabel: read.ids(),
       line: read.ids(),
     },
     stacks: {

@@ -9,7 +9,7 @@
 #include "capture/cpu_times.h"
 #include "kernel/cgroup.h"
 #include "model/not_sampled.h"
-#include "views/filter.h"
+#include "views/function_names.h"
 
 enum verdict {
 	NOT_JUDGED,
@@ -159,10 +159,8 @@ static bool is_in_function(const struct function_gauge *gauge, uint8_t *verdicts
 	uint8_t *verdict = &verdicts[id];
 
 	for (uint32_t i = 0; !*verdict && i < location->frame_count; i++) {
-		if (name_means(gauge->name,
-			       profile_text(profile,
-					    profile->source_frames.items[location->first_frame + i]
-						    .function)))
+		if (name_means_function(gauge->name, profile, location->module,
+					&profile->source_frames.items[location->first_frame + i]))
 			*verdict = IN_FUNCTION;
 	}
 	if (!*verdict && location->frame_count)

@@ -25,7 +25,7 @@ static size_t cursor_place(const struct browser *browser, size_t focus)
 
 const char *flame_function(const struct browser *browser)
 {
-	return call_node_name(
+	return call_node_function(
 		&browser->tree,
 		call_tree_at(&browser->tree, place_of(browser, browser->flame_cursor)));
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "views/browser/state.h"
 #include "views/columns.h"
+#include "views/command_names.h"
 #include "views/notes.h"
 #include "views/report_entries.h"
 
@@ -51,6 +52,8 @@ void page_functions(struct browser *browser)
 	struct columns columns;
 
 	frame_cache_init(&cache, browser->tally.profile, !setup->hides_inlined);
+	if (sort_order_shows_commands(&setup->order))
+		frame_cache_rely_on_commands(&cache, &browser->tally);
 	report_entries_init(
 		&report, &browser->tally, setup->annotation.event,
 		(struct report_grouping){ .order = setup->order, .counts_children = true }, &cache);
@@ -167,6 +170,7 @@ void page_annotation(struct browser *browser)
 	double hottest = 0;
 
 	request.function = visit->function;
+	request.is_exact = true;
 	struct error *error = annotation_build(&annotation, &browser->tally, request);
 
 	buffer_append_text(&browser->heading, visit->function);

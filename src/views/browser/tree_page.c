@@ -87,7 +87,8 @@ void page_tree(struct browser *browser)
 			share_of(browser, node->self), MIN(next.indent, DEEPEST_INDENT), "",
 			node->size > 1 ? mark : " ", name);
 
-		page_add(browser, (struct page_line){ text, name, key_at(browser, next.place),
+		page_add(browser, (struct page_line){ text, call_node_function(tree, node),
+						      key_at(browser, next.place),
 						      pen_for_share(share_of(browser, node->self)),
 						      next.place });
 		if (is_open)

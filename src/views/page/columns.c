@@ -43,6 +43,7 @@ static void append_functions(struct buffer *out, const struct timeline *timeline
 
 	buffer_append_uleb(out, timeline->functions.count);
 	COLUMN(out, &timeline->functions, row->name);
+	COLUMN(out, &timeline->functions, row->name_in_library);
 	COLUMN(out, &timeline->functions, row->kind);
 	for (int column = 0; column < 4; column++) {
 		vector_each(function, &timeline->functions) {
@@ -62,8 +63,9 @@ static void append_stacks(struct buffer *out, const struct timeline *timeline)
 {
 	buffer_append_uleb(out, timeline->frames.count);
 	COLUMN(out, &timeline->frames, row->function);
-	COLUMN(out, &timeline->frames, row->library);
+	COLUMN(out, &timeline->frames, row->library_label);
 	COLUMN(out, &timeline->frames, row->file);
+	COLUMN(out, &timeline->frames, row->file_label);
 	COLUMN(out, &timeline->frames, row->line);
 	buffer_append_uleb(out, timeline->stacks.count);
 	COLUMN(out, &timeline->stacks, (uint64_t)(row - timeline->stacks.items) - row->caller);

@@ -20,7 +20,8 @@ static uint32_t root_for(struct copying *copying, thread_id id, string_id name)
 		return 0;
 	return timeline_intern_stack(
 		timeline, 0,
-		timeline_intern_frame(timeline, (struct timeline_function){ name, THREAD_ROOT },
+		timeline_intern_frame(timeline,
+				      (struct timeline_function){ name, .kind = THREAD_ROOT },
 				      (struct timeline_frame){ 0 }));
 }
 

@@ -17,11 +17,13 @@ void stack_copier_init(struct stack_copier *copier, struct timeline *timeline,
 {
 	*copier = (struct stack_copier){ .timeline = timeline, .filter = filter };
 	frame_cache_init(&copier->cache, profile, shows_inlined);
+	copier->ids = function_set_add(&timeline->function_set, profile);
 }
 
 void stack_copier_deinit(struct stack_copier *copier)
 {
 	frame_cache_deinit(&copier->cache);
+	function_ids_deinit(&copier->ids);
 	vector_deinit(&copier->frames);
 	table_deinit(&copier->copied);
 	table_deinit(&copier->copied_frames);
@@ -32,23 +34,35 @@ static uint32_t copy_new_frame(struct stack_copier *copier, const struct frame *
 	struct timeline *timeline = copier->timeline;
 	const struct profile *profile = copier->cache.profile;
 	const struct module *module = &profile->modules.items[frame->module];
-	const char *name = frame_text(&copier->cache, frame->name);
+	const struct source_frame *source = frame_source(&copier->cache, frame);
+	uint32_t entry = source->function ? copier->ids.functions[frame->source] : 0;
+	const struct function_set *set = &timeline->function_set;
+	/* A function gets its qualifiers once all inputs are known. */
+	string_id plain =
+		entry ? frame_cache_intern(&copier->cache,
+					   function_set_text(set, set->functions.items[entry].name))
+		      : frame->name;
+	const char *name = frame_text(&copier->cache, plain);
 	struct timeline_function function = {
 		strings_intern_sized(&timeline->strings, name, frame_name_length_unmarked(name)),
-		module->kind
+		module->kind, .entry = entry,
+		.is_in_vdso = text_starts_with(profile_text(profile, module->path), VDSO_PREFIX)
 	};
 
 	return timeline_intern_frame(
 		timeline, function,
 		(struct timeline_frame){
 			.library = timeline_intern(timeline, profile_text(profile, module->path)),
-			.file = timeline_intern(timeline, profile_text(profile, frame->path)),
-			.line = frame->line });
+			.file = timeline_intern(timeline, profile_text(profile, source->file)),
+			.line = frame->line,
+			.binary = copier->ids.binaries[frame->module],
+			.path = copier->ids.files[source->file] });
 }
 
 static uint32_t copy_frame(struct stack_copier *copier, const struct frame *frame)
 {
-	struct copied_frame key = { frame->name, frame->module, frame->path, frame->line, 0 };
+	struct copied_frame key = { frame->name, frame->module,
+				    frame_source(&copier->cache, frame)->file, frame->line, 0 };
 	uint32_t id =
 		table_intern(&copier->copied_frames, &key, offsetof(struct copied_frame, copy));
 

@@ -16,6 +16,7 @@ struct stack_copier {
 	struct timeline *timeline;
 	const struct filter *filter;
 	struct frame_cache cache;
+	struct function_ids ids; /* in the timeline's function set */
 	frame_vector frames;
 	TABLE(struct copied_stack) copied;
 	TABLE(struct copied_frame) copied_frames;

@@ -1,0 +1,467 @@
+/*
+ * Gives each function of a set the shortest label that no other has.
+ *
+ * Functions of one name are split step by step: by binary, signature, file, line and ordinal. A
+ * step that splits nothing adds nothing to a label. Functions that no step parts share a label,
+ * and views count them as one.
+ *
+ * That is also how functions match across profiles. Builds differ in their folders, build ids and
+ * line numbers, so a step splits only where a single profile has two values. It then splits the
+ * functions of all profiles alike.
+ */
+#include "model/function_set.h"
+
+#include "base/text.h"
+
+#define CONTENT_DIGITS 8
+
+/* What a label has gained on the way. */
+struct qualifiers {
+	bool has_binary;
+	bool has_signature;
+	bool has_file;
+	uint32_t line;
+	uint32_t number; /* from 1 */
+};
+
+struct member {
+	uint64_t key; /* of the current step; 0 if unknown */
+	struct function_entry *function;
+	uint32_t profile;
+	uint32_t rank;
+};
+
+struct group {
+	struct function_set *set;
+	struct member *members;
+	size_t count;
+	struct qualifiers qualifiers;
+};
+
+#define group_each(member, group)                                                                  \
+	for (struct member *member = (group).members; /* NOLINT */                                 \
+	     (member) < (group).members + (group).count; (member)++)
+
+const char *function_set_file_label(const struct function_set *set, uint32_t binary, path_id file)
+{
+	const struct binary_entry *entry = &set->binaries.items[binary];
+
+	return entry->kind == MODULE_SCRIPT && entry->path == file && entry->label
+		       ? function_set_text(set, entry->label)
+		       : short_paths_get(&set->files, file);
+}
+
+/* Binaries */
+
+/* The first of a profile's binaries that has some label. */
+struct claim {
+	uint32_t profile;
+	string_id label;
+	/* The key ends here. */
+	string_id content;
+	bool is_contested;
+};
+
+/* Gives those that share a label so many digits of their content. */
+static void part_by_content(struct function_set *set, int digits)
+{
+	AUTO_FREE uint32_t *claimed = NEW_ARRAY(uint32_t, set->binaries.count);
+	TABLE(struct claim) claims = { 0 };
+
+	vector_push(&claims, { .profile = UINT32_MAX });
+	for (size_t i = 0; i < set->binaries.count; i++) {
+		const struct binary_entry *binary = &set->binaries.items[i];
+		struct claim claim = { binary->profile, binary->label, binary->content, false };
+
+		if (!binary->content)
+			continue;
+		claimed[i] = table_intern(&claims, &claim, offsetof(struct claim, content));
+		claims.items[claimed[i]].is_contested |=
+			claims.items[claimed[i]].content != binary->content;
+	}
+	for (size_t i = 0; i < set->binaries.count; i++) {
+		struct binary_entry *binary = &set->binaries.items[i];
+
+		if (!claims.items[claimed[i]].is_contested)
+			continue;
+		AUTO_FREE char *label =
+			string_format("%s@%.*s", short_paths_get(&set->binary_paths, binary->path),
+				      digits, function_set_text(set, binary->content));
+
+		binary->label = strings_intern(&set->strings, label);
+		binary->has_other_builds = true;
+	}
+	table_deinit(&claims);
+}
+
+/* A package's own module is never known by its base name alone. */
+static const char *script_suffix(const struct function_set *set, const struct binary_entry *script)
+{
+	const char *path = strings_get(&set->files.paths, script->path);
+	const char *package_path = function_set_text(set, script->package_path);
+	const char *start = short_paths_get(&set->files, script->path);
+
+	if (path_ends_with(path, package_path) && strlen(package_path) > strlen(start))
+		start = path + strlen(path) - strlen(package_path);
+	if (start > path && !strcmp(start, "__init__.py")) {
+		for (start--; start > path && start[-1] != '/';)
+			start--;
+	}
+	return start;
+}
+
+/* A file that several profiles have gets the longest of its labels in all of them. */
+static void label_scripts(struct function_set *set)
+{
+	AUTO_FREE const char **longest = NEW_ARRAY(const char *, set->files.paths.texts.count);
+
+	vector_each(binary, &set->binaries) {
+		const char *start =
+			binary->kind == MODULE_SCRIPT ? script_suffix(set, binary) : NULL;
+
+		if (start && (!longest[binary->path] || start < longest[binary->path]))
+			longest[binary->path] = start;
+	}
+	vector_each(binary, &set->binaries) {
+		if (binary->kind == MODULE_SCRIPT)
+			binary->label = strings_intern(&set->strings, longest[binary->path]);
+	}
+}
+
+static void label_binaries(struct function_set *set)
+{
+	vector_each(binary, &set->binaries)
+		binary->label = strings_intern(
+			&set->strings,
+			binary->kind == MODULE_NATIVE
+				? short_paths_get(&set->binary_paths, binary->path)
+				: text_base_name(function_set_text(set, binary->name)));
+	part_by_content(set, CONTENT_DIGITS);
+	part_by_content(set, INT32_MAX);
+	label_scripts(set);
+}
+
+/* Groups */
+
+static int compare_keys(const void *left, const void *right)
+{
+	const struct member *a = left;
+	const struct member *b = right;
+
+	return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->profile, b->profile);
+}
+
+static int compare_profiles(const void *left, const void *right)
+{
+	const struct member *a = left;
+	const struct member *b = right;
+
+	return a->profile != b->profile ? COMPARE(a->profile, b->profile) : COMPARE(a->key, b->key);
+}
+
+static void sort(struct group group, int (*compare)(const void *, const void *))
+{
+	if (group.count > 1)
+		qsort(group.members, group.count, sizeof(*group.members), compare);
+}
+
+/* Takes the members that have the first key off a group that is sorted by key. */
+static struct group take_run(struct group *rest)
+{
+	struct group run = *rest;
+
+	for (run.count = 1; run.count < rest->count; run.count++) {
+		if (run.members[run.count].key != run.members->key)
+			break;
+	}
+	rest->members += run.count;
+	rest->count -= run.count;
+	return run;
+}
+
+static void split(struct group group, void (*next_step)(struct group))
+{
+	sort(group, compare_keys);
+	while (group.count)
+		next_step(take_run(&group));
+}
+
+static bool keys_differ(struct group group)
+{
+	uint64_t known = 0;
+
+	group_each(member, group) {
+		if (known && member->key && member->key != known)
+			return true;
+		known = member->key ? member->key : known;
+	}
+	return false;
+}
+
+/* Numbers the known keys of each profile from 1, in their order. Returns the highest number. */
+static uint32_t rank_keys(struct group group)
+{
+	uint32_t highest = 0;
+
+	sort(group, compare_profiles);
+	group_each(member, group) {
+		if (member == group.members || member[-1].profile != member->profile)
+			member->rank = member->key != 0;
+		else
+			member->rank = member[-1].rank + (member[-1].key != member->key);
+		highest = MAX(highest, member->rank);
+	}
+	return highest;
+}
+
+static const struct binary_entry *binary_of(struct group group, const struct member *member)
+{
+	return &group.set->binaries.items[member->function->binary];
+}
+
+static const char *file_of(struct group group, const struct member *member)
+{
+	return function_set_file_label(group.set, member->function->binary, member->function->file);
+}
+
+/* Labels */
+
+static string_id spell(struct group group, const struct member *member, bool has_binary)
+{
+	struct qualifiers qualifiers = group.qualifiers;
+	const struct binary_entry *binary = binary_of(group, member);
+	LOCAL_BUFFER(place);
+	LOCAL_BUFFER(label);
+
+	if (qualifiers.has_file)
+		buffer_append_text(&place, file_of(group, member));
+	if (qualifiers.line)
+		buffer_format(&place, ":%u", qualifiers.line);
+	if (qualifiers.number)
+		buffer_format(&place, "%s#%u", place.size ? " " : "", qualifiers.number);
+	if (has_binary)
+		buffer_format(&place, "%s%s", place.size ? " in " : "",
+			      binary->kind == MODULE_JIT
+				      ? "[JIT]"
+				      : function_set_text(group.set, binary->label));
+	if (!place.size && !qualifiers.has_signature)
+		return member->function->name;
+	buffer_append_text(&label, function_set_text(group.set, member->function->name));
+	if (qualifiers.has_signature)
+		buffer_append_text(&label,
+				   function_set_text(group.set, member->function->signature));
+	if (place.size)
+		buffer_format(&label, " (%s)", buffer_text(&place));
+	return strings_intern(&group.set->strings, buffer_text(&label));
+}
+
+/* The members are one function. */
+static void finish(struct group group)
+{
+	string_id short_label = spell(group, group.members, false);
+	string_id label =
+		group.qualifiers.has_binary ? spell(group, group.members, true) : short_label;
+
+	group_each(member, group) {
+		member->function->short_label = short_label;
+		member->function->label = label;
+	}
+}
+
+/* The steps, from the last to the first */
+
+/* Whether each profile has `count` keys, and no key has two ranks. It sorts the group by key. */
+static bool ranks_agree(struct group group, uint32_t count)
+{
+	group_each(member, group) {
+		bool is_last = member + 1 == group.members + group.count ||
+			       member[1].profile != member->profile;
+
+		if (is_last && member->rank != count)
+			return false;
+	}
+	sort(group, compare_keys);
+	group_each(member, group) {
+		if (member > group.members && member[-1].key == member->key &&
+		    member[-1].rank != member->rank)
+			return false;
+	}
+	return true;
+}
+
+/* An edit moves functions but keeps their order. Each takes its place in the last profile. */
+static void match_by_rank(struct group group, uint32_t count)
+{
+	AUTO_FREE uint64_t *keys = NEW_ARRAY(uint64_t, count + 1);
+
+	sort(group, compare_profiles);
+	group_each(member, group)
+		keys[member->rank] = member->key;
+	group_each(member, group)
+		member->key = keys[member->rank];
+}
+
+static uint32_t line_in_key(const struct member *member)
+{
+	return (uint32_t)(member->key >> 32);
+}
+
+static void split_by_position(struct group group)
+{
+	group_each(member, group)
+		member->key = (uint64_t)member->function->line << 32 | member->function->ordinal;
+	uint32_t count = rank_keys(group);
+	uint32_t number = 0;
+
+	if (count < 2) {
+		finish(group);
+		return;
+	}
+	if (ranks_agree(group, count))
+		match_by_rank(group, count);
+	sort(group, compare_keys);
+	while (group.count) {
+		struct group run = take_run(&group);
+		bool is_known = run.members->key;
+		bool shares_line = is_known && group.count &&
+				   line_in_key(group.members) == line_in_key(run.members);
+
+		run.qualifiers.has_file |= is_known;
+		run.qualifiers.line = line_in_key(run.members);
+		run.qualifiers.number = shares_line || number ? number + 1 : 0;
+		number = shares_line ? number + 1 : 0;
+		finish(run);
+	}
+}
+
+/* A global function may move to another file between builds. A static one there is another. */
+static bool needs_file(struct group group)
+{
+	const struct member *local = NULL;
+
+	if (rank_keys(group) > 1 || binary_of(group, group.members)->kind == MODULE_SCRIPT)
+		return true;
+	group_each(member, group)
+		local = member->function->is_local ? member : local;
+	group_each(member, group) {
+		if (local && member->key != local->key &&
+		    (member->key || member->profile == local->profile))
+			return true;
+	}
+	return false;
+}
+
+static void split_by_file(struct group group)
+{
+	group_each(member, group)
+		member->key = strings_intern(&group.set->strings, file_of(group, member));
+	group.qualifiers.has_file = needs_file(group);
+	if (group.qualifiers.has_file)
+		split(group, split_by_position);
+	else
+		split_by_position(group);
+}
+
+static void split_by_signature(struct group group)
+{
+	group_each(member, group)
+		member->key = member->function->signature;
+	group.qualifiers.has_signature = keys_differ(group);
+	if (group.qualifiers.has_signature)
+		split(group, split_by_file);
+	else
+		split_by_file(group);
+}
+
+enum owner {
+	OWNER_UNKNOWN,
+	OWNER_SCRIPT, /* its file tells it apart */
+	OWNER_PROGRAM,
+	/* The kernel and the loader leave programs the plain names, such as `_start`. */
+	OWNER_SYSTEM,
+	OWNER_JIT, /* all processes, and a method's interpreted and compiled code, count as one */
+};
+
+static enum owner owner_of(const struct function_set *set, const struct binary_entry *binary)
+{
+	const char *path = function_set_text(set, binary->name);
+
+	if (binary->kind == MODULE_SCRIPT)
+		return OWNER_SCRIPT;
+	if (binary->kind == MODULE_JIT)
+		return OWNER_JIT;
+	/* `perf script` names no binary for an inlined function. */
+	if (binary->kind == MODULE_UNKNOWN ||
+	    (!binary->content && TEXT_IS_ANY(path, "", "[unknown]", "inlined")))
+		return OWNER_UNKNOWN;
+	/* Its `clock_gettime` is the rest of the C library's, and stands right below that. */
+	if (text_starts_with(path, VDSO_PREFIX))
+		return OWNER_UNKNOWN;
+	if (binary->kind == MODULE_KERNEL ||
+	    TEXT_STARTS_WITH_ANY(text_base_name(path), "ld-linux", "ld-musl", "ld-2."))
+		return OWNER_SYSTEM;
+	return OWNER_PROGRAM;
+}
+
+/* Two profiles' binaries are builds of one program if the user says so, or the source file does. */
+static bool has_several_programs(struct group group)
+{
+	path_id file = 0;
+	bool has_one_file = true;
+
+	group_each(member, group) {
+		const struct binary_entry *binary = binary_of(group, member);
+
+		member->key = owner_of(group.set, binary) == OWNER_PROGRAM ? binary->label : 0;
+		if (!member->key)
+			continue;
+		has_one_file &= member->function->line && (!file || file == member->function->file);
+		file = member->function->file;
+	}
+	return rank_keys(group) > 1 ||
+	       (!group.set->is_comparison && !has_one_file && keys_differ(group));
+}
+
+static void split_by_binary(struct group group)
+{
+	bool programs_differ = has_several_programs(group);
+
+	group_each(member, group) {
+		const struct binary_entry *binary = binary_of(group, member);
+		enum owner owner = owner_of(group.set, binary);
+		bool has_label =
+			owner == OWNER_SYSTEM || (owner == OWNER_PROGRAM && programs_differ);
+
+		member->key = owner ? (uint64_t)owner << 32 | (has_label ? binary->label : 0) : 0;
+	}
+	sort(group, compare_keys);
+	for (bool has_rival = false; group.count;) {
+		struct group run = take_run(&group);
+		enum owner owner = (enum owner)(run.members->key >> 32);
+
+		if (owner == OWNER_PROGRAM)
+			run.qualifiers.has_binary = programs_differ;
+		else if (owner >= OWNER_SYSTEM)
+			run.qualifiers.has_binary = has_rival || group.count;
+		has_rival |= owner >= OWNER_PROGRAM;
+		split_by_signature(run);
+	}
+}
+
+void function_set_label(struct function_set *set)
+{
+	label_binaries(set);
+	AUTO_FREE uint32_t *counts = NEW_ARRAY(uint32_t, set->strings.texts.count);
+	LOCAL_VECTOR(struct member, members);
+
+	vector_each(function, &set->functions)
+		counts[function->name]++;
+	vector_each(function, &set->functions) {
+		const struct binary_entry *binary = &set->binaries.items[function->binary];
+
+		function->label = function->short_label = function->name;
+		if (counts[function->name] > 1 || binary->kind == MODULE_SCRIPT)
+			vector_push(&members, { function->name, function, binary->profile, 0 });
+	}
+	split((struct group){ set, members.items, .count = members.count }, split_by_binary);
+}
