@@ -65,10 +65,13 @@ static void print_frames(void)
 #if PY_MINOR_VERSION >= 11
 	OFFSET(chain.frame_caller, _PyInterpreterFrame, previous);
 	OFFSET(chain.frame_locals, _PyInterpreterFrame, localsplus);
+	OFFSET(chain.frame_globals, _PyInterpreterFrame, f_globals);
+	OFFSET(chain.code_qualified_name, PyCodeObject, co_qualname);
 	OFFSET(code_instructions, PyCodeObject, co_code_adaptive);
 #else
 	OFFSET(chain.frame_caller, PyFrameObject, f_back);
 	OFFSET(chain.frame_locals, PyFrameObject, f_localsplus);
+	OFFSET(chain.frame_globals, PyFrameObject, f_globals);
 	OFFSET(chain.frame_code, PyFrameObject, f_code);
 	OFFSET(chain.frame_position, PyFrameObject, f_lasti);
 #endif
@@ -106,13 +109,13 @@ static void print_objects(void)
 	OFFSET(bytes_contents, PyBytesObject, ob_sval);
 	OFFSET(type_shared_keys, PyHeapTypeObject, ht_cached_keys);
 	OFFSET(type_instance_size, PyTypeObject, tp_basicsize);
-	OFFSET(dict_keys, PyDictObject, ma_keys);
+	OFFSET(chain.dict_keys, PyDictObject, ma_keys);
 	OFFSET(dict_values, PyDictObject, ma_values);
 #if PY_MINOR_VERSION >= 11
-	OFFSET(keys_log2_index_size, PyDictKeysObject, dk_log2_index_bytes);
-	OFFSET(keys_kind, PyDictKeysObject, dk_kind);
+	OFFSET(chain.keys_log2_index_size, PyDictKeysObject, dk_log2_index_bytes);
+	OFFSET(chain.keys_kind, PyDictKeysObject, dk_kind);
 	OFFSET(keys_count, PyDictKeysObject, dk_nentries);
-	OFFSET(keys_index, PyDictKeysObject, dk_indices);
+	OFFSET(chain.keys_index, PyDictKeysObject, dk_indices);
 	OFFSET(values_items, PyDictValues, values);
 #else
 	OFFSET(type_dict_offset, PyTypeObject, tp_dictoffset);

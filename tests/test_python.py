@@ -83,8 +83,8 @@ def test_the_layout_is_that_of_the_headers(python):
 def test_generators_coroutines_and_c_between(python, script):
     stacks = profile(python, script, "shapes")
     assert stacks.share(chain("shapes", "relay", "produce", "spin")) > 15, stacks
-    assert stacks.share(r"_run \(events.py\);.*" + chain("serve", "handle", "spin")) > 15
-    assert stacks.share(chain("shapes", "__init__", "spin")) > 15
+    assert stacks.share(r"_run \(asyncio/events.py\);.*" + chain("serve", "handle", "spin")) > 15
+    assert stacks.share(chain("shapes", r"(\w+\.)?__init__", "spin")) > 15
     assert stacks.share(chain("shapes") + r".*ffi.*qsort.*" + chain("compare", "spin")) > 15
     assert stacks.count(chain("spin") + r".*;do_syscall_64;")
     assert stacks.whole >= 99 and stacks.share(r"\[unknown\]") == 0

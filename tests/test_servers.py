@@ -162,8 +162,8 @@ def test_gunicorn(flame_of_server, cgroup):
         ["ab", "-c", 4, "-n", 400, f"http://{address}/"],
         lambda: has_children(cgroup, 2) and succeeds("ab", f"http://{address}/"),
     )
-    worker = r"^gunicorn;.*;spawn_worker \(arbiter.py\);.*"
-    assert stacks.share(worker + r"run \(sync.py\);") > 95, stacks
+    worker = r"^gunicorn;.*;Arbiter.spawn_worker \(gunicorn/arbiter.py\);.*"
+    assert stacks.share(worker + r"SyncWorker.run \(gunicorn/workers/sync.py\);") > 95, stacks
     assert stacks.share(worker + r"application \(shop.py\);render_page \(shop.py\);") > 15, stacks
 
 

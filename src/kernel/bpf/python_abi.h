@@ -23,13 +23,19 @@ struct python_chain {
 	__u16 frame_owner;    /* from `first_c_owner` up, the frame only marks a call from C * */
 	__u16 first_c_owner;
 	__u16 frame_locals;
+	__u16 frame_globals;
 	__u16 code_name;
+	__u16 code_qualified_name; /* * */
 	__u16 code_file;
 	__u16 code_first_line;
 	__u16 code_lines;
 	__u16 text_state;
 	__u16 ascii_text;
 	__u16 compact_text;
+	__u16 dict_keys;
+	__u16 keys_log2_index_size; /* * */
+	__u16 keys_kind;	    /* * */
+	__u16 keys_index;	    /* * */
 };
 
 /* These are the same in every version, as part of the stable ABI or by long habit. */
@@ -41,6 +47,10 @@ struct python_chain {
 #define PYTHON_TEXT_IS_COMPACT 0x20
 #define PYTHON_TEXT_IS_ASCII 0x40
 #define PYTHON_REFERENCE_TAGS 3ULL
+/* Before 3.11 the keys of a dictionary were in no installed header. */
+#define PYTHON_OLD_KEYS_SIZE 8
+#define PYTHON_OLD_KEYS_COUNT 32
+#define PYTHON_OLD_KEYS_INDEX 40
 
 struct python_process {
 	__u64 runtime;
@@ -53,7 +63,8 @@ struct python_frame {
 	__u64 code;	/* 0 in a frame that only marks a call from C */
 	__u64 identity; /* tells it from other code that had or will have its address */
 	__u64 position;
-	__u64 is_entry; /* the outermost of one call of the interpreter's loop */
+	__u64 module_name : 63; /* a string, if the code is new; else 0 */
+	__u64 is_entry : 1;	/* the outermost of one call of the interpreter's loop */
 };
 
 #define PYTHON_FRAME_LIMIT 4096
@@ -78,6 +89,7 @@ struct python_capture {
 	struct python_frame frame;
 	__u64 file;
 	__u64 file_hash;
+	__u64 globals; /* of `frame` */
 	__u64 words[PYTHON_HEADER_WORDS];
 	__u64 text[PYTHON_HEADER_WORDS];
 };

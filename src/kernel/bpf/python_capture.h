@@ -120,6 +120,33 @@ static __always_inline int python_send(__u64 address, __u64 size, __u32 writer)
 	return pieces + copy_piece(page + STACK_PAGE_SIZE, address, address + size, writer);
 }
 
+/* Returns how many pieces it sent. */
+__noinline int python_send_text(__u64 object, __u32 writer)
+{
+	return python_send(object, PYTHON_TEXT_SIZE, writer);
+}
+
+/* For the code in capture->words. Returns how many pieces it sent. */
+__noinline int python_send_names(const struct python_process *process,
+				 struct python_capture *capture)
+{
+	if (!process || !capture)
+		return 0;
+	const struct python_chain *chain = &process->chain;
+	__u64 module_name = python_module_name(NULL, chain, capture->globals);
+	__u32 writer = capture->writer;
+	int pieces = python_send_text(python_member(capture, chain->code_name), writer);
+
+	pieces += python_send_text(python_member(capture, chain->code_file), writer);
+	if (chain->code_qualified_name)
+		pieces += python_send_text(python_member(capture, chain->code_qualified_name),
+					   writer);
+	if (!is_user_address(module_name))
+		return pieces;
+	capture->frame.module_name = module_name;
+	return pieces + python_send_text(module_name, writer);
+}
+
 __noinline int python_take_frame(const struct python_process *process,
 				 struct python_capture *capture)
 {
@@ -134,10 +161,7 @@ __noinline int python_take_frame(const struct python_process *process,
 		return step;
 	int pieces = python_send(capture->frame.code, PYTHON_CODE_HEADER_SIZE, capture->writer);
 
-	pieces += python_send(python_member(capture, process->chain.code_name), PYTHON_TEXT_SIZE,
-			      capture->writer);
-	pieces += python_send(python_member(capture, process->chain.code_file), PYTHON_TEXT_SIZE,
-			      capture->writer);
+	pieces += python_send_names(process, capture);
 	pieces += python_send(python_member(capture, process->chain.code_lines), STACK_PAGE_SIZE,
 			      capture->writer);
 	capture->piece_count += (__u32)pieces % RING_FULL;

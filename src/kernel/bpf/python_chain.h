@@ -87,7 +87,7 @@ static inline __u64 python_hash_text(void *memory, const struct python_chain *ch
 
 /*
  * A loop that compiles and frees code gets the same addresses each time, even for the names. So the
- * identity includes the hash of the function's name, and the file's name. It leaves the code
+ * identity includes the hashes of the function's names and of the file's name. It leaves the code
  * in capture->words. 0 if this is no code.
  */
 static inline __u64 python_identify(void *memory, const struct python_process *process, __u64 code,
@@ -108,8 +108,43 @@ static inline __u64 python_identify(void *memory, const struct python_process *p
 	}
 	identity = python_mix(python_mix(identity, file), capture->file_hash);
 	identity = python_mix(identity, python_word(memory, name + PYTHON_TEXT_HASH));
+	__u64 qualified = python_member(capture, chain->code_qualified_name);
+
+	/* Unlike the plain name it is not interned, and so may have no hash of its own. */
+	if (chain->code_qualified_name && qualified != name)
+		identity =
+			python_mix(identity, python_hash_text(memory, chain, qualified, capture));
 	identity = python_mix(identity, python_member(capture, chain->code_lines));
 	return python_mix(identity, (__u32)python_member(capture, chain->code_first_line)) | 1;
+}
+
+/* Whether each entry of a dictionary's keys has a hash before its key and its value. */
+static inline int python_keys_have_hashes(void *memory, const struct python_chain *chain,
+					  __u64 keys)
+{
+	return !chain->keys_index || !(__u8)python_word(memory, keys + chain->keys_kind);
+}
+
+/* The entries follow the index, in the order of their insertion. */
+static inline __u64 python_first_entry(void *memory, const struct python_chain *chain, __u64 keys)
+{
+	if (chain->keys_index)
+		return keys + chain->keys_index +
+		       (1ULL << python_word(memory, keys + chain->keys_log2_index_size) % 64);
+	__u64 slots = python_word(memory, keys + PYTHON_OLD_KEYS_SIZE);
+
+	return keys + PYTHON_OLD_KEYS_INDEX + (slots << ((slots > 0xff) + (slots > 0xffff)));
+}
+
+/* The first thing in a module's globals is its `__name__`. Other globals yield anything. */
+static inline __u64 python_module_name(void *memory, const struct python_chain *chain,
+				       __u64 globals)
+{
+	__u64 keys = python_word(memory, globals + chain->dict_keys);
+
+	return python_word(
+		memory, python_first_entry(memory, chain, keys) +
+				sizeof(__u64) * (1 + python_keys_have_hashes(memory, chain, keys)));
 }
 
 enum python_step {
@@ -141,8 +176,10 @@ static inline enum python_step python_step(void *memory, const struct python_pro
 		return PYTHON_STEPPED;
 	}
 	frame->position = python_member(capture, chain->frame_position);
+	frame->module_name = 0;
+	capture->globals = python_member(capture, chain->frame_globals);
 	frame->is_entry = chain->frame_is_entry
-				  ? (__u8)python_member(capture, chain->frame_is_entry)
+				  ? (__u8)python_member(capture, chain->frame_is_entry) != 0
 				  : !chain->frame_owner;
 	if (is_other_code)
 		frame->identity = python_identify(memory, process, code, capture);

@@ -1,11 +1,6 @@
 #include "stacks/runtimes/python/frames.h"
 
-static int python_read(void *memory, void *into, __u32 size, __u64 address)
-{
-	return stack_copy_read_bytes(memory, address, into, size);
-}
-
-#include "kernel/bpf/python_chain.h"
+#include "stacks/runtimes/python/chain.h"
 
 /* A thread uses no more of its stack, and the next thread's is usually further away. */
 #define STACK_REACH (4 * MIB)
@@ -49,7 +44,8 @@ static uint64_t find_thread(const struct python_chain *chain, uint64_t interpret
 
 void python_frames_read(const struct python_process *process, const struct raw_sample *raw,
 			struct stack_copy *memory, struct map *states,
-			struct python_capture *capture, python_frames *frames)
+			const struct map *known_codes, struct python_capture *capture,
+			python_frames *frames)
 {
 	const struct python_chain *chain = &process->chain;
 	uint64_t interpreter = python_word(memory, process->runtime + chain->first_interpreter);
@@ -71,8 +67,12 @@ void python_frames_read(const struct python_process *process, const struct raw_s
 		return;
 	map_put(states, (uint32_t)raw->tid, (void *)thread);
 	python_begin(memory, process, thread, capture);
-	while (frames->count < PYTHON_FRAME_LIMIT && python_step(memory, process, capture))
+	while (frames->count < PYTHON_FRAME_LIMIT && python_step(memory, process, capture)) {
+		if (capture->frame.code && !map_get(known_codes, capture->frame.identity))
+			capture->frame.module_name =
+				python_module_name(memory, chain, capture->globals);
 		vector_push(frames, capture->frame);
+	}
 	python_end(memory, chain, capture);
 }
 
@@ -87,7 +87,10 @@ bool python_frame_code(const struct python_process *process, const struct python
 	*parts = (struct python_code_parts){
 		python_member(&code, chain->code_name), python_member(&code, chain->code_file),
 		python_member(&code, chain->code_lines),
-		(uint32_t)python_member(&code, chain->code_first_line)
+		(uint32_t)python_member(&code, chain->code_first_line),
+		.qualified_name = chain->code_qualified_name
+					  ? python_member(&code, chain->code_qualified_name)
+					  : 0
 	};
 	return true;
 }

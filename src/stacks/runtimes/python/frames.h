@@ -9,10 +9,14 @@ typedef VECTOR(struct python_frame) python_frames;
 /* Both replace `frames`, innermost first. */
 void python_frames_unpack(const struct python_capture *capture, struct stack_copy *pieces,
 			  python_frames *frames);
-/* `states` remembers each thread's state by its id. Its values are addresses in the process. */
+/*
+ * `states` remembers each thread's state by its id. Its values are addresses in the process.
+ * Code whose identity is among `known_codes` gets no module name.
+ */
 void python_frames_read(const struct python_process *process, const struct raw_sample *raw,
 			struct stack_copy *memory, struct map *states,
-			struct python_capture *capture, python_frames *frames);
+			const struct map *known_codes, struct python_capture *capture,
+			python_frames *frames);
 
 /* The members of a code object. */
 struct python_code_parts {
@@ -20,6 +24,7 @@ struct python_code_parts {
 	uint64_t file;
 	uint64_t lines;
 	uint32_t first_line;
+	uint64_t qualified_name; /* 0 before 3.11 */
 };
 
 /* False if the frame's code is no longer there. */

@@ -15,12 +15,8 @@ struct python_layout {
 	__u16 type_shared_keys;
 	__u16 type_instance_size;
 	__u16 type_dict_offset;
-	__u16 dict_keys;
 	__u16 dict_values;
-	__u16 keys_log2_index_size;
-	__u16 keys_kind;
 	__u16 keys_count;
-	__u16 keys_index;
 	__u16 values_items;
 };
 

@@ -1,6 +1,7 @@
 #include "stacks/runtimes/python/objects.h"
 
 #include "base/text.h"
+#include "stacks/runtimes/python/chain.h"
 
 #define WORD sizeof(uint64_t)
 #define TEXT_LIMIT 4096
@@ -10,10 +11,6 @@
 /* A byte that is no UTF-8, in a file's name, becomes this plus its value. */
 #define ESCAPED_BYTES 0xdc00
 
-/* Before 3.11 the keys of a dictionary were in no installed header. */
-#define OLD_KEYS_SIZE 8
-#define OLD_KEYS_COUNT 32
-#define OLD_KEYS_INDEX 40
 /* From 3.11, an instance has these in front of it. */
 #define MANAGED_DICT_BELOW (3 * WORD)
 #define MANAGED_VALUES_BELOW (4 * WORD)
@@ -90,7 +87,7 @@ static struct attributes attributes_of(struct python_heap heap, uint64_t object)
 	if (values)
 		return (struct attributes){ word_at(heap, type + layout->type_shared_keys),
 					    values };
-	return (struct attributes){ word_at(heap, dict + layout->dict_keys),
+	return (struct attributes){ word_at(heap, dict + layout->chain.dict_keys),
 				    word_at(heap, dict + layout->dict_values) };
 }
 
@@ -99,14 +96,11 @@ uint64_t python_attribute(struct python_heap heap, uint64_t object, const char *
 	const struct python_layout *layout = heap.layout;
 	struct attributes attributes = attributes_of(heap, object);
 	uint64_t keys = attributes.keys;
-	bool is_old = !layout->keys_index;
-	uint64_t count = word_at(heap, keys + (is_old ? OLD_KEYS_COUNT : layout->keys_count));
-	/* So few keys have an index of single bytes. An entry ends with its key and its value. */
-	uint64_t entry =
-		is_old ? keys + OLD_KEYS_INDEX + word_at(heap, keys + OLD_KEYS_SIZE)
-		       : keys + layout->keys_index +
-				 (1ULL << word_at(heap, keys + layout->keys_log2_index_size) % 64);
-	bool has_hashes = is_old || !(uint8_t)word_at(heap, keys + layout->keys_kind);
+	uint64_t count = word_at(
+		heap, keys + (layout->keys_count ? layout->keys_count : PYTHON_OLD_KEYS_COUNT));
+	/* An entry ends with its key and its value. */
+	uint64_t entry = python_first_entry(heap.memory, &layout->chain, keys);
+	bool has_hashes = python_keys_have_hashes(heap.memory, &layout->chain, keys);
 	LOCAL_BUFFER(key);
 
 	for (uint64_t i = 0; i < MIN(count, ATTRIBUTE_LIMIT); i++, entry += 2 * WORD) {

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/short_paths.h"
 #include "stacks/runtimes/python/frames.h"
 #include "stacks/runtimes/python/interpreter.h"
 #include "stacks/runtimes/python/lines.h"
@@ -23,6 +24,7 @@ struct code {
 	module_id module;
 	string_id name; /* 0 for the interpreter's own shims */
 	string_id file;
+	string_id package_path; /* the end of `file`; 0 if unknown */
 	uint32_t first_line;
 	bool starts_thread;
 	struct buffer lines;
@@ -99,6 +101,34 @@ static void destroy(struct runtime *runtime)
 	free(python);
 }
 
+/* "Orders.get". A decorator that renames code may leave the old qualified name on it. */
+static string_id qualify(struct profile *profile, struct python_heap heap, uint64_t object,
+			 const char *name)
+{
+	AUTO_FREE char *ending = string_format(".%s", name);
+	LOCAL_BUFFER(qualified);
+	bool has_scope = object && python_read_text(heap, object, &qualified) &&
+			 text_ends_with(buffer_text(&qualified), ending);
+
+	return strings_intern(&profile->strings, has_scope ? qualified.data : name);
+}
+
+/* "orders/views.py" for the module "orders.views", if `file` bears that out. */
+static string_id find_package_path(struct profile *profile, struct python_heap heap,
+				   uint64_t module_name, const char *file)
+{
+	LOCAL_BUFFER(path);
+
+	if (!module_name || !python_read_text(heap, module_name, &path))
+		return 0;
+	for (char *dot = buffer_text(&path); (dot = strchr(dot, '.'));)
+		*dot = '/';
+	buffer_append_text(&path, path_ends_with(file, "__init__.py") ? "/__init__.py" : ".py");
+	return path_ends_with(file, buffer_text(&path))
+		       ? strings_intern(&profile->strings, path.data)
+		       : 0;
+}
+
 static struct code *learn_code(struct python *python, const struct python_frame *frame,
 			       struct python_heap heap)
 {
@@ -115,11 +145,13 @@ static struct code *learn_code(struct python *python, const struct python_frame 
 
 	code->name = parts.name == parts.file && !strcmp(buffer_text(&name), "__init__")
 			     ? 0
-			     : strings_intern(&profile->strings, buffer_text(&name));
+			     : qualify(profile, heap, parts.qualified_name, buffer_text(&name));
 	code->file = strings_intern(&profile->strings, buffer_text(&file));
 	code->module = profile_intern_module(profile, (struct module){ .path = code->file,
 								       .kind = MODULE_SCRIPT,
 								       .naming = NAMING_DEBUG });
+	code->package_path =
+		find_package_path(profile, heap, frame->module_name, buffer_text(&file));
 	code->first_line = parts.first_line;
 	code->starts_thread = !strcmp(buffer_text(&name), "_bootstrap") &&
 			      !strcmp(text_base_name(buffer_text(&file)), "threading.py");
@@ -154,12 +186,11 @@ static location_id locate(struct python *python, struct code *code,
 		return id;
 	uint32_t line = python_line_at(cursor_over(code->lines.data, code->lines.size),
 				       layout->minor_version, code->first_line, offset);
+	struct source_frame source = { code->name, code->file, line ? line : code->first_line,
+				       .declaration = { code->package_path,
+							.line = code->first_line } };
 
-	id = profile_intern_named(profile, code->module,
-				  &(struct source_frame){ code->name, code->file,
-							  line ? line : code->first_line,
-							  .declaration.line = code->first_line },
-				  1);
+	id = profile_intern_named(profile, code->module, &source, 1);
 	map_put(&code->locations, offset, (void *)(uintptr_t)id);
 	return id;
 }
@@ -266,7 +297,7 @@ static void read_frames_now(struct python *python, const struct raw_sample *raw,
 
 	if (python->states.count > THREAD_CACHE_LIMIT)
 		map_deinit(&python->states);
-	python_frames_read(&python->process, raw, memory, &python->states, capture,
+	python_frames_read(&python->process, raw, memory, &python->states, &python->codes, capture,
 			   &python->frames);
 	if (raw->stack.memory && !services->memory.refusal) /* the thread stands still */
 		return;
@@ -330,6 +361,7 @@ static void visit_ids(struct runtime *runtime, const struct id_visitor *visitor)
 		visitor->module(visitor->context, &code->module);
 		visitor->string(visitor->context, &code->name);
 		visitor->string(visitor->context, &code->file);
+		visitor->string(visitor->context, &code->package_path);
 		visit_location_map(visitor, &code->locations);
 	}
 }
