@@ -51,6 +51,7 @@ def assert_is_read_while_recording():
 
 def assert_is_explained(told, reason):
     assert re.search(rf"/prog is in \d+% of stacks, and lacks debug data: .*{reason}", told), told
+    assert re.search(f"# warning: .*{reason}", sonde("annotate").stdout)
     stacks = fold()
     assert stacks.count(";main;outer;") > 20 and not stacks.count(";(middle|inner|wrong);"), stacks
 

@@ -47,18 +47,24 @@ static void add_line(struct annotation *annotation, struct buffer *text, double 
 	text->size = 0;
 }
 
+static void add_warning(struct annotation *annotation, const char *sentence)
+{
+	LOCAL_BUFFER(text);
+
+	if (!sentence)
+		return;
+	buffer_append_text(&text, "# warning: ");
+	text_append_printable(&text, sentence);
+	add_line(annotation, &text, 0, false);
+	vector_last(&annotation->lines).is_warning = true;
+}
+
 static void add_source_warning(struct builder *builder, const char *path, uint64_t address)
 {
 	AUTO_FREE char *warning = source_age_warning((struct source_use){
 		builder->profile, path, builder->request->search.root, builder->namer, address });
-	struct annotation *annotation = builder->annotation;
-	LOCAL_BUFFER(text);
 
-	if (!warning)
-		return;
-	buffer_format(&text, "# warning: %s", warning);
-	add_line(annotation, &text, 0, false);
-	vector_last(&annotation->lines).is_warning = true;
+	add_warning(builder->annotation, warning);
 }
 
 static void add_source_line(struct builder *builder, uint64_t address)
@@ -259,6 +265,8 @@ static struct error *annotate_part(struct builder *builder, const struct code_pa
 		    &builder->annotation->text, &builder->instructions);
 	add_heading(builder->annotation, found, part, request->function, total);
 	add_instructions(builder, part, shift);
+	add_warning(builder->annotation,
+		    request->hides_source ? NULL : namer_problem(builder->namer));
 	return NULL;
 }
 

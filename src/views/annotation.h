@@ -10,7 +10,7 @@ struct annotation_line {
 	const char *text; /* printable */
 	double share;	  /* in percent */
 	bool is_instruction;
-	bool is_warning; /* of a source file, before the first of its lines */
+	bool is_warning; /* of a source file, or of debug data */
 };
 
 /* All zeroes is empty. */

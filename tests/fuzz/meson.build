@@ -1,5 +1,5 @@
 foreach name : [
-  'ctf', 'd', 'filter', 'jit', 'perf_data', 'pprof', 'recording', 'rings', 'text', 'unwind',
+  'ctf', 'd', 'dwarf', 'filter', 'jit', 'perf_data', 'pprof', 'recording', 'rings', 'text', 'unwind',
 ]
   executable(
     name,

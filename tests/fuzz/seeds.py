@@ -119,6 +119,25 @@ def unwind(sonde, work):
         yield build(work, *flags.split()).read_bytes()
 
 
+def dwarf(sonde, work):
+    """dwarf.c has the layout."""
+    source = TESTS / "programs" / "inlined.c"
+    flags = f"-O2 -g -Wl,-z,noseparate-code {source} -o a"
+    for script in (
+        f"gcc {flags} -gsplit-dwarf -gdwarf-4 && dwp -e a",
+        f"clang {flags} -gsplit-dwarf && llvm-dwp -e a -o a.dwp",
+        f"gcc {flags} && cp a b && dwz -r -m a.dwp a b",
+        f"gcc {flags} && cp a b && dwz -5 -r -m a.dwp a b",
+        f"gcc {flags} && cp a b && dwz -5 -r -m a.dwp a b"
+        " && objcopy --compress-debug-sections=zstd a",
+        f"gcc {flags} -gsplit-dwarf -dumpbase a -dumpdir '' && mv a*.dwo a.dwp"
+        r" && sed -i 's/a\.dwo/a.dwp/' a",
+    ):
+        output("sh", "-c", f"{script} && rm -f *.dwo", cwd=work)
+        binary = (work / "a").read_bytes()
+        yield struct.pack("<I", len(binary)) + binary + (work / "a.dwp").read_bytes()
+
+
 def rings(sonde, work):
     """lib/common/protocol.h has the layouts, and rings.c the steps."""
 
@@ -158,7 +177,7 @@ def rings(sonde, work):
 
 def main():
     sonde, corpus = (Path(word).resolve() for word in sys.argv[1:])
-    for maker in ctf, d, filters, jit, perf_data, pprof, recording, rings, text, unwind:
+    for maker in ctf, d, dwarf, filters, jit, perf_data, pprof, recording, rings, text, unwind:
         folder = corpus / ("filter" if maker is filters else maker.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         # perf.data names its program, so that stays.

@@ -263,5 +263,8 @@ void address_names_report(const struct address_names *names)
 	vector_each(code, &names->files) {
 		if (!(*code)->file)
 			traced_file_report(&(*code)->traced);
+		else if ((*code)->namer && namer_problem((*code)->namer))
+			message("%s lacks debug data: %s", (*code)->traced.path,
+				namer_problem((*code)->namer));
 	}
 }
