@@ -136,6 +136,36 @@ def test_split_dwarf(compiler, flags, packer):
         assert_is_read_while_recording()
 
 
+# The compiler scatters the inlined calls, so each needs a list of ranges.
+SCATTERED = """#include <stdlib.h>
+#define INLINE static inline
+static volatile long sink;
+INLINE long inner(long x) { if (x == -7) abort(); while (x % 3 == 0) x += sink + 1; return x; }
+INLINE long middle(long x) { if (__builtin_expect(x < 0, 0)) sink = inner(-x); return inner(x); }
+__attribute__((noinline)) long outer(long n) {
+    long sum = 0;
+    for (long i = 0; i < n; i++)
+        sum += middle(i + sink) * middle(sum & 63);
+    return sum;
+}
+int main(int count, char **words) { sink = outer(count * 4000000); }
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_split_dwarf_names_each_instruction_as_whole_dwarf_does(compiler):
+    def listing(*flags):
+        compile_here(*flags, compiler=compiler, source=SCATTERED)
+        record()
+        return re.findall(r"inlined\.c:\d+.*| [0-9a-f]+:", sonde("annotate", "outer").stdout)
+
+    whole = listing()
+    assert sum(", in inner" in line for line in whole) > 2
+    for version in "-gdwarf-4", "-gdwarf-5":
+        assert listing("-gsplit-dwarf", version) == whole
+        assert "_ranges" in run("llvm-dwarfdump", "--debug-abbrev", "objects/inlined.dwo").stdout
+
+
 def test_split_dwarf_is_found_under_the_root_of_the_process(folder):
     compile_here("-gsplit-dwarf", rounds=1500000)
     os.rename("objects", "elsewhere")
@@ -198,6 +228,15 @@ def test_a_debug_file_of_another_build_is_explained():
     separate("prog.debug")
     os.rename("other_build", "prog.debug")
     assert_is_explained(record(), "prog.debug is of another build")
+
+
+def test_a_reader_explains_the_debug_file_that_it_refuses():
+    compile_here()
+    separate("prog.debug")
+    os.remove("prog.debug")
+    assert "/prog is in" not in record()
+    shutil.copy("/bin/true", "prog.debug")
+    assert_is_explained(sonde("report", "--stdio").stderr, "prog.debug is of another build")
 
 
 @pytest.mark.parametrize(

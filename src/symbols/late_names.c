@@ -121,6 +121,8 @@ static void improve_module(const struct job *job, const char *vmlinux)
 
 	if (namer_file(namer) && (is_better || has_gaps))
 		rename_locations(job, namer, is_better);
+	if (!module->problem && module->naming < NAMING_DEBUG)
+		job->module->problem = strings_intern(&job->profile->strings, namer_problem(namer));
 	namer_destroy(namer);
 }
 
