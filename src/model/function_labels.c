@@ -382,6 +382,12 @@ enum owner {
 	OWNER_JIT, /* all processes, and a method's interpreted and compiled code, count as one */
 };
 
+/* Its `clock_gettime` is the rest of the C library's, and stands right below that. */
+static bool is_vdso(const struct function_set *set, const struct binary_entry *binary)
+{
+	return text_starts_with(function_set_text(set, binary->name), "[vdso");
+}
+
 static enum owner owner_of(const struct function_set *set, const struct binary_entry *binary)
 {
 	const char *path = function_set_text(set, binary->name);
@@ -394,8 +400,7 @@ static enum owner owner_of(const struct function_set *set, const struct binary_e
 	if (binary->kind == MODULE_UNKNOWN ||
 	    (!binary->content && TEXT_IS_ANY(path, "", "[unknown]", "inlined")))
 		return OWNER_UNKNOWN;
-	/* Its `clock_gettime` is the rest of the C library's, and stands right below that. */
-	if (text_starts_with(path, VDSO_PREFIX))
+	if (is_vdso(set, binary))
 		return OWNER_UNKNOWN;
 	if (binary->kind == MODULE_KERNEL ||
 	    TEXT_STARTS_WITH_ANY(text_base_name(path), "ld-linux", "ld-musl", "ld-2."))
@@ -422,8 +427,29 @@ static bool has_several_programs(struct group group)
 	       (!group.set->is_comparison && !has_one_file && keys_differ(group));
 }
 
+/* It is one function, in however many binaries. Builds of one binary may differ in it, though. */
+static bool is_inlined_from_header(struct group group)
+{
+	const struct function_entry *first = group.members->function;
+
+	group_each(member, group) {
+		const struct function_entry *function = member->function;
+
+		if (function->has_own_code || !function->file || function->line != first->line ||
+		    function->file != first->file || binary_of(group, member)->has_other_builds)
+			return false;
+	}
+	return true;
+}
+
 static void split_by_binary(struct group group)
 {
+	if (is_inlined_from_header(group)) {
+		group_each(member, group)
+			member->function->shares_label = true;
+		split_by_signature(group);
+		return;
+	}
 	bool programs_differ = has_several_programs(group);
 
 	group_each(member, group) {
@@ -444,6 +470,8 @@ static void split_by_binary(struct group group)
 		else if (owner >= OWNER_SYSTEM)
 			run.qualifiers.has_binary = has_rival || group.count;
 		has_rival |= owner >= OWNER_PROGRAM;
+		group_each(member, run)
+			member->function->yields = owner >= OWNER_SYSTEM;
 		split_by_signature(run);
 	}
 }
@@ -460,6 +488,7 @@ void function_set_label(struct function_set *set)
 		const struct binary_entry *binary = &set->binaries.items[function->binary];
 
 		function->label = function->short_label = function->name;
+		function->shares_label = is_vdso(set, binary);
 		if (counts[function->name] > 1 || binary->kind == MODULE_SCRIPT)
 			vector_push(&members, { function->name, function, binary->profile, 0 });
 	}

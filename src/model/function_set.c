@@ -3,14 +3,19 @@
 
 #include <inttypes.h>
 
+#include "base/map.h"
 #include "base/text.h"
+
+/* A function's file is taken from the lines of its inlined copies only if this many agree. */
+#define LEAST_WITNESSES 3
 
 /* What some frames say of their function. Several may turn out to be of the same one. */
 struct candidate {
 	struct function_entry entry; /* its name is among the profile's strings */
 	uint32_t same_as;	     /* itself, or a candidate that tells more */
 	uint32_t frame_count;
-	uint32_t function; /* in the set */
+	bool is_out_of_line; /* in some frame */
+	uint32_t function;   /* in the set */
 };
 
 /* A function's code, or one part of it. */
@@ -18,6 +23,7 @@ struct code_start {
 	uint64_t address;
 	uint32_t binary;
 	string_id name;
+	uint32_t is_inlined;
 	/* The key ends here. */
 	uint32_t candidate;
 };
@@ -164,13 +170,22 @@ static void add_location(struct adder *adder, const struct location *location)
 
 	if (!*binary)
 		*binary = add_binary(adder, &profile->modules.items[location->module]);
-	for (uint32_t i = 0; i < location->frame_count; i++) {
+	path_id host_file = 0;
+
+	for (uint32_t i = location->frame_count; i--;) {
 		uint32_t id = location->first_frame + i;
 		struct function_entry entry =
 			describe(adder, *binary, &profile->source_frames.items[id]);
+		bool is_host = i + 1 == location->frame_count;
 
-		if (entry.name)
-			adder->ids.functions[id] = add_candidate(adder, entry);
+		host_file = is_host ? entry.file : host_file;
+		if (!entry.name)
+			continue;
+		adder->ids.functions[id] = add_candidate(adder, entry);
+		struct candidate *candidate = &adder->candidates.items[adder->ids.functions[id]];
+
+		candidate->is_out_of_line |= is_host;
+		candidate->entry.has_own_code |= entry.file == host_file;
 	}
 }
 
@@ -189,6 +204,8 @@ static bool tells_more(const struct candidate *a, const struct candidate *b)
 		return a->entry.line;
 	if (!a->entry.file != !b->entry.file)
 		return a->entry.file;
+	if (a->is_out_of_line != b->is_out_of_line)
+		return a->is_out_of_line;
 	return a->frame_count > b->frame_count;
 }
 
@@ -202,30 +219,62 @@ static void join(struct candidate *a, struct candidate *b)
 
 /*
  * Code with one start is one function, whatever its frames say. Where no declaration was recorded
- * they have only the file of each line, and a function's lines may be in several.
+ * they have only the file of each line, and a function's lines may be in several. Then the
+ * functions of one name that are inlined into that code are taken for one too.
  */
 static void join_by_start(struct adder *adder)
 {
 	TABLE(struct code_start) starts = { 0 };
 
 	vector_each(location, &adder->profile->locations) {
-		if (!location->frame_count)
+		if (adder->profile->modules.items[location->module].addressing == ADDRESS_OPAQUE)
 			continue;
-		uint32_t id =
-			adder->ids.functions[location->first_frame + location->frame_count - 1];
-		const struct function_entry *entry = &adder->candidates.items[id].entry;
-		struct code_start start = { location->address - location->function_offset,
-					    entry->binary, entry->name, id };
+		for (uint32_t i = 0; i < location->frame_count; i++) {
+			uint32_t id = adder->ids.functions[location->first_frame + i];
+			const struct function_entry *entry = &adder->candidates.items[id].entry;
+			bool is_inlined = i + 1 < location->frame_count;
+			struct code_start start = { location->address - location->function_offset,
+						    entry->binary, entry->name, is_inlined, id };
 
-		if (!adder->has_namesakes[entry->name] ||
-		    adder->profile->modules.items[location->module].addressing == ADDRESS_OPAQUE)
-			continue;
-		uint32_t first =
-			table_intern(&starts, &start, offsetof(struct code_start, candidate));
+			if (!adder->has_namesakes[entry->name] || (is_inlined && entry->line))
+				continue;
+			uint32_t first = table_intern(&starts, &start,
+						      offsetof(struct code_start, candidate));
 
-		join(settled(adder, id), settled(adder, starts.items[first].candidate));
+			join(settled(adder, id), settled(adder, starts.items[first].candidate));
+		}
 	}
 	table_deinit(&starts);
+}
+
+/* At the edges of inlined code, a compiler leaves the odd instruction with a neighbour's line. */
+static bool may_be_stray(const struct adder *adder, const struct candidate *candidate)
+{
+	return !candidate->entry.line && !candidate->is_out_of_line &&
+	       candidate->frame_count < LEAST_WITNESSES &&
+	       adder->set->binaries.items[candidate->entry.binary].content;
+}
+
+/* Each goes to the namesake in its binary of which most is known. */
+static void join_strays(struct adder *adder)
+{
+	CLEANUP(map_deinit) struct map best = { 0 };
+
+	for (int pass = 0; pass < 2; pass++) {
+		vector_each(candidate, &adder->candidates) {
+			uint64_t key =
+				(uint64_t)candidate->entry.binary << 32 | candidate->entry.name;
+			struct candidate *rival = map_get(&best, key);
+
+			if (!adder->has_namesakes[candidate->entry.name])
+				continue;
+			if (!pass && (!rival || tells_more(candidate, rival)))
+				map_put(&best, key, candidate);
+			if (pass && may_be_stray(adder, candidate))
+				join(settled(adder, rival->same_as),
+				     settled(adder, candidate->same_as));
+		}
+	}
 }
 
 /* The first candidate that is declared at some place and has parameters in its name. */
@@ -292,6 +341,7 @@ struct function_ids function_set_add(struct function_set *set, const struct prof
 	vector_each(location, &profile->locations)
 		add_location(&adder, location);
 	join_by_start(&adder);
+	join_strays(&adder);
 	join_bare_names(&adder);
 	for (size_t i = 0; i < profile->source_frames.count; i++)
 		adder.ids.functions[i] = function_of(&adder, adder.ids.functions[i]);

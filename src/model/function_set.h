@@ -12,8 +12,6 @@
 #include "model/profile.h"
 #include "model/short_paths.h"
 
-#define VDSO_PREFIX "[vdso"
-
 /* The modules of one profile that have the same content, or the same path if that is unknown. */
 struct binary_entry {
 	uint32_t profile;
@@ -38,6 +36,9 @@ struct function_entry {
 	/* The key ends here. */
 	string_id short_label; /* "scan (btree.c)": it is unique within its binary */
 	string_id label;       /* "main (cc1)" */
+	bool has_own_code;     /* else it is only inlined into functions of other files */
+	bool yields; /* it alone is lengthened beside a program's function, as the loader's are */
+	bool shares_label; /* with the same function, or the rest of it, in another binary */
 };
 
 /* In each table, row 0 stands for none. */

@@ -209,8 +209,13 @@ static void label_functions(struct timeline *timeline)
 
 		if (entry->label != entry->name) {
 			function.name = intern_label(timeline, entry->label);
-			function.name_in_library = intern_label(timeline, entry->short_label);
+			function.name_in_library =
+				entry->yields ? function.name
+					      : intern_label(timeline, entry->short_label);
 		}
+		if (entry->shares_label)
+			function.library =
+				intern_label(timeline, set->binaries.items[entry->binary].label);
 		function.entry = 0;
 		new_ids[id] = intern_function(timeline, function);
 	}

@@ -17,9 +17,9 @@
 
 struct timeline_function {
 	string_id name;
-	uint32_t kind;	     /* enum module_kind; unknown for a label such as "[lock]" */
-	uint32_t entry;	     /* in the function set, until the timeline is finished; else 0 */
-	uint32_t is_in_vdso; /* where a function has the name of its wrapper */
+	uint32_t kind;	   /* enum module_kind; unknown for a label such as "[lock]" */
+	uint32_t entry;	   /* in the function set, until the timeline is finished; else 0 */
+	string_id library; /* where only that tells it from another of its name; else 0 */
 	/* The key ends here. */
 	string_id name_in_library; /* for a view that shows the library beside it */
 };

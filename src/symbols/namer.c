@@ -1,5 +1,6 @@
 #include "symbols/namer.h"
 
+#include "base/text.h"
 #include "symbols/cfi_table.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
@@ -149,6 +150,13 @@ static void name_after_copy(struct namer *namer, struct source_name *name, struc
 		name->function = whole;
 }
 
+/* Equal parts of several functions share their code, and DWARF may describe another of those. */
+static bool is_folded_part(const struct symbol *symbol, const struct source_name *described)
+{
+	return strstr(symbol->name, ".part.") && !text_starts_with(symbol->name, "_Z") &&
+	       described->function && !strstr(symbol->name, described->function);
+}
+
 static struct source_declaration declare_by_symbol(struct namer *namer, const struct symbol *symbol)
 {
 	const struct elf_file *files[] = { namer->debug, namer->binary, namer->mini };
@@ -188,9 +196,11 @@ void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_sta
 	 */
 	if (names->count == first)
 		vector_push(names, { 0 });
-	vector_last(names).function = demangle(arena, symbol->name);
-	if (!vector_last(names).declaration.line)
-		vector_last(names).declaration = declare_by_symbol(namer, symbol);
+	struct source_name *real = &vector_last(names);
+
+	if (!real->declaration.line || is_folded_part(symbol, real))
+		real->declaration = declare_by_symbol(namer, symbol);
+	real->function = demangle(arena, symbol->name);
 	*function_start = symbol->address;
 }
 

@@ -5,6 +5,9 @@
  * were stripped, a run ends as a name repeats.
  *
  * The parts and copies of a global function are local too. Their run lacks the original.
+ *
+ * After link-time optimization the units have no names, and a function's parts may be in several.
+ * Statics of one name are then numbered, as `scan.lto_priv.1`.
  */
 #include "symbols/symbol_units.h"
 
@@ -16,6 +19,9 @@
 #define SYMBOLS_BETWEEN_RELEASES 16384
 /* Of one function. A longer run is searched only this far back for a repeated name. */
 #define COPY_LIMIT 64
+#define LTO_SUFFIX ".lto_priv."
+/* Above the ordinals of runs. */
+#define FIRST_LTO_ORDINAL 0x10000
 
 struct unit_symbol {
 	uint64_t order; /* the hash of its name up to any suffix, and below that its index */
@@ -195,6 +201,25 @@ static bool is_of_global(const struct symbol_units *units, struct run run, struc
 	return false;
 }
 
+static bool is_original(const struct unit_symbol *symbol)
+{
+	return !symbol->name[original_length(symbol->name)];
+}
+
+/* In a unit with no name, copies show a function of their own only by repeating another's names. */
+static bool stands_alone(struct run run, struct run namesakes)
+{
+	for (const struct unit_symbol *symbol = run.first; symbol < run.end; symbol++) {
+		if (is_original(symbol))
+			return true;
+	}
+	for (const struct unit_symbol *other = namesakes.first; other < namesakes.end; other++) {
+		if (other != run.first && !strcmp(other->name, run.first->name))
+			return true;
+	}
+	return false;
+}
+
 static bool is_in_file(const struct symbol_units *units, struct run run, const char *file)
 {
 	const char *own = units->files.items[run.first->unit];
@@ -223,6 +248,8 @@ static struct source_declaration declare(const struct symbol_units *units,
 		run = run_from(run.end, namesakes.end);
 		declaration.ordinal += is_in_file(units, run, declaration.file);
 	} while (run.end <= found);
+	if (!declaration.file && !stands_alone(run, namesakes))
+		return (struct source_declaration){ 0 };
 	return is_of_global(units, run, namesakes) ? (struct source_declaration){ 0 } : declaration;
 }
 
@@ -241,7 +268,7 @@ static const char *rust_hash(const char *name)
 
 bool symbol_may_have_namesakes(const struct symbol *symbol)
 {
-	return symbol->binding == STB_LOCAL || strstr(symbol->name, ".lto_priv.") ||
+	return symbol->binding == STB_LOCAL || strstr(symbol->name, LTO_SUFFIX) ||
 	       rust_hash(symbol->name);
 }
 
@@ -249,7 +276,7 @@ struct source_declaration symbol_units_declare(struct symbol_units *units,
 					       const struct symbol *symbol)
 {
 	const char *hash = rust_hash(symbol->name);
-	const char *private = strstr(symbol->name, ".lto_priv.");
+	const char *suffix = symbol->name + strcspn(symbol->name, ".");
 
 	/* The hash tells closures apart, and otherwise only the instances of a generic function. */
 	if (hash && strstr(symbol->name, "closure$u7d$$u7d$17h"))
@@ -258,10 +285,10 @@ struct source_declaration symbol_units_declare(struct symbol_units *units,
 		};
 	if (hash || text_starts_with(symbol->name, "_R") || !units->symbols.count)
 		return (struct source_declaration){ 0 };
-	/* Link-time optimization numbers the statics of one name, and may make them global. */
-	if (private)
+	if (text_starts_with(suffix, LTO_SUFFIX))
 		return (struct source_declaration){
-			.ordinal = (uint32_t)strtoul(private + strlen(".lto_priv."), NULL, 10) + 1,
+			.ordinal = FIRST_LTO_ORDINAL +
+				   (uint32_t)strtoul(suffix + strlen(LTO_SUFFIX), NULL, 10),
 			.is_local = true
 		};
 	struct source_declaration *known = map_get(&units->declarations, symbol->address);

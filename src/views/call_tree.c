@@ -24,6 +24,7 @@ struct builder {
 	struct call_tree_shape shape;
 	struct frame_cache *cache;
 	bool is_before;
+	bool has_rebuilt_binary;
 	TABLE(struct spelling) spellings;
 	frame_vector frames;
 	id_vector builds;	  /* the rebuilt binaries that a stack has named so far */
@@ -98,7 +99,7 @@ static void trace_path(struct builder *builder, const struct tally_row *row)
 	struct frame_cache *cache = builder->cache;
 
 	builder->path.count = 0;
-	if (builder->shape.is_for_folding)
+	if (builder->has_rebuilt_binary && builder->shape.is_for_folding)
 		drop_repeated_builds(builder);
 	vector_each(frame, &builder->frames)
 		add_step(builder, frame);
@@ -190,6 +191,8 @@ static void add_tally(struct call_tree *tree, const struct tally *tally, struct 
 		.tree = tree, .shape = shape, .cache = cache, .is_before = is_before
 	};
 
+	vector_each(binary, &cache->labels->functions.binaries)
+		builder.has_rebuilt_binary |= binary->has_other_builds;
 	vector_each(row, &tally->rows) {
 		uint64_t weight = shape.weight == WEIGHT_PERIOD ? row->period : row->samples;
 

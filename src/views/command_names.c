@@ -24,7 +24,7 @@ static void visit(struct search *search, const struct location *location, string
 				 .items[cache->ids.functions[location->first_frame + i]];
 		struct sighting sighting = { command, function->short_label, function->label };
 
-		if (!search->is_contested[function->short_label])
+		if (!search->is_contested[function->short_label] || function->yields)
 			continue;
 		uint32_t id = table_intern(&search->sightings, &sighting,
 					   offsetof(struct sighting, label));
@@ -47,7 +47,7 @@ void frame_cache_rely_on_commands(struct frame_cache *cache, const struct tally 
 
 	cache->shows_commands = true;
 	vector_each(function, &set->functions) {
-		if (function->label != function->short_label)
+		if (function->label != function->short_label && !function->yields)
 			has_contest = is_contested[function->short_label] = true;
 	}
 	if (!has_contest)

@@ -186,8 +186,8 @@ static string_id stand_in_name(struct frame_cache *cache, const struct location 
 
 static string_id name_function(struct frame_cache *cache, const struct function_entry *function)
 {
-	bool needs_binary =
-		!cache->shows_commands || map_get(&cache->labels->in_one_command, function->label);
+	bool needs_binary = !cache->shows_commands || function->yields ||
+			    map_get(&cache->labels->in_one_command, function->label);
 
 	return frame_cache_intern(
 		cache, label_text(cache, needs_binary ? function->label : function->short_label));

@@ -53,15 +53,17 @@ static bool means_place(const char *place, const struct subject *subject)
 static bool means_qualifier(const char *text, const struct subject *subject)
 {
 	AUTO_FREE char *qualifier = string_format("%.*s", (int)strlen(text) - 1, text);
-	char *separator = strstr(qualifier, BINARY_SEPARATOR);
 
 	if (means_place(qualifier, subject) || path_ends_with(subject->binary, qualifier))
 		return true;
-	if (!separator)
-		return false;
-	*separator = '\0';
-	return means_place(qualifier, subject) &&
-	       path_ends_with(subject->binary, separator + strlen(BINARY_SEPARATOR));
+	for (char *separator = qualifier; (separator = strstr(separator, BINARY_SEPARATOR));
+	     separator++) {
+		if (!path_ends_with(subject->binary, separator + strlen(BINARY_SEPARATOR)))
+			continue;
+		*separator = '\0';
+		return means_place(qualifier, subject);
+	}
+	return false;
 }
 
 bool name_means_function(const char *wanted, const struct profile *profile, module_id module,

@@ -3,6 +3,6 @@ if not cmocka.found()
   subdir_done()
 endif
 
-foreach name : ['base', 'collector', 'counts', 'recording', 'sampling', 'stacks', 'symbols', 'waits', 'watch']
+foreach name : ['base', 'collector', 'counts', 'functions', 'recording', 'sampling', 'stacks', 'symbols', 'waits', 'watch']
   executable('test_' + name, 'test_' + name + '.c', dependencies: [core_dependency, cmocka])
 endforeach

@@ -45,8 +45,7 @@ static uint32_t copy_new_frame(struct stack_copier *copier, const struct frame *
 	const char *name = frame_text(&copier->cache, plain);
 	struct timeline_function function = {
 		strings_intern_sized(&timeline->strings, name, frame_name_length_unmarked(name)),
-		module->kind, .entry = entry,
-		.is_in_vdso = text_starts_with(profile_text(profile, module->path), VDSO_PREFIX)
+		module->kind, .entry = entry
 	};
 
 	return timeline_intern_frame(
