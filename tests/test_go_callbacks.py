@@ -11,7 +11,7 @@ pytestmark = needs_root
 
 FROM_GO = r"main\._Cfunc_c_enter;runtime\.cgocall;runtime\.asmcgocall;"
 CALL_BACK = (
-    r"c_enter;c_call_back;callback;crosscall2;runtime\.cgocallback;(runtime\.cgocallbackg1?;)+"
+    r"c_enter;c_call_back;callback;crosscall2;runtime\.cgocallback;(runtime\.cgocallbackg[^;]*;)+"
     r"_cgoexp_\w+;main\.callback;"
 )
 MAIN = r"^callbacks;runtime\.goexit;runtime\.main;main\.main;"
