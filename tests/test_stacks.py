@@ -19,10 +19,12 @@ BUILDS = {
     "gcc, .debug_frame": ("gcc", "-g", *NO_TABLES),
     "gcc, compressed .debug_frame": ("gcc", "-g", "-gz", *NO_TABLES),
     "gcc, frame pointers": ("gcc", "-fno-omit-frame-pointer", *NO_TABLES),
+    "gcc, no tables": ("gcc", *NO_TABLES),
     "clang": ("clang",),
     "clang, lld": ("clang", "-fuse-ld=lld"),
     "clang, lld, static": ("clang", "-fuse-ld=lld", "-static"),
     "clang, .debug_frame": ("clang", "-g", *NO_TABLES),
+    "clang, no tables": ("clang", *NO_TABLES),
     "clang, frame pointers": ("clang", "-fno-omit-frame-pointer", *NO_TABLES),
 }
 
@@ -82,7 +84,7 @@ def test_a_chosen_limit_is_kept(build):
 
 
 def test_code_with_no_way_to_unwind_is_cut_not_guessed(build):
-    told = sonde("record", build("split.c", *NO_TABLES), 30).stderr
+    told = sonde("record", build("split.c", "-m32", "-Wno-overflow", *NO_TABLES), 30).stderr
     stacks = fold()
     assert stacks.count(r"^split;\[cut\];(descend;)?beta;") == stacks.count(";beta;") > 50, stacks
     assert "neither unwind tables nor frame pointers" in told
@@ -188,7 +190,7 @@ def test_a_real_compiler(folder):
 @pytest.mark.parametrize(
     "case, function, expected",
     [
-        ("skipped", "no_frame", r"^bare;\[cut\];no_frame;"),
+        ("skipped", "no_frame", r"^bare;_start;.*_main;main;outer;no_frame;"),
         ("syscall", "after_syscall", r"^bare;_start;.*_main;main;after_syscall;"),
         ("null", "handler", r"^bare;\[cut\];"),
     ],

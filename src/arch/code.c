@@ -12,6 +12,7 @@
 #define CLONE "\xb8\x38\x00\x00\x00" SYSCALL
 #define CLONE3 "\xb8\xb3\x01\x00\x00" SYSCALL
 #define JUMP_THROUGH_POINTER "\xff\x25"
+#define CALL_THROUGH_POINTER "\xff\x15"
 #define BOUND_PREFIX "\xf2"
 #define SIGRETURN_64 "\x48\xc7\xc0\x0f\x00\x00\x00" SYSCALL
 #define SIGRETURN_32 "\xb8\x0f\x00\x00\x00" SYSCALL
@@ -21,6 +22,7 @@
 #define XOR 0x31
 #define REX_HIGH_REGISTERS "\x45"
 #define LOAD 0x8b
+#define BREAKPOINT 0xcc
 #define CALL_DIRECT 0xe8
 #define CALL_DIRECT_SIZE 5
 #define CALL_INDIRECT 0xff
@@ -94,9 +96,7 @@ bool code_is_before_prologue(struct code_point point)
 
 static bool is_at_call_before_prologue(struct code_point point)
 {
-	point.offset += CALL_DIRECT_SIZE;
-	point.address += CALL_DIRECT_SIZE;
-	return code_is_before_prologue(point);
+	return code_is_before_prologue(code_point_after(point, CALL_DIRECT_SIZE));
 }
 
 enum code_shape code_shape_at(struct code_point point)
@@ -116,6 +116,11 @@ enum code_shape code_shape_at(struct code_point point)
 	    MATCHES(point, -1, PUSH_FRAME_POINTER SET_FRAME_POINTER_32))
 		return SHAPE_FRAME_POINTER_PUSHED;
 	return SHAPE_UNKNOWN;
+}
+
+bool code_is_branch_target(struct code_point point)
+{
+	return MATCHES(point, 0, END_BRANCH);
 }
 
 bool code_builds_frame(struct code_point point)
@@ -172,6 +177,17 @@ bool code_follows_call(struct code_point point, uint64_t *target)
 			return true;
 	}
 	return false;
+}
+
+bool code_follows_global_call(struct code_point point)
+{
+	return MATCHES(point, -(ptrdiff_t)(sizeof(CALL_THROUGH_POINTER) - 1 + sizeof(int32_t)),
+		       CALL_THROUGH_POINTER);
+}
+
+bool code_is_filler(uint8_t byte)
+{
+	return !byte || byte == BREAKPOINT;
 }
 
 uint64_t code_plt_slot(struct code_point point)

@@ -10,6 +10,11 @@ struct code_point {
 	uint64_t address;
 };
 
+static inline struct code_point code_point_after(struct code_point point, uint64_t distance)
+{
+	return (struct code_point){ point.code, point.offset + distance, point.address + distance };
+}
+
 enum code_shape {
 	SHAPE_UNKNOWN,
 	SHAPE_NO_FRAME, /* about to enter or to return: the return address is on top of the stack */
@@ -21,13 +26,19 @@ enum code_shape {
 enum code_shape code_shape_at(struct code_point point);
 /* Whether a call of __x86.get_pc_thunk ends here, in a function that has yet to build its frame. */
 bool code_is_before_prologue(struct code_point point);
+/* Whether the code here is marked as a target of indirect jumps and calls. */
+bool code_is_branch_target(struct code_point point);
 /* Whether the function that starts here sets up a frame pointer. */
 bool code_builds_frame(struct code_point point);
 /* Whether the function that starts here first drops its stack pointer, as __start_context does. */
 bool code_abandons_stack(struct code_point point);
 /* Whether a call instruction ends here. `target` becomes its target, or 0 if that is computed. */
 bool code_follows_call(struct code_point point, uint64_t *target);
+/* Whether that call goes through a pointer at a fixed address, as in a GOT. */
+bool code_follows_global_call(struct code_point point);
 /* The target, if the bytes here read as a jump or a branch with a long distance; else 0. */
 uint64_t code_far_branch(struct code_point point);
+/* Whether linkers fill the space between functions with this byte. */
+bool code_is_filler(uint8_t byte);
 /* For a PLT entry: the address of the pointer that it jumps through, or 0. */
 uint64_t code_plt_slot(struct code_point point);

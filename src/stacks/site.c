@@ -1,6 +1,7 @@
 #include "stacks/site.h"
 
 #include "base/text.h"
+#include "stacks/inferred_rules.h"
 #include "symbols/debug_files.h"
 
 /* The dynamic loader's entry code has no unwind data, and is no longer than this. */
@@ -8,6 +9,7 @@
 
 struct draft {
 	const struct abi *abi;
+	struct arena *arena;
 	enum site_kind kind;
 	bool interrupts_caller;
 	bool is_placeholder;
@@ -20,6 +22,7 @@ void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *fil
 {
 	*tables = (struct unwind_tables){ .file = file };
 	cfi_table_init(&tables->cfi, file);
+	function_map_init(&tables->functions, &tables->cfi);
 	go_table_init(&tables->go, file);
 	if (!elf_file_section(file, ".debug_frame"))
 		tables->debug_file = debug_files_find((struct debug_search){ .root = root }, path,
@@ -32,6 +35,7 @@ void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *fil
 
 void unwind_tables_deinit(struct unwind_tables *tables)
 {
+	function_map_deinit(&tables->functions);
 	cfi_table_deinit(&tables->cfi);
 	elf_file_destroy(tables->debug_file);
 }
@@ -137,18 +141,38 @@ static bool is_stub_section(const struct elf_section *section)
 			   TEXT_IS_ANY(section->name, ".iplt", ".init", ".fini"));
 }
 
-static void guess_leaf(struct draft *draft, const struct elf_file *file, enum code_shape shape)
+/* In a function that sets no frame pointer, following the register would skip a caller. */
+static void guess_from_shape(struct draft *draft, struct code_point point, bool is_return_address,
+			     bool may_keep_frame_pointer)
 {
-	if (shape == SHAPE_NO_FRAME)
+	enum code_shape shape = code_shape_at(point);
+
+	if (is_return_address && !code_is_before_prologue(point))
+		draft->kind = may_keep_frame_pointer ? SITE_FRAME_POINTER : SITE_UNKNOWN;
+	else if (shape == SHAPE_NO_FRAME)
 		set_plain_frame(draft, 0);
 	else if (shape == SHAPE_FRAME_POINTER_PUSHED)
 		set_plain_frame(draft, draft->abi->word_size);
-	else if (shape == SHAPE_AFTER_CLONE)
-		draft->kind = SITE_AFTER_CLONE;
 	else
-		draft->kind = is_stub_section(elf_file_section_at(file, draft->place.address))
-				      ? SITE_STUB
-				      : SITE_BARE_LEAF;
+		draft->kind = may_keep_frame_pointer ? SITE_BARE_LEAF : SITE_FRAMELESS_LEAF;
+}
+
+static void draft_from_code(struct draft *draft, struct function_map *functions, uint64_t pc,
+			    bool is_return_address)
+{
+	const struct inferred_function *function =
+		function_map_find(functions, draft->place.address);
+	bool may_keep_frame_pointer = !function || function->may_keep_frame_pointer;
+
+	if (function)
+		draft->place.function_start = function->start;
+	if (infer_rules(functions, function, pc, is_return_address, draft->arena, &draft->row))
+		draft->kind = SITE_INFERRED;
+	else if (!may_keep_frame_pointer && decoder_knows_moves(draft->abi))
+		draft->kind = SITE_UNKNOWN;
+	else
+		guess_from_shape(draft, elf_file_code_at(functions->file, pc), is_return_address,
+				 may_keep_frame_pointer);
 }
 
 /* makecontext() plants the start of a function as the return address of a new stack's first frame.
@@ -193,10 +217,14 @@ static void guess(struct draft *draft, struct unwind_tables *tables, uint64_t pc
 	} else if (is_entry_code(tables, draft->place.address)) {
 		draft->place.function_start = file->header.e_entry;
 		draft->kind = SITE_OUTERMOST;
-	} else if (is_return_address && !code_is_before_prologue(elf_file_code_at(file, pc))) {
-		draft->kind = SITE_FRAME_POINTER;
+	} else if (shape == SHAPE_AFTER_CLONE && !is_return_address) {
+		draft->kind = SITE_AFTER_CLONE;
+	} else if (is_stub_section(elf_file_section_at(file, draft->place.address))) {
+		guess_from_shape(draft, elf_file_code_at(file, pc), is_return_address, true);
+		if (draft->kind == SITE_BARE_LEAF)
+			draft->kind = SITE_STUB;
 	} else {
-		guess_leaf(draft, file, shape);
+		draft_from_code(draft, &tables->functions, pc, is_return_address);
 	}
 }
 
@@ -230,6 +258,7 @@ struct site *site_build(struct unwind_tables *tables, uint64_t pc, bool is_retur
 			struct arena *arena, struct site_place *place)
 {
 	struct draft draft = { .abi = tables->file->abi,
+			       .arena = arena,
 			       .place = { pc - is_return_address, pc - is_return_address } };
 	struct cfi_rule rules[REGISTER_COUNT];
 	uint8_t count = 0;
@@ -237,7 +266,7 @@ struct site *site_build(struct unwind_tables *tables, uint64_t pc, bool is_retur
 	fill_draft(&draft, tables, pc, is_return_address);
 	for (size_t i = 0; i < REGISTER_COUNT; i++) {
 		if (draft.row.registers[i].recipe != CFI_UNCHANGED &&
-		    draft.row.registers[i].recipe != CFI_UNDEFINED)
+		    (draft.row.registers[i].recipe != CFI_UNDEFINED || draft.kind == SITE_INFERRED))
 			rules[count++] = draft.row.registers[i];
 	}
 	struct site *site = arena_allocate(arena, sizeof(*site) + count * sizeof(*rules));

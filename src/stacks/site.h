@@ -3,11 +3,14 @@
 
 #include "model/profile.h"
 #include "symbols/cfi_row.h"
+#include "symbols/function_map.h"
 #include "symbols/go_table.h"
 
 /* How the caller is found. */
 enum site_kind {
 	SITE_RULES,
+	SITE_INFERRED,	/* by rules from the instructions, if they lead to a return address */
+	SITE_UNKNOWN,	/* it cannot be */
 	SITE_OUTERMOST, /* it has none */
 	SITE_PLANTED,	/* outermost, unless a guess led here: any pointer to a function looks the
 			   same */
@@ -15,8 +18,9 @@ enum site_kind {
 	SITE_TRUSTED_FRAME, /* by the frame pointer, with no code to check it against */
 	SITE_BARE_LEAF, /* no unwind data: by the frame pointer, unless it proves to have no frame
 			 */
-	SITE_STUB,	/* no unwind data, and at most a few words on the stack */
-	SITE_GENERATED, /* as its runtime says, or else by the frame pointer */
+	SITE_FRAMELESS_LEAF, /* the same, but it is known to set no frame pointer */
+	SITE_STUB,	     /* no unwind data, and at most a few words on the stack */
+	SITE_GENERATED,	     /* as its runtime says, or else by the frame pointer */
 	SITE_AFTER_CLONE,
 	SITE_GO_CALLBACK, /* runtime.cgocallback: by rules, from its frame on the system stack */
 	SITE_GO_C_CALL,	  /* runtime.asmcgocall: as SITE_GO_SWITCH, but no rules hold at its call */
@@ -42,6 +46,7 @@ struct unwind_tables {
 	struct elf_file *debug_file; /* if that is where .debug_frame went */
 	struct cfi_table cfi;
 	struct go_table go;
+	struct function_map functions;
 };
 
 /* Borrows `file`. The other two say where to look for its debug file. */

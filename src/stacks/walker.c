@@ -56,6 +56,8 @@ static bool apply_rule(struct walk *walk, const struct cfi_rule *rule,
 	case CFI_AT_OFFSET:
 		return frame_address &&
 		       read_word(walk, *frame_address + (uint64_t)rule->offset, value);
+	case CFI_UNDEFINED:
+		return false;
 	case CFI_IS_OFFSET:
 		*value = frame_address ? *frame_address + (uint64_t)rule->offset : 0;
 		return true;
@@ -90,8 +92,8 @@ static enum step follow_rules(struct walk *walk, const struct site *site)
 		if (rule->target == walk->abi->program_counter)
 			return STEP_UNREADABLE;
 		/* An epilogue keeps its rules after it has popped the register, which is then
-		 * right. */
-		values[i] = walk->registers.values[rule->target];
+		 * right. Inferred rules are exact: the register is lost, and 0 leads nowhere. */
+		values[i] = site->kind == SITE_INFERRED ? 0 : walk->registers.values[rule->target];
 	}
 	walk->registers.values[walk->abi->stack_pointer] = frame_address;
 	for (size_t i = 0; i < site->rule_count; i++)
@@ -205,7 +207,7 @@ static enum step return_from_stub(struct walk *walk)
 }
 
 /* Compilers give a small leaf no frame even when they keep frame pointers. */
-static enum step leave_bare_leaf(struct walk *walk)
+static enum step leave_bare_leaf(struct walk *walk, bool may_keep_frame_pointer)
 {
 	uint64_t sp = registers_sp(&walk->registers);
 	uint64_t target;
@@ -215,7 +217,7 @@ static enum step leave_bare_leaf(struct walk *walk)
 	    registers_pc(&walk->registers) - target < LEAF_SIZE_LIMIT &&
 	    !code_builds_frame(code_at(walk, target)))
 		return move_to(walk, word, sp + walk->abi->word_size);
-	return follow_checked_frame_pointer(walk);
+	return may_keep_frame_pointer ? follow_checked_frame_pointer(walk) : STEP_LOST;
 }
 
 /*
@@ -238,6 +240,36 @@ static void recover_frame_pointer(struct walk *walk)
 			return;
 		}
 	}
+}
+
+/*
+ * A fibre's function returns into __start_context, whose tables promise a caller that it does not
+ * have. This reads code, so it is asked only once a walk has failed.
+ */
+static bool is_bottom_of_fibre(struct walk *walk, uint64_t pc)
+{
+	struct cfi_function function;
+	const struct elf_file *file = find_function(walk, pc, &function);
+
+	return file && code_abandons_stack(elf_file_code_at(file, function.start));
+}
+
+/* Rules that come from instructions count only if they lead to a place where calls return. */
+static enum step follow_inferred_rules(struct walk *walk, const struct site *site)
+{
+	uint64_t target;
+
+	if (follow_rules(walk, site) != STEP_TAKEN)
+		return walk->stack.shortfall ? STEP_UNREADABLE : STEP_LOST;
+	uint64_t pc = registers_pc(&walk->registers);
+	const struct mapping *mapping = address_space_find(walk->subject.space, pc);
+	struct code_point point = code_at(walk, pc);
+
+	/* Generated code cannot be read. */
+	if (code_follows_call(point, &target) || (mapping && !point.code.data) ||
+	    code_shape_at(point) == SHAPE_SIGRETURN)
+		return STEP_GUESSED;
+	return is_bottom_of_fibre(walk, pc) ? STEP_TAKEN : STEP_LOST;
 }
 
 static enum step resume_goroutine(struct walk *walk)
@@ -314,6 +346,10 @@ static enum step step(struct walk *walk, const struct site *site, enum step prev
 		return previous == STEP_GUESSED ? STEP_LOST : STEP_NO_CALLER;
 	case SITE_OUTERMOST:
 		return STEP_NO_CALLER;
+	case SITE_INFERRED:
+		return follow_inferred_rules(walk, site);
+	case SITE_UNKNOWN:
+		return STEP_LOST;
 	case SITE_FRAME_POINTER:
 		return follow_checked_frame_pointer(walk);
 	case SITE_TRUSTED_FRAME:
@@ -321,7 +357,8 @@ static enum step step(struct walk *walk, const struct site *site, enum step prev
 	case SITE_GENERATED:
 		return leave_generated(walk);
 	case SITE_BARE_LEAF:
-		return leave_bare_leaf(walk);
+	case SITE_FRAMELESS_LEAF:
+		return leave_bare_leaf(walk, site->kind == SITE_BARE_LEAF);
 	case SITE_STUB:
 		return return_from_stub(walk);
 	case SITE_AFTER_CLONE:
@@ -353,18 +390,6 @@ static bool lies_on_return_address(struct walk *walk)
 
 	return read_word(walk, registers_sp(&walk->registers), &word) &&
 	       code_follows_call(code_at(walk, word), &target);
-}
-
-/*
- * A fibre's function returns into __start_context, whose tables promise a caller that it does not
- * have. This reads code, so it is asked only once a walk has failed.
- */
-static bool is_bottom_of_fibre(struct walk *walk, uint64_t pc)
-{
-	struct cfi_function function;
-	const struct elf_file *file = find_function(walk, pc, &function);
-
-	return file && code_abandons_stack(elf_file_code_at(file, function.start));
 }
 
 /* Appends the frame's location and returns its site; NULL if no code is there. */

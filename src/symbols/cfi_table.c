@@ -162,8 +162,8 @@ static uint64_t linker_index_field(const struct cfi_table *table, size_t row, si
 	return table->linker_index_base + (uint64_t)cursor_signed(&cursor, sizeof(int32_t));
 }
 
-static bool search_linker_index(const struct cfi_table *table, uint64_t address,
-				struct cfi_function *function)
+/* How many rows start at or below `address`. */
+static size_t linker_index_bound(const struct cfi_table *table, uint64_t address)
 {
 	size_t low = 0;
 	size_t high = table->linker_index.size / LINKER_INDEX_ENTRY_SIZE;
@@ -176,9 +176,21 @@ static bool search_linker_index(const struct cfi_table *table, uint64_t address,
 		else
 			high = middle;
 	}
-	return low && read_covering(&table->eh_frame,
-				    linker_index_field(table, low - 1, 1) - table->eh_frame.address,
-				    address, function);
+	return low;
+}
+
+static uint64_t linker_index_offset(const struct cfi_table *table, size_t row)
+{
+	return linker_index_field(table, row, 1) - table->eh_frame.address;
+}
+
+static bool search_linker_index(const struct cfi_table *table, uint64_t address,
+				struct cfi_function *function)
+{
+	size_t above = linker_index_bound(table, address);
+
+	return above && read_covering(&table->eh_frame, linker_index_offset(table, above - 1),
+				      address, function);
 }
 
 /* .eh_frame_hdr is found through the program headers, so it outlives the section table. */
@@ -239,4 +251,43 @@ bool cfi_table_find(struct cfi_table *table, uint64_t address, struct cfi_functi
 		table->debug_frame.bytes = elf_section_bytes(
 			elf_file_section(table->debug_frame_file, ".debug_frame"));
 	return search_section(&table->debug_frame, address, function);
+}
+
+static void raise_to_end(const struct cfi_section *section, uint64_t offset, uint64_t *start)
+{
+	struct cfi_function function;
+	struct entry entry;
+
+	if (read_entry(section, offset, &entry) && read_function(section, entry, &function))
+		*start = MAX(*start, function.start + function.size);
+}
+
+static void narrow_by_index(const struct cfi_section *section, uint64_t address, uint64_t *start,
+			    uint64_t *end)
+{
+	size_t above = vector_upper_bound(&section->index, address);
+
+	if (above)
+		raise_to_end(section, section->index.items[above - 1].offset, start);
+	if (above < section->index.count)
+		*end = MIN(*end, section->index.items[above].start);
+}
+
+void cfi_table_narrow_to_gap(struct cfi_table *table, uint64_t address, uint64_t *start,
+			     uint64_t *end)
+{
+	size_t above = linker_index_bound(table, address);
+	struct cfi_function function;
+
+	/* A search that fails has built the indexes. */
+	if (cfi_table_find(table, address, &function)) {
+		*end = *start;
+		return;
+	}
+	if (above)
+		raise_to_end(&table->eh_frame, linker_index_offset(table, above - 1), start);
+	if (above < table->linker_index.size / LINKER_INDEX_ENTRY_SIZE)
+		*end = MIN(*end, linker_index_field(table, above, 0));
+	narrow_by_index(&table->eh_frame, address, start, end);
+	narrow_by_index(&table->debug_frame, address, start, end);
 }

@@ -45,3 +45,6 @@ void cfi_table_init(struct cfi_table *table, const struct elf_file *file);
 void cfi_table_deinit(struct cfi_table *table);
 
 bool cfi_table_find(struct cfi_table *table, uint64_t address, struct cfi_function *function);
+/* Shrinks a range around `address` until no function of the table lies in it. */
+void cfi_table_narrow_to_gap(struct cfi_table *table, uint64_t address, uint64_t *start,
+			     uint64_t *end);

@@ -1,7 +1,6 @@
 #include "symbols/namer.h"
 
 #include "base/text.h"
-#include "symbols/cfi_table.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
 #include "symbols/go_table.h"
@@ -213,24 +212,13 @@ bool namer_was_built_from(struct namer *namer, uint64_t address, const uint8_t m
 
 uint64_t namer_function_size(struct namer *namer, uint64_t start)
 {
-	CLEANUP(cfi_table_deinit) struct cfi_table table = { 0 };
-	struct cfi_function described;
 	struct go_function go;
 
 	if (go_table_find(&namer->go, start, &go))
 		return go.size;
 	if (!namer->is_parsed)
 		parse(namer);
-	const struct symbol *symbol = symbol_table_find(&namer->symbols, start, start);
-
-	if (symbol && symbol->size)
-		return symbol->address + symbol->size - start;
-	cfi_table_init(&table, namer_file(namer));
-	if (cfi_table_find(&table, start, &described))
-		return described.start + described.size - start;
-	/* A label reaches to the next symbol, and one marks the end of each section. */
-	return symbol && symbol < &vector_last(&namer->symbols.symbols) ? symbol[1].address - start
-									: 0;
+	return symbol_table_function_size(&namer->symbols, start);
 }
 
 void name_location(struct profile *profile, location_id id, uint64_t function_start,

@@ -8,6 +8,8 @@
 
 /* How far back to look for a function that encloses smaller symbols. */
 #define NESTED_SYMBOL_LIMIT 16
+#define INNER_LABEL_LIMIT 4096
+#define NASM_MACRO_LABEL "..@"
 #define PLT_ENTRY_SIZE 16
 /* A pass over a table keeps only this much of it in memory. */
 #define SCAN_STEP (512 * KIB)
@@ -44,6 +46,7 @@ static struct symbol symbol_from_elf(const GElf_Sym *symbol, const char *name)
 				.name = name,
 				.size = (uint32_t)symbol->st_size,
 				.binding = GELF_ST_BIND(symbol->st_info),
+				.has_type = GELF_ST_TYPE(symbol->st_info) != STT_NOTYPE,
 				.is_resolver = GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC };
 }
 
@@ -57,6 +60,8 @@ void symbol_table_deinit(struct symbol_table *table)
 {
 	vector_deinit(&table->symbols);
 	arena_deinit(&table->made_names);
+	function_map_deinit(&table->functions);
+	cfi_table_deinit(&table->cfi);
 }
 
 static void add_symbols(struct symbol_table *table, const struct elf_file *file, uint32_t type)
@@ -72,16 +77,8 @@ static void add_symbols(struct symbol_table *table, const struct elf_file *file,
 		if (!symbol.st_name || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS ||
 		    (kind != STT_FUNC && kind != STT_GNU_IFUNC && kind != STT_NOTYPE))
 			continue;
-		const struct elf_section *section =
-			symbol.st_size ? NULL : elf_file_section_at(file, symbol.st_value);
-
-		/* A label from assembly code has no size. It reaches to the next symbol in its
-		 * section. */
-		if (symbol.st_size || section)
+		if (symbol.st_size || elf_file_section_at(file, symbol.st_value))
 			vector_push(&table->symbols, symbol_from_elf(&symbol, name));
-		if (section)
-			vector_push(&table->symbols, { .address = section->header.sh_addr +
-								  section->header.sh_size });
 	}
 }
 
@@ -136,10 +133,24 @@ static void add_plt_section(struct symbol_table *table, const struct elf_file *f
 	}
 }
 
+/* A debug file has only the headers of the sections of code. */
+static bool has_code(const struct elf_file *file)
+{
+	vector_each(section, &file->sections) {
+		if (section->header.sh_flags & SHF_EXECINSTR)
+			return section->header.sh_type != SHT_NOBITS;
+	}
+	return true;
+}
+
 void symbol_table_add(struct symbol_table *table, const struct elf_file *file)
 {
 	CLEANUP(free_pointer_at) slot_vector slots = { 0 };
 
+	if (!table->functions.file && has_code(file)) {
+		cfi_table_init(&table->cfi, file);
+		function_map_init(&table->functions, &table->cfi);
+	}
 	add_symbols(table, file, SHT_SYMTAB);
 	add_symbols(table, file, SHT_DYNSYM);
 	list_slots(file, &slots);
@@ -151,12 +162,24 @@ void symbol_table_add(struct symbol_table *table, const struct elf_file *file)
 	elf_file_release_pages(file);
 }
 
+static bool is_local_label(const struct symbol *symbol)
+{
+	return !symbol->size && !symbol->has_type && symbol->binding == STB_LOCAL;
+}
+
+static bool is_inner_label(const struct symbol *symbol)
+{
+	return is_local_label(symbol) && strchr(symbol->name, '.');
+}
+
 static int compare_aliases(const struct symbol *a, const struct symbol *b)
 {
 	if (!a->name || !b->name)
 		return COMPARE(!a->name, !b->name);
 	if (!a->size != !b->size)
 		return a->size ? -1 : 1;
+	if (is_inner_label(a) != is_inner_label(b))
+		return is_inner_label(a) ? 1 : -1;
 	size_t a_underscores = strspn(a->name, "_");
 	size_t b_underscores = strspn(b->name, "_");
 	/* One @ marks an old version, kept for compatibility: cfree beside free. */
@@ -213,15 +236,91 @@ static const struct symbol *choose_alias(struct symbol_table *table, size_t last
 		if (i != best && compare_aliases(&symbols[i], &symbols[best]) < 0)
 			best = i;
 	}
-	symbols[last] = symbols[best];
+	struct symbol chosen = symbols[best];
+
+	symbols[best] = symbols[last];
+	symbols[last] = chosen;
 	symbols[last].is_chosen = true;
 	return &symbols[last];
+}
+
+/* The symbol at the next lower address, if that is one of no size. */
+static const struct symbol *previous_label(struct symbol_table *table, const struct symbol *symbol)
+{
+	size_t below = count_below(table, (size_t)(symbol - table->symbols.items));
+	const struct symbol *label = below ? choose_alias(table, below - 1) : NULL;
+
+	return label && label->name && !label->size ? label : NULL;
+}
+
+static bool is_parent(const struct symbol_table *table, const struct symbol *parent,
+		      const char *inner_name)
+{
+	size_t last = (size_t)(parent - table->symbols.items);
+
+	for (size_t i = count_below(table, last); i <= last; i++) {
+		const char *name = table->symbols.items[i].name;
+
+		if (name && text_starts_with(inner_name, name) && inner_name[strlen(name)] == '.')
+			return true;
+	}
+	return text_starts_with(inner_name, NASM_MACRO_LABEL);
+}
+
+/* NASM spells the local label `.loop` of `function` as `function.loop`. */
+static const struct symbol *parent_of(struct symbol_table *table, const struct symbol *label)
+{
+	const struct symbol *parent = label;
+
+	for (size_t i = 0; parent && is_inner_label(parent) && i < INNER_LABEL_LIMIT; i++)
+		parent = previous_label(table, parent);
+	return parent && parent != label && is_parent(table, parent, label->name) ? parent : label;
+}
+
+/* Other assemblers leave a plain local label in a function as it is. */
+static const struct symbol *function_of_label(struct symbol_table *table,
+					      const struct symbol *label, uint64_t function_start)
+{
+	for (size_t i = 0; is_local_label(label) && i < INNER_LABEL_LIMIT; i++) {
+		const struct symbol *previous = previous_label(table, label);
+
+		if (is_inner_label(label) && parent_of(table, label) != label)
+			return parent_of(table, label);
+		if (!previous || previous->address < function_start || !table->functions.file ||
+		    !function_map_falls_into(&table->functions, previous->address, label->address))
+			break;
+		label = previous;
+	}
+	return label;
+}
+
+/* By the unwind tables, or else by the instructions. */
+static bool find_function(struct symbol_table *table, uint64_t address, uint64_t *start,
+			  uint64_t *end)
+{
+	struct cfi_function described;
+
+	if (!table->functions.file)
+		return false;
+	if (cfi_table_find(&table->cfi, address, &described)) {
+		*start = described.start;
+		*end = described.start + described.size;
+		return true;
+	}
+	const struct inferred_function *inferred = function_map_find(&table->functions, address);
+
+	if (inferred) {
+		*start = inferred->start;
+		*end = inferred->start + inferred->size;
+	}
+	return inferred;
 }
 
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address,
 				       uint64_t function_start)
 {
 	size_t above = vector_upper_bound(&table->symbols, address);
+	uint64_t function_end;
 
 	for (size_t end = above, tried = 0; end && tried < NESTED_SYMBOL_LIMIT; tried++) {
 		const struct symbol *symbol = choose_alias(table, end - 1);
@@ -232,11 +331,45 @@ const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t addr
 	}
 	const struct symbol *label = above ? &table->symbols.items[above - 1] : NULL;
 
-	/* A label does not name a function that starts after it. */
-	if (!label || !label->name || label->size ||
-	    (function_start != address && function_start > label->address))
+	if (!label || !label->name || label->size)
 		return NULL;
-	return label;
+	if (function_start == address)
+		find_function(table, address, &function_start, &function_end);
+	return function_start <= label->address ? function_of_label(table, label, function_start)
+						: NULL;
+}
+
+/* It ends with the code of its last label, or where another symbol takes over. */
+static uint64_t end_of_label(struct symbol_table *table, const struct symbol *label)
+{
+	uint64_t last = label->address;
+	uint64_t limit = UINT64_MAX;
+	uint64_t start;
+	uint64_t end;
+
+	for (size_t i = vector_upper_bound(&table->symbols, last), tried = 0;
+	     i < table->symbols.count && limit == UINT64_MAX; i++, tried++) {
+		uint64_t next = table->symbols.items[i].address;
+
+		if (tried < INNER_LABEL_LIMIT && symbol_table_find(table, next, next) == label)
+			last = next;
+		else
+			limit = next;
+	}
+	return find_function(table, last, &start, &end) ? MIN(end, limit) : last;
+}
+
+uint64_t symbol_table_function_size(struct symbol_table *table, uint64_t start)
+{
+	const struct symbol *symbol = symbol_table_find(table, start, start);
+	uint64_t found;
+	uint64_t end;
+
+	if (symbol)
+		end = symbol->size ? symbol->address + symbol->size : end_of_label(table, symbol);
+	else if (!find_function(table, start, &found, &end))
+		return 0;
+	return end > start ? end - start : 0;
 }
 
 uint64_t symbol_address(const struct elf_file *file, const char *name)

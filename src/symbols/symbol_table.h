@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "symbols/elf_file.h"
+#include "symbols/function_map.h"
 
 struct symbol {
 	uint64_t address;
@@ -12,15 +12,19 @@ struct symbol {
 	bool is_resolver; /* it only chooses the function of that name */
 	/* Private to the table. */
 	bool is_plt_entry;
+	bool has_type;
 	bool is_chosen; /* from among its aliases */
 };
 
 typedef VECTOR(struct symbol) symbol_vector;
 
-/* All zeroes is an empty table. */
+/* All zeroes is an empty table. It must not move once it has a file. */
 struct symbol_table {
 	symbol_vector symbols;
 	struct arena made_names;
+	/* Of the first file with code, to tell how far a symbol of no size reaches. */
+	struct cfi_table cfi;
+	struct function_map functions;
 };
 
 void symbol_table_deinit(struct symbol_table *table);
@@ -31,11 +35,13 @@ void symbol_table_add(struct symbol_table *table, const struct elf_file *file);
 void symbol_table_finish(struct symbol_table *table);
 
 /*
- * Of several names for one address, it gives the one people know. `function_start` is from the
- * unwind tables, or `address` itself if they do not say.
+ * Of several names for one address, it gives the one people know. A symbol of no size names only
+ * the function that it lies in. `function_start` is what the recorder found, or else `address`.
  */
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address,
 				       uint64_t function_start);
+/* Of the function that starts here, whether or not it has a symbol; 0 if nothing says. */
+uint64_t symbol_table_function_size(struct symbol_table *table, uint64_t start);
 /* The address of any symbol in .symtab, or 0. It searches the whole table. */
 uint64_t symbol_address(const struct elf_file *file, const char *name);
 /* What the file exports under that name, or if it is static what it has; else zeroes. */

@@ -1,5 +1,6 @@
 foreach name : [
-  'ctf', 'd', 'dwarf', 'filter', 'jit', 'perf_data', 'pprof', 'recording', 'rings', 'text', 'unwind',
+  'code', 'ctf', 'd', 'dwarf', 'filter', 'jit', 'perf_data', 'pprof', 'recording', 'rings',
+  'text', 'unwind',
 ]
   executable(
     name,

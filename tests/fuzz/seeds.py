@@ -108,10 +108,18 @@ def jit(sonde, work):
     yield struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 1, 0, 0) + load + move
 
 
+def code(sonde, work):
+    output("nasm", "-felf64", TESTS / "programs" / "kernels.asm", "-o", work / "kernels.o")
+    for source in work / "kernels.o", build(work):
+        output("objcopy", "-O", "binary", "--only-section=.text", source, work / "text")
+        yield (work / "text").read_bytes()
+
+
 def unwind(sonde, work):
     for flags in (
         "-s",
         "-g",
+        "-fno-asynchronous-unwind-tables",
         "-gdwarf-4 -gz -fno-asynchronous-unwind-tables",
         "-m32 -Wl,--no-eh-frame-hdr -I/usr/include/x86_64-linux-gnu",
         "-s -no-pie -DWITH_GO_TABLE",
@@ -177,7 +185,8 @@ def rings(sonde, work):
 
 def main():
     sonde, corpus = (Path(word).resolve() for word in sys.argv[1:])
-    for maker in ctf, d, dwarf, filters, jit, perf_data, pprof, recording, rings, text, unwind:
+    makers = code, ctf, d, dwarf, filters, jit, perf_data, pprof, recording, rings, text, unwind
+    for maker in makers:
         folder = corpus / ("filter" if maker is filters else maker.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         # perf.data names its program, so that stays.

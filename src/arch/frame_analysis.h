@@ -1,0 +1,48 @@
+/* Works out from the instructions how to find the caller of code that has no unwind tables. */
+#pragma once
+
+#include "arch/decoder.h"
+#include "base/map.h"
+
+#define MOST_LOADS 2
+
+/*
+ * A value in terms of the registers at one place in the code: `base` + offsets[0], and for each of
+ * the `loads` the word at that address, plus the next offset.
+ */
+struct symbolic_value {
+	uint16_t base; /* NO_REGISTER if the value is unknown */
+	uint16_t loads;
+	int32_t offsets[MOST_LOADS + 1];
+};
+
+/* The caller's registers. Its stack pointer is the CFA, and the return address lies under that. */
+struct frame_rules {
+	struct symbolic_value registers[GENERAL_REGISTER_COUNT];
+};
+
+/* For one binary. */
+struct frame_analyzer {
+	const struct abi *abi;
+	/* Optional. A call just before the start of a function does not return. */
+	bool (*is_function_start)(void *context, uint64_t address);
+	void *context;
+	struct map callees; /* whether each was shown to return */
+};
+
+void frame_analyzer_deinit(struct frame_analyzer *analyzer);
+
+/* Where a function is thought to be called. */
+struct entry_point {
+	uint64_t address; /* 0 if it is unknown */
+	bool is_certain;  /* if not, it serves only to confirm what the returns say */
+};
+
+/* False if the instructions do not prove an answer. */
+bool frame_rules_find(struct frame_analyzer *analyzer, struct code_point point,
+		      bool is_return_address, struct entry_point entry, struct frame_rules *rules);
+/* Whether the code here seems to return from a frame that is already built. */
+bool frame_is_built_at(struct frame_analyzer *analyzer, struct code_point point);
+
+/* Whether `a` and `b` differ only in their last offset. */
+bool symbolic_values_are_related(const struct symbolic_value *a, const struct symbolic_value *b);

@@ -1,0 +1,309 @@
+/*
+ * A gap in the unwind tables is swept once, instruction by instruction. A function that runs is
+ * called or has its address taken, so those places start one. After a return or a jump, the code
+ * that follows stays in the function only if a jump shows that it belongs there. In doubt a
+ * function is split, which costs a row; joining two would give one the other's name.
+ *
+ * A large gap, as in a program with no tables at all, is read in parts with a margin on each side.
+ */
+#include "symbols/function_map.h"
+
+#include "symbols/code_references.h"
+
+#define PART_SIZE (256 * KIB)
+#define MARGIN (128 * KIB)
+#define FUNCTION_ALIGNMENT 16
+
+struct part {
+	VECTOR(struct inferred_function) functions;
+};
+
+/* The references to one address, as seen from the function before it. */
+struct evidence {
+	bool is_called;
+	bool is_used_outside;
+	bool has_pointer; /* in data, or taken by another function */
+	bool has_foreign_jump;
+	bool has_own_jump;
+	bool has_later_jump;
+};
+
+struct sweep {
+	struct function_map *map;
+	struct part *part;
+	code_references references;
+	size_t next_reference;
+	struct code_point point;
+	/* Of the current function. */
+	uint64_t start;
+	uint64_t farthest_jump;
+	uint64_t farthest_branch;
+	bool is_referenced;
+	/* Since the last entry, as the cases of a switch may be taken for functions. */
+	bool has_indirect_jump;
+	bool has_set_frame_pointer;
+	/* Of the instruction before. */
+	bool has_ended;
+	bool may_have_ended;
+	uint64_t call_end; /* of the last call, if only padding has followed it; else 0 */
+};
+
+static bool is_function_start(void *context, uint64_t address)
+{
+	struct function_map *map = context;
+	struct cfi_function described;
+
+	if (cfi_table_find(map->cfi, address, &described))
+		return described.start == address;
+	const struct inferred_function *inferred = function_map_find(map, address);
+
+	return inferred && inferred->start == address;
+}
+
+void function_map_init(struct function_map *map, struct cfi_table *cfi)
+{
+	*map = (struct function_map){
+		cfi->file, cfi, .analyzer = { cfi->file->abi, is_function_start, .context = map },
+		.sweep_analyzer = { .abi = cfi->file->abi }
+	};
+}
+
+void function_map_deinit(struct function_map *map)
+{
+	map_each(entry, &map->parts) {
+		vector_deinit(&((struct part *)entry->value)->functions);
+		free(entry->value);
+	}
+	map_deinit(&map->parts);
+	frame_analyzer_deinit(&map->analyzer);
+	frame_analyzer_deinit(&map->sweep_analyzer);
+}
+
+static bool ends_flow(const struct operation *operation)
+{
+	return operation->kind == OPERATION_JUMP || operation->kind == OPERATION_RETURN ||
+	       operation->kind == OPERATION_STOP || operation->kind == OPERATION_INVALID;
+}
+
+static struct evidence take_evidence(struct sweep *sweep)
+{
+	uint64_t address = sweep->point.address;
+	struct evidence found = { 0 };
+
+	for (; sweep->next_reference < sweep->references.count; sweep->next_reference++) {
+		const struct code_reference *reference =
+			&sweep->references.items[sweep->next_reference];
+		enum reference_kind kind = reference->kind;
+		bool is_own = reference->source >= sweep->start && reference->source < address;
+
+		if (reference->target > address)
+			break;
+		if (reference->target < address)
+			continue;
+		found.is_called |= kind == REFERENCE_CALL;
+		found.is_used_outside |= kind == REFERENCE_FROM_OUTSIDE;
+		found.has_pointer |=
+			kind == REFERENCE_FROM_DATA || (kind == REFERENCE_ADDRESS && !is_own);
+		found.has_foreign_jump |=
+			kind == REFERENCE_JUMP_FROM_OUTSIDE ||
+			(kind == REFERENCE_JUMP && reference->source < sweep->start);
+		found.has_own_jump |= kind == REFERENCE_JUMP && is_own;
+		found.has_later_jump |= kind == REFERENCE_JUMP && reference->source > address;
+	}
+	return found;
+}
+
+static bool grows_stack(const struct operation *operation, const struct abi *abi)
+{
+	return operation->kind == OPERATION_PUSH ||
+	       (operation->kind == OPERATION_COPY && operation->destination == abi->stack_pointer &&
+		operation->source == abi->stack_pointer && operation->constant < 0);
+}
+
+/* For code that the function before may reach, by a jump or by running on. */
+static bool is_claimed(const struct sweep *sweep, const struct operation *operation,
+		       struct evidence evidence)
+{
+	uint64_t address = sweep->point.address;
+
+	if (evidence.is_used_outside || (evidence.has_pointer && sweep->may_have_ended))
+		return true;
+	/* Code is aligned only to be jumped to or called, so the call before does not return. */
+	if (sweep->call_end && sweep->call_end != address && address % FUNCTION_ALIGNMENT == 0 &&
+	    operation->kind != OPERATION_PADDING && !evidence.has_own_jump &&
+	    !evidence.has_later_jump)
+		return true;
+	if (sweep->farthest_branch >= address)
+		return false;
+	/* It is the target of a tail call, and may follow a call that does not return. */
+	return (evidence.has_foreign_jump && sweep->has_ended) ||
+	       ((evidence.has_foreign_jump || evidence.has_later_jump) && sweep->may_have_ended &&
+		address % FUNCTION_ALIGNMENT == 0 && grows_stack(operation, sweep->map->file->abi));
+}
+
+static bool starts_function(struct sweep *sweep, const struct operation *operation,
+			    struct evidence evidence)
+{
+	bool is_linked = !sweep->has_ended || sweep->has_indirect_jump ||
+			 MAX(sweep->farthest_jump, sweep->farthest_branch) >= sweep->point.address;
+
+	if (evidence.is_called || !sweep->part->functions.count ||
+	    (!is_linked && !evidence.has_later_jump))
+		return true;
+	return (!is_linked || is_claimed(sweep, operation, evidence)) &&
+	       !frame_is_built_at(&sweep->map->sweep_analyzer, sweep->point);
+}
+
+static void begin_function(struct sweep *sweep, struct evidence evidence)
+{
+	/* A pointer may as well be in a table of the cases of a switch. */
+	bool is_entry = evidence.is_called || evidence.is_used_outside ||
+			(evidence.has_pointer && !sweep->has_indirect_jump);
+
+	sweep->start = sweep->point.address;
+	sweep->farthest_jump = sweep->farthest_branch = 0;
+	sweep->is_referenced = is_entry || evidence.has_pointer || evidence.has_foreign_jump;
+	if (is_entry)
+		sweep->has_indirect_jump = sweep->has_set_frame_pointer = false;
+	vector_push(&sweep->part->functions,
+		    { sweep->start, .is_entry = is_entry, .has_pointer = evidence.has_pointer });
+}
+
+static void add_operation(struct sweep *sweep, const struct operation *operation)
+{
+	const struct abi *abi = sweep->map->file->abi;
+	struct inferred_function *function = &vector_last(&sweep->part->functions);
+
+	if (operation->kind == OPERATION_BRANCH)
+		sweep->farthest_branch = MAX(sweep->farthest_branch, operation->target);
+	if (operation->kind == OPERATION_JUMP) {
+		sweep->farthest_jump = MAX(sweep->farthest_jump, operation->target);
+		sweep->has_indirect_jump |= !operation->target && !operation->is_through_global;
+	}
+	sweep->has_set_frame_pointer |=
+		operation->kind == OPERATION_COPY && operation->destination == abi->frame_pointer &&
+		operation->source == abi->stack_pointer && !operation->constant;
+	function->may_keep_frame_pointer = sweep->has_set_frame_pointer;
+	function->size = (uint32_t)(sweep->point.address + operation->size - function->start);
+	if (operation->kind != OPERATION_PADDING)
+		sweep->call_end =
+			operation->kind == OPERATION_CALL ? function->start + function->size : 0;
+	sweep->has_ended = ends_flow(operation);
+	sweep->may_have_ended = sweep->has_ended || operation->kind == OPERATION_CALL ||
+				operation->kind == OPERATION_PADDING;
+}
+
+/* Data among the code puts the sweep out of step. Gives the distance to where it can go on. */
+static size_t distance_to_hidden_start(const struct sweep *sweep, size_t size)
+{
+	for (size_t i = sweep->next_reference; i < sweep->references.count; i++) {
+		const struct code_reference *reference = &sweep->references.items[i];
+
+		if (reference->target >= sweep->point.address + size)
+			break;
+		if (reference->kind != REFERENCE_JUMP &&
+		    reference->kind != REFERENCE_JUMP_FROM_OUTSIDE &&
+		    (sweep->has_ended || !sweep->is_referenced ||
+		     (reference->kind != REFERENCE_FROM_DATA &&
+		      reference->target % FUNCTION_ALIGNMENT == 0)))
+			return reference->target - sweep->point.address;
+	}
+	return 0;
+}
+
+/* Returns how far to go on. */
+static size_t sweep_instruction(struct sweep *sweep)
+{
+	struct operation operation = decode_operation(sweep->map->file->abi, sweep->point);
+	struct evidence evidence = take_evidence(sweep);
+	struct cursor bytes = cursor_at(sweep->point.code, sweep->point.offset);
+	uint8_t first = cursor_u8(&bytes);
+	size_t distance = distance_to_hidden_start(sweep, operation.size);
+
+	if (sweep->has_ended && !evidence.is_called && !evidence.is_used_outside &&
+	    !evidence.has_pointer) {
+		if (code_is_filler(first))
+			return 1;
+		if (operation.kind == OPERATION_PADDING)
+			return operation.size;
+	}
+	if (distance && !evidence.is_called && !evidence.is_used_outside &&
+	    (sweep->point.address + distance) % FUNCTION_ALIGNMENT == 0) {
+		sweep->has_ended = sweep->may_have_ended = true;
+		return distance;
+	}
+	if (starts_function(sweep, &operation, evidence))
+		begin_function(sweep, evidence);
+	add_operation(sweep, &operation);
+	return operation.size;
+}
+
+static struct part *read_part(struct function_map *map, struct address_range range)
+{
+	struct sweep sweep = { map, NEW(struct part),
+			       .point = elf_file_code_at(map->file, range.start),
+			       .has_ended = true };
+
+	code_references_find(map->file, range, &sweep.references);
+	while (sweep.point.address < range.end)
+		sweep.point = code_point_after(sweep.point, sweep_instruction(&sweep));
+	vector_deinit(&sweep.references);
+	return sweep.part;
+}
+
+/* The code around `address` that the tables leave out, within its section. */
+static bool find_gap(struct function_map *map, uint64_t address, struct address_range *gap)
+{
+	const struct elf_section *section = elf_file_section_at(map->file, address);
+	struct code_point point = elf_file_code_at(map->file, address);
+
+	if (point.offset >= point.code.size || address > INT64_MAX || point.offset > address ||
+	    (section && section->header.sh_type == SHT_NOBITS))
+		return false;
+	*gap = (struct address_range){ address - point.offset,
+				       address - point.offset + point.code.size };
+	if (section) {
+		gap->start = MAX(gap->start, section->header.sh_addr);
+		gap->end = MIN(gap->end, section->header.sh_addr + section->header.sh_size);
+	}
+	cfi_table_narrow_to_gap(map->cfi, address, &gap->start, &gap->end);
+	return gap->start <= address && address < gap->end;
+}
+
+const struct inferred_function *function_map_find(struct function_map *map, uint64_t address)
+{
+	struct address_range gap;
+
+	if (!find_gap(map, address, &gap))
+		return NULL;
+	uint64_t first = address - (address - gap.start) % PART_SIZE;
+	struct address_range range = { first == gap.start ? first : first - MARGIN,
+				       MIN(gap.end, first + PART_SIZE + MARGIN) };
+	struct part *part = map_get(&map->parts, first);
+
+	if (!part) {
+		part = read_part(map, range);
+		map_put(&map->parts, first, part);
+	}
+	const struct inferred_function *function = vector_floor(&part->functions, address);
+
+	/* A margin begins anywhere, so its first function is only the rest of one. */
+	if (!function || (range.start != gap.start && function == part->functions.items))
+		return NULL;
+	return address - function->start < function->size ? function : NULL;
+}
+
+bool function_map_falls_into(const struct function_map *map, uint64_t start, uint64_t end)
+{
+	struct code_point point = elf_file_code_at(map->file, start);
+	bool has_ended = false;
+
+	while (point.address < end && end - start <= PART_SIZE) {
+		struct operation operation = decode_operation(map->file->abi, point);
+
+		if (operation.kind != OPERATION_PADDING)
+			has_ended = ends_flow(&operation);
+		point = code_point_after(point, operation.size);
+	}
+	return point.address == end && !has_ended;
+}
