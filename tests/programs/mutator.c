@@ -10,7 +10,9 @@
  * one process. Build it without -g, as only the symbol table gets the new name.
  */
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -162,26 +164,33 @@ static void answer(void)
 	fflush(stdout);
 }
 
+/* By now the id may be another process's. */
+static void remove_map(pid_t pid)
+{
+	if (pid && kill(pid, 0) && errno == ESRCH)
+		unlink(map_path(pid));
+}
+
 static void fork_copies(char **argv)
 {
 	static pid_t pids[KEPT];
 	long number = 0;
 	int status;
 
+	signal(SIGPIPE, SIG_IGN);
 	for (long count; (count = read_count()) > 0; answer()) {
 		while (count--) {
 			pid_t *pid = &pids[++number % KEPT];
 
-			if (*pid)
-				unlink(map_path(*pid));
+			remove_map(*pid);
 			*pid = fork();
 			if (!*pid)
 				become_copy(number, number, argv);
 			check(waitpid(*pid, &status, 0) == *pid && !status, "a copy");
 		}
 	}
-	for (size_t i = 0; i < KEPT && i <= (size_t)number; i++)
-		unlink(map_path(pids[i]));
+	for (size_t i = 0; i < KEPT; i++)
+		remove_map(pids[i]);
 }
 
 int main(int argc, char **argv)
