@@ -31,6 +31,7 @@ struct top {
 	struct run run;
 	struct capture *capture;
 	struct sample_window window;
+	struct sample_window shown; /* the part of that which the last refresh took */
 	struct collector collector;
 	struct tally tally;
 	struct busy_threads busy; /* past the filters, as the bars are */
@@ -116,30 +117,37 @@ static void list_roots(void *context, const struct id_visitor *visitor)
 	struct top *top = context;
 
 	sample_window_visit_ids(&top->window, visitor);
+	sample_window_visit_ids(&top->shown, visitor);
 	capture_visit_ids(top->capture, visitor);
 }
 
-/* While it is paused, the same moments are tallied again if their ids have changed. */
-static struct error *refresh(struct top *top, uint64_t *shown_from)
+static void advance(struct top *top)
 {
-	if (!top->is_paused) {
-		*shown_from = top->shown_until;
-		top->shown_until = clock_now();
-		sample_window_trim(&top->window,
-				   top->shown_until -
-					   MIN(MAX(KEPT_TIME, top->shown_until - *shown_from),
-					       top->shown_until));
-		cpu_times_update(&top->cpu_totals, &top->cpu_changes);
+	uint64_t from = top->shown_until;
+	uint64_t now = clock_now();
+
+	top->shown_until = now;
+	sample_window_trim(&top->window, now - MIN(MAX(KEPT_TIME, now - from), now));
+	top->shown.samples.count = 0;
+	vector_each(sample, &top->window.samples) {
+		if (sample->time >= from)
+			vector_push(&top->shown.samples, *sample);
 	}
+	cpu_times_update(&top->cpu_totals, &top->cpu_changes);
+}
+
+/* While it is paused, the same samples are tallied again if their ids have changed. */
+static struct error *refresh(struct top *top)
+{
+	if (!top->is_paused)
+		advance(top);
 	if (!collector_step(&top->collector, &top->profile, 0, list_roots, top) && top->is_paused)
 		return NULL;
 	capture_await_names(top->capture, NAMES_PATIENCE);
 	tally_deinit(&top->tally);
 	tally_init(&top->tally, &top->profile, &top->plan->filter);
 	busy_threads_deinit(&top->busy);
-	vector_each(sample, &top->window.samples) {
-		if (sample->time < *shown_from)
-			continue;
+	vector_each(sample, &top->shown.samples) {
 		tally_sink(&top->tally).accept(&top->tally, sample);
 		busy_threads_add(&top->busy, sample);
 	}
@@ -206,7 +214,7 @@ static struct error *show_until_over(struct top *top)
 	uint64_t next_refresh = clock_now() + (top->browser ? MIN(FIRST_DELAY, top->plan->delay)
 							    : top->plan->delay);
 	uint64_t next_tidy = 0;
-	uint64_t shown_from = 0;
+	bool has_refreshed = false;
 
 	while (!run_is_over(&top->run) && (!top->browser || serve_keys(top))) {
 		capture_step(top->capture, top->browser ? browser_input_fd() : top->signals.fd,
@@ -219,16 +227,17 @@ static struct error *show_until_over(struct top *top)
 			next_tidy = now + TIDY_INTERVAL;
 		}
 		if (now >= next_refresh) {
-			TRY(refresh(top, &shown_from));
+			TRY(refresh(top));
+			has_refreshed = true;
 			next_refresh = now + top->plan->delay;
 		}
 	}
 	capture_stop(top->capture);
 	say_new_notes(top);
 	/* A log gets what is left, unless that is too brief to mean anything. */
-	return !top->browser && (!shown_from ||
+	return !top->browser && (!has_refreshed ||
 				 clock_now() - top->shown_until > top->plan->delay / 4)
-		       ? refresh(top, &shown_from)
+		       ? refresh(top)
 		       : NULL;
 }
 
@@ -294,6 +303,7 @@ struct error *top_run(struct top_plan *plan, int *status)
 	tally_deinit(&top.tally);
 	busy_threads_deinit(&top.busy);
 	vector_deinit(&top.window.samples);
+	vector_deinit(&top.shown.samples);
 	vector_deinit(&top.cpu_totals);
 	vector_deinit(&top.cpu_changes);
 	profile_deinit(&top.profile);
