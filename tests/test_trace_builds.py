@@ -19,9 +19,9 @@ int main(void) { NAME(); }
 SMALL, LARGE = 1, 200000
 
 
-def make(name, padding=SMALL, output="prog"):
+def make(name, padding=SMALL, output="prog", flags=()):
     """Builds with names of one length differ in nothing but their symbols."""
-    flags = ["-finstrument-functions", "-Wl,--build-id=none", f"-DPADDING={padding}"]
+    flags = [*flags, "-finstrument-functions", "-Wl,--build-id=none", f"-DPADDING={padding}"]
     run("gcc", *flags, f"-DNAME={name}", "-xc", "-", "-o", output, input=SOURCE)
 
 
@@ -89,3 +89,15 @@ def test_the_trace_in_a_recording():
     assert called("sonde.data") == "main older"
     make("newer")
     assert called("sonde.data") == "prog+N prog+N"
+
+
+def test_a_plugin_has_a_fingerprint_too():
+    make("older", output="plugin.so", flags=["-shared", "-fPIC"])
+    host = 'int main() { ((void (*)())dlsym(dlopen("./plugin.so", RTLD_NOW), "older"))(); }'
+    run("gcc", "-include", "dlfcn.h", "-xc", "-", "-o", "host", input=host)
+    record("--preload", "functions,dl", "./host")
+    assert len(events("out", "-e", "*:fingerprint")) == 2
+    os.chmod("plugin.so", 0o555)
+    assert called() == "older"
+    make("newer", output="plugin.so", flags=["-shared", "-fPIC"])
+    assert called() == "plugin.so+N"

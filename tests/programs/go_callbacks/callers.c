@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <time.h>
 
-#define KEPT __attribute__((noinline, noclone))
+#define KEPT __attribute__((noinline))
 /* More than Go takes the stack of a thread that C made to be. */
 #define THREAD_FRAME_SIZE 40000
 #define SPIN_TIME (CLOCKS_PER_SEC * 6 / 100)
