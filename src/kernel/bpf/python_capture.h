@@ -120,54 +120,49 @@ static __always_inline int python_send(__u64 address, __u64 size, __u32 writer)
 	return pieces + copy_piece(page + STACK_PAGE_SIZE, address, address + size, writer);
 }
 
-/* Returns how many pieces it sent. */
-__noinline int python_send_text(__u64 object, __u32 writer)
+static __always_inline int python_send_text(const struct python_capture *capture, __u64 object)
 {
-	return python_send(object, PYTHON_TEXT_SIZE, writer);
+	return python_send(object, PYTHON_TEXT_SIZE, capture->writer);
 }
 
-/* For the code in capture->words. Returns how many pieces it sent. */
-__noinline int python_send_names(const struct python_process *process,
-				 struct python_capture *capture)
+/*
+ * Sends what names the code in capture->words, unless that has been done. It is not called from
+ * python_take_frame(), because the frames of one chain of calls share 512 bytes.
+ */
+__noinline int python_send_code(const struct python_process *process,
+				struct python_capture *capture)
 {
 	if (!process || !capture)
 		return 0;
 	const struct python_chain *chain = &process->chain;
-	__u64 module_name = python_module_name(NULL, chain, capture->globals);
-	__u32 writer = capture->writer;
-	int pieces = python_send_text(python_member(capture, chain->code_name), writer);
+	struct python_memory *known = python_recall(capture->frame.identity >> 1);
 
-	pieces += python_send_text(python_member(capture, chain->code_file), writer);
+	if (!known || known->sent_code == capture->frame.identity)
+		return 0;
+	__u64 module_name = python_module_name(NULL, chain, capture->globals);
+	int pieces = python_send(capture->frame.code, PYTHON_CODE_HEADER_SIZE, capture->writer);
+
+	if (is_user_address(module_name)) {
+		capture->frame.module_name = module_name;
+		pieces += python_send_text(capture, module_name);
+	}
 	if (chain->code_qualified_name)
-		pieces += python_send_text(python_member(capture, chain->code_qualified_name),
-					   writer);
-	if (!is_user_address(module_name))
-		return pieces;
-	capture->frame.module_name = module_name;
-	return pieces + python_send_text(module_name, writer);
+		pieces += python_send_text(capture,
+					   python_member(capture, chain->code_qualified_name));
+	pieces += python_send_text(capture, python_member(capture, chain->code_name));
+	pieces += python_send_text(capture, python_member(capture, chain->code_file));
+	pieces += python_send(python_member(capture, chain->code_lines), STACK_PAGE_SIZE,
+			      capture->writer);
+	capture->piece_count += (__u32)pieces % RING_FULL;
+	if (pieces < RING_FULL)
+		known->sent_code = capture->frame.identity;
+	return 0;
 }
 
 __noinline int python_take_frame(const struct python_process *process,
 				 struct python_capture *capture)
 {
-	if (!process || !capture)
-		return 0;
-	enum python_step step = python_step(NULL, process, capture);
-	struct python_memory *known = step == PYTHON_STEPPED_TO_OTHER_CODE
-					      ? python_recall(capture->frame.identity >> 1)
-					      : NULL;
-
-	if (!known || known->sent_code == capture->frame.identity)
-		return step;
-	int pieces = python_send(capture->frame.code, PYTHON_CODE_HEADER_SIZE, capture->writer);
-
-	pieces += python_send_names(process, capture);
-	pieces += python_send(python_member(capture, process->chain.code_lines), STACK_PAGE_SIZE,
-			      capture->writer);
-	capture->piece_count += (__u32)pieces % RING_FULL;
-	if (pieces < RING_FULL)
-		known->sent_code = capture->frame.identity;
-	return step;
+	return process && capture ? (int)python_step(NULL, process, capture) : PYTHON_STOPPED;
 }
 
 /* Returns whether the piece was filled. */
@@ -181,8 +176,15 @@ __noinline int python_take_piece(const struct python_process *process,
 
 	if (!piece)
 		return 0;
-	for (; count < PYTHON_FRAMES_IN_A_PIECE && python_take_frame(process, capture); count++)
+	for (; count < PYTHON_FRAMES_IN_A_PIECE; count++) {
+		int step = python_take_frame(process, capture);
+
+		if (step == PYTHON_STOPPED)
+			break;
+		if (step == PYTHON_STEPPED_TO_OTHER_CODE)
+			python_send_code(process, capture);
 		((struct python_frame *)piece->bytes)[count] = capture->frame;
+	}
 	piece->record = (struct sampler_record){ SAMPLER_PIECE, capture->writer };
 	piece->address = PYTHON_FRAMES_ADDRESS + capture->frame_count * sizeof(struct python_frame);
 	piece->size = count * sizeof(struct python_frame);
