@@ -11,7 +11,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
-pytest.register_assert_rewrite("harness", "pages", "traces")
+pytest.register_assert_rewrite("harness", "pages", "traces", "variants")
 from harness import EXAMPLES, PROGRAMS, PROJECT, SONDE, Cgroup, run, wait_until  # noqa: E402
 
 os.environ.pop("DEBUGINFOD_URLS", None)

@@ -7,6 +7,7 @@
 #include "capture/drain.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "stacks/perf_records.h"
 
 void drain_deinit(struct drain *drain)
@@ -86,10 +87,15 @@ static void take_perf_sample(struct drain *drain, const struct perf_event_header
 static void take_mapping(struct drain *drain, const struct perf_event_header *header,
 			 struct cursor body)
 {
+	struct tasks *tasks = &drain->resolver->tasks;
 	struct perf_mapping mapping;
+	LOCAL_BUFFER(build_id);
 
-	if (perf_mapping_decode(&mapping, header, body) && mapping.pid > 0)
-		tasks_map(&drain->resolver->tasks, mapping.pid, mapping.tid, &mapping.range);
+	if (!perf_mapping_decode(&mapping, header, body) || mapping.pid <= 0)
+		return;
+	text_append_hex(&build_id, mapping.build_id);
+	mapping.range.build_id = buffer_text(&build_id);
+	tasks_map(tasks, mapping.pid, mapping.tid, &mapping.range);
 }
 
 /* A CPU's tracker also reports the target's neighbours, and a task's the children that do not
@@ -154,6 +160,7 @@ static bool find_first(const struct drain *drain, struct cpu_slot *slot, struct 
 
 static void take_records_until(struct drain *drain, uint64_t limit)
 {
+	struct tasks *tasks = &drain->resolver->tasks;
 	struct perf_event_header header;
 	struct cursor body;
 
@@ -164,8 +171,11 @@ static void take_records_until(struct drain *drain, uint64_t limit)
 		if (drain->follower.catch_up)
 			drain->follower.catch_up(drain->follower.context, (uint64_t)first.key);
 		perf_ring_peek(&slot->ring, slot->ring.position, &header, &body);
+		tasks->binaries.now = (uint64_t)first.key;
 		take_record(drain, &header, body, slot->cpu);
 		perf_ring_consume(&slot->ring, header.size);
+		if (perf_ring_reached_gap(&slot->ring))
+			tasks->gap_end = MAX(tasks->gap_end, slot->ring.full_until);
 		if (find_first(drain, slot, &first))
 			heap_replace_first(&drain->by_time, first);
 		else

@@ -78,6 +78,8 @@ struct perf_event_attr tracker_attributes(void)
 	attributes.ksymbol = kernel_knows(attributes);
 	attributes.mmap = 1;
 	attributes.mmap2 = 1;
+	attributes.build_id = 1;
+	attributes.build_id = kernel_knows(attributes);
 	attributes.comm = 1;
 	attributes.comm_exec = 1;
 	attributes.task = 1;

@@ -6,7 +6,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+
+/* With a path longer than nearly any. */
+#define MAPPING_RECORD_SIZE KIB
 
 struct perf_event_attr perf_attributes(uint32_t type, uint64_t config)
 {
@@ -112,6 +116,23 @@ bool perf_ring_peek(struct perf_ring *ring, uint64_t position, struct perf_event
 
 void perf_ring_consume(struct perf_ring *ring, size_t size)
 {
+	uint64_t tail = ring->position;
+
 	ring->position += size;
 	__atomic_store_n(&ring->control->data_tail, ring->position, __ATOMIC_RELEASE);
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+
+	/* The kernel tells of a loss only afterwards, when later samples have long been unwound. */
+	if (head - tail + MAPPING_RECORD_SIZE <= ring->size)
+		return;
+	ring->full_at = ring->full_at ? ring->full_at : head;
+	ring->full_until = clock_now();
+}
+
+bool perf_ring_reached_gap(struct perf_ring *ring)
+{
+	if (!ring->full_at || ring->position < ring->full_at)
+		return false;
+	ring->full_at = 0;
+	return true;
 }

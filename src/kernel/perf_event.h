@@ -42,6 +42,8 @@ struct perf_ring {
 	uint64_t position;
 	uint64_t end;	      /* what the kernel had written at the last refresh */
 	uint64_t most_unread; /* at any refresh */
+	uint64_t full_at;     /* the position after which records may be missing; or 0 */
+	uint64_t full_until;  /* the time since which none has been lost */
 	struct buffer joined; /* a record that wraps around */
 };
 
@@ -56,3 +58,5 @@ bool perf_ring_peek(struct perf_ring *ring, uint64_t position, struct perf_event
 		    struct cursor *body);
 /* Gives the first `size` bytes back to the kernel. */
 void perf_ring_consume(struct perf_ring *ring, size_t size);
+/* True once for each time that the ring was full, when the last record before that is consumed. */
+bool perf_ring_reached_gap(struct perf_ring *ring);

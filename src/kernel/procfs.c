@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -23,6 +24,8 @@
 #define CPU_FIELD 37
 #define FLAG_EXITING 4
 #define FLAG_KERNEL_THREAD 0x200000
+/* Below any program, so that a mapping here is the first in the list. */
+#define LOW_ADDRESS MIB
 
 char *procfs_path(int32_t tid, const char *name)
 {
@@ -253,8 +256,9 @@ static bool parse_mapping(char *line, struct mapped_range *range)
 	if (*rest != '-')
 		return false;
 	range->size = strtoull(rest + 1, &rest, 16) - range->start;
-	if (strlen(rest) < permissions_length || rest[3] != 'x')
+	if (strlen(rest) < permissions_length)
 		return false;
+	range->is_executable = rest[3] == 'x';
 	range->offset = strtoull(rest + permissions_length, &rest, 16);
 	unsigned major_number = (unsigned)strtoul(rest, &rest, 16);
 
@@ -266,9 +270,7 @@ static bool parse_mapping(char *line, struct mapped_range *range)
 	return true;
 }
 
-bool procfs_each_mapping(int32_t tid,
-			 void (*visit)(void *context, const struct mapped_range *range),
-			 void *context)
+static bool each_range(int32_t tid, bool only_executable, mapping_visitor visit, void *context)
 {
 	LOCAL_BUFFER(contents);
 	struct mapped_range range;
@@ -279,11 +281,41 @@ bool procfs_each_mapping(int32_t tid,
 		return false;
 	for (char *line = strtok_r(buffer_text(&contents), "\n", &rest); line;
 	     line = strtok_r(NULL, "\n", &rest)) {
-		if (!parse_mapping(line, &range))
+		if (!parse_mapping(line, &range) || (only_executable && !range.is_executable))
 			continue;
 		visit(context, &range);
 		found = true;
 	}
 	errno = 0;
+	return found;
+}
+
+bool procfs_each_mapping(int32_t tid, mapping_visitor visit, void *context)
+{
+	return each_range(tid, true, visit, context);
+}
+
+bool procfs_each_range(int32_t tid, mapping_visitor visit, void *context)
+{
+	return each_range(tid, false, visit, context);
+}
+
+bool procfs_describe_mapping(int fd, struct mapped_range *range)
+{
+	void *probe = mmap((void *)LOW_ADDRESS, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+
+	if (probe == MAP_FAILED)
+		return false;
+	FILE *maps = fopen("/proc/self/maps", "re");
+	AUTO_FREE char *line = NULL;
+	size_t room = 0;
+	bool found = false;
+
+	while (maps && !found && getline(&line, &room, maps) > 0)
+		found = parse_mapping(line, range) && range->start == (uintptr_t)probe;
+	range->path = NULL;
+	if (maps)
+		fclose(maps);
+	munmap(probe, 1);
 	return found;
 }

@@ -7,16 +7,17 @@
 #include "base/buffer.h"
 #include "base/vector.h"
 
-/* Executable memory. */
+/* A part of a process's memory. */
 struct mapped_range {
 	uint64_t start;
 	uint64_t size;
 	uint64_t offset;
 	uint64_t device;
-	uint64_t inode;	     /* 0 if no file is behind it */
+	uint64_t inode;	     /* 0 if no file is behind it, or it has a build id in place of these */
 	uint64_t generation; /* of the inode; 0 if unknown */
 	const char *path;
-	const char *build_id; /* in a recorded mapping alone: hex, or "" */
+	const char *build_id; /* from perf alone: hex, or "" */
+	bool is_executable;   /* from /proc alone */
 };
 
 struct task_status {
@@ -62,7 +63,12 @@ uint64_t procfs_start_time(int32_t tid);
 int64_t procfs_clock_offset(int32_t tid);
 /* The root directory as the task sees it, or -1. */
 int procfs_open_root(int32_t tid);
+
+typedef void (*mapping_visitor)(void *context, const struct mapped_range *range);
+
 /* Returns whether the task had any executable memory to list. If not, errno is 0 or says why. */
-bool procfs_each_mapping(int32_t tid,
-			 void (*visit)(void *context, const struct mapped_range *range),
-			 void *context);
+bool procfs_each_mapping(int32_t tid, mapping_visitor visit, void *context);
+/* The same for all of its memory, in the order of the addresses. */
+bool procfs_each_range(int32_t tid, mapping_visitor visit, void *context);
+/* The device and inode that the kernel reports for a mapping of this file. */
+bool procfs_describe_mapping(int fd, struct mapped_range *range);

@@ -55,10 +55,11 @@ enum naming {
 /* A file of code, the kernel, or one process's generated code. */
 struct module {
 	string_id path;
-	string_id build_id;  /* in hex */
-	uint32_t kind;	     /* enum module_kind */
-	uint32_t addressing; /* enum addressing */
-	uint64_t instance;   /* tells apart modules that the fields above do not */
+	string_id build_id;	   /* in hex */
+	uint32_t kind;		   /* enum module_kind */
+	uint32_t addressing;	   /* enum addressing */
+	uint64_t instance;	   /* tells apart modules that the fields above do not */
+	uint64_t symbols_checksum; /* of a file with no build id; 0 if unknown */
 	/* The key ends here. */
 	uint16_t naming;	 /* enum naming */
 	uint16_t is_interpreter; /* of scripts, so most of its functions are plumbing */
@@ -125,6 +126,7 @@ enum cut {
 	CUT_DAMAGED,
 	CUT_FORBIDDEN,
 	CUT_RUNTIME,
+	CUT_NO_FILE,
 	CUT_COUNT,
 };
 

@@ -171,6 +171,7 @@ static void read_module_naming(struct block_reader *reader, struct cursor *block
 	module->naming = take_below(block, NAMING_COUNT);
 	module->problem = take_string_id(reader, block);
 	module->is_interpreter = block->left && cursor_uleb(block);
+	module->symbols_checksum = block->left ? cursor_uleb(block) : 0;
 }
 
 /* Reads a cut and a stack, and returns the cut. */

@@ -17,6 +17,7 @@ struct module_state {
 	uint32_t naming;
 	string_id problem;
 	bool is_interpreter;
+	uint64_t symbols_checksum;
 };
 
 struct recording_writer {
@@ -265,14 +266,16 @@ static void write_module_states(struct recording_writer *writer)
 		struct module_state *state = &writer->module_states.items[id];
 
 		if (state->naming == module->naming && state->problem == module->problem &&
-		    state->is_interpreter == module->is_interpreter)
+		    state->is_interpreter == module->is_interpreter &&
+		    state->symbols_checksum == module->symbols_checksum)
 			continue;
 		*state = (struct module_state){ module->naming, module->problem,
-						module->is_interpreter };
+						module->is_interpreter, module->symbols_checksum };
 		put(writer, id);
 		put(writer, module->naming);
 		put(writer, module->problem);
 		put(writer, module->is_interpreter);
+		put(writer, module->symbols_checksum);
 		close_block(writer, BLOCK_MODULE_NAMING);
 	}
 }

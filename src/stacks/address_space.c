@@ -73,7 +73,7 @@ void address_space_map(struct address_space *space, const struct mapped_range *r
 		       struct binary *binary)
 {
 	struct mapping added = { range->start, range->start + range->size, binary,
-				 range->offset - range->start, !binary };
+				 range->offset - range->start, .is_ready = !binary };
 	size_t first = vector_upper_bound(&space->mappings, added.start);
 	size_t end = vector_upper_bound(&space->mappings, added.end - 1);
 	struct mapping parts[MOST_PARTS];
@@ -105,16 +105,55 @@ void address_space_map(struct address_space *space, const struct mapped_range *r
 	memcpy(space->mappings.items + first, parts, count * sizeof(*parts));
 }
 
+const struct mapping *address_space_file_in(const struct address_space *space,
+					    const struct mapped_range *range)
+{
+	size_t above = vector_upper_bound(&space->mappings, range->start);
+
+	for (size_t i = above ? above - 1 : 0; i < space->mappings.count; i++) {
+		const struct mapping *mapping = &space->mappings.items[i];
+
+		if (mapping->start >= range->start + range->size)
+			break;
+		if (mapping->binary && mapping->end > range->start)
+			return mapping;
+	}
+	return NULL;
+}
+
+void address_space_keep_files(struct address_space *space, const id_vector *places)
+{
+	size_t next_place = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < space->mappings.count; i++) {
+		struct mapping mapping = space->mappings.items[i];
+		bool is_listed = next_place < places->count && places->items[next_place] == i;
+
+		next_place += is_listed;
+		if (is_listed || !mapping.binary)
+			space->mappings.items[kept++] = mapping;
+		else
+			count_mapping(&mapping, -1);
+	}
+	space->mappings.count = kept;
+	space->version = ++last_version;
+}
+
 static void make_ready(struct mapping *mapping)
 {
-	struct binary *binary = mapping->binary;
+	struct binary *binary = binaries_settle(mapping->binary);
 	uint64_t to_linked = 0;
 
-	mapping->is_ready = true;
+	count_mapping(mapping, -1);
+	mapping->binary = binary;
+	count_mapping(mapping, 1);
+	mapping->is_ready = !binary->stand_in;
 	binary_load(binary);
 	if (binary_is_generated(binary)) {
 		count_mapping(mapping, -1);
 		mapping->binary = NULL;
+		mapping->is_ready = true;
 	} else if (binary->file &&
 		   elf_file_code_shift(binary->file, mapping->start + mapping->shift,
 				       mapping->end - mapping->start, &to_linked)) {
@@ -130,7 +169,7 @@ const struct mapping *address_space_search(struct address_space *space, uint64_t
 		return NULL;
 	if (!mapping->is_ready) {
 		make_ready(mapping);
-		space->has_news = true;
+		space->has_news |= mapping->is_ready;
 	}
 	space->recent = (size_t)(mapping - space->mappings.items);
 	return mapping;

@@ -1,7 +1,7 @@
 /* The executable memory of one process, at one moment. All zeroes is an empty space. */
 #pragma once
 
-#include "stacks/binary.h"
+#include "stacks/binary_cache.h"
 
 struct mapping {
 	uint64_t start;
@@ -10,7 +10,8 @@ struct mapping {
 	/* What turns an address into the binary's own; until `is_ready`, into an offset in its
 	 * file. */
 	uint64_t shift;
-	bool is_ready;
+	bool is_ready;	     /* never while its binary is a stand-in */
+	bool reuses_address; /* it took the place of a file's mapping; its user sets this */
 };
 
 struct address_space {
@@ -35,6 +36,11 @@ void address_space_copy(struct address_space *copy, const struct address_space *
 /* Takes over one count of `binary`. The new mapping replaces whatever it covers. */
 void address_space_map(struct address_space *space, const struct mapped_range *range,
 		       struct binary *binary);
+/* The first mapping of a file that overlaps the range, or NULL. It loads nothing. */
+const struct mapping *address_space_file_in(const struct address_space *space,
+					    const struct mapped_range *range);
+/* Removes the mappings of files, except at these places in the list, which are in order. */
+void address_space_keep_files(struct address_space *space, const id_vector *places);
 /* The mapping at an address, with its binary loaded; or NULL. */
 const struct mapping *address_space_search(struct address_space *space, uint64_t address);
 

@@ -1,185 +1,74 @@
 #include "stacks/binary.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/module_files.h"
 
-/* A build runs its compiler again and again. Keep what was learned about it in between. */
-#define IDLE_LIMIT (10 * SECOND)
 #define GRANULE_SIZE 256
 
-void binaries_init(struct binaries *binaries, struct profile *profile, struct name_worker *names)
+struct binary *binary_create(struct binaries *owner, const struct mapped_range *range)
 {
-	*binaries = (struct binaries){ .profile = profile, .names = names };
+	struct binary *binary = NEW(struct binary);
+
+	*binary = (struct binary){ .owner = owner,
+				   .path = mapped_file_path(range),
+				   .build_id = string_copy(range->build_id),
+				   .source = NO_BINARY_FILE };
+	binary->range = (struct mapped_range){ .start = range->start,
+					       .inode = range->inode,
+					       .generation = range->generation,
+					       .path = binary->path };
+	return binary;
 }
 
-static void destroy_binary(struct binary *binary)
+void binary_destroy(struct binary *binary)
 {
-	if (map_get(&binary->owner->current, binary->key) == binary)
-		map_remove(&binary->owner->current, binary->key);
+	if (!binary)
+		return;
 	if (binary->names)
 		name_worker_close(binary->owner->names, binary->names);
 	if (binary->file)
 		unwind_tables_deinit(&binary->tables);
 	elf_file_destroy(binary->file);
+	elf_file_set_deinit(&binary->files);
 	map_deinit(&binary->sites);
 	map_deinit(&binary->functions);
 	arena_deinit(&binary->site_memory);
-	file_close(&binary->fd);
-	file_close(&binary->root);
+	binary_file_close(&binary->source);
 	free(binary->path);
-	free(binary->recorded_build_id);
+	free(binary->build_id);
 	free(binary);
 }
 
-void binaries_deinit(struct binaries *binaries)
+void binary_detach(struct binary *binary)
 {
-	vector_each(binary, &binaries->all)
-		destroy_binary(*binary);
-	vector_deinit(&binaries->all);
-	map_deinit(&binaries->current);
+	if (binary->names_have_file)
+		name_worker_detach(binary->owner->names, binary->names);
+	binary->names_have_file = false;
+	elf_file_set_detach(&binary->files);
+	binary_file_close(&binary->source);
+	binary->is_detached = true;
 }
 
-static bool is_on_device_of(const struct stat *file, const char *folder)
+bool binary_attach(struct binary *binary, struct binary_file *source)
 {
-	struct stat status;
-
-	return !stat(folder, &status) && status.st_dev == file->st_dev;
+	binary->is_stale =
+		!elf_file_set_attach(&binary->files, source->fd, source->root, source->mount);
+	if (binary->is_stale)
+		return false;
+	binary->source = binary_file_take(source);
+	binary->is_detached = false;
+	return true;
 }
 
-/* An open file keeps its file system from being unmounted. Nobody unmounts the system's own. */
-static bool may_linger(const struct binary *binary)
+bool binary_is_intact(struct binary *binary)
 {
-	struct stat status;
-
-	if (binary->fd < 0 || fstat(binary->fd, &status) || !strcmp(binary->path, VDSO_PATH))
-		return binary->root == OWN_ROOT;
-	return binary->root == OWN_ROOT &&
-	       (is_on_device_of(&status, "/") || is_on_device_of(&status, "/usr"));
-}
-
-static struct binary *add_binary(struct binaries *binaries, uint64_t key,
-				 const struct mapped_range *range)
-{
-	struct binary *binary = NEW(struct binary);
-
-	*binary = (struct binary){ .owner = binaries,
-				   .key = key,
-				   .path = mapped_file_path(range),
-				   .fd = -1,
-				   .root = OWN_ROOT,
-				   .may_linger = true };
-	map_put(&binaries->current, key, binary);
-	vector_push(&binaries->all, binary);
-	return binary;
-}
-
-static struct binary *find_live(struct binaries *binaries, struct mapper mapper,
-				const struct mapped_range *range)
-{
-	/* The two vDSOs have no inode. */
-	uint64_t key = range->inode ? hash_mix(hash_mix(1, range->device), range->inode)
-				    : range->start > UINT32_MAX;
-	struct binary *earlier = map_get(&binaries->current, key);
-
-	/* While a file is held open, its inode cannot be reused. */
-	if (earlier && earlier->fd >= 0 && file_version_holds(&earlier->version, earlier->fd))
-		return earlier;
-	int fd = mapped_file_open(mapper, range);
-	int failure = fd < 0 ? errno : 0;
-
-	if (fd < 0 && earlier && earlier->fd < 0)
-		return earlier;
-	struct binary *binary = add_binary(binaries, key, range);
-
-	binary->fd = fd;
-	binary->failure = failure;
-	binary->root = mapped_file_root(mapper);
-	binary->version = file_version_of(fd);
-	binary->may_linger = may_linger(binary);
-	return binary;
-}
-
-/* Its file is looked for only if a sample lands in it. */
-static struct binary *find_recorded(struct binaries *binaries, const struct mapped_range *range)
-{
-	uint64_t key =
-		hash_mix(hash_bytes(range->path, strlen(range->path)),
-			 hash_bytes(range->build_id, strlen(range->build_id)) + range->inode);
-	struct binary *binary = map_get(&binaries->current, key);
-
-	if (!binary) {
-		binary = add_binary(binaries, key, range);
-		binary->recorded_build_id = string_copy(range->build_id);
-		binary->recorded_range = (struct mapped_range){ .start = range->start,
-								.inode = range->inode,
-								.generation = range->generation,
-								.path = binary->path };
-	}
-	return binary;
-}
-
-static void open_recorded(struct binary *binary)
-{
-	const struct origin *origin = &binary->owner->origin;
-	const struct mapped_range *range = &binary->recorded_range;
-
-	binary->root = file_duplicate(origin->root);
-	if (*binary->recorded_build_id)
-		binary->fd =
-			module_file_find(origin->root, binary->path, binary->recorded_build_id);
-	else if (origin->root != OWN_ROOT)
-		binary->fd = file_open_regular(origin->root, binary->path, FOLLOW_LINKS);
-	/* With no build id to go by, only the same inode is the same file. */
-	if (binary->fd < 0 &&
-	    (range->inode ? !*binary->recorded_build_id : origin->is_this_machine))
-		binary->fd = mapped_file_open((struct mapper){ 0 }, range);
-	binary->version = file_version_of(binary->fd);
-}
-
-struct binary *binaries_acquire(struct binaries *binaries, struct mapper mapper,
-				const struct mapped_range *range)
-{
-	struct binary *binary = binaries->origin.is_recorded ? find_recorded(binaries, range)
-							     : find_live(binaries, mapper, range);
-
-	binary->mapping_count++;
-	binary->idle_since = 0;
-	return binary;
-}
-
-void binaries_sweep(struct binaries *binaries, uint64_t now)
-{
-	size_t kept = 0;
-
-	binaries->sweeps++;
-	vector_each(entry, &binaries->all) {
-		struct binary *binary = *entry;
-
-		if (!binary->mapping_count && !binary->idle_since)
-			binary->idle_since = now;
-		if (!binary->mapping_count &&
-		    (!binary->may_linger || now - binary->idle_since > IDLE_LIMIT))
-			destroy_binary(binary);
-		else
-			binaries->all.items[kept++] = binary;
-	}
-	binaries->all.count = kept;
-}
-
-void binaries_visit_ids(struct binaries *binaries, const struct id_visitor *visitor)
-{
-	vector_each(binary, &binaries->all) {
-		visitor->module(visitor->context, &(*binary)->module);
-		map_each(entry, &(*binary)->sites)
-			visitor->location(visitor->context,
-					  &((struct site *)entry->value)->location);
-	}
-	name_worker_visit_ids(binaries->names, visitor);
+	if (binary->is_stale || binary->source.fd < 0)
+		return false;
+	binary->is_stale = !binary_file_holds(&binary->source);
+	return !binary->is_stale;
 }
 
 bool binary_is_generated(const struct binary *binary)
@@ -191,39 +80,87 @@ bool binary_is_generated(const struct binary *binary)
 		if (text_starts_with(binary->path, memory_files[i]))
 			return true;
 	}
-	return !binary->file && binary->fd >= 0 && !binary->recorded_build_id;
+	return !binary->file && binary->source.fd >= 0 && !binary->owner->origin.is_recorded;
 }
 
 static const char *describe_failure(const struct binary *binary)
 {
 	int number = binary->failure;
 
-	if (binary->recorded_build_id)
+	if (binary->owner->origin.is_recorded)
 		return "the recorded file is not on this machine; put a copy in a folder and give "
 		       "it with --symfs, or unpack the output of `perf archive`";
 	if (number == ENOENT || number == ESTALE)
 		return "it was deleted or replaced before Sonde could read it; root can still read "
 		       "a deleted file while it is mapped";
+	if (number == ETIMEDOUT)
+		return *binary->build_id ? "its file system did not answer in time; read the "
+					   "recording once it does, or give a copy with --symfs"
+					 : "its file system did not answer in time";
+	if (*binary->build_id && (number == ENOENT || number == ESTALE))
+		return "it was deleted or replaced before Sonde could read it; give a copy of that "
+		       "build with --symfs";
+	if (number == EFBIG)
+		return "it is on a FUSE or network mount, and too large to copy to memory";
 	if (number == EMFILE)
 		return "Sonde had too many files open; raise `ulimit -n`";
 	return number == EACCES || number == EPERM ? "this user may not read it; run with sudo"
 						   : strerror(number);
 }
 
+static void open_recorded(struct binary *binary)
+{
+	const struct origin *origin = &binary->owner->origin;
+	const struct mapped_range *range = &binary->range;
+	struct binary_file *source = &binary->source;
+
+	source->root = file_duplicate(origin->root);
+	if (*binary->build_id)
+		source->fd = module_file_find(origin->root, binary->path, binary->build_id);
+	else if (origin->root != OWN_ROOT)
+		source->fd = file_open_regular(origin->root, binary->path, FOLLOW_LINKS);
+	/* With no build id to go by, only the same inode is the same file. */
+	if (source->fd < 0 && (range->inode ? !*binary->build_id : origin->is_this_machine))
+		source->fd = mapped_file_open((struct mapper){ 0 }, range);
+	source->version = file_version_of(source->fd, file_stamp_of(source->fd));
+}
+
 static void load_file(struct binary *binary)
 {
-	if (binary->recorded_build_id)
+	if (binary->owner->origin.is_recorded)
 		open_recorded(binary);
-	if (!file_version_holds(&binary->version, binary->fd)) {
-		file_close(&binary->fd);
+	binary->file = elf_file_create(binary->source.fd);
+	if (binary->source.fd >= 0 && !binary_is_intact(binary)) {
+		elf_file_destroy(TAKE(binary->file));
+		binary_file_close(&binary->source);
 		binary->failure = ESTALE;
 	}
-	binary->file = elf_file_create(binary->fd);
+}
+
+static module_id describe_module(const struct binary *binary)
+{
+	struct profile *profile = binary->owner->profile;
+	const struct elf_file *file = binary->file;
+	struct module module = {
+		.path = strings_intern(&profile->strings, binary->path),
+		.build_id =
+			strings_intern(&profile->strings, file ? file->build_id : binary->build_id),
+		.kind = MODULE_NATIVE,
+		.addressing = file ? ADDRESS_LINKED : ADDRESS_FILE_OFFSET,
+	};
+
+	if (!file)
+		module.problem = strings_intern(&profile->strings, describe_failure(binary));
+	if (!module.build_id) {
+		module.instance = file ? elf_file_code_checksum(file) : binary->range.inode;
+		module.symbols_checksum = file ? module_file_symbols_checksum(file) : 0;
+	}
+	return profile_intern_module(profile, module);
 }
 
 void binary_load(struct binary *binary)
 {
-	struct profile *profile = binary->owner->profile;
+	struct binaries *binaries = binary->owner;
 
 	if (binary->is_loaded)
 		return;
@@ -231,37 +168,18 @@ void binary_load(struct binary *binary)
 	load_file(binary);
 	if (binary_is_generated(binary))
 		return;
-	struct module module = { .path = strings_intern(&profile->strings, binary->path),
-				 .kind = MODULE_NATIVE };
-
-	if (!binary->file) {
-		module.addressing = ADDRESS_FILE_OFFSET;
-		module.build_id = strings_intern(&profile->strings, binary->recorded_build_id);
-		module.instance = binary->key;
-		module.problem = strings_intern(&profile->strings, describe_failure(binary));
-		binary->module = profile_intern_module(profile, module);
+	binary->module = *binary->path ? describe_module(binary) : 0;
+	if (!binary->file)
 		return;
-	}
-	module.addressing = ADDRESS_LINKED;
-	module.build_id = strings_intern(&profile->strings, binary->file->build_id);
-	module.instance = module.build_id ? 0 : binary->version.identity;
-	binary->module = profile_intern_module(profile, module);
-	unwind_tables_init(&binary->tables, binary->file, binary->path, binary->root);
-	binary->names = name_worker_open(
-		binary->owner->names, binary->module, file_duplicate(binary->fd), binary->version,
-		(struct debug_search){ .root = file_take(&binary->root),
-				       .skips_dwarf = binary->owner->origin.merges_functions },
-		!binary->owner->origin.is_recorded);
-}
-
-/* Once for each round of draining is enough: the samples in a round were all taken before it. */
-static bool is_unchanged(struct binary *binary)
-{
-	if (binary->checked_in != binary->owner->sweeps &&
-	    !file_version_holds(&binary->version, binary->fd))
-		return false;
-	binary->checked_in = binary->owner->sweeps;
-	return true;
+	elf_file_set_add(&binary->files, binary->file, -1, NULL);
+	unwind_tables_init(&binary->tables, binary->file, binary->path,
+			   (struct debug_search){ .root = binary->source.root,
+						  .mount = binary->source.mount,
+						  .skips_dwarf = true,
+						  .opened = &binary->files });
+	binary->names = name_source_create(binary->path, binary->file->build_id,
+					   binaries->origin.merges_functions,
+					   !binaries->origin.is_recorded);
 }
 
 /* A reader of recordings keeps the pages, since its user is waiting. */
@@ -281,25 +199,48 @@ static void count_lookup(struct binary *binary)
 	}
 }
 
+static void request_name(struct binary *binary, location_id location)
+{
+	struct name_worker *worker = binary->owner->names;
+
+	if (!binary->names_have_file)
+		name_worker_attach(worker, binary->names, binary_file_share(&binary->source));
+	binary->names_have_file = true;
+	name_worker_request(worker, binary->names, location);
+}
+
+/* NULL if the file was not the same before and after. */
+static struct site *read_site(struct binary *binary, uint64_t pc, bool is_return_address,
+			      struct site_place *place)
+{
+	struct site_place found;
+
+	if (!binary->file || !binary_is_intact(binary))
+		return NULL;
+	struct site *site =
+		site_build(&binary->tables, pc, is_return_address, &binary->site_memory, &found);
+
+	count_lookup(binary);
+	if (!binary_is_intact(binary))
+		return NULL;
+	*place = found;
+	return site;
+}
+
 const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_return_address)
 {
 	struct profile *profile = binary->owner->profile;
 	struct site_place place = { pc - is_return_address, pc - is_return_address };
-	size_t known_locations = profile->locations.count;
-	struct site *site;
+	struct site *site = read_site(binary, pc, is_return_address, &place);
 
-	if (binary->file && is_unchanged(binary)) {
-		site = site_build(&binary->tables, pc, is_return_address, &binary->site_memory,
-				  &place);
-		count_lookup(binary);
-	} else {
+	if (!site) {
 		site = arena_allocate(&binary->site_memory, sizeof(*site));
 		*site = (struct site){ .kind = SITE_TRUSTED_FRAME };
 	}
 	site->location = profile_intern_location(profile, binary->module, place.address,
 						 place.function_start);
-	if (binary->names && site->location == known_locations)
-		name_worker_request(binary->owner->names, binary->names, site->location);
+	if (binary->names && !profile->locations.items[site->location].frame_count)
+		request_name(binary, site->location);
 	map_put(&binary->sites, pc << 1 | is_return_address, site);
 	return site;
 }

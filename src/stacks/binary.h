@@ -1,8 +1,6 @@
 /*
- * The files of code that processes have mapped, shared between those processes.
- *
- * A file is opened as soon as it is mapped, since it may be gone a moment later. It is parsed only
- * when a sample first lands in it, and dropped with its last mapping or soon after.
+ * One file of code, and what has been learned about it. It is parsed only when a sample first lands
+ * in it. binary_cache.h says how a mapping comes by one.
  */
 #pragma once
 
@@ -10,6 +8,8 @@
 #include "stacks/mapped_file.h"
 #include "stacks/name_worker.h"
 #include "stacks/site.h"
+
+#define BINARY_KEY_COUNT 8
 
 /* Where the mappings come from. All zeroes is the running kernel. */
 struct origin {
@@ -23,33 +23,38 @@ struct binaries {
 	struct origin origin;
 	struct profile *profile;
 	struct name_worker *names;
-	uint64_t sweeps;
-	uint64_t lookups;   /* in unwind tables */
-	struct map current; /* by a hash of the device and inode */
+	uint64_t now;	      /* the time of the sample or record in hand; its user sets this */
+	uint64_t lookups;     /* in unwind tables */
+	uint64_t copied_size; /* of the new files that are held as copies */
+	struct map by_key;
 	VECTOR(struct binary *) all;
 };
 
 struct binary {
 	struct binaries *owner;
-	uint64_t key;
-	char *path;
-	int fd;
-	int root;
-	int failure; /* why it could not be opened */
-	struct file_version version;
-	uint64_t checked_in;	 /* the sweep after which it was last found unchanged */
-	char *recorded_build_id; /* NULL unless the origin is recorded */
-	struct mapped_range recorded_range;
-	bool may_linger; /* after its last mapping */
+	char *path;		   /* "" if not even that is known */
+	char *build_id;		   /* that its mapping gave; or "" */
+	struct mapped_range range; /* of that mapping, with no device */
+	struct binary_file source; /* its `fd` is -1 if it is unreadable or detached */
+	int failure;		   /* why it could not be read */
+	bool is_stale;		   /* its file has been overwritten */
+	/* The cache's. */
+	struct stand_in *stand_in; /* if it takes the place of a binary that is not yet certain */
+	uint64_t keys[BINARY_KEY_COUNT];
+	size_t key_count;
+	bool is_detached;
+	bool may_linger; /* attached, after its last mapping */
 	size_t mapping_count;
 	uint64_t idle_since;
 	/* Set by binary_load(). */
 	bool is_loaded;
 	struct elf_file *file; /* NULL if it is unreadable, or no ELF file */
+	struct elf_file_set files;
 	struct unwind_tables tables;
 	bool has_resident_pages;
 	module_id module;
 	struct name_source *names;
+	bool names_have_file;
 	struct map sites;
 	struct map functions; /* by granule, if functions are merged */
 	struct arena site_memory;
@@ -58,16 +63,16 @@ struct binary {
 	uint8_t runtime_kinds;
 };
 
-void binaries_init(struct binaries *binaries, struct profile *profile, struct name_worker *names);
-void binaries_deinit(struct binaries *binaries);
+/* It has no file yet. */
+struct binary *binary_create(struct binaries *owner, const struct mapped_range *range);
+void binary_destroy(struct binary *binary);
 
-/* The binary behind a mapping, with the mapping counted. */
-struct binary *binaries_acquire(struct binaries *binaries, struct mapper mapper,
-				const struct mapped_range *range);
-/* Closes the files that no process has mapped any longer. */
-void binaries_sweep(struct binaries *binaries, uint64_t now);
-/* Those of every binary, and of the names that they have asked for. Some of them are 0. */
-void binaries_visit_ids(struct binaries *binaries, const struct id_visitor *visitor);
+/* Lets go of its files, but not of what was learned from them. No mapping may refer to it. */
+void binary_detach(struct binary *binary);
+/* Takes over a file with the same content, unless it returns false. It is then stale. */
+bool binary_attach(struct binary *binary, struct binary_file *source);
+/* Whether its file is there, and still has its content. */
+bool binary_is_intact(struct binary *binary);
 
 void binary_load(struct binary *binary);
 /* Whether a loaded binary is really memory for generated code, as a memfd can be. */

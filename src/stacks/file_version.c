@@ -1,42 +1,94 @@
 #include "stacks/file_version.h"
 
-#include <sys/stat.h>
-
 #include "base/clock.h"
 #include "base/hash.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf_file_set.h"
+#include "symbols/module_files.h"
 
-static struct file_version look_at(int fd)
+/* Of file systems that keep whole seconds. FAT keeps every second one. */
+#define COARSEST_STEP (2 * SECOND)
+/* A file's times come from the last timer tick, and a tick can be late. */
+#define TICKS_OF_SLACK 2
+
+struct file_stamp file_stamp_from(const struct stat *status)
+{
+	return (struct file_stamp){ status->st_dev, status->st_ino, (uint64_t)status->st_size,
+				    nanoseconds_of(status->st_mtim),
+				    nanoseconds_of(status->st_ctim) };
+}
+
+struct file_stamp file_stamp_of(int fd)
 {
 	struct stat status = { 0 };
 
 	fstat(fd, &status);
-	return (struct file_version){ .size = (uint64_t)status.st_size,
-				      .modified = nanoseconds_of(status.st_mtim) };
+	return file_stamp_from(&status);
 }
 
-struct file_version file_version_of(int fd)
+bool file_stamps_are_equal(struct file_stamp a, struct file_stamp b)
 {
-	struct file_version version = look_at(fd);
+	return !memcmp(&a, &b, sizeof(a));
+}
+
+/* How long after its change time a file may really have changed. */
+static uint64_t slack_of(struct file_stamp stamp)
+{
+	struct timespec tick;
+
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	return stamp.changed % SECOND ? TICKS_OF_SLACK * nanoseconds_of(tick) : COARSEST_STEP;
+}
+
+static uint64_t identity_of(const struct elf_file *file)
+{
+	uint64_t fingerprint = elf_file_fingerprint(file);
+
+	return *file->build_id ? fingerprint
+			       : hash_mix(hash_mix(fingerprint, elf_file_code_checksum(file)),
+					  module_file_symbols_checksum(file));
+}
+
+struct file_version file_version_of(int fd, struct file_stamp stamp)
+{
+	uint64_t now = clock_read(CLOCK_REALTIME);
+	uint64_t age = MAX(now, stamp.changed) - MIN(now, stamp.changed);
+	struct file_version version = { stamp, now, .is_racy = age <= slack_of(stamp) };
 	struct elf_file *file = elf_file_create(fd);
 
-	if (file)
-		version.identity = *file->build_id
-					   ? hash_bytes(file->build_id, strlen(file->build_id))
-					   : elf_file_code_checksum(file);
+	if (file) {
+		version.identity = identity_of(file);
+		version.build_id = hash_bytes(file->build_id, strlen(file->build_id));
+	}
 	elf_file_destroy(file);
 	return version;
 }
 
+bool file_version_matches(const struct file_version *version, struct file_stamp stamp)
+{
+	return !version->is_racy && file_stamps_are_equal(version->stamp, stamp);
+}
+
 bool file_version_holds(struct file_version *version, int fd)
 {
-	struct file_version now = look_at(fd);
+	struct file_stamp stamp = file_stamp_of(fd);
 
 	/* Memory for generated code changes all the time, and has nothing to go out of date. */
-	if (!version->identity || (now.size == version->size && now.modified == version->modified))
+	if (!version->identity || file_version_matches(version, stamp))
 		return true;
-	if (now.size != version->size || file_version_of(fd).identity != version->identity)
+	if (stamp.size != version->stamp.size)
 		return false;
-	version->modified = now.modified;
+	struct file_version now = file_version_of(fd, stamp);
+
+	if (now.identity != version->identity)
+		return false;
+	*version = now;
 	return true;
+}
+
+uint64_t file_version_sure_since(const struct file_version *version)
+{
+	uint64_t date = MIN(version->stamp.changed + slack_of(version->stamp), version->seen_at);
+	uint64_t epoch = date_of(0);
+
+	return date - MIN(date, epoch);
 }

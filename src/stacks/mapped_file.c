@@ -3,18 +3,28 @@
 #include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/elf_file.h"
 
-#define DELETED_SUFFIX " (deleted)"
 #define VDSO_SIZE_LIMIT (64 * KIB)
+
+bool mapped_file_exists(const struct mapped_range *range)
+{
+	/* Older records have no inode, nor has one with a build id. */
+	return range->inode || !strcmp(range->path, VDSO_PATH) ||
+	       (range->path[0] == '/' && range->path[1] != '/');
+}
 
 char *mapped_file_path(const struct mapped_range *range)
 {
@@ -28,8 +38,9 @@ static bool is_own_root(int root)
 	struct statx own;
 	struct statx other;
 
-	return !statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &own) &&
-	       !statx(root, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &other) &&
+	return !statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &own) &&
+	       !statx(root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID,
+		      &other) &&
 	       own.stx_mask & STATX_MNT_ID && own.stx_mnt_id == other.stx_mnt_id &&
 	       own.stx_ino == other.stx_ino;
 }
@@ -43,13 +54,95 @@ int mapped_file_root(struct mapper mapper)
 	return root < 0 || is_own_root(root) ? OWN_ROOT : file_take(&root);
 }
 
-/* Devices are not compared: overlayfs and btrfs report one to perf and another to stat. */
-static bool is_mapped_file(int fd, const struct mapped_range *range)
+uint64_t mapped_file_namespace(struct mapper mapper)
+{
+	const int32_t tids[] = { mapper.tid, mapper.parent_tid };
+	struct stat status;
+
+	for (size_t i = 0; i < COUNT_OF(tids); i++) {
+		AUTO_FREE char *path = procfs_path(tids[i], "ns/mnt");
+
+		if (!stat(path, &status))
+			return status.st_ino;
+	}
+	return 0;
+}
+
+remote_mount mapped_file_mount(struct mapper mapper, const struct mapped_range *range)
+{
+	remote_mount mount = LOCAL_MOUNT;
+
+	if (*range->path != '/')
+		return LOCAL_MOUNT;
+	if (!mounts_find_remote(mapper.tid, range->path, &mount))
+		(void)mounts_find_remote(mapper.parent_tid, range->path, &mount);
+	/* The last place where the file is looked for. */
+	if (mount == LOCAL_MOUNT)
+		(void)mounts_find_remote(0, range->path, &mount);
+	return mount;
+}
+
+static bool has_build_id(int fd, const char *build_id)
+{
+	struct elf_file *file = elf_file_create(fd);
+	bool has = file && !strcmp(file->build_id, build_id);
+
+	elf_file_destroy(file);
+	return has;
+}
+
+static bool has_path(int fd, const struct mapped_range *range)
+{
+	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
+	char text[PATH_MAX + sizeof(DELETED_SUFFIX)] = "";
+
+	if (readlink(link, text, sizeof(text) - 1) < 0)
+		return false;
+	AUTO_FREE char *path = mapped_file_path(&(struct mapped_range){ .path = text });
+	AUTO_FREE char *wanted = mapped_file_path(range);
+
+	/* A task's own paths begin at its root. */
+	return text_ends_with(path, wanted);
+}
+
+/*
+ * btrfs and overlayfs give stat() other numbers than they give a mapping, so Sonde maps the file to
+ * see those. They repeat between subvolumes and between layers, so the path must agree too.
+ */
+static bool maps_alike(int fd, const struct stat *status, const struct mapped_range *range)
+{
+	struct mapped_range own;
+	struct statfs system;
+
+	if (!has_path(fd, range))
+		return false;
+	if (procfs_describe_mapping(fd, &own) && own.device == range->device &&
+	    own.inode == range->inode)
+		return true;
+	/* Some kernels show the overlay's device in /proc, and tell perf the layer's. */
+	return status->st_ino == range->inode && !fstatfs(fd, &system) &&
+	       system.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+static bool has_inode(int fd, const struct mapped_range *range)
 {
 	struct stat status;
+
+	if (fstat(fd, &status))
+		return false;
+	/* A device's number may not outlast a boot, so a recorded mapping goes without. */
+	if (status.st_ino == range->inode && (!range->device || status.st_dev == range->device))
+		return true;
+	return maps_alike(fd, &status, range);
+}
+
+static bool is_mapped_file(int fd, const struct mapped_range *range)
+{
 	long generation = 0;
 
-	if (fstat(fd, &status) || (range->inode && status.st_ino != range->inode))
+	if (range->build_id && *range->build_id)
+		return has_build_id(fd, range->build_id);
+	if (range->inode && !has_inode(fd, range))
 		return false;
 	return !range->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
 	       (uint32_t)generation == (uint32_t)range->generation;

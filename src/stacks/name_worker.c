@@ -10,33 +10,21 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "symbols/namer.h"
 
-struct name_source {
-	int fd;
-	struct file_version version;
-	struct debug_search search;
-	char *path;
-	char *build_id;
-	bool releases_pages;
-	/* The rest is the worker's. */
-	struct namer *namer;
-	bool has_resident_pages;
-	uint64_t checked_in;
-	bool has_changed;
+enum job_kind {
+	JOB_LOOK_UP,
+	JOB_ATTACH,
+	JOB_DETACH,
+	JOB_CLOSE,
 };
 
 struct job {
 	struct name_source *source;
-	bool closes_source;
-	location_id location; /* the worker does not read it */
-	enum naming quality;
-	const char *problem;
-	uint64_t address;
-	uint64_t function_start;
-	size_t first_name;
-	size_t name_count;
+	enum job_kind kind;
+	location_id location;	  /* the worker does not read it */
+	struct binary_file *file; /* to attach */
+	struct name_query query;
 };
 
 typedef VECTOR(struct job) job_vector;
@@ -56,86 +44,48 @@ struct name_worker {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	enum batch_state state; /* under the lock */
-	uint64_t batches;
 	job_vector batch;
 	source_names names;
 	struct arena text;
 };
 
-static void destroy_source(struct name_source *source)
+static void run_job(struct name_worker *worker, struct job *job)
 {
-	namer_destroy(source->namer);
-	file_close(&source->fd);
-	file_close(&source->search.root);
-	free(source->path);
-	free(source->build_id);
-	free(source);
-}
-
-static const char *keep(struct name_worker *worker, const char *text)
-{
-	return text ? arena_copy_text(&worker->text, text, strlen(text)) : NULL;
-}
-
-static void answer(struct name_worker *worker, struct job *job)
-{
-	struct name_source *source = job->source;
-
-	if (!source->namer)
-		source->namer = namer_create(elf_file_create(source->fd), source->path,
-					     source->build_id, source->search);
-	source->has_resident_pages = true;
-	job->quality = namer_quality(source->namer);
-	job->first_name = worker->names.count;
-	namer_look_up(source->namer, job->address, &job->function_start, &worker->text,
-		      &worker->names);
-	job->name_count = worker->names.count - job->first_name;
-	job->problem = keep(worker, namer_problem(source->namer));
-	/* The text may lie in a file that is closed at the end of this batch. */
-	for (size_t i = job->first_name; i < worker->names.count; i++) {
-		worker->names.items[i].function = keep(worker, worker->names.items[i].function);
-		worker->names.items[i].file = keep(worker, worker->names.items[i].file);
-		worker->names.items[i].declaration.file =
-			keep(worker, worker->names.items[i].declaration.file);
-	}
-}
-
-/* Checked after the answers were read, so that none can have come from a newer file. */
-static bool is_unchanged(struct name_source *source, uint64_t batch)
-{
-	if (source->checked_in != batch)
-		source->has_changed |= !file_version_holds(&source->version, source->fd);
-	source->checked_in = batch;
-	return !source->has_changed;
-}
-
-static void answer_slice(struct name_worker *worker, struct job *jobs, size_t count)
-{
-	for (struct job *job = jobs; job < jobs + count; job++) {
-		if (!job->closes_source && !worker->is_stopping && !job->source->has_changed)
-			answer(worker, job);
-	}
-	for (struct job *job = jobs; job < jobs + count; job++) {
-		if (job->source->releases_pages && job->source->has_resident_pages)
-			namer_release_pages(job->source->namer);
-		job->source->has_resident_pages = false;
+	switch (job->kind) {
+	case JOB_LOOK_UP:
+		if (!worker->is_stopping)
+			name_source_look_up(job->source, &job->query, &worker->text,
+					    &worker->names);
+		break;
+	case JOB_ATTACH:
+		if (worker->is_stopping)
+			binary_file_close(job->file);
+		else
+			name_source_attach(job->source, *job->file, &worker->is_stopping);
+		free(job->file);
+		break;
+	case JOB_DETACH:
+		name_source_detach(job->source);
+		break;
+	default:
+		name_source_destroy(job->source);
 	}
 }
 
 static void answer_batch(struct name_worker *worker)
 {
-	for (size_t first = 0; first < worker->batch.count; first += LOOKUPS_BETWEEN_RELEASES)
-		answer_slice(worker, &worker->batch.items[first],
-			     MIN(worker->batch.count - first, LOOKUPS_BETWEEN_RELEASES));
-	worker->batches++;
+	struct job *unreleased = worker->batch.items;
+
 	vector_each(job, &worker->batch) {
-		if (job->closes_source) {
-			destroy_source(job->source);
-		} else if (!is_unchanged(job->source, worker->batches)) {
-			job->name_count = 0;
-			job->quality = NAMING_NONE;
-			job->problem = NULL;
-		}
+		if (job->kind == JOB_LOOK_UP)
+			run_job(worker, job);
+		if (job->kind == JOB_LOOK_UP && job - unreleased < LOOKUPS_BETWEEN_RELEASES &&
+		    job < &vector_last(&worker->batch))
+			continue;
+		for (; unreleased <= job; unreleased++)
+			name_source_release_pages(unreleased->source);
+		if (job->kind != JOB_LOOK_UP)
+			run_job(worker, job);
 	}
 }
 
@@ -180,10 +130,8 @@ void name_worker_destroy(struct name_worker *worker)
 	pthread_mutex_unlock(&worker->lock);
 	if (worker->has_thread)
 		pthread_join(worker->thread, NULL);
-	vector_each(job, &worker->waiting) {
-		if (job->closes_source)
-			destroy_source(job->source);
-	}
+	vector_each(job, &worker->waiting)
+		run_job(worker, job);
 	pthread_cond_destroy(&worker->changed);
 	pthread_mutex_destroy(&worker->lock);
 	vector_deinit(&worker->waiting);
@@ -193,27 +141,23 @@ void name_worker_destroy(struct name_worker *worker)
 	free(worker);
 }
 
-struct name_source *name_worker_open(struct name_worker *worker, module_id module, int fd,
-				     struct file_version version, struct debug_search search,
-				     bool releases_pages)
+void name_worker_attach(struct name_worker *worker, struct name_source *source,
+			struct binary_file file)
 {
-	const struct module *entry = &worker->profile->modules.items[module];
-	struct name_source *source = NEW(struct name_source);
+	struct binary_file *kept = NEW(struct binary_file);
 
-	*source = (struct name_source){
-		.fd = fd,
-		.version = version,
-		.search = search,
-		.releases_pages = releases_pages,
-		.path = string_copy(profile_text(worker->profile, entry->path)),
-		.build_id = string_copy(profile_text(worker->profile, entry->build_id)),
-	};
-	return source;
+	*kept = file;
+	vector_push(&worker->waiting, { source, JOB_ATTACH, .file = kept });
+}
+
+void name_worker_detach(struct name_worker *worker, struct name_source *source)
+{
+	vector_push(&worker->waiting, { source, .kind = JOB_DETACH });
 }
 
 void name_worker_close(struct name_worker *worker, struct name_source *source)
 {
-	vector_push(&worker->waiting, { .source = source, .closes_source = true });
+	vector_push(&worker->waiting, { source, .kind = JOB_CLOSE });
 }
 
 void name_worker_request(struct name_worker *worker, struct name_source *source,
@@ -222,25 +166,29 @@ void name_worker_request(struct name_worker *worker, struct name_source *source,
 	const struct location *entry = &worker->profile->locations.items[location];
 
 	vector_push(&worker->waiting,
-		    { .source = source,
-		      .location = location,
-		      .address = entry->address,
-		      .function_start = entry->address - entry->function_offset });
+		    { source, JOB_LOOK_UP, location,
+		      .query = { entry->address,
+				 .function_start = entry->address - entry->function_offset } });
+}
+
+static void take_answer(struct name_worker *worker, location_id id, const struct name_query *query)
+{
+	struct profile *profile = worker->profile;
+	struct module *module = &profile->modules.items[profile->locations.items[id].module];
+
+	module->naming = MAX(module->naming, (uint32_t)query->quality);
+	if (query->problem && !module->problem)
+		module->problem = strings_intern(&profile->strings, query->problem);
+	if (query->name_count)
+		name_location(profile, id, query->function_start,
+			      vector_from(&worker->names, query->first_name), query->name_count);
 }
 
 static void take_answers(struct name_worker *worker)
 {
 	vector_each(job, &worker->batch) {
-		module_id id = worker->profile->locations.items[job->location].module;
-		struct module *module = &worker->profile->modules.items[id];
-
-		module->naming = MAX(module->naming, (uint32_t)job->quality);
-		if (job->problem && !module->problem)
-			module->problem = strings_intern(&worker->profile->strings, job->problem);
-		if (job->name_count)
-			name_location(worker->profile, job->location, job->function_start,
-				      vector_from(&worker->names, job->first_name),
-				      job->name_count);
+		if (job->kind == JOB_LOOK_UP)
+			take_answer(worker, job->location, &job->query);
 	}
 	worker->batch.count = 0;
 	worker->names.count = 0;

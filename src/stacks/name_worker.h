@@ -5,21 +5,18 @@
 #pragma once
 
 #include "model/id_visitor.h"
-#include "stacks/file_version.h"
-#include "symbols/debug_files.h"
+#include "stacks/name_source.h"
 
 struct name_worker;
-/* One binary, as the worker sees it. */
-struct name_source;
 
 struct name_worker *name_worker_create(struct profile *profile);
 /* Drops the work that is left. Every source must have been closed. */
 void name_worker_destroy(struct name_worker *worker);
 
-/* Takes over `fd` and the search's root. `releases_pages` trades some speed for memory. */
-struct name_source *name_worker_open(struct name_worker *worker, module_id module, int fd,
-				     struct file_version version, struct debug_search search,
-				     bool releases_pages);
+/* These call a source's own functions on the worker's thread, in order. */
+void name_worker_attach(struct name_worker *worker, struct name_source *source,
+			struct binary_file file);
+void name_worker_detach(struct name_worker *worker, struct name_source *source);
 void name_worker_close(struct name_worker *worker, struct name_source *source);
 void name_worker_request(struct name_worker *worker, struct name_source *source,
 			 location_id location);

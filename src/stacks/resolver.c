@@ -93,6 +93,11 @@ static stack_id finish_unwound(struct resolver *resolver, const struct unwound_s
 	return stack;
 }
 
+static bool lacks_file(const struct module *module)
+{
+	return module->kind == MODULE_UNKNOWN || module->addressing == ADDRESS_FILE_OFFSET;
+}
+
 static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 				const struct raw_sample *raw)
 {
@@ -124,6 +129,9 @@ static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 	enum cut cut = raw->user_frames.count ? walk_addresses(subject, raw->user_frames, locations)
 					      : walk_stack(subject, raw, locations);
 
+	if (cut == CUT_NO_UNWIND_DATA && locations->count &&
+	    lacks_file(profile_module_of(resolver->profile, vector_last(locations))))
+		cut = CUT_NO_FILE;
 	return cut && (process->is_hidden || (raw->stack.memory && raw->stack.memory->refusal))
 		       ? CUT_FORBIDDEN
 		       : cut;
@@ -163,6 +171,8 @@ struct sample resolver_resolve(struct resolver *resolver, const struct raw_sampl
 				 .cpu = raw->cpu,
 				 .event = raw->event };
 
+	tasks_review_mappings(&resolver->tasks, task, raw->time ? raw->time : clock_now(),
+			      raw->thread_name);
 	for (size_t i = 0; resolver->kernel && i < raw->kernel_frames.count; i++)
 		vector_push(
 			&resolver->stack.locations,
@@ -197,7 +207,10 @@ location_id resolver_locate(struct resolver *resolver, int32_t pid, uint64_t add
 
 	if (pid <= 0 || !address)
 		return 0;
-	add_user_frames(resolver, tasks_get(&resolver->tasks, pid, pid), &raw);
+	struct task *task = tasks_get(&resolver->tasks, pid, pid);
+
+	tasks_review_mappings(&resolver->tasks, task, raw.time, NULL);
+	add_user_frames(resolver, task, &raw);
 	location_id id = locations->count ? vector_last(locations) : 0;
 
 	locations->count = 0;

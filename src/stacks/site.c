@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "stacks/inferred_rules.h"
-#include "symbols/debug_files.h"
 
 /* The dynamic loader's entry code has no unwind data, and is no longer than this. */
 #define ENTRY_CODE_SIZE 96
@@ -18,15 +17,14 @@ struct draft {
 };
 
 void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *file, const char *path,
-			int root)
+			struct debug_search search)
 {
 	*tables = (struct unwind_tables){ .file = file };
 	cfi_table_init(&tables->cfi, file);
 	function_map_init(&tables->functions, &tables->cfi);
 	go_table_init(&tables->go, file);
 	if (!elf_file_section(file, ".debug_frame"))
-		tables->debug_file = debug_files_find((struct debug_search){ .root = root }, path,
-						      file->build_id, file);
+		tables->debug_file = debug_files_find(search, path, file->build_id, file);
 	if (tables->debug_file && elf_file_section(tables->debug_file, ".debug_frame"))
 		tables->cfi.debug_frame_file = tables->debug_file;
 	else

@@ -3,6 +3,7 @@
 
 #include "model/profile.h"
 #include "symbols/cfi_row.h"
+#include "symbols/debug_files.h"
 #include "symbols/function_map.h"
 #include "symbols/go_table.h"
 
@@ -51,7 +52,7 @@ struct unwind_tables {
 
 /* Borrows `file`. The other two say where to look for its debug file. */
 void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *file, const char *path,
-			int root);
+			struct debug_search search);
 void unwind_tables_deinit(struct unwind_tables *tables);
 
 /* Where a site lies, for its location. */

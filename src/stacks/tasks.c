@@ -1,11 +1,8 @@
 #include "stacks/tasks.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "stacks/runtimes/jit_dump.h"
 
 static uint64_t key_of(int32_t id)
 {
@@ -123,11 +120,6 @@ thread_id tasks_thread(struct tasks *tasks, struct task *task, const char *name)
 	return task->thread;
 }
 
-static bool is_live(const struct tasks *tasks)
-{
-	return !tasks->binaries.origin.is_recorded;
-}
-
 void tasks_give_name(struct tasks *tasks, struct task *task, const char *name)
 {
 	task->given_name = strings_intern(&tasks->profile->strings, name);
@@ -136,22 +128,16 @@ void tasks_give_name(struct tasks *tasks, struct task *task, const char *name)
 
 void tasks_find_runtimes(struct tasks *tasks, struct process *process)
 {
-	if (is_live(tasks))
+	if (tasks_are_live(tasks))
 		runtime_set_discover(&process->runtimes, &tasks->services, process->pid,
 				     &process->space);
-}
-
-static struct mapper mapper_of(const struct tasks *tasks, const struct task *task)
-{
-	return is_live(tasks) ? (struct mapper){ task->tid, task->process->parent_tid }
-			      : (struct mapper){ 0 };
 }
 
 struct jit_names *tasks_jit_names(struct tasks *tasks, const struct task *task)
 {
 	if (!task->process->jit)
 		task->process->jit = jit_names_create(tasks->profile, task->process->pid,
-						      mapper_of(tasks, task));
+						      tasks_mapper(tasks, task));
 	return task->process->jit;
 }
 
@@ -166,6 +152,7 @@ struct task *tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t p
 	if (pid != parent_pid) {
 		process = add_process(tasks, pid);
 		process->parent_tid = parent_tid;
+		process->review = parent->process->review;
 		address_space_copy(&process->space, &parent->process->space);
 		tasks_find_runtimes(tasks, process);
 	}
@@ -191,30 +178,9 @@ void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *nam
 	clear_process(task->process);
 	task->process->is_between_programs = true;
 	task->process->is_hidden = false;
-}
-
-static void map_range(struct tasks *tasks, struct task *task, const struct mapped_range *range)
-{
-	struct binary *binary = NULL;
-
-	/* Older records have no inode. */
-	if (range->inode || !strcmp(range->path, VDSO_PATH) ||
-	    (range->path[0] == '/' && range->path[1] != '/'))
-		binary = binaries_acquire(&tasks->binaries, mapper_of(tasks, task), range);
-	else if (strcmp(range->path, "[vsyscall]") != 0)
-		tasks_jit_names(tasks, task);
-	address_space_map(&task->process->space, range, binary);
-	if (binary && binary->fd >= 0 && jit_dump_is_named(binary->path))
-		jit_names_use_dump(tasks_jit_names(tasks, task), file_duplicate(binary->fd));
-	/* BPF must know of a runtime before its first sample. */
-	if (binary && is_live(tasks) && runtime_is_likely(binary->path) &&
-	    address_space_find(&task->process->space, range->start))
-		tasks_find_runtimes(tasks, task->process);
-}
-
-void tasks_map(struct tasks *tasks, int32_t pid, int32_t tid, const struct mapped_range *range)
-{
-	map_range(tasks, tasks_get(tasks, pid, tid), range);
+	task->process->review = (struct mapping_review){ 0 };
+	if (tasks->binaries.now >= tasks->gap_end)
+		task->process->review.repaired_gap = tasks->gap_end;
 }
 
 /* It is still sampled while the kernel tears it down, so its entry stays for a moment. */
@@ -226,7 +192,7 @@ static void mark_exited(struct tasks *tasks, struct task *task)
 		return;
 	task->has_exited = true;
 	/* Its files go at once, so that their file system can be unmounted. */
-	if (!--process->running_count && is_live(tasks)) {
+	if (!--process->running_count && tasks_are_live(tasks)) {
 		clear_process(process);
 		process->is_between_programs = true;
 	}
@@ -240,7 +206,7 @@ void tasks_exit(struct tasks *tasks, int32_t tid)
 		return;
 	mark_exited(tasks, task);
 	task->has_escaped =
-		is_live(tasks) && !task->process->running_count && procfs_task_goes_on(tid);
+		tasks_are_live(tasks) && !task->process->running_count && procfs_task_goes_on(tid);
 	if (task->has_escaped)
 		vector_push(&tasks->escaped, (uint32_t)task->process->pid);
 }
@@ -252,39 +218,6 @@ uint64_t tasks_count_escaped(const struct tasks *tasks)
 	map_each(entry, &tasks->threads)
 		count += ((const struct task *)entry->value)->has_escaped;
 	return count;
-}
-
-struct scan {
-	struct tasks *tasks;
-	struct task *task;
-};
-
-static void map_scanned(void *context, const struct mapped_range *range)
-{
-	struct scan *scan = context;
-
-	map_range(scan->tasks, scan->task, range);
-}
-
-void tasks_scan(struct tasks *tasks, int32_t pid)
-{
-	CLEANUP(free_pointer_at) id_vector tids = { 0 };
-	bool has_mappings = false;
-	LOCAL_BUFFER(name);
-
-	procfs_list_threads(pid, &tids);
-	vector_each(tid, &tids) {
-		if (!procfs_thread_name((int32_t)*tid, &name))
-			continue;
-		struct scan scan = { tasks, tasks_get(tasks, pid, (int32_t)*tid) };
-
-		set_name(scan.task, buffer_text(&name));
-		scan.task->process->scanned_at = clock_now();
-		/* A first thread that has exited shows no mappings, so the others are asked. */
-		has_mappings =
-			has_mappings || procfs_each_mapping(scan.task->tid, map_scanned, &scan);
-		scan.task->process->is_hidden = !has_mappings && errno == EACCES;
-	}
 }
 
 void tasks_rescan(struct tasks *tasks)

@@ -10,11 +10,21 @@
 
 #define TASK_NAME_SIZE 32
 
+/* What may be amiss in a process's address space. */
+struct mapping_review {
+	/* The end of the last gap in the records for which each was done. */
+	uint64_t checked_gap;
+	uint64_t repaired_gap;
+	uint64_t text_interval; /* between looks for moved text; 0 unless there may be some */
+	uint64_t next_text_check;
+};
+
 struct process {
 	int32_t pid;
 	int32_t parent_tid;
 	size_t thread_count;
 	struct address_space space;
+	struct mapping_review review;
 	struct jit_names *jit; /* once it has generated code */
 	struct runtime_set runtimes;
 	size_t running_count;
@@ -41,12 +51,24 @@ struct tasks {
 	struct map processes;
 	struct map threads;
 	struct runtime_services services;
+	uint64_t gap_end; /* records may be missing, from the one in hand until this time */
 	uint64_t escaped_count;
 	id_vector escaped; /* processes, since their user last emptied this */
 };
 
 void tasks_init(struct tasks *tasks, struct profile *profile, struct name_worker *names);
 void tasks_deinit(struct tasks *tasks);
+
+static inline bool tasks_are_live(const struct tasks *tasks)
+{
+	return !tasks->binaries.origin.is_recorded;
+}
+
+static inline struct mapper tasks_mapper(const struct tasks *tasks, const struct task *task)
+{
+	return tasks_are_live(tasks) ? (struct mapper){ task->tid, task->process->parent_tid }
+				     : (struct mapper){ 0 };
+}
 
 /* The first is true for a moment after its exit, too. */
 bool tasks_has_process(const struct tasks *tasks, int32_t pid);
@@ -71,6 +93,9 @@ void tasks_exit(struct tasks *tasks, int32_t tid);
 
 /* Reads a running process's threads and mappings from /proc. */
 void tasks_scan(struct tasks *tasks, int32_t pid);
+/* Call it before a sample of that time is unwound. `thread_name` is the sample's, or NULL. */
+void tasks_review_mappings(struct tasks *tasks, struct task *task, uint64_t time,
+			   const char *thread_name);
 /* After records were lost: reads every known process again, and forgets those that are gone. */
 void tasks_rescan(struct tasks *tasks);
 /* Call about twice a second. Frees what exited tasks held, and picks up late JIT names. */

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/debuginfod.h"
+#include "symbols/remote_file.h"
 
 #define MINI_SIZE_LIMIT (256 * MIB)
 /* A sparse file of terabytes costs its maker nothing. */
@@ -26,21 +27,37 @@ static const char *describe_failed_open(void)
 		return "is not a regular file";
 	if (errno == EACCES || errno == EPERM)
 		return "may not be read by this user";
+	if (errno == ETIMEDOUT || errno == EINPROGRESS)
+		return "is on a file system that did not answer in time";
 	return errno == ENOENT || errno == ENOTDIR ? NULL : "cannot be opened";
+}
+
+static bool has_checksum(const struct elf_file *file, const void *wanted)
+{
+	return file->image.size <= CHECKSUM_SIZE_LIMIT &&
+	       crc32_z(0, file->image.data, file->image.size) == *(const uint32_t *)wanted;
 }
 
 struct elf_file *debug_files_open(struct debug_search search, const char *path,
 				  bool (*accept)(const struct elf_file *file, const void *wanted),
 				  const void *wanted)
 {
+	enum remote_stage needed =
+		search.skips_dwarf && accept != has_checksum ? REMOTE_HAS_CODE : REMOTE_HAS_ALL;
+
 	for (int root = search.root;; root = OWN_ROOT) {
-		AUTO_CLOSE int fd = file_open_regular(root, path, FOLLOW_LINKS);
+		AUTO_CLOSE int fd = remote_file_open(root, search.mount, path, needed);
 		const char *fault =
 			fd < 0 ? describe_failed_open() : "is of another build or damaged";
 		struct elf_file *file = elf_file_create(fd);
 
-		if (file && accept(file, wanted))
+		if (file_is_removed(fd))
+			elf_file_rename(file, path);
+		if (file && accept(file, wanted)) {
+			if (search.opened)
+				elf_file_set_add(search.opened, file, fd, path);
 			return file;
+		}
 		elf_file_destroy(file);
 		/* What the host has at a container's path was never meant for it. */
 		if (fault && root == search.root)
@@ -75,12 +92,6 @@ struct elf_file *debug_files_open_near(struct debug_search search, const struct 
 bool debug_files_has_build_id(const struct elf_file *file, const void *wanted)
 {
 	return !strcmp(file->build_id, wanted);
-}
-
-static bool has_checksum(const struct elf_file *file, const void *wanted)
-{
-	return file->image.size <= CHECKSUM_SIZE_LIMIT &&
-	       crc32_z(0, file->image.data, file->image.size) == *(const uint32_t *)wanted;
 }
 
 bool is_build_id(const char *text)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf_file_set.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -13,6 +13,8 @@ struct debug_search {
 	/* If not NULL and empty, it is told of a file that is there but of no use: "PATH is ...".
 	 */
 	struct buffer *refusal;
+	remote_mount mount;	     /* that of the binary, if `root` is a container's */
+	struct elf_file_set *opened; /* if not NULL, each file that is found joins it */
 };
 
 /* A build id may come from a recording, and becomes part of a path. */

@@ -124,6 +124,12 @@ static struct elf_file *adopt(void *image, size_t size, bool owns_heap_image, co
 
 struct elf_file *elf_file_create(int fd)
 {
+	char magic[SELFMAG];
+
+	/* Even reading through a mapping would take a huge page for a file that is made of those.
+	 */
+	if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return NULL;
 	/* Writable, because libelf updates a section's header when it decompresses the section. */
 	struct span image = file_map(fd, true);
 	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
@@ -131,6 +137,8 @@ struct elf_file *elf_file_create(int fd)
 
 	if (!image.data)
 		return NULL;
+	/* A child that outlived Sonde's use of the file would keep its mount busy. */
+	madvise((void *)image.data, image.size, MADV_DONTFORK);
 	ssize_t length = readlink(link, path, sizeof(path) - 1);
 
 	path[MAX(length, 0)] = '\0';
@@ -151,6 +159,8 @@ void elf_file_destroy(struct elf_file *file)
 {
 	if (!file)
 		return;
+	if (file->holder)
+		*file->holder = NULL;
 	elf_end(file->elf);
 	if (file->owns_heap_image)
 		free((void *)file->image.data);
@@ -163,6 +173,14 @@ void elf_file_destroy(struct elf_file *file)
 	free(file->path);
 	free(file->build_id);
 	free(file);
+}
+
+void elf_file_rename(struct elf_file *file, const char *path)
+{
+	if (!file)
+		return;
+	free(file->path);
+	file->path = string_copy(path);
 }
 
 void elf_file_release_pages(const struct elf_file *file)

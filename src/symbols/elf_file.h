@@ -25,8 +25,9 @@ struct elf_file {
 	VECTOR(GElf_Phdr) segments;
 	VECTOR(struct elf_section) sections;
 	char *path; /* as the kernel names the open file, with no links; "" if it is in memory */
-	uint64_t modified; /* in nanoseconds since 1970; 0 if it is in memory */
-	char *build_id;	   /* in hex; "" if it has none */
+	uint64_t modified;	  /* in nanoseconds since 1970; 0 if it is in memory */
+	char *build_id;		  /* in hex; "" if it has none */
+	struct elf_file **holder; /* if not NULL, it is cleared when the file is destroyed */
 };
 
 /* Borrows `fd` for the call alone. NULL if it is no ELF file for this machine. */
@@ -34,6 +35,8 @@ struct elf_file *elf_file_create(int fd);
 /* Takes over `image`, which came from malloc(). */
 struct elf_file *elf_file_create_in_memory(void *image, size_t size);
 void elf_file_destroy(struct elf_file *file);
+/* For a copy, which has no path of its own. It takes NULL. */
+void elf_file_rename(struct elf_file *file, const char *path);
 
 /*
  * Takes the pages that were read out of resident memory. Pointers into the file stay valid, also

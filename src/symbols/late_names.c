@@ -46,6 +46,12 @@ static bool find_shift(const struct job *job, const struct elf_file *file, uint6
 	*shift = 0;
 	if (job->module->addressing == ADDRESS_LINKED)
 		return true;
+	/* Only the binary itself has its code at these offsets; a debug file has none. */
+	if (job->module->addressing == ADDRESS_FILE_OFFSET)
+		return elf_file_section(file, ".text") &&
+		       elf_file_code_shift(
+			       file, job->profile->locations.items[*job->locations->items].address,
+			       1, shift);
 	*shift = symbol_address(file, "_text");
 	return *shift &&
 	       (job->module->addressing == ADDRESS_KERNEL_TEXT || settle_kernel(job, file, shift));
@@ -108,7 +114,9 @@ static void improve_module(const struct job *job, const char *vmlinux)
 	/* A recorder that was killed leaves locations that its names thread had not reached. */
 	bool has_gaps = has_unnamed_locations(job) || lacked_debug_data(module);
 
-	if ((!is_kernel && module->addressing != ADDRESS_LINKED) ||
+	bool was_unreadable = module->addressing == ADDRESS_FILE_OFFSET && module->build_id;
+
+	if ((!is_kernel && module->addressing != ADDRESS_LINKED && !was_unreadable) ||
 	    (module->naming == NAMING_DEBUG && !has_gaps))
 		return;
 	if (job->profile->has_fresh_names && !is_kernel && !debuginfod_is_configured())

@@ -1,21 +1,57 @@
 #include "symbols/module_files.h"
 
+#include <limits.h>
+#include <unistd.h>
+#include <zlib.h>
+
 #include "base/file.h"
+#include "base/map.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "kernel/procfs.h"
+#include "symbols/remote_file.h"
+#include "symbols/symbol_table.h"
 
 struct wanted {
 	const char *build_id;
 	uint64_t checksum;
+	uint64_t symbols_checksum;
 };
+
+uint64_t module_file_symbols_checksum(const struct elf_file *file)
+{
+	struct span exported = elf_section_bytes(elf_file_section(file, ".dynstr"));
+	CLEANUP(free_pointer_at) symbol_vector functions = { 0 };
+	uint32_t sum = 0;
+
+	if (elf_file_section_of_type(file, SHT_SYMTAB))
+		symbol_list_functions(file, &functions);
+	/* A sum, since removing the debug data may reorder the symbols. */
+	vector_each(function, &functions)
+		sum += (uint32_t)crc32_z((uint32_t)function->address,
+					 (const uint8_t *)function->name, strlen(function->name));
+	uint64_t checksum = (uint64_t)crc32_z(0, exported.data, exported.size) << 32 | sum;
+
+	elf_file_release_pages(file);
+	return checksum;
+}
+
+/* Two builds may differ in their names alone. Either file may be a stripped copy of the other. */
+static bool has_same_symbols(const struct elf_file *file, uint64_t wanted)
+{
+	uint64_t own = wanted ? module_file_symbols_checksum(file) : 0;
+
+	return (uint32_t)own && (uint32_t)wanted ? own == wanted : own >> 32 == wanted >> 32;
+}
 
 static bool is_same_code(const struct elf_file *file, const void *context)
 {
 	const struct wanted *wanted = context;
 
-	return *wanted->build_id
-		       ? debug_files_has_build_id(file, wanted->build_id)
-		       : wanted->checksum && elf_file_code_checksum(file) == wanted->checksum;
+	if (*wanted->build_id)
+		return debug_files_has_build_id(file, wanted->build_id);
+	return wanted->checksum && elf_file_code_checksum(file) == wanted->checksum &&
+	       has_same_symbols(file, wanted->symbols_checksum);
 }
 
 char *perf_cache_path(const char *build_id, const char *kind)
@@ -25,6 +61,17 @@ char *perf_cache_path(const char *build_id, const char *kind)
 	return home && is_build_id(build_id) ? string_format("%s/.debug/.build-id/%.2s/%s/%s", home,
 							     build_id, build_id + 2, kind)
 					     : NULL;
+}
+
+/* Takes over `fd`, and returns it if it is the wanted file; else -1. */
+static int keep_if_same(int fd, const struct wanted *wanted)
+{
+	struct elf_file *file = elf_file_create(fd);
+
+	if (!file || !is_same_code(file, wanted))
+		file_close(&fd);
+	elf_file_destroy(file);
+	return fd;
 }
 
 static int find_same_code(int root, const char *path, struct wanted wanted)
@@ -39,18 +86,15 @@ static int find_same_code(int root, const char *path, struct wanted wanted)
 		       { OWN_ROOT, path },
 		       { OWN_ROOT, cached } };
 
-	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		AUTO_CLOSE int fd = places[i].path ? file_open_regular(places[i].root,
-								       places[i].path, FOLLOW_LINKS)
-						   : -1;
-		struct elf_file *file = elf_file_create(fd);
-		bool is_same = file && is_same_code(file, &wanted);
+	int fd = -1;
 
-		elf_file_destroy(file);
-		if (is_same)
-			return file_take(&fd);
+	for (size_t i = 0; fd < 0 && i < COUNT_OF(places); i++) {
+		if (places[i].path)
+			fd = keep_if_same(remote_file_open(places[i].root, LOCAL_MOUNT,
+							   places[i].path, REMOTE_HAS_ALL),
+					  &wanted);
 	}
-	return -1;
+	return fd;
 }
 
 int module_file_find(int root, const char *path, const char *build_id)
@@ -89,16 +133,71 @@ static struct elf_file *open_vmlinux(const char *release, struct wanted wanted,
 	return file ? file : debug_files_open(search, "vmlinux", is_same_code, &wanted);
 }
 
+static struct wanted wanted_for(const struct profile *profile, const struct module *module)
+{
+	return (struct wanted){ profile_text(profile, module->build_id), module->instance,
+				module->symbols_checksum };
+}
+
 struct elf_file *module_file_open(const struct profile *profile, const struct module *module,
 				  struct debug_search search, const char *vmlinux)
 {
-	struct wanted wanted = { profile_text(profile, module->build_id), module->instance };
+	struct wanted wanted = wanted_for(profile, module);
 
 	if (module_is_kernel_image(module))
 		return open_vmlinux(profile_fact(profile, FACT_KERNEL), wanted, search, vmlinux);
 	AUTO_CLOSE int fd =
 		find_same_code(search.root, profile_text(profile, module->path), wanted);
 
+	return elf_file_create(fd);
+}
+
+static int open_in_container(int32_t pid, const char *path, struct map *namespaces, int *root)
+{
+	AUTO_FREE char *link = procfs_path(pid, "ns/mnt");
+	remote_mount mount;
+	struct stat status;
+
+	if (stat(link, &status) || map_get(namespaces, status.st_ino) ||
+	    !mounts_find_remote(pid, path, &mount))
+		return -1;
+	map_put(namespaces, status.st_ino, namespaces);
+	*root = procfs_open_root(pid);
+	return *root < 0 ? -1 : remote_file_open(*root, mount, path, REMOTE_HAS_ALL);
+}
+
+static int open_program(int32_t pid, const char *path)
+{
+	AUTO_FREE char *link = procfs_path(pid, "exe");
+	char target[PATH_MAX] = "";
+	remote_mount mount;
+
+	if (readlink(link, target, sizeof(target) - 1) < 0 || !strstr(target, path) ||
+	    !mounts_find_remote(pid, path, &mount) || mount != LOCAL_MOUNT)
+		return -1;
+	return file_open_regular(OWN_ROOT, link, FOLLOW_LINKS);
+}
+
+/* Any process will do, since the content is checked: a container outlives its workers. */
+struct elf_file *module_file_open_running(const struct profile *profile,
+					  const struct module *module, int *root)
+{
+	const char *path = profile_text(profile, module->path);
+	struct wanted wanted = wanted_for(profile, module);
+	CLEANUP(map_deinit) struct map namespaces = { 0 };
+	CLEANUP(free_pointer_at) id_vector pids = { 0 };
+	AUTO_CLOSE int fd = -1;
+
+	procfs_list_processes(&pids);
+	for (size_t i = 0; fd < 0 && i < pids.count; i++) {
+		int32_t pid = (int32_t)pids.items[i];
+
+		fd = keep_if_same(open_in_container(pid, path, &namespaces, root), &wanted);
+		if (fd >= 0)
+			break;
+		file_close(root);
+		fd = keep_if_same(open_program(pid, path), &wanted);
+	}
 	return elf_file_create(fd);
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "arch/disassembler.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "model/not_sampled.h"
 #include "symbols/module_files.h"
@@ -24,6 +25,8 @@ struct builder {
 	const struct annotation_request *request;
 	const struct profile *profile;
 	struct frame_cache *cache;
+	struct debug_search search;
+	int container; /* its root, if the binary was found in one that runs; or -1 */
 	struct namer *namer;
 	uint64_t start; /* of the function, in the file */
 	uint64_t size;
@@ -62,7 +65,7 @@ static void add_warning(struct annotation *annotation, const char *sentence)
 static void add_source_warning(struct builder *builder, const char *path, uint64_t address)
 {
 	AUTO_FREE char *warning = source_age_warning((struct source_use){
-		builder->profile, path, builder->request->search.root, builder->namer, address });
+		builder->profile, path, builder->search.root, builder->namer, address });
 
 	add_warning(builder->annotation, warning);
 }
@@ -92,8 +95,8 @@ static void add_source_line(struct builder *builder, uint64_t address)
 		text_append_printable(&text, source.function);
 	}
 	buffer_append_text(&text, ":  ");
-	source_files_append_line(&builder->sources, builder->request->search.root, source.file,
-				 source.line, &text);
+	source_files_append_line(&builder->sources, builder->search.root, source.file, source.line,
+				 &text);
 	add_line(builder->annotation, &text, 0, false);
 }
 
@@ -245,13 +248,17 @@ static struct error *annotate_part(struct builder *builder, const struct code_pa
 		has_addresses ? module_file_open(profile, module, request->search, request->vmlinux)
 			      : NULL;
 
+	if (!file && module->addressing == ADDRESS_LINKED)
+		file = module_file_open_running(profile, module, &builder->container);
+	if (builder->container >= 0 && request->search.root == OWN_ROOT)
+		builder->search.root = builder->container;
 	if (!file)
 		return explain_missing_code(profile, module, name);
 	uint64_t shift =
 		module->addressing == ADDRESS_KERNEL_TEXT ? symbol_address(file, "_text") : 0;
 
 	builder->namer = namer_create(file, profile_text(profile, module->path), file->build_id,
-				      request->search);
+				      builder->search);
 	builder->profile = profile;
 	builder->start = part->start + shift;
 	builder->size = MIN(namer_function_size(builder->namer, builder->start), LARGEST_FUNCTION);
@@ -288,11 +295,14 @@ struct error *annotation_build(struct annotation *annotation, const struct tally
 	for (size_t i = 0; i < found.parts.count && found.parts.items[i].is_wanted; i++) {
 		struct builder builder = { .annotation = annotation,
 					   .request = &request,
-					   .cache = &found.cache };
+					   .cache = &found.cache,
+					   .search = request.search,
+					   .container = -1 };
 		struct error *error = annotate_part(&builder, &found, &found.parts.items[i],
 						    tally_total(tally, request.event).period);
 
 		namer_destroy(builder.namer);
+		file_close(&builder.container);
 		vector_deinit(&builder.instructions);
 		source_files_deinit(&builder.sources);
 		if (first_error)

@@ -140,6 +140,8 @@ void coverage_explain_stacks(const struct coverage *coverage, const struct profi
 				  "running process; run with sudo, or add CAP_SYS_PTRACE",
 		[CUT_RUNTIME] = "cut where Python's or Java's frames could not be followed, as "
 				"when they are being built or the process has just begun or ended",
+		[CUT_NO_FILE] =
+			"cut at code whose file could not be read, or is not known for sure",
 		[CUT_DAMAGED] = "cut by damage to the file",
 	};
 

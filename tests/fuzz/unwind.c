@@ -56,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct namer *namer = namer_create(file, "/input", file->build_id,
 					   (struct debug_search){ .root = OWN_ROOT });
 
-	unwind_tables_init(&tables, file, "/input", OWN_ROOT);
+	unwind_tables_init(&tables, file, "/input", (struct debug_search){ .root = OWN_ROOT });
 	for (size_t i = 0; i < MIN(file->segments.count, MOST_SEGMENTS); i++) {
 		const GElf_Phdr *segment = &file->segments.items[i];
 		uint64_t step = segment->p_filesz / ADDRESSES_IN_A_SEGMENT | 1;

@@ -81,7 +81,8 @@ static void load_if_wanted(void *context, const struct mapped_range *range)
 		return;
 	elf_file_code_shift(code->file, range->offset, range->size, &shift);
 	code->shift = shift + range->offset - range->start;
-	unwind_tables_init(&code->tables, code->file, code->path, OWN_ROOT);
+	unwind_tables_init(&code->tables, code->file, code->path,
+			   (struct debug_search){ .root = OWN_ROOT });
 }
 
 static struct mapped_code *code_at(uint64_t pc)

@@ -1,0 +1,48 @@
+/* Copies a binary from a FUSE or network mount into memory, without ever waiting for the mount. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "kernel/mounts.h"
+
+/* A mount that has not answered for this long is taken to hang. */
+#define REMOTE_STALL_LIMIT (500 * MILLISECOND)
+
+enum remote_stage {
+	REMOTE_STARTED,
+	REMOTE_OPENED,
+	REMOTE_HAS_CODE, /* and all else but the DWARF that only names need */
+	REMOTE_HAS_ALL,
+};
+
+struct remote_file {
+	remote_mount mount;
+	int copy;
+	int reports; /* from the process that copies; -1 once it is done or given up */
+	enum remote_stage stage;
+	int failure;
+	uint64_t heard_at;
+	struct stat status; /* of the original, from REMOTE_OPENED on */
+};
+
+/* It runs in another process, where `root` is the only open descriptor. -1 sets errno. */
+typedef int (*remote_opener)(int root, const void *context);
+
+/* Starts the copying. It borrows `root`, which may be OWN_ROOT. */
+struct remote_file *remote_file_create(remote_mount mount, int root, remote_opener opener,
+				       const void *context);
+/* Ends the copying. */
+void remote_file_destroy(struct remote_file *file);
+
+/*
+ * Returns 0 once `stage` is reached. Otherwise an errno: EINPROGRESS if `timeout` nanoseconds have
+ * passed, ETIMEDOUT if the mount hangs, EFBIG if memory is short, or the opener's.
+ */
+int remote_file_await(struct remote_file *file, enum remote_stage stage, uint64_t timeout);
+
+/*
+ * As file_open_regular(), for an ELF file. It gives a copy, up to `stage`, if `path` is remote.
+ * `mount` says that for a `root` other than Sonde's own.
+ */
+int remote_file_open(int root, remote_mount mount, const char *path, enum remote_stage stage);

@@ -1,0 +1,249 @@
+"""A binary is its content, whatever happens to its path, its inode or its mount."""
+
+import os
+import random
+import re
+import shutil
+import signal
+import struct
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import SONDE, fold, needs_root, profile, run, sonde, wait_until
+from variants import LARGE, NO_ID, PLUGIN, assert_all_are_named, judge_names, variant
+
+pytestmark = needs_root
+
+
+def write_script(lines):
+    Path("script").write_text("\n".join(lines) + "\n")
+
+
+def record_late(start_recorder, command, *options):
+    """Sonde is stopped before a shell command starts, and goes on only after it has ended."""
+    script = f"until [ -e go ]; do sleep 0.02; done; {command}; touch done"
+    recorder = start_recorder(*options, "sh", "-c", script)
+    recorder.send_signal(signal.SIGSTOP)
+    Path("go").touch()
+    wait_until(Path("done").exists)
+    recorder.send_signal(signal.SIGCONT)
+    told = recorder.communicate()[1]
+    assert recorder.returncode == 0, told
+    return told
+
+
+@pytest.mark.parametrize("flags", [[], [NO_ID]])
+@pytest.mark.parametrize("verb", ["overwrite", "disguise"])
+@pytest.mark.parametrize("kind", ["program", "plugin"])
+def test_an_overwritten_file_lends_no_names(compiled, build, start_recorder, flags, verb, kind):
+    use = "start ./job 80000\nwait - -" if kind == "program" else "load ./job 80000"
+    flags = [*flags, *(PLUGIN if kind == "plugin" else [])]
+    write_script(f"{verb} {variant(compiled, n, *flags)} job\n{use}" for n in (1, 2))
+    told = record_late(start_recorder, f"{build('churn.c')} script")
+    named, taken = judge_names()
+    assert named["work_1"] == 0 and taken["work_1"] > 30
+    assert named["work_2"] > 0.5 * taken["work_2"]
+    assert re.search("/job lacks names in .* deleted or replaced", told)
+    assert "stacks cut at code whose file could not be read" in told
+
+
+def test_a_build_that_was_missed_is_named_from_a_copy(compiled, start_recorder):
+    os.mkdir("kept")
+    shutil.copy(variant(compiled, 1), "kept/job")
+    record_late(start_recorder, "cp kept/job job; ./job 80000; rm job")
+    assert judge_names()[0]["work_1"] == 0
+    assert_all_are_named(1, "--symfs", "kept")
+
+
+def test_a_build_with_the_same_code_and_other_names_is_refused(compiled):
+    shutil.copy(variant(compiled, 1, NO_ID), "job")
+    run("strip", "--strip-debug", "job")
+    sonde("record", "./job", 80000)
+    shutil.copy(variant(compiled, 2, NO_ID), "job")
+    assert_all_are_named(1)
+    assert "is not the file that was recorded" in sonde("annotate", "work_1", status=1).stderr
+    shutil.copy(variant(compiled, 1, NO_ID), "job")
+    assert fold("--lines").share(r";work_1 \(variant.c:\d+\)") > 70
+
+
+def churn_script(compiled, chance):
+    """Few paths, and builds that differ in little but their names."""
+    kinds = [(), (NO_ID,), (LARGE,), (LARGE, NO_ID)]
+    numbers = range(2 * len(kinds))
+    programs = [variant(compiled, n, *kinds[n // 2]) for n in numbers]
+    plugins = [variant(compiled, n, *kinds[n // 2], *PLUGIN) for n in numbers]
+    os.makedirs("objects", exist_ok=True)
+    objects = [shutil.copy(variant(compiled, n, "-c"), f"objects/{n}.o") for n in (0, 1)]
+    for _ in range(250):
+        is_plugin = chance.random() < 0.5
+        path = f"./{'plugin' if is_plugin else 'job'}{chance.randrange(2)}"
+        source = chance.choice(plugins if is_plugin else programs)
+        if not is_plugin and chance.random() < 0.05:
+            yield f"link {chance.choice(objects)} {path}"
+        elif chance.random() < 0.25:
+            yield f"overwrite {source} new\nrename new {path}"
+        else:
+            yield f"{chance.choice(['overwrite', 'disguise'])} {source} {path}"
+        yield f"{'load' if is_plugin else 'start'} {path} {chance.choice([300, 2000, 20000])}"
+        if chance.random() < 0.3:
+            yield chance.choice([f"remove {path} -", f"rename {path} old", f"chmod {path} -"])
+        if not is_plugin:
+            yield "wait - -"
+
+
+@pytest.mark.parametrize("bpf", [True, False])
+def test_churn(compiled, build, start_recorder, bpf):
+    chance = random.Random(int(os.environ.get("SEED", 0)) * 2 + bpf)
+    write_script(churn_script(compiled, chance))
+    before = [] if bpf else [build("without_bpf.c")]
+    recorder = start_recorder("-F", 2999, build("churn.c"), "script", before=before)
+    while recorder.poll() is None:
+        recorder.send_signal(signal.SIGSTOP)
+        time.sleep(chance.choice([0.001, 0.01, 0.1]) * chance.random())
+        recorder.send_signal(signal.SIGCONT)
+        time.sleep(chance.choice([0.001, 0.01, 0.1]) * chance.random())
+    assert recorder.returncode == 0, recorder.stderr.read()
+    named, taken = judge_names()
+    assert len(named) == 8 and named.total() > 0.15 * taken.total() > 100, (named, taken)
+
+
+def test_lost_records_leave_no_wrong_names(compiled, build, start_recorder):
+    """The flood fills the ring, so Sonde never hears of the second plugin's mapping."""
+    first, second = (variant(compiled, n, *PLUGIN) for n in (1, 2))
+    write_script([f"load {first} 0"] * 6000 + [f"load {second} 100000"])
+    told = record_late(start_recorder, f"taskset -c 0 {build('churn.c')} script")
+    assert "process records lost" in told
+    assert judge_names()[1]["work_2"] > 30
+
+
+def test_lost_records_spare_what_a_program_started_with(build, start_recorder):
+    told = record_late(start_recorder, f"taskset -c 0 {build('crowd.c')} mappings 50000")
+    assert "process records lost" in told
+    stacks = fold("--comms", "crowd").sampled
+    assert stacks.count(";_start;.*;mappings;work_alone;") > 300, stacks
+
+
+def spoil_dwarf(program):
+    """Leaves a file that has the same build id and layout, and no DWARF that can be unpacked."""
+    place = re.search(r"\.debug_info +\w+ +\w+ (\w+)", run("readelf", "-SW", program).stdout)[1]
+    with open(program, "r+b") as file:
+        file.seek(int(place, 16) + struct.calcsize("IIQQ"))
+        file.write(bytes(16))
+
+
+@pytest.mark.parametrize("has_debug_file", [False, True])
+def test_dwarf_is_kept_between_containers_without_their_mounts(compiled, has_debug_file):
+    os.mkdir("first")
+    os.mkdir("m")
+    with_dwarf = shutil.copy(variant(compiled, 1, "-gz", LARGE), "first/job")
+    if has_debug_file:
+        with_dwarf += ".debug"
+        run("objcopy", "--only-keep-debug", "--compress-debug-sections", "first/job", with_dwarf)
+        run("objcopy", "--strip-all", f"--add-gnu-debuglink={with_dwarf}", "first/job")
+    shutil.copytree("first", "second")
+    spoil_dwarf(with_dwarf.replace("first", "second"))
+    script = """run() {
+        mount -t tmpfs m m && cp $1/* m && m/job 60000 $2 || exit
+        until umount m 2>/dev/null; do sleep 0.02; done
+    }
+    run first; run second late"""
+    sonde("record", "--duration", 9, "unshare", "-m", "sh", "-c", script)
+    assert_all_are_named(1)
+    assert fold().count(";main;late;inlined_late;") > 20
+
+
+@pytest.fixture
+def fuse(start, folder):
+    """The folder 'real' as the FUSE mount 'm', for commands that follow the daemon's `prefix`."""
+    os.mkdir("real")
+    os.mkdir("m")
+    daemon = start("unshare", "-m", "bindfs", "-f", "real", "m")
+    wait_until(lambda: f"{folder}/m fuse" in Path(f"/proc/{daemon.pid}/mounts").read_text())
+    daemon.prefix = ["nsenter", "-m", "-t", daemon.pid, f"--wdns={folder}"]
+    yield daemon
+    daemon.kill()
+
+
+def start_working(start, *command):
+    target = start(*command, 10**9)
+    wait_until(lambda: Path(f"/proc/{target.pid}/comm").read_text().startswith("work_"))
+    return target
+
+
+@pytest.mark.parametrize("flags", [[], [NO_ID]])
+@pytest.mark.parametrize("inside", [False, True])
+def test_a_binary_on_fuse(compiled, fuse, flags, inside):
+    shutil.copy(variant(compiled, 1, *flags), "real/job")
+    run("objcopy", "--only-keep-debug", "real/job", "real/job.debug")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=real/job.debug", "real/job")
+    record = [SONDE, "record", "--"]
+    run(*(fuse.prefix + record if inside else record + fuse.prefix), "m/job", 300000)
+    assert fold("--lines").share(r";main \(variant.c:\d+\);run .*;work_1 \(variant") > 50
+
+
+@pytest.mark.parametrize("ending", ["duration", "signal"])
+def test_a_hung_mount_costs_only_its_own_names(compiled, fuse, start, start_recorder, ending):
+    shutil.copy(variant(compiled, 1), "real/job")
+    targets = [start_working(start, *fuse.prefix, "m/job")]
+    targets.append(start_working(start, variant(compiled, 2)))
+    fuse.send_signal(signal.SIGSTOP)
+    pids = ",".join(str(target.pid) for target in targets)
+    limit = ["--duration", 0.7] if ending == "duration" else []
+    recorder = start_recorder("-p", pids, *limit, before=fuse.prefix)
+    if ending == "signal":
+        wait_until(lambda: "work_1" in sonde("fold", status=None).stdout)
+        recorder.terminate()
+    told = recorder.communicate(timeout=30)[1]
+    assert re.search("/m/job lacks names .* did not answer in time", told)
+    named, taken = judge_names()
+    assert named["work_2"] > 0.7 * taken["work_2"] > 0
+    assert named["work_1"] == 0 < taken["work_1"]
+    assert "work_2" in run(*fuse.prefix, SONDE, "report", "--stdio", timeout=30).stdout
+    fuse.kill()
+
+
+def test_names_come_once_a_mount_answers_again(compiled, fuse, start, start_recorder):
+    shutil.copy(variant(compiled, 1), "real/job")
+    target = start_working(start, *fuse.prefix, "m/job")
+    fuse.send_signal(signal.SIGSTOP)
+    start_recorder("-p", target.pid)
+    wait_until(lambda: ";job+0x" in sonde("fold", status=None).stdout)
+    fuse.send_signal(signal.SIGCONT)
+    wait_until(lambda: ";main;run;work_1" in sonde("fold", status=None).stdout)
+
+
+@pytest.mark.parametrize("place", ["container", "deleted"])
+def test_annotate_finds_the_binary_of_a_running_process(compiled, start, place):
+    os.mkdir("m")
+    script = f'mount -t tmpfs m m && cp {variant(compiled, 1)} m/job && exec m/job "$0"'
+    if place == "container":
+        target = start_working(start, "unshare", "-m", "sh", "-c", script)
+    else:
+        target = start_working(start, shutil.copy(variant(compiled, 1), "m/job"))
+        os.remove("m/job")
+    sonde("record", "-p", target.pid, "--duration", 0.2)
+    assert re.search(r"variant.c:\d+: +WORK", sonde("annotate", "work_1").stdout)
+    target.kill()
+    target.wait()
+    assert "/m/job is gone" in sonde("annotate", "work_1", status=1).stderr
+
+
+@pytest.mark.parametrize("memory", ["anonymous", "memfd", "headers"])
+@pytest.mark.parametrize("attaches", [False, True])
+def test_moved_text(build, start, memory, attaches):
+    program = build("moved_text.c")
+    if attaches:
+        target = start(program, memory, 10**6, stdout=subprocess.PIPE)
+        assert target.stdout.readline() == b"moved\n"
+        sonde("record", "-p", target.pid, "--duration", 0.2)
+    else:
+        sonde("record", program, memory, 200)
+    assert fold().sampled.share(";_start;.*;main;serve;leaf;") > 80, fold()
+
+
+def test_moved_text_that_differs_from_the_file_has_no_name(build):
+    stacks = profile(build("moved_text.c", "-fno-omit-frame-pointer"), "altered", 200).sampled
+    assert stacks.count(";leaf;") == 0
+    assert stacks.share(r";main;(serve;)?\[JIT\];") > 80, stacks
