@@ -8,6 +8,7 @@ import sys
 import tempfile
 from contextlib import redirect_stdout
 
+from containers import containers
 from measure import own_cgroup
 from profiling import elapsed, memory, pipeline, programs, split
 from readers import folding, reporting, top
@@ -38,7 +39,18 @@ USUAL = (
     functions,
 )
 # These take minutes each, and most have no peer.
-ON_REQUEST = (elapsed, memory, top, java, attaching, page, watching, forgetting, scaling)
+ON_REQUEST = (
+    elapsed,
+    memory,
+    top,
+    java,
+    attaching,
+    page,
+    watching,
+    forgetting,
+    containers,
+    scaling,
+)
 
 
 def main() -> None:
