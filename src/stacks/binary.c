@@ -123,6 +123,12 @@ static void open_recorded(struct binary *binary)
 	if (source->fd < 0 && (range->inode ? !*binary->build_id : origin->is_this_machine))
 		source->fd = mapped_file_open((struct mapper){ 0 }, range);
 	source->version = file_version_of(source->fd, file_stamp_of(source->fd));
+	uint64_t written_at = binary->owner->profile->written_at;
+
+	/* The inode may have been overwritten since. */
+	if (range->inode && !*binary->build_id && origin->root == OWN_ROOT && written_at &&
+	    source->version.stamp.modified > written_at)
+		file_close(&source->fd);
 }
 
 static void load_file(struct binary *binary)
