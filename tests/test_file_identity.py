@@ -214,6 +214,23 @@ def test_names_come_once_a_mount_answers_again(compiled, fuse, start, start_reco
     wait_until(lambda: ";main;run;work_1" in sonde("fold", status=None).stdout)
 
 
+def test_a_perf_map_on_fuse(build, fuse):
+    """The program's /tmp is the mount."""
+    shutil.copy(build("jit.c", "-static"), "real/jit")
+    contain = ["unshare", "-m", "sh", "-c", 'mount --bind m /tmp && exec /tmp/jit "$@"', "-"]
+    sonde("record", "--", *fuse.prefix, *contain, "early", "first")
+    assert fold("--comms", "first").sampled.share(";main;enter;first;") > 90
+
+
+def test_perf_data_of_an_overwritten_program(compiled):
+    shutil.copy(variant(compiled, 1, NO_ID), "job")
+    run("perf", "record", "-N", "-e", "cpu-clock", "-F", 999, "-o", "perf.data", "./job", 80000)
+    assert_all_are_named(1, "perf.data")
+    wait_until(lambda: time.time() > os.stat("perf.data").st_mtime + 0.05)
+    shutil.copy(variant(compiled, 2, NO_ID), "job")
+    assert judge_names("perf.data")[1]["work_1"] > 30
+
+
 @pytest.mark.parametrize("place", ["container", "deleted"])
 def test_annotate_finds_the_binary_of_a_running_process(compiled, start, place):
     os.mkdir("m")

@@ -353,8 +353,9 @@ static void fetch(struct binary *binary)
 	bool is_first_try = !stand_in->next_try;
 
 	if (!stand_in->copying)
-		stand_in->copying = remote_file_create(stand_in->mount, OWN_ROOT, open_mapped_file,
-						       &stand_in->request);
+		stand_in->copying = remote_file_create(
+			(struct remote_request){ stand_in->mount, OWN_ROOT, open_mapped_file,
+						 .context = &stand_in->request });
 	int failure = await_copy(binary, is_first_try ? REMOTE_STALL_LIMIT : 0);
 
 	stand_in->next_try =

@@ -116,8 +116,21 @@ static void find_dwarf(const struct elf_file *file, uint64_t *start, uint64_t *e
 	}
 }
 
-static void copy(int original, uint64_t allowance)
+static uint64_t available_memory(void)
 {
+	LOCAL_BUFFER(text);
+
+	(void)file_read_trusted(AT_FDCWD, "/proc/meminfo", &text);
+	const char *field = system_field(buffer_text(&text), "MemAvailable");
+
+	return field ? strtoull(field, NULL, 10) * KIB : UINT64_MAX;
+}
+
+static void copy(const struct remote_request *request)
+{
+	uint64_t allowance = available_memory() / MEMORY_DIVISOR;
+	int original =
+		request->opener(request->root == OWN_ROOT ? OWN_ROOT : ROOT_FD, request->context);
 	struct copier copier = { original, allowance, .report.stage = REMOTE_OPENED };
 	uint64_t dwarf_start = 0;
 	uint64_t dwarf_end = 0;
@@ -128,9 +141,15 @@ static void copy(int original, uint64_t allowance)
 		send_report(&copier, errno);
 	}
 	send_report(&copier, 0);
+	/* A runtime may go on appending. */
+	if (request->is_text) {
+		copy_part(&copier, request->text_start, UINT64_MAX);
+		copier.report.stage = REMOTE_HAS_ALL;
+		send_report(&copier, 0);
+		return;
+	}
 	const struct elf_file *file = elf_file_create(original);
 
-	/* Any other file stays all zeroes. */
 	if (file) {
 		find_dwarf(file, &dwarf_start, &dwarf_end);
 		copy_part(&copier, 0, dwarf_start);
@@ -139,16 +158,6 @@ static void copy(int original, uint64_t allowance)
 	finish_stage(&copier, REMOTE_HAS_CODE);
 	copy_part(&copier, dwarf_start, dwarf_end);
 	finish_stage(&copier, REMOTE_HAS_ALL);
-}
-
-static uint64_t available_memory(void)
-{
-	LOCAL_BUFFER(text);
-
-	(void)file_read_trusted(AT_FDCWD, "/proc/meminfo", &text);
-	const char *field = system_field(buffer_text(&text), "MemAvailable");
-
-	return field ? strtoull(field, NULL, 10) * KIB : UINT64_MAX;
 }
 
 /* Leaves the process with these three descriptors alone. */
@@ -166,8 +175,7 @@ static void keep_descriptors(int root, int copy_fd, int reports)
 }
 
 /* Returns 0 or an errno. */
-static int start_copier(struct remote_file *file, int root, remote_opener opener,
-			const void *context)
+static int start_copier(struct remote_file *file, const struct remote_request *request)
 {
 	int ends[2];
 
@@ -185,13 +193,10 @@ static int start_copier(struct remote_file *file, int root, remote_opener opener
 			continue;
 		return 0;
 	}
-	keep_descriptors(root, file->copy, copiers_end);
+	keep_descriptors(request->root, file->copy, copiers_end);
 	prctl(PR_SET_NAME, COPIER_NAME);
-	if (!fork()) {
-		uint64_t allowance = available_memory() / MEMORY_DIVISOR;
-
-		copy(opener(root == OWN_ROOT ? OWN_ROOT : ROOT_FD, context), allowance);
-	}
+	if (!fork())
+		copy(request);
 	_exit(0);
 }
 
@@ -229,13 +234,12 @@ static void give_up(struct remote_file *file)
 	pthread_mutex_unlock(&hung_lock);
 }
 
-struct remote_file *remote_file_create(remote_mount mount, int root, remote_opener opener,
-				       const void *context)
+struct remote_file *remote_file_create(struct remote_request request)
 {
 	struct remote_file *file = NEW(struct remote_file);
 
-	*file = (struct remote_file){ .mount = mount, .copy = -1, .reports = -1 };
-	file->failure = still_hangs(mount) ? ETIMEDOUT : start_copier(file, root, opener, context);
+	*file = (struct remote_file){ .mount = request.mount, .copy = -1, .reports = -1 };
+	file->failure = still_hangs(request.mount) ? ETIMEDOUT : start_copier(file, &request);
 	file->heard_at = clock_now();
 	return file;
 }
@@ -293,7 +297,8 @@ int remote_file_open(int root, remote_mount mount, const char *path, enum remote
 		(void)mounts_find_remote(0, path, &mount);
 	if (mount == LOCAL_MOUNT)
 		return open_path(root, path);
-	struct remote_file *file = remote_file_create(mount, root, open_path, path);
+	struct remote_file *file = remote_file_create(
+		(struct remote_request){ mount, root, open_path, .context = path });
 	int failure = remote_file_await(file, stage, OPEN_TIMEOUT);
 	int fd = failure ? -1 : file_take(&file->copy);
 

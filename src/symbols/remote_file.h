@@ -1,4 +1,4 @@
-/* Copies a binary from a FUSE or network mount into memory, without ever waiting for the mount. */
+/* Copies a file from a FUSE or network mount into memory, without ever waiting for the mount. */
 #pragma once
 
 #include <sys/stat.h>
@@ -29,9 +29,18 @@ struct remote_file {
 /* It runs in another process, where `root` is the only open descriptor. -1 sets errno. */
 typedef int (*remote_opener)(int root, const void *context);
 
-/* Starts the copying. It borrows `root`, which may be OWN_ROOT. */
-struct remote_file *remote_file_create(remote_mount mount, int root, remote_opener opener,
-				       const void *context);
+struct remote_request {
+	remote_mount mount;
+	int root; /* borrowed; may be OWN_ROOT */
+	remote_opener opener;
+	const void *context;
+	/* Otherwise it is copied only if it is an ELF file. The rest of a copy reads as zeroes. */
+	bool is_text;
+	uint64_t text_start;
+};
+
+/* Starts the copying. */
+struct remote_file *remote_file_create(struct remote_request request);
 /* Ends the copying. */
 void remote_file_destroy(struct remote_file *file);
 

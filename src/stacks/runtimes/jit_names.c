@@ -8,9 +8,12 @@
 #include "base/file.h"
 #include "stacks/runtimes/jit_dump.h"
 #include "symbols/namer.h"
+#include "symbols/remote_file.h"
 
 /* File times and process start times are both coarse. */
 #define CLOCK_SLACK (2 * SECOND)
+/* Each look at a map on a remote mount takes a process. */
+#define REMOTE_INTERVAL (500 * MILLISECOND)
 
 struct unnamed {
 	location_id id;
@@ -20,6 +23,7 @@ struct unnamed {
 struct jit_names {
 	struct profile *profile;
 	int root;
+	remote_mount mount; /* of the map */
 	char *path;
 	uint32_t owner;
 	uint64_t process_start;
@@ -47,6 +51,7 @@ struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct 
 	names->dump.clock_offset = procfs_clock_offset(mapper.tid);
 	names->root = mapped_file_root(mapper);
 	names->path = string_format("/tmp/perf-%d.map", status.inner_pid);
+	names->mount = mapped_file_mount(mapper, &(struct mapped_range){ .path = names->path });
 	names->owner = status.uid;
 	names->process_start = mapper.tid ? procfs_start_time(pid) : 0;
 	names->module = (struct module){ .path = strings_intern(&profile->strings, title),
@@ -55,12 +60,37 @@ struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct 
 	return names;
 }
 
+static int open_map(int root, const void *path)
+{
+	return file_open_regular(root, path, REFUSE_FINAL_LINK);
+}
+
+/* A copy of what the map has gained. -1 sets errno. */
+static int copy_remote_map(struct jit_names *names, struct stat *status)
+{
+	struct remote_file *file = remote_file_create(
+		(struct remote_request){ names->mount, names->root, open_map, names->path, true,
+					 names->map.offset - names->map.last_line.size });
+	int failure = remote_file_await(file, REMOTE_HAS_ALL, 2 * REMOTE_STALL_LIMIT);
+	AUTO_CLOSE int fd = failure ? -1 : file_take(&file->copy);
+
+	*status = file->status;
+	remote_file_destroy(file);
+	if (fd >= 0 && perf_map_drop_if_rewritten(&names->map, fd))
+		return copy_remote_map(names, status);
+	errno = failure;
+	return file_take(&fd);
+}
+
 static const char *read_map(struct jit_names *names, bool is_final)
 {
-	AUTO_CLOSE int fd = file_open_regular(names->root, names->path, REFUSE_FINAL_LINK);
-	struct stat status;
+	struct stat status = { 0 };
+	AUTO_CLOSE int fd =
+		names->mount ? copy_remote_map(names, &status) : open_map(names->root, names->path);
 
-	if (fd < 0 || fstat(fd, &status)) {
+	if (fd < 0 || (!names->mount && fstat(fd, &status))) {
+		if (errno == ETIMEDOUT || errno == EINPROGRESS)
+			return "is on a file system that did not answer in time";
 		if (errno == ENOENT)
 			return "does not exist; have the runtime write it, as `node "
 			       "--perf-basic-prof --interpreted-frames-native-stack` does";
@@ -187,7 +217,7 @@ location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t
 {
 	struct profile *profile = names->profile;
 
-	if (time > names->read_at)
+	if (time > names->read_at + (names->mount && names->read_at ? REMOTE_INTERVAL : 0))
 		refresh(names, false);
 	advance_dump(names, time, false);
 	const struct perf_map_entry *entry = perf_map_find(&names->dump.code, address);

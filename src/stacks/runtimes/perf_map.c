@@ -118,12 +118,16 @@ static size_t parse_lines(struct perf_map *map, const char *text, size_t size)
 	return start;
 }
 
-static bool was_rewritten(const struct perf_map *map, int fd, char *scratch)
+bool perf_map_drop_if_rewritten(struct perf_map *map, int fd)
 {
 	size_t size = map->last_line.size;
+	AUTO_FREE char *line = reallocate(NULL, size + 1, 1);
 
-	return size && (pread(fd, scratch, size, (off_t)(map->offset - size)) != (ssize_t)size ||
-			memcmp(scratch, map->last_line.data, size) != 0);
+	if (!size || (pread(fd, line, size, (off_t)(map->offset - size)) == (ssize_t)size &&
+		      !memcmp(line, map->last_line.data, size)))
+		return false;
+	perf_map_deinit(map);
+	return true;
 }
 
 void perf_map_update(struct perf_map *map, int fd, bool is_final)
@@ -133,8 +137,7 @@ void perf_map_update(struct perf_map *map, int fd, bool is_final)
 
 	if (fstat(fd, &status))
 		return;
-	if (was_rewritten(map, fd, text))
-		perf_map_deinit(map);
+	perf_map_drop_if_rewritten(map, fd);
 	for (size_t total = 0; total < UPDATE_LIMIT; total += READ_SIZE) {
 		ssize_t size = pread(fd, text, READ_SIZE, (off_t)map->offset);
 

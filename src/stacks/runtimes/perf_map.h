@@ -25,6 +25,9 @@ void perf_map_deinit(struct perf_map *map);
  * skipped.
  */
 void perf_map_update(struct perf_map *map, int fd, bool is_final);
+/* Empties the map if the file no longer has the last line that was parsed, and returns whether so.
+ */
+bool perf_map_drop_if_rewritten(struct perf_map *map, int fd);
 /* Valid until the next update. */
 const struct perf_map_entry *perf_map_find(const struct perf_map *map, uint64_t address);
 /* For other sources of the same list. */
