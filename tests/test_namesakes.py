@@ -238,6 +238,7 @@ def test_the_page_keeps_each_main_in_its_program(browser, both):
     assert page.stacks() == fold().counts
     page.open("tab=source&search=%5Escan")
     assert "a/util.c:5" in {cell for row in page.rows("#lines") for cell in row}
+    assert any(";scan (a/util.c:5)" in stack for stack in Page(browser, "--lines").stacks())
 
 
 def test_the_terminal_browser(both):
@@ -306,6 +307,9 @@ def test_python(python):
     assert totals(fold("--symbols", "get"), pattern).keys() == gets.keys()
     assert totals(fold("--symbols", "get (views.py)"), pattern).keys() == gets.keys() - {*methods}
     assert totals(fold("--symbols", methods[1]), pattern).keys() == {methods[1]}
+    script = "profile-199 /pid == $target/ { @[ustack()] = count() }"
+    printed = sonde("dtrace", "-qn", script, "-c", f"{python} shop.py").stdout
+    assert "`get (orders/views.py)\n" in printed
 
 
 @needs_root

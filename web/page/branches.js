@@ -71,7 +71,10 @@ export class Tree {
     const id = this.data.frames.function[frame];
     const name = this.showsThreads ? this.data.nameUnderThread(id) : this.data.functionName(id);
     const line = this.data.header.style.showsLines && this.data.lineOf(frame);
-    return line ? `${name} (${line})` : name;
+    if (!line) return name;
+    // The line takes the place of a qualifier that names the same file.
+    const [, bare, file] = /^(.*) \((.*?)(?::\d+)?\)$/.exec(name) || [];
+    return `${file && line.startsWith(`${file}:`) ? bare : name} (${line})`;
   }
 
   /** @param {Map<number, Branch>} found @param {Branch} parent @param {number} stack */

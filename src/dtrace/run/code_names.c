@@ -253,6 +253,19 @@ static void append_module(struct d_code_names *names, const struct module *modul
 	}
 }
 
+/* Its path within its package, if that is known. */
+static const char *script_name(const struct profile *profile, const struct location *location)
+{
+	string_id path =
+		location->frame_count
+			? profile->source_frames.items[location->first_frame].declaration.file
+			: 0;
+
+	return path ? profile_text(profile, path)
+		    : text_base_name(
+			      profile_text(profile, profile->modules.items[location->module].path));
+}
+
 /* A caller's location lies just before its return address, which is what DTrace shows. */
 static void append_location(struct d_code_names *names, location_id id, uint64_t address,
 			    enum d_form form, bool is_caller)
@@ -275,8 +288,7 @@ static void append_location(struct d_code_names *names, location_id id, uint64_t
 	text_append_printable(&names->text, *function || has_offsets ? function : "[unknown]");
 	if (module->kind == MODULE_SCRIPT) {
 		buffer_append_text(&names->text, " (");
-		text_append_printable(&names->text,
-				      text_base_name(profile_text(profile, module->path)));
+		text_append_printable(&names->text, script_name(profile, location));
 		buffer_append_byte(&names->text, ')');
 	} else if (has_offsets && !*function) {
 		buffer_format(&names->text, "0x%" PRIx64,
