@@ -69,8 +69,8 @@ void address_space_copy(struct address_space *copy, const struct address_space *
 		count_mapping(mapping, 1);
 }
 
-void address_space_map(struct address_space *space, const struct mapped_range *range,
-		       struct binary *binary)
+struct mapping *address_space_map(struct address_space *space, const struct mapped_range *range,
+				  struct binary *binary)
 {
 	struct mapping added = { range->start, range->start + range->size, binary,
 				 range->offset - range->start, .is_ready = !binary };
@@ -81,7 +81,7 @@ void address_space_map(struct address_space *space, const struct mapped_range *r
 
 	if (added.end <= added.start) {
 		count_mapping(&added, -1);
-		return;
+		return NULL;
 	}
 	space->version = ++last_version;
 	make_room(space);
@@ -103,6 +103,7 @@ void address_space_map(struct address_space *space, const struct mapped_range *r
 		count_mapping(&mappings[i], -1);
 	resize_run(space, first, end, count);
 	memcpy(space->mappings.items + first, parts, count * sizeof(*parts));
+	return vector_floor(&space->mappings, added.start);
 }
 
 const struct mapping *address_space_file_in(const struct address_space *space,

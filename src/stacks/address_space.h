@@ -33,9 +33,10 @@ void address_space_deinit(struct address_space *space);
 /* Fills an empty space. */
 void address_space_copy(struct address_space *copy, const struct address_space *original);
 
-/* Takes over one count of `binary`. The new mapping replaces whatever it covers. */
-void address_space_map(struct address_space *space, const struct mapped_range *range,
-		       struct binary *binary);
+/* Takes over one count of `binary`. The new mapping replaces whatever it covers; NULL if it is
+ * empty. */
+struct mapping *address_space_map(struct address_space *space, const struct mapped_range *range,
+				  struct binary *binary);
 /* The first mapping of a file that overlaps the range, or NULL. It loads nothing. */
 const struct mapping *address_space_file_in(const struct address_space *space,
 					    const struct mapped_range *range);

@@ -39,25 +39,25 @@ struct binary {
 	int failure;		   /* why it could not be read */
 	bool is_stale;		   /* its file has been overwritten */
 	/* The cache's. */
+	bool is_detached;
+	bool may_linger;	   /* attached, after its last mapping */
 	struct stand_in *stand_in; /* if it takes the place of a binary that is not yet certain */
 	uint64_t keys[BINARY_KEY_COUNT];
 	size_t key_count;
-	bool is_detached;
-	bool may_linger; /* attached, after its last mapping */
 	size_t mapping_count;
 	uint64_t idle_since;
 	/* Set by binary_load(). */
-	bool is_loaded;
 	struct elf_file *file; /* NULL if it is unreadable, or no ELF file */
 	struct elf_file_set files;
 	struct unwind_tables tables;
-	bool has_resident_pages;
-	module_id module;
 	struct name_source *names;
-	bool names_have_file;
 	struct map sites;
 	struct map functions; /* by granule, if functions are merged */
 	struct arena site_memory;
+	module_id module;
+	bool is_loaded;
+	bool has_resident_pages;
+	bool names_have_file;
 	/* Set by whoever looks for language runtimes. */
 	bool was_examined;
 	uint8_t runtime_kinds;

@@ -33,13 +33,16 @@ static struct binary *acquire(struct tasks *tasks, const struct task *task,
 }
 
 static void map_range(struct tasks *tasks, struct task *task, const struct mapped_range *range,
-		      struct binary *binary)
+		      struct binary *binary, bool reuses_address)
 {
 	struct process *process = task->process;
 
 	if (!binary && strcmp(range->path, VSYSCALL_PATH) != 0)
 		tasks_jit_names(tasks, task);
-	address_space_map(&process->space, range, binary);
+	struct mapping *mapping = address_space_map(&process->space, range, binary);
+
+	if (mapping)
+		mapping->reuses_address = reuses_address;
 	if (binary && binary->source.fd >= 0 && jit_dump_is_named(binary->path))
 		jit_names_use_dump(tasks_jit_names(tasks, task), file_duplicate(binary->source.fd));
 	/* BPF must know of a runtime before its first sample. */
@@ -62,11 +65,7 @@ void tasks_map(struct tasks *tasks, int32_t pid, int32_t tid, const struct mappe
 
 	if (replaces_file && tasks_are_live(tasks) && moved_text_may_be_in(range))
 		suspect_moved_text(process);
-	map_range(tasks, task, range, acquire(tasks, task, range));
-	struct mapping *mapping = vector_floor(&process->space.mappings, range->start);
-
-	if (mapping && mapping->start == range->start)
-		mapping->reuses_address = replaces_file;
+	map_range(tasks, task, range, acquire(tasks, task, range), replaces_file);
 	/* A lost record may have replaced this one in its turn. */
 	if (tasks->binaries.now < tasks->gap_end && mapped_file_exists(range))
 		process->review.checked_gap = process->review.repaired_gap = 0;
@@ -104,8 +103,7 @@ static void map_scanned(void *context, const struct mapped_range *range)
 
 	if (binary && !is_same && (known || scan->follows_gap))
 		binary = binaries_postpone(binary, range, clock_now());
-	map_range(scan->tasks, scan->task, range, binary);
-	vector_floor(&process->space.mappings, range->start)->reuses_address = reuses_address;
+	map_range(scan->tasks, scan->task, range, binary, reuses_address);
 }
 
 void tasks_scan(struct tasks *tasks, int32_t pid)

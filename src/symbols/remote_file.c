@@ -2,7 +2,7 @@
  * A thread that waits for a FUSE daemon cannot be killed, and its process cannot end. Opening,
  * stat(), a page fault and even close() all wait. So Sonde itself never has such a file open: a
  * process of its own copies the file to a memfd, and reports each step through a pipe. That process
- * is nobody's child, holds none of Sonde's descriptors, and ends when it finds the pipe closed.
+ * holds none of Sonde's descriptors, is never waited for, and ends when it finds the pipe closed.
  *
  * A mount whose copier has fallen silent is not asked again until that copier speaks. So a hung
  * mount costs one wait and one process, however many binaries are on it.
@@ -46,8 +46,9 @@ struct hung_mount {
 	int reports;
 };
 
-static pthread_mutex_t hung_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static VECTOR(struct hung_mount) hung_mounts;
+static VECTOR(pid_t) unreaped;
 
 struct copier {
 	int original;
@@ -174,6 +175,21 @@ static void keep_descriptors(int root, int copy_fd, int reports)
 	closefrom(FIRST_FREE_FD);
 }
 
+/* Reaps the earlier ones that have ended. */
+static void remember_copier(pid_t process)
+{
+	size_t kept = 0;
+
+	pthread_mutex_lock(&lock);
+	vector_each(earlier, &unreaped) {
+		if (!waitpid(*earlier, NULL, WNOHANG))
+			unreaped.items[kept++] = *earlier;
+	}
+	unreaped.count = kept;
+	vector_push(&unreaped, process);
+	pthread_mutex_unlock(&lock);
+}
+
 /* Returns 0 or an errno. */
 static int start_copier(struct remote_file *file, const struct remote_request *request)
 {
@@ -183,20 +199,18 @@ static int start_copier(struct remote_file *file, const struct remote_request *r
 	if (file->copy < 0 || pipe2(ends, O_CLOEXEC))
 		return errno;
 	AUTO_CLOSE int copiers_end = ends[1];
-	pid_t parent = fork();
+	pid_t process = fork();
 
 	file->reports = ends[0];
-	if (parent < 0)
+	if (process < 0)
 		return errno;
-	if (parent) {
-		while (waitpid(parent, NULL, 0) < 0 && errno == EINTR)
-			continue;
+	if (process) {
+		remember_copier(process);
 		return 0;
 	}
 	keep_descriptors(request->root, file->copy, copiers_end);
 	prctl(PR_SET_NAME, COPIER_NAME);
-	if (!fork())
-		copy(request);
+	copy(request);
 	_exit(0);
 }
 
@@ -212,7 +226,7 @@ static bool still_hangs(remote_mount mount)
 	bool hangs = false;
 	size_t kept = 0;
 
-	pthread_mutex_lock(&hung_lock);
+	pthread_mutex_lock(&lock);
 	vector_each(hung, &hung_mounts) {
 		if (has_report(hung->reports, 0)) {
 			close(hung->reports);
@@ -222,16 +236,16 @@ static bool still_hangs(remote_mount mount)
 		hung_mounts.items[kept++] = *hung;
 	}
 	hung_mounts.count = kept;
-	pthread_mutex_unlock(&hung_lock);
+	pthread_mutex_unlock(&lock);
 	return hangs;
 }
 
 static void give_up(struct remote_file *file)
 {
 	file->failure = ETIMEDOUT;
-	pthread_mutex_lock(&hung_lock);
+	pthread_mutex_lock(&lock);
 	vector_push(&hung_mounts, { file->mount, file_take(&file->reports) });
-	pthread_mutex_unlock(&hung_lock);
+	pthread_mutex_unlock(&lock);
 }
 
 struct remote_file *remote_file_create(struct remote_request request)
