@@ -27,7 +27,8 @@ def kernels(tmp_path_factory):
     """Frame pointers make the callers' tables depend on rbp."""
     folder = tmp_path_factory.mktemp("kernels")
     run("nasm", "-felf64", PROGRAMS / "kernels.asm", "-o", folder / "kernels.o")
-    flags = "-O2", "-D_GNU_SOURCE", "-fno-omit-frame-pointer", "-rdynamic"
+    exports = [f"-Wl,--export-dynamic-symbol={name}" for name in ("main", "never_called", "_start")]
+    flags = "-O2", "-D_GNU_SOURCE", "-fno-omit-frame-pointer", *exports
     run("gcc", *flags, PROGRAMS / "kernels.c", folder / "kernels.o", "-o", folder / "kernels")
     return folder / "kernels"
 

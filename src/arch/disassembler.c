@@ -2,6 +2,8 @@
 
 #include <capstone/capstone.h>
 
+#include "arch/decoder.h"
+
 static struct instruction convert(csh engine, const cs_insn *decoded, struct arena *arena)
 {
 	const cs_x86 *details = &decoded->detail->x86;
@@ -23,38 +25,6 @@ static struct instruction convert(csh engine, const cs_insn *decoded, struct are
 	return instruction;
 }
 
-/*
- * Capstone lacks some of AVX-512. Those encodings are regular enough to measure, which keeps the
- * instructions after them in step. Returns 1 for anything else.
- */
-static size_t undecoded_size(struct span code)
-{
-	enum {
-		VEX2 = 0xc5,
-		VEX3 = 0xc4,
-		EVEX = 0x62,
-		MAP_WITH_IMMEDIATE = 3
-	};
-	struct cursor cursor = cursor_at(code, 0);
-	uint8_t prefix = cursor_u8(&cursor);
-	unsigned map = cursor_u8(&cursor) & 7;
-
-	if (prefix != VEX2 && prefix != VEX3 && prefix != EVEX)
-		return 1;
-	map = prefix == VEX2 ? 1 : map;
-	cursor_bytes(&cursor, prefix == EVEX ? 2 : prefix == VEX3);
-	uint8_t opcode = cursor_u8(&cursor);
-	uint8_t operand = cursor_u8(&cursor);
-	unsigned mode = operand >> 6;
-	unsigned base = mode != 3 && (operand & 7) == 4 ? cursor_u8(&cursor) & 7U : operand & 7U;
-
-	cursor_bytes(&cursor, mode == 2 || (mode == 0 && base == 5) ? sizeof(int32_t) : mode == 1);
-	cursor_bytes(&cursor, map == MAP_WITH_IMMEDIATE ||
-				      (map == 1 && ((opcode & 0xfc) == 0x70 || opcode == 0xc2 ||
-						    (opcode >= 0xc4 && opcode <= 0xc6))));
-	return cursor.failed ? 1 : code.size - cursor.left;
-}
-
 void disassemble(const struct abi *abi, struct span code, uint64_t address, struct arena *arena,
 		 instruction_vector *instructions)
 {
@@ -72,7 +42,9 @@ void disassemble(const struct abi *abi, struct span code, uint64_t address, stru
 			vector_push(instructions, convert(engine, decoded, arena));
 			continue;
 		}
-		size_t size = undecoded_size(code);
+		/* Capstone lacks some of AVX-512. Its length keeps the next instructions in step.
+		 */
+		size_t size = decode_operation(abi, (struct code_point){ code, 0, address }).size;
 
 		vector_push(instructions,
 			    { .address = address,

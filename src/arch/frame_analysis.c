@@ -26,6 +26,7 @@
 /* So many instructions are followed in order of address, which settles the nearby loops. */
 #define THOROUGH_STEPS 512
 #define MOST_STEPS (32 * KIB)
+#define QUICK_STEPS (2 * KIB)
 #define MOST_NODES 1024
 #define MOST_CALL_DEPTH 3
 #define MOST_PADDING 256
@@ -33,6 +34,8 @@
 /* rbx, rbp and r12 to r15, and all the others but rsp. */
 #define CALLEE_SAVED 0xf048U
 #define CALLER_SAVED 0x0f37U
+/* rdi and rsi. */
+#define FIRST_ARGUMENTS 0x0030U
 /* rax, rcx and r11. */
 #define SYSTEM_CALL_CLOBBERS 0x0805U
 
@@ -460,6 +463,19 @@ static bool confirms(const struct frame_state *state, const struct abi *abi,
 	return symbolic_values_equal(&value, &wanted);
 }
 
+/*
+ * A coroutine's switch returns on a stack that it was given, to another caller than its own. It
+ * gets that from an argument, whereas a realigned frame is left by a local.
+ */
+static bool may_switch_stacks(const struct frame_state *at_return, const struct abi *abi)
+{
+	const struct symbolic_value *cfa = &at_return->registers[abi->stack_pointer];
+
+	if (cfa->base == abi->stack_pointer || cfa->base == abi->frame_pointer)
+		return false;
+	return cfa->loads || FIRST_ARGUMENTS & 1U << cfa->base;
+}
+
 bool frame_rules_find(struct frame_analyzer *analyzer, struct code_point point,
 		      bool is_return_address, struct entry_point entry, struct frame_rules *rules)
 {
@@ -469,15 +485,18 @@ bool frame_rules_find(struct frame_analyzer *analyzer, struct code_point point,
 	struct search inward = { analyzer, point_at(&onward, entry.address), point.address,
 				 is_return_address, .steps_left = &steps_left };
 	bool has_exit = rules_from_exits(&onward, is_return_address, rules);
+	const struct symbolic_value *cfa = &rules->registers[abi->stack_pointer];
+	bool is_proved = has_exit && !onward.assumes_returns;
 
-	if (has_exit && !onward.assumes_returns)
+	if (is_proved && !may_switch_stacks(&onward.result, abi))
 		return true;
 	steps_left = MOST_STEPS;
 	if (!entry.address || !(has_exit ? search_twice(&inward, NULL)
 					 : entry.is_certain && search_run(&inward, NULL)))
 		return false;
-	return ((entry.is_certain && !inward.assumes_returns) ||
-		confirms(&inward.result, abi, &rules->registers[abi->stack_pointer])) &&
+	if (has_exit && confirms(&inward.result, abi, cfa))
+		return is_proved || rules_from_entry(&inward.result, abi, rules);
+	return entry.is_certain && !inward.assumes_returns &&
 	       rules_from_entry(&inward.result, abi, rules);
 }
 
@@ -485,7 +504,7 @@ bool frame_is_built_at(struct frame_analyzer *analyzer, struct code_point point)
 {
 	uint8_t sp = analyzer->abi->stack_pointer;
 	struct symbolic_value at_entry = symbolic_add(initial_value(sp), STACK_WORD);
-	size_t steps_left = MOST_STEPS;
+	size_t steps_left = QUICK_STEPS;
 	struct search search = { analyzer, point, .steps_left = &steps_left };
 	struct frame_rules rules;
 

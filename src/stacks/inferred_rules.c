@@ -59,7 +59,7 @@ bool infer_rules(struct function_map *map, const struct inferred_function *funct
 	struct entry_point entry = { 0 };
 	struct frame_rules rules;
 
-	if (function && (function->is_entry || function->has_pointer))
+	if (function)
 		entry = (struct entry_point){ function->start, function->is_entry };
 	if (!frame_rules_find(&map->analyzer, elf_file_code_at(map->file, pc), is_return_address,
 			      entry, &rules))

@@ -2,10 +2,8 @@
 
 #include "arch/decoder.h"
 
-/* Every program has a few hundred bytes of start-up code without tables, which must stay cheap. */
-#define REACH_PER_BYTE 256
-#define LEAST_REACH (16 * KIB)
-#define MOST_REACH (2 * MIB)
+#define RELEASE_THRESHOLD (256 * KIB)
+#define RUN_UP 64
 
 struct scan {
 	const struct elf_file *file;
@@ -14,9 +12,14 @@ struct scan {
 	code_references *references;
 };
 
+static bool is_in_range(const struct scan *scan, uint64_t address)
+{
+	return address - scan->range.start < scan->range.end - scan->range.start;
+}
+
 static void add(struct scan *scan, uint64_t target, uint64_t source, enum reference_kind kind)
 {
-	if (target >= scan->range.start && target < scan->range.end)
+	if (is_in_range(scan, target))
 		vector_push(scan->references, { target, source, kind });
 }
 
@@ -41,11 +44,33 @@ static void scan_inside(struct scan *scan)
 /* Code that is not position-independent holds addresses as they are. */
 static void scan_words(struct scan *scan, struct span bytes, size_t size, size_t step)
 {
-	for (size_t offset = 0; offset + size <= bytes.size; offset += step) {
-		struct cursor word = cursor_at(bytes, offset);
+	uint64_t mask = size == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX;
+	struct address_range range = scan->range;
 
-		add(scan, cursor_unsigned(&word, size), 0, REFERENCE_FROM_DATA);
+	/* This runs over megabytes, so it does without a cursor. */
+	for (size_t offset = 0; offset + size <= bytes.size; offset += step) {
+		uint64_t word = 0;
+
+		if (offset + sizeof(word) <= bytes.size)
+			memcpy(&word, bytes.data + offset, sizeof(word));
+		else
+			memcpy(&word, bytes.data + offset, sizeof(uint32_t));
+		if ((word & mask) - range.start < range.end - range.start)
+			add(scan, word & mask, 0, REFERENCE_FROM_DATA);
 	}
+}
+
+/* Decoding that begins anywhere falls into step within a few instructions. */
+static bool is_instruction(const struct scan *scan, struct code_point point, uint64_t target)
+{
+	struct code_point next = code_point_after(point, -MIN(point.offset, RUN_UP));
+	struct operation operation;
+
+	do {
+		operation = decode_operation(scan->file->abi, next);
+		next = code_point_after(next, operation.size);
+	} while (next.offset <= point.offset);
+	return operation.target == target;
 }
 
 static void scan_outside(struct scan *scan, struct code_point point, size_t size)
@@ -61,8 +86,12 @@ static void scan_outside(struct scan *scan, struct code_point point, size_t size
 					 decode_next_reference(code, point.offset) - point.offset);
 		if (point.offset >= code.size)
 			return;
-		add(scan, decode_reference(point), point.address,
-		    code_far_branch(point) ? REFERENCE_JUMP_FROM_OUTSIDE : REFERENCE_FROM_OUTSIDE);
+		uint64_t target = decode_reference(point);
+
+		if (is_in_range(scan, target) && is_instruction(scan, point, target))
+			add(scan, target, point.address,
+			    code_far_branch(point) ? REFERENCE_JUMP_FROM_OUTSIDE
+						   : REFERENCE_FROM_OUTSIDE);
 	}
 }
 
@@ -72,8 +101,24 @@ static bool may_hold_pointers(const struct elf_file *file, const GElf_Shdr *sect
 		return false;
 	if (section->sh_type == SHT_PROGBITS)
 		return section->sh_flags & SHF_WRITE || file->header.e_type == ET_EXEC;
-	return section->sh_type == SHT_RELA || section->sh_type == SHT_DYNSYM ||
-	       section->sh_type == SHT_INIT_ARRAY || section->sh_type == SHT_FINI_ARRAY;
+	return section->sh_type == SHT_RELA || section->sh_type == SHT_INIT_ARRAY ||
+	       section->sh_type == SHT_FINI_ARRAY;
+}
+
+static void scan_exports(struct scan *scan)
+{
+	const struct elf_section *section = elf_file_section_of_type(scan->file, SHT_DYNSYM);
+	Elf_Data *data = section ? elf_getdata(section->handle, NULL) : NULL;
+	GElf_Sym symbol;
+
+	/* A label of no type may lie within a function. */
+	for (int i = 0; data && i * sizeof(symbol) < scan->reach && gelf_getsym(data, i, &symbol);
+	     i++) {
+		if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+			add(scan, symbol.st_value, 0, REFERENCE_FROM_OUTSIDE);
+		else if (GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE)
+			add(scan, symbol.st_value, 0, REFERENCE_FROM_DATA);
+	}
 }
 
 static void scan_data(struct scan *scan)
@@ -90,12 +135,11 @@ static void scan_data(struct scan *scan)
 	}
 }
 
-void code_references_find(const struct elf_file *file, struct address_range range,
+void code_references_find(const struct elf_file *file, struct address_range range, uint64_t reach,
 			  code_references *references)
 {
 	uint64_t size = range.end - range.start;
-	struct scan scan = { file, range, MIN(MAX(size * REACH_PER_BYTE, LEAST_REACH), MOST_REACH),
-			     references };
+	struct scan scan = { file, range, reach, references };
 	struct code_point start = elf_file_code_at(file, range.start);
 	size_t before = MIN(start.offset, scan.reach);
 
@@ -104,8 +148,9 @@ void code_references_find(const struct elf_file *file, struct address_range rang
 	scan_inside(&scan);
 	scan_outside(&scan, code_point_after(start, -before), before);
 	scan_outside(&scan, code_point_after(start, size), scan.reach);
+	scan_exports(&scan);
 	scan_data(&scan);
 	vector_sort(references, compare_leading_u64);
-	if (scan.reach > MOST_REACH / 8)
+	if (scan.reach > RELEASE_THRESHOLD)
 		elf_file_release_pages(file);
 }

@@ -12,9 +12,9 @@ enum reference_kind {
 	REFERENCE_CALL,
 	REFERENCE_JUMP,
 	REFERENCE_ADDRESS,
-	REFERENCE_FROM_OUTSIDE, /* a call or an address, in the code around the range */
+	REFERENCE_FROM_OUTSIDE, /* a call or an address around the range, or an export */
 	REFERENCE_JUMP_FROM_OUTSIDE,
-	REFERENCE_FROM_DATA, /* a pointer, a relocation or an exported symbol */
+	REFERENCE_FROM_DATA, /* a pointer, a relocation or an exported label */
 };
 
 struct code_reference {
@@ -26,8 +26,8 @@ struct code_reference {
 typedef VECTOR(struct code_reference) code_references;
 
 /*
- * Sorted by target. Outside the range it only matches bytes, and looks only so far as the size of
- * the range warrants. So a few references are chance, and some may be missing.
+ * Sorted by target. It reads `reach` bytes on each side of the range and of each section of data,
+ * so some references may be missing. A few of those from data are chance.
  */
-void code_references_find(const struct elf_file *file, struct address_range range,
+void code_references_find(const struct elf_file *file, struct address_range range, uint64_t reach,
 			  code_references *references);

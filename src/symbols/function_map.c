@@ -11,8 +11,13 @@
 #include "symbols/code_references.h"
 
 #define PART_SIZE (256 * KIB)
-#define MARGIN (128 * KIB)
+#define MARGIN (64 * KIB)
 #define FUNCTION_ALIGNMENT 16
+/* Every program has a few hundred bytes of start-up code without tables, which must stay cheap. */
+#define REACH_PER_BYTE 256
+#define LEAST_REACH (16 * KIB)
+#define MOST_REACH (2 * MIB)
+#define REACH_OF_ALL_PARTS (32 * MIB)
 
 struct part {
 	VECTOR(struct inferred_function) functions;
@@ -20,8 +25,7 @@ struct part {
 
 /* The references to one address, as seen from the function before it. */
 struct evidence {
-	bool is_called;
-	bool is_used_outside;
+	bool is_called;	  /* or exported, or its address is taken by code around the part */
 	bool has_pointer; /* in data, or taken by another function */
 	bool has_foreign_jump;
 	bool has_own_jump;
@@ -100,8 +104,7 @@ static struct evidence take_evidence(struct sweep *sweep)
 			break;
 		if (reference->target < address)
 			continue;
-		found.is_called |= kind == REFERENCE_CALL;
-		found.is_used_outside |= kind == REFERENCE_FROM_OUTSIDE;
+		found.is_called |= kind == REFERENCE_CALL || kind == REFERENCE_FROM_OUTSIDE;
 		found.has_pointer |=
 			kind == REFERENCE_FROM_DATA || (kind == REFERENCE_ADDRESS && !is_own);
 		found.has_foreign_jump |=
@@ -126,7 +129,7 @@ static bool is_claimed(const struct sweep *sweep, const struct operation *operat
 {
 	uint64_t address = sweep->point.address;
 
-	if (evidence.is_used_outside || (evidence.has_pointer && sweep->may_have_ended))
+	if (evidence.has_pointer && sweep->may_have_ended)
 		return true;
 	/* Code is aligned only to be jumped to or called, so the call before does not return. */
 	if (sweep->call_end && sweep->call_end != address && address % FUNCTION_ALIGNMENT == 0 &&
@@ -157,16 +160,14 @@ static bool starts_function(struct sweep *sweep, const struct operation *operati
 static void begin_function(struct sweep *sweep, struct evidence evidence)
 {
 	/* A pointer may as well be in a table of the cases of a switch. */
-	bool is_entry = evidence.is_called || evidence.is_used_outside ||
-			(evidence.has_pointer && !sweep->has_indirect_jump);
+	bool is_entry = evidence.is_called || (evidence.has_pointer && !sweep->has_indirect_jump);
 
 	sweep->start = sweep->point.address;
 	sweep->farthest_jump = sweep->farthest_branch = 0;
 	sweep->is_referenced = is_entry || evidence.has_pointer || evidence.has_foreign_jump;
 	if (is_entry)
 		sweep->has_indirect_jump = sweep->has_set_frame_pointer = false;
-	vector_push(&sweep->part->functions,
-		    { sweep->start, .is_entry = is_entry, .has_pointer = evidence.has_pointer });
+	vector_push(&sweep->part->functions, { sweep->start, .is_entry = is_entry });
 }
 
 static void add_operation(struct sweep *sweep, const struct operation *operation)
@@ -220,14 +221,14 @@ static size_t sweep_instruction(struct sweep *sweep)
 	uint8_t first = cursor_u8(&bytes);
 	size_t distance = distance_to_hidden_start(sweep, operation.size);
 
-	if (sweep->has_ended && !evidence.is_called && !evidence.is_used_outside &&
-	    !evidence.has_pointer) {
-		if (code_is_filler(first))
+	if (sweep->has_ended && !evidence.is_called && !evidence.has_pointer) {
+		if (code_is_filler(first) && !evidence.has_own_jump && !evidence.has_later_jump &&
+		    !evidence.has_foreign_jump)
 			return 1;
 		if (operation.kind == OPERATION_PADDING)
 			return operation.size;
 	}
-	if (distance && !evidence.is_called && !evidence.is_used_outside &&
+	if (distance && !evidence.is_called &&
 	    (sweep->point.address + distance) % FUNCTION_ALIGNMENT == 0) {
 		sweep->has_ended = sweep->may_have_ended = true;
 		return distance;
@@ -238,13 +239,22 @@ static size_t sweep_instruction(struct sweep *sweep)
 	return operation.size;
 }
 
-static struct part *read_part(struct function_map *map, struct address_range range)
+/* How far to look for references to each part of a gap. */
+static uint64_t reach_for(struct address_range gap)
+{
+	uint64_t size = gap.end - gap.start;
+	uint64_t share = REACH_OF_ALL_PARTS / (size / PART_SIZE + 1);
+
+	return MAX(MIN(MIN(size * REACH_PER_BYTE, share), MOST_REACH), LEAST_REACH);
+}
+
+static struct part *read_part(struct function_map *map, struct address_range range, uint64_t reach)
 {
 	struct sweep sweep = { map, NEW(struct part),
 			       .point = elf_file_code_at(map->file, range.start),
 			       .has_ended = true };
 
-	code_references_find(map->file, range, &sweep.references);
+	code_references_find(map->file, range, reach, &sweep.references);
 	while (sweep.point.address < range.end)
 		sweep.point = code_point_after(sweep.point, sweep_instruction(&sweep));
 	vector_deinit(&sweep.references);
@@ -282,7 +292,7 @@ const struct inferred_function *function_map_find(struct function_map *map, uint
 	struct part *part = map_get(&map->parts, first);
 
 	if (!part) {
-		part = read_part(map, range);
+		part = read_part(map, range, reach_for(gap));
 		map_put(&map->parts, first, part);
 	}
 	const struct inferred_function *function = vector_floor(&part->functions, address);

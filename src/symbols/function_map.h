@@ -8,7 +8,6 @@ struct inferred_function {
 	uint64_t start;
 	uint32_t size;
 	bool is_entry; /* it is shown to be called, so the return address is on top at its start */
-	bool has_pointer; /* to its start, which may also be from a table of jumps */
 	bool may_keep_frame_pointer;
 };
 

@@ -169,7 +169,7 @@ static bool is_local_label(const struct symbol *symbol)
 
 static bool is_inner_label(const struct symbol *symbol)
 {
-	return is_local_label(symbol) && strchr(symbol->name, '.');
+	return !symbol->size && !symbol->has_type && strchr(symbol->name, '.');
 }
 
 static int compare_aliases(const struct symbol *a, const struct symbol *b)
@@ -281,12 +281,13 @@ static const struct symbol *parent_of(struct symbol_table *table, const struct s
 static const struct symbol *function_of_label(struct symbol_table *table,
 					      const struct symbol *label, uint64_t function_start)
 {
-	for (size_t i = 0; is_local_label(label) && i < INNER_LABEL_LIMIT; i++) {
+	for (size_t i = 0; i < INNER_LABEL_LIMIT; i++) {
 		const struct symbol *previous = previous_label(table, label);
 
 		if (is_inner_label(label) && parent_of(table, label) != label)
 			return parent_of(table, label);
-		if (!previous || previous->address < function_start || !table->functions.file ||
+		if (!is_local_label(label) || !previous || previous->address < function_start ||
+		    !table->functions.file ||
 		    !function_map_falls_into(&table->functions, previous->address, label->address))
 			break;
 		label = previous;

@@ -28,6 +28,7 @@ FUNCTION pushes
 	push rbp
 	push r12
 	mov rbp, rdi
+global pushes.loop
 .loop:
 	imul rbx, r12
 	dec rbp

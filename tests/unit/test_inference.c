@@ -278,12 +278,47 @@ TEST(inferred_functions_agree_with_the_tables)
 	assert_true(count > 1000 && percent(joined, count) < 1 && percent(split, count) < 3);
 }
 
+/* The CFA's distance from the stack pointer at `offset`; 0 if there is no rule, -1 for any other.
+ */
+static int cfa_offset(struct span code, size_t offset)
+{
+	const uint64_t address = 0x1000;
+	CLEANUP(frame_analyzer_deinit)
+	struct frame_analyzer analyzer = { .abi = abi_for_elf(EM_X86_64, true) };
+	struct frame_rules rules;
+	const struct symbolic_value *cfa = &rules.registers[analyzer.abi->stack_pointer];
+
+	if (!frame_rules_find(&analyzer, (struct code_point){ code, offset, address + offset },
+			      false, (struct entry_point){ address, true }, &rules))
+		return 0;
+	return cfa->base == analyzer.abi->stack_pointer && !cfa->loads ? cfa->offsets[0] : -1;
+}
+
+#define CODE(bytes) ((struct span){ (const uint8_t *)(bytes), sizeof(bytes) - 1 })
+
+TEST(misleading_returns_give_no_false_rule)
+{
+	/* push %rbx; mov %rsp,(%rdi); mov (%rsi),%rsp; pop %rbx; ret */
+	assert_int_equal(cfa_offset(CODE("\x53\x48\x89\x27\x48\x8b\x26\x5b\xc3"), 4), 16);
+	/* push %rbx; mov %rdi,%rsp; pop %rbx; ret */
+	assert_int_equal(cfa_offset(CODE("\x53\x48\x89\xfc\x5b\xc3"), 1), 16);
+	/* push %rbx; push %rax; ret, which is a jump */
+	assert_int_equal(cfa_offset(CODE("\x53\x50\xc3"), 1), 16);
+	/* 1: push %rax; dec %edi; jnz 1b; pop %rax; ret */
+	assert_int_equal(cfa_offset(CODE("\x50\xff\xcf\x75\xfb\x58\xc3"), 1), 0);
+	/* push %rax; call *abort@GOTPCREL(%rip); and the next function's ret */
+	assert_int_equal(cfa_offset(CODE("\x50\xff\x15\x00\x10\x00\x00\xc3"), 1), 16);
+	/* push %rax; mov $60,%eax; syscall; and the next function's ret */
+	assert_int_equal(cfa_offset(CODE("\x50\xb8\x3c\x00\x00\x00\x0f\x05\xc3"), 1), 16);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_decoder_agrees_with_capstone),
 		cmocka_unit_test(inferred_rules_agree_with_the_tables),
 		cmocka_unit_test(inferred_functions_agree_with_the_tables),
+		cmocka_unit_test(misleading_returns_give_no_false_rule),
 	};
 
 	chosen_path = argc > 1 ? argv[1] : NULL;
