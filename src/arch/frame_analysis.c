@@ -121,12 +121,27 @@ static bool has_left_function(const struct frame_state *state, const struct symb
 	       (frame_size < 0 || (frame_size + STACK_WORD) % CALL_ALIGNMENT);
 }
 
+/* A callee that returns with another stack pointer has run on into some other function. */
+static bool is_at_entry_level(const struct search *search, const struct frame_state *state)
+{
+	uint8_t sp = search->analyzer->abi->stack_pointer;
+	struct symbolic_value at_entry = initial_value(sp);
+
+	return symbolic_values_equal(&state->registers[sp], &at_entry);
+}
+
 static void take_exit(struct search *search, struct frame_state *state)
 {
 	struct symbolic_value *sp = &state->registers[search->analyzer->abi->stack_pointer];
 
-	if (search->goal || has_left_function(state, sp))
+	if (search->goal || (search->depth && !is_at_entry_level(search, state)))
 		return;
+	if (!search->depth && has_left_function(state, sp)) {
+		if (search->assumes_returns)
+			return;
+		/* Assembly calls its subroutines so too. Believe it if no other path disagrees. */
+		search->must_converge = true;
+	}
 	/* A return to an address that the code has stored is a jump to who knows where. */
 	if (frame_state_slot(state, sp))
 		return;
@@ -196,12 +211,12 @@ static bool pass_call(struct search *search, const struct operation *call, uint6
 	}
 	if (precedes_function(search, next))
 		return false;
+	if (state->call_sp.base == NO_REGISTER)
+		state->call_sp = state->registers[abi->stack_pointer];
 	/* Compilers do not know of a function pointer that it never returns. */
 	if (call->target ? is_shown_to_return(search, call->target) : !call->is_through_global)
 		return true;
 	frame_state_clobber(state, CALLER_SAVED);
-	if (state->call_sp.base == NO_REGISTER)
-		state->call_sp = state->registers[abi->stack_pointer];
 	return may_assume_return(search);
 }
 
@@ -223,7 +238,8 @@ static void jump(struct search *search, const struct operation *operation,
 		reach(search, operation->target, state);
 	} else if (!operation->is_through_global) {
 		/* As for a call through a pointer, the callee is taken to return. */
-		if (search->depth)
+		if (search->depth &&
+		    (state->call_sp.base == NO_REGISTER || is_at_entry_level(search, state)))
 			add_result(search, state);
 	} else if (!search->depth) {
 		take_exit(search, state); /* a tail call, by way of the PLT or the GOT */

@@ -21,7 +21,7 @@ struct stack_slot {
 
 struct frame_state {
 	struct symbolic_value registers[GENERAL_REGISTER_COUNT];
-	struct symbolic_value call_sp; /* at the first call that may not have returned */
+	struct symbolic_value call_sp; /* at the first call */
 	uint16_t pushed; /* the registers whose first value is pushed, and not popped */
 	uint8_t slot_count;
 	struct stack_slot slots[MOST_STACK_SLOTS]; /* that the path has written */
