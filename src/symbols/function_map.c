@@ -43,7 +43,7 @@ struct sweep {
 	uint64_t farthest_jump;
 	uint64_t farthest_branch;
 	bool is_referenced;
-	/* Since the last entry, as the cases of a switch may be taken for functions. */
+	/* Since the last entry or prologue, as the cases of a switch may be taken for functions. */
 	bool has_indirect_jump;
 	bool has_set_frame_pointer;
 	/* Of the instruction before. */
@@ -138,10 +138,13 @@ static bool is_claimed(const struct sweep *sweep, const struct operation *operat
 		return true;
 	if (sweep->farthest_branch >= address)
 		return false;
-	/* It is the target of a tail call, and may follow a call that does not return. */
-	return (evidence.has_foreign_jump && sweep->has_ended) ||
-	       ((evidence.has_foreign_jump || evidence.has_later_jump) && sweep->may_have_ended &&
-		address % FUNCTION_ALIGNMENT == 0 && grows_stack(operation, sweep->map->file->abi));
+	if (evidence.has_foreign_jump && sweep->has_ended)
+		return true;
+	/* A prologue, after a switch or after a call that does not return. */
+	return sweep->may_have_ended && address % FUNCTION_ALIGNMENT == 0 &&
+	       grows_stack(operation, sweep->map->file->abi) &&
+	       (evidence.has_foreign_jump || evidence.has_later_jump ||
+		(sweep->has_ended && !evidence.has_own_jump));
 }
 
 static bool starts_function(struct sweep *sweep, const struct operation *operation,
@@ -157,15 +160,19 @@ static bool starts_function(struct sweep *sweep, const struct operation *operati
 	       !frame_is_built_at(&sweep->map->sweep_analyzer, sweep->point);
 }
 
-static void begin_function(struct sweep *sweep, struct evidence evidence)
+static void begin_function(struct sweep *sweep, const struct operation *operation,
+			   struct evidence evidence)
 {
-	/* A pointer may as well be in a table of the cases of a switch. */
-	bool is_entry = evidence.is_called || (evidence.has_pointer && !sweep->has_indirect_jump);
+	/* A pointer may be to a case of a switch, or with no relocation to show it, any number. */
+	bool is_entry = evidence.is_called ||
+			(evidence.has_pointer && sweep->has_ended && !sweep->has_indirect_jump &&
+			 sweep->map->file->header.e_type != ET_EXEC);
 
 	sweep->start = sweep->point.address;
 	sweep->farthest_jump = sweep->farthest_branch = 0;
 	sweep->is_referenced = is_entry || evidence.has_pointer || evidence.has_foreign_jump;
-	if (is_entry)
+	if (is_entry || (sweep->start % FUNCTION_ALIGNMENT == 0 &&
+			 grows_stack(operation, sweep->map->file->abi)))
 		sweep->has_indirect_jump = sweep->has_set_frame_pointer = false;
 	vector_push(&sweep->part->functions, { sweep->start, .is_entry = is_entry });
 }
@@ -234,7 +241,7 @@ static size_t sweep_instruction(struct sweep *sweep)
 		return distance;
 	}
 	if (starts_function(sweep, &operation, evidence))
-		begin_function(sweep, evidence);
+		begin_function(sweep, &operation, evidence);
 	add_operation(sweep, &operation);
 	return operation.size;
 }
