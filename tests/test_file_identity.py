@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import SONDE, fold, needs_root, profile, run, sonde, wait_until
+from harness import SONDE, fold, needs_root, profile, report_rows, run, sonde, wait_until
 from variants import LARGE, NO_ID, PLUGIN, assert_all_are_named, judge_names, variant
 
 pytestmark = needs_root
@@ -66,6 +66,15 @@ def test_a_build_with_the_same_code_and_other_names_is_refused(compiled):
     assert "is not the file that was recorded" in sonde("annotate", "work_1", status=1).stderr
     shutil.copy(variant(compiled, 1, NO_ID), "job")
     assert fold("--lines").share(r";work_1 \(variant.c:\d+\)") > 70
+
+
+def test_builds_that_differ_only_in_their_names_are_two_binaries(compiled):
+    for number in (1, 2):
+        os.mkdir(str(number))
+        shutil.copy(variant(compiled, number, NO_ID), f"{number}/job")
+    sonde("record", "sh", "-c", "1/job 50000; 2/job 50000")
+    rows = {row[-1]: row[1] for row in report_rows("--sort", "dso,symbol")}
+    assert (rows["[.] work_1"], rows["[.] work_2"]) == ("1/job", "2/job")
 
 
 def churn_script(compiled, chance):

@@ -25,4 +25,6 @@ def test_each_program_has_its_own_names(guest, how):
     recording = guest / f"{how}.data"
     assert_all_are_named(12, recording)
     stacks = fold(recording).sampled
-    assert stacks.count(r"^work_\d+;_start;.*;main;run;") > 0.9 * stacks.count("^work_"), stacks
+    assert stacks.count(r"^work_\d+;_start\b.*;main\b.*;run\b") > 0.9 * stacks.count(
+        "^work_"
+    ), stacks

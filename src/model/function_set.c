@@ -88,8 +88,10 @@ static string_id content_of(struct adder *adder, const struct module *module)
 		return 0;
 	if (module->build_id || !is_checksummed || !checksum)
 		return copy_string(adder, module->build_id);
-	/* The CRC goes first, since labels show only the start. */
-	AUTO_FREE char *hex = string_format("%016" PRIx64, checksum << 32 | checksum >> 32);
+	/* The CRCs go first, since labels show only the start. */
+	uint32_t symbols = (uint32_t)(module->symbols_checksum ^ module->symbols_checksum >> 32);
+	AUTO_FREE char *hex = string_format("%08" PRIx32 "%08" PRIx32, (uint32_t)checksum ^ symbols,
+					    (uint32_t)(checksum >> 32));
 
 	return strings_intern(&adder->set->strings, hex);
 }
