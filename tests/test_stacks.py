@@ -122,8 +122,9 @@ def test_libraries_that_reuse_an_address(build):
     addresses = sonde("record", build("shapes.c"), "plugins").stdout.split()
     assert len({int(address, 16) // 4096 for address in addresses}) == 1
     stacks = fold()
-    for name in ("first_work", "second_work"):
-        assert stacks.share(f";main;plugins;use_plugin;run;{name};") == pytest.approx(50, abs=6)
+    for name in ("first", "second"):
+        callers = rf";main;plugins;use_plugin;run \({name}\.so\);{name}_work;"
+        assert stacks.share(callers) == pytest.approx(50, abs=6), stacks
 
 
 def test_exec_from_a_second_thread(build):
