@@ -441,6 +441,7 @@ core = static_library(
     'symbols/late_names.c',
     'symbols/line_table.c',
     'symbols/module_files.c',
+    'symbols/name_checksums.c',
     'symbols/namer.c',
     'symbols/remote_file.c',
     'symbols/split_dwarf.c',

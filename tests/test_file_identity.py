@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import SONDE, fold, needs_root, profile, report_rows, run, sonde, wait_until
+from harness import AS_NOBODY, SONDE, fold, needs_root, profile, report_rows, run, sonde
+from harness import wait_until
 from variants import LARGE, NO_ID, PLUGIN, assert_all_are_named, judge_names, variant
 
 pytestmark = needs_root
@@ -49,12 +50,39 @@ def test_an_overwritten_file_lends_no_names(compiled, build, start_recorder, fla
     assert "stacks cut at code whose file could not be read" in told
 
 
-def test_a_build_that_was_missed_is_named_from_a_copy(compiled, start_recorder):
+def test_d_gets_no_names_from_an_overwritten_file(compiled):
+    first, second = (variant(compiled, n, NO_ID) for n in (1, 2))
+    Path("twice").write_text(
+        f"kill -STOP $PPID; for v in {first} {second}; do cp $v job; ./job 80000; done;"
+        "kill -CONT $PPID"
+    )
+    script = """profile-999 /progenyof($target) && arg1/ { @[execname, ufunc(arg1)] = count(); }
+        END { printa("%s %A\\n", @); }"""
+    printed = sonde("dtrace", "-qn", script, "-c", "sh twice").stdout
+    assert "work_2 job`work_2" in printed and "work_1 job`work" not in printed
+    assert "work_1 " in printed
+
+
+@pytest.mark.parametrize("flags", [[], ['-DSECTION=".far"', "-Wl,--section-start=.far=0x900000"]])
+def test_a_build_that_was_missed_is_named_from_a_copy(compiled, start_recorder, flags):
     os.mkdir("kept")
-    shutil.copy(variant(compiled, 1), "kept/job")
-    record_late(start_recorder, "cp kept/job job; ./job 80000; rm job")
-    assert judge_names()[0]["work_1"] == 0
+    shutil.copy(variant(compiled, 1, "-fno-omit-frame-pointer", *flags), "kept/job")
+    told = record_late(start_recorder, "cp kept/job job; ./job 80000; rm job")
+    assert judge_names()[0]["work_1"] == 0 and "give a copy of that build with --symfs" in told
     assert_all_are_named(1, "--symfs", "kept")
+    assert fold("--symfs", "kept").count(";main;run;work_1;") > 30
+
+
+@pytest.mark.parametrize("has_debug_file", [False, True])
+def test_builds_that_differ_only_in_their_dwarf(compiled, has_debug_file):
+    for name in ("one", "two"):
+        job = shutil.copy(variant(compiled, 1, NO_ID, f"-DINLINED=inlined_{name}"), "job")
+        if has_debug_file:
+            run("objcopy", "--only-keep-debug", job, f"{name}.debug")
+            run("objcopy", "--strip-all", f"--add-gnu-debuglink={name}.debug", job)
+        os.rename(job, name)
+    stacks = profile("sh", "-c", "for v in one two; do cp $v job; ./job 80000 late; done")
+    assert stacks.count(";inlined_one") > 30 and stacks.count(";inlined_two") > 30, stacks
 
 
 def test_a_build_with_the_same_code_and_other_names_is_refused(compiled):
@@ -238,6 +266,50 @@ def test_perf_data_of_an_overwritten_program(compiled):
     wait_until(lambda: time.time() > os.stat("perf.data").st_mtime + 0.05)
     shutil.copy(variant(compiled, 2, NO_ID), "job")
     assert judge_names("perf.data")[1]["work_1"] > 30
+
+
+@pytest.mark.parametrize("way", ["unmounted", "ordinary user", "link"])
+def test_other_ways_to_meet_a_hung_mount(compiled, fuse, start, way):
+    shutil.copy(variant(compiled, 1), "real/job")
+    shutil.copy(SONDE, "sonde")
+    os.chmod(".", 0o777)
+    prefix = fuse.prefix + (AS_NOBODY if way == "ordinary user" else [])
+    if way == "link":
+        run("objcopy", "--only-keep-debug", "real/job", "real/job.debug")
+        run("objcopy", "-S", "--add-gnu-debuglink=real/job.debug", "real/job", "job")
+        os.symlink("m/job.debug", "job.debug")
+    target = start_working(start, *prefix, "./job" if way == "link" else "m/job")
+    fuse.send_signal(signal.SIGSTOP)
+    if way == "unmounted":
+        run(*prefix, "umount", "--lazy", "--no-canonicalize", os.path.abspath("m"))
+    run(*prefix, "./sonde", "record", "-p", target.pid, "--duration", 0.3, timeout=30)
+    assert fold().count(r"^work_1;.*job\+0x") > 10
+
+
+def test_a_remote_file_is_asked_of_the_task_that_was_sampled(fuse):
+    os.mkfifo("go")
+    script = "cp /bin/sh real; m/sh -c 'read _ <go; while [ $((n += 1)) -lt 200000 ]; do :; done' &"
+    script += "sleep 0.1; m/sh -c :; echo >go; wait"
+    told = sonde("record", "--", *fuse.prefix, "sh", "-c", script).stderr
+    assert fold().sampled.whole > 90, told
+
+
+def test_brief_visitors_to_a_container(compiled, start, start_recorder):
+    os.mkdir("m")
+    job = variant(compiled, 1, LARGE)
+    script = f'mount -t tmpfs m m && cp {job} m/job && exec m/job "$0"'
+    resident = start_working(start, "unshare", "-m", "sh", "-c", script)
+    visit = f"nsenter -m -t {resident.pid} {os.path.abspath('m/job')} 80000 late"
+    script = f"until [ -e go ]; do sleep 0.02; done; {visit}; touch done; exec sleep 1000"
+    visitors = start("sh", "-c", script)
+    recorder = start_recorder("-p", f"{resident.pid},{visitors.pid}")
+    recorder.send_signal(signal.SIGSTOP)
+    Path("go").touch()
+    wait_until(Path("done").exists)
+    recorder.send_signal(signal.SIGCONT)
+    recorder.terminate()
+    recorder.communicate()
+    assert fold().count(";main;late;inlined_late;") > 30
 
 
 @pytest.mark.parametrize("place", ["container", "deleted"])

@@ -4,9 +4,12 @@
 #include <mntent.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "kernel/procfs.h"
@@ -14,6 +17,7 @@
 /* A process maps its libraries in one burst, so one reading of its table serves them all. */
 #define TABLE_LIFETIME (100 * MILLISECOND)
 #define LONGEST_LINE (64 * KIB)
+#define MOST_LINKS 40
 
 struct entry {
 	char *folder;
@@ -31,12 +35,12 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct mount_table own_table;
 static struct mount_table other_table;
 
-/* A hypervisor's shares, 9p and virtiofs, count as local: they are as sure as a virtual disk. */
+/* 9p counts as local: the hypervisor itself serves it, as it does a virtual disk. */
 static bool is_remote_type(const char *type)
 {
 	return text_starts_with(type, "fuse.") || text_starts_with(type, "fuseblk") ||
-	       TEXT_IS_ANY(type, "fuse", "nfs", "nfs4", "cifs", "smb3", "ceph", "afs", "lustre",
-			   "gpfs", "beegfs", "pvfs2", "coda", "panfs", "wekafs");
+	       TEXT_IS_ANY(type, "fuse", "virtiofs", "nfs", "nfs4", "cifs", "smb3", "ceph", "afs",
+			   "lustre", "gpfs", "beegfs", "pvfs2", "coda", "panfs", "wekafs");
 }
 
 static remote_mount look_up(const struct mount_table *table, const char *path)
@@ -117,4 +121,80 @@ bool mounts_find_remote(int32_t tid, const char *path, remote_mount *found)
 		*found = look_up_root(tid);
 	pthread_mutex_unlock(&lock);
 	return is_known;
+}
+
+/* Of the file systems that have no disk, those two list their write-back state by their device. */
+remote_mount mounts_by_device(uint64_t device)
+{
+	if (!device || major(device))
+		return LOCAL_MOUNT;
+	AUTO_FREE char *path = string_format("/sys/class/bdi/0:%u", minor(device));
+
+	return access(path, F_OK) ? LOCAL_MOUNT : device;
+}
+
+struct walk {
+	int root;
+	int folder;
+	char *rest; /* of the path */
+	size_t depth;
+	int links;
+	remote_mount found;
+};
+
+static bool follow_link(struct walk *walk, int link)
+{
+	char target[PATH_MAX] = "";
+
+	if (++walk->links > MOST_LINKS || readlinkat(link, "", target, sizeof(target) - 1) < 0)
+		return false;
+	AUTO_FREE char *after = walk->rest;
+
+	walk->rest = string_format("%s/%s", target, after);
+	if (*target == '/') {
+		file_close(&walk->folder);
+		walk->folder = file_duplicate(walk->root);
+		walk->depth = 0;
+	}
+	return true;
+}
+
+/* A name is looked up in its folder's file system, and that is known to be local. */
+static bool step(struct walk *walk)
+{
+	const char *start = walk->rest + strspn(walk->rest, "/");
+	AUTO_FREE char *name = string_format("%.*s", (int)strcspn(start, "/"), start);
+	bool climbs = !strcmp(name, "..");
+	struct statx status;
+
+	memmove(walk->rest, start + strlen(name), strlen(start) - strlen(name) + 1);
+	if (!strcmp(name, ".") || (climbs && !walk->depth))
+		return true;
+	AUTO_CLOSE int next = openat(walk->folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+	if (next < 0 || statx(next, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status))
+		return false;
+	if (S_ISLNK(status.stx_mode))
+		return follow_link(walk, next);
+	walk->found = mounts_by_device(makedev(status.stx_dev_major, status.stx_dev_minor));
+	walk->depth = climbs ? walk->depth - 1 : walk->depth + 1;
+	file_close(&walk->folder);
+	walk->folder = file_take(&next);
+	return !walk->found;
+}
+
+remote_mount mounts_by_walking(int root, const char *path)
+{
+	AUTO_CLOSE int own = root == OWN_ROOT ? open("/", O_PATH | O_CLOEXEC) : -1;
+	struct walk walk = { root == OWN_ROOT ? own : root, .rest = string_copy(path) };
+	struct statx status;
+
+	if (!statx(walk.root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status))
+		walk.found = mounts_by_device(makedev(status.stx_dev_major, status.stx_dev_minor));
+	walk.folder = file_duplicate(walk.root);
+	while (!walk.found && step(&walk))
+		continue;
+	file_close(&walk.folder);
+	free(walk.rest);
+	return walk.found;
 }

@@ -1,4 +1,4 @@
-/* Tells from the mount table alone whether using a path would wait for a server or a daemon. */
+/* Tells, without asking them, whether using a path would wait for a server or a daemon. */
 #pragma once
 
 #include "base/common.h"
@@ -12,3 +12,8 @@ typedef uint64_t remote_mount;
  * With 0 as `tid` that is Sonde's own view. False if the task is gone. Any thread may call it.
  */
 bool mounts_find_remote(int32_t tid, const char *path, remote_mount *found);
+/* This knows FUSE and NFS alone, but also once `umount -l` has taken them out of every table. */
+remote_mount mounts_by_device(uint64_t device);
+/* The same for the first of those that a path leads to, through any links. `root` may be OWN_ROOT.
+ */
+remote_mount mounts_by_walking(int root, const char *path);

@@ -89,7 +89,8 @@ static string_id content_of(struct adder *adder, const struct module *module)
 	if (module->build_id || !is_checksummed || !checksum)
 		return copy_string(adder, module->build_id);
 	/* The CRCs go first, since labels show only the start. */
-	uint32_t symbols = (uint32_t)(module->symbols_checksum ^ module->symbols_checksum >> 32);
+	const struct name_checksums *sums = &module->checksums;
+	uint32_t symbols = sums->exports ^ sums->functions ^ sums->dwarf ^ sums->debug_link;
 	AUTO_FREE char *hex = string_format("%08" PRIx32 "%08" PRIx32, (uint32_t)checksum ^ symbols,
 					    (uint32_t)(checksum >> 32));
 

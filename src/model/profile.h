@@ -52,14 +52,23 @@ enum naming {
 
 #define JIT_MODULE_PREFIX "[JIT] tid "
 
+/* Tell apart builds that have no build id and the same code. Each is 0 if it is unknown or absent.
+ */
+struct name_checksums {
+	uint32_t exports;
+	uint32_t functions;
+	uint32_t dwarf;
+	uint32_t debug_link;
+};
+
 /* A file of code, the kernel, or one process's generated code. */
 struct module {
 	string_id path;
-	string_id build_id;	   /* in hex */
-	uint32_t kind;		   /* enum module_kind */
-	uint32_t addressing;	   /* enum addressing */
-	uint64_t instance;	   /* tells apart modules that the fields above do not */
-	uint64_t symbols_checksum; /* of a file with no build id; 0 if unknown */
+	string_id build_id;  /* in hex */
+	uint32_t kind;	     /* enum module_kind */
+	uint32_t addressing; /* enum addressing */
+	uint64_t instance;   /* tells apart modules that the fields above do not */
+	struct name_checksums checksums;
 	/* The key ends here. */
 	uint16_t naming;	 /* enum naming */
 	uint16_t is_interpreter; /* of scripts, so most of its functions are plumbing */

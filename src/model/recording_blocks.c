@@ -171,7 +171,12 @@ static void read_module_naming(struct block_reader *reader, struct cursor *block
 	module->naming = take_below(block, NAMING_COUNT);
 	module->problem = take_string_id(reader, block);
 	module->is_interpreter = block->left && cursor_uleb(block);
-	module->symbols_checksum = block->left ? cursor_uleb(block) : 0;
+	if (!block->left)
+		return;
+	module->checksums.exports = (uint32_t)cursor_uleb(block);
+	module->checksums.functions = (uint32_t)cursor_uleb(block);
+	module->checksums.dwarf = (uint32_t)cursor_uleb(block);
+	module->checksums.debug_link = (uint32_t)cursor_uleb(block);
 }
 
 /* Reads a cut and a stack, and returns the cut. */

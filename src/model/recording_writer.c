@@ -17,7 +17,7 @@ struct module_state {
 	uint32_t naming;
 	string_id problem;
 	bool is_interpreter;
-	uint64_t symbols_checksum;
+	struct name_checksums checksums;
 };
 
 struct recording_writer {
@@ -267,15 +267,18 @@ static void write_module_states(struct recording_writer *writer)
 
 		if (state->naming == module->naming && state->problem == module->problem &&
 		    state->is_interpreter == module->is_interpreter &&
-		    state->symbols_checksum == module->symbols_checksum)
+		    !memcmp(&state->checksums, &module->checksums, sizeof(state->checksums)))
 			continue;
 		*state = (struct module_state){ module->naming, module->problem,
-						module->is_interpreter, module->symbols_checksum };
+						module->is_interpreter, module->checksums };
 		put(writer, id);
 		put(writer, module->naming);
 		put(writer, module->problem);
 		put(writer, module->is_interpreter);
-		put(writer, module->symbols_checksum);
+		put(writer, module->checksums.exports);
+		put(writer, module->checksums.functions);
+		put(writer, module->checksums.dwarf);
+		put(writer, module->checksums.debug_link);
 		close_block(writer, BLOCK_MODULE_NAMING);
 	}
 }

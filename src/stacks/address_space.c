@@ -143,7 +143,8 @@ void address_space_keep_files(struct address_space *space, const id_vector *plac
 
 static void make_ready(struct mapping *mapping)
 {
-	struct binary *binary = binaries_settle(mapping->binary);
+	struct binary *binary =
+		binaries_settle(mapping->binary, mapping->start, mapping->end - mapping->start);
 	uint64_t to_linked = 0;
 
 	count_mapping(mapping, -1);

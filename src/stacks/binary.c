@@ -90,6 +90,9 @@ static const char *describe_failure(const struct binary *binary)
 	if (binary->owner->origin.is_recorded)
 		return "the recorded file is not on this machine; put a copy in a folder and give "
 		       "it with --symfs, or unpack the output of `perf archive`";
+	if (*binary->build_id && (number == ENOENT || number == ESTALE))
+		return "it was deleted or replaced before Sonde could read it; give a copy of that "
+		       "build with --symfs";
 	if (number == ENOENT || number == ESTALE)
 		return "it was deleted or replaced before Sonde could read it; root can still read "
 		       "a deleted file while it is mapped";
@@ -97,9 +100,6 @@ static const char *describe_failure(const struct binary *binary)
 		return *binary->build_id ? "its file system did not answer in time; read the "
 					   "recording once it does, or give a copy with --symfs"
 					 : "its file system did not answer in time";
-	if (*binary->build_id && (number == ENOENT || number == ESTALE))
-		return "it was deleted or replaced before Sonde could read it; give a copy of that "
-		       "build with --symfs";
 	if (number == EFBIG)
 		return "it is on a FUSE or network mount, and too large to copy to memory";
 	if (number == EMFILE)
@@ -157,9 +157,11 @@ static module_id describe_module(const struct binary *binary)
 
 	if (!file)
 		module.problem = strings_intern(&profile->strings, describe_failure(binary));
-	if (!module.build_id) {
-		module.instance = file ? elf_file_code_checksum(file) : binary->range.inode;
-		module.symbols_checksum = file ? module_file_symbols_checksum(file) : 0;
+	if (!module.build_id && file) {
+		module.instance = binary->source.version.code_checksum;
+		module.checksums = binary->source.version.checksums;
+	} else if (!module.build_id) {
+		module.instance = binary->range.inode;
 	}
 	return profile_intern_module(profile, module);
 }

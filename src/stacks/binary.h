@@ -23,7 +23,10 @@ struct binaries {
 	struct origin origin;
 	struct profile *profile;
 	struct name_worker *names;
-	uint64_t now;	      /* the time of the sample or record in hand; its user sets this */
+	/* Of the sample or record in hand; their user sets these. */
+	uint64_t now;
+	struct mapper task;
+	/* The rest is private. */
 	uint64_t lookups;     /* in unwind tables */
 	uint64_t copied_size; /* of the new files that are held as copies */
 	struct map by_key;

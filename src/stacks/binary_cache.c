@@ -46,6 +46,7 @@ struct stand_in {
 	remote_mount mount;
 	struct remote_file *copying;
 	uint64_t next_try;
+	int32_t gone_tid; /* a task that had exited before it could be asked */
 };
 
 void binaries_init(struct binaries *binaries, struct profile *profile, struct name_worker *names)
@@ -347,50 +348,60 @@ static int await_copy(struct binary *binary, uint64_t timeout)
 }
 
 /* The rings wait for the first try alone. Later samples only look whether the copy has come. */
-static void fetch(struct binary *binary)
+static void fetch(struct binary *binary, uint64_t start, uint64_t size)
 {
 	struct stand_in *stand_in = binary->stand_in;
+	struct request *request = &stand_in->request;
 	bool is_first_try = !stand_in->next_try;
 
-	if (!stand_in->copying)
-		stand_in->copying = remote_file_create(
-			(struct remote_request){ stand_in->mount, OWN_ROOT, open_mapped_file,
-						 .context = &stand_in->request });
+	if (!stand_in->copying) {
+		request->mapper = binary->owner->task;
+		request->range.start = start;
+		request->range.size = size;
+		stand_in->copying = remote_file_create((struct remote_request){
+			stand_in->mount, OWN_ROOT, open_mapped_file, .context = request });
+	}
 	int failure = await_copy(binary, is_first_try ? REMOTE_STALL_LIMIT : 0);
 
 	stand_in->next_try =
 		clock_now() + (failure == ETIMEDOUT ? HUNG_MOUNT_INTERVAL : SLOW_MOUNT_INTERVAL);
 	if (failure != EINPROGRESS)
 		remote_file_destroy(TAKE(stand_in->copying));
-	if (failure && failure != EINPROGRESS && failure != ETIMEDOUT)
-		succeed(binary, add_binary(binary->owner, &stand_in->request.range, failure), 0);
+	if (!failure || failure == EINPROGRESS || failure == ETIMEDOUT)
+		return;
+	binary->failure = failure;
+	if (procfs_task_goes_on(request->mapper.tid)) {
+		succeed(binary, add_binary(binary->owner, &request->range, failure), 0);
+	} else {
+		stand_in->gone_tid = request->mapper.tid;
+		stand_in->next_try = 0;
+	}
 }
 
-struct binary *binaries_settle(struct binary *binary)
+struct binary *binaries_settle(struct binary *binary, uint64_t start, uint64_t size)
 {
 	const struct stand_in *stand_in = binary->stand_in;
 
 	if (!stand_in)
 		return binary;
-	if (!stand_in->successor && clock_now() >= stand_in->next_try)
-		fetch(binary);
+	if (!stand_in->successor && clock_now() >= stand_in->next_try &&
+	    stand_in->gone_tid != binary->owner->task.tid)
+		fetch(binary, start, size);
 	return stand_in->successor && binary->owner->now >= stand_in->until
-		       ? binaries_settle(stand_in->successor)
+		       ? binaries_settle(stand_in->successor, start, size)
 		       : binary;
 }
 
-/* Mappings of one remote file share a stand-in, which asks the task that came last. */
-static struct binary *defer(struct binaries *binaries, const struct request *request,
+/* Mappings of one remote file share a stand-in. */
+static struct binary *defer(struct binaries *binaries, const struct mapped_range *range,
 			    remote_mount mount, struct binary *earlier)
 {
-	struct binary *binary = earlier;
+	if (earlier && earlier->stand_in && !earlier->stand_in->successor)
+		return earlier;
+	struct binary *binary = add_binary(binaries, range, ETIMEDOUT);
 
-	if (!binary || !binary->stand_in || binary->stand_in->successor) {
-		binary = add_binary(binaries, &request->range, ETIMEDOUT);
-		binary->stand_in = NEW(struct stand_in);
-		binary->stand_in->mount = mount;
-	}
-	binary->stand_in->request = *request;
+	binary->stand_in = NEW(struct stand_in);
+	*binary->stand_in = (struct stand_in){ .request.range = *range, .mount = mount };
 	binary->stand_in->request.range.path = binary->path;
 	binary->stand_in->request.range.build_id = binary->build_id;
 	return binary;
@@ -408,6 +419,20 @@ static bool is_evident(struct binary *binary, const struct mapped_range *range)
 				 file->version.stamp.device == range->device);
 }
 
+/* A task that has come and gone in a container leaves no way in, but others run the same build. */
+static struct binary *find_by_build_id(struct binaries *binaries, const struct mapped_range *range)
+{
+	AUTO_FREE char *path = mapped_file_path(range);
+
+	vector_each(known, &binaries->all) {
+		if (*range->build_id &&
+		    (*known)->source.version.build_id == hash_text(range->build_id) &&
+		    !strcmp((*known)->path, path) && binary_is_intact(*known))
+			return *known;
+	}
+	return NULL;
+}
+
 static struct binary *find_live(struct binaries *binaries, const struct request *request)
 {
 	const struct mapped_range *range = &request->range;
@@ -423,16 +448,21 @@ static struct binary *find_live(struct binaries *binaries, const struct request 
 	remote_mount mount = jit_dump_is_named(range->path)
 				     ? LOCAL_MOUNT
 				     : mapped_file_mount(request->mapper, range);
-	struct binary *binary = mount ? defer(binaries, request, mount, earlier)
+	struct binary *binary = mount ? defer(binaries, range, mount, earlier)
 				      : open_local(binaries, request, &version);
 
 	if (binary) {
 		add_key(binary, key);
 		return mount ? binary : once_sure(binary, range, &version);
 	}
-	if (earlier && earlier->failure == errno && !earlier->stand_in)
+	int failure = errno;
+
+	binary = find_by_build_id(binaries, range);
+	if (binary)
+		return binary;
+	if (earlier && earlier->failure == failure && !earlier->stand_in)
 		return earlier;
-	binary = add_binary(binaries, range, errno);
+	binary = add_binary(binaries, range, failure);
 	add_key(binary, key);
 	return binary;
 }
@@ -456,6 +486,7 @@ struct binary *binaries_acquire(struct binaries *binaries, struct mapper mapper,
 {
 	struct request request = { mapper, *range };
 
+	binaries->task = mapper;
 	request.range.build_id = range->build_id ? range->build_id : "";
 	struct binary *binary = binaries->origin.is_recorded
 					? find_recorded(binaries, &request.range)

@@ -12,8 +12,11 @@ struct binary *binaries_acquire(struct binaries *binaries, struct mapper mapper,
 /* Trades one count of `binary` for a stand-in that names nothing before `time`. */
 struct binary *binaries_postpone(struct binary *binary, const struct mapped_range *range,
 				 uint64_t time);
-/* The binary that a stand-in gives way to by the time of the sample in hand; else the same one. */
-struct binary *binaries_settle(struct binary *binary);
+/*
+ * The binary that a stand-in gives way to by the time of the sample in hand; else the same one.
+ * `start` and `size` say where the sample's task has it mapped.
+ */
+struct binary *binaries_settle(struct binary *binary, uint64_t start, uint64_t size);
 /* Lets go of the files that no process has mapped any longer. */
 void binaries_sweep(struct binaries *binaries, uint64_t now);
 /* Those of every binary, and of the names that they have asked for. Some of them are 0. */

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "symbols/elf_file_set.h"
-#include "symbols/module_files.h"
+#include "symbols/name_checksums.h"
 
 /* Of file systems that keep whole seconds. FAT keeps every second one. */
 #define COARSEST_STEP (2 * SECOND)
@@ -39,13 +39,15 @@ static uint64_t slack_of(struct file_stamp stamp)
 	return stamp.changed % SECOND ? TICKS_OF_SLACK * nanoseconds_of(tick) : COARSEST_STEP;
 }
 
-static uint64_t identity_of(const struct elf_file *file)
+static void identify(struct file_version *version, const struct elf_file *file)
 {
-	uint64_t fingerprint = elf_file_fingerprint(file);
-
-	return *file->build_id ? fingerprint
-			       : hash_mix(hash_mix(fingerprint, elf_file_code_checksum(file)),
-					  module_file_symbols_checksum(file));
+	if (!*file->build_id) {
+		version->code_checksum = elf_file_code_checksum(file);
+		version->checksums = name_checksums_of(file);
+	}
+	version->build_id = hash_bytes(file->build_id, strlen(file->build_id));
+	version->identity = hash_mix(hash_mix(elf_file_fingerprint(file), version->code_checksum),
+				     hash_bytes(&version->checksums, sizeof(version->checksums)));
 }
 
 struct file_version file_version_of(int fd, struct file_stamp stamp)
@@ -55,10 +57,8 @@ struct file_version file_version_of(int fd, struct file_stamp stamp)
 	struct file_version version = { stamp, now, .is_racy = age <= slack_of(stamp) };
 	struct elf_file *file = elf_file_create(fd);
 
-	if (file) {
-		version.identity = identity_of(file);
-		version.build_id = hash_bytes(file->build_id, strlen(file->build_id));
-	}
+	if (file)
+		identify(&version, file);
 	elf_file_destroy(file);
 	return version;
 }

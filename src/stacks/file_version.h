@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "base/common.h"
+#include "model/profile.h"
 
 /* Times are dates, in nanoseconds. */
 struct file_stamp {
@@ -19,7 +19,10 @@ struct file_version {
 	uint64_t seen_at;  /* the date at which it was first found to have this content and stamp */
 	uint64_t identity; /* of its content; 0 unless it is an ELF file */
 	uint64_t build_id; /* a hash of its text */
-	bool is_racy;	   /* it is so new that another write might leave the stamp as it is */
+	/* If it has no build id: */
+	uint64_t code_checksum;
+	struct name_checksums checksums;
+	bool is_racy; /* it is so new that another write might leave the stamp as it is */
 };
 
 struct file_stamp file_stamp_from(const struct stat *status);

@@ -79,7 +79,7 @@ remote_mount mapped_file_mount(struct mapper mapper, const struct mapped_range *
 	/* The last place where the file is looked for. */
 	if (mount == LOCAL_MOUNT)
 		(void)mounts_find_remote(0, range->path, &mount);
-	return mount;
+	return mount ? mount : mounts_by_device(range->device);
 }
 
 static bool has_build_id(int fd, const char *build_id)
@@ -91,9 +91,8 @@ static bool has_build_id(int fd, const char *build_id)
 	return has;
 }
 
-static bool has_path(int fd, const struct mapped_range *range)
+static bool leads_to(const char *link, const struct mapped_range *range)
 {
-	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
 	char text[PATH_MAX + sizeof(DELETED_SUFFIX)] = "";
 
 	if (readlink(link, text, sizeof(text) - 1) < 0)
@@ -111,10 +110,11 @@ static bool has_path(int fd, const struct mapped_range *range)
  */
 static bool maps_alike(int fd, const struct stat *status, const struct mapped_range *range)
 {
+	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
 	struct mapped_range own;
 	struct statfs system;
 
-	if (!has_path(fd, range))
+	if (!leads_to(link, range))
 		return false;
 	if (procfs_describe_mapping(fd, &own) && own.device == range->device &&
 	    own.inode == range->inode)
@@ -197,9 +197,10 @@ int mapped_file_open(struct mapper mapper, const struct mapped_range *range)
 					     range->start + range->size);
 	AUTO_FREE char *by_range = procfs_path(mapper.tid, link);
 	AUTO_FREE char *program = procfs_path(mapper.tid, "exe");
-	int fd = open_checked(OWN_ROOT, by_range, range);
+	/* Any other file there may be on a mount that hangs. */
+	int fd = leads_to(by_range, range) ? open_checked(OWN_ROOT, by_range, range) : -1;
 
-	if (fd < 0)
+	if (fd < 0 && leads_to(program, range))
 		fd = open_checked(OWN_ROOT, program, range);
 	return fd >= 0 ? fd : open_by_path(mapper, range);
 }

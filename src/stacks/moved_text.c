@@ -107,7 +107,7 @@ static void restore_text(struct search *search, const struct mapped_range *neigh
 static void try_neighbour(struct search *search, const struct mapped_range *neighbour)
 {
 	struct binary *acquired = binaries_acquire(search->binaries, search->mapper, neighbour);
-	struct binary *binary = binaries_settle(acquired);
+	struct binary *binary = binaries_settle(acquired, neighbour->start, neighbour->size);
 
 	acquired->mapping_count--;
 	search->is_settled &= !binary->stand_in;

@@ -199,10 +199,9 @@ struct sample resolver_resolve_still(struct resolver *resolver, struct raw_sampl
 	return resolver_resolve(resolver, &raw);
 }
 
-location_id resolver_locate(struct resolver *resolver, int32_t pid, uint64_t address)
+location_id resolver_locate(struct resolver *resolver, int32_t pid, uint64_t address, uint64_t time)
 {
-	struct raw_sample raw = { clock_now(), .pid = pid, .tid = pid,
-				  .user_frames = { &address, 1 } };
+	struct raw_sample raw = { time, .pid = pid, .tid = pid, .user_frames = { &address, 1 } };
 	id_vector *locations = &resolver->stack.locations;
 
 	if (pid <= 0 || !address)

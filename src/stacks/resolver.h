@@ -30,6 +30,7 @@ struct unwound_stack resolver_unwind_ahead(const struct resolver *resolver,
 					   struct stack_builder *builder, id_vector *locations);
 /* For a thread that is waiting, whose stack is read from its memory. */
 struct sample resolver_resolve_still(struct resolver *resolver, struct raw_sample raw);
-/* One address of a running process; 0 if no code is there. */
-location_id resolver_locate(struct resolver *resolver, int32_t pid, uint64_t address);
+/* One address of a process at that time; 0 if no code is there. */
+location_id resolver_locate(struct resolver *resolver, int32_t pid, uint64_t address,
+			    uint64_t time);
 void resolver_visit_ids(struct resolver *resolver, const struct id_visitor *visitor);

@@ -187,6 +187,7 @@ void tasks_review_mappings(struct tasks *tasks, struct task *task, uint64_t time
 	struct mapping_review *review = &process->review;
 
 	tasks->binaries.now = time;
+	tasks->binaries.task = tasks_mapper(tasks, task);
 	if (review->repaired_gap < tasks->gap_end)
 		review_gap(tasks, task, time, thread_name);
 	if (!review->text_interval || time < review->next_text_check)

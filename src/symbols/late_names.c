@@ -48,10 +48,7 @@ static bool find_shift(const struct job *job, const struct elf_file *file, uint6
 		return true;
 	/* Only the binary itself has its code at these offsets; a debug file has none. */
 	if (job->module->addressing == ADDRESS_FILE_OFFSET)
-		return elf_file_section(file, ".text") &&
-		       elf_file_code_shift(
-			       file, job->profile->locations.items[*job->locations->items].address,
-			       1, shift);
+		return elf_file_section(file, ".text");
 	*shift = symbol_address(file, "_text");
 	return *shift &&
 	       (job->module->addressing == ADDRESS_KERNEL_TEXT || settle_kernel(job, file, shift));
@@ -81,10 +78,15 @@ static void rename_locations(const struct job *job, struct namer *namer, bool is
 		return;
 	vector_each(id, job->locations) {
 		const struct location *location = &job->profile->locations.items[*id];
-		uint64_t function_start = location->address - location->function_offset + shift;
 
 		if (location->frame_count && !is_better && !lacked_debug_data(job->module))
 			continue;
+		/* Each segment has its own. */
+		if (job->module->addressing == ADDRESS_FILE_OFFSET &&
+		    !elf_file_code_shift(namer_file(namer), location->address, 1, &shift))
+			continue;
+		uint64_t function_start = location->address - location->function_offset + shift;
+
 		names.count = 0;
 		namer_look_up(namer, location->address + shift, &function_start, &arena, &names);
 		if (!is_better && !says_more(job->profile, location, &names))
@@ -113,7 +115,6 @@ static void improve_module(const struct job *job, const char *vmlinux)
 	bool is_kernel = module_is_kernel_image(module);
 	/* A recorder that was killed leaves locations that its names thread had not reached. */
 	bool has_gaps = has_unnamed_locations(job) || lacked_debug_data(module);
-
 	bool was_unreadable = module->addressing == ADDRESS_FILE_OFFSET && module->build_id;
 
 	if ((!is_kernel && module->addressing != ADDRESS_LINKED && !was_unreadable) ||

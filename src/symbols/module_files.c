@@ -2,47 +2,20 @@
 
 #include <limits.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/file.h"
 #include "base/map.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "kernel/procfs.h"
+#include "symbols/name_checksums.h"
 #include "symbols/remote_file.h"
-#include "symbols/symbol_table.h"
 
 struct wanted {
 	const char *build_id;
 	uint64_t checksum;
-	uint64_t symbols_checksum;
+	struct name_checksums checksums;
 };
-
-uint64_t module_file_symbols_checksum(const struct elf_file *file)
-{
-	struct span exported = elf_section_bytes(elf_file_section(file, ".dynstr"));
-	CLEANUP(free_pointer_at) symbol_vector functions = { 0 };
-	uint32_t sum = 0;
-
-	if (elf_file_section_of_type(file, SHT_SYMTAB))
-		symbol_list_functions(file, &functions);
-	/* A sum, since removing the debug data may reorder the symbols. */
-	vector_each(function, &functions)
-		sum += (uint32_t)crc32_z((uint32_t)function->address,
-					 (const uint8_t *)function->name, strlen(function->name));
-	uint64_t checksum = (uint64_t)crc32_z(0, exported.data, exported.size) << 32 | sum;
-
-	elf_file_release_pages(file);
-	return checksum;
-}
-
-/* Two builds may differ in their names alone. Either file may be a stripped copy of the other. */
-static bool has_same_symbols(const struct elf_file *file, uint64_t wanted)
-{
-	uint64_t own = wanted ? module_file_symbols_checksum(file) : 0;
-
-	return (uint32_t)own && (uint32_t)wanted ? own == wanted : own >> 32 == wanted >> 32;
-}
 
 static bool is_same_code(const struct elf_file *file, const void *context)
 {
@@ -51,7 +24,7 @@ static bool is_same_code(const struct elf_file *file, const void *context)
 	if (*wanted->build_id)
 		return debug_files_has_build_id(file, wanted->build_id);
 	return wanted->checksum && elf_file_code_checksum(file) == wanted->checksum &&
-	       has_same_symbols(file, wanted->symbols_checksum);
+	       name_checksums_admit(wanted->checksums, file);
 }
 
 char *perf_cache_path(const char *build_id, const char *kind)
@@ -136,7 +109,7 @@ static struct elf_file *open_vmlinux(const char *release, struct wanted wanted,
 static struct wanted wanted_for(const struct profile *profile, const struct module *module)
 {
 	return (struct wanted){ profile_text(profile, module->build_id), module->instance,
-				module->symbols_checksum };
+				module->checksums };
 }
 
 struct elf_file *module_file_open(const struct profile *profile, const struct module *module,

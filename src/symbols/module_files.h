@@ -12,10 +12,6 @@ char *perf_cache_path(const char *build_id, const char *kind);
  */
 int module_file_find(int root, const char *path, const char *build_id);
 
-/* Of its exported names in the high half, and of all its functions, if it lists them, in the low.
- */
-uint64_t module_file_symbols_checksum(const struct elf_file *file);
-
 /* The very file that was recorded, or NULL. `vmlinux` may be NULL; the usual places are searched
  * too. */
 struct elf_file *module_file_open(const struct profile *profile, const struct module *module,

@@ -310,6 +310,8 @@ int remote_file_open(int root, remote_mount mount, const char *path, enum remote
 	if (root == OWN_ROOT)
 		(void)mounts_find_remote(0, path, &mount);
 	if (mount == LOCAL_MOUNT)
+		mount = mounts_by_walking(root, path);
+	if (mount == LOCAL_MOUNT)
 		return open_path(root, path);
 	struct remote_file *file = remote_file_create(
 		(struct remote_request){ mount, root, open_path, .context = path });

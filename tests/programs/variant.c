@@ -12,6 +12,9 @@
 #ifndef NAME
 #define NAME work_0
 #endif
+#ifndef INLINED
+#define INLINED inlined_late
+#endif
 #define QUOTE(name) #name
 #define TEXT_OF(name) QUOTE(name)
 #define WORK(microseconds)                                                                         \
@@ -22,19 +25,23 @@
 const char padding[PADDING] = { 1 };
 #endif
 
-KEEP static void NAME(long microseconds)
+#ifdef SECTION
+__attribute__((section(SECTION)))
+#endif
+KEEP static void
+NAME(long microseconds)
 {
 	WORK(microseconds);
 }
 
-static inline __attribute__((always_inline)) void inlined_late(long microseconds)
+static inline __attribute__((always_inline)) void INLINED(long microseconds)
 {
 	WORK(microseconds);
 }
 
 KEEP static void late(long microseconds)
 {
-	inlined_late(microseconds);
+	INLINED(microseconds);
 }
 
 void run(long microseconds);

@@ -184,9 +184,10 @@ bool d_code_names_await(struct d_code_names *names, uint64_t patience)
 	return !names->capture || capture_await_names(names->capture, patience);
 }
 
-location_id d_locate_user_address(struct d_code_names *names, int32_t pid, uint64_t address)
+location_id d_locate_user_address(struct d_code_names *names, int32_t pid, uint64_t address,
+				  uint64_t time)
 {
-	return resolver_locate(capture_resolver(names->capture), pid, address);
+	return resolver_locate(capture_resolver(names->capture), pid, address, time);
 }
 
 struct collection {

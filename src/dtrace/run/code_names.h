@@ -35,7 +35,8 @@ void d_code_names_step(struct d_code_names *names, int wake_fd, uint64_t deadlin
 /* Whether all that has been seen has its name. Large files take seconds. */
 bool d_code_names_await(struct d_code_names *names, uint64_t patience);
 /* Call it while the process lives. The result is for d_name_user_address(). */
-location_id d_locate_user_address(struct d_code_names *names, int32_t pid, uint64_t address);
+location_id d_locate_user_address(struct d_code_names *names, int32_t pid, uint64_t address,
+				  uint64_t time);
 /* Now and then, forgets every stack and location but those that `list_roots` shows. */
 void d_code_names_collect(struct d_code_names *names, root_lister list_roots, void *context);
 /* Says what the stacks have lacked. */

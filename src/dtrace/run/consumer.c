@@ -63,12 +63,17 @@ static void each_user_symbol(const struct d_script *script, struct d_record *rec
 	}
 }
 
+struct firing_time {
+	struct d_code_names *names;
+	uint64_t time;
+};
+
 /* The process's id gives way to the address's location, while its mappings are still known. */
 static void locate_symbol(const void *context, uint64_t *words)
 {
-	const struct d_consumer *consumer = context;
+	const struct firing_time *firing = context;
 
-	words[1] = d_locate_user_address(consumer->names, (int32_t)words[1], words[0]);
+	words[1] = d_locate_user_address(firing->names, (int32_t)words[1], words[0], firing->time);
 }
 
 static void visit_symbol(const void *context, uint64_t *words)
@@ -106,7 +111,8 @@ static void take_records(void *context, uint64_t time)
 		struct d_record *record = d_queue_add_record(&consumer->queue, bytes);
 
 		bpf_ring_release(ring, next);
-		each_user_symbol(consumer->script, record, locate_symbol, consumer);
+		each_user_symbol(consumer->script, record, locate_symbol,
+				 &(struct firing_time){ consumer->names, record->time });
 	}
 }
 
