@@ -26,12 +26,12 @@ def about(milliseconds):
 
 
 def totals(stacks, pattern):
-    """The samples under each frame whose name starts so."""
+    """The samples under each frame whose name starts so. The kernel's `step_into` does not."""
     counts = Counter()
     for stack, count in stacks.counts.items():
         for name in set(stack.split(";")[1:]):
             counts[name] += count
-    return {name: count for name, count in counts.items() if re.match(pattern, name)}
+    return {name: n for name, n in counts.items() if re.match(f"(?:{pattern})(?!_)", name)}
 
 
 def compile_units(program, *flags, sources=SOURCES):
@@ -191,7 +191,7 @@ def test_binaries_of_one_base_name_or_one_path(made):
         re.search(r"Build ID: (\w{8})", run("readelf", "-n", made / build).stdout)[1]
         for build in ("one", "two")
     ]
-    assert totals(stacks, r"scan \(btree") == about(
+    assert totals(stacks, r"scan \(btree.c in") == about(
         {f"scan (btree.c in job@{ids[0]})": 120, f"scan (btree.c in job@{ids[1]})": 240}
     )
     assert stacks.count(";_start;.*;main;btree;scan") == about(360)

@@ -123,7 +123,7 @@ def test_libraries_that_reuse_an_address(build):
     assert len({int(address, 16) // 4096 for address in addresses}) == 1
     stacks = fold()
     for name in ("first", "second"):
-        callers = rf";main;plugins;use_plugin;run \({name}\.so\);{name}_work;"
+        callers = f";main;plugins;use_plugin;run;{name}_work;"
         assert stacks.share(callers) == pytest.approx(50, abs=6), stacks
 
 

@@ -24,10 +24,10 @@ struct builder {
 	struct call_tree_shape shape;
 	struct frame_cache *cache;
 	bool is_before;
-	bool has_rebuilt_binary;
 	TABLE(struct spelling) spellings;
+	VECTOR(struct spelling) last_spellings; /* by name; most names have only one */
 	frame_vector frames;
-	id_vector builds;	  /* the rebuilt binaries that a stack has named so far */
+	id_vector implied;	  /* the binaries that a stack's inner frames have settled */
 	VECTOR(struct step) path; /* innermost first */
 };
 
@@ -44,25 +44,41 @@ static string_id spell_anew(struct builder *builder, struct spelling spelling)
 	return strings_intern(&builder->tree->names, text);
 }
 
-static void add_step(struct builder *builder, const struct frame *frame)
+static struct spelling look_up(struct builder *builder, const struct frame *frame,
+			       struct spelling key)
 {
 	struct frame_cache *cache = builder->cache;
-	bool has_line = builder->shape.shows_lines && frame->line;
-	struct spelling spelling = { frame->name, has_line ? frame->file : 0,
-				     has_line ? frame->line : 0, .module = frame->module };
-	uint32_t id = table_intern(&builder->spellings, &spelling, offsetof(struct spelling, step));
+	uint32_t id = table_intern(&builder->spellings, &key, offsetof(struct spelling, step));
 	struct step *step = &builder->spellings.items[id].step;
 
 	if (!step->name) {
 		string_id full_name = frame_full_name(cache, frame);
 
-		step->function = step->name = spell_anew(builder, spelling);
+		step->function = step->name = spell_anew(builder, key);
 		step->kind = cache->profile->modules.items[frame->module].kind;
 		if (full_name != frame->name && !builder->shape.is_for_folding)
 			step->function =
 				strings_intern(&builder->tree->names, frame_text(cache, full_name));
 	}
-	vector_push(&builder->path, *step);
+	return builder->spellings.items[id];
+}
+
+static void add_step(struct builder *builder, const struct frame *frame)
+{
+	bool has_line = builder->shape.shows_lines && frame->line;
+	string_id file = has_line ? frame->file : 0;
+	uint32_t line = has_line ? frame->line : 0;
+
+	while (builder->last_spellings.count <= frame->name)
+		vector_push(&builder->last_spellings, { 0 });
+	struct spelling *last = &builder->last_spellings.items[frame->name];
+
+	if (!last->step.name || last->module != frame->module || last->file != file ||
+	    last->line != line)
+		*last = look_up(
+			builder, frame,
+			(struct spelling){ frame->name, file, line, .module = frame->module });
+	vector_push(&builder->path, last->step);
 }
 
 static void add_marker(struct builder *builder, string_id name)
@@ -71,26 +87,26 @@ static void add_marker(struct builder *builder, string_id name)
 }
 
 /*
- * Folded stacks are told apart as whole lines. So of a binary that was rebuilt between two runs,
- * only the innermost function says which build it is, and `main` stays `main`.
+ * Folded stacks are told apart as whole lines. So once a function has shown which binary it is in,
+ * its callers there need not: by a name that no other binary has, or by naming a build.
  */
-static void drop_repeated_builds(struct builder *builder)
+static void drop_implied_binaries(struct builder *builder)
 {
 	struct frame_cache *cache = builder->cache;
 
-	builder->builds.count = 0;
+	builder->implied.count = 0;
 	vector_each(frame, &builder->frames) {
 		uint32_t binary = cache->ids.binaries[frame->module];
-		bool is_repeated = false;
+		bool is_implied = false;
 
-		if (!cache->labels->functions.binaries.items[binary].has_other_builds)
-			continue;
-		vector_each(seen, &builder->builds)
-			is_repeated |= *seen == binary;
-		if (is_repeated)
+		vector_each(seen, &builder->implied)
+			is_implied |= *seen == binary;
+		if (is_implied && !frame_yields(cache, frame))
 			frame->name = frame_name_in_library(cache, frame);
-		else
-			vector_push(&builder->builds, binary);
+		if (!is_implied && !frame->is_inlined &&
+		    (cache->labels->functions.binaries.items[binary].has_other_builds ||
+		     frame->name == frame_name_in_library(cache, frame)))
+			vector_push(&builder->implied, binary);
 	}
 }
 
@@ -99,8 +115,8 @@ static void trace_path(struct builder *builder, const struct tally_row *row)
 	struct frame_cache *cache = builder->cache;
 
 	builder->path.count = 0;
-	if (builder->has_rebuilt_binary && builder->shape.is_for_folding)
-		drop_repeated_builds(builder);
+	if (builder->shape.is_for_folding && cache->labels->in_one_command.count)
+		drop_implied_binaries(builder);
 	vector_each(frame, &builder->frames)
 		add_step(builder, frame);
 	if (row->is_cut)
@@ -191,8 +207,6 @@ static void add_tally(struct call_tree *tree, const struct tally *tally, struct 
 		.tree = tree, .shape = shape, .cache = cache, .is_before = is_before
 	};
 
-	vector_each(binary, &cache->labels->functions.binaries)
-		builder.has_rebuilt_binary |= binary->has_other_builds;
 	vector_each(row, &tally->rows) {
 		uint64_t weight = shape.weight == WEIGHT_PERIOD ? row->period : row->samples;
 
@@ -207,7 +221,8 @@ static void add_tally(struct call_tree *tree, const struct tally *tally, struct 
 	}
 	table_deinit(&builder.spellings);
 	vector_deinit(&builder.frames);
-	vector_deinit(&builder.builds);
+	vector_deinit(&builder.last_spellings);
+	vector_deinit(&builder.implied);
 	vector_deinit(&builder.path);
 }
 

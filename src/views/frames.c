@@ -64,6 +64,7 @@ void frame_cache_deinit(struct frame_cache *cache)
 	strings_deinit(&cache->texts);
 	vector_deinit(&cache->frames);
 	free(TAKE(cache->by_location));
+	free(TAKE(cache->label_texts));
 	free(TAKE(cache->thread_names));
 	free(TAKE(cache->hides_plumbing));
 }
@@ -112,12 +113,20 @@ static const char *label_text(const struct frame_cache *cache, string_id label)
 	return function_set_text(&cache->labels->functions, label);
 }
 
-static const char *library_name(const struct frame_cache *cache, module_id module)
+static string_id library_label(const struct frame_cache *cache, module_id module)
 {
-	string_id label =
-		cache->labels->functions.binaries.items[cache->ids.binaries[module]].label;
+	return cache->labels->functions.binaries.items[cache->ids.binaries[module]].label;
+}
 
-	return label ? label_text(cache, label) : UNKNOWN;
+static string_id intern_label(struct frame_cache *cache, string_id label)
+{
+	if (!cache->label_texts)
+		cache->label_texts =
+			NEW_ARRAY(string_id, cache->labels->functions.strings.texts.count);
+	if (!cache->label_texts[label])
+		cache->label_texts[label] =
+			frame_cache_intern(cache, label ? label_text(cache, label) : UNKNOWN);
+	return cache->label_texts[label];
 }
 
 /* Zeroes for code with no name. */
@@ -142,9 +151,8 @@ string_id frame_full_name(struct frame_cache *cache, const struct frame *frame)
 {
 	const struct function_entry *function = function_of(cache, frame);
 
-	return function->label == function->short_label
-		       ? frame->name
-		       : frame_cache_intern(cache, label_text(cache, function->label));
+	return function->label == function->short_label ? frame->name
+							: intern_label(cache, function->label);
 }
 
 string_id frame_name_in_library(struct frame_cache *cache, const struct frame *frame)
@@ -153,7 +161,12 @@ string_id frame_name_in_library(struct frame_cache *cache, const struct frame *f
 
 	return function->label == function->short_label
 		       ? frame->name
-		       : frame_cache_intern(cache, label_text(cache, function->short_label));
+		       : intern_label(cache, function->short_label);
+}
+
+bool frame_yields(const struct frame_cache *cache, const struct frame *frame)
+{
+	return function_of(cache, frame)->yields;
 }
 
 bool frame_is_meant(const struct frame_cache *cache, const struct frame *frame, const char *wanted)
@@ -176,9 +189,11 @@ static string_id stand_in_name(struct frame_cache *cache, const struct location 
 	const struct module *module = &cache->profile->modules.items[location->module];
 
 	if (module->kind == MODULE_NATIVE)
-		return frame_cache_format(cache, "%s+0x%" PRIx64,
-					  library_name(cache, location->module),
-					  location->address - location->function_offset);
+		return frame_cache_format(
+			cache, "%s+0x%" PRIx64,
+			frame_text(cache,
+				   intern_label(cache, library_label(cache, location->module))),
+			location->address - location->function_offset);
 	if (module->kind == MODULE_UNKNOWN)
 		return frame_cache_intern(cache, UNKNOWN);
 	return frame_cache_intern(cache, module->kind == MODULE_JIT ? "[JIT]" : "[kernel]");
@@ -189,8 +204,7 @@ static string_id name_function(struct frame_cache *cache, const struct function_
 	bool needs_binary = !cache->shows_commands || function->yields ||
 			    map_get(&cache->labels->in_one_command, function->label);
 
-	return frame_cache_intern(
-		cache, label_text(cache, needs_binary ? function->label : function->short_label));
+	return intern_label(cache, needs_binary ? function->label : function->short_label);
 }
 
 static string_id name_file(struct frame_cache *cache, module_id module, string_id path)
@@ -208,7 +222,7 @@ static struct frame_range build_frames(struct frame_cache *cache, location_id id
 	struct frame frame = { .module = location->module };
 	uint32_t count = MAX(location->frame_count, 1);
 
-	frame.library = frame_cache_intern(cache, library_name(cache, location->module));
+	frame.library = intern_label(cache, library_label(cache, location->module));
 	for (uint32_t i = cache->shows_inlined ? 0 : count - 1; i < count; i++) {
 		frame.source = location->frame_count ? location->first_frame + i : NO_SOURCE_FRAME;
 		const struct source_frame *source = frame_source(cache, &frame);

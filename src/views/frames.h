@@ -45,6 +45,7 @@ struct frame_cache {
 	struct function_ids ids;
 	struct strings texts; /* the ids in frames refer to this */
 	struct frame_range *by_location;
+	string_id *label_texts; /* by the function set's strings; 0 until it is asked for */
 	string_id *thread_names;
 	bool *hides_plumbing; /* by stack; NULL if none does */
 	frame_vector frames;
@@ -76,6 +77,8 @@ const struct source_frame *frame_source(const struct frame_cache *cache, const s
 string_id frame_full_name(struct frame_cache *cache, const struct frame *frame);
 /* Its name where its library stands beside it. */
 string_id frame_name_in_library(struct frame_cache *cache, const struct frame *frame);
+/* Whether it has its binary in its name for the sake of a program's function. */
+bool frame_yields(const struct frame_cache *cache, const struct frame *frame);
 /* Whether the user means this function by `wanted`; see function_names.h. */
 bool frame_is_meant(const struct frame_cache *cache, const struct frame *frame, const char *wanted);
 
