@@ -241,6 +241,14 @@ def test_a_hung_mount_costs_only_its_own_names(compiled, fuse, start, start_reco
     fuse.kill()
 
 
+def test_annotate_does_not_wait_for_a_hung_mount(compiled, fuse):
+    shutil.copy(variant(compiled, 1), "real/job")
+    sonde("record", "--", *fuse.prefix, "m/job", 100000)
+    fuse.send_signal(signal.SIGSTOP)
+    told = run(*fuse.prefix, SONDE, "annotate", "work_1", status=1, timeout=30).stderr
+    assert "/m/job is on a file system that does not answer" in told
+
+
 def test_names_come_once_a_mount_answers_again(compiled, fuse, start, start_recorder):
     shutil.copy(variant(compiled, 1), "real/job")
     target = start_working(start, *fuse.prefix, "m/job")
@@ -312,15 +320,18 @@ def test_brief_visitors_to_a_container(compiled, start, start_recorder):
     assert fold().count(";main;late;inlined_late;") > 30
 
 
-@pytest.mark.parametrize("place", ["container", "deleted"])
-def test_annotate_finds_the_binary_of_a_running_process(compiled, start, place):
+@pytest.mark.parametrize("place", ["container", "deleted", "deleted plugin"])
+def test_annotate_finds_the_binary_of_a_running_process(compiled, build, start, place):
     os.mkdir("m")
     script = f'mount -t tmpfs m m && cp {variant(compiled, 1)} m/job && exec m/job "$0"'
     if place == "container":
         target = start_working(start, "unshare", "-m", "sh", "-c", script)
-    else:
+    elif place == "deleted":
         target = start_working(start, shutil.copy(variant(compiled, 1), "m/job"))
-        os.remove("m/job")
+    else:
+        write_script([f"load {shutil.copy(variant(compiled, 1, *PLUGIN), 'm/job')} {10**9}"])
+        target = start_working(start, build("churn.c"), "script")
+    Path("m/job").unlink(missing_ok=True)
     sonde("record", "-p", target.pid, "--duration", 0.2)
     assert re.search(r"variant.c:\d+: +WORK", sonde("annotate", "work_1").stdout)
     target.kill()

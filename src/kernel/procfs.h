@@ -7,6 +7,9 @@
 #include "base/buffer.h"
 #include "base/vector.h"
 
+/* It follows the path of a mapped file. */
+#define DELETED_SUFFIX " (deleted)"
+
 /* A part of a process's memory. */
 struct mapped_range {
 	uint64_t start;

@@ -1,6 +1,7 @@
 #include "stacks/binary.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -85,27 +86,41 @@ bool binary_is_generated(const struct binary *binary)
 
 static const char *describe_failure(const struct binary *binary)
 {
-	int number = binary->failure;
+	switch (binary->failure) {
+	case ENOENT:
+	case ESTALE:
+		return geteuid() && !*binary->build_id
+			       ? "it was deleted or replaced before Sonde could read it; root can "
+				 "still read a deleted file while it is mapped"
+			       : "it was deleted or replaced before Sonde could read it";
+	case ETIMEDOUT:
+		return "its file system did not answer in time";
+	case EFBIG:
+		return "it is on a FUSE or network mount, and too large to copy to memory";
+	case EMFILE:
+		return "Sonde had too many files open; raise `ulimit -n`";
+	case EACCES:
+	case EPERM:
+		return "this user may not read it; run with sudo";
+	default:
+		return strerror(binary->failure);
+	}
+}
+
+static char *explain_failure(const struct binary *binary)
+{
+	const char *cause = describe_failure(binary);
 
 	if (binary->owner->origin.is_recorded)
-		return "the recorded file is not on this machine; put a copy in a folder and give "
-		       "it with --symfs, or unpack the output of `perf archive`";
-	if (*binary->build_id && (number == ENOENT || number == ESTALE))
-		return "it was deleted or replaced before Sonde could read it; give a copy of that "
-		       "build with --symfs";
-	if (number == ENOENT || number == ESTALE)
-		return "it was deleted or replaced before Sonde could read it; root can still read "
-		       "a deleted file while it is mapped";
-	if (number == ETIMEDOUT)
-		return *binary->build_id ? "its file system did not answer in time; read the "
-					   "recording once it does, or give a copy with --symfs"
-					 : "its file system did not answer in time";
-	if (number == EFBIG)
-		return "it is on a FUSE or network mount, and too large to copy to memory";
-	if (number == EMFILE)
-		return "Sonde had too many files open; raise `ulimit -n`";
-	return number == EACCES || number == EPERM ? "this user may not read it; run with sudo"
-						   : strerror(number);
+		return string_copy(
+			"the recorded file is not on this machine; put a copy in a folder "
+			"and give it with --symfs, or unpack the output of `perf archive`");
+	if (strchr(cause, ';'))
+		return string_copy(cause);
+	return *binary->build_id
+		       ? string_format("%s; give a copy of that build with --symfs (build id %s)",
+				       cause, binary->build_id)
+		       : string_format("%s; record it again", cause);
 }
 
 static void open_recorded(struct binary *binary)
@@ -120,7 +135,8 @@ static void open_recorded(struct binary *binary)
 	else if (origin->root != OWN_ROOT)
 		source->fd = file_open_regular(origin->root, binary->path, FOLLOW_LINKS);
 	/* With no build id to go by, only the same inode is the same file. */
-	if (source->fd < 0 && (range->inode ? !*binary->build_id : origin->is_this_machine))
+	if (source->fd < 0 && (range->inode ? !*binary->build_id : origin->is_this_machine) &&
+	    remote_file_answers(OWN_ROOT, binary->path))
 		source->fd = mapped_file_open((struct mapper){ 0 }, range);
 	source->version = file_version_of(source->fd, file_stamp_of(source->fd));
 	uint64_t written_at = binary->owner->profile->written_at;
@@ -154,9 +170,9 @@ static module_id describe_module(const struct binary *binary)
 		.kind = MODULE_NATIVE,
 		.addressing = file ? ADDRESS_LINKED : ADDRESS_FILE_OFFSET,
 	};
+	AUTO_FREE char *problem = file ? NULL : explain_failure(binary);
 
-	if (!file)
-		module.problem = strings_intern(&profile->strings, describe_failure(binary));
+	module.problem = strings_intern(&profile->strings, problem);
 	if (!module.build_id && file) {
 		module.instance = binary->source.version.code_checksum;
 		module.checksums = binary->source.version.checksums;

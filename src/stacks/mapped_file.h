@@ -6,7 +6,6 @@
 
 #define VDSO_PATH "[vdso]"
 #define VSYSCALL_PATH "[vsyscall]"
-#define DELETED_SUFFIX " (deleted)"
 
 /* The task that made a mapping. Its parent stands in for it if it has already exited. 0 is none. */
 struct mapper {

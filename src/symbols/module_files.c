@@ -1,7 +1,6 @@
 #include "symbols/module_files.h"
 
-#include <limits.h>
-#include <unistd.h>
+#include <inttypes.h>
 
 #include "base/file.h"
 #include "base/map.h"
@@ -139,16 +138,40 @@ static int open_in_container(int32_t pid, const char *path, struct map *namespac
 	return *root < 0 ? -1 : remote_file_open(*root, mount, path, REMOTE_HAS_ALL);
 }
 
-static int open_program(int32_t pid, const char *path)
-{
-	AUTO_FREE char *link = procfs_path(pid, "exe");
-	char target[PATH_MAX] = "";
-	remote_mount mount;
+struct deleted_search {
+	int32_t pid;
+	const char *path; /* as /proc gives it once the file is deleted */
+	const struct wanted *wanted;
+	int fd;
+};
 
-	if (readlink(link, target, sizeof(target) - 1) < 0 || !strstr(target, path) ||
-	    !mounts_find_remote(pid, path, &mount) || mount != LOCAL_MOUNT)
-		return -1;
-	return file_open_regular(OWN_ROOT, link, FOLLOW_LINKS);
+/* Only root may follow the first link. The second serves a user's own program. */
+static void try_mapping(void *context, const struct mapped_range *range)
+{
+	struct deleted_search *search = context;
+
+	if (search->fd >= 0 || !text_ends_with(range->path, search->path) ||
+	    mounts_by_device(range->device))
+		return;
+	AUTO_FREE char *by_range = string_format("map_files/%" PRIx64 "-%" PRIx64, range->start,
+						 range->start + range->size);
+	const char *const names[] = { by_range, "exe" };
+
+	for (size_t i = 0; search->fd < 0 && i < COUNT_OF(names); i++) {
+		AUTO_FREE char *link = procfs_path(search->pid, names[i]);
+
+		search->fd = keep_if_same(file_open_regular(OWN_ROOT, link, FOLLOW_LINKS),
+					  search->wanted);
+	}
+}
+
+static int open_deleted(int32_t pid, const char *path, const struct wanted *wanted)
+{
+	AUTO_FREE char *deleted = string_format("%s" DELETED_SUFFIX, path);
+	struct deleted_search search = { pid, deleted, wanted, -1 };
+
+	procfs_each_mapping(pid, try_mapping, &search);
+	return search.fd;
 }
 
 /* Any process will do, since the content is checked: a container outlives its workers. */
@@ -169,7 +192,7 @@ struct elf_file *module_file_open_running(const struct profile *profile,
 		if (fd >= 0)
 			break;
 		file_close(root);
-		fd = keep_if_same(open_program(pid, path), &wanted);
+		fd = open_deleted(pid, path, &wanted);
 	}
 	return elf_file_create(fd);
 }

@@ -58,8 +58,10 @@ struct copier {
 
 static void send_report(struct copier *copier, int failure)
 {
-	copier->report.failure = failure;
-	if (write(REPORTS_FD, &copier->report, sizeof(copier->report)) < 0 || failure)
+	struct report report = copier->report;
+
+	report.failure = failure;
+	if (write(REPORTS_FD, &report, sizeof(report)) < 0 || failure)
 		_exit(0);
 }
 
@@ -305,12 +307,30 @@ static int open_path(int root, const void *path)
 	return file_open_regular(root, path, FOLLOW_LINKS);
 }
 
-int remote_file_open(int root, remote_mount mount, const char *path, enum remote_stage stage)
+static remote_mount mount_of(int root, remote_mount mount, const char *path)
 {
 	if (root == OWN_ROOT)
 		(void)mounts_find_remote(0, path, &mount);
+	return mount ? mount : mounts_by_walking(root, path);
+}
+
+bool remote_file_answers(int root, const char *path)
+{
+	remote_mount mount = mount_of(root, LOCAL_MOUNT, path);
+
 	if (mount == LOCAL_MOUNT)
-		mount = mounts_by_walking(root, path);
+		return true;
+	struct remote_file *file = remote_file_create(
+		(struct remote_request){ mount, root, open_path, path, true, UINT64_MAX });
+	int failure = remote_file_await(file, REMOTE_OPENED, OPEN_TIMEOUT);
+
+	remote_file_destroy(file);
+	return failure != ETIMEDOUT;
+}
+
+int remote_file_open(int root, remote_mount mount, const char *path, enum remote_stage stage)
+{
+	mount = mount_of(root, mount, path);
 	if (mount == LOCAL_MOUNT)
 		return open_path(root, path);
 	struct remote_file *file = remote_file_create(

@@ -55,3 +55,5 @@ int remote_file_await(struct remote_file *file, enum remote_stage stage, uint64_
  * `mount` says that for a `root` other than Sonde's own.
  */
 int remote_file_open(int root, remote_mount mount, const char *path, enum remote_stage stage);
+/* For a reader that is about to open `path` itself. False if its mount does not answer. */
+bool remote_file_answers(int root, const char *path);

@@ -9,6 +9,7 @@
 #include "model/not_sampled.h"
 #include "symbols/module_files.h"
 #include "symbols/namer.h"
+#include "symbols/remote_file.h"
 #include "symbols/symbol_table.h"
 #include "views/annotation_parts.h"
 #include "views/source_age.h"
@@ -205,14 +206,19 @@ static struct error *explain_missing_code(const struct profile *profile,
 			"the input has no addresses for %s in a file that Sonde could read; "
 			"annotate a program's function, in a recording or a perf.data",
 			name);
+	if (!remote_file_answers(OWN_ROOT, path))
+		return error_create("%s is on a file system that does not answer, so %s cannot be "
+				    "annotated; try again later, or give a copy with --symfs",
+				    path, name);
 	const char *fate =
 		!access(path, F_OK)
 			? "is not the file that was recorded (its build id or code differs)"
 			: "is gone";
 
-	return error_create(
-		"%s %s, so %s cannot be annotated; give a copy of the recorded file with --symfs",
-		path, fate, name);
+	return error_create("%s %s, so %s cannot be annotated; give a copy of the recorded file, "
+			    "or the root of "
+			    "its container, with --symfs",
+			    path, fate, name);
 }
 
 static void add_heading(struct annotation *annotation, const struct code_parts *found,

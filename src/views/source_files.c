@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/remote_file.h"
 
 void source_files_deinit(source_files *files)
 {
@@ -48,13 +49,18 @@ static bool may_be_shown(int fd, const struct stat *status)
 	return status->st_mode & S_IROTH;
 }
 
+static int open_if_it_answers(int root, const char *path)
+{
+	return remote_file_answers(root, path) ? file_open_regular(root, path, FOLLOW_LINKS) : -1;
+}
+
 int source_file_open(int root, const char *path)
 {
-	AUTO_CLOSE int fd = file_open_regular(root, path, FOLLOW_LINKS);
+	AUTO_CLOSE int fd = open_if_it_answers(root, path);
 	struct stat status;
 
 	if (fd < 0 && root != OWN_ROOT)
-		fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
+		fd = open_if_it_answers(OWN_ROOT, path);
 	if (fd < 0 || fstat(fd, &status) || !status.st_size ||
 	    (uint64_t)status.st_size > LARGEST_SOURCE_FILE || !may_be_shown(fd, &status))
 		return -1;

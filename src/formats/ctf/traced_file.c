@@ -11,6 +11,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "symbols/module_files.h"
+#include "symbols/remote_file.h"
 
 static uint64_t memory_size_of(const struct elf_file *file)
 {
@@ -35,6 +36,8 @@ static bool is_unchanged_since(int fd, int64_t time)
 
 static struct elf_file *open_by_time(const struct traced_file *traced)
 {
+	if (!remote_file_answers(OWN_ROOT, traced->path))
+		return NULL;
 	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, traced->path, FOLLOW_LINKS);
 	struct elf_file *file = elf_file_create(fd);
 
@@ -55,7 +58,8 @@ static struct elf_file *open_by_fingerprint(const struct traced_file *traced, in
 		       { OWN_ROOT, traced->path } };
 
 	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		AUTO_CLOSE int fd = file_open_regular(places[i].root, places[i].path, FOLLOW_LINKS);
+		AUTO_CLOSE int fd = remote_file_open(places[i].root, LOCAL_MOUNT, places[i].path,
+						     REMOTE_HAS_ALL);
 
 		if (fingerprint_matches(fingerprint_take(fd), traced->fingerprint))
 			return elf_file_create(fd);
