@@ -98,6 +98,18 @@ def test_the_rule_of_each_instruction_gives_the_registers_that_the_return_does(k
         assert 0 < int(address, 16) - known["unknowable"] < 32, done.stderr
 
 
+def assemble(name, *flags):
+    run("nasm", "-felf64", PROGRAMS / f"{name}.asm", "-o", f"{name}.o")
+    run("gcc", *flags, f"{name}.o", "-o", name)
+    return f"./{name}"
+
+
+def test_a_jump_through_a_variable_is_not_taken_for_a_tail_call():
+    stacks = profile(assemble("threaded"), options=["-F", 4000])
+    assert stacks.count("innocent;interpret") == 0, stacks
+    assert stacks.count("^threaded;_start;.*;main;interpret;") > 10, stacks
+
+
 def test_x264():
     sonde("record", "--", *X264.split())
     stacks = fold().sampled

@@ -8,7 +8,8 @@
  * The one thing that the code does not say is whether a call returns. After one that does not,
  * there is some other block or function, with another frame. So a first search passes only the
  * calls whose callees are seen to return. A second passes the others too, and its answer counts
- * only if the way from the function's entry confirms it.
+ * only if the way from the function's entry confirms it. So it is with a jump through a variable,
+ * which may be a tail call or may stay in the frame, as an interpreter's does.
  *
  * Code whose only way on is an indirect jump, or that never returns, is followed from its entry
  * instead, and the result is inverted.
@@ -54,6 +55,7 @@ struct search {
 	size_t *steps_left; /* shared with the searches of callees */
 	bool assumes_returns;
 	bool has_met_doubt; /* a path ended where only that assumption leads on */
+	bool has_assumed_tail_call;
 	bool must_converge; /* paths have met with different stack pointers */
 	bool has_result;
 	struct frame_state result;
@@ -231,7 +233,18 @@ static bool pass_system_call(struct search *search, struct frame_state *state)
 	       number.offsets[0] != SYS_rt_sigreturn;
 }
 
-static void jump(struct search *search, const struct operation *operation,
+static bool is_tail_call(struct search *search, uint64_t address)
+{
+	const struct frame_analyzer *analyzer = search->analyzer;
+
+	if (analyzer->jumps_through_got &&
+	    analyzer->jumps_through_got(analyzer->context, point_at(search, address)))
+		return true;
+	search->has_assumed_tail_call |= search->assumes_returns;
+	return may_assume_return(search);
+}
+
+static void jump(struct search *search, const struct operation *operation, uint64_t next,
 		 struct frame_state *state)
 {
 	if (operation->target) {
@@ -241,8 +254,9 @@ static void jump(struct search *search, const struct operation *operation,
 		if (search->depth &&
 		    (state->call_sp.base == NO_REGISTER || is_at_entry_level(search, state)))
 			add_result(search, state);
-	} else if (!search->depth) {
-		take_exit(search, state); /* a tail call, by way of the PLT or the GOT */
+	} else if (!search->depth && !search->goal &&
+		   is_tail_call(search, next - operation->size)) {
+		take_exit(search, state);
 	}
 }
 
@@ -261,7 +275,7 @@ static bool execute(struct search *search, const struct operation *operation, ui
 		reach(search, next, state);
 		return false;
 	case OPERATION_JUMP:
-		jump(search, operation, state);
+		jump(search, operation, next, state);
 		return false;
 	case OPERATION_RETURN:
 		take_exit(search, state);
@@ -506,6 +520,9 @@ bool frame_rules_find(struct frame_analyzer *analyzer, struct code_point point,
 
 	if (is_proved && !may_switch_stacks(&onward.result, abi))
 		return true;
+	/* A label that was taken for an entry would confirm the jump that ends its own block. */
+	if (onward.has_assumed_tail_call && !entry.is_certain)
+		return false;
 	steps_left = MOST_STEPS;
 	if (!entry.address || !(has_exit ? search_twice(&inward, NULL)
 					 : entry.is_certain && search_run(&inward, NULL)))

@@ -26,6 +26,8 @@ struct frame_analyzer {
 	const struct abi *abi;
 	/* Optional. A call just before the start of a function does not return. */
 	bool (*is_function_start)(void *context, uint64_t address);
+	/* Optional. A jump through the GOT is a tail call; any other pointer may be to a label. */
+	bool (*jumps_through_got)(void *context, struct code_point jump);
 	void *context;
 	struct map callees; /* whether each was shown to return */
 };

@@ -8,6 +8,7 @@
  */
 #include "symbols/function_map.h"
 
+#include "base/text.h"
 #include "symbols/code_references.h"
 
 #define PART_SIZE (256 * KIB)
@@ -64,11 +65,21 @@ static bool is_function_start(void *context, uint64_t address)
 	return inferred && inferred->start == address;
 }
 
+static bool jumps_through_got(void *context, struct code_point jump)
+{
+	const struct function_map *map = context;
+	uint64_t slot = code_plt_slot(jump);
+	const struct elf_section *section = slot ? elf_file_section_at(map->file, slot) : NULL;
+
+	return section && text_starts_with(section->name, ".got");
+}
+
 void function_map_init(struct function_map *map, struct cfi_table *cfi)
 {
 	*map = (struct function_map){
-		cfi->file, cfi, .analyzer = { cfi->file->abi, is_function_start, .context = map },
-		.sweep_analyzer = { .abi = cfi->file->abi }
+		cfi->file, cfi,
+		.analyzer = { cfi->file->abi, is_function_start, jumps_through_got, map },
+		.sweep_analyzer = { cfi->file->abi, NULL, jumps_through_got, map }
 	};
 }
 
@@ -177,6 +188,13 @@ static void begin_function(struct sweep *sweep, const struct operation *operatio
 	vector_push(&sweep->part->functions, { sweep->start, .is_entry = is_entry });
 }
 
+static bool is_tail_call(const struct sweep *sweep, const struct operation *jump)
+{
+	/* In 32-bit code, the slot of a jump is not worked out. */
+	return jump->is_through_global && (!decoder_knows_moves(sweep->map->file->abi) ||
+					   jumps_through_got(sweep->map, sweep->point));
+}
+
 static void add_operation(struct sweep *sweep, const struct operation *operation)
 {
 	const struct abi *abi = sweep->map->file->abi;
@@ -186,7 +204,7 @@ static void add_operation(struct sweep *sweep, const struct operation *operation
 		sweep->farthest_branch = MAX(sweep->farthest_branch, operation->target);
 	if (operation->kind == OPERATION_JUMP) {
 		sweep->farthest_jump = MAX(sweep->farthest_jump, operation->target);
-		sweep->has_indirect_jump |= !operation->target && !operation->is_through_global;
+		sweep->has_indirect_jump |= !operation->target && !is_tail_call(sweep, operation);
 	}
 	sweep->has_set_frame_pointer |=
 		operation->kind == OPERATION_COPY && operation->destination == abi->frame_pointer &&

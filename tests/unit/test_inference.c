@@ -310,6 +310,8 @@ TEST(misleading_returns_give_no_false_rule)
 	assert_int_equal(cfa_offset(CODE("\x50\xff\x15\x00\x10\x00\x00\xc3"), 1), 16);
 	/* push %rax; call 1f; ret; 1: push %rax; call *%rdi; ret, where neither call returns */
 	assert_int_equal(cfa_offset(CODE("\x50\xe8\x01\x00\x00\x00\xc3\x50\xff\xd7\xc3"), 1), 16);
+	/* push %rbx; jmp *next(%rip), which stays in the frame */
+	assert_int_equal(cfa_offset(CODE("\x53\xff\x25\x00\x10\x00\x00"), 1), 16);
 	/* push %rax; mov $60,%eax; syscall; and the next function's ret */
 	assert_int_equal(cfa_offset(CODE("\x50\xb8\x3c\x00\x00\x00\x0f\x05\xc3"), 1), 16);
 }
