@@ -10,6 +10,7 @@
 
 #include <dwarf.h>
 
+#include "base/buffer.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
 
@@ -17,6 +18,11 @@
 #define DEPTH_LIMIT 64
 #define LONGEST_PREFIX (16 * KIB)
 #define RUST_CLOSURE "{closure#"
+#define LANDMARK_SPACING 16
+/* Stands for the owner of code that several functions were folded into. */
+#define MANY_OWNERS ((void *)1)
+
+typedef VECTOR(Dwarf_Die) die_vector;
 
 /* The scopes around one entry. */
 struct scope {
@@ -33,6 +39,12 @@ void die_names_deinit(struct die_names *names)
 		line_table_deinit(entry->value);
 		free(entry->value);
 	}
+	map_each(entry, &names->landmarks) {
+		vector_deinit((die_vector *)entry->value);
+		free(entry->value);
+	}
+	map_deinit(&names->landmarks);
+	map_deinit(&names->owners);
 	map_deinit(&names->scopes);
 	map_deinit(&names->copies);
 	map_deinit(&names->file_tables);
@@ -77,9 +89,23 @@ static Dwarf_Die declaring_entry(Dwarf_Die die)
 
 void die_names_note_code(struct die_names *names, Dwarf_Die *subprogram, uint64_t start)
 {
-	if (start && dwarf_hasattr(subprogram, DW_AT_abstract_origin))
-		map_put(&names->copies, (uintptr_t)follow(*subprogram, DW_AT_abstract_origin).addr,
-			(void *)(uintptr_t)start);
+	if (!start)
+		return;
+	void *origin = follow(*subprogram, DW_AT_abstract_origin).addr;
+	void *owner = map_get(&names->owners, start);
+
+	map_put(&names->owners, start, owner && owner != origin ? MANY_OWNERS : origin);
+	if (origin != subprogram->addr)
+		map_put(&names->copies, (uintptr_t)origin, (void *)(uintptr_t)start);
+}
+
+/* 0 if it has none, or shares it: the symbol there may be an overload's or another instance's. */
+static uint64_t address_of_copy(const struct die_names *names, Dwarf_Die die)
+{
+	void *origin = follow(die, DW_AT_abstract_origin).addr;
+	uint64_t start = (uintptr_t)map_get(&names->copies, (uintptr_t)origin);
+
+	return map_get(&names->owners, start) == origin ? start : 0;
 }
 
 /* In C a linkage name is an alias, such as __GI_memcpy; the plain name is the known one. */
@@ -94,25 +120,55 @@ static const char *mangled_name(Dwarf_Die *die)
 
 /* Scopes */
 
-/* Entries lie in preorder, so it is the last child that starts no later than `target`. */
-static bool find_child_around(Dwarf_Die *parent, const Dwarf_Die *target, Dwarf_Die *child)
+/* A unit may have a hundred thousand children, and libdw can only step from one to the next. */
+static const die_vector *landmarks_of(struct die_names *names, Dwarf_Die *parent)
 {
+	die_vector *landmarks = map_get(&names->landmarks, (uintptr_t)parent->addr);
+	Dwarf_Die child;
+	size_t count = 0;
+
+	if (landmarks)
+		return landmarks;
+	landmarks = NEW(die_vector);
+	map_put(&names->landmarks, (uintptr_t)parent->addr, landmarks);
+	for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
+		if (++count % LANDMARK_SPACING == 0)
+			vector_push(landmarks, child);
+	}
+	return landmarks;
+}
+
+/* Entries lie in preorder, so it is the last child that starts no later than `target`. */
+static bool find_child_around(struct die_names *names, Dwarf_Die *parent, const Dwarf_Die *target,
+			      Dwarf_Die *child)
+{
+	const die_vector *landmarks = landmarks_of(names, parent);
 	Dwarf_Die next;
 
 	if (dwarf_child(parent, child))
 		return false;
+	for (size_t low = 0, high = landmarks->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if ((char *)landmarks->items[middle].addr <= (char *)target->addr) {
+			*child = landmarks->items[middle];
+			low = middle + 1;
+		} else {
+			high = middle;
+		}
+	}
 	while (!dwarf_siblingof(child, &next) && (char *)next.addr <= (char *)target->addr)
 		*child = next;
 	return true;
 }
 
-static bool find_parent(Dwarf_Die *die, Dwarf_Die *parent)
+static bool find_parent(struct die_names *names, Dwarf_Die *die, Dwarf_Die *parent)
 {
 	Dwarf_Die child;
 
 	if (!dwarf_diecu(die, parent, NULL, NULL))
 		return false;
-	for (int i = 0; i < DEPTH_LIMIT && find_child_around(parent, die, &child); i++) {
+	for (int i = 0; i < DEPTH_LIMIT && find_child_around(names, parent, die, &child); i++) {
 		if (child.addr == die->addr)
 			return true;
 		*parent = child;
@@ -156,7 +212,7 @@ static const struct scope *scope_of(struct die_names *names, Dwarf_Die die, int 
 	scope = NEW(struct scope);
 	scope->prefix = "";
 	map_put(&names->scopes, (uintptr_t)die.addr, scope);
-	if (depth > DEPTH_LIMIT || !find_parent(&die, &scope->parent)) {
+	if (depth > DEPTH_LIMIT || !find_parent(names, &die, &scope->parent)) {
 		scope->parent = die;
 		return scope;
 	}
@@ -170,6 +226,47 @@ static const struct scope *scope_of(struct die_names *names, Dwarf_Die die, int 
 				? arena_copy_text(&names->text, prefix, strlen(prefix))
 				: outer;
 	return scope;
+}
+
+/* Of "operator<<" and the like at the start of `text`, whose signs are no brackets; else 0. */
+static size_t operator_length(const char *text)
+{
+	size_t length = strlen("operator");
+
+	if (!text_starts_with(text, "operator"))
+		return 0;
+	if (TEXT_STARTS_WITH_ANY(text + length, "()", "[]"))
+		return length + 2;
+	length += strspn(text + length, "<");
+	return length + strspn(text + length, ">=!+-*/%&|^~,");
+}
+
+/* "f(int) const::Box<long>::get() &" gives "f::Box::get". */
+static const char *outline(const char *name, struct buffer *out)
+{
+	bool is_in_qualifiers = false;
+	int depth = 0;
+
+	for (size_t length; *name; name += length) {
+		length = MAX(operator_length(name), 1);
+		if (strchr("(<[{", *name))
+			depth++;
+		else if (strchr(")>]}", *name))
+			depth--;
+		else if (!depth && strchr(" :", *name))
+			is_in_qualifiers = *name == ' ';
+		if (!depth && !is_in_qualifiers && !strchr(")>]}", *name))
+			buffer_append(out, name, length);
+	}
+	return buffer_text(out);
+}
+
+bool cpp_names_agree(const char *a, const char *b)
+{
+	LOCAL_BUFFER(first);
+	LOCAL_BUFFER(second);
+
+	return !strcmp(outline(a, &first), outline(b, &second));
 }
 
 /* Declarations */
@@ -242,14 +339,12 @@ void die_names_describe(struct die_names *names, Dwarf_Die *die, const struct li
 									     die, DW_AT_external) };
 	if (!symbol && own_name && is_cpp(language)) {
 		const struct scope *scope = scope_of(names, declaring_entry(*die), 0);
-		/* A function with C's linkage has no namespace in its symbol. */
-		AUTO_FREE char *whole = string_format(
-			"%s%s", name->declaration.is_local ? scope->prefix : "", own_name);
+		AUTO_FREE char *whole = string_format("%s%s", scope->prefix, own_name);
 
-		name->function = arena_copy_text(arena, whole, strlen(whole));
-		name->own_name = own_name;
-		name->copy_address = (uintptr_t)map_get(
-			&names->copies, (uintptr_t)follow(*die, DW_AT_abstract_origin).addr);
+		name->scoped_name = arena_copy_text(arena, whole, strlen(whole));
+		/* A function with C's linkage has no namespace in its symbol. */
+		name->function = name->declaration.is_local ? name->scoped_name : own_name;
+		name->copy_address = address_of_copy(names, *die);
 		/* The members that the compiler writes have no place but their class's. */
 		if (scope->is_closure || !number_of(die, DW_AT_decl_line))
 			declared = scope->parent;

@@ -8,6 +8,8 @@
 struct die_names {
 	struct map scopes;	/* an entry to what its children's names start with */
 	struct map copies;	/* an abstract instance to the address of out-of-line code */
+	struct map owners;	/* the address of code to its function's entry */
+	struct map landmarks;	/* an entry to some of its children, evenly spaced */
 	struct map file_tables; /* a unit to its line_table, without the rows */
 	struct arena text;
 };
@@ -23,6 +25,12 @@ void die_names_note_code(struct die_names *names, Dwarf_Die *subprogram, uint64_
  */
 void die_names_describe(struct die_names *names, Dwarf_Die *die, const struct line_table *lines,
 			struct arena *arena, struct source_name *name);
+
+/*
+ * Whether two C++ names have the same scopes and last part. What is in brackets does not count,
+ * since the compiler and the demangler spell types differently.
+ */
+bool cpp_names_agree(const char *a, const char *b);
 
 /* A relative path with the unit's folder in front, if that is absolute. It takes NULL. */
 const char *unit_whole_path(Dwarf_Die *unit, const char *path, struct arena *arena);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
+#include "symbols/die_names.h"
 #include "symbols/go_table.h"
 #include "symbols/symbol_table.h"
 #include "symbols/symbol_units.h"
@@ -145,7 +146,7 @@ static void name_after_copy(struct namer *namer, struct source_name *name, struc
 	const char *whole = symbol ? demangle(arena, symbol->name) : NULL;
 
 	/* The linker may have folded another function into the same code. */
-	if (whole && memmem(whole, strlen(whole), name->own_name, strcspn(name->own_name, "<")))
+	if (whole && cpp_names_agree(whole, name->scoped_name))
 		name->function = whole;
 }
 

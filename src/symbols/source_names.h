@@ -20,7 +20,7 @@ struct source_name {
 	uint32_t line;
 	struct source_declaration declaration;
 	/* For the namer alone, if the name was put together from DWARF's scopes: */
-	const char *own_name;  /* its last part */
+	const char *scoped_name; /* with all of them */
 	uint64_t copy_address; /* of the same function out of line, whose symbol says more; or 0 */
 };
 
