@@ -1,5 +1,6 @@
 #include "views/function_names.h"
 
+#include "base/buffer.h"
 #include "base/text.h"
 #include "model/short_paths.h"
 
@@ -8,6 +9,7 @@
 /* A function, as the profile has it. */
 struct subject {
 	const char *name;
+	const char *plain_name; /* without Go's type arguments; NULL if it has none */
 	const char *signature;
 	const char *file;
 	const char *binary;
@@ -30,7 +32,8 @@ static bool means_name(const char *wanted, size_t length, const struct subject *
 	if (length > signature_length &&
 	    !strncmp(wanted + length - signature_length, subject->signature, signature_length))
 		length -= signature_length;
-	if (starts_name(wanted, length, subject->name))
+	if (starts_name(wanted, length, subject->name) ||
+	    (subject->plain_name && starts_name(wanted, length, subject->plain_name)))
 		return true;
 	for (const char *next = subject->name; separator && *next; next++) {
 		depth += (*next == '(' || *next == '<') - (*next == ')' || *next == '>');
@@ -66,6 +69,34 @@ static bool means_qualifier(const char *text, const struct subject *subject)
 	return false;
 }
 
+/* "util.(*List[...]).Push" gives "util.(*List).Push". */
+static const char *without_type_arguments(const char *name, struct buffer *out)
+{
+	int depth = 0;
+
+	if (!strchr(name, '['))
+		return NULL;
+	for (const char *next = name; *next; next++) {
+		if (*next == '[' && (depth || (next > name && next[-1] != ' ' && next[1] != ']')))
+			depth++;
+		else if (!depth)
+			buffer_append_byte(out, (uint8_t)*next);
+		else if (*next == ']')
+			depth--;
+	}
+	return buffer_text(out);
+}
+
+/* In imported text the file is part of the name: "Orders.get (views.py)", or "(views.py:12)". */
+static bool reads_as_python(const char *name)
+{
+	const char *qualifier = strstr(name, " (");
+
+	return qualifier && text_ends_with(qualifier, ")") &&
+	       (text_ends_with(qualifier, ".py)") || strstr(qualifier, ".py:") ||
+		strstr(qualifier, ".py #"));
+}
+
 bool name_means_function(const char *wanted, const struct profile *profile, module_id module,
 			 const struct source_frame *frame)
 {
@@ -82,8 +113,10 @@ bool name_means_function(const char *wanted, const struct profile *profile, modu
 		.scope_separator = declared->is_local ? "::" : NULL,
 	};
 	size_t length = strlen(wanted);
+	LOCAL_BUFFER(plain_name);
 
-	if (is_script)
+	subject.plain_name = without_type_arguments(subject.name, &plain_name);
+	if (is_script || reads_as_python(subject.name))
 		subject.scope_separator = ".";
 	if (means_name(wanted, length, &subject))
 		return true;
