@@ -12,6 +12,7 @@ enum entry_kind {
 };
 
 #define ENTRY_START 0x80
+#define COLUMN_BITS 20
 #define DIGIT_BITS 6
 #define MORE_DIGITS (1 << DIGIT_BITS)
 
@@ -38,7 +39,7 @@ static uint32_t line_by_ranges(struct cursor table, uint32_t line, uint64_t offs
 	return 0;
 }
 
-static uint32_t take_signed(struct cursor *table)
+static uint32_t take_unsigned(struct cursor *table)
 {
 	uint32_t value = 0;
 	uint8_t digit = MORE_DIGITS;
@@ -47,6 +48,13 @@ static uint32_t take_signed(struct cursor *table)
 		digit = cursor_u8(table);
 		value |= (uint32_t)(digit % MORE_DIGITS) << shift;
 	}
+	return value;
+}
+
+static uint32_t take_signed(struct cursor *table)
+{
+	uint32_t value = take_unsigned(table);
+
 	return value & 1 ? -(value >> 1) : value >> 1;
 }
 
@@ -76,4 +84,38 @@ uint32_t python_line_at(struct cursor table, unsigned minor_version, uint32_t fi
 		return line_by_starts(table, first_line, offset);
 	return minor_version == 10 ? line_by_ranges(table, first_line, offset)
 				   : line_by_entries(table, first_line, offset);
+}
+
+uint32_t python_first_position(struct cursor table, unsigned minor_version)
+{
+	for (uint32_t line = 0; minor_version > 10 && table.left;) {
+		unsigned kind = cursor_u8(&table) >> 3 & 0xf;
+		uint32_t start = 0;
+		uint32_t end = 0;
+
+		if (kind < ENTRY_SAME_LINE) {
+			uint8_t columns = cursor_u8(&table);
+
+			start = kind * 8 + (columns >> 4);
+			end = start + (columns & 0xf);
+		} else if (kind < ENTRY_NO_COLUMNS) {
+			line += kind - ENTRY_SAME_LINE;
+			start = cursor_u8(&table);
+			end = cursor_u8(&table);
+		} else if (kind != ENTRY_NO_LINE) {
+			line += take_signed(&table);
+		}
+		if (kind == ENTRY_LONG) {
+			take_unsigned(&table); /* the last line */
+			/* These count from 1, and 0 is unknown. */
+			start = take_unsigned(&table);
+			end = take_unsigned(&table);
+			start -= start > 0;
+			end -= end > 0;
+		}
+		/* The prologue stands at columns 0 to 0. */
+		if (end)
+			return (line << COLUMN_BITS) + start + 1;
+	}
+	return 0;
 }

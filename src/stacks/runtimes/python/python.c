@@ -26,6 +26,7 @@ struct code {
 	string_id file;
 	string_id package_path; /* the end of `file`; 0 if unknown */
 	uint32_t first_line;
+	uint32_t ordinal;
 	bool starts_thread;
 	struct buffer lines;
 	struct map locations; /* by position; the values are ids */
@@ -129,6 +130,24 @@ static string_id find_package_path(struct profile *profile, struct python_heap h
 		       : 0;
 }
 
+/*
+ * Tells apart code of one name, file and first line, alike in every process. Only expressions can
+ * share a line, and what is compiled from strings, which all have a file such as "<string>".
+ */
+static uint32_t find_ordinal(const char *name, const char *file, const struct buffer *lines,
+			     unsigned minor_version)
+{
+	bool has_file = *file != '<' || text_starts_with(file, "<frozen ");
+
+	if (!lines->size || !strcmp(name, "<module>") || (has_file && *name != '<'))
+		return 0;
+	uint32_t position = has_file ? python_first_position(cursor_over(lines->data, lines->size),
+							     minor_version)
+				     : 0;
+
+	return position ? position : (uint32_t)hash_bytes(lines->data, lines->size);
+}
+
 static struct code *learn_code(struct python *python, const struct python_frame *frame,
 			       struct python_heap heap)
 {
@@ -157,6 +176,8 @@ static struct code *learn_code(struct python *python, const struct python_frame 
 			      !strcmp(text_base_name(buffer_text(&file)), "threading.py");
 	if (python->codes_size < 2 * CODE_CACHE_LIMIT)
 		python_read_bytes(heap, parts.lines, &code->lines);
+	code->ordinal = find_ordinal(buffer_text(&name), buffer_text(&file), &code->lines,
+				     heap.layout->minor_version);
 	python->codes_size += CODE_COST + code->lines.capacity;
 	map_put(&python->codes, frame->identity, code);
 	return code;
@@ -188,7 +209,8 @@ static location_id locate(struct python *python, struct code *code,
 				       layout->minor_version, code->first_line, offset);
 	struct source_frame source = { code->name, code->file, line ? line : code->first_line,
 				       .declaration = { code->package_path,
-							.line = code->first_line } };
+							.line = code->first_line,
+							.ordinal = code->ordinal } };
 
 	id = profile_intern_named(profile, code->module, &source, 1);
 	map_put(&code->locations, offset, (void *)(uintptr_t)id);
