@@ -110,6 +110,16 @@ def test_a_jump_through_a_variable_is_not_taken_for_a_tail_call():
     assert stacks.count("^threaded;_start;.*;main;interpret;") > 10, stacks
 
 
+@pytest.mark.parametrize("function, arguments", [("plain", []), ("after_import", ["second"])])
+def test_a_cold_part_has_the_frame_of_its_function(function, arguments):
+    flags = "-O2", "-fno-omit-frame-pointer", "-fno-asynchronous-unwind-tables"
+    run("gcc", *flags, PROGRAMS / "cold_parts.c", "-o", "cold")
+    assert f"{function}.cold" in addresses_of("cold")
+    stacks = profile("./cold", *arguments, options=["-F", 4000])
+    whole = stacks.count(f"^cold;_start;.*;main;{function};die;")
+    assert whole == stacks.count(";die;") > 10, stacks
+
+
 def test_x264():
     sonde("record", "--", *X264.split())
     stacks = fold().sampled

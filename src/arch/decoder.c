@@ -608,9 +608,16 @@ static bool may_begin_reference(uint8_t byte)
 	return byte == 0xe8 || byte == 0xe9 || byte == 0x8d;
 }
 
+static bool begins_long_branch(struct span code, size_t offset)
+{
+	return code.data[offset] == 0x0f && offset + 1 < code.size &&
+	       code.data[offset + 1] >> 4 == 8;
+}
+
 size_t decode_next_reference(struct span code, size_t offset)
 {
-	while (offset < code.size && !may_begin_reference(code.data[offset]))
+	while (offset < code.size && !may_begin_reference(code.data[offset]) &&
+	       !begins_long_branch(code, offset))
 		offset++;
 	return offset;
 }
@@ -622,6 +629,8 @@ uint64_t decode_reference(struct code_point point)
 	size_t available = code.left;
 	uint8_t opcode = cursor_u8(&code);
 
+	if (opcode == 0x0f)
+		return code_far_branch(point);
 	if (!may_begin_reference(opcode) ||
 	    (opcode == 0x8d && (cursor_u8(&code) & all_but_reg) != RBP))
 		return 0;

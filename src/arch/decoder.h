@@ -50,7 +50,7 @@ static inline bool decoder_knows_moves(const struct abi *abi)
 struct operation decode_operation(const struct abi *abi, struct code_point point);
 
 /*
- * The address that the bytes here refer to, if they read as a long call, jump or load of an
+ * The address that the bytes here refer to, if they read as a long call, jump, branch or load of an
  * address; else 0. It needs no instruction boundary, so some of its answers are chance.
  */
 uint64_t decode_reference(struct code_point point);

@@ -533,6 +533,24 @@ bool frame_rules_find(struct frame_analyzer *analyzer, struct code_point point,
 	       rules_from_entry(&inward.result, abi, rules);
 }
 
+bool frame_pointer_is_set_at(struct frame_analyzer *analyzer, struct code_point point,
+			     bool is_return_address, uint64_t entry)
+{
+	const struct abi *abi = analyzer->abi;
+	struct symbolic_value link = symbolic_add(initial_value(abi->stack_pointer), -STACK_WORD);
+	struct symbolic_value callers = initial_value(abi->frame_pointer);
+	size_t steps_left = MOST_STEPS;
+	struct search inward = { analyzer, code_point_after(point, entry - point.address),
+				 point.address, is_return_address, .steps_left = &steps_left };
+
+	if (!search_twice(&inward, NULL))
+		return false;
+	const struct stack_slot *slot = frame_state_slot(&inward.result, &link);
+
+	return slot && symbolic_values_equal(&slot->value, &callers) &&
+	       symbolic_values_equal(&inward.result.registers[abi->frame_pointer], &link);
+}
+
 bool frame_is_built_at(struct frame_analyzer *analyzer, struct code_point point)
 {
 	uint8_t sp = analyzer->abi->stack_pointer;

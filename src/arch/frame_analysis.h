@@ -43,6 +43,9 @@ struct entry_point {
 /* False if the instructions do not prove an answer. */
 bool frame_rules_find(struct frame_analyzer *analyzer, struct code_point point,
 		      bool is_return_address, struct entry_point entry, struct frame_rules *rules);
+/* Whether the way from `entry` arrives here with the frame pointer at its saved copy. */
+bool frame_pointer_is_set_at(struct frame_analyzer *analyzer, struct code_point point,
+			     bool is_return_address, uint64_t entry);
 /* Whether the code here seems to return from a frame that is already built. */
 bool frame_is_built_at(struct frame_analyzer *analyzer, struct code_point point);
 

@@ -52,17 +52,40 @@ static struct cfi_rule register_rule(struct symbolic_value value, uint8_t number
 					    cfa->offsets[cfa->loads] };
 }
 
+static bool find_rules(struct function_map *map, const struct inferred_function *function,
+		       uint64_t pc, bool is_return_address, struct frame_rules *rules)
+{
+	struct code_point point = elf_file_code_at(map->file, pc);
+	struct entry_point entry = { 0 };
+
+	if (function)
+		entry = (struct entry_point){ function->start, function->is_entry };
+	if (frame_rules_find(&map->analyzer, point, is_return_address, entry, rules))
+		return true;
+	const struct inferred_function *owner =
+		function_map_find_owner(map, pc - is_return_address);
+
+	return owner && owner->is_entry &&
+	       frame_rules_find(&map->analyzer, point, is_return_address,
+				(struct entry_point){ owner->start, true }, rules);
+}
+
+bool inherits_frame_pointer(struct function_map *map, uint64_t pc, bool is_return_address)
+{
+	const struct inferred_function *owner =
+		function_map_find_owner(map, pc - is_return_address);
+
+	return owner && frame_pointer_is_set_at(&map->analyzer, elf_file_code_at(map->file, pc),
+						is_return_address, owner->start);
+}
+
 bool infer_rules(struct function_map *map, const struct inferred_function *function, uint64_t pc,
 		 bool is_return_address, struct arena *arena, struct cfi_row *row)
 {
 	const struct abi *abi = map->file->abi;
-	struct entry_point entry = { 0 };
 	struct frame_rules rules;
 
-	if (function)
-		entry = (struct entry_point){ function->start, function->is_entry };
-	if (!frame_rules_find(&map->analyzer, elf_file_code_at(map->file, pc), is_return_address,
-			      entry, &rules))
+	if (!find_rules(map, function, pc, is_return_address, &rules))
 		return false;
 	const struct symbolic_value *cfa = &rules.registers[abi->stack_pointer];
 

@@ -11,3 +11,5 @@
  */
 bool infer_rules(struct function_map *map, const struct inferred_function *function, uint64_t pc,
 		 bool is_return_address, struct arena *arena, struct cfi_row *row);
+/* Whether `pc` is in a fragment that another function jumps to with its frame pointer set. */
+bool inherits_frame_pointer(struct function_map *map, uint64_t pc, bool is_return_address);

@@ -64,6 +64,13 @@ static void set_plain_frame(struct draft *draft, int64_t size)
 		set_saved(draft, draft->abi->frame_pointer, -2 * word);
 }
 
+static void set_linked_frame(struct draft *draft)
+{
+	set_plain_frame(draft, draft->abi->word_size);
+	draft->row.frame_address.source = draft->abi->frame_pointer;
+	draft->kind = SITE_INFERRED;
+}
+
 static void set_signal_frame(struct draft *draft)
 {
 	set_frame_address(draft, 0);
@@ -166,6 +173,8 @@ static void draft_from_code(struct draft *draft, struct function_map *functions,
 		draft->place.function_start = function->start;
 	if (infer_rules(functions, function, pc, is_return_address, draft->arena, &draft->row))
 		draft->kind = SITE_INFERRED;
+	else if (inherits_frame_pointer(functions, pc, is_return_address))
+		set_linked_frame(draft);
 	else if (!may_keep_frame_pointer && decoder_knows_moves(draft->abi))
 		draft->kind = SITE_UNKNOWN;
 	else

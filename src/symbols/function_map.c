@@ -22,6 +22,7 @@
 
 struct part {
 	VECTOR(struct inferred_function) functions;
+	code_references jumps_to_fragments; /* from outside each, by target */
 };
 
 /* The references to one address, as seen from the function before it. */
@@ -76,18 +77,21 @@ static bool jumps_through_got(void *context, struct code_point jump)
 
 void function_map_init(struct function_map *map, struct cfi_table *cfi)
 {
-	*map = (struct function_map){
-		cfi->file, cfi,
-		.analyzer = { cfi->file->abi, is_function_start, jumps_through_got, map },
-		.sweep_analyzer = { cfi->file->abi, NULL, jumps_through_got, map }
-	};
+	*map = (struct function_map){ cfi->file, cfi,
+				      .analyzer = { cfi->file->abi, is_function_start,
+						    jumps_through_got, .context = map },
+				      .sweep_analyzer = { cfi->file->abi, NULL, jumps_through_got,
+							  .context = map } };
 }
 
 void function_map_deinit(struct function_map *map)
 {
 	map_each(entry, &map->parts) {
-		vector_deinit(&((struct part *)entry->value)->functions);
-		free(entry->value);
+		struct part *part = entry->value;
+
+		vector_deinit(&part->functions);
+		vector_deinit(&part->jumps_to_fragments);
+		free(part);
 	}
 	map_deinit(&map->parts);
 	frame_analyzer_deinit(&map->analyzer);
@@ -185,7 +189,8 @@ static void begin_function(struct sweep *sweep, const struct operation *operatio
 	if (is_entry || (sweep->start % FUNCTION_ALIGNMENT == 0 &&
 			 grows_stack(operation, sweep->map->file->abi)))
 		sweep->has_indirect_jump = sweep->has_set_frame_pointer = false;
-	vector_push(&sweep->part->functions, { sweep->start, .is_entry = is_entry });
+	vector_push(&sweep->part->functions, { sweep->start, .is_entry = is_entry,
+					       .is_fragment = !is_entry && !evidence.has_pointer });
 }
 
 static bool is_tail_call(const struct sweep *sweep, const struct operation *jump)
@@ -273,6 +278,20 @@ static uint64_t reach_for(struct address_range gap)
 	return MAX(MIN(MIN(size * REACH_PER_BYTE, share), MOST_REACH), LEAST_REACH);
 }
 
+static void keep_jumps_to_fragments(struct part *part, const code_references *references)
+{
+	vector_each(jump, references) {
+		if (jump->kind != REFERENCE_JUMP && jump->kind != REFERENCE_JUMP_FROM_OUTSIDE)
+			continue;
+		const struct inferred_function *function =
+			vector_floor(&part->functions, jump->target);
+
+		if (function && function->is_fragment &&
+		    jump->source - function->start >= function->size)
+			vector_push(&part->jumps_to_fragments, *jump);
+	}
+}
+
 static struct part *read_part(struct function_map *map, struct address_range range, uint64_t reach)
 {
 	struct sweep sweep = { map, NEW(struct part),
@@ -282,6 +301,7 @@ static struct part *read_part(struct function_map *map, struct address_range ran
 	code_references_find(map->file, range, reach, &sweep.references);
 	while (sweep.point.address < range.end)
 		sweep.point = code_point_after(sweep.point, sweep_instruction(&sweep));
+	keep_jumps_to_fragments(sweep.part, &sweep.references);
 	vector_deinit(&sweep.references);
 	return sweep.part;
 }
@@ -305,7 +325,8 @@ static bool find_gap(struct function_map *map, uint64_t address, struct address_
 	return gap->start <= address && address < gap->end;
 }
 
-const struct inferred_function *function_map_find(struct function_map *map, uint64_t address)
+static const struct inferred_function *find_in_part(struct function_map *map, uint64_t address,
+						    const struct part **found)
 {
 	struct address_range gap;
 
@@ -320,12 +341,32 @@ const struct inferred_function *function_map_find(struct function_map *map, uint
 		part = read_part(map, range, reach_for(gap));
 		map_put(&map->parts, first, part);
 	}
+	*found = part;
 	const struct inferred_function *function = vector_floor(&part->functions, address);
 
 	/* A margin begins anywhere, so its first function is only the rest of one. */
 	if (!function || (range.start != gap.start && function == part->functions.items))
 		return NULL;
 	return address - function->start < function->size ? function : NULL;
+}
+
+const struct inferred_function *function_map_find(struct function_map *map, uint64_t address)
+{
+	const struct part *part;
+
+	return find_in_part(map, address, &part);
+}
+
+/* The cold parts of several functions may lie in a row, with nothing to show where each ends. */
+const struct inferred_function *function_map_find_owner(struct function_map *map, uint64_t address)
+{
+	const struct part *part;
+	const struct inferred_function *fragment = find_in_part(map, address, &part);
+	const struct code_reference *jump =
+		fragment ? vector_floor(&part->jumps_to_fragments, address) : NULL;
+
+	return jump && jump->target >= fragment->start ? function_map_find(map, jump->source)
+						       : NULL;
 }
 
 bool function_map_falls_into(const struct function_map *map, uint64_t start, uint64_t end)

@@ -8,6 +8,7 @@ struct inferred_function {
 	uint64_t start;
 	uint32_t size;
 	bool is_entry; /* it is shown to be called, so the return address is on top at its start */
+	bool is_fragment; /* nothing calls it or takes its address, as with a `.cold` part */
 	bool may_keep_frame_pointer;
 };
 
@@ -25,5 +26,7 @@ void function_map_deinit(struct function_map *map);
 
 /* NULL in padding, and for what the unwind tables cover. It is valid while the map is. */
 const struct inferred_function *function_map_find(struct function_map *map, uint64_t address);
+/* For an address in a fragment, the function that jumps to that piece of it; else NULL. */
+const struct inferred_function *function_map_find_owner(struct function_map *map, uint64_t address);
 /* Whether the instructions from `start` on run into `end` without a jump. */
 bool function_map_falls_into(const struct function_map *map, uint64_t start, uint64_t end);
