@@ -1,13 +1,14 @@
 /*
  * Gives each function of a set the shortest label that no other has.
  *
- * Functions of one name are split step by step: by binary, signature, file, line and ordinal. A
+ * Functions of one name are split step by step: by binary, signature, file, position and unit. A
  * step that splits nothing adds nothing to a label. Functions that no step parts share a label,
  * and views count them as one.
  *
  * That is also how functions match across profiles. Builds differ in their folders, build ids and
  * line numbers, so a step splits only where a single profile has two values. It then splits the
- * functions of all profiles alike.
+ * functions of all profiles alike. Profiles that have a binary's very content count as one there,
+ * since nothing has moved. Where only a guess could match two builds' functions, they stay apart.
  */
 #include "model/function_set.h"
 
@@ -21,13 +22,15 @@ struct qualifiers {
 	bool has_signature;
 	bool has_file;
 	uint32_t line;
-	uint32_t number; /* from 1 */
+	uint32_t number;  /* from 1 */
+	uint32_t twin;	  /* from 1, among units that define it at one place */
+	uint32_t profile; /* from 1, if it is to match nothing in other builds */
 };
 
 struct member {
 	uint64_t key; /* of the current step; 0 if unknown */
 	struct function_entry *function;
-	uint32_t profile;
+	uint32_t profile; /* once binaries are split, the first that has this build */
 	uint32_t rank;
 };
 
@@ -141,6 +144,26 @@ static void label_binaries(struct function_set *set)
 	label_scripts(set);
 }
 
+struct build {
+	string_id content;
+	/* The key ends here. */
+	uint32_t first_profile;
+};
+
+static void find_first_profiles(struct function_set *set)
+{
+	TABLE(struct build) builds = { 0 };
+
+	vector_each(binary, &set->binaries) {
+		struct build build = { binary->content, binary->profile };
+		uint32_t id = table_intern(&builds, &build, offsetof(struct build, first_profile));
+
+		binary->first_profile =
+			binary->content ? builds.items[id].first_profile : binary->profile;
+	}
+	table_deinit(&builds);
+}
+
 /* Groups */
 
 static int compare_keys(const void *left, const void *right)
@@ -239,11 +262,23 @@ static string_id spell(struct group group, const struct member *member, bool has
 		buffer_format(&place, ":%u", qualifiers.line);
 	if (qualifiers.number)
 		buffer_format(&place, "%s#%u", place.size ? " " : "", qualifiers.number);
+	if (qualifiers.twin)
+		buffer_format(&place, "%s%u",
+			      qualifiers.number ? "."
+			      : place.size	? " #"
+						: "#",
+			      qualifiers.twin);
 	if (has_binary)
 		buffer_format(&place, "%s%s", place.size ? " in " : "",
 			      binary->kind == MODULE_JIT
 				      ? "[JIT]"
 				      : function_set_text(group.set, binary->label));
+	if (qualifiers.profile && place.size)
+		buffer_append_text(&place, ", ");
+	if (qualifiers.profile && group.set->is_comparison)
+		buffer_append_text(&place, qualifiers.profile == 1 ? "before" : "after");
+	else if (qualifiers.profile)
+		buffer_format(&place, "input %u", qualifiers.profile);
 	if (!place.size && !qualifiers.has_signature)
 		return member->function->name;
 	buffer_append_text(&label, function_set_text(group.set, member->function->name));
@@ -270,8 +305,52 @@ static void finish(struct group group)
 
 /* The steps, from the last to the first */
 
-/* Whether each profile has `count` keys, and no key has two ranks. It sorts the group by key. */
-static bool ranks_agree(struct group group, uint32_t count)
+static bool has_several_builds(struct group group)
+{
+	group_each(member, group) {
+		if (member->profile != group.members->profile)
+			return true;
+	}
+	return false;
+}
+
+static void keep_builds_apart(struct group group, void (*next_step)(struct group))
+{
+	group_each(member, group)
+		member->key = member->profile;
+	sort(group, compare_keys);
+	while (group.count) {
+		struct group run = take_run(&group);
+
+		run.qualifiers.profile = run.members->profile + 1;
+		next_step(run);
+	}
+}
+
+/* Source files may have one path, if their folders were mapped alike or one is compiled twice. */
+static void split_by_unit(struct group group)
+{
+	group_each(member, group)
+		member->key = member->function->shares_label ? 0 : member->function->unit;
+	if (rank_keys(group) < 2) {
+		finish(group);
+		return;
+	}
+	if (has_several_builds(group)) {
+		keep_builds_apart(group, split_by_unit);
+		return;
+	}
+	while (group.count) {
+		struct group run = take_run(&group);
+
+		run.qualifiers.has_file = true;
+		run.qualifiers.twin = run.members->rank;
+		finish(run);
+	}
+}
+
+/* Whether each profile has `count` keys. The group is ranked. */
+static bool counts_agree(struct group group, uint32_t count)
 {
 	group_each(member, group) {
 		bool is_last = member + 1 == group.members + group.count ||
@@ -280,6 +359,12 @@ static bool ranks_agree(struct group group, uint32_t count)
 		if (is_last && member->rank != count)
 			return false;
 	}
+	return true;
+}
+
+/* Whether no key has two ranks. */
+static bool ranks_agree(struct group group)
+{
 	sort(group, compare_keys);
 	group_each(member, group) {
 		if (member > group.members && member[-1].key == member->key &&
@@ -287,6 +372,63 @@ static bool ranks_agree(struct group group, uint32_t count)
 			return false;
 	}
 	return true;
+}
+
+/* Whether the keys are equally far apart in each profile, as after an edit above them all. */
+static bool gaps_agree(struct group group, uint32_t count)
+{
+	AUTO_FREE uint64_t *gaps = NEW_ARRAY(uint64_t, count + 1);
+
+	sort(group, compare_profiles);
+	group_each(member, group) {
+		if (member->rank < 2 || member[-1].key == member->key)
+			continue;
+		uint64_t gap = member->key - member[-1].key;
+
+		if (gaps[member->rank] && gaps[member->rank] != gap)
+			return false;
+		gaps[member->rank] = gap;
+	}
+	return true;
+}
+
+enum matching {
+	MATCH_ALL, /* they are one function */
+	MATCH_BY_RANK,
+	MATCH_BY_KEY,
+	MATCH_NONE,
+};
+
+/* The group is ranked by position, and `count` is the highest rank. */
+static enum matching choose_matching(struct group group, uint32_t count)
+{
+	/* Any number of `<lambda>` or `<genexpr>` may be in a file, and a run shows only some. */
+	bool is_anonymous = binary_of(group, group.members)->kind == MODULE_SCRIPT &&
+			    *function_set_text(group.set, group.members->function->name) == '<' &&
+			    strcmp(function_set_text(group.set, group.members->function->name),
+				   "<module>") != 0;
+	bool has_hash = false;
+
+	if (!has_several_builds(group))
+		return count < 2 ? MATCH_ALL : MATCH_BY_KEY;
+	/* A symbol table numbers statics in the order of linking, and Rust's closures by a hash. */
+	group_each(member, group) {
+		const struct function_entry *function = member->function;
+
+		if (function->line || !function->ordinal)
+			continue;
+		if (function->is_local)
+			return MATCH_NONE;
+		has_hash |= binary_of(group, member)->kind == MODULE_NATIVE;
+	}
+	if (count < 2)
+		return (is_anonymous || has_hash) && keys_differ(group) ? MATCH_BY_KEY : MATCH_ALL;
+	if (has_hash || !counts_agree(group, count))
+		return MATCH_BY_KEY;
+	if (ranks_agree(group))
+		return is_anonymous ? MATCH_BY_KEY : MATCH_BY_RANK;
+	/* Either an edit has moved one to another's line, or the runs have used different ones. */
+	return is_anonymous && !gaps_agree(group, count) ? MATCH_BY_KEY : MATCH_NONE;
 }
 
 /* An edit moves functions but keeps their order. Each takes its place in the last profile. */
@@ -311,13 +453,18 @@ static void split_by_position(struct group group)
 	group_each(member, group)
 		member->key = (uint64_t)member->function->line << 32 | member->function->ordinal;
 	uint32_t count = rank_keys(group);
+	enum matching matching = choose_matching(group, count);
 	uint32_t number = 0;
 
-	if (count < 2) {
-		finish(group);
+	if (matching == MATCH_ALL) {
+		split_by_unit(group);
 		return;
 	}
-	if (ranks_agree(group, count))
+	if (matching == MATCH_NONE) {
+		keep_builds_apart(group, split_by_position);
+		return;
+	}
+	if (matching == MATCH_BY_RANK)
 		match_by_rank(group, count);
 	sort(group, compare_keys);
 	while (group.count) {
@@ -328,9 +475,11 @@ static void split_by_position(struct group group)
 
 		run.qualifiers.has_file |= is_known;
 		run.qualifiers.line = line_in_key(run.members);
-		run.qualifiers.number = shares_line || number ? number + 1 : 0;
+		bool is_hash = is_known && !run.qualifiers.line;
+
+		run.qualifiers.number = shares_line || number || is_hash ? number + 1 : 0;
 		number = shares_line ? number + 1 : 0;
-		finish(run);
+		split_by_unit(run);
 	}
 }
 
@@ -345,7 +494,8 @@ static bool needs_file(struct group group)
 		local = member->function->is_local ? member : local;
 	group_each(member, group) {
 		if (local && member->key != local->key &&
-		    (member->key || member->profile == local->profile))
+		    (member->key ||
+		     binary_of(group, member)->profile == binary_of(group, local)->profile))
 			return true;
 	}
 	return false;
@@ -364,8 +514,10 @@ static void split_by_file(struct group group)
 
 static void split_by_signature(struct group group)
 {
-	group_each(member, group)
+	group_each(member, group) {
+		member->profile = binary_of(group, member)->first_profile;
 		member->key = member->function->signature;
+	}
 	group.qualifiers.has_signature = keys_differ(group);
 	if (group.qualifiers.has_signature)
 		split(group, split_by_file);
@@ -476,8 +628,34 @@ static void split_by_binary(struct group group)
 	}
 }
 
+/* Two paths in one binary are two files, though each profile of it may have only one of them. */
+static void part_files_of_each_build(struct function_set *set)
+{
+	LOCAL_VECTOR(struct member, members);
+	uint32_t rivalry = set->profile_count;
+
+	vector_each(function, &set->functions) {
+		string_id content = set->binaries.items[function->binary].content;
+		bool has_whole_path = function->line || !function->is_local;
+
+		if (content && function->file && has_whole_path)
+			vector_push(&members, { content, function, 0, 0 });
+	}
+	struct group rest = { set, members.items, .count = members.count };
+
+	for (sort(rest, compare_keys); rest.count; rivalry++) {
+		struct group run = take_run(&rest);
+
+		group_each(member, run)
+			short_paths_add_rival(&set->files, member->function->file, rivalry);
+	}
+}
+
 void function_set_label(struct function_set *set)
 {
+	find_first_profiles(set);
+	if (set->profile_count > 1)
+		part_files_of_each_build(set);
 	label_binaries(set);
 	AUTO_FREE uint32_t *counts = NEW_ARRAY(uint32_t, set->strings.texts.count);
 	LOCAL_VECTOR(struct member, members);

@@ -147,7 +147,8 @@ static struct function_entry describe(struct adder *adder, uint32_t binary_id,
 					declared->line,
 					declared->ordinal,
 					declared->signature,
-					.is_local = declared->is_local };
+					.is_local = declared->is_local,
+					.unit = declared->unit };
 }
 
 static uint32_t add_candidate(struct adder *adder, struct function_entry entry)

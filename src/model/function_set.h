@@ -20,6 +20,7 @@ struct binary_entry {
 	string_id name;	   /* the base name, or without a content the whole path */
 	/* The key ends here. */
 	path_id path;
+	uint32_t first_profile; /* that has this content */
 	string_id package_path; /* of a script: "json/decoder.py" */
 	string_id label;	/* "libc.so.6", "old/tool" or "tool@5d41402a" */
 	bool has_other_builds;	/* at its path */
@@ -33,6 +34,7 @@ struct function_entry {
 	uint32_t ordinal;
 	string_id signature;
 	uint32_t is_local;
+	uint32_t unit;
 	/* The key ends here. */
 	string_id short_label; /* "scan (btree.c)": it is unique within its binary */
 	string_id label;       /* "main (cc1)" */

@@ -83,6 +83,7 @@ struct declaration {
 	uint32_t ordinal; /* orders those that the rest leaves alike, as a lambda's column does */
 	string_id signature; /* "(int, long)", where overloads share a name */
 	uint32_t is_local;   /* to its compilation unit, as a static function is */
+	uint32_t unit; /* stands for that unit, if the function is defined in its primary file */
 };
 
 /* One function's part in a location. There are several where calls were inlined. */

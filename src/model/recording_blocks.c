@@ -125,11 +125,15 @@ static struct declaration take_declaration(struct block_reader *reader, struct c
 
 	if (!block->left)
 		return declaration;
-	declaration.is_local = cursor_uleb(block) & DECLARATION_IS_LOCAL;
+	uint64_t flags = cursor_uleb(block);
+
+	declaration.is_local = flags & DECLARATION_IS_LOCAL;
 	declaration.file = take_string_id(reader, block);
 	declaration.line = (uint32_t)cursor_uleb(block);
 	declaration.ordinal = (uint32_t)cursor_uleb(block);
 	declaration.signature = take_string_id(reader, block);
+	if (flags & DECLARATION_HAS_UNIT)
+		declaration.unit = (uint32_t)cursor_uleb(block);
 	return declaration;
 }
 

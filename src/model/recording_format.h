@@ -54,6 +54,7 @@ enum block_type {
 #define WAIT_HAS_WEIGHT 2
 /* In a declaration's flags. */
 #define DECLARATION_IS_LOCAL 1
+#define DECLARATION_HAS_UNIT 2
 
 /* Longer strings are cut, and deeper inlining loses its innermost frames. */
 #define RECORDING_STRING_LIMIT (64 * KIB)

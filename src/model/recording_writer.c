@@ -218,11 +218,14 @@ static void write_new_rows(struct recording_writer *writer, enum block_type type
 
 static void append_declaration(struct buffer *out, const struct declaration *declaration)
 {
-	buffer_append_uleb(out, declaration->is_local ? DECLARATION_IS_LOCAL : 0);
+	buffer_append_uleb(out, (declaration->is_local ? DECLARATION_IS_LOCAL : 0) |
+					(declaration->unit ? DECLARATION_HAS_UNIT : 0));
 	buffer_append_uleb(out, declaration->file);
 	buffer_append_uleb(out, declaration->line);
 	buffer_append_uleb(out, declaration->ordinal);
 	buffer_append_uleb(out, declaration->signature);
+	if (declaration->unit)
+		buffer_append_uleb(out, declaration->unit);
 }
 
 static void put_names(struct recording_writer *writer, location_id id)

@@ -75,10 +75,8 @@ path_id short_paths_add_alone(struct short_paths *paths, const char *path)
 	return id;
 }
 
-path_id short_paths_add(struct short_paths *paths, const char *path, uint32_t profile)
+void short_paths_add_rival(struct short_paths *paths, path_id id, uint32_t profile)
 {
-	path_id id = short_paths_add_alone(paths, path);
-
 	for (uint32_t node = paths->whole_suffixes.items[id]; node;) {
 		struct path_suffix *suffix = &paths->suffixes.items[node];
 
@@ -88,6 +86,13 @@ path_id short_paths_add(struct short_paths *paths, const char *path, uint32_t pr
 		suffix->last_profile = profile;
 		node = suffix->shorter;
 	}
+}
+
+path_id short_paths_add(struct short_paths *paths, const char *path, uint32_t profile)
+{
+	path_id id = short_paths_add_alone(paths, path);
+
+	short_paths_add_rival(paths, id, profile);
 	return id;
 }
 

@@ -37,6 +37,8 @@ void short_paths_deinit(struct short_paths *paths);
 path_id short_paths_add(struct short_paths *paths, const char *path, uint32_t profile);
 /* The same for a path that is to lengthen no other. */
 path_id short_paths_add_alone(struct short_paths *paths, const char *path);
+/* Counts a known path among those of one more profile. */
+void short_paths_add_rival(struct short_paths *paths, path_id id, uint32_t profile);
 /* Valid as long as `paths` is. A path that is added later may make the next answer longer. */
 const char *short_paths_get(const struct short_paths *paths, path_id id);
 

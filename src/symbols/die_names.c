@@ -319,6 +319,29 @@ static int language_of(Dwarf_Die *die)
 	return dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : 0;
 }
 
+/*
+ * A number for the unit whose primary source file has this definition, or 0. ThinLTO repeats a unit
+ * wherever it inlines from it, so another unit than the code's counts only after gcc's LTO.
+ */
+static uint32_t owning_unit(Dwarf_Die *die, const char *file)
+{
+	Dwarf_Die declared = follow(*die, DW_AT_abstract_origin);
+	Dwarf_Die unit;
+	Dwarf_Die code_unit;
+	uint64_t split_id;
+
+	if (!file || !dwarf_diecu(die, &code_unit, NULL, NULL) ||
+	    dwarf_cu_info(declared.cu, NULL, NULL, &unit, NULL, &split_id, NULL, NULL))
+		return 0;
+	const char *primary = dwarf_diename(&unit);
+	const char *code_name = dwarf_diename(&code_unit);
+
+	if (!primary || !code_name || strcmp(text_base_name(primary), text_base_name(file)) != 0 ||
+	    (declared.cu != die->cu && strcmp(code_name, "<artificial>") != 0))
+		return 0;
+	return split_id ? (uint32_t)split_id | 1 : (uint32_t)dwarf_dieoffset(&unit);
+}
+
 static bool is_cpp(int language)
 {
 	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
@@ -356,4 +379,6 @@ void die_names_describe(struct die_names *names, Dwarf_Die *die, const struct li
 			(uint32_t)strtoul(own_name + strlen(RUST_CLOSURE), NULL, 10) + 1;
 	name->declaration.line = number_of(&declared, DW_AT_decl_line);
 	name->declaration.file = declared_file(names, &declared, die, lines, arena);
+	if (name->declaration.is_local)
+		name->declaration.unit = owning_unit(die, name->declaration.file);
 }

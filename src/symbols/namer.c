@@ -232,6 +232,7 @@ void name_location(struct profile *profile, location_id id, uint64_t function_st
 		struct source_frame frame = { .line = names[i].line,
 					      .declaration = { .line = declared.line,
 							       .ordinal = declared.ordinal,
+							       .unit = declared.unit,
 							       .is_local = declared.is_local } };
 
 		frame.function = strings_intern(&profile->strings, names[i].function);

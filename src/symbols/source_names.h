@@ -11,6 +11,7 @@ struct source_declaration {
 	const char *file; /* may be NULL */
 	uint32_t line;
 	uint32_t ordinal;
+	uint32_t unit;
 	bool is_local;
 };
 

@@ -227,13 +227,46 @@ static bool is_in_file(const struct symbol_units *units, struct run run, const c
 	return own && file ? !strcmp(own, file) : own == file;
 }
 
+static struct run namesakes_of(const struct symbol_units *units, const char *name)
+{
+	uint64_t order = order_of(name, 0);
+	const struct unit_symbol *all = units->symbols.items;
+
+	return (struct run){ all + vector_upper_bound(&units->symbols, order),
+			     all + vector_upper_bound(&units->symbols, order | UINT32_MAX) };
+}
+
+/* An ordinal holds for one build only, so a function that needs none gets none. */
+static bool needs_ordinal(const struct symbol_units *units, struct run own, struct run namesakes)
+{
+	const char *file = units->files.items[own.first->unit];
+
+	for (struct run run = { .end = namesakes.first }; run.end < namesakes.end;) {
+		run = run_from(run.end, namesakes.end);
+		if (run.first != own.first && !run.first->is_global &&
+		    is_in_file(units, run, file) && (file || stands_alone(run, namesakes)))
+			return true;
+	}
+	return false;
+}
+
+/* gcc also numbers a lone static, if several partitions use it. */
+static uint32_t lto_ordinal(const struct symbol_units *units, const char *name, const char *suffix)
+{
+	struct run namesakes = namesakes_of(units, name);
+
+	for (const struct unit_symbol *other = namesakes.first; other < namesakes.end; other++) {
+		if (!have_one_original(name, other->name))
+			return FIRST_LTO_ORDINAL +
+			       (uint32_t)strtoul(suffix + strlen(LTO_SUFFIX), NULL, 10);
+	}
+	return 0;
+}
+
 static struct source_declaration declare(const struct symbol_units *units,
 					 const struct symbol *wanted)
 {
-	uint64_t order = order_of(wanted->name, 0);
-	const struct unit_symbol *all = units->symbols.items;
-	struct run namesakes = { all + vector_upper_bound(&units->symbols, order),
-				 all + vector_upper_bound(&units->symbols, order | UINT32_MAX) };
+	struct run namesakes = namesakes_of(units, wanted->name);
 	const struct unit_symbol *found = namesakes.first;
 
 	while (found < namesakes.end && found->address != wanted->address)
@@ -248,6 +281,8 @@ static struct source_declaration declare(const struct symbol_units *units,
 		run = run_from(run.end, namesakes.end);
 		declaration.ordinal += is_in_file(units, run, declaration.file);
 	} while (run.end <= found);
+	if (!needs_ordinal(units, run, namesakes))
+		declaration.ordinal = 0;
 	if (!declaration.file && !stands_alone(run, namesakes))
 		return (struct source_declaration){ 0 };
 	return is_of_global(units, run, namesakes) ? (struct source_declaration){ 0 } : declaration;
@@ -287,9 +322,7 @@ struct source_declaration symbol_units_declare(struct symbol_units *units,
 		return (struct source_declaration){ 0 };
 	if (text_starts_with(suffix, LTO_SUFFIX))
 		return (struct source_declaration){
-			.ordinal = FIRST_LTO_ORDINAL +
-				   (uint32_t)strtoul(suffix + strlen(LTO_SUFFIX), NULL, 10),
-			.is_local = true
+			.ordinal = lto_ordinal(units, symbol->name, suffix), .is_local = true
 		};
 	struct source_declaration *known = map_get(&units->declarations, symbol->address);
 

@@ -83,15 +83,16 @@ static string_id number_text(struct profile *profile, const char *before, uint32
 	return strings_intern(&profile->strings, text);
 }
 
-/* As a build in the folder `root` would have it, with each line moved down by `shift`. */
+/* As it is in the folder `root`. With a `shift` it was built there, with its lines moved down. */
 static void add_function(struct profile *profile, struct identity identity, const char *root,
 			 uint32_t shift)
 {
 	struct module module = { number_text(profile, root, identity.folder, "/tool"),
 				 number_text(profile, "5d41402a",
-					     10 * identity.folder + identity.content, ""),
+					     100 * shift + 10 * identity.folder + identity.content,
+					     ""),
 				 MODULE_NATIVE, .addressing = ADDRESS_LINKED };
-	string_id file = number_text(profile, root, identity.file, "/util.c");
+	string_id file = number_text(profile, shift ? root : "/old/", identity.file, "/util.c");
 	struct source_frame frame = { number_text(profile, "f", identity.name, ""), file,
 				      .declaration = { file, identity.line + shift,
 						       identity.ordinal, .is_local = true } };
@@ -104,12 +105,12 @@ static void add_function(struct profile *profile, struct identity identity, cons
 			      start, &frame, 1);
 }
 
-static void choose_identities(struct identity *identities)
+static void choose_identities(struct identity *identities, uint32_t contents)
 {
 	for (size_t i = 0; i < FUNCTION_COUNT; i++)
-		identities[i] =
-			(struct identity){ random_below(3), random_below(2),	 random_below(2),
-					   random_below(2), 1 + random_below(2), random_below(2) };
+		identities[i] = (struct identity){ random_below(3),	   random_below(2),
+						   random_below(contents), random_below(2),
+						   1 + random_below(2),	   random_below(2) };
 }
 
 TEST(functions_share_a_label_if_and_only_if_they_are_one_in_either_build)
@@ -118,8 +119,10 @@ TEST(functions_share_a_label_if_and_only_if_they_are_one_in_either_build)
 		CLEANUP(function_set_deinit) struct function_set set;
 		struct identity identities[FUNCTION_COUNT];
 		struct function_ids ids[2];
+		bool is_rebuilt = round % 2;
 
-		choose_identities(identities);
+		/* Nothing says which of two builds at one path became which of two others. */
+		choose_identities(identities, is_rebuilt ? 1 : 2);
 		function_set_init(&set);
 		set.is_comparison = true;
 		for (uint32_t side = 0; side < 2; side++) {
@@ -128,7 +131,7 @@ TEST(functions_share_a_label_if_and_only_if_they_are_one_in_either_build)
 			profile_init(&profile);
 			for (size_t i = 0; i < FUNCTION_COUNT; i++)
 				add_function(&profile, identities[i], side ? "/new/" : "/old/",
-					     7 * side);
+					     is_rebuilt ? 7 * side : 0);
 			ids[side] = function_set_add(&set, &profile);
 		}
 		function_set_label(&set);
