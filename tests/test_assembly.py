@@ -98,8 +98,8 @@ def test_the_rule_of_each_instruction_gives_the_registers_that_the_return_does(k
         assert 0 < int(address, 16) - known["unknowable"] < 32, done.stderr
 
 
-def assemble(name, *flags):
-    run("nasm", "-felf64", PROGRAMS / f"{name}.asm", "-o", f"{name}.o")
+def assemble(name, *flags, defines=()):
+    run("nasm", "-felf64", *defines, PROGRAMS / f"{name}.asm", "-o", f"{name}.o")
     run("gcc", *flags, f"{name}.o", "-o", name)
     return f"./{name}"
 
@@ -118,6 +118,17 @@ def test_a_cold_part_has_the_frame_of_its_function(function, arguments):
     stacks = profile("./cold", *arguments, options=["-F", 4000])
     whole = stacks.count(f"^cold;_start;.*;main;{function};die;")
     assert whole == stacks.count(";die;") > 10, stacks
+
+
+@pytest.mark.parametrize("flag, defines", [("-pie", []), ("-no-pie", ["-DABSOLUTE"])])
+def test_the_cases_of_a_jump_table_stay_in_their_function(flag, defines):
+    program = assemble("jump_table", flag, defines=defines)
+    known = addresses_of(program)
+    run("strip", "-x", program)
+    stacks = profile(program, options=["-F", 4000])
+    assert stacks.count(";main;dispatch;") > 10, stacks
+    (unnamed,) = set(re.findall(r";main;jump_table\+(0x\w+)", ";".join(stacks.counts)))
+    assert int(unnamed, 16) == known["neighbour"], stacks
 
 
 def test_x264():

@@ -550,6 +550,7 @@ static void classify(const struct encoding *encoding, uint64_t next, struct oper
 	if (operation->kind >= OPERATION_CALL && operation->kind <= OPERATION_JUMP) {
 		if (is_primary && encoding->opcode == 0xff) {
 			operation->is_through_global = encoding->is_global;
+			operation->constant = encoding->displacement;
 			operation->clobbered = 0;
 		} else {
 			operation->target = next + (uint64_t)encoding->immediate;

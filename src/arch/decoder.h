@@ -36,8 +36,8 @@ struct operation {
 	uint8_t source;
 	uint16_t clobbered;
 	bool is_through_global; /* a call or jump by a pointer at a fixed address, as in a GOT */
-	int32_t constant;
-	uint64_t target; /* 0 for an indirect call or jump */
+	int32_t constant;	/* of an indirect call or jump, its operand's displacement */
+	uint64_t target;	/* 0 for an indirect call or jump */
 };
 
 /* In 32-bit code, only lengths, the flow of control and `mov` are decoded. */

@@ -41,8 +41,23 @@ static void scan_inside(struct scan *scan)
 	}
 }
 
-/* Code that is not position-independent holds addresses as they are. */
-static void scan_words(struct scan *scan, struct span bytes, size_t size, size_t step)
+/* Where the word at `offset` in a section of data is, or for a relocation's addend will be. */
+static uint64_t pointer_address(const GElf_Shdr *section, struct span bytes, size_t offset)
+{
+	const size_t addend = offsetof(Elf64_Rela, r_addend);
+
+	if (section->sh_type != SHT_RELA)
+		return section->sh_addr + offset;
+	if (offset % sizeof(Elf64_Rela) != addend)
+		return 0;
+	struct cursor relocation = cursor_at(bytes, offset - addend);
+
+	return cursor_u64(&relocation);
+}
+
+/* Code that is not position-independent holds addresses as they are. `section` is NULL for it. */
+static void scan_words(struct scan *scan, const GElf_Shdr *section, struct span bytes, size_t size,
+		       size_t step)
 {
 	uint64_t mask = size == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX;
 	struct address_range range = scan->range;
@@ -56,7 +71,9 @@ static void scan_words(struct scan *scan, struct span bytes, size_t size, size_t
 		else
 			memcpy(&word, bytes.data + offset, sizeof(uint32_t));
 		if ((word & mask) - range.start < range.end - range.start)
-			add(scan, word & mask, 0, REFERENCE_FROM_DATA);
+			add(scan, word & mask,
+			    section ? pointer_address(section, bytes, offset) : 0,
+			    REFERENCE_FROM_DATA);
 	}
 }
 
@@ -78,7 +95,7 @@ static void scan_outside(struct scan *scan, struct code_point point, size_t size
 	struct span code = { point.code.data, MIN(point.code.size, point.offset + size) };
 
 	if (scan->file->header.e_type == ET_EXEC)
-		scan_words(scan,
+		scan_words(scan, NULL,
 			   (struct span){ code.data + point.offset, code.size - point.offset },
 			   sizeof(uint32_t), 1);
 	for (;; point = code_point_after(point, 1)) {
@@ -131,7 +148,7 @@ static void scan_data(struct scan *scan)
 		struct span bytes = elf_file_bytes_at(scan->file, section->header.sh_addr);
 
 		bytes.size = MIN(MIN(bytes.size, section->header.sh_size), scan->reach);
-		scan_words(scan, bytes, word_size, word_size);
+		scan_words(scan, &section->header, bytes, word_size, word_size);
 	}
 }
 

@@ -19,7 +19,7 @@ enum reference_kind {
 
 struct code_reference {
 	uint64_t target;
-	uint64_t source;
+	uint64_t source; /* from data, the address of the pointer; 0 if it is unknown */
 	enum reference_kind kind;
 };
 

@@ -1,8 +1,9 @@
 /*
  * A gap in the unwind tables is swept once, instruction by instruction. A function that runs is
  * called or has its address taken, so those places start one. After a return or a jump, the code
- * that follows stays in the function only if a jump shows that it belongs there. In doubt a
- * function is split, which costs a row; joining two would give one the other's name.
+ * that follows stays in the function only if a jump, or a table that the function jumps through,
+ * shows that it belongs there. In doubt a function is split, which costs a row; joining two would
+ * give one the other's name.
  *
  * A large gap, as in a program with no tables at all, is read in parts with a margin on each side.
  */
@@ -14,6 +15,8 @@
 #define PART_SIZE (256 * KIB)
 #define MARGIN (64 * KIB)
 #define FUNCTION_ALIGNMENT 16
+#define MOST_TABLES 16
+#define MOST_CASES 1024
 /* Every program has a few hundred bytes of start-up code without tables, which must stay cheap. */
 #define REACH_PER_BYTE 256
 #define LEAST_REACH (16 * KIB)
@@ -28,7 +31,7 @@ struct part {
 /* The references to one address, as seen from the function before it. */
 struct evidence {
 	bool is_called;	  /* or exported, or its address is taken by code around the part */
-	bool has_pointer; /* in data, or taken by another function */
+	bool has_pointer; /* in data but its own tables, or taken by another function */
 	bool has_foreign_jump;
 	bool has_own_jump;
 	bool has_later_jump;
@@ -39,12 +42,16 @@ struct sweep {
 	struct part *part;
 	code_references references;
 	size_t next_reference;
+	struct map pointers; /* the references from data, by their source */
 	struct code_point point;
 	/* Of the current function. */
 	uint64_t start;
 	uint64_t farthest_jump;
 	uint64_t farthest_branch;
 	bool is_referenced;
+	struct address_range tables[MOST_TABLES]; /* of pointers to the code after its start */
+	size_t table_count;
+	size_t tables_before_jump; /* those that were loaded before its last indirect jump */
 	/* Since the last entry or prologue, as the cases of a switch may be taken for functions. */
 	bool has_indirect_jump;
 	bool has_set_frame_pointer;
@@ -104,6 +111,45 @@ static bool ends_flow(const struct operation *operation)
 	       operation->kind == OPERATION_STOP || operation->kind == OPERATION_INVALID;
 }
 
+static void note_table(struct sweep *sweep, uint64_t address)
+{
+	size_t word_size = sweep->map->file->abi->word_size;
+	struct address_range table = { address, address };
+
+	while (sweep->table_count < MOST_TABLES && table.end - address < MOST_CASES * word_size) {
+		const struct code_reference *pointer = map_get(&sweep->pointers, table.end);
+
+		if (!pointer || pointer->target <= sweep->start)
+			break;
+		table.end += word_size;
+	}
+	if (table.end != address)
+		sweep->tables[sweep->table_count++] = table;
+}
+
+static void note_tables(struct sweep *sweep, const struct operation *operation)
+{
+	bool is_indirect_jump = operation->kind == OPERATION_JUMP && !operation->target &&
+				!operation->is_through_global;
+
+	if (operation->kind == OPERATION_ADDRESS)
+		note_table(sweep, operation->target);
+	else if (sweep->map->file->header.e_type == ET_EXEC &&
+		 (is_indirect_jump || operation->kind == OPERATION_SET))
+		note_table(sweep, (uint32_t)operation->constant);
+	if (is_indirect_jump)
+		sweep->tables_before_jump = sweep->table_count;
+}
+
+static bool is_in_own_table(const struct sweep *sweep, uint64_t pointer)
+{
+	for (size_t i = 0; i < sweep->tables_before_jump; i++) {
+		if (sweep->tables[i].start <= pointer && pointer < sweep->tables[i].end)
+			return true;
+	}
+	return false;
+}
+
 static struct evidence take_evidence(struct sweep *sweep)
 {
 	uint64_t address = sweep->point.address;
@@ -120,8 +166,9 @@ static struct evidence take_evidence(struct sweep *sweep)
 		if (reference->target < address)
 			continue;
 		found.is_called |= kind == REFERENCE_CALL || kind == REFERENCE_FROM_OUTSIDE;
-		found.has_pointer |=
-			kind == REFERENCE_FROM_DATA || (kind == REFERENCE_ADDRESS && !is_own);
+		found.has_pointer |= (kind == REFERENCE_FROM_DATA &&
+				      !is_in_own_table(sweep, reference->source)) ||
+				     (kind == REFERENCE_ADDRESS && !is_own);
 		found.has_foreign_jump |=
 			kind == REFERENCE_JUMP_FROM_OUTSIDE ||
 			(kind == REFERENCE_JUMP && reference->source < sweep->start);
@@ -185,6 +232,7 @@ static void begin_function(struct sweep *sweep, const struct operation *operatio
 
 	sweep->start = sweep->point.address;
 	sweep->farthest_jump = sweep->farthest_branch = 0;
+	sweep->table_count = sweep->tables_before_jump = 0;
 	sweep->is_referenced = is_entry || evidence.has_pointer || evidence.has_foreign_jump;
 	if (is_entry || (sweep->start % FUNCTION_ALIGNMENT == 0 &&
 			 grows_stack(operation, sweep->map->file->abi)))
@@ -211,6 +259,7 @@ static void add_operation(struct sweep *sweep, const struct operation *operation
 		sweep->farthest_jump = MAX(sweep->farthest_jump, operation->target);
 		sweep->has_indirect_jump |= !operation->target && !is_tail_call(sweep, operation);
 	}
+	note_tables(sweep, operation);
 	sweep->has_set_frame_pointer |=
 		operation->kind == OPERATION_COPY && operation->destination == abi->frame_pointer &&
 		operation->source == abi->stack_pointer && !operation->constant;
@@ -299,9 +348,14 @@ static struct part *read_part(struct function_map *map, struct address_range ran
 			       .has_ended = true };
 
 	code_references_find(map->file, range, reach, &sweep.references);
+	vector_each(reference, &sweep.references) {
+		if (reference->kind == REFERENCE_FROM_DATA && reference->source)
+			map_put(&sweep.pointers, reference->source, reference);
+	}
 	while (sweep.point.address < range.end)
 		sweep.point = code_point_after(sweep.point, sweep_instruction(&sweep));
 	keep_jumps_to_fragments(sweep.part, &sweep.references);
+	map_deinit(&sweep.pointers);
 	vector_deinit(&sweep.references);
 	return sweep.part;
 }
