@@ -136,7 +136,8 @@ remote_mount mounts_by_device(uint64_t device)
 struct walk {
 	int root;
 	int folder;
-	char *rest; /* of the path */
+	char *path;
+	char *rest; /* of that */
 	size_t depth;
 	int links;
 	remote_mount found;
@@ -148,9 +149,9 @@ static bool follow_link(struct walk *walk, int link)
 
 	if (++walk->links > MOST_LINKS || readlinkat(link, "", target, sizeof(target) - 1) < 0)
 		return false;
-	AUTO_FREE char *after = walk->rest;
+	AUTO_FREE char *earlier = walk->path;
 
-	walk->rest = string_format("%s/%s", target, after);
+	walk->path = walk->rest = string_format("%s/%s", target, walk->rest);
 	if (*target == '/') {
 		file_close(&walk->folder);
 		walk->folder = file_duplicate(walk->root);
@@ -162,12 +163,12 @@ static bool follow_link(struct walk *walk, int link)
 /* A name is looked up in its folder's file system, and that is known to be local. */
 static bool step(struct walk *walk)
 {
-	const char *start = walk->rest + strspn(walk->rest, "/");
-	AUTO_FREE char *name = string_format("%.*s", (int)strcspn(start, "/"), start);
-	bool climbs = !strcmp(name, "..");
+	const char *name = strtok_r(NULL, "/", &walk->rest);
+	bool climbs = name && !strcmp(name, "..");
 	struct statx status;
 
-	memmove(walk->rest, start + strlen(name), strlen(start) - strlen(name) + 1);
+	if (!name)
+		return false;
 	if (!strcmp(name, ".") || (climbs && !walk->depth))
 		return true;
 	AUTO_CLOSE int next = openat(walk->folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -186,15 +187,16 @@ static bool step(struct walk *walk)
 remote_mount mounts_by_walking(int root, const char *path)
 {
 	AUTO_CLOSE int own = root == OWN_ROOT ? open("/", O_PATH | O_CLOEXEC) : -1;
-	struct walk walk = { root == OWN_ROOT ? own : root, .rest = string_copy(path) };
+	struct walk walk = { root == OWN_ROOT ? own : root, .path = string_copy(path) };
 	struct statx status;
 
 	if (!statx(walk.root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status))
 		walk.found = mounts_by_device(makedev(status.stx_dev_major, status.stx_dev_minor));
+	walk.rest = walk.path;
 	walk.folder = file_duplicate(walk.root);
 	while (!walk.found && step(&walk))
 		continue;
 	file_close(&walk.folder);
-	free(walk.rest);
+	free(walk.path);
 	return walk.found;
 }
