@@ -54,7 +54,7 @@ static struct sample random_sample(struct profile *profile)
 					   random_below(999),
 					   { random_string(profile), random_below(999),
 					     random_below(3), random_string(profile),
-					     random_below(2) } } };
+					     random_below(2), 0 } } };
 
 	profile_name_location(profile, location, address - 9, frames, 1 + random_below(2));
 	return (struct sample){

@@ -58,8 +58,9 @@ static struct elf_file *open_by_fingerprint(const struct traced_file *traced, in
 		       { OWN_ROOT, traced->path } };
 
 	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		AUTO_CLOSE int fd = remote_file_open(places[i].root, LOCAL_MOUNT, places[i].path,
-						     REMOTE_HAS_ALL);
+		if (!remote_file_answers(places[i].root, places[i].path))
+			continue;
+		AUTO_CLOSE int fd = file_open_regular(places[i].root, places[i].path, FOLLOW_LINKS);
 
 		if (fingerprint_matches(fingerprint_take(fd), traced->fingerprint))
 			return elf_file_create(fd);
