@@ -1,6 +1,6 @@
 foreach name : [
-  'code', 'ctf', 'd', 'dwarf', 'filter', 'jit', 'perf_data', 'pprof', 'recording', 'rings',
-  'text', 'unwind',
+  'code', 'ctf', 'd', 'dwarf', 'filter', 'jit', 'perf_data', 'pprof', 'python_lines',
+  'recording', 'rings', 'text', 'unwind',
 ]
   executable(
     name,

@@ -101,6 +101,11 @@ def filters(sonde, work):
     yield b"(~a & 7 ^ b | real >> 1) < 010"
 
 
+def python_lines(sonde, work):
+    for function in (output, blocks_of, filters, main):
+        yield function.__code__.co_linetable
+
+
 def jit(sonde, work):
     yield b"100 80 first\r\n0x140 200 second [inlined]\n1000 10 last"
     load = struct.pack("<IIQQQQQQ", 0, 64, 5, 0, 0x100, 0x100, 0x80, 1) + b"loaded\0\0"
@@ -185,7 +190,8 @@ def rings(sonde, work):
 
 def main():
     sonde, corpus = (Path(word).resolve() for word in sys.argv[1:])
-    makers = code, ctf, d, dwarf, filters, jit, perf_data, pprof, recording, rings, text, unwind
+    makers = code, ctf, d, dwarf, filters, jit, perf_data, pprof, python_lines, recording, rings
+    makers += text, unwind
     for maker in makers:
         folder = corpus / ("filter" if maker is filters else maker.__name__)
         folder.mkdir(parents=True, exist_ok=True)
