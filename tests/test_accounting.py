@@ -391,8 +391,9 @@ def test_a_users_workers_that_never_exec_in_a_cgroup_made_anew(
     stop(recorder)
     due = due_samples(done.stdout, 999)["request"]
     stacks = fold("-i", "sonde.data", "-d", "second")
-    assert stacks.count("^request;_start;.*;request;") == pytest.approx(due, rel=0.15), fold()
-    assert not stacks.count(";housekeeping;")
+    found = stacks.count(r"^request;_start( \(second\))?;.*;request( \(second\))?;")
+    assert found == pytest.approx(due, rel=0.15), fold()
+    assert not stacks.count(r";housekeeping\b")
 
 
 @needs_root
