@@ -50,6 +50,19 @@ def test_an_overwritten_file_lends_no_names(compiled, build, start_recorder, fla
     assert "stacks cut at code whose file could not be read" in told
 
 
+def test_a_file_that_is_empty_when_sonde_first_looks(compiled, build):
+    """That is how a binary looks while it is being overwritten."""
+    first, second = (variant(compiled, n, NO_ID, *PLUGIN) for n in (1, 2))
+    write_script([f"overwrite {first} job\nload ./job 80000"])
+    Path("later").write_text(f"overwrite {second} job\nload ./job 150000\n")
+    churn = build("churn.c")
+    script = f"kill -STOP $PPID; {churn} script; : >job; kill -CONT $PPID; sleep 0.3; {churn} later"
+    sonde("record", "sh", "-c", script)
+    named, taken = judge_names()
+    assert named["work_1"] == 0 and named["work_2"] > 0.5 * taken["work_2"]
+    assert not fold().count(r"\[JIT\]")
+
+
 def test_d_gets_no_names_from_an_overwritten_file(compiled):
     first, second = (variant(compiled, n, NO_ID) for n in (1, 2))
     Path("twice").write_text(

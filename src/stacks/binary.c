@@ -138,7 +138,7 @@ static void open_recorded(struct binary *binary)
 	if (source->fd < 0 && (range->inode ? !*binary->build_id : origin->is_this_machine) &&
 	    remote_file_answers(OWN_ROOT, binary->path))
 		source->fd = mapped_file_open((struct mapper){ 0 }, range);
-	source->version = file_version_of(source->fd, file_stamp_of(source->fd));
+	source->version = file_version_of(source->fd);
 	uint64_t written_at = binary->owner->profile->written_at;
 
 	/* The inode may have been overwritten since. */
@@ -151,7 +151,8 @@ static void load_file(struct binary *binary)
 {
 	if (binary->owner->origin.is_recorded)
 		open_recorded(binary);
-	binary->file = elf_file_create(binary->source.fd);
+	if (binary->source.version.identity)
+		binary->file = elf_file_create(binary->source.fd);
 	if (binary->source.fd >= 0 && !binary_is_intact(binary)) {
 		elf_file_destroy(TAKE(binary->file));
 		binary_file_close(&binary->source);

@@ -21,6 +21,7 @@
 #include <sys/sendfile.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "stacks/runtimes/jit_dump.h"
 
 #define IDLE_LIMIT (10 * SECOND)
@@ -153,7 +154,11 @@ static void succeed(struct binary *binary, struct binary *successor, uint64_t un
 /* The time from which samples in a mapping have surely run this version of its file. */
 static uint64_t sure_since(const struct mapped_range *range, const struct file_version *version)
 {
-	return range->inode && version->identity ? file_version_sure_since(version) : 0;
+	/* A binary that is being overwritten is no ELF file for a moment. */
+	bool is_generated = !version->identity && (text_ends_with(range->path, DELETED_SUFFIX) ||
+						   jit_dump_is_named(range->path));
+
+	return range->inode && !is_generated ? file_version_sure_since(version) : 0;
 }
 
 static struct binary *stand_in_until(struct binary *binary, const struct mapped_range *range,
@@ -275,7 +280,7 @@ static void copy_if_new(struct binaries *binaries, struct binary_file *file)
 	AUTO_CLOSE int copy = memfd_create("sonde", MFD_CLOEXEC);
 
 	if (sendfile(copy, file->fd, &(off_t){ 0 }, stamp.size) != (ssize_t)stamp.size ||
-	    file_version_of(copy, stamp).identity != file->version.identity ||
+	    file_version_of_copy(copy, stamp).identity != file->version.identity ||
 	    file_stamp_of(file->fd).modified != stamp.modified)
 		return;
 	file_close(&file->fd);
@@ -296,7 +301,7 @@ static struct binary *open_local(struct binaries *binaries, const struct request
 	struct file_stamp stamp = file_stamp_of(file.fd);
 	const struct binary *known = find_by_stamp(binaries, &request->range, stamp);
 
-	file.version = known ? known->source.version : file_version_of(file.fd, stamp);
+	file.version = known ? known->source.version : file_version_of(file.fd);
 	file.is_copy = !strcmp(request->range.path, VDSO_PATH);
 	if (!file.is_copy && (!known || known->is_detached))
 		copy_if_new(binaries, &file);
@@ -336,7 +341,7 @@ static int await_copy(struct binary *binary, uint64_t timeout)
 		return failure;
 	file.fd = file_duplicate(stand_in->copying->copy);
 	file.mount = stand_in->mount;
-	file.version = file_version_of(file.fd, stamp);
+	file.version = file_version_of_copy(file.fd, stamp);
 	file.is_copy = true;
 	file.remote = TAKE(stand_in->copying);
 	uint64_t since = sure_since(&request->range, &file.version);

@@ -50,7 +50,7 @@ static void identify(struct file_version *version, const struct elf_file *file)
 				     hash_bytes(&version->checksums, sizeof(version->checksums)));
 }
 
-struct file_version file_version_of(int fd, struct file_stamp stamp)
+struct file_version file_version_of_copy(int fd, struct file_stamp stamp)
 {
 	uint64_t now = clock_read(CLOCK_REALTIME);
 	uint64_t age = MAX(now, stamp.changed) - MIN(now, stamp.changed);
@@ -63,6 +63,20 @@ struct file_version file_version_of(int fd, struct file_stamp stamp)
 	return version;
 }
 
+struct file_version file_version_of(int fd)
+{
+	struct file_version version = file_version_of_copy(fd, file_stamp_of(fd));
+	struct file_stamp after = file_stamp_of(fd);
+
+	/* New content under the earlier stamp would pass for what earlier samples ran. */
+	if (!file_stamps_are_equal(version.stamp, after)) {
+		version.stamp = after;
+		version.seen_at = clock_read(CLOCK_REALTIME);
+		version.is_racy = true;
+	}
+	return version;
+}
+
 bool file_version_matches(const struct file_version *version, struct file_stamp stamp)
 {
 	return !version->is_racy && file_stamps_are_equal(version->stamp, stamp);
@@ -72,12 +86,12 @@ bool file_version_holds(struct file_version *version, int fd)
 {
 	struct file_stamp stamp = file_stamp_of(fd);
 
-	/* Memory for generated code changes all the time, and has nothing to go out of date. */
-	if (!version->identity || file_version_matches(version, stamp))
+	if (file_version_matches(version, stamp))
 		return true;
-	if (stamp.size != version->stamp.size)
+	/* Memory for generated code changes all the time, and holds while it is no ELF file. */
+	if (version->identity && stamp.size != version->stamp.size)
 		return false;
-	struct file_version now = file_version_of(fd, stamp);
+	struct file_version now = file_version_of(fd);
 
 	if (now.identity != version->identity)
 		return false;

@@ -30,8 +30,9 @@ struct file_stamp file_stamp_from(const struct stat *status);
 struct file_stamp file_stamp_of(int fd);
 bool file_stamps_are_equal(struct file_stamp a, struct file_stamp b);
 
-/* `stamp` was taken before: of that file, or of the one that it is a copy of. */
-struct file_version file_version_of(int fd, struct file_stamp stamp);
+struct file_version file_version_of(int fd);
+/* `stamp` is that of the original. */
+struct file_version file_version_of_copy(int fd, struct file_stamp stamp);
 /* Whether a file with this stamp has the version's content, with no need to read it. */
 bool file_version_matches(const struct file_version *version, struct file_stamp stamp);
 /* A file that was only touched, renamed or deleted still holds, and its new stamp is kept. */

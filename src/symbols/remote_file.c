@@ -90,7 +90,7 @@ static void finish_stage(struct copier *copier, enum remote_stage stage)
 	struct stat now;
 
 	if (fstat(copier->original, &now) || now.st_size != before->st_size ||
-	    nanoseconds_of(now.st_mtim) != nanoseconds_of(before->st_mtim))
+	    nanoseconds_of(now.st_ctim) != nanoseconds_of(before->st_ctim))
 		send_report(copier, ESTALE);
 	copier->report.stage = stage;
 	send_report(copier, 0);
