@@ -54,8 +54,11 @@ def test_a_source_newer_than_the_binary(browser):
     assert NEWER + "binary" in page_warnings(browser)
     assert not page_warnings(browser, "--no-source")
     terminal = Terminal("report")
-    terminal.shows("outer")
-    terminal.press("a").shows(NEWER + "binary")
+    try:
+        terminal.shows("outer")
+        terminal.press("a").shows(NEWER + "binary")
+    finally:
+        terminal.tmux("kill-server")
 
 
 def test_a_source_newer_than_the_recording(browser):

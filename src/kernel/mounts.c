@@ -149,9 +149,9 @@ static bool follow_link(struct walk *walk, int link)
 
 	if (++walk->links > MOST_LINKS || readlinkat(link, "", target, sizeof(target) - 1) < 0)
 		return false;
-	AUTO_FREE char *earlier = walk->path;
-
-	walk->path = walk->rest = string_format("%s/%s", target, walk->rest);
+	walk->rest = string_format("%s/%s", target, walk->rest);
+	free(walk->path);
+	walk->path = walk->rest;
 	if (*target == '/') {
 		file_close(&walk->folder);
 		walk->folder = file_duplicate(walk->root);
