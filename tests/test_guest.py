@@ -191,7 +191,8 @@ def test_waits_of_the_whole_machine_without_bpf(guest):
 def test_python_frames(guest):
     assert guest.stacks("python").count(r"^squeezer;.*;squeeze \(scripted.py\);.*deflate") > 10
     # The first of two joins may begin before an emulated Sonde has found the interpreter.
-    assert guest.stacks("python", "--off-cpu").count(r";threads \(scripted.py\);join ") > 2e5
+    waits = guest.stacks("python", "--off-cpu")
+    assert waits.count(r";threads \(scripted.py\);Thread.join ") > 2e5
 
 
 def test_yama_is_named(guest):

@@ -3,17 +3,23 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define OPAQUE noinline
+#else
+#define OPAQUE noipa
+#endif
+
 static volatile long counter;
 
 /* Away from the cold parts, which could pass for the rest of it. */
-__attribute__((noreturn, cold, noipa, section(".text"))) static void die(int status)
+__attribute__((noreturn, cold, OPAQUE, section(".text"))) static void die(int status)
 {
 	while (counter < 100000000)
 		counter++;
 	_Exit(status);
 }
 
-__attribute__((noipa)) static void plain(int count)
+__attribute__((OPAQUE)) static void plain(int count)
 {
 	if (count == 1)
 		die(0);
@@ -21,7 +27,7 @@ __attribute__((noipa)) static void plain(int count)
 }
 
 /* Nothing shows that its call of the C library returns. */
-__attribute__((noipa)) static void after_import(int count)
+__attribute__((OPAQUE)) static void after_import(int count)
 {
 	counter += getpid();
 	if (count == 2)
