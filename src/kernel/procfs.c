@@ -3,9 +3,11 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -38,6 +40,22 @@ char *procfs_path(int32_t tid, const char *name)
 
 	return string_format("/proc/%d/task/%d%s", number,
 			     thread == tid ? number : pid_to_proc(thread), rest);
+}
+
+char *procfs_mapping_path(int32_t tid, const struct mapped_range *range)
+{
+	AUTO_FREE char *name = string_format("map_files/%" PRIx64 "-%" PRIx64, range->start,
+					     range->start + range->size);
+
+	return procfs_path(tid, name);
+}
+
+uint64_t procfs_mount_namespace(int32_t tid)
+{
+	AUTO_FREE char *path = procfs_path(tid, "ns/mnt");
+	struct stat status;
+
+	return stat(path, &status) ? 0 : status.st_ino;
 }
 
 bool procfs_read(int32_t tid, const char *name, struct buffer *contents)

@@ -45,7 +45,11 @@ void procfs_list_processes(id_vector *pids);
 void procfs_list_threads(int32_t pid, id_vector *tids);
 /* Of one of the task's files, such as "exe" or "task/TID/stat". The caller frees it. */
 char *procfs_path(int32_t tid, const char *name);
-/* Replaces `contents` with such a file. An id in its text needs pid_from_proc(). */
+/* Of the link in map_files that leads to a mapping's file. The caller frees it. */
+char *procfs_mapping_path(int32_t tid, const struct mapped_range *range);
+/* The inode of the task's mount namespace; 0 if that cannot be had. */
+uint64_t procfs_mount_namespace(int32_t tid);
+/* Replaces `contents` with one of the task's files. An id in its text needs pid_from_proc(). */
 bool procfs_read(int32_t tid, const char *name, struct buffer *contents);
 /* A field of the thread's stat, counted from 1 for the one after its name. */
 bool procfs_stat_number(int32_t tid, int number, uint64_t *value);

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -56,16 +55,9 @@ int mapped_file_root(struct mapper mapper)
 
 uint64_t mapped_file_namespace(struct mapper mapper)
 {
-	const int32_t tids[] = { mapper.tid, mapper.parent_tid };
-	struct stat status;
+	uint64_t inode = procfs_mount_namespace(mapper.tid);
 
-	for (size_t i = 0; i < COUNT_OF(tids); i++) {
-		AUTO_FREE char *path = procfs_path(tids[i], "ns/mnt");
-
-		if (!stat(path, &status))
-			return status.st_ino;
-	}
-	return 0;
+	return inode ? inode : procfs_mount_namespace(mapper.parent_tid);
 }
 
 remote_mount mapped_file_mount(struct mapper mapper, const struct mapped_range *range)
@@ -193,9 +185,7 @@ int mapped_file_open(struct mapper mapper, const struct mapped_range *range)
 		return open_vdso(mapper, range);
 
 	/* Only root may follow the first link. The second serves a user's own deleted program. */
-	AUTO_FREE char *link = string_format("map_files/%" PRIx64 "-%" PRIx64, range->start,
-					     range->start + range->size);
-	AUTO_FREE char *by_range = procfs_path(mapper.tid, link);
+	AUTO_FREE char *by_range = procfs_mapping_path(mapper.tid, range);
 	AUTO_FREE char *program = procfs_path(mapper.tid, "exe");
 	/* Any other file there may be on a mount that hangs. */
 	int fd = leads_to(by_range, range) ? open_checked(OWN_ROOT, by_range, range) : -1;

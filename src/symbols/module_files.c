@@ -1,7 +1,5 @@
 #include "symbols/module_files.h"
 
-#include <inttypes.h>
-
 #include "base/file.h"
 #include "base/map.h"
 #include "base/message.h"
@@ -126,14 +124,12 @@ struct elf_file *module_file_open(const struct profile *profile, const struct mo
 
 static int open_in_container(int32_t pid, const char *path, struct map *namespaces, int *root)
 {
-	AUTO_FREE char *link = procfs_path(pid, "ns/mnt");
+	uint64_t inode = procfs_mount_namespace(pid);
 	remote_mount mount;
-	struct stat status;
 
-	if (stat(link, &status) || map_get(namespaces, status.st_ino) ||
-	    !mounts_find_remote(pid, path, &mount))
+	if (!inode || map_get(namespaces, inode) || !mounts_find_remote(pid, path, &mount))
 		return -1;
-	map_put(namespaces, status.st_ino, namespaces);
+	map_put(namespaces, inode, namespaces);
 	*root = procfs_open_root(pid);
 	return *root < 0 ? -1 : remote_file_open(*root, mount, path, REMOTE_HAS_ALL);
 }
@@ -153,16 +149,13 @@ static void try_mapping(void *context, const struct mapped_range *range)
 	if (search->fd >= 0 || !text_ends_with(range->path, search->path) ||
 	    mounts_by_device(range->device))
 		return;
-	AUTO_FREE char *by_range = string_format("map_files/%" PRIx64 "-%" PRIx64, range->start,
-						 range->start + range->size);
-	const char *const names[] = { by_range, "exe" };
+	AUTO_FREE char *by_range = procfs_mapping_path(search->pid, range);
+	AUTO_FREE char *program = procfs_path(search->pid, "exe");
+	const char *const links[] = { by_range, program };
 
-	for (size_t i = 0; search->fd < 0 && i < COUNT_OF(names); i++) {
-		AUTO_FREE char *link = procfs_path(search->pid, names[i]);
-
-		search->fd = keep_if_same(file_open_regular(OWN_ROOT, link, FOLLOW_LINKS),
+	for (size_t i = 0; search->fd < 0 && i < COUNT_OF(links); i++)
+		search->fd = keep_if_same(file_open_regular(OWN_ROOT, links[i], FOLLOW_LINKS),
 					  search->wanted);
-	}
 }
 
 static int open_deleted(int32_t pid, const char *path, const struct wanted *wanted)

@@ -328,6 +328,11 @@ bool remote_file_answers(int root, const char *path)
 	return failure != ETIMEDOUT;
 }
 
+int remote_file_open_original(int root, const char *path)
+{
+	return remote_file_answers(root, path) ? open_path(root, path) : -1;
+}
+
 int remote_file_open(int root, remote_mount mount, const char *path, enum remote_stage stage)
 {
 	mount = mount_of(root, mount, path);

@@ -57,3 +57,5 @@ int remote_file_await(struct remote_file *file, enum remote_stage stage, uint64_
 int remote_file_open(int root, remote_mount mount, const char *path, enum remote_stage stage);
 /* For a reader that is about to open `path` itself. False if its mount does not answer. */
 bool remote_file_answers(int root, const char *path);
+/* As file_open_regular(), for a reader that needs the file itself. -1 if it does not answer. */
+int remote_file_open_original(int root, const char *path);

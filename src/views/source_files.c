@@ -49,18 +49,13 @@ static bool may_be_shown(int fd, const struct stat *status)
 	return status->st_mode & S_IROTH;
 }
 
-static int open_if_it_answers(int root, const char *path)
-{
-	return remote_file_answers(root, path) ? file_open_regular(root, path, FOLLOW_LINKS) : -1;
-}
-
 int source_file_open(int root, const char *path)
 {
-	AUTO_CLOSE int fd = open_if_it_answers(root, path);
+	AUTO_CLOSE int fd = remote_file_open_original(root, path);
 	struct stat status;
 
 	if (fd < 0 && root != OWN_ROOT)
-		fd = open_if_it_answers(OWN_ROOT, path);
+		fd = remote_file_open_original(OWN_ROOT, path);
 	if (fd < 0 || fstat(fd, &status) || !status.st_size ||
 	    (uint64_t)status.st_size > LARGEST_SOURCE_FILE || !may_be_shown(fd, &status))
 		return -1;

@@ -36,9 +36,7 @@ static bool is_unchanged_since(int fd, int64_t time)
 
 static struct elf_file *open_by_time(const struct traced_file *traced)
 {
-	if (!remote_file_answers(OWN_ROOT, traced->path))
-		return NULL;
-	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, traced->path, FOLLOW_LINKS);
+	AUTO_CLOSE int fd = remote_file_open_original(OWN_ROOT, traced->path);
 	struct elf_file *file = elf_file_create(fd);
 
 	if (file && is_unchanged_since(fd, traced->loaded_by) &&
@@ -58,9 +56,7 @@ static struct elf_file *open_by_fingerprint(const struct traced_file *traced, in
 		       { OWN_ROOT, traced->path } };
 
 	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		if (!remote_file_answers(places[i].root, places[i].path))
-			continue;
-		AUTO_CLOSE int fd = file_open_regular(places[i].root, places[i].path, FOLLOW_LINKS);
+		AUTO_CLOSE int fd = remote_file_open_original(places[i].root, places[i].path);
 
 		if (fingerprint_matches(fingerprint_take(fd), traced->fingerprint))
 			return elf_file_create(fd);
