@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, SONDE, as_ordinary_user, failure, fold, needs_root
+from harness import AS_NOBODY, NOBODY, SONDE, as_ordinary_user, failure, fold, needs_root
 from harness import printed_times, run, sonde, wait_until
 
 CPUS = sorted(os.sched_getaffinity(0))
@@ -130,8 +130,12 @@ def test_without_bpf_the_row_is_not_shared_with_a_parent_that_only_waits():
     assert stacks.share("^dd;") > 80 and not stacks.count(r"^\[unknown\]"), stacks
 
 
+@needs_root
 def test_without_bpf_a_flood_of_switches_costs_no_samples_and_is_not_guessed_at():
-    """Switches go unreported during the flood, and are reported again after it."""
+    """Switches go unreported during the flood, and are reported again after it.
+
+    The flood can fill a ring in 12 ms, so Sonde is spared waiting for a CPU.
+    """
     copy = "timeout 60 {} if=/dev/zero of=/dev/null bs=1M count=2000 status=none"
     copies = "for i in $(seq {}); do " + copy + "; done"
     flood = f"taskset -c {CPUS[0]} perf bench sched pipe -l 100000000"
@@ -140,7 +144,9 @@ def test_without_bpf_a_flood_of_switches_costs_no_samples_and_is_not_guessed_at(
         shutil.copy("/usr/bin/dd", name)
     script = f"""setsid {flood} >/dev/null & {copies.format(40, "./during")}
         kill -- -$!; sleep 1.2; {copies.format(20, "./after")}"""
-    told = as_ordinary_user("record", "--call-graph", "fp", "bash", "-c", script).stderr
+    shutil.copy(SONDE, "sonde")
+    before = ["chrt", "--reset-on-fork", "--fifo", 1, *AS_NOBODY, "prlimit", "--memlock=65536"]
+    told = run(*before, "./sonde", "record", "--call-graph", "fp", "bash", "-c", script).stderr
     stacks = fold()
     copied = stacks.count(r"^(during|after|\[unknown\]);")
     assert ", 0 lost" in told and stacks.count(r"^\[unknown\];") > 0.1 * copied, (told, stacks)

@@ -176,6 +176,8 @@ static void take_records_until(struct drain *drain, uint64_t limit)
 		perf_ring_consume(&slot->ring, header.size);
 		if (perf_ring_reached_gap(&slot->ring))
 			tasks->gap_end = MAX(tasks->gap_end, slot->ring.full_until);
+		if (drain->monitor->polled)
+			polled_usage_look_ahead(drain->monitor->polled);
 		if (find_first(drain, slot, &first))
 			heap_replace_first(&drain->by_time, first);
 		else

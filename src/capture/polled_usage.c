@@ -241,6 +241,11 @@ void polled_usage_take_record(struct polled_usage *usage, const struct perf_even
 	}
 }
 
+void polled_usage_look_ahead(struct polled_usage *usage)
+{
+	switch_times_look_ahead(&usage->switches);
+}
+
 static uint64_t nanoseconds_in(struct timeval time)
 {
 	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * 1000;

@@ -19,6 +19,8 @@ void polled_usage_add_process(struct polled_usage *usage, int32_t pid);
 /* Any record from that CPU's perf ring, before the tasks have taken it. */
 void polled_usage_take_record(struct polled_usage *usage, const struct perf_event_header *header,
 			      struct cursor body, uint32_t cpu);
+/* Call it after each record, to keep context switches from filling the rings. */
+void polled_usage_look_ahead(struct polled_usage *usage);
 /* Charges what the living threads have used. Returns a process that waited most, or 0. */
 int32_t polled_usage_poll(struct polled_usage *usage);
 /* Charges the rest. Call it after a poll and then a draining, which brings the last exits. */

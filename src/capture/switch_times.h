@@ -19,6 +19,7 @@ struct cpu_run {
 
 struct cpu_switches {
 	struct cpu_run current;
+	uint64_t scanned; /* the position in its ring up to which a flood has been looked for */
 	uint64_t burst_start;
 	uint32_t burst_size;
 };
@@ -28,19 +29,26 @@ struct switch_times {
 	const struct event_set *events;
 	VECTOR(struct cpu_switches) cpus; /* by number */
 	uint64_t complete_since;	  /* no record has been missed since then */
-	bool is_paused;
+	uint64_t last_record;		  /* the time of the last one taken */
+	uint64_t paused_at;		  /* 0 while switches are reported */
+	uint64_t next_lookahead;
 };
 
 void switch_times_deinit(struct switch_times *times);
 
 /*
  * Takes any record of that CPU's ring, and returns the run that it ends, if any; a new name ends
- * one too. It pauses the reports if they come so fast that they would slow the target, or crowd out
- * samples.
+ * one too.
  */
 struct cpu_run switch_times_take_record(struct switch_times *times,
 					const struct perf_event_header *header, struct cursor body,
 					uint32_t cpu);
+/*
+ * Pauses the reports if they come so fast that they would slow the target, or crowd out samples. It
+ * reads ahead in the rings, since a flood fills one sooner than Sonde can open a large program's
+ * libraries. Call it between records.
+ */
+void switch_times_look_ahead(struct switch_times *times);
 /* Ends a pause, and returns true, if the busiest thread has lately had few enough timeslices. */
 bool switch_times_resume(struct switch_times *times, uint64_t most_timeslices, uint64_t elapsed);
 /* Whether every run from `time` until the last record has been returned. */

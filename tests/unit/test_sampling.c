@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/thread_pool.h"
 #include "capture/remarks.h"
+#include "capture/switch_times.h"
 #include "kernel/bpf/stride.h"
 #include "kernel/sample_rings.h"
 #include "model/not_sampled.h"
@@ -504,6 +505,56 @@ TEST(a_pool_has_done_each_chore_once_when_it_returns)
 	thread_pool_destroy(pool);
 }
 
+/* As the kernel writes it for a tracker that has these three fields. */
+struct switch_record {
+	struct perf_event_header header;
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t time;
+	uint64_t identifier;
+};
+
+#define SWITCH_COUNT 12000
+
+/* Looks ahead at so many unread switches of one thread, then takes them, and then a later one. */
+static bool is_flood(uint64_t interval)
+{
+	static struct switch_record records[1 << 14];
+	struct perf_event_mmap_page control = { .data_head = SWITCH_COUNT * sizeof(*records) };
+	struct cpu_slot slot = { .ring = { -1, &control, (uint8_t *)records, sizeof(records) } };
+	struct event_set events = { .cpus = { &slot, 1 },
+				    .tracker = { .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+								PERF_SAMPLE_IDENTIFIER,
+						 .sample_id_all = 1 },
+				    .times_switches = true };
+	CLEANUP(switch_times_deinit) struct switch_times times = { .events = &events };
+	uint64_t start = clock_now() - SWITCH_COUNT * interval;
+
+	for (size_t i = 0; i <= SWITCH_COUNT; i++) {
+		records[i] = (struct switch_record){ .pid = 1, .tid = 1, start + i * interval };
+		records[i].header.type = PERF_RECORD_SWITCH;
+		records[i].header.misc = i % 2 ? PERF_RECORD_MISC_SWITCH_OUT : 0;
+		records[i].header.size = sizeof(*records);
+	}
+	switch_times_look_ahead(&times);
+	records[SWITCH_COUNT].time = clock_now();
+	for (size_t i = 0; i <= SWITCH_COUNT; i++) {
+		/* What was reported before the pause still counts. */
+		assert_true(switch_times_cover(&times, start));
+		(void)switch_times_take_record(
+			&times, &records[i].header,
+			cursor_over(&records[i].pid, sizeof(*records) - sizeof(records->header)),
+			0);
+	}
+	return !switch_times_cover(&times, start);
+}
+
+TEST(a_flood_of_switches_is_stopped_before_its_records_are_reached)
+{
+	assert_true(is_flood(1000));
+	assert_false(is_flood(20000));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -520,6 +571,7 @@ int main(void)
 		cmocka_unit_test(ever_new_commands_are_forgotten_and_their_time_is_not),
 		cmocka_unit_test(
 			a_recent_shortfall_is_blamed_on_its_own_cause_and_not_on_an_older_one),
+		cmocka_unit_test(a_flood_of_switches_is_stopped_before_its_records_are_reached),
 		cmocka_unit_test(rings_merge_in_order_with_each_samples_own_pieces),
 		cmocka_unit_test(a_record_being_written_holds_back_the_other_rings),
 		cmocka_unit_test(every_cpu_has_a_ring_that_holds_the_deepest_stack),
