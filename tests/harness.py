@@ -56,8 +56,9 @@ def helps(*words):
 
 
 def failure(*arguments, status=1, **options):
-    """The one line that a failing command prints."""
+    """The one line that a failing command prints, beside a recording's remark on a busy machine."""
     lines = sonde(*arguments, status=status, **options).stderr.splitlines()
+    lines = [line for line in lines if not re.match("sonde: the target ran .* waited for a", line)]
     assert len(lines) == 1 and lines[0].startswith("sonde: "), lines
     return lines[0]
 
