@@ -158,6 +158,7 @@ struct task *tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t p
 	}
 	struct task *task = add_task(tasks, process, tid);
 
+	task->is_announced = true;
 	set_name(task, name);
 	return task;
 }
@@ -166,6 +167,7 @@ void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *nam
 {
 	struct task *task = tasks_get(tasks, pid, tid);
 
+	task->is_announced = true;
 	set_name(task, name);
 	if (!is_exec)
 		return;
@@ -237,6 +239,13 @@ void tasks_rescan(struct tasks *tasks)
 	}
 }
 
+/* The kernel may sample a large process's teardown long after it has reported the exit. */
+static bool is_gone_unreported(const struct tasks *tasks, const struct task *task)
+{
+	return !task->is_announced && task->tid > 0 && tasks_are_live(tasks) &&
+	       !procfs_task_goes_on(task->tid);
+}
+
 void tasks_sweep(struct tasks *tasks)
 {
 	LOCAL_VECTOR(int32_t, overdue);
@@ -246,7 +255,7 @@ void tasks_sweep(struct tasks *tasks)
 
 		if (task->is_overdue)
 			vector_push(&overdue, task->tid);
-		task->is_overdue = task->has_exited;
+		task->is_overdue = task->has_exited || is_gone_unreported(tasks, task);
 	}
 	vector_each(tid, &overdue)
 		destroy_task(tasks, map_remove(&tasks->threads, key_of(*tid)));

@@ -40,6 +40,7 @@ struct task {
 	string_id given_name; /* by its runtime, in place of that; or 0 */
 	uint64_t born_at;     /* 0 if that was not reported */
 	thread_id thread;     /* 0 until it is sampled under this name */
+	bool is_announced;    /* by a fork, a new name or a scan, and not by a sample alone */
 	bool has_escaped;     /* its events have ended, and it has not */
 	bool has_exited;
 	bool is_overdue; /* it had exited at the last sweep */

@@ -393,6 +393,26 @@ TEST(generated_code_gets_a_name_that_is_listed_after_a_collection)
 	assert_string_equal(profile_function_at(&profile, code.held[1]), "second");
 }
 
+TEST(a_sample_from_long_after_an_exit_leaves_no_task_behind)
+{
+	CLEANUP(profile_deinit) struct profile profile;
+	struct resolver resolver;
+	const int32_t pids[] = { getpid(), INT32_MAX };
+
+	profile_init(&profile);
+	resolver_init(&resolver, &profile, false);
+	for (size_t i = 0; i < COUNT_OF(pids); i++)
+		(void)resolver_resolve(&resolver,
+				       &(struct raw_sample){ 1, .pid = pids[i], .tid = pids[i] });
+	tasks_sweep(&resolver.tasks);
+	/* The rings may still hold samples of it. */
+	assert_true(tasks_has_process(&resolver.tasks, pids[1]));
+	tasks_sweep(&resolver.tasks);
+	assert_false(tasks_has_process(&resolver.tasks, pids[1]));
+	assert_true(tasks_has_running_process(&resolver.tasks, pids[0]));
+	resolver_deinit(&resolver);
+}
+
 TEST(notes_on_unknown_runtimes_do_not_grow_with_their_files)
 {
 	CLEANUP(profile_deinit) struct profile profile;
@@ -450,6 +470,7 @@ int main(void)
 		cmocka_unit_test(a_resolver_reuses_no_stack_from_before_a_collection),
 		cmocka_unit_test(processes_with_one_pid_never_share_generated_code),
 		cmocka_unit_test(generated_code_gets_a_name_that_is_listed_after_a_collection),
+		cmocka_unit_test(a_sample_from_long_after_an_exit_leaves_no_task_behind),
 		cmocka_unit_test(notes_on_unknown_runtimes_do_not_grow_with_their_files),
 		cmocka_unit_test(
 			flowindent_forgets_threads_that_have_exited_and_no_call_that_is_open),
