@@ -11,6 +11,8 @@
 #include "symbols/namer.h"
 
 #define IMAGE_SPAN (KERNEL_IMAGE_END - KERNEL_IMAGE_START)
+/* A module is loaded at a multiple of this, so a place within it gives no address away. */
+#define MODULE_ALIGNMENT (4 * KIB)
 
 struct module_range {
 	uint64_t start;
@@ -174,12 +176,26 @@ static bool is_in_image(const struct kernel_names *names, uint64_t address)
 	return address >= KERNEL_IMAGE_START && address < KERNEL_IMAGE_END;
 }
 
+/* Statics of one name differ by their starts. Nothing says whose a part or a copy is. */
+static uint32_t ordinal_of(const struct kernel_names *names, uint64_t address,
+			   const struct symbol_answer *answer)
+{
+	uint64_t start = address - answer->offset;
+
+	if (strchr(answer->name, '.'))
+		return 0;
+	if (!answer->module)
+		return is_in_image(names, address) ? (uint32_t)(start - names->base) : 0;
+	/* A BPF program lies anywhere, and its name has a hash of its code. */
+	return strcmp(answer->module, "bpf") != 0 ? 1 + start % MODULE_ALIGNMENT : 0;
+}
+
 /*
- * Code outside the kernel's image is stored by its function's name and an offset. The function
- * starts at a hash of that name, or at the next place that no other name has.
+ * Code outside the kernel's image is stored by its function and an offset. The function starts at a
+ * hash of its name and ordinal, or at the next place that no other name has.
  */
 static location_id locate_outside(struct kernel_names *names, const struct symbol_answer *answer,
-				  const char *function)
+				  const char *function, uint32_t ordinal)
 {
 	struct profile *profile = names->profile;
 	const char *unowned = text_starts_with(answer->name, "bpf_") ? "bpf" : "kernel";
@@ -191,7 +207,8 @@ static location_id locate_outside(struct kernel_names *names, const struct symbo
 
 	if (!*answer->name)
 		return profile_intern_location(profile, module, 0, 0);
-	for (uint64_t place = hash_bytes(answer->name, strlen(answer->name));; place++) {
+	for (uint64_t place = hash_mix(hash_bytes(answer->name, strlen(answer->name)), ordinal);;
+	     place++) {
 		uint64_t start = (place % INT32_MAX + 1) << 32;
 		location_id id =
 			profile_intern_location(profile, module, start + answer->offset, start);
@@ -226,13 +243,11 @@ static location_id locate(struct kernel_names *names, uint64_t address)
 		id = profile_intern_location(profile, names->module, address - names->base,
 					     address - names->base - answer.offset);
 	} else {
-		id = locate_outside(names, &answer, function);
+		id = locate_outside(names, &answer, function, ordinal_of(names, address, &answer));
 	}
 	const struct location *location = &profile->locations.items[id];
 	uint64_t start = location->address - answer.offset;
-	/* Statics of one name differ by their starts. Nothing says whose a part or a copy is. */
-	uint32_t ordinal =
-		in_image && !answer.module && !strchr(answer.name, '.') ? (uint32_t)start : 0;
+	uint32_t ordinal = ordinal_of(names, address, &answer);
 
 	if (is_named && !location->frame_count)
 		name_location(profile, id, start,

@@ -1,8 +1,12 @@
 /* The labels of functions, binaries and source files. */
 #include "unit.h"
 
+#include <stdio.h>
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "model/function_set.h"
+#include "stacks/kernel_names.h"
 #include "views/function_names.h"
 
 #define ROUNDS 300
@@ -176,6 +180,70 @@ TEST(a_name_may_lack_what_a_user_would_not_type)
 	assert_false(means("Orders", "Orders.get", MODULE_SCRIPT, false));
 }
 
+static void cache_kallsyms(const char *text)
+{
+	static const char *const folders[] = { ".debug", ".debug/.build-id", ".debug/.build-id/5d",
+					       ".debug/.build-id/5d/41402a" };
+
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		assert_int_equal(mkdir(folders[i], 0700), 0);
+	FILE *file = fopen(".debug/.build-id/5d/41402a/kallsyms", "w");
+
+	assert_non_null(file);
+	fputs(text, file);
+	fclose(file);
+	setenv("HOME", ".", true);
+}
+
+TEST(the_kernels_statics_stay_apart_in_its_image_and_in_a_module)
+{
+	static const struct {
+		uint64_t address;
+		const char *label;
+	} samples[] = {
+		{ 0xffffffff81000104, "init_once (#1)" },
+		{ 0xffffffff81000204, "init_once (#2)" },
+		{ 0xffffffffc0000004, "show (#1)" },
+		{ 0xffffffffc0000008, "show (#1)" },
+		{ 0xffffffffc0002104, "show (#2)" },
+		{ 0xffffffffc0002204, "alone" },
+		{ 0xffffffffc0002304, "alone" },
+		{ 0xffffffffc0100044, "bpf_prog_1f_tick" },
+		{ 0xffffffffc0100884, "bpf_prog_1f_tick" },
+	};
+	CLEANUP(profile_deinit) struct profile profile;
+	CLEANUP(function_set_deinit) struct function_set set;
+	location_id locations[COUNT_OF(samples)];
+
+	cache_kallsyms("ffffffff81000000 T _text\n"
+		       "ffffffff81000100 t init_once\n"
+		       "ffffffff81000200 t init_once\n"
+		       "ffffffffc0000000 t show\t[xfs]\n"
+		       "ffffffffc0002100 t show\t[xfs]\n"
+		       "ffffffffc0002200 t alone\t[xfs]\n"
+		       "ffffffffc0002300 t alone.cold\t[xfs]\n"
+		       "ffffffffc0100040 t bpf_prog_1f_tick\t[bpf]\n"
+		       "ffffffffc0100880 t bpf_prog_1f_tick\t[bpf]\n");
+	profile_init(&profile);
+	struct kernel_names *names = kernel_names_create_recorded(
+		&profile, (struct recorded_kernel){ "5d41402a", .text_start = 0xffffffff81000000 });
+
+	for (size_t i = 0; i < COUNT_OF(samples); i++)
+		locations[i] = kernel_names_locate(names, samples[i].address);
+	kernel_names_destroy(names);
+	function_set_init(&set);
+	CLEANUP(function_ids_deinit) struct function_ids ids = function_set_add(&set, &profile);
+
+	function_set_label(&set);
+	for (size_t i = 0; i < COUNT_OF(samples); i++) {
+		uint32_t function =
+			ids.functions[profile.locations.items[locations[i]].first_frame];
+
+		assert_string_equal(function_set_text(&set, set.functions.items[function].label),
+				    samples[i].label);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -184,6 +252,7 @@ int main(void)
 		cmocka_unit_test(
 			functions_share_a_label_if_and_only_if_they_are_one_in_either_build),
 		cmocka_unit_test(a_name_may_lack_what_a_user_would_not_type),
+		cmocka_unit_test(the_kernels_statics_stay_apart_in_its_image_and_in_a_module),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
