@@ -81,7 +81,7 @@ bool traced_file_is_same(const struct traced_file *one, const struct traced_file
 		return false;
 	if (*one->build_id || one->fingerprint.size)
 		return true;
-	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, one->path, FOLLOW_LINKS);
+	AUTO_CLOSE int fd = remote_file_open_original(OWN_ROOT, one->path);
 
 	return one->memory_size == other->memory_size &&
 	       is_unchanged_since(fd, one->loaded_by) == is_unchanged_since(fd, other->loaded_by);
