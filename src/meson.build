@@ -417,6 +417,7 @@ core = static_library(
     'stacks/runtimes/python/lines.c',
     'stacks/runtimes/python/objects.c',
     'stacks/runtimes/python/python.c',
+    'stacks/runtimes/remote_jit_dump.c',
     'stacks/runtimes/runtime_set.c',
     'stacks/site.c',
     'stacks/startup_files.c',

@@ -194,14 +194,19 @@ def test_dwarf_is_kept_between_containers_without_their_mounts(compiled, has_deb
         run("objcopy", "--strip-all", f"--add-gnu-debuglink={with_dwarf}", "first/job")
     shutil.copytree("first", "second")
     spoil_dwarf(with_dwarf.replace("first", "second"))
+    # A Sonde that lags behind the first container would rightly read the second one's copy.
     script = """run() {
-        mount -t tmpfs m m && cp $1/* m && m/job 60000 $2 || exit
+        mount -t tmpfs m m && cp $1/* m || exit
+        m/job 1000000000 $2 &
+        until ls -l /proc/$PPID/fd 2>/dev/null | grep -q /m/job$; do sleep 0.02; done
+        m/job 60000 $2
+        kill $!
         until umount m 2>/dev/null; do sleep 0.02; done
     }
     run first; run second late"""
-    sonde("record", "--duration", 9, "unshare", "-m", "sh", "-c", script)
+    told = sonde("record", "--duration", 30, "unshare", "-m", "sh", "-c", script).stderr
     assert_all_are_named(1)
-    assert fold().count(";main;late;inlined_late;") > 20
+    assert fold().count(";main;late;inlined_late;") > 20, told
 
 
 @pytest.fixture
@@ -278,6 +283,32 @@ def test_a_perf_map_on_fuse(build, fuse):
     contain = ["unshare", "-m", "sh", "-c", 'mount --bind m /tmp && exec /tmp/jit "$@"', "-"]
     sonde("record", "--", *fuse.prefix, *contain, "early", "first")
     assert fold("--comms", "first").sampled.share(";main;enter;first;") > 90
+
+
+@pytest.mark.parametrize("mode", ["dump", "buffered"])
+def test_a_jitdump_on_fuse(build, fuse, mode):
+    in_mount = ["env", "-C", "m", os.path.abspath(build("jit.c"))]
+    sonde("record", "--", *fuse.prefix, *in_mount, mode, "first", "second")
+    stacks = fold()
+    for name in ("first", "second"):
+        assert stacks.count(f"^{name};.*;enter;{name};") > 100, stacks
+        assert not stacks.count(f"^(?!{name};).*;enter;{name};")
+
+
+@pytest.mark.parametrize("hangs_from", ["the start", "later"])
+def test_a_hung_mount_costs_only_its_jitdumps_names(build, fuse, start, start_recorder, hangs_from):
+    target = start(*fuse.prefix, "env", "-C", "m", os.path.abspath(build("jit.c")), "dump", "+ever")
+    wait_until(lambda: any(path.stat().st_size for path in Path("real").iterdir()))
+    if hangs_from == "the start":
+        fuse.send_signal(signal.SIGSTOP)
+    recorder = start_recorder("-p", target.pid)
+    if hangs_from == "later":
+        wait_until(lambda: ";enter;+ever" in sonde("fold", status=None).stdout)
+        fuse.send_signal(signal.SIGSTOP)
+    wait_until(lambda: ";enter;[JIT]" in sonde("fold", status=None).stdout)
+    recorder.terminate()
+    assert "jitdump is on a FUSE or network mount" in recorder.communicate(timeout=30)[1]
+    fuse.kill()
 
 
 def test_perf_data_of_an_overwritten_program(compiled):

@@ -449,10 +449,7 @@ static struct binary *find_live(struct binaries *binaries, const struct request 
 		earlier = earlier->stand_in->successor;
 	if (earlier && is_evident(earlier, range))
 		return once_sure(earlier, range, &earlier->source.version);
-	/* A jitdump grows, so a copy is of no use. */
-	remote_mount mount = jit_dump_is_named(range->path)
-				     ? LOCAL_MOUNT
-				     : mapped_file_mount(request->mapper, range);
+	remote_mount mount = mapped_file_mount(request->mapper, range);
 	struct binary *binary = mount ? defer(binaries, range, mount, earlier)
 				      : open_local(binaries, request, &version);
 

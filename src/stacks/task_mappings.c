@@ -32,6 +32,18 @@ static struct binary *acquire(struct tasks *tasks, const struct task *task,
 		       : NULL;
 }
 
+static void use_jit_dump(struct tasks *tasks, struct task *task, const struct mapped_range *range,
+			 const struct binary *binary)
+{
+	struct mapper mapper = tasks_mapper(tasks, task);
+	remote_mount mount = mapped_file_mount(mapper, range);
+
+	if (mount)
+		jit_names_use_remote_dump(tasks_jit_names(tasks, task), mount, mapper, range);
+	else if (binary->source.fd >= 0)
+		jit_names_use_dump(tasks_jit_names(tasks, task), file_duplicate(binary->source.fd));
+}
+
 static void map_range(struct tasks *tasks, struct task *task, const struct mapped_range *range,
 		      struct binary *binary, bool reuses_address)
 {
@@ -43,8 +55,8 @@ static void map_range(struct tasks *tasks, struct task *task, const struct mappe
 
 	if (mapping)
 		mapping->reuses_address = reuses_address;
-	if (binary && binary->source.fd >= 0 && jit_dump_is_named(binary->path))
-		jit_names_use_dump(tasks_jit_names(tasks, task), file_duplicate(binary->source.fd));
+	if (binary && tasks_are_live(tasks) && jit_dump_is_named(binary->path))
+		use_jit_dump(tasks, task, range, binary);
 	/* BPF must know of a runtime before its first sample. */
 	if (binary && tasks_are_live(tasks) && runtime_is_likely(binary->path) &&
 	    address_space_find(&process->space, range->start))

@@ -3,6 +3,8 @@
  *
  * usage: jit early|late|never NAME...   (when the map is written)
  *        jit dump|buffered NAME...       (a jitdump file instead, written at once or at the end)
+ *
+ * With a jitdump, a NAME that begins with + runs until the program is killed.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -85,7 +87,9 @@ static void run_with_dump(char *code, int argc, char **argv)
 		list_in_dump(dump, (uint64_t)code, argv[i]);
 		if (!is_buffered)
 			fflush(dump);
-		enter((void (*)(long))(void *)code);
+		do
+			enter((void (*)(long))(void *)code);
+		while (argv[i][0] == '+');
 	}
 	fclose(dump);
 }

@@ -6,11 +6,12 @@
 
 struct jit_dump {
 	int fd;
-	uint64_t offset;      /* of the next record; 0 until the header has been read */
-	uint64_t next_time;   /* of that record, if it is known; else 0 */
-	bool has_own_clock;   /* so its times mean nothing here */
-	int64_t clock_offset; /* of the time namespace of its writer */
-	struct perf_map code; /* as of the last record that was applied */
+	uint64_t current_until; /* if it is a copy, when that was begun; else UINT64_MAX */
+	uint64_t offset;	/* of the next record; 0 until the header has been read */
+	uint64_t next_time;	/* of that record, if it is known; else 0 */
+	bool has_own_clock;	/* so its times mean nothing here */
+	int64_t clock_offset;	/* of the time namespace of its writer */
+	struct perf_map code;	/* as of the last record that was applied */
 };
 
 /* Whether a mapped file has the name by which a runtime announces one. */

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "stacks/runtimes/jit_dump.h"
+#include "stacks/runtimes/remote_jit_dump.h"
 #include "symbols/namer.h"
 #include "symbols/remote_file.h"
 
@@ -35,8 +35,10 @@ struct jit_names {
 	id_vector generations;
 	VECTOR(struct unnamed) unnamed; /* the oldest first */
 	struct jit_dump dump;
-	size_t dump_passed;	/* how many of those the dump has gone past */
-	uint64_t dump_ended_at; /* when it was last found to end */
+	struct remote_jit_dump *remote_dump; /* NULL if it is local */
+	module_id unread_module;	     /* for samples that found that out of date; or 0 */
+	size_t dump_passed;		     /* how many of those the dump has gone past */
+	uint64_t dump_ended_at;		     /* when it was last found to end */
 };
 
 struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct mapper mapper)
@@ -129,7 +131,16 @@ static void apply_name(struct jit_names *names, location_id id, const struct per
 void jit_names_use_dump(struct jit_names *names, int fd)
 {
 	jit_dump_deinit(&names->dump);
-	names->dump = (struct jit_dump){ .fd = fd, .clock_offset = names->dump.clock_offset };
+	remote_jit_dump_destroy(TAKE(names->remote_dump));
+	names->dump = (struct jit_dump){ fd, UINT64_MAX, .clock_offset = names->dump.clock_offset };
+}
+
+void jit_names_use_remote_dump(struct jit_names *names, remote_mount mount, struct mapper mapper,
+			       const struct mapped_range *range)
+{
+	jit_names_use_dump(names, -1);
+	names->dump.current_until = 0;
+	names->remote_dump = remote_jit_dump_create(mount, mapper, range);
 }
 
 static bool name_from(struct jit_names *names, const struct perf_map *code, location_id id)
@@ -145,7 +156,7 @@ static bool name_from(struct jit_names *names, const struct perf_map *code, loca
 /* A runtime may write its dump late. Each location is then named as of its own time, on the way. */
 static void advance_dump(struct jit_names *names, uint64_t time, bool is_final)
 {
-	uint64_t now = clock_now();
+	uint64_t now = MIN(clock_now(), names->dump.current_until);
 
 	if (names->dump.fd < 0 || time < names->dump_ended_at)
 		return;
@@ -167,6 +178,8 @@ static void name_the_unnamed(struct jit_names *names, bool is_final)
 
 	if (!names->unnamed.count)
 		return;
+	if (is_final && names->remote_dump)
+		remote_jit_dump_finish(names->remote_dump, &names->dump);
 	refresh(names, is_final);
 	if (is_final)
 		advance_dump(names, UINT64_MAX, true);
@@ -192,6 +205,7 @@ void jit_names_destroy(struct jit_names *names)
 	name_the_unnamed(names, true);
 	perf_map_deinit(&names->map);
 	jit_dump_deinit(&names->dump);
+	remote_jit_dump_destroy(names->remote_dump);
 	vector_deinit(&names->generations);
 	vector_deinit(&names->unnamed);
 	file_close(&names->root);
@@ -199,17 +213,34 @@ void jit_names_destroy(struct jit_names *names)
 	free(names);
 }
 
-static module_id generation_module(struct jit_names *names, size_t generation)
+static module_id add_module(struct jit_names *names)
 {
 	/* A pid is reused, and its earlier modules may still be there. */
 	static uint64_t last_instance;
 
-	if (generation == names->generations.count) {
-		names->module.instance = ++last_instance;
-		vector_push(&names->generations,
-			    profile_intern_module(names->profile, names->module));
-	}
+	names->module.instance = ++last_instance;
+	return profile_intern_module(names->profile, names->module);
+}
+
+static module_id generation_module(struct jit_names *names, size_t generation)
+{
+	if (generation == names->generations.count)
+		vector_push(&names->generations, add_module(names));
 	return names->generations.items[generation];
+}
+
+/* It is never named: the address may have held several functions while the dump was unreadable. */
+static location_id locate_without_dump(struct jit_names *names, uint64_t address)
+{
+	struct profile *profile = names->profile;
+
+	if (!names->unread_module) {
+		names->unread_module = add_module(names);
+		profile->modules.items[names->unread_module].problem =
+			strings_intern(&profile->strings, "its jitdump is on a FUSE or network "
+							  "mount, and could not be copied in time");
+	}
+	return profile_intern_location(profile, names->unread_module, address, address);
 }
 
 location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t time,
@@ -217,6 +248,8 @@ location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t
 {
 	struct profile *profile = names->profile;
 
+	if (names->remote_dump && !remote_jit_dump_update(names->remote_dump, &names->dump, time))
+		return locate_without_dump(names, by_function ? 0 : address);
 	if (time > names->read_at + (names->mount && names->read_at ? REMOTE_INTERVAL : 0))
 		refresh(names, false);
 	advance_dump(names, time, false);
@@ -252,6 +285,7 @@ location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t
 void jit_names_visit_ids(struct jit_names *names, const struct id_visitor *visitor)
 {
 	visitor->string(visitor->context, &names->module.path);
+	visitor->module(visitor->context, &names->unread_module);
 	vector_each(module, &names->generations)
 		visitor->module(visitor->context, module);
 	vector_each(unnamed, &names->unnamed)
