@@ -287,16 +287,17 @@ def test_a_perf_map_on_fuse(build, fuse):
 
 @pytest.mark.parametrize("mode", ["dump", "buffered"])
 def test_a_jitdump_on_fuse(build, fuse, mode):
-    in_mount = ["env", "-C", "m", os.path.abspath(build("jit.c"))]
-    sonde("record", "--", *fuse.prefix, *in_mount, mode, "first", "second")
+    """The dump is deleted, and its mount namespace out of reach, before its end is read."""
+    script = f"cd m; {os.path.abspath(build('jit.c'))} {mode} first second third; rm jit-*"
+    sonde("record", "--", *fuse.prefix, "sh", "-c", script)
     stacks = fold()
-    for name in ("first", "second"):
+    for name in ("first", "second", "third"):
         assert stacks.count(f"^{name};.*;enter;{name};") > 100, stacks
         assert not stacks.count(f"^(?!{name};).*;enter;{name};")
 
 
-@pytest.mark.parametrize("hangs_from", ["the start", "later"])
-def test_a_hung_mount_costs_only_its_jitdumps_names(build, fuse, start, start_recorder, hangs_from):
+@pytest.mark.parametrize("hangs_from, then_answers", [("the start", True), ("later", False)])
+def test_a_jitdump_on_a_hung_mount(build, fuse, start, start_recorder, hangs_from, then_answers):
     target = start(*fuse.prefix, "env", "-C", "m", os.path.abspath(build("jit.c")), "dump", "+ever")
     wait_until(lambda: any(path.stat().st_size for path in Path("real").iterdir()))
     if hangs_from == "the start":
@@ -306,6 +307,10 @@ def test_a_hung_mount_costs_only_its_jitdumps_names(build, fuse, start, start_re
         wait_until(lambda: ";enter;+ever" in sonde("fold", status=None).stdout)
         fuse.send_signal(signal.SIGSTOP)
     wait_until(lambda: ";enter;[JIT]" in sonde("fold", status=None).stdout)
+    if then_answers:
+        named = fold().count(r";enter;\+ever;")
+        fuse.send_signal(signal.SIGCONT)
+        wait_until(lambda: fold().count(r";enter;\+ever;") > named + 20)
     recorder.terminate()
     assert "jitdump is on a FUSE or network mount" in recorder.communicate(timeout=30)[1]
     fuse.kill()

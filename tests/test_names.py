@@ -269,6 +269,11 @@ def test_jitdump_names_each_sample_as_of_its_time(build, mode):
         assert not stacks.count(f"^(?!{name};).*;enter;{name};")
 
 
+def test_a_jitdump_that_is_held_back_is_named_as_the_cause(build):
+    told = sonde("record", "--duration", 0.3, build("jit.c"), "buffered", "+ever").stderr
+    assert "the jitdump does not list that code" in told
+
+
 @pytest.mark.parametrize(
     "command", [["node", "work.js"], ["./work.js"], ["node", "--perf-prof", "work.js"]]
 )

@@ -1,8 +1,9 @@
 /*
  * A thread that waits for a FUSE daemon cannot be killed, and its process cannot end. Opening,
  * stat(), a page fault and even close() all wait. So Sonde itself never has such a file open: a
- * process of its own copies the file to a memfd, and reports each step through a pipe. That process
- * holds none of Sonde's descriptors, is never waited for, and ends when it finds the pipe closed.
+ * process of its own copies the file to a memfd, and reports each step through a socket. That
+ * process holds none of Sonde's descriptors, is never waited for, and ends when it finds the socket
+ * closed.
  *
  * A mount whose copier has fallen silent is not asked again until that copier speaks. So a hung
  * mount costs one wait and one process, however many binaries are on it.
@@ -14,6 +15,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -129,38 +131,64 @@ static uint64_t available_memory(void)
 	return field ? strtoull(field, NULL, 10) * KIB : UINT64_MAX;
 }
 
+/* A runtime may go on appending. */
+static void copy_text(struct copier *copier, uint64_t start)
+{
+	copier->report.stage = REMOTE_OPENED;
+	copy_part(copier, start, UINT64_MAX);
+	copier->report.stage = REMOTE_HAS_ALL;
+	send_report(copier, 0);
+}
+
+static void follow_text(struct copier *copier, uint64_t start)
+{
+	const uint64_t allowance = copier->allowance;
+	char request;
+
+	while (read(REPORTS_FD, &request, 1) == 1) {
+		if (fstat(copier->original, &copier->report.status))
+			send_report(copier, errno);
+		copier->allowance = allowance;
+		copy_text(copier, start);
+		start = MAX(start, (uint64_t)copier->report.status.st_size);
+	}
+}
+
+static void copy_elf(struct copier *copier)
+{
+	const struct elf_file *file = elf_file_create(copier->original);
+	uint64_t dwarf_start = 0;
+	uint64_t dwarf_end = 0;
+
+	if (file) {
+		find_dwarf(file, &dwarf_start, &dwarf_end);
+		copy_part(copier, 0, dwarf_start);
+		copy_part(copier, dwarf_end, UINT64_MAX);
+	}
+	finish_stage(copier, REMOTE_HAS_CODE);
+	copy_part(copier, dwarf_start, dwarf_end);
+	finish_stage(copier, REMOTE_HAS_ALL);
+}
+
 static void copy(const struct remote_request *request)
 {
 	uint64_t allowance = available_memory() / MEMORY_DIVISOR;
 	int original =
 		request->opener(request->root == OWN_ROOT ? OWN_ROOT : ROOT_FD, request->context);
 	struct copier copier = { original, allowance, .report.stage = REMOTE_OPENED };
-	uint64_t dwarf_start = 0;
-	uint64_t dwarf_end = 0;
 
 	if (original < 0 || fstat(original, &copier.report.status) ||
-	    ftruncate(COPY_FD, copier.report.status.st_size)) {
+	    (!request->follows && ftruncate(COPY_FD, copier.report.status.st_size))) {
 		copier.report.stage = REMOTE_STARTED;
 		send_report(&copier, errno);
 	}
 	send_report(&copier, 0);
-	/* A runtime may go on appending. */
-	if (request->is_text) {
-		copy_part(&copier, request->text_start, UINT64_MAX);
-		copier.report.stage = REMOTE_HAS_ALL;
-		send_report(&copier, 0);
-		return;
-	}
-	const struct elf_file *file = elf_file_create(original);
-
-	if (file) {
-		find_dwarf(file, &dwarf_start, &dwarf_end);
-		copy_part(&copier, 0, dwarf_start);
-		copy_part(&copier, dwarf_end, UINT64_MAX);
-	}
-	finish_stage(&copier, REMOTE_HAS_CODE);
-	copy_part(&copier, dwarf_start, dwarf_end);
-	finish_stage(&copier, REMOTE_HAS_ALL);
+	if (request->follows)
+		follow_text(&copier, request->text_start);
+	else if (request->is_text)
+		copy_text(&copier, request->text_start);
+	else
+		copy_elf(&copier);
 }
 
 /* Leaves the process with these three descriptors alone. */
@@ -198,7 +226,7 @@ static int start_copier(struct remote_file *file, const struct remote_request *r
 	int ends[2];
 
 	file->copy = memfd_create("sonde", MFD_CLOEXEC);
-	if (file->copy < 0 || pipe2(ends, O_CLOEXEC))
+	if (file->copy < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return errno;
 	AUTO_CLOSE int copiers_end = ends[1];
 	pid_t process = fork();
@@ -255,6 +283,7 @@ struct remote_file *remote_file_create(struct remote_request request)
 	struct remote_file *file = NEW(struct remote_file);
 
 	*file = (struct remote_file){ .mount = request.mount, .copy = -1, .reports = -1 };
+	file->follows = request.follows;
 	file->failure = still_hangs(request.mount) ? ETIMEDOUT : start_copier(file, &request);
 	file->heard_at = clock_now();
 	return file;
@@ -279,8 +308,19 @@ static void take_report(struct remote_file *file)
 	file->failure = report.failure;
 	file->status = report.status;
 	file->heard_at = clock_now();
-	if (file->failure || file->stage == REMOTE_HAS_ALL)
+	if (file->failure || (file->stage == REMOTE_HAS_ALL && !file->follows))
 		file_close(&file->reports);
+}
+
+void remote_file_catch_up(struct remote_file *file)
+{
+	file->stage = MIN(file->stage, REMOTE_OPENED);
+	file->heard_at = clock_now();
+	if (!file->failure && still_hangs(file->mount))
+		file->failure = ETIMEDOUT;
+	/* A copier that has failed has left its report. */
+	if (!file->failure)
+		(void)send(file->reports, "", 1, MSG_NOSIGNAL);
 }
 
 int remote_file_await(struct remote_file *file, enum remote_stage stage, uint64_t timeout)
@@ -320,8 +360,8 @@ bool remote_file_answers(int root, const char *path)
 
 	if (mount == LOCAL_MOUNT)
 		return true;
-	struct remote_file *file = remote_file_create(
-		(struct remote_request){ mount, root, open_path, path, true, UINT64_MAX });
+	struct remote_file *file = remote_file_create((struct remote_request){
+		mount, root, open_path, path, true, .text_start = UINT64_MAX });
 	int failure = remote_file_await(file, REMOTE_OPENED, OPEN_TIMEOUT);
 
 	remote_file_destroy(file);

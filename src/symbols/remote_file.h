@@ -20,6 +20,7 @@ struct remote_file {
 	remote_mount mount;
 	int copy;
 	int reports; /* from the process that copies; -1 once it is done or given up */
+	bool follows;
 	enum remote_stage stage;
 	int failure;
 	uint64_t heard_at;
@@ -37,6 +38,9 @@ struct remote_request {
 	/* Otherwise it is copied only if it is an ELF file. The rest of a copy reads as zeroes. */
 	bool is_text;
 	uint64_t text_start;
+	/* A text is then copied only by remote_file_catch_up(), and its copy ends where it has got
+	 * to. */
+	bool follows;
 };
 
 /* Starts the copying. */
@@ -44,6 +48,8 @@ struct remote_file *remote_file_create(struct remote_request request);
 /* Ends the copying. */
 void remote_file_destroy(struct remote_file *file);
 
+/* Asks for what a followed text has gained. REMOTE_HAS_ALL is then reached anew. */
+void remote_file_catch_up(struct remote_file *file);
 /*
  * Returns 0 once `stage` is reached. Otherwise an errno: EINPROGRESS if `timeout` nanoseconds have
  * passed, ETIMEDOUT if the mount hangs, EFBIG if memory is short, or the opener's.

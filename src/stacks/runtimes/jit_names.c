@@ -36,8 +36,8 @@ struct jit_names {
 	VECTOR(struct unnamed) unnamed; /* the oldest first */
 	struct jit_dump dump;
 	struct remote_jit_dump *remote_dump; /* NULL if it is local */
-	module_id unread_module;	     /* for samples that found that out of date; or 0 */
-	size_t dump_passed;		     /* how many of those the dump has gone past */
+	module_id unread_module;	     /* for samples that the copy was too old for; or 0 */
+	size_t dump_passed;		     /* how many of the unnamed the dump has gone past */
 	uint64_t dump_ended_at;		     /* when it was last found to end */
 };
 
@@ -70,9 +70,9 @@ static int open_map(int root, const void *path)
 /* A copy of what the map has gained. -1 sets errno. */
 static int copy_remote_map(struct jit_names *names, struct stat *status)
 {
-	struct remote_file *file = remote_file_create(
-		(struct remote_request){ names->mount, names->root, open_map, names->path, true,
-					 names->map.offset - names->map.last_line.size });
+	struct remote_file *file = remote_file_create((struct remote_request){
+		names->mount, names->root, open_map, names->path, true,
+		.text_start = names->map.offset - names->map.last_line.size });
 	int failure = remote_file_await(file, REMOTE_HAS_ALL, 2 * REMOTE_STALL_LIMIT);
 	AUTO_CLOSE int fd = failure ? -1 : file_take(&file->copy);
 
@@ -93,6 +93,9 @@ static const char *read_map(struct jit_names *names, bool is_final)
 	if (fd < 0 || (!names->mount && fstat(fd, &status))) {
 		if (errno == ETIMEDOUT || errno == EINPROGRESS)
 			return "is on a file system that did not answer in time";
+		if (errno == ENOENT && names->dump.fd >= 0)
+			return "does not exist, and the jitdump does not list that code; a runtime "
+			       "may hold records back until it exits, so record until then";
 		if (errno == ENOENT)
 			return "does not exist; have the runtime write it, as `node "
 			       "--perf-basic-prof --interpreted-frames-native-stack` does";
@@ -139,8 +142,7 @@ void jit_names_use_remote_dump(struct jit_names *names, remote_mount mount, stru
 			       const struct mapped_range *range)
 {
 	jit_names_use_dump(names, -1);
-	names->dump.current_until = 0;
-	names->remote_dump = remote_jit_dump_create(mount, mapper, range);
+	names->remote_dump = remote_jit_dump_create(&names->dump, mount, mapper, range);
 }
 
 static bool name_from(struct jit_names *names, const struct perf_map *code, location_id id)
@@ -179,7 +181,7 @@ static void name_the_unnamed(struct jit_names *names, bool is_final)
 	if (!names->unnamed.count)
 		return;
 	if (is_final && names->remote_dump)
-		remote_jit_dump_finish(names->remote_dump, &names->dump);
+		remote_jit_dump_finish(names->remote_dump);
 	refresh(names, is_final);
 	if (is_final)
 		advance_dump(names, UINT64_MAX, true);
@@ -236,9 +238,10 @@ static location_id locate_without_dump(struct jit_names *names, uint64_t address
 
 	if (!names->unread_module) {
 		names->unread_module = add_module(names);
-		profile->modules.items[names->unread_module].problem =
-			strings_intern(&profile->strings, "its jitdump is on a FUSE or network "
-							  "mount, and could not be copied in time");
+		profile->modules.items[names->unread_module].problem = strings_intern(
+			&profile->strings,
+			"its jitdump is on a FUSE or network mount, and could not be copied in "
+			"time; have the runtime write it to a local folder");
 	}
 	return profile_intern_location(profile, names->unread_module, address, address);
 }
@@ -247,9 +250,12 @@ location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t
 			     bool by_function)
 {
 	struct profile *profile = names->profile;
+	int failure = names->remote_dump ? remote_jit_dump_update(names->remote_dump, time) : 0;
 
-	if (names->remote_dump && !remote_jit_dump_update(names->remote_dump, &names->dump, time))
+	if (failure == ETIMEDOUT)
 		return locate_without_dump(names, by_function ? 0 : address);
+	if (failure)
+		jit_names_use_dump(names, -1);
 	if (time > names->read_at + (names->mount && names->read_at ? REMOTE_INTERVAL : 0))
 		refresh(names, false);
 	advance_dump(names, time, false);

@@ -1,47 +1,27 @@
 /*
  * A runtime reuses addresses, so a copy that is older than a sample could give it the name of code
- * that has been replaced. Each round of draining therefore takes a new copy of the unread part.
+ * that has been replaced. The copy is therefore brought up to date in each round of draining that
+ * has such a sample. One process does that for as long as the mount answers, and holds the file
+ * open, so it may be deleted or its container may end.
  */
 #include "stacks/runtimes/remote_jit_dump.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/remote_file.h"
 
-#define RETRY_INTERVAL (200 * MILLISECOND)
-
 struct remote_jit_dump {
+	struct jit_dump *dump;
 	remote_mount mount;
 	struct mapper mapper;
 	struct mapped_range range;
 	char *path;
-	struct remote_file *copying;
-	uint64_t begun_at; /* that copy */
-	uint64_t next_try; /* 0 unless the last one failed, or is not done */
+	struct remote_file *file;
+	uint64_t asked_at; /* for the part that is being copied; else 0 */
 };
-
-struct remote_jit_dump *remote_jit_dump_create(remote_mount mount, struct mapper mapper,
-					       const struct mapped_range *range)
-{
-	struct remote_jit_dump *remote = NEW(struct remote_jit_dump);
-
-	*remote =
-		(struct remote_jit_dump){ mount, mapper, *range, .path = string_copy(range->path) };
-	remote->range.path = remote->path;
-	remote->range.build_id = "";
-	return remote;
-}
-
-void remote_jit_dump_destroy(struct remote_jit_dump *remote)
-{
-	if (!remote)
-		return;
-	remote_file_destroy(remote->copying);
-	free(remote->path);
-	free(remote);
-}
 
 static int open_dump(int root, const void *context)
 {
@@ -51,38 +31,78 @@ static int open_dump(int root, const void *context)
 	return mapped_file_open(remote->mapper, &remote->range);
 }
 
-/* Returns whether `dump` has gained a copy. */
-static bool await_copy(struct remote_jit_dump *remote, struct jit_dump *dump, uint64_t timeout)
+static void start_copying(struct remote_jit_dump *remote)
 {
-	if (!remote->copying) {
-		remote->begun_at = clock_now();
-		remote->copying = remote_file_create((struct remote_request){
-			remote->mount, OWN_ROOT, open_dump, remote, true, dump->offset });
-	}
-	int failure = remote_file_await(remote->copying, REMOTE_HAS_ALL, timeout);
+	struct jit_dump *dump = remote->dump;
 
-	remote->next_try = failure ? clock_now() + RETRY_INTERVAL : 0;
-	if (!failure) {
-		file_close(&dump->fd);
-		dump->fd = file_take(&remote->copying->copy);
-		dump->current_until = remote->begun_at;
-	}
-	if (failure != EINPROGRESS)
-		remote_file_destroy(TAKE(remote->copying));
-	return !failure;
+	remote_file_destroy(remote->file);
+	remote->file = remote_file_create((struct remote_request){
+		remote->mount, OWN_ROOT, open_dump, remote, true, dump->offset, .follows = true });
+	file_close(&dump->fd);
+	dump->fd = file_duplicate(remote->file->copy);
+	dump->current_until = 0;
 }
 
-bool remote_jit_dump_update(struct remote_jit_dump *remote, struct jit_dump *dump, uint64_t time)
+struct remote_jit_dump *remote_jit_dump_create(struct jit_dump *dump, remote_mount mount,
+					       struct mapper mapper,
+					       const struct mapped_range *range)
 {
-	time = MIN(time, clock_now());
-	/* The rings do not wait twice for one copy. */
-	while (time > dump->current_until && clock_now() >= remote->next_try)
-		await_copy(remote, dump, remote->copying ? 0 : REMOTE_STALL_LIMIT);
-	return time <= dump->current_until;
+	struct remote_jit_dump *remote = NEW(struct remote_jit_dump);
+
+	*remote = (struct remote_jit_dump){ dump, mount, mapper, *range,
+					    .path = string_copy(range->path) };
+	remote->range.path = remote->path;
+	remote->range.build_id = "";
+	start_copying(remote);
+	return remote;
 }
 
-void remote_jit_dump_finish(struct remote_jit_dump *remote, struct jit_dump *dump)
+void remote_jit_dump_destroy(struct remote_jit_dump *remote)
 {
-	if (!remote->copying || await_copy(remote, dump, REMOTE_STALL_LIMIT))
-		await_copy(remote, dump, REMOTE_STALL_LIMIT);
+	if (!remote)
+		return;
+	remote_file_destroy(remote->file);
+	free(remote->path);
+	free(remote);
+}
+
+static void ask(struct remote_jit_dump *remote)
+{
+	if (remote->file->failure == ETIMEDOUT)
+		start_copying(remote);
+	/* What has been read takes no memory. */
+	(void)fallocate(remote->dump->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+			(off_t)remote->dump->offset);
+	remote->asked_at = clock_now();
+	remote_file_catch_up(remote->file);
+}
+
+static int await_answer(struct remote_jit_dump *remote, uint64_t timeout)
+{
+	int failure = remote_file_await(remote->file, REMOTE_HAS_ALL, timeout);
+
+	if (failure == EINPROGRESS)
+		return ETIMEDOUT;
+	if (!failure)
+		remote->dump->current_until = remote->asked_at;
+	remote->asked_at = 0;
+	return failure;
+}
+
+int remote_jit_dump_update(struct remote_jit_dump *remote, uint64_t time)
+{
+	if (time <= remote->dump->current_until)
+		return 0;
+	/* The rings do not wait twice for one answer. */
+	int failure = remote->asked_at ? await_answer(remote, 0) : 0;
+
+	if (failure || time <= remote->dump->current_until)
+		return failure;
+	ask(remote);
+	return await_answer(remote, REMOTE_STALL_LIMIT);
+}
+
+void remote_jit_dump_finish(struct remote_jit_dump *remote)
+{
+	(void)remote_jit_dump_update(remote, UINT64_MAX);
 }

@@ -1,4 +1,4 @@
-/* Reads a jitdump on a FUSE or network mount through copies of what it has gained. */
+/* Reads a jitdump on a FUSE or network mount through a copy that follows it. */
 #pragma once
 
 #include "stacks/mapped_file.h"
@@ -6,13 +6,16 @@
 
 struct remote_jit_dump;
 
-/* `range` is the mapping by which the runtime announced the file. Nothing is read yet. */
-struct remote_jit_dump *remote_jit_dump_create(remote_mount mount, struct mapper mapper,
+/* Starts to open the file that `range` maps. Borrows `dump`, and gives it the copy. */
+struct remote_jit_dump *remote_jit_dump_create(struct jit_dump *dump, remote_mount mount,
+					       struct mapper mapper,
 					       const struct mapped_range *range);
 void remote_jit_dump_destroy(struct remote_jit_dump *remote);
 
-/* Sees that `dump` has a copy that was begun after `time`. False if the mount is too slow for it.
+/*
+ * Returns 0 once the copy has all that was written by `time`. Otherwise ETIMEDOUT while the mount
+ * is too slow for that, or the errno for which the file cannot be read at all.
  */
-bool remote_jit_dump_update(struct remote_jit_dump *remote, struct jit_dump *dump, uint64_t time);
-/* Takes a last copy, since a runtime may write its records late. */
-void remote_jit_dump_finish(struct remote_jit_dump *remote, struct jit_dump *dump);
+int remote_jit_dump_update(struct remote_jit_dump *remote, uint64_t time);
+/* Copies the rest, since a runtime may write its records late. */
+void remote_jit_dump_finish(struct remote_jit_dump *remote);
