@@ -90,10 +90,13 @@ def test_watch_and_top_keep_names_right_though_they_always_collect(start, mutato
     mutate(200)
     assert watch.metric("sonde_collections_total") > 3
     assert len(copies_named(watch.save().counts)) > 150
-    rows = top.stop()
-    copies_named(line for line in rows.splitlines() if re.match(r" +[\d.]+%", line))
-    for name in "work", "jit":
-        assert len(set(re.findall(rf"p(\d+) .*\b{name}_\1", rows))) > 150, rows[-2000:]
+
+    def fewest_named(rows):
+        return min(len(set(re.findall(rf"p(\d+) .*\b{n}_\1", rows))) for n in ("work", "jit"))
+
+    # A table waits only briefly for names, so on a slow machine the first ones lack theirs.
+    wait_until(lambda: fewest_named(top.out.read_text()) > 150 or mutate(20))
+    copies_named(line for line in top.stop().splitlines() if re.match(r" +[\d.]+%", line))
 
 
 def test_a_paused_top_shows_the_same_samples_after_a_collection(build, start):
