@@ -38,8 +38,7 @@ struct remote_request {
 	/* Otherwise it is copied only if it is an ELF file. The rest of a copy reads as zeroes. */
 	bool is_text;
 	uint64_t text_start;
-	/* A text is then copied only by remote_file_catch_up(), and its copy ends where it has got
-	 * to. */
+	/* A followed text waits for remote_file_catch_up(). Its copy grows as the bytes arrive. */
 	bool follows;
 };
 
