@@ -521,8 +521,9 @@ static bool is_flood(uint64_t interval)
 {
 	static struct switch_record records[1 << 14];
 	struct perf_event_mmap_page control = { .data_head = SWITCH_COUNT * sizeof(*records) };
-	struct cpu_slot slot = { .ring = { -1, &control, (uint8_t *)records, sizeof(records) } };
-	struct event_set events = { .cpus = { &slot, 1 },
+	struct cpu_slot slot = { .ring = { -1, &control, (uint8_t *)records,
+					   .size = sizeof(records) } };
+	struct event_set events = { .cpus = { &slot, .count = 1 },
 				    .tracker = { .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 								PERF_SAMPLE_IDENTIFIER,
 						 .sample_id_all = 1 },
