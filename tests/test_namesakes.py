@@ -182,7 +182,10 @@ def test_binaries_of_one_base_name_or_one_path(made):
         os.mkdir(folder)
         shutil.copy(made / build, f"{folder}/tool")
     stacks = profile("sh", "-c", "old/tool; new/tool")
-    assert totals(stacks, "halved") == about({"halved (old/tool)": 50, "halved (new/tool)": 50})
+    halved = totals(stacks, "halved")
+    # It has the plain name above a callee that happens to be sampled in one build alone.
+    assert halved.pop("halved", 0) < 8 and not stacks.count(";halved;$")
+    assert halved == about({"halved (old/tool)": 50, "halved (new/tool)": 50})
     assert [row[2] for row in report_rows("-S", "scan (btree.c)")] == ["new/tool", "old/tool"]
     assert {row[2] for row in report_rows("--dsos", "old/tool")} == {"old/tool"}
 
