@@ -33,17 +33,11 @@
 #define SLOW_MOUNT_INTERVAL (5 * MILLISECOND)
 #define HUNG_MOUNT_INTERVAL (200 * MILLISECOND)
 
-/* One mapping, and who made it. */
-struct request {
-	struct mapper mapper;
-	struct mapped_range range;
-};
-
 struct stand_in {
 	struct binary *successor; /* counted as one of its mappings; NULL until it is found */
 	uint64_t until;
 	/* For a remote file. */
-	struct request request;
+	struct mapped_file request;
 	remote_mount mount;
 	struct remote_file *copying;
 	uint64_t next_try;
@@ -117,7 +111,7 @@ static uint64_t inode_key(const char *path, uint64_t device, uint64_t inode)
 	return hash_mix(hash_mix(hash_text(path), device), inode);
 }
 
-static uint64_t key_of(const struct request *request)
+static uint64_t key_of(const struct mapped_file *request)
 {
 	const struct mapped_range *range = &request->range;
 
@@ -254,7 +248,7 @@ static struct binary *find_by_stamp(struct binaries *binaries, const struct mapp
 }
 
 /* NULL if the file, whose version is known, is not the mapped build after all. */
-static struct binary *adopt(struct binaries *binaries, const struct request *request,
+static struct binary *adopt(struct binaries *binaries, const struct mapped_file *request,
 			    struct binary_file *file)
 {
 	const struct mapped_range *range = &request->range;
@@ -290,7 +284,7 @@ static void copy_if_new(struct binaries *binaries, struct binary_file *file)
 }
 
 /* NULL sets errno. */
-static struct binary *open_local(struct binaries *binaries, const struct request *request,
+static struct binary *open_local(struct binaries *binaries, const struct mapped_file *request,
 				 struct file_version *version)
 {
 	CLEANUP(binary_file_close) struct binary_file file = NO_BINARY_FILE;
@@ -312,19 +306,11 @@ static struct binary *open_local(struct binaries *binaries, const struct request
 	return binary;
 }
 
-static int open_mapped_file(int root, const void *context)
-{
-	const struct request *request = context;
-
-	(void)root;
-	return mapped_file_open(request->mapper, &request->range);
-}
-
 /* Returns 0 once the stand-in has its successor, or else an errno. */
 static int await_copy(struct binary *binary, uint64_t timeout)
 {
 	struct stand_in *stand_in = binary->stand_in;
-	const struct request *request = &stand_in->request;
+	const struct mapped_file *request = &stand_in->request;
 	CLEANUP(binary_file_close) struct binary_file file = NO_BINARY_FILE;
 	int failure = remote_file_await(stand_in->copying, REMOTE_OPENED, timeout);
 	struct file_stamp stamp = file_stamp_from(&stand_in->copying->status);
@@ -356,7 +342,7 @@ static int await_copy(struct binary *binary, uint64_t timeout)
 static void fetch(struct binary *binary, uint64_t start, uint64_t size)
 {
 	struct stand_in *stand_in = binary->stand_in;
-	struct request *request = &stand_in->request;
+	struct mapped_file *request = &stand_in->request;
 	bool is_first_try = !stand_in->next_try;
 
 	if (!stand_in->copying) {
@@ -364,7 +350,7 @@ static void fetch(struct binary *binary, uint64_t start, uint64_t size)
 		request->range.start = start;
 		request->range.size = size;
 		stand_in->copying = remote_file_create((struct remote_request){
-			stand_in->mount, OWN_ROOT, open_mapped_file, .context = request });
+			stand_in->mount, OWN_ROOT, mapped_file_opener, .context = request });
 	}
 	int failure = await_copy(binary, is_first_try ? REMOTE_STALL_LIMIT : 0);
 
@@ -438,7 +424,7 @@ static struct binary *find_by_build_id(struct binaries *binaries, const struct m
 	return NULL;
 }
 
-static struct binary *find_live(struct binaries *binaries, const struct request *request)
+static struct binary *find_live(struct binaries *binaries, const struct mapped_file *request)
 {
 	const struct mapped_range *range = &request->range;
 	uint64_t key = key_of(request);
@@ -486,7 +472,7 @@ static struct binary *find_recorded(struct binaries *binaries, const struct mapp
 struct binary *binaries_acquire(struct binaries *binaries, struct mapper mapper,
 				const struct mapped_range *range)
 {
-	struct request request = { mapper, *range };
+	struct mapped_file request = { mapper, *range };
 
 	binaries->task = mapper;
 	request.range.build_id = range->build_id ? range->build_id : "";

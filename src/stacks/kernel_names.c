@@ -236,18 +236,18 @@ static location_id locate(struct kernel_names *names, uint64_t address)
 				   &answer);
 	const char *function = demangle(&text, answer.name);
 
-	if (in_image && !answer.module) {
-		/* Counting from near the first address seen keeps the true place secret. */
-		if (!names->base)
-			names->base = (address & ~(KERNEL_IMAGE_ALIGNMENT - 1)) - IMAGE_SPAN;
+	/* Counting from near the first address seen keeps the true place secret. */
+	if (in_image && !answer.module && !names->base)
+		names->base = (address & ~(KERNEL_IMAGE_ALIGNMENT - 1)) - IMAGE_SPAN;
+	uint32_t ordinal = ordinal_of(names, address, &answer);
+
+	if (in_image && !answer.module)
 		id = profile_intern_location(profile, names->module, address - names->base,
 					     address - names->base - answer.offset);
-	} else {
-		id = locate_outside(names, &answer, function, ordinal_of(names, address, &answer));
-	}
+	else
+		id = locate_outside(names, &answer, function, ordinal);
 	const struct location *location = &profile->locations.items[id];
 	uint64_t start = location->address - answer.offset;
-	uint32_t ordinal = ordinal_of(names, address, &answer);
 
 	if (is_named && !location->frame_count)
 		name_location(profile, id, start,

@@ -194,3 +194,11 @@ int mapped_file_open(struct mapper mapper, const struct mapped_range *range)
 		fd = open_checked(OWN_ROOT, program, range);
 	return fd >= 0 ? fd : open_by_path(mapper, range);
 }
+
+int mapped_file_opener(int root, const void *context)
+{
+	const struct mapped_file *file = context;
+
+	(void)root;
+	return mapped_file_open(file->mapper, &file->range);
+}

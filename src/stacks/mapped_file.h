@@ -13,6 +13,12 @@ struct mapper {
 	int32_t parent_tid;
 };
 
+/* One mapping, and who made it. */
+struct mapped_file {
+	struct mapper mapper;
+	struct mapped_range range;
+};
+
 /* Whether a file is behind the mapping. The vDSO counts as one. */
 bool mapped_file_exists(const struct mapped_range *range);
 /* The mapping's path as it was before the file was deleted. The caller frees it. */
@@ -28,3 +34,5 @@ remote_mount mapped_file_mount(struct mapper mapper, const struct mapped_range *
 int mapped_file_root(struct mapper mapper);
 /* The inode of the task's mount namespace; 0 if that cannot be had. */
 uint64_t mapped_file_namespace(struct mapper mapper);
+/* mapped_file_open() as a remote_opener, whose context is a struct mapped_file. */
+int mapped_file_opener(int root, const void *context);

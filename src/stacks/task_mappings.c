@@ -36,12 +36,15 @@ static void use_jit_dump(struct tasks *tasks, struct task *task, const struct ma
 			 const struct binary *binary)
 {
 	struct mapper mapper = tasks_mapper(tasks, task);
+
+	if (binary->source.fd >= 0) {
+		jit_names_use_dump(tasks_jit_names(tasks, task), file_duplicate(binary->source.fd));
+		return;
+	}
 	remote_mount mount = mapped_file_mount(mapper, range);
 
 	if (mount)
 		jit_names_use_remote_dump(tasks_jit_names(tasks, task), mount, mapper, range);
-	else if (binary->source.fd >= 0)
-		jit_names_use_dump(tasks_jit_names(tasks, task), file_duplicate(binary->source.fd));
 }
 
 static void map_range(struct tasks *tasks, struct task *task, const struct mapped_range *range,

@@ -6,8 +6,7 @@
 
 struct jit_dump {
 	int fd;
-	uint64_t current_until; /* of a copy, the time by which it has all records; else UINT64_MAX
-				 */
+	uint64_t current_until; /* a copy has all records until then; else UINT64_MAX */
 	uint64_t offset;	/* of the next record; 0 until the header has been read */
 	uint64_t next_time;	/* of that record, if it is known; else 0 */
 	bool has_own_clock;	/* so its times mean nothing here */

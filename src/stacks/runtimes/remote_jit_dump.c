@@ -16,28 +16,20 @@
 struct remote_jit_dump {
 	struct jit_dump *dump;
 	remote_mount mount;
-	struct mapper mapper;
-	struct mapped_range range;
+	struct mapped_file original;
 	char *path;
 	struct remote_file *file;
 	uint64_t asked_at; /* for the part that is being copied; else 0 */
 };
-
-static int open_dump(int root, const void *context)
-{
-	const struct remote_jit_dump *remote = context;
-
-	(void)root;
-	return mapped_file_open(remote->mapper, &remote->range);
-}
 
 static void start_copying(struct remote_jit_dump *remote)
 {
 	struct jit_dump *dump = remote->dump;
 
 	remote_file_destroy(remote->file);
-	remote->file = remote_file_create((struct remote_request){
-		remote->mount, OWN_ROOT, open_dump, remote, true, dump->offset, .follows = true });
+	remote->file = remote_file_create(
+		(struct remote_request){ remote->mount, OWN_ROOT, mapped_file_opener,
+					 &remote->original, true, dump->offset, .follows = true });
 	file_close(&dump->fd);
 	dump->fd = file_duplicate(remote->file->copy);
 	dump->current_until = 0;
@@ -49,10 +41,11 @@ struct remote_jit_dump *remote_jit_dump_create(struct jit_dump *dump, remote_mou
 {
 	struct remote_jit_dump *remote = NEW(struct remote_jit_dump);
 
-	*remote = (struct remote_jit_dump){ dump, mount, mapper, *range,
-					    .path = string_copy(range->path) };
-	remote->range.path = remote->path;
-	remote->range.build_id = "";
+	*remote = (struct remote_jit_dump){
+		dump, mount, { mapper, *range }, .path = string_copy(range->path)
+	};
+	remote->original.range.path = remote->path;
+	remote->original.range.build_id = "";
 	start_copying(remote);
 	return remote;
 }
