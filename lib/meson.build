@@ -20,6 +20,7 @@ trace_objects = static_library(
   'trace/catalog.c',
   'trace/emit.c',
   'trace/folder.c',
+  'trace/identity.c',
   'trace/lanes.c',
   'trace/libraries.c',
   'trace/messages.c',

@@ -367,6 +367,7 @@ core = static_library(
     'session/checkpoint.c',
     'session/config.c',
     'session/contexts.c',
+    'session/identities.c',
     'session/cycle_clock.c',
     'session/drainer.c',
     'session/filter_compiler.c',

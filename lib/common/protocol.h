@@ -157,7 +157,27 @@ struct record_header {
 #define THREAD_RECORD MOST_EVENTS
 #define THREAD_NAME_SIZE 16
 
+/* PROC_PID_INIT_INO */
+#define INITIAL_PID_NAMESPACE 0xEFFFFFFCU
+
+/* What needs /proc is 0 without it. */
+struct process_identity {
+	uint64_t first_seen;	/* a time at which it lived; an exec or a fork gives another */
+	uint64_t pid_namespace; /* its inode */
+	uint64_t start_ticks;	/* as /proc has it */
+	uint64_t proc_device;	/* of the /proc that it sees, outside the initial namespace */
+	int32_t proc_pid;	/* its number there */
+	int32_t pid;
+};
+
+struct thread_identity {
+	struct process_identity process;
+	uint64_t first_seen;
+	int32_t proc_tid; /* 0 unless that /proc is of an outer namespace */
+};
+
 struct thread_record {
+	struct thread_identity identity;
 	uint64_t pthread_id;
 	int32_t tid;
 	uint32_t users[3]; /* real, effective and saved */

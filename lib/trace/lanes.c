@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
+#include "trace/identity.h"
+
 #define MOST_LANES 16384
 #define DEEPEST_NESTING 16
 /* Before each new one is made, so that few are ever deserted. */
@@ -87,6 +89,7 @@ static void describe_thread(struct thread_record *thread)
 	getresuid(&thread->users[0], &thread->users[1], &thread->users[2]);
 	getresgid(&thread->groups[0], &thread->groups[1], &thread->groups[2]);
 	prctl(PR_GET_NAME, thread->name);
+	identify_thread(&thread->identity);
 }
 
 /* A thread whose first event came after its destructors has ended without giving its lane back. */

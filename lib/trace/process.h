@@ -39,6 +39,7 @@ struct process {
 	uint32_t checked_lanes;
 	size_t backed_lanes;
 	int32_t pid;
+	struct process_identity identity;
 	struct slot slots[SLOT_COUNT];
 	struct slot_filter filters[FILTER_COUNT];
 	struct pool pools[MOST_POOLS];

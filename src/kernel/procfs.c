@@ -22,7 +22,6 @@
 /* In /proc/PID/stat, counted from the field after the name. */
 #define PARENT_FIELD 2
 #define FLAGS_FIELD 7
-#define START_TIME_FIELD 20
 #define CPU_FIELD 37
 #define FLAG_EXITING 4
 #define FLAG_KERNEL_THREAD 0x200000
@@ -243,7 +242,7 @@ uint64_t procfs_start_time(int32_t tid)
 {
 	uint64_t ticks;
 
-	if (!procfs_stat_number(tid, START_TIME_FIELD, &ticks))
+	if (!procfs_stat_number(tid, PROCFS_START_TIME, &ticks))
 		return 0;
 	/* The kernel gives the ticks as of the reader's time namespace, like CLOCK_BOOTTIME. */
 	return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +

@@ -51,6 +51,7 @@ char *procfs_mapping_path(int32_t tid, const struct mapped_range *range);
 uint64_t procfs_mount_namespace(int32_t tid);
 /* Replaces `contents` with one of the task's files. An id in its text needs pid_from_proc(). */
 bool procfs_read(int32_t tid, const char *name, struct buffer *contents);
+#define PROCFS_START_TIME 20
 /* A field of the thread's stat, counted from 1 for the one after its name. */
 bool procfs_stat_number(int32_t tid, int number, uint64_t *value);
 bool procfs_is_kernel_thread(int32_t tid);

@@ -2,6 +2,9 @@
 
 #include "common/payload.h"
 #include "formats/ctf/metadata.h"
+#include "session/identities.h"
+
+#define IDENTITY_SIZE (sizeof(uint16_t) + sizeof(struct ctf_thread_identity))
 
 enum context_kind {
 	CONTEXT_VPID,
@@ -109,4 +112,33 @@ size_t context_set_write(const struct context_set *set, struct context_source so
 	return (size_t)(payload_put(bytes, bytes + CONTEXTS_SIZE - PAYLOAD_SLACK, set->fields,
 				    values) -
 			bytes);
+}
+
+void thread_contexts_init(struct thread_contexts *contexts, const struct context_set *set,
+			  struct context_source source, int pool)
+{
+	const uint16_t marker = CTF_EXTENDED_HEADER;
+	struct ctf_thread_identity identity =
+		identity_of_thread(source.thread, pool, &contexts->is_introduction);
+	size_t size = context_set_write(set, source, contexts->bytes);
+	size_t hidden = set->hides_thread ? sizeof(uint32_t) : 0;
+	uint8_t *place = contexts->bytes + hidden;
+
+	memmove(place + IDENTITY_SIZE, place, size - hidden);
+	memcpy(mempcpy(place, &marker, sizeof(marker)), &identity, sizeof(identity));
+	contexts->size = (uint32_t)(size + IDENTITY_SIZE);
+	contexts->header_size = (uint32_t)(hidden + IDENTITY_SIZE);
+	contexts->caller_offset =
+		set->caller_offset < 0 ? -1 : set->caller_offset + (int)IDENTITY_SIZE;
+}
+
+void thread_contexts_drop_identity(struct thread_contexts *contexts)
+{
+	uint8_t *rest = contexts->bytes + contexts->header_size;
+
+	memmove(rest - IDENTITY_SIZE, rest, contexts->size - contexts->header_size);
+	contexts->size -= IDENTITY_SIZE;
+	contexts->header_size -= IDENTITY_SIZE;
+	contexts->caller_offset -= contexts->caller_offset < 0 ? 0 : (int)IDENTITY_SIZE;
+	contexts->is_introduction = false;
 }

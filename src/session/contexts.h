@@ -24,6 +24,15 @@ struct context_set {
 	bool hides_thread; /* it has one that the user did not ask for, as CTF_THREAD_FIELD */
 };
 
+/* What one thread of a program has in each event, apart from the id, the time and the fields. */
+struct thread_contexts {
+	uint32_t size;
+	uint32_t header_size; /* so many at the start go before the event's id */
+	int caller_offset;    /* -1 if it has no ip */
+	bool is_introduction; /* it has an identity that only the thread's next event needs */
+	uint8_t bytes[CONTEXTS_SIZE];
+};
+
 MUST_CHECK struct error *context_find(const char *name, enum domain domain, uint8_t *kind);
 /* NULL past the last. */
 const char *context_name(unsigned kind);
@@ -32,3 +41,9 @@ void context_set_init(struct context_set *set, const struct channel_config *chan
 /* Gives their size. The caller's place is left for the caller. */
 size_t context_set_write(const struct context_set *set, struct context_source source,
 			 uint8_t bytes[CONTEXTS_SIZE]);
+
+/* `pool` is the file that held the thread's record. */
+void thread_contexts_init(struct thread_contexts *contexts, const struct context_set *set,
+			  struct context_source source, int pool);
+/* Once an introduction has been written. */
+void thread_contexts_drop_identity(struct thread_contexts *contexts);

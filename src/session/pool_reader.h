@@ -24,8 +24,7 @@ struct chunk_cursor {
 	uint64_t first_event;
 	uint64_t waits_since; /* its unread records; 0 if it has none */
 	uint32_t offset;      /* 0 with events seen, after a drainer's death */
-	uint32_t contexts_size;
-	uint8_t contexts[CONTEXTS_SIZE];
+	struct thread_contexts contexts;
 };
 
 struct pool_event {

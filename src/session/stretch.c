@@ -10,10 +10,10 @@ static void note_thread(struct stretch *stretch, struct cursor record)
 
 	if (record.left == sizeof(thread))
 		memcpy(&thread, record.next, sizeof(thread));
-	cursor->contexts_size = (uint32_t)context_set_write(
-		&pool->sink->contexts,
+	thread_contexts_init(
+		&cursor->contexts, &pool->sink->contexts,
 		(struct context_source){ pool->header->pid, &thread, pool->header->namespaces },
-		cursor->contexts);
+		pool->fd);
 }
 
 bool stretch_advance(struct stretch *stretch)
@@ -91,8 +91,8 @@ struct conversion {
 	const uint8_t *contexts;
 	size_t contexts_size;
 	int caller_offset;
-	size_t skipped; /* before a record's fields */
-	bool hides_thread;
+	size_t skipped;	    /* before a record's fields */
+	size_t header_size; /* of the contexts, so many go before the id */
 };
 
 /* Both sides have SPARE_BYTES to spare. */
@@ -110,8 +110,10 @@ static inline void fill_event(char *place, struct conversion how, struct span pa
 		memcpy(place + how.caller_offset, payload.data - sizeof(uint64_t),
 		       sizeof(uint64_t));
 	copy_roughly(place + how.contexts_size, payload.data, payload.size);
-	if (how.hides_thread)
+	if (how.header_size == sizeof(uint32_t))
 		ctf_put_thread_first(place, how.contexts);
+	else if (how.header_size)
+		ctf_put_identity_first(place, how.contexts, how.header_size);
 }
 
 /* False if it is lost. */
@@ -183,17 +185,19 @@ static void write_burst(struct stretch *stretch, struct conversion how,
 bool stretch_write_until(struct stretch *stretch, struct cycle_clock *clock, int64_t *time,
 			 int64_t last_time)
 {
-	const struct chunk_cursor *cursor = &stretch->pool->cursors.items[stretch->chunk];
+	struct thread_contexts *own = &stretch->pool->cursors.items[stretch->chunk].contexts;
 	int caller_offset = stretch->pool->sink->contexts.caller_offset;
 
 	do {
-		const struct conversion how = { cursor->contexts, cursor->contexts_size,
-						caller_offset,
+		const struct conversion how = { own->bytes, own->size, own->caller_offset,
 						sizeof(struct record_header) +
 							(caller_offset < 0 ? 0 : sizeof(uint64_t)),
-						stretch->pool->sink->contexts.hides_thread };
+						own->header_size };
+		bool is_written = write_event(stretch, how, (uint64_t)*time);
 
-		if (write_event(stretch, how, (uint64_t)*time))
+		if (is_written && own->is_introduction)
+			thread_contexts_drop_identity(own);
+		else if (is_written)
 			write_burst(stretch, how, clock, (uint64_t)last_time);
 		if (!stretch_advance(stretch))
 			return false;

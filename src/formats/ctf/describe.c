@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/cursor.h"
@@ -11,6 +12,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "formats/ctf/metadata.h"
+#include "formats/ctf/thread_identity.h"
 
 static void put_string(struct buffer *text, const char *string)
 {
@@ -35,6 +37,7 @@ static void put_setting(struct buffer *text, const char *name, const char *value
 static void describe_environment(const struct ctf_identity *identity, struct buffer *text)
 {
 	struct utsname system = { 0 };
+	struct stat pid_namespace;
 
 	uname(&system);
 	buffer_append_text(text, "env {\n");
@@ -44,6 +47,9 @@ static void describe_environment(const struct ctf_identity *identity, struct buf
 	put_setting(text, "kernel_release", system.release);
 	put_setting(text, "trace_name", identity->name);
 	put_setting(text, "producer", "sonde " SONDE_VERSION);
+	if (!stat("/proc/self/ns/pid", &pid_namespace))
+		buffer_format(text, "\t%s = %ju;\n", CTF_PID_NAMESPACE_SETTING,
+			      (uintmax_t)pid_namespace.st_ino);
 	put_setting(text, "tracer_name", identity->is_kernel ? "lttng-modules" : "lttng-ust");
 	buffer_append_text(
 		text,
@@ -187,7 +193,22 @@ static void put_structure(struct buffer *text, const char *scope,
 	buffer_append_text(text, "\t};\n");
 }
 
-void ctf_describe_stream(uint32_t id, const struct sonde_trace_field *contexts, struct buffer *text)
+/* It has the shape of LTTng's large header, and its compact form the bytes of a plain one. */
+static void describe_extensible_header(struct buffer *text)
+{
+	buffer_format(text,
+		      "\t\tenum : uint16_t { compact = 0 ... %d, extended = %d } id;\n"
+		      "\t\tvariant <id> {\n\t\t\tstruct { time32_t timestamp; } compact;\n"
+		      "\t\t\tstruct {\n\t\t\t\tstruct { uint64_t id; } %s;\n"
+		      "\t\t\t\tstruct { uint64_t id; } %s;\n"
+		      "\t\t\t\tuint16_t id;\n\t\t\t\ttime32_t timestamp;\n"
+		      "\t\t\t} extended;\n\t\t} v;\n\t};\n",
+		      CTF_EXTENDED_HEADER - 1, CTF_EXTENDED_HEADER, CTF_PROCESS_IDENTITY_FIELD,
+		      CTF_THREAD_IDENTITY_FIELD);
+}
+
+void ctf_describe_stream(const struct ctf_identity *identity, uint32_t id,
+			 const struct sonde_trace_field *contexts, struct buffer *text)
 {
 	buffer_format(text,
 		      "\nstream {\n\tid = %" PRIu32 ";\n\tpacket.context := struct {\n"
@@ -199,7 +220,10 @@ void ctf_describe_stream(uint32_t id, const struct sonde_trace_field *contexts, 
 		      id);
 	if (contexts->kind && !strcmp(contexts->name, CTF_THREAD_FIELD))
 		buffer_format(text, "\t\tstruct { uint32_t id; } %s;\n", contexts++->name);
-	buffer_append_text(text, "\t\tuint16_t id;\n\t\ttime32_t timestamp;\n\t};\n");
+	if (identity->is_kernel)
+		buffer_append_text(text, "\t\tuint16_t id;\n\t\ttime32_t timestamp;\n\t};\n");
+	else
+		describe_extensible_header(text);
 	if (contexts->kind)
 		put_structure(text, "event.context", contexts);
 	buffer_append_text(text, "};\n");

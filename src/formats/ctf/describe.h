@@ -17,7 +17,7 @@ struct ctf_identity {
 void ctf_describe_trace(const struct ctf_identity *identity, struct buffer *text);
 /* A first context that is named CTF_THREAD_FIELD goes into the header; see ctf_put_thread_first().
  */
-void ctf_describe_stream(uint32_t id, const struct sonde_trace_field *contexts,
-			 struct buffer *text);
+void ctf_describe_stream(const struct ctf_identity *identity, uint32_t id,
+			 const struct sonde_trace_field *contexts, struct buffer *text);
 /* All but the first line of its block, which has its ids. */
 void ctf_describe_event(const struct sonde_trace_event *event, struct buffer *text);

@@ -46,6 +46,8 @@ enum ctf_role {
 	CTF_EVENT_CLASS,
 	CTF_TIME,
 	CTF_THREAD,
+	CTF_PROCESS_IDENTITY,
+	CTF_THREAD_IDENTITY,
 	CTF_ROLE_COUNT,
 };
 
@@ -99,6 +101,7 @@ struct ctf_clock {
 	uint64_t frequency;
 	int64_t offset_seconds;
 	int64_t offset;
+	const char *uuid; /* or NULL */
 };
 
 struct ctf_event_class {

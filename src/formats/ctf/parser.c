@@ -332,6 +332,8 @@ static void set_clock(struct ctf_metadata *metadata, const struct attribute *lin
 
 	if (!strcmp(line->key, "name"))
 		clock->name = line->value.text;
+	else if (!strcmp(line->key, "uuid"))
+		clock->uuid = line->value.text;
 	else if (!strcmp(line->key, "freq"))
 		clock->frequency = MAX(line->value.number, 1);
 	else if (!strcmp(line->key, "offset_s"))

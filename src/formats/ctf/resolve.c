@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "formats/ctf/metadata.h"
+#include "formats/ctf/thread_identity.h"
 
 #define MOST_TYPES 2000000
 
@@ -144,6 +145,16 @@ static void settle_integer(struct resolver *resolver, struct ctf_type *type)
 		resolver->stream->discarded_size = type->size;
 }
 
+/* In an event header, a structure whose one member is `id` may be one of Sonde's. */
+static enum ctf_role role_of_id_in(const char *structure)
+{
+	if (!strcmp(structure, CTF_PROCESS_IDENTITY_FIELD))
+		return CTF_PROCESS_IDENTITY;
+	if (!strcmp(structure, CTF_THREAD_IDENTITY_FIELD))
+		return CTF_THREAD_IDENTITY;
+	return strcmp(structure, CTF_THREAD_FIELD) != 0 ? CTF_EVENT_CLASS : CTF_THREAD;
+}
+
 static void settle_compound(struct resolver *resolver, struct ctf_type *type)
 {
 	const struct ctf_type *item = type->members;
@@ -157,8 +168,8 @@ static void settle_compound(struct resolver *resolver, struct ctf_type *type)
 		return;
 	}
 	if (resolver->scope == CTF_EVENT_HEADER && type->member_count == 1 &&
-	    item->role == CTF_EVENT_CLASS && type->name && !strcmp(type->name, CTF_THREAD_FIELD))
-		type->members->role = CTF_THREAD;
+	    item->role == CTF_EVENT_CLASS && type->name)
+		type->members->role = role_of_id_in(type->name);
 	for (size_t i = 0; i < type->member_count; i++)
 		type->alignment = MAX(type->alignment, type->members[i].alignment);
 	type->is_text = type->kind != CTF_STRUCT && item && item->kind == CTF_INTEGER &&

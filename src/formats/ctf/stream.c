@@ -168,6 +168,7 @@ static bool read_event(struct ctf_stream *stream)
 	uint64_t start = decoder->position;
 	size_t firsts[CTF_SCOPE_COUNT + 1];
 
+	decoder->roles[CTF_PROCESS_IDENTITY] = decoder->roles[CTF_THREAD_IDENTITY] = 0;
 	ctf_decode(decoder, stream->class->scopes[CTF_EVENT_HEADER], values);
 	values->count = 0;
 	event->class = map_get(&stream->class->events, decoder->roles[CTF_EVENT_CLASS]);
@@ -189,6 +190,8 @@ static bool read_event(struct ctf_stream *stream)
 		event->scopes[scope] =
 			firsts[scope] < firsts[scope + 1] ? values->items + firsts[scope] : NULL;
 	event->tid = (int32_t)decoder->roles[CTF_THREAD];
+	event->identity = ctf_thread_identity_from(decoder->roles[CTF_PROCESS_IDENTITY],
+						   decoder->roles[CTF_THREAD_IDENTITY]);
 	event->time = event->has_time
 			      ? ctf_clock_time(stream->class->clock, decoder->roles[CTF_TIME])
 			      : 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/ctf/decoder.h"
+#include "formats/ctf/thread_identity.h"
 
 struct ctf_trace {
 	struct ctf_metadata metadata;
@@ -22,6 +23,7 @@ struct ctf_event {
 	const struct ctf_event_class *class;
 	bool has_time;
 	int32_t tid;					 /* from its header, or -1 */
+	struct ctf_thread_identity identity;		 /* the same, or zeroes */
 	int64_t time;					 /* in nanoseconds since 1970 */
 	const struct ctf_value *scopes[CTF_SCOPE_COUNT]; /* each a struct, or NULL; no headers */
 };

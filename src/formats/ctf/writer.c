@@ -71,7 +71,7 @@ struct ctf_channel *ctf_writer_add_channel(struct ctf_writer *writer, const char
 		(struct ctf_channel){ writer, string_copy(name), (uint32_t)writer->channels.count,
 				      .history_size = history_size };
 	vector_push(&writer->channels, channel);
-	ctf_describe_stream(channel->id, contexts, &writer->metadata);
+	ctf_describe_stream(&writer->identity, channel->id, contexts, &writer->metadata);
 	return channel;
 }
 

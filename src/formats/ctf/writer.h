@@ -140,3 +140,12 @@ static inline void ctf_put_thread_first(char *place, const uint8_t *thread)
 	start = mempcpy(start, thread, sizeof(uint32_t));
 	memcpy(mempcpy(start, &id, sizeof(id)), &time, sizeof(time));
 }
+
+/* The same for an extended header, of which the first `size` bytes of the contexts are a part. */
+static inline void ctf_put_identity_first(char *place, const uint8_t *contexts, size_t size)
+{
+	char *start = place - sizeof(struct ctf_event_header);
+
+	memcpy(start + size, start, sizeof(struct ctf_event_header));
+	memcpy(start, contexts, size);
+}

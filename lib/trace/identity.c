@@ -1,0 +1,76 @@
+#include "trace/identity.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "trace/process.h"
+
+/* In /proc/PID/stat, counted from 1 for the field after the name. */
+#define START_TIME_FIELD 20
+#define STAT_SIZE 512
+
+static __thread uint64_t first_seen __attribute__((tls_model("initial-exec")));
+
+static uint64_t number_at(const char *text)
+{
+	uint64_t number = 0;
+
+	for (; *text >= '0' && *text <= '9'; text++)
+		number = number * 10 + (uint64_t)(*text - '0');
+	return number;
+}
+
+/* The number that ends the target of one of /proc's links, or 0. */
+static int32_t number_in_proc(const char *link)
+{
+	char target[sizeof("2147483647/task/2147483647")] = "";
+
+	syscall(SYS_readlinkat, AT_FDCWD, link, target, sizeof(target) - 1);
+	const char *slash = strrchr(target, '/');
+
+	return (int32_t)number_at(slash ? slash + 1 : target);
+}
+
+static uint64_t read_start_time(void)
+{
+	AUTO_CLOSE int fd = open_at(AT_FDCWD, "/proc/self/stat", O_RDONLY);
+	char text[STAT_SIZE] = "";
+
+	syscall(SYS_read, fd, text, sizeof(text) - 1);
+	const char *at = strrchr(text, ')');
+
+	for (int field = 0; at && field < START_TIME_FIELD; field++)
+		at = strchr(at + 1, ' ');
+	return at ? number_at(at + 1) : 0;
+}
+
+static void identify_process(struct process_identity *identity)
+{
+	struct stat status;
+
+	*identity = (struct process_identity){ .first_seen = monotonic_time(), .pid = getpid() };
+	if (stat("/proc/self/ns/pid", &status))
+		return;
+	identity->pid_namespace = status.st_ino;
+	identity->start_ticks = read_start_time();
+	if (identity->pid_namespace == INITIAL_PID_NAMESPACE || stat("/proc/self", &status))
+		return;
+	identity->proc_device = status.st_dev;
+	identity->proc_pid = number_in_proc("/proc/self");
+}
+
+void identify_thread(struct thread_identity *identity)
+{
+	struct process_identity *own = &process->identity;
+	struct stat status;
+
+	if (!own->pid)
+		identify_process(own);
+	if (!first_seen)
+		first_seen = monotonic_time();
+	*identity = (struct thread_identity){ *own, .first_seen = first_seen };
+	/* Another /proc may have been mounted since. */
+	if (own->proc_pid && own->proc_pid != own->pid && !stat("/proc/self", &status) &&
+	    status.st_dev == own->proc_device)
+		identity->proc_tid = number_in_proc("/proc/thread-self");
+}
