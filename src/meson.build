@@ -250,6 +250,7 @@ core = static_library(
     'formats/ctf/resolve.c',
     'formats/ctf/stream.c',
     'formats/ctf/text.c',
+    'formats/ctf/thread_states.c',
     'formats/ctf/threads.c',
     'formats/ctf/tokens.c',
     'formats/ctf/traced_file.c',

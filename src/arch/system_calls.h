@@ -6,6 +6,8 @@
 #define SYSTEM_CALL_LIMIT 512
 #define SYSTEM_CALL_ARGUMENT_COUNT 6
 #define HIGHEST_ERRNO 4095
+/* As uname() names the machine whose tables these are. */
+#define SYSTEM_CALL_MACHINE "x86_64"
 /* Of the kernel's function for each. */
 #define SYSTEM_CALL_PREFIX "__x64_sys_"
 

@@ -11,7 +11,13 @@ struct nest {
 	struct map open_counts; /* by location; the values are numbers, not pointers */
 	uint64_t last_time;
 	uint64_t too_deep; /* open slices past the limit */
+	uint64_t process;  /* among whose nests it is listed, or 0 */
+	bool is_exiting;   /* so it begins nothing more */
+	bool is_doomed;	   /* it may run on a little, but nothing of it hangs */
+	bool is_in_sigreturn;
 };
+
+typedef VECTOR(struct nest *) nest_vector;
 
 void nesting_deinit(struct nesting *nesting)
 {
@@ -22,7 +28,12 @@ void nesting_deinit(struct nesting *nesting)
 		map_deinit(&nest->open_counts);
 		free(nest);
 	}
+	map_each(entry, &nesting->processes) {
+		vector_deinit((nest_vector *)entry->value);
+		free(entry->value);
+	}
 	map_deinit(&nesting->threads);
+	map_deinit(&nesting->processes);
 }
 
 static uintptr_t open_count(const struct nest *nest, location_id location)
@@ -72,15 +83,39 @@ static void close_innermost(struct nesting *nesting, struct nest *nest, uint64_t
 		nesting->accept(nesting->context, &open.slice, end);
 }
 
+static void close_all(struct nesting *nesting, struct nest *nest, uint64_t time)
+{
+	while (nest->open.count)
+		close_innermost(nesting, nest, time, NULL);
+	nest->too_deep = 0;
+	nest->is_exiting = nest->is_doomed = nest->is_in_sigreturn = false;
+}
+
+static bool is_in_system_call(const struct nest *nest)
+{
+	return nest->open.count && vector_last(&nest->open).slice.kind == SLICE_SYSTEM_CALL;
+}
+
+/* Its return was not traced, so no time is its own. */
+static void abandon_system_call(struct nesting *nesting, struct nest *nest)
+{
+	nest->is_in_sigreturn = false;
+	if (!is_in_system_call(nest))
+		return;
+	if (vector_last(&nest->open).inner_time) {
+		close_innermost(nesting, nest, vector_last(&nest->open).slice.start, NULL);
+	} else {
+		pop(nest);
+		nesting->unpaired++;
+	}
+}
+
 /* Such a slice cannot hold one like itself, so the earlier one's end was not traced. */
 static void abandon_twin(struct nesting *nesting, struct nest *nest, enum slice_kind kind,
 			 const struct trace_event *event)
 {
-	if (kind == SLICE_SYSTEM_CALL && nest->open.count &&
-	    vector_last(&nest->open).slice.kind == kind && !vector_last(&nest->open).inner_time) {
-		pop(nest);
-		nesting->unpaired++;
-	}
+	if (kind == SLICE_SYSTEM_CALL)
+		abandon_system_call(nesting, nest);
 	while (kind > SLICE_SPAN && kind != SLICE_CALL && open_count(nest, event->location))
 		close_innermost(nesting, nest, event->time, NULL);
 }
@@ -133,6 +168,76 @@ static void end(struct nesting *nesting, struct nest *nest, enum slice_kind kind
 	close_innermost(nesting, nest, event->time, event);
 }
 
+static void join_process(struct nesting *nesting, struct nest *nest, thread_id thread)
+{
+	uint64_t process = process_key(nesting->profile, thread);
+
+	if (!process || process == nest->process)
+		return;
+	nest_vector *nests = map_get(&nesting->processes, process);
+
+	if (!nests)
+		map_put(&nesting->processes, process, nests = NEW(nest_vector));
+	vector_push(nests, nest);
+	nest->process = process;
+}
+
+/* exit_group and exec kill a process's other threads, which may yet return from their calls. */
+static void doom_others(struct nesting *nesting, const struct nest *own,
+			const struct trace_event *event)
+{
+	uint64_t process = process_key(nesting->profile, event->thread);
+	AUTO_FREE nest_vector *nests = process ? map_remove(&nesting->processes, process) : NULL;
+
+	if (!nests)
+		return;
+	vector_each(item, nests) {
+		struct nest *nest = *item;
+
+		if (nest->process != process)
+			continue;
+		nest->process = 0;
+		if (nest == own || nest->is_exiting || nest->is_doomed)
+			continue;
+		nest->last_time = event->time;
+		nest->is_doomed = true;
+	}
+	vector_deinit(nests);
+}
+
+static void pair(struct nesting *nesting, struct nest *nest, const struct trace_class *class,
+		 const struct trace_event *event)
+{
+	bool is_return = class->role == ROLE_END && class->slice_kind == SLICE_SYSTEM_CALL;
+
+	if (nest->is_in_sigreturn && !is_return && class->slice_kind != SLICE_KERNEL_WORK)
+		abandon_system_call(nesting, nest);
+	nest->is_in_sigreturn &= !is_return;
+	nesting->lacks_threads |= !event->thread;
+	(class->role == ROLE_BEGIN ? begin : end)(nesting, nest, class->slice_kind, event);
+	nest->is_in_sigreturn |= event->fate == FATE_LEAVES_HANDLER;
+	join_process(nesting, nest, event->thread);
+}
+
+/* An exiting thread never runs its program again, so whoever does has only got its id. */
+static bool is_another_thread(const struct nest *nest, const struct trace_class *class,
+			      const struct trace_event *event)
+{
+	return event->fate == FATE_BORN ||
+	       (nest->is_exiting && (class->role == ROLE_BEGIN || class->role == ROLE_END) &&
+		class->slice_kind != SLICE_KERNEL_WORK);
+}
+
+/* The call that execs does return, into the new program. */
+static void follow_fate(struct nesting *nesting, struct nest *nest, const struct trace_class *class,
+			const struct trace_event *event)
+{
+	if ((class->role == ROLE_SWITCH && event->state == 'Z') ||
+	    (event->fate == FATE_EXECS && !is_in_system_call(nest)))
+		close_all(nesting, nest, event->time);
+	nest->is_exiting |= event->fate == FATE_EXITS || event->fate == FATE_PROCESS_EXITS;
+}
+
 void nesting_add(struct nesting *nesting, const struct trace_event *event)
 {
 	const struct trace_class *class = trace_class_of(nesting->profile, event);
@@ -144,25 +249,29 @@ void nesting_add(struct nesting *nesting, const struct trace_event *event)
 	nesting->serial++;
 	if (!nest && is_wanted)
 		map_put(&nesting->threads, key, nest = NEW(struct nest));
-	if (nest)
-		nest->last_time = event->time;
-	if (!is_wanted)
+	if (event->fate == FATE_EXECS || event->fate == FATE_PROCESS_EXITS)
+		doom_others(nesting, nest, event);
+	if (!nest)
 		return;
-	nesting->lacks_threads |= !event->thread;
-	(class->role == ROLE_BEGIN ? begin : end)(nesting, nest, class->slice_kind, event);
+	if (is_another_thread(nest, class, event))
+		close_all(nesting, nest, nest->last_time);
+	nest->last_time = event->time;
+	if (is_wanted)
+		pair(nesting, nest, class, event);
+	follow_fate(nesting, nest, class, event);
 }
 
 void nesting_finish(struct nesting *nesting)
 {
 	map_each(entry, &nesting->threads) {
 		struct nest *nest = entry->value;
-		/* A function that called exit() never returns. A span or a system call may hang. */
-		bool may_hang =
-			nest->open.count && vector_last(&nest->open).slice.kind != SLICE_CALL;
 
-		while (nest->open.count)
-			close_innermost(nesting, nest,
-					may_hang ? nesting->profile->end_time : nest->last_time,
-					NULL);
+		if (nest->is_in_sigreturn)
+			abandon_system_call(nesting, nest);
+		/* A function that called exit() never returns. A span or a system call may hang. */
+		bool may_hang = !nest->is_exiting && !nest->is_doomed && nest->open.count &&
+				vector_last(&nest->open).slice.kind != SLICE_CALL;
+
+		close_all(nesting, nest, may_hang ? nesting->profile->end_time : nest->last_time);
 	}
 }

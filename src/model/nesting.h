@@ -5,6 +5,9 @@
  * closes the innermost open slice that it fits, and all inside that as unfinished. An end that fits
  * none is counted. Spans and calls each get a nesting of their own, since a span may begin in one
  * function and end in another.
+ *
+ * What is open when its thread exits or execs ends there, unfinished. A trace may show no more than
+ * that the thread is about to exit, and then its last event is its end.
  */
 #pragma once
 
@@ -45,6 +48,7 @@ struct nesting {
 	uint64_t from;
 	uint64_t until;
 	struct map threads;
+	struct map processes; /* to the nests of their threads */
 	uint64_t serial;
 	uint64_t unpaired; /* begins and ends that became no slice */
 	bool lacks_threads;
@@ -54,5 +58,6 @@ void nesting_deinit(struct nesting *nesting);
 
 /* Give it every event. */
 void nesting_add(struct nesting *nesting, const struct trace_event *event);
-/* What is still open lasts until the profile's end, or for a function its thread's last event. */
+/* What is still open lasts until the profile's end if it may hang, or else its thread's last event.
+ */
 void nesting_finish(struct nesting *nesting);

@@ -1,5 +1,7 @@
 #include "model/trace.h"
 
+#include "base/text.h"
+
 uint32_t trace_class_add(struct profile *profile, const char *name)
 {
 	vector_push(&profile->trace_classes,
@@ -38,6 +40,22 @@ location_id trace_locate_name(struct profile *profile, enum slice_kind kind, con
 	return profile_intern_named(profile, profile_intern_module(profile, module), &frame, 1);
 }
 
+enum thread_fate trace_fate_at_entry(const char *system_call)
+{
+	if (TEXT_IS_ANY(system_call, "rt_sigreturn", "sigreturn"))
+		return FATE_LEAVES_HANDLER;
+	if (!strcmp(system_call, "exit"))
+		return FATE_EXITS;
+	return !strcmp(system_call, "exit_group") ? FATE_PROCESS_EXITS : FATE_NONE;
+}
+
+enum thread_fate trace_fate_at_success(const char *system_call)
+{
+	if (TEXT_IS_ANY(system_call, "execve", "execveat"))
+		return FATE_EXECS;
+	return TEXT_IS_ANY(system_call, "clone", "clone3", "fork", "vfork") ? FATE_BORN : FATE_NONE;
+}
+
 const struct trace_value *trace_event_field(const struct profile *profile,
 					    const struct trace_event *event, const char *name)
 {
@@ -70,4 +88,9 @@ uint64_t thread_key(const struct profile *profile, thread_id id)
 	const struct thread *thread = &profile->threads.items[id];
 
 	return thread->tid ? (uint32_t)thread->tid : (uint64_t)(thread->name + 1) << 32;
+}
+
+uint64_t process_key(const struct profile *profile, thread_id id)
+{
+	return (uint64_t)MAX(profile->threads.items[id].pid, 0);
 }

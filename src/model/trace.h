@@ -16,6 +16,16 @@ struct trace_value {
 	size_t length;
 };
 
+/* What an event tells of its thread's life. Its last switch leaves it in the state 'Z'. */
+enum thread_fate {
+	FATE_NONE,
+	FATE_BORN,	     /* so an earlier thread with its id has ended */
+	FATE_LEAVES_HANDLER, /* by sigreturn, whose return a tracer may miss */
+	FATE_EXECS,
+	FATE_EXITS,
+	FATE_PROCESS_EXITS,
+};
+
 struct trace_event {
 	uint64_t time;
 	const struct trace_value *values; /* one for each field of its class */
@@ -25,6 +35,7 @@ struct trace_event {
 	thread_id other;      /* that is switched to, or woken */
 	location_id location; /* that begins or ends; 0 for whichever call is innermost */
 	char state;	      /* in which a switch leaves the thread, as in a wait */
+	enum thread_fate fate;
 };
 
 /* It starts with no fields. Adding a class ends the one before. */
@@ -35,6 +46,10 @@ int trace_class_find_field(const struct profile *profile, const struct trace_cla
 			   const char *name);
 /* What stands for a span or a system call in a stack. */
 location_id trace_locate_name(struct profile *profile, enum slice_kind kind, const char *name);
+
+/* What it means that a thread enters this system call, and that the call returns 0. */
+enum thread_fate trace_fate_at_entry(const char *system_call);
+enum thread_fate trace_fate_at_success(const char *system_call);
 
 static inline const struct trace_class *trace_class_of(const struct profile *profile,
 						       const struct trace_event *event)
@@ -53,3 +68,5 @@ location_id trace_event_site(const struct profile *profile, const struct trace_e
 
 /* One for each real thread, whatever its names. Each CPU has an idle thread of its own. */
 uint64_t thread_key(const struct profile *profile, thread_id id);
+/* The same for its process; 0 if that is unknown. */
+uint64_t process_key(const struct profile *profile, thread_id id);

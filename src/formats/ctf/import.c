@@ -7,6 +7,7 @@
 #include "formats/ctf/meanings.h"
 #include "formats/ctf/reader.h"
 #include "formats/ctf/text.h"
+#include "formats/ctf/thread_states.h"
 #include "formats/ctf/threads.h"
 
 /* The payload comes first, so that a context never takes the place of the first field. */
@@ -33,6 +34,7 @@ struct importer {
 	struct profile *profile;
 	struct map conversions; /* by the CTF class's address */
 	struct ctf_threads threads;
+	struct ctf_thread_states states;
 	struct address_names *addresses;
 	int64_t clock_offset;
 	VECTOR(struct trace_value) values;
@@ -174,6 +176,8 @@ static struct trace_event convert(struct importer *importer, const struct ctf_ev
 		ctf_each_member(member, event->scopes[shown_scopes[i]])
 			take_member(importer, *use++, member, &task);
 	}
+	if (conversion->meaning.is_from_perf)
+		ctf_read_perf_origin(event, &task.pid, &task.tid, &cpu);
 	struct trace_event converted = {
 		.time = event->time > importer->clock_offset
 				? (uint64_t)event->time - (uint64_t)importer->clock_offset
@@ -189,13 +193,17 @@ static struct trace_event convert(struct importer *importer, const struct ctf_ev
 	converted.thread = ctf_threads_find(&importer->threads, task, converted.cpu);
 	if (conversion->tells_of_threads)
 		ctf_threads_follow(&importer->threads, event, &converted);
+	ctf_thread_states_follow(&importer->states, importer->profile, event, &conversion->meaning,
+				 &converted);
 	return converted;
 }
 
 static void describe_trace(const struct ctf_reader *reader, struct profile *profile)
 {
 	static const char *const keys[][2] = { { "hostname", FACT_HOSTNAME },
-					       { "kernel_release", FACT_KERNEL } };
+					       { "kernel_release", FACT_KERNEL },
+					       { "host", FACT_HOSTNAME }, /* perf's */
+					       { "release", FACT_KERNEL } };
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++) {
 		const char *value = ctf_environment(&reader->traces.items[0]->metadata, keys[i][0]);
@@ -237,6 +245,7 @@ static void read_events(const struct import *import, struct ctf_reader *reader)
 	}
 	map_deinit(&importer.conversions);
 	ctf_threads_deinit(&importer.threads);
+	ctf_thread_states_deinit(&importer.states);
 	vector_deinit(&importer.values);
 	buffer_deinit(&importer.text);
 	arena_deinit(&importer.texts);

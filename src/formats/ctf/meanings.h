@@ -1,16 +1,26 @@
-/* What the names of LTTng's and Sonde's events mean to the model. */
+/* What the names of LTTng's, perf's and Sonde's events mean to the model. */
 #pragma once
 
-#include "formats/ctf/metadata.h"
+#include "formats/ctf/stream.h"
 #include "model/trace.h"
 
 struct ctf_meaning {
 	enum trace_role role;
 	enum slice_kind slice_kind;
-	location_id location; /* 0 if the event's first field gives it, or nothing does */
+	location_id location;  /* 0 if the event's fields give it, or nothing does */
+	enum thread_fate fate; /* that its name alone tells */
+	bool has_call_number;  /* in the field `id`, in place of a name */
+	bool is_from_perf;     /* so its fields say which thread and CPU it is from */
 };
 
 struct ctf_meaning ctf_meaning_of(const struct ctf_metadata *metadata,
 				  const struct ctf_event_class *class, struct profile *profile);
+/* An event's name as LTTng has it, if it is one of perf's for the scheduler. */
+const char *ctf_scheduler_name(const char *name);
+/* perf keeps the kernel's `pid` at the end of a field's name, where LTTng has `tid`. */
+const struct ctf_value *ctf_tid_member(const struct ctf_value *fields, const char *name);
+/* For an event of perf's. What it does not give is left as it is. */
+void ctf_read_perf_origin(const struct ctf_event *event, int32_t *pid, int32_t *tid,
+			  const struct ctf_value **cpu);
 /* The letter for a sched_switch's prev_state. */
 char ctf_state_letter(uint64_t state);

@@ -67,14 +67,15 @@ thread_id ctf_threads_find(struct ctf_threads *threads, struct ctf_task task, ui
 
 bool ctf_tells_of_threads(const char *event_name)
 {
+	event_name = ctf_scheduler_name(event_name);
 	return text_starts_with(event_name, "sched_wak") ||
-	       TEXT_IS_ANY(event_name, "sched_switch", "sched_process_fork",
+	       TEXT_IS_ANY(event_name, "sched_switch", "sched_process_fork", "sched_process_exit",
 			   "lttng_statedump_process_state", "lttng_ust_statedump:procname");
 }
 
 static int32_t id_in(const struct ctf_value *fields, const char *name)
 {
-	const struct ctf_value *member = ctf_value_member(fields, name);
+	const struct ctf_value *member = ctf_tid_member(fields, name);
 
 	return member && member->type->kind == CTF_INTEGER ? (int32_t)member->number : -1;
 }
@@ -83,8 +84,8 @@ static int32_t id_in(const struct ctf_value *fields, const char *name)
 static thread_id thread_in(struct ctf_threads *threads, const struct ctf_value *fields,
 			   uint32_t cpu, const char *pid, const char *tid, const char *name)
 {
-	struct ctf_task task = { id_in(fields, pid), id_in(fields, tid),
-				 ctf_value_member(fields, name) };
+	struct ctf_task task = { ctf_value_member(fields, tid) ? id_in(fields, pid) : -1,
+				 id_in(fields, tid), ctf_value_member(fields, name) };
 
 	return task.tid < 0 ? 0 : ctf_threads_find(threads, task, cpu);
 }
@@ -93,7 +94,7 @@ void ctf_threads_follow(struct ctf_threads *threads, const struct ctf_event *eve
 			struct trace_event *converted)
 {
 	const struct ctf_value *fields = event->scopes[CTF_FIELDS];
-	const char *name = event->class->name;
+	const char *name = ctf_scheduler_name(event->class->name);
 	uint32_t cpu = converted->cpu;
 
 	if (!strcmp(name, "sched_switch")) {
@@ -103,6 +104,8 @@ void ctf_threads_follow(struct ctf_threads *threads, const struct ctf_event *eve
 		put(&threads->by_cpu, cpu, converted->other);
 	} else if (!strcmp(name, "sched_process_fork")) {
 		thread_in(threads, fields, cpu, "child_pid", "child_tid", "child_comm");
+	} else if (!strcmp(name, "sched_process_exit")) {
+		converted->thread = thread_in(threads, fields, cpu, "", "tid", "comm");
 	} else if (text_starts_with(name, "sched_")) {
 		converted->other = thread_in(threads, fields, cpu, "", "tid", "comm");
 	} else if (!strcmp(name, "lttng_statedump_process_state")) {

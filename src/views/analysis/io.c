@@ -31,6 +31,7 @@ struct io {
 	struct study *study;
 	struct nesting calls;
 	id_vector kinds;
+	id_vector perf_kinds;
 	struct map requests;
 	ledger threads;
 	ledger disks; /* by device and direction */
@@ -112,7 +113,9 @@ static void add(void *state, struct study *study, const struct trace_event *even
 	if (!io->study)
 		*io = (struct io){ study, .calls = { study->profile, 1U << SLICE_SYSTEM_CALL,
 						     add_call, .context = state } };
-	unsigned place = class_place(&io->kinds, study->profile, event->class, "block_rq_", names);
+	unsigned place = class_place(&io->kinds, study->profile, event->class, "block_rq_", names) |
+			 class_place(&io->perf_kinds, study->profile, event->class,
+				     "block:block_rq_", names);
 
 	if (place)
 		add_request(io, event, place == 1);
@@ -150,6 +153,7 @@ static void report(void *state, struct study *study)
 	map_deinit(&io->requests);
 	nesting_deinit(&io->calls);
 	vector_deinit(&io->kinds);
+	vector_deinit(&io->perf_kinds);
 	ledger_deinit(&io->threads);
 	ledger_deinit(&io->disks);
 }
