@@ -8,7 +8,7 @@ RUNTIMES_FOLDER ?= /opt/sonde-runtimes
 PYTEST = $(PYTHON) -m pytest
 # They run in an emulator, and take as long as all the others.
 GUEST_TESTS = tests/test_guest.py tests/test_d_guest.py tests/test_d_kernel.py tests/test_machines.py \
-	tests/test_filesystems.py
+	tests/test_filesystems.py tests/test_clock_steps.py
 
 .PHONY: all install install-compat demo test test-guest test-sanitized test-runtimes test-release \
 	fuzz lint format bench deb portable clean

@@ -5,6 +5,8 @@
 #include "base/output.h"
 #include "base/parse.h"
 #include "cli/trace_options.h"
+#include "formats/ctf/notes.h"
+#include "session/clock_watch.h"
 #include "session/listing.h"
 #include "session/trace_folder.h"
 
@@ -150,6 +152,8 @@ static struct error *act_on_session(char **argv, const char *summary,
 
 static struct error *start(struct sessions *sessions, struct session *session)
 {
+	if (!session->config->was_started)
+		session->config->clock_offset = clock_watch_offset();
 	session->config->is_active = session->config->was_started = true;
 	TRY(sessions_commit(sessions, session));
 	confirm("Tracing started for session %s", session->config->name);
@@ -269,6 +273,7 @@ static struct error *take_snapshot(struct sessions *sessions, struct session *se
 	snprintf(request.path, sizeof(request.path), "%s", path);
 	TRY(sessions_commit(sessions, session));
 	TRY(drainer_ask(session->folder, &request, &session->counts));
+	ctf_report_session_steps(&session->counts.clock_steps);
 	confirm("Snapshot recorded successfully for session %s in %s", session->config->name, path);
 	return NULL;
 }

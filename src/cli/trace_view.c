@@ -17,7 +17,8 @@ enum {
 	SECONDS,
 	DATE,
 	UTC,
-	NO_DELTA
+	NO_DELTA,
+	WALL_CLOCK
 };
 
 struct choices {
@@ -62,6 +63,7 @@ static struct error *apply(void *context, int id, const char *value)
 	plan->printer.shows_date |= id == DATE;
 	plan->printer.is_utc |= id == UTC;
 	plan->printer.hides_delta |= id == NO_DELTA;
+	plan->printer.shows_wall_clock |= id == WALL_CLOCK;
 	plan->filter = id == 'f' ? value : plan->filter;
 	if (id == 'i' || id == 't')
 		vector_push(&plan->folders, value);
@@ -149,6 +151,8 @@ struct error *trace_view(char **argv, int *status)
 		{ DATE, "clock-date", NULL, "times with their dates", NULL },
 		{ UTC, "clock-gmt", NULL, "times in UTC", NULL },
 		{ NO_DELTA, "no-delta", NULL, "leave out the time since the line before", NULL },
+		{ WALL_CLOCK, "wall-clock", NULL, "times that follow the wall clock's steps",
+		  NULL },
 		{ 't', "trace-path", "DIR", NULL, NULL },
 		{ 'i', "input", "DIR", NULL, NULL },
 		{ 0 },

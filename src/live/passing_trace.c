@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "formats/ctf/notes.h"
 #include "live/own_session.h"
 #include "session/trace_folder.h"
 
@@ -189,6 +190,7 @@ void passing_trace_finish(struct passing_trace *trace, struct profile *profile)
 	struct error *error = own_session_end(trace->name, &counts);
 
 	trace->is_running = false;
+	ctf_report_session_steps(&counts.clock_steps);
 	if (error)
 		profile_add_fact(profile, FACT_GAP, "%s", error->message);
 	error_destroy(error);

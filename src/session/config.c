@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "session/clock_watch.h"
 #include "session/runtime.h"
 
 #define CONFIG_FILE "config"
@@ -70,7 +71,7 @@ struct error *config_create(const char *name, const char *output, struct session
 	config->layout = LAYOUT;
 	config->uses_cycles = cycle_clock_is_trusted();
 	config->origin = cycle_clock_sample();
-	config->clock_offset = clock_read(CLOCK_REALTIME) - clock_now();
+	config->clock_offset = clock_watch_offset();
 	config->cpu_count = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 	*result = TAKE(config);
 	return NULL;

@@ -120,6 +120,7 @@ static bool serve(struct session_recording *recording)
 		reply.kept[i] = recording->channels[i] ? recording->channels[i]->kept_count : 0;
 		reply.lost[i] = recording->channels[i] ? recording->channels[i]->lost_count : 0;
 	}
+	reply.clock_steps = recording->clock_watch.steps;
 	send(client, &reply, sizeof(reply), MSG_NOSIGNAL);
 	return request.task != DRAINER_END;
 }

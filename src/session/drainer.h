@@ -2,6 +2,7 @@
  * died. */
 #pragma once
 
+#include "formats/ctf/clock_steps.h"
 #include "session/config.h"
 
 enum drainer_task {
@@ -20,7 +21,8 @@ struct drainer_request {
 struct drainer_reply {
 	uint64_t kept[MOST_CHANNELS];
 	uint64_t lost[MOST_CHANNELS];
-	char error[2 * PATH_MAX]; /* the task has failed */
+	struct ctf_clock_steps clock_steps; /* of the whole session */
+	char error[2 * PATH_MAX];	    /* the task has failed */
 	char warning[2 * PATH_MAX];
 };
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "formats/ctf/notes.h"
 #include "session/contexts.h"
 #include "session/kernel_events.h"
 #include "session/levels.h"
@@ -115,6 +116,7 @@ void report_lost_events(const struct drainer_reply *counts)
 {
 	uint64_t lost = 0;
 
+	ctf_report_session_steps(&counts->clock_steps);
 	for (size_t i = 0; i < MOST_CHANNELS; i++)
 		lost += counts->lost[i];
 	if (lost)

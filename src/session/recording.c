@@ -9,12 +9,16 @@
 #include "session/trace_folder.h"
 
 #define SCAN_INTERVAL (50 * MILLISECOND)
+#define WRITERS_OF(recording)                                                                      \
+	((struct ctf_writer *[]){ (recording)->user_trace.writer,                                  \
+				  (recording)->kernel_trace.writer })
 
 void session_recording_init(struct session_recording *recording, int runtime, int session,
 			    struct session_config *config)
 {
 	*recording = (struct session_recording){ session, .config = config };
 	memcpy(recording->name, config->name, sizeof(recording->name));
+	clock_watch_init(&recording->clock_watch, session, config);
 	user_source_init(&recording->users, runtime, config);
 }
 
@@ -147,6 +151,7 @@ static size_t drain_kernel(struct session_recording *recording, bool is_thorough
 
 struct haul session_recording_step(struct session_recording *recording)
 {
+	clock_watch_check(&recording->clock_watch, recording->config, WRITERS_OF(recording));
 	struct haul haul = recording->user_trace.writer ? drain_programs(recording)
 							: (struct haul){ 0, UINT64_MAX };
 
@@ -200,6 +205,7 @@ struct error *session_recording_snapshot(struct session_recording *recording, co
 {
 	if (recording->user_trace.writer && recording->kernel_trace.writer)
 		most_bytes /= 2;
+	clock_watch_date_snapshot(&recording->clock_watch, WRITERS_OF(recording));
 	TRY(save_snapshot(recording->user_trace.writer, path, most_bytes));
 	return save_snapshot(recording->kernel_trace.writer, path, most_bytes);
 }

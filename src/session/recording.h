@@ -1,6 +1,7 @@
 /* One session's sources and traces, as its drainer runs them. */
 #pragma once
 
+#include "session/clock_watch.h"
 #include "session/kernel_source.h"
 #include "session/user_source.h"
 
@@ -18,6 +19,7 @@ struct session_recording {
 	struct ctf_channel *channels[MOST_CHANNELS];
 	struct kernel_source *kernel_sources[MOST_CHANNELS];
 	struct user_source users;
+	struct clock_watch clock_watch;
 	uint64_t next_scan;
 	uint64_t saved_count; /* of events, at the last checkpoint */
 };

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "common/filter.h"
 #include "formats/ctf/address_names.h"
-#include "formats/ctf/reader.h"
+#include "formats/ctf/notes.h"
 #include "formats/import.h"
 #include "session/filter_compiler.h"
 
@@ -53,39 +53,87 @@ static inline bool matches_any(const text_vector *patterns, const char *name)
 	return false;
 }
 
-static bool is_wanted(const struct view_plan *plan, const struct buffer *filter,
-		      const struct ctf_event *event)
+struct viewer {
+	const struct view_plan *plan;
+	struct ctf_printer printer;
+	struct buffer filter;
+	struct output *output;
+	struct error *error; /* the first in writing */
+};
+
+static void viewer_deinit(struct viewer *viewer)
 {
-	return (!event->has_time || (event->time >= plan->begin && event->time <= plan->end)) &&
-	       (!plan->patterns.count || matches_any(&plan->patterns, event->class->name)) &&
-	       !matches_any(&plan->exclusions, event->class->name) &&
+	buffer_deinit(&viewer->filter);
+}
+
+static void flush(struct viewer *viewer)
+{
+	viewer->error = viewer->error ? viewer->error : output_flush(viewer->output);
+}
+
+static inline bool is_named(const struct view_plan *plan, const char *name)
+{
+	return (!plan->patterns.count || matches_any(&plan->patterns, name)) &&
+	       !matches_any(&plan->exclusions, name);
+}
+
+static bool is_wanted(const struct viewer *viewer, const struct ctf_event *event)
+{
+	const struct view_plan *plan = viewer->plan;
+	const struct buffer *filter = &viewer->filter;
+	int64_t time = ctf_shown_time(&viewer->printer, event->trace, event->time);
+
+	return (!event->has_time || (time >= plan->begin && time <= plan->end)) &&
+	       is_named(plan, event->class->name) &&
 	       (!filter->size ||
 		filter_passes((const uint8_t *)filter->data, filter->size, look_up, event));
+}
+
+/* A script that has chosen its events gets no other lines, but stderr tells of every loss. */
+static void print_loss(void *context, const struct ctf_loss *loss)
+{
+	struct viewer *viewer = context;
+	const struct view_plan *plan = viewer->plan;
+	int64_t begin = ctf_shown_time(&viewer->printer, loss->file->trace, loss->begin);
+	int64_t end = ctf_shown_time(&viewer->printer, loss->file->trace, loss->end);
+
+	if (begin > plan->end || (end != CTF_NO_TIME && end < plan->begin))
+		return;
+	if (plan->writes_json && !viewer->filter.size && is_named(plan, ctf_loss_name(loss)))
+		ctf_print_json_loss(loss, &viewer->output->pending);
+	flush(viewer);
+	if (!viewer->error)
+		ctf_report_loss(&viewer->printer, loss);
 }
 
 static struct error *print_all(const struct view_plan *plan, struct ctf_reader *reader,
 			       struct address_names *names, struct output *output)
 {
-	struct ctf_printer printer = plan->printer;
-	LOCAL_BUFFER(filter);
+	CLEANUP(viewer_deinit) struct viewer viewer = { plan, plan->printer, .output = output };
 
-	printer.name_address = names ? address_names_find : NULL;
-	printer.context = names;
-	TRY(filter_compile(plan->filter ? plan->filter : "", &filter));
-	for (const struct ctf_event *event; (event = ctf_reader_next(reader));) {
+	viewer.printer.name_address = names ? address_names_find : NULL;
+	viewer.printer.context = names;
+	TRY(filter_compile(plan->filter ? plan->filter : "", &viewer.filter));
+	reader->accept_loss = print_loss;
+	reader->context = &viewer;
+	for (const struct ctf_event *event; !viewer.error && (event = ctf_reader_next(reader));) {
 		if (names)
 			address_names_follow(names, event);
-		if (!is_wanted(plan, &filter, event))
+		if (!is_wanted(&viewer, event))
 			continue;
 		if (plan->writes_json)
-			ctf_print_json(&printer, event, &output->pending);
+			ctf_print_json(&viewer.printer, event, &output->pending);
 		else
-			ctf_print_text(&printer, event, &output->pending);
+			ctf_print_text(&viewer.printer, event, &output->pending);
 		if (output->pending.size >= FLUSH_SIZE)
-			TRY(output_flush(output));
+			flush(&viewer);
 	}
-	TRY(output_flush(output));
+	reader->accept_loss = NULL;
+	reader->context = NULL;
+	flush(&viewer);
+	TRY(viewer.error);
 	ctf_report_losses(ctf_reader_losses(reader));
+	ctf_report_clock_steps(&viewer.printer, reader);
 	if (names)
 		address_names_report(names);
 	return NULL;

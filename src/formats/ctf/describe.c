@@ -50,6 +50,8 @@ static void describe_environment(const struct ctf_identity *identity, struct buf
 	if (!stat("/proc/self/ns/pid", &pid_namespace))
 		buffer_format(text, "\t%s = %ju;\n", CTF_PID_NAMESPACE_SETTING,
 			      (uintmax_t)pid_namespace.st_ino);
+	if (identity->clock_steps)
+		ctf_clock_steps_describe(identity->clock_steps, text);
 	put_setting(text, "tracer_name", identity->is_kernel ? "lttng-modules" : "lttng-ust");
 	buffer_append_text(
 		text,

@@ -4,6 +4,7 @@
 #include <sonde/trace_abi.h>
 
 #include "base/buffer.h"
+#include "formats/ctf/clock_steps.h"
 
 #define CTF_UUID_SIZE 16
 
@@ -12,6 +13,7 @@ struct ctf_identity {
 	bool is_kernel;
 	uint64_t clock_offset; /* from 1970 to the zero of CLOCK_MONOTONIC */
 	uint8_t uuid[CTF_UUID_SIZE];
+	const struct ctf_clock_steps *clock_steps; /* borrowed, or NULL */
 };
 
 void ctf_describe_trace(const struct ctf_identity *identity, struct buffer *text);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "formats/ctf/address_names.h"
 #include "formats/ctf/meanings.h"
+#include "formats/ctf/notes.h"
 #include "formats/ctf/reader.h"
 #include "formats/ctf/text.h"
 #include "formats/ctf/thread_states.h"
@@ -237,6 +238,7 @@ static void read_events(const struct import *import, struct ctf_reader *reader)
 
 	profile->losses[LOSS_EVENTS] = MAX(profile->losses[LOSS_EVENTS], losses.events);
 	ctf_report_losses((struct ctf_losses){ .packets = losses.packets });
+	ctf_report_clock_steps(&(struct ctf_printer){ .shows_date = true }, reader);
 	address_names_report(importer.addresses);
 	address_names_destroy(importer.addresses);
 	map_each(entry, &importer.conversions) {

@@ -78,6 +78,16 @@ void ctf_print_json_value(const struct ctf_value *value, struct buffer *out)
 	put_value(&(struct ctf_printer){ 0 }, value, out);
 }
 
+static void put_wall_time(const struct ctf_event *event, struct buffer *out)
+{
+	int64_t time;
+
+	if (ctf_wall_time(event->trace, event->time, &time))
+		buffer_format(out, ",\"wall_time\":%" PRId64, time);
+	else
+		buffer_append_text(out, ",\"wall_time\":null");
+}
+
 void ctf_print_json(const struct ctf_printer *printer, const struct ctf_event *event,
 		    struct buffer *out)
 {
@@ -85,6 +95,8 @@ void ctf_print_json(const struct ctf_printer *printer, const struct ctf_event *e
 	text_append_json(out, event->class->name);
 	if (event->has_time)
 		buffer_format(out, ",\"time\":%" PRId64, event->time);
+	if (event->has_time && event->trace->clock_steps)
+		put_wall_time(event, out);
 	if (event->class->level >= 0)
 		buffer_format(out, ",\"loglevel\":%" PRId64, event->class->level);
 	buffer_append_text(out, ",\"host\":");

@@ -80,6 +80,7 @@ static struct error *add_trace(struct ctf_reader *reader, const char *path, stru
 		return error;
 	}
 	(*trace)->origin = origin_of(metadata);
+	(*trace)->clock_steps = ctf_clock_steps_read(metadata);
 	vector_each(event, &metadata->events) {
 		AUTO_FREE char *title = string_format("%s%s%s: ", (*trace)->origin,
 						      *(*trace)->origin ? " " : "", event->name);
@@ -289,7 +290,7 @@ static void start(struct ctf_reader *reader)
 	reader->has_started = true;
 }
 
-const struct ctf_event *ctf_reader_next(struct ctf_reader *reader)
+static const struct ctf_stream *advance(struct ctf_reader *reader)
 {
 	struct ctf_stream *stream = reader->heap.count ? reader->heap.items[0].item : NULL;
 
@@ -300,8 +301,18 @@ const struct ctf_event *ctf_reader_next(struct ctf_reader *reader)
 				   (struct heap_entry){ stream->event.time, stream });
 	else if (stream)
 		heap_remove_first(&reader->heap);
-	return reader->heap.count ? &((struct ctf_stream *)reader->heap.items[0].item)->event
-				  : NULL;
+	return reader->heap.count ? reader->heap.items[0].item : NULL;
+}
+
+const struct ctf_event *ctf_reader_next(struct ctf_reader *reader)
+{
+	for (const struct ctf_stream *stream; (stream = advance(reader));) {
+		if (!stream->loss_count)
+			return &stream->event;
+		for (size_t i = 0; reader->accept_loss && i < stream->loss_count; i++)
+			reader->accept_loss(reader->context, &stream->losses[i]);
+	}
+	return NULL;
 }
 
 struct ctf_losses ctf_reader_losses(const struct ctf_reader *reader)

@@ -12,6 +12,9 @@ struct ctf_reader {
 	VECTOR(struct ctf_stream) streams;
 	heap_vector heap;
 	bool has_started;
+	/* May be NULL. It gets each loss in its place among the events. */
+	void (*accept_loss)(void *context, const struct ctf_loss *loss);
+	void *context;
 };
 
 void ctf_reader_deinit(struct ctf_reader *reader);

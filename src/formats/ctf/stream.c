@@ -8,7 +8,7 @@
 void ctf_stream_init(struct ctf_stream *stream, const struct ctf_file *first,
 		     const struct ctf_file *last)
 {
-	*stream = (struct ctf_stream){ first, last,
+	*stream = (struct ctf_stream){ first, last, .last_end = CTF_NO_TIME,
 				       .decoder.slots = NEW_ARRAY(
 					       uint64_t, first->trace->metadata.slot_count + 1) };
 }
@@ -41,7 +41,8 @@ static void read_packet_start(struct ctf_stream *stream)
 	decoder->end = 8 * (stream->file->bytes.size - stream->next_packet);
 	roles[CTF_MAGIC] = CTF_PACKET_MAGIC;
 	roles[CTF_STREAM_CLASS] = roles[CTF_STREAM_INSTANCE] = roles[CTF_CONTENT_SIZE] =
-		roles[CTF_PACKET_SIZE] = roles[CTF_PACKET_NUMBER] = roles[CTF_THREAD] = NOT_GIVEN;
+		roles[CTF_PACKET_SIZE] = roles[CTF_PACKET_NUMBER] = roles[CTF_THREAD] =
+			roles[CTF_PACKET_END] = NOT_GIVEN;
 	ctf_decode(decoder, metadata->packet_header, &stream->packet_values);
 	stream->packet_values.count = 0;
 	stream->class = class_of(metadata, roles[CTF_STREAM_CLASS]);
@@ -61,18 +62,42 @@ void ctf_file_identify(struct ctf_file *file)
 	memcpy(file->roles, stream.decoder.roles, sizeof(file->roles));
 }
 
+/* It lies between the last packet's end and `end`. */
+static void add_loss(struct ctf_stream *stream, bool is_of_packets, uint64_t count, int64_t end)
+{
+	if (!count)
+		return;
+	*(is_of_packets ? &stream->missing_packets : &stream->lost_count) += count;
+	stream->losses[stream->loss_count++] =
+		(struct ctf_loss){ is_of_packets, count,	stream->last_end,
+				   end,		  stream->file, &stream->event };
+}
+
+/* A packet counts the events that were discarded up to its end. One that was never closed has none.
+ */
 static void count_losses(struct ctf_stream *stream)
 {
 	const uint64_t *roles = stream->decoder.roles;
 	unsigned size = stream->class->discarded_size;
+	const struct ctf_clock *clock = stream->class->clock;
+	bool has_bounds = clock && roles[CTF_PACKET_END] != NOT_GIVEN;
+	int64_t begin = clock ? ctf_clock_time(clock, roles[CTF_TIME]) : 0;
+	int64_t end = has_bounds && roles[CTF_PACKET_END] >= roles[CTF_TIME]
+			      ? ctf_clock_time(clock, roles[CTF_PACKET_END])
+			      : CTF_NO_TIME;
 
 	if (size)
-		stream->lost_count +=
-			(roles[CTF_DISCARDED] - stream->discarded) & UINT64_MAX >> (64 - size);
+		add_loss(stream, false,
+			 (roles[CTF_DISCARDED] - stream->discarded) & UINT64_MAX >> (64 - size),
+			 end);
 	stream->discarded = roles[CTF_DISCARDED];
 	if (stream->has_begun && roles[CTF_PACKET_NUMBER] != NOT_GIVEN)
-		stream->missing_packets += roles[CTF_PACKET_NUMBER] -
-					   MIN(roles[CTF_PACKET_NUMBER], stream->next_number);
+		add_loss(stream, true,
+			 roles[CTF_PACKET_NUMBER] -
+				 MIN(roles[CTF_PACKET_NUMBER], stream->next_number),
+			 has_bounds ? begin : CTF_NO_TIME);
+	stream->event.time = stream->last_end != CTF_NO_TIME ? MIN(stream->last_end, begin) : begin;
+	stream->last_end = end;
 	stream->next_number = roles[CTF_PACKET_NUMBER] + 1;
 	stream->has_begun = true;
 }
@@ -160,6 +185,21 @@ int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cycles)
 	return (int64_t)((__int128)clock->offset_seconds * SECOND + since);
 }
 
+bool ctf_wall_time(const struct ctf_trace *trace, int64_t time, int64_t *wall_time)
+{
+	uint64_t offset;
+
+	*wall_time = time;
+	if (!trace->clock_steps)
+		return true;
+	uint64_t since_zero =
+		(uint64_t)time - (uint64_t)ctf_clock_time(trace->metadata.clocks.items, 0);
+	bool is_sure = ctf_clock_steps_offset_at(trace->clock_steps, since_zero, &offset);
+
+	*wall_time = (int64_t)(since_zero + offset);
+	return is_sure;
+}
+
 static bool read_event(struct ctf_stream *stream)
 {
 	struct ctf_decoder *decoder = &stream->decoder;
@@ -200,7 +240,7 @@ static bool read_event(struct ctf_stream *stream)
 
 bool ctf_stream_advance(struct ctf_stream *stream)
 {
-	for (;;) {
+	for (stream->loss_count = 0; !stream->loss_count;) {
 		if (stream->decoder.position < stream->decoder.end) {
 			if (read_event(stream))
 				return true;
@@ -213,4 +253,5 @@ bool ctf_stream_advance(struct ctf_stream *stream)
 			return false;
 		}
 	}
+	return true;
 }

@@ -1,12 +1,16 @@
 /* The packets and events of one stream of a CTF trace, which may lie in several files. */
 #pragma once
 
+#include "formats/ctf/clock_steps.h"
 #include "formats/ctf/decoder.h"
+
+#define CTF_NO_TIME INT64_MIN
 #include "formats/ctf/thread_identity.h"
 
 struct ctf_trace {
 	struct ctf_metadata metadata;
 	const char *origin; /* the host, and the process if it is one process's; may be empty */
+	const struct ctf_clock_steps *clock_steps; /* or NULL */
 };
 
 struct ctf_file {
@@ -28,6 +32,17 @@ struct ctf_event {
 	const struct ctf_value *scopes[CTF_SCOPE_COUNT]; /* each a struct, or NULL; no headers */
 };
 
+/* What the tracer discarded, as a packet's counters show it. */
+struct ctf_loss {
+	bool is_of_packets; /* else of events */
+	uint64_t count;
+	int64_t begin; /* either may be CTF_NO_TIME */
+	int64_t end;
+	const struct ctf_file *file;
+	const struct ctf_event
+		*event; /* with no class: its place in time, and the packet's context */
+};
+
 struct ctf_stream {
 	const struct ctf_file *file;
 	const struct ctf_file *last_file;
@@ -41,11 +56,17 @@ struct ctf_stream {
 	uint64_t next_number;
 	uint64_t missing_packets;
 	bool has_begun;
+	int64_t last_end; /* of the last packet, or CTF_NO_TIME */
+	struct ctf_loss losses[2];
+	size_t loss_count; /* if there are any, they stand in place of the event */
 	struct ctf_event event;
 };
 
 /* In nanoseconds since 1970. */
 int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cycles);
+
+/* What the wall clock read at a time of the trace. False if a step leaves that in doubt. */
+bool ctf_wall_time(const struct ctf_trace *trace, int64_t time, int64_t *wall_time);
 
 /* Sets the file's roles. */
 void ctf_file_identify(struct ctf_file *file);
@@ -54,5 +75,5 @@ void ctf_file_identify(struct ctf_file *file);
 void ctf_stream_init(struct ctf_stream *stream, const struct ctf_file *first,
 		     const struct ctf_file *last);
 void ctf_stream_deinit(struct ctf_stream *stream);
-/* Reads the next event. At damage it warns, and goes on with the next packet or file. */
+/* Reads the next event or losses. At damage it warns, and goes on with the next packet or file. */
 bool ctf_stream_advance(struct ctf_stream *stream);

@@ -289,18 +289,42 @@ static void spell_second(struct ctf_printer *printer, time_t second)
 	printer->second_length = strlen(printer->second_text);
 }
 
-static void put_times(struct ctf_printer *printer, int64_t time, struct buffer *out)
+/* Up to the closing bracket. It leaves room for a delta, and gives the end. */
+static inline char *write_time(struct ctf_printer *printer, int64_t time, struct buffer *out)
 {
-	uint64_t delta = (uint64_t)time - (uint64_t)printer->previous_time;
-
 	if ((uint64_t)time - (uint64_t)printer->second * SECOND >= SECOND ||
 	    !printer->second_length)
 		spell_second(printer, time / (int64_t)SECOND - (time % (int64_t)SECOND < 0));
 	char *at = memcpy(room(out, sizeof(printer->second_text) + 2 * LONGEST_NUMBER),
 			  printer->second_text, sizeof(printer->second_text));
 
-	at = write_nanoseconds(at + printer->second_length,
-			       (uint32_t)((uint64_t)time - (uint64_t)printer->second * SECOND));
+	return write_nanoseconds(at + printer->second_length,
+				 (uint32_t)((uint64_t)time - (uint64_t)printer->second * SECOND));
+}
+
+int64_t ctf_shown_time(const struct ctf_printer *printer, const struct ctf_trace *trace,
+		       int64_t time)
+{
+	if (printer->shows_wall_clock && time != CTF_NO_TIME)
+		ctf_wall_time(trace, time, &time);
+	return time;
+}
+
+void ctf_print_time(const struct ctf_printer *printer, int64_t time, struct buffer *out)
+{
+	struct ctf_printer copy = *printer;
+	char *at = write_time(&copy, time, out);
+
+	end_at(out, WRITE(at, "]"));
+}
+
+static void put_times(struct ctf_printer *printer, const struct ctf_event *event,
+		      struct buffer *out)
+{
+	int64_t time = event->time;
+	uint64_t delta = (uint64_t)time - (uint64_t)printer->previous_time;
+	char *at = write_time(printer, ctf_shown_time(printer, event->trace, time), out);
+
 	if (printer->hides_delta) {
 		at = WRITE(at, "] ");
 	} else if (!printer->has_previous || time < printer->previous_time) {
@@ -319,7 +343,7 @@ void ctf_print_text(struct ctf_printer *printer, const struct ctf_event *event, 
 	bool is_first = true;
 
 	if (event->has_time)
-		put_times(printer, event->time, out);
+		put_times(printer, event, out);
 	put(out, event->class->title, event->class->title_length);
 	for (size_t i = CTF_PACKET_CONTEXT; i < CTF_SCOPE_COUNT; i++) {
 		if (!event->scopes[i])

@@ -9,6 +9,7 @@ struct ctf_printer {
 	bool shows_date;
 	bool is_utc;
 	bool hides_delta;
+	bool shows_wall_clock; /* with the steps that the trace's own clock leaves out */
 	/* May be NULL. It gives a name for the value, or NULL. */
 	const char *(*name_address)(void *context, const struct ctf_value *value);
 	void *context;
@@ -20,6 +21,11 @@ struct ctf_printer {
 	size_t second_length;
 };
 
+/* A time of the trace, or CTF_NO_TIME, as the printer shows it. */
+int64_t ctf_shown_time(const struct ctf_printer *printer, const struct ctf_trace *trace,
+		       int64_t time);
+/* In brackets. */
+void ctf_print_time(const struct ctf_printer *printer, int64_t time, struct buffer *out);
 void ctf_print_text(struct ctf_printer *printer, const struct ctf_event *event, struct buffer *out);
 void ctf_print_json(const struct ctf_printer *printer, const struct ctf_event *event,
 		    struct buffer *out);
