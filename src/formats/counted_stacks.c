@@ -62,7 +62,7 @@ void counted_stacks_add_frame(struct counted_stacks *stacks, struct named_frame 
 void counted_stacks_set_thread(struct counted_stacks *stacks, struct line name, int32_t pid)
 {
 	struct profile *profile = stacks->import->profile;
-	struct thread thread = { pid, pid, intern_line(profile, name) };
+	struct thread thread = { pid, pid, .name = intern_line(profile, name) };
 
 	stacks->thread = table_intern(&profile->threads, &thread, sizeof(thread));
 }

@@ -216,8 +216,9 @@ static void count_stack(struct reader *reader, const char *name, stack_id stack,
 				&profile->threads,
 				(&(struct thread){
 					-1, -1,
-					intern_line(profile,
-						    (struct line){ key->text, key->length }) }),
+					.name = intern_line(
+						profile,
+						(struct line){ key->text, key->length }) }),
 				sizeof(struct thread));
 	}
 	row.keys = (uint32_t)keys;

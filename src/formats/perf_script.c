@@ -72,7 +72,7 @@ static void start_sample(struct reader *reader, const struct script_header *head
 	if (last->tid != header->tid || last->pid != header->pid ||
 	    !line_is(header->thread_name, profile_text(profile, last->name))) {
 		struct thread thread = { header->pid, header->tid,
-					 intern_line(profile, header->thread_name) };
+					 .name = intern_line(profile, header->thread_name) };
 
 		sample.thread = table_intern(&profile->threads, &thread, sizeof(thread));
 	}

@@ -168,9 +168,15 @@ static void end(struct nesting *nesting, struct nest *nest, enum slice_kind kind
 	close_innermost(nesting, nest, event->time, event);
 }
 
+/* 0 if the thread's process is unknown. */
+static uint64_t known_process(const struct profile *profile, thread_id thread)
+{
+	return profile->threads.items[thread].pid > 0 ? process_key(profile, thread) : 0;
+}
+
 static void join_process(struct nesting *nesting, struct nest *nest, thread_id thread)
 {
-	uint64_t process = process_key(nesting->profile, thread);
+	uint64_t process = known_process(nesting->profile, thread);
 
 	if (!process || process == nest->process)
 		return;
@@ -186,7 +192,7 @@ static void join_process(struct nesting *nesting, struct nest *nest, thread_id t
 static void doom_others(struct nesting *nesting, const struct nest *own,
 			const struct trace_event *event)
 {
-	uint64_t process = process_key(nesting->profile, event->thread);
+	uint64_t process = known_process(nesting->profile, event->thread);
 	AUTO_FREE nest_vector *nests = process ? map_remove(&nesting->processes, process) : NULL;
 
 	if (!nests)
@@ -213,7 +219,7 @@ static void pair(struct nesting *nesting, struct nest *nest, const struct trace_
 	if (nest->is_in_sigreturn && !is_return && class->slice_kind != SLICE_KERNEL_WORK)
 		abandon_system_call(nesting, nest);
 	nest->is_in_sigreturn &= !is_return;
-	nesting->lacks_threads |= !event->thread;
+	nesting->lacks_threads |= !thread_is_known(nesting->profile, event->thread);
 	(class->role == ROLE_BEGIN ? begin : end)(nesting, nest, class->slice_kind, event);
 	nest->is_in_sigreturn |= event->fate == FATE_LEAVES_HANDLER;
 	join_process(nesting, nest, event->thread);
@@ -272,6 +278,9 @@ void nesting_finish(struct nesting *nesting)
 		bool may_hang = !nest->is_exiting && !nest->is_doomed && nest->open.count &&
 				vector_last(&nest->open).slice.kind != SLICE_CALL;
 
-		close_all(nesting, nest, may_hang ? nesting->profile->end_time : nest->last_time);
+		close_all(
+			nesting, nest,
+			may_hang ? thread_host_end(nesting->profile, nest->open.items->slice.thread)
+				 : nest->last_time);
 	}
 }

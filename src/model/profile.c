@@ -20,6 +20,7 @@ void profile_deinit(struct profile *profile)
 	table_deinit(&profile->locations);
 	table_deinit(&profile->stacks);
 	table_deinit(&profile->threads);
+	vector_deinit(&profile->hosts);
 	vector_deinit(&profile->source_frames);
 	vector_deinit(&profile->events);
 	vector_deinit(&profile->facts);
@@ -51,9 +52,17 @@ location_id profile_intern_location(struct profile *profile, module_id module, u
 			    offsetof(struct location, function_offset));
 }
 
+thread_id profile_intern_host_thread(struct profile *profile, host_id host, int32_t id,
+				     const char *name)
+{
+	struct thread thread = { id, id, strings_intern(&profile->strings, name), .host = host };
+
+	return table_intern(&profile->threads, &thread, sizeof(thread));
+}
+
 thread_id profile_intern_thread(struct profile *profile, int32_t pid, int32_t tid, const char *name)
 {
-	struct thread thread = { pid, tid, strings_intern(&profile->strings, name) };
+	struct thread thread = { pid, tid, .name = strings_intern(&profile->strings, name) };
 
 	return table_intern(&profile->threads, &thread, sizeof(thread));
 }

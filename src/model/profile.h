@@ -20,6 +20,7 @@ typedef uint32_t module_id;
 typedef uint32_t location_id;
 typedef uint32_t stack_id;
 typedef uint32_t thread_id;
+typedef uint32_t host_id;
 
 enum module_kind {
 	MODULE_UNKNOWN,
@@ -110,11 +111,21 @@ struct stack {
 	location_id location;
 };
 
-/* A thread under one name. Renaming it makes another. */
+struct host {
+	string_id name;	   /* no two have the same */
+	uint64_t end_time; /* of its part of the input */
+};
+
+/* A thread under one name. Renaming it makes another. See model/thread_identity.h. */
 struct thread {
 	int32_t pid;
 	int32_t tid;
 	string_id name;
+	/* Only a trace's threads have more than zeroes here. */
+	host_id host;		  /* its place in `hosts` plus 1 */
+	uint32_t ordinal;	  /* among the host's threads that have this tid */
+	uint32_t process_ordinal; /* the same for its pid */
+	uint32_t is_foreign;	  /* its tid is not known to be of the host's own pid namespace */
 };
 
 struct event {
@@ -231,6 +242,7 @@ struct profile {
 	TABLE(struct location) locations;
 	TABLE(struct stack) stacks;
 	TABLE(struct thread) threads;
+	VECTOR(struct host) hosts; /* none unless there are several */
 	VECTOR(struct source_frame) source_frames;
 	VECTOR(struct event) events;
 	VECTOR(struct fact) facts;
@@ -259,6 +271,9 @@ location_id profile_intern_location(struct profile *profile, module_id module, u
 				    uint64_t function_start);
 thread_id profile_intern_thread(struct profile *profile, int32_t pid, int32_t tid,
 				const char *name);
+/* For what is no process's. Its `id` is 0 if it is the kernel's, and -1 if it is unknown. */
+thread_id profile_intern_host_thread(struct profile *profile, host_id host, int32_t id,
+				     const char *name);
 
 static inline stack_id profile_intern_stack(struct profile *profile, stack_id caller,
 					    location_id location)

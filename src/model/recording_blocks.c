@@ -93,7 +93,7 @@ static void read_stack(struct block_reader *reader, struct cursor *block)
 
 static void read_thread(struct block_reader *reader, struct cursor *block)
 {
-	struct thread thread;
+	struct thread thread = { 0 };
 
 	thread.pid = (int32_t)cursor_sleb(block);
 	thread.tid = (int32_t)cursor_sleb(block);

@@ -100,12 +100,13 @@ static void begin_wait(struct schedule *schedule, const struct trace_event *even
 static void take_switch(struct schedule *schedule, const struct trace_event *event)
 {
 	const struct profile *profile = schedule->profile;
-	struct cpu_state *cpu = map_get(&schedule->cpus, event->cpu);
+	uint64_t key = host_key(profile, event->thread, event->cpu);
+	struct cpu_state *cpu = map_get(&schedule->cpus, key);
 
 	if (!schedule->switches++)
 		schedule->first_time = event->time;
 	if (!cpu) {
-		map_put(&schedule->cpus, event->cpu, cpu = NEW(struct cpu_state));
+		map_put(&schedule->cpus, key, cpu = NEW(struct cpu_state));
 	} else if (thread_key(profile, cpu->run.thread) == thread_key(profile, event->thread)) {
 		cpu->run.thread = event->thread;
 		end_run(schedule, cpu->run, event->time);
@@ -135,9 +136,12 @@ static void take_wakeup(struct schedule *schedule, const struct trace_event *eve
 		return;
 	state->woken_at = event->time;
 	state->waking_class = event->class + 1;
-	state->wait.waker = is_idle(schedule, event->thread)
-				    ? profile_intern_thread(schedule->profile, 0, 0, "[interrupt]")
-				    : event->thread;
+	state->wait.waker =
+		is_idle(schedule, event->thread)
+			? profile_intern_host_thread(schedule->profile,
+						     thread_host(schedule->profile, event->thread),
+						     0, "[interrupt]")
+			: event->thread;
 }
 
 void schedule_add(struct schedule *schedule, const struct trace_event *event)
@@ -157,18 +161,21 @@ void schedule_add(struct schedule *schedule, const struct trace_event *event)
 
 void schedule_finish(struct schedule *schedule)
 {
-	uint64_t end = schedule->profile->end_time;
+	const struct profile *profile = schedule->profile;
 
 	map_each(entry, &schedule->cpus) {
 		const struct cpu_state *cpu = entry->value;
 
 		if (!cpu->has_had_gap)
-			end_run(schedule, cpu->run, end);
+			end_run(schedule, cpu->run, thread_host_end(profile, cpu->run.thread));
 	}
 	if (!schedule->switches || schedule->gaps)
 		return;
-	map_each(entry, &schedule->threads)
-		end_wait(schedule, entry->value, end, true);
+	map_each(entry, &schedule->threads) {
+		struct thread_state *state = entry->value;
+
+		end_wait(schedule, state, thread_host_end(profile, state->wait.thread), true);
+	}
 }
 
 char *schedule_explain_gaps(const struct schedule *schedule)

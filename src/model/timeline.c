@@ -1,6 +1,6 @@
 #include "model/timeline.h"
 
-#include "base/text.h"
+#include "model/timeline_lanes.h"
 
 void timeline_init(struct timeline *timeline)
 {
@@ -28,14 +28,22 @@ void timeline_deinit(struct timeline *timeline)
 	table_deinit(&timeline->measures);
 	table_deinit(&timeline->lanes);
 	void *const arrays[] = {
-		timeline->threads.items, timeline->inputs.items, timeline->classes.items,
-		timeline->fields.items,	 timeline->values.items, timeline->samples.items,
-		timeline->sums.items,	 timeline->waits.items,	 timeline->runs.items,
-		timeline->slices.items,	 timeline->events.items, timeline->reductions.items,
+		timeline->threads.items,  timeline->inputs.items, timeline->classes.items,
+		timeline->fields.items,	  timeline->values.items, timeline->samples.items,
+		timeline->sums.items,	  timeline->waits.items,  timeline->runs.items,
+		timeline->slices.items,	  timeline->events.items, timeline->reductions.items,
+		timeline->machines.items,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(arrays); i++)
 		free(arrays[i]);
+}
+
+const char *timeline_host_label(const struct timeline *timeline, uint32_t machine)
+{
+	return timeline->has_several_hosts
+		       ? timeline_text(timeline, timeline->machines.items[machine].host)
+		       : "";
 }
 
 string_id timeline_intern(struct timeline *timeline, const char *text)
@@ -117,35 +125,6 @@ static void group_inputs(struct timeline *timeline)
 		}
 		input->start -= input->origin;
 		input->end -= input->origin;
-	}
-}
-
-static void assign_lanes(struct timeline *timeline)
-{
-	vector_each(thread, &timeline->threads) {
-		struct lane key = { timeline->inputs.items[thread->input].group,
-				    thread->tid,
-				    thread->tid > 0 ? 0 : thread->name,
-				    thread->tid < 0 ? thread->pid : 0,
-				    thread->pid,
-				    thread->last_name,
-				    0 };
-
-		thread->lane = table_intern(&timeline->lanes, &key, offsetof(struct lane, pid));
-		struct lane *lane = &timeline->lanes.items[thread->lane];
-
-		lane->pid = lane->pid > 0 ? lane->pid : thread->pid;
-		if (text_starts_with(timeline_text(timeline, lane->name), "[tid "))
-			lane->name = thread->last_name;
-	}
-	vector_each(lane, &timeline->lanes) {
-		struct lane main = { lane->group, .tid = lane->pid };
-		uint32_t id = table_search(&timeline->lanes.index, timeline->lanes.items,
-					   timeline->lanes.count, sizeof(main), &main,
-					   offsetof(struct lane, pid));
-
-		lane->process_name =
-			id < timeline->lanes.count ? timeline->lanes.items[id].name : lane->name;
 	}
 }
 
@@ -233,7 +212,7 @@ void timeline_finish(struct timeline *timeline)
 {
 	label_functions(timeline);
 	group_inputs(timeline);
-	assign_lanes(timeline);
+	timeline_assign_lanes(timeline);
 	SETTLE(timeline, samples, compare_leading_u64);
 	SETTLE(timeline, waits, compare_leading_u64);
 	SETTLE(timeline, runs, compare_leading_u64);

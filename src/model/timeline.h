@@ -49,19 +49,36 @@ struct timeline_thread {
 	int32_t tid;
 	string_id name;
 	string_id last_name;
+	string_id host; /* 0 if unknown */
+	/* As in the input's profile: */
+	uint32_t ordinal;
+	uint32_t process_ordinal;
+	bool is_foreign;
 	uint32_t lane;
 };
 
 /* A real thread, whatever its names and the inputs that know it. */
 struct lane {
-	uint32_t group;
+	uint32_t machine;
 	int32_t tid;
 	string_id idle_name; /* tells apart those with no id */
 	int32_t shared_pid;  /* and so does this, if the id is unknown */
+	uint32_t ordinal;
+	uint32_t
+		sole_input; /* plus 1, if its id may be another thread's in another input; else 0 */
 	/* The key ends here. */
 	int32_t pid;
+	uint32_t process; /* the first lane of its process; its own if that is unknown */
 	string_id name;
 	string_id process_name; /* that of its main thread, or else its own */
+	bool repeats_tid;	/* of an earlier lane of the machine */
+	bool repeats_pid;	/* the same, of another process */
+};
+
+/* One host in one group of inputs. That of a group's first host has the group's number. */
+struct timeline_machine {
+	uint32_t group;
+	string_id host;
 };
 
 /* The page has these numbers too. */
@@ -174,6 +191,7 @@ struct timeline {
 	TABLE(struct timeline_stack) stacks;
 	TABLE(struct measure) measures;
 	TABLE(struct lane) lanes;
+	VECTOR(struct timeline_machine) machines;
 	VECTOR(struct timeline_thread) threads;
 	VECTOR(struct timeline_input) inputs;
 	VECTOR(struct trace_class) classes;
@@ -185,6 +203,7 @@ struct timeline {
 	VECTOR(struct timeline_run) runs;
 	VECTOR(struct timeline_slice) slices;
 	VECTOR(struct timeline_event) events;
+	bool has_several_hosts;
 	bool lacks_waits;     /* some were filtered out, pooled or lost */
 	bool lacks_slices;    /* the short ones were dropped */
 	id_vector reductions; /* sentences on the detail that was given up */
@@ -193,6 +212,9 @@ struct timeline {
 void timeline_init(struct timeline *timeline);
 void timeline_deinit(struct timeline *timeline);
 void timeline_finish(struct timeline *timeline);
+
+/* The host's name if the lanes are of several hosts, and else "". */
+const char *timeline_host_label(const struct timeline *timeline, uint32_t machine);
 
 /* Makes `text` printable first. */
 string_id timeline_intern(struct timeline *timeline, const char *text);

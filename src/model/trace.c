@@ -82,15 +82,3 @@ location_id trace_event_site(const struct profile *profile, const struct trace_e
 		       ? (location_id)event->values[place].number
 		       : 0;
 }
-
-uint64_t thread_key(const struct profile *profile, thread_id id)
-{
-	const struct thread *thread = &profile->threads.items[id];
-
-	return thread->tid ? (uint32_t)thread->tid : (uint64_t)(thread->name + 1) << 32;
-}
-
-uint64_t process_key(const struct profile *profile, thread_id id)
-{
-	return (uint64_t)MAX(profile->threads.items[id].pid, 0);
-}

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "model/profile.h"
+#include "model/thread_identity.h"
 
 struct trace_value {
 	union {
@@ -65,8 +65,3 @@ uint64_t trace_event_number(const struct profile *profile, const struct trace_ev
 			    const char *name);
 /* The code that fired it, from its `ip`; or 0. */
 location_id trace_event_site(const struct profile *profile, const struct trace_event *event);
-
-/* One for each real thread, whatever its names. Each CPU has an idle thread of its own. */
-uint64_t thread_key(const struct profile *profile, thread_id id);
-/* The same for its process; 0 if that is unknown. */
-uint64_t process_key(const struct profile *profile, thread_id id);

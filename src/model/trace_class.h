@@ -43,4 +43,5 @@ struct trace_class {
 	uint32_t field_count;
 	enum trace_role role;
 	enum slice_kind slice_kind;
+	bool is_kernel;
 };

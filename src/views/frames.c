@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "model/namesakes.h"
 #include "model/plumbing.h"
+#include "model/thread_identity.h"
 #include "views/function_names.h"
 
 #define UNKNOWN "[unknown]"
@@ -91,20 +93,32 @@ string_id frame_cache_format(struct frame_cache *cache, const char *format, ...)
 	return frame_cache_intern(cache, text);
 }
 
-static string_id name_thread(struct frame_cache *cache, thread_id thread)
+string_id frame_cache_thread_name_on_host(struct frame_cache *cache, thread_id thread)
 {
 	const struct thread *entry = &cache->profile->threads.items[thread];
 
 	if (entry->name)
 		return frame_cache_intern(cache, profile_text(cache->profile, entry->name));
-	return entry->tid >= 0 ? frame_cache_format(cache, "[tid %d]", entry->tid)
-			       : frame_cache_intern(cache, UNKNOWN);
+	AUTO_FREE char *number = string_format("[tid %d]", entry->tid);
+	AUTO_FREE char *name = name_with_ordinal(number, entry->ordinal);
+
+	return frame_cache_intern(cache, entry->tid >= 0 ? name : UNKNOWN);
+}
+
+string_id frame_cache_add_host(struct frame_cache *cache, string_id name, thread_id thread)
+{
+	host_id host = thread_host(cache->profile, thread);
+
+	return host ? frame_cache_format(cache, "%s@%s", frame_text(cache, name),
+					 host_name(cache->profile, host))
+		    : name;
 }
 
 string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread)
 {
 	if (!cache->thread_names[thread])
-		cache->thread_names[thread] = name_thread(cache, thread);
+		cache->thread_names[thread] = frame_cache_add_host(
+			cache, frame_cache_thread_name_on_host(cache, thread), thread);
 	return cache->thread_names[thread];
 }
 

@@ -7,7 +7,7 @@
 #define IDLE_PERCENT 99
 
 struct balance {
-	int32_t tid;
+	uint64_t thread;
 	/* The key ends here. */
 	uint64_t idle;
 	uint64_t all;
@@ -101,28 +101,29 @@ static bool is_idle_wait(struct frame_cache *cache, const struct timesheet_row *
 	return asks;
 }
 
-void idle_threads_find(const struct timesheet *sheet, struct frame_cache *cache, struct map *tids)
+void idle_threads_find(const struct timesheet *sheet, struct frame_cache *cache,
+		       struct map *threads)
 {
 	CLEANUP(free_pointer_at) frame_vector frames = { 0 };
 	TABLE(struct balance) balances = { 0 };
 
 	vector_each(row, &sheet->rows) {
-		struct balance key = { .tid = sheet->profile->threads.items[row->thread].tid };
-		uint32_t id = table_intern(&balances, &key, sizeof(key.tid));
+		struct balance key = { .thread = thread_key(sheet->profile, row->thread) };
+		uint32_t id = table_intern(&balances, &key, sizeof(key.thread));
 
 		balances.items[id].all += row->unfiltered;
 		balances.items[id].idle += is_idle_wait(cache, row, &frames) ? row->unfiltered : 0;
 	}
 	vector_each(clock, &sheet->running_time.clocks) {
-		struct balance key = { .tid = clock->tid };
-		uint32_t id = table_intern(&balances, &key, sizeof(key.tid));
+		struct balance key = { .thread = clock->thread };
+		uint32_t id = table_intern(&balances, &key, sizeof(key.thread));
 
 		balances.items[id].all +=
 			clock->own.measured ? clock->own.measured : clock->own.sampled;
 	}
 	vector_each(balance, &balances) {
 		if (percent(balance->idle, balance->all) >= IDLE_PERCENT)
-			map_put(tids, (uint32_t)balance->tid, tids);
+			map_put(threads, balance->thread, threads);
 	}
 	table_deinit(&balances);
 }

@@ -4,5 +4,6 @@
 #include "base/map.h"
 #include "views/timesheet.h"
 
-/* Puts their ids in `tids`. */
-void idle_threads_find(const struct timesheet *sheet, struct frame_cache *cache, struct map *tids);
+/* Puts the thread_key() of each in `threads`. */
+void idle_threads_find(const struct timesheet *sheet, struct frame_cache *cache,
+		       struct map *threads);

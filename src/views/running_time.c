@@ -16,6 +16,7 @@
 
 #include "base/clock.h"
 #include "model/not_sampled.h"
+#include "model/thread_identity.h"
 
 /* In periods. A brief thread runs for less than the first, and lives for less than the second. */
 #define BRIEF_RUNNING 10
@@ -38,8 +39,8 @@ void running_time_deinit(struct running_time *time)
 
 static struct thread_clock *clock_of(struct running_time *time, thread_id id)
 {
-	const struct thread *thread = &time->profile->threads.items[id];
-	struct thread_clock key = { .pid = thread->pid, .tid = thread->tid };
+	struct thread_clock key = { process_key(time->profile, id),
+				    .thread = thread_key(time->profile, id) };
 	uint32_t index = table_intern(&time->clocks, &key, offsetof(struct thread_clock, own));
 
 	return &time->clocks.items[index];
@@ -67,7 +68,7 @@ void running_time_add_totals(struct running_time *time, const struct thread_tota
 	clock->waiting += wait_time_sum(totals->unrecorded);
 	clock->name = time->profile->threads.items[totals->thread].name;
 	if (totals->running)
-		map_put(&time->measured_pids, (uint32_t)clock->pid, time);
+		map_put(&time->measured_pids, clock->process, time);
 }
 
 /* The nanoseconds from one sample to the next, or 0 if that is unknown. */
@@ -167,6 +168,7 @@ bool running_time_is_measured(struct running_time *time, thread_id id)
 
 	if (thread->tid >= 0)
 		return clock_of(time, id)->own.measured;
-	return thread->pid >= 0 ? map_get(&time->measured_pids, (uint32_t)thread->pid) != NULL
-				: time->measured_pids.count != 0;
+	return thread->pid >= 0
+		       ? map_get(&time->measured_pids, process_key(time->profile, id)) != NULL
+		       : time->measured_pids.count != 0;
 }

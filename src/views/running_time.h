@@ -12,8 +12,8 @@ struct running_sums {
 
 /* A thread under all its names, whatever the filter. */
 struct thread_clock {
-	int32_t pid;
-	int32_t tid;
+	uint64_t process; /* from process_key() and thread_key() */
+	uint64_t thread;
 	/* The key ends here. */
 	struct running_sums own;
 	uint64_t waiting;

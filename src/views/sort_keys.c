@@ -1,5 +1,6 @@
 #include "views/sort_keys.h"
 
+#include "model/namesakes.h"
 #include "views/caller.h"
 
 static string_id command_cell(struct frame_cache *cache, const struct tally_row *row)
@@ -7,27 +8,43 @@ static string_id command_cell(struct frame_cache *cache, const struct tally_row 
 	return frame_cache_thread_name(cache, row->thread);
 }
 
+static string_id with_ordinal(struct frame_cache *cache, string_id name, uint32_t ordinal)
+{
+	AUTO_FREE char *text = ordinal ? name_with_ordinal(frame_text(cache, name), ordinal) : NULL;
+
+	return text ? frame_cache_intern(cache, text) : name;
+}
+
 static string_id thread_cell(struct frame_cache *cache, const struct tally_row *row)
 {
-	int32_t tid = cache->profile->threads.items[row->thread].tid;
+	const struct thread *thread = &cache->profile->threads.items[row->thread];
+	int32_t tid = thread->tid;
 	const char *command = frame_text(cache, command_cell(cache, row));
 
 	return tid < 0 ? frame_cache_format(cache, UNKNOWN_ID ":%s", command)
-		       : frame_cache_format(cache, "%7d:%s", tid, command);
+		       : with_ordinal(cache, frame_cache_format(cache, "%7d:%s", tid, command),
+				      thread->name ? thread->ordinal : 0);
 }
 
 static string_id process_cell(struct frame_cache *cache, const struct tally_row *row)
 {
-	int32_t pid = cache->profile->threads.items[row->thread].pid;
+	const struct thread *thread = &cache->profile->threads.items[row->thread];
 
-	return pid < 0 ? frame_cache_intern(cache, UNKNOWN_ID)
-		       : frame_cache_format(cache, "%7d", pid);
+	if (thread->pid < 0)
+		return frame_cache_intern(cache, UNKNOWN_ID);
+	return frame_cache_add_host(cache,
+				    with_ordinal(cache,
+						 frame_cache_format(cache, "%7d", thread->pid),
+						 thread->process_ordinal),
+				    row->thread);
 }
 
 static string_id cpu_cell(struct frame_cache *cache, const struct tally_row *row)
 {
-	return row->cpu == CPU_UNKNOWN ? frame_cache_intern(cache, UNKNOWN_ID)
-				       : frame_cache_format(cache, "%03u", row->cpu);
+	return row->cpu == CPU_UNKNOWN
+		       ? frame_cache_intern(cache, UNKNOWN_ID)
+		       : frame_cache_add_host(cache, frame_cache_format(cache, "%03u", row->cpu),
+					      row->thread);
 }
 
 static string_id reason_cell(struct frame_cache *cache, const struct tally_row *row)

@@ -290,7 +290,7 @@ static void drop_unwanted(struct timesheet *sheet)
 		if (timesheet_row_time(row) &&
 		    (has_wanted_frame(sheet, &cache, row->stack, &frames) ||
 		     has_wanted_frame(sheet, &cache, row->waker_stack, &frames)) &&
-		    !map_get(&idle, (uint32_t)sheet->profile->threads.items[row->thread].tid))
+		    !map_get(&idle, thread_key(sheet->profile, row->thread)))
 			sheet->rows.items[kept++] = *row;
 		else
 			vector_deinit(&row->longest);

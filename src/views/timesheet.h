@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "model/thread_identity.h"
 #include "model/wait.h"
 #include "views/running_time.h"
 #include "views/tally.h"

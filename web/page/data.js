@@ -12,6 +12,7 @@ export const KIND = { label: 0, native: 1, kernel: 2, thread: 5 };
 export const ROLE = { point: 0, counter: 1 };
 // enum slice_kind
 export const FIRST_CALL_KIND = 2;
+const CPUS_OF_A_MACHINE = 65536;
 
 export class Data {
   /** @param {{header: Header, bytes: Uint8Array, tables: Tables}} payload */
@@ -36,6 +37,7 @@ export class Data {
     this.hasTimes = this.samples.count + this.waits.count + this.events.count > 0;
     this.hasTimes = this.hasTimes || this.slices.count > 0;
     this.laneOf = Int32Array.from(header.threads, (thread) => thread.lane);
+    this.machineOf = this.laneOf.map((lane) => header.lanes[lane].machine);
     this.functionOf = this.stacks.frame.map((frame) => this.frames.function[frame]);
 
     // Stacks are in preorder: all that one calls lies between it and its end.
@@ -152,7 +154,21 @@ export class Data {
   /** @param {number} lane */
   laneName(lane) {
     const { name, tid } = this.header.lanes[lane];
-    return tid > 0 && name !== `[tid ${tid}]` ? `${name} ${tid}` : name;
+    return tid > 0 && !name.startsWith(`[tid ${tid}]`) ? `${name} ${tid}` : name;
+  }
+
+  /**
+   * A row's CPU, as a number that no other machine's has; or -1.
+   * @param {import("./payload.js").Moments} table @param {number} row
+   */
+  cpuOf({ cpu, thread }, row) {
+    return cpu[row] < 0 ? -1 : this.machineOf[thread[row]] * CPUS_OF_A_MACHINE + cpu[row];
+  }
+
+  /** @param {number} cpu from cpuOf() */
+  cpuName(cpu) {
+    const { host } = this.header.machines[Math.floor(cpu / CPUS_OF_A_MACHINE)] || { host: "" };
+    return `CPU ${cpu % CPUS_OF_A_MACHINE}${host ? `@${host}` : ""}`;
   }
 
   /** @param {number} thread */

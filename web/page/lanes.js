@@ -14,7 +14,7 @@ export const PADDING = 3;
 const COUNTER_HEIGHT = 28;
 const DEPTHS_AT_FIRST = 5;
 const DEPTHS_WHEN_SELECTED = 200;
-// A key holds a CPU, or a depth, in its low part.
+// A key holds a depth in its low part.
 const KEY_STEP = 65536;
 
 /** @param {"thread" | "cpu" | "counter" | "heading"} kind @param {string} label */
@@ -89,34 +89,36 @@ function threadTracks(data) {
 function sortThreads({ header: { lanes } }, tracks) {
   /** @type {Map<number, number>} */
   const activity = new Map();
-  const processOf = (/** @type {lanes[0]} */ { pid, tid }) => (pid > 0 ? pid : tid);
+  const idOf = (/** @type {lanes[0]} */ { pid, tid }) => (pid > 0 ? pid : tid);
   for (const { lane, samples, runs, events, nests } of tracks) {
     const own = [samples, runs, events, ...nests.flat()].reduce(
       (sum, rows) => sum + rows.length,
       0
     );
-    const process = processOf(lanes[lane]);
+    const { process } = lanes[lane];
     activity.set(process, (activity.get(process) || 0) + own);
   }
   const rank = (/** @type {lanes[0]} */ lane) =>
-    lane.tid > 0 ? activity.get(processOf(lane)) || 0 : -1;
+    lane.tid > 0 ? activity.get(lane.process) || 0 : -1;
   return tracks.sort((one, other) => {
     const [a, b] = [lanes[one.lane], lanes[other.lane]];
-    return rank(b) - rank(a) || processOf(a) - processOf(b) || a.tid - b.tid;
+    return rank(b) - rank(a) || idOf(a) - idOf(b) || a.process - b.process || a.tid - b.tid;
   });
 }
 
 /**
  * One for each counter of each process.
- * @param {Data} data @param {(thread: number) => boolean} isInGroup
+ * @param {Data} data @param {(thread: number) => boolean} isOnMachine
  */
-function counterTracks(data, isInGroup) {
+function counterTracks(data, isOnMachine) {
   const { events, classes, header, laneOf } = data;
   const firstOfName = classes.map(({ name }) => classes.findIndex((each) => each.name === name));
-  const pidOf = (/** @type {number} */ row) => header.lanes[laneOf[events.thread[row]]].pid;
+  const laneAt = (/** @type {number} */ row) => header.lanes[laneOf[events.thread[row]]];
+  const pidOf = (/** @type {number} */ row) => laneAt(row).pid;
+  const processOf = (/** @type {number} */ row) => (pidOf(row) > 0 ? laneAt(row).process + 1 : 0);
   const groups = groupRows(events.count, (row) =>
-    classes[events.class[row]].role === ROLE.counter && isInGroup(events.thread[row])
-      ? Math.max(0, pidOf(row)) * classes.length + firstOfName[events.class[row]]
+    classes[events.class[row]].role === ROLE.counter && isOnMachine(events.thread[row])
+      ? processOf(row) * classes.length + firstOfName[events.class[row]]
       : -1
   );
   return [...groups.values()].map((rows) => ({
@@ -127,20 +129,21 @@ function counterTracks(data, isInGroup) {
   }));
 }
 
-/** @param {Data} data @param {(thread: number) => boolean} isInGroup */
-function cpuTracks(data, isInGroup) {
+/** @param {Data} data @param {(thread: number) => boolean} isOnMachine */
+function cpuTracks(data, isOnMachine) {
   const isIdle = data.laneOf.map((lane) => Number(data.header.lanes[lane].tid === 0));
   const [samplesOf, runsOf, eventsOf] = [data.samples, data.runs, data.events].map((table) =>
     groupRows(table.count, (row) => {
       const thread = table.thread[row];
-      return isInGroup(thread) && !(table === data.samples && isIdle[thread]) ? table.cpu[row] : -1;
+      const isShown = isOnMachine(thread) && !(table === data.samples && isIdle[thread]);
+      return isShown ? data.cpuOf(table, row) : -1;
     })
   );
   const cpus = new Set([...samplesOf.keys(), ...runsOf.keys(), ...eventsOf.keys()]);
   return [...cpus]
     .sort((a, b) => a - b)
     .map((cpu) => ({
-      ...newTrack("cpu", `CPU ${cpu}`),
+      ...newTrack("cpu", data.cpuName(cpu)),
       cpu,
       samples: samplesOf.get(cpu) || NO_ROWS,
       runs: runsOf.get(cpu) || NO_ROWS,
@@ -150,18 +153,22 @@ function cpuTracks(data, isInGroup) {
 
 /** @param {Data} data @returns {Track[]} */
 export function findTracks(data) {
-  const { inputs, lanes } = data.header;
+  const { inputs, lanes, machines } = data.header;
   const threads = sortThreads(data, threadTracks(data));
   const groups = [...new Set(inputs.filter((input) => input.hasTimes).map((input) => input.group))];
-  return groups.flatMap((group) => {
-    const members = data.laneOf.map((lane) => Number(lanes[lane].group === group));
-    const isInGroup = (/** @type {number} */ thread) => members[thread] === 1;
+  const shown = groups.flatMap((group) =>
+    machines.flatMap((each, machine) => (each.group === group ? [machine] : []))
+  );
+  return shown.flatMap((machine) => {
+    const { group, host } = machines[machine];
+    const isOnMachine = (/** @type {number} */ thread) => data.machineOf[thread] === machine;
     const names = inputs.filter((input) => input.group === group).map((input) => input.name);
+    const heading = [groups.length > 1 && names.join(", "), host].filter(Boolean).join(": ");
     return [
-      ...(groups.length > 1 ? [newTrack("heading", names.join(", "))] : []),
-      ...threads.filter((track) => lanes[track.lane].group === group),
-      ...counterTracks(data, isInGroup),
-      ...cpuTracks(data, isInGroup),
+      ...(shown.length > 1 ? [newTrack("heading", heading)] : []),
+      ...threads.filter((track) => lanes[track.lane].machine === machine),
+      ...counterTracks(data, isOnMachine),
+      ...cpuTracks(data, isOnMachine),
     ];
   });
 }

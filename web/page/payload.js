@@ -32,7 +32,8 @@
  *   Record<"isIcicle" | "isReversed" | "showsLines" | "hidesSource" | "opensAtFlame", boolean>
  * } style
  * @property {Input[]} inputs
- * @property {{name: string, pid: number, tid: number, group: number}[]} lanes
+ * @property {{group: number, host: string}[]} machines The host is "" unless there are several
+ * @property {{name: string, pid: number, tid: number, machine: number, process: number}[]} lanes
  * @property {{input: number, lane: number}[]} threads
  * @property {Measure[]} measures
  * @property {EventClass[]} classes

@@ -15,6 +15,7 @@ export const EVERYTHING = { range: [], lanes: [], cpu: -1, input: -1 };
 export class Selection {
   /** @param {Data} data @param {Scope} scope */
   constructor(data, { range, lanes, cpu, input, isOneItem }) {
+    this.data = data;
     this.isOneItem = isOneItem;
     this.isTimed = range.length > 0;
     this.from = this.isTimed ? range[0] : -Infinity;
@@ -33,7 +34,7 @@ export class Selection {
       time < this.to &&
       (length ? time + length > this.from : time >= this.from) &&
       this.threads[table.thread[row]] === 1 &&
-      (this.cpu < 0 || this.cpu === table.cpu[row])
+      (this.cpu < 0 || this.cpu === this.data.cpuOf(table, row))
     );
   }
 }

@@ -85,7 +85,7 @@ function showSelection({ data, store }) {
       length > 0 &&
       chip(`${formatLength(length)} from ${formatTime(range[0], length / 10)}`, { range: [] }),
     holds && lanes.length > 0 && chip(threads, { lanes: [] }),
-    holds && cpu >= 0 && chip(`CPU ${cpu}`, { cpu: -1 }),
+    holds && cpu >= 0 && chip(data.cpuName(cpu), { cpu: -1 }),
     pick && chip(describePick(data, pick)[0], { pick: "" }),
     tab === "flame" && zoom.length > 0 && chip("zoom", { zoom: [] })
   );

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "formats/ctf/origins.h"
 #include "formats/ctf/traced_file.h"
 #include "symbols/debug_files.h"
 #include "symbols/demangle.h"
@@ -32,7 +33,10 @@ typedef VECTOR(struct placement) placement_vector;
 
 struct address_names {
 	struct debug_search search;
-	struct map processes; /* to their placements; all are process 0 in a trace with no vpid */
+	/* To their placements. A host's are all one process in a trace that does not tell. */
+	struct map processes;
+	struct map threads; /* those that Sonde's event header has introduced, to the same */
+	struct map scopes;  /* by trace, to a uint64_t from ctf_scope_of_pids() */
 	placement_vector *current;
 	VECTOR(struct code_file *) files;
 	struct map demangled;
@@ -67,6 +71,8 @@ void address_names_destroy(struct address_names *names)
 	}
 	vector_deinit(&names->files);
 	map_deinit(&names->processes);
+	map_deinit(&names->threads);
+	map_deinit(&names->scopes);
 	map_deinit(&names->demangled);
 	arena_deinit(&names->arena);
 	buffer_deinit(&names->answer);
@@ -105,15 +111,56 @@ static void note_fingerprint(struct placement *placement, const struct ctf_value
 			(struct fingerprint){ size->number, modified->number, checksum->number };
 }
 
+static uint64_t scope_of(struct address_names *names, const struct ctf_trace *trace)
+{
+	uint64_t *scope = map_get(&names->scopes, (uintptr_t)trace);
+
+	if (scope)
+		return *scope;
+	map_put(&names->scopes, (uintptr_t)trace,
+		scope = arena_allocate(&names->arena, sizeof(*scope)));
+	return *scope = ctf_scope_of_pids(&trace->metadata);
+}
+
+static uint64_t context_of(const struct ctf_event *event, const char *name)
+{
+	const struct ctf_value *value = ctf_value_member(event->scopes[CTF_STREAM_CONTEXT], name);
+
+	return value ? value->number : 0;
+}
+
+static placement_vector *placements_of(struct address_names *names, uint64_t key)
+{
+	if (!map_get(&names->processes, key))
+		map_put(&names->processes, key, NEW(placement_vector));
+	return map_get(&names->processes, key);
+}
+
+static placement_vector *find_process(struct address_names *names, const struct ctf_event *event)
+{
+	const struct ctf_thread_identity *own = &event->identity;
+	uint64_t scope = scope_of(names, event->trace);
+	placement_vector *found = NULL;
+
+	if (own->thread_tag) {
+		found = placements_of(names,
+				      hash_mix(scope, (uint64_t)own->process_tag << 32 | own->pid));
+		map_put(&names->threads, hash_mix(scope, own->tid), found);
+	} else if (names->threads.count) {
+		found = map_get(&names->threads,
+				hash_mix(scope, event->tid >= 0 ? (uint32_t)event->tid
+								: context_of(event, "vtid")));
+	}
+	return found ? found
+		     : placements_of(names, hash_mix(hash_mix(scope, context_of(event, "pid_ns")),
+						     context_of(event, "vpid")));
+}
+
 void address_names_follow(struct address_names *names, const struct ctf_event *event)
 {
-	const struct ctf_value *pid = ctf_value_member(event->scopes[CTF_STREAM_CONTEXT], "vpid");
 	const struct ctf_value *fields = event->scopes[CTF_FIELDS];
 
-	names->current = map_get(&names->processes, pid ? pid->number : 0);
-	if (!names->current)
-		map_put(&names->processes, pid ? pid->number : 0,
-			names->current = NEW(placement_vector));
+	names->current = find_process(names, event);
 	if (!TEXT_STARTS_WITH_ANY(event->class->name,
 				  "lttng_ust_statedump:", "lttng_ust_lib:", "lttng_ust_dl:"))
 		return;

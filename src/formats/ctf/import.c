@@ -18,6 +18,9 @@ static const enum ctf_scope shown_scopes[] = { CTF_FIELDS, CTF_EVENT_CONTEXT, CT
 enum {
 	USE_PID = VALUE_CODE + 1,
 	USE_TID,
+	USE_VPID,
+	USE_VTID,
+	USE_PID_NAMESPACE,
 	USE_THREAD_NAME,
 	USE_NONE,
 	USE_RETURN_ADDRESS,
@@ -27,13 +30,14 @@ struct conversion {
 	uint32_t class;
 	struct ctf_meaning meaning;
 	bool tells_of_threads;
-	int32_t pid; /* of the whole trace, or -1 */
+	const struct ctf_origin *origin;
 	VECTOR(uint8_t) uses;
 };
 
 struct importer {
 	struct profile *profile;
 	struct map conversions; /* by the CTF class's address */
+	struct ctf_origins origins;
 	struct ctf_threads threads;
 	struct ctf_thread_states states;
 	struct address_names *addresses;
@@ -46,9 +50,11 @@ struct importer {
 static uint8_t use_of_context(const char *name)
 {
 	if (TEXT_IS_ANY(name, "vpid", "pid"))
-		return USE_PID;
+		return *name == 'v' ? USE_VPID : USE_PID;
 	if (TEXT_IS_ANY(name, "vtid", "tid"))
-		return USE_TID;
+		return *name == 'v' ? USE_VTID : USE_TID;
+	if (!strcmp(name, "pid_ns"))
+		return USE_PID_NAMESPACE;
 	return strcmp(name, "ip") != 0 ? USE_NONE : USE_RETURN_ADDRESS;
 }
 
@@ -78,24 +84,26 @@ static struct conversion *plan_conversion(struct importer *importer, const struc
 {
 	struct profile *profile = importer->profile;
 	struct conversion *conversion = NEW(struct conversion);
-	const char *pid = ctf_environment(&event->trace->metadata, "vpid");
 
 	conversion->meaning = ctf_meaning_of(&event->trace->metadata, event->class, profile);
 	conversion->class = trace_class_add(profile, event->class->name);
 	conversion->tells_of_threads = ctf_tells_of_threads(event->class->name);
-	conversion->pid = pid ? (int32_t)strtol(pid, NULL, 10) : -1;
+	conversion->origin = ctf_origin_of(&importer->origins, event->trace);
 	for (size_t i = 0; i < COUNT_OF(shown_scopes); i++) {
 		ctf_each_member(member, event->scopes[shown_scopes[i]]) {
 			uint8_t use = use_of(conversion, shown_scopes[i], member);
 
 			vector_push(&conversion->uses, use);
-			if (use <= VALUE_CODE || use == USE_RETURN_ADDRESS)
+			if (use == USE_PID_NAMESPACE)
+				trace_class_add_field(profile, member->type->name, VALUE_UNSIGNED);
+			else if (use <= VALUE_CODE || use == USE_RETURN_ADDRESS)
 				trace_class_add_field(profile, member->type->name,
 						      MIN(use, VALUE_CODE));
 		}
 	}
 	struct trace_class *class = &vector_last(&profile->trace_classes);
 
+	class->is_kernel = conversion->origin->is_kernel;
 	class->role = conversion->meaning.role;
 	class->slice_kind = conversion->meaning.slice_kind;
 	if (class->role == ROLE_COUNTER &&
@@ -138,6 +146,15 @@ static void take_member(struct importer *importer, uint8_t use, const struct ctf
 	case USE_TID:
 		task->tid = (int32_t)member->number;
 		return;
+	case USE_VPID:
+		task->vpid = (int32_t)member->number;
+		return;
+	case USE_VTID:
+		task->vtid = (int32_t)member->number;
+		return;
+	case USE_PID_NAMESPACE:
+		task->pid_namespace = member->number;
+		break;
 	case USE_THREAD_NAME:
 		task->name = member;
 		return;
@@ -167,9 +184,11 @@ static struct trace_event convert(struct importer *importer, const struct ctf_ev
 	if (!conversion)
 		map_put(&importer->conversions, (uintptr_t)event->class,
 			conversion = plan_conversion(importer, event));
-	struct ctf_task task = { conversion->pid, event->tid, NULL };
+	struct ctf_task task = ctf_task_unknown(conversion->origin);
 	const uint8_t *use = conversion->uses.items;
 
+	task.vtid = event->tid;
+	task.identity = event->identity;
 	importer->values.count = 0;
 	arena_deinit(&importer->texts);
 	address_names_follow(importer->addresses, event);
@@ -191,11 +210,16 @@ static struct trace_event convert(struct importer *importer, const struct ctf_ev
 
 	if (conversion->uses.count && *conversion->uses.items == VALUE_CODE)
 		converted.location = (location_id)converted.values->number;
-	converted.thread = ctf_threads_find(&importer->threads, task, converted.cpu);
+	converted.thread = ctf_threads_find(&importer->threads, &task, converted.cpu);
 	if (conversion->tells_of_threads)
-		ctf_threads_follow(&importer->threads, event, &converted);
+		ctf_threads_follow(&importer->threads, event, &task, &converted);
+	if (conversion->origin->host)
+		importer->profile->hosts.items[conversion->origin->host - 1].end_time =
+			converted.time;
 	ctf_thread_states_follow(&importer->states, importer->profile, event, &conversion->meaning,
 				 &converted);
+	if (converted.state == 'Z')
+		ctf_threads_note_end(&importer->threads, &task, converted.thread);
 	return converted;
 }
 
@@ -222,8 +246,10 @@ static void read_events(const struct import *import, struct ctf_reader *reader)
 
 	/* A recording's trace starts before its sampling, but --time must mean one thing to all. */
 	uint64_t start = profile->start_time;
+	bool has_start = start != 0;
 
-	ctf_threads_init(&importer.threads, profile);
+	ctf_origins_init(&importer.origins, reader, profile);
+	ctf_threads_init(&importer.threads, profile, &importer.origins);
 	describe_trace(reader, profile);
 	profile->clock_offset = importer.clock_offset;
 	for (const struct ctf_event *event; (event = ctf_reader_next(reader));) {
@@ -231,11 +257,16 @@ static void read_events(const struct import *import, struct ctf_reader *reader)
 
 		if (converted.time < start)
 			continue;
-		profile_include_time(profile, converted.time);
+		/* A trace's clock may well start at 0, which elsewhere stands for no time. */
+		if (event->has_time && (!has_start || converted.time < profile->start_time))
+			profile->start_time = converted.time;
+		has_start |= event->has_time;
+		profile->end_time = MAX(profile->end_time, converted.time);
 		import->sink.accept_event(import->sink.context, &converted);
 	}
 	struct ctf_losses losses = ctf_reader_losses(reader);
 
+	ctf_origins_settle_ends(&importer.origins, importer.clock_offset, profile);
 	profile->losses[LOSS_EVENTS] = MAX(profile->losses[LOSS_EVENTS], losses.events);
 	ctf_report_losses((struct ctf_losses){ .packets = losses.packets });
 	ctf_report_clock_steps(&(struct ctf_printer){ .shows_date = true }, reader);
@@ -247,6 +278,7 @@ static void read_events(const struct import *import, struct ctf_reader *reader)
 	}
 	map_deinit(&importer.conversions);
 	ctf_threads_deinit(&importer.threads);
+	ctf_origins_deinit(&importer.origins);
 	ctf_thread_states_deinit(&importer.states);
 	vector_deinit(&importer.values);
 	buffer_deinit(&importer.text);

@@ -1,68 +1,325 @@
+/*
+ * An id stands for one thread of one pid namespace, for a while. Another thread has it once the
+ * kernel's events show a fork or an end, or Sonde's event header has another tag.
+ *
+ * A thread of an inner namespace is one of the host's only where the trace says which: Sonde's
+ * header has the host's ids, and LTTng's forks, state dump and kernel contexts have both kinds.
+ * Else it stays apart. Rejected: taking it for whichever thread its CPU last switched to, which is
+ * wrong wherever a switch was lost or filtered out.
+ */
 #include "formats/ctf/threads.h"
 
 #include "base/text.h"
+#include "common/protocol.h"
 #include "formats/ctf/meanings.h"
 
-static thread_id get(const struct map *map, uint32_t key)
+/* Each is added to a number of 32 bits, for a namespace that no inode can be taken for. */
+#define NAMESPACE_OF_TAG ((uint64_t)1 << 32)
+#define NAMESPACE_OF_PID ((uint64_t)2 << 32)
+
+static uint64_t key_of_cpu(host_id host, uint32_t cpu)
+{
+	return (uint64_t)host << 32 | cpu;
+}
+
+static thread_id get(const struct map *map, uint64_t key)
 {
 	return (thread_id)(uintptr_t)map_get(map, key);
 }
 
-static void put(struct map *map, uint32_t key, thread_id id)
+static void put(struct map *map, uint64_t key, thread_id id)
 {
 	if (id)
 		map_put(map, key, (void *)(uintptr_t)id);
 }
 
-void ctf_threads_init(struct ctf_threads *threads, struct profile *profile)
+void ctf_threads_init(struct ctf_threads *threads, struct profile *profile,
+		      const struct ctf_origins *origins)
 {
-	*threads = (struct ctf_threads){ .profile = profile,
-					 .recorded_count = (thread_id)profile->threads.count };
-	for (thread_id id = 1; id < profile->threads.count; id++)
-		put(&threads->by_tid, (uint32_t)profile->threads.items[id].tid, id);
+	*threads = (struct ctf_threads){ .profile = profile, .origins = origins };
+	pid_table_init(&threads->ids, profile);
 }
 
 void ctf_threads_deinit(struct ctf_threads *threads)
 {
-	map_deinit(&threads->by_tid);
-	map_deinit(&threads->by_cpu);
+	pid_table_deinit(&threads->ids);
+	map_deinit(&threads->running);
+	map_deinit(&threads->idle);
 }
 
-static thread_id idle_thread(struct ctf_threads *threads, uint32_t cpu)
+static thread_id idle_thread(struct ctf_threads *threads, host_id host, uint32_t cpu)
 {
-	thread_id known = get(&threads->by_tid, ~cpu);
+	thread_id known = get(&threads->idle, key_of_cpu(host, cpu));
 	AUTO_FREE char *name = known ? NULL : string_format("swapper/%u", cpu);
 
 	if (!known)
-		put(&threads->by_tid, ~cpu,
-		    known = profile_intern_thread(threads->profile, 0, 0, name));
+		put(&threads->idle, key_of_cpu(host, cpu),
+		    known = profile_intern_host_thread(threads->profile, host, 0, name));
 	return known;
 }
 
-thread_id ctf_threads_find(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu)
+static struct span name_of(const struct ctf_task *task)
 {
-	struct profile *profile = threads->profile;
+	const struct ctf_value *name = task->name;
 
-	if (task.tid <= 0)
-		return task.tid ? get(&threads->by_cpu, cpu) : idle_thread(threads, cpu);
-	thread_id id = get(&threads->by_tid, (uint32_t)task.tid);
-	struct thread known = profile->threads.items[id];
-	struct thread thread = { task.pid < 0 ? known.pid : task.pid, task.tid, known.name };
-	const char *name = profile_text(profile, known.name);
+	return name && name->text ? (struct span){ (const uint8_t *)name->text,
+						   strnlen(name->text, name->number) }
+				  : (struct span){ 0 };
+}
 
-	/* A program's events keep the name that it had at the first of them. */
-	if (task.name && task.name->text && (id >= threads->recorded_count || !known.name)) {
-		size_t length = strnlen(task.name->text, task.name->number);
+static struct thread_slot *slot_of(struct ctf_threads *threads, const struct ctf_task *task,
+				   uint64_t pid_namespace, int32_t tid)
+{
+	return pid_table_thread(&threads->ids,
+				(struct upid){ pid_namespace, task->origin->host, tid });
+}
 
-		if (length &&
-		    (strlen(name) != length || memcmp(name, task.name->text, length) != 0))
-			thread.name =
-				strings_intern_sized(&profile->strings, task.name->text, length);
-	}
-	if (memcmp(&thread, &known, sizeof(thread)) != 0)
-		put(&threads->by_tid, (uint32_t)task.tid,
-		    id = table_intern(&profile->threads, &thread, sizeof(thread)));
+static struct process_slot *process_of(struct ctf_threads *threads, const struct ctf_task *task,
+				       uint64_t pid_namespace, int32_t pid)
+{
+	return pid_table_process(&threads->ids,
+				 (struct upid){ pid_namespace, task->origin->host, pid });
+}
+
+static int32_t pid_in(const struct ctf_threads *threads, const struct thread_slot *slot)
+{
+	return pid_table_holder(&threads->ids, slot)->pid;
+}
+
+static bool has_other_pid(const struct ctf_threads *threads, const struct thread_slot *slot,
+			  int32_t pid)
+{
+	return pid > 0 && pid_in(threads, slot) > 0 && pid_in(threads, slot) != pid;
+}
+
+/* A new thread has the id. If that was a process's, the process is gone too. */
+static void vacate(struct ctf_threads *threads, struct thread_slot *slot)
+{
+	if (slot->thread)
+		process_slot_vacate(pid_table_process(&threads->ids, slot->tid));
+	thread_slot_vacate(slot);
+}
+
+/* Adds what the task says. A thread stays in the process that it is known to be in. */
+static thread_id update(struct ctf_threads *threads, const struct ctf_task *task,
+			struct thread_slot *slot, uint64_t namespace_of_pid, int32_t pid)
+{
+	bool is_news =
+		pid_in(threads, slot) < 0 && (pid >= 0 || (namespace_of_pid && !slot->thread));
+
+	return pid_table_update(&threads->ids, slot,
+				is_news ? process_of(threads, task, namespace_of_pid, pid) : NULL,
+				name_of(task));
+}
+
+static struct upid upid_in_header(const struct ctf_origin *origin, uint32_t id, uint32_t tag)
+{
+	return (struct upid){ id & CTF_FOREIGN_ID ? NAMESPACE_OF_TAG + tag : origin->pid_namespace,
+			      origin->host, (int32_t)(id & ~CTF_FOREIGN_ID) };
+}
+
+static thread_id find_by_header(struct ctf_threads *threads, const struct ctf_task *task)
+{
+	const struct ctf_thread_identity *own = &task->identity;
+	struct thread_slot *slot = pid_table_thread(
+		&threads->ids, upid_in_header(task->origin, own->tid, own->thread_tag));
+	struct process_slot *process = pid_table_process(
+		&threads->ids, upid_in_header(task->origin, own->pid, own->process_tag));
+
+	if (process->tag && process->tag != own->process_tag)
+		process_slot_vacate(process);
+	if (slot->tag != own->thread_tag && (slot->tag || slot->has_ended))
+		thread_slot_vacate(slot);
+	process->tag = own->process_tag;
+	slot->tag = own->thread_tag;
+	return pid_table_update(&threads->ids, slot, process, name_of(task));
+}
+
+/* The host's thread `tid` has the id `vtid` in another namespace. */
+static void link_ids(struct ctf_threads *threads, const struct ctf_task *task, bool is_new)
+{
+	if (task->tid <= 0 || task->vtid <= 0 || !task->pid_namespace ||
+	    task->pid_namespace == INITIAL_PID_NAMESPACE)
+		return;
+	uint32_t ordinal =
+		pid_table_holder(&threads->ids, slot_of(threads, task, 0, task->tid))->ordinal;
+	struct thread_slot *inner = slot_of(threads, task, task->pid_namespace, task->vtid);
+
+	if (is_new)
+		vacate(threads, inner);
+	/* One that has had events apart stays so, or its open spans would lose their ends. */
+	if (inner->thread)
+		return;
+	inner->outer_tid = task->tid;
+	inner->outer_ordinal = ordinal;
+}
+
+/* NULL if no such link holds any longer. */
+static struct thread_slot *linked_slot(struct ctf_threads *threads, const struct ctf_task *task,
+				       uint64_t pid_namespace)
+{
+	const struct thread_slot inner = *slot_of(threads, task, pid_namespace, task->vtid);
+	struct thread_slot *outer =
+		inner.outer_tid ? slot_of(threads, task, 0, inner.outer_tid) : NULL;
+
+	return outer && !outer->has_ended &&
+			       pid_table_holder(&threads->ids, outer)->ordinal ==
+				       inner.outer_ordinal
+		       ? outer
+		       : NULL;
+}
+
+/* Of its vpid and vtid. */
+static uint64_t namespace_of(const struct ctf_task *task)
+{
+	if (task->origin->has_identities || !task->pid_namespace)
+		return task->origin->pid_namespace;
+	return task->pid_namespace == INITIAL_PID_NAMESPACE ? 0 : task->pid_namespace;
+}
+
+static thread_id find_by_tid(struct ctf_threads *threads, const struct ctf_task *task)
+{
+	uint64_t pid_namespace = task->origin->pid_namespace;
+	struct thread_slot *slot = slot_of(threads, task, pid_namespace, task->tid);
+	bool has_one_numbering =
+		task->vtid < 0 ? namespace_of(task) == pid_namespace : task->vtid == task->tid;
+
+	if (has_other_pid(threads, slot, task->pid))
+		vacate(threads, slot);
+	thread_id id = update(threads, task, slot, pid_namespace,
+			      task->pid < 0 && has_one_numbering ? task->vpid : task->pid);
+
+	if (!task->origin->has_identities)
+		link_ids(threads, task, false);
 	return id;
+}
+
+static thread_id find_by_vtid(struct ctf_threads *threads, const struct ctf_task *task)
+{
+	uint64_t pid_namespace = namespace_of(task);
+	struct thread_slot *slot = pid_namespace ? linked_slot(threads, task, pid_namespace) : NULL;
+	int32_t pid = task->vpid < 0 && !pid_namespace ? task->pid : task->vpid;
+
+	if (slot)
+		return update(threads, task, slot, 0, task->pid);
+	slot = slot_of(threads, task, pid_namespace, task->vtid);
+	if (slot->has_ended && has_other_pid(threads, slot, pid))
+		vacate(threads, slot);
+	/* No thread changes its process, so this one is of a namespace that the trace leaves out.
+	 */
+	if (has_other_pid(threads, slot, pid))
+		slot = slot_of(threads, task,
+			       hash_mix(pid_namespace, NAMESPACE_OF_PID + (uint32_t)pid),
+			       task->vtid);
+	return update(threads, task, slot, pid_namespace, pid);
+}
+
+/* An exec gives a process a second trace, of another name, after the first. */
+static bool may_follow(const struct ctf_threads *threads, const struct ctf_origin *earlier,
+		       const struct ctf_origin *later)
+{
+	return earlier->process == later->process ||
+	       (earlier->pid == later->pid &&
+		strcmp(earlier->trace->origin, later->trace->origin) != 0 &&
+		!ctf_origin_goes_on(threads->origins, earlier));
+}
+
+/*
+ * The host's id for a thread of a per-pid trace, or 0 if that is in doubt. The trace's own pid is
+ * the session daemon's for the process since LTTng 2.13, and before that the process's own.
+ */
+static int32_t host_tid_of(struct ctf_threads *threads, const struct ctf_task *task)
+{
+	int32_t pid = task->origin->pid;
+	bool is_inner =
+		namespace_of(task) || task->vtid == 1 || (task->vpid >= 0 && task->vpid != pid);
+	int32_t vpid = task->vtid == 1 ? 1 : task->vpid;
+
+	if (is_inner && (task->vtid != vpid || vpid == pid))
+		return 0;
+	struct thread_slot *slot = slot_of(threads, task, 0, is_inner ? pid : task->vtid);
+
+	if (slot->has_ended)
+		vacate(threads, slot);
+	if (has_other_pid(threads, slot, pid) ||
+	    (slot->owner && !may_follow(threads, slot->owner, task->origin)) ||
+	    (task->vpid < 0 && slot->tid.number < pid && pid_in(threads, slot) != pid))
+		return 0;
+	slot->owner = task->origin;
+	return slot->tid.number;
+}
+
+/* Whose each id is, is settled at its first event. */
+static thread_id find_in_process(struct ctf_threads *threads, const struct ctf_task *task)
+{
+	const struct ctf_origin *origin = task->origin;
+	struct thread_slot *slot = slot_of(threads, task, origin->process, task->vtid);
+
+	if (!slot->thread && !slot->outer_tid && task->vtid > 0) {
+		const struct thread_slot *linked =
+			namespace_of(task) ? linked_slot(threads, task, namespace_of(task)) : NULL;
+		int32_t tid = linked ? linked->tid.number : host_tid_of(threads, task);
+
+		slot = slot_of(threads, task, origin->process, task->vtid);
+		slot->outer_tid = tid;
+	}
+	if (slot->outer_tid)
+		slot = slot_of(threads, task, 0, slot->outer_tid);
+	/* Its threads are of one process, whichever of them are known to be the host's. */
+	struct process_slot *process = process_of(threads, task, origin->process, origin->pid);
+	bool has_host_pid = slot->tid.pid_namespace ? task->vpid >= 0 && task->vpid != origin->pid
+						    : !has_other_pid(threads, slot, origin->pid);
+
+	if (!process->is_taken && has_host_pid)
+		process = pid_table_join_host_process(&threads->ids, process->pid);
+	return pid_table_update(&threads->ids, slot, pid_in(threads, slot) < 0 ? process : NULL,
+				name_of(task));
+}
+
+/* Of an event with no thread's id. Its process at least is kept from others. */
+static thread_id find_unnumbered(struct ctf_threads *threads, const struct ctf_task *task,
+				 uint32_t cpu)
+{
+	const struct ctf_origin *origin = task->origin;
+	thread_id running = get(&threads->running, key_of_cpu(origin->host, cpu));
+	int32_t pid = task->pid >= 0 ? task->pid : task->vpid;
+	uint64_t pid_namespace = task->pid >= 0 ? 0 : namespace_of(task);
+
+	if (running)
+		return running;
+	if (origin->process)
+		return update(threads, task, slot_of(threads, task, origin->process, -1),
+			      origin->process, origin->pid);
+	if (pid < 0 && !pid_namespace)
+		return origin->host
+			       ? profile_intern_host_thread(threads->profile, origin->host, -1, "")
+			       : 0;
+	return update(threads, task,
+		      slot_of(threads, task,
+			      hash_mix(pid_namespace, NAMESPACE_OF_PID + (uint32_t)pid), -1),
+		      pid_namespace, pid);
+}
+
+thread_id ctf_threads_find(struct ctf_threads *threads, const struct ctf_task *task, uint32_t cpu)
+{
+	int32_t tid = task->tid >= 0 ? task->tid : task->vtid;
+
+	if (task->identity.thread_tag)
+		return find_by_header(threads, task);
+	if (tid <= 0)
+		return tid ? find_unnumbered(threads, task, cpu)
+			   : idle_thread(threads, task->origin->host, cpu);
+	if (task->tid > 0)
+		return find_by_tid(threads, task);
+	return task->origin->process ? find_in_process(threads, task) : find_by_vtid(threads, task);
+}
+
+void ctf_threads_note_end(struct ctf_threads *threads, const struct ctf_task *task, thread_id id)
+{
+	int32_t tid = threads->profile->threads.items[id].tid;
+
+	if (tid > 0)
+		slot_of(threads, task, task->origin->pid_namespace, tid)->has_ended = true;
 }
 
 bool ctf_tells_of_threads(const char *event_name)
@@ -70,7 +327,8 @@ bool ctf_tells_of_threads(const char *event_name)
 	event_name = ctf_scheduler_name(event_name);
 	return text_starts_with(event_name, "sched_wak") ||
 	       TEXT_IS_ANY(event_name, "sched_switch", "sched_process_fork", "sched_process_exit",
-			   "lttng_statedump_process_state", "lttng_ust_statedump:procname");
+			   "lttng_statedump_process_state", "lttng_statedump_process_pid_ns",
+			   "lttng_ust_statedump:procname");
 }
 
 static int32_t id_in(const struct ctf_value *fields, const char *name)
@@ -81,41 +339,116 @@ static int32_t id_in(const struct ctf_value *fields, const char *name)
 }
 
 /* The fields have these names. */
-static thread_id thread_in(struct ctf_threads *threads, const struct ctf_value *fields,
-			   uint32_t cpu, const char *pid, const char *tid, const char *name)
+static struct ctf_task task_in(const struct ctf_origin *origin, const struct ctf_value *fields,
+			       const char *pid, const char *tid, const char *name)
 {
-	struct ctf_task task = { ctf_value_member(fields, tid) ? id_in(fields, pid) : -1,
-				 id_in(fields, tid), ctf_value_member(fields, name) };
+	struct ctf_task task = ctf_task_unknown(origin);
 
-	return task.tid < 0 ? 0 : ctf_threads_find(threads, task, cpu);
+	task.pid = ctf_value_member(fields, tid) ? id_in(fields, pid) : -1;
+	task.tid = id_in(fields, tid);
+	task.name = ctf_value_member(fields, name);
+	return task;
+}
+
+static struct thread_slot *slot_of_task(struct ctf_threads *threads, const struct ctf_task *task)
+{
+	return slot_of(threads, task, task->origin->pid_namespace, task->tid);
+}
+
+static thread_id find_named(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu)
+{
+	return task.tid < 0 ? find_unnumbered(threads, &task, CPU_UNKNOWN)
+			    : ctf_threads_find(threads, &task, cpu);
+}
+
+/* A thread that has ended is neither woken nor switched to. */
+static thread_id find_living(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu)
+{
+	struct thread_slot *slot = task.tid > 0 ? slot_of_task(threads, &task) : NULL;
+
+	if (slot && slot->has_ended)
+		vacate(threads, slot);
+	return find_named(threads, task, cpu);
+}
+
+static void follow_switch(struct ctf_threads *threads, const struct ctf_origin *origin,
+			  const struct ctf_value *fields, struct trace_event *converted)
+{
+	struct ctf_task previous = task_in(origin, fields, "", "prev_tid", "prev_comm");
+	struct ctf_task next = task_in(origin, fields, "", "next_tid", "next_comm");
+
+	converted->thread = find_named(threads, previous, converted->cpu);
+	converted->other = find_living(threads, next, converted->cpu);
+	converted->state = ctf_state_letter((uint32_t)id_in(fields, "prev_state"));
+	if (next.tid >= 0)
+		put(&threads->running, key_of_cpu(origin->host, converted->cpu), converted->other);
+}
+
+static uint64_t inode_in(const struct ctf_value *fields, const char *name)
+{
+	const struct ctf_value *member = ctf_value_member(fields, name);
+
+	return member && member->type->kind == CTF_INTEGER ? member->number : 0;
+}
+
+/* LTTng lists the child's ids from the outermost namespace to its own. */
+static void follow_fork(struct ctf_threads *threads, const struct ctf_origin *origin,
+			const struct ctf_value *fields)
+{
+	struct ctf_task child = task_in(origin, fields, "child_pid", "child_tid", "child_comm");
+	const struct ctf_value *ids = ctf_value_member(fields, "vtids");
+
+	if (child.tid <= 0)
+		return;
+	struct thread_slot *slot = slot_of_task(threads, &child);
+
+	/* A recording knows its threads before its trace is read. */
+	if (slot->thread >= threads->ids.recorded_count || slot->has_ended || slot->tag)
+		vacate(threads, slot);
+	find_by_tid(threads, &child);
+	if (!ids || ids->type->kind != CTF_SEQUENCE || ids->text || ids->number < 2 ||
+	    ids->type->members->kind != CTF_INTEGER)
+		return;
+	child.vtid = (int32_t)ids[ids->number].number;
+	child.pid_namespace = inode_in(fields, "child_ns_inum");
+	link_ids(threads, &child, true);
+}
+
+/* Either of LTTng's two events may have the ids, once for each level of namespace. */
+static void follow_state(struct ctf_threads *threads, const struct ctf_origin *origin,
+			 const struct ctf_value *fields, uint32_t cpu)
+{
+	struct ctf_task task = task_in(origin, fields, "pid", "tid", "name");
+
+	find_named(threads, task, cpu);
+	task.vtid = id_in(fields, "vtid");
+	task.pid_namespace = inode_in(fields, "ns_inum");
+	if (id_in(fields, "ns_level") > 0)
+		link_ids(threads, &task, false);
 }
 
 void ctf_threads_follow(struct ctf_threads *threads, const struct ctf_event *event,
-			struct trace_event *converted)
+			const struct ctf_task *task, struct trace_event *converted)
 {
 	const struct ctf_value *fields = event->scopes[CTF_FIELDS];
+	const struct ctf_origin *origin = task->origin;
 	const char *name = ctf_scheduler_name(event->class->name);
-	uint32_t cpu = converted->cpu;
+	struct ctf_task named = *task;
 
 	if (!strcmp(name, "sched_switch")) {
-		converted->thread = thread_in(threads, fields, cpu, "", "prev_tid", "prev_comm");
-		converted->other = thread_in(threads, fields, cpu, "", "next_tid", "next_comm");
-		converted->state = ctf_state_letter((uint32_t)id_in(fields, "prev_state"));
-		put(&threads->by_cpu, cpu, converted->other);
+		follow_switch(threads, origin, fields, converted);
 	} else if (!strcmp(name, "sched_process_fork")) {
-		thread_in(threads, fields, cpu, "child_pid", "child_tid", "child_comm");
+		follow_fork(threads, origin, fields);
 	} else if (!strcmp(name, "sched_process_exit")) {
-		converted->thread = thread_in(threads, fields, cpu, "", "tid", "comm");
+		converted->thread = find_named(threads, task_in(origin, fields, "", "tid", "comm"),
+					       converted->cpu);
 	} else if (text_starts_with(name, "sched_")) {
-		converted->other = thread_in(threads, fields, cpu, "", "tid", "comm");
-	} else if (!strcmp(name, "lttng_statedump_process_state")) {
-		thread_in(threads, fields, cpu, "pid", "tid", "name");
-	} else if (converted->thread) {
-		struct thread own = threads->profile->threads.items[converted->thread];
-
-		converted->thread = ctf_threads_find(
-			threads,
-			(struct ctf_task){ own.pid, own.tid, ctf_value_member(fields, "procname") },
-			cpu);
+		converted->other = find_living(threads, task_in(origin, fields, "", "tid", "comm"),
+					       converted->cpu);
+	} else if (text_starts_with(name, "lttng_statedump_")) {
+		follow_state(threads, origin, fields, converted->cpu);
+	} else {
+		named.name = ctf_value_member(fields, "procname");
+		converted->thread = ctf_threads_find(threads, &named, converted->cpu);
 	}
 }

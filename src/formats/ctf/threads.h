@@ -1,31 +1,46 @@
 /* Tells whose a CTF event is: by its contexts, or else by what the scheduler's events have said. */
 #pragma once
 
-#include "formats/ctf/stream.h"
+#include "formats/ctf/origins.h"
+#include "formats/ctf/pid_table.h"
 #include "model/trace.h"
 
-/* What an event says of its thread: -1 and NULL for what it does not. */
+/* What an event says of its thread: -1 for an id that it does not, and else zeroes. */
 struct ctf_task {
-	int32_t pid;
+	const struct ctf_origin *origin;
+	int32_t pid; /* these two are the host's */
 	int32_t tid;
+	int32_t vpid; /* and these its own namespace's */
+	int32_t vtid;
+	uint64_t pid_namespace;
+	struct ctf_thread_identity identity;
 	const struct ctf_value *name;
 };
 
-/* The values of both maps are thread ids, not pointers. */
+static inline struct ctf_task ctf_task_unknown(const struct ctf_origin *origin)
+{
+	return (struct ctf_task){ origin, -1, -1, -1, .vtid = -1 };
+}
+
+/* The maps' keys have a host and a CPU. Their values are thread ids, not pointers. */
 struct ctf_threads {
 	struct profile *profile;
-	thread_id recorded_count; /* of those that the profile had before the trace */
-	struct map by_tid;
-	struct map by_cpu; /* as of its last switch */
+	const struct ctf_origins *origins;
+	struct pid_table ids;
+	struct map running; /* as of the last switch */
+	struct map idle;
 };
 
 /* It starts with the threads that the profile has. */
-void ctf_threads_init(struct ctf_threads *threads, struct profile *profile);
+void ctf_threads_init(struct ctf_threads *threads, struct profile *profile,
+		      const struct ctf_origins *origins);
 void ctf_threads_deinit(struct ctf_threads *threads);
 
-thread_id ctf_threads_find(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu);
+thread_id ctf_threads_find(struct ctf_threads *threads, const struct ctf_task *task, uint32_t cpu);
+/* At a thread's last switch, which is an event of `task`. */
+void ctf_threads_note_end(struct ctf_threads *threads, const struct ctf_task *task, thread_id id);
 
 bool ctf_tells_of_threads(const char *event_name);
-/* For such an event. It sets the threads and the state of a switch or a wake-up. */
+/* For such an event, of `task`. It sets the threads and the state of a switch or a wake-up. */
 void ctf_threads_follow(struct ctf_threads *threads, const struct ctf_event *event,
-			struct trace_event *converted);
+			const struct ctf_task *task, struct trace_event *converted);

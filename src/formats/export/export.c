@@ -38,19 +38,27 @@ char *export_lane_name(const struct timeline *timeline, uint32_t lane)
 	return own->tid > 0 ? string_format("%s (%d)", name, own->tid) : string_copy(name);
 }
 
+static int64_t spare_id(const struct timeline *timeline, uint32_t lane)
+{
+	return (int64_t)timeline->machines.count * ID_LIMIT + lane;
+}
+
 int64_t export_tid(const struct timeline *timeline, uint32_t lane)
 {
 	const struct lane *own = &timeline->lanes.items[lane];
 
-	return own->tid > 0 ? own->group * ID_LIMIT + own->tid
-			    : (int64_t)timeline->inputs.count * ID_LIMIT + lane;
+	return own->tid > 0 && !own->repeats_tid ? own->machine * ID_LIMIT + own->tid
+						 : spare_id(timeline, lane);
 }
 
 int64_t export_pid(const struct timeline *timeline, uint32_t lane)
 {
 	const struct lane *own = &timeline->lanes.items[lane];
 
-	return own->pid > 0 ? own->group * ID_LIMIT + own->pid : export_tid(timeline, lane);
+	if (own->pid <= 0)
+		return export_tid(timeline, lane);
+	return own->repeats_pid ? spare_id(timeline, own->process)
+				: own->machine * ID_LIMIT + own->pid;
 }
 
 static void add_value(struct json *json, const struct timeline *timeline, const char *key,

@@ -226,8 +226,8 @@ static void write_run(struct writer *writer, const struct timeline_run *run)
 {
 	const struct timeline *timeline = writer->timeline;
 	AUTO_FREE char *name = export_lane_name(timeline, lane_of(writer, run->at.thread));
-	int64_t track = CPU_PROCESS - 1 - (int64_t)run->at.cpu -
-			((int64_t)timeline_input_of(timeline, run->at.thread)->group << 16);
+	uint32_t machine = timeline->lanes.items[lane_of(writer, run->at.thread)].machine;
+	int64_t track = CPU_PROCESS - 1 - (int64_t)run->at.cpu - ((int64_t)machine << 16);
 
 	open_at(writer, "X", "run", "running", run->at, TRACK_STATES);
 	json_decimal(&writer->json, "dur", run->length, MICROSECOND_DIGITS);
@@ -235,7 +235,9 @@ static void write_run(struct writer *writer, const struct timeline_run *run)
 	if (run->at.cpu == CPU_UNKNOWN)
 		return;
 	if (!map_get(&writer->cpus, (uint64_t)track)) {
-		AUTO_FREE char *number = string_format("%u", run->at.cpu);
+		const char *host = timeline_host_label(timeline, machine);
+		AUTO_FREE char *number =
+			string_format("%u%s%s", run->at.cpu, *host ? "@" : "", host);
 
 		write_name(writer, "process_name", CPU_PROCESS, track, "CPUs", "");
 		write_name(writer, "thread_name", CPU_PROCESS, track, "CPU ", number);

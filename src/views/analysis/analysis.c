@@ -18,11 +18,6 @@ bool study_wants(const struct study *study, thread_id thread, uint32_t cpu, uint
 	       filter_accepts_task(study->choices->filter, study->profile, thread, cpu);
 }
 
-int32_t study_pid(const struct study *study, thread_id thread)
-{
-	return study->profile->threads.items[thread].pid;
-}
-
 void study_add_function(const struct study *study, const char *key, location_id location)
 {
 	struct frame_range range = frames_of_location(study->names, location);
@@ -44,12 +39,25 @@ void study_add_site(const struct study *study, const char *key, location_id loca
 	findings_add_text(study->findings, key, "%s", name);
 }
 
-void study_add_thread(const struct study *study, thread_id id)
+void study_add_host(const struct study *study, host_id host)
+{
+	if (study->profile->hosts.count)
+		findings_add_text(study->findings, "host", "%s",
+				  host ? host_name(study->profile, host) : "-");
+}
+
+void study_add_thread(struct study *study, thread_id id)
 {
 	const struct thread *thread = &study->profile->threads.items[id];
+	const char *name =
+		frame_text(study->names, frame_cache_thread_name_on_host(study->names, id));
+	uint64_t label = hash_mix(hash_mix(hash_bytes(name, strlen(name)), (uint32_t)thread->pid),
+				  host_key(study->profile, id, (uint32_t)thread->tid));
+	AUTO_FREE char *distinct = name_with_ordinal(
+		name, namesakes_ordinal(&study->namesakes, label, thread_key(study->profile, id)));
 
-	findings_add_text(study->findings, "thread", "%s",
-			  frame_text(study->names, frame_cache_thread_name(study->names, id)));
+	findings_add_text(study->findings, "thread", "%s", distinct);
+	study_add_host(study, thread->host);
 	findings_add_number(study->findings, "pid", CELL_COUNT, (uint64_t)MAX(thread->pid, 0));
 	findings_add_number(study->findings, "tid", CELL_COUNT, (uint64_t)MAX(thread->tid, 0));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "model/namesakes.h"
 #include "model/trace.h"
 #include "views/analysis/analyzer.h"
 
@@ -10,6 +11,7 @@ struct study {
 	const struct analysis_choices *choices;
 	struct frame_cache *names; /* only while reporting */
 	struct findings *findings;
+	struct namesakes namesakes; /* of the threads that the tables show */
 	const char *cause; /* of an empty table, if an analysis knows better than its advice */
 };
 
@@ -30,14 +32,15 @@ extern const struct analysis event_analysis, latency_analysis, function_analysis
 bool study_wants(const struct study *study, thread_id thread, uint32_t cpu, uint64_t time);
 uint64_t study_start(const struct study *study);
 uint64_t study_duration(const struct study *study);
-int32_t study_pid(const struct study *study, thread_id thread);
 
 /* Each adds a cell. */
 void study_add_function(const struct study *study, const char *key, location_id location);
 /* With its file and line. */
 void study_add_site(const struct study *study, const char *key, location_id location);
-/* Its name, then its pid and tid. */
-void study_add_thread(const struct study *study, thread_id id);
+/* Only where there are several. */
+void study_add_host(const struct study *study, host_id host);
+/* Its name, then its host, pid and tid. */
+void study_add_thread(struct study *study, thread_id id);
 
 /* Sums by some key. */
 struct entry {

@@ -119,6 +119,7 @@ struct error *analyzer_report(struct analyzer *analyzer, struct findings *findin
 			lacking = lacking ? lacking : analyses[i];
 	}
 	study->names = NULL;
+	namesakes_deinit(&study->namesakes);
 	const char *filtering = explain_filters(study, findings);
 
 	if (lacking && !findings_row_count(findings))

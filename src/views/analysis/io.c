@@ -34,7 +34,7 @@ struct io {
 	id_vector perf_kinds;
 	struct map requests;
 	ledger threads;
-	ledger disks; /* by device and direction */
+	ledger disks; /* by a host's device, and direction; the label is the host */
 };
 
 static enum direction direction_of_call(const char *name)
@@ -81,7 +81,8 @@ static enum direction direction_of_request(const struct trace_value *flags)
 static void add_request(struct io *io, const struct trace_event *event, bool is_issue)
 {
 	const struct profile *profile = io->study->profile;
-	uint64_t device = trace_event_number(profile, event, "dev");
+	uint64_t device = host_key(profile, event->thread,
+				   (uint32_t)trace_event_number(profile, event, "dev"));
 	uint64_t bytes = trace_event_number(profile, event, "nr_sector") * SECTOR_SIZE;
 	uint64_t key = hash_mix(hash_mix(0, device), trace_event_number(profile, event, "sector"));
 
@@ -100,6 +101,7 @@ static void add_request(struct io *io, const struct trace_event *event, bool is_
 	} else if (!is_issue && request) {
 		struct entry *entry = ledger_entry(&io->disks, device, request->direction);
 
+		entry->label = thread_host(profile, event->thread);
 		entry->sums[BYTES] += request->bytes;
 		entry_add_length(entry, event->time - MIN(event->time, request->time));
 	}
@@ -142,9 +144,10 @@ static void report(void *state, struct study *study)
 	vector_each(entry, &io->disks) {
 		findings_add_row(findings, entry_total(entry));
 		findings_add_text(findings, "requests", "%u:%u %s",
-				  (unsigned)(entry->key >> MINOR_BITS),
+				  (unsigned)entry->key >> MINOR_BITS,
 				  (unsigned)entry->key & ((1U << MINOR_BITS) - 1),
 				  directions[entry->second_key]);
+		study_add_host(study, entry->label);
 		findings_add_number(findings, "size", CELL_BYTES, entry->sums[BYTES]);
 		findings_add_lengths(findings, &entry->lengths);
 	}

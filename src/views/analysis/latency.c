@@ -11,6 +11,7 @@ struct open_pair {
 	uint64_t time;
 	struct open_pair *earlier; /* with the same key */
 	string_id value;
+	host_id host;
 	bool is_wanted;
 };
 
@@ -95,14 +96,47 @@ static bool find_key(const struct study *study, const struct trace_event *event,
 	return value || !field;
 }
 
+/* A program's own id, as of a request, may. An address or a number of the kernel's may not. */
+static bool may_cross_hosts(const struct study *study, const struct trace_event *event)
+{
+	const struct profile *profile = study->profile;
+	const struct trace_class *class = trace_class_of(profile, event);
+
+	if (!study->choices->key || class->is_kernel)
+		return false;
+	uint32_t place = (uint32_t)trace_class_find_field(profile, class, study->choices->key);
+	enum value_kind kind = profile->trace_fields.items[class->first_field + place].kind;
+
+	return kind != VALUE_HEX && kind != VALUE_CODE;
+}
+
+/* The latest begin of the event's own host; or else, if that may be, the latest of any. */
+static struct open_pair *take_begin(struct latencies *latencies, uint64_t key,
+				    const struct trace_event *event)
+{
+	host_id host = thread_host(latencies->study->profile, event->thread);
+	struct open_pair *latest = map_remove(&latencies->open_pairs, key);
+	struct open_pair **place = &latest;
+
+	while (*place && (*place)->host != host)
+		place = &(*place)->earlier;
+	if (!*place && latest && may_cross_hosts(latencies->study, event))
+		place = &latest;
+	struct open_pair *open = *place;
+
+	if (open)
+		*place = open->earlier;
+	if (latest)
+		map_put(&latencies->open_pairs, key, latest);
+	return open;
+}
+
 static void end_pair(struct latencies *latencies, size_t place, uint64_t key,
 		     const struct trace_event *event)
 {
-	AUTO_FREE struct open_pair *open = map_remove(&latencies->open_pairs, key);
+	AUTO_FREE struct open_pair *open = take_begin(latencies, key, event);
 
 	latencies->unpaired += !open;
-	if (open && open->earlier)
-		map_put(&latencies->open_pairs, key, open->earlier);
 	if (open && open->is_wanted)
 		entry_add_length(ledger_entry(&latencies->entries, place, open->value),
 				 event->time - MIN(event->time, open->time));
@@ -127,7 +161,8 @@ static void add_to_pair(struct latencies *latencies, size_t place, const struct 
 		latencies->keyless++;
 		return;
 	}
-	latencies->spans.lacks_threads |= !event->thread && !study->choices->key;
+	latencies->spans.lacks_threads |=
+		!thread_is_known(study->profile, event->thread) && !study->choices->key;
 	key = hash_mix(hash_mix(0, place + 1), key);
 	if (ends)
 		end_pair(latencies, place, key, event);
@@ -137,6 +172,7 @@ static void add_to_pair(struct latencies *latencies, size_t place, const struct 
 
 	*open = (struct open_pair){ event->time, map_get(&latencies->open_pairs, key),
 				    split_value(latencies, event),
+				    thread_host(study->profile, event->thread),
 				    study_wants(study, event->thread, event->cpu, event->time) };
 	map_put(&latencies->open_pairs, key, open);
 }

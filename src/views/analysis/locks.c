@@ -22,8 +22,9 @@ enum kind {
 
 struct mutex {
 	uint64_t address;
-	int64_t pid;
+	uint64_t process;
 	/* The key ends here. */
+	thread_id user; /* the first */
 	uint64_t changes;
 	uint32_t holder; /* its claim's place plus 1, or 0 */
 	location_id last_site;
@@ -34,6 +35,7 @@ struct claim {
 	uint64_t thread;
 	uint64_t mutex;
 	/* The key ends here. */
+	int32_t tid;
 	uint64_t asked_at;
 	uint64_t changes_then;
 	uint64_t taken_at;
@@ -108,15 +110,16 @@ static void add(void *state, struct study *study, const struct trace_event *even
 	if (!kind || trace_event_number(profile, event, "status"))
 		return;
 	struct mutex found = { trace_event_number(profile, event, "mutex"),
-			       .pid = study_pid(study, event->thread) };
+			       process_key(profile, event->thread), .user = event->thread };
 	struct claim own = { thread_key(profile, event->thread),
 			     .mutex = table_intern(&locks->mutexes, &found,
-						   offsetof(struct mutex, changes)) };
-	uint32_t id = table_intern(&locks->claims, &own, offsetof(struct claim, asked_at));
+						   offsetof(struct mutex, user)),
+			     .tid = profile->threads.items[event->thread].tid };
+	uint32_t id = table_intern(&locks->claims, &own, offsetof(struct claim, tid));
 	struct claim *claim = &locks->claims.items[id];
 	struct mutex *mutex = &locks->mutexes.items[own.mutex];
 
-	locks->lacks_threads |= !event->thread;
+	locks->lacks_threads |= !thread_is_known(profile, event->thread);
 	if (kind == REQUEST) {
 		claim->asked_at = event->time;
 		claim->changes_then = mutex->changes;
@@ -146,11 +149,12 @@ static void report(void *state, struct study *study)
 	struct findings *findings = study->findings;
 
 	vector_each(mutex, &locks->mutexes)
-		end_hold(locks, mutex, study->profile->end_time);
+		end_hold(locks, mutex, thread_host_end(study->profile, mutex->user));
 	findings_add_table(findings, "locks", "Mutexes (the holder is that of the longest wait)",
 			   0);
 	vector_each(entry, &locks->sites) {
 		const struct mutex *mutex = &locks->mutexes.items[entry->key];
+		const struct thread *user = &study->profile->threads.items[mutex->user];
 
 		findings_add_row(findings, entry_total(entry));
 		findings_add_number(findings, "waited", CELL_TIME, entry_total(entry));
@@ -158,7 +162,8 @@ static void report(void *state, struct study *study)
 		findings_add_number(findings, "contended", CELL_COUNT, entry->lengths.count);
 		findings_add_number(findings, "locks", CELL_COUNT, entry->sums[LOCKS]);
 		findings_add_number(findings, "held", CELL_TIME, entry->sums[HELD]);
-		findings_add_number(findings, "pid", CELL_COUNT, (uint64_t)MAX(mutex->pid, 0));
+		study_add_host(study, user->host);
+		findings_add_number(findings, "pid", CELL_COUNT, (uint64_t)MAX(user->pid, 0));
 		findings_add_text(findings, "mutex", "0x%" PRIx64, mutex->address);
 		study_add_site(study, "site", (location_id)entry->second_key);
 		if (entry->lengths.count)
@@ -167,12 +172,15 @@ static void report(void *state, struct study *study)
 			findings_add_text(findings, "holder", "-");
 	}
 	vector_each(claim, &locks->claims) {
+		const struct mutex *mutex = &locks->mutexes.items[claim->mutex];
+		host_id host = thread_host(study->profile, mutex->user);
+
 		if (claim->asked_at && claim->was_held)
-			findings_add_note(
-				findings,
-				"thread %" PRIu64 " was still waiting for the mutex 0x%" PRIx64
-				" at the end",
-				claim->thread, locks->mutexes.items[claim->mutex].address);
+			findings_add_note(findings,
+					  "thread %d%s%s was still waiting for the mutex 0x%" PRIx64
+					  " at the end",
+					  claim->tid, host ? " of " : "",
+					  host_name(study->profile, host), mutex->address);
 	}
 	if (locks->lacks_threads)
 		findings_add_note(findings, "%s", NO_THREADS_NOTE);

@@ -21,7 +21,7 @@ enum {
 struct block {
 	uint64_t size;
 	location_id site;
-	uint32_t pid;
+	uint64_t process;
 	uint64_t image;
 	bool is_wanted;
 	/* realloc() is traced after it returns, when another thread may already have its old
@@ -33,7 +33,7 @@ struct memory {
 	id_vector kinds;
 	struct map blocks;
 	ledger sites;
-	ledger images; /* by pid */
+	ledger images; /* by process */
 	id_vector dumps;
 	bool lacks_sites;
 };
@@ -43,12 +43,12 @@ struct memory {
 static uint64_t *image_of(struct memory *memory, const struct study *study,
 			  const struct trace_event *event)
 {
-	return ledger_entry(&memory->images, (uint32_t)study_pid(study, event->thread), 0)->sums;
+	return ledger_entry(&memory->images, process_key(study->profile, event->thread), 0)->sums;
 }
 
 static uint64_t key_of(const struct study *study, const struct trace_event *event, uint64_t address)
 {
-	return hash_mix(hash_mix(0, (uint32_t)study_pid(study, event->thread)), address);
+	return hash_mix(hash_mix(0, process_key(study->profile, event->thread)), address);
 }
 
 static void allocate(struct memory *memory, const struct study *study,
@@ -58,7 +58,7 @@ static void allocate(struct memory *memory, const struct study *study,
 	struct block *block = map_get(&memory->blocks, key);
 	struct block fresh = { size,
 			       trace_event_site(study->profile, event),
-			       (uint32_t)study_pid(study, event->thread),
+			       process_key(study->profile, event->thread),
 			       *image_of(memory, study, event),
 			       study_wants(study, event->thread, event->cpu, event->time),
 			       false };
@@ -124,7 +124,7 @@ static void report(void *state, struct study *study)
 		AUTO_FREE struct block *block = entry->value;
 
 		if (!block->is_wanted ||
-		    block->image != *ledger_entry(&memory->images, block->pid, 0)->sums)
+		    block->image != *ledger_entry(&memory->images, block->process, 0)->sums)
 			continue;
 		uint64_t *sums = ledger_entry(&memory->sites, block->site, 0)->sums;
 

@@ -37,7 +37,9 @@ static void add_run(void *context, const struct cpu_run *run)
 	if (run->start + run->length < start || (cpus->count && !id_list_contains(cpus, run->cpu)))
 		return;
 	uint64_t length = run->start + run->length - start;
-	uint64_t *of_cpu = ledger_entry(&scheduler->cpus, run->cpu, 0)->sums;
+	uint64_t *of_cpu =
+		ledger_entry(&scheduler->cpus, run->cpu, thread_host(study->profile, run->thread))
+			->sums;
 
 	of_cpu[SEEN] += length;
 	if (!study->profile->threads.items[run->thread].tid ||
@@ -96,14 +98,16 @@ static void report_cpus(void *state, struct study *study)
 {
 	struct scheduler *scheduler = state;
 	struct findings *findings = study->findings;
-	uint64_t seen = 0; /* the longest that a CPU was */
+	/* By host, the longest that a CPU was */
+	AUTO_FREE uint64_t *seen = NEW_ARRAY(uint64_t, study->profile->hosts.count + 1);
 
 	if (scheduler->study)
 		schedule_finish(&scheduler->schedule);
 	findings_add_table(findings, "cpus", "CPUs", 0);
 	vector_each(entry, &scheduler->cpus) {
 		findings_add_row(findings, entry->sums[BUSY]);
-		seen = MAX(seen, entry->sums[SEEN]);
+		seen[entry->second_key] = MAX(seen[entry->second_key], entry->sums[SEEN]);
+		study_add_host(study, (host_id)entry->second_key);
 		findings_add_number(findings, "cpu", CELL_COUNT, entry->key);
 		findings_add_real(findings, "busy_percent",
 				  percent(entry->sums[BUSY], entry->sums[SEEN]));
@@ -114,7 +118,9 @@ static void report_cpus(void *state, struct study *study)
 	vector_each(entry, &scheduler->threads) {
 		findings_add_row(findings, entry->sums[BUSY]);
 		study_add_thread(study, entry->label);
-		findings_add_real(findings, "cpu_percent", percent(entry->sums[BUSY], seen));
+		findings_add_real(findings, "cpu_percent",
+				  percent(entry->sums[BUSY],
+					  seen[thread_host(study->profile, entry->label)]));
 		findings_add_number(findings, "running", CELL_TIME, entry->sums[BUSY]);
 		findings_add_number(findings, "runs", CELL_COUNT, entry->sums[RUNS]);
 	}
@@ -139,6 +145,7 @@ static void report_latency(void *state, struct study *study)
 	if (all.count) {
 		findings_add_row(findings, UINT64_MAX);
 		findings_add_text(findings, "thread", "[all]");
+		study_add_host(study, 0);
 		findings_add_number(findings, "pid", CELL_COUNT, 0);
 		findings_add_number(findings, "tid", CELL_COUNT, 0);
 		findings_add_lengths(findings, &all);

@@ -75,13 +75,22 @@ static void add_inputs(struct json *json, const struct timeline *timeline)
 
 static void add_threads(struct json *json, const struct timeline *timeline)
 {
+	json_open(json, "machines", '[');
+	for (uint32_t i = 0; i < timeline->machines.count; i++) {
+		json_open(json, NULL, '{');
+		json_unsigned(json, "group", timeline->machines.items[i].group);
+		json_text(json, "host", timeline_host_label(timeline, i));
+		json_close(json, '}');
+	}
+	json_close(json, ']');
 	json_open(json, "lanes", '[');
 	vector_each(lane, &timeline->lanes) {
 		json_open(json, NULL, '{');
 		json_text(json, "name", timeline_text(timeline, lane->name));
 		json_signed(json, "pid", lane->pid);
 		json_signed(json, "tid", lane->tid);
-		json_unsigned(json, "group", lane->group);
+		json_unsigned(json, "machine", lane->machine);
+		json_unsigned(json, "process", lane->process);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

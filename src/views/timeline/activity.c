@@ -225,7 +225,7 @@ void copy_activity(struct copying *copying)
 		history_replay(copying->history, timesheet_sink(&copying->sheet));
 	running_time_settle(&copying->sheet.running_time);
 	if (has_waits && choices.hides_idle)
-		idle_threads_find(&copying->sheet, &copying->stacks.cache, &copying->idle_tids);
+		idle_threads_find(&copying->sheet, &copying->stacks.cache, &copying->idle_threads);
 	copy_samples(copying, has_waits);
 	if (has_waits)
 		copy_waits(copying);

@@ -38,8 +38,21 @@ const struct copied_thread *copying_thread(struct copying *copying, thread_id id
 	string_id name = name_thread(copying, id);
 	string_id last_name = last ? name_thread(copying, last) : name;
 
-	vector_push(&timeline->threads, { (uint32_t)timeline->inputs.count - 1, thread->pid,
-					  thread->tid, name, last_name, 0 });
+	vector_push(&timeline->threads,
+		    {
+			    (uint32_t)timeline->inputs.count - 1,
+			    thread->pid,
+			    thread->tid,
+			    name,
+			    last_name,
+			    .host = thread->host
+					    ? timeline_intern(timeline, host_name(copying->profile,
+										  thread->host))
+					    : copying->input->host,
+			    .ordinal = thread->ordinal,
+			    .process_ordinal = thread->process_ordinal,
+			    .is_foreign = thread->is_foreign,
+		    });
 	*copied = (struct copied_thread){ (uint32_t)timeline->threads.count,
 					  root_for(copying, id, name),
 					  root_for(copying, id, last_name) };
@@ -55,7 +68,7 @@ struct moment copying_moment(struct copying *copying, uint64_t time, thread_id i
 bool copying_wants_task(const struct copying *copying, thread_id id, uint32_t cpu)
 {
 	return filter_accepts_task(copying->choices.filter, copying->profile, id, cpu) &&
-	       !map_get(&copying->idle_tids, (uint32_t)copying->profile->threads.items[id].tid);
+	       !map_get(&copying->idle_threads, thread_key(copying->profile, id));
 }
 
 bool copying_clip(const struct copying *copying, uint64_t *start, uint64_t *length)
@@ -195,6 +208,6 @@ void timeline_add(struct timeline *timeline, const char *name, const struct hist
 	stack_copier_deinit(&copying.stacks);
 	coverage_deinit(&copying.coverage);
 	map_deinit(&copying.last_threads);
-	map_deinit(&copying.idle_tids);
+	map_deinit(&copying.idle_threads);
 	free(copying.threads);
 }

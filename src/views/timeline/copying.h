@@ -20,7 +20,7 @@ struct copying {
 	struct stack_copier stacks;
 	struct copied_thread *threads;
 	struct map last_threads; /* by thread_key(); the values are ids, not pointers */
-	struct map idle_tids;
+	struct map idle_threads;
 	struct timesheet sheet;
 	struct coverage coverage;
 	uint64_t from; /* the filter's time, on the profile's clock */

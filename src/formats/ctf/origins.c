@@ -1,0 +1,207 @@
+/*
+ * Two traces are of one host if they have one host name, and their clocks do not name two boots:
+ * many machines are called "localhost". A trace with no host name joins the only host that it can.
+ */
+#include "formats/ctf/origins.h"
+
+#include "base/text.h"
+#include "common/protocol.h"
+
+/* Either is "" if it is unknown. */
+struct machine {
+	const char *name;
+	const char *boot_id;
+};
+
+typedef VECTOR(struct machine) machine_vector;
+
+static const char *setting_of(const struct ctf_metadata *metadata, const char *name)
+{
+	const char *value = ctf_environment(metadata, name);
+
+	return value ? value : "";
+}
+
+/* LTTng and Sonde give their monotonic clock the boot's id. perf has "host" for the name. */
+static struct machine machine_of(const struct ctf_metadata *metadata)
+{
+	struct machine machine = { setting_of(metadata, "hostname"), "" };
+
+	if (!*machine.name)
+		machine.name = setting_of(metadata, "host");
+	vector_each(clock, &metadata->clocks) {
+		if (clock->uuid && !strcmp(clock->name, "monotonic"))
+			machine.boot_id = clock->uuid;
+	}
+	return machine;
+}
+
+static uint64_t hash_text(const char *text)
+{
+	return hash_bytes(text, strlen(text));
+}
+
+static uint64_t process_of(const struct ctf_metadata *metadata)
+{
+	if (!ctf_environment(metadata, "vpid"))
+		return 0;
+	return (*metadata->uuid ? hash_text(metadata->uuid) : hash_mix(0, (uintptr_t)metadata)) |
+	       (uint64_t)1 << 63;
+}
+
+uint64_t ctf_scope_of_pids(const struct ctf_metadata *metadata)
+{
+	struct machine machine = machine_of(metadata);
+
+	return hash_mix(hash_mix(hash_text(machine.name), hash_text(machine.boot_id)),
+			process_of(metadata) +
+				hash_text(setting_of(metadata, CTF_PID_NAMESPACE_SETTING)));
+}
+
+static bool could_be(struct machine known, struct machine machine)
+{
+	return (!*machine.name || !strcmp(known.name, machine.name)) &&
+	       (!*machine.boot_id || !*known.boot_id || !strcmp(known.boot_id, machine.boot_id));
+}
+
+static host_id find_host(machine_vector *machines, struct machine machine)
+{
+	struct machine *found = NULL;
+	size_t count = 0;
+
+	vector_each(known, machines) {
+		if (!strcmp(known->name, machine.name) && !strcmp(known->boot_id, machine.boot_id))
+			return (host_id)(known - machines->items) + 1;
+		if (could_be(*known, machine)) {
+			found = known;
+			count++;
+		}
+	}
+	if (count != 1) {
+		vector_push(machines, machine);
+		return (host_id)machines->count;
+	}
+	found->boot_id = *found->boot_id ? found->boot_id : machine.boot_id;
+	return (host_id)(found - machines->items) + 1;
+}
+
+static void name_hosts(const machine_vector *machines, struct profile *profile)
+{
+	vector_each(machine, machines) {
+		const char *name = *machine->name ? machine->name : "[unknown]";
+		unsigned namesakes = 0;
+
+		for (const struct machine *earlier = machines->items; earlier < machine; earlier++)
+			namesakes += !strcmp(earlier->name, machine->name);
+		AUTO_FREE char *label =
+			namesakes ? string_format("%s#%u", name, namesakes + 1) : string_copy(name);
+
+		vector_push(&profile->hosts,
+			    { strings_intern_printable(&profile->strings, label), 0 });
+	}
+}
+
+/* Those that say the most go first, so that the others can join them. */
+static void assign_hosts(struct ctf_origins *origins, struct profile *profile)
+{
+	CLEANUP(free_pointer_at) machine_vector machines = { 0 };
+
+	for (int unknowns = 0; unknowns < 4; unknowns++) {
+		vector_each(origin, &origins->origins) {
+			struct machine machine = machine_of(&origin->trace->metadata);
+
+			if (2 * !*machine.name + !*machine.boot_id == unknowns)
+				origin->host = find_host(&machines, machine);
+		}
+	}
+	if (machines.count > 1) {
+		name_hosts(&machines, profile);
+		return;
+	}
+	vector_each(origin, &origins->origins)
+		origin->host = 0;
+}
+
+/* If all of a host's traces are from one container, nothing need be kept apart from its ids. */
+static void drop_lone_namespaces(struct ctf_origins *origins, size_t host_count)
+{
+	AUTO_FREE const struct ctf_origin **firsts =
+		NEW_ARRAY(const struct ctf_origin *, host_count + 1);
+	AUTO_FREE bool *is_mixed = NEW_ARRAY(bool, host_count + 1);
+
+	vector_each(origin, &origins->origins) {
+		if (!firsts[origin->host])
+			firsts[origin->host] = origin;
+		is_mixed[origin->host] |=
+			origin->pid_namespace != firsts[origin->host]->pid_namespace;
+	}
+	vector_each(origin, &origins->origins)
+		origin->pid_namespace = is_mixed[origin->host] ? origin->pid_namespace : 0;
+}
+
+static struct ctf_origin describe(const struct ctf_trace *trace)
+{
+	const struct ctf_metadata *metadata = &trace->metadata;
+	const char *pid = ctf_environment(metadata, "vpid");
+	const char *inode = setting_of(metadata, CTF_PID_NAMESPACE_SETTING);
+	uint64_t pid_namespace = strtoull(inode, NULL, 10);
+
+	return (struct ctf_origin){
+		trace,
+		.pid_namespace = pid_namespace == INITIAL_PID_NAMESPACE ? 0 : pid_namespace,
+		.pid = pid ? (int32_t)strtol(pid, NULL, 10) : -1,
+		.process = process_of(metadata),
+		.is_kernel = !strcmp(setting_of(metadata, "domain"), "kernel"),
+		.has_identities = *inode,
+	};
+}
+
+void ctf_origins_init(struct ctf_origins *origins, const struct ctf_reader *reader,
+		      struct profile *profile)
+{
+	*origins = (struct ctf_origins){ .reader = reader };
+	vector_each(trace, &reader->traces)
+		vector_push(&origins->origins, describe(*trace));
+	vector_each(origin, &origins->origins)
+		map_put(&origins->by_trace, (uintptr_t)origin->trace, origin);
+	assign_hosts(origins, profile);
+	drop_lone_namespaces(origins, profile->hosts.count);
+}
+
+void ctf_origins_deinit(struct ctf_origins *origins)
+{
+	vector_deinit(&origins->origins);
+	map_deinit(&origins->by_trace);
+}
+
+bool ctf_origin_goes_on(const struct ctf_origins *origins, const struct ctf_origin *origin)
+{
+	vector_each(entry, &origins->reader->heap) {
+		const struct ctf_stream *stream = entry->item;
+
+		if (ctf_origin_of(origins, stream->file->trace)->process == origin->process)
+			return true;
+	}
+	return false;
+}
+
+/* Packets that have no end leave the host to last as long as all the traces do. */
+void ctf_origins_settle_ends(const struct ctf_origins *origins, int64_t clock_offset,
+			     struct profile *profile)
+{
+	vector_each(stream, &origins->reader->streams) {
+		host_id id = ctf_origin_of(origins, stream->file->trace)->host;
+		uint64_t cycles = stream->decoder.roles[CTF_PACKET_END];
+
+		if (!id || !stream->class || !stream->class->clock)
+			continue;
+		struct host *host = &profile->hosts.items[id - 1];
+		int64_t end = ctf_clock_time(stream->class->clock, cycles);
+
+		if (!cycles)
+			host->end_time = stream->event.class ? UINT64_MAX : host->end_time;
+		else if (end > clock_offset)
+			host->end_time =
+				MAX(host->end_time, (uint64_t)end - (uint64_t)clock_offset);
+	}
+}
