@@ -22,6 +22,9 @@
 #define XOR 0x31
 #define REX_HIGH_REGISTERS "\x45"
 #define LOAD 0x8b
+#define LOAD_ADDRESS 0x8d
+#define JUMP_DIRECT 0xe9
+#define JUMP_SHORT 0xeb
 #define BREAKPOINT 0xcc
 #define CALL_DIRECT 0xe8
 #define CALL_DIRECT_SIZE 5
@@ -211,4 +214,30 @@ uint64_t code_far_branch(struct code_point point)
 	uint64_t distance = (uint64_t)cursor_signed(&rest, sizeof(int32_t));
 
 	return rest.failed ? 0 : point.address + (first == 0xe9 ? 5 : 6) + distance;
+}
+
+uint64_t code_relative_reference(struct code_point point, uint64_t *end)
+{
+	const uint8_t register_bits = 7 << 3;
+	const uint8_t by_instruction_pointer = 5;
+	struct cursor rest = cursor_at(point.code, point.offset);
+	uint8_t first = cursor_u8(&rest);
+	size_t opcode_size = 1;
+	size_t size = sizeof(int32_t);
+
+	if (first == JUMP_SHORT || first >> 4 == 7) {
+		size = sizeof(int8_t);
+	} else if (first == CALL_INDIRECT || first == LOAD || first == LOAD_ADDRESS) {
+		if ((cursor_u8(&rest) & ~register_bits) != by_instruction_pointer)
+			return 0;
+		opcode_size++;
+	} else if (first == 0x0f && cursor_u8(&rest) >> 4 == 8) {
+		opcode_size++;
+	} else if (first != CALL_DIRECT && first != JUMP_DIRECT) {
+		return 0;
+	}
+	uint64_t distance = (uint64_t)cursor_signed(&rest, size);
+
+	*end = point.address + opcode_size + size;
+	return rest.failed ? 0 : *end + distance;
 }

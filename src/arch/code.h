@@ -42,3 +42,9 @@ uint64_t code_far_branch(struct code_point point);
 bool code_is_filler(uint8_t byte);
 /* For a PLT entry: the address of the pointer that it jumps through, or 0. */
 uint64_t code_plt_slot(struct code_point point);
+/*
+ * The address that the bytes here refer to by its distance, if they read as the opcode of a call,
+ * a jump or a load, and where they end; else 0. Unlike decode_reference(), it knows short jumps and
+ * the pointers that calls go through.
+ */
+uint64_t code_relative_reference(struct code_point point, uint64_t *end);

@@ -45,6 +45,14 @@ static inline int syscall_polls(__u64 number)
 	       number == 281 || number == 441;
 }
 
+/* The flags that a jump may test, as a number below 32: from the lowest bit, CF, PF, ZF, SF, OF. */
+static inline unsigned kernel_registers_conditions(const struct kernel_registers *registers)
+{
+	__u64 flags = registers->flags;
+
+	return (unsigned)((flags & 1) | (flags >> 1 & 2) | (flags >> 4 & 12) | (flags >> 7 & 16));
+}
+
 /* Go code keeps the running goroutine in a register, and a copy under the thread pointer. */
 static inline const __u64 *kernel_registers_goroutine(const struct kernel_registers *registers)
 {

@@ -8,6 +8,7 @@
 
 #define AT(name) offsetof(struct kernel_registers, name)
 #define LONGEST_NAME 4
+#define LONGEST_OPERAND 64
 
 static struct operand in_register(size_t offset)
 {
@@ -131,4 +132,18 @@ struct operand operand_parse(const char *text, struct span *symbol)
 		operand.kind = OPERAND_MEMORY;
 	}
 	return operand;
+}
+
+struct operand operand_of_jump(const char *text)
+{
+	char compact[LONGEST_OPERAND] = "";
+	struct span symbol;
+
+	for (size_t length = 0; *text && length + 1 < sizeof(compact); text++) {
+		if (*text != '*' && *text != ' ')
+			compact[length++] = *text;
+	}
+	struct operand operand = operand_parse(compact, &symbol);
+
+	return symbol.size ? (struct operand){ .kind = OPERAND_UNKNOWN } : operand;
 }

@@ -21,3 +21,5 @@ struct operand operand_of_stack_pointer(void);
  * that.
  */
 struct operand operand_parse(const char *text, struct span *symbol);
+/* Where a computed jump finds its target, from its operand as disassemble() gives that. */
+struct operand operand_of_jump(const char *text);

@@ -16,10 +16,16 @@ bool d_place_probe(struct d_script *script, struct d_program *program, struct d_
 	return true;
 }
 
+uint32_t d_step_offset(const struct d_script *script)
+{
+	return script->entry_size + sizeof(((struct d_point *)NULL)->operands);
+}
+
 uint32_t d_entry_size(const struct d_script *script, const struct d_program *program)
 {
-	return script->entry_size +
-	       (program->has_operands ? sizeof(((struct d_point *)NULL)->operands) : 0);
+	if (!program->has_operands)
+		return script->entry_size;
+	return d_step_offset(script) + (program->follows_tail_calls ? sizeof(struct d_step) : 0);
 }
 
 void d_write_probe_entries(const struct d_script *script, const struct d_probe *probe, char *memory)
@@ -40,8 +46,16 @@ void d_write_probe_entries(const struct d_script *script, const struct d_probe *
 					       MIN(script->options.string_size,
 						   script->name_rooms[field] - 1)));
 		}
-		if (probe->points.count)
-			memcpy(entry + script->entry_size, probe->points.items[i]->operands,
-			       size - script->entry_size);
+		if (!probe->points.count)
+			continue;
+		const struct d_point *point = probe->points.items[i];
+		struct d_step step = point->exit.step;
+
+		/* Only a flow asks whether a tail call has led to an entry. */
+		if (step.role == D_ROLE_ENTRY && !script->options.indents_flow)
+			step.role = D_ROLE_PLAIN;
+		memcpy(entry + script->entry_size, point->operands, sizeof(point->operands));
+		if (probe->program->follows_tail_calls)
+			memcpy(entry + d_step_offset(script), &step, sizeof(step));
 	}
 }

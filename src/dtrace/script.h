@@ -44,6 +44,7 @@ enum d_map_index {
 	D_MAP_THREAD_CLOCKS,
 	D_MAP_EXITS,	      /* the processes whose end has been reported */
 	D_MAP_FUNCTION_SLOTS, /* for kprobes that have no cookies */
+	D_MAP_FRAMES,	      /* for tail calls */
 	D_MAP_STACK_COPIERS,  /* one for each enum d_context */
 	D_MAP_TABLES = D_MAP_STACK_COPIERS + D_CONTEXT_COUNT,
 };
@@ -78,6 +79,7 @@ struct d_program {
 	bool has_cookies;    /* which are its slots */
 	bool runs_in_caller; /* so the probe's own function is not on the kernel's stack */
 	bool has_operands;
+	bool follows_tail_calls; /* so a breakpoint may fire any number of probes */
 	bool may_sleep;
 	bool may_be_preempted;
 	bool may_be_refused; /* and the rest of the script runs all the same */
@@ -99,6 +101,7 @@ struct d_site {
 	const char *at;
 	enum d_fault fault;
 	bool is_null_string;
+	bool is_result;
 	bool reads_process;
 	uint32_t clause;
 	uint32_t action; /* counted from 1; 0 in the predicate */
@@ -168,8 +171,10 @@ struct d_script {
 	struct d_binary *loader; /* of the launched command */
 	VECTOR(struct d_binary *) binaries;
 	id_vector watched_pids; /* whose later libraries may have probes */
+	struct d_tail_calls *tail_calls;
 	struct strings probe_titles;
 	VECTOR(struct d_release) releases;
+	bool awaits_returns; /* of functions in those libraries */
 	bool has_listed_launch;
 	bool is_running;
 

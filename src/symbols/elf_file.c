@@ -232,6 +232,12 @@ const struct elf_section *elf_file_section_at(const struct elf_file *file, uint6
 	return NULL;
 }
 
+bool elf_section_is_plt(const struct elf_section *section)
+{
+	return section->header.sh_type == SHT_PROGBITS &&
+	       (text_starts_with(section->name, ".plt") || !strcmp(section->name, ".iplt"));
+}
+
 static struct span stored_bytes(const struct elf_section *section)
 {
 	Elf_Data *data = elf_getdata(section->handle, NULL);

@@ -54,7 +54,9 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 /* The same for a name that starts with ".debug_", which old tools change to ".zdebug_". */
 const struct elf_section *elf_file_debug_section(const struct elf_file *file, const char *name);
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
+/* Of code only. */
 const struct elf_section *elf_file_section_at(const struct elf_file *file, uint64_t address);
+bool elf_section_is_plt(const struct elf_section *section);
 /* Its contents, decompressed; empty for NULL, and at damage. */
 struct span elf_section_bytes(const struct elf_section *section);
 

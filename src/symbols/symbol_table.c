@@ -82,14 +82,7 @@ static void add_symbols(struct symbol_table *table, const struct elf_file *file,
 	}
 }
 
-struct slot {
-	uint64_t address;
-	const char *name;
-};
-
-typedef VECTOR(struct slot) slot_vector;
-
-static void list_slots(const struct elf_file *file, slot_vector *slots)
+void symbol_list_slots(const struct elf_file *file, got_slots *slots)
 {
 	struct symbol_reader reader = symbols_of_type(file, SHT_DYNSYM);
 	GElf_Rela relocation;
@@ -103,17 +96,23 @@ static void list_slots(const struct elf_file *file, slot_vector *slots)
 		for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
 			size_t index = GELF_R_SYM(relocation.r_info);
 			const char *name = index ? read_symbol(&reader, index, &symbol) : NULL;
+			uint64_t type = GELF_R_TYPE(relocation.r_info);
 
 			release_scanned(file, (size_t)i, sizeof(relocation));
+			if (type == R_X86_64_IRELATIVE)
+				vector_push(slots, { relocation.r_offset,
+						     .resolver = (uint64_t)relocation.r_addend });
 			if (name && symbol.st_name && GELF_ST_TYPE(symbol.st_info) != STT_OBJECT)
-				vector_push(slots, { relocation.r_offset, name });
+				vector_push(slots, { relocation.r_offset, name,
+						     .is_variable = type != R_X86_64_JUMP_SLOT &&
+								    type != R_X86_64_GLOB_DAT });
 		}
 	}
 	vector_sort(slots, compare_leading_u64);
 }
 
 static void add_plt_section(struct symbol_table *table, const struct elf_file *file,
-			    const struct elf_section *section, const slot_vector *slots)
+			    const struct elf_section *section, const got_slots *slots)
 {
 	uint32_t step = section->header.sh_entsize == PLT_ENTRY_SIZE / 2 ? PLT_ENTRY_SIZE / 2
 									 : PLT_ENTRY_SIZE;
@@ -122,11 +121,12 @@ static void add_plt_section(struct symbol_table *table, const struct elf_file *f
 	     offset += step) {
 		uint64_t address = section->header.sh_addr + offset;
 		uint64_t target = code_plt_slot(elf_file_code_at(file, address));
-		const struct slot *slot = vector_floor(slots, target);
+		const struct got_slot *slot = vector_floor(slots, target);
 
 		vector_push(&table->symbols,
 			    { .address = address,
-			      .name = slot && slot->address == target ? slot->name : "stub",
+			      .name = slot && slot->address == target && slot->name ? slot->name
+										    : "stub",
 			      .size = step,
 			      .binding = STB_GLOBAL,
 			      .is_plt_entry = true });
@@ -145,7 +145,7 @@ static bool has_code(const struct elf_file *file)
 
 void symbol_table_add(struct symbol_table *table, const struct elf_file *file)
 {
-	CLEANUP(free_pointer_at) slot_vector slots = { 0 };
+	CLEANUP(free_pointer_at) got_slots slots = { 0 };
 
 	if (!table->functions.file && has_code(file)) {
 		cfi_table_init(&table->cfi, file);
@@ -153,10 +153,9 @@ void symbol_table_add(struct symbol_table *table, const struct elf_file *file)
 	}
 	add_symbols(table, file, SHT_SYMTAB);
 	add_symbols(table, file, SHT_DYNSYM);
-	list_slots(file, &slots);
+	symbol_list_slots(file, &slots);
 	vector_each(section, &file->sections) {
-		if (section->header.sh_type == SHT_PROGBITS &&
-		    (text_starts_with(section->name, ".plt") || !strcmp(section->name, ".iplt")))
+		if (elf_section_is_plt(section))
 			add_plt_section(table, file, section, &slots);
 	}
 	elf_file_release_pages(file);
@@ -435,5 +434,18 @@ void symbol_list_functions(const struct elf_file *file, symbol_vector *functions
 			    (kind == STT_FUNC || kind == STT_GNU_IFUNC))
 				vector_push(functions, symbol_from_elf(&symbol, name));
 		}
+	}
+}
+
+void symbol_list_exports(const struct elf_file *file, symbol_vector *functions)
+{
+	struct symbol_reader reader = symbols_of_type(file, SHT_DYNSYM);
+	const char *name;
+	GElf_Sym symbol;
+
+	for (size_t i = 0; (name = read_symbol(&reader, i, &symbol)); i++) {
+		if (symbol.st_name && symbol.st_shndx != SHN_UNDEF &&
+		    GELF_ST_TYPE(symbol.st_info) != STT_OBJECT)
+			vector_push(functions, symbol_from_elf(&symbol, name));
 	}
 }

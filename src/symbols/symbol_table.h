@@ -48,3 +48,18 @@ uint64_t symbol_address(const struct elf_file *file, const char *name);
 struct symbol symbol_defined(const struct elf_file *file, const char *name);
 /* Appends each function that the file defines, under each of its names. */
 void symbol_list_functions(const struct elf_file *file, symbol_vector *functions);
+/* Appends what the loader may bind another file's call to. */
+void symbol_list_exports(const struct elf_file *file, symbol_vector *functions);
+
+/* A pointer that the loader sets to a function. */
+struct got_slot {
+	uint64_t address;
+	const char *name; /* NULL if the file's own `resolver` chooses the function */
+	uint64_t resolver;
+	bool is_variable; /* it lies outside the GOT, so the program may change it */
+};
+
+typedef VECTOR(struct got_slot) got_slots;
+
+/* By address. */
+void symbol_list_slots(const struct elf_file *file, got_slots *slots);

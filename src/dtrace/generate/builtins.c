@@ -229,11 +229,22 @@ static void emit_chip(struct d_emitter *emitter, const struct d_node *node)
 	d_load(emitter, R0, (struct d_place){ R1, 0, 1 });
 }
 
+static void emit_argument(struct d_emitter *emitter, const struct d_node *node)
+{
+	if (node->value == 1 && emitter->program->follows_tail_calls) {
+		d_load(emitter, R0, D_FIRING(lacks_result));
+		d_require(emitter, BPF_JEQ, R0, 0,
+			  (struct d_site){ node->at, D_FAULT_OPERATION, .is_result = true },
+			  D_NO_PLACE);
+	}
+	d_load(emitter, R0, d_argument_place((unsigned)node->value));
+}
+
 static void emit_word(struct d_emitter *emitter, const struct d_node *node)
 {
 	switch (node->operation) {
 	case D_ARGUMENT:
-		return d_load(emitter, R0, d_argument_place((unsigned)node->value));
+		return emit_argument(emitter, node);
 	case D_SHARED_WORD:
 		return d_load(emitter, R0, d_word(D_SHARED(state), node->value));
 	case D_HELPER:

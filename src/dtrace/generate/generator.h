@@ -47,6 +47,8 @@ struct d_program *d_program_for(struct d_script *script, const struct d_provider
 
 /* prologue.c */
 void d_emit_prologue(struct d_emitter *emitter, struct d_draft *draft);
+/* Sets the arguments, and clears the this-> variables. */
+void d_emit_firing_start(struct d_emitter *emitter);
 /* From a register that holds the area's offset. */
 void d_emit_scratch_from(struct d_emitter *emitter, int offset);
 

@@ -60,6 +60,9 @@ static void relocate(struct d_emitter *emitter, const Elf64_Shdr *table, const E
 	} else if (!strcmp(name, "d_thread_clocks")) {
 		instruction->src_reg = BPF_PSEUDO_MAP_FD;
 		instruction->imm = D_MAP_THREAD_CLOCKS;
+	} else if (!strcmp(name, "d_frames")) {
+		instruction->src_reg = BPF_PSEUDO_MAP_FD;
+		instruction->imm = D_MAP_FRAMES;
 	} else {
 		instruction->src_reg = D_PSEUDO_MASK;
 	}

@@ -3,11 +3,15 @@
 
 #include "dtrace/generate/generate.h"
 #include "dtrace/generate/generator.h"
+#include "dtrace/probe_table.h"
 
 #define MEMORY_LIMIT (256 * MIB)
 /* The most that the library reaches beyond an offset. */
 #define LIBRARY_REACH KIB
 #define PROGRAM_SIZE_LIMIT 500000
+#define FIRING_FUNCTION "fire"
+/* Tail calls that may be under way at once. */
+#define FRAME_CAPACITY 65536
 
 static void start_function(struct d_emitter *emitter, const char *name, bool is_global)
 {
@@ -51,7 +55,7 @@ static void stop_if_asked(struct d_emitter *emitter, bool handles_error)
 		return;
 	d_load(emitter, R0, D_SHARED(state));
 	d_jump_if(emitter, BPF_JNE, R0, D_STOPPED, goes_on);
-	if (handles_error)
+	if (handles_error || emitter->program->follows_tail_calls)
 		d_return(emitter);
 	else
 		emit_epilogue(emitter);
@@ -103,7 +107,8 @@ static bool emit_clauses(struct d_emitter *emitter, struct d_program *error)
 static void emit_error_clauses(struct d_emitter *emitter, struct d_program *error)
 {
 	struct d_place borrowed =
-		d_part(D_FIRING(probe), 0, sizeof(uint64_t) + D_FIRING(arguments).size);
+		d_part(D_FIRING(probe), 0,
+		       (uint64_t)(D_FIRING(fault_code).offset - D_FIRING(probe).offset));
 	struct d_place saved = d_temporary(emitter, borrowed.size);
 	struct d_place code = D_FIRING(fault_code);
 
@@ -143,15 +148,73 @@ static void emit_fault_function(struct d_emitter *emitter, struct d_program *err
 	d_resolve_jumps(emitter, NULL);
 }
 
+/* What the function that runs the clauses is given, on its caller's stack. */
+struct firing_call {
+	uint64_t context;
+	uint64_t scratch_offset;
+};
+
+/* One `ret` ends a whole chain of tail calls, so bpf_loop() runs the clauses for each. */
+static void emit_firing_loop(struct d_emitter *emitter)
+{
+	const struct d_place call = { D_FRAME, -(int32_t)sizeof(struct firing_call),
+				      sizeof(struct firing_call) };
+
+	emitter->script->maps.items[D_MAP_FRAMES] =
+		(struct d_map){ BPF_MAP_TYPE_HASH, sizeof(struct d_frame_key),
+				sizeof(struct d_frame), FRAME_CAPACITY };
+	d_load(emitter, R0, D_FIRING(probe));
+	d_alu(emitter, BPF_ADD, R0, (int32_t)d_step_offset(emitter->script));
+	d_store(emitter, d_call_argument(0), R0);
+	d_store(emitter, d_call_argument(1), D_CONTEXT);
+	d_call_function(emitter, "d_take_step");
+	d_store(emitter, d_word(call, offsetof(struct firing_call, context)), D_CONTEXT);
+	d_store(emitter, d_word(call, offsetof(struct firing_call, scratch_offset)),
+		D_SCRATCH_OFFSET);
+	d_move(emitter, R1, R0);
+	d_push(emitter->script, &emitter->references,
+	       { (uint32_t)emitter->program->code.count, FIRING_FUNCTION });
+	d_set_pseudo(emitter, R2, BPF_PSEUDO_FUNC, 0);
+	d_set_address(emitter, R3, call);
+	d_set(emitter, R4, 0);
+	d_call_helper(emitter, BPF_FUNC_loop);
+	emit_epilogue(emitter);
+	d_resolve_jumps(emitter, NULL);
+}
+
+static void start_firing_function(struct d_emitter *emitter)
+{
+	d_label is_first = d_new_label(emitter);
+
+	start_function(emitter, FIRING_FUNCTION, false);
+	d_load(emitter, D_CONTEXT, D_FIELD_PLACE(R2, struct firing_call, context));
+	d_load(emitter, R2, D_FIELD_PLACE(R2, struct firing_call, scratch_offset));
+	d_emit_scratch_from(emitter, R2);
+	d_jump_if(emitter, BPF_JEQ, R1, 0, is_first);
+	d_call_function(emitter, "d_next_return");
+	d_store_constant(emitter, D_FIRING(copied_size), 0);
+	d_put_label(emitter, is_first);
+	d_load(emitter, R0, D_SHARED(state));
+	d_leave_unless(emitter, BPF_JEQ, R0, D_ACTIVE);
+}
+
 static struct d_draft emit_program(struct d_emitter *emitter, struct d_program *error)
 {
 	struct d_draft draft = { .program = emitter->program };
 
 	start_function(emitter, "sonde_dtrace", true);
 	d_emit_prologue(emitter, &draft);
+	if (emitter->program->follows_tail_calls) {
+		emit_firing_loop(emitter);
+		start_firing_function(emitter);
+	}
+	d_emit_firing_start(emitter);
 	bool may_fault = emit_clauses(emitter, error);
 
-	emit_epilogue(emitter);
+	if (emitter->program->follows_tail_calls)
+		d_return(emitter);
+	else
+		emit_epilogue(emitter);
 	d_resolve_jumps(emitter, NULL);
 	if (may_fault)
 		emit_fault_function(emitter, error);

@@ -137,8 +137,15 @@ void d_emit_prologue(struct d_emitter *emitter, struct d_draft *draft)
 	d_zero(emitter, d_part(D_FIRING(time), 0, D_FIRING_RESET_SIZE));
 	if (program->tells_interrupts && cares_for_interrupts(emitter->script))
 		emit_interrupt_level(emitter);
-	if (provider->emit_arguments)
-		provider->emit_arguments(emitter, program);
+	d_resolve_jumps(emitter, NULL);
+}
+
+void d_emit_firing_start(struct d_emitter *emitter)
+{
+	const struct d_program *program = emitter->program;
+
+	if (program->provider->emit_arguments)
+		program->provider->emit_arguments(emitter, program);
 	d_zero(emitter, emitter->layout->locals);
 	d_resolve_jumps(emitter, NULL);
 }

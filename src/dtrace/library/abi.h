@@ -10,6 +10,8 @@
 
 #include <linux/types.h>
 
+#include "arch/operand.h"
+
 #define D_ARGUMENT_COUNT 10
 #define D_CALL_ARGUMENT_COUNT 8
 #define D_CALL_STATE_COUNT 6
@@ -33,6 +35,8 @@ enum d_drop {
 	D_DROP_VARIABLE,
 	D_DROP_ARGUMENT,
 	D_DROP_FIRING,
+	D_DROP_RESULT,	  /* a return fired at its tail call */
+	D_DROP_TAIL_CALL, /* which never arrived where it was expected */
 	D_DROP_COUNT,
 };
 
@@ -76,11 +80,62 @@ union d_fault_code {
 	} parts;
 };
 
+/* What a point in a process does about tail calls. Those on one instruction run in this order. */
+enum d_role {
+	D_ROLE_PLAIN,	  /* it only fires, in the turn of D_ROLE_TAIL_CALL */
+	D_ROLE_RESUME,	  /* a watched call has returned */
+	D_ROLE_ARRIVE,	  /* a callee starts */
+	D_ROLE_ENTRY,	  /* an entry probe */
+	D_ROLE_PASS,	  /* a callee makes a tail call of its own */
+	D_ROLE_DEPART,	  /* a probed function makes one */
+	D_ROLE_TAIL_CALL, /* its return probe */
+	D_ROLE_LOSE,	  /* a callee's tail call leads to unknown code */
+	D_ROLE_RETURN,	  /* a callee returns */
+	D_ROLE_CALL,	  /* a watched call is made */
+};
+
+/* It follows a point's operands in the table. */
+struct d_step {
+	/* If this is no constant, a jump counts only if it leads out of the function's parts. */
+	struct operand target;
+	struct {
+		__u64 start; /* from the jump */
+		__u64 size;
+	} parts[2];
+	__u32 stays_if; /* as probe_point_condition() gives it */
+	__u8 role;	/* enum d_role */
+	__u8 call_size;
+	__u8 is_followed; /* all that the jump leads to has its exits probed */
+	__u8 is_arrival;  /* a record counts here only if a tail call has just been made */
+	__u8 is_go;
+};
+
+/* Not by thread, since a coroutine may go on in another. */
+struct d_frame_key {
+	__u64 frame; /* where its return address lies */
+	__u32 process;
+	__u32 depth; /* 0 for the record; from 1 on, the outer returns that it owes */
+};
+
+/* The record of a frame that owes returns, or whose call is watched. */
+struct d_frame {
+	__u64 return_address;
+	__u64 jumped_from; /* the last tail call; 0 once that has arrived */
+	__u32 probe;	   /* where the entry of the innermost is */
+	__u32 count;
+	__u32 is_watched;
+	__u32 is_passing; /* D_ROLE_PASS has kept it for the D_ROLE_DEPART that follows */
+};
+
+/* In place of an entry's return address: a tail call has led there, whose return is to come. */
+#define D_OWES_RETURN 1
+
 /* The start of a scratch area. */
 struct d_firing {
 	struct d_call call;
 	__u64 probe; /* where its struct d_probe_entry is */
 	__u64 arguments[D_ARGUMENT_COUNT];
+	__u64 lacks_result; /* so arg1 cannot be read */
 	__u64 fault_code;
 	__u64 fault_value;
 	__u64 spare;
@@ -91,6 +146,8 @@ struct d_firing {
 				*/
 	__u64 frame;	       /* the stack pointer, for a flow */
 	__u64 return_address;
+	struct d_frame_key owed; /* the return that is firing */
+	__u64 frame_shift;	 /* how far the stack pointer has risen since its `ret` */
 	/* The rest starts as zeroes. */
 	__u64 time; /* read when it is first needed */
 	__u64 error_number;

@@ -2,6 +2,7 @@
 #include "dtrace/library/breakpoints.h"
 #include "dtrace/library/paths.h"
 #include "dtrace/library/strings.h"
+#include "dtrace/library/tail_calls.h"
 
 #define ANCESTOR_LIMIT 256
 #define ARGUMENTS_SIZE 80

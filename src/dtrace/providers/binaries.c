@@ -23,6 +23,8 @@ static void release(void *pointer)
 	if (binary->file)
 		cfi_table_deinit(&binary->cfi);
 	vector_deinit(&binary->functions);
+	vector_deinit(&binary->exports);
+	vector_deinit(&binary->slots);
 	vector_deinit(&binary->marks);
 	elf_file_destroy(binary->debug_file);
 	elf_file_destroy(binary->file);
@@ -226,6 +228,41 @@ const struct symbol *d_function_at(struct d_binary *binary, uint64_t address)
 	while (function && function > functions->items && function[-1].address == function->address)
 		function--;
 	return function && address - function->address < function->size ? function : NULL;
+}
+
+struct symbol d_code_at(struct d_binary *binary, uint64_t address)
+{
+	const struct symbol *function = d_function_at(binary, address);
+	struct cfi_function described;
+
+	if (function)
+		return *function;
+	if (d_is_in_plt(binary, address) || !cfi_table_find(&binary->cfi, address, &described))
+		return (struct symbol){ 0 };
+	return (struct symbol){ described.start, .size = (uint32_t)described.size };
+}
+
+const symbol_vector *d_exports_of(struct d_binary *binary)
+{
+	if (!binary->has_exports)
+		symbol_list_exports(binary->file, &binary->exports);
+	binary->has_exports = true;
+	return &binary->exports;
+}
+
+const got_slots *d_slots_of(struct d_binary *binary)
+{
+	if (!binary->has_slots)
+		symbol_list_slots(binary->file, &binary->slots);
+	binary->has_slots = true;
+	return &binary->slots;
+}
+
+bool d_is_in_plt(const struct d_binary *binary, uint64_t address)
+{
+	const struct elf_section *section = elf_file_section_at(binary->file, address);
+
+	return section && elf_section_is_plt(section);
 }
 
 const char *d_source_at(struct d_script *script, struct d_binary *binary, uint64_t address)

@@ -20,10 +20,14 @@ struct d_binary {
 	struct debug_info *debug_info;
 	struct cfi_table cfi;
 	symbol_vector functions; /* by address, and the best known name first */
+	symbol_vector exports;
+	got_slots slots;
 	static_probes marks;
 	int32_t pid;
 	bool is_program;
 	bool has_functions;
+	bool has_exports;
+	bool has_slots;
 	bool is_go;
 };
 
@@ -39,6 +43,11 @@ bool d_binary_matches(const struct d_binary *binary, const char *pattern);
 const symbol_vector *d_functions_of(struct d_binary *binary);
 /* NULL if it is in none. */
 const struct symbol *d_function_at(struct d_binary *binary, uint64_t address);
+/* The same, or else what the unwind tables describe there, with no name; else its size is 0. */
+struct symbol d_code_at(struct d_binary *binary, uint64_t address);
+const symbol_vector *d_exports_of(struct d_binary *binary);
+const got_slots *d_slots_of(struct d_binary *binary);
+bool d_is_in_plt(const struct d_binary *binary, uint64_t address);
 /* "FILE:LINE", or NULL if there is no debug data. */
 const char *d_source_at(struct d_script *script, struct d_binary *binary, uint64_t address);
 /* Of a linked address in the file; 0 if the file does not hold it. */

@@ -5,7 +5,10 @@
  */
 #include "dtrace/providers/function_code.h"
 
+#include "arch/decoder.h"
 #include "arch/probe_points.h"
+#include "base/cursor.h"
+#include "symbols/cfi_row.h"
 
 /* Appends as many as are understood. */
 static bool decode(struct d_function_code *code, struct d_binary *binary, const struct symbol *part)
@@ -24,19 +27,52 @@ static bool decode(struct d_function_code *code, struct d_binary *binary, const 
 	return part->size;
 }
 
-static const struct symbol *cold_part_of(const struct d_function_code *code,
-					 struct d_binary *binary)
+bool d_has_no_frame(struct d_binary *binary, uint64_t address, bool if_unknown)
 {
-	vector_each(instruction, &code->instructions) {
-		const struct symbol *part =
-			instruction->kind == INSTRUCTION_JUMP && instruction->target
-				? d_function_at(binary, instruction->target)
-				: NULL;
+	const struct abi *abi = binary->file->abi;
+	struct cfi_function description;
+	struct cfi_row row;
 
-		if (d_is_cold(part))
+	if (!cfi_table_find(&binary->cfi, address, &description) ||
+	    !cfi_row_at(&description, address, &row))
+		return if_unknown;
+	return row.frame_address.recipe == CFI_IS_REGISTER &&
+	       row.frame_address.source == abi->stack_pointer &&
+	       row.frame_address.offset == abi->word_size;
+}
+
+static bool jumps_inside(const struct d_binary *binary, const struct symbol *from,
+			 const struct symbol *function)
+{
+	struct code_point point = elf_file_code_at(binary->file, from->address);
+
+	while (point.address - from->address < from->size && point.offset < point.code.size) {
+		struct operation operation = decode_operation(binary->file->abi, point);
+
+		if ((operation.kind == OPERATION_JUMP || operation.kind == OPERATION_BRANCH) &&
+		    operation.target > function->address &&
+		    operation.target - function->address < function->size)
+			return true;
+		point = code_point_after(point, operation.size);
+	}
+	return false;
+}
+
+/* In a stripped file it has no name, but it shares the function's frame or comes back to it. */
+static struct symbol cold_part_of(const struct d_function_code *code, struct d_binary *binary)
+{
+	vector_each(jump, &code->instructions) {
+		if (jump->kind != INSTRUCTION_JUMP || !jump->target ||
+		    d_code_holds(code, jump->target))
+			continue;
+		struct symbol part = d_code_at(binary, jump->target);
+
+		if (part.name ? d_is_cold(&part)
+			      : part.size && (!d_has_no_frame(binary, jump->address, true) ||
+					      jumps_inside(binary, &part, &code->parts[0])))
 			return part;
 	}
-	return NULL;
+	return (struct symbol){ 0 };
 }
 
 /* False if a jump leads into the middle of what was taken for an instruction. */
@@ -85,14 +121,15 @@ static bool looks_compiled(const struct d_function_code *code, struct d_binary *
 void d_function_code_init(struct d_function_code *code, struct d_binary *binary,
 			  const struct symbol *function)
 {
-	*code = (struct d_function_code){ 0 };
+	*code = (struct d_function_code){ .parts = { *function } };
 	code->is_whole = decode(code, binary, function);
-	const struct symbol *cold_part = code->is_whole ? cold_part_of(code, binary) : NULL;
+	if (code->is_whole)
+		code->parts[1] = cold_part_of(code, binary);
 	size_t own_count = code->instructions.count;
 	size_t kept = 0;
 
-	if (cold_part)
-		code->is_whole = decode(code, binary, cold_part);
+	if (code->parts[1].size)
+		code->is_whole = decode(code, binary, &code->parts[1]);
 	AUTO_FREE bool *is_reached = NEW_ARRAY(bool, code->instructions.count + 1);
 
 	if (!mark_reachable(code, function, own_count, is_reached)) {
@@ -109,10 +146,66 @@ void d_function_code_init(struct d_function_code *code, struct d_binary *binary,
 			code->instructions.items[kept++] = *at;
 	}
 	code->instructions.count = kept;
+	code->lacks_labels = code->has_hidden_labels && !is_compiled;
 }
 
 void d_function_code_deinit(struct d_function_code *code)
 {
 	vector_deinit(&code->instructions);
 	arena_deinit(&code->arena);
+}
+
+bool d_code_holds(const struct d_function_code *code, uint64_t address)
+{
+	return address - code->parts[0].address < code->parts[0].size ||
+	       address - code->parts[1].address < code->parts[1].size;
+}
+
+/* It is read as distances from its start, and as pointers, for as long as those lead to the code.
+ */
+static void add_table(const struct d_binary *binary, const struct d_function_code *code,
+		      uint64_t table, struct map *labels)
+{
+	for (size_t size = sizeof(int32_t); size <= sizeof(uint64_t); size *= 2) {
+		struct cursor entries = cursor_at(elf_file_bytes_at(binary->file, table), 0);
+		uint64_t base = size == sizeof(int32_t) ? table : 0;
+
+		for (uint64_t label;
+		     d_code_holds(code, label = base + (uint64_t)cursor_signed(&entries, size)) &&
+		     !entries.failed;)
+			map_put(labels, label, labels);
+	}
+}
+
+void d_list_labels(const struct d_binary *binary, const struct d_function_code *code,
+		   struct map *labels)
+{
+	bool has_computed_jump = false;
+
+	vector_each(at, &code->instructions)
+		has_computed_jump |= at->kind == INSTRUCTION_JUMP && !at->target;
+	vector_each(at, &code->instructions) {
+		if (at->kind == INSTRUCTION_JUMP && at->target)
+			map_put(labels, at->target, labels);
+		if (!has_computed_jump)
+			continue;
+		struct operation operation = decode_operation(
+			binary->file->abi, elf_file_code_at(binary->file, at->address));
+		uint64_t named = operation.kind == OPERATION_ADDRESS ? operation.target
+								     : (uint32_t)operation.constant;
+
+		if (d_code_holds(code, named))
+			map_put(labels, named, labels);
+		else if (named)
+			add_table(binary, code, named, labels);
+	}
+}
+
+uint64_t d_entry_address(const struct d_binary *binary, const struct d_function_code *code)
+{
+	const instruction_vector *all = &code->instructions;
+
+	return binary->is_go && all->count
+		       ? all->items[probe_point_past_stack_check(all->items, all->count)].address
+		       : code->parts[0].address;
 }

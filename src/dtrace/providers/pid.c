@@ -3,15 +3,13 @@
  *
  * The kernel's return probes replace the return address, which crashes Go when it moves a stack and
  * ends a C++ program when it throws. Any process may load such code later, so Sonde always probes
- * the instructions that leave the function instead.
+ * the instructions that leave the function instead, and follows a tail call as tail_calls.c says.
  */
 #include <inttypes.h>
 
 #include "arch/probe_points.h"
 #include "base/text.h"
-#include "dtrace/providers/function_code.h"
 #include "dtrace/providers/process.h"
-#include "symbols/cfi_row.h"
 
 struct function {
 	struct d_search *search;
@@ -64,11 +62,8 @@ static void add_entry(struct function *function)
 	const instruction_vector *instructions = &function->code.instructions;
 	struct d_point point = point_with_arguments(function, function->symbol->address);
 
-	if (function->binary->is_go && instructions->count)
-		point.address = instructions
-					->items[probe_point_past_stack_check(instructions->items,
-									     instructions->count)]
-					.address;
+	if (instructions->count)
+		point.address = d_entry_address(function->binary, &function->code);
 	vector_each(jump, instructions) {
 		if (jump->kind == INSTRUCTION_JUMP && jump->target == point.address)
 			d_remark(function->search->script, function->name,
@@ -76,75 +71,33 @@ static void add_entry(struct function *function)
 				 "returns");
 	}
 	point.operands[D_ARGUMENT_COUNT] = frame_of(function);
+	point.exit.step.role = D_ROLE_ENTRY;
+	point.exit.step.is_go = function->binary->is_go;
 	add_point(function, "entry", &point);
-}
-
-/* Whether the return address is on top of the stack, as far as the unwind tables say. */
-static bool has_no_frame(struct d_binary *binary, uint64_t address, bool if_unknown)
-{
-	const struct abi *abi = binary->file->abi;
-	struct cfi_function description;
-	struct cfi_row row;
-
-	if (!cfi_table_find(&binary->cfi, address, &description) ||
-	    !cfi_row_at(&description, address, &row))
-		return if_unknown;
-	return row.frame_address.recipe == CFI_IS_REGISTER &&
-	       row.frame_address.source == abi->stack_pointer &&
-	       row.frame_address.offset == abi->word_size;
-}
-
-static bool is_tail_call(struct function *function, size_t index)
-{
-	const struct instruction *jump = &function->code.instructions.items[index];
-
-	if (!jump->target)
-		return !function->binary->is_go &&
-		       !probe_point_is_switch(function->code.instructions.items, index) &&
-		       has_no_frame(function->binary, jump->address, false);
-	return jump->target - function->symbol->address >= function->symbol->size &&
-	       !d_is_cold(d_function_at(function->binary, jump->target)) &&
-	       has_no_frame(function->binary, jump->address, true);
-}
-
-static bool has_switch(const struct d_function_code *code)
-{
-	vector_each(at, &code->instructions) {
-		if (at->kind == INSTRUCTION_JUMP && !at->target &&
-		    probe_point_is_switch(code->instructions.items,
-					  (size_t)(at - code->instructions.items)))
-			return true;
-	}
-	return false;
-}
-
-static bool leaves(struct function *function, size_t index)
-{
-	const struct d_function_code *code = &function->code;
-	const struct instruction *instruction = &code->instructions.items[index];
-
-	if (instruction->kind != INSTRUCTION_JUMP || !is_tail_call(function, index))
-		return instruction->kind == INSTRUCTION_RETURN;
-	if (probe_point_always_jumps(instruction) &&
-	    (instruction->target || !code->has_hidden_labels || has_switch(code)))
-		return true;
-	d_remark(function->search->script, function->name,
-		 "it has a jump that may or may not leave it, and no return fires there; probe its "
-		 "caller");
-	return false;
 }
 
 static void add_returns(struct function *function)
 {
-	for (size_t i = 0; i < function->code.instructions.count; i++) {
-		struct d_point point = { .address = function->code.instructions.items[i].address,
-					 .argument_count = 2 };
+	CLEANUP(free_pointer_at) d_exits exits = { 0 };
+
+	d_list_exits(function->binary, &function->code, &exits);
+	vector_each(exit, &exits) {
+		struct d_point point = { .address = exit->address,
+					 .argument_count = 2,
+					 .function = function->symbol->address,
+					 .exit = *exit };
 
 		point.operands[0].value = (int64_t)(point.address - function->symbol->address);
 		point.operands[1] = operand_of_result();
 		point.operands[D_ARGUMENT_COUNT] = frame_of(function);
-		if (leaves(function, i))
+		if (exit->kind == D_EXIT_TAIL_CALL)
+			point.exit.step.role = D_ROLE_TAIL_CALL;
+		if (exit->kind != D_EXIT_UNSURE)
 			add_point(function, "return", &point);
+		else
+			d_remark(function->search->script, function->name,
+				 "it has a jump that may or may not leave it, and no return fires "
+				 "there; probe its caller");
 	}
 }
 

@@ -10,8 +10,11 @@
 
 #include "base/text.h"
 #include "dtrace/generate/emit.h"
+#include "dtrace/providers/tail_calls.h"
 #include "dtrace/types.h"
 #include "symbols/demangle.h"
+
+typedef VECTOR(struct breakpoint) breakpoint_vector;
 
 const char *d_function_name(struct d_script *script, const struct symbol *function)
 {
@@ -127,6 +130,8 @@ static void offer(struct d_search *search)
 	if (!script->is_running && has_binaries &&
 	    (!has_module || !*module || strpbrk(module, "*?["))) {
 		search->clause->awaits_libraries = true;
+		script->awaits_returns |= text_starts_with(search->patterns[D_PROVIDER], "pid") &&
+					  d_field_matches(search, D_PROBE, "return");
 		d_push(script, &script->watched_pids, (uint32_t)pid);
 	}
 	explain_absence(search, has_binaries, has_module);
@@ -156,6 +161,8 @@ static void plan(struct d_script *script, struct d_program *program)
 	program->context = kernel_attaches_many_uprobes() ? D_IN_UPROBE_LINK : D_IN_BREAKPOINT;
 	program->has_cookies = program->has_operands = program->may_be_preempted =
 		program->may_sleep = true;
+	program->follows_tail_calls =
+		d_follow_tail_calls(script, program) || script->awaits_returns;
 }
 
 static void emit_fetching(struct d_emitter *emitter, struct d_place place, unsigned index)
@@ -171,35 +178,36 @@ static void emit_fetching(struct d_emitter *emitter, struct d_place place, unsig
 
 static void emit_arguments(struct d_emitter *emitter, const struct d_program *program)
 {
-	(void)program;
 	for (unsigned i = 0; i < D_ARGUMENT_COUNT; i++) {
 		if (emitter->script->used_arguments & 1U << i)
 			emit_fetching(emitter, d_argument_place(i), i);
 	}
-	if (emitter->script->options.indents_flow)
-		emit_fetching(emitter, D_FIRING(frame), D_ARGUMENT_COUNT);
+	if (!emitter->script->options.indents_flow)
+		return;
+	emit_fetching(emitter, D_FIRING(frame), D_ARGUMENT_COUNT);
+	if (program->follows_tail_calls) {
+		d_label is_unknown = d_new_label(emitter);
+
+		d_jump_if(emitter, BPF_JEQ, R0, 0, is_unknown);
+		d_load(emitter, R1, D_FIRING(frame_shift));
+		d_alu_registers(emitter, BPF_SUB, R0, R1);
+		d_store(emitter, D_FIRING(frame), R0);
+		d_put_label(emitter, is_unknown);
+	}
 }
 
-/* Of the probes on one instruction the kernel runs the newest first, so entries are attached last.
- */
-static void attach_in_binary(const struct d_program *program, int fd, const struct d_binary *binary,
-			     bool takes_entries, struct d_links *links)
+static void list_breakpoints(const struct d_program *program, const struct d_binary *binary,
+			     enum d_role role, breakpoint_vector *points)
 {
-	const struct breakpoint_request request = { fd, binary->fd, binary->pid,
-						    .takes_many =
-							    program->context == D_IN_UPROBE_LINK };
-	LOCAL_VECTOR(struct breakpoint, points);
-
 	for (size_t i = program->attached_count; i < program->probes.count; i++) {
 		const struct d_probe *probe = program->probes.items[i];
 
-		for (size_t n = 0; n < probe->points.count &&
-				   !strcmp(probe->names[D_PROBE], "entry") == takes_entries;
-		     n++) {
+		for (size_t n = 0; n < probe->points.count; n++) {
 			const struct d_point *point = probe->points.items[n];
+			uint8_t own = point->exit.step.role;
 
-			if (point->binary == binary)
-				vector_push(&points,
+			if (point->binary == binary && (own ? own : D_ROLE_TAIL_CALL) == role)
+				vector_push(points,
 					    { d_file_offset(binary, point->address),
 					      point->semaphore
 						      ? d_file_offset(binary, point->semaphore)
@@ -207,14 +215,20 @@ static void attach_in_binary(const struct d_program *program, int fd, const stru
 					      probe->slot + n, probe->names[D_FUNCTION_NAME] });
 		}
 	}
-	d_attach_breakpoints(&request, points.items, points.count, links);
 }
 
+/* Of the probes on one instruction the kernel runs the newest first. */
 static struct error *attach(const struct d_program *program, int fd, struct d_links *links)
 {
 	vector_each(binary, &links->script->binaries) {
-		attach_in_binary(program, fd, *binary, false, links);
-		attach_in_binary(program, fd, *binary, true, links);
+		const struct breakpoint_request request = { fd, (*binary)->fd, (*binary)->pid,
+							    .takes_many = program->context ==
+									  D_IN_UPROBE_LINK };
+		CLEANUP(free_pointer_at) breakpoint_vector points = { 0 };
+
+		for (enum d_role role = D_ROLE_CALL; role > D_ROLE_PLAIN; role--)
+			list_breakpoints(program, *binary, role, &points);
+		d_attach_breakpoints(&request, points.items, points.count, links);
 	}
 	return NULL;
 }

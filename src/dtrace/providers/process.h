@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/operands.h"
-#include "dtrace/providers/binaries.h"
+#include "dtrace/providers/function_exits.h"
 #include "dtrace/providers/provider.h"
 
 /* One instruction of a probe. */
@@ -12,6 +12,8 @@ struct d_point {
 	uint64_t semaphore; /* likewise, or 0 */
 	unsigned argument_count;
 	struct operand operands[D_ARGUMENT_COUNT + 1]; /* the last is the frame, for a flow */
+	uint64_t function;  /* the address of the one that a return point leaves */
+	struct d_exit exit; /* any other point has only its step */
 };
 
 /* Makes the probe if it is new, and gives it the point unless it has that. */

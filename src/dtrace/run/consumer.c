@@ -314,6 +314,12 @@ static void report_losses(struct d_consumer *consumer)
 		  "storage, behind a stripped name or in a page that was not in memory" },
 		{ "firings", "missed firing",
 		  "the kernel skips a probe while its clauses run on that CPU, so shorten them" },
+		{ "results", "early return",
+		  "each fired at a tail call that Sonde could not follow, before the call had "
+		  "ended; probe the callee or the caller" },
+		{ "returns", "missed return",
+		  "a tail call did not reach the function that the files name, or a signal's "
+		  "handler jumped out of it" },
 		{ "unprinted", "unprinted record",
 		  "the output was behind when tracing was interrupted, so write to a file with "
 		  "-o" },

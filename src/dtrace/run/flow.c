@@ -27,6 +27,7 @@ struct call_stack {
 	VECTOR(struct call) calls; /* outermost first */
 	uint64_t last_time;
 	const struct d_probe *last_probe;
+	uint32_t last_clause;
 };
 
 static void destroy_call_stack(struct call_stack *thread)
@@ -51,6 +52,8 @@ static bool is_system_call(const struct d_probe *probe)
 /* It then shares the frame of a function whose return is still to come. */
 static bool is_tail_call(struct d_flow *flow, const struct d_record *record)
 {
+	if (record->return_address == D_OWES_RETURN)
+		return true;
 	return record->return_address &&
 	       TEXT_STARTS_WITH_ANY(
 		       d_name_kernel_address(flow->names, record->return_address, D_FORM_FUNCTION),
@@ -167,11 +170,13 @@ static void print_flow(struct d_flow *flow, struct buffer *out, const struct d_r
 	const char *function = probe->names[D_FUNCTION_NAME];
 	const char *name = probe->names[D_PROBE];
 	bool is_entry = !strcmp(name, "entry");
-	bool is_further_clause = thread->last_time == record->time && thread->last_probe == probe;
+	bool is_further_clause = thread->last_time == record->time && thread->last_probe == probe &&
+				 thread->last_clause < record->clause;
 	LOCAL_BUFFER(text);
 
 	thread->last_time = record->time;
 	thread->last_probe = probe;
+	thread->last_clause = record->clause;
 	if (is_further_clause || (!is_entry && strcmp(name, "return") != 0)) {
 		buffer_format(&text, "%*s | %s:%s", (int)thread->calls.count * STEP, "", function,
 			      name);

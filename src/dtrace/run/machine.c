@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "dtrace/probe_table.h"
 #include "dtrace/probes.h"
+#include "dtrace/providers/tail_calls.h"
 #include "kernel/bpf_loader.h"
 #include "kernel/own_limits.h"
 
@@ -260,28 +261,39 @@ struct error *d_machine_attach(struct d_machine *machine, int32_t launched)
 	return report_refusals(&machine->links);
 }
 
-struct error *d_machine_extend(struct d_machine *machine, struct d_script *script)
+static void place_new_probes(struct d_script *script, struct d_program *program, size_t first)
 {
-	size_t first = script->probes.count;
-	size_t index = 0;
-
-	d_match_new_libraries(script);
-	if (first == script->probes.count)
-		return NULL;
-	while (!script->programs.items[index]->may_grow)
-		index++;
 	size_t next = first;
 
-	for (; next < script->probes.count &&
-	       d_place_probe(script, script->programs.items[index], script->probes.items[next]);
-	     next++)
-		d_write_probe_entries(script, script->probes.items[next], (char *)machine->shared);
+	while (next < script->probes.count &&
+	       d_place_probe(script, program, script->probes.items[next]))
+		next++;
 	if (next < script->probes.count)
 		message("%zu probes in %s found no room; narrow the description",
 			script->probes.count - next, script->probes.items[next]->names[D_MODULE]);
-	if (!script->options.is_quiet)
+	if (!script->options.is_quiet && first < script->probes.count)
 		message("matched %zu more probe%s in %s", next - first, text_plural(next - first),
 			script->probes.items[first]->names[D_MODULE]);
+}
+
+struct error *d_machine_extend(struct d_machine *machine, struct d_script *script)
+{
+	size_t first = script->probes.count;
+	size_t first_binary = script->binaries.count;
+	size_t index = 0;
+
+	d_match_new_libraries(script);
+	if (first_binary == script->binaries.count)
+		return NULL;
+	while (!script->programs.items[index]->may_grow)
+		index++;
+	struct d_program *program = script->programs.items[index];
+
+	place_new_probes(script, program, first);
+	if (program->follows_tail_calls)
+		d_follow_tail_calls(script, program);
+	for (size_t i = program->attached_count; i < program->probes.count; i++)
+		d_write_probe_entries(script, program->probes.items[i], (char *)machine->shared);
 	TRY(attach(machine, index));
 	return report_refusals(&machine->links);
 }

@@ -289,6 +289,9 @@ static const char *advice_for(const struct d_site *site, uint64_t value)
 {
 	if (site->is_null_string)
 		return "; the string is NULL, so test it first";
+	if (site->is_result)
+		return "; the function left by a tail call that Sonde cannot follow, so probe its "
+		       "callee or its caller";
 	if (site->fault != D_FAULT_ADDRESS || value < LOWEST_USER_ADDRESS ||
 	    value >= USER_ADDRESS_END)
 		return "";
@@ -309,6 +312,8 @@ static void report_fault(struct d_performer *performer, const struct d_fault_rec
 		buffer_format(&text, "invalid address (0x%llx)", fault->value);
 	else if (site->fault == D_FAULT_INDEX)
 		buffer_format(&text, "index out of bounds (%lld)", (long long)fault->value);
+	else if (site->is_result)
+		buffer_append_text(&text, "unknown return value");
 	else
 		buffer_append_text(&text, site->fault == D_FAULT_DIVISION  ? "divide-by-zero"
 					  : site->fault == D_FAULT_SCRATCH ? "out of scratch space"
