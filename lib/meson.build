@@ -1,6 +1,6 @@
 # What runs inside other programs. Those are not built with Sonde's sanitizers.
 library_folders = include_directories('.', '../include')
-common_sources = files('common/filter.c', 'common/payload.c')
+common_sources = files('common/filter.c', 'common/payload.c', 'common/runtime_folder.c')
 
 if get_option('fuzzers')
   subdir_done()
@@ -17,12 +17,16 @@ trace_objects = static_library(
   'trace-objects',
   common_sources,
   'trace/binary.c',
+  'trace/budget.c',
   'trace/catalog.c',
+  'trace/chunks.c',
   'trace/emit.c',
   'trace/folder.c',
   'trace/identity.c',
   'trace/lanes.c',
   'trace/libraries.c',
+  'trace/losses.c',
+  'trace/memory_limits.c',
   'trace/messages.c',
   'trace/modules.c',
   'trace/pool.c',

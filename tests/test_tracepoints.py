@@ -200,10 +200,14 @@ def test_limits_make_the_pool_smaller(emitter, limit):
 
 
 def test_with_no_usable_folder_it_runs_untraced(emitter):
+    assert run(emitter, "signals", 1, env=dict(SONDE_RUNTIME_DIR="/nowhere")).stdout
+
+
+def test_a_folder_that_others_can_enter_is_not_used(emitter, monkeypatch):
     Path(f"sonde-{os.geteuid()}").mkdir(mode=0o755)
-    for parent in "/nowhere", os.getcwd():
-        assert run(emitter, "signals", 1, env=dict(SONDE_RUNTIME_DIR=parent)).stdout
-    assert not os.listdir(f"sonde-{os.geteuid()}")
+    monkeypatch.setenv("SONDE_RUNTIME_DIR", ".")
+    record("-e", "app:*", emitter, "plain", 3)
+    assert len(steps()) == 3 and not os.listdir(f"sonde-{os.geteuid()}")
 
 
 @needs_root
@@ -211,8 +215,8 @@ def test_with_no_usable_folder_it_runs_untraced(emitter):
 def test_running_out_of_space_harms_nobody_and_leaves_a_trace(emitter, prefix, full):
     script = f"""mkdir run disk; mount -t tmpfs -o size=1m none {full}
         SONDE_RUNTIME_DIR=$PWD/run {prefix}/bin/sonde trace record -o disk/out -e 'app:*' \
-            {emitter} plain 300000; cp -r disk/out ."""
-    done = run("unshare", "-m", "sh", "-ec", script)
+            {emitter} plain 300000 || status=$?; cp -r disk/out .; exit $status"""
+    done = run("unshare", "-m", "sh", "-ec", script, status=int(full == "disk"))
     kept, _ = as_babeltrace_counts()
     lost = sum(map(int, re.findall(r"(\d+) events were discarded", done.stderr)))
     assert kept and kept + lost == 300000 == int(done.stdout)

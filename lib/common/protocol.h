@@ -10,19 +10,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A user's runtime folder is PARENT/sonde-UID. */
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+
+/* A user's runtime folder is PARENT/sonde-UID; common/runtime_folder.h has the rest. */
 #define RUNTIME_PARENT "/dev/shm"
 #define RUNTIME_VARIABLE "SONDE_RUNTIME_DIR"
 #define RUNTIME_PREFIX "sonde-"
-#define CONTROL_FILE "control"
+#define CONTROL_FILE "control-2"
+#define COUNTERS_FILE "counters"
+/* Hard links in PARENT, which all users may read: to root's control, and to anyone's counters. */
+#define CONTROL_LINK_PREFIX "sonde-control-"
+#define COUNTERS_LINK_PREFIX "sonde-counters-"
 #define POOL_FOLDER "pools"
 #define PROGRAM_FOLDER "programs"
 /* In hex. `sonde trace record` marks its command with it. */
 #define TAG_VARIABLE "SONDE_TRACE_TAG"
 
-#define PLAN_MAGIC 0x316e6c70
-#define POOL_MAGIC 0x316c6f70
-#define PROGRAM_MAGIC 0x31677270
+#define PLAN_MAGIC 0x326e6c70
+#define POOL_MAGIC 0x326c6f70
+#define PROGRAM_MAGIC 0x32677270
 #define SHARED_PAGE ((size_t)4096)
 
 #define MOST_CHANNELS 16
@@ -30,7 +37,8 @@
 #define MOST_FILTERED_RULES 32
 #define MOST_EVENTS 65535
 #define MOST_CHUNKS 16384
-#define LARGEST_CHUNK ((uint32_t)8 << 20)
+/* With its guard page it must not pass the usual limit on a stack's size. */
+#define LARGEST_CHUNK (((uint32_t)8 << 20) - (uint32_t)SHARED_PAGE)
 /* A thread that writes holds a chunk, so a pool has one more for each, up to this many. */
 #define THREAD_CHUNKS 2048
 #define LARGEST_CATALOG ((size_t)16 << 20)
@@ -74,6 +82,7 @@ struct plan {
 	uint32_t channel_count;
 	uint32_t rule_count;
 	uint32_t text_size;
+	uint8_t is_roots; /* so its drainers look in every user's folder */
 	struct plan_channel channels[MOST_CHANNELS];
 	struct plan_rule rules[MOST_RULES];
 	char text[60000];
@@ -92,6 +101,92 @@ struct control {
 	struct plan plans[AUTHOR_COUNT][2];
 };
 
+/* NULL if that author has never written one. */
+static inline const struct plan *control_plan(const struct control *control, enum author author)
+{
+	const struct plan *plan = &control->plans[author][LOAD(control->current[author]) & 1];
+
+	return plan->magic == PLAN_MAGIC ? plan : NULL;
+}
+
+/* Why an event was not kept. */
+enum loss_cause {
+	LOSS_NONE,
+	LOSS_BUFFER_FULL,
+	LOSS_TOO_LARGE,
+	LOSS_FILE_SYSTEM,    /* pools have their share of its room */
+	LOSS_CGROUP,	     /* the same */
+	LOSS_MACHINE_MEMORY, /* the same */
+	LOSS_HIDDEN_CGROUP,  /* they have all that is safe where its limit cannot be read */
+	LOSS_FILE_SIZE,
+	LOSS_DESCRIPTORS,
+	LOSS_ADDRESS_SPACE,
+	LOSS_UNREACHABLE, /* the runtime folder is */
+	LOSS_NO_LANE,
+	LOSS_DAMAGED,
+	LOSS_CAUSE_COUNT,
+};
+
+#define FILE_SYSTEM_SHARE 4
+#define MEMORY_SHARE 10
+#define HIDDEN_CGROUP_BUDGET ((uint64_t)4 << 20)
+
+/*
+ * Bytes of memory. Programs add to `taken` before they take any, and Sonde adds to `returned`.
+ * Sonde also measures the files now and then, and sets `returned` by that, so no error lasts.
+ */
+struct usage {
+	uint64_t taken;
+	uint64_t returned;
+};
+
+static inline uint64_t usage_held(const struct usage *usage)
+{
+	uint64_t returned = LOAD(usage->returned);
+	uint64_t held = LOAD(usage->taken) - returned;
+
+	return held <= INT64_MAX ? held : 0;
+}
+
+/* The events that programs have dropped from one channel. Several counters may have its id. */
+struct loss_counter {
+	uint64_t channel;  /* 0 if it is free */
+	uint64_t first_at; /* the drainer sets it to 0 when it has taken the counts */
+	uint64_t last_at;
+	uint64_t counts[LOSS_CAUSE_COUNT];
+} __attribute__((aligned(64)));
+
+#define LOSS_COUNTER_COUNT 64
+#define COUNTER_BEING_CLAIMED UINT64_MAX
+
+/*
+ * A program maps its user's for writing when it starts, and its children inherit that. So losses
+ * are counted whatever becomes of its user, its root folder, its limits or the file system.
+ */
+struct counters {
+	struct usage usage; /* of the pools in this user's folder */
+	uint64_t room;	    /* of the file system, as last seen: what is free or in pools */
+	struct loss_counter losses[AUTHOR_COUNT][LOSS_COUNTER_COUNT];
+};
+
+/*
+ * A program that cannot even count sends this to each abstract socket NOTICE_SOCKET_PREFIX N, where
+ * drainers listen. If the cause lasts, it also maps a memfd named UNTRACED_MARK CAUSE:PARENT, for
+ * sessions that start later.
+ */
+#define NOTICE_SOCKET_PREFIX "sonde-untraced-"
+#define NOTICE_SOCKET_COUNT 128
+#define UNTRACED_MARK "sonde-untraced:"
+#define LONGEST_PARENT 400
+#define THREAD_NAME_SIZE 16
+
+struct notice {
+	uint64_t tag;
+	uint32_t cause;
+	char name[THREAD_NAME_SIZE];
+	char parent[LONGEST_PARENT];
+};
+
 /*
  * A catalog lists events; an event's id is its place there. An entry has its size in 4 bytes, its
  * level in 1, its name and its URI, and then fields up to one of kind 0. A field has 4 bytes (kind,
@@ -107,9 +202,13 @@ struct program_header {
 
 enum chunk_state {
 	CHUNK_FREE,
+	CHUNK_OPENING,
 	CHUNK_WRITING,
 	CHUNK_PARKED, /* its thread has ended, and another may go on with it */
 	CHUNK_FULL,
+	/* Added to a state while the drainer takes pages away. Nobody claims the chunk meanwhile.
+	 */
+	CHUNK_PINNED = 0x80,
 };
 
 /* A chunk counts all the events that it has ever held, so a reader knows how many it has missed. */
@@ -121,7 +220,8 @@ struct chunk {
 	uint64_t progress;    /* that count, above the bytes that are finished */
 	uint64_t first_event; /* that count when it was last emptied */
 	uint64_t opened_at;
-	uint64_t backed; /* how many of its bytes have memory */
+	uint64_t backed;  /* how many of its bytes have been given memory */
+	uint8_t has_hole; /* the drainer has since taken some of that back */
 } __attribute__((aligned(64)));
 
 #define NAMESPACE_NAMES "cgroup", "ipc", "mnt", "net", "pid", "time", "user", "uts"
@@ -136,14 +236,28 @@ struct pool_header {
 	uint32_t used_count; /* no chunk from here on has been touched */
 	uint32_t catalog_size;
 	uint64_t namespaces[NAMESPACE_COUNT];
-	uint64_t lost;
-	uint8_t gap[32]; /* so that counting losses does not slow the search for a chunk */
+	uint64_t created_at;
+	struct usage usage;
+	uint32_t overwrite_cause; /* why a full chunk was last taken in place of a free one */
 	uint8_t states[MOST_CHUNKS];
 };
 
 #define POOL_CHUNKS_OFFSET (8 * SHARED_PAGE)
-#define POOL_CATALOG_OFFSET (POOL_CHUNKS_OFFSET + MOST_CHUNKS * sizeof(struct chunk))
-#define POOL_DATA_OFFSET (POOL_CATALOG_OFFSET + LARGEST_CATALOG)
+#define POOL_CATALOG_OFFSET (POOL_CHUNKS_OFFSET + MOST_CHUNKS * sizeof(struct chunk) + SHARED_PAGE)
+#define POOL_DATA_OFFSET (POOL_CATALOG_OFFSET + LARGEST_CATALOG + SHARED_PAGE)
+#define CHUNK_GROUP_SIZE ((size_t)1 << 20)
+
+/* Chunks lie in groups, with an unused page before and after each. lib/trace/pool.c says why. */
+static inline size_t chunks_in_group(uint32_t chunk_size)
+{
+	return chunk_size && chunk_size < CHUNK_GROUP_SIZE ? CHUNK_GROUP_SIZE / chunk_size : 1;
+}
+
+static inline size_t chunk_offset(uint32_t chunk_size, size_t index)
+{
+	return POOL_DATA_OFFSET + index * chunk_size +
+	       index / chunks_in_group(chunk_size) * SHARED_PAGE;
+}
 
 /* Records are not aligned. After this comes the caller, if the channel has it, and the fields. */
 struct record_header {
@@ -155,7 +269,6 @@ struct record_header {
 
 /* As the event: a thread record follows, and the records after it are that thread's. */
 #define THREAD_RECORD MOST_EVENTS
-#define THREAD_NAME_SIZE 16
 
 /* PROC_PID_INIT_INO */
 #define INITIAL_PID_NAMESPACE 0xEFFFFFFCU

@@ -105,7 +105,7 @@ static uint32_t slots_that_refuse(const struct event_state *state, const struct 
 	uint32_t refusing = LOAD(state->filtered);
 
 	for (uint64_t left = LOAD(state->filters); left && refusing; left &= left - 1) {
-		const struct slot_filter *filter = &process->filters[__builtin_ctzll(left)];
+		const struct slot_filter *filter = &slot_filters[__builtin_ctzll(left)];
 		uint32_t bit = 1U << LOAD(filter->slot);
 
 		if (refusing & bit &&
@@ -142,7 +142,7 @@ enter_quickly(const struct event_state *state)
 {
 	struct lane *lane = own_lane;
 
-	if (UNLIKELY(!state || !lane || LOAD(lane->owner) != &own_lane || lane->is_busy))
+	if (UNLIKELY(!state || !lane || lane->epoch != LOAD(process->epoch) || lane->is_busy))
 		return NULL;
 	lane->is_busy = true;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);

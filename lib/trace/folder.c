@@ -1,95 +1,164 @@
 #include "trace/folder.h"
 
 #include <dirent.h>
-#include <limits.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
-#define LONGEST_PARENT 400
 #define LISTING_SIZE 1024
 
-static char parent[LONGEST_PARENT];
+struct home home;
+
+static struct stat parent_at_start;
+static struct stat folder_at_start;
 
 static struct {
 	void *mapping;
 	char name[FILE_NAME_SIZE];
 } announcement;
 
-void folder_locate(void)
-{
-	const char *chosen = secure_getenv(RUNTIME_VARIABLE);
-
-	chosen = chosen && *chosen ? chosen : RUNTIME_PARENT;
-	if (strlen(chosen) < sizeof(parent))
-		memcpy(parent, chosen, strlen(chosen) + 1);
-}
-
-/* Only one that is this user's alone. */
-static int open_private(int above, const char *name)
-{
-	struct stat status;
-
-	mkdirat(above, name, 0700);
-	int folder = open_at(above, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-
-	if (folder < 0 ||
-	    (!fstat(folder, &status) && status.st_uid == geteuid() && !(status.st_mode & 077)))
-		return folder;
-	close_at(&folder);
-	return -1;
-}
-
-static int open_own(void)
-{
-	char path[LONGEST_PARENT + FILE_NAME_SIZE];
-
-	put_number(stpcpy(stpcpy(path, parent), "/" RUNTIME_PREFIX), geteuid(), 10);
-	return *parent ? open_private(AT_FDCWD, path) : -1;
-}
-
-static int open_below(const char *name)
-{
-	AUTO_CLOSE int own = open_own();
-
-	return own < 0 ? -1 : open_private(own, name);
-}
-
 /* Passing that limit would raise a signal. */
 static bool may_have_file_of(size_t size)
 {
-	struct rlimit limit;
-
-	return !getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur >= size;
+	errno = EFBIG;
+	return resource_limit(RLIMIT_FSIZE) >= size;
 }
 
-const struct control *folder_map_control(void)
+/* Made if it is missing, and with all of its memory, so that no access to it raises SIGBUS. */
+static int open_whole(int folder, const char *name, size_t size)
 {
-	AUTO_CLOSE int own = open_own();
-	AUTO_CLOSE int fd =
-		own < 0 ? -1 : open_at(own, CONTROL_FILE, O_RDWR | O_CREAT | O_NOFOLLOW);
+	int fd = open_at(folder, name, O_RDWR | O_CREAT | O_NOFOLLOW);
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status) ||
-	    ((size_t)status.st_size < sizeof(struct control) &&
-	     (!may_have_file_of(sizeof(struct control)) ||
-	      syscall(SYS_fallocate, fd, 0, (off_t)0, sizeof(struct control)))))
-		return NULL;
-	void *control = mmap(NULL, sizeof(struct control), PROT_READ, MAP_SHARED, fd, 0);
-
-	return control == MAP_FAILED ? NULL : control;
+	if (fd < 0 || (!fstat(fd, &status) && (size_t)status.st_size >= size) ||
+	    (may_have_file_of(size) && !syscall(SYS_fallocate, fd, 0, (off_t)0, size)))
+		return fd;
+	close_at(&fd);
+	return -1;
 }
 
-bool new_file_init(struct new_file *file, const char *folder, const char *prefix, size_t size)
+static void *map_file(int fd, size_t size, int protection)
+{
+	void *memory = fd < 0 ? MAP_FAILED : mmap(NULL, size, protection, MAP_SHARED, fd, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* Through a descriptor that cannot write, so that a child which gives up root cannot either. */
+static const struct control *map_control(int folder, const char *name, uint32_t owner)
+{
+	AUTO_CLOSE int fd = open_at(folder, name, O_RDONLY | O_NOFOLLOW);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) || status.st_uid != owner ||
+	    (size_t)status.st_size < sizeof(struct control))
+		return NULL;
+	return map_file(fd, sizeof(struct control), PROT_READ);
+}
+
+static const struct control *map_own_control(int folder)
+{
+	const struct control *control = map_control(folder, CONTROL_FILE, geteuid());
+	AUTO_CLOSE int made = control ? -1 : open_whole(folder, CONTROL_FILE, sizeof(*control));
+
+	return made < 0 ? control : map_control(folder, CONTROL_FILE, geteuid());
+}
+
+/* A link that is the file's only name is left over from a folder that has gone. */
+static void map_roots_control(void *parent, const char *name, const struct stat *status)
+{
+	if (!home.roots_control && status->st_nlink > 1)
+		home.roots_control = map_control(*(int *)parent, name, 0);
+}
+
+bool home_init(void)
+{
+	char name[FILE_NAME_SIZE];
+
+	runtime_parent_resolve(secure_getenv(RUNTIME_VARIABLE), home.parent);
+	AUTO_CLOSE int parent = open_at(AT_FDCWD, home.parent, O_PATH | O_DIRECTORY);
+	AUTO_CLOSE int folder = parent < 0 ? -1 : runtime_folder_find_or_make(parent, name);
+
+	if (folder < 0 || fstat(parent, &parent_at_start) || fstat(folder, &folder_at_start))
+		return false;
+	home.control = map_own_control(folder);
+	AUTO_CLOSE int counters =
+		home.control ? open_whole(folder, COUNTERS_FILE, sizeof(*home.counters)) : -1;
+
+	home.counters = map_file(counters, sizeof(*home.counters), PROT_READ | PROT_WRITE);
+	if (home.counters && geteuid() && !control_plan(home.control, BY_ROOT))
+		folder_each_entry(parent, CONTROL_LINK_PREFIX, map_roots_control, &parent);
+	return home.counters;
+}
+
+static bool is_same_file(const struct stat *left, const struct stat *right)
+{
+	return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
+}
+
+/* A container that is given one user's folder has a parent of its own round it. */
+static bool may_have_moved_beside_home(int parent)
+{
+	struct stat status;
+
+	return geteuid() != folder_at_start.st_uid && !fstat(parent, &status) &&
+	       is_same_file(&status, &parent_at_start) && status.st_dev == folder_at_start.st_dev;
+}
+
+bool folder_init(struct folder *folder)
+{
+	struct stat status;
+
+	*folder = (struct folder){ open_at(AT_FDCWD, home.parent, O_PATH | O_DIRECTORY), .fd = -1 };
+	if (folder->parent < 0)
+		return false;
+	bool may_have_moved = may_have_moved_beside_home(folder->parent);
+
+	folder->fd = may_have_moved ? runtime_folder_find_or_make(folder->parent, folder->name)
+				    : runtime_folder_find(folder->parent, geteuid(), folder->name);
+	if (folder->fd < 0 || fstat(folder->fd, &status))
+		return false;
+	folder->is_home = is_same_file(&status, &folder_at_start);
+	errno = ENOENT;
+	return folder->is_home || may_have_moved;
+}
+
+void folder_deinit(struct folder *folder)
+{
+	close_at(&folder->fd);
+	close_at(&folder->parent);
+}
+
+/* The link is named after the inode, so that two programs never make two. */
+struct counters *folder_share_counters(const struct folder *folder)
+{
+	AUTO_CLOSE int fd = open_whole(folder->fd, COUNTERS_FILE, sizeof(struct counters));
+	char link[FILE_NAME_SIZE];
+	struct stat status;
+
+	if (fd >= 0 && !fstat(fd, &status) && status.st_nlink == 1 && !fchmod(fd, 0644)) {
+		put_number(stpcpy(link, COUNTERS_LINK_PREFIX), status.st_ino, 10);
+		(void)!linkat(folder->fd, COUNTERS_FILE, folder->parent, link, 0);
+	}
+	return map_file(fd, sizeof(struct counters), PROT_READ | PROT_WRITE);
+}
+
+static int open_subfolder(const struct folder *folder, const char *name)
+{
+	mkdirat(folder->fd, name, 0700);
+	return open_at(folder->fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+}
+
+bool new_file_init(struct new_file *file, const struct folder *folder, const char *subfolder,
+		   const char *prefix, size_t size)
 {
 	char *end = put_number(stpcpy(stpcpy(file->name, "."), prefix), (uint64_t)getpid(), 10);
 
 	put_number(stpcpy(end, "-"), monotonic_time(), 16);
-	file->folder = may_have_file_of(size) ? open_below(folder) : -1;
+	file->folder = may_have_file_of(size) ? open_subfolder(folder, subfolder) : -1;
 	file->fd = file->folder < 0 ? -1
 				    : open_at(file->folder, file->name, O_RDWR | O_CREAT | O_EXCL);
 	return file->fd >= 0 && !flock(file->fd, LOCK_SH | LOCK_NB) &&
@@ -98,6 +167,8 @@ bool new_file_init(struct new_file *file, const char *folder, const char *prefix
 
 void new_file_deinit(struct new_file *file)
 {
+	KEEP_ERRNO;
+
 	if (file->fd >= 0)
 		unlinkat(file->folder, file->name, 0);
 	close_at(&file->fd);
@@ -137,11 +208,14 @@ void folder_announce(const uint8_t *catalog, size_t size)
 {
 	const struct program_header header = { PROGRAM_MAGIC, getpid() };
 	struct new_file file;
+	LOCAL_FOLDER(folder);
 
+	if (!folder_init(&folder))
+		return;
 	if (announcement.mapping)
 		munmap(announcement.mapping, SHARED_PAGE);
 	announcement.mapping = NULL;
-	if (new_file_init(&file, PROGRAM_FOLDER, "", sizeof(header) + size) &&
+	if (new_file_init(&file, &folder, PROGRAM_FOLDER, "", sizeof(header) + size) &&
 	    syscall(SYS_write, file.fd, &header, sizeof(header)) == sizeof(header) &&
 	    syscall(SYS_write, file.fd, catalog, size) == (long)size && new_file_publish(&file)) {
 		announcement.mapping = reserve(file.fd, SHARED_PAGE);
@@ -155,9 +229,11 @@ void folder_withdraw(void)
 {
 	if (!announcement.mapping)
 		return;
-	AUTO_CLOSE int folder = open_below(PROGRAM_FOLDER);
+	LOCAL_FOLDER(folder);
+	AUTO_CLOSE int programs =
+		folder_init(&folder) ? open_subfolder(&folder, PROGRAM_FOLDER) : -1;
 
 	munmap(announcement.mapping, SHARED_PAGE);
 	announcement.mapping = NULL;
-	remove_if_unused(folder, announcement.name);
+	remove_if_unused(programs, announcement.name);
 }

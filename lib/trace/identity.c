@@ -11,15 +11,6 @@
 
 static __thread uint64_t first_seen __attribute__((tls_model("initial-exec")));
 
-static uint64_t number_at(const char *text)
-{
-	uint64_t number = 0;
-
-	for (; *text >= '0' && *text <= '9'; text++)
-		number = number * 10 + (uint64_t)(*text - '0');
-	return number;
-}
-
 /* The number that ends the target of one of /proc's links, or 0. */
 static int32_t number_in_proc(const char *link)
 {
@@ -27,21 +18,21 @@ static int32_t number_in_proc(const char *link)
 
 	syscall(SYS_readlinkat, AT_FDCWD, link, target, sizeof(target) - 1);
 	const char *slash = strrchr(target, '/');
+	const char *last = slash ? slash : target;
 
-	return (int32_t)number_at(slash ? slash + 1 : target);
+	return (int32_t)take_number(&last);
 }
 
 static uint64_t read_start_time(void)
 {
-	AUTO_CLOSE int fd = open_at(AT_FDCWD, "/proc/self/stat", O_RDONLY);
-	char text[STAT_SIZE] = "";
+	char text[STAT_SIZE];
 
-	syscall(SYS_read, fd, text, sizeof(text) - 1);
+	read_text(AT_FDCWD, "/proc/self/stat", text, sizeof(text));
 	const char *at = strrchr(text, ')');
 
 	for (int field = 0; at && field < START_TIME_FIELD; field++)
 		at = strchr(at + 1, ' ');
-	return at ? number_at(at + 1) : 0;
+	return at ? take_number(&at) : 0;
 }
 
 static void identify_process(struct process_identity *identity)

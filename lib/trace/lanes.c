@@ -5,12 +5,17 @@
 #include <sys/prctl.h>
 
 #include "trace/identity.h"
+#include "trace/losses.h"
 
 #define MOST_LANES 16384
 #define DEEPEST_NESTING 16
 /* Before each new one is made, so that few are ever deserted. */
 #define LANES_CHECKED 4
 #define BLOCKING_PAUSE 100000
+/* For memory that is held elsewhere. A drainer that runs gives it back in this time. */
+#define BUDGET_PATIENCE NANOSECONDS_A_SECOND
+/* A look for room takes system calls, which a flood of dropped events should not each pay. */
+#define DROPPING_TIME 50000
 #define RSEQ_CPU_OFFSET 4
 
 /* Since glibc 2.35. */
@@ -34,13 +39,14 @@ static void drop_writer(struct writer *writer)
 
 static bool is_own(const struct lane *lane)
 {
-	return lane && LOAD(lane->owner) == &own_lane;
+	return lane && LOAD(lane->owner) == &own_lane && lane->epoch == LOAD(process->epoch);
 }
 
 static void release(struct lane *lane)
 {
 	for (unsigned i = 0; i < SLOT_COUNT; i++)
 		drop_writer(&lane->writers[i]);
+	lane->is_busy = false;
 	STORE(lane->owner, NULL);
 }
 
@@ -62,7 +68,7 @@ static void end_thread(void *unused)
 
 void lanes_init(void)
 {
-	lanes = process_reserve(MOST_LANES * sizeof(*lanes));
+	lanes = reserve(-1, MOST_LANES * sizeof(*lanes));
 	has_key = !pthread_key_create(&ending_key, end_thread);
 }
 
@@ -98,31 +104,42 @@ static struct lane *find_deserted(void)
 	for (unsigned i = 0; i < LANES_CHECKED && i < process->lane_count; i++) {
 		struct lane *lane = &lanes[process->checked_lanes++ % process->lane_count];
 
-		if (syscall(SYS_tgkill, process->pid, lane->thread.tid, 0) && errno == ESRCH) {
+		if (lane->epoch == process->epoch &&
+		    syscall(SYS_tgkill, process->pid, lane->thread.tid, 0) && errno == ESRCH) {
 			release(lane);
 			return lane;
 		}
 	}
-	return lanes + process->lane_count;
+	return NULL;
+}
+
+/* A parent's lane that was busy at the fork is left alone, since its event may yet go on. */
+static struct lane *add_lane(void)
+{
+	while (process->lane_count < MOST_LANES &&
+	       back_up_to(lanes, &process->backed_lanes,
+			  (process->lane_count + 1) * sizeof(*lanes))) {
+		struct lane *lane = &lanes[process->lane_count];
+
+		STORE(process->lane_count, process->lane_count + 1);
+		if (!lane->is_busy)
+			return memset(lane, 0, sizeof(*lane));
+	}
+	return NULL;
 }
 
 static struct lane *claim(void)
 {
-	struct lane *lane = lanes;
+	struct lane *lane = NULL;
 
-	while (lane < lanes + process->lane_count && lane->owner)
-		lane++;
-	if (lane == lanes + process->lane_count)
-		lane = find_deserted();
-	if (lane == lanes + process->lane_count) {
-		if (!lanes || process->lane_count == MOST_LANES ||
-		    !back_up_to(lanes, &process->backed_lanes,
-				(process->lane_count + 1) * sizeof(*lane)))
-			return NULL;
-		STORE(process->lane_count, process->lane_count + 1);
-	}
+	for (uint32_t i = 0; !lane && i < process->lane_count; i++)
+		lane = lanes[i].owner || lanes[i].epoch != process->epoch ? NULL : &lanes[i];
+	lane = lane ? lane : find_deserted();
+	lane = lane || !lanes ? lane : add_lane();
+	if (!lane)
+		return NULL;
 	lane->generation = ~process->generation;
-	lane->is_busy = false;
+	lane->epoch = process->epoch;
 	lane->nested = NULL;
 	lane->cpu = find_cpu();
 	describe_thread(&lane->thread);
@@ -158,6 +175,7 @@ static struct lane *renew(void)
 	for (unsigned i = 0; i < SLOT_COUNT; i++) {
 		if (lane->writers[i].pool != process->slots[i].pool)
 			drop_writer(&lane->writers[i]);
+		lane->writers[i].retry_at = 0;
 	}
 	/* A thread on its way out keeps no lane, so it must never take the quick path. */
 	lane->generation = is_ending ? ~process->generation : process->generation;
@@ -190,67 +208,98 @@ void lane_leave(struct lane *lane)
 		lane->is_busy = false;
 }
 
-static bool join_pool(struct lane *lane, unsigned slot)
+static enum loss_cause join_pool(struct lane *lane, unsigned slot)
 {
 	struct writer *writer = &lane->writers[slot];
 	HOLD_LOCK;
 
 	writer->pool = process_use_pool(slot);
 	if (!writer->pool)
-		return false;
+		return process->slots[slot].failure ? process->slots[slot].failure
+						    : LOSS_UNREACHABLE;
 	writer->uses_cycles = writer->pool->channel.uses_cycles;
 	writer->quick_cpu = writer->uses_cycles ? lane->cpu : NULL;
 	writer->header_size = sizeof(struct record_header) +
 			      (writer->pool->channel.has_caller ? sizeof(void *) : 0);
-	return true;
+	return LOSS_NONE;
 }
 
-static bool has_ended(const struct writer *writer, unsigned slot)
+static bool is_budget(enum loss_cause cause)
 {
-	if (LOAD(process->generation) == LOAD(*current_generation))
-		return false;
+	return cause >= LOSS_FILE_SYSTEM && cause <= LOSS_HIDDEN_CGROUP;
+}
+
+/* How long in all the thread should wait for room; 0 once the session has ended. */
+static uint64_t patience_of(struct writer *writer, unsigned index, enum loss_cause cause)
+{
+	const struct slot *slot = &process->slots[index];
 	HOLD_LOCK;
+	uint64_t channel = slot->channel.id;
 
 	process_refresh();
-	return process->slots[slot].pool != writer->pool;
+	if (slot->channel.id != channel || slot->channel.when_full != FULL_BLOCKS ||
+	    (writer->pool && writer->pool != slot->pool))
+		return 0;
+	if (cause == LOSS_BUFFER_FULL ||
+	    (is_budget(cause) && writer->pool && pool_has_full_chunk(writer->pool)))
+		return slot->channel.patience;
+	return is_budget(cause) && !writer->has_given_up
+		       ? smaller(slot->channel.patience, BUDGET_PATIENCE)
+		       : 0;
+}
+
+struct attempt {
+	enum loss_cause cause;
+	uint64_t patience;
+	bool is_parents; /* the event began before a fork, and this is the child */
+};
+
+static struct attempt try_for_room(struct lane *lane, unsigned slot, uint64_t size)
+{
+	struct writer *writer = &lane->writers[slot];
+	BLOCK_SIGNALS;
+
+	if (lane->epoch != LOAD(process->epoch))
+		return (struct attempt){ .is_parents = true };
+	enum loss_cause cause = writer->pool ? LOSS_NONE : join_pool(lane, slot);
+
+	if (!cause)
+		cause = writer_make_room(writer, size, &lane->thread, LOAD(process->lane_count));
+	return (struct attempt){ cause, .patience = cause ? patience_of(writer, slot, cause) : 0 };
 }
 
 bool lane_make_room(struct lane *lane, unsigned slot, uint64_t size)
 {
 	struct writer *writer = &lane->writers[slot];
-	uint64_t start = 0;
+	uint64_t start = monotonic_time();
+	uint64_t now = start;
 
-	if (!writer->pool && !join_pool(lane, slot))
-		return false;
-	for (;;) {
-		const struct plan_channel *channel = &writer->pool->channel;
-		enum room room =
-			writer_make_room(writer, size, &lane->thread, LOAD(process->lane_count));
+	while (now >= writer->retry_at) {
+		struct attempt attempt = try_for_room(lane, slot, size);
 
-		if (room == ROOM_MADE)
-			return true;
-		if (room == ROOM_NEVER || channel->when_full != FULL_BLOCKS ||
-		    has_ended(writer, slot))
+		if (!attempt.cause) {
+			writer->has_given_up = false;
+			return !attempt.is_parents;
+		}
+		writer->refusal = attempt.cause;
+		if (now - start >= attempt.patience) {
+			writer->has_given_up |= now != start;
+			/* A channel that blocks looks again for each event, and so does a small
+			 * event. */
+			if (!attempt.patience && attempt.cause != LOSS_TOO_LARGE)
+				writer->retry_at = monotonic_time() + DROPPING_TIME;
 			break;
-		start = start ? start : monotonic_time();
-		if (monotonic_time() - start >= channel->patience)
-			break;
+		}
 		pause_for(BLOCKING_PAUSE);
+		now = monotonic_time();
 	}
-	pool_count_lost(writer->pool, 1);
+	loss_counter_add(LOAD(process->slots[slot].losses), writer->refusal, now);
 	return false;
 }
 
 void lanes_count_lost(uint32_t slots)
 {
-	HOLD_LOCK;
-
-	for (; slots; slots &= slots - 1) {
-		struct pool *pool = process_use_pool((unsigned)__builtin_ctz(slots));
-
-		if (pool) {
-			pool_count_lost(pool, 1);
-			pool_drop_user(pool);
-		}
-	}
+	for (; slots; slots &= slots - 1)
+		loss_counter_add(LOAD(process->slots[__builtin_ctz(slots)].losses), LOSS_NO_LANE,
+				 monotonic_time());
 }

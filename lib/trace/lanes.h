@@ -9,6 +9,7 @@
 struct lane {
 	const void *owner;   /* the address of its thread's own_lane; NULL if it is free */
 	uint64_t generation; /* in which its writers' pools were last checked */
+	uint32_t epoch;
 	bool is_busy;
 	const uint32_t *cpu; /* where the kernel keeps that up to date; or NULL */
 	struct lane *nested;
@@ -16,7 +17,7 @@ struct lane {
 	struct writer writers[SLOT_COUNT];
 };
 
-/* In a child of fork it points to a lane that is not the thread's. */
+/* In a child of fork it points to a lane of another epoch. */
 extern __thread struct lane *own_lane __attribute__((tls_model("initial-exec")));
 
 void lanes_init(void);
@@ -28,4 +29,5 @@ struct lane *lane_enter(void);
 void lane_leave(struct lane *lane);
 /* False if the event is lost, which has then been counted. */
 bool lane_make_room(struct lane *lane, unsigned slot, uint64_t size);
+/* For an event that has no lane. */
 void lanes_count_lost(uint32_t slots);

@@ -166,7 +166,6 @@ static void unregister(struct sonde_trace_module *module)
 		process_refresh();
 		unbind_sites_from(module);
 		if (module == &sonde_trace_this_module) {
-			process_report_lost();
 			folder_withdraw();
 			lanes_deinit();
 		}
@@ -192,8 +191,13 @@ static void add(struct sonde_trace_module *module)
 		((struct sonde_trace_event *)entry->object)->level = entry->level;
 	each_entry(entry, module, SONDE_ENTRY_URI)
 		((struct sonde_trace_event *)entry->object)->uri = entry->uri;
-	each_entry(entry, module, SONDE_ENTRY_EVENT)
-		((struct sonde_trace_event *)entry->object)->state = catalog_add(entry->object);
+	each_entry(entry, module, SONDE_ENTRY_EVENT) {
+		struct sonde_trace_event *event = entry->object;
+
+		event->state = catalog_add(event);
+		if (!event->state)
+			process_report_untraced(LOSS_TOO_LARGE);
+	}
 	process_adopt_events(first);
 	module->unregister = unregister;
 	module->next = modules;

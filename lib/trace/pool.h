@@ -1,58 +1,42 @@
 /*
- * The shared memory that one process writes one channel's events to.
+ * The shared memory that one process writes one channel's events to. trace/chunks.h writes there.
  *
- * A chunk has one writer at a time, who needs no atomic operation until it is full. A record counts
- * once the chunk's progress covers it, so whenever the process dies, all that it finished is there.
  * Nothing that is read from the pool decides an address, since the drainer empties it at the end.
  */
 #pragma once
 
-#include "trace/system.h"
+#include "trace/budget.h"
 
 struct pool {
 	struct pool_header *header;
 	struct plan_channel channel;
+	struct budget budget;
 	uint32_t chunk_count; /* with the threads' */
+	uint32_t ready_count; /* of the chunks, from the first, that pool_prepare() has seen to */
 	uint32_t users;	      /* the process and its writers; 0 if this is free */
 	size_t catalog_size;
 	size_t catalog_backed;
 };
 
-/* One thread's place in one pool. All zeroes has no pool. */
-struct writer {
-	uint8_t *cursor;
-	uint8_t *limit;
-	uint64_t progress; /* with no bytes, less the chunk's address */
-	struct chunk *chunk;
-	struct pool *pool;
-	const uint32_t *quick_cpu; /* NULL unless both that and the time can be had with no call */
-	uint8_t uses_cycles;
-	uint8_t header_size; /* with the caller */
-};
-
 /* These three need the process's lock. */
-bool pool_init(struct pool *pool, const struct plan_channel *channel, enum author author);
+enum loss_cause pool_init(struct pool *pool, const struct plan_channel *channel,
+			  const struct folder *folder, enum author author);
 void pool_drop_user(struct pool *pool);
 /* Gives it the events that the process has gained. */
 void pool_update_catalog(struct pool *pool);
 
-void pool_count_lost(struct pool *pool, uint64_t count);
+/* Before a chunk or its description is touched. */
+enum loss_cause pool_prepare(struct pool *pool, uint32_t index);
+/* Extends the `backed` bytes at `start` to those that are needed, or if it can to those wanted. */
+enum loss_cause pool_back(struct pool *pool, void *start, size_t *backed, size_t needed,
+			  size_t wanted);
 
-enum room {
-	ROOM_MADE,
-	ROOM_LATER, /* once the drainer has freed a chunk */
-	ROOM_NEVER,
-};
-
-/* For `size` bytes at the cursor. `thread_count` is how many may be writing. */
-enum room writer_make_room(struct writer *writer, uint64_t size, const struct thread_record *thread,
-			   uint32_t thread_count);
-/* Leaves what is left of its chunk to another thread. */
-void writer_park(struct writer *writer);
-
-static inline void writer_commit(struct writer *writer, uint8_t *end)
+static inline struct chunk *pool_chunks(const struct pool *pool)
 {
-	writer->cursor = end;
-	writer->progress += PROGRESS_EVENT;
-	STORE(writer->chunk->progress, writer->progress + (uintptr_t)end);
+	return (struct chunk *)((char *)pool->header + POOL_CHUNKS_OFFSET);
+}
+
+static inline uint8_t *pool_data(const struct pool *pool, size_t index)
+{
+	return (uint8_t *)pool->header + chunk_offset(pool->channel.chunk_size, index);
 }

@@ -1,5 +1,6 @@
 #include "trace/process.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -7,32 +8,53 @@
 #include "common/filter.h"
 #include "trace/folder.h"
 #include "trace/lanes.h"
+#include "trace/losses.h"
 
 /* Other threads may still be running the filters of an earlier copy. */
 #define COPY_COUNT 4
-#define RETRY_INTERVAL (NANOSECONDS_A_SECOND / 10)
+#define RETRY_INTERVAL (NANOSECONDS_A_SECOND / 100)
 #define NO_SLOT SLOT_COUNT
 
 struct process *process;
 const uint64_t *current_generation;
+struct slot_filter slot_filters[FILTER_COUNT];
 
-static const struct control *control;
 static struct plan copies[COPY_COUNT][AUTHOR_COUNT];
 static unsigned newest_copy;
 static uint8_t slot_of[AUTHOR_COUNT][MOST_CHANNELS];
 static uint64_t own_tag;
-static bool started_as_root;
+static uint32_t last_epoch;
 
 void process_unlock(const sigset_t *earlier)
 {
 	lock_give(&process->lock, earlier);
 }
 
-void *process_reserve(size_t size)
+void process_report_untraced(enum loss_cause cause)
 {
-	void *memory = reserve(-1, size);
+	static bool has_reported;
 
-	return memory && !madvise(memory, size, MADV_WIPEONFORK) ? memory : NULL;
+	if (!__atomic_exchange_n(&has_reported, true, __ATOMIC_RELAXED))
+		report_untraced(cause, own_tag, home.parent);
+}
+
+/* Until root's drainer has found a user's new folder, root's own control stands in. */
+static const struct plan *current_plan(enum author author)
+{
+	const struct plan *plan = control_plan(home.control, author);
+
+	return plan || author != BY_ROOT || !home.roots_control
+		       ? plan
+		       : control_plan(home.roots_control, BY_OWNER);
+}
+
+static bool has_tag(const struct plan *plan)
+{
+	for (uint32_t i = 0; plan && i < smaller(plan->channel_count, MOST_CHANNELS); i++) {
+		if (plan->channels[i].tag == own_tag)
+			return true;
+	}
+	return false;
 }
 
 void process_init(void)
@@ -40,24 +62,33 @@ void process_init(void)
 	const char *tag = secure_getenv(TAG_VARIABLE);
 
 	own_tag = tag ? strtoull(tag, NULL, 16) : 0;
-	started_as_root = !geteuid();
-	folder_locate();
-	control = folder_map_control();
-	struct process *fresh = control && catalog_init() ? process_reserve(sizeof(*fresh)) : NULL;
+	struct process *fresh = home_init() && catalog_init() ? reserve(-1, sizeof(*fresh)) : NULL;
 
-	if (!fresh || mprotect(fresh, sizeof(*fresh), PROT_READ | PROT_WRITE))
+	if (!fresh || madvise(fresh, sizeof(*fresh), MADV_WIPEONFORK) ||
+	    mprotect(fresh, sizeof(*fresh), PROT_READ | PROT_WRITE)) {
+		enum loss_cause cause = loss_cause_of(errno);
+
+		mark_untraced(cause);
+		process_report_untraced(cause);
 		return;
-	current_generation = &control->generation;
+	}
+	/* Its recorder is in another runtime folder, or has ended. */
+	if (own_tag && !has_tag(current_plan(BY_OWNER)) && !has_tag(current_plan(BY_ROOT)))
+		report_untraced(LOSS_UNREACHABLE, own_tag, "");
+	current_generation = &home.control->generation;
 	process = fresh;
 }
 
 /* A copy may be torn, but then the generation is about to change again. */
 static void copy_plan(struct plan *copy, const struct plan *plan)
 {
-	memcpy(copy, plan, offsetof(struct plan, channels));
-	if (copy->magic != PLAN_MAGIC || copy->channel_count > MOST_CHANNELS ||
-	    copy->rule_count > MOST_RULES || copy->text_size >= sizeof(copy->text) - 1)
-		copy->channel_count = copy->rule_count = copy->text_size = 0;
+	if (plan)
+		memcpy(copy, plan, offsetof(struct plan, channels));
+	if (!plan || copy->channel_count > MOST_CHANNELS || copy->rule_count > MOST_RULES ||
+	    copy->text_size >= sizeof(copy->text) - 1) {
+		copy->channel_count = copy->rule_count = 0;
+		return;
+	}
 	memcpy(copy->channels, plan->channels, copy->channel_count * sizeof(*copy->channels));
 	memcpy(copy->rules, plan->rules, copy->rule_count * sizeof(*copy->rules));
 	memcpy(copy->text, plan->text, copy->text_size);
@@ -80,6 +111,28 @@ static unsigned find_slot(uint64_t id)
 	return slot;
 }
 
+static void open_slot(struct slot *slot, const struct plan_channel *channel, enum author author,
+		      bool is_roots)
+{
+	struct loss_counter *losses = loss_counter_find(author, channel->id);
+
+	slot->channel = *channel;
+	slot->author = author;
+	slot->is_roots = is_roots;
+	STORE(slot->losses, losses);
+	if (!losses)
+		process_report_untraced(LOSS_DAMAGED);
+}
+
+static void close_slot(struct slot *slot)
+{
+	if (slot->pool)
+		pool_drop_user(slot->pool);
+	STORE(slot->losses, NULL);
+	slot->pool = NULL;
+	slot->channel.id = slot->retry_at = 0;
+}
+
 static void free_unused_slots(const struct plan *plans)
 {
 	uint64_t kept = 0;
@@ -91,9 +144,7 @@ static void free_unused_slots(const struct plan *plans)
 	for (unsigned i = 0; i < SLOT_COUNT; i++) {
 		if (kept >> i & 1 || !process->slots[i].channel.id)
 			continue;
-		if (process->slots[i].pool)
-			pool_drop_user(process->slots[i].pool);
-		process->slots[i] = (struct slot){ 0 };
+		close_slot(&process->slots[i]);
 		__atomic_and_fetch(&process->dumped, ~(1U << i), __ATOMIC_RELAXED);
 	}
 }
@@ -108,8 +159,8 @@ static void assign_slots(const struct plan *plan, enum author author)
 		slot = slot == NO_SLOT ? find_slot(0) : slot;
 		if (slot == NO_SLOT || !is_for_us(channel))
 			continue;
-		process->slots[slot].channel = *channel;
-		process->slots[slot].author = author;
+		if (!process->slots[slot].channel.id)
+			open_slot(&process->slots[slot], channel, author, plan->is_roots);
 		slot_of[author][i] = (uint8_t)slot;
 	}
 }
@@ -166,9 +217,9 @@ static void note_filter(void *unused, const struct plan *plan, const struct plan
 	(void)unused;
 	if (!rule->filter_size)
 		return;
-	STORE(process->filters[filter].code, (const uint8_t *)plan->text + rule->filter);
-	STORE(process->filters[filter].size, rule->filter_size);
-	STORE(process->filters[filter].slot, slot);
+	STORE(slot_filters[filter].code, (const uint8_t *)plan->text + rule->filter);
+	STORE(slot_filters[filter].size, rule->filter_size);
+	STORE(slot_filters[filter].slot, slot);
 }
 
 /* For now `channels` has only those that need no filter. */
@@ -207,18 +258,17 @@ void process_adopt_events(size_t first)
 
 void process_refresh(void)
 {
-	uint64_t generation = LOAD(control->generation);
+	uint64_t generation = LOAD(*current_generation);
 
-	if (process->has_plans && process->generation == generation)
+	if (process->epoch && process->generation == generation)
 		return;
-	if (!process->has_plans)
+	if (!process->epoch)
 		find_clock_offset();
 	newest_copy = (newest_copy + 1) % COPY_COUNT;
 	struct plan *plans = copies[newest_copy];
 
 	for (unsigned author = 0; author < AUTHOR_COUNT; author++)
-		copy_plan(&plans[author],
-			  &control->plans[author][LOAD(control->current[author]) & 1]);
+		copy_plan(&plans[author], current_plan(author));
 	free_unused_slots(plans);
 	for (unsigned author = 0; author < AUTHOR_COUNT; author++)
 		assign_slots(&plans[author], author);
@@ -226,46 +276,40 @@ void process_refresh(void)
 	process_adopt_events(0);
 	STORE(process->pid, getpid());
 	STORE(process->generation, generation);
-	process->has_plans = true;
+	if (!process->epoch)
+		STORE(process->epoch, ++last_epoch);
 }
 
-static void make_pool(struct slot *slot)
+/* Only root's drainers look in the folder of another user, which the process may have become. */
+static enum loss_cause make_pool(struct slot *slot)
 {
 	struct pool *pool = process->pools;
+	LOCAL_FOLDER(folder);
 
-	if (!slot->channel.id || (slot->retry_at && monotonic_time() < slot->retry_at))
-		return;
+	if (!folder_init(&folder))
+		return loss_cause_of(errno);
+	if (!folder.is_home && !slot->is_roots)
+		return LOSS_UNREACHABLE;
 	while (pool < process->pools + MOST_POOLS && pool->users)
 		pool++;
-	/* Root's own program that has become another user writes in that user's folder. */
-	enum author author = started_as_root && geteuid() ? BY_ROOT : slot->author;
+	if (pool == process->pools + MOST_POOLS)
+		return LOSS_ADDRESS_SPACE;
+	enum author author = folder.is_home ? slot->author : geteuid() ? BY_ROOT : BY_OWNER;
+	enum loss_cause cause = pool_init(pool, &slot->channel, &folder, author);
 
-	if (pool < process->pools + MOST_POOLS && pool_init(pool, &slot->channel, author)) {
-		slot->pool = pool;
-		pool_count_lost(pool, slot->lost);
-	} else {
-		slot->retry_at = monotonic_time() + RETRY_INTERVAL;
-	}
+	slot->pool = cause ? NULL : pool;
+	return cause;
 }
 
 struct pool *process_use_pool(unsigned index)
 {
 	struct slot *slot = &process->slots[index];
 
-	if (!slot->pool)
-		make_pool(slot);
+	if (!slot->pool && slot->channel.id && monotonic_time() >= slot->retry_at) {
+		slot->failure = make_pool(slot);
+		slot->retry_at = monotonic_time() + RETRY_INTERVAL;
+	}
 	if (slot->pool)
 		slot->pool->users++;
-	else
-		slot->lost++;
 	return slot->pool;
-}
-
-void process_report_lost(void)
-{
-	for (struct slot *slot = process->slots; slot < process->slots + SLOT_COUNT; slot++) {
-		slot->retry_at = 0;
-		if (slot->lost && !slot->pool)
-			make_pool(slot);
-	}
 }

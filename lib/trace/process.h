@@ -3,12 +3,13 @@
  *
  * The library has no thread of its own. Whichever thread first finds that the generation has
  * changed reads the plans again. What a child of fork must not inherit lies in memory that the
- * kernel wipes, so the child starts afresh with no handler.
+ * kernel wipes, so the child starts afresh with no handler. What an event uses on its way does not,
+ * since a signal handler may fork in the middle of one.
  */
 #pragma once
 
 #include "trace/catalog.h"
-#include "trace/pool.h"
+#include "trace/chunks.h"
 
 #define SLOT_COUNT (AUTHOR_COUNT * MOST_CHANNELS)
 #define FILTER_COUNT (AUTHOR_COUNT * MOST_FILTERED_RULES)
@@ -18,9 +19,11 @@
 struct slot {
 	struct plan_channel channel; /* its id is 0 if the slot is free */
 	enum author author;
+	bool is_roots;
 	struct pool *pool;
+	struct loss_counter *losses;
 	uint64_t retry_at; /* after a failure to make the pool */
-	uint64_t lost;	   /* since then */
+	enum loss_cause failure;
 };
 
 struct slot_filter {
@@ -31,23 +34,24 @@ struct slot_filter {
 
 struct process {
 	uint32_t lock;
-	bool has_plans;
-	bool is_scanning;    /* its libraries */
-	uint64_t generation; /* of the plans */
-	uint32_t dumped;     /* the slots that have had the state dump */
+	uint32_t budget_lock; /* it is taken after that one */
+	uint32_t epoch;	      /* 0 until it has read the plans; never that of a parent */
+	bool is_scanning;     /* its libraries */
+	uint64_t generation;  /* of the plans */
+	uint32_t dumped;      /* the slots that have had the state dump */
 	uint32_t lane_count;
 	uint32_t checked_lanes;
 	size_t backed_lanes;
 	int32_t pid;
 	struct process_identity identity;
 	struct slot slots[SLOT_COUNT];
-	struct slot_filter filters[FILTER_COUNT];
 	struct pool pools[MOST_POOLS];
 };
 
 /* NULL if the program runs untraced. */
 extern struct process *process;
 extern const uint64_t *current_generation;
+extern struct slot_filter slot_filters[FILTER_COUNT];
 
 /* Takes the process's lock until the block ends. */
 #define HOLD_LOCK                                                                                  \
@@ -55,15 +59,13 @@ extern const uint64_t *current_generation;
 	lock_take(&process->lock, &earlier_signals)
 void process_unlock(const sigset_t *earlier);
 
-/* Memory that a child of fork finds zeroed. */
-void *process_reserve(size_t size);
 void process_init(void);
+/* For events that can be neither kept nor counted. */
+void process_report_untraced(enum loss_cause cause);
 
 /* The rest need the lock. */
 void process_refresh(void);
 /* For events that have just been added to the catalog. */
 void process_adopt_events(size_t first);
-/* With a new user; or NULL, and then one event is counted as lost. */
+/* With a new user; or NULL, and the slot has the failure. */
 struct pool *process_use_pool(unsigned index);
-/* A last try at a pool for the events that are lost for want of one. */
-void process_report_lost(void);

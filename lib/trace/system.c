@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #ifndef MADV_POPULATE_WRITE
@@ -23,6 +23,8 @@ enum {
 
 void close_at(const int *fd)
 {
+	KEEP_ERRNO;
+
 	if (*fd >= 0)
 		syscall(SYS_close, *fd);
 }
@@ -30,6 +32,22 @@ void close_at(const int *fd)
 void restore_errno(const int *kept)
 {
 	errno = *kept;
+}
+
+bool read_text(int folder, const char *name, char *text, size_t size)
+{
+	AUTO_CLOSE int fd = open_at(folder, name, O_RDONLY);
+	long count = fd < 0 ? -1 : syscall(SYS_read, fd, text, size - 1);
+
+	text[count > 0 ? count : 0] = '\0';
+	return count > 0;
+}
+
+uint64_t resource_limit(int resource)
+{
+	struct rlimit limit;
+
+	return getrlimit(resource, &limit) ? RLIM_INFINITY : limit.rlim_cur;
 }
 
 void *reserve(int fd, size_t size)
@@ -65,7 +83,7 @@ bool back(void *start, size_t size)
 
 bool back_up_to(void *start, size_t *backed, size_t wanted)
 {
-	wanted = (wanted + SHARED_PAGE - 1) / SHARED_PAGE * SHARED_PAGE;
+	wanted = whole_pages(wanted);
 	if (wanted <= *backed)
 		return true;
 	if (!back((char *)start + *backed, wanted - *backed))
@@ -75,19 +93,6 @@ bool back_up_to(void *start, size_t *backed, size_t wanted)
 }
 
 static uint64_t clock_offset;
-
-/* Modulo 2^64. Unlike strtoll(), it needs no locale. */
-static uint64_t take_number(const char **text)
-{
-	uint64_t number = 0;
-
-	*text += strcspn(*text, "-0123456789");
-	bool is_negative = **text == '-';
-
-	for (*text += is_negative; **text >= '0' && **text <= '9'; ++*text)
-		number = number * 10 + (uint64_t)(**text - '0');
-	return is_negative ? -number : number;
-}
 
 void find_clock_offset(void)
 {
@@ -100,11 +105,8 @@ void find_clock_offset(void)
 	 * holds. */
 	if (stat("/proc/self/ns/time", &own) || own.st_ino == FIRST_TIME_NAMESPACE ||
 	    stat("/proc/self/ns/time_for_children", &of_children) ||
-	    own.st_ino != of_children.st_ino)
-		return;
-	AUTO_CLOSE int fd = open_at(AT_FDCWD, "/proc/self/timens_offsets", O_RDONLY);
-
-	if (syscall(SYS_read, fd, text, sizeof(text) - 1) <= 0)
+	    own.st_ino != of_children.st_ino ||
+	    !read_text(AT_FDCWD, "/proc/self/timens_offsets", text, sizeof(text)))
 		return;
 	uint64_t seconds = take_number(&rest);
 
@@ -125,24 +127,26 @@ void pause_for(uint64_t nanoseconds)
 	syscall(SYS_nanosleep, &(struct timespec){ .tv_nsec = (long)nanoseconds }, NULL);
 }
 
-char *put_number(char *at, uint64_t number, unsigned base)
+void signals_block(sigset_t *earlier)
 {
-	if (number >= base)
-		at = put_number(at, number / base, base);
-	*at++ = "0123456789abcdef"[number % base];
-	*at = '\0';
-	return at;
-}
-
-void lock_take(uint32_t *lock, sigset_t *earlier)
-{
-	uint32_t expected = UNLOCKED;
 	sigset_t all;
 
 	sigfillset(&all);
 	/* A sandbox answers some system calls through this one. */
 	sigdelset(&all, SIGSYS);
 	pthread_sigmask(SIG_BLOCK, &all, earlier);
+}
+
+void signals_restore(const sigset_t *earlier)
+{
+	pthread_sigmask(SIG_SETMASK, earlier, NULL);
+}
+
+void lock_take(uint32_t *lock, sigset_t *earlier)
+{
+	uint32_t expected = UNLOCKED;
+
+	signals_block(earlier);
 	if (__atomic_compare_exchange_n(lock, &expected, LOCKED, false, __ATOMIC_ACQUIRE,
 					__ATOMIC_RELAXED))
 		return;
@@ -154,5 +158,5 @@ void lock_give(uint32_t *lock, const sigset_t *earlier)
 {
 	if (__atomic_exchange_n(lock, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
 		syscall(SYS_futex, lock, FUTEX_WAKE_PRIVATE, 1);
-	pthread_sigmask(SIG_SETMASK, earlier, NULL);
+	signals_restore(earlier);
 }

@@ -4,29 +4,40 @@
  */
 #pragma once
 
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "common/protocol.h"
+#include "common/numbers.h"
+#include "common/runtime_folder.h"
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
-#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define AUTO_CLOSE __attribute__((cleanup(close_at)))
 /* Puts errno back when the block ends. */
 #define KEEP_ERRNO const int kept_errno __attribute__((cleanup(restore_errno), unused)) = errno
 #define NANOSECONDS_A_SECOND 1000000000
 
+static inline uint64_t smaller(uint64_t left, uint64_t right)
+{
+	return left < right ? left : right;
+}
+
+/* Their difference, or 0. */
+static inline uint64_t excess(uint64_t amount, uint64_t over)
+{
+	return amount - smaller(amount, over);
+}
+
+static inline size_t whole_pages(size_t size)
+{
+	return (size + SHARED_PAGE - 1) / SHARED_PAGE * SHARED_PAGE;
+}
+
 void close_at(const int *fd);
 void restore_errno(const int *kept);
 
-static inline int open_at(int folder, const char *name, int flags)
-{
-	return (int)syscall(SYS_openat, folder, name, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK,
-			    0600);
-}
+/* As much of a file as fits, with a zero after it. */
+bool read_text(int folder, const char *name, char *text, size_t size);
+/* The process's own soft limit. */
+uint64_t resource_limit(int resource);
 
 /* Addresses with no access yet, so that mlockall() finds nothing to fill. -1 for private ones. */
 void *reserve(int fd, size_t size);
@@ -40,8 +51,13 @@ void find_clock_offset(void);
 /* The kernel's own CLOCK_MONOTONIC, which is the same for all time namespaces. */
 uint64_t monotonic_time(void);
 void pause_for(uint64_t nanoseconds);
-/* Appends the number in that base, and returns the new end, where it has put a zero. */
-char *put_number(char *at, uint64_t number, unsigned base);
+
+/* Until the block ends, no handler runs in this thread, and so none can fork it. */
+#define BLOCK_SIGNALS                                                                              \
+	sigset_t unblocked_signals __attribute__((cleanup(signals_restore)));                      \
+	signals_block(&unblocked_signals)
+void signals_block(sigset_t *earlier);
+void signals_restore(const sigset_t *earlier);
 
 /* Signals are blocked while it is held, so a handler never waits for its own thread. */
 void lock_take(uint32_t *lock, sigset_t *earlier);

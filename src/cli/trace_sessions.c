@@ -8,6 +8,7 @@
 #include "formats/ctf/notes.h"
 #include "session/clock_watch.h"
 #include "session/listing.h"
+#include "session/loss_report.h"
 #include "session/trace_folder.h"
 
 enum {
@@ -101,7 +102,7 @@ static struct error *destroy(struct sessions *sessions, struct session *session)
 	struct drainer_reply counts = { 0 };
 
 	TRY(sessions_remove(sessions, session, &counts));
-	report_lost_events(&counts);
+	report_losses(&counts);
 	confirm("Session %s destroyed", name);
 	return NULL;
 }
@@ -156,6 +157,8 @@ static struct error *start(struct sessions *sessions, struct session *session)
 		session->config->clock_offset = clock_watch_offset();
 	session->config->is_active = session->config->was_started = true;
 	TRY(sessions_commit(sessions, session));
+	if (config_traces_programs(session->config))
+		untraced_report_running();
 	confirm("Tracing started for session %s", session->config->name);
 	return NULL;
 }
@@ -171,7 +174,7 @@ static struct error *stop(struct sessions *sessions, struct session *session)
 {
 	session->config->is_active = false;
 	TRY(sessions_commit(sessions, session));
-	report_lost_events(&session->counts);
+	report_losses(&session->counts);
 	confirm("Tracing stopped for session %s", session->config->name);
 	return NULL;
 }
@@ -242,6 +245,7 @@ struct error *trace_list(char **argv, int *status)
 	} else if (domain) {
 		buffer_append_text(&text, "UST events:\n-------------\n");
 		list_programs(domain, choices.shows_fields, &text);
+		untraced_report_running();
 	} else {
 		TRY(sessions_init(&sessions));
 		list_sessions(&sessions, &text);

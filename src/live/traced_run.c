@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "live/own_session.h"
 #include "live/run.h"
-#include "session/listing.h"
+#include "session/loss_report.h"
 
-static struct error *end_session(const char *name, const char *output, bool is_quiet)
+static struct error *end_session(const char *name, const char *output, bool is_quiet, int *status)
 {
 	struct drainer_reply counts = { 0 };
 	uint64_t kept = 0;
@@ -17,14 +17,19 @@ static struct error *end_session(const char *name, const char *output, bool is_q
 	TRY(own_session_end(name, &counts));
 	for (size_t i = 0; i < MOST_CHANNELS; i++)
 		kept += counts.kept[i];
-	report_lost_events(&counts);
+	bool has_losses = report_losses(&counts);
+
+	if (!*status && (counts.unwritten || *counts.warning))
+		*status = EXIT_FAILURE;
 	text_append_shell_word(&word, output);
 	if (!is_quiet && kept)
 		message("wrote %" PRIu64 " event%s; `sonde trace view %s` prints the trace", kept,
 			text_plural(kept), buffer_text(&word));
+	else if (!is_quiet && has_losses)
+		message("%s has no events", output);
 	else if (!is_quiet)
 		message("%s has no events; check the rules, and that the program is linked with "
-			"libsonde-trace",
+			"libsonde-trace (if that was 1.0's static library, link it again)",
 			output);
 	return NULL;
 }
@@ -47,7 +52,7 @@ struct error *run_traced(struct session_config *owned, char **command, bool is_q
 	if (!error)
 		run_outlast(&run);
 	*status = run_status(&run);
-	struct error *ending = end_session(name, output, is_quiet || error);
+	struct error *ending = end_session(name, output, is_quiet || error, status);
 
 	if (error)
 		error_destroy(ending);

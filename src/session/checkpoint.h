@@ -1,15 +1,26 @@
 /*
- * How far a drainer has got, so that the one after it neither repeats nor skips an event.
+ * How far a drainer has got. It is saved after each write and before any chunk is handed back, so
+ * a successor can cut the trace back to it and go on from the very same event.
  *
- * It is saved after the trace is written and before any chunk is handed back. The next drainer cuts
- * the trace's files back to it, and reads the pools from there.
+ * Two files take turns, and are written in place. So one of them is always whole, and a runtime
+ * folder that others have filled does not keep it from being saved.
  */
 #pragma once
 
 #include "session/user_source.h"
 
-/* `path` is that of the writer's folder. */
-void checkpoint_save(int session, const struct user_source *source, const struct ctf_writer *writer,
-		     const char *path);
-/* After the source's first scan. */
-void checkpoint_restore(int session, struct user_source *source);
+struct checkpoint {
+	int files[2];
+	uint64_t sequence;
+	struct buffer bytes;
+};
+
+/* `session` is its folder. */
+void checkpoint_init(struct checkpoint *checkpoint, int session);
+void checkpoint_deinit(struct checkpoint *checkpoint);
+
+/* `path` is the trace's folder, or "". */
+void checkpoint_save(struct checkpoint *checkpoint, const struct user_source *source,
+		     const struct ctf_writer *writer, const char *path);
+/* After the first scan, and before anything is read. */
+void checkpoint_restore(struct checkpoint *checkpoint, struct user_source *source);

@@ -11,7 +11,7 @@
 #include "session/runtime.h"
 
 #define CONFIG_FILE "config"
-#define LAYOUT ((uint64_t)1 << 32 | sizeof(struct session_config))
+#define LAYOUT ((uint64_t)2 << 32 | sizeof(struct session_config))
 
 struct error *config_check_name(const char *what, const char *name)
 {
@@ -23,6 +23,16 @@ struct error *config_check_name(const char *what, const char *name)
 			: error_usage("a %s cannot be named '%s'; give 1 to %d bytes with no slash "
 				      "and no dot at the start",
 				      what, name, NAME_SIZE - 1);
+}
+
+bool config_traces_programs(const struct session_config *config)
+{
+	each_rule(rule, config) {
+		if (rule_is_live(config, rule) &&
+		    config->channels[rule->channel].domain != DOMAIN_KERNEL)
+			return true;
+	}
+	return false;
 }
 
 char *config_date(void)

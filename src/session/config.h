@@ -82,6 +82,8 @@ struct session_config *config_load(int folder);
 MUST_CHECK struct error *config_save(const struct session_config *config, int folder);
 
 MUST_CHECK struct error *config_check_name(const char *what, const char *name);
+/* Whether it has a live rule for them. */
+bool config_traces_programs(const struct session_config *config);
 /* As "20261225-153000". The caller frees both. */
 char *config_date(void);
 char *config_traces_folder(void);

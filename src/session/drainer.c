@@ -16,6 +16,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "kernel/own_limits.h"
+#include "session/reclaim.h"
 #include "session/recording.h"
 #include "session/sessions.h"
 
@@ -23,7 +24,7 @@
 #define BACKLOG 16
 #define SHORTEST_SLEEP (MILLISECOND / 4)
 #define LONGEST_SLEEP (20 * MILLISECOND)
-#define STOPPED_SLEEP (500 * MILLISECOND)
+#define STOPPED_SLEEP RECLAIM_INTERVAL
 /* With less than this in a round, sleeping longer costs no room and saves packets. */
 #define SMALL_HAUL (2 * KIB)
 
@@ -39,7 +40,8 @@ enum {
 	CLIENTS,
 	SIGNALS,
 	RECORDER,
-	NEW_POOLS
+	NEW_POOLS,
+	NOTICES
 };
 
 /* The folder's own path may be too long for a socket's. */
@@ -95,6 +97,25 @@ static void copy_message(char *text, size_t size, struct error *error)
 	error_destroy(error);
 }
 
+static void add_up(const struct session_recording *recording, struct drainer_reply *reply)
+{
+	const struct user_source *users = &recording->users;
+
+	for (size_t i = 0; i < MOST_CHANNELS; i++) {
+		const struct ctf_channel *channel = recording->channels[i];
+
+		reply->kept[i] = channel ? channel->kept_count : 0;
+		reply->lost[i] = channel ? channel->lost_count : 0;
+		reply->unwritten += channel ? channel->unwritten_count : 0;
+	}
+	for (size_t i = 0; i < users->sink_count; i++) {
+		for (size_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+			reply->lost_by_cause[cause] += users->sinks[i].lost[cause];
+	}
+	reply->untraced = users->untraced;
+	reply->clock_steps = recording->clock_watch.steps;
+}
+
 /* False if it is to end. */
 static bool serve(struct session_recording *recording)
 {
@@ -116,11 +137,7 @@ static bool serve(struct session_recording *recording)
 	if (!error && request.task == DRAINER_SNAPSHOT)
 		error = session_recording_snapshot(recording, request.path, request.most_bytes);
 	copy_message(reply.error, sizeof(reply.error), error);
-	for (size_t i = 0; i < MOST_CHANNELS; i++) {
-		reply.kept[i] = recording->channels[i] ? recording->channels[i]->kept_count : 0;
-		reply.lost[i] = recording->channels[i] ? recording->channels[i]->lost_count : 0;
-	}
-	reply.clock_steps = recording->clock_watch.steps;
+	add_up(recording, &reply);
 	send(client, &reply, sizeof(reply), MSG_NOSIGNAL);
 	return request.task != DRAINER_END;
 }
@@ -144,7 +161,8 @@ static bool drain(struct session_recording *recording, int signals)
 				    { signals, .events = POLLIN },
 				    { recorder ? (int)syscall(SYS_pidfd_open, recorder, 0) : -1,
 				      .events = POLLIN },
-				    { recording->users.arrivals, .events = POLLIN } };
+				    { recording->users.arrivals, .events = POLLIN },
+				    { untraced_listen(), .events = POLLIN } };
 	uint64_t sleep = SHORTEST_SLEEP;
 
 	error_discard(session_recording_apply(recording));
@@ -152,6 +170,9 @@ static bool drain(struct session_recording *recording, int signals)
 	       !file_is_removed(SESSION_FD)) {
 		ppoll(watched, COUNT_OF(watched), &(struct timespec){ .tv_nsec = (long)sleep },
 		      NULL);
+		if (watched[NOTICES].revents)
+			untraced_collect(watched[NOTICES].fd, recording->config,
+					 &recording->users.untraced);
 		if (watched[CLIENTS].revents && !serve(recording))
 			return false;
 		if (watched[NEW_POOLS].revents)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "formats/ctf/clock_steps.h"
-#include "session/config.h"
+#include "session/untraced.h"
 
 enum drainer_task {
 	DRAINER_SYNC, /* read the configuration again, and write all that there is */
@@ -17,10 +17,13 @@ struct drainer_request {
 	char path[PATH_MAX];
 };
 
-/* The counts are those since it started. */
+/* The kernel's counts are those since it started. The programs' include its predecessors'. */
 struct drainer_reply {
 	uint64_t kept[MOST_CHANNELS];
 	uint64_t lost[MOST_CHANNELS];
+	uint64_t lost_by_cause[LOSS_CAUSE_COUNT]; /* in programs */
+	uint64_t unwritten;
+	struct untraced_list untraced;
 	struct ctf_clock_steps clock_steps; /* of the whole session */
 	char error[2 * PATH_MAX];	    /* the task has failed */
 	char warning[2 * PATH_MAX];

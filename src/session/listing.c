@@ -4,9 +4,7 @@
 
 #include "arch/system_calls.h"
 #include "base/clock.h"
-#include "base/message.h"
 #include "base/text.h"
-#include "formats/ctf/notes.h"
 #include "session/contexts.h"
 #include "session/kernel_events.h"
 #include "session/levels.h"
@@ -110,17 +108,4 @@ struct error *list_kernel_events(bool lists_system_calls, struct buffer *out)
 		buffer_format(out, "      %s (type: tracepoint)\n",
 			      kernel_event_name(*tracepoint, &arena));
 	return NULL;
-}
-
-void report_lost_events(const struct drainer_reply *counts)
-{
-	uint64_t lost = 0;
-
-	ctf_report_session_steps(&counts->clock_steps);
-	for (size_t i = 0; i < MOST_CHANNELS; i++)
-		lost += counts->lost[i];
-	if (lost)
-		message("%" PRIu64 " event%s discarded; trace fewer, raise --num-subbuf (or "
-			"--subbuf-size, for large events), or give --blocking-timeout",
-			lost, lost == 1 ? " was" : "s were");
 }

@@ -9,5 +9,3 @@ void describe_session(const struct session *session, struct buffer *out);
 /* The running programs that have events of that domain. */
 void list_programs(enum domain domain, bool shows_fields, struct buffer *out);
 MUST_CHECK struct error *list_kernel_events(bool lists_system_calls, struct buffer *out);
-/* Says so if any have been lost. */
-void report_lost_events(const struct drainer_reply *counts);

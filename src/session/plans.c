@@ -1,6 +1,7 @@
 #include "session/plans.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sonde/trace_abi.h>
 #include <string.h>
 #include <sys/file.h>
@@ -20,14 +21,15 @@ static struct plan_channel plan_channel(const struct session_config *config,
 	uint64_t chunk_size = MIN(channel->subbuffer_size, LARGEST_CHUNK);
 	struct context_set contexts;
 
-	while (whole / chunk_size > MOST_CHUNKS - THREAD_CHUNKS)
-		chunk_size *= 2;
+	while (whole / chunk_size > MOST_CHUNKS - THREAD_CHUNKS && chunk_size < LARGEST_CHUNK)
+		chunk_size = MIN(2 * chunk_size, LARGEST_CHUNK);
 	context_set_init(&contexts, channel);
 	return (struct plan_channel){ channel->id,
 				      config->tag,
 				      channel->patience,
 				      (uint32_t)chunk_size,
-				      (uint32_t)(whole / chunk_size),
+				      (uint32_t)MIN(whole / chunk_size,
+						    MOST_CHUNKS - THREAD_CHUNKS),
 				      channel->when_full,
 				      config->uses_cycles,
 				      contexts.caller_offset >= 0,
@@ -181,16 +183,49 @@ static bool write_for_user(int users_runtime, const struct plan *plan)
 	       write_plan(control, BY_ROOT, plan);
 }
 
+static void remove_own_link(void *parent, const char *name, const struct stat *status)
+{
+	if (status->st_uid == geteuid())
+		unlinkat(*(int *)parent, name, 0);
+}
+
+/* For the first program of a user, which makes a folder that no drainer knows of yet. */
+static void show_to_all_users(int runtime, int control, bool is_wanted)
+{
+	AUTO_CLOSE int parent = runtime_open_parent();
+	AUTO_FREE char *name = string_format(CONTROL_LINK_PREFIX "%" PRIx64, clock_now());
+	struct stat status;
+
+	if (is_wanted && !fstat(control, &status) && status.st_nlink > 1)
+		return;
+	folder_each_entry(parent, CONTROL_LINK_PREFIX, remove_own_link, &parent);
+	if (is_wanted && !fchmod(control, 0644))
+		(void)!linkat(runtime, CONTROL_FILE, parent, name, 0);
+}
+
+/* Programs would make them, but by then the file system may be full. */
+static bool reserve_counters(int runtime)
+{
+	AUTO_CLOSE int fd =
+		openat(runtime, COUNTERS_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+	return !fallocate(fd, 0, 0, sizeof(struct counters));
+}
+
 struct error *plan_publish(int runtime, struct plan *plan)
 {
 	AUTO_CLOSE int control = open_locked(runtime);
 	CLEANUP(free_pointer_at) id_vector users = { 0 };
 
 	plan->magic = PLAN_MAGIC;
-	if (control < 0 || !write_plan(control, BY_OWNER, plan))
-		return error_advise(
-			error_system(errno, "cannot write the file that programs follow"),
-			"free some space in " RUNTIME_PARENT);
+	plan->is_roots = !geteuid();
+	if (control < 0 || !reserve_counters(runtime) || !write_plan(control, BY_OWNER, plan))
+		return error_advise(error_system(errno,
+						 "cannot write the file that programs follow in %s",
+						 runtime_parent()),
+				    errno == EFBIG ? "raise `ulimit -f`" : "free some space there");
+	if (plan->is_roots)
+		show_to_all_users(runtime, control, plan->channel_count);
 	runtime_list_users(&users);
 	for (size_t i = 1; i < users.count; i++) {
 		AUTO_CLOSE int theirs = runtime_open_of(users.items[i]);

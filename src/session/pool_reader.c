@@ -1,6 +1,5 @@
 #include "session/pool_reader.h"
 
-#include <linux/falloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,9 +10,8 @@
 
 /* After so many damaged stretches, a pool's events are only counted. */
 #define MOST_DAMAGE 64
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
-struct pool_reader *pool_reader_create(int folder, const char *name, const struct sink *sink)
+struct pool_reader *pool_reader_create(int folder, const char *name, struct sink *sink)
 {
 	AUTO_CLOSE int fd = runtime_open_file(folder, name, O_RDWR);
 	struct pool_header *header = file_map_shared(fd, POOL_CATALOG_OFFSET);
@@ -48,21 +46,6 @@ void pool_reader_destroy(struct pool_reader *pool)
 	free(pool);
 }
 
-/* Cutting the file short would give a writer SIGBUS. */
-void pool_remove(int folder, const char *name)
-{
-	AUTO_CLOSE int fd = runtime_open_file(folder, name, O_RDWR);
-
-	unlinkat(folder, name, 0);
-	fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, POOL_CATALOG_OFFSET,
-		  lseek(fd, 0, SEEK_END));
-}
-
-static struct chunk *chunk_at(const struct pool_reader *pool, size_t index)
-{
-	return (struct chunk *)((char *)pool->header + POOL_CHUNKS_OFFSET) + index;
-}
-
 /* Counts wrap round, so one that is behind the other is 0 ahead. */
 static uint64_t events_ahead(uint64_t count, uint64_t other)
 {
@@ -71,32 +54,52 @@ static uint64_t events_ahead(uint64_t count, uint64_t other)
 	return difference <= EVENT_COUNT_MASK / 2 ? difference : 0;
 }
 
-void pool_reader_count_lost(struct pool_reader *pool, uint64_t count)
+void pool_reader_set_thread(const struct pool_reader *pool, struct chunk_cursor *cursor,
+			    const struct thread_record *thread)
 {
+	cursor->thread = *thread;
+	thread_contexts_init(
+		&cursor->contexts, &pool->sink->contexts,
+		(struct context_source){ pool->header->pid, thread, pool->header->namespaces },
+		pool->fd);
+}
+
+void pool_reader_count_damaged(struct pool_reader *pool, uint64_t count)
+{
+	pool->sink->lost[LOSS_DAMAGED] += count;
 	ctf_channel_count_lost(pool->sink->channel, pool->last_cpu, count);
+}
+
+/* They were written no earlier than the last look that left the chunk with nothing unread. */
+static void count_overwritten(struct pool_reader *pool, struct chunk_cursor *cursor, uint64_t count,
+			      uint64_t reopened_at)
+{
+	uint64_t since = cursor->waits_since ? cursor->waits_since : pool->surveyed_at;
+
+	sink_count_lost(
+		pool->sink, LOAD(pool->header->overwrite_cause),
+		(struct loss){ count, MAX(since, LOAD(pool->header->created_at)), reopened_at });
+	cursor->seen += count;
 }
 
 static void survey_chunk(struct pool_reader *pool, uint32_t index, stretch_vector *stretches)
 {
 	struct chunk_cursor *cursor = &pool->cursors.items[index];
-	const struct chunk *chunk = chunk_at(pool, index);
+	const struct chunk *chunk = pool_reader_chunk(pool, index);
 	uint64_t progress = LOAD(chunk->progress);
 	uint64_t first_event = LOAD(chunk->first_event);
+	uint64_t opened_at = LOAD(chunk->opened_at);
 	uint32_t end = (uint32_t)MIN(progress % PROGRESS_EVENT, pool->chunk_size);
 
 	if (first_event != cursor->first_event) {
-		uint64_t overwritten = events_ahead(first_event, cursor->seen);
-
-		pool_reader_count_lost(pool, overwritten);
-		cursor->seen += overwritten;
+		count_overwritten(pool, cursor, events_ahead(first_event, cursor->seen), opened_at);
 		cursor->first_event = first_event;
 		cursor->offset = 0;
 	}
 	uint64_t count = events_ahead(progress >> PROGRESS_BYTE_BITS, cursor->seen);
-	uint64_t opened_at = LOAD(chunk->opened_at);
 
 	if (pool->damage_count >= MOST_DAMAGE) {
-		pool_reader_count_lost(pool, count);
+		pool_reader_count_damaged(pool, count);
 		cursor->seen += count;
 		return;
 	}
@@ -133,7 +136,6 @@ void pool_reader_survey(struct pool_reader *pool, stretch_vector *stretches)
 {
 	uint64_t now = clock_now();
 	uint32_t used = LOAD(pool->header->used_count);
-	uint64_t lost = LOAD(pool->header->lost);
 
 	while (pool->cursors.count < MIN(used, MOST_CHUNKS))
 		vector_push(&pool->cursors, { 0 });
@@ -142,23 +144,20 @@ void pool_reader_survey(struct pool_reader *pool, stretch_vector *stretches)
 		survey_chunk(pool, i, stretches);
 	pool->surveyed_at = now;
 	read_catalog(pool);
-	pool_reader_count_lost(pool, lost - MIN(lost, pool->lost));
-	pool->lost = MAX(lost, pool->lost);
 }
 
 bool stretch_copy(struct stretch *stretch, void *memory)
 {
 	struct pool_reader *pool = stretch->pool;
 	struct chunk_cursor *cursor = &pool->cursors.items[stretch->chunk];
-	ssize_t size = pread(pool->fd, memory, stretch->size,
-			     (off_t)(POOL_DATA_OFFSET + (size_t)stretch->chunk * pool->chunk_size +
-				     cursor->offset));
+	ssize_t size =
+		pread(pool->fd, memory, stretch->size,
+		      (off_t)(chunk_offset(pool->chunk_size, stretch->chunk) + cursor->offset));
 
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	if (LOAD(chunk_at(pool, stretch->chunk)->first_event) != cursor->first_event)
+	if (LOAD(pool_reader_chunk(pool, stretch->chunk)->first_event) != cursor->first_event)
 		return false;
 	stretch->records = cursor_over(memory, (size_t)MAX(size, 0));
-	stretch->repeats = cursor->offset ? 0 : events_ahead(cursor->seen, cursor->first_event);
 	stretch->left = events_ahead(stretch->progress >> PROGRESS_BYTE_BITS, cursor->seen);
 	cursor->seen += stretch->left;
 	cursor->offset += stretch->size;
@@ -169,12 +168,19 @@ bool stretch_copy(struct stretch *stretch, void *memory)
 void pool_reader_release(struct pool_reader *pool)
 {
 	for (uint32_t i = 0; i < pool->cursors.count; i++) {
+		struct chunk_cursor *cursor = &pool->cursors.items[i];
 		uint8_t state = LOAD(pool->header->states[i]);
 
-		if (state == CHUNK_FULL &&
-		    !events_ahead(LOAD(chunk_at(pool, i)->progress) >> PROGRESS_BYTE_BITS,
-				  pool->cursors.items[i].seen))
-			__atomic_compare_exchange_n(&pool->header->states[i], &state, CHUNK_FREE,
-						    false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+		/* A drainer has died while it held the pin. */
+		if (state & CHUNK_PINNED)
+			__atomic_and_fetch(&pool->header->states[i], (uint8_t)~CHUNK_PINNED,
+					   __ATOMIC_RELEASE);
+		if (state != CHUNK_FULL ||
+		    events_ahead(LOAD(pool_reader_chunk(pool, i)->progress) >> PROGRESS_BYTE_BITS,
+				 cursor->seen))
+			continue;
+		if (__atomic_compare_exchange_n(&pool->header->states[i], &state, CHUNK_FREE, false,
+						__ATOMIC_RELEASE, __ATOMIC_RELAXED))
+			cursor->offset = 0;
 	}
 }

@@ -8,22 +8,17 @@
 
 #include "base/arena.h"
 #include "base/cursor.h"
-#include "formats/ctf/writer.h"
-#include "session/contexts.h"
-
-/* Where one channel's events go. */
-struct sink {
-	uint64_t id;
-	struct ctf_channel *channel;
-	struct context_set contexts;
-};
+#include "session/sink.h"
 
 /* How far one chunk has been read. */
 struct chunk_cursor {
 	uint64_t seen; /* events that are kept or counted as lost, as the chunk counts */
 	uint64_t first_event;
 	uint64_t waits_since; /* its unread records; 0 if it has none */
-	uint32_t offset;      /* 0 with events seen, after a drainer's death */
+	uint32_t offset;      /* 0 once it has been handed back */
+	uint32_t reclaimed_size;
+	uint64_t reclaimed_since; /* when the chunk was opened, as of that */
+	struct thread_record thread;
 	struct thread_contexts contexts;
 };
 
@@ -45,11 +40,10 @@ struct pool_reader {
 	char *name;
 	int folder; /* borrowed */
 	int fd;
-	const struct sink *sink;
+	struct sink *sink;
 	struct pool_header *header;
 	uint32_t chunk_size;
 	uint32_t catalog_size;
-	uint64_t lost; /* that have been passed on */
 	uint64_t surveyed_at;
 	uint32_t damage_count;
 	uint32_t last_cpu;
@@ -69,20 +63,25 @@ struct stretch {
 	uint64_t progress;
 	/* Once they are copied: */
 	struct cursor records;
-	uint64_t left;	  /* of its events */
-	uint64_t repeats; /* at its start, which an earlier drainer has taken */
+	uint64_t left; /* of its events */
 	struct record_header next;
 };
 
 typedef VECTOR(struct stretch) stretch_vector;
 
 /* NULL if it is no pool. */
-struct pool_reader *pool_reader_create(int folder, const char *name, const struct sink *sink);
+struct pool_reader *pool_reader_create(int folder, const char *name, struct sink *sink);
 void pool_reader_destroy(struct pool_reader *pool);
-/* Deletes it and frees its memory, even if its process still has it mapped. */
-void pool_remove(int folder, const char *name);
 
-void pool_reader_count_lost(struct pool_reader *pool, uint64_t count);
+static inline struct chunk *pool_reader_chunk(const struct pool_reader *pool, size_t index)
+{
+	return (struct chunk *)((char *)pool->header + POOL_CHUNKS_OFFSET) + index;
+}
+
+/* For the records from the cursor on. */
+void pool_reader_set_thread(const struct pool_reader *pool, struct chunk_cursor *cursor,
+			    const struct thread_record *thread);
+void pool_reader_count_damaged(struct pool_reader *pool, uint64_t count);
 /* Appends its stretches, and counts what has been lost. */
 void pool_reader_survey(struct pool_reader *pool, stretch_vector *stretches);
 /* Into `size` bytes of memory, with SPARE_BYTES after them. False if it has been overwritten

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "session/checkpoint.h"
 #include "session/trace_folder.h"
 
 #define SCAN_INTERVAL (50 * MILLISECOND)
@@ -16,7 +15,8 @@
 void session_recording_init(struct session_recording *recording, int runtime, int session,
 			    struct session_config *config)
 {
-	*recording = (struct session_recording){ session, .config = config };
+	*recording = (struct session_recording){ .config = config };
+	checkpoint_init(&recording->checkpoint, session);
 	memcpy(recording->name, config->name, sizeof(recording->name));
 	clock_watch_init(&recording->clock_watch, session, config);
 	user_source_init(&recording->users, runtime, config);
@@ -27,6 +27,7 @@ void session_recording_deinit(struct session_recording *recording)
 	for (size_t i = 0; i < MOST_CHANNELS; i++)
 		kernel_source_destroy(recording->kernel_sources[i]);
 	user_source_deinit(&recording->users);
+	checkpoint_deinit(&recording->checkpoint);
 	ctf_writer_destroy(recording->user_trace.writer);
 	ctf_writer_destroy(recording->kernel_trace.writer);
 	free(recording->user_trace.path);
@@ -70,7 +71,7 @@ static void save_checkpoint(struct session_recording *recording)
 {
 	const struct trace_output *trace = &recording->user_trace;
 
-	checkpoint_save(recording->session, &recording->users, trace->writer,
+	checkpoint_save(&recording->checkpoint, &recording->users, trace->writer,
 			trace->path ? trace->path : "");
 }
 
@@ -105,7 +106,7 @@ struct error *session_recording_apply(struct session_recording *recording)
 		error = apply_to_channel(recording, i);
 	if (is_first && recording->user_trace.writer) {
 		user_source_scan(&recording->users);
-		checkpoint_restore(recording->session, &recording->users);
+		checkpoint_restore(&recording->checkpoint, &recording->users);
 		save_checkpoint(recording);
 	}
 	return error;
@@ -113,7 +114,7 @@ struct error *session_recording_apply(struct session_recording *recording)
 
 static uint64_t count_user_events(const struct session_recording *recording)
 {
-	uint64_t count = 0;
+	uint64_t count = recording->users.untraced.count;
 
 	vector_each(channel, &recording->user_trace.writer->channels)
 		count += (*channel)->kept_count + (*channel)->lost_count;

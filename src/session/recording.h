@@ -1,9 +1,9 @@
 /* One session's sources and traces, as its drainer runs them. */
 #pragma once
 
+#include "session/checkpoint.h"
 #include "session/clock_watch.h"
 #include "session/kernel_source.h"
-#include "session/user_source.h"
 
 struct trace_output {
 	struct ctf_writer *writer; /* NULL until the session has started with such a channel */
@@ -11,7 +11,6 @@ struct trace_output {
 };
 
 struct session_recording {
-	int session; /* its folder; borrowed */
 	struct session_config *config;
 	char name[NAME_SIZE];
 	struct trace_output user_trace;
@@ -19,6 +18,7 @@ struct session_recording {
 	struct ctf_channel *channels[MOST_CHANNELS];
 	struct kernel_source *kernel_sources[MOST_CHANNELS];
 	struct user_source users;
+	struct checkpoint checkpoint;
 	struct clock_watch clock_watch;
 	uint64_t next_scan;
 	uint64_t saved_count; /* of events, at the last checkpoint */

@@ -9,63 +9,63 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/parse.h"
 #include "base/text.h"
 
-static const char *parent(void)
+const char *runtime_parent(void)
 {
-	const char *chosen = getenv(RUNTIME_VARIABLE);
+	static char parent[LONGEST_PARENT];
 
-	return chosen && *chosen ? chosen : RUNTIME_PARENT;
+	if (!*parent)
+		runtime_parent_resolve(getenv(RUNTIME_VARIABLE), parent);
+	return parent;
 }
 
-static char *path_of(uint32_t user)
+int runtime_open_parent(void)
 {
-	return string_format("%s/" RUNTIME_PREFIX "%u", parent(), user);
+	return open(runtime_parent(), O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
 int runtime_open_of(uint32_t user)
 {
-	AUTO_FREE char *path = path_of(user);
-	AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	struct stat status;
+	AUTO_CLOSE int parent = runtime_open_parent();
+	char name[FILE_NAME_SIZE];
 
-	return folder >= 0 && !fstat(folder, &status) && status.st_uid == user &&
-			       !(status.st_mode & 077)
-		       ? file_take(&folder)
-		       : -1;
+	return runtime_folder_find(parent, user, name);
 }
 
 struct error *runtime_open(int *folder)
 {
-	AUTO_FREE char *path = path_of(geteuid());
+	AUTO_CLOSE int parent = runtime_open_parent();
+	char name[FILE_NAME_SIZE];
 
-	if (mkdir(path, 0700) && errno != EEXIST)
-		return error_advise(error_system(errno, "cannot make the runtime folder %s", path),
-				    "set " RUNTIME_VARIABLE
-				    " to a folder in memory, for Sonde and for the programs");
-	*folder = runtime_open_of(geteuid());
-	return *folder >= 0 ? NULL
-			    : error_create("%s is no folder that only this user can enter; remove "
-					   "it, or set " RUNTIME_VARIABLE,
-					   path);
+	*folder = parent < 0 ? -1 : runtime_folder_find_or_make(parent, name);
+	if (*folder >= 0)
+		return NULL;
+	return error_advise(error_system(*runtime_parent() ? errno : ENAMETOOLONG,
+					 "cannot make a runtime folder in %s",
+					 *runtime_parent() ? runtime_parent() : RUNTIME_VARIABLE),
+			    "set " RUNTIME_VARIABLE
+			    " to a folder in memory, for Sonde and for the programs");
+}
+
+static void add_owner(void *context, const char *name, const struct stat *status)
+{
+	id_vector *users = context;
+
+	vector_each(user, users) {
+		if (*user == status->st_uid)
+			return;
+	}
+	if (is_runtime_folder(name, status))
+		vector_push(users, status->st_uid);
 }
 
 void runtime_list_users(id_vector *users)
 {
-	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	CLEANUP(free_pointer_at) text_vector names = { 0 };
-	AUTO_CLOSE int folder = geteuid() ? -1 : open(parent(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	uint64_t user;
+	AUTO_CLOSE int parent = geteuid() ? -1 : runtime_open_parent();
 
 	vector_push(users, geteuid());
-	runtime_list(folder, &arena, &names);
-	vector_each(name, &names) {
-		if (text_starts_with(*name, RUNTIME_PREFIX) &&
-		    (*name)[strlen(RUNTIME_PREFIX)] != '0' &&
-		    parse_unsigned(*name + strlen(RUNTIME_PREFIX), &user) && user < UINT32_MAX)
-			vector_push(users, (uint32_t)user);
-	}
+	folder_each_entry(parent, RUNTIME_PREFIX, add_owner, users);
 }
 
 static int open_owned(int folder, const char *name, int flags, mode_t type)
@@ -124,6 +124,6 @@ struct error *runtime_save(int folder, const char *name, const void *data, size_
 	    !renameat(folder, draft, folder, name))
 		return NULL;
 	return error_advise(
-		error_system(errno, "cannot write to the runtime folder in %s", parent()),
+		error_system(errno, "cannot write to the runtime folder in %s", runtime_parent()),
 		"free some space there");
 }

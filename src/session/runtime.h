@@ -4,14 +4,24 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vector.h"
-#include "common/protocol.h"
+#include "common/runtime_folder.h"
 
+/* The folder that they are in, as a path from the root. */
+const char *runtime_parent(void);
+/* An O_PATH descriptor for it, or -1. */
+int runtime_open_parent(void);
 /* This user's, which is made if it is missing. */
 MUST_CHECK struct error *runtime_open(int *folder);
 /* The users whose programs this one may trace: all for root, and else itself. */
 void runtime_list_users(id_vector *users);
 /* -1 unless it is there and is that user's alone. */
 int runtime_open_of(uint32_t user);
+
+/* What this user is in that user's folder. */
+static inline enum author runtime_author_for(uint32_t user)
+{
+	return user == geteuid() ? BY_OWNER : BY_ROOT;
+}
 
 /* The rest follow no link, and refuse what the folder's owner does not own. They give -1 then. */
 int runtime_open_folder(int above, const char *name);

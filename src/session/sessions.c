@@ -11,8 +11,8 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "kernel/procfs.h"
+#include "session/leftovers.h"
 #include "session/plans.h"
-#include "session/pool_reader.h"
 #include "session/runtime.h"
 #include "session/trace_folder.h"
 
@@ -56,42 +56,15 @@ static void remove_folder(int above, const char *name)
 	unlinkat(above, name, folder < 0 ? 0 : AT_REMOVEDIR);
 }
 
-static bool has_channel(const struct sessions *sessions, uint64_t id)
+static void remove_leftovers(const struct sessions *sessions)
 {
+	LOCAL_VECTOR(uint64_t, channels);
+
 	vector_each(session, &sessions->all) {
-		each_channel(channel, (*session)->config) {
-			if (channel->id == id)
-				return true;
-		}
+		each_channel(channel, (*session)->config)
+			vector_push(&channels, channel->id);
 	}
-	return false;
-}
-
-/* A hidden one is being made, unless nothing holds it. */
-static void remove_stray_pools(const struct sessions *sessions, uint32_t user)
-{
-	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	CLEANUP(free_pointer_at) text_vector names = { 0 };
-	AUTO_CLOSE int runtime = runtime_open_of(user);
-	AUTO_CLOSE int pools = runtime_open_folder(runtime, POOL_FOLDER);
-
-	runtime_list(pools, &arena, &names);
-	vector_each(item, &names) {
-		const char *name = *item + (**item == '.');
-
-		if (name[0] == '0' + (user == geteuid() ? BY_OWNER : BY_ROOT) && name[1] &&
-		    !has_channel(sessions, strtoull(name + 2, NULL, 16)))
-			pool_remove(pools, *item);
-	}
-}
-
-static void remove_all_stray_pools(const struct sessions *sessions)
-{
-	CLEANUP(free_pointer_at) id_vector users = { 0 };
-
-	runtime_list_users(&users);
-	vector_each(user, &users)
-		remove_stray_pools(sessions, *user);
+	leftovers_remove(channels.items, channels.count);
 }
 
 static void load(struct sessions *sessions, const char *name)
@@ -158,7 +131,7 @@ struct error *sessions_init(struct sessions *sessions)
 		load(sessions, *name);
 	for (size_t i = sessions->all.count; i--;)
 		TRY(revive(sessions, sessions->all.items[i]));
-	remove_all_stray_pools(sessions);
+	remove_leftovers(sessions);
 	return publish(sessions);
 }
 
@@ -277,7 +250,7 @@ struct error *sessions_remove(struct sessions *sessions, struct session *session
 		ask(sessions, session, DRAINER_END, counts ? counts : &session->counts);
 
 	remove_folder(sessions->folder, session->config->name);
-	remove_all_stray_pools(sessions);
+	remove_leftovers(sessions);
 	session_destroy(session);
 	return error;
 }

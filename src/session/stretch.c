@@ -10,10 +10,7 @@ static void note_thread(struct stretch *stretch, struct cursor record)
 
 	if (record.left == sizeof(thread))
 		memcpy(&thread, record.next, sizeof(thread));
-	thread_contexts_init(
-		&cursor->contexts, &pool->sink->contexts,
-		(struct context_source){ pool->header->pid, &thread, pool->header->namespaces },
-		pool->fd);
+	pool_reader_set_thread(pool, cursor, &thread);
 }
 
 bool stretch_advance(struct stretch *stretch)
@@ -24,17 +21,14 @@ bool stretch_advance(struct stretch *stretch)
 		memcpy(next, stretch->records.next, sizeof(*next));
 		if (next->size < sizeof(*next) || next->size > stretch->records.left)
 			break;
-		if (next->event != THREAD_RECORD && !stretch->repeats)
+		if (next->event != THREAD_RECORD)
 			return true;
-		if (next->event == THREAD_RECORD)
-			note_thread(stretch, cursor_over(stretch->records.next + sizeof(*next),
-							 next->size - sizeof(*next)));
-		else
-			stretch->repeats--;
+		note_thread(stretch, cursor_over(stretch->records.next + sizeof(*next),
+						 next->size - sizeof(*next)));
 		cursor_bytes(&stretch->records, next->size);
 	}
 	stretch->pool->damage_count += stretch->left != 0;
-	pool_reader_count_lost(stretch->pool, stretch->left);
+	pool_reader_count_damaged(stretch->pool, stretch->left);
 	return false;
 }
 
@@ -132,7 +126,7 @@ static bool write_event(struct stretch *stretch, struct conversion how, uint64_t
 		meet(pool, event);
 	if (!event || header->size < how.skipped || !is_whole(event, payload) ||
 	    !how.contexts_size) {
-		pool_reader_count_lost(pool, 1);
+		pool_reader_count_damaged(pool, 1);
 		return false;
 	}
 	char *place = ctf_channel_add(pool->sink->channel, header->cpu, event->id, time,

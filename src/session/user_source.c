@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "session/plans.h"
+#include "session/reclaim.h"
 #include "session/runtime.h"
 
 /* Small enough to stay in the CPU's cache. */
@@ -31,8 +32,10 @@ void user_source_deinit(struct user_source *source)
 {
 	vector_each(pool, &source->pools)
 		pool_reader_destroy(*pool);
-	vector_each(user, &source->users)
+	vector_each(user, &source->users) {
 		file_close(&user->pools);
+		counters_deinit(&user->counters);
+	}
 	file_close(&source->arrivals);
 	vector_deinit(&source->pools);
 	vector_deinit(&source->users);
@@ -48,12 +51,12 @@ static uint64_t key_of(int folder, const char *name)
 	return hash_mix(hash_bytes(name, strlen(name)), (uint64_t)folder);
 }
 
-static const struct sink *sink_for(const struct user_source *source,
-				   const struct watched_user *user, const char *name)
+static struct sink *sink_for(struct user_source *source, const struct watched_user *user,
+			     const char *name)
 {
 	char *rest = NULL;
 
-	if (name[0] != '0' + (user->id == geteuid() ? BY_OWNER : BY_ROOT) || name[1] != '-')
+	if (name[0] != '0' + (int)user->author || name[1] != '-')
 		return NULL;
 	uint64_t id = strtoull(name + 2, &rest, 16);
 
@@ -71,7 +74,7 @@ static void scan_pools(struct user_source *source, const struct watched_user *us
 
 	runtime_list(user->pools, &arena, &names);
 	vector_each(name, &names) {
-		const struct sink *sink = sink_for(source, user, *name);
+		struct sink *sink = sink_for(source, user, *name);
 		struct pool_reader *pool =
 			sink && !map_get(&source->by_name, key_of(user->pools, *name))
 				? pool_reader_create(user->pools, *name, sink)
@@ -90,7 +93,7 @@ static struct watched_user *watch(struct user_source *source, uint32_t id)
 		if (user->id == id)
 			return user;
 	}
-	vector_push(&source->users, { id, -1, 0 });
+	vector_push(&source->users, { id, runtime_author_for(id), .pools = -1 });
 	return &vector_last(&source->users);
 }
 
@@ -109,6 +112,13 @@ static void open_pools(struct user_source *source, struct watched_user *user, in
 		dup3(pools, user->pools, O_CLOEXEC);
 }
 
+static void pass_losses(struct user_source *source, struct watched_user *user)
+{
+	for (size_t i = 0; i < source->sink_count; i++)
+		counters_pass_losses(&user->counters, user->author, &source->sinks[i],
+				     user->passed_losses[i]);
+}
+
 static void scan_user(struct user_source *source, uint32_t id)
 {
 	AUTO_CLOSE int runtime = runtime_open_of(id);
@@ -121,6 +131,8 @@ static void scan_user(struct user_source *source, uint32_t id)
 	if (id != geteuid() && !fstatat(runtime, CONTROL_FILE, &control, AT_SYMLINK_NOFOLLOW) &&
 	    control.st_ino != user->planned_control && plan_share(source->runtime, runtime))
 		user->planned_control = control.st_ino;
+	if (counters_follow(&user->counters, runtime))
+		memset(user->passed_losses, 0, sizeof(user->passed_losses));
 	if (file_is_removed(user->pools))
 		open_pools(source, user, runtime);
 	scan_pools(source, user);
@@ -181,7 +193,29 @@ struct haul user_source_drain(struct user_source *source)
 						      stretch });
 	}
 	merge(source);
+	vector_each(user, &source->users)
+		pass_losses(source, user);
+	for (size_t i = 0; i < source->sink_count; i++)
+		sink_write_losses(&source->sinks[i]);
 	return haul;
+}
+
+static void give_back(const struct user_source *source, const struct pool_reader *pool,
+		      uint64_t size)
+{
+	vector_each(user, &source->users) {
+		if (user->pools == pool->folder)
+			counters_give_back(&user->counters, size);
+	}
+}
+
+static void reclaim(struct user_source *source)
+{
+	vector_each(pool, &source->pools)
+		pool_reclaim(*pool);
+	vector_each(user, &source->users)
+		counters_measure(&user->counters, user->pools);
+	source->next_reclaim = clock_now() + RECLAIM_INTERVAL;
 }
 
 void user_source_release(struct user_source *source)
@@ -192,9 +226,11 @@ void user_source_release(struct user_source *source)
 		pool_reader_release(pool);
 		if (!pool->is_abandoned || pool->has_backlog)
 			continue;
-		pool_remove(pool->folder, pool->name);
+		give_back(source, pool, pool_remove(pool->folder, pool->name));
 		map_remove(&source->by_name, key_of(pool->folder, pool->name));
 		pool_reader_destroy(pool);
 		source->pools.items[i] = source->pools.items[--source->pools.count];
 	}
+	if (clock_now() >= source->next_reclaim)
+		reclaim(source);
 }

@@ -2,18 +2,25 @@
 #pragma once
 
 #include "base/heap.h"
+#include "session/counters.h"
 #include "session/pool_reader.h"
+#include "session/untraced.h"
 
 struct watched_user {
 	uint32_t id;
+	enum author author;
 	int pools;		  /* the folder, or -1 */
 	uint64_t planned_control; /* the inode of the file that has been given root's plan */
+	struct counters_file counters;
+	uint64_t passed_losses[MOST_CHANNELS][LOSS_CAUSE_COUNT]; /* from those, for each sink */
 };
 
 struct user_source {
 	int runtime;  /* borrowed */
 	int arrivals; /* readable when there may be a new pool; or -1 */
 	bool uses_cycles;
+	uint64_t next_reclaim;
+	struct untraced_list untraced;
 	struct cycle_clock clock;
 	struct sink sinks[MOST_CHANNELS];
 	size_t sink_count;
@@ -38,5 +45,6 @@ struct haul {
 
 /* Moves a batch of the oldest records to the trace's writer, in the order of their times. */
 struct haul user_source_drain(struct user_source *source);
-/* Once those are safe: hands back the chunks, and deletes the pools that are done with. */
+/* Once those are safe: hands back the chunks and their memory, and deletes the pools that are done
+ * with. */
 void user_source_release(struct user_source *source);

@@ -10,6 +10,7 @@
 #include "formats/ctf/reader.h"
 #include "formats/ctf/text.h"
 #include "fuzz.h"
+#include "session/reclaim.h"
 #include "session/user_source.h"
 
 #define POOL_NAME ".pool"
@@ -40,6 +41,7 @@ static void drain(struct user_source *source)
 {
 	user_source_drain(source);
 	pool_reader_release(*source->pools.items);
+	pool_reclaim(*source->pools.items);
 }
 
 static void take_steps(struct cursor steps, int pool, struct user_source *source)
@@ -94,7 +96,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct sink *sink = source.sinks;
 
 	/* No folder is watched, and closing the descriptor for that would take milliseconds. */
-	source = (struct user_source){ .arrivals = -1 };
+	source = (struct user_source){ .arrivals = -1, .sink_count = 1 };
 	cycle_clock_add(&source.clock, (struct clock_point){ 0 });
 	config.channels[0] = (struct channel_config){ .domain = DOMAIN_USER,
 						      .context_count = !!context_name(context),

@@ -14,6 +14,7 @@
 
 #define FEWEST_CPUS 1024
 #define MOST_LANES_OF_A_CPU 256
+#define LOSS_RANK MOST_LANES_OF_A_CPU
 /* Readers must still take it, whatever programs declare. */
 #define LARGEST_METADATA (16 * MIB)
 #define METADATA_DRAFT ".metadata"
@@ -101,8 +102,9 @@ static struct ctf_lane *add_lane(struct ctf_channel *channel, uint32_t cpu, size
 	struct ctf_packet_header *header = &lane->packets.header;
 
 	lane->fd = -1;
-	lane->name = rank ? string_format("%s_%" PRIu32 ".%zu", channel->name, cpu, rank)
-			  : string_format("%s_%" PRIu32, channel->name, cpu);
+	lane->name = rank == LOSS_RANK ? string_format("%s_lost", channel->name)
+		     : rank ? string_format("%s_%" PRIu32 ".%zu", channel->name, cpu, rank)
+			    : string_format("%s_%" PRIu32, channel->name, cpu);
 	*header = (struct ctf_packet_header){ CTF_PACKET_MAGIC, .stream_class = channel->id,
 					      .instance = rank * CTF_MOST_CPUS + cpu, .cpu = cpu };
 	memcpy(header->uuid, channel->writer->identity.uuid, sizeof(header->uuid));
@@ -147,6 +149,21 @@ void ctf_channel_count_lost(struct ctf_channel *channel, uint32_t cpu, uint64_t 
 	channel->lost_count += count;
 }
 
+/* A reader places a loss between the ends of two packets. */
+void ctf_channel_count_lost_between(struct ctf_channel *channel, uint64_t count, uint64_t first_at,
+				    uint64_t last_at)
+{
+	if (!channel->loss_lane)
+		channel->loss_lane = add_lane(channel, 0, LOSS_RANK, first_at);
+	struct ctf_packets *packets = &channel->loss_lane->packets;
+
+	if (first_at > packets->header.end)
+		ctf_packets_add_empty(packets, first_at);
+	packets->header.discarded += count;
+	ctf_packets_add_empty(packets, MAX(last_at, packets->header.end));
+	channel->lost_count += count;
+}
+
 static bool write_metadata(const struct ctf_writer *writer, const struct ctf_identity *identity,
 			   int folder)
 {
@@ -174,6 +191,7 @@ static void take_back(struct ctf_channel *channel, struct ctf_lane *lane)
 	packets->header.discarded += count;
 	channel->kept_count -= count;
 	channel->lost_count += count;
+	channel->unwritten_count += count;
 }
 
 static void write_lane(struct ctf_channel *channel, struct ctf_lane *lane, bool has_metadata)

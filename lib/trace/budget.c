@@ -1,0 +1,194 @@
+#include "trace/budget.h"
+
+#include <sys/mman.h>
+
+#include "trace/memory_limits.h"
+#include "trace/process.h"
+
+#define CEILING_LIFETIME (NANOSECONDS_A_SECOND / 20)
+#define REFUSAL_LIFETIME (NANOSECONDS_A_SECOND / 200)
+/* Of what is left, one look hands out this part. Other users take from it unseen. */
+#define GRANTED_PART 4
+/* This part of a budget is kept for small pools, so that a flood does not silence all others. */
+#define RESERVED_PART 16
+#define SMALL_POOL ((uint64_t)128 << 10)
+
+/* A process that has since lost sight of /proc goes by these. */
+static struct memory_limits last_limits = { .machine.free = UINT64_MAX,
+					    .cgroup.free = UINT64_MAX,
+					    .has_hidden_cgroup = true };
+
+bool budget_init(struct budget *budget, const struct folder *folder)
+{
+	struct stat status;
+
+	*budget = (struct budget){ 0 };
+	if (fstat(folder->fd, &status))
+		return false;
+	budget->device = status.st_dev;
+	stpcpy(budget->folder, folder->name);
+	budget->counters = folder_share_counters(folder);
+	if (budget->counters)
+		madvise(budget->counters, sizeof(*budget->counters), MADV_DONTFORK);
+	return budget->counters;
+}
+
+void budget_deinit(struct budget *budget)
+{
+	if (budget->counters)
+		munmap(budget->counters, sizeof(*budget->counters));
+}
+
+struct census {
+	int parent;
+	uint64_t device;
+	uint64_t held;
+};
+
+static void add_users_pools(void *context, const char *name, const struct stat *status)
+{
+	struct census *census = context;
+	struct usage usage;
+
+	if (!S_ISREG(status->st_mode) || status->st_nlink != 2 || status->st_dev != census->device)
+		return;
+	AUTO_CLOSE int fd = open_at(census->parent, name, O_RDONLY | O_NOFOLLOW);
+
+	if (syscall(SYS_read, fd, &usage, sizeof(usage)) == sizeof(usage))
+		census->held += smaller(usage_held(&usage), UINT64_MAX - census->held);
+}
+
+/* Gives what the pools of all users hold, and notes the room if the file system is in sight. */
+static uint64_t look_at_file_system(struct budget *budget)
+{
+	static char path[LONGEST_PARENT + FILE_NAME_SIZE];
+	uint64_t own_users = usage_held(&budget->counters->usage);
+	struct statfs system;
+	struct stat status;
+
+	stpcpy(stpcpy(stpcpy(path, home.parent), "/"), budget->folder);
+	if (stat(path, &status) || status.st_dev != budget->device || statfs(path, &system))
+		return own_users;
+	AUTO_CLOSE int parent = open_at(AT_FDCWD, home.parent, O_PATH | O_DIRECTORY);
+	struct census census = { parent, budget->device, 0 };
+	uint64_t used = (system.f_blocks - system.f_bfree) * (uint64_t)system.f_bsize;
+
+	folder_each_entry(parent, COUNTERS_LINK_PREFIX, add_users_pools, &census);
+	/* Other users are not believed to hold more than is in use. */
+	uint64_t held = own_users + excess(smaller(census.held, used), own_users);
+
+	STORE(budget->counters->room, file_system_room(&system, held));
+	return held;
+}
+
+struct headroom {
+	uint64_t size;
+	enum loss_cause tightest;
+	bool is_for_small_pool;
+};
+
+static void tighten(struct headroom *headroom, uint64_t share, uint64_t held, enum loss_cause cause)
+{
+	uint64_t left =
+		excess(headroom->is_for_small_pool ? share : share - share / RESERVED_PART, held);
+
+	if (left < headroom->size) {
+		headroom->size = left;
+		headroom->tightest = cause;
+	}
+}
+
+/* The pools under a limit have no more than all pools, and no more than is in tmpfs there. */
+static void tighten_to(struct headroom *headroom, struct memory_room room, uint64_t own,
+		       uint64_t all, enum loss_cause cause)
+{
+	uint64_t held = own + excess(smaller(room.shared, all), own);
+
+	if (room.free != UINT64_MAX)
+		tighten(headroom, (room.free + held) / MEMORY_SHARE, held, cause);
+}
+
+static struct headroom find_headroom(struct budget *budget)
+{
+	uint64_t own = budget->own ? usage_held(budget->own) : 0;
+	uint64_t all = look_at_file_system(budget);
+	struct headroom headroom = { UINT64_MAX, LOSS_FILE_SYSTEM, own < SMALL_POOL };
+	struct memory_limits limits;
+
+	if (memory_limits_read(&limits))
+		last_limits = limits;
+	else
+		last_limits.machine.shared = last_limits.cgroup.shared = 0;
+	tighten(&headroom, LOAD(budget->counters->room) / FILE_SYSTEM_SHARE, all, LOSS_FILE_SYSTEM);
+	tighten_to(&headroom, last_limits.cgroup, own, all, LOSS_CGROUP);
+	tighten_to(&headroom, last_limits.machine, own, all, LOSS_MACHINE_MEMORY);
+	if (last_limits.has_hidden_cgroup)
+		tighten(&headroom, HIDDEN_CGROUP_BUDGET, all, LOSS_HIDDEN_CGROUP);
+	return headroom;
+}
+
+static void set_ceiling(struct budget *budget, size_t needed, uint64_t now)
+{
+	uint64_t taken = LOAD(budget->counters->usage.taken);
+	struct headroom headroom = find_headroom(budget);
+
+	budget->tightest = headroom.tightest;
+	budget->is_spent = headroom.size < needed;
+	budget->ceiling =
+		taken + (budget->is_spent ? 0 : needed + (headroom.size - needed) / GRANTED_PART);
+	budget->expires_at = now + (budget->is_spent ? REFUSAL_LIFETIME : CEILING_LIFETIME);
+}
+
+static bool take_under_ceiling(struct budget *budget, size_t size)
+{
+	uint64_t *total = &budget->counters->usage.taken;
+
+	for (uint64_t taken = LOAD(*total); taken + size <= budget->ceiling;) {
+		if (!__atomic_compare_exchange_n(total, &taken, taken + size, false,
+						 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+			continue;
+		if (budget->own)
+			__atomic_add_fetch(&budget->own->taken, size, __ATOMIC_RELEASE);
+		return true;
+	}
+	return false;
+}
+
+static void unlock_budgets(const sigset_t *earlier)
+{
+	lock_give(&process->budget_lock, earlier);
+}
+
+size_t budget_take(struct budget *budget, size_t needed, size_t wanted, enum loss_cause *cause)
+{
+	sigset_t earlier_signals __attribute__((cleanup(unlock_budgets)));
+
+	lock_take(&process->budget_lock, &earlier_signals);
+	uint64_t now = monotonic_time();
+
+	if (now >= budget->expires_at)
+		set_ceiling(budget, needed, now);
+	/* Other programs may have used up a ceiling while there is still room. */
+	for (bool is_fresh = false; !budget->is_spent; is_fresh = true) {
+		if (take_under_ceiling(budget, wanted))
+			return wanted;
+		if (is_fresh && take_under_ceiling(budget, needed))
+			return needed;
+		set_ceiling(budget, needed, now);
+	}
+	*cause = budget->tightest;
+	return 0;
+}
+
+void budget_charge(struct budget *budget, size_t size)
+{
+	__atomic_add_fetch(&budget->counters->usage.taken, size, __ATOMIC_RELEASE);
+	__atomic_add_fetch(&budget->own->taken, size, __ATOMIC_RELEASE);
+}
+
+void budget_refund(struct budget *budget, size_t size)
+{
+	__atomic_add_fetch(&budget->counters->usage.returned, size, __ATOMIC_RELEASE);
+	if (budget->own)
+		__atomic_add_fetch(&budget->own->returned, size, __ATOMIC_RELEASE);
+}

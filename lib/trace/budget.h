@@ -1,0 +1,34 @@
+/*
+ * What a pool may take, so that the program keeps what it needs.
+ *
+ * All pools together may have a quarter of their file system's room, and those of one cgroup a
+ * tenth of its room. Room is what would be free without pools. Programs work this out among
+ * themselves, since a budget matters most when the drainer has stalled or died.
+ *
+ * Looking at the limits takes a dozen system calls. So a look gives a ceiling on all that the
+ * user's programs take from then on, which holds for a short time, and for a part of what is left.
+ */
+#pragma once
+
+#include "trace/folder.h"
+
+struct budget {
+	struct counters *counters; /* of the folder that the pool is in */
+	struct usage *own;	   /* the pool's; NULL until it is there */
+	char folder[FILE_NAME_SIZE];
+	uint64_t device;
+	uint64_t ceiling;
+	uint64_t expires_at;
+	enum loss_cause tightest; /* of the limits */
+	bool is_spent;
+};
+
+bool budget_init(struct budget *budget, const struct folder *folder);
+void budget_deinit(struct budget *budget);
+
+/* Gives `wanted` bytes where there is plenty, else `needed`, or else 0 and the cause. */
+size_t budget_take(struct budget *budget, size_t needed, size_t wanted, enum loss_cause *cause);
+/* For what has no other way to go. */
+void budget_charge(struct budget *budget, size_t size);
+/* For what was taken and could not be used. */
+void budget_refund(struct budget *budget, size_t size);

@@ -1,0 +1,198 @@
+#include "trace/chunks.h"
+
+#include "common/payload.h"
+
+#define THREAD_RECORD_SIZE (sizeof(struct record_header) + sizeof(struct thread_record))
+#define NO_CHUNK UINT32_MAX
+
+struct request {
+	size_t size;	      /* with the thread's record and the slack */
+	uint32_t chunk_count; /* that it may choose from */
+	bool is_hasty;	      /* the thread has filled a chunk already */
+};
+
+static uint32_t index_of(const struct writer *writer)
+{
+	return (uint32_t)(writer->chunk - pool_chunks(writer->pool));
+}
+
+static bool claim(struct pool *pool, uint32_t index, uint8_t state)
+{
+	return __atomic_compare_exchange_n(&pool->header->states[index], &state, CHUNK_OPENING,
+					   false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
+/* The drainer may have pinned it, and that stays. */
+static void close_chunk(struct writer *writer, enum chunk_state state)
+{
+	if (writer->chunk)
+		__atomic_xor_fetch(&writer->pool->header->states[index_of(writer)],
+				   CHUNK_WRITING ^ state, __ATOMIC_RELEASE);
+	writer->chunk = NULL;
+	writer->cursor = writer->limit = NULL;
+}
+
+void writer_park(struct writer *writer)
+{
+	close_chunk(writer, CHUNK_PARKED);
+}
+
+bool pool_has_full_chunk(const struct pool *pool)
+{
+	for (uint32_t i = 0; i < LOAD(pool->ready_count); i++) {
+		if (LOAD(pool->header->states[i]) == CHUNK_FULL)
+			return true;
+	}
+	return false;
+}
+
+/* A reader that finds the first event unchanged after its copy knows that the copy is good. */
+static void empty(struct chunk *chunk)
+{
+	uint64_t events = LOAD(chunk->progress) >> PROGRESS_BYTE_BITS;
+
+	if (__atomic_exchange_n(&chunk->has_hole, false, __ATOMIC_RELAXED))
+		STORE(chunk->backed, 0);
+	STORE(chunk->opened_at, monotonic_time());
+	__atomic_exchange_n(&chunk->first_event, events, __ATOMIC_SEQ_CST);
+	STORE(chunk->progress, events << PROGRESS_BYTE_BITS);
+}
+
+static size_t used_by(const struct writer *writer)
+{
+	return (size_t)(writer->cursor - pool_data(writer->pool, index_of(writer)));
+}
+
+/* Memory comes in growing steps, so a thread that writes little holds little. */
+static enum loss_cause extend(struct writer *writer, size_t size, bool is_hasty)
+{
+	size_t whole = writer->pool->channel.chunk_size;
+	size_t backed = whole_pages(smaller(LOAD(writer->chunk->backed), whole));
+	size_t needed = used_by(writer) + size;
+	uint8_t *data = pool_data(writer->pool, index_of(writer));
+
+	if (needed > whole)
+		return LOSS_BUFFER_FULL;
+	enum loss_cause cause = pool_back(writer->pool, data, &backed, needed,
+					  is_hasty ? whole : smaller(2 * needed, whole));
+
+	if (cause)
+		return cause;
+	STORE(writer->chunk->backed, backed);
+	writer->limit = data + backed - PAYLOAD_SLACK;
+	return LOSS_NONE;
+}
+
+/* For one that has just been claimed from `state`. If it will not do, it is given up again. */
+static enum loss_cause open_chunk(struct writer *writer, uint32_t index, uint8_t state,
+				  struct request request)
+{
+	struct pool *pool = writer->pool;
+	enum loss_cause cause = pool_prepare(pool, index);
+
+	if (cause) {
+		STORE(pool->header->states[index], state);
+		return cause;
+	}
+	struct chunk *chunk = writer->chunk = &pool_chunks(pool)[index];
+
+	if (state != CHUNK_PARKED)
+		empty(chunk);
+	uint64_t progress = LOAD(chunk->progress);
+
+	STORE(pool->header->states[index], CHUNK_WRITING);
+	writer->cursor = pool_data(pool, index) + progress % PROGRESS_EVENT;
+	writer->progress = progress - (uintptr_t)writer->cursor;
+	cause = extend(writer, request.size, request.is_hasty);
+	if (cause)
+		close_chunk(writer, state == CHUNK_FREE ? CHUNK_FREE : CHUNK_FULL);
+	return cause;
+}
+
+static bool has_memory_for(const struct pool *pool, uint32_t index, size_t size)
+{
+	const struct chunk *chunk = &pool_chunks(pool)[index];
+
+	return index < LOAD(pool->ready_count) && LOAD(chunk->backed) >= size &&
+	       !LOAD(chunk->has_hole);
+}
+
+/* The lowest, so that a drainer that keeps up leaves most of the pool without memory. */
+static enum loss_cause open_idle(struct writer *writer, struct request request)
+{
+	struct pool *pool = writer->pool;
+	enum loss_cause refusal = LOSS_BUFFER_FULL;
+
+	for (uint32_t i = 0; i < request.chunk_count; i++) {
+		uint8_t state = __atomic_load_n(&pool->header->states[i], __ATOMIC_RELAXED);
+
+		if ((state != CHUNK_FREE && state != CHUNK_PARKED) ||
+		    (refusal != LOSS_BUFFER_FULL && !has_memory_for(pool, i, request.size)) ||
+		    !claim(pool, i, state))
+			continue;
+		enum loss_cause cause = open_chunk(writer, i, state, request);
+
+		if (!cause)
+			return LOSS_NONE;
+		refusal = cause == LOSS_BUFFER_FULL ? refusal : cause;
+	}
+	return refusal;
+}
+
+static uint32_t claim_oldest(struct pool *pool)
+{
+	uint32_t oldest;
+
+	do {
+		uint64_t earliest = UINT64_MAX;
+
+		oldest = NO_CHUNK;
+		for (uint32_t i = 0; i < LOAD(pool->ready_count); i++) {
+			if (LOAD(pool->header->states[i]) == CHUNK_FULL &&
+			    LOAD(pool_chunks(pool)[i].opened_at) < earliest) {
+				earliest = LOAD(pool_chunks(pool)[i].opened_at);
+				oldest = i;
+			}
+		}
+	} while (oldest != NO_CHUNK && !claim(pool, oldest, CHUNK_FULL));
+	return oldest;
+}
+
+static enum loss_cause open_another(struct writer *writer, struct request request)
+{
+	struct pool *pool = writer->pool;
+	enum loss_cause cause = open_idle(writer, request);
+	uint32_t oldest =
+		cause && pool->channel.when_full == FULL_OVERWRITES ? claim_oldest(pool) : NO_CHUNK;
+
+	if (oldest == NO_CHUNK)
+		return cause;
+	STORE(pool->header->overwrite_cause, cause);
+	return open_chunk(writer, oldest, CHUNK_FULL, request);
+}
+
+enum loss_cause writer_make_room(struct writer *writer, uint64_t size,
+				 const struct thread_record *thread, uint32_t thread_count)
+{
+	const struct pool *pool = writer->pool;
+	const struct record_header header = { .size = THREAD_RECORD_SIZE, .event = THREAD_RECORD };
+	const struct request request = {
+		THREAD_RECORD_SIZE + size + PAYLOAD_SLACK,
+		(uint32_t)smaller(pool->channel.chunk_count + thread_count, pool->chunk_count),
+		writer->chunk,
+	};
+
+	if (request.size > pool->channel.chunk_size)
+		return LOSS_TOO_LARGE;
+	if (writer->chunk && !extend(writer, size + PAYLOAD_SLACK, false))
+		return LOSS_NONE;
+	close_chunk(writer, CHUNK_FULL);
+	enum loss_cause cause = open_another(writer, request);
+
+	if (cause)
+		return cause;
+	memcpy(writer->cursor, &header, sizeof(header));
+	memcpy(writer->cursor + sizeof(header), thread, sizeof(*thread));
+	writer->cursor += THREAD_RECORD_SIZE;
+	return LOSS_NONE;
+}

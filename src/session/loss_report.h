@@ -1,0 +1,13 @@
+/* Tells the user what a trace lacks, why, and what to do about it. */
+#pragma once
+
+#include "session/drainer.h"
+
+/* Why a program could not even start to count. The number may come from anyone. */
+const char *loss_cause_of_untraced(uint32_t cause);
+
+/* Each appends whole lines, or nothing. */
+void describe_discarded(const struct drainer_reply *counts, struct buffer *out);
+void describe_untraced(const struct drainer_reply *counts, struct buffer *out);
+/* Both as messages, after any steps of the clock. False if nothing was lost. */
+bool report_losses(const struct drainer_reply *counts);

@@ -1,0 +1,24 @@
+/* Where one channel's events from programs go, and what has become of those that did not. */
+#pragma once
+
+#include "formats/ctf/writer.h"
+#include "session/contexts.h"
+
+struct loss {
+	uint64_t count;
+	uint64_t first_at;
+	uint64_t last_at;
+};
+
+struct sink {
+	uint64_t id;
+	struct ctf_channel *channel;
+	struct context_set contexts;
+	uint64_t lost[LOSS_CAUSE_COUNT];
+	struct loss unwritten; /* that the trace does not have yet */
+};
+
+/* The cause and the times may come from a program, and so may be anything. */
+void sink_count_lost(struct sink *sink, uint32_t cause, struct loss loss);
+/* At the end of a round. */
+void sink_write_losses(struct sink *sink);
