@@ -198,7 +198,7 @@ void ctf_origins_settle_ends(const struct ctf_origins *origins, int64_t clock_of
 		struct host *host = &profile->hosts.items[id - 1];
 		int64_t end = ctf_clock_time(stream->class->clock, cycles);
 
-		if (!cycles)
+		if (!cycles || cycles == UINT64_MAX)
 			host->end_time = stream->event.class ? UINT64_MAX : host->end_time;
 		else if (end > clock_offset)
 			host->end_time =
