@@ -28,7 +28,7 @@ def test_choosing_events():
         {"value": -3, "labels": ["below"]},
     ]
     chosen = events(sample, "-e", "kinds:a*", "-x", "*answered", "-f", 'string == "caf*"')
-    assert [event["fields"] for event in chosen] == [{"string": 'café "?"\n\t\\x01\\'}]
+    assert [event["fields"] for event in chosen] == [{"string": 'café "?"\n\t\x01\\'}]
 
 
 def write_trace(declarations, data, order="le"):

@@ -29,9 +29,9 @@ void json_close(struct json *json, char bracket)
 	json->needs_comma = true;
 }
 
-void json_text(struct json *json, const char *key, const char *printable)
+void json_text(struct json *json, const char *key, const char *text)
 {
-	text_append_json(start_value(json, key), printable);
+	text_append_json(start_value(json, key), text);
 }
 
 void json_unsigned(struct json *json, const char *key, uint64_t value)

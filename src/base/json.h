@@ -11,7 +11,7 @@ struct json {
 /* Each `key` is NULL in an array and at the top. `bracket` is one of "{[" or "}]". */
 void json_open(struct json *json, const char *key, char bracket);
 void json_close(struct json *json, char bracket);
-void json_text(struct json *json, const char *key, const char *printable);
+void json_text(struct json *json, const char *key, const char *text);
 void json_unsigned(struct json *json, const char *key, uint64_t value);
 void json_signed(struct json *json, const char *key, int64_t value);
 /* What is not finite becomes null. */

@@ -5,6 +5,9 @@
 #include <wchar.h>
 
 #define LAST_CHARACTER 0x10ffff
+#define LONGEST_CHARACTER 4
+#define FIRST_SURROGATE 0xd800
+#define LAST_SURROGATE 0xdfff
 
 /* Decodes one character. Returns its length, or 0 if the bytes are not UTF-8. */
 static size_t decode(const char *text, uint32_t *character)
@@ -101,13 +104,63 @@ void text_append_xml(struct buffer *out, const char *printable)
 	append_replacing(out, printable, "&<>", entities);
 }
 
-void text_append_json(struct buffer *out, const char *printable)
+static void append_json_escape(struct buffer *out, uint32_t character)
 {
-	static const char *const escapes[] = { "\\\"", "\\\\", "\\n", "\\t" };
+	static const char special[] = "\"\\\b\f\n\r\t";
+	const char *known = character && character < 0x80 ? strchr(special, (int)character) : NULL;
+
+	if (known)
+		buffer_format(out, "\\%c", "\"\\bfnrt"[known - special]);
+	else
+		buffer_format(out, "\\u%04x", character);
+}
+
+/* As decode(), where nothing ends the text. A surrogate is no character. */
+static size_t decode_within(struct span text, size_t offset, uint32_t *character)
+{
+	char piece[LONGEST_CHARACTER + 1] = "";
+
+	memcpy(piece, text.data + offset, MIN(text.size - offset, LONGEST_CHARACTER));
+	size_t length = decode(piece, character);
+
+	return *character >= FIRST_SURROGATE && *character <= LAST_SURROGATE ? 0 : length;
+}
+
+/*
+ * JSON has no way to say a byte. Lone surrogates, as Python has them, were rejected: jq and Go turn
+ * them all into U+FFFD, and some parsers refuse them.
+ */
+void text_append_bytes_as_json(struct buffer *out, struct span text)
+{
+	size_t run = 0;
 
 	buffer_append_byte(out, '"');
-	append_replacing(out, printable, "\"\\\n\t", escapes);
+	for (size_t offset = 0; offset < text.size;) {
+		uint32_t character = text.data[offset];
+		size_t length = character < 0x80 ? 1 : decode_within(text, offset, &character);
+
+		if (length && character != '"' && character != '\\' && is_printable(character)) {
+			offset += length;
+			continue;
+		}
+		bool looks_marked = !character && text.size - offset > 2 &&
+				    !memcmp(text.data + offset + 1, "\\x", 2);
+
+		buffer_append(out, text.data + run, offset - run);
+		if (!length || looks_marked)
+			buffer_format(out, JSON_BYTE_MARK "%02x", text.data[offset]);
+		else
+			append_json_escape(out, character);
+		run = offset += MAX(length, 1);
+	}
+	if (run < text.size)
+		buffer_append(out, text.data + run, text.size - run);
 	buffer_append_byte(out, '"');
+}
+
+void text_append_json(struct buffer *out, const char *text)
+{
+	text_append_bytes_as_json(out, (struct span){ (const uint8_t *)text, strlen(text) });
 }
 
 void text_append_shell_word(struct buffer *out, const char *text)
@@ -236,10 +289,7 @@ void text_append_count(struct buffer *out, uint64_t count, unsigned decimals)
 
 void text_append_raw_as_json(struct buffer *out, const char *text, size_t length)
 {
-	AUTO_FREE char *whole =
-		string_format("%.*s", (int)MIN(length, INT32_MAX), length ? text : "");
-	LOCAL_BUFFER(printable);
-
-	text_append_printable_lines(&printable, whole);
-	text_append_json(out, buffer_text(&printable));
+	text_append_bytes_as_json(
+		out, (struct span){ (const uint8_t *)text,
+				    length ? strnlen(text, MIN(length, PTRDIFF_MAX)) : 0 });
 }

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+/* As JSON spells a NUL, a backslash and an x. */
+#define JSON_BYTE_MARK "\\u0000\\\\x"
 
 /*
  * Appends `text` as valid UTF-8 that is safe in a terminal and legal in XML. Each byte of a control
@@ -14,9 +16,14 @@ void text_append_printable(struct buffer *out, const char *text);
 void text_append_printable_lines(struct buffer *out, const char *text);
 /* Appends printable text with XML's special characters escaped. */
 void text_append_xml(struct buffer *out, const char *printable);
-/* Appends printable text, which may have lines, as a quoted JSON string. */
-void text_append_json(struct buffer *out, const char *printable);
-/* The same for any text of at most `length` bytes. It keeps newlines and tabs. */
+/*
+ * Appends a quoted JSON string that is safe in a terminal, and that no other bytes give. UTF-8
+ * stays the same text. Any other byte is JSON_BYTE_MARK and two hex digits.
+ */
+void text_append_bytes_as_json(struct buffer *out, struct span text);
+/* The same up to the text's end. */
+void text_append_json(struct buffer *out, const char *text);
+/* The same for at most `length` bytes. */
 void text_append_raw_as_json(struct buffer *out, const char *text, size_t length);
 /* Appends `text` as one word for a shell, quoted only if it has to be. */
 void text_append_shell_word(struct buffer *out, const char *text);

@@ -22,6 +22,7 @@ struct reader {
 	const struct import *import;
 	struct profile *profile;
 	json_tokener *tokener;
+	struct buffer unmarked;
 	struct map classes;   /* plus 1, by the hash of their name and fields */
 	struct map returning; /* by hash, the functions whose return is traced */
 	struct stack_builder stack;
@@ -63,12 +64,27 @@ static struct line line_of(const char *text)
 	return (struct line){ text ? text : "", text ? strlen(text) : 0 };
 }
 
-static void add_field(struct reader *reader, const char *name, size_t number, json_object *item)
+/* A string is taken as it is. What printf() printed loses its padding and its newline. */
+static struct line text_of(json_object *item)
 {
 	json_object *printed = json_object_object_get(item, "text");
+	json_object *shown = printed ? printed : item;
+	struct line text = line_of(json_object_get_string(shown));
+
+	if (json_object_is_type(shown, json_type_string))
+		text.size = (size_t)json_object_get_string_len(shown);
+	if (!printed)
+		return text;
+	text = line_trim(text);
+	text.size -= line_ends_in(text, '\n');
+	return text;
+}
+
+static void add_field(struct reader *reader, const char *name, size_t number, json_object *item)
+{
 	bool is_integer = json_object_is_type(item, json_type_int);
 	bool is_signed = is_integer && json_object_get_uint64(item) <= INT64_MAX;
-	struct line text = line_trim(line_of(json_object_get_string(printed ? printed : item)));
+	struct line text = text_of(item);
 	AUTO_FREE char *numbered = number ? string_format("%s%zu", name, number + 1) : NULL;
 	struct trace_field field = { strings_intern(&reader->profile->strings,
 						    numbered ? numbered : name),
@@ -76,7 +92,6 @@ static void add_field(struct reader *reader, const char *name, size_t number, js
 				     : is_integer ? VALUE_UNSIGNED
 						  : VALUE_TEXT };
 
-	text.size -= line_ends_in(text, '\n');
 	vector_push(&reader->fields, field);
 	buffer_append(&reader->signature, &field, sizeof(field));
 	vector_push(&reader->values, { { is_signed ? (uint64_t)json_object_get_int64(item)
@@ -249,8 +264,34 @@ static void take_row(struct reader *reader, json_object *row)
 		(struct trace_event){ number_in(row, "time"), .cpu = CPU_UNKNOWN });
 }
 
+/* Puts back the bytes that are not UTF-8, which json-c lets through. */
+static struct line unmark(struct buffer *out, struct line line)
+{
+	const size_t mark_size = strlen(JSON_BYTE_MARK);
+	const size_t digits = 2;
+
+	if (line_find(line, JSON_BYTE_MARK) == line.size)
+		return line;
+	out->size = 0;
+	while (line.size) {
+		size_t taken = MIN(line.size, *line.text == '\\' ? 2U : 1U);
+		uint64_t byte;
+
+		if (line.size >= mark_size + digits && line_starts_with(line, JSON_BYTE_MARK) &&
+		    line_parse_number(line_part(line, mark_size, mark_size + digits), 16, &byte)) {
+			buffer_format(out, byte < 0x80 ? "\\u%04x" : "%c", (unsigned)byte);
+			taken = mark_size + digits;
+		} else {
+			buffer_append(out, line.text, taken);
+		}
+		line = line_part(line, taken, line.size);
+	}
+	return (struct line){ out->data, out->size };
+}
+
 static json_object *parse(struct reader *reader, struct line line)
 {
+	line = unmark(&reader->unmarked, line);
 	json_tokener_reset(reader->tokener);
 	json_object *object =
 		json_tokener_parse_ex(reader->tokener, line.text, (int)MIN(line.size, INT32_MAX));
@@ -317,6 +358,7 @@ struct error *d_json_read(const struct import *import)
 	map_deinit(&reader.returning);
 	stack_builder_deinit(&reader.stack);
 	table_deinit(&reader.rows);
+	buffer_deinit(&reader.unmarked);
 	buffer_deinit(&reader.signature);
 	vector_deinit(&reader.fields);
 	vector_deinit(&reader.values);

@@ -34,6 +34,7 @@ struct d_code_names {
 	struct buffer text;
 	uint64_t next_tidy;
 	uint64_t cut_count;
+	bool writes_json;
 };
 
 static void accept_sample(void *context, const struct sample *sample)
@@ -130,6 +131,7 @@ struct error *d_code_names_create(const struct d_machine *machine, struct d_stac
 {
 	*names = NEW(struct d_code_names);
 	(*names)->sink = sink;
+	(*names)->writes_json = machine->script->options.writes_json;
 	profile_init(&(*names)->profile);
 	if (!choose_target(machine->script, &(*names)->target))
 		return NULL;
@@ -237,6 +239,15 @@ void d_code_names_report(struct d_code_names *names)
 		message("%s", profile_text(profile, fact->value));
 }
 
+/* JSON has escapes of its own. A newline would end a frame. */
+static void append_name(struct d_code_names *names, const char *name)
+{
+	if (names->writes_json && !strchr(name, '\n'))
+		buffer_append_text(&names->text, name);
+	else
+		text_append_printable(&names->text, name);
+}
+
 static void append_module(struct d_code_names *names, const struct module *module)
 {
 	const char *name = text_base_name(profile_text(&names->profile, module->path));
@@ -250,7 +261,7 @@ static void append_module(struct d_code_names *names, const struct module *modul
 			*name == '[' ? string_format("%.*s", (int)strcspn(name + 1, "]"), name + 1)
 				     : NULL;
 
-		text_append_printable(&names->text, bare ? bare : name);
+		append_name(names, bare ? bare : name);
 	}
 }
 
@@ -286,10 +297,10 @@ static void append_location(struct d_code_names *names, location_id id, uint64_t
 	if (form == D_FORM_MODULE)
 		return;
 	buffer_append_byte(&names->text, '`');
-	text_append_printable(&names->text, *function || has_offsets ? function : "[unknown]");
+	append_name(names, *function || has_offsets ? function : "[unknown]");
 	if (module->kind == MODULE_SCRIPT) {
 		buffer_append_text(&names->text, " (");
-		text_append_printable(&names->text, script_name(profile, location));
+		append_name(names, script_name(profile, location));
 		buffer_append_byte(&names->text, ')');
 	} else if (has_offsets && !*function) {
 		buffer_format(&names->text, "0x%" PRIx64,

@@ -74,6 +74,8 @@ static void print_text(const struct d_printer *printer, const struct d_conversio
 		text.size = MIN(text.size, (size_t)conversion->precision);
 	if (is_foreign)
 		append_shell_variable(printer, text);
+	else if (printer->keeps_bytes)
+		buffer_append(out, text.data, text.size);
 	else
 		d_append_text(printer->script, out, text);
 	size_t length = out->size - start;

@@ -8,7 +8,7 @@
 
 void d_json_text(struct buffer *out, struct span text)
 {
-	text_append_raw_as_json(out, (const char *)text.data, text.size);
+	text_append_bytes_as_json(out, text);
 }
 
 static void append_frames(struct buffer *out, struct span frames)

@@ -24,7 +24,7 @@ void d_performer_deinit(struct d_performer *performer)
 
 static struct d_printer printer_to(const struct d_performer *performer, struct buffer *out)
 {
-	return (struct d_printer){ performer->script, performer->names, out, NULL };
+	return (struct d_printer){ performer->script, performer->names, .out = out };
 }
 
 static bool writes_json(const struct d_performer *performer)
@@ -126,6 +126,7 @@ static const char *format_text(struct d_performer *performer, const struct d_act
 	struct d_printer printer = printer_to(performer, &performer->text);
 
 	printer.variables = variables;
+	printer.keeps_bytes = action->kind == D_PRINTF && writes_json(performer);
 	performer->text.size = 0;
 	d_print_format(&printer, &action->format, (struct d_line){ .data = performer->data.items });
 	return buffer_text(&performer->text);
@@ -274,7 +275,9 @@ static void print_json(struct d_performer *performer, const struct d_record *rec
 			continue;
 		}
 		buffer_append_text(out, "{\"text\":");
-		d_json_text(out, d_span_of(format_text(performer, action, NULL)));
+		const char *text = format_text(performer, action, NULL);
+
+		d_json_text(out, (struct span){ (const uint8_t *)text, performer->text.size });
 		buffer_append_text(out, ",\"values\":[");
 		vector_each(datum, &performer->data) {
 			buffer_append(out, ",", datum > performer->data.items);

@@ -15,6 +15,7 @@ struct d_printer {
 	/* For a shell command, gets "NAME=TEXT" for each text that a traced process may have
 	 * chosen. */
 	d_environment *variables;
+	bool keeps_bytes; /* since JSON will escape them */
 };
 
 /* One aggregation's part in a line. */
