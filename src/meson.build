@@ -83,11 +83,18 @@ foreach program, recipe : bpf_programs
   }
 endforeach
 
-system_call_names = custom_target(
-  output: 'system_call_names.h',
-  command: [find_program('../scripts/name-system-calls'), compiler.cmd_array()],
-  capture: true,
-)
+system_call_names = []
+foreach bits : ['64', '32']
+  system_call_names += custom_target(
+    output: 'system_call_names_' + bits + '.h',
+    command: [
+      find_program('../scripts/name-system-calls'),
+      'asm/unistd_' + bits + '.h',
+      compiler.cmd_array(),
+    ],
+    capture: true,
+  )
+endforeach
 
 embedded = []
 foreach name, file : to_embed
@@ -385,6 +392,7 @@ core = static_library(
     'session/cycle_clock.c',
     'session/drainer.c',
     'session/filter_compiler.c',
+    'session/kernel_calls.c',
     'session/kernel_events.c',
     'session/kernel_source.c',
     'session/kernel_taps.c',

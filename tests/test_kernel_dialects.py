@@ -1,12 +1,14 @@
-"""Calls that never return, and the names that perf and old LTTng give the kernel's events."""
+"""Calls that never return, 32-bit calls, and the names that perf and old LTTng give to events."""
 
+import errno
 import random
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from harness import fold, needs_root, run
-from traces import analyze, write_trace
+from traces import analyze, as_babeltrace_counts, events, record, write_trace
 
 END = (10_000, 999, "other", {})
 
@@ -168,3 +170,53 @@ def test_perfs_own_trace_of_numbered_calls(build, flags, write):
     assert counts[write] == 6 and "stat" not in counts
     entries = re.findall("raw_syscalls:sys_enter", run("babeltrace2", "trace").stdout)
     assert sum(counts.values()) == len(entries) - 1
+
+
+def recorded_calls(*arguments):
+    record("--syscall", *arguments)
+    as_babeltrace_counts()
+    return [(event["name"], event["fields"]) for event in events()]
+
+
+@needs_root
+@pytest.mark.parametrize("flags, own", [((), ""), (("-m32",), "compat_")])
+def test_a_rule_takes_a_call_by_its_name_in_either_table(build, runtime_folder, flags, own):
+    """The 32-bit write and getpid have the 64-bit numbers of stat and writev."""
+    found = recorded_calls("write,stat,writev,unknown", build("calls32.c", *flags))
+    assert [name for name, _ in found] == [
+        *["compat_syscall_entry_write", "compat_syscall_exit_write"] * 5,
+        *(
+            f"{own}syscall_{end}_{call}"
+            for call in ("write", "unknown")
+            for end in ("entry", "exit")
+        ),
+    ]
+    assert [(fields["fd"], fields["count"]) for _, fields in found[:12:2]] == [(7, 3)] * 5 + [
+        (7, 4)
+    ]
+    assert found[-1][1] == {"id": 9999, "ret": -errno.ENOSYS}
+
+
+@needs_root
+@pytest.mark.parametrize("first, second", [((), ("-m32",)), (("-m32",), ())])
+def test_calls_that_return_under_another_number(build, runtime_folder, first, second):
+    programs = build("calls32.c", *first, name="first"), build("calls32.c", *second, name="second")
+    found = [name for name, _ in recorded_calls("*sigreturn,execveat", *programs)]
+    assert [name.replace("_entry_", "_exit_") for name in found[::2]] == found[1::2]
+    assert [name.rpartition("_")[2] for name in found[::2]] == [
+        "sigreturn",
+        "execveat",
+        "sigreturn",
+    ]
+
+
+@needs_root
+@pytest.mark.parametrize("flags", [(), ("-m32",)])
+def test_every_call_is_named_as_strace_names_it(build, runtime_folder, flags):
+    program = build("calls32.c", *flags)
+    run("strace", "-o", "theirs", program)
+    theirs = re.findall(r"^(\w+)\(", Path("theirs").read_text(), re.M)[1:]
+    ours = [name.partition("_entry_")[2] for name, _ in recorded_calls("*", program)]
+    assert list(filter(None, ours)) == [
+        name.replace("syscall_0x270f", "unknown") for name in theirs
+    ]

@@ -53,6 +53,13 @@ static inline unsigned kernel_registers_conditions(const struct kernel_registers
 	return (unsigned)((flags & 1) | (flags >> 1 & 2) | (flags >> 4 & 12) | (flags >> 7 & 16));
 }
 
+/* The same in a 32-bit program, with _newselect and the time64 forms. */
+static inline int syscall_polls_32(__u64 number)
+{
+	return number == 168 || number == 82 || number == 142 || number == 256 || number == 308 ||
+	       number == 309 || number == 319 || number == 413 || number == 414 || number == 441;
+}
+
 /* Go code keeps the running goroutine in a register, and a copy under the thread pointer. */
 static inline const __u64 *kernel_registers_goroutine(const struct kernel_registers *registers)
 {

@@ -1,7 +1,7 @@
-/* The system calls of 64-bit programs. */
+/* The system calls. Unless a name says otherwise, they are those of 64-bit programs. */
 #pragma once
 
-#include "base/common.h"
+#include "base/cursor.h"
 
 #define SYSTEM_CALL_LIMIT 512
 #define SYSTEM_CALL_ARGUMENT_COUNT 6
@@ -13,5 +13,26 @@
 
 /* NULL if the number is not in use. */
 const char *system_call_name(uint32_t number);
+const char *system_call_name_32(uint32_t number);
+/* Whether that 32-bit call exists, and has no 64-bit namesake. */
+bool system_call_is_only_32(uint32_t number);
+/* Whether the 32-bit call of this name takes the arguments of its 64-bit namesake, if it has one.
+ */
+bool system_call_is_alike_32(const char *name);
 /* In a struct kernel_registers. */
 size_t system_call_argument_offset(unsigned index);
+
+/* Which table a call's number is from. */
+enum system_call_abi {
+	CALL_ABI_64,
+	CALL_ABI_32, /* also by `int 0x80` in a 64-bit program */
+	CALL_ABI_UNKNOWN,
+};
+
+/* What to ask perf for, to tell that: bx, cx, si, di and bp; cx and ip. */
+#define CALL_ENTRY_REGISTERS 0x76
+#define CALL_EXIT_REGISTERS 0x104
+
+/* From a sample's PERF_SAMPLE_REGS_USER part, and the six arguments as the kernel took them. */
+enum system_call_abi system_call_abi_at_entry(struct cursor arguments, struct cursor registers);
+enum system_call_abi system_call_abi_at_exit(uint64_t number, struct cursor registers);

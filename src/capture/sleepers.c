@@ -16,6 +16,9 @@ static enum wait_reason reason_of(const struct sleeper *sleeper)
 	/* The kernel names no function while a sleeper lingers on a busy run queue. */
 	if (reason_of_function(sleeper->function))
 		return reason_of_function(sleeper->function);
+	/* It may be a 32-bit program, whose numbers mean other calls. */
+	if ((sleeper->sp | sleeper->pc) <= UINT32_MAX)
+		return REASON_OTHER;
 	switch (sleeper->system_call) {
 	case SYS_nanosleep:
 	case SYS_clock_nanosleep:

@@ -43,17 +43,19 @@ static struct thread_state *state_of(struct schedule *schedule, thread_id id)
 
 static enum wait_reason reason_of_system_call(const char *name)
 {
-	if (TEXT_IS_ANY(name, "futex", "futex_waitv", "flock"))
+	if (TEXT_IS_ANY(name, "futex", "futex_time64", "futex_waitv", "flock"))
 		return REASON_LOCK;
-	if (TEXT_IS_ANY(name, "nanosleep", "clock_nanosleep", "pause", "rt_sigtimedwait"))
+	if (TEXT_STARTS_WITH_ANY(name, "nanosleep", "clock_nanosleep", "pause", "rt_sigtimedwait"))
 		return REASON_SLEEP;
-	if (TEXT_STARTS_WITH_ANY(name, "poll", "ppoll", "select", "pselect", "epoll_"))
+	if (TEXT_STARTS_WITH_ANY(name, "poll", "ppoll", "select", "_newselect", "pselect",
+				 "epoll_"))
 		return REASON_POLL;
 	if (TEXT_STARTS_WITH_ANY(name, "recv", "send", "accept", "connect"))
 		return REASON_NETWORK;
 	if (TEXT_IS_ANY(name, "fsync", "fdatasync", "sync", "syncfs"))
 		return REASON_DISK;
-	return TEXT_IS_ANY(name, "wait4", "waitid", "vfork") ? REASON_CHILD : REASON_OTHER;
+	return TEXT_IS_ANY(name, "wait4", "waitid", "waitpid", "vfork") ? REASON_CHILD
+									: REASON_OTHER;
 }
 
 static void end_run(struct schedule *schedule, struct cpu_run run, uint64_t time)

@@ -2,9 +2,9 @@
 
 #include <traceevent/event-parse.h>
 
-#include "arch/system_calls.h"
 #include "base/text.h"
 #include "kernel/tracefs.h"
+#include "session/kernel_calls.h"
 
 /* The kernel's priorities start with the real-time ones. */
 #define PRIORITY_BIAS (-100)
@@ -148,24 +148,44 @@ static void add_argument(void *context, const struct tep_format_field *own)
 		    (struct field_place){ .offset = (uint32_t)own->offset });
 }
 
-struct kernel_event kernel_event_of_system_call(const char *name, bool is_exit, struct arena *arena)
+static void add_word(struct draft *draft, const char *name, uint8_t size, uint8_t flags,
+		     size_t offset)
+{
+	add(draft, (struct sonde_trace_field){ name, SONDE_KIND_INTEGER, size, .flags = flags },
+	    (struct field_place){ .offset = (uint32_t)offset });
+}
+
+static void add_arguments(struct draft *draft, const char *name, bool is_32_bit)
 {
 	AUTO_FREE char *tracepoint = string_format("syscalls:sys_enter_%s", name);
 	AUTO_FREE char *renewed = string_format("syscalls:sys_enter_new%s", name);
-	struct draft draft = { .arena = arena };
-	bool is_described = is_exit || tracefs_each_field(tracepoint, add_argument, &draft) ||
-			    tracefs_each_field(renewed, add_argument, &draft);
+	size_t first = draft->fields.count;
+	bool is_described = (!is_32_bit || system_call_is_alike_32(name)) &&
+			    (tracefs_each_field(tracepoint, add_argument, draft) ||
+			     tracefs_each_field(renewed, add_argument, draft));
 
-	for (unsigned i = 0; i < (is_exit ? 1 : is_described ? 0 : SYSTEM_CALL_ARGUMENT_COUNT); i++)
-		add(&draft,
-		    (struct sonde_trace_field){
-			    is_exit ? "ret" : keep(arena, string_format("arg%u", i)),
-			    SONDE_KIND_INTEGER, sizeof(long),
-			    .flags = is_exit ? SONDE_FLAG_SIGNED : SONDE_FLAG_HEX },
-		    (struct field_place){
-			    .offset = (uint32_t)(FIRST_ARGUMENT_OFFSET + i * sizeof(long)) });
-	return finish(&draft, keep(arena, string_format("syscall_%s_%s", is_exit ? "exit" : "entry",
-							name)));
+	for (unsigned i = 0; !is_described && i < SYSTEM_CALL_ARGUMENT_COUNT; i++)
+		add_word(draft, keep(draft->arena, string_format("arg%u", i)), sizeof(long),
+			 SONDE_FLAG_HEX, FIRST_ARGUMENT_OFFSET + i * sizeof(long));
+	for (size_t i = first; is_32_bit && i < draft->fields.count; i++)
+		draft->fields.items[i].size = sizeof(uint32_t);
+}
+
+struct kernel_event kernel_event_of_system_call(size_t slot, bool is_exit, struct arena *arena)
+{
+	const char *name = kernel_call_name(slot);
+	bool is_32_bit = slot >= CALL_SLOTS_32;
+	struct draft draft = { .arena = arena };
+
+	if (!strcmp(name, UNKNOWN_CALL_NAME))
+		add_word(&draft, "id", sizeof(long), SONDE_FLAG_SIGNED, CALL_NUMBER_OFFSET);
+	if (is_exit)
+		add_word(&draft, "ret", sizeof(long), SONDE_FLAG_SIGNED, FIRST_ARGUMENT_OFFSET);
+	else
+		add_arguments(&draft, name, is_32_bit);
+	return finish(&draft,
+		      keep(arena, string_format("%ssyscall_%s_%s", is_32_bit ? "compat_" : "",
+						is_exit ? "exit" : "entry", name)));
 }
 
 void kernel_event_read(const struct kernel_event *event, struct span record,

@@ -26,9 +26,8 @@ MUST_CHECK struct error *kernel_events_list(struct arena *arena, text_vector *tr
 const char *kernel_event_name(const char *tracepoint, struct arena *arena);
 
 struct kernel_event kernel_event_of_tracepoint(const char *tracepoint, struct arena *arena);
-/* For a record of raw_syscalls. */
-struct kernel_event kernel_event_of_system_call(const char *name, bool is_exit,
-						struct arena *arena);
+/* For a record of raw_syscalls, by its slot as kernel_calls.h has those. */
+struct kernel_event kernel_event_of_system_call(size_t slot, bool is_exit, struct arena *arena);
 
 /* They borrow the record. */
 void kernel_event_read(const struct kernel_event *event, struct span record,

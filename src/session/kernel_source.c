@@ -220,7 +220,8 @@ static void take_sample(struct kernel_source *source, struct cursor body, uint32
 	cursor_u64(&body);
 	struct cursor raw = cursor_slice(&body, cursor_u32(&body));
 	struct span record = { raw.next, raw.left };
-	struct kernel_class *class = kernel_taps_class_of(&source->taps, record);
+	struct kernel_class *class =
+		kernel_taps_class_of(&source->taps, sample.thread->tid, record, body);
 
 	if (!class)
 		return;

@@ -13,9 +13,8 @@
 
 #define ENTRY_TRACEPOINT "raw_syscalls:sys_enter"
 #define EXIT_TRACEPOINT "raw_syscalls:sys_exit"
-#define CALL_NUMBER_OFFSET 8
 /* The kernel takes a filter of one page. */
-#define MOST_CALLS_IN_FILTER 200
+#define LONGEST_NUMBERS 3500
 
 static struct error *refusal(const char *what)
 {
@@ -118,8 +117,9 @@ struct error *kernel_taps_init(struct kernel_taps *taps, size_t ring_size, int32
 	TRY(kernel_events_list(&taps->arena, &tracepoints));
 	vector_each(tracepoint, &tracepoints)
 		add_tap(taps, *tracepoint, 1);
-	add_tap(taps, ENTRY_TRACEPOINT, SYSTEM_CALL_LIMIT);
-	add_tap(taps, EXIT_TRACEPOINT, SYSTEM_CALL_LIMIT);
+	add_tap(taps, ENTRY_TRACEPOINT, CALL_SLOT_COUNT);
+	add_tap(taps, EXIT_TRACEPOINT, CALL_SLOT_COUNT);
+	vector_last(&taps->taps).is_for_returns = true;
 	struct perf_event_attr tracker =
 		attributes_of(taps, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 
@@ -160,6 +160,7 @@ void kernel_taps_deinit(struct kernel_taps *taps)
 	vector_deinit(&taps->taps);
 	vector_deinit(&taps->rings);
 	map_deinit(&taps->by_type);
+	map_deinit(&taps->calls.entered);
 	arena_deinit(&taps->arena);
 }
 
@@ -173,8 +174,9 @@ static bool rule_takes(const struct rule_config *rule, const struct tap *tap, si
 	if (rule->is_system_call != is_for_calls(tap))
 		return false;
 	if (rule->is_system_call)
-		return system_call_name((uint32_t)index) &&
-		       rule_matches(rule, system_call_name((uint32_t)index));
+		return kernel_call_name(index) && rule_matches(rule, kernel_call_name(index)) &&
+		       (index % CALL_SLOTS_32 != CALL_UNKNOWN ||
+			TEXT_IS_ANY(rule->pattern, "*", UNKNOWN_CALL_NAME));
 	return rule_matches(rule, strchr(rule->pattern, ':') ? tap->tracepoint : tap->name);
 }
 
@@ -196,37 +198,40 @@ static bool weigh_class(struct kernel_taps *taps, struct tap *tap, size_t index,
 		error_discard(filter_compile(rule->filter, &vector_last(&class->filters)));
 	}
 	if (class->filters.count && !class->event.description.name)
-		class->event =
-			is_for_calls(tap)
-				? kernel_event_of_system_call(
-					  system_call_name((uint32_t)index),
-					  !strcmp(tap->tracepoint, EXIT_TRACEPOINT), &taps->arena)
-				: kernel_event_of_tracepoint(tap->tracepoint, &taps->arena);
+		class->event = is_for_calls(tap)
+				       ? kernel_event_of_system_call(index, tap->is_for_returns,
+								     &taps->arena)
+				       : kernel_event_of_tracepoint(tap->tracepoint, &taps->arena);
 	return class->filters.count;
 }
 
 /* The drainer's own calls are left out, since each would cause more. */
-static char *filter_for_calls(const struct tap *tap, size_t wanted_count)
+static char *filter_for_calls(const struct tap *tap)
 {
-	const char *separator = " && (";
+	LOCAL_BUFFER(numbers);
 	LOCAL_BUFFER(text);
 
 	buffer_format(&text, "common_pid != %d",
 		      system_is_in_first_pid_namespace() ? getpid() : -1);
-	for (size_t i = 0; i < tap->class_count && wanted_count <= MOST_CALLS_IN_FILTER; i++) {
-		if (tap->classes[i].filters.count) {
-			buffer_format(&text, "%sid == %zu", separator, i);
-			separator = " || ";
-		}
+	for (size_t i = 0; i < tap->class_count; i++) {
+		if (tap->classes[i].filters.count)
+			kernel_call_append_numbers(i, &numbers);
 	}
-	return string_format("%s%s", buffer_text(&text),
-			     wanted_count <= MOST_CALLS_IN_FILTER ? ")" : "");
+	if (numbers.size <= LONGEST_NUMBERS && !tap->classes[CALL_UNKNOWN].filters.count)
+		buffer_format(&text, " && (%s)", buffer_text(&numbers) + strlen(" || "));
+	return string_copy(buffer_text(&text));
 }
 
 static int open_tap_on_ring(const struct kernel_taps *taps, const struct tap *tap,
 			    const struct tap_ring *ring)
 {
 	struct perf_event_attr attributes = attributes_of(taps, PERF_TYPE_TRACEPOINT, tap->type);
+
+	if (is_for_calls(tap)) {
+		attributes.sample_type |= PERF_SAMPLE_REGS_USER;
+		attributes.sample_regs_user =
+			tap->is_for_returns ? CALL_EXIT_REGISTERS : CALL_ENTRY_REGISTERS;
+	}
 	AUTO_CLOSE int fd = open_on_ring(taps, &attributes, ring);
 
 	return fd < 0 || (tap->kernel_filter &&
@@ -252,9 +257,9 @@ static struct error *open_tap(struct kernel_taps *taps, struct tap *tap)
 	return NULL;
 }
 
-static struct error *prepare_tap(struct kernel_taps *taps, struct tap *tap, size_t wanted_count)
+static struct error *prepare_tap(struct kernel_taps *taps, struct tap *tap)
 {
-	AUTO_FREE char *filter = is_for_calls(tap) ? filter_for_calls(tap, wanted_count) : NULL;
+	AUTO_FREE char *filter = is_for_calls(tap) ? filter_for_calls(tap) : NULL;
 
 	if (filter && (!tap->kernel_filter || strcmp(filter, tap->kernel_filter) != 0)) {
 		close_tap(tap);
@@ -296,7 +301,7 @@ struct error *kernel_taps_apply(struct kernel_taps *taps, const struct session_c
 		for (size_t i = 0; i < tap->class_count; i++)
 			wanted_count += weigh_class(taps, tap, i, config, channel, uses);
 		if (wanted_count)
-			TRY(prepare_tap(taps, tap, wanted_count));
+			TRY(prepare_tap(taps, tap));
 	}
 	each_rule(rule, config) {
 		if (rule->channel == channel && !uses[rule - config->rules])
@@ -352,16 +357,17 @@ void kernel_taps_follow_cpus(struct kernel_taps *taps)
 	}
 }
 
-struct kernel_class *kernel_taps_class_of(const struct kernel_taps *taps, struct span record)
+struct kernel_class *kernel_taps_class_of(struct kernel_taps *taps, int32_t tid, struct span record,
+					  struct cursor rest)
 {
 	struct cursor type = cursor_at(record, 0);
-	struct cursor number = cursor_at(record, CALL_NUMBER_OFFSET);
 	const struct tap *tap = map_get(&taps->by_type, cursor_u16(&type));
-	uint64_t index = tap && is_for_calls(tap) ? cursor_u64(&number) : 0;
+	size_t index = 0;
 
-	return tap && index < tap->class_count && tap->classes[index].filters.count
-		       ? &tap->classes[index]
-		       : NULL;
+	if (tap && is_for_calls(tap))
+		index = (tap->is_for_returns ? kernel_calls_leave
+					     : kernel_calls_enter)(&taps->calls, tid, record, rest);
+	return tap && tap->classes[index].filters.count ? &tap->classes[index] : NULL;
 }
 
 uint64_t kernel_taps_count_lost(const struct kernel_taps *taps, size_t ring)

@@ -1,11 +1,11 @@
 /* The perf events that are open for one kernel channel, and what each of their records becomes. */
 #pragma once
 
-#include "arch/system_calls.h"
 #include "base/map.h"
 #include "kernel/cpu_hotplug.h"
 #include "kernel/perf_event.h"
 #include "session/config.h"
+#include "session/kernel_calls.h"
 #include "session/kernel_events.h"
 
 /* One event of the trace. */
@@ -23,10 +23,11 @@ struct tap {
 	const char *name;
 	VECTOR(int) fds; /* one for each ring (-1 if its CPU is offline), or none */
 	char *kernel_filter;
-	struct kernel_class *classes; /* by the call's number, if it is one of raw_syscalls */
+	struct kernel_class *classes; /* by the call's slot, if it is one of raw_syscalls */
 	size_t class_count;
 	uint64_t type; /* known once it has been opened */
 	bool is_enabled;
+	bool is_for_returns;
 };
 
 struct tap_ring {
@@ -43,6 +44,7 @@ struct kernel_taps {
 	uint64_t next_cpu_check;
 	VECTOR(struct tap) taps;
 	struct map by_type;
+	struct kernel_calls calls;
 	int32_t command; /* that it keeps to; 0 for the whole machine */
 	bool counts_lost;
 	struct arena arena;
@@ -58,7 +60,8 @@ MUST_CHECK struct error *kernel_taps_apply(struct kernel_taps *taps,
 					   const struct session_config *config, uint32_t channel);
 /* Opens the events of CPUs that have come online. That may add rings. */
 void kernel_taps_follow_cpus(struct kernel_taps *taps);
-/* NULL if that record is not wanted. */
-struct kernel_class *kernel_taps_class_of(const struct kernel_taps *taps, struct span record);
+/* NULL if that record is not wanted. `rest` is what follows it in its sample. */
+struct kernel_class *kernel_taps_class_of(struct kernel_taps *taps, int32_t tid, struct span record,
+					  struct cursor rest);
 /* The kernel's own count for a ring, which no record may have reported yet; 0 before Linux 6.0. */
 uint64_t kernel_taps_count_lost(const struct kernel_taps *taps, size_t ring);

@@ -102,6 +102,11 @@ struct error *list_kernel_events(bool lists_system_calls, struct buffer *out)
 		if (system_call_name(i))
 			buffer_format(out, "      %s (type: syscall)\n", system_call_name(i));
 	}
+	for (uint32_t i = 0; lists_system_calls && i < SYSTEM_CALL_LIMIT; i++) {
+		if (system_call_is_only_32(i))
+			buffer_format(out, "      %s (type: syscall) [32-bit]\n",
+				      system_call_name_32(i));
+	}
 	if (!lists_system_calls)
 		TRY(kernel_events_list(&arena, &tracepoints));
 	vector_each(tracepoint, &tracepoints)

@@ -271,9 +271,11 @@ static __always_inline int is_polling(struct task_struct *task)
 {
 	const struct kernel_registers *registers = (void *)bpf_task_pt_regs(task);
 	__u64 number = 0;
+	__u16 segment = 0;
 
 	bpf_probe_read_kernel(&number, sizeof(number), &registers->syscall_number);
-	return syscall_polls(number);
+	bpf_probe_read_kernel(&segment, sizeof(segment), &registers->cs);
+	return segment == USER_CODE_SEGMENT_32 ? syscall_polls_32(number) : syscall_polls(number);
 }
 
 SEC("tp_btf/sched_waking")
