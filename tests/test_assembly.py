@@ -110,6 +110,17 @@ def test_a_jump_through_a_variable_is_not_taken_for_a_tail_call():
     assert stacks.count("^threaded;_start;.*;main;interpret;") > 10, stacks
 
 
+def test_a_jump_through_the_got_ends_its_function():
+    program = assemble("got_jump")
+    known = addresses_of(program)
+    run("strip", "-x", program)
+    stacks = profile(program, options=["-F", 4000])
+    assert stacks.count("^got_jump;_start;.*;main;forward;") > 10, stacks
+    assert (
+        stacks.count(rf"^got_jump;_start;.*;main;got_jump\+{known['neighbour']:#x};") > 10
+    ), stacks
+
+
 @pytest.mark.parametrize("function, arguments", [("plain", []), ("after_import", ["second"])])
 def test_a_cold_part_has_the_frame_of_its_function(function, arguments):
     flags = "-O2", "-fno-omit-frame-pointer", "-fno-asynchronous-unwind-tables"

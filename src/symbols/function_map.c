@@ -77,9 +77,13 @@ static bool jumps_through_got(void *context, struct code_point jump)
 {
 	const struct function_map *map = context;
 	uint64_t slot = code_plt_slot(jump);
-	const struct elf_section *section = slot ? elf_file_section_at(map->file, slot) : NULL;
 
-	return section && text_starts_with(section->name, ".got");
+	vector_each(section, &map->file->sections) {
+		if (slot - section->header.sh_addr < section->header.sh_size &&
+		    text_starts_with(section->name, ".got"))
+			return slot;
+	}
+	return false;
 }
 
 void function_map_init(struct function_map *map, struct cfi_table *cfi)
