@@ -154,11 +154,44 @@ def test_a_container_s_spans_share_a_lane_with_its_samples(start, tenant, contai
 
 
 @needs_root
+@pytest.mark.parametrize("option", ["-p", "-t"])
+def test_a_running_container_is_traced_by_the_host_s_id(start, start_recorder, tenant, option):
+    wanted, other = (Tenant(start, OWN_PROC, tenant, who) for who in (0, 10))
+    recorder = start_recorder(
+        "--trace", "app:*", option, wanted.pid if option == "-p" else wanted.worker
+    )
+    wait_until(lambda: "[active]" in trace("list").stdout)
+    other.end()
+    wanted.end()
+    recorder.communicate()
+    tids = sorted(event["context"]["vtid"] for event in events("sonde.data"))
+    assert tids == ([1, 2] if option == "-p" else [2])
+
+
+@needs_root
 def test_a_container_s_spans_share_a_lane_with_its_kernel_events(tenant):
     record("-e", "app:*", "--syscall", "read", "--", *SHARED_PROC, tenant, 0, "hold")
     calls = {(e["tid"] % 2**28) for e in exported("out") if e["name"] == "read"}
     spans = spans_by_who("out")
     assert len(spans) == 2 and {span["tid"] for span in spans.values()} <= calls
+
+
+@needs_root
+def test_a_tracer_in_a_container_keeps_the_scheduler_s_ids_from_its_own(tenant):
+    """The kernel gives the host's ids in fields, and one of those is made the program's own."""
+    record = [SONDE, "trace", "record", "-o", "out", "-e", "app:*", "-k", "sched_switch"]
+    run(*OWN_PROC, *record, tenant, 0, "spin")
+    own = spans_by_who("out")[0]["tid"]
+    outer = {e["fields"]["prev_tid"] for e in events() if e["name"] == "sched_switch"}
+    for stream in Path("out/kernel").glob("*_*"):
+        data = stream.read_bytes()
+        for tid in outer:
+            name = b"tenant".ljust(16, b"\0")
+            data = data.replace(name + struct.pack("<i", tid), name + struct.pack("<i", own))
+        stream.write_bytes(data)
+    assert own in {e["fields"].get("prev_tid") for e in events()}
+    switched = {e["tid"] for e in exported("out") if e["name"] == "sched_switch"}
+    assert switched and not switched & {span["tid"] for span in spans_by_who("out").values()}
 
 
 def write(folder, fired, host="alpha", domain="ust", boot=None, until=None, **settings):

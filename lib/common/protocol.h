@@ -277,7 +277,7 @@ struct record_header {
 struct process_identity {
 	uint64_t first_seen;	/* a time at which it lived; an exec or a fork gives another */
 	uint64_t pid_namespace; /* its inode */
-	uint64_t start_ticks;	/* as /proc has it */
+	uint64_t birth_mark;	/* differs from that of others with its pid, and outlasts an exec */
 	uint64_t proc_device;	/* of the /proc that it sees, outside the initial namespace */
 	int32_t proc_pid;	/* its number there */
 	int32_t pid;

@@ -75,12 +75,18 @@ static struct filter_value find_context(const struct firing *firing, const char 
 		const char *name;
 		int64_t value;
 	} numbers[] = {
-		{ "vpid", LOAD(process->pid) },	    { "vtid", thread->tid },
-		{ "cpu_id", cpu_of(firing->lane) }, { "pthread_id", (int64_t)thread->pthread_id },
-		{ "ip", (intptr_t)firing->caller }, { "vuid", thread->users[0] },
-		{ "veuid", thread->users[1] },	    { "vsuid", thread->users[2] },
-		{ "vgid", thread->groups[0] },	    { "vegid", thread->groups[1] },
+		{ "vpid", LOAD(process->pid) },
+		{ "vtid", thread->tid },
+		{ "cpu_id", cpu_of(firing->lane) },
+		{ "pthread_id", (int64_t)thread->pthread_id },
+		{ "ip", (intptr_t)firing->caller },
+		{ "vuid", thread->users[0] },
+		{ "veuid", thread->users[1] },
+		{ "vsuid", thread->users[2] },
+		{ "vgid", thread->groups[0] },
+		{ "vegid", thread->groups[1] },
 		{ "vsgid", thread->groups[2] },
+		{ "pid_ns", (int64_t)thread->identity.process.pid_namespace },
 	};
 
 	if (!strcmp(name, "procname"))

@@ -43,8 +43,11 @@ static void identify_process(struct process_identity *identity)
 	if (stat("/proc/self/ns/pid", &status))
 		return;
 	identity->pid_namespace = status.st_ino;
-	identity->start_ticks = read_start_time();
-	if (identity->pid_namespace == INITIAL_PID_NAMESPACE || stat("/proc/self", &status))
+	if (stat("/proc/self", &status))
+		return;
+	/* A start time is in hundredths of a second. Within one, a new process has a new inode. */
+	identity->birth_mark = read_start_time() << 32 ^ status.st_ino;
+	if (identity->pid_namespace == INITIAL_PID_NAMESPACE)
 		return;
 	identity->proc_device = status.st_dev;
 	identity->proc_pid = number_in_proc("/proc/self");

@@ -1,8 +1,10 @@
 #include "cli/trace_choices.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/parse.h"
+#include "kernel/procfs.h"
 
 enum {
 	SYSTEM_CALLS = LONG_ONLY,
@@ -169,15 +171,40 @@ static void append_condition(struct buffer *filter, const char *context, const i
 			      *id);
 }
 
+/* A program knows only its own namespace's ids. One that has no /proc cannot name the namespace. */
+static void append_tasks(struct buffer *filter, const char *context, const id_vector *ids)
+{
+	CLEANUP(free_pointer_at) id_vector inner_ids = { 0 };
+
+	for (size_t i = 0; i < ids->count;) {
+		uint64_t inode = procfs_pid_namespace((int32_t)ids->items[i]);
+
+		buffer_append_text(filter, i ? " || (" : "(");
+		for (inner_ids.count = 0;
+		     i < ids->count &&
+		     (!inner_ids.count || procfs_pid_namespace((int32_t)ids->items[i]) == inode);
+		     i++) {
+			int32_t inner = procfs_inner_id((int32_t)ids->items[i]);
+
+			vector_push(&inner_ids, inner ? (uint32_t)inner : ids->items[i]);
+		}
+		append_condition(filter, context, &inner_ids);
+		buffer_append_text(filter, ")");
+		if (inode)
+			buffer_format(filter, " && (!$ctx.pid_ns || $ctx.pid_ns == %" PRIu64 ")",
+				      inode);
+	}
+}
+
 /* A session for a running target takes in every program, so each rule must pick the target out. */
 static struct error *narrow_to(const struct target *target, struct session_config *config)
 {
 	LOCAL_BUFFER(wanted);
 
 	buffer_append_text(&wanted, "(");
-	append_condition(&wanted, "vpid", &target->pids);
+	append_tasks(&wanted, "vpid", &target->pids);
 	buffer_append_text(&wanted, target->pids.count && target->tids.count ? " || " : "");
-	append_condition(&wanted, "vtid", &target->tids);
+	append_tasks(&wanted, "vtid", &target->tids);
 	buffer_append_text(&wanted,
 			   target_names_tasks(target) && target->cpus.count ? ") && (" : "");
 	append_condition(&wanted, "cpu_id", &target->cpus);

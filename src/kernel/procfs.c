@@ -49,12 +49,22 @@ char *procfs_mapping_path(int32_t tid, const struct mapped_range *range)
 	return procfs_path(tid, name);
 }
 
-uint64_t procfs_mount_namespace(int32_t tid)
+static uint64_t inode_of(int32_t tid, const char *name)
 {
-	AUTO_FREE char *path = procfs_path(tid, "ns/mnt");
+	AUTO_FREE char *path = procfs_path(tid, name);
 	struct stat status;
 
 	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+uint64_t procfs_mount_namespace(int32_t tid)
+{
+	return inode_of(tid, "ns/mnt");
+}
+
+uint64_t procfs_pid_namespace(int32_t tid)
+{
+	return inode_of(tid, "ns/pid");
 }
 
 bool procfs_read(int32_t tid, const char *name, struct buffer *contents)
@@ -100,6 +110,16 @@ static long last_number_on_line(const char *text)
 	while (last > text && last[-1] != '\t')
 		last--;
 	return strtol(last, NULL, 10);
+}
+
+int32_t procfs_inner_id(int32_t tid)
+{
+	LOCAL_BUFFER(status);
+	const char *ids = procfs_read(tid, "status", &status)
+				  ? system_field(buffer_text(&status), "NSpid")
+				  : NULL;
+
+	return ids ? (int32_t)last_number_on_line(ids) : 0;
 }
 
 bool procfs_status(int32_t tid, struct task_status *status)

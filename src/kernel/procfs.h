@@ -49,6 +49,10 @@ char *procfs_path(int32_t tid, const char *name);
 char *procfs_mapping_path(int32_t tid, const struct mapped_range *range);
 /* The inode of the task's mount namespace; 0 if that cannot be had. */
 uint64_t procfs_mount_namespace(int32_t tid);
+/* The same for its pid namespace. */
+uint64_t procfs_pid_namespace(int32_t tid);
+/* The id by which the thread knows itself, in that namespace; 0 if it is gone. */
+int32_t procfs_inner_id(int32_t tid);
 /* Replaces `contents` with one of the task's files. An id in its text needs pid_from_proc(). */
 bool procfs_read(int32_t tid, const char *name, struct buffer *contents);
 #define PROCFS_START_TIME 20

@@ -68,7 +68,7 @@ struct lane {
 		sole_input; /* plus 1, if its id may be another thread's in another input; else 0 */
 	/* The key ends here. */
 	int32_t pid;
-	uint32_t process; /* the first lane of its process; its own if that is unknown */
+	uint32_t process; /* the lane of its process's main thread, or else of its first */
 	string_id name;
 	string_id process_name; /* that of its main thread, or else its own */
 	bool repeats_tid;	/* of an earlier lane of the machine */

@@ -12,14 +12,15 @@ struct process {
 	uint32_t ordinal;
 	uint32_t sole_input;
 	/* The key ends here. */
-	uint32_t first_lane;
-	uint32_t main_lane; /* plus 1, or 0 */
+	uint32_t lane; /* of its main thread, or else its first */
+	bool has_main;
 };
 
 struct grouping {
 	struct timeline *timeline;
-	TABLE(struct process) processes;
-	id_vector process_of_lane;
+	struct process *processes; /* with room for one for each thread */
+	struct map by_key;
+	uint32_t *process_of_lane;
 };
 
 static uint64_t pair_of(uint32_t high, uint32_t low)
@@ -61,22 +62,26 @@ static uint32_t process_of(struct grouping *grouping, const struct timeline_thre
 	bool has_pid = thread->pid > 0;
 	uint32_t ordinal = has_pid ? thread->process_ordinal : thread->ordinal;
 	bool is_main = !has_pid || thread->pid == thread->tid;
-	struct process process = { lane->machine, has_pid ? thread->pid : thread->tid, ordinal,
-				   ordinal ? thread->input + 1 : 0, .first_lane = thread->lane };
+	struct process process = { lane->machine, has_pid ? thread->pid : thread->tid,
+				   ordinal,	  ordinal ? thread->input + 1 : 0,
+				   thread->lane,  is_main };
 
 	if (!has_pid && (thread->tid <= 0 || ordinal || thread->is_foreign))
-		process = (struct process){ .ordinal = thread->lane, .first_lane = thread->lane };
-	uint32_t id =
-		table_intern(&grouping->processes, &process, offsetof(struct process, first_lane));
+		process = (struct process){ .ordinal = thread->lane, .lane = thread->lane };
+	uint64_t key = hash_bytes(&process, offsetof(struct process, lane));
+	struct process *known = map_get(&grouping->by_key, key);
+	struct process *place = known ? known : &grouping->processes[grouping->by_key.count];
 
-	if (is_main)
-		grouping->processes.items[id].main_lane = thread->lane + 1;
-	return id;
+	map_put(&grouping->by_key, key, place);
+	if (!known || is_main)
+		*place = process;
+	return (uint32_t)(place - grouping->processes);
 }
 
 static void add_thread(struct grouping *grouping, struct timeline_thread *thread)
 {
 	struct timeline *timeline = grouping->timeline;
+	size_t known_count = timeline->lanes.count;
 	struct lane key = {
 		.machine = machine_of(timeline, thread),
 		.tid = thread->tid,
@@ -91,10 +96,8 @@ static void add_thread(struct grouping *grouping, struct timeline_thread *thread
 	thread->lane = table_intern(&timeline->lanes, &key, offsetof(struct lane, pid));
 	struct lane *lane = &timeline->lanes.items[thread->lane];
 
-	if (thread->lane == grouping->process_of_lane.count)
-		vector_push(&grouping->process_of_lane, process_of(grouping, thread));
-	else if (lane->pid <= 0 && thread->pid > 0)
-		grouping->process_of_lane.items[thread->lane] = process_of(grouping, thread);
+	if (thread->lane == known_count || (lane->pid <= 0 && thread->pid > 0))
+		grouping->process_of_lane[thread->lane] = process_of(grouping, thread);
 	lane->pid = lane->pid > 0 ? lane->pid : thread->pid;
 	if (text_starts_with(timeline_text(timeline, lane->name), "[tid "))
 		lane->name = thread->last_name;
@@ -109,7 +112,7 @@ static void tell_apart(struct grouping *grouping)
 
 	for (uint32_t id = 0; id < timeline->lanes.count; id++) {
 		struct lane *lane = &timeline->lanes.items[id];
-		uint32_t process = grouping->process_of_lane.items[id];
+		uint32_t process = grouping->process_of_lane[id];
 		uint64_t tid = pair_of(lane->machine, (uint32_t)lane->tid);
 		uint64_t pid = pair_of(lane->machine, (uint32_t)lane->pid);
 		uint32_t ordinal =
@@ -117,9 +120,9 @@ static void tell_apart(struct grouping *grouping)
 		AUTO_FREE char *name =
 			name_with_ordinal(timeline_text(timeline, lane->name), ordinal);
 
-		lane->process = grouping->processes.items[process].first_lane;
-		lane->repeats_tid = namesakes_ordinal(&tids, tid, id);
-		lane->repeats_pid = namesakes_ordinal(&pids, pid, process);
+		lane->process = grouping->processes[process].lane;
+		lane->repeats_pid = lane->pid > 0 && namesakes_ordinal(&pids, pid, process);
+		lane->repeats_tid = lane->repeats_pid || namesakes_ordinal(&tids, tid, id);
 		if (ordinal && lane->tid > 0)
 			lane->name = timeline_intern(timeline, name);
 	}
@@ -127,7 +130,9 @@ static void tell_apart(struct grouping *grouping)
 
 void timeline_assign_lanes(struct timeline *timeline)
 {
-	struct grouping grouping = { .timeline = timeline };
+	AUTO_FREE uint32_t *process_of_lane = NEW_ARRAY(uint32_t, timeline->threads.count);
+	AUTO_FREE struct process *processes = NEW_ARRAY(struct process, timeline->threads.count);
+	struct grouping grouping = { timeline, processes, .process_of_lane = process_of_lane };
 
 	for (uint32_t i = 0; i < timeline->inputs.count; i++)
 		vector_push(&timeline->machines,
@@ -138,11 +143,9 @@ void timeline_assign_lanes(struct timeline *timeline)
 	tell_apart(&grouping);
 	for (uint32_t id = 0; id < timeline->lanes.count; id++) {
 		struct lane *lanes = timeline->lanes.items;
-		uint32_t main =
-			grouping.processes.items[grouping.process_of_lane.items[id]].main_lane;
+		const struct process *process = &processes[process_of_lane[id]];
 
-		lanes[id].process_name = lanes[main ? main - 1 : id].name;
+		lanes[id].process_name = lanes[process->has_main ? process->lane : id].name;
 	}
-	table_deinit(&grouping.processes);
-	vector_deinit(&grouping.process_of_lane);
+	map_deinit(&grouping.by_key);
 }

@@ -18,7 +18,6 @@
 #include "base/memory.h"
 #include "kernel/pid_namespace.h"
 #include "kernel/procfs.h"
-#include "kernel/system.h"
 
 /* In each of two generations. The older one is dropped when the newer is full. */
 #define MOST_ANSWERS 65536
@@ -46,35 +45,13 @@ static struct {
 	struct map older_answers;
 } known;
 
-static uint64_t namespace_at(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) ? 0 : status.st_ino;
-}
-
 static void find_own_namespace(void)
 {
 	struct stat status;
 
-	known.own_namespace = namespace_at("/proc/self/ns/pid");
+	known.own_namespace = procfs_pid_namespace(getpid());
 	known.proc_device = stat("/proc/self", &status) ? 0 : status.st_dev;
 	known.is_ready = true;
-}
-
-/* The last in its status's list is the one that the task knows itself by. 0 if it is gone. */
-static int32_t inner_id_of(int32_t tid)
-{
-	LOCAL_BUFFER(status);
-	const char *ids = procfs_read(tid, "status", &status)
-				  ? system_field(buffer_text(&status), "NSpid")
-				  : NULL;
-
-	if (!ids)
-		return 0;
-	const char *tab = memrchr(ids, '\t', strcspn(ids, "\n"));
-
-	return (int32_t)strtol(tab ? tab : ids, NULL, 10);
 }
 
 static void list_processes(struct task_list *list)
@@ -85,12 +62,11 @@ static void list_processes(struct task_list *list)
 	list->tasks.count = 0;
 	procfs_list_processes(&pids);
 	vector_each(pid, &pids) {
-		AUTO_FREE char *path = procfs_path((int32_t)*pid, "ns/pid");
-		uint64_t inode = namespace_at(path);
+		uint64_t inode = procfs_pid_namespace((int32_t)*pid);
 
 		if (inode && inode != known.own_namespace)
 			vector_push(&list->tasks,
-				    { inode, inner_id_of((int32_t)*pid), (int32_t)*pid });
+				    { inode, procfs_inner_id((int32_t)*pid), (int32_t)*pid });
 	}
 }
 
@@ -102,16 +78,22 @@ static void list_threads(struct task_list *list, int32_t pid)
 	list->tasks.count = 0;
 	procfs_list_threads(pid, &tids);
 	vector_each(tid, &tids)
-		vector_push(&list->tasks, { 0, inner_id_of((int32_t)*tid), (int32_t)*tid });
+		vector_push(&list->tasks, { 0, procfs_inner_id((int32_t)*tid), (int32_t)*tid });
 }
 
+static uint64_t clock_tick(void)
+{
+	return SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+/* It may have started up to a tick later. */
 static bool had_started_by(int32_t tid, uint64_t time)
 {
 	uint64_t suspended = clock_read(CLOCK_BOOTTIME) - clock_now();
 	uint64_t ticks;
 
 	return procfs_stat_number(tid, PROCFS_START_TIME, &ticks) &&
-	       ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)) <= time + suspended;
+	       ticks * clock_tick() <= time + suspended;
 }
 
 struct file_search {
@@ -141,7 +123,19 @@ static int32_t id_from_shared_proc(const struct process_identity *process, int32
 	return number > 0 && process->proc_device == known.proc_device ? pid_from_proc(number) : 0;
 }
 
-/* One that has no /proc cannot name its namespace, and is known by its pool. */
+/* Its pool shows which it is, where its start is too close to tell, or it has no /proc. */
+static bool is_process(const struct inner_task *task, const struct process_identity *process,
+		       int pool)
+{
+	if (task->inner_id != process->pid)
+		return false;
+	if (!process->pid_namespace)
+		return has_mapped(task->id, pool);
+	return task->pid_namespace == process->pid_namespace &&
+	       (had_started_by(task->id, process->first_seen - clock_tick()) ||
+		has_mapped(task->id, pool));
+}
+
 static int32_t find_process(const struct process_identity *process, int pool)
 {
 	int32_t pid = id_from_shared_proc(process, process->proc_pid);
@@ -153,11 +147,7 @@ static int32_t find_process(const struct process_identity *process, int pool)
 	if (known.processes.listed_at <= process->first_seen)
 		list_processes(&known.processes);
 	vector_each(task, &known.processes.tasks) {
-		if (task->inner_id != process->pid)
-			continue;
-		if (process->pid_namespace ? task->pid_namespace == process->pid_namespace &&
-						     had_started_by(task->id, process->first_seen)
-					   : has_mapped(task->id, pool))
+		if (is_process(task, process, pool))
 			return task->id;
 	}
 	return 0;
@@ -242,9 +232,8 @@ struct ctf_thread_identity identity_of_thread(const struct thread_record *thread
 	if (process->pid_namespace != known.own_namespace)
 		translate_ids(thread, pool, &pid, &tid);
 	*is_local = pid == process->pid && tid == thread->tid;
-	/* A process's start time outlasts an exec, but is too coarse to tell it apart alone. */
-	uint64_t process_key = pid && process->start_ticks ? hash_mix(0, process->start_ticks)
-							   : key_of_program(process);
+	uint64_t process_key = pid && process->birth_mark ? hash_mix(0, process->birth_mark)
+							  : key_of_program(process);
 
 	return (struct ctf_thread_identity){
 		pid ? (uint32_t)pid : (uint32_t)process->pid | CTF_FOREIGN_ID,

@@ -68,7 +68,6 @@ static void serve_twice(long who)
 	pthread_join(other, NULL);
 }
 
-/* /proc gives a start time to a hundredth of a second. */
 static void begin_in_child(long who)
 {
 	pid_t id = REUSED_ID;
@@ -81,7 +80,6 @@ static void begin_in_child(long who)
 		_exit(begin((void *)who) != NULL);
 	if (child != REUSED_ID || wait(NULL) != child)
 		abort();
-	usleep(20000);
 }
 
 static void *begin_if_id_is_reused(void *who)

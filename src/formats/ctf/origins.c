@@ -122,7 +122,7 @@ static void assign_hosts(struct ctf_origins *origins, struct profile *profile)
 		origin->host = 0;
 }
 
-/* If all of a host's traces are from one container, nothing need be kept apart from its ids. */
+/* If all of a host's traces are from one container, its ids count as the host's own. */
 static void drop_lone_namespaces(struct ctf_origins *origins, size_t host_count)
 {
 	AUTO_FREE const struct ctf_origin **firsts =
@@ -135,8 +135,12 @@ static void drop_lone_namespaces(struct ctf_origins *origins, size_t host_count)
 		is_mixed[origin->host] |=
 			origin->pid_namespace != firsts[origin->host]->pid_namespace;
 	}
-	vector_each(origin, &origins->origins)
-		origin->pid_namespace = is_mixed[origin->host] ? origin->pid_namespace : 0;
+	vector_each(origin, &origins->origins) {
+		if (is_mixed[origin->host] || !origin->pid_namespace)
+			continue;
+		origin->pid_namespace = 0;
+		origin->scheduler_namespace = INITIAL_PID_NAMESPACE;
+	}
 }
 
 static struct ctf_origin describe(const struct ctf_trace *trace)

@@ -8,6 +8,9 @@ struct ctf_origin {
 	const struct ctf_trace *trace;
 	host_id host;
 	uint64_t pid_namespace; /* of its ids; 0 for the host's own */
+	/* Of those in the scheduler's fields, which are the host's even if the tracer is in a
+	 * container */
+	uint64_t scheduler_namespace;
 	/* Of a trace that has one process's events alone, as LTTng's per-pid buffers give: */
 	int32_t pid;	  /* or -1 */
 	uint64_t process; /* the same in all the snapshots and chunks of that trace; or 0 */

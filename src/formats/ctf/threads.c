@@ -179,7 +179,7 @@ static uint64_t namespace_of(const struct ctf_task *task)
 
 static thread_id find_by_tid(struct ctf_threads *threads, const struct ctf_task *task)
 {
-	uint64_t pid_namespace = task->origin->pid_namespace;
+	uint64_t pid_namespace = task->outer_namespace;
 	struct thread_slot *slot = slot_of(threads, task, pid_namespace, task->tid);
 	bool has_one_numbering =
 		task->vtid < 0 ? namespace_of(task) == pid_namespace : task->vtid == task->tid;
@@ -319,7 +319,7 @@ void ctf_threads_note_end(struct ctf_threads *threads, const struct ctf_task *ta
 	int32_t tid = threads->profile->threads.items[id].tid;
 
 	if (tid > 0)
-		slot_of(threads, task, task->origin->pid_namespace, tid)->has_ended = true;
+		slot_of(threads, task, task->origin->scheduler_namespace, tid)->has_ended = true;
 }
 
 bool ctf_tells_of_threads(const char *event_name)
@@ -347,12 +347,13 @@ static struct ctf_task task_in(const struct ctf_origin *origin, const struct ctf
 	task.pid = ctf_value_member(fields, tid) ? id_in(fields, pid) : -1;
 	task.tid = id_in(fields, tid);
 	task.name = ctf_value_member(fields, name);
+	task.outer_namespace = origin->scheduler_namespace;
 	return task;
 }
 
 static struct thread_slot *slot_of_task(struct ctf_threads *threads, const struct ctf_task *task)
 {
-	return slot_of(threads, task, task->origin->pid_namespace, task->tid);
+	return slot_of(threads, task, task->outer_namespace, task->tid);
 }
 
 static thread_id find_named(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu)
@@ -420,6 +421,7 @@ static void follow_state(struct ctf_threads *threads, const struct ctf_origin *o
 {
 	struct ctf_task task = task_in(origin, fields, "pid", "tid", "name");
 
+	task.outer_namespace = origin->pid_namespace;
 	find_named(threads, task, cpu);
 	task.vtid = id_in(fields, "vtid");
 	task.pid_namespace = inode_in(fields, "ns_inum");
@@ -440,8 +442,10 @@ void ctf_threads_follow(struct ctf_threads *threads, const struct ctf_event *eve
 	} else if (!strcmp(name, "sched_process_fork")) {
 		follow_fork(threads, origin, fields);
 	} else if (!strcmp(name, "sched_process_exit")) {
-		converted->thread = find_named(threads, task_in(origin, fields, "", "tid", "comm"),
-					       converted->cpu);
+		if (task->vtid <= 0 || !origin->has_identities)
+			converted->thread =
+				find_named(threads, task_in(origin, fields, "", "tid", "comm"),
+					   converted->cpu);
 	} else if (text_starts_with(name, "sched_")) {
 		converted->other = find_living(threads, task_in(origin, fields, "", "tid", "comm"),
 					       converted->cpu);

@@ -8,18 +8,20 @@
 /* What an event says of its thread: -1 for an id that it does not, and else zeroes. */
 struct ctf_task {
 	const struct ctf_origin *origin;
-	int32_t pid; /* these two are the host's */
+	int32_t pid; /* these two are the tracer's, and of `outer_namespace` */
 	int32_t tid;
 	int32_t vpid; /* and these its own namespace's */
 	int32_t vtid;
 	uint64_t pid_namespace;
+	uint64_t outer_namespace;
 	struct ctf_thread_identity identity;
 	const struct ctf_value *name;
 };
 
 static inline struct ctf_task ctf_task_unknown(const struct ctf_origin *origin)
 {
-	return (struct ctf_task){ origin, -1, -1, -1, .vtid = -1 };
+	return (struct ctf_task){ origin, -1,	      -1,
+				  -1,	  .vtid = -1, .outer_namespace = origin->pid_namespace };
 }
 
 /* The maps' keys have a host and a CPU. Their values are thread ids, not pointers. */
