@@ -67,7 +67,9 @@ class Tenant:
 
 
 @needs_root
-@pytest.mark.parametrize("contexts", [(), ("vtid",), ("vpid", "vtid", "pid_ns")], ids=str)
+@pytest.mark.parametrize(
+    "contexts", [(), ("vpid",), ("vtid",), ("vpid", "vtid", "pid_ns")], ids=str
+)
 def test_containers_keep_their_spans_and_get_the_host_s_ids(start, tenant, contexts):
     begin_session(*contexts)
     containers = {10: OWN_PROC, 20: SHARED_PROC, 30: NO_PROC}
@@ -85,7 +87,7 @@ def test_containers_keep_their_spans_and_get_the_host_s_ids(start, tenant, conte
     assert all(stack.count(";") == 1 for stack in fold("out").counts)
     assert as_babeltrace_counts() == (12, 0)
     told = run("babeltrace2", "out").stdout
-    assert (told.count("vtid = 1 ") + told.count("vtid = 1,")) == (6 if contexts else 0)
+    assert (told.count("vtid = 1 ") + told.count("vtid = 1,")) == (6 if "vtid" in contexts else 0)
 
 
 @needs_root
@@ -128,8 +130,9 @@ def test_an_exec_keeps_its_thread(tenant):
     assert ids_of(spans[0]) == ids_of(spans[10]) != ids_of(spans[11])
 
 
-def test_only_a_thread_s_first_event_grows(emitter):
-    record("-e", "app:step", emitter, "plain", 1000)
+@pytest.mark.parametrize("container", [[], pytest.param(SHARED_PROC, marks=needs_root)], ids=len)
+def test_only_a_thread_s_first_event_grows(emitter, container):
+    record("-e", "app:step", "--", *container, emitter, "plain", 1000)
     fired = events()
     plain = sum(4 + 6 + 16 + len(event["fields"]["text"]) + 1 for event in fired)
     content = 0

@@ -79,6 +79,7 @@ void context_set_init(struct context_set *set, const struct channel_config *chan
 
 		set->fields[i] = field_of(kind);
 		set->caller_offset = kind == CONTEXT_IP ? offset : set->caller_offset;
+		set->has_pid |= kind == CONTEXT_VPID;
 		set->has_namespaces |= kind >= CONTEXT_NAMESPACES;
 		offset += (int)(set->fields[i].size * MAX(set->fields[i].count, 1));
 	}
@@ -124,6 +125,11 @@ void thread_contexts_init(struct thread_contexts *contexts, const struct context
 	size_t hidden = set->hides_thread ? sizeof(uint32_t) : 0;
 	uint8_t *place = contexts->bytes + hidden;
 
+	/* No reader prints the hidden id, so it can be the session's own. */
+	if (hidden && !set->has_pid && !(identity.tid & CTF_FOREIGN_ID)) {
+		memcpy(contexts->bytes, &identity.tid, sizeof(identity.tid));
+		contexts->is_introduction = true;
+	}
 	memmove(place + IDENTITY_SIZE, place, size - hidden);
 	memcpy(mempcpy(place, &marker, sizeof(marker)), &identity, sizeof(identity));
 	contexts->size = (uint32_t)(size + IDENTITY_SIZE);

@@ -20,6 +20,7 @@ struct context_set {
 	struct sonde_trace_field fields[MOST_CONTEXTS + 2];
 	uint8_t kinds[MOST_CONTEXTS + 1];
 	int caller_offset; /* -1 if it has no ip */
+	bool has_pid;
 	bool has_namespaces;
 	bool hides_thread; /* it has one that the user did not ask for, as CTF_THREAD_FIELD */
 };
