@@ -22,13 +22,18 @@ def _load() -> ctypes.CDLL | None:
 _native = _load()
 
 
+def is_enabled() -> bool:
+    """Whether a session wants Python's records."""
+    return bool(_native and _native.sonde_python_is_enabled())
+
+
 class TraceHandler(logging.Handler):
     """It does nothing while no session wants Python's records, or if the library is missing."""
 
     _clock = logging.Formatter()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if not _native or not _native.sonde_python_is_enabled():
+        if not _native or not is_enabled():
             return
         try:
             texts = (
