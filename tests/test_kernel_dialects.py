@@ -1,6 +1,7 @@
 """Calls that never return, 32-bit calls, and the names that perf and old LTTng give to events."""
 
 import errno
+import json
 import random
 import re
 from collections import Counter
@@ -101,6 +102,30 @@ def test_a_span_ends_at_an_exit_or_an_exec(ending, length):
     write_trace("user/more", [(100, 1, "a:job_begin", {}), (0, 3, "a:job_end", {}), END])
     write_trace("user/kernel", ending, "kernel")
     assert fold("-e", "spans", "user").total == length
+
+
+@pytest.mark.parametrize("moved, length", [("ld-linux-x86-64.so.2", 50), ("plugin.so", 9900)])
+def test_a_state_dump_shows_an_exec(moved, length):
+    def binary(time, name, address):
+        return (time, 2, "lttng_ust_statedump:bin_info", dict(baddr=address, path=f"/lib/{name}"))
+
+    job = [(100, 1, "a:job_begin", {}), (150, 1, "a:step", {}), (0, 3, "a:job_end", {})]
+    again = [binary(0, "ld-musl-x86_64.so.1", 4096), binary(120, "ld-musl-x86_64.so.1", 4096)]
+    write_trace("trace", [*again, binary(130, moved, 4096), *job, binary(300, moved, 8192), END])
+    assert fold("-e", "spans", "trace").total == length
+
+
+def test_an_exec_in_a_d_script():
+    def firing(time, provider, function, name):
+        probe = dict(id=time, provider=provider, module="m", function=function, name=name)
+        return json.dumps(
+            dict(type="probe", time=time, **probe, cpu=0, pid=5, tid=5, output=[]), separators=",:"
+        )
+
+    fired = [(100, "pid5", "f", "entry"), (130, "proc", "", "exec-success")]
+    fired += [(200, "pid5", "f", "entry"), (205, "pid5", "f", "return")]
+    Path("d.json").write_text("".join(firing(*parts) + "\n" for parts in fired))
+    assert list(fold("-e", "calls", "d.json").counts.values()) == [35]
 
 
 DIALECTS = {

@@ -1,5 +1,7 @@
 """`import lttngust` gives sessions what LTTng's agent would, and leaves the program's log alone."""
 
+import sys
+
 import pytest
 from harness import run
 from traces import events, record
@@ -33,7 +35,7 @@ log.debug("d"); log.info("i"); log.warning("w")"""
     ],
 )
 def test_levels(prefix, before, after, recorded):
-    python = ["env", f"PYTHONPATH={prefix}/lib/sonde/lttng/python", "python3", "-B", "-c"]
+    python = ["env", f"PYTHONPATH={prefix}/lib/sonde/lttng/python", sys.executable, "-SB", "-c"]
     plain = run(*python, SCRIPT.format(before=before, agent="", after=after)).stderr
     script = SCRIPT.format(before=before, agent="import lttngust", after=after)
     assert run(*python, script).stderr == plain

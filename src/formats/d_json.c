@@ -181,6 +181,20 @@ static enum trace_role role_of(const struct reader *reader, json_object *firing,
 					 : ROLE_POINT;
 }
 
+static enum thread_fate fate_of(json_object *firing)
+{
+	const char *provider = text_in(firing, "provider");
+	const char *name = text_in(firing, "name");
+
+	if (!strcmp(provider, "syscall") && !strcmp(name, "entry"))
+		return trace_fate_at_entry(text_in(firing, "function"));
+	if (strcmp(provider, "proc") != 0)
+		return FATE_NONE;
+	if (!strcmp(name, "exec-success"))
+		return FATE_EXECS;
+	return TEXT_IS_ANY(name, "exit", "lwp-exit") ? FATE_EXITS : FATE_NONE;
+}
+
 static void take_firing(struct reader *reader, json_object *firing, bool is_fault)
 {
 	const char *provider = text_in(firing, "provider");
@@ -206,6 +220,7 @@ static void take_firing(struct reader *reader, json_object *firing, bool is_faul
 		event.location = trace_locate_name(
 			reader->profile, strcmp(provider, "fbt") != 0 ? kind : SLICE_KERNEL_WORK,
 			function);
+	event.fate = is_fault ? FATE_NONE : fate_of(firing);
 	deliver(reader, name, role, role ? kind : SLICE_SPAN, event);
 	reader->last_firing = event;
 	reader->last_probe = number_in(firing, "id");

@@ -188,8 +188,11 @@ static void join_process(struct nesting *nesting, struct nest *nest, thread_id t
 	nest->process = process;
 }
 
-/* exit_group and exec kill a process's other threads, which may yet return from their calls. */
-static void doom_others(struct nesting *nesting, const struct nest *own,
+/*
+ * exit_group and exec kill a process's other threads, which may yet return from their calls.
+ * After an exec that is seen only later, a system call that is open is the new program's.
+ */
+static void end_process(struct nesting *nesting, const struct nest *own,
 			const struct trace_event *event)
 {
 	uint64_t process = known_process(nesting->profile, event->thread);
@@ -203,7 +206,10 @@ static void doom_others(struct nesting *nesting, const struct nest *own,
 		if (nest->process != process)
 			continue;
 		nest->process = 0;
-		if (nest == own || nest->is_exiting || nest->is_doomed)
+		if (event->fate == FATE_HAS_EXECED && !is_in_system_call(nest))
+			close_all(nesting, nest, nest->last_time);
+		if (event->fate == FATE_HAS_EXECED || nest == own || nest->is_exiting ||
+		    nest->is_doomed)
 			continue;
 		nest->last_time = event->time;
 		nest->is_doomed = true;
@@ -255,8 +261,9 @@ void nesting_add(struct nesting *nesting, const struct trace_event *event)
 	nesting->serial++;
 	if (!nest && is_wanted)
 		map_put(&nesting->threads, key, nest = NEW(struct nest));
-	if (event->fate == FATE_EXECS || event->fate == FATE_PROCESS_EXITS)
-		doom_others(nesting, nest, event);
+	if (event->fate == FATE_EXECS || event->fate == FATE_HAS_EXECED ||
+	    event->fate == FATE_PROCESS_EXITS)
+		end_process(nesting, nest, event);
 	if (!nest)
 		return;
 	if (is_another_thread(nest, class, event))

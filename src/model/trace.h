@@ -22,6 +22,7 @@ enum thread_fate {
 	FATE_BORN,	     /* so an earlier thread with its id has ended */
 	FATE_LEAVES_HANDLER, /* by sigreturn, whose return a tracer may miss */
 	FATE_EXECS,
+	FATE_HAS_EXECED, /* its process has, since its earlier events */
 	FATE_EXITS,
 	FATE_PROCESS_EXITS,
 };

@@ -19,8 +19,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size % 2)
 		fuzz_any_view(folder, size / 2);
 	else
-		fuzz_command(size % 4 ? "trace view --json"
-				      : "trace view --symbols --clock-date -f '1 || id > 1'",
-			     folder);
+		fuzz_command(
+			size % 4
+				? "trace view --json"
+				: "trace view --symbols --clock-date --wall-clock -f '1 || id > 1'",
+			folder);
 	return 0;
 }

@@ -88,6 +88,9 @@ def ctf(sonde, work):
         yield b"\n=stream=\n".join(
             (trace / name).read_bytes() for name in ("metadata", "channel0_0")
         )
+    step = b'env {\n\tsonde_clock_step_1 = "set 1 2 3 4";'
+    metadata, stream = (SAMPLES / "sonde-kinds-1" / name for name in ("metadata", "channel0_0"))
+    yield metadata.read_bytes().replace(b"env {", step) + b"\n=stream=\n" + stream.read_bytes()
 
 
 def d(sonde, work):

@@ -156,6 +156,7 @@ struct ctf_meaning ctf_meaning_of(const struct ctf_metadata *metadata,
 		meaning.fate = FATE_EXECS;
 	else
 		meaning = meaning_of_slice(metadata, class, profile);
+	meaning.lists_binary = !strcmp(name, "lttng_ust_statedump:bin_info");
 	meaning.is_from_perf = has_field(class, "perf_tid") || has_field(class, "common_pid");
 	return meaning;
 }

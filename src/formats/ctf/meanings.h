@@ -10,6 +10,7 @@ struct ctf_meaning {
 	location_id location;  /* 0 if the event's fields give it, or nothing does */
 	enum thread_fate fate; /* that its name alone tells */
 	bool has_call_number;  /* in the field `id`, in place of a name */
+	bool lists_binary;     /* that is loaded, in a program's state dump */
 	bool is_from_perf;     /* so its fields say which thread and CPU it is from */
 };
 

@@ -1,6 +1,7 @@
 #include "formats/ctf/thread_states.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 #include "arch/system_calls.h"
 #include "base/text.h"
@@ -25,6 +26,7 @@ void ctf_thread_states_deinit(struct ctf_thread_states *states)
 	map_each(entry, &states->by_thread)
 		free(entry->value);
 	map_deinit(&states->by_thread);
+	map_deinit(&states->loaders);
 }
 
 static bool integer_in(const struct ctf_event *event, const char *name, uint64_t *number)
@@ -120,6 +122,25 @@ static void follow_switch(struct ctf_thread_states *states, uint64_t key,
 		free(map_remove(&states->by_thread, key));
 }
 
+/* With no kernel events, this is the sign of an exec: any other binary may be loaded again. */
+static bool has_moved_loader(struct ctf_thread_states *states, uint64_t process,
+			     const struct ctf_event *event)
+{
+	const struct ctf_value *path = ctf_value_member(event->scopes[CTF_FIELDS], "path");
+	uint64_t address = 0;
+
+	if (!path || !path->text || !integer_in(event, "baddr", &address) || !address)
+		return false;
+	AUTO_FREE char *copy = string_format("%.*s", (int)MIN(path->number, PATH_MAX), path->text);
+
+	if (!TEXT_STARTS_WITH_ANY(text_base_name(copy), "ld-linux", "ld-musl-", "ld-2."))
+		return false;
+	uintptr_t earlier = (uintptr_t)map_get(&states->loaders, process);
+
+	map_put(&states->loaders, process, (void *)address);
+	return earlier && earlier != address;
+}
+
 void ctf_thread_states_follow(struct ctf_thread_states *states, struct profile *profile,
 			      const struct ctf_event *event, const struct ctf_meaning *meaning,
 			      struct trace_event *converted)
@@ -128,6 +149,9 @@ void ctf_thread_states_follow(struct ctf_thread_states *states, struct profile *
 	bool is_span = meaning->role == ROLE_BEGIN && meaning->slice_kind <= SLICE_NAMED_SPAN;
 
 	converted->fate = meaning->fate;
+	if (meaning->lists_binary && profile->threads.items[converted->thread].pid > 0 &&
+	    has_moved_loader(states, process_key(profile, converted->thread), event))
+		converted->fate = FATE_HAS_EXECED;
 	if (meaning->role == ROLE_SWITCH)
 		follow_switch(states, thread_key(profile, converted->thread), event, converted);
 	if (!is_call && !is_span && !meaning->fate)

@@ -1,5 +1,5 @@
 /*
- * Completes a kernel event with what only its values and its thread's earlier events can tell:
+ * Completes an event with what only its values and its thread's earlier events can tell:
  * which system call a number or a nameless return stands for, and whether the thread ends or execs.
  */
 #pragma once
@@ -9,6 +9,7 @@
 /* All zeroes knows no threads. */
 struct ctf_thread_states {
 	struct map by_thread;
+	struct map loaders; /* by process, the dynamic loader's address; not pointers */
 };
 
 void ctf_thread_states_deinit(struct ctf_thread_states *states);
