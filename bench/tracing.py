@@ -4,12 +4,13 @@ import os
 import shutil
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from statistics import median
 from typing import Iterator
 
-from measure import HERE, ROUNDS, build, build_traced, interleaved, output, seconds
+from measure import HERE, ROUNDS, build, build_traced, cpu_seconds, interleaved, output, seconds
 from table import add_row
 
 EVENTS = 2_000_000
@@ -34,14 +35,30 @@ def build_tickers(sonde: str) -> None:
     os.rename("ticker", "ours")
 
 
-def event_cost(tracer: list[str], program: str, threads: int, folder: str) -> float:
+def daemons_seconds() -> dict[str, float]:
+    """The CPU time of each of the drainers and LTTng daemons that have this folder as LTTng's home."""
+    home = f"LTTNG_HOME={os.getcwd()}\0".encode()
+    found = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            is_daemon = (process / "comm").read_text().startswith(("sonde-drainer", "lttng-"))
+            if is_daemon and home in (process / "environ").read_bytes():
+                found[process.name] = cpu_seconds(int(process.name))
+    return found
+
+
+def event_cost(tracer: list[str], program: str, threads: int, folder: str) -> tuple[float, float]:
+    """In the program alone, and with the daemons until the trace is written."""
     shutil.rmtree(folder, ignore_errors=True)
     output(*tracer, "create", "bench", "-o", folder)
     output(*tracer, "enable-event", "-u", "ticker:*")
     output(*tracer, "start")
+    before = daemons_seconds()
     cost = float(output(program, str(EVENTS), str(threads)))
+    output(*tracer, "stop")
+    draining = sum(after - before.get(pid, 0) for pid, after in daemons_seconds().items())
     output(*tracer, "destroy")
-    return cost
+    return cost, cost + 1e9 * draining / EVENTS
 
 
 def tracepoints(sonde: str) -> None:
@@ -53,14 +70,14 @@ def tracepoints(sonde: str) -> None:
                 partial(event_cost, [sonde, "trace"], "./ours", threads, "our-trace"),
                 partial(event_cost, ["lttng", "-n"], "./theirs", threads, "their-trace"),
             )
-            ours, theirs = (median(column) for column in costs)
             kept = [
                 output(sonde, "trace", "view", f"{who}-trace").count("\n")
                 for who in ("our", "their")
             ]
             print(f"{threads} threads: Sonde kept {kept[0]} events, and LTTng {kept[1]}")
-            job = "An enabled tracepoint" + " in two threads" * (threads == 2)
-            add_row(job, "ns", ours, "LTTng", theirs)
+            for part, job in enumerate(["An enabled tracepoint", "The same with its draining"]):
+                ours, theirs = (median(cost[part] for cost in column) for column in costs)
+                add_row(job + ", in two threads" * (threads == 2), "ns", ours, "LTTng", theirs)
     ours, theirs = (float(output(name, str(500 * EVENTS), "1")) for name in ("./ours", "./theirs"))
     add_row("A disabled tracepoint", "ns", ours, "LTTng", theirs)
     for whose, folder, count in zip(("Sonde", "LTTng"), ("our-trace", "their-trace"), kept):
