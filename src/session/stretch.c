@@ -2,6 +2,9 @@
 #include "session/catalog.h"
 #include "session/pool_reader.h"
 
+/* In nanoseconds. Were another thread to get in sooner, its event would go to a further file. */
+#define SHORTEST_PREEMPTION 400
+
 static void note_thread(struct stretch *stretch, struct cursor record)
 {
 	struct pool_reader *pool = stretch->pool;
@@ -92,14 +95,17 @@ struct conversion {
 /* Both sides have SPARE_BYTES to spare. */
 static inline void copy_roughly(char *to, const uint8_t *from, size_t size)
 {
-	memcpy(to, from, SPARE_BYTES);
+	memcpy(to, from, SPARE_BYTES / 2);
+	if (size > SPARE_BYTES / 2)
+		memcpy(to + SPARE_BYTES / 2, from + SPARE_BYTES / 2, SPARE_BYTES / 2);
 	if (size > SPARE_BYTES)
 		memcpy(to, from, size);
 }
 
 static inline void fill_event(char *place, struct conversion how, struct span payload)
 {
-	copy_roughly(place, how.contexts, how.contexts_size);
+	if (how.contexts_size > how.header_size)
+		copy_roughly(place, how.contexts, how.contexts_size);
 	if (how.caller_offset >= 0)
 		memcpy(place + how.caller_offset, payload.data - sizeof(uint64_t),
 		       sizeof(uint64_t));
@@ -138,14 +144,18 @@ static bool write_event(struct stretch *stretch, struct conversion how, uint64_t
 	return place;
 }
 
-/* The same for the events that follow, for as long as there is nothing special about them. */
-static void write_burst(struct stretch *stretch, struct conversion how,
-			const struct cycle_clock *shared_clock, uint64_t last_time)
+/*
+ * The same for the events that follow, for as long as there is nothing special about them. Only one
+ * CPU's events need be in order, so it goes on past `last_time` while its thread has kept the CPU.
+ */
+static inline __attribute__((always_inline)) void write_burst(struct stretch *stretch,
+							      struct conversion how,
+							      struct clock_stretch clock,
+							      uint64_t last_time)
 {
 	const struct pool_reader *pool = stretch->pool;
 	const struct pool_event *events = pool->events.items;
 	const size_t event_count = pool->events.count;
-	const struct clock_stretch clock = shared_clock->last_used;
 	const uint32_t cpu = pool->last_cpu;
 	struct ctf_burst burst = ctf_burst_begin(pool->sink->channel, cpu);
 	const uint8_t *at = stretch->records.next;
@@ -160,7 +170,8 @@ static void write_burst(struct stretch *stretch, struct conversion how,
 
 		if (header.size < how.skipped || header.size > (size_t)(end - at) ||
 		    header.event >= event_count || header.cpu != cpu ||
-		    !clock_stretch_covers(clock, header.time) || time > last_time ||
+		    !clock_stretch_covers(clock, header.time) ||
+		    (time - burst.time > SHORTEST_PREEMPTION && time > last_time) ||
 		    !is_whole(&events[header.event], payload))
 			break;
 		char *place = ctf_burst_add(&burst, events[header.event].id, time,
@@ -174,6 +185,21 @@ static void write_burst(struct stretch *stretch, struct conversion how,
 	stretch->records = cursor_over(at, (size_t)(end - at));
 	stretch->left -= burst.count;
 	ctf_burst_end(pool->sink->channel, cpu, burst);
+}
+
+/* A channel with no contexts has a loop of its own, in which all the sizes are constants. */
+static __attribute__((noinline)) void write_plain_burst(struct stretch *stretch,
+							const uint8_t *contexts,
+							struct clock_stretch clock,
+							uint64_t last_time)
+{
+	uint8_t thread[SPARE_BYTES] = { 0 };
+
+	memcpy(thread, contexts, sizeof(uint32_t));
+	write_burst(stretch,
+		    (struct conversion){ thread, sizeof(uint32_t), -1, sizeof(struct record_header),
+					 sizeof(uint32_t) },
+		    clock, last_time);
 }
 
 bool stretch_write_until(struct stretch *stretch, struct cycle_clock *clock, int64_t *time,
@@ -191,8 +217,11 @@ bool stretch_write_until(struct stretch *stretch, struct cycle_clock *clock, int
 
 		if (is_written && own->is_introduction)
 			thread_contexts_drop_identity(own);
+		else if (is_written && own->size == sizeof(uint32_t) && own->header_size)
+			write_plain_burst(stretch, own->bytes, clock->last_used,
+					  (uint64_t)last_time);
 		else if (is_written)
-			write_burst(stretch, how, clock, (uint64_t)last_time);
+			write_burst(stretch, how, clock->last_used, (uint64_t)last_time);
 		if (!stretch_advance(stretch))
 			return false;
 		*time = (int64_t)cycle_clock_time(clock, stretch->next.time);
