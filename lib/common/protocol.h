@@ -148,6 +148,11 @@ static inline uint64_t usage_held(const struct usage *usage)
 	return held <= INT64_MAX ? held : 0;
 }
 
+static inline void usage_give_back(struct usage *usage, uint64_t size)
+{
+	__atomic_add_fetch(&usage->returned, size, __ATOMIC_RELEASE);
+}
+
 /* The events that programs have dropped from one channel. Several counters may have its id. */
 struct loss_counter {
 	uint64_t channel;  /* 0 if it is free */
@@ -155,6 +160,11 @@ struct loss_counter {
 	uint64_t last_at;
 	uint64_t counts[LOSS_CAUSE_COUNT];
 } __attribute__((aligned(64)));
+
+/* Pools count under the cgroup whose limit is tightest. Two that share a slot share a budget. */
+#define CGROUP_SLOT_COUNT 256
+#define NO_CGROUP_SLOT 0
+#define HIDDEN_CGROUP_SLOT 1
 
 #define LOSS_COUNTER_COUNT 64
 #define COUNTER_BEING_CLAIMED UINT64_MAX
@@ -166,6 +176,7 @@ struct loss_counter {
 struct counters {
 	struct usage usage; /* of the pools in this user's folder */
 	uint64_t room;	    /* of the file system, as last seen: what is free or in pools */
+	struct usage by_cgroup[CGROUP_SLOT_COUNT];
 	struct loss_counter losses[AUTHOR_COUNT][LOSS_COUNTER_COUNT];
 };
 
@@ -227,7 +238,7 @@ struct chunk {
 #define NAMESPACE_NAMES "cgroup", "ipc", "mnt", "net", "pid", "time", "user", "uts"
 #define NAMESPACE_COUNT 8
 
-/* A file in POOL_FOLDER is named AUTHOR-CHANNEL-UNIQUE. Its process holds a shared lock on it. */
+/* A file in POOL_FOLDER is named AUTHOR-CHANNEL-SLOT-UNIQUE. Its process holds a shared lock. */
 struct pool_header {
 	uint32_t magic;
 	int32_t pid;

@@ -39,45 +39,66 @@ void budget_deinit(struct budget *budget)
 		munmap(budget->counters, sizeof(*budget->counters));
 }
 
+/* Of pools. */
+struct holdings {
+	uint64_t all;
+	uint64_t in_cgroup;
+};
+
 struct census {
 	int parent;
-	uint64_t device;
-	uint64_t held;
+	const struct budget *budget;
+	uint64_t most; /* no user is believed to hold more than is in use */
+	struct holdings held;
 };
+
+static uint64_t read_held(int counters, size_t offset, uint64_t most)
+{
+	struct usage usage = { 0 };
+
+	syscall(SYS_pread64, counters, &usage, sizeof(usage), offset);
+	return smaller(usage_held(&usage), most);
+}
 
 static void add_users_pools(void *context, const char *name, const struct stat *status)
 {
 	struct census *census = context;
-	struct usage usage;
+	const struct budget *budget = census->budget;
+	size_t slot =
+		offsetof(struct counters, by_cgroup) + budget->cgroup_slot * sizeof(struct usage);
 
-	if (!S_ISREG(status->st_mode) || status->st_nlink != 2 || status->st_dev != census->device)
+	if (!S_ISREG(status->st_mode) || status->st_nlink != 2 || status->st_dev != budget->device)
 		return;
 	AUTO_CLOSE int fd = open_at(census->parent, name, O_RDONLY | O_NOFOLLOW);
+	uint64_t held =
+		read_held(fd, offsetof(struct counters, usage), census->most - census->held.all);
 
-	if (syscall(SYS_read, fd, &usage, sizeof(usage)) == sizeof(usage))
-		census->held += smaller(usage_held(&usage), UINT64_MAX - census->held);
+	census->held.all += held;
+	census->held.in_cgroup += read_held(fd, slot, held);
 }
 
-/* Gives what the pools of all users hold, and notes the room if the file system is in sight. */
-static uint64_t look_at_file_system(struct budget *budget)
+/* Those of all users, if the file system is in sight. Then it also notes the room. */
+static struct holdings look_at_file_system(struct budget *budget)
 {
 	static char path[LONGEST_PARENT + FILE_NAME_SIZE];
-	uint64_t own_users = usage_held(&budget->counters->usage);
+	struct counters *counters = budget->counters;
+	struct holdings held = { usage_held(&counters->usage),
+				 usage_held(&counters->by_cgroup[budget->cgroup_slot]) };
 	struct statfs system;
 	struct stat status;
 
 	stpcpy(stpcpy(stpcpy(path, home.parent), "/"), budget->folder);
 	if (stat(path, &status) || status.st_dev != budget->device || statfs(path, &system))
-		return own_users;
+		return held;
 	AUTO_CLOSE int parent = open_at(AT_FDCWD, home.parent, O_PATH | O_DIRECTORY);
-	struct census census = { parent, budget->device, 0 };
-	uint64_t used = (system.f_blocks - system.f_bfree) * (uint64_t)system.f_bsize;
+	struct census census = { parent, budget,
+				 .most = (system.f_blocks - system.f_bfree) *
+					 (uint64_t)system.f_bsize };
 
 	folder_each_entry(parent, COUNTERS_LINK_PREFIX, add_users_pools, &census);
-	/* Other users are not believed to hold more than is in use. */
-	uint64_t held = own_users + excess(smaller(census.held, used), own_users);
-
-	STORE(budget->counters->room, file_system_room(&system, held));
+	held.all = larger(held.all, census.held.all);
+	held.in_cgroup = larger(held.in_cgroup, census.held.in_cgroup);
+	STORE(counters->room, file_system_room(&system, held.all));
 	return held;
 }
 
@@ -98,32 +119,48 @@ static void tighten(struct headroom *headroom, uint64_t share, uint64_t held, en
 	}
 }
 
-/* The pools under a limit have no more than all pools, and no more than is in tmpfs there. */
+/* The pools under a limit cannot have more than is in tmpfs there, but that figure lags. */
 static void tighten_to(struct headroom *headroom, struct memory_room room, uint64_t own,
-		       uint64_t all, enum loss_cause cause)
+		       uint64_t at_most, enum loss_cause cause)
 {
-	uint64_t held = own + excess(smaller(room.shared, all), own);
+	uint64_t held = larger(own, smaller(room.shared, at_most));
 
 	if (room.free != UINT64_MAX)
 		tighten(headroom, (room.free + held) / MEMORY_SHARE, held, cause);
 }
 
+static uint32_t slot_of(const struct memory_limits *limits)
+{
+	const uint32_t first = HIDDEN_CGROUP_SLOT + 1;
+
+	if (limits->has_hidden_cgroup)
+		return HIDDEN_CGROUP_SLOT;
+	return limits->cgroup_inode ? first + limits->cgroup_inode % (CGROUP_SLOT_COUNT - first)
+				    : NO_CGROUP_SLOT;
+}
+
 static struct headroom find_headroom(struct budget *budget)
 {
 	uint64_t own = budget->own ? usage_held(budget->own) : 0;
-	uint64_t all = look_at_file_system(budget);
 	struct headroom headroom = { UINT64_MAX, LOSS_FILE_SYSTEM, own < SMALL_POOL };
 	struct memory_limits limits;
 
 	if (memory_limits_read(&limits))
 		last_limits = limits;
 	else
-		last_limits.machine.shared = last_limits.cgroup.shared = 0;
-	tighten(&headroom, LOAD(budget->counters->room) / FILE_SYSTEM_SHARE, all, LOSS_FILE_SYSTEM);
-	tighten_to(&headroom, last_limits.cgroup, own, all, LOSS_CGROUP);
-	tighten_to(&headroom, last_limits.machine, own, all, LOSS_MACHINE_MEMORY);
+		last_limits.machine.shared = last_limits.cgroup.shared = UINT64_MAX;
+	if (!budget->own)
+		budget->cgroup_slot = slot_of(&last_limits);
+	struct holdings held = look_at_file_system(budget);
+
+	tighten(&headroom, LOAD(budget->counters->room) / FILE_SYSTEM_SHARE, held.all,
+		LOSS_FILE_SYSTEM);
+	tighten_to(&headroom, last_limits.cgroup, own, held.in_cgroup, LOSS_CGROUP);
+	tighten_to(&headroom, last_limits.machine, own, held.all, LOSS_MACHINE_MEMORY);
+	/* Hidden cgroups cannot be told apart, and there may be many. */
 	if (last_limits.has_hidden_cgroup)
-		tighten(&headroom, HIDDEN_CGROUP_BUDGET, all, LOSS_HIDDEN_CGROUP);
+		tighten(&headroom, HIDDEN_CGROUP_BUDGET,
+			headroom.is_for_small_pool ? own : held.in_cgroup, LOSS_HIDDEN_CGROUP);
 	return headroom;
 }
 
@@ -139,6 +176,15 @@ static void set_ceiling(struct budget *budget, size_t needed, uint64_t now)
 	budget->expires_at = now + (budget->is_spent ? REFUSAL_LIFETIME : CEILING_LIFETIME);
 }
 
+/* All but the user's total. */
+static void charge_parts(struct budget *budget, size_t size)
+{
+	__atomic_add_fetch(&budget->counters->by_cgroup[budget->cgroup_slot].taken, size,
+			   __ATOMIC_RELEASE);
+	if (budget->own)
+		__atomic_add_fetch(&budget->own->taken, size, __ATOMIC_RELEASE);
+}
+
 static bool take_under_ceiling(struct budget *budget, size_t size)
 {
 	uint64_t *total = &budget->counters->usage.taken;
@@ -147,8 +193,7 @@ static bool take_under_ceiling(struct budget *budget, size_t size)
 		if (!__atomic_compare_exchange_n(total, &taken, taken + size, false,
 						 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 			continue;
-		if (budget->own)
-			__atomic_add_fetch(&budget->own->taken, size, __ATOMIC_RELEASE);
+		charge_parts(budget, size);
 		return true;
 	}
 	return false;
@@ -183,12 +228,13 @@ size_t budget_take(struct budget *budget, size_t needed, size_t wanted, enum los
 void budget_charge(struct budget *budget, size_t size)
 {
 	__atomic_add_fetch(&budget->counters->usage.taken, size, __ATOMIC_RELEASE);
-	__atomic_add_fetch(&budget->own->taken, size, __ATOMIC_RELEASE);
+	charge_parts(budget, size);
 }
 
 void budget_refund(struct budget *budget, size_t size)
 {
-	__atomic_add_fetch(&budget->counters->usage.returned, size, __ATOMIC_RELEASE);
+	usage_give_back(&budget->counters->usage, size);
+	usage_give_back(&budget->counters->by_cgroup[budget->cgroup_slot], size);
 	if (budget->own)
-		__atomic_add_fetch(&budget->own->returned, size, __ATOMIC_RELEASE);
+		usage_give_back(budget->own, size);
 }

@@ -85,9 +85,10 @@ static uint64_t read_number(const char *name)
 	return read_file(name) && *text != 'm' ? number_after("") : UINT64_MAX;
 }
 
-static void weigh_cgroup(const struct hierarchy *hierarchy, struct memory_room *least)
+static void weigh_cgroup(const struct hierarchy *hierarchy, struct memory_limits *limits)
 {
 	uint64_t limit = UINT64_MAX;
+	struct stat status;
 
 	for (size_t i = 0; i < 2 && hierarchy->limits[i]; i++)
 		limit = smaller(limit, read_number(hierarchy->limits[i]));
@@ -100,8 +101,10 @@ static void weigh_cgroup(const struct hierarchy *hierarchy, struct memory_room *
 		number_after(hierarchy->active_file) + number_after(hierarchy->inactive_file);
 	uint64_t free = excess(limit, excess(usage, cache));
 
-	if (free < least->free)
-		*least = (struct memory_room){ free, number_after(hierarchy->shmem) };
+	if (free >= limits->cgroup.free || stat(path, &status))
+		return;
+	limits->cgroup = (struct memory_room){ free, number_after(hierarchy->shmem) };
+	limits->cgroup_inode = status.st_ino;
 }
 
 /* Of the memory controller; NULL if there is none. It leaves the cgroup's folder in `path`. */
@@ -138,8 +141,8 @@ static void read_cgroups(const struct hierarchy *hierarchy, struct memory_limits
 	bool is_seen = is_in_first_namespace() && (!path[mount_length] || !access(path, F_OK));
 
 	for (; path[mount_length]; *strrchr(path, '/') = '\0')
-		weigh_cgroup(hierarchy, &limits->cgroup);
-	weigh_cgroup(hierarchy, &limits->cgroup);
+		weigh_cgroup(hierarchy, limits);
+	weigh_cgroup(hierarchy, limits);
 	/* A container is shown its own cgroup at the mount, whatever its path is. */
 	limits->has_hidden_cgroup =
 		!is_seen && (!has_file("cgroup.procs") ||

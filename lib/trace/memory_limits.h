@@ -11,7 +11,8 @@ struct memory_room {
 struct memory_limits {
 	struct memory_room machine;
 	struct memory_room cgroup; /* the one with least left, of its own and those above it */
-	bool has_hidden_cgroup;	   /* there may be one that cannot be seen from here */
+	uint64_t cgroup_inode;
+	bool has_hidden_cgroup; /* there may be one that cannot be seen from here */
 };
 
 /* False if /proc cannot be read now. It has buffers of its own, so one thread at a time. */

@@ -105,8 +105,10 @@ static bool create_file(struct pool *pool, const struct folder *folder, enum aut
 {
 	char prefix[FILE_NAME_SIZE];
 	struct new_file file;
+	char *end = stpcpy(put_number(prefix, author, 10), "-");
 
-	stpcpy(put_number(stpcpy(put_number(prefix, author, 10), "-"), pool->channel.id, 16), "-");
+	end = stpcpy(put_number(end, pool->channel.id, 16), "-");
+	stpcpy(put_number(end, pool->budget.cgroup_slot, 16), "-");
 	bool is_made = new_file_init(&file, folder, POOL_FOLDER, prefix, size_of(pool)) &&
 		       map(pool, file.fd) && back(pool->header, header_size_of(pool)) &&
 		       copy_catalog(pool);

@@ -20,6 +20,11 @@ static inline uint64_t smaller(uint64_t left, uint64_t right)
 	return left < right ? left : right;
 }
 
+static inline uint64_t larger(uint64_t left, uint64_t right)
+{
+	return left > right ? left : right;
+}
+
 /* Their difference, or 0. */
 static inline uint64_t excess(uint64_t amount, uint64_t over)
 {

@@ -30,32 +30,51 @@ void counters_deinit(struct counters_file *file)
 		munmap(TAKE(file->shared), sizeof(*file->shared));
 }
 
-void counters_give_back(const struct counters_file *file, uint64_t size)
+static size_t cgroup_slot_of(const char *pool)
 {
-	if (file->shared && size)
-		__atomic_add_fetch(&file->shared->usage.returned, size, __ATOMIC_RELEASE);
+	const char *channel = strchr(pool, '-');
+	const char *slot = channel ? strchr(channel + 1, '-') : NULL;
+
+	return slot ? strtoul(slot + 1, NULL, 16) % CGROUP_SLOT_COUNT : NO_CGROUP_SLOT;
 }
 
-static void add_size(void *total, const char *name, const struct stat *status)
+void counters_give_back(const struct counters_file *file, const char *pool, uint64_t size)
 {
-	(void)name;
+	if (!file->shared)
+		return;
+	usage_give_back(&file->shared->usage, size);
+	usage_give_back(&file->shared->by_cgroup[cgroup_slot_of(pool)], size);
+}
+
+static void add_size(void *by_cgroup, const char *name, const struct stat *status)
+{
 	if (S_ISREG(status->st_mode))
-		*(uint64_t *)total += (uint64_t)status->st_blocks * S_BLKSIZE;
+		((uint64_t *)by_cgroup)[cgroup_slot_of(name)] +=
+			(uint64_t)status->st_blocks * S_BLKSIZE;
 }
 
-/* A program that has changed its root folder cannot see the room for itself. */
+/* What is taken meanwhile may count twice until the next time, which errs on the safe side. */
 void counters_measure(const struct counters_file *file, int pools)
 {
-	uint64_t held = 0;
+	uint64_t taken[CGROUP_SLOT_COUNT];
+	uint64_t held[CGROUP_SLOT_COUNT] = { 0 };
+	uint64_t all_held = 0;
 	struct statfs system;
 
 	if (!file->shared || fstatfs(pools, &system))
 		return;
-	uint64_t taken = LOAD(file->shared->usage.taken);
+	uint64_t all_taken = LOAD(file->shared->usage.taken);
 
-	folder_each_entry(pools, "", add_size, &held);
-	STORE(file->shared->usage.returned, taken - held);
-	STORE(file->shared->room, file_system_room(&system, held));
+	for (size_t slot = 0; slot < CGROUP_SLOT_COUNT; slot++)
+		taken[slot] = LOAD(file->shared->by_cgroup[slot].taken);
+	folder_each_entry(pools, "", add_size, held);
+	for (size_t slot = 0; slot < CGROUP_SLOT_COUNT; slot++) {
+		STORE(file->shared->by_cgroup[slot].returned, taken[slot] - held[slot]);
+		all_held += held[slot];
+	}
+	STORE(file->shared->usage.returned, all_taken - all_held);
+	/* A program that has changed its root folder cannot see that for itself. */
+	STORE(file->shared->room, file_system_room(&system, all_held));
 }
 
 void counters_pass_losses(const struct counters_file *file, enum author author, struct sink *sink,

@@ -12,8 +12,8 @@ struct counters_file {
 bool counters_follow(struct counters_file *file, int runtime);
 void counters_deinit(struct counters_file *file);
 
-/* For memory that has just left the user's pools. */
-void counters_give_back(const struct counters_file *file, uint64_t size);
+/* For the memory of one of the user's pools, which has just been removed. */
+void counters_give_back(const struct counters_file *file, const char *pool, uint64_t size);
 /* Sets right what the pools in that folder hold. */
 void counters_measure(const struct counters_file *file, int pools);
 /* Counts in the sink what has been dropped beyond `passed`, and raises that. */

@@ -205,7 +205,7 @@ static void give_back(const struct user_source *source, const struct pool_reader
 {
 	vector_each(user, &source->users) {
 		if (user->pools == pool->folder)
-			counters_give_back(&user->counters, size);
+			counters_give_back(&user->counters, pool->name, size);
 	}
 }
 
