@@ -7,10 +7,14 @@
 
 #define CEILING_LIFETIME (NANOSECONDS_A_SECOND / 20)
 #define REFUSAL_LIFETIME (NANOSECONDS_A_SECOND / 200)
-/* Of what is left, one look hands out this part. Other users take from it unseen. */
-#define GRANTED_PART 4
-/* This part of a budget is kept for small pools, so that a flood does not silence all others. */
-#define RESERVED_PART 16
+/* A budget is spent in this many parts, and one look hands out one. */
+#define PART_COUNT 64
+/* Other users may at the same time be spending what their own last look gave them. */
+#define MARGIN_PARTS 2
+/* So that a flood does not silence all other programs. */
+#define SMALL_POOLS_PARTS 4
+/* A thread gets more than it needs only where there is so many times that. */
+#define AMPLE_TIMES 8
 #define SMALL_POOL ((uint64_t)128 << 10)
 
 /* A process that has since lost sight of /proc goes by these. */
@@ -104,15 +108,18 @@ static struct holdings look_at_file_system(struct budget *budget)
 
 struct headroom {
 	uint64_t size;
+	uint64_t part;
 	enum loss_cause tightest;
 	bool is_for_small_pool;
 };
 
 static void tighten(struct headroom *headroom, uint64_t share, uint64_t held, enum loss_cause cause)
 {
-	uint64_t left =
-		excess(headroom->is_for_small_pool ? share : share - share / RESERVED_PART, held);
+	uint64_t part = share / PART_COUNT;
+	uint64_t kept_back = MARGIN_PARTS + (headroom->is_for_small_pool ? 0 : SMALL_POOLS_PARTS);
+	uint64_t left = excess(share - kept_back * part, held);
 
+	headroom->part = smaller(headroom->part, part);
 	if (left < headroom->size) {
 		headroom->size = left;
 		headroom->tightest = cause;
@@ -142,7 +149,7 @@ static uint32_t slot_of(const struct memory_limits *limits)
 static struct headroom find_headroom(struct budget *budget)
 {
 	uint64_t own = budget->own ? usage_held(budget->own) : 0;
-	struct headroom headroom = { UINT64_MAX, LOSS_FILE_SYSTEM, own < SMALL_POOL };
+	struct headroom headroom = { UINT64_MAX, UINT64_MAX, LOSS_FILE_SYSTEM, own < SMALL_POOL };
 	struct memory_limits limits;
 
 	if (memory_limits_read(&limits))
@@ -164,15 +171,16 @@ static struct headroom find_headroom(struct budget *budget)
 	return headroom;
 }
 
-static void set_ceiling(struct budget *budget, size_t needed, uint64_t now)
+static void set_ceiling(struct budget *budget, size_t needed, size_t wanted, uint64_t now)
 {
 	uint64_t taken = LOAD(budget->counters->usage.taken);
 	struct headroom headroom = find_headroom(budget);
+	bool is_ample = headroom.size / AMPLE_TIMES >= wanted;
 
 	budget->tightest = headroom.tightest;
 	budget->is_spent = headroom.size < needed;
 	budget->ceiling =
-		taken + (budget->is_spent ? 0 : needed + (headroom.size - needed) / GRANTED_PART);
+		taken + smaller(headroom.size, larger(headroom.part, is_ample ? wanted : needed));
 	budget->expires_at = now + (budget->is_spent ? REFUSAL_LIFETIME : CEILING_LIFETIME);
 }
 
@@ -212,14 +220,14 @@ size_t budget_take(struct budget *budget, size_t needed, size_t wanted, enum los
 	uint64_t now = monotonic_time();
 
 	if (now >= budget->expires_at)
-		set_ceiling(budget, needed, now);
+		set_ceiling(budget, needed, wanted, now);
 	/* Other programs may have used up a ceiling while there is still room. */
 	for (bool is_fresh = false; !budget->is_spent; is_fresh = true) {
 		if (take_under_ceiling(budget, wanted))
 			return wanted;
 		if (is_fresh && take_under_ceiling(budget, needed))
 			return needed;
-		set_ceiling(budget, needed, now);
+		set_ceiling(budget, needed, wanted, now);
 	}
 	*cause = budget->tightest;
 	return 0;

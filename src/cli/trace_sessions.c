@@ -96,13 +96,22 @@ struct error *trace_create(char **argv, int *status)
 	return sessions_make_current(&sessions, session);
 }
 
+/* Programs that could not be traced before the session started have given it no notice. */
+static void report_missing(const struct drainer_reply *counts, bool was_tracing_programs)
+{
+	report_losses(counts);
+	if (was_tracing_programs)
+		untraced_report_running("went untraced", &counts->untraced);
+}
+
 static struct error *destroy(struct sessions *sessions, struct session *session)
 {
 	AUTO_FREE char *name = string_copy(session->config->name);
+	bool was_tracing_programs = config_traces_programs(session->config);
 	struct drainer_reply counts = { 0 };
 
 	TRY(sessions_remove(sessions, session, &counts));
-	report_losses(&counts);
+	report_missing(&counts, was_tracing_programs);
 	confirm("Session %s destroyed", name);
 	return NULL;
 }
@@ -158,7 +167,7 @@ static struct error *start(struct sessions *sessions, struct session *session)
 	session->config->is_active = session->config->was_started = true;
 	TRY(sessions_commit(sessions, session));
 	if (config_traces_programs(session->config))
-		untraced_report_running();
+		untraced_report_running("cannot be traced", NULL);
 	confirm("Tracing started for session %s", session->config->name);
 	return NULL;
 }
@@ -172,9 +181,11 @@ struct error *trace_start(char **argv, int *status)
 
 static struct error *stop(struct sessions *sessions, struct session *session)
 {
+	bool was_tracing_programs = config_traces_programs(session->config);
+
 	session->config->is_active = false;
 	TRY(sessions_commit(sessions, session));
-	report_losses(&session->counts);
+	report_missing(&session->counts, was_tracing_programs);
 	confirm("Tracing stopped for session %s", session->config->name);
 	return NULL;
 }
@@ -245,7 +256,7 @@ struct error *trace_list(char **argv, int *status)
 	} else if (domain) {
 		buffer_append_text(&text, "UST events:\n-------------\n");
 		list_programs(domain, choices.shows_fields, &text);
-		untraced_report_running();
+		untraced_report_running("cannot be traced", NULL);
 	} else {
 		TRY(sessions_init(&sessions));
 		list_sessions(&sessions, &text);

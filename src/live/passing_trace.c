@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,8 +10,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/folder.h"
-#include "formats/ctf/notes.h"
 #include "live/own_session.h"
+#include "session/loss_report.h"
 #include "session/trace_folder.h"
 
 #define LOOK_INTERVAL (200 * MILLISECOND)
@@ -190,7 +191,11 @@ void passing_trace_finish(struct passing_trace *trace, struct profile *profile)
 	struct error *error = own_session_end(trace->name, &counts);
 
 	trace->is_running = false;
-	ctf_report_session_steps(&counts.clock_steps);
+	report_losses(&counts);
+	if (counts.untraced.count)
+		profile_add_fact(profile, FACT_GAP,
+				 "the events of %" PRIu64 " process%s went untraced",
+				 counts.untraced.count, counts.untraced.count == 1 ? "" : "es");
 	if (error)
 		profile_add_fact(profile, FACT_GAP, "%s", error->message);
 	error_destroy(error);

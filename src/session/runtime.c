@@ -114,15 +114,24 @@ bool runtime_is_abandoned(int fd)
 	return !flock(fd, LOCK_EX | LOCK_NB) && !flock(fd, LOCK_UN);
 }
 
+static bool write_in_place(int folder, const char *name, const void *data, size_t size)
+{
+	AUTO_CLOSE int fd = openat(folder, name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+	return fd >= 0 && file_write_all(fd, data, size) == size && !ftruncate(fd, (off_t)size);
+}
+
+/* A draft stays, so that the next save needs no space: a full folder must not prevent a stop. */
 struct error *runtime_save(int folder, const char *name, const void *data, size_t size)
 {
 	AUTO_FREE char *draft = string_format(".%s", name);
-	AUTO_CLOSE int fd =
-		openat(folder, draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 
-	if (fd >= 0 && file_write_all(fd, data, size) == size &&
-	    !renameat(folder, draft, folder, name))
+	if (write_in_place(folder, draft, data, size) &&
+	    (!renameat2(folder, draft, folder, name, RENAME_EXCHANGE) ||
+	     !renameat(folder, draft, folder, name))) {
+		write_in_place(folder, draft, data, size);
 		return NULL;
+	}
 	return error_advise(
 		error_system(errno, "cannot write to the runtime folder in %s", runtime_parent()),
 		"free some space there");

@@ -1,6 +1,7 @@
 #include "session/sessions.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -117,8 +118,13 @@ struct error *sessions_init(struct sessions *sessions)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	CLEANUP(free_pointer_at) text_vector names = { 0 };
+	sigset_t too_large;
 
 	*sessions = (struct sessions){ .runtime = -1, .folder = -1 };
+	/* Under a limit on file sizes a write then fails, and the error says so. */
+	sigemptyset(&too_large);
+	sigaddset(&too_large, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &too_large, NULL);
 	TRY(runtime_open(&sessions->runtime));
 	mkdirat(sessions->runtime, SESSION_FOLDER, 0700);
 	sessions->folder = runtime_open_folder(sessions->runtime, SESSION_FOLDER);

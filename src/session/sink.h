@@ -15,7 +15,8 @@ struct sink {
 	struct ctf_channel *channel;
 	struct context_set contexts;
 	uint64_t lost[LOSS_CAUSE_COUNT];
-	struct loss unwritten; /* that the trace does not have yet */
+	struct loss pending[LOSS_CAUSE_COUNT]; /* that the trace does not have yet */
+	struct ctf_lane *loss_lanes[LOSS_CAUSE_COUNT];
 };
 
 /* The cause and the times may come from a program, and so may be anything. */

@@ -108,7 +108,16 @@ static void find_reason(void *context, const struct mapped_range *range)
 		*reason = loss_cause_of_untraced(cause);
 }
 
-void untraced_report_running(void)
+static bool is_named(const struct untraced_list *list, int32_t pid)
+{
+	for (size_t i = 0; list && i < MIN(list->count, MOST_NAMED_UNTRACED); i++) {
+		if (list->first[i].pid == pid)
+			return true;
+	}
+	return false;
+}
+
+void untraced_report_running(const char *verdict, const struct untraced_list *named)
 {
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };
 	LOCAL_BUFFER(name);
@@ -118,8 +127,8 @@ void untraced_report_running(void)
 		const char *reason = NULL;
 
 		procfs_each_range((int32_t)*pid, find_reason, (void *)&reason);
-		if (reason && procfs_thread_name((int32_t)*pid, &name))
-			message("pid %u (%s) cannot be traced: %s", *pid, buffer_text(&name),
-				reason);
+		if (reason && !is_named(named, (int32_t)*pid) &&
+		    procfs_thread_name((int32_t)*pid, &name))
+			message("pid %u (%s) %s: %s", *pid, buffer_text(&name), verdict, reason);
 	}
 }

@@ -21,5 +21,5 @@ struct untraced_list {
 int untraced_listen(void);
 /* Takes the notices that wait there, and keeps those that concern the session. */
 void untraced_collect(int socket, const struct session_config *config, struct untraced_list *list);
-/* Names each running one in a message, with what to do about it. */
-void untraced_report_running(void);
+/* Names each running one in a message that has the verdict, unless it is among the `named`. */
+void untraced_report_running(const char *verdict, const struct untraced_list *named);

@@ -330,8 +330,8 @@ void ctf_report_losses(struct ctf_losses losses)
 {
 	if (losses.events)
 		message("the tracer discarded %" PRIu64
-			" event%s; trace fewer, or give the channel more room with --num-subbuf or "
-			"--subbuf-size",
+			" event%s; where its buffers were full, trace fewer, or give the channel "
+			"more room with --num-subbuf or --subbuf-size",
 			losses.events, text_plural(losses.events));
 	if (losses.packets)
 		message("the trace lacks %" PRIu64

@@ -14,7 +14,6 @@
 
 #define FEWEST_CPUS 1024
 #define MOST_LANES_OF_A_CPU 256
-#define LOSS_RANK MOST_LANES_OF_A_CPU
 /* Readers must still take it, whatever programs declare. */
 #define LARGEST_METADATA (16 * MIB)
 #define METADATA_DRAFT ".metadata"
@@ -102,9 +101,8 @@ static struct ctf_lane *add_lane(struct ctf_channel *channel, uint32_t cpu, size
 	struct ctf_packet_header *header = &lane->packets.header;
 
 	lane->fd = -1;
-	lane->name = rank == LOSS_RANK ? string_format("%s_lost", channel->name)
-		     : rank ? string_format("%s_%" PRIu32 ".%zu", channel->name, cpu, rank)
-			    : string_format("%s_%" PRIu32, channel->name, cpu);
+	lane->name = rank ? string_format("%s_%" PRIu32 ".%zu", channel->name, cpu, rank)
+			  : string_format("%s_%" PRIu32, channel->name, cpu);
 	*header = (struct ctf_packet_header){ CTF_PACKET_MAGIC, .stream_class = channel->id,
 					      .instance = rank * CTF_MOST_CPUS + cpu, .cpu = cpu };
 	memcpy(header->uuid, channel->writer->identity.uuid, sizeof(header->uuid));
@@ -149,13 +147,22 @@ void ctf_channel_count_lost(struct ctf_channel *channel, uint32_t cpu, uint64_t 
 	channel->lost_count += count;
 }
 
-/* A reader places a loss between the ends of two packets. */
-void ctf_channel_count_lost_between(struct ctf_channel *channel, uint64_t count, uint64_t first_at,
-				    uint64_t last_at)
+struct ctf_lane *ctf_channel_add_loss_lane(struct ctf_channel *channel, const char *cause,
+					   uint64_t time)
 {
-	if (!channel->loss_lane)
-		channel->loss_lane = add_lane(channel, 0, LOSS_RANK, first_at);
-	struct ctf_packets *packets = &channel->loss_lane->packets;
+	struct ctf_lane *lane =
+		add_lane(channel, 0, MOST_LANES_OF_A_CPU + channel->lanes.count, time);
+
+	free(lane->name);
+	lane->name = string_format("%s_lost-%s", channel->name, cause);
+	return lane;
+}
+
+/* A reader places a loss between the ends of two packets. */
+void ctf_channel_count_lost_in(struct ctf_channel *channel, struct ctf_lane *lane, uint64_t count,
+			       uint64_t first_at, uint64_t last_at)
+{
+	struct ctf_packets *packets = &lane->packets;
 
 	if (first_at > packets->header.end)
 		ctf_packets_add_empty(packets, first_at);

@@ -38,7 +38,6 @@ struct ctf_channel {
 	struct map event_ids;  /* plus 1, by a hash of the description */
 	VECTOR(struct ctf_lane *) by_cpu;
 	VECTOR(struct ctf_lane *) lanes;
-	struct ctf_lane *loss_lane; /* which has no events; NULL until it is needed */
 	uint64_t kept_count;
 	uint64_t lost_count;
 	uint64_t unwritten_count; /* of those that are lost */
@@ -66,9 +65,11 @@ struct ctf_channel *ctf_writer_add_channel(struct ctf_writer *writer, const char
 uint16_t ctf_channel_event_id(struct ctf_channel *channel, const struct sonde_trace_event *event);
 /* For those that belong just before the CPU's next event. */
 void ctf_channel_count_lost(struct ctf_channel *channel, uint32_t cpu, uint64_t count);
-/* For those whose times are known, and may lie far ahead of the events that are being written. */
-void ctf_channel_count_lost_between(struct ctf_channel *channel, uint64_t count, uint64_t first_at,
-				    uint64_t last_at);
+/* A file with no events, for losses whose times may lie far ahead of what is being written. */
+struct ctf_lane *ctf_channel_add_loss_lane(struct ctf_channel *channel, const char *cause,
+					   uint64_t time);
+void ctf_channel_count_lost_in(struct ctf_channel *channel, struct ctf_lane *lane, uint64_t count,
+			       uint64_t first_at, uint64_t last_at);
 
 /* NULL if the event has been counted as lost instead. */
 struct ctf_lane *ctf_channel_find_lane(struct ctf_channel *channel, uint32_t cpu, uint64_t time);
