@@ -117,7 +117,7 @@ enum loss_cause {
 	LOSS_FILE_SYSTEM,    /* pools have their share of its room */
 	LOSS_CGROUP,	     /* the same */
 	LOSS_MACHINE_MEMORY, /* the same */
-	LOSS_HIDDEN_CGROUP,  /* they have all that is safe where its limit cannot be read */
+	LOSS_UNKNOWN_ROOM,   /* they have all that is safe where a limit cannot be read */
 	LOSS_FILE_SIZE,
 	LOSS_DESCRIPTORS,
 	LOSS_ADDRESS_SPACE,
@@ -129,7 +129,6 @@ enum loss_cause {
 
 #define FILE_SYSTEM_SHARE 4
 #define MEMORY_SHARE 10
-#define HIDDEN_CGROUP_BUDGET ((uint64_t)4 << 20)
 
 /*
  * Bytes of memory. Programs add to `taken` before they take any, and Sonde adds to `returned`.
@@ -175,7 +174,6 @@ struct loss_counter {
  */
 struct counters {
 	struct usage usage; /* of the pools in this user's folder */
-	uint64_t room;	    /* of the file system, as last seen: what is free or in pools */
 	struct usage by_cgroup[CGROUP_SLOT_COUNT];
 	struct loss_counter losses[AUTHOR_COUNT][LOSS_COUNTER_COUNT];
 };

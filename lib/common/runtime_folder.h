@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "common/protocol.h"
@@ -22,12 +21,6 @@ static inline int open_at(int folder, const char *name, int flags)
 {
 	return (int)syscall(SYS_openat, folder, name, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK,
 			    0600);
-}
-
-/* What would be free if pools that hold so much had none. A tmpfs may have no size. */
-static inline uint64_t file_system_room(const struct statfs *system, uint64_t held)
-{
-	return system->f_blocks ? system->f_bavail * (uint64_t)system->f_bsize + held : UINT64_MAX;
 }
 
 /* Makes it a path from the root. It is "" if that is too long. */

@@ -1,6 +1,7 @@
 #include "trace/budget.h"
 
 #include <sys/mman.h>
+#include <sys/vfs.h>
 
 #include "trace/memory_limits.h"
 #include "trace/process.h"
@@ -15,12 +16,11 @@
 #define SMALL_POOLS_PARTS 4
 /* A thread gets more than it needs only where there is so many times that. */
 #define AMPLE_TIMES 8
+/* For all the pools whose cgroups cannot be seen, and for one that has lost sight of a limit. */
+#define HIDDEN_CGROUPS_BUDGET ((uint64_t)4 << 20)
+#define STALE_LIMITS_BUDGET ((uint64_t)1 << 20)
+#define SMALLEST_POOL (2 * SHARED_PAGE)
 #define SMALL_POOL ((uint64_t)128 << 10)
-
-/* A process that has since lost sight of /proc goes by these. */
-static struct memory_limits last_limits = { .machine.free = UINT64_MAX,
-					    .cgroup.free = UINT64_MAX,
-					    .has_hidden_cgroup = true };
 
 bool budget_init(struct budget *budget, const struct folder *folder)
 {
@@ -47,6 +47,8 @@ void budget_deinit(struct budget *budget)
 struct holdings {
 	uint64_t all;
 	uint64_t in_cgroup;
+	bool lacks_inodes;
+	bool is_stale; /* the file system is out of sight */
 };
 
 struct census {
@@ -81,13 +83,22 @@ static void add_users_pools(void *context, const char *name, const struct stat *
 	census->held.in_cgroup += read_held(fd, slot, held);
 }
 
+/* Pools have the same share of those, and none is smaller than SMALLEST_POOL. */
+static bool has_inodes_to_spare(const struct statfs *system, uint64_t held)
+{
+	uint64_t pools = smaller(held / SMALLEST_POOL, system->f_files - system->f_ffree);
+
+	return !system->f_files || pools < (system->f_ffree + pools) / FILE_SYSTEM_SHARE;
+}
+
 /* Those of all users, if the file system is in sight. Then it also notes the room. */
 static struct holdings look_at_file_system(struct budget *budget)
 {
 	static char path[LONGEST_PARENT + FILE_NAME_SIZE];
 	struct counters *counters = budget->counters;
 	struct holdings held = { usage_held(&counters->usage),
-				 usage_held(&counters->by_cgroup[budget->cgroup_slot]) };
+				 usage_held(&counters->by_cgroup[budget->cgroup_slot]),
+				 .is_stale = true };
 	struct statfs system;
 	struct stat status;
 
@@ -102,7 +113,11 @@ static struct holdings look_at_file_system(struct budget *budget)
 	folder_each_entry(parent, COUNTERS_LINK_PREFIX, add_users_pools, &census);
 	held.all = larger(held.all, census.held.all);
 	held.in_cgroup = larger(held.in_cgroup, census.held.in_cgroup);
-	STORE(counters->room, file_system_room(&system, held.all));
+	held.lacks_inodes = !has_inodes_to_spare(&system, held.all);
+	held.is_stale = false;
+	/* A tmpfs may have no size. */
+	budget->room = system.f_blocks ? system.f_bavail * (uint64_t)system.f_bsize + held.all
+				       : UINT64_MAX;
 	return held;
 }
 
@@ -150,24 +165,22 @@ static struct headroom find_headroom(struct budget *budget)
 {
 	uint64_t own = budget->own ? usage_held(budget->own) : 0;
 	struct headroom headroom = { UINT64_MAX, UINT64_MAX, LOSS_FILE_SYSTEM, own < SMALL_POOL };
-	struct memory_limits limits;
+	const struct memory_limits limits = memory_limits_find();
 
-	if (memory_limits_read(&limits))
-		last_limits = limits;
-	else
-		last_limits.machine.shared = last_limits.cgroup.shared = UINT64_MAX;
 	if (!budget->own)
-		budget->cgroup_slot = slot_of(&last_limits);
+		budget->cgroup_slot = slot_of(&limits);
 	struct holdings held = look_at_file_system(budget);
 
-	tighten(&headroom, LOAD(budget->counters->room) / FILE_SYSTEM_SHARE, held.all,
-		LOSS_FILE_SYSTEM);
-	tighten_to(&headroom, last_limits.cgroup, own, held.in_cgroup, LOSS_CGROUP);
-	tighten_to(&headroom, last_limits.machine, own, held.all, LOSS_MACHINE_MEMORY);
+	tighten(&headroom, !budget->own && held.lacks_inodes ? 0 : budget->room / FILE_SYSTEM_SHARE,
+		held.all, LOSS_FILE_SYSTEM);
+	tighten_to(&headroom, limits.cgroup, own, held.in_cgroup, LOSS_CGROUP);
+	tighten_to(&headroom, limits.machine, own, held.all, LOSS_MACHINE_MEMORY);
 	/* Hidden cgroups cannot be told apart, and there may be many. */
-	if (last_limits.has_hidden_cgroup)
-		tighten(&headroom, HIDDEN_CGROUP_BUDGET,
-			headroom.is_for_small_pool ? own : held.in_cgroup, LOSS_HIDDEN_CGROUP);
+	if (limits.has_hidden_cgroup)
+		tighten(&headroom, HIDDEN_CGROUPS_BUDGET,
+			headroom.is_for_small_pool ? own : held.in_cgroup, LOSS_UNKNOWN_ROOM);
+	if (limits.is_stale || held.is_stale)
+		tighten(&headroom, STALE_LIMITS_BUDGET, own, LOSS_UNKNOWN_ROOM);
 	return headroom;
 }
 

@@ -17,6 +17,7 @@ struct budget {
 	struct usage *own;	   /* the pool's; NULL until it is there */
 	char folder[FILE_NAME_SIZE];
 	uint64_t device;
+	uint64_t room;	      /* of the file system, as last seen */
 	uint32_t cgroup_slot; /* it follows the process only until the pool is there */
 	uint64_t ceiling;
 	uint64_t expires_at;

@@ -8,6 +8,8 @@
 struct catalog catalog;
 
 static uint16_t buckets[BUCKET_COUNT];
+static size_t reserved_bytes;
+static size_t most_events;
 static size_t backed_bytes;
 static size_t backed_states;
 
@@ -19,14 +21,18 @@ struct draft {
 
 bool catalog_init(void)
 {
-	catalog.bytes = reserve(-1, LARGEST_CATALOG);
-	catalog.states = reserve(-1, (MOST_EVENTS + 1) * sizeof(struct event_state));
+	reserved_bytes = affordable(LARGEST_CATALOG);
+	most_events =
+		smaller(affordable(MOST_EVENTS * sizeof(*catalog.states)) / sizeof(*catalog.states),
+			MOST_EVENTS);
+	catalog.bytes = reserve(-1, reserved_bytes);
+	catalog.states = reserve(-1, most_events * sizeof(*catalog.states));
 	return catalog.bytes && catalog.states;
 }
 
 static void put(struct draft *draft, const void *data, size_t size)
 {
-	draft->has_failed = draft->has_failed || size > LARGEST_CATALOG - draft->end ||
+	draft->has_failed = draft->has_failed || size > reserved_bytes - draft->end ||
 			    !back_up_to(catalog.bytes, &backed_bytes, draft->end + size);
 	if (draft->has_failed)
 		return;
@@ -102,7 +108,7 @@ struct event_state *catalog_add(const struct sonde_trace_event *event)
 			    catalog.bytes + catalog.size, size))
 			return &catalog.states[next - 1];
 	}
-	if (!size || catalog.count == MOST_EVENTS ||
+	if (!size || catalog.count == most_events ||
 	    !back_up_to(catalog.states, &backed_states,
 			(catalog.count + 1) * sizeof(struct event_state)))
 		return NULL;

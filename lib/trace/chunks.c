@@ -74,7 +74,7 @@ static enum loss_cause extend(struct writer *writer, size_t size, bool is_hasty)
 	if (needed > whole)
 		return LOSS_BUFFER_FULL;
 	enum loss_cause cause = pool_back(writer->pool, data, &backed, needed,
-					  is_hasty ? whole : smaller(2 * needed, whole));
+					  is_hasty ? whole : smaller(needed + needed / 4, whole));
 
 	if (cause)
 		return cause;

@@ -25,6 +25,7 @@ extern const unsigned int __rseq_size __attribute__((weak));
 __thread struct lane *own_lane;
 static __thread bool is_ending __attribute__((tls_model("initial-exec")));
 static struct lane *lanes;
+static size_t most_lanes;
 static pthread_key_t ending_key;
 static bool has_key;
 
@@ -68,7 +69,10 @@ static void end_thread(void *unused)
 
 void lanes_init(void)
 {
-	lanes = reserve(-1, MOST_LANES * sizeof(*lanes));
+	size_t size = affordable(MOST_LANES * sizeof(*lanes));
+
+	lanes = reserve(-1, size);
+	most_lanes = lanes ? size / sizeof(*lanes) : 0;
 	has_key = !pthread_key_create(&ending_key, end_thread);
 }
 
@@ -116,7 +120,7 @@ static struct lane *find_deserted(void)
 /* A parent's lane that was busy at the fork is left alone, since its event may yet go on. */
 static struct lane *add_lane(void)
 {
-	while (process->lane_count < MOST_LANES &&
+	while (process->lane_count < most_lanes &&
 	       back_up_to(lanes, &process->backed_lanes,
 			  (process->lane_count + 1) * sizeof(*lanes))) {
 		struct lane *lane = &lanes[process->lane_count];
@@ -135,7 +139,7 @@ static struct lane *claim(void)
 	for (uint32_t i = 0; !lane && i < process->lane_count; i++)
 		lane = lanes[i].owner || lanes[i].epoch != process->epoch ? NULL : &lanes[i];
 	lane = lane ? lane : find_deserted();
-	lane = lane || !lanes ? lane : add_lane();
+	lane = lane ? lane : add_lane();
 	if (!lane)
 		return NULL;
 	lane->generation = ~process->generation;
@@ -226,7 +230,7 @@ static enum loss_cause join_pool(struct lane *lane, unsigned slot)
 
 static bool is_budget(enum loss_cause cause)
 {
-	return cause >= LOSS_FILE_SYSTEM && cause <= LOSS_HIDDEN_CGROUP;
+	return cause >= LOSS_FILE_SYSTEM && cause <= LOSS_UNKNOWN_ROOM;
 }
 
 /* How long in all the thread should wait for room; 0 once the session has ended. */

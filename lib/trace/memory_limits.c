@@ -149,7 +149,7 @@ static void read_cgroups(const struct hierarchy *hierarchy, struct memory_limits
 			     has_file(hierarchy->root_file) == hierarchy->root_has_it);
 }
 
-bool memory_limits_read(struct memory_limits *limits)
+static bool read_limits(struct memory_limits *limits)
 {
 	*limits = (struct memory_limits){ .machine.free = UINT64_MAX, .cgroup.free = UINT64_MAX };
 	if (!read_text(AT_FDCWD, "/proc/self/cgroup", text, sizeof(text)) &&
@@ -163,4 +163,19 @@ bool memory_limits_read(struct memory_limits *limits)
 		limits->machine = (struct memory_room){ number_after("\nMemAvailable:") * KIB,
 							number_after("\nShmem:") * KIB };
 	return true;
+}
+
+struct memory_limits memory_limits_find(void)
+{
+	static struct memory_limits last = { .machine.free = UINT64_MAX,
+					     .cgroup.free = UINT64_MAX,
+					     .has_hidden_cgroup = true };
+	struct memory_limits limits;
+
+	if (read_limits(&limits))
+		return last = limits;
+	limits = last;
+	limits.machine.shared = limits.cgroup.shared = UINT64_MAX;
+	limits.is_stale = true;
+	return limits;
 }

@@ -5,7 +5,8 @@
 
 struct memory_room {
 	uint64_t free;	 /* with the page cache that can be reclaimed; UINT64_MAX with no limit */
-	uint64_t shared; /* what is in tmpfs under that limit, which includes any pools */
+	uint64_t shared; /* what is in tmpfs under that limit, with any pools; UINT64_MAX if unknown
+			  */
 };
 
 struct memory_limits {
@@ -13,7 +14,8 @@ struct memory_limits {
 	struct memory_room cgroup; /* the one with least left, of its own and those above it */
 	uint64_t cgroup_inode;
 	bool has_hidden_cgroup; /* there may be one that cannot be seen from here */
+	bool is_stale; /* /proc is out of sight, as after chroot, and these are as last read */
 };
 
-/* False if /proc cannot be read now. It has buffers of its own, so one thread at a time. */
-bool memory_limits_read(struct memory_limits *limits);
+/* It has buffers of its own, so one thread at a time may call it. */
+struct memory_limits memory_limits_find(void);

@@ -12,6 +12,7 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
+#define TABLE_SHARE 128
 /* PROC_TIME_INIT_INO */
 #define FIRST_TIME_NAMESPACE 0xEFFFFFFAU
 
@@ -48,6 +49,11 @@ uint64_t resource_limit(int resource)
 	struct rlimit limit;
 
 	return getrlimit(resource, &limit) ? RLIM_INFINITY : limit.rlim_cur;
+}
+
+size_t affordable(size_t size)
+{
+	return whole_pages(smaller(size, resource_limit(RLIMIT_AS) / TABLE_SHARE));
 }
 
 void *reserve(int fd, size_t size)

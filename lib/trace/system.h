@@ -44,6 +44,8 @@ bool read_text(int folder, const char *name, char *text, size_t size);
 /* The process's own soft limit. */
 uint64_t resource_limit(int resource);
 
+/* How many addresses a table that may grow to `size` should reserve, under the limit on those. */
+size_t affordable(size_t size);
 /* Addresses with no access yet, so that mlockall() finds nothing to fill. -1 for private ones. */
 void *reserve(int fd, size_t size);
 /* Makes reserved addresses usable. If this succeeds, touching them raises no SIGBUS. */

@@ -1,7 +1,6 @@
 #include "session/counters.h"
 
 #include <sys/mman.h>
-#include <sys/vfs.h>
 
 #include "base/file.h"
 #include "session/runtime.h"
@@ -59,9 +58,8 @@ void counters_measure(const struct counters_file *file, int pools)
 	uint64_t taken[CGROUP_SLOT_COUNT];
 	uint64_t held[CGROUP_SLOT_COUNT] = { 0 };
 	uint64_t all_held = 0;
-	struct statfs system;
 
-	if (!file->shared || fstatfs(pools, &system))
+	if (!file->shared)
 		return;
 	uint64_t all_taken = LOAD(file->shared->usage.taken);
 
@@ -73,8 +71,6 @@ void counters_measure(const struct counters_file *file, int pools)
 		all_held += held[slot];
 	}
 	STORE(file->shared->usage.returned, all_taken - all_held);
-	/* A program that has changed its root folder cannot see that for itself. */
-	STORE(file->shared->room, file_system_room(&system, all_held));
 }
 
 void counters_pass_losses(const struct counters_file *file, enum author author, struct sink *sink,

@@ -22,9 +22,10 @@ static const char *const causes[LOSS_CAUSE_COUNT] = {
 			"program's cgroup; raise that, trace fewer, or give --blocking-timeout",
 	[LOSS_MACHINE_MEMORY] = "buffers may take only a tenth of the machine's available memory; "
 				"free some, trace fewer, or give --blocking-timeout",
-	[LOSS_HIDDEN_CGROUP] = "buffers may take only 4 MiB where a program cannot read its memory "
-			       "limit; mount /proc and /sys/fs/cgroup for it, trace fewer, or give "
-			       "--blocking-timeout",
+	[LOSS_UNKNOWN_ROOM] =
+		"buffers stay small where a program cannot see how much room it has, "
+		"as after chroot; let it read /proc and /sys/fs/cgroup, trace fewer, or "
+		"give --blocking-timeout",
 	[LOSS_FILE_SIZE] = "the program's file size limit has no room for a buffer; raise "
 			   "`ulimit -f` to 32 MiB or more",
 	[LOSS_DESCRIPTORS] = "the program had no descriptors free to make its buffer; raise "
@@ -96,7 +97,7 @@ void describe_untraced(const struct drainer_reply *counts, struct buffer *out)
 			      loss_cause_of_untraced(list->first[i].cause));
 	}
 	if (list->count > MOST_NAMED_UNTRACED)
-		buffer_format(out, "%" PRIu64 " more went untraced\n",
+		buffer_format(out, "at least %" PRIu64 " more went untraced\n",
 			      list->count - MOST_NAMED_UNTRACED);
 }
 

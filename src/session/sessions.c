@@ -86,9 +86,10 @@ static struct error *replace_drainer(const struct sessions *sessions, const stru
 {
 	const struct session_config *config = session->config;
 
-	if (config->was_started && !config->recorder)
+	if (config->was_started && (!config->recorder || config->recorder == getpid()))
 		message("the drainer of %s had died, and another goes on from where it was; %s "
-			"meanwhile are missing",
+			"meanwhile are missing, and so is word of any program that could not be "
+			"traced",
 			config->name,
 			config->takes_snapshots ? "the history and any kernel events"
 						: "any kernel events");
