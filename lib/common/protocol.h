@@ -230,7 +230,8 @@ struct chunk {
 	uint64_t first_event; /* that count when it was last emptied */
 	uint64_t opened_at;
 	uint64_t backed;  /* how many of its bytes have been given memory */
-	uint8_t has_hole; /* the drainer has since taken some of that back */
+	uint64_t reach;	  /* its writer stores nothing from here on without raising this first */
+	uint8_t has_hole; /* the drainer has taken back memory below `backed` */
 } __attribute__((aligned(64)));
 
 #define NAMESPACE_NAMES "cgroup", "ipc", "mnt", "net", "pid", "time", "user", "uts"

@@ -4,17 +4,14 @@
 
 #define THREAD_RECORD_SIZE (sizeof(struct record_header) + sizeof(struct thread_record))
 #define NO_CHUNK UINT32_MAX
+/* A thread that goes quiet keeps about this much, and the drainer takes back what is beyond. */
+#define REACH_STEP (2 * SHARED_PAGE)
 
 struct request {
 	size_t size;	      /* with the thread's record and the slack */
 	uint32_t chunk_count; /* that it may choose from */
 	bool is_hasty;	      /* the thread has filled a chunk already */
 };
-
-static uint32_t index_of(const struct writer *writer)
-{
-	return (uint32_t)(writer->chunk - pool_chunks(writer->pool));
-}
 
 static bool claim(struct pool *pool, uint32_t index, uint8_t state)
 {
@@ -26,8 +23,7 @@ static bool claim(struct pool *pool, uint32_t index, uint8_t state)
 static void close_chunk(struct writer *writer, enum chunk_state state)
 {
 	if (writer->chunk)
-		__atomic_xor_fetch(&writer->pool->header->states[index_of(writer)],
-				   CHUNK_WRITING ^ state, __ATOMIC_RELEASE);
+		__atomic_xor_fetch(writer->state, CHUNK_WRITING ^ state, __ATOMIC_RELEASE);
 	writer->chunk = NULL;
 	writer->cursor = writer->limit = NULL;
 }
@@ -58,28 +54,53 @@ static void empty(struct chunk *chunk)
 	STORE(chunk->progress, events << PROGRESS_BYTE_BITS);
 }
 
-static size_t used_by(const struct writer *writer)
+/* False if the drainer has the chunk pinned, and so may not have seen this. */
+static bool set_reach(struct writer *writer, size_t reach)
 {
-	return (size_t)(writer->cursor - pool_data(writer->pool, index_of(writer)));
+	__atomic_store_n(&writer->chunk->reach, reach, __ATOMIC_SEQ_CST);
+	return !(__atomic_load_n(writer->state, __ATOMIC_SEQ_CST) & CHUNK_PINNED);
+}
+
+static size_t needed_for(const struct writer *writer, size_t size)
+{
+	return (size_t)(writer->cursor - writer->data) + size;
+}
+
+bool writer_reach_further(struct writer *writer, uint64_t size)
+{
+	if (!writer->chunk)
+		return false;
+	size_t needed = needed_for(writer, size + PAYLOAD_SLACK);
+	size_t reach = whole_pages(needed) + REACH_STEP;
+
+	if (!set_reach(writer, reach))
+		return false;
+	reach = smaller(reach,
+			smaller(LOAD(writer->chunk->backed), writer->pool->channel.chunk_size));
+	if (reach < needed)
+		return false;
+	writer->limit = writer->data + reach - PAYLOAD_SLACK;
+	return true;
 }
 
 /* Memory comes in growing steps, so a thread that writes little holds little. */
 static enum loss_cause extend(struct writer *writer, size_t size, bool is_hasty)
 {
 	size_t whole = writer->pool->channel.chunk_size;
-	size_t backed = whole_pages(smaller(LOAD(writer->chunk->backed), whole));
-	size_t needed = used_by(writer) + size;
-	uint8_t *data = pool_data(writer->pool, index_of(writer));
+	size_t needed = needed_for(writer, size);
 
-	if (needed > whole)
+	if (needed > whole || !set_reach(writer, whole))
 		return LOSS_BUFFER_FULL;
-	enum loss_cause cause = pool_back(writer->pool, data, &backed, needed,
-					  is_hasty ? whole : smaller(needed + needed / 4, whole));
+	size_t backed = whole_pages(smaller(LOAD(writer->chunk->backed), whole));
+	enum loss_cause cause = pool_back(writer->pool, writer->data, &backed, needed,
+					  is_hasty ? whole : smaller(2 * needed, whole));
+	size_t reach = smaller(whole_pages(needed) + REACH_STEP, backed);
 
 	if (cause)
 		return cause;
 	STORE(writer->chunk->backed, backed);
-	writer->limit = data + backed - PAYLOAD_SLACK;
+	STORE(writer->chunk->reach, reach);
+	writer->limit = writer->data + reach - PAYLOAD_SLACK;
 	return LOSS_NONE;
 }
 
@@ -100,8 +121,10 @@ static enum loss_cause open_chunk(struct writer *writer, uint32_t index, uint8_t
 		empty(chunk);
 	uint64_t progress = LOAD(chunk->progress);
 
-	STORE(pool->header->states[index], CHUNK_WRITING);
-	writer->cursor = pool_data(pool, index) + progress % PROGRESS_EVENT;
+	writer->data = pool_data(pool, index);
+	writer->state = &pool->header->states[index];
+	STORE(*writer->state, CHUNK_WRITING);
+	writer->cursor = writer->data + progress % PROGRESS_EVENT;
 	writer->progress = progress - (uintptr_t)writer->cursor;
 	cause = extend(writer, request.size, request.is_hasty);
 	if (cause)

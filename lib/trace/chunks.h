@@ -15,6 +15,8 @@ struct writer {
 	uint64_t progress; /* with no bytes, less the chunk's address */
 	struct chunk *chunk;
 	struct pool *pool;
+	uint8_t *data;		   /* the chunk's */
+	uint8_t *state;		   /* the same */
 	const uint32_t *quick_cpu; /* NULL unless both that and the time can be had with no call */
 	uint8_t uses_cycles;
 	uint8_t header_size; /* with the caller */
@@ -26,6 +28,8 @@ struct writer {
 /* For `size` bytes at the cursor. `thread_count` is how many may be writing. */
 enum loss_cause writer_make_room(struct writer *writer, uint64_t size,
 				 const struct thread_record *thread, uint32_t thread_count);
+/* The same within the memory that its chunk has. Signals need not be blocked for this. */
+bool writer_reach_further(struct writer *writer, uint64_t size);
 /* Leaves what is left of its chunk to another thread. */
 void writer_park(struct writer *writer);
 /* Whether a drainer that runs is about to free a chunk. */

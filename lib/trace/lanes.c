@@ -275,6 +275,9 @@ static struct attempt try_for_room(struct lane *lane, unsigned slot, uint64_t si
 bool lane_make_room(struct lane *lane, unsigned slot, uint64_t size)
 {
 	struct writer *writer = &lane->writers[slot];
+
+	if (writer_reach_further(writer, size))
+		return true;
 	uint64_t start = monotonic_time();
 	uint64_t now = start;
 

@@ -1,7 +1,9 @@
 /*
  * A store to a page that has no memory raises SIGBUS when the file system is full. So a page is
  * taken only where no writer stores without first asking for memory again: anywhere in a chunk that
- * is free, and behind the cursor in one that is being written. The chunk is pinned meanwhile.
+ * is free, and in one that is being written, behind the cursor or beyond the writer's reach. The
+ * chunk is pinned meanwhile. A writer raises its reach and then looks for the pin, and the drainer
+ * pins and then looks at the reach, so at least one of them sees the other.
  */
 #include "session/reclaim.h"
 
@@ -35,6 +37,31 @@ static uint32_t drained_size(const struct pool_reader *pool, uint32_t index, uin
 	return cursor->offset / SHARED_PAGE * SHARED_PAGE;
 }
 
+static bool has_memory_beyond_reach(const struct chunk *chunk, uint8_t state)
+{
+	return (state == CHUNK_WRITING || state == CHUNK_PARKED) &&
+	       __atomic_load_n(&chunk->reach, __ATOMIC_SEQ_CST) < LOAD(chunk->backed);
+}
+
+/* The chunk may have been filled and opened again before the pin, so all is read anew. */
+static void punch_pinned(struct pool_reader *pool, uint32_t index, uint8_t state)
+{
+	struct chunk *chunk = pool_reader_chunk(pool, index);
+	size_t start = chunk_offset(pool->chunk_size, index);
+	uint32_t drained = pool->cursors.items[index].reclaimed_size =
+		drained_size(pool, index, state);
+	uint64_t reach = __atomic_load_n(&chunk->reach, __ATOMIC_SEQ_CST);
+
+	if (drained) {
+		STORE(chunk->has_hole, true);
+		punch(pool->fd, start, drained);
+	}
+	if (state != CHUNK_FREE && reach < MIN(LOAD(chunk->backed), pool->chunk_size)) {
+		STORE(chunk->backed, reach);
+		punch(pool->fd, start + reach, pool->chunk_size - reach);
+	}
+}
+
 static void reclaim_chunk(struct pool_reader *pool, uint32_t index, uint64_t now, bool is_refilled)
 {
 	struct chunk_cursor *cursor = &pool->cursors.items[index];
@@ -46,17 +73,14 @@ static void reclaim_chunk(struct pool_reader *pool, uint32_t index, uint64_t now
 	if (opened_at != cursor->reclaimed_since || is_refilled)
 		cursor->reclaimed_size = 0;
 	cursor->reclaimed_since = opened_at;
-	if (opened_at + RECLAIM_INTERVAL > now ||
-	    drained_size(pool, index, state) <= cursor->reclaimed_size ||
+	bool has_spare = drained_size(pool, index, state) > cursor->reclaimed_size ||
+			 has_memory_beyond_reach(chunk, state);
+
+	if (!has_spare || opened_at + RECLAIM_INTERVAL > now ||
 	    !__atomic_compare_exchange_n(place, &state, state | CHUNK_PINNED, false,
-					 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
 		return;
-	/* It may have been filled and opened again before the pin. */
-	cursor->reclaimed_size = drained_size(pool, index, state);
-	if (cursor->reclaimed_size) {
-		STORE(chunk->has_hole, true);
-		punch(pool->fd, chunk_offset(pool->chunk_size, index), cursor->reclaimed_size);
-	}
+	punch_pinned(pool, index, state);
 	__atomic_and_fetch(place, (uint8_t)~CHUNK_PINNED, __ATOMIC_RELEASE);
 }
 
