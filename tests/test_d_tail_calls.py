@@ -92,7 +92,9 @@ def test_the_c_library_called_from_a_library_that_is_loaded_later():
         """#include <stdio.h>
         #include <stdlib.h>
         #include <string.h>
+        #include <unistd.h>
         __attribute__((constructor)) void start(void) {
+            getppid();
             printf("realloc %p\\n", realloc(NULL, 12345));
             printf("strdup %p\\n", strdup("sought"));
             printf("fopen 0x%lx\\n", (long)fopen("/no/such/file", "r"));
@@ -101,11 +103,20 @@ def test_the_c_library_called_from_a_library_that_is_loaded_later():
     Path("main.c").write_text('#include <dlfcn.h>\nint main() { return !dlopen("./late.so", 2); }')
     run("gcc", "-shared", "-fPIC", "-fno-builtin", "late.c", "-o", "late.so")
     run("gcc", "main.c")
-    script = """pid$target:late.so:start:entry { self->on = 1; }
-        pid$target:libc*:realloc:return, pid$target:libc*:strdup:return,
-        pid$target:libc*:fopen:return /self->on/ { printf("%s 0x%x\\n", probefunc, arg1); }"""
+    script = """pid$target:libc.so.6:getppid:entry { self->on = 1; }
+        pid$target:libc.so.6:realloc:return, pid$target:libc.so.6:strdup:return,
+        pid$target:libc.so.6:fopen:return /self->on/ { printf("%s 0x%x\\n", probefunc, arg1); }"""
     lines, done = trace(script, "./a.out", "-Z")
     assert (lines, done.stderr) == (done.stdout.splitlines(), "")
+
+
+def test_a_tail_call_in_a_library_that_is_loaded_later():
+    Path("late.c").write_text(
+        "#include <stdlib.h>\nlong t_late(char *s) { return strtol(s, 0, 8); }"
+    )
+    run("gcc", "-O2", "-shared", "-fPIC", "late.c", "-o", "late.so")
+    command = "/usr/bin/python3 -Ic \"import ctypes; ctypes.CDLL('./late.so').t_late(b'17')\""
+    assert printed("pid$target:late.so:t_late:return { trace(arg1); }", "-Z", "-c", command) == "15"
 
 
 def test_go_as_its_stacks_move(folder, tmp_path_factory):

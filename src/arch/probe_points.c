@@ -94,6 +94,11 @@ bool probe_point_switches_stack(const struct instruction *instruction)
 	       !strstr(instruction->operands, "(%rbp)");
 }
 
+bool probe_point_is_locked(const struct instruction *instruction)
+{
+	return text_starts_with(instruction->mnemonic, "lock ");
+}
+
 bool probe_point_is_system_call(const struct instruction *instruction)
 {
 	return !strcmp(instruction->mnemonic, "syscall");

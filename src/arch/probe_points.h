@@ -20,6 +20,8 @@ uint64_t probe_point_jump_table(const struct instruction *jump);
 bool probe_point_condition(struct span code, uint32_t *stays_if);
 /* As swapcontext() and longjmp() do. */
 bool probe_point_switches_stack(const struct instruction *instruction);
+/* glibc jumps past that prefix while a process has one thread. */
+bool probe_point_is_locked(const struct instruction *instruction);
 bool probe_point_is_system_call(const struct instruction *instruction);
 /* Since Linux 6.18, a probe on a long nop is a call, which writes under the stack pointer. */
 bool probe_point_may_become_call(const struct instruction *instruction);

@@ -138,6 +138,12 @@ FUNCTION t_cold(long value)
 		".size t_j" #condition ", . - t_j" #condition "\n.popsection\n");
 CONDITIONS(DEFINE)
 
+/* It jumps past a prefix, as glibc's allocator does. */
+extern "C" long t_unlocked(long *);
+__asm__(".pushsection .text\n.globl t_unlocked\n.type t_unlocked, @function\nt_unlocked:\n"
+	"cmpq $0, (%rdi)\nje 1f\nlock\n1: incq (%rdi)\nmov (%rdi), %rdi\njmp triple\n"
+	".size t_unlocked, . - t_unlocked\n.popsection\n");
+
 FUNCTION t_odd(long count);
 
 FUNCTION t_even(long count)
@@ -224,6 +230,8 @@ static void kinds()
 	for (const long *pair : pairs) {
 		CONDITIONS(TRY)
 	}
+	for (long count = 0; count < 2;)
+		SHOW(t_unlocked, &count);
 	SHOW(t_backtrace, 0);
 }
 

@@ -49,6 +49,13 @@ static bool hides_exits(struct d_binary *binary, const struct d_function_code *c
 						   !d_has_no_frame(binary, at->address, true));
 }
 
+/* By an exception, by being cancelled, or as Go's scheduler does. */
+static bool may_abandon_frame(const struct d_binary *binary, const struct instruction *at)
+{
+	return at->kind == INSTRUCTION_CALL || probe_point_is_system_call(at) ||
+	       (binary->is_go && probe_point_switches_stack(at));
+}
+
 static bool read_code(struct d_script *script, struct callee *callee,
 		      const struct d_function_code *code)
 {
@@ -59,7 +66,7 @@ static bool read_code(struct d_script *script, struct callee *callee,
 		if (hides_exits(callee->binary, code, at))
 			return false;
 		loops_to_start |= at->kind == INSTRUCTION_JUMP && at->target == start;
-		if (at->kind == INSTRUCTION_CALL || probe_point_is_system_call(at))
+		if (may_abandon_frame(callee->binary, at))
 			callee->arrival = start;
 	}
 	if (callee->arrival)

@@ -12,7 +12,7 @@
 /* A function that jumps to a wanted one is wanted in the next round. */
 #define ROUNDS 4
 #define PLT_ALIGNMENT 8
-#define MOST_CALLS 4096
+#define MOST_CALLS 16384
 /* Without uprobe links, each breakpoint takes tens of milliseconds to remove. */
 #define MOST_CALLS_WITHOUT_LINKS 128
 
@@ -174,8 +174,11 @@ static void scan_section(struct scan *scan, const struct elf_section *section)
 		struct d_callers *callers =
 			wanted_at(scan->calls, scan->binary, code_relative_reference(point, &end));
 
-		if (callers)
-			take_hit(scan, point.address, end, callers);
+		if (!callers ||
+		    map_get(&scan->calls->hits, d_place_key(scan->binary, point.address)))
+			continue;
+		map_put(&scan->calls->hits, d_place_key(scan->binary, point.address), callers);
+		take_hit(scan, point.address, end, callers);
 	}
 }
 

@@ -83,8 +83,11 @@ static bool mark_reachable(const struct d_function_code *code, const struct symb
 	CLEANUP(map_deinit) struct map by_address = { 0 };
 	LOCAL_VECTOR(size_t, pending);
 
-	vector_each(instruction, all)
+	vector_each(instruction, all) {
 		map_put(&by_address, instruction->address, instruction);
+		if (probe_point_is_locked(instruction))
+			map_put(&by_address, instruction->address + 1, instruction);
+	}
 	vector_push(&pending, 0);
 	while (pending.count) {
 		for (size_t i = pending.items[--pending.count]; i < all->count && !is_reached[i];

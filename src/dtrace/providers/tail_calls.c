@@ -39,6 +39,7 @@ static void release(void *pointer)
 	map_deinit(&calls->departures);
 	map_deinit(&calls->callees);
 	map_deinit(&calls->wanted);
+	map_deinit(&calls->hits);
 	map_deinit(&calls->watched);
 }
 
@@ -73,8 +74,18 @@ static bool needs_callees(const struct root *root)
 	       !root->callers->has_watched || root->callers->has_others;
 }
 
-static void add_helpers(struct d_tail_calls *calls, const struct d_program *program,
-			root_vector *roots)
+/* A library that is loaded later may call the function too. */
+static void await_callers(struct d_script *script, struct d_program *program, int32_t pid)
+{
+	vector_each(watched, &script->watched_pids) {
+		if (*watched == (uint32_t)pid)
+			return;
+	}
+	d_push(script, &script->watched_pids, (uint32_t)pid);
+	program->may_grow = true;
+}
+
+static void add_helpers(struct d_tail_calls *calls, struct d_program *program, root_vector *roots)
 {
 	for (; calls->probes_done < program->probes.count; calls->probes_done++) {
 		vector_each(point, &program->probes.items[calls->probes_done]->points) {
@@ -84,10 +95,14 @@ static void add_helpers(struct d_tail_calls *calls, const struct d_program *prog
 	}
 	d_watch_callers(calls);
 	calls->binaries_done = calls->script->binaries.count;
-	vector_each(root, roots)
-		root->point->exit.step.is_followed =
-			needs_callees(root) &&
-			d_follow_callees(calls, root->point->binary, &root->point->exit);
+	vector_each(root, roots) {
+		struct d_point *point = root->point;
+
+		point->exit.step.is_followed =
+			needs_callees(root) && d_follow_callees(calls, point->binary, &point->exit);
+		if (root->callers)
+			await_callers(calls->script, program, point->binary->pid);
+	}
 }
 
 struct d_probe *d_follow_tail_calls(struct d_script *script, struct d_program *program)

@@ -20,6 +20,7 @@ struct d_tail_calls {
 	struct map departures;
 	struct map callees;
 	struct map wanted; /* the d_callers of each function, GOT slot and PLT entry */
+	struct map hits;   /* the references to those that have been looked at */
 	struct map watched;
 	uint64_t search_number;
 };
