@@ -114,6 +114,21 @@ def test_containers_that_are_gone_before_the_drainer_looks(start, tenant, runtim
 
 
 @needs_root
+def test_a_container_that_ends_between_two_drainers_keeps_its_spans(start, tenant, runtime_folder):
+    begin_session()
+    held = Tenant(start, OWN_PROC, tenant, 0)
+    wait_until(lambda: trace("view", "out", status=None).stdout.count("\n") == 2)
+    trace("stop")  # so that the checkpoint is past both events
+    trace("start")
+    os.kill(drainer(runtime_folder), signal.SIGKILL)
+    wait_until(lambda: not drainer(runtime_folder))
+    held.end()
+    trace("destroy")
+    found = analyze("out")
+    assert [row["count"] for row in found["latency"]] == [2] and found["notes"] == []
+
+
+@needs_root
 @pytest.mark.parametrize("contexts", [(), ("-t", "vpid,vtid")], ids=str)
 def test_an_id_that_is_given_out_again_is_another_thread(tenant, contexts):
     command = ["trace", "record", "-o", "out", "-e", "app:*", *contexts, tenant, 1, "reuse"]

@@ -232,8 +232,9 @@ struct ctf_thread_identity identity_of_thread(const struct thread_record *thread
 	if (process->pid_namespace != known.own_namespace)
 		translate_ids(thread, pool, &pid, &tid);
 	*is_local = pid == process->pid && tid == thread->tid;
-	uint64_t process_key = pid && process->birth_mark ? hash_mix(0, process->birth_mark)
-							  : key_of_program(process);
+	uint64_t process_key = process->birth_mark ? hash_mix(hash_mix(0, process->birth_mark),
+							      process->pid_namespace)
+						   : key_of_program(process);
 
 	return (struct ctf_thread_identity){
 		pid ? (uint32_t)pid : (uint32_t)process->pid | CTF_FOREIGN_ID,

@@ -45,6 +45,7 @@ void ctf_threads_deinit(struct ctf_threads *threads)
 	pid_table_deinit(&threads->ids);
 	map_deinit(&threads->running);
 	map_deinit(&threads->idle);
+	map_deinit(&threads->by_tags);
 }
 
 static thread_id idle_thread(struct ctf_threads *threads, host_id host, uint32_t cpu)
@@ -112,15 +113,33 @@ static thread_id update(struct ctf_threads *threads, const struct ctf_task *task
 				name_of(task));
 }
 
+static uint64_t key_of_tags(const struct ctf_thread_identity *identity)
+{
+	return (uint64_t)identity->process_tag << 32 | identity->thread_tag;
+}
+
 static struct upid upid_in_header(const struct ctf_origin *origin, uint32_t id, uint32_t tag)
 {
 	return (struct upid){ id & CTF_FOREIGN_ID ? NAMESPACE_OF_TAG + tag : origin->pid_namespace,
 			      origin->host, (int32_t)(id & ~CTF_FOREIGN_ID) };
 }
 
+/* A drainer that takes over may find a thread gone whose host ids the one before had written. */
+static thread_id known_before(struct ctf_threads *threads, const struct ctf_task *task)
+{
+	const struct ctf_thread_identity *own = &task->identity;
+	thread_id id = own->tid & CTF_FOREIGN_ID ? get(&threads->by_tags, key_of_tags(own)) : 0;
+
+	return thread_host(threads->profile, id) == task->origin->host ? id : 0;
+}
+
 static thread_id find_by_header(struct ctf_threads *threads, const struct ctf_task *task)
 {
 	const struct ctf_thread_identity *own = &task->identity;
+	thread_id id = known_before(threads, task);
+
+	if (id)
+		return id;
 	struct thread_slot *slot = pid_table_thread(
 		&threads->ids, upid_in_header(task->origin, own->tid, own->thread_tag));
 	struct process_slot *process = pid_table_process(
@@ -132,7 +151,10 @@ static thread_id find_by_header(struct ctf_threads *threads, const struct ctf_ta
 		thread_slot_vacate(slot);
 	process->tag = own->process_tag;
 	slot->tag = own->thread_tag;
-	return pid_table_update(&threads->ids, slot, process, name_of(task));
+	id = pid_table_update(&threads->ids, slot, process, name_of(task));
+	if (!(own->tid & CTF_FOREIGN_ID))
+		put(&threads->by_tags, key_of_tags(own), id);
+	return id;
 }
 
 /* The host's thread `tid` has the id `vtid` in another namespace. */

@@ -24,13 +24,14 @@ static inline struct ctf_task ctf_task_unknown(const struct ctf_origin *origin)
 				  -1,	  .vtid = -1, .outer_namespace = origin->pid_namespace };
 }
 
-/* The maps' keys have a host and a CPU. Their values are thread ids, not pointers. */
+/* The maps' values are thread ids, not pointers. */
 struct ctf_threads {
 	struct profile *profile;
 	const struct ctf_origins *origins;
 	struct pid_table ids;
-	struct map running; /* as of the last switch */
-	struct map idle;
+	struct map running; /* by host and CPU, as of the last switch */
+	struct map idle;    /* by the same */
+	struct map by_tags; /* of Sonde's event header, where it had the host's ids */
 };
 
 /* It starts with the threads that the profile has. */
