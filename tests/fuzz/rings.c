@@ -1,9 +1,10 @@
 /*
- * A pool as the drainer sees it, while its program scribbles on it.
+ * A pool and its user's counters as the drainer sees them, while a program scribbles on both.
  *
  * The input is one byte of settings, and then steps: an action, a 16-bit offset, a length, and that
  * many bytes. Whatever they do, the trace must read back with every event that was kept.
  */
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -14,6 +15,7 @@
 #include "session/user_source.h"
 
 #define POOL_NAME ".pool"
+#define CHANNEL_ID 1
 #define CHUNK_SIZE 4096
 #define MOST_DRAINS 8
 
@@ -24,6 +26,7 @@ enum action {
 	WRITE_RECORDS,
 	DRAIN,
 	CUT_SHORT,
+	WRITE_LOSSES,
 	ACTION_COUNT,
 };
 
@@ -44,6 +47,15 @@ static void drain(struct user_source *source)
 	pool_reclaim(*source->pools.items);
 }
 
+static void write_losses(struct counters *counters, uint16_t index, struct cursor bytes)
+{
+	struct loss_counter *counter = &counters->losses[BY_OWNER][index % LOSS_COUNTER_COUNT];
+
+	if (bytes.left)
+		memcpy(counter, bytes.next, MIN(bytes.left, sizeof(*counter)));
+	counter->channel = CHANNEL_ID;
+}
+
 static void take_steps(struct cursor steps, int pool, struct user_source *source)
 {
 	static const off_t places[] = { 0, POOL_CHUNKS_OFFSET, POOL_CATALOG_OFFSET,
@@ -60,6 +72,8 @@ static void take_steps(struct cursor steps, int pool, struct user_source *source
 		} else if (action == CUT_SHORT) {
 			fuzz_require(
 				!ftruncate(pool, places[bytes.left % COUNT_OF(places)] + offset));
+		} else if (action == WRITE_LOSSES) {
+			write_losses(source->users.items->counters.shared, offset, bytes);
 		} else if (bytes.left) {
 			fuzz_require(pwrite(pool, bytes.next, bytes.left, places[action] + offset) >
 				     0);
@@ -103,6 +117,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 						      .contexts = { context } };
 	context_set_init(&sink->contexts, config.channels);
 	sink->channel = ctf_writer_add_channel(writer, "channel", sink->contexts.fields, 0);
+	sink->id = CHANNEL_ID;
+	vector_push(&source.users,
+		    { .pools = -1,
+		      .counters.shared = mmap(NULL, sizeof(struct counters), PROT_READ | PROT_WRITE,
+					      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) });
 	vector_push(&source.pools, pool_reader_create(folder, POOL_NAME, sink));
 	take_steps(steps, pool, &source);
 	ctf_writer_flush(writer);
