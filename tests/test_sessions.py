@@ -114,6 +114,10 @@ def test_a_snapshot_has_the_latest_events_and_counts_the_rest(emitter):
     kept, lost = as_babeltrace_counts()
     assert kept + lost == 50000 and 100 < kept < 50000
     assert steps()[-100:] == [(0, n) for n in range(49900, 50000)]
+    first = events()[0]
+    assert first["name"] == "sonde:discarded_events"
+    assert first["fields"]["end"] <= events("out", "-e", "app:*")[-100]["time"]
+    assert first["fields"]["begin"] < events("out", "-e", "app:*")[0]["time"]
     trace("snapshot", "record", "--max-size=8k", "-n", "small", "elsewhere")
     assert 0 < as_babeltrace_counts("elsewhere")[0] < kept
     trace("snapshot", "record", "again")

@@ -14,8 +14,8 @@
 #define MARGIN_PARTS 2
 /* So that a flood does not silence all other programs. */
 #define SMALL_POOLS_PARTS 4
-/* A thread gets more than it needs only where there is so many times that. */
-#define AMPLE_TIMES 8
+/* A thread gets more than it needs only where what is left has room for so many such steps. */
+#define FEWEST_STEPS 8
 /* For all the pools whose cgroups cannot be seen, and for one that has lost sight of a limit. */
 #define HIDDEN_CGROUPS_BUDGET ((uint64_t)4 << 20)
 #define STALE_LIMITS_BUDGET ((uint64_t)1 << 20)
@@ -184,16 +184,18 @@ static struct headroom find_headroom(struct budget *budget)
 	return headroom;
 }
 
-static void set_ceiling(struct budget *budget, size_t needed, size_t wanted, uint64_t now)
+/* What is taken is counted before it is in use, and so briefly passes for room: hence small steps.
+ */
+static void set_ceiling(struct budget *budget, size_t needed, uint64_t now)
 {
 	uint64_t taken = LOAD(budget->counters->usage.taken);
 	struct headroom headroom = find_headroom(budget);
-	bool is_ample = headroom.size / AMPLE_TIMES >= wanted;
 
 	budget->tightest = headroom.tightest;
 	budget->is_spent = headroom.size < needed;
-	budget->ceiling =
-		taken + smaller(headroom.size, larger(headroom.part, is_ample ? wanted : needed));
+	budget->step =
+		smaller(headroom.part, headroom.size / FEWEST_STEPS) / SHARED_PAGE * SHARED_PAGE;
+	budget->ceiling = taken + smaller(headroom.size, larger(headroom.part, needed));
 	budget->expires_at = now + (budget->is_spent ? REFUSAL_LIFETIME : CEILING_LIFETIME);
 }
 
@@ -210,7 +212,7 @@ static bool take_under_ceiling(struct budget *budget, size_t size)
 {
 	uint64_t *total = &budget->counters->usage.taken;
 
-	for (uint64_t taken = LOAD(*total); taken + size <= budget->ceiling;) {
+	for (uint64_t taken = LOAD(*total); (int64_t)(budget->ceiling - taken) >= (int64_t)size;) {
 		if (!__atomic_compare_exchange_n(total, &taken, taken + size, false,
 						 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 			continue;
@@ -233,14 +235,13 @@ size_t budget_take(struct budget *budget, size_t needed, size_t wanted, enum los
 	uint64_t now = monotonic_time();
 
 	if (now >= budget->expires_at)
-		set_ceiling(budget, needed, wanted, now);
+		set_ceiling(budget, needed, now);
 	/* Other programs may have used up a ceiling while there is still room. */
-	for (bool is_fresh = false; !budget->is_spent; is_fresh = true) {
-		if (take_under_ceiling(budget, wanted))
-			return wanted;
-		if (is_fresh && take_under_ceiling(budget, needed))
-			return needed;
-		set_ceiling(budget, needed, wanted, now);
+	for (; !budget->is_spent; set_ceiling(budget, needed, now)) {
+		size_t size = larger(needed, smaller(wanted, budget->step));
+
+		if (take_under_ceiling(budget, size))
+			return size;
 	}
 	*cause = budget->tightest;
 	return 0;

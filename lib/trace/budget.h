@@ -20,6 +20,7 @@ struct budget {
 	uint64_t room;	      /* of the file system, as last seen */
 	uint32_t cgroup_slot; /* it follows the process only until the pool is there */
 	uint64_t ceiling;
+	uint64_t step; /* the most that is given at once beyond need */
 	uint64_t expires_at;
 	enum loss_cause tightest; /* of the limits */
 	bool is_spent;
@@ -28,7 +29,7 @@ struct budget {
 bool budget_init(struct budget *budget, const struct folder *folder);
 void budget_deinit(struct budget *budget);
 
-/* Gives `wanted` bytes where there is plenty, else `needed`, or else 0 and the cause. */
+/* Gives from `needed` to `wanted` bytes, in whole pages; or else 0 and the cause. */
 size_t budget_take(struct budget *budget, size_t needed, size_t wanted, enum loss_cause *cause);
 /* For what has no other way to go. */
 void budget_charge(struct budget *budget, size_t size);

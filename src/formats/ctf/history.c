@@ -28,8 +28,12 @@ static bool drop_oldest_packet(struct ctf_channel *channel, uint64_t *size)
 	}
 	if (!oldest)
 		return false;
-	size_t dropped = header_at(oldest, oldest->dropped.size).packet_bits / 8;
+	struct ctf_packet_header header = header_at(oldest, oldest->dropped.size);
+	size_t dropped = header.packet_bits / 8;
 
+	oldest->dropped.begin = header.number ? oldest->dropped.begin : header.begin;
+	oldest->dropped.end = header.end;
+	oldest->dropped.discarded = header.discarded;
 	oldest->dropped.events += oldest->packets.counts.items[oldest->dropped.packets++];
 	oldest->dropped.size += dropped;
 	*size -= dropped;
@@ -70,7 +74,7 @@ void ctf_history_trim(struct ctf_channel *channel)
 		let_go_of_dropped(*lane);
 }
 
-/* What was dropped counts as discarded, between the empty first packet and the rest. */
+/* What was dropped counts as discarded, between two empty packets at its begin and its end. */
 static bool save_lane(const struct ctf_lane *lane, const uint8_t *uuid, int folder)
 {
 	const struct buffer *bytes = &lane->packets.bytes;
@@ -80,7 +84,12 @@ static bool save_lane(const struct ctf_lane *lane, const uint8_t *uuid, int fold
 	copy.header = header_at(lane, lane->dropped.size);
 	memcpy(copy.header.uuid, uuid, CTF_UUID_SIZE);
 	copy.header.number = 0;
-	ctf_packets_add_first(&copy, copy.header.begin);
+	uint64_t missing = lane->dropped.events + lane->dropped.discarded;
+
+	ctf_packets_add_first(&copy, missing ? lane->dropped.begin : copy.header.begin);
+	copy.header.discarded = missing;
+	if (missing)
+		ctf_packets_add_empty(&copy, lane->dropped.end);
 	for (size_t at = lane->dropped.size; at < bytes->size;) {
 		struct ctf_packet_header header = header_at(lane, at);
 

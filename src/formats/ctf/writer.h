@@ -18,7 +18,10 @@
 struct ctf_dropped {
 	size_t size;
 	size_t packets;
-	uint64_t events; /* with those that have left memory */
+	uint64_t events;    /* with those that have left memory */
+	uint64_t discarded; /* as the last of them had it */
+	uint64_t begin;
+	uint64_t end;
 };
 
 struct ctf_lane {
