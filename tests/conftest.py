@@ -5,14 +5,16 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
-pytest.register_assert_rewrite("harness", "pages", "traces", "variants")
+pytest.register_assert_rewrite("harness", "pages", "tracees", "traces", "variants")
 from harness import EXAMPLES, PROGRAMS, PROJECT, SONDE, Cgroup, run, wait_until  # noqa: E402
+from tracees import FileSystem, MemoryCgroup  # noqa: E402
 
 os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ.pop("SUDO_UID", None)
@@ -131,6 +133,11 @@ def emitter(prefix):
 
 
 @pytest.fixture(scope="session")
+def tracee(prefix):
+    return build_traced(prefix, PROGRAMS / "tracee.c")
+
+
+@pytest.fixture(scope="session")
 def server(prefix):
     return build_traced(prefix, EXAMPLES / "server.c", "-g")
 
@@ -156,6 +163,45 @@ def runtime_folder(folder, monkeypatch):
         monkeypatch.setenv("HOME", str(folder))
         yield Path(path)
         run(SONDE, "trace", "destroy", "--all")
+
+
+@pytest.fixture
+def tmpfs():
+    """Mounts file systems of a given size, until the test ends."""
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to mount")
+    with ExitStack() as mounted:
+
+        def mount(path, size):
+            run("mount", "-t", "tmpfs", "-o", f"size={size}", "sonde-test", path)
+            mounted.callback(run, "umount", "--lazy", os.path.abspath(path))
+            return FileSystem(path)
+
+        yield mount
+
+
+@pytest.fixture
+def small_runtime(runtime_folder, tmpfs):
+    """Gives the runtime folder a file system of its own, of a given size."""
+    yield lambda size: tmpfs(runtime_folder, size)
+    run(SONDE, "trace", "destroy", "--all")
+
+
+@pytest.fixture
+def memory_cgroup():
+    """Makes cgroups below this process's own, which end with all that is in them."""
+    own = MemoryCgroup.own_folder()
+    if not own:
+        pytest.skip("needs root, in a cgroup whose children can have the memory controller")
+    with ExitStack() as made:
+
+        def make(limit=None, below=None):
+            parent = below.folder if below else own
+            cgroup = MemoryCgroup(Path(tempfile.mkdtemp(prefix="sonde-test-", dir=parent)), limit)
+            made.callback(cgroup.remove)
+            return cgroup
+
+        yield make
 
 
 @pytest.fixture(scope="session")

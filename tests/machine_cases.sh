@@ -3,7 +3,7 @@
 # test_machines.py checks what it leaves: NAME.printed, and NAME.told with the messages.
 # shellcheck disable=SC2016 # the dollars are for D and for inner shells
 shared=$PWD
-cp -r sonde jit crowd brief without_bpf emitter /tmp && cd /tmp || exit
+cp -r sonde jit crowd brief without_bpf emitter tracee /tmp && cd /tmp || exit
 cp /usr/bin/{nice,taskset} .
 mount -t tmpfs none /usr/lib/debug
 export SONDE_RUNTIME_DIR=/dev/shm
@@ -233,6 +233,24 @@ case_cgroups() {
 		sh -c "$enter" $root/limited/inner ./brief threads 1 1 600000 >/dev/null 2>limited.told
 	./sonde record -F 99 -G limited -o cgroup.data -- \
 		sh -c "$enter" $root/limited/inner ./brief threads 1 1 300000 >/dev/null 2>limited-cgroup.told
+}
+
+# With the drainer stopped, the program fires more than its cgroup could hold, and then wants most of that.
+case_memory_limit() {
+	local limited=/sys/fs/cgroup/scarce drainer
+	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir -p $limited/inner
+	echo 64M >$limited/memory.max
+	mkdir $limited-drainer
+	sh -ec 'echo $$ >$0/cgroup.procs
+		./sonde trace create -o scarce; ./sonde trace enable-event -u "app:*"; ./sonde trace start' \
+		$limited-drainer >/dev/null
+	read -r drainer <$limited-drainer/cgroup.procs
+	kill -STOP "$drainer"
+	sh -c 'echo $$ >$0/cgroup.procs && exec "$@"' $limited/inner \
+		./tracee fire=40000,2000 memory=$((48 << 20)) >scarce.printed
+	./sonde trace destroy >/dev/null 2>scarce.told
+	cp -r scarce "$shared"
 }
 
 # In the root cgroup nothing can filter the trackers' records, and Sonde drops its neighbours'.

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, PROJECT, SONDE, fold, printed_times, run, run_in_guest
+from tracees import MIB, causes, discarded_in
+from traces import as_babeltrace_counts
 
 MARKS = "syscalls:sys_enter_getpriority"
 
@@ -19,8 +21,9 @@ def boot(compiled, tmp_path_factory):
         for name in ("jit", "crowd", "brief", "without_bpf"):
             shutil.copy(compiled(f"{name}.c"), folder / name)
         library = Path(SONDE).parent / "lib" / "libsonde-trace.a"
-        flags = ["-D_GNU_SOURCE", f"-I{PROJECT}/include", "-o", folder / "emitter"]
-        run("gcc", *flags, PROGRAMS / "emitter.c", library)
+        for name in ("emitter", "tracee"):
+            flags = ["-D_GNU_SOURCE", f"-I{PROJECT}/include", "-o", folder / name]
+            run("gcc", *flags, PROGRAMS / f"{name}.c", library)
         shutil.copy(SONDE, folder / "sonde")
         shutil.copy(PROJECT / "tests" / "machine_cases.sh", folder)
         run_in_guest(kernel, folder, "./machine_cases.sh", *cases, options=options)
@@ -38,7 +41,8 @@ def large(boot):
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
 def small(request, boot):
     """6.1 has no pidfds for threads, and its exec does not enter a new time namespace."""
-    return boot(request.param, [], "time_namespaces", "foreign_proc", "cgroups", "crowd")
+    cases = "time_namespaces", "foreign_proc", "cgroups", "memory_limit", "crowd"
+    return boot(request.param, [], *cases)
 
 
 def lines(guest, name):
@@ -161,6 +165,14 @@ def test_traces_across_time_namespaces(small, name, count):
     assert len(steps) == count and pids == sorted(pids)
     for step in steps:
         assert_is_dated(small, name, step["time"] / 1e9)
+
+
+def test_pools_keep_to_a_tenth_of_a_version_2_cgroup(small):
+    told = (small / "scarce.told").read_text()
+    assert lines(small, "scarce") == ["fired 40000"] and causes(told) == {"cgroup"}, told
+    kept, lost = as_babeltrace_counts(small / "scarce")
+    assert kept + lost == 40000 and lost == discarded_in(told)
+    assert 64 * MIB / 30 < kept * 2000 <= 64 * MIB / 10
 
 
 def test_threads_under_a_foreign_proc(small):
