@@ -3,7 +3,7 @@
 # leaves: NAME.printed, and NAME.told with the messages and the exit status.
 # shellcheck disable=SC2016 # the dollars and backquotes are D's
 shared=$PWD
-cp -r sonde caller d /tmp && cd /tmp || exit
+cp -r sonde caller tail_calls d /tmp && cd /tmp || exit
 tracefs=/sys/kernel/tracing
 
 trace() {
@@ -36,6 +36,13 @@ trace several -qc './caller marks 3' -n '
 	fbt::__x64_sys_l[is]*: /pid == $target/ { @[probefunc, probename] = sum(probename == "entry" ? 1 : arg1); }'
 trace callers -qc './caller marks 3' -n '
 	fbt::vfs_[rsw]*:return /pid == $target && probefunc == "vfs_read"/ { func(caller); exit(0); }'
+# __x64_sys_read jumps to ksys_read.
+for probes in 'few read' 'many re[ac]*'; do
+	trace "tail-${probes% *}" -qc 'dd if=/dev/zero of=/dev/null bs=77 count=1 status=none' -n "
+		fbt::ksys_read:return, fbt::__x64_sys_${probes#* }:return /pid == \$target && arg1 == 77/ { printf(\"%s \", probefunc); }"
+done
+trace user-tail -qc './tail_calls chain' -n '
+	pid$target::t_chain:return, pid$target::t_direct:return, pid$target::t_pointer:return { printf("%s=%d ", probefunc, arg1); }'
 trace fields -qc './caller marks 3' -n '
 	sdt:::sys_enter_lseek, sdt:::sched_process_exit /pid == $target/ { }
 	sdt:::sched_process_exit /pid == $target/ { printf("%s %d", args->comm, args->pid == pid); }' -Z

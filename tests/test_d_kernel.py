@@ -17,6 +17,7 @@ def guests(compiled, tmp_path_factory):
     folders = {kernel: tmp_path_factory.mktemp("guest") for kernel in KERNELS}
     for folder in folders.values():
         shutil.copy(compiled("caller.c"), folder / "caller")
+        shutil.copy(compiled("tail_calls.cpp", compiler="g++"), folder / "tail_calls")
         shutil.copy(SONDE, folder / "sonde")
         shutil.copytree(EXAMPLES / "d", folder / "d")
         shutil.copy(PROJECT / "tests" / "d_kernel_cases.sh", folder)
@@ -108,3 +109,12 @@ def test_nothing_outlives_kill_9(guest):
         (guest / f"{name}.printed").read_text() for name in ("before", "during", "after")
     )
     assert after == before != during
+
+
+@pytest.mark.parametrize("probes", ["few", "many"])
+def test_a_kernel_function_returns_when_its_tail_call_does(guest, probes):
+    assert printed(guest, f"tail-{probes}").split() == ["ksys_read", "__x64_sys_read"]
+
+
+def test_a_process_s_function_returns_when_its_tail_call_does(guest):
+    assert printed(guest, "user-tail").strip() == "t_direct=7 t_chain=7 t_direct=4 t_pointer=4"
