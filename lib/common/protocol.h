@@ -114,16 +114,17 @@ enum loss_cause {
 	LOSS_NONE,
 	LOSS_BUFFER_FULL,
 	LOSS_TOO_LARGE,
-	LOSS_FILE_SYSTEM,    /* pools have their share of its room */
-	LOSS_CGROUP,	     /* the same */
-	LOSS_MACHINE_MEMORY, /* the same */
-	LOSS_UNKNOWN_ROOM,   /* they have all that is safe where a limit cannot be read */
+	LOSS_FILE_SYSTEM, /* pools have their share of its room */
+	LOSS_CGROUP,	  /* pools have their share of its room */
+	LOSS_MACHINE_MEMORY,
+	LOSS_UNKNOWN_ROOM, /* they have all that is safe where a limit cannot be read */
 	LOSS_FILE_SIZE,
 	LOSS_DESCRIPTORS,
 	LOSS_ADDRESS_SPACE,
-	LOSS_UNREACHABLE, /* the runtime folder is */
+	LOSS_UNREACHABLE, /* the runtime folder is out of reach */
 	LOSS_NO_LANE,
 	LOSS_DAMAGED,
+	LOSS_UNWRITTEN, /* the drainer could not write the trace */
 	LOSS_CAUSE_COUNT,
 };
 
@@ -229,9 +230,9 @@ struct chunk {
 	uint64_t progress;    /* that count, above the bytes that are finished */
 	uint64_t first_event; /* that count when it was last emptied */
 	uint64_t opened_at;
-	uint64_t backed;  /* how many of its bytes have been given memory */
-	uint64_t reach;	  /* its writer stores nothing from here on without raising this first */
-	uint8_t has_hole; /* the drainer has taken back memory below `backed` */
+	uint64_t backed; /* how many of its bytes have been given memory */
+	uint64_t reach;	 /* its writer stores nothing from here on without raising this first */
+	uint64_t hole;	 /* so many of those at its start have lost their memory again */
 } __attribute__((aligned(64)));
 
 #define NAMESPACE_NAMES "cgroup", "ipc", "mnt", "net", "pid", "time", "user", "uts"
@@ -242,8 +243,8 @@ struct pool_header {
 	uint32_t magic;
 	int32_t pid;
 	uint32_t chunk_size;
-	uint32_t chunk_count;
-	uint32_t used_count; /* no chunk from here on has been touched */
+	uint32_t lacks_catalog; /* there was no memory for its latest entries */
+	uint32_t used_count;	/* no chunk from here on has been touched */
 	uint32_t catalog_size;
 	uint64_t namespaces[NAMESPACE_COUNT];
 	uint64_t created_at;

@@ -14,10 +14,13 @@ void runtime_parent_resolve(const char *chosen, char parent[LONGEST_PARENT])
 	bool is_whole = *chosen == '/' || syscall(SYS_getcwd, parent, LONGEST_PARENT) > 0;
 	char *end = parent + strlen(parent);
 
-	if (!is_whole || (size_t)(end - parent) + 1 + strlen(chosen) >= LONGEST_PARENT)
+	if (!is_whole || (size_t)(end - parent) + 1 + strlen(chosen) >= LONGEST_PARENT) {
 		*parent = '\0';
-	else
-		stpcpy(end == parent ? end : stpcpy(end, "/"), chosen);
+		return;
+	}
+	end = stpcpy(end == parent ? end : stpcpy(end, "/"), chosen);
+	while (end > parent + 1 && end[-1] == '/')
+		*--end = '\0';
 }
 
 void folder_each_entry(int folder, const char *prefix, entry_visitor visit, void *context)

@@ -8,9 +8,13 @@
 
 #define CEILING_LIFETIME (NANOSECONDS_A_SECOND / 20)
 #define REFUSAL_LIFETIME (NANOSECONDS_A_SECOND / 200)
-/* A budget is spent in this many parts, and one look hands out one. */
+/* A check is slow where the parent folder is crowded. It then holds for so many times its cost. */
+#define CHECKS_APART 10
+#define LONGEST_LIFETIME (NANOSECONDS_A_SECOND / 4)
+#define MOST_USERS 256
+/* A budget is spent in this many parts, and one check hands out one. */
 #define PART_COUNT 64
-/* Other users may at the same time be spending what their own last look gave them. */
+/* Other users may at the same time be spending what their own last check gave them. */
 #define MARGIN_PARTS 2
 /* So that a flood does not silence all other programs. */
 #define SMALL_POOLS_PARTS 4
@@ -43,7 +47,7 @@ void budget_deinit(struct budget *budget)
 		munmap(budget->counters, sizeof(*budget->counters));
 }
 
-/* Of pools. */
+/* What pools hold, and what else the file system says. */
 struct holdings {
 	uint64_t all;
 	uint64_t in_cgroup;
@@ -55,6 +59,7 @@ struct census {
 	int parent;
 	const struct budget *budget;
 	uint64_t most; /* no user is believed to hold more than is in use */
+	unsigned user_count;
 	struct holdings held;
 };
 
@@ -73,7 +78,8 @@ static void add_users_pools(void *context, const char *name, const struct stat *
 	size_t slot =
 		offsetof(struct counters, by_cgroup) + budget->cgroup_slot * sizeof(struct usage);
 
-	if (!S_ISREG(status->st_mode) || status->st_nlink != 2 || status->st_dev != budget->device)
+	if (!S_ISREG(status->st_mode) || status->st_nlink != 2 ||
+	    status->st_dev != budget->device || census->user_count++ >= MOST_USERS)
 		return;
 	AUTO_CLOSE int fd = open_at(census->parent, name, O_RDONLY | O_NOFOLLOW);
 	uint64_t held =
@@ -92,7 +98,7 @@ static bool has_inodes_to_spare(const struct statfs *system, uint64_t held)
 }
 
 /* Those of all users, if the file system is in sight. Then it also notes the room. */
-static struct holdings look_at_file_system(struct budget *budget)
+static struct holdings check_file_system(struct budget *budget)
 {
 	static char path[LONGEST_PARENT + FILE_NAME_SIZE];
 	struct counters *counters = budget->counters;
@@ -169,7 +175,7 @@ static struct headroom find_headroom(struct budget *budget)
 
 	if (!budget->own)
 		budget->cgroup_slot = slot_of(&limits);
-	struct holdings held = look_at_file_system(budget);
+	struct holdings held = check_file_system(budget);
 
 	tighten(&headroom, !budget->own && held.lacks_inodes ? 0 : budget->room / FILE_SYSTEM_SHARE,
 		held.all, LOSS_FILE_SYSTEM);
@@ -186,8 +192,9 @@ static struct headroom find_headroom(struct budget *budget)
 
 /* What is taken is counted before it is in use, and so briefly passes for room: hence small steps.
  */
-static void set_ceiling(struct budget *budget, size_t needed, uint64_t now)
+static void set_ceiling(struct budget *budget, size_t needed)
 {
+	uint64_t start = monotonic_time();
 	uint64_t taken = LOAD(budget->counters->usage.taken);
 	struct headroom headroom = find_headroom(budget);
 
@@ -196,7 +203,10 @@ static void set_ceiling(struct budget *budget, size_t needed, uint64_t now)
 	budget->step =
 		smaller(headroom.part, headroom.size / FEWEST_STEPS) / SHARED_PAGE * SHARED_PAGE;
 	budget->ceiling = taken + smaller(headroom.size, larger(headroom.part, needed));
-	budget->expires_at = now + (budget->is_spent ? REFUSAL_LIFETIME : CEILING_LIFETIME);
+	uint64_t now = monotonic_time();
+
+	budget->expires_at = now + larger(budget->is_spent ? REFUSAL_LIFETIME : CEILING_LIFETIME,
+					  smaller(CHECKS_APART * (now - start), LONGEST_LIFETIME));
 }
 
 /* All but the user's total. */
@@ -232,12 +242,10 @@ size_t budget_take(struct budget *budget, size_t needed, size_t wanted, enum los
 	sigset_t earlier_signals __attribute__((cleanup(unlock_budgets)));
 
 	lock_take(&process->budget_lock, &earlier_signals);
-	uint64_t now = monotonic_time();
-
-	if (now >= budget->expires_at)
-		set_ceiling(budget, needed, now);
+	if (monotonic_time() >= budget->expires_at)
+		set_ceiling(budget, needed);
 	/* Other programs may have used up a ceiling while there is still room. */
-	for (; !budget->is_spent; set_ceiling(budget, needed, now)) {
+	for (; !budget->is_spent; set_ceiling(budget, needed)) {
 		size_t size = larger(needed, smaller(wanted, budget->step));
 
 		if (take_under_ceiling(budget, size))

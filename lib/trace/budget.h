@@ -5,7 +5,7 @@
  * tenth of its room. Room is what would be free without pools. Programs work this out among
  * themselves, since a budget matters most when the drainer has stalled or died.
  *
- * Looking at the limits takes a dozen system calls. So a look gives a ceiling on all that the
+ * Checking the limits takes a dozen system calls. So a check gives a ceiling on all that the
  * user's programs take from then on, which holds for a short time, and for a part of what is left.
  */
 #pragma once
@@ -31,7 +31,7 @@ void budget_deinit(struct budget *budget);
 
 /* Gives from `needed` to `wanted` bytes, in whole pages; or else 0 and the cause. */
 size_t budget_take(struct budget *budget, size_t needed, size_t wanted, enum loss_cause *cause);
-/* For what has no other way to go. */
+/* For memory that is taken whatever the budget says. */
 void budget_charge(struct budget *budget, size_t size);
-/* For what was taken and could not be used. */
+/* For memory that was taken and is not in use after all. */
 void budget_refund(struct budget *budget, size_t size);

@@ -1,5 +1,7 @@
 #include "trace/chunks.h"
 
+#include <sys/mman.h>
+
 #include "common/payload.h"
 
 #define THREAD_RECORD_SIZE (sizeof(struct record_header) + sizeof(struct thread_record))
@@ -8,9 +10,9 @@
 #define REACH_STEP (2 * SHARED_PAGE)
 
 struct request {
-	size_t size;	      /* with the thread's record and the slack */
-	uint32_t chunk_count; /* that it may choose from */
-	bool is_hasty;	      /* the thread has filled a chunk already */
+	size_t size;	       /* with the thread's record and the slack */
+	uint32_t chunk_count;  /* that it may choose from */
+	bool has_filled_chunk; /* so it is likely to fill the next */
 };
 
 static bool claim(struct pool *pool, uint32_t index, uint8_t state)
@@ -47,11 +49,23 @@ static void empty(struct chunk *chunk)
 {
 	uint64_t events = LOAD(chunk->progress) >> PROGRESS_BYTE_BITS;
 
-	if (__atomic_exchange_n(&chunk->has_hole, false, __ATOMIC_RELAXED))
-		STORE(chunk->backed, 0);
-	STORE(chunk->opened_at, monotonic_time());
 	__atomic_exchange_n(&chunk->first_event, events, __ATOMIC_SEQ_CST);
 	STORE(chunk->progress, events << PROGRESS_BYTE_BITS);
+}
+
+/* Memory beyond a hole is of no use to a chunk that starts anew, and would stay charged. */
+static void close_hole(struct writer *writer)
+{
+	uint64_t hole = LOAD(writer->chunk->hole);
+	size_t whole = writer->pool->channel.chunk_size;
+
+	if (!hole)
+		return;
+	if (!madvise(writer->data, whole, MADV_REMOVE))
+		budget_refund(&writer->pool->budget,
+			      excess(smaller(LOAD(writer->chunk->backed), whole), hole));
+	STORE(writer->chunk->backed, 0);
+	STORE(writer->chunk->hole, 0);
 }
 
 /* False if the drainer has the chunk pinned, and so may not have seen this. */
@@ -84,7 +98,7 @@ bool writer_reach_further(struct writer *writer, uint64_t size)
 }
 
 /* Memory comes in growing steps, so a thread that writes little holds little. */
-static enum loss_cause extend(struct writer *writer, size_t size, bool is_hasty)
+static enum loss_cause extend(struct writer *writer, size_t size, bool has_filled_chunk)
 {
 	size_t whole = writer->pool->channel.chunk_size;
 	size_t needed = needed_for(writer, size);
@@ -93,7 +107,7 @@ static enum loss_cause extend(struct writer *writer, size_t size, bool is_hasty)
 		return LOSS_BUFFER_FULL;
 	size_t backed = whole_pages(smaller(LOAD(writer->chunk->backed), whole));
 	enum loss_cause cause = pool_back(writer->pool, writer->data, &backed, needed,
-					  is_hasty ? whole : smaller(2 * needed, whole));
+					  has_filled_chunk ? whole : smaller(2 * needed, whole));
 	size_t reach = smaller(whole_pages(needed) + REACH_STEP, backed);
 
 	if (cause)
@@ -117,16 +131,21 @@ static enum loss_cause open_chunk(struct writer *writer, uint32_t index, uint8_t
 	}
 	struct chunk *chunk = writer->chunk = &pool_chunks(pool)[index];
 
-	if (state != CHUNK_PARKED)
-		empty(chunk);
-	uint64_t progress = LOAD(chunk->progress);
-
 	writer->data = pool_data(pool, index);
 	writer->state = &pool->header->states[index];
+	if (state != CHUNK_PARKED) {
+		empty(chunk);
+		close_hole(writer);
+	}
+	uint64_t progress = LOAD(chunk->progress);
+
 	STORE(*writer->state, CHUNK_WRITING);
 	writer->cursor = writer->data + progress % PROGRESS_EVENT;
 	writer->progress = progress - (uintptr_t)writer->cursor;
-	cause = extend(writer, request.size, request.is_hasty);
+	cause = extend(writer, request.size, request.has_filled_chunk);
+	/* A free one that is refused stays old, so that it is reclaimed. A full one goes last. */
+	if (state == CHUNK_FULL || (state == CHUNK_FREE && !cause))
+		STORE(chunk->opened_at, monotonic_time());
 	if (cause)
 		close_chunk(writer, state == CHUNK_FREE ? CHUNK_FREE : CHUNK_FULL);
 	return cause;
@@ -136,8 +155,7 @@ static bool has_memory_for(const struct pool *pool, uint32_t index, size_t size)
 {
 	const struct chunk *chunk = &pool_chunks(pool)[index];
 
-	return index < LOAD(pool->ready_count) && LOAD(chunk->backed) >= size &&
-	       !LOAD(chunk->has_hole);
+	return index < LOAD(pool->ready_count) && LOAD(chunk->backed) >= size && !LOAD(chunk->hole);
 }
 
 /* The lowest, so that a drainer that keeps up leaves most of the pool without memory. */

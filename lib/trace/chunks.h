@@ -16,19 +16,19 @@ struct writer {
 	struct chunk *chunk;
 	struct pool *pool;
 	uint8_t *data;		   /* the chunk's */
-	uint8_t *state;		   /* the same */
+	uint8_t *state;		   /* the chunk's */
 	const uint32_t *quick_cpu; /* NULL unless both that and the time can be had with no call */
 	uint8_t uses_cycles;
 	uint8_t header_size; /* with the caller */
 	uint8_t refusal;     /* why it last found no room */
 	bool has_given_up;   /* waiting for room that no drainer is about to make */
-	uint64_t retry_at;   /* until then, it drops events for that cause without a look */
+	uint64_t retry_at;   /* until then, it drops events for that cause without a search */
 };
 
 /* For `size` bytes at the cursor. `thread_count` is how many may be writing. */
 enum loss_cause writer_make_room(struct writer *writer, uint64_t size,
 				 const struct thread_record *thread, uint32_t thread_count);
-/* The same within the memory that its chunk has. Signals need not be blocked for this. */
+/* Makes room within the memory that its chunk already has. Signals need not be blocked for this. */
 bool writer_reach_further(struct writer *writer, uint64_t size);
 /* Leaves what is left of its chunk to another thread. */
 void writer_park(struct writer *writer);

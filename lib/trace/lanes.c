@@ -13,8 +13,8 @@
 #define LANES_CHECKED 4
 #define BLOCKING_PAUSE 100000
 /* For memory that is held elsewhere. A drainer that runs gives it back in this time. */
-#define BUDGET_PATIENCE NANOSECONDS_A_SECOND
-/* A look for room takes system calls, which a flood of dropped events should not each pay. */
+#define BUDGET_TIMEOUT NANOSECONDS_A_SECOND
+/* A search for room takes system calls, which a flood of dropped events should not each pay. */
 #define DROPPING_TIME 50000
 #define RSEQ_CPU_OFFSET 4
 
@@ -234,7 +234,7 @@ static bool is_budget(enum loss_cause cause)
 }
 
 /* How long in all the thread should wait for room; 0 once the session has ended. */
-static uint64_t patience_of(struct writer *writer, unsigned index, enum loss_cause cause)
+static uint64_t timeout_of(struct writer *writer, unsigned index, enum loss_cause cause)
 {
 	const struct slot *slot = &process->slots[index];
 	HOLD_LOCK;
@@ -248,13 +248,13 @@ static uint64_t patience_of(struct writer *writer, unsigned index, enum loss_cau
 	    (is_budget(cause) && writer->pool && pool_has_full_chunk(writer->pool)))
 		return slot->channel.patience;
 	return is_budget(cause) && !writer->has_given_up
-		       ? smaller(slot->channel.patience, BUDGET_PATIENCE)
+		       ? smaller(slot->channel.patience, BUDGET_TIMEOUT)
 		       : 0;
 }
 
 struct attempt {
 	enum loss_cause cause;
-	uint64_t patience;
+	uint64_t timeout;
 	bool is_parents; /* the event began before a fork, and this is the child */
 };
 
@@ -267,9 +267,14 @@ static struct attempt try_for_room(struct lane *lane, unsigned slot, uint64_t si
 		return (struct attempt){ .is_parents = true };
 	enum loss_cause cause = writer->pool ? LOSS_NONE : join_pool(lane, slot);
 
+	if (!cause && LOAD(writer->pool->header->lacks_catalog)) {
+		HOLD_LOCK;
+
+		pool_update_catalog(writer->pool);
+	}
 	if (!cause)
 		cause = writer_make_room(writer, size, &lane->thread, LOAD(process->lane_count));
-	return (struct attempt){ cause, .patience = cause ? patience_of(writer, slot, cause) : 0 };
+	return (struct attempt){ cause, .timeout = cause ? timeout_of(writer, slot, cause) : 0 };
 }
 
 bool lane_make_room(struct lane *lane, unsigned slot, uint64_t size)
@@ -278,6 +283,8 @@ bool lane_make_room(struct lane *lane, unsigned slot, uint64_t size)
 
 	if (writer_reach_further(writer, size))
 		return true;
+	/* The slot may pass to another channel while the thread waits. */
+	struct loss_counter *losses = LOAD(process->slots[slot].losses);
 	uint64_t start = monotonic_time();
 	uint64_t now = start;
 
@@ -289,18 +296,18 @@ bool lane_make_room(struct lane *lane, unsigned slot, uint64_t size)
 			return !attempt.is_parents;
 		}
 		writer->refusal = attempt.cause;
-		if (now - start >= attempt.patience) {
+		if (now - start >= attempt.timeout) {
 			writer->has_given_up |= now != start;
-			/* A channel that blocks looks again for each event, and so does a small
+			/* A channel that blocks searches again for each event, and so does a small
 			 * event. */
-			if (!attempt.patience && attempt.cause != LOSS_TOO_LARGE)
+			if (!attempt.timeout && attempt.cause != LOSS_TOO_LARGE)
 				writer->retry_at = monotonic_time() + DROPPING_TIME;
 			break;
 		}
 		pause_for(BLOCKING_PAUSE);
 		now = monotonic_time();
 	}
-	loss_counter_add(LOAD(process->slots[slot].losses), writer->refusal, now);
+	loss_counter_add(losses, writer->refusal, now);
 	return false;
 }
 

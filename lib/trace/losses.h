@@ -15,5 +15,5 @@ void loss_counter_add(struct loss_counter *counter, enum loss_cause cause, uint6
  * that has the tag, and for the sessions below `parent`.
  */
 void report_untraced(enum loss_cause cause, uint64_t tag, const char *parent);
-/* The same for the sessions that start later. */
+/* Leaves word of that for the sessions that start later. */
 void mark_untraced(enum loss_cause cause);

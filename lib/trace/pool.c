@@ -94,7 +94,6 @@ static void fill_header(struct pool *pool)
 	header->magic = POOL_MAGIC;
 	header->pid = getpid();
 	header->chunk_size = pool->channel.chunk_size;
-	header->chunk_count = pool->chunk_count;
 	header->created_at = monotonic_time();
 	header->usage.taken = header_size_of(pool) + pool->catalog_backed;
 	if (pool->channel.has_namespaces)
@@ -181,8 +180,10 @@ void pool_update_catalog(struct pool *pool)
 {
 	size_t earlier = pool->catalog_backed;
 
-	if (pool->catalog_size != catalog.size && copy_catalog(pool))
-		budget_charge(&pool->budget, pool->catalog_backed - earlier);
+	if (pool->catalog_size == catalog.size)
+		return;
+	STORE(pool->header->lacks_catalog, !copy_catalog(pool));
+	budget_charge(&pool->budget, pool->catalog_backed - earlier);
 }
 
 enum loss_cause pool_back(struct pool *pool, void *start, size_t *backed, size_t needed,

@@ -6,8 +6,7 @@
 #include "base/file.h"
 #include "session/runtime.h"
 
-/* Each file is given this much at the start, which is enough for some thousands of chunks. */
-#define RESERVED_SIZE (32 * KIB)
+#define FIRST_RESERVE (32 * KIB)
 
 struct checkpoint_header {
 	uint64_t hash; /* of the rest */
@@ -15,16 +14,22 @@ struct checkpoint_header {
 	uint64_t sequence;
 };
 
+static void reserve(struct checkpoint *checkpoint, size_t size)
+{
+	if (!fallocate(checkpoint->files[0], 0, 0, (off_t)size) &&
+	    !fallocate(checkpoint->files[1], 0, 0, (off_t)size))
+		checkpoint->reserved = size;
+}
+
 void checkpoint_init(struct checkpoint *checkpoint, int session)
 {
 	static const char *const names[] = { "checkpoint.0", "checkpoint.1" };
 
 	*checkpoint = (struct checkpoint){ 0 };
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
+	for (size_t i = 0; i < COUNT_OF(names); i++)
 		checkpoint->files[i] =
 			openat(session, names[i], O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-		fallocate(checkpoint->files[i], 0, 0, RESERVED_SIZE);
-	}
+	reserve(checkpoint, FIRST_RESERVE);
 }
 
 void checkpoint_deinit(struct checkpoint *checkpoint)
@@ -93,11 +98,14 @@ static void write_out(struct checkpoint *checkpoint)
 	memcpy(bytes->data, &header, sizeof(header));
 	header.hash = hash_of(bytes, bytes->size);
 	memcpy(bytes->data, &header, sizeof(header));
+	if (2 * bytes->size > checkpoint->reserved)
+		reserve(checkpoint, 4 * bytes->size);
 	if (pwrite(checkpoint->files[header.sequence % 2], bytes->data, bytes->size, 0) ==
 	    (ssize_t)bytes->size)
 		return;
 	/* The older one would have good events cut away. */
-	(void)!ftruncate(checkpoint->files[(header.sequence + 1) % 2], 0);
+	(void)!pwrite(checkpoint->files[(header.sequence + 1) % 2],
+		      &(struct checkpoint_header){ 0 }, sizeof(header), 0);
 }
 
 void checkpoint_save(struct checkpoint *checkpoint, const struct user_source *source,

@@ -11,6 +11,7 @@
 
 struct checkpoint {
 	int files[2];
+	size_t reserved; /* in each, which is well ahead of need */
 	uint64_t sequence;
 	struct buffer bytes;
 };

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "session/pool_reader.h"
 #include "session/runtime.h"
 
 bool counters_follow(struct counters_file *file, int runtime)
@@ -29,30 +30,22 @@ void counters_deinit(struct counters_file *file)
 		munmap(TAKE(file->shared), sizeof(*file->shared));
 }
 
-static size_t cgroup_slot_of(const char *pool)
-{
-	const char *channel = strchr(pool, '-');
-	const char *slot = channel ? strchr(channel + 1, '-') : NULL;
-
-	return slot ? strtoul(slot + 1, NULL, 16) % CGROUP_SLOT_COUNT : NO_CGROUP_SLOT;
-}
-
 void counters_give_back(const struct counters_file *file, const char *pool, uint64_t size)
 {
 	if (!file->shared)
 		return;
 	usage_give_back(&file->shared->usage, size);
-	usage_give_back(&file->shared->by_cgroup[cgroup_slot_of(pool)], size);
+	usage_give_back(&file->shared->by_cgroup[pool_name_parse(pool).cgroup_slot], size);
 }
 
 static void add_size(void *by_cgroup, const char *name, const struct stat *status)
 {
 	if (S_ISREG(status->st_mode))
-		((uint64_t *)by_cgroup)[cgroup_slot_of(name)] +=
+		((uint64_t *)by_cgroup)[pool_name_parse(name + (*name == '.')).cgroup_slot] +=
 			(uint64_t)status->st_blocks * S_BLKSIZE;
 }
 
-/* What is taken meanwhile may count twice until the next time, which errs on the safe side. */
+/* Memory that is being taken meanwhile may count twice or not at all, until the next time. */
 void counters_measure(const struct counters_file *file, int pools)
 {
 	uint64_t taken[CGROUP_SLOT_COUNT];

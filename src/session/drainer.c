@@ -166,6 +166,7 @@ static bool drain(struct session_recording *recording, int signals)
 	uint64_t sleep = SHORTEST_SLEEP;
 
 	error_discard(session_recording_apply(recording));
+	recording->users.untraced.is_unknown = watched[NOTICES].fd < 0;
 	while (!watched[SIGNALS].revents && !watched[RECORDER].revents &&
 	       !file_is_removed(SESSION_FD)) {
 		ppoll(watched, COUNT_OF(watched), &(struct timespec){ .tv_nsec = (long)sleep },

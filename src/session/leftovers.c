@@ -8,12 +8,11 @@
 /* A hidden one is being made, or its program died while it was. */
 static bool is_stray(const char *name, enum author author, const uint64_t *channels, size_t count)
 {
-	name += *name == '.';
-	if (name[0] != '0' + (int)author || !name[1])
-		return false;
-	uint64_t id = strtoull(name + 2, NULL, 16);
+	struct pool_name pool = pool_name_parse(name + (*name == '.'));
 
-	while (count && channels[count - 1] != id)
+	if (pool.author != author)
+		return false;
+	while (count && channels[count - 1] != pool.channel)
 		count--;
 	return !count;
 }

@@ -7,11 +7,9 @@
 #include "base/text.h"
 #include "formats/ctf/notes.h"
 
-#define UNWRITTEN LOSS_NONE
-
 /* Each follows "because". */
 static const char *const causes[LOSS_CAUSE_COUNT] = {
-	[UNWRITTEN] = "the trace could not be written",
+	[LOSS_UNWRITTEN] = "the trace could not be written",
 	[LOSS_BUFFER_FULL] = "the buffers were full; trace fewer, raise --num-subbuf, or give "
 			     "--blocking-timeout",
 	[LOSS_TOO_LARGE] = "an event must fit in a sub-buffer; raise --subbuf-size",
@@ -67,7 +65,7 @@ void describe_discarded(const struct drainer_reply *counts, struct buffer *out)
 	uint64_t explained = 0;
 
 	memcpy(by_cause, counts->lost_by_cause, sizeof(by_cause));
-	by_cause[UNWRITTEN] = counts->unwritten;
+	by_cause[LOSS_UNWRITTEN] += counts->unwritten;
 	for (size_t i = 0; i < MOST_CHANNELS; i++)
 		total += counts->lost[i];
 	for (size_t i = 0; i < LOSS_CAUSE_COUNT; i++)
@@ -77,7 +75,7 @@ void describe_discarded(const struct drainer_reply *counts, struct buffer *out)
 	/* The rest are the kernel's. */
 	by_cause[LOSS_BUFFER_FULL] += total - MIN(total, explained);
 	buffer_format(out, "%" PRIu64 " event%s discarded", total, total == 1 ? " was" : "s were");
-	for (size_t i = 0; i < LOSS_CAUSE_COUNT; i++) {
+	for (size_t i = LOSS_NONE + 1; i < LOSS_CAUSE_COUNT; i++) {
 		if (by_cause[i] == total)
 			buffer_format(out, " because %s", causes[i]);
 		else if (by_cause[i])
@@ -96,6 +94,10 @@ void describe_untraced(const struct drainer_reply *counts, struct buffer *out)
 		buffer_format(out, ") went untraced: %s\n",
 			      loss_cause_of_untraced(list->first[i].cause));
 	}
+	if (list->is_unknown)
+		buffer_format(out,
+			      "whether a program went untraced is unknown, since other processes "
+			      "hold all the sockets @" NOTICE_SOCKET_PREFIX "*\n");
 	if (list->count > MOST_NAMED_UNTRACED)
 		buffer_format(out, "at least %" PRIu64 " more went untraced\n",
 			      list->count - MOST_NAMED_UNTRACED);

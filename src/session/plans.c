@@ -162,15 +162,20 @@ static bool write_plan(int control, enum author author, const struct plan *plan)
 		pwrite(control, &generation, sizeof(generation), 0) == sizeof(generation));
 }
 
-static int open_locked(int runtime)
+/* The folder has the lock, since any user may open root's control. */
+static int take_lock(int runtime)
 {
-	AUTO_CLOSE int control =
-		openat(runtime, CONTROL_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	AUTO_CLOSE int folder = openat(runtime, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	return control >= 0 && !fallocate(control, 0, 0, sizeof(struct control)) &&
-			       !flock(control, LOCK_EX)
-		       ? file_take(&control)
-		       : -1;
+	return flock(folder, LOCK_EX) ? -1 : file_take(&folder);
+}
+
+/* Programs would make such a file, but by then the file system may be full. */
+static int open_whole(int runtime, const char *name, size_t size)
+{
+	AUTO_CLOSE int fd = openat(runtime, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+	return fd < 0 || fallocate(fd, 0, 0, (off_t)size) ? -1 : file_take(&fd);
 }
 
 static bool write_for_user(int users_runtime, const struct plan *plan)
@@ -203,23 +208,18 @@ static void show_to_all_users(int runtime, int control, bool is_wanted)
 		(void)!linkat(runtime, CONTROL_FILE, parent, name, 0);
 }
 
-/* Programs would make them, but by then the file system may be full. */
-static bool reserve_counters(int runtime)
-{
-	AUTO_CLOSE int fd =
-		openat(runtime, COUNTERS_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-
-	return !fallocate(fd, 0, 0, sizeof(struct counters));
-}
-
 struct error *plan_publish(int runtime, struct plan *plan)
 {
-	AUTO_CLOSE int control = open_locked(runtime);
+	AUTO_CLOSE int lock = take_lock(runtime);
+	AUTO_CLOSE int control =
+		lock < 0 ? -1 : open_whole(runtime, CONTROL_FILE, sizeof(struct control));
+	AUTO_CLOSE int counters =
+		control < 0 ? -1 : open_whole(runtime, COUNTERS_FILE, sizeof(struct counters));
 	CLEANUP(free_pointer_at) id_vector users = { 0 };
 
 	plan->magic = PLAN_MAGIC;
 	plan->is_roots = !geteuid();
-	if (control < 0 || !reserve_counters(runtime) || !write_plan(control, BY_OWNER, plan))
+	if (counters < 0 || !write_plan(control, BY_OWNER, plan))
 		return error_advise(error_system(errno,
 						 "cannot write the file that programs follow in %s",
 						 runtime_parent()),
@@ -237,7 +237,9 @@ struct error *plan_publish(int runtime, struct plan *plan)
 
 bool plan_share(int runtime, int users_runtime)
 {
-	AUTO_CLOSE int control = open_locked(runtime);
+	AUTO_CLOSE int lock = take_lock(runtime);
+	AUTO_CLOSE int control =
+		lock < 0 ? -1 : open_whole(runtime, CONTROL_FILE, sizeof(struct control));
 	AUTO_FREE struct plan *plan = NEW(struct plan);
 
 	read_plan(control, BY_OWNER, plan);

@@ -11,6 +11,19 @@
 /* After so many damaged stretches, a pool's events are only counted. */
 #define MOST_DAMAGE 64
 
+struct pool_name pool_name_parse(const char *name)
+{
+	uint64_t parts[3];
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		char *end = NULL;
+
+		parts[i] = strtoull(name, &end, 16);
+		name = end + (*end == '-');
+	}
+	return (struct pool_name){ parts[0], parts[1], parts[2] % CGROUP_SLOT_COUNT };
+}
+
 struct pool_reader *pool_reader_create(int folder, const char *name, struct sink *sink)
 {
 	AUTO_CLOSE int fd = runtime_open_file(folder, name, O_RDWR);
@@ -64,9 +77,10 @@ void pool_reader_set_thread(const struct pool_reader *pool, struct chunk_cursor 
 		pool->fd);
 }
 
-void pool_reader_count_damaged(struct pool_reader *pool, uint64_t count)
+void pool_reader_count_unusable(struct pool_reader *pool, uint64_t count)
 {
-	pool->sink->lost[LOSS_DAMAGED] += count;
+	pool->sink->lost[LOAD(pool->header->lacks_catalog) ? LOSS_FILE_SYSTEM : LOSS_DAMAGED] +=
+		count;
 	ctf_channel_count_lost(pool->sink->channel, pool->last_cpu, count);
 }
 
@@ -99,7 +113,7 @@ static void survey_chunk(struct pool_reader *pool, uint32_t index, stretch_vecto
 	uint64_t count = events_ahead(progress >> PROGRESS_BYTE_BITS, cursor->seen);
 
 	if (pool->damage_count >= MOST_DAMAGE) {
-		pool_reader_count_damaged(pool, count);
+		pool_reader_count_unusable(pool, count);
 		cursor->seen += count;
 		return;
 	}

@@ -69,6 +69,15 @@ struct stretch {
 
 typedef VECTOR(struct stretch) stretch_vector;
 
+/* What the name of a pool's file says. */
+struct pool_name {
+	uint64_t author;
+	uint64_t channel;
+	uint64_t cgroup_slot;
+};
+
+struct pool_name pool_name_parse(const char *name);
+
 /* NULL if it is no pool. */
 struct pool_reader *pool_reader_create(int folder, const char *name, struct sink *sink);
 void pool_reader_destroy(struct pool_reader *pool);
@@ -81,7 +90,7 @@ static inline struct chunk *pool_reader_chunk(const struct pool_reader *pool, si
 /* For the records from the cursor on. */
 void pool_reader_set_thread(const struct pool_reader *pool, struct chunk_cursor *cursor,
 			    const struct thread_record *thread);
-void pool_reader_count_damaged(struct pool_reader *pool, uint64_t count);
+void pool_reader_count_unusable(struct pool_reader *pool, uint64_t count);
 /* Appends its stretches, and counts what has been lost. */
 void pool_reader_survey(struct pool_reader *pool, stretch_vector *stretches);
 /* Into `size` bytes of memory, with SPARE_BYTES after them. False if it has been overwritten

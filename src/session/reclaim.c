@@ -43,23 +43,24 @@ static bool has_memory_beyond_reach(const struct chunk *chunk, uint8_t state)
 	       __atomic_load_n(&chunk->reach, __ATOMIC_SEQ_CST) < LOAD(chunk->backed);
 }
 
-/* The chunk may have been filled and opened again before the pin, so all is read anew. */
-static void punch_pinned(struct pool_reader *pool, uint32_t index, uint8_t state)
+/* All but the pages between `drained` and the writer's reach, which are none in a free chunk. */
+static void punch_pinned(int fd, struct chunk *chunk, size_t start, uint32_t size, uint32_t drained)
 {
-	struct chunk *chunk = pool_reader_chunk(pool, index);
-	size_t start = chunk_offset(pool->chunk_size, index);
-	uint32_t drained = pool->cursors.items[index].reclaimed_size =
-		drained_size(pool, index, state);
-	uint64_t reach = __atomic_load_n(&chunk->reach, __ATOMIC_SEQ_CST);
+	uint64_t reach = drained == size ? 0 : __atomic_load_n(&chunk->reach, __ATOMIC_SEQ_CST);
 
-	if (drained) {
-		STORE(chunk->has_hole, true);
-		punch(pool->fd, start, drained);
+	STORE(chunk->hole, MIN(MAX(drained, LOAD(chunk->hole)), reach));
+	if (reach < size) {
+		STORE(chunk->backed, MIN(reach, LOAD(chunk->backed)));
+		punch(fd, start + reach, size - reach);
 	}
-	if (state != CHUNK_FREE && reach < MIN(LOAD(chunk->backed), pool->chunk_size)) {
-		STORE(chunk->backed, reach);
-		punch(pool->fd, start + reach, pool->chunk_size - reach);
-	}
+	if (drained && reach)
+		punch(fd, start, drained);
+}
+
+static bool change_state(uint8_t *place, uint8_t from, uint8_t to)
+{
+	return __atomic_compare_exchange_n(place, &from, to, false, __ATOMIC_SEQ_CST,
+					   __ATOMIC_RELAXED);
 }
 
 static void reclaim_chunk(struct pool_reader *pool, uint32_t index, uint64_t now, bool is_refilled)
@@ -77,10 +78,12 @@ static void reclaim_chunk(struct pool_reader *pool, uint32_t index, uint64_t now
 			 has_memory_beyond_reach(chunk, state);
 
 	if (!has_spare || opened_at + RECLAIM_INTERVAL > now ||
-	    !__atomic_compare_exchange_n(place, &state, state | CHUNK_PINNED, false,
-					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+	    !change_state(place, state, state | CHUNK_PINNED))
 		return;
-	punch_pinned(pool, index, state);
+	/* It may have been filled and opened again before the pin. */
+	cursor->reclaimed_size = drained_size(pool, index, state);
+	punch_pinned(pool->fd, chunk, chunk_offset(pool->chunk_size, index), pool->chunk_size,
+		     cursor->reclaimed_size);
 	__atomic_and_fetch(place, (uint8_t)~CHUNK_PINNED, __ATOMIC_RELEASE);
 }
 
@@ -98,13 +101,34 @@ void pool_reclaim(struct pool_reader *pool)
 	STORE(usage->returned, taken - memory_of(pool->fd));
 }
 
+/* The pins stay, so a thread that is in the middle of an event finishes it and no more. */
+static void pin_and_punch_all(struct pool_reader *pool)
+{
+	for (uint32_t i = 0; i < MIN(LOAD(pool->header->used_count), MOST_CHUNKS); i++) {
+		struct chunk *chunk = pool_reader_chunk(pool, i);
+		uint8_t state = LOAD(pool->header->states[i]);
+
+		if (state == CHUNK_OPENING ||
+		    !change_state(&pool->header->states[i], state, state | CHUNK_PINNED))
+			continue;
+		uint64_t written = LOAD(chunk->progress) % PROGRESS_EVENT;
+
+		punch_pinned(pool->fd, chunk, chunk_offset(pool->chunk_size, i), pool->chunk_size,
+			     (state & ~CHUNK_PINNED) == CHUNK_WRITING
+				     ? (uint32_t)(written / SHARED_PAGE * SHARED_PAGE)
+				     : pool->chunk_size);
+	}
+}
+
 /* Cutting the file short would give a writer SIGBUS. */
 uint64_t pool_remove(int folder, const char *name)
 {
-	AUTO_CLOSE int fd = runtime_open_file(folder, name, O_RDWR);
-	uint64_t size = memory_of(fd);
+	struct pool_reader *pool = pool_reader_create(folder, name, NULL);
+	uint64_t size = pool ? memory_of(pool->fd) : 0;
 
 	unlinkat(folder, name, 0);
-	punch(fd, POOL_CATALOG_OFFSET, (size_t)lseek(fd, 0, SEEK_END));
+	if (pool && !pool->is_abandoned)
+		pin_and_punch_all(pool);
+	pool_reader_destroy(pool);
 	return size;
 }

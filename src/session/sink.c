@@ -20,7 +20,7 @@ static const char *const cause_names[LOSS_CAUSE_COUNT] = {
 
 void sink_count_lost(struct sink *sink, uint32_t cause, struct loss loss)
 {
-	cause = cause && cause < LOSS_CAUSE_COUNT ? cause : LOSS_DAMAGED;
+	cause = cause && cause < LOSS_DAMAGED ? cause : LOSS_DAMAGED;
 	struct loss *all = &sink->pending[cause];
 
 	if (!loss.count)

@@ -31,7 +31,7 @@ bool stretch_advance(struct stretch *stretch)
 		cursor_bytes(&stretch->records, next->size);
 	}
 	stretch->pool->damage_count += stretch->left != 0;
-	pool_reader_count_damaged(stretch->pool, stretch->left);
+	pool_reader_count_unusable(stretch->pool, stretch->left);
 	return false;
 }
 
@@ -132,7 +132,7 @@ static bool write_event(struct stretch *stretch, struct conversion how, uint64_t
 		meet(pool, event);
 	if (!event || header->size < how.skipped || !is_whole(event, payload) ||
 	    !how.contexts_size) {
-		pool_reader_count_damaged(pool, 1);
+		pool_reader_count_unusable(pool, 1);
 		return false;
 	}
 	char *place = ctf_channel_add(pool->sink->channel, header->cpu, event->id, time,

@@ -79,9 +79,10 @@ void untraced_collect(int socket, const struct session_config *config, struct un
 /* What follows PARENT/sonde-UID/ in the path, or NULL. */
 static const char *name_in_runtime_folder(const char *path)
 {
-	AUTO_FREE char *start = string_format("%s/" RUNTIME_PREFIX, runtime_parent());
-	const char *slash =
-		text_starts_with(path, start) ? strchr(path + strlen(start), '/') : NULL;
+	size_t length = strlen(runtime_parent());
+	bool is_below = !strncmp(path, runtime_parent(), length) &&
+			text_starts_with(path + length, "/" RUNTIME_PREFIX);
+	const char *slash = is_below ? strchr(path + length + 1, '/') : NULL;
 
 	return slash ? slash + 1 : NULL;
 }
@@ -89,9 +90,7 @@ static const char *name_in_runtime_folder(const char *path)
 static void find_reason(void *context, const struct mapped_range *range)
 {
 	const char **reason = context;
-	const char *name = strstr(range->path, "/" RUNTIME_PREFIX)
-				   ? name_in_runtime_folder(range->path)
-				   : NULL;
+	const char *name = name_in_runtime_folder(range->path);
 
 	if (name && !strcmp(name, FIRST_CONTROL_FILE))
 		*reason = "it has the library of Sonde 1.0; link it again, or only restart it if "

@@ -13,6 +13,7 @@ struct untraced_process {
 };
 
 struct untraced_list {
+	bool is_unknown; /* the drainer has no socket to listen on */
 	uint64_t count;
 	struct untraced_process first[MOST_NAMED_UNTRACED];
 };

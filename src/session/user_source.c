@@ -54,14 +54,10 @@ static uint64_t key_of(int folder, const char *name)
 static struct sink *sink_for(struct user_source *source, const struct watched_user *user,
 			     const char *name)
 {
-	char *rest = NULL;
+	struct pool_name pool = pool_name_parse(name);
 
-	if (name[0] != '0' + (int)user->author || name[1] != '-')
-		return NULL;
-	uint64_t id = strtoull(name + 2, &rest, 16);
-
-	for (size_t i = 0; i < source->sink_count; i++) {
-		if (source->sinks[i].id == id)
+	for (size_t i = 0; pool.author == user->author && i < source->sink_count; i++) {
+		if (source->sinks[i].id == pool.channel)
 			return &source->sinks[i];
 	}
 	return NULL;
