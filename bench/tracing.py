@@ -36,7 +36,7 @@ def build_tickers(sonde: str) -> None:
 
 
 def daemons_seconds() -> dict[str, float]:
-    """The CPU time of each of the drainers and LTTng daemons that have this folder as LTTng's home."""
+    """The CPU time of each drainer and LTTng daemon that has this folder as LTTng's home."""
     home = f"LTTNG_HOME={os.getcwd()}\0".encode()
     found = {}
     for process in Path("/proc").glob("[0-9]*"):

@@ -58,7 +58,7 @@ const char *loss_cause_of_untraced(uint32_t cause)
 	}
 }
 
-void describe_discarded(const struct drainer_reply *counts, struct buffer *out)
+static void describe_discarded(const struct drainer_reply *counts, struct buffer *out)
 {
 	uint64_t by_cause[LOSS_CAUSE_COUNT];
 	uint64_t total = 0;
@@ -84,7 +84,7 @@ void describe_discarded(const struct drainer_reply *counts, struct buffer *out)
 	buffer_append_byte(out, '\n');
 }
 
-void describe_untraced(const struct drainer_reply *counts, struct buffer *out)
+static void describe_untraced(const struct drainer_reply *counts, struct buffer *out)
 {
 	const struct untraced_list *list = &counts->untraced;
 
@@ -110,7 +110,7 @@ bool report_losses(const struct drainer_reply *counts)
 	ctf_report_session_steps(&counts->clock_steps);
 	describe_discarded(counts, &text);
 	describe_untraced(counts, &text);
-	for (const char *line = buffer_text(&text); *line; line = strchr(line, '\n') + 1)
-		message("%.*s", (int)strcspn(line, "\n"), line);
+	for (char *rest = buffer_text(&text), *line; (line = strsep(&rest, "\n")) && *line;)
+		message("%s", line);
 	return text.size;
 }

@@ -6,8 +6,5 @@
 /* Why a program could not even start to count. The number may come from anyone. */
 const char *loss_cause_of_untraced(uint32_t cause);
 
-/* Each appends whole lines, or nothing. */
-void describe_discarded(const struct drainer_reply *counts, struct buffer *out);
-void describe_untraced(const struct drainer_reply *counts, struct buffer *out);
-/* Both as messages, after any steps of the clock. False if nothing was lost. */
+/* In messages, after any steps of the clock. False if nothing was lost. */
 bool report_losses(const struct drainer_reply *counts);
