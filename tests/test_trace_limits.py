@@ -180,6 +180,19 @@ def test_drained_pages_go_back_and_serve_the_next_burst(tracee, start, small_run
     assert end(program.finish()).lost == 0
 
 
+def test_a_thread_whose_pages_went_back_survives_a_full_file_system(tracee, start, small_runtime):
+    shared = small_runtime(8 * MIB)
+    begin(drainer=SIGSTOP)
+    room = shared.room()
+    program = Paused(start, tracee, burst(150 * KIB), "pause", burst(MIB), "pause")
+    signal_drainer(SIGCONT)
+    wait_until(lambda: room - shared.room() < 48 * KIB)
+    signal_drainer(SIGSTOP)
+    shared.fill()
+    advance(program)
+    assert causes(end(program.finish()).told) == {"file system"}
+
+
 def test_idle_programs_leave_the_budget_to_others(tracee, start, small_runtime):
     shared = small_runtime(16 * MIB)
     programs = [Paused(start, tracee, "pause", burst(60 * KIB), "pause") for _ in range(40)]
