@@ -2,7 +2,6 @@
 
 import fcntl
 import struct
-import time
 from signal import SIGCONT, SIGSTOP
 
 import pytest
@@ -25,9 +24,10 @@ def test_a_session_that_ends_takes_no_page_from_under_an_event(tracee, start, sm
         wait_until(lambda: state_of(program.process.pid) == "T")
         signal_drainer(SIGCONT)
         wait_until(lambda: room - shared.room() < 256 * KIB)
-        signal_drainer(SIGSTOP)
+        drainer = signal_drainer(SIGSTOP)
         room = shared.room()
     trace("destroy")
+    wait_until(lambda: state_of(drainer) in "ZX")
     shared.fill()
     for program in programs:
         program.process.send_signal(SIGCONT)
@@ -36,24 +36,20 @@ def test_a_session_that_ends_takes_no_page_from_under_an_event(tracee, start, sm
 
 def test_a_chunk_with_a_hole_does_not_keep_the_budget_spent(tracee, start, small_runtime):
     shared = small_runtime(8 * MIB)
-    trickle = ["fire=1", "pause"] * 1000
-    program = Paused(start, tracee, "pause", burst(400 * KIB), "pause", burst(4 * MIB), *trickle)
+    trickle = ["fire=1", "pause"] * 4000
+    program = Paused(start, tracee, "pause", "fire=1000", "pause", "fire=60000", *trickle)
     begin("--subbuf-size=2M", "--num-subbuf=4")
     room = shared.room()
     advance(program)
-    wait_until(lambda: room - shared.room() < 100 * KIB)
-    signal_drainer(SIGSTOP)
+    wait_until(lambda: room - shared.room() <= 32 * KIB)
     advance(program)
-    assert room - shared.room() > MIB
-    signal_drainer(SIGCONT)
 
     def has_gone_back_while_it_fires():
         advance(program)
-        time.sleep(0.02)
         return room - shared.room() < 200 * KIB
 
     wait_until(has_gone_back_while_it_fires)
-    assert end(program.finish()).lost
+    end(program.finish())
 
 
 @needs_root

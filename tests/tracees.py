@@ -138,6 +138,7 @@ def signal_drainer(number):
     os.kill(pid, number)
     states = {signal.SIGSTOP: "T", signal.SIGCONT: "RSD", signal.SIGKILL: "ZX"}[number]
     wait_until(lambda: state_of(pid) in states)
+    return pid
 
 
 def begin(*channel, create=(), drainer=None):
