@@ -265,6 +265,7 @@ core = static_library(
     'formats/ctf/text.c',
     'formats/ctf/origins.c',
     'formats/ctf/pid_table.c',
+    'formats/ctf/thread_events.c',
     'formats/ctf/thread_states.c',
     'formats/ctf/threads.c',
     'formats/ctf/tokens.c',

@@ -8,8 +8,8 @@
 #include "formats/ctf/notes.h"
 #include "formats/ctf/reader.h"
 #include "formats/ctf/text.h"
+#include "formats/ctf/thread_events.h"
 #include "formats/ctf/thread_states.h"
-#include "formats/ctf/threads.h"
 
 /* The payload comes first, so that a context never takes the place of the first field. */
 static const enum ctf_scope shown_scopes[] = { CTF_FIELDS, CTF_EVENT_CONTEXT, CTF_STREAM_CONTEXT };

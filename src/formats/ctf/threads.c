@@ -9,9 +9,7 @@
  */
 #include "formats/ctf/threads.h"
 
-#include "base/text.h"
 #include "common/protocol.h"
-#include "formats/ctf/meanings.h"
 
 /* Each is added to a number of 32 bits, for a namespace that no inode can be taken for. */
 #define NAMESPACE_OF_TAG ((uint64_t)1 << 32)
@@ -158,7 +156,7 @@ static thread_id find_by_header(struct ctf_threads *threads, const struct ctf_ta
 }
 
 /* The host's thread `tid` has the id `vtid` in another namespace. */
-static void link_ids(struct ctf_threads *threads, const struct ctf_task *task, bool is_new)
+void ctf_threads_link_ids(struct ctf_threads *threads, const struct ctf_task *task, bool is_new)
 {
 	if (task->tid <= 0 || task->vtid <= 0 || !task->pid_namespace ||
 	    task->pid_namespace == INITIAL_PID_NAMESPACE)
@@ -212,7 +210,7 @@ static thread_id find_by_tid(struct ctf_threads *threads, const struct ctf_task 
 			      task->pid < 0 && has_one_numbering ? task->vpid : task->pid);
 
 	if (!task->origin->has_identities)
-		link_ids(threads, task, false);
+		ctf_threads_link_ids(threads, task, false);
 	return id;
 }
 
@@ -344,137 +342,37 @@ void ctf_threads_note_end(struct ctf_threads *threads, const struct ctf_task *ta
 		slot_of(threads, task, task->origin->scheduler_namespace, tid)->has_ended = true;
 }
 
-bool ctf_tells_of_threads(const char *event_name)
-{
-	event_name = ctf_scheduler_name(event_name);
-	return text_starts_with(event_name, "sched_wak") ||
-	       TEXT_IS_ANY(event_name, "sched_switch", "sched_process_fork", "sched_process_exit",
-			   "lttng_statedump_process_state", "lttng_statedump_process_pid_ns",
-			   "lttng_ust_statedump:procname");
-}
-
-static int32_t id_in(const struct ctf_value *fields, const char *name)
-{
-	const struct ctf_value *member = ctf_tid_member(fields, name);
-
-	return member && member->type->kind == CTF_INTEGER ? (int32_t)member->number : -1;
-}
-
-/* The fields have these names. */
-static struct ctf_task task_in(const struct ctf_origin *origin, const struct ctf_value *fields,
-			       const char *pid, const char *tid, const char *name)
-{
-	struct ctf_task task = ctf_task_unknown(origin);
-
-	task.pid = ctf_value_member(fields, tid) ? id_in(fields, pid) : -1;
-	task.tid = id_in(fields, tid);
-	task.name = ctf_value_member(fields, name);
-	task.outer_namespace = origin->scheduler_namespace;
-	return task;
-}
-
 static struct thread_slot *slot_of_task(struct ctf_threads *threads, const struct ctf_task *task)
 {
 	return slot_of(threads, task, task->outer_namespace, task->tid);
 }
 
-static thread_id find_named(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu)
+thread_id ctf_threads_find_named(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu)
 {
 	return task.tid < 0 ? find_unnumbered(threads, &task, CPU_UNKNOWN)
 			    : ctf_threads_find(threads, &task, cpu);
 }
 
-/* A thread that has ended is neither woken nor switched to. */
-static thread_id find_living(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu)
+thread_id ctf_threads_find_living(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu)
 {
 	struct thread_slot *slot = task.tid > 0 ? slot_of_task(threads, &task) : NULL;
 
 	if (slot && slot->has_ended)
 		vacate(threads, slot);
-	return find_named(threads, task, cpu);
+	return ctf_threads_find_named(threads, task, cpu);
 }
 
-static void follow_switch(struct ctf_threads *threads, const struct ctf_origin *origin,
-			  const struct ctf_value *fields, struct trace_event *converted)
+void ctf_threads_note_running(struct ctf_threads *threads, host_id host, uint32_t cpu, thread_id id)
 {
-	struct ctf_task previous = task_in(origin, fields, "", "prev_tid", "prev_comm");
-	struct ctf_task next = task_in(origin, fields, "", "next_tid", "next_comm");
-
-	converted->thread = find_named(threads, previous, converted->cpu);
-	converted->other = find_living(threads, next, converted->cpu);
-	converted->state = ctf_state_letter((uint32_t)id_in(fields, "prev_state"));
-	if (next.tid >= 0)
-		put(&threads->running, key_of_cpu(origin->host, converted->cpu), converted->other);
+	put(&threads->running, key_of_cpu(host, cpu), id);
 }
 
-static uint64_t inode_in(const struct ctf_value *fields, const char *name)
+void ctf_threads_note_fork(struct ctf_threads *threads, const struct ctf_task *child)
 {
-	const struct ctf_value *member = ctf_value_member(fields, name);
-
-	return member && member->type->kind == CTF_INTEGER ? member->number : 0;
-}
-
-/* LTTng lists the child's ids from the outermost namespace to its own. */
-static void follow_fork(struct ctf_threads *threads, const struct ctf_origin *origin,
-			const struct ctf_value *fields)
-{
-	struct ctf_task child = task_in(origin, fields, "child_pid", "child_tid", "child_comm");
-	const struct ctf_value *ids = ctf_value_member(fields, "vtids");
-
-	if (child.tid <= 0)
-		return;
-	struct thread_slot *slot = slot_of_task(threads, &child);
+	struct thread_slot *slot = slot_of_task(threads, child);
 
 	/* A recording knows its threads before its trace is read. */
 	if (slot->thread >= threads->ids.recorded_count || slot->has_ended || slot->tag)
 		vacate(threads, slot);
-	find_by_tid(threads, &child);
-	if (!ids || ids->type->kind != CTF_SEQUENCE || ids->text || ids->number < 2 ||
-	    ids->type->members->kind != CTF_INTEGER)
-		return;
-	child.vtid = (int32_t)ids[ids->number].number;
-	child.pid_namespace = inode_in(fields, "child_ns_inum");
-	link_ids(threads, &child, true);
-}
-
-/* Either of LTTng's two events may have the ids, once for each level of namespace. */
-static void follow_state(struct ctf_threads *threads, const struct ctf_origin *origin,
-			 const struct ctf_value *fields, uint32_t cpu)
-{
-	struct ctf_task task = task_in(origin, fields, "pid", "tid", "name");
-
-	task.outer_namespace = origin->pid_namespace;
-	find_named(threads, task, cpu);
-	task.vtid = id_in(fields, "vtid");
-	task.pid_namespace = inode_in(fields, "ns_inum");
-	if (id_in(fields, "ns_level") > 0)
-		link_ids(threads, &task, false);
-}
-
-void ctf_threads_follow(struct ctf_threads *threads, const struct ctf_event *event,
-			const struct ctf_task *task, struct trace_event *converted)
-{
-	const struct ctf_value *fields = event->scopes[CTF_FIELDS];
-	const struct ctf_origin *origin = task->origin;
-	const char *name = ctf_scheduler_name(event->class->name);
-	struct ctf_task named = *task;
-
-	if (!strcmp(name, "sched_switch")) {
-		follow_switch(threads, origin, fields, converted);
-	} else if (!strcmp(name, "sched_process_fork")) {
-		follow_fork(threads, origin, fields);
-	} else if (!strcmp(name, "sched_process_exit")) {
-		if (task->vtid <= 0 || !origin->has_identities)
-			converted->thread =
-				find_named(threads, task_in(origin, fields, "", "tid", "comm"),
-					   converted->cpu);
-	} else if (text_starts_with(name, "sched_")) {
-		converted->other = find_living(threads, task_in(origin, fields, "", "tid", "comm"),
-					       converted->cpu);
-	} else if (text_starts_with(name, "lttng_statedump_")) {
-		follow_state(threads, origin, fields, converted->cpu);
-	} else {
-		named.name = ctf_value_member(fields, "procname");
-		converted->thread = ctf_threads_find(threads, &named, converted->cpu);
-	}
+	find_by_tid(threads, child);
 }

@@ -40,10 +40,15 @@ void ctf_threads_init(struct ctf_threads *threads, struct profile *profile,
 void ctf_threads_deinit(struct ctf_threads *threads);
 
 thread_id ctf_threads_find(struct ctf_threads *threads, const struct ctf_task *task, uint32_t cpu);
+/* For a task that an event's fields name, and that so need not be the one on the CPU. */
+thread_id ctf_threads_find_named(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu);
+/* For one that is woken or switched to, and so is not a thread that has ended. */
+thread_id ctf_threads_find_living(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu);
+
 /* At a thread's last switch, which is an event of `task`. */
 void ctf_threads_note_end(struct ctf_threads *threads, const struct ctf_task *task, thread_id id);
-
-bool ctf_tells_of_threads(const char *event_name);
-/* For such an event, of `task`. It sets the threads and the state of a switch or a wake-up. */
-void ctf_threads_follow(struct ctf_threads *threads, const struct ctf_event *event,
-			const struct ctf_task *task, struct trace_event *converted);
+void ctf_threads_note_running(struct ctf_threads *threads, host_id host, uint32_t cpu,
+			      thread_id id);
+void ctf_threads_note_fork(struct ctf_threads *threads, const struct ctf_task *child);
+/* For a task that has both kinds of id. `is_new` if it has just been forked. */
+void ctf_threads_link_ids(struct ctf_threads *threads, const struct ctf_task *task, bool is_new);
