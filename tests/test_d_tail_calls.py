@@ -218,3 +218,25 @@ def test_random_programs_never_give_a_wrong_result(seed):
         rest = iter(expected)
         assert all(word in rest for word in seen.split() if word != "?")
         assert len(seen.split()) == len(expected) or not has_returned
+
+
+def test_a_leaf_that_a_signal_handler_abandons_owes_no_return():
+    Path("main.c").write_text(
+        """#include <setjmp.h>
+        #include <signal.h>
+        static sigjmp_buf back;
+        static void leave(int number) { siglongjmp(back, number); }
+        __attribute__((noipa)) long leaf(long *place) { return *place; }
+        __attribute__((noipa)) long outer(long *place) { return leaf(place); }
+        __attribute__((noipa)) long attempt(long (*call)(long *), long *place) {
+            return sigsetjmp(back, 1) ? -1 : call(place) + 1;
+        }
+        int main(void) {
+            long values[] = { 777, 888 };
+            signal(SIGSEGV, leave);
+            return attempt(outer, 0) + attempt(leaf, values) + attempt(outer, values + 1) != 1666;
+        }"""
+    )
+    run("gcc", "-O2", "main.c")
+    lines, _ = trace('pid$target:a.out:outer:return { printf("%d\\n", arg1); }', "./a.out")
+    assert lines == ["888"]

@@ -8,7 +8,7 @@ from traces import events, record
 
 pytestmark = pytest.mark.usefixtures("runtime_folder")
 
-SCRIPT = """import logging
+SCRIPT = """import logging, sys
 {before}
 {agent}
 log = logging.getLogger("app.part")
@@ -27,6 +27,17 @@ log.debug("d"); log.info("i"); log.warning("w")"""
         ("", "logging.getLogger('app').setLevel('INFO')", "iw"),
         ("", "logging.disable(logging.DEBUG)", "iw"),
         ("", "log.propagate = False", ""),
+        ("", "logging.basicConfig(); log.isEnabledFor(10); log.setLevel(10)", "diw"),
+        ("", "log.addFilter(lambda record: print(record.msg, file=sys.stderr) or True)", "diw"),
+        ("", "log.debug('%d', 'no number')", "diw"),
+        ("", "'lttngust' in vars() and __import__('importlib').reload(lttngust)", "diw"),
+        (
+            "class Own(logging.Logger):\n"
+            "    def makeRecord(self, *given): return logging.LogRecord(*given[:8])\n"
+            "logging.setLoggerClass(Own)",
+            "logging.basicConfig()",
+            "diw",
+        ),
         (
             "",
             "logging.basicConfig(); log.handle(log.makeRecord('app', 5, '', 1, 'm', (), None))",

@@ -4,28 +4,37 @@ LTTng's agent sets the root logger's level to NOTSET, and gives that logger a ha
 floods the program's own handlers with debug records. The second silences logging.basicConfig() and
 the warnings that go to stderr. Sessions here get the same records, but the program's logging stays
 as it was: the root logger is left alone, and a record that only NOTSET would have let through is
-made just while a session wants it, and reaches no handler of the program's.
+made just while a session wants it, and reaches no handler or filter of the program's.
 """
 
 from __future__ import annotations
 
 import logging
 import threading
-from typing import Any
 
 import sonde_trace
 
-_FOR_SESSIONS_ONLY = "_sonde_sessions_only"
+
+class _SilentHandler(sonde_trace.TraceHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A record that cannot be formatted is reported by the program's own handlers, if any."""
+
 
 _root = logging.getLogger()
-_handler = sonde_trace.TraceHandler()
+_handler = _SilentHandler()
 _has_chosen_root_level = False
 _thread = threading.local()
 
-_is_enabled_for = logging.Logger.isEnabledFor
-_make_record = logging.Logger.makeRecord
-_call_handlers = logging.Logger.callHandlers
-_set_root_level = _root.setLevel
+# A second import must not wrap the wrappers.
+_is_enabled_for, _handle, _call_handlers, _set_root_level = vars(logging).setdefault(
+    "_lttngust_wrapped",
+    (
+        logging.Logger.isEnabledFor,
+        logging.Logger.handle,
+        logging.Logger.callHandlers,
+        _root.setLevel,
+    ),
+)
 
 
 def _reaches_root(logger: logging.Logger) -> bool:
@@ -51,20 +60,19 @@ def _is_enabled_for_either(logger: logging.Logger, level: int) -> bool:
     return True
 
 
-def _make_marked_record(logger: logging.Logger, *arguments: Any, **options: Any) -> Any:
+def _handle_unless_granted(logger: logging.Logger, record: logging.LogRecord) -> None:
     """A record that the program makes with no check of its level is its own."""
     granted = vars(_thread).pop("granted", None)
-    record = _make_record(logger, *arguments, **options)
-    if granted == (logger, record.levelno):
-        setattr(record, _FOR_SESSIONS_ONLY, True)
-    return record
+    if granted == (logger, record.levelno) and not _is_enabled_for(logger, record.levelno):
+        _handler.handle(record)
+    else:
+        _handle(logger, record)
 
 
 def _call_all_handlers(logger: logging.Logger, record: logging.LogRecord) -> None:
     if sonde_trace.is_enabled() and _reaches_root(logger):
         _handler.handle(record)
-    if not hasattr(record, _FOR_SESSIONS_ONLY):
-        _call_handlers(logger, record)
+    _call_handlers(logger, record)
 
 
 def _choose_root_level(level: int | str) -> None:
@@ -75,6 +83,6 @@ def _choose_root_level(level: int | str) -> None:
 
 
 setattr(logging.Logger, "isEnabledFor", _is_enabled_for_either)
-setattr(logging.Logger, "makeRecord", _make_marked_record)
+setattr(logging.Logger, "handle", _handle_unless_granted)
 setattr(logging.Logger, "callHandlers", _call_all_handlers)
 setattr(_root, "setLevel", _choose_root_level)

@@ -13,7 +13,7 @@ struct nest {
 	uint64_t too_deep; /* open slices past the limit */
 	uint64_t process;  /* among whose nests it is listed, or 0 */
 	bool is_exiting;   /* so it begins nothing more */
-	bool is_doomed;	   /* it may run on a little, but nothing of it hangs */
+	bool is_killed;	   /* it may run on a little, but nothing of it hangs */
 	bool is_in_sigreturn;
 };
 
@@ -88,7 +88,7 @@ static void close_all(struct nesting *nesting, struct nest *nest, uint64_t time)
 	while (nest->open.count)
 		close_innermost(nesting, nest, time, NULL);
 	nest->too_deep = 0;
-	nest->is_exiting = nest->is_doomed = nest->is_in_sigreturn = false;
+	nest->is_exiting = nest->is_killed = nest->is_in_sigreturn = false;
 }
 
 static bool is_in_system_call(const struct nest *nest)
@@ -209,10 +209,10 @@ static void end_process(struct nesting *nesting, const struct nest *own,
 		if (event->fate == FATE_HAS_EXECED && !is_in_system_call(nest))
 			close_all(nesting, nest, nest->last_time);
 		if (event->fate == FATE_HAS_EXECED || nest == own || nest->is_exiting ||
-		    nest->is_doomed)
+		    nest->is_killed)
 			continue;
 		nest->last_time = event->time;
-		nest->is_doomed = true;
+		nest->is_killed = true;
 	}
 	vector_deinit(nests);
 }
@@ -282,7 +282,7 @@ void nesting_finish(struct nesting *nesting)
 		if (nest->is_in_sigreturn)
 			abandon_system_call(nesting, nest);
 		/* A function that called exit() never returns. A span or a system call may hang. */
-		bool may_hang = !nest->is_exiting && !nest->is_doomed && nest->open.count &&
+		bool may_hang = !nest->is_exiting && !nest->is_killed && nest->open.count &&
 				vector_last(&nest->open).slice.kind != SLICE_CALL;
 
 		close_all(

@@ -9,7 +9,6 @@ COPIED_IN_FULL(struct source_frame, 36);
 COPIED_IN_FULL(struct location, 24);
 COPIED_IN_FULL(struct stack, 8);
 COPIED_IN_FULL(struct thread, 28); /* no trace's threads are copied */
-;
 COPIED_IN_FULL(struct event, 40);
 COPIED_IN_FULL(struct fact, 8);
 COPIED_IN_FULL(struct sample, 40);

@@ -93,7 +93,7 @@ string_id frame_cache_format(struct frame_cache *cache, const char *format, ...)
 	return frame_cache_intern(cache, text);
 }
 
-string_id frame_cache_thread_name_on_host(struct frame_cache *cache, thread_id thread)
+string_id frame_cache_bare_thread_name(struct frame_cache *cache, thread_id thread)
 {
 	const struct thread *entry = &cache->profile->threads.items[thread];
 
@@ -118,7 +118,7 @@ string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread)
 {
 	if (!cache->thread_names[thread])
 		cache->thread_names[thread] = frame_cache_add_host(
-			cache, frame_cache_thread_name_on_host(cache, thread), thread);
+			cache, frame_cache_bare_thread_name(cache, thread), thread);
 	return cache->thread_names[thread];
 }
 

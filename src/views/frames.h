@@ -94,7 +94,7 @@ string_id frame_cache_intern(struct frame_cache *cache, const char *raw_text);
 string_id frame_cache_format(struct frame_cache *cache, const char *format, ...) PRINTF_LIKE(2);
 string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread);
 /* The same without "@HOST", which ends that where there are several hosts. */
-string_id frame_cache_thread_name_on_host(struct frame_cache *cache, thread_id thread);
+string_id frame_cache_bare_thread_name(struct frame_cache *cache, thread_id thread);
 /* Adds that ending, for the thread's host. */
 string_id frame_cache_add_host(struct frame_cache *cache, string_id name, thread_id thread);
 

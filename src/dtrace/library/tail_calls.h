@@ -81,7 +81,8 @@ static __always_inline void depart(const struct d_frame_key *key, struct d_frame
 }
 
 /* Returns whether there was room. */
-static __always_inline int owe(struct d_frame_key key, struct d_frame *record, __u64 probe)
+static __always_inline int push_pending_return(struct d_frame_key key, struct d_frame *record,
+					       __u64 probe)
 {
 	struct d_frame outer = { .probe = record->probe };
 
@@ -94,8 +95,9 @@ static __always_inline int owe(struct d_frame_key key, struct d_frame *record, _
 }
 
 /* Returns how many firings are to come. */
-static __always_inline long pay(struct d_firing *firing, const struct d_frame_key *key,
-				struct d_frame *record, int keeps_record)
+static __always_inline long pop_pending_returns(struct d_firing *firing,
+						const struct d_frame_key *key,
+						struct d_frame *record, int keeps_record)
 {
 	__u32 count = record->count;
 
@@ -123,7 +125,9 @@ static __always_inline long continue_record(struct d_firing *firing, const struc
 	switch (step->role) {
 	case D_ROLE_RESUME:
 		firing->frame_shift = sizeof(address);
-		return record->return_address == address ? pay(firing, key, record, 0) : 0;
+		return record->return_address == address
+			       ? pop_pending_returns(firing, key, record, 0)
+			       : 0;
 	case D_ROLE_ARRIVE:
 		record->jumped_from = 0;
 		return 0;
@@ -132,9 +136,11 @@ static __always_inline long continue_record(struct d_firing *firing, const struc
 		record->is_passing = 1;
 		return 0;
 	case D_ROLE_LOSE:
-		return record->is_watched ? 0 : fire_early(firing, pay(firing, key, record, 0));
+		return record->is_watched
+			       ? 0
+			       : fire_early(firing, pop_pending_returns(firing, key, record, 0));
 	default:
-		return pay(firing, key, record, record->is_watched);
+		return pop_pending_returns(firing, key, record, record->is_watched);
 	}
 }
 
@@ -178,7 +184,8 @@ long d_take_step(__u64 place)
 	}
 	if (role != D_ROLE_TAIL_CALL)
 		return record ? continue_record(firing, step, &key, record, registers.ip) : 0;
-	if (record && (record->is_watched || step->is_followed) && owe(key, record, firing->probe))
+	if (record && (record->is_watched || step->is_followed) &&
+	    push_pending_return(key, record, firing->probe))
 		return 0;
 	return fire_early(firing, 1);
 }

@@ -18,7 +18,8 @@ struct jump {
 
 struct callee {
 	struct d_binary *binary;
-	uint64_t arrival; /* the instruction that starts each call; 0 if it calls nothing */
+	uint64_t
+		arrival; /* the instruction that starts each call; 0 if only its exits are probed */
 	VECTOR(struct jump) exits;
 	VECTOR(uint64_t) addresses; /* of its instructions, if it calls nothing */
 	bool is_followable;
@@ -60,17 +61,19 @@ static bool read_code(struct d_script *script, struct callee *callee,
 		      const struct d_function_code *code)
 {
 	uint64_t start = d_entry_address(callee->binary, code);
-	bool loops_to_start = false;
+	bool can_probe_start = is_safe(callee->binary, start);
+	bool is_leaf = true;
 
 	vector_each(at, &code->instructions) {
 		if (hides_exits(callee->binary, code, at))
 			return false;
-		loops_to_start |= at->kind == INSTRUCTION_JUMP && at->target == start;
-		if (may_abandon_frame(callee->binary, at))
-			callee->arrival = start;
+		can_probe_start &= at->kind != INSTRUCTION_JUMP || at->target != start;
+		is_leaf &= !may_abandon_frame(callee->binary, at);
 	}
-	if (callee->arrival)
-		return !loops_to_start && is_safe(callee->binary, start);
+	/* Even a leaf may be abandoned, by a signal handler that calls siglongjmp(). */
+	callee->arrival = can_probe_start ? start : 0;
+	if (!is_leaf)
+		return can_probe_start;
 	vector_each(at, &code->instructions)
 		d_push(script, &callee->addresses, at->address);
 	return true;
@@ -82,6 +85,10 @@ static bool read_exits(struct d_script *script, struct callee *callee,
 	CLEANUP(free_pointer_at) d_exits exits = { 0 };
 
 	d_list_exits(callee->binary, code, &exits);
+	vector_each(exit, &exits) {
+		if (exit->address == callee->arrival && callee->addresses.count)
+			callee->arrival = 0;
+	}
 	vector_each(exit, &exits) {
 		if (exit->kind == D_EXIT_UNSURE || !is_safe(callee->binary, exit->address))
 			return false;

@@ -14,7 +14,7 @@
 #define DEAD_OR_IDLE 0x80
 
 /* Only a program's threads have one, and those that are exiting. */
-struct thread_state {
+struct syscall_state {
 	location_id call; /* that it is in; 0 if none is known */
 	uint64_t call_number;
 	bool is_64_bit; /* proven by its arguments, since its last exec */
@@ -54,7 +54,7 @@ static bool has_wide_argument(const struct ctf_event *event)
 
 /* raw_syscalls does not say by which table a call is numbered, so a name needs proof of that. */
 static location_id locate_number(struct profile *profile, const struct ctf_event *event,
-				 struct thread_state *state)
+				 struct syscall_state *state)
 {
 	const char *machine = ctf_environment(&event->trace->metadata, "machine");
 	const char *name = NULL;
@@ -70,7 +70,7 @@ static location_id locate_number(struct profile *profile, const struct ctf_event
 }
 
 static void enter_call(struct profile *profile, const struct ctf_event *event,
-		       const struct ctf_meaning *meaning, struct thread_state *state,
+		       const struct ctf_meaning *meaning, struct syscall_state *state,
 		       struct trace_event *converted)
 {
 	if (meaning->has_call_number && integer_in(event, "id", &state->call_number)) {
@@ -84,7 +84,7 @@ static void enter_call(struct profile *profile, const struct ctf_event *event,
 
 /* The kernel returns from sigreturn as call -1, and from execveat as execve. */
 static void leave_call(struct profile *profile, const struct ctf_event *event,
-		       const struct ctf_meaning *meaning, struct thread_state *state,
+		       const struct ctf_meaning *meaning, struct syscall_state *state,
 		       struct trace_event *converted)
 {
 	uint64_t number = state->call_number;
@@ -111,7 +111,7 @@ static void leave_call(struct profile *profile, const struct ctf_event *event,
 static void follow_switch(struct ctf_thread_states *states, uint64_t key,
 			  const struct ctf_event *event, struct trace_event *converted)
 {
-	const struct thread_state *state = map_get(&states->by_thread, key);
+	const struct syscall_state *state = map_get(&states->by_thread, key);
 	uint64_t bits;
 
 	if (!state || !integer_in(event, "prev_state", &bits))
@@ -157,10 +157,10 @@ void ctf_thread_states_follow(struct ctf_thread_states *states, struct profile *
 	if (!is_call && !is_span && !meaning->fate)
 		return;
 	uint64_t key = thread_key(profile, converted->thread);
-	struct thread_state *state = map_get(&states->by_thread, key);
+	struct syscall_state *state = map_get(&states->by_thread, key);
 
 	if (!state)
-		map_put(&states->by_thread, key, state = NEW(struct thread_state));
+		map_put(&states->by_thread, key, state = NEW(struct syscall_state));
 	if (is_call)
 		(meaning->role == ROLE_BEGIN ? enter_call : leave_call)(profile, event, meaning,
 									state, converted);

@@ -49,8 +49,7 @@ void study_add_host(const struct study *study, host_id host)
 void study_add_thread(struct study *study, thread_id id)
 {
 	const struct thread *thread = &study->profile->threads.items[id];
-	const char *name =
-		frame_text(study->names, frame_cache_thread_name_on_host(study->names, id));
+	const char *name = frame_text(study->names, frame_cache_bare_thread_name(study->names, id));
 	uint64_t label = hash_mix(hash_mix(hash_bytes(name, strlen(name)), (uint32_t)thread->pid),
 				  host_key(study->profile, id, (uint32_t)thread->tid));
 	AUTO_FREE char *distinct = name_with_ordinal(

@@ -9,7 +9,7 @@
 
 struct open_pair {
 	uint64_t time;
-	struct open_pair *earlier; /* with the same key */
+	struct open_pair *earlier; /* with the same key and host */
 	string_id value;
 	host_id host;
 	bool is_wanted;
@@ -96,7 +96,7 @@ static bool find_key(const struct study *study, const struct trace_event *event,
 	return value || !field;
 }
 
-/* A program's own id, as of a request, may. An address or a number of the kernel's may not. */
+/* A program's own id, as of a request, means the same on any host. An address or a tid does not. */
 static bool may_cross_hosts(const struct study *study, const struct trace_event *event)
 {
 	const struct profile *profile = study->profile;
@@ -110,24 +110,37 @@ static bool may_cross_hosts(const struct study *study, const struct trace_event 
 	return kind != VALUE_HEX && kind != VALUE_CODE;
 }
 
+static uint64_t key_on(uint64_t key, host_id host)
+{
+	return hash_mix(key, host);
+}
+
+/* The host that has the latest begin with that key, or `otherwise`. */
+static host_id host_of_latest(const struct latencies *latencies, uint64_t key, host_id otherwise)
+{
+	const struct open_pair *latest = NULL;
+
+	for (host_id host = 0; host <= latencies->study->profile->hosts.count; host++) {
+		const struct open_pair *open = map_get(&latencies->open_pairs, key_on(key, host));
+
+		latest = open && (!latest || open->time >= latest->time) ? open : latest;
+	}
+	return latest ? latest->host : otherwise;
+}
+
 /* The latest begin of the event's own host; or else, if that may be, the latest of any. */
 static struct open_pair *take_begin(struct latencies *latencies, uint64_t key,
 				    const struct trace_event *event)
 {
 	host_id host = thread_host(latencies->study->profile, event->thread);
-	struct open_pair *latest = map_remove(&latencies->open_pairs, key);
-	struct open_pair **place = &latest;
 
-	while (*place && (*place)->host != host)
-		place = &(*place)->earlier;
-	if (!*place && latest && may_cross_hosts(latencies->study, event))
-		place = &latest;
-	struct open_pair *open = *place;
+	if (!map_get(&latencies->open_pairs, key_on(key, host)) &&
+	    may_cross_hosts(latencies->study, event))
+		host = host_of_latest(latencies, key, host);
+	struct open_pair *open = map_remove(&latencies->open_pairs, key_on(key, host));
 
-	if (open)
-		*place = open->earlier;
-	if (latest)
-		map_put(&latencies->open_pairs, key, latest);
+	if (open && open->earlier)
+		map_put(&latencies->open_pairs, key_on(key, host), open->earlier);
 	return open;
 }
 
@@ -169,10 +182,11 @@ static void add_to_pair(struct latencies *latencies, size_t place, const struct 
 	if (!begins)
 		return;
 	struct open_pair *open = NEW(struct open_pair);
+	host_id host = thread_host(study->profile, event->thread);
 
+	key = key_on(key, host);
 	*open = (struct open_pair){ event->time, map_get(&latencies->open_pairs, key),
-				    split_value(latencies, event),
-				    thread_host(study->profile, event->thread),
+				    split_value(latencies, event), host,
 				    study_wants(study, event->thread, event->cpu, event->time) };
 	map_put(&latencies->open_pairs, key, open);
 }

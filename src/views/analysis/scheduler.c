@@ -98,7 +98,7 @@ static void report_cpus(void *state, struct study *study)
 {
 	struct scheduler *scheduler = state;
 	struct findings *findings = study->findings;
-	/* By host, the longest that a CPU was */
+	/* By host, the longest time for which one of its CPUs was seen. */
 	AUTO_FREE uint64_t *seen = NEW_ARRAY(uint64_t, study->profile->hosts.count + 1);
 
 	if (scheduler->study)
