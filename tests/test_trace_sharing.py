@@ -2,11 +2,23 @@
 
 import fcntl
 import struct
-from signal import SIGCONT, SIGSTOP
+from signal import SIGCONT, SIGKILL, SIGSTOP
 
 import pytest
-from harness import needs_root, run, wait_until
-from tracees import KIB, MIB, Paused, advance, begin, burst, end, fired_in, signal_drainer, state_of
+from harness import SONDE, needs_root, run, wait_until
+from tracees import (
+    KIB,
+    MIB,
+    Paused,
+    advance,
+    begin,
+    burst,
+    end,
+    fired_in,
+    signal_drainer,
+    state_of,
+    whole_steps,
+)
 from traces import trace
 
 pytestmark = pytest.mark.usefixtures("runtime_folder")
@@ -69,3 +81,12 @@ def test_counters_that_wrap_round_hold_nothing_up(tracee, runtime_folder, taken)
     with next(runtime_folder.glob("sonde-*/counters")).open("r+b") as counters:
         counters.write(struct.pack("QQ", taken, taken))
     assert not end(fired_in(run(tracee, burst(MIB), timeout=20).stdout)).lost
+
+
+def test_record_replaces_a_dead_drainer_that_its_command_waits_for(tracee, start):
+    blocking = ["--subbuf-size=16k", "--num-subbuf=2", "--blocking-timeout=inf"]
+    record = [SONDE, "trace", "record", "-o", "out", "-e", "app:*", *blocking]
+    program = Paused(start, *record, tracee, "pause", burst(MIB))
+    signal_drainer(SIGKILL)
+    fired = program.finish()
+    assert len(whole_steps()) == fired

@@ -193,7 +193,9 @@ def test_a_large_event_is_kept_or_counted(emitter, size, counts):
     assert as_babeltrace_counts() == counts
 
 
-@pytest.mark.parametrize("limit", ["--as=200000000", "--fsize=30000000"])
+@pytest.mark.parametrize(
+    "limit", ["--as=200000000", "--fsize=30000000", "--as=30000000", "--fsize=3000000"]
+)
 def test_limits_make_the_pool_smaller(emitter, limit):
     record("-e", "app:*", "prlimit", limit, emitter, "plain", 100)
     assert len(steps()) == 100

@@ -238,24 +238,29 @@ struct chunk {
 #define NAMESPACE_NAMES "cgroup", "ipc", "mnt", "net", "pid", "time", "user", "uts"
 #define NAMESPACE_COUNT 8
 
+/* Both are whole pages. */
+struct pool_shape {
+	uint32_t chunk_size;
+	uint32_t catalog_room;
+};
+
 /* A file in POOL_FOLDER is named AUTHOR-CHANNEL-SLOT-UNIQUE. Its process holds a shared lock. */
 struct pool_header {
 	uint32_t magic;
 	int32_t pid;
-	uint32_t chunk_size;
-	uint32_t lacks_catalog; /* there was no memory for its latest entries */
-	uint32_t used_count;	/* no chunk from here on has been touched */
+	struct pool_shape shape;
+	uint32_t used_count; /* no chunk from here on has been touched */
 	uint32_t catalog_size;
 	uint64_t namespaces[NAMESPACE_COUNT];
 	uint64_t created_at;
 	struct usage usage;
+	uint32_t lacks_catalog;	  /* there was no room for its latest entries */
 	uint32_t overwrite_cause; /* why a full chunk was last taken in place of a free one */
 	uint8_t states[MOST_CHUNKS];
 };
 
 #define POOL_CHUNKS_OFFSET (8 * SHARED_PAGE)
 #define POOL_CATALOG_OFFSET (POOL_CHUNKS_OFFSET + MOST_CHUNKS * sizeof(struct chunk) + SHARED_PAGE)
-#define POOL_DATA_OFFSET (POOL_CATALOG_OFFSET + LARGEST_CATALOG + SHARED_PAGE)
 #define CHUNK_GROUP_SIZE ((size_t)1 << 20)
 
 /* Chunks lie in groups, with an unused page before and after each. lib/trace/pool.c says why. */
@@ -264,10 +269,12 @@ static inline size_t chunks_in_group(uint32_t chunk_size)
 	return chunk_size && chunk_size < CHUNK_GROUP_SIZE ? CHUNK_GROUP_SIZE / chunk_size : 1;
 }
 
-static inline size_t chunk_offset(uint32_t chunk_size, size_t index)
+static inline size_t chunk_offset(struct pool_shape shape, size_t index)
 {
-	return POOL_DATA_OFFSET + index * chunk_size +
-	       index / chunks_in_group(chunk_size) * SHARED_PAGE;
+	size_t gaps = 1 + index / chunks_in_group(shape.chunk_size);
+
+	return POOL_CATALOG_OFFSET + shape.catalog_room + gaps * SHARED_PAGE +
+	       index * shape.chunk_size;
 }
 
 /* Records are not aligned. After this comes the caller, if the channel has it, and the fields. */

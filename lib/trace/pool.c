@@ -16,12 +16,13 @@
 #include "trace/catalog.h"
 #include "trace/losses.h"
 
+#define CATALOG_SHARE 8
+
 static size_t size_of(const struct pool *pool)
 {
 	size_t group = chunks_in_group(pool->channel.chunk_size);
 
-	return chunk_offset(pool->channel.chunk_size,
-			    (pool->chunk_count + group - 1) / group * group);
+	return chunk_offset(pool->shape, (pool->chunk_count + group - 1) / group * group);
 }
 
 static size_t header_size_of(const struct pool *pool)
@@ -78,7 +79,8 @@ static bool copy_catalog(struct pool *pool)
 {
 	uint8_t *copy = (uint8_t *)pool->header + POOL_CATALOG_OFFSET;
 
-	if (!back_up_to(copy, &pool->catalog_backed, catalog.size))
+	if (catalog.size > pool->shape.catalog_room ||
+	    !back_up_to(copy, &pool->catalog_backed, catalog.size))
 		return false;
 	memcpy(copy + pool->catalog_size, catalog.bytes + pool->catalog_size,
 	       catalog.size - pool->catalog_size);
@@ -93,7 +95,7 @@ static void fill_header(struct pool *pool)
 
 	header->magic = POOL_MAGIC;
 	header->pid = getpid();
-	header->chunk_size = pool->channel.chunk_size;
+	header->shape = pool->shape;
 	header->created_at = monotonic_time();
 	header->usage.taken = header_size_of(pool) + pool->catalog_backed;
 	if (pool->channel.has_namespaces)
@@ -122,13 +124,17 @@ static bool create_file(struct pool *pool, const struct folder *folder, enum aut
 	return is_made;
 }
 
-/* Under a limit on file sizes it has fewer chunks, and so it has under one on addresses. */
+/* Under a limit on file sizes or addresses it has fewer chunks, and less room for new events. */
 static enum loss_cause fit_limits(struct pool *pool)
 {
 	uint64_t file_size = resource_limit(RLIMIT_FSIZE);
 	uint64_t addresses = resource_limit(RLIMIT_AS) / MEMORY_SHARE;
+	uint64_t most = smaller(file_size, addresses);
+	size_t catalog_room = whole_pages(larger(catalog.size, most / CATALOG_SHARE));
 
-	while (pool->chunk_count && size_of(pool) > smaller(file_size, addresses))
+	pool->shape = (struct pool_shape){ pool->channel.chunk_size,
+					   (uint32_t)smaller(catalog_room, LARGEST_CATALOG) };
+	while (pool->chunk_count && size_of(pool) > most)
 		pool->chunk_count /= 2;
 	if (pool->chunk_count)
 		return LOSS_NONE;

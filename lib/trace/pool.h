@@ -10,6 +10,7 @@
 struct pool {
 	struct pool_header *header;
 	struct plan_channel channel;
+	struct pool_shape shape;
 	struct budget budget;
 	uint32_t chunk_count; /* with the threads' */
 	uint32_t ready_count; /* of the chunks, from the first, that pool_prepare() has seen to */
@@ -38,5 +39,5 @@ static inline struct chunk *pool_chunks(const struct pool *pool)
 
 static inline uint8_t *pool_data(const struct pool *pool, size_t index)
 {
-	return (uint8_t *)pool->header + chunk_offset(pool->channel.chunk_size, index);
+	return (uint8_t *)pool->header + chunk_offset(pool->shape, index);
 }

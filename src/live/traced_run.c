@@ -2,11 +2,13 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "live/own_session.h"
 #include "live/run.h"
 #include "session/loss_report.h"
+#include "session/sessions.h"
 
 static struct error *end_session(const char *name, const char *output, bool is_quiet, int *status)
 {
@@ -34,11 +36,30 @@ static struct error *end_session(const char *name, const char *output, bool is_q
 	return NULL;
 }
 
+static bool has_channel_that_blocks(const struct session_config *config)
+{
+	each_channel(channel, config) {
+		if (channel->when_full == FULL_BLOCKS)
+			return true;
+	}
+	return false;
+}
+
+/* The command would wait for a drainer that has died, and Sonde for the command. */
+static void keep_drainer_alive(struct run *run)
+{
+	while (!run_is_over(run)) {
+		run_sleep(run, clock_now() + SECOND);
+		sessions_heal();
+	}
+}
+
 struct error *run_traced(struct session_config *owned, char **command, bool is_quiet, int *status)
 {
 	AUTO_FREE struct session_config *config = owned;
 	AUTO_FREE char *name = own_session_prepare(config, "record-", true);
 	AUTO_FREE char *output = string_copy(config->output);
+	bool blocks = has_channel_that_blocks(config);
 	const struct target target = { .command = command };
 	CLEANUP(signals_deinit) struct signals signals;
 	CLEANUP(run_deinit) struct run run;
@@ -49,6 +70,8 @@ struct error *run_traced(struct session_config *owned, char **command, bool is_q
 	TRY(own_session_start(TAKE(config)));
 	struct error *error = run_begin(&run, 0);
 
+	if (!error && blocks)
+		keep_drainer_alive(&run);
 	if (!error)
 		run_outlast(&run);
 	*status = run_status(&run);

@@ -25,13 +25,15 @@ static const char *const causes[LOSS_CAUSE_COUNT] = {
 		"as after chroot; let it read /proc and /sys/fs/cgroup, trace fewer, or "
 		"give --blocking-timeout",
 	[LOSS_FILE_SIZE] = "the program's file size limit has no room for a buffer; raise "
-			   "`ulimit -f` to 32 MiB or more",
+			   "`ulimit -f` to 3 MiB or more",
 	[LOSS_DESCRIPTORS] = "the program had no descriptors free to make its buffer; raise "
 			     "`ulimit -n`",
-	[LOSS_ADDRESS_SPACE] = "the program had too little address space for a buffer; raise "
-			       "`ulimit -v`, or `ulimit -l` if it locks its memory",
-	[LOSS_UNREACHABLE] = "the program could no longer reach a runtime folder, as after chroot "
-			     "or a change of user; let it into /dev/shm, or " RUNTIME_VARIABLE,
+	[LOSS_ADDRESS_SPACE] =
+		"the program had too little address space for a buffer; raise "
+		"`ulimit -v` to 30 MiB or more, or `ulimit -l` if it locks its memory",
+	[LOSS_UNREACHABLE] =
+		"the program could no longer reach a runtime folder, as after chroot "
+		"or a change of user; let it write in /dev/shm, or in " RUNTIME_VARIABLE,
 	[LOSS_NO_LANE] = "the program had too many threads, or signal handlers inside each other",
 	[LOSS_DAMAGED] = "the program had written over its buffer",
 };
@@ -43,7 +45,7 @@ const char *loss_cause_of_untraced(uint32_t cause)
 		return "the runtime folder's file system was full when it started; free some "
 		       "space, and restart it";
 	case LOSS_FILE_SIZE:
-		return "its file size limit is too small; raise `ulimit -f` to 32 MiB or more";
+		return "its file size limit is too small; raise `ulimit -f` to 3 MiB or more";
 	case LOSS_DESCRIPTORS:
 		return "it had no descriptors free when it started; raise `ulimit -n`";
 	case LOSS_ADDRESS_SPACE:
@@ -51,7 +53,7 @@ const char *loss_cause_of_untraced(uint32_t cause)
 	case LOSS_TOO_LARGE:
 		return "it declares more events than there is room to describe";
 	case LOSS_UNREACHABLE:
-		return "it could not reach Sonde's runtime folder; let it into /dev/shm, or "
+		return "it could not reach Sonde's runtime folder; let it write in /dev/shm, or in "
 		       "the same " RUNTIME_VARIABLE;
 	default:
 		return "the counters in its runtime folder are damaged; remove that folder";

@@ -38,9 +38,10 @@ struct pool_reader *pool_reader_create(int folder, const char *name, struct sink
 				      file_take(&fd),
 				      sink,
 				      header,
-				      .chunk_size = LOAD(header->chunk_size) };
+				      .shape = { LOAD(header->shape.chunk_size),
+						 LOAD(header->shape.catalog_room) } };
 	pool->is_abandoned = runtime_is_abandoned(pool->fd);
-	if (header->magic == POOL_MAGIC && pool->chunk_size <= LARGEST_CHUNK)
+	if (header->magic == POOL_MAGIC && pool->shape.chunk_size <= LARGEST_CHUNK)
 		return pool;
 	pool_reader_destroy(pool);
 	return NULL;
@@ -103,7 +104,7 @@ static void survey_chunk(struct pool_reader *pool, uint32_t index, stretch_vecto
 	uint64_t progress = LOAD(chunk->progress);
 	uint64_t first_event = LOAD(chunk->first_event);
 	uint64_t opened_at = LOAD(chunk->opened_at);
-	uint32_t end = (uint32_t)MIN(progress % PROGRESS_EVENT, pool->chunk_size);
+	uint32_t end = (uint32_t)MIN(progress % PROGRESS_EVENT, pool->shape.chunk_size);
 
 	if (first_event != cursor->first_event) {
 		count_overwritten(pool, cursor, events_ahead(first_event, cursor->seen), opened_at);
@@ -164,9 +165,8 @@ bool stretch_copy(struct stretch *stretch, void *memory)
 {
 	struct pool_reader *pool = stretch->pool;
 	struct chunk_cursor *cursor = &pool->cursors.items[stretch->chunk];
-	ssize_t size =
-		pread(pool->fd, memory, stretch->size,
-		      (off_t)(chunk_offset(pool->chunk_size, stretch->chunk) + cursor->offset));
+	ssize_t size = pread(pool->fd, memory, stretch->size,
+			     (off_t)(chunk_offset(pool->shape, stretch->chunk) + cursor->offset));
 
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	if (LOAD(pool_reader_chunk(pool, stretch->chunk)->first_event) != cursor->first_event)

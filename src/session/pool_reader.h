@@ -42,7 +42,7 @@ struct pool_reader {
 	int fd;
 	struct sink *sink;
 	struct pool_header *header;
-	uint32_t chunk_size;
+	struct pool_shape shape;
 	uint32_t catalog_size;
 	uint64_t surveyed_at;
 	uint32_t damage_count;

@@ -30,7 +30,7 @@ static uint32_t drained_size(const struct pool_reader *pool, uint32_t index, uin
 	const struct chunk_cursor *cursor = &pool->cursors.items[index];
 
 	if (state == CHUNK_FREE)
-		return pool->chunk_size;
+		return pool->shape.chunk_size;
 	if ((state != CHUNK_WRITING && state != CHUNK_PARKED) ||
 	    LOAD(pool_reader_chunk(pool, index)->first_event) != cursor->first_event)
 		return 0;
@@ -82,7 +82,7 @@ static void reclaim_chunk(struct pool_reader *pool, uint32_t index, uint64_t now
 		return;
 	/* It may have been filled and opened again before the pin. */
 	cursor->reclaimed_size = drained_size(pool, index, state);
-	punch_pinned(pool->fd, chunk, chunk_offset(pool->chunk_size, index), pool->chunk_size,
+	punch_pinned(pool->fd, chunk, chunk_offset(pool->shape, index), pool->shape.chunk_size,
 		     cursor->reclaimed_size);
 	__atomic_and_fetch(place, (uint8_t)~CHUNK_PINNED, __ATOMIC_RELEASE);
 }
@@ -113,10 +113,10 @@ static void pin_and_punch_all(struct pool_reader *pool)
 			continue;
 		uint64_t written = LOAD(chunk->progress) % PROGRESS_EVENT;
 
-		punch_pinned(pool->fd, chunk, chunk_offset(pool->chunk_size, i), pool->chunk_size,
+		punch_pinned(pool->fd, chunk, chunk_offset(pool->shape, i), pool->shape.chunk_size,
 			     (state & ~CHUNK_PINNED) == CHUNK_WRITING
 				     ? (uint32_t)(written / SHARED_PAGE * SHARED_PAGE)
-				     : pool->chunk_size);
+				     : pool->shape.chunk_size);
 	}
 }
 

@@ -109,7 +109,7 @@ void coverage_explain_losses(const struct coverage *coverage, const struct profi
 		  "lost, mostly to a full buffer; give Sonde more CPU time, or narrow the target");
 	say_count(say, context, profile->losses[LOSS_EVENTS], "traced event",
 		  "lost, so spans and calls may be missing or wrong; trace fewer, or raise "
-		  "--num-subbuf");
+		  "--num-subbuf if `sonde trace view` names no other limit");
 	say_count(say, context, coverage->unplaced, "sample",
 		  "of " NOT_SAMPLED_NAME
 		  " time left out, as its CPU, process or thread is unknown; "

@@ -16,7 +16,7 @@
 
 #define POOL_NAME ".pool"
 #define CHANNEL_ID 1
-#define CHUNK_SIZE 4096
+#define SHAPE ((struct pool_shape){ 4096, LARGEST_CATALOG })
 #define MOST_DRAINS 8
 
 enum action {
@@ -32,11 +32,11 @@ enum action {
 
 static int make_pool(int folder)
 {
-	const struct pool_header header = { POOL_MAGIC, .chunk_size = CHUNK_SIZE };
+	const struct pool_header header = { POOL_MAGIC, .shape = SHAPE };
 	int fd = openat(folder, POOL_NAME, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
 	fuzz_require(file_write_all(fd, &header, sizeof(header)) == sizeof(header) &&
-		     !ftruncate(fd, POOL_DATA_OFFSET));
+		     !ftruncate(fd, (off_t)chunk_offset(SHAPE, 0)));
 	return fd;
 }
 
@@ -58,8 +58,8 @@ static void write_losses(struct counters *counters, uint16_t index, struct curso
 
 static void take_steps(struct cursor steps, int pool, struct user_source *source)
 {
-	static const off_t places[] = { 0, POOL_CHUNKS_OFFSET, POOL_CATALOG_OFFSET,
-					POOL_DATA_OFFSET };
+	const off_t places[] = { 0, POOL_CHUNKS_OFFSET, POOL_CATALOG_OFFSET,
+				 (off_t)chunk_offset(SHAPE, 0) };
 
 	for (int drains = 0; steps.left && drains < MOST_DRAINS;) {
 		enum action action = cursor_u8(&steps) % ACTION_COUNT;

@@ -13,6 +13,8 @@
  * the last `id` as the event's.
  */
 #define CTF_THREAD_FIELD "sonde_thread"
+/* In the name of a file of Sonde's that has only losses, before their cause. */
+#define CTF_LOSS_FILE_MARK "_lost-"
 #define CTF_DEEPEST_TYPE 100
 #define CTF_CAPTION_ROOM 32
 

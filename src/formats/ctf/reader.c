@@ -320,6 +320,10 @@ struct ctf_losses ctf_reader_losses(const struct ctf_reader *reader)
 	struct ctf_losses losses = { 0 };
 
 	vector_each(stream, &reader->streams) {
+		const char *cause = strstr(stream->file->path, CTF_LOSS_FILE_MARK);
+
+		losses.may_lack_buffers |=
+			stream->lost_count && (!cause || strstr(cause, "buffer-full"));
 		losses.events += stream->lost_count;
 		losses.packets += stream->missing_packets;
 	}
@@ -329,10 +333,12 @@ struct ctf_losses ctf_reader_losses(const struct ctf_reader *reader)
 void ctf_report_losses(struct ctf_losses losses)
 {
 	if (losses.events)
-		message("the tracer discarded %" PRIu64
-			" event%s; where its buffers were full, trace fewer, or give the channel "
-			"more room with --num-subbuf or --subbuf-size",
-			losses.events, text_plural(losses.events));
+		message("the tracer discarded %" PRIu64 " event%s; %s", losses.events,
+			text_plural(losses.events),
+			losses.may_lack_buffers
+				? "trace fewer, or give the channel more room with --num-subbuf or "
+				  "--subbuf-size"
+				: "the file that is named with each loss says which limit it was");
 	if (losses.packets)
 		message("the trace lacks %" PRIu64
 			" packet%s; the tracer overwrote or removed them",

@@ -33,6 +33,7 @@ const struct ctf_event *ctf_reader_next(struct ctf_reader *reader);
 struct ctf_losses {
 	uint64_t events;
 	uint64_t packets;
+	bool may_lack_buffers; /* and not only some other room, which a file's name gives */
 };
 
 /* As far as the traces have been read. */

@@ -154,7 +154,7 @@ struct ctf_lane *ctf_channel_add_loss_lane(struct ctf_channel *channel, const ch
 		add_lane(channel, 0, MOST_LANES_OF_A_CPU + channel->lanes.count, time);
 
 	free(lane->name);
-	lane->name = string_format("%s_lost-%s", channel->name, cause);
+	lane->name = string_format("%s" CTF_LOSS_FILE_MARK "%s", channel->name, cause);
 	return lane;
 }
 

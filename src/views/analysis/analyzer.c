@@ -107,8 +107,10 @@ struct error *analyzer_report(struct analyzer *analyzer, struct findings *findin
 	style->lost = profile->losses[LOSS_EVENTS];
 	coverage_explain_notes(profile, &(size_t){ 0 }, add_note, findings);
 	if (style->lost)
-		add_note(findings, "events were lost, so counts are too low and some pairs may be "
-				   "wrong; trace fewer, or raise --num-subbuf");
+		add_note(findings,
+			 "events were lost, so counts are too low and some pairs may be "
+			 "wrong; trace fewer, or raise --num-subbuf if `sonde trace view` "
+			 "names no other limit");
 	for (size_t i = 0; i < COUNT_OF(analyses); i++) {
 		size_t rows = findings_row_count(findings);
 
