@@ -2,6 +2,7 @@
 
 import fcntl
 import struct
+import time
 from signal import SIGCONT, SIGKILL, SIGSTOP
 
 import pytest
@@ -90,3 +91,15 @@ def test_record_replaces_a_dead_drainer_that_its_command_waits_for(tracee, start
     signal_drainer(SIGKILL)
     fired = program.finish()
     assert len(whole_steps()) == fired
+
+
+def test_a_thread_that_has_waited_long_for_the_drainer_drops_nothing(tracee, start, small_runtime):
+    shared = small_runtime(8 * MIB)
+    program = Paused(start, tracee, "pause", burst(6 * MIB, 4))
+    begin("--blocking-timeout=inf", drainer=SIGSTOP)
+    room = shared.room()
+    program.resume()
+    wait_until(lambda: room - shared.room() > MIB)
+    time.sleep(1.1)
+    signal_drainer(SIGCONT)
+    assert not end(program.finish()).lost

@@ -190,11 +190,10 @@ static struct headroom find_headroom(struct budget *budget)
 	return headroom;
 }
 
-/* What is taken is counted before it is in use, and so briefly passes for room: hence small steps.
- */
+/* Steps are small, since memory that is taken and not yet in use passes for room. */
 static void set_ceiling(struct budget *budget, size_t needed)
 {
-	uint64_t start = monotonic_time();
+	uint64_t start = thread_cpu_time();
 	uint64_t taken = LOAD(budget->counters->usage.taken);
 	struct headroom headroom = find_headroom(budget);
 
@@ -203,10 +202,11 @@ static void set_ceiling(struct budget *budget, size_t needed)
 	budget->step =
 		smaller(headroom.part, headroom.size / FEWEST_STEPS) / SHARED_PAGE * SHARED_PAGE;
 	budget->ceiling = taken + smaller(headroom.size, larger(headroom.part, needed));
-	uint64_t now = monotonic_time();
+	uint64_t cost = thread_cpu_time() - start;
 
-	budget->expires_at = now + larger(budget->is_spent ? REFUSAL_LIFETIME : CEILING_LIFETIME,
-					  smaller(CHECKS_APART * (now - start), LONGEST_LIFETIME));
+	budget->expires_at =
+		monotonic_time() + larger(budget->is_spent ? REFUSAL_LIFETIME : CEILING_LIFETIME,
+					  smaller(CHECKS_APART * cost, LONGEST_LIFETIME));
 }
 
 /* All but the user's total. */

@@ -233,8 +233,8 @@ static bool is_budget(enum loss_cause cause)
 	return cause >= LOSS_FILE_SYSTEM && cause <= LOSS_UNKNOWN_ROOM;
 }
 
-/* How long in all the thread should wait for room; 0 once the session has ended. */
-static uint64_t timeout_of(struct writer *writer, unsigned index, enum loss_cause cause)
+/* How long the thread may wait for room; 0 once the session has ended. */
+static uint64_t timeout_of(const struct writer *writer, unsigned index, enum loss_cause cause)
 {
 	const struct slot *slot = &process->slots[index];
 	HOLD_LOCK;
@@ -244,18 +244,14 @@ static uint64_t timeout_of(struct writer *writer, unsigned index, enum loss_caus
 	if (slot->channel.id != channel || slot->channel.when_full != FULL_BLOCKS ||
 	    (writer->pool && writer->pool != slot->pool))
 		return 0;
-	if (cause == LOSS_BUFFER_FULL ||
-	    (is_budget(cause) && writer->pool && pool_has_full_chunk(writer->pool)))
-		return slot->channel.patience;
-	return is_budget(cause) && !writer->has_given_up
-		       ? smaller(slot->channel.patience, BUDGET_TIMEOUT)
-		       : 0;
+	return cause == LOSS_BUFFER_FULL || is_budget(cause) ? slot->channel.patience : 0;
 }
 
 struct attempt {
 	enum loss_cause cause;
 	uint64_t timeout;
-	bool is_parents; /* the event began before a fork, and this is the child */
+	bool awaits_drainer; /* which has a chunk of this pool to free */
+	bool is_parents;     /* the event began before a fork, and this is the child */
 };
 
 static struct attempt try_for_room(struct lane *lane, unsigned slot, uint64_t size)
@@ -274,7 +270,31 @@ static struct attempt try_for_room(struct lane *lane, unsigned slot, uint64_t si
 	}
 	if (!cause)
 		cause = writer_make_room(writer, size, &lane->thread, LOAD(process->lane_count));
-	return (struct attempt){ cause, .timeout = cause ? timeout_of(writer, slot, cause) : 0 };
+	if (!cause)
+		return (struct attempt){ 0 };
+	return (struct attempt){ cause, timeout_of(writer, slot, cause),
+				 .awaits_drainer =
+					 cause == LOSS_BUFFER_FULL ||
+					 (writer->pool && pool_has_full_chunk(writer->pool)) };
+}
+
+/* Gives its last attempt. */
+static struct attempt wait_for_room(struct lane *lane, unsigned slot, uint64_t size)
+{
+	struct writer *writer = &lane->writers[slot];
+	uint64_t start = monotonic_time();
+	uint64_t last_hope = start;
+
+	for (uint64_t now = start;; now = monotonic_time()) {
+		struct attempt attempt = try_for_room(lane, slot, size);
+
+		last_hope = attempt.awaits_drainer ? now : last_hope;
+		writer->has_given_up = attempt.cause && !attempt.awaits_drainer &&
+				       (writer->has_given_up || now - last_hope >= BUDGET_TIMEOUT);
+		if (now - start >= attempt.timeout || writer->has_given_up)
+			return attempt;
+		pause_for(BLOCKING_PAUSE);
+	}
 }
 
 bool lane_make_room(struct lane *lane, unsigned slot, uint64_t size)
@@ -285,27 +305,18 @@ bool lane_make_room(struct lane *lane, unsigned slot, uint64_t size)
 		return true;
 	/* The slot may pass to another channel while the thread waits. */
 	struct loss_counter *losses = LOAD(process->slots[slot].losses);
-	uint64_t start = monotonic_time();
-	uint64_t now = start;
+	uint64_t now = monotonic_time();
 
-	while (now >= writer->retry_at) {
-		struct attempt attempt = try_for_room(lane, slot, size);
+	if (now >= writer->retry_at) {
+		struct attempt attempt = wait_for_room(lane, slot, size);
 
-		if (!attempt.cause) {
-			writer->has_given_up = false;
+		if (!attempt.cause)
 			return !attempt.is_parents;
-		}
-		writer->refusal = attempt.cause;
-		if (now - start >= attempt.timeout) {
-			writer->has_given_up |= now != start;
-			/* A channel that blocks searches again for each event, and so does a small
-			 * event. */
-			if (!attempt.timeout && attempt.cause != LOSS_TOO_LARGE)
-				writer->retry_at = monotonic_time() + DROPPING_TIME;
-			break;
-		}
-		pause_for(BLOCKING_PAUSE);
 		now = monotonic_time();
+		writer->refusal = attempt.cause;
+		/* On a channel that blocks each event tries, and a smaller one may fit. */
+		if (!attempt.timeout && attempt.cause != LOSS_TOO_LARGE)
+			writer->retry_at = now + DROPPING_TIME;
 	}
 	loss_counter_add(losses, writer->refusal, now);
 	return false;

@@ -119,13 +119,22 @@ void find_clock_offset(void)
 	STORE(clock_offset, seconds * NANOSECONDS_A_SECOND + take_number(&rest));
 }
 
-uint64_t monotonic_time(void)
+static uint64_t read_clock(clockid_t clock)
 {
 	struct timespec time = { 0 };
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (uint64_t)time.tv_sec * NANOSECONDS_A_SECOND + (uint64_t)time.tv_nsec -
-	       LOAD(clock_offset);
+	clock_gettime(clock, &time);
+	return (uint64_t)time.tv_sec * NANOSECONDS_A_SECOND + (uint64_t)time.tv_nsec;
+}
+
+uint64_t monotonic_time(void)
+{
+	return read_clock(CLOCK_MONOTONIC) - LOAD(clock_offset);
+}
+
+uint64_t thread_cpu_time(void)
+{
+	return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 void pause_for(uint64_t nanoseconds)

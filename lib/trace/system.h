@@ -57,6 +57,7 @@ bool back_up_to(void *start, size_t *backed, size_t wanted);
 void find_clock_offset(void);
 /* The kernel's own CLOCK_MONOTONIC, which is the same for all time namespaces. */
 uint64_t monotonic_time(void);
+uint64_t thread_cpu_time(void);
 void pause_for(uint64_t nanoseconds);
 
 /* Until the block ends, no handler runs in this thread, and so none can fork it. */
