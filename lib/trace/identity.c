@@ -27,7 +27,7 @@ static uint64_t read_start_time(void)
 {
 	char text[STAT_SIZE];
 
-	read_text(AT_FDCWD, "/proc/self/stat", text, sizeof(text));
+	read_text("/proc/self/stat", text, sizeof(text));
 	const char *at = strrchr(text, ')');
 
 	for (int field = 0; at && field < START_TIME_FIELD; field++)

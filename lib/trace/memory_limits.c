@@ -73,7 +73,7 @@ static bool read_file(const char *name)
 	char *end = path + strlen(path);
 
 	stpcpy(stpcpy(end, "/"), name);
-	bool is_read = read_text(AT_FDCWD, path, text, sizeof(text));
+	bool is_read = read_text(path, text, sizeof(text));
 
 	*end = '\0';
 	return is_read;
@@ -152,14 +152,14 @@ static void read_cgroups(const struct hierarchy *hierarchy, struct memory_limits
 static bool read_limits(struct memory_limits *limits)
 {
 	*limits = (struct memory_limits){ .machine.free = UINT64_MAX, .cgroup.free = UINT64_MAX };
-	if (!read_text(AT_FDCWD, "/proc/self/cgroup", text, sizeof(text)) &&
+	if (!read_text("/proc/self/cgroup", text, sizeof(text)) &&
 	    (errno != ENOENT || access("/proc/self", F_OK)))
 		return false;
 	const struct hierarchy *hierarchy = find_own_cgroup();
 
 	if (hierarchy)
 		read_cgroups(hierarchy, limits);
-	if (read_text(AT_FDCWD, "/proc/meminfo", text, sizeof(text)))
+	if (read_text("/proc/meminfo", text, sizeof(text)))
 		limits->machine = (struct memory_room){ number_after("\nMemAvailable:") * KIB,
 							number_after("\nShmem:") * KIB };
 	return true;

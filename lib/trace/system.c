@@ -35,9 +35,9 @@ void restore_errno(const int *kept)
 	errno = *kept;
 }
 
-bool read_text(int folder, const char *name, char *text, size_t size)
+bool read_text(const char *path, char *text, size_t size)
 {
-	AUTO_CLOSE int fd = open_at(folder, name, O_RDONLY);
+	AUTO_CLOSE int fd = open_at(AT_FDCWD, path, O_RDONLY);
 	long count = fd < 0 ? -1 : syscall(SYS_read, fd, text, size - 1);
 
 	text[count > 0 ? count : 0] = '\0';
@@ -112,7 +112,7 @@ void find_clock_offset(void)
 	if (stat("/proc/self/ns/time", &own) || own.st_ino == FIRST_TIME_NAMESPACE ||
 	    stat("/proc/self/ns/time_for_children", &of_children) ||
 	    own.st_ino != of_children.st_ino ||
-	    !read_text(AT_FDCWD, "/proc/self/timens_offsets", text, sizeof(text)))
+	    !read_text("/proc/self/timens_offsets", text, sizeof(text)))
 		return;
 	uint64_t seconds = take_number(&rest);
 

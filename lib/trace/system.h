@@ -40,7 +40,7 @@ void close_at(const int *fd);
 void restore_errno(const int *kept);
 
 /* As much of a file as fits, with a zero after it. */
-bool read_text(int folder, const char *name, char *text, size_t size);
+bool read_text(const char *path, char *text, size_t size);
 /* The process's own soft limit. */
 uint64_t resource_limit(int resource);
 

@@ -41,7 +41,7 @@ void counters_give_back(const struct counters_file *file, const char *pool, uint
 static void add_size(void *by_cgroup, const char *name, const struct stat *status)
 {
 	if (S_ISREG(status->st_mode))
-		((uint64_t *)by_cgroup)[pool_name_parse(name + (*name == '.')).cgroup_slot] +=
+		((uint64_t *)by_cgroup)[pool_name_parse(name).cgroup_slot] +=
 			(uint64_t)status->st_blocks * S_BLKSIZE;
 }
 

@@ -5,10 +5,9 @@
 #include "session/reclaim.h"
 #include "session/runtime.h"
 
-/* A hidden one is being made, or its program died while it was. */
 static bool is_stray(const char *name, enum author author, const uint64_t *channels, size_t count)
 {
-	struct pool_name pool = pool_name_parse(name + (*name == '.'));
+	struct pool_name pool = pool_name_parse(name);
 
 	if (pool.author != author)
 		return false;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/message.h"
-#include "base/text.h"
 #include "formats/ctf/notes.h"
 
 /* Each follows "because". */
@@ -60,7 +59,7 @@ const char *loss_cause_of_untraced(uint32_t cause)
 	}
 }
 
-static void describe_discarded(const struct drainer_reply *counts, struct buffer *out)
+static bool report_discarded(const struct drainer_reply *counts)
 {
 	uint64_t by_cause[LOSS_CAUSE_COUNT];
 	uint64_t total = 0;
@@ -73,46 +72,43 @@ static void describe_discarded(const struct drainer_reply *counts, struct buffer
 	for (size_t i = 0; i < LOSS_CAUSE_COUNT; i++)
 		explained += by_cause[i];
 	if (!total)
-		return;
+		return false;
 	/* The rest are the kernel's. */
 	by_cause[LOSS_BUFFER_FULL] += total - MIN(total, explained);
-	buffer_format(out, "%" PRIu64 " event%s discarded", total, total == 1 ? " was" : "s were");
+	const char *verb = total == 1 ? " was" : "s were";
+
 	for (size_t i = LOSS_NONE + 1; i < LOSS_CAUSE_COUNT; i++) {
-		if (by_cause[i] == total)
-			buffer_format(out, " because %s", causes[i]);
-		else if (by_cause[i])
-			buffer_format(out, "\n  %" PRIu64 " because %s", by_cause[i], causes[i]);
+		if (by_cause[i] != total)
+			continue;
+		message("%" PRIu64 " event%s discarded because %s", total, verb, causes[i]);
+		return true;
 	}
-	buffer_append_byte(out, '\n');
+	message("%" PRIu64 " event%s discarded", total, verb);
+	for (size_t i = LOSS_NONE + 1; i < LOSS_CAUSE_COUNT; i++) {
+		if (by_cause[i])
+			message("  %" PRIu64 " because %s", by_cause[i], causes[i]);
+	}
+	return true;
 }
 
-static void describe_untraced(const struct drainer_reply *counts, struct buffer *out)
+static bool report_untraced(const struct untraced_list *list)
 {
-	const struct untraced_list *list = &counts->untraced;
-
-	for (size_t i = 0; i < MIN(list->count, MOST_NAMED_UNTRACED); i++) {
-		buffer_format(out, "pid %d (", list->first[i].pid);
-		text_append_printable(out, list->first[i].name);
-		buffer_format(out, ") went untraced: %s\n",
-			      loss_cause_of_untraced(list->first[i].cause));
-	}
+	for (size_t i = 0; i < MIN(list->count, MOST_NAMED_UNTRACED); i++)
+		message("pid %d (%s) went untraced: %s", list->first[i].pid, list->first[i].name,
+			loss_cause_of_untraced(list->first[i].cause));
 	if (list->is_unknown)
-		buffer_format(out,
-			      "whether a program went untraced is unknown, since other processes "
-			      "hold all the sockets @" NOTICE_SOCKET_PREFIX "*\n");
+		message("whether a program went untraced is unknown, since other processes hold "
+			"all the sockets @" NOTICE_SOCKET_PREFIX "*");
 	if (list->count > MOST_NAMED_UNTRACED)
-		buffer_format(out, "at least %" PRIu64 " more went untraced\n",
-			      list->count - MOST_NAMED_UNTRACED);
+		message("at least %" PRIu64 " more went untraced",
+			list->count - MOST_NAMED_UNTRACED);
+	return list->count || list->is_unknown;
 }
 
 bool report_losses(const struct drainer_reply *counts)
 {
-	LOCAL_BUFFER(text);
-
 	ctf_report_session_steps(&counts->clock_steps);
-	describe_discarded(counts, &text);
-	describe_untraced(counts, &text);
-	for (char *rest = buffer_text(&text), *line; (line = strsep(&rest, "\n")) && *line;)
-		message("%s", line);
-	return text.size;
+	bool has_discarded = report_discarded(counts);
+
+	return report_untraced(&counts->untraced) || has_discarded;
 }

@@ -13,15 +13,17 @@
 
 struct pool_name pool_name_parse(const char *name)
 {
+	bool is_hidden = *name == '.';
 	uint64_t parts[3];
 
+	name += is_hidden;
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
 		char *end = NULL;
 
 		parts[i] = strtoull(name, &end, 16);
 		name = end + (*end == '-');
 	}
-	return (struct pool_name){ parts[0], parts[1], parts[2] % CGROUP_SLOT_COUNT };
+	return (struct pool_name){ parts[0], parts[1], parts[2] % CGROUP_SLOT_COUNT, is_hidden };
 }
 
 struct pool_reader *pool_reader_create(int folder, const char *name, struct sink *sink)

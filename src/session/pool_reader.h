@@ -74,6 +74,7 @@ struct pool_name {
 	uint64_t author;
 	uint64_t channel;
 	uint64_t cgroup_slot;
+	bool is_hidden; /* it is being made, or its program died while it was */
 };
 
 struct pool_name pool_name_parse(const char *name);

@@ -56,7 +56,9 @@ static struct sink *sink_for(struct user_source *source, const struct watched_us
 {
 	struct pool_name pool = pool_name_parse(name);
 
-	for (size_t i = 0; pool.author == user->author && i < source->sink_count; i++) {
+	if (pool.is_hidden || pool.author != user->author)
+		return NULL;
+	for (size_t i = 0; i < source->sink_count; i++) {
 		if (source->sinks[i].id == pool.channel)
 			return &source->sinks[i];
 	}

@@ -12,7 +12,7 @@
  *
  * An exception or a longjmp() leaves a record behind, which must not pass for that of a later call
  * in the same place. A watched call renews the record. A callee's start drops it unless a tail call
- * has just led there. A callee that calls nothing cannot throw, so its exits make that test for it.
+ * has just led there. Where a leaf's start cannot be probed, its exits make that test for it.
  *
  * Breakpoints that are set once the return address is known were rejected: the thread would have to
  * be stopped meanwhile, and would stay so if Sonde were killed.

@@ -46,3 +46,15 @@ const struct ctf_value *ctf_value_member(const struct ctf_value *structure, cons
 							: NULL, /* NOLINT */                       \
 		     *member = end_ ? (structure) + 1 : NULL;	/* NOLINT */                       \
 	     (member) != end_; (member) = ctf_value_after(member))
+
+/* False, and `number` stays as it is, unless it has an integer of that name. */
+static inline bool ctf_integer_member(const struct ctf_value *value, const char *name,
+				      uint64_t *number)
+{
+	const struct ctf_value *member = ctf_value_member(value, name);
+
+	if (!member || member->type->kind != CTF_INTEGER)
+		return false;
+	*number = member->number;
+	return true;
+}

@@ -3,9 +3,9 @@
 
 #include "formats/ctf/clock_steps.h"
 #include "formats/ctf/decoder.h"
+#include "formats/ctf/thread_identity.h"
 
 #define CTF_NO_TIME INT64_MIN
-#include "formats/ctf/thread_identity.h"
 
 struct ctf_trace {
 	struct ctf_metadata metadata;

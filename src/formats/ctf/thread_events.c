@@ -45,13 +45,6 @@ static void follow_switch(struct ctf_threads *threads, const struct ctf_origin *
 		ctf_threads_note_running(threads, origin->host, converted->cpu, converted->other);
 }
 
-static uint64_t inode_in(const struct ctf_value *fields, const char *name)
-{
-	const struct ctf_value *member = ctf_value_member(fields, name);
-
-	return member && member->type->kind == CTF_INTEGER ? member->number : 0;
-}
-
 /* LTTng lists the child's ids from the outermost namespace to its own. */
 static void follow_fork(struct ctf_threads *threads, const struct ctf_origin *origin,
 			const struct ctf_value *fields)
@@ -66,7 +59,7 @@ static void follow_fork(struct ctf_threads *threads, const struct ctf_origin *or
 	    ids->type->members->kind != CTF_INTEGER)
 		return;
 	child.vtid = (int32_t)ids[ids->number].number;
-	child.pid_namespace = inode_in(fields, "child_ns_inum");
+	ctf_integer_member(fields, "child_ns_inum", &child.pid_namespace);
 	ctf_threads_link_ids(threads, &child, true);
 }
 
@@ -79,7 +72,7 @@ static void follow_state(struct ctf_threads *threads, const struct ctf_origin *o
 	task.outer_namespace = origin->pid_namespace;
 	ctf_threads_find_named(threads, task, cpu);
 	task.vtid = id_in(fields, "vtid");
-	task.pid_namespace = inode_in(fields, "ns_inum");
+	ctf_integer_member(fields, "ns_inum", &task.pid_namespace);
 	if (id_in(fields, "ns_level") > 0)
 		ctf_threads_link_ids(threads, &task, false);
 }

@@ -29,16 +29,6 @@ void ctf_thread_states_deinit(struct ctf_thread_states *states)
 	map_deinit(&states->loaders);
 }
 
-static bool integer_in(const struct ctf_event *event, const char *name, uint64_t *number)
-{
-	const struct ctf_value *member = ctf_value_member(event->scopes[CTF_FIELDS], name);
-
-	if (!member || member->type->kind != CTF_INTEGER)
-		return false;
-	*number = member->number;
-	return true;
-}
-
 static bool has_wide_argument(const struct ctf_event *event)
 {
 	const struct ctf_value *arguments = ctf_value_member(event->scopes[CTF_FIELDS], "args");
@@ -73,7 +63,8 @@ static void enter_call(struct profile *profile, const struct ctf_event *event,
 		       const struct ctf_meaning *meaning, struct syscall_state *state,
 		       struct trace_event *converted)
 {
-	if (meaning->has_call_number && integer_in(event, "id", &state->call_number)) {
+	if (meaning->has_call_number &&
+	    ctf_integer_member(event->scopes[CTF_FIELDS], "id", &state->call_number)) {
 		converted->location = locate_number(profile, event, state);
 		converted->fate =
 			trace_fate_at_entry(profile_function_at(profile, converted->location));
@@ -89,13 +80,15 @@ static void leave_call(struct profile *profile, const struct ctf_event *event,
 {
 	uint64_t number = state->call_number;
 	uint64_t result = 1;
-	bool is_sigreturn = integer_in(event, "id", &number) && (int32_t)number == -1;
+	bool is_sigreturn = ctf_integer_member(event->scopes[CTF_FIELDS], "id", &number) &&
+			    (int32_t)number == -1;
 	location_id entered = state->call;
 
 	state->call = 0;
 	if (is_sigreturn || !converted->location)
 		converted->location = entered;
-	if (converted->location && integer_in(event, "ret", &result) && !result)
+	if (converted->location && ctf_integer_member(event->scopes[CTF_FIELDS], "ret", &result) &&
+	    !result)
 		converted->fate =
 			trace_fate_at_success(profile_function_at(profile, converted->location));
 	if (converted->fate == FATE_EXECS) {
@@ -114,7 +107,7 @@ static void follow_switch(struct ctf_thread_states *states, uint64_t key,
 	const struct syscall_state *state = map_get(&states->by_thread, key);
 	uint64_t bits;
 
-	if (!state || !integer_in(event, "prev_state", &bits))
+	if (!state || !ctf_integer_member(event->scopes[CTF_FIELDS], "prev_state", &bits))
 		return;
 	if (bits == DEAD_OR_PARKED || (bits == DEAD_OR_IDLE && state->is_exiting))
 		converted->state = 'Z';
@@ -129,7 +122,8 @@ static bool has_moved_loader(struct ctf_thread_states *states, uint64_t process,
 	const struct ctf_value *path = ctf_value_member(event->scopes[CTF_FIELDS], "path");
 	uint64_t address = 0;
 
-	if (!path || !path->text || !integer_in(event, "baddr", &address) || !address)
+	if (!path || !path->text ||
+	    !ctf_integer_member(event->scopes[CTF_FIELDS], "baddr", &address) || !address)
 		return false;
 	AUTO_FREE char *copy = string_format("%.*s", (int)MIN(path->number, PATH_MAX), path->text);
 
