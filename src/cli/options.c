@@ -5,6 +5,7 @@
 
 #include "base/embedded.h"
 #include "base/parse.h"
+#include "base/text.h"
 
 #define HELP_COLUMN 28
 
@@ -18,6 +19,16 @@ struct parser {
 	const char *command_name;
 	char **next;
 };
+
+struct option_group refused_options(const struct option_spec *specs)
+{
+	return (struct option_group){ .specs = specs };
+}
+
+static bool is_refused(const struct option_group *group)
+{
+	return !group->apply;
+}
 
 /* By name if one is given, else by letter. */
 static struct match find(const struct command_line *line, int letter, const char *name,
@@ -72,6 +83,8 @@ static void print_help(struct command_line *line, const char *command_name)
 {
 	printf("usage: %s\n\n%s\n", line->usage, line->summary);
 	for (size_t i = 0; i < line->group_count; i++) {
+		if (is_refused(&line->groups[i]))
+			continue;
 		if (line->groups[i].title)
 			printf("\n%s:\n", line->groups[i].title);
 		for (const struct option_spec *spec = line->groups[i].specs; spec->id; spec++) {
@@ -88,6 +101,65 @@ struct error *option_wrong(const char *option, const char *value, const char *ex
 	return error_usage("%s cannot be '%s'; give %s", option, value, expected);
 }
 
+struct error *option_refuse(const char *as_typed, const char *meaning)
+{
+	return error_usage("%s is not supported: in perf it %s", as_typed, meaning);
+}
+
+static struct error *refuse(const struct option_spec *spec, const char *as_typed)
+{
+	AUTO_FREE char *named = spec->name && as_typed[1] != '-'
+					? string_format("%s (--%s)", as_typed, spec->name)
+					: string_copy(as_typed);
+
+	return option_refuse(named, spec->help);
+}
+
+/* The one option whose name starts with `prefix`, if there is just one. */
+static struct match find_abbreviated(const struct command_line *line, const char *prefix)
+{
+	const char *found = NULL;
+
+	for (size_t i = 0; i < line->group_count; i++) {
+		for (const struct option_spec *spec = line->groups[i].specs; spec->id; spec++) {
+			if (!spec->name || !text_starts_with(spec->name, prefix))
+				continue;
+			if (found && strcmp(found, spec->name) != 0)
+				return (struct match){ 0 };
+			found = spec->name;
+		}
+	}
+	return found ? find(line, 0, found, strlen(found)) : (struct match){ 0 };
+}
+
+/*
+ * perf also takes the opposite of each long name, and any abbreviation that is unique. An
+ * abbreviation that worked here would stop working when a like name is added, so none does.
+ */
+static struct error *explain_unknown(const struct parser *parser, const char *as_typed)
+{
+	if (as_typed[1] == '-' && as_typed[2]) {
+		const char *name = as_typed + 2;
+		AUTO_FREE char *opposite = text_starts_with(name, "no-")
+						   ? string_copy(name + strlen("no-"))
+						   : string_format("no-%s", name);
+		struct match whole = find_abbreviated(parser->line, name);
+
+		if (find(parser->line, 0, opposite, strlen(opposite)).spec)
+			return error_usage(
+				"%s is not supported: in perf it undoes --%s; give neither",
+				as_typed, opposite);
+		if (whole.spec && is_refused(whole.group))
+			return error_usage("%s (--%s) is not supported: in perf it %s", as_typed,
+					   whole.spec->name, whole.spec->help);
+		if (whole.spec)
+			return error_usage("unknown option %s; if it is short for --%s, write that",
+					   as_typed, whole.spec->name);
+	}
+	return error_usage("unknown option %s; `sonde %s --help` lists the options", as_typed,
+			   parser->command_name);
+}
+
 /* `attached` is what followed the option in the same word, or NULL. */
 static struct error *apply(struct parser *parser, struct match match, const char *as_typed,
 			   const char *attached)
@@ -96,8 +168,9 @@ static struct error *apply(struct parser *parser, struct match match, const char
 	const char *value = attached;
 
 	if (!spec)
-		return error_usage("unknown option %s; `sonde %s --help` lists the options",
-				   as_typed, parser->command_name);
+		return explain_unknown(parser, as_typed);
+	if (is_refused(match.group))
+		return refuse(spec, as_typed);
 	if (!spec->value && value)
 		return error_usage("%s takes no value", as_typed);
 	if (spec->value && !value && *parser->next &&

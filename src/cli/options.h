@@ -1,4 +1,11 @@
-/* Command-line parsing from tables, which also give each command its --help. */
+/*
+ * Command-line parsing from tables, which also give each command its --help.
+ *
+ * In a command that perf has too, each of perf's flags is honoured with perf's meaning or refused
+ * by name, so that none is misread as another. refused_options() holds the second kind, and
+ * tests/perf_flags.py checks both against perf's own lists. The forms that perf derives from a long
+ * name, --no-NAME and abbreviations, are refused with the name to use.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -22,6 +29,20 @@ struct option_group {
 	void *context;
 };
 
+/*
+ * A row for refused_options(). Either `letter` may be 0 or `name` NULL. `meaning` goes on from "in
+ * perf it", and ends with what to use here, if there is anything:
+ *
+ *	REFUSED('D', "dump-raw-trace", "dumps the raw records; `sonde script` prints the samples")
+ */
+#define REFUSED(letter, name, meaning)                                                             \
+	{                                                                                          \
+		(letter) ? (letter) : LONG_ONLY, name, NULL, meaning, NULL                         \
+	}
+
+/* As any group, it takes its letters and names from later ones. --help leaves it out. */
+struct option_group refused_options(const struct option_spec *specs);
+
 struct command_line {
 	const char *usage;
 	const char *summary;
@@ -40,5 +61,7 @@ struct command_line {
 /* argv[0] is the command's name. */
 MUST_CHECK struct error *options_parse(struct command_line *line, char **argv);
 MUST_CHECK struct error *option_wrong(const char *option, const char *value, const char *expected);
+/* For a value or a use that only perf has, such as "--sort mem". `meaning` is as for REFUSED. */
+MUST_CHECK struct error *option_refuse(const char *as_typed, const char *meaning);
 MUST_CHECK struct error *option_duration(const char *value, uint64_t *nanoseconds);
 bool any_word_starts_command(const char *word, bool follows_dashes);
