@@ -189,7 +189,6 @@ def test_watch_forgets_thousands_of_binaries_and_jit_processes(start, mutator):
 
 NOT_ROOTS = {
     "raw_sample.h: known": "lives in one draining",
-    "probed_waits.c: stack": "an endless capture has no waits",
     "gauges.c: name": "lives in one reading",
     "services.h: name": "is in a table of its own",
     "services.h: container": "is in a table of its own",

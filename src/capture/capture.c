@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "capture/sources.h"
 
 /* Rings that hold samples do not wake Sonde for a mapping, and its file should be opened soon. */
@@ -17,6 +18,13 @@
 #define SKIPPED_TICKS_NOTED 20
 #define SKIPPED_PERCENT_NOTED 1
 #define NEVER UINT64_MAX
+
+static const char note_on_depth[] =
+	"very deep stacks were sampled less often, to spare the target; each such sample counts "
+	"for several, so shares are unbiased";
+static const char note_on_backlog[] =
+	"at times Sonde could not keep up, and lowered the rate for all threads; each such sample "
+	"counts for several, so shares are unbiased";
 
 struct capture {
 	struct profile *profile;
@@ -33,6 +41,10 @@ struct capture {
 	bool is_behind;
 	uint64_t losses_repaired;
 	uint64_t lost_switches; /* as of that repair */
+	/* Of the parts that have ended: */
+	uint64_t earlier_losses[LOSS_COUNT];
+	int64_t earlier_passed_over;
+	size_t lasting_facts; /* the others conclude the last of them */
 };
 
 /* Whether the first event's samples are meant to cover all of the target's CPU time. */
@@ -187,7 +199,7 @@ void capture_start(struct capture *capture)
 		begin(capture);
 }
 
-static bool has_begun(const struct capture *capture)
+bool capture_has_begun(const struct capture *capture)
 {
 	return capture->begins_at == NEVER;
 }
@@ -272,8 +284,11 @@ static void count_losses(struct capture *capture)
 	losses[LOSS_PROCESS_RECORDS] = counted.records;
 	losses[capture->drain.rings_hold_samples ? LOSS_SAMPLES : LOSS_PROCESS_RECORDS] +=
 		unexplained;
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		losses[loss] -= MIN(losses[loss], capture->earlier_losses[loss]);
 	cpu_account_set_losses(&capture->monitor.account, losses[LOSS_SAMPLES],
-			       losses[LOSS_THROTTLES], in_sampler.passed_over);
+			       losses[LOSS_THROTTLES],
+			       in_sampler.passed_over - capture->earlier_passed_over);
 }
 
 void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
@@ -311,16 +326,9 @@ static void note_lower_rates(struct capture *capture)
 	const struct tick_counts *ticks = &capture->drain.ticks;
 
 	if (is_worth_a_note(ticks, ticks->skipped_for_depth))
-		profile_add_fact_once(
-			capture->profile, FACT_NOTE,
-			"very deep stacks were sampled less often, to spare the target; "
-			"each such sample counts for several, so shares are unbiased");
+		profile_add_fact_once(capture->profile, FACT_NOTE, "%s", note_on_depth);
 	if (is_worth_a_note(ticks, ticks->skipped_for_backlog))
-		profile_add_fact_once(
-			capture->profile, FACT_NOTE,
-			"at times Sonde could not keep up, and lowered the rate for all "
-			"threads; each such sample counts for several, so shares are "
-			"unbiased");
+		profile_add_fact_once(capture->profile, FACT_NOTE, "%s", note_on_backlog);
 }
 
 void capture_tidy(struct capture *capture)
@@ -336,7 +344,7 @@ void capture_tidy(struct capture *capture)
 	count_losses(capture);
 	note_lower_rates(capture);
 	profile->end_time = clock_now();
-	if (!has_begun(capture))
+	if (!capture_has_begun(capture))
 		profile->start_time = profile->end_time;
 	else if (capture->drain.waits && drain_rings(&capture->drain))
 		capture->drain.waits->operations->survey(capture->drain.waits, profile->end_time);
@@ -362,7 +370,7 @@ static void note_escapes(struct capture *capture)
 
 void capture_stop(struct capture *capture)
 {
-	struct wait_source *waits = has_begun(capture) ? capture->drain.waits : NULL;
+	struct wait_source *waits = capture_has_begun(capture) ? capture->drain.waits : NULL;
 	struct profile *profile = capture->profile;
 
 	/* A poll goes by the threads that are known. Once the clocks stop, time counts no longer.
@@ -381,7 +389,7 @@ void capture_stop(struct capture *capture)
 		waits->operations->finish(waits);
 		drain_fully(capture);
 	}
-	if (!has_begun(capture)) {
+	if (!capture_has_begun(capture)) {
 		profile->start_time = profile->end_time;
 		profile_add_fact(
 			profile, FACT_REMARK,
@@ -393,6 +401,73 @@ void capture_stop(struct capture *capture)
 	target_monitor_conclude(&capture->monitor);
 }
 
+void capture_end_part(struct capture *capture)
+{
+	struct wait_source *waits = capture->drain.waits;
+	struct profile *profile = capture->profile;
+
+	/* Once the rings are empty, the figures below are all of one moment. */
+	drain_fully(capture);
+	target_monitor_survey(&capture->monitor);
+	profile->end_time = clock_now();
+	if (waits)
+		waits->operations->report_totals(waits, profile->end_time);
+	drain_fully(capture);
+	count_losses(capture);
+	note_lower_rates(capture);
+	capture->lasting_facts = profile->facts.count;
+	note_escapes(capture);
+	target_monitor_conclude(&capture->monitor);
+}
+
+static void drop_facts_of_part(struct capture *capture)
+{
+	struct profile *profile = capture->profile;
+	size_t kept = 0;
+
+	profile->facts.count = capture->lasting_facts;
+	vector_each(fact, &profile->facts) {
+		if (strcmp(profile_text(profile, fact->key), FACT_DELAY) != 0 &&
+		    !TEXT_IS_ANY(profile_text(profile, fact->value), note_on_depth,
+				 note_on_backlog))
+			profile->facts.items[kept++] = *fact;
+	}
+	profile->facts.count = kept;
+}
+
+void capture_begin_part(struct capture *capture)
+{
+	struct profile *profile = capture->profile;
+
+	profile->start_time = profile->end_time;
+	/* Throttles are counted as they come. The others are the kernel's totals. */
+	profile->losses[LOSS_THROTTLES] = 0;
+	for (int loss = 0; loss < LOSS_COUNT; loss++) {
+		capture->earlier_losses[loss] += profile->losses[loss];
+		profile->losses[loss] = 0;
+	}
+	capture->earlier_passed_over += capture->monitor.account.missed.passed_over;
+	capture->drain.ticks = (struct tick_counts){ 0 };
+	drop_facts_of_part(capture);
+	target_monitor_restart(&capture->monitor);
+}
+
+void capture_report_waits(struct capture *capture)
+{
+	struct wait_source *waits = capture->drain.waits;
+
+	if (waits)
+		waits->operations->report_all(waits, clock_now());
+}
+
+void capture_visit_owed_names(struct capture *capture,
+			      void (*visit)(void *context, location_id *id), void *context)
+{
+	tasks_catch_up_with_jits(&capture->resolver.tasks);
+	name_worker_visit_ids(capture->resolver.names,
+			      &(struct id_visitor){ .location = visit, .context = context });
+}
+
 bool capture_await_names(struct capture *capture, uint64_t patience)
 {
 	return name_worker_exchange(capture->resolver.names, patience);
@@ -400,9 +475,8 @@ bool capture_await_names(struct capture *capture, uint64_t patience)
 
 void capture_visit_ids(struct capture *capture, const struct id_visitor *visitor)
 {
-	/* A source of waits holds stacks that it cannot list. */
 	if (capture->drain.waits)
-		abort();
+		capture->drain.waits->operations->visit_ids(capture->drain.waits, visitor);
 	resolver_visit_ids(&capture->resolver, visitor);
 }
 

@@ -21,14 +21,30 @@ void capture_destroy(struct capture *capture);
 
 /* Sampling begins now, or in a step after the request's delay. */
 void capture_start(struct capture *capture);
+bool capture_has_begun(const struct capture *capture);
 /* Waits until the rings need it, `wake_fd` is readable or `deadline` passes; then drains them. */
 void capture_step(struct capture *capture, int wake_fd, uint64_t deadline);
 /* Call about twice a second. Brings the losses and end time in the profile up to date. */
 void capture_tidy(struct capture *capture);
 /* Ends sampling, drains what is left, and adds the remarks on how the target spent its time. */
 void capture_stop(struct capture *capture);
+/*
+ * These two divide a capture that has begun into parts, and sampling goes on. The first ends the
+ * part now: it drains what was sampled until then, and adds the part's totals and remarks.
+ */
+void capture_end_part(struct capture *capture);
+/*
+ * Makes the profile's times, losses and facts those of a part that begins where the last has ended.
+ * The waits that are under way then follow from capture_report_waits().
+ */
+void capture_begin_part(struct capture *capture);
+/* Reports all of them as open waits, from their true start. */
+void capture_report_waits(struct capture *capture);
+/* Takes the names that runtimes have written, and shows the locations still being looked up. */
+void capture_visit_owed_names(struct capture *capture,
+			      void (*visit)(void *context, location_id *id), void *context);
 /* Waits up to `patience` nanoseconds for the names still owed. Returns whether all have come. */
 bool capture_await_names(struct capture *capture, uint64_t patience);
-/* For a collection, between two steps. The capture must not record waits. */
+/* For a collection, between two steps. */
 void capture_visit_ids(struct capture *capture, const struct id_visitor *visitor);
 struct resolver *capture_resolver(struct capture *capture);

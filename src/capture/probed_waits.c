@@ -228,7 +228,31 @@ static void start(struct wait_source *source, uint64_t time)
 static void survey(struct wait_source *source, uint64_t time)
 {
 	(void)time;
-	wait_probes_survey(((struct probed_waits *)source)->probes, take_surveyed, source);
+	wait_probes_survey(((struct probed_waits *)source)->probes, SURVEY_LONG, take_surveyed,
+			   source);
+}
+
+static void report_totals(struct wait_source *source, uint64_t time)
+{
+	(void)time;
+	wait_probes_survey(((struct probed_waits *)source)->probes, SURVEY_TOTALS, take_surveyed,
+			   source);
+}
+
+static void report_all(struct wait_source *source, uint64_t time)
+{
+	(void)time;
+	wait_probes_survey(((struct probed_waits *)source)->probes, SURVEY_WAITS, take_surveyed,
+			   source);
+}
+
+static void visit_ids(struct wait_source *source, const struct id_visitor *visitor)
+{
+	struct probed_waits *waits = (struct probed_waits *)source;
+
+	reason_cache_deinit(&waits->reasons);
+	map_each(entry, &waits->wakes)
+		visitor->stack(visitor->context, &((struct wake *)entry->value)->stack);
 }
 
 static void halt(struct wait_source *source, uint64_t time)
@@ -250,9 +274,16 @@ static void add_cpu(struct wait_source *source, uint32_t cpu)
 struct error *probed_waits_create(struct wait_setting setting, struct sampler *sampler,
 				  struct wait_source **source)
 {
-	static const struct wait_operations operations = {
-		destroy, start, survey, halt, finish, .take_head = take_head, .add_cpu = add_cpu
-	};
+	static const struct wait_operations operations = { destroy,
+							   start,
+							   survey,
+							   halt,
+							   finish,
+							   report_totals,
+							   report_all,
+							   visit_ids,
+							   .take_head = take_head,
+							   .add_cpu = add_cpu };
 	const struct event_set *events = setting.events;
 	const struct target *target = events->target;
 	struct wait_probes *probes = NULL;

@@ -313,6 +313,42 @@ static void survey(struct wait_source *source, uint64_t time)
 	}
 }
 
+static void report_totals(struct wait_source *source, uint64_t time)
+{
+	struct switch_waits *waits = (struct switch_waits *)source;
+
+	map_each(entry, &waits->threads) {
+		struct switcher *thread = entry->value;
+
+		if (thread->place == PLACE_ON_CPU && is_on_wanted_cpu(waits, thread->wait.cpu))
+			thread->running += time - MIN(time, thread->wait.start);
+		if (!is_waiting(waits, thread))
+			thread->wait.start = time;
+		deliver_totals(waits, thread, time);
+		thread->running = thread->lost = 0;
+	}
+}
+
+static void report_all(struct wait_source *source, uint64_t time)
+{
+	struct switch_waits *waits = (struct switch_waits *)source;
+
+	map_each(entry, &waits->threads) {
+		struct switcher *thread = entry->value;
+
+		if (!is_waiting(waits, thread))
+			continue;
+		thread->was_reported = thread->wait.start + LONG_WAIT <= time;
+		deliver_wait(waits, thread, time, true);
+	}
+}
+
+static void visit_ids(struct wait_source *source, const struct id_visitor *visitor)
+{
+	map_each(entry, &((struct switch_waits *)source)->threads)
+		wait_visit_ids(&((struct switcher *)entry->value)->wait, visitor);
+}
+
 static void halt(struct wait_source *source, uint64_t time)
 {
 	((struct switch_waits *)source)->end_time = time;
@@ -342,6 +378,9 @@ struct wait_source *switch_waits_create(struct wait_setting setting)
 							   survey,
 							   halt,
 							   finish,
+							   report_totals,
+							   report_all,
+							   visit_ids,
 							   .take_record = take_record,
 							   .catch_up = catch_up };
 	struct switch_waits *waits = NEW(struct switch_waits);

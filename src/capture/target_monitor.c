@@ -258,3 +258,13 @@ void target_monitor_conclude(struct target_monitor *monitor)
 		remarks_add_all(&monitor->account, monitor->events, &monitor->quotas,
 				sched_times_are_kept());
 }
+
+void target_monitor_restart(struct target_monitor *monitor)
+{
+	struct cpu_account *account = &monitor->account;
+
+	cpu_account_deinit(account);
+	*account =
+		(struct cpu_account){ account->profile, account->sink, .period = account->period };
+	begin_stretch(monitor);
+}

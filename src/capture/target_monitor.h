@@ -49,3 +49,5 @@ void target_monitor_survey(struct target_monitor *monitor);
 /* Call these after a survey and then a draining. The second is for the last. */
 void target_monitor_settle(struct target_monitor *monitor);
 void target_monitor_conclude(struct target_monitor *monitor);
+/* After a conclusion, opens a new account. */
+void target_monitor_restart(struct target_monitor *monitor);

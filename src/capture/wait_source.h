@@ -27,6 +27,11 @@ struct wait_operations {
 	void (*halt)(struct wait_source *source, uint64_t time);
 	/* Reports what was under way at the halt. Drain the rings before it, and again after it. */
 	void (*finish)(struct wait_source *source);
+	/* These two divide a recording. The first reports each thread's totals since its last. */
+	void (*report_totals)(struct wait_source *source, uint64_t time);
+	/* As `survey`, but of all waits that are under way, short or reported before. */
+	void (*report_all)(struct wait_source *source, uint64_t time);
+	void (*visit_ids)(struct wait_source *source, const struct id_visitor *visitor);
 	/* A record of its own from the sampler's ring, with the stacks. Returns their cut. */
 	enum cut (*take_head)(struct wait_source *source, const struct sampler_head *head,
 			      struct raw_sample *raw);

@@ -1,6 +1,8 @@
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/message.h"
+#include "base/parse.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
@@ -8,15 +10,66 @@
 #include "cli/trace_choices.h"
 #include "views/flame.h"
 
+#define SHORTEST_FILE (100 * MILLISECOND)
+#define DAY (SECOND * 24 * 60 * 60)
+#define MOST_DAYS 10000
+
 struct arguments {
 	struct recording_plan plan;
 	struct trace_choices trace;
 	const char *path;
 };
 
+enum {
+	OPTION_SWITCH_OUTPUT = LONG_ONLY,
+	OPTION_SWITCH_MAX_FILES,
+	OPTION_TIMESTAMP_FILENAME,
+};
+
+/* As in perf, the unit tells a size from a time: 10M is bytes, and 10m minutes. */
+static bool parse_switch(const char *text, struct switching *switching)
+{
+	size_t length = strlen(text);
+	AUTO_FREE char *number = string_format("%.*s", (int)length - 1, text);
+	uint64_t days;
+
+	switching->size = switching->interval = 0;
+	switch (length ? text[length - 1] : 0) {
+	case 'B':
+		return parse_unsigned(number, &switching->size) && switching->size;
+	case 'K':
+	case 'M':
+	case 'G':
+		return parse_size(text, &switching->size) && switching->size;
+	case 's':
+	case 'm':
+	case 'h':
+		return parse_duration(text, &switching->interval) &&
+		       switching->interval >= SHORTEST_FILE;
+	case 'd':
+		if (!parse_unsigned(number, &days) || days > MOST_DAYS)
+			return false;
+		switching->interval = days * DAY;
+		return days;
+	default:
+		return !strcmp(text, "signal");
+	}
+}
+
+static bool is_switch(const char *word)
+{
+	return parse_switch(word, &(struct switching){ 0 });
+}
+
 static const struct option_spec specs[] = {
 	{ 'o', "output", "FILE",
 	  DEFAULT_RECORDING " by default; - for stdout; FILE.svg or .html draws it", NULL },
+	{ OPTION_SWITCH_OUTPUT, "switch-output", "WHEN",
+	  "begin a new file on SIGUSR2, and at a size or time such as 50M or 10m", is_switch },
+	{ OPTION_SWITCH_MAX_FILES, "switch-max-files", "N", "keep only the latest N of those files",
+	  NULL },
+	{ OPTION_TIMESTAMP_FILENAME, "timestamp-filename", NULL,
+	  "name the finished file FILE.TIMESTAMP, as --switch-output does", NULL },
 	{ 'q', "quiet", NULL, "print only errors", NULL },
 	{ 0 },
 };
@@ -24,12 +77,52 @@ static const struct option_spec specs[] = {
 static struct error *apply(void *context, int id, const char *value)
 {
 	struct arguments *arguments = context;
+	struct switching *switching = &arguments->plan.switching;
 
-	if (id == 'o')
+	switch (id) {
+	case 'o':
 		arguments->path = value;
-	else
+		return NULL;
+	case OPTION_SWITCH_OUTPUT:
+		switching->is_wanted = switching->has_timestamps = true;
+		return parse_switch(value ? value : "signal", switching)
+			       ? NULL
+			       : option_wrong("--switch-output", value,
+					      "signal, a size in B, K, M or G, or a time in s, m, "
+					      "h or d");
+	case OPTION_SWITCH_MAX_FILES:
+		return parse_unsigned(value, &switching->most_files)
+			       ? NULL
+			       : option_wrong("--switch-max-files", value, "a number, such as 24");
+	case OPTION_TIMESTAMP_FILENAME:
+		switching->has_timestamps = true;
+		return NULL;
+	default:
 		arguments->plan.is_quiet = true;
-	return NULL;
+		return NULL;
+	}
+}
+
+static const char *switch_option(const struct recording_plan *plan)
+{
+	return plan->switching.is_wanted ? "--switch-output" : "--timestamp-filename";
+}
+
+static struct error *check_switching(const struct recording_plan *plan, const char *path)
+{
+	const struct switching *switching = &plan->switching;
+
+	if (switching->most_files && !switching->is_wanted)
+		return error_usage("--switch-max-files needs --switch-output");
+	if (!switching->has_timestamps)
+		return NULL;
+	if (plan->trace)
+		return error_usage("%s does not go with --trace; leave one out",
+				   switch_option(plan));
+	return flame_is_picture(path) ? error_usage("%s is for recordings; draw each afterwards, "
+						    "with `sonde flame -i FILE`",
+						    switch_option(plan))
+				      : NULL;
 }
 
 static void say_what_next(const char *path, uint64_t size, const struct recording_plan *plan)
@@ -62,10 +155,15 @@ static struct error *record_to_file(struct recording_plan *plan, const char *pat
 		return error_usage("a recording is binary, and stdout is a terminal; pipe it, or "
 				   "name a file with -o");
 	TRY(output_init(&output, path, OUTPUT_PRIVATE));
+	if (plan->switching.has_timestamps && !output.temporary_name)
+		return error_usage(
+			"%s needs a recording in a file that it can rename; give one with -o",
+			switch_option(plan));
 	plan->stdout_is_taken = output_is_stdout(&output);
 	TRY(recorder_run(plan, &profile, &output, (struct sample_sink){ 0 }, status));
 	if (!plan->is_quiet && !plan->stdout_is_taken)
-		say_what_next(path, output.written, plan);
+		say_what_next(plan->switching.has_timestamps ? output.path : path, output.written,
+			      plan);
 	return NULL;
 }
 
@@ -97,6 +195,7 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 		return error_usage("there is nothing to record; give a command, or -p PID, -t TID, "
 				   "-u USER, -C CPUS, -G CGROUP or -a");
 	TRY(trace_choices_plan(&arguments->trace, target, &arguments->plan.trace));
+	TRY(check_switching(&arguments->plan, arguments->path));
 	if (arguments->plan.trace && arguments->plan.sampling.delay)
 		return error_usage("-D does not delay tracing; leave it out, and read the "
 				   "recording with --time");

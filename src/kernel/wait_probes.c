@@ -167,8 +167,10 @@ void wait_probes_set_price(struct wait_probes *probes, uint64_t price)
 	announce(probes, probes->control.purpose);
 }
 
-void wait_probes_survey(struct wait_probes *probes, survey_visitor visit, void *context)
+void wait_probes_survey(struct wait_probes *probes, enum survey_purpose purpose,
+			survey_visitor visit, void *context)
 {
+	announce(probes, purpose);
 	survey(probes, visit, context);
 }
 

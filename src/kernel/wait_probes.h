@@ -25,8 +25,9 @@ MUST_CHECK struct error *wait_probes_add_cpu(struct wait_probes *probes, uint32_
 void wait_probes_start(struct wait_probes *probes, uint64_t time);
 /* See wait_sampling.h. It starts low, so that nothing is missed while the reader is busy. */
 void wait_probes_set_price(struct wait_probes *probes, uint64_t price);
-/* Visits the long waits that are under way and have not been visited before. */
-void wait_probes_survey(struct wait_probes *probes, survey_visitor visit, void *context);
+/* For SURVEY_LONG, SURVEY_TOTALS or SURVEY_WAITS. */
+void wait_probes_survey(struct wait_probes *probes, enum survey_purpose purpose,
+			survey_visitor visit, void *context);
 /* Nothing after `time` counts. */
 void wait_probes_halt(struct wait_probes *probes, uint64_t time);
 /*

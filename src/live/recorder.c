@@ -27,6 +27,7 @@ struct recorder {
 	struct profile *profile;
 	struct output *file;
 	struct recording_writer *writer;
+	struct file_series *series; /* in place of the writer and the next three */
 	struct sample_sink sink;
 	struct coverage coverage;
 	struct open_waits open_waits;
@@ -102,7 +103,21 @@ static void accept_trace_part(void *context, struct file_part part)
 
 static struct error *flush(struct recorder *recorder)
 {
+	if (recorder->series)
+		return file_series_flush(recorder->series);
 	return recorder->writer ? recording_writer_flush(recorder->writer) : NULL;
+}
+
+static struct sample_sink sink_of(struct recorder *recorder)
+{
+	return recorder->series ? file_series_sink(recorder->series)
+				: (struct sample_sink){ accept_sample, recorder, accept_wait,
+							accept_totals, NULL };
+}
+
+static const struct coverage *coverage_of(const struct recorder *recorder)
+{
+	return recorder->series ? file_series_coverage(recorder->series) : &recorder->coverage;
 }
 
 static void say_new_notes(struct recorder *recorder)
@@ -127,10 +142,10 @@ static struct error *start(struct recorder *recorder)
 	if (recorder->trace)
 		TRY(passing_trace_start(recorder->trace, run_subject(&recorder->run),
 					recorder->profile));
-	TRY(capture_create(
-		target, run_subject(&recorder->run), &plan->sampling, recorder->profile,
-		(struct sample_sink){ accept_sample, recorder, accept_wait, accept_totals, NULL },
-		&recorder->capture));
+	TRY(capture_create(target, run_subject(&recorder->run), &plan->sampling, recorder->profile,
+			   sink_of(recorder), &recorder->capture));
+	if (recorder->series)
+		file_series_start(recorder->series, recorder->capture);
 	/* A disk that is already full should stop the command from being run at all. */
 	TRY(flush(recorder));
 	say_new_notes(recorder);
@@ -138,6 +153,8 @@ static struct error *start(struct recorder *recorder)
 		summary_announce(recorder->profile, plan);
 	capture_start(recorder->capture);
 	TRY(run_begin(&recorder->run, recording_plan_run_time(plan)));
+	if (recorder->series)
+		return file_series_publish(recorder->series);
 	return recorder->file ? output_publish(recorder->file, KEEP_EARLIER_AS_OLD) : NULL;
 }
 
@@ -148,7 +165,21 @@ static void show_progress(const struct recorder *recorder)
 	if (!recorder->plan->is_quiet)
 		message_progress("%.0f s, %" PRIu64 " samples, %" PRIu64 " lost; Ctrl-C ends it",
 				 seconds_of(profile->end_time - profile->start_time),
-				 recorder->coverage.samples, profile->losses[LOSS_SAMPLES]);
+				 coverage_of(recorder)->samples, profile->losses[LOSS_SAMPLES]);
+}
+
+/* *due becomes the time at which it wants to be called again. */
+static struct error *step_series(struct recorder *recorder, uint64_t *due)
+{
+	struct signals *signals = &recorder->signals;
+
+	if (file_series_wants_switch(recorder->series, signals->asks_to_switch)) {
+		signals->asks_to_switch = false;
+		say_new_notes(recorder);
+		TRY(file_series_switch(recorder->series));
+		recorder->facts_said = recorder->profile->facts.count;
+	}
+	return file_series_step(recorder->series, due);
 }
 
 static struct error *sample_until_done(struct recorder *recorder)
@@ -156,9 +187,11 @@ static struct error *sample_until_done(struct recorder *recorder)
 	uint64_t next_flush = clock_now() + FLUSH_INTERVAL;
 
 	while (!run_is_over(&recorder->run)) {
-		uint64_t trace_is_due =
-			recorder->trace ? passing_trace_step(recorder->trace) : UINT64_MAX;
-		uint64_t until = MIN(next_flush, trace_is_due);
+		uint64_t due = recorder->trace ? passing_trace_step(recorder->trace) : UINT64_MAX;
+
+		if (recorder->series)
+			TRY(step_series(recorder, &due));
+		uint64_t until = MIN(next_flush, due);
 
 		capture_step(recorder->capture, recorder->signals.fd,
 			     MIN(recorder->run.deadline, until));
@@ -214,6 +247,8 @@ static struct error *finish(struct recorder *recorder)
 		late_names_apply(recorder->profile,
 				 (struct debug_search){ OWN_ROOT, .may_download = true }, NULL);
 	}
+	if (recorder->series)
+		return file_series_finish(recorder->series, recorder->file);
 	return recorder->writer ? recording_writer_finish(recorder->writer) : NULL;
 }
 
@@ -227,7 +262,9 @@ static struct error *record(struct recorder *recorder)
 		error = finish(recorder);
 	message_clear_progress();
 	if (!error && !recorder->plan->is_quiet)
-		summary_print(recorder->profile, &recorder->coverage, recorder->plan,
+		summary_print(recorder->series ? file_series_profile(recorder->series)
+					       : recorder->profile,
+			      coverage_of(recorder), recorder->plan,
 			      recorder->trace ? passing_trace_event_count(recorder->trace) : 0,
 			      &recorder->facts_said);
 	return error && error->number != EPIPE
@@ -241,13 +278,19 @@ struct error *recorder_run(const struct recording_plan *plan, struct profile *pr
 	struct recorder recorder = { .plan = plan, .profile = profile, .file = file, .sink = sink };
 
 	signals_init(&recorder.signals);
-	if (file)
+	if (plan->switching.is_wanted)
+		signals_take_switches(&recorder.signals);
+	if (plan->switching.has_timestamps)
+		recorder.series =
+			file_series_create(&plan->switching, plan->is_quiet, profile, file);
+	else if (file)
 		recorder.writer = recording_writer_create(profile, file);
 	struct error *error = start(&recorder);
 
 	if (!error)
 		error = record(&recorder);
 	capture_destroy(recorder.capture);
+	file_series_destroy(recorder.series);
 	passing_trace_destroy(recorder.trace);
 	stored_files_deinit(&recorder.trace_files);
 	if (error && error->number != EPIPE) {

@@ -5,7 +5,7 @@
 #include "base/output.h"
 #include "capture/sampling.h"
 #include "capture/target.h"
-#include "model/profile.h"
+#include "live/file_series.h"
 #include "session/config.h"
 
 /* All zeroes, plus a target, is a plan. */
@@ -13,7 +13,8 @@ struct recording_plan {
 	struct target target;
 	struct sampling_request sampling;
 	struct session_config *trace; /* NULL if nothing is to be traced */
-	uint64_t duration;	      /* 0 for no limit */
+	struct switching switching;
+	uint64_t duration; /* 0 for no limit */
 	bool wants_call_graphs;
 	bool is_quiet;
 	bool stdout_is_taken; /* so a launched command's output goes to stderr */
@@ -30,8 +31,9 @@ static inline uint64_t recording_plan_run_time(const struct recording_plan *plan
 
 /*
  * Records into a fresh `profile`, and prints a summary. The samples go to `file` if it is given,
- * which is published once sampling has begun; else to `sink`. *status becomes the exit status of
- * the command if it ended by itself or could not be run.
+ * which is published once sampling has begun; else to `sink`. With `switching`, `file` ends up as
+ * the last of the files. *status becomes the exit status of the command if it ended by itself or
+ * could not be run.
  */
 MUST_CHECK struct error *recorder_run(const struct recording_plan *plan, struct profile *profile,
 				      struct output *file, struct sample_sink sink, int *status);

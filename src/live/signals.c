@@ -18,6 +18,7 @@ void signals_init(struct signals *signals)
 	/* nohup ignores it so that the recording outlives the terminal. */
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
 		sigaddset(&set, SIGHUP);
+	signals->taken = set;
 	signals->fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 	/* Blocked rather than ignored, which a command would inherit. A write then fails instead.
 	 */
@@ -31,13 +32,21 @@ void signals_deinit(struct signals *signals)
 	file_close(&signals->fd);
 }
 
+void signals_take_switches(struct signals *signals)
+{
+	sigaddset(&signals->taken, SIGUSR2);
+	sigprocmask(SIG_BLOCK, &signals->taken, NULL);
+	signalfd(signals->fd, &signals->taken, 0);
+}
+
 bool signals_ask_to_stop(struct signals *signals)
 {
 	struct signalfd_siginfo signal;
 	bool asks = false;
 
 	while (read(signals->fd, &signal, sizeof(signal)) == sizeof(signal)) {
-		if (signal.ssi_signo == SIGCHLD)
+		signals->asks_to_switch |= signal.ssi_signo == SIGUSR2;
+		if (signal.ssi_signo == SIGCHLD || signal.ssi_signo == SIGUSR2)
 			continue;
 		asks = true;
 		signals->came_from_terminal = signal.ssi_code == SI_KERNEL;

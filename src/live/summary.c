@@ -8,21 +8,19 @@
 #include "base/text.h"
 #include "kernel/system.h"
 
+#define DATE_FORMAT "%F %T %z"
+
 void summary_add_facts(struct profile *profile, const struct recording_plan *plan)
 {
 	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
 	AUTO_FREE char *model = system_cpu_model();
-	char date[sizeof("2000-01-01 00:00:00 +0000")] = "";
+	AUTO_FREE char *date = format_date(DATE_FORMAT, clock_now());
 	struct utsname system = { 0 };
-	time_t now = time(NULL);
 	LOCAL_BUFFER(target);
-	struct tm local;
 
 	uname(&system);
 	system_online_cpus(&cpus);
 	target_describe(&plan->target, &target);
-	if (localtime_r(&now, &local))
-		strftime(date, sizeof(date), "%F %T %z", &local);
 	profile_add_fact(profile, FACT_DATE, "%s", date);
 	profile_add_fact(profile, FACT_HOSTNAME, "%s", system.nodename);
 	profile_add_fact(profile, FACT_KERNEL, "%s", system.release);
@@ -35,6 +33,16 @@ void summary_add_facts(struct profile *profile, const struct recording_plan *pla
 				 plan->sampling.follows_frame_pointers ? "fp" : "dwarf");
 }
 
+void summary_set_date(struct profile *profile)
+{
+	AUTO_FREE char *date = format_date(DATE_FORMAT, profile->start_time);
+
+	vector_each(fact, &profile->facts) {
+		if (!strcmp(profile_text(profile, fact->key), FACT_DATE))
+			fact->value = strings_intern(&profile->strings, date);
+	}
+}
+
 void summary_announce(const struct profile *profile, const struct recording_plan *plan)
 {
 	bool needs_ending = !plan->target.command && !plan->duration;
@@ -44,24 +52,44 @@ void summary_announce(const struct profile *profile, const struct recording_plan
 			needs_ending ? "; Ctrl-C ends it" : "");
 }
 
-void summary_print(const struct profile *profile, const struct coverage *coverage,
-		   const struct recording_plan *plan, uint64_t traced, size_t *facts_said)
+/* `traced` is NULL if nothing was to be traced. */
+static char *describe(const struct profile *profile, const struct coverage *coverage,
+		      const uint64_t *traced)
 {
-	LOCAL_BUFFER(line);
+	struct buffer line = { 0 };
 
 	buffer_format(&line, "%" PRIu64 " sample%s", coverage->samples,
 		      text_plural(coverage->samples));
 	if (profile_fact(profile, FACT_WAITS))
-		buffer_format(&line, "%s%" PRIu64 " wait%s", plan->trace ? ", " : " and ",
+		buffer_format(&line, "%s%" PRIu64 " wait%s", traced ? ", " : " and ",
 			      coverage->waits, text_plural(coverage->waits));
-	if (plan->trace)
-		buffer_format(&line, " and %" PRIu64 " event%s", traced, text_plural(traced));
+	if (traced)
+		buffer_format(&line, " and %" PRIu64 " event%s", *traced, text_plural(*traced));
 	buffer_format(&line, " in %.2f s, ", seconds_of(profile->end_time - profile->start_time));
 	if (coverage_stacks(coverage))
 		buffer_format(&line, "%.1f%% whole stacks, ", coverage_whole_percent(coverage));
-	message("%s%" PRIu64 " lost", buffer_text(&line),
-		profile->losses[LOSS_SAMPLES] + profile->losses[LOSS_WAITS] +
-			profile->losses[LOSS_EVENTS]);
+	buffer_format(&line, "%" PRIu64 " lost",
+		      profile->losses[LOSS_SAMPLES] + profile->losses[LOSS_WAITS] +
+			      profile->losses[LOSS_EVENTS]);
+	return buffer_text(&line);
+}
+
+void summary_print_file(const struct profile *profile, const struct coverage *coverage,
+			const struct output *file)
+{
+	AUTO_FREE char *line = describe(profile, coverage, NULL);
+	LOCAL_BUFFER(size);
+
+	text_append_size(&size, file->written);
+	message("wrote %s (%s): %s", file->path, buffer_text(&size), line);
+}
+
+void summary_print(const struct profile *profile, const struct coverage *coverage,
+		   const struct recording_plan *plan, uint64_t traced, size_t *facts_said)
+{
+	AUTO_FREE char *line = describe(profile, coverage, plan->trace ? &traced : NULL);
+
+	message("%s", line);
 	if (plan->trace && !traced)
 		message("nothing was traced; check the patterns, and that the program is linked "
 			"with libsonde-trace");

@@ -1,5 +1,6 @@
 /*
- * Garbage collection for the profile of an endless capture: `watch`, `top` and D.
+ * Garbage collection for the profile of an endless capture: `watch`, `top`, D and a series of
+ * files.
  *
  * A collection copies what the roots refer to into fresh tables, and frees the old ones. So every
  * id changes, and every borrowed string goes. An id that is held across a collection and not shown

@@ -13,62 +13,80 @@ COPIED_IN_FULL(struct event, 40);
 COPIED_IN_FULL(struct fact, 8);
 COPIED_IN_FULL(struct sample, 40);
 
+static uint32_t look_up(const id_vector *map, uint32_t id)
+{
+	return id < map->count ? map->items[id] : 0;
+}
+
+static void remember(id_vector *map, uint32_t id, uint32_t own)
+{
+	while (map->count <= id)
+		vector_push(map, 0);
+	map->items[id] = own;
+}
+
 static string_id copy_string(struct profile_copy *copy, string_id id)
 {
-	if (id && !copy->strings[id])
-		copy->strings[id] =
-			strings_intern(&copy->profile.strings, profile_text(copy->source, id));
-	return copy->strings[id];
+	if (id && !look_up(&copy->strings, id))
+		remember(&copy->strings, id,
+			 strings_intern(&copy->profile.strings, profile_text(copy->source, id)));
+	return look_up(&copy->strings, id);
+}
+
+void profile_copy_update_progress(struct profile_copy *copy)
+{
+	const struct profile *source = copy->source;
+	struct profile *profile = &copy->profile;
+
+	for (size_t i = profile->facts.count; i < source->facts.count; i++)
+		vector_push(&profile->facts, { copy_string(copy, source->facts.items[i].key),
+					       copy_string(copy, source->facts.items[i].value) });
+	memcpy(profile->losses, source->losses, sizeof(profile->losses));
+	profile->start_time = source->start_time;
+	profile->end_time = source->end_time;
 }
 
 void profile_copy_init(struct profile_copy *copy, const struct profile *source)
 {
 	struct profile *profile = &copy->profile;
 
-	*copy = (struct profile_copy){
-		.source = source,
-		.strings = NEW_ARRAY(string_id, source->strings.texts.count),
-		.modules = NEW_ARRAY(module_id, source->modules.count),
-		.locations = NEW_ARRAY(location_id, source->locations.count),
-		.stacks = NEW_ARRAY(stack_id, source->stacks.count),
-		.threads = NEW_ARRAY(thread_id, source->threads.count),
-	};
+	*copy = (struct profile_copy){ .source = source };
 	profile_init(profile);
-	vector_each(fact, &source->facts)
-		vector_push(&profile->facts,
-			    { copy_string(copy, fact->key), copy_string(copy, fact->value) });
+	profile_copy_update_progress(copy);
 	vector_each(event, &source->events)
 		vector_push(&profile->events,
 			    { copy_string(copy, event->name), event->frequency, event->period,
 			      event->stack_limit, copy_string(copy, event->unit) });
-	memcpy(profile->losses, source->losses, sizeof(profile->losses));
-	profile->start_time = source->start_time;
-	profile->end_time = source->end_time;
 }
 
 void profile_copy_deinit(struct profile_copy *copy)
 {
 	profile_deinit(&copy->profile);
-	free(copy->strings);
-	free(copy->modules);
-	free(copy->locations);
-	free(copy->stacks);
-	free(copy->threads);
+	vector_deinit(&copy->strings);
+	vector_deinit(&copy->modules);
+	vector_deinit(&copy->locations);
+	vector_deinit(&copy->stacks);
+	vector_deinit(&copy->threads);
 	vector_deinit(&copy->path);
 	vector_deinit(&copy->frames);
 }
 
-static module_id copy_module(struct profile_copy *copy, module_id id)
+static struct module module_for_copy(struct profile_copy *copy, module_id id)
 {
-	if (!id || copy->modules[id])
-		return copy->modules[id];
 	struct module module = copy->source->modules.items[id];
 
 	module.path = copy_string(copy, module.path);
 	module.build_id = copy_string(copy, module.build_id);
 	module.problem = copy_string(copy, module.problem);
-	copy->modules[id] = profile_intern_module(&copy->profile, module);
-	return copy->modules[id];
+	return module;
+}
+
+static module_id copy_module(struct profile_copy *copy, module_id id)
+{
+	if (id && !look_up(&copy->modules, id))
+		remember(&copy->modules, id,
+			 profile_intern_module(&copy->profile, module_for_copy(copy, id)));
+	return look_up(&copy->modules, id);
 }
 
 static void copy_frames(struct profile_copy *copy, const struct location *location)
@@ -116,24 +134,25 @@ static location_id add_location(struct profile_copy *copy, const struct location
 
 static location_id copy_location(struct profile_copy *copy, location_id id)
 {
-	if (id && !copy->locations[id])
-		copy->locations[id] = add_location(copy, &copy->source->locations.items[id]);
-	return copy->locations[id];
+	if (id && !look_up(&copy->locations, id))
+		remember(&copy->locations, id,
+			 add_location(copy, &copy->source->locations.items[id]));
+	return look_up(&copy->locations, id);
 }
 
 static stack_id copy_stack(struct profile_copy *copy, stack_id id)
 {
 	const struct stack *stacks = copy->source->stacks.items;
 
-	for (; id && !copy->stacks[id]; id = stacks[id].caller)
+	for (; id && !look_up(&copy->stacks, id); id = stacks[id].caller)
 		vector_push(&copy->path, id);
-	stack_id own = copy->stacks[id];
+	stack_id own = look_up(&copy->stacks, id);
 
 	while (copy->path.count) {
 		id = copy->path.items[--copy->path.count];
 		own = profile_intern_stack(&copy->profile, own,
 					   copy_location(copy, stacks[id].location));
-		copy->stacks[id] = own;
+		remember(&copy->stacks, id, own);
 	}
 	return own;
 }
@@ -142,10 +161,71 @@ static thread_id copy_thread(struct profile_copy *copy, thread_id id)
 {
 	const struct thread *thread = &copy->source->threads.items[id];
 
-	if (id && !copy->threads[id])
-		copy->threads[id] = profile_intern_thread(&copy->profile, thread->pid, thread->tid,
-							  profile_text(copy->source, thread->name));
-	return copy->threads[id];
+	if (id && !look_up(&copy->threads, id))
+		remember(&copy->threads, id,
+			 profile_intern_thread(&copy->profile, thread->pid, thread->tid,
+					       profile_text(copy->source, thread->name)));
+	return look_up(&copy->threads, id);
+}
+
+static void update_names(struct profile_copy *copy, const struct location *location,
+			 location_id own)
+{
+	struct profile *profile = &copy->profile;
+	const struct location *copied = &profile->locations.items[own];
+
+	copy_frames(copy, location);
+	if (!copy->frames.count ||
+	    (copied->frame_count == copy->frames.count &&
+	     !memcmp(&profile->source_frames.items[copied->first_frame], copy->frames.items,
+		     copy->frames.count * sizeof(*copy->frames.items))))
+		return;
+	profile_name_location(profile, own, location->address - location->function_offset,
+			      copy->frames.items, copy->frames.count);
+}
+
+void profile_copy_update_names(struct profile_copy *copy)
+{
+	vector_each(id, &copy->source->newly_named) {
+		if (look_up(&copy->locations, *id))
+			update_names(copy, &copy->source->locations.items[*id],
+				     look_up(&copy->locations, *id));
+	}
+	for (module_id id = 0; id < copy->modules.count; id++) {
+		if (copy->modules.items[id])
+			copy->profile.modules.items[copy->modules.items[id]] =
+				module_for_copy(copy, id);
+	}
+}
+
+static void visit_keys(id_vector *map, void (*visit)(void *context, uint32_t *id), void *context)
+{
+	CLEANUP(free_pointer_at) id_vector earlier = *map;
+
+	*map = (id_vector){ 0 };
+	for (uint32_t id = 0; id < earlier.count; id++) {
+		uint32_t renumbered = id;
+
+		if (!earlier.items[id])
+			continue;
+		visit(context, &renumbered);
+		remember(map, renumbered, earlier.items[id]);
+	}
+}
+
+/* Modules and locations may yet get names. The other rows are found again by their content. */
+void profile_copy_visit_source_ids(struct profile_copy *copy, const struct id_visitor *visitor)
+{
+	visit_keys(&copy->modules, visitor->module, visitor->context);
+	visit_keys(&copy->locations, visitor->location, visitor->context);
+	vector_deinit(&copy->strings);
+	vector_deinit(&copy->stacks);
+	vector_deinit(&copy->threads);
+}
+
+bool profile_copy_has_location(const struct profile_copy *copy, location_id of_source)
+{
+	return look_up(&copy->locations, of_source);
 }
 
 static void visit_string(void *copy, string_id *id)

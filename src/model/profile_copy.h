@@ -10,18 +10,26 @@ struct profile_copy {
 	const struct profile *source;
 	struct profile profile;
 	/* The copy's ids, by the source's; 0 until they are copied. */
-	string_id *strings;
-	module_id *modules;
-	location_id *locations;
-	stack_id *stacks;
-	thread_id *threads;
+	id_vector strings;
+	id_vector modules;
+	id_vector locations;
+	id_vector stacks;
+	id_vector threads;
 	id_vector path;
 	VECTOR(struct source_frame) frames;
 };
 
-/* Borrows the source, which must not grow meanwhile. Copies its facts, events, times and losses. */
+/* Borrows the source. Copies its facts, events, times and losses. */
 void profile_copy_init(struct profile_copy *copy, const struct profile *source);
 void profile_copy_deinit(struct profile_copy *copy);
+
+/* These are for a source that goes on. The first takes its times, losses and new facts. */
+void profile_copy_update_progress(struct profile_copy *copy);
+/* Takes the state of the modules, and the names of the source's `newly_named`. */
+void profile_copy_update_names(struct profile_copy *copy);
+/* For a collection of the source, just after the names were updated. */
+void profile_copy_visit_source_ids(struct profile_copy *copy, const struct id_visitor *visitor);
+bool profile_copy_has_location(const struct profile_copy *copy, location_id of_source);
 
 /* It replaces each of the source's ids with the copy's. */
 struct id_visitor profile_copy_visitor(struct profile_copy *copy);

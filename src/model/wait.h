@@ -1,7 +1,7 @@
 /* A thread's time off the CPU. Like samples, waits flow past into a sink. */
 #pragma once
 
-#include "model/profile.h"
+#include "model/id_visitor.h"
 
 /* Present if waits were recorded. It says by what means. */
 #define FACT_WAITS "waits"
@@ -66,6 +66,10 @@ static inline bool wait_is_sampled(const struct wait *wait)
 	return wait->weight.blocked != wait->length.blocked ||
 	       wait->weight.runnable != wait->length.runnable;
 }
+
+/* The part of a wait between two times, with its share of the weight. It may have no length. */
+struct wait wait_clip(const struct wait *wait, uint64_t from, uint64_t until);
+void wait_visit_ids(struct wait *wait, const struct id_visitor *visitor);
 
 /* The rest of a thread's life, as the scheduler measured it. One thread's totals add up. */
 struct thread_totals {

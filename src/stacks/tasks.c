@@ -246,6 +246,16 @@ static bool is_gone_unreported(const struct tasks *tasks, const struct task *tas
 	       !procfs_task_goes_on(task->tid);
 }
 
+void tasks_catch_up_with_jits(struct tasks *tasks)
+{
+	map_each(entry, &tasks->processes) {
+		struct process *process = entry->value;
+
+		if (process->jit)
+			jit_names_catch_up(process->jit);
+	}
+}
+
 void tasks_sweep(struct tasks *tasks)
 {
 	LOCAL_VECTOR(int32_t, overdue);
@@ -259,11 +269,6 @@ void tasks_sweep(struct tasks *tasks)
 	}
 	vector_each(tid, &overdue)
 		destroy_task(tasks, map_remove(&tasks->threads, key_of(*tid)));
-	map_each(entry, &tasks->processes) {
-		struct process *process = entry->value;
-
-		if (process->jit)
-			jit_names_catch_up(process->jit);
-	}
+	tasks_catch_up_with_jits(tasks);
 	binaries_sweep(&tasks->binaries, clock_now());
 }

@@ -101,5 +101,8 @@ void tasks_review_mappings(struct tasks *tasks, struct task *task, uint64_t time
 void tasks_rescan(struct tasks *tasks);
 /* Call about twice a second. Frees what exited tasks held, and picks up late JIT names. */
 void tasks_sweep(struct tasks *tasks);
+/* Names the generated code that its runtime has listed since it was sampled. A sweep does so too.
+ */
+void tasks_catch_up_with_jits(struct tasks *tasks);
 /* Processes whose events the kernel has ended, as it does when they run a setuid program. */
 uint64_t tasks_count_escaped(const struct tasks *tasks);

@@ -20,9 +20,11 @@ struct followed {
 	/* A waker writes these two, perhaps while the thread is still leaving its CPU. */
 	__u64 woken_at;
 	struct waker_facts waker;
-	/* A survey writes these two. */
+	/* A survey writes these four. */
 	__u64 reported; /* the start of the last wait that it reported */
 	__u64 is_summed_up;
+	__u64 running_reported;
+	struct wait_parts lost_reported;
 	/* The rest belongs to the thread's own switches. */
 	__u64 since;
 	__u64 ran_from;
@@ -197,8 +199,9 @@ static __always_inline void describe_totals(struct wait_record *record, struct t
 	record->head.pid = thread->pid;
 	record->head.tid = thread->tid;
 	record->facts = (struct wait_facts){
-		.running = thread->running + running,
-		.weight = thread->lost,
+		.running = time_between(thread->running_reported, thread->running + running),
+		.weight = { time_between(thread->lost_reported.blocked, thread->lost.blocked),
+			    time_between(thread->lost_reported.runnable, thread->lost.runnable) },
 		.cpu = thread->cpu,
 	};
 }

@@ -134,8 +134,8 @@ static __always_inline void report_totals(struct task_struct *task, struct follo
 	}
 	describe_totals(record, task, thread, 0);
 	submit(record);
-	thread->running = 0;
-	thread->lost = (struct wait_parts){ 0 };
+	thread->running = thread->running_reported = 0;
+	thread->lost = thread->lost_reported = (struct wait_parts){ 0 };
 }
 
 /* Returns whether the thread is in scope. */
@@ -372,9 +372,9 @@ static __always_inline void survey_wait(struct seq_file *out, struct wait_record
 	__u64 now = time_now();
 	__u64 since = thread->since;
 	struct wait_parts length = measure_wait(thread, now, !task->__state);
+	int is_long = time_between(since, now) >= LONG_WAIT;
 
-	if (control.purpose == SURVEY_LONG &&
-	    (thread->reported == since || time_between(since, now) < LONG_WAIT))
+	if (control.purpose == SURVEY_LONG && (thread->reported == since || !is_long))
 		return;
 	describe_wait(&record->facts, thread, length, length);
 	describe_task(head, task, SAMPLER_WAIT);
@@ -386,8 +386,25 @@ static __always_inline void survey_wait(struct seq_file *out, struct wait_record
 			      (void *)bpf_task_pt_regs(task));
 	/* The thread may have moved on meanwhile. And if `out` is full, this is called again. */
 	if (*(volatile __u64 *)&thread->since == since && is_waiting(thread, task) &&
-	    !bpf_seq_write(out, record, sizeof(*record)))
+	    !bpf_seq_write(out, record, sizeof(*record)) && is_long)
 		thread->reported = since;
+}
+
+/* The thread may be switching on another CPU, so its sums are left alone. */
+static __always_inline void survey_totals(struct seq_file *out, struct wait_record *record,
+					  struct task_struct *task, struct followed *thread,
+					  int runs)
+{
+	describe_totals(record, task, thread,
+			runs && is_in_scope(task, (__u32)task->wake_cpu)
+				? time_between(thread->since, time_now())
+				: 0);
+	if (bpf_seq_write(out, record, sizeof(*record)))
+		return;
+	thread->is_summed_up = control.purpose == SURVEY_END;
+	thread->running_reported += record->facts.running;
+	thread->lost_reported.blocked += record->facts.weight.blocked;
+	thread->lost_reported.runnable += record->facts.weight.runnable;
 }
 
 SEC("iter/task")
@@ -413,15 +430,9 @@ int sonde_survey(struct bpf_iter__task *context)
 	int runs = thread->phase == PHASE_RUNNING ||
 		   (thread->phase == PHASE_UNKNOWN && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu));
 
-	if (!runs && is_waiting(thread, task))
+	if (control.purpose != SURVEY_TOTALS && !runs && is_waiting(thread, task))
 		survey_wait(context->meta->seq, &desk->surveyed, task, thread);
-	if (control.purpose != SURVEY_END)
-		return 0;
-	describe_totals(&desk->surveyed, task, thread,
-			runs && is_in_scope(task, (__u32)task->wake_cpu)
-				? time_between(thread->since, control.end_time)
-				: 0);
-	thread->is_summed_up =
-		!bpf_seq_write(context->meta->seq, &desk->surveyed, sizeof(desk->surveyed));
+	if (control.purpose == SURVEY_END || control.purpose == SURVEY_TOTALS)
+		survey_totals(context->meta->seq, &desk->surveyed, task, thread, runs);
 	return 0;
 }

@@ -16,6 +16,9 @@ enum survey_purpose {
 	SURVEY_BEGIN, /* start to follow the threads that exist */
 	SURVEY_LONG,  /* report each long wait once while it lasts */
 	SURVEY_END,   /* report all waits, and the totals */
+	/* The same in two steps, while the recording goes on: */
+	SURVEY_TOTALS,
+	SURVEY_WAITS,
 };
 
 /* The reader sets this. */

@@ -1,0 +1,30 @@
+/*
+ * The names of a recording's files, as perf gives them: FILE while it is written, and then
+ * FILE.YYYYmmddHHMMSShh. Between the two, while its last names come, it is .FILE.YYYYmmddHHMMSShh.
+ */
+#pragma once
+
+#include "base/output.h"
+#include "base/vector.h"
+
+struct dated_file {
+	char *name;
+	uint64_t inode;
+};
+
+/* All zeroes keeps every file. */
+struct dated_files {
+	uint64_t most;			/* 0 for no limit */
+	uint64_t last_hundredth;	/* since 1970, in the latest name */
+	VECTOR(struct dated_file) kept; /* the oldest first */
+};
+
+void dated_files_deinit(struct dated_files *files);
+
+/* Gives a published file its hidden name, which frees its own for the next. */
+MUST_CHECK struct error *dated_files_set_aside(struct dated_files *files, struct output *output);
+/*
+ * Gives that file its last name, and deletes the oldest one if there are too many. The error's
+ * number is ENOENT if someone else has moved or removed the file.
+ */
+MUST_CHECK struct error *dated_files_reveal(struct dated_files *files, struct output *output);
