@@ -286,6 +286,8 @@ core = static_library(
     'formats/line_cache.c',
     'formats/lines.c',
     'formats/named_frames.c',
+    'formats/perf_data/deferred_chains.c',
+    'formats/perf_data/folder.c',
     'formats/perf_data/metadata.c',
     'formats/perf_data/reader.c',
     'formats/perf_data/record_list.c',

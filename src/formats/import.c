@@ -11,6 +11,7 @@
 #include "formats/ctf/import.h"
 #include "formats/d_json.h"
 #include "formats/decoders.h"
+#include "formats/perf_data/folder.h"
 #include "formats/perf_data/reader.h"
 #include "formats/perf_script.h"
 #include "formats/pprof.h"
@@ -70,7 +71,8 @@ enum format import_detect(struct input *input)
 	decoders_apply(input);
 	struct span start = input_peek(input, BINARY_SAMPLE);
 
-	/* perf too can write a folder. */
+	if (input->failure == EISDIR && perf_folder_enter(input))
+		return FORMAT_PERF_DATA;
 	if (input->failure == EISDIR && faccessat(input->fd, "data.0", F_OK, 0))
 		return FORMAT_CTF;
 	if (!start.size)
@@ -150,13 +152,19 @@ static struct error *refuse(struct input *input)
 	if (input->failure == EBADMSG)
 		return error_create("%s cannot be decompressed; copy it again", input->name);
 	if (input->failure == EISDIR)
-		return error_create("cannot read %s: Is a directory; `perf inject -i %s -o FILE` "
-				    "makes one file of what `perf record --threads` wrote",
-				    input->name, input->name);
+		return error_create(
+			"%s is a folder of `perf record --threads` whose file `data` is missing, "
+			"unreadable or damaged; copy the whole folder again",
+			input->name);
 	if (input->failure)
 		return error_system(input->failure, "cannot read %s", input->name);
 	if (!input_peek(input, 1).size)
 		return error_create("%s is empty; make a recording with `sonde record`",
+				    input->name);
+	if (text_starts_with(text_base_name(input->name), "data.") &&
+	    is_binary(input_peek(input, BINARY_SAMPLE)))
+		return error_create("%s is in no format that Sonde reads; if `perf record "
+				    "--threads` wrote it, name its folder",
 				    input->name);
 	return error_create("%s is not a Sonde recording, perf.data, pprof, D's JSON, or the text "
 			    "of perf script, folded stacks, bcc, bpftrace or DTrace",

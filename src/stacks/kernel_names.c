@@ -100,7 +100,10 @@ struct kernel_names *kernel_names_create_recorded(struct profile *profile,
 	*names = (struct kernel_names){ .profile = profile,
 					.base = kernel.text_start,
 					.is_recorded = true };
-	if (names->base &&
+	read_list(names, kernel.kallsyms);
+	if (!names->base)
+		names->base = names->source_base;
+	if (names->base && !names->source_base &&
 	    (*kernel.build_id ? !strcmp(kernel.build_id, running) : kernel.may_be_running))
 		use_running_kernel(names);
 	if (names->base && !names->source_base)

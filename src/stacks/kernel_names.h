@@ -10,6 +10,7 @@ struct kernel_names *kernel_names_create(struct profile *profile);
 struct recorded_kernel {
 	const char *build_id; /* "" if unknown */
 	uint64_t text_start;  /* 0 if it was hidden */
+	const char *kallsyms; /* the path of a copy that came with the recording, or NULL */
 	bool may_be_running;  /* for want of a build id */
 };
 

@@ -84,29 +84,74 @@ static struct address_list *list_for_mode(struct raw_sample *raw,
 		       : &raw->user_frames;
 }
 
-/* Markers in the list say whose addresses follow. */
-static void split_call_chain(struct perf_sample *sample, struct address_list *part,
-			     struct cursor chain)
+static struct address_list list_addresses(struct cursor words, address_vector *copy)
 {
-	const uint64_t *addresses = (const uint64_t *)chain.next;
-	size_t count = chain.left / WORD;
+	if (!words.is_swapped && (uintptr_t)words.next % WORD == 0)
+		return (struct address_list){ (const uint64_t *)words.next, words.left / WORD };
+	for (copy->count = 0; words.left;)
+		vector_push(copy, cursor_u64(&words));
+	return (struct address_list){ copy->items, copy->count };
+}
 
-	if (chain.is_swapped || (uintptr_t)chain.next % WORD) {
-		for (sample->swapped.count = 0; chain.left;)
-			vector_push(&sample->swapped, cursor_u64(&chain));
-		addresses = sample->swapped.items;
-	}
-	for (size_t start = 0, end = 0; start < count; start = ++end) {
-		while (end < count && addresses[end] < PERF_CONTEXT_MAX)
+/* NULL for the frames of a guest or a hypervisor. */
+static struct address_list *list_for_context(struct raw_sample *raw, uint64_t context)
+{
+	if (context == PERF_CONTEXT_KERNEL)
+		return &raw->kernel_frames;
+	return context == PERF_CONTEXT_USER || context == CONTEXT_USER_DEFERRED ? &raw->user_frames
+										: NULL;
+}
+
+/* Markers in the list say whose addresses follow. */
+static void take_call_chain(struct perf_sample *sample, struct address_list *part,
+			    struct cursor *body)
+{
+	struct address_list chain =
+		list_addresses(take_items(body, cursor_u64(body), WORD), &sample->chain);
+
+	if (chain.count >= 2 && chain.addresses[chain.count - 2] == CONTEXT_USER_DEFERRED)
+		sample->cookie = chain.addresses[--chain.count];
+	for (size_t start = 0, end = 0; start < chain.count; start = ++end) {
+		while (end < chain.count && chain.addresses[end] < PERF_CONTEXT_MAX)
 			end++;
 		if (part && end > start)
-			*part = (struct address_list){ addresses + start, end - start };
-		part = end < count && addresses[end] == PERF_CONTEXT_KERNEL
-			       ? &sample->raw.kernel_frames
-			       : NULL;
-		if (end < count && addresses[end] == PERF_CONTEXT_USER)
-			part = &sample->raw.user_frames;
+			*part = (struct address_list){ chain.addresses + start, end - start };
+		if (end < chain.count)
+			part = list_for_context(&sample->raw, chain.addresses[end]);
 	}
+}
+
+void perf_sample_set_user_frames(struct perf_sample *sample, struct cursor addresses)
+{
+	sample->raw.user_frames = list_addresses(addresses, &sample->user_chain);
+}
+
+/* With `--call-graph lbr`, each branch is a call that has not returned, the innermost first. */
+static void use_branches_as_callers(struct perf_sample *sample, struct cursor branches)
+{
+	address_vector *frames = &sample->user_chain;
+
+	frames->count = 0;
+	vector_push(frames, sample->raw.user_frames.addresses[0]);
+	while (branches.left) {
+		struct cursor branch = cursor_slice(&branches, BRANCH_SIZE);
+
+		/* A caller is looked up one byte before its return address. */
+		vector_push(frames, cursor_u64(&branch) + 1);
+	}
+	sample->raw.user_frames = (struct address_list){ frames->items, frames->count };
+}
+
+static void take_branch_stack(struct perf_sample *sample, uint64_t type, struct cursor *body)
+{
+	uint64_t count = cursor_u64(body);
+
+	take_items(body, type & PERF_SAMPLE_BRANCH_HW_INDEX ? 1 : 0, WORD);
+	struct cursor branches = take_items(body, count, BRANCH_SIZE);
+
+	take_items(body, type & SAMPLE_BRANCH_COUNTERS ? count : 0, WORD);
+	if (type & PERF_SAMPLE_BRANCH_CALL_STACK && branches.left && sample->raw.user_frames.count)
+		use_branches_as_callers(sample, branches);
 }
 
 static void take_stack_copy(struct perf_sample *sample, struct cursor *body)
@@ -128,21 +173,21 @@ static void take_stack_copy(struct perf_sample *sample, struct cursor *body)
 		raw->registers.abi = NULL;
 }
 
-static void take_user_state(struct perf_sample *sample, const struct perf_event_attr *attributes,
-			    struct cursor *body)
+static void take_user_state(struct perf_sample *sample, uint64_t mask, struct cursor *body)
 {
-	if (attributes->sample_type & PERF_SAMPLE_RAW)
-		cursor_bytes(body, cursor_u32(body));
-	if (attributes->sample_type & PERF_SAMPLE_BRANCH_STACK) {
-		uint64_t count = cursor_u64(body);
+	struct cursor ahead = *body;
 
-		cursor_bytes(body, attributes->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX
-					   ? WORD
-					   : 0);
-		take_items(body, count, BRANCH_SIZE);
-	}
-	registers_from_perf(&sample->raw.registers, attributes->sample_regs_user, body);
+	/* The size of any other kind of registers is unknown. */
+	if (cursor_u64(&ahead) > PERF_SAMPLE_REGS_ABI_64)
+		cursor_fail(body);
+	registers_from_perf(&sample->raw.registers, mask, body);
 	take_stack_copy(sample, body);
+}
+
+/* A guest's or a hypervisor's address means nothing in the host's mappings. */
+static bool is_of_host(const struct perf_event_header *header)
+{
+	return (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) <= PERF_RECORD_MISC_USER;
 }
 
 static uint64_t take_if(struct cursor *body, uint64_t is_present, uint64_t otherwise)
@@ -160,8 +205,11 @@ bool perf_sample_decode(struct perf_sample *sample, const struct perf_event_attr
 	raw->kernel_frames.count = 0;
 	raw->user_frames.count = 0;
 	raw->registers.abi = NULL;
+	sample->cookie = 0;
 	take_if(&body, parts & PERF_SAMPLE_IDENTIFIER, 0);
 	sample->address = take_if(&body, parts & PERF_SAMPLE_IP, 0);
+	if (!is_of_host(header))
+		sample->address = 0;
 	raw->pid = parts & PERF_SAMPLE_TID ? (int32_t)cursor_u32(&body) : -1;
 	raw->tid = parts & PERF_SAMPLE_TID ? (int32_t)cursor_u32(&body) : -1;
 	raw->time = take_if(&body, parts & PERF_SAMPLE_TIME, 0);
@@ -178,14 +226,32 @@ bool perf_sample_decode(struct perf_sample *sample, const struct perf_event_attr
 	if (parts & PERF_SAMPLE_READ)
 		sample->counters = take_counters(&body, attributes->read_format);
 	if (parts & PERF_SAMPLE_CALLCHAIN)
-		split_call_chain(sample, list_for_mode(raw, header),
-				 take_items(&body, cursor_u64(&body), WORD));
+		take_call_chain(sample, is_of_host(header) ? list_for_mode(raw, header) : NULL,
+				&body);
+	sample->payload = parts & PERF_SAMPLE_RAW ? cursor_slice(&body, cursor_u32(&body))
+						  : (struct cursor){ 0 };
+	if (parts & PERF_SAMPLE_BRANCH_STACK)
+		take_branch_stack(sample, attributes->branch_sample_type, &body);
 	if (is_native && (parts & user_state) == user_state)
-		take_user_state(sample, attributes, &body);
+		take_user_state(sample, attributes->sample_regs_user, &body);
 	if (parts & PERF_SAMPLE_IP && !raw->kernel_frames.count && !raw->user_frames.count &&
 	    (!raw->registers.abi || list_for_mode(raw, header) == &raw->kernel_frames))
 		*list_for_mode(raw, header) = (struct address_list){ &sample->address, 1 };
 	return !body.failed;
+}
+
+bool perf_sample_decode_off_cpu(struct perf_sample *sample)
+{
+	struct cursor payload = sample->payload;
+	struct raw_sample *raw = &sample->raw;
+
+	raw->pid = (int32_t)cursor_u32(&payload);
+	raw->tid = (int32_t)cursor_u32(&payload);
+	raw->period = cursor_u64(&payload);
+	raw->kernel_frames.count = 0;
+	raw->user_frames.count = 0;
+	take_call_chain(sample, &raw->user_frames, &payload);
+	return !payload.failed;
 }
 
 static void take_file_identity(struct perf_mapping *mapping, const struct perf_event_header *header,

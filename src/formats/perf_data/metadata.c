@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "kernel/event_names.h"
 #include "model/recording_format.h"
+#include "stacks/perf_records.h"
 
 enum feature {
 	FEATURE_BUILD_IDS = 2,
@@ -15,6 +16,7 @@ enum feature {
 	FEATURE_CPU_MODEL = 8,
 	FEATURE_COMMAND_LINE = 11,
 	FEATURE_EVENTS,
+	FEATURE_GROUPS = 17,
 };
 
 #define BUILD_ID_SIZE 20
@@ -131,6 +133,18 @@ const char *perf_metadata_build_id(const struct perf_metadata *metadata, const c
 	return found ? found : "";
 }
 
+bool perf_metadata_is_off_cpu(const struct perf_metadata *metadata, size_t event)
+{
+	const struct perf_event_attr *attributes = &metadata->attributes.items[event];
+	const struct profile *profile = metadata->profile;
+
+	return attributes->type == PERF_TYPE_SOFTWARE &&
+	       attributes->config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       attributes->sample_type & PERF_SAMPLE_RAW &&
+	       text_starts_with(strings_get(&profile->strings, profile->events.items[event].name),
+				"offcpu-time");
+}
+
 static const char *take_text(struct cursor *contents)
 {
 	struct cursor padded = cursor_slice(contents, cursor_u32(contents));
@@ -156,6 +170,29 @@ static void read_event_names(struct perf_metadata *metadata, struct cursor conte
 
 		rename_event(metadata, i, take_text(&contents));
 		cursor_bytes(&contents, id_count * sizeof(uint64_t));
+	}
+}
+
+/* If one event of a group asks for branch counters, the branches of all its events have them. */
+static void read_groups(struct perf_metadata *metadata, struct cursor contents)
+{
+	struct perf_event_attr *events = metadata->attributes.items;
+	size_t end = 0;
+
+	for (uint32_t count = cursor_u32(&contents); count && contents.left; count--) {
+		uint64_t counters = 0;
+
+		take_text(&contents);
+		size_t leader = cursor_u32(&contents);
+		size_t members = cursor_u32(&contents);
+
+		if (leader < end || leader + members > metadata->attributes.count)
+			return;
+		end = leader + members;
+		for (size_t i = leader; i < end; i++)
+			counters |= events[i].branch_sample_type & SAMPLE_BRANCH_COUNTERS;
+		for (size_t i = leader; i < end; i++)
+			events[i].branch_sample_type |= counters;
 	}
 }
 
@@ -192,6 +229,8 @@ void perf_metadata_add_feature(struct perf_metadata *metadata, uint64_t feature,
 		read_command_line(metadata->profile, contents);
 	else if (feature == FEATURE_EVENTS)
 		read_event_names(metadata, contents);
+	else if (feature == FEATURE_GROUPS)
+		read_groups(metadata, contents);
 	while (feature == FEATURE_BUILD_IDS && perf_take_record(&contents, &header, &body))
 		add_build_id(metadata, &header, body);
 }
@@ -230,4 +269,28 @@ void perf_metadata_add_record(struct perf_metadata *metadata,
 
 		rename_event(metadata, event, cursor_string(&ahead));
 	}
+}
+
+static struct error *check_bits(const char *name, const char *field, uint64_t unknown)
+{
+	if (!unknown)
+		return NULL;
+	return error_create("%s is damaged, or its samples have a part that this Sonde does not "
+			    "know (bit %d of %s); "
+			    "use a later Sonde, or give it the output of `perf script`",
+			    name, __builtin_ctzll(unknown), field);
+}
+
+struct error *perf_metadata_check(const struct perf_metadata *metadata, const char *name)
+{
+	vector_each(event, &metadata->attributes) {
+		TRY(check_bits(name, "sample_type", event->sample_type & ~KNOWN_SAMPLE_TYPES));
+		if (event->sample_type & PERF_SAMPLE_READ)
+			TRY(check_bits(name, "read_format",
+				       event->read_format & ~KNOWN_READ_FORMATS));
+		if (event->sample_type & PERF_SAMPLE_BRANCH_STACK)
+			TRY(check_bits(name, "branch_sample_type",
+				       event->branch_sample_type & ~KNOWN_BRANCH_SAMPLE_TYPES));
+	}
+	return NULL;
 }

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "base/cursor.h"
+#include "base/error.h"
 #include "base/map.h"
 #include "model/profile.h"
 
@@ -18,14 +19,18 @@ enum {
 	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED,
 	RECORD_COMPRESSED_ALIGNED = 83,
-	RECORD_LAST_KNOWN,
+	RECORD_LAST_KNOWN = 86,
 };
+
+/* The header of a folder has this feature. The records are in the files beside it. */
+#define FEATURE_DIR_FORMAT 24
 
 struct perf_metadata {
 	struct profile *profile; /* has an event for each of the attributes */
 	VECTOR(struct perf_event_attr) attributes;
 	struct map events_by_id; /* the values are indexes plus one, not pointers */
 	struct map build_ids;	 /* from a path's string id to the text */
+	const char *kallsyms;	 /* the path of the copy that --kcore made, or NULL */
 };
 
 void perf_metadata_deinit(struct perf_metadata *metadata);
@@ -39,6 +44,10 @@ void perf_metadata_add_feature(struct perf_metadata *metadata, uint64_t feature,
 void perf_metadata_add_record(struct perf_metadata *metadata,
 			      const struct perf_event_header *header, struct cursor body);
 
+/* Fails if samples have parts that Sonde does not know. `name` is the file's. */
+MUST_CHECK struct error *perf_metadata_check(const struct perf_metadata *metadata,
+					     const char *name);
+
 /* The first event if the id is not known. There must be one. */
 static inline uint16_t perf_metadata_event(const struct perf_metadata *metadata, uint64_t id)
 {
@@ -46,6 +55,9 @@ static inline uint16_t perf_metadata_event(const struct perf_metadata *metadata,
 
 	return (uint16_t)(found ? found - 1 : 0);
 }
+
+/* Whether the event is that of `perf record --off-cpu`, with its samples in their payloads. */
+bool perf_metadata_is_off_cpu(const struct perf_metadata *metadata, size_t event);
 
 /* In hex; "" if it is not known. */
 const char *perf_metadata_build_id(const struct perf_metadata *metadata, const char *path);

@@ -9,6 +9,7 @@
 
 #include "base/message.h"
 #include "base/text.h"
+#include "formats/perf_data/folder.h"
 #include "formats/perf_data/replay.h"
 
 #define MAGIC "PERFILE2"
@@ -22,6 +23,7 @@ struct file {
 	struct span bytes;
 	bool is_swapped;
 	bool is_cut;
+	bool heads_folder;
 };
 
 bool perf_data_claims(struct span start)
@@ -76,6 +78,9 @@ static struct cursor read_file_header(struct file *file, struct cursor header,
 
 		perf_metadata_add_event(metadata, attributes, take_section(file, &events));
 	}
+	struct cursor features = header;
+
+	file->heads_folder = cursor_u64(&features) >> FEATURE_DIR_FORMAT & 1;
 	/* perf fills in the size and adds the features as it ends. */
 	if (data_size)
 		read_features(file, header, data_offset + data_size, metadata);
@@ -84,7 +89,7 @@ static struct cursor read_file_header(struct file *file, struct cursor header,
 }
 
 static void report_gaps(const char *name, const struct record_list *list, bool is_cut,
-			uint64_t broken_samples)
+			struct replay_gaps gaps)
 {
 	if (is_cut)
 		message("%s is unfinished, cut short or damaged; the records before that point are "
@@ -93,24 +98,62 @@ static void report_gaps(const char *name, const struct record_list *list, bool i
 	if (list->unknown_records)
 		message("%s: skipped %" PRIu64 " record%s of kinds that Sonde does not know", name,
 			list->unknown_records, text_plural(list->unknown_records));
-	if (broken_samples)
-		message("%s: skipped %" PRIu64 " damaged sample%s", name, broken_samples,
-			text_plural(broken_samples));
+	if (gaps.broken_samples)
+		message("%s: skipped %" PRIu64 " damaged sample%s", name, gaps.broken_samples,
+			text_plural(gaps.broken_samples));
+	if (gaps.missing_chains)
+		message("%s lacks the deferred user frames of %" PRIu64
+			" sample%s, as when a thread calls exec "
+			"or is in the kernel at the end; record without `defer` to keep them",
+			name, gaps.missing_chains, text_plural(gaps.missing_chains));
+	if (gaps.has_foreign_stacks)
+		message("%s has stack copies of another kind of CPU, so user callers are missing; "
+			"give Sonde the output of `perf script`",
+			name);
 	if (list->has_hardware_trace)
 		message("%s holds a hardware trace, which Sonde does not decode; `perf inject "
 			"--itrace=i --strip` turns it into samples",
 			name);
 }
 
+static const char *call_graph_of(const struct perf_event_attr *attributes)
+{
+	if (attributes->sample_type & PERF_SAMPLE_STACK_USER)
+		return "dwarf";
+	return attributes->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK ? "lbr" : "fp";
+}
+
 static void note_call_graphs(const struct perf_metadata *metadata)
 {
-	vector_each(attributes, &metadata->attributes) {
-		if (attributes->sample_type & PERF_SAMPLE_CALLCHAIN &&
+	for (size_t i = 0; i < metadata->attributes.count; i++) {
+		const struct perf_event_attr *attributes = &metadata->attributes.items[i];
+
+		if ((attributes->sample_type & PERF_SAMPLE_CALLCHAIN ||
+		     perf_metadata_is_off_cpu(metadata, i)) &&
 		    !profile_fact(metadata->profile, FACT_CALL_GRAPH))
 			profile_add_fact(metadata->profile, FACT_CALL_GRAPH, "%s",
-					 attributes->sample_type & PERF_SAMPLE_STACK_USER ? "dwarf"
-											  : "fp");
+					 call_graph_of(attributes));
 	}
+}
+
+static struct error *add_folder(struct record_list *list, struct perf_folder *folder,
+				struct perf_metadata *metadata, struct input *input)
+{
+	TRY(perf_folder_load(folder));
+	/* `perf inject` makes one file of a folder, and may leave the feature set. */
+	if (!folder->files.count && !list->has_samples)
+		return error_create(
+			"%s is only the header of what `perf record --threads` wrote; name the "
+			"whole folder, with data.0 and the files after it",
+			input->name);
+	vector_each(file, &folder->files) {
+		input->total += file->records.size;
+		record_list_add(list,
+				(struct cursor){ file->records.data, file->records.size,
+						 .is_swapped = list->is_swapped },
+				metadata, input);
+	}
+	return NULL;
 }
 
 struct error *perf_data_read(const struct import *import)
@@ -118,22 +161,29 @@ struct error *perf_data_read(const struct import *import)
 	CLEANUP(perf_metadata_deinit)
 	struct perf_metadata metadata = { .profile = import->profile };
 	struct file file = { .bytes = input_whole(import->input) };
-	CLEANUP(record_list_deinit) struct record_list list;
+	CLEANUP(record_list_deinit) struct record_list list = { 0 };
+	CLEANUP(perf_folder_deinit) struct perf_folder folder;
 
-	file.is_swapped = file.bytes.data[0] == SWAPPED_MAGIC[0];
+	perf_folder_init(&folder, import->input->name);
+	metadata.kallsyms = folder.kallsyms;
+	file.is_swapped = file.bytes.size && file.bytes.data[0] == SWAPPED_MAGIC[0];
 	struct cursor header = part_of(&file, MAGIC_SIZE, UINT64_MAX);
 	uint64_t header_size = cursor_u64(&header);
 
-	record_list_init(&list,
-			 header_size == PIPE_HEADER_SIZE
-				 ? header
-				 : read_file_header(&file, header, &metadata),
-			 &metadata, import->input);
+	record_list_add(&list,
+			header_size == PIPE_HEADER_SIZE
+				? header
+				: read_file_header(&file, header, &metadata),
+			&metadata, import->input);
+	if (file.heads_folder && metadata.attributes.count)
+		TRY(add_folder(&list, &folder, &metadata, import->input));
 	TRY(import_check_limits(import->input));
 	if (!metadata.attributes.count)
 		return error_create("%s is a perf.data that is cut off or damaged before its first "
 				    "event; copy or record it again",
 				    import->input->name);
+	TRY(perf_metadata_check(&metadata, import->input->name));
+	record_list_sort(&list);
 	note_call_graphs(&metadata);
 	report_gaps(import->input->name, &list, file.is_cut || list.is_cut,
 		    perf_data_replay(import, &metadata, &list));

@@ -5,31 +5,35 @@
 #include "stacks/perf_records.h"
 
 #define UNPACK_STEP MIB
-#define LAST_KNOWN_KERNEL_RECORD PERF_RECORD_AUX_OUTPUT_HW_ID
+#define LAST_KNOWN_KERNEL_RECORD RECORD_CALLCHAIN_DEFERRED
 
 struct lister {
 	struct record_list *list;
 	struct perf_metadata *metadata;
 	struct input *input;
 	ZSTD_DStream *decompressor;
+	struct buffer unpacked;
+	bool is_stream_damaged;
 	uint64_t latest_time;
 };
 
-uint16_t record_event(const struct perf_metadata *metadata, const struct perf_event_header *header,
-		      struct cursor body)
+bool record_event(const struct perf_metadata *metadata, const struct perf_event_header *header,
+		  struct cursor body, uint16_t *event)
 {
-	/* perf sees to it that all events have their id in one place. */
-	return metadata->attributes.count == 1
-		       ? 0
-		       : perf_metadata_event(
-				 metadata,
-				 perf_record_event_id(metadata->attributes.items, header, body));
+	/* perf sees to it that all events have their id in one place. Records that it makes up have
+	 * 0. */
+	uint64_t id = metadata->attributes.count == 1
+			      ? 0
+			      : perf_record_event_id(metadata->attributes.items, header, body);
+
+	*event = id ? perf_metadata_event(metadata, id) : 0;
+	return *event || !id || map_get(&metadata->events_by_id, id);
 }
 
-/* All compressed records are pieces of one stream, and a record may span two of them. */
+/* A file's compressed records are pieces of one stream, and a record may span two of them. */
 static void unpack(struct lister *lister, struct cursor packed)
 {
-	struct buffer *unpacked = &lister->list->unpacked;
+	struct buffer *unpacked = &lister->unpacked;
 	ZSTD_inBuffer in = { packed.next, packed.left, 0 };
 	ZSTD_outBuffer out;
 
@@ -37,12 +41,14 @@ static void unpack(struct lister *lister, struct cursor packed)
 		lister->decompressor = ZSTD_createDStream();
 	do {
 		out = (ZSTD_outBuffer){ buffer_room(unpacked, UNPACK_STEP), UNPACK_STEP, 0 };
-		if (lister->list->is_cut || !input_may_take(lister->input, unpacked->size) ||
+		if (lister->is_stream_damaged || packed.failed ||
+		    !input_may_take(lister->input, lister->list->unpacked_size) ||
 		    ZSTD_isError(ZSTD_decompressStream(lister->decompressor, &out, &in))) {
-			lister->list->is_cut = true;
+			lister->is_stream_damaged = true;
 			return;
 		}
 		unpacked->size += out.pos;
+		lister->list->unpacked_size += out.pos;
 	} while (in.pos < in.size || out.pos == out.size);
 }
 
@@ -72,8 +78,10 @@ static void take_tool_record(struct lister *lister, const struct perf_event_head
 static void add_kernel_record(struct lister *lister, const struct perf_event_header *header,
 			      struct cursor body)
 {
-	const struct perf_event_attr *attributes =
-		&lister->metadata->attributes.items[record_event(lister->metadata, header, body)];
+	uint16_t event;
+
+	record_event(lister->metadata, header, body, &event);
+	const struct perf_event_attr *attributes = &lister->metadata->attributes.items[event];
 	uint64_t time = perf_record_time(attributes, header, body);
 
 	/* Where only samples have times, the order in the file is all that there is to go by. */
@@ -82,6 +90,8 @@ static void add_kernel_record(struct lister *lister, const struct perf_event_hea
 					      time != UINT64_MAX
 				      ? time
 				      : lister->latest_time;
+	lister->list->has_samples |= header->type == PERF_RECORD_SAMPLE;
+	lister->list->has_deferred_chains |= header->type == RECORD_CALLCHAIN_DEFERRED;
 	vector_push(&lister->list->records, { lister->latest_time, body.next - sizeof(*header) });
 }
 
@@ -113,7 +123,7 @@ static size_t run_end(const struct listed_record *records, size_t start, size_t 
 
 /* perf writes one CPU's buffer after another, so there are long sorted runs. The merge is stable.
  */
-static void sort_by_time(struct record_list *list)
+void record_list_sort(struct record_list *list)
 {
 	size_t count = list->records.count;
 	struct listed_record *spare = NULL;
@@ -142,24 +152,27 @@ static void sort_by_time(struct record_list *list)
 	free(spare);
 }
 
-void record_list_init(struct record_list *list, struct cursor data, struct perf_metadata *metadata,
-		      struct input *input)
+void record_list_add(struct record_list *list, struct cursor data, struct perf_metadata *metadata,
+		     struct input *input)
 {
 	struct lister lister = { .list = list, .metadata = metadata, .input = input };
 
-	*list = (struct record_list){ .is_swapped = data.is_swapped };
+	list->is_swapped = data.is_swapped;
 	list_records(&lister, data, false);
 	list_records(&lister,
-		     (struct cursor){ .next = (const uint8_t *)list->unpacked.data,
-				      .left = input->refusal ? 0 : list->unpacked.size,
+		     (struct cursor){ .next = (const uint8_t *)lister.unpacked.data,
+				      .left = input->refusal ? 0 : lister.unpacked.size,
 				      .is_swapped = data.is_swapped },
 		     true);
+	list->is_cut |= lister.is_stream_damaged;
+	vector_push(&list->unpacked, lister.unpacked);
 	ZSTD_freeDStream(lister.decompressor);
-	sort_by_time(list);
 }
 
 void record_list_deinit(struct record_list *list)
 {
 	vector_deinit(&list->records);
-	buffer_deinit(&list->unpacked);
+	vector_each(buffer, &list->unpacked)
+		buffer_deinit(buffer);
+	vector_deinit(&list->unpacked);
 }

@@ -12,16 +12,23 @@ struct listed_record {
 
 struct record_list {
 	VECTOR(struct listed_record) records;
-	struct buffer unpacked;
+	VECTOR(struct buffer) unpacked; /* one for each file */
+	size_t unpacked_size;
 	bool is_swapped;
 	bool is_cut;
 	bool has_hardware_trace;
+	bool has_samples;
+	bool has_deferred_chains;
 	uint64_t unknown_records;
 };
 
-/* Borrows `data`. perf's own records go to `metadata` on the way. */
-void record_list_init(struct record_list *list, struct cursor data, struct perf_metadata *metadata,
-		      struct input *input);
+/*
+ * Adds the records of one file, and borrows `data`. perf's own records go to `metadata` on the way.
+ * `input` sets the limit on what is unpacked. A list starts as all zeroes.
+ */
+void record_list_add(struct record_list *list, struct cursor data, struct perf_metadata *metadata,
+		     struct input *input);
+void record_list_sort(struct record_list *list);
 void record_list_deinit(struct record_list *list);
 
 static inline struct cursor record_list_open(const struct record_list *list,
@@ -37,6 +44,7 @@ static inline struct cursor record_list_open(const struct record_list *list,
 	return body;
 }
 
-/* The event that wrote a record. */
-uint16_t record_event(const struct perf_metadata *metadata, const struct perf_event_header *header,
-		      struct cursor body);
+/* The event that wrote a record. False, with the first event, if the record names none that is
+ * known. */
+bool record_event(const struct perf_metadata *metadata, const struct perf_event_header *header,
+		  struct cursor body, uint16_t *event);

@@ -4,14 +4,20 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "formats/perf_data/deferred_chains.h"
 #include "stacks/perf_records.h"
 #include "symbols/module_files.h"
 
 /* After this many exits, what the exited tasks held is freed. */
 #define EXITS_IN_A_SWEEP 4096
+/* perf's filter dropped these samples on purpose. */
+#define MISC_LOST_SAMPLES_BPF 0x8000
+/* `perf record --off-cpu` ends with its totals, and gives them times from here on. */
+#define OFF_CPU_TIMESTAMP (UINT64_MAX << 32)
 
 struct counter {
 	uint64_t id;
+	int64_t tid; /* an inherited counter is read for each thread; else 0 */
 	uint64_t value;
 };
 
@@ -21,8 +27,10 @@ struct replay {
 	struct resolver resolver;
 	struct perf_sample sample;
 	TABLE(struct counter) counters;
+	struct deferred_chains chains;
+	size_t position; /* in the list of records */
 	bool is_native;
-	uint64_t broken_samples;
+	struct replay_gaps gaps;
 	uint64_t exits;
 	uint64_t lost_by_rings;
 	uint64_t lost_by_events;
@@ -44,6 +52,7 @@ static void start_kernel(struct replay *replay, const struct perf_mapping *mappi
 				    ? build_id
 				    : perf_metadata_build_id(replay->metadata, KERNEL_MODULE_PATH),
 		.text_start = mapping->range.offset ? mapping->range.offset : mapping->range.start,
+		.kallsyms = replay->metadata->kallsyms,
 		.may_be_running = replay->resolver.tasks.binaries.origin.is_this_machine,
 	};
 
@@ -59,7 +68,8 @@ static void apply_mapping(struct replay *replay, const struct perf_event_header 
 	struct perf_mapping mapping;
 	LOCAL_BUFFER(build_id);
 
-	if (header->misc & PERF_RECORD_MISC_MMAP_DATA ||
+	/* The higher modes are those of guests. */
+	if (header->misc & PERF_RECORD_MISC_MMAP_DATA || mode > PERF_RECORD_MISC_USER ||
 	    !perf_mapping_decode(&mapping, header, body))
 		return;
 	text_append_hex(&build_id, mapping.build_id);
@@ -82,8 +92,10 @@ static void deliver(const struct replay *replay, const struct sample *sample)
 }
 
 /* A sample that reads counters stands for one sample of each counter that has advanced. */
-static void deliver_counters(struct replay *replay, struct sample sample, uint64_t format)
+static void deliver_counters(struct replay *replay, struct sample sample,
+			     const struct perf_event_attr *attributes)
 {
+	uint64_t format = attributes->read_format;
 	size_t times_size = sizeof(uint64_t) *
 			    (size_t)__builtin_popcountll(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
 								   PERF_FORMAT_TOTAL_TIME_RUNNING));
@@ -95,8 +107,10 @@ static void deliver_counters(struct replay *replay, struct sample sample, uint64
 		uint64_t value = cursor_u64(words);
 
 		cursor_bytes(words, is_group ? 0 : times_size);
-		struct counter key = { .id = cursor_u64(words) };
-		uint32_t index = table_intern(&replay->counters, &key, sizeof(key.id));
+		struct counter key = { cursor_u64(words),
+				       .tid = attributes->inherit ? replay->sample.raw.tid : 0 };
+		uint32_t index =
+			table_intern(&replay->counters, &key, offsetof(struct counter, value));
 
 		cursor_bytes(words, format & PERF_FORMAT_LOST ? sizeof(uint64_t) : 0);
 		sample.event = perf_metadata_event(replay->metadata, key.id);
@@ -120,21 +134,57 @@ static void keep_innermost(struct perf_sample *sample)
 	raw->user_frames.count = MIN(raw->user_frames.count, 1 - raw->kernel_frames.count);
 }
 
+static bool decode_sample(struct replay *replay, const struct perf_event_header *header,
+			  struct cursor body)
+{
+	const struct perf_metadata *metadata = replay->metadata;
+	struct perf_sample *sample = &replay->sample;
+
+	return record_event(metadata, header, body, &sample->raw.event) &&
+	       perf_sample_decode(sample, &metadata->attributes.items[sample->raw.event], header,
+				  body, replay->is_native) &&
+	       (!perf_metadata_is_off_cpu(metadata, sample->raw.event) ||
+		perf_sample_decode_off_cpu(sample));
+}
+
+/* False if its user frames were deferred, and never came. */
+static bool join_deferred_chain(struct replay *replay)
+{
+	struct perf_sample *sample = &replay->sample;
+
+	if (!sample->cookie)
+		return true;
+	const struct deferred_chain *chain = deferred_chains_find(
+		&replay->chains, sample->cookie, sample->raw.tid, replay->position);
+
+	if (!chain || !chain->addresses.left) {
+		replay->gaps.missing_chains++;
+		return false;
+	}
+	perf_sample_set_user_frames(sample, chain->addresses);
+	return true;
+}
+
 static void apply_sample(struct replay *replay, const struct perf_event_header *header,
 			 struct cursor body)
 {
 	struct raw_sample *raw = &replay->sample.raw;
+	bool is_flat = replay->resolver.tasks.binaries.origin.merges_functions;
 
-	raw->event = record_event(replay->metadata, header, body);
-	const struct perf_event_attr *attributes = &replay->metadata->attributes.items[raw->event];
-
-	if (!perf_sample_decode(&replay->sample, attributes, header, body, replay->is_native)) {
-		replay->broken_samples++;
+	if (!decode_sample(replay, header, body)) {
+		replay->gaps.broken_samples++;
 		return;
 	}
+	const struct perf_event_attr *attributes = &replay->metadata->attributes.items[raw->event];
+	bool lacks_user_frames = !is_flat && !join_deferred_chain(replay);
+
+	replay->gaps.has_foreign_stacks |=
+		!is_flat && !replay->is_native && attributes->sample_type & PERF_SAMPLE_STACK_USER;
+	if (raw->time >= OFF_CPU_TIMESTAMP)
+		raw->time = replay->import->profile->end_time;
 	if (raw->kernel_frames.count && !replay->resolver.kernel)
 		start_kernel(replay, &(struct perf_mapping){ 0 }, "");
-	if (replay->resolver.tasks.binaries.origin.merges_functions)
+	if (is_flat)
 		keep_innermost(&replay->sample);
 	struct sample sample = resolver_resolve(&replay->resolver, raw);
 
@@ -142,11 +192,11 @@ static void apply_sample(struct replay *replay, const struct perf_event_header *
 	if (raw->registers.abi && !raw->user_frames.count)
 		replay->import->profile->has_unjudged_stacks = false;
 	else
-		sample.cut = CUT_NONE;
+		sample.cut = lacks_user_frames ? CUT_UNREADABLE : CUT_NONE;
 	replay->import->profile->lacks_cpus |= !(attributes->sample_type & PERF_SAMPLE_CPU);
 	profile_include_time(replay->import->profile, sample.time);
 	if (attributes->sample_type & PERF_SAMPLE_READ && attributes->read_format & PERF_FORMAT_ID)
-		deliver_counters(replay, sample, attributes->read_format);
+		deliver_counters(replay, sample, attributes);
 	else
 		deliver(replay, &sample);
 }
@@ -166,7 +216,8 @@ static void apply(struct replay *replay, const struct perf_event_header *header,
 		replay->lost_by_rings += cursor_u64(&body);
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
-		replay->lost_by_events += cursor_u64(&body);
+		if (!(header->misc & MISC_LOST_SAMPLES_BPF))
+			replay->lost_by_events += cursor_u64(&body);
 		break;
 	case PERF_RECORD_THROTTLE:
 		replay->import->profile->losses[LOSS_THROTTLES]++;
@@ -178,8 +229,9 @@ static void apply(struct replay *replay, const struct perf_event_header *header,
 	}
 }
 
-uint64_t perf_data_replay(const struct import *import, const struct perf_metadata *metadata,
-			  const struct record_list *list)
+struct replay_gaps perf_data_replay(const struct import *import,
+				    const struct perf_metadata *metadata,
+				    const struct record_list *list)
 {
 	const size_t records_between_exchanges = 4096;
 	struct replay replay = { .import = import, .metadata = metadata };
@@ -202,11 +254,13 @@ uint64_t perf_data_replay(const struct import *import, const struct perf_metadat
 				     !profile_fact(profile, FACT_CALL_GRAPH)),
 		.root = import->search.root,
 	};
-	for (size_t i = 0; i < list->records.count; i++) {
-		struct cursor body = record_list_open(list, &list->records.items[i], &header);
+	deferred_chains_init(&replay.chains, metadata, list);
+	for (; replay.position < list->records.count; replay.position++) {
+		struct cursor body =
+			record_list_open(list, &list->records.items[replay.position], &header);
 
 		apply(&replay, &header, body);
-		if (i % records_between_exchanges == 0)
+		if (replay.position % records_between_exchanges == 0)
 			name_worker_exchange(replay.resolver.names, 0);
 	}
 	while (!name_worker_exchange(replay.resolver.names, SECOND))
@@ -217,5 +271,6 @@ uint64_t perf_data_replay(const struct import *import, const struct perf_metadat
 	resolver_deinit(&replay.resolver);
 	perf_sample_deinit(&replay.sample);
 	table_deinit(&replay.counters);
-	return replay.broken_samples;
+	deferred_chains_deinit(&replay.chains);
+	return replay.gaps;
 }

@@ -4,6 +4,12 @@
 #include "formats/import.h"
 #include "formats/perf_data/record_list.h"
 
-/* Returns the number of samples that were not whole. */
-uint64_t perf_data_replay(const struct import *import, const struct perf_metadata *metadata,
-			  const struct record_list *list);
+struct replay_gaps {
+	uint64_t broken_samples;
+	uint64_t missing_chains; /* samples whose deferred call chain never came */
+	bool has_foreign_stacks; /* copies that cannot be unwound here */
+};
+
+struct replay_gaps perf_data_replay(const struct import *import,
+				    const struct perf_metadata *metadata,
+				    const struct record_list *list);
