@@ -164,6 +164,7 @@ core = static_library(
     'capture/target.c',
     'capture/task_events.c',
     'capture/target_monitor.c',
+    'capture/thread_counters.c',
     'capture/thread_listing.c',
     'capture/unwind_batch.c',
     'dtrace/arithmetic.c',

@@ -9,6 +9,8 @@
 
 enum {
 	OPTION_DURATION = LONG_ONLY,
+	OPTION_PER_THREAD,
+	OPTION_INTERVAL_COUNT,
 };
 
 struct arguments {
@@ -18,11 +20,14 @@ struct arguments {
 
 static const struct option_spec specs[] = {
 	{ 'e', "event", "EVENT,...", "what to count; {a,b} keeps events together", NULL },
-	{ 'd', "detailed", NULL, "add the first-level and last-level caches", NULL },
+	{ 'd', "detailed", NULL, "add the caches; twice, the TLBs; thrice, prefetches", NULL },
 	{ 'r', "repeat", "N", "run the command N times, and show the spread", NULL },
 	{ 'I', "interval-print", "MS", "print the counts of each interval", NULL },
+	{ OPTION_INTERVAL_COUNT, "interval-count", "N", "stop after N intervals", NULL },
 	{ 'A', "no-aggr", NULL, "a row for each CPU; with -a, -C or -G", NULL },
 	{ 'A', "per-cpu", NULL, NULL, NULL },
+	{ OPTION_PER_THREAD, "per-thread", NULL, "a row for each thread; not with -a, -C or -G",
+	  NULL },
 	{ 'D', "delay", "MS", "start counting after this long", NULL },
 	{ OPTION_DURATION, "duration", "SECONDS", "stop after this long", NULL },
 	{ 'x', "field-separator", "SEP", "print separated values", NULL },
@@ -50,6 +55,10 @@ static struct error *apply(void *context, int id, const char *value)
 			return option_wrong("-I", value, "milliseconds, such as 1000");
 		plan->interval *= MILLISECOND;
 		return NULL;
+	case OPTION_INTERVAL_COUNT:
+		return parse_unsigned(value, &plan->most_intervals)
+			       ? NULL
+			       : option_wrong("--interval-count", value, "a number, such as 10");
 	case 'D':
 		if (!parse_unsigned(value, &plan->delay) || plan->delay > LONGEST_MILLISECONDS)
 			return option_wrong("-D", value, "milliseconds, such as 500");
@@ -65,7 +74,8 @@ static struct error *apply(void *context, int id, const char *value)
 		plan->writes_to_stderr = TEXT_IS_ANY(value, "/dev/stderr", "/dev/fd/2");
 		return NULL;
 	default:
-		plan->is_detailed |= id == 'd';
+		plan->detail += id == 'd';
+		plan->by_thread |= id == OPTION_PER_THREAD;
 		plan->by_cpu |= id == 'A';
 		plan->style.is_json |= id == 'j';
 		return NULL;
@@ -79,6 +89,15 @@ static struct error *check(const struct counting_plan *plan)
 				   "-u USER, -C CPUS, -G CGROUP or -a");
 	if (plan->by_cpu && !target_is_cpu_wide(&plan->target))
 		return error_usage("-A needs whole CPUs; add -a, -C CPUS or -G CGROUP");
+	if (plan->by_thread && target_is_cpu_wide(&plan->target))
+		return option_refuse("--per-thread with -a, -C or -G",
+				     "counts each thread of the machine; name the threads with -p, "
+				     "-t or -u, or use `sonde top -s pid`");
+	if (plan->most_intervals && !plan->interval)
+		return error_usage("--interval-count needs -I");
+	if (plan->by_thread && plan->runs > 1)
+		return error_usage(
+			"--per-thread does not go with -r, since each run has other threads");
 	if (plan->runs > 1 && (plan->interval || (!plan->target.command && !plan->duration)))
 		return error_usage("-r needs a command or --duration, and does not go with -I");
 	return plan->style.separator && plan->style.is_json

@@ -6,19 +6,29 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "capture/counters.h"
 #include "capture/sampling.h"
+#include "capture/thread_counters.h"
 #include "kernel/own_limits.h"
 #include "live/run.h"
 
 #define SOFTWARE_EVENTS "context-switches,cpu-migrations,page-faults"
 #define HARDWARE_EVENTS "cycles,instructions,branches,branch-misses"
-#define DETAILED_EVENTS "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses"
+
+/* What each -d adds, as in perf. */
+static const char *const detailed_events[] = {
+	"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+	("L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,"
+	 "iTLB-loads,iTLB-load-misses"),
+	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
+};
 
 struct counting {
 	struct counting_plan *plan;
 	struct output *output;
 	struct signals signals;
+	/* A run has one of these two. */
+	struct counters *counters;
+	struct thread_counters *threads;
 	struct count_rows rows;
 	struct counter_gaps told;
 	struct count_table table;
@@ -46,7 +56,7 @@ static bool is_for_people(const struct counting_plan *plan)
 static struct error *choose_events(struct counting_plan *plan)
 {
 	bool has_counters = has_hardware_counters();
-	bool wants_counters = plan->is_detailed || !plan->events.count;
+	bool wants_counters = plan->detail || !plan->events.count;
 
 	vector_each(event, &plan->events)
 		wants_counters |= event->type == PERF_TYPE_HARDWARE ||
@@ -65,10 +75,48 @@ static struct error *choose_events(struct counting_plan *plan)
 		if (adds_counters)
 			TRY(event_list_parse(HARDWARE_EVENTS, &plan->texts, &plan->events));
 	}
-	if (plan->is_detailed && adds_counters)
-		TRY(event_list_parse(DETAILED_EVENTS, &plan->texts, &plan->events));
+	for (size_t i = 0; adds_counters && i < MIN(plan->detail, COUNT_OF(detailed_events)); i++)
+		TRY(event_list_parse(detailed_events[i], &plan->texts, &plan->events));
 	event_list_split_by_pmu(&plan->texts, &plan->events);
 	return NULL;
+}
+
+static struct error *create_counters(struct counting *counting, int child)
+{
+	const struct counting_plan *plan = counting->plan;
+
+	return plan->by_thread ? thread_counters_create(&plan->target, child, !plan->delay,
+							&plan->events, &counting->threads)
+			       : counters_create(&plan->target, child, !plan->delay, &plan->events,
+						 &counting->counters);
+}
+
+static void start_counters(struct counting *counting)
+{
+	if (counting->threads)
+		thread_counters_start(counting->threads);
+	else
+		counters_start(counting->counters);
+}
+
+static struct error *follow_target(struct counting *counting, uint64_t *next_check)
+{
+	return counting->threads ? thread_counters_follow_target(counting->threads, next_check)
+				 : counters_follow_target(counting->counters, next_check);
+}
+
+static struct counter_gaps gaps_of(const struct counting *counting)
+{
+	return counting->threads ? thread_counters_gaps(counting->threads)
+				 : counters_gaps(counting->counters);
+}
+
+static void read_counters(struct counting *counting)
+{
+	if (counting->threads)
+		counting->table.threads = thread_counters_read(counting->threads);
+	else
+		counters_read(counting->counters, counting->plan->by_cpu, &counting->rows);
 }
 
 /* Each is told once, and never among rows that a program will parse. */
@@ -107,13 +155,12 @@ static void tell_gaps(struct counting *counting, struct counter_gaps gaps)
 	told->saw_hotplug |= gaps.saw_hotplug;
 }
 
-static struct error *write_interval(struct counting *counting, struct counters *counters,
-				    uint64_t start, uint64_t *last)
+static struct error *write_interval(struct counting *counting, uint64_t start, uint64_t *last)
 {
 	uint64_t now = clock_now();
 
 	count_rows_deinit(&counting->rows);
-	counters_read(counters, counting->plan->by_cpu, &counting->rows);
+	read_counters(counting);
 	counting->table.elapsed = (struct series){ 1, seconds_of(now - *last), 0 };
 	count_table_write_interval(&counting->table, counting->plan->style, seconds_of(now - start),
 				   *last == start, &counting->output->pending);
@@ -127,62 +174,64 @@ static bool was_interrupted(const struct run *run)
 }
 
 /* The counters start after the delay, unless the run is over by then. */
-static struct error *begin(struct counting *counting, struct run *run, struct counters *counters,
-			   uint64_t *start)
+static struct error *begin(struct counting *counting, struct run *run, uint64_t *start)
 {
 	const struct counting_plan *plan = counting->plan;
 	uint64_t next_check;
 
 	*start = clock_now();
 	if (!plan->delay)
-		counters_start(counters);
+		start_counters(counting);
 	TRY(run_begin(run, plan->duration ? plan->delay + plan->duration : 0));
 	TRY(output_publish(counting->output, REPLACE_EARLIER));
+	/* A command has its own name only now, and may be gone at the first check. */
 	if (!plan->delay)
-		return NULL;
+		return counting->threads ? follow_target(counting, &next_check) : NULL;
 	uint64_t end = *start + plan->delay;
 
 	while (clock_now() < end && !run_is_over(run))
 		run_sleep(run, end);
-	TRY(counters_follow_target(counters, &next_check));
+	TRY(follow_target(counting, &next_check));
 	*start = clock_now();
 	if (*start >= end)
-		counters_start(counters);
+		start_counters(counting);
 	else if (is_for_people(plan))
 		message("nothing was counted, because the run ended within the delay; lower -D");
 	return NULL;
 }
 
-static struct error *count_until_over(struct counting *counting, struct run *run,
-				      struct counters *counters)
+static struct error *count_until_over(struct counting *counting, struct run *run)
 {
 	struct counting_plan *plan = counting->plan;
 	uint64_t next_check = 0;
+	uint64_t intervals = 0;
 	uint64_t start;
 
-	tell_gaps(counting, counters_gaps(counters));
-	TRY(begin(counting, run, counters, &start));
+	tell_gaps(counting, gaps_of(counting));
+	TRY(begin(counting, run, &start));
 	uint64_t last = start;
 	uint64_t next = plan->interval ? start + plan->interval : UINT64_MAX;
 
 	while (!run_is_over(run)) {
 		if (clock_now() >= next_check) {
-			TRY(counters_follow_target(counters, &next_check));
-			tell_gaps(counting, counters_gaps(counters));
+			TRY(follow_target(counting, &next_check));
+			tell_gaps(counting, gaps_of(counting));
 		}
 		if (plan->interval && clock_now() >= next) {
-			TRY(write_interval(counting, counters, start, &last));
+			TRY(write_interval(counting, start, &last));
+			if (++intervals == plan->most_intervals)
+				return NULL;
 			next += (last - next) / plan->interval * plan->interval + plan->interval;
 		}
 		run_sleep(run, MIN(next, next_check));
 	}
 	if (plan->interval)
-		return write_interval(counting, counters, start, &last);
+		return write_interval(counting, start, &last);
 	/* A run that was cut short would spoil the mean of the whole ones. */
 	if (counting->table.elapsed.count && was_interrupted(run))
 		return NULL;
 	series_add(&counting->table.elapsed, seconds_of(clock_now() - start));
-	counters_read(counters, plan->by_cpu, &counting->rows);
+	read_counters(counting);
 	return NULL;
 }
 
@@ -197,19 +246,17 @@ static bool has_unnamed_processes(const struct target *target)
 static struct error *count_once(struct counting *counting, struct run *run)
 {
 	struct counting_plan *plan = counting->plan;
-	struct counters *counters;
 
 	TRY(run_init(run, &plan->target, &counting->signals, STREAMS_SHARED, RUN_TO_COUNT));
 	/* From after the fork until before the next, so that a command keeps its own limit. */
 	struct rlimit inherited = own_limits_allow_many_files();
-	struct error *error = counters_create(&plan->target, run_subject(run), !plan->delay,
-					      &plan->events, &counters);
+	struct error *error = create_counters(counting, run_subject(run));
 
 	if (!error && is_for_people(plan) && !counting->table.elapsed.count &&
 	    has_unnamed_processes(&plan->target))
 		message("counting %s", counting->table.target);
-	error = error ? error : count_until_over(counting, run, counters);
-	counters_destroy(counters);
+	error = error ? error : count_until_over(counting, run);
+	counters_destroy(TAKE(counting->counters));
 	setrlimit(RLIMIT_NOFILE, &inherited);
 	return error;
 }
@@ -260,6 +307,7 @@ struct error *counting_run(struct counting_plan *plan, struct output *output, in
 	}
 	if (!error && !plan->interval)
 		error = write_totals(&counting, &before);
+	thread_counters_destroy(counting.threads);
 	signals_deinit(&counting.signals);
 	count_rows_deinit(&counting.rows);
 	return error;

@@ -12,12 +12,14 @@ struct counting_plan {
 	struct arena texts;
 	struct count_style style;
 	uint64_t runs;
-	uint64_t interval; /* these three may be 0 */
+	uint64_t interval; /* these four may be 0 */
+	uint64_t most_intervals;
 	uint64_t delay;
 	uint64_t duration; /* after the delay */
 	bool writes_to_stderr;
-	bool is_detailed;
+	unsigned detail; /* how often -d was given */
 	bool by_cpu;
+	bool by_thread;
 };
 
 void counting_plan_deinit(struct counting_plan *plan);

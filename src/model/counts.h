@@ -29,6 +29,14 @@ struct count {
 
 typedef VECTOR(struct count) count_vector;
 
+struct thread_counts {
+	const char *name; /* NULL for what was counted in threads that are not known */
+	int32_t tid;
+	count_vector counts; /* of the same events in every thread */
+};
+
+typedef VECTOR(struct thread_counts) thread_count_vector;
+
 void series_add(struct series *series, double value);
 /* The standard error of the mean. */
 double series_error(const struct series *series);

@@ -13,7 +13,8 @@ struct count_style {
 struct count_table {
 	const char *target;
 	const count_vector *counts;
-	struct series elapsed; /* in seconds, for each run */
+	const thread_count_vector *threads; /* if not NULL, these are shown instead */
+	struct series elapsed;		    /* in seconds, for each run */
 	bool has_cpu_times;
 	double user_seconds;
 	double system_seconds;
