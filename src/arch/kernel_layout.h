@@ -27,6 +27,7 @@ struct kernel_registers {
 /* The kernel's own code lies in this range, and starts at a multiple of the alignment. */
 #define KERNEL_IMAGE_START 0xffffffff80000000ULL
 #define KERNEL_IMAGE_END 0xffffffffc0000000ULL
+#define KERNEL_MODULES_END 0xffffffffff000000ULL
 #define KERNEL_LINK_ADDRESS 0xffffffff81000000ULL
 #define KERNEL_IMAGE_ALIGNMENT 0x200000ULL
 

@@ -13,6 +13,7 @@
 void drain_deinit(struct drain *drain)
 {
 	vector_deinit(&drain->by_time);
+	pointees_deinit(&drain->pointees);
 	unwind_batch_deinit(&drain->batch);
 }
 
@@ -20,7 +21,10 @@ static enum cut deliver(struct drain *drain, const struct raw_sample *raw, uint6
 {
 	struct cpu_account *account = &drain->monitor->account;
 	struct sample sample = resolver_resolve(drain->resolver, raw);
-	uint64_t period = sampled_event_clock_period(&drain->events->events.items[raw->event]);
+	const struct sampled_event *event = &drain->events->events.items[raw->event];
+	struct sample_payload payload = pointees_make_payload(&drain->pointees, drain->resolver,
+							      raw, event->attributes.sample_type);
+	uint64_t period = sampled_event_clock_period(event);
 
 	sample.count = count;
 	/* Some kernels add the ticks that a late timer skipped. What ran then is not known: it may
@@ -38,7 +42,7 @@ static enum cut deliver(struct drain *drain, const struct raw_sample *raw, uint6
 				: tasks_get(&drain->resolver->tasks, raw->pid, raw->tid)->name,
 			sample.period);
 	if (sample.holds_gil || !drain->needs_gil)
-		drain->sink.accept(drain->sink.context, &sample);
+		sink_accept(&drain->sink, &sample, &payload);
 	return sample.cut;
 }
 

@@ -4,6 +4,7 @@
 #include "capture/target_monitor.h"
 #include "capture/unwind_batch.h"
 #include "capture/wait_source.h"
+#include "stacks/pointees.h"
 
 /* Ticks that were taken, or that a sample stands for. */
 struct tick_counts {
@@ -25,6 +26,7 @@ struct drain {
 	bool needs_gil;		/* other samples are dropped */
 	uint64_t lost_in_rings; /* samples or other records, as the rings have reported */
 	struct tick_counts ticks;
+	struct pointees pointees;
 	/* The rest is private. */
 	heap_vector by_time; /* the CPUs whose perf rings have records */
 	struct unwind_batch batch;

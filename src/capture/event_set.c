@@ -15,6 +15,7 @@
 #include "capture/cpu_events.h"
 #include "capture/task_events.h"
 #include "kernel/cgroup.h"
+#include "kernel/event_filter.h"
 #include "kernel/own_limits.h"
 #include "kernel/procfs.h"
 #include "kernel/system.h"
@@ -153,7 +154,7 @@ struct error *event_set_map_rings(struct event_set *set, size_t size, bool wakes
 }
 
 static int add_event(const struct cpu_slot *slot, struct perf_event_attr attributes,
-		     struct perf_scope scope, int program, fd_vector *fds)
+		     struct perf_scope scope, const struct sampled_event *sampler, fd_vector *fds)
 {
 	bool is_enabled = !attributes.disabled;
 
@@ -162,7 +163,9 @@ static int add_event(const struct cpu_slot *slot, struct perf_event_attr attribu
 	AUTO_CLOSE int fd = perf_open(&attributes, scope, (int)slot->cpu);
 
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, slot->ring.fd) ||
-	    (program >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program)) ||
+	    (sampler && sampler->program >= 0 &&
+	     ioctl(fd, PERF_EVENT_IOC_SET_BPF, sampler->program)) ||
+	    (sampler && event_filter_set(&sampler->choice, fd)) ||
 	    (is_enabled && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)))
 		return errno;
 	vector_push(fds, file_take(&fd));
@@ -172,7 +175,7 @@ static int add_event(const struct cpu_slot *slot, struct perf_event_attr attribu
 int event_set_add(const struct cpu_slot *slot, struct perf_event_attr attributes,
 		  struct perf_scope scope, fd_vector *fds)
 {
-	return add_event(slot, attributes, scope, -1, fds);
+	return add_event(slot, attributes, scope, NULL, fds);
 }
 
 static uint64_t id_of(int fd)
@@ -189,7 +192,7 @@ int event_set_add_sampler(struct event_set *set, const struct cpu_slot *slot,
 {
 	if (!sampled_event_adapt(event, slot->cpu, &attributes))
 		return 0;
-	int failure = add_event(slot, attributes, scope, event->program, fds);
+	int failure = add_event(slot, attributes, scope, event, fds);
 
 	if (!failure)
 		map_put(&set->by_id, id_of(vector_last(fds)), event);

@@ -208,6 +208,24 @@ static int probe_on_any(const struct sampled_event *event, struct perf_scope sco
 	return failure;
 }
 
+/* The kernel may let a user sample a tracepoint, and yet withhold its records. */
+static void ask_for_payloads(struct sampled_event *event, const struct sampling_request *request,
+			     struct perf_scope scope, const id_vector *cpus)
+{
+	const struct event_choice *choice = &event->choice;
+
+	if (event_is_page_fault(choice) || (request->takes_addresses && !event_is_clock(choice)))
+		event->attributes.sample_type |= PERF_SAMPLE_ADDR;
+	if (choice->type != PERF_TYPE_TRACEPOINT)
+		return;
+	event->attributes.sample_type |= PERF_SAMPLE_RAW;
+	int failure = probe_on_any(event, scope, cpus);
+
+	event->lacks_records = failure == EACCES || failure == EPERM;
+	if (event->lacks_records)
+		event->attributes.sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
+}
+
 struct error *sampled_event_init(struct sampled_event *event, const struct event_choice *wanted,
 				 const struct sampling_request *request, struct perf_scope scope,
 				 const id_vector *cpus)
@@ -230,6 +248,8 @@ struct error *sampled_event_init(struct sampled_event *event, const struct event
 		attributes->exclude_kernel = !choice->kernel_only;
 		failure = probe_on_any(event, scope, cpus);
 	}
+	if (!failure && request->takes_payloads)
+		ask_for_payloads(event, request, scope, cpus);
 	return failure ? explain_open_failure(failure, choice, scope) : NULL;
 }
 

@@ -27,6 +27,8 @@ struct sampling_request {
 	uint64_t delay; /* from the start until sampling begins */
 	bool follows_frame_pointers;
 	bool needs_gil;
+	bool takes_payloads;  /* tracepoints' records, and the addresses of page faults */
+	bool takes_addresses; /* of every event that has one */
 	bool records_waits;
 	bool takes_waker_stacks;
 	const struct follower *follower; /* if not NULL, Sonde takes no samples of its own */
@@ -41,6 +43,7 @@ struct sampled_event {
 	int program;	     /* in BPF, or -1 */
 	bool has_own_stacks; /* that program takes them, and perf writes no samples */
 	bool is_per_cpu;
+	bool lacks_records; /* it is a tracepoint whose fields this user may not have */
 };
 
 /*

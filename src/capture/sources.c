@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "kernel/cgroup.h"
 #include "kernel/system.h"
+#include "kernel/tracefs.h"
 
 /* A slow NMI makes the kernel lower its sample rate for the whole machine. */
 #define NMI_STACK_LIMIT (32 * KIB)
@@ -175,6 +176,31 @@ static struct error *choose_stack_copying(struct sources *sources, const struct 
 	return error;
 }
 
+static void describe_tracepoint(struct sources *sources, const struct sampled_event *event)
+{
+	struct pointees *pointees = &sources->drain->pointees;
+	struct profile *profile = sources->profile;
+	LOCAL_BUFFER(format);
+	LOCAL_BUFFER(strings);
+
+	if (event->choice.filter)
+		profile_add_fact(profile, FACT_FILTER, "%s: %s", event->choice.name,
+				 event->choice.filter);
+	if (event->lacks_records)
+		profile_add_fact_once(profile, FACT_NOTE,
+				      "the fields of %s are not recorded, because this user may "
+				      "not have them; run with sudo",
+				      event->choice.name);
+	if (!(event->attributes.sample_type & PERF_SAMPLE_RAW) ||
+	    !tracefs_read_format(event->choice.name, &format))
+		return;
+	vector_last(&profile->events).format =
+		strings_intern(&profile->strings, buffer_text(&format));
+	if (!pointees->strings.count && tracefs_read("printk_formats", &strings))
+		pointees_add_strings(pointees,
+				     (struct span){ (const uint8_t *)strings.data, strings.size });
+}
+
 /* Returns whether any event samples the kernel. */
 static bool describe_events(struct sources *sources)
 {
@@ -193,6 +219,8 @@ static bool describe_events(struct sources *sources)
 			      .frequency = attributes->freq ? attributes->sample_freq : 0,
 			      .period = attributes->freq ? 0 : attributes->sample_period,
 			      .stack_limit = event->stack_limit });
+		if (event->choice.type == PERF_TYPE_TRACEPOINT)
+			describe_tracepoint(sources, event);
 		if (event_is_clock(&event->choice))
 			profile_add_fact_once(profile, FACT_CLOCK, "one for each %s",
 					      event->is_per_cpu ? "CPU" : "thread");

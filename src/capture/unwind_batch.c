@@ -51,6 +51,7 @@ struct raw_sample raw_sample_from_head(const struct sampler_head *head,
 		.resume_sp = head->resume_sp,
 		.resume_pc = head->resume_pc,
 		.callback_sp = head->callback_sp,
+		.data_address = head->data_address,
 	};
 
 	name[SAMPLER_NAME_SIZE] = '\0';

@@ -49,18 +49,18 @@ static struct error *apply(void *context, int id, const char *value)
 	return NULL;
 }
 
-/* Any other format first becomes the text that `sonde script -F +pid` prints. */
+/* Any other format first becomes the text that `sonde script -F +pid,-trace` prints. */
 static struct error *turn_into_script(struct reading *reading)
 {
 	struct output text = { .fd = file_from_memory((struct span){ 0 }),
 			       .path = string_copy("a file in memory") };
-	struct script_style style = { .hides_inlined = reading->hides_inlined };
+	struct script_style style = { script_fields_for_all((SCRIPT_USUAL_FIELDS | SCRIPT_PID) &
+							    ~(uint32_t)SCRIPT_TRACE),
+				      .hides_inlined = reading->hides_inlined };
 
 	reading->keeps_samples = true;
-	struct error *error = script_fields_parse(&style.fields, "+pid");
+	struct error *error = reading_load(reading);
 
-	if (!error)
-		error = reading_load(reading);
 	if (!error) {
 		reading_complete_names(reading);
 		script_write(&reading->profile, &reading->samples, &reading->filter, style, &text);

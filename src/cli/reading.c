@@ -31,7 +31,7 @@ void reading_deinit(struct reading *reading)
 	filter_deinit(&reading->filter);
 	input_deinit(&reading->input);
 	file_close(&reading->search.root);
-	vector_deinit(&reading->samples);
+	kept_samples_deinit(&reading->samples);
 }
 
 void reading_start_over(struct reading *reading, const char *path)
@@ -88,19 +88,26 @@ struct error *reading_open(struct reading *reading)
 	return NULL;
 }
 
-static void keep_sample(void *context, const struct sample *sample)
+static void keep_with_payload(void *context, const struct sample *sample,
+			      const struct sample_payload *payload)
 {
 	struct reading *reading = context;
 
 	if (filter_accepts_sample(&reading->filter, &reading->profile, sample))
-		vector_push(&reading->samples, *sample);
+		kept_samples_add(&reading->samples, sample, payload);
 	tally_sink(&reading->tally).accept(&reading->tally, sample);
+}
+
+static void keep_sample(void *context, const struct sample *sample)
+{
+	keep_with_payload(context, sample, NULL);
 }
 
 struct sample_sink reading_sink(struct reading *reading)
 {
 	if (reading->keeps_samples)
-		return (struct sample_sink){ .accept = keep_sample, .context = reading };
+		return (struct sample_sink){ keep_sample, reading,
+					     .accept_with_payload = keep_with_payload };
 	if (!reading->waits.view)
 		return tally_sink(&reading->tally);
 	reading->waits.shows_inlined = !reading->hides_inlined;

@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "formats/import.h"
+#include "model/kept_samples.h"
 #include "views/call_tree.h"
 #include "views/timesheet.h"
 
@@ -24,7 +25,7 @@ struct reading {
 	struct input input;
 	enum format format;
 	struct debug_search search;
-	sample_vector samples; /* those that pass the filter, if it keeps them */
+	struct kept_samples samples; /* those that pass the filter, if it keeps them */
 	struct profile profile;
 	struct tally tally;
 	struct timesheet sheet; /* fills the tally, if waits are shown */

@@ -70,6 +70,7 @@ static const struct option_spec specs[] = {
 	  NULL },
 	{ OPTION_TIMESTAMP_FILENAME, "timestamp-filename", NULL,
 	  "name the finished file FILE.TIMESTAMP, as --switch-output does", NULL },
+	{ 'd', "data", NULL, "keep every event's data address, for `script -F addr`", NULL },
 	{ 'q', "quiet", NULL, "print only errors", NULL },
 	{ 0 },
 };
@@ -82,6 +83,9 @@ static struct error *apply(void *context, int id, const char *value)
 	switch (id) {
 	case 'o':
 		arguments->path = value;
+		return NULL;
+	case 'd':
+		arguments->plan.sampling.takes_addresses = true;
 		return NULL;
 	case OPTION_SWITCH_OUTPUT:
 		switching->is_wanted = switching->has_timestamps = true;
@@ -160,6 +164,7 @@ static struct error *record_to_file(struct recording_plan *plan, const char *pat
 			"%s needs a recording in a file that it can rename; give one with -o",
 			switch_option(plan));
 	plan->stdout_is_taken = output_is_stdout(&output);
+	plan->sampling.takes_payloads = true;
 	TRY(recorder_run(plan, &profile, &output, (struct sample_sink){ 0 }, status));
 	if (!plan->is_quiet && !plan->stdout_is_taken)
 		say_what_next(plan->switching.has_timestamps ? output.path : path, output.written,

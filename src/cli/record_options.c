@@ -7,6 +7,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "kernel/bpf/sampler_abi.h"
+#include "kernel/event_filter.h"
 #include "model/recording_format.h"
 
 /* PID_MAX_LIMIT in the kernel. */
@@ -16,6 +17,7 @@
 enum {
 	OPTION_CALL_GRAPH = LONG_ONLY,
 	OPTION_DURATION,
+	OPTION_FILTER,
 	OPTION_GIL,
 	OPTION_OFF_CPU,
 	OPTION_WAKERS,
@@ -98,6 +100,8 @@ struct error *target_from_word(struct target *target, const char *word)
 
 static const struct option_spec sampling_specs[] = {
 	{ 'e', "event", "EVENT,...", "what to sample; cpu-clock by default", NULL },
+	{ OPTION_FILTER, "filter", "EXPRESSION",
+	  "only matching hits of the tracepoints before it, such as 'fd > 2'", NULL },
 	{ 'F', "freq", "HZ", "samples a second, or max; 999 by default", NULL },
 	{ 'c', "count", "PERIOD", "sample once in this many events", NULL },
 	{ 'D', "delay", "MS", "begin to sample after this long", NULL },
@@ -149,6 +153,8 @@ static struct error *apply_sampling(void *context, int id, const char *value)
 		return plan->sampling.events.count <= RECORDING_EVENT_LIMIT
 			       ? NULL
 			       : option_wrong("-e", value, "at most 1024 events");
+	case OPTION_FILTER:
+		return event_filter_add(value, &plan->texts, &plan->sampling.events);
 	case 'F':
 	case 'c':
 		return set_rate(&plan->sampling, id, value);

@@ -1,40 +1,121 @@
 #include "views/script.h"
+
+#include <linux/perf_event.h>
+
+#include "base/message.h"
+#include "base/parse.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "kernel/event_names.h"
 #include "views/report.h"
 
 enum {
 	OPTION_HEADER = LONG_ONLY,
+	OPTION_HEADER_ONLY,
 	OPTION_NANOSECONDS,
+	OPTION_RELATIVE_TIME,
+	OPTION_DELTA_TIME,
+	OPTION_MAX_STACK,
 };
 
 struct arguments {
 	struct script_style style;
 	bool shows_header;
+	bool hides_samples;
 };
 
 static const struct option_spec specs[] = {
 	{ 'F', "fields", "FIELD,...", SCRIPT_FIELD_NAMES, NULL },
 	{ 'G', "hide-call-graph", NULL, "one line for each sample", NULL },
+	{ OPTION_MAX_STACK, "max-stack", "N", "only the innermost N frames", NULL },
 	{ OPTION_NANOSECONDS, "ns", NULL, "times to the nanosecond", NULL },
+	{ OPTION_RELATIVE_TIME, "reltime", NULL, "times since the first sample", NULL },
+	{ OPTION_DELTA_TIME, "deltatime", NULL, "times since the sample before", NULL },
 	{ OPTION_HEADER, "header", NULL, "say where and how it was recorded", NULL },
+	{ OPTION_HEADER_ONLY, "header-only", NULL, "that, and no samples", NULL },
 	{ 0 },
 };
 
 static struct error *apply(void *context, int id, const char *value)
 {
 	struct arguments *arguments = context;
+	struct script_style *style = &arguments->style;
 
-	arguments->style.hides_stacks |= id == 'G';
-	arguments->style.shows_nanoseconds |= id == OPTION_NANOSECONDS;
-	arguments->shows_header |= id == OPTION_HEADER;
-	return id == 'F' ? script_fields_parse(&arguments->style.fields, value) : NULL;
+	style->hides_stacks |= id == 'G';
+	style->shows_nanoseconds |= id == OPTION_NANOSECONDS;
+	arguments->shows_header |= id == OPTION_HEADER || id == OPTION_HEADER_ONLY;
+	arguments->hides_samples |= id == OPTION_HEADER_ONLY;
+	if (id == OPTION_RELATIVE_TIME || id == OPTION_DELTA_TIME)
+		style->times = id == OPTION_DELTA_TIME ? TIMES_FROM_PREVIOUS : TIMES_FROM_FIRST;
+	if (id == OPTION_MAX_STACK &&
+	    (!parse_unsigned(value, &style->max_stack) || !style->max_stack))
+		return option_wrong("--max-stack", value, "a number of frames, such as 10");
+	return id == 'F' ? script_fields_parse(&style->fields, value) : NULL;
+}
+
+/* Text and older recordings have only the name to go by. */
+static struct script_event classify(const struct profile *profile, const struct event *event)
+{
+	static const enum script_kind kinds[PERF_TYPE_MAX] = {
+		[PERF_TYPE_HARDWARE] = SCRIPT_KIND_HARDWARE,
+		[PERF_TYPE_SOFTWARE] = SCRIPT_KIND_SOFTWARE,
+		[PERF_TYPE_HW_CACHE] = SCRIPT_KIND_HARDWARE,
+		[PERF_TYPE_RAW] = SCRIPT_KIND_RAW,
+	};
+	const char *name = profile_text(profile, event->name);
+	AUTO_FREE char *bare = string_format("%.*s", (int)strcspn(name, ":/"), name);
+	struct event_choice choice = { 0 };
+
+	if (!event->format && event_table_find(bare, &choice))
+		return (struct script_event){ kinds[choice.type], event_is_page_fault(&choice) };
+	return (struct script_event){ .kind = event->format || name[strlen(bare)] == ':'
+						      ? SCRIPT_KIND_TRACEPOINT
+						      : SCRIPT_KIND_OTHER };
+}
+
+/* Of the fields that were asked for by name. */
+static struct error *check_payloads(const struct reading *reading, const struct script_style *style)
+{
+	bool has_address = !reading->samples.each.count;
+	bool lacks_fields = false;
+	bool has_fields = false;
+
+	vector_each(kept, &reading->samples.each) {
+		has_address |= kept->payload && kept->payload->has_address;
+		has_fields |= kept->payload && kept->payload->raw.size;
+		lacks_fields |= style->events[kept->sample.event].kind == SCRIPT_KIND_TRACEPOINT;
+	}
+	if (style->fields.named & SCRIPT_ADDR && !has_address)
+		return error_create("the samples of %s have no data address; record page faults, "
+				    "or another event with -d, or leave addr out of -F",
+				    reading->input.name);
+	if (style->fields.named & SCRIPT_TRACE && lacks_fields && !has_fields && !reading->is_quiet)
+		message("%s does not hold its tracepoints' fields; record it again, as root",
+			reading->input.name);
+	return NULL;
+}
+
+static struct error *print_samples(struct reading *reading, struct script_style style,
+				   struct output *output)
+{
+	const struct profile *profile = &reading->profile;
+	AUTO_FREE struct script_event *events =
+		NEW_ARRAY(struct script_event, profile->events.count);
+
+	for (size_t i = 0; i < profile->events.count; i++)
+		events[i] = classify(profile, &profile->events.items[i]);
+	style.events = events;
+	style.hides_inlined = reading->hides_inlined;
+	TRY(check_payloads(reading, &style));
+	if (!script_write(profile, &reading->samples, &reading->filter, style, output))
+		reading_explain_nothing(reading);
+	return NULL;
 }
 
 struct error *command_script(char **argv, int *status)
 {
 	CLEANUP(reading_deinit) struct reading reading;
-	struct arguments arguments = { 0 };
+	struct arguments arguments = { .style.fields = script_fields_for_all(SCRIPT_USUAL_FIELDS) };
 	LOCAL_OUTPUT(output);
 
 	(void)status;
@@ -56,14 +137,12 @@ struct error *command_script(char **argv, int *status)
 	if (line.showed_help)
 		return NULL;
 	reading.keeps_samples = true;
-	arguments.style.hides_inlined = reading.hides_inlined;
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
 	TRY(reading_load(&reading));
 	reading_complete_names(&reading);
 	if (arguments.shows_header)
 		report_write_header(&reading.tally, &output);
-	if (!script_write(&reading.profile, &reading.samples, &reading.filter, arguments.style,
-			  &output))
-		reading_explain_nothing(&reading);
+	if (!arguments.hides_samples)
+		TRY(print_samples(&reading, arguments.style, &output));
 	return output_flush(&output);
 }

@@ -17,6 +17,7 @@ struct reader {
 	bool is_in_sample;
 	struct sample sample;
 	location_id only_frame; /* from the header's own line */
+	struct buffer fields;	/* the same */
 };
 
 bool perf_script_claims(struct line line)
@@ -48,14 +49,27 @@ static void end_sample(struct reader *reader)
 		vector_push(&reader->stack.locations, reader->only_frame);
 	sample->stack = stack_builder_finish(&reader->stack, reader->profile);
 	profile_include_time(reader->profile, sample->time);
-	reader->import->sink.accept(reader->import->sink.context, sample);
+	sink_accept(&reader->import->sink, sample,
+		    &(struct sample_payload){
+			    .raw = { (const uint8_t *)reader->fields.data, reader->fields.size } });
 }
 
-static void start_sample(struct reader *reader, const struct script_header *header)
+static void take_rest(struct reader *reader, struct script_header *header)
+{
+	struct line fields = script_header_take_fields(header);
+	struct named_frame frame;
+
+	reader->fields.size = 0;
+	buffer_append(&reader->fields, fields.text, fields.size);
+	reader->only_frame = parse_perf_frame(header->rest, &frame)
+				     ? named_frame_locate(reader->profile, frame)
+				     : 0;
+}
+
+static void start_sample(struct reader *reader, struct script_header *header)
 {
 	struct profile *profile = reader->profile;
 	const struct thread *last = &profile->threads.items[reader->sample.thread];
-	struct named_frame frame;
 
 	end_sample(reader);
 	/* With --show-task-events and the like. */
@@ -85,8 +99,7 @@ static void start_sample(struct reader *reader, const struct script_header *head
 	profile->lacks_cpus |= !header->has_cpu;
 	reader->sample = sample;
 	reader->is_in_sample = true;
-	reader->only_frame =
-		parse_perf_frame(header->rest, &frame) ? named_frame_locate(profile, frame) : 0;
+	take_rest(reader, header);
 }
 
 static void add_frame(struct reader *reader, const struct cached_line *frame)
@@ -176,6 +189,7 @@ struct error *perf_script_read(const struct import *import)
 	end_sample(&reader);
 	line_reader_deinit(&reader.lines);
 	line_cache_deinit(&reader.cache);
+	buffer_deinit(&reader.fields);
 	stack_builder_deinit(&reader.stack);
 	return NULL;
 }

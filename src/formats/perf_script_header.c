@@ -193,3 +193,40 @@ enum header_evidence script_header_parse(struct line line, struct script_header 
 									    words[count - 1].size };
 	return evidence;
 }
+
+/* GROUP:NAME, where another event has at most the letters of its modifiers after a colon. */
+static bool is_tracepoint(struct line event)
+{
+	for (size_t i = line_find(event, ":") + 1; i < event.size; i++) {
+		if (!strchr("ukhpPGHSDIWebRX:", event.text[i]))
+			return line_find(event, "/") > line_find(event, ":");
+	}
+	return false;
+}
+
+/* A field may be as wide as an address, but a frame ends in its library or its symbol. */
+static bool can_follow_address(struct line rest)
+{
+	return line_ends_in(rest, ')') ||
+	       (line_find(rest, " ") == rest.size && line_find(rest, "=") == rest.size);
+}
+
+struct line script_header_take_fields(struct script_header *header)
+{
+	bool has_fields = is_tracepoint(header->event);
+	struct line whole = header->rest;
+	size_t start = has_fields ? whole.size : 0; /* of the frame */
+
+	/* The last such address is the frame's: that of -F addr comes before it. */
+	for (struct line rest = whole; rest.size;) {
+		struct line before = rest;
+		struct line word = line_take_word(&rest);
+
+		if (!word.size)
+			break;
+		if (is_padded_address(before, word) && can_follow_address(line_trim(rest)))
+			start = (size_t)(before.text - whole.text);
+	}
+	header->rest = line_part(whole, start, whole.size);
+	return line_trim(line_part(whole, 0, has_fields ? start : 0));
+}

@@ -13,8 +13,8 @@ struct script_header {
 	uint64_t time;
 	uint64_t period;
 	struct line event;
-	struct line
-		rest; /* a tracepoint's fields, or the one frame of a sample that has no stack */
+	/* A tracepoint's fields, and then the one frame of a sample that has no stack. */
+	struct line rest;
 };
 
 enum header_evidence {
@@ -24,3 +24,5 @@ enum header_evidence {
 };
 
 enum header_evidence script_header_parse(struct line line, struct script_header *header);
+/* Takes a tracepoint's fields off `rest`, which leaves the frame. */
+struct line script_header_take_fields(struct script_header *header);

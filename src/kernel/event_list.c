@@ -132,12 +132,14 @@ struct error *event_list_parse(const char *list, struct arena *arena, event_choi
 {
 	struct parser parser = { arena, choices };
 	AUTO_FREE char *copy = string_copy(list);
+	size_t first = choices->count;
 
 	for (char *rest = copy; rest;) {
 		char *item = take_item(&rest);
 
 		TRY(*item == '{' ? parse_group(&parser, item) : parse_event(&parser, item));
 	}
+	choices->items[first].starts_list = true;
 	return NULL;
 }
 

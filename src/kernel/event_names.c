@@ -179,6 +179,15 @@ bool event_is_clock(const struct event_choice *choice)
 		choice->config[0] == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+bool event_is_page_fault(const struct event_choice *choice)
+{
+	uint64_t config = choice->config[0];
+
+	return choice->type == PERF_TYPE_SOFTWARE &&
+	       (config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+		config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
 bool event_is_hardware(const struct event_choice *choice)
 {
 	return choice->type != PERF_TYPE_SOFTWARE && choice->type != PERF_TYPE_TRACEPOINT;

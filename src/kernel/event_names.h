@@ -22,6 +22,8 @@ struct event_choice {
 	bool kernel_only;
 	uint8_t precision;
 	bool follows_leader; /* it is in a group, and not the first */
+	bool starts_list;    /* it is the first of an -e */
+	const char *filter;  /* of a tracepoint, in the kernel's own language; or NULL */
 	/* From a PMU's description: */
 	double scale;	  /* 0 for none */
 	const char *unit; /* may be NULL */
@@ -57,6 +59,7 @@ struct event_choice event_choice_variant(const struct event_choice *choice, size
 
 /* Whether its period is nanoseconds of CPU time. */
 bool event_is_clock(const struct event_choice *choice);
+bool event_is_page_fault(const struct event_choice *choice);
 /* Whether it comes from the CPU's counters, and so fires in an NMI. */
 bool event_is_hardware(const struct event_choice *choice);
 

@@ -44,12 +44,20 @@ struct error *tracefs_open(int *directory)
 			    places[0]);
 }
 
+bool tracefs_read(const char *path, struct buffer *text)
+{
+	AUTO_CLOSE int directory = -1;
+
+	return !error_discard(tracefs_open(&directory)) && file_read_trusted(directory, path, text);
+}
+
 static char *event_path(const char *name, const char *file)
 {
 	int group_length = (int)strcspn(name, ":");
+	const char *event = name + group_length + 1;
 
-	return string_format("events/%.*s/%s/%s", group_length, name, name + group_length + 1,
-			     file);
+	return string_format("events/%.*s/%.*s/%s", group_length, name, (int)strcspn(event, ":"),
+			     event, file);
 }
 
 struct error *tracefs_event_id(const char *name, uint64_t *id)
@@ -71,16 +79,21 @@ struct error *tracefs_event_id(const char *name, uint64_t *id)
 		name);
 }
 
+bool tracefs_read_format(const char *name, struct buffer *text)
+{
+	AUTO_FREE char *path = event_path(name, "format");
+
+	return tracefs_read(path, text);
+}
+
 bool tracefs_each_field(const char *name,
 			void (*visit)(void *context, const struct tep_format_field *field),
 			void *context)
 {
-	AUTO_FREE char *path = event_path(name, "format");
-	AUTO_CLOSE int directory = -1;
 	struct tep_event *event = NULL;
 	LOCAL_BUFFER(text);
 
-	if (error_discard(tracefs_open(&directory)) || !file_read_trusted(directory, path, &text))
+	if (!tracefs_read_format(name, &text))
 		return false;
 	struct tep_handle *parser = tep_alloc();
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -13,8 +14,11 @@ struct tracefs_setting {
 /* Its root directory. If it is not mounted, root gets a private mount that ends with the
  * descriptor. */
 MUST_CHECK struct error *tracefs_open(int *directory);
-/* `name` is GROUP:NAME. */
+/* False if there is no such file, or this user may not read it. */
+bool tracefs_read(const char *path, struct buffer *text);
+/* `name` is GROUP:NAME, and modifiers may follow it. */
 MUST_CHECK struct error *tracefs_event_id(const char *name, uint64_t *id);
+bool tracefs_read_format(const char *name, struct buffer *text);
 struct tep_format_field;
 /* Those of its own, in order. False if there is no such event, or this user may not read it. */
 bool tracefs_each_field(const char *name,

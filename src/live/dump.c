@@ -69,10 +69,10 @@ static struct error *record_briefly(struct dumper *dumper, const struct target *
 	const struct sampling_request request = { .records_waits = true, .is_snapshot = true };
 	struct capture *capture;
 
-	TRY(capture_create(
-		target, 0, &request, dumper->profile,
-		(struct sample_sink){ accept_sample, dumper, accept_wait, ignore_totals, NULL },
-		&capture));
+	TRY(capture_create(target, 0, &request, dumper->profile,
+			   (struct sample_sink){ accept_sample, dumper, accept_wait,
+						 .accept_totals = ignore_totals },
+			   &capture));
 	capture_start(capture);
 	for (uint64_t end = clock_now() + duration; clock_now() < end;)
 		capture_step(capture, -1, MIN(end, clock_now() + MILLISECOND));

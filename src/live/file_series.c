@@ -21,6 +21,7 @@
 #include "live/dated_files.h"
 #include "live/summary.h"
 #include "model/collector.h"
+#include "model/kept_samples.h"
 #include "model/open_waits.h"
 #include "model/profile_copy.h"
 #include "model/recording_writer.h"
@@ -55,7 +56,7 @@ struct file_series {
 	bool is_surveying; /* the waits that were under way at a switch */
 	/* What came while a part was being ended, and may be of the next: */
 	bool is_switching;
-	sample_vector held_samples;
+	struct kept_samples held_samples;
 	VECTOR(struct wait) held_waits;
 };
 
@@ -109,20 +110,21 @@ void file_series_destroy(struct file_series *series)
 	vector_each(part, &series->parts)
 		destroy_part(*part);
 	vector_deinit(&series->parts);
-	vector_deinit(&series->held_samples);
+	kept_samples_deinit(&series->held_samples);
 	vector_deinit(&series->held_waits);
 	dated_files_deinit(&series->names);
 	free(series->path);
 	free(series);
 }
 
-static void accept_sample(void *context, const struct sample *sample)
+static void accept_with_payload(void *context, const struct sample *sample,
+				const struct sample_payload *payload)
 {
 	struct file_series *series = context;
 	struct part **part = series->parts.items;
 
 	if (series->is_switching) {
-		vector_push(&series->held_samples, *sample);
+		kept_samples_add(&series->held_samples, sample, payload);
 		return;
 	}
 	/* The [not sampled] rows that conclude a part have the very time of its end. */
@@ -132,6 +134,13 @@ static void accept_sample(void *context, const struct sample *sample)
 
 	coverage_add(&(*part)->coverage, &(*part)->copy.profile, &own);
 	recording_writer_add((*part)->writer, &own);
+	if (payload)
+		recording_writer_add_payload((*part)->writer, payload);
+}
+
+static void accept_sample(void *context, const struct sample *sample)
+{
+	accept_with_payload(context, sample, NULL);
 }
 
 static void count_wait(void *coverage, const struct wait *wait)
@@ -186,7 +195,8 @@ static void accept_totals(void *context, const struct thread_totals *totals)
 
 struct sample_sink file_series_sink(struct file_series *series)
 {
-	return (struct sample_sink){ accept_sample, series, accept_wait, accept_totals, NULL };
+	return (struct sample_sink){ accept_sample, series, accept_wait, accept_totals,
+				     .accept_with_payload = accept_with_payload };
 }
 
 void file_series_start(struct file_series *series, struct capture *capture)
@@ -242,11 +252,11 @@ bool file_series_wants_switch(const struct file_series *series, bool is_asked)
 static void release_held(struct file_series *series)
 {
 	series->is_switching = false;
-	vector_each(sample, &series->held_samples)
-		accept_sample(series, sample);
+	vector_each(held, &series->held_samples.each)
+		accept_with_payload(series, &held->sample, held->payload);
 	vector_each(wait, &series->held_waits)
 		accept_wait(series, wait);
-	vector_deinit(&series->held_samples);
+	kept_samples_deinit(&series->held_samples);
 	vector_deinit(&series->held_waits);
 }
 

@@ -58,6 +58,15 @@ static void accept_sample(void *context, const struct sample *sample)
 		recorder->sink.accept(recorder->sink.context, sample);
 }
 
+static void accept_with_payload(void *context, const struct sample *sample,
+				const struct sample_payload *payload)
+{
+	struct recorder *recorder = context;
+
+	accept_sample(recorder, sample);
+	recording_writer_add_payload(recorder->writer, payload);
+}
+
 static void accept_settled_wait(void *context, const struct wait *wait)
 {
 	struct recorder *recorder = context;
@@ -110,9 +119,12 @@ static struct error *flush(struct recorder *recorder)
 
 static struct sample_sink sink_of(struct recorder *recorder)
 {
-	return recorder->series ? file_series_sink(recorder->series)
-				: (struct sample_sink){ accept_sample, recorder, accept_wait,
-							accept_totals, NULL };
+	return recorder->series
+		       ? file_series_sink(recorder->series)
+		       : (struct sample_sink){ accept_sample, recorder, accept_wait, accept_totals,
+					       .accept_with_payload = recorder->writer
+									      ? accept_with_payload
+									      : NULL };
 }
 
 static const struct coverage *coverage_of(const struct recorder *recorder)

@@ -80,7 +80,8 @@ void history_deinit(struct history *history)
 
 struct sample_sink history_sink(struct history *history)
 {
-	return (struct sample_sink){ keep_sample, history, keep_wait, keep_totals, keep_event };
+	return (struct sample_sink){ keep_sample, history, keep_wait, keep_totals,
+				     .accept_event = keep_event };
 }
 
 /* A run that ends at `end` started when the thread's last wait ended, if it has had one. */

@@ -14,6 +14,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "model/payload.h"
 #include "model/trace_class.h"
 
 typedef uint32_t module_id;
@@ -134,6 +135,7 @@ struct event {
 	uint64_t period;      /* events for each sample, or 0 */
 	uint64_t stack_limit; /* bytes copied at most */
 	string_id unit;	      /* of its periods, if an imported file has said */
+	string_id format;     /* a tracepoint's, as tracefs has it */
 };
 
 /* Why a stack lacks its outer frames. */
@@ -179,7 +181,19 @@ struct sample_sink {
 	void (*accept_totals)(void *context, const struct thread_totals *totals);
 	/* NULL in one that has no use for traced events. */
 	void (*accept_event)(void *context, const struct trace_event *event);
+	/* If not NULL, it takes the place of `accept` for a sample that has a payload. */
+	void (*accept_with_payload)(void *context, const struct sample *sample,
+				    const struct sample_payload *payload);
 };
+
+static inline void sink_accept(const struct sample_sink *sink, const struct sample *sample,
+			       const struct sample_payload *payload)
+{
+	if (sink->accept_with_payload && !payload_is_empty(payload))
+		sink->accept_with_payload(sink->context, sample, payload);
+	else
+		sink->accept(sink->context, sample);
+}
 
 /* For a sink that has no use for samples. */
 static inline void ignore_sample(void *context, const struct sample *sample)
@@ -226,6 +240,8 @@ struct fact {
 /* In recordings of 1.0: says why samples differ in the time that they stand for. */
 #define FACT_UNEVEN "uneven"
 #define FACT_DELAY "delay"
+/* A tracepoint, and the filter that its samples passed in the kernel. */
+#define FACT_FILTER "filter"
 #define FACT_DATE "captured on"
 /* Present if the recording holds a trace. It says of what. */
 #define FACT_TRACE "trace"
@@ -258,6 +274,8 @@ struct profile {
 	/* What other tools' formats lack: */
 	bool has_unjudged_stacks; /* nobody can tell whether they are whole */
 	bool lacks_cpus;
+	bool has_big_endian_records; /* of tracepoints */
+	bool has_32_bit_records;
 	bool has_only_sums;	 /* no times, and perhaps no threads */
 	unsigned count_decimals; /* counts and periods are in units of 10 to the minus this */
 	id_vector newly_named;	 /* locations named since a writer last looked */

@@ -56,7 +56,8 @@ void profile_copy_init(struct profile_copy *copy, const struct profile *source)
 	vector_each(event, &source->events)
 		vector_push(&profile->events,
 			    { copy_string(copy, event->name), event->frequency, event->period,
-			      event->stack_limit, copy_string(copy, event->unit) });
+			      event->stack_limit, copy_string(copy, event->unit),
+			      copy_string(copy, event->format) });
 }
 
 void profile_copy_deinit(struct profile_copy *copy)

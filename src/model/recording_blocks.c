@@ -7,6 +7,13 @@
 
 #include "model/recording_format.h"
 
+/* The blocks that add to the rows of the one after them. */
+struct supplements {
+	struct cursor counts;
+	struct cursor payloads;
+	struct cursor declarations;
+};
+
 void block_reader_deinit(struct block_reader *reader)
 {
 	vector_deinit(&reader->broken_stacks);
@@ -54,6 +61,15 @@ static void read_event(struct block_reader *reader, struct cursor *block)
 	event.period = cursor_uleb(block);
 	event.stack_limit = cursor_uleb(block);
 	vector_push(&reader->profile->events, event);
+}
+
+static void read_event_format(struct block_reader *reader, struct cursor *block)
+{
+	uint64_t event = cursor_uleb(block);
+	string_id format = take_string_id(reader, block);
+
+	if (event < reader->profile->events.count)
+		reader->profile->events.items[event].format = format;
 }
 
 static void read_module(struct block_reader *reader, struct cursor *block)
@@ -195,33 +211,41 @@ static uint8_t take_stack(struct block_reader *reader, struct cursor *block, sta
 	return cut < CUT_COUNT ? (uint8_t)cut : CUT_UNREADABLE;
 }
 
-/* The count of the next sample. `ones` is how many have counted once since the last entry. */
-static uint64_t take_count(struct cursor *counts, uint64_t *ones)
+/* Entries for some of a block's samples, each after the number of samples to pass over. */
+struct sparse_column {
+	struct cursor entries;
+	uint64_t passed; /* since the last entry */
+};
+
+/* Whether the next sample has an entry. If so, the cursor is at its contents. */
+static bool has_entry(struct sparse_column *column)
 {
-	struct cursor entry = *counts;
+	struct cursor entry = column->entries;
 
-	if (!entry.left || cursor_uleb(&entry) > *ones) {
-		++*ones;
-		return 1;
+	if (!entry.left || cursor_uleb(&entry) > column->passed) {
+		column->passed++;
+		return false;
 	}
-	uint64_t count = cursor_uleb(&entry);
-
-	if (!count || count > RECORDING_COUNT_LIMIT)
-		cursor_fail(&entry);
-	*counts = entry;
-	*ones = 0;
-	return count;
+	*column = (struct sparse_column){ .entries = entry };
+	return true;
 }
 
-static void read_samples(struct block_reader *reader, struct cursor *block, struct cursor counts)
+static void read_samples(struct block_reader *reader, struct cursor *block,
+			 const struct supplements *supplements)
 {
+	struct sparse_column counts = { .entries = supplements->counts };
+	struct sparse_column payloads = { .entries = supplements->payloads };
 	struct profile *profile = reader->profile;
 	struct sample sample = { 0 };
-	uint64_t ones = 0;
 
 	while (block->left) {
-		sample.count = take_count(&counts, &ones);
-		if (counts.failed)
+		struct sample_payload payload = has_entry(&payloads)
+							? payload_decode(&payloads.entries)
+							: (struct sample_payload){ 0 };
+
+		sample.count = has_entry(&counts) ? cursor_uleb(&counts.entries) : 1;
+		if (!sample.count || sample.count > RECORDING_COUNT_LIMIT ||
+		    payloads.entries.failed)
 			cursor_fail(block);
 		sample.time += (uint64_t)cursor_sleb(block);
 		sample.period += (uint64_t)cursor_sleb(block);
@@ -234,7 +258,10 @@ static void read_samples(struct block_reader *reader, struct cursor *block, stru
 			return;
 		while (profile->events.count <= sample.event)
 			vector_push(&profile->events, { 0 });
-		reader->sink.accept(reader->sink.context, &sample);
+		/* Its format was lost to damage, and it is no text. */
+		if (!profile->events.items[sample.event].format)
+			payload.raw.size = 0;
+		sink_accept(&reader->sink, &sample, &payload);
 	}
 }
 
@@ -304,19 +331,8 @@ static void read_progress(struct profile *profile, struct cursor *block)
 		profile->losses[loss] = cursor_uleb(block);
 }
 
-/* A block that adds to the rows of the next one. */
-struct supplement {
-	uint64_t type;
-	struct cursor block;
-};
-
-static struct cursor supplement_of_type(struct supplement previous, enum block_type type)
-{
-	return previous.type == type ? previous.block : (struct cursor){ 0 };
-}
-
 static void read_block(struct block_reader *reader, uint64_t type, struct cursor *block,
-		       struct supplement previous)
+		       const struct supplements *supplements)
 {
 	struct profile *profile = reader->profile;
 
@@ -329,6 +345,9 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 		break;
 	case BLOCK_EVENTS:
 		read_rows(reader, block, &profile->events.count, read_event);
+		break;
+	case BLOCK_EVENT_FORMAT:
+		read_event_format(reader, block);
 		break;
 	case BLOCK_MODULES:
 		read_rows(reader, block, &profile->modules.count, read_module);
@@ -343,13 +362,13 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 		read_rows(reader, block, &profile->threads.count, read_thread);
 		break;
 	case BLOCK_NAMES:
-		read_names(reader, block, supplement_of_type(previous, BLOCK_DECLARATIONS));
+		read_names(reader, block, supplements->declarations);
 		break;
 	case BLOCK_MODULE_NAMING:
 		read_module_naming(reader, block);
 		break;
 	case BLOCK_SAMPLES:
-		read_samples(reader, block, supplement_of_type(previous, BLOCK_SAMPLE_COUNTS));
+		read_samples(reader, block, supplements);
 		break;
 	case BLOCK_WAITS:
 		read_waits(reader, block);
@@ -366,8 +385,6 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 	case BLOCK_END:
 		reader->finished = true;
 		break;
-	case BLOCK_SAMPLE_COUNTS: /* read with the next block */
-	case BLOCK_DECLARATIONS:
 	default: /* a later version's addition */
 		break;
 	}
@@ -375,7 +392,7 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 
 bool block_reader_apply(struct block_reader *reader, struct cursor chunk)
 {
-	struct supplement previous = { 0 };
+	struct supplements supplements = { 0 };
 
 	while (chunk.left) {
 		uint64_t type = cursor_uleb(&chunk);
@@ -383,12 +400,18 @@ bool block_reader_apply(struct block_reader *reader, struct cursor chunk)
 
 		if (chunk.failed)
 			return false;
-		struct supplement whole = { type, block };
-
-		read_block(reader, type, &block, previous);
+		if (type == BLOCK_SAMPLE_COUNTS) {
+			supplements.counts = block;
+		} else if (type == BLOCK_PAYLOADS) {
+			supplements.payloads = block;
+		} else if (type == BLOCK_DECLARATIONS) {
+			supplements.declarations = block;
+		} else {
+			read_block(reader, type, &block, &supplements);
+			supplements = (struct supplements){ 0 };
+		}
 		if (block.failed)
 			return false;
-		previous = whole;
 	}
 	return true;
 }

@@ -45,6 +45,8 @@ enum block_type {
 	BLOCK_TRACE_PART,
 	BLOCK_SAMPLE_COUNTS,
 	BLOCK_DECLARATIONS,
+	BLOCK_EVENT_FORMAT,
+	BLOCK_PAYLOADS,
 };
 
 /* Added to a sample's cut. */

@@ -28,10 +28,12 @@ struct recording_writer {
 	struct buffer chunk;
 	struct buffer block;
 	struct buffer sample_counts;		   /* for the samples in `block` */
+	struct buffer block_payloads;		   /* the same */
 	struct buffer declarations;		   /* for the names in `block` */
 	size_t written[BLOCK_THREADS + 1];	   /* rows of each table, by its block type */
 	VECTOR(struct module_state) module_states; /* as last written */
 	VECTOR(struct sample) samples;
+	struct buffer payloads; /* of those samples: each after its sample's index */
 	VECTOR(struct wait) waits;
 	VECTOR(struct thread_totals) totals;
 };
@@ -61,6 +63,8 @@ void recording_writer_destroy(struct recording_writer *writer)
 	buffer_deinit(&writer->chunk);
 	buffer_deinit(&writer->block);
 	buffer_deinit(&writer->sample_counts);
+	buffer_deinit(&writer->block_payloads);
+	buffer_deinit(&writer->payloads);
 	buffer_deinit(&writer->declarations);
 	vector_deinit(&writer->module_states);
 	vector_deinit(&writer->samples);
@@ -72,6 +76,13 @@ void recording_writer_destroy(struct recording_writer *writer)
 void recording_writer_add(struct recording_writer *writer, const struct sample *sample)
 {
 	vector_push(&writer->samples, *sample);
+}
+
+void recording_writer_add_payload(struct recording_writer *writer,
+				  const struct sample_payload *payload)
+{
+	buffer_append_uleb(&writer->payloads, writer->samples.count - 1);
+	payload_encode(payload, &writer->payloads);
 }
 
 void recording_writer_add_wait(struct recording_writer *writer, const struct wait *wait)
@@ -122,6 +133,8 @@ static void close_block(struct recording_writer *writer, enum block_type type)
 	if (writer->chunk.size >= FULL_SIZE)
 		close_chunk(writer);
 	/* In one chunk with their samples or names, so that damage cannot part them. */
+	if (writer->block_payloads.size)
+		move_block(&writer->chunk, BLOCK_PAYLOADS, &writer->block_payloads);
 	if (writer->sample_counts.size)
 		move_block(&writer->chunk, BLOCK_SAMPLE_COUNTS, &writer->sample_counts);
 	if (writer->declarations.size)
@@ -286,14 +299,46 @@ static void write_module_states(struct recording_writer *writer)
 	}
 }
 
+static void write_event_formats(struct recording_writer *writer, size_t first)
+{
+	for (size_t id = first; id < writer->profile->events.count; id++) {
+		if (!writer->profile->events.items[id].format)
+			continue;
+		put(writer, id);
+		put(writer, writer->profile->events.items[id].format);
+		close_block(writer, BLOCK_EVENT_FORMAT);
+	}
+}
+
+/* If the next of `payloads` is that of the sample at `index`. `run_start` follows the last such. */
+static void put_payload(struct recording_writer *writer, struct cursor *payloads, size_t index,
+			size_t *run_start)
+{
+	struct cursor entry = *payloads;
+
+	if (!entry.left || cursor_uleb(&entry) != index)
+		return;
+	struct sample_payload payload = payload_decode(&entry);
+
+	buffer_append_uleb(&writer->block_payloads, index - *run_start);
+	payload_encode(&payload, &writer->block_payloads);
+	*run_start = index + 1;
+	*payloads = entry;
+}
+
 static void write_samples(struct recording_writer *writer)
 {
+	struct cursor payloads = cursor_over(writer->payloads.data, writer->payloads.size);
+
 	for (size_t next = 0; next < writer->samples.count;) {
 		struct sample previous = { 0 };
-		size_t run_start = next; /* of samples that count once */
+		size_t run_start = next;      /* of samples that count once */
+		size_t bare_run_start = next; /* of those with no payload */
 
-		while (next < writer->samples.count &&
-		       writer->block.size + writer->sample_counts.size < FULL_SIZE) {
+		while (next < writer->samples.count && writer->block.size +
+								       writer->sample_counts.size +
+								       writer->block_payloads.size <
+							       FULL_SIZE) {
 			const struct sample *sample = &writer->samples.items[next];
 
 			if (sample->count > 1) {
@@ -302,7 +347,7 @@ static void write_samples(struct recording_writer *writer)
 						   MIN(sample->count, RECORDING_COUNT_LIMIT));
 				run_start = next + 1;
 			}
-			next++;
+			put_payload(writer, &payloads, next++, &bare_run_start);
 			put_signed(writer, (int64_t)(sample->time - previous.time));
 			put_signed(writer, (int64_t)(sample->period - previous.period));
 			put(writer, sample->event);
@@ -315,6 +360,7 @@ static void write_samples(struct recording_writer *writer)
 		close_block(writer, BLOCK_SAMPLES);
 	}
 	writer->samples.count = 0;
+	writer->payloads.size = 0;
 }
 
 static void put_wait_time(struct recording_writer *writer, struct wait_time time)
@@ -394,10 +440,12 @@ static void write_progress(struct recording_writer *writer)
 static void write_news(struct recording_writer *writer)
 {
 	const struct profile *profile = writer->profile;
+	size_t first_new_event = writer->written[BLOCK_EVENTS];
 
 	write_new_rows(writer, BLOCK_STRINGS, profile->strings.texts.count, put_string);
 	write_new_rows(writer, BLOCK_FACTS, profile->facts.count, put_fact);
 	write_new_rows(writer, BLOCK_EVENTS, profile->events.count, put_event);
+	write_event_formats(writer, first_new_event);
 	write_new_rows(writer, BLOCK_MODULES, profile->modules.count, put_module);
 	write_new_rows(writer, BLOCK_LOCATIONS, profile->locations.count, put_location);
 	write_new_rows(writer, BLOCK_STACKS, profile->stacks.count, put_stack);

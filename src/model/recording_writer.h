@@ -12,6 +12,9 @@ struct recording_writer *recording_writer_create(struct profile *profile, struct
 void recording_writer_destroy(struct recording_writer *writer);
 
 void recording_writer_add(struct recording_writer *writer, const struct sample *sample);
+/* For the sample that was added last. */
+void recording_writer_add_payload(struct recording_writer *writer,
+				  const struct sample_payload *payload);
 void recording_writer_add_wait(struct recording_writer *writer, const struct wait *wait);
 void recording_writer_add_totals(struct recording_writer *writer,
 				 const struct thread_totals *totals);

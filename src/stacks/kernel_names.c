@@ -179,6 +179,12 @@ static bool is_in_image(const struct kernel_names *names, uint64_t address)
 	return address >= KERNEL_IMAGE_START && address < KERNEL_IMAGE_END;
 }
 
+bool kernel_names_may_hold(const struct kernel_names *names, uint64_t address)
+{
+	return is_in_image(names, address) || module_at(names, address) ||
+	       (address >= KERNEL_IMAGE_END && address < KERNEL_MODULES_END);
+}
+
 /* Statics of one name differ by their starts. Nothing says whose a part or a copy is. */
 static uint32_t ordinal_of(const struct kernel_names *names, uint64_t address,
 			   const struct symbol_answer *answer)

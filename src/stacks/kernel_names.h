@@ -22,6 +22,8 @@ void kernel_names_destroy(struct kernel_names *names);
 
 /* Whether any source of names is open to this user. */
 bool kernel_names_are_known(const struct kernel_names *names);
+/* Whether the kernel's image or a module can be at that address. */
+bool kernel_names_may_hold(const struct kernel_names *names, uint64_t address);
 location_id kernel_names_locate(struct kernel_names *names, uint64_t address);
 /* The kernel has loaded a BPF program or a trampoline here. */
 void kernel_names_add(struct kernel_names *names, uint64_t address, uint64_t size,

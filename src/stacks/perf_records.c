@@ -213,10 +213,9 @@ bool perf_sample_decode(struct perf_sample *sample, const struct perf_event_attr
 	raw->pid = parts & PERF_SAMPLE_TID ? (int32_t)cursor_u32(&body) : -1;
 	raw->tid = parts & PERF_SAMPLE_TID ? (int32_t)cursor_u32(&body) : -1;
 	raw->time = take_if(&body, parts & PERF_SAMPLE_TIME, 0);
-	take_items(&body,
-		   (uint64_t)__builtin_popcountll(
-			   parts & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)),
-		   WORD);
+	raw->data_address = take_if(&body, parts & PERF_SAMPLE_ADDR, 0);
+	take_if(&body, parts & PERF_SAMPLE_ID, 0);
+	take_if(&body, parts & PERF_SAMPLE_STREAM_ID, 0);
 	if (parts & PERF_SAMPLE_CPU) {
 		raw->cpu = cursor_u32(&body);
 		cursor_u32(&body);
@@ -228,8 +227,8 @@ bool perf_sample_decode(struct perf_sample *sample, const struct perf_event_attr
 	if (parts & PERF_SAMPLE_CALLCHAIN)
 		take_call_chain(sample, is_of_host(header) ? list_for_mode(raw, header) : NULL,
 				&body);
-	sample->payload = parts & PERF_SAMPLE_RAW ? cursor_slice(&body, cursor_u32(&body))
-						  : (struct cursor){ 0 };
+	sample->raw.record = parts & PERF_SAMPLE_RAW ? cursor_slice(&body, cursor_u32(&body))
+						     : (struct cursor){ 0 };
 	if (parts & PERF_SAMPLE_BRANCH_STACK)
 		take_branch_stack(sample, attributes->branch_sample_type, &body);
 	if (is_native && (parts & user_state) == user_state)
@@ -242,7 +241,7 @@ bool perf_sample_decode(struct perf_sample *sample, const struct perf_event_attr
 
 bool perf_sample_decode_off_cpu(struct perf_sample *sample)
 {
-	struct cursor payload = sample->payload;
+	struct cursor payload = sample->raw.record;
 	struct raw_sample *raw = &sample->raw;
 
 	raw->pid = (int32_t)cursor_u32(&payload);

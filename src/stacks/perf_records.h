@@ -28,7 +28,6 @@ typedef VECTOR(uint64_t) address_vector;
 struct perf_sample {
 	struct raw_sample raw;
 	struct cursor counters; /* its PERF_SAMPLE_READ part */
-	struct cursor payload;	/* its PERF_SAMPLE_RAW part */
 	uint64_t cookie; /* of the record that has its user frames, if they were deferred; else 0 */
 	struct stack_piece piece;
 	uint64_t address;

@@ -57,6 +57,8 @@ struct raw_sample {
 	uint64_t callback_sp; /* of the innermost runtime.cgocallback on Go's system stack, or 0 */
 	const struct python_capture *python; /* NULL unless BPF took the sample */
 	const struct unwound_stack *unwound; /* may be NULL */
+	uint64_t data_address;		     /* if its event has PERF_SAMPLE_ADDR */
+	struct cursor record;		     /* its PERF_SAMPLE_RAW part */
 };
 
 static inline bool stack_piece_holds(const struct stack_piece *piece, uint64_t address, size_t size)

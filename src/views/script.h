@@ -2,20 +2,31 @@
 #pragma once
 
 #include "base/output.h"
+#include "model/kept_samples.h"
 #include "views/filter.h"
+#include "views/script_fields.h"
 
-#define SCRIPT_FIELD_NAMES "comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso, srcline"
+struct script_event {
+	enum script_kind kind;
+	bool is_page_fault;
+};
+
+enum script_times {
+	TIMES_AS_RECORDED,
+	TIMES_FROM_FIRST,
+	TIMES_FROM_PREVIOUS,
+};
 
 struct script_style {
-	uint32_t fields; /* 0 for the usual ones */
+	struct script_fields fields;
+	const struct script_event *events; /* one for each of the profile's; or NULL */
+	uint64_t max_stack;		   /* 0 for no limit */
+	enum script_times times;
 	bool hides_stacks;
 	bool hides_inlined;
 	bool shows_nanoseconds;
 };
 
-/* Takes perf's list for -F, in which +name and -name change the usual fields. */
-MUST_CHECK struct error *script_fields_parse(uint32_t *fields, const char *list);
-
-/* Sorts the samples by time. Returns how many it wrote. */
-size_t script_write(const struct profile *profile, sample_vector *samples,
+/* Sorts the samples by time, and drops those that it does not show. Returns how many are left. */
+size_t script_write(const struct profile *profile, struct kept_samples *samples,
 		    const struct filter *filter, struct script_style style, struct output *output);

@@ -218,7 +218,7 @@ static void add_totals(void *context, const struct thread_totals *totals)
 
 struct sample_sink timesheet_sink(struct timesheet *sheet)
 {
-	return (struct sample_sink){ add_sample, sheet, add_wait, add_totals, NULL };
+	return (struct sample_sink){ add_sample, sheet, add_wait, .accept_totals = add_totals };
 }
 
 /* The time that no sample covers comes from the measured time where it can, and counts once. */

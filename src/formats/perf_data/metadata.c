@@ -3,12 +3,14 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "formats/perf_data/tracing_data.h"
 #include "kernel/event_names.h"
 #include "model/recording_format.h"
 #include "stacks/perf_records.h"
 
 enum feature {
-	FEATURE_BUILD_IDS = 2,
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_IDS,
 	FEATURE_HOSTNAME,
 	FEATURE_KERNEL,
 	FEATURE_PERF_VERSION,
@@ -90,7 +92,8 @@ void perf_metadata_add_event(struct perf_metadata *metadata, struct cursor attri
 	vector_push(&metadata->attributes, event);
 	vector_push(&profile->events,
 		    { strings_intern(&profile->strings, name), event.freq ? event.sample_freq : 0,
-		      event.freq ? 0 : event.sample_period, event.sample_stack_user, 0 });
+		      event.freq ? 0 : event.sample_period,
+		      .stack_limit = event.sample_stack_user });
 	while (ids.left)
 		map_put(&metadata->events_by_id, cursor_u64(&ids),
 			(void *)(uintptr_t)metadata->attributes.count);
@@ -227,6 +230,8 @@ void perf_metadata_add_feature(struct perf_metadata *metadata, uint64_t feature,
 		profile_add_fact(metadata->profile, facts[feature], "%s", take_text(&contents));
 	else if (feature == FEATURE_COMMAND_LINE)
 		read_command_line(metadata->profile, contents);
+	else if (feature == FEATURE_TRACING_DATA)
+		tracing_data_read(metadata, contents);
 	else if (feature == FEATURE_EVENTS)
 		read_event_names(metadata, contents);
 	else if (feature == FEATURE_GROUPS)

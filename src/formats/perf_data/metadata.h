@@ -28,9 +28,10 @@ enum {
 struct perf_metadata {
 	struct profile *profile; /* has an event for each of the attributes */
 	VECTOR(struct perf_event_attr) attributes;
-	struct map events_by_id; /* the values are indexes plus one, not pointers */
-	struct map build_ids;	 /* from a path's string id to the text */
-	const char *kallsyms;	 /* the path of the copy that --kcore made, or NULL */
+	struct map events_by_id;    /* the values are indexes plus one, not pointers */
+	struct map build_ids;	    /* from a path's string id to the text */
+	const char *kallsyms;	    /* the path of the copy that --kcore made, or NULL */
+	struct span printk_formats; /* in the input */
 };
 
 void perf_metadata_deinit(struct perf_metadata *metadata);

@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include "formats/perf_data/tracing_data.h"
 #include "stacks/perf_records.h"
 
 #define UNPACK_STEP MIB
@@ -58,7 +59,9 @@ static void take_tool_record(struct lister *lister, const struct perf_event_head
 	switch (header->type) {
 	/* These two are followed by data that their size leaves out. */
 	case RECORD_TRACING_DATA:
-		cursor_bytes(rest, ((uint64_t)cursor_u32(&body) + 7) & ~(uint64_t)7);
+		tracing_data_read(
+			lister->metadata,
+			cursor_slice(rest, ((uint64_t)cursor_u32(&body) + 7) & ~(uint64_t)7));
 		break;
 	case RECORD_HARDWARE_TRACE:
 		cursor_bytes(rest, cursor_u64(&body));

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/perf_data/deferred_chains.h"
 #include "stacks/perf_records.h"
+#include "stacks/pointees.h"
 #include "symbols/module_files.h"
 
 /* After this many exits, what the exited tasks held is freed. */
@@ -26,6 +27,7 @@ struct replay {
 	const struct perf_metadata *metadata;
 	struct resolver resolver;
 	struct perf_sample sample;
+	struct pointees pointees;
 	TABLE(struct counter) counters;
 	struct deferred_chains chains;
 	size_t position; /* in the list of records */
@@ -86,9 +88,18 @@ static void apply_mapping(struct replay *replay, const struct perf_event_header 
 		tasks_map(&replay->resolver.tasks, mapping.pid, mapping.tid, &mapping.range);
 }
 
-static void deliver(const struct replay *replay, const struct sample *sample)
+static void deliver(struct replay *replay, const struct sample *sample)
 {
-	replay->import->sink.accept(replay->import->sink.context, sample);
+	const struct sample_sink *sink = &replay->import->sink;
+	const struct raw_sample *raw = &replay->sample.raw;
+	struct sample_payload payload = { 0 };
+
+	/* The other counters that a sample reads have no share in its payload. */
+	if (sink->accept_with_payload && sample->event == raw->event)
+		payload = pointees_make_payload(
+			&replay->pointees, &replay->resolver, raw,
+			replay->metadata->attributes.items[raw->event].sample_type);
+	sink_accept(sink, sample, &payload);
 }
 
 /* A sample that reads counters stands for one sample of each counter that has advanced. */
@@ -244,6 +255,7 @@ struct replay_gaps perf_data_replay(const struct import *import,
 		!list->is_swapped && (fact_is(profile, FACT_ARCHITECTURE, system.machine) ||
 				      fact_is(profile, FACT_ARCHITECTURE, "i686"));
 	resolver_init(&replay.resolver, profile, false);
+	pointees_add_strings(&replay.pointees, metadata->printk_formats);
 	replay.resolver.tasks.binaries.origin = (struct origin){
 		.is_recorded = true,
 		.is_this_machine = replay.is_native && profile_fact(profile, FACT_KERNEL) &&
@@ -270,6 +282,7 @@ struct replay_gaps perf_data_replay(const struct import *import,
 	profile->losses[LOSS_SAMPLES] = MAX(replay.lost_by_rings, replay.lost_by_events);
 	resolver_deinit(&replay.resolver);
 	perf_sample_deinit(&replay.sample);
+	pointees_deinit(&replay.pointees);
 	table_deinit(&replay.counters);
 	deferred_chains_deinit(&replay.chains);
 	return replay.gaps;

@@ -206,6 +206,7 @@ int sonde_sample(struct bpf_perf_event_data *context)
 	describe_task(head, task, SAMPLER_SAMPLE);
 	head->time = time;
 	head->period = context->sample_period;
+	head->data_address = context->addr;
 	take_kernel_frames(context, head);
 	if (has_user_stack(task))
 		take_user_state(task, head, account);

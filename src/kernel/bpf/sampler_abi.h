@@ -52,6 +52,7 @@ struct sampler_head {
 	struct sampler_record record;
 	__u64 time;
 	__u64 period;
+	__u64 data_address; /* only in a sample of an event that is no clock */
 	__s32 pid;
 	__s32 tid;
 	__u32 kernel_tid; /* in the first pid namespace */

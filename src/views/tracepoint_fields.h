@@ -1,0 +1,26 @@
+/* A tracepoint's fields as text, in the words of its format. */
+#pragma once
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "model/kept_samples.h"
+
+/* Goes through samples in order. */
+struct tracepoint_fields {
+	const struct profile *profile;
+	const struct kept_sample *next;
+	const struct kept_sample *end;
+	bool *is_given_up; /* by event */
+	pid_t printer;
+	FILE *texts; /* from the printer; NULL while none runs */
+	char *text;
+	size_t capacity;
+};
+
+void tracepoint_fields_init(struct tracepoint_fields *fields, const struct profile *profile,
+			    const struct kept_samples *samples);
+void tracepoint_fields_deinit(struct tracepoint_fields *fields);
+/* Of the next sample; "" if it has none. It may hold any bytes, and is valid until the next call.
+ */
+const char *tracepoint_fields_next(struct tracepoint_fields *fields);
