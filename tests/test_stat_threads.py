@@ -17,7 +17,7 @@ class Counting:
     def __init__(self, start, *options, tool=SONDE):
         os.mkfifo("finish")
         self.process = start(tool, "stat", "--per-thread", "-o", "counts", *options, *HOLD)
-        wait_until(lambda: os.path.exists("begun"))
+        wait_until(lambda: os.path.exists("begun") and os.path.exists("counts"))
 
     def finish(self):
         Path("finish").write_text("now\n")
