@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 from harness import SAMPLES, failure, fold, report_rows, run, sonde
 from pages import Page
+from pprofs import export_pprof
 from recordings import PERIOD, Recording
 from terminal import Terminal
 
@@ -114,7 +115,7 @@ def test_annotate_passes_over_what_has_no_code(mixed):
 
 
 def test_pprof_has_the_weights_and_the_notes(mixed):
-    sonde("export", "--format", "pprof", "--time", "0.2,", "-o", "exported")
+    export_pprof("--time", "0.2,")
     raw = run("go", "tool", "pprof", "-raw", "exported").stdout
     assert f"Period: {PERIOD}\n" in raw and all(f"Comment: {note}" in raw for note in NOTES)
     rows = re.findall(r"^ +(\d+) +(\d+):.*\n +(.*)", raw, re.M)

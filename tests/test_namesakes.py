@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from harness import PROGRAMS, fold, installed, needs_root, profile, report_rows, run, sonde
 from pages import Page
+from pprofs import export_pprof
 from terminal import Terminal
 
 SOURCES = PROGRAMS / "namesakes"
@@ -229,7 +230,7 @@ def test_exports(both):
         if form == "speedscope":
             files = {f["name"]: f.get("file") for f in json.loads(text)["shared"]["frames"]}
             assert files["scan (b/util.c in one)"] == str(SOURCES / "b/util.c")
-    sonde("export", "--format", "pprof", "-o", "exported")
+    export_pprof()
     top = run("go", "tool", "pprof", "-top", "-nodefraction=0", "exported").stdout
     assert expected <= set(re.findall(r"% +(\w.*\))$", re.sub(r"(?m)^.*%", "%", top), re.M))
 

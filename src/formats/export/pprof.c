@@ -5,7 +5,6 @@
 #include <math.h>
 #include <zlib.h>
 
-#include "base/map.h"
 #include "base/text.h"
 #include "formats/export/export.h"
 #include "formats/pprof_fields.h"
@@ -19,8 +18,9 @@ struct writer {
 	struct pprof_style style;
 	struct buffer out;
 	struct strings strings;
-	TABLE(uint32_t) frames; /* the timeline's, by the profile's id minus 1 */
-	id_vector measures;	/* in the order of the types, after the count if there is one */
+	TABLE(uint32_t) frames;	    /* the timeline's, by the profile's id minus 1 */
+	TABLE(string_id) libraries; /* the same, for mappings */
+	id_vector measures;	    /* in the order of the types, after the count if there is one */
 	bool has_count;
 	size_t sample_count;
 };
@@ -128,17 +128,18 @@ static void put_samples(struct writer *writer, const uint32_t *measure)
 	table_deinit(&sums);
 }
 
-/* Gives its id, which is its name's. Its flags tell pprof not to look for the binary. */
-static uint32_t put_mapping(struct writer *writer, struct map *known, string_id library)
+/* Gives its id, or 0 for no library. Parca wants the ids to count from 1, in the order of the
+ * table. The flags tell pprof not to look for the binary. */
+static uint32_t put_mapping(struct writer *writer, string_id library)
 {
-	string_id id = own_string(writer, library);
+	size_t known = writer->libraries.count;
+	uint32_t id = library ? table_intern(&writer->libraries, &library, sizeof(library)) + 1 : 0;
 	LOCAL_BUFFER(mapping);
 
-	if (!id || map_get(known, id))
+	if (id <= known)
 		return id;
-	map_put(known, id, known);
 	protobuf_put_number(&mapping, ID_FIELD, id);
-	protobuf_put_number(&mapping, MAPPING_FILE, id);
+	protobuf_put_number(&mapping, MAPPING_FILE, own_string(writer, library));
 	for (unsigned flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINED; flag++)
 		protobuf_put_number(&mapping, flag, true);
 	protobuf_put_part(&writer->out, PROFILE_MAPPING, &mapping);
@@ -165,11 +166,10 @@ static string_id find_program(const struct writer *writer)
 static void put_frames(struct writer *writer)
 {
 	const struct timeline *timeline = writer->timeline;
-	CLEANUP(map_deinit) struct map mappings = { 0 };
 	LOCAL_BUFFER(part);
 	LOCAL_BUFFER(line);
 
-	put_mapping(writer, &mappings, find_program(writer));
+	put_mapping(writer, find_program(writer));
 	for (uint32_t id = 1; id <= writer->frames.count; id++) {
 		const struct timeline_frame *frame =
 			&timeline->frames.items[writer->frames.items[id - 1]];
@@ -183,8 +183,7 @@ static void put_frames(struct writer *writer)
 		protobuf_put_number(&line, LINE_FUNCTION, id);
 		protobuf_put_number(&line, LINE_NUMBER, frame->line);
 		protobuf_put_number(&part, ID_FIELD, id);
-		protobuf_put_number(&part, LOCATION_MAPPING,
-				    put_mapping(writer, &mappings, frame->library));
+		protobuf_put_number(&part, LOCATION_MAPPING, put_mapping(writer, frame->library));
 		protobuf_put_part(&part, LOCATION_LINE, &line);
 		protobuf_put_part(&writer->out, PROFILE_LOCATION, &part);
 	}
@@ -251,12 +250,14 @@ struct pprof_size pprof_encode(const struct timeline *timeline, struct pprof_sty
 	put_facts(&writer, style.measure);
 	vector_each(text, &writer.strings.texts)
 		protobuf_put_text(&writer.out, PROFILE_STRING, *text);
-	append_gzip(&writer.out, out);
 	struct pprof_size size = { writer.sample_count, writer.out.size };
 
+	if (!style.limit.bytes || pprof_size_is_within(size, style.limit))
+		append_gzip(&writer.out, out);
 	buffer_deinit(&writer.out);
 	strings_deinit(&writer.strings);
 	table_deinit(&writer.frames);
+	table_deinit(&writer.libraries);
 	vector_deinit(&writer.measures);
 	return size;
 }

@@ -10,17 +10,23 @@ enum pprof_labels {
 	PPROF_THREAD_IDS, /* and names */
 };
 
-struct pprof_style {
-	uint32_t measure;
-	enum pprof_labels labels;
-	size_t most_frames; /* the innermost of each stack; 0 for all */
-};
-
 struct pprof_size {
 	size_t samples;
 	size_t bytes; /* before it was compressed */
 };
 
-/* Appends it, compressed with gzip. */
+struct pprof_style {
+	uint32_t measure;
+	enum pprof_labels labels;
+	size_t most_frames;	 /* the innermost of each stack; 0 for all */
+	struct pprof_size limit; /* zeroes for none */
+};
+
+static inline bool pprof_size_is_within(struct pprof_size size, struct pprof_size limit)
+{
+	return size.samples <= limit.samples && size.bytes <= limit.bytes;
+}
+
+/* Appends it, compressed with gzip. One that is over the limit is only measured. */
 struct pprof_size pprof_encode(const struct timeline *timeline, struct pprof_style style,
 			       struct buffer *out);
