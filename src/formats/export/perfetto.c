@@ -4,12 +4,21 @@
  * The slices of a track must nest. A span may begin in one call and end in another, so where a
  * thread has both, its calls go to a track of their own. So do its running and waiting. Perfetto
  * shows no samples from this format, so each is an instant with its stack.
+ *
+ * Times are microseconds, which the importer reads as a double and multiplies by 1000. That gives
+ * back the nanosecond only below 2^42 microseconds, just over 50 days. An error of one nanosecond
+ * makes neighbouring slices overlap, and binds an arrow to the wrong one. So a clock that is past
+ * that is set back by whole seconds. Whole microseconds are read exactly, so a timeline that is
+ * itself that long is cut to those, which keeps the order of all edges.
  */
+#include "base/clock.h"
 #include "base/map.h"
 #include "formats/export/export.h"
 #include "model/timeline_weights.h"
 
 #define MICROSECOND_DIGITS 3
+#define WHOLE_MICROSECOND 1000
+#define EXACT_TIMES (SECOND * 50 * 24 * 3600)
 /* Ids that no real process or thread has. */
 #define CPU_PROCESS (INT32_MAX - 1)
 #define OTHER_TRACK_STEP ((int64_t)1 << 28)
@@ -25,6 +34,9 @@ struct writer {
 	struct output *output;
 	struct json json;
 	uint8_t *measures; /* by lane, a bit for each kind that it has */
+	id_vector *runs;   /* by lane */
+	uint64_t origin;   /* what the timeline's time 0 is written as */
+	uint64_t resolution;
 	id_vector path;
 	uint64_t flow_count;
 	struct map cpus; /* whose tracks have names */
@@ -46,10 +58,30 @@ static void open_event(struct writer *writer, const char *phase, const char *nam
 	json_signed(&writer->json, "tid", tid);
 }
 
-/* On the first input's own clock. */
+/* Keeps the first input's own clock if it can. */
+static void choose_clock(struct writer *writer)
+{
+	uint64_t origin = writer->timeline->inputs.items->origin;
+	uint64_t end = export_end(writer->timeline);
+
+	writer->origin = origin + end < EXACT_TIMES ? origin : origin % SECOND;
+	writer->resolution = writer->origin + end < EXACT_TIMES ? 1 : WHOLE_MICROSECOND;
+}
+
+static uint64_t written_time(const struct writer *writer, uint64_t time)
+{
+	return (writer->origin + time) / writer->resolution * writer->resolution;
+}
+
 static void add_time(struct writer *writer, struct moment at)
 {
-	json_decimal(&writer->json, "ts", at.time + writer->timeline->inputs.items->origin,
+	json_decimal(&writer->json, "ts", written_time(writer, at.time), MICROSECOND_DIGITS);
+}
+
+static void add_duration(struct writer *writer, struct moment at, uint64_t length)
+{
+	json_decimal(&writer->json, "dur",
+		     written_time(writer, at.time + length) - written_time(writer, at.time),
 		     MICROSECOND_DIGITS);
 }
 
@@ -159,7 +191,7 @@ static void write_slice(struct writer *writer, const struct timeline_slice *slic
 		is_call && has_both_nests(writer, lane_of(writer, slice->at.thread))
 			? TRACK_CALLS
 			: TRACK_THREAD);
-	json_decimal(&writer->json, "dur", slice->length, MICROSECOND_DIGITS);
+	add_duration(writer, slice->at, slice->length);
 	json_open(&writer->json, "args", '{');
 	export_fields(&writer->json, writer->timeline, slice->class, slice->first_value, "");
 	close_arguments(writer);
@@ -181,7 +213,36 @@ static void write_event(struct writer *writer, const struct timeline_event *even
 	close_arguments(writer);
 }
 
-/* Each end of an arrow binds to the slice that holds it. */
+static bool is_in_a_run(const struct writer *writer, struct moment at)
+{
+	const struct timeline_run *runs = writer->timeline->runs.items;
+	const id_vector *own = &writer->runs[lane_of(writer, at.thread)];
+	size_t begun = 0;
+
+	for (size_t end = own->count; begun < end;) {
+		size_t middle = begun + (end - begun) / 2;
+
+		if (runs[own->items[middle]].at.time <= at.time)
+			begun = middle + 1;
+		else
+			end = middle;
+	}
+	const struct timeline_run *latest = begun ? &runs[own->items[begun - 1]] : NULL;
+
+	return latest && at.time - latest->at.time < latest->length;
+}
+
+/* An end of an arrow binds to the slice that began last on its track, even one that is over, and
+ * the arrow points at the later slice of the two. So where no run holds an end, an instant does. */
+static void write_anchor(struct writer *writer, const char *name, struct moment at)
+{
+	if (is_in_a_run(writer, at))
+		return;
+	open_at(writer, "i", "wakeup", name, at, TRACK_STATES);
+	json_text(&writer->json, "s", "t");
+	json_close(&writer->json, '}');
+}
+
 static void write_wakeup(struct writer *writer, const struct timeline_wait *wait)
 {
 	struct moment ends[] = { { wait->at.time + wait->length.blocked, wait->waker, 0 },
@@ -193,6 +254,7 @@ static void write_wakeup(struct writer *writer, const struct timeline_wait *wait
 		return;
 	writer->flow_count++;
 	for (size_t i = 0; i < COUNT_OF(ends); i++) {
+		write_anchor(writer, i ? "resumes" : "wakes", ends[i]);
 		open_at(writer, i ? "f" : "s", "wakeup", "wakeup", ends[i], TRACK_STATES);
 		json_unsigned(&writer->json, "id", writer->flow_count);
 		if (i)
@@ -206,7 +268,7 @@ static void write_wait(struct writer *writer, const struct timeline_wait *wait)
 	struct json *json = &writer->json;
 
 	open_at(writer, "X", "wait", export_wait_name(wait), wait->at, TRACK_STATES);
-	json_decimal(json, "dur", wait_time_sum(wait->length), MICROSECOND_DIGITS);
+	add_duration(writer, wait->at, wait_time_sum(wait->length));
 	json_open(json, "args", '{');
 	json_unsigned(json, "blocked_ns", wait->weight.blocked);
 	json_unsigned(json, "runnable_ns", wait->weight.runnable);
@@ -230,7 +292,7 @@ static void write_run(struct writer *writer, const struct timeline_run *run)
 	int64_t track = CPU_PROCESS - 1 - (int64_t)run->at.cpu - ((int64_t)machine << 16);
 
 	open_at(writer, "X", "run", "running", run->at, TRACK_STATES);
-	json_decimal(&writer->json, "dur", run->length, MICROSECOND_DIGITS);
+	add_duration(writer, run->at, run->length);
 	json_close(&writer->json, '}');
 	if (run->at.cpu == CPU_UNKNOWN)
 		return;
@@ -246,7 +308,23 @@ static void write_run(struct writer *writer, const struct timeline_run *run)
 	open_event(writer, "X", name, CPU_PROCESS, track);
 	json_text(&writer->json, "cat", "cpu");
 	add_time(writer, run->at);
-	json_decimal(&writer->json, "dur", run->length, MICROSECOND_DIGITS);
+	add_duration(writer, run->at, run->length);
+	json_close(&writer->json, '}');
+}
+
+static void write_metadata(struct writer *writer)
+{
+	const struct timeline *timeline = writer->timeline;
+
+	json_open(&writer->json, "metadata", '{');
+	json_unsigned(&writer->json, "ts_offset_seconds",
+		      (timeline->inputs.items->origin - writer->origin) / SECOND);
+	json_open(&writer->json, "notes", '[');
+	vector_each(input, &timeline->inputs) {
+		vector_each(note, &input->notes)
+			json_text(&writer->json, NULL, timeline_text(timeline, note->text));
+	}
+	json_close(&writer->json, ']');
 	json_close(&writer->json, '}');
 }
 
@@ -254,10 +332,13 @@ void export_perfetto(const struct export *export)
 {
 	const struct timeline *timeline = export->timeline;
 	AUTO_FREE uint8_t *measures = NEW_ARRAY(uint8_t, timeline->lanes.count);
-	struct writer writer = {
-		timeline, export->output, { .out = &export->output->pending }, .measures = measures
-	};
+	struct writer writer = { timeline,
+				 export->output,
+				 { .out = &export->output->pending },
+				 .measures = measures,
+				 .runs = EXPORT_LANES(timeline, &timeline->runs) };
 
+	choose_clock(&writer);
 	json_open(&writer.json, NULL, '{');
 	json_open(&writer.json, "traceEvents", '[');
 	write_names(&writer);
@@ -277,15 +358,9 @@ void export_perfetto(const struct export *export)
 	}
 	json_close(&writer.json, ']');
 	json_text(&writer.json, "displayTimeUnit", "ns");
-	json_open(&writer.json, "metadata", '{');
-	json_open(&writer.json, "notes", '[');
-	vector_each(input, &timeline->inputs) {
-		vector_each(note, &input->notes)
-			json_text(&writer.json, NULL, timeline_text(timeline, note->text));
-	}
-	json_close(&writer.json, ']');
+	write_metadata(&writer);
 	json_close(&writer.json, '}');
-	json_close(&writer.json, '}');
+	export_lanes_destroy(timeline, writer.runs);
 	map_deinit(&writer.cpus);
 	vector_deinit(&writer.path);
 }
