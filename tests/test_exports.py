@@ -1,7 +1,8 @@
-"""`sonde export`: opened with pprof and speedscope, or held against a format's description."""
+"""`sonde export`: opened with pprof, speedscope and the Firefox Profiler, or held against rules."""
 
 import base64
 import json
+import os
 import random
 import re
 from collections import Counter, defaultdict
@@ -9,15 +10,21 @@ from pathlib import Path
 
 import pytest
 from harness import PROJECT, SAMPLES, failure, fold, run, sonde, wait_until
+from pprofs import export_pprof
 from traces import analyze, events, random_spans, write_trace
 
 TRACED = SAMPLES / "version-1-trace.data"
 SPEEDSCOPE = PROJECT / "tests" / "node_modules" / "speedscope" / "dist" / "release"
+FIREFOX_PROFILER = (
+    PROJECT / "tests/node_modules/@firefox-devtools/profiler-cli/dist/profiler-cli.js"
+)
 
 
 def export(form, *arguments):
+    if form == "pprof":
+        return export_pprof(*arguments)
     sonde("export", "--format", form, "-o", "exported", *arguments)
-    return None if form == "pprof" else json.loads(Path("exported").read_text())
+    return json.loads(Path("exported").read_text())
 
 
 def pprof(*arguments):
@@ -52,6 +59,13 @@ def test_pprof_shows_sondes_totals():
     milliseconds = float(re.search(r"Duration: ([\d.]+)ms", heading)[1])
     assert milliseconds == pytest.approx(analyze(TRACED)["duration_ns"] / 1e6, abs=0.01)
     assert sum(fold("exported", "-e", "samples").counts.values()) == fold(TRACED).total
+
+
+def test_parca_finds_each_frames_library():
+    frames = set(export("pprof", TRACED).frames.values())
+    libraries = {name: Path(library).name for name, library in frames}
+    assert libraries["work_for"] == "server" and libraries["[lock]"] == ""
+    assert libraries["finish_task_switch"] == "[kernel.kallsyms]"
 
 
 def test_pprof_from_sums_and_back():
@@ -171,6 +185,73 @@ def test_firefox_has_the_tables_of_its_format():
     assert {thread["samples"]["weightType"] for thread in profile["threads"]} == {"tracing-ms"}
     nanoseconds = Counter({stack: 1e6 * time for stack, time in firefox_stacks(profile).items()})
     assert_same_microseconds(nanoseconds, fold(TRACED, "--wall"))
+
+
+@pytest.fixture
+def firefox_profiler(folder, start):
+    """Loads an export in the Profiler's own code, and gives a function that asks it."""
+    environment = {**os.environ, "PROFILER_CLI_SESSION_DIR": str(folder / "sessions")}
+
+    def call(*words, **options):
+        return run("node", FIREFOX_PROFILER, *words, "--session", "s", env=environment, **options)
+
+    def load(*arguments):
+        export("firefox", *arguments)
+        # Its own `load` gives this daemon only half a second. It listens on a Unix socket, and
+        # would ask the symbol server only for names that the profile lacks.
+        words = "--daemon", folder / "exported", "--session", "s"
+        closed = "--symbol-server", "http://127.0.0.1:1"
+        daemon = start("node", FIREFOX_PROFILER, *words, *closed, env=environment)
+        log = folder / "sessions" / "s.log"
+        wait_until(
+            lambda: daemon.poll() or log.exists() and re.search("loaded|ERROR", log.read_text())
+        )
+        assert "Profile loaded successfully" in log.read_text()
+        return lambda *words: json.loads(call(*words, "--json").stdout)
+
+    return load
+
+
+def assert_same_functions(rows, stacks, scale, error):
+    """The Profiler has a row for each library's function of one name, and `fold` has one."""
+    own, total, shown = Counter(), Counter(), defaultdict(list)
+    for stack, weight in stacks.counts.items():
+        names = stack.split(";")[1:]
+        own[names[-1]] += weight
+        total.update(dict.fromkeys(names, weight))
+    for row in rows:
+        shown[row["name"]].append((row["selfSamples"] * scale, row["totalSamples"] * scale))
+    assert shown.keys() == total.keys()
+    for name, figures in shown.items():
+        owns, totals = zip(*figures)
+        assert sum(owns) == pytest.approx(own[name], abs=error), name
+        assert max(totals) - error <= total[name] <= sum(totals) + error, name
+
+
+def test_the_firefox_profiler_shows_sondes_samples_and_events(firefox_profiler):
+    ask = firefox_profiler(TRACED)
+    (process,) = ask("profile", "info", "--all")["processes"]
+    threads = {thread["name"]: thread for thread in process["threads"]}
+    assert len(process["threads"]) == 5 and threads.keys() == {"server", "worker", "compactor"}
+    for thread in threads.values():
+        shown = ask("thread", "functions", "--thread", thread["threadHandle"], "--limit", 0)
+        assert_same_functions(shown["functions"], fold(TRACED, "--tid", thread["tid"]), 1, 0)
+
+    shown = ask("thread", "markers", "--thread", threads["server"]["threadHandle"])["byType"]
+    markers = {kind["markerName"]: kind for kind in shown}
+    for name in "app:accepted", "app:in_flight":
+        fired = events(TRACED, "-e", name)
+        times = [each["time"] for each in fired if each["context"]["procname"] == "server"]
+        assert markers[name]["count"] == len(times)
+        longest = max(later - earlier for earlier, later in zip(times, times[1:]))
+        assert markers[name]["rateStats"]["maxGap"] * 1e6 == pytest.approx(longest, abs=1)
+
+
+def test_the_firefox_profiler_shows_sondes_wall_time(firefox_profiler):
+    options = TRACED, "--wall", "--comms", "compactor"
+    shown = firefox_profiler(*options)("thread", "functions", "--limit", 0)
+    assert shown["weightType"] == "tracing-ms"
+    assert_same_functions(shown["functions"], fold(*options), 1000, 8)
 
 
 def nanoseconds(microseconds):
