@@ -358,6 +358,8 @@ core = static_library(
     'live/watch/secret.c',
     'live/watch/services.c',
     'live/watch/socket_address.c',
+    'live/watch/spool.c',
+    'live/watch/store_profile.c',
     'live/watch/triggers.c',
     'live/watch/watch.c',
     'model/binary_labels.c',

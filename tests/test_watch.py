@@ -3,17 +3,21 @@
 import base64
 import http.client
 import os
+import random
 import re
 import signal
 import socket
 import stat
 import subprocess
+import threading
 import time
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import PROJECT, SONDE, failure, fold, needs_root, run, sonde, wait_until
-from pyroscope import MOST_FRAMES, Profile, Pyroscope
+from harness import PROJECT, SONDE, Cgroup, failure, fold, needs_root, run, sonde, wait_until
+from pprofs import Profile
+from pyroscope import ANSWER_LOST, MOST_FRAMES, Pyroscope, series_of
 
 QUICK = ["--after", "0.2", "--cool-down", "0"]
 
@@ -21,11 +25,12 @@ QUICK = ["--after", "0.2", "--cool-down", "0"]
 class Watch:
     """A spiker, and a watch of it."""
 
-    def __init__(self, start, program, *options, polls=False, **settings):
+    def __init__(self, start, program, *options, polls=False, others=(), **settings):
         pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.target = start(program, *["polling"] * polls, **pipes)
         with open("told", "w") as told:
-            command = [SONDE, "watch", "-p", self.target.pid, "-o", "spikes", *options]
+            pids = ",".join(str(process.pid) for process in (self.target, *others))
+            command = [SONDE, "watch", "-p", pids, "-o", "spikes", *options]
             self.process = start(*command, stderr=told, **settings)
         self.await_told("watching")
 
@@ -71,6 +76,9 @@ class Watch:
 
     def status(self, path, **options):
         return self.request(path, **options).getresponse().status
+
+    def scrape(self, query):
+        return self.request(f"/debug/pprof/profile?{query}")
 
     def metrics(self):
         text = self.request("/metrics").getresponse().read().decode()
@@ -186,11 +194,16 @@ def test_a_launched_command_keeps_its_status_and_signals():
 def test_pprof_scrapes_it(watch):
     watched = watch("--listen", "127.0.0.1:0", "-F", 99, polls=True)
     address = f"http://{watched.address}/debug/pprof/profile?seconds=1"
+    scrape = watched.scrape("seconds=1")
     text = run(
         "go", "tool", "pprof", "-top", address, env={**os.environ, "PPROF_TMPDIR": "."}
     ).stdout
     assert "Type: cpu\n" in text and "Duration: 1s" in text
     assert float(re.search(r"([\d.]+)% .* poll_queue", text)[1]) > 80
+    profile = Profile(scrape.getresponse().read())
+    assert ("poll_queue", os.path.abspath("spiker")) in profile.frames.values()
+    assert (profile.period_types, profile.period) == ([("cpu", "nanoseconds")], 10**9 // 99)
+    assert not profile.has_labels and not any("[truncated]" in note for note in profile.comments)
     metrics = watched.metrics()
     assert metrics["sonde_samples_total"] > 20 and metrics["sonde_lost_samples_total"] == 0
     assert metrics["process_open_fds"] == pytest.approx(
@@ -204,6 +217,7 @@ def test_the_server_has_limits(watch):
     assert watched.address.startswith("127.0.0.1:")
     for seconds in "0", "301", "x", "-1":
         assert watched.status(f"/debug/pprof/profile?seconds={seconds}") == 400
+    assert watched.status("/debug/pprof/profile?full=yes") == 400
     assert watched.status("/") == 404 and watched.status("/metrics", method="POST") == 405
     assert watched.status("/metrics", Host="site.example") == 403
     assert watched.status("/metrics", Cookie="x" * 20000) == 431
@@ -278,7 +292,9 @@ def test_pushing_over_tls_with_a_password_and_a_tenant(watch, pyroscope):
 def test_what_is_too_large_is_split_and_nothing_is_lost(watch, pyroscope):
     server = pyroscope()
     watched = watch("--push", server.url, "-F", 20000, "--listen", 0, "--push-interval", "10m")
-    while watched.metrics()["sonde_samples_total"] < 20000:
+    # Each new stack takes about 210 bytes. A weighted sample brings only one.
+    enough = {"sonde_samples_total": 20000, "sonde_names_bytes": 4_000_000}
+    while any(watched.metrics()[name] < least for name, least in enough.items()):
         watched.order("branch 300")
     watched.order("dive 50")
     pushed = int(re.search(r"pushed (\d+) samples, and dropped 0", watched.stop())[1])
@@ -321,6 +337,167 @@ def test_what_cannot_be_kept_is_counted(watch, pyroscope):
     watched.target.wait()
     assert watched.process.wait() == 0
     assert int(re.search(r"pushed 0 samples, and dropped (\d+)", watched.told)[1]) >= taken
+
+
+@pytest.fixture
+def services(start, compiled, cgroup):
+    """Starts a calm spiker in a systemd service of each name."""
+    groups = []
+
+    def start_one(name):
+        folder = cgroup.folder / f"{name}.service"
+        folder.mkdir()
+        groups.append(Cgroup(folder))
+        process = start(compiled("spiker.c", "-g"), stdin=subprocess.PIPE)
+        (folder / "cgroup.procs").write_text(str(process.pid))
+        return process
+
+    yield lambda names: list(map(start_one, names))
+    for group in groups:
+        group.remove()
+
+
+class Trouble:
+    """Refuses one service for good. Until it is over, it limits one, keeps one waiting, and fails
+    the others at random."""
+
+    FLAKY = [f"flaky{number}" for number in range(4)]
+    SERVICES = ["sound", "limited", "invalid", "stuck", *FLAKY]
+
+    def __init__(self, seed):
+        self.generators = {name: random.Random(f"{seed} {name}") for name in self.FLAKY}
+        self.over, self.verdicts = threading.Event(), defaultdict(list)
+
+    def __call__(self, profile):
+        name, status = profile.labels["service_name"], 200
+        if name == "stuck":
+            self.over.wait()
+        if name == "invalid":
+            status = 400
+        elif name == "limited" and not self.over.is_set():
+            status = 429
+        elif name in self.FLAKY and not self.over.is_set():
+            status = self.generators[name].choice([200, 400, 429, 500, 503, ANSWER_LOST])
+        self.verdicts[name, profile.nanoseconds].append((status, profile))
+        return status
+
+    def ending_in(self, status):
+        last = [attempts[-1] for attempts in list(self.verdicts.values())]
+        return [profile for verdict, profile in last if verdict == status]
+
+
+def count_samples(profiles):
+    return sum(profile.leaves.total() for profile in profiles)
+
+
+@needs_root
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 1))))
+def test_each_profile_is_stored_once_whatever_befalls_the_others(watch, pyroscope, services, seed):
+    server = pyroscope()
+    server.judge = trouble = Trouble(seed)
+    options = ["--push", server.url, "--push-interval", 1, "-F", 1999, "--listen", 0]
+    watched = watch(*options, others=services(Trouble.SERVICES))
+
+    def stored():
+        return Counter(profile.labels["service_name"] for profile in server.compacted())
+
+    try:
+        wait_until(lambda: stored()["sound"] >= 2)
+        assert not stored().keys() & {"limited", "invalid", "stuck"}
+        wait_until(
+            lambda: watched.metrics()["sonde_push_profiles_total"] == len(trouble.ending_in(200))
+        )
+    finally:
+        trouble.over.set()
+    told = watched.stop()
+
+    for attempts in trouble.verdicts.values():
+        *earlier, last = (status for status, _ in attempts)
+        assert last in (200, 400) and not {200, 400} & set(earlier)
+        assert len({profile.packed for _, profile in attempts}) == 1
+    pushed, dropped = (count_samples(trouble.ending_in(status)) for status in (200, 400))
+    assert f"pushed {pushed} samples, and dropped {dropped}\n" in told
+    for name in "sound", "limited", "stuck":
+        own = [each for each in server.profiles if each.labels["service_name"] == name]
+        assert len(own) == stored()[name] >= 2
+        assert own[0].time == pytest.approx(min(each.time for each in server.profiles), abs=0.01)
+        for earlier, later in zip(own, own[1:]):
+            assert earlier.time + earlier.duration == pytest.approx(later.time, abs=0.01)
+
+
+def push_once(server):
+    """Gives what a short watch says. A 429 ends its last tries, by asking for a long pause."""
+    server.retry_after = 60
+    busy = "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"
+    return sonde("watch", "--push", server.url, "-F", 1999, "--", "sh", "-c", busy).stderr
+
+
+@pytest.mark.parametrize(
+    "kind, text, is_taken",
+    [
+        ("TEXT/HTML", b"<p>Log in", False),
+        ("Text/Html; charset=UTF-8", b"", False),
+        (None, b"<p>Log in", False),
+        ("Application/PROTO ; x=y", b"\x08\x01", True),
+        (None, b"", True),
+    ],
+)
+def test_only_pyroscopes_own_answer_counts_as_delivered(pyroscope, kind, text, is_taken):
+    server = pyroscope()
+    server.success = kind, text
+    server.judge = lambda profile: 429 if server.answers else 200
+    pushed, dropped = re.search(
+        r"pushed (\d+) samples, and dropped (\d+)", push_once(server)
+    ).groups()
+    assert int(pushed if is_taken else dropped) >= count_samples(server.profiles) > 0
+    assert is_taken or pushed == "0"
+
+
+def test_a_profile_whose_answer_was_lost_is_not_said_to_be_missing(pyroscope):
+    server = pyroscope()
+    server.judge = lambda profile: 429 if server.answers else ANSWER_LOST
+    told = push_once(server)
+    assert f" {count_samples(server.profiles)} of the dropped samples were sent but got no" in told
+
+
+@needs_root
+def test_a_scrape_is_one_series_within_pyroscopes_limits(watch, pyroscope):
+    watched = watch("--listen", 0, "-F", 20000)
+    for seconds in 2, 4, 8, 16:
+        # Both begin in one step of the watch, and after the target has been calm.
+        scrapes = [watched.scrape(f"seconds={seconds}&full={full}") for full in (0, 1)]
+        watched.metrics()
+        watched.order("dive 20")
+        watched.order(f"branch {(seconds - 0.7) * 1000:.0f}")
+        answers = [scrape.getresponse() for scrape in scrapes]
+        fitted, full = (Profile(answer.read(), {}) for answer in answers)
+        if full.sample_count > 16000:
+            break
+    assert full.sample_count > 16000 and full.deepest > MOST_FRAMES and full.has_labels
+
+    # Alloy wants this type, and hands the bytes on with its target's labels.
+    assert answers[0].headers["Content-Type"] == "application/octet-stream"
+    labels = [("__name__", "process_cpu"), ("service_name", "sonde")]
+    assert pyroscope().take(labels, fitted.packed) == 200
+    assert len(series_of(fitted)) == 1 and fitted.deepest <= MOST_FRAMES
+    for name in "left", "right":
+        assert fitted.leaves[name] == pytest.approx(full.leaves[name], rel=0.01)
+    truncated = sum(count for stack, count in fitted.stacks.items() if "[truncated]" in stack)
+    assert f"{truncated} samples have [truncated]" in "".join(fitted.comments)
+    assert sum(stack in full.stacks for stack in fitted.stacks) > 4000
+    Path("fitted").write_bytes(fitted.packed)
+    top = run("go", "tool", "pprof", "-top", "-sample_index=samples", "fitted").stdout
+    assert f"of {fitted.leaves.total()} total" in top
+
+
+def test_promtool_finds_no_fault_in_the_metrics(watch, pyroscope):
+    watched = watch("--listen", 0, "--push", pyroscope().url)
+    text = watched.request("/metrics").getresponse().read().decode()
+    assert "sonde_push_dropped_samples_total{" in text
+    done = run("promtool", "check", "metrics", input=text)
+    assert not done.stdout + done.stderr
+    documented = set(re.findall(r"`(\w+)`", (PROJECT / "docs" / "fleets.md").read_text()))
+    assert set(re.findall(r"^# TYPE (\w+)", text, re.M)) <= documented
 
 
 def test_an_empty_profile_is_sound(watch):

@@ -2,159 +2,90 @@
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <string.h>
 
 #include "base/clock.h"
-#include "base/hash.h"
 #include "base/message.h"
 
-/* Pyroscope refuses what is over an hour old, and clocks differ. */
-#define OLDEST (SECOND * 55 * 60)
-#define FIRST_PAUSE (500 * MILLISECOND)
-#define LONGEST_PAUSE (60 * SECOND)
-#define FAILURES_IN_A_ROW 8
 #define LAST_CHANCE (3 * SECOND)
-/* Half of a tenant's default rate. */
-#define BYTES_A_SECOND 2000000
 #define COMPLAINT_INTERVAL (600 * SECOND)
 
 struct courier {
 	const struct push_plan *plan;
 	struct push_client *client;
 	pthread_t thread;
-	_Atomic uint64_t deadline;
 	pthread_mutex_t lock; /* over the rest */
-	pthread_cond_t changed;
-	VECTOR(struct parcel) spool; /* from `first` on */
-	size_t first;
-	struct push_counts counts;
-	uint64_t next_attempt;
-	uint64_t pause; /* 0 while all is well */
+	uint64_t deadline;
+	struct spool spool;
+	struct push_result result; /* the latest */
+	bool has_complained;	   /* of a failure, and not yet said that it is over */
 	uint64_t next_complaint[DROP_REASON_COUNT];
 };
 
-static struct parcel take_oldest(struct courier *courier)
+static void tell_of_drop(void *context, const char *series, enum drop_reason reason)
 {
-	struct parcel parcel = courier->spool.items[courier->first++];
-
-	courier->counts.spooled_bytes -= parcel.body.size;
-	if (2 * courier->first >= courier->spool.count) {
-		courier->spool.count -= courier->first;
-		memmove(courier->spool.items, courier->spool.items + courier->first,
-			courier->spool.count * sizeof(parcel));
-		courier->first = 0;
-	}
-	return parcel;
-}
-
-static void drop(struct courier *courier, struct parcel parcel, enum drop_reason reason,
-		 const char *why)
-{
+	struct courier *courier = context;
+	const char *const causes[DROP_REASON_COUNT] = {
+		[DROP_SPOOL_FULL] =
+			"the spool is full; raise --spool to last through longer outages",
+		[DROP_TOO_OLD] = "it is nearly an hour old, which the server would refuse",
+		[DROP_REJECTED] = courier->result.why,
+	};
 	uint64_t now = clock_now();
 
-	courier->counts.dropped_samples[reason] += parcel.samples;
-	buffer_deinit(&parcel.body);
 	if (now < courier->next_complaint[reason])
 		return;
 	courier->next_complaint[reason] = now + COMPLAINT_INTERVAL;
-	message("a profile for %s is dropped: %s", courier->plan->url, why);
+	message("a profile of %s for %s is dropped: %s", series, courier->plan->url,
+		causes[reason]);
 }
 
-void courier_send(struct courier *courier, struct parcel parcel)
+void courier_send(struct courier *courier, const char *series, struct parcel parcel)
 {
-	parcel.body.data = reallocate(parcel.body.data, parcel.body.capacity = parcel.body.size, 1);
 	pthread_mutex_lock(&courier->lock);
-	vector_push(&courier->spool, parcel);
-	courier->counts.spooled_bytes += parcel.body.size;
-	while (courier->counts.spooled_bytes > courier->plan->spool_size &&
-	       courier->spool.count > courier->first + 1)
-		drop(courier, take_oldest(courier), DROP_SPOOL_FULL,
-		     "the spool is full; raise --spool to last through longer outages");
-	pthread_cond_signal(&courier->changed);
+	spool_add(&courier->spool, series, parcel);
 	pthread_mutex_unlock(&courier->lock);
+	push_client_wake(courier->client);
 }
 
-/* The pause doubles, and is spread so that a fleet does not come back all at once. */
-static void put_off(struct courier *courier, const struct push_result *result)
+static void end_request(struct courier *courier, struct series_queue *queue)
 {
-	uint64_t now = clock_now();
+	enum push_outcome outcome = courier->result.outcome;
 
-	if (!courier->pause && now < courier->deadline)
-		message("cannot push to %s: %s; it is kept, and tried again", courier->plan->url,
-			result->why);
-	courier->counts.retries++;
-	courier->pause = MIN(MAX(2 * courier->pause, FIRST_PAUSE), LONGEST_PAUSE);
-	courier->next_attempt = now + MAX(courier->pause - hash_mix(0, now) % (courier->pause / 2),
-					  result->retry_after);
-}
-
-/* Returns whether the parcel is out of hand. The lock is let go meanwhile. */
-static bool deliver(struct courier *courier, struct parcel *parcel)
-{
-	if (parcel->time + OLDEST < clock_now()) {
-		drop(courier, *parcel, DROP_TOO_OLD,
-		     "it is nearly an hour old, which the server would refuse");
-		return true;
+	spool_end_request(&courier->spool, queue, &courier->result, clock_now());
+	if (outcome == PUSH_PUT_OFF && !courier->has_complained) {
+		message("cannot push to %s for %s: %s; it is kept, and tried again",
+			courier->plan->url, queue->name, courier->result.why);
+		courier->has_complained = true;
 	}
-	pthread_mutex_unlock(&courier->lock);
-	struct push_result result = push_client_post(courier->client, &parcel->body);
-
-	pthread_mutex_lock(&courier->lock);
-	if (result.outcome == PUSH_PUT_OFF) {
-		put_off(courier, &result);
-		if (++parcel->failures % FAILURES_IN_A_ROW)
-			return false;
-		/* The fault may be this parcel's own, so the others get their turn. */
-		courier->counts.spooled_bytes += parcel->body.size;
-		vector_push(&courier->spool, *parcel);
-		return true;
-	}
-	if (courier->pause)
+	if (outcome == PUSH_TAKEN && courier->has_complained &&
+	    !spool_has_failures(&courier->spool)) {
 		message("pushing to %s works again", courier->plan->url);
-	courier->pause = 0;
-	courier->next_attempt = clock_now() + parcel->unpacked_size * SECOND / BYTES_A_SECOND;
-	if (result.outcome == PUSH_REJECTED) {
-		drop(courier, *parcel, DROP_REJECTED, result.why);
-		return true;
+		courier->has_complained = false;
 	}
-	courier->counts.sent++;
-	courier->counts.sent_samples += parcel->samples;
-	buffer_deinit(&parcel->body);
-	return true;
 }
 
-static void sleep_until(struct courier *courier, uint64_t time)
-{
-	struct timespec until = clock_deadline(time);
-
-	pthread_cond_clockwait(&courier->changed, &courier->lock, CLOCK_MONOTONIC, &until);
-}
-
-/* The parcel in hand is outside the spool's bound, so it cannot be dropped while it is being sent.
- */
 static void *run(void *context)
 {
 	struct courier *courier = context;
-	struct parcel parcel = { 0 };
+	struct series_queue *queue;
 
 	pthread_mutex_lock(&courier->lock);
 	while (clock_now() < courier->deadline) {
-		bool has_work = parcel.samples || courier->spool.count;
+		uint64_t due;
 
-		if (courier->deadline < UINT64_MAX &&
-		    (!has_work || courier->next_attempt > courier->deadline))
+		while ((queue = spool_begin_request(&courier->spool, clock_now(), &due)))
+			push_client_post(courier->client, &queue->parcels.items->body, queue);
+		if (!courier->spool.requests && due > courier->deadline)
 			break;
-		if (!has_work || clock_now() < courier->next_attempt) {
-			sleep_until(courier,
-				    has_work ? courier->next_attempt : clock_now() + OLDEST);
-			continue;
-		}
-		parcel = parcel.samples ? parcel : take_oldest(courier);
-		if (deliver(courier, &parcel))
-			parcel = (struct parcel){ 0 };
+		due = MIN(due, courier->deadline);
+		pthread_mutex_unlock(&courier->lock);
+		push_client_wait(courier->client, due);
+		pthread_mutex_lock(&courier->lock);
+		while ((queue = push_client_take(courier->client, &courier->result)))
+			end_request(courier, queue);
 	}
-	if (parcel.samples)
-		vector_push(&courier->spool, parcel);
+	while ((queue = push_client_abandon(courier->client, &courier->result)))
+		spool_end_request(&courier->spool, queue, &courier->result, clock_now());
 	pthread_mutex_unlock(&courier->lock);
 	return NULL;
 }
@@ -165,9 +96,9 @@ struct error *courier_create(struct push_plan *plan, struct courier **courier)
 
 	own->plan = plan;
 	own->deadline = UINT64_MAX;
+	own->spool = (struct spool){ plan->spool_size, tell_of_drop, .context = own };
 	pthread_mutex_init(&own->lock, NULL);
-	pthread_cond_init(&own->changed, NULL);
-	struct error *error = push_client_create(plan, &own->deadline, &own->client);
+	struct error *error = push_client_create(plan, &own->client);
 	int number = error ? 0 : pthread_create(&own->thread, NULL, run, own);
 
 	error = number ? error_system(number, "cannot start the thread that pushes") : error;
@@ -179,38 +110,41 @@ struct error *courier_create(struct push_plan *plan, struct courier **courier)
 	return error;
 }
 
+static void tell_totals(const char *url, struct push_counts counts)
+{
+	uint64_t dropped = counts.spooled_samples;
+
+	if (dropped)
+		message("%s had not taken %" PRIu64 " samples when the watch ended", url, dropped);
+	for (size_t i = 0; i < DROP_REASON_COUNT; i++)
+		dropped += counts.dropped_samples[i];
+	message("pushed %" PRIu64 " samples, and dropped %" PRIu64, counts.sent_samples, dropped);
+	if (counts.unconfirmed_samples)
+		message("%" PRIu64 " of the dropped samples were sent but got no answer, so the "
+			"server may have them",
+			counts.unconfirmed_samples);
+}
+
 void courier_destroy(struct courier *courier)
 {
-	uint64_t lost = 0;
-
 	if (!courier)
 		return;
 	pthread_mutex_lock(&courier->lock);
 	courier->deadline = clock_now() + LAST_CHANCE;
-	courier->next_attempt = courier->pause ? 0 : courier->next_attempt;
-	pthread_cond_signal(&courier->changed);
+	spool_hurry(&courier->spool);
 	pthread_mutex_unlock(&courier->lock);
+	push_client_wake(courier->client);
 	pthread_join(courier->thread, NULL);
-	for (size_t i = courier->first; i < courier->spool.count; i++) {
-		lost += courier->spool.items[i].samples;
-		buffer_deinit(&courier->spool.items[i].body);
-	}
-	if (lost)
-		message("%s had not taken %" PRIu64 " samples when the watch ended",
-			courier->plan->url, lost);
-	for (size_t i = 0; i < DROP_REASON_COUNT; i++)
-		lost += courier->counts.dropped_samples[i];
-	message("pushed %" PRIu64 " samples, and dropped %" PRIu64, courier->counts.sent_samples,
-		lost);
+	spool_deinit(&courier->spool);
+	tell_totals(courier->plan->url, courier->spool.counts);
 	push_client_destroy(courier->client);
-	vector_deinit(&courier->spool);
 	free(courier);
 }
 
 struct push_counts courier_counts(struct courier *courier)
 {
 	pthread_mutex_lock(&courier->lock);
-	struct push_counts counts = courier->counts;
+	struct push_counts counts = courier->spool.counts;
 
 	pthread_mutex_unlock(&courier->lock);
 	return counts;

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "formats/export/pprof.h"
 #include "live/watch/socket_address.h"
+#include "live/watch/store_profile.h"
 
 #define PROFILE_PATH "/debug/pprof/profile"
 #define METRICS_PATH "/metrics"
@@ -45,6 +46,7 @@ struct scrape {
 	struct MHD_Connection *connection; /* NULL if it is free */
 	uint64_t from;
 	uint64_t until;
+	bool is_full; /* with threads, and not held to a store's limits */
 	bool is_suspended;
 };
 
@@ -153,17 +155,22 @@ static enum MHD_Result begin_profile(struct listener *listener, struct MHD_Conne
 {
 	const char *text =
 		http.MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds");
+	const char *full =
+		http.MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "full");
 	uint64_t seconds = USUAL_SECONDS;
 	uint64_t now = clock_now();
 
 	if (text && (!parse_unsigned(text, &seconds) || !seconds || seconds > MOST_SECONDS))
 		return refuse(connection, MHD_HTTP_BAD_REQUEST,
 			      "seconds takes a whole number from 1 to 300\n");
+	if (full && strcmp(full, "0") != 0 && strcmp(full, "1") != 0)
+		return refuse(connection, MHD_HTTP_BAD_REQUEST, "full takes 0 or 1\n");
 	for (struct scrape *scrape = listener->scrapes; scrape < listener->scrapes + MOST_PROFILES;
 	     scrape++) {
 		if (scrape->connection)
 			continue;
-		*scrape = (struct scrape){ connection, now, now + seconds * SECOND, true };
+		*scrape = (struct scrape){ connection, now, now + seconds * SECOND,
+					   .is_full = full && *full == '1', .is_suspended = true };
 		*state = scrape;
 		http.MHD_suspend_connection(connection);
 		return MHD_YES;
@@ -180,8 +187,11 @@ static enum MHD_Result finish_profile(struct listener *listener, const struct sc
 
 	excerpt_init(&excerpt, listener->ring, scrape->from, scrape->until);
 	excerpt_make_timeline(&excerpt, &timeline);
-	/* A store makes a series of each label's value, so ids would flood it. */
-	pprof_encode(&timeline, (struct pprof_style){ .labels = PPROF_THREAD_NAMES }, &body);
+	if (scrape->is_full)
+		pprof_encode(&timeline, (struct pprof_style){ .labels = PPROF_THREAD_NAMES },
+			     &body);
+	else
+		store_profile_fit(&timeline, timeline.samples.items, timeline.samples.count, &body);
 	return reply(scrape->connection, MHD_HTTP_OK, "application/octet-stream", body.data,
 		     body.size);
 }

@@ -58,7 +58,10 @@ static void add_pushes(struct buffer *out, struct push_counts counts)
 		  counts.retries);
 	add_count(out, "sonde_push_spool_bytes", "Profiles that wait to be sent.",
 		  counts.spooled_bytes);
-	describe(out, dropped, "Samples that will never reach the server.");
+	add_count(out, "sonde_push_unconfirmed_samples_total",
+		  "Dropped samples that the server may have, since its answer never came.",
+		  counts.unconfirmed_samples);
+	describe(out, dropped, "Samples that were given up.");
 	for (size_t i = 0; i < DROP_REASON_COUNT; i++)
 		buffer_format(out, "%s{reason=\"%s\"} %.15g\n", dropped, reasons[i],
 			      (double)counts.dropped_samples[i]);

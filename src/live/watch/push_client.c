@@ -13,29 +13,47 @@
 #define SERVICE_PATH "/push.v1.PusherService/Push"
 #define TIMEOUT_SECONDS 30L
 #define ANSWER_KEPT 200
+#define IDLE_CONNECTIONS 16L
+#define LONGEST_WAIT (60 * SECOND)
+#define CONTENT_TYPE "application/proto"
 
 static struct {
 	__typeof__(curl_easy_init) *curl_easy_init;
 	__typeof__(curl_easy_cleanup) *curl_easy_cleanup;
 	__typeof__(curl_easy_setopt) *curl_easy_setopt;
 	__typeof__(curl_easy_getinfo) *curl_easy_getinfo;
-	__typeof__(curl_easy_perform) *curl_easy_perform;
 	__typeof__(curl_easy_strerror) *curl_easy_strerror;
+	__typeof__(curl_multi_init) *curl_multi_init;
+	__typeof__(curl_multi_cleanup) *curl_multi_cleanup;
+	__typeof__(curl_multi_setopt) *curl_multi_setopt;
+	__typeof__(curl_multi_add_handle) *curl_multi_add_handle;
+	__typeof__(curl_multi_remove_handle) *curl_multi_remove_handle;
+	__typeof__(curl_multi_perform) *curl_multi_perform;
+	__typeof__(curl_multi_poll) *curl_multi_poll;
+	__typeof__(curl_multi_wakeup) *curl_multi_wakeup;
+	__typeof__(curl_multi_info_read) *curl_multi_info_read;
 	__typeof__(curl_slist_append) *curl_slist_append;
 	__typeof__(curl_slist_free_all) *curl_slist_free_all;
 } curl;
 
 /* In parentheses, since libcurl's header has macros of these names. */
-#define SET(client, option, value) (curl.curl_easy_setopt)((client)->handle, option, value)
-#define GET(client, item, result) (curl.curl_easy_getinfo)((client)->handle, item, result)
+#define SET(request, option, value) (curl.curl_easy_setopt)((request)->handle, option, value)
+#define GET(request, item, result) (curl.curl_easy_getinfo)((request)->handle, item, result)
+
+struct request {
+	CURL *handle;
+	void *tag;
+	struct buffer answer;
+	char error[CURL_ERROR_SIZE];
+};
 
 struct push_client {
 	struct push_plan *plan;
-	const _Atomic uint64_t *deadline;
-	CURL *handle;
+	char *url;
+	bool is_local;
 	struct curl_slist *headers;
-	struct buffer answer;
-	char error[CURL_ERROR_SIZE];
+	CURLM *multi; /* it keeps the connections */
+	VECTOR(struct request *) requests;
 };
 
 struct error *push_client_load_library(void)
@@ -45,8 +63,16 @@ struct error *push_client_load_library(void)
 		LIBRARY_FUNCTION(curl, curl_easy_cleanup),
 		LIBRARY_FUNCTION(curl, curl_easy_setopt),
 		LIBRARY_FUNCTION(curl, curl_easy_getinfo),
-		LIBRARY_FUNCTION(curl, curl_easy_perform),
 		LIBRARY_FUNCTION(curl, curl_easy_strerror),
+		LIBRARY_FUNCTION(curl, curl_multi_init),
+		LIBRARY_FUNCTION(curl, curl_multi_cleanup),
+		LIBRARY_FUNCTION(curl, curl_multi_setopt),
+		LIBRARY_FUNCTION(curl, curl_multi_add_handle),
+		LIBRARY_FUNCTION(curl, curl_multi_remove_handle),
+		LIBRARY_FUNCTION(curl, curl_multi_perform),
+		LIBRARY_FUNCTION(curl, curl_multi_poll),
+		LIBRARY_FUNCTION(curl, curl_multi_wakeup),
+		LIBRARY_FUNCTION(curl, curl_multi_info_read),
 		LIBRARY_FUNCTION(curl, curl_slist_append),
 		LIBRARY_FUNCTION(curl, curl_slist_free_all),
 	};
@@ -93,129 +119,180 @@ static size_t keep_answer(const char *bytes, size_t one, size_t size, void *cont
 	return size;
 }
 
-static int is_past_deadline(void *context, curl_off_t to_receive, curl_off_t received,
-			    curl_off_t to_send, curl_off_t sent)
-{
-	(void)to_receive;
-	(void)received;
-	(void)to_send;
-	(void)sent;
-	return clock_now() >= *((const struct push_client *)context)->deadline;
-}
-
-static void set_address(struct push_client *client, bool is_local)
+static void set_address(struct push_client *client)
 {
 	const struct push_plan *plan = client->plan;
 	int length = (int)strlen(plan->url) - text_ends_with(plan->url, "/");
-	AUTO_FREE char *url =
-		string_format("%.*s%s", length, plan->url,
-			      text_ends_with(plan->url, SERVICE_PATH) ? "" : SERVICE_PATH);
 	AUTO_FREE char *tenant =
 		plan->tenant ? string_format("X-Scope-OrgID: %s", plan->tenant) : NULL;
-	const char *const headers[] = { "Content-Type: application/proto",
+	const char *const headers[] = { ("Content-Type: " CONTENT_TYPE),
 					"Connect-Protocol-Version: 1", "Expect:", tenant };
 
 	for (size_t i = 0; i < COUNT_OF(headers) && headers[i]; i++)
 		client->headers = curl.curl_slist_append(client->headers, headers[i]);
-	SET(client, CURLOPT_URL, url);
-	SET(client, CURLOPT_HTTPHEADER, client->headers);
-	if (is_local)
-		SET(client, CURLOPT_PROXY, "");
-	if (plan->certificates) {
-		SET(client, CURLOPT_CAINFO, plan->certificates);
-		SET(client, CURLOPT_CAPATH, NULL);
-	}
+	client->url = string_format("%.*s%s", length, plan->url,
+				    text_ends_with(plan->url, SERVICE_PATH) ? "" : SERVICE_PATH);
 }
 
-struct error *push_client_create(struct push_plan *plan, const _Atomic uint64_t *deadline,
-				 struct push_client **client)
+struct error *push_client_create(struct push_plan *plan, struct push_client **client)
 {
 	struct push_client *own = *client = NEW(struct push_client);
-	bool is_local = false;
 
-	*own = (struct push_client){ plan, .deadline = deadline };
-	TRY(check_url(plan, &is_local));
+	own->plan = plan;
+	TRY(check_url(plan, &own->is_local));
 	TRY(push_client_load_library());
-	own->handle = curl.curl_easy_init();
-	if (!own->handle)
+	/* The first handle initializes the library, which must not be left to a thread. */
+	CURL *first = curl.curl_easy_init();
+
+	own->multi = first ? curl.curl_multi_init() : NULL;
+	curl.curl_easy_cleanup(first);
+	if (!own->multi)
 		return error_create("libcurl cannot start; install libcurl4 again");
-	set_address(own, is_local);
-	SET(own, CURLOPT_USERAGENT, "sonde/" SONDE_VERSION);
-	SET(own, CURLOPT_NOSIGNAL, 1L);
-	SET(own, CURLOPT_TIMEOUT, TIMEOUT_SECONDS);
-	SET(own, CURLOPT_ERRORBUFFER, own->error);
-	SET(own, CURLOPT_WRITEFUNCTION, keep_answer);
-	SET(own, CURLOPT_WRITEDATA, &own->answer);
-	SET(own, CURLOPT_XFERINFOFUNCTION, is_past_deadline);
-	SET(own, CURLOPT_XFERINFODATA, own);
-	SET(own, CURLOPT_NOPROGRESS, 0L);
+	(curl.curl_multi_setopt)(own->multi, CURLMOPT_MAXCONNECTS, IDLE_CONNECTIONS);
+	set_address(own);
 	return NULL;
 }
 
 void push_client_destroy(struct push_client *client)
 {
-	if (client && client->handle) {
-		curl.curl_easy_cleanup(client->handle);
+	if (client && client->multi) {
+		curl.curl_multi_cleanup(client->multi);
 		curl.curl_slist_free_all(client->headers);
-		buffer_deinit(&client->answer);
+		vector_deinit(&client->requests);
+		free(client->url);
 	}
 	free(client);
 }
 
-static void set_credentials(struct push_client *client)
+static void set_credentials(struct request *request, struct push_plan *plan)
 {
-	struct push_plan *plan = client->plan;
-
 	secret_refresh(&plan->secret);
 	if (plan->user) {
-		SET(client, CURLOPT_USERNAME, plan->user);
-		SET(client, CURLOPT_PASSWORD, plan->secret.value);
+		SET(request, CURLOPT_USERNAME, plan->user);
+		SET(request, CURLOPT_PASSWORD, plan->secret.value);
 	} else if (plan->secret.value) {
-		SET(client, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-		SET(client, CURLOPT_XOAUTH2_BEARER, plan->secret.value);
+		SET(request, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+		SET(request, CURLOPT_XOAUTH2_BEARER, plan->secret.value);
+	}
+	if (plan->certificates) {
+		SET(request, CURLOPT_CAINFO, plan->certificates);
+		SET(request, CURLOPT_CAPATH, NULL);
 	}
 }
 
-/* Only a fault of the profile's own is final. A wrong secret or path can be mended, and the spool
- * sent then. */
-static enum push_outcome outcome_of(long status)
+void push_client_post(struct push_client *client, const struct buffer *body, void *tag)
 {
-	if (status / 100 == 2)
-		return PUSH_TAKEN;
-	return status == 400 || status == 413 || status == 415 || status == 422 ? PUSH_REJECTED
-										: PUSH_PUT_OFF;
+	struct request *request = NEW(struct request);
+
+	request->tag = tag;
+	request->handle = curl.curl_easy_init();
+	SET(request, CURLOPT_URL, client->url);
+	SET(request, CURLOPT_HTTPHEADER, client->headers);
+	if (client->is_local)
+		SET(request, CURLOPT_PROXY, "");
+	set_credentials(request, client->plan);
+	SET(request, CURLOPT_USERAGENT, "sonde/" SONDE_VERSION);
+	SET(request, CURLOPT_NOSIGNAL, 1L);
+	SET(request, CURLOPT_TIMEOUT, TIMEOUT_SECONDS);
+	SET(request, CURLOPT_ERRORBUFFER, request->error);
+	SET(request, CURLOPT_WRITEFUNCTION, keep_answer);
+	SET(request, CURLOPT_WRITEDATA, &request->answer);
+	SET(request, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
+	SET(request, CURLOPT_POSTFIELDS, body->data);
+	/* Only a lack of memory fails these. push_client_take() then finds no handle. */
+	if (curl.curl_multi_add_handle(client->multi, request->handle))
+		curl.curl_easy_cleanup(TAKE(request->handle));
+	vector_push(&client->requests, request);
 }
 
-struct push_result push_client_post(struct push_client *client, const struct buffer *body)
+void push_client_wait(struct push_client *client, uint64_t until)
 {
-	struct push_result result = { .outcome = PUSH_PUT_OFF };
+	uint64_t now = clock_now();
+	uint64_t time = MIN(until - MIN(until, now), LONGEST_WAIT);
+	int running;
+
+	curl.curl_multi_poll(client->multi, NULL, 0, (int)((time + MILLISECOND - 1) / MILLISECOND),
+			     NULL);
+	curl.curl_multi_perform(client->multi, &running);
+}
+
+void push_client_wake(struct push_client *client)
+{
+	curl.curl_multi_wakeup(client->multi);
+}
+
+/* A login page or a web interface answers 200 to anything. Pyroscope's answer is an empty message,
+ * whose type a proxy may have changed. Media types have no case. */
+static bool is_push_response(const char *type, size_t size)
+{
+	size_t length = strcspn(type, "; \t");
+
+	if (length == strlen(CONTENT_TYPE) && !strncasecmp(type, CONTENT_TYPE, length))
+		return true;
+	return !size && !strcasestr(type, "html");
+}
+
+static void read_answer(struct request *request, struct push_result *result)
+{
+	const char *answer = buffer_text(&request->answer);
+	const char *type = NULL;
 	curl_off_t retry_after = 0;
 	long status = 0;
 
-	set_credentials(client);
-	SET(client, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
-	SET(client, CURLOPT_POSTFIELDS, body->data);
-	client->answer.size = 0;
-	*client->error = '\0';
-	CURLcode code = curl.curl_easy_perform(client->handle);
-
-	if (code) {
-		snprintf(result.why, sizeof(result.why), "%s",
-			 *client->error ? client->error : curl.curl_easy_strerror(code));
-		return result;
-	}
-	GET(client, CURLINFO_RESPONSE_CODE, &status);
-	GET(client, CURLINFO_RETRY_AFTER, &retry_after);
-	const char *answer = buffer_text(&client->answer);
-	const char *type = NULL;
-
-	GET(client, CURLINFO_CONTENT_TYPE, &type);
-	/* A login page or a web interface answers 200 to anything. */
-	result.outcome = status / 100 == 2 && type && text_starts_with(type, "text/html")
-				 ? PUSH_PUT_OFF
-				 : outcome_of(status);
-	result.retry_after = (uint64_t)MIN(MAX(retry_after, 0), 3600) * SECOND;
-	snprintf(result.why, sizeof(result.why), "HTTP %ld %.*s", status,
+	GET(request, CURLINFO_RESPONSE_CODE, &status);
+	GET(request, CURLINFO_RETRY_AFTER, &retry_after);
+	GET(request, CURLINFO_CONTENT_TYPE, &type);
+	if (status / 100 == 2 && is_push_response(type ? type : "", request->answer.size))
+		result->outcome = PUSH_TAKEN;
+	/* Only a fault of the profile's own is final. A wrong secret or path can be mended, and the
+	 * spool sent then. */
+	if (status == 400 || status == 413 || status == 415 || status == 422)
+		result->outcome = PUSH_REJECTED;
+	/* A gateway that got no answer itself. */
+	result->is_unconfirmed = status == 502 || status == 504;
+	result->retry_after = (uint64_t)MIN(MAX(retry_after, 0), 3600) * SECOND;
+	snprintf(result->why, sizeof(result->why), "HTTP %ld%s %.*s", status,
+		 status / 100 == 2 ? ", which is not Pyroscope's answer:" : "",
 		 (int)strcspn(answer, "\r\n"), answer);
-	return result;
+}
+
+static void *end_request(struct push_client *client, size_t place, CURLcode code,
+			 struct push_result *result)
+{
+	AUTO_FREE struct request *request = client->requests.items[place];
+	curl_off_t sent = 0;
+
+	client->requests.items[place] = client->requests.items[--client->requests.count];
+	*result = (struct push_result){ .outcome = PUSH_PUT_OFF };
+	if (code) {
+		GET(request, CURLINFO_SIZE_UPLOAD_T, &sent);
+		result->is_unconfirmed = sent > 0;
+		snprintf(result->why, sizeof(result->why), "%s",
+			 *request->error ? request->error : curl.curl_easy_strerror(code));
+	} else {
+		read_answer(request, result);
+	}
+	curl.curl_multi_remove_handle(client->multi, request->handle);
+	curl.curl_easy_cleanup(request->handle);
+	buffer_deinit(&request->answer);
+	return request->tag;
+}
+
+void *push_client_take(struct push_client *client, struct push_result *result)
+{
+	int left;
+	const CURLMsg *done = curl.curl_multi_info_read(client->multi, &left);
+
+	for (size_t i = 0; i < client->requests.count; i++) {
+		if (client->requests.items[i]->handle == (done ? done->easy_handle : NULL))
+			return end_request(client, i,
+					   done ? done->data.result : CURLE_OUT_OF_MEMORY, result);
+	}
+	return NULL;
+}
+
+void *push_client_abandon(struct push_client *client, struct push_result *result)
+{
+	return client->requests.count ? end_request(client, 0, CURLE_OPERATION_TIMEDOUT, result)
+				      : NULL;
 }

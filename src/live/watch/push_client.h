@@ -1,4 +1,4 @@
-/* One request at a time to Pyroscope's PusherService, through libcurl. */
+/* Requests to Pyroscope's PusherService, several at once, through libcurl. One thread drives it. */
 #pragma once
 
 #include "base/buffer.h"
@@ -25,6 +25,7 @@ enum push_outcome {
 
 struct push_result {
 	enum push_outcome outcome;
+	bool is_unconfirmed;  /* it was put off, but the server may have it */
 	uint64_t retry_after; /* as the server asked, or 0 */
 	char why[320];
 };
@@ -33,11 +34,18 @@ struct push_client;
 
 MUST_CHECK struct error *push_client_load_library(void);
 
-/* Borrows the plan. A request gives up once *deadline has passed. Call push_client_destroy() even
- * after a failure. */
-MUST_CHECK struct error *push_client_create(struct push_plan *plan,
-					    const _Atomic uint64_t *deadline,
-					    struct push_client **client);
+/* Borrows the plan. Call push_client_destroy() even after a failure. */
+MUST_CHECK struct error *push_client_create(struct push_plan *plan, struct push_client **client);
+/* No request may be under way. */
 void push_client_destroy(struct push_client *client);
 
-struct push_result push_client_post(struct push_client *client, const struct buffer *body);
+/* Begins a request. It borrows the body's bytes until it has ended. `tag` must not be NULL. */
+void push_client_post(struct push_client *client, const struct buffer *body, void *tag);
+/* Carries the requests on, and waits until one needs more, or `until`, or a wake-up. */
+void push_client_wait(struct push_client *client, uint64_t until);
+/* Any thread may call this. */
+void push_client_wake(struct push_client *client);
+/* These two end one request and give its tag, or NULL if there is none: one that has its result,
+ * or any. */
+void *push_client_take(struct push_client *client, struct push_result *result);
+void *push_client_abandon(struct push_client *client, struct push_result *result);

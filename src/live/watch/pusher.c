@@ -1,16 +1,10 @@
 #include "live/watch/pusher.h"
 
 #include "base/clock.h"
-#include "formats/export/pprof.h"
 #include "formats/protobuf.h"
 #include "live/watch/services.h"
+#include "live/watch/store_profile.h"
 
-#define MOST_SAMPLES 16000
-/* A profile may have 4 MiB, but one over the burst of 2 MB is refused for ever. Both count before
- * gzip. */
-#define MOST_BYTES 1500000
-/* Of a deeper stack, Pyroscope would drop the innermost frames. */
-#define MOST_FRAMES 1000
 /* So that the ring, when it is full, drops only what has been pushed. */
 #define MOST_UNPUSHED 200000
 
@@ -32,13 +26,12 @@ struct pusher {
 	uint64_t pushed_until;
 	uint64_t identified_until;
 	uint64_t pushed_count; /* the ring's count of entries at the last push */
-	struct parcel parcel;  /* that is being filled */
 };
 
 /* The samples of one service in one interval. */
 struct series {
-	struct timeline timeline; /* it borrows all but its input's times */
-	struct timeline_input input;
+	struct pusher *pusher;
+	struct timeline *timeline;
 	struct service service;
 };
 
@@ -69,12 +62,13 @@ static bool is_given(const text_vector *labels, const char *name)
 	return false;
 }
 
-static void put_labels(const struct pusher *pusher, const struct series *series, struct buffer *out)
+static void put_labels(const struct series *series, struct buffer *out)
 {
+	const struct pusher *pusher = series->pusher;
 	const char *const labels[][2] = {
 		{ "__name__", "process_cpu" },
 		{ "service_name", strings_get(&pusher->services.texts, series->service.name) },
-		{ "host", timeline_text(&series->timeline, series->input.host) },
+		{ "host", timeline_text(series->timeline, series->timeline->inputs.items->host) },
 		{ "container", strings_get(&pusher->services.texts, series->service.container) },
 	};
 
@@ -86,44 +80,25 @@ static void put_labels(const struct pusher *pusher, const struct series *series,
 		put_label(out, *label, strcspn(*label, "="), strchr(*label, '=') + 1);
 }
 
-static void close_parcel(struct pusher *pusher)
+/* Pyroscope judges each profile of a request alone, but gives one answer for them all. So only a
+ * request of one profile tells what was stored. */
+static void send_part(void *context, struct store_profile *part)
 {
-	if (pusher->parcel.samples)
-		courier_send(pusher->courier, pusher->parcel);
-	pusher->parcel = (struct parcel){ 0 };
-}
-
-static void send_part(struct pusher *pusher, struct series *series, struct timeline_sample *samples,
-		      size_t count)
-{
-	struct parcel *parcel = &pusher->parcel;
-	LOCAL_BUFFER(profile);
+	const struct series *series = context;
+	const struct strings *texts = &series->pusher->services.texts;
+	AUTO_FREE char *name = string_format("%s%s%s", strings_get(texts, series->service.name),
+					     series->service.container ? " in " : "",
+					     strings_get(texts, series->service.container));
+	struct parcel parcel = { .time = series->pusher->pushed_until, .samples = part->samples };
 	LOCAL_BUFFER(sample);
 	LOCAL_BUFFER(message);
 
-	series->timeline.samples = (timeline_sample_vector){ samples, count, count };
-	struct pprof_size size = pprof_encode(
-		&series->timeline, (struct pprof_style){ .most_frames = MOST_FRAMES }, &profile);
-
-	if (count > 1 && (size.samples > MOST_SAMPLES || size.bytes > MOST_BYTES)) {
-		buffer_deinit(&profile);
-		send_part(pusher, series, samples, count / 2);
-		send_part(pusher, series, samples + count / 2, count - count / 2);
-		return;
-	}
-	put_labels(pusher, series, &message);
-	protobuf_put_part(&sample, SAMPLE_PROFILE, &profile);
+	put_labels(series, &message);
+	parcel.unpacked_size = part->unpacked_size + message.size;
+	protobuf_put_part(&sample, SAMPLE_PROFILE, &part->pprof);
 	protobuf_put_part(&message, SERIES_SAMPLE, &sample);
-	if (parcel->unpacked_size + size.bytes > MOST_BYTES)
-		close_parcel(pusher);
-	for (size_t i = 0; i < count; i++)
-		parcel->samples += samples[i].count;
-	parcel->time = pusher->pushed_until;
-	parcel->unpacked_size += size.bytes + message.size;
-	protobuf_put_part(&parcel->body, REQUEST_SERIES, &message);
-	/* Profiles of one series at one time would be taken for copies. */
-	series->input.start += MILLISECOND;
-	series->input.end += MILLISECOND;
+	protobuf_put_part(&parcel.body, REQUEST_SERIES, &message);
+	courier_send(series->pusher->courier, name, parcel);
 }
 
 static int compare_services(const void *left, const void *right)
@@ -131,7 +106,7 @@ static int compare_services(const void *left, const void *right)
 	const struct timeline_sample *a = left;
 	const struct timeline_sample *b = right;
 
-	return a->at.cpu != b->at.cpu ? COMPARE(a->at.cpu, b->at.cpu) : COMPARE(a->stack, b->stack);
+	return COMPARE(a->at.cpu, b->at.cpu);
 }
 
 static void push(struct pusher *pusher, uint64_t until)
@@ -143,27 +118,23 @@ static void push(struct pusher *pusher, uint64_t until)
 	excerpt_make_timeline(&excerpt, &timeline);
 	struct timeline_sample *samples = timeline.samples.items;
 
-	/* A push has no use for CPUs or threads. The service takes the place of the one, and the
-	 * others merge. */
+	/* A push has no use for CPUs, so the service takes their place. */
 	vector_each(sample, &timeline.samples) {
 		const struct timeline_thread *thread = &timeline.threads.items[sample->at.thread];
 
-		sample->at = (struct moment){ .cpu = services_find(
-						      &pusher->services, thread->pid,
-						      timeline_text(&timeline, thread->name),
-						      pusher->plan->service) };
+		sample->at.cpu = services_find(&pusher->services, thread->pid,
+					       timeline_text(&timeline, thread->name),
+					       pusher->plan->service);
 	}
 	vector_sort(&timeline.samples, compare_services);
 	for (size_t first = 0, end = 0; first < timeline.samples.count; first = end) {
-		struct series series = { timeline, *timeline.inputs.items,
+		struct series series = { pusher, &timeline,
 					 pusher->services.all.items[samples[first].at.cpu] };
 
 		while (end < timeline.samples.count && samples[end].at.cpu == samples[first].at.cpu)
 			end++;
-		series.timeline.inputs.items = &series.input;
-		send_part(pusher, &series, samples + first, end - first);
+		store_profile_split(&timeline, samples + first, end - first, send_part, &series);
 	}
-	close_parcel(pusher);
 	pusher->pushed_count = pusher->ring->entry_count;
 	services_deinit(&pusher->services);
 	services_init(&pusher->services);
