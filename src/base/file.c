@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <signal.h>
 #include <stdio.h>
@@ -34,6 +35,15 @@ int file_reopen(int located, int flags)
 	AUTO_FREE char *same_file = string_format("/proc/self/fd/%d", located);
 
 	return open(same_file, flags | O_NOCTTY | O_CLOEXEC);
+}
+
+char *file_real_path(int fd)
+{
+	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
+	char path[PATH_MAX] = "";
+
+	return readlink(link, path, sizeof(path) - 1) > 0 && *path == '/' ? string_copy(path)
+									  : NULL;
 }
 
 /* For kernels without openat2: stays inside `root` by following no link and no "..". */

@@ -23,6 +23,8 @@ static inline int file_take(int *fd)
 int file_duplicate(int fd);
 /* Opens the very file that an O_PATH descriptor names. */
 int file_reopen(int located, int flags);
+/* Where the file is, without links. NULL for one that is nowhere, such as a pipe. Free it. */
+char *file_real_path(int fd);
 
 /* As `root`: Sonde's own view of the file system. */
 #define OWN_ROOT (-1)

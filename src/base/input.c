@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/audience.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -55,8 +56,10 @@ struct error *input_init(struct input *input, const char *path)
 	if (is_stdin || located >= 0)
 		input->fd =
 			is_stdin ? file_duplicate(STDIN_FILENO) : file_reopen(located, O_RDONLY);
-	if (input->fd >= 0)
+	if (input->fd >= 0) {
+		audience_add_file(input->fd);
 		return NULL;
+	}
 	int number = errno;
 
 	return error_advise(

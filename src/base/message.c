@@ -42,18 +42,39 @@ compose(struct buffer *line, const char *format, va_list arguments)
 	text_append_printable(line, text);
 }
 
-void message(const char *format, ...)
+static void __attribute__((format(printf, 2, 0)))
+say(const char *excerpt, const char *format, va_list arguments)
 {
 	LOCAL_BUFFER(line);
+	LOCAL_BUFFER(quoted);
+
+	compose(&line, format, arguments);
+	if (excerpt) {
+		buffer_append_text(&quoted, ": ");
+		text_append_printable(&quoted, excerpt);
+	}
+	message_clear_progress();
+	fprintf(stderr, "%s%s\n", buffer_text(&line), buffer_text(&quoted));
+	if (listen_to)
+		listen_to(listener_context, buffer_text(&line) + strlen(program) + strlen(": "));
+}
+
+void message(const char *format, ...)
+{
 	va_list arguments;
 
 	va_start(arguments, format);
-	compose(&line, format, arguments);
+	say(NULL, format, arguments);
 	va_end(arguments);
-	message_clear_progress();
-	fprintf(stderr, "%s\n", buffer_text(&line));
-	if (listen_to)
-		listen_to(listener_context, buffer_text(&line) + strlen(program) + strlen(": "));
+}
+
+void message_quoting(const char *excerpt, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	say(excerpt, format, arguments);
+	va_end(arguments);
 }
 
 void message_progress(const char *format, ...)

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/audience.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/parse.h"
@@ -51,7 +52,7 @@ static const char *name_in_folder(const struct output *output)
 	return *text_base_name(output->path) ? text_base_name(output->path) : ".";
 }
 
-static struct error *create_temporary(struct output *output, int folder, mode_t mode)
+static struct error *create_temporary(struct output *output, int folder)
 {
 	uint64_t unique = (uint64_t)getpid();
 
@@ -60,10 +61,11 @@ static struct error *create_temporary(struct output *output, int folder, mode_t 
 
 	/* A file with no name leaves nothing behind if Sonde is killed. Not every file system has
 	 * them. */
-	output->fd = openat(folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+	output->fd = openat(folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, OUTPUT_PRIVATE);
 	output->is_nameless = output->fd >= 0;
 	if (!output->is_nameless)
-		output->fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+		output->fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+				    OUTPUT_PRIVATE);
 	if (output->fd < 0)
 		return cannot_write(errno, output->path);
 	output->folder = file_duplicate(folder);
@@ -107,28 +109,36 @@ static int named_descriptor(const char *path)
 
 /* Unlike a file that is replaced, this one is written as it stands, so it has to be the user's own.
  */
-static struct error *open_to_append(struct output *output, int folder, bool exists, mode_t mode)
+static struct error *open_to_append(struct output *output, int folder, bool exists)
 {
 	struct stat status;
 
 	output->fd = openat(folder, name_in_folder(output),
 			    O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC |
 				    (exists ? 0 : O_CREAT | O_EXCL),
-			    mode);
+			    OUTPUT_PRIVATE);
 	if (output->fd < 0 || fstat(output->fd, &status))
 		return cannot_write(errno, output->path);
-	if (!exists)
+	if (!exists) {
 		output_give_to_sudo_user(output->fd);
-	else if (!S_ISREG(status.st_mode) || !trust_owner(status.st_uid) || status.st_nlink > 1)
+		return NULL;
+	}
+	if (!S_ISREG(status.st_mode) || !trust_owner(status.st_uid) || status.st_nlink > 1)
 		return error_create("%s is another user's file, or has other links; remove it, or "
 				    "choose another place with -o",
 				    output->path);
+	if (!(status.st_mode & (S_IRWXG | S_IRWXO)))
+		return NULL;
+	if (fchmod(output->fd, status.st_mode & S_IRWXU))
+		return error_advise(error_system(errno, "cannot make %s private", output->path),
+				    "choose another place with -o, or redirect stdout");
+	output_give_to_sudo_user(output->fd);
 	return NULL;
 }
 
 /* For a link, it only changes the path. All else happens inside the opened folder, so swapping one
  * on the way there changes nothing. */
-static struct error *open_one(struct output *output, mode_t mode, bool appends)
+static struct error *open_one(struct output *output, bool appends)
 {
 	AUTO_CLOSE int folder = trust_open_parent(output->path);
 	AUTO_CLOSE int found = folder < 0 ? -1
@@ -139,9 +149,9 @@ static struct error *open_one(struct output *output, mode_t mode, bool appends)
 	if (folder < 0 || (found < 0 ? errno != ENOENT : fstat(found, &status)))
 		return cannot_write(errno, output->path);
 	if (S_ISREG(status.st_mode) && appends)
-		return open_to_append(output, folder, found >= 0, mode);
+		return open_to_append(output, folder, found >= 0);
 	if (S_ISREG(status.st_mode)) {
-		TRY(create_temporary(output, folder, mode));
+		TRY(create_temporary(output, folder));
 		output_give_to_sudo_user(output->fd);
 		return NULL;
 	}
@@ -157,7 +167,9 @@ static struct error *open_one(struct output *output, mode_t mode, bool appends)
 
 static struct error *open_path(struct output *output, const char *path, mode_t mode, bool appends)
 {
-	*output = (struct output){ .fd = -1, .path = string_copy(path) };
+	*output = (struct output){ .fd = -1,
+				   .path = string_copy(path),
+				   .is_shared = mode == OUTPUT_SHARED };
 	if (!*path)
 		return error_usage("the output file's name is empty");
 
@@ -165,7 +177,7 @@ static struct error *open_path(struct output *output, const char *path, mode_t m
 		int inherited = named_descriptor(output->path);
 
 		if (inherited < 0)
-			TRY(open_one(output, mode, appends));
+			TRY(open_one(output, appends));
 		else if ((output->fd = file_duplicate(inherited)) < 0)
 			return cannot_write(errno, path);
 	}
@@ -177,17 +189,17 @@ struct error *output_init(struct output *output, const char *path, mode_t mode)
 	return open_path(output, path, mode, false);
 }
 
-struct error *output_init_appending(struct output *output, const char *path, mode_t mode)
+struct error *output_init_appending(struct output *output, const char *path)
 {
-	return open_path(output, path, mode, true);
+	return open_path(output, path, OUTPUT_PRIVATE, true);
 }
 
-struct error *output_init_in_shared_folder(struct output *output, const char *path, mode_t mode)
+struct error *output_init_in_shared_folder(struct output *output, const char *path)
 {
 	*output = (struct output){ .fd = -1, .path = string_copy(path) };
 	AUTO_CLOSE int folder = trust_open_parent(path);
 
-	return folder < 0 ? cannot_write(errno, path) : create_temporary(output, folder, mode);
+	return folder < 0 ? cannot_write(errno, path) : create_temporary(output, folder);
 }
 
 void output_deinit(struct output *output)
@@ -211,6 +223,8 @@ struct error *output_publish(struct output *output, enum earlier_file earlier)
 	const char *name = name_in_folder(output);
 	int folder = output->folder;
 
+	if (output->is_shared)
+		audience_admit(output->fd, folder);
 	if (output->is_nameless &&
 	    linkat(AT_FDCWD, descriptor, folder, output->temporary_name, AT_SYMLINK_FOLLOW))
 		return cannot_write(errno, output->path);

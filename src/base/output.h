@@ -4,6 +4,9 @@
  * It is made under a temporary name and takes its real one only when published. So a run that
  * fails early leaves the user's earlier file alone, and root never writes through a link or into
  * a file that someone else planted. Under sudo it belongs to the user who ran sudo.
+ *
+ * It starts with mode 0600. Publishing opens it up to those who may read its inputs; see
+ * base/audience.h. Stdout, a device or a pipe keeps its mode.
  */
 #pragma once
 
@@ -12,15 +15,16 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define OUTPUT_PRIVATE 0600
-#define OUTPUT_SHARED 0666
+#define OUTPUT_PRIVATE 0600 /* whatever it is made from */
+#define OUTPUT_SHARED 0666  /* as far as its inputs are */
 
 struct output {
 	int fd;
 	char *path;
-	char *temporary_name;  /* NULL once published, and for stdout, a device or a pipe */
-	int folder;	       /* open while it has that name */
-	bool is_nameless;      /* it takes even that name only when published */
+	char *temporary_name; /* NULL once published, and for stdout, a device or a pipe */
+	int folder;	      /* open while it has that name */
+	bool is_nameless;     /* it takes even that name only when published */
+	bool is_shared;
 	struct buffer pending; /* append here, then call output_flush() or output_drain() */
 	uint64_t written;
 	int failure; /* the errno of the first failed write; later ones are not tried */
@@ -28,15 +32,13 @@ struct output {
 
 /* "-" is stdout. Call output_deinit() even after a failure. */
 MUST_CHECK struct error *output_init(struct output *output, const char *path, mode_t mode);
-/* Adds to the file under its real name, so it needs no publishing. */
-MUST_CHECK struct error *output_init_appending(struct output *output, const char *path,
-					       mode_t mode);
+/* Adds to the file under its real name, so it needs no publishing. It makes the file private. */
+MUST_CHECK struct error *output_init_appending(struct output *output, const char *path);
 /*
  * For a fixed name in a folder such as /tmp. Whatever has that name is replaced, never followed,
- * and the file stays this user's even under sudo.
+ * and the file is private, and stays this user's even under sudo.
  */
-MUST_CHECK struct error *output_init_in_shared_folder(struct output *output, const char *path,
-						      mode_t mode);
+MUST_CHECK struct error *output_init_in_shared_folder(struct output *output, const char *path);
 /* Removes the file if it was never published. */
 void output_deinit(struct output *output);
 #define LOCAL_OUTPUT(name) CLEANUP(output_deinit) struct output name = { .fd = -1 }

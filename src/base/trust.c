@@ -1,10 +1,13 @@
 #include "base/trust.h"
 
 #include <errno.h>
+#include <grp.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -38,6 +41,65 @@ bool trust_owner(uid_t owner)
 
 	return owner == 0 || owner == geteuid() ||
 	       (sudo_id("SUDO_UID", &invoker) && owner == invoker);
+}
+
+struct credentials {
+	uid_t user;
+	gid_t group;
+	int group_count;
+	gid_t *groups;
+};
+
+/* sudo has dropped them, so they come from the database, as at a login. */
+static void look_up_groups(struct credentials *credentials)
+{
+	const struct passwd *account = getpwuid(credentials->user);
+
+	credentials->group_count = NGROUPS_MAX;
+	if (!account || getgrouplist(account->pw_name, credentials->group, credentials->groups,
+				     &credentials->group_count) < 0)
+		credentials->group_count = 0;
+}
+
+/* These change one thread, unlike libc's wrappers. Leaving root suspends the capabilities too. */
+static bool assume(const struct credentials *credentials)
+{
+	return !syscall(SYS_setresuid, -1, 0, -1) &&
+	       !syscall(SYS_setgroups, credentials->group_count, credentials->groups) &&
+	       !syscall(SYS_setresgid, -1, credentials->group, -1) &&
+	       !syscall(SYS_setresuid, -1, credentials->user, -1);
+}
+
+/* The kernel is asked, since it alone knows of ACLs, security modules and remote servers. */
+static int open_as(uid_t user, gid_t group, const char *path)
+{
+	AUTO_FREE gid_t *own_groups = NEW_ARRAY(gid_t, NGROUPS_MAX);
+	AUTO_FREE gid_t *other_groups = NEW_ARRAY(gid_t, NGROUPS_MAX);
+	struct credentials own = { geteuid(), getegid(), getgroups(NGROUPS_MAX, own_groups),
+				   own_groups };
+	struct credentials other = { user, group, .groups = other_groups };
+
+	look_up_groups(&other);
+	int fd = assume(&other) ? file_open_regular(OWN_ROOT, path, FOLLOW_LINKS) : -1;
+
+	(void)assume(&own);
+	return fd;
+}
+
+bool trust_sudo_user_may_read(int fd)
+{
+	struct stat wanted;
+	struct stat found;
+	uid_t user;
+	gid_t group;
+
+	if (!trust_sudo_user(&user, &group) || !user)
+		return true;
+	AUTO_FREE char *path = file_real_path(fd);
+	AUTO_CLOSE int theirs = path ? open_as(user, group, path) : -1;
+
+	return theirs >= 0 && !fstat(fd, &wanted) && !fstat(theirs, &found) &&
+	       wanted.st_dev == found.st_dev && wanted.st_ino == found.st_ino;
 }
 
 static int walk(int from, const char *path, int *links_left);

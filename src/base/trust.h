@@ -8,6 +8,8 @@
 /* False unless Sonde runs as root under sudo. */
 bool trust_sudo_user(uid_t *user, gid_t *group);
 bool trust_owner(uid_t owner);
+/* Whether the user who ran sudo could open this regular file too. Without sudo it is true. */
+bool trust_sudo_user_may_read(int fd);
 
 /*
  * An O_PATH descriptor for a folder that Sonde is to write in, or -1 with errno set. For root,

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "base/audience.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/sources.h"
@@ -133,6 +134,7 @@ struct error *capture_create(const struct target *target, int child,
 			     const struct sampling_request *request, struct profile *profile,
 			     struct sample_sink sink, struct capture **capture)
 {
+	audience_add_live();
 	*capture = NEW(struct capture);
 	(*capture)->profile = profile;
 	(*capture)->delay = request->delay;

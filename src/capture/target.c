@@ -196,7 +196,12 @@ void target_describe(const struct target *target, struct buffer *text)
 	for (char **word = target->command; target_is_command(target) && *word; word++) {
 		if (word != target->command)
 			buffer_append_byte(text, ' ');
-		text_append_shell_word(text, *word);
+		/* The quotes tell such a program from the descriptions below. */
+		if (word == target->command &&
+		    TEXT_IS_ANY(*word, "cgroup", "the", "process", "thread", "CPU"))
+			buffer_format(text, "'%s'", *word);
+		else
+			text_append_shell_word(text, *word);
 	}
 	if (target->cgroup)
 		buffer_format(text, "cgroup %s", target->cgroup);

@@ -8,11 +8,13 @@
 #include "cli/picture_options.h"
 #include "cli/reading.h"
 #include "cli/record_options.h"
+#include "views/target_name.h"
 
 struct arguments {
 	struct picture picture;
 	struct stack_choices choices;
 	struct page_style page;
+	const char *no_source_option;
 };
 
 /* Without "--", a word is a recording unless it names a program. */
@@ -57,6 +59,7 @@ static struct error *draw(const struct arguments *arguments, const struct readin
 	     profile_fact(profile, FACT_UNEVEN)))
 		shape.weight = WEIGHT_PERIOD;
 	struct tally_row total = tally_total(&reading->tally, shape.event);
+	AUTO_FREE char *target = target_name(profile_fact(profile, FACT_TARGET));
 	AUTO_FREE char *description = describe(reading, shape.event);
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 	CLEANUP(call_tree_deinit) struct call_tree tree;
@@ -64,7 +67,7 @@ static struct error *draw(const struct arguments *arguments, const struct readin
 	coverage_explain_shortfall(&reading->tally.coverage, profile, notes_add, &notes);
 	style->notes = &notes;
 	call_tree_init(&tree, &reading->tally, shape);
-	style->title = style->title ? style->title : profile_fact(profile, FACT_TARGET);
+	style->title = style->title ? style->title : target;
 	style->subtitle = style->subtitle ? style->subtitle : description;
 	style->decimals = profile->count_decimals;
 	style->is_wall_clock = reading->waits.view == VIEW_WALL;
@@ -90,6 +93,7 @@ static struct error *draw_page(const struct arguments *arguments, struct reading
 
 	gathering_init(&gathering, reading, true);
 	gathering.event = arguments->choices.event;
+	gathering.no_source_option = arguments->no_source_option;
 	style.flame = arguments->picture.style;
 	style.weight = arguments->choices.weight;
 	style.shows_lines = arguments->choices.shows_lines;
@@ -121,13 +125,15 @@ static struct error *draw_target(struct arguments *arguments, struct reading *re
 
 struct error *record_and_draw(struct recording_plan *plan, const char *path, int *status)
 {
+	struct arguments arguments = { .picture.path = path,
+				       .no_source_option = "`sonde flame --no-source`" };
 	CLEANUP(reading_deinit) struct reading reading;
 
 	reading_init(&reading);
 	reading.is_quiet = plan->is_quiet;
 	reading.waits.view = plan->sampling.records_waits ? VIEW_WALL : VIEW_SAMPLES;
 	reading.waits.shows_wakers = plan->sampling.takes_waker_stacks;
-	return draw_target(&(struct arguments){ .picture.path = path }, &reading, plan, status);
+	return draw_target(&arguments, &reading, plan, status);
 }
 
 static void move_ids(id_vector *from, id_vector *to)

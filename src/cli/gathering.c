@@ -179,6 +179,17 @@ struct error *gathering_open_output(const struct gathering *gathering, const cha
 			: output_init(output, path, OUTPUT_SHARED);
 }
 
+static void announce_sources(struct page_sources sources, const char *option)
+{
+	if (sources.shown)
+		message("the page holds source code from %u file%s; %s leaves it out",
+			sources.shown, text_plural(sources.shown), option ? option : "--no-source");
+	if (sources.withheld)
+		message("the page leaves out %u source file%s that the user who ran sudo may not "
+			"read",
+			sources.withheld, text_plural(sources.withheld));
+}
+
 struct error *gathering_write_page(struct gathering *gathering, struct page_style style,
 				   struct output *output)
 {
@@ -189,7 +200,8 @@ struct error *gathering_write_page(struct gathering *gathering, struct page_styl
 	style.measure = timeline_text(timeline, gathering->measure);
 	style.source_root = gathering->reading->search.root;
 	style.source_warnings = gathering->source_warnings;
-	page_write(timeline, &style, output);
+	struct page_sources sources = page_write(timeline, &style, output);
+
 	TRY(output_flush(output));
 	TRY(output_publish(output, REPLACE_EARLIER));
 	vector_each(sentence, &timeline->reductions) {
@@ -198,6 +210,8 @@ struct error *gathering_write_page(struct gathering *gathering, struct page_styl
 	}
 	if (timeline->reductions.count && !is_quiet)
 		message("for full detail, choose a part with --time or --tid, or raise --limit");
+	if (!is_quiet || gathering->announces_source)
+		announce_sources(sources, gathering->no_source_option);
 	text_append_size(&size, output->written);
 	if (!is_quiet && strcmp(output->path, "-") != 0)
 		message("wrote %s (%s); open it in a browser", output->path, buffer_text(&size));

@@ -7,7 +7,9 @@
 struct gathering {
 	struct reading *reading; /* has the options, and holds each input in turn */
 	bool is_for_page;
-	const char *event; /* the one that the user has named */
+	const char *event;	      /* the one that the user has named */
+	const char *no_source_option; /* for a command that has no --no-source of its own */
+	bool announces_source;	      /* even if it is quiet */
 	text_vector paths;
 	struct timeline timeline;
 	source_warnings source_warnings; /* for a page */

@@ -6,8 +6,6 @@
 #include "cli/record_options.h"
 #include "stacks/runtimes/hotspot/code_list.h"
 
-#define MAP_MODE 0644
-
 enum {
 	OPTION_UNFOLD = LONG_ONLY,
 	OPTION_UNFOLD_ALL,
@@ -58,8 +56,8 @@ static struct error *write_map(const struct arguments *arguments, int32_t pid)
 	AUTO_FREE char *usual = string_format("/tmp/perf-%d.map", pid);
 	LOCAL_OUTPUT(output);
 
-	TRY(arguments->path ? output_init(&output, arguments->path, MAP_MODE)
-			    : output_init_in_shared_folder(&output, usual, MAP_MODE));
+	TRY(arguments->path ? output_init(&output, arguments->path, OUTPUT_PRIVATE)
+			    : output_init_in_shared_folder(&output, usual));
 	TRY(code_list_write(pid, arguments->style, &output.pending));
 	TRY(output_flush(&output));
 	TRY(output_publish(&output, REPLACE_EARLIER));

@@ -8,16 +8,19 @@
 
 enum {
 	OPTION_TITLE = LONG_ONLY,
+	OPTION_FOR_WATCH,
 };
 
 struct arguments {
 	const char *path;
+	bool is_for_watch;
 	struct page_style style;
 };
 
 static const struct option_spec specs[] = {
 	{ 'o', "output", "FILE.html", DEFAULT_PAGE " by default; - for stdout", NULL },
 	{ OPTION_TITLE, "title", "TEXT", "the heading", NULL },
+	{ OPTION_FOR_WATCH, "for-watch", NULL, NULL, NULL },
 	{ 0 },
 };
 
@@ -25,7 +28,10 @@ static struct error *apply(void *context, int id, const char *value)
 {
 	struct arguments *arguments = context;
 
-	*(id == 'o' ? &arguments->path : &arguments->style.flame.title) = value;
+	if (id == OPTION_FOR_WATCH)
+		arguments->is_for_watch = true;
+	else
+		*(id == 'o' ? &arguments->path : &arguments->style.flame.title) = value;
 	return NULL;
 }
 
@@ -64,6 +70,8 @@ struct error *command_view(char **argv, int *status)
 	    !text_starts_with(arguments.path, "/dev/"))
 		return error_usage("%s is no name for a page; give one that ends in .html",
 				   arguments.path);
+	gathering.announces_source = arguments.is_for_watch;
+	gathering.no_source_option = arguments.is_for_watch ? "`sonde view --no-source`" : NULL;
 	gathering.event = choices.event;
 	arguments.style.weight = choices.weight;
 	arguments.style.shows_lines = choices.shows_lines;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/memory.h"
 #include "base/message.h"
 #include "base/text.h"
 
@@ -68,9 +69,11 @@ bool line_reader_refill(struct line_reader *reader, struct line *line)
 
 void line_reader_reject(struct line_reader *reader, struct line line, const char *expected)
 {
-	if (++reader->bad_lines <= BAD_LINES_SHOWN)
-		message("%s: line %" PRIu64 " is skipped, because it is not %s: %.*s%s",
-			reader->input->name, reader->number, expected,
-			(int)MIN(line.size, QUOTED_LENGTH), line.text,
-			line.size > QUOTED_LENGTH ? "..." : "");
+	if (++reader->bad_lines > BAD_LINES_SHOWN)
+		return;
+	AUTO_FREE char *excerpt = string_format("%.*s%s", (int)MIN(line.size, QUOTED_LENGTH),
+						line.text, line.size > QUOTED_LENGTH ? "..." : "");
+
+	message_quoting(excerpt, "%s: line %" PRIu64 " is skipped, because it is not %s",
+			reader->input->name, reader->number, expected);
 }

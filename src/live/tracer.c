@@ -298,6 +298,6 @@ struct error *trace_script(const struct tracing_plan *plan, int *status)
 		show_code(&tracer.script);
 	if (plan->only_compiles)
 		return NULL;
-	TRY(output_init_appending(&tracer.output, plan->output_path, OUTPUT_SHARED));
+	TRY(output_init_appending(&tracer.output, plan->output_path));
 	return plan->only_lists ? list_probes(&tracer) : trace(&tracer, status);
 }

@@ -1,6 +1,5 @@
 #include "views/source_files.h"
 
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,11 +32,10 @@ bool is_named_as_source(const char *path)
 /* Any binary or recording can name any file as its source, and a page is passed on to others. */
 static bool may_be_shown(int fd, const struct stat *status)
 {
-	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
-	char path[PATH_MAX] = "";
+	AUTO_FREE char *path = file_real_path(fd);
 	struct stat folder;
 
-	if (readlink(link, path, sizeof(path) - 1) < 0)
+	if (!path)
 		return false;
 	if (is_named_as_source(path))
 		return true;
@@ -62,10 +60,10 @@ int source_file_open(int root, const char *path)
 	return file_take(&fd);
 }
 
-static struct source_file load(int root, const char *path)
+/* `fd` may be -1. */
+static struct source_file load(int fd, const char *path)
 {
 	struct source_file file = { .path = string_copy(path) };
-	AUTO_CLOSE int fd = source_file_open(root, path);
 
 	if (fd < 0 || !file_read_rest(fd, LARGEST_SOURCE_FILE, &file.text))
 		return file;
@@ -101,14 +99,21 @@ bool source_files_holds(source_files *files, const char *path)
 	return find(files, path);
 }
 
+void source_files_add(source_files *files, const char *path, int fd)
+{
+	vector_push(files, load(fd, path));
+	hash_index_append(&files->index, hash_of(path));
+}
+
 static const struct source_file *find_or_load(source_files *files, int root, const char *path)
 {
 	const struct source_file *known = find(files, path);
 
 	if (known)
 		return known;
-	vector_push(files, load(root, path));
-	hash_index_append(&files->index, hash_of(path));
+	AUTO_CLOSE int fd = source_file_open(root, path);
+
+	source_files_add(files, path, fd);
 	return &vector_last(files);
 }
 

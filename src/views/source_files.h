@@ -19,6 +19,8 @@ void source_files_deinit(source_files *files);
 int source_file_open(int root, const char *path);
 /* By its suffix. */
 bool is_named_as_source(const char *path);
+/* Reads the lines of `path` from what source_file_open() gave. */
+void source_files_add(source_files *files, const char *path, int fd);
 /* Whether a line of it has been asked for. */
 bool source_files_holds(source_files *files, const char *path);
 /* Appends the line, printable and without its indent. Appends nothing if it cannot be had. */

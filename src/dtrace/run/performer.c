@@ -184,7 +184,7 @@ static void warn(struct error *error)
 static struct error *reopen(struct d_performer *performer, const char *path)
 {
 	LOCAL_OUTPUT(next);
-	struct error *error = *path ? output_init_appending(&next, path, OUTPUT_SHARED) : NULL;
+	struct error *error = *path ? output_init_appending(&next, path) : NULL;
 
 	if (error) {
 		warn(error);

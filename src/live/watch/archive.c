@@ -70,7 +70,7 @@ static struct error *write_list(const struct archive *archive)
 	AUTO_FREE char *path = string_format("%s/" LIST_NAME, archive->path);
 	LOCAL_OUTPUT(output);
 
-	TRY(output_init_in_shared_folder(&output, path, OUTPUT_PRIVATE));
+	TRY(output_init_in_shared_folder(&output, path));
 	vector_each(file, &archive->files)
 		buffer_format(&output.pending, "%s %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
 			      file->name, file->inode, file->size, file->modified);

@@ -115,10 +115,11 @@ void errands_start(struct errands *errands, const char *stem)
 
 	errands->recording = string_format("%s%s.data", *stem == '-' ? "./" : "", stem);
 	if (!error)
-		errands->viewer = spawn(errands, "/proc/self/exe",
-					(const char *[]){ "sonde", "view", "-q", "-o", "-", "-i",
-							  errands->recording, NULL },
-					errands->page.fd);
+		errands->viewer =
+			spawn(errands, "/proc/self/exe",
+			      (const char *[]){ "sonde", "view", "-q", "--for-watch", "-o", "-",
+						"-i", errands->recording, NULL },
+			      errands->page.fd);
 	errands->page_deadline = clock_now() + PAGE_PATIENCE;
 	report(error);
 	if (!errands->viewer)

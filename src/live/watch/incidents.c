@@ -10,6 +10,7 @@
 #include "live/watch/errands.h"
 #include "views/coverage.h"
 #include "views/spike_summary.h"
+#include "views/target_name.h"
 
 /* What a signal is taken to be about. */
 #define REQUESTED_TIME (5 * SECOND)
@@ -135,10 +136,11 @@ static void write_summary(const struct incidents *incidents, const struct excerp
 				  spike.from - MIN(spike.from - profile->start_time, ONSET_DOUBT) };
 	AUTO_FREE char *date = format_date("%F %T %z", spike.from);
 	CLEANUP(coverage_deinit) struct coverage coverage = { 0 };
+	AUTO_FREE char *target = target_name(profile_fact(profile, FACT_TARGET));
 	const char *const facts[][2] = { { "Trigger", incidents->cause },
 					 { "Began", date },
 					 { "Host", profile_fact(profile, FACT_HOSTNAME) },
-					 { "Target", profile_fact(profile, FACT_TARGET) } };
+					 { "Target", target } };
 
 	for (size_t i = 0; i < COUNT_OF(facts); i++) {
 		buffer_format(out, "%-9s", facts[i][0]);

@@ -140,8 +140,8 @@ static void add_classes(struct json *json, const struct timeline *timeline)
 	json_close(json, ']');
 }
 
-void payload_append_header(struct buffer *out, struct timeline *timeline,
-			   const struct page_style *style, string_id title)
+struct page_sources payload_append_header(struct buffer *out, struct timeline *timeline,
+					  const struct page_style *style, string_id title)
 {
 	struct json json = { .out = out };
 
@@ -163,18 +163,13 @@ void payload_append_header(struct buffer *out, struct timeline *timeline,
 	vector_each(sentence, &timeline->reductions)
 		json_text(&json, NULL, timeline_text(timeline, *sentence));
 	json_close(&json, ']');
-	json_open(&json, "sources", '{');
-	if (!style->hides_source)
-		payload_add_sources(&json, timeline, style->source_root);
-	json_close(&json, '}');
-	json_open(&json, "sourceWarnings", '{');
-	if (!style->hides_source)
-		payload_add_source_warnings(&json, &style->source_warnings);
-	json_close(&json, '}');
+	struct page_sources sources = payload_add_sources(&json, timeline, style);
+
 	json_open(&json, "strings", '[');
 	vector_each(text, &timeline->strings.texts)
 		json_text(&json, NULL, *text);
 	json_close(&json, ']');
 	json_close(&json, '}');
 	buffer_append_byte(out, '\n');
+	return sources;
 }

@@ -64,14 +64,16 @@ static string_id choose_title(struct timeline *timeline, const char *wanted)
 	return strings_intern(&timeline->strings, buffer_text(&title));
 }
 
-void page_write(struct timeline *timeline, const struct page_style *style, struct output *output)
+struct page_sources page_write(struct timeline *timeline, const struct page_style *style,
+			       struct output *output)
 {
 	string_id title = choose_title(timeline, style->flame.title);
 	struct buffer *out = &output->pending;
 	LOCAL_BUFFER(payload);
 
 	timeline_reduce(timeline, style->limit ? style->limit : PAGE_LIMIT);
-	payload_append_header(&payload, timeline, style, title);
+	struct page_sources sources = payload_append_header(&payload, timeline, style, title);
+
 	payload_append_columns(&payload, timeline, style);
 	const char *rest = copy_until(out, (const char *)embedded_page_html.data, TITLE_MARK);
 
@@ -79,4 +81,5 @@ void page_write(struct timeline *timeline, const struct page_style *style, struc
 	rest = copy_until(out, rest, PAYLOAD_MARK);
 	append_payload(output, &payload);
 	buffer_append_text(out, rest);
+	return sources;
 }

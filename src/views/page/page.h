@@ -21,5 +21,12 @@ struct page_style {
 	bool opens_at_flame;
 };
 
+/* Numbers of source files. */
+struct page_sources {
+	unsigned shown;
+	unsigned withheld; /* from the user who ran sudo */
+};
+
 /* Reduces the finished timeline first, if it is over the limit. */
-void page_write(struct timeline *timeline, const struct page_style *style, struct output *output);
+struct page_sources page_write(struct timeline *timeline, const struct page_style *style,
+			       struct output *output);

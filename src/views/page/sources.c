@@ -1,18 +1,29 @@
+#include "base/audience.h"
+#include "base/file.h"
 #include "base/text.h"
+#include "base/trust.h"
 #include "views/page/payload.h"
 #include "views/source_files.h"
 
 #define LINES_AROUND 3
 #define LONGEST_LINE 240
 
+struct inclusion {
+	struct json *json;
+	int root;
+	text_vector shown; /* paths; in the end NULL follows them */
+	unsigned withheld;
+};
+
 /* `places` are of one file, in order: its id in the high half, and a line in the low one. */
-static void add_file(struct json *json, const char *path, int root, const uint64_t *places,
-		     size_t count)
+static bool add_lines(struct json *json, const char *path, int fd, const uint64_t *places,
+		      size_t count)
 {
 	CLEANUP(source_files_deinit) source_files files = { 0 };
 	uint64_t next = 1;
 	bool is_open = false;
 
+	source_files_add(&files, path, fd);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t line = (uint32_t)places[i];
 
@@ -21,7 +32,7 @@ static void add_file(struct json *json, const char *path, int root, const uint64
 			AUTO_FREE char *key = string_format("%u", (uint32_t)next);
 			LOCAL_BUFFER(text);
 
-			if (!source_files_append_indented(&files, root, path, (uint32_t)next,
+			if (!source_files_append_indented(&files, OWN_ROOT, path, (uint32_t)next,
 							  &text))
 				break;
 			if (!is_open)
@@ -33,9 +44,25 @@ static void add_file(struct json *json, const char *path, int root, const uint64
 	}
 	if (is_open)
 		json_close(json, '}');
+	return is_open;
 }
 
-void payload_add_sources(struct json *json, const struct timeline *timeline, int root)
+static void add_file(struct inclusion *inclusion, const char *path, const uint64_t *places,
+		     size_t count)
+{
+	AUTO_CLOSE int fd = source_file_open(inclusion->root, path);
+
+	if (fd < 0)
+		return;
+	if (!trust_sudo_user_may_read(fd)) {
+		inclusion->withheld++;
+	} else if (add_lines(inclusion->json, path, fd, places, count)) {
+		audience_add_file(fd);
+		vector_push(&inclusion->shown, path);
+	}
+}
+
+static void add_files(struct inclusion *inclusion, const struct timeline *timeline)
 {
 	AUTO_FREE bool *is_used = NEW_ARRAY(bool, timeline->frames.count);
 	LOCAL_VECTOR(uint64_t, places);
@@ -51,17 +78,37 @@ void payload_add_sources(struct json *json, const struct timeline *timeline, int
 	vector_sort(&places, compare_leading_u64);
 	for (size_t first = 0, end; first < places.count; first = end) {
 		end = vector_upper_bound(&places, places.items[first] | UINT32_MAX);
-		add_file(json, timeline_text(timeline, (string_id)(places.items[first] >> 32)),
-			 root, places.items + first, end - first);
+		add_file(inclusion, timeline_text(timeline, (string_id)(places.items[first] >> 32)),
+			 places.items + first, end - first);
 	}
 }
 
-void payload_add_source_warnings(struct json *json, const source_warnings *warnings)
+static void add_warnings(struct inclusion *inclusion, const source_warnings *warnings)
 {
 	vector_each(warning, warnings) {
 		LOCAL_BUFFER(path);
 
 		text_append_printable(&path, warning->path);
-		json_text(json, buffer_text(&path), warning->text);
+		if (text_is_any(buffer_text(&path), inclusion->shown.items))
+			json_text(inclusion->json, buffer_text(&path), warning->text);
 	}
+}
+
+struct page_sources payload_add_sources(struct json *json, const struct timeline *timeline,
+					const struct page_style *style)
+{
+	struct inclusion inclusion = { json, style->source_root };
+
+	json_open(json, "sources", '{');
+	if (!style->hides_source)
+		add_files(&inclusion, timeline);
+	json_close(json, '}');
+	struct page_sources sources = { (unsigned)inclusion.shown.count, inclusion.withheld };
+
+	vector_push(&inclusion.shown, NULL);
+	json_open(json, "sourceWarnings", '{');
+	add_warnings(&inclusion, &style->source_warnings);
+	json_close(json, '}');
+	vector_deinit(&inclusion.shown);
+	return sources;
 }

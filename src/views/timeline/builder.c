@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "views/target_name.h"
 #include "views/timeline/copying.h"
 
 static string_id name_thread(struct copying *copying, thread_id id)
@@ -112,12 +113,13 @@ static void describe_input(struct copying *copying, const char *name)
 	const struct profile *profile = copying->profile;
 	struct timeline *timeline = copying->timeline;
 	uint64_t start = MIN(MAX(profile->start_time, copying->from), profile->end_time);
+	AUTO_FREE char *target = target_name(profile_fact(profile, FACT_TARGET));
 
 	*copying->input = (struct timeline_input){
 		.name = timeline_intern(timeline,
 					text_base_name(name)[0] ? text_base_name(name) : name),
 		.host = timeline_intern(timeline, profile_fact(profile, FACT_HOSTNAME)),
-		.target = timeline_intern(timeline, profile_fact(profile, FACT_TARGET)),
+		.target = timeline_intern(timeline, target),
 		.start = start,
 		.end = MAX(MIN(profile->end_time, copying->until), start),
 		.uncut_end = profile->end_time,
@@ -130,7 +132,10 @@ static void describe_input(struct copying *copying, const char *name)
 	};
 	vector_each(fact, &profile->facts) {
 		const char *key = profile_text(profile, fact->key);
-		string_id value = timeline_intern(timeline, profile_text(profile, fact->value));
+		string_id value =
+			strcmp(key, FACT_TARGET)
+				? timeline_intern(timeline, profile_text(profile, fact->value))
+				: copying->input->target;
 
 		if (!strcmp(key, FACT_WARNING))
 			vector_push(&copying->input->notes, { value, true, true });
