@@ -332,6 +332,14 @@ def test_perfs_command_line_stays_out_even_where_its_text_has_it_on_several_line
     assert title(contents("out.svg")) == f"perf record {sys.executable}"
 
 
+def test_a_skipped_line_is_quoted_on_the_terminal_alone():
+    Path("stacks").write_text(f"$ ./program --key={SECRET}\nmain;work 1\n")
+    assert SECRET in sonde("fold", "stacks").stderr
+    write_everything("stacks", ["pprof"])
+    for path in "out.html", "pprof":
+        assert "line 1 is skipped" in contents(path) and SECRET not in contents(path)
+
+
 @pytest.fixture
 def recorded():
     """A public recording of a program whose source has a secret on each line."""
@@ -392,7 +400,7 @@ def test_under_sudo_a_page_holds_only_source_that_the_caller_may_read(recorded, 
 @needs_root
 def test_a_spike_names_no_arguments_and_is_the_sudo_users(recorded, start):
     with open("told", "w") as told:
-        command = ["timeout", "60", "./split", "9999", SECRET.upper()]
+        command = ["--after", "0.2", "timeout", "60", "./split", "9999", SECRET.upper()]
         watcher = start(SONDE, "watch", "-o", "spikes", *command, stderr=told, env=UNDER_SUDO)
     wait_until(lambda: "watching" in Path("told").read_text())
     (child,) = Path(f"/proc/{watcher.pid}/task/{watcher.pid}/children").read_text().split()

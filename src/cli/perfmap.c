@@ -58,6 +58,8 @@ static struct error *write_map(const struct arguments *arguments, int32_t pid)
 
 	TRY(arguments->path ? output_init(&output, arguments->path, OUTPUT_PRIVATE)
 			    : output_init_in_shared_folder(&output, usual));
+	if (!arguments->path)
+		output_give_to_sudo_user(output.fd);
 	TRY(code_list_write(pid, arguments->style, &output.pending));
 	TRY(output_flush(&output));
 	TRY(output_publish(&output, REPLACE_EARLIER));

@@ -44,6 +44,8 @@ static enum format detect_text(struct input *input)
 	struct line line = { 0 };
 
 	while (line_take(&start, &line)) {
+		if (perf_script_continued_lines(line, start))
+			return FORMAT_PERF_SCRIPT;
 		if (line_is_comment(line))
 			continue;
 		if (d_json_claims(line))

@@ -140,6 +140,18 @@ static bool parse_header(const struct reader *reader, struct line line,
 	return evidence == SURE_HEADER;
 }
 
+size_t perf_script_continued_lines(struct line line, struct span rest)
+{
+	if (!line_starts_with(line, "# cmdline :"))
+		return 0;
+	for (size_t count = 0; line_take(&rest, &line) && !line_starts_with(line, "# ========");
+	     count++) {
+		if (line_starts_with(line, "# event :"))
+			return count;
+	}
+	return 0;
+}
+
 static void take_line(struct reader *reader, struct line line)
 {
 	const struct cached_line *known =
@@ -157,6 +169,9 @@ static void take_line(struct reader *reader, struct line line)
 		 * accident. */
 		if (!line_trim(line).size && reader->stack.locations.count)
 			end_sample(reader);
+		for (size_t left = perf_script_continued_lines(line, reader->lines.window); left;
+		     left--)
+			(void)line_reader_next(&reader->lines, &line);
 		return;
 	}
 	if (parse_header(reader, line, &header))

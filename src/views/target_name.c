@@ -30,61 +30,65 @@ enum launcher_kind {
 /* Lists of words are patterns for fnmatch(), with spaces between them. */
 struct launcher {
 	const char *programs;
-	enum launcher_kind kind;
 	/* As for getopt(): a colon follows one with a value, and two if that must be attached. */
 	const char *letters;
 	const char *flags;	/* whole words that stand alone */
 	const char *valued;	/* whole words with a value: the next word, or what follows "=" */
 	const char *shown;	/* flags that say what kind of name follows */
 	const char *subcommand; /* the one that runs a command */
-	char module_letter;	/* its value is a module that is run */
-	bool takes_number;	/* before the command */
-	bool takes_settings;	/* NAME=VALUE, there too */
+	enum launcher_kind kind;
+	char module_letter;  /* its value is a module that is run */
+	bool takes_number;   /* before the command */
+	bool takes_settings; /* NAME=VALUE, there too */
 	bool has_arguments_after_dashes;
 };
 
 static const struct launcher launchers[] = {
-	{ "python" VERSION "?([dt]|-dbg) pypy" VERSION, INTERPRETER,
-	  "bBdEiIOPqRsSuvxm:W:X:", .valued = "--check-hash-based-pycs", .module_letter = 'm' },
-	{ "java", INTERPRETER, .letters = "",
+	{ "python" VERSION "?([dt]|-dbg) pypy" VERSION, .kind = INTERPRETER,
+	  .letters = "bBdEiIOPqRsSuvxm:W:X:", .valued = "--check-hash-based-pycs",
+	  .module_letter = 'm' },
+	{ "java", .kind = INTERPRETER, .letters = "",
 	  .flags = "-D* -X* -agentlib:* -agentpath:* -javaagent:* -verbose -verbose:* -server "
 		   "-client -[ed]a -[ed]a:* -[ed]sa -enable*assertions* -disable*assertions* "
 		   "-showversion --enable-preview --illegal-*=* --sun-misc-*=*",
 	  .valued = "-cp -classpath --class-path -p --module-path --upgrade-module-path --add-* "
 		    "--limit-modules --patch-module --enable-native-access --source",
 	  .shown = "-jar -m --module" },
-	{ "node nodejs", INTERPRETER, .letters = "r:C:",
+	{ "node nodejs", .kind = INTERPRETER, .letters = "r:C:",
 	  .flags = "--perf-* --interpreted-frames-native-stack --max[-_]*=* --stack[-_]*=* --no-* "
 		   "--expose[-_]gc --jitless --inspect --inspect=* --inspect-brk --inspect-brk=* "
 		   "--enable-source-maps --trace-warnings --trace-gc --cpu-prof --prof "
 		   "--experimental-*-modules --experimental-*-types",
 	  .valued = "--require --import --loader --conditions --env-file --title" },
-	{ "perl" VERSION, INTERPRETER, .letters = DIGITS "alnpsStTUwWXC::F::i::I:m::M::" },
-	{ "ruby" VERSION, INTERPRETER,
-	  DIGITS "adlnpsSvwWC:E:I:r:", .flags = "--jit --yjit --enable[-=]* --disable[-=]*" },
-	{ "php" VERSION, INTERPRETER, .letters = "nqfc:d:", .has_arguments_after_dashes = true },
-	{ "sh bash dash ksh zsh", INTERPRETER,
-	  "aefluvxEo:", .flags = "--login --noprofile --norc --posix" },
-	{ "env", WRAPPER, .letters = "ivC:u:", .flags = "- --ignore-environment",
+	{ "perl" VERSION, .kind = INTERPRETER, .letters = DIGITS "alnpsStTUwWXC::F::i::I:m::M::" },
+	{ "ruby" VERSION, .kind = INTERPRETER, .letters = DIGITS "adlnpsSvwWC:E:I:r:",
+	  .flags = "--jit --yjit --enable[-=]* --disable[-=]*" },
+	{ "php" VERSION, .kind = INTERPRETER,
+	  .letters = "nqfc:d:", .has_arguments_after_dashes = true },
+	{ "sh bash dash ksh zsh", .kind = INTERPRETER,
+	  .letters = "aefluvxEo:", .flags = "--login --noprofile --norc --posix" },
+	{ "env", .kind = WRAPPER, .letters = "ivC:u:", .flags = "- --ignore-environment",
 	  .valued = "--chdir --unset", .takes_settings = true },
-	{ "sudo", WRAPPER, .letters = "EHinPsg:u:D:", .flags = "--preserve-env --preserve-env=*",
+	{ "sudo", .kind = WRAPPER,
+	  .letters = "EHinPsg:u:D:", .flags = "--preserve-env --preserve-env=*",
 	  .valued = "--user --group", .takes_settings = true },
-	{ "timeout", WRAPPER, .letters = "vk:s:", .flags = "--foreground --preserve-status",
+	{ "timeout", .kind = WRAPPER, .letters = "vk:s:", .flags = "--foreground --preserve-status",
 	  .valued = "--kill-after --signal", .takes_number = true },
-	{ "taskset", WRAPPER, .letters = "ac", .flags = "--cpu-list", .takes_number = true },
-	{ "chrt", WRAPPER, .letters = "bfior", .takes_number = true },
-	{ "nice", WRAPPER, .letters = DIGITS "n:", .valued = "--adjustment" },
-	{ "ionice", WRAPPER, .letters = "tc:n:" },
-	{ "numactl", WRAPPER, .letters = "lC:i:m:N:", .flags = "--localalloc",
+	{ "taskset", .kind = WRAPPER, .letters = "ac", .flags = "--cpu-list",
+	  .takes_number = true },
+	{ "chrt", .kind = WRAPPER, .letters = "bfior", .takes_number = true },
+	{ "nice", .kind = WRAPPER, .letters = DIGITS "n:", .valued = "--adjustment" },
+	{ "ionice", .kind = WRAPPER, .letters = "tc:n:" },
+	{ "numactl", .kind = WRAPPER, .letters = "lC:i:m:N:", .flags = "--localalloc",
 	  .valued = "--cpunodebind --interleave --membind --physcpubind" },
-	{ "setpriv", WRAPPER, .letters = "", .flags = "--*-groups --no-new-privs",
+	{ "setpriv", .kind = WRAPPER, .letters = "", .flags = "--*-groups --no-new-privs",
 	  .valued = "--re[ug]id --groups --*-caps" },
-	{ "stdbuf", WRAPPER, .letters = "e:i:o:" },
-	{ "time", WRAPPER, .letters = "apvf:o:" },
-	{ "nohup", WRAPPER, .letters = "" },
-	{ "setsid", WRAPPER, .letters = "cfw" },
+	{ "stdbuf", .kind = WRAPPER, .letters = "e:i:o:" },
+	{ "time", .kind = WRAPPER, .letters = "apvf:o:" },
+	{ "nohup", .kind = WRAPPER, .letters = "" },
+	{ "setsid", .kind = WRAPPER, .letters = "cfw" },
 	/* perf.data holds perf's own command line. */
-	{ "perf perf_" VERSION, WRAPPER,
+	{ "perf perf_" VERSION, .kind = WRAPPER,
 	  .letters = "abBdginNPqRsTvWc:C:D:e:F:G:j:k:m:o:p:r:t:u:I::S::z::",
 	  .flags = "--*=* --all-* --buildid-* --no-* --off-cpu --per-thread --quiet --sample-cpu "
 		   "--switch-events --switch-output --threads --timestamp --namespaces --kcore",

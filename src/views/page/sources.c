@@ -97,7 +97,7 @@ static void add_warnings(struct inclusion *inclusion, const source_warnings *war
 struct page_sources payload_add_sources(struct json *json, const struct timeline *timeline,
 					const struct page_style *style)
 {
-	struct inclusion inclusion = { json, style->source_root };
+	struct inclusion inclusion = { json, .root = style->source_root };
 
 	json_open(json, "sources", '{');
 	if (!style->hides_source)
