@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "kernel/cgroup.h"
+#include "kernel/event_filter.h"
 #include "kernel/system.h"
 
 static const struct event_choice dummy = { "dummy", PERF_TYPE_SOFTWARE,
@@ -128,6 +129,8 @@ static struct error *open_events(struct counted_events *counted, struct counter_
 		counted->states[i].is_unsupported |= fd < 0 && number != ENOENT;
 		vector_push(&set->counters,
 			    { fd, i, .is_leader = leader < 0, .is_refused = fd < 0 });
+		if (fd >= 0 && event_filter_set(choice, fd))
+			return explain(errno, choice, scope);
 		leader = leader < 0 ? fd : leader;
 	}
 	return NULL;

@@ -3,12 +3,14 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/record_options.h"
+#include "kernel/event_filter.h"
 #include "live/counting.h"
 
 #define LONGEST_MILLISECONDS UINT32_MAX
 
 enum {
 	OPTION_DURATION = LONG_ONLY,
+	OPTION_FILTER,
 	OPTION_PER_THREAD,
 	OPTION_INTERVAL_COUNT,
 };
@@ -20,6 +22,8 @@ struct arguments {
 
 static const struct option_spec specs[] = {
 	{ 'e', "event", "EVENT,...", "what to count; {a,b} keeps events together", NULL },
+	{ OPTION_FILTER, "filter", "EXPRESSION", "only matching hits of the tracepoints before it",
+	  NULL },
 	{ 'd', "detailed", NULL, "add the caches; twice, the TLBs; thrice, prefetches", NULL },
 	{ 'r', "repeat", "N", "run the command N times, and show the spread", NULL },
 	{ 'I', "interval-print", "MS", "print the counts of each interval", NULL },
@@ -45,6 +49,8 @@ static struct error *apply(void *context, int id, const char *value)
 	switch (id) {
 	case 'e':
 		return event_list_parse(value, &plan->texts, &plan->events);
+	case OPTION_FILTER:
+		return event_filter_add(value, &plan->texts, &plan->events);
 	case 'r':
 		return parse_unsigned(value, &plan->runs) && plan->runs
 			       ? NULL

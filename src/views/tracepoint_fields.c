@@ -21,7 +21,7 @@
 /* A dynamic field's offset and length have 16 bits each. Zeroes fill what a record leaves. */
 #define RECORD_ROOM (256 * KIB)
 /* Of CPU time, for so many records. */
-#define TIMEOUT_SECONDS 5
+#define TIMEOUT_SECONDS 1
 #define RECORDS_IN_A_TIMEOUT 1024
 
 struct printer {
@@ -124,6 +124,7 @@ static const char *print(struct printer *printer, const struct kept_sample *kept
 	}
 	memset(printer->record, 0, size);
 	text->len -= text->len && text->buffer[text->len - 1] == '\n';
+	text->len = MIN(text->len, RECORD_ROOM);
 	trace_seq_terminate(text);
 	return text->buffer + (format->flags & TEP_EVENT_FL_FAILED && text->len);
 }

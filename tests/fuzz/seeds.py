@@ -65,6 +65,9 @@ def perf_data(sonde, work):
         output(*record, *options.split(), "-o", work / "perf.data", program)
         yield (work / "perf.data").read_bytes()
     yield output(*record, "-g", "-o", "-", program)
+    for path in work / "perf.data", "-":
+        piped = output("perf", "record", "-N", "-e", "sched:sched_process_exec", "-o", path, "true")
+        yield piped or path.read_bytes()
 
 
 def pprof(sonde, work):
