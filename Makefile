@@ -9,6 +9,7 @@ PYTEST = $(PYTHON) -m pytest
 # They run in an emulator, and take as long as all the others.
 GUEST_TESTS = tests/test_guest.py tests/test_d_guest.py tests/test_d_kernel.py tests/test_machines.py \
 	tests/test_filesystems.py tests/test_clock_steps.py
+NO_GUEST = $(addprefix --ignore=,$(GUEST_TESTS))
 
 .PHONY: all install install-compat demo test test-guest test-sanitized test-runtimes test-release \
 	fuzz lint format bench deb portable clean
@@ -64,7 +65,12 @@ test:
 	@test -d tests/node_modules || npm ci --prefix tests --ignore-scripts --no-audit --no-fund
 	@test ! -f $(BUILD)/build.ninja -o -d $(BUILD)/tests/unit/test_base.p || meson setup --reconfigure $(BUILD)
 	@$(MAKE) --no-print-directory all
-	SONDE=$(BUILD)/sonde $(PYTEST) $(or $(TESTS),$(addprefix --ignore=,$(GUEST_TESTS)))
+ifeq ($(TESTS),)
+	SONDE=$(BUILD)/sonde $(PYTEST) $(NO_GUEST) -m 'not alone' -n 2 --dist loadfile
+	SONDE=$(BUILD)/sonde $(PYTEST) $(NO_GUEST) -m alone
+else
+	SONDE=$(BUILD)/sonde $(PYTEST) $(TESTS)
+endif
 
 test-guest:
 	$(MAKE) --no-print-directory test TESTS="$(GUEST_TESTS) $(TESTS)"

@@ -14,6 +14,8 @@ import pytest
 from harness import AS_NOBODY, NOBODY, SONDE, as_ordinary_user, failure, fold, needs_root
 from harness import printed_times, run, sonde, wait_until
 
+pytestmark = pytest.mark.alone
+
 CPUS = sorted(os.sched_getaffinity(0))
 needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
 NOT_SAMPLED = r";\[not sampled\];$"

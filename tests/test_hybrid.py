@@ -6,7 +6,7 @@ import pytest
 from harness import SONDE, fold, needs_root, run
 from hybrid import on_hybrid_cpu
 
-pytestmark = needs_root
+pytestmark = [needs_root, pytest.mark.alone]
 
 
 @pytest.fixture

@@ -14,6 +14,8 @@ import pytest
 from harness import NOBODY, SONDE, Stacks, as_ordinary_user, failure, fold
 from harness import needs_root, profile, run, sonde, wait_until
 
+pytestmark = pytest.mark.alone
+
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 needs_paranoid_2 = pytest.mark.skipif(PARANOID != 2, reason="needs perf_event_paranoid 2")
 

@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 import pytest
 from harness import AS_NOBODY, PROJECT, SONDE, Stacks, needs_root, run, sonde, wait_until
 
-pytestmark = needs_root
+pytestmark = [needs_root, pytest.mark.alone]
 
 FREQUENCY = 999
 # For 4,000 samples of a target that fills half a CPU, the standard error is about 1%.

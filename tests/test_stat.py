@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from harness import AS_NOBODY, SONDE, as_ordinary_user, failure, needs_root, run, sonde, wait_until
 
+pytestmark = pytest.mark.alone
+
 SLEEPS = "syscalls:sys_enter_clock_nanosleep"
 
 

@@ -25,7 +25,7 @@ from tracees import (
 )
 from traces import as_babeltrace_counts, trace
 
-pytestmark = pytest.mark.usefixtures("runtime_folder")
+pytestmark = [pytest.mark.usefixtures("runtime_folder"), pytest.mark.alone]
 
 # In seconds: a program that has slept this long no longer goes by the room that it saw before.
 FRESH_READING = 0.1

@@ -26,7 +26,7 @@ from tracees import (
 )
 from traces import as_babeltrace_counts, record, trace
 
-pytestmark = pytest.mark.usefixtures("runtime_folder")
+pytestmark = [pytest.mark.usefixtures("runtime_folder"), pytest.mark.alone]
 
 SQUATTER = NOBODY - 1
 

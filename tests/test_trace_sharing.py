@@ -22,7 +22,7 @@ from tracees import (
 )
 from traces import trace
 
-pytestmark = pytest.mark.usefixtures("runtime_folder")
+pytestmark = [pytest.mark.usefixtures("runtime_folder"), pytest.mark.alone]
 
 
 def test_a_session_that_ends_takes_no_page_from_under_an_event(tracee, start, small_runtime):

@@ -10,7 +10,7 @@ import pytest
 from harness import PROGRAMS, PROJECT, SAMPLES, needs_root, run
 from traces import as_babeltrace_counts, events, record, steps, trace
 
-pytestmark = pytest.mark.usefixtures("runtime_folder")
+pytestmark = [pytest.mark.usefixtures("runtime_folder"), pytest.mark.alone]
 STRICT = ["-Wall", "-Wextra", "-Wshadow", "-Werror", "-DSONDE_SHOW_WARNINGS", "-I", PROGRAMS]
 KINDS = "kinds:*,newer:*,lttng_ust_tracef:*,lttng_ust_tracelog:*"
 

@@ -25,6 +25,8 @@ from harness import (
     sonde,
 )
 
+pytestmark = pytest.mark.alone
+
 WAITS = SAMPLES / "version-1-waits.data"
 
 

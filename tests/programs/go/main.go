@@ -40,7 +40,8 @@ func allocate() {
 
 //go:noinline
 func watchClock() {
-	for start := time.Now(); time.Since(start) < 200*time.Millisecond; {
+	for start, i := time.Now(), 0; i < 8000000; i++ {
+		_ = time.Since(start)
 	}
 }
 
