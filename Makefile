@@ -62,7 +62,7 @@ demo:
 # Meson looks for cmocka only while it configures.
 test:
 	@scripts/packages build test
-	@test -d tests/node_modules || npm ci --prefix tests --ignore-scripts --no-audit --no-fund
+	@npm ls --prefix tests >/dev/null 2>&1 || npm ci --prefix tests --ignore-scripts --no-audit --no-fund
 	@test ! -f $(BUILD)/build.ninja -o -d $(BUILD)/tests/unit/test_base.p || meson setup --reconfigure $(BUILD)
 	@$(MAKE) --no-print-directory all
 ifeq ($(TESTS),)
