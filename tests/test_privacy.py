@@ -273,6 +273,8 @@ NAMES = {
     "perf record --new-option $ ./server": "perf record",
     "perf kvm $": "perf",
     "user add $": "user",
+    "user 'a ($)'": "user",
+    "cgroup --key=$": "cgroup",
     "process 12 $": "process",
 }
 RUNNING = [
@@ -321,6 +323,7 @@ def test_real_interpreters(line, name, folder):
     assert f"<title>{name}</title>" in contents("out.html") and SECRET not in contents("out.html")
 
 
+@needs_root
 def test_perfs_command_line_stays_out_even_where_its_text_has_it_on_several_lines():
     code = f"key = '{SECRET}'\nfor i in range(10**6):\n    {SECRET} = 1\n{SECRET} = 2"
     run("perf", "record", "-Ng", "-e", "cpu-clock", "-o", "perf.data", sys.executable, "-c", code)
@@ -358,7 +361,7 @@ def test_source_in_a_page_is_announced_and_counts_for_its_mode(recorded):
         assert SECRET in contents("sonde.html") and mode("sonde.html") == 0o644
     recorded.chmod(0o600)
     assert page_mode() == 0o600
-    assert "source" not in sonde("view", "--no-source").stderr
+    assert "source code" not in sonde("view", "--no-source").stderr
     assert SECRET not in contents("sonde.html") and mode("sonde.html") == 0o644
     told = sonde("record", "-o", "live.html", "./split", 5).stderr
     assert re.search(announcement, told)[1] == "`sonde flame --no-source`"

@@ -19,8 +19,8 @@
 #define VERSION "*([0-9.])"
 /* How target_describe() begins for all that is no command. */
 #define RUNNING_TARGET                                                                             \
-	"^((process|thread) [0-9]+( \\(|, | and (its|their) [0-9]+ descendant|$)|user [^ ]+ \\(|"  \
-	"(CPU [0-9]+|cgroup [^ ]+|the whole machine)(, |$))"
+	"^((process|thread) [0-9]+( \\(|, | and (its|their) [0-9]+ descendant|$)|user [^ ']+ \\(|" \
+	"(CPU [0-9]+|cgroup [^ '-][^ ']*|the whole machine)(, |$))"
 
 enum launcher_kind {
 	INTERPRETER, /* its first operand is a script */

@@ -1,6 +1,6 @@
 foreach name : [
   'code', 'ctf', 'd', 'dwarf', 'filter', 'jit', 'perf_data', 'pprof', 'python_lines',
-  'recording', 'rings', 'text', 'unwind',
+  'recording', 'rings', 'target_name', 'text', 'unwind',
 ]
   executable(
     name,

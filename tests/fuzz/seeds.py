@@ -107,6 +107,12 @@ def filters(sonde, work):
     yield b"(~a & 7 ^ b | real >> 1) < 010"
 
 
+def target_name(sonde, work):
+    yield b"perf record -gF 99 -- sudo -u web env A=b timeout 5 python3 -X dev -m shop 'it'\\''s'"
+    yield b"taskset -c 0 java -Dkey=1 -cp a:b -jar app.jar word"
+    yield b"process 12 (server) and its 2 descendants, CPU 0"
+
+
 def python_lines(sonde, work):
     for function in (output, blocks_of, filters, main):
         yield function.__code__.co_linetable
@@ -197,7 +203,7 @@ def rings(sonde, work):
 def main():
     sonde, corpus = (Path(word).resolve() for word in sys.argv[1:])
     makers = code, ctf, d, dwarf, filters, jit, perf_data, pprof, python_lines, recording, rings
-    makers += text, unwind
+    makers += target_name, text, unwind
     for maker in makers:
         folder = corpus / ("filter" if maker is filters else maker.__name__)
         folder.mkdir(parents=True, exist_ok=True)

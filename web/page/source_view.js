@@ -77,7 +77,7 @@ export class SourceView {
     const matches = matchFunctions(data, search);
     const why = data.header.style.hidesSource
       ? "This page was made with --no-source."
-      : "No source was at hand. It takes debug data (-g), and readable files where they were built.";
+      : "No source was at hand. It takes debug data (-g), and readable files where it was built.";
     this.table.show(
       [
         ...weightColumns("Self", sums.own, weights),
