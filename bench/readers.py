@@ -68,6 +68,19 @@ def reporting(sonde: str) -> None:
         )
 
 
+def fields(sonde: str) -> None:
+    event = "-e syscalls:sys_enter_read"
+    work = "dd if=/dev/zero of=/dev/null bs=1 count=200000 status=none"
+    output("bash", "-c", f"perf record -q -m 64M {event} -o perf.data {work}")
+    compare(
+        "Print the fields of 0.2 million hits",
+        min(ROUNDS, 3),
+        f"{sonde} script -q -F comm,time,event,trace perf.data",
+        "perf",
+        "perf script -F comm,time,event,trace -i perf.data",
+    )
+
+
 def top(sonde: str) -> None:
     """It watches its own targets. TOP_TARGET=-a adds the whole machine."""
     targets = {

@@ -11,7 +11,7 @@ from contextlib import redirect_stdout
 from containers import containers
 from measure import own_cgroup
 from profiling import elapsed, memory, pipeline, programs, split
-from readers import folding, reporting, top
+from readers import fields, folding, reporting, top
 from runtimes import java, python
 from sampling import bystander, depth, drain
 from scaling import crowds, scaling
@@ -34,6 +34,7 @@ USUAL = (
     python,
     folding,
     reporting,
+    fields,
     dtrace,
     tracepoints,
     functions,

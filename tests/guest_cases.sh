@@ -38,6 +38,8 @@ record idle -C 0-1 --duration 4
 record modules -- sh -c "for i in \$(seq 50); do cat '$shared/split' >/dev/null; done"
 ./sonde record -o tracepoint.data -a -e sched:sched_process_exec ./shapes brief 2>tracepoint.told
 echo "status $?" >>tracepoint.told
+./sonde record -o fields.data -a -e syscalls:sys_enter_lseek --filter 'fd == 777' -e timer:hrtimer_start \
+	sh -c './caller marks 3; sleep 0.1'
 
 for command in 'create -o session' 'enable-event -k sched_switch,sched_waking,sched_process_exec,irq_softirq_entry,block_rq_*' \
 	'enable-event -k --syscall lseek -f fd==777' 'add-context -k -t tid -t procname' start; do
@@ -119,6 +121,10 @@ echo 3 >/proc/sys/kernel/perf_event_paranoid
 record paranoid_3 true
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 record paranoid_2 -a true
+# This user may sample the tracepoint, but the kernel keeps its records from them.
+echo 1 >/proc/sys/kernel/perf_event_paranoid
+chmod -R o+rX /sys/kernel/tracing/events/sched/sched_process_exec && chmod o+x /sys/kernel/tracing{,/events,/events/sched}
+record no_fields -e sched:sched_process_exec env true
 
 echo 1 >/proc/sys/kernel/yama/ptrace_scope
 "${before[@]}" python3 -I -S scripted.py hold_still 1 >still.out &

@@ -14,6 +14,7 @@ from harness import (
     report_rows,
     run,
     run_in_guest,
+    sonde,
 )
 from traces import analyze, as_babeltrace_counts, events
 
@@ -89,6 +90,18 @@ def test_kernel_modules(guest):
 
 def test_a_tracepoint_on_the_whole_machine(guest):
     assert guest.stacks("tracepoint").count(r"^shapes;.*execve") == 1
+
+
+def test_tracepoints_fields_on_the_whole_machine(guest):
+    text = sonde("script", "-F", "comm,event,trace", guest.folder / "fields.data").stdout
+    seeks = re.findall(r"^(\w+) syscalls:sys_enter_lseek: fd: (\w+),", text, re.M)
+    assert seeks == [("caller", "0x00000309")] * 3
+    assert re.search(r"^sleep timer:hrtimer_start: .* function=hrtimer_wakeup ", text, re.M)
+
+
+def test_a_user_who_may_not_have_fields_still_gets_samples(guest):
+    assert "the fields of sched:sched_process_exec are not recorded" in guest.told("no_fields")
+    assert guest.stacks("no_fields").count("^true;") == 1
 
 
 def test_bpf_disabled(guest):

@@ -8,13 +8,13 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <traceevent/event-parse.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/map.h"
 #include "base/message.h"
 
@@ -129,10 +129,10 @@ static const char *print(struct printer *printer, const struct kept_sample *kept
 	return text->buffer + (format->flags & TEP_EVENT_FL_FAILED && text->len);
 }
 
-/* Each text is sent at once, so the first that does not arrive is the one that failed. */
 static _Noreturn void run_printer(const struct tracepoint_fields *fields, int pipe_end)
 {
 	const struct itimerval timeout = { .it_value.tv_sec = TIMEOUT_SECONDS };
+	FILE *texts = fdopen(pipe_end, "w");
 	struct printer printer;
 	size_t count = 0;
 
@@ -144,11 +144,13 @@ static _Noreturn void run_printer(const struct tracepoint_fields *fields, int pi
 			continue;
 		if (count++ % RECORDS_IN_A_TIMEOUT == 0)
 			setitimer(ITIMER_PROF, &timeout, NULL);
+		*fields->event_at_hand = kept->sample.event;
 		const char *text = print(&printer, kept);
 
-		if (!text || file_write_all(pipe_end, text, strlen(text) + 1) <= strlen(text))
+		if (!text || !fwrite(text, strlen(text) + 1, 1, texts))
 			break;
 	}
+	fflush(texts);
 	_exit(0);
 }
 
@@ -156,8 +158,9 @@ static void start_printer(struct tracepoint_fields *fields)
 {
 	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC))
+	if (fields->event_at_hand == MAP_FAILED || pipe2(ends, O_CLOEXEC))
 		return;
+	*fields->event_at_hand = fields->next->sample.event;
 	fields->printer = fork();
 	if (!fields->printer) {
 		close(ends[0]);
@@ -179,48 +182,55 @@ static void stop_printer(struct tracepoint_fields *fields)
 void tracepoint_fields_init(struct tracepoint_fields *fields, const struct profile *profile,
 			    const struct kept_samples *samples)
 {
-	*fields =
-		(struct tracepoint_fields){ profile, samples->each.items,
-					    samples->each.count ? &vector_last(&samples->each) + 1
-								: samples->each.items,
-					    .is_given_up = NEW_ARRAY(bool, profile->events.count) };
+	*fields = (struct tracepoint_fields){
+		profile, samples->each.items,
+		samples->each.count ? &vector_last(&samples->each) + 1 : samples->each.items,
+		.is_given_up = NEW_ARRAY(bool, profile->events.count),
+		.event_at_hand = mmap(NULL, sizeof(uint16_t), PROT_READ | PROT_WRITE,
+				      MAP_SHARED | MAP_ANONYMOUS, -1, 0)
+	};
 }
 
 void tracepoint_fields_deinit(struct tracepoint_fields *fields)
 {
 	stop_printer(fields);
+	munmap((void *)fields->event_at_hand, sizeof(uint16_t));
 	free(fields->is_given_up);
 	free(fields->text);
 }
 
-static const char *receive(struct tracepoint_fields *fields)
+static bool receive(struct tracepoint_fields *fields)
 {
-	uint16_t event = fields->next->sample.event;
-
 	if (!fields->texts)
 		start_printer(fields);
 	ssize_t size =
 		fields->texts ? getdelim(&fields->text, &fields->capacity, '\0', fields->texts) : 0;
 
-	if (size > 0 && !fields->text[size - 1])
-		return fields->text;
-	message("the fields of %s cannot be printed from here on; the file may be damaged",
-		profile_text(fields->profile, fields->profile->events.items[event].name));
-	fields->is_given_up[event] = true;
+	return size > 0 && !fields->text[size - 1];
+}
+
+/* Texts of other events may have been lost in the printer's buffer. The next printer has them. */
+static void give_up_culprit(struct tracepoint_fields *fields)
+{
+	const struct profile *profile = fields->profile;
+	uint16_t event = fields->texts ? *fields->event_at_hand : fields->next->sample.event;
+
 	stop_printer(fields);
-	return "";
+	fields->is_given_up[event] = true;
+	message("the fields of %s cannot be printed from here on; the file may be damaged",
+		profile_text(profile, profile->events.items[event].name));
 }
 
 const char *tracepoint_fields_next(struct tracepoint_fields *fields)
 {
 	const struct kept_sample *kept = fields->next;
-	const char *text = "";
 
-	if (needs_printer(fields, kept))
-		text = receive(fields);
-	else if (kept->payload && kept->payload->raw.size &&
-		 !fields->is_given_up[kept->sample.event])
-		text = (const char *)kept->payload->raw.data;
+	while (needs_printer(fields, kept) && !receive(fields))
+		give_up_culprit(fields);
 	fields->next++;
-	return text;
+	if (needs_printer(fields, kept))
+		return fields->text;
+	return kept->payload && kept->payload->raw.size && !fields->is_given_up[kept->sample.event]
+		       ? (const char *)kept->payload->raw.data
+		       : "";
 }

@@ -13,7 +13,8 @@ struct tracepoint_fields {
 	const struct kept_sample *end;
 	bool *is_given_up; /* by event */
 	pid_t printer;
-	FILE *texts; /* from the printer; NULL while none runs */
+	volatile uint16_t *event_at_hand; /* in the printer, which shares this memory */
+	FILE *texts;			  /* from the printer; NULL while none runs */
 	char *text;
 	size_t capacity;
 };
