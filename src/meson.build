@@ -578,6 +578,7 @@ command_sources = files(
   'cli/gathering.c',
   'cli/list.c',
   'cli/options.c',
+  'cli/perf_recording.c',
   'cli/perfmap.c',
   'cli/picture_options.c',
   'cli/reading.c',

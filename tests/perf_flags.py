@@ -47,7 +47,7 @@ def refusal(command, *words):
     return done.stderr if is_refused else None
 
 
-def fault_of_honoured(command, flag, value):
+def fault_of_honoured(command, flag, value, before):
     if flag.needs_value and value is None:
         return "takes a value in perf, and the table has none"
     joint = "=" if flag.spelling.startswith("--") else ""
@@ -55,7 +55,7 @@ def fault_of_honoured(command, flag, value):
     if flag.needs_value:
         forms.append([flag.spelling, value])
     for words in forms:
-        done = parse(command, *words)
+        done = parse(command, *before, *words)
         if done.returncode or not done.stdout.startswith("usage:"):
             return f"is not honoured as {words}: {done.stderr}"
     return None
@@ -70,10 +70,11 @@ def fault_of_refused(command, flag):
     return None
 
 
-def assert_flags_are_honoured_or_refused(command, honoured):
+def assert_flags_are_honoured_or_refused(command, honoured, before=()):
     """`honoured` maps a flag's long spelling to a value that perf takes for it, or to None.
 
     The flag's letter goes with it, unless the table maps that letter to False: then it is refused.
+    The words of `before` precede each honoured flag.
     """
     faults = []
     for flag in perf_flags(command):
@@ -81,7 +82,7 @@ def assert_flags_are_honoured_or_refused(command, honoured):
         if value is False:
             fault = fault_of_refused(command, flag)
         else:
-            fault = fault_of_honoured(command, flag, value)
+            fault = fault_of_honoured(command, flag, value, before)
         if fault:
             faults.append(f"{command} {flag.spelling} {fault}")
     assert not faults, "\n".join(faults)

@@ -30,6 +30,8 @@ struct perf_event_attr attributes_for(const struct event_choice *choice)
 	attributes.config2 = choice->config[2];
 	attributes.exclude_kernel = choice->user_only;
 	attributes.exclude_user = choice->kernel_only;
+	attributes.exclude_guest = choice->host_only;
+	attributes.exclude_host = choice->guest_only;
 	/* Some PMUs refuse any exclusion at all. */
 	attributes.exclude_hv = choice->user_only || choice->kernel_only;
 	attributes.precise_ip = event_is_hardware(choice) ? choice->precision : 0;

@@ -5,6 +5,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/perf_recording.h"
 #include "cli/reading.h"
 #include "cli/record_options.h"
 #include "cli/trace_choices.h"
@@ -182,6 +183,10 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 		trace_beside_samples_options(&arguments->trace),
 		channel_options(&arguments->trace.channel),
 		{ "Output", specs, apply, arguments },
+		perf_record_defaults(),
+		perf_record_refusals(),
+		perf_sampling_refusals(),
+		perf_event_refusals(),
 	};
 	struct command_line line = {
 		.usage = "sonde record [OPTIONS] [--] [COMMAND...]",
@@ -200,6 +205,10 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 		return error_usage("there is nothing to record; give a command, or -p PID, -t TID, "
 				   "-u USER, -C CPUS, -G CGROUP or -a");
 	TRY(trace_choices_plan(&arguments->trace, target, &arguments->plan.trace));
+	if (arguments->trace.channel.overwrites && !arguments->plan.trace)
+		return option_refuse("--overwrite without --trace",
+				     "keeps only the latest samples; `sonde watch` does, and saves "
+				     "them on SIGUSR1");
 	TRY(check_switching(&arguments->plan, arguments->path));
 	if (arguments->plan.trace && arguments->plan.sampling.delay)
 		return error_usage("-D does not delay tracing; leave it out, and read the "

@@ -19,6 +19,7 @@ enum {
 	OPTION_DURATION,
 	OPTION_FILTER,
 	OPTION_GIL,
+	OPTION_INHERIT,
 	OPTION_OFF_CPU,
 	OPTION_WAKERS,
 };
@@ -30,6 +31,7 @@ static const struct option_spec target_specs[] = {
 	{ 'u', "uid", "USER", "a user's processes, by name or number", NULL },
 	{ 'i', "no-inherit", NULL, "leave out the processes that the target starts or has started",
 	  NULL },
+	{ OPTION_INHERIT, "inherit", NULL, NULL, NULL },
 	{ 'a', "all-cpus", NULL, "the whole machine", NULL },
 	{ 'C', "cpu", "CPUS", "these CPUs, such as 0,2-3", NULL },
 	{ 'G', "cgroup", "NAME", "a cgroup, such as system.slice/nginx.service", NULL },
@@ -50,6 +52,51 @@ static struct error *set_user(struct target *target, const char *value)
 	return NULL;
 }
 
+/* perf takes a cgroup for each event, so its users may repeat the one name. */
+static struct error *set_cgroup(struct target *target, const char *value)
+{
+	const char *last = strrchr(value, ',') ? strrchr(value, ',') + 1 : value;
+	size_t length = strlen(last);
+
+	if (target->cgroup)
+		return error_usage("-G takes one cgroup; name the parent of those that you want");
+	for (const char *name = value; name < last; name += length + 1) {
+		if (!length || strncmp(name, last, length) != 0 || name[length] != ',')
+			return option_refuse(
+				"-G (--cgroup) with a list",
+				"gives each event its own cgroup; name one, such as the "
+				"parent of those that you want");
+	}
+	target->cgroup = last;
+	return NULL;
+}
+
+struct error *option_event_order(const struct target *target, bool *has_preceded)
+{
+	*has_preceded |= !target->cgroup;
+	return target->cgroup && *has_preceded
+		       ? option_refuse("-G (--cgroup) between two -e",
+				       "holds only for the events before it; to have it for all, "
+				       "put it last")
+		       : NULL;
+}
+
+struct error *option_delay(const char *value, uint64_t *nanoseconds)
+{
+	if (!strcmp(value, "-1"))
+		return option_refuse("-D (--delay) -1",
+				     "waits for a word from --control; give milliseconds, or start "
+				     "Sonde later with -p");
+	if (*value != '-' && strchr(value, '-'))
+		return option_refuse(
+			"-D (--delay) with a range",
+			"measures only within it; give its start, and its length to --duration");
+	if (!parse_unsigned(value, nanoseconds) || *nanoseconds > UINT32_MAX)
+		return option_wrong("-D", value, "milliseconds, such as 500");
+	*nanoseconds *= MILLISECOND;
+	return NULL;
+}
+
 static struct error *apply_target(void *context, int id, const char *value)
 {
 	struct target *target = context;
@@ -66,18 +113,15 @@ static struct error *apply_target(void *context, int id, const char *value)
 	case 'u':
 		return set_user(target, value);
 	case 'i':
-		target->no_inherit = true;
+	case OPTION_INHERIT:
+		target->no_inherit = id == 'i';
 		return NULL;
 	case 'C':
 		return parse_id_list(value, UINT16_MAX, &target->cpus)
 			       ? NULL
 			       : option_wrong("-C", value, "CPU numbers, such as 0,2-3");
 	case 'G':
-		if (target->cgroup)
-			return error_usage(
-				"-G takes one cgroup; name the parent of those that you want");
-		target->cgroup = value;
-		return NULL;
+		return set_cgroup(target, value);
 	default:
 		target->whole_machine = true;
 		return NULL;
@@ -125,6 +169,13 @@ static struct error *set_call_graph(struct sampling_request *sampling, const cha
 	    sampling->stack_limit >= SMALLEST_STACK_COPY &&
 	    sampling->stack_limit <= SAMPLER_STACK_LIMIT)
 		return NULL;
+	if (text_starts_with(value, "lbr"))
+		return option_refuse("--call-graph lbr",
+				     "takes stacks from the last branch records; dwarf, the "
+				     "default, needs no frame pointers either");
+	if (text_starts_with(value, "fp,"))
+		return option_refuse("--call-graph fp with more after it",
+				     "limits or shapes the stacks; give fp alone");
 	return option_wrong("--call-graph", value, "fp, dwarf, or dwarf,BYTES with 64 to 2M bytes");
 }
 
@@ -149,6 +200,7 @@ static struct error *apply_sampling(void *context, int id, const char *value)
 
 	switch (id) {
 	case 'e':
+		TRY(option_event_order(&plan->target, &plan->has_event_before_cgroup));
 		TRY(event_list_parse(value, &plan->texts, &plan->sampling.events));
 		return plan->sampling.events.count <= RECORDING_EVENT_LIMIT
 			       ? NULL
@@ -159,11 +211,7 @@ static struct error *apply_sampling(void *context, int id, const char *value)
 	case 'c':
 		return set_rate(&plan->sampling, id, value);
 	case 'D':
-		if (!parse_unsigned(value, &plan->sampling.delay) ||
-		    plan->sampling.delay > UINT32_MAX)
-			return option_wrong("-D", value, "milliseconds, such as 500");
-		plan->sampling.delay *= MILLISECOND;
-		return NULL;
+		return option_delay(value, &plan->sampling.delay);
 	case OPTION_GIL:
 		plan->sampling.needs_gil = true;
 		return NULL;

@@ -9,5 +9,9 @@ struct option_group sampling_options(struct recording_plan *plan);
 /* The few of those that suit a watch. */
 struct option_group clock_options(struct recording_plan *plan);
 struct option_group waiting_options(struct sampling_request *sampling);
+/* For -D. */
+MUST_CHECK struct error *option_delay(const char *value, uint64_t *nanoseconds);
+/* For each -e, before it is taken. *has_preceded starts as false. */
+MUST_CHECK struct error *option_event_order(const struct target *target, bool *has_preceded);
 /* For a command that takes one running process. `word` may be NULL. */
 MUST_CHECK struct error *target_from_word(struct target *target, const char *word);

@@ -1,7 +1,11 @@
+#include <stdio.h>
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/perf_recording.h"
 #include "cli/record_options.h"
 #include "kernel/event_filter.h"
 #include "live/counting.h"
@@ -13,11 +17,17 @@ enum {
 	OPTION_FILTER,
 	OPTION_PER_THREAD,
 	OPTION_INTERVAL_COUNT,
+	OPTION_TIMEOUT,
+	OPTION_APPEND,
+	OPTION_LOG_FD,
 };
 
 struct arguments {
 	struct counting_plan plan;
 	const char *path;
+	char descriptor_path[sizeof("/dev/fd/2147483647")];
+	bool appends;
+	bool has_event_before_cgroup;
 };
 
 static const struct option_spec specs[] = {
@@ -34,12 +44,47 @@ static const struct option_spec specs[] = {
 	  NULL },
 	{ 'D', "delay", "MS", "start counting after this long", NULL },
 	{ OPTION_DURATION, "duration", "SECONDS", "stop after this long", NULL },
+	{ OPTION_TIMEOUT, "timeout", "MS", "the same, in milliseconds", NULL },
 	{ 'x', "field-separator", "SEP", "print separated values", NULL },
 	{ 'j', "json-output", NULL, "print a JSON object for each row", NULL },
 	{ 'j', "json", NULL, NULL, NULL },
 	{ 'o', "output", "FILE", "write here, not to stderr; - for stdout", NULL },
+	{ OPTION_APPEND, "append", NULL, "add to that file", NULL },
+	{ OPTION_LOG_FD, "log-fd", "FD", "write to this descriptor", NULL },
 	{ 0 },
 };
+
+static struct error *set_milliseconds(const char *option, const char *value, uint64_t *nanoseconds)
+{
+	if (!parse_unsigned(value, nanoseconds) || !*nanoseconds ||
+	    *nanoseconds > LONGEST_MILLISECONDS)
+		return option_wrong(option, value, "milliseconds, such as 1000");
+	*nanoseconds *= MILLISECOND;
+	return NULL;
+}
+
+static struct error *set_runs(struct counting_plan *plan, const char *value)
+{
+	if (!parse_unsigned(value, &plan->runs))
+		return option_wrong("-r", value, "a number of runs, such as 5");
+	return plan->runs ? NULL
+			  : option_refuse("-r (--repeat) 0",
+					  "runs the command for ever; give a high number, and "
+					  "Ctrl-C shows the mean so far");
+}
+
+static struct error *set_descriptor(struct arguments *arguments, const char *value)
+{
+	uint64_t fd;
+
+	if (!parse_unsigned(value, &fd) || fd > INT32_MAX)
+		return option_wrong("--log-fd", value, "a descriptor's number, such as 3");
+	/* To perf, 0 means that none was given. */
+	snprintf(arguments->descriptor_path, sizeof(arguments->descriptor_path), "/dev/fd/%d",
+		 fd ? (int)fd : STDERR_FILENO);
+	arguments->path = arguments->descriptor_path;
+	return NULL;
+}
 
 static struct error *apply(void *context, int id, const char *value)
 {
@@ -48,28 +93,22 @@ static struct error *apply(void *context, int id, const char *value)
 
 	switch (id) {
 	case 'e':
+		TRY(option_event_order(&plan->target, &arguments->has_event_before_cgroup));
 		return event_list_parse(value, &plan->texts, &plan->events);
 	case OPTION_FILTER:
 		return event_filter_add(value, &plan->texts, &plan->events);
 	case 'r':
-		return parse_unsigned(value, &plan->runs) && plan->runs
-			       ? NULL
-			       : option_wrong("-r", value, "a number of runs, such as 5");
+		return set_runs(plan, value);
 	case 'I':
-		if (!parse_unsigned(value, &plan->interval) || !plan->interval ||
-		    plan->interval > LONGEST_MILLISECONDS)
-			return option_wrong("-I", value, "milliseconds, such as 1000");
-		plan->interval *= MILLISECOND;
-		return NULL;
+		return set_milliseconds("-I", value, &plan->interval);
+	case OPTION_TIMEOUT:
+		return set_milliseconds("--timeout", value, &plan->duration);
 	case OPTION_INTERVAL_COUNT:
 		return parse_unsigned(value, &plan->most_intervals)
 			       ? NULL
 			       : option_wrong("--interval-count", value, "a number, such as 10");
 	case 'D':
-		if (!parse_unsigned(value, &plan->delay) || plan->delay > LONGEST_MILLISECONDS)
-			return option_wrong("-D", value, "milliseconds, such as 500");
-		plan->delay *= MILLISECOND;
-		return NULL;
+		return option_delay(value, &plan->delay);
 	case OPTION_DURATION:
 		return option_duration(value, &plan->duration);
 	case 'x':
@@ -77,15 +116,30 @@ static struct error *apply(void *context, int id, const char *value)
 		return NULL;
 	case 'o':
 		arguments->path = value;
-		plan->writes_to_stderr = TEXT_IS_ANY(value, "/dev/stderr", "/dev/fd/2");
 		return NULL;
+	case OPTION_LOG_FD:
+		return set_descriptor(arguments, value);
 	default:
+		arguments->appends |= id == OPTION_APPEND;
 		plan->detail += id == 'd';
 		plan->by_thread |= id == OPTION_PER_THREAD;
 		plan->by_cpu |= id == 'A';
 		plan->style.is_json |= id == 'j';
 		return NULL;
 	}
+}
+
+/* perf takes three letters of either word for the whole. */
+static struct error *check_command(char **command)
+{
+	if (!command || !strcmp(command[-1], "--") || strlen(*command) < strlen("rec") ||
+	    (!text_starts_with("record", *command) && !text_starts_with("report", *command)))
+		return NULL;
+	AUTO_FREE char *words = string_format("stat %s", *command);
+
+	return option_refuse(words,
+			     "saves counts to a file, or reads them back; use -x or -j with -o, "
+			     "and put -- before a program of that name");
 }
 
 static struct error *check(const struct counting_plan *plan)
@@ -116,6 +170,9 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 	const struct option_group groups[] = {
 		{ "Counting", specs, apply, arguments },
 		target_options(&arguments->plan.target),
+		perf_stat_defaults(),
+		perf_stat_refusals(),
+		perf_event_refusals(),
 	};
 	struct command_line line = {
 		.usage = "sonde stat [OPTIONS] [--] [COMMAND...]",
@@ -131,15 +188,17 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 	if (line.showed_help)
 		return NULL;
 	arguments->plan.target.command = line.command;
+	arguments->plan.writes_to_stderr = TEXT_IS_ANY(arguments->path, "/dev/stderr", "/dev/fd/2");
+	TRY(check_command(line.command));
 	TRY(check(&arguments->plan));
-	TRY(output_init(&output, arguments->path, OUTPUT_SHARED));
+	TRY(arguments->appends ? output_init_appending(&output, arguments->path)
+			       : output_init(&output, arguments->path, OUTPUT_SHARED));
 	return counting_run(&arguments->plan, &output, status);
 }
 
 struct error *command_stat(char **argv, int *status)
 {
-	struct arguments arguments = { .plan = { .runs = 1, .writes_to_stderr = true },
-				       .path = "/dev/fd/2" };
+	struct arguments arguments = { .plan = { .runs = 1 }, .path = "/dev/fd/2" };
 	struct error *error = run(&arguments, argv, status);
 
 	counting_plan_deinit(&arguments.plan);

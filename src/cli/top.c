@@ -1,8 +1,12 @@
 #include "live/top.h"
+
+#include <ctype.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "cli/commands.h"
+#include "cli/perf_recording.h"
 #include "cli/reading.h"
 #include "cli/record_options.h"
 #include "live/browse.h"
@@ -13,20 +17,34 @@
 
 enum {
 	OPTION_STDIO = LONG_ONLY,
+	OPTION_TUI,
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
 	OPTION_HIDE_IDLE,
 	OPTION_PLUMBING,
 };
 
+struct arguments {
+	struct top_plan plan;
+	bool has_chosen_order; /* by self time or with children */
+};
+
+/* perf's -D takes no value, so with a number it can only be Sonde's. */
+static bool is_number(const char *word)
+{
+	return isdigit((unsigned char)*word);
+}
+
 static const struct option_spec specs[] = {
 	{ OPTION_STDIO, "stdio", NULL, "print text again and again; the default without a terminal",
 	  NULL },
+	{ OPTION_TUI, "tui", NULL, NULL, NULL },
+	{ 'D', NULL, "MS", "begin to sample after this long", is_number },
 	{ 'd', "delay", "SECONDS", "the time between refreshes; 2 by default", NULL },
 	{ 'E', "entries", "N", "how many functions the text shows; 20 by default", NULL },
 	{ 's', "sort", "KEY,...", SORT_KEY_NAMES, NULL },
-	{ OPTION_CHILDREN, "children", NULL, "order by the time in all that a function calls",
-	  NULL },
+	{ OPTION_CHILDREN, "children", NULL,
+	  "order by the time in all that a function calls; -g does too", NULL },
 	{ OPTION_NO_CHILDREN, "no-children", NULL, NULL, NULL },
 	{ 'U', "hide_user_symbols", NULL, "hide user code", NULL },
 	{ 'K', "hide_kernel_symbols", NULL, "hide the kernel", NULL },
@@ -39,9 +57,23 @@ static const struct option_spec specs[] = {
 
 static struct error *apply(void *context, int id, const char *value)
 {
-	struct top_plan *plan = context;
+	struct arguments *arguments = context;
+	struct top_plan *plan = &arguments->plan;
 
 	switch (id) {
+	case 'D':
+		return value ? option_delay(value, &plan->recording.sampling.delay)
+			     : option_refuse("-D without milliseconds",
+					     "prints the symbol table; `nm` does");
+	case OPTION_STDIO:
+	case OPTION_TUI:
+		plan->is_plain = id == OPTION_STDIO;
+		return NULL;
+	case OPTION_CHILDREN:
+	case OPTION_NO_CHILDREN:
+		plan->view.sorts_by_children = id == OPTION_CHILDREN;
+		arguments->has_chosen_order = true;
+		return NULL;
 	case 'd':
 		return parse_duration(value, &plan->delay) && plan->delay >= SHORTEST_DELAY
 			       ? NULL
@@ -56,9 +88,7 @@ static struct error *apply(void *context, int id, const char *value)
 		plan->view.annotation.vmlinux = value;
 		return NULL;
 	default:
-		plan->is_plain |= id == OPTION_STDIO;
 		plan->shows_plumbing |= id == OPTION_PLUMBING;
-		plan->view.sorts_by_children |= id == OPTION_CHILDREN;
 		plan->view.hides.hides_user |= id == 'U';
 		plan->view.hides.hides_kernel |= id == 'K';
 		plan->view.hides.hides_idle |= id == OPTION_HIDE_IDLE;
@@ -66,14 +96,19 @@ static struct error *apply(void *context, int id, const char *value)
 	}
 }
 
-static struct error *run(struct top_plan *plan, char **argv, int *status)
+static struct error *run(struct arguments *arguments, char **argv, int *status)
 {
+	struct top_plan *plan = &arguments->plan;
 	struct target *target = &plan->recording.target;
 	const struct option_group groups[] = {
-		{ "View", specs, apply, plan },
+		{ "View", specs, apply, arguments },
 		target_options(target),
 		sampling_options(&plan->recording),
 		filter_options(&plan->filter),
+		perf_top_defaults(),
+		perf_top_refusals(),
+		perf_sampling_refusals(),
+		perf_event_refusals(),
 	};
 	struct command_line line = {
 		.usage = "sonde top [OPTIONS] [--] [COMMAND...]",
@@ -90,6 +125,8 @@ static struct error *run(struct top_plan *plan, char **argv, int *status)
 	target->command = line.command;
 	target->whole_machine |= target_is_empty(target);
 	plan->is_plain |= !browse_is_possible();
+	if (!arguments->has_chosen_order)
+		plan->view.sorts_by_children = plan->recording.wants_call_graphs;
 	/* The browser keeps these as its own, so that a key can undo them. */
 	if (plan->is_plain)
 		plan->filter.hides = plan->view.hides;
@@ -100,12 +137,13 @@ static struct error *run(struct top_plan *plan, char **argv, int *status)
 
 struct error *command_top(char **argv, int *status)
 {
-	struct top_plan plan = { .delay = USUAL_DELAY,
-				 .entries = USUAL_ENTRIES,
-				 .view = { .is_live = true, .annotation.search.root = OWN_ROOT } };
-	struct error *error = run(&plan, argv, status);
+	struct arguments arguments = { .plan = { .delay = USUAL_DELAY,
+						 .entries = USUAL_ENTRIES,
+						 .view = { .is_live = true,
+							   .annotation.search.root = OWN_ROOT } } };
+	struct error *error = run(&arguments, argv, status);
 
-	recording_plan_deinit(&plan.recording);
-	filter_deinit(&plan.filter);
+	recording_plan_deinit(&arguments.plan.recording);
+	filter_deinit(&arguments.plan.filter);
 	return error;
 }

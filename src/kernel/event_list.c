@@ -2,6 +2,7 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "kernel/event_names.h"
 #include "kernel/pmu.h"
 #include "kernel/tracefs.h"
@@ -17,12 +18,17 @@ static struct error *apply_modifiers(const char *letters, struct event_choice *c
 {
 	if (!letters)
 		return NULL;
-	/* h, G and H choose between host and guest, which Sonde does not tell apart. A group adds
-	 * its own after a colon. */
+	/* A group adds its own after a colon. */
 	if (!*letters || letters[strspn(letters, "ukphGH:")])
 		return error_usage("unknown modifier in the event '%s'; use :u for user code, :k "
 				   "for the kernel or :p for precision",
 				   choice->name);
+	if (strchr(letters, 'h') && !strpbrk(letters, "uk"))
+		return error_usage(":h alone is not supported: in perf it keeps the event '%s' to "
+				   "the hypervisor; use :u or :k",
+				   choice->name);
+	choice->host_only = strchr(letters, 'H') && !strchr(letters, 'G');
+	choice->guest_only = strchr(letters, 'G') && !strchr(letters, 'H');
 	if (strpbrk(letters, "uk")) {
 		choice->user_only = !strchr(letters, 'k');
 		choice->kernel_only = !strchr(letters, 'u');
@@ -69,12 +75,22 @@ static struct error *parse_event(struct parser *parser, const char *text)
 	char *rest = copy;
 	const char *first = strsep(&rest, names_pmu ? "/" : ":");
 
+	if (text_starts_with(text, "mem:"))
+		return error_usage("the event '%s' is not supported: in perf it is a hardware "
+				   "breakpoint; a debugger's watchpoint does that",
+				   text);
 	if (names_pmu) {
 		const char *terms = strsep(&rest, "/");
 
 		if (!rest)
 			return error_usage(
 				"the event '%s' lacks its closing slash; write it as PMU/TERMS/",
+				text);
+		if (strchr(first, ':') || event_table_find(first, &(struct event_choice){ 0 }))
+			return error_usage(
+				"the event '%s' is not supported: in perf it has settings of its "
+				"own between the slashes; here -c, -F and --call-graph hold for "
+				"all events",
 				text);
 		TRY(pmu_encode(PMU_FOLDER, first, terms, parser->arena, &choice));
 		rest = *rest ? rest + (*rest == ':') : NULL;

@@ -20,6 +20,8 @@ struct event_choice {
 	uint64_t config[3];
 	bool user_only;
 	bool kernel_only;
+	bool host_only;
+	bool guest_only;
 	uint8_t precision;
 	bool follows_leader; /* it is in a group, and not the first */
 	bool starts_list;    /* it is the first of an -e */

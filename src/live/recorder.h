@@ -16,6 +16,7 @@ struct recording_plan {
 	struct switching switching;
 	uint64_t duration; /* 0 for no limit */
 	bool wants_call_graphs;
+	bool has_event_before_cgroup; /* on the command line */
 	bool is_quiet;
 	bool stdout_is_taken; /* so a launched command's output goes to stderr */
 	struct arena texts;
