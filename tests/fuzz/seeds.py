@@ -16,6 +16,7 @@ SAMPLES = TESTS / "samples"
 RECORDINGS = sorted(SAMPLES.glob("*.data"))
 
 sys.path.insert(0, str(TESTS))
+import perf_files  # noqa: E402
 from recordings import PERIOD, Recording  # noqa: E402
 
 
@@ -58,6 +59,19 @@ def recording(sonde, work):
     yield weighted_blocks()
 
 
+def rare_perf_parts(order):
+    """An LBR call stack with branch counters, in a group with the event of --off-cpu."""
+    kind = perf_files.BRANCH_CALL_STACK | perf_files.BRANCH_COUNTERS
+    made = perf_files.started(perf_files.CALLCHAIN | perf_files.BRANCH_STACK, order, branches=kind)
+    made.event(perf_files.RAW, config=10)
+    made.name_event(2, b"offcpu-time")
+    made.group(0, 2)
+    chain = made.counted(perf_files.USER, perf_files.START)
+    made.sample(perf_files.START, chain + made.branches(perf_files.START, has_counters=True))
+    made.sample(0, made.pack("IIIQ", 16 + len(chain), made.pid, made.pid, 5) + chain, event=2)
+    return made.data
+
+
 def perf_data(sonde, work):
     record = ["perf", "record", "-N", "-F", 200, "-e", "cpu-clock:u"]
     program = build(work, "-g", "-static")
@@ -68,6 +82,10 @@ def perf_data(sonde, work):
     for path in work / "perf.data", "-":
         piped = output("perf", "record", "-N", "-e", "sched:sched_process_exec", "-o", path, "true")
         yield piped or path.read_bytes()
+    for name in "deferred", "compressed", "pipe", "inherited", "every-part":
+        yield output("tar", "-xOf", SAMPLES / "perf-7.2.tar.zst", f"{name}.data")
+    for order in "<>":
+        yield rare_perf_parts(order)
 
 
 def pprof(sonde, work):
@@ -80,6 +98,7 @@ def text(sonde, work):
         yield path.read_bytes()
     folded = (SAMPLES / "text" / "folded.txt").read_text()
     yield folded.encode("utf-16")
+    yield ("\ufeffa;😀 1\n" * 2).encode("utf-16-be")
     yield gzip.compress(folded.encode(), mtime=0)
     yield output("zstd", input=folded.encode())
     yield output(sonde, "script", "-F", "+pid,+cpu,+srcline", RECORDINGS[-1])[:3000]
@@ -120,6 +139,7 @@ def python_lines(sonde, work):
 
 def jit(sonde, work):
     yield b"100 80 first\r\n0x140 200 second [inlined]\n1000 10 last"
+    yield "100 80 first\r\n".encode("utf-16")
     load = struct.pack("<IIQQQQQQ", 0, 64, 5, 0, 0x100, 0x100, 0x80, 1) + b"loaded\0\0"
     move = struct.pack("<IIQQQQQQQ", 1, 64, 500, 0, 0, 0x100, 0x800, 0x80, 1)
     yield struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 1, 0, 0) + load + move
