@@ -130,6 +130,17 @@ static void arguments_deinit(struct arguments *arguments)
 	arena_deinit(&arguments->arena);
 }
 
+/* In a script with CRLF line ends, the last option of the #! line ends in a carriage return. */
+static void trim_interpreter_options(char **argv)
+{
+	for (; *argv; argv++) {
+		if (**argv != '-' || !text_ends_with(*argv, "\r"))
+			continue;
+		for (char *last = strrchr(*argv, '\r'); strchr(" \t\r", *last); last--)
+			*last = '\0';
+	}
+}
+
 /* Linux passes all that follows the program in a #! line as one word, such as "-q -s". */
 static char **split_interpreter_options(char **argv, struct arena *arena)
 {
@@ -168,6 +179,7 @@ struct error *command_dtrace(char **argv, int *status)
 	};
 
 	message_set_program("dtrace");
+	trim_interpreter_options(argv);
 	argv = split_interpreter_options(argv, &arguments.arena);
 	/* Builds call dtrace with these, and must not take the help for a header. */
 	if (argv[1] && argv[2] && TEXT_IS_ANY(argv[1], "-h", "-G"))
