@@ -128,6 +128,7 @@ core = static_library(
     'base/buffer.c',
     'base/clock.c',
     'base/command.c',
+    'base/encoding.c',
     'base/error.c',
     'base/file.c',
     'base/folder.c',

@@ -167,7 +167,7 @@ def test_perfs_text_in_its_layouts(build, options):
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-        lambda text: text.encode("utf-16-be"),
+        lambda text: ("\ufeff" + text).encode("utf-16-be"),
         lambda text: gzip.compress(text[:40].encode()) + gzip.compress(text[40:].encode()),
         lambda text: run("zstd", input=text.encode("utf-16"), text=False).stdout,
     ],

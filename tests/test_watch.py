@@ -241,8 +241,9 @@ def test_a_token_and_a_unix_socket(watch):
         basic: 200,
     }.items():
         assert watched.status("/metrics", Authorization=authorization) == status
-    Path("token").write_text("another")
+    Path("token").write_text("another", "utf-16")
     assert watched.status("/metrics", Authorization=basic) == 401
+    assert watched.status("/metrics", Authorization="Bearer another") == 200
     os.remove("token")
     assert watched.status("/metrics", Authorization="Bearer another") == 401
 

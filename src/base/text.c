@@ -240,6 +240,11 @@ bool text_starts_with(const char *text, const char *prefix)
 	return !strncmp(text, prefix, strlen(prefix));
 }
 
+bool span_starts_with(struct span bytes, const char *prefix)
+{
+	return bytes.size >= strlen(prefix) && !memcmp(bytes.data, prefix, strlen(prefix));
+}
+
 bool text_is_any(const char *text, const char *const *choices)
 {
 	while (*choices && strcmp(text, *choices) != 0)

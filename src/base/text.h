@@ -3,7 +3,6 @@
 
 #include "base/buffer.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 /* As JSON spells a NUL, a backslash and an x. */
 #define JSON_BYTE_MARK "\\u0000\\\\x"
 
@@ -41,6 +40,7 @@ size_t text_width(const char *printable);
 size_t text_prefix_length(const char *printable, size_t columns);
 
 bool text_starts_with(const char *text, const char *prefix);
+bool span_starts_with(struct span bytes, const char *prefix);
 /* The lists end with NULL. */
 bool text_is_any(const char *text, const char *const *choices);
 #define TEXT_IS_ANY(text, ...) text_is_any(text, (const char *const[]){ __VA_ARGS__, NULL })

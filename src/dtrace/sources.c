@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/command.h"
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/input.h"
 #include "base/text.h"
@@ -31,18 +32,16 @@ static struct error *read_file(const char *path, struct buffer *text)
 				    "check its name, or give D itself with -n");
 	TRY(input_init(&input, path));
 	decoders_apply(&input);
+	encoding_decode_input(&input);
 	struct span bytes = input_peek(&input, SOURCE_SIZE_LIMIT + 1);
-	size_t mark = strlen(BYTE_ORDER_MARK);
 
 	if (input.failure)
 		return error_advise(error_system(input.failure, "cannot read %s", path),
 				    "give a file of D");
 	if (bytes.size > SOURCE_SIZE_LIMIT || (bytes.size && memchr(bytes.data, '\0', bytes.size)))
 		return error_create("%s is not text of at most 16 MiB; give a D script with -s, "
-				    "and a program with -c",
+				    "and a program with -c; " ENCODING_ADVICE,
 				    path);
-	if (bytes.size >= mark && !memcmp(bytes.data, BYTE_ORDER_MARK, mark))
-		bytes = (struct span){ bytes.data + mark, bytes.size - mark };
 	append_lines(text, bytes);
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* Undoes compression and UTF-16, so that every reader sees plain bytes or UTF-8. */
+/* Undoes compression, so that every reader sees plain bytes. */
 #pragma once
 
 #include "base/input.h"

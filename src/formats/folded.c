@@ -1,6 +1,5 @@
 /* Folded stacks: "outermost;...;innermost COUNT". */
 #include "base/message.h"
-#include "base/text.h"
 #include "formats/counted_stacks.h"
 #include "formats/stack_text.h"
 
@@ -68,9 +67,6 @@ struct error *folded_read(const struct import *import)
 					   "frames, a space and a count such as 12 or 0.5");
 			continue;
 		}
-		/* Files that were joined keep their marks. */
-		if (line_starts_with(frames, BYTE_ORDER_MARK))
-			frames = line_part(frames, strlen(BYTE_ORDER_MARK), frames.size);
 		all_have_two_counts &= split_line(frames, &line, &line);
 		add_frames(&stacks, frames);
 		counted_stacks_commit(&stacks, count);

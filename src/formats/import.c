@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
@@ -83,15 +84,14 @@ enum format import_detect(struct input *input)
 		return FORMAT_RECORDING;
 	if (perf_data_claims(start))
 		return FORMAT_PERF_DATA;
-	if (is_binary(start))
+	if (is_binary(start) && !encoding_is_marked(start))
 		return pprof_claims(start) ? FORMAT_PPROF : FORMAT_UNKNOWN;
-	enum format text = detect_text(input);
-
 	/* A profile that starts with its names can look like text. */
-	return text == FORMAT_UNKNOWN && *input_peek(input, 1).data == PPROF_STRING_TAG &&
-			       pprof_claims(input_peek(input, TEXT_SAMPLE))
-		       ? FORMAT_PPROF
-		       : text;
+	if (*start.data == PPROF_STRING_TAG && detect_text(input) == FORMAT_UNKNOWN &&
+	    pprof_claims(input_peek(input, TEXT_SAMPLE)))
+		return FORMAT_PPROF;
+	encoding_decode_input(input);
+	return detect_text(input);
 }
 
 static struct error *read_blocks(const struct import *import, struct sample_sink sink,
@@ -163,14 +163,15 @@ static struct error *refuse(struct input *input)
 	if (!input_peek(input, 1).size)
 		return error_create("%s is empty; make a recording with `sonde record`",
 				    input->name);
-	if (text_starts_with(text_base_name(input->name), "data.") &&
-	    is_binary(input_peek(input, BINARY_SAMPLE)))
-		return error_create("%s is in no format that Sonde reads; if `perf record "
-				    "--threads` wrote it, name its folder",
-				    input->name);
+	const char *advice = "";
+
+	if (is_binary(input_peek(input, BINARY_SAMPLE)))
+		advice = text_starts_with(text_base_name(input->name), "data.")
+				 ? "; if `perf record --threads` wrote it, name its folder"
+				 : "; " ENCODING_ADVICE;
 	return error_create("%s is not a Sonde recording, perf.data, pprof, D's JSON, or the text "
-			    "of perf script, folded stacks, bcc, bpftrace or DTrace",
-			    input->name);
+			    "of perf script, folded stacks, bcc, bpftrace or DTrace%s",
+			    input->name, advice);
 }
 
 static struct error *read_format(const struct import *import, enum format format)

@@ -1,7 +1,5 @@
 #include "formats/line.h"
 
-#include "base/text.h"
-
 bool line_take(struct span *text, struct line *line)
 {
 	size_t size = 0;
@@ -11,8 +9,6 @@ bool line_take(struct span *text, struct line *line)
 	while (size < text->size && text->data[size] != '\n' && text->data[size] != '\r')
 		size++;
 	*line = (struct line){ (const char *)text->data, size };
-	if (line_starts_with(*line, BYTE_ORDER_MARK))
-		*line = line_part(*line, strlen(BYTE_ORDER_MARK), size);
 	size += size < text->size;
 	*text = (struct span){ text->data + size, text->size - size };
 	return true;

@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "base/message.h"
-#include "base/text.h"
 
 #define BAD_LINES_SHOWN 5
 #define LONGEST_LINE (32 * MIB)
@@ -26,8 +25,6 @@ static void load_window(struct line_reader *reader, size_t wanted)
 void line_reader_init(struct line_reader *reader, struct input *input)
 {
 	*reader = (struct line_reader){ .input = input, .terminator = '\n' };
-	if (line_starts_with(line_of(input_peek(input, strlen(BYTE_ORDER_MARK))), BYTE_ORDER_MARK))
-		input_skip(input, strlen(BYTE_ORDER_MARK));
 	load_window(reader, TERMINATOR_SAMPLE);
 	if (!memchr(reader->window.data, '\n', reader->window.size) &&
 	    memchr(reader->window.data, '\r', reader->window.size))

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/remote_file.h"
@@ -67,9 +68,8 @@ static struct source_file load(int fd, const char *path)
 
 	if (fd < 0 || !file_read_rest(fd, LARGEST_SOURCE_FILE, &file.text))
 		return file;
-	vector_push(&file.line_starts, text_starts_with(buffer_text(&file.text), BYTE_ORDER_MARK)
-					       ? strlen(BYTE_ORDER_MARK)
-					       : 0);
+	encoding_decode_buffer(&file.text);
+	vector_push(&file.line_starts, 0);
 	for (size_t i = 0; i < file.text.size; i++) {
 		if (file.text.data[i] == '\n')
 			vector_push(&file.line_starts, i + 1);

@@ -118,8 +118,10 @@ def test_a_clone_builds_and_draws(folder):
 def test_the_portable_program_alone_in_a_bare_guest(build, folder):
     build("split.c", "-static")
     shutil.copy(PORTABLE / "sonde", ".")
+    Path("wide").write_text("é;😀 1\n", "utf-16")
     script = """
         test ! -e /etc -a ! -e /usr/lib
+        ./sonde fold wide >narrow
         ./sonde doctor >doctor
         ./sonde record ./split 100 && ./sonde fold >stacks && ./sonde view
         ./sonde dtrace -qn 'syscall::write:entry { trace(arg2); }' -c 'echo four' -o written
@@ -135,6 +137,7 @@ def test_the_portable_program_alone_in_a_bare_guest(build, folder):
     assert re.search(r"ok +whole stacks", doctor) and re.search(r"missing .*--preload", doctor)
     assert doctor.count("the portable build leaves out") >= 3
     assert Path("written").read_text().strip() == "5"
+    assert Path("narrow").read_text() == "é;😀 1\n"
     assert 'prev_comm = "sleep"' in Path("events").read_text()
     assert "alpha" in next(folder.glob("spikes/*.txt")).read_text()
     assert "the portable build leaves out --listen" in Path("refusal").read_text()

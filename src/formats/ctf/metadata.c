@@ -1,7 +1,7 @@
 #include "formats/ctf/metadata.h"
 
 #include "base/cursor.h"
-#include "base/text.h"
+#include "base/encoding.h"
 
 #define METADATA_MAGIC 0x75d11d57
 /* The magic number, the UUID and a checksum; two sizes; three schemes and the version. */
@@ -15,7 +15,10 @@ static struct error *unpack(struct span file, struct buffer *text)
 
 	if (magic != METADATA_MAGIC && magic != __builtin_bswap32(METADATA_MAGIC)) {
 		buffer_append(text, file.data, file.size);
-		return NULL;
+		encoding_decode_buffer(text);
+		return memchr(buffer_text(text), 0, MIN(text->size, 2))
+			       ? error_create(ENCODING_ADVICE)
+			       : NULL;
 	}
 	for (size_t at = 0; at < file.size;) {
 		rest = cursor_at(file, at + SIZES_OFFSET);
@@ -43,11 +46,7 @@ struct error *ctf_metadata_init(struct ctf_metadata *metadata, struct span file)
 	if (*text == '\x1e')
 		return error_create(
 			"it is CTF 2, and Sonde reads CTF 1.8; use babeltrace 2.1 or later");
-	if (TEXT_STARTS_WITH_ANY(text, "\xff\xfe", "\xfe\xff"))
-		return error_create("it is UTF-16; save it as UTF-8");
-	TRY(ctf_parse(
-		metadata,
-		text + (text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0)));
+	TRY(ctf_parse(metadata, text));
 	return ctf_resolve(metadata);
 }
 

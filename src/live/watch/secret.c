@@ -4,17 +4,19 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/message.h"
-#include "base/text.h"
 
 #define LONGEST_SECRET 8192
 #define BLANKS " \t\r\n"
 
-static struct error *take(struct secret *secret, const char *text, const char *source)
+static struct error *take(struct secret *secret, struct buffer *bytes, const char *source)
 {
-	text += text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	encoding_decode_buffer(bytes);
+	const char *text = strlen(buffer_text(bytes)) == bytes->size ? buffer_text(bytes) : "";
+
 	text += strspn(text, BLANKS);
 	size_t length = strlen(text);
 
@@ -25,7 +27,9 @@ static struct error *take(struct secret *secret, const char *text, const char *s
 	for (size_t i = 0; i < length; i++)
 		is_one_line &= (uint8_t)text[i] >= ' ' && (uint8_t)text[i] < 0x7f;
 	if (!is_one_line)
-		return error_create("%s must hold the secret alone, as one line of ASCII", source);
+		return error_create(
+			"%s must hold the secret alone, as one line of ASCII; " ENCODING_ADVICE,
+			source);
 	secret_deinit(secret);
 	secret->value = string_format("%.*s", (int)length, text);
 	return NULL;
@@ -34,24 +38,24 @@ static struct error *take(struct secret *secret, const char *text, const char *s
 static struct error *read_file(struct secret *secret)
 {
 	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, secret->path, FOLLOW_LINKS);
-	char text[LONGEST_SECRET] = "";
-	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
+	LOCAL_BUFFER(bytes);
 
-	if (size < 0)
+	if (fd < 0 || !file_read_rest(fd, LONGEST_SECRET, &bytes))
 		return error_advise(error_system(errno, "cannot read %s", secret->path),
 				    "name a regular file that holds the secret");
-	return take(secret, strlen(text) == (size_t)size ? text : "", secret->path);
+	return take(secret, &bytes, secret->path);
 }
 
 struct error *secret_load(struct secret *secret, const char *variable)
 {
 	const char *inherited = getenv(variable);
-	AUTO_FREE char *text = inherited ? string_copy(inherited) : NULL;
+	LOCAL_BUFFER(bytes);
 
+	buffer_append_text(&bytes, inherited ? inherited : "");
 	unsetenv(variable);
 	if (secret->path)
 		return read_file(secret);
-	return text ? take(secret, text, variable) : NULL;
+	return inherited ? take(secret, &bytes, variable) : NULL;
 }
 
 bool secret_refresh(struct secret *secret)

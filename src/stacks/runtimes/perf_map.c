@@ -6,8 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
+#include "base/file.h"
 #include "base/memory.h"
-#include "base/text.h"
 
 #define READ_SIZE (256 * KIB)
 /* The target controls the file. One update reads no more, so that draining goes on. */
@@ -84,7 +85,7 @@ static bool take_hex(char **text, uint64_t *value)
 static void parse_line(struct perf_map *map, const char *text, size_t length)
 {
 	AUTO_FREE char *line = string_format("%.*s", (int)length, text);
-	char *rest = line + (text_starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+	char *rest = line;
 	uint64_t start;
 	uint64_t size;
 
@@ -130,6 +131,20 @@ bool perf_map_drop_if_rewritten(struct perf_map *map, int fd)
 	return true;
 }
 
+/* No runtime writes a byte order mark. So an editor has saved this map, and it is whole. */
+static void parse_saved_map(struct perf_map *map, int fd)
+{
+	LOCAL_BUFFER(text);
+
+	lseek(fd, 0, SEEK_SET);
+	(void)file_read_rest(fd, UPDATE_LIMIT, &text);
+	map->offset = text.size;
+	encoding_decode_buffer(&text);
+	buffer_append_byte(&text, '\n');
+	parse_lines(map, text.data, text.size);
+	map->last_line.size = 0;
+}
+
 void perf_map_update(struct perf_map *map, int fd, bool is_final)
 {
 	AUTO_FREE char *text = reallocate(NULL, READ_SIZE, 1);
@@ -143,6 +158,11 @@ void perf_map_update(struct perf_map *map, int fd, bool is_final)
 
 		if (size <= 0)
 			break;
+		if (!map->offset &&
+		    encoding_is_marked((struct span){ (uint8_t *)text, (size_t)size })) {
+			parse_saved_map(map, fd);
+			break;
+		}
 		size_t used = parse_lines(map, text, (size_t)size);
 
 		map->offset += used;
