@@ -25,15 +25,16 @@ static struct instruction convert(csh engine, const cs_insn *decoded, struct are
 	return instruction;
 }
 
-void disassemble(const struct abi *abi, struct span code, uint64_t address, struct arena *arena,
-		 instruction_vector *instructions)
+void disassemble(const struct abi *abi, enum syntax syntax, struct span code, uint64_t address,
+		 struct arena *arena, instruction_vector *instructions)
 {
 	csh engine;
 
 	if (cs_open(CS_ARCH_X86, abi->word_size == sizeof(uint64_t) ? CS_MODE_64 : CS_MODE_32,
 		    &engine) != CS_ERR_OK)
 		return;
-	cs_option(engine, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+	cs_option(engine, CS_OPT_SYNTAX,
+		  syntax == SYNTAX_INTEL ? CS_OPT_SYNTAX_INTEL : CS_OPT_SYNTAX_ATT);
 	cs_option(engine, CS_OPT_DETAIL, CS_OPT_ON);
 	cs_insn *decoded = cs_malloc(engine);
 

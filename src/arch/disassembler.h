@@ -1,9 +1,14 @@
-/* Machine code as text, in AT&T syntax as perf and objdump print it. */
+/* Machine code as text. */
 #pragma once
 
 #include "arch/registers.h"
 #include "base/arena.h"
 #include "base/vector.h"
+
+enum syntax {
+	SYNTAX_ATT, /* the default of perf and objdump */
+	SYNTAX_INTEL,
+};
 
 enum instruction_kind {
 	INSTRUCTION_PLAIN,
@@ -24,5 +29,5 @@ struct instruction {
 typedef VECTOR(struct instruction) instruction_vector;
 
 /* Appends the instructions in `code`. A byte that cannot be decoded is shown as one. */
-void disassemble(const struct abi *abi, struct span code, uint64_t address, struct arena *arena,
-		 instruction_vector *instructions);
+void disassemble(const struct abi *abi, enum syntax syntax, struct span code, uint64_t address,
+		 struct arena *arena, instruction_vector *instructions);

@@ -5,6 +5,7 @@
 
 enum {
 	OPTION_STDIO = LONG_ONLY,
+	OPTION_SOURCE,
 	OPTION_NO_SOURCE,
 };
 
@@ -16,8 +17,28 @@ struct arguments {
 static const struct option_spec specs[] = {
 	{ 's', "symbol", "SYMBOL", "the function; the hottest by default", NULL },
 	{ 'e', "event", "EVENT", "the event to show; the first by default", NULL },
+	{ 'l', "print-line", NULL, "rank the source lines, and name them beside hot instructions",
+	  NULL },
+	{ 'M', "disassembler-style", "STYLE", "att, the default, or intel", NULL },
 	{ OPTION_NO_SOURCE, "no-source", NULL, "leave out the source lines", NULL },
+	{ OPTION_SOURCE, "source", NULL, NULL, NULL },
 	{ OPTION_STDIO, "stdio", NULL, NULL, NULL },
+	{ OPTION_STDIO, "stdio2", NULL, NULL, NULL },
+	{ 0 },
+};
+
+static const struct option_spec refused[] = {
+	REFUSED('n', "show-nr-samples",
+		"shows counts in place of shares; the heading has their sum"),
+	REFUSED(0, "show-total-period", "shows periods in place of shares"),
+	REFUSED('P', "full-paths", "shows whole paths; Sonde shows what tells files apart"),
+	REFUSED(0, "tui", "opens the browser; `sonde report` does, and annotates there"),
+	REFUSED(0, "percent-limit", "chooses the functions to annotate; name one"),
+	REFUSED(0, "skip-missing", "passes over functions whose code is missing; name one"),
+	REFUSED(0, "data-type", "shows the data types that were accessed"),
+	REFUSED(0, "code-with-type", "adds the data type to each access"),
+	REFUSED(0, "type-stat", "counts the accesses whose data types were found"),
+	REFUSED(0, "insn-stat", "counts the instructions whose data types were found"),
 	{ 0 },
 };
 
@@ -29,7 +50,11 @@ static struct error *apply(void *context, int id, const char *value)
 		arguments->request.function = value;
 	else if (id == 'e')
 		arguments->event = value;
-	arguments->request.hides_source |= id == OPTION_NO_SOURCE;
+	else if (id == 'M')
+		return option_disassembler_style(value, &arguments->request.syntax);
+	else if (id == OPTION_SOURCE || id == OPTION_NO_SOURCE)
+		arguments->request.hides_source = id == OPTION_NO_SOURCE;
+	arguments->request.ranks_lines |= id == 'l';
 	return NULL;
 }
 
@@ -67,8 +92,11 @@ struct error *command_annotate(char **argv, int *status)
 	reading_init(&reading);
 	const struct option_group groups[] = {
 		{ "Annotation", specs, apply, &arguments },
+		perf_time_options(&reading),
 		filter_options(&reading.filter),
 		input_options(&reading),
+		refused_options(refused),
+		perf_reading_refusals(),
 	};
 	struct command_line line = {
 		.usage = "sonde annotate [OPTIONS] [SYMBOL]",

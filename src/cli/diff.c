@@ -1,6 +1,10 @@
 #include "views/diff.h"
+
+#include <unistd.h>
+
 #include "base/message.h"
 #include "base/parse.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/picture_options.h"
 #include "cli/reading.h"
@@ -9,19 +13,30 @@ enum {
 	OPTION_CHILDREN = LONG_ONLY,
 	OPTION_PERCENT_LIMIT,
 	OPTION_FLAME,
+	OPTION_COMPUTE,
+	OPTION_ORDER,
+	OPTION_PERIOD,
+	OPTION_TIME,
 };
 
 struct arguments {
-	struct report_grouping grouping;
-	double least_points;
+	struct diff_style style;
 	bool draws;
 	struct picture picture;
 	struct stack_choices choices;
 	struct reading readings[2];
+	struct reading *reading; /* the one that the options are being read for */
 };
 
 static const struct option_spec specs[] = {
 	{ 's', "sort", "KEY,...", SORT_KEY_NAMES, NULL },
+	{ OPTION_COMPUTE, "compute", "HOW", "delta-abs, the default, delta or ratio; also -c HOW",
+	  NULL },
+	{ OPTION_ORDER, "order", "N", "rank by that (1) or by the share before (0); also -o N",
+	  NULL },
+	{ OPTION_PERIOD, "period", NULL, "add the events counted on each side; also -p", NULL },
+	{ 'b', "baseline-only", NULL, "leave out what is new", NULL },
+	{ 't', "field-separator", "TEXT", "put this between the columns, and no padding", NULL },
 	{ OPTION_CHILDREN, "children", NULL, "compare the time in all that a function calls",
 	  NULL },
 	{ OPTION_PERCENT_LIMIT, "percent-limit", "N", "leave out changes under N points", NULL },
@@ -30,17 +45,120 @@ static const struct option_spec specs[] = {
 	{ 0 },
 };
 
+/* Each of these letters has one meaning in perf and another here. Its value tells which. */
+static const struct option_spec shared_letters[] = {
+	{ 'c', NULL, "HOW", NULL, NULL },
+	{ 'C', NULL, "NAME,...", NULL, NULL },
+	{ 'o', NULL, "FILE", NULL, NULL },
+	{ 'p', NULL, "PID,...", NULL, is_id_list },
+	{ 0 },
+};
+
+static const struct option_spec time_specs[] = {
+	{ OPTION_TIME, "time", "FROM,TO", "as in report; with A:B, one range for each profile",
+	  NULL },
+	{ 0 },
+};
+
+static const struct option_spec refused[] = {
+	REFUSED('F', "formula", "shows how each figure was worked out; --period shows the terms"),
+	REFUSED(0, "cycles-hist", "draws the spread of the cycles in last branch records"),
+	REFUSED(0, "stream",
+		"compares the hot paths in last branch records; --flame compares stacks"),
+	{ 0 },
+};
+
+static bool is_weighted(const char *compute)
+{
+	return !strcmp(compute, "wdiff") || text_starts_with(compute, "wdiff:");
+}
+
+static struct error *set_compute(struct diff_style *style, const char *value)
+{
+	if (is_weighted(value))
+		return option_refuse("-c wdiff", "weighs the two periods; --period shows them");
+	if (!strcmp(value, "cycles"))
+		return option_refuse("-c cycles", "compares basic blocks by last branch records");
+	if (!strcmp(value, "delta-abs"))
+		style->compute = COMPUTE_DELTA_ABS;
+	else if (!strcmp(value, "delta"))
+		style->compute = COMPUTE_DELTA;
+	else if (!strcmp(value, "ratio"))
+		style->compute = COMPUTE_RATIO;
+	else
+		return option_wrong("--compute", value, "delta-abs, delta or ratio");
+	return NULL;
+}
+
 static struct error *apply(void *context, int id, const char *value)
 {
 	struct arguments *arguments = context;
+	struct diff_style *style = &arguments->style;
 
-	if (id == 's')
-		return sort_order_parse(&arguments->grouping.order, value);
-	if (id == OPTION_PERCENT_LIMIT && !parse_decimal(value, &arguments->least_points))
-		return option_wrong("--percent-limit", value, "a percentage, such as 0.5");
-	arguments->grouping.counts_children |= id == OPTION_CHILDREN;
-	arguments->draws |= id == OPTION_FLAME;
-	return NULL;
+	switch (id) {
+	case 's':
+		style->grouping.order.count = 0;
+		return sort_order_parse(&style->grouping.order, value);
+	case 't':
+		return option_separator(value, &style->separator);
+	case OPTION_COMPUTE:
+		return set_compute(style, value);
+	case OPTION_ORDER:
+		style->ranks_by_before = !strcmp(value, "0");
+		return TEXT_IS_ANY(value, "0", "1")
+			       ? NULL
+			       : option_wrong("--order", value,
+					      "0 or 1, as in perf for two profiles; --output names "
+					      "a file");
+	case OPTION_PERCENT_LIMIT:
+		return parse_decimal(value, &style->least_points)
+			       ? NULL
+			       : option_wrong("--percent-limit", value,
+					      "a percentage, such as 0.5");
+	default:
+		style->grouping.counts_children |= id == OPTION_CHILDREN;
+		style->shows_periods |= id == OPTION_PERIOD;
+		style->hides_new |= id == 'b';
+		arguments->draws |= id == OPTION_FLAME;
+		return NULL;
+	}
+}
+
+static struct error *apply_shared_letter(void *context, int id, const char *value)
+{
+	struct arguments *arguments = context;
+	struct filter *filter = &arguments->reading->filter;
+	struct option_group picture = picture_options(&arguments->picture);
+
+	switch (id) {
+	case 'c':
+		return is_weighted(value) ||
+				       TEXT_IS_ANY(value, "delta-abs", "delta", "ratio", "cycles")
+			       ? apply(arguments, OPTION_COMPUTE, value)
+			       : filter_option(filter, 'c', value);
+	case 'C':
+		return filter_option(filter, is_id_list(value) ? 'C' : 'c', value);
+	case 'o':
+		return parse_unsigned(value, &(uint64_t){ 0 })
+			       ? apply(arguments, OPTION_ORDER, value)
+			       : picture.apply(picture.context, 'o', value);
+	default:
+		return value ? filter_option(filter, 'p', value)
+			     : apply(arguments, OPTION_PERIOD, NULL);
+	}
+}
+
+static struct error *apply_time(void *context, int id, const char *value)
+{
+	struct arguments *arguments = context;
+	struct reading *reading = arguments->reading;
+	AUTO_FREE char *before = string_copy(value);
+	char *after = before;
+
+	(void)id;
+	strsep(&after, ":");
+	return perf_time_parse(&reading->time, &reading->filter,
+			       after && reading != arguments->readings ? after : before);
 }
 
 /* The name of all its threads, or 0 if they differ. */
@@ -117,6 +235,9 @@ static struct error *compare(struct arguments *arguments)
 	struct diff_side sides[2];
 	LOCAL_OUTPUT(output);
 
+	if ((arguments->draws || arguments->picture.path) &&
+	    arguments->style.compute == COMPUTE_RATIO)
+		return error_usage("a picture shows the change in shares; leave out -c ratio");
 	for (size_t i = 0; i < 2; i++) {
 		struct reading *reading = &arguments->readings[i];
 
@@ -136,11 +257,19 @@ static struct error *compare(struct arguments *arguments)
 	}
 	if (arguments->draws || arguments->picture.path)
 		return draw(arguments, sides, shapes);
-	if (!arguments->grouping.order.count)
-		TRY(sort_order_parse(&arguments->grouping.order, "symbol"));
+	if (!arguments->style.grouping.order.count)
+		TRY(sort_order_parse(&arguments->style.grouping.order, "symbol"));
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
-	diff_write(sides, arguments->grouping, arguments->least_points, &output);
+	diff_write(sides, &arguments->style, &output);
 	return output_flush(&output);
+}
+
+/* Those who still record with perf have its files instead. */
+static const char *default_path(bool is_after)
+{
+	if (access(DEFAULT_RECORDING, F_OK) && !access("perf.data", F_OK))
+		return is_after ? "perf.data" : "perf.data.old";
+	return is_after ? DEFAULT_RECORDING : DEFAULT_RECORDING ".old";
 }
 
 /* The options are read once for each side, so that each has its own filters. */
@@ -150,10 +279,14 @@ static struct error *parse(struct arguments *arguments, struct reading *reading,
 	const char *files[2] = { NULL, NULL };
 	const struct option_group groups[] = {
 		{ "Table", specs, apply, arguments },
+		{ NULL, shared_letters, apply_shared_letter, arguments },
 		picture_options(&arguments->picture),
 		stack_options(&arguments->choices),
+		{ "Filters", time_specs, apply_time, arguments },
 		filter_options(&reading->filter),
 		input_options(reading),
+		refused_options(refused),
+		perf_reading_refusals(),
 	};
 	struct command_line line = {
 		.usage = "sonde diff [OPTIONS] [BEFORE AFTER]",
@@ -165,15 +298,14 @@ static struct error *parse(struct arguments *arguments, struct reading *reading,
 		.second_file = &files[1],
 	};
 
-	arguments->grouping.order.count = 0;
+	arguments->reading = reading;
 	TRY(options_parse(&line, argv));
 	*showed_help = line.showed_help;
 	if (!line.showed_help && (reading->path || !files[0] != !files[1]))
 		return error_usage("give two profiles, as in `sonde diff before.data after.data`");
 	bool is_after = reading != arguments->readings;
 
-	reading->path = files[0] ? files[is_after]
-				 : (is_after ? DEFAULT_RECORDING : DEFAULT_RECORDING ".old");
+	reading->path = files[0] ? files[is_after] : default_path(is_after);
 	return NULL;
 }
 

@@ -45,10 +45,18 @@ static struct match find(const struct command_line *line, int letter, const char
 	return (struct match){ 0 };
 }
 
+/* An earlier row with neither name nor help only adds perf's meaning to a letter. */
+static bool keeps_letter(const struct command_line *line, const struct option_spec *spec)
+{
+	const struct option_spec *first = find(line, spec->id, NULL, 0).spec;
+
+	return first == spec || (!first->name && !first->help);
+}
+
 /* Leaves out a letter or a name that an earlier option has taken. */
 static void print_option(const struct command_line *line, const struct option_spec *spec)
 {
-	bool has_letter = spec->id < LONG_ONLY && find(line, spec->id, NULL, 0).spec == spec;
+	bool has_letter = spec->id < LONG_ONLY && keeps_letter(line, spec);
 	bool has_name = spec->name && find(line, 0, spec->name, strlen(spec->name)).spec == spec;
 	int width;
 
@@ -81,12 +89,16 @@ static void print_examples(const char *command_name)
 
 static void print_help(struct command_line *line, const char *command_name)
 {
+	const char *title = "";
+
 	printf("usage: %s\n\n%s\n", line->usage, line->summary);
 	for (size_t i = 0; i < line->group_count; i++) {
 		if (is_refused(&line->groups[i]))
 			continue;
-		if (line->groups[i].title)
-			printf("\n%s:\n", line->groups[i].title);
+		if (line->groups[i].title && strcmp(line->groups[i].title, title) != 0) {
+			title = line->groups[i].title;
+			printf("\n%s:\n", title);
+		}
 		for (const struct option_spec *spec = line->groups[i].specs; spec->id; spec++) {
 			if (spec->help)
 				print_option(line, spec);

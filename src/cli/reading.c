@@ -128,11 +128,43 @@ struct error *reading_import(struct reading *reading, struct sample_sink sink)
 			   reading->format);
 }
 
+/* For a --time whose meaning the first reading has shown. */
+static struct error *read_again(struct reading *reading)
+{
+	uint64_t start_time = reading->profile.start_time;
+	uint64_t time_quantum = reading->tally.time_quantum;
+	AUTO_FREE char *spelled = perf_time_spell(&reading->filter);
+	const char *path = reading->path ? reading->path : reading->input.name;
+	bool is_stdin = !strcmp(path, reading->path ? "-" : "stdin");
+	struct stat status;
+
+	if (is_stdin || stat(path, &status) ||
+	    !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+		return error_usage("timestamps and percentages in --time, as in perf, need a file "
+				   "that can be read twice; name one, or give --time %s",
+				   spelled);
+	timesheet_deinit(&reading->sheet);
+	tally_deinit(&reading->tally);
+	tally_init(&reading->tally, &reading->profile, &reading->filter);
+	reading->tally.time_quantum = time_quantum;
+	kept_samples_deinit(&reading->samples);
+	reading_start_over(reading, path);
+	reading->profile.start_time = start_time;
+	TRY(reading_open(reading));
+	return reading_import(reading, reading_sink(reading));
+}
+
 struct error *reading_load(struct reading *reading)
 {
+	bool has_other_time;
+
 	if (!reading->input.name)
 		TRY(reading_open(reading));
 	TRY(reading_import(reading, reading_sink(reading)));
+	TRY(perf_time_settle(&reading->time, &reading->filter, &reading->profile, reading->format,
+			     &has_other_time));
+	if (has_other_time)
+		TRY(read_again(reading));
 	if (!reading->waits.view || profile_fact(&reading->profile, FACT_WAITS))
 		return NULL;
 	return error_create("%s holds no waits; record them with `sonde record --off-cpu`, or read "

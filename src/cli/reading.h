@@ -1,13 +1,16 @@
 /* What the commands that read a recording share: its options, finding it, and loading it. */
 #pragma once
 
+#include "arch/disassembler.h"
 #include "cli/options.h"
+#include "cli/perf_time.h"
 #include "formats/import.h"
 #include "model/kept_samples.h"
 #include "views/call_tree.h"
 #include "views/timesheet.h"
 
 #define DEFAULT_RECORDING "sonde.data"
+#define HIGHEST_ID (4 * MIB) /* of a process, a thread or a CPU */
 
 struct reading {
 	const char *path;
@@ -21,6 +24,7 @@ struct reading {
 	bool keeps_samples;
 	enum detail detail;
 	struct filter filter;
+	struct perf_time time;
 	struct timesheet_choices waits;
 	struct input input;
 	enum format format;
@@ -38,6 +42,22 @@ struct option_group input_options(struct reading *reading);
 struct option_group filter_options(struct filter *filter);
 struct option_group task_filter_options(struct filter *filter);
 struct option_group wait_options(struct timesheet_choices *choices);
+
+/* Applies the option of filter_options() that has this letter. */
+MUST_CHECK struct error *filter_option(struct filter *filter, int letter, const char *value);
+MUST_CHECK struct error *filter_option_time(struct filter *filter, const char *value);
+
+/* For the commands that perf has too. This goes before filter_options(), and needs reading_load().
+ */
+struct option_group perf_time_options(struct reading *reading);
+/* Tells -d FILE from perf script's -d. It goes before filter_options() too. */
+struct option_group perf_script_letters(struct filter *filter);
+/* This goes last, so that a command may honour any of them. */
+struct option_group perf_reading_refusals(void);
+MUST_CHECK struct error *option_separator(const char *value, const char **separator);
+MUST_CHECK struct error *option_disassembler_style(const char *value, enum syntax *syntax);
+/* Tells Sonde's -p PID and -C CPU from the meanings that some commands of perf give the letters. */
+bool is_id_list(const char *word);
 
 /* Opens the input, and tells its format. */
 MUST_CHECK struct error *reading_open(struct reading *reading);

@@ -1,6 +1,15 @@
 /* The option tables of cli/reading.h. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/file.h"
 #include "base/parse.h"
+#include "base/text.h"
 #include "cli/reading.h"
+
+/* As in perf, an item of a list of names may stand for the lines of a file. */
+#define NAME_LIST_PREFIX "file://"
+#define LARGEST_NAME_LIST (16 * MIB)
 
 enum {
 	OPTION_SYMFS = LONG_ONLY,
@@ -38,6 +47,10 @@ static struct error *apply_input(void *context, int id, const char *value)
 	if (id == 'i' && reading->path)
 		return error_usage("two recordings are named, %s and %s; give one", reading->path,
 				   value);
+	if (id == OPTION_SYMFS && access(value, F_OK) &&
+	    (text_ends_with(value, ",flat") || text_ends_with(value, ",hierarchy")))
+		return option_refuse("--symfs FOLDER,LAYOUT",
+				     "says how the folder is laid out; give the folder alone");
 	if (id == 'i')
 		reading->path = value;
 	else if (id == OPTION_SYMFS)
@@ -78,7 +91,7 @@ static const struct option_spec filter_specs[] = {
 	{ 0 },
 };
 
-static struct error *set_time(struct filter *filter, const char *value)
+struct error *filter_option_time(struct filter *filter, const char *value)
 {
 	AUTO_FREE char *from = string_copy(value);
 	char *until = from;
@@ -95,9 +108,42 @@ static struct error *set_time(struct filter *filter, const char *value)
 
 static struct error *add_ids(const char *option, const char *value, id_vector *ids)
 {
-	return parse_id_list(value, 4 * MIB, ids)
+	return parse_id_list(value, HIGHEST_ID, ids)
 		       ? NULL
 		       : option_wrong(option, value, "numbers, such as 1,4-6");
+}
+
+static struct error *add_names_from_file(struct filter *filter, const char *path,
+					 text_vector *names)
+{
+	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
+	size_t known = names->count;
+	LOCAL_BUFFER(text);
+
+	if (fd < 0 || !file_read_rest(fd, LARGEST_NAME_LIST, &text))
+		return error_advise(error_system(errno, "cannot read %s", path),
+				    NAME_LIST_PREFIX " takes a file with a name on each line");
+	for (char *rest = buffer_text(&text), *line; (line = strsep(&rest, "\r\n"));) {
+		if (*line)
+			vector_push(names, arena_copy_text(&filter->texts, line, strlen(line)));
+	}
+	/* An empty list would allow all. */
+	return names->count > known ? NULL
+				    : error_create("%s lists no names; put one on each line", path);
+}
+
+static struct error *add_names(struct filter *filter, const char *value, text_vector *names)
+{
+	CLEANUP(free_pointer_at) text_vector items = { 0 };
+
+	parse_text_list(value, &filter->texts, &items);
+	vector_each(item, &items) {
+		if (text_starts_with(*item, NAME_LIST_PREFIX))
+			TRY(add_names_from_file(filter, *item + strlen(NAME_LIST_PREFIX), names));
+		else
+			vector_push(names, *item);
+	}
+	return NULL;
 }
 
 static struct error *apply_filter(void *context, int id, const char *value)
@@ -115,15 +161,17 @@ static struct error *apply_filter(void *context, int id, const char *value)
 		filter->needs_gil = true;
 		return NULL;
 	case OPTION_TIME:
-		return set_time(filter, value);
+		return filter_option_time(filter, value);
 	case 'c':
-		parse_text_list(value, &filter->texts, &filter->thread_names);
-		return NULL;
+		return add_names(filter, value, &filter->thread_names);
 	default:
-		parse_text_list(value, &filter->texts,
-				id == 'd' ? &filter->libraries : &filter->symbols);
-		return NULL;
+		return add_names(filter, value, id == 'd' ? &filter->libraries : &filter->symbols);
 	}
+}
+
+struct error *filter_option(struct filter *filter, int letter, const char *value)
+{
+	return apply_filter(filter, letter, value);
 }
 
 struct option_group filter_options(struct filter *filter)

@@ -1,69 +1,153 @@
 #include "views/report.h"
+#include "base/clock.h"
 #include "base/parse.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "cli/report_call_graph.h"
 #include "live/browse.h"
 #include "views/wait_report.h"
 
 #define DEFAULT_TREE_PERCENT 0.5
+#define DEFAULT_TIME_QUANTUM (100 * MILLISECOND)
+#define MICROSECOND (MILLISECOND / 1000)
 
 enum {
 	OPTION_STDIO = LONG_ONLY,
+	OPTION_TUI,
 	OPTION_HEADER,
 	OPTION_HEADER_ONLY,
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
 	OPTION_PERCENT_LIMIT,
+	OPTION_TOTAL_PERIOD,
+	OPTION_TIME_QUANTUM,
+	OPTION_NANOSECONDS,
+	OPTION_SOURCE,
+	OPTION_NO_SOURCE,
 };
 
 struct arguments {
 	struct report_style style;
+	struct field_choices fields;
+	struct call_graph_choice call_graph;
+	struct annotation_request annotation; /* for the browser */
+	struct filter *filter;
+	uint64_t time_quantum;
 	bool is_plain;
-	bool wants_tree;
-	bool refuses_tree;
 	bool chose_children;
 	bool shows_header;
 	bool shows_only_header;
 };
 
-/* perf's form: any of graph or none, a least percentage, and caller or callee, with commas between.
- */
-static bool parse_tree(const char *value, struct arguments *arguments)
-{
-	AUTO_FREE char *copy = string_copy(value);
-
-	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
-		if (!strcmp(word, "none"))
-			arguments->refuses_tree = true;
-		else if (!strcmp(word, "caller"))
-			arguments->style.tree = TREE_CALLER_FIRST;
-		else if (!strcmp(word, "callee"))
-			arguments->style.tree = TREE_CALLEE_FIRST;
-		else if (strcmp(word, "graph") != 0 &&
-			 !parse_decimal(word, &arguments->style.least_tree_percent))
-			return false;
-	}
-	return true;
-}
-
-static bool is_tree_value(const char *word)
-{
-	return parse_tree(word, &(struct arguments){ 0 });
-}
-
 static const struct option_spec specs[] = {
 	{ OPTION_STDIO, "stdio", NULL, "print plain text; the default without a terminal", NULL },
-	{ 's', "sort", "KEY,...", SORT_KEY_NAMES, NULL },
+	{ 's', "sort", "KEY,...", SORT_KEY_NAMES ", time", NULL },
+	{ 'F', "fields", "FIELD,...",
+	  "the columns: keys, overhead, overhead_children, sample, period", NULL },
+	{ 'H', "hierarchy", NULL, "nest the rows, with a level for each key", NULL },
+	{ 't', "field-separator", "TEXT", "put this between the columns, and no padding", NULL },
 	{ 'n', "show-nr-samples", NULL, "add a column of sample counts", NULL },
-	{ 'g', "call-graph", "HOW", "call trees: caller, callee or none, and a least percentage",
-	  is_tree_value },
+	{ OPTION_TOTAL_PERIOD, "show-total-period", NULL, "add a column of the events counted",
+	  NULL },
+	{ OPTION_TIME_QUANTUM, "time-quantum", "TIME",
+	  "the slices of --sort time; 100ms by default", NULL },
+	{ OPTION_NANOSECONDS, "ns", NULL, "show their times to the nanosecond", NULL },
+	{ 'g', "call-graph", "HOW",
+	  "call trees: caller, callee or none; graph, flat or folded; a least percentage",
+	  call_graph_is_value },
+	{ 'G', "inverted", NULL, "start call trees from the caller", NULL },
 	{ OPTION_CHILDREN, "children", NULL, "add the time in all that a function calls", NULL },
 	{ OPTION_NO_CHILDREN, "no-children", NULL, "show self time alone", NULL },
 	{ OPTION_PERCENT_LIMIT, "percent-limit", "N", "leave out rows under N percent", NULL },
 	{ OPTION_HEADER, "header", NULL, "say where and how it was recorded", NULL },
 	{ OPTION_HEADER_ONLY, "header-only", NULL, "say only that", NULL },
+	{ 'M', "disassembler-style", "STYLE", "att or intel, for the browser's annotation", NULL },
+	{ OPTION_NO_SOURCE, "no-source", NULL, "leave the source lines out of that", NULL },
+	{ OPTION_SOURCE, "source", NULL, NULL, NULL },
+	{ OPTION_TUI, "tui", NULL, NULL, NULL },
+	/* --pid here, and --parent in perf. */
+	{ 'p', NULL, "PID,...", NULL, NULL },
 	{ 0 },
 };
+
+#define PARENT_MEANING                                                                             \
+	"groups samples by a caller that matches a pattern; `-g -S NAME` shows what NAME calls"
+
+static const struct option_spec refused[] = {
+	REFUSED(0, "parent", PARENT_MEANING),
+	REFUSED('x', "exclude-other", "keeps only the samples that match --parent; use --symbols"),
+	REFUSED('b', "branch-stack", "makes rows of last branch records"),
+	REFUSED(0, "branch-history", "adds last branch records to the stacks"),
+	REFUSED(0, "total-cycles", "ranks basic blocks by their last branch records"),
+	REFUSED(0, "mem-mode", "makes rows of memory accesses"),
+	REFUSED('T', "threads", "prints each thread's counters; use --sort tid, or `sonde stat`"),
+	REFUSED(0, "pretty", "chooses the layout of --threads"),
+	REFUSED('U', "hide-unresolved", "hides code that has no name; choose rows with --dsos"),
+	REFUSED('w', "column-widths", "fixes the widths of the columns; -t leaves out the padding"),
+	REFUSED(0, "symbol-filter", "keeps the functions whose names hold a text; use --symbols"),
+	REFUSED(0, "ignore-callees",
+		"gathers a function's callers in one place; use -g callee -S NAME"),
+	REFUSED(0, "show-cpu-utilization",
+		"splits shares into kernel and user time; use --sort dso"),
+	REFUSED(0, "showcpuutilization", "splits shares into kernel and user time; use --sort dso"),
+	REFUSED(0, "show-ref-call-graph", "borrows the stacks of another event"),
+	REFUSED(0, "group-sort-idx",
+		"ranks rows by one event of a group; each has its own table here"),
+	REFUSED(0, "socket-filter", "keeps one socket's samples; give its CPUs to --cpu"),
+	REFUSED(0, "latency", "weighs samples by how few threads ran; --wall shows elapsed time"),
+	REFUSED(0, "parallelism", "keeps the samples taken while so many threads ran"),
+	REFUSED(0, "samples", "keeps samples for the browser; `sonde script` prints them"),
+	REFUSED(0, "raw-trace",
+		"shows tracepoints' fields unformatted; `sonde script` prints fields"),
+	REFUSED(0, "stats", "counts the records of each type; --header-only counts the samples"),
+	REFUSED(0, "tasks", "lists the recorded tasks; --sort tid lists those with samples"),
+	REFUSED(0, "mmaps", "lists the tasks' mappings; --sort tid,dso lists those with samples"),
+	REFUSED(0, "disable-order", "leaves the records unsorted; leave it out"),
+	{ 0 },
+};
+
+/* As in perf, a bare number is of nanoseconds. */
+static struct error *set_time_quantum(uint64_t *quantum, const char *value)
+{
+	AUTO_FREE char *number = string_copy(value);
+
+	if (text_ends_with(number, "ns"))
+		number[strlen(number) - strlen("ns")] = '\0';
+	bool has_other_unit = value[0] && !parse_decimal(value, &(double){ 0 });
+
+	if ((parse_unsigned(number, quantum) ||
+	     (has_other_unit && parse_duration(value, quantum))) &&
+	    *quantum)
+		return NULL;
+	return option_wrong("--time-quantum", value, "a time with its unit, such as 10ms or 1s");
+}
+
+static struct error *choose_fields(struct arguments *arguments, bool shows_waits)
+{
+	arguments->fields.default_sort = shows_waits ? "comm,reason,caller" : "comm,dso,symbol";
+	arguments->fields.shows_microseconds = shows_waits;
+	return report_fields_init(&arguments->style.fields, arguments->fields);
+}
+
+static void apply_flag(struct arguments *arguments, int id)
+{
+	if (id == OPTION_CHILDREN || id == OPTION_NO_CHILDREN) {
+		arguments->chose_children = true;
+		arguments->fields.shows_children = id == OPTION_CHILDREN;
+	}
+	if (id == OPTION_SOURCE || id == OPTION_NO_SOURCE)
+		arguments->annotation.hides_source = id == OPTION_NO_SOURCE;
+	if (id == 'G')
+		arguments->call_graph.style.order = TREE_CALLER_FIRST;
+	arguments->is_plain |= id == OPTION_STDIO;
+	arguments->style.is_hierarchy |= id == 'H';
+	arguments->fields.shows_samples |= id == 'n';
+	arguments->fields.shows_period |= id == OPTION_TOTAL_PERIOD;
+	arguments->fields.shows_nanoseconds |= id == OPTION_NANOSECONDS;
+	arguments->shows_header |= id == OPTION_HEADER || id == OPTION_HEADER_ONLY;
+	arguments->shows_only_header |= id == OPTION_HEADER_ONLY;
+}
 
 static struct error *apply(void *context, int id, const char *value)
 {
@@ -71,73 +155,136 @@ static struct error *apply(void *context, int id, const char *value)
 
 	switch (id) {
 	case 's':
-		return sort_order_parse(&arguments->style.order, value);
+	case 'F':
+		*(id == 's' ? &arguments->fields.sort : &arguments->fields.fields) = value;
+		return choose_fields(arguments, false);
 	case 'g':
-		arguments->wants_tree = true;
-		return !value || parse_tree(value, arguments)
-			       ? NULL
-			       : option_wrong("-g", value,
-					      "caller, callee or none, and a least percentage, "
-					      "such as callee,2");
+		return call_graph_parse(&arguments->call_graph, value);
+	case 't':
+		return option_separator(value, &arguments->style.separator);
+	case 'M':
+		return option_disassembler_style(value, &arguments->annotation.syntax);
+	case 'p':
+		return is_id_list(value) ? filter_option(arguments->filter, 'p', value)
+					 : option_refuse("-p (--parent)", PARENT_MEANING
+							 ", and -p with numbers is --pid");
+	case OPTION_TIME_QUANTUM:
+		return set_time_quantum(&arguments->time_quantum, value);
 	case OPTION_PERCENT_LIMIT:
 		return parse_decimal(value, &arguments->style.least_entry_percent)
 			       ? NULL
 			       : option_wrong("--percent-limit", value,
 					      "a percentage, such as 0.5");
-	case OPTION_CHILDREN:
-	case OPTION_NO_CHILDREN:
-		arguments->chose_children = true;
-		arguments->style.shows_children = id == OPTION_CHILDREN;
-		return NULL;
 	default:
-		arguments->is_plain |= id == OPTION_STDIO;
-		arguments->style.shows_sample_counts |= id == 'n';
-		arguments->shows_header |= id == OPTION_HEADER || id == OPTION_HEADER_ONLY;
-		arguments->shows_only_header |= id == OPTION_HEADER_ONLY;
+		apply_flag(arguments, id);
 		return NULL;
 	}
+}
+
+/* The browser has columns and trees of its own, so whoever asks for others gets text. */
+static bool needs_text(const struct arguments *arguments)
+{
+	const struct report_style *style = &arguments->style;
+	const struct tree_style *tree = &arguments->call_graph.style;
+
+	return arguments->shows_header || arguments->fields.fields ||
+	       field_list_has(&style->fields.columns, FIELD_PERIOD) || style->separator ||
+	       style->is_hierarchy || report_fields_are_rearranged(&style->fields) ||
+	       tree->form != TREE_GRAPH || tree->value != TREE_PERCENT;
+}
+
+static bool wants_children(const struct arguments *arguments)
+{
+	return field_list_has(&arguments->style.fields.columns, FIELD_CHILDREN) ||
+	       arguments->fields.shows_children;
+}
+
+static enum detail detail_needed(const struct arguments *arguments)
+{
+	const struct call_graph_choice *call_graph = &arguments->call_graph;
+
+	if (!arguments->is_plain || (call_graph->is_wanted && !call_graph->is_refused) ||
+	    wants_children(arguments) || arguments->filter->symbols.count ||
+	    sort_order_uses_source(&arguments->style.fields.order))
+		return DETAIL_ALL;
+	return call_graph->is_refused && arguments->chose_children ? DETAIL_FLAT
+								   : DETAIL_FLAT_UNLESS_STACKS;
+}
+
+static struct error *prepare_reading(struct arguments *arguments, struct reading *reading)
+{
+	const char *namesake = arguments->call_graph.namesake;
+
+	if (namesake && !reading->path)
+		return error_usage(
+			"-g %s may be a kind of call graph, as in perf, or the file of that "
+			"name; name the file to read with -i, as in `-g -i %s` or `-g %s "
+			"-i " DEFAULT_RECORDING "`",
+			namesake, namesake, namesake);
+	/* Slices that are finer would read alike. */
+	arguments->fields.shows_nanoseconds |= arguments->time_quantum % MICROSECOND != 0;
+	TRY(choose_fields(arguments, reading->waits.view));
+	if (report_fields_have_time(&arguments->style.fields))
+		reading->tally.time_quantum = arguments->time_quantum;
+	arguments->is_plain |=
+		needs_text(arguments) || reading->waits.view || !browse_is_possible();
+	/* The report has a table for them. */
+	reading->waits.shows_wakers = false;
+	reading->shows_notes_itself = true;
+	reading->detail = detail_needed(arguments);
+	return NULL;
+}
+
+static struct error *check_time_slices(const struct reading *reading)
+{
+	const struct profile *profile = &reading->profile;
+
+	if (reading->sheet.has_too_many_slices)
+		return error_create("the waits cover too many time slices; give a longer "
+				    "--time-quantum, or choose a part with --time");
+	vector_each(event, &profile->events) {
+		if (reading->tally.time_quantum && profile_event_is_traced(profile, event))
+			return error_create(
+				"traced calls and spans cannot be sorted by time; choose "
+				"a part with --time, or see them with `sonde view`");
+	}
+	return NULL;
 }
 
 static struct error *settle_style(struct arguments *arguments, const struct reading *reading)
 {
 	struct report_style *style = &arguments->style;
+	const struct call_graph_choice *call_graph = &arguments->call_graph;
 	bool was_recorded_with_tree = profile_fact(&reading->profile, FACT_CALL_GRAPH);
 	bool shows_tree =
-		!arguments->refuses_tree && (arguments->wants_tree || was_recorded_with_tree);
+		!call_graph->is_refused && (call_graph->is_wanted || was_recorded_with_tree);
 
-	style->shows_inlined = !reading->hides_inlined;
+	/* In a hierarchy, the rows under a row should add up to it. */
 	if (!arguments->chose_children)
-		style->shows_children = shows_tree || was_recorded_with_tree;
+		arguments->fields.shows_children =
+			(shows_tree || was_recorded_with_tree) && !style->is_hierarchy;
+	style->counts_children = wants_children(arguments);
+	style->shows_inlined = !reading->hides_inlined;
+	style->shows_notes = !arguments->shows_header;
+	style->tree = call_graph->style;
 	if (!shows_tree)
-		style->tree = TREE_NONE;
-	else if (style->tree == TREE_NONE)
-		style->tree = style->shows_children ? TREE_CALLER_FIRST : TREE_CALLEE_FIRST;
-	return style->order.count
-		       ? NULL
-		       : sort_order_parse(&style->order, reading->waits.view ? "comm,reason,caller"
-									     : "comm,dso,symbol");
-}
-
-static enum detail detail_needed(const struct arguments *arguments, const struct filter *filter)
-{
-	if (!arguments->is_plain || (arguments->wants_tree && !arguments->refuses_tree) ||
-	    arguments->style.shows_children || filter->symbols.count ||
-	    sort_order_uses_source(&arguments->style.order))
-		return DETAIL_ALL;
-	return arguments->refuses_tree && arguments->chose_children ? DETAIL_FLAT
-								    : DETAIL_FLAT_UNLESS_STACKS;
+		style->tree.order = TREE_NONE;
+	else if (style->tree.order == TREE_NONE)
+		style->tree.order = style->counts_children ? TREE_CALLER_FIRST : TREE_CALLEE_FIRST;
+	return choose_fields(arguments, reading->waits.view);
 }
 
 static struct error *open_browser(struct arguments *arguments, struct reading *reading)
 {
-	struct browser_setup setup = { .hides_inlined = reading->hides_inlined,
-				       .annotation = { .search = { .root = reading->search.root },
-						       .vmlinux = reading->vmlinux } };
+	struct browser_setup setup = { .order = arguments->style.fields.order,
+				       .sorts_by_children = arguments->style.counts_children,
+				       .hides_inlined = reading->hides_inlined,
+				       .annotation = arguments->annotation };
 
+	setup.annotation.search.root = reading->search.root;
+	setup.annotation.vmlinux = reading->vmlinux;
 	reading->is_quiet = true; /* the browser has a key for the other events */
 	TRY(reading_choose_event(reading, NULL, &setup.annotation.event));
-	setup.order = arguments->style.order;
-	setup.sorts_by_children = arguments->style.shows_children;
 	return browse(&reading->tally, setup);
 }
 
@@ -150,7 +297,7 @@ static void write_tables(struct report_style style, const struct reading *readin
 	if (!report_write(&reading->tally, &style, output))
 		reading_explain_nothing(reading);
 	if (reading->waits.view)
-		wait_report_write(&reading->sheet, output);
+		wait_report_write(&reading->sheet, style.separator, output);
 }
 
 static struct error *print(struct arguments *arguments, struct reading *reading)
@@ -158,14 +305,9 @@ static struct error *print(struct arguments *arguments, struct reading *reading)
 	LOCAL_OUTPUT(output);
 
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
-	arguments->is_plain |=
-		arguments->shows_header || reading->waits.view || !browse_is_possible();
-	/* The report has a table for them. */
-	reading->waits.shows_wakers = false;
-	reading->shows_notes_itself = true;
-	arguments->style.shows_notes = !arguments->shows_header;
-	reading->detail = detail_needed(arguments, &reading->filter);
+	TRY(prepare_reading(arguments, reading));
 	TRY(reading_load(reading));
+	TRY(check_time_slices(reading));
 	if (arguments->shows_header)
 		report_write_header(&reading->tally, &output);
 	if (!arguments->shows_only_header) {
@@ -180,16 +322,21 @@ static struct error *print(struct arguments *arguments, struct reading *reading)
 
 struct error *command_report(char **argv, int *status)
 {
-	struct arguments arguments = { .style.least_tree_percent = DEFAULT_TREE_PERCENT };
 	CLEANUP(reading_deinit) struct reading reading;
+	struct arguments arguments = { .call_graph.style.least_percent = DEFAULT_TREE_PERCENT,
+				       .filter = &reading.filter,
+				       .time_quantum = DEFAULT_TIME_QUANTUM };
 
 	(void)status;
 	reading_init(&reading);
 	const struct option_group groups[] = {
 		{ "Layout", specs, apply, &arguments },
+		perf_time_options(&reading),
 		filter_options(&reading.filter),
 		wait_options(&reading.waits),
 		input_options(&reading),
+		refused_options(refused),
+		perf_reading_refusals(),
 	};
 	struct command_line line = {
 		.usage = "sonde report [OPTIONS] [FILE]",

@@ -122,8 +122,11 @@ struct error *command_script(char **argv, int *status)
 	reading_init(&reading);
 	const struct option_group groups[] = {
 		{ "Layout", specs, apply, &arguments },
+		perf_script_letters(&reading.filter),
+		perf_time_options(&reading),
 		filter_options(&reading.filter),
 		input_options(&reading),
+		perf_reading_refusals(),
 	};
 	struct command_line line = {
 		.usage = "sonde script [OPTIONS] [FILE]",

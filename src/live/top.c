@@ -95,14 +95,15 @@ static void show_banner(struct top *top)
 static struct error *print(struct top *top)
 {
 	const struct top_plan *plan = top->plan;
-	struct report_style style = { .order = plan->view.order,
-				      .shows_children = plan->view.sorts_by_children,
+	struct report_style style = { .counts_children = plan->view.sorts_by_children,
 				      .shows_inlined = !plan->view.hides_inlined,
 				      .entry_limit = plan->entries };
 	char clock[sizeof("00:00:00")] = "";
 	time_t now = time(NULL);
 	struct tm local;
 
+	report_fields_init_plain(&style.fields, &plan->view.order,
+				 (struct field_choices){ .shows_children = style.counts_children });
 	strftime(clock, sizeof(clock), "%T", localtime_r(&now, &local));
 	buffer_format(&top->output.pending, "== %s\n", clock);
 	cpu_bars_write(&top->cpu_changes, &plan->recording.target.cpus, &top->busy,

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "arch/disassembler.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "model/not_sampled.h"
@@ -16,6 +15,8 @@
 #include "views/source_files.h"
 
 #define LARGEST_FUNCTION (4 * MIB)
+/* As in perf, --print-line passes over what has no more than this. */
+#define NOTABLE_PERCENT 0.5
 #define UP "\xe2\x86\x91"
 #define DOWN "\xe2\x86\x93"
 #define AWAY "\xe2\x86\x92"
@@ -117,6 +118,74 @@ static void note_source_files(struct builder *builder)
 	}
 }
 
+/* "FILE:LINE" of the innermost inlined function, or else the address. */
+static string_id line_label(struct builder *builder, uint64_t address)
+{
+	CLEANUP(free_pointer_at) source_names names = { 0 };
+	uint64_t start = builder->start;
+
+	namer_look_up(builder->namer, address, &start, &builder->annotation->text, &names);
+	if (!names.count || !names.items[0].file || !names.items[0].line)
+		return frame_cache_format(builder->cache, "0x%" PRIx64, address);
+	AUTO_FREE char *label = string_format(
+		"%s:%u", frame_cache_shorten_path(builder->cache, names.items[0].file),
+		names.items[0].line);
+
+	return frame_cache_intern(builder->cache, label);
+}
+
+struct line_share {
+	string_id label;
+	/* The key ends here. */
+	uint64_t period;
+};
+
+static int compare_line_shares(const void *left, const void *right)
+{
+	const struct line_share *a = left;
+	const struct line_share *b = right;
+
+	return a->period != b->period ? COMPARE(b->period, a->period) : COMPARE(a->label, b->label);
+}
+
+/* `periods` has one for each instruction. */
+static void add_line_ranking(struct builder *builder, const struct code_part *part,
+			     const uint64_t *periods)
+{
+	const struct profile *profile = builder->profile;
+	TABLE(struct line_share) shares = { 0 };
+	LOCAL_BUFFER(text);
+
+	for (size_t i = 0; i < builder->instructions.count; i++) {
+		if (!periods[i])
+			continue;
+		struct line_share key = {
+			.label = line_label(builder, builder->instructions.items[i].address)
+		};
+		uint32_t id = table_intern(&shares, &key, sizeof(key.label));
+
+		shares.items[id].period += periods[i];
+	}
+	vector_sort(&shares, compare_line_shares);
+	add_line(builder->annotation, &text, 0, false);
+	buffer_append_text(&text, "Sorted summary for file ");
+	text_append_printable(&text,
+			      profile_text(profile, profile->modules.items[part->module].path));
+	add_line(builder->annotation, &text, 0, false);
+	buffer_append_text(&text, "----------------------------------------------");
+	add_line(builder->annotation, &text, 0, false);
+	add_line(builder->annotation, &text, 0, false);
+	vector_each(share, &shares) {
+		if (percent(share->period, part->period) <= NOTABLE_PERCENT)
+			break;
+		buffer_format(&text, " %7.2f %s", percent(share->period, part->period),
+			      frame_text(builder->cache, share->label));
+		add_line(builder->annotation, &text, 0, false);
+	}
+	add_line(builder->annotation, &text, 0, false);
+	table_deinit(&shares);
+}
+
 static void append_target_name(struct builder *builder, uint64_t target, struct buffer *text)
 {
 	CLEANUP(free_pointer_at) source_names names = { 0 };
@@ -163,6 +232,11 @@ static void add_instruction(struct builder *builder, const struct instruction *i
 		append_target_name(builder, instruction->target, &text);
 	while (text.data[text.size - 1] == ' ')
 		text.size--;
+	if (builder->request->ranks_lines && share > NOTABLE_PERCENT) {
+		string_id label = line_label(builder, instruction->address);
+
+		buffer_format(&text, " // %s", frame_text(builder->cache, label));
+	}
 	add_line(builder->annotation, &text, share, true);
 }
 
@@ -180,8 +254,10 @@ static void add_instructions(struct builder *builder, const struct code_part *pa
 		    instruction->target - builder->start < builder->size)
 			is_target[vector_upper_bound(instructions, instruction->target)] = true;
 	}
-	if (!builder->request->hides_source)
+	if (!builder->request->hides_source || builder->request->ranks_lines)
 		note_source_files(builder);
+	if (builder->request->ranks_lines)
+		add_line_ranking(builder, part, periods + 1);
 	for (size_t i = 0; i < instructions->count; i++) {
 		if (!builder->request->hides_source)
 			add_source_line(builder, instructions->items[i].address);
@@ -274,8 +350,8 @@ static struct error *annotate_part(struct builder *builder, const struct code_pa
 		return error_create("%s does not hold the code of %s, or does not say where it "
 				    "ends; give the unstripped program with --symfs",
 				    profile_text(profile, module->path), name);
-	disassemble(file->abi, (struct span){ code.data, builder->size }, builder->start,
-		    &builder->annotation->text, &builder->instructions);
+	disassemble(file->abi, request->syntax, (struct span){ code.data, builder->size },
+		    builder->start, &builder->annotation->text, &builder->instructions);
 	add_heading(builder->annotation, found, part, request->function, total);
 	add_instructions(builder, part, shift);
 	add_warning(builder->annotation,

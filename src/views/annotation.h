@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "arch/disassembler.h"
 #include "base/error.h"
 #include "symbols/debug_files.h"
 #include "views/tally.h"
@@ -24,6 +25,8 @@ struct annotation_request {
 	bool is_exact;	      /* `function` is a frame's full name, and stands for no other */
 	uint16_t event;
 	bool hides_source;
+	bool ranks_lines; /* first, and names the line beside each hot instruction */
+	enum syntax syntax;
 	struct debug_search search;
 	const char *vmlinux;
 };

@@ -28,9 +28,36 @@ static void repeat(struct buffer *out, char character, size_t count)
 	out->size += count;
 }
 
+void columns_append_dots(size_t count, struct buffer *out)
+{
+	repeat(out, '.', count);
+}
+
+void columns_append_unpadded(const char *separator, const char *text, bool is_first,
+			     struct buffer *out)
+{
+	size_t length = 1;
+
+	/* The rest of a character of UTF-8. */
+	while ((separator[length] & 0xc0) == 0x80)
+		length++;
+	buffer_append_text(out, is_first ? "" : separator);
+	for (text += strspn(text, " "); *text;) {
+		bool is_separator = !strncmp(text, separator, length);
+
+		buffer_append_byte(out, is_separator ? '.' : (uint8_t)*text);
+		text += is_separator ? length : 1;
+	}
+}
+
 static void append_cell(const struct columns *columns, size_t column, const char *text,
 			struct buffer *out)
 {
+	if (columns->separator) {
+		columns_append_unpadded(columns->separator, text, columns->starts_line && !column,
+					out);
+		return;
+	}
 	buffer_format(out, "  %s", text);
 	if (column + 1 < columns->order->count)
 		repeat(out, ' ',

@@ -11,6 +11,22 @@ struct diff_side {
 	uint16_t event;
 };
 
-/* Rows that change by less than `least_points` are left out. */
-void diff_write(const struct diff_side sides[2], struct report_grouping grouping,
-		double least_points, struct output *output);
+/* perf's names for what is worked out from the two sides. The largest comes first. */
+enum diff_compute {
+	COMPUTE_DELTA_ABS, /* of the shares, ranked without the sign */
+	COMPUTE_DELTA,
+	COMPUTE_RATIO, /* of the periods */
+};
+
+struct diff_style {
+	struct report_grouping grouping;
+	enum diff_compute compute;
+	double least_points; /* rows whose share changes by less are left out */
+	bool ranks_by_before;
+	bool hides_new;
+	bool shows_periods;
+	const char *separator; /* between the columns, in place of padding; or NULL */
+};
+
+void diff_write(const struct diff_side sides[2], const struct diff_style *style,
+		struct output *output);

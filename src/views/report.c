@@ -4,22 +4,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "views/columns.h"
 #include "views/command_names.h"
-#include "views/report_entries.h"
-#include "views/report_tree.h"
-
-#define PERCENT_WIDTH 8
-#define COUNT_WIDTH 12
-
-struct table {
-	const struct report_style *style;
-	struct frame_cache *cache;
-	struct report_entries report;
-	uint64_t total;
-	struct columns columns;
-	struct output *output;
-};
+#include "views/report_table.h"
 
 static void write_comment(void *output, const char *text)
 {
@@ -72,84 +58,6 @@ void report_write_header(const struct tally *tally, struct output *output)
 		      tally->coverage.samples + tally->rejected, profile->losses[LOSS_SAMPLES]);
 }
 
-static void write_headings(const struct table *table)
-{
-	const struct report_style *style = table->style;
-	struct buffer *out = &table->output->pending;
-
-	buffer_append_text(out, style->shows_children ? "# Children      Self" : "# Overhead");
-	if (style->time_summary)
-		buffer_format(out, "  %*s", COUNT_WIDTH, "Time (us)");
-	if (style->shows_sample_counts)
-		buffer_format(out, "  %*s", COUNT_WIDTH, style->time_summary ? "Count" : "Samples");
-	columns_append_headings(&table->columns, out);
-	buffer_append_text(out, style->shows_children ? "# ........  ........" : "# ........");
-	for (int i = 0; i < style->shows_sample_counts + (style->time_summary != NULL); i++)
-		buffer_append_text(out, "  ............");
-	columns_append_rules(&table->columns, out);
-}
-
-static struct branch branch_for(const struct table *table, const struct appearance *appearance)
-{
-	const string_id *innermost = &table->report.paths.items[appearance->first_name];
-	/* With self time alone, the entry is at the inner end, and the tree shows whole stacks. */
-	size_t place = table->style->shows_children ? appearance->place : 0;
-	size_t top = table->style->shows_children ? appearance->place : appearance->length - 1;
-
-	if (table->style->tree == TREE_CALLEE_FIRST)
-		return (struct branch){ innermost + place, 1, appearance->length - place,
-					appearance->period };
-	return (struct branch){ innermost + top, -1, top + 1, appearance->period };
-}
-
-static void write_entry(const struct table *table, const struct report_entry *entry)
-{
-	const struct report_style *style = table->style;
-	struct buffer *out = &table->output->pending;
-	LOCAL_VECTOR(struct branch, branches);
-
-	if (style->shows_children)
-		buffer_format(out, "  %*.2f%%", PERCENT_WIDTH - 1,
-			      percent(entry->total_period, table->total));
-	buffer_format(out, "  %*.2f%%", PERCENT_WIDTH - 1,
-		      percent(entry->self_period, table->total));
-	if (style->time_summary)
-		buffer_format(out, "  %*" PRIu64, COUNT_WIDTH, entry->total_period);
-	if (style->shows_sample_counts) {
-		LOCAL_BUFFER(count);
-
-		text_append_count(&count, entry->self_samples,
-				  table->cache->profile->count_decimals);
-		buffer_format(out, "  %*s", COUNT_WIDTH, buffer_text(&count));
-	}
-	columns_append_row(&table->columns, entry->cells, out);
-	vector_each(appearance, &entry->appearances)
-		vector_push(&branches, branch_for(table, appearance));
-	if (branches.count)
-		report_tree_write(branches.items, branches.count,
-				  (struct tree_style){ table->cache, table->total,
-						       style->least_tree_percent },
-				  table->output);
-	output_drain(table->output);
-}
-
-/* Returns how many entries are large enough to show. */
-static size_t measure(struct table *table)
-{
-	const struct report_style *style = table->style;
-	size_t count = 0;
-
-	columns_init(&table->columns, &style->order, &table->cache->texts);
-	vector_each(entry, &table->report.entries) {
-		if (percent(entry->total_period, table->total) < style->least_entry_percent ||
-		    (style->entry_limit && count == style->entry_limit))
-			break;
-		columns_fit(&table->columns, entry->cells);
-		count++;
-	}
-	return count;
-}
-
 static void write_totals(const struct tally *tally, uint16_t event, struct tally_row total,
 			 struct buffer *out)
 {
@@ -167,28 +75,17 @@ static void write_totals(const struct tally *tally, uint16_t event, struct tally
 	buffer_append_text(out, "\n#\n");
 }
 
-static size_t write_event(const struct tally *tally, uint16_t event, struct table table)
+static size_t write_event(const struct tally *tally, uint16_t event,
+			  const struct report_style *style, struct frame_cache *cache,
+			  struct output *output)
 {
-	const struct report_style *style = table.style;
-	struct tally_row total = tally_total(tally, event);
-	struct buffer *out = &table.output->pending;
-
-	table.total = total.period;
-	report_entries_init(&table.report, tally, event,
-			    (struct report_grouping){ style->order, style->shows_children,
-						      style->tree != TREE_NONE },
-			    table.cache);
-	size_t count = measure(&table);
-
 	if (style->time_summary)
-		buffer_format(out, "#\n# %s\n#\n", style->time_summary);
+		buffer_format(&output->pending, "#\n# %s\n#\n", style->time_summary);
 	else
-		write_totals(tally, event, total, out);
-	write_headings(&table);
-	for (size_t i = 0; i < count && !table.output->failure; i++)
-		write_entry(&table, &table.report.entries.items[i]);
-	buffer_append_byte(out, '\n');
-	report_entries_deinit(&table.report);
+		write_totals(tally, event, tally_total(tally, event), &output->pending);
+	size_t count = report_table_write(tally, event, style, cache, output);
+
+	buffer_append_byte(&output->pending, '\n');
 	return count;
 }
 
@@ -200,7 +97,7 @@ size_t report_write(const struct tally *tally, const struct report_style *style,
 	size_t count = 0;
 
 	frame_cache_init(&cache, profile, style->shows_inlined);
-	if (sort_order_shows_commands(&style->order))
+	if (sort_order_shows_commands(&style->fields.order))
 		frame_cache_rely_on_commands(&cache, tally);
 	buffer_format(&output->pending, "# Total Lost Samples: %" PRIu64 "\n",
 		      profile->losses[LOSS_SAMPLES]);
@@ -215,10 +112,7 @@ size_t report_write(const struct tally *tally, const struct report_style *style,
 
 		/* perf.data has events that only track processes. */
 		if (total.samples || total.period || (!event && !tally->rows.count))
-			count += write_event(tally, (uint16_t)event,
-					     (struct table){ .style = style,
-							     .cache = &cache,
-							     .output = output });
+			count += write_event(tally, (uint16_t)event, style, &cache, output);
 	}
 	frame_cache_deinit(&cache);
 	return count;

@@ -2,25 +2,20 @@
 #pragma once
 
 #include "base/output.h"
-#include "views/sort_keys.h"
-
-enum report_tree {
-	TREE_NONE,
-	TREE_CALLER_FIRST,
-	TREE_CALLEE_FIRST,
-};
+#include "views/report_fields.h"
+#include "views/report_tree.h"
 
 struct report_style {
-	struct sort_order order;
-	bool shows_children;
-	bool shows_sample_counts;
+	struct report_fields fields;
+	bool counts_children;
+	bool is_hierarchy;
 	bool shows_inlined;
-	bool shows_notes; /* else the caller has said them */
-	enum report_tree tree;
-	double least_tree_percent;
+	bool shows_notes;      /* else the caller has said them */
+	const char *separator; /* between the columns, in place of padding; or NULL */
+	struct tree_style tree;
 	double least_entry_percent;
 	const char *time_summary; /* if the tally is a timesheet's: the line above the table */
-	size_t entry_limit;	  /* 0 for none */
+	size_t entry_limit;	  /* of a flat table; 0 for none */
 };
 
 /* Where, when and how the recording was made. */

@@ -52,10 +52,11 @@ static struct report_entry *entry_for(struct grouper *grouper, const string_id *
 {
 	const struct known_frame *known = get_to_know(grouper, frame);
 	struct report_entry key = { .function = known->full_name };
+	size_t depth = grouper->grouping.depth ? grouper->grouping.depth : SORT_KEY_LIMIT;
 
 	if (!known->is_accepted)
 		return NULL;
-	for (size_t i = 0; i < SORT_KEY_LIMIT; i++)
+	for (size_t i = 0; i < depth; i++)
 		key.cells[i] = row_cells[i] ? row_cells[i] : known->cells[i];
 	uint32_t id = table_intern(&grouper->report->entries, &key, sizeof(key.cells));
 
@@ -65,7 +66,9 @@ static struct report_entry *entry_for(struct grouper *grouper, const string_id *
 static struct appearance keep_path(struct grouper *grouper, const struct tally_row *row)
 {
 	id_vector *paths = &grouper->report->paths;
-	struct appearance appearance = { .first_name = paths->count, .period = row->period };
+	struct appearance appearance = { .first_name = paths->count,
+					 .period = row->period,
+					 .samples = row->samples };
 
 	vector_each(frame, &grouper->frames)
 		vector_push(paths, get_to_know(grouper, frame)->tree_name);
@@ -130,6 +133,8 @@ static void add_row(struct grouper *grouper, const struct tally_row *row)
 	if (entry) {
 		entry->self_samples += row->samples;
 		entry->self_period += row->period;
+		if (grouper->grouping.keeps_paths)
+			vector_last(&entry->appearances).is_self = true;
 	}
 }
 

@@ -9,6 +9,8 @@ struct appearance {
 	uint32_t length;
 	uint32_t place;
 	uint64_t period;
+	uint64_t samples;
+	bool is_self; /* the sample fell in the entry itself */
 };
 
 struct report_entry {
@@ -26,6 +28,7 @@ struct report_grouping {
 	struct sort_order order;
 	bool counts_children;
 	bool keeps_paths; /* for trees */
+	size_t depth;	  /* if not 0, only so many of the keys count, and the other cells are 0 */
 };
 
 struct report_entries {

@@ -4,7 +4,11 @@
  */
 #include "views/report_tree.h"
 
+#include "base/text.h"
+
 #define MARGIN "            "
+#define FLAT_VALUE_MARGIN "           "
+#define FLAT_NAME_MARGIN "                "
 #define STEP "          "
 /* Only a fork recurses, and nobody can read this many. */
 #define FORK_LIMIT 200
@@ -13,13 +17,16 @@ struct group {
 	struct branch *branches;
 	size_t count;
 	uint64_t weight;
+	uint64_t samples;
 	const char *name;
 };
 
 typedef VECTOR(struct group) group_vector;
 
 struct printer {
-	struct tree_style style;
+	const struct tree_style *style;
+	const struct frame_cache *cache;
+	uint64_t total;
 	struct output *output;
 	struct buffer indent;
 };
@@ -51,6 +58,17 @@ static bool all_go_one_way(struct group group)
 	return true;
 }
 
+static bool is_large_enough(const struct printer *printer, const struct group *group)
+{
+	return percent(group->weight, printer->total) >= printer->style->least_percent;
+}
+
+static void apply_limit(const struct printer *printer, group_vector *groups)
+{
+	if (printer->style->limit)
+		groups->count = MIN(groups->count, printer->style->limit);
+}
+
 /* Steps each branch of `parent` past its next name, and lists the groups worth showing. */
 static void split(const struct printer *printer, struct group parent, group_vector *groups)
 {
@@ -63,19 +81,31 @@ static void split(const struct printer *printer, struct group parent, group_vect
 	for (struct branch *branch = parent.branches; branch < end;) {
 		string_id name = next_name(branch);
 		struct group group = { .branches = branch,
-				       .name = frame_text(printer->style.cache, name) };
+				       .name = frame_text(printer->cache, name) };
 
 		for (; branch < end && next_name(branch) == name; branch++) {
 			group.count++;
 			group.weight += branch->weight;
+			group.samples += branch->samples;
 			if (name && --branch->length)
 				branch->next += branch->stride;
 		}
-		if (name &&
-		    percent(group.weight, printer->style.total) >= printer->style.least_percent)
+		if (name && is_large_enough(printer, &group))
 			vector_push(groups, group);
 	}
 	vector_sort(groups, compare_groups);
+	apply_limit(printer, groups);
+}
+
+static void append_value(const struct printer *printer, const struct group *group,
+			 struct buffer *out)
+{
+	if (printer->style->value == TREE_PERCENT)
+		buffer_format(out, "%.2f%%", percent(group->weight, printer->total));
+	else
+		text_append_count(
+			out, printer->style->value == TREE_COUNT ? group->samples : group->weight,
+			printer->cache->profile->count_decimals);
 }
 
 static void print_line(struct printer *printer, const char *start, const char *name)
@@ -97,11 +127,13 @@ static void print_forks(struct printer *printer, const group_vector *groups, int
 
 	vector_each(group, groups) {
 		bool is_last = group == &vector_last(groups);
-		AUTO_FREE char *start = string_format("%c--%.2f%%--", is_last ? ' ' : '|',
-						      percent(group->weight, printer->style.total));
+		LOCAL_BUFFER(start);
 
+		buffer_append_text(&start, is_last ? " --" : "|--");
+		append_value(printer, group, &start);
+		buffer_append_text(&start, "--");
 		print_line(printer, "|", "");
-		print_line(printer, start, group->name);
+		print_line(printer, buffer_text(&start), group->name);
 		buffer_append_text(&printer->indent, is_last ? " " STEP : "|" STEP);
 		if (forks < FORK_LIMIT)
 			print_below(printer, *group, forks + 1);
@@ -122,26 +154,107 @@ static void print_below(struct printer *printer, struct group parent, int forks)
 	print_forks(printer, &groups, forks);
 }
 
-void report_tree_write(struct branch *branches, size_t count, struct tree_style style,
-		       struct output *output)
+static void print_graph(struct printer *printer, struct group all)
 {
-	struct printer printer = { .style = style, .output = output };
-	struct group all = { .branches = branches, .count = count };
 	CLEANUP(free_pointer_at) group_vector groups = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		all.weight += branches[i].weight;
-	buffer_append_text(&printer.indent, MARGIN);
-	split(&printer, all, &groups);
+	for (size_t i = 0; i < all.count; i++)
+		all.weight += all.branches[i].weight;
+	buffer_append_text(&printer->indent, MARGIN);
+	split(printer, all, &groups);
 	if (groups.count == 1 && groups.items[0].weight == all.weight) {
-		print_line(&printer, "|", "");
-		print_line(&printer, "---", groups.items[0].name);
-		buffer_append_text(&printer.indent, "   ");
-		print_below(&printer, groups.items[0], 0);
+		print_line(printer, "|", "");
+		print_line(printer, "---", groups.items[0].name);
+		buffer_append_text(&printer->indent, "   ");
+		print_below(printer, groups.items[0], 0);
 	} else {
-		print_forks(&printer, &groups, 0);
+		print_forks(printer, &groups, 0);
 	}
 	if (groups.count)
-		buffer_append_byte(&output->pending, '\n');
+		buffer_append_byte(&printer->output->pending, '\n');
+}
+
+static string_id name_at(const struct branch *branch, size_t place)
+{
+	return branch->next[(ptrdiff_t)place * branch->stride];
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+	const struct branch *a = left;
+	const struct branch *b = right;
+
+	for (size_t i = 0; i < MIN(a->length, b->length); i++) {
+		if (name_at(a, i) != name_at(b, i))
+			return COMPARE(name_at(a, i), name_at(b, i));
+	}
+	return COMPARE(a->length, b->length);
+}
+
+static int compare_stacks(const void *left, const void *right)
+{
+	const struct group *a = left;
+	const struct group *b = right;
+
+	return a->weight != b->weight ? COMPARE(b->weight, a->weight)
+				      : compare_paths(a->branches, b->branches);
+}
+
+static void print_stack(const struct printer *printer, const struct group *stack)
+{
+	struct buffer *out = &printer->output->pending;
+	bool is_folded = printer->style->form == TREE_FOLDED;
+
+	buffer_append_text(out, is_folded ? "" : FLAT_VALUE_MARGIN);
+	append_value(printer, stack, out);
+	for (size_t i = 0; i < stack->branches->length; i++) {
+		const char *name = frame_text(printer->cache, name_at(stack->branches, i));
+
+		if (!is_folded) {
+			buffer_format(out, "\n" FLAT_NAME_MARGIN "%s", name);
+			continue;
+		}
+		buffer_append_byte(out, i ? ';' : ' ');
+		for (; *name; name++)
+			buffer_append_byte(out, *name == ';' ? ':' : (uint8_t)*name);
+	}
+	buffer_append_text(out, is_folded ? "\n" : "\n\n");
+	output_drain(printer->output);
+}
+
+static void print_stacks(const struct printer *printer, struct group all)
+{
+	CLEANUP(free_pointer_at) group_vector stacks = { 0 };
+	struct branch *end = all.branches + all.count;
+
+	qsort(all.branches, all.count, sizeof(*all.branches), compare_paths);
+	for (struct branch *branch = all.branches; branch < end;) {
+		struct group stack = { .branches = branch };
+
+		for (; branch < end && !compare_paths(branch, stack.branches); branch++) {
+			stack.weight += branch->weight;
+			stack.samples += branch->samples;
+		}
+		if (is_large_enough(printer, &stack))
+			vector_push(&stacks, stack);
+	}
+	vector_sort(&stacks, compare_stacks);
+	apply_limit(printer, &stacks);
+	vector_each(stack, &stacks)
+		print_stack(printer, stack);
+}
+
+void report_tree_write(struct branch *branches, size_t count, const struct tree_style *style,
+		       const struct frame_cache *cache, uint64_t total, struct output *output)
+{
+	struct printer printer = {
+		.style = style, .cache = cache, .total = total, .output = output
+	};
+	struct group all = { .branches = branches, .count = count };
+
+	if (style->form == TREE_GRAPH)
+		print_graph(&printer, all);
+	else
+		print_stacks(&printer, all);
 	buffer_deinit(&printer.indent);
 }

@@ -56,6 +56,7 @@ static void add_sample(void *context, const struct sample *sample)
 					     .cpu = sample->cpu,
 					     .event = sample->event,
 					     .is_cut = sample->cut != CUT_NONE,
+					     .slice = tally_time_slice(tally, sample->time),
 					     .samples = sample->count,
 					     .period = sample->period });
 	coverage_add(&tally->coverage, tally->profile, sample);

@@ -11,6 +11,7 @@ struct tally_row {
 	uint16_t event;
 	uint8_t is_cut;
 	uint8_t activity; /* 0 for running; else the reason for a wait, plus one */
+	uint64_t slice;	  /* its start in time, plus one; 0 if unknown, or without slices */
 	/* The key ends here. */
 	uint64_t samples;
 	uint64_t period;
@@ -22,6 +23,7 @@ struct tally {
 	TABLE(struct tally_row) rows;
 	struct coverage coverage;
 	uint64_t rejected;
+	uint64_t time_quantum; /* the length of a time slice; 0 adds up all times */
 };
 
 /* Borrows both. */
@@ -33,6 +35,12 @@ void tally_deinit(struct tally *tally);
 struct sample_sink tally_sink(struct tally *tally);
 /* Adds a row past the filter and the coverage. */
 void tally_add(struct tally *tally, struct tally_row row);
+
+/* As in perf, slices start at multiples of the quantum on the recording's clock. */
+static inline uint64_t tally_time_slice(const struct tally *tally, uint64_t time)
+{
+	return tally->time_quantum && time ? time - time % tally->time_quantum + 1 : 0;
+}
 
 static inline const char *activity_name(uint8_t activity)
 {

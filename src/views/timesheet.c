@@ -7,6 +7,9 @@
 #include "views/idle_threads.h"
 #include "views/time_stacks.h"
 
+/* One long wait has a row in each time slice, so a small input can ask for any number. */
+#define SLICED_ROW_LIMIT 2000000
+
 void timesheet_init(struct timesheet *sheet, struct timesheet_choices choices,
 		    struct profile *profile, struct tally *tally)
 {
@@ -78,11 +81,13 @@ static void add_sample(void *context, const struct sample *sample)
 			sheet->tally->coverage.unplaced += sample->count;
 		return;
 	}
-	struct timesheet_row *row =
-		row_for(sheet, (struct timesheet_row){ .thread = sample->thread,
-						       .stack = sample->stack,
-						       .cpu = sample->cpu,
-						       .is_cut = sample->cut != CUT_NONE });
+	struct timesheet_row *row = row_for(
+		sheet,
+		(struct timesheet_row){ .thread = sample->thread,
+					.stack = sample->stack,
+					.cpu = sample->cpu,
+					.is_cut = sample->cut != CUT_NONE,
+					.slice = tally_time_slice(sheet->tally, sample->time) });
 
 	row->running += sample->period;
 	row->count += (double)sample->count;
@@ -131,7 +136,8 @@ static void keep_if_long(struct timesheet_row *row, const struct wait *wait)
 		*shortest = *wait;
 }
 
-static struct timesheet_row *row_of_wait(struct timesheet *sheet, const struct wait *wait)
+static struct timesheet_row *row_of_wait(struct timesheet *sheet, const struct wait *wait,
+					 uint64_t slice)
 {
 	return row_for(sheet,
 		       (struct timesheet_row){ .thread = wait->thread,
@@ -142,7 +148,8 @@ static struct timesheet_row *row_of_wait(struct timesheet *sheet, const struct w
 					       .activity = wait->reason + 1,
 					       .is_cut = wait->stack && wait->cut,
 					       .is_waker_cut = wait->waker_stack && wait->waker_cut,
-					       .state = wait->state });
+					       .state = wait->state,
+					       .slice = slice });
 }
 
 struct wait_time timesheet_weigh_wait(const struct timesheet *sheet, const struct wait *wait)
@@ -161,6 +168,31 @@ struct wait_time timesheet_weigh_wait(const struct timesheet *sheet, const struc
 	return time;
 }
 
+/* Spreads `weight` evenly over the time from `start` that the filter keeps. */
+static void add_to_slices(struct timesheet *sheet, const struct wait *wait, bool is_runnable,
+			  uint64_t weight)
+{
+	const struct filter *filter = sheet->filter;
+	uint64_t origin = sheet->profile->start_time;
+	uint64_t start = MAX(wait->start + (is_runnable ? wait->length.blocked : 0), origin);
+	uint64_t end = start + (is_runnable ? wait->length.runnable : wait->length.blocked);
+	uint64_t quantum = sheet->tally->time_quantum;
+
+	end = filter->until ? MIN(end, origin + filter->until) : end;
+	start = MAX(start, origin + filter->from);
+	while (weight && start < end && !sheet->has_too_many_slices) {
+		uint64_t length = MIN(quantum - start % quantum, end - start);
+		uint64_t part = (uint64_t)((__uint128_t)weight * length / (end - start));
+		struct wait_time *sum =
+			&row_of_wait(sheet, wait, tally_time_slice(sheet->tally, start))->waiting;
+
+		*(is_runnable ? &sum->runnable : &sum->blocked) += part;
+		weight -= part;
+		start += length;
+		sheet->has_too_many_slices = sheet->rows.count > SLICED_ROW_LIMIT;
+	}
+}
+
 static void add_wait(void *context, const struct wait *wait)
 {
 	struct timesheet *sheet = context;
@@ -170,15 +202,24 @@ static void add_wait(void *context, const struct wait *wait)
 	running_time_add_wait(&sheet->running_time, wait);
 	sheet->has_waker_stacks |= wait->waker_stack != 0;
 	if (sheet->choices.hides_idle)
-		row_of_wait(sheet, wait)->unfiltered += wait_time_sum(wait->weight);
+		row_of_wait(sheet, wait, 0)->unfiltered += wait_time_sum(wait->weight);
 	if (!wait_time_sum(time)) {
 		sheet->tally->rejected++;
 		return;
 	}
-	struct timesheet_row *row = row_of_wait(sheet, wait);
+	if (sheet->tally->time_quantum) {
+		add_to_slices(sheet, wait, false, time.blocked);
+		add_to_slices(sheet, wait, true, time.runnable);
+	}
+	/* It counts once, in the slice where the time that is kept begins. */
+	uint64_t first = MAX(wait->start + (time.blocked ? 0 : wait->length.blocked),
+			     sheet->profile->start_time + sheet->filter->from);
+	struct timesheet_row *row = row_of_wait(sheet, wait, tally_time_slice(sheet->tally, first));
 
-	row->waiting.blocked += time.blocked;
-	row->waiting.runnable += time.runnable;
+	if (!sheet->tally->time_quantum) {
+		row->waiting.blocked += time.blocked;
+		row->waiting.runnable += time.runnable;
+	}
 	row->count += (double)wait_time_sum(wait->weight) / (double)length;
 	keep_if_long(row, wait);
 	coverage_add_wait(&sheet->tally->coverage, wait);
@@ -313,6 +354,7 @@ static void add_to_tally(struct timesheet *sheet, const struct timesheet_row *ro
 					    .event = sheet->event,
 					    .is_cut = row->is_cut,
 					    .activity = row->activity,
+					    .slice = row->slice,
 					    .samples = has_count ? (uint64_t)(row->count + 0.5) : 0,
 					    .period = MAX(microseconds_of(time), !is_runnable) });
 }

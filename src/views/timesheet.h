@@ -40,6 +40,7 @@ struct timesheet_row {
 	uint8_t is_cut;
 	uint8_t is_waker_cut;
 	char state;
+	uint64_t slice; /* see struct tally_row */
 	/* The key ends here. */
 	uint64_t running;
 	struct wait_time waiting;
@@ -61,6 +62,7 @@ struct timesheet {
 	struct wait_time waiting;
 	size_t idle_threads;
 	bool has_waker_stacks;
+	bool has_too_many_slices; /* so some waits are missing */
 };
 
 /* Borrows the profile and the empty tally, whose filter it takes over. */

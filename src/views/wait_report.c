@@ -22,6 +22,7 @@ typedef TABLE(struct line) line_table;
 struct reporter {
 	const struct timesheet *sheet;
 	struct frame_cache cache;
+	const char *separator;
 	struct buffer *out;
 };
 
@@ -39,12 +40,16 @@ static void write_table(struct reporter *reporter, const char *title, const char
 	columns_init(&columns, &order, &reporter->cache.texts);
 	vector_each(line, lines)
 		columns_fit(&columns, line->cells);
-	buffer_format(reporter->out, "# %s\n#\n#", title);
+	columns.separator = reporter->separator;
+	columns.starts_line = true;
+	buffer_format(reporter->out, "# %s\n#\n#%s", title, columns.separator ? " " : "");
 	columns_append_headings(&columns, reporter->out);
-	buffer_append_byte(reporter->out, '#');
-	columns_append_rules(&columns, reporter->out);
+	if (!columns.separator) {
+		buffer_append_byte(reporter->out, '#');
+		columns_append_rules(&columns, reporter->out);
+	}
 	vector_each(line, lines) {
-		buffer_append_byte(reporter->out, ' ');
+		buffer_append_text(reporter->out, columns.separator ? "" : " ");
 		columns_append_row(&columns, line->cells, reporter->out);
 	}
 	buffer_append_byte(reporter->out, '\n');
@@ -177,9 +182,11 @@ static void write_wakers(struct reporter *reporter)
 	table_deinit(&lines);
 }
 
-void wait_report_write(const struct timesheet *sheet, struct output *output)
+void wait_report_write(const struct timesheet *sheet, const char *separator, struct output *output)
 {
-	struct reporter reporter = { .sheet = sheet, .out = &output->pending };
+	struct reporter reporter = { .sheet = sheet,
+				     .separator = separator,
+				     .out = &output->pending };
 
 	frame_cache_init(&reporter.cache, sheet->profile, sheet->choices.shows_inlined);
 	write_longest(&reporter);

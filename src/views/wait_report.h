@@ -4,4 +4,5 @@
 #include "base/output.h"
 #include "views/timesheet.h"
 
-void wait_report_write(const struct timesheet *sheet, struct output *output);
+/* `separator` may be NULL; see struct columns. */
+void wait_report_write(const struct timesheet *sheet, const char *separator, struct output *output);

@@ -17,7 +17,8 @@ static bool decode(struct d_function_code *code, struct d_binary *binary, const 
 	size_t first = code->instructions.count;
 
 	bytes.size = MIN(bytes.size, part->size);
-	disassemble(binary->file->abi, bytes, part->address, &code->arena, &code->instructions);
+	disassemble(binary->file->abi, SYNTAX_ATT, bytes, part->address, &code->arena,
+		    &code->instructions);
 	for (size_t i = first; i < code->instructions.count; i++) {
 		if (code->instructions.items[i].kind == INSTRUCTION_UNKNOWN) {
 			code->instructions.count = i;
