@@ -55,10 +55,10 @@ def test_perfs_own_list(command):
 @pytest.mark.parametrize(
     "words, named",
     [
-        ("record -D -1", "-D (--delay) -1"),
-        ("stat --delay=-1", "-D (--delay) -1"),
+        ("record -D -1", "-D cannot be '-1'"),
+        ("stat --delay=-1", "-D cannot be '-1'"),
         ("record -D 10-20,30-40", "with a range"),
-        ("record --call-graph lbr", "--call-graph lbr"),
+        ("record --call-graph lbr", "--call-graph cannot be 'lbr'"),
         ("top --call-graph fp,32", "--call-graph fp with more"),
         ("record -k realtime", "-k (--clockid)"),
         ("record -z5", "with a level"),
@@ -76,7 +76,7 @@ def test_perfs_own_list(command):
         ("record -e sched:sched_switch/call-graph=no/", "between the slashes"),
         ("stat -e mem:0x1000/8:w", "breakpoint"),
         ("stat -e cs:h", ":h alone"),
-        ("stat -r 0", "-r (--repeat) 0"),
+        ("stat -r 0", "-r cannot be '0'"),
         ("stat -dB", "-B (--big-num)"),
         ("stat --no-scale", "--no-scale"),
         ("top -D --stdio", "-D without"),

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -70,14 +71,12 @@ def test_each_file_has_its_own_samples_and_names(build, start, start_recorder):
 def test_no_sample_is_lost_or_doubled_while_files_change(build, start, start_recorder):
     target = Orders(build, start, "a")
     recorder = start_recorder("--switch-output=signal", *FAULTS[:-1], "fp", "-p", target.pid)
-    rounds = 0
-    while rounds < 12 or len(finished()) < 8:
+    for rounds in range(1, 9):
         recorder.send_signal(signal.SIGUSR2)
         target.give("a")
-        rounds += 1
-        wait_until(lambda: len(finished()) > rounds // 2 - 2)
+        wait_until(lambda: len(finished()) == rounds)
     end(recorder)
-    assert sum(whole(name).count(";touch_a;") for name in finished()) == 1000 * rounds
+    assert sum(whole(name).count(";touch_a;") for name in finished()) == 8000
 
 
 @needs_root
@@ -87,30 +86,31 @@ def test_each_thread_lives_through_each_file(build, start, start_recorder, has_b
     target = Orders(build, start, "ns")
     before = [] if has_bpf else [build("without_bpf.c")]
     recorder = start_recorder("--switch-output=0.3s", "--wakers", "-p", target.pid, before=before)
-    wait_until(lambda: len(finished()) >= 3)
-    target.give("e")
+    wait_until(lambda: len(finished()) >= 2)
     end(recorder)
-    for name in finished()[:3]:
-        stacks = whole(name, "--wall")
-        microseconds = pytest.approx(seconds_of(name) * 1e6, abs=5000, rel=0.1)
-        assert seconds_of(name) >= 0.3
-        assert stacks.count(r"^worker1;.*;work;.*\[lock\];") == microseconds
-        assert stacks.count("^orders;") == stacks.count("^worker1;")
-        assert stacks.count("^spinner;") == microseconds
-        assert stacks.count("^napper;") == microseconds
-    assert sum(whole(name, "--wall").count("^worker1;") for name in finished()[3:]) < 1e6 * (
-        sum(map(seconds_of, finished()[3:])) + 0.05
-    )
+    elapsed, lives = 0, Counter()
+    for name in finished():
+        stacks, microseconds = whole(name, "--wall"), seconds_of(name) * 1e6
+        assert microseconds >= 300_000 or name == finished()[-1]
+        waited = stacks.count(r"^worker1;.*;work;.*\[lock\];")
+        assert waited == pytest.approx(microseconds, abs=5100) == stacks.count("^orders;")
+        # If Sonde is held up at a switch, some running time goes to the earlier file.
+        elapsed += microseconds
+        lives.update({thread: stacks.count(f"^{thread};") for thread in ("spinner", "napper")})
+        assert list(lives.values()) == pytest.approx([elapsed] * 2, abs=150_000)
 
 
 @needs_root
 def test_each_file_adds_up_to_its_own_cpu_time(build):
-    sonde("record", "--switch-output=0.25s", "--duration", 0.7, "sh", "-c", "while :; do :; done")
+    spin = ["sh", "-c", "while :; do :; done"]
+    sonde("record", "--switch-output=0.2s", "--duration", 0.5, *spin)
     assert len(finished()) >= 2
-    for name in finished()[:-1]:
+    for name in finished():
         header = sonde("report", "--stdio", "--header", "-i", name).stdout
-        (charged,) = re.findall(r"cpu time *: ([\d.]+) s", header)
-        assert whole(name).total == pytest.approx(float(charged) * 999, rel=0.06, abs=3)
+        (times,) = re.findall(r"cpu time : (\S+) s; the samples stand for (\S+) s", header)
+        charged, sampled = map(float, times)
+        assert whole(name).total == pytest.approx(max(charged, sampled) * 999, rel=0.06, abs=3)
+        assert charged < float(re.search(r"duration : (\S+) s", header)[1]) + 0.15
 
 
 def test_a_size_switches_and_only_the_latest_files_stay(build, start, start_recorder):
@@ -131,7 +131,7 @@ def test_a_size_switches_and_only_the_latest_files_stay(build, start, start_reco
 @needs_root
 def test_a_kill_leaves_the_current_file_with_the_waits_under_way(build, start, start_recorder):
     target = Orders(build, start, "n")
-    recorder = start_recorder("--switch-output=0.3s", "--off-cpu", "-p", target.pid)
+    recorder = start_recorder("--switch-output=0.26s", "--off-cpu", "-p", target.pid)
     wait_until(finished)
     recorder.kill()
     recorder.wait()

@@ -84,9 +84,9 @@ struct error *option_event_order(const struct target *target, bool *has_preceded
 struct error *option_delay(const char *value, uint64_t *nanoseconds)
 {
 	if (!strcmp(value, "-1"))
-		return option_refuse("-D (--delay) -1",
-				     "waits for a word from --control; give milliseconds, or start "
-				     "Sonde later with -p");
+		return option_wrong(
+			"-D", value,
+			"milliseconds; only in perf does -1 wait for a word from --control");
 	if (*value != '-' && strchr(value, '-'))
 		return option_refuse(
 			"-D (--delay) with a range",
@@ -170,9 +170,9 @@ static struct error *set_call_graph(struct sampling_request *sampling, const cha
 	    sampling->stack_limit <= SAMPLER_STACK_LIMIT)
 		return NULL;
 	if (text_starts_with(value, "lbr"))
-		return option_refuse("--call-graph lbr",
-				     "takes stacks from the last branch records; dwarf, the "
-				     "default, needs no frame pointers either");
+		return option_wrong("--call-graph", value,
+				    "fp, dwarf or dwarf,BYTES; only in perf do stacks come from "
+				    "the last branch records");
 	if (text_starts_with(value, "fp,"))
 		return option_refuse("--call-graph fp with more after it",
 				     "limits or shapes the stacks; give fp alone");

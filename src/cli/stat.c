@@ -68,9 +68,9 @@ static struct error *set_runs(struct counting_plan *plan, const char *value)
 	if (!parse_unsigned(value, &plan->runs))
 		return option_wrong("-r", value, "a number of runs, such as 5");
 	return plan->runs ? NULL
-			  : option_refuse("-r (--repeat) 0",
-					  "runs the command for ever; give a high number, and "
-					  "Ctrl-C shows the mean so far");
+			  : option_wrong("-r", value,
+					 "a high number, and end it with Ctrl-C; only in perf is 0 "
+					 "for ever");
 }
 
 static struct error *set_descriptor(struct arguments *arguments, const char *value)
