@@ -93,6 +93,15 @@ def test_a_source_file():
 
 
 @needs_root
+def test_a_file_that_a_d_script_includes():
+    Path("uses.d").write_text('#include "saved.h"\nBEGIN { trace(VALUE); exit(0); }', "utf-16")
+    Path("saved.h").write_bytes(as_windows_saves("#define VALUE 5\n", "utf-8"))
+    assert sonde("dtrace", "-qCs", "uses.d").stdout == "5\n"
+    Path("saved.h").write_text("#define VALUE 5\n", "utf-16")
+    assert "saved.h:1:1: this file is UTF-16" in sonde("dtrace", "-Cs", "uses.d", status=1).stderr
+
+
+@needs_root
 @pytest.mark.parametrize(
     "line",
     [

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "dtrace/syntax/macros.h"
 #include "dtrace/types.h"
@@ -224,6 +225,10 @@ static void take_operator(struct d_lexer *lexer)
 	int kind = (unsigned char)*lexer->next;
 	size_t length = 1;
 
+	if (encoding_is_marked(
+		    (struct span){ (const uint8_t *)lexer->next, strnlen(lexer->next, 2) }))
+		d_fail(lexer->script, lexer->next,
+		       "this file is UTF-16, which cpp cannot include; save it as UTF-8");
 	if (!ispunct(kind) || kind == '#')
 		d_fail(lexer->script, lexer->next, "this character is no part of D; %s",
 		       kind == '#' ? "start a directive on its own line, and a comment with /*"

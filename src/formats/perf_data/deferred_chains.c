@@ -13,10 +13,10 @@ static int compare_chains(const void *left_item, const void *right_item)
 	const struct deferred_chain *right = right_item;
 
 	if (left->cookie != right->cookie)
-		return left->cookie < right->cookie ? -1 : 1;
+		return COMPARE(left->cookie, right->cookie);
 	if (left->tid != right->tid)
-		return left->tid < right->tid ? -1 : 1;
-	return (left->position > right->position) - (left->position < right->position);
+		return COMPARE(left->tid, right->tid);
+	return COMPARE(left->position, right->position);
 }
 
 static int32_t take_tid(struct cursor *body)
