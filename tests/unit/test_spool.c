@@ -103,7 +103,7 @@ static void receive(struct world *world, struct series_queue *queue)
 		world->allowed_from[series] = flight.end + flight.result.retry_after;
 	}
 	vector_push(&world->flights, flight);
-	assert_true(world->flights.count <= SPOOL_MOST_REQUESTS);
+	assert_true(world->flights.count <= PUSH_MOST_REQUESTS);
 }
 
 static void run_until(struct world *world, uint64_t until)

@@ -17,7 +17,7 @@ struct courier {
 	uint64_t deadline;
 	struct spool spool;
 	struct push_result result; /* the latest */
-	bool has_complained;	   /* of a failure, and not yet said that it is over */
+	uint64_t next_reminder;	   /* of failures; 0 once they are said to be over */
 	uint64_t next_complaint[DROP_REASON_COUNT];
 };
 
@@ -50,17 +50,18 @@ void courier_send(struct courier *courier, const char *series, struct parcel par
 static void end_request(struct courier *courier, struct series_queue *queue)
 {
 	enum push_outcome outcome = courier->result.outcome;
+	uint64_t now = clock_now();
 
-	spool_end_request(&courier->spool, queue, &courier->result, clock_now());
-	if (outcome == PUSH_PUT_OFF && !courier->has_complained) {
+	spool_end_request(&courier->spool, queue, &courier->result, now);
+	if (outcome == PUSH_PUT_OFF && now >= courier->next_reminder) {
 		message("cannot push to %s for %s: %s; it is kept, and tried again",
 			courier->plan->url, queue->name, courier->result.why);
-		courier->has_complained = true;
+		courier->next_reminder = now + COMPLAINT_INTERVAL;
 	}
-	if (outcome == PUSH_TAKEN && courier->has_complained &&
+	if (outcome == PUSH_TAKEN && courier->next_reminder &&
 	    !spool_has_failures(&courier->spool)) {
 		message("pushing to %s works again", courier->plan->url);
-		courier->has_complained = false;
+		courier->next_reminder = 0;
 	}
 }
 

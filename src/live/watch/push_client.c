@@ -13,7 +13,6 @@
 #define SERVICE_PATH "/push.v1.PusherService/Push"
 #define TIMEOUT_SECONDS 30L
 #define ANSWER_KEPT 200
-#define IDLE_CONNECTIONS 16L
 #define LONGEST_WAIT (60 * SECOND)
 #define CONTENT_TYPE "application/proto"
 
@@ -148,7 +147,7 @@ struct error *push_client_create(struct push_plan *plan, struct push_client **cl
 	curl.curl_easy_cleanup(first);
 	if (!own->multi)
 		return error_create("libcurl cannot start; install libcurl4 again");
-	(curl.curl_multi_setopt)(own->multi, CURLMOPT_MAXCONNECTS, IDLE_CONNECTIONS);
+	(curl.curl_multi_setopt)(own->multi, CURLMOPT_MAXCONNECTS, (long)PUSH_MOST_REQUESTS);
 	set_address(own);
 	return NULL;
 }

@@ -5,6 +5,9 @@
 #include "base/vector.h"
 #include "live/watch/secret.h"
 
+/* At once. As many connections are kept open. */
+#define PUSH_MOST_REQUESTS 64
+
 struct push_plan {
 	const char *url; /* NULL for no pushing */
 	const char *user;

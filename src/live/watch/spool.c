@@ -16,7 +16,7 @@
 #define REQUEST_SPACING (3 * MILLISECOND)
 /* However many series an outage has gathered, the server sees only so many retries. */
 #define RETRY_SPACING (50 * MILLISECOND)
-#define MOST_RETRIES (SPOOL_MOST_REQUESTS / 2)
+#define MOST_RETRIES (PUSH_MOST_REQUESTS / 2)
 
 static struct parcel remove_parcel(struct series_queue *queue, size_t place)
 {
@@ -144,7 +144,7 @@ static void tidy(struct spool *spool, uint64_t now)
 
 static uint64_t due_time(const struct spool *spool, const struct series_queue *queue)
 {
-	if (queue->is_sending || !queue->parcels.count || spool->requests == SPOOL_MOST_REQUESTS)
+	if (queue->is_sending || !queue->parcels.count || spool->requests == PUSH_MOST_REQUESTS)
 		return UINT64_MAX;
 	if (!queue->pause)
 		return spool->next_request;

@@ -14,8 +14,6 @@
 
 #include "live/watch/push_client.h"
 
-#define SPOOL_MOST_REQUESTS 64
-
 /* A request of one profile. */
 struct parcel {
 	struct buffer body;
