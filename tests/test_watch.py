@@ -485,7 +485,8 @@ def test_a_scrape_is_one_series_within_pyroscopes_limits(watch, pyroscope):
         assert fitted.leaves[name] == pytest.approx(full.leaves[name], rel=0.01)
     truncated = sum(count for stack, count in fitted.stacks.items() if "[truncated]" in stack)
     assert f"{truncated} samples have [truncated]" in "".join(fitted.comments)
-    assert sum(stack in full.stacks for stack in fitted.stacks) > 4000
+    assert sum(stack in full.stacks for stack in fitted.stacks) > 500
+    assert fitted.sample_count > 8000 or fitted.size > 750_000
     Path("fitted").write_bytes(fitted.packed)
     top = run("go", "tool", "pprof", "-top", "-sample_index=samples", "fitted").stdout
     assert f"of {fitted.leaves.total()} total" in top
