@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
-from harness import run, sonde
+from harness import failure, run, sonde
 from perf_flags import PERF
 
 # The two may name code outside the program differently.
@@ -60,7 +61,9 @@ def heading(text, separator=r"\s\s+"):
     ],
 )
 def test_columns_and_their_order(data, options, ranked_by):
-    ours, perfs = both("report", "--stdio", "-i", data / "flat", *OWN, *options.split())
+    # perf keeps or drops a whole row by its first sample's function.
+    own = OWN if re.search(r"sym|\+", options) else []
+    ours, perfs = both("report", "--stdio", "-i", data / "flat", *own, *options.split())
     assert heading(ours) == heading(perfs)
     assert rows(ours) and sorted(rows(ours)) == sorted(rows(perfs))
     # Rows that tie may come in any order.
@@ -72,6 +75,21 @@ def test_timestamps_choose_the_same_samples(data):
     options = "-i", data / "flat", "-F", "time", "--ns", "--time", f"{times[5]},{times[-9]}"
     for text in both("script", *options):
         assert re.findall(r"[\d.]+", text) == times[5:-8]
+
+
+def test_a_time_with_two_meanings_is_refused(data):
+    times = run(PERF, "script", "-i", data / "flat", "-Ftime", "--ns").stdout.split(":")
+    options = "script", "-i", data / "flat", "-F", "time", "--ns", "--time"
+    message = failure(*options, f"0.001,{times[9].strip()}", status=2)
+    own, perfs = re.findall(r"--time (\S+) for the", message)
+    assert sonde(*options, perfs).stdout.count(":") == 10
+    assert sonde(*options, own).stdout == sonde(*options, "0.001,").stdout
+
+
+def test_diff_falls_back_on_perfs_two_files(data):
+    Path("perf.data.old").symlink_to(data / "flat")
+    Path("perf.data").symlink_to(data / "longer")
+    assert sonde("diff").stdout == sonde("diff", "perf.data.old", "perf.data").stdout
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t"])

@@ -134,6 +134,7 @@ def test_values_and_spellings_are_refused_by_name(words, named):
         ("report --time-quantum 0", "10ms"),
         ("report --time-quantum 0.5", "10ms"),
         ("diff --compute worker", "delta or ratio"),
+        ("diff a b c", "in perf it is compared with the first too"),
         ("diff -c ratio --flame", "leave out -c ratio"),
     ],
 )
@@ -198,6 +199,12 @@ def test_lists_of_names_come_from_files(recorded):
     assert "cannot read lost" in failure("report", "-c", "file://lost")
     Path("names").write_text("\n")
     assert "lists no names" in failure("report", "-d", "file://names")
+
+
+def test_an_address_is_not_taken_for_a_name(recorded):
+    assert "with an address" in failure("script", "-S", "main,0x4007a0", status=2)
+    Path("folded").write_text("main;0x4007a0 1\nmain;other 1\n")
+    assert table("report", "-S", "0x4007a0", "-Fsym", "folded") == [["[.] 0x4007a0"]]
 
 
 def stamp(seconds):

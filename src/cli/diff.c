@@ -276,7 +276,7 @@ static const char *default_path(bool is_after)
 static struct error *parse(struct arguments *arguments, struct reading *reading, char **argv,
 			   bool *showed_help)
 {
-	const char *files[2] = { NULL, NULL };
+	CLEANUP(free_pointer_at) text_vector files = { 0 };
 	const struct option_group groups[] = {
 		{ "Table", specs, apply, arguments },
 		{ NULL, shared_letters, apply_shared_letter, arguments },
@@ -294,18 +294,22 @@ static struct error *parse(struct arguments *arguments, struct reading *reading,
 			   ".old and " DEFAULT_RECORDING " by default.",
 		.groups = groups,
 		.group_count = COUNT_OF(groups),
-		.file = &files[0],
-		.second_file = &files[1],
+		.operands = &files,
 	};
 
 	arguments->reading = reading;
 	TRY(options_parse(&line, argv));
 	*showed_help = line.showed_help;
-	if (!line.showed_help && (reading->path || !files[0] != !files[1]))
+	if (line.showed_help)
+		return NULL;
+	if (files.count > 2)
+		return option_refuse("a third profile",
+				     "is compared with the first too; compare two at a time");
+	if (reading->path || files.count == 1)
 		return error_usage("give two profiles, as in `sonde diff before.data after.data`");
 	bool is_after = reading != arguments->readings;
 
-	reading->path = files[0] ? files[is_after] : default_path(is_after);
+	reading->path = files.count ? files.items[is_after] : default_path(is_after);
 	return NULL;
 }
 

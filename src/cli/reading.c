@@ -154,12 +154,26 @@ static struct error *read_again(struct reading *reading)
 	return reading_import(reading, reading_sink(reading));
 }
 
+/* A text may have such a name for a frame, but these two formats never do. */
+static struct error *check_symbols(const struct reading *reading)
+{
+	if (reading->format != FORMAT_RECORDING && reading->format != FORMAT_PERF_DATA)
+		return NULL;
+	vector_each(symbol, &reading->filter.symbols) {
+		if (text_starts_with(*symbol, "0x"))
+			return option_refuse("--symbols with an address",
+					     "keeps the samples there; name the function");
+	}
+	return NULL;
+}
+
 struct error *reading_load(struct reading *reading)
 {
 	bool has_other_time;
 
 	if (!reading->input.name)
 		TRY(reading_open(reading));
+	TRY(check_symbols(reading));
 	TRY(reading_import(reading, reading_sink(reading)));
 	TRY(perf_time_settle(&reading->time, &reading->filter, &reading->profile, reading->format,
 			     &has_other_time));

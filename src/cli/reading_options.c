@@ -2,14 +2,14 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/reading.h"
+#include "formats/decoders.h"
+#include "formats/lines.h"
 
 /* As in perf, an item of a list of names may stand for the lines of a file. */
 #define NAME_LIST_PREFIX "file://"
-#define LARGEST_NAME_LIST (16 * MIB)
 
 enum {
 	OPTION_SYMFS = LONG_ONLY,
@@ -116,17 +116,25 @@ static struct error *add_ids(const char *option, const char *value, id_vector *i
 static struct error *add_names_from_file(struct filter *filter, const char *path,
 					 text_vector *names)
 {
-	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);
 	size_t known = names->count;
-	LOCAL_BUFFER(text);
+	struct line_reader reader;
+	LOCAL_INPUT(input);
 
-	if (fd < 0 || !file_read_rest(fd, LARGEST_NAME_LIST, &text))
+	if (access(path, R_OK))
 		return error_advise(error_system(errno, "cannot read %s", path),
 				    NAME_LIST_PREFIX " takes a file with a name on each line");
-	for (char *rest = buffer_text(&text), *line; (line = strsep(&rest, "\r\n"));) {
-		if (*line)
-			vector_push(names, arena_copy_text(&filter->texts, line, strlen(line)));
+	TRY(input_init(&input, path));
+	decoders_apply(&input);
+	line_reader_init(&reader, &input);
+	for (struct line line; line_reader_next(&reader, &line);) {
+		line = line_trim(line);
+		if (line.size)
+			vector_push(names, arena_copy_text(&filter->texts, line.text, line.size));
 	}
+	line_reader_deinit(&reader);
+	TRY(import_check_limits(&input));
+	if (input.failure)
+		return error_system(input.failure, "cannot read %s", path);
 	/* An empty list would allow all. */
 	return names->count > known ? NULL
 				    : error_create("%s lists no names; put one on each line", path);

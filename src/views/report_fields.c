@@ -164,16 +164,22 @@ uint64_t field_value(enum field_kind kind, const struct report_entry *entry)
 	return kind == FIELD_SAMPLES ? entry->self_samples : entry->self_period;
 }
 
+/* Where a key only breaks ties, its text will do, and puts user code before the kernel's. */
+static int compare_cells(const struct report_fields *fields, size_t key, const char *left,
+			 const char *right)
+{
+	return fields->ranking.items[0].kind == FIELD_KEY
+		       ? sort_key_compare(fields->order.keys[key], left, right)
+		       : strcmp(left, right);
+}
+
 static int compare_by(const struct report_fields *fields, struct field field,
 		      const struct frame_cache *cache, const struct report_entry *left,
 		      const struct report_entry *right)
 {
 	if (field.kind == FIELD_KEY)
-		return left->cells[field.key] == right->cells[field.key]
-			       ? 0
-			       : sort_key_compare(fields->order.keys[field.key],
-						  frame_text(cache, left->cells[field.key]),
-						  frame_text(cache, right->cells[field.key]));
+		return compare_cells(fields, field.key, frame_text(cache, left->cells[field.key]),
+				     frame_text(cache, right->cells[field.key]));
 	/* A caller goes before what it calls. */
 	if (field.kind == FIELD_CHILDREN && left->total_period == right->total_period)
 		return COMPARE(left->self_period, right->self_period);
