@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <sys/syscall.h>
 
-#define KEPT __attribute__((noipa))
+#define KEPT __attribute__((noinline))
 #define ROUNDS 20
 
 static volatile long total;
