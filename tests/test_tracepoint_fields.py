@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import AS_NOBODY, SAMPLES, SONDE, failure, fold, needs_root, run, sonde
+from perf_flags import assert_flags_are_honoured_or_refused
 from recordings import Recording
 
 SEEK = "syscalls:sys_enter_lseek"
@@ -205,3 +206,11 @@ def test_relative_times_and_short_stacks():
     assert script("-F", "time", "--deltatime") == [f"    0.00{n}000: " for n in (0, 2, 7)]
     lines = script("-F", "ip,sym", "--max-stack", 2)
     assert [line.split()[1] for line in lines if line] == ["inner", "outer"] * 3
+
+
+def test_each_flag_of_perf_script_is_honoured_or_refused():
+    plain = "all-cpus deltatime force header header-only hide-call-graph inline ns reltime"
+    honoured = {f"--{name}": None for name in plain.split()}
+    honoured |= {f"--{name}": "1" for name in "cpu max-stack pid tid".split()}
+    honoured |= {f"--{name}": "a" for name in "comms dsos input symbols symfs vmlinux".split()}
+    assert_flags_are_honoured_or_refused("script", honoured | {"--fields": "ip", "--time": "1,2"})

@@ -33,6 +33,55 @@ static const struct option_spec specs[] = {
 	{ OPTION_DELTA_TIME, "deltatime", NULL, "times since the sample before", NULL },
 	{ OPTION_HEADER, "header", NULL, "say where and how it was recorded", NULL },
 	{ OPTION_HEADER_ONLY, "header-only", NULL, "that, and no samples", NULL },
+	/* Every CPU of a recording is shown in any case. */
+	{ 'a', "all-cpus", NULL, NULL, NULL },
+	{ 0 },
+};
+
+#define RUNS_A_SCRIPT "pipe the text into your program, or see `sonde dtrace`"
+#define SHOWS(what) "shows the records of " what "; Sonde prints only samples"
+#define IS_FOR_HARDWARE_TRACES "is for a hardware trace, such as Intel PT"
+#define IS_FOR_GUESTS "names the code of a virtual machine; run Sonde inside it"
+
+static const struct option_spec refused[] = {
+	REFUSED('s', "script", "runs a script on the samples; " RUNS_A_SCRIPT),
+	REFUSED('g', "gen-script", "writes a script for the samples; " RUNS_A_SCRIPT),
+	REFUSED('l', "list", "lists the scripts for the samples; " RUNS_A_SCRIPT),
+	REFUSED(0, "dlfilter", "runs a library on the samples; " RUNS_A_SCRIPT),
+	REFUSED(0, "dlarg", "passes an argument to --dlfilter; " RUNS_A_SCRIPT),
+	REFUSED(0, "list-dlfilters", "lists the libraries for --dlfilter; " RUNS_A_SCRIPT),
+	REFUSED('L', "Latency", "shows whether interrupts and preemption were off"),
+	REFUSED(0, "debug-mode", "checks the order of the samples; Sonde sorts them"),
+	REFUSED(0, "dump-unsorted-raw-trace",
+		"dumps the raw records; leave it out for the samples"),
+	REFUSED(0, "per-event-dump",
+		"writes a file for each event; choose a kind with -F, or use `sonde fold -e`"),
+	REFUSED(0, "addr-range", "widens -S to a range of addresses; name the functions"),
+	REFUSED(0, "stop-bt", "ends each stack at a function; --max-stack ends it at a depth"),
+	REFUSED(0, "merge-callchains",
+		"joins deferred call chains, as Sonde always does; leave it out"),
+	REFUSED(0, "show-kernel-path", "shows the path of vmlinux in place of [kernel.kallsyms]"),
+	REFUSED(0, "show-switch-events",
+		"shows context switches; `sonde record --off-cpu` and `sonde view` do"),
+	REFUSED(0, "show-lost-events", "shows each loss; --header has their sum"),
+	REFUSED(0, "show-task-events", SHOWS("forks and exits")),
+	REFUSED(0, "show-mmap-events", SHOWS("mappings")),
+	REFUSED(0, "show-namespace-events", SHOWS("namespaces")),
+	REFUSED(0, "show-cgroup-events", SHOWS("cgroups")),
+	REFUSED(0, "show-bpf-events", SHOWS("BPF programs")),
+	REFUSED(0, "show-text-poke-events", SHOWS("the kernel's changes to its code")),
+	REFUSED(0, "show-round-events", SHOWS("its own rounds of reading")),
+	REFUSED(0, "call-trace", IS_FOR_HARDWARE_TRACES),
+	REFUSED(0, "call-ret-trace", IS_FOR_HARDWARE_TRACES),
+	REFUSED(0, "insn-trace", IS_FOR_HARDWARE_TRACES),
+	REFUSED(0, "graph-function", IS_FOR_HARDWARE_TRACES),
+	REFUSED(0, "max-blocks", IS_FOR_HARDWARE_TRACES),
+	REFUSED(0, "xed", IS_FOR_HARDWARE_TRACES),
+	REFUSED(0, "guest-code", IS_FOR_GUESTS),
+	REFUSED(0, "guestkallsyms", IS_FOR_GUESTS),
+	REFUSED(0, "guestmodules", IS_FOR_GUESTS),
+	REFUSED(0, "guestmount", IS_FOR_GUESTS),
+	REFUSED(0, "guestvmlinux", IS_FOR_GUESTS),
 	{ 0 },
 };
 
@@ -126,6 +175,7 @@ struct error *command_script(char **argv, int *status)
 		perf_time_options(&reading),
 		filter_options(&reading.filter),
 		input_options(&reading),
+		refused_options(refused),
 		perf_reading_refusals(),
 	};
 	struct command_line line = {
