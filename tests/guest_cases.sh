@@ -62,6 +62,7 @@ until [[ -s stuck.out ]]; do sleep 0.1; done
 record waits_machine --off-cpu -a taskset -c 0 ./waits
 record waits_cpu --off-cpu -C 1 taskset -c 0 sleep 1
 record waits_cgroup --off-cpu -G job sleep 1
+record switched --off-cpu -a --switch-output=1s sh -c 'until ls switched.data.* >/dev/null 2>&1; do sleep 0.5; done'
 before=(./without_bpf)
 record waits_no_bpf --off-cpu -a sleep 1
 kill $stuck
@@ -135,4 +136,4 @@ echo 3 >/proc/sys/kernel/perf_event_paranoid
 "${before[@]}" ./sonde dump -p $! >dump.told 2>&1
 kill $!
 
-cp ./*.data ./*.told ./*.doctor text_start kptr_restrict "$shared"
+cp ./*.data ./switched.data.* ./*.told ./*.doctor text_start kptr_restrict "$shared"

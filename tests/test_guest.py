@@ -194,6 +194,16 @@ def test_waits_of_a_cpu_and_a_cgroup(guest, name):
     assert stacks.count(STUCK) > 1e6 and not stacks.count("^sleep;.*nanosleep"), stacks
 
 
+def test_a_wait_is_divided_among_the_files_of_a_machine(guest):
+    guest.told("switched")
+    files = sorted(guest.folder.glob("switched.data.*"))
+    assert len(files) >= 2
+    for file in files:
+        header = run(SONDE, "report", "--header-only", file).stdout
+        seconds = float(re.search(r"duration : (\S+) s", header)[1])
+        assert fold("--off-cpu", file).count("^kthreadd;") == pytest.approx(seconds * 1e6, abs=2e5)
+
+
 def test_waits_of_the_whole_machine_without_bpf(guest):
     stacks = guest.stacks("waits_no_bpf", "--off-cpu")
     assert stacks.count(STUCK) > 1e6
