@@ -37,7 +37,8 @@ HONOURED = {
         **TARGETS,
         **SAMPLING,
         **dict.fromkeys("--hide_kernel_symbols --hide_user_symbols --zero --children".split()),
-        **dict.fromkeys("--stdio --tui".split()),
+        **dict.fromkeys("--stdio --tui --source".split()),
+        "--disassembler-style": "intel",
         **{"--delay": "1", "--entries": "5", "--vmlinux": "a", "--sort": "comm,dso"},
         **{"--comms": "a", "--dsos": "a", "--symbols": "a", "--filter": "fd > 2"},
     },
@@ -147,7 +148,8 @@ def test_each_d_adds_perfs_events(flag):
 @pytest.mark.parametrize("modifiers", ["G", "H", "GH", "uH"])
 def test_host_and_guest_reach_the_kernel(modifiers):
     options = ["-e", "trace=perf_event_open", "-v", "-o", "calls"]
-    run("strace", *options, SONDE, "stat", "-e", f"cs:{modifiers}", "true")
+    traceable = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
+    run("strace", *options, SONDE, "stat", "-e", f"cs:{modifiers}", "true", env=traceable)
     (call,) = re.findall(".*CONTEXT_SWITCHES.*", Path("calls").read_text())
     assert ("exclude_host=1" in call) == ("H" not in modifiers)
     assert ("exclude_guest=1" in call) == ("G" not in modifiers)

@@ -189,8 +189,6 @@ static const struct option_spec top_refusals[] = {
 	REFUSED(0, "switch-off", "stops at an event; Space pauses"),
 	REFUSED(0, "switch-on", "starts at an event; Space pauses"),
 	REFUSED(0, "sym-annotate", "annotates a function from the start; press a on its row"),
-	REFUSED('M', "disassembler-style", "chooses the syntax of annotation"),
-	REFUSED(0, "source", "shows source lines in annotation"),
 	{ 0 },
 };
 

@@ -22,6 +22,8 @@ enum {
 	OPTION_NO_CHILDREN,
 	OPTION_HIDE_IDLE,
 	OPTION_PLUMBING,
+	OPTION_SOURCE,
+	OPTION_NO_SOURCE,
 };
 
 struct arguments {
@@ -52,6 +54,9 @@ static const struct option_spec specs[] = {
 	{ OPTION_PLUMBING, "plumbing", NULL, "show the Python interpreter's own functions too",
 	  NULL },
 	{ 'k', "vmlinux", "FILE", "the running kernel's image, for annotating", NULL },
+	{ 'M', "disassembler-style", "STYLE", "att or intel, for annotating", NULL },
+	{ OPTION_NO_SOURCE, "no-source", NULL, "leave the source lines out of that", NULL },
+	{ OPTION_SOURCE, "source", NULL, NULL, NULL },
 	{ 0 },
 };
 
@@ -84,6 +89,12 @@ static struct error *apply(void *context, int id, const char *value)
 			       : option_wrong("--entries", value, "a number, such as 20");
 	case 's':
 		return sort_order_parse(&plan->view.order, value);
+	case 'M':
+		return option_disassembler_style(value, &plan->view.annotation.syntax);
+	case OPTION_SOURCE:
+	case OPTION_NO_SOURCE:
+		plan->view.annotation.hides_source = id == OPTION_NO_SOURCE;
+		return NULL;
 	case 'k':
 		plan->view.annotation.vmlinux = value;
 		return NULL;

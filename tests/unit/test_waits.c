@@ -5,6 +5,7 @@
 #include "model/open_waits.h"
 #include "model/recording_reader.h"
 #include "model/recording_writer.h"
+#include "model/wait.h"
 #include "stacks/wait_reasons.h"
 #include "unit.h"
 
@@ -170,9 +171,35 @@ TEST(an_open_wait_counts_once)
 	assert_int_equal(killed.items[2].weight.blocked, 800);
 }
 
+TEST(the_parts_of_a_divided_wait_add_up)
+{
+	for (int round = 0; round < 10000; round++) {
+		struct wait_time length = { random_below(50), random_below(50) };
+		uint64_t factor = 1 + random_below(3);
+		struct wait wait = {
+			100, length, .weight = { length.blocked * factor, length.runnable * factor }
+		};
+		uint64_t time = 90 + random_below(120);
+		struct wait before = wait_clip(&wait, 0, time);
+		struct wait after = wait_clip(&wait, time, UINT64_MAX);
+
+		assert_int_equal(before.length.blocked + after.length.blocked, length.blocked);
+		assert_int_equal(before.length.runnable + after.length.runnable, length.runnable);
+		assert_int_equal(wait_time_sum(before.weight),
+				 wait_time_sum(before.length) * factor);
+		assert_int_equal(wait_time_sum(after.weight), wait_time_sum(after.length) * factor);
+		if (time < wait.start || time > wait_end(&wait))
+			continue;
+		assert_int_equal(wait_end(&before), time);
+		assert_int_equal(after.start, time);
+		assert_true(!before.length.runnable || !after.length.blocked);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_parts_of_a_divided_wait_add_up),
 		cmocka_unit_test(sampled_waits_are_unbiased_and_few),
 		cmocka_unit_test(brief_threads_are_sampled_without_bias),
 		cmocka_unit_test(functions_tell_their_reason),
