@@ -12,6 +12,7 @@ import pytest
 from harness import (
     AS_NOBODY,
     EXAMPLES,
+    NOBODY,
     PROGRAMS,
     as_ordinary_user,
     failure,
@@ -168,9 +169,11 @@ def test_perf_reads_the_map_and_a_planted_link_is_not_followed(running, folder):
     victim.write_text("precious")
     Path(f"/tmp/perf-{running}.map").symlink_to(victim)
     run("perf", "record", "-e", "cpu-clock", "-g", "-o", "perf.data", "-p", running, "sleep", 0.3)
-    sonde("perfmap", running, env={**os.environ, "SUDO_UID": "1234", "SUDO_GID": "1234"})
-    written = os.stat(f"/tmp/perf-{running}.map")
-    assert (written.st_mode & 0o777, written.st_uid) == (0o600, 1234)
+    # Under sudo, it is the caller's only if the JVM is.
+    for caller, owner in (NOBODY, NOBODY), (1234, 0):
+        sonde("perfmap", running, env={**os.environ, "SUDO_UID": str(caller), "SUDO_GID": "1234"})
+        written = os.stat(f"/tmp/perf-{running}.map")
+        assert (written.st_mode & 0o777, written.st_uid) == (0o600, owner)
     assert victim.read_text() == "precious"
     assert not Path(f"/tmp/perf-{running}.map").is_symlink()
     assert re.search(r"L[\w/]+;::\w+", run("perf", "script", "-i", "perf.data").stdout)

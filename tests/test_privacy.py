@@ -232,6 +232,15 @@ def test_what_is_taken_live_is_private_and_the_sudo_users(words, runtime_folder)
         assert (mode(path) & 0o077, path.stat().st_uid) == (0, NOBODY), path
 
 
+@needs_root
+@pytest.mark.parametrize("permissions, owner", [(0o644, NOBODY), (0o640, 0), (0o600, 0)])
+def test_appending_under_sudo_neither_shuts_the_caller_out_nor_lets_them_in(permissions, owner):
+    Path("log").write_text("earlier\n")
+    os.chmod("log", permissions)
+    sonde("stat", "--append", "-o", "log", "-e", "task-clock", "true", env=UNDER_SUDO)
+    assert (mode("log"), os.stat("log").st_uid) == (0o600, owner)
+
+
 NAMES = {
     "./server --token=$ $": "./server",
     "'./my server' 'it'\\''s $'": "'./my server'",
@@ -333,6 +342,19 @@ def test_perfs_command_line_stays_out_even_where_its_text_has_it_on_several_line
         for path in write_everything(source, ["pprof", "firefox"]):
             assert SECRET not in contents(path), (source, path)
     assert title(contents("out.svg")) == f"perf record {sys.executable}"
+
+
+@needs_root
+def test_outputs_quote_a_filter_but_hold_no_fields_of_samples():
+    os.symlink(os.path.dirname(shutil.which("true")), SECRET)
+    events = ["-e", "sched:sched_process_exec,sched:sched_process_exit", "--filter", "pid != 1"]
+    sonde("record", *events, "sh", "-c", f"./{SECRET}/true; true")
+    assert f"filename=./{SECRET}/true" in sonde("script").stdout
+    note = "hits that fail the filter `pid != 1` are not recorded"
+    assert sonde("report").stdout.count(note) == 1
+    for path in write_everything("sonde.data"):
+        assert SECRET not in contents(path), path
+        assert note in contents(path) or path == "speedscope", path
 
 
 def test_a_skipped_line_is_quoted_on_the_terminal_alone():

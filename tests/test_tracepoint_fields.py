@@ -190,6 +190,15 @@ def test_a_damaged_format_costs_only_its_own_fields(build, damage):
     assert lines[1::2] == ["syscalls:sys_exit_lseek: 0xfffffffffffffff7"] * 2
 
 
+@needs_root
+def test_a_format_may_print_a_tab(build):
+    """Those of maple_tree do."""
+    run(*PERF_RECORD, "-e", SEEK, build("hits.c"), "seek", 1)
+    data = Path("perf.data").read_bytes()
+    Path("perf.data").write_bytes(data.replace(b'"fd: 0x', b'"fd:\t0x'))
+    assert script("-F", "trace")[0].startswith("fd: 0x000003e7, offset: ")
+
+
 def test_fields_for_each_kind_of_event():
     lines = script("-F", "sw:event", "-F", "trace:", STORED)
     assert set(lines) == {"page-faults: "}

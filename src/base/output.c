@@ -129,10 +129,13 @@ static struct error *open_to_append(struct output *output, int folder, bool exis
 				    output->path);
 	if (!(status.st_mode & (S_IRWXG | S_IRWXO)))
 		return NULL;
+	bool was_readable = trust_sudo_user_may_read(output->fd);
+
 	if (fchmod(output->fd, status.st_mode & S_IRWXU))
 		return error_advise(error_system(errno, "cannot make %s private", output->path),
 				    "choose another place with -o, or redirect stdout");
-	output_give_to_sudo_user(output->fd);
+	if (was_readable)
+		output_give_to_sudo_user(output->fd);
 	return NULL;
 }
 

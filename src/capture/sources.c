@@ -183,9 +183,13 @@ static void describe_tracepoint(struct sources *sources, const struct sampled_ev
 	LOCAL_BUFFER(format);
 	LOCAL_BUFFER(strings);
 
-	if (event->choice.filter)
+	if (event->choice.filter) {
 		profile_add_fact(profile, FACT_FILTER, "%s: %s", event->choice.name,
 				 event->choice.filter);
+		profile_add_fact_once(profile, FACT_NOTE,
+				      "hits that fail the filter `%s` are not recorded",
+				      event->choice.filter);
+	}
 	if (event->lacks_records)
 		profile_add_fact_once(profile, FACT_NOTE,
 				      "the fields of %s are not recorded, because this user may "

@@ -1,9 +1,11 @@
 #include "base/message.h"
 #include "base/output.h"
 #include "base/parse.h"
+#include "base/trust.h"
 #include "capture/target.h"
 #include "cli/commands.h"
 #include "cli/record_options.h"
+#include "kernel/procfs.h"
 #include "stacks/runtimes/hotspot/code_list.h"
 
 enum {
@@ -51,6 +53,16 @@ static struct error *apply(void *context, int id, const char *value)
 	return NULL;
 }
 
+/* Readers believe a map only if it is root's, or belongs to the process's user. */
+static bool is_of_sudo_user(int32_t pid)
+{
+	struct task_status status;
+	uid_t user;
+	gid_t group;
+
+	return trust_sudo_user(&user, &group) && procfs_status(pid, &status) && status.uid == user;
+}
+
 static struct error *write_map(const struct arguments *arguments, int32_t pid)
 {
 	AUTO_FREE char *usual = string_format("/tmp/perf-%d.map", pid);
@@ -58,7 +70,7 @@ static struct error *write_map(const struct arguments *arguments, int32_t pid)
 
 	TRY(arguments->path ? output_init(&output, arguments->path, OUTPUT_PRIVATE)
 			    : output_init_in_shared_folder(&output, usual));
-	if (!arguments->path)
+	if (!arguments->path && is_of_sudo_user(pid))
 		output_give_to_sudo_user(output.fd);
 	TRY(code_list_write(pid, arguments->style, &output.pending));
 	TRY(output_flush(&output));

@@ -93,12 +93,16 @@ static void printer_init(struct printer *printer, const struct tracepoint_fields
 
 static struct tep_event *format_of(struct printer *printer, uint16_t event)
 {
-	const char *text =
-		profile_text(printer->profile, printer->profile->events.items[event].format);
+	if (printer->formats[event])
+		return printer->formats[event];
+	AUTO_FREE char *text = string_copy(
+		profile_text(printer->profile, printer->profile->events.items[event].format));
 
+	/* The library takes a tab for the end of a string. */
+	for (char *tab = strstr(text, "\nprint fmt:"); tab && (tab = strchr(tab, '\t'));)
+		*tab = ' ';
 	/* Where only its way of printing is beyond the library, the event comes even so. */
-	if (!printer->formats[event])
-		tep_parse_format(printer->tep, &printer->formats[event], text, strlen(text), "");
+	tep_parse_format(printer->tep, &printer->formats[event], text, strlen(text), "");
 	return printer->formats[event];
 }
 
@@ -216,6 +220,9 @@ static void give_up_culprit(struct tracepoint_fields *fields)
 	uint16_t event = fields->texts ? *fields->event_at_hand : fields->next->sample.event;
 
 	stop_printer(fields);
+	/* The printer may have overwritten it as it went astray. */
+	if (event >= profile->events.count || fields->is_given_up[event])
+		event = fields->next->sample.event;
 	fields->is_given_up[event] = true;
 	message("the fields of %s cannot be printed from here on; the file may be damaged",
 		profile_text(profile, profile->events.items[event].name));
