@@ -114,6 +114,16 @@ def test_the_kernel_filters_hits(build, filters, wanted):
 
 
 @needs_root
+def test_flame_and_top_filter_too(build):
+    options = ["-e", SEEK, "--filter", "offset > 1"]
+    command = ["--", build("hits.c"), "seek", 1, 2, 3]
+    sonde("flame", *options, "-o", "out.svg", *command)
+    assert ">2 samples" in Path("out.svg").read_text()
+    assert "Samples: 2 " in sonde("top", "--stdio", *options, *command).stdout
+    assert "(--filter)" in failure("flame", *options, "-i", STORED, status=2)
+
+
+@needs_root
 def test_a_filter_is_for_the_events_just_before_it(build):
     options = ["-e", "syscalls:sys_exit_lseek", "-e", SEEK, "--filter", "offset == 2"]
     sonde("record", *options, "-e", "page-faults", build("hits.c"), "seek", 1, 2, 3)

@@ -8,6 +8,7 @@
 #include "cli/picture_options.h"
 #include "cli/reading.h"
 #include "cli/record_options.h"
+#include "kernel/event_filter.h"
 #include "views/target_name.h"
 
 struct arguments {
@@ -158,6 +159,7 @@ static const char *option_for_recording(const struct recording_plan *plan)
 		{ plan->sampling.frequency, "-F" },
 		{ plan->sampling.period, "-c" },
 		{ plan->sampling.delay, "-D" },
+		{ plan->sampling.events.count, "--filter" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(options); i++) {
@@ -198,11 +200,41 @@ static struct error *draw_recording(struct arguments *arguments, struct reading 
 	return draw(arguments, reading, &output);
 }
 
+/* -e waits in `choices` until it is known to name what to record, and not what to read. */
+struct event_option {
+	struct stack_choices *choices;
+	struct recording_plan *plan;
+};
+
+static struct error *plan_event(const struct event_option *option)
+{
+	return option->choices->event
+		       ? event_list_parse(TAKE(option->choices->event), &option->plan->texts,
+					  &option->plan->sampling.events)
+		       : NULL;
+}
+
+static const struct option_spec filter_specs[] = {
+	{ LONG_ONLY, "filter", "EXPRESSION", "only matching hits of the tracepoints before it",
+	  NULL },
+	{ 0 },
+};
+
+static struct error *apply_filter(void *context, int id, const char *value)
+{
+	const struct event_option *option = context;
+
+	(void)id;
+	TRY(plan_event(option));
+	return event_filter_add(value, &option->plan->texts, &option->plan->sampling.events);
+}
+
 struct error *command_flame(char **argv, int *status)
 {
 	struct arguments arguments = { 0 };
 	CLEANUP(recording_plan_deinit) struct recording_plan plan = { 0 };
 	CLEANUP(reading_deinit) struct reading reading;
+	struct event_option event = { &arguments.choices, &plan };
 
 	reading_init(&reading);
 	const struct option_group groups[] = {
@@ -211,6 +243,7 @@ struct error *command_flame(char **argv, int *status)
 		input_options(&reading), /* first, to keep -i for the input */
 		target_options(&plan.target),
 		stack_options(&arguments.choices),
+		{ "Tracepoints", filter_specs, apply_filter, &event },
 		sampling_options(&plan),
 		filter_options(&reading.filter),
 		wait_options(&reading.waits),
@@ -233,8 +266,6 @@ struct error *command_flame(char **argv, int *status)
 	plan.is_quiet = reading.is_quiet;
 	if (reading.path || target_is_empty(&plan.target))
 		return draw_recording(&arguments, &reading, &plan);
-	if (arguments.choices.event)
-		TRY(event_list_parse(TAKE(arguments.choices.event), &plan.texts,
-				     &plan.sampling.events));
+	TRY(plan_event(&event));
 	return draw_target(&arguments, &reading, &plan, status);
 }
