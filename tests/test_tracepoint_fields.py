@@ -168,6 +168,12 @@ def test_addresses_in_perf_data(build):
 
 def test_samples_without_an_address_are_called_that():
     assert "no data address" in failure("script", "-qF", "+addr", SAMPLES / "version-1.data")
+    assert script("-F", "addr", "-F", "comm", SAMPLES / "version-1.data")
+
+
+def test_an_event_with_modifiers_is_no_tracepoint():
+    text = "job 1 1.000000: 5 inst_retired.any:u: \n\t1 main (job)\n"
+    assert script("-F", "comm", "-F", "trace:", input=text) == ["job "]
 
 
 def test_the_stored_sample():

@@ -117,7 +117,8 @@ static struct script_event classify(const struct profile *profile, const struct 
 
 	if (!event->format && event_table_find(bare, &choice))
 		return (struct script_event){ kinds[choice.type], event_is_page_fault(&choice) };
-	return (struct script_event){ .kind = event->format || name[strlen(bare)] == ':'
+	return (struct script_event){ .kind = event->format || event_name_is_tracepoint(
+								       name, strlen(name))
 						      ? SCRIPT_KIND_TRACEPOINT
 						      : SCRIPT_KIND_OTHER };
 }
@@ -134,11 +135,12 @@ static struct error *check_payloads(const struct reading *reading, const struct 
 		has_fields |= kept->payload && kept->payload->raw.size;
 		lacks_fields |= style->events[kept->sample.event].kind == SCRIPT_KIND_TRACEPOINT;
 	}
-	if (style->fields.named & SCRIPT_ADDR && !has_address)
+	if (script_fields_name(&style->fields, SCRIPT_ADDR) && !has_address)
 		return error_create("the samples of %s have no data address; record page faults, "
 				    "or another event with -d, or leave addr out of -F",
 				    reading->input.name);
-	if (style->fields.named & SCRIPT_TRACE && lacks_fields && !has_fields && !reading->is_quiet)
+	if (script_fields_name(&style->fields, SCRIPT_TRACE) && lacks_fields && !has_fields &&
+	    !reading->is_quiet)
 		message("%s does not hold its tracepoints' fields; record it again, as root",
 			reading->input.name);
 	return NULL;

@@ -7,6 +7,8 @@
  */
 #include "formats/perf_script_header.h"
 
+#include "kernel/event_names.h"
+
 #define NANOSECOND_DIGITS 9
 #define ADDRESS_WIDTH 16
 #define PERIOD_WIDTH 10
@@ -194,16 +196,6 @@ enum header_evidence script_header_parse(struct line line, struct script_header 
 	return evidence;
 }
 
-/* GROUP:NAME, where another event has at most the letters of its modifiers after a colon. */
-static bool is_tracepoint(struct line event)
-{
-	for (size_t i = line_find(event, ":") + 1; i < event.size; i++) {
-		if (!strchr("ukhpPGHSDIWebRX:", event.text[i]))
-			return line_find(event, "/") > line_find(event, ":");
-	}
-	return false;
-}
-
 /* A field may be as wide as an address, but a frame ends in its library or its symbol. */
 static bool can_follow_address(struct line rest)
 {
@@ -213,7 +205,7 @@ static bool can_follow_address(struct line rest)
 
 struct line script_header_take_fields(struct script_header *header)
 {
-	bool has_fields = is_tracepoint(header->event);
+	bool has_fields = event_name_is_tracepoint(header->event.text, header->event.size);
 	struct line whole = header->rest;
 	size_t start = has_fields ? whole.size : 0; /* of the frame */
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "kernel/system.h"
 
+#define MODIFIERS_OF_PERF "ukhpPGHSDIWebRX"
 #define RAW_DIGIT_LIMIT 16
 
 static const struct {
@@ -105,6 +106,17 @@ static bool parse_raw(const char *name, struct event_choice *choice)
 bool event_table_find(const char *name, struct event_choice *choice)
 {
 	return parse_plain(name, choice) || parse_cache(name, choice) || parse_raw(name, choice);
+}
+
+bool event_name_is_tracepoint(const char *name, size_t length)
+{
+	const char *colon = length ? memchr(name, ':', length) : NULL;
+
+	for (const char *next = colon; next && next < name + length; next++) {
+		if (!strchr(MODIFIERS_OF_PERF ":", *next))
+			return !memchr(name, '/', (size_t)(colon - name));
+	}
+	return false;
 }
 
 void event_list_builtin(struct arena *arena, event_choices *choices)

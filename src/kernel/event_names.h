@@ -67,6 +67,8 @@ bool event_is_hardware(const struct event_choice *choice);
 
 /* Sets the type and config of a software, hardware, cache or raw event. */
 bool event_table_find(const char *name, struct event_choice *choice);
+/* For want of its attributes: whether it is GROUP:NAME, and not a name with modifiers. */
+bool event_name_is_tracepoint(const char *name, size_t length);
 /* The usual name of an event, or its numbers. The caller frees it. */
 char *event_name_of(uint32_t type, uint64_t config);
 /* Appends every software, hardware and cache event that has a name; an alias follows its event. */

@@ -34,7 +34,7 @@ static struct error *apply_list(const char *list, uint32_t *fields, uint32_t *na
 	AUTO_FREE char *copy = string_copy(list);
 
 	if (*list != '+' && *list != '-')
-		*fields = 0;
+		*fields = *named = 0;
 	for (char *rest = *copy ? copy : NULL, *word; (word = strsep(&rest, ","));) {
 		uint32_t field = field_named(word + (*word == '+' || *word == '-'));
 
@@ -42,7 +42,7 @@ static struct error *apply_list(const char *list, uint32_t *fields, uint32_t *na
 			return error_usage("unknown field '%s'; choose from " SCRIPT_FIELD_NAMES,
 					   word);
 		*fields = *word == '-' ? *fields & ~field : *fields | field;
-		*named |= *word == '-' ? 0 : field;
+		*named = (*named | field) & *fields;
 	}
 	return NULL;
 }
@@ -59,7 +59,7 @@ struct error *script_fields_parse(struct script_fields *fields, const char *list
 	for (int kind = 0; kind < SCRIPT_KIND_COUNT; kind++) {
 		if (prefixes[kind] && text_starts_with(list, prefixes[kind]))
 			return apply_list(list + strlen(prefixes[kind]), &fields->of_kind[kind],
-					  &fields->named);
+					  &fields->named[kind]);
 	}
 	if (strchr(list, ':'))
 		return error_usage("unknown kind of event in -F %s; choose from hw, sw, trace, raw",
@@ -67,6 +67,15 @@ struct error *script_fields_parse(struct script_fields *fields, const char *list
 	if (!*list)
 		return error_usage("-F needs a field; choose from " SCRIPT_FIELD_NAMES);
 	for (int kind = 0; kind < SCRIPT_KIND_COUNT; kind++)
-		TRY(apply_list(list, &fields->of_kind[kind], &fields->named));
+		TRY(apply_list(list, &fields->of_kind[kind], &fields->named[kind]));
 	return NULL;
+}
+
+bool script_fields_name(const struct script_fields *fields, enum script_field field)
+{
+	uint32_t named = 0;
+
+	for (int kind = 0; kind < SCRIPT_KIND_COUNT; kind++)
+		named |= fields->named[kind];
+	return named & field;
 }

@@ -40,9 +40,10 @@ enum script_kind {
 
 struct script_fields {
 	uint32_t of_kind[SCRIPT_KIND_COUNT]; /* with none, its samples are left out */
-	uint32_t named;			     /* those that a list has asked for */
+	uint32_t named[SCRIPT_KIND_COUNT];   /* those that a list has asked for */
 };
 
 struct script_fields script_fields_for_all(uint32_t fields);
 /* Applies one -F. A plain name starts the fields anew; +name and -name change them. */
 MUST_CHECK struct error *script_fields_parse(struct script_fields *fields, const char *list);
+bool script_fields_name(const struct script_fields *fields, enum script_field field);
