@@ -31,18 +31,12 @@ struct arguments {
 	bool has_chosen_order; /* by self time or with children */
 };
 
-/* perf's -D takes no value, so with a number it can only be Sonde's. */
-static bool is_number(const char *word)
-{
-	return isdigit((unsigned char)*word);
-}
-
 static const struct option_spec specs[] = {
 	{ OPTION_STDIO, "stdio", NULL, "print text again and again; the default without a terminal",
 	  NULL },
 	{ OPTION_TUI, "tui", NULL, NULL, NULL },
-	{ 'D', NULL, "MS", "begin to sample after this long", is_number },
 	{ 'd', "delay", "SECONDS", "the time between refreshes; 2 by default", NULL },
+	{ 'D', NULL, "MS", "begin to sample after this long", NULL },
 	{ 'E', "entries", "N", "how many functions the text shows; 20 by default", NULL },
 	{ 's', "sort", "KEY,...", SORT_KEY_NAMES, NULL },
 	{ OPTION_CHILDREN, "children", NULL,
@@ -67,9 +61,11 @@ static struct error *apply(void *context, int id, const char *value)
 
 	switch (id) {
 	case 'D':
-		return value ? option_delay(value, &plan->recording.sampling.delay)
-			     : option_refuse("-D without milliseconds",
-					     "prints the symbol table; `nm` does");
+		/* perf's -D takes no value, so with a number it can only be Sonde's. */
+		return isdigit((unsigned char)*value)
+			       ? option_delay(value, &plan->recording.sampling.delay)
+			       : option_refuse("-D without milliseconds",
+					       "prints the symbol table; `nm` does");
 	case OPTION_STDIO:
 	case OPTION_TUI:
 		plan->is_plain = id == OPTION_STDIO;
