@@ -12,6 +12,7 @@ libraries = [
   dependency('libzstd'),
   dependency('zlib'),
   dependency('json-c', version: '>=0.14'),
+  compiler.find_library('unistring', has_headers: 'unistr.h'),
   dependency('threads'),
   dependency('dl'),
   compiler.find_library('iberty', has_headers: 'libiberty/demangle.h'),

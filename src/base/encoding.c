@@ -1,7 +1,7 @@
 #include "base/encoding.h"
 
 #include <errno.h>
-#include <iconv.h>
+#include <unistr.h>
 
 #include "base/cursor.h"
 #include "base/memory.h"
@@ -10,7 +10,7 @@
 #define UTF8_MARK "\xef\xbb\xbf"
 #define UTF16_LITTLE_MARK "\xff\xfe"
 #define UTF16_BIG_MARK "\xfe\xff"
-#define PAIR_SIZE 4
+#define LONGEST_CHARACTER 4
 #define REPLACEMENT_CHARACTER 0xfffd
 
 bool encoding_is_marked(struct span start)
@@ -25,42 +25,25 @@ static ssize_t end_of(const struct input *source)
 	return source->failure ? -1 : 0;
 }
 
-struct utf16 {
-	iconv_t converter;
-	bool is_big_endian;
-};
-
-/* glibc has only UCS-2 built in, and the portable program loads no module. That stops at a pair. */
-static ssize_t read_utf16(void *state, struct input *source, char *into, size_t room)
+/* iconv would need a module that the portable program cannot load. */
+static ssize_t read_utf16(void *is_big_endian, struct input *source, char *into, size_t room)
 {
-	const struct utf16 *utf16 = state;
-	struct span wide = input_peek(source, PAIR_SIZE);
-	char *in = (char *)wide.data;
-	char *out = into;
+	size_t size = 0;
 
-	if (!wide.size)
-		return end_of(source);
-	iconv(utf16->converter, &in, &(size_t){ wide.size }, &out, &room);
-	input_skip(source, (size_t)(in - (char *)wide.data));
-	if (out > into)
-		return out - into;
-	struct cursor pair = { wide.data, wide.size, .is_swapped = utf16->is_big_endian };
-	uint32_t high = cursor_u16(&pair) - 0xd800U;
-	uint32_t low = cursor_u16(&pair) - 0xdc00U;
-	bool is_pair = (high | low) < 0x400;
-	LOCAL_BUFFER(character);
+	for (struct span wide; size + LONGEST_CHARACTER <= room &&
+			       (wide = input_peek(source, LONGEST_CHARACTER)).size;) {
+		struct cursor bytes = { wide.data, wide.size,
+					.is_swapped = *(bool *)is_big_endian };
+		uint16_t units[2] = { wide.size > 1 ? cursor_u16(&bytes) : REPLACEMENT_CHARACTER };
+		ucs4_t character;
 
-	text_append_code_point(&character,
-			       is_pair ? 0x10000 + (high << 10 | low) : REPLACEMENT_CHARACTER);
-	input_skip(source, is_pair ? PAIR_SIZE : MIN(wide.size, sizeof(uint16_t)));
-	memcpy(into, character.data, character.size);
-	return (ssize_t)character.size;
-}
-
-static void destroy_utf16(void *state)
-{
-	iconv_close(((struct utf16 *)state)->converter);
-	free(state);
+		units[1] = cursor_u16(&bytes);
+		input_skip(source,
+			   MIN(wide.size, sizeof(*units) * (size_t)u16_mbtouc(&character, units,
+									      COUNT_OF(units))));
+		size += (size_t)u8_uctomb((uint8_t *)into + size, character, LONGEST_CHARACTER);
+	}
+	return size ? (ssize_t)size : end_of(source);
 }
 
 /* Drops a mark that starts a line. Each read ends before the next byte that may begin one. */
@@ -85,18 +68,14 @@ static ssize_t read_unmarked(void *state, struct input *source, char *into, size
 
 void encoding_decode_input(struct input *input)
 {
-	static const struct input_decoder utf16_decoder = { read_utf16, destroy_utf16 };
+	static const struct input_decoder utf16_decoder = { read_utf16, free };
 	static const struct input_decoder mark_dropper = { read_unmarked, free };
 	struct span start = input_peek(input, strlen(UTF16_BIG_MARK));
-	bool is_big_endian = span_starts_with(start, UTF16_BIG_MARK);
+	AUTO_FREE bool *is_big_endian = NEW(bool);
 
-	if (is_big_endian || span_starts_with(start, UTF16_LITTLE_MARK)) {
-		struct utf16 *utf16 = NEW(struct utf16);
-
-		*utf16 = (struct utf16){ iconv_open("UTF-8", is_big_endian ? "UCS-2BE" : "UCS-2LE"),
-					 is_big_endian };
-		input_decode(input, &utf16_decoder, utf16);
-	}
+	*is_big_endian = span_starts_with(start, UTF16_BIG_MARK);
+	if (*is_big_endian || span_starts_with(start, UTF16_LITTLE_MARK))
+		input_decode(input, &utf16_decoder, TAKE(is_big_endian));
 	input_decode(input, &mark_dropper, NEW(bool));
 }
 
