@@ -110,6 +110,7 @@ def first_row(summary, title):
     return summary.split(title)[1].splitlines()[2].split()
 
 
+@pytest.mark.alone
 def test_one_spike_is_saved_from_its_start_and_named(watch):
     Path("note it").write_text('#!/bin/sh\nprintf "%s|" "$@" "$SONDE_TOKEN" >noted\n')
     os.chmod("note it", 0o755)
@@ -140,6 +141,7 @@ def test_one_spike_is_saved_from_its_start_and_named(watch):
     "trigger",
     [("--on-function", "rebuild_index=50,0.3"), ("--on-function-below", "poll_queue=50,0.3")],
 )
+@pytest.mark.alone
 def test_a_program_that_is_always_busy_and_the_cool_down(watch, trigger):
     watched = watch(*trigger, "-F", 199, "--after", 0, "--listen", 0, polls=True)
     time.sleep(0.5)
@@ -290,6 +292,7 @@ def test_pushing_over_tls_with_a_password_and_a_tenant(watch, pyroscope):
 
 
 @needs_root
+@pytest.mark.alone
 def test_what_is_too_large_is_split_and_nothing_is_lost(watch, pyroscope):
     server = pyroscope()
     watched = watch("--push", server.url, "-F", 20000, "--listen", 0, "--push-interval", "10m")
@@ -462,6 +465,7 @@ def test_a_profile_whose_answer_was_lost_is_not_said_to_be_missing(pyroscope):
 
 
 @needs_root
+@pytest.mark.alone
 def test_a_scrape_is_one_series_within_pyroscopes_limits(watch, pyroscope):
     watched = watch("--listen", 0, "-F", 20000)
     for seconds in 2, 4, 8, 16:
