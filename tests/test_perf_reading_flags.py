@@ -232,6 +232,15 @@ def test_time_takes_timestamps_and_percentages(recorded, time, count):
     assert len(sonde("script", "-G", "--time", time).stdout.splitlines()) == count
 
 
+@pytest.mark.parametrize("time", ["1.2,", f"1.2,{stamp(50)}"])
+def test_seconds_past_the_end_are_not_taken_for_an_early_timestamp(recorded, time):
+    named = sonde("script", "--time", time)
+    with open(recorded) as stdin:
+        piped = sonde("script", "--time", time, stdin=stdin)
+    for done in named, piped:
+        assert not done.stdout and "the recording is 1.00 s long" in done.stderr
+
+
 def test_time_says_when_it_cannot_tell(recorded):
     both = sonde("report", "--time", f"0.5,{stamp(0.7)}")
     assert "for timestamps, as in perf, give --time 0.000000000s,0.700000001s" in both.stderr

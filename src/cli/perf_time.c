@@ -125,6 +125,15 @@ static struct error *explain_ambiguity(const struct filter *filter, uint64_t sta
 	return NULL;
 }
 
+/* For a range with no bound within the recording. As seconds it begins too late, and as timestamps
+ * it may hold all. Its beginning is meant in the way that misses the recording by less. */
+static bool surrounds_as_timestamps(const struct filter *filter, uint64_t start, uint64_t duration)
+{
+	return filter->from > duration && filter->from < start &&
+	       start - filter->from < filter->from - duration &&
+	       (!filter->until || filter->until > start);
+}
+
 static struct error *settle_bare(struct filter *filter, const struct profile *profile,
 				 enum format format, bool *has_changed)
 {
@@ -134,9 +143,7 @@ static struct error *settle_bare(struct filter *filter, const struct profile *pr
 
 	if (has_bound_within(filter, 0, duration))
 		return fits_as_timestamps ? explain_ambiguity(filter, start, format) : NULL;
-	/* Timestamps may also lie on both sides of the recording. */
-	*has_changed = fits_as_timestamps || (filter->from > duration && filter->from < start &&
-					      (!filter->until || filter->until > start));
+	*has_changed = fits_as_timestamps || surrounds_as_timestamps(filter, start, duration);
 	if (*has_changed)
 		count_from_start(filter, start);
 	return NULL;
