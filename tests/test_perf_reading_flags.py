@@ -188,6 +188,13 @@ def test_a_file_named_like_a_kind_of_call_graph_is_not_guessed_at(recorded):
     assert "\n60.00% main;early\n" in sonde("report", "-g", "folded", "-i", recorded).stdout
 
 
+def test_a_kind_of_call_graph_may_be_cut_to_one_letter(recorded):
+    for short, whole in ("n", "none"), ("fl", "flat"), ("g,0.5,c,co", "graph,0.5,caller,count"):
+        assert sonde("report", "-g", short).stdout == sonde("report", "-g", whole).stdout
+    Path("n").write_text("main;from_text 1\n")
+    assert "from_text" in sonde("report", "-g", "n").stdout
+
+
 def test_a_second_number_limits_the_branches(recorded):
     text = sonde("report", "-g", "graph,0.5,1", "-S", "main", "-c", "worker").stdout
     assert "--75.00%--early" in text and "late" not in text

@@ -202,13 +202,23 @@ static struct error *parse_long(struct parser *parser, const char *word)
 		     word[length] ? word + length + 1 : NULL);
 }
 
+/* Where the value may be left out, a last letter or two are options if they can be, as in -gn. */
+static bool is_attached_value(const struct command_line *line, const struct option_spec *spec,
+			      const char *rest)
+{
+	if (!spec->value || !*rest)
+		return false;
+	return !spec->is_value ||
+	       (spec->is_value(rest) && (strlen(rest) > 2 || !find(line, *rest, NULL, 0).spec));
+}
+
 static struct error *parse_letters(struct parser *parser, const char *word)
 {
 	for (const char *letter = word + 1; *letter; letter++) {
 		struct match match = find(parser->line, *letter, NULL, 0);
 		const char as_typed[] = { '-', *letter, '\0' };
-		bool takes_rest = match.spec && match.spec->value && letter[1] &&
-				  (!match.spec->is_value || match.spec->is_value(letter + 1));
+		bool takes_rest =
+			match.spec && is_attached_value(parser->line, match.spec, letter + 1);
 
 		TRY(apply(parser, match, as_typed, takes_rest ? letter + 1 : NULL));
 		if (takes_rest)

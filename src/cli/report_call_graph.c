@@ -6,9 +6,6 @@
 #include "base/text.h"
 #include "cli/options.h"
 
-/* perf takes even one letter, but "-gn" is two options here. */
-#define SHORTEST_ABBREVIATION 3
-
 enum aspect {
 	ASPECT_NONE,
 	ASPECT_FORM,
@@ -44,7 +41,7 @@ static const struct keyword keywords[] = {
 
 static const struct keyword *find_keyword(const char *word)
 {
-	for (size_t i = 0; strlen(word) >= SHORTEST_ABBREVIATION && i < COUNT_OF(keywords); i++) {
+	for (size_t i = 0; *word && i < COUNT_OF(keywords); i++) {
 		if (text_starts_with(keywords[i].name, word))
 			return &keywords[i];
 	}
@@ -59,8 +56,11 @@ bool call_graph_is_value(const char *word)
 
 	for (char *rest = copy, *part; (part = strsep(&rest, ","));)
 		++*(find_keyword(part) || parse_decimal(part, &(double){ 0 }) ? &known : &unknown);
-	/* A list with a mistake in it should be told so, and not be sought as a file. */
-	return !unknown || (known && access(word, F_OK));
+	/* These are values only if no file has the name: a list with a mistake in it, which should
+	 * be told so, and an abbreviation of a letter or two. */
+	if (unknown || (strlen(word) <= 2 && find_keyword(word)))
+		return known && access(word, F_OK);
+	return true;
 }
 
 static struct error *apply_keyword(struct call_graph_choice *choice, const struct keyword *keyword)
