@@ -214,6 +214,12 @@ def test_an_address_is_not_taken_for_a_name(recorded):
     assert table("report", "-S", "0x4007a0", "-Fsym", "folded") == [["[.] 0x4007a0"]]
 
 
+@pytest.mark.parametrize("text", ["main 1\n", "app 1/1 1.5: 1 cpu-clock:\n\t1 main (/app)\n\n"])
+def test_a_sample_without_a_cpu_is_not_put_on_the_first(text):
+    assert table("report", "-F", "cpu,sample", "-", input=text) == [["unknown", "1"]]
+    assert "leave out --cpu" in failure("report", "-C", 0, "-", input=text)
+
+
 def stamp(seconds):
     return f"{START / 1e9 + seconds:.6f}"
 

@@ -175,6 +175,11 @@ struct error *reading_load(struct reading *reading)
 		TRY(reading_open(reading));
 	TRY(check_symbols(reading));
 	TRY(reading_import(reading, reading_sink(reading)));
+	if (reading->filter.cpus.count && !profile_has_cpus(&reading->profile))
+		return error_create(
+			"%s does not say on which CPU each sample was; leave out --cpu, "
+			"or give `perf record` --sample-cpu",
+			reading->input.name);
 	TRY(perf_time_settle(&reading->time, &reading->filter, &reading->profile, reading->format,
 			     &has_other_time));
 	if (has_other_time)

@@ -281,6 +281,12 @@ struct profile {
 	id_vector newly_named;	 /* locations named since a writer last looked */
 };
 
+/* If not, a sample that came without one is on CPU 0. */
+static inline bool profile_has_cpus(const struct profile *profile)
+{
+	return !profile->lacks_cpus && !profile->has_only_sums;
+}
+
 void profile_init(struct profile *profile);
 void profile_deinit(struct profile *profile);
 

@@ -109,7 +109,7 @@ static void append_header(struct writer *writer, const struct sample *sample, st
 		buffer_format(out, "%5d/%-5d ", MAX(thread->pid, 0), MAX(thread->tid, 0));
 	else if (fields & (SCRIPT_PID | SCRIPT_TID))
 		buffer_format(out, "%5d ", MAX(fields & SCRIPT_PID ? thread->pid : thread->tid, 0));
-	if (fields & SCRIPT_CPU && !profile->lacks_cpus && !profile->has_only_sums)
+	if (fields & SCRIPT_CPU && profile_has_cpus(profile))
 		buffer_format(out, "[%03d] ", (int32_t)sample->cpu); /* perf's unknown is -01 too */
 	if (fields & SCRIPT_TIME)
 		buffer_format(out, "%5" PRIu64 ".%0*" PRIu64 ": ", sample->time / SECOND,

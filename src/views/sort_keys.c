@@ -44,7 +44,7 @@ static string_id process_cell(struct frame_cache *cache, const struct tally_row 
 
 static string_id cpu_cell(struct frame_cache *cache, const struct tally_row *row)
 {
-	return row->cpu == CPU_UNKNOWN
+	return row->cpu == CPU_UNKNOWN || (!row->cpu && !profile_has_cpus(cache->profile))
 		       ? frame_cache_intern(cache, UNKNOWN_ID)
 		       : frame_cache_add_host(cache, frame_cache_format(cache, "%03u", row->cpu),
 					      row->thread);
