@@ -298,6 +298,7 @@ core = static_library(
     'formats/perf_data/replay.c',
     'formats/perf_data/tracing_data.c',
     'formats/perf_script.c',
+    'formats/perf_script_cookies.c',
     'formats/perf_script_header.c',
     'formats/pprof.c',
     'formats/slice_samples.c',

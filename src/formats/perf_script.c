@@ -3,6 +3,7 @@
 #include "formats/counted_stacks.h"
 #include "formats/line_cache.h"
 #include "formats/named_frames.h"
+#include "formats/perf_script_cookies.h"
 #include "formats/perf_script_header.h"
 #include "model/stack_builder.h"
 
@@ -18,6 +19,9 @@ struct reader {
 	struct sample sample;
 	location_id only_frame; /* from the header's own line */
 	struct buffer fields;	/* the same */
+	struct script_cookies cookies;
+	uint64_t cookie; /* of the sample, or 0 */
+	bool is_chain;	 /* the frames are that cookie's, and no sample's */
 };
 
 bool perf_script_claims(struct line line)
@@ -48,10 +52,32 @@ static void end_sample(struct reader *reader)
 	if (!reader->stack.locations.count && reader->only_frame)
 		vector_push(&reader->stack.locations, reader->only_frame);
 	sample->stack = stack_builder_finish(&reader->stack, reader->profile);
-	profile_include_time(reader->profile, sample->time);
-	sink_accept(&reader->import->sink, sample,
-		    &(struct sample_payload){
-			    .raw = { (const uint8_t *)reader->fields.data, reader->fields.size } });
+	struct sample_payload payload = { .raw = { (const uint8_t *)reader->fields.data,
+						   reader->fields.size } };
+
+	if (!reader->is_chain)
+		profile_include_time(reader->profile, sample->time);
+	if (reader->is_chain)
+		script_cookies_add_chain(&reader->cookies, reader->cookie, sample->stack);
+	else if (reader->cookie)
+		script_cookies_add_sample(&reader->cookies, reader->cookie, sample, &payload);
+	else
+		sink_accept(&reader->import->sink, sample, &payload);
+	reader->cookie = 0;
+	reader->is_chain = false;
+}
+
+static bool start_chain(struct reader *reader, struct line line)
+{
+	uint64_t cookie = line_ends_in(line, ']') ? script_cookie_of_chain(line) : 0;
+
+	if (!cookie)
+		return false;
+	end_sample(reader);
+	reader->cookie = cookie;
+	reader->only_frame = 0;
+	reader->is_in_sample = reader->is_chain = true;
+	return true;
 }
 
 static void take_rest(struct reader *reader, struct script_header *header)
@@ -110,9 +136,14 @@ static void add_frame(struct reader *reader, const struct cached_line *frame)
 static bool take_new_frame(struct reader *reader, struct line line)
 {
 	struct named_frame frame;
+	uint64_t cookie = script_cookie_of_frame(line);
 
 	if (!reader->is_in_sample || !parse_perf_frame(line, &frame))
 		return false;
+	if (cookie) {
+		reader->cookie = cookie;
+		return true;
+	}
 	struct cached_line *cached = line_cache_add(&reader->cache, line);
 
 	cached->meanings[0] = named_frame_locate(reader->profile, frame);
@@ -174,6 +205,8 @@ static void take_line(struct reader *reader, struct line line)
 			(void)line_reader_next(&reader->lines, &line);
 		return;
 	}
+	if (start_chain(reader, line))
+		return;
 	if (parse_header(reader, line, &header))
 		start_sample(reader, &header);
 	else if (!(reader->is_in_sample && is_source_line(line)) && !take_new_frame(reader, line))
@@ -184,7 +217,7 @@ static void take_line(struct reader *reader, struct line line)
 
 struct error *perf_script_read(const struct import *import)
 {
-	struct reader reader = { .import = import, .profile = import->profile };
+	struct reader reader = { import, import->profile, .cookies.import = import };
 	struct line line;
 
 	line_reader_init(&reader.lines, import->input);
@@ -202,6 +235,7 @@ struct error *perf_script_read(const struct import *import)
 			end_sample(&reader);
 	}
 	end_sample(&reader);
+	script_cookies_finish(&reader.cookies);
 	line_reader_deinit(&reader.lines);
 	line_cache_deinit(&reader.cache);
 	buffer_deinit(&reader.fields);
