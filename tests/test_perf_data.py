@@ -71,10 +71,10 @@ def test_a_folder_that_is_not_whole(recorded):
     assert "`data` is missing" in failure("fold", "threads-compressed.data")
 
 
-def folded(made, *options):
+def folded(made, *options, function="read"):
     """From a folder like that of --kcore, so that kernel frames have names."""
     os.makedirs("made/kcore_dir", exist_ok=True)
-    symbols = {0: "_text", 0x100: "read", 0x200: "_etext"}
+    symbols = {0: "_text", 0x100: function, 0x200: "_etext"}
     lines = (f"{KERNEL_TEXT + offset:x} T {name}\n" for offset, name in symbols.items())
     Path("made/kcore_dir/kallsyms").write_text("".join(lines))
     Path("made/data").write_bytes(made.data)
@@ -132,6 +132,33 @@ def test_the_chain_after_an_exec_is_not_the_old_programs():
     sample_in_read(made, 1)
     made.deferred_chain(1, START + 0x10)
     assert folded(made).stdout == "app;[cut];read 1\nnext;next+0x10;read 1\n"
+
+
+def test_deferred_chains_in_text_find_their_samples():
+    """As `perf script --no-merge-callchains` prints them."""
+    read = "\tffffffff81000110 read+0x10 ([kernel.kallsyms])\n"
+
+    def sample(tid, cookie, kernel=read):
+        head = f"t{tid} {tid} 1.000001: 1 cpu-clock: \n"
+        return f"{head}{kernel}\t    {cookie:x} (cookie) ([unknown])\n\n"
+
+    def chain(tid, cookie, leaf):
+        head = f"t{tid} {tid} 1.000002: DEFERRED CALLCHAIN [cookie: {cookie:x}]\n"
+        return f"{head}\t    1010 {leaf}+0x1 (/app)\n\t    1020 main+0x2 (/app)\n\n"
+
+    first, second, lost = 0x3A8100000002, 0x3A8100000003, 0x3A8300000002
+    text = sample(7, first) * 2 + sample(8, second, kernel="") + sample(9, lost)
+    text += chain(8, second, "b") + chain(7, first, "a") + sample(7, first)
+    done = sonde("fold", input=text)
+    assert done.stdout == "t7;main;a;read 3\nt8;main;b 1\nt9;[cut];read 1\n"
+    assert "of the events" not in done.stderr
+
+
+@pytest.mark.parametrize("call, shown", [("getpid", "__x64_sys"), ("read", "__ia32_sys")])
+def test_a_function_of_both_tables_of_calls_has_the_name_that_perf_gives_it(call, shown):
+    made = started(0)
+    made.sample(IN_READ, misc=perf.IN_KERNEL)
+    assert folded(made, function=f"__ia32_sys_{call}").stdout == f"app;{shown}_{call} 1\n"
 
 
 def with_branches(has_index, asker):

@@ -37,6 +37,22 @@ const char *system_call_name_32(uint32_t number)
 	return from_headers_32[number] ? from_headers_32[number] : newer[number];
 }
 
+const char *system_call_of_shared_function(const char *function)
+{
+	static const char prefix[] = "__ia32_sys_";
+
+	if (!text_starts_with(function, prefix))
+		return NULL;
+	const char *call = function + strlen(prefix);
+
+	return TEXT_IS_ANY(call, "fork", "getegid", "geteuid", "getgid", "getpgrp", "getpid",
+			   "getppid", "gettid", "getuid", "inotify_init", "munlockall",
+			   "ni_syscall", "pause", "restart_syscall", "rt_sigreturn", "sched_yield",
+			   "setsid", "sync", "uprobe", "uretprobe", "vfork", "vhangup")
+		       ? call
+		       : NULL;
+}
+
 bool system_call_is_only_32(uint32_t number)
 {
 	const char *name = system_call_name_32(number);

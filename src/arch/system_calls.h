@@ -19,6 +19,12 @@ bool system_call_is_only_32(uint32_t number);
 /* Whether the 32-bit call of this name takes the arguments of its 64-bit namesake, if it has one.
  */
 bool system_call_is_alike_32(const char *name);
+/*
+ * A call without arguments has one function for both tables, and the kernel may give it the name of
+ * the 32-bit one. For such a name it returns what follows SYSTEM_CALL_PREFIX in the other; else
+ * NULL.
+ */
+const char *system_call_of_shared_function(const char *function);
 /* In a struct kernel_registers. */
 size_t system_call_argument_offset(unsigned index);
 

@@ -1,6 +1,7 @@
 #include "stacks/kernel_names.h"
 
 #include "arch/kernel_layout.h"
+#include "arch/system_calls.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -243,7 +244,9 @@ static location_id locate(struct kernel_names *names, uint64_t address)
 		is_named = look_up(names,
 				   in_image ? address - names->base + names->source_base : address,
 				   &answer);
-	const char *function = demangle(&text, answer.name);
+	const char *call = system_call_of_shared_function(answer.name);
+	AUTO_FREE char *alias = call ? string_format(SYSTEM_CALL_PREFIX "%s", call) : NULL;
+	const char *function = alias ? alias : demangle(&text, answer.name);
 
 	/* Counting from near the first address seen keeps the true place secret. */
 	if (in_image && !answer.module && !names->base)
