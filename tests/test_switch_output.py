@@ -80,6 +80,7 @@ def test_no_sample_is_lost_or_doubled_while_files_change(build, start, start_rec
 
 
 @needs_root
+@pytest.mark.alone
 @pytest.mark.parametrize("has_bpf", [True, False], ids=["bpf", "switch records"])
 def test_each_thread_lives_through_each_file(build, start, start_recorder, has_bpf):
     """The worker's one wait, and the spinner's one run, are divided among the files."""
@@ -101,6 +102,7 @@ def test_each_thread_lives_through_each_file(build, start, start_recorder, has_b
 
 
 @needs_root
+@pytest.mark.alone
 def test_each_file_adds_up_to_its_own_cpu_time(build):
     spin = ["sh", "-c", "while :; do :; done"]
     sonde("record", "--switch-output=0.2s", "--duration", 0.5, *spin)
@@ -124,7 +126,7 @@ def test_a_size_switches_and_only_the_latest_files_stay(build, start, start_reco
     first = finished()[1]
     assert os.path.getsize(first) >= 2048
     later = [switch(recorder) for _ in range(2)]
-    end(recorder)
+    assert "never fired" not in end(recorder), "only the last file is empty"
     assert finished()[0] == mine.name and finished()[1] >= later[1] and len(finished()) == 3
 
 

@@ -93,8 +93,10 @@ void summary_print(const struct profile *profile, const struct coverage *coverag
 	if (plan->trace && !traced)
 		message("nothing was traced; check the patterns, and that the program is linked "
 			"with libsonde-trace");
-	if (!coverage->samples && !plan->sampling.needs_gil && !profile_fact(profile, FACT_GAP) &&
-	    !profile_fact(profile, FACT_WAITS) && !profile_fact(profile, FACT_REMARK))
+	/* The last file of a series says nothing of the others. */
+	if (!coverage->samples && !plan->switching.is_wanted && !plan->sampling.needs_gil &&
+	    !profile_fact(profile, FACT_GAP) && !profile_fact(profile, FACT_WAITS) &&
+	    !profile_fact(profile, FACT_REMARK))
 		message("the event never fired; run the target for longer, or sample more often "
 			"with -F");
 	coverage_explain_notes(profile, facts_said, say_to_user, NULL);
