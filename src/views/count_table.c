@@ -27,7 +27,7 @@ static double spread_of(const struct series *series)
 
 static double running_percent(const struct count *count)
 {
-	return count->enabled.mean > 0 ? 100 * count->running.mean / count->enabled.mean : 100;
+	return count->enabled.mean > 0 ? 100 * (count->running.mean / count->enabled.mean) : 100;
 }
 
 static char *value_text(const struct count *count, int decimals)
