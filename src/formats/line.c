@@ -23,16 +23,6 @@ struct line line_trim(struct line line)
 	return line;
 }
 
-bool line_is(struct line line, const char *text)
-{
-	return line.size == strlen(text) && line_starts_with(line, text);
-}
-
-bool line_starts_with(struct line line, const char *prefix)
-{
-	return line.size >= strlen(prefix) && !memcmp(line.text, prefix, strlen(prefix));
-}
-
 bool line_ends_with(struct line line, const char *suffix)
 {
 	return line.size >= strlen(suffix) &&

@@ -34,9 +34,18 @@ static inline bool line_ends_in(struct line line, char character)
 	return line.size && line.text[line.size - 1] == character;
 }
 
+/* These two are inline so that the length of a literal costs nothing. */
+static inline bool line_starts_with(struct line line, const char *prefix)
+{
+	return line.size >= strlen(prefix) && !memcmp(line.text, prefix, strlen(prefix));
+}
+
+static inline bool line_is(struct line line, const char *text)
+{
+	return line.size == strlen(text) && line_starts_with(line, text);
+}
+
 struct line line_trim(struct line line);
-bool line_is(struct line line, const char *text);
-bool line_starts_with(struct line line, const char *prefix);
 bool line_ends_with(struct line line, const char *suffix);
 /* The offset of `text`, or the line's size. */
 size_t line_find(struct line line, const char *text);
