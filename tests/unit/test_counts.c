@@ -53,6 +53,17 @@ TEST(a_series_has_its_mean_and_error)
 	assert_true(series.mean == 1e12 + 3 && fabs(series_error(&series) - sqrt(0.5)) < 1e-6);
 }
 
+TEST(a_count_of_the_whole_time_shows_no_percentage)
+{
+	struct count count = counted("faults", 1);
+
+	/* 100 times this mean, divided by it, is less than 100. */
+	count.running.mean = count.enabled.mean = 1.0 / 3;
+	AUTO_FREE char *table = print(&count, 1, (struct count_style){ 0 });
+
+	assert_null(strstr(table, "(100.00%)"));
+}
+
 TEST(hardware_counts_give_their_metrics)
 {
 	struct count counts[] = {
@@ -180,6 +191,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_shared_counter_is_scaled_up),
 		cmocka_unit_test(a_series_has_its_mean_and_error),
+		cmocka_unit_test(a_count_of_the_whole_time_shows_no_percentage),
 		cmocka_unit_test(hardware_counts_give_their_metrics),
 		cmocka_unit_test(each_kind_of_core_has_its_own_metrics),
 		cmocka_unit_test(suggestions_follow_the_counts),
