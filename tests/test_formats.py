@@ -287,3 +287,11 @@ def test_offcputime_into_flame():
         "flame", "--title=Off-CPU Time", "--colors=io", "--countname", "us", input=text
     ).stdout
     assert ">Off-CPU Time</text>" in svg and "<title>vfs_read (5000 us, 83.33%)" in svg
+
+
+def test_a_sample_is_kept_wherever_a_read_ends():
+    """Its header is a bare name, which only the next line tells from rubbish."""
+    sample = "job \n\t            1200 work\n\t            1100 main\n\n"
+    for shift in range(len(sample)):
+        Path("text").write_text("#" + " " * shift + "\n" + sample * 30000)
+        assert fold("text").counts == {"job;main;work": 30000}

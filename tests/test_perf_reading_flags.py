@@ -200,8 +200,9 @@ def test_a_second_number_limits_the_branches(recorded):
     assert "--75.00%--early" in text and "late" not in text
 
 
-def test_lists_of_names_come_from_files(recorded):
-    Path("names").write_bytes(b"early\r\n\nmissing")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_lists_of_names_come_from_files(recorded, encoding):
+    Path("names").write_bytes("early\r\n\nmissing".encode(encoding))
     assert table("report", "-S", "file://names,other", "-Fsym") == [["[.] early"], ["[.] other"]]
     assert "cannot read lost" in failure("report", "-c", "file://lost")
     Path("names").write_text("\n")
@@ -217,7 +218,8 @@ def test_an_address_is_not_taken_for_a_name(recorded):
 @pytest.mark.parametrize("text", ["main 1\n", "app 1/1 1.5: 1 cpu-clock:\n\t1 main (/app)\n\n"])
 def test_a_sample_without_a_cpu_is_not_put_on_the_first(text):
     assert table("report", "-F", "cpu,sample", "-", input=text) == [["unknown", "1"]]
-    assert "leave out --cpu" in failure("report", "-C", 0, "-", input=text)
+    for command in ["report"], ["view"], ["export", "--format=pprof", "-o", "out"]:
+        assert "leave out --cpu" in failure(*command, "-C", 0, "-", input=text)
 
 
 def stamp(seconds):

@@ -238,7 +238,7 @@ int main(int argc, char **argv)
 	receiver.writer = recording_writer_create(&profile, &output);
 	drain = (struct drain){ &events, .rings = &rings, .resolver = &resolver,
 				.monitor = &monitor,
-				.sink = { accept_sample, &receiver, NULL, NULL, NULL } };
+				.sink = { .accept = accept_sample, .context = &receiver } };
 	/* Feeding looks like rest to the drain, so it is not left to choose. */
 	drain.batch.helper_count = MIN(strtoul(argv[1], NULL, 10) - 1, MOST_UNWINDING_THREADS - 1);
 	drain.batch.pool = thread_pool_create();

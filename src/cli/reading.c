@@ -122,10 +122,16 @@ struct error *reading_import(struct reading *reading, struct sample_sink sink)
 				   reading->wants_calls ? "--calls shows a trace in place of waits"
 							: "--gil chooses among CPU samples");
 	reading->profile.written_at = input_modification_time(&reading->input);
-	return import_read(&(struct import){ &reading->input, &reading->profile, sink,
-					     reading->search, reading->detail, reading->wants_calls,
-					     reading->filter.from, reading->filter.until },
-			   reading->format);
+	TRY(import_read(&(struct import){ &reading->input, &reading->profile, sink, reading->search,
+					  reading->detail, reading->wants_calls,
+					  reading->filter.from, reading->filter.until },
+			reading->format));
+	if (reading->filter.cpus.count && !profile_has_cpus(&reading->profile))
+		return error_create(
+			"%s does not say on which CPU each sample was; leave out --cpu, "
+			"or give `perf record` --sample-cpu",
+			reading->input.name);
+	return NULL;
 }
 
 /* For a --time whose meaning the first reading has shown. */
@@ -175,11 +181,6 @@ struct error *reading_load(struct reading *reading)
 		TRY(reading_open(reading));
 	TRY(check_symbols(reading));
 	TRY(reading_import(reading, reading_sink(reading)));
-	if (reading->filter.cpus.count && !profile_has_cpus(&reading->profile))
-		return error_create(
-			"%s does not say on which CPU each sample was; leave out --cpu, "
-			"or give `perf record` --sample-cpu",
-			reading->input.name);
 	TRY(perf_time_settle(&reading->time, &reading->filter, &reading->profile, reading->format,
 			     &has_other_time));
 	if (has_other_time)

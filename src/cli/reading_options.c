@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/reading.h"
-#include "formats/decoders.h"
 #include "formats/lines.h"
 
 /* As in perf, an item of a list of names may stand for the lines of a file. */
@@ -124,7 +124,7 @@ static struct error *add_names_from_file(struct filter *filter, const char *path
 		return error_advise(error_system(errno, "cannot read %s", path),
 				    NAME_LIST_PREFIX " takes a file with a name on each line");
 	TRY(input_init(&input, path));
-	decoders_apply(&input);
+	encoding_decode_input(&input);
 	line_reader_init(&reader, &input);
 	for (struct line line; line_reader_next(&reader, &line);) {
 		line = line_trim(line);

@@ -64,6 +64,20 @@ bool line_reader_refill(struct line_reader *reader, struct line *line)
 	return true;
 }
 
+uint8_t line_reader_peek(struct line_reader *reader, struct line *line)
+{
+	size_t taken = (size_t)((const char *)reader->window.data - line->text);
+
+	if (!reader->window.size) {
+		reader->window = (struct span){ (const uint8_t *)line->text, taken };
+		load_window(reader, taken + 1);
+		line->text = (const char *)reader->window.data;
+		reader->window =
+			(struct span){ reader->window.data + taken, reader->window.size - taken };
+	}
+	return reader->window.size ? *reader->window.data : 0;
+}
+
 void line_reader_reject(struct line_reader *reader, struct line line, const char *expected)
 {
 	if (++reader->bad_lines > BAD_LINES_SHOWN)

@@ -36,6 +36,9 @@ static inline bool line_reader_next(struct line_reader *reader, struct line *lin
 	return true;
 }
 
+/* The byte after `line`, which was read last and may move; 0 at the end. */
+uint8_t line_reader_peek(struct line_reader *reader, struct line *line);
+
 /* Steps over the next line if it is `expected`. That is quicker than finding its end. */
 static inline bool line_reader_skip(struct line_reader *reader, struct line expected)
 {

@@ -158,12 +158,10 @@ static bool is_source_line(struct line line)
 	       (line_find(line, ":") < line.size || line_ends_in(line, ']'));
 }
 
-static bool parse_header(const struct reader *reader, struct line line,
-			 struct script_header *header)
+static bool parse_header(struct line line, bool precedes_frames, struct script_header *header)
 {
 	enum header_evidence evidence =
 		line.text[0] == '\t' ? NO_HEADER : script_header_parse(line, header);
-	bool precedes_frames = reader->lines.window.size && reader->lines.window.data[0] == '\t';
 
 	if (evidence == MAYBE_HEADER)
 		return !is_blank(line.text[0]) && (header->tid >= 0 || precedes_frames ||
@@ -207,7 +205,9 @@ static void take_line(struct reader *reader, struct line line)
 	}
 	if (start_chain(reader, line))
 		return;
-	if (parse_header(reader, line, &header))
+	bool precedes_frames = line_reader_peek(&reader->lines, &line) == '\t';
+
+	if (parse_header(line, precedes_frames, &header))
 		start_sample(reader, &header);
 	else if (!(reader->is_in_sample && is_source_line(line)) && !take_new_frame(reader, line))
 		line_reader_reject(&reader->lines, line,

@@ -333,7 +333,9 @@ static void read_frames_now(struct python *python, const struct raw_sample *raw,
 		profile_add_fact_once(
 			services->profile, FACT_RUNTIME,
 			"Python frames are approximate, because they are read a moment "
-			"after each sample; they are exact as root, with BPF");
+			"after each sample; %s",
+			services->sampler ? "they are exact for any event but a tracepoint"
+					  : "they are exact as root, with BPF");
 }
 
 static void complete(struct runtime *runtime, struct runtime_sample *sample)
