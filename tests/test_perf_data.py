@@ -152,6 +152,7 @@ def test_deferred_chains_in_text_find_their_samples():
     done = sonde("fold", input=text)
     assert done.stdout == "t7;main;a;read 3\nt8;main;b 1\nt9;[cut];read 1\n"
     assert "of the events" not in done.stderr
+    assert sonde("fold", input=text.replace("\n", " \r\n")).stdout == done.stdout
 
 
 @pytest.mark.parametrize("call, shown", [("getpid", "__x64_sys"), ("read", "__ia32_sys")])

@@ -69,7 +69,7 @@ static void end_sample(struct reader *reader)
 
 static bool start_chain(struct reader *reader, struct line line)
 {
-	uint64_t cookie = line_ends_in(line, ']') ? script_cookie_of_chain(line) : 0;
+	uint64_t cookie = line_ends_in(line_trim(line), ']') ? script_cookie_of_chain(line) : 0;
 
 	if (!cookie)
 		return false;
