@@ -38,9 +38,9 @@ static ssize_t read_utf16(void *is_big_endian, struct input *source, char *into,
 		ucs4_t character;
 
 		units[1] = cursor_u16(&bytes);
-		input_skip(source,
-			   MIN(wide.size, sizeof(*units) * (size_t)u16_mbtouc(&character, units,
-									      COUNT_OF(units))));
+		size_t count = (size_t)u16_mbtouc(&character, units, COUNT_OF(units));
+
+		input_skip(source, MIN(wide.size, count * sizeof(*units)));
 		size += (size_t)u8_uctomb((uint8_t *)into + size, character, LONGEST_CHARACTER);
 	}
 	return size ? (ssize_t)size : end_of(source);

@@ -103,6 +103,10 @@ def text(sonde, work):
     yield output("zstd", input=folded.encode())
     yield output(sonde, "script", "-F", "+pid,+cpu,+srcline", RECORDINGS[-1])[:3000]
     yield (HERE / "seed_flow.json").read_bytes()
+    yield output(sonde, "script", "-GF", "+addr", SAMPLES / "version-1-fields.data")[-1000:]
+    sample = "job 1 1.000001: 9 cycles:\n\tffffffff81000010 read ([kernel.kallsyms])\n"
+    chain = "job 1 1.000002: DEFERRED CALLCHAIN [cookie: 7a]\n\t    1200 main (/job)\n"
+    yield f"{sample}\t    7a (cookie) ([unknown])\n\n{chain}\n".encode()
 
 
 def ctf(sonde, work):
