@@ -89,4 +89,5 @@ void encoding_decode_buffer(struct buffer *text)
 
 	*text = (struct buffer){ 0 };
 	buffer_append(text, decoded.data, decoded.size);
+	buffer_text(text);
 }

@@ -12,5 +12,5 @@
 bool encoding_is_marked(struct span start);
 /* From now on, the input reads as UTF-8. */
 void encoding_decode_input(struct input *input);
-/* The same for a whole file in memory. */
+/* The same for a whole file in memory. A zero byte follows the text. */
 void encoding_decode_buffer(struct buffer *text);
