@@ -211,21 +211,13 @@ static int probe_on_any(const struct sampled_event *event, struct perf_scope sco
 }
 
 /* The kernel may let a user sample a tracepoint, and yet withhold its records. */
-static void ask_for_payloads(struct sampled_event *event, const struct sampling_request *request,
-			     struct perf_scope scope, const id_vector *cpus)
+static bool try_records(struct sampled_event *event, struct perf_scope scope, const id_vector *cpus)
 {
-	const struct event_choice *choice = &event->choice;
-
-	if (event_is_page_fault(choice) || (request->takes_addresses && !event_is_clock(choice)))
-		event->attributes.sample_type |= PERF_SAMPLE_ADDR;
-	if (choice->type != PERF_TYPE_TRACEPOINT)
-		return;
 	event->attributes.sample_type |= PERF_SAMPLE_RAW;
-	int failure = probe_on_any(event, scope, cpus);
-
-	event->lacks_records = failure == EACCES || failure == EPERM;
+	event->lacks_records = probe_on_any(event, scope, cpus) != 0;
 	if (event->lacks_records)
 		event->attributes.sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
+	return !event->lacks_records;
 }
 
 struct error *sampled_event_init(struct sampled_event *event, const struct event_choice *wanted,
@@ -234,6 +226,7 @@ struct error *sampled_event_init(struct sampled_event *event, const struct event
 {
 	struct perf_event_attr *attributes = &event->attributes;
 	struct event_choice *choice = &event->choice;
+	bool wants_records = request->takes_payloads && wanted->type == PERF_TYPE_TRACEPOINT;
 
 	*event = (struct sampled_event){ .choice = *wanted,
 					 .attributes = attributes_for(wanted),
@@ -242,16 +235,22 @@ struct error *sampled_event_init(struct sampled_event *event, const struct event
 	attributes->read_format = tracker_attributes().read_format;
 	/* A precise event's own registers are stale, so the kernel must walk its stack early. */
 	attributes->sample_type |= attributes->precise_ip ? PERF_SAMPLE_CALLCHAIN : 0;
+	if (request->takes_payloads &&
+	    (event_is_page_fault(choice) || (request->takes_addresses && !event_is_clock(choice))))
+		attributes->sample_type |= PERF_SAMPLE_ADDR;
 	TRY(set_rate(event, request));
+	/* Closing a tracepoint waits for a grace period, so the usual case gets only one probe. */
+	if (wants_records && try_records(event, scope, cpus))
+		return NULL;
 	int failure = probe_on_any(event, scope, cpus);
 
 	if ((failure == EACCES || failure == EPERM) && !attributes->exclude_kernel) {
 		choice->kernel_only = fires_only_in_kernel(choice);
 		attributes->exclude_kernel = !choice->kernel_only;
 		failure = probe_on_any(event, scope, cpus);
+		if (!failure && wants_records)
+			try_records(event, scope, cpus);
 	}
-	if (!failure && request->takes_payloads)
-		ask_for_payloads(event, request, scope, cpus);
 	return failure ? explain_open_failure(failure, choice, scope) : NULL;
 }
 
