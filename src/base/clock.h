@@ -8,7 +8,8 @@
 
 #include "base/common.h"
 
-#define MILLISECOND ((uint64_t)1000 * 1000)
+#define MICROSECOND ((uint64_t)1000)
+#define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 
 static inline uint64_t nanoseconds_of(struct timespec time)

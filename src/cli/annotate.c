@@ -97,6 +97,7 @@ struct error *command_annotate(char **argv, int *status)
 		input_options(&reading),
 		refused_options(refused),
 		perf_reading_refusals(),
+		perf_viewing_refusals(),
 	};
 	struct command_line line = {
 		.usage = "sonde annotate [OPTIONS] [SYMBOL]",

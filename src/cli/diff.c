@@ -1,7 +1,5 @@
 #include "views/diff.h"
 
-#include <unistd.h>
-
 #include "base/message.h"
 #include "base/parse.h"
 #include "base/text.h"
@@ -264,14 +262,6 @@ static struct error *compare(struct arguments *arguments)
 	return output_flush(&output);
 }
 
-/* Those who still record with perf have its files instead. */
-static const char *default_path(bool is_after)
-{
-	if (access(DEFAULT_RECORDING, F_OK) && !access("perf.data", F_OK))
-		return is_after ? "perf.data" : "perf.data.old";
-	return is_after ? DEFAULT_RECORDING : DEFAULT_RECORDING ".old";
-}
-
 /* The options are read once for each side, so that each has its own filters. */
 static struct error *parse(struct arguments *arguments, struct reading *reading, char **argv,
 			   bool *showed_help)
@@ -287,6 +277,7 @@ static struct error *parse(struct arguments *arguments, struct reading *reading,
 		input_options(reading),
 		refused_options(refused),
 		perf_reading_refusals(),
+		perf_viewing_refusals(),
 	};
 	struct command_line line = {
 		.usage = "sonde diff [OPTIONS] [BEFORE AFTER]",
@@ -309,7 +300,7 @@ static struct error *parse(struct arguments *arguments, struct reading *reading,
 		return error_usage("give two profiles, as in `sonde diff before.data after.data`");
 	bool is_after = reading != arguments->readings;
 
-	reading->path = files.count ? files.items[is_after] : default_path(is_after);
+	reading->path = files.count ? files.items[is_after] : reading_default_file(!is_after);
 	return NULL;
 }
 

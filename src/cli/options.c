@@ -120,7 +120,7 @@ struct error *option_refuse(const char *as_typed, const char *meaning)
 
 static struct error *refuse(const struct option_spec *spec, const char *as_typed)
 {
-	AUTO_FREE char *named = spec->name && as_typed[1] != '-'
+	AUTO_FREE char *named = spec->name && strcmp(as_typed + 2, spec->name) != 0
 					? string_format("%s (--%s)", as_typed, spec->name)
 					: string_copy(as_typed);
 
@@ -162,8 +162,7 @@ static struct error *explain_unknown(const struct parser *parser, const char *as
 				"%s is not supported: in perf it undoes --%s; give neither",
 				as_typed, opposite);
 		if (whole.spec && is_refused(whole.group))
-			return error_usage("%s (--%s) is not supported: in perf it %s", as_typed,
-					   whole.spec->name, whole.spec->help);
+			return refuse(whole.spec, as_typed);
 		if (whole.spec)
 			return error_usage("unknown option %s; if it is short for --%s, write that",
 					   as_typed, whole.spec->name);

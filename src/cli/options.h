@@ -21,6 +21,8 @@ struct option_spec {
 };
 
 #define LONG_ONLY 256
+/* PID_MAX_LIMIT in the kernel. */
+#define HIGHEST_TASK_ID (4 * MIB)
 
 struct option_group {
 	const char *title;

@@ -55,24 +55,17 @@ static const struct option_spec refused[] = {
 	REFUSED('I', "show-info",
 		"adds the CPU topology to the header; `sonde report --header` "
 		"prints what is known"),
-	REFUSED(0, "kallsyms", "names a copy of /proc/kallsyms; give the kernel with --vmlinux"),
-	REFUSED(0, "ignore-vmlinux", "keeps the kernel's image from being read; leave it out"),
 	REFUSED(0, "demangle", "demangles names, as Sonde always does; leave it out"),
 	REFUSED(0, "no-demangle", "leaves names mangled; Sonde always demangles them"),
-	REFUSED(0, "demangle-kernel", "demangles the kernel's names; leave it out"),
-	REFUSED(0, "addr2line", "names the program that finds lines; Sonde reads DWARF itself"),
 	REFUSED(0, "addr2line-style", "chooses how lines are found; Sonde reads DWARF itself"),
 	REFUSED(0, "unwind-style", "chooses the unwinder; Sonde has one"),
-	REFUSED(0, "objdump", "names the disassembler; Sonde has its own"),
 	REFUSED(0, "prefix", "moves the paths of source files; put them under --symfs"),
 	REFUSED(0, "prefix-strip", "shortens the paths of source files; put them under --symfs"),
 	REFUSED(0, "full-source-path", "shows whole paths; Sonde shows what tells files apart"),
 	REFUSED(0, "max-stack", "cuts stacks at a depth; Sonde reads them whole"),
 	REFUSED(0, "itrace", "decodes a hardware trace, such as Intel PT"),
-	REFUSED(0, "stitch-lbr", "joins the stacks of last branch records"),
 	REFUSED(0, "switch-on", "starts at an event; give its time to --time"),
 	REFUSED(0, "switch-off", "stops at an event; give its time to --time"),
-	REFUSED(0, "show-on-off-events", "shows the events of --switch-on and --switch-off"),
 	REFUSED(0, "group", "shows the events of a group side by side; Sonde shows one at a time"),
 	REFUSED(0, "skip-empty", "hides events without samples; leave it out"),
 	REFUSED(0, "percentage",
@@ -81,7 +74,6 @@ static const struct option_spec refused[] = {
 	REFUSED(0, "percent-type",
 		"chooses what an instruction's share is of; here it is always "
 		"local-period"),
-	REFUSED(0, "asm-raw", "shows each instruction's bytes; `objdump -d` does"),
 	REFUSED(0, "stdio-color", "colours plain text; Sonde's has no colours, so leave it out"),
 	REFUSED(0, "gtk", "opens a window; `sonde view` makes a page for a web browser"),
 	{ 0 },
@@ -90,6 +82,23 @@ static const struct option_spec refused[] = {
 struct option_group perf_reading_refusals(void)
 {
 	return refused_options(refused);
+}
+
+static const struct option_spec viewing_refusals[] = {
+	REFUSED(0, "kallsyms", "names a copy of /proc/kallsyms; give the kernel with --vmlinux"),
+	REFUSED(0, "ignore-vmlinux", "keeps the kernel's image from being read; leave it out"),
+	REFUSED(0, "demangle-kernel", "demangles the kernel's names; leave it out"),
+	REFUSED(0, "addr2line", "names the program that finds lines; Sonde reads DWARF itself"),
+	REFUSED(0, "objdump", "names the disassembler; Sonde has its own"),
+	REFUSED(0, "stitch-lbr", "joins the stacks of last branch records"),
+	REFUSED(0, "show-on-off-events", "shows the events of --switch-on and --switch-off"),
+	REFUSED(0, "asm-raw", "shows each instruction's bytes; `objdump -d` does"),
+	{ 0 },
+};
+
+struct option_group perf_viewing_refusals(void)
+{
+	return refused_options(viewing_refusals);
 }
 
 struct error *option_separator(const char *value, const char **separator)
@@ -114,5 +123,5 @@ bool is_id_list(const char *word)
 {
 	CLEANUP(free_pointer_at) id_vector ids = { 0 };
 
-	return parse_id_list(word, HIGHEST_ID, &ids);
+	return parse_id_list(word, HIGHEST_TASK_ID, &ids);
 }

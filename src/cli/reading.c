@@ -63,13 +63,17 @@ static bool stdin_has_data(void)
 	return input.revents & POLLIN;
 }
 
-/* Those who still record with perf have that file instead. */
+/* Those who still record with perf have its files instead. */
+const char *reading_default_file(bool is_old)
+{
+	if (access(DEFAULT_RECORDING, F_OK) && !access("perf.data", F_OK))
+		return is_old ? "perf.data.old" : "perf.data";
+	return is_old ? DEFAULT_RECORDING ".old" : DEFAULT_RECORDING;
+}
+
 static const char *default_path(void)
 {
-	if (stdin_has_data())
-		return "-";
-	return access(DEFAULT_RECORDING, F_OK) && !access("perf.data", F_OK) ? "perf.data"
-									     : DEFAULT_RECORDING;
+	return stdin_has_data() ? "-" : reading_default_file(false);
 }
 
 struct error *reading_open(struct reading *reading)

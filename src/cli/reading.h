@@ -10,7 +10,6 @@
 #include "views/timesheet.h"
 
 #define DEFAULT_RECORDING "sonde.data"
-#define HIGHEST_ID (4 * MIB) /* of a process, a thread or a CPU */
 
 struct reading {
 	const char *path;
@@ -54,11 +53,15 @@ struct option_group perf_time_options(struct reading *reading);
 struct option_group perf_script_letters(struct filter *filter);
 /* This goes last, so that a command may honour any of them. */
 struct option_group perf_reading_refusals(void);
+/* Those that top shares with them. */
+struct option_group perf_viewing_refusals(void);
 MUST_CHECK struct error *option_separator(const char *value, const char **separator);
 MUST_CHECK struct error *option_disassembler_style(const char *value, enum syntax *syntax);
 /* Tells Sonde's -p PID and -C CPU from the meanings that some commands of perf give the letters. */
 bool is_id_list(const char *word);
 
+/* What is read when no file is named: the latest recording, or the one before it. */
+const char *reading_default_file(bool is_old);
 /* Opens the input, and tells its format. */
 MUST_CHECK struct error *reading_open(struct reading *reading);
 /* Reads the open input into the profile and `sink`, in place of reading_load(). */

@@ -108,7 +108,7 @@ struct error *filter_option_time(struct filter *filter, const char *value)
 
 static struct error *add_ids(const char *option, const char *value, id_vector *ids)
 {
-	return parse_id_list(value, HIGHEST_ID, ids)
+	return parse_id_list(value, HIGHEST_TASK_ID, ids)
 		       ? NULL
 		       : option_wrong(option, value, "numbers, such as 1,4-6");
 }

@@ -10,8 +10,6 @@
 #include "kernel/event_filter.h"
 #include "model/recording_format.h"
 
-/* PID_MAX_LIMIT in the kernel. */
-#define HIGHEST_TASK_ID (4 * MIB)
 #define SMALLEST_STACK_COPY 64
 
 enum {

@@ -10,7 +10,6 @@
 
 #define DEFAULT_TREE_PERCENT 0.5
 #define DEFAULT_TIME_QUANTUM (100 * MILLISECOND)
-#define MICROSECOND (MILLISECOND / 1000)
 
 enum {
 	OPTION_STDIO = LONG_ONLY,
@@ -337,6 +336,7 @@ struct error *command_report(char **argv, int *status)
 		input_options(&reading),
 		refused_options(refused),
 		perf_reading_refusals(),
+		perf_viewing_refusals(),
 	};
 	struct command_line line = {
 		.usage = "sonde report [OPTIONS] [FILE]",

@@ -179,6 +179,7 @@ struct error *command_script(char **argv, int *status)
 		input_options(&reading),
 		refused_options(refused),
 		perf_reading_refusals(),
+		perf_viewing_refusals(),
 	};
 	struct command_line line = {
 		.usage = "sonde script [OPTIONS] [FILE]",

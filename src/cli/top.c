@@ -114,6 +114,7 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 		filter_options(&plan->filter),
 		perf_top_defaults(),
 		perf_top_refusals(),
+		perf_viewing_refusals(),
 		perf_sampling_refusals(),
 		perf_event_refusals(),
 	};

@@ -5,12 +5,12 @@
 #include "views/coverage.h"
 
 void summary_add_facts(struct profile *profile, const struct recording_plan *plan);
-/* Says what a running target takes in, and how to end a recording that would not end by itself. */
 /* Makes the date that of the profile's start. */
 void summary_set_date(struct profile *profile);
 /* One line, for a file of a series. */
 void summary_print_file(const struct profile *profile, const struct coverage *coverage,
 			const struct output *file);
+/* Says what a running target takes in, and how to end a recording that would not end by itself. */
 void summary_announce(const struct profile *profile, const struct recording_plan *plan);
 
 /* `traced` is the number of events. *facts_said is as for coverage_explain_notes(). */

@@ -132,17 +132,13 @@ struct elf_file *elf_file_create(int fd)
 		return NULL;
 	/* Writable, because libelf updates a section's header when it decompresses the section. */
 	struct span image = file_map(fd, true);
-	AUTO_FREE char *link = string_format("/proc/self/fd/%d", fd);
-	char path[PATH_MAX];
 
 	if (!image.data)
 		return NULL;
 	/* A child that outlived Sonde's use of the file would keep its mount busy. */
 	madvise((void *)image.data, image.size, MADV_DONTFORK);
-	ssize_t length = readlink(link, path, sizeof(path) - 1);
-
-	path[MAX(length, 0)] = '\0';
-	struct elf_file *file = adopt((void *)image.data, image.size, false, path);
+	AUTO_FREE char *path = file_real_path(fd);
+	struct elf_file *file = adopt((void *)image.data, image.size, false, path ? path : "");
 	struct stat status;
 
 	if (file && !fstat(fd, &status))

@@ -17,7 +17,6 @@
 #include "model/timeline_weights.h"
 
 #define MICROSECOND_DIGITS 3
-#define WHOLE_MICROSECOND 1000
 #define EXACT_TIMES (SECOND * 50 * 24 * 3600)
 /* Ids that no real process or thread has. */
 #define CPU_PROCESS (INT32_MAX - 1)
@@ -65,7 +64,7 @@ static void choose_clock(struct writer *writer)
 	uint64_t end = export_end(writer->timeline);
 
 	writer->origin = origin + end < EXACT_TIMES ? origin : origin % SECOND;
-	writer->resolution = writer->origin + end < EXACT_TIMES ? 1 : WHOLE_MICROSECOND;
+	writer->resolution = writer->origin + end < EXACT_TIMES ? 1 : MICROSECOND;
 }
 
 static uint64_t written_time(const struct writer *writer, uint64_t time)
