@@ -7,8 +7,8 @@ PYTHON ?= /usr/bin/python3
 RUNTIMES_FOLDER ?= /opt/sonde-runtimes
 PYTEST = $(PYTHON) -m pytest
 # They run in an emulator, and take as long as all the others.
-GUEST_TESTS = tests/test_guest.py tests/test_d_guest.py tests/test_d_kernel.py tests/test_machines.py \
-	tests/test_filesystems.py tests/test_clock_steps.py
+GUEST_TESTS = tests/capture/test_guest.py tests/dtrace/test_d_guest.py tests/dtrace/test_d_kernel.py \
+	tests/linux/test_machines.py tests/symbols/test_filesystems.py tests/trace/test_clock_steps.py
 NO_GUEST = $(addprefix --ignore=,$(GUEST_TESTS))
 
 .PHONY: all install install-compat demo test test-guest test-sanitized test-runtimes test-release \
@@ -27,7 +27,7 @@ install: all
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/systemd/system" $(BUILD)/sonde-watch.service
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/sysusers.d" packaging/sonde-watch.conf
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde" README.md CHANGELOG.md LICENSE
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/docs" docs/*.md docs/*.png
+	find docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/share/doc/sonde/{}" \;
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/examples" examples/*.*
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/examples/d" examples/d/*.d
 	umask 022 && scripts/write-manuals $(BUILD)/sonde "$(DESTDIR)$(PREFIX)/share/man/man1"
@@ -63,7 +63,7 @@ demo:
 test:
 	@scripts/packages build test
 	@npm ls --prefix tests >/dev/null 2>&1 || npm ci --prefix tests --ignore-scripts --no-audit --no-fund
-	@test ! -f $(BUILD)/build.ninja -o -d $(BUILD)/tests/unit/test_base.p || meson setup --reconfigure $(BUILD)
+	@test ! -f $(BUILD)/build.ninja -o -d $(BUILD)/tests/test_base.p || meson setup --reconfigure $(BUILD)
 	@$(MAKE) --no-print-directory all
 ifeq ($(TESTS),)
 	SONDE=$(BUILD)/sonde $(PYTEST) $(NO_GUEST) -m 'not alone' -n 2 --dist loadfile
@@ -82,7 +82,7 @@ test-sanitized:
 
 test-runtimes:
 	@scripts/runtimes $(RUNTIMES_FOLDER)
-	RUNTIMES=$(RUNTIMES_FOLDER) $(MAKE) --no-print-directory test TESTS="tests/test_python.py tests/test_java.py"
+	RUNTIMES=$(RUNTIMES_FOLDER) $(MAKE) --no-print-directory test TESTS="tests/runtimes/test_python.py tests/runtimes/test_java.py"
 
 test-release:
 	@scripts/packages release

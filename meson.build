@@ -32,5 +32,4 @@ executable(
 )
 install_symlink('sonde-dtrace', pointing_to: 'sonde', install_dir: get_option('bindir'))
 subdir('bench/drain')
-subdir('tests/unit')
-subdir('tests/fuzz')
+subdir('tests')

@@ -1,6 +1,6 @@
 """Measures Sonde beside its peers, in one run, and prints one table. The details go to stderr.
 
-docs/performance.md has the method and the figures.
+docs/reference/performance.md has the method and the figures.
 """
 
 import os

@@ -1,4 +1,4 @@
-/* Prints the row of src/stacks/runtimes/python/layouts.c for the headers that it is compiled with.
+/* Prints the row of src/runtimes/python/layouts.c for the headers that it is compiled with.
  */
 #define Py_BUILD_CORE
 #include <Python.h>

@@ -16,7 +16,7 @@
 
 #include "base/hash.h"
 #include "capture/drain.h"
-#include "model/recording_writer.h"
+#include "recording/writer.h"
 
 #define CPU_COUNT_FED 256
 #define FREQUENCY 999

@@ -1,5 +1,5 @@
 /*
- * What traced programs and Sonde share through files. docs/tracing-internals.md has the whole idea.
+ * What traced programs and Sonde share through files. docs/internals/tracing.md has the whole idea.
  *
  * Programs carry the library for years, so a layout here changes only along with its magic number.
  * Each side treats what the other wrote as untrusted.

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sched.h>
 
-#include "arch/cycles.h"
+#include "arch/x86_64/cycles.h"
 #include "common/filter.h"
 #include "common/payload.h"
 #include "trace/lanes.h"

@@ -8,10 +8,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/audience.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/output_mode.h"
 #include "base/trust.h"
 
 /* It stays in the CPU's cache between being read and being parsed. */

@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/audience.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/output_mode.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "base/trust.h"

@@ -4,8 +4,8 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "base/audience.h"
 #include "base/clock.h"
+#include "base/output_mode.h"
 #include "base/text.h"
 #include "capture/sources.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/sampling.h"
-#include "capture/target.h"
+#include "capture/target/target.h"
 #include "model/id_visitor.h"
 
 struct capture;

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "stacks/perf_records.h"
+#include "unwind/perf_records.h"
 
 void drain_deinit(struct drain *drain)
 {

@@ -1,10 +1,10 @@
 /* Empties the rings, in time order, through the resolver into a sink. */
 #pragma once
 
-#include "capture/target_monitor.h"
+#include "capture/off_cpu/wait_source.h"
+#include "capture/target/target_monitor.h"
 #include "capture/unwind_batch.h"
-#include "capture/wait_source.h"
-#include "stacks/pointees.h"
+#include "unwind/pointees.h"
 
 /* Ticks that were taken, or that a sample stands for. */
 struct tick_counts {

@@ -14,11 +14,11 @@
 #include "base/parse.h"
 #include "capture/cpu_events.h"
 #include "capture/task_events.h"
-#include "kernel/cgroup.h"
-#include "kernel/event_filter.h"
-#include "kernel/own_limits.h"
-#include "kernel/procfs.h"
-#include "kernel/system.h"
+#include "linux/cgroup.h"
+#include "linux/event_filter.h"
+#include "linux/procfs.h"
+#include "linux/rlimits.h"
+#include "linux/system.h"
 
 #define SMALLEST_RING (16 * KIB)
 #define LATEST_WAKE (512 * KIB)

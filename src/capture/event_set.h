@@ -8,10 +8,10 @@
 #pragma once
 
 #include "base/map.h"
+#include "capture/bpf/targets_abi.h"
 #include "capture/sampling.h"
-#include "capture/target.h"
-#include "kernel/bpf/targets_abi.h"
-#include "kernel/cpu_hotplug.h"
+#include "capture/target/target.h"
+#include "linux/cpu_hotplug.h"
 
 typedef VECTOR(int) fd_vector;
 

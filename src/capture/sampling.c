@@ -6,8 +6,8 @@
 
 #include "arch/registers.h"
 #include "base/clock.h"
-#include "kernel/procfs.h"
-#include "kernel/system.h"
+#include "linux/procfs.h"
+#include "linux/system.h"
 
 #define PARANOID "perf_event_paranoid"
 #define USUAL_RATE_LIMIT 100000

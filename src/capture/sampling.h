@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/vector.h"
-#include "kernel/event_names.h"
-#include "kernel/perf_event.h"
+#include "linux/event_names.h"
+#include "linux/perf_events.h"
 
 #define DEFAULT_FREQUENCY 999
 #define HIGHEST_FREQUENCY UINT64_MAX

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "kernel/cgroup.h"
-#include "kernel/system.h"
-#include "kernel/tracefs.h"
+#include "linux/cgroup.h"
+#include "linux/system.h"
+#include "linux/tracefs.h"
 
 /* A slow NMI makes the kernel lower its sample rate for the whole machine. */
 #define NMI_STACK_LIMIT (32 * KIB)

@@ -9,7 +9,7 @@
 #include <errno.h>
 
 #include "base/parse.h"
-#include "kernel/procfs.h"
+#include "linux/procfs.h"
 
 /* Threads may be born faster than they can be listed. */
 #define LISTING_LIMIT 32

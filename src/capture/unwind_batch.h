@@ -10,8 +10,8 @@
 #pragma once
 
 #include "base/thread_pool.h"
-#include "kernel/sample_rings.h"
-#include "stacks/resolver.h"
+#include "capture/sample_rings.h"
+#include "unwind/resolver.h"
 
 struct batch_item {
 	struct ring_entry entry;

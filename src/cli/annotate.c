@@ -1,7 +1,7 @@
 #include "base/output.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "views/annotation.h"
+#include "views/annotate/annotation.h"
 
 enum {
 	OPTION_STDIO = LONG_ONLY,

@@ -1,4 +1,4 @@
-#include "views/diff.h"
+#include "views/report/diff.h"
 
 #include "base/message.h"
 #include "base/parse.h"

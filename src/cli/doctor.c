@@ -1,4 +1,4 @@
-#include "live/doctor.h"
+#include "doctor/doctor.h"
 #include "base/output.h"
 #include "cli/commands.h"
 #include "cli/options.h"

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/record_options.h"
-#include "live/tracer.h"
+#include "dtrace/driver.h"
 
 enum {
 	OPTION_JSON = LONG_ONLY,
@@ -172,7 +172,7 @@ struct error *command_dtrace(char **argv, int *status)
 	struct command_line line = {
 		.usage = "sonde dtrace [OPTIONS] -s FILE | -n PROGRAM [ARGUMENT...]",
 		.summary = "Runs D scripts, with dtrace's flags and dtrace's output. "
-			   "docs/dtrace.md is the guide.",
+			   "docs/reference/dtrace.md is the guide.",
 		.groups = groups,
 		.group_count = COUNT_OF(groups),
 		.operands = &arguments.plan.arguments,

@@ -1,4 +1,4 @@
-#include "live/dump.h"
+#include "record/dump.h"
 #include "cli/commands.h"
 #include "cli/record_options.h"
 

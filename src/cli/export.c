@@ -4,7 +4,7 @@
 
 #include "base/message.h"
 #include "cli/commands.h"
-#include "cli/gathering.h"
+#include "cli/timeline_load.h"
 
 #define FORMAT_NAMES "pprof, speedscope, firefox or perfetto"
 

@@ -2,14 +2,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture/child.h"
+#include "analysis/target_name.h"
+#include "capture/target/child.h"
 #include "cli/commands.h"
-#include "cli/gathering.h"
 #include "cli/picture_options.h"
 #include "cli/reading.h"
 #include "cli/record_options.h"
-#include "kernel/event_filter.h"
-#include "views/target_name.h"
+#include "cli/timeline_load.h"
+#include "linux/event_filter.h"
 
 struct arguments {
 	struct picture picture;

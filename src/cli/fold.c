@@ -1,12 +1,12 @@
-#include "views/fold.h"
+#include "views/flame/fold.h"
 
 #include <unistd.h>
 
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "formats/collapse.h"
-#include "views/script.h"
+#include "formats/text/stackcollapse.h"
+#include "views/script/script.h"
 
 enum {
 	OPTION_COMPAT = LONG_ONLY,

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/perf_recording.h"
-#include "live/event_listing.h"
+#include "doctor/event_listing.h"
 
 static const struct option_spec specs[] = {
 	{ 'o', "output", "FILE", "write here, not to stdout", NULL },

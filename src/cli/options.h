@@ -3,8 +3,8 @@
  *
  * In a command that perf has too, each of perf's flags is honoured with perf's meaning or refused
  * by name, so that none is misread as another. refused_options() holds the second kind, and
- * tests/perf_flags.py checks both against perf's own lists. The forms that perf derives from a long
- * name, --no-NAME and abbreviations, are refused with the name to use.
+ * tests/support/perf_flags.py checks both against perf's own lists. The forms that perf derives
+ * from a long name, --no-NAME and abbreviations, are refused with the name to use.
  */
 #pragma once
 

@@ -1,8 +1,8 @@
 /* The forms of --time that perf has, which have a meaning only once the input has been read. */
 #pragma once
 
+#include "analysis/filter.h"
 #include "formats/import.h"
-#include "views/filter.h"
 
 /* All zeroes leaves the filter as it is. */
 struct perf_time {

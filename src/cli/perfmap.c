@@ -2,11 +2,11 @@
 #include "base/output.h"
 #include "base/parse.h"
 #include "base/trust.h"
-#include "capture/target.h"
+#include "capture/target/target.h"
 #include "cli/commands.h"
 #include "cli/record_options.h"
-#include "kernel/procfs.h"
-#include "stacks/runtimes/hotspot/code_list.h"
+#include "linux/procfs.h"
+#include "runtimes/hotspot/code_list.h"
 
 enum {
 	OPTION_UNFOLD = LONG_ONLY,

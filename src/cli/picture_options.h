@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "views/flame.h"
+#include "views/flame/flame.h"
 
 /* All zeroes is the default. */
 struct picture {

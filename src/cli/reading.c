@@ -9,9 +9,9 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "kernel/event_names.h"
-#include "kernel/own_limits.h"
-#include "symbols/late_names.h"
+#include "linux/event_names.h"
+#include "linux/rlimits.h"
+#include "symbols/resymbolize.h"
 
 /* A script or a remote shell may hand on a pipe that nobody will ever write to. */
 #define PIPE_PATIENCE_MILLISECONDS 2000

@@ -1,13 +1,13 @@
 /* What the commands that read a recording share: its options, finding it, and loading it. */
 #pragma once
 
+#include "analysis/call_tree.h"
+#include "analysis/wall_time.h"
 #include "arch/disassembler.h"
 #include "cli/options.h"
 #include "cli/perf_time.h"
 #include "formats/import.h"
 #include "model/kept_samples.h"
-#include "views/call_tree.h"
-#include "views/timesheet.h"
 
 #define DEFAULT_RECORDING "sonde.data"
 

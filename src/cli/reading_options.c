@@ -6,7 +6,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/reading.h"
-#include "formats/lines.h"
+#include "formats/text/line_reader.h"
 
 /* As in perf, an item of a list of names may stand for the lines of a file. */
 #define NAME_LIST_PREFIX "file://"

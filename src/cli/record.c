@@ -9,7 +9,7 @@
 #include "cli/reading.h"
 #include "cli/record_options.h"
 #include "cli/trace_choices.h"
-#include "views/flame.h"
+#include "views/flame/flame.h"
 
 #define SHORTEST_FILE (100 * MILLISECOND)
 #define DAY (SECOND * 24 * 60 * 60)

@@ -6,9 +6,9 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/text.h"
-#include "kernel/bpf/sampler_abi.h"
-#include "kernel/event_filter.h"
-#include "model/recording_format.h"
+#include "capture/bpf/sampler_abi.h"
+#include "linux/event_filter.h"
+#include "recording/format.h"
 
 #define SMALLEST_STACK_COPY 64
 

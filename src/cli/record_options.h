@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "live/recorder.h"
+#include "record/recorder.h"
 
 struct option_group target_options(struct target *target);
 struct option_group sampling_options(struct recording_plan *plan);

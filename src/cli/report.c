@@ -1,12 +1,12 @@
-#include "views/report.h"
+#include "views/report/report.h"
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/report_call_graph.h"
-#include "live/browse.h"
-#include "views/wait_report.h"
+#include "views/report/wait_report.h"
+#include "views/tui/browse.h"
 
 #define DEFAULT_TREE_PERCENT 0.5
 #define DEFAULT_TIME_QUANTUM (100 * MILLISECOND)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "views/report_tree.h"
+#include "views/report/report_tree.h"
 
 struct call_graph_choice {
 	struct tree_style style; /* its order is TREE_NONE until one is named */

@@ -1,4 +1,4 @@
-#include "views/script.h"
+#include "views/script/script.h"
 
 #include <linux/perf_event.h>
 
@@ -6,8 +6,8 @@
 #include "base/parse.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "kernel/event_names.h"
-#include "views/report.h"
+#include "linux/event_names.h"
+#include "views/report/report.h"
 
 enum {
 	OPTION_HEADER = LONG_ONLY,

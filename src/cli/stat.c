@@ -7,8 +7,8 @@
 #include "cli/commands.h"
 #include "cli/perf_recording.h"
 #include "cli/record_options.h"
-#include "kernel/event_filter.h"
-#include "live/counting.h"
+#include "linux/event_filter.h"
+#include "record/stat.h"
 
 #define LONGEST_MILLISECONDS UINT32_MAX
 

@@ -1,4 +1,4 @@
-#include "live/top.h"
+#include "record/top.h"
 
 #include <ctype.h>
 
@@ -9,7 +9,7 @@
 #include "cli/perf_recording.h"
 #include "cli/reading.h"
 #include "cli/record_options.h"
-#include "live/browse.h"
+#include "views/tui/browse.h"
 
 #define USUAL_DELAY (2 * SECOND)
 #define SHORTEST_DELAY (100 * MILLISECOND)

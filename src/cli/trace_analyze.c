@@ -1,11 +1,11 @@
 #include <unistd.h>
 
+#include "analysis/trace/analyzer.h"
 #include "base/message.h"
 #include "base/output.h"
 #include "base/parse.h"
 #include "cli/reading.h"
 #include "cli/trace_options.h"
-#include "views/analysis/analyzer.h"
 
 #define USUAL_ROWS 20
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/parse.h"
-#include "kernel/procfs.h"
+#include "linux/procfs.h"
 
 enum {
 	SYSTEM_CALLS = LONG_ONLY,

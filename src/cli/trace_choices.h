@@ -1,9 +1,9 @@
 /* What to trace for the length of one run. `trace record` and `record` share it. */
 #pragma once
 
-#include "capture/target.h"
+#include "capture/target/target.h"
 #include "cli/trace_options.h"
-#include "live/preload_helpers.h"
+#include "trace/preload_helpers.h"
 
 struct wanted_events {
 	enum domain domain;

@@ -4,8 +4,8 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "cli/options.h"
-#include "session/rules.h"
-#include "session/sessions.h"
+#include "trace/rules.h"
+#include "trace/sessions.h"
 
 struct rule_options {
 	struct rule_request request;

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "cli/trace_choices.h"
-#include "live/traced_run.h"
+#include "trace/traced_run.h"
 
 struct arguments {
 	const char *output;

@@ -3,7 +3,7 @@
 
 #include "base/parse.h"
 #include "cli/trace_options.h"
-#include "session/contexts.h"
+#include "trace/contexts.h"
 
 enum {
 	SYSTEM_CALLS = LONG_ONLY,

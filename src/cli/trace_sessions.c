@@ -6,10 +6,10 @@
 #include "base/parse.h"
 #include "cli/trace_options.h"
 #include "formats/ctf/notes.h"
-#include "session/clock_watch.h"
-#include "session/listing.h"
-#include "session/loss_report.h"
-#include "session/trace_folder.h"
+#include "trace/drainer/clock_watch.h"
+#include "trace/listing.h"
+#include "trace/loss_report.h"
+#include "trace/trace_folder.h"
 
 enum {
 	SNAPSHOT = LONG_ONLY,

@@ -5,9 +5,9 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "cli/trace_options.h"
-#include "kernel/own_limits.h"
-#include "session/runtime.h"
-#include "session/viewing.h"
+#include "linux/rlimits.h"
+#include "trace/rundir.h"
+#include "trace/viewing.h"
 
 enum {
 	JSON = LONG_ONLY,

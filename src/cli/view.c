@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/gathering.h"
+#include "cli/timeline_load.h"
 
 #define DEFAULT_PAGE "sonde.html"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "live/watch/watch.h"
+#include "watch/watch.h"
 
 #define USUAL_TRIGGER_TIME (5 * SECOND)
 

@@ -141,5 +141,6 @@ struct error *d_options_set(struct d_options *options, const char *setting, bool
 	if (guess.best)
 		return error_create("there is no option '%s'; did you mean '%s'?", name,
 				    guess.best);
-	return error_create("there is no option '%s'; docs/d-language.md lists the options", name);
+	return error_create(
+		"there is no option '%s'; docs/reference/d-language.md lists the options", name);
 }

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/input.h"
 #include "base/text.h"
-#include "formats/decoders.h"
+#include "formats/decompress.h"
 
 #define SOURCE_SIZE_LIMIT (16 * MIB)
 

@@ -10,16 +10,16 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "formats/ctf/import.h"
-#include "formats/d_json.h"
-#include "formats/decoders.h"
+#include "formats/decompress.h"
 #include "formats/perf_data/folder.h"
 #include "formats/perf_data/reader.h"
-#include "formats/perf_script.h"
-#include "formats/pprof.h"
+#include "formats/pprof/reader.h"
 #include "formats/slice_samples.h"
-#include "formats/stack_text.h"
-#include "model/recording_format.h"
-#include "model/recording_reader.h"
+#include "formats/text/dtrace_json.h"
+#include "formats/text/perf_script.h"
+#include "formats/text/stack_text.h"
+#include "recording/format.h"
+#include "recording/reader.h"
 
 #define BINARY_SAMPLE 512
 #define TEXT_SAMPLE (256 * KIB)

@@ -3,8 +3,8 @@
 
 #include "base/input.h"
 #include "model/profile.h"
-#include "model/stored_files.h"
-#include "symbols/debug_files.h"
+#include "recording/embedded_files.h"
+#include "symbols/files/debug_files.h"
 
 /* How much the view needs. A format may give more. */
 enum detail {

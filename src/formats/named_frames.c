@@ -1,7 +1,7 @@
 #include "formats/named_frames.h"
 
 #include "base/text.h"
-#include "model/recording_format.h"
+#include "recording/format.h"
 
 #define UNKNOWN "[unknown]"
 /* The top half of the address space, on 64-bit machines. */

@@ -1,7 +1,7 @@
 /* Locations for the formats that give a frame as text, with no address that Sonde could use. */
 #pragma once
 
-#include "formats/lines.h"
+#include "formats/text/line_reader.h"
 #include "model/profile.h"
 
 struct named_frame {

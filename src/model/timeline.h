@@ -2,7 +2,7 @@
  * One or more inputs on one time axis, with every name settled and printable. It needs no profile.
  * The page and the exports are written from it.
  *
- * It is filled input by input (views/timeline/builder.h), and then finished. From then on, times
+ * It is filled input by input (analysis/timeline/builder.h), and then finished. From then on, times
  * count from the origin of their input, and each table of rows is in their order.
  */
 #pragma once

@@ -1,8 +1,8 @@
 /* A profile's notes and losses, broken into lines for a picture or a screen. */
 #pragma once
 
+#include "analysis/coverage.h"
 #include "base/arena.h"
-#include "views/coverage.h"
 
 /* All zeroes is empty. */
 struct notes {

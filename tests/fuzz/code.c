@@ -1,6 +1,6 @@
 /* Machine code with no unwind tables: its instructions, its functions and its frames. */
 #include "fuzz.h"
-#include "stacks/inferred_rules.h"
+#include "unwind/inferred_rules.h"
 
 #define CODE_ADDRESS 0x1000
 #define ADDRESSES_TRIED 24

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "fuzz.h"
-#include "symbols/namer.h"
+#include "symbols/symbolizer.h"
 
 #define MOST_ADDRESSES 256
 

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "fuzz.h"
-#include "session/filter_compiler.h"
+#include "trace/filter_compiler.h"
 
 static struct filter_value look_up(const void *context, const char *name, uint64_t index)
 {

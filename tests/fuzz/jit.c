@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "fuzz.h"
-#include "stacks/runtimes/jit_dump.h"
-#include "stacks/runtimes/python/lines.h"
+#include "runtimes/perf_map/jitdump.h"
+#include "runtimes/python/lines.h"
 
 #define STEP 0x80
 #define END 0x2000

@@ -1,5 +1,5 @@
 /* pprof profiles. */
-#include "formats/pprof.h"
+#include "formats/pprof/reader.h"
 
 #include "fuzz.h"
 

@@ -1,6 +1,6 @@
 /* A code object's line table, in each of CPython's formats. */
 #include "fuzz.h"
-#include "stacks/runtimes/python/lines.h"
+#include "runtimes/python/lines.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

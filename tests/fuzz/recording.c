@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "fuzz.h"
-#include "model/recording_format.h"
+#include "recording/format.h"
 
 static void wrap(const uint8_t *blocks, size_t size, struct buffer *file)
 {

@@ -11,8 +11,8 @@
 #include "formats/ctf/reader.h"
 #include "formats/ctf/text.h"
 #include "fuzz.h"
-#include "session/reclaim.h"
-#include "session/user_source.h"
+#include "trace/drainer/reclaim.h"
+#include "trace/drainer/user_source.h"
 
 #define POOL_NAME ".pool"
 #define CHANNEL_ID 1

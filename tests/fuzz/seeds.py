@@ -15,7 +15,7 @@ TESTS = HERE.parent
 SAMPLES = TESTS / "samples"
 RECORDINGS = sorted(SAMPLES.glob("*.data"))
 
-sys.path.insert(0, str(TESTS))
+sys.path.insert(0, str(TESTS / "support"))
 import perf_files  # noqa: E402
 from recordings import PERIOD, Recording  # noqa: E402
 
@@ -120,9 +120,9 @@ def ctf(sonde, work):
 
 
 def d(sonde, work):
-    for path in *(TESTS / "d").rglob("*.d"), *(TESTS.parent / "examples" / "d").glob("*.d"):
+    for path in *(TESTS / "dtrace").rglob("*.d"), *(TESTS.parent / "examples" / "d").glob("*.d"):
         yield path.read_bytes()
-    yield from (TESTS / "d" / "refusals.txt").read_bytes().splitlines()
+    yield from (TESTS / "dtrace/scripts/refusals.txt").read_bytes().splitlines()
 
 
 def filters(sonde, work):

@@ -1,5 +1,5 @@
 /* A recording's command line, on its way into a picture. */
-#include "views/target_name.h"
+#include "analysis/target_name.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* An ELF file: its unwind tables, Go's table, symbols, DWARF and static probes. */
 #include "base/file.h"
 #include "fuzz.h"
-#include "stacks/expression.h"
-#include "stacks/site.h"
-#include "symbols/namer.h"
-#include "symbols/static_probes.h"
+#include "symbols/elf/usdt_notes.h"
+#include "symbols/symbolizer.h"
+#include "unwind/dwarf_expression.h"
+#include "unwind/unwind_rule.h"
 
 #define ADDRESSES_IN_A_SEGMENT 96
 #define MOST_SEGMENTS 8

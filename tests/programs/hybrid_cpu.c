@@ -1,7 +1,7 @@
 /*
  * Preloaded, it plays a hybrid Intel CPU by the rules of the kernel's perf_init_event() and
- * x86_pmu_event_init(). CPU 0 belongs to cpu_core and CPU 1 to cpu_atom; tests/hybrid.py makes
- * their folders in sysfs.
+ * x86_pmu_event_init(). CPU 0 belongs to cpu_core and CPU 1 to cpu_atom; tests/support/hybrid.py
+ * makes their folders in sysfs.
  *
  * Every event counts nanoseconds on its own kind of core, as if that ran at 1 GHz. cpu_atom lacks
  * the cache events. With HYBRID_MULTIPLEX=PMU, that PMU's counters are on it for half of the time.

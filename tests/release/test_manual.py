@@ -12,7 +12,7 @@ import pytest
 import typist
 from harness import EXAMPLES, PROGRAMS, PROJECT, SONDE, helps, needs_root, run, run_in_guest
 
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
 
 NOT_RUN = {
     r"^make\b": "CI and the other tests here run each target",
@@ -41,7 +41,7 @@ def shown():
         text = page.read_text()
         for index, block in enumerate(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S)):
             yield f"{page.stem}-{index}", block
-    table = (PROJECT / "docs" / "migrating.md").read_text()
+    table = (PROJECT / "docs/guides/migrating.md").read_text()
     for index, cell in enumerate(
         re.findall(r"\| `((?:perf script \\\| )?sonde .*)` \|$", table, re.M)
     ):
@@ -71,7 +71,9 @@ ALL = list(examples())
 
 def make_files():
     """All that the examples take for granted."""
-    shop = re.search(r"```c\n(.*?)```", (PROJECT / "docs/tracepoints.md").read_text(), re.S)[1]
+    shop = re.search(r"```c\n(.*?)```", (PROJECT / "docs/guides/tracepoints.md").read_text(), re.S)[
+        1
+    ]
     Path("shop.c").write_text(shop)
     Path("script.d").write_text("#pragma D option defaultargs\nBEGIN { trace($$1); exit(0); }\n")
     Path("stacks.txt").write_text("main;work 3\n")

@@ -9,7 +9,7 @@
 #include "arch/registers.h"
 #include "base/text.h"
 #include "dtrace/check/checker.h"
-#include "kernel/system.h"
+#include "linux/system.h"
 
 #define EXECNAME_SIZE 16
 #define HIGHEST_NAMED 255

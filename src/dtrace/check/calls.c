@@ -341,7 +341,8 @@ static _Noreturn void refuse(struct d_checker *checker, const struct d_node *cal
 	if (guess.best)
 		d_fail(script, call->at, "there is no function '%s'; did you mean '%s'?", name,
 		       guess.best);
-	d_fail(script, call->at, "there is no function '%s'; docs/d-language.md lists them", name);
+	d_fail(script, call->at,
+	       "there is no function '%s'; docs/reference/d-language.md lists them", name);
 }
 
 struct d_node *d_check_call(struct d_checker *checker, const struct d_node *syntax)

@@ -1,7 +1,7 @@
 /* Built-in variables and subroutines. */
-#include "arch/kernel_layout.h"
+#include "arch/x86_64/kernel_layout.h"
 #include "dtrace/generate/generator.h"
-#include "kernel/system.h"
+#include "linux/system.h"
 
 #define EXECNAME_SIZE 16
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "arch/kernel_layout.h"
+#include "arch/x86_64/kernel_layout.h"
 #include "dtrace/library/breakpoints.h"
 
 extern char d_frames[];

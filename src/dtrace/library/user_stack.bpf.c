@@ -1,6 +1,6 @@
 /* Copies the user stack at the end of a firing that asked for it. The D program jumps here. */
+#include "capture/bpf/stack_copy.h"
 #include "dtrace/library/abi.h"
-#include "kernel/bpf/stack_copy.h"
 
 static __always_inline int take_stack(enum d_context context)
 {

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "dtrace/providers/provider.h"
-#include "kernel/own_limits.h"
+#include "linux/rlimits.h"
 
 #define PATIENCE (500 * MILLISECOND)
 

@@ -8,8 +8,8 @@
 #include "base/command.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "stacks/mapped_file.h"
-#include "symbols/debug_files.h"
+#include "symbols/files/debug_files.h"
+#include "unwind/mapped_file.h"
 
 #define LONGEST_UNSIZED 64
 

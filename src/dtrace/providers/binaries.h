@@ -4,10 +4,10 @@
 #include <sys/types.h>
 
 #include "dtrace/script.h"
-#include "symbols/cfi_table.h"
-#include "symbols/debug_info.h"
-#include "symbols/static_probes.h"
-#include "symbols/symbol_table.h"
+#include "symbols/dwarf/cfi_table.h"
+#include "symbols/dwarf/debug_info.h"
+#include "symbols/elf/symbol_table.h"
+#include "symbols/elf/usdt_notes.h"
 
 struct d_binary {
 	const char *path;

@@ -8,7 +8,7 @@
 #include "arch/decoder.h"
 #include "arch/probe_points.h"
 #include "base/cursor.h"
-#include "symbols/cfi_row.h"
+#include "symbols/dwarf/cfi_row.h"
 
 /* Appends as many as are understood. */
 static bool decode(struct d_function_code *code, struct d_binary *binary, const struct symbol *part)

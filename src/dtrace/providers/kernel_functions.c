@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "dtrace/providers/binaries.h"
 #include "dtrace/providers/provider.h"
-#include "kernel/symbol_printer.h"
-#include "kernel/tracefs.h"
-#include "stacks/kernel_names.h"
-#include "symbols/module_files.h"
+#include "linux/tracefs.h"
+#include "symbols/files/module_files.h"
+#include "symbols/kernel/kernel_symbolizer.h"
+#include "symbols/kernel/symbol_printer.h"
 
 /*
  * Locks, RCU and preemption are what a probe is itself made of. The idle loop and the edges of an

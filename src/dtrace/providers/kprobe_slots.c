@@ -1,7 +1,7 @@
 /* Kprobes that share an event of tracefs have no cookies, so a map gives each function's slot. */
 #include <bpf/bpf.h>
 
-#include "arch/kernel_layout.h"
+#include "arch/x86_64/kernel_layout.h"
 #include "dtrace/generate/emit.h"
 #include "dtrace/providers/provider.h"
 

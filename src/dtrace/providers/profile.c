@@ -2,14 +2,14 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-#include "arch/kernel_layout.h"
+#include "arch/x86_64/kernel_layout.h"
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "dtrace/generate/emit.h"
 #include "dtrace/providers/provider.h"
-#include "kernel/perf_event.h"
-#include "kernel/system.h"
+#include "linux/perf_events.h"
+#include "linux/system.h"
 
 #define SHORTEST_PERIOD 200000 /* nanoseconds */
 

@@ -10,9 +10,9 @@
 #include "arch/system_calls.h"
 #include "dtrace/script.h"
 #include "dtrace/spelling.h"
-#include "kernel/breakpoints.h"
-#include "kernel/cpu_hotplug.h"
-#include "kernel/kprobe_event.h"
+#include "linux/breakpoints.h"
+#include "linux/cpu_hotplug.h"
+#include "linux/kprobe_event.h"
 
 enum {
 	D_BEGIN_ID = 1,

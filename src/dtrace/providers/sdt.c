@@ -13,7 +13,7 @@
 #include "dtrace/providers/provider.h"
 #include "dtrace/syntax/parser.h"
 #include "dtrace/types.h"
-#include "kernel/tracefs.h"
+#include "linux/tracefs.h"
 
 /* It fires inside the lock of any ring, Sonde's too. */
 static bool could_hang(const char *name)

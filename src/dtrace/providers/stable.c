@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-#include "arch/kernel_layout.h"
+#include "arch/x86_64/kernel_layout.h"
 #include "dtrace/generate/emit.h"
 #include "dtrace/kernel_types.h"
 #include "dtrace/providers/provider.h"

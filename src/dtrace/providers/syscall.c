@@ -4,7 +4,7 @@
  */
 #include <errno.h>
 
-#include "arch/kernel_layout.h"
+#include "arch/x86_64/kernel_layout.h"
 #include "dtrace/generate/emit.h"
 #include "dtrace/kernel_types.h"
 #include "dtrace/providers/provider.h"

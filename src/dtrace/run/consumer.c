@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "dtrace/run/graph.h"
-#include "dtrace/run/performer.h"
+#include "dtrace/run/actions.h"
+#include "dtrace/run/function_graph.h"
 #include "dtrace/run/queue.h"
 
 /* How long a firing may take from reading the clock to reaching the ring, and still be in order. */

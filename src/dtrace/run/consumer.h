@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "base/output.h"
-#include "dtrace/run/machine.h"
+#include "dtrace/run/loader.h"
 
 struct d_consumer;
 

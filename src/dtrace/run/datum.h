@@ -1,7 +1,7 @@
 /* A value on its way from a record or a key to the output. */
 #pragma once
 
-#include "dtrace/run/code_names.h"
+#include "dtrace/run/symbolize.h"
 
 struct d_datum {
 	const struct d_type *type;

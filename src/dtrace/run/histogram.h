@@ -1,7 +1,7 @@
 /* The buckets of quantize(), lquantize() and llquantize(). */
 #pragma once
 
-#include "dtrace/run/tables.h"
+#include "dtrace/run/aggregations.h"
 
 /* `row` may be NULL, for one that is empty. */
 void d_print_histogram(struct buffer *out, const struct d_table *table, const struct d_row *row);

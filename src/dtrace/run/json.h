@@ -1,7 +1,7 @@
-/* Output as JSON lines. docs/dtrace.md has the form of each. */
+/* Output as JSON lines. docs/reference/dtrace.md has the form of each. */
 #pragma once
 
-#include "dtrace/run/tables.h"
+#include "dtrace/run/aggregations.h"
 
 void d_json_text(struct buffer *out, struct span text);
 void d_json_datum(struct buffer *out, const struct d_datum *datum);

@@ -1,7 +1,7 @@
 /* DTrace's text: printf() formats, traced values, and aggregations. */
 #pragma once
 
-#include "dtrace/run/tables.h"
+#include "dtrace/run/aggregations.h"
 
 #define D_SHELL_VARIABLE "SONDE_TEXT_"
 

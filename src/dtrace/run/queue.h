@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "dtrace/run/code_names.h"
-#include "kernel/function_graph.h"
+#include "dtrace/run/symbolize.h"
+#include "linux/function_graph.h"
 
 enum d_item_kind {
 	D_ITEM_RECORD,

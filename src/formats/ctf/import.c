@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "formats/ctf/address_names.h"
-#include "formats/ctf/meanings.h"
+#include "formats/ctf/known_events.h"
 #include "formats/ctf/notes.h"
 #include "formats/ctf/reader.h"
+#include "formats/ctf/symbolize.h"
 #include "formats/ctf/text.h"
 #include "formats/ctf/thread_events.h"
 #include "formats/ctf/thread_states.h"

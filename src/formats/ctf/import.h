@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/import.h"
-#include "model/stored_files.h"
+#include "recording/embedded_files.h"
 
 /* The input's name is the folder. Times are those of the trace's own clock, without its offset. */
 MUST_CHECK struct error *ctf_import(const struct import *import);

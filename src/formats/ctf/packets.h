@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/vector.h"
-#include "formats/ctf/describe.h"
+#include "formats/ctf/tsdl_writer.h"
 
 #define CTF_PAGE ((size_t)4096)
 /* So many may be scribbled on after an event. */

@@ -3,7 +3,7 @@
 
 #include "base/heap.h"
 #include "formats/ctf/stream.h"
-#include "model/stored_files.h"
+#include "recording/embedded_files.h"
 
 /* All zeroes has no traces. */
 struct ctf_reader {

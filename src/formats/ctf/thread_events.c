@@ -1,7 +1,7 @@
 #include "formats/ctf/thread_events.h"
 
 #include "base/text.h"
-#include "formats/ctf/meanings.h"
+#include "formats/ctf/known_events.h"
 
 bool ctf_tells_of_threads(const char *event_name)
 {

@@ -1,6 +1,6 @@
 /*
  * What the extended event header of Sonde's traces says of the event's thread.
- * docs/tracing-internals.md has the layout, and says which events have one.
+ * docs/internals/tracing.md has the layout, and says which events have one.
  */
 #pragma once
 

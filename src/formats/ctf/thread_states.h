@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "formats/ctf/meanings.h"
+#include "formats/ctf/known_events.h"
 
 /* All zeroes knows no threads. */
 struct ctf_thread_states {

@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "symbols/module_files.h"
-#include "symbols/remote_file.h"
+#include "symbols/files/module_files.h"
+#include "symbols/files/remote_file.h"
 
 static uint64_t memory_size_of(const struct elf_file *file)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/fingerprint.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 /* What a trace says of a binary. */
 struct traced_file {

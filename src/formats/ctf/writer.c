@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/folder.h"
-#include "formats/ctf/history.h"
 #include "formats/ctf/metadata.h"
+#include "formats/ctf/snapshot.h"
 
 #define FEWEST_CPUS 1024
 #define MOST_LANES_OF_A_CPU 256

@@ -1,6 +1,6 @@
 #include "formats/perf_data/deferred_chains.h"
 
-#include "stacks/perf_records.h"
+#include "unwind/perf_records.h"
 
 static bool is_same_request(const struct deferred_chain *left, const struct deferred_chain *right)
 {

@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "formats/perf_data/tracing_data.h"
-#include "kernel/event_names.h"
-#include "model/recording_format.h"
-#include "stacks/perf_records.h"
+#include "linux/event_names.h"
+#include "recording/format.h"
+#include "unwind/perf_records.h"
 
 enum feature {
 	FEATURE_TRACING_DATA = 1,

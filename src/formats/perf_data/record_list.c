@@ -3,7 +3,7 @@
 #include <zstd.h>
 
 #include "formats/perf_data/tracing_data.h"
-#include "stacks/perf_records.h"
+#include "unwind/perf_records.h"
 
 #define UNPACK_STEP MIB
 #define LAST_KNOWN_KERNEL_RECORD RECORD_CALLCHAIN_DEFERRED

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "formats/perf_data/deferred_chains.h"
-#include "stacks/perf_records.h"
-#include "stacks/pointees.h"
-#include "symbols/module_files.h"
+#include "symbols/files/module_files.h"
+#include "unwind/perf_records.h"
+#include "unwind/pointees.h"
 
 /* After this many exits, what the exited tasks held is freed. */
 #define EXITS_IN_A_SWEEP 4096

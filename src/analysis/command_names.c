@@ -1,0 +1,72 @@
+#include "analysis/command_names.h"
+
+/* The first function that was seen with some short label under some command. */
+struct sighting {
+	string_id command;
+	string_id short_label;
+	/* The key ends here. */
+	string_id label;
+};
+
+struct search {
+	struct frame_cache *cache;
+	bool *is_contested; /* by short label */
+	TABLE(struct sighting) sightings;
+};
+
+static void visit(struct search *search, const struct location *location, string_id command)
+{
+	struct frame_cache *cache = search->cache;
+
+	for (uint32_t i = 0; i < location->frame_count; i++) {
+		const struct function_entry *function =
+			&cache->labels->functions.functions
+				 .items[cache->ids.functions[location->first_frame + i]];
+		struct sighting sighting = { command, function->short_label, function->label };
+
+		if (!search->is_contested[function->short_label] || function->yields)
+			continue;
+		uint32_t id = table_intern(&search->sightings, &sighting,
+					   offsetof(struct sighting, label));
+		string_id first = search->sightings.items[id].label;
+
+		if (first == function->label)
+			continue;
+		map_put(&cache->labels->in_one_command, first, cache);
+		map_put(&cache->labels->in_one_command, function->label, cache);
+	}
+}
+
+void frame_cache_rely_on_commands(struct frame_cache *cache, const struct tally *tally)
+{
+	const struct profile *profile = cache->profile;
+	const struct function_set *set = &cache->labels->functions;
+	AUTO_FREE bool *is_contested = NEW_ARRAY(bool, set->strings.texts.count);
+	struct search search = { cache, .is_contested = is_contested };
+	bool has_contest = false;
+
+	cache->shows_commands = true;
+	vector_each(function, &set->functions) {
+		if (function->label != function->short_label && !function->yields)
+			has_contest = is_contested[function->short_label] = true;
+	}
+	if (!has_contest)
+		return;
+	/* The last command under which each was visited */
+	AUTO_FREE string_id *by_stack = NEW_ARRAY(string_id, profile->stacks.count);
+	AUTO_FREE string_id *by_location = NEW_ARRAY(string_id, profile->locations.count);
+
+	vector_each(row, &tally->rows) {
+		string_id command = frame_cache_thread_name(cache, row->thread);
+
+		for (stack_id id = row->stack; id && by_stack[id] != command;
+		     id = profile->stacks.items[id].caller) {
+			location_id location = profile->stacks.items[id].location;
+
+			if (by_location[location] != command)
+				visit(&search, &profile->locations.items[location], command);
+			by_stack[id] = by_location[location] = command;
+		}
+	}
+	table_deinit(&search.sightings);
+}

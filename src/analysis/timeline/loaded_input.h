@@ -1,0 +1,37 @@
+/* Everything that one input holds, kept with its times. A timeline is made of these. */
+#pragma once
+
+#include "analysis/schedule.h"
+#include "model/nesting.h"
+
+struct kept_event {
+	uint64_t time;
+	uint64_t first_value;
+	uint32_t class;
+	uint32_t cpu;
+	thread_id thread;
+};
+
+struct history {
+	struct profile *profile;
+	sample_vector samples;
+	VECTOR(struct wait) waits;
+	VECTOR(struct thread_totals) totals;
+	VECTOR(struct cpu_run) runs;
+	VECTOR(struct slice) slices;
+	VECTOR(struct kept_event) events;
+	VECTOR(uint64_t) values; /* text and labels are among the profile's strings */
+	struct nesting spans;
+	struct nesting calls;
+	struct schedule schedule;
+};
+
+/* Borrows the profile. It must stay where it is from here on. */
+void history_init(struct history *history, struct profile *profile);
+void history_deinit(struct history *history);
+
+struct sample_sink history_sink(struct history *history);
+/* Closes what is open, works out when threads ran, and adds notes on what is lacking. */
+void history_finish(struct history *history);
+/* Hands on all but the events. */
+void history_replay(const struct history *history, struct sample_sink sink);

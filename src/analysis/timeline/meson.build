@@ -1,0 +1,8 @@
+sources += files(
+  'activity.c',
+  'builder.c',
+  'loaded_input.c',
+  'reduction.c',
+  'stack_copier.c',
+  'traced.c',
+)

@@ -1,0 +1,34 @@
+/* Copies a profile's stacks into a timeline, as they are shown. */
+#pragma once
+
+#include "analysis/filter.h"
+#include "model/timeline.h"
+
+struct copied_stack {
+	stack_id stack;
+	uint32_t root;
+	/* The key ends here. */
+	uint32_t copy;
+	bool passes_filter;
+};
+
+struct stack_copier {
+	struct timeline *timeline;
+	const struct filter *filter;
+	struct frame_cache cache;
+	struct function_ids ids; /* in the timeline's function set */
+	frame_vector frames;
+	TABLE(struct copied_stack) copied;
+	TABLE(struct copied_frame) copied_frames;
+};
+
+/* Borrows all three. The profile must have its names. */
+void stack_copier_init(struct stack_copier *copier, struct timeline *timeline,
+		       const struct profile *profile, const struct filter *filter,
+		       bool shows_inlined);
+void stack_copier_deinit(struct stack_copier *copier);
+
+/* `stack` on top of `root`, which is the timeline's. */
+struct copied_stack stack_copier_copy(struct stack_copier *copier, uint32_t root, stack_id stack);
+/* "alpha (split.c:31)" */
+string_id stack_copier_name_code(struct stack_copier *copier, location_id location);

@@ -1,0 +1,48 @@
+/* How often each event fired. */
+#include "analysis/trace/analysis.h"
+#include "base/clock.h"
+
+#define PEAK_WINDOW (100 * MILLISECOND)
+
+enum {
+	COUNT,
+	WINDOW,
+	IN_WINDOW,
+	PEAK
+};
+
+static void add(void *state, struct study *study, const struct trace_event *event)
+{
+	if (!study_wants(study, event->thread, event->cpu, event->time))
+		return;
+	uint64_t *sums = ledger_entry(state, trace_class_of(study->profile, event)->name, 0)->sums;
+	uint64_t window = (event->time - study_start(study)) / PEAK_WINDOW;
+
+	sums[COUNT]++;
+	sums[IN_WINDOW] = sums[WINDOW] == window ? sums[IN_WINDOW] + 1 : 1;
+	sums[WINDOW] = window;
+	sums[PEAK] = MAX(sums[PEAK], sums[IN_WINDOW]);
+}
+
+static void report(void *state, struct study *study)
+{
+	struct findings *findings = study->findings;
+	uint64_t duration = study_duration(study);
+	uint64_t window = MIN(duration, PEAK_WINDOW);
+
+	findings_add_table(findings, "events", "Events (the peak is of the busiest 100 ms)", 0);
+	vector_each(entry, (ledger *)state) {
+		findings_add_row(findings, entry->sums[COUNT]);
+		findings_add_text(findings, "event", "%s",
+				  profile_text(study->profile, (string_id)entry->key));
+		findings_add_number(findings, "count", CELL_COUNT, entry->sums[COUNT]);
+		findings_add_real(findings, "per_second",
+				  duration ? (double)entry->sums[COUNT] / seconds_of(duration) : 0);
+		findings_add_real(findings, "peak_per_second",
+				  duration ? (double)entry->sums[PEAK] / seconds_of(window) : 0);
+	}
+	ledger_deinit(state);
+}
+
+const struct analysis event_analysis = { "events", "`sonde trace view` shows what it holds",
+					 sizeof(ledger), add, report };

@@ -1,0 +1,194 @@
+/*
+ * Who waited for which mutex, and who held it.
+ *
+ * The trace does not say whether a lock had to wait. One did if another thread took or gave up the
+ * mutex meanwhile. An unlock is traced after it happens, and so may come too late to show that; and
+ * pthread_cond_wait() gives a mutex up unseen. So one that found it held must also have been slow.
+ */
+#include <inttypes.h>
+
+#include "analysis/trace/analysis.h"
+#include "model/nesting.h"
+
+#define SLOW_LOCK 10000
+
+enum kind {
+	NOT_OURS,
+	REQUEST,
+	ACQUIRE,
+	TRY_LOCK,
+	UNLOCK
+};
+
+struct mutex {
+	uint64_t address;
+	uint64_t process;
+	/* The key ends here. */
+	thread_id user; /* the first */
+	uint64_t changes;
+	uint32_t holder; /* its claim's place plus 1, or 0 */
+	location_id last_site;
+};
+
+/* One thread's dealings with one mutex. */
+struct claim {
+	uint64_t thread;
+	uint64_t mutex;
+	/* The key ends here. */
+	int32_t tid;
+	uint64_t asked_at;
+	uint64_t changes_then;
+	uint64_t taken_at;
+	uint32_t depth;
+	location_id site;
+	location_id holder_site; /* when it asked */
+	bool was_held;
+	bool is_wanted;
+};
+
+enum {
+	LOCKS,
+	HELD,
+	LONGEST_WAIT
+};
+
+struct locks {
+	id_vector kinds;
+	TABLE(struct mutex) mutexes;
+	TABLE(struct claim) claims;
+	ledger sites; /* by mutex and call site; the label is the holder's site in the longest wait
+		       */
+	bool lacks_threads;
+};
+
+/* Whoever holds it no longer does. */
+static void end_hold(struct locks *locks, struct mutex *mutex, uint64_t time)
+{
+	struct claim *claim = mutex->holder ? &locks->claims.items[mutex->holder - 1] : NULL;
+
+	if (claim && claim->is_wanted)
+		ledger_entry(&locks->sites, claim->mutex, claim->site)->sums[HELD] +=
+			time - MIN(time, claim->taken_at);
+	if (claim)
+		claim->depth = 0;
+	mutex->holder = 0;
+}
+
+static void take(struct locks *locks, struct mutex *mutex, struct claim *claim,
+		 const struct trace_event *event)
+{
+	uint64_t waited = claim->asked_at ? event->time - MIN(event->time, claim->asked_at) : 0;
+	bool was_contended = claim->asked_at && (claim->changes_then != mutex->changes ||
+						 (claim->was_held && waited > SLOW_LOCK));
+	struct entry *entry =
+		claim->is_wanted ? ledger_entry(&locks->sites, claim->mutex, claim->site) : NULL;
+
+	if (entry)
+		entry->sums[LOCKS]++;
+	if (entry && was_contended) {
+		entry_add_length(entry, waited);
+		if (waited >= entry->sums[LONGEST_WAIT])
+			entry->label = claim->was_held ? claim->holder_site : mutex->last_site;
+		entry->sums[LONGEST_WAIT] = MAX(entry->sums[LONGEST_WAIT], waited);
+	}
+	end_hold(locks, mutex, event->time);
+	claim->taken_at = event->time;
+	claim->depth = 1;
+	mutex->changes++;
+	mutex->holder = (uint32_t)(claim - locks->claims.items) + 1;
+	mutex->last_site = claim->site;
+}
+
+static void add(void *state, struct study *study, const struct trace_event *event)
+{
+	static const char *const names[] = { "lock_req", "lock_acq", "trylock", "unlock", NULL };
+	struct locks *locks = state;
+	const struct profile *profile = study->profile;
+	enum kind kind = class_place(&locks->kinds, profile, event->class,
+				     "lttng_ust_pthread:pthread_mutex_", names);
+
+	if (!kind || trace_event_number(profile, event, "status"))
+		return;
+	struct mutex found = { trace_event_number(profile, event, "mutex"),
+			       process_key(profile, event->thread), .user = event->thread };
+	struct claim own = { thread_key(profile, event->thread),
+			     .mutex = table_intern(&locks->mutexes, &found,
+						   offsetof(struct mutex, user)),
+			     .tid = profile->threads.items[event->thread].tid };
+	uint32_t id = table_intern(&locks->claims, &own, offsetof(struct claim, tid));
+	struct claim *claim = &locks->claims.items[id];
+	struct mutex *mutex = &locks->mutexes.items[own.mutex];
+
+	locks->lacks_threads |= !thread_is_known(profile, event->thread);
+	if (kind == REQUEST) {
+		claim->asked_at = event->time;
+		claim->changes_then = mutex->changes;
+		claim->was_held = mutex->holder && mutex->holder != id + 1;
+		claim->holder_site = mutex->last_site;
+		return;
+	}
+	if (kind == UNLOCK) {
+		mutex->changes++;
+		/* A thread's late unlock must not end the next one's hold; one that never took it
+		 * may. */
+		if (claim->depth ? !--claim->depth : !claim->taken_at)
+			end_hold(locks, mutex, event->time);
+	} else if (claim->depth) {
+		claim->depth++;
+	} else {
+		claim->site = trace_event_site(profile, event);
+		claim->is_wanted = study_wants(study, event->thread, event->cpu, event->time);
+		take(locks, mutex, claim, event);
+	}
+	claim->asked_at = 0;
+}
+
+static void report(void *state, struct study *study)
+{
+	struct locks *locks = state;
+	struct findings *findings = study->findings;
+
+	vector_each(mutex, &locks->mutexes)
+		end_hold(locks, mutex, thread_host_end(study->profile, mutex->user));
+	findings_add_table(findings, "locks", "Mutexes (the holder is that of the longest wait)",
+			   0);
+	vector_each(entry, &locks->sites) {
+		const struct mutex *mutex = &locks->mutexes.items[entry->key];
+		const struct thread *user = &study->profile->threads.items[mutex->user];
+
+		findings_add_row(findings, entry_total(entry));
+		findings_add_number(findings, "waited", CELL_TIME, entry_total(entry));
+		findings_add_number(findings, "max_wait", CELL_TIME, entry->sums[LONGEST_WAIT]);
+		findings_add_number(findings, "contended", CELL_COUNT, entry->lengths.count);
+		findings_add_number(findings, "locks", CELL_COUNT, entry->sums[LOCKS]);
+		findings_add_number(findings, "held", CELL_TIME, entry->sums[HELD]);
+		study_add_host(study, user->host);
+		findings_add_number(findings, "pid", CELL_COUNT, (uint64_t)MAX(user->pid, 0));
+		findings_add_text(findings, "mutex", "0x%" PRIx64, mutex->address);
+		study_add_site(study, "site", (location_id)entry->second_key);
+		if (entry->lengths.count)
+			study_add_site(study, "holder", entry->label);
+		else
+			findings_add_text(findings, "holder", "-");
+	}
+	vector_each(claim, &locks->claims) {
+		const struct mutex *mutex = &locks->mutexes.items[claim->mutex];
+		host_id host = thread_host(study->profile, mutex->user);
+
+		if (claim->asked_at && claim->was_held)
+			findings_add_note(findings,
+					  "thread %d%s%s was still waiting for the mutex 0x%" PRIx64
+					  " at the end",
+					  claim->tid, host ? " of " : "",
+					  host_name(study->profile, host), mutex->address);
+	}
+	if (locks->lacks_threads)
+		findings_add_note(findings, "%s", NO_THREADS_NOTE);
+	vector_deinit(&locks->kinds);
+	table_deinit(&locks->mutexes);
+	table_deinit(&locks->claims);
+	ledger_deinit(&locks->sites);
+}
+
+const struct analysis lock_analysis = { "locks", "record with --preload pthread",
+					sizeof(struct locks), add, report };

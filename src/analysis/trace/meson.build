@@ -1,0 +1,13 @@
+sources += files(
+  'analysis.c',
+  'analyzer.c',
+  'events.c',
+  'findings.c',
+  'functions.c',
+  'io.c',
+  'latency.c',
+  'locks.c',
+  'memory.c',
+  'scheduler.c',
+  'system_calls.c',
+)

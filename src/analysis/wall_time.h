@@ -1,0 +1,93 @@
+/*
+ * Adds up waits, and for the wall clock CPU samples too, and then fills a tally with microseconds.
+ * Every view of samples can show that tally. Its stacks end in frames that name the reason.
+ */
+#pragma once
+
+#include "analysis/on_cpu_time.h"
+#include "analysis/stack_counts.h"
+#include "model/thread_identity.h"
+#include "model/wait.h"
+
+#define LONGEST_WAITS_KEPT 10
+#define WAIT_STATES "SDRTI"
+
+enum time_view {
+	VIEW_SAMPLES, /* no timesheet */
+	VIEW_OFF_CPU,
+	VIEW_WALL,
+};
+
+/* All zeroes filters nothing. */
+struct timesheet_choices {
+	enum time_view view;
+	uint64_t least_length;
+	uint32_t reasons; /* a bit for each */
+	uint32_t states;  /* a bit for each place in WAIT_STATES */
+	bool hides_idle;
+	bool shows_wakers;
+	bool shows_inlined;
+};
+
+/* Waits or samples that are alike. */
+struct timesheet_row {
+	thread_id thread;
+	stack_id stack;
+	thread_id waker;
+	stack_id waker_stack;
+	uint32_t cpu;
+	uint8_t activity; /* see struct tally_row */
+	uint8_t is_cut;
+	uint8_t is_waker_cut;
+	char state;
+	uint64_t slice; /* see struct tally_row */
+	/* The key ends here. */
+	uint64_t running;
+	struct wait_time waiting;
+	uint64_t unfiltered; /* its waiting, if idle threads are to be found */
+	double count;	     /* of waits, with those that sampled ones stand for */
+	VECTOR(struct wait) longest;
+};
+
+struct timesheet {
+	struct timesheet_choices choices;
+	struct profile *profile;
+	const struct filter *filter;
+	struct tally *tally;
+	TABLE(struct timesheet_row) rows;
+	struct running_time running_time;
+	/* Set when it is finished. */
+	uint16_t event;
+	uint64_t running;
+	struct wait_time waiting;
+	size_t idle_threads;
+	bool has_waker_stacks;
+	bool has_too_many_slices; /* so some waits are missing */
+};
+
+/* Borrows the profile and the empty tally, whose filter it takes over. */
+void timesheet_init(struct timesheet *sheet, struct timesheet_choices choices,
+		    struct profile *profile, struct tally *tally);
+void timesheet_deinit(struct timesheet *sheet);
+struct sample_sink timesheet_sink(struct timesheet *sheet);
+
+/* What one of each adds to a sheet that has been given all, once its running time is settled. */
+uint64_t timesheet_weigh_sample(struct timesheet *sheet, const struct sample *sample);
+struct wait_time timesheet_weigh_wait(const struct timesheet *sheet, const struct wait *wait);
+struct thread_totals timesheet_weigh_totals(struct timesheet *sheet,
+					    const struct thread_totals *totals);
+
+/* Call it once the profile has its names. Only the rows that pass every filter remain. */
+void timesheet_finish(struct timesheet *sheet);
+/* One line on what it holds. The caller frees it. */
+char *timesheet_describe(const struct timesheet *sheet);
+
+static inline uint64_t timesheet_row_time(const struct timesheet_row *row)
+{
+	return row->running + wait_time_sum(row->waiting);
+}
+
+static inline uint64_t microseconds_of(uint64_t nanoseconds)
+{
+	return (nanoseconds + 500) / 1000;
+}

@@ -1,0 +1,11 @@
+/* The stacks of a timesheet as they are shown: with frames that say why, and who ended the wait. */
+#pragma once
+
+#include "analysis/wall_time.h"
+
+#define RUN_QUEUE_NAME "[run queue]"
+#define WAKER_DIVIDER "--"
+
+/* `is_runnable` asks for the stack of the row's time on a run queue. */
+stack_id time_stack_build(const struct timesheet *sheet, const struct timesheet_row *row,
+			  bool is_runnable);

@@ -1,0 +1,223 @@
+/* Takes a sample for a perf event, in its interrupt. */
+#include <linux/bpf_perf_event.h>
+
+#include "capture/bpf/stack_copy.h"
+#include "capture/bpf/targets.h"
+
+#define PYTHON_COST_ENTRIES 4096
+/* The cost of fewer frames is mostly that of seeing their code for the first time. */
+#define PYTHON_FRAMES_WORTH_TIMING 64
+
+/* Python frames cannot be counted before they are read, so the process's past samples stand in. */
+struct python_cost {
+	__u32 kernel_pid;
+	struct cost_forecast forecast;
+};
+
+/* A plain array, which takes no lock. A process that loses its entry is only sampled in full. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, PYTHON_COST_ENTRIES);
+	__type(key, __u32);
+	__type(value, struct python_cost);
+} python_costs SEC(".maps");
+
+/* One for each event: if two clocks shared a phase, an even stride would starve one of them. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} stride_phase SEC(".maps");
+
+static __always_inline int is_in_cgroup(void)
+{
+	for (int level = 0; level < CGROUP_LEVEL_LIMIT; level++) {
+		if (bpf_get_current_ancestor_cgroup_id(level) == settings.cgroup)
+			return 1;
+	}
+	return 0;
+}
+
+static __always_inline int is_wanted(struct task_struct *task)
+{
+	if (!settings.keeps_to_targets)
+		return !settings.cgroup || is_in_cgroup();
+	struct target_task *mark = mark_or_adopt(task);
+
+	if (!mark || mark->awaits_exec)
+		return 0;
+	__u64 exec_vm = BPF_CORE_READ(task, mm, exec_vm);
+
+	if (exec_vm && exec_vm != mark->exec_vm) {
+		mark->exec_vm = exec_vm;
+		alert_reader();
+	}
+	return 1;
+}
+
+static __always_inline struct python_cost *python_cost_of(struct task_struct *task)
+{
+	__u32 key = (__u32)task->tgid % PYTHON_COST_ENTRIES;
+
+	return bpf_map_lookup_elem(&python_costs, &key);
+}
+
+static __always_inline __u64 expected_cost(struct task_struct *task, const struct stack_plan *plan,
+					   const struct sampler_account *account)
+{
+	const struct python_cost *python = python_cost_of(task);
+	int is_known = python && python->kernel_pid == (__u32)task->tgid;
+
+	return plan->size / STACK_PAGE_SIZE * account->page_cost +
+	       (is_known ? python->forecast.cost : 0);
+}
+
+static __always_inline void take_python_frames(struct task_struct *task, struct sampler_head *head,
+					       struct sampler_account *account)
+{
+	struct python_cost *python = python_cost_of(task);
+	__u64 start = bpf_ktime_get_ns();
+
+	add_python_frames(task, head);
+	if (!python || !head->python.was_tried)
+		return;
+	__u32 frames = head->python.frame_count;
+
+	if (frames >= PYTHON_FRAMES_WORTH_TIMING)
+		account->frame_cost =
+			cost_blend(account->frame_cost, (bpf_ktime_get_ns() - start) / frames);
+	if (python->kernel_pid != (__u32)task->tgid)
+		*python = (struct python_cost){ .kernel_pid = (__u32)task->tgid };
+	cost_forecast_add(&python->forecast, frames * account->frame_cost);
+}
+
+/* In a pid namespace, a task that is on its way out has none. */
+static __always_inline void recall_ids(struct task_struct *task, struct sampler_head *head)
+{
+	const struct target_task *mark = target_mark(task);
+
+	if (!mark)
+		return;
+	head->pid = mark->pid;
+	head->tid = mark->tid;
+}
+
+/* In nanoseconds. The timer skips the ticks that fall within its own interrupt. */
+static __always_inline __u64 whole_periods_since(__u64 time, __u64 period)
+{
+	return (bpf_ktime_get_ns() - time) / period * period;
+}
+
+static __always_inline int is_tick_due(__u64 stride)
+{
+	__u32 key = 0;
+
+	if (stride == 1)
+		return 1;
+	__u64 *phase = bpf_map_lookup_elem(&stride_phase, &key);
+
+	return phase && stride_advance(phase, stride);
+}
+
+/* Only the first event is set against the CPU time. */
+static __always_inline void add_passed_over(struct sampler_account *account, __s64 nanoseconds)
+{
+	if (!settings.event)
+		account->passed_over += nanoseconds;
+}
+
+/* A clock's ticks can stand for each other, so it cuts no stack to save time or room. */
+static __always_inline void take_tick(struct bpf_perf_event_data *context, struct task_struct *task,
+				      struct sampler_account *account, __u64 time)
+{
+	struct stack_plan plan = { 0 };
+	__u64 backlog = ring_backlog();
+
+	if (has_user_stack(task))
+		plan_stacks(task, &plan, settings.stack_limit, SHORTFALL_LIMIT);
+	__u64 for_depth =
+		stride_for_cost(expected_cost(task, &plan, account), context->sample_period);
+	__u64 stride = for_depth * stride_for_backlog(backlog, settings.ring_size);
+
+	add_passed_over(account, (__s64)context->sample_period);
+	if (!is_tick_due(stride))
+		return;
+	add_passed_over(account, -(__s64)(context->sample_period * stride));
+	int has_room = backlog + plan.size + RING_HEADROOM < settings.ring_size;
+	struct sampler_head *head = has_room ? ring_reserve(sizeof(*head)) : NULL;
+
+	if (!head) {
+		account->lost_samples += stride;
+		return;
+	}
+	describe_task(head, task, SAMPLER_SAMPLE);
+	if (!head->tid && settings.keeps_to_targets)
+		recall_ids(task, head);
+	head->time = time;
+	head->period = context->sample_period * stride;
+	head->stride = (__u32)stride;
+	head->stride_for_depth = (__u32)for_depth;
+	take_kernel_frames(context, head);
+	if (plan.is_made) {
+		copy_stacks(task, &plan, head, account);
+		take_python_frames(task, head, account);
+	}
+	submit(head);
+	add_passed_over(account, (__s64)whole_periods_since(time, context->sample_period));
+}
+
+static __always_inline struct sampler_account *admit(struct task_struct *task)
+{
+	return is_wanted(task) ? this_account() : NULL;
+}
+
+/*
+ * Returning 0 makes perf write no sample of its own. The time is taken before the reservation, so
+ * no later record in the ring is about an earlier moment of this thread.
+ */
+
+SEC("perf_event")
+int sonde_tick(struct bpf_perf_event_data *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct sampler_account *account = admit(task);
+
+	if (account)
+		take_tick(context, task, account, bpf_ktime_get_ns());
+	return 0;
+}
+
+SEC("perf_event")
+int sonde_sample(struct bpf_perf_event_data *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct sampler_account *account = admit(task);
+
+	if (!account)
+		return 0;
+	__u64 time = bpf_ktime_get_ns();
+	struct sampler_head *head = ring_reserve(sizeof(*head));
+
+	if (!head) {
+		account->lost_samples++;
+		return 0;
+	}
+	describe_task(head, task, SAMPLER_SAMPLE);
+	head->time = time;
+	head->period = context->sample_period;
+	head->data_address = context->addr;
+	take_kernel_frames(context, head);
+	if (has_user_stack(task))
+		take_user_state(task, head, account);
+	submit(head);
+	return 0;
+}
+
+/* For --call-graph fp, where perf takes the stacks. */
+SEC("perf_event")
+int sonde_filter(struct bpf_perf_event_data *context)
+{
+	(void)context;
+	return is_wanted(bpf_get_current_task_btf());
+}

@@ -1,0 +1,302 @@
+/*
+ * Copies the used part of the current thread's stack into a ring. It unwinds nothing.
+ *
+ * The work is in finding where the used part ends. In order of trust, the top is: that of the
+ * alternate signal stack (the interrupted stack is then copied as well); that of the goroutine
+ * (and, if C has called it back, the system stack too); where the kernel started the main thread;
+ * the thread pointer, under which the C library puts a thread's stack. On any other stack, such as
+ * a fibre's, it copies to the end of the mapping but no further than a reach that the reader raises
+ * whenever a stack proves to be deeper.
+ *
+ * The copy takes the target's own time, so it is planned first. A clock then samples a deep stack
+ * less often; see stride.h. For other events each CPU earns a credit of bytes over time, and
+ * copies little when that is spent or when the reader falls behind.
+ */
+#pragma once
+
+#include "capture/bpf/stride.h"
+#include "capture/bpf/task_ids.h"
+#include "runtimes/go/bpf/goroutine.h"
+#include "runtimes/python/bpf/capture.h"
+
+/* 1.25 bytes a nanosecond: a stack of 1 MiB at 999 Hz, which costs about a tenth of a CPU. */
+#define CREDIT_FOR(nanoseconds) ((nanoseconds) + (nanoseconds) / 4)
+#define CREDIT_LIMIT (8 * SAMPLER_STACK_LIMIT)
+#define OVERLOAD_COPY_SIZE (16ULL << 10)
+#define SIGNAL_FP_STATE_SIZE_LIMIT (16ULL << 10)
+/* Room for a sample's head, its Python frames and what its pieces waste. */
+#define RING_HEADROOM (256ULL << 10)
+/* In a shorter copy, the first and last pages are too large a part of the cost. */
+#define PAGES_WORTH_TIMING 8
+#define CGROUP_LEVEL_LIMIT 16
+#define REACH_ENTRIES 4096
+/* Start-up frames lie above the part of a system stack that Go knows. */
+#define GO_SYSTEM_STACK_SLACK STACK_PAGE_SIZE
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct sampler_account);
+} accounts SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, REACH_ENTRIES);
+	__type(key, __u32);
+	__type(value, __u64);
+} reaches SEC(".maps");
+
+/* How far below `top` the first signal frame's floating-point state lies; 0 if there is none. */
+__noinline int find_signal_frame(__u64 top)
+{
+	__u64 state = top & ~(SIGNAL_FP_STATE_ALIGNMENT - 1);
+
+	for (__u64 depth = 0; depth < SIGNAL_FP_STATE_SIZE_LIMIT;
+	     depth += SIGNAL_FP_STATE_ALIGNMENT) {
+		__u64 pointer = 0;
+
+		bpf_probe_read_user(&pointer, sizeof(pointer),
+				    (const void *)(state - depth - SIGNAL_FP_STATE_POINTER_BELOW));
+		if (pointer == state - depth)
+			return (int)(top - pointer);
+	}
+	return 0;
+}
+
+struct stack_range {
+	__u64 sp;
+	__u64 top;
+};
+
+/* What is to be copied. All zeroes is nothing. */
+struct stack_plan {
+	struct stack_range signal;
+	struct stack_range native; /* in Go, the system stack */
+	struct stack_range goroutine;
+	__u64 resume_sp;
+	__u64 resume_pc;
+	__u64 callback_sp;
+	__u64 size;
+	__u64 limit;
+	__u16 shortfall;
+	__u16 shortfall_at_limit;
+	__u16 is_made;
+};
+
+static __always_inline struct stack_range plan_range(struct stack_plan *plan, __u64 sp, __u64 top)
+{
+	if (top <= sp)
+		return (struct stack_range){ 0 };
+	if (top - sp > plan->limit - plan->size) {
+		top = sp + (plan->limit - plan->size);
+		plan->shortfall = plan->shortfall_at_limit;
+	}
+	plan->size += top - sp;
+	return (struct stack_range){ sp, top };
+}
+
+static long note_mapping_end(struct task_struct *task, struct vm_area_struct *mapping, __u64 *end)
+{
+	(void)task;
+	*end = mapping->vm_end;
+	return 0;
+}
+
+static __always_inline __u64 guess_top(struct task_struct *task, __u64 sp, struct stack_plan *plan)
+{
+	__u32 tid = (__u32)task->pid;
+	const __u64 *learned = bpf_map_lookup_elem(&reaches, &tid);
+	__u64 reach = learned ? *learned : SAMPLER_FIRST_REACH;
+	__u64 end = USER_ADDRESS_END;
+
+	if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_find_vma))
+		bpf_find_vma(task, sp, note_mapping_end, &end, 0);
+	if (end - sp <= reach)
+		return end;
+	plan->shortfall = SHORTFALL_REACH;
+	return sp + reach;
+}
+
+static __always_inline __u64 native_top(struct task_struct *task, __u64 sp, struct stack_plan *plan)
+{
+	__u64 main_top = BPF_CORE_READ(task, mm, start_stack) + sizeof(__u64);
+	__u64 thread_top = task->thread.fsbase;
+
+	if (main_top - sp <= SAMPLER_STACK_LIMIT)
+		return main_top;
+	if (task != task->group_leader && thread_top - sp <= SAMPLER_STACK_LIMIT)
+		return thread_top;
+	/* The registers are those of a program that no longer exists. */
+	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+		return sp;
+	return guess_top(task, sp, plan);
+}
+
+/* Returns the stack pointer from which the rest is to be copied. */
+static __always_inline __u64 plan_signal_stack(struct task_struct *task, __u64 sp,
+					       struct stack_plan *plan)
+{
+	__u64 top = task->sas_ss_sp + task->sas_ss_size;
+
+	if (sp - task->sas_ss_sp >= task->sas_ss_size)
+		return sp;
+	__u64 depth = (__u32)find_signal_frame(top);
+
+	plan->signal = plan_range(plan, sp, top - depth);
+	return depth ? read_user_word(top - depth - SIGNAL_STACK_POINTER_BELOW) : 0;
+}
+
+static __always_inline __u64 read_register(const __u64 *saved)
+{
+	__u64 value = 0;
+
+	bpf_probe_read_kernel(&value, sizeof(value), saved);
+	return value;
+}
+
+static __always_inline void plan_stacks(struct task_struct *task, struct stack_plan *plan,
+					__u64 limit, enum sampler_shortfall at_limit)
+{
+	const struct kernel_registers *registers = (void *)bpf_task_pt_regs(task);
+
+	*plan = (struct stack_plan){ .limit = limit, .shortfall_at_limit = at_limit, .is_made = 1 };
+	__u64 sp = plan_signal_stack(task, read_register(&registers->sp), plan);
+	__u64 goroutine = read_user_word(task->thread.fsbase - GOROUTINE_BELOW_THREAD_POINTER);
+	struct go_thread go = { 0 };
+
+	if (!sp)
+		return;
+	if (!find_go_thread(goroutine, &go) &&
+	    !find_go_thread(read_register(kernel_registers_goroutine(registers)), &go))
+		go = (struct go_thread){ 0 };
+	int has_cgo = go.system.thread && is_libc_thread(task->thread.fsbase);
+	int is_on_goroutine = is_on_stack(&go.running, sp);
+
+	if (has_cgo && may_be_in_callback(&go))
+		plan->callback_sp = go.system.saved_sp;
+	if (is_on_goroutine) {
+		plan->goroutine = plan_range(plan, sp, go.running.stack_high);
+		sp = plan->callback_sp;
+	}
+	if (!sp)
+		return;
+	/* Of a thread that C made, Go may know only the part of the stack below the callback. */
+	plan->native = plan_range(plan, sp,
+				  !has_cgo && is_on_stack(&go.system, sp)
+					  ? go.system.stack_high + GO_SYSTEM_STACK_SLACK
+					  : native_top(task, sp, plan));
+	if (is_on_goroutine)
+		return;
+	if (go.is_borrowing || !is_on_stack(&go.running, go.running.saved_sp)) {
+		plan->goroutine = plan_range(plan, go.running.stack_low, go.running.stack_high);
+		return;
+	}
+	plan->resume_sp = go.running.saved_sp;
+	plan->resume_pc = go.running.saved_pc;
+	plan->goroutine = plan_range(plan, go.running.saved_sp, go.running.stack_high);
+}
+
+static __always_inline __u32 copy_stack(struct stack_range range, __u32 writer)
+{
+	return range.top ? (__u32)copy_range(range.sp - RED_ZONE_SIZE, range.top, writer) : 0;
+}
+
+static __always_inline void copy_stacks(struct task_struct *task, const struct stack_plan *plan,
+					struct sampler_head *head, struct sampler_account *account)
+{
+	__u64 pages = plan->size / STACK_PAGE_SIZE;
+	__u32 pieces = copy_stack(plan->signal, head->record.writer);
+
+	pieces += copy_stack(plan->native, head->record.writer);
+	pieces += copy_stack(plan->goroutine, head->record.writer);
+	if (pages >= PAGES_WORTH_TIMING)
+		account->page_cost =
+			cost_blend(account->page_cost, (bpf_ktime_get_ns() - head->time) / pages);
+	bpf_probe_read_kernel(&head->registers, sizeof(head->registers),
+			      (void *)bpf_task_pt_regs(task));
+	head->has_user_state = 1;
+	head->resume_sp = plan->resume_sp;
+	head->resume_pc = plan->resume_pc;
+	head->callback_sp = plan->callback_sp;
+	head->piece_count = pieces % RING_FULL;
+	head->shortfall = pieces >= RING_FULL ? SHORTFALL_OVERLOAD : plan->shortfall;
+}
+
+static __always_inline void add_python_frames(struct task_struct *task, struct sampler_head *head)
+{
+	head->piece_count += (__u32)python_capture(&head->python, head->pid, task->thread.fsbase,
+						   head->record.writer);
+}
+
+/* All of the above, within the CPU's credit. */
+static __always_inline void take_user_state(struct task_struct *task, struct sampler_head *head,
+					    struct sampler_account *account)
+{
+	__u64 credit = account->credit + CREDIT_FOR(head->time - account->credited_at);
+	enum sampler_shortfall at_limit = SHORTFALL_LIMIT;
+	__u64 limit = settings.stack_limit;
+	struct stack_plan plan;
+
+	if (credit > CREDIT_LIMIT)
+		credit = CREDIT_LIMIT;
+	if (ring_backlog() > settings.ring_size / 4 * 3)
+		credit = 0;
+	if (credit < limit) {
+		limit = credit > OVERLOAD_COPY_SIZE ? credit : OVERLOAD_COPY_SIZE;
+		at_limit = SHORTFALL_OVERLOAD;
+	}
+	plan_stacks(task, &plan, limit, at_limit);
+	copy_stacks(task, &plan, head, account);
+	add_python_frames(task, head);
+	account->credit = credit > plan.size ? credit - plan.size : 0;
+	account->credited_at = head->time;
+}
+
+/* Fills in all but the time, the kernel's frames and the user state. */
+static __always_inline void describe_task(struct sampler_head *head, struct task_struct *task,
+					  enum sampler_record_kind kind)
+{
+	head->cpu = bpf_get_smp_processor_id();
+	head->record = (struct sampler_record){ kind, head->cpu * SAMPLER_KIND_COUNT + kind };
+	head->period = 0;
+	head->pid = visible_pid(task);
+	head->tid = visible_tid(task);
+	head->kernel_tid = (__u32)task->pid;
+	head->piece_count = 0;
+	head->stride = 1;
+	head->stride_for_depth = 1;
+	head->event = (__u16)settings.event;
+	head->kernel_frame_count = 0;
+	head->shortfall = SHORTFALL_NONE;
+	head->has_user_state = 0;
+	head->python.was_tried = 0;
+	head->resume_sp = 0;
+	head->resume_pc = 0;
+	head->callback_sp = 0;
+	bpf_probe_read_kernel(head->name, sizeof(head->name), task->comm);
+}
+
+static __always_inline void count_kernel_frames(struct sampler_head *head, long size)
+{
+	head->kernel_frame_count = size > 0 ? (__u16)((__u64)size / sizeof(__u64)) : 0;
+}
+
+static __always_inline void take_kernel_frames(void *context, struct sampler_head *head)
+{
+	count_kernel_frames(
+		head, bpf_get_stack(context, head->kernel_frames, sizeof(head->kernel_frames), 0));
+}
+
+/* A task has no stack to read while exec builds it, or once exit has dropped its memory. */
+static __always_inline int has_user_stack(struct task_struct *task)
+{
+	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && BPF_CORE_READ(task, mm, start_stack);
+}
+
+static __always_inline struct sampler_account *this_account(void)
+{
+	__u32 key = 0;
+
+	return bpf_map_lookup_elem(&accounts, &key);
+}

@@ -1,0 +1,438 @@
+/*
+ * Follows threads through the scheduler's tracepoints, and records their waits.
+ *
+ * A switch costs a clock reading and a few stores. A wait's length is known only when its thread
+ * gets a CPU back, and wait_sampling.h then decides whether it is worth its stacks. Both stacks are
+ * still as they were when the wait began. They are taken as the thread's first act, when the
+ * scheduler's lock is free again.
+ *
+ * Newer kernels have a tracepoint for that moment. On older ones the switch leaves a note and rings
+ * a bell: it writes to a perf buffer of its own CPU, which raises an interrupt there. Interrupts
+ * are off until the switch is done, so that one arrives on the chosen thread, still inside the
+ * scheduler.
+ *
+ * Rejected: the tracepoint at the end of system calls slows every call on the machine, and misses
+ * page faults and preemption. Choosing as a wait begins would lose most long waits of a thread that
+ * also has many short ones.
+ *
+ * A wait that does not end is found by a survey of all threads. That gives the registers, and the
+ * reader fetches the user stack, which stands still.
+ */
+#include "capture/bpf/interrupt_context.h"
+#include "capture/bpf/thread_state.h"
+
+/* For each CPU. */
+struct desk {
+	struct wait_budget budget;
+	__u64 has_note;
+	struct wait_facts note; /* the current thread's last wait, whose stacks are wanted */
+	struct wait_record surveyed;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct desk);
+} desks SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__type(key, __u32);
+	__type(value, __u32);
+} bells SEC(".maps");
+
+static __always_inline struct desk *this_desk(void)
+{
+	__u32 key = 0;
+
+	return bpf_map_lookup_elem(&desks, &key);
+}
+
+/* The caller submits it. */
+static __always_inline struct wait_record *begin_record(struct task_struct *task,
+							enum sampler_record_kind kind)
+{
+	__u64 time = bpf_ktime_get_ns();
+	struct wait_record *record = ring_reserve(sizeof(*record));
+
+	if (record) {
+		describe_task(&record->head, task, kind);
+		record->head.time = time;
+	}
+	return record;
+}
+
+/* Returns NULL if the ring is full. The time then goes to the thread's totals. */
+static __always_inline struct wait_record *take_note(struct desk *desk, struct task_struct *task)
+{
+	struct wait_record *record = begin_record(task, SAMPLER_WAIT);
+
+	desk->has_note = 0;
+	if (record) {
+		record->facts = desk->note;
+		return record;
+	}
+	struct followed *thread = followed(task);
+
+	count_loss();
+	if (thread) {
+		thread->lost.blocked += desk->note.weight.blocked;
+		thread->lost.runnable += desk->note.weight.runnable;
+	}
+	return NULL;
+}
+
+static __always_inline void take_user_stack(struct task_struct *task, struct sampler_head *head)
+{
+	struct sampler_account *account = this_account();
+
+	if (account && has_user_stack(task))
+		take_user_state(task, head, account);
+}
+
+/* A wait's price covers a usual stack. Deeper ones make the CPU record fewer short waits. */
+static __always_inline void charge_for_depth(struct desk *desk, const struct sampler_head *head)
+{
+	if (head->piece_count >= PAGES_WORTH_TIMING)
+		wait_budget_spend(&desk->budget, head->time,
+				  (bpf_ktime_get_ns() - head->time) * 100 / COPY_PERCENT);
+}
+
+static __always_inline int take_stacks(void *context, struct desk *desk)
+{
+	if (!desk || !desk->has_note)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct wait_record *record = take_note(desk, task);
+
+	if (record) {
+		take_kernel_frames(context, &record->head);
+		take_user_stack(task, &record->head);
+		charge_for_depth(desk, &record->head);
+		submit(record);
+	}
+	return 0;
+}
+
+SEC("tp_btf/irq_work_entry")
+int sonde_bell(void *context)
+{
+	return take_stacks(context, this_desk());
+}
+
+/* For the current thread, as it exits. */
+static __always_inline void report_totals(struct task_struct *task, struct followed *thread)
+{
+	if (thread->is_summed_up)
+		return;
+	struct wait_record *record = ring_reserve(sizeof(*record));
+
+	if (!record) {
+		count_loss();
+		return;
+	}
+	describe_totals(record, task, thread, 0);
+	submit(record);
+	thread->running = thread->running_reported = 0;
+	thread->lost = thread->lost_reported = (struct wait_parts){ 0 };
+}
+
+/* Returns whether the thread is in scope. */
+static __always_inline int count_running(struct task_struct *task, struct followed *thread,
+					 __u64 now)
+{
+	/* The kernel skips a program now and then. If that hid the end of a wait, it is not
+	 * running. */
+	if (thread->phase == PHASE_BLOCKED || thread->phase == PHASE_RUNNABLE) {
+		__u64 blocked = measure_wait(thread, now, 1).blocked;
+
+		count_loss();
+		thread->lost.blocked += blocked;
+		thread->since += blocked;
+	}
+	thread->cpu = bpf_get_smp_processor_id();
+	int counts = is_in_scope(task, thread->cpu);
+
+	thread->running += counts ? time_between(thread->since, now) : 0;
+	thread->ran_from = thread->since;
+	thread->since = now;
+	return counts;
+}
+
+static __always_inline void leave_cpu(struct task_struct *task, struct followed *thread, __u64 now,
+				      int is_preempted)
+{
+	unsigned int state = is_preempted ? 0 : task->__state;
+	int counts = count_running(task, thread, now);
+
+	thread->state = state_letter(state);
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): inside libbpf's macro */
+	thread->is_for_disk = state && BPF_CORE_READ_BITFIELD(task, in_iowait);
+	if (!counts || state & TASK_DEAD)
+		thread->phase = PHASE_ELSEWHERE;
+	else
+		thread->phase = thread->state == 'R' ? PHASE_RUNNABLE : PHASE_BLOCKED;
+	if (state & TASK_DEAD)
+		report_totals(task, thread);
+}
+
+/* The end of the recording cuts waits short, and a survey may have reported them. */
+static __always_inline __u64 threshold_of(const struct followed *thread)
+{
+	return control.end_time ? 0 : thread->threshold;
+}
+
+static __always_inline void enter_cpu(void *context, struct desk *desk, struct task_struct *task,
+				      struct followed *thread, __u64 now)
+{
+	struct wait_parts length = measure_wait(thread, now, 1);
+	struct wait_parts weight = { 0 };
+
+	if (is_waiting(thread, task))
+		weight = wait_lines_weigh(&thread->lines, length, threshold_of(thread));
+	if (thread->phase == PHASE_RUNNING)
+		count_loss();
+	if (weight.blocked || weight.runnable) {
+		describe_wait(&desk->note, thread, length, weight);
+		desk->has_note = 1;
+		wait_budget_spend(&desk->budget, now, control.price);
+		if (waits.needs_bell)
+			bpf_perf_event_output(context, &bells, BPF_F_CURRENT_CPU, &desk->has_note,
+					      sizeof(desk->has_note));
+	}
+	thread->threshold = wait_budget_threshold(&desk->budget, now);
+	thread->phase = PHASE_RUNNING;
+	thread->since = now;
+}
+
+SEC("tp_btf/sched_switch")
+int sonde_switch(__u64 *arguments)
+{
+	struct task_struct *previous = (struct task_struct *)arguments[1];
+	struct task_struct *next = (struct task_struct *)arguments[2];
+	struct followed *leaving = previous->pid ? followed(previous) : NULL;
+	struct followed *entering = waits.needs_bell && next->pid ? followed(next) : NULL;
+
+	/* Else the compiler tests the two pointers in one step, which the verifier forbids. */
+	if (!leaving) {
+		barrier_var(entering);
+		if (!entering)
+			return 0;
+	}
+	struct desk *desk = this_desk();
+	__u64 now = time_now();
+
+	if (!desk)
+		return 0;
+	/* Nothing answered the bell. The wait then has no stacks. */
+	if (desk->has_note) {
+		struct wait_record *record = take_note(desk, previous);
+
+		if (record)
+			submit(record);
+	}
+	if (leaving)
+		leave_cpu(previous, leaving, now, (__u8)arguments[0]);
+	if (entering)
+		enter_cpu(arguments, desk, next, entering, now);
+	return 0;
+}
+
+SEC("tp_btf/sched_exit_tp")
+int sonde_resumed(__u64 *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct followed *thread = (__u8)arguments[0] && task->pid ? followed(task) : NULL;
+
+	if (!thread)
+		return 0;
+	struct desk *desk = this_desk();
+
+	if (desk)
+		enter_cpu(arguments, desk, task, thread, time_now());
+	return take_stacks(arguments, desk);
+}
+
+static __always_inline void note_waker(struct followed *thread, struct task_struct *waker,
+				       __u64 now)
+{
+	thread->woken_at = now;
+	thread->waker.is_known = 1;
+	thread->waker.interruptions = current_interruptions(waker);
+	thread->waker.pid = visible_pid(waker);
+	thread->waker.tid = visible_tid(waker);
+	thread->waker.name[0] = ((const __u64 *)waker->comm)[0];
+	thread->waker.name[1] = ((const __u64 *)waker->comm)[1];
+}
+
+/* Only its waker's kernel stack tells what such a thread waited for. */
+static __always_inline int is_polling(struct task_struct *task)
+{
+	const struct kernel_registers *registers = (void *)bpf_task_pt_regs(task);
+	__u64 number = 0;
+	__u16 segment = 0;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &registers->syscall_number);
+	bpf_probe_read_kernel(&segment, sizeof(segment), &registers->cs);
+	return segment == USER_CODE_SEGMENT_32 ? syscall_polls_32(number) : syscall_polls(number);
+}
+
+SEC("tp_btf/sched_waking")
+int sonde_waking(__u64 *arguments)
+{
+	struct task_struct *task = (struct task_struct *)arguments[0];
+	struct followed *thread = followed(task);
+
+	if (!thread)
+		return 0;
+	struct task_struct *waker = bpf_get_current_task_btf();
+	__u64 now = time_now();
+
+	note_waker(thread, waker, now);
+	if (!wait_line_peek(&thread->lines.blocked, time_between(thread->since, now),
+			    threshold_of(thread)) ||
+	    thread->waker.interruptions || !is_waiting(thread, task) ||
+	    !(waits.takes_waker_stacks || is_polling(task)))
+		return 0;
+	struct wait_record *record = begin_record(waker, SAMPLER_WAKER);
+
+	if (!record)
+		return 0;
+	record->facts.start = thread->since;
+	record->facts.tid = thread->tid;
+	take_kernel_frames(arguments, &record->head);
+	/* Sonde knows the mappings of its targets alone, and others' stacks are not its business.
+	 */
+	if (waits.takes_waker_stacks && followed(waker))
+		take_user_stack(waker, &record->head);
+	submit(record);
+	return 0;
+}
+
+/* The programs that mark the target were attached first, so at each tracepoint they have run. */
+static __always_inline int is_wanted(struct task_struct *task)
+{
+	return waits.follows_all || is_target(task);
+}
+
+SEC("tp_btf/task_newtask")
+int sonde_fork(__u64 *arguments)
+{
+	struct task_struct *child = (struct task_struct *)arguments[0];
+	struct desk *desk = this_desk();
+	__u64 now = time_now();
+
+	if (!desk || !control.start_time || !is_wanted(child))
+		return 0;
+	struct followed *thread = follow(
+		child,
+		is_in_scope(child, (__u32)child->wake_cpu) ? PHASE_RUNNABLE : PHASE_ELSEWHERE, now);
+
+	if (thread) {
+		thread->state = 'R';
+		thread->threshold = wait_budget_threshold(&desk->budget, now);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int sonde_exec(__u64 *arguments)
+{
+	struct task_struct *task = (struct task_struct *)arguments[0];
+	struct followed *thread = followed(task);
+
+	/* Any thread that calls exec takes over the id of the first. */
+	if (thread)
+		thread->tid = thread->pid;
+	else if (control.start_time && is_wanted(task))
+		follow(task, PHASE_RUNNING, time_now());
+	return 0;
+}
+
+/* Its last switch may come after Sonde has learned of the exit, and stopped. */
+SEC("tp_btf/sched_process_exit")
+int sonde_exit(__u64 *arguments)
+{
+	struct task_struct *task = (struct task_struct *)arguments[0];
+	struct followed *thread = followed(task);
+
+	if (thread) {
+		count_running(task, thread, time_now());
+		thread->phase = PHASE_RUNNING;
+		report_totals(task, thread);
+	}
+	return 0;
+}
+
+static __always_inline void survey_wait(struct seq_file *out, struct wait_record *record,
+					struct task_struct *task, struct followed *thread)
+{
+	struct sampler_head *head = &record->head;
+	__u64 now = time_now();
+	__u64 since = thread->since;
+	struct wait_parts length = measure_wait(thread, now, !task->__state);
+	int is_long = time_between(since, now) >= LONG_WAIT;
+
+	if (control.purpose == SURVEY_LONG && (thread->reported == since || !is_long))
+		return;
+	describe_wait(&record->facts, thread, length, length);
+	describe_task(head, task, SAMPLER_WAIT);
+	head->time = now;
+	count_kernel_frames(head, bpf_get_task_stack(task, head->kernel_frames,
+						     sizeof(head->kernel_frames), 0));
+	head->has_user_state = has_user_stack(task);
+	bpf_probe_read_kernel(&head->registers, sizeof(head->registers),
+			      (void *)bpf_task_pt_regs(task));
+	/* The thread may have moved on meanwhile. And if `out` is full, this is called again. */
+	if (*(volatile __u64 *)&thread->since == since && is_waiting(thread, task) &&
+	    !bpf_seq_write(out, record, sizeof(*record)) && is_long)
+		thread->reported = since;
+}
+
+/* The thread may be switching on another CPU, so its sums are left alone. */
+static __always_inline void survey_totals(struct seq_file *out, struct wait_record *record,
+					  struct task_struct *task, struct followed *thread,
+					  int runs)
+{
+	describe_totals(record, task, thread,
+			runs && is_in_scope(task, (__u32)task->wake_cpu)
+				? time_between(thread->since, time_now())
+				: 0);
+	if (bpf_seq_write(out, record, sizeof(*record)))
+		return;
+	thread->is_summed_up = control.purpose == SURVEY_END;
+	thread->running_reported += record->facts.running;
+	thread->lost_reported.blocked += record->facts.weight.blocked;
+	thread->lost_reported.runnable += record->facts.weight.runnable;
+}
+
+SEC("iter/task")
+int sonde_survey(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct desk *desk = this_desk();
+
+	if (!task || !desk || task->exit_state)
+		return 0;
+	if (control.purpose == SURVEY_BEGIN) {
+		if (is_wanted(task))
+			follow(task, PHASE_UNKNOWN, control.start_time);
+		return 0;
+	}
+	struct followed *thread = followed(task);
+
+	/* It has joined the target other than at a birth or an exec. */
+	if (!thread && is_wanted(task))
+		follow(task, PHASE_UNKNOWN, time_now());
+	if (!thread)
+		return 0;
+	int runs = thread->phase == PHASE_RUNNING ||
+		   (thread->phase == PHASE_UNKNOWN && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu));
+
+	if (control.purpose != SURVEY_TOTALS && !runs && is_waiting(thread, task))
+		survey_wait(context->meta->seq, &desk->surveyed, task, thread);
+	if (control.purpose == SURVEY_END || control.purpose == SURVEY_TOTALS)
+		survey_totals(context->meta->seq, &desk->surveyed, task, thread, runs);
+	return 0;
+}

@@ -1,0 +1,72 @@
+/* What the BPF programs that follow waits share with their reader. */
+#pragma once
+
+#include "capture/bpf/sampler_abi.h"
+#include "capture/bpf/wait_sampling.h"
+
+struct wait_settings {
+	__u8 follows_all;  /* else the tasks that targets.bpf.c has marked */
+	__u8 has_cpu_list; /* only waits that begin on the CPUs in the `wanted_cpus` map */
+	__u8 is_cgroup_version_1;
+	__u8 takes_waker_stacks;
+	__u8 needs_bell;
+};
+
+enum survey_purpose {
+	SURVEY_BEGIN, /* start to follow the threads that exist */
+	SURVEY_LONG,  /* report each long wait once while it lasts */
+	SURVEY_END,   /* report all waits, and the totals */
+	/* The same in two steps, while the recording goes on: */
+	SURVEY_TOTALS,
+	SURVEY_WAITS,
+};
+
+/* The reader sets this. */
+struct wait_control {
+	__u64 start_time;
+	__u64 end_time; /* once it is not 0, the clock stands still there */
+	__u64 price;
+	__u64 purpose; /* enum survey_purpose */
+};
+
+/* A wait of this many nanoseconds is long. No threshold gets so high. */
+#define LONG_WAIT 250000000ULL
+
+/* What a CPU is doing, apart from running a thread. */
+enum interruption {
+	IN_SOFTIRQ = 1,
+	IN_NETWORK = 2,
+	IN_DEVICE_INTERRUPT = 4,
+	IN_TIMER = 8,
+};
+
+struct waker_facts {
+	__s32 pid;
+	__s32 tid;
+	__u64 name[SAMPLER_NAME_SIZE / sizeof(__u64)]; /* copied by words */
+	__u16 interruptions;			       /* if not 0, the thread was a bystander */
+	__u16 is_known;
+};
+
+struct wait_facts {
+	__u64 start;
+	struct wait_parts length;
+	struct wait_parts weight;
+	__u64 running; /* in totals */
+	struct waker_facts waker;
+	__s32 tid;  /* of the thread that waits */
+	__u32 cpu;  /* that it left */
+	char state; /* as ps shows it */
+	__u8 is_for_disk;
+	__u8 is_newborn; /* it waited for its first turn */
+};
+
+/*
+ * SAMPLER_WAIT has the stacks of the thread that waited. SAMPLER_WAKER has those of its waker, and
+ * of the facts only `start` and `tid`. SAMPLER_TOTALS has no stack: `running` is time on a CPU, and
+ * `weight` the waiting whose records were lost, both since the thread's last totals.
+ */
+struct wait_record {
+	struct sampler_head head;
+	struct wait_facts facts;
+};

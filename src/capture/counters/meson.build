@@ -1,0 +1,7 @@
+sources += files(
+  'count_rows.c',
+  'counter_set.c',
+  'counters.c',
+  'thread_counters.c',
+  'thread_listing.c',
+)

@@ -1,0 +1,6 @@
+sources += files(
+  'bpf_waits.c',
+  'procfs_stack.c',
+  'switch_waits.c',
+  'wait_probes.c',
+)

@@ -1,0 +1,55 @@
+#include "capture/off_cpu/procfs_stack.h"
+
+#include <sys/syscall.h>
+
+#include "arch/x86_64/kernel_layout.h"
+#include "base/clock.h"
+#include "unwind/wait_reasons.h"
+
+static enum wait_reason reason_of(const struct sleeper *sleeper)
+{
+	if (sleeper->state == 'T')
+		return REASON_STOPPED;
+	/* Terminals wait in that function too. */
+	if (sleeper->names_socket && !strcmp(sleeper->function, "wait_woken"))
+		return REASON_NETWORK;
+	/* The kernel names no function while a sleeper lingers on a busy run queue. */
+	if (reason_of_function(sleeper->function))
+		return reason_of_function(sleeper->function);
+	/* It may be a 32-bit program, whose numbers mean other calls. */
+	if ((sleeper->sp | sleeper->pc) <= UINT32_MAX)
+		return REASON_OTHER;
+	switch (sleeper->system_call) {
+	case SYS_nanosleep:
+	case SYS_clock_nanosleep:
+		return REASON_SLEEP;
+	case SYS_futex:
+		return REASON_LOCK;
+	case SYS_wait4:
+	case SYS_waitid:
+		return REASON_CHILD;
+	default:
+		return syscall_polls((uint64_t)sleeper->system_call) ? REASON_POLL : REASON_OTHER;
+	}
+}
+
+bool sleeper_look(struct resolver *resolver, int32_t pid, int32_t tid, struct wait *wait)
+{
+	struct raw_sample raw = { .time = clock_now(), .pid = pid, .tid = tid };
+	struct sleeper sleeper;
+
+	if (!procfs_sleeper(tid, &sleeper))
+		return false;
+	wait->state = sleeper.state;
+	wait->reason = (uint8_t)reason_of(&sleeper);
+	wait->cpu = sleeper.cpu;
+	if (!sleeper.sp)
+		return true;
+	registers_from_place(&raw.registers, sleeper.pc, sleeper.sp);
+	struct sample sample = resolver_resolve_still(resolver, raw);
+
+	wait->thread = sample.thread;
+	wait->stack = sample.stack;
+	wait->cut = sample.cut;
+	return true;
+}

@@ -1,0 +1,97 @@
+#include "capture/target/run.h"
+
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "runtimes/v8/node_flags.h"
+
+#define EXIT_CHECK_INTERVAL (50 * MILLISECOND)
+#define COMMAND_GRACE (2 * SECOND)
+
+struct error *run_init(struct run *run, const struct target *target, struct signals *signals,
+		       enum child_streams streams, enum run_purpose purpose)
+{
+	*run = (struct run){
+		.target = target, .signals = signals, .child.channel = -1, .deadline = UINT64_MAX
+	};
+	TRY(target_check(target));
+	if (!target->command)
+		return NULL;
+	bool is_sampled = purpose == RUN_TO_SAMPLE && target_is_command(target);
+
+	return child_init(&run->child,
+			  is_sampled ? node_flags_add(target->command, &run->words)
+				     : target->command,
+			  &signals->inherited_mask, streams);
+}
+
+void run_deinit(struct run *run)
+{
+	child_deinit(&run->child);
+	arena_deinit(&run->words);
+}
+
+int run_subject(const struct run *run)
+{
+	return target_is_command(run->target) ? run->child.pid : 0;
+}
+
+struct error *run_begin(struct run *run, uint64_t duration)
+{
+	if (duration)
+		run->deadline = clock_now() + duration;
+	return run->target->command ? child_release(&run->child) : NULL;
+}
+
+bool run_is_over(struct run *run)
+{
+	uint64_t now = clock_now();
+
+	run->was_stopped |= signals_ask_to_stop(run->signals) || now >= run->deadline;
+	if (run->was_stopped || (run->target->command && child_wait(&run->child, 0)))
+		return true;
+	if (now < run->next_exit_check)
+		return false;
+	run->next_exit_check = now + EXIT_CHECK_INTERVAL;
+	return target_has_exited(run->target);
+}
+
+void run_sleep(struct run *run, uint64_t time)
+{
+	uint64_t now = clock_now();
+	uint64_t end =
+		MIN(MIN(time, run->deadline),
+		    now + (target_names_tasks(run->target) ? EXIT_CHECK_INTERVAL : SECOND - 1));
+	struct timespec timeout = { .tv_nsec = (long)(end - MIN(end, now)) };
+
+	ppoll(&(struct pollfd){ .fd = run->signals->fd, .events = POLLIN }, 1, &timeout, NULL);
+}
+
+/* Sonde started the command, so it ends it, as perf does. It never kills it outright. */
+void run_end(struct run *run)
+{
+	struct child *child = &run->child;
+
+	if (child_is_held(child) ||
+	    child_wait(child, run->signals->came_from_terminal ? COMMAND_GRACE : 0))
+		return;
+	run->was_stopped = true;
+	kill(child->pid, SIGTERM);
+	kill(child->pid, SIGCONT);
+	if (!child_wait(child, COMMAND_GRACE))
+		message("%s did not end on SIGTERM, and still runs as process %d", child->program,
+			child->pid);
+}
+
+void run_outlast(struct run *run)
+{
+	while (run_subject(run) && !child_is_held(&run->child) && !run_is_over(run))
+		run_sleep(run, UINT64_MAX);
+	run_end(run);
+}
+
+int run_status(const struct run *run)
+{
+	return run->was_stopped ? 0 : run->child.status;
+}

@@ -1,0 +1,30 @@
+/* The BPF programs that mark the target's tasks and read their CPU time. */
+#pragma once
+
+#include "capture/bpf/targets_abi.h"
+#include "capture/sampler.h"
+
+struct target_probes;
+
+/*
+ * Attaches them, with room for `id_count` wanted ids. They write to the sampler's rings. The
+ * error's message can follow "because".
+ */
+MUST_CHECK struct error *target_probes_create(struct sampler *sampler,
+					      struct target_settings settings, size_t id_count,
+					      struct target_probes **probes);
+/* Destroy it before its sampler. */
+void target_probes_destroy(struct target_probes *probes);
+
+/* The next survey marks these. */
+void target_probes_want(struct target_probes *probes, enum wanted_kind kind, const id_vector *ids);
+void target_probes_want_user(struct target_probes *probes, uint32_t uid);
+/* Forgets the wanted ids, as they may be reused. */
+void target_probes_finish_marking(struct target_probes *probes);
+
+typedef void (*target_visitor)(void *context, const struct target_record *record);
+
+/* Visits each task that has used or awaited a CPU since the last survey, and each new process. */
+void target_probes_survey(struct target_probes *probes, target_visitor visit, void *context);
+/* It changes while it is read. */
+volatile struct target_state *target_probes_state(struct target_probes *probes);

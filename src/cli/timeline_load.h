@@ -1,0 +1,37 @@
+/* Reads inputs into a timeline, for the commands that write a page or an export. */
+#pragma once
+
+#include "cli/reading.h"
+#include "views/html/page.h"
+
+struct gathering {
+	struct reading *reading; /* has the options, and holds each input in turn */
+	bool is_for_page;
+	const char *event;	      /* the one that the user has named */
+	const char *no_source_option; /* for a command that has no --no-source of its own */
+	bool announces_source;	      /* even if it is quiet */
+	text_vector paths;
+	struct timeline timeline;
+	source_warnings source_warnings; /* for a page */
+	string_id measure;		 /* that the options ask for, or 0 */
+};
+
+/* Borrows the reading. */
+void gathering_init(struct gathering *gathering, struct reading *reading, bool is_for_page);
+void gathering_deinit(struct gathering *gathering);
+
+/* Reads the paths, or else the usual input, and finishes the timeline. */
+MUST_CHECK struct error *gathering_read(struct gathering *gathering);
+
+struct recording_plan;
+/* The same for a target that is recorded now. */
+MUST_CHECK struct error *gathering_record(struct gathering *gathering,
+					  const struct recording_plan *plan, int *status);
+
+/* Refuses to let `path` replace one of the inputs, or a recording. */
+MUST_CHECK struct error *gathering_open_output(const struct gathering *gathering, const char *path,
+					       struct output *output);
+MUST_CHECK struct error *gathering_write_page(struct gathering *gathering, struct page_style style,
+					      struct output *output);
+
+struct option_group page_options(struct page_style *style);

@@ -1,0 +1,4 @@
+sources += files(
+  'doctor.c',
+  'event_listing.c',
+)

@@ -1,0 +1,15 @@
+sources += files(
+  'actions.c',
+  'builtins.c',
+  'clauses.c',
+  'emit.c',
+  'layout.c',
+  'link.c',
+  'listing.c',
+  'objects.c',
+  'plan.c',
+  'programs.c',
+  'prologue.c',
+  'storage.c',
+  'values.c',
+)

@@ -1,0 +1,17 @@
+sources += files(
+  'actions.c',
+  'aggregation_reader.c',
+  'aggregations.c',
+  'consumer.c',
+  'datum.c',
+  'flowindent.c',
+  'format.c',
+  'function_graph.c',
+  'histogram.c',
+  'json.c',
+  'listing.c',
+  'loader.c',
+  'print.c',
+  'queue.c',
+  'symbolize.c',
+)

@@ -1,9 +1,0 @@
-/* Folds perf's text exactly as stackcollapse-perf.pl does. */
-#pragma once
-
-#include "base/output.h"
-#include "formats/collapse_names.h"
-
-/* The names are the input's own bytes, unless the output is a terminal. */
-void collapse_perf_script(struct input *input, const struct collapse_style *style,
-			  struct output *output);

@@ -1,0 +1,129 @@
+#include "formats/ctf/snapshot.h"
+
+#include <errno.h>
+
+#include "base/file.h"
+#include "base/folder.h"
+
+static struct ctf_packet_header header_at(const struct ctf_lane *lane, size_t offset)
+{
+	struct ctf_packet_header header;
+
+	memcpy(&header, lane->packets.bytes.data + offset, sizeof(header));
+	return header;
+}
+
+/* False if no lane has a closed packet. */
+static bool drop_oldest_packet(struct ctf_channel *channel, uint64_t *size)
+{
+	struct ctf_lane *oldest = NULL;
+
+	vector_each(item, &channel->lanes) {
+		struct ctf_lane *lane = *item;
+
+		if (lane->dropped.packets < lane->packets.counts.count &&
+		    (!oldest || header_at(lane, lane->dropped.size).end <
+					header_at(oldest, oldest->dropped.size).end))
+			oldest = lane;
+	}
+	if (!oldest)
+		return false;
+	struct ctf_packet_header header = header_at(oldest, oldest->dropped.size);
+	size_t dropped = header.packet_bits / 8;
+
+	oldest->dropped.begin = header.number ? oldest->dropped.begin : header.begin;
+	oldest->dropped.end = header.end;
+	oldest->dropped.discarded = header.discarded;
+	oldest->dropped.events += oldest->packets.counts.items[oldest->dropped.packets++];
+	oldest->dropped.size += dropped;
+	*size -= dropped;
+	return true;
+}
+
+/* Once that is a quarter of its memory, so each byte is moved only a few times. */
+static void let_go_of_dropped(struct ctf_lane *lane)
+{
+	struct ctf_packets *packets = &lane->packets;
+
+	if (lane->dropped.size <= packets->bytes.size / 4)
+		return;
+	packets->bytes.size -= lane->dropped.size;
+	packets->counts.count -= lane->dropped.packets;
+	memmove(packets->bytes.data, packets->bytes.data + lane->dropped.size, packets->bytes.size);
+	memmove(packets->counts.items, packets->counts.items + lane->dropped.packets,
+		packets->counts.count * sizeof(uint32_t));
+	packets->start -= lane->dropped.size;
+	packets->offset += lane->dropped.size;
+	lane->dropped.size = lane->dropped.packets = 0;
+}
+
+static void drop_beyond(struct ctf_channel *channel, uint64_t most_bytes)
+{
+	uint64_t size = 0;
+
+	vector_each(lane, &channel->lanes)
+		size += (*lane)->packets.bytes.size - (*lane)->dropped.size;
+	while (size > most_bytes && drop_oldest_packet(channel, &size))
+		continue;
+}
+
+void ctf_history_trim(struct ctf_channel *channel)
+{
+	drop_beyond(channel, channel->history_size);
+	vector_each(lane, &channel->lanes)
+		let_go_of_dropped(*lane);
+}
+
+/* What was dropped counts as discarded, between two empty packets at its begin and its end. */
+static bool save_lane(const struct ctf_lane *lane, const uint8_t *uuid, int folder)
+{
+	const struct buffer *bytes = &lane->packets.bytes;
+	AUTO_CLOSE int fd = folder_create_file(folder, lane->name);
+	CLEANUP(ctf_packets_deinit) struct ctf_packets copy = { 0 };
+
+	copy.header = header_at(lane, lane->dropped.size);
+	memcpy(copy.header.uuid, uuid, CTF_UUID_SIZE);
+	copy.header.number = 0;
+	uint64_t missing = lane->dropped.events + lane->dropped.discarded;
+
+	ctf_packets_add_first(&copy, missing ? lane->dropped.begin : copy.header.begin);
+	copy.header.discarded = missing;
+	if (missing)
+		ctf_packets_add_empty(&copy, lane->dropped.end);
+	for (size_t at = lane->dropped.size; at < bytes->size;) {
+		struct ctf_packet_header header = header_at(lane, at);
+
+		memcpy(header.uuid, uuid, CTF_UUID_SIZE);
+		header.number = copy.header.number++;
+		header.discarded += lane->dropped.events;
+		buffer_append(&copy.bytes, &header, sizeof(header));
+		buffer_append(&copy.bytes, bytes->data + at + sizeof(header),
+			      header.packet_bits / 8 - sizeof(header));
+		at += header.packet_bits / 8;
+	}
+	return fd >= 0 && file_write_all(fd, copy.bytes.data, copy.bytes.size) == copy.bytes.size;
+}
+
+/* The history is put back as it was, or each snapshot would push old events out of it. */
+int ctf_history_save(struct ctf_channel *channel, const uint8_t *uuid, int folder,
+		     uint64_t most_bytes)
+{
+	LOCAL_VECTOR(struct ctf_lane, earlier);
+	int failure = 0;
+
+	vector_each(lane, &channel->lanes) {
+		vector_push(&earlier, **lane);
+		ctf_packets_close(&(*lane)->packets, false);
+	}
+	drop_beyond(channel, most_bytes);
+	for (size_t i = 0; i < earlier.count; i++) {
+		struct ctf_lane *lane = channel->lanes.items[i];
+
+		ctf_packets_add_empty(&lane->packets, lane->packets.header.end);
+		if (!failure && !save_lane(lane, uuid, folder))
+			failure = errno;
+		ctf_packets_rewind(&lane->packets, earlier.items[i].packets);
+		lane->dropped = earlier.items[i].dropped;
+	}
+	return failure;
+}

@@ -1,9 +1,0 @@
-/* The JSON lines of `sonde dtrace --json`. */
-#pragma once
-
-#include "formats/import.h"
-#include "formats/lines.h"
-
-bool d_json_claims(struct line line);
-/* Firings and the rows of aggregations become events, and their stacks become samples. */
-MUST_CHECK struct error *d_json_read(const struct import *import);

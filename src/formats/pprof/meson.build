@@ -1,0 +1,4 @@
+sources += files(
+  'reader.c',
+  'writer.c',
+)

@@ -1,0 +1,15 @@
+sources += files(
+  'bpftrace.c',
+  'counted_stacks.c',
+  'dtrace_json.c',
+  'folded.c',
+  'line.c',
+  'line_cache.c',
+  'line_reader.c',
+  'perf_script.c',
+  'perf_script_cookies.c',
+  'perf_script_header.c',
+  'stack_blocks.c',
+  'stackcollapse.c',
+  'stackcollapse_names.c',
+)

@@ -1,8 +1,0 @@
-/* Shows a finished tally in the browser, until the user quits. */
-#pragma once
-
-#include "views/browser/browser.h"
-
-/* Whether stdout is a terminal that the browser can use. */
-bool browse_is_possible(void);
-MUST_CHECK struct error *browse(const struct tally *tally, struct browser_setup setup);

@@ -1,9 +1,0 @@
-/* Gets the stack of each thread of a process and its descendants. */
-#pragma once
-
-#include "capture/target.h"
-#include "views/thread_list.h"
-
-/* Fills a fresh `profile` and `threads`, and says what is lacking. */
-MUST_CHECK struct error *dump_threads(const struct target *target, struct profile *profile,
-				      thread_moments *threads);

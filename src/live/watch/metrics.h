@@ -1,9 +1,0 @@
-/* The watcher's own losses and cost, in Prometheus's text format. */
-#pragma once
-
-#include "live/watch/incidents.h"
-#include "live/watch/pusher.h"
-
-/* `pusher` may be NULL. */
-void metrics_write(const struct ring *ring, struct incident_counts incidents, struct pusher *pusher,
-		   struct buffer *out);

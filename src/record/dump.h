@@ -1,0 +1,9 @@
+/* Gets the stack of each thread of a process and its descendants. */
+#pragma once
+
+#include "capture/target/target.h"
+#include "views/report/thread_list.h"
+
+/* Fills a fresh `profile` and `threads`, and says what is lacking. */
+MUST_CHECK struct error *dump_threads(const struct target *target, struct profile *profile,
+				      thread_moments *threads);

@@ -1,0 +1,213 @@
+#include "record/embedded_trace.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "trace/loss_report.h"
+#include "trace/own_session.h"
+#include "trace/trace_folder.h"
+
+#define LOOK_INTERVAL (200 * MILLISECOND)
+#define PART_SIZE (256 * KIB)
+
+struct growing_file {
+	const char *path;
+	uint64_t copied;
+	uint64_t size; /* when it was last looked at */
+};
+
+struct passing_trace {
+	struct session_config *config; /* until it starts */
+	char *name;
+	char *folder;
+	bool is_running;
+	file_part_sink accept;
+	void *context;
+	struct strings paths;
+	VECTOR(struct growing_file) files; /* by the id of the path, less 1 */
+	struct buffer part;
+	uint64_t next_look;
+	uint64_t event_count;
+};
+
+struct error *passing_trace_create(const struct session_config *config, bool is_for_command,
+				   file_part_sink accept, void *context,
+				   struct passing_trace **result)
+{
+	struct passing_trace *trace = *result = NEW(struct passing_trace);
+	const char *chosen = getenv("TMPDIR");
+	const char *above = chosen && *chosen == '/' ? chosen : "/tmp";
+	AUTO_FREE char *folder = string_format("%s/sonde-trace-XXXXXX", above);
+
+	if (!mkdtemp(folder))
+		return error_advise(
+			error_system(errno,
+				     "cannot make a folder in %s for the trace to pass through",
+				     above),
+			"set TMPDIR to another place");
+	*trace = (struct passing_trace){ NEW(struct session_config), .folder = TAKE(folder),
+					 .accept = accept, .context = context };
+	*trace->config = *config;
+	strings_init(&trace->paths);
+	snprintf(trace->config->output, sizeof(config->output), "%s", trace->folder);
+	trace->name = own_session_prepare(trace->config, PASSING_SESSION_PREFIX, is_for_command);
+	return NULL;
+}
+
+void passing_trace_destroy(struct passing_trace *trace)
+{
+	if (!trace)
+		return;
+	if (trace->is_running)
+		error_discard(own_session_end(trace->name, NULL));
+	if (trace->folder)
+		folder_remove(trace->folder);
+	strings_deinit(&trace->paths);
+	vector_deinit(&trace->files);
+	buffer_deinit(&trace->part);
+	free(trace->config);
+	free(trace->name);
+	free(trace->folder);
+	free(trace);
+}
+
+struct error *passing_trace_start(struct passing_trace *trace, int command, struct profile *profile)
+{
+	LOCAL_BUFFER(patterns);
+
+	each_rule(rule, trace->config)
+		buffer_format(&patterns, "%s%s", patterns.size ? ", " : "", rule->pattern);
+	profile_add_fact(profile, FACT_TRACE, "%s", buffer_text(&patterns));
+	trace->config->command = command;
+	TRY(own_session_start(TAKE(trace->config)));
+	trace->is_running = true;
+	return NULL;
+}
+
+static bool is_metadata(const struct growing_file *file)
+{
+	return !strcmp(strrchr(file->path, '/'), "/metadata");
+}
+
+static void note_size(struct passing_trace *trace, const char *path, uint64_t size)
+{
+	string_id id = strings_intern(&trace->paths, path);
+
+	if (id > trace->files.count)
+		vector_push(&trace->files, { .path = strings_get(&trace->paths, id) });
+	trace->files.items[id - 1].size = size;
+}
+
+static void look(struct passing_trace *trace)
+{
+	FTS *walk = fts_open((char *[]){ trace->folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+
+	for (const FTSENT *entry; walk && (entry = fts_read(walk));) {
+		if (entry->fts_info != FTS_F || entry->fts_name[0] == '.')
+			continue;
+		AUTO_FREE char *metadata = string_format(
+			"%.*smetadata", entry->fts_pathlen - entry->fts_namelen, entry->fts_path);
+
+		/* The walk may have passed that place before the file was there. */
+		note_size(trace, metadata, 0);
+		note_size(trace, entry->fts_path, (uint64_t)entry->fts_statp->st_size);
+	}
+	if (walk)
+		fts_close(walk);
+}
+
+static bool copy_part(struct passing_trace *trace, struct growing_file *file, int fd)
+{
+	size_t wanted = MIN(file->size - file->copied, PART_SIZE);
+	char *bytes = buffer_room(&trace->part, wanted);
+	ssize_t size = pread(fd, bytes, wanted, (off_t)file->copied);
+
+	if (size <= 0) {
+		file->size = file->copied;
+		return false;
+	}
+	trace->accept(trace->context, (struct file_part){ file->path + strlen(trace->folder) + 1,
+							  file->copied,
+							  { (uint8_t *)bytes, (size_t)size } });
+	file->copied += (size_t)size;
+	return true;
+}
+
+/* It is replaced whole, before any event that needs it is written. So it is read after the look. */
+static void copy_metadata(struct passing_trace *trace, struct growing_file *file)
+{
+	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, file->path, REFUSE_FINAL_LINK);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) || (uint64_t)status.st_size == file->copied)
+		return;
+	file->size = (uint64_t)status.st_size;
+	for (file->copied = 0; copy_part(trace, file, fd);)
+		continue;
+}
+
+/* Returns whether more is waiting. */
+static bool copy_from_streams(struct passing_trace *trace)
+{
+	bool is_behind = false;
+
+	vector_each(file, &trace->files) {
+		if (file->copied >= file->size || is_metadata(file))
+			continue;
+		AUTO_CLOSE int fd = open(file->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+
+		/* The folder then takes room only for what is on its way. */
+		if (copy_part(trace, file, fd))
+			(void)fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+					(off_t)file->copied);
+		is_behind |= file->copied < file->size;
+	}
+	return is_behind;
+}
+
+uint64_t passing_trace_step(struct passing_trace *trace)
+{
+	if (clock_now() >= trace->next_look) {
+		look(trace);
+		vector_each(file, &trace->files) {
+			if (is_metadata(file))
+				copy_metadata(trace, file);
+		}
+		trace->next_look = clock_now() + LOOK_INTERVAL;
+	}
+	return copy_from_streams(trace) ? 0 : trace->next_look;
+}
+
+void passing_trace_finish(struct passing_trace *trace, struct profile *profile)
+{
+	struct drainer_reply counts = { 0 };
+	struct error *error = own_session_end(trace->name, &counts);
+
+	trace->is_running = false;
+	report_losses(&counts);
+	if (counts.untraced.count)
+		profile_add_fact(profile, FACT_GAP,
+				 "the events of %" PRIu64 " process%s went untraced",
+				 counts.untraced.count, counts.untraced.count == 1 ? "" : "es");
+	if (error)
+		profile_add_fact(profile, FACT_GAP, "%s", error->message);
+	error_destroy(error);
+	for (size_t i = 0; i < MOST_CHANNELS; i++) {
+		trace->event_count += counts.kept[i];
+		profile->losses[LOSS_EVENTS] += counts.lost[i];
+	}
+	for (trace->next_look = 0; !passing_trace_step(trace);)
+		continue;
+}
+
+uint64_t passing_trace_event_count(const struct passing_trace *trace)
+{
+	return trace->event_count;
+}

@@ -1,0 +1,31 @@
+/*
+ * The trace that goes into a recording.
+ *
+ * An ordinary session writes it to a temporary folder, and its files are copied from there as they
+ * grow. So the program's buffers never wait for the unwinder, nor the samples for the events, and a
+ * recording that is killed has its events up to then.
+ */
+#pragma once
+
+#include "model/profile.h"
+#include "recording/embedded_files.h"
+#include "trace/config.h"
+
+struct passing_trace;
+
+typedef void (*file_part_sink)(void *context, struct file_part part);
+
+/* Call it before a command is forked. Destroy the trace even after a failure. */
+MUST_CHECK struct error *passing_trace_create(const struct session_config *config,
+					      bool is_for_command, file_part_sink accept,
+					      void *context, struct passing_trace **trace);
+void passing_trace_destroy(struct passing_trace *trace);
+
+/* `command` is the held process, or 0. */
+MUST_CHECK struct error *passing_trace_start(struct passing_trace *trace, int command,
+					     struct profile *profile);
+/* Copies a little, if that is due. Returns when it is due next. */
+uint64_t passing_trace_step(struct passing_trace *trace);
+/* Ends the session, and copies the rest. What was lost or went wrong goes into the profile. */
+void passing_trace_finish(struct passing_trace *trace, struct profile *profile);
+uint64_t passing_trace_event_count(const struct passing_trace *trace);

@@ -1,0 +1,10 @@
+sources += files(
+  'dump.c',
+  'embedded_trace.c',
+  'recorder.c',
+  'stat.c',
+  'summary.c',
+  'switch_output.c',
+  'switch_output_names.c',
+  'top.c',
+)

@@ -1,0 +1,321 @@
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/message.h"
+#include "capture/capture.h"
+#include "capture/target/run.h"
+#include "formats/ctf/import.h"
+#include "model/open_waits.h"
+#include "record/embedded_trace.h"
+#include "record/summary.h"
+#include "recording/writer.h"
+#include "symbols/files/debuginfod.h"
+#include "symbols/resymbolize.h"
+
+/* With the capture's own delay, a kill then loses well under a second. */
+#define FLUSH_INTERVAL (500 * MILLISECOND)
+#define NAMES_STEP (200 * MILLISECOND)
+/* `timeout` signals twice at once. Only a later signal means that the user will not wait. */
+#define REPEAT_SIGNAL_DELAY (500 * MILLISECOND)
+
+struct recorder {
+	const struct recording_plan *plan;
+	struct profile *profile;
+	struct output *file;
+	struct recording_writer *writer;
+	struct file_series *series; /* in place of the writer and the next three */
+	struct sample_sink sink;
+	struct coverage coverage;
+	struct open_waits open_waits;
+	size_t facts_said;
+	struct signals signals;
+	struct run run;
+	struct capture *capture;
+	struct passing_trace *trace;
+	stored_files trace_files; /* if there is no writer */
+};
+
+void recording_plan_deinit(struct recording_plan *plan)
+{
+	target_deinit(&plan->target);
+	vector_deinit(&plan->sampling.events);
+	arena_deinit(&plan->texts);
+	free(TAKE(plan->trace));
+}
+
+static void accept_sample(void *context, const struct sample *sample)
+{
+	struct recorder *recorder = context;
+
+	coverage_add(&recorder->coverage, recorder->profile, sample);
+	if (recorder->writer)
+		recording_writer_add(recorder->writer, sample);
+	else
+		recorder->sink.accept(recorder->sink.context, sample);
+}
+
+static void accept_with_payload(void *context, const struct sample *sample,
+				const struct sample_payload *payload)
+{
+	struct recorder *recorder = context;
+
+	accept_sample(recorder, sample);
+	recording_writer_add_payload(recorder->writer, payload);
+}
+
+static void accept_settled_wait(void *context, const struct wait *wait)
+{
+	struct recorder *recorder = context;
+
+	coverage_add_wait(&recorder->coverage, wait);
+	if (recorder->sink.accept_wait)
+		recorder->sink.accept_wait(recorder->sink.context, wait);
+}
+
+static struct sample_sink settled_waits(struct recorder *recorder)
+{
+	return (struct sample_sink){ .context = recorder, .accept_wait = accept_settled_wait };
+}
+
+static void accept_wait(void *context, const struct wait *wait)
+{
+	struct recorder *recorder = context;
+
+	if (recorder->writer)
+		recording_writer_add_wait(recorder->writer, wait);
+	open_waits_add(&recorder->open_waits, recorder->profile, wait, settled_waits(recorder));
+}
+
+static void accept_totals(void *context, const struct thread_totals *totals)
+{
+	struct recorder *recorder = context;
+
+	if (recorder->writer)
+		recording_writer_add_totals(recorder->writer, totals);
+	else if (recorder->sink.accept_totals)
+		recorder->sink.accept_totals(recorder->sink.context, totals);
+}
+
+static void accept_trace_part(void *context, struct file_part part)
+{
+	struct recorder *recorder = context;
+
+	if (recorder->writer)
+		recording_writer_add_trace_part(recorder->writer, part);
+	else
+		stored_files_add(&recorder->trace_files, part);
+}
+
+static struct error *flush(struct recorder *recorder)
+{
+	if (recorder->series)
+		return file_series_flush(recorder->series);
+	return recorder->writer ? recording_writer_flush(recorder->writer) : NULL;
+}
+
+static struct sample_sink sink_of(struct recorder *recorder)
+{
+	return recorder->series
+		       ? file_series_sink(recorder->series)
+		       : (struct sample_sink){ accept_sample, recorder, accept_wait, accept_totals,
+					       .accept_with_payload = recorder->writer
+									      ? accept_with_payload
+									      : NULL };
+}
+
+static const struct coverage *coverage_of(const struct recorder *recorder)
+{
+	return recorder->series ? file_series_coverage(recorder->series) : &recorder->coverage;
+}
+
+static void say_new_notes(struct recorder *recorder)
+{
+	if (!recorder->plan->is_quiet)
+		coverage_explain_notes(recorder->profile, &recorder->facts_said, say_to_user, NULL);
+}
+
+static struct error *start(struct recorder *recorder)
+{
+	const struct recording_plan *plan = recorder->plan;
+	const struct target *target = &plan->target;
+
+	if (plan->trace)
+		TRY(passing_trace_create(plan->trace, target_is_command(target), accept_trace_part,
+					 recorder, &recorder->trace));
+	TRY(run_init(&recorder->run, target, &recorder->signals,
+		     plan->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED,
+		     RUN_TO_SAMPLE));
+	summary_add_facts(recorder->profile, plan);
+	/* Its drainer is forked, and must not inherit the capture's descriptors and threads. */
+	if (recorder->trace)
+		TRY(passing_trace_start(recorder->trace, run_subject(&recorder->run),
+					recorder->profile));
+	TRY(capture_create(target, run_subject(&recorder->run), &plan->sampling, recorder->profile,
+			   sink_of(recorder), &recorder->capture));
+	if (recorder->series)
+		file_series_start(recorder->series, recorder->capture);
+	/* A disk that is already full should stop the command from being run at all. */
+	TRY(flush(recorder));
+	say_new_notes(recorder);
+	if (!plan->is_quiet)
+		summary_announce(recorder->profile, plan);
+	capture_start(recorder->capture);
+	TRY(run_begin(&recorder->run, recording_plan_run_time(plan)));
+	if (recorder->series)
+		return file_series_publish(recorder->series);
+	return recorder->file ? output_publish(recorder->file, KEEP_EARLIER_AS_OLD) : NULL;
+}
+
+static void show_progress(const struct recorder *recorder)
+{
+	const struct profile *profile = recorder->profile;
+
+	if (!recorder->plan->is_quiet)
+		message_progress("%.0f s, %" PRIu64 " samples, %" PRIu64 " lost; Ctrl-C ends it",
+				 seconds_of(profile->end_time - profile->start_time),
+				 coverage_of(recorder)->samples, profile->losses[LOSS_SAMPLES]);
+}
+
+/* *due becomes the time at which it wants to be called again. */
+static struct error *step_series(struct recorder *recorder, uint64_t *due)
+{
+	struct signals *signals = &recorder->signals;
+
+	if (file_series_wants_switch(recorder->series, signals->asks_to_switch)) {
+		signals->asks_to_switch = false;
+		say_new_notes(recorder);
+		TRY(file_series_switch(recorder->series));
+		recorder->facts_said = recorder->profile->facts.count;
+	}
+	return file_series_step(recorder->series, due);
+}
+
+static struct error *sample_until_done(struct recorder *recorder)
+{
+	uint64_t next_flush = clock_now() + FLUSH_INTERVAL;
+
+	while (!run_is_over(&recorder->run)) {
+		uint64_t due = recorder->trace ? passing_trace_step(recorder->trace) : UINT64_MAX;
+
+		if (recorder->series)
+			TRY(step_series(recorder, &due));
+		uint64_t until = MIN(next_flush, due);
+
+		capture_step(recorder->capture, recorder->signals.fd,
+			     MIN(recorder->run.deadline, until));
+		if (clock_now() < next_flush)
+			continue;
+		capture_tidy(recorder->capture);
+		TRY(flush(recorder));
+		say_new_notes(recorder);
+		show_progress(recorder);
+		next_flush = clock_now() + FLUSH_INTERVAL;
+	}
+	return NULL;
+}
+
+static struct error *await_names(struct recorder *recorder)
+{
+	uint64_t impatient_from = clock_now() + REPEAT_SIGNAL_DELAY;
+
+	while (!capture_await_names(recorder->capture, NAMES_STEP)) {
+		TRY(flush(recorder));
+		if (signals_ask_to_stop(&recorder->signals) && clock_now() >= impatient_from)
+			break;
+		if (!recorder->plan->is_quiet)
+			message_progress(
+				"reading debug data for names; Ctrl-C leaves the rest unnamed");
+	}
+	return NULL;
+}
+
+static struct error *finish_trace(struct recorder *recorder)
+{
+	struct input input = { .name = "the recording" };
+
+	passing_trace_finish(recorder->trace, recorder->profile);
+	if (recorder->writer)
+		return NULL;
+	return ctf_import_stored(&(struct import){ &input, recorder->profile, recorder->sink,
+						   .search.root = OWN_ROOT },
+				 &recorder->trace_files);
+}
+
+static struct error *finish(struct recorder *recorder)
+{
+	TRY(flush(recorder));
+	if (recorder->trace)
+		TRY(finish_trace(recorder));
+	run_end(&recorder->run);
+	TRY(await_names(recorder));
+	capture_destroy(TAKE(recorder->capture));
+	if (debuginfod_is_configured()) {
+		TRY(flush(recorder));
+		(void)signals_ask_to_stop(&recorder->signals);
+		late_names_apply(recorder->profile,
+				 (struct debug_search){ OWN_ROOT, .may_download = true }, NULL);
+	}
+	if (recorder->series)
+		return file_series_finish(recorder->series, recorder->file);
+	return recorder->writer ? recording_writer_finish(recorder->writer) : NULL;
+}
+
+static struct error *record(struct recorder *recorder)
+{
+	struct error *error = sample_until_done(recorder);
+
+	capture_stop(recorder->capture);
+	open_waits_close(&recorder->open_waits, recorder->profile, false, settled_waits(recorder));
+	if (!error)
+		error = finish(recorder);
+	message_clear_progress();
+	if (!error && !recorder->plan->is_quiet)
+		summary_print(recorder->series ? file_series_profile(recorder->series)
+					       : recorder->profile,
+			      coverage_of(recorder), recorder->plan,
+			      recorder->trace ? passing_trace_event_count(recorder->trace) : 0,
+			      &recorder->facts_said);
+	return error && error->number != EPIPE
+		       ? error_advise(error, "what was recorded until then can still be read")
+		       : error;
+}
+
+struct error *recorder_run(const struct recording_plan *plan, struct profile *profile,
+			   struct output *file, struct sample_sink sink, int *status)
+{
+	struct recorder recorder = { .plan = plan, .profile = profile, .file = file, .sink = sink };
+
+	signals_init(&recorder.signals);
+	if (plan->switching.is_wanted)
+		signals_take_switches(&recorder.signals);
+	if (plan->switching.has_timestamps)
+		recorder.series =
+			file_series_create(&plan->switching, plan->is_quiet, profile, file);
+	else if (file)
+		recorder.writer = recording_writer_create(profile, file);
+	struct error *error = start(&recorder);
+
+	if (!error)
+		error = record(&recorder);
+	capture_destroy(recorder.capture);
+	file_series_destroy(recorder.series);
+	passing_trace_destroy(recorder.trace);
+	stored_files_deinit(&recorder.trace_files);
+	if (error && error->number != EPIPE) {
+		message("%s", error->message);
+		error->was_shown = true;
+	}
+	if (error && recorder.run.target)
+		run_outlast(&recorder.run);
+	*status = run_status(&recorder.run);
+	run_deinit(&recorder.run);
+	recording_writer_destroy(recorder.writer);
+	coverage_deinit(&recorder.coverage);
+	open_waits_deinit(&recorder.open_waits);
+	signals_deinit(&recorder.signals);
+	return error;
+}

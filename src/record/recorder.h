@@ -1,0 +1,40 @@
+/* Runs a capture from start to end: the command, the signals, the file, and what the user is told.
+ */
+#pragma once
+
+#include "base/output.h"
+#include "capture/sampling.h"
+#include "capture/target/target.h"
+#include "record/switch_output.h"
+#include "trace/config.h"
+
+/* All zeroes, plus a target, is a plan. */
+struct recording_plan {
+	struct target target;
+	struct sampling_request sampling;
+	struct session_config *trace; /* NULL if nothing is to be traced */
+	struct switching switching;
+	uint64_t duration; /* 0 for no limit */
+	bool wants_call_graphs;
+	bool has_event_before_cgroup; /* on the command line */
+	bool is_quiet;
+	bool stdout_is_taken; /* so a launched command's output goes to stderr */
+	struct arena texts;
+};
+
+void recording_plan_deinit(struct recording_plan *plan);
+
+/* The duration counts from the end of the delay. */
+static inline uint64_t recording_plan_run_time(const struct recording_plan *plan)
+{
+	return plan->duration ? plan->sampling.delay + plan->duration : 0;
+}
+
+/*
+ * Records into a fresh `profile`, and prints a summary. The samples go to `file` if it is given,
+ * which is published once sampling has begun; else to `sink`. With `switching`, `file` ends up as
+ * the last of the files. *status becomes the exit status of the command if it ended by itself or
+ * could not be run.
+ */
+MUST_CHECK struct error *recorder_run(const struct recording_plan *plan, struct profile *profile,
+				      struct output *file, struct sample_sink sink, int *status);

@@ -1,0 +1,28 @@
+/* Runs `sonde stat`: counts a target once, again and again, or in intervals. */
+#pragma once
+
+#include "base/output.h"
+#include "capture/target/target.h"
+#include "linux/event_names.h"
+#include "views/stat/count_table.h"
+
+struct counting_plan {
+	struct target target;
+	event_choices events; /* empty for the usual ones */
+	struct arena texts;
+	struct count_style style;
+	uint64_t runs;
+	uint64_t interval; /* these four may be 0 */
+	uint64_t most_intervals;
+	uint64_t delay;
+	uint64_t duration; /* after the delay */
+	bool writes_to_stderr;
+	unsigned detail; /* how often -d was given */
+	bool by_cpu;
+	bool by_thread;
+};
+
+void counting_plan_deinit(struct counting_plan *plan);
+/* The output is published once counting has begun. *status becomes that of the command. */
+MUST_CHECK struct error *counting_run(struct counting_plan *plan, struct output *output,
+				      int *status);

@@ -1,0 +1,105 @@
+#include "record/summary.h"
+
+#include <inttypes.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "linux/system.h"
+
+#define DATE_FORMAT "%F %T %z"
+
+void summary_add_facts(struct profile *profile, const struct recording_plan *plan)
+{
+	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
+	AUTO_FREE char *model = system_cpu_model();
+	AUTO_FREE char *date = format_date(DATE_FORMAT, clock_now());
+	struct utsname system = { 0 };
+	LOCAL_BUFFER(target);
+
+	uname(&system);
+	system_online_cpus(&cpus);
+	target_describe(&plan->target, &target);
+	profile_add_fact(profile, FACT_DATE, "%s", date);
+	profile_add_fact(profile, FACT_HOSTNAME, "%s", system.nodename);
+	profile_add_fact(profile, FACT_KERNEL, "%s", system.release);
+	profile_add_fact(profile, FACT_ARCHITECTURE, "%s", system.machine);
+	profile_add_fact(profile, "cpus", "%zu, %s", cpus.count, model);
+	profile_add_fact(profile, "sonde version", "%s", SONDE_VERSION);
+	profile_add_fact(profile, FACT_TARGET, "%s", buffer_text(&target));
+	if (plan->wants_call_graphs)
+		profile_add_fact(profile, FACT_CALL_GRAPH, "%s",
+				 plan->sampling.follows_frame_pointers ? "fp" : "dwarf");
+}
+
+void summary_set_date(struct profile *profile)
+{
+	AUTO_FREE char *date = format_date(DATE_FORMAT, profile->start_time);
+
+	vector_each(fact, &profile->facts) {
+		if (!strcmp(profile_text(profile, fact->key), FACT_DATE))
+			fact->value = strings_intern(&profile->strings, date);
+	}
+}
+
+void summary_announce(const struct profile *profile, const struct recording_plan *plan)
+{
+	bool needs_ending = !plan->target.command && !plan->duration;
+
+	if (needs_ending || target_names_tasks(&plan->target))
+		message("recording %s%s", profile_fact(profile, FACT_TARGET),
+			needs_ending ? "; Ctrl-C ends it" : "");
+}
+
+/* `traced` is NULL if nothing was to be traced. */
+static char *describe(const struct profile *profile, const struct coverage *coverage,
+		      const uint64_t *traced)
+{
+	struct buffer line = { 0 };
+
+	buffer_format(&line, "%" PRIu64 " sample%s", coverage->samples,
+		      text_plural(coverage->samples));
+	if (profile_fact(profile, FACT_WAITS))
+		buffer_format(&line, "%s%" PRIu64 " wait%s", traced ? ", " : " and ",
+			      coverage->waits, text_plural(coverage->waits));
+	if (traced)
+		buffer_format(&line, " and %" PRIu64 " event%s", *traced, text_plural(*traced));
+	buffer_format(&line, " in %.2f s, ", seconds_of(profile->end_time - profile->start_time));
+	if (coverage_stacks(coverage))
+		buffer_format(&line, "%.1f%% whole stacks, ", coverage_whole_percent(coverage));
+	buffer_format(&line, "%" PRIu64 " lost",
+		      profile->losses[LOSS_SAMPLES] + profile->losses[LOSS_WAITS] +
+			      profile->losses[LOSS_EVENTS]);
+	return buffer_text(&line);
+}
+
+void summary_print_file(const struct profile *profile, const struct coverage *coverage,
+			const struct output *file)
+{
+	AUTO_FREE char *line = describe(profile, coverage, NULL);
+	LOCAL_BUFFER(size);
+
+	text_append_size(&size, file->written);
+	message("wrote %s (%s): %s", file->path, buffer_text(&size), line);
+}
+
+void summary_print(const struct profile *profile, const struct coverage *coverage,
+		   const struct recording_plan *plan, uint64_t traced, size_t *facts_said)
+{
+	AUTO_FREE char *line = describe(profile, coverage, plan->trace ? &traced : NULL);
+
+	message("%s", line);
+	if (plan->trace && !traced)
+		message("nothing was traced; check the patterns, and that the program is linked "
+			"with libsonde-trace");
+	/* The last file of a series says nothing of the others. */
+	if (!coverage->samples && !plan->switching.is_wanted && !plan->sampling.needs_gil &&
+	    !profile_fact(profile, FACT_GAP) && !profile_fact(profile, FACT_WAITS) &&
+	    !profile_fact(profile, FACT_REMARK))
+		message("the event never fired; run the target for longer, or sample more often "
+			"with -F");
+	coverage_explain_notes(profile, facts_said, say_to_user, NULL);
+	coverage_explain_gaps(coverage, profile, say_to_user, NULL);
+	coverage_explain_names(coverage, profile, say_to_user, NULL);
+}

@@ -1,0 +1,312 @@
+#include "record/top.h"
+
+#include <unistd.h>
+
+#include "analysis/sample_window.h"
+#include "base/clock.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "capture/accounting/cpu_times.h"
+#include "capture/capture.h"
+#include "capture/target/run.h"
+#include "model/collector.h"
+#include "record/summary.h"
+#include "views/report/report.h"
+#include "views/tui/cpu_bars.h"
+
+#define KEPT_TIME (30 * SECOND)
+#define FIRST_DELAY (500 * MILLISECOND)
+#define TIDY_INTERVAL (500 * MILLISECOND)
+/* A name is worth this short a wait; it would otherwise show as an address for a whole refresh. */
+#define NAMES_PATIENCE (20 * MILLISECOND)
+#define PLAIN_COLUMNS 100
+/* On many CPUs the default rate falls, so that the cost does not grow with the machine. */
+#define SAMPLES_A_SECOND 4000
+#define LOWEST_FREQUENCY 99
+
+struct top {
+	struct top_plan *plan;
+	struct profile profile;
+	struct signals signals;
+	struct run run;
+	struct capture *capture;
+	struct sample_window window;
+	struct sample_window shown; /* the part of that which the last refresh took */
+	struct collector collector;
+	struct tally tally;
+	struct busy_threads busy; /* past the filters, as the bars are */
+	uint64_t shown_until;
+	cpu_usages cpu_totals;
+	cpu_usages cpu_changes;
+	struct browser *browser; /* NULL for text */
+	struct output output;
+	size_t facts_said;
+	bool is_paused;
+};
+
+static void accept_sample(void *context, const struct sample *sample)
+{
+	struct top *top = context;
+
+	if (!top->is_paused)
+		sample_window_add(&top->window, sample);
+}
+
+/* The browser shows them itself. */
+static void say_new_notes(struct top *top)
+{
+	if (top->plan->is_plain)
+		coverage_explain_notes(&top->profile, &top->facts_said, say_to_user, NULL);
+}
+
+static enum sampled_tasks scope_of_samples(const struct top *top)
+{
+	const struct recording_plan *plan = &top->plan->recording;
+	const struct event *event = top->profile.events.items;
+	const char *name = profile_text(&top->profile, event->name);
+	bool tells_time = profile_event_is_clock(&top->profile, event) || strstr(name, "cycles");
+
+	if (!target_is_cpu_wide(&plan->target) || plan->target.cgroup)
+		return SAMPLED_TARGET;
+	return tells_time && !text_ends_with(name, ":u") && !text_ends_with(name, ":k") &&
+			       !plan->sampling.needs_gil
+		       ? SAMPLED_ALL
+		       : SAMPLED_PART;
+}
+
+static void show_banner(struct top *top)
+{
+	struct cpu_bars_room room;
+	LOCAL_BUFFER(text);
+
+	browser_banner_room(&room.lines, &room.columns);
+	if (target_names_tasks(&top->plan->recording.target)) {
+		text_append_printable(&text, profile_fact(&top->profile, FACT_TARGET));
+		buffer_append_byte(&text, '\n');
+		room.lines--;
+	}
+	cpu_bars_write(&top->cpu_changes, &top->plan->recording.target.cpus, &top->busy, room,
+		       &text);
+	if (top->is_paused)
+		buffer_append_text(&text, "Paused; Space goes on\n");
+	browser_set_banner(top->browser, buffer_text(&text));
+}
+
+static struct error *print(struct top *top)
+{
+	const struct top_plan *plan = top->plan;
+	struct report_style style = { .counts_children = plan->view.sorts_by_children,
+				      .shows_inlined = !plan->view.hides_inlined,
+				      .entry_limit = plan->entries };
+	char clock[sizeof("00:00:00")] = "";
+	time_t now = time(NULL);
+	struct tm local;
+
+	report_fields_init_plain(&style.fields, &plan->view.order,
+				 (struct field_choices){ .shows_children = style.counts_children });
+	strftime(clock, sizeof(clock), "%T", localtime_r(&now, &local));
+	buffer_format(&top->output.pending, "== %s\n", clock);
+	cpu_bars_write(&top->cpu_changes, &plan->recording.target.cpus, &top->busy,
+		       (struct cpu_bars_room){ SIZE_MAX, PLAIN_COLUMNS }, &top->output.pending);
+	report_write(&top->tally, &style, &top->output);
+	return output_flush(&top->output);
+}
+
+/* The tally, the busy threads and the browser's page are made anew after each collection. */
+static void list_roots(void *context, const struct id_visitor *visitor)
+{
+	struct top *top = context;
+
+	sample_window_visit_ids(&top->window, visitor);
+	sample_window_visit_ids(&top->shown, visitor);
+	capture_visit_ids(top->capture, visitor);
+}
+
+static void advance(struct top *top)
+{
+	uint64_t from = top->shown_until;
+	uint64_t now = clock_now();
+
+	top->shown_until = now;
+	sample_window_trim(&top->window, now - MIN(MAX(KEPT_TIME, now - from), now));
+	top->shown.samples.count = 0;
+	vector_each(sample, &top->window.samples) {
+		if (sample->time >= from)
+			vector_push(&top->shown.samples, *sample);
+	}
+	cpu_times_update(&top->cpu_totals, &top->cpu_changes);
+}
+
+/* While it is paused, the same samples are tallied again if their ids have changed. */
+static struct error *refresh(struct top *top)
+{
+	if (!top->is_paused)
+		advance(top);
+	if (!collector_step(&top->collector, &top->profile, 0, list_roots, top) && top->is_paused)
+		return NULL;
+	capture_await_names(top->capture, NAMES_PATIENCE);
+	tally_deinit(&top->tally);
+	tally_init(&top->tally, &top->profile, &top->plan->filter);
+	busy_threads_deinit(&top->busy);
+	vector_each(sample, &top->shown.samples) {
+		tally_sink(&top->tally).accept(&top->tally, sample);
+		busy_threads_add(&top->busy, sample);
+	}
+	if (!top->browser)
+		return print(top);
+	show_banner(top);
+	browser_show(top->browser, &top->tally);
+	return NULL;
+}
+
+static struct error *save_as(struct top *top, const char *path)
+{
+	LOCAL_OUTPUT(output);
+
+	TRY(output_init(&output, path, OUTPUT_PRIVATE));
+	struct profile moments = top->profile;
+
+	moments.start_time = moments.end_time = 0;
+	TRY(sample_window_save(&top->window, &moments, &output));
+	return output_publish(&output, KEEP_EARLIER_AS_OLD);
+}
+
+static void save(struct top *top)
+{
+	const sample_vector *samples = &top->window.samples;
+	char path[sizeof("sonde-20000101-000000.data")] = "";
+	time_t now = time(NULL);
+	struct tm local;
+
+	strftime(path, sizeof(path), "sonde-%Y%m%d-%H%M%S.data", localtime_r(&now, &local));
+	struct error *error = samples->count ? save_as(top, path)
+					     : error_create("There are no samples to save yet");
+
+	if (error)
+		browser_say(top->browser, "%s", error->message);
+	else
+		browser_say(top->browser, "Saved %.0f s as %s; `sonde report FILE` reads it",
+			    seconds_of(vector_last(samples).time -
+				       MIN(samples->items[0].time, vector_last(samples).time)),
+			    path);
+	error_destroy(error);
+}
+
+/* Returns whether to go on. */
+static bool serve_keys(struct top *top)
+{
+	for (enum browser_request request;
+	     (request = browser_step(top->browser)) != BROWSER_NOTHING;) {
+		if (request == BROWSER_QUIT)
+			return false;
+		if (request == BROWSER_SAVE)
+			save(top);
+		if (request == BROWSER_PAUSE) {
+			top->is_paused = !top->is_paused;
+			top->shown_until = clock_now();
+		}
+		show_banner(top);
+	}
+	return true;
+}
+
+static struct error *show_until_over(struct top *top)
+{
+	uint64_t next_refresh = clock_now() + (top->browser ? MIN(FIRST_DELAY, top->plan->delay)
+							    : top->plan->delay);
+	uint64_t next_tidy = 0;
+	bool has_refreshed = false;
+
+	while (!run_is_over(&top->run) && (!top->browser || serve_keys(top))) {
+		capture_step(top->capture, top->browser ? browser_input_fd() : top->signals.fd,
+			     MIN(next_refresh, top->run.deadline));
+		uint64_t now = clock_now();
+
+		if (now >= next_tidy) {
+			capture_tidy(top->capture);
+			say_new_notes(top);
+			next_tidy = now + TIDY_INTERVAL;
+		}
+		if (now >= next_refresh) {
+			TRY(refresh(top));
+			has_refreshed = true;
+			next_refresh = now + top->plan->delay;
+		}
+	}
+	capture_stop(top->capture);
+	say_new_notes(top);
+	/* A log gets what is left, unless that is too brief to mean anything. */
+	return !top->browser && (!has_refreshed ||
+				 clock_now() - top->shown_until > top->plan->delay / 4)
+		       ? refresh(top)
+		       : NULL;
+}
+
+static void choose_frequency(struct recording_plan *plan)
+{
+	uint64_t cpus = plan->target.cpus.count ? plan->target.cpus.count
+						: (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+	struct sampling_request *sampling = &plan->sampling;
+
+	if (!sampling->frequency && !sampling->period && !sampling->events.count &&
+	    target_is_cpu_wide(&plan->target) && cpus * DEFAULT_FREQUENCY > SAMPLES_A_SECOND)
+		sampling->frequency = MAX(SAMPLES_A_SECOND / cpus - 1, LOWEST_FREQUENCY);
+}
+
+static struct error *start(struct top *top)
+{
+	struct recording_plan *plan = &top->plan->recording;
+
+	choose_frequency(plan);
+	plan->sampling.is_endless = true;
+	TRY(run_init(&top->run, &plan->target, &top->signals,
+		     top->plan->is_plain ? STREAMS_SHARED : STREAMS_OFF_TERMINAL, RUN_TO_SAMPLE));
+	summary_add_facts(&top->profile, plan);
+	TRY(capture_create(&plan->target, run_subject(&top->run), &plan->sampling, &top->profile,
+			   (struct sample_sink){ .accept = accept_sample, .context = top },
+			   &top->capture));
+	top->busy = (struct busy_threads){ &top->profile, .scope = scope_of_samples(top) };
+	if (top->plan->is_plain && target_names_tasks(&plan->target))
+		message("sampling %s", profile_fact(&top->profile, FACT_TARGET));
+	say_new_notes(top);
+	TRY(top->plan->is_plain ? output_init(&top->output, "-", OUTPUT_SHARED)
+				: browser_create(top->plan->view, &top->browser));
+	cpu_times_update(&top->cpu_totals, &top->cpu_changes);
+	if (top->browser)
+		browser_show(top->browser, &top->tally);
+	capture_start(top->capture);
+	top->shown_until = top->profile.start_time;
+	return run_begin(&top->run, recording_plan_run_time(plan));
+}
+
+struct error *top_run(struct top_plan *plan, int *status)
+{
+	struct top top = { .plan = plan, .output.fd = -1 };
+
+	profile_init(&top.profile);
+	top.profile.shows_plumbing = plan->shows_plumbing;
+	tally_init(&top.tally, &top.profile, &plan->filter);
+	signals_init(&top.signals);
+	struct error *error = start(&top);
+
+	if (!error)
+		error = show_until_over(&top);
+	browser_destroy(top.browser);
+	capture_destroy(top.capture);
+	run_end(&top.run);
+	if (!error && !plan->is_plain && !top.run.was_stopped &&
+	    (target_has_exited(&plan->recording.target) || plan->recording.target.command))
+		message("the target has exited; `sonde record` keeps the profile of a short run");
+	*status = run_status(&top.run);
+	run_deinit(&top.run);
+	output_deinit(&top.output);
+	signals_deinit(&top.signals);
+	tally_deinit(&top.tally);
+	busy_threads_deinit(&top.busy);
+	vector_deinit(&top.window.samples);
+	vector_deinit(&top.shown.samples);
+	vector_deinit(&top.cpu_totals);
+	vector_deinit(&top.cpu_changes);
+	profile_deinit(&top.profile);
+	return error;
+}

@@ -1,0 +1,17 @@
+/* Runs `sonde top`: a capture that is shown as it goes, in the browser or as text. */
+#pragma once
+
+#include "record/recorder.h"
+#include "views/tui/browser.h"
+
+struct top_plan {
+	struct recording_plan recording;
+	struct browser_setup view;
+	struct filter filter;
+	uint64_t delay; /* between refreshes */
+	bool is_plain;	/* text, not the browser */
+	bool shows_plumbing;
+	uint64_t entries; /* of the text */
+};
+
+MUST_CHECK struct error *top_run(struct top_plan *plan, int *status);

@@ -1,0 +1,6 @@
+sources += files(
+  'blocks.c',
+  'embedded_files.c',
+  'reader.c',
+  'writer.c',
+)

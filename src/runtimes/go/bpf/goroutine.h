@@ -1,0 +1,92 @@
+/*
+ * Finds the stacks of a Go thread. Go keeps its bounds in the runtime's g structure: one for each
+ * goroutine, and g0 for each thread's system stack. A candidate is believed only if its thread's
+ * g0 points back to that thread, so no other program is taken for Go.
+ */
+#pragma once
+
+#include "capture/bpf/pieces.h"
+
+/* The start of runtime.g. Go's assembly code fixes this layout. */
+struct goroutine {
+	__u64 stack_low;
+	__u64 stack_high;
+	__u64 guards_and_lists[4];
+	__u64 thread;
+	__u64 saved_sp;
+	__u64 saved_pc;
+};
+
+/* runtime.m has g0 first. Its running goroutine is in one of these words, by release. */
+#define GO_RUNNING_FIRST_WORD 20
+#define GO_RUNNING_WORDS 7
+/* The most that two callbacks' frames lie apart on one system stack. */
+#define GO_CALLBACK_DISTANCE (64ULL << 20)
+
+struct go_thread {
+	struct goroutine system;
+	struct goroutine running; /* zeroes if it has none */
+	int is_borrowing; /* the running goroutine is current, so its saved state is stale */
+};
+
+static __always_inline int read_user(void *into, __u32 size, __u64 address)
+{
+	return is_user_address(address) && address % sizeof(__u64) == 0 &&
+	       !bpf_probe_read_user(into, size, (const void *)address);
+}
+
+static __always_inline __u64 read_user_word(__u64 address)
+{
+	__u64 word = 0;
+
+	read_user(&word, sizeof(word), address);
+	return word;
+}
+
+static __always_inline int find_go_thread(__u64 current, struct go_thread *go)
+{
+	if (!read_user(&go->running, sizeof(go->running), current) ||
+	    go->running.stack_low >= go->running.stack_high)
+		return 0;
+	__u64 thread = go->running.thread;
+	__u64 system = read_user_word(thread);
+
+	if (!read_user(&go->system, sizeof(go->system), system) || go->system.thread != thread ||
+	    go->system.stack_low >= go->system.stack_high)
+		return 0;
+	for (__u64 i = 0; i < GO_RUNNING_WORDS; i++) {
+		__u64 candidate =
+			read_user_word(thread + (GO_RUNNING_FIRST_WORD + i) * sizeof(__u64));
+
+		go->is_borrowing = candidate == current;
+		if (candidate != system &&
+		    read_user(&go->running, sizeof(go->running), candidate) &&
+		    go->running.thread == thread)
+			return 1;
+	}
+	go->running = (struct goroutine){ 0 };
+	return 1;
+}
+
+/* A C library's thread pointer points to itself. Without cgo, Go sets up one that does not. */
+static __always_inline int is_libc_thread(__u64 thread_pointer)
+{
+	return read_user_word(thread_pointer) == thread_pointer;
+}
+
+/*
+ * During a callback from C, g0's saved stack pointer is that of runtime.cgocallback's frame, whose
+ * first word holds the value before: another address in the same stack. The unwinder verifies the
+ * frame, so a false match costs only a copy.
+ */
+static __always_inline int may_be_in_callback(const struct go_thread *go)
+{
+	__u64 sp = go->system.saved_sp;
+
+	return sp && read_user_word(sp) - sp + GO_CALLBACK_DISTANCE < 2 * GO_CALLBACK_DISTANCE;
+}
+
+static __always_inline int is_on_stack(const struct goroutine *goroutine, __u64 sp)
+{
+	return sp >= goroutine->stack_low && sp < goroutine->stack_high;
+}

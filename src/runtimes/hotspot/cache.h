@@ -1,0 +1,61 @@
+/* What Sonde has learned of a JVM's code and methods, and for which moments it may be believed. */
+#pragma once
+
+#include "base/map.h"
+#include "runtimes/hotspot/code_cache.h"
+#include "runtimes/hotspot/methods.h"
+
+struct known_blob {
+	struct blob blob;
+	uint64_t first_seen;
+	uint64_t last_seen;
+	struct map locations; /* for its user, by point; the values are ids */
+};
+
+struct known_method {
+	struct java_method method;
+	uint64_t first_seen;
+	uint64_t good_from;   /* since when it is known to be alive; see jvm_memory_method() */
+	struct map locations; /* for its user, by bytecode; the values are ids */
+};
+
+/* One of the JVM's counters. */
+struct watched_count {
+	uint64_t value;
+	uint64_t since; /* the first look at which it had that value */
+};
+
+struct blob_entry {
+	uint64_t block;
+	struct known_blob *known;
+};
+
+/* All zeroes, but for `jvm`, is empty. */
+struct jvm_memory {
+	struct jvm jvm;
+	struct code_heaps heaps;
+	VECTOR(struct blob_entry) blobs; /* sorted and disjoint */
+	struct map methods;
+	size_t blobs_size; /* of all that were added since they were last dropped */
+	size_t methods_size;
+	uint64_t unloads_address;
+	uint64_t counters_seen;
+	struct watched_count collections;
+	struct watched_count unloads;
+	uint64_t watched_at;
+};
+
+void jvm_memory_deinit(struct jvm_memory *memory);
+/* Reads the counters. The more often, the less is in doubt. */
+void jvm_memory_watch(struct jvm_memory *memory);
+
+/* The blob that holds `pc`, seen no earlier than `time`; or NULL. Valid until the next call. */
+struct known_blob *jvm_memory_blob(struct jvm_memory *memory, uint64_t pc, uint64_t time);
+/* The method at `address` now, or NULL. Valid until the next call. */
+struct known_method *jvm_memory_method(struct jvm_memory *memory, uint64_t address, uint64_t time);
+
+/* Whether nothing else can have had its place at `time`. */
+bool jvm_memory_trusts_blob(struct jvm_memory *memory, const struct known_blob *known,
+			    uint64_t time);
+bool jvm_memory_trusts_method(struct jvm_memory *memory, const struct known_method *known,
+			      uint64_t time);

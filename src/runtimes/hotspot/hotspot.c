@@ -1,0 +1,252 @@
+/* Names the frames of HotSpot's generated code, and takes the walker through them. */
+#include <errno.h>
+
+#include "base/clock.h"
+#include "runtimes/hotspot/unwind.h"
+#include "unwind/runtime.h"
+
+#define UNKNOWN_METHOD "[unknown Java method]"
+
+struct hotspot {
+	struct runtime runtime;
+	struct java_unwinder unwinder;
+	char *path;
+	bool has_given_up;
+	unsigned tries; /* to read its tables before a sample needs them */
+	uint64_t next_try;
+	module_id modules[BLOB_NATIVE_WRAPPER + 1];
+};
+
+/* A JVM that is starting has no tables yet. One that runs generated code has. */
+static bool get_ready(struct hotspot *hotspot, bool must_be_up)
+{
+	struct jvm_memory *memory = &hotspot->unwinder.memory;
+	struct profile *profile = hotspot->runtime.services->profile;
+
+	if (memory->heaps.count || hotspot->has_given_up)
+		return !hotspot->has_given_up;
+	struct error *error = memory->jvm.version ? NULL : jvm_read_tables(&memory->jvm);
+	int failure = error && !jvm_read(&memory->jvm, memory->jvm.exports[0], &(char){ 0 }, 1)
+			      ? memory->jvm.failure
+			      : 0;
+
+	if (failure == EPERM || failure == ENOSYS)
+		runtime_note_refusal(profile, "Java", failure);
+	else if (error && must_be_up && failure != ESRCH)
+		runtime_note_unknown(hotspot->runtime.services, hotspot->path, error->message,
+				     JVM_KNOWN_VERSIONS);
+	hotspot->has_given_up = error && must_be_up;
+	if (error_discard(error) || !code_heaps_read(&memory->jvm, &memory->heaps))
+		return false;
+	hotspot->unwinder.call_stub_return = jvm_get(&memory->jvm, 0, JVM_CALL_STUB_RETURN);
+	jvm_memory_watch(memory);
+	return true;
+}
+
+static struct runtime *create(struct runtime common, const struct mapping *mapping)
+{
+	static const char *const titles[] = { [BLOB_STUB] = "[java stubs]",
+					      [BLOB_INTERPRETER] = "[java interpreted]",
+					      [BLOB_COMPILED] = "[java compiled]",
+					      [BLOB_NATIVE_WRAPPER] = "[java compiled]" };
+	struct profile *profile = common.services->profile;
+	struct hotspot *hotspot = NEW(struct hotspot);
+
+	hotspot->runtime = common;
+	hotspot->path = string_copy(mapping->binary->path);
+	for (size_t i = 0; i < COUNT_OF(titles); i++)
+		hotspot->modules[i] = profile_intern_module(
+			profile,
+			(struct module){ .path = strings_intern(&profile->strings, titles[i]),
+					 .kind = MODULE_JIT,
+					 .naming = NAMING_DEBUG });
+	jvm_init(&hotspot->unwinder.memory.jvm, common.pid, mapping->binary->file, mapping->shift);
+	return &hotspot->runtime;
+}
+
+static void destroy(struct runtime *runtime)
+{
+	struct hotspot *hotspot = (struct hotspot *)runtime;
+
+	java_unwinder_deinit(&hotspot->unwinder);
+	free(hotspot->path);
+	free(hotspot);
+}
+
+static void watch(struct runtime *runtime)
+{
+	struct hotspot *hotspot = (struct hotspot *)runtime;
+	uint64_t now = clock_now();
+
+	if (hotspot->unwinder.memory.heaps.count) {
+		jvm_memory_watch(&hotspot->unwinder.memory);
+	} else if (now >= hotspot->next_try) {
+		get_ready(hotspot, false);
+		hotspot->tries++;
+		hotspot->next_try = now + (MILLISECOND << MIN(hotspot->tries, 16));
+	}
+}
+
+static struct source_frame label(struct hotspot *hotspot, const char *text)
+{
+	return (struct source_frame){ .function = strings_intern(
+					      &hotspot->runtime.services->profile->strings, text) };
+}
+
+static struct source_frame describe(struct hotspot *hotspot, const struct java_method *method,
+				    uint32_t bytecode)
+{
+	struct strings *strings = &hotspot->runtime.services->profile->strings;
+	struct source_frame frame = { .line = java_method_line(&hotspot->unwinder.memory.jvm,
+							       method, bytecode) };
+	LOCAL_BUFFER(name);
+	LOCAL_BUFFER(path);
+	LOCAL_BUFFER(parameters);
+
+	java_method_append_class(method, &name);
+	buffer_format(&name, ".%s", method->name.data);
+	java_method_append_path(method, &path);
+	java_method_append_parameters(method, &parameters);
+	frame.function = strings_intern(strings, buffer_text(&name));
+	frame.file = strings_intern(strings, buffer_text(&path));
+	frame.declaration.signature = strings_intern(strings, buffer_text(&parameters));
+	return frame;
+}
+
+static location_id locate_frames(struct hotspot *hotspot, enum blob_kind kind,
+				 const struct source_frame *frames, size_t count)
+{
+	return profile_intern_named(hotspot->runtime.services->profile, hotspot->modules[kind],
+				    frames, count);
+}
+
+static location_id locate_label(struct hotspot *hotspot, enum blob_kind kind, const char *text)
+{
+	return locate_frames(hotspot, kind, (struct source_frame[]){ label(hotspot, text) }, 1);
+}
+
+static struct known_method *trusted_method(struct hotspot *hotspot, uint64_t address, uint64_t time)
+{
+	struct jvm_memory *memory = &hotspot->unwinder.memory;
+	struct known_method *known = jvm_memory_method(memory, address, time);
+
+	return known && jvm_memory_trusts_method(memory, known, time) ? known : NULL;
+}
+
+static location_id locate_interpreted(struct hotspot *hotspot,
+				      const struct java_activation *activation, uint64_t time)
+{
+	struct known_method *known =
+		activation->method ? trusted_method(hotspot, activation->method, time) : NULL;
+	uint64_t bytecode = 0;
+
+	if (!known)
+		return locate_label(hotspot, BLOB_INTERPRETER,
+				    activation->method ? UNKNOWN_METHOD : "Interpreter");
+	for (size_t i = COUNT_OF(activation->bytecodes); i--;) {
+		uint64_t offset = activation->bytecodes[i] - known->method.bytecodes;
+
+		bytecode = offset < known->method.bytecode_count ? offset : bytecode;
+	}
+	location_id id = (location_id)(uintptr_t)map_get(&known->locations, bytecode);
+
+	if (!id) {
+		id = locate_frames(hotspot, BLOB_INTERPRETER,
+				   (struct source_frame[]){
+					   describe(hotspot, &known->method, (uint32_t)bytecode) },
+				   1);
+		map_put(&known->locations, bytecode, (void *)(uintptr_t)id);
+	}
+	return id;
+}
+
+/* Only calls and safepoints have scopes. Code between them takes that of the next, as the JVM does.
+ */
+static location_id locate_compiled(struct hotspot *hotspot, struct known_blob *known, uint64_t pc,
+				   uint64_t time)
+{
+	const struct code_point_entry *point =
+		pc < known->blob.frame_complete ? NULL : blob_point_from(&known->blob, pc);
+	location_id id = (location_id)(uintptr_t)map_get(&known->locations, (uint64_t)point);
+	struct source_frame frames[INLINE_DEPTH_LIMIT];
+	struct scope scopes[INLINE_DEPTH_LIMIT];
+	bool is_sure = true;
+
+	if (!jvm_memory_trusts_blob(&hotspot->unwinder.memory, known, time))
+		return locate_label(hotspot, BLOB_COMPILED, UNKNOWN_METHOD);
+	if (id)
+		return id;
+	size_t count = blob_scopes(&hotspot->unwinder.memory.jvm, &known->blob, point, scopes);
+
+	for (size_t i = 0; i < count; i++) {
+		struct known_method *method = trusted_method(hotspot, scopes[i].method, time);
+
+		frames[i] = method ? describe(hotspot, &method->method, scopes[i].bytecode)
+				   : label(hotspot, UNKNOWN_METHOD);
+		is_sure &= method != NULL;
+	}
+	id = locate_frames(hotspot, BLOB_COMPILED, frames, count);
+	if (is_sure)
+		map_put(&known->locations, (uint64_t)point, (void *)(uintptr_t)id);
+	return id;
+}
+
+static location_id locate(struct hotspot *hotspot, const struct java_activation *activation,
+			  bool is_return_address, uint64_t time)
+{
+	struct known_blob *known = jvm_memory_blob(&hotspot->unwinder.memory,
+						   activation->pc - is_return_address, time);
+
+	if (!known)
+		return locate_label(hotspot, BLOB_COMPILED, UNKNOWN_METHOD);
+	if (known->blob.kind == BLOB_INTERPRETER)
+		return locate_interpreted(hotspot, activation, time);
+	if (known->blob.kind != BLOB_STUB)
+		return locate_compiled(hotspot, known, activation->pc + !is_return_address, time);
+	return locate_label(hotspot, BLOB_STUB,
+			    activation->pc == hotspot->unwinder.call_stub_return
+				    ? "call_stub"
+				    : known->blob.name.data);
+}
+
+static enum generated_step step(struct runtime *runtime, const struct raw_sample *raw,
+				struct generated_frame frame)
+{
+	struct hotspot *hotspot = (struct hotspot *)runtime;
+	struct java_activation activation = { .pc = frame.pc };
+	enum generated_step result = GENERATED_NAMED;
+
+	hotspot->unwinder.memory.jvm.tid = raw->tid;
+	if (!get_ready(hotspot, true) ||
+	    !code_heaps_find(&hotspot->unwinder.memory.heaps, frame.pc))
+		return GENERATED_FOREIGN;
+	runtime->services->hurried_at = raw->time;
+	if (frame.registers)
+		result = java_unwind(&hotspot->unwinder, raw->time, frame, &activation);
+	vector_push(frame.locations,
+		    locate(hotspot, &activation, frame.is_return_address, raw->time));
+	return result;
+}
+
+static void visit_ids(struct runtime *runtime, const struct id_visitor *visitor)
+{
+	struct hotspot *hotspot = (struct hotspot *)runtime;
+	struct jvm_memory *memory = &hotspot->unwinder.memory;
+
+	for (size_t i = 0; i < COUNT_OF(hotspot->modules); i++)
+		visitor->module(visitor->context, &hotspot->modules[i]);
+	vector_each(entry, &memory->blobs)
+		visit_location_map(visitor, &entry->known->locations);
+	map_each(entry, &memory->methods)
+		visit_location_map(visitor, &((struct known_method *)entry->value)->locations);
+}
+
+const struct runtime_kind hotspot_runtime = {
+	.usual_file = "jvm.so",
+	.marker = JVM_MARKER,
+	.create = create,
+	.destroy = destroy,
+	.visit_ids = visit_ids,
+	.watch = watch,
+	.step = step,
+};

@@ -1,0 +1,10 @@
+sources += files(
+  'cache.c',
+  'code_cache.c',
+  'code_list.c',
+  'frames_x86_64.c',
+  'hotspot.c',
+  'methods.c',
+  'unwind.c',
+  'vm.c',
+)

@@ -1,0 +1,5 @@
+subdir('go')
+subdir('hotspot')
+subdir('perf_map')
+subdir('python')
+subdir('v8')

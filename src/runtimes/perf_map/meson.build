@@ -1,0 +1,6 @@
+sources += files(
+  'jit_names.c',
+  'jitdump.c',
+  'perf_map.c',
+  'remote_jitdump.c',
+)

@@ -1,0 +1,11 @@
+/* The code that BPF steps along CPython's structures with, reading from a struct stack_copy. */
+#pragma once
+
+#include "unwind/raw_sample.h"
+
+static inline int python_read(void *memory, void *into, __u32 size, __u64 address)
+{
+	return stack_copy_read_bytes(memory, address, into, size);
+}
+
+#include "runtimes/python/bpf/chain.h"

@@ -1,0 +1,8 @@
+sources += files(
+  'frames.c',
+  'interpreter.c',
+  'layouts.c',
+  'lines.c',
+  'objects.c',
+  'python.c',
+)

@@ -1,0 +1,3 @@
+sources += files(
+  'node_flags.c',
+)

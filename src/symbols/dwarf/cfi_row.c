@@ -1,0 +1,202 @@
+#include "symbols/dwarf/cfi_row.h"
+
+#include <dwarf.h>
+
+#define SAVED_ROW_LIMIT 8
+/* Three opcodes live in the top two bits, with an operand in the rest. */
+#define PACKED_OPCODE 0xc0
+#define PACKED_OPERAND 0x3f
+
+struct machine {
+	const struct cfi_function *function;
+	struct cursor code;
+	uint64_t address;
+	struct cfi_row *row;
+	struct cfi_row initial;
+	struct cfi_row saved[SAVED_ROW_LIMIT];
+	size_t saved_count;
+};
+
+/* Vector registers have rules too. No frame is found through one, so those are dropped. */
+static void set_rule(struct machine *machine, uint64_t target, struct cfi_rule rule)
+{
+	rule.target = (uint8_t)target;
+	if (target < REGISTER_COUNT)
+		machine->row->registers[target] = rule;
+}
+
+static void restore_rule(struct machine *machine, uint64_t target)
+{
+	if (target < REGISTER_COUNT)
+		machine->row->registers[target] = machine->initial.registers[target];
+}
+
+static int64_t take_scaled(struct machine *machine, bool is_signed)
+{
+	return (int64_t)(cursor_leb128(&machine->code, is_signed) *
+			 (uint64_t)machine->function->data_alignment);
+}
+
+static struct cfi_rule take_offset_rule(struct machine *machine, enum cfi_recipe recipe,
+					bool is_signed)
+{
+	return (struct cfi_rule){ .recipe = recipe, .offset = take_scaled(machine, is_signed) };
+}
+
+static struct cfi_rule take_expression_rule(struct machine *machine, enum cfi_recipe recipe)
+{
+	struct cursor expression = cursor_slice(&machine->code, cursor_uleb(&machine->code));
+
+	return (struct cfi_rule){ .recipe = recipe,
+				  .expression_size = (uint32_t)expression.left,
+				  .expression = expression.next };
+}
+
+static struct cfi_rule take_register_rule(struct machine *machine)
+{
+	uint64_t source = cursor_uleb(&machine->code);
+
+	return (struct cfi_rule){ .recipe =
+					  source < REGISTER_COUNT ? CFI_IS_REGISTER : CFI_UNDEFINED,
+				  .source = (uint8_t)source };
+}
+
+/* The instructions whose first operand is the register that they describe. */
+static bool describe_register(struct machine *machine, uint8_t opcode)
+{
+	uint64_t target = cursor_uleb(&machine->code);
+	struct cfi_rule rule = { 0 };
+
+	switch (opcode) {
+	case DW_CFA_offset_extended:
+	case DW_CFA_offset_extended_sf:
+		rule = take_offset_rule(machine, CFI_AT_OFFSET,
+					opcode == DW_CFA_offset_extended_sf);
+		break;
+	case DW_CFA_GNU_negative_offset_extended:
+		rule = take_offset_rule(machine, CFI_AT_OFFSET, false);
+		rule.offset = (int64_t)(0 - (uint64_t)rule.offset);
+		break;
+	case DW_CFA_val_offset:
+	case DW_CFA_val_offset_sf:
+		rule = take_offset_rule(machine, CFI_IS_OFFSET, opcode == DW_CFA_val_offset_sf);
+		break;
+	case DW_CFA_expression:
+		rule = take_expression_rule(machine, CFI_AT_EXPRESSION);
+		break;
+	case DW_CFA_val_expression:
+		rule = take_expression_rule(machine, CFI_IS_EXPRESSION);
+		break;
+	case DW_CFA_register:
+		rule = take_register_rule(machine);
+		break;
+	case DW_CFA_undefined:
+		rule.recipe = CFI_UNDEFINED;
+		break;
+	case DW_CFA_same_value:
+		break;
+	case DW_CFA_restore_extended:
+		restore_rule(machine, target);
+		return true;
+	default:
+		return false;
+	}
+	set_rule(machine, target, rule);
+	return true;
+}
+
+static bool describe_frame_address(struct machine *machine, uint8_t opcode)
+{
+	struct cfi_rule *rule = &machine->row->frame_address;
+	int64_t earlier_offset = rule->recipe == CFI_IS_REGISTER ? rule->offset : 0;
+
+	if (opcode == DW_CFA_def_cfa_expression) {
+		*rule = take_expression_rule(machine, CFI_IS_EXPRESSION);
+		return true;
+	}
+	if (opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf)
+		*rule = take_register_rule(machine);
+	else if (rule->recipe != CFI_IS_REGISTER)
+		return false;
+	if (opcode == DW_CFA_def_cfa_register)
+		rule->offset = earlier_offset;
+	else if (opcode == DW_CFA_def_cfa_sf || opcode == DW_CFA_def_cfa_offset_sf)
+		rule->offset = take_scaled(machine, true);
+	else
+		rule->offset = (int64_t)cursor_uleb(&machine->code);
+	return true;
+}
+
+static bool advance(struct machine *machine, uint64_t steps)
+{
+	machine->address += steps * machine->function->code_alignment;
+	return true;
+}
+
+static bool execute(struct machine *machine, uint8_t opcode)
+{
+	switch (opcode & PACKED_OPCODE ? opcode & PACKED_OPCODE : opcode) {
+	case DW_CFA_nop:
+		return true;
+	case DW_CFA_advance_loc:
+		return advance(machine, opcode & PACKED_OPERAND);
+	case DW_CFA_advance_loc1:
+		return advance(machine, cursor_u8(&machine->code));
+	case DW_CFA_advance_loc2:
+		return advance(machine, cursor_u16(&machine->code));
+	case DW_CFA_advance_loc4:
+		return advance(machine, cursor_u32(&machine->code));
+	case DW_CFA_offset:
+		set_rule(machine, opcode & PACKED_OPERAND,
+			 take_offset_rule(machine, CFI_AT_OFFSET, false));
+		return true;
+	case DW_CFA_restore:
+		restore_rule(machine, opcode & PACKED_OPERAND);
+		return true;
+	case DW_CFA_remember_state:
+		if (machine->saved_count == SAVED_ROW_LIMIT)
+			return false;
+		machine->saved[machine->saved_count++] = *machine->row;
+		return true;
+	case DW_CFA_restore_state:
+		if (!machine->saved_count)
+			return false;
+		*machine->row = machine->saved[--machine->saved_count];
+		return true;
+	case DW_CFA_def_cfa:
+	case DW_CFA_def_cfa_sf:
+	case DW_CFA_def_cfa_register:
+	case DW_CFA_def_cfa_offset:
+	case DW_CFA_def_cfa_offset_sf:
+	case DW_CFA_def_cfa_expression:
+		return describe_frame_address(machine, opcode);
+	case DW_CFA_GNU_args_size:
+		cursor_uleb(&machine->code);
+		return true;
+	default:
+		return describe_register(machine, opcode);
+	}
+}
+
+static bool run(struct machine *machine, struct cursor code, uint64_t address)
+{
+	machine->code = code;
+	while (machine->code.left && machine->address <= address) {
+		if (!execute(machine, cursor_u8(&machine->code)))
+			return false;
+	}
+	return !machine->code.failed;
+}
+
+bool cfi_row_at(const struct cfi_function *function, uint64_t address, struct cfi_row *row)
+{
+	struct machine machine = { .function = function, .address = function->start, .row = row };
+
+	*row = (struct cfi_row){ 0 };
+	if (!run(&machine, function->shared_instructions, address))
+		return false;
+	machine.initial = *row;
+	return run(&machine, function->instructions, address) &&
+	       (row->frame_address.recipe == CFI_IS_REGISTER ||
+		row->frame_address.recipe == CFI_IS_EXPRESSION);
+}

@@ -1,0 +1,36 @@
+/* The name and the declaration of a function, from its debugging information entry. */
+#pragma once
+
+#include "base/map.h"
+#include "symbols/dwarf/line_table.h"
+
+/* What has been worked out for one file. All zeroes is empty. Keys are the addresses of entries. */
+struct die_names {
+	struct map scopes;	/* an entry to what its children's names start with */
+	struct map copies;	/* an abstract instance to the address of out-of-line code */
+	struct map owners;	/* the address of code to its function's entry */
+	struct map landmarks;	/* an entry to some of its children, evenly spaced */
+	struct map file_tables; /* a unit to its line_table, without the rows */
+	struct arena text;
+};
+
+void die_names_deinit(struct die_names *names);
+
+/* Call it for each subprogram of a unit, before naming what is inlined there. */
+void die_names_note_code(struct die_names *names, Dwarf_Die *subprogram, uint64_t start);
+
+/*
+ * Sets all of `name` but its file and line, for a subprogram or an inlined call. `lines` is the
+ * table of the entry's own unit. The text lives in `arena`, in `names` or in the file.
+ */
+void die_names_describe(struct die_names *names, Dwarf_Die *die, const struct line_table *lines,
+			struct arena *arena, struct source_name *name);
+
+/*
+ * Whether two C++ names have the same scopes and last part. What is in brackets does not count,
+ * since the compiler and the demangler spell types differently.
+ */
+bool cpp_names_agree(const char *a, const char *b);
+
+/* A relative path with the unit's folder in front, if that is absolute. It takes NULL. */
+const char *unit_whole_path(Dwarf_Die *unit, const char *path, struct arena *arena);

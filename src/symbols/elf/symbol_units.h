@@ -1,0 +1,17 @@
+/* Tells static functions of one name apart by a symbol table alone. */
+#pragma once
+
+#include "symbols/elf/symbol_table.h"
+#include "symbols/source_names.h"
+
+struct symbol_units;
+
+/* Borrows `file`, and reads all names of its .symtab. */
+struct symbol_units *symbol_units_create(const struct elf_file *file);
+void symbol_units_destroy(struct symbol_units *units);
+
+/* Whether symbol_units_declare() can have anything to say of it. */
+bool symbol_may_have_namesakes(const struct symbol *symbol);
+/* The same for each part and copy of a function. Zeroes for a global one. */
+struct source_declaration symbol_units_declare(struct symbol_units *units,
+					       const struct symbol *symbol);

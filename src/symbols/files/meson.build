@@ -1,0 +1,8 @@
+sources += files(
+  'binary_file.c',
+  'debug_files.c',
+  'debuginfod.c',
+  'file_version.c',
+  'module_files.c',
+  'remote_file.c',
+)

@@ -1,0 +1,287 @@
+#include "symbols/kernel/kernel_symbolizer.h"
+
+#include "arch/system_calls.h"
+#include "arch/x86_64/kernel_layout.h"
+#include "base/file.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "symbols/demangle.h"
+#include "symbols/files/module_files.h"
+#include "symbols/kernel/kallsyms.h"
+#include "symbols/kernel/symbol_printer.h"
+#include "symbols/symbolizer.h"
+
+#define IMAGE_SPAN (KERNEL_IMAGE_END - KERNEL_IMAGE_START)
+/* A module is loaded at a multiple of this, so a place within it gives no address away. */
+#define MODULE_ALIGNMENT (4 * KIB)
+
+struct module_range {
+	uint64_t start;
+	uint64_t size;
+	const char *name;
+};
+
+struct kernel_names {
+	struct profile *profile;
+	/* The source of names, if there is one. */
+	struct symbol_printer *printer;
+	struct kallsyms list;
+	uint64_t source_base; /* where the kernel starts, according to it; else 0 */
+	uint64_t base;	      /* what the sampled addresses are counted from */
+	bool is_recorded;
+	module_id module;
+	VECTOR(struct module_range) module_ranges;
+	struct map locations; /* by address; the values are ids, not pointers */
+};
+
+char *kernel_running_build_id(void)
+{
+	LOCAL_BUFFER(notes);
+
+	(void)file_read_trusted(AT_FDCWD, "/sys/kernel/notes", &notes);
+	char *id = elf_notes_build_id((struct span){ (const uint8_t *)notes.data, notes.size });
+
+	return id ? id : string_copy("");
+}
+
+static void read_list(struct kernel_names *names, const char *path)
+{
+	AUTO_CLOSE int fd = path ? file_open_regular(OWN_ROOT, path, FOLLOW_LINKS) : -1;
+	LOCAL_BUFFER(text);
+
+	if (fd >= 0 && file_read_rest(fd, SIZE_MAX, &text))
+		kallsyms_parse(&names->list, buffer_text(&text));
+	names->source_base = names->list.text_start;
+}
+
+static void use_running_kernel(struct kernel_names *names)
+{
+	if (!error_discard(symbol_printer_create(&names->printer)))
+		names->source_base = symbol_printer_text_start(names->printer);
+	if (!names->source_base) {
+		symbol_printer_destroy(TAKE(names->printer));
+		read_list(names, "/proc/kallsyms");
+	}
+}
+
+static void intern_kernel(struct kernel_names *names, const char *build_id, const char *advice)
+{
+	struct strings *strings = &names->profile->strings;
+	struct module module = { .path = strings_intern(strings, KERNEL_MODULE_PATH),
+				 .kind = MODULE_KERNEL };
+
+	module.build_id = strings_intern(strings, build_id);
+	module.addressing = names->base ? ADDRESS_KERNEL_TEXT : ADDRESS_KERNEL_FLOATING;
+	module.naming = kernel_names_are_known(names) ? NAMING_SYMBOLS : NAMING_NONE;
+	module.problem = kernel_names_are_known(names) ? 0 : strings_intern(strings, advice);
+	names->module = profile_intern_module(names->profile, module);
+}
+
+struct kernel_names *kernel_names_create(struct profile *profile)
+{
+	struct kernel_names *names = NEW(struct kernel_names);
+	AUTO_FREE char *build_id = kernel_running_build_id();
+
+	names->profile = profile;
+	use_running_kernel(names);
+	names->base = names->source_base;
+	intern_kernel(names, build_id,
+		      "the kernel hides its symbols from this user; run with sudo where BPF is "
+		      "allowed, or give its vmlinux with --vmlinux");
+	return names;
+}
+
+struct kernel_names *kernel_names_create_recorded(struct profile *profile,
+						  struct recorded_kernel kernel)
+{
+	struct kernel_names *names = NEW(struct kernel_names);
+	AUTO_FREE char *running = kernel_running_build_id();
+	AUTO_FREE char *cached = perf_cache_path(kernel.build_id, "kallsyms");
+
+	*names = (struct kernel_names){ .profile = profile,
+					.base = kernel.text_start,
+					.is_recorded = true };
+	read_list(names, kernel.kallsyms);
+	if (!names->base)
+		names->base = names->source_base;
+	if (names->base && !names->source_base &&
+	    (*kernel.build_id ? !strcmp(kernel.build_id, running) : kernel.may_be_running))
+		use_running_kernel(names);
+	if (names->base && !names->source_base)
+		read_list(names, cached);
+	intern_kernel(names, kernel.build_id,
+		      "the recorded kernel's symbols are not at hand; give its vmlinux with "
+		      "--vmlinux, or read the file as root where it was recorded");
+	return names;
+}
+
+void kernel_names_destroy(struct kernel_names *names)
+{
+	if (!names)
+		return;
+	symbol_printer_destroy(names->printer);
+	kallsyms_deinit(&names->list);
+	vector_deinit(&names->module_ranges);
+	map_deinit(&names->locations);
+	free(names);
+}
+
+bool kernel_names_are_known(const struct kernel_names *names)
+{
+	return names->source_base;
+}
+
+void kernel_names_add(struct kernel_names *names, uint64_t address, uint64_t size, const char *name)
+{
+	if (names->is_recorded || (!names->printer && names->source_base))
+		kallsyms_add(&names->list, address, size, name, NULL);
+	/* The place may have held other code. */
+	map_deinit(&names->locations);
+}
+
+void kernel_names_add_module(struct kernel_names *names, uint64_t address, uint64_t size,
+			     const char *path)
+{
+	const char *name = text_base_name(path) + (*path == '[');
+
+	vector_push(
+		&names->module_ranges,
+		{ address, size, arena_copy_text(&names->list.names, name, strcspn(name, ".]")) });
+}
+
+static bool look_up(struct kernel_names *names, uint64_t address, struct symbol_answer *answer)
+{
+	if (names->printer && symbol_printer_ask(names->printer, address, answer))
+		return true;
+	const struct kernel_symbol *symbol = kallsyms_find(&names->list, address);
+
+	if (symbol)
+		*answer = (struct symbol_answer){ symbol->name, symbol->module,
+						  address - symbol->address };
+	return symbol;
+}
+
+static const char *module_at(const struct kernel_names *names, uint64_t address)
+{
+	vector_each(range, &names->module_ranges) {
+		if (address - range->start < range->size)
+			return range->name;
+	}
+	return NULL;
+}
+
+static bool is_in_image(const struct kernel_names *names, uint64_t address)
+{
+	if (module_at(names, address))
+		return false;
+	/* Another kind of CPU has its kernel elsewhere. */
+	if (names->is_recorded && names->base && names->base < KERNEL_IMAGE_START)
+		return address - names->base < IMAGE_SPAN;
+	return address >= KERNEL_IMAGE_START && address < KERNEL_IMAGE_END;
+}
+
+bool kernel_names_may_hold(const struct kernel_names *names, uint64_t address)
+{
+	return is_in_image(names, address) || module_at(names, address) ||
+	       (address >= KERNEL_IMAGE_END && address < KERNEL_MODULES_END);
+}
+
+/* Statics of one name differ by their starts. Nothing says whose a part or a copy is. */
+static uint32_t ordinal_of(const struct kernel_names *names, uint64_t address,
+			   const struct symbol_answer *answer)
+{
+	uint64_t start = address - answer->offset;
+
+	if (strchr(answer->name, '.'))
+		return 0;
+	if (!answer->module)
+		return is_in_image(names, address) ? (uint32_t)(start - names->base) : 0;
+	/* A BPF program lies anywhere, and its name has a hash of its code. */
+	return strcmp(answer->module, "bpf") != 0 ? 1 + start % MODULE_ALIGNMENT : 0;
+}
+
+/*
+ * Code outside the kernel's image is stored by its function and an offset. The function starts at a
+ * hash of its name and ordinal, or at the next place that no other name has.
+ */
+static location_id locate_outside(struct kernel_names *names, const struct symbol_answer *answer,
+				  const char *function, uint32_t ordinal)
+{
+	struct profile *profile = names->profile;
+	const char *unowned = text_starts_with(answer->name, "bpf_") ? "bpf" : "kernel";
+	AUTO_FREE char *title = string_format("[%s]", answer->module ? answer->module : unowned);
+	module_id module = profile_intern_module(
+		profile, (struct module){ .path = strings_intern(&profile->strings, title),
+					  .kind = MODULE_KERNEL,
+					  .naming = NAMING_SYMBOLS });
+
+	if (!*answer->name)
+		return profile_intern_location(profile, module, 0, 0);
+	for (uint64_t place = hash_mix(hash_bytes(answer->name, strlen(answer->name)), ordinal);;
+	     place++) {
+		uint64_t start = (place % INT32_MAX + 1) << 32;
+		location_id id =
+			profile_intern_location(profile, module, start + answer->offset, start);
+
+		if (!profile->locations.items[id].frame_count ||
+		    !strcmp(profile_function_at(profile, id), function))
+			return id;
+	}
+}
+
+static location_id locate(struct kernel_names *names, uint64_t address)
+{
+	struct profile *profile = names->profile;
+	struct symbol_answer answer = { .name = "", .module = module_at(names, address) };
+	bool in_image = is_in_image(names, address);
+	CLEANUP(arena_deinit) struct arena text = { 0 };
+	bool is_named = false;
+	location_id id;
+
+	/* After a reboot the image has moved as a whole, and the modules each on their own. */
+	if (in_image ? names->source_base
+		     : !names->source_base || names->source_base == names->base)
+		is_named = look_up(names,
+				   in_image ? address - names->base + names->source_base : address,
+				   &answer);
+	const char *call = system_call_of_shared_function(answer.name);
+	AUTO_FREE char *alias = call ? string_format(SYSTEM_CALL_PREFIX "%s", call) : NULL;
+	const char *function = alias ? alias : demangle(&text, answer.name);
+
+	/* Counting from near the first address seen keeps the true place secret. */
+	if (in_image && !answer.module && !names->base)
+		names->base = (address & ~(KERNEL_IMAGE_ALIGNMENT - 1)) - IMAGE_SPAN;
+	uint32_t ordinal = ordinal_of(names, address, &answer);
+
+	if (in_image && !answer.module)
+		id = profile_intern_location(profile, names->module, address - names->base,
+					     address - names->base - answer.offset);
+	else
+		id = locate_outside(names, &answer, function, ordinal);
+	const struct location *location = &profile->locations.items[id];
+	uint64_t start = location->address - answer.offset;
+
+	if (is_named && !location->frame_count)
+		name_location(profile, id, start,
+			      &(struct source_name){ function, .declaration.ordinal = ordinal }, 1);
+	return id;
+}
+
+location_id kernel_names_locate(struct kernel_names *names, uint64_t address)
+{
+	uintptr_t id = (uintptr_t)map_get(&names->locations, address);
+
+	if (!id) {
+		id = locate(names, address);
+		map_put(&names->locations, address, (void *)id);
+	}
+	return (location_id)id;
+}
+
+void kernel_names_visit_ids(struct kernel_names *names, const struct id_visitor *visitor)
+{
+	if (!names)
+		return;
+	visitor->module(visitor->context, &names->module);
+	map_deinit(&names->locations);
+}

@@ -1,0 +1,8 @@
+/* Improves the names in a profile from files that were not at hand when it was recorded. */
+#pragma once
+
+#include "model/profile.h"
+#include "symbols/files/debug_files.h"
+
+/* `vmlinux` may be NULL; the usual places are searched too. A name never gets worse. */
+void late_names_apply(struct profile *profile, struct debug_search search, const char *vmlinux);

@@ -1,0 +1,186 @@
+#include "symbols/symbol_source.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "symbols/symbolizer.h"
+
+/* Other binaries' names wait meanwhile. */
+#define DWARF_TIMEOUT (10 * SECOND)
+#define DWARF_STEP (100 * MILLISECOND)
+#define LOOKUP_TRIES 2
+
+struct name_source {
+	char *path;
+	char *build_id;
+	bool skips_dwarf;
+	bool releases_pages;
+	struct binary_file file;
+	bool lacks_dwarf; /* of a remote file */
+	struct namer *namer;
+	int namers_root; /* it may look for more files later, so this number stays open */
+	remote_mount namers_mount;
+	struct elf_file_set files;
+	bool has_resident_pages;
+};
+
+struct name_source *name_source_create(const char *path, const char *build_id, bool skips_dwarf,
+				       bool releases_pages)
+{
+	struct name_source *source = NEW(struct name_source);
+
+	*source = (struct name_source){ .path = string_copy(path),
+					.build_id = string_copy(build_id),
+					.skips_dwarf = skips_dwarf,
+					.releases_pages = releases_pages,
+					.file = NO_BINARY_FILE,
+					.namers_root = OWN_ROOT };
+	return source;
+}
+
+static void drop_namer(struct name_source *source)
+{
+	namer_destroy(TAKE(source->namer));
+	elf_file_set_deinit(&source->files);
+	file_close(&source->namers_root);
+	source->has_resident_pages = false;
+}
+
+void name_source_destroy(struct name_source *source)
+{
+	if (!source)
+		return;
+	drop_namer(source);
+	binary_file_close(&source->file);
+	free(source->path);
+	free(source->build_id);
+	free(source);
+}
+
+static void make_namer(struct name_source *source)
+{
+	struct elf_file *binary = elf_file_create(source->file.fd);
+
+	if (source->file.is_copy)
+		elf_file_rename(binary, source->path);
+	if (binary)
+		elf_file_set_add(&source->files, binary,
+				 source->file.is_copy ? -1 : source->file.fd, NULL);
+	source->namers_root = file_duplicate(source->file.root);
+	source->namers_mount = source->file.mount;
+	source->namer = namer_create(
+		binary, source->path, source->build_id,
+		(struct debug_search){ .root = source->namers_root,
+				       .mount = source->namers_mount,
+				       .skips_dwarf = source->skips_dwarf || source->lacks_dwarf,
+				       .opened = &source->files });
+}
+
+static void move_namers_root(const struct name_source *source, int root)
+{
+	AUTO_CLOSE int own = root == OWN_ROOT ? open("/", O_PATH | O_CLOEXEC) : -1;
+
+	if (source->namers_root != OWN_ROOT)
+		dup3(root == OWN_ROOT ? own : root, source->namers_root, O_CLOEXEC);
+}
+
+static bool await_dwarf(struct remote_file *file, const atomic_bool *is_stopping)
+{
+	uint64_t deadline = clock_now() + DWARF_TIMEOUT;
+	int failure = EINPROGRESS;
+
+	while (failure == EINPROGRESS && !*is_stopping && clock_now() < deadline)
+		failure = remote_file_await(file, REMOTE_HAS_ALL, DWARF_STEP);
+	return !failure;
+}
+
+void name_source_attach(struct name_source *source, struct binary_file file,
+			const atomic_bool *is_stopping)
+{
+	bool lacked_dwarf = source->lacks_dwarf;
+
+	source->lacks_dwarf =
+		file.remote && !source->skips_dwarf && !await_dwarf(file.remote, is_stopping);
+	remote_file_destroy(TAKE(file.remote));
+	source->file = file;
+	if (!source->namer)
+		return;
+	move_namers_root(source, file.root);
+	if (lacked_dwarf != source->lacks_dwarf || file.mount != source->namers_mount ||
+	    !elf_file_set_attach(&source->files, file.fd, file.root, file.mount))
+		drop_namer(source);
+}
+
+void name_source_detach(struct name_source *source)
+{
+	if (elf_file_set_is_modified(&source->files))
+		drop_namer(source);
+	elf_file_set_detach(&source->files);
+	move_namers_root(source, OWN_ROOT);
+	binary_file_close(&source->file);
+}
+
+static const char *keep(struct arena *arena, const char *text)
+{
+	return text ? arena_copy_text(arena, text, strlen(text)) : NULL;
+}
+
+/* The namer's text lies in its files, which may be closed or overwritten at any time. */
+static void answer(struct name_source *source, struct name_query *query, struct arena *arena,
+		   source_names *names)
+{
+	if (!source->namer)
+		make_namer(source);
+	source->has_resident_pages = true;
+	query->first_name = names->count;
+	namer_look_up(source->namer, query->address, &query->function_start, arena, names);
+	query->name_count = names->count - query->first_name;
+	query->quality = namer_quality(source->namer);
+	query->problem = keep(arena, namer_problem(source->namer));
+	if (source->lacks_dwarf) {
+		query->quality = MIN(query->quality, NAMING_SYMBOLS);
+		query->problem =
+			"its debug data is on a FUSE or network mount, and came too slowly "
+			"or is too large to copy to memory";
+	}
+	for (size_t i = query->first_name; i < names->count; i++) {
+		struct source_name *name = &names->items[i];
+
+		name->function = keep(arena, name->function);
+		name->file = keep(arena, name->file);
+		name->declaration.file = keep(arena, name->declaration.file);
+	}
+}
+
+void name_source_look_up(struct name_source *source, struct name_query *query, struct arena *arena,
+			 source_names *names)
+{
+	const struct name_query asked = *query;
+	size_t known = names->count;
+
+	for (int tries = 0; tries < LOOKUP_TRIES; tries++) {
+		if (!binary_file_holds(&source->file))
+			return;
+		/* Even the same bytes, written again, undo what libelf has changed in a mapping. */
+		if (elf_file_set_is_modified(&source->files))
+			drop_namer(source);
+		struct file_stamp before = source->file.version.stamp;
+
+		answer(source, query, arena, names);
+		if (binary_file_holds(&source->file) &&
+		    file_stamps_are_equal(before, source->file.version.stamp) &&
+		    !elf_file_set_is_modified(&source->files))
+			return;
+		drop_namer(source);
+		*query = asked;
+		names->count = known;
+	}
+}
+
+void name_source_release_pages(struct name_source *source)
+{
+	if (source->releases_pages && source->has_resident_pages)
+		namer_release_pages(source->namer);
+	source->has_resident_pages = false;
+}

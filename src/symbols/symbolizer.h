@@ -1,0 +1,45 @@
+/* Names the addresses of one binary from the best sources that it has. One thread uses it. */
+#pragma once
+
+#include "model/profile.h"
+#include "symbols/files/debug_files.h"
+#include "symbols/source_names.h"
+
+struct namer;
+
+/*
+ * Takes over `binary`, which may be NULL if only a debug file can be found. It finds the sources,
+ * but parses none until the first lookup. The search's root must stay open, for split DWARF.
+ */
+struct namer *namer_create(struct elf_file *binary, const char *path, const char *build_id,
+			   struct debug_search search);
+void namer_destroy(struct namer *namer);
+
+enum naming namer_quality(const struct namer *namer);
+/*
+ * Why debug data that exists is of no use, what is lost, and the fix; or NULL. It may turn up at
+ * any lookup, and then stays the same for the life of the namer.
+ */
+const char *namer_problem(const struct namer *namer);
+/* The file that has the code, or else the debug file; NULL if there is neither. */
+const struct elf_file *namer_file(const struct namer *namer);
+
+/*
+ * Appends the names of `address`, which may be none. They are valid while `arena` and the namer
+ * are. *function_start comes in from the unwind tables, or as `address`, and may be corrected.
+ */
+void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_start,
+		   struct arena *arena, source_names *names);
+
+/* Whether DWARF says that a source file with this MD5 went into the unit that holds `address`. */
+bool namer_was_built_from(struct namer *namer, uint64_t address, const uint8_t md5[MD5_SIZE]);
+
+/* As elf_file_release_pages(), for each of its files. */
+void namer_release_pages(const struct namer *namer);
+
+/* Of the function that starts here; 0 if nothing says. */
+uint64_t namer_function_size(struct namer *namer, uint64_t start);
+
+/* Interns `names` and gives them to a location. */
+void name_location(struct profile *profile, location_id id, uint64_t function_start,
+		   const struct source_name *names, size_t count);

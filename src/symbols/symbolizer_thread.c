@@ -1,0 +1,239 @@
+/*
+ * One batch of jobs goes back and forth: the profile's thread fills it, the worker answers it in
+ * place, and the profile's thread reads the answers. Whoever holds it owns it, so only the
+ * hand-over takes the lock. The worker never touches the profile, and has its own view of each
+ * file, because libelf objects cannot be shared between threads.
+ */
+#include "symbols/symbolizer_thread.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "symbols/symbolizer.h"
+
+enum job_kind {
+	JOB_LOOK_UP,
+	JOB_ATTACH,
+	JOB_DETACH,
+	JOB_CLOSE,
+};
+
+struct job {
+	struct name_source *source;
+	enum job_kind kind;
+	location_id location;	  /* the worker does not read it */
+	struct binary_file *file; /* to attach */
+	struct name_query query;
+};
+
+typedef VECTOR(struct job) job_vector;
+
+enum batch_state {
+	BATCH_EMPTY,
+	BATCH_ASKED,
+	BATCH_ANSWERED,
+};
+
+struct name_worker {
+	struct profile *profile;
+	job_vector waiting;
+	pthread_t thread;
+	bool has_thread;
+	atomic_bool is_stopping;
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	enum batch_state state; /* under the lock */
+	job_vector batch;
+	source_names names;
+	struct arena text;
+};
+
+static void run_job(struct name_worker *worker, struct job *job)
+{
+	switch (job->kind) {
+	case JOB_LOOK_UP:
+		if (!worker->is_stopping)
+			name_source_look_up(job->source, &job->query, &worker->text,
+					    &worker->names);
+		break;
+	case JOB_ATTACH:
+		if (worker->is_stopping)
+			binary_file_close(job->file);
+		else
+			name_source_attach(job->source, *job->file, &worker->is_stopping);
+		free(job->file);
+		break;
+	case JOB_DETACH:
+		name_source_detach(job->source);
+		break;
+	default:
+		name_source_destroy(job->source);
+	}
+}
+
+static void answer_batch(struct name_worker *worker)
+{
+	struct job *unreleased = worker->batch.items;
+
+	vector_each(job, &worker->batch) {
+		if (job->kind == JOB_LOOK_UP)
+			run_job(worker, job);
+		if (job->kind == JOB_LOOK_UP && job - unreleased < LOOKUPS_BETWEEN_RELEASES &&
+		    job < &vector_last(&worker->batch))
+			continue;
+		for (; unreleased <= job; unreleased++)
+			name_source_release_pages(unreleased->source);
+		if (job->kind != JOB_LOOK_UP)
+			run_job(worker, job);
+	}
+}
+
+static void *work(void *context)
+{
+	struct name_worker *worker = context;
+
+	pthread_mutex_lock(&worker->lock);
+	while (worker->state == BATCH_ASKED || !worker->is_stopping) {
+		if (worker->state != BATCH_ASKED) {
+			pthread_cond_wait(&worker->changed, &worker->lock);
+			continue;
+		}
+		pthread_mutex_unlock(&worker->lock);
+		answer_batch(worker);
+		pthread_mutex_lock(&worker->lock);
+		worker->state = BATCH_ANSWERED;
+		pthread_cond_broadcast(&worker->changed);
+	}
+	pthread_mutex_unlock(&worker->lock);
+	return NULL;
+}
+
+struct name_worker *name_worker_create(struct profile *profile)
+{
+	struct name_worker *worker = NEW(struct name_worker);
+
+	worker->profile = profile;
+	pthread_mutex_init(&worker->lock, NULL);
+	pthread_cond_init(&worker->changed, NULL);
+	worker->has_thread = !pthread_create(&worker->thread, NULL, work, worker);
+	return worker;
+}
+
+void name_worker_destroy(struct name_worker *worker)
+{
+	if (!worker)
+		return;
+	pthread_mutex_lock(&worker->lock);
+	worker->is_stopping = true;
+	pthread_cond_broadcast(&worker->changed);
+	pthread_mutex_unlock(&worker->lock);
+	if (worker->has_thread)
+		pthread_join(worker->thread, NULL);
+	vector_each(job, &worker->waiting)
+		run_job(worker, job);
+	pthread_cond_destroy(&worker->changed);
+	pthread_mutex_destroy(&worker->lock);
+	vector_deinit(&worker->waiting);
+	vector_deinit(&worker->batch);
+	vector_deinit(&worker->names);
+	arena_deinit(&worker->text);
+	free(worker);
+}
+
+void name_worker_attach(struct name_worker *worker, struct name_source *source,
+			struct binary_file file)
+{
+	struct binary_file *kept = NEW(struct binary_file);
+
+	*kept = file;
+	vector_push(&worker->waiting, { source, JOB_ATTACH, .file = kept });
+}
+
+void name_worker_detach(struct name_worker *worker, struct name_source *source)
+{
+	vector_push(&worker->waiting, { source, .kind = JOB_DETACH });
+}
+
+void name_worker_close(struct name_worker *worker, struct name_source *source)
+{
+	vector_push(&worker->waiting, { source, .kind = JOB_CLOSE });
+}
+
+void name_worker_request(struct name_worker *worker, struct name_source *source,
+			 location_id location)
+{
+	const struct location *entry = &worker->profile->locations.items[location];
+
+	vector_push(&worker->waiting,
+		    { source, JOB_LOOK_UP, location,
+		      .query = { entry->address,
+				 .function_start = entry->address - entry->function_offset } });
+}
+
+static void take_answer(struct name_worker *worker, location_id id, const struct name_query *query)
+{
+	struct profile *profile = worker->profile;
+	struct module *module = &profile->modules.items[profile->locations.items[id].module];
+
+	module->naming = MAX(module->naming, (uint32_t)query->quality);
+	if (query->problem && !module->problem)
+		module->problem = strings_intern(&profile->strings, query->problem);
+	if (query->name_count)
+		name_location(profile, id, query->function_start,
+			      vector_from(&worker->names, query->first_name), query->name_count);
+}
+
+static void take_answers(struct name_worker *worker)
+{
+	vector_each(job, &worker->batch) {
+		if (job->kind == JOB_LOOK_UP)
+			take_answer(worker, job->location, &job->query);
+	}
+	worker->batch.count = 0;
+	worker->names.count = 0;
+	arena_deinit(&worker->text);
+	worker->state = BATCH_EMPTY;
+}
+
+static void ask(struct name_worker *worker)
+{
+	job_vector empty = worker->batch;
+
+	worker->batch = worker->waiting;
+	worker->waiting = empty;
+	worker->state = worker->has_thread ? BATCH_ASKED : BATCH_ANSWERED;
+	/* A limit on processes may have denied the thread. Slow names are better than none. */
+	if (!worker->has_thread)
+		answer_batch(worker);
+	pthread_cond_broadcast(&worker->changed);
+}
+
+bool name_worker_exchange(struct name_worker *worker, uint64_t patience)
+{
+	struct timespec deadline = clock_deadline(clock_now() + patience);
+	bool is_done = false;
+
+	pthread_mutex_lock(&worker->lock);
+	while (!is_done) {
+		if (worker->state == BATCH_ANSWERED)
+			take_answers(worker);
+		else if (worker->state == BATCH_EMPTY && worker->waiting.count)
+			ask(worker);
+		else if (worker->state == BATCH_EMPTY)
+			is_done = true;
+		else if (!patience || pthread_cond_clockwait(&worker->changed, &worker->lock,
+							     CLOCK_MONOTONIC, &deadline))
+			break;
+	}
+	pthread_mutex_unlock(&worker->lock);
+	return is_done;
+}
+
+void name_worker_visit_ids(struct name_worker *worker, const struct id_visitor *visitor)
+{
+	vector_each(job, &worker->waiting)
+		visitor->location(visitor->context, &job->location);
+	vector_each(job, &worker->batch)
+		visitor->location(visitor->context, &job->location);
+}

@@ -1,0 +1,39 @@
+/* One session's sources and traces, as its drainer runs them. */
+#pragma once
+
+#include "trace/drainer/checkpoint.h"
+#include "trace/drainer/clock_watch.h"
+#include "trace/kernel/source.h"
+
+struct trace_output {
+	struct ctf_writer *writer; /* NULL until the session has started with such a channel */
+	char *path;
+};
+
+struct session_recording {
+	struct session_config *config;
+	char name[NAME_SIZE];
+	struct trace_output user_trace;
+	struct trace_output kernel_trace;
+	struct ctf_channel *channels[MOST_CHANNELS];
+	struct kernel_source *kernel_sources[MOST_CHANNELS];
+	struct user_source users;
+	struct checkpoint checkpoint;
+	struct clock_watch clock_watch;
+	uint64_t next_scan;
+	uint64_t saved_count; /* of events, at the last checkpoint */
+};
+
+/* It takes over the configuration, and does nothing until session_recording_apply(). */
+void session_recording_init(struct session_recording *recording, int runtime, int session,
+			    struct session_config *config);
+void session_recording_deinit(struct session_recording *recording);
+
+/* After any change to the configuration. */
+MUST_CHECK struct error *session_recording_apply(struct session_recording *recording);
+struct haul session_recording_step(struct session_recording *recording);
+/* Writes all that has been finished so far, and reports any write that has failed since it last
+ * did. */
+MUST_CHECK struct error *session_recording_flush(struct session_recording *recording);
+MUST_CHECK struct error *session_recording_snapshot(struct session_recording *recording,
+						    const char *path, uint64_t most_bytes);

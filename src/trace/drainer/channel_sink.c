@@ -1,0 +1,51 @@
+#include "trace/drainer/channel_sink.h"
+
+#include "base/clock.h"
+
+/* They end the names of files, which readers show with each loss. */
+static const char *const cause_names[LOSS_CAUSE_COUNT] = {
+	[LOSS_BUFFER_FULL] = "buffer-full",
+	[LOSS_TOO_LARGE] = "event-too-large",
+	[LOSS_FILE_SYSTEM] = "file-system-budget",
+	[LOSS_CGROUP] = "cgroup-budget",
+	[LOSS_MACHINE_MEMORY] = "memory-budget",
+	[LOSS_UNKNOWN_ROOM] = "unknown-room",
+	[LOSS_FILE_SIZE] = "file-size-limit",
+	[LOSS_DESCRIPTORS] = "descriptor-limit",
+	[LOSS_ADDRESS_SPACE] = "address-space-limit",
+	[LOSS_UNREACHABLE] = "folder-unreachable",
+	[LOSS_NO_LANE] = "thread-limit",
+	[LOSS_DAMAGED] = "buffer-damaged",
+};
+
+void sink_count_lost(struct sink *sink, uint32_t cause, struct loss loss)
+{
+	cause = cause && cause < LOSS_DAMAGED ? cause : LOSS_DAMAGED;
+	struct loss *all = &sink->pending[cause];
+
+	if (!loss.count)
+		return;
+	sink->lost[cause] += loss.count;
+	all->first_at = all->count ? MIN(all->first_at, loss.first_at) : loss.first_at;
+	all->last_at = MAX(all->last_at, loss.last_at);
+	all->count += loss.count;
+}
+
+void sink_write_losses(struct sink *sink)
+{
+	for (size_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
+		struct ctf_lane **lane = &sink->loss_lanes[cause];
+		struct loss *loss = &sink->pending[cause];
+
+		if (!loss->count)
+			continue;
+		uint64_t last_at = MIN(loss->last_at, clock_now());
+		uint64_t first_at = MIN(loss->first_at, last_at);
+
+		if (!*lane)
+			*lane = ctf_channel_add_loss_lane(sink->channel, cause_names[cause],
+							  first_at);
+		ctf_channel_count_lost_in(sink->channel, *lane, loss->count, first_at, last_at);
+		*loss = (struct loss){ 0 };
+	}
+}

@@ -1,0 +1,25 @@
+/* Where one channel's events from programs go, and what has become of those that did not. */
+#pragma once
+
+#include "formats/ctf/writer.h"
+#include "trace/contexts.h"
+
+struct loss {
+	uint64_t count;
+	uint64_t first_at;
+	uint64_t last_at;
+};
+
+struct sink {
+	uint64_t id;
+	struct ctf_channel *channel;
+	struct context_set contexts;
+	uint64_t lost[LOSS_CAUSE_COUNT];
+	struct loss pending[LOSS_CAUSE_COUNT]; /* that the trace does not have yet */
+	struct ctf_lane *loss_lanes[LOSS_CAUSE_COUNT];
+};
+
+/* The cause and the times may come from a program, and so may be anything. */
+void sink_count_lost(struct sink *sink, uint32_t cause, struct loss loss);
+/* At the end of a round. */
+void sink_write_losses(struct sink *sink);

@@ -1,0 +1,37 @@
+/* The process that writes one session's trace. Commands start it, and start it again if it has
+ * died. */
+#pragma once
+
+#include "formats/ctf/clock_steps.h"
+#include "trace/untraced.h"
+
+enum drainer_task {
+	DRAINER_SYNC, /* read the configuration again, and write all that there is */
+	DRAINER_SNAPSHOT,
+	DRAINER_END,
+};
+
+struct drainer_request {
+	enum drainer_task task;
+	uint64_t most_bytes;
+	char path[PATH_MAX];
+};
+
+/* The kernel's counts are those since it started. The programs' include its predecessors'. */
+struct drainer_reply {
+	uint64_t kept[MOST_CHANNELS];
+	uint64_t lost[MOST_CHANNELS];
+	uint64_t lost_by_cause[LOSS_CAUSE_COUNT]; /* in programs */
+	uint64_t unwritten;
+	struct untraced_list untraced;
+	struct ctf_clock_steps clock_steps; /* of the whole session */
+	char error[2 * PATH_MAX];	    /* the task has failed */
+	char warning[2 * PATH_MAX];
+};
+
+/* `session` is its folder. */
+bool drainer_is_alive(int session);
+MUST_CHECK struct error *drainer_start(int runtime, int session);
+/* Waits for the reply, and shows its warning. */
+MUST_CHECK struct error *drainer_ask(int session, const struct drainer_request *request,
+				     struct drainer_reply *reply);

@@ -1,0 +1,50 @@
+/* The pools of all the programs that write to one session. */
+#pragma once
+
+#include "base/heap.h"
+#include "trace/counters.h"
+#include "trace/drainer/pool_reader.h"
+#include "trace/untraced.h"
+
+struct watched_user {
+	uint32_t id;
+	enum author author;
+	int pools;		  /* the folder, or -1 */
+	uint64_t planned_control; /* the inode of the file that has been given root's plan */
+	struct counters_file counters;
+	uint64_t passed_losses[MOST_CHANNELS][LOSS_CAUSE_COUNT]; /* from those, for each sink */
+};
+
+struct user_source {
+	int runtime;  /* borrowed */
+	int arrivals; /* readable when there may be a new pool; or -1 */
+	bool uses_cycles;
+	uint64_t next_reclaim;
+	struct untraced_list untraced;
+	struct cycle_clock clock;
+	struct sink sinks[MOST_CHANNELS];
+	size_t sink_count;
+	VECTOR(struct watched_user) users;
+	VECTOR(struct pool_reader *) pools;
+	struct map by_name;
+	stretch_vector stretches;
+	struct buffer batch;
+	heap_vector heap;
+};
+
+void user_source_init(struct user_source *source, int runtime, const struct session_config *config);
+void user_source_deinit(struct user_source *source);
+
+/* Finds new pools, and notes those whose process has gone. */
+void user_source_scan(struct user_source *source);
+
+struct haul {
+	size_t size;
+	uint64_t backlog_since; /* of the oldest records that are left; UINT64_MAX if none are */
+};
+
+/* Moves a batch of the oldest records to the trace's writer, in the order of their times. */
+struct haul user_source_drain(struct user_source *source);
+/* Once those are safe: hands back the chunks and their memory, and deletes the pools that are done
+ * with. */
+void user_source_release(struct user_source *source);

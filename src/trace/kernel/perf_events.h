@@ -1,0 +1,67 @@
+/* The perf events that are open for one kernel channel, and what each of their records becomes. */
+#pragma once
+
+#include "base/map.h"
+#include "linux/cpu_hotplug.h"
+#include "linux/perf_events.h"
+#include "trace/config.h"
+#include "trace/kernel/events.h"
+#include "trace/kernel/system_calls.h"
+
+/* One event of the trace. */
+struct kernel_class {
+	struct kernel_event event; /* it has no name until it is first wanted */
+	bool takes_all;
+	VECTOR(struct buffer) filters; /* else it takes those that pass one */
+	uint16_t id;
+	bool has_id;
+};
+
+/* One tracepoint. */
+struct tap {
+	const char *tracepoint;
+	const char *name;
+	VECTOR(int) fds; /* one for each ring (-1 if its CPU is offline), or none */
+	char *kernel_filter;
+	struct kernel_class *classes; /* by the call's slot, if it is one of raw_syscalls */
+	size_t class_count;
+	uint64_t type; /* known once it has been opened */
+	bool is_enabled;
+	bool is_for_returns;
+};
+
+struct tap_ring {
+	struct perf_ring ring;
+	uint32_t cpu;
+	uint64_t generation;  /* of the CPU when its events were opened */
+	int tracker;	      /* of threads' names */
+	uint64_t closed_lost; /* by events that have been closed */
+};
+
+struct kernel_taps {
+	VECTOR(struct tap_ring *) rings; /* it only grows */
+	size_t ring_size;
+	uint64_t next_cpu_check;
+	VECTOR(struct tap) taps;
+	struct map by_type;
+	struct kernel_calls calls;
+	int32_t command; /* that it keeps to; 0 for the whole machine */
+	bool counts_lost;
+	struct arena arena;
+};
+
+/* Call kernel_taps_deinit() even after a failure. */
+MUST_CHECK struct error *kernel_taps_init(struct kernel_taps *taps, size_t ring_size,
+					  int32_t command);
+void kernel_taps_deinit(struct kernel_taps *taps);
+
+/* Opens, enables and disables them as the channel's rules say. */
+MUST_CHECK struct error *kernel_taps_apply(struct kernel_taps *taps,
+					   const struct session_config *config, uint32_t channel);
+/* Opens the events of CPUs that have come online. That may add rings. */
+void kernel_taps_follow_cpus(struct kernel_taps *taps);
+/* NULL if that record is not wanted. `rest` is what follows it in its sample. */
+struct kernel_class *kernel_taps_class_of(struct kernel_taps *taps, int32_t tid, struct span record,
+					  struct cursor rest);
+/* The kernel's own count for a ring, which no record may have reported yet; 0 before Linux 6.0. */
+uint64_t kernel_taps_count_lost(const struct kernel_taps *taps, size_t ring);

@@ -1,0 +1,247 @@
+#include "trace/plans.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sonde/trace_abi.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "trace/contexts.h"
+#include "trace/filter_compiler.h"
+#include "trace/rundir.h"
+
+static struct plan_channel plan_channel(const struct session_config *config,
+					const struct channel_config *channel)
+{
+	uint64_t whole = channel_size(config, channel);
+	uint64_t chunk_size = MIN(channel->subbuffer_size, LARGEST_CHUNK);
+	struct context_set contexts;
+
+	while (whole / chunk_size > MOST_CHUNKS - THREAD_CHUNKS && chunk_size < LARGEST_CHUNK)
+		chunk_size = MIN(2 * chunk_size, LARGEST_CHUNK);
+	context_set_init(&contexts, channel);
+	return (struct plan_channel){ channel->id,
+				      config->tag,
+				      channel->patience,
+				      (uint32_t)chunk_size,
+				      (uint32_t)MIN(whole / chunk_size,
+						    MOST_CHUNKS - THREAD_CHUNKS),
+				      channel->when_full,
+				      config->uses_cycles,
+				      contexts.caller_offset >= 0,
+				      contexts.has_namespaces };
+}
+
+static void append_logger_test(struct buffer *text, const char *comparison, const char *pattern,
+			       size_t length)
+{
+	buffer_format(text, " && logger_name %s \"", comparison);
+	for (size_t i = 0; i < length; i++) {
+		if (pattern[i] == '"' || (pattern[i] == '\\' && pattern[i + 1] != '*'))
+			buffer_append_byte(text, '\\');
+		buffer_append(text, &pattern[i], 1);
+	}
+	buffer_append_byte(text, '"');
+}
+
+/* All of an agent's records are one event, so its rules become filters. */
+static void write_agent_filter(const struct rule_config *rule, struct buffer *text)
+{
+	buffer_format(text, "int_loglevel >= %d && int_loglevel <= %d", rule->first_level,
+		      rule->last_level);
+	append_logger_test(text, "==", rule->pattern, strlen(rule->pattern));
+	for (const char *rest = rule->exclusions; *(rest += strspn(rest, ","));
+	     rest += strcspn(rest, ","))
+		append_logger_test(text, "!=", rest, strcspn(rest, ","));
+	if (*rule->filter)
+		buffer_format(text, " && (%s)", rule->filter);
+}
+
+static size_t count_filters(const struct plan *plan)
+{
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < plan->rule_count; i++)
+		count += plan->rules[i].filter_size != 0;
+	return count;
+}
+
+static struct error *add_rule(struct plan *plan, const struct rule_config *rule, enum domain domain,
+			      uint8_t channel)
+{
+	const char *pattern = domain == DOMAIN_PYTHON ? PYTHON_EVENT
+			      : domain == DOMAIN_JUL  ? JUL_EVENT
+						      : rule->pattern;
+	struct plan_rule planned = { (uint16_t)plan->text_size, .channel = channel,
+				     .last_level = SONDE_DEBUG };
+	LOCAL_BUFFER(agent_filter);
+	LOCAL_BUFFER(text);
+
+	buffer_append(&text, pattern, strlen(pattern) + 1);
+	planned.exclusions = (uint16_t)(plan->text_size + text.size);
+	if (domain == DOMAIN_USER) {
+		planned.first_level = (uint8_t)MAX(rule->first_level, 0);
+		planned.last_level = (uint8_t)MIN(rule->last_level, SONDE_DEBUG);
+		for (const char *rest = rule->exclusions; *(rest += strspn(rest, ","));
+		     rest += strcspn(rest, ",")) {
+			buffer_append(&text, rest, strcspn(rest, ","));
+			buffer_append_byte(&text, '\0');
+		}
+	} else {
+		write_agent_filter(rule, &agent_filter);
+	}
+	buffer_append_byte(&text, '\0');
+	planned.filter = (uint16_t)(plan->text_size + text.size);
+	TRY(filter_compile(domain == DOMAIN_USER ? rule->filter : buffer_text(&agent_filter),
+			   &text));
+	planned.filter_size = (uint16_t)(plan->text_size + text.size - planned.filter);
+	if (plan->rule_count == MOST_RULES ||
+	    plan->text_size + text.size + 2 >= sizeof(plan->text) ||
+	    (planned.filter_size && count_filters(plan) == MOST_FILTERED_RULES))
+		return error_create("a user's running sessions have at most %d rules, %d of them "
+				    "with filters or for loggers; join some, or stop a session",
+				    MOST_RULES, MOST_FILTERED_RULES);
+	memcpy(plan->text + plan->text_size, text.data, text.size);
+	plan->text_size += (uint32_t)text.size;
+	plan->rules[plan->rule_count++] = planned;
+	return NULL;
+}
+
+struct error *plan_add(struct plan *plan, const struct session_config *config)
+{
+	each_channel(channel, config) {
+		if (channel->domain == DOMAIN_KERNEL || !config->was_started)
+			continue;
+		if (plan->channel_count == MOST_CHANNELS)
+			return error_create("a user's started sessions have at most %d channels "
+					    "for programs; destroy one",
+					    MOST_CHANNELS);
+		each_rule(rule, config) {
+			if (&config->channels[rule->channel] == channel &&
+			    rule_is_live(config, rule))
+				TRY(add_rule(plan, rule, channel->domain,
+					     (uint8_t)plan->channel_count));
+		}
+		plan->channels[plan->channel_count++] = plan_channel(config, channel);
+	}
+	return NULL;
+}
+
+static off_t plan_offset(enum author author, unsigned side)
+{
+	return (off_t)(offsetof(struct control, plans) +
+		       (2 * author + side % 2) * sizeof(struct plan));
+}
+
+/* Gives the side that is current. */
+static uint8_t read_plan(int control, enum author author, struct plan *plan)
+{
+	uint8_t side = 0;
+
+	(void)!pread(control, &side, 1, (off_t)(offsetof(struct control, current) + author));
+	(void)!pread(control, plan, sizeof(*plan), plan_offset(author, side));
+	return side;
+}
+
+/* Any generation that is new will do, so two authors need no lock in common. */
+static bool write_plan(int control, enum author author, const struct plan *plan)
+{
+	AUTO_FREE struct plan *earlier = NEW(struct plan);
+	uint8_t side = !(read_plan(control, author, earlier) % 2);
+	uint64_t generation = clock_now();
+
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both began as zeroes. */
+	return !memcmp(earlier, plan, sizeof(*plan)) ||
+	       (pwrite(control, plan, sizeof(*plan), plan_offset(author, side)) == sizeof(*plan) &&
+		pwrite(control, &side, 1, (off_t)(offsetof(struct control, current) + author)) ==
+			1 &&
+		pwrite(control, &generation, sizeof(generation), 0) == sizeof(generation));
+}
+
+/* The folder has the lock, since any user may open root's control. */
+static int take_lock(int runtime)
+{
+	AUTO_CLOSE int folder = openat(runtime, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return flock(folder, LOCK_EX) ? -1 : file_take(&folder);
+}
+
+/* Programs would make such a file, but by then the file system may be full. */
+static int open_whole(int runtime, const char *name, size_t size)
+{
+	AUTO_CLOSE int fd = openat(runtime, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+	return fd < 0 || fallocate(fd, 0, 0, (off_t)size) ? -1 : file_take(&fd);
+}
+
+static bool write_for_user(int users_runtime, const struct plan *plan)
+{
+	AUTO_CLOSE int control = runtime_open_file(users_runtime, CONTROL_FILE, O_RDWR);
+	struct stat status;
+
+	return control >= 0 && !fstat(control, &status) &&
+	       (size_t)status.st_size >= sizeof(struct control) &&
+	       write_plan(control, BY_ROOT, plan);
+}
+
+static void remove_own_link(void *parent, const char *name, const struct stat *status)
+{
+	if (status->st_uid == geteuid())
+		unlinkat(*(int *)parent, name, 0);
+}
+
+/* For the first program of a user, which makes a folder that no drainer knows of yet. */
+static void show_to_all_users(int runtime, int control, bool is_wanted)
+{
+	AUTO_CLOSE int parent = runtime_open_parent();
+	AUTO_FREE char *name = string_format(CONTROL_LINK_PREFIX "%" PRIx64, clock_now());
+	struct stat status;
+
+	if (is_wanted && !fstat(control, &status) && status.st_nlink > 1)
+		return;
+	folder_each_entry(parent, CONTROL_LINK_PREFIX, remove_own_link, &parent);
+	if (is_wanted && !fchmod(control, 0644))
+		(void)!linkat(runtime, CONTROL_FILE, parent, name, 0);
+}
+
+struct error *plan_publish(int runtime, struct plan *plan)
+{
+	AUTO_CLOSE int lock = take_lock(runtime);
+	AUTO_CLOSE int control =
+		lock < 0 ? -1 : open_whole(runtime, CONTROL_FILE, sizeof(struct control));
+	AUTO_CLOSE int counters =
+		control < 0 ? -1 : open_whole(runtime, COUNTERS_FILE, sizeof(struct counters));
+	CLEANUP(free_pointer_at) id_vector users = { 0 };
+
+	plan->magic = PLAN_MAGIC;
+	plan->is_roots = !geteuid();
+	if (counters < 0 || !write_plan(control, BY_OWNER, plan))
+		return error_advise(error_system(errno,
+						 "cannot write the file that programs follow in %s",
+						 runtime_parent()),
+				    errno == EFBIG ? "raise `ulimit -f`" : "free some space there");
+	if (plan->is_roots)
+		show_to_all_users(runtime, control, plan->channel_count);
+	runtime_list_users(&users);
+	for (size_t i = 1; i < users.count; i++) {
+		AUTO_CLOSE int theirs = runtime_open_of(users.items[i]);
+
+		write_for_user(theirs, plan);
+	}
+	return NULL;
+}
+
+bool plan_share(int runtime, int users_runtime)
+{
+	AUTO_CLOSE int lock = take_lock(runtime);
+	AUTO_CLOSE int control =
+		lock < 0 ? -1 : open_whole(runtime, CONTROL_FILE, sizeof(struct control));
+	AUTO_FREE struct plan *plan = NEW(struct plan);
+
+	read_plan(control, BY_OWNER, plan);
+	return control >= 0 && write_for_user(users_runtime, plan);
+}

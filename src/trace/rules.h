@@ -1,0 +1,47 @@
+/* Changes to a session's channels, rules and contexts. They take effect once it is committed. */
+#pragma once
+
+#include "trace/config.h"
+
+/* Zeroes and NULLs stand for the defaults. */
+struct channel_request {
+	const char *name;
+	enum domain domain;
+	bool overwrites;
+	bool discards;
+	uint64_t patience;
+	uint64_t subbuffer_size;
+	uint64_t subbuffer_count;
+};
+
+struct rule_request {
+	enum domain domain;
+	const char *channel;
+	const char *exclusions;
+	const char *filter;
+	const char *level;
+	bool is_level_exact;
+	bool is_system_call;
+};
+
+const char *domain_name(enum domain domain);
+
+/* Makes it, or enables it again. */
+MUST_CHECK struct error *config_enable_channel(struct session_config *config,
+					       struct channel_request request);
+MUST_CHECK struct error *config_disable_channel(struct session_config *config, enum domain domain,
+						const char *name);
+/* These two make the domain's default channel if it has none. */
+MUST_CHECK struct error *config_enable_event(struct session_config *config,
+					     const struct rule_request *request,
+					     const char *pattern);
+/* With no channel, it is for all of the domain's. */
+MUST_CHECK struct error *config_add_context(struct session_config *config, enum domain domain,
+					    const char *channel, const char *name);
+/* With no pattern, it is for all of the channel's rules. */
+MUST_CHECK struct error *config_disable_event(struct session_config *config,
+					      const struct rule_request *request,
+					      const char *pattern);
+
+/* By its pattern and exclusions alone. */
+bool rule_matches(const struct rule_config *rule, const char *name);

@@ -1,0 +1,181 @@
+#include "trace/viewing.h"
+
+#include "base/file.h"
+#include "common/filter.h"
+#include "formats/ctf/notes.h"
+#include "formats/ctf/symbolize.h"
+#include "formats/import.h"
+#include "trace/filter_compiler.h"
+
+#define FLUSH_SIZE (64 * KIB)
+
+static const struct ctf_value *follow_path(const struct ctf_value *value, const char *path)
+{
+	if (!strchr(path, '.'))
+		return ctf_value_member(value, path);
+	AUTO_FREE char *copy = string_copy(path);
+
+	for (char *rest = copy, *name; (name = strsep(&rest, "."));)
+		value = ctf_value_member(value, name);
+	return value;
+}
+
+static struct filter_value look_up(const void *context, const char *name, uint64_t index)
+{
+	const struct ctf_event *event = context;
+	const struct ctf_value *value =
+		*name == '$' ? NULL : follow_path(event->scopes[CTF_FIELDS], name);
+
+	for (size_t i = CTF_FIELDS; *name == '$' && !value && i--;)
+		value = follow_path(event->scopes[i], name + 1);
+	if (!value)
+		return (struct filter_value){ .kind = FILTER_MISSING };
+	if (index != NO_INDEX) {
+		if (value->text || value->type->kind < CTF_ARRAY || index >= value->number)
+			return (struct filter_value){ .kind = FILTER_INVALID };
+		for (value++; index; index--)
+			value = ctf_value_after(value);
+	}
+	if (value->text)
+		return filter_text(value->text, value->number);
+	if (value->type->kind == CTF_FLOAT)
+		return (struct filter_value){ FILTER_FLOAT, .real = value->real };
+	return value->type->kind == CTF_INTEGER ? filter_integer((int64_t)value->number)
+						: (struct filter_value){ .kind = FILTER_INVALID };
+}
+
+static inline bool matches_any(const text_vector *patterns, const char *name)
+{
+	vector_each(pattern, patterns) {
+		if (pattern_matches(*pattern, name, strlen(name)))
+			return true;
+	}
+	return false;
+}
+
+struct viewer {
+	const struct view_plan *plan;
+	struct ctf_printer printer;
+	struct buffer filter;
+	struct output *output;
+	struct error *error; /* the first in writing */
+};
+
+static void viewer_deinit(struct viewer *viewer)
+{
+	buffer_deinit(&viewer->filter);
+}
+
+static void flush(struct viewer *viewer)
+{
+	viewer->error = viewer->error ? viewer->error : output_flush(viewer->output);
+}
+
+static inline bool is_named(const struct view_plan *plan, const char *name)
+{
+	return (!plan->patterns.count || matches_any(&plan->patterns, name)) &&
+	       !matches_any(&plan->exclusions, name);
+}
+
+static bool is_wanted(const struct viewer *viewer, const struct ctf_event *event)
+{
+	const struct view_plan *plan = viewer->plan;
+	const struct buffer *filter = &viewer->filter;
+	int64_t time = ctf_shown_time(&viewer->printer, event->trace, event->time);
+
+	return (!event->has_time || (time >= plan->begin && time <= plan->end)) &&
+	       is_named(plan, event->class->name) &&
+	       (!filter->size ||
+		filter_passes((const uint8_t *)filter->data, filter->size, look_up, event));
+}
+
+/* A script that has chosen its events gets no other lines, but stderr tells of every loss. */
+static void print_loss(void *context, const struct ctf_loss *loss)
+{
+	struct viewer *viewer = context;
+	const struct view_plan *plan = viewer->plan;
+	int64_t begin = ctf_shown_time(&viewer->printer, loss->file->trace, loss->begin);
+	int64_t end = ctf_shown_time(&viewer->printer, loss->file->trace, loss->end);
+
+	if (begin > plan->end || (end != CTF_NO_TIME && end < plan->begin))
+		return;
+	if (plan->writes_json && !viewer->filter.size && is_named(plan, ctf_loss_name(loss)))
+		ctf_print_json_loss(loss, &viewer->output->pending);
+	flush(viewer);
+	if (!viewer->error)
+		ctf_report_loss(&viewer->printer, loss);
+}
+
+static struct error *print_all(const struct view_plan *plan, struct ctf_reader *reader,
+			       struct address_names *names, struct output *output)
+{
+	CLEANUP(viewer_deinit) struct viewer viewer = { plan, plan->printer, .output = output };
+
+	viewer.printer.name_address = names ? address_names_find : NULL;
+	viewer.printer.context = names;
+	TRY(filter_compile(plan->filter ? plan->filter : "", &viewer.filter));
+	reader->accept_loss = print_loss;
+	reader->context = &viewer;
+	for (const struct ctf_event *event; !viewer.error && (event = ctf_reader_next(reader));) {
+		if (names)
+			address_names_follow(names, event);
+		if (!is_wanted(&viewer, event))
+			continue;
+		if (plan->writes_json)
+			ctf_print_json(&viewer.printer, event, &output->pending);
+		else
+			ctf_print_text(&viewer.printer, event, &output->pending);
+		if (output->pending.size >= FLUSH_SIZE)
+			flush(&viewer);
+	}
+	reader->accept_loss = NULL;
+	reader->context = NULL;
+	flush(&viewer);
+	TRY(viewer.error);
+	ctf_report_losses(ctf_reader_losses(reader));
+	ctf_report_clock_steps(&viewer.printer, reader);
+	if (names)
+		address_names_report(names);
+	return NULL;
+}
+
+static struct error *add_input(struct ctf_reader *reader, const char *path, stored_files *files)
+{
+	size_t known = reader->traces.count;
+
+	if (!import_is_recording(path))
+		return ctf_reader_add(reader, path);
+	TRY(import_stored_trace(path, files));
+	ctf_reader_add_stored(reader, path, files);
+	return reader->traces.count > known ? NULL
+					    : error_create("%s holds no trace; record one with "
+							   "`sonde record --trace PATTERN`",
+							   path);
+}
+
+static struct error *view_inputs(const struct view_plan *plan, stored_files *stored,
+				 struct output *output)
+{
+	CLEANUP(ctf_reader_deinit) struct ctf_reader reader = { 0 };
+
+	for (size_t i = 0; i < plan->folders.count; i++)
+		TRY(add_input(&reader, plan->folders.items[i], &stored[i]));
+	struct address_names *names =
+		plan->names_addresses
+			? address_names_create((struct debug_search){ .root = OWN_ROOT })
+			: NULL;
+	struct error *error = print_all(plan, &reader, names, output);
+
+	address_names_destroy(names);
+	return error;
+}
+
+struct error *view_traces(const struct view_plan *plan, struct output *output)
+{
+	AUTO_FREE stored_files *stored = NEW_ARRAY(stored_files, plan->folders.count);
+	struct error *error = view_inputs(plan, stored, output);
+
+	for (size_t i = 0; i < plan->folders.count; i++)
+		stored_files_deinit(&stored[i]);
+	return error;
+}

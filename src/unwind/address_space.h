@@ -1,0 +1,58 @@
+/* The executable memory of one process, at one moment. All zeroes is an empty space. */
+#pragma once
+
+#include "unwind/binary_cache.h"
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	struct binary *binary; /* NULL for generated code */
+	/* What turns an address into the binary's own; until `is_ready`, into an offset in its
+	 * file. */
+	uint64_t shift;
+	bool is_ready;	     /* never while its binary is a stand-in */
+	bool reuses_address; /* it took the place of a file's mapping; its user sets this */
+};
+
+struct address_space {
+	struct {
+		struct mapping *items;
+		size_t count;
+	} mappings; /* sorted and disjoint */
+	/* The kernel hands out addresses downwards and lists them upwards, so both ends have room.
+	 */
+	struct mapping *storage;
+	size_t capacity;
+	size_t recent;
+	uint64_t version; /* changes with the mappings, and no other space has had it; 0 while empty
+			   */
+	bool has_news;	  /* a mapping has become ready; its user clears this */
+};
+
+void address_space_deinit(struct address_space *space);
+/* Fills an empty space. */
+void address_space_copy(struct address_space *copy, const struct address_space *original);
+
+/* Takes over one count of `binary`. The new mapping replaces whatever it covers; NULL if it is
+ * empty. */
+struct mapping *address_space_map(struct address_space *space, const struct mapped_range *range,
+				  struct binary *binary);
+/* The first mapping of a file that overlaps the range, or NULL. It loads nothing. */
+const struct mapping *address_space_file_in(const struct address_space *space,
+					    const struct mapped_range *range);
+/* Removes the mappings of files, except at these places in the list, which are in order. */
+void address_space_keep_files(struct address_space *space, const id_vector *places);
+/* The mapping at an address, with its binary loaded; or NULL. */
+const struct mapping *address_space_search(struct address_space *space, uint64_t address);
+
+static inline const struct mapping *address_space_find(struct address_space *space,
+						       uint64_t address)
+{
+	if (space->recent < space->mappings.count) {
+		const struct mapping *recent = &space->mappings.items[space->recent];
+
+		if (address >= recent->start && address < recent->end && recent->is_ready)
+			return recent;
+	}
+	return address_space_search(space, address);
+}

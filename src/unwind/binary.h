@@ -1,0 +1,94 @@
+/*
+ * One file of code, and what has been learned about it. It is parsed only when a sample first lands
+ * in it. binary_cache.h says how a mapping comes by one.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "symbols/symbolizer_thread.h"
+#include "unwind/mapped_file.h"
+#include "unwind/unwind_rule.h"
+
+#define BINARY_KEY_COUNT 8
+
+/* Where the mappings come from. All zeroes is the running kernel. */
+struct origin {
+	bool is_recorded; /* so their pids mean nothing here */
+	bool is_this_machine;
+	bool merges_functions; /* one location for each function will do, and nothing is unwound */
+	int root;	       /* --symfs, or OWN_ROOT */
+};
+
+struct binaries {
+	struct origin origin;
+	struct profile *profile;
+	struct name_worker *names;
+	/* Of the sample or record in hand; their user sets these. */
+	uint64_t now;
+	struct mapper task;
+	/* The rest is private. */
+	uint64_t lookups;     /* in unwind tables */
+	uint64_t copied_size; /* of the new files that are held as copies */
+	struct map by_key;
+	VECTOR(struct binary *) all;
+};
+
+struct binary {
+	struct binaries *owner;
+	char *path;		   /* "" if not even that is known */
+	char *build_id;		   /* that its mapping gave; or "" */
+	struct mapped_range range; /* of that mapping, with no device */
+	struct binary_file source; /* its `fd` is -1 if it is unreadable or detached */
+	int failure;		   /* why it could not be read */
+	bool is_stale;		   /* its file has been overwritten */
+	/* The cache's. */
+	bool is_detached;
+	bool may_linger;	   /* attached, after its last mapping */
+	struct stand_in *stand_in; /* if it takes the place of a binary that is not yet certain */
+	uint64_t keys[BINARY_KEY_COUNT];
+	size_t key_count;
+	size_t mapping_count;
+	uint64_t idle_since;
+	/* Set by binary_load(). */
+	struct elf_file *file; /* NULL if it is unreadable, or no ELF file */
+	struct elf_file_set files;
+	struct unwind_tables tables;
+	struct name_source *names;
+	struct map sites;
+	struct map functions; /* by granule, if functions are merged */
+	struct arena site_memory;
+	module_id module;
+	bool is_loaded;
+	bool has_resident_pages;
+	bool names_have_file;
+	/* Set by whoever looks for language runtimes. */
+	bool was_examined;
+	uint8_t runtime_kinds;
+};
+
+/* It has no file yet. */
+struct binary *binary_create(struct binaries *owner, const struct mapped_range *range);
+void binary_destroy(struct binary *binary);
+
+/* Lets go of its files, but not of what was learned from them. No mapping may refer to it. */
+void binary_detach(struct binary *binary);
+/* Takes over a file with the same content, unless it returns false. It is then stale. */
+bool binary_attach(struct binary *binary, struct binary_file *source);
+/* Whether its file is there, and still has its content. */
+bool binary_is_intact(struct binary *binary);
+
+void binary_load(struct binary *binary);
+/* Whether a loaded binary is really memory for generated code, as a memfd can be. */
+bool binary_is_generated(const struct binary *binary);
+const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_return_address);
+
+const struct site *binary_function_site(struct binary *binary, uint64_t pc);
+
+/* For a loaded binary. `pc` is a linked address, or an offset if there is no file. */
+static inline const struct site *binary_site(struct binary *binary, uint64_t pc,
+					     bool is_return_address)
+{
+	const struct site *site = map_get(&binary->sites, pc << 1 | is_return_address);
+
+	return site ? site : binary_add_site(binary, pc, is_return_address);
+}

@@ -1,0 +1,108 @@
+/*
+ * The processes and threads being profiled, as of the latest record. Sources apply their records
+ * in time order, so that each sample meets the address space that its process had at that moment.
+ */
+#pragma once
+
+#include "runtimes/perf_map/jit_names.h"
+#include "unwind/address_space.h"
+#include "unwind/runtime_set.h"
+
+#define TASK_NAME_SIZE 32
+
+/* What may be amiss in a process's address space. */
+struct mapping_review {
+	/* The end of the last gap in the records for which each was done. */
+	uint64_t checked_gap;
+	uint64_t repaired_gap;
+	uint64_t text_interval; /* between looks for moved text; 0 unless there may be some */
+	uint64_t next_text_check;
+};
+
+struct process {
+	int32_t pid;
+	int32_t parent_tid;
+	size_t thread_count;
+	struct address_space space;
+	struct mapping_review review;
+	struct jit_names *jit; /* once it has generated code */
+	struct runtime_set runtimes;
+	size_t running_count;
+	bool is_between_programs; /* in exec or exit */
+	bool is_hidden;		  /* this user may not read its mappings */
+	uint64_t scanned_at;
+};
+
+struct task {
+	int32_t tid;
+	struct process *process;
+	char name[TASK_NAME_SIZE];
+	string_id given_name; /* by its runtime, in place of that; or 0 */
+	uint64_t born_at;     /* 0 if that was not reported */
+	thread_id thread;     /* 0 until it is sampled under this name */
+	bool is_announced;    /* by a fork, a new name or a scan, and not by a sample alone */
+	bool has_escaped;     /* its events have ended, and it has not */
+	bool has_exited;
+	bool is_overdue; /* it had exited at the last sweep */
+};
+
+struct tasks {
+	struct profile *profile;
+	struct binaries binaries;
+	struct map processes;
+	struct map threads;
+	struct runtime_services services;
+	uint64_t gap_end; /* records may be missing, from the one in hand until this time */
+	uint64_t escaped_count;
+	id_vector escaped; /* processes, since their user last emptied this */
+};
+
+void tasks_init(struct tasks *tasks, struct profile *profile, struct name_worker *names);
+void tasks_deinit(struct tasks *tasks);
+
+static inline bool tasks_are_live(const struct tasks *tasks)
+{
+	return !tasks->binaries.origin.is_recorded;
+}
+
+static inline struct mapper tasks_mapper(const struct tasks *tasks, const struct task *task)
+{
+	return tasks_are_live(tasks) ? (struct mapper){ task->tid, task->process->parent_tid }
+				     : (struct mapper){ 0 };
+}
+
+/* The first is true for a moment after its exit, too. */
+bool tasks_has_process(const struct tasks *tasks, int32_t pid);
+bool tasks_has_running_process(const struct tasks *tasks, int32_t pid);
+/* Its id has gone to a process that is not profiled. */
+void tasks_forget_process(struct tasks *tasks, int32_t pid);
+/* Makes an entry if there is none. */
+struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
+/* The task's thread in the profile, under `name` from now on unless that is NULL. */
+thread_id tasks_thread(struct tasks *tasks, struct task *task, const char *name);
+void tasks_give_name(struct tasks *tasks, struct task *task, const char *name);
+/* Looks for runtimes among the binaries that the process has had loaded. */
+void tasks_find_runtimes(struct tasks *tasks, struct process *process);
+struct jit_names *tasks_jit_names(struct tasks *tasks, const struct task *task);
+
+/* Returns the new task. */
+struct task *tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
+			int32_t parent_tid);
+void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *name, bool is_exec);
+void tasks_map(struct tasks *tasks, int32_t pid, int32_t tid, const struct mapped_range *range);
+void tasks_exit(struct tasks *tasks, int32_t tid);
+
+/* Reads a running process's threads and mappings from /proc. */
+void tasks_scan(struct tasks *tasks, int32_t pid);
+/* Call it before a sample of that time is unwound. `thread_name` is the sample's, or NULL. */
+void tasks_review_mappings(struct tasks *tasks, struct task *task, uint64_t time,
+			   const char *thread_name);
+/* After records were lost: reads every known process again, and forgets those that are gone. */
+void tasks_rescan(struct tasks *tasks);
+/* Call about twice a second. Frees what exited tasks held, and picks up late JIT names. */
+void tasks_sweep(struct tasks *tasks);
+/* Names the generated code that its runtime has listed since it was sampled. A sweep does so too.
+ */
+void tasks_catch_up_with_jits(struct tasks *tasks);
+/* Processes whose events the kernel has ended, as it does when they run a setuid program. */
+uint64_t tasks_count_escaped(const struct tasks *tasks);

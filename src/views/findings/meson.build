@@ -1,0 +1,4 @@
+sources += files(
+  'findings_json.c',
+  'findings_text.c',
+)

@@ -1,0 +1,85 @@
+#include "views/html/page.h"
+
+#include <zlib.h>
+
+#include "analysis/timeline/reduction.h"
+#include "base/embedded.h"
+#include "base/text.h"
+#include "views/html/page_data.h"
+
+#define TITLE_MARK "@TITLE@"
+#define PAYLOAD_MARK "@PAYLOAD@"
+/* Higher levels take twice as long, and save a twentieth. */
+#define COMPRESSION_LEVEL 4
+
+static void append_base64(struct output *output, struct span bytes)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+	for (size_t i = 0; i < bytes.size; i += 3) {
+		size_t size = MIN(bytes.size - i, 3);
+		char four[] = "====";
+		uint32_t bits = 0;
+
+		for (size_t j = 0; j < size; j++)
+			bits |= (uint32_t)bytes.data[i + j] << (16 - 8 * j);
+		for (size_t j = 0; j <= size; j++)
+			four[j] = digits[bits >> (18 - 6 * j) & 63];
+		buffer_append(&output->pending, four, 4);
+		output_drain(output);
+	}
+}
+
+/* In base64, no name in it can end the element that holds it. */
+static void append_payload(struct output *output, const struct buffer *payload)
+{
+	uLongf size = compressBound(payload->size);
+	AUTO_FREE uint8_t *packed = NEW_ARRAY(uint8_t, size);
+
+	compress2(packed, &size, (const Bytef *)payload->data, payload->size, COMPRESSION_LEVEL);
+	append_base64(output, (struct span){ packed, size });
+}
+
+/* Copies the template up to a mark, and gives what follows that. */
+static const char *copy_until(struct buffer *out, const char *template, const char *mark)
+{
+	const char *found = strstr(template, mark);
+
+	buffer_append(out, template, (size_t)(found - template));
+	return found + strlen(mark);
+}
+
+static string_id choose_title(struct timeline *timeline, const char *wanted)
+{
+	LOCAL_BUFFER(title);
+
+	if (wanted)
+		return timeline_intern(timeline, wanted);
+	vector_each(input, &timeline->inputs)
+		buffer_format(&title, "%s%s", title.size ? ", " : "",
+			      timeline_text(timeline, input->target && timeline->inputs.count == 1
+							      ? input->target
+							      : input->name));
+	return strings_intern(&timeline->strings, buffer_text(&title));
+}
+
+struct page_sources page_write(struct timeline *timeline, const struct page_style *style,
+			       struct output *output)
+{
+	string_id title = choose_title(timeline, style->flame.title);
+	struct buffer *out = &output->pending;
+	LOCAL_BUFFER(payload);
+
+	timeline_reduce(timeline, style->limit ? style->limit : PAGE_LIMIT);
+	struct page_sources sources = payload_append_header(&payload, timeline, style, title);
+
+	payload_append_columns(&payload, timeline, style);
+	const char *rest = copy_until(out, (const char *)embedded_page_html.data, TITLE_MARK);
+
+	text_append_xml(out, timeline_text(timeline, title));
+	rest = copy_until(out, rest, PAYLOAD_MARK);
+	append_payload(output, &payload);
+	buffer_append_text(out, rest);
+	return sources;
+}

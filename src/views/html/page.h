@@ -1,0 +1,32 @@
+/* Writes a timeline as one HTML page that needs nothing else. page/ holds the page's source. */
+#pragma once
+
+#include "model/timeline.h"
+#include "views/annotate/source_age.h"
+#include "views/flame/flame.h"
+
+/* Rows of each kind, and stack frames, that a page holds unless the user says otherwise. */
+#define PAGE_LIMIT 2000000
+
+/* All zeroes is the default. */
+struct page_style {
+	struct flame_style flame;
+	const char *measure; /* the name of the one that is shown first */
+	const char *weight;  /* "samples" or "period" */
+	uint64_t limit;
+	int source_root;		 /* of the source files, or OWN_ROOT */
+	source_warnings source_warnings; /* borrowed */
+	bool hides_source;
+	bool shows_lines;
+	bool opens_at_flame;
+};
+
+/* Numbers of source files. */
+struct page_sources {
+	unsigned shown;
+	unsigned withheld; /* from the user who ran sudo */
+};
+
+/* Reduces the finished timeline first, if it is over the limit. */
+struct page_sources page_write(struct timeline *timeline, const struct page_style *style,
+			       struct output *output);

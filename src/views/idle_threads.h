@@ -1,9 +1,0 @@
-/* Finds the threads that only waited for work. */
-#pragma once
-
-#include "base/map.h"
-#include "views/timesheet.h"
-
-/* Puts the thread_key() of each in `threads`. */
-void idle_threads_find(const struct timesheet *sheet, struct frame_cache *cache,
-		       struct map *threads);

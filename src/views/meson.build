@@ -1,0 +1,12 @@
+sources += files(
+  'notes.c',
+)
+
+subdir('annotate')
+subdir('findings')
+subdir('flame')
+subdir('html')
+subdir('report')
+subdir('script')
+subdir('stat')
+subdir('tui')

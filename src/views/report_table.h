@@ -1,9 +1,0 @@
-/* One event's table in the text report: flat or as a hierarchy, with a tree under each row. */
-#pragma once
-
-#include "views/report.h"
-
-/* Returns the number of rows. */
-size_t report_table_write(const struct tally *tally, uint16_t event,
-			  const struct report_style *style, struct frame_cache *cache,
-			  struct output *output);

@@ -1,0 +1,5 @@
+sources += files(
+  'script.c',
+  'script_fields.c',
+  'tracepoint_fields.c',
+)

@@ -1,0 +1,3 @@
+sources += files(
+  'count_table.c',
+)

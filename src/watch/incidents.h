@@ -1,0 +1,43 @@
+/* Saves a spike once the time after it has passed: a recording, a summary and a page. Then it runs
+ * the user's command. */
+#pragma once
+
+#include <signal.h>
+
+#include "watch/triggers.h"
+
+struct incident_plan {
+	const char *folder;
+	uint64_t before;
+	uint64_t after;
+	uint64_t cool_down;
+	uint64_t quota;
+	const char *command; /* or NULL */
+};
+
+struct incident_counts {
+	uint64_t saved;
+	uint64_t failed;
+	uint64_t held_back; /* spikes that began in a cool-down */
+	uint64_t deleted;
+};
+
+struct incidents;
+
+/* Borrows all. Children get the signal mask. Unless `is_expected`, the folder waits for the first
+ * spike. */
+MUST_CHECK struct error *incidents_create(const struct incident_plan *plan, struct ring *ring,
+					  const sigset_t *mask, bool is_expected,
+					  struct incidents **incidents);
+/* First saves a spike that is under way. */
+void incidents_destroy(struct incidents *incidents);
+
+/* A spike_sink. */
+void incidents_consider(void *context, const struct spike *spike, uint64_t now);
+/* The user asks for one, whatever the cool-down. */
+void incidents_request(struct incidents *incidents, uint64_t now);
+void incidents_step(struct incidents *incidents, uint64_t now);
+
+/* The time of the oldest sample that may yet be saved. */
+uint64_t incidents_needs_from(const struct incidents *incidents, uint64_t look_back, uint64_t now);
+struct incident_counts incidents_counts(const struct incidents *incidents);

@@ -1,0 +1,17 @@
+sources += files(
+  'archive.c',
+  'hooks.c',
+  'http_server.c',
+  'incidents.c',
+  'prometheus.c',
+  'ring.c',
+  'secret.c',
+  'services.c',
+  'socket_address.c',
+  'store_profile.c',
+  'triggers.c',
+  'usage_readings.c',
+  'watch.c',
+)
+
+subdir('push')

@@ -1,0 +1,9 @@
+/* The watcher's own losses and cost, in Prometheus's text format. */
+#pragma once
+
+#include "watch/incidents.h"
+#include "watch/push/pusher.h"
+
+/* `pusher` may be NULL. */
+void metrics_write(const struct ring *ring, struct incident_counts incidents, struct pusher *pusher,
+		   struct buffer *out);

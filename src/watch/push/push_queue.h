@@ -1,0 +1,81 @@
+/*
+ * The profiles that wait to be pushed, and the choice of which goes when. It does no I/O and reads
+ * no clock.
+ *
+ * Pyroscope may limit or refuse one service and take the rest. So each series has a queue and a
+ * back-off of its own, with one request at a time, and the series take turns. Those that fail get
+ * only a part of the requests, and are the first to lose profiles when the spool is full.
+ *
+ * A profile leaves the spool once: taken, or dropped for a reason. One that got no answer is sent
+ * again unchanged. The server may then have two, but it merges those of one series and time, while
+ * nothing would bring back one that was never stored.
+ */
+#pragma once
+
+#include "watch/push/push_client.h"
+
+/* A request of one profile. */
+struct parcel {
+	struct buffer body;
+	uint64_t time; /* at which its interval began */
+	uint64_t samples;
+	size_t unpacked_size;
+	unsigned failures;
+	bool is_unconfirmed; /* an attempt got no answer */
+};
+
+struct series_queue {
+	char *name;
+	VECTOR(struct parcel) parcels;
+	uint64_t bytes;
+	bool is_sending; /* its first parcel */
+	uint64_t last_attempt;
+	uint64_t next_attempt;
+	uint64_t pause; /* 0 while all is well */
+};
+
+enum drop_reason {
+	DROP_SPOOL_FULL,
+	DROP_TOO_OLD,
+	DROP_REJECTED,
+	DROP_REASON_COUNT,
+};
+
+struct push_counts {
+	uint64_t sent; /* profiles */
+	uint64_t sent_samples;
+	uint64_t retries;
+	uint64_t spooled_bytes;
+	uint64_t spooled_samples;
+	uint64_t dropped_samples[DROP_REASON_COUNT];
+	uint64_t unconfirmed_samples; /* of those that were given up */
+};
+
+/* All zeroes but for the first three members is an empty one. */
+struct spool {
+	uint64_t size; /* the latest interval, and what is being sent, stay even beyond it */
+	void (*on_drop)(void *context, const char *series, enum drop_reason reason);
+	void *context;
+	VECTOR(struct series_queue *) queues;
+	struct push_counts counts;
+	size_t requests;       /* that are under way */
+	size_t retries;	       /* among those */
+	uint64_t next_request; /* the earliest times for one, and for one of a series that fails */
+	uint64_t next_retry;
+	bool is_hurried;
+};
+
+/* Gives up what is left. `counts` stays, and has that as spooled. */
+void spool_deinit(struct spool *spool);
+
+/* Takes over the body. */
+void spool_add(struct spool *spool, const char *series, struct parcel parcel);
+/* The series whose first parcel is to be sent now. Or NULL, and `due` is when to ask again, unless
+ * a parcel comes or a request ends first; UINT64_MAX if only that can change anything. */
+struct series_queue *spool_begin_request(struct spool *spool, uint64_t now, uint64_t *due);
+void spool_end_request(struct spool *spool, struct series_queue *queue,
+		       const struct push_result *result, uint64_t now);
+/* Ends every back-off, for a last try. */
+void spool_hurry(struct spool *spool);
+/* Whether a series waits after a failure. */
+bool spool_has_failures(const struct spool *spool);

@@ -1,0 +1,189 @@
+#include "watch/push/pusher.h"
+
+#include "base/clock.h"
+#include "formats/pprof/protobuf.h"
+#include "watch/services.h"
+#include "watch/store_profile.h"
+
+/* So that the ring, when it is full, drops only what has been pushed. */
+#define MOST_UNPUSHED 200000
+
+/* The numbers of the fields in push.proto. */
+enum {
+	REQUEST_SERIES = 1,
+	SERIES_LABEL = 1,
+	SERIES_SAMPLE = 2,
+	LABEL_NAME = 1,
+	LABEL_VALUE = 2,
+	SAMPLE_PROFILE = 1,
+};
+
+struct pusher {
+	const struct push_plan *plan;
+	struct ring *ring;
+	struct courier *courier;
+	struct services services;
+	uint64_t pushed_until;
+	uint64_t identified_until;
+	uint64_t pushed_count; /* the ring's count of entries at the last push */
+};
+
+/* The samples of one service in one interval. */
+struct series {
+	struct pusher *pusher;
+	struct timeline *timeline;
+	struct service service;
+};
+
+struct error *pusher_create(struct push_plan *plan, struct ring *ring, struct pusher **pusher)
+{
+	*pusher = NEW(struct pusher);
+	**pusher = (struct pusher){ plan, ring, .pushed_until = ring->profile.start_time };
+	services_init(&(*pusher)->services);
+	return courier_create(plan, &(*pusher)->courier);
+}
+
+static void put_label(struct buffer *series, const char *name, size_t name_length,
+		      const char *value)
+{
+	LOCAL_BUFFER(label);
+
+	protobuf_put_bytes(&label, LABEL_NAME, name, name_length);
+	protobuf_put_text(&label, LABEL_VALUE, value);
+	protobuf_put_part(series, SERIES_LABEL, &label);
+}
+
+static bool is_given(const text_vector *labels, const char *name)
+{
+	vector_each(label, labels) {
+		if (strcspn(*label, "=") == strlen(name) && !strncmp(*label, name, strlen(name)))
+			return true;
+	}
+	return false;
+}
+
+static void put_labels(const struct series *series, struct buffer *out)
+{
+	const struct pusher *pusher = series->pusher;
+	const char *const labels[][2] = {
+		{ "__name__", "process_cpu" },
+		{ "service_name", strings_get(&pusher->services.texts, series->service.name) },
+		{ "host", timeline_text(series->timeline, series->timeline->inputs.items->host) },
+		{ "container", strings_get(&pusher->services.texts, series->service.container) },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(labels); i++) {
+		if (*labels[i][1] && !is_given(&pusher->plan->labels, labels[i][0]))
+			put_label(out, labels[i][0], strlen(labels[i][0]), labels[i][1]);
+	}
+	vector_each(label, &pusher->plan->labels)
+		put_label(out, *label, strcspn(*label, "="), strchr(*label, '=') + 1);
+}
+
+/* Pyroscope judges each profile of a request alone, but gives one answer for them all. So only a
+ * request of one profile tells what was stored. */
+static void send_part(void *context, struct store_profile *part)
+{
+	const struct series *series = context;
+	const struct strings *texts = &series->pusher->services.texts;
+	AUTO_FREE char *name = string_format("%s%s%s", strings_get(texts, series->service.name),
+					     series->service.container ? " in " : "",
+					     strings_get(texts, series->service.container));
+	struct parcel parcel = { .time = series->pusher->pushed_until, .samples = part->samples };
+	LOCAL_BUFFER(sample);
+	LOCAL_BUFFER(message);
+
+	put_labels(series, &message);
+	parcel.unpacked_size = part->unpacked_size + message.size;
+	protobuf_put_part(&sample, SAMPLE_PROFILE, &part->pprof);
+	protobuf_put_part(&message, SERIES_SAMPLE, &sample);
+	protobuf_put_part(&parcel.body, REQUEST_SERIES, &message);
+	courier_send(series->pusher->courier, name, parcel);
+}
+
+static int compare_services(const void *left, const void *right)
+{
+	const struct timeline_sample *a = left;
+	const struct timeline_sample *b = right;
+
+	return COMPARE(a->at.cpu, b->at.cpu);
+}
+
+static void push(struct pusher *pusher, uint64_t until)
+{
+	CLEANUP(excerpt_deinit) struct excerpt excerpt;
+	CLEANUP(timeline_deinit) struct timeline timeline;
+
+	excerpt_init(&excerpt, pusher->ring, pusher->pushed_until, until);
+	excerpt_make_timeline(&excerpt, &timeline);
+	struct timeline_sample *samples = timeline.samples.items;
+
+	/* A push has no use for CPUs, so the service takes their place. */
+	vector_each(sample, &timeline.samples) {
+		const struct timeline_thread *thread = &timeline.threads.items[sample->at.thread];
+
+		sample->at.cpu = services_find(&pusher->services, thread->pid,
+					       timeline_text(&timeline, thread->name),
+					       pusher->plan->service);
+	}
+	vector_sort(&timeline.samples, compare_services);
+	for (size_t first = 0, end = 0; first < timeline.samples.count; first = end) {
+		struct series series = { pusher, &timeline,
+					 pusher->services.all.items[samples[first].at.cpu] };
+
+		while (end < timeline.samples.count && samples[end].at.cpu == samples[first].at.cpu)
+			end++;
+		store_profile_split(&timeline, samples + first, end - first, send_part, &series);
+	}
+	pusher->pushed_count = pusher->ring->entry_count;
+	services_deinit(&pusher->services);
+	services_init(&pusher->services);
+	pusher->pushed_until = pusher->identified_until = until;
+}
+
+/* While the processes are most likely to be there still. */
+static void identify_latest(struct pusher *pusher, uint64_t now)
+{
+	const struct profile *profile = &pusher->ring->profile;
+	const sample_vector *samples = &pusher->ring->window.samples;
+
+	for (size_t i = samples->count;
+	     i-- && samples->items[i].time + RING_DELAY >= pusher->identified_until;) {
+		const struct thread *thread = &profile->threads.items[samples->items[i].thread];
+
+		services_find(&pusher->services, thread->pid, profile_text(profile, thread->name),
+			      pusher->plan->service);
+	}
+	pusher->identified_until = now;
+}
+
+void pusher_step(struct pusher *pusher, uint64_t now)
+{
+	if (!pusher)
+		return;
+	if (now >= pusher->pushed_until + pusher->plan->interval ||
+	    pusher->ring->entry_count > pusher->pushed_count + MOST_UNPUSHED)
+		push(pusher, now - RING_DELAY);
+	identify_latest(pusher, now);
+}
+
+void pusher_destroy(struct pusher *pusher)
+{
+	if (!pusher)
+		return;
+	if (pusher->courier)
+		push(pusher, clock_now());
+	courier_destroy(pusher->courier);
+	services_deinit(&pusher->services);
+	free(pusher);
+}
+
+uint64_t pusher_needs_from(const struct pusher *pusher)
+{
+	return pusher ? pusher->pushed_until : UINT64_MAX;
+}
+
+struct push_counts pusher_counts(struct pusher *pusher)
+{
+	return courier_counts(pusher->courier);
+}

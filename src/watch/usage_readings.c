@@ -1,0 +1,212 @@
+#include "watch/usage_readings.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "analysis/function_match.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/parse.h"
+#include "capture/accounting/cpu_times.h"
+#include "linux/cgroup.h"
+#include "model/not_sampled.h"
+
+enum verdict {
+	NOT_JUDGED,
+	ELSEWHERE,
+	IN_FUNCTION
+};
+
+static bool is_wanted(const struct gauges *gauges, enum trigger_kind kind)
+{
+	return gauges->kinds >> kind & 1;
+}
+
+/* The microseconds for which some task has waited for a CPU; false if that is not known. */
+static bool read_stalled(int fd, uint64_t *stalled)
+{
+	char text[256] = "";
+	const char *total =
+		pread(fd, text, sizeof(text) - 1, 0) > 0 ? strstr(text, "total=") : NULL;
+
+	*stalled = total ? strtoull(total + strlen("total="), NULL, 10) : 0;
+	return total;
+}
+
+static struct error *open_pressure(struct gauges *gauges)
+{
+	AUTO_CLOSE int cgroup = -1;
+
+	if (gauges->target->cgroup)
+		TRY(cgroup_open(gauges->target->cgroup, &cgroup));
+	gauges->pressure_file = openat(cgroup, cgroup < 0 ? "/proc/pressure/cpu" : "cpu.pressure",
+				       O_RDONLY | O_CLOEXEC);
+	return read_stalled(gauges->pressure_file, &gauges->stalled)
+		       ? NULL
+		       : error_create("the kernel reports no CPU pressure%s; boot it with psi=1, "
+				      "or use --on-core",
+				      cgroup < 0 ? "" : " for that cgroup");
+}
+
+struct error *gauges_init(struct gauges *gauges, const struct target *target, unsigned kinds)
+{
+	CLEANUP(free_pointer_at) cpu_usages changes = { 0 };
+
+	*gauges = (struct gauges){ target, kinds, .read_at = clock_now(), .pressure_file = -1 };
+	if (is_wanted(gauges, TRIGGER_CORE))
+		cpu_times_update(&gauges->cpu_totals, &changes);
+	return is_wanted(gauges, TRIGGER_PRESSURE) ? open_pressure(gauges) : NULL;
+}
+
+void gauges_deinit(struct gauges *gauges)
+{
+	for (size_t i = 0; i < COUNT_OF(gauges->levels); i++)
+		vector_deinit(&gauges->levels[i]);
+	vector_deinit(&gauges->cpu_totals);
+	map_deinit(&gauges->process_times);
+	file_close(&gauges->pressure_file);
+}
+
+static void read_cores(struct gauges *gauges)
+{
+	CLEANUP(free_pointer_at) cpu_usages changes = { 0 };
+	const id_vector *wanted = &gauges->target->cpus;
+
+	cpu_times_update(&gauges->cpu_totals, &changes);
+	vector_each(change, &changes) {
+		uint64_t all = 0;
+
+		for (int state = 0; state < CPU_STATE_COUNT; state++)
+			all += change->ticks[state];
+		if (!wanted->count || id_list_contains(wanted, change->cpu))
+			vector_push(&gauges->levels[TRIGGER_CORE],
+				    { change->cpu, "", gauges->read_at,
+				      percent(all - change->ticks[CPU_IDLE], all) });
+	}
+}
+
+/* The place of the first of the latest samples. */
+static size_t first_since(const sample_vector *samples, uint64_t time)
+{
+	size_t first = samples->count;
+
+	while (first && samples->items[first - 1].time >= time)
+		first--;
+	return first;
+}
+
+static void read_process(struct gauges *gauges, uint32_t pid, struct map *times, uint64_t now)
+{
+	struct timespec used;
+	clockid_t clock;
+
+	if ((int32_t)pid <= 0 || map_get(times, pid) || clock_getcpuclockid((pid_t)pid, &clock) ||
+	    clock_gettime(clock, &used))
+		return;
+	uintptr_t before = (uintptr_t)map_get(&gauges->process_times, pid);
+	uintptr_t after = nanoseconds_of(used) + 1;
+
+	map_put(times, pid, (void *)after);
+	if (before && before <= after)
+		vector_push(&gauges->levels[TRIGGER_PROCESS],
+			    { pid, NULL, gauges->read_at,
+			      percent(after - before, now - gauges->read_at) });
+}
+
+/* A process is asked about from its first sample on, for as long as it runs at all. */
+static void read_processes(struct gauges *gauges, const struct ring *ring, uint64_t now)
+{
+	const sample_vector *samples = &ring->window.samples;
+	CLEANUP(free_pointer_at) level_vector earlier = gauges->levels[TRIGGER_PROCESS];
+	struct map times = { 0 };
+
+	gauges->levels[TRIGGER_PROCESS] = (level_vector){ 0 };
+	for (size_t i = first_since(samples, now - MIN(now, 3 * SECOND)); i < samples->count; i++)
+		read_process(gauges,
+			     (uint32_t)ring->profile.threads.items[samples->items[i].thread].pid,
+			     &times, now);
+	vector_each(level, &earlier) {
+		if (level->percent > 0)
+			read_process(gauges, level->id, &times, now);
+	}
+	map_deinit(&gauges->process_times);
+	gauges->process_times = times;
+}
+
+void gauges_read(struct gauges *gauges, const struct ring *ring, uint64_t now)
+{
+	uint64_t stalled = gauges->stalled;
+
+	gauges->levels[TRIGGER_CORE].count = gauges->levels[TRIGGER_PRESSURE].count = 0;
+	if (is_wanted(gauges, TRIGGER_CORE))
+		read_cores(gauges);
+	if (is_wanted(gauges, TRIGGER_PROCESS))
+		read_processes(gauges, ring, now);
+	if (is_wanted(gauges, TRIGGER_PRESSURE) &&
+	    read_stalled(gauges->pressure_file, &gauges->stalled))
+		vector_push(&gauges->levels[TRIGGER_PRESSURE],
+			    { 0, "", gauges->read_at,
+			      percent(1000 * (gauges->stalled - MIN(stalled, gauges->stalled)),
+				      now - gauges->read_at) });
+	gauges->read_at = now;
+}
+
+/* `verdicts` has one for each location. */
+static bool is_in_function(const struct function_gauge *gauge, uint8_t *verdicts,
+			   const struct profile *profile, location_id id)
+{
+	const struct location *location = &profile->locations.items[id];
+	uint8_t *verdict = &verdicts[id];
+
+	for (uint32_t i = 0; !*verdict && i < location->frame_count; i++) {
+		if (name_means_function(gauge->name, profile, location->module,
+					&profile->source_frames.items[location->first_frame + i]))
+			*verdict = IN_FUNCTION;
+	}
+	if (!*verdict && location->frame_count)
+		*verdict = ELSEWHERE;
+	return *verdict == IN_FUNCTION;
+}
+
+struct thread_share {
+	int32_t tid;
+	/* The key ends here. */
+	string_id name;
+	uint64_t inside;
+	uint64_t all;
+	uint64_t taken; /* whatever their weights */
+};
+
+void function_gauge_read(struct function_gauge *gauge, const struct ring *ring, uint64_t since,
+			 level_vector *levels)
+{
+	const struct profile *profile = &ring->profile;
+	const sample_vector *samples = &ring->window.samples;
+	TABLE(struct thread_share) shares = { 0 };
+	AUTO_FREE uint8_t *verdicts = NEW_ARRAY(uint8_t, profile->locations.count);
+
+	for (size_t i = first_since(samples, since); i < samples->count; i++) {
+		if (sample_is_not_sampled(profile, &samples->items[i]))
+			continue;
+		const struct thread *thread = &profile->threads.items[samples->items[i].thread];
+		struct thread_share key = { .tid = thread->tid };
+		uint32_t id = table_intern(&shares, &key, sizeof(key.tid));
+		stack_id stack = samples->items[i].stack;
+
+		while (stack && !is_in_function(gauge, verdicts, profile,
+						profile->stacks.items[stack].location))
+			stack = profile->stacks.items[stack].caller;
+		gauge->was_seen |= stack != 0;
+		shares.items[id].name = thread->name;
+		shares.items[id].inside += stack ? samples->items[i].count : 0;
+		shares.items[id].taken++;
+		shares.items[id].all += samples->items[i].count;
+	}
+	vector_each(share, &shares) {
+		if (share->taken >= LEAST_SAMPLES && since >= profile->start_time)
+			vector_push(levels,
+				    { (uint32_t)share->tid, profile_text(profile, share->name),
+				      since, percent(share->inside, share->all) });
+	}
+	table_deinit(&shares);
+}

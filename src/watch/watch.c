@@ -1,0 +1,177 @@
+#include "watch/watch.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/message.h"
+#include "capture/target/run.h"
+#include "record/summary.h"
+#include "watch/prometheus.h"
+
+struct watch {
+	struct watch_plan *plan;
+	struct ring ring;
+	struct signals signals;
+	struct run run;
+	int requests; /* readable after SIGUSR1 */
+	int wakeups;  /* readable when any of the above, or the listener, is */
+	struct triggers *triggers;
+	struct incidents *incidents;
+	struct listener *listener;
+	struct pusher *pusher;
+	size_t facts_said;
+};
+
+static void write_metrics(void *context, struct buffer *out)
+{
+	const struct watch *watch = context;
+
+	metrics_write(&watch->ring, incidents_counts(watch->incidents), watch->pusher, out);
+}
+
+static struct error *prepare_wakeups(struct watch *watch)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	watch->requests = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	watch->wakeups = epoll_create1(EPOLL_CLOEXEC);
+	return watch->requests < 0 || watch->wakeups < 0
+		       ? error_system(errno, "cannot wait for signals")
+		       : NULL;
+}
+
+static void wake_for(const struct watch *watch, int fd)
+{
+	epoll_ctl(watch->wakeups, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
+}
+
+static struct error *start_outlets(struct watch *watch)
+{
+	struct watch_plan *plan = watch->plan;
+
+	TRY(triggers_create(&plan->triggers, &plan->recording.target, &watch->triggers));
+	TRY(incidents_create(&plan->incidents, &watch->ring, &watch->signals.inherited_mask,
+			     plan->triggers.count, &watch->incidents));
+	if (plan->listen.address) {
+		TRY(listener_create(&plan->listen, &watch->ring, write_metrics, watch,
+				    &watch->listener));
+		wake_for(watch, listener_fd(watch->listener));
+	}
+	return plan->push.url ? pusher_create(&plan->push, &watch->ring, &watch->pusher) : NULL;
+}
+
+static void announce(const struct watch *watch)
+{
+	LOCAL_BUFFER(causes);
+
+	vector_each(trigger, &watch->plan->triggers) {
+		trigger_describe(trigger, &causes);
+		buffer_append_text(&causes, ", or ");
+	}
+	message("watching %s; it saves into %s on %sSIGUSR1 to process %d",
+		profile_fact(&watch->ring.profile, FACT_TARGET), watch->plan->incidents.folder,
+		buffer_text(&causes), getpid());
+}
+
+static struct error *start(struct watch *watch)
+{
+	struct recording_plan *plan = &watch->plan->recording;
+	struct ring *ring = &watch->ring;
+
+	plan->sampling.is_endless = true;
+	TRY(prepare_wakeups(watch));
+	wake_for(watch, watch->signals.fd);
+	wake_for(watch, watch->requests);
+	/* The command is forked first, so that it has no thread, socket or lock of Sonde's. */
+	TRY(run_init(&watch->run, &plan->target, &watch->signals, STREAMS_SHARED, RUN_TO_SAMPLE));
+	/* The user's command for a spike is not to have Sonde's capabilities. */
+	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
+	summary_add_facts(&ring->profile, plan);
+	TRY(capture_create(&plan->target, run_subject(&watch->run), &plan->sampling, &ring->profile,
+			   ring_sink(ring), &ring->capture));
+	capture_start(ring->capture);
+	TRY(start_outlets(watch));
+	coverage_explain_notes(&ring->profile, &watch->facts_said, say_to_user, NULL);
+	announce(watch);
+	return run_begin(&watch->run, plan->duration);
+}
+
+static void take_requests(struct watch *watch, uint64_t now)
+{
+	struct signalfd_siginfo signal;
+
+	while (read(watch->requests, &signal, sizeof(signal)) == sizeof(signal))
+		incidents_request(watch->incidents, now);
+}
+
+static void tick(struct watch *watch, uint64_t now)
+{
+	struct ring *ring = &watch->ring;
+	uint64_t needed = MIN(
+		incidents_needs_from(watch->incidents, triggers_look_back(watch->triggers), now),
+		MIN(listener_needs_from(watch->listener), pusher_needs_from(watch->pusher)));
+
+	ring_tidy(ring, needed);
+	coverage_explain_notes(&ring->profile, &watch->facts_said, say_to_user, NULL);
+	triggers_check(watch->triggers, ring, clock_now(), incidents_consider, watch->incidents);
+	pusher_step(watch->pusher, now);
+}
+
+static void watch_until_over(struct watch *watch)
+{
+	uint64_t interval = triggers_interval(watch->triggers);
+	uint64_t next_tick = clock_now() + interval;
+
+	while (!run_is_over(&watch->run)) {
+		capture_step(watch->ring.capture, watch->wakeups,
+			     MIN(next_tick, watch->run.deadline));
+		uint64_t now = clock_now();
+
+		take_requests(watch, now);
+		if (now >= next_tick) {
+			tick(watch, now);
+			next_tick = now + interval;
+		}
+		incidents_step(watch->incidents, clock_now());
+		listener_step(watch->listener, now);
+	}
+	capture_stop(watch->ring.capture);
+	coverage_explain_notes(&watch->ring.profile, &watch->facts_said, say_to_user, NULL);
+}
+
+struct error *watch_run(struct watch_plan *plan, int *status)
+{
+	struct watch watch = {
+		.plan = plan, .requests = -1, .wakeups = -1, .run.child.channel = -1
+	};
+
+	ring_init(&watch.ring);
+	signals_init(&watch.signals);
+	struct error *error = start(&watch);
+
+	if (!error)
+		watch_until_over(&watch);
+	listener_destroy(watch.listener);
+	incidents_destroy(watch.incidents);
+	pusher_destroy(watch.pusher);
+	triggers_destroy(watch.triggers);
+	ring_deinit(&watch.ring);
+	if (watch.run.target)
+		run_end(&watch.run);
+	if (!error && !watch.run.was_stopped)
+		message("the target has exited");
+	*status = run_status(&watch.run);
+	run_deinit(&watch.run);
+	file_close(&watch.requests);
+	file_close(&watch.wakeups);
+	signals_deinit(&watch.signals);
+	return error;
+}

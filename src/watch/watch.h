@@ -1,0 +1,25 @@
+/*
+ * Samples for as long as it is left to, and keeps the last minutes. From those it saves spikes,
+ * answers scrapes and pushes profiles.
+ *
+ * One thread owns the samples and does all of that, the HTTP server included. Only what can block
+ * for long is elsewhere: a thread sends the pushes, and a child process writes each page.
+ */
+#pragma once
+
+#include "record/recorder.h"
+#include "watch/http_server.h"
+#include "watch/incidents.h"
+#include "watch/push/pusher.h"
+
+#define WATCH_FREQUENCY 19
+
+struct watch_plan {
+	struct recording_plan recording;
+	trigger_vector triggers;
+	struct incident_plan incidents;
+	struct listen_plan listen;
+	struct push_plan push;
+};
+
+MUST_CHECK struct error *watch_run(struct watch_plan *plan, int *status);

@@ -1,0 +1,31 @@
+subdir('fuzz')
+
+cmocka = dependency('cmocka', required: false)
+if not cmocka.found()
+  subdir_done()
+endif
+
+# test_units.py runs each test_ program. Other tests run the rest.
+foreach path : [
+  'arch/stepper',
+  'arch/test_inference',
+  'base/test_base',
+  'capture/test_counts',
+  'capture/test_sampling',
+  'capture/test_waits',
+  'model/test_collector',
+  'model/test_functions',
+  'recording/test_recording',
+  'symbols/test_symbols',
+  'unwind/test_stacks',
+  'watch/store_profiles',
+  'watch/test_push_queue',
+  'watch/test_watch',
+]
+  executable(
+    path.split('/')[1],
+    path + '.c',
+    include_directories: 'support',
+    dependencies: [core_dependency, cmocka],
+  )
+endforeach

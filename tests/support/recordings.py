@@ -1,0 +1,111 @@
+"""Writes recordings whose content is known, by docs/internals/recording-format.md alone."""
+
+import struct
+import zlib
+from pathlib import Path
+
+from harness import run
+
+PERIOD = 1_000_000
+START = 5_000_000_000
+UNKNOWN_CPU = 2**32 - 1
+NOT_SAMPLED = "[not sampled]"
+STRINGS, FACTS, EVENTS, MODULES, LOCATIONS, STACKS, THREADS, NAMES = range(1, 9)
+SAMPLES, PROGRESS, END, WAITS, TOTALS, COUNTS = 10, 11, 12, 13, 14, 16
+NATIVE, ASLEEP, SLEEP = 1, ord("S"), 1
+
+
+def unsigned(*numbers):
+    data = bytearray()
+    for number in numbers:
+        while number > 127:
+            data.append(number & 127 | 128)
+            number >>= 7
+        data.append(number)
+    return bytes(data)
+
+
+def signed(*numbers):
+    data = bytearray()
+    for number in numbers:
+        while not -64 <= number < 64:
+            data.append(number & 127 | 128)
+            number >>= 7
+        data.append(number & 127)
+    return bytes(data)
+
+
+def block(kind, data):
+    return unsigned(kind, len(data)) + data
+
+
+class Recording:
+    """A second of cpu-clock at 1,000 Hz. A task is (name, pid, tid); times count from the start."""
+
+    def __init__(self, *facts, lost=0):
+        self.tables = {kind: {} for kind in (STRINGS, MODULES, LOCATIONS, STACKS, THREADS)}
+        self.facts = [unsigned(self.string(key), self.string(value)) for key, value in facts]
+        self.event = unsigned(self.string("cpu-clock"), 1_000_000_000 // PERIOD, 0, 8192)
+        self.lost = lost
+        self.names, self.samples, self.waits, self.totals = {}, [], [], []
+
+    def row(self, table, data):
+        return self.tables[table].setdefault(data, len(self.tables[table]) + 1)
+
+    def string(self, text):
+        return self.row(STRINGS, unsigned(len(text.encode())) + text.encode())
+
+    def thread(self, task):
+        return self.row(THREADS, signed(*task[1:]) + unsigned(self.string(task[0])))
+
+    def stack(self, folded):
+        stack = 0
+        for name in folded.split(";"):
+            path, kind = (name, 0) if name == NOT_SAMPLED else ("/made/up", NATIVE)
+            module = self.row(MODULES, unsigned(self.string(path), 0, kind, 0, 0))
+            location = self.row(LOCATIONS, unsigned(module, self.string(name), 0))
+            self.names[location] = unsigned(location, 0, 1, self.string(name), 0, 0)
+            stack = self.row(STACKS, (stack, location))
+        return stack
+
+    def sample(self, time, task, folded, count=1, cpu=0, cut=0):
+        rest = unsigned(0, cpu, self.thread(task), cut, self.stack(folded))
+        self.samples.append((START + time, count, rest))
+
+    def not_sampled(self, time, task, count):
+        self.sample(time, task, NOT_SAMPLED, count, UNKNOWN_CPU)
+
+    def sleep(self, time, task, length):
+        where = self.thread(task), 0, self.stack("main;nap")
+        self.waits.append((START + time, unsigned(0, length, 0, ASLEEP, SLEEP, 0, *where, 0, 0, 0)))
+
+    def ran(self, task, running):
+        self.totals.append(unsigned(START + 1000 * PERIOD, running, 0, 0, 0, self.thread(task)))
+
+    def blocks(self):
+        stacks = [
+            unsigned(own - caller, location)
+            for (caller, location), own in self.tables[STACKS].items()
+        ]
+        for kind, rows in {**self.tables, STACKS: stacks}.items():
+            yield block(kind, unsigned(1) + b"".join(rows))
+        yield block(FACTS, unsigned(0) + b"".join(self.facts))
+        yield block(EVENTS, unsigned(0) + self.event)
+        yield block(NAMES, b"".join(self.names.values()))
+        yield block(PROGRESS, unsigned(START, START + 1000 * PERIOD, self.lost))
+        for time, count, rest in sorted(self.samples):
+            if count != 1:
+                yield block(COUNTS, unsigned(0, count))
+            yield block(SAMPLES, signed(time, count * PERIOD) + rest)
+        for time, rest in self.waits:
+            yield block(WAITS, signed(time) + rest)
+        yield block(TOTALS, b"".join(self.totals))
+        yield block(END, b"")
+
+    def write(self, path="sonde.data"):
+        plain = b"".join(self.blocks())
+        packed = run("zstd", input=plain, text=False).stdout
+        chunk = b"\xc5SCK" + struct.pack("<4I", 0, len(packed), len(plain), zlib.crc32(packed))
+        chunk += struct.pack("<I", zlib.crc32(chunk))
+        Path(path).write_bytes(b"\x89SONDE\r\n" + struct.pack("<2I", 1, 0) + chunk + packed)
+        return path
