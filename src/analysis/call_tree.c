@@ -110,7 +110,7 @@ static void drop_implied_binaries(struct builder *builder)
 	}
 }
 
-static void trace_path(struct builder *builder, const struct tally_row *row)
+static void trace_path(struct builder *builder, const struct stack_count *row)
 {
 	struct frame_cache *cache = builder->cache;
 
@@ -192,28 +192,29 @@ static void put_in_order(struct call_tree *tree)
 	}
 }
 
-static void rely_on_commands(struct frame_cache *cache, const struct tally *tally,
+static void rely_on_commands(struct frame_cache *cache, const struct stack_counts *stack_counts,
 			     struct call_tree_shape shape)
 {
 	if (!shape.hides_threads)
-		frame_cache_rely_on_commands(cache, tally);
+		frame_cache_rely_on_commands(cache, stack_counts);
 }
 
 /* Each weight is multiplied by `scale`, unless that is 0. */
-static void add_tally(struct call_tree *tree, const struct tally *tally, struct frame_cache *cache,
-		      struct call_tree_shape shape, double scale, bool is_before)
+static void add_stack_counts(struct call_tree *tree, const struct stack_counts *stack_counts,
+			     struct frame_cache *cache, struct call_tree_shape shape, double scale,
+			     bool is_before)
 {
 	struct builder builder = {
 		.tree = tree, .shape = shape, .cache = cache, .is_before = is_before
 	};
 
-	vector_each(row, &tally->rows) {
+	vector_each(row, &stack_counts->rows) {
 		uint64_t weight = shape.weight == WEIGHT_PERIOD ? row->period : row->samples;
 
 		if (row->event != shape.event)
 			continue;
 		frames_of_stack(cache, row->stack, &builder.frames);
-		if (!filter_accepts_any_frame(tally->filter, cache, &builder.frames))
+		if (!filter_accepts_any_frame(stack_counts->filter, cache, &builder.frames))
 			continue;
 		trace_path(&builder, row);
 		add_path(&builder, scale > 0 ? (uint64_t)((double)weight * scale + 0.5) : weight,
@@ -234,19 +235,20 @@ static void plant_root(struct call_tree *tree)
 		    { .parent = UINT32_MAX, .name = strings_intern(&tree->names, "all") });
 }
 
-void call_tree_init(struct call_tree *tree, const struct tally *tally, struct call_tree_shape shape)
+void call_tree_init(struct call_tree *tree, const struct stack_counts *stack_counts,
+		    struct call_tree_shape shape)
 {
 	struct frame_cache cache;
 
 	plant_root(tree);
-	frame_cache_init(&cache, tally->profile, shape.shows_inlined);
-	rely_on_commands(&cache, tally, shape);
-	add_tally(tree, tally, &cache, shape, 0, false);
+	frame_cache_init(&cache, stack_counts->profile, shape.shows_inlined);
+	rely_on_commands(&cache, stack_counts, shape);
+	add_stack_counts(tree, stack_counts, &cache, shape, 0, false);
 	frame_cache_deinit(&cache);
 	put_in_order(tree);
 }
 
-void call_tree_init_compared(struct call_tree *tree, const struct tally *const tallies[2],
+void call_tree_init_compared(struct call_tree *tree, const struct stack_counts *const tallies[2],
 			     const struct call_tree_shape shapes[2])
 {
 	struct frame_cache caches[2];
@@ -257,11 +259,11 @@ void call_tree_init_compared(struct call_tree *tree, const struct tally *const t
 	for (size_t i = 0; i < 2; i++)
 		rely_on_commands(&caches[i], tallies[i], shapes[i]);
 	for (size_t i = 0; i < 2; i++) {
-		struct tally_row total = tally_total(tallies[i], shapes[i].event);
+		struct stack_count total = stack_counts_total(tallies[i], shapes[i].event);
 		uint64_t whole = shapes[i].weight == WEIGHT_PERIOD ? total.period : total.samples;
 
-		add_tally(tree, tallies[i], &caches[i], shapes[i],
-			  COMPARED_WEIGHT / (double)MAX(whole, 1), i == 0);
+		add_stack_counts(tree, tallies[i], &caches[i], shapes[i],
+				 COMPARED_WEIGHT / (double)MAX(whole, 1), i == 0);
 		frame_cache_deinit(&caches[i]);
 	}
 	put_in_order(tree);

@@ -42,9 +42,9 @@ struct call_tree {
 /* In a comparison, each of the two profiles weighs this much in all. */
 #define COMPARED_WEIGHT 1000000000000
 
-void call_tree_init(struct call_tree *tree, const struct tally *tally,
+void call_tree_init(struct call_tree *tree, const struct stack_counts *stack_counts,
 		    struct call_tree_shape shape);
-void call_tree_init_compared(struct call_tree *tree, const struct tally *const tallies[2],
+void call_tree_init_compared(struct call_tree *tree, const struct stack_counts *const tallies[2],
 			     const struct call_tree_shape shapes[2]);
 void call_tree_deinit(struct call_tree *tree);
 

@@ -37,7 +37,8 @@ static void visit(struct search *search, const struct location *location, string
 	}
 }
 
-void frame_cache_rely_on_commands(struct frame_cache *cache, const struct tally *tally)
+void frame_cache_rely_on_commands(struct frame_cache *cache,
+				  const struct stack_counts *stack_counts)
 {
 	const struct profile *profile = cache->profile;
 	const struct function_set *set = &cache->labels->functions;
@@ -56,7 +57,7 @@ void frame_cache_rely_on_commands(struct frame_cache *cache, const struct tally 
 	AUTO_FREE string_id *by_stack = NEW_ARRAY(string_id, profile->stacks.count);
 	AUTO_FREE string_id *by_location = NEW_ARRAY(string_id, profile->locations.count);
 
-	vector_each(row, &tally->rows) {
+	vector_each(row, &stack_counts->rows) {
 		string_id command = frame_cache_thread_name(cache, row->thread);
 
 		for (stack_id id = row->stack; id && by_stack[id] != command;

@@ -7,4 +7,5 @@
  * From then on, a frame's name has its binary only if a namesake from another binary ran under the
  * same command. Call it before the first frame is made, and for both caches of a comparison.
  */
-void frame_cache_rely_on_commands(struct frame_cache *cache, const struct tally *tally);
+void frame_cache_rely_on_commands(struct frame_cache *cache,
+				  const struct stack_counts *stack_counts);

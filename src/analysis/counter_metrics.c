@@ -81,41 +81,42 @@ static double beside(const count_vector *counts, const struct count *count, cons
 	return 0;
 }
 
-static struct metric rate(double per_second)
+static struct counter_metric rate(double per_second)
 {
 	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
 	size_t index = 0;
 
 	for (; per_second >= 1000 && index + 1 < COUNT_OF(units); index++)
 		per_second /= 1000;
-	return (struct metric){ per_second, units[index], 3 };
+	return (struct counter_metric){ per_second, units[index], 3 };
 }
 
-struct metric metric_of(const count_vector *counts, const struct count *count,
-			double elapsed_seconds)
+struct counter_metric counter_metric_of(const count_vector *counts, const struct count *count,
+					double elapsed_seconds)
 {
 	double cpu_seconds = beside(counts, count, "task-clock") / 1000;
 	double value = count->values.mean;
 
 	if (!count->values.count)
-		return (struct metric){ 0 };
+		return (struct counter_metric){ 0 };
 	if (is_event(count, "task-clock"))
-		return (struct metric){ elapsed_seconds > 0 ? value / 1000 / elapsed_seconds : 0,
-					"CPUs utilized", 3 };
+		return (struct counter_metric){ elapsed_seconds > 0 ? value / 1000 / elapsed_seconds
+								    : 0,
+						"CPUs utilized", 3 };
 	for (size_t i = 0; i < COUNT_OF(ratios); i++) {
 		double whole = is_event(count, ratios[i].part)
 				       ? beside(counts, count, ratios[i].whole)
 				       : 0;
 
 		if (whole > 0)
-			return (struct metric){ ratios[i].factor * value / whole, ratios[i].unit,
-						2 };
+			return (struct counter_metric){ ratios[i].factor * value / whole,
+							ratios[i].unit, 2 };
 	}
 	if (cpu_seconds <= 0 || *count->unit)
-		return (struct metric){ 0 };
+		return (struct counter_metric){ 0 };
 	/* One kind of core has only a part of the clock's time, so its cycles give no frequency. */
 	return is_event(count, "cycles") && !parts_of(count).pmu_length
-		       ? (struct metric){ value / cpu_seconds / 1e9, "GHz", 3 }
+		       ? (struct counter_metric){ value / cpu_seconds / 1e9, "GHz", 3 }
 		       : rate(value / cpu_seconds);
 }
 
@@ -151,7 +152,7 @@ static char *suggest(const count_vector *counts, const struct count *instruction
 }
 
 /* On a hybrid CPU, it goes by the kind of core that took the most cycles. */
-char *metrics_suggest(const count_vector *counts)
+char *counter_metrics_suggest(const count_vector *counts)
 {
 	const struct count *chosen = NULL;
 	double most_cycles = 0;

@@ -4,13 +4,13 @@
 
 #include "model/counts.h"
 
-struct metric {
+struct counter_metric {
 	double value;
 	const char *unit; /* NULL if the count has no metric */
 	int decimals;
 };
 
-struct metric metric_of(const count_vector *counts, const struct count *count,
-			double elapsed_seconds);
+struct counter_metric counter_metric_of(const count_vector *counts, const struct count *count,
+					double elapsed_seconds);
 /* One sentence, or NULL if the counts allow no conclusion. The caller frees it. */
-char *metrics_suggest(const count_vector *counts);
+char *counter_metrics_suggest(const count_vector *counts);

@@ -62,17 +62,17 @@ void say_to_user(void *context, const char *sentence)
 
 bool coverage_is_note(const char *key)
 {
-	return TEXT_IS_ANY(key, FACT_NOTE, FACT_RUNTIME, FACT_GAP, FACT_REMARK);
+	return TEXT_IS_ANY(key, METADATA_NOTE, METADATA_RUNTIME, METADATA_GAP, METADATA_REMARK);
 }
 
 void coverage_explain_notes(const struct profile *profile, size_t *said, sentence_sink say,
 			    void *context)
 {
-	for (; *said < profile->facts.count; ++*said) {
-		const struct fact *fact = &profile->facts.items[*said];
+	for (; *said < profile->metadata.count; ++*said) {
+		const struct metadata_entry *entry = &profile->metadata.items[*said];
 
-		if (coverage_is_note(profile_text(profile, fact->key)))
-			say(context, profile_text(profile, fact->value));
+		if (coverage_is_note(profile_text(profile, entry->key)))
+			say(context, profile_text(profile, entry->value));
 	}
 }
 
@@ -150,8 +150,8 @@ void coverage_explain_stacks(const struct coverage *coverage, const struct profi
 		  "totals are unbiased, and every long wait is kept");
 	say_count(say, context, coverage->stackless_waits, "wait",
 		  "ended before a stack could be taken");
-	if (coverage->samples && profile_fact(profile, FACT_UNEVEN))
-		say(context, profile_fact(profile, FACT_UNEVEN));
+	if (coverage->samples && profile_metadata(profile, METADATA_UNEVEN))
+		say(context, profile_metadata(profile, METADATA_UNEVEN));
 	for (int cut = CUT_NONE + 1; cut < CUT_COUNT; cut++)
 		say_count(say, context, coverage->cuts[cut], "stack", reasons[cut]);
 }

@@ -193,8 +193,8 @@ bool frame_is_meant(const struct frame_cache *cache, const struct frame *frame, 
 	    TEXT_IS_ANY(wanted, label_text(cache, function->label),
 			label_text(cache, function->short_label)))
 		return true;
-	return function->name && name_means_function(wanted, cache->profile, frame->module,
-						     frame_source(cache, frame));
+	return function->name &&
+	       function_matches(wanted, cache->profile, frame->module, frame_source(cache, frame));
 }
 
 /* Only in a file does an offset mean something to the user. Elsewhere the unnamed gather as one. */

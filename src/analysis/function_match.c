@@ -97,8 +97,8 @@ static bool reads_as_python(const char *name)
 		strstr(qualifier, ".py #"));
 }
 
-bool name_means_function(const char *wanted, const struct profile *profile, module_id module,
-			 const struct source_frame *frame)
+bool function_matches(const char *wanted, const struct profile *profile, module_id module,
+		      const struct source_frame *frame)
 {
 	const struct declaration *declared = &frame->declaration;
 	const struct module *binary = &profile->modules.items[module];

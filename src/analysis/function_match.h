@@ -8,5 +8,5 @@
  * scopes of a function that is local to its file. It may end in "(FILE)", "(FILE:LINE)", "(BINARY)"
  * or "(FILE in BINARY)", with any end of those paths, whether or not views need that qualifier.
  */
-bool name_means_function(const char *wanted, const struct profile *profile, module_id module,
-			 const struct source_frame *frame);
+bool function_matches(const char *wanted, const struct profile *profile, module_id module,
+		      const struct source_frame *frame);

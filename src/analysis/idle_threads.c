@@ -79,7 +79,7 @@ static bool script_asks_for_work(const struct frame_cache *cache, const struct f
 	       frame_is_meant(cache, frame, "_worker (thread.py)");
 }
 
-static bool is_idle_wait(struct frame_cache *cache, const struct timesheet_row *row,
+static bool is_idle_wait(struct frame_cache *cache, const struct wall_time_row *row,
 			 frame_vector *frames)
 {
 	if (!row->unfiltered)
@@ -101,20 +101,20 @@ static bool is_idle_wait(struct frame_cache *cache, const struct timesheet_row *
 	return asks;
 }
 
-void idle_threads_find(const struct timesheet *sheet, struct frame_cache *cache,
+void idle_threads_find(const struct wall_time *wall_time, struct frame_cache *cache,
 		       struct map *threads)
 {
 	CLEANUP(free_pointer_at) frame_vector frames = { 0 };
 	TABLE(struct balance) balances = { 0 };
 
-	vector_each(row, &sheet->rows) {
-		struct balance key = { .thread = thread_key(sheet->profile, row->thread) };
+	vector_each(row, &wall_time->rows) {
+		struct balance key = { .thread = thread_key(wall_time->profile, row->thread) };
 		uint32_t id = table_intern(&balances, &key, sizeof(key.thread));
 
 		balances.items[id].all += row->unfiltered;
 		balances.items[id].idle += is_idle_wait(cache, row, &frames) ? row->unfiltered : 0;
 	}
-	vector_each(clock, &sheet->running_time.clocks) {
+	vector_each(clock, &wall_time->on_cpu_time.clocks) {
 		struct balance key = { .thread = clock->thread };
 		uint32_t id = table_intern(&balances, &key, sizeof(key.thread));
 

@@ -5,5 +5,5 @@
 #include "base/map.h"
 
 /* Puts the thread_key() of each in `threads`. */
-void idle_threads_find(const struct timesheet *sheet, struct frame_cache *cache,
+void idle_threads_find(const struct wall_time *wall_time, struct frame_cache *cache,
 		       struct map *threads);

@@ -28,16 +28,16 @@
 struct pool {
 	string_id name;
 	/* The key ends here. */
-	struct running_sums sums;
+	struct on_cpu_sums sums;
 };
 
-void running_time_deinit(struct running_time *time)
+void on_cpu_time_deinit(struct on_cpu_time *time)
 {
 	table_deinit(&time->clocks);
 	map_deinit(&time->measured_pids);
 }
 
-static struct thread_clock *clock_of(struct running_time *time, thread_id id)
+static struct thread_clock *clock_of(struct on_cpu_time *time, thread_id id)
 {
 	struct thread_clock key = { process_key(time->profile, id),
 				    .thread = thread_key(time->profile, id) };
@@ -46,7 +46,7 @@ static struct thread_clock *clock_of(struct running_time *time, thread_id id)
 	return &time->clocks.items[index];
 }
 
-void running_time_add_sample(struct running_time *time, const struct sample *sample)
+void on_cpu_time_add_sample(struct on_cpu_time *time, const struct sample *sample)
 {
 	time->event = sample->event;
 	if (sample_is_not_sampled(time->profile, sample))
@@ -55,12 +55,12 @@ void running_time_add_sample(struct running_time *time, const struct sample *sam
 		clock_of(time, sample->thread)->own.sampled += sample->period;
 }
 
-void running_time_add_wait(struct running_time *time, const struct wait *wait)
+void on_cpu_time_add_wait(struct on_cpu_time *time, const struct wait *wait)
 {
 	clock_of(time, wait->thread)->waiting += wait_time_sum(wait->weight);
 }
 
-void running_time_add_totals(struct running_time *time, const struct thread_totals *totals)
+void on_cpu_time_add_totals(struct on_cpu_time *time, const struct thread_totals *totals)
 {
 	struct thread_clock *clock = clock_of(time, totals->thread);
 
@@ -86,7 +86,7 @@ static bool is_brief(const struct thread_clock *clock, uint64_t interval)
 }
 
 /* The variance of a count of samples is at most the count that is due. */
-static bool falls_short(struct running_sums sums, uint64_t interval)
+static bool falls_short(struct on_cpu_sums sums, uint64_t interval)
 {
 	uint64_t shortfall = sums.measured - MIN(sums.measured, sums.sampled);
 	double missing = (double)shortfall / (double)interval;
@@ -96,14 +96,14 @@ static bool falls_short(struct running_sums sums, uint64_t interval)
 	       missing * missing > SHORTFALL_DEVIATIONS * SHORTFALL_DEVIATIONS * due;
 }
 
-void running_time_settle(struct running_time *time)
+void on_cpu_time_settle(struct on_cpu_time *time)
 {
 	const struct profile *profile = time->profile;
 	struct event event =
 		profile->events.count ? profile->events.items[time->event] : (struct event){ 0 };
 	/* Where it is unknown how the clock ran, as in recordings by 1.0, nothing is pooled. */
 	uint64_t interval =
-		profile_fact(profile, FACT_CLOCK) ? sampling_interval(profile, &event) : 0;
+		profile_metadata(profile, METADATA_CLOCK) ? sampling_interval(profile, &event) : 0;
 	bool is_clock = profile_event_is_clock(profile, &event);
 	TABLE(struct pool) pools = { 0 };
 
@@ -138,7 +138,7 @@ static uint64_t scale(uint64_t amount, uint64_t numerator, uint64_t denominator)
 	return (uint64_t)((__uint128_t)amount * numerator / denominator);
 }
 
-uint64_t running_time_of_samples(struct running_time *time, thread_id thread, uint64_t period)
+uint64_t on_cpu_time_of_samples(struct on_cpu_time *time, thread_id thread, uint64_t period)
 {
 	const struct thread_clock *clock = clock_of(time, thread);
 
@@ -147,7 +147,7 @@ uint64_t running_time_of_samples(struct running_time *time, thread_id thread, ui
 		       : period;
 }
 
-uint64_t running_time_left_over(struct running_time *time, thread_id thread, uint64_t measured)
+uint64_t on_cpu_time_left_over(struct on_cpu_time *time, thread_id thread, uint64_t measured)
 {
 	const struct thread_clock *clock = clock_of(time, thread);
 
@@ -157,12 +157,12 @@ uint64_t running_time_left_over(struct running_time *time, thread_id thread, uin
 	return clock->pool.sampled ? 0 : measured;
 }
 
-bool running_time_lacks_samples(struct running_time *time, thread_id thread)
+bool on_cpu_time_lacks_samples(struct on_cpu_time *time, thread_id thread)
 {
 	return clock_of(time, thread)->lacks_samples;
 }
 
-bool running_time_is_measured(struct running_time *time, thread_id id)
+bool on_cpu_time_is_measured(struct on_cpu_time *time, thread_id id)
 {
 	const struct thread *thread = &time->profile->threads.items[id];
 

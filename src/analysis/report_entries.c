@@ -63,7 +63,7 @@ static struct report_entry *entry_for(struct grouper *grouper, const string_id *
 	return &grouper->report->entries.items[id];
 }
 
-static struct appearance keep_path(struct grouper *grouper, const struct tally_row *row)
+static struct appearance keep_path(struct grouper *grouper, const struct stack_count *row)
 {
 	id_vector *paths = &grouper->report->paths;
 	struct appearance appearance = { .first_name = paths->count,
@@ -93,7 +93,7 @@ static size_t find_self(struct grouper *grouper, struct frame *self)
 }
 
 static void count_once(struct grouper *grouper, struct report_entry *entry,
-		       const struct tally_row *row, struct appearance appearance, size_t place)
+		       const struct stack_count *row, struct appearance appearance, size_t place)
 {
 	if (!entry || entry->counted_for == row)
 		return;
@@ -104,7 +104,7 @@ static void count_once(struct grouper *grouper, struct report_entry *entry,
 		vector_push(&entry->appearances, appearance);
 }
 
-static void add_row(struct grouper *grouper, const struct tally_row *row)
+static void add_row(struct grouper *grouper, const struct stack_count *row)
 {
 	const struct sort_order *order = &grouper->grouping.order;
 	string_id cells[SORT_KEY_LIMIT] = { 0 };
@@ -155,15 +155,16 @@ static int compare_entries(const void *left, const void *right, void *cache)
 	return 0;
 }
 
-void report_entries_init(struct report_entries *report, const struct tally *tally, uint16_t event,
-			 struct report_grouping grouping, struct frame_cache *cache)
+void report_entries_init(struct report_entries *report, const struct stack_counts *stack_counts,
+			 uint16_t event, struct report_grouping grouping, struct frame_cache *cache)
 {
-	struct grouper grouper = {
-		.report = report, .grouping = grouping, .filter = tally->filter, .cache = cache
-	};
+	struct grouper grouper = { .report = report,
+				   .grouping = grouping,
+				   .filter = stack_counts->filter,
+				   .cache = cache };
 
 	*report = (struct report_entries){ 0 };
-	vector_each(row, &tally->rows) {
+	vector_each(row, &stack_counts->rows) {
 		if (row->event == event)
 			add_row(&grouper, row);
 	}

@@ -20,7 +20,7 @@ struct report_entry {
 	uint64_t self_samples;
 	uint64_t self_period;
 	uint64_t total_period; /* with all that it calls, each stack counted once */
-	const struct tally_row *counted_for;
+	const struct stack_count *counted_for;
 	VECTOR(struct appearance) appearances;
 };
 
@@ -36,6 +36,7 @@ struct report_entries {
 	id_vector paths;		    /* the frames' names, for the appearances */
 };
 
-void report_entries_init(struct report_entries *report, const struct tally *tally, uint16_t event,
-			 struct report_grouping grouping, struct frame_cache *cache);
+void report_entries_init(struct report_entries *report, const struct stack_counts *stack_counts,
+			 uint16_t event, struct report_grouping grouping,
+			 struct frame_cache *cache);
 void report_entries_deinit(struct report_entries *report);

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "model/namesakes.h"
 
-static string_id command_cell(struct frame_cache *cache, const struct tally_row *row)
+static string_id command_cell(struct frame_cache *cache, const struct stack_count *row)
 {
 	return frame_cache_thread_name(cache, row->thread);
 }
@@ -18,7 +18,7 @@ static string_id with_ordinal(struct frame_cache *cache, string_id name, uint32_
 	return text ? frame_cache_intern(cache, text) : name;
 }
 
-static string_id thread_cell(struct frame_cache *cache, const struct tally_row *row)
+static string_id thread_cell(struct frame_cache *cache, const struct stack_count *row)
 {
 	const struct thread *thread = &cache->profile->threads.items[row->thread];
 	int32_t tid = thread->tid;
@@ -29,7 +29,7 @@ static string_id thread_cell(struct frame_cache *cache, const struct tally_row *
 				      thread->name ? thread->ordinal : 0);
 }
 
-static string_id process_cell(struct frame_cache *cache, const struct tally_row *row)
+static string_id process_cell(struct frame_cache *cache, const struct stack_count *row)
 {
 	const struct thread *thread = &cache->profile->threads.items[row->thread];
 
@@ -42,7 +42,7 @@ static string_id process_cell(struct frame_cache *cache, const struct tally_row 
 				    row->thread);
 }
 
-static string_id cpu_cell(struct frame_cache *cache, const struct tally_row *row)
+static string_id cpu_cell(struct frame_cache *cache, const struct stack_count *row)
 {
 	return row->cpu == CPU_UNKNOWN || (!row->cpu && !profile_has_cpus(cache->profile))
 		       ? frame_cache_intern(cache, UNKNOWN_ID)
@@ -50,17 +50,17 @@ static string_id cpu_cell(struct frame_cache *cache, const struct tally_row *row
 					      row->thread);
 }
 
-static string_id reason_cell(struct frame_cache *cache, const struct tally_row *row)
+static string_id reason_cell(struct frame_cache *cache, const struct stack_count *row)
 {
 	return frame_cache_intern(cache, activity_name(row->activity));
 }
 
-static string_id caller_cell(struct frame_cache *cache, const struct tally_row *row)
+static string_id caller_cell(struct frame_cache *cache, const struct stack_count *row)
 {
 	return caller_of_stack(cache, row->stack);
 }
 
-static string_id format_time(struct frame_cache *cache, const struct tally_row *row, int decimals,
+static string_id format_time(struct frame_cache *cache, const struct stack_count *row, int decimals,
 			     uint64_t unit)
 {
 	uint64_t start = row->slice - 1;
@@ -70,12 +70,12 @@ static string_id format_time(struct frame_cache *cache, const struct tally_row *
 			  : frame_cache_intern(cache, UNKNOWN_ID);
 }
 
-static string_id time_cell(struct frame_cache *cache, const struct tally_row *row)
+static string_id time_cell(struct frame_cache *cache, const struct stack_count *row)
 {
 	return format_time(cache, row, 6, 1000);
 }
 
-static string_id nanosecond_time_cell(struct frame_cache *cache, const struct tally_row *row)
+static string_id nanosecond_time_cell(struct frame_cache *cache, const struct stack_count *row)
 {
 	return format_time(cache, row, 9, 1);
 }

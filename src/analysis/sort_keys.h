@@ -10,7 +10,7 @@ struct sort_key {
 	const char *name;
 	const char *heading;
 	/* One of these gives the text of a cell. */
-	string_id (*of_row)(struct frame_cache *cache, const struct tally_row *row);
+	string_id (*of_row)(struct frame_cache *cache, const struct stack_count *row);
 	string_id (*of_frame)(struct frame_cache *cache, const struct frame *frame);
 };
 

@@ -2,97 +2,102 @@
 
 #include "model/not_sampled.h"
 
-void tally_init(struct tally *tally, const struct profile *profile, const struct filter *filter)
+void stack_counts_init(struct stack_counts *stack_counts, const struct profile *profile,
+		       const struct filter *filter)
 {
-	*tally = (struct tally){ .profile = profile, .filter = filter };
+	*stack_counts = (struct stack_counts){ .profile = profile, .filter = filter };
 }
 
-void tally_init_narrowed(struct tally *tally, const struct tally *source,
-			 const struct filter *filter)
+void stack_counts_init_narrowed(struct stack_counts *stack_counts,
+				const struct stack_counts *source, const struct filter *filter)
 {
-	tally_init(tally, source->profile, filter);
+	stack_counts_init(stack_counts, source->profile, filter);
 	vector_each(row, &source->rows) {
 		struct sample alike = { .thread = row->thread,
 					.stack = row->stack,
 					.cpu = row->cpu };
 
 		if (filter_accepts_sample(filter, source->profile, &alike))
-			vector_push(&tally->rows, *row);
+			vector_push(&stack_counts->rows, *row);
 		else if (filter_cannot_place(filter, source->profile, &alike))
-			tally->coverage.unplaced += row->samples;
+			stack_counts->coverage.unplaced += row->samples;
 	}
 }
 
-void tally_deinit(struct tally *tally)
+void stack_counts_deinit(struct stack_counts *stack_counts)
 {
-	table_deinit(&tally->rows);
-	coverage_deinit(&tally->coverage);
+	table_deinit(&stack_counts->rows);
+	coverage_deinit(&stack_counts->coverage);
 }
 
-void tally_add(struct tally *tally, struct tally_row row)
+void stack_counts_add(struct stack_counts *stack_counts, struct stack_count row)
 {
-	size_t known = tally->rows.count;
-	uint32_t id = table_intern(&tally->rows, &row, offsetof(struct tally_row, samples));
+	size_t known = stack_counts->rows.count;
+	uint32_t id =
+		table_intern(&stack_counts->rows, &row, offsetof(struct stack_count, samples));
 
 	if (id == known)
 		return;
-	tally->rows.items[id].samples += row.samples;
-	tally->rows.items[id].period += row.period;
+	stack_counts->rows.items[id].samples += row.samples;
+	stack_counts->rows.items[id].period += row.period;
 }
 
 static void add_sample(void *context, const struct sample *sample)
 {
-	struct tally *tally = context;
+	struct stack_counts *stack_counts = context;
 
-	if (!filter_accepts_sample(tally->filter, tally->profile, sample)) {
-		if (!sample_is_not_sampled(tally->profile, sample))
-			tally->rejected += sample->count;
-		else if (filter_cannot_place(tally->filter, tally->profile, sample))
-			tally->coverage.unplaced += sample->count;
+	if (!filter_accepts_sample(stack_counts->filter, stack_counts->profile, sample)) {
+		if (!sample_is_not_sampled(stack_counts->profile, sample))
+			stack_counts->rejected += sample->count;
+		else if (filter_cannot_place(stack_counts->filter, stack_counts->profile, sample))
+			stack_counts->coverage.unplaced += sample->count;
 		return;
 	}
-	tally_add(tally, (struct tally_row){ .stack = sample->stack,
-					     .thread = sample->thread,
-					     .cpu = sample->cpu,
-					     .event = sample->event,
-					     .is_cut = sample->cut != CUT_NONE,
-					     .slice = tally_time_slice(tally, sample->time),
-					     .samples = sample->count,
-					     .period = sample->period });
-	coverage_add(&tally->coverage, tally->profile, sample);
+	stack_counts_add(stack_counts, (struct stack_count){ .stack = sample->stack,
+							     .thread = sample->thread,
+							     .cpu = sample->cpu,
+							     .event = sample->event,
+							     .is_cut = sample->cut != CUT_NONE,
+							     .slice = stack_counts_time_slice(
+								     stack_counts, sample->time),
+							     .samples = sample->count,
+							     .period = sample->period });
+	coverage_add(&stack_counts->coverage, stack_counts->profile, sample);
 }
 
-struct sample_sink tally_sink(struct tally *tally)
+struct sample_sink stack_counts_sink(struct stack_counts *stack_counts)
 {
-	return (struct sample_sink){ .accept = add_sample, .context = tally };
+	return (struct sample_sink){ .accept = add_sample, .context = stack_counts };
 }
 
-struct tally_row tally_total(const struct tally *tally, uint16_t event)
+struct stack_count stack_counts_total(const struct stack_counts *stack_counts, uint16_t event)
 {
-	struct tally_row total = { 0 };
+	struct stack_count total = { 0 };
 
-	vector_each(row, &tally->rows) {
+	vector_each(row, &stack_counts->rows) {
 		total.samples += row->event == event ? row->samples : 0;
 		total.period += row->event == event ? row->period : 0;
 	}
 	return total;
 }
 
-struct sample_counts tally_count_samples(const struct tally *tally, uint16_t event)
+struct sample_counts stack_counts_samples(const struct stack_counts *stack_counts, uint16_t event)
 {
 	struct sample_counts counts = { 0 };
 
-	vector_each(row, &tally->rows) {
+	vector_each(row, &stack_counts->rows) {
 		if (row->event == event)
-			*(tally_row_is_not_sampled(tally, row) ? &counts.not_sampled
-							       : &counts.taken) += row->samples;
+			*(stack_count_is_not_sampled(stack_counts, row) ? &counts.not_sampled
+									: &counts.taken) +=
+				row->samples;
 	}
 	return counts;
 }
 
-bool tally_row_is_not_sampled(const struct tally *tally, const struct tally_row *row)
+bool stack_count_is_not_sampled(const struct stack_counts *stack_counts,
+				const struct stack_count *row)
 {
-	return sample_is_not_sampled(tally->profile,
+	return sample_is_not_sampled(stack_counts->profile,
 				     &(struct sample){ .stack = row->stack, .cpu = row->cpu });
 }
 

@@ -4,7 +4,7 @@
 #include "analysis/coverage.h"
 #include "analysis/filter.h"
 
-struct tally_row {
+struct stack_count {
 	stack_id stack;
 	thread_id thread;
 	uint32_t cpu;
@@ -17,29 +17,32 @@ struct tally_row {
 	uint64_t period;
 };
 
-struct tally {
+struct stack_counts {
 	const struct profile *profile;
 	const struct filter *filter;
-	TABLE(struct tally_row) rows;
+	TABLE(struct stack_count) rows;
 	struct coverage coverage;
 	uint64_t rejected;
 	uint64_t time_quantum; /* the length of a time slice; 0 adds up all times */
 };
 
 /* Borrows both. */
-void tally_init(struct tally *tally, const struct profile *profile, const struct filter *filter);
+void stack_counts_init(struct stack_counts *stack_counts, const struct profile *profile,
+		       const struct filter *filter);
 /* The rows of `source` that pass a filter with no times. It has no coverage. */
-void tally_init_narrowed(struct tally *tally, const struct tally *source,
-			 const struct filter *filter);
-void tally_deinit(struct tally *tally);
-struct sample_sink tally_sink(struct tally *tally);
+void stack_counts_init_narrowed(struct stack_counts *stack_counts,
+				const struct stack_counts *source, const struct filter *filter);
+void stack_counts_deinit(struct stack_counts *stack_counts);
+struct sample_sink stack_counts_sink(struct stack_counts *stack_counts);
 /* Adds a row past the filter and the coverage. */
-void tally_add(struct tally *tally, struct tally_row row);
+void stack_counts_add(struct stack_counts *stack_counts, struct stack_count row);
 
 /* As in perf, slices start at multiples of the quantum on the recording's clock. */
-static inline uint64_t tally_time_slice(const struct tally *tally, uint64_t time)
+static inline uint64_t stack_counts_time_slice(const struct stack_counts *stack_counts,
+					       uint64_t time)
 {
-	return tally->time_quantum && time ? time - time % tally->time_quantum + 1 : 0;
+	return stack_counts->time_quantum && time ? time - time % stack_counts->time_quantum + 1
+						  : 0;
 }
 
 static inline const char *activity_name(uint8_t activity)
@@ -48,7 +51,7 @@ static inline const char *activity_name(uint8_t activity)
 }
 
 /* The sums for one event. Only `samples` and `period` are set. */
-struct tally_row tally_total(const struct tally *tally, uint16_t event);
+struct stack_count stack_counts_total(const struct stack_counts *stack_counts, uint16_t event);
 
 /* The same sum of samples, in its two parts. */
 struct sample_counts {
@@ -56,8 +59,9 @@ struct sample_counts {
 	uint64_t not_sampled;
 };
 
-struct sample_counts tally_count_samples(const struct tally *tally, uint16_t event);
-bool tally_row_is_not_sampled(const struct tally *tally, const struct tally_row *row);
+struct sample_counts stack_counts_samples(const struct stack_counts *stack_counts, uint16_t event);
+bool stack_count_is_not_sampled(const struct stack_counts *stack_counts,
+				const struct stack_count *row);
 /* Appends the separator and the share that was not sampled, unless there is none. */
 void sample_counts_append_share(struct sample_counts counts, const char *separator,
 				struct buffer *out);

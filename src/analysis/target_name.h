@@ -3,7 +3,7 @@
 #pragma once
 
 /*
- * `target` is a FACT_TARGET. Of a command it gives the program, and an interpreter's script, module
- * or main class. NULL gives NULL. The caller frees it.
+ * `target` is a METADATA_TARGET. Of a command it gives the program, and an interpreter's script,
+ * module or main class. NULL gives NULL. The caller frees it.
  */
 char *target_name(const char *target);

@@ -19,7 +19,7 @@ enum time_view {
 };
 
 /* All zeroes filters nothing. */
-struct timesheet_choices {
+struct wall_time_options {
 	enum time_view view;
 	uint64_t least_length;
 	uint32_t reasons; /* a bit for each */
@@ -30,17 +30,17 @@ struct timesheet_choices {
 };
 
 /* Waits or samples that are alike. */
-struct timesheet_row {
+struct wall_time_row {
 	thread_id thread;
 	stack_id stack;
 	thread_id waker;
 	stack_id waker_stack;
 	uint32_t cpu;
-	uint8_t activity; /* see struct tally_row */
+	uint8_t activity; /* see struct stack_count */
 	uint8_t is_cut;
 	uint8_t is_waker_cut;
 	char state;
-	uint64_t slice; /* see struct tally_row */
+	uint64_t slice; /* see struct stack_count */
 	/* The key ends here. */
 	uint64_t running;
 	struct wait_time waiting;
@@ -49,13 +49,13 @@ struct timesheet_row {
 	VECTOR(struct wait) longest;
 };
 
-struct timesheet {
-	struct timesheet_choices choices;
+struct wall_time {
+	struct wall_time_options choices;
 	struct profile *profile;
 	const struct filter *filter;
-	struct tally *tally;
-	TABLE(struct timesheet_row) rows;
-	struct running_time running_time;
+	struct stack_counts *stack_counts;
+	TABLE(struct wall_time_row) rows;
+	struct on_cpu_time on_cpu_time;
 	/* Set when it is finished. */
 	uint16_t event;
 	uint64_t running;
@@ -66,23 +66,23 @@ struct timesheet {
 };
 
 /* Borrows the profile and the empty tally, whose filter it takes over. */
-void timesheet_init(struct timesheet *sheet, struct timesheet_choices choices,
-		    struct profile *profile, struct tally *tally);
-void timesheet_deinit(struct timesheet *sheet);
-struct sample_sink timesheet_sink(struct timesheet *sheet);
+void wall_time_init(struct wall_time *wall_time, struct wall_time_options choices,
+		    struct profile *profile, struct stack_counts *stack_counts);
+void wall_time_deinit(struct wall_time *wall_time);
+struct sample_sink wall_time_sink(struct wall_time *wall_time);
 
 /* What one of each adds to a sheet that has been given all, once its running time is settled. */
-uint64_t timesheet_weigh_sample(struct timesheet *sheet, const struct sample *sample);
-struct wait_time timesheet_weigh_wait(const struct timesheet *sheet, const struct wait *wait);
-struct thread_totals timesheet_weigh_totals(struct timesheet *sheet,
+uint64_t wall_time_weigh_sample(struct wall_time *wall_time, const struct sample *sample);
+struct wait_time wall_time_weigh_wait(const struct wall_time *wall_time, const struct wait *wait);
+struct thread_totals wall_time_weigh_totals(struct wall_time *wall_time,
 					    const struct thread_totals *totals);
 
 /* Call it once the profile has its names. Only the rows that pass every filter remain. */
-void timesheet_finish(struct timesheet *sheet);
+void wall_time_finish(struct wall_time *wall_time);
 /* One line on what it holds. The caller frees it. */
-char *timesheet_describe(const struct timesheet *sheet);
+char *wall_time_describe(const struct wall_time *wall_time);
 
-static inline uint64_t timesheet_row_time(const struct timesheet_row *row)
+static inline uint64_t wall_time_row_time(const struct wall_time_row *row)
 {
 	return row->running + wait_time_sum(row->waiting);
 }

@@ -38,7 +38,7 @@ static stack_id add_mirrored(struct profile *profile, stack_id stack, location_i
 }
 
 /* It stands on its head, as in bcc's offwaketime, so that the two stacks meet at the wake-up. */
-static stack_id add_waker(struct profile *profile, stack_id stack, const struct timesheet_row *row,
+static stack_id add_waker(struct profile *profile, stack_id stack, const struct wall_time_row *row,
 			  bool shows_inlined)
 {
 	stack = add_label(profile, stack, WAKER_DIVIDER);
@@ -51,10 +51,10 @@ static stack_id add_waker(struct profile *profile, stack_id stack, const struct 
 			 profile_text(profile, profile->threads.items[row->waker].name));
 }
 
-stack_id time_stack_build(const struct timesheet *sheet, const struct timesheet_row *row,
-			  bool is_runnable)
+stack_id wall_time_stack_build(const struct wall_time *wall_time, const struct wall_time_row *row,
+			       bool is_runnable)
 {
-	struct profile *profile = sheet->profile;
+	struct profile *profile = wall_time->profile;
 	stack_id stack = row->stack ? row->stack : add_label(profile, 0, NO_STACK_NAME);
 
 	if (!row->activity)
@@ -66,7 +66,7 @@ stack_id time_stack_build(const struct timesheet *sheet, const struct timesheet_
 		return row->activity - 1 == REASON_PREEMPTED
 			       ? stack
 			       : add_label(profile, stack, RUN_QUEUE_NAME);
-	return sheet->choices.shows_wakers && row->waker
-		       ? add_waker(profile, stack, row, sheet->choices.shows_inlined)
+	return wall_time->choices.shows_wakers && row->waker
+		       ? add_waker(profile, stack, row, wall_time->choices.shows_inlined)
 		       : stack;
 }

@@ -7,5 +7,5 @@
 #define WAKER_DIVIDER "--"
 
 /* `is_runnable` asks for the stack of the row's time on a run queue. */
-stack_id time_stack_build(const struct timesheet *sheet, const struct timesheet_row *row,
-			  bool is_runnable);
+stack_id wall_time_stack_build(const struct wall_time *wall_time, const struct wall_time_row *row,
+			       bool is_runnable);

@@ -57,7 +57,7 @@ struct error *input_init(struct input *input, const char *path)
 		input->fd =
 			is_stdin ? file_duplicate(STDIN_FILENO) : file_reopen(located, O_RDONLY);
 	if (input->fd >= 0) {
-		audience_add_file(input->fd);
+		output_mode_add_file(input->fd);
 		return NULL;
 	}
 	int number = errno;

@@ -227,7 +227,7 @@ struct error *output_publish(struct output *output, enum earlier_file earlier)
 	int folder = output->folder;
 
 	if (output->is_shared)
-		audience_admit(output->fd, folder);
+		output_mode_apply(output->fd, folder);
 	if (output->is_nameless &&
 	    linkat(AT_FDCWD, descriptor, folder, output->temporary_name, AT_SYMLINK_FOLLOW))
 		return cannot_write(errno, output->path);

@@ -150,12 +150,12 @@ static void add_entries(const char *folder)
 		    fstatat(dirfd(entries), entry->d_name, &name, AT_SYMLINK_NOFOLLOW))
 			continue;
 		if (S_ISREG(file.st_mode) || S_ISDIR(name.st_mode))
-			audience_add_file(fd);
+			output_mode_add_file(fd);
 	}
 	closedir(entries);
 }
 
-void audience_add_file(int fd)
+void output_mode_add_file(int fd)
 {
 	AUTO_FREE char *path = file_real_path(fd);
 	struct stat status;
@@ -171,7 +171,7 @@ void audience_add_file(int fd)
 		add_entries(path);
 }
 
-void audience_add_live(void)
+void output_mode_add_live(void)
 {
 	narrow(owner_only);
 }
@@ -212,7 +212,7 @@ static bool give_to_group(int fd, gid_t group)
 	       !fchown(fd, (uid_t)-1, group);
 }
 
-void audience_admit(int fd, int folder)
+void output_mode_apply(int fd, int folder)
 {
 	struct audience audience = audience_in(folder);
 

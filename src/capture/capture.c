@@ -45,7 +45,7 @@ struct capture {
 	/* Of the parts that have ended: */
 	uint64_t earlier_losses[LOSS_COUNT];
 	int64_t earlier_passed_over;
-	size_t lasting_facts; /* the others conclude the last of them */
+	size_t lasting_metadata; /* the others conclude the last of them */
 };
 
 /* Whether the first event's samples are meant to cover all of the target's CPU time. */
@@ -75,13 +75,13 @@ static void note_gaps_in_attaching(struct capture *capture)
 	size_t refused = capture->events.refused_count;
 
 	if (capture->events.may_miss_threads)
-		profile_add_fact_once(
-			capture->profile, FACT_NOTE,
+		profile_add_metadata_once(
+			capture->profile, METADATA_NOTE,
 			"threads came and went faster than Sonde could attach, so some "
 			"may be missed; try again, or use -G or -a");
 	if (refused)
-		profile_add_fact_once(
-			capture->profile, FACT_GAP,
+		profile_add_metadata_once(
+			capture->profile, METADATA_GAP,
 			"this user may not profile %zu of the target's processes; run "
 			"with sudo",
 			refused);
@@ -134,7 +134,7 @@ struct error *capture_create(const struct target *target, int child,
 			     const struct sampling_request *request, struct profile *profile,
 			     struct sample_sink sink, struct capture **capture)
 {
-	audience_add_live();
+	output_mode_add_live();
 	*capture = NEW(struct capture);
 	(*capture)->profile = profile;
 	(*capture)->delay = request->delay;
@@ -171,8 +171,8 @@ void capture_destroy(struct capture *capture)
 static void note_failure(struct capture *capture, struct error *error)
 {
 	if (error)
-		profile_add_fact_once(capture->profile, FACT_GAP,
-				      "some CPUs are not sampled, because %s", error->message);
+		profile_add_metadata_once(capture->profile, METADATA_GAP,
+					  "some CPUs are not sampled, because %s", error->message);
 	error_destroy(error);
 }
 
@@ -195,8 +195,8 @@ void capture_start(struct capture *capture)
 	capture->profile->start_time = capture->profile->end_time = clock_now();
 	capture->begins_at = capture->profile->start_time + capture->delay;
 	if (capture->delay)
-		profile_add_fact(capture->profile, FACT_DELAY, "%" PRIu64 " ms",
-				 capture->delay / MILLISECOND);
+		profile_add_metadata(capture->profile, METADATA_DELAY, "%" PRIu64 " ms",
+				     capture->delay / MILLISECOND);
 	else
 		begin(capture);
 }
@@ -314,7 +314,7 @@ void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
 	if (clock_now() >= capture->begins_at)
 		begin(capture);
 	binaries_sweep(&capture->resolver.tasks.binaries, clock_now());
-	name_worker_exchange(capture->resolver.names, 0);
+	symbolizer_thread_exchange(capture->resolver.names, 0);
 }
 
 static bool is_worth_a_note(const struct tick_counts *ticks, uint64_t skipped)
@@ -328,9 +328,9 @@ static void note_lower_rates(struct capture *capture)
 	const struct tick_counts *ticks = &capture->drain.ticks;
 
 	if (is_worth_a_note(ticks, ticks->skipped_for_depth))
-		profile_add_fact_once(capture->profile, FACT_NOTE, "%s", note_on_depth);
+		profile_add_metadata_once(capture->profile, METADATA_NOTE, "%s", note_on_depth);
 	if (is_worth_a_note(ticks, ticks->skipped_for_backlog))
-		profile_add_fact_once(capture->profile, FACT_NOTE, "%s", note_on_backlog);
+		profile_add_metadata_once(capture->profile, METADATA_NOTE, "%s", note_on_backlog);
 }
 
 void capture_tidy(struct capture *capture)
@@ -363,11 +363,12 @@ static void note_escapes(struct capture *capture)
 	uint64_t escaped = tasks_count_escaped(&capture->resolver.tasks);
 
 	if (escaped && event_set_samples_by_task(&capture->events))
-		profile_add_fact(capture->profile, FACT_GAP,
-				 "the kernel stopped sampling %" PRIu64
-				 " process%s that ran a setuid or unreadable program; attach with "
-				 "-p once it runs, or use -G or -a",
-				 escaped, escaped == 1 ? "" : "es");
+		profile_add_metadata(
+			capture->profile, METADATA_GAP,
+			"the kernel stopped sampling %" PRIu64
+			" process%s that ran a setuid or unreadable program; attach with "
+			"-p once it runs, or use -G or -a",
+			escaped, escaped == 1 ? "" : "es");
 }
 
 void capture_stop(struct capture *capture)
@@ -393,8 +394,8 @@ void capture_stop(struct capture *capture)
 	}
 	if (!capture_has_begun(capture)) {
 		profile->start_time = profile->end_time;
-		profile_add_fact(
-			profile, FACT_REMARK,
+		profile_add_metadata(
+			profile, METADATA_REMARK,
 			"the run was over before the delay, so nothing was sampled; lower -D");
 	}
 	note_escapes(capture);
@@ -417,24 +418,24 @@ void capture_end_part(struct capture *capture)
 	drain_fully(capture);
 	count_losses(capture);
 	note_lower_rates(capture);
-	capture->lasting_facts = profile->facts.count;
+	capture->lasting_metadata = profile->metadata.count;
 	note_escapes(capture);
 	target_monitor_conclude(&capture->monitor);
 }
 
-static void drop_facts_of_part(struct capture *capture)
+static void drop_metadata_of_part(struct capture *capture)
 {
 	struct profile *profile = capture->profile;
 	size_t kept = 0;
 
-	profile->facts.count = capture->lasting_facts;
-	vector_each(fact, &profile->facts) {
-		if (strcmp(profile_text(profile, fact->key), FACT_DELAY) != 0 &&
-		    !TEXT_IS_ANY(profile_text(profile, fact->value), note_on_depth,
+	profile->metadata.count = capture->lasting_metadata;
+	vector_each(entry, &profile->metadata) {
+		if (strcmp(profile_text(profile, entry->key), METADATA_DELAY) != 0 &&
+		    !TEXT_IS_ANY(profile_text(profile, entry->value), note_on_depth,
 				 note_on_backlog))
-			profile->facts.items[kept++] = *fact;
+			profile->metadata.items[kept++] = *entry;
 	}
-	profile->facts.count = kept;
+	profile->metadata.count = kept;
 }
 
 void capture_begin_part(struct capture *capture)
@@ -450,7 +451,7 @@ void capture_begin_part(struct capture *capture)
 	}
 	capture->earlier_passed_over += capture->monitor.account.missed.passed_over;
 	capture->drain.ticks = (struct tick_counts){ 0 };
-	drop_facts_of_part(capture);
+	drop_metadata_of_part(capture);
 	target_monitor_restart(&capture->monitor);
 }
 
@@ -466,13 +467,13 @@ void capture_visit_owed_names(struct capture *capture,
 			      void (*visit)(void *context, location_id *id), void *context)
 {
 	tasks_catch_up_with_jits(&capture->resolver.tasks);
-	name_worker_visit_ids(capture->resolver.names,
-			      &(struct id_visitor){ .location = visit, .context = context });
+	symbolizer_thread_visit_ids(capture->resolver.names,
+				    &(struct id_visitor){ .location = visit, .context = context });
 }
 
-bool capture_await_names(struct capture *capture, uint64_t patience)
+bool capture_await_names(struct capture *capture, uint64_t timeout)
 {
-	return name_worker_exchange(capture->resolver.names, patience);
+	return symbolizer_thread_exchange(capture->resolver.names, timeout);
 }
 
 void capture_visit_ids(struct capture *capture, const struct id_visitor *visitor)

@@ -44,7 +44,7 @@ void capture_report_waits(struct capture *capture);
 void capture_visit_owed_names(struct capture *capture,
 			      void (*visit)(void *context, location_id *id), void *context);
 /* Waits up to `patience` nanoseconds for the names still owed. Returns whether all have come. */
-bool capture_await_names(struct capture *capture, uint64_t patience);
+bool capture_await_names(struct capture *capture, uint64_t timeout);
 /* For a collection, between two steps. */
 void capture_visit_ids(struct capture *capture, const struct id_visitor *visitor);
 struct resolver *capture_resolver(struct capture *capture);

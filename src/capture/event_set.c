@@ -86,7 +86,7 @@ struct error *event_set_init(struct event_set *set, const struct target *target,
 					   target->no_inherit && !perf_has_inherit_thread(),
 				   .starts_at_exec = child && !request->delay,
 				   .child = child };
-	own_limits_allow_many_files();
+	rlimits_allow_many_files();
 	cpu_generations_read(&set->generations);
 	system_online_cpus(&online);
 	system_present_cpus(&present);
@@ -366,7 +366,7 @@ struct error *event_set_open(struct event_set *set)
 		return NULL;
 	return set->refused_count
 		       ? error_create("this user may not profile those processes; run with sudo")
-		       : explain_open_failure(own_limits_probe_files(1) ?: ESRCH,
+		       : explain_open_failure(rlimits_probe_files(1) ?: ESRCH,
 					      &set->events.items[0].choice, first_scope(set));
 }
 

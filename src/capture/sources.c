@@ -99,12 +99,12 @@ static bool choose_wait_source(struct sources *sources, const struct error *no_s
 			   : probed_waits_create(setting, sources->sampler, &sources->drain->waits);
 	const struct error *no_bpf = no_sampler ? no_sampler : no_probes;
 
-	profile_add_fact(sources->profile, FACT_WAITS, "%s",
-			 no_bpf ? "context switches" : "scheduler tracepoints");
+	profile_add_metadata(sources->profile, METADATA_WAITS, "%s",
+			     no_bpf ? "context switches" : "scheduler tracepoints");
 	if (!no_bpf)
 		return true;
-	profile_add_fact_once(
-		sources->profile, FACT_NOTE,
+	profile_add_metadata_once(
+		sources->profile, METADATA_NOTE,
 		"waits lack wakers and kernel stacks, their time on a run queue counts as blocked, "
 		"and those under about 10 ms may lack a stack and a reason, because %s",
 		no_bpf->message);
@@ -167,10 +167,10 @@ static struct error *choose_stack_copying(struct sources *sources, const struct 
 		uint64_t limit = use_perf_stacks(sources);
 
 		if (no_bpf && limit)
-			profile_add_fact_once(sources->profile, FACT_NOTE,
-					      "stacks deeper than %" PRIu64
-					      " KiB are cut, because %s",
-					      (limit + KIB / 2) / KIB, no_bpf->message);
+			profile_add_metadata_once(sources->profile, METADATA_NOTE,
+						  "stacks deeper than %" PRIu64
+						  " KiB are cut, because %s",
+						  (limit + KIB / 2) / KIB, no_bpf->message);
 	}
 	error_destroy(no_program);
 	return error;
@@ -184,17 +184,18 @@ static void describe_tracepoint(struct sources *sources, const struct sampled_ev
 	LOCAL_BUFFER(strings);
 
 	if (event->choice.filter) {
-		profile_add_fact(profile, FACT_FILTER, "%s: %s", event->choice.name,
-				 event->choice.filter);
-		profile_add_fact_once(profile, FACT_NOTE,
-				      "hits that fail the filter `%s` are not recorded",
-				      event->choice.filter);
+		profile_add_metadata(profile, METADATA_FILTER, "%s: %s", event->choice.name,
+				     event->choice.filter);
+		profile_add_metadata_once(profile, METADATA_NOTE,
+					  "hits that fail the filter `%s` are not recorded",
+					  event->choice.filter);
 	}
 	if (event->lacks_records)
-		profile_add_fact_once(profile, FACT_NOTE,
-				      "the fields of %s are not recorded, because this user may "
-				      "not have them; run with sudo",
-				      event->choice.name);
+		profile_add_metadata_once(
+			profile, METADATA_NOTE,
+			"the fields of %s are not recorded, because this user may "
+			"not have them; run with sudo",
+			event->choice.name);
 	if (!(event->attributes.sample_type & PERF_SAMPLE_RAW) ||
 	    !tracefs_read_format(event->choice.name, &format))
 		return;
@@ -226,14 +227,14 @@ static bool describe_events(struct sources *sources)
 		if (event->choice.type == PERF_TYPE_TRACEPOINT)
 			describe_tracepoint(sources, event);
 		if (event_is_clock(&event->choice))
-			profile_add_fact_once(profile, FACT_CLOCK, "one for each %s",
-					      event->is_per_cpu ? "CPU" : "thread");
+			profile_add_metadata_once(profile, METADATA_CLOCK, "one for each %s",
+						  event->is_per_cpu ? "CPU" : "thread");
 		samples_kernel |= !attributes->exclude_kernel;
 		was_denied |= is_denied;
 	}
 	if (was_denied)
-		profile_add_fact_once(
-			profile, FACT_NOTE,
+		profile_add_metadata_once(
+			profile, METADATA_NOTE,
 			"time in the kernel is not sampled, because "
 			"kernel.perf_event_paranoid is %ld; run with sudo, or set it to 1",
 			system_setting("perf_event_paranoid", 2));

@@ -71,7 +71,8 @@ static struct error *print(struct arguments *arguments, struct reading *reading)
 	reading_complete_names(reading);
 	arguments->request.search = reading->search;
 	arguments->request.vmlinux = reading->vmlinux;
-	struct error *error = annotation_build(&annotation, &reading->tally, arguments->request);
+	struct error *error =
+		annotation_build(&annotation, &reading->stack_counts, arguments->request);
 
 	vector_each(line, &annotation.lines)
 		buffer_format(&output.pending, "%s\n", line->text);

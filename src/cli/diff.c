@@ -160,22 +160,23 @@ static struct error *apply_time(void *context, int id, const char *value)
 }
 
 /* The name of all its threads, or 0 if they differ. */
-static string_id only_thread_name(const struct tally *tally)
+static string_id only_thread_name(const struct stack_counts *stack_counts)
 {
-	const struct thread *threads = tally->profile->threads.items;
+	const struct thread *threads = stack_counts->profile->threads.items;
 
-	vector_each(row, &tally->rows) {
-		if (threads[row->thread].name != threads[tally->rows.items[0].thread].name)
+	vector_each(row, &stack_counts->rows) {
+		if (threads[row->thread].name != threads[stack_counts->rows.items[0].thread].name)
 			return 0;
 	}
-	return threads[tally->rows.items[0].thread].name;
+	return threads[stack_counts->rows.items[0].thread].name;
 }
 
 static void add_notes(struct notes *notes, const struct diff_side *side)
 {
 	CLEANUP(notes_deinit) struct notes own = { 0 };
 
-	coverage_explain_shortfall(&side->tally->coverage, side->tally->profile, notes_add, &own);
+	coverage_explain_shortfall(&side->stack_counts->coverage, side->stack_counts->profile,
+				   notes_add, &own);
 	vector_each(sentence, &own.sentences) {
 		AUTO_FREE char *named = string_format("%s: %s", side->name, *sentence);
 
@@ -194,9 +195,11 @@ static struct error *draw(struct arguments *arguments, const struct diff_side si
 
 	/* Two builds of a program often differ in name, and so in every path. */
 	shapes[0].hides_threads = shapes[1].hides_threads =
-		only_thread_name(sides[0].tally) && only_thread_name(sides[1].tally);
-	call_tree_init_compared(&tree, (const struct tally *[]){ sides[0].tally, sides[1].tally },
-				shapes);
+		only_thread_name(sides[0].stack_counts) && only_thread_name(sides[1].stack_counts);
+	call_tree_init_compared(
+		&tree,
+		(const struct stack_counts *[]){ sides[0].stack_counts, sides[1].stack_counts },
+		shapes);
 	add_notes(&notes, &sides[0]);
 	add_notes(&notes, &sides[1]);
 	picture.style.notes = &notes;
@@ -214,7 +217,7 @@ static struct error *draw(struct arguments *arguments, const struct diff_side si
 static void match_event(const struct diff_side *before, const struct reading *after,
 			uint16_t *event)
 {
-	const struct profile *profile = before->tally->profile;
+	const struct profile *profile = before->stack_counts->profile;
 	const char *whole = profile_text(profile, profile->events.items[before->event].name);
 	AUTO_FREE char *name = string_format("%.*s", (int)strcspn(whole, ":"), whole);
 	uint16_t same;
@@ -247,8 +250,9 @@ static struct error *compare(struct arguments *arguments)
 		reading_complete_names(reading);
 		shapes[i].weight = WEIGHT_PERIOD;
 		shapes[i].is_reversed = arguments->picture.style.is_reversed;
-		sides[i] = (struct diff_side){ reading->path, &reading->tally, shapes[i].event };
-		if (!tally_total(&reading->tally, shapes[i].event).period)
+		sides[i] = (struct diff_side){ reading->path, &reading->stack_counts,
+					       shapes[i].event };
+		if (!stack_counts_total(&reading->stack_counts, shapes[i].event).period)
 			return error_create(
 				"%s has no samples to compare; check the filters and the event",
 				reading->path);

@@ -12,7 +12,7 @@ enum {
 };
 
 struct arguments {
-	struct tracing_plan plan;
+	struct d_driver_plan plan;
 	struct arena arena;
 	bool shows_version;
 };
@@ -81,7 +81,7 @@ static struct error *apply_program(void *context, int id, const char *value)
 {
 	static const char by_field[] = "Pmfn";
 	struct arguments *arguments = context;
-	struct tracing_plan *plan = &arguments->plan;
+	struct d_driver_plan *plan = &arguments->plan;
 
 	if (id == 'c' || id == 'p')
 		return (id == 'c' ? add_command : add_process)(arguments, value);
@@ -119,7 +119,7 @@ static struct error *apply_setting(void *context, int id, const char *value)
 
 static void arguments_deinit(struct arguments *arguments)
 {
-	struct tracing_plan *plan = &arguments->plan;
+	struct d_driver_plan *plan = &arguments->plan;
 
 	vector_deinit(&plan->sources);
 	vector_deinit(&plan->arguments);
@@ -198,5 +198,5 @@ struct error *command_dtrace(char **argv, int *status)
 	if (!arguments.plan.sources.count && !arguments.plan.only_lists)
 		return error_usage("no probes specified; give a script with -s or -n, or list the "
 				   "probes with -l");
-	return trace_script(&arguments.plan, status);
+	return d_driver_run(&arguments.plan, status);
 }

@@ -54,15 +54,15 @@ static struct error *apply(void *context, int id, const char *value)
 	return option_wrong("--format", value, FORMAT_NAMES);
 }
 
-static struct error *write_export(const struct export_format *format, struct gathering *gathering,
+static struct error *write_export(const struct export_format *format, struct timeline_load *load,
 				  struct output *output)
 {
-	struct timeline *timeline = &gathering->timeline;
+	struct timeline *timeline = &load->timeline;
 	struct export export = { timeline, NO_MEASURE, output };
-	bool is_quiet = gathering->reading->is_quiet;
+	bool is_quiet = load->reading->is_quiet;
 
 	for (uint32_t id = (uint32_t)timeline->measures.count; id--;) {
-		if (!gathering->measure || timeline->measures.items[id].name == gathering->measure)
+		if (!load->measure || timeline->measures.items[id].name == load->measure)
 			export.measure = id;
 	}
 	if (format->needs_stacks && export.measure == NO_MEASURE)
@@ -86,12 +86,12 @@ struct error *command_export(char **argv, int *status)
 {
 	struct arguments arguments = { .path = "-" };
 	CLEANUP(reading_deinit) struct reading reading;
-	CLEANUP(gathering_deinit) struct gathering gathering;
+	CLEANUP(timeline_load_deinit) struct timeline_load load;
 	LOCAL_OUTPUT(output);
 
 	(void)status;
 	reading_init(&reading);
-	gathering_init(&gathering, &reading, false);
+	timeline_load_init(&load, &reading, false);
 	const struct option_group groups[] = {
 		{ "Output", specs, apply, &arguments },
 		input_options(&reading),
@@ -104,7 +104,7 @@ struct error *command_export(char **argv, int *status)
 			   "units and times.",
 		.groups = groups,
 		.group_count = COUNT_OF(groups),
-		.operands = &gathering.paths,
+		.operands = &load.paths,
 	};
 
 	TRY(options_parse(&line, argv));
@@ -114,8 +114,8 @@ struct error *command_export(char **argv, int *status)
 		return error_usage("say what to write with --format: " FORMAT_NAMES);
 	if (!strcmp(arguments.path, "-") && isatty(STDOUT_FILENO))
 		return error_usage("an export is not for a terminal; name a file with -o");
-	gathering.event = arguments.event;
-	TRY(gathering_open_output(&gathering, arguments.path, &output));
-	TRY(gathering_read(&gathering));
-	return write_export(arguments.format, &gathering, &output);
+	load.event = arguments.event;
+	TRY(timeline_load_open_output(&load, arguments.path, &output));
+	TRY(timeline_load_inputs(&load));
+	return write_export(arguments.format, &load, &output);
 }

@@ -34,11 +34,11 @@ static bool starts_command(const char *word, bool follows_dashes)
 
 static char *describe(const struct reading *reading, uint16_t event)
 {
-	const struct coverage *coverage = &reading->tally.coverage;
+	const struct coverage *coverage = &reading->stack_counts.coverage;
 
 	if (!reading->waits.view)
-		return flame_describe(&reading->tally, event);
-	AUTO_FREE char *times = timesheet_describe(&reading->sheet);
+		return flame_describe(&reading->stack_counts, event);
+	AUTO_FREE char *times = wall_time_describe(&reading->wall_time);
 
 	return string_format("%s; %" PRIu64 " lost%s", times, reading->profile.losses[LOSS_WAITS],
 			     coverage->sampled_waits ? "; short waits sampled" : "");
@@ -57,17 +57,17 @@ static struct error *draw(const struct arguments *arguments, const struct readin
 	/* The samples of any other event differ in what they stand for. */
 	if (!arguments->choices.weight && profile->events.count &&
 	    (!profile_event_is_clock(profile, &profile->events.items[shape.event]) ||
-	     profile_fact(profile, FACT_UNEVEN)))
+	     profile_metadata(profile, METADATA_UNEVEN)))
 		shape.weight = WEIGHT_PERIOD;
-	struct tally_row total = tally_total(&reading->tally, shape.event);
-	AUTO_FREE char *target = target_name(profile_fact(profile, FACT_TARGET));
+	struct stack_count total = stack_counts_total(&reading->stack_counts, shape.event);
+	AUTO_FREE char *target = target_name(profile_metadata(profile, METADATA_TARGET));
 	AUTO_FREE char *description = describe(reading, shape.event);
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 	CLEANUP(call_tree_deinit) struct call_tree tree;
 
-	coverage_explain_shortfall(&reading->tally.coverage, profile, notes_add, &notes);
+	coverage_explain_shortfall(&reading->stack_counts.coverage, profile, notes_add, &notes);
 	style->notes = &notes;
-	call_tree_init(&tree, &reading->tally, shape);
+	call_tree_init(&tree, &reading->stack_counts, shape);
 	style->title = style->title ? style->title : target;
 	style->subtitle = style->subtitle ? style->subtitle : description;
 	style->decimals = profile->count_decimals;
@@ -89,18 +89,18 @@ static struct error *draw_page(const struct arguments *arguments, struct reading
 			       const struct recording_plan *plan, struct output *output,
 			       int *status)
 {
-	CLEANUP(gathering_deinit) struct gathering gathering;
+	CLEANUP(timeline_load_deinit) struct timeline_load load;
 	struct page_style style = arguments->page;
 
-	gathering_init(&gathering, reading, true);
-	gathering.event = arguments->choices.event;
-	gathering.no_source_option = arguments->no_source_option;
+	timeline_load_init(&load, reading, true);
+	load.event = arguments->choices.event;
+	load.no_source_option = arguments->no_source_option;
 	style.flame = arguments->picture.style;
 	style.weight = arguments->choices.weight;
 	style.shows_lines = arguments->choices.shows_lines;
 	style.opens_at_flame = !plan || !plan->trace;
-	TRY(plan ? gathering_record(&gathering, plan, status) : gathering_read(&gathering));
-	return gathering_write_page(&gathering, style, output);
+	TRY(plan ? timeline_load_record(&load, plan, status) : timeline_load_inputs(&load));
+	return timeline_load_write_page(&load, style, output);
 }
 
 static struct error *draw_target(struct arguments *arguments, struct reading *reading,
@@ -120,7 +120,7 @@ static struct error *draw_target(struct arguments *arguments, struct reading *re
 		return draw_page(arguments, reading, plan, &output, status);
 	TRY(recorder_run(plan, &reading->profile, NULL, reading_sink(reading), status));
 	if (reading->waits.view)
-		timesheet_finish(&reading->sheet);
+		wall_time_finish(&reading->wall_time);
 	return draw(arguments, reading, &output);
 }
 
@@ -195,8 +195,8 @@ static struct error *draw_recording(struct arguments *arguments, struct reading 
 	TRY(reading_load(reading));
 	reading_complete_names(reading);
 	if (!reading->is_quiet)
-		coverage_explain_stacks(&reading->tally.coverage, &reading->profile, say_to_user,
-					NULL);
+		coverage_explain_stacks(&reading->stack_counts.coverage, &reading->profile,
+					say_to_user, NULL);
 	return draw(arguments, reading, &output);
 }
 

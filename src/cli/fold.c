@@ -99,10 +99,10 @@ static struct error *print(struct reading *reading, struct stack_choices choices
 	reading_complete_names(reading);
 	TRY(reading_shape(reading, choices, &shape));
 	if (!reading->is_quiet)
-		coverage_explain_stacks(&reading->tally.coverage, &reading->profile, say_to_user,
-					NULL);
+		coverage_explain_stacks(&reading->stack_counts.coverage, &reading->profile,
+					say_to_user, NULL);
 	shape.is_for_folding = true;
-	call_tree_init(&tree, &reading->tally, shape);
+	call_tree_init(&tree, &reading->stack_counts, shape);
 	fold_write(&tree, reading->profile.count_decimals, output);
 	if (tree.nodes.count == 1)
 		reading_explain_nothing(reading);

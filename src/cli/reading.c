@@ -14,19 +14,19 @@
 #include "symbols/resymbolize.h"
 
 /* A script or a remote shell may hand on a pipe that nobody will ever write to. */
-#define PIPE_PATIENCE_MILLISECONDS 2000
+#define PIPE_TIMEOUT_MILLISECONDS 2000
 
 void reading_init(struct reading *reading)
 {
 	*reading = (struct reading){ .input.fd = -1, .search = { OWN_ROOT, .may_download = true } };
 	profile_init(&reading->profile);
-	tally_init(&reading->tally, &reading->profile, &reading->filter);
+	stack_counts_init(&reading->stack_counts, &reading->profile, &reading->filter);
 }
 
 void reading_deinit(struct reading *reading)
 {
-	timesheet_deinit(&reading->sheet);
-	tally_deinit(&reading->tally);
+	wall_time_deinit(&reading->wall_time);
+	stack_counts_deinit(&reading->stack_counts);
 	profile_deinit(&reading->profile);
 	filter_deinit(&reading->filter);
 	input_deinit(&reading->input);
@@ -57,7 +57,7 @@ static bool stdin_has_data(void)
 		       !lseek(STDIN_FILENO, 0, SEEK_CUR); /* not a script that is being read */
 	if (!S_ISFIFO(status.st_mode))
 		return false;
-	if (!poll(&input, 1, access(DEFAULT_RECORDING, F_OK) ? -1 : PIPE_PATIENCE_MILLISECONDS))
+	if (!poll(&input, 1, access(DEFAULT_RECORDING, F_OK) ? -1 : PIPE_TIMEOUT_MILLISECONDS))
 		message("nothing came on stdin, so " DEFAULT_RECORDING
 			" is read; give - to wait for the pipe");
 	return input.revents & POLLIN;
@@ -86,7 +86,7 @@ struct error *reading_open(struct reading *reading)
 	if (reading->vmlinux && access(reading->vmlinux, R_OK))
 		return error_advise(error_system(errno, "cannot read %s", reading->vmlinux),
 				    "--vmlinux takes the kernel's uncompressed image");
-	own_limits_yield_memory();
+	rlimits_yield_memory();
 	TRY(input_init(&reading->input, reading->path ? reading->path : default_path()));
 	reading->format = import_detect(&reading->input);
 	return NULL;
@@ -99,7 +99,7 @@ static void keep_with_payload(void *context, const struct sample *sample,
 
 	if (filter_accepts_sample(&reading->filter, &reading->profile, sample))
 		kept_samples_add(&reading->samples, sample, payload);
-	tally_sink(&reading->tally).accept(&reading->tally, sample);
+	stack_counts_sink(&reading->stack_counts).accept(&reading->stack_counts, sample);
 }
 
 static void keep_sample(void *context, const struct sample *sample)
@@ -113,10 +113,11 @@ struct sample_sink reading_sink(struct reading *reading)
 		return (struct sample_sink){ keep_sample, reading,
 					     .accept_with_payload = keep_with_payload };
 	if (!reading->waits.view)
-		return tally_sink(&reading->tally);
+		return stack_counts_sink(&reading->stack_counts);
 	reading->waits.shows_inlined = !reading->hides_inlined;
-	timesheet_init(&reading->sheet, reading->waits, &reading->profile, &reading->tally);
-	return timesheet_sink(&reading->sheet);
+	wall_time_init(&reading->wall_time, reading->waits, &reading->profile,
+		       &reading->stack_counts);
+	return wall_time_sink(&reading->wall_time);
 }
 
 struct error *reading_import(struct reading *reading, struct sample_sink sink)
@@ -142,7 +143,7 @@ struct error *reading_import(struct reading *reading, struct sample_sink sink)
 static struct error *read_again(struct reading *reading)
 {
 	uint64_t start_time = reading->profile.start_time;
-	uint64_t time_quantum = reading->tally.time_quantum;
+	uint64_t time_quantum = reading->stack_counts.time_quantum;
 	AUTO_FREE char *spelled = perf_time_spell(&reading->filter);
 	const char *path = reading->path ? reading->path : reading->input.name;
 	bool is_stdin = !strcmp(path, reading->path ? "-" : "stdin");
@@ -153,10 +154,10 @@ static struct error *read_again(struct reading *reading)
 		return error_usage("timestamps and percentages in --time, as in perf, need a file "
 				   "that can be read twice; name one, or give --time %s",
 				   spelled);
-	timesheet_deinit(&reading->sheet);
-	tally_deinit(&reading->tally);
-	tally_init(&reading->tally, &reading->profile, &reading->filter);
-	reading->tally.time_quantum = time_quantum;
+	wall_time_deinit(&reading->wall_time);
+	stack_counts_deinit(&reading->stack_counts);
+	stack_counts_init(&reading->stack_counts, &reading->profile, &reading->filter);
+	reading->stack_counts.time_quantum = time_quantum;
 	kept_samples_deinit(&reading->samples);
 	reading_start_over(reading, path);
 	reading->profile.start_time = start_time;
@@ -189,7 +190,7 @@ struct error *reading_load(struct reading *reading)
 			     &has_other_time));
 	if (has_other_time)
 		TRY(read_again(reading));
-	if (!reading->waits.view || profile_fact(&reading->profile, FACT_WAITS))
+	if (!reading->waits.view || profile_metadata(&reading->profile, METADATA_WAITS))
 		return NULL;
 	return error_create("%s holds no waits; record them with `sonde record --off-cpu`, or read "
 			    "it without the options for waits",
@@ -209,21 +210,22 @@ static void *name_for_messages(const struct reading *reading)
 void reading_explain_shortfall(const struct reading *reading)
 {
 	if (!reading->is_quiet && !reading->shows_notes_itself)
-		coverage_explain_shortfall(&reading->tally.coverage, &reading->profile,
+		coverage_explain_shortfall(&reading->stack_counts.coverage, &reading->profile,
 					   say_of_input, name_for_messages(reading));
 }
 
 void reading_complete_names(struct reading *reading)
 {
-	late_names_apply(&reading->profile, reading->search, reading->vmlinux);
+	resymbolize(&reading->profile, reading->search, reading->vmlinux);
 	reading_explain_shortfall(reading);
 	if (!reading->is_quiet)
-		coverage_explain_names(&reading->tally.coverage, &reading->profile, say_of_input,
-				       name_for_messages(reading));
-	if (reading->waits.shows_wakers && !reading->sheet.has_waker_stacks && !reading->is_quiet)
+		coverage_explain_names(&reading->stack_counts.coverage, &reading->profile,
+				       say_of_input, name_for_messages(reading));
+	if (reading->waits.shows_wakers && !reading->wall_time.has_waker_stacks &&
+	    !reading->is_quiet)
 		message("the wakers have no stacks; `sonde record --wakers` takes them, as root");
 	if (reading->waits.view)
-		timesheet_finish(&reading->sheet);
+		wall_time_finish(&reading->wall_time);
 }
 
 void reading_explain_nothing(const struct reading *reading)
@@ -231,22 +233,24 @@ void reading_explain_nothing(const struct reading *reading)
 	const struct profile *profile = &reading->profile;
 	uint64_t duration = profile->end_time - profile->start_time;
 
-	if (reading->sheet.idle_threads)
+	if (reading->wall_time.idle_threads)
 		message("every thread was idle or filtered out; leave out --hide-idle");
 	else if (reading->waits.view)
-		message(reading->tally.coverage.waits || reading->tally.rejected
+		message(reading->stack_counts.coverage.waits || reading->stack_counts.rejected
 				? "no wait passes the filters; `sonde report --off-cpu` shows what "
 				  "there is"
 				: "the target never waited");
-	else if (profile->trace_classes.count && !reading->tally.coverage.samples &&
-		 !reading->tally.rejected)
+	else if (profile->trace_classes.count && !reading->stack_counts.coverage.samples &&
+		 !reading->stack_counts.rejected)
 		message("the trace has no calls, spans or stacks; `sonde view` and `sonde trace "
 			"analyze` show its events");
-	else if (!reading->tally.coverage.samples && !reading->tally.rejected &&
-		 !reading->tally.coverage.not_sampled && !reading->tally.coverage.unplaced)
-		message("the recording has no samples%s",
-			profile_fact(profile, FACT_WAITS) ? "; --off-cpu shows its waits" : "");
-	else if (reading->filter.needs_gil && !reading->tally.coverage.samples)
+	else if (!reading->stack_counts.coverage.samples && !reading->stack_counts.rejected &&
+		 !reading->stack_counts.coverage.not_sampled &&
+		 !reading->stack_counts.coverage.unplaced)
+		message("the recording has no samples%s", profile_metadata(profile, METADATA_WAITS)
+								  ? "; --off-cpu shows its waits"
+								  : "");
+	else if (reading->filter.needs_gil && !reading->stack_counts.coverage.samples)
 		message("no sample holds Python's GIL; leave out --gil");
 	else if (reading->filter.from > duration)
 		message("no sample matches --time; the recording is %.2f s long",
@@ -279,15 +283,15 @@ struct error *reading_choose_event(const struct reading *reading, const char *na
 	for (uint16_t event = 0; event < (uint16_t)profile->events.count; event++) {
 		const char *candidate = profile_text(profile, profile->events.items[event].name);
 
-		if (!name && !tally_total(&reading->tally, event).samples)
+		if (!name && !stack_counts_total(&reading->stack_counts, event).samples)
 			continue;
 		buffer_format(&names, "%s%s", names.size ? ", " : "", candidate);
 		if ((!name || is_event_called(candidate, name)) &&
 		    (!candidates++ || (name && !strcmp(candidate, name))))
 			*chosen = event;
 	}
-	if (name && !candidates && profile_fact(profile, FACT_TRACE) && !reading->wants_calls &&
-	    TEXT_IS_ANY(name, CALLS_EVENT, SPANS_EVENT))
+	if (name && !candidates && profile_metadata(profile, METADATA_TRACE) &&
+	    !reading->wants_calls && TEXT_IS_ANY(name, CALLS_EVENT, SPANS_EVENT))
 		return error_create("the recording's %s are in its trace; add --calls", name);
 	if (name && !candidates)
 		return error_create("the recording has no event '%s'; it has %s", name,
@@ -316,7 +320,7 @@ struct error *reading_shape(const struct reading *reading, struct stack_choices 
 			shape->weight = WEIGHT_PERIOD;
 		return NULL;
 	}
-	shape->event = reading->sheet.event;
+	shape->event = reading->wall_time.event;
 	shape->weight = WEIGHT_PERIOD;
 	return choices.event || choices.weight
 		       ? error_usage("waits are shown in microseconds; leave out -e and --weight")

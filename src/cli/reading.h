@@ -24,14 +24,14 @@ struct reading {
 	enum detail detail;
 	struct filter filter;
 	struct perf_time time;
-	struct timesheet_choices waits;
+	struct wall_time_options waits;
 	struct input input;
 	enum format format;
 	struct debug_search search;
 	struct kept_samples samples; /* those that pass the filter, if it keeps them */
 	struct profile profile;
-	struct tally tally;
-	struct timesheet sheet; /* fills the tally, if waits are shown */
+	struct stack_counts stack_counts;
+	struct wall_time wall_time; /* fills the tally, if waits are shown */
 };
 
 void reading_init(struct reading *reading);
@@ -40,7 +40,7 @@ void reading_deinit(struct reading *reading);
 struct option_group input_options(struct reading *reading);
 struct option_group filter_options(struct filter *filter);
 struct option_group task_filter_options(struct filter *filter);
-struct option_group wait_options(struct timesheet_choices *choices);
+struct option_group wait_options(struct wall_time_options *choices);
 
 /* Applies the option of filter_options() that has this letter. */
 MUST_CHECK struct error *filter_option(struct filter *filter, int letter, const char *value);

@@ -28,7 +28,7 @@ enum {
 };
 
 /* As in perf, the unit tells a size from a time: 10M is bytes, and 10m minutes. */
-static bool parse_switch(const char *text, struct switching *switching)
+static bool parse_switch(const char *text, struct switch_output_plan *switching)
 {
 	size_t length = strlen(text);
 	AUTO_FREE char *number = string_format("%.*s", (int)length - 1, text);
@@ -59,7 +59,7 @@ static bool parse_switch(const char *text, struct switching *switching)
 
 static bool is_switch(const char *word)
 {
-	return parse_switch(word, &(struct switching){ 0 });
+	return parse_switch(word, &(struct switch_output_plan){ 0 });
 }
 
 static const struct option_spec specs[] = {
@@ -79,7 +79,7 @@ static const struct option_spec specs[] = {
 static struct error *apply(void *context, int id, const char *value)
 {
 	struct arguments *arguments = context;
-	struct switching *switching = &arguments->plan.switching;
+	struct switch_output_plan *switching = &arguments->plan.switching;
 
 	switch (id) {
 	case 'o':
@@ -115,7 +115,7 @@ static const char *switch_option(const struct recording_plan *plan)
 
 static struct error *check_switching(const struct recording_plan *plan, const char *path)
 {
-	const struct switching *switching = &plan->switching;
+	const struct switch_output_plan *switching = &plan->switching;
 
 	if (switching->most_files && !switching->is_wanted)
 		return error_usage("--switch-max-files needs --switch-output");

@@ -224,7 +224,7 @@ static struct error *prepare_reading(struct arguments *arguments, struct reading
 	arguments->fields.shows_nanoseconds |= arguments->time_quantum % MICROSECOND != 0;
 	TRY(choose_fields(arguments, reading->waits.view));
 	if (report_fields_have_time(&arguments->style.fields))
-		reading->tally.time_quantum = arguments->time_quantum;
+		reading->stack_counts.time_quantum = arguments->time_quantum;
 	arguments->is_plain |=
 		needs_text(arguments) || reading->waits.view || !browse_is_possible();
 	/* The report has a table for them. */
@@ -238,11 +238,11 @@ static struct error *check_time_slices(const struct reading *reading)
 {
 	const struct profile *profile = &reading->profile;
 
-	if (reading->sheet.has_too_many_slices)
+	if (reading->wall_time.has_too_many_slices)
 		return error_create("the waits cover too many time slices; give a longer "
 				    "--time-quantum, or choose a part with --time");
 	vector_each(event, &profile->events) {
-		if (reading->tally.time_quantum && profile_event_is_traced(profile, event))
+		if (reading->stack_counts.time_quantum && profile_event_is_traced(profile, event))
 			return error_create(
 				"traced calls and spans cannot be sorted by time; choose "
 				"a part with --time, or see them with `sonde view`");
@@ -254,7 +254,7 @@ static struct error *settle_style(struct arguments *arguments, const struct read
 {
 	struct report_style *style = &arguments->style;
 	const struct call_graph_choice *call_graph = &arguments->call_graph;
-	bool was_recorded_with_tree = profile_fact(&reading->profile, FACT_CALL_GRAPH);
+	bool was_recorded_with_tree = profile_metadata(&reading->profile, METADATA_CALL_GRAPH);
 	bool shows_tree =
 		!call_graph->is_refused && (call_graph->is_wanted || was_recorded_with_tree);
 
@@ -284,19 +284,20 @@ static struct error *open_browser(struct arguments *arguments, struct reading *r
 	setup.annotation.vmlinux = reading->vmlinux;
 	reading->is_quiet = true; /* the browser has a key for the other events */
 	TRY(reading_choose_event(reading, NULL, &setup.annotation.event));
-	return browse(&reading->tally, setup);
+	return browse(&reading->stack_counts, setup);
 }
 
 static void write_tables(struct report_style style, const struct reading *reading,
 			 struct output *output)
 {
-	AUTO_FREE char *summary = reading->waits.view ? timesheet_describe(&reading->sheet) : NULL;
+	AUTO_FREE char *summary =
+		reading->waits.view ? wall_time_describe(&reading->wall_time) : NULL;
 
 	style.time_summary = summary;
-	if (!report_write(&reading->tally, &style, output))
+	if (!report_write(&reading->stack_counts, &style, output))
 		reading_explain_nothing(reading);
 	if (reading->waits.view)
-		wait_report_write(&reading->sheet, style.separator, output);
+		wait_report_write(&reading->wall_time, style.separator, output);
 }
 
 static struct error *print(struct arguments *arguments, struct reading *reading)
@@ -308,11 +309,11 @@ static struct error *print(struct arguments *arguments, struct reading *reading)
 	TRY(reading_load(reading));
 	TRY(check_time_slices(reading));
 	if (arguments->shows_header)
-		report_write_header(&reading->tally, &output);
+		report_write_header(&reading->stack_counts, &output);
 	if (!arguments->shows_only_header) {
 		reading_complete_names(reading);
 		TRY(settle_style(arguments, reading));
-		if (!arguments->is_plain && reading->tally.rows.count)
+		if (!arguments->is_plain && reading->stack_counts.rows.count)
 			return open_browser(arguments, reading);
 		write_tables(arguments->style, reading, &output);
 	}

@@ -197,7 +197,7 @@ struct error *command_script(char **argv, int *status)
 	TRY(reading_load(&reading));
 	reading_complete_names(&reading);
 	if (arguments.shows_header)
-		report_write_header(&reading.tally, &output);
+		report_write_header(&reading.stack_counts, &output);
 	if (!arguments.hides_samples)
 		TRY(print_samples(&reading, arguments.style, &output));
 	return output_flush(&output);

@@ -23,7 +23,7 @@ enum {
 };
 
 struct arguments {
-	struct counting_plan plan;
+	struct stat_plan plan;
 	const char *path;
 	char descriptor_path[sizeof("/dev/fd/2147483647")];
 	bool appends;
@@ -63,7 +63,7 @@ static struct error *set_milliseconds(const char *option, const char *value, uin
 	return NULL;
 }
 
-static struct error *set_runs(struct counting_plan *plan, const char *value)
+static struct error *set_runs(struct stat_plan *plan, const char *value)
 {
 	if (!parse_unsigned(value, &plan->runs))
 		return option_wrong("-r", value, "a number of runs, such as 5");
@@ -89,7 +89,7 @@ static struct error *set_descriptor(struct arguments *arguments, const char *val
 static struct error *apply(void *context, int id, const char *value)
 {
 	struct arguments *arguments = context;
-	struct counting_plan *plan = &arguments->plan;
+	struct stat_plan *plan = &arguments->plan;
 
 	switch (id) {
 	case 'e':
@@ -142,7 +142,7 @@ static struct error *check_command(char **command)
 			     "and put -- before a program of that name");
 }
 
-static struct error *check(const struct counting_plan *plan)
+static struct error *check(const struct stat_plan *plan)
 {
 	if (target_is_empty(&plan->target))
 		return error_usage("there is nothing to count; give a command, or -p PID, -t TID, "
@@ -193,7 +193,7 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 	TRY(check(&arguments->plan));
 	TRY(arguments->appends ? output_init_appending(&output, arguments->path)
 			       : output_init(&output, arguments->path, OUTPUT_SHARED));
-	return counting_run(&arguments->plan, &output, status);
+	return stat_run(&arguments->plan, &output, status);
 }
 
 struct error *command_stat(char **argv, int *status)
@@ -201,6 +201,6 @@ struct error *command_stat(char **argv, int *status)
 	struct arguments arguments = { .plan = { .runs = 1 }, .path = "/dev/fd/2" };
 	struct error *error = run(&arguments, argv, status);
 
-	counting_plan_deinit(&arguments.plan);
+	stat_plan_deinit(&arguments.plan);
 	return error;
 }

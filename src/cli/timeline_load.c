@@ -16,35 +16,35 @@ enum {
 	OPTION_NO_SOURCE,
 };
 
-void gathering_init(struct gathering *gathering, struct reading *reading, bool is_for_page)
+void timeline_load_init(struct timeline_load *load, struct reading *reading, bool is_for_page)
 {
-	*gathering = (struct gathering){ .reading = reading, .is_for_page = is_for_page };
-	timeline_init(&gathering->timeline);
+	*load = (struct timeline_load){ .reading = reading, .is_for_page = is_for_page };
+	timeline_init(&load->timeline);
 }
 
-void gathering_deinit(struct gathering *gathering)
+void timeline_load_deinit(struct timeline_load *load)
 {
-	timeline_deinit(&gathering->timeline);
-	source_warnings_deinit(&gathering->source_warnings);
-	vector_deinit(&gathering->paths);
+	timeline_deinit(&load->timeline);
+	source_warnings_deinit(&load->source_warnings);
+	vector_deinit(&load->paths);
 }
 
-static void add_history(struct gathering *gathering, const char *name, struct history *history)
+static void add_loaded_input(struct timeline_load *load, const char *name,
+			     struct loaded_input *loaded_input)
 {
-	struct reading *reading = gathering->reading;
-	struct timeline *timeline = &gathering->timeline;
+	struct reading *reading = load->reading;
+	struct timeline *timeline = &load->timeline;
 	uint16_t event;
 
-	history_finish(history);
-	timeline_add(timeline, name, history,
+	loaded_input_finish(loaded_input);
+	timeline_add(timeline, name, loaded_input,
 		     (struct timeline_choices){ &reading->filter, reading->waits,
-						!reading->hides_inlined, gathering->is_for_page });
-	if (gathering->is_for_page)
-		source_warnings_collect(&gathering->source_warnings, history->profile,
+						!reading->hides_inlined, load->is_for_page });
+	if (load->is_for_page)
+		source_warnings_collect(&load->source_warnings, loaded_input->profile,
 					reading->search);
-	if (gathering->event &&
-	    !error_discard(reading_choose_event(reading, gathering->event, &event)))
-		gathering->measure = timeline_intern(
+	if (load->event && !error_discard(reading_choose_event(reading, load->event, &event)))
+		load->measure = timeline_intern(
 			timeline,
 			profile_text(&reading->profile, reading->profile.events.items[event].name));
 }
@@ -52,43 +52,43 @@ static void add_history(struct gathering *gathering, const char *name, struct hi
 /* What a reader warns of belongs in the page too. */
 static void keep_warning(void *context, const char *text)
 {
-	profile_add_fact(context, FACT_WARNING, "%s", text);
+	profile_add_metadata(context, METADATA_WARNING, "%s", text);
 }
 
-static struct error *read_one(struct gathering *gathering)
+static struct error *read_one(struct timeline_load *load)
 {
-	struct reading *reading = gathering->reading;
-	CLEANUP(history_deinit) struct history history;
+	struct reading *reading = load->reading;
+	CLEANUP(loaded_input_deinit) struct loaded_input loaded_input;
 
-	history_init(&history, &reading->profile);
+	loaded_input_init(&loaded_input, &reading->profile);
 	TRY(reading_open(reading));
 	message_listen(keep_warning, &reading->profile);
-	struct error *error = reading_import(reading, history_sink(&history));
+	struct error *error = reading_import(reading, loaded_input_sink(&loaded_input));
 
 	message_listen(NULL, NULL);
 	TRY(error);
-	late_names_apply(&reading->profile, reading->search, reading->vmlinux);
-	add_history(gathering, reading->input.name, &history);
-	const struct timeline_input *input = &vector_last(&gathering->timeline.inputs);
+	resymbolize(&reading->profile, reading->search, reading->vmlinux);
+	add_loaded_input(load, reading->input.name, &loaded_input);
+	const struct timeline_input *input = &vector_last(&load->timeline.inputs);
 
 	vector_each(note, &input->notes) {
 		if (!reading->is_quiet && !note->was_said)
-			message("%s%s%s", gathering->paths.count > 1 ? reading->input.name : "",
-				gathering->paths.count > 1 ? ": " : "",
-				timeline_text(&gathering->timeline, note->text));
+			message("%s%s%s", load->paths.count > 1 ? reading->input.name : "",
+				load->paths.count > 1 ? ": " : "",
+				timeline_text(&load->timeline, note->text));
 	}
 	return NULL;
 }
 
-static struct error *choose_measure(struct gathering *gathering)
+static struct error *choose_measure(struct timeline_load *load)
 {
-	const struct reading *reading = gathering->reading;
-	struct timeline *timeline = &gathering->timeline;
+	const struct reading *reading = load->reading;
+	struct timeline *timeline = &load->timeline;
 	enum measure_kind wanted =
 		reading->waits.view == VIEW_WALL ? MEASURE_WALL : MEASURE_OFF_CPU;
 	LOCAL_BUFFER(names);
 
-	if (reading->waits.view && gathering->event)
+	if (reading->waits.view && load->event)
 		return error_usage("-e and the options for waits each choose what is shown; give "
 				   "one or the other");
 	vector_each(measure, &timeline->measures) {
@@ -96,27 +96,27 @@ static struct error *choose_measure(struct gathering *gathering)
 
 		buffer_format(&names, "%s%s", names.size ? ", " : "", name);
 		if (reading->waits.view ? measure->kind == wanted
-					: gathering->event && !strcmp(name, gathering->event))
-			gathering->measure = measure->name;
-		if (reading->wants_calls && !gathering->measure && measure->kind >= MEASURE_SPANS)
-			gathering->measure = measure->name;
+					: load->event && !strcmp(name, load->event))
+			load->measure = measure->name;
+		if (reading->wants_calls && !load->measure && measure->kind >= MEASURE_SPANS)
+			load->measure = measure->name;
 	}
-	if (reading->waits.view && !gathering->measure)
+	if (reading->waits.view && !load->measure)
 		return error_create("the input holds no waits; record them with `sonde record "
 				    "--off-cpu`, or read it without the options for waits");
-	if (gathering->event && !gathering->measure)
-		return error_create("the input has no event '%s'; it has %s", gathering->event,
+	if (load->event && !load->measure)
+		return error_create("the input has no event '%s'; it has %s", load->event,
 				    names.size ? buffer_text(&names) : "no stacks");
 	return NULL;
 }
 
-static struct error *finish(struct gathering *gathering)
+static struct error *finish(struct timeline_load *load)
 {
-	const struct timeline *timeline = &gathering->timeline;
+	const struct timeline *timeline = &load->timeline;
 
-	timeline_finish(&gathering->timeline);
-	TRY(choose_measure(gathering));
-	if (!timeline->threads.count && !gathering->reading->is_quiet)
+	timeline_finish(&load->timeline);
+	TRY(choose_measure(load));
+	if (!timeline->threads.count && !load->reading->is_quiet)
 		message("there is nothing to show: the input has no samples or events, or none "
 			"passes the filters");
 	return NULL;
@@ -132,46 +132,47 @@ static bool are_one_file(const char *path, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
-struct error *gathering_read(struct gathering *gathering)
+struct error *timeline_load_inputs(struct timeline_load *load)
 {
-	struct reading *reading = gathering->reading;
+	struct reading *reading = load->reading;
 
-	if (reading->path || !gathering->paths.count) {
-		vector_push(&gathering->paths, NULL);
-		memmove(gathering->paths.items + 1, gathering->paths.items,
-			(gathering->paths.count - 1) * sizeof(char *));
-		*gathering->paths.items = reading->path;
+	if (reading->path || !load->paths.count) {
+		vector_push(&load->paths, NULL);
+		memmove(load->paths.items + 1, load->paths.items,
+			(load->paths.count - 1) * sizeof(char *));
+		*load->paths.items = reading->path;
 	}
-	vector_each(path, &gathering->paths) {
-		for (const char **earlier = gathering->paths.items; earlier < path; earlier++) {
+	vector_each(path, &load->paths) {
+		for (const char **earlier = load->paths.items; earlier < path; earlier++) {
 			if (are_one_file(*path, *earlier))
 				return error_usage(
 					"%s is named twice, and would count twice; name it once",
 					*path);
 		}
 		reading_start_over(reading, *path);
-		TRY(read_one(gathering));
+		TRY(read_one(load));
 	}
-	return finish(gathering);
+	return finish(load);
 }
 
-struct error *gathering_record(struct gathering *gathering, const struct recording_plan *plan,
-			       int *status)
+struct error *timeline_load_record(struct timeline_load *load, const struct recording_plan *plan,
+				   int *status)
 {
-	CLEANUP(history_deinit) struct history history;
+	CLEANUP(loaded_input_deinit) struct loaded_input loaded_input;
 
-	history_init(&history, &gathering->reading->profile);
-	TRY(recorder_run(plan, history.profile, NULL, history_sink(&history), status));
-	add_history(gathering, "the recording", &history);
-	return finish(gathering);
+	loaded_input_init(&loaded_input, &load->reading->profile);
+	TRY(recorder_run(plan, loaded_input.profile, NULL, loaded_input_sink(&loaded_input),
+			 status));
+	add_loaded_input(load, "the recording", &loaded_input);
+	return finish(load);
 }
 
-struct error *gathering_open_output(const struct gathering *gathering, const char *path,
-				    struct output *output)
+struct error *timeline_load_open_output(const struct timeline_load *load, const char *path,
+					struct output *output)
 {
-	bool is_input = are_one_file(path, gathering->reading->path) || import_is_recording(path);
+	bool is_input = are_one_file(path, load->reading->path) || import_is_recording(path);
 
-	vector_each(input, &gathering->paths)
+	vector_each(input, &load->paths)
 		is_input |= are_one_file(path, *input);
 	return is_input ? error_usage("%s is an input or a recording, and would be lost; give -o "
 				      "another name",
@@ -190,16 +191,16 @@ static void announce_sources(struct page_sources sources, const char *option)
 			sources.withheld, text_plural(sources.withheld));
 }
 
-struct error *gathering_write_page(struct gathering *gathering, struct page_style style,
-				   struct output *output)
+struct error *timeline_load_write_page(struct timeline_load *load, struct page_style style,
+				       struct output *output)
 {
-	struct timeline *timeline = &gathering->timeline;
-	bool is_quiet = gathering->reading->is_quiet;
+	struct timeline *timeline = &load->timeline;
+	bool is_quiet = load->reading->is_quiet;
 	LOCAL_BUFFER(size);
 
-	style.measure = timeline_text(timeline, gathering->measure);
-	style.source_root = gathering->reading->search.root;
-	style.source_warnings = gathering->source_warnings;
+	style.measure = timeline_text(timeline, load->measure);
+	style.source_root = load->reading->search.root;
+	style.source_warnings = load->source_warnings;
 	struct page_sources sources = page_write(timeline, &style, output);
 
 	TRY(output_flush(output));
@@ -210,8 +211,8 @@ struct error *gathering_write_page(struct gathering *gathering, struct page_styl
 	}
 	if (timeline->reductions.count && !is_quiet)
 		message("for full detail, choose a part with --time or --tid, or raise --limit");
-	if (!is_quiet || gathering->announces_source)
-		announce_sources(sources, gathering->no_source_option);
+	if (!is_quiet || load->announces_source)
+		announce_sources(sources, load->no_source_option);
 	text_append_size(&size, output->written);
 	if (!is_quiet && strcmp(output->path, "-") != 0)
 		message("wrote %s (%s); open it in a browser", output->path, buffer_text(&size));

@@ -4,7 +4,7 @@
 #include "cli/reading.h"
 #include "views/html/page.h"
 
-struct gathering {
+struct timeline_load {
 	struct reading *reading; /* has the options, and holds each input in turn */
 	bool is_for_page;
 	const char *event;	      /* the one that the user has named */
@@ -17,21 +17,21 @@ struct gathering {
 };
 
 /* Borrows the reading. */
-void gathering_init(struct gathering *gathering, struct reading *reading, bool is_for_page);
-void gathering_deinit(struct gathering *gathering);
+void timeline_load_init(struct timeline_load *load, struct reading *reading, bool is_for_page);
+void timeline_load_deinit(struct timeline_load *load);
 
 /* Reads the paths, or else the usual input, and finishes the timeline. */
-MUST_CHECK struct error *gathering_read(struct gathering *gathering);
+MUST_CHECK struct error *timeline_load_inputs(struct timeline_load *load);
 
 struct recording_plan;
 /* The same for a target that is recorded now. */
-MUST_CHECK struct error *gathering_record(struct gathering *gathering,
-					  const struct recording_plan *plan, int *status);
+MUST_CHECK struct error *timeline_load_record(struct timeline_load *load,
+					      const struct recording_plan *plan, int *status);
 
 /* Refuses to let `path` replace one of the inputs, or a recording. */
-MUST_CHECK struct error *gathering_open_output(const struct gathering *gathering, const char *path,
-					       struct output *output);
-MUST_CHECK struct error *gathering_write_page(struct gathering *gathering, struct page_style style,
-					      struct output *output);
+MUST_CHECK struct error *timeline_load_open_output(const struct timeline_load *load,
+						   const char *path, struct output *output);
+MUST_CHECK struct error *timeline_load_write_page(struct timeline_load *load,
+						  struct page_style style, struct output *output);
 
 struct option_group page_options(struct page_style *style);

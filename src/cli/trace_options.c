@@ -127,16 +127,15 @@ struct option_group rule_options(struct rule_options *options)
 	return (struct option_group){ "Rules", specs, apply_rule, options };
 }
 
-static struct error *parse_patience(const char *value, uint64_t *patience)
+static struct error *parse_timeout(const char *value, uint64_t *timeout)
 {
 	const uint64_t microsecond = MILLISECOND / 1000;
 
-	*patience = UINT64_MAX;
+	*timeout = UINT64_MAX;
 	if (!strcmp(value, "inf"))
 		return NULL;
-	if (parse_unsigned(value, patience)
-		    ? !__builtin_mul_overflow(*patience, microsecond, patience)
-		    : parse_duration(value, patience))
+	if (parse_unsigned(value, timeout) ? !__builtin_mul_overflow(*timeout, microsecond, timeout)
+					   : parse_duration(value, timeout))
 		return NULL;
 	return option_wrong("--blocking-timeout", value,
 			    "microseconds, a time such as 10ms, or inf");
@@ -154,7 +153,7 @@ static struct error *apply_channel(void *context, int id, const char *value)
 	if (id == SUBBUFFER_COUNT &&
 	    (!parse_unsigned(value, &request->subbuffer_count) || !request->subbuffer_count))
 		return option_wrong("--num-subbuf", value, "a count such as 8");
-	return id == BLOCKING_TIMEOUT ? parse_patience(value, &request->patience) : NULL;
+	return id == BLOCKING_TIMEOUT ? parse_timeout(value, &request->timeout) : NULL;
 }
 
 struct option_group channel_options(struct channel_request *request)

@@ -26,7 +26,7 @@ struct change {
 };
 
 #define LOCAL_CHANGE(name)                                                                         \
-	CLEANUP(change_deinit) struct change name = { .sessions = { .runtime = -1, .folder = -1 } }
+	CLEANUP(change_deinit) struct change name = { .sessions = { .rundir = -1, .folder = -1 } }
 
 static void change_deinit(struct change *change)
 {

@@ -96,7 +96,7 @@ static const char *newest_folder(struct arena *arena)
 	uint64_t latest = 0;
 	struct stat status;
 
-	runtime_list(folder, arena, &names);
+	rundir_list(folder, arena, &names);
 	vector_each(name, &names) {
 		if (!fstatat(folder, *name, &status, 0) && S_ISDIR(status.st_mode) &&
 		    nanoseconds_of(status.st_mtim) >= latest) {
@@ -172,6 +172,6 @@ struct error *trace_view(char **argv, int *status)
 	PARSE_OR_RETURN(&line, argv);
 	TRY(find_folders(&choices));
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
-	own_limits_yield_memory();
+	rlimits_yield_memory();
 	return view_traces(&choices.plan, &output);
 }

@@ -40,12 +40,12 @@ struct error *command_view(char **argv, int *status)
 	struct arguments arguments = { .path = DEFAULT_PAGE };
 	struct stack_choices choices = { 0 };
 	CLEANUP(reading_deinit) struct reading reading;
-	CLEANUP(gathering_deinit) struct gathering gathering;
+	CLEANUP(timeline_load_deinit) struct timeline_load load;
 	LOCAL_OUTPUT(output);
 
 	(void)status;
 	reading_init(&reading);
-	gathering_init(&gathering, &reading, true);
+	timeline_load_init(&load, &reading, true);
 	const struct option_group groups[] = {
 		{ "Output", specs, apply, &arguments },
 		page_options(&arguments.style),
@@ -60,7 +60,7 @@ struct error *command_view(char **argv, int *status)
 			   "a recording, a CTF\nfolder, D's JSON, or another tool's profile.",
 		.groups = groups,
 		.group_count = COUNT_OF(groups),
-		.operands = &gathering.paths,
+		.operands = &load.paths,
 	};
 
 	TRY(options_parse(&line, argv));
@@ -70,12 +70,12 @@ struct error *command_view(char **argv, int *status)
 	    !text_starts_with(arguments.path, "/dev/"))
 		return error_usage("%s is no name for a page; give one that ends in .html",
 				   arguments.path);
-	gathering.announces_source = arguments.is_for_watch;
-	gathering.no_source_option = arguments.is_for_watch ? "`sonde view --no-source`" : NULL;
-	gathering.event = choices.event;
+	load.announces_source = arguments.is_for_watch;
+	load.no_source_option = arguments.is_for_watch ? "`sonde view --no-source`" : NULL;
+	load.event = choices.event;
 	arguments.style.weight = choices.weight;
 	arguments.style.shows_lines = choices.shows_lines;
-	TRY(gathering_open_output(&gathering, arguments.path, &output));
-	TRY(gathering_read(&gathering));
-	return gathering_write_page(&gathering, arguments.style, &output);
+	TRY(timeline_load_open_output(&load, arguments.path, &output));
+	TRY(timeline_load_inputs(&load));
+	return timeline_load_write_page(&load, arguments.style, &output);
 }

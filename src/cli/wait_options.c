@@ -73,7 +73,7 @@ static bool parse_least_wait(const char *value, uint64_t *nanoseconds)
 
 static struct error *apply(void *context, int id, const char *value)
 {
-	struct timesheet_choices *choices = context;
+	struct wall_time_options *choices = context;
 
 	/* Any of these options asks for waits, and --wall adds to them. */
 	choices->view = MAX(choices->view, id == OPTION_WALL ? VIEW_WALL : VIEW_OFF_CPU);
@@ -91,7 +91,7 @@ static struct error *apply(void *context, int id, const char *value)
 	return NULL;
 }
 
-struct option_group wait_options(struct timesheet_choices *choices)
+struct option_group wait_options(struct wall_time_options *choices)
 {
 	return (struct option_group){ "Waits (recorded with --off-cpu)", specs, apply, choices };
 }

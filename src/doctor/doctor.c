@@ -101,10 +101,10 @@ static struct error *check_kernel_names(void)
 	struct profile profile;
 
 	profile_init(&profile);
-	struct kernel_names *names = kernel_names_create(&profile);
-	bool are_known = kernel_names_are_known(names);
+	struct kernel_symbolizer *names = kernel_symbolizer_create(&profile);
+	bool are_known = kernel_symbolizer_has_symbols(names);
 
-	kernel_names_destroy(names);
+	kernel_symbolizer_destroy(names);
 	profile_deinit(&profile);
 	return are_known
 		       ? NULL
@@ -122,14 +122,14 @@ static struct error *check_tracepoints(void)
 static struct error *check_scripts(void)
 {
 	CLEANUP(d_script_deinit) struct d_script script;
-	CLEANUP(d_machine_deinit) struct d_machine machine = D_MACHINE_CLOSED;
+	CLEANUP(d_loader_deinit) struct d_loader machine = D_MACHINE_CLOSED;
 
 	d_script_init(&script);
 	TRY(d_add_source(&script,
 			 (struct d_source_request){ "BEGIN { strlen(execname); }", false, D_PROBE },
 			 NULL));
 	TRY(d_compile(&script));
-	return d_machine_init(&machine, &script);
+	return d_loader_init(&machine, &script);
 }
 
 static struct error *check_user_probes(void)
@@ -213,7 +213,7 @@ static const struct {
 	{ "the default sample rate", check_sample_rate },
 	{ "full-size sample buffers", check_locked_memory },
 	{ "download missing names", check_debuginfod },
-	{ "serve profiles (watch --listen)", listener_load_library },
+	{ "serve profiles (watch --listen)", http_server_load_library },
 	{ "push profiles (watch --push)", push_client_load_library },
 	{ "trace libc, locks and calls (--preload)", check_helpers },
 };

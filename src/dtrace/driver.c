@@ -28,13 +28,13 @@ struct subject {
 };
 
 struct tracer {
-	const struct tracing_plan *plan;
+	const struct d_driver_plan *plan;
 	struct d_script script;
 	struct signals signals;
 	struct subject *subjects;
 	size_t subject_count;
 	struct output output;
-	struct d_machine machine;
+	struct d_loader loader;
 	struct d_consumer *consumer;
 	struct guard waker;  /* of a command that may be stopped when Sonde dies */
 	size_t remark_count; /* that have been shown */
@@ -45,7 +45,7 @@ struct tracer {
 static void tracer_deinit(struct tracer *tracer)
 {
 	d_consumer_destroy(tracer->consumer);
-	d_machine_deinit(&tracer->machine);
+	d_loader_deinit(&tracer->loader);
 	guard_deinit(&tracer->waker);
 	/* In reverse, since a held command has inherited the channels of those before it. */
 	for (size_t i = tracer->subject_count; i--;) {
@@ -62,7 +62,7 @@ static void tracer_deinit(struct tracer *tracer)
 
 static struct error *gather_sources(struct tracer *tracer)
 {
-	const struct tracing_plan *plan = tracer->plan;
+	const struct d_driver_plan *plan = tracer->plan;
 	struct d_script *script = &tracer->script;
 	const char *own_name = OWN_NAME;
 
@@ -96,7 +96,7 @@ static enum run_purpose purpose_of(const struct d_script *script)
 /* Commands are forked now, so that $target is known, but held. */
 static struct error *add_subjects(struct tracer *tracer)
 {
-	const struct tracing_plan *plan = tracer->plan;
+	const struct d_driver_plan *plan = tracer->plan;
 	size_t count = plan->commands.count + plan->pids.count;
 
 	tracer->subjects = NEW_ARRAY(struct subject, count + 1);
@@ -198,26 +198,26 @@ static struct error *start_waker(struct tracer *tracer)
 
 static struct error *start(struct tracer *tracer)
 {
-	struct d_machine *machine = &tracer->machine;
+	struct d_loader *loader = &tracer->loader;
 	struct subject *subjects = tracer->subjects;
 
 	TRY(start_waker(tracer));
-	TRY(d_machine_init(machine, &tracer->script));
+	TRY(d_loader_init(loader, &tracer->script));
 	for (size_t i = 0; i < tracer->plan->commands.count; i++)
 		TRY(child_load(&subjects[i].run.child));
-	TRY(d_consumer_create(&tracer->script, machine, &tracer->output,
+	TRY(d_consumer_create(&tracer->script, loader, &tracer->output,
 			      &tracer->signals.inherited_mask, &tracer->consumer));
-	TRY(d_machine_attach(machine, tracer->plan->target_is_command ? tracer->script.target : 0));
-	epoll_ctl(machine->ring.wakeups, EPOLL_CTL_ADD, tracer->signals.fd,
+	TRY(d_loader_attach(loader, tracer->plan->target_is_command ? tracer->script.target : 0));
+	epoll_ctl(loader->ring.wakeups, EPOLL_CTL_ADD, tracer->signals.fd,
 		  &(struct epoll_event){ .events = EPOLLIN });
-	TRY(d_machine_fire(machine, D_BEGIN_ID));
+	TRY(d_loader_fire(loader, D_BEGIN_ID));
 	uint64_t end_of_begin = clock_now();
 
 	/* Whoever waits for this line, or for BEGIN's output, must find the probes live. */
-	d_machine_start(machine);
+	d_loader_start(loader);
 	announce(&tracer->script);
 	TRY(d_consumer_drain(tracer->consumer, end_of_begin));
-	for (size_t i = 0; i < tracer->plan->commands.count && !d_machine_has_stopped(machine); i++)
+	for (size_t i = 0; i < tracer->plan->commands.count && !d_loader_has_stopped(loader); i++)
 		TRY(run_begin(&subjects[i].run, 0));
 	return NULL;
 }
@@ -244,7 +244,7 @@ static bool subjects_have_ended(struct tracer *tracer)
 static struct error *follow_libraries(struct tracer *tracer)
 {
 	uint64_t changes =
-		__atomic_load_n(&tracer->machine.shared->library_changes, __ATOMIC_ACQUIRE);
+		__atomic_load_n(&tracer->loader.shared->library_changes, __ATOMIC_ACQUIRE);
 	bool has_changed = changes != tracer->library_changes;
 	uint64_t now = clock_now();
 
@@ -252,7 +252,7 @@ static struct error *follow_libraries(struct tracer *tracer)
 		return NULL;
 	tracer->library_changes = changes;
 	tracer->next_library_scan = now + LIBRARY_SCAN_INTERVAL;
-	struct error *error = d_machine_extend(&tracer->machine, &tracer->script);
+	struct error *error = d_loader_extend(&tracer->loader, &tracer->script);
 
 	report_remarks(tracer);
 	if (has_changed && tracer->waker.process && tracer->subjects[0].run.child.pid)
@@ -262,29 +262,29 @@ static struct error *follow_libraries(struct tracer *tracer)
 
 static struct error *trace(struct tracer *tracer, int *status)
 {
-	struct d_machine *machine = &tracer->machine;
+	struct d_loader *loader = &tracer->loader;
 
 	TRY(start(tracer));
-	while (!d_machine_has_stopped(machine) && !subjects_have_ended(tracer)) {
+	while (!d_loader_has_stopped(loader) && !subjects_have_ended(tracer)) {
 		TRY(d_consumer_step(tracer->consumer));
 		if (signals_ask_to_stop(&tracer->signals))
 			d_consumer_interrupt(tracer->consumer);
-		d_follow_cpus(&machine->links);
+		d_follow_cpus(&loader->links);
 		TRY(follow_libraries(tracer));
 	}
-	d_machine_stop(machine);
+	d_loader_stop(loader);
 	TRY(d_consumer_drain(tracer->consumer, UINT64_MAX));
-	TRY(d_machine_fire(machine, D_END_ID));
+	TRY(d_loader_fire(loader, D_END_ID));
 	TRY(d_consumer_finish(tracer->consumer));
-	*status = (uint8_t)machine->shared->exit_status;
+	*status = (uint8_t)loader->shared->exit_status;
 	return NULL;
 }
 
-struct error *trace_script(const struct tracing_plan *plan, int *status)
+struct error *d_driver_run(const struct d_driver_plan *plan, int *status)
 {
 	CLEANUP(tracer_deinit)
 	struct tracer tracer = { plan, .signals.fd = -1, .output.fd = -1,
-				 .machine = D_MACHINE_CLOSED };
+				 .loader = D_MACHINE_CLOSED };
 
 	d_script_init(&tracer.script);
 	TRY(gather_sources(&tracer));

@@ -3,7 +3,7 @@
 
 #include "dtrace/sources.h"
 
-struct tracing_plan {
+struct d_driver_plan {
 	VECTOR(struct d_source_request) sources;
 	text_vector arguments; /* from $1 on */
 	text_vector settings;  /* as for -x */
@@ -20,4 +20,4 @@ struct tracing_plan {
 };
 
 /* *status is what the script gave to exit(). */
-MUST_CHECK struct error *trace_script(const struct tracing_plan *plan, int *status);
+MUST_CHECK struct error *d_driver_run(const struct d_driver_plan *plan, int *status);

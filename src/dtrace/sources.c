@@ -31,7 +31,7 @@ static struct error *read_file(const char *path, struct buffer *text)
 		return error_advise(error_system(errno, "cannot read the script %s", path),
 				    "check its name, or give D itself with -n");
 	TRY(input_init(&input, path));
-	decoders_apply(&input);
+	decompress_input(&input);
 	encoding_decode_input(&input);
 	struct span bytes = input_peek(&input, SOURCE_SIZE_LIMIT + 1);
 

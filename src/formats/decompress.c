@@ -111,7 +111,7 @@ static bool add_decompressor(struct input *input)
 	return true;
 }
 
-void decoders_apply(struct input *input)
+void decompress_input(struct input *input)
 {
 	for (int layers = 1; add_decompressor(input); layers++) {
 		if (layers > LAYER_LIMIT) {

@@ -4,4 +4,4 @@
 #include "base/input.h"
 
 /* Looks at the input's start, and adds the decoders that it needs. */
-void decoders_apply(struct input *input);
+void decompress_input(struct input *input);

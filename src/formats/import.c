@@ -71,7 +71,7 @@ static enum format detect_text(struct input *input)
 
 enum format import_detect(struct input *input)
 {
-	decoders_apply(input);
+	decompress_input(input);
 	struct span start = input_peek(input, BINARY_SAMPLE);
 
 	if (input->failure == EISDIR && perf_folder_enter(input))
@@ -95,7 +95,7 @@ enum format import_detect(struct input *input)
 }
 
 static struct error *read_blocks(const struct import *import, struct sample_sink sink,
-				 stored_files *trace)
+				 embedded_files *trace)
 {
 	const struct profile *profile = import->profile;
 	const char *name = import->input->name;
@@ -116,20 +116,20 @@ static struct error *read_blocks(const struct import *import, struct sample_sink
 
 static struct error *read_recording(const struct import *import)
 {
-	CLEANUP(stored_files_deinit) stored_files trace = { 0 };
+	CLEANUP(embedded_files_deinit) embedded_files trace = { 0 };
 
 	TRY(read_blocks(import,
 			import->wants_calls ? (struct sample_sink){ .accept = ignore_sample }
 					    : import->sink,
 			import->sink.accept_event ? &trace : NULL));
-	if (import->wants_calls && !profile_fact(import->profile, FACT_TRACE))
+	if (import->wants_calls && !profile_metadata(import->profile, METADATA_TRACE))
 		return error_create("%s holds no trace; record with `--trace PATTERN` or "
 				    "`--preload functions`, or leave out --calls",
 				    import->input->name);
 	return ctf_import_stored(import, &trace);
 }
 
-struct error *import_stored_trace(const char *path, stored_files *trace)
+struct error *import_stored_trace(const char *path, embedded_files *trace)
 {
 	CLEANUP(profile_deinit) struct profile profile;
 	LOCAL_INPUT(input);

@@ -50,7 +50,7 @@ void slice_samples_finish(struct slice_samples *samples)
 	nesting_finish(&samples->calls);
 	nesting_finish(&samples->spans);
 	if (samples->calls.lacks_threads || samples->spans.lacks_threads)
-		profile_add_fact(samples->calls.profile, FACT_NOTE, "%s", NO_THREADS_NOTE);
+		profile_add_metadata(samples->calls.profile, METADATA_NOTE, "%s", NO_THREADS_NOTE);
 	nesting_deinit(&samples->calls);
 	nesting_deinit(&samples->spans);
 }

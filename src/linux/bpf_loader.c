@@ -9,7 +9,7 @@
 #include "linux/system.h"
 
 /* What libbpf opens in passing: BTF, and the maps and programs that probe for features. */
-#define PASSING_FILES 4
+#define EMBEDDED_FILES 4
 
 static bool is_privileged(void)
 {
@@ -26,9 +26,9 @@ struct error *bpf_loader_explain(int number)
 		return error_create("BPF is disabled here (%s); allow the bpf system call, or "
 				    "leave the container",
 				    strerror(number));
-	TRY(own_limits_explain(number));
+	TRY(rlimits_explain(number));
 	/* A call that is given the -1 of an earlier failure answers EBADF or EINVAL. */
-	TRY(own_limits_explain(own_limits_probe_files(1)));
+	TRY(rlimits_explain(rlimits_probe_files(1)));
 	return error_create("the kernel refused Sonde's BPF program (%s); it needs Linux 5.15 or "
 			    "later, and SONDE_BPF_LOG=1 shows the details",
 			    strerror(number));
@@ -36,7 +36,7 @@ struct error *bpf_loader_explain(int number)
 
 static size_t count_files(const struct bpf_object *object)
 {
-	size_t count = PASSING_FILES;
+	size_t count = EMBEDDED_FILES;
 	struct bpf_program *program;
 	struct bpf_map *map;
 
@@ -65,7 +65,7 @@ struct error *bpf_loader_open(struct span image, struct bpf_object **object)
 		return NULL;
 	int number = errno;
 
-	TRY(own_limits_explain(number));
+	TRY(rlimits_explain(number));
 	return error_system(number, "libbpf cannot read Sonde's BPF program");
 }
 
@@ -76,7 +76,7 @@ struct error *bpf_loader_open(struct span image, struct bpf_object **object)
  */
 struct error *bpf_loader_load(struct bpf_object *object)
 {
-	int number = own_limits_probe_files(count_files(object));
+	int number = rlimits_probe_files(count_files(object));
 
 	number = number ? number : -bpf_object__load(object);
 	return number ? bpf_loader_explain(number) : NULL;

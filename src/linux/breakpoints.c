@@ -173,8 +173,8 @@ int breakpoints_attach(const struct breakpoint_request *request, const struct br
 
 uint64_t breakpoints_count_missed_returns(int link)
 {
-	struct kprobe_link_facts facts = { 0 };
-	uint32_t size = sizeof(facts);
+	struct kprobe_link_facts metadata = { 0 };
+	uint32_t size = sizeof(metadata);
 
-	return bpf_obj_get_info_by_fd(link, &facts, &size) ? 0 : facts.missed;
+	return bpf_obj_get_info_by_fd(link, &metadata, &size) ? 0 : metadata.missed;
 }

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/vector.h"
 
-struct rlimit own_limits_allow_many_files(void)
+struct rlimit rlimits_allow_many_files(void)
 {
 	struct rlimit earlier = { 0 };
 
@@ -15,7 +15,7 @@ struct rlimit own_limits_allow_many_files(void)
 	return earlier;
 }
 
-int own_limits_probe_files(size_t count)
+int rlimits_probe_files(size_t count)
 {
 	LOCAL_VECTOR(int, fds);
 	int number = 0;
@@ -29,7 +29,7 @@ int own_limits_probe_files(size_t count)
 	return number == EMFILE || number == ENFILE ? number : 0;
 }
 
-struct error *own_limits_explain(int number)
+struct error *rlimits_explain(int number)
 {
 	struct rlimit files = { 0 };
 
@@ -48,7 +48,7 @@ struct error *own_limits_explain(int number)
 	}
 }
 
-void own_limits_yield_memory(void)
+void rlimits_yield_memory(void)
 {
 	static const char most_expendable[] = "1000";
 	AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);

@@ -6,13 +6,13 @@
 #include "base/error.h"
 
 /* Raises Sonde's own limit as far as it may, and returns the earlier one. */
-struct rlimit own_limits_allow_many_files(void);
+struct rlimit rlimits_allow_many_files(void);
 /* 0 if this many more descriptors can be opened, else EMFILE or ENFILE. */
-int own_limits_probe_files(size_t count);
+int rlimits_probe_files(size_t count);
 /*
  * If the errno means that descriptors or memory ran out: a reason that can follow "because", with
  * the fix. Else NULL.
  */
-MUST_CHECK struct error *own_limits_explain(int number);
+MUST_CHECK struct error *rlimits_explain(int number);
 /* Should memory run out, the kernel is to end Sonde first. Children would inherit that. */
-void own_limits_yield_memory(void);
+void rlimits_yield_memory(void);

@@ -71,7 +71,7 @@ static void replace_tables(struct profile *profile, root_lister list_roots, void
 	EXCHANGE(profile->stacks, copy.profile.stacks);
 	EXCHANGE(profile->threads, copy.profile.threads);
 	EXCHANGE(profile->events, copy.profile.events);
-	EXCHANGE(profile->facts, copy.profile.facts);
+	EXCHANGE(profile->metadata, copy.profile.metadata);
 	vector_deinit(&profile->newly_named);
 }
 

@@ -23,7 +23,7 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->hosts);
 	vector_deinit(&profile->source_frames);
 	vector_deinit(&profile->events);
-	vector_deinit(&profile->facts);
+	vector_deinit(&profile->metadata);
 	vector_deinit(&profile->trace_classes);
 	vector_deinit(&profile->trace_fields);
 	vector_deinit(&profile->newly_named);
@@ -96,21 +96,21 @@ location_id profile_intern_named(struct profile *profile, module_id module,
 	}
 }
 
-void profile_add_fact_once(struct profile *profile, const char *key, const char *format, ...)
+void profile_add_metadata_once(struct profile *profile, const char *key, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
 	AUTO_FREE char *text = string_vformat(format, arguments);
 	va_end(arguments);
-	vector_each(fact, &profile->facts) {
-		if (!strcmp(profile_text(profile, fact->value), text))
+	vector_each(entry, &profile->metadata) {
+		if (!strcmp(profile_text(profile, entry->value), text))
 			return;
 	}
-	profile_add_fact(profile, key, "%s", text);
+	profile_add_metadata(profile, key, "%s", text);
 }
 
-void profile_add_fact(struct profile *profile, const char *key, const char *format, ...)
+void profile_add_metadata(struct profile *profile, const char *key, const char *format, ...)
 {
 	va_list arguments;
 
@@ -119,14 +119,14 @@ void profile_add_fact(struct profile *profile, const char *key, const char *form
 	va_end(arguments);
 	string_id key_id = strings_intern(&profile->strings, key);
 
-	vector_push(&profile->facts, { key_id, strings_intern(&profile->strings, value) });
+	vector_push(&profile->metadata, { key_id, strings_intern(&profile->strings, value) });
 }
 
-const char *profile_fact(const struct profile *profile, const char *key)
+const char *profile_metadata(const struct profile *profile, const char *key)
 {
-	vector_each(fact, &profile->facts) {
-		if (!strcmp(profile_text(profile, fact->key), key))
-			return profile_text(profile, fact->value);
+	vector_each(entry, &profile->metadata) {
+		if (!strcmp(profile_text(profile, entry->key), key))
+			return profile_text(profile, entry->value);
 	}
 	return NULL;
 }

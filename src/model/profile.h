@@ -212,7 +212,7 @@ enum loss {
 };
 
 /* A line of the header. */
-struct fact {
+struct metadata_entry {
 	string_id key;
 	string_id value;
 };
@@ -224,33 +224,33 @@ struct fact {
 #define SPANS_EVENT "spans"
 
 /* The key of facts that say what the recording lacks. */
-#define FACT_NOTE "note"
+#define METADATA_NOTE "note"
 /* The same, of a language runtime's frames. */
-#define FACT_RUNTIME "runtime"
+#define METADATA_RUNTIME "runtime"
 /* A part of the target that could not be sampled, found out on the way. */
-#define FACT_GAP "gap"
+#define METADATA_GAP "gap"
 /* How the target spent its time, and how much of that the samples cover. */
-#define FACT_REMARK "remark"
+#define METADATA_REMARK "remark"
 /* The CPU time that the kernel charged to the target, and the share of it that was sampled. */
-#define FACT_CPU_TIME "cpu time"
+#define METADATA_CPU_TIME "cpu time"
 /* Whether each CPU or each thread had a sampling clock. */
-#define FACT_CLOCK "clock"
+#define METADATA_CLOCK "clock"
 /* What a reader has told the user of the input. No recording has it. */
-#define FACT_WARNING "warning"
+#define METADATA_WARNING "warning"
 /* In recordings of 1.0: says why samples differ in the time that they stand for. */
-#define FACT_UNEVEN "uneven"
-#define FACT_DELAY "delay"
+#define METADATA_UNEVEN "uneven"
+#define METADATA_DELAY "delay"
 /* A tracepoint, and the filter that its samples passed in the kernel. */
-#define FACT_FILTER "filter"
-#define FACT_DATE "captured on"
+#define METADATA_FILTER "filter"
+#define METADATA_DATE "captured on"
 /* Present if the recording holds a trace. It says of what. */
-#define FACT_TRACE "trace"
-#define FACT_TARGET "target"
-#define FACT_HOSTNAME "hostname"
-#define FACT_KERNEL "kernel"
-#define FACT_ARCHITECTURE "arch"
+#define METADATA_TRACE "trace"
+#define METADATA_TARGET "target"
+#define METADATA_HOSTNAME "hostname"
+#define METADATA_KERNEL "kernel"
+#define METADATA_ARCHITECTURE "arch"
 /* Present if the user asked for call graphs while recording. */
-#define FACT_CALL_GRAPH "call graph"
+#define METADATA_CALL_GRAPH "call graph"
 
 struct profile {
 	struct strings strings;
@@ -261,7 +261,7 @@ struct profile {
 	VECTOR(struct host) hosts; /* none unless there are several */
 	VECTOR(struct source_frame) source_frames;
 	VECTOR(struct event) events;
-	VECTOR(struct fact) facts;
+	VECTOR(struct metadata_entry) metadata;
 	VECTOR(struct trace_class) trace_classes;
 	VECTOR(struct trace_field) trace_fields;
 	int64_t clock_offset; /* from 1970 to time 0, if a trace has said */
@@ -316,12 +316,12 @@ location_id profile_intern_named(struct profile *profile, module_id module,
 				 const struct source_frame *frames, size_t count);
 
 /* Adds a fact, unless it is there. */
-void profile_add_fact_once(struct profile *profile, const char *key, const char *format, ...)
+void profile_add_metadata_once(struct profile *profile, const char *key, const char *format, ...)
 	PRINTF_LIKE(3);
-void profile_add_fact(struct profile *profile, const char *key, const char *format, ...)
+void profile_add_metadata(struct profile *profile, const char *key, const char *format, ...)
 	PRINTF_LIKE(3);
 /* The first value under `key`, or NULL. */
-const char *profile_fact(const struct profile *profile, const char *key);
+const char *profile_metadata(const struct profile *profile, const char *key);
 
 /* Whether the event's period is nanoseconds of CPU time. */
 bool profile_event_is_clock(const struct profile *profile, const struct event *event);

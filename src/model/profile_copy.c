@@ -10,7 +10,7 @@ COPIED_IN_FULL(struct location, 24);
 COPIED_IN_FULL(struct stack, 8);
 COPIED_IN_FULL(struct thread, 28); /* no trace's threads are copied */
 COPIED_IN_FULL(struct event, 40);
-COPIED_IN_FULL(struct fact, 8);
+COPIED_IN_FULL(struct metadata_entry, 8);
 COPIED_IN_FULL(struct sample, 40);
 
 static uint32_t look_up(const id_vector *map, uint32_t id)
@@ -38,9 +38,10 @@ void profile_copy_update_progress(struct profile_copy *copy)
 	const struct profile *source = copy->source;
 	struct profile *profile = &copy->profile;
 
-	for (size_t i = profile->facts.count; i < source->facts.count; i++)
-		vector_push(&profile->facts, { copy_string(copy, source->facts.items[i].key),
-					       copy_string(copy, source->facts.items[i].value) });
+	for (size_t i = profile->metadata.count; i < source->metadata.count; i++)
+		vector_push(&profile->metadata,
+			    { copy_string(copy, source->metadata.items[i].key),
+			      copy_string(copy, source->metadata.items[i].value) });
 	memcpy(profile->losses, source->losses, sizeof(profile->losses));
 	profile->start_time = source->start_time;
 	profile->end_time = source->end_time;

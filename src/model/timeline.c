@@ -17,7 +17,7 @@ void timeline_init(struct timeline *timeline)
 void timeline_deinit(struct timeline *timeline)
 {
 	vector_each(input, &timeline->inputs) {
-		vector_deinit(&input->facts);
+		vector_deinit(&input->metadata);
 		vector_deinit(&input->notes);
 	}
 	strings_deinit(&timeline->strings);

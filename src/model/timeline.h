@@ -125,7 +125,7 @@ struct timeline_input {
 	uint64_t lost;
 	uint64_t judged_stacks; /* known to be whole or cut */
 	uint64_t cut_stacks;
-	VECTOR(struct fact) facts;
+	VECTOR(struct metadata_entry) metadata;
 	VECTOR(struct timeline_note) notes;
 };
 

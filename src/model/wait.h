@@ -4,7 +4,7 @@
 #include "model/id_visitor.h"
 
 /* Present if waits were recorded. It says by what means. */
-#define FACT_WAITS "waits"
+#define METADATA_WAITS "waits"
 
 /* The values are stored in recordings. */
 enum wait_reason {

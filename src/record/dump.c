@@ -96,10 +96,10 @@ static void look_at_sleepers(struct dumper *dumper, const id_vector *pids)
 	vector_each(moment, dumper->threads) {
 		struct wait wait = { .thread = moment->thread };
 
-		if (sleeper_look(resolver, moment->pid, moment->tid, &wait))
+		if (procfs_stack_read(resolver, moment->pid, moment->tid, &wait))
 			accept_wait(dumper, &wait);
 	}
-	while (!name_worker_exchange(resolver->names, SECOND))
+	while (!symbolizer_thread_exchange(resolver->names, SECOND))
 		continue;
 	resolver_deinit(resolver);
 	free(resolver);
@@ -180,9 +180,9 @@ struct error *dump_threads(const struct target *target, struct profile *profile,
 		look_at_sleepers(&dumper, &pids);
 	map_deinit(&dumper.by_tid);
 	map_deinit(&dumper.is_final);
-	vector_each(fact, &profile->facts) {
-		if (!strcmp(profile_text(profile, fact->key), FACT_RUNTIME))
-			message("%s", profile_text(profile, fact->value));
+	vector_each(entry, &profile->metadata) {
+		if (!strcmp(profile_text(profile, entry->key), METADATA_RUNTIME))
+			message("%s", profile_text(profile, entry->value));
 	}
 	size_t lacking = count_stackless(threads);
 	AUTO_FREE char *why =

@@ -23,7 +23,7 @@ struct growing_file {
 	uint64_t size; /* when it was last looked at */
 };
 
-struct passing_trace {
+struct embedded_trace {
 	struct session_config *config; /* until it starts */
 	char *name;
 	char *folder;
@@ -37,11 +37,11 @@ struct passing_trace {
 	uint64_t event_count;
 };
 
-struct error *passing_trace_create(const struct session_config *config, bool is_for_command,
-				   file_part_sink accept, void *context,
-				   struct passing_trace **result)
+struct error *embedded_trace_create(const struct session_config *config, bool is_for_command,
+				    file_part_sink accept, void *context,
+				    struct embedded_trace **result)
 {
-	struct passing_trace *trace = *result = NEW(struct passing_trace);
+	struct embedded_trace *trace = *result = NEW(struct embedded_trace);
 	const char *chosen = getenv("TMPDIR");
 	const char *above = chosen && *chosen == '/' ? chosen : "/tmp";
 	AUTO_FREE char *folder = string_format("%s/sonde-trace-XXXXXX", above);
@@ -52,16 +52,16 @@ struct error *passing_trace_create(const struct session_config *config, bool is_
 				     "cannot make a folder in %s for the trace to pass through",
 				     above),
 			"set TMPDIR to another place");
-	*trace = (struct passing_trace){ NEW(struct session_config), .folder = TAKE(folder),
-					 .accept = accept, .context = context };
+	*trace = (struct embedded_trace){ NEW(struct session_config), .folder = TAKE(folder),
+					  .accept = accept, .context = context };
 	*trace->config = *config;
 	strings_init(&trace->paths);
 	snprintf(trace->config->output, sizeof(config->output), "%s", trace->folder);
-	trace->name = own_session_prepare(trace->config, PASSING_SESSION_PREFIX, is_for_command);
+	trace->name = own_session_prepare(trace->config, EMBEDDED_SESSION_PREFIX, is_for_command);
 	return NULL;
 }
 
-void passing_trace_destroy(struct passing_trace *trace)
+void embedded_trace_destroy(struct embedded_trace *trace)
 {
 	if (!trace)
 		return;
@@ -78,13 +78,14 @@ void passing_trace_destroy(struct passing_trace *trace)
 	free(trace);
 }
 
-struct error *passing_trace_start(struct passing_trace *trace, int command, struct profile *profile)
+struct error *embedded_trace_start(struct embedded_trace *trace, int command,
+				   struct profile *profile)
 {
 	LOCAL_BUFFER(patterns);
 
 	each_rule(rule, trace->config)
 		buffer_format(&patterns, "%s%s", patterns.size ? ", " : "", rule->pattern);
-	profile_add_fact(profile, FACT_TRACE, "%s", buffer_text(&patterns));
+	profile_add_metadata(profile, METADATA_TRACE, "%s", buffer_text(&patterns));
 	trace->config->command = command;
 	TRY(own_session_start(TAKE(trace->config)));
 	trace->is_running = true;
@@ -96,7 +97,7 @@ static bool is_metadata(const struct growing_file *file)
 	return !strcmp(strrchr(file->path, '/'), "/metadata");
 }
 
-static void note_size(struct passing_trace *trace, const char *path, uint64_t size)
+static void note_size(struct embedded_trace *trace, const char *path, uint64_t size)
 {
 	string_id id = strings_intern(&trace->paths, path);
 
@@ -105,7 +106,7 @@ static void note_size(struct passing_trace *trace, const char *path, uint64_t si
 	trace->files.items[id - 1].size = size;
 }
 
-static void look(struct passing_trace *trace)
+static void look(struct embedded_trace *trace)
 {
 	FTS *walk = fts_open((char *[]){ trace->folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
 
@@ -123,7 +124,7 @@ static void look(struct passing_trace *trace)
 		fts_close(walk);
 }
 
-static bool copy_part(struct passing_trace *trace, struct growing_file *file, int fd)
+static bool copy_part(struct embedded_trace *trace, struct growing_file *file, int fd)
 {
 	size_t wanted = MIN(file->size - file->copied, PART_SIZE);
 	char *bytes = buffer_room(&trace->part, wanted);
@@ -141,7 +142,7 @@ static bool copy_part(struct passing_trace *trace, struct growing_file *file, in
 }
 
 /* It is replaced whole, before any event that needs it is written. So it is read after the look. */
-static void copy_metadata(struct passing_trace *trace, struct growing_file *file)
+static void copy_metadata(struct embedded_trace *trace, struct growing_file *file)
 {
 	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, file->path, REFUSE_FINAL_LINK);
 	struct stat status;
@@ -154,7 +155,7 @@ static void copy_metadata(struct passing_trace *trace, struct growing_file *file
 }
 
 /* Returns whether more is waiting. */
-static bool copy_from_streams(struct passing_trace *trace)
+static bool copy_from_streams(struct embedded_trace *trace)
 {
 	bool is_behind = false;
 
@@ -172,7 +173,7 @@ static bool copy_from_streams(struct passing_trace *trace)
 	return is_behind;
 }
 
-uint64_t passing_trace_step(struct passing_trace *trace)
+uint64_t embedded_trace_step(struct embedded_trace *trace)
 {
 	if (clock_now() >= trace->next_look) {
 		look(trace);
@@ -185,7 +186,7 @@ uint64_t passing_trace_step(struct passing_trace *trace)
 	return copy_from_streams(trace) ? 0 : trace->next_look;
 }
 
-void passing_trace_finish(struct passing_trace *trace, struct profile *profile)
+void embedded_trace_finish(struct embedded_trace *trace, struct profile *profile)
 {
 	struct drainer_reply counts = { 0 };
 	struct error *error = own_session_end(trace->name, &counts);
@@ -193,21 +194,21 @@ void passing_trace_finish(struct passing_trace *trace, struct profile *profile)
 	trace->is_running = false;
 	report_losses(&counts);
 	if (counts.untraced.count)
-		profile_add_fact(profile, FACT_GAP,
-				 "the events of %" PRIu64 " process%s went untraced",
-				 counts.untraced.count, counts.untraced.count == 1 ? "" : "es");
+		profile_add_metadata(profile, METADATA_GAP,
+				     "the events of %" PRIu64 " process%s went untraced",
+				     counts.untraced.count, counts.untraced.count == 1 ? "" : "es");
 	if (error)
-		profile_add_fact(profile, FACT_GAP, "%s", error->message);
+		profile_add_metadata(profile, METADATA_GAP, "%s", error->message);
 	error_destroy(error);
 	for (size_t i = 0; i < MOST_CHANNELS; i++) {
 		trace->event_count += counts.kept[i];
 		profile->losses[LOSS_EVENTS] += counts.lost[i];
 	}
-	for (trace->next_look = 0; !passing_trace_step(trace);)
+	for (trace->next_look = 0; !embedded_trace_step(trace);)
 		continue;
 }
 
-uint64_t passing_trace_event_count(const struct passing_trace *trace)
+uint64_t embedded_trace_event_count(const struct embedded_trace *trace)
 {
 	return trace->event_count;
 }

@@ -11,21 +11,21 @@
 #include "recording/embedded_files.h"
 #include "trace/config.h"
 
-struct passing_trace;
+struct embedded_trace;
 
 typedef void (*file_part_sink)(void *context, struct file_part part);
 
 /* Call it before a command is forked. Destroy the trace even after a failure. */
-MUST_CHECK struct error *passing_trace_create(const struct session_config *config,
-					      bool is_for_command, file_part_sink accept,
-					      void *context, struct passing_trace **trace);
-void passing_trace_destroy(struct passing_trace *trace);
+MUST_CHECK struct error *embedded_trace_create(const struct session_config *config,
+					       bool is_for_command, file_part_sink accept,
+					       void *context, struct embedded_trace **trace);
+void embedded_trace_destroy(struct embedded_trace *trace);
 
 /* `command` is the held process, or 0. */
-MUST_CHECK struct error *passing_trace_start(struct passing_trace *trace, int command,
-					     struct profile *profile);
+MUST_CHECK struct error *embedded_trace_start(struct embedded_trace *trace, int command,
+					      struct profile *profile);
 /* Copies a little, if that is due. Returns when it is due next. */
-uint64_t passing_trace_step(struct passing_trace *trace);
+uint64_t embedded_trace_step(struct embedded_trace *trace);
 /* Ends the session, and copies the rest. What was lost or went wrong goes into the profile. */
-void passing_trace_finish(struct passing_trace *trace, struct profile *profile);
-uint64_t passing_trace_event_count(const struct passing_trace *trace);
+void embedded_trace_finish(struct embedded_trace *trace, struct profile *profile);
+uint64_t embedded_trace_event_count(const struct embedded_trace *trace);

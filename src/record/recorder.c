@@ -27,7 +27,7 @@ struct recorder {
 	struct profile *profile;
 	struct output *file;
 	struct recording_writer *writer;
-	struct file_series *series; /* in place of the writer and the next three */
+	struct switch_output *series; /* in place of the writer and the next three */
 	struct sample_sink sink;
 	struct coverage coverage;
 	struct open_waits open_waits;
@@ -35,8 +35,8 @@ struct recorder {
 	struct signals signals;
 	struct run run;
 	struct capture *capture;
-	struct passing_trace *trace;
-	stored_files trace_files; /* if there is no writer */
+	struct embedded_trace *trace;
+	embedded_files trace_files; /* if there is no writer */
 };
 
 void recording_plan_deinit(struct recording_plan *plan)
@@ -107,20 +107,20 @@ static void accept_trace_part(void *context, struct file_part part)
 	if (recorder->writer)
 		recording_writer_add_trace_part(recorder->writer, part);
 	else
-		stored_files_add(&recorder->trace_files, part);
+		embedded_files_add(&recorder->trace_files, part);
 }
 
 static struct error *flush(struct recorder *recorder)
 {
 	if (recorder->series)
-		return file_series_flush(recorder->series);
+		return switch_output_flush(recorder->series);
 	return recorder->writer ? recording_writer_flush(recorder->writer) : NULL;
 }
 
 static struct sample_sink sink_of(struct recorder *recorder)
 {
 	return recorder->series
-		       ? file_series_sink(recorder->series)
+		       ? switch_output_sink(recorder->series)
 		       : (struct sample_sink){ accept_sample, recorder, accept_wait, accept_totals,
 					       .accept_with_payload = recorder->writer
 									      ? accept_with_payload
@@ -129,7 +129,7 @@ static struct sample_sink sink_of(struct recorder *recorder)
 
 static const struct coverage *coverage_of(const struct recorder *recorder)
 {
-	return recorder->series ? file_series_coverage(recorder->series) : &recorder->coverage;
+	return recorder->series ? switch_output_coverage(recorder->series) : &recorder->coverage;
 }
 
 static void say_new_notes(struct recorder *recorder)
@@ -144,20 +144,20 @@ static struct error *start(struct recorder *recorder)
 	const struct target *target = &plan->target;
 
 	if (plan->trace)
-		TRY(passing_trace_create(plan->trace, target_is_command(target), accept_trace_part,
-					 recorder, &recorder->trace));
+		TRY(embedded_trace_create(plan->trace, target_is_command(target), accept_trace_part,
+					  recorder, &recorder->trace));
 	TRY(run_init(&recorder->run, target, &recorder->signals,
 		     plan->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED,
 		     RUN_TO_SAMPLE));
-	summary_add_facts(recorder->profile, plan);
+	summary_add_metadata(recorder->profile, plan);
 	/* Its drainer is forked, and must not inherit the capture's descriptors and threads. */
 	if (recorder->trace)
-		TRY(passing_trace_start(recorder->trace, run_subject(&recorder->run),
-					recorder->profile));
+		TRY(embedded_trace_start(recorder->trace, run_subject(&recorder->run),
+					 recorder->profile));
 	TRY(capture_create(target, run_subject(&recorder->run), &plan->sampling, recorder->profile,
 			   sink_of(recorder), &recorder->capture));
 	if (recorder->series)
-		file_series_start(recorder->series, recorder->capture);
+		switch_output_start(recorder->series, recorder->capture);
 	/* A disk that is already full should stop the command from being run at all. */
 	TRY(flush(recorder));
 	say_new_notes(recorder);
@@ -166,7 +166,7 @@ static struct error *start(struct recorder *recorder)
 	capture_start(recorder->capture);
 	TRY(run_begin(&recorder->run, recording_plan_run_time(plan)));
 	if (recorder->series)
-		return file_series_publish(recorder->series);
+		return switch_output_publish(recorder->series);
 	return recorder->file ? output_publish(recorder->file, KEEP_EARLIER_AS_OLD) : NULL;
 }
 
@@ -185,13 +185,13 @@ static struct error *step_series(struct recorder *recorder, uint64_t *due)
 {
 	struct signals *signals = &recorder->signals;
 
-	if (file_series_wants_switch(recorder->series, signals->asks_to_switch)) {
+	if (switch_output_wants_switch(recorder->series, signals->asks_to_switch)) {
 		signals->asks_to_switch = false;
 		say_new_notes(recorder);
-		TRY(file_series_switch(recorder->series));
-		recorder->facts_said = recorder->profile->facts.count;
+		TRY(switch_output_switch(recorder->series));
+		recorder->facts_said = recorder->profile->metadata.count;
 	}
-	return file_series_step(recorder->series, due);
+	return switch_output_step(recorder->series, due);
 }
 
 static struct error *sample_until_done(struct recorder *recorder)
@@ -199,7 +199,7 @@ static struct error *sample_until_done(struct recorder *recorder)
 	uint64_t next_flush = clock_now() + FLUSH_INTERVAL;
 
 	while (!run_is_over(&recorder->run)) {
-		uint64_t due = recorder->trace ? passing_trace_step(recorder->trace) : UINT64_MAX;
+		uint64_t due = recorder->trace ? embedded_trace_step(recorder->trace) : UINT64_MAX;
 
 		if (recorder->series)
 			TRY(step_series(recorder, &due));
@@ -237,7 +237,7 @@ static struct error *finish_trace(struct recorder *recorder)
 {
 	struct input input = { .name = "the recording" };
 
-	passing_trace_finish(recorder->trace, recorder->profile);
+	embedded_trace_finish(recorder->trace, recorder->profile);
 	if (recorder->writer)
 		return NULL;
 	return ctf_import_stored(&(struct import){ &input, recorder->profile, recorder->sink,
@@ -256,11 +256,11 @@ static struct error *finish(struct recorder *recorder)
 	if (debuginfod_is_configured()) {
 		TRY(flush(recorder));
 		(void)signals_ask_to_stop(&recorder->signals);
-		late_names_apply(recorder->profile,
-				 (struct debug_search){ OWN_ROOT, .may_download = true }, NULL);
+		resymbolize(recorder->profile,
+			    (struct debug_search){ OWN_ROOT, .may_download = true }, NULL);
 	}
 	if (recorder->series)
-		return file_series_finish(recorder->series, recorder->file);
+		return switch_output_finish(recorder->series, recorder->file);
 	return recorder->writer ? recording_writer_finish(recorder->writer) : NULL;
 }
 
@@ -274,10 +274,10 @@ static struct error *record(struct recorder *recorder)
 		error = finish(recorder);
 	message_clear_progress();
 	if (!error && !recorder->plan->is_quiet)
-		summary_print(recorder->series ? file_series_profile(recorder->series)
+		summary_print(recorder->series ? switch_output_profile(recorder->series)
 					       : recorder->profile,
 			      coverage_of(recorder), recorder->plan,
-			      recorder->trace ? passing_trace_event_count(recorder->trace) : 0,
+			      recorder->trace ? embedded_trace_event_count(recorder->trace) : 0,
 			      &recorder->facts_said);
 	return error && error->number != EPIPE
 		       ? error_advise(error, "what was recorded until then can still be read")
@@ -294,7 +294,7 @@ struct error *recorder_run(const struct recording_plan *plan, struct profile *pr
 		signals_take_switches(&recorder.signals);
 	if (plan->switching.has_timestamps)
 		recorder.series =
-			file_series_create(&plan->switching, plan->is_quiet, profile, file);
+			switch_output_create(&plan->switching, plan->is_quiet, profile, file);
 	else if (file)
 		recorder.writer = recording_writer_create(profile, file);
 	struct error *error = start(&recorder);
@@ -302,9 +302,9 @@ struct error *recorder_run(const struct recording_plan *plan, struct profile *pr
 	if (!error)
 		error = record(&recorder);
 	capture_destroy(recorder.capture);
-	file_series_destroy(recorder.series);
-	passing_trace_destroy(recorder.trace);
-	stored_files_deinit(&recorder.trace_files);
+	switch_output_destroy(recorder.series);
+	embedded_trace_destroy(recorder.trace);
+	embedded_files_deinit(&recorder.trace_files);
 	if (error && error->number != EPIPE) {
 		message("%s", error->message);
 		error->was_shown = true;

@@ -13,7 +13,7 @@ struct recording_plan {
 	struct target target;
 	struct sampling_request sampling;
 	struct session_config *trace; /* NULL if nothing is to be traced */
-	struct switching switching;
+	struct switch_output_plan switching;
 	uint64_t duration; /* 0 for no limit */
 	bool wants_call_graphs;
 	bool has_event_before_cgroup; /* on the command line */

@@ -23,7 +23,7 @@ static const char *const detailed_events[] = {
 };
 
 struct counting {
-	struct counting_plan *plan;
+	struct stat_plan *plan;
 	struct output *output;
 	struct signals signals;
 	/* A run has one of these two. */
@@ -34,7 +34,7 @@ struct counting {
 	struct count_table table;
 };
 
-void counting_plan_deinit(struct counting_plan *plan)
+void stat_plan_deinit(struct stat_plan *plan)
 {
 	target_deinit(&plan->target);
 	vector_deinit(&plan->events);
@@ -48,12 +48,12 @@ static bool has_hardware_counters(void)
 	return event_is_countable(&cycles);
 }
 
-static bool is_for_people(const struct counting_plan *plan)
+static bool is_for_people(const struct stat_plan *plan)
 {
 	return !plan->style.separator && !plan->style.is_json;
 }
 
-static struct error *choose_events(struct counting_plan *plan)
+static struct error *choose_events(struct stat_plan *plan)
 {
 	bool has_counters = has_hardware_counters();
 	bool wants_counters = plan->detail || !plan->events.count;
@@ -83,7 +83,7 @@ static struct error *choose_events(struct counting_plan *plan)
 
 static struct error *create_counters(struct counting *counting, int child)
 {
-	const struct counting_plan *plan = counting->plan;
+	const struct stat_plan *plan = counting->plan;
 
 	return plan->by_thread ? thread_counters_create(&plan->target, child, !plan->delay,
 							&plan->events, &counting->threads)
@@ -176,7 +176,7 @@ static bool was_interrupted(const struct run *run)
 /* The counters start after the delay, unless the run is over by then. */
 static struct error *begin(struct counting *counting, struct run *run, uint64_t *start)
 {
-	const struct counting_plan *plan = counting->plan;
+	const struct stat_plan *plan = counting->plan;
 	uint64_t next_check;
 
 	*start = clock_now();
@@ -202,7 +202,7 @@ static struct error *begin(struct counting *counting, struct run *run, uint64_t 
 
 static struct error *count_until_over(struct counting *counting, struct run *run)
 {
-	struct counting_plan *plan = counting->plan;
+	struct stat_plan *plan = counting->plan;
 	uint64_t next_check = 0;
 	uint64_t intervals = 0;
 	uint64_t start;
@@ -245,11 +245,11 @@ static bool has_unnamed_processes(const struct target *target)
 
 static struct error *count_once(struct counting *counting, struct run *run)
 {
-	struct counting_plan *plan = counting->plan;
+	struct stat_plan *plan = counting->plan;
 
 	TRY(run_init(run, &plan->target, &counting->signals, STREAMS_SHARED, RUN_TO_COUNT));
 	/* From after the fork until before the next, so that a command keeps its own limit. */
-	struct rlimit inherited = own_limits_allow_many_files();
+	struct rlimit inherited = rlimits_allow_many_files();
 	struct error *error = create_counters(counting, run_subject(run));
 
 	if (!error && is_for_people(plan) && !counting->table.elapsed.count &&
@@ -282,7 +282,7 @@ static struct error *write_totals(struct counting *counting, const struct rusage
 	return output_flush(counting->output);
 }
 
-struct error *counting_run(struct counting_plan *plan, struct output *output, int *status)
+struct error *stat_run(struct stat_plan *plan, struct output *output, int *status)
 {
 	struct counting counting = { .plan = plan, .output = output };
 	struct error *error = NULL;

@@ -6,7 +6,7 @@
 #include "linux/event_names.h"
 #include "views/stat/count_table.h"
 
-struct counting_plan {
+struct stat_plan {
 	struct target target;
 	event_choices events; /* empty for the usual ones */
 	struct arena texts;
@@ -22,7 +22,6 @@ struct counting_plan {
 	bool by_thread;
 };
 
-void counting_plan_deinit(struct counting_plan *plan);
+void stat_plan_deinit(struct stat_plan *plan);
 /* The output is published once counting has begun. *status becomes that of the command. */
-MUST_CHECK struct error *counting_run(struct counting_plan *plan, struct output *output,
-				      int *status);
+MUST_CHECK struct error *stat_run(struct stat_plan *plan, struct output *output, int *status);

@@ -10,7 +10,7 @@
 
 #define DATE_FORMAT "%F %T %z"
 
-void summary_add_facts(struct profile *profile, const struct recording_plan *plan)
+void summary_add_metadata(struct profile *profile, const struct recording_plan *plan)
 {
 	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
 	AUTO_FREE char *model = system_cpu_model();
@@ -21,25 +21,25 @@ void summary_add_facts(struct profile *profile, const struct recording_plan *pla
 	uname(&system);
 	system_online_cpus(&cpus);
 	target_describe(&plan->target, &target);
-	profile_add_fact(profile, FACT_DATE, "%s", date);
-	profile_add_fact(profile, FACT_HOSTNAME, "%s", system.nodename);
-	profile_add_fact(profile, FACT_KERNEL, "%s", system.release);
-	profile_add_fact(profile, FACT_ARCHITECTURE, "%s", system.machine);
-	profile_add_fact(profile, "cpus", "%zu, %s", cpus.count, model);
-	profile_add_fact(profile, "sonde version", "%s", SONDE_VERSION);
-	profile_add_fact(profile, FACT_TARGET, "%s", buffer_text(&target));
+	profile_add_metadata(profile, METADATA_DATE, "%s", date);
+	profile_add_metadata(profile, METADATA_HOSTNAME, "%s", system.nodename);
+	profile_add_metadata(profile, METADATA_KERNEL, "%s", system.release);
+	profile_add_metadata(profile, METADATA_ARCHITECTURE, "%s", system.machine);
+	profile_add_metadata(profile, "cpus", "%zu, %s", cpus.count, model);
+	profile_add_metadata(profile, "sonde version", "%s", SONDE_VERSION);
+	profile_add_metadata(profile, METADATA_TARGET, "%s", buffer_text(&target));
 	if (plan->wants_call_graphs)
-		profile_add_fact(profile, FACT_CALL_GRAPH, "%s",
-				 plan->sampling.follows_frame_pointers ? "fp" : "dwarf");
+		profile_add_metadata(profile, METADATA_CALL_GRAPH, "%s",
+				     plan->sampling.follows_frame_pointers ? "fp" : "dwarf");
 }
 
 void summary_set_date(struct profile *profile)
 {
 	AUTO_FREE char *date = format_date(DATE_FORMAT, profile->start_time);
 
-	vector_each(fact, &profile->facts) {
-		if (!strcmp(profile_text(profile, fact->key), FACT_DATE))
-			fact->value = strings_intern(&profile->strings, date);
+	vector_each(entry, &profile->metadata) {
+		if (!strcmp(profile_text(profile, entry->key), METADATA_DATE))
+			entry->value = strings_intern(&profile->strings, date);
 	}
 }
 
@@ -48,7 +48,7 @@ void summary_announce(const struct profile *profile, const struct recording_plan
 	bool needs_ending = !plan->target.command && !plan->duration;
 
 	if (needs_ending || target_names_tasks(&plan->target))
-		message("recording %s%s", profile_fact(profile, FACT_TARGET),
+		message("recording %s%s", profile_metadata(profile, METADATA_TARGET),
 			needs_ending ? "; Ctrl-C ends it" : "");
 }
 
@@ -60,7 +60,7 @@ static char *describe(const struct profile *profile, const struct coverage *cove
 
 	buffer_format(&line, "%" PRIu64 " sample%s", coverage->samples,
 		      text_plural(coverage->samples));
-	if (profile_fact(profile, FACT_WAITS))
+	if (profile_metadata(profile, METADATA_WAITS))
 		buffer_format(&line, "%s%" PRIu64 " wait%s", traced ? ", " : " and ",
 			      coverage->waits, text_plural(coverage->waits));
 	if (traced)
@@ -95,8 +95,9 @@ void summary_print(const struct profile *profile, const struct coverage *coverag
 			"with libsonde-trace");
 	/* The last file of a series says nothing of the others. */
 	if (!coverage->samples && !plan->switching.is_wanted && !plan->sampling.needs_gil &&
-	    !profile_fact(profile, FACT_GAP) && !profile_fact(profile, FACT_WAITS) &&
-	    !profile_fact(profile, FACT_REMARK))
+	    !profile_metadata(profile, METADATA_GAP) &&
+	    !profile_metadata(profile, METADATA_WAITS) &&
+	    !profile_metadata(profile, METADATA_REMARK))
 		message("the event never fired; run the target for longer, or sample more often "
 			"with -F");
 	coverage_explain_notes(profile, facts_said, say_to_user, NULL);

@@ -4,7 +4,7 @@
 #include "analysis/coverage.h"
 #include "record/recorder.h"
 
-void summary_add_facts(struct profile *profile, const struct recording_plan *plan);
+void summary_add_metadata(struct profile *profile, const struct recording_plan *plan);
 /* Makes the date that of the profile's start. */
 void summary_set_date(struct profile *profile);
 /* One line, for a file of a series. */

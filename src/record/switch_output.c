@@ -43,14 +43,14 @@ struct part {
 	bool lacks_names;
 };
 
-struct file_series {
-	const struct switching *switching;
+struct switch_output {
+	const struct switch_output_plan *switching;
 	bool is_quiet;
 	struct profile *profile;
 	struct capture *capture;
 	struct collector collector;
 	char *path;
-	struct dated_files names;
+	struct switch_output_names names;
 	VECTOR(struct part *) parts; /* those that are open, the oldest first */
 	uint64_t next_look;
 	bool is_surveying; /* the waits that were under way at a switch */
@@ -60,7 +60,7 @@ struct file_series {
 	VECTOR(struct wait) held_waits;
 };
 
-static struct part *add_part(struct file_series *series, uint64_t from)
+static struct part *add_part(struct switch_output *series, uint64_t from)
 {
 	struct part *part = NEW(struct part);
 
@@ -69,7 +69,7 @@ static struct part *add_part(struct file_series *series, uint64_t from)
 	return part;
 }
 
-static void begin_writing(struct file_series *series, struct part *part)
+static void begin_writing(struct switch_output *series, struct part *part)
 {
 	profile_copy_init(&part->copy, series->profile);
 	part->writer = recording_writer_create(&part->copy.profile, &part->output);
@@ -85,25 +85,26 @@ static void destroy_part(struct part *part)
 	free(part);
 }
 
-static struct part *latest(const struct file_series *series)
+static struct part *latest(const struct switch_output *series)
 {
 	return vector_last(&series->parts);
 }
 
-struct file_series *file_series_create(const struct switching *switching, bool is_quiet,
-				       struct profile *profile, struct output *output)
+struct switch_output *switch_output_create(const struct switch_output_plan *switching,
+					   bool is_quiet, struct profile *profile,
+					   struct output *output)
 {
-	struct file_series *series = NEW(struct file_series);
+	struct switch_output *series = NEW(struct switch_output);
 
-	*series = (struct file_series){ switching, is_quiet, profile,
-					.path = string_copy(output->path),
-					.names.most = switching->most_files };
+	*series = (struct switch_output){ switching, is_quiet, profile,
+					  .path = string_copy(output->path),
+					  .names.most = switching->most_files };
 	add_part(series, 0)->output = *output;
 	*output = (struct output){ .fd = -1 };
 	return series;
 }
 
-void file_series_destroy(struct file_series *series)
+void switch_output_destroy(struct switch_output *series)
 {
 	if (!series)
 		return;
@@ -112,7 +113,7 @@ void file_series_destroy(struct file_series *series)
 	vector_deinit(&series->parts);
 	kept_samples_deinit(&series->held_samples);
 	vector_deinit(&series->held_waits);
-	dated_files_deinit(&series->names);
+	switch_output_names_deinit(&series->names);
 	free(series->path);
 	free(series);
 }
@@ -120,7 +121,7 @@ void file_series_destroy(struct file_series *series)
 static void accept_with_payload(void *context, const struct sample *sample,
 				const struct sample_payload *payload)
 {
-	struct file_series *series = context;
+	struct switch_output *series = context;
 	struct part **part = series->parts.items;
 
 	if (series->is_switching) {
@@ -170,7 +171,7 @@ static void add_wait_to(struct part *part, const struct wait *wait)
 
 static void accept_wait(void *context, const struct wait *wait)
 {
-	struct file_series *series = context;
+	struct switch_output *series = context;
 
 	if (series->is_switching) {
 		vector_push(&series->held_waits, *wait);
@@ -193,24 +194,24 @@ static void accept_totals(void *context, const struct thread_totals *totals)
 	recording_writer_add_totals(part->writer, &own);
 }
 
-struct sample_sink file_series_sink(struct file_series *series)
+struct sample_sink switch_output_sink(struct switch_output *series)
 {
 	return (struct sample_sink){ accept_sample, series, accept_wait, accept_totals,
 				     .accept_with_payload = accept_with_payload };
 }
 
-void file_series_start(struct file_series *series, struct capture *capture)
+void switch_output_start(struct switch_output *series, struct capture *capture)
 {
 	series->capture = capture;
 	begin_writing(series, latest(series));
 }
 
-struct error *file_series_publish(struct file_series *series)
+struct error *switch_output_publish(struct switch_output *series)
 {
 	return output_publish(&latest(series)->output, KEEP_EARLIER_AS_OLD);
 }
 
-static void update_parts(struct file_series *series)
+static void update_parts(struct switch_output *series)
 {
 	profile_copy_update_progress(&latest(series)->copy);
 	vector_each(part, &series->parts)
@@ -218,7 +219,7 @@ static void update_parts(struct file_series *series)
 	series->profile->newly_named.count = 0;
 }
 
-struct error *file_series_flush(struct file_series *series)
+struct error *switch_output_flush(struct switch_output *series)
 {
 	update_parts(series);
 	vector_each(part, &series->parts)
@@ -226,19 +227,19 @@ struct error *file_series_flush(struct file_series *series)
 	return NULL;
 }
 
-static bool can_switch(const struct file_series *series)
+static bool can_switch(const struct switch_output *series)
 {
 	return capture_has_begun(series->capture) && series->parts.count < MOST_OPEN_FILES;
 }
 
-static uint64_t time_of_switch(const struct file_series *series)
+static uint64_t time_of_switch(const struct switch_output *series)
 {
 	uint64_t interval = series->switching->interval;
 
 	return interval && can_switch(series) ? series->profile->start_time + interval : NEVER;
 }
 
-bool file_series_wants_switch(const struct file_series *series, bool is_asked)
+bool switch_output_wants_switch(const struct switch_output *series, bool is_asked)
 {
 	const struct part *part = latest(series);
 	uint64_t size = series->switching->size;
@@ -249,7 +250,7 @@ bool file_series_wants_switch(const struct file_series *series, bool is_asked)
 	return can_switch(series) && (is_asked || is_full || clock_now() >= time_of_switch(series));
 }
 
-static void release_held(struct file_series *series)
+static void release_held(struct switch_output *series)
 {
 	series->is_switching = false;
 	vector_each(held, &series->held_samples.each)
@@ -262,14 +263,14 @@ static void release_held(struct file_series *series)
 
 static void list_roots(void *context, const struct id_visitor *visitor)
 {
-	struct file_series *series = context;
+	struct switch_output *series = context;
 
 	capture_visit_ids(series->capture, visitor);
 	vector_each(part, &series->parts)
 		profile_copy_visit_source_ids(&(*part)->copy, visitor);
 }
 
-struct error *file_series_switch(struct file_series *series)
+struct error *switch_output_switch(struct switch_output *series)
 {
 	struct part *ended = latest(series);
 	LOCAL_OUTPUT(output);
@@ -290,22 +291,22 @@ struct error *file_series_switch(struct file_series *series)
 	series->is_surveying = true;
 	capture_report_waits(series->capture);
 	series->is_surveying = false;
-	TRY(file_series_flush(series));
-	TRY(dated_files_set_aside(&series->names, &ended->output));
-	TRY(file_series_publish(series));
+	TRY(switch_output_flush(series));
+	TRY(switch_output_names_set_aside(&series->names, &ended->output));
+	TRY(switch_output_publish(series));
 	collector_step(&series->collector, series->profile, 0, list_roots, series);
 	series->next_look = clock_now() + GRACE;
 	return NULL;
 }
 
-static struct error *finish_part(struct file_series *series, struct part *part)
+static struct error *finish_part(struct switch_output *series, struct part *part)
 {
 	open_waits_close(&part->open_waits, &part->copy.profile, false, wait_counter(part));
 	TRY(recording_writer_finish(part->writer));
-	return dated_files_reveal(&series->names, &part->output);
+	return switch_output_names_reveal(&series->names, &part->output);
 }
 
-static struct error *finish_oldest(struct file_series *series)
+static struct error *finish_oldest(struct switch_output *series)
 {
 	struct part *part = series->parts.items[0];
 	struct error *error = finish_part(series, part);
@@ -332,14 +333,14 @@ static void note_owed_name(void *context, location_id *id)
 	part->lacks_names |= profile_copy_has_location(&part->copy, *id);
 }
 
-static bool has_its_names(struct file_series *series, struct part *part)
+static bool has_its_names(struct switch_output *series, struct part *part)
 {
 	part->lacks_names = false;
 	capture_visit_owed_names(series->capture, note_owed_name, part);
 	return !part->lacks_names;
 }
 
-struct error *file_series_step(struct file_series *series, uint64_t *due)
+struct error *switch_output_step(struct switch_output *series, uint64_t *due)
 {
 	if (clock_now() >= series->next_look) {
 		while (series->parts.count > 1 && has_its_names(series, series->parts.items[0])) {
@@ -352,26 +353,26 @@ struct error *file_series_step(struct file_series *series, uint64_t *due)
 	return NULL;
 }
 
-struct error *file_series_finish(struct file_series *series, struct output *last)
+struct error *switch_output_finish(struct switch_output *series, struct output *last)
 {
 	struct part *part = latest(series);
 
 	update_parts(series);
 	while (series->parts.count > 1)
 		TRY(finish_oldest(series));
-	TRY(dated_files_set_aside(&series->names, &part->output));
+	TRY(switch_output_names_set_aside(&series->names, &part->output));
 	TRY(finish_part(series, part));
 	*last = part->output;
 	part->output = (struct output){ .fd = -1 };
 	return NULL;
 }
 
-const struct profile *file_series_profile(const struct file_series *series)
+const struct profile *switch_output_profile(const struct switch_output *series)
 {
 	return &latest(series)->copy.profile;
 }
 
-const struct coverage *file_series_coverage(const struct file_series *series)
+const struct coverage *switch_output_coverage(const struct switch_output *series)
 {
 	return &latest(series)->coverage;
 }

@@ -6,7 +6,7 @@
 #include "capture/capture.h"
 
 /* All zeroes asks for one file, under the name that was given. */
-struct switching {
+struct switch_output_plan {
 	bool has_timestamps; /* each of the others needs it */
 	bool is_wanted;	     /* on SIGUSR2, and by these two if they are not 0: */
 	uint64_t size;
@@ -14,30 +14,31 @@ struct switching {
 	uint64_t most_files; /* 0 for no limit */
 };
 
-struct file_series;
+struct switch_output;
 
 /* Borrows the first two. It takes over the output, which must be a file, and leaves it empty. */
-struct file_series *file_series_create(const struct switching *switching, bool is_quiet,
-				       struct profile *profile, struct output *output);
-void file_series_destroy(struct file_series *series);
+struct switch_output *switch_output_create(const struct switch_output_plan *switching,
+					   bool is_quiet, struct profile *profile,
+					   struct output *output);
+void switch_output_destroy(struct switch_output *series);
 
 /* For the capture. */
-struct sample_sink file_series_sink(struct file_series *series);
+struct sample_sink switch_output_sink(struct switch_output *series);
 /* Call it once the capture is made, before the functions below. */
-void file_series_start(struct file_series *series, struct capture *capture);
+void switch_output_start(struct switch_output *series, struct capture *capture);
 /* Gives the first file its name. */
-MUST_CHECK struct error *file_series_publish(struct file_series *series);
-MUST_CHECK struct error *file_series_flush(struct file_series *series);
+MUST_CHECK struct error *switch_output_publish(struct switch_output *series);
+MUST_CHECK struct error *switch_output_flush(struct switch_output *series);
 
 /* Whether a switch is due or asked for, and can be made now. */
-bool file_series_wants_switch(const struct file_series *series, bool is_asked);
+bool switch_output_wants_switch(const struct switch_output *series, bool is_asked);
 /* Between two steps of the capture. It may change every id in the profile. */
-MUST_CHECK struct error *file_series_switch(struct file_series *series);
+MUST_CHECK struct error *switch_output_switch(struct switch_output *series);
 /* Finishes the earlier files whose names have come. Call it again by *due. */
-MUST_CHECK struct error *file_series_step(struct file_series *series, uint64_t *due);
+MUST_CHECK struct error *switch_output_step(struct switch_output *series, uint64_t *due);
 /* Finishes all files, once the capture is over. `last` gets the last one. */
-MUST_CHECK struct error *file_series_finish(struct file_series *series, struct output *last);
+MUST_CHECK struct error *switch_output_finish(struct switch_output *series, struct output *last);
 
 /* Of the latest file. */
-const struct profile *file_series_profile(const struct file_series *series);
-const struct coverage *file_series_coverage(const struct file_series *series);
+const struct profile *switch_output_profile(const struct switch_output *series);
+const struct coverage *switch_output_coverage(const struct switch_output *series);

@@ -13,7 +13,7 @@
 
 #define HUNDREDTH (10 * MILLISECOND)
 
-void dated_files_deinit(struct dated_files *files)
+void switch_output_names_deinit(struct switch_output_names *files)
 {
 	vector_each(file, &files->kept)
 		free(file->name);
@@ -36,7 +36,7 @@ static uint64_t inode_of(const struct output *output)
 }
 
 /* Names keep the order of the files, even where two end in one hundredth or the clock goes back. */
-static char *next_hidden_name(struct dated_files *files, const char *stem)
+static char *next_hidden_name(struct switch_output_names *files, const char *stem)
 {
 	char date[sizeof("YYYYmmddHHMMSS")] = "";
 	struct tm local;
@@ -62,7 +62,8 @@ static struct error *rename_output(struct output *output, int folder, const char
 	return NULL;
 }
 
-struct error *dated_files_set_aside(struct dated_files *files, struct output *output)
+struct error *switch_output_names_set_aside(struct switch_output_names *files,
+					    struct output *output)
 {
 	AUTO_CLOSE int folder = trust_open_parent(output->path);
 
@@ -77,7 +78,7 @@ struct error *dated_files_set_aside(struct dated_files *files, struct output *ou
 }
 
 /* A file that the user has put in its place stays. */
-static void delete_oldest(struct dated_files *files, int folder)
+static void delete_oldest(struct switch_output_names *files, int folder)
 {
 	struct dated_file *oldest = files->kept.items;
 
@@ -87,7 +88,7 @@ static void delete_oldest(struct dated_files *files, int folder)
 	memmove(oldest, oldest + 1, --files->kept.count * sizeof(*oldest));
 }
 
-struct error *dated_files_reveal(struct dated_files *files, struct output *output)
+struct error *switch_output_names_reveal(struct switch_output_names *files, struct output *output)
 {
 	AUTO_FREE char *name = string_copy(text_base_name(output->path) + 1);
 	AUTO_CLOSE int folder = trust_open_parent(output->path);

@@ -13,18 +13,20 @@ struct dated_file {
 };
 
 /* All zeroes keeps every file. */
-struct dated_files {
+struct switch_output_names {
 	uint64_t most;			/* 0 for no limit */
 	uint64_t last_hundredth;	/* since 1970, in the latest name */
 	VECTOR(struct dated_file) kept; /* the oldest first */
 };
 
-void dated_files_deinit(struct dated_files *files);
+void switch_output_names_deinit(struct switch_output_names *files);
 
 /* Gives a published file its hidden name, which frees its own for the next. */
-MUST_CHECK struct error *dated_files_set_aside(struct dated_files *files, struct output *output);
+MUST_CHECK struct error *switch_output_names_set_aside(struct switch_output_names *files,
+						       struct output *output);
 /*
  * Gives that file its last name, and deletes the oldest one if there are too many. The error's
  * number is ENOENT if someone else has moved or removed the file.
  */
-MUST_CHECK struct error *dated_files_reveal(struct dated_files *files, struct output *output);
+MUST_CHECK struct error *switch_output_names_reveal(struct switch_output_names *files,
+						    struct output *output);

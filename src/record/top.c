@@ -18,7 +18,7 @@
 #define FIRST_DELAY (500 * MILLISECOND)
 #define TIDY_INTERVAL (500 * MILLISECOND)
 /* A name is worth this short a wait; it would otherwise show as an address for a whole refresh. */
-#define NAMES_PATIENCE (20 * MILLISECOND)
+#define NAMES_TIMEOUT (20 * MILLISECOND)
 #define PLAIN_COLUMNS 100
 /* On many CPUs the default rate falls, so that the cost does not grow with the machine. */
 #define SAMPLES_A_SECOND 4000
@@ -33,7 +33,7 @@ struct top {
 	struct sample_window window;
 	struct sample_window shown; /* the part of that which the last refresh took */
 	struct collector collector;
-	struct tally tally;
+	struct stack_counts stack_counts;
 	struct busy_threads busy; /* past the filters, as the bars are */
 	uint64_t shown_until;
 	cpu_usages cpu_totals;
@@ -81,7 +81,7 @@ static void show_banner(struct top *top)
 
 	browser_banner_room(&room.lines, &room.columns);
 	if (target_names_tasks(&top->plan->recording.target)) {
-		text_append_printable(&text, profile_fact(&top->profile, FACT_TARGET));
+		text_append_printable(&text, profile_metadata(&top->profile, METADATA_TARGET));
 		buffer_append_byte(&text, '\n');
 		room.lines--;
 	}
@@ -108,7 +108,7 @@ static struct error *print(struct top *top)
 	buffer_format(&top->output.pending, "== %s\n", clock);
 	cpu_bars_write(&top->cpu_changes, &plan->recording.target.cpus, &top->busy,
 		       (struct cpu_bars_room){ SIZE_MAX, PLAIN_COLUMNS }, &top->output.pending);
-	report_write(&top->tally, &style, &top->output);
+	report_write(&top->stack_counts, &style, &top->output);
 	return output_flush(&top->output);
 }
 
@@ -144,18 +144,18 @@ static struct error *refresh(struct top *top)
 		advance(top);
 	if (!collector_step(&top->collector, &top->profile, 0, list_roots, top) && top->is_paused)
 		return NULL;
-	capture_await_names(top->capture, NAMES_PATIENCE);
-	tally_deinit(&top->tally);
-	tally_init(&top->tally, &top->profile, &top->plan->filter);
+	capture_await_names(top->capture, NAMES_TIMEOUT);
+	stack_counts_deinit(&top->stack_counts);
+	stack_counts_init(&top->stack_counts, &top->profile, &top->plan->filter);
 	busy_threads_deinit(&top->busy);
 	vector_each(sample, &top->shown.samples) {
-		tally_sink(&top->tally).accept(&top->tally, sample);
+		stack_counts_sink(&top->stack_counts).accept(&top->stack_counts, sample);
 		busy_threads_add(&top->busy, sample);
 	}
 	if (!top->browser)
 		return print(top);
 	show_banner(top);
-	browser_show(top->browser, &top->tally);
+	browser_show(top->browser, &top->stack_counts);
 	return NULL;
 }
 
@@ -261,19 +261,19 @@ static struct error *start(struct top *top)
 	plan->sampling.is_endless = true;
 	TRY(run_init(&top->run, &plan->target, &top->signals,
 		     top->plan->is_plain ? STREAMS_SHARED : STREAMS_OFF_TERMINAL, RUN_TO_SAMPLE));
-	summary_add_facts(&top->profile, plan);
+	summary_add_metadata(&top->profile, plan);
 	TRY(capture_create(&plan->target, run_subject(&top->run), &plan->sampling, &top->profile,
 			   (struct sample_sink){ .accept = accept_sample, .context = top },
 			   &top->capture));
 	top->busy = (struct busy_threads){ &top->profile, .scope = scope_of_samples(top) };
 	if (top->plan->is_plain && target_names_tasks(&plan->target))
-		message("sampling %s", profile_fact(&top->profile, FACT_TARGET));
+		message("sampling %s", profile_metadata(&top->profile, METADATA_TARGET));
 	say_new_notes(top);
 	TRY(top->plan->is_plain ? output_init(&top->output, "-", OUTPUT_SHARED)
 				: browser_create(top->plan->view, &top->browser));
 	cpu_times_update(&top->cpu_totals, &top->cpu_changes);
 	if (top->browser)
-		browser_show(top->browser, &top->tally);
+		browser_show(top->browser, &top->stack_counts);
 	capture_start(top->capture);
 	top->shown_until = top->profile.start_time;
 	return run_begin(&top->run, recording_plan_run_time(plan));
@@ -285,7 +285,7 @@ struct error *top_run(struct top_plan *plan, int *status)
 
 	profile_init(&top.profile);
 	top.profile.shows_plumbing = plan->shows_plumbing;
-	tally_init(&top.tally, &top.profile, &plan->filter);
+	stack_counts_init(&top.stack_counts, &top.profile, &plan->filter);
 	signals_init(&top.signals);
 	struct error *error = start(&top);
 
@@ -301,7 +301,7 @@ struct error *top_run(struct top_plan *plan, int *status)
 	run_deinit(&top.run);
 	output_deinit(&top.output);
 	signals_deinit(&top.signals);
-	tally_deinit(&top.tally);
+	stack_counts_deinit(&top.stack_counts);
 	busy_threads_deinit(&top.busy);
 	vector_deinit(&top.window.samples);
 	vector_deinit(&top.shown.samples);

@@ -43,13 +43,13 @@ static void read_string(struct block_reader *reader, struct cursor *block)
 	strings_append(&reader->profile->strings, (const char *)bytes, bytes ? length : 0);
 }
 
-static void read_fact(struct block_reader *reader, struct cursor *block)
+static void read_metadata_entry(struct block_reader *reader, struct cursor *block)
 {
-	struct fact fact;
+	struct metadata_entry entry;
 
-	fact.key = take_string_id(reader, block);
-	fact.value = take_string_id(reader, block);
-	vector_push(&reader->profile->facts, fact);
+	entry.key = take_string_id(reader, block);
+	entry.value = take_string_id(reader, block);
+	vector_push(&reader->profile->metadata, entry);
 }
 
 static void read_event(struct block_reader *reader, struct cursor *block)
@@ -313,14 +313,14 @@ static void read_totals(struct block_reader *reader, struct cursor *block)
 	}
 }
 
-static void read_trace_part(stored_files *trace, struct cursor *block)
+static void read_trace_part(embedded_files *trace, struct cursor *block)
 {
 	struct file_part part = { .path = cursor_string(block) };
 
 	part.offset = cursor_uleb(block);
 	part.bytes = (struct span){ block->next, block->left };
 	if (trace && !block->failed)
-		stored_files_add(trace, part);
+		embedded_files_add(trace, part);
 }
 
 static void read_progress(struct profile *profile, struct cursor *block)
@@ -340,8 +340,8 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 	case BLOCK_STRINGS:
 		read_rows(reader, block, &profile->strings.texts.count, read_string);
 		break;
-	case BLOCK_FACTS:
-		read_rows(reader, block, &profile->facts.count, read_fact);
+	case BLOCK_METADATA:
+		read_rows(reader, block, &profile->metadata.count, read_metadata_entry);
 		break;
 	case BLOCK_EVENTS:
 		read_rows(reader, block, &profile->events.count, read_event);

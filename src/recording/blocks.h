@@ -8,7 +8,7 @@
 struct block_reader {
 	struct profile *profile;
 	struct sample_sink sink;
-	stored_files *trace; /* may be NULL */
+	embedded_files *trace; /* may be NULL */
 	/* How many rows the damage seen so far could have held. It bounds the gaps in tables. */
 	uint64_t missing_row_allowance;
 	bool finished;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-void stored_files_deinit(stored_files *files)
+void embedded_files_deinit(embedded_files *files)
 {
 	vector_each(file, files) {
 		free(file->path);
@@ -12,13 +12,13 @@ void stored_files_deinit(stored_files *files)
 	map_deinit(&files->latest);
 }
 
-void stored_files_add(stored_files *files, struct file_part part)
+void embedded_files_add(embedded_files *files, struct file_part part)
 {
 	uint64_t hash = hash_bytes(part.path, strlen(part.path));
 	uintptr_t place = (uintptr_t)map_get(&files->latest, hash);
-	struct stored_file *file = place && !strcmp(files->items[place - 1].path, part.path)
-					   ? &files->items[place - 1]
-					   : NULL;
+	struct embedded_file *file = place && !strcmp(files->items[place - 1].path, part.path)
+					     ? &files->items[place - 1]
+					     : NULL;
 
 	if (file && !part.offset)
 		file->offset = file->bytes.size = 0;

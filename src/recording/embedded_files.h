@@ -12,7 +12,7 @@ struct file_part {
 };
 
 /* After a part was lost, the rest of its file is another with the same path. */
-struct stored_file {
+struct embedded_file {
 	char *path;
 	uint64_t offset;
 	struct buffer bytes;
@@ -20,11 +20,11 @@ struct stored_file {
 
 /* All zeroes has none. */
 typedef struct {
-	struct stored_file *items;
+	struct embedded_file *items;
 	size_t count;
 	size_t capacity;
 	struct map latest; /* places plus 1, by the hash of the path */
-} stored_files;
+} embedded_files;
 
-void stored_files_deinit(stored_files *files);
-void stored_files_add(stored_files *files, struct file_part part);
+void embedded_files_deinit(embedded_files *files);
+void embedded_files_add(embedded_files *files, struct file_part part);

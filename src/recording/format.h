@@ -29,7 +29,7 @@ struct chunk_header {
 
 enum block_type {
 	BLOCK_STRINGS = 1,
-	BLOCK_FACTS,
+	BLOCK_METADATA,
 	BLOCK_EVENTS,
 	BLOCK_MODULES,
 	BLOCK_LOCATIONS,

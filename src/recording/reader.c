@@ -119,7 +119,7 @@ static void read_chunk(struct reader *reader, const struct chunk_header *header)
 static bool is_within_limits(const struct reader *reader)
 {
 	const struct profile *profile = reader->blocks.profile;
-	uint64_t rows = profile->strings.texts.count + profile->facts.count +
+	uint64_t rows = profile->strings.texts.count + profile->metadata.count +
 			profile->events.count + profile->modules.count + profile->locations.count +
 			profile->stacks.count + profile->threads.count +
 			profile->source_frames.count;
@@ -130,7 +130,7 @@ static bool is_within_limits(const struct reader *reader)
 }
 
 struct error *recording_read(struct input *input, struct profile *profile, struct sample_sink sink,
-			     stored_files *trace, struct recording_health *health)
+			     embedded_files *trace, struct recording_health *health)
 {
 	struct reader reader = { .input = input,
 				 .blocks = { .profile = profile, .sink = sink, .trace = trace } };

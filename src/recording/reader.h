@@ -12,5 +12,5 @@ struct recording_health {
 
 /* Fills a fresh `profile`, and hands each sample to `sink`. `trace` may be NULL. */
 MUST_CHECK struct error *recording_read(struct input *input, struct profile *profile,
-					struct sample_sink sink, stored_files *trace,
+					struct sample_sink sink, embedded_files *trace,
 					struct recording_health *health);

@@ -161,12 +161,12 @@ static void put_string(struct recording_writer *writer, size_t id)
 	buffer_append(&writer->block, text, length);
 }
 
-static void put_fact(struct recording_writer *writer, size_t id)
+static void put_metadata_entry(struct recording_writer *writer, size_t id)
 {
-	const struct fact *fact = &writer->profile->facts.items[id];
+	const struct metadata_entry *entry = &writer->profile->metadata.items[id];
 
-	put(writer, fact->key);
-	put(writer, fact->value);
+	put(writer, entry->key);
+	put(writer, entry->value);
 }
 
 static void put_event(struct recording_writer *writer, size_t id)
@@ -443,7 +443,7 @@ static void write_news(struct recording_writer *writer)
 	size_t first_new_event = writer->written[BLOCK_EVENTS];
 
 	write_new_rows(writer, BLOCK_STRINGS, profile->strings.texts.count, put_string);
-	write_new_rows(writer, BLOCK_FACTS, profile->facts.count, put_fact);
+	write_new_rows(writer, BLOCK_METADATA, profile->metadata.count, put_metadata_entry);
 	write_new_rows(writer, BLOCK_EVENTS, profile->events.count, put_event);
 	write_event_formats(writer, first_new_event);
 	write_new_rows(writer, BLOCK_MODULES, profile->modules.count, put_module);

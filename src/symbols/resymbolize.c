@@ -68,13 +68,13 @@ static bool says_more(const struct profile *profile, const struct location *loca
 	return names->items[0].line && !profile->source_frames.items[location->first_frame].line;
 }
 
-static void rename_locations(const struct job *job, struct namer *namer, bool is_better)
+static void rename_locations(const struct job *job, struct symbolizer *symbolizer, bool is_better)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	CLEANUP(free_pointer_at) source_names names = { 0 };
 	uint64_t shift;
 
-	if (!find_shift(job, namer_file(namer), &shift))
+	if (!find_shift(job, symbolizer_file(symbolizer), &shift))
 		return;
 	vector_each(id, job->locations) {
 		const struct location *location = &job->profile->locations.items[*id];
@@ -83,21 +83,24 @@ static void rename_locations(const struct job *job, struct namer *namer, bool is
 			continue;
 		/* Each segment has its own. */
 		if (job->module->addressing == ADDRESS_FILE_OFFSET &&
-		    !elf_file_code_shift(namer_file(namer), location->address, 1, &shift))
+		    !elf_file_code_shift(symbolizer_file(symbolizer), location->address, 1, &shift))
 			continue;
 		uint64_t function_start = location->address - location->function_offset + shift;
 
 		names.count = 0;
-		namer_look_up(namer, location->address + shift, &function_start, &arena, &names);
+		symbolize_address(symbolizer, location->address + shift, &function_start, &arena,
+				  &names);
 		if (!is_better && !says_more(job->profile, location, &names))
 			continue;
 		if (names.count && (vector_last(&names).function || !location->frame_count))
 			name_location(job->profile, *id, function_start - shift, names.items,
 				      names.count);
 	}
-	if (is_better || (namer_quality(namer) == NAMING_DEBUG && !namer_problem(namer)))
-		job->module->problem = strings_intern(&job->profile->strings, namer_problem(namer));
-	job->module->naming = MAX(job->module->naming, (uint32_t)namer_quality(namer));
+	if (is_better ||
+	    (symbolizer_quality(symbolizer) == NAMING_DEBUG && !symbolizer_problem(symbolizer)))
+		job->module->problem =
+			strings_intern(&job->profile->strings, symbolizer_problem(symbolizer));
+	job->module->naming = MAX(job->module->naming, (uint32_t)symbolizer_quality(symbolizer));
 }
 
 static bool has_unnamed_locations(const struct job *job)
@@ -122,20 +125,21 @@ static void improve_module(const struct job *job, const char *vmlinux)
 		return;
 	if (job->profile->has_fresh_names && !is_kernel && !debuginfod_is_configured())
 		return;
-	struct namer *namer =
-		namer_create(module_file_open(job->profile, module, job->search, vmlinux),
-			     profile_text(job->profile, module->path),
-			     profile_text(job->profile, module->build_id), job->search);
-	bool is_better = namer_quality(namer) > module->naming;
+	struct symbolizer *symbolizer =
+		symbolizer_create(module_file_open(job->profile, module, job->search, vmlinux),
+				  profile_text(job->profile, module->path),
+				  profile_text(job->profile, module->build_id), job->search);
+	bool is_better = symbolizer_quality(symbolizer) > module->naming;
 
-	if (namer_file(namer) && (is_better || has_gaps))
-		rename_locations(job, namer, is_better);
+	if (symbolizer_file(symbolizer) && (is_better || has_gaps))
+		rename_locations(job, symbolizer, is_better);
 	if (!module->problem && module->naming < NAMING_DEBUG)
-		job->module->problem = strings_intern(&job->profile->strings, namer_problem(namer));
-	namer_destroy(namer);
+		job->module->problem =
+			strings_intern(&job->profile->strings, symbolizer_problem(symbolizer));
+	symbolizer_destroy(symbolizer);
 }
 
-void late_names_apply(struct profile *profile, struct debug_search search, const char *vmlinux)
+void resymbolize(struct profile *profile, struct debug_search search, const char *vmlinux)
 {
 	AUTO_FREE id_vector *by_module = NEW_ARRAY(id_vector, profile->modules.count);
 

@@ -5,4 +5,4 @@
 #include "symbols/files/debug_files.h"
 
 /* `vmlinux` may be NULL; the usual places are searched too. A name never gets worse. */
-void late_names_apply(struct profile *profile, struct debug_search search, const char *vmlinux);
+void resymbolize(struct profile *profile, struct debug_search search, const char *vmlinux);

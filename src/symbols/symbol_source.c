@@ -11,54 +11,54 @@
 #define DWARF_STEP (100 * MILLISECOND)
 #define LOOKUP_TRIES 2
 
-struct name_source {
+struct symbol_source {
 	char *path;
 	char *build_id;
 	bool skips_dwarf;
 	bool releases_pages;
 	struct binary_file file;
 	bool lacks_dwarf; /* of a remote file */
-	struct namer *namer;
-	int namers_root; /* it may look for more files later, so this number stays open */
-	remote_mount namers_mount;
+	struct symbolizer *symbolizer;
+	int symbolizer_root; /* it may look for more files later, so this number stays open */
+	remote_mount symbolizer_mount;
 	struct elf_file_set files;
 	bool has_resident_pages;
 };
 
-struct name_source *name_source_create(const char *path, const char *build_id, bool skips_dwarf,
-				       bool releases_pages)
+struct symbol_source *symbol_source_create(const char *path, const char *build_id, bool skips_dwarf,
+					   bool releases_pages)
 {
-	struct name_source *source = NEW(struct name_source);
+	struct symbol_source *source = NEW(struct symbol_source);
 
-	*source = (struct name_source){ .path = string_copy(path),
-					.build_id = string_copy(build_id),
-					.skips_dwarf = skips_dwarf,
-					.releases_pages = releases_pages,
-					.file = NO_BINARY_FILE,
-					.namers_root = OWN_ROOT };
+	*source = (struct symbol_source){ .path = string_copy(path),
+					  .build_id = string_copy(build_id),
+					  .skips_dwarf = skips_dwarf,
+					  .releases_pages = releases_pages,
+					  .file = NO_BINARY_FILE,
+					  .symbolizer_root = OWN_ROOT };
 	return source;
 }
 
-static void drop_namer(struct name_source *source)
+static void drop_symbolizer(struct symbol_source *source)
 {
-	namer_destroy(TAKE(source->namer));
+	symbolizer_destroy(TAKE(source->symbolizer));
 	elf_file_set_deinit(&source->files);
-	file_close(&source->namers_root);
+	file_close(&source->symbolizer_root);
 	source->has_resident_pages = false;
 }
 
-void name_source_destroy(struct name_source *source)
+void symbol_source_destroy(struct symbol_source *source)
 {
 	if (!source)
 		return;
-	drop_namer(source);
+	drop_symbolizer(source);
 	binary_file_close(&source->file);
 	free(source->path);
 	free(source->build_id);
 	free(source);
 }
 
-static void make_namer(struct name_source *source)
+static void make_symbolizer(struct symbol_source *source)
 {
 	struct elf_file *binary = elf_file_create(source->file.fd);
 
@@ -67,22 +67,22 @@ static void make_namer(struct name_source *source)
 	if (binary)
 		elf_file_set_add(&source->files, binary,
 				 source->file.is_copy ? -1 : source->file.fd, NULL);
-	source->namers_root = file_duplicate(source->file.root);
-	source->namers_mount = source->file.mount;
-	source->namer = namer_create(
+	source->symbolizer_root = file_duplicate(source->file.root);
+	source->symbolizer_mount = source->file.mount;
+	source->symbolizer = symbolizer_create(
 		binary, source->path, source->build_id,
-		(struct debug_search){ .root = source->namers_root,
-				       .mount = source->namers_mount,
+		(struct debug_search){ .root = source->symbolizer_root,
+				       .mount = source->symbolizer_mount,
 				       .skips_dwarf = source->skips_dwarf || source->lacks_dwarf,
 				       .opened = &source->files });
 }
 
-static void move_namers_root(const struct name_source *source, int root)
+static void move_symbolizer_root(const struct symbol_source *source, int root)
 {
 	AUTO_CLOSE int own = root == OWN_ROOT ? open("/", O_PATH | O_CLOEXEC) : -1;
 
-	if (source->namers_root != OWN_ROOT)
-		dup3(root == OWN_ROOT ? own : root, source->namers_root, O_CLOEXEC);
+	if (source->symbolizer_root != OWN_ROOT)
+		dup3(root == OWN_ROOT ? own : root, source->symbolizer_root, O_CLOEXEC);
 }
 
 static bool await_dwarf(struct remote_file *file, const atomic_bool *is_stopping)
@@ -95,8 +95,8 @@ static bool await_dwarf(struct remote_file *file, const atomic_bool *is_stopping
 	return !failure;
 }
 
-void name_source_attach(struct name_source *source, struct binary_file file,
-			const atomic_bool *is_stopping)
+void symbol_source_attach(struct symbol_source *source, struct binary_file file,
+			  const atomic_bool *is_stopping)
 {
 	bool lacked_dwarf = source->lacks_dwarf;
 
@@ -104,20 +104,20 @@ void name_source_attach(struct name_source *source, struct binary_file file,
 		file.remote && !source->skips_dwarf && !await_dwarf(file.remote, is_stopping);
 	remote_file_destroy(TAKE(file.remote));
 	source->file = file;
-	if (!source->namer)
+	if (!source->symbolizer)
 		return;
-	move_namers_root(source, file.root);
-	if (lacked_dwarf != source->lacks_dwarf || file.mount != source->namers_mount ||
+	move_symbolizer_root(source, file.root);
+	if (lacked_dwarf != source->lacks_dwarf || file.mount != source->symbolizer_mount ||
 	    !elf_file_set_attach(&source->files, file.fd, file.root, file.mount))
-		drop_namer(source);
+		drop_symbolizer(source);
 }
 
-void name_source_detach(struct name_source *source)
+void symbol_source_detach(struct symbol_source *source)
 {
 	if (elf_file_set_is_modified(&source->files))
-		drop_namer(source);
+		drop_symbolizer(source);
 	elf_file_set_detach(&source->files);
-	move_namers_root(source, OWN_ROOT);
+	move_symbolizer_root(source, OWN_ROOT);
 	binary_file_close(&source->file);
 }
 
@@ -127,17 +127,17 @@ static const char *keep(struct arena *arena, const char *text)
 }
 
 /* The namer's text lies in its files, which may be closed or overwritten at any time. */
-static void answer(struct name_source *source, struct name_query *query, struct arena *arena,
+static void answer(struct symbol_source *source, struct symbol_query *query, struct arena *arena,
 		   source_names *names)
 {
-	if (!source->namer)
-		make_namer(source);
+	if (!source->symbolizer)
+		make_symbolizer(source);
 	source->has_resident_pages = true;
 	query->first_name = names->count;
-	namer_look_up(source->namer, query->address, &query->function_start, arena, names);
+	symbolize_address(source->symbolizer, query->address, &query->function_start, arena, names);
 	query->name_count = names->count - query->first_name;
-	query->quality = namer_quality(source->namer);
-	query->problem = keep(arena, namer_problem(source->namer));
+	query->quality = symbolizer_quality(source->symbolizer);
+	query->problem = keep(arena, symbolizer_problem(source->symbolizer));
 	if (source->lacks_dwarf) {
 		query->quality = MIN(query->quality, NAMING_SYMBOLS);
 		query->problem =
@@ -153,10 +153,10 @@ static void answer(struct name_source *source, struct name_query *query, struct 
 	}
 }
 
-void name_source_look_up(struct name_source *source, struct name_query *query, struct arena *arena,
-			 source_names *names)
+void symbol_source_look_up(struct symbol_source *source, struct symbol_query *query,
+			   struct arena *arena, source_names *names)
 {
-	const struct name_query asked = *query;
+	const struct symbol_query asked = *query;
 	size_t known = names->count;
 
 	for (int tries = 0; tries < LOOKUP_TRIES; tries++) {
@@ -164,7 +164,7 @@ void name_source_look_up(struct name_source *source, struct name_query *query, s
 			return;
 		/* Even the same bytes, written again, undo what libelf has changed in a mapping. */
 		if (elf_file_set_is_modified(&source->files))
-			drop_namer(source);
+			drop_symbolizer(source);
 		struct file_stamp before = source->file.version.stamp;
 
 		answer(source, query, arena, names);
@@ -172,15 +172,15 @@ void name_source_look_up(struct name_source *source, struct name_query *query, s
 		    file_stamps_are_equal(before, source->file.version.stamp) &&
 		    !elf_file_set_is_modified(&source->files))
 			return;
-		drop_namer(source);
+		drop_symbolizer(source);
 		*query = asked;
 		names->count = known;
 	}
 }
 
-void name_source_release_pages(struct name_source *source)
+void symbol_source_release_pages(struct symbol_source *source)
 {
 	if (source->releases_pages && source->has_resident_pages)
-		namer_release_pages(source->namer);
+		symbolizer_release_pages(source->symbolizer);
 	source->has_resident_pages = false;
 }

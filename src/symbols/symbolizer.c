@@ -8,12 +8,12 @@
 #include "symbols/elf/symbol_table.h"
 #include "symbols/elf/symbol_units.h"
 
-struct namer {
+struct symbolizer {
 	struct elf_file *binary;
 	struct elf_file *debug;
 	struct elf_file *shared;
 	struct elf_file *mini;
-	struct go_table go;
+	struct pclntab go;
 	char *path;
 	struct debug_search search;
 	char *problem; /* with finding its debug files */
@@ -23,126 +23,133 @@ struct namer {
 	struct debug_info *info;
 };
 
-static const struct elf_file *file_with_debug_info(const struct namer *namer)
+static const struct elf_file *file_with_debug_info(const struct symbolizer *symbolizer)
 {
-	const struct elf_file *file = has_debug_info(namer->debug) ? namer->debug : namer->binary;
+	const struct elf_file *file =
+		has_debug_info(symbolizer->debug) ? symbolizer->debug : symbolizer->binary;
 
 	return has_debug_info(file) ? file : NULL;
 }
 
-static void find_debug_files(struct namer *namer, const char *build_id)
+static void find_debug_files(struct symbolizer *symbolizer, const char *build_id)
 {
-	struct debug_search search = namer->search;
+	struct debug_search search = symbolizer->search;
 	LOCAL_BUFFER(refusal);
 
 	search.refusal = &refusal;
-	if (!has_debug_info(namer->binary))
-		namer->debug = debug_files_find(search, namer->path, build_id, namer->binary);
-	const struct elf_file *with_info = file_with_debug_info(namer);
+	if (!has_debug_info(symbolizer->binary))
+		symbolizer->debug =
+			debug_files_find(search, symbolizer->path, build_id, symbolizer->binary);
+	const struct elf_file *with_info = file_with_debug_info(symbolizer);
 
-	if (namer->debug)
+	if (symbolizer->debug)
 		refusal.size = 0;
 	/* The table of sections comes last, and the build id first. */
-	if (namer->debug && !namer->debug->sections.count)
-		buffer_format(&refusal, "%s is cut short", namer->debug->path);
+	if (symbolizer->debug && !symbolizer->debug->sections.count)
+		buffer_format(&refusal, "%s is cut short", symbolizer->debug->path);
 	if (with_info && debug_files_needs_shared(with_info))
-		namer->shared = debug_files_find_shared(search, namer->path, with_info);
-	if (refusal.size && !namer->shared && !search.skips_dwarf)
-		namer->problem = string_format("%s, so inlined functions and lines are missing; "
-					       "install that file from the binary's own build",
-					       buffer_text(&refusal));
+		symbolizer->shared = debug_files_find_shared(search, symbolizer->path, with_info);
+	if (refusal.size && !symbolizer->shared && !search.skips_dwarf)
+		symbolizer->problem =
+			string_format("%s, so inlined functions and lines are missing; "
+				      "install that file from the binary's own build",
+				      buffer_text(&refusal));
 }
 
-struct namer *namer_create(struct elf_file *binary, const char *path, const char *build_id,
-			   struct debug_search search)
+struct symbolizer *symbolizer_create(struct elf_file *binary, const char *path,
+				     const char *build_id, struct debug_search search)
 {
-	struct namer *namer = NEW(struct namer);
+	struct symbolizer *symbolizer = NEW(struct symbolizer);
 
-	namer->binary = binary;
-	namer->path = string_copy(path);
-	namer->search = search;
+	symbolizer->binary = binary;
+	symbolizer->path = string_copy(path);
+	symbolizer->search = search;
 	if (binary)
-		go_table_init(&namer->go, binary);
-	find_debug_files(namer, build_id);
-	return namer;
+		pclntab_init(&symbolizer->go, binary);
+	find_debug_files(symbolizer, build_id);
+	return symbolizer;
 }
 
-void namer_destroy(struct namer *namer)
+void symbolizer_destroy(struct symbolizer *symbolizer)
 {
-	if (!namer)
+	if (!symbolizer)
 		return;
-	debug_info_destroy(namer->info);
-	symbol_units_destroy(namer->units);
-	symbol_table_deinit(&namer->symbols);
-	elf_file_destroy(namer->mini);
-	elf_file_destroy(namer->shared);
-	elf_file_destroy(namer->debug);
-	elf_file_destroy(namer->binary);
-	free(namer->problem);
-	free(namer->path);
-	free(namer);
+	debug_info_destroy(symbolizer->info);
+	symbol_units_destroy(symbolizer->units);
+	symbol_table_deinit(&symbolizer->symbols);
+	elf_file_destroy(symbolizer->mini);
+	elf_file_destroy(symbolizer->shared);
+	elf_file_destroy(symbolizer->debug);
+	elf_file_destroy(symbolizer->binary);
+	free(symbolizer->problem);
+	free(symbolizer->path);
+	free(symbolizer);
 }
 
-enum naming namer_quality(const struct namer *namer)
+enum naming symbolizer_quality(const struct symbolizer *symbolizer)
 {
-	const struct elf_file *binary = namer->binary;
-	const struct elf_file *with_info = file_with_debug_info(namer);
+	const struct elf_file *binary = symbolizer->binary;
+	const struct elf_file *with_info = file_with_debug_info(symbolizer);
 
-	if (with_info && (namer->shared || !debug_files_needs_shared(with_info)))
+	if (with_info && (symbolizer->shared || !debug_files_needs_shared(with_info)))
 		return NAMING_DEBUG;
-	if (namer->debug && elf_file_section_of_type(namer->debug, SHT_SYMTAB))
+	if (symbolizer->debug && elf_file_section_of_type(symbolizer->debug, SHT_SYMTAB))
 		return NAMING_SYMBOLS;
 	if (!binary)
 		return NAMING_NONE;
-	if (namer->go.layout != GO_ABSENT || elf_file_section_of_type(binary, SHT_SYMTAB) ||
+	if (symbolizer->go.layout != GO_ABSENT || elf_file_section_of_type(binary, SHT_SYMTAB) ||
 	    elf_file_section(binary, ".gnu_debugdata"))
 		return NAMING_SYMBOLS;
 	return NAMING_EXPORTS;
 }
 
-const char *namer_problem(const struct namer *namer)
+const char *symbolizer_problem(const struct symbolizer *symbolizer)
 {
-	return namer->problem || !namer->info ? namer->problem : debug_info_problem(namer->info);
+	return symbolizer->problem || !symbolizer->info ? symbolizer->problem
+							: debug_info_problem(symbolizer->info);
 }
 
-const struct elf_file *namer_file(const struct namer *namer)
+const struct elf_file *symbolizer_file(const struct symbolizer *symbolizer)
 {
-	return namer->binary ? namer->binary : namer->debug;
+	return symbolizer->binary ? symbolizer->binary : symbolizer->debug;
 }
 
-void namer_release_pages(const struct namer *namer)
+void symbolizer_release_pages(const struct symbolizer *symbolizer)
 {
-	elf_file_release_pages(namer->binary);
-	elf_file_release_pages(namer->debug);
-	elf_file_release_pages(namer->shared);
-	if (namer->info)
-		debug_info_release_pages(namer->info);
+	elf_file_release_pages(symbolizer->binary);
+	elf_file_release_pages(symbolizer->debug);
+	elf_file_release_pages(symbolizer->shared);
+	if (symbolizer->info)
+		debug_info_release_pages(symbolizer->info);
 }
 
-static void parse(struct namer *namer)
+static void parse(struct symbolizer *symbolizer)
 {
-	if (namer->binary)
-		namer->mini = debug_files_unpack_mini(namer->binary);
-	const struct elf_file *files[] = { namer->binary, namer->debug, namer->mini };
+	if (symbolizer->binary)
+		symbolizer->mini = debug_files_unpack_mini(symbolizer->binary);
+	const struct elf_file *files[] = { symbolizer->binary, symbolizer->debug,
+					   symbolizer->mini };
 
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
 		if (files[i])
-			symbol_table_add(&namer->symbols, files[i]);
+			symbol_table_add(&symbolizer->symbols, files[i]);
 	}
-	symbol_table_finish(&namer->symbols);
-	if (file_with_debug_info(namer) && !namer->search.skips_dwarf)
-		namer->info = debug_info_create(file_with_debug_info(namer), namer->shared,
-						namer->path, namer->search);
-	namer->is_parsed = true;
+	symbol_table_finish(&symbolizer->symbols);
+	if (file_with_debug_info(symbolizer) && !symbolizer->search.skips_dwarf)
+		symbolizer->info =
+			debug_info_create(file_with_debug_info(symbolizer), symbolizer->shared,
+					  symbolizer->path, symbolizer->search);
+	symbolizer->is_parsed = true;
 }
 
 /* An inlined function reads as it does where it is not inlined. */
-static void name_after_copy(struct namer *namer, struct source_name *name, struct arena *arena)
+static void name_after_copy(struct symbolizer *symbolizer, struct source_name *name,
+			    struct arena *arena)
 {
 	const struct symbol *symbol =
-		name->copy_address
-			? symbol_table_find(&namer->symbols, name->copy_address, name->copy_address)
-			: NULL;
+		name->copy_address ? symbol_table_find(&symbolizer->symbols, name->copy_address,
+						       name->copy_address)
+				   : NULL;
 	const char *whole = symbol ? demangle(arena, symbol->name) : NULL;
 
 	/* The linker may have folded another function into the same code. */
@@ -157,38 +164,41 @@ static bool is_folded_part(const struct symbol *symbol, const struct source_name
 	       described->function && !strstr(symbol->name, described->function);
 }
 
-static struct source_declaration declare_by_symbol(struct namer *namer, const struct symbol *symbol)
+static struct source_declaration declare_by_symbol(struct symbolizer *symbolizer,
+						   const struct symbol *symbol)
 {
-	const struct elf_file *files[] = { namer->debug, namer->binary, namer->mini };
+	const struct elf_file *files[] = { symbolizer->debug, symbolizer->binary,
+					   symbolizer->mini };
 
 	if (!symbol_may_have_namesakes(symbol))
 		return (struct source_declaration){ 0 };
-	for (size_t i = 0; i < COUNT_OF(files) && !namer->units; i++) {
+	for (size_t i = 0; i < COUNT_OF(files) && !symbolizer->units; i++) {
 		if (files[i] && elf_file_section_of_type(files[i], SHT_SYMTAB))
-			namer->units = symbol_units_create(files[i]);
+			symbolizer->units = symbol_units_create(files[i]);
 	}
-	return namer->units ? symbol_units_declare(namer->units, symbol)
-			    : (struct source_declaration){ 0 };
+	return symbolizer->units ? symbol_units_declare(symbolizer->units, symbol)
+				 : (struct source_declaration){ 0 };
 }
 
-void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_start,
-		   struct arena *arena, source_names *names)
+void symbolize_address(struct symbolizer *symbolizer, uint64_t address, uint64_t *function_start,
+		       struct arena *arena, source_names *names)
 {
 	size_t first = names->count;
 	struct go_function go;
 
-	if (go_table_find(&namer->go, address, &go) && *go.name) {
+	if (pclntab_find(&symbolizer->go, address, &go) && *go.name) {
 		*function_start = go.start;
-		go_source_names(&namer->go, &go, address, names);
+		go_source_names(&symbolizer->go, &go, address, names);
 		return;
 	}
-	if (!namer->is_parsed)
-		parse(namer);
-	if (namer->info)
-		debug_info_names(namer->info, address, arena, names);
+	if (!symbolizer->is_parsed)
+		parse(symbolizer);
+	if (symbolizer->info)
+		debug_info_names(symbolizer->info, address, arena, names);
 	for (size_t i = first; i + 1 < names->count; i++)
-		name_after_copy(namer, &names->items[i], arena);
-	const struct symbol *symbol = symbol_table_find(&namer->symbols, address, *function_start);
+		name_after_copy(symbolizer, &names->items[i], arena);
+	const struct symbol *symbol =
+		symbol_table_find(&symbolizer->symbols, address, *function_start);
 
 	if (!symbol)
 		return;
@@ -199,27 +209,28 @@ void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_sta
 	struct source_name *real = &vector_last(names);
 
 	if (!real->declaration.line || is_folded_part(symbol, real))
-		real->declaration = declare_by_symbol(namer, symbol);
+		real->declaration = declare_by_symbol(symbolizer, symbol);
 	real->function = demangle(arena, symbol->name);
 	*function_start = symbol->address;
 }
 
-bool namer_was_built_from(struct namer *namer, uint64_t address, const uint8_t md5[MD5_SIZE])
+bool symbolizer_was_built_from(struct symbolizer *symbolizer, uint64_t address,
+			       const uint8_t md5[MD5_SIZE])
 {
-	if (!namer->is_parsed)
-		parse(namer);
-	return namer->info && debug_info_was_built_from(namer->info, address, md5);
+	if (!symbolizer->is_parsed)
+		parse(symbolizer);
+	return symbolizer->info && debug_info_was_built_from(symbolizer->info, address, md5);
 }
 
-uint64_t namer_function_size(struct namer *namer, uint64_t start)
+uint64_t symbolizer_function_size(struct symbolizer *symbolizer, uint64_t start)
 {
 	struct go_function go;
 
-	if (go_table_find(&namer->go, start, &go))
+	if (pclntab_find(&symbolizer->go, start, &go))
 		return go.size;
-	if (!namer->is_parsed)
-		parse(namer);
-	return symbol_table_function_size(&namer->symbols, start);
+	if (!symbolizer->is_parsed)
+		parse(symbolizer);
+	return symbol_table_function_size(&symbolizer->symbols, start);
 }
 
 void name_location(struct profile *profile, location_id id, uint64_t function_start,

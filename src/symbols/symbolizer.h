@@ -5,40 +5,41 @@
 #include "symbols/files/debug_files.h"
 #include "symbols/source_names.h"
 
-struct namer;
+struct symbolizer;
 
 /*
  * Takes over `binary`, which may be NULL if only a debug file can be found. It finds the sources,
  * but parses none until the first lookup. The search's root must stay open, for split DWARF.
  */
-struct namer *namer_create(struct elf_file *binary, const char *path, const char *build_id,
-			   struct debug_search search);
-void namer_destroy(struct namer *namer);
+struct symbolizer *symbolizer_create(struct elf_file *binary, const char *path,
+				     const char *build_id, struct debug_search search);
+void symbolizer_destroy(struct symbolizer *symbolizer);
 
-enum naming namer_quality(const struct namer *namer);
+enum naming symbolizer_quality(const struct symbolizer *symbolizer);
 /*
  * Why debug data that exists is of no use, what is lost, and the fix; or NULL. It may turn up at
  * any lookup, and then stays the same for the life of the namer.
  */
-const char *namer_problem(const struct namer *namer);
+const char *symbolizer_problem(const struct symbolizer *symbolizer);
 /* The file that has the code, or else the debug file; NULL if there is neither. */
-const struct elf_file *namer_file(const struct namer *namer);
+const struct elf_file *symbolizer_file(const struct symbolizer *symbolizer);
 
 /*
  * Appends the names of `address`, which may be none. They are valid while `arena` and the namer
  * are. *function_start comes in from the unwind tables, or as `address`, and may be corrected.
  */
-void namer_look_up(struct namer *namer, uint64_t address, uint64_t *function_start,
-		   struct arena *arena, source_names *names);
+void symbolize_address(struct symbolizer *symbolizer, uint64_t address, uint64_t *function_start,
+		       struct arena *arena, source_names *names);
 
 /* Whether DWARF says that a source file with this MD5 went into the unit that holds `address`. */
-bool namer_was_built_from(struct namer *namer, uint64_t address, const uint8_t md5[MD5_SIZE]);
+bool symbolizer_was_built_from(struct symbolizer *symbolizer, uint64_t address,
+			       const uint8_t md5[MD5_SIZE]);
 
 /* As elf_file_release_pages(), for each of its files. */
-void namer_release_pages(const struct namer *namer);
+void symbolizer_release_pages(const struct symbolizer *symbolizer);
 
 /* Of the function that starts here; 0 if nothing says. */
-uint64_t namer_function_size(struct namer *namer, uint64_t start);
+uint64_t symbolizer_function_size(struct symbolizer *symbolizer, uint64_t start);
 
 /* Interns `names` and gives them to a location. */
 void name_location(struct profile *profile, location_id id, uint64_t function_start,

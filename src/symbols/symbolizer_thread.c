@@ -20,11 +20,11 @@ enum job_kind {
 };
 
 struct job {
-	struct name_source *source;
+	struct symbol_source *source;
 	enum job_kind kind;
 	location_id location;	  /* the worker does not read it */
 	struct binary_file *file; /* to attach */
-	struct name_query query;
+	struct symbol_query query;
 };
 
 typedef VECTOR(struct job) job_vector;
@@ -35,7 +35,7 @@ enum batch_state {
 	BATCH_ANSWERED,
 };
 
-struct name_worker {
+struct symbolizer_thread {
 	struct profile *profile;
 	job_vector waiting;
 	pthread_t thread;
@@ -49,30 +49,30 @@ struct name_worker {
 	struct arena text;
 };
 
-static void run_job(struct name_worker *worker, struct job *job)
+static void run_job(struct symbolizer_thread *worker, struct job *job)
 {
 	switch (job->kind) {
 	case JOB_LOOK_UP:
 		if (!worker->is_stopping)
-			name_source_look_up(job->source, &job->query, &worker->text,
-					    &worker->names);
+			symbol_source_look_up(job->source, &job->query, &worker->text,
+					      &worker->names);
 		break;
 	case JOB_ATTACH:
 		if (worker->is_stopping)
 			binary_file_close(job->file);
 		else
-			name_source_attach(job->source, *job->file, &worker->is_stopping);
+			symbol_source_attach(job->source, *job->file, &worker->is_stopping);
 		free(job->file);
 		break;
 	case JOB_DETACH:
-		name_source_detach(job->source);
+		symbol_source_detach(job->source);
 		break;
 	default:
-		name_source_destroy(job->source);
+		symbol_source_destroy(job->source);
 	}
 }
 
-static void answer_batch(struct name_worker *worker)
+static void answer_batch(struct symbolizer_thread *worker)
 {
 	struct job *unreleased = worker->batch.items;
 
@@ -83,7 +83,7 @@ static void answer_batch(struct name_worker *worker)
 		    job < &vector_last(&worker->batch))
 			continue;
 		for (; unreleased <= job; unreleased++)
-			name_source_release_pages(unreleased->source);
+			symbol_source_release_pages(unreleased->source);
 		if (job->kind != JOB_LOOK_UP)
 			run_job(worker, job);
 	}
@@ -91,7 +91,7 @@ static void answer_batch(struct name_worker *worker)
 
 static void *work(void *context)
 {
-	struct name_worker *worker = context;
+	struct symbolizer_thread *worker = context;
 
 	pthread_mutex_lock(&worker->lock);
 	while (worker->state == BATCH_ASKED || !worker->is_stopping) {
@@ -109,9 +109,9 @@ static void *work(void *context)
 	return NULL;
 }
 
-struct name_worker *name_worker_create(struct profile *profile)
+struct symbolizer_thread *symbolizer_thread_create(struct profile *profile)
 {
-	struct name_worker *worker = NEW(struct name_worker);
+	struct symbolizer_thread *worker = NEW(struct symbolizer_thread);
 
 	worker->profile = profile;
 	pthread_mutex_init(&worker->lock, NULL);
@@ -120,7 +120,7 @@ struct name_worker *name_worker_create(struct profile *profile)
 	return worker;
 }
 
-void name_worker_destroy(struct name_worker *worker)
+void symbolizer_thread_destroy(struct symbolizer_thread *worker)
 {
 	if (!worker)
 		return;
@@ -141,8 +141,8 @@ void name_worker_destroy(struct name_worker *worker)
 	free(worker);
 }
 
-void name_worker_attach(struct name_worker *worker, struct name_source *source,
-			struct binary_file file)
+void symbolizer_thread_attach(struct symbolizer_thread *worker, struct symbol_source *source,
+			      struct binary_file file)
 {
 	struct binary_file *kept = NEW(struct binary_file);
 
@@ -150,18 +150,18 @@ void name_worker_attach(struct name_worker *worker, struct name_source *source,
 	vector_push(&worker->waiting, { source, JOB_ATTACH, .file = kept });
 }
 
-void name_worker_detach(struct name_worker *worker, struct name_source *source)
+void symbolizer_thread_detach(struct symbolizer_thread *worker, struct symbol_source *source)
 {
 	vector_push(&worker->waiting, { source, .kind = JOB_DETACH });
 }
 
-void name_worker_close(struct name_worker *worker, struct name_source *source)
+void symbolizer_thread_close(struct symbolizer_thread *worker, struct symbol_source *source)
 {
 	vector_push(&worker->waiting, { source, .kind = JOB_CLOSE });
 }
 
-void name_worker_request(struct name_worker *worker, struct name_source *source,
-			 location_id location)
+void symbolizer_thread_request(struct symbolizer_thread *worker, struct symbol_source *source,
+			       location_id location)
 {
 	const struct location *entry = &worker->profile->locations.items[location];
 
@@ -171,7 +171,8 @@ void name_worker_request(struct name_worker *worker, struct name_source *source,
 				 .function_start = entry->address - entry->function_offset } });
 }
 
-static void take_answer(struct name_worker *worker, location_id id, const struct name_query *query)
+static void take_answer(struct symbolizer_thread *worker, location_id id,
+			const struct symbol_query *query)
 {
 	struct profile *profile = worker->profile;
 	struct module *module = &profile->modules.items[profile->locations.items[id].module];
@@ -184,7 +185,7 @@ static void take_answer(struct name_worker *worker, location_id id, const struct
 			      vector_from(&worker->names, query->first_name), query->name_count);
 }
 
-static void take_answers(struct name_worker *worker)
+static void take_answers(struct symbolizer_thread *worker)
 {
 	vector_each(job, &worker->batch) {
 		if (job->kind == JOB_LOOK_UP)
@@ -196,7 +197,7 @@ static void take_answers(struct name_worker *worker)
 	worker->state = BATCH_EMPTY;
 }
 
-static void ask(struct name_worker *worker)
+static void ask(struct symbolizer_thread *worker)
 {
 	job_vector empty = worker->batch;
 
@@ -209,9 +210,9 @@ static void ask(struct name_worker *worker)
 	pthread_cond_broadcast(&worker->changed);
 }
 
-bool name_worker_exchange(struct name_worker *worker, uint64_t patience)
+bool symbolizer_thread_exchange(struct symbolizer_thread *worker, uint64_t timeout)
 {
-	struct timespec deadline = clock_deadline(clock_now() + patience);
+	struct timespec deadline = clock_deadline(clock_now() + timeout);
 	bool is_done = false;
 
 	pthread_mutex_lock(&worker->lock);
@@ -222,15 +223,15 @@ bool name_worker_exchange(struct name_worker *worker, uint64_t patience)
 			ask(worker);
 		else if (worker->state == BATCH_EMPTY)
 			is_done = true;
-		else if (!patience || pthread_cond_clockwait(&worker->changed, &worker->lock,
-							     CLOCK_MONOTONIC, &deadline))
+		else if (!timeout || pthread_cond_clockwait(&worker->changed, &worker->lock,
+							    CLOCK_MONOTONIC, &deadline))
 			break;
 	}
 	pthread_mutex_unlock(&worker->lock);
 	return is_done;
 }
 
-void name_worker_visit_ids(struct name_worker *worker, const struct id_visitor *visitor)
+void symbolizer_thread_visit_ids(struct symbolizer_thread *worker, const struct id_visitor *visitor)
 {
 	vector_each(job, &worker->waiting)
 		visitor->location(visitor->context, &job->location);

@@ -95,7 +95,7 @@ static size_t stored_size(const struct session_config *config)
 struct session_config *config_load(int folder)
 {
 	AUTO_FREE struct session_config *config = NEW(struct session_config);
-	AUTO_CLOSE int fd = runtime_open_file(folder, CONFIG_FILE, O_RDONLY);
+	AUTO_CLOSE int fd = rundir_open_file(folder, CONFIG_FILE, O_RDONLY);
 	ssize_t size = read(fd, config, sizeof(*config));
 
 	return config->layout == LAYOUT && size == (ssize_t)stored_size(config) &&
@@ -106,5 +106,5 @@ struct session_config *config_load(int folder)
 
 struct error *config_save(const struct session_config *config, int folder)
 {
-	return runtime_save(folder, CONFIG_FILE, config, stored_size(config));
+	return rundir_save(folder, CONFIG_FILE, config, stored_size(config));
 }

@@ -25,7 +25,7 @@ struct channel_config {
 	enum domain domain;
 	enum when_full when_full;
 	bool is_enabled;
-	uint64_t patience;
+	uint64_t timeout;
 	uint64_t subbuffer_size;
 	uint64_t subbuffer_count; /* for each CPU */
 	uint32_t context_count;

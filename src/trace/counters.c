@@ -6,15 +6,15 @@
 #include "trace/drainer/pool_reader.h"
 #include "trace/rundir.h"
 
-bool counters_follow(struct counters_file *file, int runtime)
+bool counters_follow(struct counters_file *file, int rundir)
 {
 	struct stat status;
 
-	if (fstatat(runtime, COUNTERS_FILE, &status, AT_SYMLINK_NOFOLLOW) ||
+	if (fstatat(rundir, COUNTERS_FILE, &status, AT_SYMLINK_NOFOLLOW) ||
 	    (file->shared && status.st_ino == file->inode) ||
 	    (size_t)status.st_size < sizeof(*file->shared))
 		return false;
-	AUTO_CLOSE int fd = runtime_open_file(runtime, COUNTERS_FILE, O_RDWR);
+	AUTO_CLOSE int fd = rundir_open_file(rundir, COUNTERS_FILE, O_RDWR);
 	struct counters *shared = file_map_shared(fd, sizeof(*shared));
 
 	if (!shared)
@@ -66,8 +66,8 @@ void counters_measure(const struct counters_file *file, int pools)
 	STORE(file->shared->usage.returned, all_taken - all_held);
 }
 
-void counters_pass_losses(const struct counters_file *file, enum author author, struct sink *sink,
-			  uint64_t passed[LOSS_CAUSE_COUNT])
+void counters_pass_losses(const struct counters_file *file, enum author author,
+			  struct channel_sink *sink, uint64_t passed[LOSS_CAUSE_COUNT])
 {
 	uint64_t counts[LOSS_CAUSE_COUNT] = { 0 };
 	struct loss loss = { .first_at = UINT64_MAX };
@@ -87,7 +87,7 @@ void counters_pass_losses(const struct counters_file *file, enum author author, 
 	for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
 		loss.count = counts[cause] - MIN(counts[cause], passed[cause]);
 		passed[cause] += loss.count;
-		sink_count_lost(sink, cause, loss);
+		channel_sink_count_lost(sink, cause, loss);
 	}
 }
 

@@ -9,7 +9,7 @@ struct counters_file {
 };
 
 /* Maps the one that is in the runtime folder now. True if that is another than before. */
-bool counters_follow(struct counters_file *file, int runtime);
+bool counters_follow(struct counters_file *file, int rundir);
 void counters_deinit(struct counters_file *file);
 
 /* For the memory of one of the user's pools, which has just been removed. */
@@ -17,8 +17,8 @@ void counters_give_back(const struct counters_file *file, const char *pool, uint
 /* Sets right what the pools in that folder hold. */
 void counters_measure(const struct counters_file *file, int pools);
 /* Counts in the sink what has been dropped beyond `passed`, and raises that. */
-void counters_pass_losses(const struct counters_file *file, enum author author, struct sink *sink,
-			  uint64_t passed[LOSS_CAUSE_COUNT]);
+void counters_pass_losses(const struct counters_file *file, enum author author,
+			  struct channel_sink *sink, uint64_t passed[LOSS_CAUSE_COUNT]);
 /* Frees those of the channels that have gone. */
 void counters_keep_only(const struct counters_file *file, enum author author,
 			const uint64_t *channels, size_t count);

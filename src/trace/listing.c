@@ -45,7 +45,7 @@ static void describe_rule(const struct rule_config *rule, enum domain domain, st
 			      has_first && has_last ? "=="
 			      : has_first	    ? ">="
 						    : "<=");
-		level_describe(domain, has_first ? rule->first_level : rule->last_level, out);
+		log_level_describe(domain, has_first ? rule->first_level : rule->last_level, out);
 		buffer_append_byte(out, ')');
 	}
 	buffer_format(out, " (type: %s) [%sabled]", rule->is_system_call ? "syscall" : "tracepoint",
@@ -66,9 +66,9 @@ static void describe_channel(const struct session *session, uint32_t index, stru
 	       channel->is_enabled ? ": [enabled]\n" : ": [disabled]\n");
 	buffer_format(out, "    Domain: %s\n    Event-loss mode: %s\n",
 		      domain_name(channel->domain), modes[channel->when_full]);
-	if (channel->patience && channel->patience != UINT64_MAX)
+	if (channel->timeout && channel->timeout != UINT64_MAX)
 		buffer_format(out, "    Blocking timeout: %" PRIu64 " us\n",
-			      channel->patience / (MILLISECOND / 1000));
+			      channel->timeout / (MILLISECOND / 1000));
 	buffer_format(out,
 		      "    Sub-buffer size: %" PRIu64 " bytes\n    Sub-buffer count: %" PRIu64 "\n",
 		      channel->subbuffer_size, channel->subbuffer_count);

@@ -55,8 +55,8 @@ static const char *prefix_of(enum domain domain)
 	return domain == DOMAIN_PYTHON ? "PYTHON_" : domain == DOMAIN_JUL ? "JUL_" : "TRACE_";
 }
 
-struct error *levels_choose(enum domain domain, const char *name, bool is_exact,
-			    struct rule_config *rule)
+struct error *log_levels_choose(enum domain domain, const char *name, bool is_exact,
+				struct rule_config *rule)
 {
 	const char *prefix = prefix_of(domain);
 	LOCAL_BUFFER(known);
@@ -82,7 +82,7 @@ struct error *levels_choose(enum domain domain, const char *name, bool is_exact,
 	return error_usage("unknown log level '%s'; give one of%s", name, buffer_text(&known));
 }
 
-void level_describe(enum domain domain, int32_t number, struct buffer *text)
+void log_level_describe(enum domain domain, int32_t number, struct buffer *text)
 {
 	const struct level *level = levels_of(domain);
 

@@ -6,7 +6,7 @@
 
 /* Sets the rule's range to that level alone, or to it and all that are more severe. NULL is every
  * level. */
-MUST_CHECK struct error *levels_choose(enum domain domain, const char *name, bool is_exact,
-				       struct rule_config *rule);
+MUST_CHECK struct error *log_levels_choose(enum domain domain, const char *name, bool is_exact,
+					   struct rule_config *rule);
 /* As "TRACE_INFO (6)". */
-void level_describe(enum domain domain, int32_t number, struct buffer *text);
+void log_level_describe(enum domain domain, int32_t number, struct buffer *text);

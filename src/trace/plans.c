@@ -26,7 +26,7 @@ static struct plan_channel plan_channel(const struct session_config *config,
 	context_set_init(&contexts, channel);
 	return (struct plan_channel){ channel->id,
 				      config->tag,
-				      channel->patience,
+				      channel->timeout,
 				      (uint32_t)chunk_size,
 				      (uint32_t)MIN(whole / chunk_size,
 						    MOST_CHUNKS - THREAD_CHUNKS),
@@ -163,24 +163,24 @@ static bool write_plan(int control, enum author author, const struct plan *plan)
 }
 
 /* The folder has the lock, since any user may open root's control. */
-static int take_lock(int runtime)
+static int take_lock(int rundir)
 {
-	AUTO_CLOSE int folder = openat(runtime, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int folder = openat(rundir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	return flock(folder, LOCK_EX) ? -1 : file_take(&folder);
 }
 
 /* Programs would make such a file, but by then the file system may be full. */
-static int open_whole(int runtime, const char *name, size_t size)
+static int open_whole(int rundir, const char *name, size_t size)
 {
-	AUTO_CLOSE int fd = openat(runtime, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	AUTO_CLOSE int fd = openat(rundir, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	return fd < 0 || fallocate(fd, 0, 0, (off_t)size) ? -1 : file_take(&fd);
 }
 
 static bool write_for_user(int users_runtime, const struct plan *plan)
 {
-	AUTO_CLOSE int control = runtime_open_file(users_runtime, CONTROL_FILE, O_RDWR);
+	AUTO_CLOSE int control = rundir_open_file(users_runtime, CONTROL_FILE, O_RDWR);
 	struct stat status;
 
 	return control >= 0 && !fstat(control, &status) &&
@@ -195,9 +195,9 @@ static void remove_own_link(void *parent, const char *name, const struct stat *s
 }
 
 /* For the first program of a user, which makes a folder that no drainer knows of yet. */
-static void show_to_all_users(int runtime, int control, bool is_wanted)
+static void show_to_all_users(int rundir, int control, bool is_wanted)
 {
-	AUTO_CLOSE int parent = runtime_open_parent();
+	AUTO_CLOSE int parent = rundir_open_parent();
 	AUTO_FREE char *name = string_format(CONTROL_LINK_PREFIX "%" PRIx64, clock_now());
 	struct stat status;
 
@@ -205,16 +205,16 @@ static void show_to_all_users(int runtime, int control, bool is_wanted)
 		return;
 	folder_each_entry(parent, CONTROL_LINK_PREFIX, remove_own_link, &parent);
 	if (is_wanted && !fchmod(control, 0644))
-		(void)!linkat(runtime, CONTROL_FILE, parent, name, 0);
+		(void)!linkat(rundir, CONTROL_FILE, parent, name, 0);
 }
 
-struct error *plan_publish(int runtime, struct plan *plan)
+struct error *plan_publish(int rundir, struct plan *plan)
 {
-	AUTO_CLOSE int lock = take_lock(runtime);
+	AUTO_CLOSE int lock = take_lock(rundir);
 	AUTO_CLOSE int control =
-		lock < 0 ? -1 : open_whole(runtime, CONTROL_FILE, sizeof(struct control));
+		lock < 0 ? -1 : open_whole(rundir, CONTROL_FILE, sizeof(struct control));
 	AUTO_CLOSE int counters =
-		control < 0 ? -1 : open_whole(runtime, COUNTERS_FILE, sizeof(struct counters));
+		control < 0 ? -1 : open_whole(rundir, COUNTERS_FILE, sizeof(struct counters));
 	CLEANUP(free_pointer_at) id_vector users = { 0 };
 
 	plan->magic = PLAN_MAGIC;
@@ -222,24 +222,24 @@ struct error *plan_publish(int runtime, struct plan *plan)
 	if (counters < 0 || !write_plan(control, BY_OWNER, plan))
 		return error_advise(error_system(errno,
 						 "cannot write the file that programs follow in %s",
-						 runtime_parent()),
+						 rundir_parent()),
 				    errno == EFBIG ? "raise `ulimit -f`" : "free some space there");
 	if (plan->is_roots)
-		show_to_all_users(runtime, control, plan->channel_count);
-	runtime_list_users(&users);
+		show_to_all_users(rundir, control, plan->channel_count);
+	rundir_list_users(&users);
 	for (size_t i = 1; i < users.count; i++) {
-		AUTO_CLOSE int theirs = runtime_open_of(users.items[i]);
+		AUTO_CLOSE int theirs = rundir_open_of(users.items[i]);
 
 		write_for_user(theirs, plan);
 	}
 	return NULL;
 }
 
-bool plan_share(int runtime, int users_runtime)
+bool plan_share(int rundir, int users_runtime)
 {
-	AUTO_CLOSE int lock = take_lock(runtime);
+	AUTO_CLOSE int lock = take_lock(rundir);
 	AUTO_CLOSE int control =
-		lock < 0 ? -1 : open_whole(runtime, CONTROL_FILE, sizeof(struct control));
+		lock < 0 ? -1 : open_whole(rundir, CONTROL_FILE, sizeof(struct control));
 	AUTO_FREE struct plan *plan = NEW(struct plan);
 
 	read_plan(control, BY_OWNER, plan);

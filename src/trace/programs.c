@@ -37,7 +37,7 @@ static void describe_event(const struct sonde_trace_event *event, bool shows_fie
 	buffer_append_text(out, "      ");
 	text_append_printable(out, event->name);
 	buffer_append_text(out, " (loglevel: ");
-	level_describe(DOMAIN_USER, event->level, out);
+	log_level_describe(DOMAIN_USER, event->level, out);
 	buffer_append_text(out, ") (type: tracepoint)\n");
 	for (const struct sonde_trace_field *field = event->fields; shows_fields && field->kind;
 	     field++) {
@@ -73,14 +73,14 @@ static void find_programs(uint32_t user, enum domain domain, bool shows_fields,
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	CLEANUP(free_pointer_at) text_vector names = { 0 };
-	AUTO_CLOSE int runtime = runtime_open_of(user);
-	AUTO_CLOSE int folder = runtime_open_folder(runtime, PROGRAM_FOLDER);
+	AUTO_CLOSE int rundir = rundir_open_of(user);
+	AUTO_CLOSE int folder = rundir_open_folder(rundir, PROGRAM_FOLDER);
 
-	runtime_list(folder, &arena, &names);
+	rundir_list(folder, &arena, &names);
 	vector_each(name, &names) {
-		AUTO_CLOSE int fd = **name == '.' ? -1 : runtime_open_file(folder, *name, O_RDONLY);
+		AUTO_CLOSE int fd = **name == '.' ? -1 : rundir_open_file(folder, *name, O_RDONLY);
 
-		if (fd >= 0 && runtime_is_abandoned(fd)) {
+		if (fd >= 0 && rundir_is_abandoned(fd)) {
 			unlinkat(folder, *name, 0);
 		} else if (fd >= 0) {
 			vector_push(programs, { .name = string_format("%s\n", *name) });
@@ -125,7 +125,7 @@ void list_programs(enum domain domain, bool shows_fields, struct buffer *out)
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };
 	size_t start = out->size;
 
-	runtime_list_users(&users);
+	rundir_list_users(&users);
 	vector_each(user, &users)
 		find_programs(*user, domain, shows_fields, &programs);
 	if (programs.count)

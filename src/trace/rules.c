@@ -80,7 +80,7 @@ struct error *config_enable_channel(struct session_config *config, struct channe
 	struct channel_config *channel = find_channel(config, request.domain, name);
 
 	TRY(config_check_name("channel", name));
-	if (channel && (request.subbuffer_size || request.subbuffer_count || request.patience ||
+	if (channel && (request.subbuffer_size || request.subbuffer_count || request.timeout ||
 			request.overwrites || request.discards))
 		return error_create("the channel %s is there already, and cannot change; make one "
 				    "of another name",
@@ -89,10 +89,10 @@ struct error *config_enable_channel(struct session_config *config, struct channe
 		channel->is_enabled = true;
 		return NULL;
 	}
-	if (request.overwrites && (request.discards || request.patience))
+	if (request.overwrites && (request.discards || request.timeout))
 		return error_usage("a channel that overwrites neither discards nor blocks; give "
 				   "one of those options");
-	if (request.domain == DOMAIN_KERNEL && request.patience)
+	if (request.domain == DOMAIN_KERNEL && request.timeout)
 		return error_usage(
 			"the kernel never waits for a tracer; leave --blocking-timeout out");
 	if (config->channel_count == MOST_CHANNELS)
@@ -100,9 +100,9 @@ struct error *config_enable_channel(struct session_config *config, struct channe
 				    MOST_CHANNELS);
 	channel = &config->channels[config->channel_count];
 	*channel = (struct channel_config){
-		.id = clock_now(), request.domain, .is_enabled = true, .patience = request.patience
+		.id = clock_now(), request.domain, .is_enabled = true, .timeout = request.timeout
 	};
-	channel->when_full = request.patience ? FULL_BLOCKS
+	channel->when_full = request.timeout ? FULL_BLOCKS
 			     : request.overwrites || (config->takes_snapshots && !request.discards)
 				     ? FULL_OVERWRITES
 				     : FULL_DISCARDS;
@@ -204,7 +204,7 @@ static struct error *make_rule(const struct rule_request *request, const char *p
 	TRY(copy_text(rule->filter, sizeof(rule->filter), request->filter, "the filter"));
 	TRY(filter_compile(rule->filter, &code));
 	TRY(check_contexts((const uint8_t *)buffer_text(&code), code.size, request->domain));
-	return levels_choose(request->domain, request->level, request->is_level_exact, rule);
+	return log_levels_choose(request->domain, request->level, request->is_level_exact, rule);
 }
 
 struct error *config_enable_event(struct session_config *config, const struct rule_request *request,

@@ -9,7 +9,7 @@ struct channel_request {
 	enum domain domain;
 	bool overwrites;
 	bool discards;
-	uint64_t patience;
+	uint64_t timeout;
 	uint64_t subbuffer_size;
 	uint64_t subbuffer_count;
 };

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-const char *runtime_parent(void)
+const char *rundir_parent(void)
 {
 	static char parent[LONGEST_PARENT];
 
@@ -20,30 +20,30 @@ const char *runtime_parent(void)
 	return parent;
 }
 
-int runtime_open_parent(void)
+int rundir_open_parent(void)
 {
-	return open(runtime_parent(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return open(rundir_parent(), O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-int runtime_open_of(uint32_t user)
+int rundir_open_of(uint32_t user)
 {
-	AUTO_CLOSE int parent = runtime_open_parent();
+	AUTO_CLOSE int parent = rundir_open_parent();
 	char name[FILE_NAME_SIZE];
 
 	return runtime_folder_find(parent, user, name);
 }
 
-struct error *runtime_open(int *folder)
+struct error *rundir_open(int *folder)
 {
-	AUTO_CLOSE int parent = runtime_open_parent();
+	AUTO_CLOSE int parent = rundir_open_parent();
 	char name[FILE_NAME_SIZE];
 
 	*folder = parent < 0 ? -1 : runtime_folder_find_or_make(parent, name);
 	if (*folder >= 0)
 		return NULL;
-	return error_advise(error_system(*runtime_parent() ? errno : ENAMETOOLONG,
+	return error_advise(error_system(*rundir_parent() ? errno : ENAMETOOLONG,
 					 "cannot make a runtime folder in %s",
-					 *runtime_parent() ? runtime_parent() : RUNTIME_VARIABLE),
+					 *rundir_parent() ? rundir_parent() : RUNTIME_VARIABLE),
 			    "set " RUNTIME_VARIABLE
 			    " to a folder in memory, for Sonde and for the programs");
 }
@@ -60,9 +60,9 @@ static void add_owner(void *context, const char *name, const struct stat *status
 		vector_push(users, status->st_uid);
 }
 
-void runtime_list_users(id_vector *users)
+void rundir_list_users(id_vector *users)
 {
-	AUTO_CLOSE int parent = geteuid() ? -1 : runtime_open_parent();
+	AUTO_CLOSE int parent = geteuid() ? -1 : rundir_open_parent();
 
 	vector_push(users, geteuid());
 	folder_each_entry(parent, RUNTIME_PREFIX, add_owner, users);
@@ -85,17 +85,17 @@ static int open_owned(int folder, const char *name, int flags, mode_t type)
 		       : -1;
 }
 
-int runtime_open_folder(int above, const char *name)
+int rundir_open_folder(int above, const char *name)
 {
 	return open_owned(above, name, O_RDONLY | O_DIRECTORY, S_IFDIR);
 }
 
-int runtime_open_file(int folder, const char *name, int access)
+int rundir_open_file(int folder, const char *name, int access)
 {
 	return open_owned(folder, name, access, S_IFREG);
 }
 
-void runtime_list(int folder, struct arena *arena, text_vector *names)
+void rundir_list(int folder, struct arena *arena, text_vector *names)
 {
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = folder < 0 ? 0 : scandirat(folder, ".", &entries, NULL, alphasort);
@@ -109,7 +109,7 @@ void runtime_list(int folder, struct arena *arena, text_vector *names)
 	}
 }
 
-bool runtime_is_abandoned(int fd)
+bool rundir_is_abandoned(int fd)
 {
 	return !flock(fd, LOCK_EX | LOCK_NB) && !flock(fd, LOCK_UN);
 }
@@ -122,7 +122,7 @@ static bool write_in_place(int folder, const char *name, const void *data, size_
 }
 
 /* A draft stays, so that the next save needs no space: a full folder must not prevent a stop. */
-struct error *runtime_save(int folder, const char *name, const void *data, size_t size)
+struct error *rundir_save(int folder, const char *name, const void *data, size_t size)
 {
 	AUTO_FREE char *draft = string_format(".%s", name);
 
@@ -133,6 +133,6 @@ struct error *runtime_save(int folder, const char *name, const void *data, size_
 		return NULL;
 	}
 	return error_advise(
-		error_system(errno, "cannot write to the runtime folder in %s", runtime_parent()),
+		error_system(errno, "cannot write to the runtime folder in %s", rundir_parent()),
 		"free some space there");
 }

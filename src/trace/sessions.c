@@ -33,7 +33,7 @@ void sessions_deinit(struct sessions *sessions)
 		session_destroy(*session);
 	vector_deinit(&sessions->all);
 	file_close(&sessions->folder);
-	file_close(&sessions->runtime);
+	file_close(&sessions->rundir);
 }
 
 static struct error *publish(const struct sessions *sessions)
@@ -42,16 +42,16 @@ static struct error *publish(const struct sessions *sessions)
 
 	vector_each(session, &sessions->all)
 		TRY(plan_add(plan, (*session)->config));
-	return plan_publish(sessions->runtime, plan);
+	return plan_publish(sessions->rundir, plan);
 }
 
 static void remove_folder(int above, const char *name)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	CLEANUP(free_pointer_at) text_vector names = { 0 };
-	AUTO_CLOSE int folder = runtime_open_folder(above, name);
+	AUTO_CLOSE int folder = rundir_open_folder(above, name);
 
-	runtime_list(folder, &arena, &names);
+	rundir_list(folder, &arena, &names);
 	vector_each(file, &names)
 		unlinkat(folder, *file, 0);
 	unlinkat(above, name, folder < 0 ? 0 : AT_REMOVEDIR);
@@ -65,14 +65,14 @@ static void remove_leftovers(const struct sessions *sessions)
 		each_channel(channel, (*session)->config)
 			vector_push(&channels, channel->id);
 	}
-	leftovers_remove(channels.items, channels.count);
+	stale_files_remove(channels.items, channels.count);
 }
 
 static void load(struct sessions *sessions, const char *name)
 {
 	struct session *session = NEW(struct session);
 
-	session->folder = runtime_open_folder(sessions->folder, name);
+	session->folder = rundir_open_folder(sessions->folder, name);
 	session->config = config_load(session->folder);
 	if (session->config) {
 		vector_push(&sessions->all, session);
@@ -93,7 +93,7 @@ static struct error *replace_drainer(const struct sessions *sessions, const stru
 			config->name,
 			config->takes_snapshots ? "the history and any kernel events"
 						: "any kernel events");
-	return drainer_start(sessions->runtime, session->folder);
+	return drainer_start(sessions->rundir, session->folder);
 }
 
 static struct error *revive(struct sessions *sessions, struct session *session)
@@ -105,7 +105,7 @@ static struct error *revive(struct sessions *sessions, struct session *session)
 		TRY(replace_drainer(sessions, session));
 	if (!is_orphan)
 		return NULL;
-	AUTO_FREE char *leftover = text_starts_with(config->name, PASSING_SESSION_PREFIX)
+	AUTO_FREE char *leftover = text_starts_with(config->name, EMBEDDED_SESSION_PREFIX)
 					   ? string_copy(config->output)
 					   : NULL;
 
@@ -121,19 +121,19 @@ struct error *sessions_init(struct sessions *sessions)
 	CLEANUP(free_pointer_at) text_vector names = { 0 };
 	sigset_t too_large;
 
-	*sessions = (struct sessions){ .runtime = -1, .folder = -1 };
+	*sessions = (struct sessions){ .rundir = -1, .folder = -1 };
 	/* Under a limit on file sizes a write then fails, and the error says so. */
 	sigemptyset(&too_large);
 	sigaddset(&too_large, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &too_large, NULL);
-	TRY(runtime_open(&sessions->runtime));
-	mkdirat(sessions->runtime, SESSION_FOLDER, 0700);
-	sessions->folder = runtime_open_folder(sessions->runtime, SESSION_FOLDER);
+	TRY(rundir_open(&sessions->rundir));
+	mkdirat(sessions->rundir, SESSION_FOLDER, 0700);
+	sessions->folder = rundir_open_folder(sessions->rundir, SESSION_FOLDER);
 	if (sessions->folder < 0 || flock(sessions->folder, LOCK_EX))
 		return error_advise(
 			error_system(errno, "cannot open the sessions in the runtime folder"),
 			"remove that folder");
-	runtime_list(sessions->folder, &arena, &names);
+	rundir_list(sessions->folder, &arena, &names);
 	vector_each(name, &names)
 		load(sessions, *name);
 	for (size_t i = sessions->all.count; i--;)
@@ -154,7 +154,7 @@ struct error *sessions_find(const struct sessions *sessions, const char *name,
 {
 	LOCAL_BUFFER(current);
 
-	file_read_trusted(sessions->runtime, CURRENT_FILE, &current);
+	file_read_trusted(sessions->rundir, CURRENT_FILE, &current);
 	vector_each(session, &sessions->all) {
 		*found = *session;
 		if (!strcmp((*session)->config->name, name ? name : buffer_text(&current)))
@@ -170,8 +170,8 @@ struct error *sessions_find(const struct sessions *sessions, const char *name,
 
 struct error *sessions_make_current(const struct sessions *sessions, const struct session *session)
 {
-	return runtime_save(sessions->runtime, CURRENT_FILE, session->config->name,
-			    strlen(session->config->name));
+	return rundir_save(sessions->rundir, CURRENT_FILE, session->config->name,
+			   strlen(session->config->name));
 }
 
 /* One that was killed a moment ago still seemed to be alive. */
@@ -212,9 +212,9 @@ static struct error *begin(struct sessions *sessions, struct session *session)
 {
 	if (mkdirat(sessions->folder, session->config->name, 0700))
 		return error_system(errno, "cannot make the session in the runtime folder");
-	session->folder = runtime_open_folder(sessions->folder, session->config->name);
+	session->folder = rundir_open_folder(sessions->folder, session->config->name);
 	TRY(config_save(session->config, session->folder));
-	TRY(drainer_start(sessions->runtime, session->folder));
+	TRY(drainer_start(sessions->rundir, session->folder));
 	return put_into_effect(sessions, session);
 }
 

@@ -11,13 +11,13 @@ struct session {
 };
 
 struct sessions {
-	int runtime;
+	int rundir;
 	int folder;
 	VECTOR(struct session *) all;
 };
 
 #define LOCAL_SESSIONS(name)                                                                       \
-	CLEANUP(sessions_deinit) struct sessions name = { .runtime = -1, .folder = -1 }
+	CLEANUP(sessions_deinit) struct sessions name = { .rundir = -1, .folder = -1 }
 
 /* It replaces dead drainers, and clears away what killed commands and programs have left. */
 MUST_CHECK struct error *sessions_init(struct sessions *sessions);

@@ -21,17 +21,17 @@ static void clear_folder(uint32_t user, const uint64_t *channels, size_t count)
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	CLEANUP(free_pointer_at) text_vector names = { 0 };
 	CLEANUP(counters_deinit) struct counters_file counters = { 0 };
-	AUTO_CLOSE int runtime = runtime_open_of(user);
-	AUTO_CLOSE int pools = runtime_open_folder(runtime, POOL_FOLDER);
+	AUTO_CLOSE int rundir = rundir_open_of(user);
+	AUTO_CLOSE int pools = rundir_open_folder(rundir, POOL_FOLDER);
 
-	runtime_list(pools, &arena, &names);
+	rundir_list(pools, &arena, &names);
 	vector_each(name, &names) {
-		if (is_stray(*name, runtime_author_for(user), channels, count))
+		if (is_stray(*name, rundir_author_for(user), channels, count))
 			pool_remove(pools, *name);
 	}
-	counters_follow(&counters, runtime);
+	counters_follow(&counters, rundir);
 	counters_measure(&counters, pools);
-	counters_keep_only(&counters, runtime_author_for(user), channels, count);
+	counters_keep_only(&counters, rundir_author_for(user), channels, count);
 }
 
 /* Its folder has gone, if it is the file's only name. */
@@ -41,12 +41,12 @@ static void remove_if_orphan(void *parent, const char *name, const struct stat *
 		unlinkat(*(int *)parent, name, 0);
 }
 
-void leftovers_remove(const uint64_t *channels, size_t count)
+void stale_files_remove(const uint64_t *channels, size_t count)
 {
 	CLEANUP(free_pointer_at) id_vector users = { 0 };
-	AUTO_CLOSE int parent = runtime_open_parent();
+	AUTO_CLOSE int parent = rundir_open_parent();
 
-	runtime_list_users(&users);
+	rundir_list_users(&users);
 	vector_each(user, &users)
 		clear_folder(*user, channels, count);
 	folder_each_entry(parent, COUNTERS_LINK_PREFIX, remove_if_orphan, &parent);

@@ -5,4 +5,4 @@
 #include <stdint.h>
 
 /* Give the ids of the channels that are still there. */
-void leftovers_remove(const uint64_t *channels, size_t count);
+void stale_files_remove(const uint64_t *channels, size_t count);

@@ -10,4 +10,4 @@ MUST_CHECK struct error *trace_folder_create(const char *output, bool is_kernel,
 					     char **path);
 
 /* The trace of a session whose name starts so only passes through its folder, into a recording. */
-#define PASSING_SESSION_PREFIX "sampled-"
+#define EMBEDDED_SESSION_PREFIX "sampled-"

@@ -39,7 +39,7 @@ static bool concerns(const struct session_config *config, const struct notice *n
 	if (config->tag)
 		return notice->tag == config->tag;
 	return (!geteuid() || sender == geteuid()) &&
-	       !strncmp(notice->parent, runtime_parent(), sizeof(notice->parent));
+	       !strncmp(notice->parent, rundir_parent(), sizeof(notice->parent));
 }
 
 static ssize_t receive(int socket, struct notice *notice, struct ucred *sender)
@@ -79,8 +79,8 @@ void untraced_collect(int socket, const struct session_config *config, struct un
 /* What follows PARENT/sonde-UID/ in the path, or NULL. */
 static const char *name_in_runtime_folder(const char *path)
 {
-	size_t length = strlen(runtime_parent());
-	bool is_below = !strncmp(path, runtime_parent(), length) &&
+	size_t length = strlen(rundir_parent());
+	bool is_below = !strncmp(path, rundir_parent(), length) &&
 			text_starts_with(path + length, "/" RUNTIME_PREFIX);
 	const char *slash = is_below ? strchr(path + length + 1, '/') : NULL;
 
@@ -99,7 +99,7 @@ static void find_reason(void *context, const struct mapped_range *range)
 		*reason = "its runtime folder has been deleted; restart it";
 	if (!text_starts_with(range->path, MARK_PATH))
 		return;
-	AUTO_FREE char *ours = string_format(":%s" DELETED_SUFFIX, runtime_parent());
+	AUTO_FREE char *ours = string_format(":%s" DELETED_SUFFIX, rundir_parent());
 	char *rest = NULL;
 	uint32_t cause = (uint32_t)strtoul(range->path + strlen(MARK_PATH), &rest, 10);
 

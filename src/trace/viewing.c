@@ -107,18 +107,18 @@ static void print_loss(void *context, const struct ctf_loss *loss)
 }
 
 static struct error *print_all(const struct view_plan *plan, struct ctf_reader *reader,
-			       struct address_names *names, struct output *output)
+			       struct ctf_symbolizer *names, struct output *output)
 {
 	CLEANUP(viewer_deinit) struct viewer viewer = { plan, plan->printer, .output = output };
 
-	viewer.printer.name_address = names ? address_names_find : NULL;
+	viewer.printer.name_address = names ? ctf_symbolizer_find : NULL;
 	viewer.printer.context = names;
 	TRY(filter_compile(plan->filter ? plan->filter : "", &viewer.filter));
 	reader->accept_loss = print_loss;
 	reader->context = &viewer;
 	for (const struct ctf_event *event; !viewer.error && (event = ctf_reader_next(reader));) {
 		if (names)
-			address_names_follow(names, event);
+			ctf_symbolizer_follow(names, event);
 		if (!is_wanted(&viewer, event))
 			continue;
 		if (plan->writes_json)
@@ -135,11 +135,11 @@ static struct error *print_all(const struct view_plan *plan, struct ctf_reader *
 	ctf_report_losses(ctf_reader_losses(reader));
 	ctf_report_clock_steps(&viewer.printer, reader);
 	if (names)
-		address_names_report(names);
+		ctf_symbolizer_report(names);
 	return NULL;
 }
 
-static struct error *add_input(struct ctf_reader *reader, const char *path, stored_files *files)
+static struct error *add_input(struct ctf_reader *reader, const char *path, embedded_files *files)
 {
 	size_t known = reader->traces.count;
 
@@ -153,29 +153,29 @@ static struct error *add_input(struct ctf_reader *reader, const char *path, stor
 							   path);
 }
 
-static struct error *view_inputs(const struct view_plan *plan, stored_files *stored,
+static struct error *view_inputs(const struct view_plan *plan, embedded_files *stored,
 				 struct output *output)
 {
 	CLEANUP(ctf_reader_deinit) struct ctf_reader reader = { 0 };
 
 	for (size_t i = 0; i < plan->folders.count; i++)
 		TRY(add_input(&reader, plan->folders.items[i], &stored[i]));
-	struct address_names *names =
+	struct ctf_symbolizer *names =
 		plan->names_addresses
-			? address_names_create((struct debug_search){ .root = OWN_ROOT })
+			? ctf_symbolizer_create((struct debug_search){ .root = OWN_ROOT })
 			: NULL;
 	struct error *error = print_all(plan, &reader, names, output);
 
-	address_names_destroy(names);
+	ctf_symbolizer_destroy(names);
 	return error;
 }
 
 struct error *view_traces(const struct view_plan *plan, struct output *output)
 {
-	AUTO_FREE stored_files *stored = NEW_ARRAY(stored_files, plan->folders.count);
+	AUTO_FREE embedded_files *stored = NEW_ARRAY(embedded_files, plan->folders.count);
 	struct error *error = view_inputs(plan, stored, output);
 
 	for (size_t i = 0; i < plan->folders.count; i++)
-		stored_files_deinit(&stored[i]);
+		embedded_files_deinit(&stored[i]);
 	return error;
 }

@@ -29,14 +29,14 @@ void binary_destroy(struct binary *binary)
 	if (!binary)
 		return;
 	if (binary->names)
-		name_worker_close(binary->owner->names, binary->names);
+		symbolizer_thread_close(binary->owner->names, binary->names);
 	if (binary->file)
 		unwind_tables_deinit(&binary->tables);
 	elf_file_destroy(binary->file);
 	elf_file_set_deinit(&binary->files);
-	map_deinit(&binary->sites);
+	map_deinit(&binary->unwind_rules);
 	map_deinit(&binary->functions);
-	arena_deinit(&binary->site_memory);
+	arena_deinit(&binary->unwind_rule_memory);
 	binary_file_close(&binary->source);
 	free(binary->path);
 	free(binary->build_id);
@@ -46,7 +46,7 @@ void binary_destroy(struct binary *binary)
 void binary_detach(struct binary *binary)
 {
 	if (binary->names_have_file)
-		name_worker_detach(binary->owner->names, binary->names);
+		symbolizer_thread_detach(binary->owner->names, binary->names);
 	binary->names_have_file = false;
 	elf_file_set_detach(&binary->files);
 	binary_file_close(&binary->source);
@@ -202,9 +202,9 @@ void binary_load(struct binary *binary)
 						  .mount = binary->source.mount,
 						  .skips_dwarf = true,
 						  .opened = &binary->files });
-	binary->names = name_source_create(binary->path, binary->file->build_id,
-					   binaries->origin.merges_functions,
-					   !binaries->origin.is_recorded);
+	binary->names = symbol_source_create(binary->path, binary->file->build_id,
+					     binaries->origin.merges_functions,
+					     !binaries->origin.is_recorded);
 }
 
 /* A reader of recordings keeps the pages, since its user is waiting. */
@@ -226,79 +226,80 @@ static void count_lookup(struct binary *binary)
 
 static void request_name(struct binary *binary, location_id location)
 {
-	struct name_worker *worker = binary->owner->names;
+	struct symbolizer_thread *worker = binary->owner->names;
 
 	if (!binary->names_have_file)
-		name_worker_attach(worker, binary->names, binary_file_share(&binary->source));
+		symbolizer_thread_attach(worker, binary->names, binary_file_share(&binary->source));
 	binary->names_have_file = true;
-	name_worker_request(worker, binary->names, location);
+	symbolizer_thread_request(worker, binary->names, location);
 }
 
 /* NULL if the file was not the same before and after. */
-static struct site *read_site(struct binary *binary, uint64_t pc, bool is_return_address,
-			      struct site_place *place)
+static struct unwind_rule *read_rule(struct binary *binary, uint64_t pc, bool is_return_address,
+				     struct unwind_rule_place *place)
 {
-	struct site_place found;
+	struct unwind_rule_place found;
 
 	if (!binary->file || !binary_is_intact(binary))
 		return NULL;
-	struct site *site =
-		site_build(&binary->tables, pc, is_return_address, &binary->site_memory, &found);
+	struct unwind_rule *rule = unwind_rule_build(&binary->tables, pc, is_return_address,
+						     &binary->unwind_rule_memory, &found);
 
 	count_lookup(binary);
 	if (!binary_is_intact(binary))
 		return NULL;
 	*place = found;
-	return site;
+	return rule;
 }
 
-const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_return_address)
+const struct unwind_rule *binary_add_rule(struct binary *binary, uint64_t pc,
+					  bool is_return_address)
 {
 	struct profile *profile = binary->owner->profile;
-	struct site_place place = { pc - is_return_address, pc - is_return_address };
-	struct site *site = read_site(binary, pc, is_return_address, &place);
+	struct unwind_rule_place place = { pc - is_return_address, pc - is_return_address };
+	struct unwind_rule *rule = read_rule(binary, pc, is_return_address, &place);
 
-	if (!site) {
-		site = arena_allocate(&binary->site_memory, sizeof(*site));
-		*site = (struct site){ .kind = SITE_TRUSTED_FRAME };
+	if (!rule) {
+		rule = arena_allocate(&binary->unwind_rule_memory, sizeof(*rule));
+		*rule = (struct unwind_rule){ .kind = UNWIND_TRUSTED_FRAME };
 	}
-	site->location = profile_intern_location(profile, binary->module, place.address,
+	rule->location = profile_intern_location(profile, binary->module, place.address,
 						 place.function_start);
-	if (binary->names && !profile->locations.items[site->location].frame_count)
-		request_name(binary, site->location);
-	map_put(&binary->sites, pc << 1 | is_return_address, site);
-	return site;
+	if (binary->names && !profile->locations.items[rule->location].frame_count)
+		request_name(binary, rule->location);
+	map_put(&binary->unwind_rules, pc << 1 | is_return_address, rule);
+	return rule;
 }
 
 /* A function, in the list of those that were seen in one granule of the code. */
 struct known_function {
 	uint64_t start;
 	uint64_t size;
-	const struct site *site;
+	const struct unwind_rule *rule;
 	struct known_function *next;
 };
 
-const struct site *binary_function_site(struct binary *binary, uint64_t pc)
+const struct unwind_rule *binary_function_rule(struct binary *binary, uint64_t pc)
 {
 	struct known_function *first = map_get(&binary->functions, pc / GRANULE_SIZE);
 	struct cfi_function function;
 
 	for (const struct known_function *known = first; known; known = known->next) {
 		if (pc - known->start < known->size)
-			return known->site;
+			return known->rule;
 	}
-	const struct site *site = map_get(&binary->sites, pc << 1);
+	const struct unwind_rule *rule = map_get(&binary->unwind_rules, pc << 1);
 	const struct elf_section *section =
-		site || !binary->file ? NULL : elf_file_section_at(binary->file, pc);
+		rule || !binary->file ? NULL : elf_file_section_at(binary->file, pc);
 
 	/* One description covers all of a PLT, whose entries each have a name. */
 	if (!section || strstr(section->name, "plt") ||
 	    !cfi_table_find(&binary->tables.cfi, pc, &function))
-		return binary_site(binary, pc, false);
-	struct known_function *added = arena_allocate(&binary->site_memory, sizeof(*added));
+		return binary_rule(binary, pc, false);
+	struct known_function *added = arena_allocate(&binary->unwind_rule_memory, sizeof(*added));
 
 	*added = (struct known_function){ function.start, function.size,
-					  binary_site(binary, function.start, false), first };
+					  binary_rule(binary, function.start, false), first };
 	map_put(&binary->functions, pc / GRANULE_SIZE, added);
-	return added->site;
+	return added->rule;
 }

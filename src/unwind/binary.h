@@ -22,7 +22,7 @@ struct origin {
 struct binaries {
 	struct origin origin;
 	struct profile *profile;
-	struct name_worker *names;
+	struct symbolizer_thread *names;
 	/* Of the sample or record in hand; their user sets these. */
 	uint64_t now;
 	struct mapper task;
@@ -53,10 +53,10 @@ struct binary {
 	struct elf_file *file; /* NULL if it is unreadable, or no ELF file */
 	struct elf_file_set files;
 	struct unwind_tables tables;
-	struct name_source *names;
-	struct map sites;
+	struct symbol_source *names;
+	struct map unwind_rules;
 	struct map functions; /* by granule, if functions are merged */
-	struct arena site_memory;
+	struct arena unwind_rule_memory;
 	module_id module;
 	bool is_loaded;
 	bool has_resident_pages;
@@ -80,15 +80,17 @@ bool binary_is_intact(struct binary *binary);
 void binary_load(struct binary *binary);
 /* Whether a loaded binary is really memory for generated code, as a memfd can be. */
 bool binary_is_generated(const struct binary *binary);
-const struct site *binary_add_site(struct binary *binary, uint64_t pc, bool is_return_address);
+const struct unwind_rule *binary_add_rule(struct binary *binary, uint64_t pc,
+					  bool is_return_address);
 
-const struct site *binary_function_site(struct binary *binary, uint64_t pc);
+const struct unwind_rule *binary_function_rule(struct binary *binary, uint64_t pc);
 
 /* For a loaded binary. `pc` is a linked address, or an offset if there is no file. */
-static inline const struct site *binary_site(struct binary *binary, uint64_t pc,
-					     bool is_return_address)
+static inline const struct unwind_rule *binary_rule(struct binary *binary, uint64_t pc,
+						    bool is_return_address)
 {
-	const struct site *site = map_get(&binary->sites, pc << 1 | is_return_address);
+	const struct unwind_rule *rule =
+		map_get(&binary->unwind_rules, pc << 1 | is_return_address);
 
-	return site ? site : binary_add_site(binary, pc, is_return_address);
+	return rule ? rule : binary_add_rule(binary, pc, is_return_address);
 }

@@ -44,7 +44,8 @@ struct stand_in {
 	int32_t gone_tid; /* a task that had exited before it could be asked */
 };
 
-void binaries_init(struct binaries *binaries, struct profile *profile, struct name_worker *names)
+void binaries_init(struct binaries *binaries, struct profile *profile,
+		   struct symbolizer_thread *names)
 {
 	*binaries = (struct binaries){ .profile = profile, .names = names, .now = clock_now() };
 }
@@ -150,7 +151,7 @@ static uint64_t sure_since(const struct mapped_range *range, const struct file_v
 {
 	/* A binary that is being overwritten is no ELF file for a moment. */
 	bool is_generated = !version->identity && (text_ends_with(range->path, DELETED_SUFFIX) ||
-						   jit_dump_is_named(range->path));
+						   jitdump_is_named(range->path));
 
 	return range->inode && !is_generated ? file_version_sure_since(version) : 0;
 }
@@ -551,9 +552,9 @@ void binaries_visit_ids(struct binaries *binaries, const struct id_visitor *visi
 {
 	vector_each(binary, &binaries->all) {
 		visitor->module(visitor->context, &(*binary)->module);
-		map_each(entry, &(*binary)->sites)
+		map_each(entry, &(*binary)->unwind_rules)
 			visitor->location(visitor->context,
-					  &((struct site *)entry->value)->location);
+					  &((struct unwind_rule *)entry->value)->location);
 	}
-	name_worker_visit_ids(binaries->names, visitor);
+	symbolizer_thread_visit_ids(binaries->names, visitor);
 }

@@ -3,7 +3,8 @@
 
 #include "unwind/binary.h"
 
-void binaries_init(struct binaries *binaries, struct profile *profile, struct name_worker *names);
+void binaries_init(struct binaries *binaries, struct profile *profile,
+		   struct symbolizer_thread *names);
 void binaries_deinit(struct binaries *binaries);
 
 /* The binary behind a mapping, or a stand-in for it, with the mapping counted. */

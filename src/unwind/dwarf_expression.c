@@ -181,8 +181,8 @@ static void execute(struct machine *machine, uint8_t opcode)
 	}
 }
 
-bool expression_evaluate(struct cursor code, const struct registers *registers,
-			 struct stack_copy *memory, const uint64_t *initial, uint64_t *result)
+bool dwarf_expression_evaluate(struct cursor code, const struct registers *registers,
+			       struct stack_copy *memory, const uint64_t *initial, uint64_t *result)
 {
 	struct machine machine = { .whole = { code.next, code.left },
 				   .code = code,

@@ -17,9 +17,9 @@ static uint8_t *put_addition(uint8_t *next, int32_t amount)
 static struct cfi_rule rule_for(const struct symbolic_value *value, struct arena *arena)
 {
 	if (value->base == NO_REGISTER)
-		return (struct cfi_rule){ .recipe = CFI_UNDEFINED };
+		return (struct cfi_rule){ .kind = CFI_UNDEFINED };
 	if (!value->loads)
-		return (struct cfi_rule){ .recipe = CFI_IS_REGISTER,
+		return (struct cfi_rule){ .kind = CFI_IS_REGISTER,
 					  .source = value->base,
 					  .offset = value->offsets[0] };
 	uint8_t *expression = arena_allocate(arena, LONGEST_EXPRESSION);
@@ -32,7 +32,7 @@ static struct cfi_rule rule_for(const struct symbolic_value *value, struct arena
 			*next++ = DW_OP_deref;
 		next = put_addition(next, value->offsets[i]);
 	}
-	return (struct cfi_rule){ .recipe = CFI_IS_EXPRESSION,
+	return (struct cfi_rule){ .kind = CFI_IS_EXPRESSION,
 				  .expression = expression,
 				  .expression_size = (uint32_t)(next - expression) };
 }
@@ -43,11 +43,11 @@ static struct cfi_rule register_rule(struct symbolic_value value, uint8_t number
 	struct symbolic_value address = value;
 
 	if (value.base == number && !value.loads && !value.offsets[0])
-		return (struct cfi_rule){ .recipe = CFI_UNCHANGED };
+		return (struct cfi_rule){ .kind = CFI_UNCHANGED };
 	address.loads = cfa->loads;
 	if (value.loads != cfa->loads + 1 || !symbolic_values_are_related(&address, cfa))
 		return rule_for(&value, arena);
-	return (struct cfi_rule){ .recipe = CFI_AT_OFFSET,
+	return (struct cfi_rule){ .kind = CFI_AT_OFFSET,
 				  .offset = (int64_t)value.offsets[cfa->loads] -
 					    cfa->offsets[cfa->loads] };
 }
@@ -89,13 +89,13 @@ bool infer_rules(struct function_map *map, const struct inferred_function *funct
 		return false;
 	const struct symbolic_value *cfa = &rules.registers[abi->stack_pointer];
 
-	*row = (struct cfi_row){ .frame_address = rule_for(cfa, arena) };
+	*row = (struct cfi_row){ .cfa = rule_for(cfa, arena) };
 	for (uint8_t i = 0; i < GENERAL_REGISTER_COUNT; i++) {
 		if (i != abi->stack_pointer)
 			row->registers[i] = register_rule(rules.registers[i], i, cfa, arena);
 		row->registers[i].target = i;
 	}
-	row->registers[abi->program_counter] = (struct cfi_rule){ .recipe = CFI_AT_OFFSET,
+	row->registers[abi->program_counter] = (struct cfi_rule){ .kind = CFI_AT_OFFSET,
 								  .target = abi->program_counter,
 								  .offset = -abi->word_size };
 	return true;

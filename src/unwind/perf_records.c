@@ -309,7 +309,7 @@ static void apply_birth_or_death(struct tasks *tasks, struct cursor body, bool i
 		tasks_exit(tasks, tid);
 }
 
-static void apply_kernel_symbol(struct kernel_names *names, struct cursor body)
+static void apply_kernel_symbol(struct kernel_symbolizer *names, struct cursor body)
 {
 	uint64_t address = cursor_u64(&body);
 	uint32_t size = cursor_u32(&body);
@@ -318,7 +318,7 @@ static void apply_kernel_symbol(struct kernel_names *names, struct cursor body)
 	uint16_t flags = cursor_u16(&body);
 
 	if (names && !(flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
-		kernel_names_add(names, address, size, cursor_string(&body));
+		kernel_symbolizer_add(names, address, size, cursor_string(&body));
 }
 
 void perf_record_apply(struct resolver *resolver, const struct perf_event_header *header,

@@ -32,7 +32,7 @@ void pointees_add_strings(struct pointees *pointees, struct span printk_formats)
 static void add_symbol(struct pointees *pointees, struct resolver *resolver, uint64_t address)
 {
 	const struct profile *profile = resolver->profile;
-	location_id id = kernel_names_locate(resolver->kernel, address);
+	location_id id = kernel_symbolizer_locate(resolver->kernel, address);
 	const char *name = profile_function_at(profile, id);
 
 	if (*name)
@@ -53,7 +53,7 @@ static struct span find(struct pointees *pointees, struct resolver *resolver, st
 		if (string)
 			payload_add_pointee(&pointees->found,
 					    (struct pointee){ word, 0, true, string });
-		else if (resolver->kernel && kernel_names_may_hold(resolver->kernel, word))
+		else if (resolver->kernel && kernel_symbolizer_may_hold(resolver->kernel, word))
 			add_symbol(pointees, resolver, word);
 	}
 	return (struct span){ (const uint8_t *)pointees->found.data, pointees->found.size };

@@ -9,17 +9,18 @@
 
 void resolver_init(struct resolver *resolver, struct profile *profile, bool samples_kernel)
 {
-	*resolver = (struct resolver){ .profile = profile, .names = name_worker_create(profile) };
+	*resolver =
+		(struct resolver){ .profile = profile, .names = symbolizer_thread_create(profile) };
 	tasks_init(&resolver->tasks, profile, resolver->names);
 	if (samples_kernel)
-		resolver->kernel = kernel_names_create(profile);
+		resolver->kernel = kernel_symbolizer_create(profile);
 }
 
 void resolver_deinit(struct resolver *resolver)
 {
 	tasks_deinit(&resolver->tasks);
-	name_worker_destroy(TAKE(resolver->names));
-	kernel_names_destroy(TAKE(resolver->kernel));
+	symbolizer_thread_destroy(TAKE(resolver->names));
+	kernel_symbolizer_destroy(TAKE(resolver->kernel));
 	stack_builder_deinit(&resolver->stack);
 }
 
@@ -56,7 +57,7 @@ struct unwound_stack resolver_unwind_ahead(const struct resolver *resolver,
 
 	builder->locations.count = 0;
 	if (!process || !raw->registers.abi ||
-	    !walk_known_stack(&process->space, raw, &builder->locations))
+	    !unwind_known_stack(&process->space, raw, &builder->locations))
 		return unwound;
 	unwound.space_version = process->space.version;
 	unwound.count = (uint32_t)builder->locations.count;
@@ -107,7 +108,7 @@ static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 	 * frame. */
 	struct moment moment = { &resolver->tasks, task, raw, is_live ? raw->time : 1,
 				 resolver->merges_generated };
-	struct walk_subject subject = { &process->space, visit_generated, &moment };
+	struct unwind_subject subject = { &process->space, visit_generated, &moment };
 	uint64_t pc = raw->user_frames.count ? raw->user_frames.addresses[0]
 					     : registers_pc(&raw->registers);
 	id_vector *locations = &resolver->stack.locations;
@@ -126,8 +127,9 @@ static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 		process->scanned_at = raw->time;
 		tasks_scan(&resolver->tasks, process->pid);
 	}
-	enum cut cut = raw->user_frames.count ? walk_addresses(subject, raw->user_frames, locations)
-					      : walk_stack(subject, raw, locations);
+	enum cut cut = raw->user_frames.count
+			       ? unwind_callchain(subject, raw->user_frames, locations)
+			       : unwind_stack(subject, raw, locations);
 
 	if (cut == CUT_NO_UNWIND_DATA && locations->count &&
 	    lacks_file(profile_module_of(resolver->profile, vector_last(locations))))
@@ -174,10 +176,10 @@ struct sample resolver_resolve(struct resolver *resolver, const struct raw_sampl
 	tasks_review_mappings(&resolver->tasks, task, raw->time ? raw->time : clock_now(),
 			      raw->thread_name);
 	for (size_t i = 0; resolver->kernel && i < raw->kernel_frames.count; i++)
-		vector_push(
-			&resolver->stack.locations,
-			kernel_names_locate(resolver->kernel, raw->kernel_frames.addresses[i] -
-								      (i || raw->is_inside_call)));
+		vector_push(&resolver->stack.locations,
+			    kernel_symbolizer_locate(resolver->kernel,
+						     raw->kernel_frames.addresses[i] -
+							     (i || raw->is_inside_call)));
 	if (was_unwound(task->process, raw) && !task->process->space.has_news &&
 	    runtime_set_is_empty(&task->process->runtimes)) {
 		sample.stack = finish_unwound(resolver, raw->unwound);
@@ -240,5 +242,5 @@ void resolver_visit_ids(struct resolver *resolver, const struct id_visitor *visi
 	visit_tasks(&resolver->tasks, visitor);
 	binaries_visit_ids(&resolver->tasks.binaries, visitor);
 	runtime_services_visit_ids(&resolver->tasks.services, visitor);
-	kernel_names_visit_ids(resolver->kernel, visitor);
+	kernel_symbolizer_visit_ids(resolver->kernel, visitor);
 }

@@ -8,8 +8,8 @@
 
 struct resolver {
 	struct profile *profile;
-	struct name_worker *names;
-	struct kernel_names *kernel; /* NULL if the kernel is not sampled */
+	struct symbolizer_thread *names;
+	struct kernel_symbolizer *kernel; /* NULL if the kernel is not sampled */
 	struct tasks tasks;
 	struct stack_builder stack;
 	bool merges_generated; /* one location for each generated function, and one for all unnamed

@@ -38,26 +38,27 @@ void runtime_note_refusal(struct profile *profile, const char *language, int num
 {
 	AUTO_FREE char *why = runtime_explain_refusal(number);
 
-	profile_add_fact_once(profile, FACT_RUNTIME, "%s frames are missing, because %s", language,
-			      why);
+	profile_add_metadata_once(profile, METADATA_RUNTIME, "%s frames are missing, because %s",
+				  language, why);
 }
 
 void runtime_note_unknown(struct runtime_services *services, const char *path, const char *version,
 			  const char *known)
 {
 	struct profile *profile = services->profile;
-	size_t fact_count = profile->facts.count;
+	size_t entry_count = profile->metadata.count;
 
 	if (services->unknown_count < UNKNOWN_FILES_NOTED)
-		profile_add_fact_once(
-			profile, FACT_RUNTIME,
+		profile_add_metadata_once(
+			profile, METADATA_RUNTIME,
 			"%s is %s, so only its native frames are shown; Sonde knows %s", path,
 			version, known);
 	else
-		profile_add_fact_once(profile, FACT_RUNTIME,
-				      "only the first %d runtimes of unknown versions are listed",
-				      UNKNOWN_FILES_NOTED);
-	services->unknown_count += profile->facts.count - fact_count;
+		profile_add_metadata_once(
+			profile, METADATA_RUNTIME,
+			"only the first %d runtimes of unknown versions are listed",
+			UNKNOWN_FILES_NOTED);
+	services->unknown_count += profile->metadata.count - entry_count;
 }
 
 void runtime_set_deinit(struct runtime_set *set)

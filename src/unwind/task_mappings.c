@@ -32,8 +32,8 @@ static struct binary *acquire(struct tasks *tasks, const struct task *task,
 		       : NULL;
 }
 
-static void use_jit_dump(struct tasks *tasks, struct task *task, const struct mapped_range *range,
-			 const struct binary *binary)
+static void use_jitdump(struct tasks *tasks, struct task *task, const struct mapped_range *range,
+			const struct binary *binary)
 {
 	struct mapper mapper = tasks_mapper(tasks, task);
 
@@ -58,8 +58,8 @@ static void map_range(struct tasks *tasks, struct task *task, const struct mappe
 
 	if (mapping)
 		mapping->reuses_address = reuses_address;
-	if (binary && tasks_are_live(tasks) && jit_dump_is_named(binary->path))
-		use_jit_dump(tasks, task, range, binary);
+	if (binary && tasks_are_live(tasks) && jitdump_is_named(binary->path))
+		use_jitdump(tasks, task, range, binary);
 	/* BPF must know of a runtime before its first sample. */
 	if (binary && tasks_are_live(tasks) && runtime_is_likely(binary->path) &&
 	    address_space_find(&process->space, range->start))

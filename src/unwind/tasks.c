@@ -9,7 +9,7 @@ static uint64_t key_of(int32_t id)
 	return (uint32_t)id;
 }
 
-void tasks_init(struct tasks *tasks, struct profile *profile, struct name_worker *names)
+void tasks_init(struct tasks *tasks, struct profile *profile, struct symbolizer_thread *names)
 {
 	*tasks = (struct tasks){ .profile = profile, .services.profile = profile };
 	binaries_init(&tasks->binaries, profile, names);

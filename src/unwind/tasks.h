@@ -57,7 +57,7 @@ struct tasks {
 	id_vector escaped; /* processes, since their user last emptied this */
 };
 
-void tasks_init(struct tasks *tasks, struct profile *profile, struct name_worker *names);
+void tasks_init(struct tasks *tasks, struct profile *profile, struct symbolizer_thread *names);
 void tasks_deinit(struct tasks *tasks);
 
 static inline bool tasks_are_live(const struct tasks *tasks)

@@ -9,11 +9,11 @@
 struct draft {
 	const struct abi *abi;
 	struct arena *arena;
-	enum site_kind kind;
+	enum unwind_rule_kind kind;
 	bool interrupts_caller;
 	bool is_placeholder;
 	struct cfi_row row;
-	struct site_place place;
+	struct unwind_rule_place place;
 };
 
 void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *file, const char *path,
@@ -22,7 +22,7 @@ void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *fil
 	*tables = (struct unwind_tables){ .file = file };
 	cfi_table_init(&tables->cfi, file);
 	function_map_init(&tables->functions, &tables->cfi);
-	go_table_init(&tables->go, file);
+	pclntab_init(&tables->go, file);
 	if (!elf_file_section(file, ".debug_frame"))
 		tables->debug_file = debug_files_find(search, path, file->build_id, file);
 	if (tables->debug_file && elf_file_section(tables->debug_file, ".debug_frame"))
@@ -41,15 +41,15 @@ void unwind_tables_deinit(struct unwind_tables *tables)
 static void set_saved(struct draft *draft, uint8_t target, int64_t offset)
 {
 	draft->row.registers[target] =
-		(struct cfi_rule){ .recipe = CFI_AT_OFFSET, .target = target, .offset = offset };
+		(struct cfi_rule){ .kind = CFI_AT_OFFSET, .target = target, .offset = offset };
 }
 
-static void set_frame_address(struct draft *draft, int64_t above_stack_pointer)
+static void set_cfa(struct draft *draft, int64_t above_stack_pointer)
 {
-	draft->kind = SITE_RULES;
-	draft->row = (struct cfi_row){ .frame_address = { .recipe = CFI_IS_REGISTER,
-							  .source = draft->abi->stack_pointer,
-							  .offset = above_stack_pointer } };
+	draft->kind = UNWIND_CFI;
+	draft->row = (struct cfi_row){ .cfa = { .kind = CFI_IS_REGISTER,
+						.source = draft->abi->stack_pointer,
+						.offset = above_stack_pointer } };
 }
 
 /* A frame of `size` bytes under the return address. If it has any, the frame pointer is saved
@@ -58,7 +58,7 @@ static void set_plain_frame(struct draft *draft, int64_t size)
 {
 	int64_t word = draft->abi->word_size;
 
-	set_frame_address(draft, size + word);
+	set_cfa(draft, size + word);
 	set_saved(draft, draft->abi->program_counter, -word);
 	if (size)
 		set_saved(draft, draft->abi->frame_pointer, -2 * word);
@@ -67,13 +67,13 @@ static void set_plain_frame(struct draft *draft, int64_t size)
 static void set_linked_frame(struct draft *draft)
 {
 	set_plain_frame(draft, draft->abi->word_size);
-	draft->row.frame_address.source = draft->abi->frame_pointer;
-	draft->kind = SITE_INFERRED;
+	draft->row.cfa.source = draft->abi->frame_pointer;
+	draft->kind = UNWIND_INFERRED;
 }
 
 static void set_signal_frame(struct draft *draft)
 {
-	set_frame_address(draft, 0);
+	set_cfa(draft, 0);
 	for (uint8_t i = 0; i < REGISTER_COUNT; i++)
 		set_saved(draft, i, signal_frame_offset(i));
 	draft->interrupts_caller = true;
@@ -89,11 +89,11 @@ static bool draft_from_cfi(struct draft *draft, struct cfi_table *table)
 	if (function.return_column != draft->abi->program_counter ||
 	    !cfi_row_at(&function, draft->place.address, &draft->row))
 		return false;
-	uint8_t return_recipe = draft->row.registers[function.return_column].recipe;
+	uint8_t return_rule_kind = draft->row.registers[function.return_column].kind;
 
-	draft->kind = return_recipe == CFI_UNDEFINED ? SITE_OUTERMOST : SITE_RULES;
+	draft->kind = return_rule_kind == CFI_UNDEFINED ? UNWIND_OUTERMOST : UNWIND_CFI;
 	draft->interrupts_caller = function.is_signal_frame;
-	return return_recipe != CFI_UNCHANGED;
+	return return_rule_kind != CFI_UNCHANGED;
 }
 
 static bool is_outermost_in_go(const struct go_function *function)
@@ -107,11 +107,11 @@ static bool is_outermost_in_go(const struct go_function *function)
 			   "runtime.rt0_go");
 }
 
-static bool draft_from_go(struct draft *draft, const struct go_table *table)
+static bool draft_from_go(struct draft *draft, const struct pclntab *table)
 {
 	struct go_function function;
 
-	if (!go_table_find(table, draft->place.address, &function))
+	if (!pclntab_find(table, draft->place.address, &function))
 		return false;
 	int64_t size = go_frame_size(table, &function, draft->place.address);
 	const char *name = function.name;
@@ -123,20 +123,20 @@ static bool draft_from_go(struct draft *draft, const struct go_table *table)
 	draft->is_placeholder = !strcmp(name, "runtime.systemstack_switch");
 	draft->interrupts_caller = TEXT_IS_ANY(name, "runtime.asyncPreempt", "runtime.sigpanic");
 	if (!strcmp(name, "runtime.morestack"))
-		draft->kind = SITE_GO_GROWTH;
+		draft->kind = UNWIND_GO_GROWTH;
 	else if (!strcmp(name, "runtime.systemstack"))
-		draft->kind = SITE_GO_SWITCH;
+		draft->kind = UNWIND_GO_SWITCH;
 	else if (!strcmp(name, "runtime.asmcgocall"))
-		draft->kind = SITE_GO_C_CALL;
+		draft->kind = UNWIND_GO_C_CALL;
 	else if (!strcmp(name, "runtime.cgocallback"))
-		draft->kind = SITE_GO_CALLBACK;
+		draft->kind = UNWIND_GO_CALLBACK;
 	else if (size && TEXT_IS_ANY(name, "runtime.nanotime1", "runtime.walltime",
 				     "runtime.walltime1", "time.now", "runtime.vgetrandom1"))
-		draft->kind = SITE_TRUSTED_FRAME; /* they call the vDSO on the system stack */
+		draft->kind = UNWIND_TRUSTED_FRAME; /* they call the vDSO on the system stack */
 	else if (is_outermost_in_go(&function))
-		draft->kind = SITE_OUTERMOST;
+		draft->kind = UNWIND_OUTERMOST;
 	else if (!strcmp(name, "runtime.clone"))
-		draft->kind = SITE_AFTER_CLONE;
+		draft->kind = UNWIND_AFTER_CLONE;
 	return true;
 }
 
@@ -153,13 +153,13 @@ static void guess_from_shape(struct draft *draft, struct code_point point, bool 
 	enum code_shape shape = code_shape_at(point);
 
 	if (is_return_address && !code_is_before_prologue(point))
-		draft->kind = may_keep_frame_pointer ? SITE_FRAME_POINTER : SITE_UNKNOWN;
+		draft->kind = may_keep_frame_pointer ? UNWIND_FRAME_POINTER : UNWIND_UNKNOWN;
 	else if (shape == SHAPE_NO_FRAME)
 		set_plain_frame(draft, 0);
 	else if (shape == SHAPE_FRAME_POINTER_PUSHED)
 		set_plain_frame(draft, draft->abi->word_size);
 	else
-		draft->kind = may_keep_frame_pointer ? SITE_BARE_LEAF : SITE_FRAMELESS_LEAF;
+		draft->kind = may_keep_frame_pointer ? UNWIND_BARE_LEAF : UNWIND_FRAMELESS_LEAF;
 }
 
 static void draft_from_code(struct draft *draft, struct function_map *functions, uint64_t pc,
@@ -172,11 +172,11 @@ static void draft_from_code(struct draft *draft, struct function_map *functions,
 	if (function)
 		draft->place.function_start = function->start;
 	if (infer_rules(functions, function, pc, is_return_address, draft->arena, &draft->row))
-		draft->kind = SITE_INFERRED;
+		draft->kind = UNWIND_INFERRED;
 	else if (inherits_frame_pointer(functions, pc, is_return_address))
 		set_linked_frame(draft);
 	else if (!may_keep_frame_pointer && decoder_knows_moves(draft->abi))
-		draft->kind = SITE_UNKNOWN;
+		draft->kind = UNWIND_UNKNOWN;
 	else
 		guess_from_shape(draft, elf_file_code_at(functions->file, pc), is_return_address,
 				 may_keep_frame_pointer);
@@ -219,17 +219,17 @@ static void guess(struct draft *draft, struct unwind_tables *tables, uint64_t pc
 	enum code_shape shape = code_shape_at(elf_file_code_at(file, pc));
 
 	if (shape == SHAPE_SIGRETURN && draft->abi->word_size == sizeof(uint64_t)) {
-		draft->place = (struct site_place){ pc, pc };
+		draft->place = (struct unwind_rule_place){ pc, pc };
 		set_signal_frame(draft);
 	} else if (is_entry_code(tables, draft->place.address)) {
 		draft->place.function_start = file->header.e_entry;
-		draft->kind = SITE_OUTERMOST;
+		draft->kind = UNWIND_OUTERMOST;
 	} else if (shape == SHAPE_AFTER_CLONE && !is_return_address) {
-		draft->kind = SITE_AFTER_CLONE;
+		draft->kind = UNWIND_AFTER_CLONE;
 	} else if (is_stub_section(elf_file_section_at(file, draft->place.address))) {
 		guess_from_shape(draft, elf_file_code_at(file, pc), is_return_address, true);
-		if (draft->kind == SITE_BARE_LEAF)
-			draft->kind = SITE_STUB;
+		if (draft->kind == UNWIND_BARE_LEAF)
+			draft->kind = UNWIND_STUB;
 	} else {
 		draft_from_code(draft, &tables->functions, pc, is_return_address);
 	}
@@ -251,18 +251,19 @@ static void fill_draft(struct draft *draft, struct unwind_tables *tables, uint64
 		return;
 	if (is_return_address && is_planted(tables, pc) &&
 	    code_shape_at(elf_file_code_at(file, pc)) != SHAPE_SIGRETURN) {
-		draft->place = (struct site_place){ pc, pc };
-		draft->kind = SITE_PLANTED;
+		draft->place = (struct unwind_rule_place){ pc, pc };
+		draft->kind = UNWIND_PLANTED;
 	} else if (!draft_from_cfi(draft, &tables->cfi)) {
 		guess(draft, tables, pc, is_return_address);
 	} else if (draft->interrupts_caller) {
 		/* A trampoline is returned to at its first byte, which is where its symbol is. */
-		draft->place = (struct site_place){ pc, pc };
+		draft->place = (struct unwind_rule_place){ pc, pc };
 	}
 }
 
-struct site *site_build(struct unwind_tables *tables, uint64_t pc, bool is_return_address,
-			struct arena *arena, struct site_place *place)
+struct unwind_rule *unwind_rule_build(struct unwind_tables *tables, uint64_t pc,
+				      bool is_return_address, struct arena *arena,
+				      struct unwind_rule_place *place)
 {
 	struct draft draft = { .abi = tables->file->abi,
 			       .arena = arena,
@@ -272,18 +273,18 @@ struct site *site_build(struct unwind_tables *tables, uint64_t pc, bool is_retur
 
 	fill_draft(&draft, tables, pc, is_return_address);
 	for (size_t i = 0; i < REGISTER_COUNT; i++) {
-		if (draft.row.registers[i].recipe != CFI_UNCHANGED &&
-		    (draft.row.registers[i].recipe != CFI_UNDEFINED || draft.kind == SITE_INFERRED))
+		if (draft.row.registers[i].kind != CFI_UNCHANGED &&
+		    (draft.row.registers[i].kind != CFI_UNDEFINED || draft.kind == UNWIND_INFERRED))
 			rules[count++] = draft.row.registers[i];
 	}
-	struct site *site = arena_allocate(arena, sizeof(*site) + count * sizeof(*rules));
+	struct unwind_rule *rule = arena_allocate(arena, sizeof(*rule) + count * sizeof(*rules));
 
-	*site = (struct site){ .kind = draft.kind,
-			       .interrupts_caller = draft.interrupts_caller,
-			       .is_placeholder = draft.is_placeholder,
-			       .rule_count = count,
-			       .frame_address = draft.row.frame_address };
-	memcpy(site->rules, rules, count * sizeof(*rules));
+	*rule = (struct unwind_rule){ .kind = draft.kind,
+				      .interrupts_caller = draft.interrupts_caller,
+				      .is_placeholder = draft.is_placeholder,
+				      .rule_count = count,
+				      .cfa = draft.row.cfa };
+	memcpy(rule->rules, rules, count * sizeof(*rules));
 	*place = draft.place;
-	return site;
+	return rule;
 }

@@ -8,36 +8,38 @@
 #include "symbols/files/debug_files.h"
 
 /* How the caller is found. */
-enum site_kind {
-	SITE_RULES,
-	SITE_INFERRED,	/* by rules from the instructions, if they lead to a return address */
-	SITE_UNKNOWN,	/* it cannot be */
-	SITE_OUTERMOST, /* it has none */
-	SITE_PLANTED,	/* outermost, unless a guess led here: any pointer to a function looks the
-			   same */
-	SITE_FRAME_POINTER,
-	SITE_TRUSTED_FRAME, /* by the frame pointer, with no code to check it against */
-	SITE_BARE_LEAF, /* no unwind data: by the frame pointer, unless it proves to have no frame
-			 */
-	SITE_FRAMELESS_LEAF, /* the same, but it is known to set no frame pointer */
-	SITE_STUB,	     /* no unwind data, and at most a few words on the stack */
-	SITE_GENERATED,	     /* as its runtime says, or else by the frame pointer */
-	SITE_AFTER_CLONE,
-	SITE_GO_CALLBACK, /* runtime.cgocallback: by rules, from its frame on the system stack */
-	SITE_GO_C_CALL,	  /* runtime.asmcgocall: as SITE_GO_SWITCH, but no rules hold at its call */
-	SITE_GO_GROWTH, /* as below, but it has none once the scheduler has taken the goroutine away
-			 */
-	SITE_GO_SWITCH, /* where the goroutine stopped, if this is the system stack; else by rules
-			 */
+enum unwind_rule_kind {
+	UNWIND_CFI,
+	UNWIND_INFERRED,  /* by rules from the instructions, if they lead to a return address */
+	UNWIND_UNKNOWN,	  /* it cannot be */
+	UNWIND_OUTERMOST, /* it has none */
+	UNWIND_PLANTED,	  /* outermost, unless a guess led here: any pointer to a function looks the
+			     same */
+	UNWIND_FRAME_POINTER,
+	UNWIND_TRUSTED_FRAME, /* by the frame pointer, with no code to check it against */
+	UNWIND_BARE_LEAF, /* no unwind data: by the frame pointer, unless it proves to have no frame
+			   */
+	UNWIND_FRAMELESS_LEAF, /* the same, but it is known to set no frame pointer */
+	UNWIND_STUB,	       /* no unwind data, and at most a few words on the stack */
+	UNWIND_GENERATED,      /* as its runtime says, or else by the frame pointer */
+	UNWIND_AFTER_CLONE,
+	UNWIND_GO_CALLBACK, /* runtime.cgocallback: by rules, from its frame on the system stack */
+	UNWIND_GO_C_CALL, /* runtime.asmcgocall: as UNWIND_GO_SWITCH, but no rules hold at its call
+			   */
+	UNWIND_GO_GROWTH, /* as below, but it has none once the scheduler has taken the goroutine
+			   * away
+			   */
+	UNWIND_GO_SWITCH, /* where the goroutine stopped, if this is the system stack; else by rules
+			   */
 };
 
-struct site {
+struct unwind_rule {
 	location_id location;
-	uint8_t kind;		/* enum site_kind */
+	uint8_t kind;		/* enum unwind_rule_kind */
 	bool interrupts_caller; /* so the caller's address is exact, not a return address */
 	bool is_placeholder;	/* it stands for no call, and is not shown */
 	uint8_t rule_count;
-	struct cfi_rule frame_address;
+	struct cfi_rule cfa;
 	struct cfi_rule rules[]; /* for the registers that change */
 };
 
@@ -46,7 +48,7 @@ struct unwind_tables {
 	const struct elf_file *file;
 	struct elf_file *debug_file; /* if that is where .debug_frame went */
 	struct cfi_table cfi;
-	struct go_table go;
+	struct pclntab go;
 	struct function_map functions;
 };
 
@@ -56,11 +58,12 @@ void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *fil
 void unwind_tables_deinit(struct unwind_tables *tables);
 
 /* Where a site lies, for its location. */
-struct site_place {
+struct unwind_rule_place {
 	uint64_t address;
 	uint64_t function_start;
 };
 
 /* `pc` is a linked address. The site lives in `arena`; its location is left to the caller. */
-struct site *site_build(struct unwind_tables *tables, uint64_t pc, bool is_return_address,
-			struct arena *arena, struct site_place *place);
+struct unwind_rule *unwind_rule_build(struct unwind_tables *tables, uint64_t pc,
+				      bool is_return_address, struct arena *arena,
+				      struct unwind_rule_place *place);

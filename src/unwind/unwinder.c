@@ -20,7 +20,7 @@
 #define FRAME_SEARCH_LIMIT (4 * KIB)
 
 struct walk {
-	struct walk_subject subject;
+	struct unwind_subject subject;
 	const struct abi *abi;
 	struct registers registers;
 	struct stack_copy stack;
@@ -49,55 +49,53 @@ static inline bool read_word(struct walk *walk, uint64_t address, uint64_t *word
 	return stack_copy_read(&walk->stack, address, walk->abi->word_size, word);
 }
 
-static bool apply_rule(struct walk *walk, const struct cfi_rule *rule,
-		       const uint64_t *frame_address, uint64_t *value)
+static bool apply_rule(struct walk *walk, const struct cfi_rule *cfi, const uint64_t *cfa,
+		       uint64_t *value)
 {
-	switch (rule->recipe) {
+	switch (cfi->kind) {
 	case CFI_AT_OFFSET:
-		return frame_address &&
-		       read_word(walk, *frame_address + (uint64_t)rule->offset, value);
+		return cfa && read_word(walk, *cfa + (uint64_t)cfi->offset, value);
 	case CFI_UNDEFINED:
 		return false;
 	case CFI_IS_OFFSET:
-		*value = frame_address ? *frame_address + (uint64_t)rule->offset : 0;
+		*value = cfa ? *cfa + (uint64_t)cfi->offset : 0;
 		return true;
 	case CFI_IS_REGISTER:
-		*value = walk->registers.values[rule->source] + (uint64_t)rule->offset;
+		*value = walk->registers.values[cfi->source] + (uint64_t)cfi->offset;
 		return true;
 	default:
-		return expression_evaluate(cursor_over(rule->expression, rule->expression_size),
-					   &walk->registers, &walk->stack, frame_address, value) &&
-		       (rule->recipe == CFI_IS_EXPRESSION || read_word(walk, *value, value));
+		return dwarf_expression_evaluate(cursor_over(cfi->expression, cfi->expression_size),
+						 &walk->registers, &walk->stack, cfa, value) &&
+		       (cfi->kind == CFI_IS_EXPRESSION || read_word(walk, *value, value));
 	}
 }
 
-static enum step follow_rules(struct walk *walk, const struct site *site)
+static enum step follow_rules(struct walk *walk, const struct unwind_rule *rule)
 {
 	uint64_t values[REGISTER_COUNT];
-	uint64_t frame_address;
+	uint64_t cfa;
 
 	/* Nearly all rules are of the two kinds that are taken here without a call. */
-	if (site->frame_address.recipe == CFI_IS_REGISTER)
-		frame_address = walk->registers.values[site->frame_address.source] +
-				(uint64_t)site->frame_address.offset;
-	else if (!apply_rule(walk, &site->frame_address, NULL, &frame_address))
+	if (rule->cfa.kind == CFI_IS_REGISTER)
+		cfa = walk->registers.values[rule->cfa.source] + (uint64_t)rule->cfa.offset;
+	else if (!apply_rule(walk, &rule->cfa, NULL, &cfa))
 		return STEP_UNREADABLE;
-	for (size_t i = 0; i < site->rule_count; i++) {
-		const struct cfi_rule *rule = &site->rules[i];
+	for (size_t i = 0; i < rule->rule_count; i++) {
+		const struct cfi_rule *cfi = &rule->rules[i];
 
-		if (rule->recipe == CFI_AT_OFFSET
-			    ? read_word(walk, frame_address + (uint64_t)rule->offset, &values[i])
-			    : apply_rule(walk, rule, &frame_address, &values[i]))
+		if (cfi->kind == CFI_AT_OFFSET
+			    ? read_word(walk, cfa + (uint64_t)cfi->offset, &values[i])
+			    : apply_rule(walk, cfi, &cfa, &values[i]))
 			continue;
-		if (rule->target == walk->abi->program_counter)
+		if (cfi->target == walk->abi->program_counter)
 			return STEP_UNREADABLE;
 		/* An epilogue keeps its rules after it has popped the register, which is then
 		 * right. Inferred rules are exact: the register is lost, and 0 leads nowhere. */
-		values[i] = site->kind == SITE_INFERRED ? 0 : walk->registers.values[rule->target];
+		values[i] = rule->kind == UNWIND_INFERRED ? 0 : walk->registers.values[cfi->target];
 	}
-	walk->registers.values[walk->abi->stack_pointer] = frame_address;
-	for (size_t i = 0; i < site->rule_count; i++)
-		walk->registers.values[site->rules[i].target] = values[i];
+	walk->registers.values[walk->abi->stack_pointer] = cfa;
+	for (size_t i = 0; i < rule->rule_count; i++)
+		walk->registers.values[rule->rules[i].target] = values[i];
 	return STEP_TAKEN;
 }
 
@@ -255,11 +253,11 @@ static bool is_bottom_of_fibre(struct walk *walk, uint64_t pc)
 }
 
 /* Rules that come from instructions count only if they lead to a place where calls return. */
-static enum step follow_inferred_rules(struct walk *walk, const struct site *site)
+static enum step follow_inferred_rules(struct walk *walk, const struct unwind_rule *rule)
 {
 	uint64_t target;
 
-	if (follow_rules(walk, site) != STEP_TAKEN)
+	if (follow_rules(walk, rule) != STEP_TAKEN)
 		return walk->stack.shortfall ? STEP_UNREADABLE : STEP_LOST;
 	uint64_t pc = registers_pc(&walk->registers);
 	const struct mapping *mapping = address_space_find(walk->subject.space, pc);
@@ -293,19 +291,19 @@ static bool has_called(struct walk *walk, uint64_t pc)
  * first word points to that of the next outer callback. The one on the goroutine's stack "returns"
  * to where the goroutine called C, which is resumed once the C frames have led to asmcgocall.
  */
-static enum step leave_go_callback(struct walk *walk, const struct site *site)
+static enum step leave_go_callback(struct walk *walk, const struct unwind_rule *rule)
 {
 	uint64_t pc = registers_pc(&walk->registers);
 	uint64_t sp = registers_sp(&walk->registers);
 
-	if (follow_rules(walk, site) != STEP_TAKEN)
+	if (follow_rules(walk, rule) != STEP_TAKEN)
 		return STEP_UNREADABLE;
 	if (!has_called(walk, pc)) {
 		walk->resume_pc = registers_pc(&walk->registers);
 		walk->resume_sp = registers_sp(&walk->registers);
 		sp = walk->callback_sp;
 		move_to(walk, pc, sp);
-		if (!sp || follow_rules(walk, site) != STEP_TAKEN || !has_called(walk, pc))
+		if (!sp || follow_rules(walk, rule) != STEP_TAKEN || !has_called(walk, pc))
 			return STEP_UNREADABLE;
 		walk->callbacks++;
 	}
@@ -333,53 +331,53 @@ static enum step leave_generated(struct walk *walk)
 	}
 }
 
-static enum step step(struct walk *walk, const struct site *site, enum step previous)
+static enum step step(struct walk *walk, const struct unwind_rule *rule, enum step previous)
 {
 	bool is_innermost = previous == STEP_NONE_YET;
 
 	if (walk->registers.values[walk->abi->frame_pointer] == REGISTER_UNKNOWN &&
-	    site->kind == SITE_RULES && site->frame_address.recipe == CFI_IS_REGISTER &&
-	    site->frame_address.source == walk->abi->frame_pointer)
+	    rule->kind == UNWIND_CFI && rule->cfa.kind == CFI_IS_REGISTER &&
+	    rule->cfa.source == walk->abi->frame_pointer)
 		recover_frame_pointer(walk);
-	switch (site->kind) {
-	case SITE_PLANTED:
+	switch (rule->kind) {
+	case UNWIND_PLANTED:
 		return previous == STEP_GUESSED ? STEP_LOST : STEP_NO_CALLER;
-	case SITE_OUTERMOST:
+	case UNWIND_OUTERMOST:
 		return STEP_NO_CALLER;
-	case SITE_INFERRED:
-		return follow_inferred_rules(walk, site);
-	case SITE_UNKNOWN:
+	case UNWIND_INFERRED:
+		return follow_inferred_rules(walk, rule);
+	case UNWIND_UNKNOWN:
 		return STEP_LOST;
-	case SITE_FRAME_POINTER:
+	case UNWIND_FRAME_POINTER:
 		return follow_checked_frame_pointer(walk);
-	case SITE_TRUSTED_FRAME:
+	case UNWIND_TRUSTED_FRAME:
 		return follow_frame_pointer(walk);
-	case SITE_GENERATED:
+	case UNWIND_GENERATED:
 		return leave_generated(walk);
-	case SITE_BARE_LEAF:
-	case SITE_FRAMELESS_LEAF:
-		return leave_bare_leaf(walk, site->kind == SITE_BARE_LEAF);
-	case SITE_STUB:
+	case UNWIND_BARE_LEAF:
+	case UNWIND_FRAMELESS_LEAF:
+		return leave_bare_leaf(walk, rule->kind == UNWIND_BARE_LEAF);
+	case UNWIND_STUB:
 		return return_from_stub(walk);
-	case SITE_AFTER_CLONE:
+	case UNWIND_AFTER_CLONE:
 		/* The call returns 0 in the new thread. */
 		if (!is_innermost || !walk->registers.values[walk->abi->call_result])
 			return STEP_NO_CALLER;
-		return site->rule_count ? follow_rules(walk, site) : return_from_stub(walk);
-	case SITE_GO_CALLBACK:
-		return leave_go_callback(walk, site);
-	case SITE_GO_C_CALL:
+		return rule->rule_count ? follow_rules(walk, rule) : return_from_stub(walk);
+	case UNWIND_GO_CALLBACK:
+		return leave_go_callback(walk, rule);
+	case UNWIND_GO_C_CALL:
 		if (walk->resume_sp)
 			return resume_goroutine(walk);
-		return is_innermost ? follow_rules(walk, site) : STEP_UNREADABLE;
-	case SITE_GO_GROWTH:
+		return is_innermost ? follow_rules(walk, rule) : STEP_UNREADABLE;
+	case UNWIND_GO_GROWTH:
 		if (walk->resume_sp)
 			return resume_goroutine(walk);
-		return is_innermost ? follow_rules(walk, site) : STEP_NO_CALLER;
-	case SITE_GO_SWITCH:
-		return walk->resume_sp ? resume_goroutine(walk) : follow_rules(walk, site);
+		return is_innermost ? follow_rules(walk, rule) : STEP_NO_CALLER;
+	case UNWIND_GO_SWITCH:
+		return walk->resume_sp ? resume_goroutine(walk) : follow_rules(walk, rule);
 	default:
-		return follow_rules(walk, site);
+		return follow_rules(walk, rule);
 	}
 }
 
@@ -393,10 +391,10 @@ static bool lies_on_return_address(struct walk *walk)
 }
 
 /* Appends the frame's location and returns its site; NULL if no code is there. */
-static const struct site *visit(struct walk *walk, uint64_t pc, bool is_return_address,
-				id_vector *locations)
+static const struct unwind_rule *visit(struct walk *walk, uint64_t pc, bool is_return_address,
+				       id_vector *locations)
 {
-	static const struct site generated = { .kind = SITE_GENERATED };
+	static const struct unwind_rule generated = { .kind = UNWIND_GENERATED };
 	const struct mapping *mapping =
 		address_space_find(walk->subject.space, pc - is_return_address);
 
@@ -412,18 +410,18 @@ static const struct site *visit(struct walk *walk, uint64_t pc, bool is_return_a
 				walk->abi ? &walk->caller : NULL, &walk->stack, locations });
 		return &generated;
 	}
-	const struct site *site =
+	const struct unwind_rule *rule =
 		mapping->binary->owner->origin.merges_functions
-			? binary_function_site(mapping->binary, pc + mapping->shift)
-			: binary_site(mapping->binary, pc + mapping->shift, is_return_address);
+			? binary_function_rule(mapping->binary, pc + mapping->shift)
+			: binary_rule(mapping->binary, pc + mapping->shift, is_return_address);
 
-	if (!site->is_placeholder)
-		vector_push(locations, site->location);
-	return site;
+	if (!rule->is_placeholder)
+		vector_push(locations, rule->location);
+	return rule;
 }
 
-enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample,
-		    id_vector *locations)
+enum cut unwind_stack(struct unwind_subject subject, const struct raw_sample *sample,
+		      id_vector *locations)
 {
 	struct walk walk = { .subject = subject,
 			     .abi = sample->registers.abi,
@@ -432,22 +430,23 @@ enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample
 			     .resume_sp = sample->resume_sp,
 			     .resume_pc = sample->resume_pc,
 			     .callback_sp = sample->callback_sp };
-	const struct site *site = visit(&walk, registers_pc(&walk.registers), false, locations);
+	const struct unwind_rule *rule =
+		visit(&walk, registers_pc(&walk.registers), false, locations);
 	enum step result = STEP_NONE_YET;
 	int switches = 0;
 
-	if (!site)
+	if (!rule)
 		vector_push(locations, 0);
-	for (size_t depth = 0; site; depth++) {
+	for (size_t depth = 0; rule; depth++) {
 		uint64_t sp = registers_sp(&walk.registers);
 		uint64_t pc = registers_pc(&walk.registers);
 		bool was_guessed = result == STEP_GUESSED;
 
-		result = step(&walk, site, result);
+		result = step(&walk, rule, result);
 		/* Some threads end their chain with a return address of 0. */
 		if (result == STEP_NO_CALLER ||
 		    (result == STEP_TAKEN && !registers_pc(&walk.registers) && !was_guessed &&
-		     !site->interrupts_caller))
+		     !rule->interrupts_caller))
 			return CUT_NONE;
 		if (result == STEP_UNREADABLE)
 			return walk.stack.shortfall ? walk.stack.shortfall : CUT_UNREADABLE;
@@ -458,17 +457,17 @@ enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample
 			break;
 		if (depth == FRAME_LIMIT)
 			return CUT_TOO_DEEP;
-		site = visit(&walk, registers_pc(&walk.registers),
-			     result != STEP_RESUMED && !site->interrupts_caller, locations);
-		if (!site && !was_guessed && is_bottom_of_fibre(&walk, pc))
+		rule = visit(&walk, registers_pc(&walk.registers),
+			     result != STEP_RESUMED && !rule->interrupts_caller, locations);
+		if (!rule && !was_guessed && is_bottom_of_fibre(&walk, pc))
 			return CUT_NONE;
 	}
 	return CUT_NO_UNWIND_DATA;
 }
 
 /* *recent is the mapping of the frame before, or NULL. */
-static const struct site *known_site(const struct address_space *space, uint64_t pc,
-				     bool is_return_address, const struct mapping **recent)
+static const struct unwind_rule *known_rule(const struct address_space *space, uint64_t pc,
+					    bool is_return_address, const struct mapping **recent)
 {
 	uint64_t address = pc - is_return_address;
 	const struct mapping *mapping = *recent;
@@ -477,11 +476,12 @@ static const struct site *known_site(const struct address_space *space, uint64_t
 		mapping = *recent = vector_floor(&space->mappings, address);
 	if (!mapping || address >= mapping->end || !mapping->is_ready || !mapping->binary)
 		return NULL;
-	return map_get(&mapping->binary->sites, (pc + mapping->shift) << 1 | is_return_address);
+	return map_get(&mapping->binary->unwind_rules,
+		       (pc + mapping->shift) << 1 | is_return_address);
 }
 
-bool walk_known_stack(const struct address_space *space, const struct raw_sample *sample,
-		      id_vector *locations)
+bool unwind_known_stack(const struct address_space *space, const struct raw_sample *sample,
+			id_vector *locations)
 {
 	struct walk walk = { .abi = sample->registers.abi,
 			     .registers = sample->registers,
@@ -491,37 +491,38 @@ bool walk_known_stack(const struct address_space *space, const struct raw_sample
 
 	for (size_t depth = 0; depth < FRAME_LIMIT; depth++) {
 		uint64_t sp = registers_sp(&walk.registers);
-		const struct site *site = known_site(space, registers_pc(&walk.registers),
-						     is_return_address, &recent);
+		const struct unwind_rule *rule = known_rule(space, registers_pc(&walk.registers),
+							    is_return_address, &recent);
 
-		if (!site)
+		if (!rule)
 			return false;
-		if (!site->is_placeholder)
-			vector_push(locations, site->location);
-		if (site->kind == SITE_OUTERMOST || (site->kind == SITE_AFTER_CLONE && depth))
+		if (!rule->is_placeholder)
+			vector_push(locations, rule->location);
+		if (rule->kind == UNWIND_OUTERMOST || (rule->kind == UNWIND_AFTER_CLONE && depth))
 			return true;
-		if (site->kind != SITE_RULES || follow_rules(&walk, site) != STEP_TAKEN ||
+		if (rule->kind != UNWIND_CFI || follow_rules(&walk, rule) != STEP_TAKEN ||
 		    registers_sp(&walk.registers) <= sp)
 			return false;
-		is_return_address = !site->interrupts_caller;
+		is_return_address = !rule->interrupts_caller;
 	}
 	return false;
 }
 
-enum cut walk_addresses(struct walk_subject subject, struct address_list frames,
-			id_vector *locations)
+enum cut unwind_callchain(struct unwind_subject subject, struct address_list frames,
+			  id_vector *locations)
 {
 	struct walk walk = { .subject = subject };
 
 	for (size_t i = 0; i < frames.count; i++) {
-		const struct site *site = visit(&walk, frames.addresses[i], i > 0, locations);
+		const struct unwind_rule *rule =
+			visit(&walk, frames.addresses[i], i > 0, locations);
 
-		if (!site && !i)
+		if (!rule && !i)
 			vector_push(locations, 0);
 		/* Beyond a callback, Go's frame pointers skip the C frames. */
-		if (!site || site->kind == SITE_GO_CALLBACK)
+		if (!rule || rule->kind == UNWIND_GO_CALLBACK)
 			break;
-		if (site->kind == SITE_OUTERMOST)
+		if (rule->kind == UNWIND_OUTERMOST)
 			return CUT_NONE;
 	}
 	return CUT_FRAME_POINTERS;

@@ -25,21 +25,21 @@ enum generated_step {
 };
 
 /* The process, as the walker sees it. */
-struct walk_subject {
+struct unwind_subject {
 	struct address_space *space;
 	enum generated_step (*visit_generated)(void *context, struct generated_frame frame);
 	void *context;
 };
 
 /* Appends the locations, innermost first, and returns why it could go no further. */
-enum cut walk_stack(struct walk_subject subject, const struct raw_sample *sample,
-		    id_vector *locations);
+enum cut unwind_stack(struct unwind_subject subject, const struct raw_sample *sample,
+		      id_vector *locations);
 /*
  * The same for a whole stack whose every frame has been met before, and is unwound by rules alone.
  * False for any other. It changes nothing but `locations`, so several threads may call it at once.
  */
-bool walk_known_stack(const struct address_space *space, const struct raw_sample *sample,
-		      id_vector *locations);
-/* The same for addresses that the kernel found by following frame pointers. */
-enum cut walk_addresses(struct walk_subject subject, struct address_list frames,
+bool unwind_known_stack(const struct address_space *space, const struct raw_sample *sample,
 			id_vector *locations);
+/* The same for addresses that the kernel found by following frame pointers. */
+enum cut unwind_callchain(struct unwind_subject subject, struct address_list frames,
+			  id_vector *locations);

@@ -13,17 +13,17 @@
 #include "capture/target/child.h"
 
 #define MOST_COMMANDS 4
-#define PAGE_PATIENCE (60 * SECOND)
+#define PAGE_TIMEOUT (60 * SECOND)
 
-struct error *errands_init(struct errands *errands, struct archive *archive, const char *command,
-			   const sigset_t *mask)
+struct error *hooks_init(struct hooks *hooks, struct archive *archive, const char *command,
+			 const sigset_t *mask)
 {
 	char **words;
 
-	*errands = (struct errands){ archive, mask, .page.fd = -1 };
+	*hooks = (struct hooks){ archive, mask, .page.fd = -1 };
 	if (!command)
 		return NULL;
-	if (!parse_words(command, &errands->texts, &words) || !*words)
+	if (!parse_words(command, &hooks->texts, &words) || !*words)
 		return error_usage(
 			"--run takes a program and its arguments, with every quote closed");
 	AUTO_FREE char *program = child_find_program(*words);
@@ -33,23 +33,22 @@ struct error *errands_init(struct errands *errands, struct archive *archive, con
 				    "is used, so name a script for more",
 				    *words);
 	for (; *words; words++)
-		vector_push(&errands->command, *words);
-	vector_push(&errands->command, NULL);
-	vector_push(&errands->command, NULL);
+		vector_push(&hooks->command, *words);
+	vector_push(&hooks->command, NULL);
+	vector_push(&hooks->command, NULL);
 	return NULL;
 }
 
-void errands_deinit(struct errands *errands)
+void hooks_deinit(struct hooks *hooks)
 {
-	errands_step(errands, true);
-	vector_deinit(&errands->command);
-	vector_deinit(&errands->commands);
-	arena_deinit(&errands->texts);
+	hooks_step(hooks, true);
+	vector_deinit(&hooks->command);
+	vector_deinit(&hooks->commands);
+	arena_deinit(&hooks->texts);
 }
 
 /* Gives its pid, or 0 after a message. `out` may be -1. */
-static int spawn(const struct errands *errands, const char *program, const char *const *words,
-		 int out)
+static int spawn(const struct hooks *hooks, const char *program, const char *const *words, int out)
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -62,7 +61,7 @@ static int spawn(const struct errands *errands, const char *program, const char 
 	/* libcurl leaves its sockets open across exec. */
 	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, errands->mask);
+	posix_spawnattr_setsigmask(&attributes, hooks->mask);
 	/* In a group of its own, a second Ctrl-C at the terminal does not cut it short. */
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
 	int failure = posix_spawnp(&pid, program, &actions, &attributes, (char **)words, environ);
@@ -81,81 +80,80 @@ static void report(struct error *error)
 	error_destroy(error);
 }
 
-static void run_command(struct errands *errands)
+static void run_command(struct hooks *hooks)
 {
-	const char **words = errands->command.items;
+	const char **words = hooks->command.items;
 
-	if (errands->commands.count >= MOST_COMMANDS) {
+	if (hooks->commands.count >= MOST_COMMANDS) {
 		message("%s is not run for %s, because %d earlier ones have not ended", *words,
-			errands->recording, MOST_COMMANDS);
+			hooks->recording, MOST_COMMANDS);
 		return;
 	}
-	words[errands->command.count - 2] = errands->recording;
-	int pid = spawn(errands, *words, words, -1);
+	words[hooks->command.count - 2] = hooks->recording;
+	int pid = spawn(hooks, *words, words, -1);
 
 	if (pid)
-		vector_push(&errands->commands, pid);
+		vector_push(&hooks->commands, pid);
 }
 
-static void conclude(struct errands *errands)
+static void conclude(struct hooks *hooks)
 {
-	output_deinit(&errands->page);
-	errands->page = (struct output){ .fd = -1 };
-	errands->viewer = 0;
-	message("saved %s", errands->recording);
-	if (errands->command.count)
-		run_command(errands);
-	free(TAKE(errands->recording));
+	output_deinit(&hooks->page);
+	hooks->page = (struct output){ .fd = -1 };
+	hooks->viewer = 0;
+	message("saved %s", hooks->recording);
+	if (hooks->command.count)
+		run_command(hooks);
+	free(TAKE(hooks->recording));
 }
 
-void errands_start(struct errands *errands, const char *stem)
+void hooks_start(struct hooks *hooks, const char *stem)
 {
 	AUTO_FREE char *path = string_format("%s.html", stem);
-	struct error *error = output_init(&errands->page, path, OUTPUT_PRIVATE);
+	struct error *error = output_init(&hooks->page, path, OUTPUT_PRIVATE);
 
-	errands->recording = string_format("%s%s.data", *stem == '-' ? "./" : "", stem);
+	hooks->recording = string_format("%s%s.data", *stem == '-' ? "./" : "", stem);
 	if (!error)
-		errands->viewer =
-			spawn(errands, "/proc/self/exe",
-			      (const char *[]){ "sonde", "view", "-q", "--for-watch", "-o", "-",
-						"-i", errands->recording, NULL },
-			      errands->page.fd);
-	errands->page_deadline = clock_now() + PAGE_PATIENCE;
+		hooks->viewer = spawn(hooks, "/proc/self/exe",
+				      (const char *[]){ "sonde", "view", "-q", "--for-watch", "-o",
+							"-", "-i", hooks->recording, NULL },
+				      hooks->page.fd);
+	hooks->page_deadline = clock_now() + PAGE_TIMEOUT;
 	report(error);
-	if (!errands->viewer)
-		conclude(errands);
+	if (!hooks->viewer)
+		conclude(hooks);
 }
 
-static struct error *publish_page(struct errands *errands, int status)
+static struct error *publish_page(struct hooks *hooks, int status)
 {
 	if (status)
-		return error_create("`sonde view %s` failed", errands->recording);
-	TRY(output_publish(&errands->page, REPLACE_EARLIER));
-	archive_add(errands->archive, errands->page.path);
+		return error_create("`sonde view %s` failed", hooks->recording);
+	TRY(output_publish(&hooks->page, REPLACE_EARLIER));
+	archive_add(hooks->archive, hooks->page.path);
 	return NULL;
 }
 
-void errands_step(struct errands *errands, bool waits_for_page)
+void hooks_step(struct hooks *hooks, bool waits_for_page)
 {
 	int status = 0;
 
-	for (size_t i = errands->commands.count; i--;) {
-		if (!waitpid(errands->commands.items[i], &status, WNOHANG))
+	for (size_t i = hooks->commands.count; i--;) {
+		if (!waitpid(hooks->commands.items[i], &status, WNOHANG))
 			continue;
-		errands->commands.items[i] = errands->commands.items[--errands->commands.count];
+		hooks->commands.items[i] = hooks->commands.items[--hooks->commands.count];
 		if (status)
-			message("%s ended with status %d", *errands->command.items,
+			message("%s ended with status %d", *hooks->command.items,
 				WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 	}
-	if (!errands->viewer)
+	if (!hooks->viewer)
 		return;
-	while (!waitpid(errands->viewer, &status, WNOHANG)) {
-		if (clock_now() > errands->page_deadline)
-			kill(errands->viewer, SIGKILL);
+	while (!waitpid(hooks->viewer, &status, WNOHANG)) {
+		if (clock_now() > hooks->page_deadline)
+			kill(hooks->viewer, SIGKILL);
 		if (!waits_for_page)
 			return;
 		usleep(10000);
 	}
-	report(publish_page(errands, status));
-	conclude(errands);
+	report(publish_page(hooks, status));
+	conclude(hooks);
 }

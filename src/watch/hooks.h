@@ -10,7 +10,7 @@
 #include "base/output.h"
 #include "watch/archive.h"
 
-struct errands {
+struct hooks {
 	struct archive *archive;
 	const sigset_t *mask;
 	struct arena texts;
@@ -22,18 +22,18 @@ struct errands {
 	VECTOR(int) commands;
 };
 
-/* Borrows the archive and the mask. `command` may be NULL. Call errands_deinit() even after a
+/* Borrows the archive and the mask. `command` may be NULL. Call hooks_deinit() even after a
  * failure. */
-MUST_CHECK struct error *errands_init(struct errands *errands, struct archive *archive,
-				      const char *command, const sigset_t *mask);
+MUST_CHECK struct error *hooks_init(struct hooks *hooks, struct archive *archive,
+				    const char *command, const sigset_t *mask);
 /* Waits for a page, but leaves the user's commands running. */
-void errands_deinit(struct errands *errands);
+void hooks_deinit(struct hooks *hooks);
 
 /* For STEM.data. The last one's page must be done. */
-void errands_start(struct errands *errands, const char *stem);
-void errands_step(struct errands *errands, bool waits_for_page);
+void hooks_start(struct hooks *hooks, const char *stem);
+void hooks_step(struct hooks *hooks, bool waits_for_page);
 
-static inline bool errands_are_busy(const struct errands *errands)
+static inline bool hooks_are_busy(const struct hooks *hooks)
 {
-	return errands->viewer;
+	return hooks->viewer;
 }

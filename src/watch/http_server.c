@@ -56,7 +56,7 @@ struct guest {
 	uint64_t deadline;		   /* for its next request; 0 while one is being answered */
 };
 
-struct listener {
+struct http_server {
 	struct listen_plan *plan;
 	struct ring *ring;
 	void (*write_metrics)(void *context, struct buffer *out);
@@ -68,7 +68,7 @@ struct listener {
 	struct guest guests[MOST_CONNECTIONS];
 };
 
-struct error *listener_load_library(void)
+struct error *http_server_load_library(void)
 {
 	static const struct library_function functions[] = {
 		LIBRARY_FUNCTION(http, MHD_start_daemon),
@@ -126,17 +126,17 @@ static const char *header(struct MHD_Connection *connection, const char *name)
 }
 
 /* `go tool pprof` can send no header of its own, but it can send a password. */
-static bool has_token(struct listener *listener, struct MHD_Connection *connection)
+static bool has_token(struct http_server *http_server, struct MHD_Connection *connection)
 {
 	const char *authorization = header(connection, "Authorization");
 	AUTO_FREE char *password = NULL;
 
-	if (!secret_refresh(&listener->plan->token))
+	if (!secret_refresh(&http_server->plan->token))
 		return false;
 	if (!strncasecmp(authorization, "Bearer ", strlen("Bearer ")))
-		return secret_matches(&listener->plan->token, authorization + strlen("Bearer "));
+		return secret_matches(&http_server->plan->token, authorization + strlen("Bearer "));
 	free(http.MHD_basic_auth_get_username_password(connection, &password));
-	return password && secret_matches(&listener->plan->token, password);
+	return password && secret_matches(&http_server->plan->token, password);
 }
 
 /* A web page can reach loopback under a name of its own site's, and then read the answer. */
@@ -150,8 +150,8 @@ static bool names_loopback(struct MHD_Connection *connection)
 	return !*host || host_is_loopback(host);
 }
 
-static enum MHD_Result begin_profile(struct listener *listener, struct MHD_Connection *connection,
-				     void **state)
+static enum MHD_Result begin_profile(struct http_server *http_server,
+				     struct MHD_Connection *connection, void **state)
 {
 	const char *text =
 		http.MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds");
@@ -165,8 +165,8 @@ static enum MHD_Result begin_profile(struct listener *listener, struct MHD_Conne
 			      "seconds takes a whole number from 1 to 300\n");
 	if (full && strcmp(full, "0") != 0 && strcmp(full, "1") != 0)
 		return refuse(connection, MHD_HTTP_BAD_REQUEST, "full takes 0 or 1\n");
-	for (struct scrape *scrape = listener->scrapes; scrape < listener->scrapes + MOST_PROFILES;
-	     scrape++) {
+	for (struct scrape *scrape = http_server->scrapes;
+	     scrape < http_server->scrapes + MOST_PROFILES; scrape++) {
 		if (scrape->connection)
 			continue;
 		*scrape = (struct scrape){ connection, now, now + seconds * SECOND,
@@ -179,13 +179,13 @@ static enum MHD_Result begin_profile(struct listener *listener, struct MHD_Conne
 		      "4 profiles are being taken; try again when one has ended\n");
 }
 
-static enum MHD_Result finish_profile(struct listener *listener, const struct scrape *scrape)
+static enum MHD_Result finish_profile(struct http_server *http_server, const struct scrape *scrape)
 {
 	CLEANUP(excerpt_deinit) struct excerpt excerpt;
 	CLEANUP(timeline_deinit) struct timeline timeline;
 	LOCAL_BUFFER(body);
 
-	excerpt_init(&excerpt, listener->ring, scrape->from, scrape->until);
+	excerpt_init(&excerpt, http_server->ring, scrape->from, scrape->until);
 	excerpt_make_timeline(&excerpt, &timeline);
 	if (scrape->is_full)
 		pprof_encode(&timeline, (struct pprof_style){ .labels = PPROF_THREAD_NAMES },
@@ -196,28 +196,28 @@ static enum MHD_Result finish_profile(struct listener *listener, const struct sc
 		     body.size);
 }
 
-static enum MHD_Result route(struct listener *listener, struct MHD_Connection *connection,
+static enum MHD_Result route(struct http_server *http_server, struct MHD_Connection *connection,
 			     const char *path, void **state)
 {
 	LOCAL_BUFFER(body);
 
 	if (!strcmp(path, PROFILE_PATH))
-		return begin_profile(listener, connection, state);
+		return begin_profile(http_server, connection, state);
 	if (strcmp(path, METRICS_PATH) != 0)
 		return refuse(connection, MHD_HTTP_NOT_FOUND,
 			      "Sonde serves " PROFILE_PATH "?seconds=N and " METRICS_PATH "\n");
-	listener->write_metrics(listener->context, &body);
+	http_server->write_metrics(http_server->context, &body);
 	return reply(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", body.data,
 		     body.size);
 }
 
 /* Changes the place of `connection`, which may be NULL for a free one. */
-static void replace_guest(struct listener *listener, const struct MHD_Connection *connection,
+static void replace_guest(struct http_server *http_server, const struct MHD_Connection *connection,
 			  struct guest guest)
 {
 	for (size_t i = 0; i < MOST_CONNECTIONS; i++) {
-		if (listener->guests[i].connection == connection) {
-			listener->guests[i] = guest;
+		if (http_server->guests[i].connection == connection) {
+			http_server->guests[i] = guest;
 			return;
 		}
 	}
@@ -243,33 +243,33 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 			      const char *method, const char *version, const char *body,
 			      size_t *body_size, void **state) /* NOLINT(*-non-const-parameter) */
 {
-	struct listener *listener = context;
+	struct http_server *http_server = context;
 
 	(void)version;
 	(void)body;
 	if (*body_size)
 		return MHD_NO;
-	if (*state == listener && listener->is_closing)
+	if (*state == http_server && http_server->is_closing)
 		return MHD_NO;
-	if (*state == listener) {
-		replace_guest(listener, connection, (struct guest){ connection, 0 });
-		return route(listener, connection, path, state);
+	if (*state == http_server) {
+		replace_guest(http_server, connection, (struct guest){ connection, 0 });
+		return route(http_server, connection, path, state);
 	}
 	if (*state)
 		return clock_now() < ((struct scrape *)*state)->until
 			       ? refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
 					"the watch has ended\n")
-			       : finish_profile(listener, *state);
-	if (listener->plan->token.value && !has_token(listener, connection))
+			       : finish_profile(http_server, *state);
+	if (http_server->plan->token.value && !has_token(http_server, connection))
 		return refuse(connection, MHD_HTTP_UNAUTHORIZED,
 			      "send the token as a bearer token, or as the password\n");
-	if (!listener->plan->token.value && !listener->socket.is_unix &&
+	if (!http_server->plan->token.value && !http_server->socket.is_unix &&
 	    !names_loopback(connection))
 		return refuse(connection, MHD_HTTP_FORBIDDEN,
 			      "without a token, ask for localhost or a loopback address\n");
 	if (strcmp(method, "GET") != 0)
 		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served\n");
-	*state = listener;
+	*state = http_server;
 	return MHD_YES;
 }
 
@@ -282,14 +282,14 @@ static void forget_request(void *context, struct MHD_Connection *connection, voi
 		*(struct scrape *)*state = (struct scrape){ 0 };
 }
 
-struct error *listener_create(struct listen_plan *plan, struct ring *ring,
-			      void (*write_metrics)(void *context, struct buffer *out),
-			      void *context, struct listener **listener)
+struct error *http_server_create(struct listen_plan *plan, struct ring *ring,
+				 void (*write_metrics)(void *context, struct buffer *out),
+				 void *context, struct http_server **http_server)
 {
-	struct listener *own = *listener = NEW(struct listener);
+	struct http_server *own = *http_server = NEW(struct http_server);
 
-	*own = (struct listener){ plan, ring, write_metrics, context, .socket.fd = -1 };
-	TRY(listener_load_library());
+	*own = (struct http_server){ plan, ring, write_metrics, context, .socket.fd = -1 };
+	TRY(http_server_load_library());
 	TRY(listening_socket_init(&own->socket, plan->address, plan->token.value));
 	own->daemon = http.MHD_start_daemon(
 		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, handle, own,
@@ -313,26 +313,26 @@ static void resume(struct scrape *scrape)
 	http.MHD_resume_connection(scrape->connection);
 }
 
-void listener_destroy(struct listener *listener)
+void http_server_destroy(struct http_server *http_server)
 {
-	if (!listener)
+	if (!http_server)
 		return;
-	listener->is_closing = true;
+	http_server->is_closing = true;
 	for (size_t i = 0; i < MOST_PROFILES; i++) {
-		if (listener->scrapes[i].is_suspended)
-			resume(&listener->scrapes[i]);
+		if (http_server->scrapes[i].is_suspended)
+			resume(&http_server->scrapes[i]);
 	}
-	if (listener->daemon) {
-		http.MHD_run(listener->daemon);
-		http.MHD_stop_daemon(listener->daemon);
+	if (http_server->daemon) {
+		http.MHD_run(http_server->daemon);
+		http.MHD_stop_daemon(http_server->daemon);
 	}
-	listening_socket_deinit(&listener->socket);
-	free(listener);
+	listening_socket_deinit(&http_server->socket);
+	free(http_server);
 }
 
-int listener_fd(const struct listener *listener)
+int http_server_fd(const struct http_server *http_server)
 {
-	return http.MHD_get_daemon_info(listener->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+	return http.MHD_get_daemon_info(http_server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 }
 
 static int socket_of(struct MHD_Connection *connection)
@@ -348,29 +348,29 @@ static bool has_hung_up(const struct scrape *scrape)
 		    0) > 0;
 }
 
-void listener_step(struct listener *listener, uint64_t now)
+void http_server_step(struct http_server *http_server, uint64_t now)
 {
-	if (!listener)
+	if (!http_server)
 		return;
-	for (struct scrape *scrape = listener->scrapes; scrape < listener->scrapes + MOST_PROFILES;
-	     scrape++) {
+	for (struct scrape *scrape = http_server->scrapes;
+	     scrape < http_server->scrapes + MOST_PROFILES; scrape++) {
 		if (scrape->is_suspended &&
 		    (now >= scrape->until + RING_DELAY || has_hung_up(scrape)))
 			resume(scrape);
 	}
 	for (size_t i = 0; i < MOST_CONNECTIONS; i++) {
-		if (listener->guests[i].deadline && now > listener->guests[i].deadline)
-			shutdown(socket_of(listener->guests[i].connection), SHUT_RDWR);
+		if (http_server->guests[i].deadline && now > http_server->guests[i].deadline)
+			shutdown(socket_of(http_server->guests[i].connection), SHUT_RDWR);
 	}
-	http.MHD_run(listener->daemon);
+	http.MHD_run(http_server->daemon);
 }
 
-uint64_t listener_needs_from(const struct listener *listener)
+uint64_t http_server_needs_from(const struct http_server *http_server)
 {
 	uint64_t from = UINT64_MAX;
 
-	for (size_t i = 0; listener && i < MOST_PROFILES; i++)
-		from = listener->scrapes[i].connection ? MIN(from, listener->scrapes[i].from)
-						       : from;
+	for (size_t i = 0; http_server && i < MOST_PROFILES; i++)
+		from = http_server->scrapes[i].connection ? MIN(from, http_server->scrapes[i].from)
+							  : from;
 	return from;
 }

@@ -9,18 +9,19 @@ struct listen_plan {
 	struct secret token;
 };
 
-struct listener;
+struct http_server;
 
-MUST_CHECK struct error *listener_load_library(void);
+MUST_CHECK struct error *http_server_load_library(void);
 
-/* Borrows the plan and the ring. Call listener_destroy() even after a failure. */
-MUST_CHECK struct error *listener_create(struct listen_plan *plan, struct ring *ring,
-					 void (*write_metrics)(void *context, struct buffer *out),
-					 void *context, struct listener **listener);
-void listener_destroy(struct listener *listener);
+/* Borrows the plan and the ring. Call http_server_destroy() even after a failure. */
+MUST_CHECK struct error *http_server_create(struct listen_plan *plan, struct ring *ring,
+					    void (*write_metrics)(void *context,
+								  struct buffer *out),
+					    void *context, struct http_server **http_server);
+void http_server_destroy(struct http_server *http_server);
 
 /* Readable when a step has something to do. */
-int listener_fd(const struct listener *listener);
+int http_server_fd(const struct http_server *http_server);
 /* These two take NULL. A step never blocks; take one at least ten times a second. */
-void listener_step(struct listener *listener, uint64_t now);
-uint64_t listener_needs_from(const struct listener *listener);
+void http_server_step(struct http_server *http_server, uint64_t now);
+uint64_t http_server_needs_from(const struct http_server *http_server);

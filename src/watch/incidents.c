@@ -32,7 +32,7 @@ struct incidents {
 	const struct incident_plan *plan;
 	struct ring *ring;
 	struct archive archive;
-	struct errands errands;
+	struct hooks hooks;
 	struct incident_counts counts;
 	VECTOR(struct known_spike) known;
 	uint64_t quiet_until;
@@ -50,7 +50,7 @@ struct error *incidents_create(const struct incident_plan *plan, struct ring *ri
 	*incidents = NEW(struct incidents);
 	**incidents = (struct incidents){ plan, ring,
 					  .archive = { plan->folder, plan->quota, .folder = -1 } };
-	TRY(errands_init(&(*incidents)->errands, &(*incidents)->archive, plan->command, mask));
+	TRY(hooks_init(&(*incidents)->hooks, &(*incidents)->archive, plan->command, mask));
 	return is_expected ? archive_open(&(*incidents)->archive) : NULL;
 }
 
@@ -136,15 +136,16 @@ static void write_summary(const struct incidents *incidents, const struct excerp
 				  spike.from - MIN(spike.from - profile->start_time, ONSET_DOUBT) };
 	AUTO_FREE char *date = format_date("%F %T %z", spike.from);
 	CLEANUP(coverage_deinit) struct coverage coverage = { 0 };
-	AUTO_FREE char *target = target_name(profile_fact(profile, FACT_TARGET));
-	const char *const facts[][2] = { { "Trigger", incidents->cause },
-					 { "Began", date },
-					 { "Host", profile_fact(profile, FACT_HOSTNAME) },
-					 { "Target", target } };
+	AUTO_FREE char *target = target_name(profile_metadata(profile, METADATA_TARGET));
+	const char *const metadata[][2] = { { "Trigger", incidents->cause },
+					    { "Began", date },
+					    { "Host",
+					      profile_metadata(profile, METADATA_HOSTNAME) },
+					    { "Target", target } };
 
-	for (size_t i = 0; i < COUNT_OF(facts); i++) {
-		buffer_format(out, "%-9s", facts[i][0]);
-		append_line(out, facts[i][1]);
+	for (size_t i = 0; i < COUNT_OF(metadata); i++) {
+		buffer_format(out, "%-9s", metadata[i][0]);
+		append_line(out, metadata[i][1]);
 	}
 	vector_each(sample, &excerpt->window.samples)
 		coverage_add(&coverage, profile, sample);
@@ -194,12 +195,13 @@ static struct error *save(struct incidents *incidents, uint64_t now)
 	AUTO_FREE char *date = format_date("%Y%m%d-%H%M%S",
 					   MAX(incidents->spike.from, excerpt.profile.start_time));
 
-	excerpt_set_fact(&excerpt, ring, FACT_DATE, start);
-	excerpt_set_fact(&excerpt, ring, "trigger", incidents->cause);
+	excerpt_set_metadata(&excerpt, ring, METADATA_DATE, start);
+	excerpt_set_metadata(&excerpt, ring, "trigger", incidents->cause);
 	if (ring->whole_from > MAX(from, ring->profile.start_time))
-		excerpt_set_fact(&excerpt, ring, FACT_NOTE,
-				 "the ring was full, so there is less time before the spike than "
-				 "--before asks for; lower -F");
+		excerpt_set_metadata(
+			&excerpt, ring, METADATA_NOTE,
+			"the ring was full, so there is less time before the spike than "
+			"--before asks for; lower -F");
 	TRY(archive_open(&incidents->archive));
 	AUTO_FREE char *stem = archive_choose_stem(&incidents->archive, date);
 	struct error *error;
@@ -214,7 +216,7 @@ static struct error *save(struct incidents *incidents, uint64_t now)
 	if (error)
 		message("the spike has no summary: %s", error->message);
 	error_destroy(error);
-	errands_start(&incidents->errands, stem);
+	hooks_start(&incidents->hooks, stem);
 	return NULL;
 }
 
@@ -232,8 +234,8 @@ static void finish(struct incidents *incidents, uint64_t now)
 
 void incidents_step(struct incidents *incidents, uint64_t now)
 {
-	errands_step(&incidents->errands, false);
-	if (incidents->cause && now >= incidents->due && !errands_are_busy(&incidents->errands))
+	hooks_step(&incidents->hooks, false);
+	if (incidents->cause && now >= incidents->due && !hooks_are_busy(&incidents->hooks))
 		finish(incidents, now);
 }
 
@@ -241,10 +243,10 @@ void incidents_destroy(struct incidents *incidents)
 {
 	if (!incidents)
 		return;
-	errands_step(&incidents->errands, true);
+	hooks_step(&incidents->hooks, true);
 	if (incidents->cause)
 		finish(incidents, clock_now());
-	errands_deinit(&incidents->errands);
+	hooks_deinit(&incidents->hooks);
 	archive_deinit(&incidents->archive);
 	vector_deinit(&incidents->known);
 	free(incidents);

@@ -76,8 +76,8 @@ static uint64_t count_samples(const struct ring *ring)
 	return count;
 }
 
-void metrics_write(const struct ring *ring, struct incident_counts incidents, struct pusher *pusher,
-		   struct buffer *out)
+void prometheus_write_metrics(const struct ring *ring, struct incident_counts incidents,
+			      struct pusher *pusher, struct buffer *out)
 {
 	const uint64_t *losses = ring->profile.losses;
 

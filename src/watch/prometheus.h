@@ -5,5 +5,5 @@
 #include "watch/push/pusher.h"
 
 /* `pusher` may be NULL. */
-void metrics_write(const struct ring *ring, struct incident_counts incidents, struct pusher *pusher,
-		   struct buffer *out);
+void prometheus_write_metrics(const struct ring *ring, struct incident_counts incidents,
+			      struct pusher *pusher, struct buffer *out);

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "model/not_sampled.h"
 
-#define NAMES_PATIENCE (200 * MILLISECOND)
+#define NAMES_TIMEOUT (200 * MILLISECOND)
 
 void ring_init(struct ring *ring)
 {
@@ -73,7 +73,7 @@ void ring_tidy(struct ring *ring, uint64_t from)
 
 void excerpt_init(struct excerpt *excerpt, struct ring *ring, uint64_t from, uint64_t until)
 {
-	capture_await_names(ring->capture, NAMES_PATIENCE);
+	capture_await_names(ring->capture, NAMES_TIMEOUT);
 	*excerpt = (struct excerpt){ .profile = ring->profile };
 	struct profile *profile = &excerpt->profile;
 	const struct loss_mark *mark = vector_floor(&ring->marks, from);
@@ -82,9 +82,9 @@ void excerpt_init(struct excerpt *excerpt, struct ring *ring, uint64_t from, uin
 		MIN(MAX(from, MAX(ring->profile.start_time, ring->whole_from)), until);
 	profile->end_time = until;
 	profile->clock_offset = (int64_t)date_of(0);
-	memset(&profile->facts, 0, sizeof(profile->facts));
-	vector_each(fact, &ring->profile.facts)
-		vector_push(&profile->facts, *fact);
+	memset(&profile->metadata, 0, sizeof(profile->metadata));
+	vector_each(entry, &ring->profile.metadata)
+		vector_push(&profile->metadata, *entry);
 	for (int loss = 0; mark && loss < LOSS_COUNT; loss++)
 		profile->losses[loss] -= MIN(profile->losses[loss], mark->losses[loss]);
 	vector_each(sample, &ring->window.samples) {
@@ -95,34 +95,34 @@ void excerpt_init(struct excerpt *excerpt, struct ring *ring, uint64_t from, uin
 
 void excerpt_deinit(struct excerpt *excerpt)
 {
-	vector_deinit(&excerpt->profile.facts);
+	vector_deinit(&excerpt->profile.metadata);
 	vector_deinit(&excerpt->window.samples);
 }
 
-void excerpt_set_fact(struct excerpt *excerpt, struct ring *ring, const char *key,
-		      const char *value)
+void excerpt_set_metadata(struct excerpt *excerpt, struct ring *ring, const char *key,
+			  const char *value)
 {
-	struct fact fresh = { strings_intern(&ring->profile.strings, key),
-			      strings_intern(&ring->profile.strings, value) };
+	struct metadata_entry fresh = { strings_intern(&ring->profile.strings, key),
+					strings_intern(&ring->profile.strings, value) };
 
 	excerpt->profile.strings = ring->profile.strings;
-	vector_each(fact, &excerpt->profile.facts) {
-		if (fact->key == fresh.key && strcmp(key, FACT_NOTE) != 0) {
-			*fact = fresh;
+	vector_each(entry, &excerpt->profile.metadata) {
+		if (entry->key == fresh.key && strcmp(key, METADATA_NOTE) != 0) {
+			*entry = fresh;
 			return;
 		}
 	}
-	vector_push(&excerpt->profile.facts, fresh);
+	vector_push(&excerpt->profile.metadata, fresh);
 }
 
 void excerpt_make_timeline(struct excerpt *excerpt, struct timeline *timeline)
 {
 	static const struct filter none;
-	const struct history history = { .profile = &excerpt->profile,
-					 .samples = excerpt->window.samples };
+	const struct loaded_input loaded_input = { .profile = &excerpt->profile,
+						   .samples = excerpt->window.samples };
 
 	timeline_init(timeline);
-	timeline_add(timeline, "", &history,
+	timeline_add(timeline, "", &loaded_input,
 		     (struct timeline_choices){ &none, .shows_inlined = true });
 	timeline_finish(timeline);
 	table_deinit(&timeline->measures);

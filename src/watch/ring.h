@@ -48,8 +48,8 @@ struct excerpt {
 void excerpt_init(struct excerpt *excerpt, struct ring *ring, uint64_t from, uint64_t until);
 void excerpt_deinit(struct excerpt *excerpt);
 /* Replaces the fact with that key, unless that is a note. */
-void excerpt_set_fact(struct excerpt *excerpt, struct ring *ring, const char *key,
-		      const char *value);
+void excerpt_set_metadata(struct excerpt *excerpt, struct ring *ring, const char *key,
+			  const char *value);
 /* Initializes and finishes the timeline. Its one measure is named "cpu", as profilers' stores
  * expect. */
 void excerpt_make_timeline(struct excerpt *excerpt, struct timeline *timeline);

@@ -19,13 +19,13 @@ struct subject {
 struct armed_trigger {
 	const struct trigger *trigger;
 	struct map subjects;
-	struct function_gauge function;
+	struct function_usage function;
 	bool was_doubted;
 };
 
 struct triggers {
 	VECTOR(struct armed_trigger) all;
-	struct gauges gauges;
+	struct usage_readings usage_readings;
 	uint64_t last_serial;
 };
 
@@ -54,7 +54,7 @@ struct error *triggers_create(const trigger_vector *wanted, const struct target 
 		vector_push(&(*triggers)->all, { trigger, .function.name = trigger->function });
 		kinds |= 1U << trigger->kind;
 	}
-	return gauges_init(&(*triggers)->gauges, target, kinds);
+	return usage_readings_init(&(*triggers)->usage_readings, target, kinds);
 }
 
 void triggers_destroy(struct triggers *triggers)
@@ -71,7 +71,7 @@ void triggers_destroy(struct triggers *triggers)
 		map_deinit(&armed->subjects);
 	}
 	vector_deinit(&triggers->all);
-	gauges_deinit(&triggers->gauges);
+	usage_readings_deinit(&triggers->usage_readings);
 	free(triggers);
 }
 
@@ -154,18 +154,19 @@ static void doubt_name(struct armed_trigger *armed, const struct ring *ring, uin
 void triggers_check(struct triggers *triggers, const struct ring *ring, uint64_t now,
 		    spike_sink accept, void *context)
 {
-	gauges_read(&triggers->gauges, ring, now);
+	usage_readings_read(&triggers->usage_readings, ring, now);
 	vector_each(armed, &triggers->all) {
 		const struct trigger *trigger = armed->trigger;
 		CLEANUP(free_pointer_at) level_vector shares = { 0 };
 
 		if (is_of_function(trigger)) {
-			function_gauge_read(&armed->function, ring,
+			function_usage_read(&armed->function, ring,
 					    now - MIN(now, trigger->duration), &shares);
 			doubt_name(armed, ring, now);
 		}
 		const level_vector *levels =
-			is_of_function(trigger) ? &shares : &triggers->gauges.levels[trigger->kind];
+			is_of_function(trigger) ? &shares
+						: &triggers->usage_readings.levels[trigger->kind];
 
 		vector_each(level, levels) {
 			struct subject *subject = map_get(&armed->subjects, level->id);

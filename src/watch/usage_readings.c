@@ -17,9 +17,9 @@ enum verdict {
 	IN_FUNCTION
 };
 
-static bool is_wanted(const struct gauges *gauges, enum trigger_kind kind)
+static bool is_wanted(const struct usage_readings *usage_readings, enum trigger_kind kind)
 {
-	return gauges->kinds >> kind & 1;
+	return usage_readings->kinds >> kind & 1;
 }
 
 /* The microseconds for which some task has waited for a CPU; false if that is not known. */
@@ -33,54 +33,56 @@ static bool read_stalled(int fd, uint64_t *stalled)
 	return total;
 }
 
-static struct error *open_pressure(struct gauges *gauges)
+static struct error *open_pressure(struct usage_readings *usage_readings)
 {
 	AUTO_CLOSE int cgroup = -1;
 
-	if (gauges->target->cgroup)
-		TRY(cgroup_open(gauges->target->cgroup, &cgroup));
-	gauges->pressure_file = openat(cgroup, cgroup < 0 ? "/proc/pressure/cpu" : "cpu.pressure",
-				       O_RDONLY | O_CLOEXEC);
-	return read_stalled(gauges->pressure_file, &gauges->stalled)
+	if (usage_readings->target->cgroup)
+		TRY(cgroup_open(usage_readings->target->cgroup, &cgroup));
+	usage_readings->pressure_file = openat(
+		cgroup, cgroup < 0 ? "/proc/pressure/cpu" : "cpu.pressure", O_RDONLY | O_CLOEXEC);
+	return read_stalled(usage_readings->pressure_file, &usage_readings->stalled)
 		       ? NULL
 		       : error_create("the kernel reports no CPU pressure%s; boot it with psi=1, "
 				      "or use --on-core",
 				      cgroup < 0 ? "" : " for that cgroup");
 }
 
-struct error *gauges_init(struct gauges *gauges, const struct target *target, unsigned kinds)
+struct error *usage_readings_init(struct usage_readings *usage_readings,
+				  const struct target *target, unsigned kinds)
 {
 	CLEANUP(free_pointer_at) cpu_usages changes = { 0 };
 
-	*gauges = (struct gauges){ target, kinds, .read_at = clock_now(), .pressure_file = -1 };
-	if (is_wanted(gauges, TRIGGER_CORE))
-		cpu_times_update(&gauges->cpu_totals, &changes);
-	return is_wanted(gauges, TRIGGER_PRESSURE) ? open_pressure(gauges) : NULL;
+	*usage_readings = (struct usage_readings){ target, kinds, .read_at = clock_now(),
+						   .pressure_file = -1 };
+	if (is_wanted(usage_readings, TRIGGER_CORE))
+		cpu_times_update(&usage_readings->cpu_totals, &changes);
+	return is_wanted(usage_readings, TRIGGER_PRESSURE) ? open_pressure(usage_readings) : NULL;
 }
 
-void gauges_deinit(struct gauges *gauges)
+void usage_readings_deinit(struct usage_readings *usage_readings)
 {
-	for (size_t i = 0; i < COUNT_OF(gauges->levels); i++)
-		vector_deinit(&gauges->levels[i]);
-	vector_deinit(&gauges->cpu_totals);
-	map_deinit(&gauges->process_times);
-	file_close(&gauges->pressure_file);
+	for (size_t i = 0; i < COUNT_OF(usage_readings->levels); i++)
+		vector_deinit(&usage_readings->levels[i]);
+	vector_deinit(&usage_readings->cpu_totals);
+	map_deinit(&usage_readings->process_times);
+	file_close(&usage_readings->pressure_file);
 }
 
-static void read_cores(struct gauges *gauges)
+static void read_cores(struct usage_readings *usage_readings)
 {
 	CLEANUP(free_pointer_at) cpu_usages changes = { 0 };
-	const id_vector *wanted = &gauges->target->cpus;
+	const id_vector *wanted = &usage_readings->target->cpus;
 
-	cpu_times_update(&gauges->cpu_totals, &changes);
+	cpu_times_update(&usage_readings->cpu_totals, &changes);
 	vector_each(change, &changes) {
 		uint64_t all = 0;
 
 		for (int state = 0; state < CPU_STATE_COUNT; state++)
 			all += change->ticks[state];
 		if (!wanted->count || id_list_contains(wanted, change->cpu))
-			vector_push(&gauges->levels[TRIGGER_CORE],
-				    { change->cpu, "", gauges->read_at,
+			vector_push(&usage_readings->levels[TRIGGER_CORE],
+				    { change->cpu, "", usage_readings->read_at,
 				      percent(all - change->ticks[CPU_IDLE], all) });
 	}
 }
@@ -95,7 +97,8 @@ static size_t first_since(const sample_vector *samples, uint64_t time)
 	return first;
 }
 
-static void read_process(struct gauges *gauges, uint32_t pid, struct map *times, uint64_t now)
+static void read_process(struct usage_readings *usage_readings, uint32_t pid, struct map *times,
+			 uint64_t now)
 {
 	struct timespec used;
 	clockid_t clock;
@@ -103,64 +106,68 @@ static void read_process(struct gauges *gauges, uint32_t pid, struct map *times,
 	if ((int32_t)pid <= 0 || map_get(times, pid) || clock_getcpuclockid((pid_t)pid, &clock) ||
 	    clock_gettime(clock, &used))
 		return;
-	uintptr_t before = (uintptr_t)map_get(&gauges->process_times, pid);
+	uintptr_t before = (uintptr_t)map_get(&usage_readings->process_times, pid);
 	uintptr_t after = nanoseconds_of(used) + 1;
 
 	map_put(times, pid, (void *)after);
 	if (before && before <= after)
-		vector_push(&gauges->levels[TRIGGER_PROCESS],
-			    { pid, NULL, gauges->read_at,
-			      percent(after - before, now - gauges->read_at) });
+		vector_push(&usage_readings->levels[TRIGGER_PROCESS],
+			    { pid, NULL, usage_readings->read_at,
+			      percent(after - before, now - usage_readings->read_at) });
 }
 
 /* A process is asked about from its first sample on, for as long as it runs at all. */
-static void read_processes(struct gauges *gauges, const struct ring *ring, uint64_t now)
+static void read_processes(struct usage_readings *usage_readings, const struct ring *ring,
+			   uint64_t now)
 {
 	const sample_vector *samples = &ring->window.samples;
-	CLEANUP(free_pointer_at) level_vector earlier = gauges->levels[TRIGGER_PROCESS];
+	CLEANUP(free_pointer_at) level_vector earlier = usage_readings->levels[TRIGGER_PROCESS];
 	struct map times = { 0 };
 
-	gauges->levels[TRIGGER_PROCESS] = (level_vector){ 0 };
+	usage_readings->levels[TRIGGER_PROCESS] = (level_vector){ 0 };
 	for (size_t i = first_since(samples, now - MIN(now, 3 * SECOND)); i < samples->count; i++)
-		read_process(gauges,
+		read_process(usage_readings,
 			     (uint32_t)ring->profile.threads.items[samples->items[i].thread].pid,
 			     &times, now);
 	vector_each(level, &earlier) {
 		if (level->percent > 0)
-			read_process(gauges, level->id, &times, now);
+			read_process(usage_readings, level->id, &times, now);
 	}
-	map_deinit(&gauges->process_times);
-	gauges->process_times = times;
+	map_deinit(&usage_readings->process_times);
+	usage_readings->process_times = times;
 }
 
-void gauges_read(struct gauges *gauges, const struct ring *ring, uint64_t now)
+void usage_readings_read(struct usage_readings *usage_readings, const struct ring *ring,
+			 uint64_t now)
 {
-	uint64_t stalled = gauges->stalled;
+	uint64_t stalled = usage_readings->stalled;
 
-	gauges->levels[TRIGGER_CORE].count = gauges->levels[TRIGGER_PRESSURE].count = 0;
-	if (is_wanted(gauges, TRIGGER_CORE))
-		read_cores(gauges);
-	if (is_wanted(gauges, TRIGGER_PROCESS))
-		read_processes(gauges, ring, now);
-	if (is_wanted(gauges, TRIGGER_PRESSURE) &&
-	    read_stalled(gauges->pressure_file, &gauges->stalled))
-		vector_push(&gauges->levels[TRIGGER_PRESSURE],
-			    { 0, "", gauges->read_at,
-			      percent(1000 * (gauges->stalled - MIN(stalled, gauges->stalled)),
-				      now - gauges->read_at) });
-	gauges->read_at = now;
+	usage_readings->levels[TRIGGER_CORE].count =
+		usage_readings->levels[TRIGGER_PRESSURE].count = 0;
+	if (is_wanted(usage_readings, TRIGGER_CORE))
+		read_cores(usage_readings);
+	if (is_wanted(usage_readings, TRIGGER_PROCESS))
+		read_processes(usage_readings, ring, now);
+	if (is_wanted(usage_readings, TRIGGER_PRESSURE) &&
+	    read_stalled(usage_readings->pressure_file, &usage_readings->stalled))
+		vector_push(&usage_readings->levels[TRIGGER_PRESSURE],
+			    { 0, "", usage_readings->read_at,
+			      percent(1000 * (usage_readings->stalled -
+					      MIN(stalled, usage_readings->stalled)),
+				      now - usage_readings->read_at) });
+	usage_readings->read_at = now;
 }
 
 /* `verdicts` has one for each location. */
-static bool is_in_function(const struct function_gauge *gauge, uint8_t *verdicts,
+static bool is_in_function(const struct function_usage *gauge, uint8_t *verdicts,
 			   const struct profile *profile, location_id id)
 {
 	const struct location *location = &profile->locations.items[id];
 	uint8_t *verdict = &verdicts[id];
 
 	for (uint32_t i = 0; !*verdict && i < location->frame_count; i++) {
-		if (name_means_function(gauge->name, profile, location->module,
-					&profile->source_frames.items[location->first_frame + i]))
+		if (function_matches(gauge->name, profile, location->module,
+				     &profile->source_frames.items[location->first_frame + i]))
 			*verdict = IN_FUNCTION;
 	}
 	if (!*verdict && location->frame_count)
@@ -177,7 +184,7 @@ struct thread_share {
 	uint64_t taken; /* whatever their weights */
 };
 
-void function_gauge_read(struct function_gauge *gauge, const struct ring *ring, uint64_t since,
+void function_usage_read(struct function_usage *gauge, const struct ring *ring, uint64_t since,
 			 level_vector *levels)
 {
 	const struct profile *profile = &ring->profile;

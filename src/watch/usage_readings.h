@@ -18,7 +18,7 @@ struct level {
 
 typedef VECTOR(struct level) level_vector;
 
-struct gauges {
+struct usage_readings {
 	const struct target *target;
 	unsigned kinds; /* a bit for each kind of trigger that needs one */
 	level_vector levels[TRIGGER_FUNCTION];
@@ -29,19 +29,20 @@ struct gauges {
 	uint64_t stalled;
 };
 
-/* Borrows the target. Call gauges_deinit() even after a failure. */
-MUST_CHECK struct error *gauges_init(struct gauges *gauges, const struct target *target,
-				     unsigned kinds);
-void gauges_deinit(struct gauges *gauges);
+/* Borrows the target. Call usage_readings_deinit() even after a failure. */
+MUST_CHECK struct error *usage_readings_init(struct usage_readings *usage_readings,
+					     const struct target *target, unsigned kinds);
+void usage_readings_deinit(struct usage_readings *usage_readings);
 /* Replaces the levels with those since the last call. */
-void gauges_read(struct gauges *gauges, const struct ring *ring, uint64_t now);
+void usage_readings_read(struct usage_readings *usage_readings, const struct ring *ring,
+			 uint64_t now);
 
 /* Set the name; all zeroes does for the rest. */
-struct function_gauge {
+struct function_usage {
 	const char *name;
 	bool was_seen;
 };
 
 /* The share of each busy thread's samples that have the function anywhere in their stack. */
-void function_gauge_read(struct function_gauge *gauge, const struct ring *ring, uint64_t since,
+void function_usage_read(struct function_usage *gauge, const struct ring *ring, uint64_t since,
 			 level_vector *levels);

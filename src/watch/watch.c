@@ -22,7 +22,7 @@ struct watch {
 	int wakeups;  /* readable when any of the above, or the listener, is */
 	struct triggers *triggers;
 	struct incidents *incidents;
-	struct listener *listener;
+	struct http_server *http_server;
 	struct pusher *pusher;
 	size_t facts_said;
 };
@@ -31,7 +31,8 @@ static void write_metrics(void *context, struct buffer *out)
 {
 	const struct watch *watch = context;
 
-	metrics_write(&watch->ring, incidents_counts(watch->incidents), watch->pusher, out);
+	prometheus_write_metrics(&watch->ring, incidents_counts(watch->incidents), watch->pusher,
+				 out);
 }
 
 static struct error *prepare_wakeups(struct watch *watch)
@@ -61,9 +62,9 @@ static struct error *start_outlets(struct watch *watch)
 	TRY(incidents_create(&plan->incidents, &watch->ring, &watch->signals.inherited_mask,
 			     plan->triggers.count, &watch->incidents));
 	if (plan->listen.address) {
-		TRY(listener_create(&plan->listen, &watch->ring, write_metrics, watch,
-				    &watch->listener));
-		wake_for(watch, listener_fd(watch->listener));
+		TRY(http_server_create(&plan->listen, &watch->ring, write_metrics, watch,
+				       &watch->http_server));
+		wake_for(watch, http_server_fd(watch->http_server));
 	}
 	return plan->push.url ? pusher_create(&plan->push, &watch->ring, &watch->pusher) : NULL;
 }
@@ -77,8 +78,8 @@ static void announce(const struct watch *watch)
 		buffer_append_text(&causes, ", or ");
 	}
 	message("watching %s; it saves into %s on %sSIGUSR1 to process %d",
-		profile_fact(&watch->ring.profile, FACT_TARGET), watch->plan->incidents.folder,
-		buffer_text(&causes), getpid());
+		profile_metadata(&watch->ring.profile, METADATA_TARGET),
+		watch->plan->incidents.folder, buffer_text(&causes), getpid());
 }
 
 static struct error *start(struct watch *watch)
@@ -94,7 +95,7 @@ static struct error *start(struct watch *watch)
 	TRY(run_init(&watch->run, &plan->target, &watch->signals, STREAMS_SHARED, RUN_TO_SAMPLE));
 	/* The user's command for a spike is not to have Sonde's capabilities. */
 	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
-	summary_add_facts(&ring->profile, plan);
+	summary_add_metadata(&ring->profile, plan);
 	TRY(capture_create(&plan->target, run_subject(&watch->run), &plan->sampling, &ring->profile,
 			   ring_sink(ring), &ring->capture));
 	capture_start(ring->capture);
@@ -117,7 +118,7 @@ static void tick(struct watch *watch, uint64_t now)
 	struct ring *ring = &watch->ring;
 	uint64_t needed = MIN(
 		incidents_needs_from(watch->incidents, triggers_look_back(watch->triggers), now),
-		MIN(listener_needs_from(watch->listener), pusher_needs_from(watch->pusher)));
+		MIN(http_server_needs_from(watch->http_server), pusher_needs_from(watch->pusher)));
 
 	ring_tidy(ring, needed);
 	coverage_explain_notes(&ring->profile, &watch->facts_said, say_to_user, NULL);
@@ -141,7 +142,7 @@ static void watch_until_over(struct watch *watch)
 			next_tick = now + interval;
 		}
 		incidents_step(watch->incidents, clock_now());
-		listener_step(watch->listener, now);
+		http_server_step(watch->http_server, now);
 	}
 	capture_stop(watch->ring.capture);
 	coverage_explain_notes(&watch->ring.profile, &watch->facts_said, say_to_user, NULL);
@@ -159,7 +160,7 @@ struct error *watch_run(struct watch_plan *plan, int *status)
 
 	if (!error)
 		watch_until_over(&watch);
-	listener_destroy(watch.listener);
+	http_server_destroy(watch.http_server);
 	incidents_destroy(watch.incidents);
 	pusher_destroy(watch.pusher);
 	triggers_destroy(watch.triggers);

@@ -25,7 +25,7 @@
 #define MOST_BURST_STEPS 5000
 #define MOST_PAUSE_MICROSECONDS 400
 
-struct tally {
+struct stack_counts {
 	size_t tried;
 	size_t declined;
 	size_t wrong;
@@ -38,15 +38,15 @@ struct mapped_code {
 	char *path;
 	struct elf_file *file;
 	struct unwind_tables tables;
-	struct tally addresses;
-	struct tally steps;
+	struct stack_counts addresses;
+	struct stack_counts steps;
 	size_t lost; /* steps whose rules gave up a register */
 };
 
 struct place {
 	struct mapped_code *code;
 	uint64_t address;
-	const struct site *site; /* NULL if the tables cover it */
+	const struct unwind_rule *rule; /* NULL if the tables cover it */
 	bool was_tried;
 	bool was_wrong;
 };
@@ -102,7 +102,7 @@ static struct mapped_code *code_at(uint64_t pc)
 static struct place *place_at(uint64_t pc, bool is_return_address)
 {
 	struct place *place = map_get(&places, pc << 1 | is_return_address);
-	struct site_place ignored;
+	struct unwind_rule_place ignored;
 
 	if (place)
 		return place;
@@ -111,29 +111,29 @@ static struct place *place_at(uint64_t pc, bool is_return_address)
 	place = arena_allocate(&arena, sizeof(*place));
 	*place = (struct place){ code, .address = pc + code->shift };
 	if (code->file)
-		place->site = site_build(&code->tables, place->address, is_return_address, &arena,
-					 &ignored);
-	if (place->site && place->site->kind != SITE_INFERRED &&
-	    place->site->kind != SITE_UNKNOWN && place->site->kind != SITE_BARE_LEAF &&
-	    place->site->kind != SITE_FRAME_POINTER)
-		place->site = NULL;
+		place->rule = unwind_rule_build(&code->tables, place->address, is_return_address,
+						&arena, &ignored);
+	if (place->rule && place->rule->kind != UNWIND_INFERRED &&
+	    place->rule->kind != UNWIND_UNKNOWN && place->rule->kind != UNWIND_BARE_LEAF &&
+	    place->rule->kind != UNWIND_FRAME_POINTER)
+		place->rule = NULL;
 	map_put(&places, pc << 1 | is_return_address, place);
 	return place;
 }
 
-static uint64_t evaluate(const struct cfi_rule *rule, const struct registers *registers,
+static uint64_t evaluate(const struct cfi_rule *cfi, const struct registers *registers,
 			 uint64_t cfa)
 {
 	struct stack_copy stack = { .memory = &memory };
 	uint64_t value = 0;
 
-	if (rule->recipe == CFI_IS_REGISTER)
-		return registers->values[rule->source] + (uint64_t)rule->offset;
-	if (rule->recipe == CFI_AT_OFFSET)
-		stack_copy_read(&stack, cfa + (uint64_t)rule->offset, sizeof(value), &value);
+	if (cfi->kind == CFI_IS_REGISTER)
+		return registers->values[cfi->source] + (uint64_t)cfi->offset;
+	if (cfi->kind == CFI_AT_OFFSET)
+		stack_copy_read(&stack, cfa + (uint64_t)cfi->offset, sizeof(value), &value);
 	else
-		expression_evaluate(cursor_over(rule->expression, rule->expression_size), registers,
-				    &stack, NULL, &value);
+		dwarf_expression_evaluate(cursor_over(cfi->expression, cfi->expression_size),
+					  registers, &stack, NULL, &value);
 	return value;
 }
 
@@ -157,24 +157,24 @@ static void count(struct place *place, bool is_declined, bool is_wrong)
 static void predict(struct place *place, const struct registers *registers, int depth)
 {
 	const unsigned callee_saved_sp_and_pc = 0x1f0c8;
-	const struct site *site = place->site;
+	const struct unwind_rule *rule = place->rule;
 
-	if (site && site->kind != SITE_INFERRED)
+	if (rule && rule->kind != UNWIND_INFERRED)
 		count(place, true, false);
-	if (!site || site->kind != SITE_INFERRED)
+	if (!rule || rule->kind != UNWIND_INFERRED)
 		return;
 	struct prediction prediction = { place, depth, *registers, callee_saved_sp_and_pc };
 
 	remote_memory_open(&memory, child);
-	uint64_t cfa = evaluate(&site->frame_address, registers, 0);
+	uint64_t cfa = evaluate(&rule->cfa, registers, 0);
 
 	prediction.caller.values[registers->abi->stack_pointer] = cfa;
-	for (const struct cfi_rule *rule = site->rules; rule < site->rules + site->rule_count;
-	     rule++) {
-		if (rule->recipe == CFI_UNDEFINED)
-			prediction.known &= ~(1U << rule->target);
+	for (const struct cfi_rule *cfi = rule->rules; cfi < rule->rules + rule->rule_count;
+	     cfi++) {
+		if (cfi->kind == CFI_UNDEFINED)
+			prediction.known &= ~(1U << cfi->target);
 		else
-			prediction.caller.values[rule->target] = evaluate(rule, registers, cfa);
+			prediction.caller.values[cfi->target] = evaluate(cfi, registers, cfa);
 	}
 	vector_push(&predictions, prediction);
 }
@@ -182,7 +182,7 @@ static void predict(struct place *place, const struct registers *registers, int 
 /* A subroutine in assembly may leave anything in the registers, as its caller has saved them. */
 static void check_predictions(const struct registers *registers, int depth)
 {
-	bool is_subroutine = place_at(registers_pc(registers), true)->site;
+	bool is_subroutine = place_at(registers_pc(registers), true)->rule;
 	const struct abi *abi = registers->abi;
 
 	for (; predictions.count && vector_last(&predictions).depth == depth; predictions.count--) {

@@ -159,15 +159,14 @@ TEST(the_decoder_agrees_with_capstone)
  */
 static bool rows_agree(const struct cfi_row *inferred, const struct cfi_row *truth)
 {
-	const struct cfi_rule *cfa = &inferred->frame_address;
+	const struct cfi_rule *cfa = &inferred->cfa;
 
-	if (cfa->recipe == CFI_IS_REGISTER && truth->frame_address.recipe == CFI_IS_REGISTER &&
-	    cfa->source == truth->frame_address.source &&
-	    cfa->offset != truth->frame_address.offset)
+	if (cfa->kind == CFI_IS_REGISTER && truth->cfa.kind == CFI_IS_REGISTER &&
+	    cfa->source == truth->cfa.source && cfa->offset != truth->cfa.offset)
 		return false;
 	for (size_t i = 0; i < REGISTER_COUNT; i++) {
-		if (inferred->registers[i].recipe == CFI_AT_OFFSET &&
-		    truth->registers[i].recipe == CFI_AT_OFFSET &&
+		if (inferred->registers[i].kind == CFI_AT_OFFSET &&
+		    truth->registers[i].kind == CFI_AT_OFFSET &&
 		    inferred->registers[i].offset != truth->registers[i].offset)
 			return false;
 	}
@@ -183,7 +182,7 @@ static void try_address(struct subject *subject, const struct cfi_function *func
 	struct cfi_row truth;
 
 	assert_true(cfi_row_at(function, address, &truth));
-	if (truth.registers[function->return_column].recipe != CFI_AT_OFFSET)
+	if (truth.registers[function->return_column].kind != CFI_AT_OFFSET)
 		return;
 	score->tried++;
 	if (!infer_rules(&subject->map, function_map_find(&subject->map, address), pc,
@@ -193,8 +192,8 @@ static void try_address(struct subject *subject, const struct cfi_function *func
 	if (!rows_agree(&inferred, &truth) && score->wrong++ < MOST_SHOWN)
 		print_message("%#lx in %#lx%s: CFA r%d%+ld, but r%d%+ld in the tables\n", pc,
 			      function->start, is_return_address ? ", after a call" : "",
-			      inferred.frame_address.source, inferred.frame_address.offset,
-			      truth.frame_address.source, truth.frame_address.offset);
+			      inferred.cfa.source, inferred.cfa.offset, truth.cfa.source,
+			      truth.cfa.offset);
 }
 
 /* Some hand-written tables leave out their pushes, and setcontext's describe another stack. */
@@ -210,10 +209,9 @@ static bool has_plain_tables(const struct subject *subject, const struct cfi_fun
 
 		if (operation.kind == OPERATION_PUSH && cfi_row_at(function, pc, &before) &&
 		    cfi_row_at(function, pc + operation.size, &after) &&
-		    before.frame_address.source != abi->frame_pointer &&
-		    before.frame_address.offset == after.frame_address.offset &&
-		    (before.frame_address.source == abi->stack_pointer ||
-		     !before.frame_address.offset))
+		    before.cfa.source != abi->frame_pointer &&
+		    before.cfa.offset == after.cfa.offset &&
+		    (before.cfa.source == abi->stack_pointer || !before.cfa.offset))
 			return false;
 		pc += operation.size;
 	}
@@ -266,7 +264,7 @@ TEST(inferred_functions_agree_with_the_tables)
 
 		/* A cold part begins within a frame, and is no function. */
 		if (!cfi_row_at(&function, function.start, &row) ||
-		    row.frame_address.offset != subject.file->abi->word_size)
+		    row.cfa.offset != subject.file->abi->word_size)
 			continue;
 		count++;
 		if (first && first->start != function.start)

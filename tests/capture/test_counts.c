@@ -130,7 +130,7 @@ TEST(suggestions_follow_the_counts)
 					  counted("cache-misses", cases[i].cache_misses),
 					  counted("branch-misses", cases[i].branch_misses) };
 		AUTO_FREE char *suggestion =
-			metrics_suggest(&(count_vector){ counts, COUNT_OF(counts), 0 });
+			counter_metrics_suggest(&(count_vector){ counts, COUNT_OF(counts), 0 });
 
 		assert_contains(suggestion, cases[i].words);
 	}

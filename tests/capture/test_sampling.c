@@ -313,8 +313,9 @@ TEST(a_recent_shortfall_is_blamed_on_its_own_cause_and_not_on_an_older_one)
 			miss_ticks(&accounted.account, 100, 0, (struct missed_ticks){ 0 });
 			miss_ticks(&accounted.account, 4, 60, causes[recent].cause);
 			remarks_add_shortfall(&accounted.account, &events);
-			assert_non_null(strstr(profile_fact(&accounted.profile, FACT_REMARK),
-					       causes[recent].words));
+			assert_non_null(
+				strstr(profile_metadata(&accounted.profile, METADATA_REMARK),
+				       causes[recent].words));
 		}
 	}
 }

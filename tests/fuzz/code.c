@@ -24,7 +24,7 @@ static void visit(struct function_map *map, uint64_t address)
 	for (int is_return_address = 0; is_return_address < 2; is_return_address++) {
 		if (!infer_rules(map, function, address, is_return_address, &arena, &row))
 			continue;
-		fuzz_require(row.frame_address.recipe != CFI_UNDEFINED);
+		fuzz_require(row.cfa.kind != CFI_UNDEFINED);
 		for (size_t i = 0; i < REGISTER_COUNT; i++)
 			fuzz_require(row.registers[i].source < REGISTER_COUNT);
 	}

@@ -25,20 +25,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!file)
 		return 0;
 	const struct elf_section *text = elf_file_section(file, ".text");
-	struct namer *namer =
-		namer_create(file, path, file->build_id, (struct debug_search){ .root = OWN_ROOT });
+	struct symbolizer *symbolizer = symbolizer_create(
+		file, path, file->build_id, (struct debug_search){ .root = OWN_ROOT });
 
 	for (uint64_t i = 0; text && i < MOST_ADDRESSES; i++) {
 		CLEANUP(arena_deinit) struct arena arena = { 0 };
 		CLEANUP(free_pointer_at) source_names names = { 0 };
 		uint64_t address = text->header.sh_addr + text->header.sh_size * i / MOST_ADDRESSES;
 
-		namer_look_up(namer, address, &(uint64_t){ address }, &arena, &names);
-		namer_was_built_from(namer, address, (const uint8_t[MD5_SIZE]){ 1 });
+		symbolize_address(symbolizer, address, &(uint64_t){ address }, &arena, &names);
+		symbolizer_was_built_from(symbolizer, address, (const uint8_t[MD5_SIZE]){ 1 });
 		vector_each(name, &names)
 			fuzz_require(!name->function || strlen(name->function) < MIB);
 	}
-	namer_release_pages(namer);
-	namer_destroy(namer);
+	symbolizer_release_pages(symbolizer);
+	symbolizer_destroy(symbolizer);
 	return 0;
 }

@@ -24,12 +24,12 @@ static void check(const struct perf_map *map)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	CLEANUP(perf_map_deinit) struct perf_map map = { 0 };
-	CLEANUP(jit_dump_deinit)
-	struct jit_dump dump = { .fd = file_from_memory((struct span){ data, size / 2 }) };
+	CLEANUP(jitdump_deinit)
+	struct jitdump dump = { .fd = file_from_memory((struct span){ data, size / 2 }) };
 
 	for (int is_final = 0; is_final <= 1; is_final++) {
 		perf_map_update(&map, dump.fd, is_final);
-		jit_dump_advance(&dump, is_final ? UINT64_MAX : STEP);
+		jitdump_advance(&dump, is_final ? UINT64_MAX : STEP);
 		check(&map);
 		check(&dump.code);
 		file_write_all(dump.fd, data + size / 2, size - size / 2);

@@ -107,7 +107,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct ctf_writer *writer =
 		ctf_writer_create((struct ctf_identity){ .name = "fuzz" }, folder);
 	CLEANUP(user_source_deinit) struct user_source source;
-	struct sink *sink = source.sinks;
+	struct channel_sink *sink = source.sinks;
 
 	/* No folder is watched, and closing the descriptor for that would take milliseconds. */
 	source = (struct user_source){ .arrivals = -1, .sink_count = 1 };

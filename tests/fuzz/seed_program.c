@@ -19,17 +19,17 @@ __attribute__((section(".gopclntab"), used)) static const struct {
 	uint8_t values[8];
 	uint32_t functions[4];
 	uint32_t function[20];
-} go_table = { 0xfffffff1,
-	       { 0, 0, 1, 8 },
-	       { 1, 1 },
-	       0,
-	       { 72, 88, 96, 104, 112 },
-	       "runtime.clone",
-	       { 0, 0 },
-	       "a.go",
-	       { 0, 2, 16, 2, 127, 0 },
-	       { 0, 16, 400, 0 },
-	       { 0, 0, 0, 0, 1, 1, 1, 3, 0, 1, 4U << 24, 0, 0, 1 } };
+} pclntab = { 0xfffffff1,
+	      { 0, 0, 1, 8 },
+	      { 1, 1 },
+	      0,
+	      { 72, 88, 96, 104, 112 },
+	      "runtime.clone",
+	      { 0, 0 },
+	      "a.go",
+	      { 0, 2, 16, 2, 127, 0 },
+	      { 0, 16, 400, 0 },
+	      { 0, 0, 0, 0, 1, 1, 1, 3, 0, 1, 4U << 24, 0, 0, 1 } };
 #endif
 
 static volatile uint64_t total;

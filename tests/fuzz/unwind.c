@@ -10,7 +10,7 @@
 #define MOST_SEGMENTS 8
 #define STACK_ADDRESS 0x1000
 
-static void evaluate(const struct cfi_rule *rule, const struct abi *abi, struct span stack)
+static void evaluate(const struct cfi_rule *cfi, const struct abi *abi, struct span stack)
 {
 	const struct stack_piece piece = { STACK_ADDRESS, stack.size, stack.data };
 	struct registers registers = { .abi = abi };
@@ -18,27 +18,28 @@ static void evaluate(const struct cfi_rule *rule, const struct abi *abi, struct 
 
 	for (size_t i = 0; i < REGISTER_COUNT; i++)
 		registers.values[i] = STACK_ADDRESS + i * sizeof(uint64_t);
-	if (rule->recipe == CFI_AT_EXPRESSION || rule->recipe == CFI_IS_EXPRESSION)
-		expression_evaluate(cursor_over(rule->expression, rule->expression_size),
-				    &registers, &(struct stack_copy){ &piece, .count = 1 },
-				    registers.values, &result);
+	if (cfi->kind == CFI_AT_EXPRESSION || cfi->kind == CFI_IS_EXPRESSION)
+		dwarf_expression_evaluate(cursor_over(cfi->expression, cfi->expression_size),
+					  &registers, &(struct stack_copy){ &piece, .count = 1 },
+					  registers.values, &result);
 }
 
-static void visit(struct unwind_tables *tables, struct namer *namer, uint64_t address)
+static void visit(struct unwind_tables *tables, struct symbolizer *symbolizer, uint64_t address)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	CLEANUP(free_pointer_at) source_names names = { 0 };
 	const struct elf_file *file = tables->file;
-	struct site_place place;
-	const struct site *site = site_build(tables, address, address % 2, &arena, &place);
+	struct unwind_rule_place place;
+	const struct unwind_rule *rule =
+		unwind_rule_build(tables, address, address % 2, &arena, &place);
 
-	evaluate(&site->frame_address, file->abi, file->image);
-	for (size_t i = 0; i < site->rule_count; i++) {
-		fuzz_require(site->rules[i].target < REGISTER_COUNT);
-		evaluate(&site->rules[i], file->abi, file->image);
+	evaluate(&rule->cfa, file->abi, file->image);
+	for (size_t i = 0; i < rule->rule_count; i++) {
+		fuzz_require(rule->rules[i].target < REGISTER_COUNT);
+		evaluate(&rule->rules[i], file->abi, file->image);
 	}
-	namer_look_up(namer, place.address, &place.function_start, &arena, &names);
-	namer_function_size(namer, place.function_start);
+	symbolize_address(symbolizer, place.address, &place.function_start, &arena, &names);
+	symbolizer_function_size(symbolizer, place.function_start);
 	vector_each(name, &names)
 		fuzz_require(!name->function || strlen(name->function) < MIB);
 }
@@ -48,13 +49,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* On the heap, where the sanitizer sees its ends. */
 	struct elf_file *file =
 		elf_file_create_in_memory(memcpy(reallocate(NULL, size, 1), data, size), size);
-	CLEANUP(free_pointer_at) static_probes probes = { 0 };
+	CLEANUP(free_pointer_at) usdt_notes probes = { 0 };
 	struct unwind_tables tables;
 
 	if (!file)
 		return 0;
-	struct namer *namer = namer_create(file, "/input", file->build_id,
-					   (struct debug_search){ .root = OWN_ROOT });
+	struct symbolizer *symbolizer = symbolizer_create(
+		file, "/input", file->build_id, (struct debug_search){ .root = OWN_ROOT });
 
 	unwind_tables_init(&tables, file, "/input", (struct debug_search){ .root = OWN_ROOT });
 	for (size_t i = 0; i < MIN(file->segments.count, MOST_SEGMENTS); i++) {
@@ -62,11 +63,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		uint64_t step = segment->p_filesz / ADDRESSES_IN_A_SEGMENT | 1;
 
 		for (size_t n = 0; segment->p_flags & PF_X && n < ADDRESSES_IN_A_SEGMENT; n++)
-			visit(&tables, namer, segment->p_vaddr + n * step);
+			visit(&tables, symbolizer, segment->p_vaddr + n * step);
 	}
-	static_probes_read(file, &probes);
+	usdt_notes_read(file, &probes);
 	elf_file_code_checksum(file);
 	unwind_tables_deinit(&tables);
-	namer_destroy(namer);
+	symbolizer_destroy(symbolizer);
 	return 0;
 }

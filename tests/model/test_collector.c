@@ -173,7 +173,7 @@ static struct root random_root(struct profile *profile)
 
 static void add_header(struct profile *profile)
 {
-	profile_add_fact(profile, FACT_NOTE, "a note");
+	profile_add_metadata(profile, METADATA_NOTE, "a note");
 	vector_push(&profile->events, { .name = strings_intern(&profile->strings, "cpu-clock") });
 }
 
@@ -219,7 +219,7 @@ TEST(a_collection_keeps_exactly_what_the_roots_mean)
 			assert_int_equal(meaning_of(&profile, root->kind, root->id), root->meaning);
 			assert_int_equal(make(&profile, root->kind, root->seed), root->id);
 		}
-		assert_string_equal(profile_fact(&profile, FACT_NOTE), "a note");
+		assert_string_equal(profile_metadata(&profile, METADATA_NOTE), "a note");
 		assert_true(profile_event_is_clock(&profile, profile.events.items));
 	}
 }
@@ -302,18 +302,19 @@ TEST(a_kernel_function_never_takes_the_place_of_one_that_is_held)
 
 	profile_init(&profile);
 	resolver_init(&code.resolver, &profile, false);
-	code.resolver.kernel =
-		kernel_names_create_recorded(&profile, (struct recorded_kernel){ .build_id = "" });
+	code.resolver.kernel = kernel_symbolizer_create_recorded(
+		&profile, (struct recorded_kernel){ .build_id = "" });
 	for (int i = 0; i < 200; i++) {
 		AUTO_FREE char *name = string_format("bpf_prog_%d.cold", i);
 		AUTO_FREE char *shown = string_format("bpf_prog_%d", i);
 		location_id *held = &code.held[random_below(COUNT_OF(code.held))];
 
-		kernel_names_add(code.resolver.kernel, address, 64, name);
-		*held = kernel_names_locate(code.resolver.kernel, address + 8);
+		kernel_symbolizer_add(code.resolver.kernel, address, 64, name);
+		*held = kernel_symbolizer_locate(code.resolver.kernel, address + 8);
 		collector_run(&collector, &profile, list_named_code, &code);
 		assert_string_equal(profile_function_at(&profile, *held), shown);
-		assert_int_equal(kernel_names_locate(code.resolver.kernel, address + 8), *held);
+		assert_int_equal(kernel_symbolizer_locate(code.resolver.kernel, address + 8),
+				 *held);
 	}
 	resolver_deinit(&code.resolver);
 }
@@ -424,16 +425,16 @@ TEST(notes_on_unknown_runtimes_do_not_grow_with_their_files)
 
 		runtime_note_unknown(&services, path, "CPython 2.7", "others");
 	}
-	assert_int_equal(profile.facts.count, 21);
-	assert_string_equal(profile_text(&profile, vector_last(&profile.facts).value),
+	assert_int_equal(profile.metadata.count, 21);
+	assert_string_equal(profile_text(&profile, vector_last(&profile.metadata).value),
 			    "only the first 20 runtimes of unknown versions are listed");
 }
 
-static void fire(struct d_flow *flow, struct buffer *out, uint32_t thread, uint64_t time,
+static void fire(struct d_flowindent *flow, struct buffer *out, uint32_t thread, uint64_t time,
 		 const struct d_probe *probe)
 {
 	out->size = 0;
-	d_flow_print(flow, out, &(struct d_record){ .time = time, .thread = thread }, probe);
+	d_flowindent_print(flow, out, &(struct d_record){ .time = time, .thread = thread }, probe);
 }
 
 static struct d_probe system_call(const char *function, const char *name)
@@ -445,7 +446,7 @@ static struct d_probe system_call(const char *function, const char *name)
 TEST(flowindent_forgets_threads_that_have_exited_and_no_call_that_is_open)
 {
 	struct d_script script = { .options = { .indents_flow = true, .shows_flow_times = true } };
-	CLEANUP(d_flow_deinit) struct d_flow flow = { .script = &script };
+	CLEANUP(d_flowindent_deinit) struct d_flowindent flow = { .script = &script };
 	const struct d_probe wait = system_call("wait4", "entry");
 	const struct d_probe waited = system_call("wait4", "return");
 	const struct d_probe leave = system_call("exit_group", "entry");

@@ -163,8 +163,7 @@ static bool means(const char *wanted, const char *name, enum module_kind kind, b
 	struct source_frame frame = { strings_intern(&profile.strings, name), file,
 				      .declaration = { file, 7, .is_local = is_local } };
 
-	return name_means_function(wanted, &profile, profile_intern_module(&profile, module),
-				   &frame);
+	return function_matches(wanted, &profile, profile_intern_module(&profile, module), &frame);
 }
 
 TEST(a_name_may_lack_what_a_user_would_not_type)
@@ -225,12 +224,12 @@ TEST(the_kernels_statics_stay_apart_in_its_image_and_in_a_module)
 		       "ffffffffc0100040 t bpf_prog_1f_tick\t[bpf]\n"
 		       "ffffffffc0100880 t bpf_prog_1f_tick\t[bpf]\n");
 	profile_init(&profile);
-	struct kernel_names *names = kernel_names_create_recorded(
+	struct kernel_symbolizer *names = kernel_symbolizer_create_recorded(
 		&profile, (struct recorded_kernel){ "5d41402a", .text_start = 0xffffffff81000000 });
 
 	for (size_t i = 0; i < COUNT_OF(samples); i++)
-		locations[i] = kernel_names_locate(names, samples[i].address);
-	kernel_names_destroy(names);
+		locations[i] = kernel_symbolizer_locate(names, samples[i].address);
+	kernel_symbolizer_destroy(names);
 	function_set_init(&set);
 	CLEANUP(function_ids_deinit) struct function_ids ids = function_set_add(&set, &profile);
 

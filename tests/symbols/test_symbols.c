@@ -30,18 +30,17 @@ static void assert_row_matches(const struct cfi_row *row, Dwarf_Frame *frame)
 	size_t count;
 
 	assert_int_equal(dwarf_frame_cfa(frame, &steps, &count), 0);
-	assert_int_equal(row->frame_address.recipe == CFI_IS_REGISTER,
-			 steps[0].atom == DW_OP_bregx);
-	if (row->frame_address.recipe == CFI_IS_REGISTER) {
-		assert_int_equal(row->frame_address.source, steps[0].number);
-		assert_int_equal(row->frame_address.offset, steps[0].number2);
+	assert_int_equal(row->cfa.kind == CFI_IS_REGISTER, steps[0].atom == DW_OP_bregx);
+	if (row->cfa.kind == CFI_IS_REGISTER) {
+		assert_int_equal(row->cfa.source, steps[0].number);
+		assert_int_equal(row->cfa.offset, steps[0].number2);
 	}
 	for (int i = 0; i < REGISTER_COUNT; i++) {
 		assert_int_equal(dwarf_frame_register(frame, i, storage, &steps, &count), 0);
 		bool is_saved = count && steps[0].atom == DW_OP_call_frame_cfa &&
 				(count == 1 || (count == 2 && steps[1].atom == DW_OP_plus_uconst));
 
-		assert_int_equal(row->registers[i].recipe == CFI_AT_OFFSET, is_saved);
+		assert_int_equal(row->registers[i].kind == CFI_AT_OFFSET, is_saved);
 		if (is_saved)
 			assert_int_equal(row->registers[i].offset,
 					 count == 2 ? steps[1].number : 0);
@@ -317,7 +316,7 @@ static void check_late_kernel_names(enum addressing addressing, uint64_t slide)
 
 	for (uint64_t call = 1; call <= 5; call++)
 		profile_intern_location(&profile, kernel, slide + call * 5, slide + call * 5);
-	late_names_apply(&profile, (struct debug_search){ .root = OWN_ROOT }, "/proc/self/exe");
+	resymbolize(&profile, (struct debug_search){ .root = OWN_ROOT }, "/proc/self/exe");
 	for (location_id id = 1; id <= 5; id++) {
 		const struct location *location = &profile.locations.items[id];
 

@@ -45,7 +45,7 @@ static bool evaluate(const uint8_t *code, size_t size, uint64_t pc, uint64_t *re
 
 	registers.values[registers.abi->stack_pointer] = piece.address;
 	registers.values[registers.abi->program_counter] = pc;
-	return expression_evaluate(cursor_over(code, size), &registers, &stack, NULL, result);
+	return dwarf_expression_evaluate(cursor_over(code, size), &registers, &stack, NULL, result);
 }
 
 TEST(expressions_compute_or_fail)

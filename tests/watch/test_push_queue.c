@@ -26,7 +26,7 @@ struct flight {
 };
 
 struct world {
-	struct spool spool;
+	struct push_queue push_queue;
 	uint64_t now;
 	size_t series_count;
 	enum health health[MOST_SERIES];
@@ -59,40 +59,42 @@ static void add_interval(struct world *world)
 	uint64_t beyond_bound = 0;
 
 	for (size_t series = 0; series < world->series_count; series++) {
-		struct parcel parcel = { .time = world->now, .samples = 1 + random_below(100) };
+		struct queued_profile queued = { .time = world->now,
+						 .samples = 1 + random_below(100) };
 		size_t size = world->health[series] == SOUND ? 400 : 8 + random_below(100);
 		char name[32];
 
-		buffer_append(&parcel.body, &world->times_stored.count, sizeof(size_t));
-		buffer_format(&parcel.body, "%*s", (int)size, "");
-		parcel.unpacked_size = 10 * size;
-		beyond_bound += parcel.body.size;
-		world->added_samples += parcel.samples;
+		buffer_append(&queued.body, &world->times_stored.count, sizeof(size_t));
+		buffer_format(&queued.body, "%*s", (int)size, "");
+		queued.unpacked_size = 10 * size;
+		beyond_bound += queued.body.size;
+		world->added_samples += queued.samples;
 		vector_push(&world->times_stored, 0);
 		snprintf(name, sizeof(name), "%zu", series);
-		spool_add(&world->spool, name, parcel);
+		push_queue_add(&world->push_queue, name, queued);
 	}
 	vector_each(flight, &world->flights)
-		beyond_bound += flight->queue->parcels.items->body.size;
-	assert_true(world->spool.counts.spooled_bytes <= MAX(world->spool.size, beyond_bound));
+		beyond_bound += flight->queue->profiles.items->body.size;
+	assert_true(world->push_queue.counts.spooled_bytes <=
+		    MAX(world->push_queue.size, beyond_bound));
 }
 
 static void receive(struct world *world, struct series_queue *queue)
 {
-	const struct parcel *parcel = queue->parcels.items;
+	const struct queued_profile *queued = queue->profiles.items;
 	size_t series = series_of(queue->name);
 	enum health health = world->health[series];
 	struct flight flight = { queue, world->now + LATENCY, { .outcome = PUSH_PUT_OFF } };
 
 	assert_true(world->now >= world->allowed_from[series]);
-	assert_true(world->now - parcel->time < 3600 * SECOND);
+	assert_true(world->now - queued->time < 3600 * SECOND);
 	if (health == SOUND)
-		assert_true(world->now - parcel->time < INTERVAL / 2);
+		assert_true(world->now - queued->time < INTERVAL / 2);
 	health = health == FLAKY ? random_below(FLAKY) : health;
 	if (health == SOUND) {
-		assert_int_equal(world->times_stored.items[*(size_t *)parcel->body.data]++, 0);
+		assert_int_equal(world->times_stored.items[*(size_t *)queued->body.data]++, 0);
 		world->stored++;
-		world->stored_samples += parcel->samples;
+		world->stored_samples += queued->samples;
 		flight.result.outcome = PUSH_TAKEN;
 	} else if (health == INVALID) {
 		flight.result.outcome = PUSH_REJECTED;
@@ -117,10 +119,11 @@ static void run_until(struct world *world, uint64_t until)
 			if (flight.end > world->now)
 				continue;
 			world->flights.items[i] = world->flights.items[--world->flights.count];
-			spool_end_request(&world->spool, flight.queue, &flight.result, world->now);
+			push_queue_end_request(&world->push_queue, flight.queue, &flight.result,
+					       world->now);
 		}
 		for (struct series_queue *queue;
-		     (queue = spool_begin_request(&world->spool, world->now, &due));)
+		     (queue = push_queue_begin_request(&world->push_queue, world->now, &due));)
 			receive(world, queue);
 		vector_each(flight, &world->flights)
 			due = MIN(due, flight->end);
@@ -131,7 +134,7 @@ static void run_until(struct world *world, uint64_t until)
 
 static void assert_adds_up(const struct world *world)
 {
-	const struct push_counts *counts = &world->spool.counts;
+	const struct push_counts *counts = &world->push_queue.counts;
 	uint64_t samples = counts->sent_samples;
 
 	for (size_t i = 0; i < DROP_REASON_COUNT; i++)
@@ -151,7 +154,8 @@ TEST(sound_series_lose_nothing_and_never_wait_for_the_others)
 		struct world world = { .now = SECOND,
 				       .series_count = 2 + random_below(MOST_SERIES - 1) };
 
-		world.spool = (struct spool){ sizes[round / 2], count_drop, .context = &world };
+		world.push_queue =
+			(struct push_queue){ sizes[round / 2], count_drop, .context = &world };
 		for (size_t i = 1; i < world.series_count; i++)
 			world.health[i] = random_below(HEALTH_COUNT);
 		for (int interval = 0; interval < 60; interval++) {
@@ -161,8 +165,8 @@ TEST(sound_series_lose_nothing_and_never_wait_for_the_others)
 		run_until(&world, world.now + 3600 * SECOND);
 		run_until(&world, world.now + INTERVAL);
 		assert_adds_up(&world);
-		assert_int_equal(world.spool.queues.count, 0);
-		spool_deinit(&world.spool);
+		assert_int_equal(world.push_queue.queues.count, 0);
+		push_queue_deinit(&world.push_queue);
 		vector_deinit(&world.flights);
 		vector_deinit(&world.times_stored);
 	}

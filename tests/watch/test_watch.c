@@ -97,17 +97,17 @@ static void fill_ring(struct ring *ring)
 TEST(counters_and_triggers_weigh_samples_and_keep_the_rest_apart)
 {
 	CLEANUP(ring_deinit) struct ring ring;
-	struct function_gauge gauge = { .name = "deep" };
+	struct function_usage gauge = { .name = "deep" };
 	CLEANUP(free_pointer_at) level_vector levels = { 0 };
 	LOCAL_BUFFER(text);
 
 	fill_ring(&ring);
-	metrics_write(&ring, (struct incident_counts){ 0 }, NULL, &text);
+	prometheus_write_metrics(&ring, (struct incident_counts){ 0 }, NULL, &text);
 	assert_non_null(strstr(buffer_text(&text), "\nsonde_samples_total 40\n"));
 	assert_non_null(strstr(buffer_text(&text), "\nsonde_ring_samples 40\n"));
 	assert_non_null(strstr(buffer_text(&text), "\nsonde_cut_stacks_total 30\n"));
 	assert_non_null(strstr(buffer_text(&text), "\nsonde_not_sampled_total 600\n"));
-	function_gauge_read(&gauge, &ring, 0, &levels);
+	function_usage_read(&gauge, &ring, 0, &levels);
 	assert_int_equal(levels.count, 1);
 	assert_float_equal(levels.items[0].percent, 75, 0.01);
 }

@@ -29,7 +29,7 @@ static uint32_t measure_of_event(struct copying *copying, uint16_t index)
 		(struct measure){ timeline_intern(copying->timeline, name), MEASURE_EVENT,
 				  timeline_intern(copying->timeline, unit),
 				  profile_event_is_clock(profile, event) &&
-					  !profile_fact(profile, FACT_UNEVEN) });
+					  !profile_metadata(profile, METADATA_UNEVEN) });
 }
 
 static void copy_samples(struct copying *copying, bool has_waits)
@@ -38,7 +38,7 @@ static void copy_samples(struct copying *copying, bool has_waits)
 	struct timeline *timeline = copying->timeline;
 	AUTO_FREE uint32_t *measures = NEW_ARRAY(uint32_t, profile->events.count); /* plus 1 */
 
-	vector_each(sample, &copying->history->samples) {
+	vector_each(sample, &copying->loaded_input->samples) {
 		if (!filter_accepts_sample(copying->choices.filter, profile, sample)) {
 			if (filter_cannot_place(copying->choices.filter, profile, sample))
 				copying->coverage.unplaced += sample->count;
@@ -60,7 +60,7 @@ static void copy_samples(struct copying *copying, bool has_waits)
 			measures[sample->event] - 1,
 			sample->count,
 			sample->period,
-			has_waits ? timesheet_weigh_sample(&copying->sheet, sample) : 0,
+			has_waits ? wall_time_weigh_sample(&copying->wall_time, sample) : 0,
 			sample_is_not_sampled(profile, sample),
 		};
 
@@ -130,7 +130,7 @@ static bool copy_stacks_of_wait(struct copying *copying, const struct wait *wait
 
 static void copy_wait(struct copying *copying, const struct wait *wait)
 {
-	struct timeline_wait copy = { .weight = timesheet_weigh_wait(&copying->sheet, wait),
+	struct timeline_wait copy = { .weight = wall_time_weigh_wait(&copying->wall_time, wait),
 				      .length = wait->length,
 				      .reason = wait->reason,
 				      .is_open = wait->is_open || wait_end(wait) > copying->until };
@@ -151,7 +151,7 @@ static void copy_wait(struct copying *copying, const struct wait *wait)
 static void copy_totals(struct copying *copying, const struct thread_totals *totals)
 {
 	struct timeline *timeline = copying->timeline;
-	struct thread_totals kept = timesheet_weigh_totals(&copying->sheet, totals);
+	struct thread_totals kept = wall_time_weigh_totals(&copying->wall_time, totals);
 
 	if (!copying_wants_task(copying, totals->thread, totals->cpu) ||
 	    !(kept.running + wait_time_sum(kept.unrecorded)) ||
@@ -160,7 +160,7 @@ static void copy_totals(struct copying *copying, const struct thread_totals *tot
 	struct moment at = copying_moment(copying, 0, totals->thread, CPU_UNKNOWN);
 	uint32_t stack = no_stack(copying, totals->thread);
 	uint32_t running =
-		running_time_lacks_samples(&copying->sheet.running_time, totals->thread)
+		on_cpu_time_lacks_samples(&copying->wall_time.on_cpu_time, totals->thread)
 			? timeline_add_label(timeline,
 					     copying_thread(copying, totals->thread)->root,
 					     NOT_SAMPLED_NAME)
@@ -184,23 +184,23 @@ static void copy_totals(struct copying *copying, const struct thread_totals *tot
 
 static void copy_waits(struct copying *copying)
 {
-	const struct history *history = copying->history;
+	const struct loaded_input *loaded_input = copying->loaded_input;
 	const struct filter *filter = copying->choices.filter;
 
 	/* A trace alone has no stacks for the time between its waits. */
-	if (history->samples.count || !history->schedule.switches)
+	if (loaded_input->samples.count || !loaded_input->schedule.switches)
 		copying_measure(copying, MEASURE_WALL);
 	copying_measure(copying, MEASURE_OFF_CPU);
-	vector_each(wait, &history->waits)
+	vector_each(wait, &loaded_input->waits)
 		copy_wait(copying, wait);
 	copying->timeline->lacks_waits |=
 		copying->choices.waits.least_length || copying->choices.waits.reasons ||
 		copying->choices.waits.states || filter->cpus.count || filter->libraries.count ||
 		filter->symbols.count || copying->coverage.sampled_waits ||
-		copying->profile->losses[LOSS_WAITS] || history->schedule.gaps;
-	vector_each(totals, &history->totals)
+		copying->profile->losses[LOSS_WAITS] || loaded_input->schedule.gaps;
+	vector_each(totals, &loaded_input->totals)
 		copy_totals(copying, totals);
-	vector_each(run, &history->runs) {
+	vector_each(run, &loaded_input->runs) {
 		struct cpu_run kept = *run;
 
 		if (copying_wants_task(copying, run->thread, run->cpu) &&
@@ -213,21 +213,22 @@ static void copy_waits(struct copying *copying)
 
 void copy_activity(struct copying *copying)
 {
-	struct profile *profile = copying->history->profile;
-	struct timesheet_choices choices = copying->choices.waits;
-	CLEANUP(tally_deinit) struct tally tally;
-	bool has_waits = profile_fact(profile, FACT_WAITS);
+	struct profile *profile = copying->loaded_input->profile;
+	struct wall_time_options choices = copying->choices.waits;
+	CLEANUP(stack_counts_deinit) struct stack_counts stack_counts;
+	bool has_waits = profile_metadata(profile, METADATA_WAITS);
 
 	choices.view = VIEW_WALL;
-	tally_init(&tally, profile, copying->choices.filter);
-	timesheet_init(&copying->sheet, choices, profile, &tally);
+	stack_counts_init(&stack_counts, profile, copying->choices.filter);
+	wall_time_init(&copying->wall_time, choices, profile, &stack_counts);
 	if (has_waits)
-		history_replay(copying->history, timesheet_sink(&copying->sheet));
-	running_time_settle(&copying->sheet.running_time);
+		loaded_input_replay(copying->loaded_input, wall_time_sink(&copying->wall_time));
+	on_cpu_time_settle(&copying->wall_time.on_cpu_time);
 	if (has_waits && choices.hides_idle)
-		idle_threads_find(&copying->sheet, &copying->stacks.cache, &copying->idle_threads);
+		idle_threads_find(&copying->wall_time, &copying->stacks.cache,
+				  &copying->idle_threads);
 	copy_samples(copying, has_waits);
 	if (has_waits)
 		copy_waits(copying);
-	timesheet_deinit(&copying->sheet);
+	wall_time_deinit(&copying->wall_time);
 }

@@ -98,7 +98,7 @@ uint32_t copying_measure(struct copying *copying, enum measure_kind kind)
 /* A recording knows its date to the second. */
 static int64_t find_clock_offset(const struct profile *profile)
 {
-	const char *date = profile_fact(profile, FACT_DATE);
+	const char *date = profile_metadata(profile, METADATA_DATE);
 	struct tm parts = { 0 };
 
 	if (profile->clock_offset || !date || !strptime(date, "%F %T %z", &parts))
@@ -113,12 +113,12 @@ static void describe_input(struct copying *copying, const char *name)
 	const struct profile *profile = copying->profile;
 	struct timeline *timeline = copying->timeline;
 	uint64_t start = MIN(MAX(profile->start_time, copying->from), profile->end_time);
-	AUTO_FREE char *target = target_name(profile_fact(profile, FACT_TARGET));
+	AUTO_FREE char *target = target_name(profile_metadata(profile, METADATA_TARGET));
 
 	*copying->input = (struct timeline_input){
 		.name = timeline_intern(timeline,
 					text_base_name(name)[0] ? text_base_name(name) : name),
-		.host = timeline_intern(timeline, profile_fact(profile, FACT_HOSTNAME)),
+		.host = timeline_intern(timeline, profile_metadata(profile, METADATA_HOSTNAME)),
 		.target = timeline_intern(timeline, target),
 		.start = start,
 		.end = MAX(MIN(profile->end_time, copying->until), start),
@@ -130,17 +130,17 @@ static void describe_input(struct copying *copying, const char *name)
 		.lost = profile->losses[LOSS_SAMPLES] + profile->losses[LOSS_WAITS] +
 			profile->losses[LOSS_EVENTS],
 	};
-	vector_each(fact, &profile->facts) {
-		const char *key = profile_text(profile, fact->key);
+	vector_each(entry, &profile->metadata) {
+		const char *key = profile_text(profile, entry->key);
 		string_id value =
-			strcmp(key, FACT_TARGET)
-				? timeline_intern(timeline, profile_text(profile, fact->value))
+			strcmp(key, METADATA_TARGET)
+				? timeline_intern(timeline, profile_text(profile, entry->value))
 				: copying->input->target;
 
-		if (!strcmp(key, FACT_WARNING))
+		if (!strcmp(key, METADATA_WARNING))
 			vector_push(&copying->input->notes, { value, true, true });
 		else if (!coverage_is_note(key))
-			vector_push(&copying->input->facts,
+			vector_push(&copying->input->metadata,
 				    { timeline_intern(timeline, key), value });
 	}
 }
@@ -172,7 +172,7 @@ static void describe_coverage(struct copying *copying)
 		copying->profile->has_unjudged_stacks ? 0 : coverage_stacks(coverage);
 	for (int cut = CUT_NONE + 1; cut < CUT_COUNT; cut++)
 		input->cut_stacks += coverage->cuts[cut];
-	if (copying->history->schedule.switches) {
+	if (copying->loaded_input->schedule.switches) {
 		copying->coverage.stackless_waits = 0;
 		add_note(copying, "the scheduler's events give waits no stacks; `sonde record "
 				  "--off-cpu` takes them");
@@ -182,17 +182,17 @@ static void describe_coverage(struct copying *copying)
 	coverage_explain_names(coverage, copying->profile, add_note, copying);
 }
 
-void timeline_add(struct timeline *timeline, const char *name, const struct history *history,
-		  struct timeline_choices choices)
+void timeline_add(struct timeline *timeline, const char *name,
+		  const struct loaded_input *loaded_input, struct timeline_choices choices)
 {
-	const struct profile *profile = history->profile;
+	const struct profile *profile = loaded_input->profile;
 	const struct filter *filter = choices.filter;
 
 	vector_push(&timeline->inputs, { 0 });
 	struct copying copying = {
 		timeline,
 		&vector_last(&timeline->inputs),
-		history,
+		loaded_input,
 		profile,
 		choices,
 		.threads = NEW_ARRAY(struct copied_thread, profile->threads.count),

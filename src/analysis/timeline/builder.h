@@ -7,11 +7,11 @@
 
 struct timeline_choices {
 	const struct filter *filter;
-	struct timesheet_choices waits;
+	struct wall_time_options waits;
 	bool shows_inlined;
 	bool roots_stacks_at_threads;
 };
 
 /* The history is finished, and its profile has its names. */
-void timeline_add(struct timeline *timeline, const char *name, const struct history *history,
-		  struct timeline_choices choices);
+void timeline_add(struct timeline *timeline, const char *name,
+		  const struct loaded_input *loaded_input, struct timeline_choices choices);

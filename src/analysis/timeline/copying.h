@@ -14,14 +14,14 @@ struct copied_thread {
 struct copying {
 	struct timeline *timeline;
 	struct timeline_input *input;
-	const struct history *history;
+	const struct loaded_input *loaded_input;
 	const struct profile *profile;
 	struct timeline_choices choices;
 	struct stack_copier stacks;
 	struct copied_thread *threads;
 	struct map last_threads; /* by thread_key(); the values are ids, not pointers */
 	struct map idle_threads;
-	struct timesheet sheet;
+	struct wall_time wall_time;
 	struct coverage coverage;
 	uint64_t from; /* the filter's time, on the profile's clock */
 	uint64_t until;

@@ -12,7 +12,7 @@ struct kept_event {
 	thread_id thread;
 };
 
-struct history {
+struct loaded_input {
 	struct profile *profile;
 	sample_vector samples;
 	VECTOR(struct wait) waits;
@@ -27,11 +27,11 @@ struct history {
 };
 
 /* Borrows the profile. It must stay where it is from here on. */
-void history_init(struct history *history, struct profile *profile);
-void history_deinit(struct history *history);
+void loaded_input_init(struct loaded_input *loaded_input, struct profile *profile);
+void loaded_input_deinit(struct loaded_input *loaded_input);
 
-struct sample_sink history_sink(struct history *history);
+struct sample_sink loaded_input_sink(struct loaded_input *loaded_input);
 /* Closes what is open, works out when threads ran, and adds notes on what is lacking. */
-void history_finish(struct history *history);
+void loaded_input_finish(struct loaded_input *loaded_input);
 /* Hands on all but the events. */
-void history_replay(const struct history *history, struct sample_sink sink);
+void loaded_input_replay(const struct loaded_input *loaded_input, struct sample_sink sink);

@@ -44,18 +44,18 @@ static uint64_t copy_value(struct trace_copier *copier, enum value_kind kind, ui
 /* Gives the place of the first. */
 static uint64_t copy_values(struct trace_copier *copier, const struct kept_event *event)
 {
-	const struct history *history = copier->copying->history;
-	const struct trace_class *class = &history->profile->trace_classes.items[event->class];
+	const struct loaded_input *loaded_input = copier->copying->loaded_input;
+	const struct trace_class *class = &loaded_input->profile->trace_classes.items[event->class];
 	struct timeline *timeline = copier->copying->timeline;
 	uint64_t first = timeline->values.count;
 
 	for (uint32_t i = 0; i < class->field_count; i++)
 		vector_push(
 			&timeline->values,
-			copy_value(
-				copier,
-				history->profile->trace_fields.items[class->first_field + i].kind,
-				history->values.items[event->first_value + i]));
+			copy_value(copier,
+				   loaded_input->profile->trace_fields.items[class->first_field + i]
+					   .kind,
+				   loaded_input->values.items[event->first_value + i]));
 	/* So that the places tell the order of all events. */
 	if (!class->field_count)
 		vector_push(&timeline->values, 0);
@@ -70,8 +70,9 @@ static void copy_slices(struct trace_copier *copier)
 
 	stack_copier_init(&stacks, copying->timeline, copying->profile, copying->choices.filter,
 			  false);
-	vector_each(slice, &copying->history->slices) {
-		const struct kept_event *begin = &copying->history->events.items[slice->serial];
+	vector_each(slice, &copying->loaded_input->slices) {
+		const struct kept_event *begin =
+			&copying->loaded_input->events.items[slice->serial];
 		uint64_t start = slice->start;
 		uint64_t length = slice->length;
 
@@ -111,7 +112,7 @@ void copy_trace(struct copying *copying)
 	struct trace_copier copier = { copying, (uint32_t)timeline->classes.count, texts, code };
 
 	copy_classes(copying);
-	vector_each(event, &copying->history->events) {
+	vector_each(event, &copying->loaded_input->events) {
 		if (event->time < copying->from || event->time >= copying->until ||
 		    !copying_wants_task(copying, event->thread, event->cpu))
 			continue;

@@ -61,7 +61,7 @@ void study_add_thread(struct study *study, thread_id id)
 	findings_add_number(study->findings, "tid", CELL_COUNT, (uint64_t)MAX(thread->tid, 0));
 }
 
-struct entry *ledger_entry(ledger *entries, uint64_t key, uint64_t second_key)
+struct entry *totals_entry(totals_table *entries, uint64_t key, uint64_t second_key)
 {
 	struct entry entry = { key, .second_key = second_key };
 	uint32_t id = table_intern(entries, &entry, offsetof(struct entry, sums));
@@ -69,7 +69,7 @@ struct entry *ledger_entry(ledger *entries, uint64_t key, uint64_t second_key)
 	return &entries->items[id];
 }
 
-void ledger_deinit(ledger *entries)
+void totals_table_deinit(totals_table *entries)
 {
 	vector_each(entry, entries)
 		vector_deinit(&entry->lengths);

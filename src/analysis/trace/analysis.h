@@ -52,11 +52,11 @@ struct entry {
 	length_vector lengths;
 };
 
-typedef TABLE(struct entry) ledger;
+typedef TABLE(struct entry) totals_table;
 
 /* Valid until the next call. */
-struct entry *ledger_entry(ledger *entries, uint64_t key, uint64_t second_key);
-void ledger_deinit(ledger *entries);
+struct entry *totals_entry(totals_table *entries, uint64_t key, uint64_t second_key);
+void totals_table_deinit(totals_table *entries);
 void entry_add_length(struct entry *entry, uint64_t length);
 uint64_t entry_total(const struct entry *entry);
 

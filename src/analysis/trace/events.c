@@ -15,7 +15,7 @@ static void add(void *state, struct study *study, const struct trace_event *even
 {
 	if (!study_wants(study, event->thread, event->cpu, event->time))
 		return;
-	uint64_t *sums = ledger_entry(state, trace_class_of(study->profile, event)->name, 0)->sums;
+	uint64_t *sums = totals_entry(state, trace_class_of(study->profile, event)->name, 0)->sums;
 	uint64_t window = (event->time - study_start(study)) / PEAK_WINDOW;
 
 	sums[COUNT]++;
@@ -31,7 +31,7 @@ static void report(void *state, struct study *study)
 	uint64_t window = MIN(duration, PEAK_WINDOW);
 
 	findings_add_table(findings, "events", "Events (the peak is of the busiest 100 ms)", 0);
-	vector_each(entry, (ledger *)state) {
+	vector_each(entry, (totals_table *)state) {
 		findings_add_row(findings, entry->sums[COUNT]);
 		findings_add_text(findings, "event", "%s",
 				  profile_text(study->profile, (string_id)entry->key));
@@ -41,8 +41,8 @@ static void report(void *state, struct study *study)
 		findings_add_real(findings, "peak_per_second",
 				  duration ? (double)entry->sums[PEAK] / seconds_of(window) : 0);
 	}
-	ledger_deinit(state);
+	totals_table_deinit(state);
 }
 
 const struct analysis event_analysis = { "events", "`sonde trace view` shows what it holds",
-					 sizeof(ledger), add, report };
+					 sizeof(totals_table), add, report };

@@ -12,7 +12,7 @@ enum {
 struct functions {
 	struct study *study;
 	struct nesting calls;
-	ledger entries;
+	totals_table entries;
 };
 
 static void add_call(void *context, const struct slice *slice, const struct trace_event *end)
@@ -23,7 +23,7 @@ static void add_call(void *context, const struct slice *slice, const struct trac
 	(void)end;
 	if (!study_wants(study, slice->thread, CPU_ANY, slice->start))
 		return;
-	uint64_t *sums = ledger_entry(&functions->entries,
+	uint64_t *sums = totals_entry(&functions->entries,
 				      study->profile->stacks.items[slice->stack].location, 0)
 				 ->sums;
 
@@ -63,7 +63,7 @@ static void report(void *state, struct study *study)
 	if (functions->calls.lacks_threads)
 		findings_add_note(findings, "%s", NO_THREADS_NOTE);
 	nesting_deinit(&functions->calls);
-	ledger_deinit(&functions->entries);
+	totals_table_deinit(&functions->entries);
 }
 
 const struct analysis function_analysis = {

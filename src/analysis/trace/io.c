@@ -33,8 +33,8 @@ struct io {
 	id_vector kinds;
 	id_vector perf_kinds;
 	struct map requests;
-	ledger threads;
-	ledger disks; /* by a host's device, and direction; the label is the host */
+	totals_table threads;
+	totals_table disks; /* by a host's device, and direction; the label is the host */
 };
 
 static enum direction direction_of_call(const char *name)
@@ -59,7 +59,7 @@ static void add_call(void *context, const struct slice *slice, const struct trac
 	if (!result || direction == NEITHER ||
 	    !study_wants(io->study, slice->thread, slice->cpu, slice->start))
 		return;
-	struct entry *entry = ledger_entry(&io->threads, thread_key(profile, slice->thread), 0);
+	struct entry *entry = totals_entry(&io->threads, thread_key(profile, slice->thread), 0);
 
 	entry->label = end->thread;
 	entry->sums[BYTES + direction] += (int64_t)result->number > 0 ? result->number : 0;
@@ -99,7 +99,7 @@ static void add_request(struct io *io, const struct trace_event *event, bool is_
 						    trace_event_field(profile, event, "rwbs")) };
 		map_put(&io->requests, key, issued);
 	} else if (!is_issue && request) {
-		struct entry *entry = ledger_entry(&io->disks, device, request->direction);
+		struct entry *entry = totals_entry(&io->disks, device, request->direction);
 
 		entry->label = thread_host(profile, event->thread);
 		entry->sums[BYTES] += request->bytes;
@@ -157,8 +157,8 @@ static void report(void *state, struct study *study)
 	nesting_deinit(&io->calls);
 	vector_deinit(&io->kinds);
 	vector_deinit(&io->perf_kinds);
-	ledger_deinit(&io->threads);
-	ledger_deinit(&io->disks);
+	totals_table_deinit(&io->threads);
+	totals_table_deinit(&io->disks);
 }
 
 const struct analysis io_analysis = {

@@ -20,7 +20,7 @@ struct latencies {
 	struct nesting spans;
 	struct map values; /* of the field to split by, for each open span's serial */
 	struct map open_pairs;
-	ledger entries; /* by a span's location or a pair's place, and that value */
+	totals_table entries; /* by a span's location or a pair's place, and that value */
 	uint64_t unpaired;
 	uint64_t keyless;
 	bool has_split_field;
@@ -76,7 +76,7 @@ static void add_span(void *context, const struct slice *slice, const struct trac
 	if (!study_wants(latencies->study, slice->thread, slice->cpu, slice->start))
 		return;
 	if (end)
-		entry_add_length(ledger_entry(&latencies->entries, location, value), slice->length);
+		entry_add_length(totals_entry(&latencies->entries, location, value), slice->length);
 	else
 		latencies->unpaired++;
 }
@@ -151,7 +151,7 @@ static void end_pair(struct latencies *latencies, size_t place, uint64_t key,
 
 	latencies->unpaired += !open;
 	if (open && open->is_wanted)
-		entry_add_length(ledger_entry(&latencies->entries, place, open->value),
+		entry_add_length(totals_entry(&latencies->entries, place, open->value),
 				 event->time - MIN(event->time, open->time));
 }
 
@@ -267,7 +267,7 @@ static void report(void *state, struct study *study)
 	nesting_deinit(&latencies->spans);
 	map_deinit(&latencies->values);
 	map_deinit(&latencies->open_pairs);
-	ledger_deinit(&latencies->entries);
+	totals_table_deinit(&latencies->entries);
 }
 
 const struct analysis latency_analysis = {

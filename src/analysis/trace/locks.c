@@ -56,8 +56,9 @@ struct locks {
 	id_vector kinds;
 	TABLE(struct mutex) mutexes;
 	TABLE(struct claim) claims;
-	ledger sites; /* by mutex and call site; the label is the holder's site in the longest wait
-		       */
+	totals_table
+		sites; /* by mutex and call site; the label is the holder's site in the longest wait
+			*/
 	bool lacks_threads;
 };
 
@@ -67,7 +68,7 @@ static void end_hold(struct locks *locks, struct mutex *mutex, uint64_t time)
 	struct claim *claim = mutex->holder ? &locks->claims.items[mutex->holder - 1] : NULL;
 
 	if (claim && claim->is_wanted)
-		ledger_entry(&locks->sites, claim->mutex, claim->site)->sums[HELD] +=
+		totals_entry(&locks->sites, claim->mutex, claim->site)->sums[HELD] +=
 			time - MIN(time, claim->taken_at);
 	if (claim)
 		claim->depth = 0;
@@ -81,7 +82,7 @@ static void take(struct locks *locks, struct mutex *mutex, struct claim *claim,
 	bool was_contended = claim->asked_at && (claim->changes_then != mutex->changes ||
 						 (claim->was_held && waited > SLOW_LOCK));
 	struct entry *entry =
-		claim->is_wanted ? ledger_entry(&locks->sites, claim->mutex, claim->site) : NULL;
+		claim->is_wanted ? totals_entry(&locks->sites, claim->mutex, claim->site) : NULL;
 
 	if (entry)
 		entry->sums[LOCKS]++;
@@ -187,7 +188,7 @@ static void report(void *state, struct study *study)
 	vector_deinit(&locks->kinds);
 	table_deinit(&locks->mutexes);
 	table_deinit(&locks->claims);
-	ledger_deinit(&locks->sites);
+	totals_table_deinit(&locks->sites);
 }
 
 const struct analysis lock_analysis = { "locks", "record with --preload pthread",

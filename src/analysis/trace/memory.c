@@ -32,8 +32,8 @@ struct block {
 struct memory {
 	id_vector kinds;
 	struct map blocks;
-	ledger sites;
-	ledger images; /* by process */
+	totals_table sites;
+	totals_table images; /* by process */
 	id_vector dumps;
 	bool lacks_sites;
 };
@@ -43,7 +43,7 @@ struct memory {
 static uint64_t *image_of(struct memory *memory, const struct study *study,
 			  const struct trace_event *event)
 {
-	return ledger_entry(&memory->images, process_key(study->profile, event->thread), 0)->sums;
+	return totals_entry(&memory->images, process_key(study->profile, event->thread), 0)->sums;
 }
 
 static uint64_t key_of(const struct study *study, const struct trace_event *event, uint64_t address)
@@ -70,7 +70,7 @@ static void allocate(struct memory *memory, const struct study *study,
 	memory->lacks_sites |= !fresh.site;
 	if (!fresh.is_wanted)
 		return;
-	uint64_t *sums = ledger_entry(&memory->sites, fresh.site, 0)->sums;
+	uint64_t *sums = totals_entry(&memory->sites, fresh.site, 0)->sums;
 
 	sums[BYTES] += size;
 	sums[BLOCKS]++;
@@ -124,9 +124,9 @@ static void report(void *state, struct study *study)
 		AUTO_FREE struct block *block = entry->value;
 
 		if (!block->is_wanted ||
-		    block->image != *ledger_entry(&memory->images, block->process, 0)->sums)
+		    block->image != *totals_entry(&memory->images, block->process, 0)->sums)
 			continue;
-		uint64_t *sums = ledger_entry(&memory->sites, block->site, 0)->sums;
+		uint64_t *sums = totals_entry(&memory->sites, block->site, 0)->sums;
 
 		sums[BYTES_LEFT] += block->size;
 		sums[BLOCKS_LEFT]++;
@@ -144,9 +144,9 @@ static void report(void *state, struct study *study)
 		findings_add_note(findings, "allocations have no call sites; add the ip context");
 	vector_deinit(&memory->kinds);
 	vector_deinit(&memory->dumps);
-	ledger_deinit(&memory->images);
+	totals_table_deinit(&memory->images);
 	map_deinit(&memory->blocks);
-	ledger_deinit(&memory->sites);
+	totals_table_deinit(&memory->sites);
 }
 
 const struct analysis memory_analysis = { "memory", "record with --preload libc",

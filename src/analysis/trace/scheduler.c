@@ -14,14 +14,14 @@ enum {
 struct scheduler {
 	struct study *study;
 	struct schedule schedule;
-	ledger cpus;
-	ledger threads;
+	totals_table cpus;
+	totals_table threads;
 };
 
 static struct entry *entry_of_thread(struct scheduler *scheduler, thread_id thread)
 {
 	struct entry *entry =
-		ledger_entry(&scheduler->threads, thread_key(scheduler->study->profile, thread), 0);
+		totals_entry(&scheduler->threads, thread_key(scheduler->study->profile, thread), 0);
 
 	entry->label = thread;
 	return entry;
@@ -38,7 +38,7 @@ static void add_run(void *context, const struct cpu_run *run)
 		return;
 	uint64_t length = run->start + run->length - start;
 	uint64_t *of_cpu =
-		ledger_entry(&scheduler->cpus, run->cpu, thread_host(study->profile, run->thread))
+		totals_entry(&scheduler->cpus, run->cpu, thread_host(study->profile, run->thread))
 			->sums;
 
 	of_cpu[SEEN] += length;
@@ -90,8 +90,8 @@ static void close_down(struct scheduler *scheduler, const struct study *study)
 	if (gaps)
 		findings_add_note(study->findings, "%s", gaps);
 	schedule_deinit(&scheduler->schedule);
-	ledger_deinit(&scheduler->cpus);
-	ledger_deinit(&scheduler->threads);
+	totals_table_deinit(&scheduler->cpus);
+	totals_table_deinit(&scheduler->threads);
 }
 
 static void report_cpus(void *state, struct study *study)

@@ -7,7 +7,7 @@
 struct system_calls {
 	struct study *study;
 	struct nesting calls;
-	ledger entries;
+	totals_table entries;
 };
 
 static void add_call(void *context, const struct slice *slice, const struct trace_event *end)
@@ -18,7 +18,7 @@ static void add_call(void *context, const struct slice *slice, const struct trac
 	if (!end || !study_wants(calls->study, slice->thread, slice->cpu, slice->start))
 		return;
 	struct entry *entry =
-		ledger_entry(&calls->entries, profile->stacks.items[slice->stack].location, 0);
+		totals_entry(&calls->entries, profile->stacks.items[slice->stack].location, 0);
 
 	entry_add_length(entry, slice->length);
 	*entry->sums += trace_event_number(profile, end, "ret") >= (uint64_t)-HIGHEST_ERRNO;
@@ -49,7 +49,7 @@ static void report(void *state, struct study *study)
 	if (calls->calls.lacks_threads)
 		findings_add_note(study->findings, "%s", NO_THREADS_NOTE);
 	nesting_deinit(&calls->calls);
-	ledger_deinit(&calls->entries);
+	totals_table_deinit(&calls->entries);
 }
 
 const struct analysis system_call_analysis = { "syscalls", "record with --syscall '*'",

@@ -48,11 +48,12 @@ void remarks_add_shortfall(const struct cpu_account *account, const struct event
 {
 	int64_t shortfall = (int64_t)(account->lately_charged - account->lately_sampled);
 
-	profile_add_fact(account->profile, FACT_REMARK,
-			 "at times the samples cover under %d%% of the target's CPU time, and the "
-			 "rest is shown as " NOT_SAMPLED_NAME ": %s",
-			 WELL_SAMPLED_PERCENT,
-			 explain_shortfall(account, events, shortfall, account->lately_missed));
+	profile_add_metadata(
+		account->profile, METADATA_REMARK,
+		"at times the samples cover under %d%% of the target's CPU time, and the "
+		"rest is shown as " NOT_SAMPLED_NAME ": %s",
+		WELL_SAMPLED_PERCENT,
+		explain_shortfall(account, events, shortfall, account->lately_missed));
 }
 
 static void remark_on_coverage(const struct cpu_account *account, const struct event_set *events)
@@ -62,17 +63,18 @@ static void remark_on_coverage(const struct cpu_account *account, const struct e
 	int64_t shortfall = (int64_t)(charged - account->sampled);
 
 	if (!account->period) {
-		profile_add_fact(profile, FACT_CPU_TIME, "%.3f s", seconds_of(charged));
+		profile_add_metadata(profile, METADATA_CPU_TIME, "%.3f s", seconds_of(charged));
 		return;
 	}
-	profile_add_fact(profile, FACT_CPU_TIME, "%.3f s; the samples stand for %.3f s",
-			 seconds_of(charged), seconds_of(account->sampled));
+	profile_add_metadata(profile, METADATA_CPU_TIME, "%.3f s; the samples stand for %.3f s",
+			     seconds_of(charged), seconds_of(account->sampled));
 	if (account->not_sampled)
-		profile_add_fact(profile, FACT_REMARK,
-				 "the samples cover %.0f%% of the target's %.2f s of CPU time, and "
-				 "the rest is shown as " NOT_SAMPLED_NAME ": %s",
-				 percent(account->sampled, charged), seconds_of(charged),
-				 explain_shortfall(account, events, shortfall, account->missed));
+		profile_add_metadata(
+			profile, METADATA_REMARK,
+			"the samples cover %.0f%% of the target's %.2f s of CPU time, and "
+			"the rest is shown as " NOT_SAMPLED_NAME ": %s",
+			percent(account->sampled, charged), seconds_of(charged),
+			explain_shortfall(account, events, shortfall, account->missed));
 }
 
 static bool is_starved(uint64_t waiting, uint64_t running, uint64_t elapsed)
@@ -92,12 +94,13 @@ void remarks_add_hindrance(struct profile *profile, struct sched_times gain, uin
 	struct throttling worst = cpu_quotas_worst(quotas);
 
 	if (is_throttled(worst))
-		profile_add_fact_once(profile, FACT_REMARK,
-				      "at times the target was " THROTTLED_BY "; raise the quota",
-				      worst.cgroup, worst.cpus);
+		profile_add_metadata_once(profile, METADATA_REMARK,
+					  "at times the target was " THROTTLED_BY
+					  "; raise the quota",
+					  worst.cgroup, worst.cpus);
 	else if (is_starved(gain.run_delay, gain.runtime, elapsed))
-		profile_add_fact_once(
-			profile, FACT_REMARK,
+		profile_add_metadata_once(
+			profile, METADATA_REMARK,
 			"at times the target waited for a CPU for %d%% or more of the "
 			"time that it could have run",
 			STARVED_PERCENT);
@@ -119,7 +122,8 @@ static const char *advise_on_idleness(const struct profile *profile, const struc
 {
 	if (target->no_inherit)
 		return "; any work of its children was left out by --no-inherit";
-	return profile_fact(profile, FACT_WAITS) ? "" : "; --off-cpu records what it waits for";
+	return profile_metadata(profile, METADATA_WAITS) ? ""
+							 : "; --off-cpu records what it waits for";
 }
 
 static void remark_on_states(const struct cpu_account *account, const struct target *target,
@@ -136,30 +140,31 @@ static void remark_on_states(const struct cpu_account *account, const struct tar
 	/* A few milliseconds cannot hide a long wait, whatever is known of them. */
 	knows_run_delay &= running - watched <= MAX(watched, elapsed / 100);
 	if (is_starved(waiting, watched, elapsed))
-		profile_add_fact(
-			profile, FACT_REMARK,
+		profile_add_metadata(
+			profile, METADATA_REMARK,
 			"the target ran for %.2f s, and waited for a CPU %.0f%% of the time "
 			"that it could have run: %s",
 			seconds_of(running), percent(waiting, waiting + watched),
 			has_quota ? buffer_text(&cause)
 				  : "more tasks were runnable than its CPUs could serve");
 	else if (has_quota && !knows_run_delay)
-		profile_add_fact(profile, FACT_REMARK, "the target ran for %.2f s, and %s",
-				 seconds_of(running), buffer_text(&cause));
+		profile_add_metadata(profile, METADATA_REMARK, "the target ran for %.2f s, and %s",
+				     seconds_of(running), buffer_text(&cause));
 	else if (percent(running + waiting, elapsed) >= IDLE_TASK_PERCENT)
 		return;
 	else if (knows_run_delay)
-		profile_add_fact(
-			profile, FACT_REMARK,
+		profile_add_metadata(
+			profile, METADATA_REMARK,
 			"the target was mostly idle: it ran for %.0f%% of the time, and was "
 			"blocked for %.0f%%%s",
 			percent(running, elapsed), 100 - percent(running + waiting, elapsed),
 			advice);
 	else
-		profile_add_fact(profile, FACT_REMARK,
-				 "the target ran for %.0f%% of the time; whether it was blocked or "
-				 "lacked a CPU for the rest is unknown%s",
-				 percent(running, elapsed), advice);
+		profile_add_metadata(
+			profile, METADATA_REMARK,
+			"the target ran for %.0f%% of the time; whether it was blocked or "
+			"lacked a CPU for the rest is unknown%s",
+			percent(running, elapsed), advice);
 }
 
 static void remark_on_cpus(const struct cpu_account *account)
@@ -167,9 +172,9 @@ static void remark_on_cpus(const struct cpu_account *account)
 	double idle = percent(account->idle, account->idle + account->sampled);
 
 	if (idle > IDLE_CPU_PERCENT)
-		profile_add_fact(account->profile, FACT_REMARK,
-				 "the CPUs were mostly idle: %.0f%% of the samples are swapper",
-				 idle);
+		profile_add_metadata(account->profile, METADATA_REMARK,
+				     "the CPUs were mostly idle: %.0f%% of the samples are swapper",
+				     idle);
 }
 
 void remarks_add_all(const struct cpu_account *account, const struct event_set *events,

@@ -174,20 +174,21 @@ static __always_inline struct wait_parts measure_wait(const struct followed *thr
 	return (struct wait_parts){ blocked, length - blocked };
 }
 
-static __always_inline void describe_wait(struct wait_facts *facts, const struct followed *thread,
-					  struct wait_parts length, struct wait_parts weight)
+static __always_inline void describe_wait(struct wait_facts *metadata,
+					  const struct followed *thread, struct wait_parts length,
+					  struct wait_parts weight)
 {
-	*facts = (struct wait_facts){ .start = thread->since,
-				      .length = length,
-				      .weight = weight,
-				      .tid = thread->tid,
-				      .cpu = thread->cpu,
-				      .state = thread->state,
-				      .is_for_disk = thread->is_for_disk,
-				      .is_newborn = thread->phase == PHASE_RUNNABLE &&
-						    !thread->ran_from };
+	*metadata = (struct wait_facts){ .start = thread->since,
+					 .length = length,
+					 .weight = weight,
+					 .tid = thread->tid,
+					 .cpu = thread->cpu,
+					 .state = thread->state,
+					 .is_for_disk = thread->is_for_disk,
+					 .is_newborn = thread->phase == PHASE_RUNNABLE &&
+						       !thread->ran_from };
 	if (thread->state != 'R' && thread->woken_at >= thread->since)
-		facts->waker = thread->waker;
+		metadata->waker = thread->waker;
 }
 
 static __always_inline void describe_totals(struct wait_record *record, struct task_struct *task,
@@ -198,7 +199,7 @@ static __always_inline void describe_totals(struct wait_record *record, struct t
 	/* A thread that is gone has given its ids back. */
 	record->head.pid = thread->pid;
 	record->head.tid = thread->tid;
-	record->facts = (struct wait_facts){
+	record->metadata = (struct wait_facts){
 		.running = time_between(thread->running_reported, thread->running + running),
 		.weight = { time_between(thread->lost_reported.blocked, thread->lost.blocked),
 			    time_between(thread->lost_reported.runnable, thread->lost.runnable) },

@@ -70,7 +70,7 @@ static __always_inline struct wait_record *take_note(struct desk *desk, struct t
 
 	desk->has_note = 0;
 	if (record) {
-		record->facts = desk->note;
+		record->metadata = desk->note;
 		return record;
 	}
 	struct followed *thread = followed(task);
@@ -299,8 +299,8 @@ int sonde_waking(__u64 *arguments)
 
 	if (!record)
 		return 0;
-	record->facts.start = thread->since;
-	record->facts.tid = thread->tid;
+	record->metadata.start = thread->since;
+	record->metadata.tid = thread->tid;
 	take_kernel_frames(arguments, &record->head);
 	/* Sonde knows the mappings of its targets alone, and others' stacks are not its business.
 	 */
@@ -376,7 +376,7 @@ static __always_inline void survey_wait(struct seq_file *out, struct wait_record
 
 	if (control.purpose == SURVEY_LONG && (thread->reported == since || !is_long))
 		return;
-	describe_wait(&record->facts, thread, length, length);
+	describe_wait(&record->metadata, thread, length, length);
 	describe_task(head, task, SAMPLER_WAIT);
 	head->time = now;
 	count_kernel_frames(head, bpf_get_task_stack(task, head->kernel_frames,
@@ -402,9 +402,9 @@ static __always_inline void survey_totals(struct seq_file *out, struct wait_reco
 	if (bpf_seq_write(out, record, sizeof(*record)))
 		return;
 	thread->is_summed_up = control.purpose == SURVEY_END;
-	thread->running_reported += record->facts.running;
-	thread->lost_reported.blocked += record->facts.weight.blocked;
-	thread->lost_reported.runnable += record->facts.weight.runnable;
+	thread->running_reported += record->metadata.running;
+	thread->lost_reported.blocked += record->metadata.weight.blocked;
+	thread->lost_reported.runnable += record->metadata.weight.runnable;
 }
 
 SEC("iter/task")

@@ -68,5 +68,5 @@ struct wait_facts {
  */
 struct wait_record {
 	struct sampler_head head;
-	struct wait_facts facts;
+	struct wait_facts metadata;
 };

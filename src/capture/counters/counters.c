@@ -101,7 +101,7 @@ static struct error *open_on_cpus(struct counters *counters, const cpu_generatio
 
 static struct error *explain_shortage(const struct counters *counters, int number, size_t count)
 {
-	struct error *shortage = own_limits_explain(number);
+	struct error *shortage = rlimits_explain(number);
 	bool is_cpu_wide = target_is_cpu_wide(counters->target);
 	struct error *error = error_create(
 		"cannot count %zu event%s on %zu %s%s, because each takes an open file and %s, or "
@@ -117,7 +117,7 @@ static struct error *explain_shortage(const struct counters *counters, int numbe
 /* Takes over the outcome of opening the sets for `count` threads or CPUs. */
 static struct error *check_files(const struct counters *counters, struct error *error, size_t count)
 {
-	int number = error ? error->number : own_limits_probe_files(SPARE_FILES);
+	int number = error ? error->number : rlimits_probe_files(SPARE_FILES);
 
 	if (number != EMFILE && number != ENFILE)
 		return error;

@@ -79,7 +79,7 @@ static struct error *add_thread(struct thread_counters *counters, uint32_t tid)
 	struct counter_set set = { .cpu = ANY_CPU };
 
 	TRY(counter_set_open(&set, &counters->counted, (struct perf_scope){ .task = (int)tid }));
-	int shortage = own_limits_probe_files(SPARE_FILES);
+	int shortage = rlimits_probe_files(SPARE_FILES);
 
 	if (shortage) {
 		counter_set_deinit(&set);
@@ -155,7 +155,7 @@ static void choose_events(struct thread_counters *counters, const event_choices 
 
 static struct error *explain_shortage(int number)
 {
-	struct error *shortage = own_limits_explain(number);
+	struct error *shortage = rlimits_explain(number);
 	struct error *error = error_create("cannot count each thread, because each event takes an "
 					   "open file and %s, or name fewer events with -e",
 					   shortage->message);

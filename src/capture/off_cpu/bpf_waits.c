@@ -43,7 +43,8 @@ static bool trim_to(struct resolver *resolver, struct raw_sample *raw, const cha
 	struct address_list *frames = &raw->kernel_frames;
 
 	for (size_t i = 0; i < frames->count; i++) {
-		location_id id = kernel_names_locate(resolver->kernel, frames->addresses[i] - 1);
+		location_id id =
+			kernel_symbolizer_locate(resolver->kernel, frames->addresses[i] - 1);
 
 		if (text_starts_with(profile_function_at(resolver->profile, id), start)) {
 			*frames = (struct address_list){ frames->addresses + i, frames->count - i };
@@ -53,14 +54,14 @@ static bool trim_to(struct resolver *resolver, struct raw_sample *raw, const cha
 	return false;
 }
 
-static thread_id waker_of(struct profile *profile, const struct wait_facts *facts, bool is_open)
+static thread_id waker_of(struct profile *profile, const struct wait_facts *metadata, bool is_open)
 {
-	const struct waker_facts *waker = &facts->waker;
+	const struct waker_facts *waker = &metadata->waker;
 	char name[SAMPLER_NAME_SIZE + 1] = "";
 
 	/* Something ended a block that is over, even if the kernel did not report it. */
 	if (!waker->is_known)
-		return !is_open && facts->length.blocked
+		return !is_open && metadata->length.blocked
 			       ? profile_intern_thread(profile, 0, 0, "[unknown]")
 			       : 0;
 	if (waker->interruptions & IN_TIMER)
@@ -89,18 +90,18 @@ static enum wait_reason reason_for_poll(struct probed_waits *waits, const struct
 }
 
 static enum wait_reason reason_for(struct probed_waits *waits, const struct wait *wait,
-				   const struct wait_facts *facts)
+				   const struct wait_facts *metadata)
 {
 	enum wait_reason reason = reason_of_stack(
 		&waits->reasons, waits->source.setting.resolver->profile, wait->stack);
 
-	if (facts->state == 'R')
-		return facts->is_newborn ? REASON_OTHER : REASON_PREEMPTED;
-	if (facts->state == 'T')
+	if (metadata->state == 'R')
+		return metadata->is_newborn ? REASON_OTHER : REASON_PREEMPTED;
+	if (metadata->state == 'T')
 		return REASON_STOPPED;
 	if (reason == REASON_POLL)
-		return reason_for_poll(waits, wait, &facts->waker);
-	return facts->is_for_disk && reason != REASON_PAGE_FAULT && reason != REASON_NETWORK
+		return reason_for_poll(waits, wait, &metadata->waker);
+	return metadata->is_for_disk && reason != REASON_PAGE_FAULT && reason != REASON_NETWORK
 		       ? REASON_DISK
 		       : reason;
 }
@@ -116,23 +117,23 @@ static void set_price(struct probed_waits *waits, bool is_new_stack)
 				      waits->interest ? WAIT_PRICE_WHEN_NEW : WAIT_PRICE);
 }
 
-static enum cut deliver_wait(struct probed_waits *waits, const struct wait_facts *facts,
+static enum cut deliver_wait(struct probed_waits *waits, const struct wait_facts *metadata,
 			     const struct raw_sample *raw, bool is_open)
 {
 	const struct wait_setting *setting = &waits->source.setting;
 	size_t known_stacks = setting->resolver->profile->stacks.count;
 	struct sample sample = is_open ? resolver_resolve_still(setting->resolver, *raw)
 				       : resolver_resolve(setting->resolver, raw);
-	const struct wake *wake = map_get(&waits->wakes, (uint32_t)facts->tid);
-	struct wait wait = { .start = facts->start,
-			     .length = { facts->length.blocked, facts->length.runnable },
-			     .weight = { facts->weight.blocked, facts->weight.runnable },
+	const struct wake *wake = map_get(&waits->wakes, (uint32_t)metadata->tid);
+	struct wait wait = { .start = metadata->start,
+			     .length = { metadata->length.blocked, metadata->length.runnable },
+			     .weight = { metadata->weight.blocked, metadata->weight.runnable },
 			     .thread = sample.thread,
 			     .stack = sample.stack,
-			     .waker = waker_of(setting->resolver->profile, facts, is_open),
-			     .cpu = facts->cpu,
+			     .waker = waker_of(setting->resolver->profile, metadata, is_open),
+			     .cpu = metadata->cpu,
 			     .cut = sample.cut,
-			     .state = facts->state,
+			     .state = metadata->state,
 			     .is_open = is_open };
 
 	if (wake && wake->wait_start == wait.start && wait.waker) {
@@ -140,8 +141,8 @@ static enum cut deliver_wait(struct probed_waits *waits, const struct wait_facts
 		wait.waker_cut = wake->cut;
 	}
 	if (!is_open)
-		free(map_remove(&waits->wakes, (uint32_t)facts->tid));
-	wait.reason = (uint8_t)reason_for(waits, &wait, facts);
+		free(map_remove(&waits->wakes, (uint32_t)metadata->tid));
+	wait.reason = (uint8_t)reason_for(waits, &wait, metadata);
 	if (!setting->request->takes_waker_stacks)
 		wait.waker_stack = 0;
 	wait_source_deliver(&waits->source, &wait);
@@ -149,23 +150,23 @@ static enum cut deliver_wait(struct probed_waits *waits, const struct wait_facts
 	return wait.cut;
 }
 
-static void deliver_totals(const struct wait_setting *setting, const struct wait_facts *facts,
+static void deliver_totals(const struct wait_setting *setting, const struct wait_facts *metadata,
 			   const struct raw_sample *raw)
 {
 	struct thread_totals totals = {
 		.time = raw->time,
-		.running = facts->running,
-		.unrecorded = { facts->weight.blocked, facts->weight.runnable },
+		.running = metadata->running,
+		.unrecorded = { metadata->weight.blocked, metadata->weight.runnable },
 		.thread = profile_intern_thread(setting->resolver->profile, raw->pid, raw->tid,
 						raw->thread_name),
-		.cpu = facts->cpu,
+		.cpu = metadata->cpu,
 	};
 
 	if (totals.running || wait_time_sum(totals.unrecorded))
 		setting->sink.accept_totals(setting->sink.context, &totals);
 }
 
-static enum cut keep_wake(struct probed_waits *waits, const struct wait_facts *facts,
+static enum cut keep_wake(struct probed_waits *waits, const struct wait_facts *metadata,
 			  struct raw_sample *raw)
 {
 	struct resolver *resolver = waits->source.setting.resolver;
@@ -177,9 +178,9 @@ static enum cut keep_wake(struct probed_waits *waits, const struct wait_facts *f
 		raw->pid = raw->tid = 0;
 	struct sample sample = resolver_resolve(resolver, raw);
 
-	*wake = (struct wake){ facts->start, sample.stack, sample.cut };
-	free(map_get(&waits->wakes, (uint32_t)facts->tid));
-	map_put(&waits->wakes, (uint32_t)facts->tid, wake);
+	*wake = (struct wake){ metadata->start, sample.stack, sample.cut };
+	free(map_get(&waits->wakes, (uint32_t)metadata->tid));
+	map_put(&waits->wakes, (uint32_t)metadata->tid, wake);
 	return sample.cut;
 }
 
@@ -187,23 +188,23 @@ static enum cut take_head(struct wait_source *source, const struct sampler_head 
 			  struct raw_sample *raw)
 {
 	struct probed_waits *waits = (struct probed_waits *)source;
-	const struct wait_facts *facts = &((const struct wait_record *)head)->facts;
+	const struct wait_facts *metadata = &((const struct wait_record *)head)->metadata;
 	struct resolver *resolver = source->setting.resolver;
 
 	raw->is_inside_call = true;
 	if (head->record.kind == SAMPLER_TOTALS) {
-		deliver_totals(&source->setting, facts, raw);
+		deliver_totals(&source->setting, metadata, raw);
 		return CUT_NONE;
 	}
 	if (head->record.kind == SAMPLER_WAKER)
-		return keep_wake(waits, facts, raw);
+		return keep_wake(waits, metadata, raw);
 	/* A bell that was answered outside the scheduler came too late for the stacks to be true.
 	 */
-	if (!trim_to(resolver, raw, facts->is_newborn ? "schedule_tail" : "__schedule")) {
+	if (!trim_to(resolver, raw, metadata->is_newborn ? "schedule_tail" : "__schedule")) {
 		raw->kernel_frames.count = 0;
 		raw->registers.abi = NULL;
 	}
-	return deliver_wait(waits, facts, raw, false);
+	return deliver_wait(waits, metadata, raw, false);
 }
 
 static void take_surveyed(void *context, const struct wait_record *record)
@@ -213,11 +214,11 @@ static void take_surveyed(void *context, const struct wait_record *record)
 	struct raw_sample raw = raw_sample_from_head(&record->head, name);
 
 	if (record->head.record.kind == SAMPLER_TOTALS) {
-		deliver_totals(&waits->source.setting, &record->facts, &raw);
+		deliver_totals(&waits->source.setting, &record->metadata, &raw);
 		return;
 	}
 	raw.is_inside_call = true;
-	deliver_wait(waits, &record->facts, &raw, true);
+	deliver_wait(waits, &record->metadata, &raw, true);
 }
 
 static void start(struct wait_source *source, uint64_t time)

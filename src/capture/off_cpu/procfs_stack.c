@@ -33,7 +33,7 @@ static enum wait_reason reason_of(const struct sleeper *sleeper)
 	}
 }
 
-bool sleeper_look(struct resolver *resolver, int32_t pid, int32_t tid, struct wait *wait)
+bool procfs_stack_read(struct resolver *resolver, int32_t pid, int32_t tid, struct wait *wait)
 {
 	struct raw_sample raw = { .time = clock_now(), .pid = pid, .tid = tid };
 	struct sleeper sleeper;

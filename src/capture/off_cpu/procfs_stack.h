@@ -8,4 +8,4 @@
  * Sets the wait's state, reason and CPU, and its thread and stack if this user may trace the
  * thread. False if that is runnable. The stack is true only if it slept on until the call returned.
  */
-bool sleeper_look(struct resolver *resolver, int32_t pid, int32_t tid, struct wait *wait);
+bool procfs_stack_read(struct resolver *resolver, int32_t pid, int32_t tid, struct wait *wait);

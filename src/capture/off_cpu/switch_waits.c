@@ -246,7 +246,8 @@ static void take_record(struct wait_source *source, const struct perf_event_head
 static void look_at(struct switch_waits *waits, struct switcher *thread)
 {
 	if (!thread->looked_at && thread->wait.state != 'R' &&
-	    sleeper_look(waits->source.setting.resolver, thread->pid, thread->tid, &thread->wait))
+	    procfs_stack_read(waits->source.setting.resolver, thread->pid, thread->tid,
+			      &thread->wait))
 		thread->looked_at = clock_now();
 }
 

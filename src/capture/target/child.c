@@ -143,9 +143,9 @@ struct error *child_release(struct child *child)
 								       : NULL;
 }
 
-bool child_wait(struct child *child, uint64_t patience)
+bool child_wait(struct child *child, uint64_t timeout)
 {
-	uint64_t deadline = clock_now() + patience;
+	uint64_t deadline = clock_now() + timeout;
 	int status = 0;
 
 	while (child->pid) {

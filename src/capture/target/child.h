@@ -40,6 +40,6 @@ static inline bool child_is_held(const struct child *child)
 }
 
 /* Waits up to `patience` nanoseconds. Returns whether it has exited. */
-bool child_wait(struct child *child, uint64_t patience);
+bool child_wait(struct child *child, uint64_t timeout);
 /* The file that a command of this name would run, or NULL. The caller frees it. */
 char *child_find_program(const char *name);

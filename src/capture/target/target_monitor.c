@@ -145,9 +145,10 @@ static void attach_to(struct target_monitor *monitor, uint32_t pid, bool was_ref
 	if (may_retry)
 		vector_push(&monitor->refused, pid);
 	if (was_refused || !may_retry)
-		profile_add_fact_once(monitor->account.profile, FACT_GAP,
-				      "Sonde could not attach to some of the user's processes; run "
-				      "with sudo");
+		profile_add_metadata_once(
+			monitor->account.profile, METADATA_GAP,
+			"Sonde could not attach to some of the user's processes; run "
+			"with sudo");
 }
 
 void target_monitor_adopt(struct target_monitor *monitor, uint64_t lost_records)
@@ -214,8 +215,8 @@ void target_monitor_start(struct target_monitor *monitor)
 	if (!monitor->probes && !target_is_cpu_wide(events->target))
 		monitor->polled = polled_usage_create(events, monitor->tasks, &monitor->account);
 	if (monitor->polled && events->target->user)
-		profile_add_fact(
-			monitor->account.profile, FACT_NOTE,
+		profile_add_metadata(
+			monitor->account.profile, METADATA_NOTE,
 			"without BPF, a process that another user's process starts is found only "
 			"within half a second; one that ends sooner is left out, even of the "
 			"total");

@@ -8,17 +8,17 @@
 #include "dtrace/providers/provider.h"
 #include "linux/rlimits.h"
 
-#define PATIENCE (500 * MILLISECOND)
+#define TIMEOUT (500 * MILLISECOND)
 
 void d_show_progress(struct d_links *links, const char *doing, size_t done, size_t total)
 {
-	if (clock_now() > links->started_at + PATIENCE)
+	if (clock_now() > links->started_at + TIMEOUT)
 		message_progress("%s: %zu of %zu", doing, done, total);
 }
 
 struct error *d_advise(struct error *error, const char *usual_fix)
 {
-	struct error *shortage = own_limits_explain(error->number);
+	struct error *shortage = rlimits_explain(error->number);
 
 	error = error_advise(error, "%s", shortage ? shortage->message : usual_fix);
 	error_destroy(shortage);

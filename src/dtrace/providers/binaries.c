@@ -42,7 +42,7 @@ struct d_binary *d_adopt_binary(struct d_script *script, struct elf_file *file, 
 	d_push(script, &script->releases, { release, binary });
 	if (file) {
 		cfi_table_init(&binary->cfi, file);
-		static_probes_read(file, &binary->marks);
+		usdt_notes_read(file, &binary->marks);
 		binary->is_go = elf_file_section(file, ".gopclntab") ||
 				elf_file_section(file, ".go.buildinfo");
 	}

@@ -22,7 +22,7 @@ struct d_binary {
 	symbol_vector functions; /* by address, and the best known name first */
 	symbol_vector exports;
 	got_slots slots;
-	static_probes marks;
+	usdt_notes marks;
 	int32_t pid;
 	bool is_program;
 	bool has_functions;

@@ -37,9 +37,8 @@ bool d_has_no_frame(struct d_binary *binary, uint64_t address, bool if_unknown)
 	if (!cfi_table_find(&binary->cfi, address, &description) ||
 	    !cfi_row_at(&description, address, &row))
 		return if_unknown;
-	return row.frame_address.recipe == CFI_IS_REGISTER &&
-	       row.frame_address.source == abi->stack_pointer &&
-	       row.frame_address.offset == abi->word_size;
+	return row.cfa.kind == CFI_IS_REGISTER && row.cfa.source == abi->stack_pointer &&
+	       row.cfa.offset == abi->word_size;
 }
 
 static bool jumps_inside(const struct d_binary *binary, const struct symbol *from,

@@ -37,7 +37,7 @@ static struct operand parse_operand(struct d_script *script, const struct d_poin
 }
 
 static struct d_point point_of(struct d_script *script, struct d_binary *binary,
-			       const struct static_probe *mark)
+			       const struct usdt_note *mark)
 {
 	struct d_point point = { binary, mark->address, .semaphore = mark->semaphore };
 	char *rest = arena_copy_text(&script->arena, mark->arguments, strlen(mark->arguments));
@@ -51,7 +51,7 @@ static struct d_point point_of(struct d_script *script, struct d_binary *binary,
 }
 
 /* A tool that rewrites a binary may leave its notes behind. */
-static bool is_sound(struct d_binary *binary, const struct static_probe *mark,
+static bool is_sound(struct d_binary *binary, const struct usdt_note *mark,
 		     const struct symbol *function)
 {
 	if (!probe_point_is_mark(elf_file_bytes_at(binary->file, mark->address)) ||

@@ -12,106 +12,106 @@
 #include "dtrace/run/json.h"
 #include "dtrace/run/print.h"
 
-void d_performer_deinit(struct d_performer *performer)
+void d_action_runner_deinit(struct d_action_runner *runner)
 {
-	d_tables_deinit(&performer->tables);
-	d_flow_deinit(&performer->flow);
-	if (performer->output == &performer->reopened)
-		output_deinit(&performer->reopened);
-	vector_deinit(&performer->data);
-	buffer_deinit(&performer->text);
+	d_aggregations_deinit(&runner->tables);
+	d_flowindent_deinit(&runner->flow);
+	if (runner->output == &runner->reopened)
+		output_deinit(&runner->reopened);
+	vector_deinit(&runner->data);
+	buffer_deinit(&runner->text);
 }
 
-static struct d_printer printer_to(const struct d_performer *performer, struct buffer *out)
+static struct d_printer printer_to(const struct d_action_runner *runner, struct buffer *out)
 {
-	return (struct d_printer){ performer->script, performer->names, .out = out };
+	return (struct d_printer){ runner->script, runner->names, .out = out };
 }
 
-static bool writes_json(const struct d_performer *performer)
+static bool writes_json(const struct d_action_runner *runner)
 {
-	return performer->script->options.writes_json;
+	return runner->script->options.writes_json;
 }
 
-static void print_tables(struct d_performer *performer, struct d_table *const *tables, size_t count,
-			 const d_format *format, uint64_t time)
+static void print_tables(struct d_action_runner *runner, struct d_table *const *tables,
+			 size_t count, const d_format *format, uint64_t time)
 {
-	struct d_printer printer = printer_to(performer, &performer->output->pending);
+	struct d_printer printer = printer_to(runner, &runner->output->pending);
 	CLEANUP(d_listing_deinit) struct d_listing listing;
 
-	d_listing_init(&listing, &performer->script->options, tables, count);
+	d_listing_init(&listing, &runner->script->options, tables, count);
 	for (size_t i = 0; i < listing.starts.count; i++) {
 		struct d_line line = d_listing_line(&listing, i);
 
-		for (size_t column = 0; writes_json(performer) && column < count; column++) {
+		for (size_t column = 0; writes_json(runner) && column < count; column++) {
 			if (line.cells[column].row)
 				d_json_row(printer.out, time, tables[column],
 					   line.cells[column].row);
 		}
-		if (!writes_json(performer) && format)
+		if (!writes_json(runner) && format)
 			d_print_format(&printer, format, line);
-		else if (!writes_json(performer))
+		else if (!writes_json(runner))
 			d_print_line(&printer, line);
-		output_drain(performer->output);
+		output_drain(runner->output);
 	}
 }
 
-void d_print_aggregations(struct d_performer *performer)
+void d_print_aggregations(struct d_action_runner *runner)
 {
-	size_t count = performer->tables.tables.count;
+	size_t count = runner->tables.tables.count;
 
-	if (!writes_json(performer))
-		buffer_append_byte(&performer->output->pending, '\n');
+	if (!writes_json(runner))
+		buffer_append_byte(&runner->output->pending, '\n');
 	for (size_t i = 0; i < count; i++) {
 		struct d_table *table =
-			&performer->tables.tables
-				 .items[performer->script->options.sorts_in_reverse ? count - 1 - i
-										    : i];
+			&runner->tables.tables
+				 .items[runner->script->options.sorts_in_reverse ? count - 1 - i
+										 : i];
 
 		if (!table->was_printed)
-			print_tables(performer, &table, 1, NULL, clock_now());
+			print_tables(runner, &table, 1, NULL, clock_now());
 	}
 }
 
-static struct d_table *table_of(struct d_performer *performer, const struct d_action *action,
+static struct d_table *table_of(struct d_action_runner *runner, const struct d_action *action,
 				size_t index)
 {
-	return &performer->tables.tables.items[action->aggregations.items[index]->entries.id];
+	return &runner->tables.tables.items[action->aggregations.items[index]->entries.id];
 }
 
-static void print_named_tables(struct d_performer *performer, const struct d_action *action,
+static void print_named_tables(struct d_action_runner *runner, const struct d_action *action,
 			       uint64_t time)
 {
 	LOCAL_VECTOR(struct d_table *, tables);
 
 	for (size_t i = 0; i < action->aggregations.count; i++) {
-		vector_push(&tables, table_of(performer, action, i));
+		vector_push(&tables, table_of(runner, action, i));
 		vector_last(&tables)->was_printed = true;
 	}
-	if (!action->format.count && !writes_json(performer))
-		buffer_append_byte(&performer->output->pending, '\n');
-	print_tables(performer, tables.items, tables.count,
+	if (!action->format.count && !writes_json(runner))
+		buffer_append_byte(&runner->output->pending, '\n');
+	print_tables(runner, tables.items, tables.count,
 		     action->format.count ? &action->format : NULL, time);
 }
 
-static struct error *work_on_tables(struct d_performer *performer, const struct d_action *action,
+static struct error *work_on_tables(struct d_action_runner *runner, const struct d_action *action,
 				    const struct d_record *record)
 {
 	const uint64_t *extra = (const uint64_t *)((const char *)record + action->extra);
-	struct d_table *table = table_of(performer, action, 0);
-	int64_t number = performer->data.count ? (int64_t)performer->data.items->number : 0;
+	struct d_table *table = table_of(runner, action, 0);
+	int64_t number = runner->data.count ? (int64_t)runner->data.items->number : 0;
 
 	if (action->kind == D_AGGREGATE) {
-		d_table_add(table, performer->data.items, (int64_t)extra[0], extra + 1);
+		d_table_add(table, runner->data.items, (int64_t)extra[0], extra + 1);
 		return NULL;
 	}
-	TRY(d_tables_harvest(&performer->tables, *extra));
+	TRY(d_aggregations_fetch(&runner->tables, *extra));
 	if (action->kind == D_PRINTA)
-		print_named_tables(performer, action, record->time);
+		print_named_tables(runner, action, record->time);
 	else if (action->kind == D_CLEAR)
 		d_table_clear(table);
 	else if (action->kind == D_TRUNC)
 		d_table_truncate(table, number);
-	else if (number > 0 || !performer->data.count)
+	else if (number > 0 || !runner->data.count)
 		table->divisor = MAX(number, 1);
 	else
 		message("normalize(%s) was given %" PRId64
@@ -120,16 +120,16 @@ static struct error *work_on_tables(struct d_performer *performer, const struct 
 	return NULL;
 }
 
-static const char *format_text(struct d_performer *performer, const struct d_action *action,
+static const char *format_text(struct d_action_runner *runner, const struct d_action *action,
 			       d_environment *variables)
 {
-	struct d_printer printer = printer_to(performer, &performer->text);
+	struct d_printer printer = printer_to(runner, &runner->text);
 
 	printer.variables = variables;
-	printer.keeps_bytes = action->kind == D_PRINTF && writes_json(performer);
-	performer->text.size = 0;
-	d_print_format(&printer, &action->format, (struct d_line){ .data = performer->data.items });
-	return buffer_text(&performer->text);
+	printer.keeps_bytes = action->kind == D_PRINTF && writes_json(runner);
+	runner->text.size = 0;
+	d_print_format(&printer, &action->format, (struct d_line){ .data = runner->data.items });
+	return buffer_text(&runner->text);
 }
 
 static void environment_deinit(d_environment *variables)
@@ -140,15 +140,15 @@ static void environment_deinit(d_environment *variables)
 }
 
 /* What it prints joins the script's output, unless that is JSON. */
-static struct error *run_command(struct d_performer *performer, const struct d_action *action)
+static struct error *run_command(struct d_action_runner *runner, const struct d_action *action)
 {
 	CLEANUP(environment_deinit) d_environment variables = { 0 };
-	const char *words[] = { "sh", "-c", format_text(performer, action, &variables), NULL };
+	const char *words[] = { "sh", "-c", format_text(runner, action, &variables), NULL };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	pid_t pid;
 
-	TRY(output_flush(performer->output));
+	TRY(output_flush(runner->output));
 	for (char **variable = environ; *variable; variable++) {
 		if (!text_starts_with(*variable, D_SHELL_VARIABLE))
 			vector_push(&variables, string_copy(*variable));
@@ -156,10 +156,9 @@ static struct error *run_command(struct d_performer *performer, const struct d_a
 	vector_push(&variables, NULL);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(
-		&actions, writes_json(performer) ? STDERR_FILENO : performer->output->fd,
-		STDOUT_FILENO);
+		&actions, writes_json(runner) ? STDERR_FILENO : runner->output->fd, STDOUT_FILENO);
 	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, performer->signal_mask);
+	posix_spawnattr_setsigmask(&attributes, runner->signal_mask);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 	int failure = posix_spawn(&pid, "/bin/sh", &actions, &attributes, (char **)words,
 				  variables.items);
@@ -181,7 +180,7 @@ static void warn(struct error *error)
 	error_destroy(error);
 }
 
-static struct error *reopen(struct d_performer *performer, const char *path)
+static struct error *reopen(struct d_action_runner *runner, const char *path)
 {
 	LOCAL_OUTPUT(next);
 	struct error *error = *path ? output_init_appending(&next, path) : NULL;
@@ -190,97 +189,97 @@ static struct error *reopen(struct d_performer *performer, const char *path)
 		warn(error);
 		return NULL;
 	}
-	TRY(output_flush(performer->output));
-	if (performer->output == &performer->reopened)
-		output_deinit(&performer->reopened);
-	performer->reopened = next;
+	TRY(output_flush(runner->output));
+	if (runner->output == &runner->reopened)
+		output_deinit(&runner->reopened);
+	runner->reopened = next;
 	next = (struct output){ .fd = -1 };
-	performer->output = *path ? &performer->reopened : performer->first_output;
+	runner->output = *path ? &runner->reopened : runner->first_output;
 	return NULL;
 }
 
-static void set_option(struct d_performer *performer)
+static void set_option(struct d_action_runner *runner)
 {
-	const struct d_datum *data = performer->data.items;
+	const struct d_datum *data = runner->data.items;
 
-	performer->text.size = 0;
-	for (size_t i = 0; i < performer->data.count; i++)
-		buffer_format(&performer->text, "%s%.*s", i ? "=" : "", (int)data[i].bytes.size,
+	runner->text.size = 0;
+	for (size_t i = 0; i < runner->data.count; i++)
+		buffer_format(&runner->text, "%s%.*s", i ? "=" : "", (int)data[i].bytes.size,
 			      data[i].bytes.data);
-	warn(d_options_set(&performer->script->options, buffer_text(&performer->text), true));
+	warn(d_options_set(&runner->script->options, buffer_text(&runner->text), true));
 }
 
-static void decode(struct d_performer *performer, const struct d_action *action,
+static void decode(struct d_action_runner *runner, const struct d_action *action,
 		   const struct d_record *record, struct d_user_stack stack)
 {
-	performer->data.count = 0;
+	runner->data.count = 0;
 	vector_each(field, &action->fields)
-		vector_push(&performer->data,
-			    d_decode(performer->names, field, (const uint8_t *)record, stack));
-	if (action->kind == D_TRACEMEM && performer->data.count > 1)
-		performer->data.items->bytes.size =
-			MIN(performer->data.items->bytes.size, performer->data.items[1].number);
+		vector_push(&runner->data,
+			    d_decode(runner->names, field, (const uint8_t *)record, stack));
+	if (action->kind == D_TRACEMEM && runner->data.count > 1)
+		runner->data.items->bytes.size =
+			MIN(runner->data.items->bytes.size, runner->data.items[1].number);
 }
 
-static struct error *perform(struct d_performer *performer, const struct d_action *action,
+static struct error *perform(struct d_action_runner *runner, const struct d_action *action,
 			     const struct d_record *record)
 {
-	struct d_printer printer = printer_to(performer, &performer->output->pending);
+	struct d_printer printer = printer_to(runner, &runner->output->pending);
 
-	if (writes_json(performer) && action->kind <= D_PRINTF)
+	if (writes_json(runner) && action->kind <= D_PRINTF)
 		return NULL;
 	switch (action->kind) {
 	case D_TRACE:
 	case D_TRACEMEM:
-		d_print_traced(&printer, performer->data.items);
+		d_print_traced(&printer, runner->data.items);
 		return NULL;
 	case D_PRINTF:
 		d_print_format(&printer, &action->format,
-			       (struct d_line){ .data = performer->data.items });
+			       (struct d_line){ .data = runner->data.items });
 		return NULL;
 	case D_SYSTEM:
-		return run_command(performer, action);
+		return run_command(runner, action);
 	case D_FREOPEN:
-		return reopen(performer, format_text(performer, action, NULL));
+		return reopen(runner, format_text(runner, action, NULL));
 	case D_FTRUNCATE:
-		return output_truncate(performer->output);
+		return output_truncate(runner->output);
 	case D_SETOPT:
-		set_option(performer);
+		set_option(runner);
 		return NULL;
 	case D_EXIT:
 		return NULL;
 	default:
-		return work_on_tables(performer, action, record);
+		return work_on_tables(runner, action, record);
 	}
 }
 
-static void print_json(struct d_performer *performer, const struct d_record *record,
+static void print_json(struct d_action_runner *runner, const struct d_record *record,
 		       const struct d_probe *probe, struct d_user_stack stack)
 {
-	struct buffer *out = &performer->output->pending;
+	struct buffer *out = &runner->output->pending;
 	const char *separator = "";
 
 	d_json_firing(out, "probe", record, probe);
 	buffer_format(out, ",\"pid\":%d,\"tid\":%d,\"output\":[", record->pid, record->tid);
-	vector_each(item, &performer->script->clauses.items[record->clause]->actions) {
+	vector_each(item, &runner->script->clauses.items[record->clause]->actions) {
 		const struct d_action *action = *item;
 
 		if (action->kind > D_PRINTF || !d_has_run(action, record))
 			continue;
-		decode(performer, action, record, stack);
+		decode(runner, action, record, stack);
 		buffer_append_text(out, separator);
 		separator = ",";
 		if (action->kind != D_PRINTF) {
-			d_json_datum(out, performer->data.items);
+			d_json_datum(out, runner->data.items);
 			continue;
 		}
 		buffer_append_text(out, "{\"text\":");
-		const char *text = format_text(performer, action, NULL);
+		const char *text = format_text(runner, action, NULL);
 
-		d_json_text(out, (struct span){ (const uint8_t *)text, performer->text.size });
+		d_json_text(out, (struct span){ (const uint8_t *)text, runner->text.size });
 		buffer_append_text(out, ",\"values\":[");
-		vector_each(datum, &performer->data) {
-			buffer_append(out, ",", datum > performer->data.items);
+		vector_each(datum, &runner->data) {
+			buffer_append(out, ",", datum > runner->data.items);
 			d_json_datum(out, datum);
 		}
 		buffer_append_text(out, "]}");
@@ -304,10 +303,10 @@ static const char *advice_for(const struct d_site *site, uint64_t value)
 		       : "; that is a process's address, so use copyin() or copyinstr()";
 }
 
-static void report_fault(struct d_performer *performer, const struct d_fault_record *fault,
+static void report_fault(struct d_action_runner *runner, const struct d_fault_record *fault,
 			 const struct d_probe *probe)
 {
-	const struct d_site *site = &performer->script->sites.items[fault->code.parts.site];
+	const struct d_site *site = &runner->script->sites.items[fault->code.parts.site];
 	const char *const *names = probe->names;
 	LOCAL_BUFFER(text);
 
@@ -323,45 +322,45 @@ static void report_fault(struct d_performer *performer, const struct d_fault_rec
 									   : "illegal operation");
 	buffer_format(&text, site->action ? " in action #%u at " : " in predicate at ",
 		      site->action);
-	d_describe_position(performer->script, site->at, &text);
+	d_describe_position(runner->script, site->at, &text);
 	buffer_append_text(&text, advice_for(site, fault->value));
 	message("error on enabled probe ID %u (ID %u: %s:%s:%s:%s): %s", site->clause + 1,
 		probe->id, names[0], names[1], names[2], names[3], buffer_text(&text));
-	if (!writes_json(performer))
+	if (!writes_json(runner))
 		return;
-	d_json_firing(&performer->output->pending, "error", &fault->record, probe);
-	buffer_append_text(&performer->output->pending, ",\"message\":");
-	d_json_text(&performer->output->pending, d_span_of(buffer_text(&text)));
-	buffer_append_text(&performer->output->pending, "}\n");
+	d_json_firing(&runner->output->pending, "error", &fault->record, probe);
+	buffer_append_text(&runner->output->pending, ",\"message\":");
+	d_json_text(&runner->output->pending, d_span_of(buffer_text(&text)));
+	buffer_append_text(&runner->output->pending, "}\n");
 }
 
-struct error *d_perform(struct d_performer *performer, const struct d_record *record,
-			struct d_user_stack stack)
+struct error *d_run_actions(struct d_action_runner *runner, const struct d_record *record,
+			    struct d_user_stack stack)
 {
-	const struct d_probe *probe = map_get(&performer->script->probes_by_id, record->probe);
+	const struct d_probe *probe = map_get(&runner->script->probes_by_id, record->probe);
 
 	if (record->clause == D_FAULT_RECORD) {
-		TRY(output_flush(performer->output));
-		report_fault(performer, (const struct d_fault_record *)record, probe);
+		TRY(output_flush(runner->output));
+		report_fault(runner, (const struct d_fault_record *)record, probe);
 		return NULL;
 	}
-	const struct d_clause *clause = performer->script->clauses.items[record->clause];
+	const struct d_clause *clause = runner->script->clauses.items[record->clause];
 	bool is_shown = !clause->actions.count;
 
 	vector_each(action, &clause->actions)
 		is_shown |= (*action)->kind != D_AGGREGATE && d_has_run(*action, record);
-	if (is_shown && writes_json(performer))
-		print_json(performer, record, probe, stack);
-	bool has_line = is_shown && !writes_json(performer) &&
-			d_flow_print(&performer->flow, &performer->output->pending, record, probe);
+	if (is_shown && writes_json(runner))
+		print_json(runner, record, probe, stack);
+	bool has_line = is_shown && !writes_json(runner) &&
+			d_flowindent_print(&runner->flow, &runner->output->pending, record, probe);
 
 	vector_each(action, &clause->actions) {
 		if (!d_has_run(*action, record))
 			continue;
-		decode(performer, *action, record, stack);
-		TRY(perform(performer, *action, record));
+		decode(runner, *action, record, stack);
+		TRY(perform(runner, *action, record));
 	}
-	buffer_append(&performer->output->pending, "\n", has_line);
-	output_drain(performer->output);
+	buffer_append(&runner->output->pending, "\n", has_line);
+	output_drain(runner->output);
 	return NULL;
 }

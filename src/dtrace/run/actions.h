@@ -7,11 +7,11 @@
 #include "dtrace/run/aggregations.h"
 #include "dtrace/run/flowindent.h"
 
-struct d_performer {
+struct d_action_runner {
 	struct d_script *script; /* setopt() changes its options */
-	struct d_code_names *names;
-	struct d_tables tables;
-	struct d_flow flow;
+	struct d_symbolizer *names;
+	struct d_aggregations tables;
+	struct d_flowindent flow;
 	struct output *first_output;
 	struct output reopened;
 	struct output *output;	     /* one of those two */
@@ -26,9 +26,9 @@ static inline bool d_has_run(const struct d_action *action, const struct d_recor
 	       *(const uint64_t *)((const char *)record + action->presence);
 }
 
-void d_performer_deinit(struct d_performer *performer);
+void d_action_runner_deinit(struct d_action_runner *runner);
 
-MUST_CHECK struct error *d_perform(struct d_performer *performer, const struct d_record *record,
-				   struct d_user_stack stack);
+MUST_CHECK struct error *d_run_actions(struct d_action_runner *runner,
+				       const struct d_record *record, struct d_user_stack stack);
 /* Those that no printa() has shown. */
-void d_print_aggregations(struct d_performer *performer);
+void d_print_aggregations(struct d_action_runner *runner);

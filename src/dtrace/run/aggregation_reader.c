@@ -11,13 +11,13 @@
  */
 #define BATCH_SIZE 256
 
-uint64_t d_tables_close_generation(struct d_tables *tables)
+uint64_t d_aggregations_close_generation(struct d_aggregations *tables)
 {
-	return __atomic_add_fetch(&tables->machine->shared->generation, 1, __ATOMIC_SEQ_CST);
+	return __atomic_add_fetch(&tables->loader->shared->generation, 1, __ATOMIC_SEQ_CST);
 }
 
 /* `values` has the words of each CPU. Returns false if its generation is still open. */
-static bool keep_entry(struct d_tables *tables, struct span key, const uint64_t *values,
+static bool keep_entry(struct d_aggregations *tables, struct span key, const uint64_t *values,
 		       size_t cpu_count)
 {
 	const struct d_key *start = (const struct d_key *)key.data;
@@ -36,7 +36,7 @@ static bool keep_entry(struct d_tables *tables, struct span key, const uint64_t 
 	return true;
 }
 
-static struct error *fetch_map(struct d_tables *tables, const struct d_map *map, int fd)
+static struct error *fetch_map(struct d_aggregations *tables, const struct d_map *map, int fd)
 {
 	size_t cpu_count = (size_t)libbpf_num_possible_cpus();
 	size_t value_size = map->value_size * cpu_count;
@@ -73,24 +73,24 @@ static int compare_latest_first(const void *left, const void *right)
 }
 
 /* It keeps off the CPU that ticks, so that no tick is skipped. */
-static struct error *fetch(struct d_tables *tables)
+static struct error *fetch(struct d_aggregations *tables)
 {
-	const struct d_machine *machine = tables->machine;
-	const struct d_script *script = machine->script;
+	const struct d_loader *loader = tables->loader;
+	const struct d_script *script = loader->script;
 	struct error *error = NULL;
 	cpu_set_t allowed;
 	bool moves =
-		machine->links.tick_cpu >= 0 && !sched_getaffinity(0, sizeof(allowed), &allowed);
+		loader->links.tick_cpu >= 0 && !sched_getaffinity(0, sizeof(allowed), &allowed);
 
 	if (moves) {
 		cpu_set_t others = allowed;
 
-		CPU_CLR((size_t)machine->links.tick_cpu, &others);
+		CPU_CLR((size_t)loader->links.tick_cpu, &others);
 		moves = CPU_COUNT(&others) && !sched_setaffinity(0, sizeof(others), &others);
 	}
 	for (size_t i = D_MAP_TABLES; !error && i < script->maps.count; i++) {
 		if (script->maps.items[i].type == BPF_MAP_TYPE_PERCPU_HASH)
-			error = fetch_map(tables, &script->maps.items[i], machine->maps.items[i]);
+			error = fetch_map(tables, &script->maps.items[i], loader->maps.items[i]);
 	}
 	if (moves)
 		sched_setaffinity(0, sizeof(allowed), &allowed);
@@ -98,7 +98,7 @@ static struct error *fetch(struct d_tables *tables)
 	return error;
 }
 
-static void add_entry(struct d_tables *tables, const struct d_entry *entry)
+static void add_entry(struct d_aggregations *tables, const struct d_entry *entry)
 {
 	struct d_table *table = &tables->tables.items[((const struct d_key *)entry->key)->id];
 	const d_fields *fields = &table->aggregation->entries.keys;
@@ -111,7 +111,7 @@ static void add_entry(struct d_tables *tables, const struct d_entry *entry)
 	d_table_add(table, keys, d_is_histogram(table->aggregation) ? *bucket : 0, entry->words);
 }
 
-struct error *d_tables_harvest(struct d_tables *tables, uint64_t generation)
+struct error *d_aggregations_fetch(struct d_aggregations *tables, uint64_t generation)
 {
 	if (generation > tables->generation) {
 		tables->generation = MAX(generation, tables->settled_generation);

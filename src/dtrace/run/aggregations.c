@@ -2,14 +2,15 @@
 
 #include <math.h>
 
-void d_tables_init(struct d_tables *tables, struct d_machine *machine, struct d_code_names *names)
+void d_aggregations_init(struct d_aggregations *tables, struct d_loader *loader,
+			 struct d_symbolizer *names)
 {
-	*tables = (struct d_tables){ machine, .names = names };
-	vector_each(aggregation, &machine->script->aggregations)
+	*tables = (struct d_aggregations){ loader, .names = names };
+	vector_each(aggregation, &loader->script->aggregations)
 		vector_push(&tables->tables, { *aggregation, .divisor = 1 });
 }
 
-void d_tables_deinit(struct d_tables *tables)
+void d_aggregations_deinit(struct d_aggregations *tables)
 {
 	vector_each(table, &tables->tables) {
 		d_table_truncate(table, 0);

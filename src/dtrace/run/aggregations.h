@@ -31,9 +31,9 @@ struct d_entry {
 	uint64_t words[D_WORD_LIMIT];
 };
 
-struct d_tables {
-	struct d_machine *machine;
-	struct d_code_names *names;
+struct d_aggregations {
+	struct d_loader *loader;
+	struct d_symbolizer *names;
 	VECTOR(struct d_table) tables;	/* by the aggregations' ids */
 	uint64_t generation;		/* the entries before it have left the kernel */
 	uint64_t settled_generation;	/* no firing can add to those before it, and the caller will
@@ -45,13 +45,14 @@ struct d_tables {
 	struct buffer spent;
 };
 
-void d_tables_init(struct d_tables *tables, struct d_machine *machine, struct d_code_names *names);
-void d_tables_deinit(struct d_tables *tables);
+void d_aggregations_init(struct d_aggregations *tables, struct d_loader *loader,
+			 struct d_symbolizer *names);
+void d_aggregations_deinit(struct d_aggregations *tables);
 
 /* Returns the generation that starts. */
-uint64_t d_tables_close_generation(struct d_tables *tables);
+uint64_t d_aggregations_close_generation(struct d_aggregations *tables);
 /* Moves the kernel's entries from before that generation here. */
-MUST_CHECK struct error *d_tables_harvest(struct d_tables *tables, uint64_t generation);
+MUST_CHECK struct error *d_aggregations_fetch(struct d_aggregations *tables, uint64_t generation);
 
 void d_combine(const struct d_aggregation *aggregation, uint64_t *sum, const uint64_t *words);
 void d_table_add(struct d_table *table, const struct d_datum *keys, int64_t bucket,

@@ -15,7 +15,7 @@
 #define LONGEST_SLEEP (250 * MILLISECOND)
 #define REPORT_INTERVAL SECOND
 /* Output waits for names while records go on being read, but not beyond these. */
-#define NAMES_PATIENCE (10 * SECOND)
+#define NAMES_TIMEOUT (10 * SECOND)
 #define NAMES_STEP (5 * MILLISECOND)
 #define BACKLOG_LIMIT (64 * MIB)
 /* After Ctrl-C, a terminal or a pipe that is behind gets this long. */
@@ -30,13 +30,13 @@ enum {
 
 struct d_consumer {
 	struct d_script *script;
-	struct d_machine *machine;
-	struct d_code_names *names;
-	struct d_graph *graph; /* NULL unless function_graph serves a clause */
+	struct d_loader *loader;
+	struct d_symbolizer *names;
+	struct d_function_graph *graph; /* NULL unless function_graph serves a clause */
 	uint64_t lost_in_graph;
 	bool has_seen_exit;
 	struct d_queue queue;
-	struct d_performer performer;
+	struct d_action_runner runner;
 	uint64_t next_harvest;
 	uint64_t next_report;
 	uint64_t interrupted_at; /* 0 until then */
@@ -64,7 +64,7 @@ static void each_user_symbol(const struct d_script *script, struct d_record *rec
 }
 
 struct firing_time {
-	struct d_code_names *names;
+	struct d_symbolizer *names;
 	uint64_t time;
 };
 
@@ -102,7 +102,7 @@ static void list_roots(void *context, const struct id_visitor *visitor)
 static void take_records(void *context, uint64_t time)
 {
 	struct d_consumer *consumer = context;
-	struct bpf_ring *ring = &consumer->machine->ring;
+	struct bpf_ring *ring = &consumer->loader->ring;
 	uint64_t end = bpf_ring_reserved(ring);
 	struct span bytes;
 
@@ -124,34 +124,34 @@ static void accept_stack(void *context, struct d_user_stack stack)
 		    (struct d_item){ stack.time, .kind = D_ITEM_STACK, .stack = stack });
 }
 
-struct error *d_consumer_create(struct d_script *script, struct d_machine *machine,
+struct error *d_consumer_create(struct d_script *script, struct d_loader *loader,
 				struct output *output, const sigset_t *signal_mask,
 				struct d_consumer **result)
 {
 	struct d_consumer *consumer = *result = NEW(struct d_consumer);
 
 	consumer->script = script;
-	consumer->machine = machine;
-	TRY(d_code_names_create(machine,
+	consumer->loader = loader;
+	TRY(d_symbolizer_create(loader,
 				(struct d_stack_sink){ accept_stack, take_records, consumer },
 				&consumer->names));
-	consumer->performer = (struct d_performer){ script,
-						    consumer->names,
-						    .first_output = output,
-						    .output = output,
-						    .signal_mask = signal_mask,
-						    .flow = { script, .names = consumer->names } };
-	d_tables_init(&consumer->performer.tables, machine, consumer->names);
-	return d_graph_create(script, &consumer->graph);
+	consumer->runner = (struct d_action_runner){ script,
+						     consumer->names,
+						     .first_output = output,
+						     .output = output,
+						     .signal_mask = signal_mask,
+						     .flow = { script, .names = consumer->names } };
+	d_aggregations_init(&consumer->runner.tables, loader, consumer->names);
+	return d_function_graph_create(script, &consumer->graph);
 }
 
 void d_consumer_destroy(struct d_consumer *consumer)
 {
 	if (!consumer)
 		return;
-	d_graph_destroy(consumer->graph);
-	d_performer_deinit(&consumer->performer);
-	d_code_names_destroy(consumer->names);
+	d_function_graph_destroy(consumer->graph);
+	d_action_runner_deinit(&consumer->runner);
+	d_symbolizer_destroy(consumer->names);
 	d_queue_deinit(&consumer->queue);
 	free(consumer);
 }
@@ -164,20 +164,21 @@ static void accept_function(void *context, const struct function_event *event)
 
 static void read_ring(struct d_consumer *consumer, uint64_t time)
 {
-	bpf_ring_refresh(&consumer->machine->ring);
-	d_code_names_step(consumer->names, -1, 0);
+	bpf_ring_refresh(&consumer->loader->ring);
+	d_symbolizer_step(consumer->names, -1, 0);
 	take_records(consumer, time);
-	if (consumer->graph && d_machine_has_stopped(consumer->machine))
-		function_graph_stop(d_graph_tracer(consumer->graph));
+	if (consumer->graph && d_loader_has_stopped(consumer->loader))
+		function_graph_stop(d_function_graph_tracer(consumer->graph));
 	if (consumer->graph)
-		consumer->lost_in_graph += function_graph_read(
-			d_graph_tracer(consumer->graph), time, accept_function, &consumer->queue);
+		consumer->lost_in_graph +=
+			function_graph_read(d_function_graph_tracer(consumer->graph), time,
+					    accept_function, &consumer->queue);
 	d_queue_sort(&consumer->queue);
 }
 
 void d_consumer_interrupt(struct d_consumer *consumer)
 {
-	d_machine_halt(consumer->machine);
+	d_loader_halt(consumer->loader);
 	if (!consumer->interrupted_at)
 		consumer->interrupted_at = clock_now();
 }
@@ -194,7 +195,7 @@ static void look_at_clock(struct d_consumer *consumer)
 		d_consumer_interrupt(consumer);
 	consumer->is_out_of_time = consumer->interrupted_at &&
 				   clock_now() > consumer->interrupted_at + PRINTING_GRACE &&
-				   !fstat(consumer->performer.output->fd, &status) &&
+				   !fstat(consumer->runner.output->fd, &status) &&
 				   !S_ISREG(status.st_mode);
 }
 
@@ -216,7 +217,7 @@ static struct error *perform_record(struct d_consumer *consumer, const struct d_
 		d_has_clause(record) ? consumer->script->clauses.items[record->clause] : NULL;
 
 	if (record->clause == D_GATE_RECORD) {
-		d_graph_note_gate(consumer->graph, (const struct d_gate_record *)record);
+		d_function_graph_note_gate(consumer->graph, (const struct d_gate_record *)record);
 		return NULL;
 	}
 	if (consumer->is_out_of_time && record->probe != D_END_ID &&
@@ -227,10 +228,10 @@ static struct error *perform_record(struct d_consumer *consumer, const struct d_
 	for (size_t i = 0; clause && clause->may_exit && i < clause->actions.count; i++)
 		consumer->has_seen_exit |= clause->actions.items[i]->kind == D_EXIT &&
 					   d_has_run(clause->actions.items[i], record);
-	return d_perform(&consumer->performer, record,
-			 clause && clause->takes_user_stack
-				 ? d_queue_find_stack(&consumer->queue, consumer->script, item)
-				 : (struct d_user_stack){ 0 });
+	return d_run_actions(&consumer->runner, record,
+			     clause && clause->takes_user_stack
+				     ? d_queue_find_stack(&consumer->queue, consumer->script, item)
+				     : (struct d_user_stack){ 0 });
 }
 
 static struct error *perform_item(struct d_consumer *consumer, const struct d_item *item)
@@ -238,12 +239,12 @@ static struct error *perform_item(struct d_consumer *consumer, const struct d_it
 	struct d_record record;
 
 	if (item->kind == D_ITEM_HARVEST)
-		return d_tables_harvest(&consumer->performer.tables, item->generation);
+		return d_aggregations_fetch(&consumer->runner.tables, item->generation);
 	if (item->kind == D_ITEM_RECORD)
 		return perform_record(consumer, d_queued_record(&consumer->queue, item), item);
 	for (size_t position = 0;
 	     item->kind == D_ITEM_FUNCTION && !consumer->has_seen_exit &&
-	     d_graph_next_record(consumer->graph, &item->event, &position, &record);)
+	     d_function_graph_next_record(consumer->graph, &item->event, &position, &record);)
 		TRY(perform_record(consumer, &record, item));
 	return NULL;
 }
@@ -251,7 +252,7 @@ static struct error *perform_item(struct d_consumer *consumer, const struct d_it
 /* So that one scan of the kernel's tables serves all the actions up to then. */
 static void settle_generations(struct d_consumer *consumer, uint64_t horizon)
 {
-	uint64_t *settled = &consumer->performer.tables.settled_generation;
+	uint64_t *settled = &consumer->runner.tables.settled_generation;
 
 	vector_each(item, &consumer->queue.items) {
 		const struct d_record *record = item->kind == D_ITEM_RECORD
@@ -284,7 +285,7 @@ static struct error *perform_until(struct d_consumer *consumer, uint64_t horizon
 		error = perform_item(consumer, &queue->items.items[done++]);
 	}
 	d_queue_drop(queue, done);
-	return error ? error : output_flush(consumer->performer.output);
+	return error ? error : output_flush(consumer->runner.output);
 }
 
 static uint64_t count_losses(const struct d_consumer *consumer, size_t kind)
@@ -292,9 +293,9 @@ static uint64_t count_losses(const struct d_consumer *consumer, size_t kind)
 	if (kind == LOSS_UNPRINTED)
 		return consumer->unprinted_count;
 	if (kind == LOSS_RETURN)
-		return consumer->machine->links.missed_returns;
-	return __atomic_load_n(&consumer->machine->shared->drops[kind], __ATOMIC_RELAXED) +
-	       (kind == D_DROP_FIRING ? d_machine_count_missed(consumer->machine) : 0) +
+		return consumer->loader->links.missed_returns;
+	return __atomic_load_n(&consumer->loader->shared->drops[kind], __ATOMIC_RELAXED) +
+	       (kind == D_DROP_FIRING ? d_loader_count_missed(consumer->loader) : 0) +
 	       (kind == D_DROP_RECORD ? consumer->lost_in_graph : 0);
 }
 
@@ -337,7 +338,7 @@ static void report_losses(struct d_consumer *consumer)
 			message("%" PRIu64 " %s%s; %s", count, losses[i].what, text_plural(count),
 				losses[i].fix);
 		if (count && consumer->script->options.writes_json)
-			buffer_format(&consumer->performer.output->pending,
+			buffer_format(&consumer->runner.output->pending,
 				      "{\"type\":\"drops\",\"time\":%" PRIu64
 				      ",\"kind\":\"%s\",\"count\":%" PRIu64 "}\n",
 				      clock_now(), losses[i].kind, count);
@@ -350,12 +351,12 @@ static void do_chores(struct d_consumer *consumer, uint64_t now)
 		consumer->next_harvest = now + consumer->script->options.aggregation_interval;
 		d_queue_add(&consumer->queue,
 			    (struct d_item){ now, .kind = D_ITEM_HARVEST,
-					     .generation = d_tables_close_generation(
-						     &consumer->performer.tables) });
+					     .generation = d_aggregations_close_generation(
+						     &consumer->runner.tables) });
 	}
 	if (now >= consumer->next_report) {
 		consumer->next_report = now + REPORT_INTERVAL;
-		d_machine_set_wall_clock(consumer->machine);
+		d_loader_set_wall_clock(consumer->loader);
 		report_losses(consumer);
 	}
 }
@@ -366,14 +367,14 @@ struct error *d_consumer_step(struct d_consumer *consumer)
 	uint64_t sleep = MIN(consumer->script->options.switch_interval,
 			     queue->items.count ? LAG : LONGEST_SLEEP);
 
-	d_code_names_step(consumer->names, consumer->machine->ring.wakeups, clock_now() + sleep);
+	d_symbolizer_step(consumer->names, consumer->loader->ring.wakeups, clock_now() + sleep);
 	uint64_t now = clock_now();
 
 	do_chores(consumer, now);
 	read_ring(consumer, now);
-	d_code_names_collect(consumer->names, list_roots, consumer);
-	if (queue->items.count && !d_code_names_await(consumer->names, NAMES_STEP) &&
-	    queue->items.items->time + NAMES_PATIENCE > now && queue->bytes.size < BACKLOG_LIMIT)
+	d_symbolizer_collect(consumer->names, list_roots, consumer);
+	if (queue->items.count && !d_symbolizer_await(consumer->names, NAMES_STEP) &&
+	    queue->items.items->time + NAMES_TIMEOUT > now && queue->bytes.size < BACKLOG_LIMIT)
 		return NULL;
 	return perform_until(consumer, now - LAG);
 }
@@ -382,19 +383,19 @@ struct error *d_consumer_drain(struct d_consumer *consumer, uint64_t horizon)
 {
 	read_ring(consumer, clock_now());
 	if (consumer->queue.items.count)
-		d_code_names_await(consumer->names, NAMES_PATIENCE);
+		d_symbolizer_await(consumer->names, NAMES_TIMEOUT);
 	return perform_until(consumer, horizon);
 }
 
 struct error *d_consumer_finish(struct d_consumer *consumer)
 {
-	struct d_tables *tables = &consumer->performer.tables;
+	struct d_aggregations *tables = &consumer->runner.tables;
 
 	TRY(d_consumer_drain(consumer, UINT64_MAX));
-	TRY(d_tables_harvest(tables, d_tables_close_generation(tables)));
-	d_print_aggregations(&consumer->performer);
-	TRY(output_flush(consumer->performer.output));
+	TRY(d_aggregations_fetch(tables, d_aggregations_close_generation(tables)));
+	d_print_aggregations(&consumer->runner);
+	TRY(output_flush(consumer->runner.output));
 	report_losses(consumer);
-	d_code_names_report(consumer->names);
-	return output_flush(consumer->performer.output);
+	d_symbolizer_report(consumer->names);
+	return output_flush(consumer->runner.output);
 }

@@ -9,7 +9,7 @@
 struct d_consumer;
 
 /* Borrows all that it is given. It is to be destroyed even after a failure. */
-MUST_CHECK struct error *d_consumer_create(struct d_script *script, struct d_machine *machine,
+MUST_CHECK struct error *d_consumer_create(struct d_script *script, struct d_loader *loader,
 					   struct output *output, const sigset_t *signal_mask,
 					   struct d_consumer **consumer);
 void d_consumer_destroy(struct d_consumer *consumer);

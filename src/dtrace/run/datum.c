@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "dtrace/types.h"
 
-struct d_datum d_decode(struct d_code_names *names, const struct d_field *field,
+struct d_datum d_decode(struct d_symbolizer *names, const struct d_field *field,
 			const uint8_t *start, struct d_user_stack stack)
 {
 	const struct d_type *type = field->type;

@@ -10,7 +10,7 @@ struct d_datum {
 };
 
 /* `start` is that of the record or the key. The datum borrows from it, or from the names. */
-struct d_datum d_decode(struct d_code_names *names, const struct d_field *field,
+struct d_datum d_decode(struct d_symbolizer *names, const struct d_field *field,
 			const uint8_t *start, struct d_user_stack stack);
 int d_compare_data(const struct d_datum *left, const struct d_datum *right);
 

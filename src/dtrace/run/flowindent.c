@@ -36,7 +36,7 @@ static void destroy_call_stack(struct call_stack *thread)
 	free(thread);
 }
 
-void d_flow_deinit(struct d_flow *flow)
+void d_flowindent_deinit(struct d_flowindent *flow)
 {
 	map_each(entry, &flow->threads)
 		destroy_call_stack(entry->value);
@@ -50,7 +50,7 @@ static bool is_system_call(const struct d_probe *probe)
 }
 
 /* It then shares the frame of a function whose return is still to come. */
-static bool is_tail_call(struct d_flow *flow, const struct d_record *record)
+static bool is_tail_call(struct d_flowindent *flow, const struct d_record *record)
 {
 	if (record->return_address == D_OWES_RETURN)
 		return true;
@@ -61,7 +61,7 @@ static bool is_tail_call(struct d_flow *flow, const struct d_record *record)
 		       "vmlinux`__kretprobe_trampoline");
 }
 
-static void end_calls_by_frame(struct d_flow *flow, struct call_stack *thread,
+static void end_calls_by_frame(struct d_flowindent *flow, struct call_stack *thread,
 			       const struct d_record *record, const struct d_probe *probe,
 			       bool is_entry)
 {
@@ -116,7 +116,7 @@ static bool is_idle(const struct call_stack *thread)
 	return !thread->calls.count;
 }
 
-static void forget_idle_threads(struct d_flow *flow, uint64_t now)
+static void forget_idle_threads(struct d_flowindent *flow, uint64_t now)
 {
 	struct map kept = { 0 };
 
@@ -133,7 +133,7 @@ static void forget_idle_threads(struct d_flow *flow, uint64_t now)
 	flow->threads_kept = kept.count;
 }
 
-static struct call_stack *thread_of(struct d_flow *flow, const struct d_record *record)
+static struct call_stack *thread_of(struct d_flowindent *flow, const struct d_record *record)
 {
 	/* Each CPU has an idle thread, and all have the id 0. */
 	uint64_t key = record->thread ? record->thread : (uint64_t)(record->cpu + 1) << 32;
@@ -148,7 +148,7 @@ static struct call_stack *thread_of(struct d_flow *flow, const struct d_record *
 	return thread;
 }
 
-static void print_source(struct d_flow *flow, struct buffer *out, const struct d_probe *probe)
+static void print_source(struct d_flowindent *flow, struct buffer *out, const struct d_probe *probe)
 {
 	const char *source = map_get(&flow->sources, probe->id);
 
@@ -162,7 +162,7 @@ static void print_source(struct d_flow *flow, struct buffer *out, const struct d
 	buffer_append(out, " ", *source != '\0');
 }
 
-static void print_flow(struct d_flow *flow, struct buffer *out, const struct d_record *record,
+static void print_flow(struct d_flowindent *flow, struct buffer *out, const struct d_record *record,
 		       const struct d_probe *probe)
 {
 	const struct d_options *options = &flow->script->options;
@@ -198,8 +198,8 @@ static void print_flow(struct d_flow *flow, struct buffer *out, const struct d_r
 		vector_push(&thread->calls, { probe, record->time, record->frame });
 }
 
-bool d_flow_print(struct d_flow *flow, struct buffer *out, const struct d_record *record,
-		  const struct d_probe *probe)
+bool d_flowindent_print(struct d_flowindent *flow, struct buffer *out,
+			const struct d_record *record, const struct d_probe *probe)
 {
 	const struct d_options *options = &flow->script->options;
 

@@ -4,16 +4,16 @@
 #include "dtrace/run/symbolize.h"
 
 /* Start with the first two members alone. */
-struct d_flow {
+struct d_flowindent {
 	struct d_script *script;
-	struct d_code_names *names;
+	struct d_symbolizer *names;
 	struct map threads;
 	size_t threads_kept; /* when idle ones were last forgotten */
 	struct map sources;  /* by the probe's id */
 	bool has_heading;
 };
 
-void d_flow_deinit(struct d_flow *flow);
+void d_flowindent_deinit(struct d_flowindent *flow);
 /* Returns whether it has started a line, which it does not if the script is quiet. */
-bool d_flow_print(struct d_flow *flow, struct buffer *out, const struct d_record *record,
-		  const struct d_probe *probe);
+bool d_flowindent_print(struct d_flowindent *flow, struct buffer *out,
+			const struct d_record *record, const struct d_probe *probe);

@@ -8,7 +8,7 @@
 /* Deeper calls have lower frames, as on a stack. */
 #define OUTERMOST_FRAME 4096
 
-struct d_graph {
+struct d_function_graph {
 	const struct d_script *script;
 	struct function_graph *tracer;
 	struct symbol_printer *printer;
@@ -46,7 +46,8 @@ static bool find_roots(const struct d_variable *gate, struct arena *arena, text_
 	return true;
 }
 
-struct error *d_graph_create(const struct d_script *script, struct d_graph **graph)
+struct error *d_function_graph_create(const struct d_script *script,
+				      struct d_function_graph **graph)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	CLEANUP(free_pointer_at) text_vector roots = { 0 };
@@ -58,7 +59,7 @@ struct error *d_graph_create(const struct d_script *script, struct d_graph **gra
 		has_roots = has_roots &&
 			    (!(*variable)->is_gate || find_roots(*variable, &arena, &roots));
 	}
-	*graph = is_needed ? NEW(struct d_graph) : NULL;
+	*graph = is_needed ? NEW(struct d_function_graph) : NULL;
 	if (!is_needed)
 		return NULL;
 	(*graph)->script = script;
@@ -68,7 +69,7 @@ struct error *d_graph_create(const struct d_script *script, struct d_graph **gra
 				     &(*graph)->tracer);
 }
 
-void d_graph_destroy(struct d_graph *graph)
+void d_function_graph_destroy(struct d_function_graph *graph)
 {
 	if (!graph)
 		return;
@@ -79,7 +80,7 @@ void d_graph_destroy(struct d_graph *graph)
 	free(graph);
 }
 
-struct function_graph *d_graph_tracer(struct d_graph *graph)
+struct function_graph *d_function_graph_tracer(struct d_function_graph *graph)
 {
 	return graph->tracer;
 }
@@ -89,7 +90,7 @@ static uint64_t gate_key(uint32_t thread, uint64_t variable)
 	return variable << 32 | thread;
 }
 
-void d_graph_note_gate(struct d_graph *graph, const struct d_gate_record *change)
+void d_function_graph_note_gate(struct d_function_graph *graph, const struct d_gate_record *change)
 {
 	uint64_t key = gate_key(change->record.thread, change->variable);
 
@@ -99,7 +100,8 @@ void d_graph_note_gate(struct d_graph *graph, const struct d_gate_record *change
 		map_remove(&graph->gates, key);
 }
 
-static const struct d_probe *probe_at(struct d_graph *graph, const struct function_event *event)
+static const struct d_probe *probe_at(struct d_function_graph *graph,
+				      const struct function_event *event)
 {
 	static const struct d_kernel_function unknown;
 	const struct d_kernel_function *function = map_get(&graph->functions, event->address);
@@ -114,8 +116,9 @@ static const struct d_probe *probe_at(struct d_graph *graph, const struct functi
 	return function->probes[event->is_return];
 }
 
-bool d_graph_next_record(struct d_graph *graph, const struct function_event *event,
-			 size_t *position, struct d_record *record)
+bool d_function_graph_next_record(struct d_function_graph *graph,
+				  const struct function_event *event, size_t *position,
+				  struct d_record *record)
 {
 	if (!graph->gates.count ||
 	    (event->is_in_interrupt && !graph->script->options.includes_interrupts))

@@ -32,20 +32,20 @@ struct error *d_cannot_trace(struct error *reason)
 	return error;
 }
 
-static struct error *create_map(struct d_machine *machine, const struct d_map *map)
+static struct error *create_map(struct d_loader *loader, const struct d_map *map)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options,
 		    .map_flags = map->type == BPF_MAP_TYPE_ARRAY ? BPF_F_MMAPABLE : 0);
 	int fd = -1;
 
 	if (map->type == BPF_MAP_TYPE_RINGBUF) {
-		struct error *error = bpf_ring_init(&machine->ring, "sonde_records", map->capacity,
-						    machine->script->largest_record +
+		struct error *error = bpf_ring_init(&loader->ring, "sonde_records", map->capacity,
+						    loader->script->largest_record +
 							    sizeof(struct d_fault_record));
 
 		if (error)
 			return d_cannot_trace(error);
-		fd = file_duplicate(machine->ring.fd);
+		fd = file_duplicate(loader->ring.fd);
 	} else if (map->capacity) {
 		fd = bpf_map_create(map->type, "sonde_dtrace", map->key_size, map->value_size,
 				    map->capacity, &options);
@@ -56,25 +56,25 @@ static struct error *create_map(struct d_machine *machine, const struct d_map *m
 					 error_system(errno, "cannot make the script's tables"),
 					 "lower aggsize, dynvarsize or strsize")
 			       : d_cannot_trace(bpf_loader_explain(errno));
-	vector_push(&machine->maps, fd);
+	vector_push(&loader->maps, fd);
 	return NULL;
 }
 
-static size_t memory_size(const struct d_machine *machine)
+static size_t memory_size(const struct d_loader *loader)
 {
-	return machine->script->maps.items[D_MAP_MEMORY].value_size;
+	return loader->script->maps.items[D_MAP_MEMORY].value_size;
 }
 
-static struct error *fill_memory(struct d_machine *machine)
+static struct error *fill_memory(struct d_loader *loader)
 {
-	const struct buffer *start = &machine->script->memory;
-	void *memory = mmap(NULL, memory_size(machine), PROT_READ | PROT_WRITE, MAP_SHARED,
-			    machine->maps.items[D_MAP_MEMORY], 0);
+	const struct buffer *start = &loader->script->memory;
+	void *memory = mmap(NULL, memory_size(loader), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    loader->maps.items[D_MAP_MEMORY], 0);
 
 	if (memory == MAP_FAILED)
 		return d_cannot_trace(bpf_loader_explain(errno));
-	machine->shared = memcpy(memory, start->data, start->size);
-	d_machine_set_wall_clock(machine);
+	loader->shared = memcpy(memory, start->data, start->size);
+	d_loader_set_wall_clock(loader);
 	return NULL;
 }
 
@@ -111,7 +111,7 @@ static struct error *explain_refusal(const struct d_program *program, int number
 {
 	/* Without a descriptor for its BTF, a program is refused as invalid. */
 	if (number == EPERM || number == ENOSYS || number == EMFILE || number == ENFILE ||
-	    number == ENOMEM || own_limits_probe_files(1))
+	    number == ENOMEM || rlimits_probe_files(1))
 		return d_cannot_trace(bpf_loader_explain(number));
 	if (number == E2BIG || number == ERANGE || number == EFAULT)
 		return error_create(
@@ -124,7 +124,7 @@ static struct error *explain_refusal(const struct d_program *program, int number
 		program->provider->name, strerror(number));
 }
 
-static struct error *load(struct d_machine *machine, const struct d_program *program)
+static struct error *load(struct d_loader *loader, const struct d_program *program)
 {
 	size_t count = program->code.count;
 	AUTO_FREE struct bpf_insn *code = memcpy(NEW_ARRAY(struct bpf_insn, count),
@@ -143,7 +143,7 @@ static struct error *load(struct d_machine *machine, const struct d_program *pro
 	for (size_t i = 0; i < count; i++) {
 		if (code[i].code == (BPF_LD | BPF_DW) && (code[i].src_reg == BPF_PSEUDO_MAP_FD ||
 							  code[i].src_reg == BPF_PSEUDO_MAP_VALUE))
-			code[i].imm = machine->maps.items[code[i].imm];
+			code[i].imm = loader->maps.items[code[i].imm];
 	}
 	if (btf >= 0) {
 		options.prog_btf_fd = (uint32_t)btf;
@@ -158,49 +158,49 @@ static struct error *load(struct d_machine *machine, const struct d_program *pro
 		fputs(log, stderr);
 	if (fd < 0 && !(program->function_id && fd == -EINVAL))
 		return explain_refusal(program, -fd);
-	vector_push(&machine->programs, MAX(fd, -1));
+	vector_push(&loader->programs, MAX(fd, -1));
 	return NULL;
 }
 
-struct error *d_machine_init(struct d_machine *machine, const struct d_script *script)
+struct error *d_loader_init(struct d_loader *loader, const struct d_script *script)
 {
-	*machine = D_MACHINE_CLOSED;
-	machine->script = script;
-	machine->links = (struct d_links){ script, .tick_cpu = -1, .started_at = clock_now(),
-					   .is_quiet = script->options.is_quiet };
-	own_limits_allow_many_files();
+	*loader = D_MACHINE_CLOSED;
+	loader->script = script;
+	loader->links = (struct d_links){ script, .tick_cpu = -1, .started_at = clock_now(),
+					  .is_quiet = script->options.is_quiet };
+	rlimits_allow_many_files();
 	vector_each(map, &script->maps)
-		TRY(create_map(machine, map));
-	machine->links.function_slots = machine->maps.items[D_MAP_FUNCTION_SLOTS];
-	TRY(fill_memory(machine));
+		TRY(create_map(loader, map));
+	loader->links.function_slots = loader->maps.items[D_MAP_FUNCTION_SLOTS];
+	TRY(fill_memory(loader));
 	vector_each(program, &script->programs) {
-		d_show_progress(&machine->links, "loading", machine->programs.count,
+		d_show_progress(&loader->links, "loading", loader->programs.count,
 				script->programs.count);
-		TRY(load(machine, *program));
+		TRY(load(loader, *program));
 	}
 	return NULL;
 }
 
-void d_machine_deinit(struct d_machine *machine)
+void d_loader_deinit(struct d_loader *loader)
 {
-	d_detach(&machine->links);
-	if (machine->shared)
-		munmap(TAKE(machine->shared), memory_size(machine));
-	vector_each(fd, &machine->programs)
+	d_detach(&loader->links);
+	if (loader->shared)
+		munmap(TAKE(loader->shared), memory_size(loader));
+	vector_each(fd, &loader->programs)
 		file_close(fd);
-	vector_each(fd, &machine->maps)
+	vector_each(fd, &loader->maps)
 		file_close(fd);
-	vector_deinit(&machine->programs);
-	vector_deinit(&machine->maps);
-	bpf_ring_deinit(&machine->ring);
+	vector_deinit(&loader->programs);
+	vector_deinit(&loader->maps);
+	bpf_ring_deinit(&loader->ring);
 }
 
-static struct error *attach(struct d_machine *machine, size_t index)
+static struct error *attach(struct d_loader *loader, size_t index)
 {
-	struct d_program *program = machine->script->programs.items[index];
-	struct d_links *links = &machine->links;
+	struct d_program *program = loader->script->programs.items[index];
+	struct d_links *links = &loader->links;
 	struct error *error =
-		program->provider->attach(program, machine->programs.items[index], links);
+		program->provider->attach(program, loader->programs.items[index], links);
 
 	program->attached_count = program->probes.count;
 	if (!error || !program->may_be_refused)
@@ -220,7 +220,7 @@ static struct error *report_refusals(struct d_links *links)
 
 	message_clear_progress();
 	links->refused_count = 0;
-	struct error *shortage = count ? own_limits_explain(links->refusal) : NULL;
+	struct error *shortage = count ? rlimits_explain(links->refusal) : NULL;
 
 	if (shortage && !links->fds.count && !links->timers.count)
 		return d_cannot_trace(shortage);
@@ -242,23 +242,23 @@ static struct error *report_refusals(struct d_links *links)
 	return NULL;
 }
 
-struct error *d_machine_attach(struct d_machine *machine, int32_t launched)
+struct error *d_loader_attach(struct d_loader *loader, int32_t launched)
 {
-	size_t count = machine->programs.count;
+	size_t count = loader->programs.count;
 	size_t done = 0;
 
-	machine->links.launched = launched;
+	loader->links.launched = launched;
 	for (int is_early = 1; is_early >= 0; is_early--) {
 		for (size_t i = 0; i < count; i++) {
-			const struct d_program *program = machine->script->programs.items[i];
+			const struct d_program *program = loader->script->programs.items[i];
 
 			if (!program->provider->attach || program->attaches_early != is_early)
 				continue;
-			d_show_progress(&machine->links, "attaching", done++, count);
-			TRY(attach(machine, i));
+			d_show_progress(&loader->links, "attaching", done++, count);
+			TRY(attach(loader, i));
 		}
 	}
-	return report_refusals(&machine->links);
+	return report_refusals(&loader->links);
 }
 
 static void place_new_probes(struct d_script *script, struct d_program *program, size_t first)
@@ -276,7 +276,7 @@ static void place_new_probes(struct d_script *script, struct d_program *program,
 			script->probes.items[first]->names[D_MODULE]);
 }
 
-struct error *d_machine_extend(struct d_machine *machine, struct d_script *script)
+struct error *d_loader_extend(struct d_loader *loader, struct d_script *script)
 {
 	size_t first = script->probes.count;
 	size_t first_binary = script->binaries.count;
@@ -293,67 +293,67 @@ struct error *d_machine_extend(struct d_machine *machine, struct d_script *scrip
 	if (program->follows_tail_calls)
 		d_follow_tail_calls(script, program);
 	for (size_t i = program->attached_count; i < program->probes.count; i++)
-		d_write_probe_entries(script, program->probes.items[i], (char *)machine->shared);
-	TRY(attach(machine, index));
-	return report_refusals(&machine->links);
+		d_write_probe_entries(script, program->probes.items[i], (char *)loader->shared);
+	TRY(attach(loader, index));
+	return report_refusals(&loader->links);
 }
 
-struct error *d_machine_fire(struct d_machine *machine, uint32_t probe_id)
+struct error *d_loader_fire(struct d_loader *loader, uint32_t probe_id)
 {
-	for (size_t i = 0; i < machine->programs.count; i++) {
+	for (size_t i = 0; i < loader->programs.count; i++) {
 		LIBBPF_OPTS(bpf_test_run_opts, options);
 
-		if (d_runs_probe(machine->script->programs.items[i], probe_id) &&
-		    bpf_prog_test_run_opts(machine->programs.items[i], &options))
+		if (d_runs_probe(loader->script->programs.items[i], probe_id) &&
+		    bpf_prog_test_run_opts(loader->programs.items[i], &options))
 			return d_cannot_trace(bpf_loader_explain(errno));
 	}
 	return NULL;
 }
 
-void d_machine_start(struct d_machine *machine)
+void d_loader_start(struct d_loader *loader)
 {
-	if (d_machine_has_stopped(machine))
+	if (d_loader_has_stopped(loader))
 		return;
-	__atomic_store_n(&machine->shared->state, D_ACTIVE, __ATOMIC_RELEASE);
-	vector_each(timer, &machine->links.timers)
+	__atomic_store_n(&loader->shared->state, D_ACTIVE, __ATOMIC_RELEASE);
+	vector_each(timer, &loader->links.timers)
 		ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void d_machine_stop(struct d_machine *machine)
+void d_loader_stop(struct d_loader *loader)
 {
-	bool had_tracepoints = machine->links.fds.count;
+	bool had_tracepoints = loader->links.fds.count;
 
-	d_machine_halt(machine);
-	d_detach(&machine->links);
+	d_loader_halt(loader);
+	d_detach(&loader->links);
 	/* Closing a timer waits for its program. A tracepoint's ends within a grace period. */
 	if (had_tracepoints && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0))
 		usleep(SETTLING_MICROSECONDS);
 }
 
-void d_machine_set_wall_clock(struct d_machine *machine)
+void d_loader_set_wall_clock(struct d_loader *loader)
 {
 	uint64_t offset = clock_read(CLOCK_REALTIME) - clock_now();
-	uint64_t change = offset - machine->shared->wall_clock_offset;
+	uint64_t change = offset - loader->shared->wall_clock_offset;
 
 	/* Less than this comes from reading the clocks one after the other. */
 	if (MIN(change, -change) > MILLISECOND)
-		__atomic_store_n(&machine->shared->wall_clock_offset, offset, __ATOMIC_RELAXED);
+		__atomic_store_n(&loader->shared->wall_clock_offset, offset, __ATOMIC_RELAXED);
 }
 
-uint64_t d_machine_count_missed(const struct d_machine *machine)
+uint64_t d_loader_count_missed(const struct d_loader *loader)
 {
 	uint64_t count = 0;
 
-	vector_each(fd, &machine->programs) {
-		struct bpf_prog_info facts = { 0 };
-		uint32_t size = sizeof(facts);
+	vector_each(fd, &loader->programs) {
+		struct bpf_prog_info metadata = { 0 };
+		uint32_t size = sizeof(metadata);
 
 		/* A probe on a kernel function also skips what its own clauses call, which is no
 		 * loss. */
-		if (!machine->script->programs.items[fd - machine->programs.items]
+		if (!loader->script->programs.items[fd - loader->programs.items]
 			     ->tells_interrupts &&
-		    *fd >= 0 && !bpf_obj_get_info_by_fd(*fd, &facts, &size))
-			count += facts.recursion_misses;
+		    *fd >= 0 && !bpf_obj_get_info_by_fd(*fd, &metadata, &size))
+			count += metadata.recursion_misses;
 	}
 	return count;
 }

@@ -10,7 +10,7 @@ typedef VECTOR(char *) d_environment;
 
 struct d_printer {
 	const struct d_script *script;
-	struct d_code_names *names;
+	struct d_symbolizer *names;
 	struct buffer *out;
 	/* For a shell command, gets "NAME=TEXT" for each text that a traced process may have
 	 * chosen. */

@@ -21,9 +21,9 @@
 
 #define TIDY_INTERVAL (500 * MILLISECOND)
 
-struct d_code_names {
+struct d_symbolizer {
 	struct profile profile;
-	struct kernel_names *kernel;
+	struct kernel_symbolizer *kernel;
 	struct target target;
 	struct capture *capture; /* NULL if no user code is read */
 	struct d_stack_sink sink;
@@ -39,7 +39,7 @@ struct d_code_names {
 
 static void accept_sample(void *context, const struct sample *sample)
 {
-	struct d_code_names *names = context;
+	struct d_symbolizer *names = context;
 	/* A thread of the kernel has no user stack. */
 	bool is_cut = sample->cut && sample->stack;
 
@@ -97,9 +97,9 @@ static struct bpf_program *copier_for(struct bpf_object *object, size_t context)
 	return bpf_object__find_program_by_name(object, name);
 }
 
-static struct error *load_copiers(const struct d_machine *machine, struct sampler **sampler)
+static struct error *load_copiers(const struct d_loader *loader, struct sampler **sampler)
 {
-	const int *tables = machine->maps.items + D_MAP_STACK_COPIERS;
+	const int *tables = loader->maps.items + D_MAP_STACK_COPIERS;
 	struct bpf_object *object = NULL;
 	bool is_any_wanted = false;
 	uint32_t key = 0;
@@ -126,17 +126,17 @@ static struct error *load_copiers(const struct d_machine *machine, struct sample
 	return NULL;
 }
 
-struct error *d_code_names_create(const struct d_machine *machine, struct d_stack_sink sink,
-				  struct d_code_names **names)
+struct error *d_symbolizer_create(const struct d_loader *loader, struct d_stack_sink sink,
+				  struct d_symbolizer **names)
 {
-	*names = NEW(struct d_code_names);
+	*names = NEW(struct d_symbolizer);
 	(*names)->sink = sink;
-	(*names)->writes_json = machine->script->options.writes_json;
+	(*names)->writes_json = loader->script->options.writes_json;
 	profile_init(&(*names)->profile);
-	if (!choose_target(machine->script, &(*names)->target))
+	if (!choose_target(loader->script, &(*names)->target))
 		return NULL;
 	struct follower follower = { NULL, sink.catch_up, sink.context };
-	struct error *error = load_copiers(machine, &follower.sampler);
+	struct error *error = load_copiers(loader, &follower.sampler);
 
 	if (error) {
 		sampler_destroy(follower.sampler);
@@ -150,12 +150,12 @@ struct error *d_code_names_create(const struct d_machine *machine, struct d_stac
 	return NULL;
 }
 
-void d_code_names_destroy(struct d_code_names *names)
+void d_symbolizer_destroy(struct d_symbolizer *names)
 {
 	if (!names)
 		return;
 	capture_destroy(names->capture);
-	kernel_names_destroy(names->kernel);
+	kernel_symbolizer_destroy(names->kernel);
 	target_deinit(&names->target);
 	profile_deinit(&names->profile);
 	map_deinit(&names->texts);
@@ -164,7 +164,7 @@ void d_code_names_destroy(struct d_code_names *names)
 	free(names);
 }
 
-void d_code_names_step(struct d_code_names *names, int wake_fd, uint64_t deadline)
+void d_symbolizer_step(struct d_symbolizer *names, int wake_fd, uint64_t deadline)
 {
 	uint64_t now = clock_now();
 
@@ -181,19 +181,19 @@ void d_code_names_step(struct d_code_names *names, int wake_fd, uint64_t deadlin
 	}
 }
 
-bool d_code_names_await(struct d_code_names *names, uint64_t patience)
+bool d_symbolizer_await(struct d_symbolizer *names, uint64_t timeout)
 {
-	return !names->capture || capture_await_names(names->capture, patience);
+	return !names->capture || capture_await_names(names->capture, timeout);
 }
 
-location_id d_locate_user_address(struct d_code_names *names, int32_t pid, uint64_t address,
+location_id d_locate_user_address(struct d_symbolizer *names, int32_t pid, uint64_t address,
 				  uint64_t time)
 {
 	return resolver_locate(capture_resolver(names->capture), pid, address, time);
 }
 
 struct collection {
-	struct d_code_names *names;
+	struct d_symbolizer *names;
 	root_lister list_roots;
 	void *context;
 };
@@ -201,24 +201,24 @@ struct collection {
 static void list_all_roots(void *context, const struct id_visitor *visitor)
 {
 	const struct collection *collection = context;
-	struct d_code_names *names = collection->names;
+	struct d_symbolizer *names = collection->names;
 
 	collection->list_roots(collection->context, visitor);
 	if (names->capture)
 		capture_visit_ids(names->capture, visitor);
-	kernel_names_visit_ids(names->kernel, visitor);
+	kernel_symbolizer_visit_ids(names->kernel, visitor);
 	map_deinit(&names->texts);
 	arena_deinit(&names->arena);
 	names->texts_size = 0;
 }
 
-void d_code_names_collect(struct d_code_names *names, root_lister list_roots, void *context)
+void d_symbolizer_collect(struct d_symbolizer *names, root_lister list_roots, void *context)
 {
 	collector_step(&names->collector, &names->profile, names->texts_size, list_all_roots,
 		       &(struct collection){ names, list_roots, context });
 }
 
-void d_code_names_report(struct d_code_names *names)
+void d_symbolizer_report(struct d_symbolizer *names)
 {
 	const struct profile *profile = &names->profile;
 
@@ -235,12 +235,12 @@ void d_code_names_report(struct d_code_names *names)
 		message("%" PRIu64
 			" user stack%s cut short, and end in [cut]; `sonde record` says why",
 			names->cut_count, text_plural(names->cut_count));
-	vector_each(fact, &profile->facts)
-		message("%s", profile_text(profile, fact->value));
+	vector_each(entry, &profile->metadata)
+		message("%s", profile_text(profile, entry->value));
 }
 
 /* JSON has escapes of its own. A newline would end a frame. */
-static void append_name(struct d_code_names *names, const char *name)
+static void append_name(struct d_symbolizer *names, const char *name)
 {
 	if (names->writes_json && !strchr(name, '\n'))
 		buffer_append_text(&names->text, name);
@@ -248,7 +248,7 @@ static void append_name(struct d_code_names *names, const char *name)
 		text_append_printable(&names->text, name);
 }
 
-static void append_module(struct d_code_names *names, const struct module *module)
+static void append_module(struct d_symbolizer *names, const struct module *module)
 {
 	const char *name = text_base_name(profile_text(&names->profile, module->path));
 
@@ -279,7 +279,7 @@ static const char *script_name(const struct profile *profile, const struct locat
 }
 
 /* A caller's location lies just before its return address, which is what DTrace shows. */
-static void append_location(struct d_code_names *names, location_id id, uint64_t address,
+static void append_location(struct d_symbolizer *names, location_id id, uint64_t address,
 			    enum d_form form, bool is_caller)
 {
 	const struct profile *profile = &names->profile;
@@ -311,7 +311,7 @@ static void append_location(struct d_code_names *names, location_id id, uint64_t
 }
 
 /* The text that has been put together, from now on under `key`. */
-static const char *keep(struct d_code_names *names, uint64_t key)
+static const char *keep(struct d_symbolizer *names, uint64_t key)
 {
 	char *text = arena_copy_text(&names->arena, buffer_text(&names->text), names->text.size);
 
@@ -321,16 +321,16 @@ static const char *keep(struct d_code_names *names, uint64_t key)
 	return text;
 }
 
-static location_id locate_in_kernel(struct d_code_names *names, uint64_t address)
+static location_id locate_in_kernel(struct d_symbolizer *names, uint64_t address)
 {
 	if (address < USER_ADDRESS_END)
 		return 0;
 	if (!names->kernel)
-		names->kernel = kernel_names_create(&names->profile);
-	return kernel_names_locate(names->kernel, address);
+		names->kernel = kernel_symbolizer_create(&names->profile);
+	return kernel_symbolizer_locate(names->kernel, address);
 }
 
-const char *d_name_kernel_stack(struct d_code_names *names, const uint64_t *frames, size_t count)
+const char *d_name_kernel_stack(struct d_symbolizer *names, const uint64_t *frames, size_t count)
 {
 	uint64_t key = hash_bytes(frames, count * sizeof(*frames));
 	const char *known = map_get(&names->texts, key);
@@ -365,7 +365,7 @@ static void list_shown(const struct profile *profile, stack_id stack, id_vector 
 	}
 }
 
-const char *d_name_user_stack(struct d_code_names *names, struct d_user_stack stack,
+const char *d_name_user_stack(struct d_symbolizer *names, struct d_user_stack stack,
 			      const struct d_type *type)
 {
 	const struct profile *profile = &names->profile;
@@ -397,7 +397,7 @@ const char *d_name_user_stack(struct d_code_names *names, struct d_user_stack st
 	return keep(names, key);
 }
 
-const char *d_name_user_address(struct d_code_names *names, uint64_t address, location_id location,
+const char *d_name_user_address(struct d_symbolizer *names, uint64_t address, location_id location,
 				enum d_form form)
 {
 	uint64_t key = hash_mix(hash_mix(hash_mix(0, form), address), location);
@@ -409,7 +409,7 @@ const char *d_name_user_address(struct d_code_names *names, uint64_t address, lo
 	return keep(names, key);
 }
 
-const char *d_name_kernel_address(struct d_code_names *names, uint64_t address, enum d_form form)
+const char *d_name_kernel_address(struct d_symbolizer *names, uint64_t address, enum d_form form)
 {
 	return d_name_user_address(names, address, locate_in_kernel(names, address), form);
 }

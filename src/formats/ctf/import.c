@@ -28,7 +28,7 @@ enum {
 
 struct conversion {
 	uint32_t class;
-	struct ctf_meaning meaning;
+	struct ctf_known_event meaning;
 	bool tells_of_threads;
 	const struct ctf_origin *origin;
 	VECTOR(uint8_t) uses;
@@ -40,7 +40,7 @@ struct importer {
 	struct ctf_origins origins;
 	struct ctf_threads threads;
 	struct ctf_thread_states states;
-	struct address_names *addresses;
+	struct ctf_symbolizer *addresses;
 	int64_t clock_offset;
 	VECTOR(struct trace_value) values;
 	struct buffer text;
@@ -85,7 +85,7 @@ static struct conversion *plan_conversion(struct importer *importer, const struc
 	struct profile *profile = importer->profile;
 	struct conversion *conversion = NEW(struct conversion);
 
-	conversion->meaning = ctf_meaning_of(&event->trace->metadata, event->class, profile);
+	conversion->meaning = ctf_known_event_of(&event->trace->metadata, event->class, profile);
 	conversion->class = trace_class_add(profile, event->class->name);
 	conversion->tells_of_threads = ctf_tells_of_threads(event->class->name);
 	conversion->origin = ctf_origin_of(&importer->origins, event->trace);
@@ -162,8 +162,8 @@ static void take_member(struct importer *importer, uint8_t use, const struct ctf
 		return;
 	case VALUE_CODE:
 	case USE_RETURN_ADDRESS:
-		value.number = address_names_locate(importer->addresses, member->number,
-						    use == USE_RETURN_ADDRESS, importer->profile);
+		value.number = ctf_symbolizer_locate(importer->addresses, member->number,
+						     use == USE_RETURN_ADDRESS, importer->profile);
 		break;
 	case VALUE_TEXT:
 	case VALUE_LABEL:
@@ -191,7 +191,7 @@ static struct trace_event convert(struct importer *importer, const struct ctf_ev
 	task.identity = event->identity;
 	importer->values.count = 0;
 	arena_deinit(&importer->texts);
-	address_names_follow(importer->addresses, event);
+	ctf_symbolizer_follow(importer->addresses, event);
 	for (size_t i = 0; i < COUNT_OF(shown_scopes); i++) {
 		ctf_each_member(member, event->scopes[shown_scopes[i]])
 			take_member(importer, *use++, member, &task);
@@ -225,23 +225,23 @@ static struct trace_event convert(struct importer *importer, const struct ctf_ev
 
 static void describe_trace(const struct ctf_reader *reader, struct profile *profile)
 {
-	static const char *const keys[][2] = { { "hostname", FACT_HOSTNAME },
-					       { "kernel_release", FACT_KERNEL },
-					       { "host", FACT_HOSTNAME }, /* perf's */
-					       { "release", FACT_KERNEL } };
+	static const char *const keys[][2] = { { "hostname", METADATA_HOSTNAME },
+					       { "kernel_release", METADATA_KERNEL },
+					       { "host", METADATA_HOSTNAME }, /* perf's */
+					       { "release", METADATA_KERNEL } };
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++) {
 		const char *value = ctf_environment(&reader->traces.items[0]->metadata, keys[i][0]);
 
-		if (value && !profile_fact(profile, keys[i][1]))
-			profile_add_fact(profile, keys[i][1], "%s", value);
+		if (value && !profile_metadata(profile, keys[i][1]))
+			profile_add_metadata(profile, keys[i][1], "%s", value);
 	}
 }
 
 static void read_events(const struct import *import, struct ctf_reader *reader)
 {
 	struct profile *profile = import->profile;
-	struct importer importer = { profile, .addresses = address_names_create(import->search),
+	struct importer importer = { profile, .addresses = ctf_symbolizer_create(import->search),
 				     .clock_offset = ctf_reader_clock_offset(reader) };
 
 	/* A recording's trace starts before its sampling, but --time must mean one thing to all. */
@@ -270,8 +270,8 @@ static void read_events(const struct import *import, struct ctf_reader *reader)
 	profile->losses[LOSS_EVENTS] = MAX(profile->losses[LOSS_EVENTS], losses.events);
 	ctf_report_losses((struct ctf_losses){ .packets = losses.packets });
 	ctf_report_clock_steps(&(struct ctf_printer){ .shows_date = true }, reader);
-	address_names_report(importer.addresses);
-	address_names_destroy(importer.addresses);
+	ctf_symbolizer_report(importer.addresses);
+	ctf_symbolizer_destroy(importer.addresses);
 	map_each(entry, &importer.conversions) {
 		vector_deinit(&((struct conversion *)entry->value)->uses);
 		free(entry->value);
@@ -294,7 +294,7 @@ struct error *ctf_import(const struct import *import)
 	return NULL;
 }
 
-struct error *ctf_import_stored(const struct import *import, const stored_files *files)
+struct error *ctf_import_stored(const struct import *import, const embedded_files *files)
 {
 	CLEANUP(ctf_reader_deinit) struct ctf_reader reader = { 0 };
 

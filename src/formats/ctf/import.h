@@ -7,4 +7,5 @@
 /* The input's name is the folder. Times are those of the trace's own clock, without its offset. */
 MUST_CHECK struct error *ctf_import(const struct import *import);
 /* The profile is that of the recording which held the files. */
-MUST_CHECK struct error *ctf_import_stored(const struct import *import, const stored_files *files);
+MUST_CHECK struct error *ctf_import_stored(const struct import *import,
+					   const embedded_files *files);

@@ -51,9 +51,9 @@ static enum slice_kind refine(const struct ctf_metadata *metadata, const char *n
 									       : kind;
 }
 
-static struct ctf_meaning meaning_of_pair(const struct ctf_metadata *metadata,
-					  const struct ctf_event_class *class,
-					  struct profile *profile)
+static struct ctf_known_event meaning_of_pair(const struct ctf_metadata *metadata,
+					      const struct ctf_event_class *class,
+					      struct profile *profile)
 {
 	static const struct pairing pairings[] = {
 		{ { "_begin", "_end" }, false, SLICE_SPAN },
@@ -71,7 +71,7 @@ static struct ctf_meaning meaning_of_pair(const struct ctf_metadata *metadata,
 			enum slice_kind kind = refine(metadata, class->name, pairings[i].kind);
 
 			if (stem)
-				return (struct ctf_meaning){
+				return (struct ctf_known_event){
 					is_end ? ROLE_END : ROLE_BEGIN, kind,
 					kind == SLICE_CALL ? 0
 							   : trace_locate_name(profile, kind, stem),
@@ -79,7 +79,7 @@ static struct ctf_meaning meaning_of_pair(const struct ctf_metadata *metadata,
 				};
 		}
 	}
-	return (struct ctf_meaning){ .role = ROLE_POINT };
+	return (struct ctf_known_event){ .role = ROLE_POINT };
 }
 
 /* The system call that an event enters, by any tracer's name for that; or NULL. */
@@ -113,36 +113,38 @@ static bool is_old_raw_call(const struct ctf_event_class *class)
 	return TEXT_IS_ANY(class->name, "sys_enter", "sys_exit") && has_field(class, "id");
 }
 
-static struct ctf_meaning meaning_of_slice(const struct ctf_metadata *metadata,
-					   const struct ctf_event_class *class,
-					   struct profile *profile)
+static struct ctf_known_event meaning_of_slice(const struct ctf_metadata *metadata,
+					       const struct ctf_event_class *class,
+					       struct profile *profile)
 {
 	const char *name = class->name;
 	const char *call = entered_call(metadata, name);
 
 	if (is_old_raw_call(class))
-		return (struct ctf_meaning){ .role = ROLE_POINT };
+		return (struct ctf_known_event){ .role = ROLE_POINT };
 	if (!strcmp(name, OLD_CALL_EXIT))
-		return (struct ctf_meaning){ ROLE_END, .slice_kind = SLICE_SYSTEM_CALL };
+		return (struct ctf_known_event){ ROLE_END, .slice_kind = SLICE_SYSTEM_CALL };
 	if (TEXT_IS_ANY(name, RAW_CALL_ENTRY, RAW_CALL_EXIT) &&
 	    has_event(metadata, RAW_CALL_ENTRY) && has_event(metadata, RAW_CALL_EXIT))
-		return (struct ctf_meaning){ !strcmp(name, RAW_CALL_ENTRY) ? ROLE_BEGIN : ROLE_END,
-					     SLICE_SYSTEM_CALL, .has_call_number = true };
-	struct ctf_meaning meaning = meaning_of_pair(metadata, class, profile);
+		return (struct ctf_known_event){ !strcmp(name, RAW_CALL_ENTRY) ? ROLE_BEGIN
+									       : ROLE_END,
+						 SLICE_SYSTEM_CALL, .has_call_number = true };
+	struct ctf_known_event meaning = meaning_of_pair(metadata, class, profile);
 
 	if (call && TEXT_STARTS_WITH_ANY(name, "sys_", "compat_sys_"))
-		meaning = (struct ctf_meaning){ ROLE_BEGIN, SLICE_SYSTEM_CALL,
-						.location = trace_locate_name(
-							profile, SLICE_SYSTEM_CALL, call) };
+		meaning = (struct ctf_known_event){ ROLE_BEGIN, SLICE_SYSTEM_CALL,
+						    .location = trace_locate_name(
+							    profile, SLICE_SYSTEM_CALL, call) };
 	meaning.fate = call ? trace_fate_at_entry(call) : FATE_NONE;
 	return meaning;
 }
 
-struct ctf_meaning ctf_meaning_of(const struct ctf_metadata *metadata,
-				  const struct ctf_event_class *class, struct profile *profile)
+struct ctf_known_event ctf_known_event_of(const struct ctf_metadata *metadata,
+					  const struct ctf_event_class *class,
+					  struct profile *profile)
 {
 	const char *name = ctf_scheduler_name(class->name);
-	struct ctf_meaning meaning = { .role = ROLE_POINT };
+	struct ctf_known_event meaning = { .role = ROLE_POINT };
 
 	if (class->uri && !strcmp(class->uri, "sonde:counter"))
 		meaning.role = ROLE_COUNTER;

@@ -4,7 +4,7 @@
 #include "formats/ctf/stream.h"
 #include "model/trace.h"
 
-struct ctf_meaning {
+struct ctf_known_event {
 	enum trace_role role;
 	enum slice_kind slice_kind;
 	location_id location;  /* 0 if the event's fields give it, or nothing does */
@@ -14,8 +14,9 @@ struct ctf_meaning {
 	bool is_from_perf;     /* so its fields say which thread and CPU it is from */
 };
 
-struct ctf_meaning ctf_meaning_of(const struct ctf_metadata *metadata,
-				  const struct ctf_event_class *class, struct profile *profile);
+struct ctf_known_event ctf_known_event_of(const struct ctf_metadata *metadata,
+					  const struct ctf_event_class *class,
+					  struct profile *profile);
 /* An event's name as LTTng has it, if it is one of perf's for the scheduler. */
 const char *ctf_scheduler_name(const char *name);
 /* perf keeps the kernel's `pid` at the end of a field's name, where LTTng has `tid`. */

@@ -170,7 +170,7 @@ struct error *ctf_reader_add(struct ctf_reader *reader, const char *folder)
 
 /* After a gap, the next page starts with a packet. */
 static void add_stored_file(struct ctf_reader *reader, const struct ctf_trace *trace,
-			    const char *recording, const struct stored_file *file)
+			    const char *recording, const struct embedded_file *file)
 {
 	size_t skipped = -file->offset % CTF_PAGE;
 
@@ -184,7 +184,7 @@ static void add_stored_file(struct ctf_reader *reader, const struct ctf_trace *t
 
 /* Returns NULL, with a warning, if the metadata cannot be read. */
 static struct ctf_trace *add_stored_trace(struct ctf_reader *reader, const char *recording,
-					  struct stored_file *metadata)
+					  struct embedded_file *metadata)
 {
 	AUTO_FREE char *path = string_format("%s in %s", metadata->path, recording);
 	struct ctf_trace *trace = NULL;
@@ -199,19 +199,19 @@ static struct ctf_trace *add_stored_trace(struct ctf_reader *reader, const char 
 	return NULL;
 }
 
-static bool is_metadata(const struct stored_file *file)
+static bool is_metadata(const struct embedded_file *file)
 {
 	return !strcmp(text_base_name(file->path), METADATA_FILE);
 }
 
-static string_id folder_of(struct strings *folders, const struct stored_file *file)
+static string_id folder_of(struct strings *folders, const struct embedded_file *file)
 {
 	return strings_intern_sized(folders, file->path,
 				    (size_t)(text_base_name(file->path) - file->path));
 }
 
 void ctf_reader_add_stored(struct ctf_reader *reader, const char *recording,
-			   const stored_files *files)
+			   const embedded_files *files)
 {
 	CLEANUP(map_deinit) struct map traces = { 0 }; /* by folder */
 	CLEANUP(strings_deinit) struct strings folders;

@@ -23,7 +23,7 @@ void ctf_reader_deinit(struct ctf_reader *reader);
 MUST_CHECK struct error *ctf_reader_add(struct ctf_reader *reader, const char *folder);
 /* The same for files that a recording held, which it borrows. It warns of what it cannot read. */
 void ctf_reader_add_stored(struct ctf_reader *reader, const char *recording,
-			   const stored_files *files);
+			   const embedded_files *files);
 /* From 1970 to the earliest zero of the traces' clocks. */
 int64_t ctf_reader_clock_offset(const struct ctf_reader *reader);
 

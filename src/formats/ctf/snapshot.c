@@ -67,7 +67,7 @@ static void drop_beyond(struct ctf_channel *channel, uint64_t most_bytes)
 		continue;
 }
 
-void ctf_history_trim(struct ctf_channel *channel)
+void ctf_snapshot_trim(struct ctf_channel *channel)
 {
 	drop_beyond(channel, channel->history_size);
 	vector_each(lane, &channel->lanes)
@@ -105,8 +105,8 @@ static bool save_lane(const struct ctf_lane *lane, const uint8_t *uuid, int fold
 }
 
 /* The history is put back as it was, or each snapshot would push old events out of it. */
-int ctf_history_save(struct ctf_channel *channel, const uint8_t *uuid, int folder,
-		     uint64_t most_bytes)
+int ctf_snapshot_save(struct ctf_channel *channel, const uint8_t *uuid, int folder,
+		      uint64_t most_bytes)
 {
 	LOCAL_VECTOR(struct ctf_lane, earlier);
 	int failure = 0;

@@ -19,7 +19,7 @@ struct code_file {
 	struct elf_file *debug_file;
 	struct symbol_table symbols;
 	uint64_t first_address;
-	struct namer *namer; /* these two once a location is needed */
+	struct symbolizer *symbolizer; /* these two once a location is needed */
 	module_id module;
 };
 
@@ -31,7 +31,7 @@ struct placement {
 
 typedef VECTOR(struct placement) placement_vector;
 
-struct address_names {
+struct ctf_symbolizer {
 	struct debug_search search;
 	/* To their placements. A host's are all one process in a trace that does not tell. */
 	struct map processes;
@@ -46,15 +46,15 @@ struct address_names {
 	bool was_asked;
 };
 
-struct address_names *address_names_create(struct debug_search search)
+struct ctf_symbolizer *ctf_symbolizer_create(struct debug_search search)
 {
-	struct address_names *names = NEW(struct address_names);
+	struct ctf_symbolizer *names = NEW(struct ctf_symbolizer);
 
 	names->search = search;
 	return names;
 }
 
-void address_names_destroy(struct address_names *names)
+void ctf_symbolizer_destroy(struct ctf_symbolizer *names)
 {
 	if (!names)
 		return;
@@ -63,7 +63,7 @@ void address_names_destroy(struct address_names *names)
 		free(entry->value);
 	}
 	vector_each(code, &names->files) {
-		namer_destroy((*code)->namer);
+		symbolizer_destroy((*code)->symbolizer);
 		symbol_table_deinit(&(*code)->symbols);
 		elf_file_destroy((*code)->debug_file);
 		elf_file_destroy((*code)->file);
@@ -88,7 +88,7 @@ static struct placement *placement_at(const placement_vector *placements, uint64
 	return NULL;
 }
 
-static void note_build_id(struct address_names *names, struct placement *placement,
+static void note_build_id(struct ctf_symbolizer *names, struct placement *placement,
 			  const struct ctf_value *bytes)
 {
 	LOCAL_BUFFER(hex);
@@ -111,7 +111,7 @@ static void note_fingerprint(struct placement *placement, const struct ctf_value
 			(struct fingerprint){ size->number, modified->number, checksum->number };
 }
 
-static uint64_t scope_of(struct address_names *names, const struct ctf_trace *trace)
+static uint64_t scope_of(struct ctf_symbolizer *names, const struct ctf_trace *trace)
 {
 	uint64_t *scope = map_get(&names->scopes, (uintptr_t)trace);
 
@@ -129,14 +129,14 @@ static uint64_t context_of(const struct ctf_event *event, const char *name)
 	return value ? value->number : 0;
 }
 
-static placement_vector *placements_of(struct address_names *names, uint64_t key)
+static placement_vector *placements_of(struct ctf_symbolizer *names, uint64_t key)
 {
 	if (!map_get(&names->processes, key))
 		map_put(&names->processes, key, NEW(placement_vector));
 	return map_get(&names->processes, key);
 }
 
-static placement_vector *find_process(struct address_names *names, const struct ctf_event *event)
+static placement_vector *find_process(struct ctf_symbolizer *names, const struct ctf_event *event)
 {
 	const struct ctf_thread_identity *own = &event->identity;
 	uint64_t scope = scope_of(names, event->trace);
@@ -156,7 +156,7 @@ static placement_vector *find_process(struct address_names *names, const struct 
 						     context_of(event, "vpid")));
 }
 
-void address_names_follow(struct address_names *names, const struct ctf_event *event)
+void ctf_symbolizer_follow(struct ctf_symbolizer *names, const struct ctf_event *event)
 {
 	const struct ctf_value *fields = event->scopes[CTF_FIELDS];
 
@@ -184,7 +184,7 @@ void address_names_follow(struct address_names *names, const struct ctf_event *e
 	}
 }
 
-static struct code_file *code_of(struct address_names *names, const struct placement *placement)
+static struct code_file *code_of(struct ctf_symbolizer *names, const struct placement *placement)
 {
 	vector_each(known, &names->files) {
 		if (traced_file_is_same(&(*known)->traced, &placement->traced))
@@ -211,14 +211,14 @@ static struct code_file *code_of(struct address_names *names, const struct place
 	return code;
 }
 
-static struct code_file *code_at(struct address_names *names, struct placement *placement)
+static struct code_file *code_at(struct ctf_symbolizer *names, struct placement *placement)
 {
 	if (!placement->code)
 		placement->code = code_of(names, placement);
 	return placement->code;
 }
 
-static const char *name_of(struct address_names *names, const struct symbol *symbol)
+static const char *name_of(struct ctf_symbolizer *names, const struct symbol *symbol)
 {
 	if (!map_get(&names->demangled, (uintptr_t)symbol))
 		map_put(&names->demangled, (uintptr_t)symbol,
@@ -226,9 +226,9 @@ static const char *name_of(struct address_names *names, const struct symbol *sym
 	return map_get(&names->demangled, (uintptr_t)symbol);
 }
 
-const char *address_names_find(void *context, const struct ctf_value *value)
+const char *ctf_symbolizer_find(void *context, const struct ctf_value *value)
 {
-	struct address_names *names = context;
+	struct ctf_symbolizer *names = context;
 	bool may_be_code = value->type->kind == CTF_INTEGER && value->type->size == 64 &&
 			   (value->type->base == 16 || !strcmp(value->type->name, "ip")) &&
 			   strcmp(value->type->name, "baddr") != 0;
@@ -254,7 +254,7 @@ const char *address_names_find(void *context, const struct ctf_value *value)
 }
 
 /* Its addresses are opaque to the model, since nothing later can name them any better. */
-static void prepare_module(const struct address_names *names, struct code_file *code,
+static void prepare_module(const struct ctf_symbolizer *names, struct code_file *code,
 			   struct profile *profile)
 {
 	code->module = profile_intern_module(
@@ -263,12 +263,13 @@ static void prepare_module(const struct address_names *names, struct code_file *
 					  .kind = MODULE_NATIVE,
 					  .instance = *code->traced.build_id ? 0 : code->number });
 	if (code->file)
-		code->namer = namer_create(traced_file_open(&code->traced, names->search.root),
-					   code->traced.path, code->traced.build_id, names->search);
+		code->symbolizer =
+			symbolizer_create(traced_file_open(&code->traced, names->search.root),
+					  code->traced.path, code->traced.build_id, names->search);
 }
 
-location_id address_names_locate(struct address_names *names, uint64_t address,
-				 bool is_return_address, struct profile *profile)
+location_id ctf_symbolizer_locate(struct ctf_symbolizer *names, uint64_t address,
+				  bool is_return_address, struct profile *profile)
 {
 	struct placement *placement = placement_at(names->current, address);
 	struct code_file *code = placement ? code_at(names, placement) : NULL;
@@ -283,14 +284,14 @@ location_id address_names_locate(struct address_names *names, uint64_t address,
 	location_id id =
 		profile_intern_location(profile, code ? code->module : 0, address, address);
 
-	if (id < known || (code && !code->namer))
+	if (id < known || (code && !code->symbolizer))
 		return id;
 	AUTO_FREE char *number = string_format("0x%" PRIx64, address);
 	CLEANUP(free_pointer_at) source_names found = { 0 };
 	uint64_t start = address;
 
 	if (code)
-		namer_look_up(code->namer, address, &start, &names->arena, &found);
+		symbolize_address(code->symbolizer, address, &start, &names->arena, &found);
 	else
 		vector_push(&found, { .function = number });
 	/* What is inlined at a function's first instruction is not what was called. */
@@ -302,7 +303,7 @@ location_id address_names_locate(struct address_names *names, uint64_t address,
 	return id;
 }
 
-void address_names_report(const struct address_names *names)
+void ctf_symbolizer_report(const struct ctf_symbolizer *names)
 {
 	if (names->was_asked && !names->has_placements)
 		message("the trace does not say where code was loaded, so no address is named; "
@@ -310,8 +311,8 @@ void address_names_report(const struct address_names *names)
 	vector_each(code, &names->files) {
 		if (!(*code)->file)
 			traced_file_report(&(*code)->traced);
-		else if ((*code)->namer && namer_problem((*code)->namer))
+		else if ((*code)->symbolizer && symbolizer_problem((*code)->symbolizer))
 			message("%s lacks debug data: %s", (*code)->traced.path,
-				namer_problem((*code)->namer));
+				symbolizer_problem((*code)->symbolizer));
 	}
 }

@@ -60,7 +60,7 @@ static location_id locate_number(struct profile *profile, const struct ctf_event
 }
 
 static void enter_call(struct profile *profile, const struct ctf_event *event,
-		       const struct ctf_meaning *meaning, struct syscall_state *state,
+		       const struct ctf_known_event *meaning, struct syscall_state *state,
 		       struct trace_event *converted)
 {
 	if (meaning->has_call_number &&
@@ -75,7 +75,7 @@ static void enter_call(struct profile *profile, const struct ctf_event *event,
 
 /* The kernel returns from sigreturn as call -1, and from execveat as execve. */
 static void leave_call(struct profile *profile, const struct ctf_event *event,
-		       const struct ctf_meaning *meaning, struct syscall_state *state,
+		       const struct ctf_known_event *meaning, struct syscall_state *state,
 		       struct trace_event *converted)
 {
 	uint64_t number = state->call_number;
@@ -136,7 +136,7 @@ static bool has_moved_loader(struct ctf_thread_states *states, uint64_t process,
 }
 
 void ctf_thread_states_follow(struct ctf_thread_states *states, struct profile *profile,
-			      const struct ctf_event *event, const struct ctf_meaning *meaning,
+			      const struct ctf_event *event, const struct ctf_known_event *meaning,
 			      struct trace_event *converted)
 {
 	bool is_call = meaning->slice_kind == SLICE_SYSTEM_CALL;

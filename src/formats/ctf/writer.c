@@ -238,7 +238,7 @@ void ctf_writer_flush(struct ctf_writer *writer)
 	}
 	vector_each(channel, &writer->channels) {
 		if ((*channel)->history_size) {
-			ctf_history_trim(*channel);
+			ctf_snapshot_trim(*channel);
 			continue;
 		}
 		vector_each(lane, &(*channel)->lanes)
@@ -256,7 +256,7 @@ int ctf_writer_save_histories(struct ctf_writer *writer, int folder, uint64_t mo
 
 	vector_each(channel, &writer->channels)
 		failure = failure ? failure
-				  : ctf_history_save(*channel, identity.uuid, folder,
-						     most_bytes / writer->channels.count);
+				  : ctf_snapshot_save(*channel, identity.uuid, folder,
+						      most_bytes / writer->channels.count);
 	return failure;
 }

@@ -210,24 +210,25 @@ static void read_command_line(struct profile *profile, struct cursor contents)
 			buffer_append_byte(&line, ' ');
 		text_append_shell_word(&line, line.size ? word : text_base_name(word));
 	}
-	profile_add_fact(profile, FACT_TARGET, "%s", buffer_text(&line));
+	profile_add_metadata(profile, METADATA_TARGET, "%s", buffer_text(&line));
 }
 
 void perf_metadata_add_feature(struct perf_metadata *metadata, uint64_t feature,
 			       struct cursor contents)
 {
-	static const char *const facts[] = {
-		[FEATURE_HOSTNAME] = FACT_HOSTNAME,
-		[FEATURE_KERNEL] = FACT_KERNEL,
+	static const char *const features[] = {
+		[FEATURE_HOSTNAME] = METADATA_HOSTNAME,
+		[FEATURE_KERNEL] = METADATA_KERNEL,
 		[FEATURE_PERF_VERSION] = "perf version",
-		[FEATURE_ARCHITECTURE] = FACT_ARCHITECTURE,
+		[FEATURE_ARCHITECTURE] = METADATA_ARCHITECTURE,
 		[FEATURE_CPU_MODEL] = "cpu",
 	};
 	struct perf_event_header header;
 	struct cursor body;
 
-	if (feature < COUNT_OF(facts) && facts[feature])
-		profile_add_fact(metadata->profile, facts[feature], "%s", take_text(&contents));
+	if (feature < COUNT_OF(features) && features[feature])
+		profile_add_metadata(metadata->profile, features[feature], "%s",
+				     take_text(&contents));
 	else if (feature == FEATURE_COMMAND_LINE)
 		read_command_line(metadata->profile, contents);
 	else if (feature == FEATURE_TRACING_DATA)

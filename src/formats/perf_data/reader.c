@@ -130,9 +130,9 @@ static void note_call_graphs(const struct perf_metadata *metadata)
 
 		if ((attributes->sample_type & PERF_SAMPLE_CALLCHAIN ||
 		     perf_metadata_is_off_cpu(metadata, i)) &&
-		    !profile_fact(metadata->profile, FACT_CALL_GRAPH))
-			profile_add_fact(metadata->profile, FACT_CALL_GRAPH, "%s",
-					 call_graph_of(attributes));
+		    !profile_metadata(metadata->profile, METADATA_CALL_GRAPH))
+			profile_add_metadata(metadata->profile, METADATA_CALL_GRAPH, "%s",
+					     call_graph_of(attributes));
 	}
 }
 

@@ -38,9 +38,9 @@ struct replay {
 	uint64_t lost_by_events;
 };
 
-static bool fact_is(const struct profile *profile, const char *key, const char *expected)
+static bool entry_is(const struct profile *profile, const char *key, const char *expected)
 {
-	const char *value = profile_fact(profile, key);
+	const char *value = profile_metadata(profile, key);
 
 	return !value || !strcmp(value, expected);
 }
@@ -60,7 +60,7 @@ static void start_kernel(struct replay *replay, const struct perf_mapping *mappi
 
 	if (!replay->resolver.kernel)
 		replay->resolver.kernel =
-			kernel_names_create_recorded(replay->import->profile, kernel);
+			kernel_symbolizer_create_recorded(replay->import->profile, kernel);
 }
 
 static void apply_mapping(struct replay *replay, const struct perf_event_header *header,
@@ -82,8 +82,8 @@ static void apply_mapping(struct replay *replay, const struct perf_event_header 
 	    text_starts_with(mapping.range.path, KERNEL_MODULE_PATH))
 		start_kernel(replay, &mapping, buffer_text(&build_id));
 	else if (mode == PERF_RECORD_MISC_KERNEL && replay->resolver.kernel)
-		kernel_names_add_module(replay->resolver.kernel, mapping.range.start,
-					mapping.range.size, mapping.range.path);
+		kernel_symbolizer_add_module(replay->resolver.kernel, mapping.range.start,
+					     mapping.range.size, mapping.range.path);
 	else if (mapping.pid > 0)
 		tasks_map(&replay->resolver.tasks, mapping.pid, mapping.tid, &mapping.range);
 }
@@ -252,18 +252,18 @@ struct replay_gaps perf_data_replay(const struct import *import,
 
 	uname(&system);
 	replay.is_native =
-		!list->is_swapped && (fact_is(profile, FACT_ARCHITECTURE, system.machine) ||
-				      fact_is(profile, FACT_ARCHITECTURE, "i686"));
+		!list->is_swapped && (entry_is(profile, METADATA_ARCHITECTURE, system.machine) ||
+				      entry_is(profile, METADATA_ARCHITECTURE, "i686"));
 	resolver_init(&replay.resolver, profile, false);
 	pointees_add_strings(&replay.pointees, metadata->printk_formats);
 	replay.resolver.tasks.binaries.origin = (struct origin){
 		.is_recorded = true,
-		.is_this_machine = replay.is_native && profile_fact(profile, FACT_KERNEL) &&
-				   fact_is(profile, FACT_KERNEL, system.release) &&
-				   fact_is(profile, FACT_HOSTNAME, system.nodename),
+		.is_this_machine = replay.is_native && profile_metadata(profile, METADATA_KERNEL) &&
+				   entry_is(profile, METADATA_KERNEL, system.release) &&
+				   entry_is(profile, METADATA_HOSTNAME, system.nodename),
 		.merges_functions = import->detail == DETAIL_FLAT ||
 				    (import->detail == DETAIL_FLAT_UNLESS_STACKS &&
-				     !profile_fact(profile, FACT_CALL_GRAPH)),
+				     !profile_metadata(profile, METADATA_CALL_GRAPH)),
 		.root = import->search.root,
 	};
 	deferred_chains_init(&replay.chains, metadata, list);
@@ -273,9 +273,9 @@ struct replay_gaps perf_data_replay(const struct import *import,
 
 		apply(&replay, &header, body);
 		if (replay.position % records_between_exchanges == 0)
-			name_worker_exchange(replay.resolver.names, 0);
+			symbolizer_thread_exchange(replay.resolver.names, 0);
 	}
-	while (!name_worker_exchange(replay.resolver.names, SECOND))
+	while (!symbolizer_thread_exchange(replay.resolver.names, SECOND))
 		continue;
 	profile->has_fresh_names = true;
 	/* A newer perf reports the same losses in both ways. */

@@ -12,7 +12,7 @@
 #include "recording/format.h"
 
 /* Each use reads one again. Real ones hold a few numbers. */
-#define LARGEST_SHARED_PART 256
+#define LARGEST_CIE 256
 
 struct field {
 	uint64_t number;
@@ -115,7 +115,7 @@ static struct cursor part_with_id(const struct reader *reader, int kind, uint64_
 {
 	const struct cursor *part = map_get(&reader->by_id[kind], id);
 
-	return part && (kind == PROFILE_LOCATION || part->left <= LARGEST_SHARED_PART)
+	return part && (kind == PROFILE_LOCATION || part->left <= LARGEST_CIE)
 		       ? *part
 		       : (struct cursor){ 0 };
 }

@@ -196,7 +196,7 @@ static uint64_t period_of_one(const struct timeline *timeline, const struct time
 	return count > 1 ? (uint64_t)((double)sample->period / count) : sample->period;
 }
 
-static void put_facts(struct writer *writer, uint32_t chosen)
+static void put_metadata(struct writer *writer, uint32_t chosen)
 {
 	const struct timeline *timeline = writer->timeline;
 	const struct timeline_input *first = timeline->inputs.items;
@@ -247,7 +247,7 @@ struct pprof_size pprof_encode(const struct timeline *timeline, struct pprof_sty
 	vector_each(measure, &writer.measures)
 		put_samples(&writer, measure);
 	put_frames(&writer);
-	put_facts(&writer, style.measure);
+	put_metadata(&writer, style.measure);
 	vector_each(text, &writer.strings.texts)
 		protobuf_put_text(&writer.out, PROFILE_STRING, *text);
 	struct pprof_size size = { writer.sample_count, writer.out.size };

@@ -339,8 +339,8 @@ static bool take_object(struct reader *reader, json_object *object)
 	else if (!strcmp(type, "aggregation"))
 		take_row(reader, object);
 	else if (!strcmp(type, "drops"))
-		profile_add_fact(
-			reader->profile, FACT_GAP,
+		profile_add_metadata(
+			reader->profile, METADATA_GAP,
 			"the script had %s drops of %s; `sonde dtrace` said which option to raise",
 			text_in(object, "count"), text_in(object, "kind"));
 	return *type;

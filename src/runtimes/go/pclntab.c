@@ -75,7 +75,7 @@ static const char *string_at(struct span bytes, uint64_t offset)
 	return cursor_string(&cursor);
 }
 
-static void read_module_data(struct go_table *table, uint64_t names_address)
+static void read_module_data(struct pclntab *table, uint64_t names_address)
 {
 	static const char *const homes[] = { ".go.module", ".noptrdata" };
 
@@ -95,9 +95,9 @@ static void read_module_data(struct go_table *table, uint64_t names_address)
 	}
 }
 
-void go_table_init(struct go_table *table, const struct elf_file *file)
+void pclntab_init(struct pclntab *table, const struct elf_file *file)
 {
-	*table = (struct go_table){ .file = file, .address = find_table(file) };
+	*table = (struct pclntab){ .file = file, .address = find_table(file) };
 	if (!table->address)
 		return;
 	struct span bytes = elf_file_bytes_at(file, table->address);
@@ -126,7 +126,7 @@ void go_table_init(struct go_table *table, const struct elf_file *file)
 }
 
 /* Field 0 of a row is a function's start, field 1 the offset of its description. */
-static uint64_t row_field(const struct go_table *table, uint64_t row, unsigned field)
+static uint64_t row_field(const struct pclntab *table, uint64_t row, unsigned field)
 {
 	if (table->layout == GO_1_16)
 		return word_at(table->functions, row * 2 + field);
@@ -134,7 +134,7 @@ static uint64_t row_field(const struct go_table *table, uint64_t row, unsigned f
 	       u32_at(table->functions, (row * 2 + field) * sizeof(uint32_t));
 }
 
-static bool read_function(const struct go_table *table, uint64_t row, struct go_function *function)
+static bool read_function(const struct pclntab *table, uint64_t row, struct go_function *function)
 {
 	struct cursor cursor = cursor_at(table->functions, row_field(table, row, 1));
 
@@ -171,7 +171,7 @@ static bool read_function(const struct go_table *table, uint64_t row, struct go_
 	return !cursor.failed;
 }
 
-bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function)
+bool pclntab_find(const struct pclntab *table, uint64_t address, struct go_function *function)
 {
 	uint64_t low = 0;
 	uint64_t high = table->function_count;
@@ -191,7 +191,7 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 }
 
 /* A list of values is pairs of a change in the value and the length of code that it holds for. */
-static int64_t value_at(const struct go_table *table, const struct go_function *function,
+static int64_t value_at(const struct pclntab *table, const struct go_function *function,
 			uint32_t list, uint64_t address)
 {
 	struct cursor cursor = cursor_at(table->values, list);
@@ -211,13 +211,13 @@ static int64_t value_at(const struct go_table *table, const struct go_function *
 	return -1;
 }
 
-int64_t go_frame_size(const struct go_table *table, const struct go_function *function,
+int64_t go_frame_size(const struct pclntab *table, const struct go_function *function,
 		      uint64_t address)
 {
 	return value_at(table, function, function->frame_sizes, address);
 }
 
-static struct source_name name_at(const struct go_table *table, const struct go_function *function,
+static struct source_name name_at(const struct pclntab *table, const struct go_function *function,
 				  const char *name, uint64_t address)
 {
 	int64_t file = value_at(table, function, function->files, address);
@@ -232,7 +232,7 @@ static struct source_name name_at(const struct go_table *table, const struct go_
 				     .line = (uint32_t)line };
 }
 
-void go_source_names(const struct go_table *table, const struct go_function *function,
+void go_source_names(const struct pclntab *table, const struct go_function *function,
 		     uint64_t address, source_names *names)
 {
 	const uint64_t row_size = table->layout == GO_1_20 ? 16 : 20;

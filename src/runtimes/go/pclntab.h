@@ -11,7 +11,7 @@ enum go_layout {
 	GO_1_20,
 };
 
-struct go_table {
+struct pclntab {
 	const struct elf_file *file;
 	enum go_layout layout;
 	uint64_t address;
@@ -41,12 +41,12 @@ struct go_function {
 };
 
 /* Borrows `file`, and needs no deinit. The layout is GO_ABSENT if it has no table. */
-void go_table_init(struct go_table *table, const struct elf_file *file);
+void pclntab_init(struct pclntab *table, const struct elf_file *file);
 
-bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function);
+bool pclntab_find(const struct pclntab *table, uint64_t address, struct go_function *function);
 /* How far the stack pointer is below the return address, or -1. */
-int64_t go_frame_size(const struct go_table *table, const struct go_function *function,
+int64_t go_frame_size(const struct pclntab *table, const struct go_function *function,
 		      uint64_t address);
 /* Appends the function and all that is inlined at `address`. The text lives in the file. */
-void go_source_names(const struct go_table *table, const struct go_function *function,
+void go_source_names(const struct pclntab *table, const struct go_function *function,
 		     uint64_t address, source_names *names);

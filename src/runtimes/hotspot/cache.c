@@ -33,7 +33,7 @@ static void destroy_method(struct known_method *known)
 	free(known);
 }
 
-static void forget_blobs(struct jvm_memory *memory)
+static void forget_blobs(struct jvm_cache *memory)
 {
 	vector_each(entry, &memory->blobs)
 		destroy_blob(entry->known);
@@ -41,7 +41,7 @@ static void forget_blobs(struct jvm_memory *memory)
 	memory->blobs_size = 0;
 }
 
-static void forget_methods(struct jvm_memory *memory)
+static void forget_methods(struct jvm_cache *memory)
 {
 	map_each(entry, &memory->methods)
 		destroy_method(entry->value);
@@ -49,14 +49,14 @@ static void forget_methods(struct jvm_memory *memory)
 	memory->methods_size = 0;
 }
 
-void jvm_memory_deinit(struct jvm_memory *memory)
+void jvm_cache_deinit(struct jvm_cache *memory)
 {
 	forget_blobs(memory);
 	forget_methods(memory);
 }
 
 /* The counters that jstat reads. There are none under -XX:-UsePerfData. */
-static void find_unloads(struct jvm_memory *memory)
+static void find_unloads(struct jvm_cache *memory)
 {
 	struct jvm *jvm = &memory->jvm;
 	uint64_t start = jvm_get(jvm, 0, JVM_COUNTERS);
@@ -86,7 +86,7 @@ static void note_count(struct watched_count *count, uint64_t value)
 		*count = (struct watched_count){ value, clock_now() };
 }
 
-void jvm_memory_watch(struct jvm_memory *memory)
+void jvm_cache_watch(struct jvm_cache *memory)
 {
 	struct jvm *jvm = &memory->jvm;
 	uint64_t now = clock_now();
@@ -106,16 +106,16 @@ void jvm_memory_watch(struct jvm_memory *memory)
 	memory->watched_at = now;
 }
 
-static bool has_stayed(struct jvm_memory *memory, const struct watched_count *count, uint64_t from,
+static bool has_stayed(struct jvm_cache *memory, const struct watched_count *count, uint64_t from,
 		       uint64_t until)
 {
 	if (memory->watched_at < until)
-		jvm_memory_watch(memory);
+		jvm_cache_watch(memory);
 	/* The look fails once the JVM has exited. */
 	return count->since && count->since <= from && until <= memory->watched_at;
 }
 
-static bool is_still_there(struct jvm_memory *memory, struct known_blob *known, uint64_t time)
+static bool is_still_there(struct jvm_cache *memory, struct known_blob *known, uint64_t time)
 {
 	if (known->last_seen >= time || known->blob.kind == BLOB_INTERPRETER)
 		return true;
@@ -127,7 +127,7 @@ static bool is_still_there(struct jvm_memory *memory, struct known_blob *known, 
 	return true;
 }
 
-static void insert_blob(struct jvm_memory *memory, struct known_blob *known)
+static void insert_blob(struct jvm_cache *memory, struct known_blob *known)
 {
 	size_t first = vector_upper_bound(&memory->blobs, known->blob.block - 1);
 	size_t end = vector_upper_bound(&memory->blobs, known->blob.end - 1);
@@ -143,7 +143,7 @@ static void insert_blob(struct jvm_memory *memory, struct known_blob *known)
 	memory->blobs.count = memory->blobs.count + 1 - (end - first);
 }
 
-struct known_blob *jvm_memory_blob(struct jvm_memory *memory, uint64_t pc, uint64_t time)
+struct known_blob *jvm_cache_blob(struct jvm_cache *memory, uint64_t pc, uint64_t time)
 {
 	const struct blob_entry *entry = vector_floor(&memory->blobs, pc);
 
@@ -172,8 +172,7 @@ struct known_blob *jvm_memory_blob(struct jvm_memory *memory, uint64_t pc, uint6
 	return known;
 }
 
-bool jvm_memory_trusts_blob(struct jvm_memory *memory, const struct known_blob *known,
-			    uint64_t time)
+bool jvm_cache_trusts_blob(struct jvm_cache *memory, const struct known_blob *known, uint64_t time)
 {
 	return known->first_seen <= time ||
 	       (has_stayed(memory, &memory->collections, time, known->first_seen) &&
@@ -191,7 +190,7 @@ static bool is_same_method(const struct java_method *a, const struct java_method
  * An unloaded method stays readable for a while. So a method is good only from the time of the
  * sample that used it, and is read again if any class has been unloaded since.
  */
-struct known_method *jvm_memory_method(struct jvm_memory *memory, uint64_t address, uint64_t time)
+struct known_method *jvm_cache_method(struct jvm_cache *memory, uint64_t address, uint64_t time)
 {
 	struct known_method *earlier = map_get(&memory->methods, address);
 
@@ -219,8 +218,8 @@ struct known_method *jvm_memory_method(struct jvm_memory *memory, uint64_t addre
 	return known;
 }
 
-bool jvm_memory_trusts_method(struct jvm_memory *memory, const struct known_method *known,
-			      uint64_t time)
+bool jvm_cache_trusts_method(struct jvm_cache *memory, const struct known_method *known,
+			     uint64_t time)
 {
 	return known->first_seen <= time ||
 	       has_stayed(memory, &memory->unloads, time, known->first_seen);

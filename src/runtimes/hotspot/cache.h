@@ -15,7 +15,7 @@ struct known_blob {
 struct known_method {
 	struct java_method method;
 	uint64_t first_seen;
-	uint64_t good_from;   /* since when it is known to be alive; see jvm_memory_method() */
+	uint64_t good_from;   /* since when it is known to be alive; see jvm_cache_method() */
 	struct map locations; /* for its user, by bytecode; the values are ids */
 };
 
@@ -31,7 +31,7 @@ struct blob_entry {
 };
 
 /* All zeroes, but for `jvm`, is empty. */
-struct jvm_memory {
+struct jvm_cache {
 	struct jvm jvm;
 	struct code_heaps heaps;
 	VECTOR(struct blob_entry) blobs; /* sorted and disjoint */
@@ -45,17 +45,16 @@ struct jvm_memory {
 	uint64_t watched_at;
 };
 
-void jvm_memory_deinit(struct jvm_memory *memory);
+void jvm_cache_deinit(struct jvm_cache *memory);
 /* Reads the counters. The more often, the less is in doubt. */
-void jvm_memory_watch(struct jvm_memory *memory);
+void jvm_cache_watch(struct jvm_cache *memory);
 
 /* The blob that holds `pc`, seen no earlier than `time`; or NULL. Valid until the next call. */
-struct known_blob *jvm_memory_blob(struct jvm_memory *memory, uint64_t pc, uint64_t time);
+struct known_blob *jvm_cache_blob(struct jvm_cache *memory, uint64_t pc, uint64_t time);
 /* The method at `address` now, or NULL. Valid until the next call. */
-struct known_method *jvm_memory_method(struct jvm_memory *memory, uint64_t address, uint64_t time);
+struct known_method *jvm_cache_method(struct jvm_cache *memory, uint64_t address, uint64_t time);
 
 /* Whether nothing else can have had its place at `time`. */
-bool jvm_memory_trusts_blob(struct jvm_memory *memory, const struct known_blob *known,
-			    uint64_t time);
-bool jvm_memory_trusts_method(struct jvm_memory *memory, const struct known_method *known,
-			      uint64_t time);
+bool jvm_cache_trusts_blob(struct jvm_cache *memory, const struct known_blob *known, uint64_t time);
+bool jvm_cache_trusts_method(struct jvm_cache *memory, const struct known_method *known,
+			     uint64_t time);

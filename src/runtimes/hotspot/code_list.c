@@ -11,7 +11,7 @@
 #include "unwind/runtime.h"
 
 struct lister {
-	struct jvm_memory memory;
+	struct jvm_cache memory;
 	struct code_list_style style;
 	struct buffer *out;
 	bool has_library;
@@ -68,7 +68,7 @@ static struct error *open_jvm(struct lister *lister, int32_t pid)
 static bool append_method(struct lister *lister, struct scope scope, struct buffer *out)
 {
 	const struct known_method *known =
-		jvm_memory_method(&lister->memory, scope.method, lister->memory.watched_at);
+		jvm_cache_method(&lister->memory, scope.method, lister->memory.watched_at);
 
 	if (!known)
 		return false;
@@ -158,7 +158,7 @@ static void list_heap(struct lister *lister, const struct code_heap *heap)
 	for (uint64_t block = 0; (block = code_heap_next_block(jvm, heap, block));) {
 		CLEANUP(blob_deinit) struct blob blob = { 0 };
 
-		jvm_memory_watch(&lister->memory);
+		jvm_cache_watch(&lister->memory);
 		if (blob_read(jvm, block, &blob) && !blob.is_retired)
 			list_blob(lister, &blob);
 	}
@@ -171,7 +171,7 @@ struct error *code_list_write(int32_t pid, struct code_list_style style, struct 
 
 	for (size_t i = 0; !error && i < lister.memory.heaps.count; i++)
 		list_heap(&lister, &lister.memory.heaps.each[i]);
-	jvm_memory_deinit(&lister.memory);
+	jvm_cache_deinit(&lister.memory);
 	buffer_deinit(&lister.name);
 	return error;
 }

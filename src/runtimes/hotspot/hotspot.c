@@ -20,7 +20,7 @@ struct hotspot {
 /* A JVM that is starting has no tables yet. One that runs generated code has. */
 static bool get_ready(struct hotspot *hotspot, bool must_be_up)
 {
-	struct jvm_memory *memory = &hotspot->unwinder.memory;
+	struct jvm_cache *memory = &hotspot->unwinder.memory;
 	struct profile *profile = hotspot->runtime.services->profile;
 
 	if (memory->heaps.count || hotspot->has_given_up)
@@ -39,7 +39,7 @@ static bool get_ready(struct hotspot *hotspot, bool must_be_up)
 	if (error_discard(error) || !code_heaps_read(&memory->jvm, &memory->heaps))
 		return false;
 	hotspot->unwinder.call_stub_return = jvm_get(&memory->jvm, 0, JVM_CALL_STUB_RETURN);
-	jvm_memory_watch(memory);
+	jvm_cache_watch(memory);
 	return true;
 }
 
@@ -79,7 +79,7 @@ static void watch(struct runtime *runtime)
 	uint64_t now = clock_now();
 
 	if (hotspot->unwinder.memory.heaps.count) {
-		jvm_memory_watch(&hotspot->unwinder.memory);
+		jvm_cache_watch(&hotspot->unwinder.memory);
 	} else if (now >= hotspot->next_try) {
 		get_ready(hotspot, false);
 		hotspot->tries++;
@@ -127,10 +127,10 @@ static location_id locate_label(struct hotspot *hotspot, enum blob_kind kind, co
 
 static struct known_method *trusted_method(struct hotspot *hotspot, uint64_t address, uint64_t time)
 {
-	struct jvm_memory *memory = &hotspot->unwinder.memory;
-	struct known_method *known = jvm_memory_method(memory, address, time);
+	struct jvm_cache *memory = &hotspot->unwinder.memory;
+	struct known_method *known = jvm_cache_method(memory, address, time);
 
-	return known && jvm_memory_trusts_method(memory, known, time) ? known : NULL;
+	return known && jvm_cache_trusts_method(memory, known, time) ? known : NULL;
 }
 
 static location_id locate_interpreted(struct hotspot *hotspot,
@@ -172,7 +172,7 @@ static location_id locate_compiled(struct hotspot *hotspot, struct known_blob *k
 	struct scope scopes[INLINE_DEPTH_LIMIT];
 	bool is_sure = true;
 
-	if (!jvm_memory_trusts_blob(&hotspot->unwinder.memory, known, time))
+	if (!jvm_cache_trusts_blob(&hotspot->unwinder.memory, known, time))
 		return locate_label(hotspot, BLOB_COMPILED, UNKNOWN_METHOD);
 	if (id)
 		return id;
@@ -194,8 +194,8 @@ static location_id locate_compiled(struct hotspot *hotspot, struct known_blob *k
 static location_id locate(struct hotspot *hotspot, const struct java_activation *activation,
 			  bool is_return_address, uint64_t time)
 {
-	struct known_blob *known = jvm_memory_blob(&hotspot->unwinder.memory,
-						   activation->pc - is_return_address, time);
+	struct known_blob *known =
+		jvm_cache_blob(&hotspot->unwinder.memory, activation->pc - is_return_address, time);
 
 	if (!known)
 		return locate_label(hotspot, BLOB_COMPILED, UNKNOWN_METHOD);
@@ -231,7 +231,7 @@ static enum generated_step step(struct runtime *runtime, const struct raw_sample
 static void visit_ids(struct runtime *runtime, const struct id_visitor *visitor)
 {
 	struct hotspot *hotspot = (struct hotspot *)runtime;
-	struct jvm_memory *memory = &hotspot->unwinder.memory;
+	struct jvm_cache *memory = &hotspot->unwinder.memory;
 
 	for (size_t i = 0; i < COUNT_OF(hotspot->modules); i++)
 		visitor->module(visitor->context, &hotspot->modules[i]);

@@ -39,7 +39,7 @@ struct shape {
 
 void java_unwinder_deinit(struct java_unwinder *unwinder)
 {
-	jvm_memory_deinit(&unwinder->memory);
+	jvm_cache_deinit(&unwinder->memory);
 	vector_deinit(&unwinder->entries);
 }
 
@@ -84,7 +84,7 @@ static bool follows_call(struct search *search, uint64_t pc)
 static bool find_shape(struct search *search, struct place *place, bool is_return_address,
 		       struct shape *shape)
 {
-	const struct known_blob *known = jvm_memory_blob(
+	const struct known_blob *known = jvm_cache_blob(
 		&search->unwinder->memory, place->pc - is_return_address, search->time);
 
 	if (!known)
@@ -127,8 +127,8 @@ static struct place regular_caller(struct search *search, struct place place, st
 static bool holds_method(struct search *search, struct place place)
 {
 	return place.fp - place.sp < INTERPRETED_FRAME_LIMIT &&
-	       jvm_memory_method(&search->unwinder->memory,
-				 slot(search, place.fp, HOTSPOT_METHOD_SLOT), search->time);
+	       jvm_cache_method(&search->unwinder->memory,
+				slot(search, place.fp, HOTSPOT_METHOD_SLOT), search->time);
 }
 
 /* A virtual thread's outer frames may still be in the heap. It then returns to a stub that fetches

@@ -34,11 +34,11 @@ struct jit_names {
 	 */
 	id_vector generations;
 	VECTOR(struct unnamed) unnamed; /* the oldest first */
-	struct jit_dump dump;
-	struct remote_jit_dump *remote_dump; /* NULL if it is local */
-	module_id unread_module;	     /* for samples that the copy was too old for; or 0 */
-	size_t dump_passed;		     /* how many of the unnamed the dump has gone past */
-	uint64_t dump_ended_at;		     /* when it was last found to end */
+	struct jitdump dump;
+	struct remote_jitdump *remote_dump; /* NULL if it is local */
+	module_id unread_module;	    /* for samples that the copy was too old for; or 0 */
+	size_t dump_passed;		    /* how many of the unnamed the dump has gone past */
+	uint64_t dump_ended_at;		    /* when it was last found to end */
 };
 
 struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct mapper mapper)
@@ -133,16 +133,16 @@ static void apply_name(struct jit_names *names, location_id id, const struct per
 
 void jit_names_use_dump(struct jit_names *names, int fd)
 {
-	jit_dump_deinit(&names->dump);
-	remote_jit_dump_destroy(TAKE(names->remote_dump));
-	names->dump = (struct jit_dump){ fd, UINT64_MAX, .clock_offset = names->dump.clock_offset };
+	jitdump_deinit(&names->dump);
+	remote_jitdump_destroy(TAKE(names->remote_dump));
+	names->dump = (struct jitdump){ fd, UINT64_MAX, .clock_offset = names->dump.clock_offset };
 }
 
 void jit_names_use_remote_dump(struct jit_names *names, remote_mount mount, struct mapper mapper,
 			       const struct mapped_range *range)
 {
 	jit_names_use_dump(names, -1);
-	names->remote_dump = remote_jit_dump_create(&names->dump, mount, mapper, range);
+	names->remote_dump = remote_jitdump_create(&names->dump, mount, mapper, range);
 }
 
 static bool name_from(struct jit_names *names, const struct perf_map *code, location_id id)
@@ -165,11 +165,11 @@ static void advance_dump(struct jit_names *names, uint64_t time, bool is_final)
 	for (; names->dump_passed < names->unnamed.count; names->dump_passed++) {
 		struct unnamed next = names->unnamed.items[names->dump_passed];
 
-		if (!jit_dump_advance(&names->dump, next.time) && !is_final)
+		if (!jitdump_advance(&names->dump, next.time) && !is_final)
 			break;
 		name_from(names, &names->dump.code, next.id);
 	}
-	if (!is_final && !jit_dump_advance(&names->dump, time))
+	if (!is_final && !jitdump_advance(&names->dump, time))
 		names->dump_ended_at = now;
 }
 
@@ -181,7 +181,7 @@ static void name_the_unnamed(struct jit_names *names, bool is_final)
 	if (!names->unnamed.count)
 		return;
 	if (is_final && names->remote_dump)
-		remote_jit_dump_finish(names->remote_dump);
+		remote_jitdump_finish(names->remote_dump);
 	refresh(names, is_final);
 	if (is_final)
 		advance_dump(names, UINT64_MAX, true);
@@ -206,8 +206,8 @@ void jit_names_destroy(struct jit_names *names)
 		return;
 	name_the_unnamed(names, true);
 	perf_map_deinit(&names->map);
-	jit_dump_deinit(&names->dump);
-	remote_jit_dump_destroy(names->remote_dump);
+	jitdump_deinit(&names->dump);
+	remote_jitdump_destroy(names->remote_dump);
 	vector_deinit(&names->generations);
 	vector_deinit(&names->unnamed);
 	file_close(&names->root);
@@ -250,7 +250,7 @@ location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t
 			     bool by_function)
 {
 	struct profile *profile = names->profile;
-	int failure = names->remote_dump ? remote_jit_dump_update(names->remote_dump, time) : 0;
+	int failure = names->remote_dump ? remote_jitdump_update(names->remote_dump, time) : 0;
 
 	if (failure == ETIMEDOUT)
 		return locate_without_dump(names, by_function ? 0 : address);

@@ -36,18 +36,18 @@ struct record_header {
 	uint64_t time;
 };
 
-bool jit_dump_is_named(const char *path)
+bool jitdump_is_named(const char *path)
 {
 	return text_starts_with(text_base_name(path), "jit-") && text_ends_with(path, ".dump");
 }
 
-void jit_dump_deinit(struct jit_dump *dump)
+void jitdump_deinit(struct jitdump *dump)
 {
 	file_close(&dump->fd);
 	perf_map_deinit(&dump->code);
 }
 
-static bool read_header(struct jit_dump *dump)
+static bool read_header(struct jitdump *dump)
 {
 	struct file_header header;
 
@@ -59,7 +59,7 @@ static bool read_header(struct jit_dump *dump)
 }
 
 /* Both kinds begin with the process, the thread and the code's address twice. */
-static void apply(struct jit_dump *dump, uint32_t kind, struct cursor body)
+static void apply(struct jitdump *dump, uint32_t kind, struct cursor body)
 {
 	cursor_bytes(&body, 2 * sizeof(uint64_t));
 	uint64_t address = cursor_u64(&body);
@@ -80,7 +80,7 @@ static void apply(struct jit_dump *dump, uint32_t kind, struct cursor body)
 		perf_map_add(&dump->code, destination, size, name);
 }
 
-bool jit_dump_advance(struct jit_dump *dump, uint64_t time)
+bool jitdump_advance(struct jitdump *dump, uint64_t time)
 {
 	uint8_t bytes[RECORD_START_SIZE];
 	struct record_header header;

@@ -4,7 +4,7 @@
 
 #include "runtimes/perf_map/perf_map.h"
 
-struct jit_dump {
+struct jitdump {
 	int fd;
 	uint64_t current_until; /* a copy has all records until then; else UINT64_MAX */
 	uint64_t offset;	/* of the next record; 0 until the header has been read */
@@ -15,8 +15,8 @@ struct jit_dump {
 };
 
 /* Whether a mapped file has the name by which a runtime announces one. */
-bool jit_dump_is_named(const char *path);
-void jit_dump_deinit(struct jit_dump *dump);
+bool jitdump_is_named(const char *path);
+void jitdump_deinit(struct jitdump *dump);
 
 /* Applies the records up to `time`. False if the file ends before a later one. */
-bool jit_dump_advance(struct jit_dump *dump, uint64_t time);
+bool jitdump_advance(struct jitdump *dump, uint64_t time);

@@ -13,8 +13,8 @@
 #include "base/text.h"
 #include "symbols/files/remote_file.h"
 
-struct remote_jit_dump {
-	struct jit_dump *dump;
+struct remote_jitdump {
+	struct jitdump *dump;
 	remote_mount mount;
 	struct mapped_file original;
 	char *path;
@@ -22,9 +22,9 @@ struct remote_jit_dump {
 	uint64_t asked_at; /* for the part that is being copied; else 0 */
 };
 
-static void start_copying(struct remote_jit_dump *remote)
+static void start_copying(struct remote_jitdump *remote)
 {
-	struct jit_dump *dump = remote->dump;
+	struct jitdump *dump = remote->dump;
 
 	remote_file_destroy(remote->file);
 	remote->file = remote_file_create(
@@ -35,13 +35,12 @@ static void start_copying(struct remote_jit_dump *remote)
 	dump->current_until = 0;
 }
 
-struct remote_jit_dump *remote_jit_dump_create(struct jit_dump *dump, remote_mount mount,
-					       struct mapper mapper,
-					       const struct mapped_range *range)
+struct remote_jitdump *remote_jitdump_create(struct jitdump *dump, remote_mount mount,
+					     struct mapper mapper, const struct mapped_range *range)
 {
-	struct remote_jit_dump *remote = NEW(struct remote_jit_dump);
+	struct remote_jitdump *remote = NEW(struct remote_jitdump);
 
-	*remote = (struct remote_jit_dump){
+	*remote = (struct remote_jitdump){
 		dump, mount, { mapper, *range }, .path = string_copy(range->path)
 	};
 	remote->original.range.path = remote->path;
@@ -50,7 +49,7 @@ struct remote_jit_dump *remote_jit_dump_create(struct jit_dump *dump, remote_mou
 	return remote;
 }
 
-void remote_jit_dump_destroy(struct remote_jit_dump *remote)
+void remote_jitdump_destroy(struct remote_jitdump *remote)
 {
 	if (!remote)
 		return;
@@ -59,7 +58,7 @@ void remote_jit_dump_destroy(struct remote_jit_dump *remote)
 	free(remote);
 }
 
-static void ask(struct remote_jit_dump *remote)
+static void ask(struct remote_jitdump *remote)
 {
 	if (remote->file->failure == ETIMEDOUT)
 		start_copying(remote);
@@ -70,7 +69,7 @@ static void ask(struct remote_jit_dump *remote)
 	remote_file_catch_up(remote->file);
 }
 
-static int await_answer(struct remote_jit_dump *remote, uint64_t timeout)
+static int await_answer(struct remote_jitdump *remote, uint64_t timeout)
 {
 	int failure = remote_file_await(remote->file, REMOTE_HAS_ALL, timeout);
 
@@ -82,7 +81,7 @@ static int await_answer(struct remote_jit_dump *remote, uint64_t timeout)
 	return failure;
 }
 
-int remote_jit_dump_update(struct remote_jit_dump *remote, uint64_t time)
+int remote_jitdump_update(struct remote_jitdump *remote, uint64_t time)
 {
 	if (time <= remote->dump->current_until)
 		return 0;
@@ -95,7 +94,7 @@ int remote_jit_dump_update(struct remote_jit_dump *remote, uint64_t time)
 	return await_answer(remote, REMOTE_STALL_LIMIT);
 }
 
-void remote_jit_dump_finish(struct remote_jit_dump *remote)
+void remote_jitdump_finish(struct remote_jitdump *remote)
 {
-	(void)remote_jit_dump_update(remote, UINT64_MAX);
+	(void)remote_jitdump_update(remote, UINT64_MAX);
 }

@@ -37,7 +37,7 @@ static bool find_part(struct cfi_table *table, uint64_t address, struct cfi_func
 	struct cfi_row row;
 
 	return cfi_table_find(table, address, function) && cfi_row_at(function, address, &row) &&
-	       row.frame_address.offset > (int64_t)sizeof(uint64_t);
+	       row.cfa.offset > (int64_t)sizeof(uint64_t);
 }
 
 /* Compilers move the loop's rare paths away, and in a stripped file only its jumps tell where. */

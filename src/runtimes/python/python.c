@@ -330,8 +330,8 @@ static void read_frames_now(struct python *python, const struct raw_sample *raw,
 	if (services->memory.refusal)
 		runtime_note_refusal(services->profile, "Python", services->memory.refusal);
 	else
-		profile_add_fact_once(
-			services->profile, FACT_RUNTIME,
+		profile_add_metadata_once(
+			services->profile, METADATA_RUNTIME,
 			"Python frames are approximate, because they are read a moment "
 			"after each sample; %s",
 			services->sampler ? "they are exact for any event but a tracepoint"

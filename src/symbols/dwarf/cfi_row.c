@@ -37,17 +37,17 @@ static int64_t take_scaled(struct machine *machine, bool is_signed)
 			 (uint64_t)machine->function->data_alignment);
 }
 
-static struct cfi_rule take_offset_rule(struct machine *machine, enum cfi_recipe recipe,
+static struct cfi_rule take_offset_rule(struct machine *machine, enum cfi_rule_kind kind,
 					bool is_signed)
 {
-	return (struct cfi_rule){ .recipe = recipe, .offset = take_scaled(machine, is_signed) };
+	return (struct cfi_rule){ .kind = kind, .offset = take_scaled(machine, is_signed) };
 }
 
-static struct cfi_rule take_expression_rule(struct machine *machine, enum cfi_recipe recipe)
+static struct cfi_rule take_expression_rule(struct machine *machine, enum cfi_rule_kind kind)
 {
 	struct cursor expression = cursor_slice(&machine->code, cursor_uleb(&machine->code));
 
-	return (struct cfi_rule){ .recipe = recipe,
+	return (struct cfi_rule){ .kind = kind,
 				  .expression_size = (uint32_t)expression.left,
 				  .expression = expression.next };
 }
@@ -56,8 +56,7 @@ static struct cfi_rule take_register_rule(struct machine *machine)
 {
 	uint64_t source = cursor_uleb(&machine->code);
 
-	return (struct cfi_rule){ .recipe =
-					  source < REGISTER_COUNT ? CFI_IS_REGISTER : CFI_UNDEFINED,
+	return (struct cfi_rule){ .kind = source < REGISTER_COUNT ? CFI_IS_REGISTER : CFI_UNDEFINED,
 				  .source = (uint8_t)source };
 }
 
@@ -91,7 +90,7 @@ static bool describe_register(struct machine *machine, uint8_t opcode)
 		rule = take_register_rule(machine);
 		break;
 	case DW_CFA_undefined:
-		rule.recipe = CFI_UNDEFINED;
+		rule.kind = CFI_UNDEFINED;
 		break;
 	case DW_CFA_same_value:
 		break;
@@ -105,10 +104,10 @@ static bool describe_register(struct machine *machine, uint8_t opcode)
 	return true;
 }
 
-static bool describe_frame_address(struct machine *machine, uint8_t opcode)
+static bool describe_cfa(struct machine *machine, uint8_t opcode)
 {
-	struct cfi_rule *rule = &machine->row->frame_address;
-	int64_t earlier_offset = rule->recipe == CFI_IS_REGISTER ? rule->offset : 0;
+	struct cfi_rule *rule = &machine->row->cfa;
+	int64_t earlier_offset = rule->kind == CFI_IS_REGISTER ? rule->offset : 0;
 
 	if (opcode == DW_CFA_def_cfa_expression) {
 		*rule = take_expression_rule(machine, CFI_IS_EXPRESSION);
@@ -116,7 +115,7 @@ static bool describe_frame_address(struct machine *machine, uint8_t opcode)
 	}
 	if (opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf)
 		*rule = take_register_rule(machine);
-	else if (rule->recipe != CFI_IS_REGISTER)
+	else if (rule->kind != CFI_IS_REGISTER)
 		return false;
 	if (opcode == DW_CFA_def_cfa_register)
 		rule->offset = earlier_offset;
@@ -169,7 +168,7 @@ static bool execute(struct machine *machine, uint8_t opcode)
 	case DW_CFA_def_cfa_offset:
 	case DW_CFA_def_cfa_offset_sf:
 	case DW_CFA_def_cfa_expression:
-		return describe_frame_address(machine, opcode);
+		return describe_cfa(machine, opcode);
 	case DW_CFA_GNU_args_size:
 		cursor_uleb(&machine->code);
 		return true;
@@ -197,6 +196,5 @@ bool cfi_row_at(const struct cfi_function *function, uint64_t address, struct cf
 		return false;
 	machine.initial = *row;
 	return run(&machine, function->instructions, address) &&
-	       (row->frame_address.recipe == CFI_IS_REGISTER ||
-		row->frame_address.recipe == CFI_IS_EXPRESSION);
+	       (row->cfa.kind == CFI_IS_REGISTER || row->cfa.kind == CFI_IS_EXPRESSION);
 }

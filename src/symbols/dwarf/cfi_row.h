@@ -3,7 +3,7 @@
 
 #include "symbols/dwarf/cfi_table.h"
 
-enum cfi_recipe {
+enum cfi_rule_kind {
 	CFI_UNCHANGED,
 	CFI_UNDEFINED,
 	CFI_AT_OFFSET,	 /* saved at the frame address plus `offset` */
@@ -15,7 +15,7 @@ enum cfi_recipe {
 
 /* How to compute one value of the caller's. */
 struct cfi_rule {
-	uint8_t recipe; /* enum cfi_recipe */
+	uint8_t kind;	/* enum cfi_rule_kind */
 	uint8_t target; /* the register it is for */
 	uint8_t source;
 	uint32_t expression_size;
@@ -26,7 +26,7 @@ struct cfi_rule {
 };
 
 struct cfi_row {
-	struct cfi_rule frame_address; /* the CFA: the stack pointer before the call */
+	struct cfi_rule cfa; /* the CFA: the stack pointer before the call */
 	struct cfi_rule registers[REGISTER_COUNT];
 };
 

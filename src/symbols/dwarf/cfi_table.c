@@ -49,7 +49,7 @@ static uint64_t take_pointer(const struct cfi_section *section, struct cursor *c
 
 struct entry {
 	struct cursor body;
-	bool is_shared_part;
+	bool is_cie;
 	uint64_t shared_offset;
 	uint64_t next_offset;
 };
@@ -70,7 +70,7 @@ static bool read_entry(const struct cfi_section *section, uint64_t offset, struc
 	entry->next_offset = id_offset + length;
 	int64_t id = cursor_signed(&entry->body, id_size);
 
-	entry->is_shared_part = id == (section->is_debug_frame ? -1 : 0);
+	entry->is_cie = id == (section->is_debug_frame ? -1 : 0);
 	entry->shared_offset = section->is_debug_frame ? (uint64_t)id : id_offset - (uint64_t)id;
 	return !entry->body.failed;
 }
@@ -95,8 +95,7 @@ static bool read_function(const struct cfi_section *section, struct entry entry,
 {
 	struct entry shared;
 
-	if (entry.is_shared_part || !read_entry(section, entry.shared_offset, &shared) ||
-	    !shared.is_shared_part)
+	if (entry.is_cie || !read_entry(section, entry.shared_offset, &shared) || !shared.is_cie)
 		return false;
 	uint8_t version = cursor_u8(&shared.body);
 	const char *augmentation = cursor_string(&shared.body);

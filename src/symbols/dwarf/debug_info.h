@@ -19,7 +19,7 @@ struct debug_info *debug_info_create(const struct elf_file *file, const struct e
 				     const char *path, struct debug_search search);
 void debug_info_destroy(struct debug_info *info);
 
-/* As namer_problem(), for what the lookups so far have run into. */
+/* As symbolizer_problem(), for what the lookups so far have run into. */
 const char *debug_info_problem(const struct debug_info *info);
 /* As elf_file_release_pages(), for the files of split DWARF. */
 void debug_info_release_pages(struct debug_info *info);
@@ -27,6 +27,6 @@ void debug_info_release_pages(struct debug_info *info);
 /* Appends the functions at `address`, demangled. Made-up text goes into `arena`. */
 void debug_info_names(struct debug_info *info, uint64_t address, struct arena *arena,
 		      source_names *names);
-/* As namer_was_built_from(). */
+/* As symbolizer_was_built_from(). */
 bool debug_info_was_built_from(const struct debug_info *info, uint64_t address,
 			       const uint8_t md5[MD5_SIZE]);

@@ -6,7 +6,7 @@
 
 /* A note has three addresses: the probe's, that of .stapsdt.base when it was linked, and the
  * semaphore's. */
-void static_probes_read(const struct elf_file *file, static_probes *probes)
+void usdt_notes_read(const struct elf_file *file, usdt_notes *probes)
 {
 	const struct elf_section *notes = elf_file_section(file, ".note.stapsdt");
 	const struct elf_section *base = elf_file_section(file, ".stapsdt.base");
@@ -21,7 +21,7 @@ void static_probes_read(const struct elf_file *file, static_probes *probes)
 	     data && (next = gelf_getnote(data, next, &header, &name_offset, &offset));) {
 		struct cursor note =
 			cursor_over((const char *)data->d_buf + offset, header.n_descsz);
-		struct static_probe probe = { .address = cursor_u64(&note) };
+		struct usdt_note probe = { .address = cursor_u64(&note) };
 		uint64_t linked_base = cursor_u64(&note);
 		uint64_t shift = base && linked_base ? base->header.sh_addr - linked_base : 0;
 

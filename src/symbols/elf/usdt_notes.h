@@ -4,7 +4,7 @@
 #include "symbols/elf/elf_file.h"
 
 /* Its text lives in the file, and its addresses are as linked. */
-struct static_probe {
+struct usdt_note {
 	uint64_t address;
 	uint64_t semaphore; /* 0 if it has none */
 	const char *provider;
@@ -12,6 +12,6 @@ struct static_probe {
 	const char *arguments;
 };
 
-typedef VECTOR(struct static_probe) static_probes;
+typedef VECTOR(struct usdt_note) usdt_notes;
 
-void static_probes_read(const struct elf_file *file, static_probes *probes);
+void usdt_notes_read(const struct elf_file *file, usdt_notes *probes);

@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 
-#define PATIENCE (2 * SECOND)
+#define TIMEOUT (2 * SECOND)
 
 static struct {
 	__typeof__(debuginfod_begin) *debuginfod_begin;
@@ -65,7 +65,7 @@ static int is_interrupted(debuginfod_client *client, long done, long total)
 	(void)client;
 	(void)done;
 	(void)total;
-	if (unannounced && clock_now() - started_at > PATIENCE)
+	if (unannounced && clock_now() - started_at > TIMEOUT)
 		message("waiting for debuginfod to send the names in %s; unset DEBUGINFOD_URLS to "
 			"do without",
 			TAKE(unannounced));

@@ -115,7 +115,8 @@ struct elf_file *module_file_open(const struct profile *profile, const struct mo
 	struct wanted wanted = wanted_for(profile, module);
 
 	if (module_is_kernel_image(module))
-		return open_vmlinux(profile_fact(profile, FACT_KERNEL), wanted, search, vmlinux);
+		return open_vmlinux(profile_metadata(profile, METADATA_KERNEL), wanted, search,
+				    vmlinux);
 	AUTO_CLOSE int fd =
 		find_same_code(search.root, profile_text(profile, module->path), wanted);
 

@@ -21,7 +21,7 @@ struct module_range {
 	const char *name;
 };
 
-struct kernel_names {
+struct kernel_symbolizer {
 	struct profile *profile;
 	/* The source of names, if there is one. */
 	struct symbol_printer *printer;
@@ -44,7 +44,7 @@ char *kernel_running_build_id(void)
 	return id ? id : string_copy("");
 }
 
-static void read_list(struct kernel_names *names, const char *path)
+static void read_list(struct kernel_symbolizer *names, const char *path)
 {
 	AUTO_CLOSE int fd = path ? file_open_regular(OWN_ROOT, path, FOLLOW_LINKS) : -1;
 	LOCAL_BUFFER(text);
@@ -54,7 +54,7 @@ static void read_list(struct kernel_names *names, const char *path)
 	names->source_base = names->list.text_start;
 }
 
-static void use_running_kernel(struct kernel_names *names)
+static void use_running_kernel(struct kernel_symbolizer *names)
 {
 	if (!error_discard(symbol_printer_create(&names->printer)))
 		names->source_base = symbol_printer_text_start(names->printer);
@@ -64,7 +64,7 @@ static void use_running_kernel(struct kernel_names *names)
 	}
 }
 
-static void intern_kernel(struct kernel_names *names, const char *build_id, const char *advice)
+static void intern_kernel(struct kernel_symbolizer *names, const char *build_id, const char *advice)
 {
 	struct strings *strings = &names->profile->strings;
 	struct module module = { .path = strings_intern(strings, KERNEL_MODULE_PATH),
@@ -72,14 +72,14 @@ static void intern_kernel(struct kernel_names *names, const char *build_id, cons
 
 	module.build_id = strings_intern(strings, build_id);
 	module.addressing = names->base ? ADDRESS_KERNEL_TEXT : ADDRESS_KERNEL_FLOATING;
-	module.naming = kernel_names_are_known(names) ? NAMING_SYMBOLS : NAMING_NONE;
-	module.problem = kernel_names_are_known(names) ? 0 : strings_intern(strings, advice);
+	module.naming = kernel_symbolizer_has_symbols(names) ? NAMING_SYMBOLS : NAMING_NONE;
+	module.problem = kernel_symbolizer_has_symbols(names) ? 0 : strings_intern(strings, advice);
 	names->module = profile_intern_module(names->profile, module);
 }
 
-struct kernel_names *kernel_names_create(struct profile *profile)
+struct kernel_symbolizer *kernel_symbolizer_create(struct profile *profile)
 {
-	struct kernel_names *names = NEW(struct kernel_names);
+	struct kernel_symbolizer *names = NEW(struct kernel_symbolizer);
 	AUTO_FREE char *build_id = kernel_running_build_id();
 
 	names->profile = profile;
@@ -91,16 +91,16 @@ struct kernel_names *kernel_names_create(struct profile *profile)
 	return names;
 }
 
-struct kernel_names *kernel_names_create_recorded(struct profile *profile,
-						  struct recorded_kernel kernel)
+struct kernel_symbolizer *kernel_symbolizer_create_recorded(struct profile *profile,
+							    struct recorded_kernel kernel)
 {
-	struct kernel_names *names = NEW(struct kernel_names);
+	struct kernel_symbolizer *names = NEW(struct kernel_symbolizer);
 	AUTO_FREE char *running = kernel_running_build_id();
 	AUTO_FREE char *cached = perf_cache_path(kernel.build_id, "kallsyms");
 
-	*names = (struct kernel_names){ .profile = profile,
-					.base = kernel.text_start,
-					.is_recorded = true };
+	*names = (struct kernel_symbolizer){ .profile = profile,
+					     .base = kernel.text_start,
+					     .is_recorded = true };
 	read_list(names, kernel.kallsyms);
 	if (!names->base)
 		names->base = names->source_base;
@@ -115,7 +115,7 @@ struct kernel_names *kernel_names_create_recorded(struct profile *profile,
 	return names;
 }
 
-void kernel_names_destroy(struct kernel_names *names)
+void kernel_symbolizer_destroy(struct kernel_symbolizer *names)
 {
 	if (!names)
 		return;
@@ -126,12 +126,13 @@ void kernel_names_destroy(struct kernel_names *names)
 	free(names);
 }
 
-bool kernel_names_are_known(const struct kernel_names *names)
+bool kernel_symbolizer_has_symbols(const struct kernel_symbolizer *names)
 {
 	return names->source_base;
 }
 
-void kernel_names_add(struct kernel_names *names, uint64_t address, uint64_t size, const char *name)
+void kernel_symbolizer_add(struct kernel_symbolizer *names, uint64_t address, uint64_t size,
+			   const char *name)
 {
 	if (names->is_recorded || (!names->printer && names->source_base))
 		kallsyms_add(&names->list, address, size, name, NULL);
@@ -139,8 +140,8 @@ void kernel_names_add(struct kernel_names *names, uint64_t address, uint64_t siz
 	map_deinit(&names->locations);
 }
 
-void kernel_names_add_module(struct kernel_names *names, uint64_t address, uint64_t size,
-			     const char *path)
+void kernel_symbolizer_add_module(struct kernel_symbolizer *names, uint64_t address, uint64_t size,
+				  const char *path)
 {
 	const char *name = text_base_name(path) + (*path == '[');
 
@@ -149,7 +150,7 @@ void kernel_names_add_module(struct kernel_names *names, uint64_t address, uint6
 		{ address, size, arena_copy_text(&names->list.names, name, strcspn(name, ".]")) });
 }
 
-static bool look_up(struct kernel_names *names, uint64_t address, struct symbol_answer *answer)
+static bool look_up(struct kernel_symbolizer *names, uint64_t address, struct symbol_answer *answer)
 {
 	if (names->printer && symbol_printer_ask(names->printer, address, answer))
 		return true;
@@ -161,7 +162,7 @@ static bool look_up(struct kernel_names *names, uint64_t address, struct symbol_
 	return symbol;
 }
 
-static const char *module_at(const struct kernel_names *names, uint64_t address)
+static const char *module_at(const struct kernel_symbolizer *names, uint64_t address)
 {
 	vector_each(range, &names->module_ranges) {
 		if (address - range->start < range->size)
@@ -170,7 +171,7 @@ static const char *module_at(const struct kernel_names *names, uint64_t address)
 	return NULL;
 }
 
-static bool is_in_image(const struct kernel_names *names, uint64_t address)
+static bool is_in_image(const struct kernel_symbolizer *names, uint64_t address)
 {
 	if (module_at(names, address))
 		return false;
@@ -180,14 +181,14 @@ static bool is_in_image(const struct kernel_names *names, uint64_t address)
 	return address >= KERNEL_IMAGE_START && address < KERNEL_IMAGE_END;
 }
 
-bool kernel_names_may_hold(const struct kernel_names *names, uint64_t address)
+bool kernel_symbolizer_may_hold(const struct kernel_symbolizer *names, uint64_t address)
 {
 	return is_in_image(names, address) || module_at(names, address) ||
 	       (address >= KERNEL_IMAGE_END && address < KERNEL_MODULES_END);
 }
 
 /* Statics of one name differ by their starts. Nothing says whose a part or a copy is. */
-static uint32_t ordinal_of(const struct kernel_names *names, uint64_t address,
+static uint32_t ordinal_of(const struct kernel_symbolizer *names, uint64_t address,
 			   const struct symbol_answer *answer)
 {
 	uint64_t start = address - answer->offset;
@@ -204,8 +205,9 @@ static uint32_t ordinal_of(const struct kernel_names *names, uint64_t address,
  * Code outside the kernel's image is stored by its function and an offset. The function starts at a
  * hash of its name and ordinal, or at the next place that no other name has.
  */
-static location_id locate_outside(struct kernel_names *names, const struct symbol_answer *answer,
-				  const char *function, uint32_t ordinal)
+static location_id locate_outside(struct kernel_symbolizer *names,
+				  const struct symbol_answer *answer, const char *function,
+				  uint32_t ordinal)
 {
 	struct profile *profile = names->profile;
 	const char *unowned = text_starts_with(answer->name, "bpf_") ? "bpf" : "kernel";
@@ -229,7 +231,7 @@ static location_id locate_outside(struct kernel_names *names, const struct symbo
 	}
 }
 
-static location_id locate(struct kernel_names *names, uint64_t address)
+static location_id locate(struct kernel_symbolizer *names, uint64_t address)
 {
 	struct profile *profile = names->profile;
 	struct symbol_answer answer = { .name = "", .module = module_at(names, address) };
@@ -267,7 +269,7 @@ static location_id locate(struct kernel_names *names, uint64_t address)
 	return id;
 }
 
-location_id kernel_names_locate(struct kernel_names *names, uint64_t address)
+location_id kernel_symbolizer_locate(struct kernel_symbolizer *names, uint64_t address)
 {
 	uintptr_t id = (uintptr_t)map_get(&names->locations, address);
 
@@ -278,7 +280,7 @@ location_id kernel_names_locate(struct kernel_names *names, uint64_t address)
 	return (location_id)id;
 }
 
-void kernel_names_visit_ids(struct kernel_names *names, const struct id_visitor *visitor)
+void kernel_symbolizer_visit_ids(struct kernel_symbolizer *names, const struct id_visitor *visitor)
 {
 	if (!names)
 		return;

@@ -3,10 +3,10 @@
 
 #include "model/id_visitor.h"
 
-struct kernel_names;
+struct kernel_symbolizer;
 
 /* Uses BPF if it may, else /proc/kallsyms, which takes a moment to read. */
-struct kernel_names *kernel_names_create(struct profile *profile);
+struct kernel_symbolizer *kernel_symbolizer_create(struct profile *profile);
 struct recorded_kernel {
 	const char *build_id; /* "" if unknown */
 	uint64_t text_start;  /* 0 if it was hidden */
@@ -16,21 +16,21 @@ struct recorded_kernel {
 
 /* For another tool's recording. Names come from the running kernel if it is the same, or from
  * perf's cache. */
-struct kernel_names *kernel_names_create_recorded(struct profile *profile,
-						  struct recorded_kernel kernel);
-void kernel_names_destroy(struct kernel_names *names);
+struct kernel_symbolizer *kernel_symbolizer_create_recorded(struct profile *profile,
+							    struct recorded_kernel kernel);
+void kernel_symbolizer_destroy(struct kernel_symbolizer *names);
 
 /* Whether any source of names is open to this user. */
-bool kernel_names_are_known(const struct kernel_names *names);
+bool kernel_symbolizer_has_symbols(const struct kernel_symbolizer *names);
 /* Whether the kernel's image or a module can be at that address. */
-bool kernel_names_may_hold(const struct kernel_names *names, uint64_t address);
-location_id kernel_names_locate(struct kernel_names *names, uint64_t address);
+bool kernel_symbolizer_may_hold(const struct kernel_symbolizer *names, uint64_t address);
+location_id kernel_symbolizer_locate(struct kernel_symbolizer *names, uint64_t address);
 /* The kernel has loaded a BPF program or a trampoline here. */
-void kernel_names_add(struct kernel_names *names, uint64_t address, uint64_t size,
-		      const char *name);
-void kernel_names_add_module(struct kernel_names *names, uint64_t address, uint64_t size,
-			     const char *path);
+void kernel_symbolizer_add(struct kernel_symbolizer *names, uint64_t address, uint64_t size,
+			   const char *name);
+void kernel_symbolizer_add_module(struct kernel_symbolizer *names, uint64_t address, uint64_t size,
+				  const char *path);
 /* It takes NULL. */
-void kernel_names_visit_ids(struct kernel_names *names, const struct id_visitor *visitor);
+void kernel_symbolizer_visit_ids(struct kernel_symbolizer *names, const struct id_visitor *visitor);
 /* "" if it is unknown. The caller frees it. */
 char *kernel_running_build_id(void);

@@ -12,17 +12,17 @@
 	((struct ctf_writer *[]){ (recording)->user_trace.writer,                                  \
 				  (recording)->kernel_trace.writer })
 
-void session_recording_init(struct session_recording *recording, int runtime, int session,
-			    struct session_config *config)
+void active_session_init(struct active_session *recording, int rundir, int session,
+			 struct session_config *config)
 {
-	*recording = (struct session_recording){ .config = config };
+	*recording = (struct active_session){ .config = config };
 	checkpoint_init(&recording->checkpoint, session);
 	memcpy(recording->name, config->name, sizeof(recording->name));
 	clock_watch_init(&recording->clock_watch, session, config);
-	user_source_init(&recording->users, runtime, config);
+	user_source_init(&recording->users, rundir, config);
 }
 
-void session_recording_deinit(struct session_recording *recording)
+void active_session_deinit(struct active_session *recording)
 {
 	for (size_t i = 0; i < MOST_CHANNELS; i++)
 		kernel_source_destroy(recording->kernel_sources[i]);
@@ -35,7 +35,7 @@ void session_recording_deinit(struct session_recording *recording)
 	free(recording->config);
 }
 
-static struct error *open_trace(struct session_recording *recording, struct trace_output *trace)
+static struct error *open_trace(struct active_session *recording, struct trace_output *trace)
 {
 	const struct session_config *config = recording->config;
 	struct ctf_identity identity = { recording->name, trace == &recording->kernel_trace,
@@ -48,13 +48,13 @@ static struct error *open_trace(struct session_recording *recording, struct trac
 	return NULL;
 }
 
-static struct error *open_channel(struct session_recording *recording, uint32_t index)
+static struct error *open_channel(struct active_session *recording, uint32_t index)
 {
 	const struct session_config *config = recording->config;
 	const struct channel_config *channel = &config->channels[index];
 	struct trace_output *trace = channel->domain == DOMAIN_KERNEL ? &recording->kernel_trace
 								      : &recording->user_trace;
-	struct sink sink = { .id = channel->id };
+	struct channel_sink sink = { .id = channel->id };
 
 	if (!trace->writer)
 		TRY(open_trace(recording, trace));
@@ -67,7 +67,7 @@ static struct error *open_channel(struct session_recording *recording, uint32_t 
 	return NULL;
 }
 
-static void save_checkpoint(struct session_recording *recording)
+static void save_checkpoint(struct active_session *recording)
 {
 	const struct trace_output *trace = &recording->user_trace;
 
@@ -75,7 +75,7 @@ static void save_checkpoint(struct session_recording *recording)
 			trace->path ? trace->path : "");
 }
 
-static struct error *apply_to_channel(struct session_recording *recording, uint32_t index)
+static struct error *apply_to_channel(struct active_session *recording, uint32_t index)
 {
 	const struct session_config *config = recording->config;
 	struct kernel_source **source = &recording->kernel_sources[index];
@@ -92,7 +92,7 @@ static struct error *apply_to_channel(struct session_recording *recording, uint3
 	return is_kernel ? kernel_source_apply(*source, config, recording->channels[index]) : NULL;
 }
 
-struct error *session_recording_apply(struct session_recording *recording)
+struct error *active_session_apply(struct active_session *recording)
 {
 	bool is_first = !recording->user_trace.writer;
 	struct error *error = NULL;
@@ -112,7 +112,7 @@ struct error *session_recording_apply(struct session_recording *recording)
 	return error;
 }
 
-static uint64_t count_user_events(const struct session_recording *recording)
+static uint64_t count_user_events(const struct active_session *recording)
 {
 	uint64_t count = recording->users.untraced.count;
 
@@ -121,7 +121,7 @@ static uint64_t count_user_events(const struct session_recording *recording)
 	return count;
 }
 
-static struct haul drain_programs(struct session_recording *recording)
+static struct haul drain_programs(struct active_session *recording)
 {
 	if (clock_now() >= recording->next_scan) {
 		user_source_scan(&recording->users);
@@ -137,7 +137,7 @@ static struct haul drain_programs(struct session_recording *recording)
 	return haul;
 }
 
-static size_t drain_kernel(struct session_recording *recording, bool is_thorough)
+static size_t drain_kernel(struct active_session *recording, bool is_thorough)
 {
 	size_t size = 0;
 
@@ -150,7 +150,7 @@ static size_t drain_kernel(struct session_recording *recording, bool is_thorough
 	return size;
 }
 
-struct haul session_recording_step(struct session_recording *recording)
+struct haul active_session_step(struct active_session *recording)
 {
 	clock_watch_check(&recording->clock_watch, recording->config, WRITERS_OF(recording));
 	struct haul haul = recording->user_trace.writer ? drain_programs(recording)
@@ -173,12 +173,12 @@ static struct error *take_failure(const struct trace_output *trace)
 			    "free some space there, or trace to another disk");
 }
 
-struct error *session_recording_flush(struct session_recording *recording)
+struct error *active_session_flush(struct active_session *recording)
 {
 	uint64_t start = clock_now();
 
 	recording->next_scan = 0;
-	while (session_recording_step(recording).backlog_since <= start)
+	while (active_session_step(recording).backlog_since <= start)
 		continue;
 	drain_kernel(recording, true);
 	TRY(take_failure(&recording->user_trace));
@@ -201,8 +201,8 @@ static struct error *save_snapshot(struct ctf_writer *writer, const char *output
 		       : NULL;
 }
 
-struct error *session_recording_snapshot(struct session_recording *recording, const char *path,
-					 uint64_t most_bytes)
+struct error *active_session_snapshot(struct active_session *recording, const char *path,
+				      uint64_t most_bytes)
 {
 	if (recording->user_trace.writer && recording->kernel_trace.writer)
 		most_bytes /= 2;

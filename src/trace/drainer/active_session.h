@@ -10,7 +10,7 @@ struct trace_output {
 	char *path;
 };
 
-struct session_recording {
+struct active_session {
 	struct session_config *config;
 	char name[NAME_SIZE];
 	struct trace_output user_trace;
@@ -24,16 +24,16 @@ struct session_recording {
 	uint64_t saved_count; /* of events, at the last checkpoint */
 };
 
-/* It takes over the configuration, and does nothing until session_recording_apply(). */
-void session_recording_init(struct session_recording *recording, int runtime, int session,
-			    struct session_config *config);
-void session_recording_deinit(struct session_recording *recording);
+/* It takes over the configuration, and does nothing until active_session_apply(). */
+void active_session_init(struct active_session *recording, int rundir, int session,
+			 struct session_config *config);
+void active_session_deinit(struct active_session *recording);
 
 /* After any change to the configuration. */
-MUST_CHECK struct error *session_recording_apply(struct session_recording *recording);
-struct haul session_recording_step(struct session_recording *recording);
+MUST_CHECK struct error *active_session_apply(struct active_session *recording);
+struct haul active_session_step(struct active_session *recording);
 /* Writes all that has been finished so far, and reports any write that has failed since it last
  * did. */
-MUST_CHECK struct error *session_recording_flush(struct session_recording *recording);
-MUST_CHECK struct error *session_recording_snapshot(struct session_recording *recording,
-						    const char *path, uint64_t most_bytes);
+MUST_CHECK struct error *active_session_flush(struct active_session *recording);
+MUST_CHECK struct error *active_session_snapshot(struct active_session *recording, const char *path,
+						 uint64_t most_bytes);

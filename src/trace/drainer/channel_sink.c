@@ -18,7 +18,7 @@ static const char *const cause_names[LOSS_CAUSE_COUNT] = {
 	[LOSS_DAMAGED] = "buffer-damaged",
 };
 
-void sink_count_lost(struct sink *sink, uint32_t cause, struct loss loss)
+void channel_sink_count_lost(struct channel_sink *sink, uint32_t cause, struct loss loss)
 {
 	cause = cause && cause < LOSS_DAMAGED ? cause : LOSS_DAMAGED;
 	struct loss *all = &sink->pending[cause];
@@ -31,7 +31,7 @@ void sink_count_lost(struct sink *sink, uint32_t cause, struct loss loss)
 	all->count += loss.count;
 }
 
-void sink_write_losses(struct sink *sink)
+void channel_sink_write_losses(struct channel_sink *sink)
 {
 	for (size_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
 		struct ctf_lane **lane = &sink->loss_lanes[cause];

@@ -10,7 +10,7 @@ struct loss {
 	uint64_t last_at;
 };
 
-struct sink {
+struct channel_sink {
 	uint64_t id;
 	struct ctf_channel *channel;
 	struct context_set contexts;
@@ -20,6 +20,6 @@ struct sink {
 };
 
 /* The cause and the times may come from a program, and so may be anything. */
-void sink_count_lost(struct sink *sink, uint32_t cause, struct loss loss);
+void channel_sink_count_lost(struct channel_sink *sink, uint32_t cause, struct loss loss);
 /* At the end of a round. */
-void sink_write_losses(struct sink *sink);
+void channel_sink_write_losses(struct channel_sink *sink);

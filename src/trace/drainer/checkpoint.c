@@ -55,7 +55,7 @@ static void put_totals(struct buffer *bytes, const struct user_source *source)
 	buffer_append(bytes, &source->untraced, sizeof(source->untraced));
 	buffer_append_uleb(bytes, source->sink_count);
 	for (size_t i = 0; i < source->sink_count; i++) {
-		const struct sink *sink = &source->sinks[i];
+		const struct channel_sink *sink = &source->sinks[i];
 
 		buffer_append_uleb(bytes, sink->channel->kept_count);
 		buffer_append_uleb(bytes, sink->channel->lost_count);
@@ -150,9 +150,9 @@ static void cut_back(const char *path, const uint8_t *uuid, struct cursor files)
 	AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct ctf_packet_header header;
 
-	runtime_list(folder, &arena, &names);
+	rundir_list(folder, &arena, &names);
 	vector_each(name, &names) {
-		AUTO_CLOSE int fd = runtime_open_file(folder, *name, O_RDWR);
+		AUTO_CLOSE int fd = rundir_open_file(folder, *name, O_RDWR);
 
 		if (read(fd, &header, sizeof(header)) == sizeof(header) &&
 		    !memcmp(header.uuid, uuid, CTF_UUID_SIZE))
@@ -181,7 +181,7 @@ static void restore_totals(struct user_source *source, struct cursor *saved)
 	uint64_t saved_count = cursor_uleb(saved);
 	size_t sink_count = MIN(saved_count, source->sink_count);
 
-	for (struct sink *sink = source->sinks; sink < source->sinks + sink_count; sink++) {
+	for (struct channel_sink *sink = source->sinks; sink < source->sinks + sink_count; sink++) {
 		sink->channel->kept_count = cursor_uleb(saved);
 		sink->channel->lost_count = cursor_uleb(saved);
 		sink->channel->unwritten_count = cursor_uleb(saved);

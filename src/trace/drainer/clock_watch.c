@@ -41,7 +41,7 @@ uint64_t clock_watch_offset(void)
 
 void clock_watch_init(struct clock_watch *watch, int session, const struct session_config *config)
 {
-	AUTO_CLOSE int fd = runtime_open_file(session, STEPS_FILE, O_RDONLY);
+	AUTO_CLOSE int fd = rundir_open_file(session, STEPS_FILE, O_RDONLY);
 	struct ctf_clock_steps *steps = &watch->steps;
 
 	*watch = (struct clock_watch){ session, .boot_offset = read_offset(CLOCK_BOOTTIME).offset,
@@ -105,8 +105,8 @@ void clock_watch_check(struct clock_watch *watch, const struct session_config *c
 	bool has_found = is_watching && compare_clocks(watch, config);
 
 	if (has_found)
-		error_discard(runtime_save(watch->session, STEPS_FILE, &watch->steps,
-					   sizeof(watch->steps)));
+		error_discard(rundir_save(watch->session, STEPS_FILE, &watch->steps,
+					  sizeof(watch->steps)));
 	for (size_t i = 0; i < 2; i++) {
 		if (!writers[i])
 			continue;

@@ -97,7 +97,7 @@ static void copy_message(char *text, size_t size, struct error *error)
 	error_destroy(error);
 }
 
-static void add_up(const struct session_recording *recording, struct drainer_reply *reply)
+static void add_up(const struct active_session *recording, struct drainer_reply *reply)
 {
 	const struct user_source *users = &recording->users;
 
@@ -117,7 +117,7 @@ static void add_up(const struct session_recording *recording, struct drainer_rep
 }
 
 /* False if it is to end. */
-static bool serve(struct session_recording *recording)
+static bool serve(struct active_session *recording)
 {
 	AUTO_CLOSE int client = accept4(LISTENER_FD, NULL, NULL, SOCK_CLOEXEC);
 	struct drainer_request request;
@@ -131,18 +131,18 @@ static bool serve(struct session_recording *recording)
 		free(recording->config);
 		recording->config = config;
 	}
-	struct error *error = session_recording_apply(recording);
+	struct error *error = active_session_apply(recording);
 
-	copy_message(reply.warning, sizeof(reply.warning), session_recording_flush(recording));
+	copy_message(reply.warning, sizeof(reply.warning), active_session_flush(recording));
 	if (!error && request.task == DRAINER_SNAPSHOT)
-		error = session_recording_snapshot(recording, request.path, request.most_bytes);
+		error = active_session_snapshot(recording, request.path, request.most_bytes);
 	copy_message(reply.error, sizeof(reply.error), error);
 	add_up(recording, &reply);
 	send(client, &reply, sizeof(reply), MSG_NOSIGNAL);
 	return request.task != DRAINER_END;
 }
 
-static uint64_t next_sleep(const struct session_recording *recording, uint64_t last_sleep,
+static uint64_t next_sleep(const struct active_session *recording, uint64_t last_sleep,
 			   struct haul haul)
 {
 	if (haul.backlog_since != UINT64_MAX)
@@ -154,7 +154,7 @@ static uint64_t next_sleep(const struct session_recording *recording, uint64_t l
 }
 
 /* Gives whether the recorder that owned the session has gone. */
-static bool drain(struct session_recording *recording, int signals)
+static bool drain(struct active_session *recording, int signals)
 {
 	int32_t recorder = recording->config->recorder;
 	struct pollfd watched[] = { { LISTENER_FD, .events = POLLIN },
@@ -165,7 +165,7 @@ static bool drain(struct session_recording *recording, int signals)
 				    { untraced_listen(), .events = POLLIN } };
 	uint64_t sleep = SHORTEST_SLEEP;
 
-	error_discard(session_recording_apply(recording));
+	error_discard(active_session_apply(recording));
 	recording->users.untraced.is_unknown = watched[NOTICES].fd < 0;
 	while (!watched[SIGNALS].revents && !watched[RECORDER].revents &&
 	       !file_is_removed(SESSION_FD)) {
@@ -181,15 +181,15 @@ static bool drain(struct session_recording *recording, int signals)
 		sleep = next_sleep(recording,
 				   watched[CLIENTS].revents || watched[NEW_POOLS].revents ? 0
 											  : sleep,
-				   session_recording_step(recording));
+				   active_session_step(recording));
 	}
-	error_discard(session_recording_flush(recording));
+	error_discard(active_session_flush(recording));
 	return watched[RECORDER].revents;
 }
 
-static void keep_only(int runtime, int session, int listener)
+static void keep_only(int rundir, int session, int listener)
 {
-	const int kept[] = { runtime, session, listener };
+	const int kept[] = { rundir, session, listener };
 	int copies[COUNT_OF(kept)];
 
 	for (size_t i = 0; i < COUNT_OF(kept); i++)
@@ -203,9 +203,9 @@ static void keep_only(int runtime, int session, int listener)
 	close_range(FIRST_FREE_FD, ~0U, 0);
 }
 
-static _Noreturn void be_drainer(int runtime, int session, int listener)
+static _Noreturn void be_drainer(int rundir, int session, int listener)
 {
-	struct session_recording recording;
+	struct active_session recording;
 	sigset_t ending;
 	sigset_t all;
 
@@ -219,23 +219,23 @@ static _Noreturn void be_drainer(int runtime, int session, int listener)
 	prctl(PR_SET_NAME, "sonde-drainer");
 	/* Listening again makes this the process that clients see. */
 	listen(listener, BACKLOG);
-	keep_only(runtime, session, listener);
-	own_limits_allow_many_files();
+	keep_only(rundir, session, listener);
+	rlimits_allow_many_files();
 	struct session_config *config = config_load(SESSION_FD);
 
 	if (!config || chdir("/"))
 		_exit(1);
-	session_recording_init(&recording, RUNTIME_FD, SESSION_FD, config);
+	active_session_init(&recording, RUNTIME_FD, SESSION_FD, config);
 	bool is_orphan = drain(&recording, signalfd(-1, &ending, 0));
 
 	close(LISTENER_FD);
-	session_recording_deinit(&recording);
+	active_session_deinit(&recording);
 	if (is_orphan)
 		sessions_heal();
 	_exit(0);
 }
 
-struct error *drainer_start(int runtime, int session)
+struct error *drainer_start(int rundir, int session)
 {
 	AUTO_CLOSE int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = address_in(session);
@@ -252,7 +252,7 @@ struct error *drainer_start(int runtime, int session)
 	if (!middle) {
 		if (setsid() < 0 || fork())
 			_exit(0);
-		be_drainer(runtime, session, listener);
+		be_drainer(rundir, session, listener);
 	}
 	file_close(&ready[1]);
 	if (middle < 0)

@@ -31,7 +31,7 @@ struct drainer_reply {
 
 /* `session` is its folder. */
 bool drainer_is_alive(int session);
-MUST_CHECK struct error *drainer_start(int runtime, int session);
+MUST_CHECK struct error *drainer_start(int rundir, int session);
 /* Waits for the reply, and shows its warning. */
 MUST_CHECK struct error *drainer_ask(int session, const struct drainer_request *request,
 				     struct drainer_reply *reply);

@@ -26,9 +26,9 @@ struct pool_name pool_name_parse(const char *name)
 	return (struct pool_name){ parts[0], parts[1], parts[2] % CGROUP_SLOT_COUNT, is_hidden };
 }
 
-struct pool_reader *pool_reader_create(int folder, const char *name, struct sink *sink)
+struct pool_reader *pool_reader_create(int folder, const char *name, struct channel_sink *sink)
 {
-	AUTO_CLOSE int fd = runtime_open_file(folder, name, O_RDWR);
+	AUTO_CLOSE int fd = rundir_open_file(folder, name, O_RDWR);
 	struct pool_header *header = file_map_shared(fd, POOL_CATALOG_OFFSET);
 
 	if (!header)
@@ -42,7 +42,7 @@ struct pool_reader *pool_reader_create(int folder, const char *name, struct sink
 				      header,
 				      .shape = { LOAD(header->shape.chunk_size),
 						 LOAD(header->shape.catalog_room) } };
-	pool->is_abandoned = runtime_is_abandoned(pool->fd);
+	pool->is_abandoned = rundir_is_abandoned(pool->fd);
 	if (header->magic == POOL_MAGIC && pool->shape.chunk_size <= LARGEST_CHUNK)
 		return pool;
 	pool_reader_destroy(pool);
@@ -93,7 +93,7 @@ static void count_overwritten(struct pool_reader *pool, struct chunk_cursor *cur
 {
 	uint64_t since = cursor->waits_since ? cursor->waits_since : pool->surveyed_at;
 
-	sink_count_lost(
+	channel_sink_count_lost(
 		pool->sink, LOAD(pool->header->overwrite_cause),
 		(struct loss){ count, MAX(since, LOAD(pool->header->created_at)), reopened_at });
 	cursor->seen += count;

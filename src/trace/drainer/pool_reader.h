@@ -40,7 +40,7 @@ struct pool_reader {
 	char *name;
 	int folder; /* borrowed */
 	int fd;
-	struct sink *sink;
+	struct channel_sink *sink;
 	struct pool_header *header;
 	struct pool_shape shape;
 	uint32_t catalog_size;
@@ -80,7 +80,7 @@ struct pool_name {
 struct pool_name pool_name_parse(const char *name);
 
 /* NULL if it is no pool. */
-struct pool_reader *pool_reader_create(int folder, const char *name, struct sink *sink);
+struct pool_reader *pool_reader_create(int folder, const char *name, struct channel_sink *sink);
 void pool_reader_destroy(struct pool_reader *pool);
 
 static inline struct chunk *pool_reader_chunk(const struct pool_reader *pool, size_t index)

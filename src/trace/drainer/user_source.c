@@ -21,9 +21,9 @@ static void add_point(struct user_source *source, struct clock_point point)
 						: (struct clock_point){ point.time, point.time });
 }
 
-void user_source_init(struct user_source *source, int runtime, const struct session_config *config)
+void user_source_init(struct user_source *source, int rundir, const struct session_config *config)
 {
-	*source = (struct user_source){ runtime, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+	*source = (struct user_source){ rundir, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
 					.uses_cycles = config->uses_cycles };
 	add_point(source, config->origin);
 }
@@ -51,8 +51,8 @@ static uint64_t key_of(int folder, const char *name)
 	return hash_mix(hash_bytes(name, strlen(name)), (uint64_t)folder);
 }
 
-static struct sink *sink_for(struct user_source *source, const struct watched_user *user,
-			     const char *name)
+static struct channel_sink *sink_for(struct user_source *source, const struct watched_user *user,
+				     const char *name)
 {
 	struct pool_name pool = pool_name_parse(name);
 
@@ -70,9 +70,9 @@ static void scan_pools(struct user_source *source, const struct watched_user *us
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	CLEANUP(free_pointer_at) text_vector names = { 0 };
 
-	runtime_list(user->pools, &arena, &names);
+	rundir_list(user->pools, &arena, &names);
 	vector_each(name, &names) {
-		struct sink *sink = sink_for(source, user, *name);
+		struct channel_sink *sink = sink_for(source, user, *name);
 		struct pool_reader *pool =
 			sink && !map_get(&source->by_name, key_of(user->pools, *name))
 				? pool_reader_create(user->pools, *name, sink)
@@ -91,16 +91,16 @@ static struct watched_user *watch(struct user_source *source, uint32_t id)
 		if (user->id == id)
 			return user;
 	}
-	vector_push(&source->users, { id, runtime_author_for(id), .pools = -1 });
+	vector_push(&source->users, { id, rundir_author_for(id), .pools = -1 });
 	return &vector_last(&source->users);
 }
 
 /* The folder may have been removed and made again. Its readers go on using its number. */
-static void open_pools(struct user_source *source, struct watched_user *user, int runtime)
+static void open_pools(struct user_source *source, struct watched_user *user, int rundir)
 {
 	if (user->id == geteuid())
-		mkdirat(runtime, POOL_FOLDER, 0700);
-	AUTO_CLOSE int pools = runtime_open_folder(runtime, POOL_FOLDER);
+		mkdirat(rundir, POOL_FOLDER, 0700);
+	AUTO_CLOSE int pools = rundir_open_folder(rundir, POOL_FOLDER);
 	AUTO_FREE char *path = string_format("/proc/self/fd/%d", pools);
 
 	inotify_add_watch(source->arrivals, path, IN_MOVED_TO);
@@ -119,20 +119,20 @@ static void pass_losses(struct user_source *source, struct watched_user *user)
 
 static void scan_user(struct user_source *source, uint32_t id)
 {
-	AUTO_CLOSE int runtime = runtime_open_of(id);
+	AUTO_CLOSE int rundir = rundir_open_of(id);
 	struct stat control;
 
-	if (runtime < 0)
+	if (rundir < 0)
 		return;
 	struct watched_user *user = watch(source, id);
 
-	if (id != geteuid() && !fstatat(runtime, CONTROL_FILE, &control, AT_SYMLINK_NOFOLLOW) &&
-	    control.st_ino != user->planned_control && plan_share(source->runtime, runtime))
+	if (id != geteuid() && !fstatat(rundir, CONTROL_FILE, &control, AT_SYMLINK_NOFOLLOW) &&
+	    control.st_ino != user->planned_control && plan_share(source->rundir, rundir))
 		user->planned_control = control.st_ino;
-	if (counters_follow(&user->counters, runtime))
+	if (counters_follow(&user->counters, rundir))
 		memset(user->passed_losses, 0, sizeof(user->passed_losses));
 	if (file_is_removed(user->pools))
-		open_pools(source, user, runtime);
+		open_pools(source, user, rundir);
 	scan_pools(source, user);
 }
 
@@ -143,8 +143,8 @@ void user_source_scan(struct user_source *source)
 
 	(void)!read(source->arrivals, notices, sizeof(notices));
 	vector_each(pool, &source->pools)
-		(*pool)->is_abandoned = runtime_is_abandoned((*pool)->fd);
-	runtime_list_users(&ids);
+		(*pool)->is_abandoned = rundir_is_abandoned((*pool)->fd);
+	rundir_list_users(&ids);
 	vector_each(id, &ids)
 		scan_user(source, *id);
 }
@@ -194,7 +194,7 @@ struct haul user_source_drain(struct user_source *source)
 	vector_each(user, &source->users)
 		pass_losses(source, user);
 	for (size_t i = 0; i < source->sink_count; i++)
-		sink_write_losses(&source->sinks[i]);
+		channel_sink_write_losses(&source->sinks[i]);
 	return haul;
 }
 

@@ -16,13 +16,13 @@ struct watched_user {
 };
 
 struct user_source {
-	int runtime;  /* borrowed */
+	int rundir;   /* borrowed */
 	int arrivals; /* readable when there may be a new pool; or -1 */
 	bool uses_cycles;
 	uint64_t next_reclaim;
 	struct untraced_list untraced;
 	struct cycle_clock clock;
-	struct sink sinks[MOST_CHANNELS];
+	struct channel_sink sinks[MOST_CHANNELS];
 	size_t sink_count;
 	VECTOR(struct watched_user) users;
 	VECTOR(struct pool_reader *) pools;
@@ -32,7 +32,7 @@ struct user_source {
 	heap_vector heap;
 };
 
-void user_source_init(struct user_source *source, int runtime, const struct session_config *config);
+void user_source_init(struct user_source *source, int rundir, const struct session_config *config);
 void user_source_deinit(struct user_source *source);
 
 /* Finds new pools, and notes those whose process has gone. */

@@ -23,7 +23,7 @@ static struct error *refusal(const char *what)
 							      : "trace fewer events");
 }
 
-static struct perf_event_attr attributes_of(const struct kernel_taps *taps, uint32_t type,
+static struct perf_event_attr attributes_of(const struct kernel_perf_events *taps, uint32_t type,
 					    uint64_t config)
 {
 	struct perf_event_attr attributes = perf_attributes(type, config);
@@ -38,8 +38,8 @@ static struct perf_event_attr attributes_of(const struct kernel_taps *taps, uint
 	return attributes;
 }
 
-static int open_on_ring(const struct kernel_taps *taps, const struct perf_event_attr *attributes,
-			const struct tap_ring *ring)
+static int open_on_ring(const struct kernel_perf_events *taps,
+			const struct perf_event_attr *attributes, const struct tap_ring *ring)
 {
 	AUTO_CLOSE int fd = perf_open(
 		attributes, (struct perf_scope){ .task = taps->command ? taps->command : ANY_TASK },
@@ -49,14 +49,14 @@ static int open_on_ring(const struct kernel_taps *taps, const struct perf_event_
 									       : -1;
 }
 
-static void add_tap(struct kernel_taps *taps, const char *tracepoint, size_t class_count)
+static void add_tap(struct kernel_perf_events *taps, const char *tracepoint, size_t class_count)
 {
 	vector_push(&taps->taps,
 		    { tracepoint, kernel_event_name(tracepoint, &taps->arena),
 		      .classes = NEW_ARRAY(struct kernel_class, class_count), class_count });
 }
 
-static struct error *add_ring(struct kernel_taps *taps, uint32_t cpu)
+static struct error *add_ring(struct kernel_perf_events *taps, uint32_t cpu)
 {
 	AUTO_FREE struct tap_ring *ring = NEW(struct tap_ring);
 	int failure = perf_ring_init(&ring->ring, (int)cpu, taps->ring_size, taps->ring_size);
@@ -76,7 +76,7 @@ static struct error *add_ring(struct kernel_taps *taps, uint32_t cpu)
 	return NULL;
 }
 
-static bool open_tracker(const struct kernel_taps *taps, struct tap_ring *ring)
+static bool open_tracker(const struct kernel_perf_events *taps, struct tap_ring *ring)
 {
 	struct perf_event_attr tracker =
 		attributes_of(taps, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
@@ -90,7 +90,7 @@ static bool open_tracker(const struct kernel_taps *taps, struct tap_ring *ring)
 }
 
 /* A command's events outlive hotplug, but only children born later would inherit new ones. */
-static struct error *add_first_rings(struct kernel_taps *taps)
+static struct error *add_first_rings(struct kernel_perf_events *taps)
 {
 	CLEANUP(free_pointer_at) cpu_generations generations = { 0 };
 	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
@@ -107,13 +107,14 @@ static struct error *add_first_rings(struct kernel_taps *taps)
 	return NULL;
 }
 
-struct error *kernel_taps_init(struct kernel_taps *taps, size_t ring_size, int32_t command)
+struct error *kernel_perf_events_init(struct kernel_perf_events *taps, size_t ring_size,
+				      int32_t command)
 {
 	CLEANUP(free_pointer_at) text_vector tracepoints = { 0 };
 
-	*taps = (struct kernel_taps){ .ring_size = ring_size,
-				      .command = command,
-				      .counts_lost = true };
+	*taps = (struct kernel_perf_events){ .ring_size = ring_size,
+					     .command = command,
+					     .counts_lost = true };
 	TRY(kernel_events_list(&taps->arena, &tracepoints));
 	vector_each(tracepoint, &tracepoints)
 		add_tap(taps, *tracepoint, 1);
@@ -143,7 +144,7 @@ static void forget_rules(struct kernel_class *class)
 	class->takes_all = false;
 }
 
-void kernel_taps_deinit(struct kernel_taps *taps)
+void kernel_perf_events_deinit(struct kernel_perf_events *taps)
 {
 	vector_each(tap, &taps->taps) {
 		close_tap(tap);
@@ -181,7 +182,7 @@ static bool rule_takes(const struct rule_config *rule, const struct tap *tap, si
 }
 
 /* Gives whether any rule wants it. `uses` counts what each rule has matched. */
-static bool weigh_class(struct kernel_taps *taps, struct tap *tap, size_t index,
+static bool weigh_class(struct kernel_perf_events *taps, struct tap *tap, size_t index,
 			const struct session_config *config, uint32_t channel, size_t *uses)
 {
 	struct kernel_class *class = &tap->classes[index];
@@ -222,7 +223,7 @@ static char *filter_for_calls(const struct tap *tap)
 	return string_copy(buffer_text(&text));
 }
 
-static int open_tap_on_ring(const struct kernel_taps *taps, const struct tap *tap,
+static int open_tap_on_ring(const struct kernel_perf_events *taps, const struct tap *tap,
 			    const struct tap_ring *ring)
 {
 	struct perf_event_attr attributes = attributes_of(taps, PERF_TYPE_TRACEPOINT, tap->type);
@@ -240,7 +241,7 @@ static int open_tap_on_ring(const struct kernel_taps *taps, const struct tap *ta
 		       : file_take(&fd);
 }
 
-static struct error *open_tap(struct kernel_taps *taps, struct tap *tap)
+static struct error *open_tap(struct kernel_perf_events *taps, struct tap *tap)
 {
 	TRY(tracefs_event_id(tap->tracepoint, &tap->type));
 	vector_each(ring, &taps->rings) {
@@ -257,7 +258,7 @@ static struct error *open_tap(struct kernel_taps *taps, struct tap *tap)
 	return NULL;
 }
 
-static struct error *prepare_tap(struct kernel_taps *taps, struct tap *tap)
+static struct error *prepare_tap(struct kernel_perf_events *taps, struct tap *tap)
 {
 	AUTO_FREE char *filter = is_for_calls(tap) ? filter_for_calls(tap) : NULL;
 
@@ -275,7 +276,7 @@ static struct error *prepare_tap(struct kernel_taps *taps, struct tap *tap)
 	return error;
 }
 
-static void switch_tap(const struct kernel_taps *taps, struct tap *tap)
+static void switch_tap(const struct kernel_perf_events *taps, struct tap *tap)
 {
 	bool is_wanted = false;
 
@@ -290,8 +291,8 @@ static void switch_tap(const struct kernel_taps *taps, struct tap *tap)
 	tap->is_enabled = is_wanted;
 }
 
-struct error *kernel_taps_apply(struct kernel_taps *taps, const struct session_config *config,
-				uint32_t channel)
+struct error *kernel_perf_events_apply(struct kernel_perf_events *taps,
+				       const struct session_config *config, uint32_t channel)
 {
 	size_t uses[MOST_RULES] = { 0 };
 
@@ -316,12 +317,12 @@ struct error *kernel_taps_apply(struct kernel_taps *taps, const struct session_c
 	return NULL;
 }
 
-static bool reopen_ring(struct kernel_taps *taps, size_t index)
+static bool reopen_ring(struct kernel_perf_events *taps, size_t index)
 {
 	struct tap_ring *ring = taps->rings.items[index];
 	bool is_whole = open_tracker(taps, ring);
 
-	ring->closed_lost = kernel_taps_count_lost(taps, index);
+	ring->closed_lost = kernel_perf_events_count_lost(taps, index);
 	vector_each(tap, &taps->taps) {
 		if (!tap->fds.count)
 			continue;
@@ -335,7 +336,7 @@ static bool reopen_ring(struct kernel_taps *taps, size_t index)
 }
 
 /* What fails is tried again at the next check. */
-void kernel_taps_follow_cpus(struct kernel_taps *taps)
+void kernel_perf_events_follow_cpus(struct kernel_perf_events *taps)
 {
 	CLEANUP(free_pointer_at) cpu_generations generations = { 0 };
 
@@ -357,8 +358,8 @@ void kernel_taps_follow_cpus(struct kernel_taps *taps)
 	}
 }
 
-struct kernel_class *kernel_taps_class_of(struct kernel_taps *taps, int32_t tid, struct span record,
-					  struct cursor rest)
+struct kernel_class *kernel_perf_events_class_of(struct kernel_perf_events *taps, int32_t tid,
+						 struct span record, struct cursor rest)
 {
 	struct cursor type = cursor_at(record, 0);
 	const struct tap *tap = map_get(&taps->by_type, cursor_u16(&type));
@@ -370,7 +371,7 @@ struct kernel_class *kernel_taps_class_of(struct kernel_taps *taps, int32_t tid,
 	return tap && tap->classes[index].filters.count ? &tap->classes[index] : NULL;
 }
 
-uint64_t kernel_taps_count_lost(const struct kernel_taps *taps, size_t ring)
+uint64_t kernel_perf_events_count_lost(const struct kernel_perf_events *taps, size_t ring)
 {
 	uint64_t total = taps->rings.items[ring]->closed_lost;
 

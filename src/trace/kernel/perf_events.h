@@ -38,7 +38,7 @@ struct tap_ring {
 	uint64_t closed_lost; /* by events that have been closed */
 };
 
-struct kernel_taps {
+struct kernel_perf_events {
 	VECTOR(struct tap_ring *) rings; /* it only grows */
 	size_t ring_size;
 	uint64_t next_cpu_check;
@@ -50,18 +50,19 @@ struct kernel_taps {
 	struct arena arena;
 };
 
-/* Call kernel_taps_deinit() even after a failure. */
-MUST_CHECK struct error *kernel_taps_init(struct kernel_taps *taps, size_t ring_size,
-					  int32_t command);
-void kernel_taps_deinit(struct kernel_taps *taps);
+/* Call kernel_perf_events_deinit() even after a failure. */
+MUST_CHECK struct error *kernel_perf_events_init(struct kernel_perf_events *taps, size_t ring_size,
+						 int32_t command);
+void kernel_perf_events_deinit(struct kernel_perf_events *taps);
 
 /* Opens, enables and disables them as the channel's rules say. */
-MUST_CHECK struct error *kernel_taps_apply(struct kernel_taps *taps,
-					   const struct session_config *config, uint32_t channel);
+MUST_CHECK struct error *kernel_perf_events_apply(struct kernel_perf_events *taps,
+						  const struct session_config *config,
+						  uint32_t channel);
 /* Opens the events of CPUs that have come online. That may add rings. */
-void kernel_taps_follow_cpus(struct kernel_taps *taps);
+void kernel_perf_events_follow_cpus(struct kernel_perf_events *taps);
 /* NULL if that record is not wanted. `rest` is what follows it in its sample. */
-struct kernel_class *kernel_taps_class_of(struct kernel_taps *taps, int32_t tid, struct span record,
-					  struct cursor rest);
+struct kernel_class *kernel_perf_events_class_of(struct kernel_perf_events *taps, int32_t tid,
+						 struct span record, struct cursor rest);
 /* The kernel's own count for a ring, which no record may have reported yet; 0 before Linux 6.0. */
-uint64_t kernel_taps_count_lost(const struct kernel_taps *taps, size_t ring);
+uint64_t kernel_perf_events_count_lost(const struct kernel_perf_events *taps, size_t ring);

@@ -29,7 +29,7 @@ struct builder {
 	struct frame_cache *cache;
 	struct debug_search search;
 	int container; /* its root, if the binary was found in one that runs; or -1 */
-	struct namer *namer;
+	struct symbolizer *symbolizer;
 	uint64_t start; /* of the function, in the file */
 	uint64_t size;
 	instruction_vector instructions;
@@ -67,7 +67,7 @@ static void add_warning(struct annotation *annotation, const char *sentence)
 static void add_source_warning(struct builder *builder, const char *path, uint64_t address)
 {
 	AUTO_FREE char *warning = source_age_warning((struct source_use){
-		builder->profile, path, builder->search.root, builder->namer, address });
+		builder->profile, path, builder->search.root, builder->symbolizer, address });
 
 	add_warning(builder->annotation, warning);
 }
@@ -78,7 +78,7 @@ static void add_source_line(struct builder *builder, uint64_t address)
 	uint64_t start = builder->start;
 	LOCAL_BUFFER(text);
 
-	namer_look_up(builder->namer, address, &start, &builder->annotation->text, &names);
+	symbolize_address(builder->symbolizer, address, &start, &builder->annotation->text, &names);
 	if (!names.count || !names.items[0].file || !names.items[0].line)
 		return;
 	struct source_name source = names.items[0];
@@ -112,7 +112,7 @@ static void note_source_files(struct builder *builder)
 		uint64_t start = builder->start;
 
 		names.count = 0;
-		namer_look_up(builder->namer, instruction->address, &start, &text, &names);
+		symbolize_address(builder->symbolizer, instruction->address, &start, &text, &names);
 		if (names.count && names.items[0].file)
 			frame_cache_shorten_path(builder->cache, names.items[0].file);
 	}
@@ -124,7 +124,7 @@ static string_id line_label(struct builder *builder, uint64_t address)
 	CLEANUP(free_pointer_at) source_names names = { 0 };
 	uint64_t start = builder->start;
 
-	namer_look_up(builder->namer, address, &start, &builder->annotation->text, &names);
+	symbolize_address(builder->symbolizer, address, &start, &builder->annotation->text, &names);
 	if (!names.count || !names.items[0].file || !names.items[0].line)
 		return frame_cache_format(builder->cache, "0x%" PRIx64, address);
 	AUTO_FREE char *label = string_format(
@@ -191,7 +191,7 @@ static void append_target_name(struct builder *builder, uint64_t target, struct 
 	CLEANUP(free_pointer_at) source_names names = { 0 };
 	uint64_t start = target;
 
-	namer_look_up(builder->namer, target, &start, &builder->annotation->text, &names);
+	symbolize_address(builder->symbolizer, target, &start, &builder->annotation->text, &names);
 	if (!names.count || !vector_last(&names).function) {
 		buffer_format(text, "0x%" PRIx64, target);
 		return;
@@ -339,11 +339,12 @@ static struct error *annotate_part(struct builder *builder, const struct code_pa
 	uint64_t shift =
 		module->addressing == ADDRESS_KERNEL_TEXT ? symbol_address(file, "_text") : 0;
 
-	builder->namer = namer_create(file, profile_text(profile, module->path), file->build_id,
-				      builder->search);
+	builder->symbolizer = symbolizer_create(file, profile_text(profile, module->path),
+						file->build_id, builder->search);
 	builder->profile = profile;
 	builder->start = part->start + shift;
-	builder->size = MIN(namer_function_size(builder->namer, builder->start), LARGEST_FUNCTION);
+	builder->size = MIN(symbolizer_function_size(builder->symbolizer, builder->start),
+			    LARGEST_FUNCTION);
 	struct span code = elf_file_bytes_at(file, builder->start);
 
 	if (!builder->size || code.size < builder->size)
@@ -355,17 +356,18 @@ static struct error *annotate_part(struct builder *builder, const struct code_pa
 	add_heading(builder->annotation, found, part, request->function, total);
 	add_instructions(builder, part, shift);
 	add_warning(builder->annotation,
-		    request->hides_source ? NULL : namer_problem(builder->namer));
+		    request->hides_source ? NULL : symbolizer_problem(builder->symbolizer));
 	return NULL;
 }
 
-struct error *annotation_build(struct annotation *annotation, const struct tally *tally,
+struct error *annotation_build(struct annotation *annotation,
+			       const struct stack_counts *stack_counts,
 			       struct annotation_request request)
 {
 	CLEANUP(code_parts_deinit) struct code_parts found;
 	struct error *first_error = NULL;
 
-	code_parts_init(&found, tally, &request);
+	code_parts_init(&found, stack_counts, &request);
 	if (request.function && !strcmp(request.function, NOT_SAMPLED_NAME))
 		return error_create(NOT_SAMPLED_NAME " is CPU time that no sample covers, and has "
 						     "no code; annotate a function");
@@ -380,10 +382,11 @@ struct error *annotation_build(struct annotation *annotation, const struct tally
 					   .cache = &found.cache,
 					   .search = request.search,
 					   .container = -1 };
-		struct error *error = annotate_part(&builder, &found, &found.parts.items[i],
-						    tally_total(tally, request.event).period);
+		struct error *error =
+			annotate_part(&builder, &found, &found.parts.items[i],
+				      stack_counts_total(stack_counts, request.event).period);
 
-		namer_destroy(builder.namer);
+		symbolizer_destroy(builder.symbolizer);
 		file_close(&builder.container);
 		vector_deinit(&builder.instructions);
 		source_files_deinit(&builder.sources);

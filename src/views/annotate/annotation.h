@@ -33,5 +33,6 @@ struct annotation_request {
 
 void annotation_deinit(struct annotation *annotation);
 /* Annotates each function of that name that has samples, the hottest first. */
-MUST_CHECK struct error *annotation_build(struct annotation *annotation, const struct tally *tally,
+MUST_CHECK struct error *annotation_build(struct annotation *annotation,
+					  const struct stack_counts *stack_counts,
 					  struct annotation_request request);

@@ -8,10 +8,11 @@ static bool is_requested(const struct annotation_request *request, const struct 
 	return !request->function || frame_is_meant(cache, frame, request->function);
 }
 
-static void add_row(struct code_parts *found, const struct tally_row *row,
-		    const struct tally *tally, const struct annotation_request *request)
+static void add_row(struct code_parts *found, const struct stack_count *row,
+		    const struct stack_counts *stack_counts,
+		    const struct annotation_request *request)
 {
-	const struct profile *profile = tally->profile;
+	const struct profile *profile = stack_counts->profile;
 	location_id id = profile->stacks.items[row->stack].location;
 	const struct location *location = &profile->locations.items[id];
 	struct frame_range range = frames_of_location(&found->cache, id);
@@ -20,7 +21,7 @@ static void add_row(struct code_parts *found, const struct tally_row *row,
 				 .name = frame_name_in_library(&found->cache,
 							       &frames[range.count - 1]) };
 
-	if (!filter_accepts_frame(tally->filter, &found->cache, &frames[range.count - 1]))
+	if (!filter_accepts_frame(stack_counts->filter, &found->cache, &frames[range.count - 1]))
 		return;
 	uint32_t index = table_intern(&found->parts, &key, offsetof(struct code_part, name));
 	struct code_part *part = &found->parts.items[index];
@@ -45,14 +46,14 @@ static int compare_parts(const void *left, const void *right)
 					    : COMPARE(b->period, a->period);
 }
 
-void code_parts_init(struct code_parts *found, const struct tally *tally,
+void code_parts_init(struct code_parts *found, const struct stack_counts *stack_counts,
 		     const struct annotation_request *request)
 {
 	*found = (struct code_parts){ 0 };
-	frame_cache_init(&found->cache, tally->profile, true);
-	vector_each(row, &tally->rows) {
-		if (row->event == request->event && !tally_row_is_not_sampled(tally, row))
-			add_row(found, row, tally, request);
+	frame_cache_init(&found->cache, stack_counts->profile, true);
+	vector_each(row, &stack_counts->rows) {
+		if (row->event == request->event && !stack_count_is_not_sampled(stack_counts, row))
+			add_row(found, row, stack_counts, request);
 	}
 	vector_sort(&found->parts, compare_parts);
 	for (size_t i = 1; !request->function && i < found->parts.count; i++)

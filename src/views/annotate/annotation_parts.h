@@ -26,6 +26,6 @@ struct code_parts {
 	TABLE(struct code_part) parts; /* the wanted ones first, the hottest first */
 };
 
-void code_parts_init(struct code_parts *found, const struct tally *tally,
+void code_parts_init(struct code_parts *found, const struct stack_counts *stack_counts,
 		     const struct annotation_request *request);
 void code_parts_deinit(struct code_parts *found);

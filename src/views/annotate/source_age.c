@@ -27,7 +27,7 @@ static bool is_after(uint64_t modified, uint64_t time)
 
 static bool is_after_recording(uint64_t modified, const struct profile *profile)
 {
-	const char *date = profile_fact(profile, FACT_DATE);
+	const char *date = profile_metadata(profile, METADATA_DATE);
 	uint64_t length = profile->end_time - MIN(profile->start_time, profile->end_time);
 	struct tm parts = { 0 };
 
@@ -53,16 +53,16 @@ static bool has_recorded_checksum(struct source_use use, int fd)
 	uint32_t digest[MD5_SIZE / sizeof(uint32_t)];
 	LOCAL_BUFFER(text);
 
-	if (!use.namer || !file_read_rest(fd, LARGEST_SOURCE_FILE, &text))
+	if (!use.symbolizer || !file_read_rest(fd, LARGEST_SOURCE_FILE, &text))
 		return false;
 	md5_buffer(buffer_text(&text), text.size, digest);
-	return namer_was_built_from(use.namer, use.address, (const uint8_t *)digest);
+	return symbolizer_was_built_from(use.symbolizer, use.address, (const uint8_t *)digest);
 }
 
 char *source_age_warning(struct source_use use)
 {
 	AUTO_CLOSE int fd = source_file_open(use.root, use.path);
-	const struct elf_file *binary = use.namer ? namer_file(use.namer) : NULL;
+	const struct elf_file *binary = use.symbolizer ? symbolizer_file(use.symbolizer) : NULL;
 	struct buffer sentence = { 0 };
 	struct stat status;
 
@@ -114,8 +114,8 @@ static void list_sources(const struct profile *profile, module_sources *sources)
 	vector_sort(sources, compare_modules);
 }
 
-static struct namer *open_namer(const struct profile *profile, module_id id,
-				struct debug_search search)
+static struct symbolizer *open_symbolizer(const struct profile *profile, module_id id,
+					  struct debug_search search)
 {
 	const struct module *module = &profile->modules.items[id];
 	struct elf_file *file = module->addressing == ADDRESS_LINKED
@@ -123,8 +123,8 @@ static struct namer *open_namer(const struct profile *profile, module_id id,
 					: NULL;
 
 	search.may_download = false;
-	return file ? namer_create(file, profile_text(profile, module->path), file->build_id,
-				   search)
+	return file ? symbolizer_create(file, profile_text(profile, module->path), file->build_id,
+					search)
 		    : NULL;
 }
 
@@ -155,15 +155,15 @@ void source_warnings_collect(source_warnings *warnings, const struct profile *pr
 		if (fd < 0)
 			continue;
 		if (opened != source->module) {
-			namer_destroy(use.namer);
-			use.namer = open_namer(profile, opened = source->module, search);
+			symbolizer_destroy(use.symbolizer);
+			use.symbolizer = open_symbolizer(profile, opened = source->module, search);
 		}
 		char *text = source_age_warning(use);
 
 		if (text)
 			vector_push(warnings, { string_copy(use.path), text });
 	}
-	namer_destroy(use.namer);
+	symbolizer_destroy(use.symbolizer);
 	table_deinit(&sources);
 }
 

@@ -7,9 +7,9 @@
 struct source_use {
 	const struct profile *profile;
 	const char *path;
-	int root;	     /* of the source files, or OWN_ROOT */
-	struct namer *namer; /* of the recorded binary; NULL if that is not at hand */
-	uint64_t address;    /* in that binary */
+	int root;		       /* of the source files, or OWN_ROOT */
+	struct symbolizer *symbolizer; /* of the recorded binary; NULL if that is not at hand */
+	uint64_t address;	       /* in that binary */
 };
 
 /* A printable sentence, or NULL if the file is sound or cannot be found. The caller frees it. */

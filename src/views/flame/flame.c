@@ -196,10 +196,10 @@ static void draw_frames(const struct drawing *drawing)
 	buffer_append_text(drawing->out, "</g>\n");
 }
 
-char *flame_describe(const struct tally *tally, uint16_t event)
+char *flame_describe(const struct stack_counts *stack_counts, uint16_t event)
 {
-	const struct profile *profile = tally->profile;
-	struct sample_counts counts = tally_count_samples(tally, event);
+	const struct profile *profile = stack_counts->profile;
+	struct sample_counts counts = stack_counts_samples(stack_counts, event);
 	uint64_t samples = counts.taken;
 	struct buffer text = { 0 };
 
@@ -213,7 +213,7 @@ char *flame_describe(const struct tally *tally, uint16_t event)
 	sample_counts_append_share(counts, "; ", &text);
 	if (!profile->has_unjudged_stacks && samples)
 		buffer_format(&text, "; %.1f%% whole stacks",
-			      coverage_whole_percent(&tally->coverage));
+			      coverage_whole_percent(&stack_counts->coverage));
 	if (!profile->has_unjudged_stacks || profile->losses[LOSS_SAMPLES])
 		buffer_format(&text, "; %" PRIu64 " lost", profile->losses[LOSS_SAMPLES]);
 	return buffer_text(&text);

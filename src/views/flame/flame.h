@@ -31,4 +31,4 @@ bool flame_is_picture(const char *path);
 /* Writes an HTML page around the SVG if the output's name ends in .html. */
 void flame_write(const struct call_tree *tree, struct flame_style style, struct output *output);
 /* A subtitle that says how much was sampled, and how well. The caller frees it. */
-char *flame_describe(const struct tally *tally, uint16_t event);
+char *flame_describe(const struct stack_counts *stack_counts, uint16_t event);

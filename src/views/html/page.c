@@ -72,9 +72,9 @@ struct page_sources page_write(struct timeline *timeline, const struct page_styl
 	LOCAL_BUFFER(payload);
 
 	timeline_reduce(timeline, style->limit ? style->limit : PAGE_LIMIT);
-	struct page_sources sources = payload_append_header(&payload, timeline, style, title);
+	struct page_sources sources = page_data_append_header(&payload, timeline, style, title);
 
-	payload_append_columns(&payload, timeline, style);
+	page_data_append_columns(&payload, timeline, style);
 	const char *rest = copy_until(out, (const char *)embedded_page_html.data, TITLE_MARK);
 
 	text_append_xml(out, timeline_text(timeline, title));

@@ -8,10 +8,10 @@
 #include "base/json.h"
 #include "views/html/page.h"
 
-struct page_sources payload_append_header(struct buffer *out, struct timeline *timeline,
-					  const struct page_style *style, string_id title);
-void payload_append_columns(struct buffer *out, const struct timeline *timeline,
-			    const struct page_style *style);
+struct page_sources page_data_append_header(struct buffer *out, struct timeline *timeline,
+					    const struct page_style *style, string_id title);
+void page_data_append_columns(struct buffer *out, const struct timeline *timeline,
+			      const struct page_style *style);
 /* For each source file that is at hand, the lines that frames name, and a few around them. */
-struct page_sources payload_add_sources(struct json *json, const struct timeline *timeline,
-					const struct page_style *style);
+struct page_sources page_data_add_sources(struct json *json, const struct timeline *timeline,
+					  const struct page_style *style);

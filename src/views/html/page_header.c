@@ -31,10 +31,10 @@ static void add_remarks(struct json *json, const struct timeline *timeline,
 			const struct timeline_input *input)
 {
 	json_open(json, "facts", '[');
-	vector_each(fact, &input->facts) {
+	vector_each(entry, &input->metadata) {
 		json_open(json, NULL, '[');
-		json_text(json, NULL, timeline_text(timeline, fact->key));
-		json_text(json, NULL, timeline_text(timeline, fact->value));
+		json_text(json, NULL, timeline_text(timeline, entry->key));
+		json_text(json, NULL, timeline_text(timeline, entry->value));
 		json_close(json, ']');
 	}
 	json_close(json, ']');
@@ -140,8 +140,8 @@ static void add_classes(struct json *json, const struct timeline *timeline)
 	json_close(json, ']');
 }
 
-struct page_sources payload_append_header(struct buffer *out, struct timeline *timeline,
-					  const struct page_style *style, string_id title)
+struct page_sources page_data_append_header(struct buffer *out, struct timeline *timeline,
+					    const struct page_style *style, string_id title)
 {
 	struct json json = { .out = out };
 
@@ -163,7 +163,7 @@ struct page_sources payload_append_header(struct buffer *out, struct timeline *t
 	vector_each(sentence, &timeline->reductions)
 		json_text(&json, NULL, timeline_text(timeline, *sentence));
 	json_close(&json, ']');
-	struct page_sources sources = payload_add_sources(&json, timeline, style);
+	struct page_sources sources = page_data_add_sources(&json, timeline, style);
 
 	json_open(&json, "strings", '[');
 	vector_each(text, &timeline->strings.texts)

@@ -57,7 +57,7 @@ static void add_file(struct inclusion *inclusion, const char *path, const uint64
 	if (!trust_sudo_user_may_read(fd)) {
 		inclusion->withheld++;
 	} else if (add_lines(inclusion->json, path, fd, places, count)) {
-		audience_add_file(fd);
+		output_mode_add_file(fd);
 		vector_push(&inclusion->shown, path);
 	}
 }
@@ -94,8 +94,8 @@ static void add_warnings(struct inclusion *inclusion, const source_warnings *war
 	}
 }
 
-struct page_sources payload_add_sources(struct json *json, const struct timeline *timeline,
-					const struct page_style *style)
+struct page_sources page_data_add_sources(struct json *json, const struct timeline *timeline,
+					  const struct page_style *style)
 {
 	struct inclusion inclusion = { json, .root = style->source_root };
 

@@ -26,10 +26,10 @@ struct comparison {
 static void add_side(struct comparison *comparison, const struct diff_side *side, size_t index,
 		     struct report_grouping grouping, struct frame_cache *cache)
 {
-	uint64_t total = tally_total(side->tally, side->event).period;
+	uint64_t total = stack_counts_total(side->stack_counts, side->event).period;
 	struct report_entries report;
 
-	report_entries_init(&report, side->tally, side->event, grouping, cache);
+	report_entries_init(&report, side->stack_counts, side->event, grouping, cache);
 	vector_each(entry, &report.entries) {
 		struct change key = { 0 };
 
@@ -51,10 +51,10 @@ static void add_sides(struct comparison *comparison, const struct diff_side side
 	struct frame_cache caches[2];
 
 	/* What is inlined differs between builds, so only real functions are compared. */
-	frame_cache_init_compared(caches, sides[0].tally->profile, sides[1].tally->profile,
-				  !grouping.counts_children);
+	frame_cache_init_compared(caches, sides[0].stack_counts->profile,
+				  sides[1].stack_counts->profile, !grouping.counts_children);
 	for (size_t i = 0; i < 2 && sort_order_shows_commands(&grouping.order); i++)
-		frame_cache_rely_on_commands(&caches[i], sides[i].tally);
+		frame_cache_rely_on_commands(&caches[i], sides[i].stack_counts);
 	for (size_t i = 0; i < 2; i++) {
 		add_side(comparison, &sides[i], i, grouping, &caches[i]);
 		frame_cache_deinit(&caches[i]);
@@ -95,8 +95,8 @@ static int compare_changes(const void *left, const void *right)
 
 static void describe_side(const char *role, const struct diff_side *side, struct buffer *out)
 {
-	const struct profile *profile = side->tally->profile;
-	struct sample_counts counts = tally_count_samples(side->tally, side->event);
+	const struct profile *profile = side->stack_counts->profile;
+	struct sample_counts counts = stack_counts_samples(side->stack_counts, side->event);
 
 	buffer_format(out, "# %s: ", role);
 	text_append_printable(out, side->name);
@@ -182,14 +182,14 @@ static void append_figures(const struct change *change, const struct diff_style 
 		const char *text = change ? figures[i].text : figures[i].heading;
 
 		if (style->separator)
-			columns_append_unpadded(style->separator, text, !i, out);
+			key_columns_append_unpadded(style->separator, text, !i, out);
 		else
 			buffer_format(out, "%s%*s", i || change ? "  " : "", figures[i].width,
 				      text);
 	}
 }
 
-static void append_headings(const struct columns *columns, const struct diff_style *style,
+static void append_headings(const struct key_columns *columns, const struct diff_style *style,
 			    struct buffer *out)
 {
 	struct figure figures[FIGURE_LIMIT];
@@ -197,14 +197,14 @@ static void append_headings(const struct columns *columns, const struct diff_sty
 
 	buffer_append_text(out, "#\n# ");
 	append_figures(NULL, style, out);
-	columns_append_headings(columns, out);
+	key_columns_append_headings(columns, out);
 	if (style->separator)
 		return;
 	for (size_t i = 0; i < count; i++) {
 		buffer_append_text(out, i ? "  " : "# ");
-		columns_append_dots((size_t)figures[i].width, out);
+		key_columns_append_dots((size_t)figures[i].width, out);
 	}
-	columns_append_rules(columns, out);
+	key_columns_append_rules(columns, out);
 }
 
 void diff_write(const struct diff_side sides[2], const struct diff_style *style,
@@ -212,21 +212,21 @@ void diff_write(const struct diff_side sides[2], const struct diff_style *style,
 {
 	struct comparison comparison = { 0 };
 	struct buffer *out = &output->pending;
-	struct columns columns;
+	struct key_columns columns;
 
 	strings_init(&comparison.texts);
 	add_sides(&comparison, sides, style->grouping);
 	choose_changes(&comparison, style);
-	columns_init(&columns, &style->grouping.order, &comparison.texts);
+	key_columns_init(&columns, &style->grouping.order, &comparison.texts);
 	columns.separator = style->separator;
 	vector_each(change, &comparison.changes)
-		columns_fit(&columns, change->cells);
+		key_columns_fit(&columns, change->cells);
 	describe_side("Before", &sides[0], out);
 	describe_side("After", &sides[1], out);
 	append_headings(&columns, style, out);
 	vector_each(change, &comparison.changes) {
 		append_figures(change, style, out);
-		columns_append_row(&columns, change->cells, out);
+		key_columns_append_row(&columns, change->cells, out);
 		output_drain(output);
 	}
 	table_deinit(&comparison.changes);

@@ -7,7 +7,7 @@
 
 struct diff_side {
 	const char *name;
-	const struct tally *tally;
+	const struct stack_counts *stack_counts;
 	uint16_t event;
 };
 

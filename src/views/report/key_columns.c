@@ -5,15 +5,15 @@
 /* One long name should not push the later columns off the screen for every row. */
 #define WIDEST_PADDING 80
 
-void columns_init(struct columns *columns, const struct sort_order *order,
-		  const struct strings *texts)
+void key_columns_init(struct key_columns *columns, const struct sort_order *order,
+		      const struct strings *texts)
 {
-	*columns = (struct columns){ .order = order, .texts = texts };
+	*columns = (struct key_columns){ .order = order, .texts = texts };
 	for (size_t i = 0; i < order->count; i++)
 		columns->widths[i] = strlen(order->keys[i]->heading);
 }
 
-void columns_fit(struct columns *columns, const string_id *cells)
+void key_columns_fit(struct key_columns *columns, const string_id *cells)
 {
 	for (size_t i = 0; i < columns->order->count; i++) {
 		size_t width = text_width(strings_get(columns->texts, cells[i]));
@@ -28,13 +28,13 @@ static void repeat(struct buffer *out, char character, size_t count)
 	out->size += count;
 }
 
-void columns_append_dots(size_t count, struct buffer *out)
+void key_columns_append_dots(size_t count, struct buffer *out)
 {
 	repeat(out, '.', count);
 }
 
-void columns_append_unpadded(const char *separator, const char *text, bool is_first,
-			     struct buffer *out)
+void key_columns_append_unpadded(const char *separator, const char *text, bool is_first,
+				 struct buffer *out)
 {
 	size_t length = 1;
 
@@ -50,12 +50,12 @@ void columns_append_unpadded(const char *separator, const char *text, bool is_fi
 	}
 }
 
-static void append_cell(const struct columns *columns, size_t column, const char *text,
+static void append_cell(const struct key_columns *columns, size_t column, const char *text,
 			struct buffer *out)
 {
 	if (columns->separator) {
-		columns_append_unpadded(columns->separator, text, columns->starts_line && !column,
-					out);
+		key_columns_append_unpadded(columns->separator, text,
+					    columns->starts_line && !column, out);
 		return;
 	}
 	buffer_format(out, "  %s", text);
@@ -64,14 +64,14 @@ static void append_cell(const struct columns *columns, size_t column, const char
 		       columns->widths[column] - MIN(columns->widths[column], text_width(text)));
 }
 
-void columns_append_headings(const struct columns *columns, struct buffer *out)
+void key_columns_append_headings(const struct key_columns *columns, struct buffer *out)
 {
 	for (size_t i = 0; i < columns->order->count; i++)
 		append_cell(columns, i, columns->order->keys[i]->heading, out);
 	buffer_append_byte(out, '\n');
 }
 
-void columns_append_rules(const struct columns *columns, struct buffer *out)
+void key_columns_append_rules(const struct key_columns *columns, struct buffer *out)
 {
 	for (size_t i = 0; i < columns->order->count; i++) {
 		buffer_append_text(out, "  ");
@@ -80,7 +80,8 @@ void columns_append_rules(const struct columns *columns, struct buffer *out)
 	buffer_append_text(out, "\n#\n");
 }
 
-void columns_append_row(const struct columns *columns, const string_id *cells, struct buffer *out)
+void key_columns_append_row(const struct key_columns *columns, const string_id *cells,
+			    struct buffer *out)
 {
 	for (size_t i = 0; i < columns->order->count; i++)
 		append_cell(columns, i, strings_get(columns->texts, cells[i]), out);

@@ -16,20 +16,20 @@ static void write_comment(void *output, const char *text)
 	buffer_append_byte(out, '\n');
 }
 
-static void write_fact(struct output *output, const char *key, const char *value)
+static void write_metadata_entry(struct output *output, const char *key, const char *value)
 {
 	AUTO_FREE char *line = string_format("%s : %s", key, value);
 
 	write_comment(output, line);
 }
 
-static void write_event_fact(struct output *output, const struct profile *profile,
-			     const struct event *event)
+static void write_event_metadata(struct output *output, const struct profile *profile,
+				 const struct event *event)
 {
 	LOCAL_BUFFER(text);
 
 	if (!event->frequency && !event->period) {
-		write_fact(output, "event", profile_text(profile, event->name));
+		write_metadata_entry(output, "event", profile_text(profile, event->name));
 		return;
 	}
 	buffer_format(&text, event->frequency ? "%s at %" PRIu64 " Hz" : "%s every %" PRIu64,
@@ -38,31 +38,32 @@ static void write_event_fact(struct output *output, const struct profile *profil
 	if (event->stack_limit)
 		buffer_format(&text, ", copying up to %" PRIu64 " bytes of stack",
 			      event->stack_limit);
-	write_fact(output, "event", buffer_text(&text));
+	write_metadata_entry(output, "event", buffer_text(&text));
 }
 
-void report_write_header(const struct tally *tally, struct output *output)
+void report_write_header(const struct stack_counts *stack_counts, struct output *output)
 {
-	const struct profile *profile = tally->profile;
+	const struct profile *profile = stack_counts->profile;
 
 	write_comment(output, "========");
-	vector_each(fact, &profile->facts)
-		write_fact(output, profile_text(profile, fact->key),
-			   profile_text(profile, fact->value));
+	vector_each(entry, &profile->metadata)
+		write_metadata_entry(output, profile_text(profile, entry->key),
+				     profile_text(profile, entry->value));
 	vector_each(event, &profile->events)
-		write_event_fact(output, profile, event);
+		write_event_metadata(output, profile, event);
 	buffer_format(&output->pending,
 		      "# duration : %.3f s\n# samples : %" PRIu64 "\n# lost samples : %" PRIu64
 		      "\n# ========\n#\n",
 		      seconds_of(profile->end_time - profile->start_time),
-		      tally->coverage.samples + tally->rejected, profile->losses[LOSS_SAMPLES]);
+		      stack_counts->coverage.samples + stack_counts->rejected,
+		      profile->losses[LOSS_SAMPLES]);
 }
 
-static void write_totals(const struct tally *tally, uint16_t event, struct tally_row total,
-			 struct buffer *out)
+static void write_totals(const struct stack_counts *stack_counts, uint16_t event,
+			 struct stack_count total, struct buffer *out)
 {
-	const struct profile *profile = tally->profile;
-	struct sample_counts counts = tally_count_samples(tally, event);
+	const struct profile *profile = stack_counts->profile;
+	struct sample_counts counts = stack_counts_samples(stack_counts, event);
 
 	buffer_append_text(out, "#\n# Samples: ");
 	text_append_count(out, counts.taken, profile->count_decimals);
@@ -75,44 +76,45 @@ static void write_totals(const struct tally *tally, uint16_t event, struct tally
 	buffer_append_text(out, "\n#\n");
 }
 
-static size_t write_event(const struct tally *tally, uint16_t event,
+static size_t write_event(const struct stack_counts *stack_counts, uint16_t event,
 			  const struct report_style *style, struct frame_cache *cache,
 			  struct output *output)
 {
 	if (style->time_summary)
 		buffer_format(&output->pending, "#\n# %s\n#\n", style->time_summary);
 	else
-		write_totals(tally, event, tally_total(tally, event), &output->pending);
-	size_t count = report_table_write(tally, event, style, cache, output);
+		write_totals(stack_counts, event, stack_counts_total(stack_counts, event),
+			     &output->pending);
+	size_t count = report_table_write(stack_counts, event, style, cache, output);
 
 	buffer_append_byte(&output->pending, '\n');
 	return count;
 }
 
-size_t report_write(const struct tally *tally, const struct report_style *style,
+size_t report_write(const struct stack_counts *stack_counts, const struct report_style *style,
 		    struct output *output)
 {
-	const struct profile *profile = tally->profile;
+	const struct profile *profile = stack_counts->profile;
 	struct frame_cache cache;
 	size_t count = 0;
 
 	frame_cache_init(&cache, profile, style->shows_inlined);
 	if (sort_order_shows_commands(&style->fields.order))
-		frame_cache_rely_on_commands(&cache, tally);
+		frame_cache_rely_on_commands(&cache, stack_counts);
 	buffer_format(&output->pending, "# Total Lost Samples: %" PRIu64 "\n",
 		      profile->losses[LOSS_SAMPLES]);
-	if (coverage_stacks(&tally->coverage) && !profile->has_unjudged_stacks)
+	if (coverage_stacks(&stack_counts->coverage) && !profile->has_unjudged_stacks)
 		buffer_format(&output->pending, "# Whole stacks: %.1f%%\n",
-			      coverage_whole_percent(&tally->coverage));
+			      coverage_whole_percent(&stack_counts->coverage));
 	if (style->shows_notes)
 		coverage_explain_notes(profile, &(size_t){ 0 }, write_comment, output);
-	coverage_explain_gaps(&tally->coverage, profile, write_comment, output);
+	coverage_explain_gaps(&stack_counts->coverage, profile, write_comment, output);
 	for (size_t event = 0; event < profile->events.count; event++) {
-		struct tally_row total = tally_total(tally, (uint16_t)event);
+		struct stack_count total = stack_counts_total(stack_counts, (uint16_t)event);
 
 		/* perf.data has events that only track processes. */
-		if (total.samples || total.period || (!event && !tally->rows.count))
-			count += write_event(tally, (uint16_t)event, style, &cache, output);
+		if (total.samples || total.period || (!event && !stack_counts->rows.count))
+			count += write_event(stack_counts, (uint16_t)event, style, &cache, output);
 	}
 	frame_cache_deinit(&cache);
 	return count;

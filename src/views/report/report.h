@@ -19,7 +19,7 @@ struct report_style {
 };
 
 /* Where, when and how the recording was made. */
-void report_write_header(const struct tally *tally, struct output *output);
+void report_write_header(const struct stack_counts *stack_counts, struct output *output);
 /* A table for each event. Returns the number of entries. */
-size_t report_write(const struct tally *tally, const struct report_style *style,
+size_t report_write(const struct stack_counts *stack_counts, const struct report_style *style,
 		    struct output *output);

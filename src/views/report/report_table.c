@@ -22,7 +22,7 @@ struct table {
 	struct report_entries levels[SORT_KEY_LIMIT];
 	size_t level_count;
 	uint64_t total;
-	struct columns columns;
+	struct key_columns columns;
 	struct buffer cell;
 	size_t row_count;
 };
@@ -48,14 +48,15 @@ static int compare_entries(const void *left, const void *right, void *context)
 		     : report_fields_compare(by->table->fields, by->table->cache, left, right);
 }
 
-static void add_level(struct table *table, const struct tally *tally, uint16_t event, size_t level)
+static void add_level(struct table *table, const struct stack_counts *stack_counts, uint16_t event,
+		      size_t level)
 {
 	const struct report_style *style = table->style;
 	struct report_entries *report = &table->levels[level];
 	bool is_last = level + 1 == table->level_count;
 
 	report_entries_init(
-		report, tally, event,
+		report, stack_counts, event,
 		(struct report_grouping){ .order = table->fields->order,
 					  .counts_children = style->counts_children,
 					  .keeps_paths = is_last && style->tree.order != TREE_NONE,
@@ -131,7 +132,7 @@ static void append_fields(struct table *table, const struct field_list *list,
 		const char *gap = i || entry ? "  " : "";
 
 		if (separator)
-			columns_append_unpadded(separator, text, !i, out);
+			key_columns_append_unpadded(separator, text, !i, out);
 		else if (field.kind != FIELD_KEY)
 			buffer_format(out, "%s%*s%s", gap, padding, "", text);
 		else
@@ -152,7 +153,7 @@ static void write_flat_headings(struct table *table)
 		return;
 	for (size_t i = 0; i < columns->count; i++) {
 		buffer_append_text(out, i ? "  " : "# ");
-		columns_append_dots(width_of(table, columns->items[i]), out);
+		key_columns_append_dots(width_of(table, columns->items[i]), out);
 	}
 	buffer_append_text(out, "\n#\n");
 }
@@ -197,7 +198,7 @@ static void write_flat(struct table *table)
 	vector_each(entry, &table->levels[0].entries) {
 		if (!is_large_enough(table, entry) || (limit && shown.count == limit))
 			continue;
-		columns_fit(&table->columns, entry->cells);
+		key_columns_fit(&table->columns, entry->cells);
 		vector_push(&shown, entry);
 	}
 	write_flat_headings(table);
@@ -228,8 +229,8 @@ static void append_after_figures(const struct table *table, const struct field_l
 				 int padding, const char *text)
 {
 	if (table->style->separator)
-		columns_append_unpadded(table->style->separator, text, !figures->count,
-					&table->output->pending);
+		key_columns_append_unpadded(table->style->separator, text, !figures->count,
+					    &table->output->pending);
 	else
 		buffer_format(&table->output->pending, "%*s  %s", padding, "", text);
 }
@@ -254,9 +255,9 @@ static void write_hierarchy_headings(struct table *table, const struct field_lis
 	if (table->style->separator)
 		return;
 	buffer_append_text(out, "# ");
-	columns_append_dots(figures_width, out);
+	key_columns_append_dots(figures_width, out);
 	buffer_append_text(out, "  ");
-	columns_append_dots(keys.size, out);
+	key_columns_append_dots(keys.size, out);
 	buffer_append_text(out, "\n#\n");
 }
 
@@ -305,7 +306,7 @@ static void write_level(struct table *table, const struct field_list *figures,
 			      table->style->least_entry_percent);
 }
 
-size_t report_table_write(const struct tally *tally, uint16_t event,
+size_t report_table_write(const struct stack_counts *stack_counts, uint16_t event,
 			  const struct report_style *style, struct frame_cache *cache,
 			  struct output *output)
 {
@@ -316,11 +317,11 @@ size_t report_table_write(const struct tally *tally, uint16_t event,
 			       .cache = cache,
 			       .output = output,
 			       .level_count = is_hierarchy ? fields->order.count : 1,
-			       .total = tally_total(tally, event).period };
+			       .total = stack_counts_total(stack_counts, event).period };
 
 	for (size_t level = 0; level < table.level_count; level++)
-		add_level(&table, tally, event, level);
-	columns_init(&table.columns, &fields->order, &cache->texts);
+		add_level(&table, stack_counts, event, level);
+	key_columns_init(&table.columns, &fields->order, &cache->texts);
 	if (is_hierarchy) {
 		struct field_list figures = figures_of(&fields->columns);
 

@@ -9,7 +9,7 @@ struct thread_moment {
 	int32_t tid;
 	thread_id thread;
 	stack_id stack;	  /* 0 if none could be had */
-	uint8_t activity; /* see struct tally_row */
+	uint8_t activity; /* see struct stack_count */
 	bool is_cut;
 	bool holds_gil;
 };

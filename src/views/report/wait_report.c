@@ -20,7 +20,7 @@ struct line {
 typedef TABLE(struct line) line_table;
 
 struct reporter {
-	const struct timesheet *sheet;
+	const struct wall_time *wall_time;
 	struct frame_cache cache;
 	const char *separator;
 	struct buffer *out;
@@ -31,26 +31,26 @@ static void write_table(struct reporter *reporter, const char *title, const char
 {
 	struct sort_key keys[SORT_KEY_LIMIT] = { 0 };
 	struct sort_order order = { 0 };
-	struct columns columns;
+	struct key_columns columns;
 
 	for (; headings[order.count]; order.count++) {
 		keys[order.count].heading = headings[order.count];
 		order.keys[order.count] = &keys[order.count];
 	}
-	columns_init(&columns, &order, &reporter->cache.texts);
+	key_columns_init(&columns, &order, &reporter->cache.texts);
 	vector_each(line, lines)
-		columns_fit(&columns, line->cells);
+		key_columns_fit(&columns, line->cells);
 	columns.separator = reporter->separator;
 	columns.starts_line = true;
 	buffer_format(reporter->out, "# %s\n#\n#%s", title, columns.separator ? " " : "");
-	columns_append_headings(&columns, reporter->out);
+	key_columns_append_headings(&columns, reporter->out);
 	if (!columns.separator) {
 		buffer_append_byte(reporter->out, '#');
-		columns_append_rules(&columns, reporter->out);
+		key_columns_append_rules(&columns, reporter->out);
 	}
 	vector_each(line, lines) {
 		buffer_append_text(reporter->out, columns.separator ? "" : " ");
-		columns_append_row(&columns, line->cells, reporter->out);
+		key_columns_append_row(&columns, line->cells, reporter->out);
 	}
 	buffer_append_byte(reporter->out, '\n');
 }
@@ -107,7 +107,7 @@ static void write_longest(struct reporter *reporter)
 	LOCAL_VECTOR(struct wait, waits);
 	line_table lines = { 0 };
 
-	vector_each(row, &reporter->sheet->rows) {
+	vector_each(row, &reporter->wall_time->rows) {
 		vector_each(wait, &row->longest)
 			vector_push(&waits, *wait);
 	}
@@ -129,7 +129,7 @@ static int compare_lines(const void *left, const void *right)
 }
 
 /* Threads of one name go together: a server may have thousands. */
-static void add_pair(struct frame_cache *cache, const struct timesheet_row *row, line_table *lines)
+static void add_pair(struct frame_cache *cache, const struct wall_time_row *row, line_table *lines)
 {
 	struct line key = { .cells = { 0, 0, frame_cache_thread_name(cache, row->waker),
 				       row->waker_stack ? caller_of_stack(cache, row->waker_stack)
@@ -154,7 +154,7 @@ static void write_wakers(struct reporter *reporter)
 	struct frame_cache *cache = &reporter->cache;
 	line_table lines = { 0 };
 
-	vector_each(row, &reporter->sheet->rows) {
+	vector_each(row, &reporter->wall_time->rows) {
 		if (row->waker)
 			add_pair(cache, row, &lines);
 	}
@@ -175,20 +175,21 @@ static void write_wakers(struct reporter *reporter)
 	if (lines.count)
 		write_table(
 			reporter,
-			reporter->sheet->has_waker_stacks
+			reporter->wall_time->has_waker_stacks
 				? "Who woke whom"
 				: "Who woke whom (`sonde record --wakers` tells in which function)",
 			headings, &lines);
 	table_deinit(&lines);
 }
 
-void wait_report_write(const struct timesheet *sheet, const char *separator, struct output *output)
+void wait_report_write(const struct wall_time *wall_time, const char *separator,
+		       struct output *output)
 {
-	struct reporter reporter = { .sheet = sheet,
+	struct reporter reporter = { .wall_time = wall_time,
 				     .separator = separator,
 				     .out = &output->pending };
 
-	frame_cache_init(&reporter.cache, sheet->profile, sheet->choices.shows_inlined);
+	frame_cache_init(&reporter.cache, wall_time->profile, wall_time->choices.shows_inlined);
 	write_longest(&reporter);
 	write_wakers(&reporter);
 	frame_cache_deinit(&reporter.cache);

@@ -12,7 +12,7 @@
 
 struct row {
 	const struct count *count;
-	struct metric metric;
+	struct counter_metric metric;
 	double time;
 	bool has_spread;
 	/* Both are printable. */
@@ -64,7 +64,7 @@ static void write_plain(const struct row *row, struct buffer *out)
 }
 
 /* perf leaves the percent sign out of these two layouts. */
-static const char *bare_unit(struct metric metric)
+static const char *bare_unit(struct counter_metric metric)
 {
 	return metric.unit ? metric.unit + strspn(metric.unit, "% ") : "";
 }
@@ -126,7 +126,7 @@ static void write_row(const struct count_table *table, struct count_style style,
 
 	text_append_printable(&event, row.count->event);
 	row.event = buffer_text(&event);
-	row.metric = metric_of(siblings, row.count, table->elapsed.mean);
+	row.metric = counter_metric_of(siblings, row.count, table->elapsed.mean);
 	row.has_spread = table->elapsed.count > 1;
 	if (style.is_json)
 		write_json(&row, out);
@@ -223,7 +223,7 @@ void count_table_write(const struct count_table *table, struct count_style style
 		write_rows(table, style, NO_TIME, out);
 		return;
 	}
-	AUTO_FREE char *suggestion = metrics_suggest(table->counts);
+	AUTO_FREE char *suggestion = counter_metrics_suggest(table->counts);
 
 	buffer_append_text(out, "\n Performance counter stats for '");
 	text_append_printable(out, table->target);

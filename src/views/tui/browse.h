@@ -5,4 +5,5 @@
 
 /* Whether stdout is a terminal that the browser can use. */
 bool browse_is_possible(void);
-MUST_CHECK struct error *browse(const struct tally *tally, struct browser_setup setup);
+MUST_CHECK struct error *browse(const struct stack_counts *stack_counts,
+				struct browser_setup setup);

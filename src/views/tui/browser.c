@@ -36,7 +36,7 @@ static void clear_page(struct browser *browser)
 	arena_deinit(&browser->text);
 	call_tree_deinit(&browser->tree);
 	free(TAKE(browser->path_keys));
-	tally_deinit(&browser->tally);
+	stack_counts_deinit(&browser->stack_counts);
 }
 
 void browser_destroy(struct browser *browser)
@@ -77,7 +77,7 @@ static void make_page(struct browser *browser, bool keeps_line)
 	clear_page(browser);
 	browser->narrowing.libraries = browser->source->filter->libraries;
 	browser->narrowing.symbols = browser->source->filter->symbols;
-	tally_init_narrowed(&browser->tally, browser->source, &browser->narrowing);
+	stack_counts_init_narrowed(&browser->stack_counts, browser->source, &browser->narrowing);
 	if (visit->page == PAGE_TREE || visit->page == PAGE_FLAME)
 		tree_build(browser);
 	if (makers[visit->page])
@@ -89,9 +89,9 @@ static void make_page(struct browser *browser, bool keeps_line)
 	browser->needs_drawing = true;
 }
 
-void browser_show(struct browser *browser, const struct tally *tally)
+void browser_show(struct browser *browser, const struct stack_counts *stack_counts)
 {
-	browser->source = tally;
+	browser->source = stack_counts;
 	make_page(browser, true);
 }
 

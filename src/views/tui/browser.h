@@ -30,7 +30,7 @@ MUST_CHECK struct error *browser_create(struct browser_setup setup, struct brows
 void browser_destroy(struct browser *browser);
 
 /* Borrows the tally until the next call. The profile's ids must stay valid that long. */
-void browser_show(struct browser *browser, const struct tally *tally);
+void browser_show(struct browser *browser, const struct stack_counts *stack_counts);
 /* Printable lines for the top of the screen. */
 void browser_set_banner(struct browser *browser, const char *lines);
 /* How many lines and columns a banner may take. */

@@ -58,10 +58,10 @@ static void append_narrowing(struct buffer *text, const char *what, const id_vec
 
 static void draw_title(const struct browser *browser, int row)
 {
-	const struct profile *profile = browser->tally.profile;
+	const struct profile *profile = browser->stack_counts.profile;
 	const struct filter *narrowing = &browser->narrowing;
 	uint16_t event = browser->setup.annotation.event;
-	struct sample_counts counts = tally_count_samples(&browser->tally, event);
+	struct sample_counts counts = stack_counts_samples(&browser->stack_counts, event);
 	LOCAL_BUFFER(text);
 
 	text_append_count(&text, counts.taken, profile->count_decimals);

@@ -31,7 +31,7 @@ enum pen pen_for_share(double share)
 
 static uint64_t total_of(const struct browser *browser)
 {
-	return tally_total(&browser->tally, browser->setup.annotation.event).period;
+	return stack_counts_total(&browser->stack_counts, browser->setup.annotation.event).period;
 }
 
 static int compare_self(const void *left, const void *right)
@@ -49,23 +49,23 @@ void page_functions(struct browser *browser)
 	uint64_t total = total_of(browser);
 	struct report_entries report;
 	struct frame_cache cache;
-	struct columns columns;
+	struct key_columns columns;
 
-	frame_cache_init(&cache, browser->tally.profile, !setup->hides_inlined);
+	frame_cache_init(&cache, browser->stack_counts.profile, !setup->hides_inlined);
 	if (sort_order_shows_commands(&setup->order))
-		frame_cache_rely_on_commands(&cache, &browser->tally);
+		frame_cache_rely_on_commands(&cache, &browser->stack_counts);
 	report_entries_init(
-		&report, &browser->tally, setup->annotation.event,
+		&report, &browser->stack_counts, setup->annotation.event,
 		(struct report_grouping){ .order = setup->order, .counts_children = true }, &cache);
 	if (!setup->sorts_by_children)
 		vector_sort(&report.entries, compare_self);
-	columns_init(&columns, &setup->order, &cache.texts);
+	key_columns_init(&columns, &setup->order, &cache.texts);
 	vector_each(entry, &report.entries)
-		columns_fit(&columns, entry->cells);
+		key_columns_fit(&columns, entry->cells);
 	for (size_t i = 0; i < setup->order.count; i++)
 		columns.widths[i] = MIN(columns.widths[i], WIDEST_COLUMN);
 	buffer_append_text(&browser->heading, "   Self Children");
-	columns_append_headings(&columns, &browser->heading);
+	key_columns_append_headings(&columns, &browser->heading);
 	vector_each(entry, &report.entries) {
 		double self = percent(entry->self_period, total);
 		LOCAL_BUFFER(text);
@@ -73,7 +73,7 @@ void page_functions(struct browser *browser)
 		buffer_format(&text, "%6.2f%% %7.2f%%", self, percent(entry->total_period, total));
 		size_t figures = text.size;
 
-		columns_append_row(&columns, entry->cells, &text);
+		key_columns_append_row(&columns, entry->cells, &text);
 		page_add(browser, (struct page_line){
 					  buffer_text(&text), frame_text(&cache, entry->function),
 					  hash_bytes(text.data + figures, text.size - figures),
@@ -87,12 +87,12 @@ void page_functions(struct browser *browser)
 struct share {
 	uint64_t key;
 	uint64_t period;
-	const struct tally_row *counted_for;
+	const struct stack_count *counted_for;
 };
 
 typedef TABLE(struct share) share_table;
 
-static void add_share(share_table *shares, uint64_t key, const struct tally_row *row)
+static void add_share(share_table *shares, uint64_t key, const struct stack_count *row)
 {
 	uint32_t id = table_intern(shares, &(struct share){ .key = key }, sizeof(key));
 	struct share *share = &shares->items[id];
@@ -139,10 +139,10 @@ void page_relatives(struct browser *browser)
 	share_table callees = { 0 };
 	struct frame_cache cache;
 
-	frame_cache_init(&cache, browser->tally.profile, !browser->setup.hides_inlined);
+	frame_cache_init(&cache, browser->stack_counts.profile, !browser->setup.hides_inlined);
 	string_id name = strings_intern(&cache.texts, function);
 
-	vector_each(row, &browser->tally.rows) {
+	vector_each(row, &browser->stack_counts.rows) {
 		if (row->event != browser->setup.annotation.event)
 			continue;
 		frames_of_stack(&cache, row->stack, &frames);
@@ -171,7 +171,7 @@ void page_annotation(struct browser *browser)
 
 	request.function = visit->function;
 	request.is_exact = true;
-	struct error *error = annotation_build(&annotation, &browser->tally, request);
+	struct error *error = annotation_build(&annotation, &browser->stack_counts, request);
 
 	buffer_append_text(&browser->heading, visit->function);
 	vector_each(line, &annotation.lines) {
@@ -200,7 +200,7 @@ void page_annotation(struct browser *browser)
 }
 
 static uint64_t choice_of(enum page page, const struct profile *profile,
-			  const struct tally_row *row)
+			  const struct stack_count *row)
 {
 	const struct thread *thread = &profile->threads.items[row->thread];
 
@@ -212,9 +212,9 @@ static uint64_t choice_of(enum page page, const struct profile *profile,
 /* It lists the whole source, so that a narrowing can be changed as well as made. */
 void page_chooser(struct browser *browser)
 {
-	const struct tally *source = browser->source;
+	const struct stack_counts *source = browser->source;
 	enum page page = current_visit(browser)->page;
-	uint64_t total = tally_total(source, browser->setup.annotation.event).period;
+	uint64_t total = stack_counts_total(source, browser->setup.annotation.event).period;
 	share_table shares = { 0 };
 	struct frame_cache cache;
 
@@ -254,13 +254,13 @@ void browser_list_notes(const struct browser *browser, struct notes *notes)
 {
 	struct coverage coverage = browser->source->coverage;
 
-	coverage.unplaced += browser->tally.coverage.unplaced;
+	coverage.unplaced += browser->stack_counts.coverage.unplaced;
 	coverage_explain_shortfall(&coverage, browser->source->profile, notes_add, notes);
 }
 
 void page_notes(struct browser *browser)
 {
-	const struct tally *source = browser->source;
+	const struct stack_counts *source = browser->source;
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 
 	browser_list_notes(browser, &notes);

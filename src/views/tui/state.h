@@ -40,9 +40,9 @@ struct visit {
 
 struct browser {
 	struct browser_setup setup;
-	const struct tally *source;
+	const struct stack_counts *source;
 	struct filter narrowing;
-	struct tally tally; /* the source, narrowed */
+	struct stack_counts stack_counts; /* the source, narrowed */
 	VECTOR(struct visit) visits;
 	struct buffer banner;
 	struct buffer status;

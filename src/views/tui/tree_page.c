@@ -13,7 +13,7 @@ void tree_build(struct browser *browser)
 					 .shows_inlined = !browser->setup.hides_inlined };
 	const struct call_tree *tree = &browser->tree;
 
-	call_tree_init(&browser->tree, &browser->tally, shape);
+	call_tree_init(&browser->tree, &browser->stack_counts, shape);
 	browser->path_keys = NEW_ARRAY(uint64_t, tree->nodes.count);
 	for (size_t id = 1; id < tree->nodes.count; id++) {
 		const char *name = call_node_name(tree, &tree->nodes.items[id]);

@@ -18,67 +18,67 @@
 #define RETRY_SPACING (50 * MILLISECOND)
 #define MOST_RETRIES (PUSH_MOST_REQUESTS / 2)
 
-static struct parcel remove_parcel(struct series_queue *queue, size_t place)
+static struct queued_profile remove_profile(struct series_queue *queue, size_t place)
 {
-	struct parcel *parcels = queue->parcels.items;
-	struct parcel parcel = parcels[place];
+	struct queued_profile *profiles = queue->profiles.items;
+	struct queued_profile queued = profiles[place];
 
-	memmove(parcels + place, parcels + place + 1,
-		(--queue->parcels.count - place) * sizeof(parcel));
-	return parcel;
+	memmove(profiles + place, profiles + place + 1,
+		(--queue->profiles.count - place) * sizeof(queued));
+	return queued;
 }
 
-static void release(struct spool *spool, struct series_queue *queue, size_t place)
+static void release(struct push_queue *push_queue, struct series_queue *queue, size_t place)
 {
-	struct parcel parcel = remove_parcel(queue, place);
+	struct queued_profile queued = remove_profile(queue, place);
 
-	queue->bytes -= parcel.body.size;
-	spool->counts.spooled_bytes -= parcel.body.size;
-	spool->counts.spooled_samples -= parcel.samples;
-	buffer_deinit(&parcel.body);
+	queue->bytes -= queued.body.size;
+	push_queue->counts.spooled_bytes -= queued.body.size;
+	push_queue->counts.spooled_samples -= queued.samples;
+	buffer_deinit(&queued.body);
 }
 
-static void drop(struct spool *spool, struct series_queue *queue, size_t place,
+static void drop(struct push_queue *push_queue, struct series_queue *queue, size_t place,
 		 enum drop_reason reason)
 {
-	const struct parcel *parcel = &queue->parcels.items[place];
+	const struct queued_profile *queued = &queue->profiles.items[place];
 
-	spool->counts.dropped_samples[reason] += parcel->samples;
-	spool->counts.unconfirmed_samples += parcel->is_unconfirmed ? parcel->samples : 0;
-	release(spool, queue, place);
-	spool->on_drop(spool->context, queue->name, reason);
+	push_queue->counts.dropped_samples[reason] += queued->samples;
+	push_queue->counts.unconfirmed_samples += queued->is_unconfirmed ? queued->samples : 0;
+	release(push_queue, queue, place);
+	push_queue->on_drop(push_queue->context, queue->name, reason);
 }
 
 static void queue_destroy(struct series_queue *queue)
 {
-	vector_deinit(&queue->parcels);
+	vector_deinit(&queue->profiles);
 	free(queue->name);
 	free(queue);
 }
 
-void spool_deinit(struct spool *spool)
+void push_queue_deinit(struct push_queue *push_queue)
 {
-	vector_each(queue, &spool->queues) {
-		vector_each(parcel, &(*queue)->parcels) {
-			spool->counts.unconfirmed_samples +=
-				parcel->is_unconfirmed ? parcel->samples : 0;
-			buffer_deinit(&parcel->body);
+	vector_each(queue, &push_queue->queues) {
+		vector_each(queued, &(*queue)->profiles) {
+			push_queue->counts.unconfirmed_samples +=
+				queued->is_unconfirmed ? queued->samples : 0;
+			buffer_deinit(&queued->body);
 		}
 		queue_destroy(*queue);
 	}
-	vector_deinit(&spool->queues);
+	vector_deinit(&push_queue->queues);
 }
 
-static struct series_queue *find_queue(struct spool *spool, const char *name)
+static struct series_queue *find_queue(struct push_queue *push_queue, const char *name)
 {
-	vector_each(queue, &spool->queues) {
+	vector_each(queue, &push_queue->queues) {
 		if (!strcmp((*queue)->name, name))
 			return *queue;
 	}
 	struct series_queue *queue = NEW(struct series_queue);
 
 	queue->name = string_copy(name);
-	vector_push(&spool->queues, queue);
+	vector_push(&push_queue->queues, queue);
 	return queue;
 }
 
@@ -87,20 +87,20 @@ static size_t find_earlier(const struct series_queue *queue, uint64_t time)
 {
 	size_t place = queue->is_sending;
 
-	while (place < queue->parcels.count && queue->parcels.items[place].time >= time)
+	while (place < queue->profiles.count && queue->profiles.items[place].time >= time)
 		place++;
 	return place;
 }
 
 /* The longest queue of those that fail, or else of all. */
-static struct series_queue *choose_victim(const struct spool *spool, uint64_t latest)
+static struct series_queue *choose_victim(const struct push_queue *push_queue, uint64_t latest)
 {
 	struct series_queue *victim = NULL;
 
-	vector_each(each, &spool->queues) {
+	vector_each(each, &push_queue->queues) {
 		struct series_queue *queue = *each;
 
-		if (find_earlier(queue, latest) == queue->parcels.count)
+		if (find_earlier(queue, latest) == queue->profiles.count)
 			continue;
 		if (!victim || (!queue->pause == !victim->pause ? queue->bytes > victim->bytes
 								: queue->pause != 0))
@@ -109,59 +109,61 @@ static struct series_queue *choose_victim(const struct spool *spool, uint64_t la
 	return victim;
 }
 
-void spool_add(struct spool *spool, const char *series, struct parcel parcel)
+void push_queue_add(struct push_queue *push_queue, const char *series, struct queued_profile queued)
 {
-	struct series_queue *queue = find_queue(spool, series);
+	struct series_queue *queue = find_queue(push_queue, series);
 
-	parcel.body.data = reallocate(parcel.body.data, parcel.body.capacity = parcel.body.size, 1);
-	vector_push(&queue->parcels, parcel);
-	queue->bytes += parcel.body.size;
-	spool->counts.spooled_bytes += parcel.body.size;
-	spool->counts.spooled_samples += parcel.samples;
-	while (spool->counts.spooled_bytes > spool->size &&
-	       (queue = choose_victim(spool, parcel.time)))
-		drop(spool, queue, find_earlier(queue, parcel.time), DROP_SPOOL_FULL);
+	queued.body.data = reallocate(queued.body.data, queued.body.capacity = queued.body.size, 1);
+	vector_push(&queue->profiles, queued);
+	queue->bytes += queued.body.size;
+	push_queue->counts.spooled_bytes += queued.body.size;
+	push_queue->counts.spooled_samples += queued.samples;
+	while (push_queue->counts.spooled_bytes > push_queue->size &&
+	       (queue = choose_victim(push_queue, queued.time)))
+		drop(push_queue, queue, find_earlier(queue, queued.time), DROP_SPOOL_FULL);
 }
 
 /* Drops what is too old, and forgets the series that have neither parcels nor a back-off. */
-static void tidy(struct spool *spool, uint64_t now)
+static void tidy(struct push_queue *push_queue, uint64_t now)
 {
 	size_t kept = 0;
 
-	vector_each(each, &spool->queues) {
+	vector_each(each, &push_queue->queues) {
 		struct series_queue *queue = *each;
 
-		while (!queue->is_sending && queue->parcels.count &&
-		       queue->parcels.items->time + OLDEST < now)
-			drop(spool, queue, 0, DROP_TOO_OLD);
-		if (queue->parcels.count || queue->next_attempt > now)
-			spool->queues.items[kept++] = queue;
+		while (!queue->is_sending && queue->profiles.count &&
+		       queue->profiles.items->time + OLDEST < now)
+			drop(push_queue, queue, 0, DROP_TOO_OLD);
+		if (queue->profiles.count || queue->next_attempt > now)
+			push_queue->queues.items[kept++] = queue;
 		else
 			queue_destroy(queue);
 	}
-	spool->queues.count = kept;
+	push_queue->queues.count = kept;
 }
 
-static uint64_t due_time(const struct spool *spool, const struct series_queue *queue)
+static uint64_t due_time(const struct push_queue *push_queue, const struct series_queue *queue)
 {
-	if (queue->is_sending || !queue->parcels.count || spool->requests == PUSH_MOST_REQUESTS)
+	if (queue->is_sending || !queue->profiles.count ||
+	    push_queue->requests == PUSH_MOST_REQUESTS)
 		return UINT64_MAX;
 	if (!queue->pause)
-		return spool->next_request;
-	if (spool->retries == MOST_RETRIES)
+		return push_queue->next_request;
+	if (push_queue->retries == MOST_RETRIES)
 		return UINT64_MAX;
-	return MAX(MAX(spool->next_request, queue->next_attempt),
-		   spool->is_hurried ? 0 : spool->next_retry);
+	return MAX(MAX(push_queue->next_request, queue->next_attempt),
+		   push_queue->is_hurried ? 0 : push_queue->next_retry);
 }
 
-struct series_queue *spool_begin_request(struct spool *spool, uint64_t now, uint64_t *due)
+struct series_queue *push_queue_begin_request(struct push_queue *push_queue, uint64_t now,
+					      uint64_t *due)
 {
 	struct series_queue *next = NULL;
 
-	tidy(spool, now);
+	tidy(push_queue, now);
 	*due = UINT64_MAX;
-	vector_each(queue, &spool->queues) {
-		uint64_t time = due_time(spool, *queue);
+	vector_each(queue, &push_queue->queues) {
+		uint64_t time = due_time(push_queue, *queue);
 
 		*due = MIN(*due, time);
 		if (time <= now && (!next || (*queue)->last_attempt < next->last_attempt))
@@ -171,13 +173,13 @@ struct series_queue *spool_begin_request(struct spool *spool, uint64_t now, uint
 		return NULL;
 	next->is_sending = true;
 	next->last_attempt = now;
-	spool->requests++;
-	spool->next_request =
+	push_queue->requests++;
+	push_queue->next_request =
 		now +
-		MAX(next->parcels.items->unpacked_size * SECOND / BYTES_A_SECOND, REQUEST_SPACING);
+		MAX(next->profiles.items->unpacked_size * SECOND / BYTES_A_SECOND, REQUEST_SPACING);
 	if (next->pause) {
-		spool->retries++;
-		spool->next_retry = now + RETRY_SPACING;
+		push_queue->retries++;
+		push_queue->next_retry = now + RETRY_SPACING;
 	}
 	return next;
 }
@@ -185,49 +187,49 @@ struct series_queue *spool_begin_request(struct spool *spool, uint64_t now, uint
 /* The pause doubles, and is spread so that a fleet does not come back all at once. */
 static void put_off(struct series_queue *queue, const struct push_result *result, uint64_t now)
 {
-	struct parcel *parcel = queue->parcels.items;
+	struct queued_profile *queued = queue->profiles.items;
 
 	queue->pause = MIN(MAX(2 * queue->pause, FIRST_PAUSE), LONGEST_PAUSE);
 	queue->next_attempt = now + MAX(queue->pause - hash_mix(0, now) % (queue->pause / 2),
 					result->retry_after);
-	parcel->is_unconfirmed |= result->is_unconfirmed;
+	queued->is_unconfirmed |= result->is_unconfirmed;
 	/* The fault may be this parcel's own, so the others get their turn. */
-	if (++parcel->failures % FAILURES_IN_A_ROW == 0)
-		vector_push(&queue->parcels, remove_parcel(queue, 0));
+	if (++queued->failures % FAILURES_IN_A_ROW == 0)
+		vector_push(&queue->profiles, remove_profile(queue, 0));
 }
 
-void spool_end_request(struct spool *spool, struct series_queue *queue,
-		       const struct push_result *result, uint64_t now)
+void push_queue_end_request(struct push_queue *push_queue, struct series_queue *queue,
+			    const struct push_result *result, uint64_t now)
 {
 	queue->is_sending = false;
-	spool->requests--;
-	spool->retries -= queue->pause != 0;
+	push_queue->requests--;
+	push_queue->retries -= queue->pause != 0;
 	if (result->outcome == PUSH_PUT_OFF) {
-		spool->counts.retries++;
+		push_queue->counts.retries++;
 		put_off(queue, result, now);
 		return;
 	}
 	queue->pause = 0;
 	if (result->outcome == PUSH_REJECTED) {
-		drop(spool, queue, 0, DROP_REJECTED);
+		drop(push_queue, queue, 0, DROP_REJECTED);
 		return;
 	}
-	spool->counts.sent++;
-	spool->counts.sent_samples += queue->parcels.items->samples;
-	release(spool, queue, 0);
+	push_queue->counts.sent++;
+	push_queue->counts.sent_samples += queue->profiles.items->samples;
+	release(push_queue, queue, 0);
 }
 
-void spool_hurry(struct spool *spool)
+void push_queue_hurry(struct push_queue *push_queue)
 {
-	spool->is_hurried = true;
-	vector_each(queue, &spool->queues)
+	push_queue->is_hurried = true;
+	vector_each(queue, &push_queue->queues)
 		(*queue)->next_attempt = 0;
 }
 
-bool spool_has_failures(const struct spool *spool)
+bool push_queue_has_failures(const struct push_queue *push_queue)
 {
-	vector_each(queue, &spool->queues) {
-		if ((*queue)->pause && (*queue)->parcels.count)
+	vector_each(queue, &push_queue->queues) {
+		if ((*queue)->pause && (*queue)->profiles.count)
 			return true;
 	}
 	return false;

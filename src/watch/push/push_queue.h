@@ -15,7 +15,7 @@
 #include "watch/push/push_client.h"
 
 /* A request of one profile. */
-struct parcel {
+struct queued_profile {
 	struct buffer body;
 	uint64_t time; /* at which its interval began */
 	uint64_t samples;
@@ -26,7 +26,7 @@ struct parcel {
 
 struct series_queue {
 	char *name;
-	VECTOR(struct parcel) parcels;
+	VECTOR(struct queued_profile) profiles;
 	uint64_t bytes;
 	bool is_sending; /* its first parcel */
 	uint64_t last_attempt;
@@ -52,7 +52,7 @@ struct push_counts {
 };
 
 /* All zeroes but for the first three members is an empty one. */
-struct spool {
+struct push_queue {
 	uint64_t size; /* the latest interval, and what is being sent, stay even beyond it */
 	void (*on_drop)(void *context, const char *series, enum drop_reason reason);
 	void *context;
@@ -66,16 +66,18 @@ struct spool {
 };
 
 /* Gives up what is left. `counts` stays, and has that as spooled. */
-void spool_deinit(struct spool *spool);
+void push_queue_deinit(struct push_queue *push_queue);
 
 /* Takes over the body. */
-void spool_add(struct spool *spool, const char *series, struct parcel parcel);
+void push_queue_add(struct push_queue *push_queue, const char *series,
+		    struct queued_profile queued);
 /* The series whose first parcel is to be sent now. Or NULL, and `due` is when to ask again, unless
  * a parcel comes or a request ends first; UINT64_MAX if only that can change anything. */
-struct series_queue *spool_begin_request(struct spool *spool, uint64_t now, uint64_t *due);
-void spool_end_request(struct spool *spool, struct series_queue *queue,
-		       const struct push_result *result, uint64_t now);
+struct series_queue *push_queue_begin_request(struct push_queue *push_queue, uint64_t now,
+					      uint64_t *due);
+void push_queue_end_request(struct push_queue *push_queue, struct series_queue *queue,
+			    const struct push_result *result, uint64_t now);
 /* Ends every back-off, for a last try. */
-void spool_hurry(struct spool *spool);
+void push_queue_hurry(struct push_queue *push_queue);
 /* Whether a series waits after a failure. */
-bool spool_has_failures(const struct spool *spool);
+bool push_queue_has_failures(const struct push_queue *push_queue);

@@ -9,13 +9,13 @@
 #define LAST_CHANCE (3 * SECOND)
 #define COMPLAINT_INTERVAL (600 * SECOND)
 
-struct courier {
+struct push_thread {
 	const struct push_plan *plan;
 	struct push_client *client;
 	pthread_t thread;
 	pthread_mutex_t lock; /* over the rest */
 	uint64_t deadline;
-	struct spool spool;
+	struct push_queue push_queue;
 	struct push_result result; /* the latest */
 	uint64_t next_reminder;	   /* of failures; 0 once they are said to be over */
 	uint64_t next_complaint[DROP_REASON_COUNT];
@@ -23,81 +23,84 @@ struct courier {
 
 static void tell_of_drop(void *context, const char *series, enum drop_reason reason)
 {
-	struct courier *courier = context;
+	struct push_thread *push_thread = context;
 	const char *const causes[DROP_REASON_COUNT] = {
 		[DROP_SPOOL_FULL] =
 			"the spool is full; raise --spool to last through longer outages",
 		[DROP_TOO_OLD] = "it is nearly an hour old, which the server would refuse",
-		[DROP_REJECTED] = courier->result.why,
+		[DROP_REJECTED] = push_thread->result.why,
 	};
 	uint64_t now = clock_now();
 
-	if (now < courier->next_complaint[reason])
+	if (now < push_thread->next_complaint[reason])
 		return;
-	courier->next_complaint[reason] = now + COMPLAINT_INTERVAL;
-	message("a profile of %s for %s is dropped: %s", series, courier->plan->url,
+	push_thread->next_complaint[reason] = now + COMPLAINT_INTERVAL;
+	message("a profile of %s for %s is dropped: %s", series, push_thread->plan->url,
 		causes[reason]);
 }
 
-void courier_send(struct courier *courier, const char *series, struct parcel parcel)
+void push_thread_send(struct push_thread *push_thread, const char *series,
+		      struct queued_profile queued)
 {
-	pthread_mutex_lock(&courier->lock);
-	spool_add(&courier->spool, series, parcel);
-	pthread_mutex_unlock(&courier->lock);
-	push_client_wake(courier->client);
+	pthread_mutex_lock(&push_thread->lock);
+	push_queue_add(&push_thread->push_queue, series, queued);
+	pthread_mutex_unlock(&push_thread->lock);
+	push_client_wake(push_thread->client);
 }
 
-static void end_request(struct courier *courier, struct series_queue *queue)
+static void end_request(struct push_thread *push_thread, struct series_queue *queue)
 {
-	enum push_outcome outcome = courier->result.outcome;
+	enum push_outcome outcome = push_thread->result.outcome;
 	uint64_t now = clock_now();
 
-	spool_end_request(&courier->spool, queue, &courier->result, now);
-	if (outcome == PUSH_PUT_OFF && now >= courier->next_reminder) {
+	push_queue_end_request(&push_thread->push_queue, queue, &push_thread->result, now);
+	if (outcome == PUSH_PUT_OFF && now >= push_thread->next_reminder) {
 		message("cannot push to %s for %s: %s; it is kept, and tried again",
-			courier->plan->url, queue->name, courier->result.why);
-		courier->next_reminder = now + COMPLAINT_INTERVAL;
+			push_thread->plan->url, queue->name, push_thread->result.why);
+		push_thread->next_reminder = now + COMPLAINT_INTERVAL;
 	}
-	if (outcome == PUSH_TAKEN && courier->next_reminder &&
-	    !spool_has_failures(&courier->spool)) {
-		message("pushing to %s works again", courier->plan->url);
-		courier->next_reminder = 0;
+	if (outcome == PUSH_TAKEN && push_thread->next_reminder &&
+	    !push_queue_has_failures(&push_thread->push_queue)) {
+		message("pushing to %s works again", push_thread->plan->url);
+		push_thread->next_reminder = 0;
 	}
 }
 
 static void *run(void *context)
 {
-	struct courier *courier = context;
+	struct push_thread *push_thread = context;
 	struct series_queue *queue;
 
-	pthread_mutex_lock(&courier->lock);
-	while (clock_now() < courier->deadline) {
+	pthread_mutex_lock(&push_thread->lock);
+	while (clock_now() < push_thread->deadline) {
 		uint64_t due;
 
-		while ((queue = spool_begin_request(&courier->spool, clock_now(), &due)))
-			push_client_post(courier->client, &queue->parcels.items->body, queue);
-		if (!courier->spool.requests && due > courier->deadline)
+		while ((queue = push_queue_begin_request(&push_thread->push_queue, clock_now(),
+							 &due)))
+			push_client_post(push_thread->client, &queue->profiles.items->body, queue);
+		if (!push_thread->push_queue.requests && due > push_thread->deadline)
 			break;
-		due = MIN(due, courier->deadline);
-		pthread_mutex_unlock(&courier->lock);
-		push_client_wait(courier->client, due);
-		pthread_mutex_lock(&courier->lock);
-		while ((queue = push_client_take(courier->client, &courier->result)))
-			end_request(courier, queue);
+		due = MIN(due, push_thread->deadline);
+		pthread_mutex_unlock(&push_thread->lock);
+		push_client_wait(push_thread->client, due);
+		pthread_mutex_lock(&push_thread->lock);
+		while ((queue = push_client_take(push_thread->client, &push_thread->result)))
+			end_request(push_thread, queue);
 	}
-	while ((queue = push_client_abandon(courier->client, &courier->result)))
-		spool_end_request(&courier->spool, queue, &courier->result, clock_now());
-	pthread_mutex_unlock(&courier->lock);
+	while ((queue = push_client_abandon(push_thread->client, &push_thread->result)))
+		push_queue_end_request(&push_thread->push_queue, queue, &push_thread->result,
+				       clock_now());
+	pthread_mutex_unlock(&push_thread->lock);
 	return NULL;
 }
 
-struct error *courier_create(struct push_plan *plan, struct courier **courier)
+struct error *push_thread_create(struct push_plan *plan, struct push_thread **push_thread)
 {
-	struct courier *own = NEW(struct courier);
+	struct push_thread *own = NEW(struct push_thread);
 
 	own->plan = plan;
 	own->deadline = UINT64_MAX;
-	own->spool = (struct spool){ plan->spool_size, tell_of_drop, .context = own };
+	own->push_queue = (struct push_queue){ plan->spool_size, tell_of_drop, .context = own };
 	pthread_mutex_init(&own->lock, NULL);
 	struct error *error = push_client_create(plan, &own->client);
 	int number = error ? 0 : pthread_create(&own->thread, NULL, run, own);
@@ -107,7 +110,7 @@ struct error *courier_create(struct push_plan *plan, struct courier **courier)
 		push_client_destroy(own->client);
 		free(TAKE(own));
 	}
-	*courier = own;
+	*push_thread = own;
 	return error;
 }
 
@@ -126,27 +129,27 @@ static void tell_totals(const char *url, struct push_counts counts)
 			counts.unconfirmed_samples);
 }
 
-void courier_destroy(struct courier *courier)
+void push_thread_destroy(struct push_thread *push_thread)
 {
-	if (!courier)
+	if (!push_thread)
 		return;
-	pthread_mutex_lock(&courier->lock);
-	courier->deadline = clock_now() + LAST_CHANCE;
-	spool_hurry(&courier->spool);
-	pthread_mutex_unlock(&courier->lock);
-	push_client_wake(courier->client);
-	pthread_join(courier->thread, NULL);
-	spool_deinit(&courier->spool);
-	tell_totals(courier->plan->url, courier->spool.counts);
-	push_client_destroy(courier->client);
-	free(courier);
+	pthread_mutex_lock(&push_thread->lock);
+	push_thread->deadline = clock_now() + LAST_CHANCE;
+	push_queue_hurry(&push_thread->push_queue);
+	pthread_mutex_unlock(&push_thread->lock);
+	push_client_wake(push_thread->client);
+	pthread_join(push_thread->thread, NULL);
+	push_queue_deinit(&push_thread->push_queue);
+	tell_totals(push_thread->plan->url, push_thread->push_queue.counts);
+	push_client_destroy(push_thread->client);
+	free(push_thread);
 }
 
-struct push_counts courier_counts(struct courier *courier)
+struct push_counts push_thread_counts(struct push_thread *push_thread)
 {
-	pthread_mutex_lock(&courier->lock);
-	struct push_counts counts = courier->spool.counts;
+	pthread_mutex_lock(&push_thread->lock);
+	struct push_counts counts = push_thread->push_queue.counts;
 
-	pthread_mutex_unlock(&courier->lock);
+	pthread_mutex_unlock(&push_thread->lock);
 	return counts;
 }

@@ -3,13 +3,15 @@
 
 #include "watch/push/push_queue.h"
 
-struct courier;
+struct push_thread;
 
 /* Borrows the plan, whose secret is then the thread's. */
-MUST_CHECK struct error *courier_create(struct push_plan *plan, struct courier **courier);
+MUST_CHECK struct error *push_thread_create(struct push_plan *plan,
+					    struct push_thread **push_thread);
 /* Tries for a few seconds to send what is left, and says what was dropped. */
-void courier_destroy(struct courier *courier);
+void push_thread_destroy(struct push_thread *push_thread);
 
 /* Takes over the body. */
-void courier_send(struct courier *courier, const char *series, struct parcel parcel);
-struct push_counts courier_counts(struct courier *courier);
+void push_thread_send(struct push_thread *push_thread, const char *series,
+		      struct queued_profile queued);
+struct push_counts push_thread_counts(struct push_thread *push_thread);

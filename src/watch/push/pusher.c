@@ -21,7 +21,7 @@ enum {
 struct pusher {
 	const struct push_plan *plan;
 	struct ring *ring;
-	struct courier *courier;
+	struct push_thread *push_thread;
 	struct services services;
 	uint64_t pushed_until;
 	uint64_t identified_until;
@@ -40,7 +40,7 @@ struct error *pusher_create(struct push_plan *plan, struct ring *ring, struct pu
 	*pusher = NEW(struct pusher);
 	**pusher = (struct pusher){ plan, ring, .pushed_until = ring->profile.start_time };
 	services_init(&(*pusher)->services);
-	return courier_create(plan, &(*pusher)->courier);
+	return push_thread_create(plan, &(*pusher)->push_thread);
 }
 
 static void put_label(struct buffer *series, const char *name, size_t name_length,
@@ -89,16 +89,17 @@ static void send_part(void *context, struct store_profile *part)
 	AUTO_FREE char *name = string_format("%s%s%s", strings_get(texts, series->service.name),
 					     series->service.container ? " in " : "",
 					     strings_get(texts, series->service.container));
-	struct parcel parcel = { .time = series->pusher->pushed_until, .samples = part->samples };
+	struct queued_profile queued = { .time = series->pusher->pushed_until,
+					 .samples = part->samples };
 	LOCAL_BUFFER(sample);
 	LOCAL_BUFFER(message);
 
 	put_labels(series, &message);
-	parcel.unpacked_size = part->unpacked_size + message.size;
+	queued.unpacked_size = part->unpacked_size + message.size;
 	protobuf_put_part(&sample, SAMPLE_PROFILE, &part->pprof);
 	protobuf_put_part(&message, SERIES_SAMPLE, &sample);
-	protobuf_put_part(&parcel.body, REQUEST_SERIES, &message);
-	courier_send(series->pusher->courier, name, parcel);
+	protobuf_put_part(&queued.body, REQUEST_SERIES, &message);
+	push_thread_send(series->pusher->push_thread, name, queued);
 }
 
 static int compare_services(const void *left, const void *right)
@@ -171,9 +172,9 @@ void pusher_destroy(struct pusher *pusher)
 {
 	if (!pusher)
 		return;
-	if (pusher->courier)
+	if (pusher->push_thread)
 		push(pusher, clock_now());
-	courier_destroy(pusher->courier);
+	push_thread_destroy(pusher->push_thread);
 	services_deinit(&pusher->services);
 	free(pusher);
 }
@@ -185,5 +186,5 @@ uint64_t pusher_needs_from(const struct pusher *pusher)
 
 struct push_counts pusher_counts(struct pusher *pusher)
 {
-	return courier_counts(pusher->courier);
+	return push_thread_counts(pusher->push_thread);
 }
