@@ -181,7 +181,8 @@ static int compare_nameless(const void *left, const void *right)
 /* Its functions have names, but its DWARF could not be used. */
 static bool lacks_debug_data(const struct module *module)
 {
-	return module->problem && module->kind == MODULE_NATIVE && module->naming >= NAMING_SYMBOLS;
+	return module->problem && module->kind == MODULE_NATIVE &&
+	       module->symbol_quality >= SYMBOLS_SYMTAB;
 }
 
 static void count_nameless(const struct coverage *coverage, const struct profile *profile,
@@ -213,7 +214,8 @@ static char *advice_for(const struct profile *profile, const struct module *modu
 		return NULL;
 	if (module->problem)
 		return string_copy(profile_text(profile, module->problem));
-	if (module->addressing != ADDRESS_LINKED || *path != '/' || module->naming == NAMING_DEBUG)
+	if (module->addressing != ADDRESS_LINKED || *path != '/' ||
+	    module->symbol_quality == SYMBOLS_DEBUG_INFO)
 		return NULL;
 	if (!module->build_id)
 		return string_copy("put an unstripped copy in a folder and read the recording with "

@@ -40,7 +40,7 @@ location_id named_frame_locate(struct profile *profile, struct named_frame frame
 {
 	struct module module = { .path = intern_line(profile, frame.library),
 				 .kind = frame.kind,
-				 .naming = NAMING_SYMBOLS };
+				 .symbol_quality = SYMBOLS_SYMTAB };
 	struct source_frame source = { .function = name_of(profile, frame, module.path) };
 	uint64_t start = (uint64_t)source.function << 32;
 	location_id id = profile_intern_location(

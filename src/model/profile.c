@@ -31,7 +31,7 @@ void profile_deinit(struct profile *profile)
 
 module_id profile_intern_module(struct profile *profile, struct module module)
 {
-	return table_intern(&profile->modules, &module, offsetof(struct module, naming));
+	return table_intern(&profile->modules, &module, offsetof(struct module, symbol_quality));
 }
 
 static uint32_t offset_in_function(uint64_t address, uint64_t function_start)

@@ -44,12 +44,12 @@ enum addressing {
 };
 
 /* The best source of names found for a module, from worst to best. */
-enum naming {
-	NAMING_NONE,
-	NAMING_EXPORTS,
-	NAMING_SYMBOLS,
-	NAMING_DEBUG,
-	NAMING_COUNT,
+enum symbol_quality {
+	SYMBOLS_NONE,
+	SYMBOLS_DYNSYM,
+	SYMBOLS_SYMTAB,
+	SYMBOLS_DEBUG_INFO,
+	SYMBOL_QUALITY_COUNT,
 };
 
 #define JIT_MODULE_PREFIX "[JIT] tid "
@@ -72,7 +72,7 @@ struct module {
 	uint64_t instance;   /* tells apart modules that the fields above do not */
 	struct name_checksums checksums;
 	/* The key ends here. */
-	uint16_t naming;	 /* enum naming */
+	uint16_t symbol_quality; /* enum symbol_quality */
 	uint16_t is_interpreter; /* of scripts, so most of its functions are plumbing */
 	string_id problem;	 /* why its code or names could not be read */
 };

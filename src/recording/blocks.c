@@ -188,7 +188,7 @@ static void read_module_naming(struct block_reader *reader, struct cursor *block
 
 	if (!id)
 		return;
-	module->naming = take_below(block, NAMING_COUNT);
+	module->symbol_quality = take_below(block, SYMBOL_QUALITY_COUNT);
 	module->problem = take_string_id(reader, block);
 	module->is_interpreter = block->left && cursor_uleb(block);
 	if (!block->left)

@@ -14,7 +14,7 @@
 #define FULL_SIZE MIB
 
 struct module_state {
-	uint32_t naming;
+	uint32_t symbol_quality;
 	string_id problem;
 	bool is_interpreter;
 	struct name_checksums checksums;
@@ -281,14 +281,15 @@ static void write_module_states(struct recording_writer *writer)
 			vector_push(&writer->module_states, { 0 });
 		struct module_state *state = &writer->module_states.items[id];
 
-		if (state->naming == module->naming && state->problem == module->problem &&
+		if (state->symbol_quality == module->symbol_quality &&
+		    state->problem == module->problem &&
 		    state->is_interpreter == module->is_interpreter &&
 		    !memcmp(&state->checksums, &module->checksums, sizeof(state->checksums)))
 			continue;
-		*state = (struct module_state){ module->naming, module->problem,
+		*state = (struct module_state){ module->symbol_quality, module->problem,
 						module->is_interpreter, module->checksums };
 		put(writer, id);
-		put(writer, module->naming);
+		put(writer, module->symbol_quality);
 		put(writer, module->problem);
 		put(writer, module->is_interpreter);
 		put(writer, module->checksums.exports);

@@ -57,11 +57,11 @@ static bool find_shift(const struct job *job, const struct elf_file *file, uint6
 /* Some of it, such as one .dwo file, may be back. Other parts may have gone since. */
 static bool lacked_debug_data(const struct module *module)
 {
-	return module->naming == NAMING_DEBUG && module->problem;
+	return module->symbol_quality == SYMBOLS_DEBUG_INFO && module->problem;
 }
 
 static bool says_more(const struct profile *profile, const struct location *location,
-		      const source_names *names)
+		      const symbolized_frames *names)
 {
 	if (!names->count || names->count != location->frame_count)
 		return names->count > location->frame_count;
@@ -71,7 +71,7 @@ static bool says_more(const struct profile *profile, const struct location *loca
 static void rename_locations(const struct job *job, struct symbolizer *symbolizer, bool is_better)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	CLEANUP(free_pointer_at) source_names names = { 0 };
+	CLEANUP(free_pointer_at) symbolized_frames names = { 0 };
 	uint64_t shift;
 
 	if (!find_shift(job, symbolizer_file(symbolizer), &shift))
@@ -93,14 +93,15 @@ static void rename_locations(const struct job *job, struct symbolizer *symbolize
 		if (!is_better && !says_more(job->profile, location, &names))
 			continue;
 		if (names.count && (vector_last(&names).function || !location->frame_count))
-			name_location(job->profile, *id, function_start - shift, names.items,
-				      names.count);
+			location_set_frames(job->profile, *id, function_start - shift, names.items,
+					    names.count);
 	}
-	if (is_better ||
-	    (symbolizer_quality(symbolizer) == NAMING_DEBUG && !symbolizer_problem(symbolizer)))
+	if (is_better || (symbolizer_quality(symbolizer) == SYMBOLS_DEBUG_INFO &&
+			  !symbolizer_problem(symbolizer)))
 		job->module->problem =
 			strings_intern(&job->profile->strings, symbolizer_problem(symbolizer));
-	job->module->naming = MAX(job->module->naming, (uint32_t)symbolizer_quality(symbolizer));
+	job->module->symbol_quality =
+		MAX(job->module->symbol_quality, (uint32_t)symbolizer_quality(symbolizer));
 }
 
 static bool has_unnamed_locations(const struct job *job)
@@ -121,7 +122,7 @@ static void improve_module(const struct job *job, const char *vmlinux)
 	bool was_unreadable = module->addressing == ADDRESS_FILE_OFFSET && module->build_id;
 
 	if ((!is_kernel && module->addressing != ADDRESS_LINKED && !was_unreadable) ||
-	    (module->naming == NAMING_DEBUG && !has_gaps))
+	    (module->symbol_quality == SYMBOLS_DEBUG_INFO && !has_gaps))
 		return;
 	if (job->profile->has_fresh_names && !is_kernel && !debuginfod_is_configured())
 		return;
@@ -129,11 +130,11 @@ static void improve_module(const struct job *job, const char *vmlinux)
 		symbolizer_create(module_file_open(job->profile, module, job->search, vmlinux),
 				  profile_text(job->profile, module->path),
 				  profile_text(job->profile, module->build_id), job->search);
-	bool is_better = symbolizer_quality(symbolizer) > module->naming;
+	bool is_better = symbolizer_quality(symbolizer) > module->symbol_quality;
 
 	if (symbolizer_file(symbolizer) && (is_better || has_gaps))
 		rename_locations(job, symbolizer, is_better);
-	if (!module->problem && module->naming < NAMING_DEBUG)
+	if (!module->problem && module->symbol_quality < SYMBOLS_DEBUG_INFO)
 		job->module->problem =
 			strings_intern(&job->profile->strings, symbolizer_problem(symbolizer));
 	symbolizer_destroy(symbolizer);

@@ -128,7 +128,7 @@ static const char *keep(struct arena *arena, const char *text)
 
 /* The namer's text lies in its files, which may be closed or overwritten at any time. */
 static void answer(struct symbol_source *source, struct symbol_query *query, struct arena *arena,
-		   source_names *names)
+		   symbolized_frames *names)
 {
 	if (!source->symbolizer)
 		make_symbolizer(source);
@@ -139,13 +139,13 @@ static void answer(struct symbol_source *source, struct symbol_query *query, str
 	query->quality = symbolizer_quality(source->symbolizer);
 	query->problem = keep(arena, symbolizer_problem(source->symbolizer));
 	if (source->lacks_dwarf) {
-		query->quality = MIN(query->quality, NAMING_SYMBOLS);
+		query->quality = MIN(query->quality, SYMBOLS_SYMTAB);
 		query->problem =
 			"its debug data is on a FUSE or network mount, and came too slowly "
 			"or is too large to copy to memory";
 	}
 	for (size_t i = query->first_name; i < names->count; i++) {
-		struct source_name *name = &names->items[i];
+		struct symbolized_frame *name = &names->items[i];
 
 		name->function = keep(arena, name->function);
 		name->file = keep(arena, name->file);
@@ -154,7 +154,7 @@ static void answer(struct symbol_source *source, struct symbol_query *query, str
 }
 
 void symbol_source_look_up(struct symbol_source *source, struct symbol_query *query,
-			   struct arena *arena, source_names *names)
+			   struct arena *arena, symbolized_frames *names)
 {
 	const struct symbol_query asked = *query;
 	size_t known = names->count;

@@ -5,7 +5,7 @@
 
 #include "model/profile.h"
 #include "symbols/files/binary_file.h"
-#include "symbols/source_names.h"
+#include "symbols/symbolized_frame.h"
 
 struct symbol_source;
 
@@ -13,7 +13,7 @@ struct symbol_query {
 	uint64_t address;
 	uint64_t function_start; /* as for symbolize_address() */
 	/* The answer; zeroes if there is none. */
-	enum naming quality;
+	enum symbol_quality quality;
 	const char *problem;
 	size_t first_name;
 	size_t name_count;
@@ -33,5 +33,5 @@ void symbol_source_detach(struct symbol_source *source);
 
 /* Appends to `names`. All of the answer's text lives in `arena`. */
 void symbol_source_look_up(struct symbol_source *source, struct symbol_query *query,
-			   struct arena *arena, source_names *names);
+			   struct arena *arena, symbolized_frames *names);
 void symbol_source_release_pages(struct symbol_source *source);

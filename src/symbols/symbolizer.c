@@ -86,21 +86,21 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	free(symbolizer);
 }
 
-enum naming symbolizer_quality(const struct symbolizer *symbolizer)
+enum symbol_quality symbolizer_quality(const struct symbolizer *symbolizer)
 {
 	const struct elf_file *binary = symbolizer->binary;
 	const struct elf_file *with_info = file_with_debug_info(symbolizer);
 
 	if (with_info && (symbolizer->shared || !debug_files_needs_shared(with_info)))
-		return NAMING_DEBUG;
+		return SYMBOLS_DEBUG_INFO;
 	if (symbolizer->debug && elf_file_section_of_type(symbolizer->debug, SHT_SYMTAB))
-		return NAMING_SYMBOLS;
+		return SYMBOLS_SYMTAB;
 	if (!binary)
-		return NAMING_NONE;
+		return SYMBOLS_NONE;
 	if (symbolizer->go.layout != GO_ABSENT || elf_file_section_of_type(binary, SHT_SYMTAB) ||
 	    elf_file_section(binary, ".gnu_debugdata"))
-		return NAMING_SYMBOLS;
-	return NAMING_EXPORTS;
+		return SYMBOLS_SYMTAB;
+	return SYMBOLS_DYNSYM;
 }
 
 const char *symbolizer_problem(const struct symbolizer *symbolizer)
@@ -143,7 +143,7 @@ static void parse(struct symbolizer *symbolizer)
 }
 
 /* An inlined function reads as it does where it is not inlined. */
-static void name_after_copy(struct symbolizer *symbolizer, struct source_name *name,
+static void name_after_copy(struct symbolizer *symbolizer, struct symbolized_frame *name,
 			    struct arena *arena)
 {
 	const struct symbol *symbol =
@@ -158,7 +158,7 @@ static void name_after_copy(struct symbolizer *symbolizer, struct source_name *n
 }
 
 /* Equal parts of several functions share their code, and DWARF may describe another of those. */
-static bool is_folded_part(const struct symbol *symbol, const struct source_name *described)
+static bool is_folded_part(const struct symbol *symbol, const struct symbolized_frame *described)
 {
 	return strstr(symbol->name, ".part.") && !text_starts_with(symbol->name, "_Z") &&
 	       described->function && !strstr(symbol->name, described->function);
@@ -181,7 +181,7 @@ static struct source_declaration declare_by_symbol(struct symbolizer *symbolizer
 }
 
 void symbolize_address(struct symbolizer *symbolizer, uint64_t address, uint64_t *function_start,
-		       struct arena *arena, source_names *names)
+		       struct arena *arena, symbolized_frames *names)
 {
 	size_t first = names->count;
 	struct go_function go;
@@ -194,7 +194,7 @@ void symbolize_address(struct symbolizer *symbolizer, uint64_t address, uint64_t
 	if (!symbolizer->is_parsed)
 		parse(symbolizer);
 	if (symbolizer->info)
-		debug_info_names(symbolizer->info, address, arena, names);
+		debug_info_find_frames(symbolizer->info, address, arena, names);
 	for (size_t i = first; i + 1 < names->count; i++)
 		name_after_copy(symbolizer, &names->items[i], arena);
 	const struct symbol *symbol =
@@ -206,7 +206,7 @@ void symbolize_address(struct symbolizer *symbolizer, uint64_t address, uint64_t
 	 */
 	if (names->count == first)
 		vector_push(names, { 0 });
-	struct source_name *real = &vector_last(names);
+	struct symbolized_frame *real = &vector_last(names);
 
 	if (!real->declaration.line || is_folded_part(symbol, real))
 		real->declaration = declare_by_symbol(symbolizer, symbol);
@@ -233,8 +233,8 @@ uint64_t symbolizer_function_size(struct symbolizer *symbolizer, uint64_t start)
 	return symbol_table_function_size(&symbolizer->symbols, start);
 }
 
-void name_location(struct profile *profile, location_id id, uint64_t function_start,
-		   const struct source_name *names, size_t count)
+void location_set_frames(struct profile *profile, location_id id, uint64_t function_start,
+			 const struct symbolized_frame *names, size_t count)
 {
 	LOCAL_VECTOR(struct source_frame, frames);
 

@@ -3,7 +3,7 @@
 
 #include "model/profile.h"
 #include "symbols/files/debug_files.h"
-#include "symbols/source_names.h"
+#include "symbols/symbolized_frame.h"
 
 struct symbolizer;
 
@@ -15,7 +15,7 @@ struct symbolizer *symbolizer_create(struct elf_file *binary, const char *path,
 				     const char *build_id, struct debug_search search);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
-enum naming symbolizer_quality(const struct symbolizer *symbolizer);
+enum symbol_quality symbolizer_quality(const struct symbolizer *symbolizer);
 /*
  * Why debug data that exists is of no use, what is lost, and the fix; or NULL. It may turn up at
  * any lookup, and then stays the same for the life of the namer.
@@ -29,7 +29,7 @@ const struct elf_file *symbolizer_file(const struct symbolizer *symbolizer);
  * are. *function_start comes in from the unwind tables, or as `address`, and may be corrected.
  */
 void symbolize_address(struct symbolizer *symbolizer, uint64_t address, uint64_t *function_start,
-		       struct arena *arena, source_names *names);
+		       struct arena *arena, symbolized_frames *names);
 
 /* Whether DWARF says that a source file with this MD5 went into the unit that holds `address`. */
 bool symbolizer_was_built_from(struct symbolizer *symbolizer, uint64_t address,
@@ -42,5 +42,5 @@ void symbolizer_release_pages(const struct symbolizer *symbolizer);
 uint64_t symbolizer_function_size(struct symbolizer *symbolizer, uint64_t start);
 
 /* Interns `names` and gives them to a location. */
-void name_location(struct profile *profile, location_id id, uint64_t function_start,
-		   const struct source_name *names, size_t count);
+void location_set_frames(struct profile *profile, location_id id, uint64_t function_start,
+			 const struct symbolized_frame *names, size_t count);

@@ -45,7 +45,7 @@ struct symbolizer_thread {
 	pthread_cond_t changed;
 	enum batch_state state; /* under the lock */
 	job_vector batch;
-	source_names names;
+	symbolized_frames names;
 	struct arena text;
 };
 
@@ -177,12 +177,13 @@ static void take_answer(struct symbolizer_thread *worker, location_id id,
 	struct profile *profile = worker->profile;
 	struct module *module = &profile->modules.items[profile->locations.items[id].module];
 
-	module->naming = MAX(module->naming, (uint32_t)query->quality);
+	module->symbol_quality = MAX(module->symbol_quality, (uint32_t)query->quality);
 	if (query->problem && !module->problem)
 		module->problem = strings_intern(&profile->strings, query->problem);
 	if (query->name_count)
-		name_location(profile, id, query->function_start,
-			      vector_from(&worker->names, query->first_name), query->name_count);
+		location_set_frames(profile, id, query->function_start,
+				    vector_from(&worker->names, query->first_name),
+				    query->name_count);
 }
 
 static void take_answers(struct symbolizer_thread *worker)

@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (uint64_t i = 0; text && i < MOST_ADDRESSES; i++) {
 		CLEANUP(arena_deinit) struct arena arena = { 0 };
-		CLEANUP(free_pointer_at) source_names names = { 0 };
+		CLEANUP(free_pointer_at) symbolized_frames names = { 0 };
 		uint64_t address = text->header.sh_addr + text->header.sh_size * i / MOST_ADDRESSES;
 
 		symbolize_address(symbolizer, address, &(uint64_t){ address }, &arena, &names);

@@ -27,7 +27,7 @@ static void evaluate(const struct cfi_rule *cfi, const struct abi *abi, struct s
 static void visit(struct unwind_tables *tables, struct symbolizer *symbolizer, uint64_t address)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	CLEANUP(free_pointer_at) source_names names = { 0 };
+	CLEANUP(free_pointer_at) symbolized_frames names = { 0 };
 	const struct elf_file *file = tables->file;
 	struct unwind_rule_place place;
 	const struct unwind_rule *rule =

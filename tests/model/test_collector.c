@@ -31,8 +31,8 @@ static uint64_t hash_text(uint64_t sum, const struct profile *profile, string_id
 static uint64_t hash_module(const struct profile *profile, module_id id)
 {
 	const struct module *module = &profile->modules.items[id];
-	uint64_t numbers[] = { module->kind, module->addressing, module->instance, module->naming,
-			       module->is_interpreter };
+	uint64_t numbers[] = { module->kind, module->addressing, module->instance,
+			       module->symbol_quality, module->is_interpreter };
 	uint64_t sum = hash_text(hash_bytes(numbers, sizeof(numbers)), profile, module->path);
 
 	return hash_text(hash_text(sum, profile, module->build_id), profile, module->problem);
@@ -93,7 +93,7 @@ static module_id make_module(struct profile *profile, uint64_t seed)
 					  .kind = seed % 2 ? MODULE_NATIVE : MODULE_SCRIPT,
 					  .addressing = seed % 2 ? ADDRESS_LINKED : ADDRESS_OPAQUE,
 					  .instance = seed,
-					  .naming = (uint16_t)(seed % NAMING_COUNT),
+					  .symbol_quality = (uint16_t)(seed % SYMBOL_QUALITY_COUNT),
 					  .is_interpreter = seed % 3 == 0,
 					  .problem = make_string(profile, seed + 2) });
 }

@@ -125,7 +125,7 @@ TEST(released_pages_leave_memory_and_read_the_same)
 
 static void assert_line_matches(const struct line_table *table, Dwarf_Die *unit, uint64_t address)
 {
-	struct source_name found = line_table_find(table, address);
+	struct symbolized_frame found = line_table_find(table, address);
 	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
 	int line = 0;
 

@@ -268,13 +268,13 @@ bool d_is_in_plt(const struct d_binary *binary, uint64_t address)
 const char *d_source_at(struct d_script *script, struct d_binary *binary, uint64_t address)
 {
 	const struct elf_file *file = binary->debug_file ? binary->debug_file : binary->file;
-	CLEANUP(free_pointer_at) source_names names = { 0 };
+	CLEANUP(free_pointer_at) symbolized_frames names = { 0 };
 
 	if (!binary->debug_info && has_debug_info(file))
 		binary->debug_info = debug_info_create(file, NULL, binary->path,
 						       (struct debug_search){ .root = OWN_ROOT });
 	if (binary->debug_info)
-		debug_info_names(binary->debug_info, address, &script->arena, &names);
+		debug_info_find_frames(binary->debug_info, address, &script->arena, &names);
 	if (!names.count || !vector_last(&names).file)
 		return NULL;
 	return d_format_text(script, "%s:%u", vector_last(&names).file, vector_last(&names).line);

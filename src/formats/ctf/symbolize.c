@@ -287,7 +287,7 @@ location_id ctf_symbolizer_locate(struct ctf_symbolizer *names, uint64_t address
 	if (id < known || (code && !code->symbolizer))
 		return id;
 	AUTO_FREE char *number = string_format("0x%" PRIx64, address);
-	CLEANUP(free_pointer_at) source_names found = { 0 };
+	CLEANUP(free_pointer_at) symbolized_frames found = { 0 };
 	uint64_t start = address;
 
 	if (code)
@@ -298,8 +298,8 @@ location_id ctf_symbolizer_locate(struct ctf_symbolizer *names, uint64_t address
 	size_t skipped = is_return_address || !found.count ? 0 : found.count - 1;
 
 	if (found.count)
-		name_location(profile, id, start, vector_from(&found, skipped),
-			      found.count - skipped);
+		location_set_frames(profile, id, start, vector_from(&found, skipped),
+				    found.count - skipped);
 	return id;
 }
 

@@ -217,23 +217,24 @@ int64_t go_frame_size(const struct pclntab *table, const struct go_function *fun
 	return value_at(table, function, function->frame_sizes, address);
 }
 
-static struct source_name name_at(const struct pclntab *table, const struct go_function *function,
-				  const char *name, uint64_t address)
+static struct symbolized_frame name_at(const struct pclntab *table,
+				       const struct go_function *function, const char *name,
+				       uint64_t address)
 {
 	int64_t file = value_at(table, function, function->files, address);
 	int64_t line = value_at(table, function, function->lines, address);
 
 	if (file < 0 || line < 0)
-		return (struct source_name){ .function = name };
+		return (struct symbolized_frame){ .function = name };
 	uint32_t offset =
 		u32_at(table->unit_files, (function->unit + (uint64_t)file) * sizeof(uint32_t));
 
-	return (struct source_name){ name, string_at(table->file_names, offset),
-				     .line = (uint32_t)line };
+	return (struct symbolized_frame){ name, string_at(table->file_names, offset),
+					  .line = (uint32_t)line };
 }
 
 void go_source_names(const struct pclntab *table, const struct go_function *function,
-		     uint64_t address, source_names *names)
+		     uint64_t address, symbolized_frames *names)
 {
 	const uint64_t row_size = table->layout == GO_1_20 ? 16 : 20;
 	const uint64_t name_field = table->layout == GO_1_20 ? 4 : 12;

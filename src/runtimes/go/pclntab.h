@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
-#include "symbols/source_names.h"
+#include "symbols/symbolized_frame.h"
 
 enum go_layout {
 	GO_ABSENT,
@@ -49,4 +49,4 @@ int64_t go_frame_size(const struct pclntab *table, const struct go_function *fun
 		      uint64_t address);
 /* Appends the function and all that is inlined at `address`. The text lives in the file. */
 void go_source_names(const struct pclntab *table, const struct go_function *function,
-		     uint64_t address, source_names *names);
+		     uint64_t address, symbolized_frames *names);

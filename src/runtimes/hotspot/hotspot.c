@@ -59,7 +59,7 @@ static struct runtime *create(struct runtime common, const struct mapping *mappi
 			profile,
 			(struct module){ .path = strings_intern(&profile->strings, titles[i]),
 					 .kind = MODULE_JIT,
-					 .naming = NAMING_DEBUG });
+					 .symbol_quality = SYMBOLS_DEBUG_INFO });
 	jvm_init(&hotspot->unwinder.memory.jvm, common.pid, mapping->binary->file, mapping->shift);
 	return &hotspot->runtime;
 }

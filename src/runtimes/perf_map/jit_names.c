@@ -126,9 +126,9 @@ static void apply_name(struct jit_names *names, location_id id, const struct per
 {
 	struct profile *profile = names->profile;
 
-	name_location(profile, id, entry->start, &(struct source_name){ .function = entry->name },
-		      1);
-	profile->modules.items[profile->locations.items[id].module].naming = NAMING_SYMBOLS;
+	location_set_frames(profile, id, entry->start,
+			    &(struct symbolized_frame){ .function = entry->name }, 1);
+	profile->modules.items[profile->locations.items[id].module].symbol_quality = SYMBOLS_SYMTAB;
 }
 
 void jit_names_use_dump(struct jit_names *names, int fd)

@@ -166,9 +166,10 @@ static struct code *learn_code(struct python *python, const struct python_frame 
 			     ? 0
 			     : qualify(profile, heap, parts.qualified_name, buffer_text(&name));
 	code->file = strings_intern(&profile->strings, buffer_text(&file));
-	code->module = profile_intern_module(profile, (struct module){ .path = code->file,
-								       .kind = MODULE_SCRIPT,
-								       .naming = NAMING_DEBUG });
+	code->module = profile_intern_module(
+		profile, (struct module){ .path = code->file,
+					  .kind = MODULE_SCRIPT,
+					  .symbol_quality = SYMBOLS_DEBUG_INFO });
 	code->package_path =
 		find_package_path(profile, heap, frame->module_name, buffer_text(&file));
 	code->first_line = parts.first_line;

@@ -256,9 +256,9 @@ static bool find_inlined_call(const struct unit_index *index, Dwarf_Die *scope, 
 }
 
 /* Where the inlined `call` was written. */
-static struct source_name call_site(const struct line_table *lines, Dwarf_Die *call)
+static struct symbolized_frame call_site(const struct line_table *lines, Dwarf_Die *call)
 {
-	struct source_name site = { 0 };
+	struct symbolized_frame site = { 0 };
 	Dwarf_Attribute attribute;
 	Dwarf_Word number;
 
@@ -269,8 +269,8 @@ static struct source_name call_site(const struct line_table *lines, Dwarf_Die *c
 	return site;
 }
 
-void debug_info_names(struct debug_info *info, uint64_t address, struct arena *arena,
-		      source_names *names)
+void debug_info_find_frames(struct debug_info *info, uint64_t address, struct arena *arena,
+			    symbolized_frames *names)
 {
 	struct die_range *unit = find_range(&info->units, address);
 	Dwarf_Die scopes[NESTING_LIMIT];
@@ -280,7 +280,7 @@ void debug_info_names(struct debug_info *info, uint64_t address, struct arena *a
 		return;
 	const struct unit_index *index = index_of(info, &unit->die);
 	struct die_range *function = find_range(&index->functions, address);
-	struct source_name name = line_table_find(&index->lines, address);
+	struct symbolized_frame name = line_table_find(&index->lines, address);
 
 	if (index->split && index->split->file)
 		map_put(&info->touched, (uintptr_t)index, index->split->file);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/files/debug_files.h"
-#include "symbols/source_names.h"
+#include "symbols/symbolized_frame.h"
 
 struct debug_info;
 
@@ -25,8 +25,8 @@ const char *debug_info_problem(const struct debug_info *info);
 void debug_info_release_pages(struct debug_info *info);
 
 /* Appends the functions at `address`, demangled. Made-up text goes into `arena`. */
-void debug_info_names(struct debug_info *info, uint64_t address, struct arena *arena,
-		      source_names *names);
+void debug_info_find_frames(struct debug_info *info, uint64_t address, struct arena *arena,
+			    symbolized_frames *names);
 /* As symbolizer_was_built_from(). */
 bool debug_info_was_built_from(const struct debug_info *info, uint64_t address,
 			       const uint8_t md5[MD5_SIZE]);

@@ -349,7 +349,7 @@ static bool is_cpp(int language)
 }
 
 void die_names_describe(struct die_names *names, Dwarf_Die *die, const struct line_table *lines,
-			struct arena *arena, struct source_name *name)
+			struct arena *arena, struct symbolized_frame *name)
 {
 	const char *symbol = mangled_name(die);
 	const char *own_name = text_of(die, DW_AT_name);

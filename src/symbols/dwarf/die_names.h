@@ -24,7 +24,7 @@ void die_names_note_code(struct die_names *names, Dwarf_Die *subprogram, uint64_
  * table of the entry's own unit. The text lives in `arena`, in `names` or in the file.
  */
 void die_names_describe(struct die_names *names, Dwarf_Die *die, const struct line_table *lines,
-			struct arena *arena, struct source_name *name);
+			struct arena *arena, struct symbolized_frame *name);
 
 /*
  * Whether two C++ names have the same scopes and last part. What is in brackets does not count,

@@ -124,13 +124,14 @@ const char *line_table_file(const struct line_table *table, uint64_t index)
 	return index < table->files.count ? table->files.items[index] : NULL;
 }
 
-struct source_name line_table_find(const struct line_table *table, uint64_t address)
+struct symbolized_frame line_table_find(const struct line_table *table, uint64_t address)
 {
 	const struct line_row *row = vector_floor(&table->rows, address);
 
 	if (!row)
-		return (struct source_name){ 0 };
-	return (struct source_name){ .file = line_table_file(table, row->file), .line = row->line };
+		return (struct symbolized_frame){ 0 };
+	return (struct symbolized_frame){ .file = line_table_file(table, row->file),
+					  .line = row->line };
 }
 
 /* libdw skips the checksums. 128 bits match nothing by chance, so the header is only searched. */

@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbols/source_names.h"
+#include "symbols/symbolized_frame.h"
 
 struct line_row {
 	uint64_t address; /* it reaches to the next row */
@@ -22,7 +22,7 @@ bool line_table_init(struct line_table *table, Dwarf_Die *unit);
 void line_table_deinit(struct line_table *table);
 
 /* The file and the line; zeroes if the address has none. */
-struct source_name line_table_find(const struct line_table *table, uint64_t address);
+struct symbolized_frame line_table_find(const struct line_table *table, uint64_t address);
 /* For a DW_AT_call_file. NULL if there is no such file. */
 const char *line_table_file(const struct line_table *table, uint64_t index);
 

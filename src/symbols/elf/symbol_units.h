@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/elf/symbol_table.h"
-#include "symbols/source_names.h"
+#include "symbols/symbolized_frame.h"
 
 struct symbol_units;
 

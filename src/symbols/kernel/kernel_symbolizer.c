@@ -72,7 +72,8 @@ static void intern_kernel(struct kernel_symbolizer *names, const char *build_id,
 
 	module.build_id = strings_intern(strings, build_id);
 	module.addressing = names->base ? ADDRESS_KERNEL_TEXT : ADDRESS_KERNEL_FLOATING;
-	module.naming = kernel_symbolizer_has_symbols(names) ? NAMING_SYMBOLS : NAMING_NONE;
+	module.symbol_quality =
+		kernel_symbolizer_has_symbols(names) ? SYMBOLS_SYMTAB : SYMBOLS_NONE;
 	module.problem = kernel_symbolizer_has_symbols(names) ? 0 : strings_intern(strings, advice);
 	names->module = profile_intern_module(names->profile, module);
 }
@@ -215,7 +216,7 @@ static location_id locate_outside(struct kernel_symbolizer *names,
 	module_id module = profile_intern_module(
 		profile, (struct module){ .path = strings_intern(&profile->strings, title),
 					  .kind = MODULE_KERNEL,
-					  .naming = NAMING_SYMBOLS });
+					  .symbol_quality = SYMBOLS_SYMTAB });
 
 	if (!*answer->name)
 		return profile_intern_location(profile, module, 0, 0);
@@ -264,8 +265,9 @@ static location_id locate(struct kernel_symbolizer *names, uint64_t address)
 	uint64_t start = location->address - answer.offset;
 
 	if (is_named && !location->frame_count)
-		name_location(profile, id, start,
-			      &(struct source_name){ function, .declaration.ordinal = ordinal }, 1);
+		location_set_frames(
+			profile, id, start,
+			&(struct symbolized_frame){ function, .declaration.ordinal = ordinal }, 1);
 	return id;
 }
 

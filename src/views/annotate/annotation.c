@@ -34,7 +34,7 @@ struct builder {
 	uint64_t size;
 	instruction_vector instructions;
 	source_files sources;
-	struct source_name last_source;
+	struct symbolized_frame last_source;
 };
 
 void annotation_deinit(struct annotation *annotation)
@@ -74,14 +74,14 @@ static void add_source_warning(struct builder *builder, const char *path, uint64
 
 static void add_source_line(struct builder *builder, uint64_t address)
 {
-	CLEANUP(free_pointer_at) source_names names = { 0 };
+	CLEANUP(free_pointer_at) symbolized_frames names = { 0 };
 	uint64_t start = builder->start;
 	LOCAL_BUFFER(text);
 
 	symbolize_address(builder->symbolizer, address, &start, &builder->annotation->text, &names);
 	if (!names.count || !names.items[0].file || !names.items[0].line)
 		return;
-	struct source_name source = names.items[0];
+	struct symbolized_frame source = names.items[0];
 
 	if (source.line == builder->last_source.line &&
 	    !strcmp(source.file, builder->last_source.file))
@@ -105,7 +105,7 @@ static void add_source_line(struct builder *builder, uint64_t address)
 /* Lines that have no samples may be in files that the profile does not know. */
 static void note_source_files(struct builder *builder)
 {
-	CLEANUP(free_pointer_at) source_names names = { 0 };
+	CLEANUP(free_pointer_at) symbolized_frames names = { 0 };
 	CLEANUP(arena_deinit) struct arena text = { 0 };
 
 	vector_each(instruction, &builder->instructions) {
@@ -121,7 +121,7 @@ static void note_source_files(struct builder *builder)
 /* "FILE:LINE" of the innermost inlined function, or else the address. */
 static string_id line_label(struct builder *builder, uint64_t address)
 {
-	CLEANUP(free_pointer_at) source_names names = { 0 };
+	CLEANUP(free_pointer_at) symbolized_frames names = { 0 };
 	uint64_t start = builder->start;
 
 	symbolize_address(builder->symbolizer, address, &start, &builder->annotation->text, &names);
@@ -188,7 +188,7 @@ static void add_line_ranking(struct builder *builder, const struct code_part *pa
 
 static void append_target_name(struct builder *builder, uint64_t target, struct buffer *text)
 {
-	CLEANUP(free_pointer_at) source_names names = { 0 };
+	CLEANUP(free_pointer_at) symbolized_frames names = { 0 };
 	uint64_t start = target;
 
 	symbolize_address(builder->symbolizer, target, &start, &builder->annotation->text, &names);

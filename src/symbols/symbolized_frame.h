@@ -15,7 +15,7 @@ struct source_declaration {
 	bool is_local;
 };
 
-struct source_name {
+struct symbolized_frame {
 	const char *function; /* may be NULL */
 	const char *file;     /* may be NULL */
 	uint32_t line;
@@ -26,4 +26,4 @@ struct source_name {
 };
 
 /* Innermost first. */
-typedef VECTOR(struct source_name) source_names;
+typedef VECTOR(struct symbolized_frame) symbolized_frames;
