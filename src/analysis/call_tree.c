@@ -24,7 +24,7 @@ struct builder {
 	struct call_tree_shape shape;
 	struct frame_cache *cache;
 	bool is_before;
-	TABLE(struct spelling) spellings;
+	INTERN_TABLE(struct spelling) spellings;
 	VECTOR(struct spelling) last_spellings; /* by name; most names have only one */
 	frame_vector frames;
 	id_vector implied;	  /* the binaries that a stack's inner frames have settled */
@@ -48,7 +48,7 @@ static struct spelling look_up(struct builder *builder, const struct frame *fram
 			       struct spelling key)
 {
 	struct frame_cache *cache = builder->cache;
-	uint32_t id = table_intern(&builder->spellings, &key, offsetof(struct spelling, step));
+	uint32_t id = intern_table_add(&builder->spellings, &key, offsetof(struct spelling, step));
 	struct step *step = &builder->spellings.items[id].step;
 
 	if (!step->name) {
@@ -143,7 +143,7 @@ static void add_path(struct builder *builder, uint64_t weight, bool is_waiting)
 					  .kind = step.kind,
 					  .depth = (uint32_t)depth + 1 };
 
-		id = table_intern(&tree->nodes, &node, offsetof(struct call_node, kind));
+		id = intern_table_add(&tree->nodes, &node, offsetof(struct call_node, kind));
 		tree->nodes.items[id].total += weight;
 		tree->nodes.items[id].waiting += is_waiting ? weight : 0;
 		tree->nodes.items[id].before += builder->is_before ? weight : 0;
@@ -220,7 +220,7 @@ static void add_stack_counts(struct call_tree *tree, const struct stack_counts *
 		add_path(&builder, scale > 0 ? (uint64_t)((double)weight * scale + 0.5) : weight,
 			 row->activity);
 	}
-	table_deinit(&builder.spellings);
+	intern_table_deinit(&builder.spellings);
 	vector_deinit(&builder.frames);
 	vector_deinit(&builder.last_spellings);
 	vector_deinit(&builder.implied);
@@ -272,6 +272,6 @@ void call_tree_init_compared(struct call_tree *tree, const struct stack_counts *
 void call_tree_deinit(struct call_tree *tree)
 {
 	strings_deinit(&tree->names);
-	table_deinit(&tree->nodes);
+	intern_table_deinit(&tree->nodes);
 	vector_deinit(&tree->order);
 }

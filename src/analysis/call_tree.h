@@ -35,7 +35,7 @@ struct call_node {
 
 struct call_tree {
 	struct strings names;
-	TABLE(struct call_node) nodes; /* the root is first */
+	INTERN_TABLE(struct call_node) nodes; /* the root is first */
 	id_vector order; /* all nodes, each before its children, and siblings by name */
 };
 

@@ -11,7 +11,7 @@ struct sighting {
 struct search {
 	struct frame_cache *cache;
 	bool *is_contested; /* by short label */
-	TABLE(struct sighting) sightings;
+	INTERN_TABLE(struct sighting) sightings;
 };
 
 static void visit(struct search *search, const struct location *location, string_id command)
@@ -26,8 +26,8 @@ static void visit(struct search *search, const struct location *location, string
 
 		if (!search->is_contested[function->short_label] || function->yields)
 			continue;
-		uint32_t id = table_intern(&search->sightings, &sighting,
-					   offsetof(struct sighting, label));
+		uint32_t id = intern_table_add(&search->sightings, &sighting,
+					       offsetof(struct sighting, label));
 		string_id first = search->sightings.items[id].label;
 
 		if (first == function->label)
@@ -69,5 +69,5 @@ void frame_cache_rely_on_commands(struct frame_cache *cache,
 			by_stack[id] = by_location[location] = command;
 		}
 	}
-	table_deinit(&search.sightings);
+	intern_table_deinit(&search.sightings);
 }

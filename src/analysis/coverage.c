@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/library.h"
+#include "base/dynamic_library.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "model/not_sampled.h"
@@ -222,7 +222,7 @@ static char *advice_for(const struct profile *profile, const struct module *modu
 				   "--symfs FOLDER");
 	bool is_glibc = text_starts_with(text_base_name(path), "libc.so") ||
 			text_starts_with(text_base_name(path), "ld-linux");
-	const char *download = library_program_is_static()
+	const char *download = program_is_static()
 				       ? ""
 				       : "use a debuginfod server that has it (DEBUGINFOD_URLS), ";
 

@@ -105,18 +105,18 @@ void idle_threads_find(const struct wall_time *wall_time, struct frame_cache *ca
 		       struct map *threads)
 {
 	CLEANUP(free_pointer_at) frame_vector frames = { 0 };
-	TABLE(struct balance) balances = { 0 };
+	INTERN_TABLE(struct balance) balances = { 0 };
 
 	vector_each(row, &wall_time->rows) {
 		struct balance key = { .thread = thread_key(wall_time->profile, row->thread) };
-		uint32_t id = table_intern(&balances, &key, sizeof(key.thread));
+		uint32_t id = intern_table_add(&balances, &key, sizeof(key.thread));
 
 		balances.items[id].all += row->unfiltered;
 		balances.items[id].idle += is_idle_wait(cache, row, &frames) ? row->unfiltered : 0;
 	}
 	vector_each(clock, &wall_time->on_cpu_time.clocks) {
 		struct balance key = { .thread = clock->thread };
-		uint32_t id = table_intern(&balances, &key, sizeof(key.thread));
+		uint32_t id = intern_table_add(&balances, &key, sizeof(key.thread));
 
 		balances.items[id].all +=
 			clock->own.measured ? clock->own.measured : clock->own.sampled;
@@ -125,5 +125,5 @@ void idle_threads_find(const struct wall_time *wall_time, struct frame_cache *ca
 		if (percent(balance->idle, balance->all) >= IDLE_PERCENT)
 			map_put(threads, balance->thread, threads);
 	}
-	table_deinit(&balances);
+	intern_table_deinit(&balances);
 }

@@ -33,7 +33,7 @@ struct pool {
 
 void on_cpu_time_deinit(struct on_cpu_time *time)
 {
-	table_deinit(&time->clocks);
+	intern_table_deinit(&time->clocks);
 	map_deinit(&time->measured_pids);
 }
 
@@ -41,7 +41,7 @@ static struct thread_clock *clock_of(struct on_cpu_time *time, thread_id id)
 {
 	struct thread_clock key = { process_key(time->profile, id),
 				    .thread = thread_key(time->profile, id) };
-	uint32_t index = table_intern(&time->clocks, &key, offsetof(struct thread_clock, own));
+	uint32_t index = intern_table_add(&time->clocks, &key, offsetof(struct thread_clock, own));
 
 	return &time->clocks.items[index];
 }
@@ -105,13 +105,13 @@ void on_cpu_time_settle(struct on_cpu_time *time)
 	uint64_t interval =
 		profile_metadata(profile, METADATA_CLOCK) ? sampling_interval(profile, &event) : 0;
 	bool is_clock = profile_event_is_clock(profile, &event);
-	TABLE(struct pool) pools = { 0 };
+	INTERN_TABLE(struct pool) pools = { 0 };
 
 	vector_each(clock, &time->clocks) {
 		if (!is_brief(clock, interval))
 			continue;
-		uint32_t id = table_intern(&pools, &(struct pool){ .name = clock->name },
-					   sizeof(clock->name));
+		uint32_t id = intern_table_add(&pools, &(struct pool){ .name = clock->name },
+					       sizeof(clock->name));
 
 		pools.items[id].sums.measured += clock->own.measured;
 		pools.items[id].sums.sampled += clock->own.sampled;
@@ -121,8 +121,8 @@ void on_cpu_time_settle(struct on_cpu_time *time)
 
 		clock->pool = clock->own;
 		if (is_brief(clock, interval)) {
-			uint32_t id = table_intern(&pools, &(struct pool){ .name = clock->name },
-						   sizeof(clock->name));
+			uint32_t id = intern_table_add(
+				&pools, &(struct pool){ .name = clock->name }, sizeof(clock->name));
 
 			clock->pool = pools.items[id].sums;
 			is_short |= falls_short(clock->pool, interval);
@@ -130,7 +130,7 @@ void on_cpu_time_settle(struct on_cpu_time *time)
 		clock->lacks_samples =
 			is_short && is_clock && clock->pool.sampled < clock->pool.measured;
 	}
-	table_deinit(&pools);
+	intern_table_deinit(&pools);
 }
 
 static uint64_t scale(uint64_t amount, uint64_t numerator, uint64_t denominator)

@@ -26,7 +26,7 @@ struct thread_clock {
 /* All zeroes but the profile is empty. */
 struct on_cpu_time {
 	const struct profile *profile;
-	TABLE(struct thread_clock) clocks;
+	INTERN_TABLE(struct thread_clock) clocks;
 	struct map measured_pids;
 	uint16_t event; /* of its samples */
 	bool has_not_sampled_rows;

@@ -19,7 +19,7 @@ struct grouper {
 	struct report_grouping grouping;
 	const struct filter *filter;
 	struct frame_cache *cache;
-	TABLE(struct known_frame) known;
+	INTERN_TABLE(struct known_frame) known;
 	frame_vector frames;
 };
 
@@ -30,7 +30,7 @@ static const struct known_frame *get_to_know(struct grouper *grouper, const stru
 				   .line = frame->line,
 				   .module = frame->module,
 				   .is_inlined = frame->is_inlined };
-	uint32_t id = table_intern(&grouper->known, &key, offsetof(struct known_frame, cells));
+	uint32_t id = intern_table_add(&grouper->known, &key, offsetof(struct known_frame, cells));
 	struct known_frame *known = &grouper->known.items[id];
 	const struct sort_order *order = &grouper->grouping.order;
 
@@ -58,7 +58,7 @@ static struct report_entry *entry_for(struct grouper *grouper, const string_id *
 		return NULL;
 	for (size_t i = 0; i < depth; i++)
 		key.cells[i] = row_cells[i] ? row_cells[i] : known->cells[i];
-	uint32_t id = table_intern(&grouper->report->entries, &key, sizeof(key.cells));
+	uint32_t id = intern_table_add(&grouper->report->entries, &key, sizeof(key.cells));
 
 	return &grouper->report->entries.items[id];
 }
@@ -171,7 +171,7 @@ void report_entries_init(struct report_entries *report, const struct stack_count
 	if (report->entries.count)
 		qsort_r(report->entries.items, report->entries.count, sizeof(struct report_entry),
 			compare_entries, cache);
-	table_deinit(&grouper.known);
+	intern_table_deinit(&grouper.known);
 	vector_deinit(&grouper.frames);
 }
 
@@ -179,6 +179,6 @@ void report_entries_deinit(struct report_entries *report)
 {
 	vector_each(entry, &report->entries)
 		vector_deinit(&entry->appearances);
-	table_deinit(&report->entries);
+	intern_table_deinit(&report->entries);
 	vector_deinit(&report->paths);
 }

@@ -32,8 +32,8 @@ struct report_grouping {
 };
 
 struct report_entries {
-	TABLE(struct report_entry) entries; /* the largest first */
-	id_vector paths;		    /* the frames' names, for the appearances */
+	INTERN_TABLE(struct report_entry) entries; /* the largest first */
+	id_vector paths;			   /* the frames' names, for the appearances */
 };
 
 void report_entries_init(struct report_entries *report, const struct stack_counts *stack_counts,

@@ -26,7 +26,7 @@ void stack_counts_init_narrowed(struct stack_counts *stack_counts,
 
 void stack_counts_deinit(struct stack_counts *stack_counts)
 {
-	table_deinit(&stack_counts->rows);
+	intern_table_deinit(&stack_counts->rows);
 	coverage_deinit(&stack_counts->coverage);
 }
 
@@ -34,7 +34,7 @@ void stack_counts_add(struct stack_counts *stack_counts, struct stack_count row)
 {
 	size_t known = stack_counts->rows.count;
 	uint32_t id =
-		table_intern(&stack_counts->rows, &row, offsetof(struct stack_count, samples));
+		intern_table_add(&stack_counts->rows, &row, offsetof(struct stack_count, samples));
 
 	if (id == known)
 		return;

@@ -20,7 +20,7 @@ struct stack_count {
 struct stack_counts {
 	const struct profile *profile;
 	const struct filter *filter;
-	TABLE(struct stack_count) rows;
+	INTERN_TABLE(struct stack_count) rows;
 	struct coverage coverage;
 	uint64_t rejected;
 	uint64_t time_quantum; /* the length of a time slice; 0 adds up all times */

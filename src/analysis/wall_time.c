@@ -29,13 +29,14 @@ void wall_time_deinit(struct wall_time *wall_time)
 {
 	vector_each(row, &wall_time->rows)
 		vector_deinit(&row->longest);
-	table_deinit(&wall_time->rows);
+	intern_table_deinit(&wall_time->rows);
 	on_cpu_time_deinit(&wall_time->on_cpu_time);
 }
 
 static struct wall_time_row *row_for(struct wall_time *wall_time, struct wall_time_row key)
 {
-	uint32_t id = table_intern(&wall_time->rows, &key, offsetof(struct wall_time_row, running));
+	uint32_t id =
+		intern_table_add(&wall_time->rows, &key, offsetof(struct wall_time_row, running));
 
 	return &wall_time->rows.items[id];
 }

@@ -54,7 +54,7 @@ struct wall_time {
 	struct profile *profile;
 	const struct filter *filter;
 	struct stack_counts *stack_counts;
-	TABLE(struct wall_time_row) rows;
+	INTERN_TABLE(struct wall_time_row) rows;
 	struct on_cpu_time on_cpu_time;
 	/* Set when it is finished. */
 	uint16_t event;

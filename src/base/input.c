@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "base/output_mode.h"
+#include "base/output_permissions.h"
 #include "base/trust.h"
 
 /* It stays in the CPU's cache between being read and being parsed. */
@@ -57,7 +57,7 @@ struct error *input_init(struct input *input, const char *path)
 		input->fd =
 			is_stdin ? file_duplicate(STDIN_FILENO) : file_reopen(located, O_RDONLY);
 	if (input->fd >= 0) {
-		output_mode_add_file(input->fd);
+		output_permissions_add_file(input->fd);
 		return NULL;
 	}
 	int number = errno;

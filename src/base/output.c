@@ -12,7 +12,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "base/output_mode.h"
+#include "base/output_permissions.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "base/trust.h"
@@ -227,7 +227,7 @@ struct error *output_publish(struct output *output, enum earlier_file earlier)
 	int folder = output->folder;
 
 	if (output->is_shared)
-		output_mode_apply(output->fd, folder);
+		output_permissions_apply(output->fd, folder);
 	if (output->is_nameless &&
 	    linkat(AT_FDCWD, descriptor, folder, output->temporary_name, AT_SYMLINK_FOLLOW))
 		return cannot_write(errno, output->path);

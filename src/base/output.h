@@ -6,7 +6,7 @@
  * a file that someone else planted. Under sudo it belongs to the user who ran sudo.
  *
  * It starts with mode 0600. Publishing opens it up to those who may read its inputs; see
- * base/output_mode.h. Stdout, a device or a pipe keeps its mode.
+ * base/output_permissions.h. Stdout, a device or a pipe keeps its mode.
  */
 #pragma once
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/output_mode.h"
+#include "base/output_permissions.h"
 #include "base/text.h"
 #include "capture/sources.h"
 
@@ -134,7 +134,7 @@ struct error *capture_create(const struct target *target, int child,
 			     const struct sampling_request *request, struct profile *profile,
 			     struct sample_sink sink, struct capture **capture)
 {
-	output_mode_add_live();
+	output_permissions_add_live();
 	*capture = NEW(struct capture);
 	(*capture)->profile = profile;
 	(*capture)->delay = request->delay;

@@ -129,7 +129,7 @@ bool unwind_batch_fill(struct unwind_batch *batch, struct sample_rings *rings,
 	if (batch->items.count > ITEMS_IN_A_TURN) {
 		struct shared_work work = { batch, resolver, 0 };
 
-		table_update_index(&resolver->profile->stacks, sizeof(struct stack));
+		intern_table_update_index(&resolver->profile->stacks, sizeof(struct stack));
 		thread_pool_run(batch->pool, batch->helper_count, unwind_turns, &work);
 	}
 	return batch->items.count;

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/library.h"
+#include "base/dynamic_library.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -50,8 +50,8 @@ int main(int argc, char **argv)
 
 	occupy_standard_descriptors();
 	map_large_blocks();
-	library_release_pages();
-	if (library_program_is_static())
+	dynamic_library_release_pages();
+	if (program_is_static())
 		look_names_up_in_files_alone();
 	/* For the widths of characters alone. Output is UTF-8 in every locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "base/text_encoding.h"
 #include "cli/reading.h"
 #include "formats/text/line_reader.h"
 
@@ -124,7 +124,7 @@ static struct error *add_names_from_file(struct filter *filter, const char *path
 		return error_advise(error_system(errno, "cannot read %s", path),
 				    NAME_LIST_PREFIX " takes a file with a name on each line");
 	TRY(input_init(&input, path));
-	encoding_decode_input(&input);
+	text_encoding_decode_input(&input);
 	line_reader_init(&reader, &input);
 	for (struct line line; line_reader_next(&reader, &line);) {
 		line = line_trim(line);

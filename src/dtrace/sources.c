@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/command.h"
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/input.h"
+#include "base/subprocess.h"
 #include "base/text.h"
+#include "base/text_encoding.h"
 #include "formats/decompress.h"
 
 #define SOURCE_SIZE_LIMIT (16 * MIB)
@@ -32,7 +32,7 @@ static struct error *read_file(const char *path, struct buffer *text)
 				    "check its name, or give D itself with -n");
 	TRY(input_init(&input, path));
 	decompress_input(&input);
-	encoding_decode_input(&input);
+	text_encoding_decode_input(&input);
 	struct span bytes = input_peek(&input, SOURCE_SIZE_LIMIT + 1);
 
 	if (input.failure)
@@ -79,7 +79,7 @@ static struct error *preprocess(const char *path, const text_vector *options, st
 	vector_push(&command, NULL);
 	lseek(input, 0, SEEK_SET);
 	text->size = 0;
-	int failure = command_capture(command.items, input, text);
+	int failure = subprocess_capture(command.items, input, text);
 
 	if (failure > 0)
 		return error_advise(error_system(failure, "cannot run the C preprocessor"),

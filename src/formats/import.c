@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "base/text_encoding.h"
 #include "formats/ctf/import.h"
 #include "formats/decompress.h"
 #include "formats/perf_data/folder.h"
@@ -84,13 +84,13 @@ enum format import_detect(struct input *input)
 		return FORMAT_RECORDING;
 	if (perf_data_claims(start))
 		return FORMAT_PERF_DATA;
-	if (is_binary(start) && !encoding_is_marked(start))
+	if (is_binary(start) && !text_encoding_is_marked(start))
 		return pprof_claims(start) ? FORMAT_PPROF : FORMAT_UNKNOWN;
 	/* A profile that starts with its names can look like text. */
 	if (*start.data == PPROF_STRING_TAG && detect_text(input) == FORMAT_UNKNOWN &&
 	    pprof_claims(input_peek(input, TEXT_SAMPLE)))
 		return FORMAT_PPROF;
-	encoding_decode_input(input);
+	text_encoding_decode_input(input);
 	return detect_text(input);
 }
 

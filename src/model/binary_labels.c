@@ -17,7 +17,7 @@ struct claim {
 static void part_by_content(struct function_set *set, int digits)
 {
 	AUTO_FREE uint32_t *claimed = NEW_ARRAY(uint32_t, set->binaries.count);
-	TABLE(struct claim) claims = { 0 };
+	INTERN_TABLE(struct claim) claims = { 0 };
 
 	vector_push(&claims, { .profile = UINT32_MAX });
 	for (size_t i = 0; i < set->binaries.count; i++) {
@@ -26,7 +26,7 @@ static void part_by_content(struct function_set *set, int digits)
 
 		if (!binary->content)
 			continue;
-		claimed[i] = table_intern(&claims, &claim, offsetof(struct claim, content));
+		claimed[i] = intern_table_add(&claims, &claim, offsetof(struct claim, content));
 		claims.items[claimed[i]].is_contested |=
 			claims.items[claimed[i]].content != binary->content;
 	}
@@ -42,7 +42,7 @@ static void part_by_content(struct function_set *set, int digits)
 		binary->label = strings_intern(&set->strings, label);
 		binary->has_other_builds = true;
 	}
-	table_deinit(&claims);
+	intern_table_deinit(&claims);
 }
 
 /* A package's own module is never known by its base name alone. */

@@ -61,16 +61,17 @@ struct build {
 
 static void find_first_profiles(struct function_set *set)
 {
-	TABLE(struct build) builds = { 0 };
+	INTERN_TABLE(struct build) builds = { 0 };
 
 	vector_each(binary, &set->binaries) {
 		struct build build = { binary->content, binary->profile };
-		uint32_t id = table_intern(&builds, &build, offsetof(struct build, first_profile));
+		uint32_t id =
+			intern_table_add(&builds, &build, offsetof(struct build, first_profile));
 
 		binary->first_profile =
 			binary->content ? builds.items[id].first_profile : binary->profile;
 	}
-	table_deinit(&builds);
+	intern_table_deinit(&builds);
 }
 
 /* Groups */

@@ -32,7 +32,7 @@ struct adder {
 	struct function_set *set;
 	const struct profile *profile;
 	struct function_ids ids; /* at first, `functions` has candidates */
-	TABLE(struct candidate) candidates;
+	INTERN_TABLE(struct candidate) candidates;
 	uint32_t *last_candidates; /* by name */
 	bool *has_namesakes;	   /* by name */
 };
@@ -52,7 +52,7 @@ void function_set_deinit(struct function_set *set)
 	strings_deinit(&set->strings);
 	short_paths_deinit(&set->files);
 	short_paths_deinit(&set->binary_paths);
-	table_deinit(&set->binaries);
+	intern_table_deinit(&set->binaries);
 	vector_deinit(&set->functions);
 }
 
@@ -106,7 +106,7 @@ static uint32_t add_binary(struct adder *adder, const struct module *module)
 	size_t known = set->binaries.count;
 
 	key.name = strings_intern(&set->strings, key.content ? text_base_name(path) : path);
-	uint32_t id = table_intern(&set->binaries, &key, offsetof(struct binary_entry, path));
+	uint32_t id = intern_table_add(&set->binaries, &key, offsetof(struct binary_entry, path));
 
 	if (id == known && module->kind == MODULE_NATIVE)
 		set->binaries.items[id].path =
@@ -161,7 +161,7 @@ static uint32_t add_candidate(struct adder *adder, struct function_entry entry)
 					       .same_as = (uint32_t)adder->candidates.count };
 
 		adder->has_namesakes[entry.name] = *last;
-		*last = table_intern(&adder->candidates, &candidate, key_size);
+		*last = intern_table_add(&adder->candidates, &candidate, key_size);
 	}
 	adder->candidates.items[*last].frame_count++;
 	return *last;
@@ -228,7 +228,7 @@ static void join(struct candidate *a, struct candidate *b)
  */
 static void join_by_start(struct adder *adder)
 {
-	TABLE(struct code_start) starts = { 0 };
+	INTERN_TABLE(struct code_start) starts = { 0 };
 
 	vector_each(location, &adder->profile->locations) {
 		if (adder->profile->modules.items[location->module].addressing == ADDRESS_OPAQUE)
@@ -242,13 +242,13 @@ static void join_by_start(struct adder *adder)
 
 			if (!adder->has_namesakes[entry->name] || (is_inlined && entry->line))
 				continue;
-			uint32_t first = table_intern(&starts, &start,
-						      offsetof(struct code_start, candidate));
+			uint32_t first = intern_table_add(&starts, &start,
+							  offsetof(struct code_start, candidate));
 
 			join(settled(adder, id), settled(adder, starts.items[first].candidate));
 		}
 	}
-	table_deinit(&starts);
+	intern_table_deinit(&starts);
 }
 
 /* At the edges of inlined code, a compiler leaves the odd instruction with a neighbour's line. */
@@ -293,7 +293,7 @@ struct position {
 /* gcc's inlined copies of a static C++ function have only its name, and its symbol has more. */
 static void join_bare_names(struct adder *adder)
 {
-	TABLE(struct position) positions = { 0 };
+	INTERN_TABLE(struct position) positions = { 0 };
 
 	for (int pass = 0; pass < 2; pass++) {
 		for (uint32_t id = 1; id < adder->candidates.count; id++) {
@@ -304,8 +304,8 @@ static void join_bare_names(struct adder *adder)
 			if (!entry->is_local || !entry->line ||
 			    (text_ends_with(name, ")") || text_ends_with(name, " const")) == pass)
 				continue;
-			uint32_t first = table_intern(&positions, &key,
-						      offsetof(struct position, candidate));
+			uint32_t first = intern_table_add(&positions, &key,
+							  offsetof(struct position, candidate));
 			struct candidate *whole = settled(adder, positions.items[first].candidate);
 			const char *whole_name = profile_text(adder->profile, whole->entry.name);
 
@@ -313,7 +313,7 @@ static void join_bare_names(struct adder *adder)
 				settled(adder, id)->same_as = whole->same_as;
 		}
 	}
-	table_deinit(&positions);
+	intern_table_deinit(&positions);
 }
 
 static uint32_t function_of(struct adder *adder, uint32_t id)
@@ -349,7 +349,7 @@ struct function_ids function_set_add(struct function_set *set, const struct prof
 	join_bare_names(&adder);
 	for (size_t i = 0; i < profile->source_frames.count; i++)
 		adder.ids.functions[i] = function_of(&adder, adder.ids.functions[i]);
-	table_deinit(&adder.candidates);
+	intern_table_deinit(&adder.candidates);
 	set->profile_count++;
 	return adder.ids;
 }

@@ -48,7 +48,7 @@ struct function_set {
 	struct strings strings;
 	struct short_paths files;
 	struct short_paths binary_paths;
-	TABLE(struct binary_entry) binaries;
+	INTERN_TABLE(struct binary_entry) binaries;
 	VECTOR(struct function_entry) functions;
 	uint32_t profile_count;
 	/* The profiles are of one program, whose binaries may have been renamed between them. */

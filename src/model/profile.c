@@ -16,10 +16,10 @@ void profile_init(struct profile *profile)
 void profile_deinit(struct profile *profile)
 {
 	strings_deinit(&profile->strings);
-	table_deinit(&profile->modules);
-	table_deinit(&profile->locations);
-	table_deinit(&profile->stacks);
-	table_deinit(&profile->threads);
+	intern_table_deinit(&profile->modules);
+	intern_table_deinit(&profile->locations);
+	intern_table_deinit(&profile->stacks);
+	intern_table_deinit(&profile->threads);
 	vector_deinit(&profile->hosts);
 	vector_deinit(&profile->source_frames);
 	vector_deinit(&profile->events);
@@ -31,7 +31,8 @@ void profile_deinit(struct profile *profile)
 
 module_id profile_intern_module(struct profile *profile, struct module module)
 {
-	return table_intern(&profile->modules, &module, offsetof(struct module, symbol_quality));
+	return intern_table_add(&profile->modules, &module,
+				offsetof(struct module, symbol_quality));
 }
 
 static uint32_t offset_in_function(uint64_t address, uint64_t function_start)
@@ -48,8 +49,8 @@ location_id profile_intern_location(struct profile *profile, module_id module, u
 		.function_offset = offset_in_function(address, function_start),
 	};
 
-	return table_intern(&profile->locations, &location,
-			    offsetof(struct location, function_offset));
+	return intern_table_add(&profile->locations, &location,
+				offsetof(struct location, function_offset));
 }
 
 thread_id profile_intern_host_thread(struct profile *profile, host_id host, int32_t id,
@@ -57,14 +58,14 @@ thread_id profile_intern_host_thread(struct profile *profile, host_id host, int3
 {
 	struct thread thread = { id, id, strings_intern(&profile->strings, name), .host = host };
 
-	return table_intern(&profile->threads, &thread, sizeof(thread));
+	return intern_table_add(&profile->threads, &thread, sizeof(thread));
 }
 
 thread_id profile_intern_thread(struct profile *profile, int32_t pid, int32_t tid, const char *name)
 {
 	struct thread thread = { pid, tid, .name = strings_intern(&profile->strings, name) };
 
-	return table_intern(&profile->threads, &thread, sizeof(thread));
+	return intern_table_add(&profile->threads, &thread, sizeof(thread));
 }
 
 void profile_name_location(struct profile *profile, location_id id, uint64_t function_start,

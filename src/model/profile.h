@@ -254,10 +254,10 @@ struct metadata_entry {
 
 struct profile {
 	struct strings strings;
-	TABLE(struct module) modules;
-	TABLE(struct location) locations;
-	TABLE(struct stack) stacks;
-	TABLE(struct thread) threads;
+	INTERN_TABLE(struct module) modules;
+	INTERN_TABLE(struct location) locations;
+	INTERN_TABLE(struct stack) stacks;
+	INTERN_TABLE(struct thread) threads;
 	VECTOR(struct host) hosts; /* none unless there are several */
 	VECTOR(struct source_frame) source_frames;
 	VECTOR(struct event) events;
@@ -304,7 +304,7 @@ static inline stack_id profile_intern_stack(struct profile *profile, stack_id ca
 {
 	struct stack stack = { caller, location };
 
-	return table_intern(&profile->stacks, &stack, sizeof(stack));
+	return intern_table_add(&profile->stacks, &stack, sizeof(stack));
 }
 
 /* Replaces a location's names. `frames` run from the innermost. */

@@ -15,7 +15,7 @@ void short_paths_deinit(struct short_paths *paths)
 {
 	strings_deinit(&paths->paths);
 	strings_deinit(&paths->components);
-	table_deinit(&paths->suffixes);
+	intern_table_deinit(&paths->suffixes);
 	vector_deinit(&paths->whole_suffixes);
 }
 
@@ -49,7 +49,7 @@ static uint32_t lengthen(struct short_paths *paths, uint32_t shorter, const char
 			(uint32_t)length + (shorter ? paths->suffixes.items[shorter].length + 1 : 0)
 	};
 
-	return table_intern(&paths->suffixes, &suffix, offsetof(struct path_suffix, length));
+	return intern_table_add(&paths->suffixes, &suffix, offsetof(struct path_suffix, length));
 }
 
 static uint32_t intern_suffixes(struct short_paths *paths, const char *path, size_t length)

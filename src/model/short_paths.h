@@ -26,7 +26,7 @@ struct path_suffix {
 struct short_paths {
 	struct strings paths;
 	struct strings components;
-	TABLE(struct path_suffix) suffixes;
+	INTERN_TABLE(struct path_suffix) suffixes;
 	id_vector whole_suffixes; /* by path */
 };
 

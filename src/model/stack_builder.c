@@ -53,7 +53,7 @@ stack_id stack_builder_find(struct stack_builder *builder, const struct profile 
 
 	for (; known < builder->locations.count; known++) {
 		struct stack key = key_at(builder, known);
-		stack_id id = table_find(&profile->stacks, &key, sizeof(key));
+		stack_id id = intern_table_find(&profile->stacks, &key, sizeof(key));
 
 		if (id == profile->stacks.count)
 			break;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/table.h"
+#include "base/intern_table.h"
 
 typedef uint32_t string_id;
 

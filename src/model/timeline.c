@@ -22,11 +22,11 @@ void timeline_deinit(struct timeline *timeline)
 	}
 	strings_deinit(&timeline->strings);
 	function_set_deinit(&timeline->function_set);
-	table_deinit(&timeline->functions);
-	table_deinit(&timeline->frames);
-	table_deinit(&timeline->stacks);
-	table_deinit(&timeline->measures);
-	table_deinit(&timeline->lanes);
+	intern_table_deinit(&timeline->functions);
+	intern_table_deinit(&timeline->frames);
+	intern_table_deinit(&timeline->stacks);
+	intern_table_deinit(&timeline->measures);
+	intern_table_deinit(&timeline->lanes);
 	void *const arrays[] = {
 		timeline->threads.items,  timeline->inputs.items, timeline->classes.items,
 		timeline->fields.items,	  timeline->values.items, timeline->samples.items,
@@ -53,7 +53,8 @@ string_id timeline_intern(struct timeline *timeline, const char *text)
 
 uint32_t timeline_intern_measure(struct timeline *timeline, struct measure measure)
 {
-	uint32_t id = table_intern(&timeline->measures, &measure, offsetof(struct measure, unit));
+	uint32_t id =
+		intern_table_add(&timeline->measures, &measure, offsetof(struct measure, unit));
 
 	timeline->measures.items[id].is_counted &= measure.is_counted;
 	return id;
@@ -63,23 +64,23 @@ static uint32_t intern_function(struct timeline *timeline, struct timeline_funct
 {
 	if (!function.name_in_library)
 		function.name_in_library = function.name;
-	return table_intern(&timeline->functions, &function,
-			    offsetof(struct timeline_function, name_in_library));
+	return intern_table_add(&timeline->functions, &function,
+				offsetof(struct timeline_function, name_in_library));
 }
 
 uint32_t timeline_intern_frame(struct timeline *timeline, struct timeline_function function,
 			       struct timeline_frame place)
 {
 	place.function = intern_function(timeline, function);
-	return table_intern(&timeline->frames, &place,
-			    offsetof(struct timeline_frame, library_label));
+	return intern_table_add(&timeline->frames, &place,
+				offsetof(struct timeline_frame, library_label));
 }
 
 uint32_t timeline_intern_stack(struct timeline *timeline, uint32_t caller, uint32_t frame)
 {
 	struct timeline_stack stack = { caller, frame };
 
-	return table_intern(&timeline->stacks, &stack, sizeof(stack));
+	return intern_table_add(&timeline->stacks, &stack, sizeof(stack));
 }
 
 uint32_t timeline_add_label(struct timeline *timeline, uint32_t caller, const char *label)
@@ -181,7 +182,7 @@ static void label_functions(struct timeline *timeline)
 	AUTO_FREE uint32_t *new_ids = NEW_ARRAY(uint32_t, count);
 
 	function_set_label(&timeline->function_set);
-	table_deinit(&timeline->functions);
+	intern_table_deinit(&timeline->functions);
 	for (size_t id = 0; id < count; id++) {
 		struct timeline_function function = unlabelled[id];
 		const struct function_entry *entry = &set->functions.items[function.entry];

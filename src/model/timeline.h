@@ -186,11 +186,11 @@ struct timeline {
 	struct strings strings;
 	struct function_set
 		function_set; /* of all inputs, which are labelled together at the end */
-	TABLE(struct timeline_function) functions;
-	TABLE(struct timeline_frame) frames;
-	TABLE(struct timeline_stack) stacks;
-	TABLE(struct measure) measures;
-	TABLE(struct lane) lanes;
+	INTERN_TABLE(struct timeline_function) functions;
+	INTERN_TABLE(struct timeline_frame) frames;
+	INTERN_TABLE(struct timeline_stack) stacks;
+	INTERN_TABLE(struct measure) measures;
+	INTERN_TABLE(struct lane) lanes;
 	VECTOR(struct timeline_machine) machines;
 	VECTOR(struct timeline_thread) threads;
 	VECTOR(struct timeline_input) inputs;

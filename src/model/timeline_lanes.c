@@ -93,7 +93,7 @@ static void add_thread(struct grouping *grouping, struct timeline_thread *thread
 		.name = thread->last_name,
 	};
 
-	thread->lane = table_intern(&timeline->lanes, &key, offsetof(struct lane, pid));
+	thread->lane = intern_table_add(&timeline->lanes, &key, offsetof(struct lane, pid));
 	struct lane *lane = &timeline->lanes.items[thread->lane];
 
 	if (thread->lane == known_count || (lane->pid <= 0 && thread->pid > 0))

@@ -114,7 +114,7 @@ static void put_in_preorder(struct timeline *timeline)
 		sizes[id] += shares[id] > 0;
 		sizes[old[id].caller] += sizes[id];
 	}
-	table_deinit(&timeline->stacks);
+	intern_table_deinit(&timeline->stacks);
 	timeline->stacks.count = timeline->stacks.capacity = sizes[0] + 1;
 	timeline->stacks.items = NEW_ARRAY(struct timeline_stack, timeline->stacks.count);
 	for (size_t id = 1; id < count; id++) {

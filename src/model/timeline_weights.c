@@ -88,7 +88,7 @@ void timeline_add_up(const struct timeline *timeline, uint32_t measure, stack_su
 	vector_each(weighing, &weighings) {
 		struct stack_sum key = { timeline->threads.items[weighing->at.thread].lane,
 					 .stack = weighing->stack };
-		uint32_t id = table_intern(sums, &key, offsetof(struct stack_sum, count));
+		uint32_t id = intern_table_add(sums, &key, offsetof(struct stack_sum, count));
 
 		sums->items[id].count += weighing->count;
 		sums->items[id].weight += weighing->weight;

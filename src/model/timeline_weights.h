@@ -25,7 +25,7 @@ struct stack_sum {
 	double weight;
 };
 
-typedef TABLE(struct stack_sum) stack_sums;
+typedef INTERN_TABLE(struct stack_sum) stack_sums;
 
 void timeline_add_up(const struct timeline *timeline, uint32_t measure, stack_sums *sums);
 

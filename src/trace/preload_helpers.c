@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/library.h"
+#include "base/dynamic_library.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -43,8 +43,8 @@ struct error *preload_helper_locate(const struct preload_helper *helper, char **
 	}
 	return error_create(
 		"%s libsonde-trace-%s.so; install libsonde-trace1, or run `make install`",
-		library_program_is_static() ? "the portable build leaves out"
-					    : "the lib folder beside Sonde's lacks",
+		program_is_static() ? "the portable build leaves out"
+				    : "the lib folder beside Sonde's lacks",
 		helper->name);
 }
 

@@ -6,8 +6,8 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "base/dynamic_library.h"
 #include "base/file.h"
-#include "base/library.h"
 #include "base/message.h"
 #include "base/parse.h"
 #include "base/text.h"
@@ -70,24 +70,24 @@ struct http_server {
 
 struct error *http_server_load_library(void)
 {
-	static const struct library_function functions[] = {
-		LIBRARY_FUNCTION(http, MHD_start_daemon),
-		LIBRARY_FUNCTION(http, MHD_stop_daemon),
-		LIBRARY_FUNCTION(http, MHD_run),
-		LIBRARY_FUNCTION(http, MHD_get_daemon_info),
-		LIBRARY_FUNCTION(http, MHD_get_connection_info),
-		LIBRARY_FUNCTION(http, MHD_lookup_connection_value),
-		LIBRARY_FUNCTION(http, MHD_basic_auth_get_username_password),
-		LIBRARY_FUNCTION(http, MHD_suspend_connection),
-		LIBRARY_FUNCTION(http, MHD_resume_connection),
-		LIBRARY_FUNCTION(http, MHD_create_response_from_buffer),
-		LIBRARY_FUNCTION(http, MHD_add_response_header),
-		LIBRARY_FUNCTION(http, MHD_queue_response),
-		LIBRARY_FUNCTION(http, MHD_destroy_response),
+	static const struct dynamic_library_function functions[] = {
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_start_daemon),
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_stop_daemon),
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_run),
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_get_daemon_info),
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_get_connection_info),
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_lookup_connection_value),
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_basic_auth_get_username_password),
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_suspend_connection),
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_resume_connection),
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_create_response_from_buffer),
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_add_response_header),
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_queue_response),
+		DYNAMIC_LIBRARY_FUNCTION(http, MHD_destroy_response),
 	};
 
-	return library_load("--listen", "libmicrohttpd.so.12", "libmicrohttpd12", functions,
-			    COUNT_OF(functions));
+	return dynamic_library_load("--listen", "libmicrohttpd.so.12", "libmicrohttpd12", functions,
+				    COUNT_OF(functions));
 }
 
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status, const char *type,

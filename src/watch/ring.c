@@ -125,7 +125,7 @@ void excerpt_make_timeline(struct excerpt *excerpt, struct timeline *timeline)
 	timeline_add(timeline, "", &loaded_input,
 		     (struct timeline_choices){ &none, .shows_inlined = true });
 	timeline_finish(timeline);
-	table_deinit(&timeline->measures);
+	intern_table_deinit(&timeline->measures);
 	timeline_intern_measure(timeline,
 				(struct measure){ timeline_intern(timeline, "cpu"), MEASURE_EVENT,
 						  timeline_intern(timeline, "ns"), true });

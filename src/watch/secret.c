@@ -4,17 +4,17 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/message.h"
+#include "base/text_encoding.h"
 
 #define LONGEST_SECRET 8192
 #define BLANKS " \t\r\n"
 
 static struct error *take(struct secret *secret, struct buffer *bytes, const char *source)
 {
-	encoding_decode_buffer(bytes);
+	text_encoding_decode_buffer(bytes);
 	const char *text = strlen(buffer_text(bytes)) == bytes->size ? buffer_text(bytes) : "";
 
 	text += strspn(text, BLANKS);

@@ -16,7 +16,7 @@ void services_init(struct services *services)
 void services_deinit(struct services *services)
 {
 	strings_deinit(&services->texts);
-	table_deinit(&services->all);
+	intern_table_deinit(&services->all);
 	map_deinit(&services->by_pid);
 	map_deinit(&services->by_command);
 }
@@ -63,7 +63,7 @@ static uint32_t intern_service(struct services *services, const char *name, cons
 							    *name ? name : "unknown"),
 				   strings_intern_printable(&services->texts, container) };
 
-	return table_intern(&services->all, &service, sizeof(service));
+	return intern_table_add(&services->all, &service, sizeof(service));
 }
 
 static uint32_t identify(struct services *services, int32_t pid, const char *name,

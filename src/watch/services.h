@@ -12,7 +12,7 @@ struct service {
 
 struct services {
 	struct strings texts; /* printable */
-	TABLE(struct service) all;
+	INTERN_TABLE(struct service) all;
 	struct map by_pid;     /* the values are places plus 1, not pointers */
 	struct map by_command; /* the same, for time that several processes share */
 };

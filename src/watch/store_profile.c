@@ -40,17 +40,17 @@ struct detail {
 static timeline_sample_vector merge(const struct timeline_sample *samples, size_t count)
 {
 	timeline_sample_vector merged = { 0 };
-	TABLE(uint32_t) stacks = { 0 };
+	INTERN_TABLE(uint32_t) stacks = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		uint32_t place = table_intern(&stacks, &samples[i].stack, sizeof(uint32_t));
+		uint32_t place = intern_table_add(&stacks, &samples[i].stack, sizeof(uint32_t));
 
 		if (place >= merged.count)
 			vector_push(&merged, { .stack = samples[i].stack });
 		merged.items[place].count += samples[i].count;
 		merged.items[place].period += samples[i].period;
 	}
-	table_deinit(&stacks);
+	intern_table_deinit(&stacks);
 	return merged;
 }
 

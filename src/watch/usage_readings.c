@@ -189,7 +189,7 @@ void function_usage_read(struct function_usage *gauge, const struct ring *ring, 
 {
 	const struct profile *profile = &ring->profile;
 	const sample_vector *samples = &ring->window.samples;
-	TABLE(struct thread_share) shares = { 0 };
+	INTERN_TABLE(struct thread_share) shares = { 0 };
 	AUTO_FREE uint8_t *verdicts = NEW_ARRAY(uint8_t, profile->locations.count);
 
 	for (size_t i = first_since(samples, since); i < samples->count; i++) {
@@ -197,7 +197,7 @@ void function_usage_read(struct function_usage *gauge, const struct ring *ring, 
 			continue;
 		const struct thread *thread = &profile->threads.items[samples->items[i].thread];
 		struct thread_share key = { .tid = thread->tid };
-		uint32_t id = table_intern(&shares, &key, sizeof(key.tid));
+		uint32_t id = intern_table_add(&shares, &key, sizeof(key.tid));
 		stack_id stack = samples->items[i].stack;
 
 		while (stack && !is_in_function(gauge, verdicts, profile,
@@ -215,5 +215,5 @@ void function_usage_read(struct function_usage *gauge, const struct ring *ring, 
 				    { (uint32_t)share->tid, profile_text(profile, share->name),
 				      since, percent(share->inside, share->all) });
 	}
-	table_deinit(&shares);
+	intern_table_deinit(&shares);
 }

@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
+#include "base/intern_table.h"
 #include "base/map.h"
 #include "base/parse.h"
-#include "base/table.h"
 #include "base/text.h"
 #include "unit.h"
 
@@ -54,16 +54,16 @@ TEST(a_map_agrees_with_an_array)
 
 TEST(a_table_gives_equal_keys_one_id)
 {
-	TABLE(uint64_t) table = { 0 };
+	INTERN_TABLE(uint64_t) table = { 0 };
 
 	for (int i = 0; i < 50000; i++) {
 		uint64_t key = random_below(1000);
-		uint32_t id = table_intern(&table, &key, sizeof(key));
+		uint32_t id = intern_table_add(&table, &key, sizeof(key));
 
 		assert_int_equal(table.items[id], key);
 	}
 	assert_int_equal(table.count, 1000);
-	table_deinit(&table);
+	intern_table_deinit(&table);
 }
 
 TEST(any_bytes_become_printable_text)

@@ -106,7 +106,7 @@ static void add_to_pool(struct pool *pool, struct moment *row, const struct pool
 static void pool_rows(struct rows rows, const struct pooling *pooling, size_t kinds, size_t limit)
 {
 	AUTO_FREE double *most = NEW_ARRAY(double, kinds);
-	TABLE(struct pool) pools = { 0 };
+	INTERN_TABLE(struct pool) pools = { 0 };
 
 	for (size_t i = 0; i < *rows.count; i++)
 		most[pooling->kind(row_at(rows, i))] += (double)limit / (double)*rows.count;
@@ -123,13 +123,13 @@ static void pool_rows(struct rows rows, const struct pooling *pooling, size_t ki
 
 		if ((double)pooling->weight(row) >= most[key.kind])
 			continue;
-		uint32_t id = table_intern(&pools, &key, offsetof(struct pool, drawn));
+		uint32_t id = intern_table_add(&pools, &key, offsetof(struct pool, drawn));
 
 		add_to_pool(&pools.items[id], row, pooling, hash_mix(hash_mix(0, i), i));
 		if (pools.items[id].weight >= most[key.kind])
 			pools.items[id] = key;
 	}
-	table_deinit(&pools);
+	intern_table_deinit(&pools);
 	close_up(rows);
 }
 

@@ -25,8 +25,8 @@ void stack_copier_deinit(struct stack_copier *copier)
 	frame_cache_deinit(&copier->cache);
 	function_ids_deinit(&copier->ids);
 	vector_deinit(&copier->frames);
-	table_deinit(&copier->copied);
-	table_deinit(&copier->copied_frames);
+	intern_table_deinit(&copier->copied);
+	intern_table_deinit(&copier->copied_frames);
 }
 
 static uint32_t copy_new_frame(struct stack_copier *copier, const struct frame *frame)
@@ -63,7 +63,7 @@ static uint32_t copy_frame(struct stack_copier *copier, const struct frame *fram
 	struct copied_frame key = { frame->name, frame->module,
 				    frame_source(&copier->cache, frame)->file, frame->line, 0 };
 	uint32_t id =
-		table_intern(&copier->copied_frames, &key, offsetof(struct copied_frame, copy));
+		intern_table_add(&copier->copied_frames, &key, offsetof(struct copied_frame, copy));
 
 	if (!copier->copied_frames.items[id].copy)
 		copier->copied_frames.items[id].copy = copy_new_frame(copier, frame);
@@ -74,7 +74,7 @@ struct copied_stack stack_copier_copy(struct stack_copier *copier, uint32_t root
 {
 	struct copied_stack key = { stack, .root = root };
 	size_t known = copier->copied.count;
-	uint32_t id = table_intern(&copier->copied, &key, offsetof(struct copied_stack, copy));
+	uint32_t id = intern_table_add(&copier->copied, &key, offsetof(struct copied_stack, copy));
 
 	if (id < known)
 		return copier->copied.items[id];

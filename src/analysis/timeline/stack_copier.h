@@ -18,8 +18,8 @@ struct stack_copier {
 	struct frame_cache cache;
 	struct function_ids ids; /* in the timeline's function set */
 	frame_vector frames;
-	TABLE(struct copied_stack) copied;
-	TABLE(struct copied_frame) copied_frames;
+	INTERN_TABLE(struct copied_stack) copied;
+	INTERN_TABLE(struct copied_frame) copied_frames;
 };
 
 /* Borrows all three. The profile must have its names. */

@@ -64,7 +64,7 @@ void study_add_thread(struct study *study, thread_id id)
 struct entry *totals_entry(totals_table *entries, uint64_t key, uint64_t second_key)
 {
 	struct entry entry = { key, .second_key = second_key };
-	uint32_t id = table_intern(entries, &entry, offsetof(struct entry, sums));
+	uint32_t id = intern_table_add(entries, &entry, offsetof(struct entry, sums));
 
 	return &entries->items[id];
 }
@@ -73,7 +73,7 @@ void totals_table_deinit(totals_table *entries)
 {
 	vector_each(entry, entries)
 		vector_deinit(&entry->lengths);
-	table_deinit(entries);
+	intern_table_deinit(entries);
 }
 
 void entry_add_length(struct entry *entry, uint64_t length)

@@ -52,7 +52,7 @@ struct entry {
 	length_vector lengths;
 };
 
-typedef TABLE(struct entry) totals_table;
+typedef INTERN_TABLE(struct entry) totals_table;
 
 /* Valid until the next call. */
 struct entry *totals_entry(totals_table *entries, uint64_t key, uint64_t second_key);

@@ -54,8 +54,8 @@ enum {
 
 struct locks {
 	id_vector kinds;
-	TABLE(struct mutex) mutexes;
-	TABLE(struct claim) claims;
+	INTERN_TABLE(struct mutex) mutexes;
+	INTERN_TABLE(struct claim) claims;
 	totals_table
 		sites; /* by mutex and call site; the label is the holder's site in the longest wait
 			*/
@@ -113,10 +113,10 @@ static void add(void *state, struct study *study, const struct trace_event *even
 	struct mutex found = { trace_event_number(profile, event, "mutex"),
 			       process_key(profile, event->thread), .user = event->thread };
 	struct claim own = { thread_key(profile, event->thread),
-			     .mutex = table_intern(&locks->mutexes, &found,
-						   offsetof(struct mutex, user)),
+			     .mutex = intern_table_add(&locks->mutexes, &found,
+						       offsetof(struct mutex, user)),
 			     .tid = profile->threads.items[event->thread].tid };
-	uint32_t id = table_intern(&locks->claims, &own, offsetof(struct claim, tid));
+	uint32_t id = intern_table_add(&locks->claims, &own, offsetof(struct claim, tid));
 	struct claim *claim = &locks->claims.items[id];
 	struct mutex *mutex = &locks->mutexes.items[own.mutex];
 
@@ -186,8 +186,8 @@ static void report(void *state, struct study *study)
 	if (locks->lacks_threads)
 		findings_add_note(findings, "%s", NO_THREADS_NOTE);
 	vector_deinit(&locks->kinds);
-	table_deinit(&locks->mutexes);
-	table_deinit(&locks->claims);
+	intern_table_deinit(&locks->mutexes);
+	intern_table_deinit(&locks->claims);
 	totals_table_deinit(&locks->sites);
 }
 

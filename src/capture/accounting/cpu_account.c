@@ -15,7 +15,7 @@
 
 void cpu_account_deinit(struct cpu_account *account)
 {
-	table_deinit(&account->commands);
+	intern_table_deinit(&account->commands);
 	vector_deinit(&account->shortfalls);
 }
 
@@ -24,7 +24,7 @@ static struct command_time *command_named(struct cpu_account *account, const cha
 	struct command_time key = { 0 };
 
 	memcpy(key.name, name, strnlen(name, sizeof(key.name) - 1));
-	uint32_t id = table_intern(&account->commands, &key, sizeof(key.name));
+	uint32_t id = intern_table_add(&account->commands, &key, sizeof(key.name));
 
 	return &account->commands.items[id];
 }

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/table.h"
+#include "base/intern_table.h"
 #include "capture/bpf/targets_abi.h"
 #include "model/profile.h"
 
@@ -55,7 +55,7 @@ struct cpu_account {
 	uint64_t lately_charged;
 	uint64_t lately_sampled;
 	struct missed_ticks lately_missed;
-	TABLE(struct command_time) commands;
+	INTERN_TABLE(struct command_time) commands;
 	VECTOR(struct shortfall) shortfalls; /* since rows were last written */
 };
 

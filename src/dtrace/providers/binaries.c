@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/command.h"
 #include "base/file.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 #include "symbols/files/debug_files.h"
 #include "unwind/mapped_file.h"
@@ -124,7 +124,7 @@ static void add_launched(struct d_script *script)
 
 	if (!loader || !(script->loader = add_path(script, loader)))
 		return;
-	command_capture((const char *[]){ loader, "--list", program->path, NULL }, -1, &listing);
+	subprocess_capture((const char *[]){ loader, "--list", program->path, NULL }, -1, &listing);
 	for (char *rest = buffer_text(&listing), *line; (line = strsep(&rest, "\n"));) {
 		char *arrow = strstr(line, " => ");
 		char *end = strrchr(line, '(');

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <errno.h>
 
-#include "base/encoding.h"
 #include "base/text.h"
+#include "base/text_encoding.h"
 #include "dtrace/syntax/macros.h"
 #include "dtrace/types.h"
 
@@ -225,7 +225,7 @@ static void take_operator(struct d_lexer *lexer)
 	int kind = (unsigned char)*lexer->next;
 	size_t length = 1;
 
-	if (encoding_is_marked(
+	if (text_encoding_is_marked(
 		    (struct span){ (const uint8_t *)lexer->next, strnlen(lexer->next, 2) }))
 		d_fail(lexer->script, lexer->next,
 		       "this file is UTF-16, which cpp cannot include; save it as UTF-8");

@@ -1,7 +1,7 @@
 #include "formats/ctf/metadata.h"
 
 #include "base/cursor.h"
-#include "base/encoding.h"
+#include "base/text_encoding.h"
 
 #define METADATA_MAGIC 0x75d11d57
 /* The magic number, the UUID and a checksum; two sizes; three schemes and the version. */
@@ -15,7 +15,7 @@ static struct error *unpack(struct span file, struct buffer *text)
 
 	if (magic != METADATA_MAGIC && magic != __builtin_bswap32(METADATA_MAGIC)) {
 		buffer_append(text, file.data, file.size);
-		encoding_decode_buffer(text);
+		text_encoding_decode_buffer(text);
 		return memchr(buffer_text(text), 0, MIN(text->size, 2))
 			       ? error_create(ENCODING_ADVICE)
 			       : NULL;

@@ -40,8 +40,8 @@ void pid_table_init(struct pid_table *table, struct profile *profile)
 
 void pid_table_deinit(struct pid_table *table)
 {
-	table_deinit(&table->processes);
-	table_deinit(&table->threads);
+	intern_table_deinit(&table->processes);
+	intern_table_deinit(&table->threads);
 	map_deinit(&table->pid_uses);
 	map_deinit(&table->tid_uses);
 }
@@ -49,7 +49,7 @@ void pid_table_deinit(struct pid_table *table)
 struct thread_slot *pid_table_thread(struct pid_table *table, struct upid tid)
 {
 	struct thread_slot slot = { .tid = tid };
-	uint32_t id = table_intern(&table->threads, &slot, sizeof(tid));
+	uint32_t id = intern_table_add(&table->threads, &slot, sizeof(tid));
 
 	return &table->threads.items[id];
 }
@@ -57,7 +57,7 @@ struct thread_slot *pid_table_thread(struct pid_table *table, struct upid tid)
 struct process_slot *pid_table_process(struct pid_table *table, struct upid pid)
 {
 	struct process_slot slot = { .pid = pid };
-	uint32_t id = table_intern(&table->processes, &slot, sizeof(pid));
+	uint32_t id = intern_table_add(&table->processes, &slot, sizeof(pid));
 
 	return &table->processes.items[id];
 }
@@ -106,6 +106,6 @@ thread_id pid_table_update(struct pid_table *table, struct thread_slot *slot,
 		thread.name =
 			strings_intern_sized(&profile->strings, (const char *)name.data, name.size);
 	if (memcmp(&thread, &known, sizeof(thread)) != 0)
-		slot->thread = table_intern(&profile->threads, &thread, sizeof(thread));
+		slot->thread = intern_table_add(&profile->threads, &thread, sizeof(thread));
 	return slot->thread;
 }

@@ -37,8 +37,8 @@ struct thread_slot {
 struct pid_table {
 	struct profile *profile;
 	thread_id recorded_count; /* of the threads that the profile had before the trace */
-	TABLE(struct process_slot) processes;
-	TABLE(struct thread_slot) threads;
+	INTERN_TABLE(struct process_slot) processes;
+	INTERN_TABLE(struct thread_slot) threads;
 	/* How many have had each number on each host. The values are counts, not pointers. */
 	struct map pid_uses;
 	struct map tid_uses;

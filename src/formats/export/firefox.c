@@ -12,7 +12,7 @@
 #define LIBRARY_RESOURCE 1
 
 /* The timeline's ids, by the thread's own. */
-typedef TABLE(uint32_t) id_table;
+typedef INTERN_TABLE(uint32_t) id_table;
 
 struct function_key {
 	uint32_t function;
@@ -29,19 +29,19 @@ struct writer {
 	id_table stacks;
 	id_table frames;
 	id_table libraries;
-	TABLE(struct function_key) functions;
+	INTERN_TABLE(struct function_key) functions;
 	id_vector path;
 };
 
 static uint32_t own_id(id_table *table, uint32_t id)
 {
-	return table_intern(table, &id, sizeof(id));
+	return intern_table_add(table, &id, sizeof(id));
 }
 
 static bool has_id(id_table *table, uint32_t id)
 {
-	return table_search(&table->index, table->items, table->count, sizeof(id), &id,
-			    sizeof(id)) < table->count;
+	return intern_table_search(&table->index, table->items, table->count, sizeof(id), &id,
+				   sizeof(id)) < table->count;
 }
 
 /* A stack must come after its caller. */
@@ -59,7 +59,7 @@ static uint32_t own_function(struct writer *writer, const struct timeline_frame 
 {
 	struct function_key key = { frame->function, frame->library, frame->file };
 
-	return table_intern(&writer->functions, &key, sizeof(key));
+	return intern_table_add(&writer->functions, &key, sizeof(key));
 }
 
 static void write_samples(struct writer *writer, const id_vector *rows)
@@ -183,10 +183,10 @@ static void write_thread(struct writer *writer, uint32_t id, const id_vector *sa
 	write_functions(writer);
 	firefox_markers_write(markers, id, json);
 	json_close(json, '}');
-	table_deinit(&writer->stacks);
-	table_deinit(&writer->frames);
-	table_deinit(&writer->libraries);
-	table_deinit(&writer->functions);
+	intern_table_deinit(&writer->stacks);
+	intern_table_deinit(&writer->frames);
+	intern_table_deinit(&writer->libraries);
+	intern_table_deinit(&writer->functions);
 }
 
 /* In the order of enum module_kind. The grey one is the default. */
@@ -285,7 +285,7 @@ static void weigh(struct writer *writer, uint32_t measure)
 			      sum->stack,
 			      sum->count,
 			      sum->weight });
-	table_deinit(&sums);
+	intern_table_deinit(&sums);
 }
 
 void export_firefox(const struct export *export)

@@ -28,7 +28,7 @@ struct replay {
 	struct resolver resolver;
 	struct perf_sample sample;
 	struct pointees pointees;
-	TABLE(struct counter) counters;
+	INTERN_TABLE(struct counter) counters;
 	struct deferred_chains chains;
 	size_t position; /* in the list of records */
 	bool is_native;
@@ -121,7 +121,7 @@ static void deliver_counters(struct replay *replay, struct sample sample,
 		struct counter key = { cursor_u64(words),
 				       .tid = attributes->inherit ? replay->sample.raw.tid : 0 };
 		uint32_t index =
-			table_intern(&replay->counters, &key, offsetof(struct counter, value));
+			intern_table_add(&replay->counters, &key, offsetof(struct counter, value));
 
 		cursor_bytes(words, format & PERF_FORMAT_LOST ? sizeof(uint64_t) : 0);
 		sample.event = perf_metadata_event(replay->metadata, key.id);
@@ -283,7 +283,7 @@ struct replay_gaps perf_data_replay(const struct import *import,
 	resolver_deinit(&replay.resolver);
 	perf_sample_deinit(&replay.sample);
 	pointees_deinit(&replay.pointees);
-	table_deinit(&replay.counters);
+	intern_table_deinit(&replay.counters);
 	deferred_chains_deinit(&replay.chains);
 	return replay.gaps;
 }

@@ -18,9 +18,9 @@ struct writer {
 	struct pprof_style style;
 	struct buffer out;
 	struct strings strings;
-	TABLE(uint32_t) frames;	    /* the timeline's, by the profile's id minus 1 */
-	TABLE(string_id) libraries; /* the same, for mappings */
-	id_vector measures;	    /* in the order of the types, after the count if there is one */
+	INTERN_TABLE(uint32_t) frames;	   /* the timeline's, by the profile's id minus 1 */
+	INTERN_TABLE(string_id) libraries; /* the same, for mappings */
+	id_vector measures; /* in the order of the types, after the count if there is one */
 	bool has_count;
 	size_t sample_count;
 };
@@ -97,9 +97,9 @@ static void append_stack(struct writer *writer, uint32_t stack, struct buffer *n
 
 	for (size_t left = writer->style.most_frames ? writer->style.most_frames : SIZE_MAX;
 	     stack && left; left--) {
-		buffer_append_uleb(
-			numbers,
-			table_intern(&writer->frames, &stacks[stack].frame, sizeof(uint32_t)) + 1);
+		buffer_append_uleb(numbers, intern_table_add(&writer->frames, &stacks[stack].frame,
+							     sizeof(uint32_t)) +
+						    1);
 		stack = stacks[stack].caller;
 	}
 }
@@ -125,7 +125,7 @@ static void put_samples(struct writer *writer, const uint32_t *measure)
 		put_labels(writer, &sample, &writer->timeline->lanes.items[sum->lane]);
 		protobuf_put_part(&writer->out, PROFILE_SAMPLE, &sample);
 	}
-	table_deinit(&sums);
+	intern_table_deinit(&sums);
 }
 
 /* Gives its id, or 0 for no library. Parca wants the ids to count from 1, in the order of the
@@ -133,7 +133,8 @@ static void put_samples(struct writer *writer, const uint32_t *measure)
 static uint32_t put_mapping(struct writer *writer, string_id library)
 {
 	size_t known = writer->libraries.count;
-	uint32_t id = library ? table_intern(&writer->libraries, &library, sizeof(library)) + 1 : 0;
+	uint32_t id =
+		library ? intern_table_add(&writer->libraries, &library, sizeof(library)) + 1 : 0;
 	LOCAL_BUFFER(mapping);
 
 	if (id <= known)
@@ -256,8 +257,8 @@ struct pprof_size pprof_encode(const struct timeline *timeline, struct pprof_sty
 		append_gzip(&writer.out, out);
 	buffer_deinit(&writer.out);
 	strings_deinit(&writer.strings);
-	table_deinit(&writer.frames);
-	table_deinit(&writer.libraries);
+	intern_table_deinit(&writer.frames);
+	intern_table_deinit(&writer.libraries);
 	vector_deinit(&writer.measures);
 	return size;
 }

@@ -64,7 +64,7 @@ void counted_stacks_set_thread(struct counted_stacks *stacks, struct line name, 
 	struct profile *profile = stacks->import->profile;
 	struct thread thread = { pid, pid, .name = intern_line(profile, name) };
 
-	stacks->thread = table_intern(&profile->threads, &thread, sizeof(thread));
+	stacks->thread = intern_table_add(&profile->threads, &thread, sizeof(thread));
 }
 
 void counted_stacks_discard(struct counted_stacks *stacks)
@@ -79,8 +79,8 @@ void counted_stacks_commit(struct counted_stacks *stacks, struct line count)
 								   stacks->import->profile),
 				     .thread = stacks->thread,
 				     .event = stacks->event };
-	uint32_t id = table_intern(&stacks->sums, &key,
-				   offsetof(struct counted_stack, event) + sizeof(key.event));
+	uint32_t id = intern_table_add(&stacks->sums, &key,
+				       offsetof(struct counted_stack, event) + sizeof(key.event));
 	long double value = 0;
 
 	parse_count(count, &value);
@@ -130,6 +130,6 @@ struct error *counted_stacks_finish(struct counted_stacks *stacks)
 	struct error *error = deliver(stacks);
 
 	stack_builder_deinit(&stacks->stack);
-	table_deinit(&stacks->sums);
+	intern_table_deinit(&stacks->sums);
 	return error;
 }

@@ -20,7 +20,7 @@ struct counted_stacks {
 	struct stack_builder stack; /* the one being read */
 	thread_id thread;
 	uint16_t event;
-	TABLE(struct counted_stack) sums;
+	INTERN_TABLE(struct counted_stack) sums;
 	unsigned decimals;
 };
 

@@ -26,7 +26,7 @@ struct reader {
 	struct map classes;   /* plus 1, by the hash of their name and fields */
 	struct map returning; /* by hash, the functions whose return is traced */
 	struct stack_builder stack;
-	TABLE(struct counted_row) rows;
+	INTERN_TABLE(struct counted_row) rows;
 	/* The event that is being read: */
 	struct buffer signature;
 	VECTOR(struct trace_field) fields;
@@ -242,7 +242,7 @@ static void count_stack(struct reader *reader, const char *name, stack_id stack,
 	vector_each(key, &reader->values) {
 		keys = hash_mix(keys, key->text ? hash_bytes(key->text, key->length) : key->number);
 		if (key->text && key == reader->values.items)
-			row.thread = table_intern(
+			row.thread = intern_table_add(
 				&profile->threads,
 				(&(struct thread){
 					-1, -1,
@@ -252,7 +252,7 @@ static void count_stack(struct reader *reader, const char *name, stack_id stack,
 				sizeof(struct thread));
 	}
 	row.keys = (uint32_t)keys;
-	uint32_t id = table_intern(&reader->rows, &row, offsetof(struct counted_row, value));
+	uint32_t id = intern_table_add(&reader->rows, &row, offsetof(struct counted_row, value));
 
 	reader->rows.items[id].value = value;
 	reader->signature.size = reader->fields.count = reader->values.count = 0;
@@ -372,7 +372,7 @@ struct error *d_json_read(const struct import *import)
 	map_deinit(&reader.classes);
 	map_deinit(&reader.returning);
 	stack_builder_deinit(&reader.stack);
-	table_deinit(&reader.rows);
+	intern_table_deinit(&reader.rows);
 	buffer_deinit(&reader.unmarked);
 	buffer_deinit(&reader.signature);
 	vector_deinit(&reader.fields);

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/table.h"
+#include "base/intern_table.h"
 #include "formats/text/line_reader.h"
 
 struct cached_line {

@@ -114,7 +114,7 @@ static void start_sample(struct reader *reader, struct script_header *header)
 		struct thread thread = { header->pid, header->tid,
 					 .name = intern_line(profile, header->thread_name) };
 
-		sample.thread = table_intern(&profile->threads, &thread, sizeof(thread));
+		sample.thread = intern_table_add(&profile->threads, &thread, sizeof(thread));
 	}
 	sample.event = find_event(profile, header->event.size
 						   ? header->event

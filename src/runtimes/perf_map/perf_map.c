@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text_encoding.h"
 
 #define READ_SIZE (256 * KIB)
 /* The target controls the file. One update reads no more, so that draining goes on. */
@@ -139,7 +139,7 @@ static void parse_saved_map(struct perf_map *map, int fd)
 	lseek(fd, 0, SEEK_SET);
 	(void)file_read_rest(fd, UPDATE_LIMIT, &text);
 	map->offset = text.size;
-	encoding_decode_buffer(&text);
+	text_encoding_decode_buffer(&text);
 	buffer_append_byte(&text, '\n');
 	parse_lines(map, text.data, text.size);
 	map->last_line.size = 0;
@@ -159,7 +159,7 @@ void perf_map_update(struct perf_map *map, int fd, bool is_final)
 		if (size <= 0)
 			break;
 		if (!map->offset &&
-		    encoding_is_marked((struct span){ (uint8_t *)text, (size_t)size })) {
+		    text_encoding_is_marked((struct span){ (uint8_t *)text, (size_t)size })) {
 			parse_saved_map(map, fd);
 			break;
 		}

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/library.h"
+#include "base/dynamic_library.h"
 #include "base/memory.h"
 #include "base/message.h"
 
@@ -27,15 +27,15 @@ bool debuginfod_is_configured(void)
 
 struct error *debuginfod_load_library(void)
 {
-	const struct library_function functions[] = {
-		LIBRARY_FUNCTION(library, debuginfod_begin),
-		LIBRARY_FUNCTION(library, debuginfod_end),
-		LIBRARY_FUNCTION(library, debuginfod_set_progressfn),
-		LIBRARY_FUNCTION(library, debuginfod_find_debuginfo),
+	const struct dynamic_library_function functions[] = {
+		DYNAMIC_LIBRARY_FUNCTION(library, debuginfod_begin),
+		DYNAMIC_LIBRARY_FUNCTION(library, debuginfod_end),
+		DYNAMIC_LIBRARY_FUNCTION(library, debuginfod_set_progressfn),
+		DYNAMIC_LIBRARY_FUNCTION(library, debuginfod_find_debuginfo),
 	};
 
-	return library_load("debuginfod", "libdebuginfod.so.1", "libdebuginfod1", functions,
-			    COUNT_OF(functions));
+	return dynamic_library_load("debuginfod", "libdebuginfod.so.1", "libdebuginfod1", functions,
+				    COUNT_OF(functions));
 }
 
 /* Tries once, and so complains once. */

@@ -153,7 +153,7 @@ static void add_line_ranking(struct builder *builder, const struct code_part *pa
 			     const uint64_t *periods)
 {
 	const struct profile *profile = builder->profile;
-	TABLE(struct line_share) shares = { 0 };
+	INTERN_TABLE(struct line_share) shares = { 0 };
 	LOCAL_BUFFER(text);
 
 	for (size_t i = 0; i < builder->instructions.count; i++) {
@@ -162,7 +162,7 @@ static void add_line_ranking(struct builder *builder, const struct code_part *pa
 		struct line_share key = {
 			.label = line_label(builder, builder->instructions.items[i].address)
 		};
-		uint32_t id = table_intern(&shares, &key, sizeof(key.label));
+		uint32_t id = intern_table_add(&shares, &key, sizeof(key.label));
 
 		shares.items[id].period += periods[i];
 	}
@@ -183,7 +183,7 @@ static void add_line_ranking(struct builder *builder, const struct code_part *pa
 		add_line(builder->annotation, &text, 0, false);
 	}
 	add_line(builder->annotation, &text, 0, false);
-	table_deinit(&shares);
+	intern_table_deinit(&shares);
 }
 
 static void append_target_name(struct builder *builder, uint64_t target, struct buffer *text)

@@ -23,7 +23,7 @@ static void add_row(struct code_parts *found, const struct stack_count *row,
 
 	if (!filter_accepts_frame(stack_counts->filter, &found->cache, &frames[range.count - 1]))
 		return;
-	uint32_t index = table_intern(&found->parts, &key, offsetof(struct code_part, name));
+	uint32_t index = intern_table_add(&found->parts, &key, offsetof(struct code_part, name));
 	struct code_part *part = &found->parts.items[index];
 
 	part->samples += row->samples;
@@ -64,6 +64,6 @@ void code_parts_deinit(struct code_parts *found)
 {
 	vector_each(part, &found->parts)
 		vector_deinit(&part->hits);
-	table_deinit(&found->parts);
+	intern_table_deinit(&found->parts);
 	frame_cache_deinit(&found->cache);
 }

@@ -23,7 +23,7 @@ struct code_part {
 
 struct code_parts {
 	struct frame_cache cache;
-	TABLE(struct code_part) parts; /* the wanted ones first, the hottest first */
+	INTERN_TABLE(struct code_part) parts; /* the wanted ones first, the hottest first */
 };
 
 void code_parts_init(struct code_parts *found, const struct stack_counts *stack_counts,

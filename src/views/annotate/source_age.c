@@ -96,7 +96,7 @@ static int compare_modules(const void *left, const void *right)
 		       ((const struct module_source *)right)->module);
 }
 
-typedef TABLE(struct module_source) module_sources;
+typedef INTERN_TABLE(struct module_source) module_sources;
 
 static void list_sources(const struct profile *profile, module_sources *sources)
 {
@@ -108,7 +108,7 @@ static void list_sources(const struct profile *profile, module_sources *sources)
 				location->address
 			};
 
-			table_intern(sources, &source, offsetof(struct module_source, address));
+			intern_table_add(sources, &source, offsetof(struct module_source, address));
 		}
 	}
 	vector_sort(sources, compare_modules);
@@ -164,7 +164,7 @@ void source_warnings_collect(source_warnings *warnings, const struct profile *pr
 			vector_push(warnings, { string_copy(use.path), text });
 	}
 	symbolizer_destroy(use.symbolizer);
-	table_deinit(&sources);
+	intern_table_deinit(&sources);
 }
 
 void source_warnings_deinit(source_warnings *warnings)

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/text_encoding.h"
 #include "symbols/files/remote_file.h"
 
 void source_files_deinit(source_files *files)
@@ -16,7 +16,7 @@ void source_files_deinit(source_files *files)
 		buffer_deinit(&file->text);
 		vector_deinit(&file->line_starts);
 	}
-	table_deinit(files);
+	intern_table_deinit(files);
 }
 
 bool is_named_as_source(const char *path)
@@ -68,7 +68,7 @@ static struct source_file load(int fd, const char *path)
 
 	if (fd < 0 || !file_read_rest(fd, LARGEST_SOURCE_FILE, &file.text))
 		return file;
-	encoding_decode_buffer(&file.text);
+	text_encoding_decode_buffer(&file.text);
 	vector_push(&file.line_starts, 0);
 	for (size_t i = 0; i < file.text.size; i++) {
 		if (file.text.data[i] == '\n')

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/table.h"
+#include "base/intern_table.h"
 
 #define LARGEST_SOURCE_FILE (64 * MIB)
 
@@ -12,7 +12,7 @@ struct source_file {
 	VECTOR(size_t) line_starts;
 };
 
-typedef TABLE(struct source_file) source_files;
+typedef INTERN_TABLE(struct source_file) source_files;
 
 void source_files_deinit(source_files *files);
 /* Under `root`, or else Sonde's own. -1 unless it is there and may be shown. */

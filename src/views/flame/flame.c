@@ -318,7 +318,7 @@ static uint64_t least_weight_kept(const struct drawing *drawing)
 static size_t append_nodes(const struct drawing *drawing, struct buffer *json)
 {
 	uint64_t least = least_weight_kept(drawing);
-	TABLE(struct look) looks = { 0 };
+	INTERN_TABLE(struct look) looks = { 0 };
 	struct strings amounts;
 	size_t count = 0;
 
@@ -336,7 +336,8 @@ static size_t append_nodes(const struct drawing *drawing, struct buffer *json)
 				     strings_intern_sized(&amounts, amount.data, amount.size) };
 
 		buffer_format(json, "%s%u,%u,%" PRIu64, count++ ? "," : "",
-			      table_intern(&looks, &look, sizeof(look)), node->depth, node->total);
+			      intern_table_add(&looks, &look, sizeof(look)), node->depth,
+			      node->total);
 	}
 	buffer_append_text(json, "],\n\"looks\":[");
 	vector_each(look, &looks) {
@@ -351,7 +352,7 @@ static size_t append_nodes(const struct drawing *drawing, struct buffer *json)
 		buffer_append_byte(json, ']');
 	}
 	buffer_append_text(json, "],\n");
-	table_deinit(&looks);
+	intern_table_deinit(&looks);
 	strings_deinit(&amounts);
 	return count;
 }

@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "base/output_mode.h"
+#include "base/output_permissions.h"
 #include "base/text.h"
 #include "base/trust.h"
 #include "views/annotate/source_files.h"
@@ -57,7 +57,7 @@ static void add_file(struct inclusion *inclusion, const char *path, const uint64
 	if (!trust_sudo_user_may_read(fd)) {
 		inclusion->withheld++;
 	} else if (add_lines(inclusion->json, path, fd, places, count)) {
-		output_mode_add_file(fd);
+		output_permissions_add_file(fd);
 		vector_push(&inclusion->shown, path);
 	}
 }

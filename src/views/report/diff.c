@@ -20,7 +20,7 @@ struct change {
 
 struct comparison {
 	struct strings texts;
-	TABLE(struct change) changes;
+	INTERN_TABLE(struct change) changes;
 };
 
 static void add_side(struct comparison *comparison, const struct diff_side *side, size_t index,
@@ -36,7 +36,7 @@ static void add_side(struct comparison *comparison, const struct diff_side *side
 		for (size_t i = 0; i < grouping.order.count; i++)
 			key.cells[i] = strings_intern(&comparison->texts,
 						      frame_text(cache, entry->cells[i]));
-		uint32_t id = table_intern(&comparison->changes, &key, sizeof(key.cells));
+		uint32_t id = intern_table_add(&comparison->changes, &key, sizeof(key.cells));
 
 		comparison->changes.items[id].shares[index] = percent(entry->total_period, total);
 		comparison->changes.items[id].periods[index] =
@@ -229,6 +229,6 @@ void diff_write(const struct diff_side sides[2], const struct diff_style *style,
 		key_columns_append_row(&columns, change->cells, out);
 		output_drain(output);
 	}
-	table_deinit(&comparison.changes);
+	intern_table_deinit(&comparison.changes);
 	strings_deinit(&comparison.texts);
 }

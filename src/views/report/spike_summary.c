@@ -29,7 +29,7 @@ struct comparison {
 	const struct profile *profile;
 	struct frame_cache cache;
 	frame_vector frames;
-	TABLE(struct growth) growths;
+	INTERN_TABLE(struct growth) growths;
 	bool has_calm;
 };
 
@@ -37,8 +37,8 @@ struct comparison {
 static void count(struct comparison *comparison, struct growth key, const struct sample *sample,
 		  bool is_spike, double share)
 {
-	uint32_t id = table_intern(&comparison->growths, &key,
-				   offsetof(struct growth, library) + sizeof(key.library));
+	uint32_t id = intern_table_add(&comparison->growths, &key,
+				       offsetof(struct growth, library) + sizeof(key.library));
 	struct growth *growth = &comparison->growths.items[id];
 
 	growth->percents[is_spike] += growth->last_sample == sample ? 0 : share;
@@ -183,5 +183,5 @@ void spike_summary_write(const struct profile *profile, const sample_vector *sam
 		buffer_append_text(out, "\nThe target has no samples in the spike.\n");
 	frame_cache_deinit(&comparison.cache);
 	vector_deinit(&comparison.frames);
-	table_deinit(&comparison.growths);
+	intern_table_deinit(&comparison.growths);
 }

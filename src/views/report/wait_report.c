@@ -17,7 +17,7 @@ struct line {
 	double count;
 };
 
-typedef TABLE(struct line) line_table;
+typedef INTERN_TABLE(struct line) line_table;
 
 struct reporter {
 	const struct wall_time *wall_time;
@@ -116,7 +116,7 @@ static void write_longest(struct reporter *reporter)
 		vector_push(&lines, line_of_wait(&reporter->cache, &waits.items[i]));
 	if (lines.count)
 		write_table(reporter, "The longest waits", headings, &lines);
-	table_deinit(&lines);
+	intern_table_deinit(&lines);
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -138,7 +138,7 @@ static void add_pair(struct frame_cache *cache, const struct wall_time_row *row,
 				       frame_cache_intern(cache, activity_name(row->activity)),
 				       caller_of_stack(cache, row->stack) },
 			    .threads = { row->waker, row->thread } };
-	uint32_t id = table_intern(lines, &key, sizeof(key.cells));
+	uint32_t id = intern_table_add(lines, &key, sizeof(key.cells));
 	struct line *line = &lines->items[id];
 
 	line->time += row->waiting.blocked;
@@ -179,7 +179,7 @@ static void write_wakers(struct reporter *reporter)
 				? "Who woke whom"
 				: "Who woke whom (`sonde record --wakers` tells in which function)",
 			headings, &lines);
-	table_deinit(&lines);
+	intern_table_deinit(&lines);
 }
 
 void wait_report_write(const struct wall_time *wall_time, const char *separator,

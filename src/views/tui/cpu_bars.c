@@ -30,7 +30,7 @@ static int compare_numbers(const void *left, const void *right)
 
 void busy_threads_deinit(struct busy_threads *busy)
 {
-	table_deinit(&busy->threads);
+	intern_table_deinit(&busy->threads);
 }
 
 void busy_threads_add(struct busy_threads *busy, const struct sample *sample)
@@ -39,7 +39,8 @@ void busy_threads_add(struct busy_threads *busy, const struct sample *sample)
 
 	if (sample->event || !busy->profile->threads.items[sample->thread].tid)
 		return;
-	uint32_t id = table_intern(&busy->threads, &key, offsetof(struct thread_on_cpu, period));
+	uint32_t id =
+		intern_table_add(&busy->threads, &key, offsetof(struct thread_on_cpu, period));
 
 	busy->threads.items[id].period += sample->period;
 }

@@ -29,7 +29,7 @@ struct thread_on_cpu {
 struct busy_threads {
 	const struct profile *profile;
 	enum sampled_tasks scope;
-	TABLE(struct thread_on_cpu) threads;
+	INTERN_TABLE(struct thread_on_cpu) threads;
 };
 
 void busy_threads_deinit(struct busy_threads *busy);

@@ -90,11 +90,11 @@ struct share {
 	const struct stack_count *counted_for;
 };
 
-typedef TABLE(struct share) share_table;
+typedef INTERN_TABLE(struct share) share_table;
 
 static void add_share(share_table *shares, uint64_t key, const struct stack_count *row)
 {
-	uint32_t id = table_intern(shares, &(struct share){ .key = key }, sizeof(key));
+	uint32_t id = intern_table_add(shares, &(struct share){ .key = key }, sizeof(key));
 	struct share *share = &shares->items[id];
 
 	share->period += share->counted_for == row ? 0 : row->period;
@@ -128,7 +128,7 @@ static void add_relatives(struct browser *browser, const char *title, share_tabl
 						  : 0,
 					     .pen = pen_for_share(percent(share->period, total)) });
 	}
-	table_deinit(shares);
+	intern_table_deinit(shares);
 }
 
 void page_relatives(struct browser *browser)
@@ -246,7 +246,7 @@ void page_chooser(struct browser *browser)
 
 		page_add(browser, (struct page_line){ .text = text, .key = share->key });
 	}
-	table_deinit(&shares);
+	intern_table_deinit(&shares);
 	frame_cache_deinit(&cache);
 }
 

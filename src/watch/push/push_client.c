@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/library.h"
+#include "base/dynamic_library.h"
 #include "base/text.h"
 #include "watch/socket_address.h"
 
@@ -57,26 +57,27 @@ struct push_client {
 
 struct error *push_client_load_library(void)
 {
-	static const struct library_function functions[] = {
-		LIBRARY_FUNCTION(curl, curl_easy_init),
-		LIBRARY_FUNCTION(curl, curl_easy_cleanup),
-		LIBRARY_FUNCTION(curl, curl_easy_setopt),
-		LIBRARY_FUNCTION(curl, curl_easy_getinfo),
-		LIBRARY_FUNCTION(curl, curl_easy_strerror),
-		LIBRARY_FUNCTION(curl, curl_multi_init),
-		LIBRARY_FUNCTION(curl, curl_multi_cleanup),
-		LIBRARY_FUNCTION(curl, curl_multi_setopt),
-		LIBRARY_FUNCTION(curl, curl_multi_add_handle),
-		LIBRARY_FUNCTION(curl, curl_multi_remove_handle),
-		LIBRARY_FUNCTION(curl, curl_multi_perform),
-		LIBRARY_FUNCTION(curl, curl_multi_poll),
-		LIBRARY_FUNCTION(curl, curl_multi_wakeup),
-		LIBRARY_FUNCTION(curl, curl_multi_info_read),
-		LIBRARY_FUNCTION(curl, curl_slist_append),
-		LIBRARY_FUNCTION(curl, curl_slist_free_all),
+	static const struct dynamic_library_function functions[] = {
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_easy_init),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_easy_cleanup),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_easy_setopt),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_easy_getinfo),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_easy_strerror),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_multi_init),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_multi_cleanup),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_multi_setopt),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_multi_add_handle),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_multi_remove_handle),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_multi_perform),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_multi_poll),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_multi_wakeup),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_multi_info_read),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_slist_append),
+		DYNAMIC_LIBRARY_FUNCTION(curl, curl_slist_free_all),
 	};
 
-	return library_load("--push", "libcurl.so.4", "libcurl4", functions, COUNT_OF(functions));
+	return dynamic_library_load("--push", "libcurl.so.4", "libcurl4", functions,
+				    COUNT_OF(functions));
 }
 
 static struct error *check_url(const struct push_plan *plan, bool *is_local)

@@ -1,5 +1,6 @@
 /*
- * A vector that interns: equal keys get the same small id, and ids count up from 0.
+ * An interning table: a vector with a hash index, in which equal keys get the same small id, and
+ * ids count up from 0.
  *
  * An item's key is its leading bytes, which must hold no padding. Items may also be appended with
  * vector_push(); the index catches up on the next lookup, so a table that is only filled and read
@@ -44,7 +45,7 @@ static inline bool hash_index_next(const struct hash_index *index, uint32_t hash
 	}
 }
 
-#define TABLE(type)                                                                                \
+#define INTERN_TABLE(type)                                                                         \
 	struct {                                                                                   \
 		type *items; /* NOLINT(bugprone-macro-parentheses) */                              \
 		size_t count;                                                                      \
@@ -79,25 +80,26 @@ static inline uint32_t hash_index_find(const struct hash_index *index, const voi
 }
 
 /* The same for any item. */
-static inline uint32_t table_search(struct hash_index *index, const void *items, size_t count,
-				    size_t item_size, const void *key, size_t key_size)
+static inline uint32_t intern_table_search(struct hash_index *index, const void *items,
+					   size_t count, size_t item_size, const void *key,
+					   size_t key_size)
 {
 	hash_index_update(index, items, count, item_size, key_size);
 	return hash_index_find(index, items, count, item_size, key, key_size);
 }
 
-#define table_update_index(table, key_size)                                                        \
+#define intern_table_update_index(table, key_size)                                                 \
 	hash_index_update(&(table)->index, (table)->items, (table)->count,                         \
 			  vector_item_size(table), key_size)
 
 /* Changes nothing, so several threads may call it once the index is up to date. */
-#define table_find(table, item, key_size)                                                          \
+#define intern_table_find(table, item, key_size)                                                   \
 	hash_index_find(&(table)->index, (table)->items, (table)->count, vector_item_size(table),  \
 			item, key_size)
 
 /* Padding holds whatever was there before, so equal keys would differ only now and then. */
 #if defined(__SANITIZE_ADDRESS__) && __has_builtin(__builtin_clear_padding)
-#define TABLE_CHECK_KEY(table, key_size)                                                           \
+#define INTERN_TABLE_CHECK_KEY(table, key_size)                                                    \
 	do {                                                                                       \
 		__typeof__(*(table)->items) filled_;                                               \
 		if ((table)->count)                                                                \
@@ -108,22 +110,22 @@ static inline uint32_t table_search(struct hash_index *index, const void *items,
 			__builtin_trap();                                                          \
 	} while (0)
 #else
-#define TABLE_CHECK_KEY(table, key_size) (void)0
+#define INTERN_TABLE_CHECK_KEY(table, key_size) (void)0
 #endif
 
 /* The id of the item whose first `key_size` bytes match `*item`, which is added if there is none.
  */
-#define table_intern(table, item, key_size)                                                        \
+#define intern_table_add(table, item, key_size)                                                    \
 	({                                                                                         \
-		TABLE_CHECK_KEY(table, key_size);                                                  \
-		table_update_index(table, key_size);                                               \
-		uint32_t id_ = table_find(table, item, key_size);                                  \
+		INTERN_TABLE_CHECK_KEY(table, key_size);                                           \
+		intern_table_update_index(table, key_size);                                        \
+		uint32_t id_ = intern_table_find(table, item, key_size);                           \
 		if (id_ == (table)->count)                                                         \
 			vector_push(table, *(item));                                               \
 		id_;                                                                               \
 	})
 
-#define table_deinit(table)                                                                        \
+#define intern_table_deinit(table)                                                                 \
 	do {                                                                                       \
 		vector_deinit(table);                                                              \
 		hash_index_deinit(&(table)->index);                                                \

@@ -7,7 +7,7 @@
  * An ACL is never copied. It could only be intersected with those of other inputs by guessing who
  * is in which group.
  */
-#include "base/output_mode.h"
+#include "base/output_permissions.h"
 
 #include <dirent.h>
 #include <endian.h>
@@ -150,12 +150,12 @@ static void add_entries(const char *folder)
 		    fstatat(dirfd(entries), entry->d_name, &name, AT_SYMLINK_NOFOLLOW))
 			continue;
 		if (S_ISREG(file.st_mode) || S_ISDIR(name.st_mode))
-			output_mode_add_file(fd);
+			output_permissions_add_file(fd);
 	}
 	closedir(entries);
 }
 
-void output_mode_add_file(int fd)
+void output_permissions_add_file(int fd)
 {
 	AUTO_FREE char *path = file_real_path(fd);
 	struct stat status;
@@ -171,7 +171,7 @@ void output_mode_add_file(int fd)
 		add_entries(path);
 }
 
-void output_mode_add_live(void)
+void output_permissions_add_live(void)
 {
 	narrow(owner_only);
 }
@@ -212,7 +212,7 @@ static bool give_to_group(int fd, gid_t group)
 	       !fchown(fd, (uid_t)-1, group);
 }
 
-void output_mode_apply(int fd, int folder)
+void output_permissions_apply(int fd, int folder)
 {
 	struct audience audience = audience_in(folder);
 

@@ -1,4 +1,4 @@
-#include "base/command.h"
+#include "base/subprocess.h"
 
 #include <errno.h>
 #include <spawn.h>
@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 
-int command_capture(const char *const *words, int input, struct buffer *output)
+int subprocess_capture(const char *const *words, int input, struct buffer *output)
 {
 	AUTO_CLOSE int captured = memfd_create("output", MFD_CLOEXEC);
 	posix_spawn_file_actions_t actions;

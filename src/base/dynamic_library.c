@@ -1,4 +1,4 @@
-#include "base/library.h"
+#include "base/dynamic_library.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 
-bool library_program_is_static(void)
+bool program_is_static(void)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	const ElfW(Phdr) *segments = (const ElfW(Phdr) *)getauxval(AT_PHDR);
@@ -61,16 +61,16 @@ static int release_read_only_data(struct dl_phdr_info *library, size_t size, voi
 	return 0;
 }
 
-void library_release_pages(void)
+void dynamic_library_release_pages(void)
 {
 	dl_iterate_phdr(release_read_only_data, NULL);
 }
 
-struct error *library_load(const char *feature, const char *file, const char *package,
-			   const struct library_function *functions, size_t count)
+struct error *dynamic_library_load(const char *feature, const char *file, const char *package,
+				   const struct dynamic_library_function *functions, size_t count)
 {
 	/* It would bring in the machine's own C library, beside the one that is linked in. */
-	if (library_program_is_static())
+	if (program_is_static())
 		return error_create("the portable build leaves out %s; use Sonde's package, or "
 				    "`make install`",
 				    feature);
@@ -84,6 +84,6 @@ struct error *library_load(const char *feature, const char *file, const char *pa
 					    package);
 		memcpy(functions[i].pointer, &address, sizeof(address));
 	}
-	library_release_pages();
+	dynamic_library_release_pages();
 	return NULL;
 }

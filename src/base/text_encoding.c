@@ -1,4 +1,4 @@
-#include "base/encoding.h"
+#include "base/text_encoding.h"
 
 #include <errno.h>
 #include <unistr.h>
@@ -13,7 +13,7 @@
 #define LONGEST_CHARACTER 4
 #define REPLACEMENT_CHARACTER 0xfffd
 
-bool encoding_is_marked(struct span start)
+bool text_encoding_is_marked(struct span start)
 {
 	return span_starts_with(start, UTF8_MARK) || span_starts_with(start, UTF16_LITTLE_MARK) ||
 	       span_starts_with(start, UTF16_BIG_MARK);
@@ -66,7 +66,7 @@ static ssize_t read_unmarked(void *state, struct input *source, char *into, size
 	return (ssize_t)size;
 }
 
-void encoding_decode_input(struct input *input)
+void text_encoding_decode_input(struct input *input)
 {
 	static const struct input_decoder utf16_decoder = { read_utf16, free };
 	static const struct input_decoder mark_dropper = { read_unmarked, free };
@@ -79,12 +79,12 @@ void encoding_decode_input(struct input *input)
 	input_decode(input, &mark_dropper, NEW(bool));
 }
 
-void encoding_decode_buffer(struct buffer *text)
+void text_encoding_decode_buffer(struct buffer *text)
 {
 	LOCAL_INPUT(input);
 
 	input = (struct input){ .fd = -1, .window = *text, .total = text->size, .has_ended = true };
-	encoding_decode_input(&input);
+	text_encoding_decode_input(&input);
 	struct span decoded = input_peek(&input, SIZE_MAX);
 
 	*text = (struct buffer){ 0 };

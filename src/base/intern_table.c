@@ -1,4 +1,4 @@
-#include "base/table.h"
+#include "base/intern_table.h"
 
 #define FIRST_SLOT_COUNT 64
 

@@ -9,8 +9,8 @@
 /* For an error about text that has zero bytes. */
 #define ENCODING_ADVICE "text must be UTF-8, or UTF-16 with a byte order mark"
 
-bool encoding_is_marked(struct span start);
+bool text_encoding_is_marked(struct span start);
 /* From now on, the input reads as UTF-8. */
-void encoding_decode_input(struct input *input);
+void text_encoding_decode_input(struct input *input);
 /* The same for a whole file in memory. A zero byte follows the text. */
-void encoding_decode_buffer(struct buffer *text);
+void text_encoding_decode_buffer(struct buffer *text);

@@ -8,9 +8,9 @@
 #pragma once
 
 /* An open file, or a folder with all that is in it. A pipe's source is unknown, and so private. */
-void output_mode_add_file(int fd);
+void output_permissions_add_file(int fd);
 /* What is taken from running processes or the kernel is private. */
-void output_mode_add_live(void);
+void output_permissions_add_live(void);
 
 /* Opens up a new file of mode 0600 in `folder`, as far as the umask and the inputs allow. */
-void output_mode_apply(int fd, int folder);
+void output_permissions_apply(int fd, int folder);
