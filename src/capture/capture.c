@@ -34,11 +34,11 @@ struct capture {
 	struct resolver resolver;
 	struct target_monitor monitor;
 	struct drain drain;
-	VECTOR(struct pollfd) waits; /* the last is the caller's */
+	VECTOR(struct pollfd) pollfds; /* the last is the caller's */
 	uint64_t delay;
 	uint64_t begins_at; /* NEVER once it has */
 	uint64_t next_cpu_check;
-	bool adds_up;
+	bool accounts_cpu_time;
 	bool is_behind;
 	uint64_t losses_repaired;
 	uint64_t lost_switches; /* as of that repair */
@@ -54,20 +54,20 @@ static bool should_cover_all(const struct capture *capture, const struct samplin
 	const struct event_choice *choice = &capture->events.events.items[0].choice;
 	const struct target *target = capture->events.target;
 
-	return capture->adds_up && !target_is_cpu_wide(target) && !target->cpus.count &&
+	return capture->accounts_cpu_time && !target_is_cpu_wide(target) && !target->cpus.count &&
 	       !choice->user_only && !choice->kernel_only && !request->needs_gil;
 }
 
-static void list_waits(struct capture *capture)
+static void list_pollfds(struct capture *capture)
 {
-	capture->waits.count = 0;
+	capture->pollfds.count = 0;
 	vector_each(slot, &capture->events.cpus)
-		vector_push(&capture->waits, { .fd = slot->ring.fd, .events = POLLIN });
+		vector_push(&capture->pollfds, { .fd = slot->ring.fd, .events = POLLIN });
 	for (size_t i = 0; capture->sampler && i < capture->drain.rings->each.count; i++)
-		vector_push(&capture->waits,
+		vector_push(&capture->pollfds,
 			    { .fd = capture->drain.rings->each.items[i].ring.wakeups,
 			      .events = POLLIN });
-	vector_push(&capture->waits, { .events = POLLIN });
+	vector_push(&capture->pollfds, { .events = POLLIN });
 }
 
 static void note_gaps_in_attaching(struct capture *capture)
@@ -126,7 +126,7 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 	}
 	if (events->child)
 		tasks_get(tasks, events->child, events->child);
-	list_waits(capture);
+	list_pollfds(capture);
 	return NULL;
 }
 
@@ -138,10 +138,10 @@ struct error *capture_create(const struct target *target, int child,
 	*capture = NEW(struct capture);
 	(*capture)->profile = profile;
 	(*capture)->delay = request->delay;
-	(*capture)->adds_up = !request->follower && !request->is_snapshot;
-	if (request->follower) {
-		(*capture)->sampler = request->follower->sampler;
-		(*capture)->drain.follower = *request->follower;
+	(*capture)->accounts_cpu_time = !request->tracking_client && !request->is_snapshot;
+	if (request->tracking_client) {
+		(*capture)->sampler = request->tracking_client->sampler;
+		(*capture)->drain.tracking_client = *request->tracking_client;
 	}
 	struct error *error = event_set_init(&(*capture)->events, target, child, request);
 
@@ -163,7 +163,7 @@ void capture_destroy(struct capture *capture)
 	drain_deinit(&capture->drain);
 	resolver_deinit(&capture->resolver);
 	sampler_destroy(capture->sampler);
-	vector_deinit(&capture->waits);
+	vector_deinit(&capture->pollfds);
 	free(capture);
 }
 
@@ -181,7 +181,7 @@ static void begin(struct capture *capture)
 	struct wait_source *waits = capture->drain.waits;
 
 	capture->begins_at = NEVER;
-	if (capture->adds_up)
+	if (capture->accounts_cpu_time)
 		target_monitor_start(&capture->monitor);
 	capture->profile->start_time = capture->profile->end_time = clock_now();
 	note_failure(capture, event_set_start(&capture->events));
@@ -246,7 +246,7 @@ static void follow_cpus(struct capture *capture)
 	if (arrived.count && capture->events.tracks_by_cpu)
 		rescan(capture);
 	if (arrived.count)
-		list_waits(capture);
+		list_pollfds(capture);
 	capture->next_cpu_check =
 		clock_now() + cpu_generations_interval(&capture->events.generations);
 }
@@ -262,8 +262,8 @@ static void sleep_until_needed(struct capture *capture, int wake_fd, uint64_t de
 	struct timespec timeout = { .tv_nsec = (long)MIN(is_hurried ? MILLISECOND : sleep,
 							 deadline > now ? deadline - now : 0) };
 
-	vector_last(&capture->waits).fd = wake_fd;
-	ppoll(capture->waits.items, capture->waits.count, &timeout, NULL);
+	vector_last(&capture->pollfds).fd = wake_fd;
+	ppoll(capture->pollfds.items, capture->pollfds.count, &timeout, NULL);
 }
 
 /* A ring does not say what kind of record it lost. If it holds samples, it is nearly always those.
@@ -299,14 +299,14 @@ void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
 
 	sleep_until_needed(capture, wake_fd, MIN(deadline, capture->begins_at));
 	follow_cpus(capture);
-	bool surveys = monitor->is_counting && clock_now() >= monitor->next_survey;
+	bool is_poll_due = monitor->is_counting && clock_now() >= monitor->next_poll;
 
-	if (surveys)
-		target_monitor_survey(monitor);
+	if (is_poll_due)
+		target_monitor_poll(monitor);
 	capture->is_behind = !drain_rings(&capture->drain);
 	/* Draining may have taken a wake-up that was meant for this. */
 	follow_cpus(capture);
-	if (surveys && !capture->is_behind) {
+	if (is_poll_due && !capture->is_behind) {
 		target_monitor_adopt(monitor, capture->drain.lost_in_rings);
 		count_losses(capture);
 		target_monitor_settle(monitor);
@@ -333,7 +333,7 @@ static void note_lower_rates(struct capture *capture)
 		profile_add_metadata_once(capture->profile, METADATA_NOTE, "%s", note_on_backlog);
 }
 
-void capture_tidy(struct capture *capture)
+void capture_refresh(struct capture *capture)
 {
 	struct profile *profile = capture->profile;
 
@@ -349,7 +349,8 @@ void capture_tidy(struct capture *capture)
 	if (!capture_has_begun(capture))
 		profile->start_time = profile->end_time;
 	else if (capture->drain.waits && drain_rings(&capture->drain))
-		capture->drain.waits->operations->survey(capture->drain.waits, profile->end_time);
+		capture->drain.waits->operations->report_long(capture->drain.waits,
+							      profile->end_time);
 }
 
 static void drain_fully(struct capture *capture)
@@ -382,7 +383,7 @@ void capture_stop(struct capture *capture)
 		drain_fully(capture);
 	target_monitor_adopt(&capture->monitor, capture->drain.lost_in_rings);
 	if (capture->monitor.is_counting)
-		target_monitor_survey(&capture->monitor);
+		target_monitor_poll(&capture->monitor);
 	event_set_stop(&capture->events);
 	profile->end_time = clock_now();
 	if (waits)
@@ -411,7 +412,7 @@ void capture_end_part(struct capture *capture)
 
 	/* Once the rings are empty, the figures below are all of one moment. */
 	drain_fully(capture);
-	target_monitor_survey(&capture->monitor);
+	target_monitor_poll(&capture->monitor);
 	profile->end_time = clock_now();
 	if (waits)
 		waits->operations->report_totals(waits, profile->end_time);
@@ -463,15 +464,15 @@ void capture_report_waits(struct capture *capture)
 		waits->operations->report_all(waits, clock_now());
 }
 
-void capture_visit_owed_names(struct capture *capture,
-			      void (*visit)(void *context, location_id *id), void *context)
+void capture_visit_unsymbolized(struct capture *capture,
+				void (*visit)(void *context, location_id *id), void *context)
 {
 	tasks_catch_up_with_jits(&capture->resolver.tasks);
 	symbolizer_thread_visit_ids(capture->resolver.names,
 				    &(struct id_visitor){ .location = visit, .context = context });
 }
 
-bool capture_await_names(struct capture *capture, uint64_t timeout)
+bool capture_await_symbols(struct capture *capture, uint64_t timeout)
 {
 	return symbolizer_thread_exchange(capture->resolver.names, timeout);
 }

@@ -25,7 +25,7 @@ bool capture_has_begun(const struct capture *capture);
 /* Waits until the rings need it, `wake_fd` is readable or `deadline` passes; then drains them. */
 void capture_step(struct capture *capture, int wake_fd, uint64_t deadline);
 /* Call about twice a second. Brings the losses and end time in the profile up to date. */
-void capture_tidy(struct capture *capture);
+void capture_refresh(struct capture *capture);
 /* Ends sampling, drains what is left, and adds the remarks on how the target spent its time. */
 void capture_stop(struct capture *capture);
 /*
@@ -41,10 +41,10 @@ void capture_begin_part(struct capture *capture);
 /* Reports all of them as open waits, from their true start. */
 void capture_report_waits(struct capture *capture);
 /* Takes the names that runtimes have written, and shows the locations still being looked up. */
-void capture_visit_owed_names(struct capture *capture,
-			      void (*visit)(void *context, location_id *id), void *context);
+void capture_visit_unsymbolized(struct capture *capture,
+				void (*visit)(void *context, location_id *id), void *context);
 /* Waits up to `patience` nanoseconds for the names still owed. Returns whether all have come. */
-bool capture_await_names(struct capture *capture, uint64_t timeout);
+bool capture_await_symbols(struct capture *capture, uint64_t timeout);
 /* For a collection, between two steps. */
 void capture_visit_ids(struct capture *capture, const struct id_visitor *visitor);
 struct resolver *capture_resolver(struct capture *capture);

@@ -21,7 +21,7 @@ static bool needs_samplers(const struct event_set *set, uint32_t cpu)
 {
 	const id_vector *wanted = &set->target->cpus;
 
-	return set->is_started && !set->only_follows &&
+	return set->is_started && !set->only_tracks &&
 	       (!wanted->count || id_list_contains(wanted, cpu)) &&
 	       (!set->marked || target_may_use_cpu(set->marked, cpu));
 }
@@ -33,7 +33,7 @@ static struct perf_event_attr enabled(struct perf_event_attr attributes)
 }
 
 static int open_samplers(struct event_set *set, struct cpu_slot *slot,
-			 const struct sampled_event **culprit)
+			 const struct sampled_event **failed_event)
 {
 	vector_each(event, &set->events) {
 		int failure = event->is_per_cpu ? event_set_add_sampler(set, slot, event,
@@ -42,7 +42,7 @@ static int open_samplers(struct event_set *set, struct cpu_slot *slot,
 									&slot->own.samplers)
 						: 0;
 
-		*culprit = event;
+		*failed_event = event;
 		if (failure)
 			return failure;
 	}
@@ -50,7 +50,7 @@ static int open_samplers(struct event_set *set, struct cpu_slot *slot,
 	return 0;
 }
 
-static int open_reporters(struct event_set *set, struct cpu_slot *slot)
+static int open_sideband_events(struct event_set *set, struct cpu_slot *slot)
 {
 	struct event_fds *own = &slot->own;
 	int failure = 0;
@@ -60,9 +60,9 @@ static int open_reporters(struct event_set *set, struct cpu_slot *slot)
 					&own->trackers);
 	/* On every CPU: a wait that begins on a wanted one may end on any. */
 	if (!failure && set->is_started && set->reports_switches &&
-	    target_is_cpu_wide(set->target) && !own->switch_reporters.count)
-		failure = event_set_add(slot, enabled(switch_reporter_attributes()),
-					scope_of(set->cgroup), &own->switch_reporters);
+	    target_is_cpu_wide(set->target) && !own->switch_events.count)
+		failure = event_set_add(slot, enabled(switch_event_attributes()),
+					scope_of(set->cgroup), &own->switch_events);
 	return failure;
 }
 
@@ -75,25 +75,25 @@ static void close_samplers(struct event_set *set, struct cpu_slot *slot)
 struct error *cpu_events_update(struct event_set *set, struct cpu_slot *slot)
 {
 	uint64_t generation = cpu_generation(&set->generations, slot->cpu);
-	const struct sampled_event *culprit = set->events.items;
+	const struct sampled_event *failed_event = set->events.items;
 	bool is_needed = needs_samplers(set, slot->cpu);
 
 	if (generation != slot->generation) {
 		event_set_close(set, &slot->own, &slot->own.trackers);
-		event_set_close(set, &slot->own, &slot->own.switch_reporters);
+		event_set_close(set, &slot->own, &slot->own.switch_events);
 	}
 	if (generation != slot->generation || !is_needed)
 		close_samplers(set, slot);
 	slot->generation = generation;
-	int failure = generation ? open_reporters(set, slot) : 0;
+	int failure = generation ? open_sideband_events(set, slot) : 0;
 
 	if (generation && !failure && is_needed && !slot->is_sampled)
-		failure = open_samplers(set, slot, &culprit);
+		failure = open_samplers(set, slot, &failed_event);
 	if (failure)
 		close_samplers(set, slot);
 	/* That is a CPU on its way up or down. The next update tries again. */
 	return failure && failure != ENODEV
-		       ? explain_open_failure(failure, &culprit->choice, scope_of(set->cgroup))
+		       ? explain_open_failure(failure, &failed_event->choice, scope_of(set->cgroup))
 		       : NULL;
 }
 

@@ -109,7 +109,7 @@ static bool is_of_a_stranger(struct drain *drain, uint32_t type, struct cursor b
 	const struct event_set *events = drain->events;
 	struct tasks *tasks = &drain->resolver->tasks;
 
-	if (target_is_cpu_wide(events->target) || events->only_follows ||
+	if (target_is_cpu_wide(events->target) || events->only_tracks ||
 	    (type != PERF_RECORD_MMAP2 && type != PERF_RECORD_COMM && type != PERF_RECORD_FORK &&
 	     type != PERF_RECORD_EXIT))
 		return false;
@@ -172,8 +172,9 @@ static void take_records_until(struct drain *drain, uint64_t limit)
 		struct heap_entry first = drain->by_time.items[0];
 		struct cpu_slot *slot = first.item;
 
-		if (drain->follower.catch_up)
-			drain->follower.catch_up(drain->follower.context, (uint64_t)first.key);
+		if (drain->tracking_client.catch_up)
+			drain->tracking_client.catch_up(drain->tracking_client.context,
+							(uint64_t)first.key);
 		perf_ring_peek(&slot->ring, slot->ring.position, &header, &body);
 		tasks->binaries.now = (uint64_t)first.key;
 		take_record(drain, &header, body, slot->cpu);
@@ -227,6 +228,6 @@ bool drain_rings(struct drain *drain)
 	take_records_until(drain, limit);
 	if (drain->waits && drain->waits->operations->catch_up)
 		drain->waits->operations->catch_up(drain->waits);
-	target_monitor_recapture(drain->monitor);
+	target_monitor_reattach(drain->monitor);
 	return true;
 }

@@ -20,8 +20,8 @@ struct drain {
 	struct resolver *resolver;
 	struct target_monitor *monitor;
 	struct sample_sink sink;
-	struct wait_source *waits; /* NULL if they are not recorded */
-	struct follower follower;  /* all zeroes if there is none */
+	struct wait_source *waits;		/* NULL if they are not recorded */
+	struct tracking_client tracking_client; /* all zeroes if there is none */
 	bool rings_hold_samples;
 	bool needs_gil;		/* other samples are dropped */
 	uint64_t lost_in_rings; /* samples or other records, as the rings have reported */

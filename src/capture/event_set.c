@@ -81,7 +81,7 @@ struct error *event_set_init(struct event_set *set, const struct target *target,
 				   .tracker = tracker_attributes(),
 				   .cgroup = -1,
 				   .tracked_cgroup = -1,
-				   .only_follows = request->follower,
+				   .only_tracks = request->tracking_client,
 				   .lacks_new_threads =
 					   target->no_inherit && !perf_has_inherit_thread(),
 				   .starts_at_exec = child && !request->delay,
@@ -215,10 +215,10 @@ uint64_t event_set_lost_switches(const struct event_set *set)
 {
 	uint64_t lost = set->losses.switches;
 
-	vector_each(fd, &set->of_tasks.switch_reporters)
+	vector_each(fd, &set->of_tasks.switch_events)
 		lost += read_lost(*fd);
 	vector_each(slot, &set->cpus) {
-		vector_each(fd, &slot->own.switch_reporters)
+		vector_each(fd, &slot->own.switch_events)
 			lost += read_lost(*fd);
 	}
 	return lost;
@@ -264,10 +264,10 @@ void event_set_stop(struct event_set *set)
 	vector_each(slot, &set->cpus)
 		event_set_close(set, &slot->own, &slot->own.samplers);
 	event_set_close(set, &set->of_tasks, &set->of_tasks.samplers);
-	event_set_close(set, &set->of_tasks, &set->of_tasks.switch_reporters);
+	event_set_close(set, &set->of_tasks, &set->of_tasks.switch_events);
 	event_set_close(set, &set->of_tasks, &set->of_tasks.trackers);
 	vector_each(slot, &set->cpus) {
-		event_set_close(set, &slot->own, &slot->own.switch_reporters);
+		event_set_close(set, &slot->own, &slot->own.switch_events);
 		event_set_close(set, &slot->own, &slot->own.trackers);
 	}
 }
@@ -340,7 +340,7 @@ static bool prefers_cpu_trackers(struct event_set *set)
 }
 
 /* A thread would then have its samplers, a tracker and a switch reporter on each CPU. */
-static bool can_afford_switch_reporters(const struct event_set *set)
+static bool can_afford_switch_events(const struct event_set *set)
 {
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };
 
@@ -351,7 +351,7 @@ static bool can_afford_switch_reporters(const struct event_set *set)
 
 struct error *event_set_open(struct event_set *set)
 {
-	set->times_switches = set->times_switches && can_afford_switch_reporters(set);
+	set->times_switches = set->times_switches && can_afford_switch_events(set);
 	set->tracks_by_cpu = target_is_cpu_wide(set->target) || prefers_cpu_trackers(set);
 	TRY(update_cpus(set));
 	if (target_is_cpu_wide(set->target))
@@ -376,16 +376,16 @@ static void enable_all(const fd_vector *fds, bool is_enabled)
 		ioctl(*fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-void event_set_enable_switch_reporters(const struct event_set *set, bool is_enabled)
+void event_set_enable_switch_events(const struct event_set *set, bool is_enabled)
 {
-	enable_all(&set->of_tasks.switch_reporters, is_enabled);
+	enable_all(&set->of_tasks.switch_events, is_enabled);
 }
 
 struct error *event_set_start(struct event_set *set)
 {
 	set->is_started = true;
 	if (!set->starts_at_exec) {
-		enable_all(&set->of_tasks.switch_reporters, true);
+		enable_all(&set->of_tasks.switch_events, true);
 		enable_all(&set->of_tasks.samplers, true);
 	}
 	return update_cpus(set);

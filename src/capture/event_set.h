@@ -19,7 +19,7 @@ typedef VECTOR(int) fd_vector;
 struct event_fds {
 	fd_vector samplers;
 	fd_vector trackers; /* report mappings, names, forks and exits */
-	fd_vector switch_reporters;
+	fd_vector switch_events;
 };
 
 /* A CPU that is present, though perhaps offline. */
@@ -60,7 +60,7 @@ struct event_set {
 	size_t refused_count; /* of descendants that this user may not profile */
 	bool may_miss_threads;
 	bool lacks_new_threads; /* in events of tasks, under --no-inherit */
-	bool only_follows;
+	bool only_tracks;
 	bool reports_switches; /* for waits */
 	bool times_switches;   /* for CPU time alone, where descriptors allow */
 	bool starts_at_exec;
@@ -80,7 +80,7 @@ MUST_CHECK struct error *event_set_map_rings(struct event_set *set, size_t size,
 /* Opens the events. Running targets are tracked from now on, but not yet sampled. */
 MUST_CHECK struct error *event_set_open(struct event_set *set);
 MUST_CHECK struct error *event_set_start(struct event_set *set);
-void event_set_enable_switch_reporters(const struct event_set *set, bool is_enabled);
+void event_set_enable_switch_events(const struct event_set *set, bool is_enabled);
 /* With those of the events that are still open, each of which it reads. */
 uint64_t event_set_lost_switches(const struct event_set *set);
 /* Closes all events, which completes `losses`. The rings keep what they hold. */

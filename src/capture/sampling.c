@@ -52,7 +52,7 @@ static bool kernel_knows(struct perf_event_attr attributes)
 	return perf_probe(&attributes, (struct perf_scope){ 0 }, ANY_CPU) != EINVAL;
 }
 
-static struct perf_event_attr reporter_attributes(void)
+static struct perf_event_attr sideband_attributes(void)
 {
 	struct perf_event_attr attributes =
 		perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
@@ -64,9 +64,9 @@ static struct perf_event_attr reporter_attributes(void)
 	return attributes;
 }
 
-struct perf_event_attr switch_reporter_attributes(void)
+struct perf_event_attr switch_event_attributes(void)
 {
-	struct perf_event_attr attributes = reporter_attributes();
+	struct perf_event_attr attributes = sideband_attributes();
 
 	attributes.context_switch = 1;
 	return attributes;
@@ -74,7 +74,7 @@ struct perf_event_attr switch_reporter_attributes(void)
 
 struct perf_event_attr tracker_attributes(void)
 {
-	struct perf_event_attr attributes = reporter_attributes();
+	struct perf_event_attr attributes = sideband_attributes();
 
 	attributes.ksymbol = 1;
 	attributes.ksymbol = kernel_knows(attributes);

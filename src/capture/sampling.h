@@ -11,7 +11,7 @@
 #define PERF_STACK_COPY_LIMIT 65528
 
 /* One who needs only the mappings and the tasks to be followed. */
-struct follower {
+struct tracking_client {
 	struct sampler *sampler; /* with its own programs, which the capture takes over; or NULL */
 	/* Called before the tasks change as they did at `time`. */
 	void (*catch_up)(void *context, uint64_t time);
@@ -31,9 +31,10 @@ struct sampling_request {
 	bool takes_addresses; /* of every event that has one */
 	bool records_waits;
 	bool takes_waker_stacks;
-	const struct follower *follower; /* if not NULL, Sonde takes no samples of its own */
-	bool is_snapshot;		 /* so nothing is added up */
-	bool is_endless;		 /* so generated code is kept by function, not by address */
+	const struct tracking_client
+		*tracking_client; /* if not NULL, Sonde takes no samples of its own */
+	bool is_snapshot;	  /* so nothing is added up */
+	bool is_endless;	  /* so generated code is kept by function, not by address */
 };
 
 struct sampled_event {
@@ -73,7 +74,7 @@ bool event_is_countable(const struct event_choice *choice);
 /* An event that takes no samples, and reports mappings, names, forks and exits. */
 struct perf_event_attr tracker_attributes(void);
 /* Another, which reports context switches. */
-struct perf_event_attr switch_reporter_attributes(void);
+struct perf_event_attr switch_event_attributes(void);
 /* Says why perf_open() failed, and what to do. */
 MUST_CHECK struct error *explain_open_failure(int number, const struct event_choice *choice,
 					      struct perf_scope scope);

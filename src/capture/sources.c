@@ -92,11 +92,11 @@ static struct error *attach_programs(struct sources *sources)
 /* Returns whether they will have kernel stacks. */
 static bool choose_wait_source(struct sources *sources, const struct error *no_sampler)
 {
-	struct wait_setting setting = { sources->request, sources->events, sources->drain->resolver,
-					sources->drain->sink };
-	struct error *no_probes =
-		no_sampler ? NULL
-			   : probed_waits_create(setting, sources->sampler, &sources->drain->waits);
+	struct wait_environment environment = { sources->request, sources->events,
+						sources->drain->resolver, sources->drain->sink };
+	struct error *no_probes = no_sampler ? NULL
+					     : bpf_waits_create(environment, sources->sampler,
+								&sources->drain->waits);
 	const struct error *no_bpf = no_sampler ? no_sampler : no_probes;
 
 	profile_add_metadata(sources->profile, METADATA_WAITS, "%s",
@@ -108,7 +108,7 @@ static bool choose_wait_source(struct sources *sources, const struct error *no_s
 		"waits lack wakers and kernel stacks, their time on a run queue counts as blocked, "
 		"and those under about 10 ms may lack a stack and a reason, because %s",
 		no_bpf->message);
-	sources->drain->waits = switch_waits_create(setting);
+	sources->drain->waits = switch_waits_create(environment);
 	sources->drain->rings_hold_samples = true;
 	error_destroy(no_probes);
 	return false;
@@ -243,7 +243,7 @@ static bool describe_events(struct sources *sources)
 
 struct error *sources_choose(struct sources *sources)
 {
-	if (sources->request->follower)
+	if (sources->request->tracking_client)
 		return event_set_map_rings(sources->events, TRACKING_RING_SIZE, true);
 	struct error *no_bpf = prepare_bpf(sources);
 

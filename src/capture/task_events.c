@@ -14,17 +14,18 @@
 /* Threads may be born faster than they can be listed. */
 #define LISTING_LIMIT 32
 
-enum thread_role {
-	ROLE_SIBLING, /* of a sampled thread, and only tracked */
-	ROLE_LONE_THREAD,
-	ROLE_IN_PROCESS,
+enum thread_selection {
+	THREAD_SIBLING, /* of a sampled thread, and only tracked */
+	THREAD_ALONE,
+	THREAD_IN_PROCESS,
 };
 
 static struct perf_event_attr inherited(const struct event_set *set,
-					struct perf_event_attr attributes, enum thread_role role)
+					struct perf_event_attr attributes,
+					enum thread_selection selection)
 {
 	attributes.inherit =
-		!set->target->no_inherit || (role != ROLE_LONE_THREAD && !set->lacks_new_threads);
+		!set->target->no_inherit || (selection != THREAD_ALONE && !set->lacks_new_threads);
 	attributes.inherit_thread = attributes.inherit && set->target->no_inherit;
 	attributes.enable_on_exec = set->starts_at_exec && !set->is_started;
 	attributes.disabled = !set->is_started;
@@ -32,7 +33,7 @@ static struct perf_event_attr inherited(const struct event_set *set,
 }
 
 static int open_samplers(struct event_set *set, const struct cpu_slot *slot, uint32_t tid,
-			 enum thread_role role, const struct sampled_event **culprit)
+			 enum thread_selection selection, const struct sampled_event **failed_event)
 {
 	const id_vector *cpus = &set->target->cpus;
 	struct perf_scope scope = { .task = (int)tid };
@@ -40,32 +41,32 @@ static int open_samplers(struct event_set *set, const struct cpu_slot *slot, uin
 
 	/* On every CPU: a wait that begins on a wanted one may end on any. */
 	if (set->reports_switches || set->times_switches)
-		failure = event_set_add(slot, inherited(set, switch_reporter_attributes(), role),
-					scope, &set->of_tasks.switch_reporters);
-	if (set->only_follows || (cpus->count && !id_list_contains(cpus, slot->cpu)))
+		failure = event_set_add(slot, inherited(set, switch_event_attributes(), selection),
+					scope, &set->of_tasks.switch_events);
+	if (set->only_tracks || (cpus->count && !id_list_contains(cpus, slot->cpu)))
 		return failure;
 	vector_each(event, &set->events) {
 		if (failure || event->is_per_cpu)
 			continue;
-		*culprit = event;
+		*failed_event = event;
 		failure = event_set_add_sampler(set, slot, event,
-						inherited(set, event->attributes, role), scope,
+						inherited(set, event->attributes, selection), scope,
 						&set->of_tasks.samplers);
 	}
 	return failure;
 }
 
-static int open_on_thread(struct event_set *set, uint32_t tid, enum thread_role role,
-			  const struct sampled_event **culprit)
+static int open_on_thread(struct event_set *set, uint32_t tid, enum thread_selection selection,
+			  const struct sampled_event **failed_event)
 {
-	struct perf_event_attr tracker = inherited(set, set->tracker, ROLE_IN_PROCESS);
+	struct perf_event_attr tracker = inherited(set, set->tracker, THREAD_IN_PROCESS);
 	int failure = 0;
 
 	/* The held command's mappings are Sonde's own, until its exec. */
 	tracker.disabled = tracker.enable_on_exec = (int)tid == set->child && !set->is_started;
-	*culprit = set->events.items;
-	for (size_t i = 0; !failure && role != ROLE_SIBLING && i < set->cpus.count; i++)
-		failure = open_samplers(set, &set->cpus.items[i], tid, role, culprit);
+	*failed_event = set->events.items;
+	for (size_t i = 0; !failure && selection != THREAD_SIBLING && i < set->cpus.count; i++)
+		failure = open_samplers(set, &set->cpus.items[i], tid, selection, failed_event);
 	for (size_t i = 0; !failure && i < set->cpus.count; i++)
 		failure = event_set_add(&set->cpus.items[i], tracker,
 					(struct perf_scope){ .task = (int)tid },
@@ -75,10 +76,10 @@ static int open_on_thread(struct event_set *set, uint32_t tid, enum thread_role 
 
 struct error *task_events_open_on_child(struct event_set *set)
 {
-	const struct sampled_event *culprit;
-	int failure = open_on_thread(set, (uint32_t)set->child, ROLE_IN_PROCESS, &culprit);
+	const struct sampled_event *failed_event;
+	int failure = open_on_thread(set, (uint32_t)set->child, THREAD_IN_PROCESS, &failed_event);
 
-	return failure ? explain_open_failure(failure, &culprit->choice,
+	return failure ? explain_open_failure(failure, &failed_event->choice,
 					      (struct perf_scope){ .task = set->child })
 		       : NULL;
 }
@@ -99,7 +100,7 @@ static void attachment_deinit(struct attachment *attachment)
 }
 
 /* A thread whose birth was reported has inherited its events. Opening more would count it twice. */
-static void note_heirs(struct attachment *attachment)
+static void find_inheriting_threads(struct attachment *attachment)
 {
 	struct perf_event_header header;
 	struct cursor body;
@@ -120,36 +121,37 @@ static void note_heirs(struct attachment *attachment)
 	}
 }
 
-static enum thread_role role_of(const struct attachment *attachment, uint32_t pid, uint32_t tid)
+static enum thread_selection selection_of(const struct attachment *attachment, uint32_t pid,
+					  uint32_t tid)
 {
 	if (id_list_contains(&attachment->whole, pid))
-		return ROLE_IN_PROCESS;
-	return id_list_contains(&attachment->target->tids, tid) ? ROLE_LONE_THREAD : ROLE_SIBLING;
+		return THREAD_IN_PROCESS;
+	return id_list_contains(&attachment->target->tids, tid) ? THREAD_ALONE : THREAD_SIBLING;
 }
 
 static struct error *open_on_process(struct attachment *attachment, uint32_t pid)
 {
 	CLEANUP(free_pointer_at) id_vector tids = { 0 };
-	const struct sampled_event *culprit;
+	const struct sampled_event *failed_event;
 
 	procfs_list_threads((int32_t)pid, &tids);
-	note_heirs(attachment);
+	find_inheriting_threads(attachment);
 	vector_each(tid, &tids) {
-		enum thread_role role = role_of(attachment, pid, *tid);
+		enum thread_selection selection = selection_of(attachment, pid, *tid);
 
 		if (map_get(&attachment->has_events, *tid))
 			continue;
 		map_put(&attachment->has_events, *tid, attachment);
-		int failure = open_on_thread(attachment->set, *tid, role, &culprit);
+		int failure = open_on_thread(attachment->set, *tid, selection, &failed_event);
 
-		if ((failure == EACCES || failure == EPERM) && role == ROLE_IN_PROCESS &&
+		if ((failure == EACCES || failure == EPERM) && selection == THREAD_IN_PROCESS &&
 		    !id_list_contains(&attachment->target->pids, pid)) {
 			attachment->set->refused_count += *tid == pid;
 			continue;
 		}
 		/* A thread that has exited meanwhile is no failure. */
 		if (failure && failure != ESRCH)
-			return explain_open_failure(failure, &culprit->choice,
+			return explain_open_failure(failure, &failed_event->choice,
 						    (struct perf_scope){ .task = (int)*tid });
 		attachment->found_new = true;
 		vector_push(attachment->covered, pid);

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "capture/target/run.h"
+#include "capture/target/target_run.h"
 #include "dtrace/generate/generate.h"
 #include "dtrace/run/consumer.h"
 #include "linux/guard.h"
@@ -22,7 +22,7 @@
 /* A process that -c or -p names. */
 struct subject {
 	struct target target;
-	struct run run;
+	struct target_run run;
 	int32_t pid;
 	bool has_ended;
 };
@@ -50,8 +50,8 @@ static void tracer_deinit(struct tracer *tracer)
 	/* In reverse, since a held command has inherited the channels of those before it. */
 	for (size_t i = tracer->subject_count; i--;) {
 		if (tracer->subjects[i].target.command)
-			run_end(&tracer->subjects[i].run);
-		run_deinit(&tracer->subjects[i].run);
+			target_run_end(&tracer->subjects[i].run);
+		target_run_deinit(&tracer->subjects[i].run);
 		target_deinit(&tracer->subjects[i].target);
 	}
 	free(tracer->subjects);
@@ -84,7 +84,7 @@ static struct error *gather_sources(struct tracer *tracer)
 
 /* Node is asked to name its code only if that may be wanted, and it starts before the script is
  * compiled. */
-static enum run_purpose purpose_of(const struct d_script *script)
+static enum target_run_purpose purpose_of(const struct d_script *script)
 {
 	vector_each(source, &script->sources) {
 		if (strstr((*source)->text, "ustack") || strstr((*source)->text, "jstack"))
@@ -108,8 +108,8 @@ static struct error *add_subjects(struct tracer *tracer)
 		else
 			vector_push(&subject->target.pids,
 				    plan->pids.items[i - plan->commands.count]);
-		TRY(run_init(&subject->run, &subject->target, &tracer->signals, STREAMS_SHARED,
-			     purpose_of(&tracer->script)));
+		TRY(target_run_init(&subject->run, &subject->target, &tracer->signals,
+				    STREAMS_SHARED, purpose_of(&tracer->script)));
 		subject->pid = subject->target.command ? subject->run.child.pid
 						       : (int32_t)subject->target.pids.items[0];
 	}
@@ -218,7 +218,7 @@ static struct error *start(struct tracer *tracer)
 	announce(&tracer->script);
 	TRY(d_consumer_drain(tracer->consumer, end_of_begin));
 	for (size_t i = 0; i < tracer->plan->commands.count && !d_loader_has_stopped(loader); i++)
-		TRY(run_begin(&subjects[i].run, 0));
+		TRY(target_run_begin(&subjects[i].run, 0));
 	return NULL;
 }
 

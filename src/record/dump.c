@@ -77,7 +77,7 @@ static struct error *record_briefly(struct dumper *dumper, const struct target *
 	for (uint64_t end = clock_now() + duration; clock_now() < end;)
 		capture_step(capture, -1, MIN(end, clock_now() + MILLISECOND));
 	capture_stop(capture);
-	while (!capture_await_names(capture, SECOND))
+	while (!capture_await_symbols(capture, SECOND))
 		message_progress("reading debug data for names");
 	message_clear_progress();
 	capture_destroy(capture);

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "capture/capture.h"
-#include "capture/target/run.h"
+#include "capture/target/target_run.h"
 #include "formats/ctf/import.h"
 #include "model/open_waits.h"
 #include "record/embedded_trace.h"
@@ -33,7 +33,7 @@ struct recorder {
 	struct open_waits open_waits;
 	size_t facts_said;
 	struct signals signals;
-	struct run run;
+	struct target_run run;
 	struct capture *capture;
 	struct embedded_trace *trace;
 	embedded_files trace_files; /* if there is no writer */
@@ -146,16 +146,16 @@ static struct error *start(struct recorder *recorder)
 	if (plan->trace)
 		TRY(embedded_trace_create(plan->trace, target_is_command(target), accept_trace_part,
 					  recorder, &recorder->trace));
-	TRY(run_init(&recorder->run, target, &recorder->signals,
-		     plan->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED,
-		     RUN_TO_SAMPLE));
+	TRY(target_run_init(&recorder->run, target, &recorder->signals,
+			    plan->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED,
+			    RUN_TO_SAMPLE));
 	summary_add_metadata(recorder->profile, plan);
 	/* Its drainer is forked, and must not inherit the capture's descriptors and threads. */
 	if (recorder->trace)
-		TRY(embedded_trace_start(recorder->trace, run_subject(&recorder->run),
+		TRY(embedded_trace_start(recorder->trace, target_run_child_pid(&recorder->run),
 					 recorder->profile));
-	TRY(capture_create(target, run_subject(&recorder->run), &plan->sampling, recorder->profile,
-			   sink_of(recorder), &recorder->capture));
+	TRY(capture_create(target, target_run_child_pid(&recorder->run), &plan->sampling,
+			   recorder->profile, sink_of(recorder), &recorder->capture));
 	if (recorder->series)
 		switch_output_start(recorder->series, recorder->capture);
 	/* A disk that is already full should stop the command from being run at all. */
@@ -164,7 +164,7 @@ static struct error *start(struct recorder *recorder)
 	if (!plan->is_quiet)
 		summary_announce(recorder->profile, plan);
 	capture_start(recorder->capture);
-	TRY(run_begin(&recorder->run, recording_plan_run_time(plan)));
+	TRY(target_run_begin(&recorder->run, recording_plan_run_time(plan)));
 	if (recorder->series)
 		return switch_output_publish(recorder->series);
 	return recorder->file ? output_publish(recorder->file, KEEP_EARLIER_AS_OLD) : NULL;
@@ -198,7 +198,7 @@ static struct error *sample_until_done(struct recorder *recorder)
 {
 	uint64_t next_flush = clock_now() + FLUSH_INTERVAL;
 
-	while (!run_is_over(&recorder->run)) {
+	while (!target_run_is_over(&recorder->run)) {
 		uint64_t due = recorder->trace ? embedded_trace_step(recorder->trace) : UINT64_MAX;
 
 		if (recorder->series)
@@ -209,7 +209,7 @@ static struct error *sample_until_done(struct recorder *recorder)
 			     MIN(recorder->run.deadline, until));
 		if (clock_now() < next_flush)
 			continue;
-		capture_tidy(recorder->capture);
+		capture_refresh(recorder->capture);
 		TRY(flush(recorder));
 		say_new_notes(recorder);
 		show_progress(recorder);
@@ -222,7 +222,7 @@ static struct error *await_names(struct recorder *recorder)
 {
 	uint64_t impatient_from = clock_now() + REPEAT_SIGNAL_DELAY;
 
-	while (!capture_await_names(recorder->capture, NAMES_STEP)) {
+	while (!capture_await_symbols(recorder->capture, NAMES_STEP)) {
 		TRY(flush(recorder));
 		if (signals_ask_to_stop(&recorder->signals) && clock_now() >= impatient_from)
 			break;
@@ -250,7 +250,7 @@ static struct error *finish(struct recorder *recorder)
 	TRY(flush(recorder));
 	if (recorder->trace)
 		TRY(finish_trace(recorder));
-	run_end(&recorder->run);
+	target_run_end(&recorder->run);
 	TRY(await_names(recorder));
 	capture_destroy(TAKE(recorder->capture));
 	if (debuginfod_is_configured()) {
@@ -310,9 +310,9 @@ struct error *recorder_run(const struct recording_plan *plan, struct profile *pr
 		error->was_shown = true;
 	}
 	if (error && recorder.run.target)
-		run_outlast(&recorder.run);
-	*status = run_status(&recorder.run);
-	run_deinit(&recorder.run);
+		target_run_await_command(&recorder.run);
+	*status = target_run_status(&recorder.run);
+	target_run_deinit(&recorder.run);
 	recording_writer_destroy(recorder.writer);
 	coverage_deinit(&recorder.coverage);
 	open_waits_deinit(&recorder.open_waits);

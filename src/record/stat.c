@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "capture/counters/thread_counters.h"
 #include "capture/sampling.h"
-#include "capture/target/run.h"
+#include "capture/target/target_run.h"
 #include "linux/rlimits.h"
 
 #define SOFTWARE_EVENTS "context-switches,cpu-migrations,page-faults"
@@ -139,7 +139,7 @@ static void tell_gaps(struct counting *counting, struct counter_gaps gaps)
 	if (gaps.saw_hotplug && !told->saw_hotplug && is_heard)
 		message("CPUs went offline or came online; one that comes online is counted from "
 			"when Sonde notices it, a moment later");
-	if (gaps.saw_newcomer && !told->saw_newcomer && is_heard)
+	if (gaps.saw_new_process && !told->saw_new_process && is_heard)
 		message("a process that another user's process starts is counted from when Sonde "
 			"notices it, a moment later; -p on that parent, or -G, misses nothing");
 	if (gaps.lacks_files && !told->lacks_files && is_heard)
@@ -148,7 +148,7 @@ static void tell_gaps(struct counting *counting, struct counter_gaps gaps)
 			"an open file for each event; raise `ulimit -Hn`, or count a cgroup with "
 			"-G");
 	told->lacks_files |= gaps.lacks_files;
-	told->saw_newcomer |= gaps.saw_newcomer;
+	told->saw_new_process |= gaps.saw_new_process;
 	told->lacks_kernel |= gaps.lacks_kernel;
 	told->lacks_new_threads |= gaps.lacks_new_threads;
 	told->refused_processes |= gaps.refused_processes;
@@ -168,13 +168,13 @@ static struct error *write_interval(struct counting *counting, uint64_t start, u
 	return output_flush(counting->output);
 }
 
-static bool was_interrupted(const struct run *run)
+static bool was_interrupted(const struct target_run *run)
 {
 	return run->was_stopped && clock_now() < run->deadline;
 }
 
 /* The counters start after the delay, unless the run is over by then. */
-static struct error *begin(struct counting *counting, struct run *run, uint64_t *start)
+static struct error *begin(struct counting *counting, struct target_run *run, uint64_t *start)
 {
 	const struct stat_plan *plan = counting->plan;
 	uint64_t next_check;
@@ -182,15 +182,15 @@ static struct error *begin(struct counting *counting, struct run *run, uint64_t 
 	*start = clock_now();
 	if (!plan->delay)
 		start_counters(counting);
-	TRY(run_begin(run, plan->duration ? plan->delay + plan->duration : 0));
+	TRY(target_run_begin(run, plan->duration ? plan->delay + plan->duration : 0));
 	TRY(output_publish(counting->output, REPLACE_EARLIER));
 	/* A command has its own name only now, and may be gone at the first check. */
 	if (!plan->delay)
 		return counting->threads ? follow_target(counting, &next_check) : NULL;
 	uint64_t end = *start + plan->delay;
 
-	while (clock_now() < end && !run_is_over(run))
-		run_sleep(run, end);
+	while (clock_now() < end && !target_run_is_over(run))
+		target_run_sleep(run, end);
 	TRY(follow_target(counting, &next_check));
 	*start = clock_now();
 	if (*start >= end)
@@ -200,7 +200,7 @@ static struct error *begin(struct counting *counting, struct run *run, uint64_t 
 	return NULL;
 }
 
-static struct error *count_until_over(struct counting *counting, struct run *run)
+static struct error *count_until_over(struct counting *counting, struct target_run *run)
 {
 	struct stat_plan *plan = counting->plan;
 	uint64_t next_check = 0;
@@ -212,7 +212,7 @@ static struct error *count_until_over(struct counting *counting, struct run *run
 	uint64_t last = start;
 	uint64_t next = plan->interval ? start + plan->interval : UINT64_MAX;
 
-	while (!run_is_over(run)) {
+	while (!target_run_is_over(run)) {
 		if (clock_now() >= next_check) {
 			TRY(follow_target(counting, &next_check));
 			tell_gaps(counting, gaps_of(counting));
@@ -223,7 +223,7 @@ static struct error *count_until_over(struct counting *counting, struct run *run
 				return NULL;
 			next += (last - next) / plan->interval * plan->interval + plan->interval;
 		}
-		run_sleep(run, MIN(next, next_check));
+		target_run_sleep(run, MIN(next, next_check));
 	}
 	if (plan->interval)
 		return write_interval(counting, start, &last);
@@ -243,14 +243,14 @@ static bool has_unnamed_processes(const struct target *target)
 	return pids.count > target->pids.count;
 }
 
-static struct error *count_once(struct counting *counting, struct run *run)
+static struct error *count_once(struct counting *counting, struct target_run *run)
 {
 	struct stat_plan *plan = counting->plan;
 
-	TRY(run_init(run, &plan->target, &counting->signals, STREAMS_SHARED, RUN_TO_COUNT));
+	TRY(target_run_init(run, &plan->target, &counting->signals, STREAMS_SHARED, RUN_TO_COUNT));
 	/* From after the fork until before the next, so that a command keeps its own limit. */
 	struct rlimit inherited = rlimits_allow_many_files();
-	struct error *error = create_counters(counting, run_subject(run));
+	struct error *error = create_counters(counting, target_run_child_pid(run));
 
 	if (!error && is_for_people(plan) && !counting->table.elapsed.count &&
 	    has_unnamed_processes(&plan->target))
@@ -297,13 +297,13 @@ struct error *stat_run(struct stat_plan *plan, struct output *output, int *statu
 	signals_init(&counting.signals);
 	getrusage(RUSAGE_CHILDREN, &before);
 	for (uint64_t i = 0; i < plan->runs && !error && goes_on; i++) {
-		struct run run;
+		struct target_run run;
 
 		error = count_once(&counting, &run);
 		goes_on = !was_interrupted(&run);
-		(error ? run_outlast : run_end)(&run);
-		*status = run_status(&run) ? run_status(&run) : *status;
-		run_deinit(&run);
+		(error ? target_run_await_command : target_run_end)(&run);
+		*status = target_run_status(&run) ? target_run_status(&run) : *status;
+		target_run_deinit(&run);
 	}
 	if (!error && !plan->interval)
 		error = write_totals(&counting, &before);

@@ -336,7 +336,7 @@ static void note_owed_name(void *context, location_id *id)
 static bool has_its_names(struct switch_output *series, struct part *part)
 {
 	part->lacks_names = false;
-	capture_visit_owed_names(series->capture, note_owed_name, part);
+	capture_visit_unsymbolized(series->capture, note_owed_name, part);
 	return !part->lacks_names;
 }
 

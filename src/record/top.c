@@ -6,9 +6,9 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "capture/accounting/cpu_times.h"
+#include "capture/accounting/proc_stat.h"
 #include "capture/capture.h"
-#include "capture/target/run.h"
+#include "capture/target/target_run.h"
 #include "model/collector.h"
 #include "record/summary.h"
 #include "views/report/report.h"
@@ -28,7 +28,7 @@ struct top {
 	struct top_plan *plan;
 	struct profile profile;
 	struct signals signals;
-	struct run run;
+	struct target_run run;
 	struct capture *capture;
 	struct sample_window window;
 	struct sample_window shown; /* the part of that which the last refresh took */
@@ -134,7 +134,7 @@ static void advance(struct top *top)
 		if (sample->time >= from)
 			vector_push(&top->shown.samples, *sample);
 	}
-	cpu_times_update(&top->cpu_totals, &top->cpu_changes);
+	proc_stat_update(&top->cpu_totals, &top->cpu_changes);
 }
 
 /* While it is paused, the same samples are tallied again if their ids have changed. */
@@ -144,7 +144,7 @@ static struct error *refresh(struct top *top)
 		advance(top);
 	if (!collector_step(&top->collector, &top->profile, 0, list_roots, top) && top->is_paused)
 		return NULL;
-	capture_await_names(top->capture, NAMES_TIMEOUT);
+	capture_await_symbols(top->capture, NAMES_TIMEOUT);
 	stack_counts_deinit(&top->stack_counts);
 	stack_counts_init(&top->stack_counts, &top->profile, &top->plan->filter);
 	busy_threads_deinit(&top->busy);
@@ -217,13 +217,13 @@ static struct error *show_until_over(struct top *top)
 	uint64_t next_tidy = 0;
 	bool has_refreshed = false;
 
-	while (!run_is_over(&top->run) && (!top->browser || serve_keys(top))) {
+	while (!target_run_is_over(&top->run) && (!top->browser || serve_keys(top))) {
 		capture_step(top->capture, top->browser ? browser_input_fd() : top->signals.fd,
 			     MIN(next_refresh, top->run.deadline));
 		uint64_t now = clock_now();
 
 		if (now >= next_tidy) {
-			capture_tidy(top->capture);
+			capture_refresh(top->capture);
 			say_new_notes(top);
 			next_tidy = now + TIDY_INTERVAL;
 		}
@@ -259,24 +259,25 @@ static struct error *start(struct top *top)
 
 	choose_frequency(plan);
 	plan->sampling.is_endless = true;
-	TRY(run_init(&top->run, &plan->target, &top->signals,
-		     top->plan->is_plain ? STREAMS_SHARED : STREAMS_OFF_TERMINAL, RUN_TO_SAMPLE));
+	TRY(target_run_init(&top->run, &plan->target, &top->signals,
+			    top->plan->is_plain ? STREAMS_SHARED : STREAMS_OFF_TERMINAL,
+			    RUN_TO_SAMPLE));
 	summary_add_metadata(&top->profile, plan);
-	TRY(capture_create(&plan->target, run_subject(&top->run), &plan->sampling, &top->profile,
-			   (struct sample_sink){ .accept = accept_sample, .context = top },
-			   &top->capture));
+	TRY(capture_create(
+		&plan->target, target_run_child_pid(&top->run), &plan->sampling, &top->profile,
+		(struct sample_sink){ .accept = accept_sample, .context = top }, &top->capture));
 	top->busy = (struct busy_threads){ &top->profile, .scope = scope_of_samples(top) };
 	if (top->plan->is_plain && target_names_tasks(&plan->target))
 		message("sampling %s", profile_metadata(&top->profile, METADATA_TARGET));
 	say_new_notes(top);
 	TRY(top->plan->is_plain ? output_init(&top->output, "-", OUTPUT_SHARED)
 				: browser_create(top->plan->view, &top->browser));
-	cpu_times_update(&top->cpu_totals, &top->cpu_changes);
+	proc_stat_update(&top->cpu_totals, &top->cpu_changes);
 	if (top->browser)
 		browser_show(top->browser, &top->stack_counts);
 	capture_start(top->capture);
 	top->shown_until = top->profile.start_time;
-	return run_begin(&top->run, recording_plan_run_time(plan));
+	return target_run_begin(&top->run, recording_plan_run_time(plan));
 }
 
 struct error *top_run(struct top_plan *plan, int *status)
@@ -293,12 +294,12 @@ struct error *top_run(struct top_plan *plan, int *status)
 		error = show_until_over(&top);
 	browser_destroy(top.browser);
 	capture_destroy(top.capture);
-	run_end(&top.run);
+	target_run_end(&top.run);
 	if (!error && !plan->is_plain && !top.run.was_stopped &&
 	    (target_has_exited(&plan->recording.target) || plan->recording.target.command))
 		message("the target has exited; `sonde record` keeps the profile of a short run");
-	*status = run_status(&top.run);
-	run_deinit(&top.run);
+	*status = target_run_status(&top.run);
+	target_run_deinit(&top.run);
 	output_deinit(&top.output);
 	signals_deinit(&top.signals);
 	stack_counts_deinit(&top.stack_counts);

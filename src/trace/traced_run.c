@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "capture/target/run.h"
+#include "capture/target/target_run.h"
 #include "trace/loss_report.h"
 #include "trace/own_session.h"
 #include "trace/sessions.h"
@@ -46,10 +46,10 @@ static bool has_channel_that_blocks(const struct session_config *config)
 }
 
 /* The command would wait for a drainer that has died, and Sonde for the command. */
-static void keep_drainer_alive(struct run *run)
+static void keep_drainer_alive(struct target_run *run)
 {
-	while (!run_is_over(run)) {
-		run_sleep(run, clock_now() + SECOND);
+	while (!target_run_is_over(run)) {
+		target_run_sleep(run, clock_now() + SECOND);
 		sessions_heal();
 	}
 }
@@ -62,19 +62,19 @@ struct error *run_traced(struct session_config *owned, char **command, bool is_q
 	bool blocks = has_channel_that_blocks(config);
 	const struct target target = { .command = command };
 	CLEANUP(signals_deinit) struct signals signals;
-	CLEANUP(run_deinit) struct run run;
+	CLEANUP(target_run_deinit) struct target_run run;
 
 	signals_init(&signals);
-	TRY(run_init(&run, &target, &signals, STREAMS_SHARED, RUN_TO_COUNT));
+	TRY(target_run_init(&run, &target, &signals, STREAMS_SHARED, RUN_TO_COUNT));
 	config->command = run.child.pid;
 	TRY(own_session_start(TAKE(config)));
-	struct error *error = run_begin(&run, 0);
+	struct error *error = target_run_begin(&run, 0);
 
 	if (!error && blocks)
 		keep_drainer_alive(&run);
 	if (!error)
-		run_outlast(&run);
-	*status = run_status(&run);
+		target_run_await_command(&run);
+	*status = target_run_status(&run);
 	struct error *ending = end_session(name, output, is_quiet || error, status);
 
 	if (error)

@@ -63,7 +63,7 @@ static void list_roots(void *context, const struct id_visitor *visitor)
 
 void ring_tidy(struct ring *ring, uint64_t from)
 {
-	capture_tidy(ring->capture);
+	capture_refresh(ring->capture);
 	mark_losses(ring, from);
 	if (sample_window_trim(&ring->window, from))
 		from = ring->window.samples.items->time;
@@ -73,7 +73,7 @@ void ring_tidy(struct ring *ring, uint64_t from)
 
 void excerpt_init(struct excerpt *excerpt, struct ring *ring, uint64_t from, uint64_t until)
 {
-	capture_await_names(ring->capture, NAMES_TIMEOUT);
+	capture_await_symbols(ring->capture, NAMES_TIMEOUT);
 	*excerpt = (struct excerpt){ .profile = ring->profile };
 	struct profile *profile = &excerpt->profile;
 	const struct loss_mark *mark = vector_floor(&ring->marks, from);

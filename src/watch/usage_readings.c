@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/parse.h"
-#include "capture/accounting/cpu_times.h"
+#include "capture/accounting/proc_stat.h"
 #include "linux/cgroup.h"
 #include "model/not_sampled.h"
 
@@ -56,7 +56,7 @@ struct error *usage_readings_init(struct usage_readings *usage_readings,
 	*usage_readings = (struct usage_readings){ target, kinds, .read_at = clock_now(),
 						   .pressure_file = -1 };
 	if (is_wanted(usage_readings, TRIGGER_CORE))
-		cpu_times_update(&usage_readings->cpu_totals, &changes);
+		proc_stat_update(&usage_readings->cpu_totals, &changes);
 	return is_wanted(usage_readings, TRIGGER_PRESSURE) ? open_pressure(usage_readings) : NULL;
 }
 
@@ -74,7 +74,7 @@ static void read_cores(struct usage_readings *usage_readings)
 	CLEANUP(free_pointer_at) cpu_usages changes = { 0 };
 	const id_vector *wanted = &usage_readings->target->cpus;
 
-	cpu_times_update(&usage_readings->cpu_totals, &changes);
+	proc_stat_update(&usage_readings->cpu_totals, &changes);
 	vector_each(change, &changes) {
 		uint64_t all = 0;
 

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/message.h"
-#include "capture/target/run.h"
+#include "capture/target/target_run.h"
 #include "record/summary.h"
 #include "watch/prometheus.h"
 
@@ -17,7 +17,7 @@ struct watch {
 	struct watch_plan *plan;
 	struct ring ring;
 	struct signals signals;
-	struct run run;
+	struct target_run run;
 	int requests; /* readable after SIGUSR1 */
 	int wakeups;  /* readable when any of the above, or the listener, is */
 	struct triggers *triggers;
@@ -92,17 +92,18 @@ static struct error *start(struct watch *watch)
 	wake_for(watch, watch->signals.fd);
 	wake_for(watch, watch->requests);
 	/* The command is forked first, so that it has no thread, socket or lock of Sonde's. */
-	TRY(run_init(&watch->run, &plan->target, &watch->signals, STREAMS_SHARED, RUN_TO_SAMPLE));
+	TRY(target_run_init(&watch->run, &plan->target, &watch->signals, STREAMS_SHARED,
+			    RUN_TO_SAMPLE));
 	/* The user's command for a spike is not to have Sonde's capabilities. */
 	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
 	summary_add_metadata(&ring->profile, plan);
-	TRY(capture_create(&plan->target, run_subject(&watch->run), &plan->sampling, &ring->profile,
-			   ring_sink(ring), &ring->capture));
+	TRY(capture_create(&plan->target, target_run_child_pid(&watch->run), &plan->sampling,
+			   &ring->profile, ring_sink(ring), &ring->capture));
 	capture_start(ring->capture);
 	TRY(start_outlets(watch));
 	coverage_explain_notes(&ring->profile, &watch->facts_said, say_to_user, NULL);
 	announce(watch);
-	return run_begin(&watch->run, plan->duration);
+	return target_run_begin(&watch->run, plan->duration);
 }
 
 static void take_requests(struct watch *watch, uint64_t now)
@@ -131,7 +132,7 @@ static void watch_until_over(struct watch *watch)
 	uint64_t interval = triggers_interval(watch->triggers);
 	uint64_t next_tick = clock_now() + interval;
 
-	while (!run_is_over(&watch->run)) {
+	while (!target_run_is_over(&watch->run)) {
 		capture_step(watch->ring.capture, watch->wakeups,
 			     MIN(next_tick, watch->run.deadline));
 		uint64_t now = clock_now();
@@ -166,11 +167,11 @@ struct error *watch_run(struct watch_plan *plan, int *status)
 	triggers_destroy(watch.triggers);
 	ring_deinit(&watch.ring);
 	if (watch.run.target)
-		run_end(&watch.run);
+		target_run_end(&watch.run);
 	if (!error && !watch.run.was_stopped)
 		message("the target has exited");
-	*status = run_status(&watch.run);
-	run_deinit(&watch.run);
+	*status = target_run_status(&watch.run);
+	target_run_deinit(&watch.run);
 	file_close(&watch.requests);
 	file_close(&watch.wakeups);
 	signals_deinit(&watch.signals);

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/thread_pool.h"
-#include "capture/accounting/remarks.h"
+#include "capture/accounting/cpu_diagnostics.h"
 #include "capture/accounting/switch_times.h"
 #include "capture/bpf/stride.h"
 #include "capture/sample_rings.h"
@@ -312,7 +312,7 @@ TEST(a_recent_shortfall_is_blamed_on_its_own_cause_and_not_on_an_older_one)
 			miss_ticks(&accounted.account, 1000, 2, causes[older].cause);
 			miss_ticks(&accounted.account, 100, 0, (struct missed_ticks){ 0 });
 			miss_ticks(&accounted.account, 4, 60, causes[recent].cause);
-			remarks_add_shortfall(&accounted.account, &events);
+			cpu_diagnostics_add_shortfall(&accounted.account, &events);
 			assert_non_null(
 				strstr(profile_metadata(&accounted.profile, METADATA_REMARK),
 				       causes[recent].words));

@@ -20,15 +20,15 @@ TEST(sampled_waits_are_unbiased_and_few)
 	uint64_t truth[KINDS] = { 0 };
 	uint64_t weights[KINDS] = { 0 };
 	struct wait_budget budget = { 0 };
-	struct wait_lines lines = { .blocked.dice = 1 };
+	struct wait_samplers samplers = { .blocked.seed = 1 };
 	uint64_t now = 0;
 	uint64_t recorded = 0;
 	uint64_t accounted = 0;
 
 	for (size_t i = 0; i < 12000000; i++) {
 		uint64_t length = lengths[i % KINDS];
-		uint64_t weight = wait_lines_weigh(&lines, (struct wait_parts){ length, 0 },
-						   wait_budget_threshold(&budget, now))
+		uint64_t weight = wait_samplers_weigh(&samplers, (struct wait_parts){ length, 0 },
+						      wait_budget_threshold(&budget, now))
 					  .blocked;
 
 		now += length;
@@ -52,10 +52,10 @@ TEST(brief_threads_are_sampled_without_bias)
 	uint64_t weights[3] = { 0 };
 
 	for (uint64_t thread = 0; thread < threads; thread++) {
-		struct wait_line line = { .dice = (uint32_t)random_word() };
+		struct wait_sampler line = { .seed = (uint32_t)random_word() };
 
 		for (size_t i = 0; i < COUNT_OF(weights); i++)
-			weights[i] += wait_line_add(&line, length, 10 * length);
+			weights[i] += wait_sampler_add(&line, length, 10 * length);
 	}
 	for (size_t i = 0; i < COUNT_OF(weights); i++)
 		assert_in_range(weights[i], threads * length * 96 / 100,
@@ -64,13 +64,13 @@ TEST(brief_threads_are_sampled_without_bias)
 
 TEST(a_peek_foretells_the_choice_and_long_waits_are_whole)
 {
-	struct wait_lines lines = { 0 };
+	struct wait_samplers samplers = { 0 };
 
 	for (int i = 0; i < 100000; i++) {
 		uint64_t threshold = WAIT_LOWEST_THRESHOLD << random_below(6);
 		struct wait_parts length = { random_below(threshold * 2), random_below(threshold) };
-		uint64_t peeked = wait_line_peek(&lines.blocked, length.blocked, threshold);
-		struct wait_parts weight = wait_lines_weigh(&lines, length, threshold);
+		uint64_t peeked = wait_sampler_peek(&samplers.blocked, length.blocked, threshold);
+		struct wait_parts weight = wait_samplers_weigh(&samplers, length, threshold);
 
 		assert_int_equal(weight.blocked, peeked);
 		if (length.blocked >= threshold)

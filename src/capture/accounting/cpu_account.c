@@ -84,21 +84,21 @@ static void forget_oldest_shortfalls(struct cpu_account *account)
 }
 
 /* Returns what all commands owe together. */
-static int64_t note_shortfalls(struct cpu_account *account, uint64_t time)
+static int64_t add_shortfalls(struct cpu_account *account, uint64_t time)
 {
 	int64_t owed = 0;
 
 	if (account->shortfalls.count > MOST_SHORTFALLS)
 		forget_oldest_shortfalls(account);
 	vector_each(command, &account->commands) {
-		uint64_t amount = (uint64_t)MAX(command->owed - command->owed_at_survey, 0);
+		uint64_t amount = (uint64_t)MAX(command->owed - command->owed_at_poll, 0);
 
 		if (amount)
 			vector_push(
 				&account->shortfalls,
 				{ time, amount, (uint32_t)(command - account->commands.items) });
 		command->in_shortfalls += amount;
-		command->owed_at_survey = command->owed;
+		command->owed_at_poll = command->owed;
 		owed += command->owed;
 	}
 	return owed;
@@ -109,7 +109,7 @@ static uint64_t weight_of(const struct cpu_account *account, const struct shortf
 {
 	const struct command_time *command = &account->commands.items[shortfall->command];
 
-	return (uint64_t)((__uint128_t)MAX(command->owed_at_survey, 0) * shortfall->amount /
+	return (uint64_t)((__uint128_t)MAX(command->owed_at_poll, 0) * shortfall->amount /
 			  command->in_shortfalls);
 }
 
@@ -148,7 +148,7 @@ static bool write_rows(struct cpu_account *account, uint64_t periods)
 	}
 	account->shortfalls.count = 0;
 	vector_each(command, &account->commands) {
-		command->owed_at_survey = command->owed;
+		command->owed_at_poll = command->owed;
 		command->in_shortfalls = 0;
 	}
 	return true;
@@ -172,7 +172,7 @@ bool cpu_account_settle(struct cpu_account *account, uint64_t time, bool is_end)
 {
 	if (!account->period)
 		return false;
-	int64_t balance = note_shortfalls(account, time);
+	int64_t balance = add_shortfalls(account, time);
 	uint64_t owed = (uint64_t)MAX(balance, 0);
 	uint64_t periods = (owed + (is_end ? account->period / 2 : 0)) / account->period;
 	bool is_due = is_end && !is_well_sampled(account->charged.runtime, account->sampled);

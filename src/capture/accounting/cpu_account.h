@@ -20,7 +20,7 @@ struct command_time {
 	int32_t pid; /* 0 until it is charged; -1 if there are several */
 	int32_t tid;
 	int64_t owed; /* charged, less samples and rows */
-	int64_t owed_at_survey;
+	int64_t owed_at_poll;
 	uint64_t in_shortfalls;
 };
 

@@ -1,8 +1,8 @@
 sources += files(
   'cpu_account.c',
-  'cpu_times.c',
+  'cpu_diagnostics.c',
   'polled_usage.c',
-  'remarks.c',
+  'proc_stat.c',
   'sched_times.c',
   'switch_times.c',
 )

@@ -67,7 +67,7 @@ void switch_times_look_ahead(struct switch_times *times)
 		return;
 	times->paused_at = times->paused_at ? times->paused_at : now;
 	/* Also during a pause: a process that was attached to meanwhile has them on. */
-	event_set_enable_switch_reporters(times->events, false);
+	event_set_enable_switch_events(times->events, false);
 }
 
 bool switch_times_resume(struct switch_times *times, uint64_t most_timeslices, uint64_t elapsed)
@@ -75,7 +75,7 @@ bool switch_times_resume(struct switch_times *times, uint64_t most_timeslices, u
 	/* A timeslice makes two records, and two threads that take turns make a flood. */
 	if (!times->paused_at || most_timeslices * 4 * FLOOD_TIME >= FLOOD_RECORDS * elapsed)
 		return false;
-	event_set_enable_switch_reporters(times->events, true);
+	event_set_enable_switch_events(times->events, true);
 	times->paused_at = 0;
 	times->complete_since = clock_now();
 	return true;

@@ -12,7 +12,7 @@
 #include "linux/bpf/kernel_types.h"
 
 /* Each level of interrupt writes its own members, so none can undo another's change. */
-struct interruptions {
+struct irq_state {
 	__u8 soft;
 	__u8 device;
 	__u8 timer;
@@ -23,20 +23,20 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct interruptions);
-} interruptions SEC(".maps");
+	__type(value, struct irq_state);
+} irq_states SEC(".maps");
 
-static __always_inline struct interruptions *cpu_interruptions(void)
+static __always_inline struct irq_state *this_irq_state(void)
 {
 	__u32 key = 0;
 
-	return bpf_map_lookup_elem(&interruptions, &key);
+	return bpf_map_lookup_elem(&irq_states, &key);
 }
 
 /* A set of enum interruption. */
-static __always_inline __u16 current_interruptions(struct task_struct *current)
+static __always_inline __u16 current_irq_context(struct task_struct *current)
 {
-	const struct interruptions *now = cpu_interruptions();
+	const struct irq_state *now = this_irq_state();
 	__u16 set = now ? now->soft | now->device | now->timer : 0;
 
 	/* The idle thread wakes nobody of its own accord. */
@@ -46,7 +46,7 @@ static __always_inline __u16 current_interruptions(struct task_struct *current)
 SEC("tp_btf/softirq_entry")
 int sonde_softirq(const __u64 *arguments)
 {
-	struct interruptions *now = cpu_interruptions();
+	struct irq_state *now = this_irq_state();
 
 	if (now && (__u32)arguments[0] != NET_RX_SOFTIRQ)
 		now->soft = IN_SOFTIRQ;
@@ -58,7 +58,7 @@ int sonde_softirq(const __u64 *arguments)
 SEC("tp_btf/softirq_exit")
 int sonde_softirq_end(const __u64 *arguments)
 {
-	struct interruptions *now = cpu_interruptions();
+	struct irq_state *now = this_irq_state();
 
 	if (!now)
 		return 0;
@@ -72,7 +72,7 @@ int sonde_softirq_end(const __u64 *arguments)
 SEC("tp_btf/netif_rx")
 int sonde_local_packet(const __u64 *arguments)
 {
-	struct interruptions *now = cpu_interruptions();
+	struct irq_state *now = this_irq_state();
 
 	(void)arguments;
 	if (now && !(now->soft | now->device | now->timer))
@@ -80,11 +80,11 @@ int sonde_local_packet(const __u64 *arguments)
 	return 0;
 }
 
-#define NOTE_AT(tracepoint, program, member, value)                                                \
+#define SET_AT_TRACEPOINT(tracepoint, program, member, value)                                      \
 	SEC("tp_btf/" tracepoint)                                                                  \
 	int program(const __u64 *arguments)                                                        \
 	{                                                                                          \
-		struct interruptions *now = cpu_interruptions();                                   \
+		struct irq_state *now = this_irq_state();                                          \
                                                                                                    \
 		(void)arguments;                                                                   \
 		if (now)                                                                           \
@@ -92,7 +92,7 @@ int sonde_local_packet(const __u64 *arguments)
 		return 0;                                                                          \
 	}
 
-NOTE_AT("irq_handler_entry", sonde_device, device, IN_DEVICE_INTERRUPT)
-NOTE_AT("irq_handler_exit", sonde_device_end, device, 0)
-NOTE_AT("hrtimer_expire_entry", sonde_timer, timer, IN_TIMER)
-NOTE_AT("hrtimer_expire_exit", sonde_timer_end, timer, 0)
+SET_AT_TRACEPOINT("irq_handler_entry", sonde_device, device, IN_DEVICE_INTERRUPT)
+SET_AT_TRACEPOINT("irq_handler_exit", sonde_device_end, device, 0)
+SET_AT_TRACEPOINT("hrtimer_expire_entry", sonde_timer, timer, IN_TIMER)
+SET_AT_TRACEPOINT("hrtimer_expire_exit", sonde_timer_end, timer, 0)

@@ -25,7 +25,7 @@ struct sampler_settings {
 enum sampler_record_kind {
 	SAMPLER_PIECE,
 	SAMPLER_USAGE, /* these two are a struct target_record */
-	SAMPLER_NEWCOMER,
+	SAMPLER_JOINED,
 	SAMPLER_SAMPLE, /* a head alone */
 	SAMPLER_WAIT,	/* from here on, a struct wait_record */
 	SAMPLER_WAKER,

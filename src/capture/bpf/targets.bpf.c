@@ -54,7 +54,7 @@ static __always_inline int inherits_from(const struct target_task *parents, int 
 }
 
 /* A mark can fail to be passed on, as when memory is short. */
-static __always_inline int is_a_lost_heir(struct task_struct *task)
+static __always_inline int missed_inheritance(struct task_struct *task)
 {
 	if (!is_born_since_marking(task))
 		return 0;
@@ -84,7 +84,7 @@ static __always_inline void report_usage(struct task_struct *task, __u64 least_r
 	submit(record);
 }
 
-static __always_inline void note_cpu(struct task_struct *task, __u64 cpu)
+static __always_inline void add_visited_cpu(struct task_struct *task, __u64 cpu)
 {
 	struct target_state *cpus = shared_state();
 
@@ -104,16 +104,16 @@ int sonde_birth(__u64 *arguments)
 	struct task_struct *parent = bpf_get_current_task_btf();
 	struct task_struct *child = (struct task_struct *)arguments[0];
 	int is_thread = child->pid != child->tgid;
-	int is_heir = inherits_from(target_mark(parent), is_thread);
+	int is_inherited = inherits_from(target_mark(parent), is_thread);
 
-	if (!is_heir && !is_wanted(child) && !(target.inherits && is_wanted(parent)))
+	if (!is_inherited && !is_wanted(child) && !(target.inherits && is_wanted(parent)))
 		return 0;
-	const struct target_task *mark = is_heir ? add_mark(child) : add_wanted_mark(child);
+	const struct target_task *mark = is_inherited ? add_mark(child) : add_wanted_mark(child);
 
 	if (is_thread)
 		return 0;
-	if (!is_heir || child->cgroups != parent->cgroups)
-		report_newcomer(child, mark);
+	if (!is_inherited || child->cgroups != parent->cgroups)
+		report_joined(child, mark);
 	alert_reader();
 	return 0;
 }
@@ -132,7 +132,7 @@ int sonde_new_program(__u64 *arguments)
 	/* Any thread that calls exec takes over the id of the first. */
 	mark->tid = mark->pid;
 	/* One that has only now joined came to this CPU unnoticed. */
-	note_cpu(task, bpf_get_smp_processor_id());
+	add_visited_cpu(task, bpf_get_smp_processor_id());
 	alert_reader();
 	return 0;
 }
@@ -171,7 +171,7 @@ int sonde_freed(__u64 *arguments)
 SEC("tp_btf/sched_migrate_task")
 int sonde_migration(__u64 *arguments)
 {
-	note_cpu((struct task_struct *)arguments[0], (__u32)arguments[1]);
+	add_visited_cpu((struct task_struct *)arguments[0], (__u32)arguments[1]);
 	return 0;
 }
 
@@ -181,7 +181,7 @@ int sonde_first_cpu(__u64 *arguments)
 {
 	struct task_struct *task = (struct task_struct *)arguments[0];
 
-	note_cpu(task, (__u32)task->wake_cpu);
+	add_visited_cpu(task, (__u32)task->wake_cpu);
 	return 0;
 }
 
@@ -190,7 +190,7 @@ int sonde_new_cgroup(__u64 *arguments)
 {
 	struct task_struct *task = (struct task_struct *)arguments[2];
 
-	report_newcomer(task, target_mark(task));
+	report_joined(task, target_mark(task));
 	return 0;
 }
 
@@ -225,7 +225,7 @@ int sonde_usage(struct bpf_iter__task *context)
 
 	cpus->has_cheap_cgroup_events =
 		bpf_core_field_exists(struct perf_event_pmu_context, nr_cgroups);
-	if (is_new && !task->exit_state && (is_wanted(task) || is_a_lost_heir(task)))
+	if (is_new && !task->exit_state && (is_wanted(task) || missed_inheritance(task)))
 		mark = add_wanted_mark(task);
 	if (!mark)
 		return 0;
@@ -233,15 +233,16 @@ int sonde_usage(struct bpf_iter__task *context)
 		add_affinity(cpus, task);
 	struct sched_reading reading = mark->reading;
 
-	describe_target(&record, task, mark, is_new ? SAMPLER_NEWCOMER : SAMPLER_USAGE);
+	describe_target(&record, task, mark, is_new ? SAMPLER_JOINED : SAMPLER_USAGE);
 	if (!is_new)
 		record.gain = sched_reading_advance(&reading, read_times(task), record.time,
 						    state_of(task));
-	int is_news = is_new ? mark->pid == mark->tid
-			     : !mark->awaits_exec && record.gain.runtime + record.gain.run_delay;
+	int is_reportable =
+		is_new ? mark->pid == mark->tid
+		       : !mark->awaits_exec && record.gain.runtime + record.gain.run_delay;
 
 	/* If the reader's buffer is full, this is called again. */
-	if (!is_news || !bpf_seq_write(context->meta->seq, &record, sizeof(record)))
+	if (!is_reportable || !bpf_seq_write(context->meta->seq, &record, sizeof(record)))
 		mark->reading = reading;
 	return 0;
 }

@@ -119,14 +119,13 @@ static __always_inline void describe_target(struct target_record *record, struct
 	bpf_probe_read_kernel(record->name, sizeof(record->name), task->comm);
 }
 
-static __always_inline void report_newcomer(struct task_struct *task,
-					    const struct target_task *mark)
+static __always_inline void report_joined(struct task_struct *task, const struct target_task *mark)
 {
 	struct target_record *record = mark ? ring_reserve(sizeof(*record)) : NULL;
 
 	if (!record)
 		return;
-	describe_target(record, task, mark, SAMPLER_NEWCOMER);
+	describe_target(record, task, mark, SAMPLER_JOINED);
 	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
 }
 
@@ -150,6 +149,6 @@ static __always_inline struct target_task *mark_or_adopt(struct task_struct *tas
 	if (mark || task->exit_state || !is_of_the_user(task))
 		return mark;
 	mark = add_mark(task);
-	report_newcomer(task, mark);
+	report_joined(task, mark);
 	return mark;
 }

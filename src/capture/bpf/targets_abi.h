@@ -97,7 +97,7 @@ static inline struct sched_times sched_reading_advance(struct sched_reading *las
 }
 
 /*
- * SAMPLER_USAGE has what a task gained since its last one. SAMPLER_NEWCOMER has no times: the task
+ * SAMPLER_USAGE has what a task gained since its last one. SAMPLER_JOINED has no times: the task
  * has joined the target other than by birth, or has entered another cgroup.
  */
 struct target_record {

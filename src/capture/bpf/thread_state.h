@@ -13,16 +13,16 @@ enum phase {
 	PHASE_RUNNING,
 	PHASE_BLOCKED, /* until `woken_at`, if that is later than `since` */
 	PHASE_RUNNABLE,
-	PHASE_ELSEWHERE, /* it waits outside the wanted cgroup or CPUs */
+	PHASE_OUT_OF_SCOPE, /* it waits outside the wanted cgroup or CPUs */
 };
 
-struct followed {
+struct thread_state {
 	/* A waker writes these two, perhaps while the thread is still leaving its CPU. */
 	__u64 woken_at;
-	struct waker_facts waker;
+	struct waker_info waker;
 	/* A survey writes these four. */
 	__u64 reported; /* the start of the last wait that it reported */
-	__u64 is_summed_up;
+	__u64 has_final_totals;
 	__u64 running_reported;
 	struct wait_parts lost_reported;
 	/* The rest belongs to the thread's own switches. */
@@ -30,21 +30,21 @@ struct followed {
 	__u64 ran_from;
 	__u64 running;
 	__u64 threshold;
-	struct wait_lines lines;
+	struct wait_samplers samplers;
 	struct wait_parts lost;
 	__s32 pid;
 	__s32 tid;
 	__u32 cpu;
 	__u8 phase;
 	char state;
-	__u8 is_for_disk;
+	__u8 in_iowait;
 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, int);
-	__type(value, struct followed);
+	__type(value, struct thread_state);
 } threads SEC(".maps");
 
 struct {
@@ -67,7 +67,7 @@ static __always_inline __u64 time_between(__u64 earlier, __u64 later)
 	return later > earlier ? later - earlier : 0;
 }
 
-static __always_inline struct followed *followed(struct task_struct *task)
+static __always_inline struct thread_state *thread_state_of(struct task_struct *task)
 {
 	return bpf_task_storage_get(&threads, task, NULL, 0);
 }
@@ -92,24 +92,25 @@ static __always_inline void count_loss(void)
 }
 
 /* It allocates, so it must never run under the scheduler's lock. */
-static __always_inline struct followed *follow(struct task_struct *task, enum phase phase,
-					       __u64 since)
+static __always_inline struct thread_state *thread_state_create(struct task_struct *task,
+								enum phase phase, __u64 since)
 {
-	struct followed first = {
+	struct thread_state first = {
 		.since = since,
-		.lines = { { .dice = bpf_get_prandom_u32() }, { .dice = bpf_get_prandom_u32() } },
+		.samplers = { { .seed = bpf_get_prandom_u32() },
+			      { .seed = bpf_get_prandom_u32() } },
 		.pid = visible_pid(task),
 		.tid = visible_tid(task),
 		.cpu = (__u32)task->wake_cpu,
 		.phase = (__u8)phase,
 		.state = state_letter(task->__state),
-		.is_for_disk = (__u8)BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait),
+		.in_iowait = (__u8)BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait),
 	};
 
 	/* Tasks outside Sonde's pid namespace cannot be told apart. */
 	if (!first.tid)
 		return NULL;
-	struct followed *thread =
+	struct thread_state *thread =
 		bpf_task_storage_get(&threads, task, &first, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
 	if (!thread)
@@ -152,14 +153,14 @@ static __always_inline int is_in_scope(struct task_struct *task, __u32 cpu)
 	return is_in_wanted_cgroup(address);
 }
 
-static __always_inline int is_waiting(const struct followed *thread, struct task_struct *task)
+static __always_inline int is_waiting(const struct thread_state *thread, struct task_struct *task)
 {
 	return thread->phase == PHASE_BLOCKED || thread->phase == PHASE_RUNNABLE ||
 	       (thread->phase == PHASE_UNKNOWN && is_in_scope(task, thread->cpu));
 }
 
 /* `may_run` says whether the thread is runnable now. */
-static __always_inline struct wait_parts measure_wait(const struct followed *thread, __u64 now,
+static __always_inline struct wait_parts measure_wait(const struct thread_state *thread, __u64 now,
 						      int may_run)
 {
 	__u64 length = time_between(thread->since, now);
@@ -174,32 +175,31 @@ static __always_inline struct wait_parts measure_wait(const struct followed *thr
 	return (struct wait_parts){ blocked, length - blocked };
 }
 
-static __always_inline void describe_wait(struct wait_facts *metadata,
-					  const struct followed *thread, struct wait_parts length,
-					  struct wait_parts weight)
+static __always_inline void describe_wait(struct wait_info *info, const struct thread_state *thread,
+					  struct wait_parts length, struct wait_parts weight)
 {
-	*metadata = (struct wait_facts){ .start = thread->since,
-					 .length = length,
-					 .weight = weight,
-					 .tid = thread->tid,
-					 .cpu = thread->cpu,
-					 .state = thread->state,
-					 .is_for_disk = thread->is_for_disk,
-					 .is_newborn = thread->phase == PHASE_RUNNABLE &&
-						       !thread->ran_from };
+	*info = (struct wait_info){ .start = thread->since,
+				    .length = length,
+				    .weight = weight,
+				    .tid = thread->tid,
+				    .cpu = thread->cpu,
+				    .state = thread->state,
+				    .in_iowait = thread->in_iowait,
+				    .is_new_task =
+					    thread->phase == PHASE_RUNNABLE && !thread->ran_from };
 	if (thread->state != 'R' && thread->woken_at >= thread->since)
-		metadata->waker = thread->waker;
+		info->waker = thread->waker;
 }
 
 static __always_inline void describe_totals(struct wait_record *record, struct task_struct *task,
-					    const struct followed *thread, __u64 running)
+					    const struct thread_state *thread, __u64 running)
 {
 	describe_task(&record->head, task, SAMPLER_TOTALS);
 	record->head.time = time_now();
 	/* A thread that is gone has given its ids back. */
 	record->head.pid = thread->pid;
 	record->head.tid = thread->tid;
-	record->metadata = (struct wait_facts){
+	record->info = (struct wait_info){
 		.running = time_between(thread->running_reported, thread->running + running),
 		.weight = { time_between(thread->lost_reported.blocked, thread->lost.blocked),
 			    time_between(thread->lost_reported.runnable, thread->lost.runnable) },

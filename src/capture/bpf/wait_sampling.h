@@ -44,48 +44,50 @@ static inline __u64 wait_budget_threshold(const struct wait_budget *budget, __u6
 }
 
 /* One thread's short waits of one kind. All zeroes has seen none; set `dice` at random. */
-struct wait_line {
+struct wait_sampler {
 	__u64 segment; /* its length, which stays though the threshold changes */
 	__u64 position;
 	__u64 point;
-	__u32 dice;
+	__u32 seed;
 };
 
 /* Lays down as much of *length as fits in one segment, and returns the weight that it earns. */
-static inline __u64 wait_line_advance(struct wait_line *line, __u64 *length, __u64 threshold)
+static inline __u64 wait_sampler_advance(struct wait_sampler *sampler, __u64 *length,
+					 __u64 threshold)
 {
 	const __u32 multiplier = 1664525;
 	const __u32 increment = 1013904223;
 
-	if (line->position >= line->segment) {
-		line->dice = line->dice * multiplier + increment;
-		line->segment = threshold;
-		line->position = 0;
-		line->point = threshold * line->dice >> 32;
+	if (sampler->position >= sampler->segment) {
+		sampler->seed = sampler->seed * multiplier + increment;
+		sampler->segment = threshold;
+		sampler->position = 0;
+		sampler->point = threshold * sampler->seed >> 32;
 	}
-	__u64 from = line->position;
-	__u64 step = line->segment - from < *length ? line->segment - from : *length;
+	__u64 from = sampler->position;
+	__u64 step = sampler->segment - from < *length ? sampler->segment - from : *length;
 
-	line->position += step;
+	sampler->position += step;
 	*length -= step;
-	return line->point - from < step ? line->segment : 0;
+	return sampler->point - from < step ? sampler->segment : 0;
 }
 
 /* What a wait stands for; 0 if it is not to be recorded. */
-static inline __u64 wait_line_add(struct wait_line *line, __u64 length, __u64 threshold)
+static inline __u64 wait_sampler_add(struct wait_sampler *sampler, __u64 length, __u64 threshold)
 {
 	if (length >= threshold || !length)
 		return length;
-	__u64 weight = wait_line_advance(line, &length, threshold);
+	__u64 weight = wait_sampler_advance(sampler, &length, threshold);
 
-	return length ? weight + wait_line_advance(line, &length, threshold) : weight;
+	return length ? weight + wait_sampler_advance(sampler, &length, threshold) : weight;
 }
 
-static inline __u64 wait_line_peek(const struct wait_line *line, __u64 length, __u64 threshold)
+static inline __u64 wait_sampler_peek(const struct wait_sampler *sampler, __u64 length,
+				      __u64 threshold)
 {
-	struct wait_line copy = *line;
+	struct wait_sampler copy = *sampler;
 
-	return wait_line_add(&copy, length, threshold);
+	return wait_sampler_add(&copy, length, threshold);
 }
 
 /* The two parts of a wait, in nanoseconds. */
@@ -94,17 +96,18 @@ struct wait_parts {
 	__u64 runnable;
 };
 
-struct wait_lines {
-	struct wait_line blocked;
-	struct wait_line runnable;
+struct wait_samplers {
+	struct wait_sampler blocked;
+	struct wait_sampler runnable;
 };
 
 /* The wait is to be recorded if either weight is not 0. */
-static inline struct wait_parts wait_lines_weigh(struct wait_lines *lines, struct wait_parts length,
-						 __u64 threshold)
+static inline struct wait_parts wait_samplers_weigh(struct wait_samplers *samplers,
+						    struct wait_parts length, __u64 threshold)
 {
 	if (length.blocked >= threshold || length.runnable >= threshold)
 		return length;
-	return (struct wait_parts){ wait_line_add(&lines->blocked, length.blocked, threshold),
-				    wait_line_add(&lines->runnable, length.runnable, threshold) };
+	return (struct wait_parts){ wait_sampler_add(&samplers->blocked, length.blocked, threshold),
+				    wait_sampler_add(&samplers->runnable, length.runnable,
+						     threshold) };
 }

@@ -22,31 +22,31 @@
 #include "capture/bpf/thread_state.h"
 
 /* For each CPU. */
-struct desk {
+struct wait_cpu_state {
 	struct wait_budget budget;
-	__u64 has_note;
-	struct wait_facts note; /* the current thread's last wait, whose stacks are wanted */
-	struct wait_record surveyed;
+	__u64 has_pending_wait;
+	struct wait_info pending_wait; /* the current thread's last wait, whose stacks are wanted */
+	struct wait_record iterator_record;
 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct desk);
-} desks SEC(".maps");
+	__type(value, struct wait_cpu_state);
+} cpu_states SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
 	__type(key, __u32);
 	__type(value, __u32);
-} bells SEC(".maps");
+} irq_buffers SEC(".maps");
 
-static __always_inline struct desk *this_desk(void)
+static __always_inline struct wait_cpu_state *this_cpu_state(void)
 {
 	__u32 key = 0;
 
-	return bpf_map_lookup_elem(&desks, &key);
+	return bpf_map_lookup_elem(&cpu_states, &key);
 }
 
 /* The caller submits it. */
@@ -64,21 +64,22 @@ static __always_inline struct wait_record *begin_record(struct task_struct *task
 }
 
 /* Returns NULL if the ring is full. The time then goes to the thread's totals. */
-static __always_inline struct wait_record *take_note(struct desk *desk, struct task_struct *task)
+static __always_inline struct wait_record *take_pending_wait(struct wait_cpu_state *cpu_state,
+							     struct task_struct *task)
 {
 	struct wait_record *record = begin_record(task, SAMPLER_WAIT);
 
-	desk->has_note = 0;
+	cpu_state->has_pending_wait = 0;
 	if (record) {
-		record->metadata = desk->note;
+		record->info = cpu_state->pending_wait;
 		return record;
 	}
-	struct followed *thread = followed(task);
+	struct thread_state *thread = thread_state_of(task);
 
 	count_loss();
 	if (thread) {
-		thread->lost.blocked += desk->note.weight.blocked;
-		thread->lost.runnable += desk->note.weight.runnable;
+		thread->lost.blocked += cpu_state->pending_wait.weight.blocked;
+		thread->lost.runnable += cpu_state->pending_wait.weight.runnable;
 	}
 	return NULL;
 }
@@ -92,39 +93,40 @@ static __always_inline void take_user_stack(struct task_struct *task, struct sam
 }
 
 /* A wait's price covers a usual stack. Deeper ones make the CPU record fewer short waits. */
-static __always_inline void charge_for_depth(struct desk *desk, const struct sampler_head *head)
+static __always_inline void charge_for_depth(struct wait_cpu_state *cpu_state,
+					     const struct sampler_head *head)
 {
 	if (head->piece_count >= PAGES_WORTH_TIMING)
-		wait_budget_spend(&desk->budget, head->time,
+		wait_budget_spend(&cpu_state->budget, head->time,
 				  (bpf_ktime_get_ns() - head->time) * 100 / COPY_PERCENT);
 }
 
-static __always_inline int take_stacks(void *context, struct desk *desk)
+static __always_inline int take_stacks(void *context, struct wait_cpu_state *cpu_state)
 {
-	if (!desk || !desk->has_note)
+	if (!cpu_state || !cpu_state->has_pending_wait)
 		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct wait_record *record = take_note(desk, task);
+	struct wait_record *record = take_pending_wait(cpu_state, task);
 
 	if (record) {
 		take_kernel_frames(context, &record->head);
 		take_user_stack(task, &record->head);
-		charge_for_depth(desk, &record->head);
+		charge_for_depth(cpu_state, &record->head);
 		submit(record);
 	}
 	return 0;
 }
 
 SEC("tp_btf/irq_work_entry")
-int sonde_bell(void *context)
+int sonde_irq_work(void *context)
 {
-	return take_stacks(context, this_desk());
+	return take_stacks(context, this_cpu_state());
 }
 
 /* For the current thread, as it exits. */
-static __always_inline void report_totals(struct task_struct *task, struct followed *thread)
+static __always_inline void report_totals(struct task_struct *task, struct thread_state *thread)
 {
-	if (thread->is_summed_up)
+	if (thread->has_final_totals)
 		return;
 	struct wait_record *record = ring_reserve(sizeof(*record));
 
@@ -139,7 +141,7 @@ static __always_inline void report_totals(struct task_struct *task, struct follo
 }
 
 /* Returns whether the thread is in scope. */
-static __always_inline int count_running(struct task_struct *task, struct followed *thread,
+static __always_inline int count_running(struct task_struct *task, struct thread_state *thread,
 					 __u64 now)
 {
 	/* The kernel skips a program now and then. If that hid the end of a wait, it is not
@@ -160,17 +162,17 @@ static __always_inline int count_running(struct task_struct *task, struct follow
 	return counts;
 }
 
-static __always_inline void leave_cpu(struct task_struct *task, struct followed *thread, __u64 now,
-				      int is_preempted)
+static __always_inline void leave_cpu(struct task_struct *task, struct thread_state *thread,
+				      __u64 now, int is_preempted)
 {
 	unsigned int state = is_preempted ? 0 : task->__state;
 	int counts = count_running(task, thread, now);
 
 	thread->state = state_letter(state);
 	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): inside libbpf's macro */
-	thread->is_for_disk = state && BPF_CORE_READ_BITFIELD(task, in_iowait);
+	thread->in_iowait = state && BPF_CORE_READ_BITFIELD(task, in_iowait);
 	if (!counts || state & TASK_DEAD)
-		thread->phase = PHASE_ELSEWHERE;
+		thread->phase = PHASE_OUT_OF_SCOPE;
 	else
 		thread->phase = thread->state == 'R' ? PHASE_RUNNABLE : PHASE_BLOCKED;
 	if (state & TASK_DEAD)
@@ -178,30 +180,32 @@ static __always_inline void leave_cpu(struct task_struct *task, struct followed 
 }
 
 /* The end of the recording cuts waits short, and a survey may have reported them. */
-static __always_inline __u64 threshold_of(const struct followed *thread)
+static __always_inline __u64 threshold_of(const struct thread_state *thread)
 {
 	return control.end_time ? 0 : thread->threshold;
 }
 
-static __always_inline void enter_cpu(void *context, struct desk *desk, struct task_struct *task,
-				      struct followed *thread, __u64 now)
+static __always_inline void enter_cpu(void *context, struct wait_cpu_state *cpu_state,
+				      struct task_struct *task, struct thread_state *thread,
+				      __u64 now)
 {
 	struct wait_parts length = measure_wait(thread, now, 1);
 	struct wait_parts weight = { 0 };
 
 	if (is_waiting(thread, task))
-		weight = wait_lines_weigh(&thread->lines, length, threshold_of(thread));
+		weight = wait_samplers_weigh(&thread->samplers, length, threshold_of(thread));
 	if (thread->phase == PHASE_RUNNING)
 		count_loss();
 	if (weight.blocked || weight.runnable) {
-		describe_wait(&desk->note, thread, length, weight);
-		desk->has_note = 1;
-		wait_budget_spend(&desk->budget, now, control.price);
-		if (waits.needs_bell)
-			bpf_perf_event_output(context, &bells, BPF_F_CURRENT_CPU, &desk->has_note,
-					      sizeof(desk->has_note));
+		describe_wait(&cpu_state->pending_wait, thread, length, weight);
+		cpu_state->has_pending_wait = 1;
+		wait_budget_spend(&cpu_state->budget, now, control.price);
+		if (waits.needs_self_interrupt)
+			bpf_perf_event_output(context, &irq_buffers, BPF_F_CURRENT_CPU,
+					      &cpu_state->has_pending_wait,
+					      sizeof(cpu_state->has_pending_wait));
 	}
-	thread->threshold = wait_budget_threshold(&desk->budget, now);
+	thread->threshold = wait_budget_threshold(&cpu_state->budget, now);
 	thread->phase = PHASE_RUNNING;
 	thread->since = now;
 }
@@ -211,8 +215,9 @@ int sonde_switch(__u64 *arguments)
 {
 	struct task_struct *previous = (struct task_struct *)arguments[1];
 	struct task_struct *next = (struct task_struct *)arguments[2];
-	struct followed *leaving = previous->pid ? followed(previous) : NULL;
-	struct followed *entering = waits.needs_bell && next->pid ? followed(next) : NULL;
+	struct thread_state *leaving = previous->pid ? thread_state_of(previous) : NULL;
+	struct thread_state *entering =
+		waits.needs_self_interrupt && next->pid ? thread_state_of(next) : NULL;
 
 	/* Else the compiler tests the two pointers in one step, which the verifier forbids. */
 	if (!leaving) {
@@ -220,14 +225,14 @@ int sonde_switch(__u64 *arguments)
 		if (!entering)
 			return 0;
 	}
-	struct desk *desk = this_desk();
+	struct wait_cpu_state *cpu_state = this_cpu_state();
 	__u64 now = time_now();
 
-	if (!desk)
+	if (!cpu_state)
 		return 0;
 	/* Nothing answered the bell. The wait then has no stacks. */
-	if (desk->has_note) {
-		struct wait_record *record = take_note(desk, previous);
+	if (cpu_state->has_pending_wait) {
+		struct wait_record *record = take_pending_wait(cpu_state, previous);
 
 		if (record)
 			submit(record);
@@ -235,7 +240,7 @@ int sonde_switch(__u64 *arguments)
 	if (leaving)
 		leave_cpu(previous, leaving, now, (__u8)arguments[0]);
 	if (entering)
-		enter_cpu(arguments, desk, next, entering, now);
+		enter_cpu(arguments, cpu_state, next, entering, now);
 	return 0;
 }
 
@@ -243,23 +248,24 @@ SEC("tp_btf/sched_exit_tp")
 int sonde_resumed(__u64 *arguments)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct followed *thread = (__u8)arguments[0] && task->pid ? followed(task) : NULL;
+	struct thread_state *thread =
+		(__u8)arguments[0] && task->pid ? thread_state_of(task) : NULL;
 
 	if (!thread)
 		return 0;
-	struct desk *desk = this_desk();
+	struct wait_cpu_state *cpu_state = this_cpu_state();
 
-	if (desk)
-		enter_cpu(arguments, desk, task, thread, time_now());
-	return take_stacks(arguments, desk);
+	if (cpu_state)
+		enter_cpu(arguments, cpu_state, task, thread, time_now());
+	return take_stacks(arguments, cpu_state);
 }
 
-static __always_inline void note_waker(struct followed *thread, struct task_struct *waker,
-				       __u64 now)
+static __always_inline void set_waker(struct thread_state *thread, struct task_struct *waker,
+				      __u64 now)
 {
 	thread->woken_at = now;
 	thread->waker.is_known = 1;
-	thread->waker.interruptions = current_interruptions(waker);
+	thread->waker.irq_context = current_irq_context(waker);
 	thread->waker.pid = visible_pid(waker);
 	thread->waker.tid = visible_tid(waker);
 	thread->waker.name[0] = ((const __u64 *)waker->comm)[0];
@@ -282,29 +288,29 @@ SEC("tp_btf/sched_waking")
 int sonde_waking(__u64 *arguments)
 {
 	struct task_struct *task = (struct task_struct *)arguments[0];
-	struct followed *thread = followed(task);
+	struct thread_state *thread = thread_state_of(task);
 
 	if (!thread)
 		return 0;
 	struct task_struct *waker = bpf_get_current_task_btf();
 	__u64 now = time_now();
 
-	note_waker(thread, waker, now);
-	if (!wait_line_peek(&thread->lines.blocked, time_between(thread->since, now),
-			    threshold_of(thread)) ||
-	    thread->waker.interruptions || !is_waiting(thread, task) ||
+	set_waker(thread, waker, now);
+	if (!wait_sampler_peek(&thread->samplers.blocked, time_between(thread->since, now),
+			       threshold_of(thread)) ||
+	    thread->waker.irq_context || !is_waiting(thread, task) ||
 	    !(waits.takes_waker_stacks || is_polling(task)))
 		return 0;
 	struct wait_record *record = begin_record(waker, SAMPLER_WAKER);
 
 	if (!record)
 		return 0;
-	record->metadata.start = thread->since;
-	record->metadata.tid = thread->tid;
+	record->info.start = thread->since;
+	record->info.tid = thread->tid;
 	take_kernel_frames(arguments, &record->head);
 	/* Sonde knows the mappings of its targets alone, and others' stacks are not its business.
 	 */
-	if (waits.takes_waker_stacks && followed(waker))
+	if (waits.takes_waker_stacks && thread_state_of(waker))
 		take_user_stack(waker, &record->head);
 	submit(record);
 	return 0;
@@ -320,18 +326,19 @@ SEC("tp_btf/task_newtask")
 int sonde_fork(__u64 *arguments)
 {
 	struct task_struct *child = (struct task_struct *)arguments[0];
-	struct desk *desk = this_desk();
+	struct wait_cpu_state *cpu_state = this_cpu_state();
 	__u64 now = time_now();
 
-	if (!desk || !control.start_time || !is_wanted(child))
+	if (!cpu_state || !control.start_time || !is_wanted(child))
 		return 0;
-	struct followed *thread = follow(
+	struct thread_state *thread = thread_state_create(
 		child,
-		is_in_scope(child, (__u32)child->wake_cpu) ? PHASE_RUNNABLE : PHASE_ELSEWHERE, now);
+		is_in_scope(child, (__u32)child->wake_cpu) ? PHASE_RUNNABLE : PHASE_OUT_OF_SCOPE,
+		now);
 
 	if (thread) {
 		thread->state = 'R';
-		thread->threshold = wait_budget_threshold(&desk->budget, now);
+		thread->threshold = wait_budget_threshold(&cpu_state->budget, now);
 	}
 	return 0;
 }
@@ -340,13 +347,13 @@ SEC("tp_btf/sched_process_exec")
 int sonde_exec(__u64 *arguments)
 {
 	struct task_struct *task = (struct task_struct *)arguments[0];
-	struct followed *thread = followed(task);
+	struct thread_state *thread = thread_state_of(task);
 
 	/* Any thread that calls exec takes over the id of the first. */
 	if (thread)
 		thread->tid = thread->pid;
 	else if (control.start_time && is_wanted(task))
-		follow(task, PHASE_RUNNING, time_now());
+		thread_state_create(task, PHASE_RUNNING, time_now());
 	return 0;
 }
 
@@ -355,7 +362,7 @@ SEC("tp_btf/sched_process_exit")
 int sonde_exit(__u64 *arguments)
 {
 	struct task_struct *task = (struct task_struct *)arguments[0];
-	struct followed *thread = followed(task);
+	struct thread_state *thread = thread_state_of(task);
 
 	if (thread) {
 		count_running(task, thread, time_now());
@@ -365,8 +372,8 @@ int sonde_exit(__u64 *arguments)
 	return 0;
 }
 
-static __always_inline void survey_wait(struct seq_file *out, struct wait_record *record,
-					struct task_struct *task, struct followed *thread)
+static __always_inline void write_open_wait(struct seq_file *out, struct wait_record *record,
+					    struct task_struct *task, struct thread_state *thread)
 {
 	struct sampler_head *head = &record->head;
 	__u64 now = time_now();
@@ -374,9 +381,9 @@ static __always_inline void survey_wait(struct seq_file *out, struct wait_record
 	struct wait_parts length = measure_wait(thread, now, !task->__state);
 	int is_long = time_between(since, now) >= LONG_WAIT;
 
-	if (control.purpose == SURVEY_LONG && (thread->reported == since || !is_long))
+	if (control.mode == ITERATE_LONG && (thread->reported == since || !is_long))
 		return;
-	describe_wait(&record->metadata, thread, length, length);
+	describe_wait(&record->info, thread, length, length);
 	describe_task(head, task, SAMPLER_WAIT);
 	head->time = now;
 	count_kernel_frames(head, bpf_get_task_stack(task, head->kernel_frames,
@@ -391,9 +398,9 @@ static __always_inline void survey_wait(struct seq_file *out, struct wait_record
 }
 
 /* The thread may be switching on another CPU, so its sums are left alone. */
-static __always_inline void survey_totals(struct seq_file *out, struct wait_record *record,
-					  struct task_struct *task, struct followed *thread,
-					  int runs)
+static __always_inline void write_totals(struct seq_file *out, struct wait_record *record,
+					 struct task_struct *task, struct thread_state *thread,
+					 int runs)
 {
 	describe_totals(record, task, thread,
 			runs && is_in_scope(task, (__u32)task->wake_cpu)
@@ -401,38 +408,38 @@ static __always_inline void survey_totals(struct seq_file *out, struct wait_reco
 				: 0);
 	if (bpf_seq_write(out, record, sizeof(*record)))
 		return;
-	thread->is_summed_up = control.purpose == SURVEY_END;
-	thread->running_reported += record->metadata.running;
-	thread->lost_reported.blocked += record->metadata.weight.blocked;
-	thread->lost_reported.runnable += record->metadata.weight.runnable;
+	thread->has_final_totals = control.mode == ITERATE_END;
+	thread->running_reported += record->info.running;
+	thread->lost_reported.blocked += record->info.weight.blocked;
+	thread->lost_reported.runnable += record->info.weight.runnable;
 }
 
 SEC("iter/task")
-int sonde_survey(struct bpf_iter__task *context)
+int sonde_wait_iter(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
-	struct desk *desk = this_desk();
+	struct wait_cpu_state *cpu_state = this_cpu_state();
 
-	if (!task || !desk || task->exit_state)
+	if (!task || !cpu_state || task->exit_state)
 		return 0;
-	if (control.purpose == SURVEY_BEGIN) {
+	if (control.mode == ITERATE_BEGIN) {
 		if (is_wanted(task))
-			follow(task, PHASE_UNKNOWN, control.start_time);
+			thread_state_create(task, PHASE_UNKNOWN, control.start_time);
 		return 0;
 	}
-	struct followed *thread = followed(task);
+	struct thread_state *thread = thread_state_of(task);
 
 	/* It has joined the target other than at a birth or an exec. */
 	if (!thread && is_wanted(task))
-		follow(task, PHASE_UNKNOWN, time_now());
+		thread_state_create(task, PHASE_UNKNOWN, time_now());
 	if (!thread)
 		return 0;
 	int runs = thread->phase == PHASE_RUNNING ||
 		   (thread->phase == PHASE_UNKNOWN && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu));
 
-	if (control.purpose != SURVEY_TOTALS && !runs && is_waiting(thread, task))
-		survey_wait(context->meta->seq, &desk->surveyed, task, thread);
-	if (control.purpose == SURVEY_END || control.purpose == SURVEY_TOTALS)
-		survey_totals(context->meta->seq, &desk->surveyed, task, thread, runs);
+	if (control.mode != ITERATE_TOTALS && !runs && is_waiting(thread, task))
+		write_open_wait(context->meta->seq, &cpu_state->iterator_record, task, thread);
+	if (control.mode == ITERATE_END || control.mode == ITERATE_TOTALS)
+		write_totals(context->meta->seq, &cpu_state->iterator_record, task, thread, runs);
 	return 0;
 }

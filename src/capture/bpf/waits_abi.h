@@ -9,16 +9,16 @@ struct wait_settings {
 	__u8 has_cpu_list; /* only waits that begin on the CPUs in the `wanted_cpus` map */
 	__u8 is_cgroup_version_1;
 	__u8 takes_waker_stacks;
-	__u8 needs_bell;
+	__u8 needs_self_interrupt;
 };
 
-enum survey_purpose {
-	SURVEY_BEGIN, /* start to follow the threads that exist */
-	SURVEY_LONG,  /* report each long wait once while it lasts */
-	SURVEY_END,   /* report all waits, and the totals */
+enum iterator_mode {
+	ITERATE_BEGIN, /* start to follow the threads that exist */
+	ITERATE_LONG,  /* report each long wait once while it lasts */
+	ITERATE_END,   /* report all waits, and the totals */
 	/* The same in two steps, while the recording goes on: */
-	SURVEY_TOTALS,
-	SURVEY_WAITS,
+	ITERATE_TOTALS,
+	ITERATE_WAITS,
 };
 
 /* The reader sets this. */
@@ -26,39 +26,39 @@ struct wait_control {
 	__u64 start_time;
 	__u64 end_time; /* once it is not 0, the clock stands still there */
 	__u64 price;
-	__u64 purpose; /* enum survey_purpose */
+	__u64 mode; /* enum iterator_mode */
 };
 
 /* A wait of this many nanoseconds is long. No threshold gets so high. */
 #define LONG_WAIT 250000000ULL
 
 /* What a CPU is doing, apart from running a thread. */
-enum interruption {
+enum irq_context {
 	IN_SOFTIRQ = 1,
 	IN_NETWORK = 2,
 	IN_DEVICE_INTERRUPT = 4,
 	IN_TIMER = 8,
 };
 
-struct waker_facts {
+struct waker_info {
 	__s32 pid;
 	__s32 tid;
 	__u64 name[SAMPLER_NAME_SIZE / sizeof(__u64)]; /* copied by words */
-	__u16 interruptions;			       /* if not 0, the thread was a bystander */
+	__u16 irq_context;			       /* if not 0, the thread was a bystander */
 	__u16 is_known;
 };
 
-struct wait_facts {
+struct wait_info {
 	__u64 start;
 	struct wait_parts length;
 	struct wait_parts weight;
 	__u64 running; /* in totals */
-	struct waker_facts waker;
+	struct waker_info waker;
 	__s32 tid;  /* of the thread that waits */
 	__u32 cpu;  /* that it left */
 	char state; /* as ps shows it */
-	__u8 is_for_disk;
-	__u8 is_newborn; /* it waited for its first turn */
+	__u8 in_iowait;
+	__u8 is_new_task; /* it waited for its first turn */
 };
 
 /*
@@ -68,5 +68,5 @@ struct wait_facts {
  */
 struct wait_record {
 	struct sampler_head head;
-	struct wait_facts metadata;
+	struct wait_info info;
 };

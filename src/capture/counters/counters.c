@@ -148,9 +148,9 @@ static struct error *open_on_threads(struct counters *counters, const listed_thr
 		struct error *error = add_set(
 			counters, (struct perf_scope){ .task = (int)thread->tid }, ANY_CPU, 0);
 		bool is_refused = error && (error->number == EACCES || error->number == EPERM);
-		bool is_last_hope = thread == &vector_last(threads) && !counters->sets.count;
+		bool is_last_candidate = thread == &vector_last(threads) && !counters->sets.count;
 		bool is_needed =
-			!counters->counted.has_started && (thread->is_named || is_last_hope);
+			!counters->counted.has_started && (thread->is_named || is_last_candidate);
 
 		if (error && error->number != ESRCH && (!is_refused || is_needed))
 			return error;
@@ -216,10 +216,10 @@ static struct error *reopen_on_threads(struct counters *counters)
 		counters->gaps.lacks_files = true;
 		return NULL;
 	}
-	counters->gaps.saw_newcomer |= counters->counted.has_started;
+	counters->gaps.saw_new_process |= counters->counted.has_started;
 	retire_into_one(counters);
 	TRY(open_on_threads(counters, &threads));
-	thread_listing_note_births(&counters->listing, &threads);
+	thread_listing_find_new_threads(&counters->listing, &threads);
 	return NULL;
 }
 

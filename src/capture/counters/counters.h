@@ -13,7 +13,7 @@ struct counter_gaps {
 	size_t refused_processes; /* that only came with a parent or a user */
 	bool lacks_files;	  /* for a user's new processes */
 	bool saw_hotplug;
-	bool saw_newcomer; /* a user's process that may not have inherited counters */
+	bool saw_new_process; /* a user's process that may not have inherited counters */
 };
 
 /*

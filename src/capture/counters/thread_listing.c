@@ -14,7 +14,7 @@ void thread_listing_deinit(struct thread_listing *listing)
 {
 	vector_deinit(&listing->pids);
 	vector_deinit(&listing->refused_pids);
-	vector_deinit(&listing->doubtful_tids);
+	vector_deinit(&listing->racing_tids);
 }
 
 void thread_listing_threads(const struct thread_listing *listing, listed_threads *threads)
@@ -36,7 +36,7 @@ void thread_listing_threads(const struct thread_listing *listing, listed_threads
 	}
 }
 
-void thread_listing_note_births(struct thread_listing *listing, const listed_threads *opened)
+void thread_listing_find_new_threads(struct thread_listing *listing, const listed_threads *opened)
 {
 	CLEANUP(free_pointer_at) listed_threads threads = { 0 };
 	CLEANUP(map_deinit) struct map has_counters = { 0 };
@@ -48,7 +48,7 @@ void thread_listing_note_births(struct thread_listing *listing, const listed_thr
 		map_put(&has_counters, thread->tid, thread);
 	vector_each(thread, &threads) {
 		if (!map_get(&has_counters, thread->tid))
-			vector_push(&listing->doubtful_tids, thread->tid);
+			vector_push(&listing->racing_tids, thread->tid);
 	}
 }
 
@@ -66,8 +66,8 @@ bool thread_listing_update(struct thread_listing *listing)
 				 !id_list_contains(&listing->pids, parent) ||
 				 id_list_contains(&listing->refused_pids, parent);
 	}
-	vector_each(tid, &listing->doubtful_tids)
+	vector_each(tid, &listing->racing_tids)
 		found |= procfs_task_goes_on((int32_t)*tid);
-	listing->doubtful_tids.count = 0;
+	listing->racing_tids.count = 0;
 	return found;
 }

@@ -14,8 +14,8 @@ typedef VECTOR(struct listed_thread) listed_threads;
 struct thread_listing {
 	const struct target *target;
 	id_vector pids;
-	id_vector refused_pids;	 /* the caller keeps here, in order, those that have no counters */
-	id_vector doubtful_tids; /* born while counters were being opened */
+	id_vector refused_pids; /* the caller keeps here, in order, those that have no counters */
+	id_vector racing_tids;	/* born while counters were being opened */
 };
 
 /* Borrows the target, and lists its processes. */
@@ -25,6 +25,6 @@ void thread_listing_deinit(struct thread_listing *listing);
 /* Take all before opening any counters, or a new one might both inherit them and get its own. */
 void thread_listing_threads(const struct thread_listing *listing, listed_threads *threads);
 /* Call it once those threads have their counters. */
-void thread_listing_note_births(struct thread_listing *listing, const listed_threads *opened);
+void thread_listing_find_new_threads(struct thread_listing *listing, const listed_threads *opened);
 /* Lists the processes again. Returns whether some task may lack counters. */
 bool thread_listing_update(struct thread_listing *listing);

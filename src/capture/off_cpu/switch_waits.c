@@ -12,27 +12,27 @@
 #include "unwind/perf_records.h"
 
 /* Looking must leave time for draining. */
-#define LOOKING_TIME (3 * MILLISECOND)
+#define STACK_READING_TIME (3 * MILLISECOND)
 
-enum place {
-	PLACE_UNKNOWN, /* it has not switched since recording began */
-	PLACE_ON_CPU,
-	PLACE_WAITING,
-	PLACE_ELSEWHERE,
+enum phase {
+	PHASE_UNKNOWN, /* it has not switched since recording began */
+	PHASE_ON_CPU,
+	PHASE_WAITING,
+	PHASE_OUT_OF_SCOPE,
 };
 
-struct switcher {
+struct thread_state {
 	int32_t pid;
 	int32_t tid;
-	enum place place;
+	enum phase phase;
 	struct wait wait; /* its start is that of the current place */
-	uint64_t looked_at;
+	uint64_t stack_read_at;
 	bool is_queued; /* for a look */
 	bool was_reported;
 	uint64_t running;
 	uint64_t lost; /* time in which its place is not known */
 	uint64_t threshold;
-	struct wait_lines lines;
+	struct wait_samplers samplers;
 };
 
 struct switch_waits {
@@ -55,59 +55,59 @@ static void destroy(struct wait_source *source)
 	free(waits);
 }
 
-static void move(struct switch_waits *waits, struct switcher *thread, enum place place,
-		 uint64_t time)
+static void set_phase(struct switch_waits *waits, struct thread_state *thread, enum phase phase,
+		      uint64_t time)
 {
-	thread->place = place;
+	thread->phase = phase;
 	thread->wait = (struct wait){ .start = time,
 				      .cpu = thread->wait.cpu,
 				      .reason = REASON_UNKNOWN,
 				      .state = STATE_UNKNOWN };
-	thread->looked_at = 0;
+	thread->stack_read_at = 0;
 	thread->was_reported = false;
-	if (thread->is_queued || (place != PLACE_WAITING && place != PLACE_UNKNOWN))
+	if (thread->is_queued || (phase != PHASE_WAITING && phase != PHASE_UNKNOWN))
 		return;
 	thread->is_queued = true;
 	vector_push(&waits->queue, (uint32_t)thread->tid);
 }
 
-static struct switcher *add_thread(struct switch_waits *waits, int32_t pid, int32_t tid,
-				   enum place place, uint64_t time)
+static struct thread_state *add_thread(struct switch_waits *waits, int32_t pid, int32_t tid,
+				       enum phase phase, uint64_t time)
 {
-	struct switcher *thread = NEW(struct switcher);
+	struct thread_state *thread = NEW(struct thread_state);
 
-	*thread =
-		(struct switcher){ .pid = pid,
-				   .tid = tid,
-				   .lines.blocked.dice = (uint32_t)hash_mix(time, (uint32_t)tid) };
-	thread->lines.runnable.dice = thread->lines.blocked.dice;
+	*thread = (struct thread_state){ .pid = pid,
+					 .tid = tid,
+					 .samplers.blocked.seed =
+						 (uint32_t)hash_mix(time, (uint32_t)tid) };
+	thread->samplers.runnable.seed = thread->samplers.blocked.seed;
 	thread->threshold = wait_budget_threshold(&waits->budget, time);
 	map_put(&waits->threads, (uint32_t)tid, thread);
-	move(waits, thread, place, time);
+	set_phase(waits, thread, phase, time);
 	return thread;
 }
 
-static thread_id thread_of(const struct switch_waits *waits, const struct switcher *thread)
+static thread_id thread_of(const struct switch_waits *waits, const struct thread_state *thread)
 {
-	struct tasks *tasks = &waits->source.setting.resolver->tasks;
+	struct tasks *tasks = &waits->source.environment.resolver->tasks;
 
 	return tasks_thread(tasks, tasks_get(tasks, thread->pid, thread->tid), NULL);
 }
 
-static void deliver_wait(struct switch_waits *waits, struct switcher *thread, uint64_t end,
+static void deliver_wait(struct switch_waits *waits, struct thread_state *thread, uint64_t end,
 			 bool is_open)
 {
 	struct wait wait = thread->wait;
 	struct wait_parts length = { 0 };
 
-	if (thread->looked_at > end && end != waits->end_time)
+	if (thread->stack_read_at > end && end != waits->end_time)
 		wait = (struct wait){ .start = wait.start,
 				      .cpu = wait.cpu,
 				      .reason = REASON_UNKNOWN,
 				      .state = STATE_UNKNOWN };
 	*(wait.state == 'R' ? &length.runnable : &length.blocked) = end - MIN(end, wait.start);
 	struct wait_parts weight =
-		wait_lines_weigh(&thread->lines, length, is_open ? 0 : thread->threshold);
+		wait_samplers_weigh(&thread->samplers, length, is_open ? 0 : thread->threshold);
 
 	if (!weight.blocked && !weight.runnable)
 		return;
@@ -119,9 +119,10 @@ static void deliver_wait(struct switch_waits *waits, struct switcher *thread, ui
 	wait_source_deliver(&waits->source, &wait);
 }
 
-static void deliver_totals(struct switch_waits *waits, const struct switcher *thread, uint64_t time)
+static void deliver_totals(struct switch_waits *waits, const struct thread_state *thread,
+			   uint64_t time)
 {
-	struct sample_sink sink = waits->source.setting.sink;
+	struct sample_sink sink = waits->source.environment.sink;
 	struct thread_totals totals = { time,
 					thread->running,
 					{ thread->lost, 0 },
@@ -133,31 +134,31 @@ static void deliver_totals(struct switch_waits *waits, const struct switcher *th
 
 static bool is_on_wanted_cpu(const struct switch_waits *waits, uint32_t cpu)
 {
-	const id_vector *cpus = &waits->source.setting.events->target->cpus;
+	const id_vector *cpus = &waits->source.environment.events->target->cpus;
 
 	return !cpus->count || id_list_contains(cpus, cpu);
 }
 
-static void leave_cpu(struct switch_waits *waits, struct switcher *thread, uint64_t time,
+static void leave_cpu(struct switch_waits *waits, struct thread_state *thread, uint64_t time,
 		      uint32_t cpu)
 {
 	bool counts = is_on_wanted_cpu(waits, cpu);
 
-	if (counts && (thread->place == PLACE_ON_CPU || thread->place == PLACE_UNKNOWN))
+	if (counts && (thread->phase == PHASE_ON_CPU || thread->phase == PHASE_UNKNOWN))
 		thread->running += time - MIN(time, thread->wait.start);
 	thread->wait.cpu = cpu;
-	move(waits, thread, counts ? PLACE_WAITING : PLACE_ELSEWHERE, time);
+	set_phase(waits, thread, counts ? PHASE_WAITING : PHASE_OUT_OF_SCOPE, time);
 }
 
-static void enter_cpu(struct switch_waits *waits, struct switcher *thread, uint64_t time,
+static void enter_cpu(struct switch_waits *waits, struct thread_state *thread, uint64_t time,
 		      uint32_t cpu)
 {
-	if (thread->place == PLACE_WAITING ||
-	    (thread->place == PLACE_UNKNOWN && is_on_wanted_cpu(waits, cpu)))
+	if (thread->phase == PHASE_WAITING ||
+	    (thread->phase == PHASE_UNKNOWN && is_on_wanted_cpu(waits, cpu)))
 		deliver_wait(waits, thread, time, false);
 	thread->threshold = wait_budget_threshold(&waits->budget, time);
 	thread->wait.cpu = cpu;
-	move(waits, thread, PLACE_ON_CPU, time);
+	set_phase(waits, thread, PHASE_ON_CPU, time);
 }
 
 static void take_switch(struct switch_waits *waits, const struct perf_event_header *header,
@@ -168,13 +169,13 @@ static void take_switch(struct switch_waits *waits, const struct perf_event_head
 	int32_t pid = (int32_t)cursor_u32(&body);
 	int32_t tid = (int32_t)cursor_u32(&body);
 	struct task *task =
-		tid > 0 ? tasks_get(&waits->source.setting.resolver->tasks, pid, tid) : NULL;
-	struct switcher *thread = map_get(&waits->threads, (uint32_t)tid);
+		tid > 0 ? tasks_get(&waits->source.environment.resolver->tasks, pid, tid) : NULL;
+	struct thread_state *thread = map_get(&waits->threads, (uint32_t)tid);
 
 	if (!task || task->has_exited)
 		return;
 	if (!thread)
-		thread = add_thread(waits, pid, tid, PLACE_UNKNOWN,
+		thread = add_thread(waits, pid, tid, PHASE_UNKNOWN,
 				    MAX(task->born_at, waits->start_time));
 	if (!(header->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
 		enter_cpu(waits, thread, time, cpu);
@@ -189,7 +190,7 @@ static void take_switch(struct switch_waits *waits, const struct perf_event_head
 
 static void retire(struct switch_waits *waits, uint32_t tid, uint32_t cpu, uint64_t time)
 {
-	AUTO_FREE struct switcher *thread = map_remove(&waits->threads, tid);
+	AUTO_FREE struct thread_state *thread = map_remove(&waits->threads, tid);
 
 	if (!thread)
 		return;
@@ -205,25 +206,25 @@ static void take_exec(struct switch_waits *waits, int32_t pid, uint32_t cpu, uin
 	if (map_get(&waits->threads, (uint32_t)pid))
 		return;
 	map_each(entry, &waits->threads) {
-		if (((struct switcher *)entry->value)->pid == pid)
+		if (((struct thread_state *)entry->value)->pid == pid)
 			vector_push(&tids, (uint32_t)entry->key);
 	}
 	vector_each(tid, &tids)
 		retire(waits, *tid, cpu, time);
 	if (tids.count)
-		add_thread(waits, pid, pid, PLACE_ON_CPU, time);
+		add_thread(waits, pid, pid, PHASE_ON_CPU, time);
 }
 
 /* Any thread that was not seen asleep may have come or gone unnoticed. */
 static void take_loss(struct switch_waits *waits, uint64_t time)
 {
 	map_each(entry, &waits->threads) {
-		struct switcher *thread = entry->value;
+		struct thread_state *thread = entry->value;
 
-		if (thread->looked_at || thread->place == PLACE_ELSEWHERE)
+		if (thread->stack_read_at || thread->phase == PHASE_OUT_OF_SCOPE)
 			continue;
 		thread->lost += time - MIN(time, thread->wait.start);
-		move(waits, thread, PLACE_UNKNOWN, time);
+		set_phase(waits, thread, PHASE_UNKNOWN, time);
 	}
 }
 
@@ -231,7 +232,7 @@ static void take_record(struct wait_source *source, const struct perf_event_head
 			struct cursor body, uint32_t cpu)
 {
 	struct switch_waits *waits = (struct switch_waits *)source;
-	uint64_t time = perf_record_time(&source->setting.events->tracker, header, body);
+	uint64_t time = perf_record_time(&source->environment.events->tracker, header, body);
 
 	if (header->type == PERF_RECORD_SWITCH || header->type == PERF_RECORD_SWITCH_CPU_WIDE)
 		take_switch(waits, header, body, cpu, time);
@@ -243,27 +244,27 @@ static void take_record(struct wait_source *source, const struct perf_event_head
 		take_loss(waits, time);
 }
 
-static void look_at(struct switch_waits *waits, struct switcher *thread)
+static void read_stack(struct switch_waits *waits, struct thread_state *thread)
 {
-	if (!thread->looked_at && thread->wait.state != 'R' &&
-	    procfs_stack_read(waits->source.setting.resolver, thread->pid, thread->tid,
+	if (!thread->stack_read_at && thread->wait.state != 'R' &&
+	    procfs_stack_read(waits->source.environment.resolver, thread->pid, thread->tid,
 			      &thread->wait))
-		thread->looked_at = clock_now();
+		thread->stack_read_at = clock_now();
 }
 
-static void look_until(struct switch_waits *waits, uint64_t deadline)
+static void read_stacks_until(struct switch_waits *waits, uint64_t deadline)
 {
 	id_vector *queue = &waits->queue;
 	size_t done = 0;
 
 	for (; done < queue->count && clock_now() < deadline; done++) {
-		struct switcher *thread = map_get(&waits->threads, queue->items[done]);
+		struct thread_state *thread = map_get(&waits->threads, queue->items[done]);
 
 		if (!thread)
 			continue;
 		thread->is_queued = false;
-		if (thread->place == PLACE_WAITING || thread->place == PLACE_UNKNOWN)
-			look_at(waits, thread);
+		if (thread->phase == PHASE_WAITING || thread->phase == PHASE_UNKNOWN)
+			read_stack(waits, thread);
 	}
 	queue->count -= done;
 	if (done)
@@ -272,13 +273,13 @@ static void look_until(struct switch_waits *waits, uint64_t deadline)
 
 static void catch_up(struct wait_source *source)
 {
-	look_until((struct switch_waits *)source, clock_now() + LOOKING_TIME);
+	read_stacks_until((struct switch_waits *)source, clock_now() + STACK_READING_TIME);
 }
 
-static bool is_waiting(const struct switch_waits *waits, const struct switcher *thread)
+static bool is_waiting(const struct switch_waits *waits, const struct thread_state *thread)
 {
-	return thread->place == PLACE_WAITING ||
-	       (thread->place == PLACE_UNKNOWN && thread->looked_at &&
+	return thread->phase == PHASE_WAITING ||
+	       (thread->phase == PHASE_UNKNOWN && thread->stack_read_at &&
 		is_on_wanted_cpu(waits, thread->wait.cpu));
 }
 
@@ -286,25 +287,25 @@ static bool is_waiting(const struct switch_waits *waits, const struct switcher *
 static void start(struct wait_source *source, uint64_t time)
 {
 	struct switch_waits *waits = (struct switch_waits *)source;
-	const struct target *target = source->setting.events->target;
+	const struct target *target = source->environment.events->target;
 
 	waits->start_time = time;
-	map_each(entry, &source->setting.resolver->tasks.threads) {
+	map_each(entry, &source->environment.resolver->tasks.threads) {
 		const struct task *task = entry->value;
 
 		if (!task->has_exited && !target->cgroup &&
-		    !source->setting.events->starts_at_exec &&
+		    !source->environment.events->starts_at_exec &&
 		    target_includes_thread(target, task->process->pid, task->tid))
-			add_thread(waits, task->process->pid, task->tid, PLACE_UNKNOWN, time);
+			add_thread(waits, task->process->pid, task->tid, PHASE_UNKNOWN, time);
 	}
 }
 
-static void survey(struct wait_source *source, uint64_t time)
+static void report_long(struct wait_source *source, uint64_t time)
 {
 	struct switch_waits *waits = (struct switch_waits *)source;
 
 	map_each(entry, &waits->threads) {
-		struct switcher *thread = entry->value;
+		struct thread_state *thread = entry->value;
 
 		if (!is_waiting(waits, thread) || thread->was_reported ||
 		    thread->wait.start + LONG_WAIT > time)
@@ -319,9 +320,9 @@ static void report_totals(struct wait_source *source, uint64_t time)
 	struct switch_waits *waits = (struct switch_waits *)source;
 
 	map_each(entry, &waits->threads) {
-		struct switcher *thread = entry->value;
+		struct thread_state *thread = entry->value;
 
-		if (thread->place == PLACE_ON_CPU && is_on_wanted_cpu(waits, thread->wait.cpu))
+		if (thread->phase == PHASE_ON_CPU && is_on_wanted_cpu(waits, thread->wait.cpu))
 			thread->running += time - MIN(time, thread->wait.start);
 		if (!is_waiting(waits, thread))
 			thread->wait.start = time;
@@ -335,7 +336,7 @@ static void report_all(struct wait_source *source, uint64_t time)
 	struct switch_waits *waits = (struct switch_waits *)source;
 
 	map_each(entry, &waits->threads) {
-		struct switcher *thread = entry->value;
+		struct thread_state *thread = entry->value;
 
 		if (!is_waiting(waits, thread))
 			continue;
@@ -347,7 +348,7 @@ static void report_all(struct wait_source *source, uint64_t time)
 static void visit_ids(struct wait_source *source, const struct id_visitor *visitor)
 {
 	map_each(entry, &((struct switch_waits *)source)->threads)
-		wait_visit_ids(&((struct switcher *)entry->value)->wait, visitor);
+		wait_visit_ids(&((struct thread_state *)entry->value)->wait, visitor);
 }
 
 static void halt(struct wait_source *source, uint64_t time)
@@ -360,23 +361,23 @@ static void finish(struct wait_source *source)
 	struct switch_waits *waits = (struct switch_waits *)source;
 	uint64_t time = waits->end_time;
 
-	look_until(waits, UINT64_MAX);
+	read_stacks_until(waits, UINT64_MAX);
 	map_each(entry, &waits->threads) {
-		struct switcher *thread = entry->value;
+		struct thread_state *thread = entry->value;
 
 		if (is_waiting(waits, thread))
 			deliver_wait(waits, thread, time, true);
-		else if (thread->place == PLACE_ON_CPU)
+		else if (thread->phase == PHASE_ON_CPU)
 			leave_cpu(waits, thread, time, thread->wait.cpu);
 		deliver_totals(waits, thread, time);
 	}
 }
 
-struct wait_source *switch_waits_create(struct wait_setting setting)
+struct wait_source *switch_waits_create(struct wait_environment environment)
 {
 	static const struct wait_operations operations = { destroy,
 							   start,
-							   survey,
+							   report_long,
 							   halt,
 							   finish,
 							   report_totals,
@@ -386,7 +387,8 @@ struct wait_source *switch_waits_create(struct wait_setting setting)
 							   .catch_up = catch_up };
 	struct switch_waits *waits = NEW(struct switch_waits);
 
-	waits->source = (struct wait_source){ .operations = &operations, .setting = setting };
-	setting.events->reports_switches = true;
+	waits->source =
+		(struct wait_source){ .operations = &operations, .environment = environment };
+	environment.events->reports_switches = true;
 	return &waits->source;
 }

@@ -13,13 +13,13 @@
 #include "linux/system.h"
 
 /* A control page and one of data. */
-#define BELL_SIZE (2 * (size_t)getpagesize())
+#define SELF_INTERRUPT_BUFFER_SIZE (2 * (size_t)getpagesize())
 
 struct wait_probes {
 	struct bpf_object *object; /* the sampler's */
 	struct bpf_links links;
-	bool needs_bell;
-	struct map bells; /* by CPU */
+	bool needs_self_interrupt;
+	struct map self_interrupt_buffers; /* by CPU */
 	struct wait_control control;
 };
 
@@ -36,12 +36,12 @@ static struct error *load(struct wait_probes *probes, struct sampler *sampler,
 	const uint8_t present = 1;
 
 	TRY(bpf_loader_open(embedded_waits_bpf_o, &object));
-	settings.needs_bell = probes->needs_bell;
+	settings.needs_self_interrupt = probes->needs_self_interrupt;
 	settings.has_cpu_list = scope->cpus.count != 0;
-	bpf_program__set_autoload(bpf_object__find_program_by_name(object, probes->needs_bell
-										   ? "sonde_resumed"
-										   : "sonde_bell"),
-				  false);
+	bpf_program__set_autoload(
+		bpf_object__find_program_by_name(
+			object, probes->needs_self_interrupt ? "sonde_resumed" : "sonde_irq_work"),
+		false);
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "wanted_cpus"),
 				 (uint32_t)scope->cpus.count + 1);
 	bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata.waits"), &settings,
@@ -56,7 +56,7 @@ static struct error *load(struct wait_probes *probes, struct sampler *sampler,
 }
 
 /* Mapped read-only, a perf buffer overwrites itself, so nobody has to empty it. */
-static struct error *hang_bell(struct wait_probes *probes, uint32_t cpu)
+static struct error *map_self_interrupt_buffer(struct wait_probes *probes, uint32_t cpu)
 {
 	struct perf_event_attr attributes =
 		perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT);
@@ -67,15 +67,17 @@ static struct error *hang_bell(struct wait_probes *probes, uint32_t cpu)
 	attributes.wakeup_events = 1;
 	AUTO_CLOSE int fd =
 		perf_open(&attributes, (struct perf_scope){ ANY_TASK, false }, (int)cpu);
-	void *memory = fd < 0 ? MAP_FAILED : mmap(NULL, BELL_SIZE, PROT_READ, MAP_SHARED, fd, 0);
-	void *earlier = map_remove(&probes->bells, cpu);
+	void *memory =
+		fd < 0 ? MAP_FAILED
+		       : mmap(NULL, SELF_INTERRUPT_BUFFER_SIZE, PROT_READ, MAP_SHARED, fd, 0);
+	void *earlier = map_remove(&probes->self_interrupt_buffers, cpu);
 
 	if (earlier)
-		munmap(earlier, BELL_SIZE);
+		munmap(earlier, SELF_INTERRUPT_BUFFER_SIZE);
 	if (memory != MAP_FAILED)
-		map_put(&probes->bells, cpu, memory);
+		map_put(&probes->self_interrupt_buffers, cpu, memory);
 	if (memory == MAP_FAILED ||
-	    bpf_map_update_elem(map_fd(probes, "bells"), &cpu, &fd, BPF_ANY))
+	    bpf_map_update_elem(map_fd(probes, "irq_buffers"), &cpu, &fd, BPF_ANY))
 		return error_advise(
 			error_system(errno, "a perf buffer for CPU %u was refused", cpu),
 			"run with sudo");
@@ -84,7 +86,7 @@ static struct error *hang_bell(struct wait_probes *probes, uint32_t cpu)
 
 struct error *wait_probes_add_cpu(struct wait_probes *probes, uint32_t cpu)
 {
-	return probes->needs_bell ? hang_bell(probes, cpu) : NULL;
+	return probes->needs_self_interrupt ? map_self_interrupt_buffer(probes, cpu) : NULL;
 }
 
 static struct error *set_up(struct wait_probes *probes, struct sampler *sampler,
@@ -92,7 +94,7 @@ static struct error *set_up(struct wait_probes *probes, struct sampler *sampler,
 {
 	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
 
-	probes->needs_bell = !bpf_loader_has_tracepoint("sched_exit_tp");
+	probes->needs_self_interrupt = !bpf_loader_has_tracepoint("sched_exit_tp");
 	TRY(load(probes, sampler, scope));
 	system_online_cpus(&cpus);
 	vector_each(cpu, &cpus)
@@ -117,21 +119,21 @@ void wait_probes_destroy(struct wait_probes *probes)
 	if (!probes)
 		return;
 	bpf_links_deinit(&probes->links);
-	map_each(bell, &probes->bells)
-		munmap(bell->value, BELL_SIZE);
-	map_deinit(&probes->bells);
+	map_each(entry, &probes->self_interrupt_buffers)
+		munmap(entry->value, SELF_INTERRUPT_BUFFER_SIZE);
+	map_deinit(&probes->self_interrupt_buffers);
 	free(probes);
 }
 
-static void announce(struct wait_probes *probes, enum survey_purpose purpose)
+static void write_control(struct wait_probes *probes, enum iterator_mode mode)
 {
 	uint32_t key = 0;
 
-	probes->control.purpose = purpose;
+	probes->control.mode = mode;
 	(void)bpf_map_update_elem(map_fd(probes, ".data.control"), &key, &probes->control, BPF_ANY);
 }
 
-static void survey(struct wait_probes *probes, survey_visitor visit, void *context)
+static void iterate(struct wait_probes *probes, wait_record_visitor visit, void *context)
 {
 	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(probes->links.iterator));
 	struct wait_record record;
@@ -154,9 +156,9 @@ void wait_probes_start(struct wait_probes *probes, uint64_t time)
 {
 	probes->control.start_time = time;
 	probes->control.price = WAIT_PRICE_WHEN_NEW;
-	announce(probes, SURVEY_BEGIN);
-	survey(probes, NULL, NULL);
-	announce(probes, SURVEY_LONG);
+	write_control(probes, ITERATE_BEGIN);
+	iterate(probes, NULL, NULL);
+	write_control(probes, ITERATE_LONG);
 }
 
 void wait_probes_set_price(struct wait_probes *probes, uint64_t price)
@@ -164,24 +166,24 @@ void wait_probes_set_price(struct wait_probes *probes, uint64_t price)
 	if (probes->control.price == price)
 		return;
 	probes->control.price = price;
-	announce(probes, probes->control.purpose);
+	write_control(probes, probes->control.mode);
 }
 
-void wait_probes_survey(struct wait_probes *probes, enum survey_purpose purpose,
-			survey_visitor visit, void *context)
+void wait_probes_iterate(struct wait_probes *probes, enum iterator_mode mode,
+			 wait_record_visitor visit, void *context)
 {
-	announce(probes, purpose);
-	survey(probes, visit, context);
+	write_control(probes, mode);
+	iterate(probes, visit, context);
 }
 
 void wait_probes_halt(struct wait_probes *probes, uint64_t time)
 {
 	probes->control.end_time = time;
-	announce(probes, SURVEY_END);
+	write_control(probes, ITERATE_END);
 }
 
-void wait_probes_finish(struct wait_probes *probes, survey_visitor visit, void *context)
+void wait_probes_finish(struct wait_probes *probes, wait_record_visitor visit, void *context)
 {
-	survey(probes, visit, context);
+	iterate(probes, visit, context);
 	bpf_links_deinit(&probes->links);
 }

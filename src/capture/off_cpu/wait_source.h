@@ -8,7 +8,7 @@
 
 /* What a source works with. It borrows all of it, and uses the resolver only once it has started.
  */
-struct wait_setting {
+struct wait_environment {
 	const struct sampling_request *request;
 	struct event_set *events;
 	struct resolver *resolver;
@@ -22,7 +22,7 @@ struct wait_operations {
 	void (*destroy)(struct wait_source *source);
 	void (*start)(struct wait_source *source, uint64_t time);
 	/* Reports long waits that are under way. Call it just after the rings were drained. */
-	void (*survey)(struct wait_source *source, uint64_t time);
+	void (*report_long)(struct wait_source *source, uint64_t time);
 	/* Nothing after `time` counts. */
 	void (*halt)(struct wait_source *source, uint64_t time);
 	/* Reports what was under way at the halt. Drain the rings before it, and again after it. */
@@ -47,16 +47,16 @@ struct wait_operations {
 /* Each source's state begins with this. */
 struct wait_source {
 	const struct wait_operations *operations;
-	struct wait_setting setting;
+	struct wait_environment environment;
 };
 
 static inline void wait_source_deliver(struct wait_source *source, const struct wait *wait)
 {
-	source->setting.sink.accept_wait(source->setting.sink.context, wait);
+	source->environment.sink.accept_wait(source->environment.sink.context, wait);
 }
 
 /* The error's message can follow "because". */
-MUST_CHECK struct error *probed_waits_create(struct wait_setting setting, struct sampler *sampler,
-					     struct wait_source **source);
+MUST_CHECK struct error *bpf_waits_create(struct wait_environment environment,
+					  struct sampler *sampler, struct wait_source **source);
 /* Call it before the events are opened. */
-struct wait_source *switch_waits_create(struct wait_setting setting);
+struct wait_source *switch_waits_create(struct wait_environment environment);

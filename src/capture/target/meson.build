@@ -1,7 +1,7 @@
 sources += files(
   'child.c',
-  'run.c',
   'target.c',
   'target_monitor.c',
   'target_probes.c',
+  'target_run.c',
 )

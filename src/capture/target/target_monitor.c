@@ -1,7 +1,7 @@
 #include "capture/target/target_monitor.h"
 
 #include "base/parse.h"
-#include "capture/accounting/remarks.h"
+#include "capture/accounting/cpu_diagnostics.h"
 #include "capture/accounting/sched_times.h"
 #include "capture/task_events.h"
 
@@ -9,13 +9,13 @@
 #define LISTING_LIMIT 32
 #define SPARE_IDS 4096
 /* The first comes early, since /proc tells nothing of a task that has gone. */
-#define FIRST_SURVEY (100 * MILLISECOND)
-#define SURVEY_INTERVAL (500 * MILLISECOND)
+#define FIRST_POLL (100 * MILLISECOND)
+#define POLL_INTERVAL (500 * MILLISECOND)
 /* On a machine with very many tasks, surveys come less often than that. */
-#define SURVEY_TIME_PERCENT 1
+#define POLL_TIME_PERCENT 1
 #define ADOPTION_TIME_PERCENT 5
 /* An endless capture is judged in stretches of this length. */
-#define STRETCH (2 * SECOND)
+#define DIAGNOSIS_INTERVAL (2 * SECOND)
 
 void target_monitor_deinit(struct target_monitor *monitor)
 {
@@ -34,9 +34,9 @@ static void list_whole_processes(const struct event_set *events, id_vector *pids
 		vector_push(pids, (uint32_t)events->child);
 }
 
-static void note_newcomer(void *context, const struct target_record *record)
+static void detect_joined(void *context, const struct target_record *record)
 {
-	*(bool *)context |= record->record.kind == SAMPLER_NEWCOMER;
+	*(bool *)context |= record->record.kind == SAMPLER_JOINED;
 }
 
 struct error *target_monitor_mark(struct target_monitor *monitor, struct sampler *sampler)
@@ -59,7 +59,7 @@ struct error *target_monitor_mark(struct target_monitor *monitor, struct sampler
 		found_new = false;
 		list_whole_processes(events, &pids);
 		target_probes_want(monitor->probes, WANTED_PROCESS, &pids);
-		target_probes_survey(monitor->probes, note_newcomer, &found_new);
+		target_probes_iterate(monitor->probes, detect_joined, &found_new);
 		found_new &= !events->child;
 	}
 	target_probes_finish_marking(monitor->probes);
@@ -88,7 +88,7 @@ void target_monitor_take(struct target_monitor *monitor, const struct target_rec
 	watch_quotas_of(monitor, record->pid);
 }
 
-void target_monitor_recapture(struct target_monitor *monitor)
+void target_monitor_reattach(struct target_monitor *monitor)
 {
 	struct event_set *events = monitor->events;
 	id_vector *escaped = &monitor->tasks->escaped;
@@ -104,30 +104,29 @@ void target_monitor_recapture(struct target_monitor *monitor)
 	escaped->count = 0;
 }
 
-struct survey {
+struct poll_result {
 	struct target_monitor *monitor;
 	uint64_t longest_delay;
 	int32_t most_delayed;
 };
 
-static void take_surveyed(void *context, const struct target_record *record)
+static void take_iterator_record(void *context, const struct target_record *record)
 {
-	struct survey *survey = context;
+	struct poll_result *result = context;
 
-	target_monitor_take(survey->monitor, record);
-	if (record->gain.run_delay <= survey->longest_delay)
+	target_monitor_take(result->monitor, record);
+	if (record->gain.run_delay <= result->longest_delay)
 		return;
-	survey->longest_delay = record->gain.run_delay;
-	survey->most_delayed = record->pid;
+	result->longest_delay = record->gain.run_delay;
+	result->most_delayed = record->pid;
 }
 
-static void put_off_survey(struct target_monitor *monitor, uint64_t cpu_time_before,
-			   uint64_t allowed_percent)
+static void put_off_poll(struct target_monitor *monitor, uint64_t cpu_time_before,
+			 uint64_t allowed_percent)
 {
 	uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time_before;
 
-	monitor->next_survey =
-		MAX(monitor->next_survey, clock_now() + cost * 100 / allowed_percent);
+	monitor->next_poll = MAX(monitor->next_poll, clock_now() + cost * 100 / allowed_percent);
 }
 
 /* Its descendants are taken one by one, since some may have events already. */
@@ -159,7 +158,7 @@ void target_monitor_adopt(struct target_monitor *monitor, uint64_t lost_records)
 	CLEANUP(free_pointer_at) id_vector refused = monitor->refused;
 	uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	/* One whose birth went unreported may have inherited events, and must not get more. */
-	bool knows_heirs = lost_records == monitor->lost_records;
+	bool saw_all_forks = lost_records == monitor->lost_records;
 
 	monitor->lost_records = lost_records;
 	monitor->refused = (id_vector){ 0 };
@@ -170,35 +169,34 @@ void target_monitor_adopt(struct target_monitor *monitor, uint64_t lost_records)
 
 		if (!is_new && !was_refused)
 			continue;
-		if (knows_heirs || was_refused)
+		if (saw_all_forks || was_refused)
 			attach_to(monitor, *pid, was_refused);
 		tasks_scan(monitor->tasks, (int32_t)*pid);
 		if (is_new)
 			polled_usage_add_process(monitor->polled, (int32_t)*pid);
 	}
-	put_off_survey(monitor, start, ADOPTION_TIME_PERCENT);
+	put_off_poll(monitor, start, ADOPTION_TIME_PERCENT);
 }
 
-void target_monitor_survey(struct target_monitor *monitor)
+void target_monitor_poll(struct target_monitor *monitor)
 {
-	struct survey survey = { .monitor = monitor };
+	struct poll_result result = { .monitor = monitor };
 	uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
 	if (monitor->probes)
-		target_probes_survey(monitor->probes, take_surveyed, &survey);
+		target_probes_iterate(monitor->probes, take_iterator_record, &result);
 	else if (monitor->polled)
-		survey.most_delayed = polled_usage_poll(monitor->polled);
-	watch_quotas_of(monitor, survey.most_delayed);
-	monitor->next_survey =
-		clock_now() + (monitor->is_counting ? SURVEY_INTERVAL : FIRST_SURVEY);
-	put_off_survey(monitor, start, SURVEY_TIME_PERCENT);
+		result.most_delayed = polled_usage_poll(monitor->polled);
+	watch_quotas_of(monitor, result.most_delayed);
+	monitor->next_poll = clock_now() + (monitor->is_counting ? POLL_INTERVAL : FIRST_POLL);
+	put_off_poll(monitor, start, POLL_TIME_PERCENT);
 }
 
-static void begin_stretch(struct target_monitor *monitor)
+static void begin_interval(struct target_monitor *monitor)
 {
 	const struct target *target = monitor->events->target;
 
-	monitor->stretch_start = clock_now();
+	monitor->interval_start = clock_now();
 	monitor->charged_before = monitor->account.charged;
 	cpu_quotas_deinit(&monitor->quotas);
 	watch_quotas_of(monitor, monitor->events->child);
@@ -220,9 +218,9 @@ void target_monitor_start(struct target_monitor *monitor)
 			"without BPF, a process that another user's process starts is found only "
 			"within half a second; one that ends sooner is left out, even of the "
 			"total");
-	target_monitor_survey(monitor);
+	target_monitor_poll(monitor);
 	monitor->is_counting = true;
-	begin_stretch(monitor);
+	begin_interval(monitor);
 }
 
 void target_monitor_settle(struct target_monitor *monitor)
@@ -234,18 +232,18 @@ void target_monitor_settle(struct target_monitor *monitor)
 	if (monitor->polled)
 		polled_usage_settle(monitor->polled);
 	if (cpu_account_settle(account, now, false) && monitor->is_endless && !had_rows)
-		remarks_add_shortfall(account, monitor->events);
+		cpu_diagnostics_add_shortfall(account, monitor->events);
 	if (monitor->is_endless)
 		cpu_account_limit_commands(account);
-	if (!monitor->is_endless || now < monitor->stretch_start + STRETCH)
+	if (!monitor->is_endless || now < monitor->interval_start + DIAGNOSIS_INTERVAL)
 		return;
 	struct sched_times gain = { account->charged.runtime - monitor->charged_before.runtime,
 				    account->charged.run_delay -
 					    monitor->charged_before.run_delay };
 
-	remarks_add_hindrance(account->profile, gain, now - monitor->stretch_start,
-			      &monitor->quotas);
-	begin_stretch(monitor);
+	cpu_diagnostics_add_starvation(account->profile, gain, now - monitor->interval_start,
+				       &monitor->quotas);
+	begin_interval(monitor);
 }
 
 void target_monitor_conclude(struct target_monitor *monitor)
@@ -256,8 +254,8 @@ void target_monitor_conclude(struct target_monitor *monitor)
 		polled_usage_settle(monitor->polled);
 	cpu_account_settle(&monitor->account, monitor->account.profile->end_time, true);
 	if (!monitor->is_endless)
-		remarks_add_all(&monitor->account, monitor->events, &monitor->quotas,
-				sched_times_are_kept());
+		cpu_diagnostics_add_all(&monitor->account, monitor->events, &monitor->quotas,
+					sched_times_are_kept());
 }
 
 void target_monitor_restart(struct target_monitor *monitor)
@@ -267,5 +265,5 @@ void target_monitor_restart(struct target_monitor *monitor)
 	cpu_account_deinit(account);
 	*account =
 		(struct cpu_account){ account->profile, account->sink, .period = account->period };
-	begin_stretch(monitor);
+	begin_interval(monitor);
 }

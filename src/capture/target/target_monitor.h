@@ -17,10 +17,10 @@ struct target_monitor {
 	uint64_t lost_records;
 	id_vector refused;
 	/* Of the stretch that is being judged: */
-	uint64_t stretch_start;
+	uint64_t interval_start;
 	struct sched_times charged_before;
 	cpu_quotas quotas;
-	uint64_t next_survey;
+	uint64_t next_poll;
 	bool is_counting;
 	bool is_endless;
 };
@@ -36,7 +36,7 @@ void target_monitor_start(struct target_monitor *monitor);
 /* From the sampler's rings. */
 void target_monitor_take(struct target_monitor *monitor, const struct target_record *record);
 /* Call it after each draining. It takes back the processes whose events the kernel has ended. */
-void target_monitor_recapture(struct target_monitor *monitor);
+void target_monitor_reattach(struct target_monitor *monitor);
 
 /*
  * Without BPF, takes in a user's processes that did not join by birth. Call it just after a
@@ -45,7 +45,7 @@ void target_monitor_recapture(struct target_monitor *monitor);
 void target_monitor_adopt(struct target_monitor *monitor, uint64_t lost_records);
 
 /* Reads the CPU time so far, and which CPUs the target may use. */
-void target_monitor_survey(struct target_monitor *monitor);
+void target_monitor_poll(struct target_monitor *monitor);
 /* Call these after a survey and then a draining. The second is for the last. */
 void target_monitor_settle(struct target_monitor *monitor);
 void target_monitor_conclude(struct target_monitor *monitor);

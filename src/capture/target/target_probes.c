@@ -101,7 +101,7 @@ static bool allows_any_cpu(const struct target_state *state)
 	return false;
 }
 
-void target_probes_survey(struct target_probes *probes, target_visitor visit, void *context)
+void target_probes_iterate(struct target_probes *probes, target_visitor visit, void *context)
 {
 	LOCAL_BUFFER(records);
 	struct target_state *state = probes->state;

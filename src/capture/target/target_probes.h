@@ -25,6 +25,6 @@ void target_probes_finish_marking(struct target_probes *probes);
 typedef void (*target_visitor)(void *context, const struct target_record *record);
 
 /* Visits each task that has used or awaited a CPU since the last survey, and each new process. */
-void target_probes_survey(struct target_probes *probes, target_visitor visit, void *context);
+void target_probes_iterate(struct target_probes *probes, target_visitor visit, void *context);
 /* It changes while it is read. */
 volatile struct target_state *target_probes_state(struct target_probes *probes);

@@ -135,15 +135,16 @@ struct error *d_symbolizer_create(const struct d_loader *loader, struct d_stack_
 	profile_init(&(*names)->profile);
 	if (!choose_target(loader->script, &(*names)->target))
 		return NULL;
-	struct follower follower = { NULL, sink.catch_up, sink.context };
-	struct error *error = load_copiers(loader, &follower.sampler);
+	struct tracking_client tracking_client = { NULL, sink.catch_up, sink.context };
+	struct error *error = load_copiers(loader, &tracking_client.sampler);
 
 	if (error) {
-		sampler_destroy(follower.sampler);
+		sampler_destroy(tracking_client.sampler);
 		return d_cannot_trace(error);
 	}
 	TRY(capture_create(&(*names)->target, 0,
-			   &(struct sampling_request){ .follower = &follower }, &(*names)->profile,
+			   &(struct sampling_request){ .tracking_client = &tracking_client },
+			   &(*names)->profile,
 			   (struct sample_sink){ .accept = accept_sample, .context = *names },
 			   &(*names)->capture));
 	capture_start((*names)->capture);
@@ -177,13 +178,13 @@ void d_symbolizer_step(struct d_symbolizer *names, int wake_fd, uint64_t deadlin
 	capture_step(names->capture, wake_fd, deadline);
 	if (now >= names->next_tidy) {
 		names->next_tidy = now + TIDY_INTERVAL;
-		capture_tidy(names->capture);
+		capture_refresh(names->capture);
 	}
 }
 
 bool d_symbolizer_await(struct d_symbolizer *names, uint64_t timeout)
 {
-	return !names->capture || capture_await_names(names->capture, timeout);
+	return !names->capture || capture_await_symbols(names->capture, timeout);
 }
 
 location_id d_locate_user_address(struct d_symbolizer *names, int32_t pid, uint64_t address,
@@ -224,7 +225,7 @@ void d_symbolizer_report(struct d_symbolizer *names)
 
 	if (!names->capture)
 		return;
-	capture_tidy(names->capture);
+	capture_refresh(names->capture);
 	uint64_t lost = profile->losses[LOSS_SAMPLES];
 
 	if (lost)

@@ -1,4 +1,4 @@
-#include "capture/target/run.h"
+#include "capture/target/target_run.h"
 
 #include <poll.h>
 
@@ -9,10 +9,11 @@
 #define EXIT_CHECK_INTERVAL (50 * MILLISECOND)
 #define COMMAND_GRACE (2 * SECOND)
 
-struct error *run_init(struct run *run, const struct target *target, struct signals *signals,
-		       enum child_streams streams, enum run_purpose purpose)
+struct error *target_run_init(struct target_run *run, const struct target *target,
+			      struct signals *signals, enum child_streams streams,
+			      enum target_run_purpose purpose)
 {
-	*run = (struct run){
+	*run = (struct target_run){
 		.target = target, .signals = signals, .child.channel = -1, .deadline = UINT64_MAX
 	};
 	TRY(target_check(target));
@@ -26,25 +27,25 @@ struct error *run_init(struct run *run, const struct target *target, struct sign
 			  &signals->inherited_mask, streams);
 }
 
-void run_deinit(struct run *run)
+void target_run_deinit(struct target_run *run)
 {
 	child_deinit(&run->child);
 	arena_deinit(&run->words);
 }
 
-int run_subject(const struct run *run)
+int target_run_child_pid(const struct target_run *run)
 {
 	return target_is_command(run->target) ? run->child.pid : 0;
 }
 
-struct error *run_begin(struct run *run, uint64_t duration)
+struct error *target_run_begin(struct target_run *run, uint64_t duration)
 {
 	if (duration)
 		run->deadline = clock_now() + duration;
 	return run->target->command ? child_release(&run->child) : NULL;
 }
 
-bool run_is_over(struct run *run)
+bool target_run_is_over(struct target_run *run)
 {
 	uint64_t now = clock_now();
 
@@ -57,7 +58,7 @@ bool run_is_over(struct run *run)
 	return target_has_exited(run->target);
 }
 
-void run_sleep(struct run *run, uint64_t time)
+void target_run_sleep(struct target_run *run, uint64_t time)
 {
 	uint64_t now = clock_now();
 	uint64_t end =
@@ -69,7 +70,7 @@ void run_sleep(struct run *run, uint64_t time)
 }
 
 /* Sonde started the command, so it ends it, as perf does. It never kills it outright. */
-void run_end(struct run *run)
+void target_run_end(struct target_run *run)
 {
 	struct child *child = &run->child;
 
@@ -84,14 +85,14 @@ void run_end(struct run *run)
 			child->pid);
 }
 
-void run_outlast(struct run *run)
+void target_run_await_command(struct target_run *run)
 {
-	while (run_subject(run) && !child_is_held(&run->child) && !run_is_over(run))
-		run_sleep(run, UINT64_MAX);
-	run_end(run);
+	while (target_run_child_pid(run) && !child_is_held(&run->child) && !target_run_is_over(run))
+		target_run_sleep(run, UINT64_MAX);
+	target_run_end(run);
 }
 
-int run_status(const struct run *run)
+int target_run_status(const struct target_run *run)
 {
 	return run->was_stopped ? 0 : run->child.status;
 }

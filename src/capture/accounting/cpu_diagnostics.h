@@ -6,10 +6,11 @@
 #include "linux/cpu_quota.h"
 
 /* For the first [not sampled] row of a capture that has no end. */
-void remarks_add_shortfall(const struct cpu_account *account, const struct event_set *events);
+void cpu_diagnostics_add_shortfall(const struct cpu_account *account,
+				   const struct event_set *events);
 /* The same, for a stretch in which the target may have lacked a CPU. */
-void remarks_add_hindrance(struct profile *profile, struct sched_times gain, uint64_t elapsed,
-			   const cpu_quotas *quotas);
+void cpu_diagnostics_add_starvation(struct profile *profile, struct sched_times gain,
+				    uint64_t elapsed, const cpu_quotas *quotas);
 /* Once the account is settled. `knows_run_delay` is whether the kernel reports that at all. */
-void remarks_add_all(const struct cpu_account *account, const struct event_set *events,
-		     const cpu_quotas *quotas, bool knows_run_delay);
+void cpu_diagnostics_add_all(const struct cpu_account *account, const struct event_set *events,
+			     const cpu_quotas *quotas, bool knows_run_delay);

@@ -1,4 +1,4 @@
-#include "capture/accounting/cpu_times.h"
+#include "capture/accounting/proc_stat.h"
 
 #include <string.h>
 
@@ -16,7 +16,7 @@ static struct cpu_usage parse_line(char *text)
 	return usage;
 }
 
-void cpu_times_update(cpu_usages *totals, cpu_usages *changes)
+void proc_stat_update(cpu_usages *totals, cpu_usages *changes)
 {
 	const char *const line_start = "\ncpu";
 	cpu_usages now = { 0 };

@@ -4,4 +4,4 @@
 #include "model/cpu_usage.h"
 
 /* Replaces `totals` with the present ones, and `changes` with what they have gained. */
-void cpu_times_update(cpu_usages *totals, cpu_usages *changes);
+void proc_stat_update(cpu_usages *totals, cpu_usages *changes);

@@ -6,12 +6,12 @@
 #include "capture/target/child.h"
 #include "capture/target/target.h"
 
-enum run_purpose {
+enum target_run_purpose {
 	RUN_TO_COUNT,
 	RUN_TO_SAMPLE, /* so a runtime may be asked to name its code */
 };
 
-struct run {
+struct target_run {
 	const struct target *target;
 	struct signals *signals;
 	struct child child;
@@ -21,23 +21,24 @@ struct run {
 	bool was_stopped; /* by a signal or the duration, not by the target */
 };
 
-/* Borrows both. The command is held until run_begin(). Call run_deinit() even after a failure. */
-MUST_CHECK struct error *run_init(struct run *run, const struct target *target,
-				  struct signals *signals, enum child_streams streams,
-				  enum run_purpose purpose);
-void run_deinit(struct run *run);
+/* Borrows both. The command is held until target_run_begin(). Call target_run_deinit() even after a
+ * failure. */
+MUST_CHECK struct error *target_run_init(struct target_run *run, const struct target *target,
+					 struct signals *signals, enum child_streams streams,
+					 enum target_run_purpose purpose);
+void target_run_deinit(struct target_run *run);
 
 /* The held command if that is the target itself, or else 0. */
-int run_subject(const struct run *run);
+int target_run_child_pid(const struct target_run *run);
 /* `duration` may be 0, for no limit. */
-MUST_CHECK struct error *run_begin(struct run *run, uint64_t duration);
-bool run_is_over(struct run *run);
+MUST_CHECK struct error *target_run_begin(struct target_run *run, uint64_t duration);
+bool target_run_is_over(struct target_run *run);
 /* Sleeps until the run may be over, or until `time`. */
-void run_sleep(struct run *run, uint64_t time);
+void target_run_sleep(struct target_run *run, uint64_t time);
 
 /* Ends a command that still runs. */
-void run_end(struct run *run);
+void target_run_end(struct target_run *run);
 /* Waits for a profiled command instead: Sonde's own failure is no reason to disturb it. */
-void run_outlast(struct run *run);
+void target_run_await_command(struct target_run *run);
 /* The command's status, if it ended by itself or could not be run; else 0. */
-int run_status(const struct run *run);
+int target_run_status(const struct target_run *run);

@@ -1,4 +1,4 @@
-#include "capture/accounting/remarks.h"
+#include "capture/accounting/cpu_diagnostics.h"
 
 #include "base/text.h"
 #include "model/not_sampled.h"
@@ -44,7 +44,8 @@ static const char *explain_shortfall(const struct cpu_account *account,
 	       "clock also misses bpf calls, and a few brief runs by chance";
 }
 
-void remarks_add_shortfall(const struct cpu_account *account, const struct event_set *events)
+void cpu_diagnostics_add_shortfall(const struct cpu_account *account,
+				   const struct event_set *events)
 {
 	int64_t shortfall = (int64_t)(account->lately_charged - account->lately_sampled);
 
@@ -56,7 +57,7 @@ void remarks_add_shortfall(const struct cpu_account *account, const struct event
 		explain_shortfall(account, events, shortfall, account->lately_missed));
 }
 
-static void remark_on_coverage(const struct cpu_account *account, const struct event_set *events)
+static void diagnose_coverage(const struct cpu_account *account, const struct event_set *events)
 {
 	struct profile *profile = account->profile;
 	uint64_t charged = account->charged.runtime;
@@ -88,8 +89,8 @@ static bool is_throttled(struct throttling throttling)
 	return percent(throttling.throttled_periods, throttling.periods) >= THROTTLED_PERCENT;
 }
 
-void remarks_add_hindrance(struct profile *profile, struct sched_times gain, uint64_t elapsed,
-			   const cpu_quotas *quotas)
+void cpu_diagnostics_add_starvation(struct profile *profile, struct sched_times gain,
+				    uint64_t elapsed, const cpu_quotas *quotas)
 {
 	struct throttling worst = cpu_quotas_worst(quotas);
 
@@ -126,8 +127,8 @@ static const char *advise_on_idleness(const struct profile *profile, const struc
 							 : "; --off-cpu records what it waits for";
 }
 
-static void remark_on_states(const struct cpu_account *account, const struct target *target,
-			     const cpu_quotas *quotas, uint64_t running, bool knows_run_delay)
+static void diagnose_states(const struct cpu_account *account, const struct target *target,
+			    const cpu_quotas *quotas, uint64_t running, bool knows_run_delay)
 {
 	struct profile *profile = account->profile;
 	uint64_t elapsed = profile->end_time - profile->start_time;
@@ -167,7 +168,7 @@ static void remark_on_states(const struct cpu_account *account, const struct tar
 			percent(running, elapsed), advice);
 }
 
-static void remark_on_cpus(const struct cpu_account *account)
+static void diagnose_cpus(const struct cpu_account *account)
 {
 	double idle = percent(account->idle, account->idle + account->sampled);
 
@@ -177,8 +178,8 @@ static void remark_on_cpus(const struct cpu_account *account)
 				     idle);
 }
 
-void remarks_add_all(const struct cpu_account *account, const struct event_set *events,
-		     const cpu_quotas *quotas, bool knows_run_delay)
+void cpu_diagnostics_add_all(const struct cpu_account *account, const struct event_set *events,
+			     const cpu_quotas *quotas, bool knows_run_delay)
 {
 	const struct target *target = events->target;
 	const struct profile *profile = account->profile;
@@ -187,14 +188,14 @@ void remarks_add_all(const struct cpu_account *account, const struct event_set *
 	uint64_t seen = is_clock && !events->marked ? account->sampled : 0;
 
 	if (!target_is_cpu_wide(target))
-		remark_on_coverage(account, events);
+		diagnose_coverage(account, events);
 	if (profile->end_time - profile->start_time < SHORTEST_JUDGED)
 		return;
 	if (!target_is_cpu_wide(target))
-		remark_on_states(account, target, quotas, MAX(account->charged.runtime, seen),
-				 knows_run_delay);
+		diagnose_states(account, target, quotas, MAX(account->charged.runtime, seen),
+				knows_run_delay);
 	else if (is_clock && target->cgroup)
-		remark_on_states(account, target, quotas, account->sampled, false);
+		diagnose_states(account, target, quotas, account->sampled, false);
 	else if (is_clock)
-		remark_on_cpus(account);
+		diagnose_cpus(account);
 }
