@@ -7,8 +7,8 @@ PYTHON ?= /usr/bin/python3
 RUNTIMES_FOLDER ?= /opt/sonde-runtimes
 PYTEST = $(PYTHON) -m pytest
 # They run in an emulator, and take as long as all the others.
-GUEST_TESTS = tests/capture/test_guest.py tests/dtrace/test_d_guest.py tests/dtrace/test_d_kernel.py \
-	tests/linux/test_machines.py tests/symbols/test_filesystems.py tests/trace/test_clock_steps.py
+GUEST_TESTS = tests/capture/test_system_wide.py tests/dtrace/test_d_system_wide.py tests/dtrace/test_d_kernel.py \
+	tests/linux/test_cpus_and_namespaces.py tests/symbols/test_filesystems.py tests/trace/test_clock_steps.py
 NO_GUEST = $(addprefix --ignore=,$(GUEST_TESTS))
 
 .PHONY: all install install-compat demo test test-guest test-sanitized test-runtimes test-release \

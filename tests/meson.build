@@ -10,7 +10,7 @@ foreach path : [
   'arch/stepper',
   'arch/test_inference',
   'base/test_base',
-  'capture/test_counts',
+  'capture/test_counters',
   'capture/test_sampling',
   'capture/test_waits',
   'model/test_collector',

@@ -12,12 +12,9 @@ from pathlib import Path
 
 import pytest
 from harness import NOBODY, SONDE, Stacks, as_ordinary_user, failure, fold
-from harness import needs_root, profile, run, sonde, wait_until
+from harness import needs_paranoid_2, needs_root, profile, run, sonde, wait_until
 
 pytestmark = pytest.mark.alone
-
-PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-needs_paranoid_2 = pytest.mark.skipif(PARANOID != 2, reason="needs perf_event_paranoid 2")
 
 
 def threads_of(process):
@@ -340,16 +337,6 @@ def test_bad_input(arguments, status, words):
 
 def test_a_thread_given_as_a_process(busy):
     assert f"-p {busy.pid} for the process" in failure("record", "-p", threads_of(busy)["first"])
-
-
-@needs_root
-@needs_paranoid_2
-def test_doctor():
-    assert re.search(r"^ok +whole stacks", sonde("doctor").stdout, re.M)
-    findings = as_ordinary_user("doctor").stdout
-    assert re.search(r"^ok +profile this user's programs", findings, re.M)
-    for missing in ("whole stacks", "time in the kernel", "whole CPUs", "full-size"):
-        assert re.search(rf"^missing +{missing}.*\n.*sudo", findings, re.M)
 
 
 @needs_root

@@ -23,6 +23,8 @@ AS_NOBODY = (
 )
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for BPF or namespaces")
+PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+needs_paranoid_2 = pytest.mark.skipif(PARANOID != 2, reason="needs perf_event_paranoid 2")
 
 
 def run(*command, status=0, **options):

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs in the guest, in a folder that holds Sonde and the scripts. test_d_guest.py checks what it
+# Runs in the guest, in a folder that holds Sonde and the scripts. test_d_system_wide.py checks what it
 # leaves: NAME.printed, and NAME.told with the messages and the exit status.
 # shellcheck disable=SC2016 # the dollars and backquotes are D's
 shared=$PWD

@@ -25,8 +25,8 @@ def boot(compiled, tmp_path_factory):
             flags = ["-D_GNU_SOURCE", f"-I{PROJECT}/include", "-o", folder / name]
             run("gcc", *flags, PROGRAMS / f"{name}.c", library)
         shutil.copy(SONDE, folder / "sonde")
-        shutil.copy(Path(__file__).with_name("machine_cases.sh"), folder)
-        run_in_guest(kernel, folder, "./machine_cases.sh", *cases, options=options)
+        shutil.copy(Path(__file__).with_name("cpu_and_namespace_cases.sh"), folder)
+        run_in_guest(kernel, folder, "./cpu_and_namespace_cases.sh", *cases, options=options)
         return folder
 
     return run_cases

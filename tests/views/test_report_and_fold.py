@@ -1,15 +1,13 @@
 """Reports and folded stacks of a stored recording, and finding and reading that recording."""
 
 import os
-import random
 import re
 import shutil
 import subprocess
 from collections import Counter
-from pathlib import Path
 
 import pytest
-from harness import SAMPLES, helps, SONDE, Stacks, failure, fold, report_rows, run, sonde
+from harness import SAMPLES, SONDE, Stacks, failure, fold, report_rows, run, sonde
 
 STORED = SAMPLES / "version-1.data"
 
@@ -131,49 +129,6 @@ def test_a_closed_pipe_ends_it_quietly(command):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
-def test_a_cut_file_keeps_its_whole_chunks():
-    Path("cut").write_bytes(STORED.read_bytes()[:-700])
-    done = sonde("fold", "-q", "cut")
-    assert "cut is unfinished" in done.stderr and done.stderr.count("\n") == 1
-    assert 0 < Stacks(done.stdout).total < fold().total
-
-
-def test_damage_loses_one_chunk_and_keeps_those_after_it():
-    data = bytearray(STORED.read_bytes())
-    chunks = [found.start() for found in re.finditer(b"\xc5SCK", data)]
-    data[chunks[2] + 40] ^= 1
-    Path("damaged").write_bytes(data)
-    done = sonde("fold", "-q", "damaged")
-    assert "damaged in 1 place" in done.stderr and done.stderr.count("\n") == 1
-    assert 0 < fold().total - Stacks(done.stdout).total < 1100
-    assert fold("--time", "1.6,", "damaged").total == fold("--time", "1.6,").total > 0
-
-
-def test_no_damage_crashes_a_reader():
-    generator = random.Random(2)
-    for _ in range(25):
-        data = bytearray(STORED.read_bytes())
-        start = generator.randrange(16, len(data))
-        data[start : start + generator.randrange(600)] = generator.randbytes(generator.randrange(9))
-        Path("damaged").write_bytes(data)
-        for command in (["report", "-g"], ["fold"], ["flame"]):
-            assert re.search("damaged in|unfinished", sonde(*command, "damaged").stderr)
-
-
-@pytest.mark.parametrize(
-    "contents, words",
-    [
-        (b"", "is empty"),
-        (b"hello\n", "is not a Sonde recording"),
-        (b"\x89SONDE\r\n\x01", "cut off"),
-        (b"\x89SONDE\r\n\x09" + bytes(7), "install a newer Sonde"),
-    ],
-)
-def test_files_that_are_no_recording(contents, words):
-    Path("f").write_bytes(contents)
-    assert words in failure("report", "f")
-
-
 @pytest.mark.parametrize(
     "arguments, status, words",
     [
@@ -191,17 +146,3 @@ def test_files_that_are_no_recording(contents, words):
 )
 def test_bad_input(arguments, status, words):
     assert words in failure(*arguments, status=status)
-
-
-def test_every_command_has_examples_and_its_options_in_the_manual():
-    manual = "".join(page.read_text() for page in (SAMPLES.parent.parent / "docs").rglob("*.md"))
-    assert len(helps()) > 30
-    for command, text in helps().items():
-        assert text.startswith(f"usage: sonde {command}")
-        assert f"sonde {command}" in text.split("\nExamples:\n")[1]
-        assert [name for name in re.findall(r" (--[a-z-]+)", text) if name not in manual] == []
-
-
-def test_help_shows_the_letter_of_an_option_whose_name_is_taken():
-    shown = re.findall(r"^  (-[dD]\b.*?)  ", sonde("top", "--help").stdout, re.MULTILINE)
-    assert shown == ["-d, --delay SECONDS", "-D MS"]

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs the named cases in the guest, in a folder that holds Sonde and the test programs.
-# test_machines.py checks what it leaves: NAME.printed, and NAME.told with the messages.
+# test_cpus_and_namespaces.py checks what it leaves: NAME.printed, and NAME.told with the messages.
 # shellcheck disable=SC2016 # the dollars are for D and for inner shells
 shared=$PWD
 cp -r sonde jit crowd brief without_bpf emitter tracee /tmp && cd /tmp || exit

@@ -53,9 +53,9 @@ def guest(request, compiled, tmp_path_factory):
         shutil.copy(compiled(name + ".c"), folder / name)
     shutil.copy(SONDE, folder / "sonde")
     shutil.copy(PROJECT / "tests" / "programs" / "scripted.py", folder)
-    shutil.copy(Path(__file__).with_name("guest_cases.sh"), folder)
+    shutil.copy(Path(__file__).with_name("system_wide_cases.sh"), folder)
     shutil.copy(PROJECT / "packaging" / "sonde-watch.service", folder)
-    run_in_guest(request.param, folder, "./guest_cases.sh", "./sonde")
+    run_in_guest(request.param, folder, "./system_wide_cases.sh", "./sonde")
     return Results(folder)
 
 

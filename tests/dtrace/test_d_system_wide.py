@@ -15,8 +15,8 @@ def guest(request, compiled, tmp_path_factory):
     shutil.copy(compiled("caller.c"), folder / "caller")
     shutil.copy(SONDE, folder / "sonde")
     shutil.copytree(SCRIPTS, folder / "d")
-    shutil.copy(Path(__file__).with_name("d_guest_cases.sh"), folder)
-    run_in_guest(request.param, folder, "./d_guest_cases.sh")
+    shutil.copy(Path(__file__).with_name("d_system_wide_cases.sh"), folder)
+    run_in_guest(request.param, folder, "./d_system_wide_cases.sh")
     return folder
 
 

@@ -1,7 +1,7 @@
 #!/bin/bash
-# Runs in the guest, in a folder that holds the test programs. test_guest.py checks what it leaves:
+# Runs in the guest, in a folder that holds the test programs. test_system_wide.py checks what it leaves:
 # NAME.data, and NAME.told with the messages and the exit status.
-# usage: guest_cases.sh SONDE
+# usage: system_wide_cases.sh SONDE
 sonde=$1
 shared=$PWD
 cp scripted.py split waits sleepers shapes caller busy_bpf without_bpf "$sonde" /tmp && cd /tmp || exit
