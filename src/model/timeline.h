@@ -81,7 +81,6 @@ struct timeline_machine {
 	string_id host;
 };
 
-/* The page has these numbers too. */
 enum measure_kind {
 	MEASURE_EVENT,
 	MEASURE_WALL,

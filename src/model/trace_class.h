@@ -3,7 +3,6 @@
 
 #include "model/strings.h"
 
-/* The page has these numbers too. */
 enum value_kind {
 	VALUE_UNSIGNED,
 	VALUE_SIGNED,

@@ -1,6 +1,7 @@
 sources += files(
   'page.c',
   'page_columns.c',
+  'page_enums.c',
   'page_header.c',
   'page_sources.c',
 )
@@ -8,7 +9,7 @@ sources += files(
 # Each module comes after those that it imports.
 page_sources = [files('page/page.html', 'page/page.css')]
 foreach module : [
-  'page_data', 'format', 'dom', 'values', 'rows', 'data', 'state', 'selection', 'weights',
+  'enums', 'page_data', 'format', 'dom', 'values', 'rows', 'data', 'state', 'selection', 'weights',
   'branches', 'colours', 'canvas', 'table', 'flame_layout', 'flame_view', 'function_view',
   'source_view', 'span_view', 'causes', 'wait_view', 'event_filter', 'event_view', 'about_view',
   'lanes', 'picking', 'details', 'shares', 'lane_painter', 'timeline_painter', 'timeline_view',

@@ -1,3 +1,5 @@
+#include "analysis/wall_time_stacks.h"
+#include "model/not_sampled.h"
 #include "views/html/page_data.h"
 
 static void add_option(struct json *json, struct timeline *timeline, const char *key,
@@ -155,6 +157,9 @@ struct page_sources page_data_append_header(struct buffer *out, struct timeline 
 	add_threads(&json, timeline);
 	add_measures(&json, timeline);
 	add_classes(&json, timeline);
+	page_data_add_enums(&json);
+	json_text(&json, "notSampledName", NOT_SAMPLED_NAME);
+	json_text(&json, "runQueueName", RUN_QUEUE_NAME);
 	json_open(&json, "reasons", '[');
 	for (int reason = 0; reason < REASON_COUNT; reason++)
 		json_text(&json, NULL, wait_reason_name(reason));

@@ -1,6 +1,7 @@
 // The top of the page: what it holds, and what is missing from it.
 import { RUNNABLE, RUNNING, stateColour } from "./colours.js";
 import { button, byId, fill, make, swatch } from "./dom.js";
+import { ENUM } from "./enums.js";
 import { counted, formatCount, formatLength } from "./format.js";
 
 /** @typedef {import("./data.js").Data} Data */
@@ -60,14 +61,14 @@ export function showBanner({ data, store }) {
 
 /** @param {Data} data */
 export function showLegend({ waits, samples, runs, header }) {
-  const reasons = [...new Set(waits.reason)].sort((a, b) => a - b).map((id) => header.reasons[id]);
+  const reasons = [...new Set(waits.reason)].sort((a, b) => a - b);
   const states = [
     ...(samples.count || runs.count ? [RUNNING] : []),
     ...(waits.count ? [RUNNABLE] : []),
-    ...reasons.filter((reason) => reason !== "preempted"),
+    ...reasons.filter((reason) => reason !== ENUM.REASON_PREEMPTED).map((id) => header.reasons[id]),
   ];
   fill(
     byId("legend"),
-    ...states.map((state) => make("span", {}, swatch(stateColour(state)), state))
+    ...states.map((state) => make("span", {}, swatch(stateColour(header, state)), state))
   );
 }

@@ -1,6 +1,6 @@
 // The call tree of a flame graph. It grows only where it is looked at, so a zoom costs what it
 // draws, however many stacks there are.
-import { KIND } from "./data.js";
+import { ENUM } from "./enums.js";
 
 /** @typedef {import("./data.js").Data} Data */
 
@@ -54,7 +54,7 @@ export class Tree {
 
   /** @param {number} stack */
   hides(stack) {
-    return !stack || (!this.showsThreads && this.data.kindOf(stack) === KIND.thread);
+    return !stack || (!this.showsThreads && this.data.kindOf(stack) === ENUM.THREAD_ROOT);
   }
 
   /**

@@ -1,6 +1,6 @@
 // Works out what a thread did in a stretch of time, and who kept it waiting.
 import { RUNNABLE, RUNNING } from "./colours.js";
-import { FIRST_CALL_KIND, KIND, MEASURE } from "./data.js";
+import { ENUM } from "./enums.js";
 import { baseName } from "./format.js";
 import { overlap, rowsNear } from "./rows.js";
 import { EVERYTHING, Selection } from "./selection.js";
@@ -18,9 +18,10 @@ const SYSTEM_LIBRARY = /^(libc[.-]|libpthread|libstdc\+\+|libc\+\+|ld-|libjvm|li
  */
 export function isOwnCode(data, stack) {
   const kind = data.kindOf(stack);
-  if (kind === KIND.label || kind === KIND.kernel || kind === KIND.thread) return false;
+  if (kind === ENUM.MODULE_UNKNOWN || kind === ENUM.MODULE_KERNEL || kind === ENUM.THREAD_ROOT)
+    return false;
   const library = baseName(data.libraryOf(data.stacks.frame[stack]));
-  return kind !== KIND.native || !SYSTEM_LIBRARY.test(library);
+  return kind !== ENUM.MODULE_NATIVE || !SYSTEM_LIBRARY.test(library);
 }
 
 /**
@@ -38,7 +39,7 @@ export function ownCodeIn(data, stack) {
  */
 export function stackOfWait(data, wait) {
   let stack = data.waits.queueStack[wait];
-  for (const label of ["[run queue]", `[${data.reasonOf(wait)}]`]) {
+  for (const label of [data.header.runQueueName, `[${data.reasonOf(wait)}]`]) {
     if (data.stackName(stack) === label) stack = data.stacks.caller[stack];
   }
   return stack;
@@ -95,7 +96,7 @@ export function chainOfWaits(data, first) {
  * @param {Data} data @param {Stretch} stretch
  */
 export function hottestCode(data, { lane, from, to }) {
-  const measure = data.findMeasure(MEASURE.event);
+  const measure = data.findMeasure(ENUM.MEASURE_EVENT);
   if (measure < 0) return null;
   const selection = new Selection(data, { ...EVERYTHING, lanes: [lane], range: [from, to] });
   const weights = weigh(data, selection, measure);
@@ -114,7 +115,7 @@ export function hottestCode(data, { lane, from, to }) {
  */
 export function spanAround({ slices, laneOf }, { lane, from, to }) {
   for (let row = 0; row < slices.count && slices.time[row] < to; row++) {
-    if (laneOf[slices.thread[row]] !== lane || slices.kind[row] >= FIRST_CALL_KIND) continue;
+    if (laneOf[slices.thread[row]] !== lane || slices.kind[row] >= ENUM.SLICE_CALL) continue;
     if (overlap(slices.time[row], slices.length[row], from, to) > (to - from) / 2) return row;
   }
   return -1;

@@ -1,34 +1,43 @@
 // Colours on canvases. The flame graph's come with the data, from src/views/flame/palette.c.
+import { ENUM } from "./enums.js";
 
 export const MATCH_COLOUR = "#e879e0";
 export const INK_ON_COLOUR = "#14161b";
 export const RUNNING = "running";
 export const RUNNABLE = "waiting for a CPU";
 
-/** @type {Record<string, string>} */
-const STATE_COLOURS = {
-  [RUNNING]: "#4cb673",
-  [RUNNABLE]: "#f2c744",
-  lock: "#f2695f",
-  disk: "#f29a4a",
-  network: "#58a6f0",
-  pipe: "#a9c4e2",
-  "page fault": "#d58ae0",
-  poll: "#a7d3d0",
-  child: "#c3b8e6",
-  stopped: "#b89c86",
-  sleep: "#c9ced8",
-};
+export const RUNNING_COLOUR = "#4cb673";
+const RUNNABLE_COLOUR = "#f2c744";
+const OTHER_REASON_COLOUR = "#a3a9b5";
 
-// Long idle waits fill most lanes, and must not outshine the rest on a dark page.
-/** @type {Record<string, string>} */
-const DARK_STATE_COLOURS = { pipe: "#5f7c9e", poll: "#5a8784", sleep: "#737b8a" };
+/**
+ * Long idle waits fill most lanes. A second colour keeps them from outshining a dark page.
+ * @type {[keyof typeof ENUM, string, string?][]}
+ */
+const REASON_COLOURS = [
+  ["REASON_PREEMPTED", RUNNABLE_COLOUR],
+  ["REASON_LOCK", "#f2695f"],
+  ["REASON_DISK", "#f29a4a"],
+  ["REASON_NETWORK", "#58a6f0"],
+  ["REASON_PIPE", "#a9c4e2", "#5f7c9e"],
+  ["REASON_PAGE_FAULT", "#d58ae0"],
+  ["REASON_POLL", "#a7d3d0", "#5a8784"],
+  ["REASON_CHILD", "#c3b8e6"],
+  ["REASON_STOPPED", "#b89c86"],
+  ["REASON_SLEEP", "#c9ced8", "#737b8a"],
+];
 
-/** @param {string} state One of the two above, or the reason for a wait */
-export function stateColour(state) {
-  const isDark = document.documentElement.dataset.theme === "dark";
-  if (state === "preempted") return STATE_COLOURS[RUNNABLE];
-  return (isDark && DARK_STATE_COLOURS[state]) || STATE_COLOURS[state] || "#a3a9b5";
+/**
+ * @param {import("./page_data.js").Header} header
+ * @param {string} state RUNNING, RUNNABLE, or the name of a wait reason
+ */
+export function stateColour({ reasons }, state) {
+  if (state === RUNNING) return RUNNING_COLOUR;
+  if (state === RUNNABLE) return RUNNABLE_COLOUR;
+  const found = REASON_COLOURS.find(([reason]) => reasons[ENUM[reason]] === state);
+  if (!found) return OTHER_REASON_COLOUR;
+  const [, light, dark = light] = found;
+  return document.documentElement.dataset.theme === "dark" ? dark : light;
 }
 
 /** @param {string} name */

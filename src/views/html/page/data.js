@@ -1,17 +1,10 @@
 // All that the page shows, with the indexes that every view needs. It never changes.
+import { ENUM } from "./enums.js";
 import { NO_ROWS, groupRows } from "./rows.js";
 
 /** @typedef {import("./page_data.js").Header} Header */
 /** @typedef {import("./page_data.js").Tables} Tables */
 
-// enum measure_kind
-export const MEASURE = { event: 0, wall: 1, offCpu: 2, spans: 3, calls: 4 };
-// enum module_kind, and THREAD_ROOT
-export const KIND = { label: 0, native: 1, kernel: 2, thread: 5 };
-// enum trace_role
-export const ROLE = { point: 0, counter: 1 };
-// enum slice_kind
-export const FIRST_CALL_KIND = 2;
 const CPUS_OF_A_MACHINE = 65536;
 
 export class Data {
@@ -62,7 +55,7 @@ export class Data {
    */
   isNotSampled(row) {
     const { cpu, stack } = this.samples;
-    return cpu[row] < 0 && this.stackName(stack[row]) === "[not sampled]";
+    return cpu[row] < 0 && this.stackName(stack[row]) === this.header.notSampledName;
   }
 
   /** @param {number} kind */
@@ -77,7 +70,7 @@ export class Data {
    */
   measureFor(input, measure) {
     const { threads, measures } = this.header;
-    if (input < 0 || measures[measure].kind !== MEASURE.event) return measure;
+    if (input < 0 || measures[measure].kind !== ENUM.MEASURE_EVENT) return measure;
     let first = -1;
     for (const table of [this.samples, this.sums]) {
       for (let row = 0; row < table.count; row++) {

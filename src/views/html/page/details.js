@@ -8,8 +8,8 @@ import {
   stackOfWait,
 } from "./causes.js";
 import { stateColour } from "./colours.js";
-import { KIND } from "./data.js";
 import { announce, button, byId, definitions, make, refill, swatch } from "./dom.js";
+import { ENUM } from "./enums.js";
 import { counted, formatAmount, formatCount, formatLength, formatShare } from "./format.js";
 import { formatTime } from "./format.js";
 import { describePick } from "./picking.js";
@@ -39,7 +39,7 @@ function frameItem(data, stack) {
  */
 function stackList(data, innermost, id) {
   const stacks = [];
-  for (let stack = innermost; data.kindOf(stack) !== KIND.thread;) {
+  for (let stack = innermost; data.kindOf(stack) !== ENUM.THREAD_ROOT;) {
     stacks.push(stack);
     stack = data.stacks.caller[stack];
   }
@@ -62,16 +62,16 @@ function stackList(data, innermost, id) {
   );
 }
 
-/** @param {[string, number][]} times @returns {Child[]} */
-function shares(times) {
+/** @param {Data} data @param {[string, number][]} times @returns {Child[]} */
+function shares(data, times) {
   const parts = times.map(([state, time]) =>
-    make("span", { style: `flex: ${time}; background: ${stateColour(state)}` })
+    make("span", { style: `flex: ${time}; background: ${stateColour(data.header, state)}` })
   );
   return [
     make("div", { class: "shares" }, ...parts),
     definitions(
       times.map(([state, time]) => [
-        make("span", {}, swatch(stateColour(state)), state),
+        make("span", {}, swatch(stateColour(data.header, state)), state),
         formatLength(time),
       ])
     ),
@@ -107,7 +107,7 @@ function describeWaker({ data, store }, first) {
   const span = spanAround(data, stretch);
   const range = [stretch.from, stretch.to];
   const show = () => store.set({ pick: "", lanes: [lane], cpu: -1, range, zoom: [] });
-  const isLock = data.reasonOf(first) === "lock";
+  const isLock = data.waits.reason[first] === ENUM.REASON_LOCK;
   return [
     make("h3", { id: "waker" }, `${isLock ? "Released" : "Woken"} by ${name}`),
     between.length > 0 && make("p", {}, `By way of ${between.join(", ")}, waiting too.`),
@@ -167,7 +167,7 @@ function describeSpan(context, item) {
     lengthFigure(item, slices.isUnfinished[item.row]),
     make("p", { class: "faint" }, describeRank(data, item.row)),
     definitions([...fieldsOf(data, slices, item.row), ...whereAndWhen(data, item)]),
-    ...(data.waitsOf(item.lane).length ? shares(times) : []),
+    ...(data.waitsOf(item.lane).length ? shares(data, times) : []),
     ...(isMostlyWaiting
       ? [
           make("h3", { id: "longest-wait" }, heading()),
@@ -189,7 +189,7 @@ function describeWait(context, item) {
     weight > waits.length[item.row] &&
       make("p", {}, `With others that were not kept, it stands for ${formatLength(weight)}.`),
     definitions(whereAndWhen(data, item)),
-    ...shares(accountFor(data, item).times),
+    ...shares(data, accountFor(data, item).times),
     stackList(data, stackOfWait(data, item.row), "wait-stack"),
     ...describeWaker(context, item.row),
   ];

@@ -1,6 +1,7 @@
 // The event table's filter. Every term must hold: `word`, `-word`, or `field=value` with one of
 // = != < <= > >= and ~ for "contains". `event`, `thread`, `tid` and `cpu` work as fields too.
-import { FIRST_TEXT_KIND, valueOf, valueText } from "./values.js";
+import { ENUM } from "./enums.js";
+import { valueOf, valueText } from "./values.js";
 
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {import("./values.js").Value} Value */
@@ -62,7 +63,7 @@ function findWord(data, word) {
     inClass[events.class[row]] ||
     inThread[events.thread[row]] ||
     classes[events.class[row]].fields.some(({ kind }, place) => {
-      if (kind >= FIRST_TEXT_KIND) return has(`${valueOf(data, events, row, place)}`);
+      if (kind >= ENUM.VALUE_TEXT) return has(`${valueOf(data, events, row, place)}`);
       return mayBeNumber && valueText(valueOf(data, events, row, place), kind) === wanted;
     });
 }

@@ -1,7 +1,7 @@
 // Places and paints the boxes of a flame graph.
 import { fillBox, writeLabel } from "./canvas.js";
 import { INK_ON_COLOUR, MATCH_COLOUR, blend, changeColour } from "./colours.js";
-import { KIND, MEASURE } from "./data.js";
+import { ENUM } from "./enums.js";
 import { formatAmount, formatChange, formatShare } from "./format.js";
 
 /** @typedef {import("./branches.js").Tree} Tree */
@@ -51,12 +51,12 @@ export function colourOf(tree, branch, matches) {
   const id = frames.function[branch.frame];
   if (matches && matches[id] && branch.parent) return MATCH_COLOUR;
   if (tree.before) return changeColour(changeOf(tree, branch) / tree.breadth(branch));
-  if (tree.now.kind === MEASURE.wall && functions.kind[id] !== KIND.thread) {
+  if (tree.now.kind === ENUM.MEASURE_WALL && functions.kind[id] !== ENUM.THREAD_ROOT) {
     const waiting = branch.waiting / branch.now;
     return blend(functions.runningColour[id], functions.waitingColour[id], waiting);
   }
   return blend(
-    tree.now.kind === MEASURE.offCpu ? functions.offCpuColour[id] : functions.colour[id]
+    tree.now.kind === ENUM.MEASURE_OFF_CPU ? functions.offCpuColour[id] : functions.colour[id]
   );
 }
 

@@ -1,6 +1,6 @@
 // The table of functions, with the callers and callees of the one that is picked.
-import { KIND } from "./data.js";
 import { make } from "./dom.js";
+import { ENUM } from "./enums.js";
 import { formatChange } from "./format.js";
 import { rowsWhere } from "./rows.js";
 import { remembering } from "./state.js";
@@ -67,7 +67,7 @@ export class FunctionView {
     });
     const isListed = (/** @type {number} */ id) =>
       (sums.total[id] > 0 || (earlier && earlier.total[id] > 0)) &&
-      kind[id] !== KIND.thread &&
+      kind[id] !== ENUM.THREAD_ROOT &&
       (!matches || matches[id]);
     this.functions.show(columns, rowsWhere(count, isListed));
     return this.functions.rows.length ? this.functions.rows[0] : -1;

@@ -3,7 +3,7 @@
 import { fillBox, writeLabel } from "./canvas.js";
 import { INK_ON_COLOUR, RUNNABLE, RUNNING, blend } from "./colours.js";
 import { laneColour, spanColour, stateColour } from "./colours.js";
-import { FIRST_CALL_KIND } from "./data.js";
+import { ENUM } from "./enums.js";
 import { formatCount } from "./format.js";
 import { EVENT_HEIGHT, PADDING, SLICE_HEIGHT, STATE_HEIGHT, hasStates } from "./lanes.js";
 import { countBefore, rowsNear } from "./rows.js";
@@ -95,7 +95,7 @@ function paintThreadStates(scene, track, y) {
   const { waits } = data;
   const states = [RUNNING, RUNNABLE, ...data.header.reasons];
   const shares = sharesInView(scene, track, (view) => sharesOfStates(view, track));
-  shares.paint(y, (state) => stateColour(states[state]));
+  shares.paint(y, (state) => stateColour(data.header, states[state]));
   eachVisible(scene, waits, track.waits, (row, x, width) =>
     writeLabel(pen, INK_ON_COLOUR, data.reasonOf(row), x + 3, y + BAND / 2, width - 6)
   );
@@ -126,7 +126,7 @@ function paintSlices(scene, rows, y) {
   eachVisible(scene, slices, rows, (row, x, width) => {
     const id = data.functionOf[slices.stack[row]];
     const name = data.functionName(id);
-    const isCall = slices.kind[row] >= FIRST_CALL_KIND;
+    const isCall = slices.kind[row] >= ENUM.SLICE_CALL;
     if (id !== last.id) {
       last = { id, colour: isCall ? blend(data.functions.colour[id]) : spanColour(name) };
     }

@@ -1,5 +1,5 @@
 // Sorts the rows into the timeline's tracks, and stacks the tracks.
-import { FIRST_CALL_KIND, ROLE } from "./data.js";
+import { ENUM } from "./enums.js";
 import { NO_ROWS, groupRows } from "./rows.js";
 import { valueOf } from "./values.js";
 
@@ -48,7 +48,7 @@ export function hasStates({ samples, runs, waits }) {
 function isPoint({ events, classes }, row) {
   const { role, name } = classes[events.class[row]];
   // This one only lists a thread, which may never run.
-  return role === ROLE.point && name !== "lttng_statedump_process_state";
+  return role === ENUM.ROLE_POINT && name !== "lttng_statedump_process_state";
 }
 
 /** @param {Data} data */
@@ -62,7 +62,7 @@ function threadTracks(data) {
     isPoint(data, row) ? laneOf[events.thread[row]] : -1
   );
   const slicesOf = groupRows(slices.count, (row) => {
-    const nest = laneOf[slices.thread[row]] * 2 + Number(slices.kind[row] >= FIRST_CALL_KIND);
+    const nest = laneOf[slices.thread[row]] * 2 + Number(slices.kind[row] >= ENUM.SLICE_CALL);
     return nest * KEY_STEP + slices.depth[row];
   });
   const tracks = data.header.lanes.map(({ name, tid }, lane) => ({
@@ -117,7 +117,7 @@ function counterTracks(data, isOnMachine) {
   const pidOf = (/** @type {number} */ row) => laneAt(row).pid;
   const processOf = (/** @type {number} */ row) => (pidOf(row) > 0 ? laneAt(row).process + 1 : 0);
   const groups = groupRows(events.count, (row) =>
-    classes[events.class[row]].role === ROLE.counter && isOnMachine(events.thread[row])
+    classes[events.class[row]].role === ENUM.ROLE_COUNTER && isOnMachine(events.thread[row])
       ? processOf(row) * classes.length + firstOfName[events.class[row]]
       : -1
   );

@@ -1,4 +1,5 @@
 // Unpacks the data that src/views/page/ puts into the page.
+import { defineEnums } from "./enums.js";
 
 /**
  * @typedef {object} Input
@@ -37,7 +38,10 @@
  * @property {{input: number, lane: number}[]} threads
  * @property {Measure[]} measures
  * @property {EventClass[]} classes
- * @property {string[]} reasons
+ * @property {Record<string, number>} enums For enums.js
+ * @property {string} notSampledName The frame that stands for CPU time that no sample covers
+ * @property {string} runQueueName The frame that stands for waiting for a CPU
+ * @property {string[]} reasons The name of each wait reason
  * @property {string[]} reductions
  * @property {Record<string, Record<string, string>>} sources By path, then by line
  * @property {Record<string, string>} sourceWarnings By path, for files that have changed since
@@ -222,5 +226,6 @@ export async function readPayload(base64) {
   const headerSize = bytes.indexOf(10);
   /** @type {Header} */
   const header = JSON.parse(new TextDecoder().decode(bytes.subarray(0, headerSize)));
+  defineEnums(header.enums);
   return { header, bytes, tables: readTables(new Reader(bytes, headerSize + 1, header.classes)) };
 }

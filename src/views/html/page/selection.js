@@ -1,5 +1,5 @@
 // Which time, threads and CPU the flame graph and the tables are about.
-import { MEASURE } from "./data.js";
+import { ENUM } from "./enums.js";
 import { remembering } from "./state.js";
 
 /** @typedef {import("./data.js").Data} Data */
@@ -99,7 +99,7 @@ export function selector(data) {
  * @param {Data} data @param {State} state @param {string} pick @returns {Partial<State>}
  */
 export function picking(data, state, pick) {
-  const wall = data.findMeasure(MEASURE.wall);
+  const wall = data.findMeasure(ENUM.MEASURE_WALL);
   const isStretch = (/** @type {string} */ text) => /^(span|wait)/.test(text);
   const keepsMeasure = wall < 0 || !isStretch(pick) || isStretch(state.pick);
   return keepsMeasure ? { pick } : { pick, measure: wall, zoom: [] };

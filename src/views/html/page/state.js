@@ -1,5 +1,5 @@
 // What the user has chosen. All of it lives in the URL's fragment, so a link shows the same view.
-import { MEASURE } from "./data.js";
+import { ENUM } from "./enums.js";
 
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {ReturnType<typeof firstState>} State */
@@ -15,7 +15,7 @@ function firstState(data) {
   const named = measures.findIndex((measure) => measure.name === style.measure);
   const clock = measures.findIndex((measure) => measure.isCounted);
   const first =
-    data.header.inputs.length > 1 && clock >= 0 ? clock : data.findMeasure(MEASURE.event);
+    data.header.inputs.length > 1 && clock >= 0 ? clock : data.findMeasure(ENUM.MEASURE_EVENT);
   const measure = named >= 0 ? named : Math.max(0, first);
   return {
     tab: measures.length || !data.events.count ? "flame" : "events",

@@ -1,6 +1,6 @@
 // Paints all of the timeline but the inside of its tracks: labels, ruler, arrows and selection.
 import { FONT, fillBox, writeLabel } from "./canvas.js";
-import { RUNNING, stateColour } from "./colours.js";
+import { RUNNING_COLOUR } from "./colours.js";
 import { formatLength, formatTime } from "./format.js";
 import { eachVisible, paintTrack } from "./lane_painter.js";
 import { PADDING, SLICE_HEIGHT, STATE_HEIGHT, hasStates } from "./lanes.js";
@@ -80,7 +80,7 @@ export function paintOverview(scene, activity, range, hasRuler) {
   const middle = OVERVIEW_HEIGHT / 2;
   writeLabel(pen, theme.faint, `All ${formatLength(data.end - data.start)}`, 12, middle, GUTTER);
   pen.translate(GUTTER, 0);
-  pen.fillStyle = stateColour(RUNNING);
+  pen.fillStyle = RUNNING_COLOUR;
   activity.forEach((share, x) =>
     pen.fillRect(x, OVERVIEW_HEIGHT - 3, 1, -Math.ceil(share * (OVERVIEW_HEIGHT - 6)))
   );

@@ -1,6 +1,6 @@
 // The controls over the tabs' content, and the chips that say what is selected.
-import { MEASURE } from "./data.js";
 import { button, byId, fill, make, refill } from "./dom.js";
+import { ENUM } from "./enums.js";
 import { formatLength, formatTime } from "./format.js";
 import { describePick } from "./picking.js";
 import { pinned, scopeOf } from "./selection.js";
@@ -9,12 +9,17 @@ import { pinned, scopeOf } from "./selection.js";
 /** @typedef {import("./state.js").State} State */
 
 const TOGGLES = /** @type {const} */ (["invert", "icicle", "threads"]);
-const MEASURE_TITLES = {
-  [MEASURE.wall]: "wall clock",
-  [MEASURE.offCpu]: "time off the CPU",
-  [MEASURE.spans]: "time in spans",
-  [MEASURE.calls]: "time in calls",
-};
+
+/** @param {import("./page_data.js").Measure} measure */
+function titleOf({ kind, name }) {
+  const titles = {
+    [ENUM.MEASURE_WALL]: "wall clock",
+    [ENUM.MEASURE_OFF_CPU]: "time off the CPU",
+    [ENUM.MEASURE_SPANS]: "time in spans",
+    [ENUM.MEASURE_CALLS]: "time in calls",
+  };
+  return titles[kind] || name;
+}
 
 /** @param {string} id */
 function control(id) {
@@ -37,7 +42,7 @@ export function prepareToolbar({ data, store }) {
   const named = inputs.length > 1 ? inputs.map((input, i) => [i, input.name]) : [];
   fillMenu(
     "measure",
-    measures.map(({ kind, name }, i) => [i, MEASURE_TITLES[kind] || name]),
+    measures.map((measure, i) => [i, titleOf(measure)]),
     (value) => store.set({ measure: Number(value) })
   );
   /** @param {number} input */

@@ -1,14 +1,9 @@
 // Reads the fields of events and spans, which stay packed in the payload.
+import { ENUM } from "./enums.js";
 
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {{class: Int32Array, fields: Uint32Array}} HasFields */
 /** @typedef {number | bigint | string} Value */
-
-// enum value_kind
-const SIGNED = 1;
-const HEX = 2;
-const FLOAT = 3;
-export const FIRST_TEXT_KIND = 4;
 
 const EXACT_BYTES = 7;
 const bits = new DataView(new ArrayBuffer(8));
@@ -18,8 +13,8 @@ function longNumber(bytes, start, end, kind) {
   const one = BigInt(1);
   let value = BigInt(0);
   for (let i = end - 1; i >= start; i--) value = (value << BigInt(7)) | BigInt(bytes[i] & 127);
-  if (kind === SIGNED) return (value >> one) ^ -(value & one);
-  if (kind !== FLOAT) return value;
+  if (kind === ENUM.VALUE_SIGNED) return (value >> one) ^ -(value & one);
+  if (kind !== ENUM.VALUE_FLOAT) return value;
   bits.setBigUint64(0, value);
   return bits.getFloat64(0);
 }
@@ -38,15 +33,16 @@ export function valueOf(data, table, row, field) {
   for (let scale = 1; scale === 1 || bytes[end - 1] > 127; scale *= 128) {
     value += (bytes[end++] & 127) * scale;
   }
-  if (kind >= FIRST_TEXT_KIND) return data.strings[value];
-  if (kind === FLOAT || end - start > EXACT_BYTES) return longNumber(bytes, start, end, kind);
-  if (kind !== SIGNED) return value;
+  if (kind >= ENUM.VALUE_TEXT) return data.strings[value];
+  if (kind === ENUM.VALUE_FLOAT || end - start > EXACT_BYTES)
+    return longNumber(bytes, start, end, kind);
+  if (kind !== ENUM.VALUE_SIGNED) return value;
   return value % 2 ? -(value + 1) / 2 : value / 2;
 }
 
 /** @param {Value} value @param {number} kind */
 export function valueText(value, kind) {
-  return kind === HEX ? `0x${value.toString(16)}` : `${value}`;
+  return kind === ENUM.VALUE_HEX ? `0x${value.toString(16)}` : `${value}`;
 }
 
 /** @param {Data} data @param {HasFields} table @param {number} row @returns {[string, string][]} */

@@ -1,5 +1,5 @@
 // Adds up a selection by stack. src/model/timeline_weights.c does the same for the exports.
-import { FIRST_CALL_KIND, MEASURE } from "./data.js";
+import { ENUM } from "./enums.js";
 import { overlap } from "./rows.js";
 import { baselineOf, scopeOf, selector } from "./selection.js";
 import { remembering } from "./state.js";
@@ -14,14 +14,14 @@ const ANY_WEIGHT = [Infinity, Infinity];
 /** @param {Data} data @param {number} measure */
 function isCounted(data, measure) {
   const { style, measures } = data.header;
-  if (measures[measure].kind !== MEASURE.event) return false;
+  if (measures[measure].kind !== ENUM.MEASURE_EVENT) return false;
   return style.weight ? style.weight === "samples" : measures[measure].isCounted;
 }
 
 /** @param {Data} data @param {number} measure */
 function unitOf(data, measure) {
   const { style, measures } = data.header;
-  if (style.unit && measures[measure].kind === MEASURE.event) return style.unit;
+  if (style.unit && measures[measure].kind === ENUM.MEASURE_EVENT) return style.unit;
   return isCounted(data, measure) ? "samples" : measures[measure].unit;
 }
 
@@ -35,7 +35,7 @@ function unitOf(data, measure) {
 function addSamples(data, table, selection, measure, own) {
   const { inputs, threads, measures } = data.header;
   const scales = Float64Array.from(threads, (thread) => 10 ** inputs[thread.input].decimals);
-  const isWall = measures[measure].kind === MEASURE.wall;
+  const isWall = measures[measure].kind === ENUM.MEASURE_WALL;
   const amounts = isWall ? table.wall : isCounted(data, measure) ? table.number : table.period;
   for (let row = 0; row < table.count; row++) {
     if ((isWall || table.measure[row] === measure) && selection.has(table, row)) {
@@ -80,7 +80,7 @@ function addWaits({ waits }, selection, own) {
  */
 function addSlices({ slices, stacks }, selection, wantsCalls, own) {
   for (let row = 0; row < slices.count; row++) {
-    if (slices.kind[row] >= FIRST_CALL_KIND !== wantsCalls) continue;
+    if (slices.kind[row] >= ENUM.SLICE_CALL !== wantsCalls) continue;
     // A slice may move between CPUs, so only its thread counts.
     if (!selection.threads[slices.thread[row]]) continue;
     const time = overlap(slices.time[row], slices.length[row], selection.from, selection.to);
@@ -102,9 +102,9 @@ function withCallees({ stacks }, own) {
 export function weigh(data, selection, measure) {
   const { kind } = data.header.measures[measure];
   const own = new Float64Array(data.stacks.count);
-  if (kind === MEASURE.wall || kind === MEASURE.offCpu) addWaits(data, selection, own);
-  const ownWaiting = kind === MEASURE.wall ? own.slice() : null;
-  if (kind >= MEASURE.spans) addSlices(data, selection, kind === MEASURE.calls, own);
+  if (kind === ENUM.MEASURE_WALL || kind === ENUM.MEASURE_OFF_CPU) addWaits(data, selection, own);
+  const ownWaiting = kind === ENUM.MEASURE_WALL ? own.slice() : null;
+  if (kind >= ENUM.MEASURE_SPANS) addSlices(data, selection, kind === ENUM.MEASURE_CALLS, own);
   else addSamples(data, data.samples, selection, measure, own);
   if (!selection.isTimed) addSamples(data, data.sums, selection, measure, own);
   const total = withCallees(data, own);
