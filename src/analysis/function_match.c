@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "model/language.h"
 #include "model/short_paths.h"
 
 #define BINARY_SEPARATOR " in "
@@ -9,7 +10,7 @@
 /* A function, as the profile has it. */
 struct subject {
 	const char *name;
-	const char *plain_name; /* without Go's type arguments; NULL if it has none */
+	const char *plain_name; /* without type arguments in brackets; NULL if it has none */
 	const char *signature;
 	const char *file;
 	const char *binary;
@@ -87,14 +88,28 @@ static const char *without_type_arguments(const char *name, struct buffer *out)
 	return buffer_text(out);
 }
 
-/* In imported text the file is part of the name: "Orders.get (views.py)", or "(views.py:12)". */
-static bool reads_as_python(const char *name)
+/* In imported text the file is part of the name: "Orders.get (FILE)", or "(FILE:12)". */
+static bool names_file_with(const char *name, const char *suffix)
 {
-	const char *qualifier = strstr(name, " (");
+	const char *next = text_ends_with(name, ")") ? strstr(name, " (") : NULL;
 
-	return qualifier && text_ends_with(qualifier, ")") &&
-	       (text_ends_with(qualifier, ".py)") || strstr(qualifier, ".py:") ||
-		strstr(qualifier, ".py #"));
+	while (next && (next = strstr(next, suffix))) {
+		next += strlen(suffix);
+		if (!strcmp(next, ")") || TEXT_STARTS_WITH_ANY(next, ":", " #"))
+			return true;
+	}
+	return false;
+}
+
+static bool reads_as_script(const char *name)
+{
+	for (size_t i = 0; language_at(i); i++) {
+		const char *suffix = language_at(i)->script_suffix;
+
+		if (suffix && names_file_with(name, suffix))
+			return true;
+	}
+	return false;
 }
 
 bool function_matches(const char *wanted, const struct profile *profile, module_id module,
@@ -116,7 +131,7 @@ bool function_matches(const char *wanted, const struct profile *profile, module_
 	LOCAL_BUFFER(plain_name);
 
 	subject.plain_name = without_type_arguments(subject.name, &plain_name);
-	if (is_script || reads_as_python(subject.name))
+	if (is_script || reads_as_script(subject.name))
 		subject.scope_separator = ".";
 	if (means_name(wanted, length, &subject))
 		return true;

@@ -1,6 +1,6 @@
 /*
- * Only a program's own grammar says which word is its script: in `python -X dev app.py` the third,
- * in `python -c CODE TOKEN` none. So each launcher lists the options that are known to leave that
+ * Only a program's own grammar says which word is its script: in `ruby -I lib app.rb` the third,
+ * in `ruby -e CODE TOKEN` none. So each launcher lists the options that are known to leave that
  * word where it is. Any other option ends the search, and the launcher alone is named. Options that
  * supply the code themselves, such as -c and -e, need no entry for that reason.
  */
@@ -14,81 +14,48 @@
 #include "base/memory.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "model/language.h"
 
 #define DIGITS "0123456789"
-#define VERSION "*([0-9.])"
 /* How target_describe() begins for all that is no command. */
 #define RUNNING_TARGET                                                                             \
 	"^((process|thread) [0-9]+( \\(|, | and (its|their) [0-9]+ descendant|$)|user [^ ']+ \\(|" \
 	"(CPU [0-9]+|cgroup [^ '-][^ ']*|the whole machine)(, |$))"
 
-enum launcher_kind {
-	INTERPRETER, /* its first operand is a script */
-	WRAPPER,     /* its operands are a command */
-};
-
-/* Lists of words are patterns for fnmatch(), with spaces between them. */
-struct launcher {
-	const char *programs;
-	/* As for getopt(): a colon follows one with a value, and two if that must be attached. */
-	const char *letters;
-	const char *flags;	/* whole words that stand alone */
-	const char *valued;	/* whole words with a value: the next word, or what follows "=" */
-	const char *shown;	/* flags that say what kind of name follows */
-	const char *subcommand; /* the one that runs a command */
-	enum launcher_kind kind;
-	char module_letter;  /* its value is a module that is run */
-	bool takes_number;   /* before the command */
-	bool takes_settings; /* NAME=VALUE, there too */
-	bool has_arguments_after_dashes;
-};
-
+/* Those that are not in the table of runtimes. */
 static const struct launcher launchers[] = {
-	{ "python" VERSION "?([dt]|-dbg) pypy" VERSION, .kind = INTERPRETER,
-	  .letters = "bBdEiIOPqRsSuvxm:W:X:", .valued = "--check-hash-based-pycs",
-	  .module_letter = 'm' },
-	{ "java", .kind = INTERPRETER, .letters = "",
-	  .flags = "-D* -X* -agentlib:* -agentpath:* -javaagent:* -verbose -verbose:* -server "
-		   "-client -[ed]a -[ed]a:* -[ed]sa -enable*assertions* -disable*assertions* "
-		   "-showversion --enable-preview --illegal-*=* --sun-misc-*=*",
-	  .valued = "-cp -classpath --class-path -p --module-path --upgrade-module-path --add-* "
-		    "--limit-modules --patch-module --enable-native-access --source",
-	  .shown = "-jar -m --module" },
-	{ "node nodejs", .kind = INTERPRETER, .letters = "r:C:",
-	  .flags = "--perf-* --interpreted-frames-native-stack --max[-_]*=* --stack[-_]*=* --no-* "
-		   "--expose[-_]gc --jitless --inspect --inspect=* --inspect-brk --inspect-brk=* "
-		   "--enable-source-maps --trace-warnings --trace-gc --cpu-prof --prof "
-		   "--experimental-*-modules --experimental-*-types",
-	  .valued = "--require --import --loader --conditions --env-file --title" },
-	{ "perl" VERSION, .kind = INTERPRETER, .letters = DIGITS "alnpsStTUwWXC::F::i::I:m::M::" },
-	{ "ruby" VERSION, .kind = INTERPRETER, .letters = DIGITS "adlnpsSvwWC:E:I:r:",
+	{ "perl" LAUNCHER_VERSION, .kind = LAUNCHER_INTERPRETER,
+	  .letters = DIGITS "alnpsStTUwWXC::F::i::I:m::M::" },
+	{ "ruby" LAUNCHER_VERSION, .kind = LAUNCHER_INTERPRETER,
+	  .letters = DIGITS "adlnpsSvwWC:E:I:r:",
 	  .flags = "--jit --yjit --enable[-=]* --disable[-=]*" },
-	{ "php" VERSION, .kind = INTERPRETER,
+	{ "php" LAUNCHER_VERSION, .kind = LAUNCHER_INTERPRETER,
 	  .letters = "nqfc:d:", .has_arguments_after_dashes = true },
-	{ "sh bash dash ksh zsh", .kind = INTERPRETER,
+	{ "sh bash dash ksh zsh", .kind = LAUNCHER_INTERPRETER,
 	  .letters = "aefluvxEo:", .flags = "--login --noprofile --norc --posix" },
-	{ "env", .kind = WRAPPER, .letters = "ivC:u:", .flags = "- --ignore-environment",
+	{ "env", .kind = LAUNCHER_WRAPPER, .letters = "ivC:u:", .flags = "- --ignore-environment",
 	  .valued = "--chdir --unset", .takes_settings = true },
-	{ "sudo", .kind = WRAPPER,
+	{ "sudo", .kind = LAUNCHER_WRAPPER,
 	  .letters = "EHinPsg:u:D:", .flags = "--preserve-env --preserve-env=*",
 	  .valued = "--user --group", .takes_settings = true },
-	{ "timeout", .kind = WRAPPER, .letters = "vk:s:", .flags = "--foreground --preserve-status",
+	{ "timeout", .kind = LAUNCHER_WRAPPER,
+	  .letters = "vk:s:", .flags = "--foreground --preserve-status",
 	  .valued = "--kill-after --signal", .takes_number = true },
-	{ "taskset", .kind = WRAPPER, .letters = "ac", .flags = "--cpu-list",
+	{ "taskset", .kind = LAUNCHER_WRAPPER, .letters = "ac", .flags = "--cpu-list",
 	  .takes_number = true },
-	{ "chrt", .kind = WRAPPER, .letters = "bfior", .takes_number = true },
-	{ "nice", .kind = WRAPPER, .letters = DIGITS "n:", .valued = "--adjustment" },
-	{ "ionice", .kind = WRAPPER, .letters = "tc:n:" },
-	{ "numactl", .kind = WRAPPER, .letters = "lC:i:m:N:", .flags = "--localalloc",
+	{ "chrt", .kind = LAUNCHER_WRAPPER, .letters = "bfior", .takes_number = true },
+	{ "nice", .kind = LAUNCHER_WRAPPER, .letters = DIGITS "n:", .valued = "--adjustment" },
+	{ "ionice", .kind = LAUNCHER_WRAPPER, .letters = "tc:n:" },
+	{ "numactl", .kind = LAUNCHER_WRAPPER, .letters = "lC:i:m:N:", .flags = "--localalloc",
 	  .valued = "--cpunodebind --interleave --membind --physcpubind" },
-	{ "setpriv", .kind = WRAPPER, .letters = "", .flags = "--*-groups --no-new-privs",
+	{ "setpriv", .kind = LAUNCHER_WRAPPER, .letters = "", .flags = "--*-groups --no-new-privs",
 	  .valued = "--re[ug]id --groups --*-caps" },
-	{ "stdbuf", .kind = WRAPPER, .letters = "e:i:o:" },
-	{ "time", .kind = WRAPPER, .letters = "apvf:o:" },
-	{ "nohup", .kind = WRAPPER, .letters = "" },
-	{ "setsid", .kind = WRAPPER, .letters = "cfw" },
+	{ "stdbuf", .kind = LAUNCHER_WRAPPER, .letters = "e:i:o:" },
+	{ "time", .kind = LAUNCHER_WRAPPER, .letters = "apvf:o:" },
+	{ "nohup", .kind = LAUNCHER_WRAPPER, .letters = "" },
+	{ "setsid", .kind = LAUNCHER_WRAPPER, .letters = "cfw" },
 	/* perf.data holds perf's own command line. */
-	{ "perf perf_" VERSION, .kind = WRAPPER,
+	{ "perf perf_" LAUNCHER_VERSION, .kind = LAUNCHER_WRAPPER,
 	  .letters = "abBdginNPqRsTvWc:C:D:e:F:G:j:k:m:o:p:r:t:u:I::S::z::",
 	  .flags = "--*=* --all-* --buildid-* --no-* --off-cpu --per-thread --quiet --sample-cpu "
 		   "--switch-events --switch-output --threads --timestamp --namespaces --kcore",
@@ -110,6 +77,12 @@ static bool matches_any(const char *word, const char *patterns)
 
 static const struct launcher *find_launcher(const char *program)
 {
+	for (size_t i = 0; language_at(i); i++) {
+		const struct launcher *launcher = language_at(i)->launcher;
+
+		if (launcher && matches_any(text_base_name(program), launcher->programs))
+			return launcher;
+	}
 	for (size_t i = 0; i < COUNT_OF(launchers); i++) {
 		if (matches_any(text_base_name(program), launchers[i].programs))
 			return &launchers[i];
@@ -182,7 +155,7 @@ static struct operand find_operand(const struct launcher *launcher, char **words
 	return (struct operand){ operand.option, *words, words };
 }
 
-/* Not an option, a file of options such as Java's @FILE, a setting, a URL or code. */
+/* Not an option, a file of options such as @FILE, a setting, a URL or code. */
 static bool may_be_name(const char *word)
 {
 	return word && *word && !strchr("-+@", *word) && !strpbrk(word, "=:;$\n");
@@ -214,7 +187,7 @@ static char **append_program(struct buffer *name, char **words)
 		append_word(name, *words);
 		return NULL;
 	}
-	if (launcher->kind == WRAPPER)
+	if (launcher->kind == LAUNCHER_WRAPPER)
 		return operand.words;
 	append_word(name, *words);
 	if (operand.option)

@@ -5,10 +5,12 @@
 #pragma once
 
 #include "capture/sampler.h"
+#include "model/language.h"
 #include "unwind/address_space.h"
 #include "unwind/unwinder.h"
 
 #define RUNTIME_NAME_SIZE 64
+#define RUNTIME_KIND_LIMIT 8
 
 /* What all runtimes share. */
 struct runtime_services {
@@ -39,6 +41,7 @@ struct runtime_sample {
 
 /* The last three may be NULL. */
 struct runtime_kind {
+	struct language language;
 	const char
 		*usual_file; /* part of the name; such a file is examined as soon as it is mapped */
 	const char *marker;  /* a symbol that only this runtime defines */
@@ -57,8 +60,9 @@ struct runtime_kind {
 	void (*complete)(struct runtime *runtime, struct runtime_sample *sample);
 };
 
-extern const struct runtime_kind python_runtime;
-extern const struct runtime_kind hotspot_runtime;
+/* runtimes/list.c defines these. */
+extern const struct runtime_kind *const runtime_kinds[];
+extern const size_t runtime_kind_count;
 
 /* Notes once that the file at `path` is `version`, and none of the `known` ones. */
 void runtime_note_unknown(struct runtime_services *services, const char *path, const char *version,

@@ -10,9 +10,6 @@
 /* A note stays for as long as the capture does, which may meet new files for ever. */
 #define UNKNOWN_FILES_NOTED 20
 
-static const struct runtime_kind *const kinds[RUNTIME_KIND_COUNT] = { &python_runtime,
-								      &hotspot_runtime };
-
 char *runtime_explain_refusal(int number)
 {
 	long scope = system_setting("yama/ptrace_scope", 0);
@@ -63,7 +60,7 @@ void runtime_note_unknown(struct runtime_services *services, const char *path, c
 
 void runtime_set_deinit(struct runtime_set *set)
 {
-	for (size_t i = 0; i < RUNTIME_KIND_COUNT; i++) {
+	for (size_t i = 0; i < runtime_kind_count; i++) {
 		struct runtime *runtime = set->each[i];
 		size_t place = 0;
 
@@ -80,7 +77,7 @@ void runtime_set_deinit(struct runtime_set *set)
 
 bool runtime_set_is_empty(const struct runtime_set *set)
 {
-	for (size_t i = 0; i < RUNTIME_KIND_COUNT; i++) {
+	for (size_t i = 0; i < runtime_kind_count; i++) {
 		if (set->each[i])
 			return false;
 	}
@@ -91,9 +88,10 @@ bool runtime_is_likely(const char *path)
 {
 	const char *name = text_base_name(path);
 
-	for (size_t i = 0; i < RUNTIME_KIND_COUNT; i++) {
-		if (text_starts_with(name + (text_starts_with(name, "lib") ? strlen("lib") : 0),
-				     kinds[i]->usual_file))
+	for (size_t i = 0; i < runtime_kind_count; i++) {
+		if (runtime_kinds[i]->usual_file &&
+		    text_starts_with(name + (text_starts_with(name, "lib") ? strlen("lib") : 0),
+				     runtime_kinds[i]->usual_file))
 			return true;
 	}
 	return false;
@@ -102,9 +100,11 @@ bool runtime_is_likely(const char *path)
 /* A bit for each kind. */
 static uint8_t kinds_in(struct binary *binary)
 {
-	for (size_t i = 0; !binary->was_examined && i < RUNTIME_KIND_COUNT; i++)
+	for (size_t i = 0; !binary->was_examined && i < runtime_kind_count; i++)
 		binary->runtime_kinds |=
-			(uint8_t)((symbol_defined(binary->file, kinds[i]->marker).address != 0)
+			(uint8_t)((runtime_kinds[i]->marker &&
+				   symbol_defined(binary->file, runtime_kinds[i]->marker).address !=
+					   0)
 				  << i);
 	binary->was_examined = true;
 	return binary->runtime_kinds;
@@ -121,12 +121,12 @@ void runtime_set_discover(struct runtime_set *set, struct runtime_services *serv
 					? kinds_in(mapping->binary)
 					: 0;
 
-		for (size_t i = 0; i < RUNTIME_KIND_COUNT; i++) {
+		for (size_t i = 0; i < runtime_kind_count; i++) {
 			if (!(found >> i & 1) || set->was_tried[i])
 				continue;
 			set->was_tried[i] = true;
-			set->each[i] = kinds[i]->create((struct runtime){ kinds[i], services, pid },
-							mapping);
+			set->each[i] = runtime_kinds[i]->create(
+				(struct runtime){ runtime_kinds[i], services, pid }, mapping);
 			if (set->each[i])
 				vector_push(&services->all, set->each[i]);
 		}
@@ -138,18 +138,18 @@ enum generated_step runtime_set_step(const struct runtime_set *set, const struct
 {
 	enum generated_step step = GENERATED_FOREIGN;
 
-	for (size_t i = 0; step == GENERATED_FOREIGN && i < RUNTIME_KIND_COUNT; i++) {
-		if (set->each[i] && kinds[i]->step)
-			step = kinds[i]->step(set->each[i], raw, frame);
+	for (size_t i = 0; step == GENERATED_FOREIGN && i < runtime_kind_count; i++) {
+		if (set->each[i] && runtime_kinds[i]->step)
+			step = runtime_kinds[i]->step(set->each[i], raw, frame);
 	}
 	return step;
 }
 
 void runtime_set_complete(const struct runtime_set *set, struct runtime_sample *sample)
 {
-	for (size_t i = 0; i < RUNTIME_KIND_COUNT; i++) {
-		if (set->each[i] && kinds[i]->complete)
-			kinds[i]->complete(set->each[i], sample);
+	for (size_t i = 0; i < runtime_kind_count; i++) {
+		if (set->each[i] && runtime_kinds[i]->complete)
+			runtime_kinds[i]->complete(set->each[i], sample);
 	}
 }
 

@@ -3,11 +3,9 @@
 
 #include "unwind/runtime.h"
 
-#define RUNTIME_KIND_COUNT 2
-
 struct runtime_set {
-	struct runtime *each[RUNTIME_KIND_COUNT];
-	bool was_tried[RUNTIME_KIND_COUNT];
+	struct runtime *each[RUNTIME_KIND_LIMIT];
+	bool was_tried[RUNTIME_KIND_LIMIT];
 };
 
 void runtime_set_deinit(struct runtime_set *set);

@@ -1,3 +1,4 @@
 sources += files(
+  'go.c',
   'pclntab.c',
 )

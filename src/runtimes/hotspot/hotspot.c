@@ -241,7 +241,20 @@ static void visit_ids(struct runtime *runtime, const struct id_visitor *visitor)
 		visit_location_map(visitor, &((struct known_method *)entry->value)->locations);
 }
 
+static const struct launcher launcher = {
+	"java",
+	.kind = LAUNCHER_INTERPRETER,
+	.letters = "",
+	.flags = "-D* -X* -agentlib:* -agentpath:* -javaagent:* -verbose -verbose:* -server "
+		 "-client -[ed]a -[ed]a:* -[ed]sa -enable*assertions* -disable*assertions* "
+		 "-showversion --enable-preview --illegal-*=* --sun-misc-*=*",
+	.valued = "-cp -classpath --class-path -p --module-path --upgrade-module-path --add-* "
+		  "--limit-modules --patch-module --enable-native-access --source",
+	.shown = "-jar -m --module"
+};
+
 const struct runtime_kind hotspot_runtime = {
+	.language = { .name = "hotspot", .launcher = &launcher },
 	.usual_file = "jvm.so",
 	.marker = JVM_MARKER,
 	.create = create,

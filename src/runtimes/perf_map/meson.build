@@ -3,4 +3,5 @@ sources += files(
   'jitdump.c',
   'perf_map.c',
   'remote_jitdump.c',
+  'runtime.c',
 )

@@ -391,7 +391,15 @@ static void visit_ids(struct runtime *runtime, const struct id_visitor *visitor)
 	}
 }
 
+static const struct launcher launcher = {
+	"python" LAUNCHER_VERSION "?([dt]|-dbg) pypy" LAUNCHER_VERSION,
+	.kind = LAUNCHER_INTERPRETER,
+	.letters = "bBdEiIOPqRsSuvxm:W:X:", .valued = "--check-hash-based-pycs",
+	.module_letter = 'm'
+};
+
 const struct runtime_kind python_runtime = {
+	.language = { .name = "python", .script_suffix = ".py", .launcher = &launcher },
 	.usual_file = "python",
 	.marker = "PyEval_EvalFrameEx",
 	.create = create,

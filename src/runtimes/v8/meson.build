@@ -1,3 +1,4 @@
 sources += files(
   'node_flags.c',
+  'v8.c',
 )
