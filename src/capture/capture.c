@@ -12,7 +12,10 @@
 /* Rings that hold samples do not wake Sonde for a mapping, and its file should be opened soon. */
 #define SHORT_SLEEP (10 * MILLISECOND)
 #define LONG_SLEEP (50 * MILLISECOND)
-/* While a runtime's frames are read from its memory, the sooner after the sample the better. */
+/*
+ * While a language runtime's frames are read from the target's memory, the sooner after the sample
+ * the better.
+ */
 #define HURRY_TIME (100 * MILLISECOND)
 #define FINAL_DRAIN_TRIES 100
 /* A lower rate is worth a note once it has spared so many ticks, and such a share of them. */
@@ -36,7 +39,7 @@ struct capture {
 	struct drain drain;
 	VECTOR(struct pollfd) pollfds; /* the last is the caller's */
 	uint64_t delay;
-	uint64_t begins_at; /* NEVER once it has */
+	uint64_t begins_at; /* NEVER once sampling has begun */
 	uint64_t next_cpu_check;
 	bool accounts_cpu_time;
 	bool is_behind;
@@ -45,7 +48,7 @@ struct capture {
 	/* Of the parts that have ended: */
 	uint64_t earlier_losses[LOSS_COUNT];
 	int64_t earlier_passed_over;
-	size_t lasting_metadata; /* the others conclude the last of them */
+	size_t lasting_metadata; /* the entries after so many describe only the last part */
 };
 
 /* Whether the first event's samples are meant to cover all of the target's CPU time. */
@@ -119,7 +122,9 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 	events->times_switches = capture->monitor.account.period && !capture->monitor.probes;
 	TRY(event_set_open(events));
 	note_gaps_in_attaching(capture);
-	/* Changes are reported from here on, so nothing falls between the scan and the records. */
+	/*
+	 * Side-band records flow from here on, so nothing falls between the scan of /proc and them.
+	 */
 	vector_each(pid, &events->processes) {
 		if ((int)*pid != events->child)
 			tasks_scan(tasks, (int32_t)*pid);
@@ -206,7 +211,10 @@ bool capture_has_begun(const struct capture *capture)
 	return capture->begins_at == NEVER;
 }
 
-/* After records were missed. That may hide a birth, so it looks for processes too. */
+/*
+ * Reads /proc again after side-band records were lost. That may hide a fork, so it looks for new
+ * processes too.
+ */
 static void rescan(struct capture *capture)
 {
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };
@@ -242,7 +250,7 @@ static void follow_cpus(struct capture *capture)
 		if (waits && waits->operations->add_cpu)
 			waits->operations->add_cpu(waits, *cpu);
 	}
-	/* A CPU's trackers miss what happens in its first moments. */
+	/* A CPU's tracking events miss what happens just after it comes online. */
 	if (arrived.count && capture->events.tracks_by_cpu)
 		rescan(capture);
 	if (arrived.count)
@@ -377,7 +385,9 @@ void capture_stop(struct capture *capture)
 	struct wait_source *waits = capture_has_begun(capture) ? capture->drain.waits : NULL;
 	struct profile *profile = capture->profile;
 
-	/* A poll goes by the threads that are known. Once the clocks stop, time counts no longer.
+	/*
+	 * A poll covers only the threads that are known, so drain first. Time after the events stop
+	 * must not count.
 	 */
 	if (capture->monitor.polled)
 		drain_fully(capture);
@@ -410,7 +420,7 @@ void capture_end_part(struct capture *capture)
 	struct wait_source *waits = capture->drain.waits;
 	struct profile *profile = capture->profile;
 
-	/* Once the rings are empty, the figures below are all of one moment. */
+	/* Once the rings are empty, the figures below are all of one instant. */
 	drain_fully(capture);
 	target_monitor_poll(&capture->monitor);
 	profile->end_time = clock_now();

@@ -1,10 +1,12 @@
 /*
- * A CPU that the target may not use gets no timer, so that a polling core beside it is left alone.
- * It does get a tracker, which costs it nothing: a task may map code the moment that it arrives.
+ * A CPU that the target may not use gets no sampling event and thus no timer, so that a polling
+ * core beside it is left alone. It does get a tracking event, which costs it nothing: a task may
+ * map code the moment that it arrives.
  *
  * Rejected: keeping the timers to the target's cgroup. That spares idle CPUs, but starts and
  * cancels a timer each time that the target gets or leaves a CPU, as a task's own clock does. In a
- * virtual machine that added 6 microseconds to each switch, where the tracker alone adds under 1.
+ * virtual machine that added 6 microseconds to each switch, where the tracking event alone adds
+ * under 1.
  */
 #include "capture/cpu_events.h"
 

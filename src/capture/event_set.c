@@ -1,8 +1,9 @@
 /*
- * Trackers belong to CPUs where they can, too. Their number then does not grow with the target, and
- * its forks and context switches pay nothing for them. But BPF cannot filter their records, so the
- * kernel is told to keep to the cgroup that holds the target. Where that is not to be had, a small
- * target gets trackers of its own, and only a large one makes Sonde hear of the whole machine.
+ * Tracking events are per-CPU where they can be, like the clocks. Their number then does not grow
+ * with the target, and its forks and context switches pay nothing for them. But BPF cannot filter
+ * side-band records, so these events are bound to the cgroup that holds the target. Where no cgroup
+ * serves, a small target gets per-task tracking events, and only a large one makes Sonde read the
+ * whole machine's records.
  */
 #include "capture/event_set.h"
 
@@ -26,7 +27,7 @@
 #define MOST_TASK_TRACKERS 1024
 #define MOST_CPUS_FOR_TASK_TRACKERS 8
 
-/* One thing that is sampled, to try events on. */
+/* A task or cgroup of the target, to probe events on. */
 static struct perf_scope first_scope(const struct event_set *set)
 {
 	CLEANUP(free_pointer_at) id_vector tids = { 0 };
@@ -288,7 +289,9 @@ static struct error *update_cpus(struct event_set *set)
 	return NULL;
 }
 
-/* Takes over `name`, which may be NULL. False if trackers would hear of the whole machine. */
+/*
+ * Takes over `name`, which may be NULL. False if the tracking events would cover the whole machine.
+ */
 static bool keep_trackers_to(struct event_set *set, char *name)
 {
 	free(set->tracked_name);
@@ -339,7 +342,7 @@ static bool prefers_cpu_trackers(struct event_set *set)
 	return keep_trackers_to(set, common) || !is_small(set, &pids);
 }
 
-/* A thread would then have its samplers, a tracker and a switch reporter on each CPU. */
+/* A thread would then have its sampling events, a tracking event and a switch event on each CPU. */
 static bool can_afford_switch_events(const struct event_set *set)
 {
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };
@@ -391,7 +394,7 @@ struct error *event_set_start(struct event_set *set)
 	return update_cpus(set);
 }
 
-/* Tasks' trackers cannot grow any further. */
+/* Moves tracking to per-CPU events, when per-task ones cannot cover the target any longer. */
 static struct error *track_by_cpu(struct event_set *set)
 {
 	if (set->tracks_by_cpu || !set->marked || event_set_samples_by_task(set))

@@ -1,9 +1,10 @@
 /*
- * The perf events that are open on a target, and the rings, one for each CPU, that they share.
+ * The perf events that are open on a target, and the ring buffers, one for each CPU, that they
+ * share.
  *
- * An event belongs either to a CPU (cpu_events.c) or to a task and a CPU (task_events.c). A task's
- * own clock starts a full period from its first sample, so it misses every brief task; wherever BPF
- * can drop the ticks of other tasks, clocks belong to CPUs.
+ * An event is bound either to a CPU (cpu_events.c) or to a task and a CPU (task_events.c). A task's
+ * own clock starts a full period from its first sample, so it misses every brief task. Wherever BPF
+ * can drop the ticks of other tasks, the clock events are per-CPU instead.
  */
 #pragma once
 
@@ -15,10 +16,13 @@
 
 typedef VECTOR(int) fd_vector;
 
-/* The three jobs that events have. */
+/*
+ * Open events by their job. As in perf, a tracking event is a dummy event that only writes
+ * side-band records.
+ */
 struct event_fds {
 	fd_vector samplers;
-	fd_vector trackers; /* report mappings, names, forks and exits */
+	fd_vector trackers; /* for PERF_RECORD_MMAP2, COMM, FORK and EXIT */
 	fd_vector switch_events;
 };
 
@@ -31,7 +35,7 @@ struct cpu_slot {
 	bool is_sampled;
 };
 
-/* The kernel's own counts. They include losses that no record has reported yet. */
+/* From PERF_FORMAT_LOST. They include losses that no record has reported yet. */
 struct event_losses {
 	uint64_t samples; /* all 0 before Linux 6.0 */
 	uint64_t records;
@@ -49,8 +53,9 @@ struct event_set {
 	struct event_fds of_tasks;
 	struct event_losses losses; /* of the events that have been closed */
 	struct map by_id;	    /* the kernel's id of an open event to its sampled_event */
-	int cgroup;		    /* the directory of the target's, or -1 */
-	uint64_t unfiltered_cgroup; /* its id, if perf cannot keep to it and the samplers have to */
+	int cgroup;		    /* the open directory of the target's cgroup, or -1 */
+	/* That cgroup's id, if perf cannot filter by it and BPF has to. */
+	uint64_t unfiltered_cgroup;
 	/* NULL unless BPF marks the target's tasks. */
 	const volatile struct target_state *marked;
 	bool tracks_by_cpu;
@@ -68,8 +73,10 @@ struct event_set {
 	int child; /* the launched command, if that is the target; else 0 */
 };
 
-/* Settles which events can be had, and opens none yet. Call event_set_deinit() even after a
- * failure. */
+/*
+ * Probes which events can be opened, and opens none yet. Call event_set_deinit() even after a
+ * failure.
+ */
 MUST_CHECK struct error *event_set_init(struct event_set *set, const struct target *target,
 					int child, const struct sampling_request *request);
 void event_set_deinit(struct event_set *set);
@@ -86,7 +93,10 @@ uint64_t event_set_lost_switches(const struct event_set *set);
 /* Closes all events, which completes `losses`. The rings keep what they hold. */
 void event_set_stop(struct event_set *set);
 
-/* Follows CPUs that come and go, and those that the target may use. Appends the ones that came. */
+/*
+ * Follows CPUs that come and go, and those that the target may use. Appends the CPUs that came
+ * online.
+ */
 MUST_CHECK struct error *event_set_follow_cpus(struct event_set *set, id_vector *arrived);
 /* Makes sure that a process of the target is tracked. Returns whether it may not have been. */
 bool event_set_track(struct event_set *set, int32_t pid, bool was_inherited);
@@ -95,10 +105,13 @@ bool event_set_samples_by_task(const struct event_set *set);
 
 /* For cpu_events.c and task_events.c. */
 
-/* Adds an event that writes to the slot's ring. Returns 0 or an errno. */
+/* Opens an event that writes to the slot's ring. Returns 0 or an errno. */
 int event_set_add(const struct cpu_slot *slot, struct perf_event_attr attributes,
 		  struct perf_scope scope, fd_vector *fds);
-/* The same for a sampler; `attributes` are the event's, adapted. A CPU that lacks it is skipped. */
+/*
+ * The same for a sampling event; `attributes` are the event's, adapted. A CPU that lacks it is
+ * skipped.
+ */
 int event_set_add_sampler(struct event_set *set, const struct cpu_slot *slot,
 			  struct sampled_event *event, struct perf_event_attr attributes,
 			  struct perf_scope scope, fd_vector *fds);

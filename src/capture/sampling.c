@@ -156,8 +156,10 @@ static struct error *set_rate(struct sampled_event *event, const struct sampling
 	if (request->period ||
 	    (!request->frequency && event->choice.type == PERF_TYPE_TRACEPOINT)) {
 		attributes->sample_period = MAX(request->period, 1);
-		/* Asked for the period, the kernel samples every software event whatever the
-		 * period. */
+		/*
+		 * With PERF_SAMPLE_PERIOD, the kernel samples every software event whatever the
+		 * period.
+		 */
 		attributes->sample_type |= request->period ? 0 : PERF_SAMPLE_PERIOD;
 		return NULL;
 	}
@@ -210,7 +212,7 @@ static int probe_on_any(const struct sampled_event *event, struct perf_scope sco
 	return failure;
 }
 
-/* The kernel may let a user sample a tracepoint, and yet withhold its records. */
+/* The kernel may let a user sample a tracepoint, and yet withhold PERF_SAMPLE_RAW. */
 static bool try_records(struct sampled_event *event, struct perf_scope scope, const id_vector *cpus)
 {
 	event->attributes.sample_type |= PERF_SAMPLE_RAW;
@@ -233,7 +235,9 @@ struct error *sampled_event_init(struct sampled_event *event, const struct event
 					 .program = -1 };
 	identify_records(attributes);
 	attributes->read_format = tracker_attributes().read_format;
-	/* A precise event's own registers are stale, so the kernel must walk its stack early. */
+	/*
+	 * A precise event's own registers are stale, so the kernel must take its callchain early.
+	 */
 	attributes->sample_type |= attributes->precise_ip ? PERF_SAMPLE_CALLCHAIN : 0;
 	if (request->takes_payloads &&
 	    (event_is_page_fault(choice) || (request->takes_addresses && !event_is_clock(choice))))

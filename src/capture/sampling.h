@@ -1,4 +1,7 @@
-/* How samples are to be taken, and the perf attributes that follow from it. */
+/*
+ * The user's sampling options, and the perf_event_attr of each sampling, tracking and
+ * context-switch event that follows from them.
+ */
 #pragma once
 
 #include "base/vector.h"
@@ -7,13 +10,16 @@
 
 #define DEFAULT_FREQUENCY 999
 #define HIGHEST_FREQUENCY UINT64_MAX
-/* A record's size has 16 bits. */
+/* The largest sample_stack_user, since a record's size has 16 bits. */
 #define PERF_STACK_COPY_LIMIT 65528
 
-/* One who needs only the mappings and the tasks to be followed. */
+/*
+ * A caller, such as D, that takes its own samples and needs only the tasks and their mappings
+ * tracked.
+ */
 struct tracking_client {
 	struct sampler *sampler; /* with its own programs, which the capture takes over; or NULL */
-	/* Called before the tasks change as they did at `time`. */
+	/* Called before a side-band record of that time is applied to the tasks. */
 	void (*catch_up)(void *context, uint64_t time);
 	void *context;
 };
@@ -33,7 +39,7 @@ struct sampling_request {
 	bool takes_waker_stacks;
 	const struct tracking_client
 		*tracking_client; /* if not NULL, Sonde takes no samples of its own */
-	bool is_snapshot;	  /* so nothing is added up */
+	bool is_snapshot;	  /* so samples are not reconciled with CPU time */
 	bool is_endless;	  /* so generated code is kept by function, not by address */
 };
 
@@ -48,8 +54,8 @@ struct sampled_event {
 };
 
 /*
- * Works out the rate, and tries the event on `scope` and the first of `cpus` that has it. It leaves
- * the kernel out if it has to.
+ * Works out the rate, and tries the event on `scope` and the first of `cpus` that has it. It sets
+ * exclude_kernel if it has to.
  */
 MUST_CHECK struct error *sampled_event_init(struct sampled_event *event,
 					    const struct event_choice *wanted,
@@ -60,7 +66,10 @@ bool sampled_event_adapt(const struct sampled_event *event, uint32_t cpu,
 			 struct perf_event_attr *attributes);
 /* Of a clock, in nanoseconds; else 0. */
 uint64_t sampled_event_clock_period(const struct sampled_event *event);
-/* Moves a task's clock to the CPUs. Its program must drop the ticks of other tasks. */
+/*
+ * Turns a per-task clock into a per-CPU cpu-clock. Its BPF program must drop the ticks of other
+ * tasks.
+ */
 void sampled_event_use_cpu_clocks(struct sampled_event *event);
 /* Each event then takes its stacks in one of three ways. */
 void sampled_event_use_program(struct sampled_event *event, int program, uint64_t stack_limit);
@@ -71,9 +80,9 @@ void sampled_event_use_frame_pointers(struct sampled_event *event);
 struct perf_event_attr attributes_for(const struct event_choice *choice);
 /* Whether this user can count it on their own process. */
 bool event_is_countable(const struct event_choice *choice);
-/* An event that takes no samples, and reports mappings, names, forks and exits. */
+/* A dummy event for the side-band records: mappings, comms, forks and exits. */
 struct perf_event_attr tracker_attributes(void);
-/* Another, which reports context switches. */
+/* A dummy event for PERF_RECORD_SWITCH. */
 struct perf_event_attr switch_event_attributes(void);
 /* Says why perf_open() failed, and what to do. */
 MUST_CHECK struct error *explain_open_failure(int number, const struct event_choice *choice,

@@ -1,8 +1,8 @@
 /*
  * An event that children inherit must be bound to a CPU, so a running process needs one for each
- * thread and CPU. These outlive a CPU's going offline, and can be opened while it is. Trackers are
- * apart from samplers because a thread's code may be mapped by a sibling that is not sampled, or on
- * a CPU that is not.
+ * thread and CPU. These outlive a CPU's going offline, and can be opened while it is. Tracking
+ * events are separate from sampling events because a thread's code may be mapped by a sibling that
+ * is not sampled, or on a CPU that is not.
  */
 #include "capture/task_events.h"
 
@@ -11,7 +11,7 @@
 #include "base/parse.h"
 #include "linux/procfs.h"
 
-/* Threads may be born faster than they can be listed. */
+/* Threads may be created faster than they can be listed. */
 #define LISTING_LIMIT 32
 
 enum thread_selection {
@@ -99,7 +99,9 @@ static void attachment_deinit(struct attachment *attachment)
 	map_deinit(&attachment->has_events);
 }
 
-/* A thread whose birth was reported has inherited its events. Opening more would count it twice. */
+/*
+ * A thread that has a PERF_RECORD_FORK has inherited its events. Opening more would count it twice.
+ */
 static void find_inheriting_threads(struct attachment *attachment)
 {
 	struct perf_event_header header;

@@ -1,4 +1,4 @@
-/* The events of a set that belong to tasks, whose children inherit them. */
+/* Opens the per-task perf events of an event_set, which the tasks' children inherit. */
 #pragma once
 
 #include "capture/event_set.h"

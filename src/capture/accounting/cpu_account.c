@@ -4,11 +4,14 @@
 
 #include "model/not_sampled.h"
 
-/* Where a recording begins and ends between two ticks is worth one period. */
+/* A recording begins and ends between two ticks, which alone can explain one period. */
 #define FEWEST_PERIODS 2
 #define STANDARD_ERRORS 3
-/* By half as many periods, three standard errors are under the 5% that may be missing. Halving the
- * evidence then keeps a long good stretch from hiding a bad one. */
+/*
+ * The recent totals are halved at this many periods, so that a long well-sampled interval cannot
+ * hide a bad one. At half as many, three standard errors are already under the 5% that may be
+ * missing.
+ */
 #define PERIODS_REMEMBERED 8000
 #define MOST_SHORTFALLS 16384
 #define MOST_COMMANDS 2048
@@ -71,7 +74,7 @@ void cpu_account_set_losses(struct cpu_account *account, uint64_t samples, uint6
 	account->missed.throttles = throttles;
 }
 
-/* A nearly idle target may take days to be judged. Its rows then go to the latest surveys. */
+/* A nearly idle target may take days to be judged. Its rows then go to the latest polls. */
 static void forget_oldest_shortfalls(struct cpu_account *account)
 {
 	struct shortfall *all = account->shortfalls.items;
@@ -104,7 +107,7 @@ static int64_t add_shortfalls(struct cpu_account *account, uint64_t time)
 	return owed;
 }
 
-/* Its part of what its command owed at the last survey. */
+/* The shortfall's share of what its command owed at the last poll. */
 static uint64_t weight_of(const struct cpu_account *account, const struct shortfall *shortfall)
 {
 	const struct command_time *command = &account->commands.items[shortfall->command];
@@ -192,7 +195,7 @@ bool cpu_account_settle(struct cpu_account *account, uint64_t time, bool is_end)
 	return wrote;
 }
 
-/* The evidence of a shortfall stays, so its rows go on. */
+/* The recent totals are kept, so rows are still written for a shortfall that continues. */
 void cpu_account_limit_commands(struct cpu_account *account)
 {
 	if (account->commands.count > MOST_COMMANDS)

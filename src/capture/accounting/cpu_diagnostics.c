@@ -16,7 +16,7 @@
 #define BRIEF_TASKS_PERCENT 2
 #define THROTTLED_BY "throttled by the CPU quota of cgroup %s (%.3g CPUs)"
 
-/* `shortfall` and `missed` are of the same stretch of time. */
+/* `shortfall` and `missed` are of the same interval. */
 static const char *explain_shortfall(const struct cpu_account *account,
 				     const struct event_set *events, int64_t shortfall,
 				     struct missed_ticks missed)
@@ -107,7 +107,7 @@ void cpu_diagnostics_add_starvation(struct profile *profile, struct sched_times 
 			STARVED_PERCENT);
 }
 
-/* Returns whether there was any to speak of. */
+/* Returns whether the throttling is worth a remark. */
 static bool describe_throttling(const cpu_quotas *quotas, struct buffer *text)
 {
 	struct throttling worst = cpu_quotas_worst(quotas);

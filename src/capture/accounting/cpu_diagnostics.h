@@ -1,4 +1,7 @@
-/* Says in the profile's facts how the target spent its time, and what the samples miss of it. */
+/*
+ * Explains a profile's CPU time to the user, as remarks in its metadata: what the samples miss and
+ * why, and whether the target was idle, starved of CPUs or throttled by a cgroup's quota.
+ */
 #pragma once
 
 #include "capture/accounting/cpu_account.h"
@@ -8,7 +11,10 @@
 /* For the first [not sampled] row of a capture that has no end. */
 void cpu_diagnostics_add_shortfall(const struct cpu_account *account,
 				   const struct event_set *events);
-/* The same, for a stretch in which the target may have lacked a CPU. */
+/*
+ * For an interval of a capture that has no end: says so if the target was throttled or starved of
+ * CPUs.
+ */
 void cpu_diagnostics_add_starvation(struct profile *profile, struct sched_times gain,
 				    uint64_t elapsed, const cpu_quotas *quotas);
 /* Once the account is settled. `knows_run_delay` is whether the kernel reports that at all. */

@@ -1,12 +1,12 @@
 /*
  * Three sources, from the most detailed to the most complete:
  *
- * - /proc has the scheduler's counters for each thread that is still there at a poll.
- * - Context switches tell what a thread used between its last poll, or its birth, and its exit or
- *   its next name.
- * - The processes' own clocks, and their times for reaped children, give the total. What the first
- *   two miss of it is the kernel's teardown of tasks, and is split evenly among those that have
- *   exited. If switches were missed, it is known to be theirs only if all have one name.
+ * - /proc has schedstat for each thread that is still there at a poll.
+ * - Context switches tell what a thread used between its last poll, or its creation, and its exit
+ *   or its next comm.
+ * - The processes' CPU-time clocks, with cutime and cstime, give the total. What the first two miss
+ *   of it is the kernel's teardown of tasks, and is split evenly among those that have exited. If
+ *   switches were missed, it is known to be theirs only if all have one name.
  */
 #include "capture/accounting/polled_usage.h"
 
@@ -25,12 +25,12 @@
 struct polled_thread {
 	struct target_record usage; /* for its ids and name */
 	struct sched_reading reading;
-	uint64_t timed_from; /* its last poll, or its birth; 0 before either */
-	uint64_t timed;	     /* on a CPU since then, by its switches */
+	uint64_t timed_from; /* its last poll, or its creation; 0 before either */
+	uint64_t timed;	     /* on a CPU since timed_from, by its switches */
 	uint64_t timeslices;
-	bool missed_a_run; /* since then */
+	bool missed_a_run; /* since timed_from */
 	bool is_timed_to_exit;
-	bool is_inherited; /* it was born in the target */
+	bool is_inherited; /* it was forked by one of the target's tasks */
 	bool is_gone;
 	bool may_go; /* no record of its exit is still to come */
 };
@@ -44,7 +44,7 @@ struct polled_usage {
 	id_vector tickless_cpus;
 	uint64_t most_timeslices; /* that one thread has had since the last poll */
 	uint64_t polled_at;
-	uint64_t least_total; /* as of then */
+	uint64_t least_total; /* as of polled_at */
 	uint64_t most_total;
 	uint64_t started_at; /* on the wall clock */
 	uint64_t explained;  /* the total at the start, plus all that has been charged */
@@ -99,7 +99,7 @@ bool polled_usage_has_process(const struct polled_usage *usage, int32_t pid)
 void polled_usage_add_process(struct polled_usage *usage, int32_t pid)
 {
 	CLEANUP(free_pointer_at) id_vector tids = { 0 };
-	/* One that has changed its user may have run for long before. */
+	/* A process that has changed its user may have run for long before that. */
 	bool is_older = procfs_start_time(pid) + START_TIME_RESOLUTION < usage->started_at;
 
 	procfs_list_threads(pid, &tids);
@@ -134,7 +134,7 @@ static void charge(struct polled_usage *usage, struct polled_thread *thread,
 	usage->explained += gain.runtime;
 }
 
-/* Returns how long it has waited, or -1 if it is gone. */
+/* Returns the thread's run delay since the last poll, or -1 if it is gone. */
 static int64_t poll_thread(struct polled_usage *usage, struct polled_thread *thread)
 {
 	int32_t tid = thread->usage.tid;
@@ -164,7 +164,10 @@ static void take_run(struct polled_usage *usage, struct cpu_run run)
 	if (!thread || run.end <= thread->timed_from)
 		return;
 	uint64_t start = MAX(run.start, thread->timed_from);
-	/* A run may have begun before the reports did, but then the poll found it runnable. */
+	/*
+	 * A timeslice may have begun before the switch records did, but then the poll found the
+	 * thread runnable.
+	 */
 	bool is_known = run.start || thread->reading.state != STATE_BLOCKED;
 
 	if (is_known && switch_times_cover(&usage->switches, start))
@@ -173,7 +176,7 @@ static void take_run(struct polled_usage *usage, struct cpu_run run)
 		thread->missed_a_run = true;
 }
 
-/* A thread that is the target by itself passes no sampler on under --no-inherit. */
+/* Under --no-inherit, the children of a thread that -t names inherit no event. */
 static bool is_inherited(const struct target *target, int32_t pid, int32_t parent,
 			 uint32_t parent_tid)
 {
@@ -191,7 +194,7 @@ static void charge_timed(struct polled_usage *usage, struct polled_thread *threa
 	charge(usage, thread, gain, false);
 }
 
-/* Its time so far belongs to the old name. A held command has none before its exec. */
+/* The thread's time so far belongs to its old comm. A held command has none before its exec. */
 static void take_new_name(struct polled_usage *usage, struct cursor body)
 {
 	cursor_u32(&body); /* the process */
@@ -208,7 +211,7 @@ static void take_exit(struct polled_usage *usage, struct polled_thread *thread)
 {
 	update_name(usage, thread);
 	thread->may_go = true;
-	/* It may linger until it is reaped. Brief tasks are too many to look for. */
+	/* It may stay in /proc until it is reaped. Short-lived tasks are too many to poll. */
 	bool was_polled = !thread->is_inherited && poll_thread(usage, thread) >= 0;
 
 	thread->is_timed_to_exit =

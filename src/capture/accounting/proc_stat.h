@@ -1,4 +1,4 @@
-/* The kernel's own account of each CPU's time, from /proc/stat. */
+/* Each CPU's user, system, idle, interrupt and steal time, from /proc/stat. */
 #pragma once
 
 #include "model/cpu_usage.h"

@@ -1,4 +1,7 @@
-/* What the scheduler has charged to tasks, as any user can read it. */
+/*
+ * A task's runtime and run_delay from /proc/PID/schedstat, and a process's CPU-time clock. Any user
+ * can read these.
+ */
 #pragma once
 
 #include "base/vector.h"

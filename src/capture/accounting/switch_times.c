@@ -56,7 +56,7 @@ void switch_times_look_ahead(struct switch_times *times)
 	uint64_t now = clock_now();
 	bool must_pause = false;
 
-	/* Waits need every one of these records. */
+	/* Off-CPU recording needs every switch record. */
 	if (!times->events->times_switches || times->events->reports_switches ||
 	    now < times->next_lookahead)
 		return;
@@ -66,7 +66,10 @@ void switch_times_look_ahead(struct switch_times *times)
 	if (!must_pause)
 		return;
 	times->paused_at = times->paused_at ? times->paused_at : now;
-	/* Also during a pause: a process that was attached to meanwhile has them on. */
+	/*
+	 * Also during a pause: a process that was attached to meanwhile has its switch events
+	 * enabled.
+	 */
 	event_set_enable_switch_events(times->events, false);
 }
 
@@ -88,7 +91,7 @@ bool switch_times_cover(const struct switch_times *times, uint64_t time)
 	       time >= times->complete_since;
 }
 
-/* Each of these records names the thread after its process, and an exit after the parent too. */
+/* In each of these records the tid follows the pid, and in PERF_RECORD_EXIT the ppid too. */
 static uint32_t thread_in(const struct perf_event_header *header, struct cursor body)
 {
 	cursor_bytes(&body, (header->type == PERF_RECORD_EXIT ? 2 : 1) * sizeof(uint32_t));

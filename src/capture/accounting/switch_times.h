@@ -19,12 +19,12 @@ struct cpu_run {
 
 struct cpu_switches {
 	struct cpu_run current;
-	uint64_t scanned; /* the position in its ring up to which a flood has been looked for */
+	uint64_t scanned; /* the position up to which its ring has been checked for a flood */
 	uint64_t burst_start;
 	uint32_t burst_size;
 };
 
-/* All zeroes, plus the first member, has seen nothing. */
+/* All zeroes, plus the first member, is ready for use. */
 struct switch_times {
 	const struct event_set *events;
 	VECTOR(struct cpu_switches) cpus; /* by number */
@@ -37,19 +37,19 @@ struct switch_times {
 void switch_times_deinit(struct switch_times *times);
 
 /*
- * Takes any record of that CPU's ring, and returns the run that it ends, if any; a new name ends
- * one too.
+ * Takes any record of that CPU's ring, and returns the timeslice that it ends, if any.
+ * PERF_RECORD_COMM ends one too.
  */
 struct cpu_run switch_times_take_record(struct switch_times *times,
 					const struct perf_event_header *header, struct cursor body,
 					uint32_t cpu);
 /*
- * Pauses the reports if they come so fast that they would slow the target, or crowd out samples. It
- * reads ahead in the rings, since a flood fills one sooner than Sonde can open a large program's
- * libraries. Call it between records.
+ * Disables the switch events if their records come so fast that they would slow the target, or
+ * crowd out samples. It reads ahead in the rings, since a flood fills one sooner than Sonde can
+ * open a large program's libraries. Call it between records.
  */
 void switch_times_look_ahead(struct switch_times *times);
 /* Ends a pause, and returns true, if the busiest thread has lately had few enough timeslices. */
 bool switch_times_resume(struct switch_times *times, uint64_t most_timeslices, uint64_t elapsed);
-/* Whether every run from `time` until the last record has been returned. */
+/* Whether every timeslice from `time` until the last record has been returned. */
 bool switch_times_cover(const struct switch_times *times, uint64_t time);

@@ -1,6 +1,7 @@
 /*
- * Tells whether a wake-up comes from the current thread, or from an interrupt that landed on it.
- * The kernel's own count of that is readable only with CONFIG_KALLSYMS_ALL, and names no source.
+ * Tracks each CPU's interrupt context from the irq, softirq and hrtimer tracepoints, to tell
+ * whether a wake-up comes from the current thread or from an interrupt that landed on it. The
+ * kernel's preempt_count is readable only with CONFIG_KALLSYMS_ALL, and names no source.
  */
 #pragma once
 
@@ -33,7 +34,7 @@ static __always_inline struct irq_state *this_irq_state(void)
 	return bpf_map_lookup_elem(&irq_states, &key);
 }
 
-/* A set of enum interruption. */
+/* A bit set of enum irq_context; 0 in task context. */
 static __always_inline __u16 current_irq_context(struct task_struct *current)
 {
 	const struct irq_state *now = this_irq_state();

@@ -1,11 +1,11 @@
 /*
- * Marks the target's tasks, so that programs on every CPU can drop all others, and reads what the
- * scheduler has charged them.
+ * Marks the target's tasks in task-local storage, so that BPF programs on every CPU can drop all
+ * other tasks, and reports the CPU time that the scheduler has charged to the marked ones.
  *
- * A survey of all tasks marks those that are wanted, and a birth passes the mark on. The survey
- * also reports each task's CPU time, and gathers the CPUs that any may use. A task that ends
- * between two surveys reports for itself, last of all when it is freed: much of a short process's
- * time comes after its exit begins.
+ * A task iterator marks the tasks that are wanted, and a fork passes the mark on. The iterator also
+ * reports each task's runtime and run_delay, and gathers the union of their affinity masks. A task
+ * that ends between two iterations reports from its own tracepoints, last of all in
+ * sched_process_free: much of a short process's time comes after its exit begins.
  *
  * Nothing here runs at a context switch.
  */
@@ -129,15 +129,15 @@ int sonde_new_program(__u64 *arguments)
 	if (mark->awaits_exec)
 		mark->reading = reading_now(task);
 	mark->awaits_exec = 0;
-	/* Any thread that calls exec takes over the id of the first. */
+	/* Any thread that calls exec takes over the thread group leader's id. */
 	mark->tid = mark->pid;
-	/* One that has only now joined came to this CPU unnoticed. */
+	/* No migration was seen for a task that has only now joined the target. */
 	add_visited_cpu(task, bpf_get_smp_processor_id());
 	alert_reader();
 	return 0;
 }
 
-/* It fires before the name changes, as at an exec. The time so far belongs to the old one. */
+/* It fires before comm changes, as at an exec. The time so far belongs to the old comm. */
 SEC("tp_btf/task_rename")
 int sonde_new_name(__u64 *arguments)
 {
@@ -241,7 +241,7 @@ int sonde_usage(struct bpf_iter__task *context)
 		is_new ? mark->pid == mark->tid
 		       : !mark->awaits_exec && record.gain.runtime + record.gain.run_delay;
 
-	/* If the reader's buffer is full, this is called again. */
+	/* If the seq_file's buffer is full, the iterator visits this task again. */
 	if (!is_reportable || !bpf_seq_write(context->meta->seq, &record, sizeof(record)))
 		mark->reading = reading;
 	return 0;

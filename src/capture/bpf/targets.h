@@ -1,4 +1,7 @@
-/* The target's tasks. The mark hangs on the task itself, so a reused id cannot inherit it. */
+/*
+ * BPF task-local storage that marks the target's tasks, for every program that filters by target.
+ * The mark belongs to the task_struct, so a reused pid cannot inherit it.
+ */
 #pragma once
 
 #include "capture/bpf/targets_abi.h"
@@ -6,7 +9,7 @@
 
 struct target_task {
 	struct sched_reading reading;
-	/* A task has given its ids back by the time that it is freed. */
+	/* Kept here, since a task has released its pids by the time that it is freed. */
 	__s32 pid;
 	__s32 tid;
 	__u64 exec_vm; /* its process's pages of code, at its last sample */
@@ -45,8 +48,9 @@ static __always_inline void wake_reader(void)
 }
 
 /*
- * The reader should open new code, and learn of a new process's runtime, at once. But waking it
- * costs the target an interrupt, so it stays alert for a while, and is then not woken again.
+ * User space should open newly mapped files, and detect a new process's language runtime, at once.
+ * But waking it costs the target an interrupt, so it polls often for READER_ALERT_TIME, and is not
+ * woken again meanwhile.
  */
 static __always_inline void alert_reader(void)
 {

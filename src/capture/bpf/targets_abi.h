@@ -1,16 +1,16 @@
-/* What the BPF programs that follow the target's tasks share with their reader. */
+/* The settings, shared state and records of targets.bpf.c, for both BPF and user space. */
 #pragma once
 
 #include "capture/bpf/sampler_abi.h"
 
-/* The most that the kernel can be built for. */
+/* The largest NR_CPUS that the kernel can be built with. */
 #define CPU_LIMIT 8192
 #define CPUS_IN_A_WORD 64
 
 struct target_settings {
 	__u32 cpu_words; /* of a CPU mask on this machine */
 	__u8 is_command; /* so the wanted process counts only from its exec on */
-	__u8 inherits;	 /* a process that one of the target's starts belongs to it */
+	__u8 inherits;	 /* the target's child processes belong to it too */
 };
 
 enum wanted_kind {
@@ -23,18 +23,19 @@ static inline __u64 wanted_key(enum wanted_kind kind, __u32 id)
 	return (__u64)kind << 32 | id;
 }
 
-/* For so many nanoseconds after `changed_at`, the reader looks at its rings often. */
+/* For so many nanoseconds after `changed_at`, user space polls its rings often. */
 #define READER_ALERT_TIME 10000000
 
-/* The reader has this mapped. */
+/* A BPF array's one value, which user space has mapped. */
 struct target_state {
 	__u64 marked_at; /* when the first marks were all in place; 0 until then */
 	__s32 own_pid;
 	__u32 uid;
 	__u64 has_user;
-	__u64 allowed[CPU_LIMIT / CPUS_IN_A_WORD]; /* by any task's affinity, at the last survey */
-	__u8 visited[CPU_LIMIT];		   /* since then, though it was not allowed */
-	__u64 changed_at; /* when a process last began, ended or was seen to have new code */
+	/* by any task's affinity, at the last iteration */
+	__u64 allowed[CPU_LIMIT / CPUS_IN_A_WORD];
+	__u8 visited[CPU_LIMIT]; /* since then, though it was not allowed */
+	__u64 changed_at;	 /* when a process last began, ended or was seen to have new code */
 	__u8 has_new_cpu;
 	__u8 has_cheap_cgroup_events; /* a switch between cgroups leaves other PMUs' events alone */
 };
@@ -46,7 +47,7 @@ static inline int target_may_use_cpu(const volatile struct target_state *state, 
 		state->visited[cpu]);
 }
 
-/* The scheduler's counters, in nanoseconds. */
+/* As in /proc/PID/schedstat, in nanoseconds. */
 struct sched_times {
 	__u64 runtime;
 	__u64 run_delay; /* on a run queue */
@@ -97,8 +98,8 @@ static inline struct sched_times sched_reading_advance(struct sched_reading *las
 }
 
 /*
- * SAMPLER_USAGE has what a task gained since its last one. SAMPLER_JOINED has no times: the task
- * has joined the target other than by birth, or has entered another cgroup.
+ * SAMPLER_USAGE has what a task gained since its last such record. SAMPLER_JOINED has no times: the
+ * task has joined the target other than by a fork, or has entered another cgroup.
  */
 struct target_record {
 	struct sampler_record record;

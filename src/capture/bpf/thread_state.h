@@ -1,4 +1,7 @@
-/* The threads whose waits are recorded, and what is known of each. */
+/*
+ * The scheduling state of each thread whose waits are recorded, in BPF task-local storage, and the
+ * measuring of a wait from that state.
+ */
 #pragma once
 
 #include "capture/bpf/stack_copy.h"
@@ -20,8 +23,8 @@ struct thread_state {
 	/* A waker writes these two, perhaps while the thread is still leaving its CPU. */
 	__u64 woken_at;
 	struct waker_info waker;
-	/* A survey writes these four. */
-	__u64 reported; /* the start of the last wait that it reported */
+	/* The task iterator writes these four. */
+	__u64 reported; /* the start of the last wait that was reported while open */
 	__u64 has_final_totals;
 	__u64 running_reported;
 	struct wait_parts lost_reported;
@@ -91,7 +94,7 @@ static __always_inline void count_loss(void)
 		account->lost_waits++;
 }
 
-/* It allocates, so it must never run under the scheduler's lock. */
+/* It allocates, so it must never run under the run queue's lock. */
 static __always_inline struct thread_state *thread_state_create(struct task_struct *task,
 								enum phase phase, __u64 since)
 {
@@ -148,7 +151,7 @@ static __always_inline int is_in_scope(struct task_struct *task, __u32 cpu)
 		return 0;
 	if (!settings.cgroup)
 		return 1;
-	/* The verifier lets no pointer into a function that it checks on its own. */
+	/* The verifier lets no such pointer into a global function. */
 	bpf_probe_read_kernel(&address, sizeof(address), &task);
 	return is_in_wanted_cgroup(address);
 }
@@ -196,7 +199,7 @@ static __always_inline void describe_totals(struct wait_record *record, struct t
 {
 	describe_task(&record->head, task, SAMPLER_TOTALS);
 	record->head.time = time_now();
-	/* A thread that is gone has given its ids back. */
+	/* A thread that is gone has released its pids. */
 	record->head.pid = thread->pid;
 	record->head.tid = thread->tid;
 	record->info = (struct wait_info){

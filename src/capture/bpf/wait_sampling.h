@@ -1,22 +1,25 @@
 /*
- * Chooses which waits to record. BPF programs include this too, so it needs no libc.
+ * Chooses which waits (off-CPU intervals) to record: a token bucket limits the rate, and stratified
+ * sampling by time keeps the weights unbiased. BPF programs include this too, so it needs no libc.
  *
- * Each CPU has a budget of waits. While it lasts, every wait is recorded. Beyond it a threshold
- * rises until the recorded waits match the budget's rate, and only those that reach the threshold
- * are all recorded. The shorter ones of a thread are laid end to end, and that line is cut into
- * segments as long as the threshold. Each segment has one random point. The wait that covers the
- * point is recorded, and stands for the whole segment. So a stack's expected weight is its true
- * time, however brief its thread, and a thread's total is off by less than a segment.
+ * Each CPU has a budget. While that lasts, every wait is recorded. Beyond it, a threshold on a
+ * wait's length rises until the recorded waits match the budget's rate. Every wait that reaches the
+ * threshold is still recorded. A thread's shorter waits are laid end to end, and cut into segments
+ * as long as the threshold. Each segment has one random point. The wait that covers the point is
+ * recorded, with the whole segment as its weight. So a stack's expected weight is its true time,
+ * however brief its thread, and a thread's total is off by less than a segment.
  */
 #pragma once
 
 #include <linux/types.h>
 
-/* A CPU earns a nanosecond each nanosecond, saves up two seconds, and pays for each recorded wait.
+/*
+ * The token bucket: a CPU earns a nanosecond each nanosecond, saves up to two seconds, and pays
+ * WAIT_PRICE for each recorded wait.
  */
 #define WAIT_SAVINGS 2000000000ULL
 #define WAIT_PRICE 1000000ULL
-/* While stacks keep coming that were never seen, each wait is worth more than its time. */
+/* The lower price while new stacks keep appearing, when a wait tells more than its length. */
 #define WAIT_PRICE_WHEN_NEW (WAIT_PRICE / 32)
 /* From 16 microseconds, the threshold doubles with each step of debt, to 131 milliseconds. */
 #define WAIT_LOWEST_THRESHOLD 16000ULL
@@ -33,7 +36,10 @@ static inline void wait_budget_spend(struct wait_budget *budget, __u64 now, __u6
 	budget->paid_until = (budget->paid_until > now ? budget->paid_until : now) + price;
 }
 
-/* In nanoseconds. A thread takes it before a wait, so that it cannot depend on that wait. */
+/*
+ * In nanoseconds. A thread fixes its threshold before a wait, so that the wait's own length cannot
+ * bias it.
+ */
 static inline __u64 wait_budget_threshold(const struct wait_budget *budget, __u64 now)
 {
 	if (budget->paid_until <= now + WAIT_SAVINGS)
@@ -43,7 +49,7 @@ static inline __u64 wait_budget_threshold(const struct wait_budget *budget, __u6
 	return WAIT_LOWEST_THRESHOLD << (steps < WAIT_DOUBLINGS ? steps : WAIT_DOUBLINGS);
 }
 
-/* One thread's short waits of one kind. All zeroes has seen none; set `dice` at random. */
+/* Samples one thread's short waits of one kind. Start it as zeroes, with a random `seed`. */
 struct wait_sampler {
 	__u64 segment; /* its length, which stays though the threshold changes */
 	__u64 position;
@@ -72,7 +78,7 @@ static inline __u64 wait_sampler_advance(struct wait_sampler *sampler, __u64 *le
 	return sampler->point - from < step ? sampler->segment : 0;
 }
 
-/* What a wait stands for; 0 if it is not to be recorded. */
+/* Returns the wait's weight; 0 if it is not to be recorded. */
 static inline __u64 wait_sampler_add(struct wait_sampler *sampler, __u64 length, __u64 threshold)
 {
 	if (length >= threshold || !length)

@@ -1,22 +1,22 @@
 /*
- * Follows threads through the scheduler's tracepoints, and records their waits.
+ * Off-CPU profiling in BPF: follows threads through sched_switch and sched_waking, and records
+ * their waits with stacks.
  *
  * A switch costs a clock reading and a few stores. A wait's length is known only when its thread
- * gets a CPU back, and wait_sampling.h then decides whether it is worth its stacks. Both stacks are
- * still as they were when the wait began. They are taken as the thread's first act, when the
- * scheduler's lock is free again.
+ * gets a CPU back, and wait_sampling.h then decides whether it is worth its stacks. The kernel and
+ * user stacks are still as they were when the wait began. They are taken as soon as the thread
+ * resumes, once the run queue's lock is released.
  *
- * Newer kernels have a tracepoint for that moment. On older ones the switch leaves a note and rings
- * a bell: it writes to a perf buffer of its own CPU, which raises an interrupt there. Interrupts
- * are off until the switch is done, so that one arrives on the chosen thread, still inside the
- * scheduler.
+ * Newer kernels have a tracepoint there, sched_exit_tp. On older ones sched_switch leaves a pending
+ * wait in the per-CPU state and raises a self-interrupt: it writes to a perf buffer of its own CPU,
+ * whose wake-up is an irq_work. Interrupts are off until the switch is done, so irq_work_entry
+ * fires on the incoming thread, still inside the scheduler.
  *
- * Rejected: the tracepoint at the end of system calls slows every call on the machine, and misses
- * page faults and preemption. Choosing as a wait begins would lose most long waits of a thread that
- * also has many short ones.
+ * Rejected: sys_exit slows every system call on the machine, and misses page faults and preemption.
+ * Choosing as a wait begins would lose most long waits of a thread that also has many short ones.
  *
- * A wait that does not end is found by a survey of all threads. That gives the registers, and the
- * reader fetches the user stack, which stands still.
+ * A task iterator finds the waits that have not ended. It gives the user registers, and user space
+ * reads the stack from the sleeping thread's memory.
  */
 #include "capture/bpf/interrupt_context.h"
 #include "capture/bpf/thread_state.h"
@@ -49,7 +49,7 @@ static __always_inline struct wait_cpu_state *this_cpu_state(void)
 	return bpf_map_lookup_elem(&cpu_states, &key);
 }
 
-/* The caller submits it. */
+/* The caller submits the record. */
 static __always_inline struct wait_record *begin_record(struct task_struct *task,
 							enum sampler_record_kind kind)
 {
@@ -144,8 +144,10 @@ static __always_inline void report_totals(struct task_struct *task, struct threa
 static __always_inline int count_running(struct task_struct *task, struct thread_state *thread,
 					 __u64 now)
 {
-	/* The kernel skips a program now and then. If that hid the end of a wait, it is not
-	 * running. */
+	/*
+	 * The kernel skips a program now and then. If that hid the end of a wait, the blocked time
+	 * is lost, and must not count as running.
+	 */
 	if (thread->phase == PHASE_BLOCKED || thread->phase == PHASE_RUNNABLE) {
 		__u64 blocked = measure_wait(thread, now, 1).blocked;
 
@@ -179,7 +181,7 @@ static __always_inline void leave_cpu(struct task_struct *task, struct thread_st
 		report_totals(task, thread);
 }
 
-/* The end of the recording cuts waits short, and a survey may have reported them. */
+/* The end of the recording cuts waits short, and the task iterator may have reported them. */
 static __always_inline __u64 threshold_of(const struct thread_state *thread)
 {
 	return control.end_time ? 0 : thread->threshold;
@@ -230,7 +232,7 @@ int sonde_switch(__u64 *arguments)
 
 	if (!cpu_state)
 		return 0;
-	/* Nothing answered the bell. The wait then has no stacks. */
+	/* The self-interrupt never came, so the pending wait gets no stacks. */
 	if (cpu_state->has_pending_wait) {
 		struct wait_record *record = take_pending_wait(cpu_state, previous);
 
@@ -272,7 +274,10 @@ static __always_inline void set_waker(struct thread_state *thread, struct task_s
 	thread->waker.name[1] = ((const __u64 *)waker->comm)[1];
 }
 
-/* Only its waker's kernel stack tells what such a thread waited for. */
+/*
+ * Whether the thread is in poll, select or epoll. Only its waker's kernel stack then tells what it
+ * waited for.
+ */
 static __always_inline int is_polling(struct task_struct *task)
 {
 	const struct kernel_registers *registers = (void *)bpf_task_pt_regs(task);
@@ -349,7 +354,7 @@ int sonde_exec(__u64 *arguments)
 	struct task_struct *task = (struct task_struct *)arguments[0];
 	struct thread_state *thread = thread_state_of(task);
 
-	/* Any thread that calls exec takes over the id of the first. */
+	/* Any thread that calls exec takes over the thread group leader's id. */
 	if (thread)
 		thread->tid = thread->pid;
 	else if (control.start_time && is_wanted(task))
@@ -391,7 +396,10 @@ static __always_inline void write_open_wait(struct seq_file *out, struct wait_re
 	head->has_user_state = has_user_stack(task);
 	bpf_probe_read_kernel(&head->registers, sizeof(head->registers),
 			      (void *)bpf_task_pt_regs(task));
-	/* The thread may have moved on meanwhile. And if `out` is full, this is called again. */
+	/*
+	 * The thread may have moved on meanwhile. And if `out` is full, the iterator visits it
+	 * again.
+	 */
 	if (*(volatile __u64 *)&thread->since == since && is_waiting(thread, task) &&
 	    !bpf_seq_write(out, record, sizeof(*record)) && is_long)
 		thread->reported = since;
@@ -429,7 +437,7 @@ int sonde_wait_iter(struct bpf_iter__task *context)
 	}
 	struct thread_state *thread = thread_state_of(task);
 
-	/* It has joined the target other than at a birth or an exec. */
+	/* It has joined the target other than at a fork or an exec. */
 	if (!thread && is_wanted(task))
 		thread_state_create(task, PHASE_UNKNOWN, time_now());
 	if (!thread)

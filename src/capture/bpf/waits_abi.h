@@ -1,4 +1,4 @@
-/* What the BPF programs that follow waits share with their reader. */
+/* The settings and records of waits.bpf.c, for both BPF and user space. */
 #pragma once
 
 #include "capture/bpf/sampler_abi.h"
@@ -12,6 +12,7 @@ struct wait_settings {
 	__u8 needs_self_interrupt;
 };
 
+/* What the task iterator does on its next pass. */
 enum iterator_mode {
 	ITERATE_BEGIN, /* start to follow the threads that exist */
 	ITERATE_LONG,  /* report each long wait once while it lasts */
@@ -21,7 +22,7 @@ enum iterator_mode {
 	ITERATE_WAITS,
 };
 
-/* The reader sets this. */
+/* User space writes this while the programs run. */
 struct wait_control {
 	__u64 start_time;
 	__u64 end_time; /* once it is not 0, the clock stands still there */
@@ -32,7 +33,7 @@ struct wait_control {
 /* A wait of this many nanoseconds is long. No threshold gets so high. */
 #define LONG_WAIT 250000000ULL
 
-/* What a CPU is doing, apart from running a thread. */
+/* The kinds of interrupt that a CPU can be handling. */
 enum irq_context {
 	IN_SOFTIRQ = 1,
 	IN_NETWORK = 2,
@@ -44,7 +45,7 @@ struct waker_info {
 	__s32 pid;
 	__s32 tid;
 	__u64 name[SAMPLER_NAME_SIZE / sizeof(__u64)]; /* copied by words */
-	__u16 irq_context;			       /* if not 0, the thread was a bystander */
+	__u16 irq_context; /* if not 0, the waker was an interrupt on that thread */
 	__u16 is_known;
 };
 
@@ -58,12 +59,12 @@ struct wait_info {
 	__u32 cpu;  /* that it left */
 	char state; /* as ps shows it */
 	__u8 in_iowait;
-	__u8 is_new_task; /* it waited for its first turn */
+	__u8 is_new_task; /* it waited for its first timeslice */
 };
 
 /*
  * SAMPLER_WAIT has the stacks of the thread that waited. SAMPLER_WAKER has those of its waker, and
- * of the facts only `start` and `tid`. SAMPLER_TOTALS has no stack: `running` is time on a CPU, and
+ * of `info` only `start` and `tid`. SAMPLER_TOTALS has no stack: `running` is time on a CPU, and
  * `weight` the waiting whose records were lost, both since the thread's last totals.
  */
 struct wait_record {

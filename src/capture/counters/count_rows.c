@@ -1,9 +1,9 @@
 /*
- * A count is scaled by the time that its counter could have run over the time that it did. For a
- * thread on a hybrid CPU, the kernel's time enabled includes the time on the other kind of core,
- * and scaling by that would invent counts. So such a set also has a dummy event bound to each CPU,
- * whose time running is the thread's time there. Rejected: adding up the PMUs' times running, which
- * is wrong once one of them is multiplexed; and a pinned hardware event, which takes a counter.
+ * A multiplexed count is scaled by time_enabled / time_running. For a thread on a hybrid CPU,
+ * time_enabled includes the time on the other kind of core, and scaling by that would invent
+ * counts. So such a set also has a dummy event bound to each CPU, whose time_running is the
+ * thread's time there. Rejected: adding up the PMUs' time_running, which is wrong once one of them
+ * is multiplexed; and a pinned hardware event, which takes a counter.
  */
 #include "capture/counters/count_rows.h"
 

@@ -1,4 +1,4 @@
-/* Adds up sets of counters into the rows that are shown. */
+/* Scales and adds up counter sets into the rows that `sonde stat` prints. */
 #pragma once
 
 #include "capture/counters/counter_set.h"

@@ -1,4 +1,6 @@
-/* A counter for each event, on one thread or one CPU. */
+/*
+ * A set of perf counting events: one for each event that was asked for, on one thread or one CPU.
+ */
 #pragma once
 
 #include "capture/sampling.h"
@@ -47,8 +49,8 @@ void counted_events_deinit(struct counted_events *counted);
 void counted_events_find_pmu_cpus(struct counted_events *counted);
 
 /*
- * For a set that has only its CPU and generation. The error has the errno, and so tells a task that
- * is gone or a CPU that is offline; the set is then left empty.
+ * Opens the counters of a set that has only its CPU and generation. The error has the errno, and so
+ * tells a task that is gone or a CPU that is offline; the set is then left empty.
  */
 MUST_CHECK struct error *counter_set_open(struct counter_set *set, struct counted_events *counted,
 					  struct perf_scope scope);

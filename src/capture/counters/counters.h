@@ -1,4 +1,7 @@
-/* Counts events on a target. */
+/*
+ * Counts perf events on a whole target, for `sonde stat`, and follows CPU hotplug and a user's new
+ * processes.
+ */
 #pragma once
 
 #include "capture/counters/count_rows.h"

@@ -1,16 +1,16 @@
 /*
  * The kernel adds an inherited counter's count to its parent's, so perf shows a new thread's work
- * under the thread that started it. Here each thread has counters that none inherits, and new
+ * under the thread that started it. Here each thread has counters without `inherit`, and new
  * threads are found in /proc.
  *
  * A thread is then missed until it is found, and a brief one altogether. So the whole target is
  * counted too, as without --per-thread, and what the threads' rows lack of that is one more row.
- * Only the kernel's own events are counted twice like this: the CPU's would take twice the
- * counters, and every row would become an estimate. A clock that is not shown tells whether
- * anything lacks.
+ * Only software events and tracepoints are counted twice like this: hardware events would take
+ * twice the PMU's counters, and multiplexing would make every row an estimate. A hidden task-clock
+ * tells whether anything is missing.
  *
- * The whole starts after the threads and is read before them, so that the time between two system
- * calls is never taken for a thread that was missed.
+ * The whole target's counters start after the threads' and are read before them, so that the time
+ * between two system calls is never taken for a thread that was missed.
  */
 #include "capture/counters/thread_counters.h"
 
@@ -114,7 +114,10 @@ static void review_threads(struct thread_counters *counters)
 	}
 }
 
-/* Returns 0, or EMFILE or ENFILE if threads were left out for that. The whole tells of others. */
+/*
+ * Returns 0, or EMFILE or ENFILE if threads were left out for that. The whole target's counters
+ * report other failures.
+ */
 static int list_threads(struct thread_counters *counters)
 {
 	CLEANUP(thread_listing_deinit) struct thread_listing listing;
@@ -250,7 +253,7 @@ static void drop_done(struct thread_counters *counters)
 	counters->threads.count = kept;
 }
 
-/* Returns its time on a CPU. */
+/* Returns the whole target's time on a CPU. */
 static double read_whole(struct thread_counters *counters)
 {
 	CLEANUP(count_rows_deinit) struct count_rows rows = { 0 };

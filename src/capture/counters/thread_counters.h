@@ -1,4 +1,4 @@
-/* Counts events for each thread of a target apart. */
+/* Counts perf events for each thread of a target, for `sonde stat --per-thread`. */
 #pragma once
 
 #include "capture/counters/counters.h"

@@ -1,4 +1,7 @@
-/* Lists the threads that need counters, and tells when new ones may not have inherited any. */
+/*
+ * Lists a target's threads from /proc, to open counters on, and detects new ones that may have
+ * inherited none.
+ */
 #pragma once
 
 #include "capture/target/target.h"
@@ -15,14 +18,14 @@ struct thread_listing {
 	const struct target *target;
 	id_vector pids;
 	id_vector refused_pids; /* the caller keeps here, in order, those that have no counters */
-	id_vector racing_tids;	/* born while counters were being opened */
+	id_vector racing_tids;	/* created while counters were being opened */
 };
 
 /* Borrows the target, and lists its processes. */
 void thread_listing_init(struct thread_listing *listing, const struct target *target);
 void thread_listing_deinit(struct thread_listing *listing);
 
-/* Take all before opening any counters, or a new one might both inherit them and get its own. */
+/* List all before opening any counters, or a new thread might both inherit them and get its own. */
 void thread_listing_threads(const struct thread_listing *listing, listed_threads *threads);
 /* Call it once those threads have their counters. */
 void thread_listing_find_new_threads(struct thread_listing *listing, const listed_threads *opened);

@@ -1,4 +1,7 @@
-/* Turns the records of capture/bpf/waits.bpf.c into waits. */
+/*
+ * The BPF source of off-CPU waits: unwinds the records of capture/bpf/waits.bpf.c, joins each wait
+ * to its waker's stack, and classifies its reason.
+ */
 #include "base/text.h"
 #include "capture/off_cpu/wait_probes.h"
 #include "capture/off_cpu/wait_source.h"
@@ -6,7 +9,7 @@
 #include "linux/cgroup.h"
 #include "unwind/wait_reasons.h"
 
-/* Waits are cheap while at least about one in this many has a new stack. */
+/* WAIT_PRICE_WHEN_NEW holds while at least about one wait in this many has a new stack. */
 #define REPEATS_FOR_NEW_STACK 16
 #define MOST_NOVELTY 256
 
@@ -172,7 +175,7 @@ static enum cut keep_wakeup(struct bpf_waits *waits, const struct wait_info *inf
 	struct wakeup *wakeup = NEW(struct wakeup);
 
 	trim_to(resolver, raw, "try_to_wake_up");
-	/* It may be no target, and nobody would report its exit. */
+	/* The waker may be outside the target, and then no record would report its exit. */
 	if (!raw->registers.abi)
 		raw->pid = raw->tid = 0;
 	struct sample sample = resolver_resolve(resolver, raw);
@@ -197,7 +200,9 @@ static enum cut take_head(struct wait_source *source, const struct sampler_head 
 	}
 	if (head->record.kind == SAMPLER_WAKER)
 		return keep_wakeup(waits, info, raw);
-	/* A bell that was answered outside the scheduler came too late for the stacks to be true.
+	/*
+	 * A self-interrupt that arrived outside the scheduler came too late for the stacks to be
+	 * true.
 	 */
 	if (!trim_to(resolver, raw, info->is_new_task ? "schedule_tail" : "__schedule")) {
 		raw->kernel_frames.count = 0;

@@ -1,8 +1,8 @@
 /*
- * Waits without BPF. perf reports when a thread leaves a CPU and when it is back, and whether it
- * was preempted. A thread that is still away when Sonde hears of it is looked at through /proc,
- * which gives its user stack and a hint at the reason. That is believed only if the thread came
- * back after the look had ended.
+ * The source of off-CPU waits without BPF. PERF_RECORD_SWITCH reports when a thread leaves a CPU
+ * and when it is back, and whether it was preempted. If a thread is still off its CPU when Sonde
+ * reads that record, /proc gives its user stack and a hint at the reason. Those are used only if
+ * the thread resumed after they had been read.
  */
 #include "base/clock.h"
 #include "base/parse.h"
@@ -11,7 +11,7 @@
 #include "capture/off_cpu/wait_source.h"
 #include "unwind/perf_records.h"
 
-/* Looking must leave time for draining. */
+/* Reading stacks through /proc must leave time for draining the rings. */
 #define STACK_READING_TIME (3 * MILLISECOND)
 
 enum phase {
@@ -25,12 +25,12 @@ struct thread_state {
 	int32_t pid;
 	int32_t tid;
 	enum phase phase;
-	struct wait wait; /* its start is that of the current place */
+	struct wait wait; /* its start is that of the current phase */
 	uint64_t stack_read_at;
-	bool is_queued; /* for a look */
+	bool is_queued; /* to have its stack read */
 	bool was_reported;
 	uint64_t running;
-	uint64_t lost; /* time in which its place is not known */
+	uint64_t lost; /* time in which its phase is not known */
 	uint64_t threshold;
 	struct wait_samplers samplers;
 };
@@ -198,7 +198,7 @@ static void retire(struct switch_waits *waits, uint32_t tid, uint32_t cpu, uint6
 	deliver_totals(waits, thread, time);
 }
 
-/* A thread that calls exec takes over the id of the first, and its own id never exits. */
+/* A thread that calls exec takes over the thread group leader's id, and its own id never exits. */
 static void take_exec(struct switch_waits *waits, int32_t pid, uint32_t cpu, uint64_t time)
 {
 	CLEANUP(free_pointer_at) id_vector tids = { 0 };

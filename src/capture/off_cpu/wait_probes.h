@@ -1,4 +1,4 @@
-/* The BPF programs that follow waits. They write to a sampler's rings. */
+/* Loads and controls capture/bpf/waits.bpf.c, whose programs write to a sampler's rings. */
 #pragma once
 
 #include "capture/bpf/waits_abi.h"
@@ -12,7 +12,7 @@ struct wait_scope {
 	id_vector cpus; /* borrowed; empty for all */
 };
 
-/* Attaches them; they record nothing yet. The error's message can follow "because". */
+/* Attaches the programs; they record nothing yet. The error's message can follow "because". */
 MUST_CHECK struct error *wait_probes_create(struct sampler *sampler, const struct wait_scope *scope,
 					    struct wait_probes **probes);
 /* Destroy it before its sampler. */
@@ -23,9 +23,9 @@ typedef void (*wait_record_visitor)(void *context, const struct wait_record *rec
 /* Call it after a CPU has come online. */
 MUST_CHECK struct error *wait_probes_add_cpu(struct wait_probes *probes, uint32_t cpu);
 void wait_probes_start(struct wait_probes *probes, uint64_t time);
-/* See wait_sampling.h. It starts low, so that nothing is missed while the reader is busy. */
+/* See wait_sampling.h. It starts low, so that nothing is missed while user space is busy. */
 void wait_probes_set_price(struct wait_probes *probes, uint64_t price);
-/* For ITERATE_LONG, ITERATE_TOTALS or ITERATE_WAITS. */
+/* Runs the task iterator, for ITERATE_LONG, ITERATE_TOTALS or ITERATE_WAITS. */
 void wait_probes_iterate(struct wait_probes *probes, enum iterator_mode mode,
 			 wait_record_visitor visit, void *context);
 /* Nothing after `time` counts. */

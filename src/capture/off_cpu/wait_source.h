@@ -1,4 +1,7 @@
-/* A way of recording waits: with BPF, or else from perf's context-switch records. */
+/*
+ * The interface of a source of waits (off-CPU intervals): bpf_waits.c, or else switch_waits.c,
+ * which uses perf's context-switch records.
+ */
 #pragma once
 
 #include "capture/event_set.h"
@@ -29,10 +32,13 @@ struct wait_operations {
 	void (*finish)(struct wait_source *source);
 	/* These two divide a recording. The first reports each thread's totals since its last. */
 	void (*report_totals)(struct wait_source *source, uint64_t time);
-	/* As `survey`, but of all waits that are under way, short or reported before. */
+	/* As `report_long`, but of all waits that are under way, short or reported before. */
 	void (*report_all)(struct wait_source *source, uint64_t time);
 	void (*visit_ids)(struct wait_source *source, const struct id_visitor *visitor);
-	/* A record of its own from the sampler's ring, with the stacks. Returns their cut. */
+	/*
+	 * Takes one of the source's own records from the sampler's ring, with its stacks. Returns
+	 * why the stack was cut, if it was.
+	 */
 	enum cut (*take_head)(struct wait_source *source, const struct sampler_head *head,
 			      struct raw_sample *raw);
 	/* Any record from perf's rings. */

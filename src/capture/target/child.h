@@ -1,4 +1,7 @@
-/* A command that Sonde launches. It is held before exec, so that events can be set on it first. */
+/*
+ * A command that Sonde launches, which perf calls the workload. It is held before exec, so that
+ * events can be opened on it first.
+ */
 #pragma once
 
 #include <signal.h>
@@ -39,7 +42,7 @@ static inline bool child_is_held(const struct child *child)
 	return child->channel >= 0 || child->is_loaded;
 }
 
-/* Waits up to `patience` nanoseconds. Returns whether it has exited. */
+/* Waits up to `timeout` nanoseconds. Returns whether it has exited. */
 bool child_wait(struct child *child, uint64_t timeout);
 /* The file that a command of this name would run, or NULL. The caller frees it. */
 char *child_find_program(const char *name);

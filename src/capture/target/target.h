@@ -1,4 +1,7 @@
-/* What is to be profiled. */
+/*
+ * The target of a profile or trace: a command, or the processes, threads, user, CPUs or cgroup of
+ * -p, -t, -u, -C, -a and -G.
+ */
 #pragma once
 
 #include "base/buffer.h"

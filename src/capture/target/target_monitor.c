@@ -5,16 +5,16 @@
 #include "capture/accounting/sched_times.h"
 #include "capture/task_events.h"
 
-/* Processes may be born faster than they can be listed. */
+/* Processes may be forked faster than they can be listed. */
 #define LISTING_LIMIT 32
 #define SPARE_IDS 4096
-/* The first comes early, since /proc tells nothing of a task that has gone. */
+/* The first poll comes early, since /proc tells nothing of a task that has gone. */
 #define FIRST_POLL (100 * MILLISECOND)
 #define POLL_INTERVAL (500 * MILLISECOND)
-/* On a machine with very many tasks, surveys come less often than that. */
+/* On a machine with very many tasks, polls come less often than that. */
 #define POLL_TIME_PERCENT 1
 #define ADOPTION_TIME_PERCENT 5
-/* An endless capture is judged in stretches of this length. */
+/* An endless capture is checked for starvation in intervals of this length. */
 #define DIAGNOSIS_INTERVAL (2 * SECOND)
 
 void target_monitor_deinit(struct target_monitor *monitor)
@@ -54,7 +54,7 @@ struct error *target_monitor_mark(struct target_monitor *monitor, struct sampler
 	if (target->user)
 		target_probes_want_user(monitor->probes, target->uid);
 	target_probes_want(monitor->probes, WANTED_THREAD, &target->tids);
-	/* A child that was born before its parent was wanted turns up in the next listing. */
+	/* A child that was forked before its parent was wanted turns up in the next listing. */
 	for (int listing = 0; found_new && listing < LISTING_LIMIT; listing++) {
 		found_new = false;
 		list_whole_processes(events, &pids);
@@ -157,7 +157,7 @@ void target_monitor_adopt(struct target_monitor *monitor, uint64_t lost_records)
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };
 	CLEANUP(free_pointer_at) id_vector refused = monitor->refused;
 	uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-	/* One whose birth went unreported may have inherited events, and must not get more. */
+	/* A process whose fork went unreported may have inherited events, and must not get more. */
 	bool saw_all_forks = lost_records == monitor->lost_records;
 
 	monitor->lost_records = lost_records;

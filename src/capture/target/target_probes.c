@@ -109,8 +109,10 @@ void target_probes_iterate(struct target_probes *probes, target_visitor visit, v
 
 	memset(state->allowed, 0, sizeof(state->allowed));
 	memset(state->visited, 0, sizeof(state->visited));
-	/* It fails when descriptors have run out, and the next survey makes up for that. A user may
-	 * have no task for a while, and only a tick finds one that joins by setuid(). */
+	/*
+	 * It fails when descriptors have run out, and the next iteration makes up for that. A user
+	 * may have no task for a while, and only a tick finds one that joins by setuid().
+	 */
 	if (!bpf_links_iterate(&probes->links, &records) ||
 	    (state->has_user && !allows_any_cpu(state))) {
 		memcpy(state->allowed, earlier.allowed, sizeof(state->allowed));

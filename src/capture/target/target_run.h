@@ -1,4 +1,7 @@
-/* One run of a target: its command, if it has one, and the ways in which the run can end. */
+/*
+ * The lifetime of a target: starts its command, if it has one, and tells when the target has
+ * exited, the duration is over or a signal asks to stop.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -8,7 +11,7 @@
 
 enum target_run_purpose {
 	RUN_TO_COUNT,
-	RUN_TO_SAMPLE, /* so a runtime may be asked to name its code */
+	RUN_TO_SAMPLE, /* so a JIT may be asked to write a perf map */
 };
 
 struct target_run {
@@ -28,7 +31,7 @@ MUST_CHECK struct error *target_run_init(struct target_run *run, const struct ta
 					 enum target_run_purpose purpose);
 void target_run_deinit(struct target_run *run);
 
-/* The held command if that is the target itself, or else 0. */
+/* The pid of the held command if that is the target itself, or else 0. */
 int target_run_child_pid(const struct target_run *run);
 /* `duration` may be 0, for no limit. */
 MUST_CHECK struct error *target_run_begin(struct target_run *run, uint64_t duration);
