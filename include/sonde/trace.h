@@ -18,7 +18,7 @@
 
 #include "trace_abi.h"
 
-/* Fields, of which an event has at most 16. The last two take a pointer and a count. */
+/* Field types. An event has at most 16 fields. The last two types take a pointer and a count. */
 #define SONDE_INTEGER(type, name)                                                                  \
 	(#name, SONDE_KIND_INTEGER, sizeof(type), SONDE_SIGN(type), 0, 0, 0, name, 0, (, type name))
 #define SONDE_HEX(type, name)                                                                      \
@@ -39,7 +39,7 @@
 /* SONDE_TRACE(provider, name, values...) */
 #define SONDE_TRACE(provider, name, ...) SONDE_TRACE_FOR(0, provider, name, ##__VA_ARGS__)
 #define SONDE_ENABLED(provider, name) sonde_trace_is_enabled(&SONDE_NAME(site, provider, name))
-/* For a wrapper, whose events have its own caller as their ip. */
+/* As SONDE_TRACE(), for a wrapper function: the event's ip context is `caller`. */
 #define SONDE_TRACE_FOR(caller, provider, name, ...)                                               \
 	do {                                                                                       \
 		if (SONDE_ENABLED(provider, name))                                                 \
@@ -66,7 +66,7 @@
 #define SONDE_COUNTER(provider, name, level)                                                       \
 	SONDE_DECLARE(provider, name, "sonde:counter", level, SONDE_INTEGER(int64_t, value))
 
-/* What follows is not for programs. */
+/* The rest of this header is internal. */
 #define SONDE_FIRST(first, ...) first
 #define SONDE_ROW(level, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, ...)                      \
 	a b c d e f g h i j k l m n o p

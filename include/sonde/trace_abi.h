@@ -1,13 +1,13 @@
 /*
- * What programs and libsonde-trace agree on. Include <sonde/trace.h> instead.
+ * The ABI between traced programs and libsonde-trace. Include <sonde/trace.h> instead.
  *
- * A program or shared object lists its sites and events in one section, and a constructor hands
- * that to the library. A site is where an event is fired from; an event has the fields. The library
- * joins them by name, so the two may lie in different objects.
+ * A program or shared object lists its call sites and events in one ELF section, and a constructor
+ * registers that section with the library. A call site fires an event; the event describes the
+ * fields. The library binds the two by name, so they may lie in different objects.
  *
  * A user's sessions have one generation number, in shared memory, that changes with every change to
- * them. A site remembers the generation in which it was last found disabled, so that costs one
- * comparison, and no other process ever writes into the program.
+ * them. A call site remembers the generation in which it was last found disabled. So a disabled
+ * tracepoint costs one comparison, and no other process ever writes into the program.
  *
  * These layouts are fixed for libsonde-trace.so.1.
  */
@@ -74,9 +74,9 @@ enum sonde_trace_kind {
 #define SONDE_FLAG_HEX 2
 #define SONDE_FLAG_BIG_ENDIAN 4
 #define SONDE_FLAG_TEXT 8
-#define SONDE_FLAG_UNWRITTEN 16 /* it is there for filters alone */
+#define SONDE_FLAG_UNWRITTEN 16 /* for filters only, as LTTng's `nowrite` */
 
-/* A list ends with a NULL name. */
+/* One label of an enumeration. A list of labels ends with a NULL name. */
 struct sonde_trace_label {
 	const char *name;
 	uint64_t first;
@@ -87,7 +87,7 @@ struct sonde_trace_label {
 struct sonde_trace_field {
 	const char *name;
 	uint8_t kind;
-	uint8_t size; /* of a number, or of an item */
+	uint8_t size; /* in bytes, of a number or of an element */
 	uint8_t flags;
 	uint8_t length_size; /* of a sequence */
 	uint32_t count;	     /* of an array */
@@ -108,7 +108,7 @@ struct sonde_trace_event {
 	sonde_trace_probe probe;
 	const char *uri;
 	int level;
-	void *state; /* the library's */
+	void *state; /* private to the library */
 };
 
 struct sonde_trace_site {
@@ -122,7 +122,7 @@ struct sonde_trace_site {
 	int (*refresh)(struct sonde_trace_site *site);
 	sonde_trace_probe own_probe;
 	sonde_trace_probe foreign_probe; /* in an object that may be unloaded first */
-	uint64_t foreign_calls;		 /* that are under way */
+	uint64_t foreign_calls;		 /* calls of foreign_probe that are under way */
 	void *state;
 };
 
@@ -155,17 +155,20 @@ struct sonde_trace_room {
 };
 
 SONDE_EXPORTED void sonde_trace_register(struct sonde_trace_module *module);
-/* With a NULL `caller`, the ip context is where this is called from. */
+/* Writes an event. With a NULL `caller`, the ip context is this call's return address. */
 SONDE_EXPORTED void sonde_trace_emit(const struct sonde_trace_event *event, const void *caller,
 				     const struct sonde_trace_value *values);
-/* The quick way, when there is one: fill in `size` bytes and commit them. If NULL, emit instead. */
+/*
+ * The fast path: reserves `size` bytes, which the caller fills in and commits. If `bytes` comes
+ * back NULL, call sonde_trace_emit() instead.
+ */
 SONDE_EXPORTED SONDE_DIRECT struct sonde_trace_room
 sonde_trace_reserve(const struct sonde_trace_event *event, const void *caller, size_t size);
 SONDE_EXPORTED SONDE_DIRECT void sonde_trace_commit(void *writer);
-/* Reports the libraries that have been loaded and unloaded since it last looked. */
+/* Emits the lttng_ust_lib events for libraries loaded and unloaded since the last call. */
 SONDE_EXPORTED void sonde_trace_note_libraries(void);
 
-/* For tracef() and tracelog(). With a NULL file it is the former's. */
+/* For tracelog(), or with a NULL `file` for tracef(). */
 SONDE_EXPORTED int sonde_trace_message_is_enabled(const char *file, int level);
 SONDE_EXPORTED void sonde_trace_message(const char *file, int line, const char *function, int level,
 					const char *format, ...)
@@ -174,7 +177,7 @@ SONDE_EXPORTED void sonde_trace_vmessage(const char *file, int line, const char 
 					 int level, const char *format, va_list arguments)
 	__attribute__((format(printf, 5, 0)));
 
-/* The linker defines these for each object. */
+/* The linker defines these bounds of the section in each object. */
 extern struct sonde_trace_entry __start_sonde_trace_entries[] __attribute__((weak)) SONDE_HIDDEN;
 extern struct sonde_trace_entry __stop_sonde_trace_entries[] __attribute__((weak)) SONDE_HIDDEN;
 extern struct sonde_trace_module sonde_trace_this_module SONDE_HIDDEN;
@@ -204,7 +207,7 @@ SONDE_INLINE uint64_t sonde_trace_float_bits(size_t size, double value)
 	return size == sizeof(narrow) ? narrow_bits : bits;
 }
 
-/* A string of `size` bytes with its end, which stays there even if another thread changes it. */
+/* Copies `size` bytes of a string. The last is a zero even if another thread changes the string. */
 SONDE_INLINE void sonde_trace_copy_string(char *to, const char *text, size_t size)
 {
 	if (size > 16) {
@@ -222,7 +225,7 @@ SONDE_INLINE void sonde_trace_copy_string(char *to, const char *text, size_t siz
 	to[size - 1] = 0;
 }
 
-/* The fields are constants, so for numbers and strings this compiles to a few stores. */
+/* `fields` is constant, so for numbers and strings this compiles to a few stores. */
 SONDE_INLINE void sonde_trace_write(const struct sonde_trace_event *event,
 				    const struct sonde_trace_field *fields, const void *caller,
 				    const struct sonde_trace_value *values, size_t count)
@@ -293,8 +296,9 @@ SONDE_INLINE void sonde_trace_write_list(const sonde_trace_event *event,
 #define SONDE_NAME_(what, provider, name) sonde_##what##_##provider##___##name
 
 /*
- * Fields are a row of tuples: (name, kind, size, flags, length size, count, labels, number, data,
- * parameters). Two macros take turns along it, and the one left over at the end is pasted away.
+ * Fields are a sequence of tuples: (name, kind, size, flags, length size, count, labels, number,
+ * data, parameters). Macros A and B take turns to expand them, and the name that is left over at
+ * the end is pasted into one that expands to nothing.
  */
 #define SONDE_EACH(what, fields) SONDE_LAST(SONDE_##what##_A fields)
 #define SONDE_FIELD_A(...) SONDE_FIELD(__VA_ARGS__) SONDE_FIELD_B
@@ -333,7 +337,7 @@ SONDE_INLINE void sonde_trace_write_list(const sonde_trace_event *event,
 		__attribute__((SONDE_KEPT, section("sonde_trace_entries"),                         \
 			       aligned(8))) = { kind, level, object, uri };
 
-/* Until it is registered it compares a number with itself. */
+/* Until a call site is registered, it compares quiet_generation with itself, and so is disabled. */
 #define SONDE_SITE(provider, name, signature)                                                      \
 	struct sonde_trace_site SONDE_NAME(                                                        \
 		site, provider, name) = { &SONDE_NAME(site, provider, name).quiet_generation,      \
@@ -357,7 +361,7 @@ SONDE_INLINE void sonde_trace_write_list(const sonde_trace_event *event,
 	SONDE_ENTRY(SONDE_NAME(event_entry, provider, name), SONDE_ENTRY_EVENT, 0,                 \
 		    &SONDE_NAME(event, provider, name), 0)
 
-/* The priority puts these outside the program's own constructors and destructors. */
+/* The priority runs these before the program's own constructors, and after its destructors. */
 #define SONDE_REGISTRATION(tag, priority, how)                                                     \
 	static SONDE_UNTRACED                                                                      \
 		__attribute__((constructor(priority))) void sonde_trace_load_##tag(void)           \

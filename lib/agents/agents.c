@@ -1,4 +1,7 @@
-/* The native side of the Python and Java log handlers. Their texts come joined by zeroes. */
+/*
+ * The native side of the Python and Java log handlers, which emits each log record as an event. A
+ * record's strings arrive in one buffer, separated by zero bytes.
+ */
 #include <sonde/trace.h>
 #include <string.h>
 
@@ -10,7 +13,7 @@ SONDE_EVENT(lttng_jul, event, SONDE_DEBUG_LINE, SONDE_STRING(msg), SONDE_STRING(
 	    SONDE_STRING(class_name), SONDE_STRING(method_name), SONDE_INTEGER(long, long_millis),
 	    SONDE_INTEGER(int, int_loglevel), SONDE_INTEGER(int, int_threadid));
 
-/* JNI's specification fixes the places of its functions, so building needs no JDK. */
+/* JNI's specification fixes these indices in its function table, so building needs no JDK. */
 #define GET_BYTE_ARRAY_ELEMENTS 184
 #define RELEASE_BYTE_ARRAY_ELEMENTS 192
 #define JNI_ABORT 2

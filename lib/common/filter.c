@@ -184,7 +184,7 @@ static struct filter_value apply_binary(uint8_t operation, struct filter_value l
 		       : INVALID;
 }
 
-/* Steps over the operands. */
+/* The value that a PUSH pushes. Advances `code` past the operands. */
 static struct filter_value operand_at(uint8_t operation, const uint8_t **code, const uint8_t *end,
 				      filter_lookup *look_up, const void *context)
 {

@@ -1,4 +1,6 @@
-/* Runs a compiled --filter. Any bytes at all are safe as its code. */
+/*
+ * The interpreter of --filter bytecode. It checks the bytecode as it runs, so any bytes are safe.
+ */
 #pragma once
 
 #include <sonde/trace_abi.h>
@@ -7,12 +9,12 @@
 #define FILTER_DEPTH 16
 #define NO_INDEX UINT64_MAX
 
-/* The code is postfix. Each of the first four has 8 bytes after it, and then a terminated text. */
+/* The bytecode is postfix. Each PUSH is followed by an 8-byte operand and a terminated string. */
 enum filter_operation {
 	FILTER_PUSH_INTEGER,
 	FILTER_PUSH_FLOAT,
 	FILTER_PUSH_PATTERN,
-	FILTER_PUSH_FIELD, /* with the index and the name */
+	FILTER_PUSH_FIELD, /* with the element's index and the field's name */
 	FILTER_NEGATE,
 	FILTER_NOT,
 	FILTER_INVERT,
@@ -32,8 +34,8 @@ enum filter_operation {
 };
 
 enum filter_kind {
-	FILTER_MISSING, /* so the event does not pass */
-	FILTER_INVALID, /* the same, unless && or || has no need of it */
+	FILTER_MISSING, /* no such field, so the event does not pass */
+	FILTER_INVALID, /* does not pass either, unless && or || short-circuits past it */
 	FILTER_INTEGER,
 	FILTER_FLOAT,
 	FILTER_TEXT,
@@ -62,8 +64,8 @@ static inline struct filter_value filter_integer(int64_t integer)
 	return (struct filter_value){ FILTER_INTEGER, .integer = integer };
 }
 
-/* It ends at a zero, or after `most` bytes. */
+/* A string value that ends at a zero byte, or after `most` bytes. */
 struct filter_value filter_text(const char *text, size_t most);
 
-/* A star matches anything, and a backslash makes the next character plain. */
+/* Glob matching: a star matches anything, and a backslash escapes the next character. */
 bool pattern_matches(const char *pattern, const char *text, size_t length);

@@ -1,9 +1,9 @@
 /*
- * Identifies a binary that has no build id: the traced program takes the fingerprint, and a reader
- * of the trace takes it again. Traces hold it, so the checksum must never change.
+ * A fingerprint identifies a binary that has no build id. The traced program computes it, and a
+ * reader of the trace computes it again. Traces hold it, so the checksum must never change.
  *
- * It takes the program's time, so it reads only the file's two ends. They hold the ELF headers and
- * the end of the symbol table's strings. For the middle, the modification time has to vouch.
+ * It costs the traced program time, so only the file's two ends are read. They hold the ELF headers
+ * and the end of the symbol table's strings. For the middle, the modification time has to vouch.
  */
 #pragma once
 

@@ -1,11 +1,11 @@
-/* Numbers as text, where printf() and strtoll() cannot be had: in a signal handler. */
+/* Formats and parses integers in a signal handler, where printf() and strtoll() are not safe. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
-/* Appends the number in that base, and returns the new end, where it has put a zero. */
+/* Writes the number in that base, and a zero byte after it. Returns the zero byte's address. */
 static inline char *put_number(char *at, uint64_t number, unsigned base)
 {
 	char *end = at + 1;
@@ -18,7 +18,7 @@ static inline char *put_number(char *at, uint64_t number, unsigned base)
 	return end;
 }
 
-/* The next one in the text, modulo 2^64; or 0. */
+/* Parses the next decimal number in the text, modulo 2^64, and advances past it. 0 if none. */
 static inline uint64_t take_number(const char **text)
 {
 	uint64_t number = 0;

@@ -1,6 +1,6 @@
 #include "common/payload.h"
 
-/* Another thread may be changing the text, so its end is found in the copy. */
+/* Another thread may be changing the string, so its length is measured in the copy. */
 uint8_t *payload_put_long_string(uint8_t *at, uint8_t *limit, const char *text)
 {
 	if (at >= limit)

@@ -1,4 +1,4 @@
-/* An event's fields as they lie in a chunk and in CTF: in order, with no padding. */
+/* Serializes an event's payload: its fields in order, with no padding, as in a chunk and in CTF. */
 #pragma once
 
 #include <sonde/trace_abi.h>
@@ -21,7 +21,7 @@ static inline uint64_t payload_item_count(const struct sonde_trace_field *field,
 	return count < UINT32_MAX ? count : UINT32_MAX;
 }
 
-/* Each gives the end of what it wrote, which is past the limit if there was no room. */
+/* Each returns the end of what it wrote, which is past the limit if there was no room. */
 uint8_t *payload_put_long_string(uint8_t *at, uint8_t *limit, const char *text);
 uint8_t *payload_put_items(uint8_t *at, uint8_t *limit, const struct sonde_trace_field *field,
 			   const struct sonde_trace_value *value);

@@ -75,7 +75,7 @@ struct search {
 	char *name;
 };
 
-/* Two may have been made at once. In memory, the lower inode is the older. */
+/* Two rundirs may have been made at once. On tmpfs, the lower inode is the older. */
 static void consider(void *context, const char *name, const struct stat *status)
 {
 	struct search *search = context;

@@ -1,8 +1,8 @@
 /*
- * Traces dlopen() and dlclose().
+ * An LD_PRELOAD helper that traces dlopen(), dlmopen() and dlclose().
  *
- * The loader takes its search path and $ORIGIN from whoever calls it, which would now be this
- * helper. So a name is first resolved as it would be for the true caller.
+ * The dynamic loader takes its search path and $ORIGIN from the calling object, which would now be
+ * this helper. So a name is first resolved as it would be for the true caller.
  */
 #include <errno.h>
 #include <limits.h>
@@ -28,7 +28,9 @@ SONDE_EVENT(lttng_ust_dl, build_id, SONDE_DEBUG_LINE, SONDE_HEX(uint64_t, baddr)
 SONDE_EVENT(lttng_ust_dl, fingerprint, SONDE_DEBUG_LINE, FINGERPRINT_FIELDS);
 SONDE_EVENT(lttng_ust_dl, dlclose, SONDE_DEBUG_LINE, SONDE_HEX(uint64_t, baddr));
 
-/* The search path ends with the system's folders, which the loader's cache comes before. */
+/*
+ * The search path ends with the system's folders. They are skipped, as ld.so.cache precedes them.
+ */
 #define SYSTEM_FOLDER_COUNT_MOST 4
 
 static struct link_map *object_at(const void *address)
@@ -90,7 +92,7 @@ static bool is_loaded(const char *name)
 	return handle;
 }
 
-/* Gives `name`, or else `path` once that is filled in. */
+/* What to pass to dlopen(): `path`, filled in, if the caller's paths have the file; else `name`. */
 static const char *resolve(const char *name, const void *caller, char *path)
 {
 	struct link_map *object = name && *name ? object_at(caller) : NULL;

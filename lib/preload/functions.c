@@ -1,4 +1,4 @@
-/* Traces the entries and exits of code that was compiled with -finstrument-functions. */
+/* An LD_PRELOAD helper that traces function entries and exits under -finstrument-functions. */
 #include <sonde/trace.h>
 
 SONDE_EVENT(lttng_ust_cyg_profile, func_entry, SONDE_DEBUG_FUNCTION, SONDE_HEX(void *, addr),

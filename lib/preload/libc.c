@@ -1,4 +1,4 @@
-/* Traces allocation. The program keeps whichever allocator it has. */
+/* An LD_PRELOAD helper that traces malloc() and its kin, and calls the program's own allocator. */
 #include <errno.h>
 #include <malloc.h>
 #include <sonde/trace.h>
@@ -31,9 +31,9 @@ static struct {
 } next;
 
 /*
- * All at the first call, while the program has one thread, since later dlsym() would free the
- * message that dlerror() is to give. False if dlsym() itself is the caller; an older one can do
- * without.
+ * Looks up all the functions at the first call, while the program has one thread: a later dlsym()
+ * would free dlerror()'s pending message. False if dlsym() itself is the caller; an old glibc's
+ * dlsym() allocates, and survives a failure.
  */
 static bool find_allocator(void)
 {

@@ -1,4 +1,4 @@
-/* Finds the function that a preloaded one stands in for. */
+/* NEXT(): the real function that a preloaded wrapper interposes, looked up once with RTLD_NEXT. */
 #pragma once
 
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-/* Traces mutexes. */
+/* An LD_PRELOAD helper that traces the locking and unlocking of pthread mutexes. */
 #include <pthread.h>
 #include <sonde/trace.h>
 
@@ -29,7 +29,7 @@ static mutex_function *next_unlock(void)
 	return NEXT(pthread_mutex_unlock);
 }
 
-/* Later, dlsym() would clear the message that dlerror() is to give. */
+/* Looks the functions up at the start: a later dlsym() would clear dlerror()'s pending message. */
 static __attribute__((constructor)) void find_functions(void)
 {
 	next_lock();

@@ -1,4 +1,4 @@
-/* What identifies a loaded program or library. */
+/* Reads the size and the build id or fingerprint of a loaded ELF file, for the state dump. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 #include "common/fingerprint.h"
 
 #define LONGEST_BUILD_ID 64
-/* Of the event that stands in for `build_id`. LTTng has no such event. */
+/* The fields of `fingerprint`, the event that stands in for `build_id`. LTTng has no such event. */
 #define FINGERPRINT_FIELDS                                                                         \
 	SONDE_HEX(uint64_t, baddr), SONDE_INTEGER(uint64_t, size), SONDE_INTEGER(uint64_t, mtime), \
 		SONDE_INTEGER(uint64_t, checksum)
@@ -21,5 +21,5 @@ struct binary {
 	struct fingerprint fingerprint; /* only if it has no build id */
 };
 
-/* From its file, since its memory may be unmapped at any moment. False if that is no ELF file. */
+/* Reads the file, since its mapping may go at any moment. False if the file is not ELF. */
 bool binary_read(const char *path, struct binary *binary);

@@ -8,19 +8,21 @@
 
 #define CEILING_LIFETIME (NANOSECONDS_A_SECOND / 20)
 #define REFUSAL_LIFETIME (NANOSECONDS_A_SECOND / 200)
-/* A check is slow where the parent folder is crowded. It then holds for so many times its cost. */
+/* A check is slow where /dev/shm is crowded. Its result then holds for this many times its cost. */
 #define CHECKS_APART 10
 #define LONGEST_LIFETIME (NANOSECONDS_A_SECOND / 4)
 #define MOST_USERS 256
-/* A budget is spent in this many parts, and one check hands out one. */
+/* A budget is divided into this many parts, and one check hands out one part. */
 #define PART_COUNT 64
-/* Other users may at the same time be spending what their own last check gave them. */
+/* Held back, since other users may still be spending what their own last check gave them. */
 #define MARGIN_PARTS 2
-/* So that a flood does not silence all other programs. */
+/* Reserved for small pools, so that one program's flood does not silence all others. */
 #define SMALL_POOLS_PARTS 4
-/* A thread gets more than it needs only where what is left has room for so many such steps. */
+/* A thread gets more than it needs only where the rest of the budget has this many such steps. */
 #define FEWEST_STEPS 8
-/* For all the pools whose cgroups cannot be seen, and for one that has lost sight of a limit. */
+/*
+ * Fixed budgets: for all pools in unseen cgroups, and for a pool that can no longer read a limit.
+ */
 #define HIDDEN_CGROUPS_BUDGET ((uint64_t)4 << 20)
 #define STALE_LIMITS_BUDGET ((uint64_t)1 << 20)
 #define SMALLEST_POOL (2 * SHARED_PAGE)
@@ -47,12 +49,12 @@ void budget_deinit(struct budget *budget)
 		munmap(budget->counters, sizeof(*budget->counters));
 }
 
-/* What pools hold, and what else the file system says. */
+/* The bytes that pools hold, and the state of their file system. */
 struct holdings {
 	uint64_t all;
 	uint64_t in_cgroup;
 	bool lacks_inodes;
-	bool is_stale; /* the file system is out of sight */
+	bool is_stale; /* the file system can no longer be reached */
 };
 
 struct census {
@@ -89,7 +91,7 @@ static void add_users_pools(void *context, const char *name, const struct stat *
 	census->held.in_cgroup += read_held(fd, slot, held);
 }
 
-/* Pools have the same share of those, and none is smaller than SMALLEST_POOL. */
+/* Pools get the same share of inodes as of space. No pool is smaller than SMALLEST_POOL. */
 static bool has_inodes_to_spare(const struct statfs *system, uint64_t held)
 {
 	uint64_t pools = smaller(held / SMALLEST_POOL, system->f_files - system->f_ffree);
@@ -97,7 +99,7 @@ static bool has_inodes_to_spare(const struct statfs *system, uint64_t held)
 	return !system->f_files || pools < (system->f_ffree + pools) / FILE_SYSTEM_SHARE;
 }
 
-/* Those of all users, if the file system is in sight. Then it also notes the room. */
+/* Adds up all users' pools and updates budget->room, if the file system can be reached. */
 static struct holdings check_file_system(struct budget *budget)
 {
 	static char path[LONGEST_PARENT + FILE_NAME_SIZE];
@@ -147,7 +149,9 @@ static void tighten(struct headroom *headroom, uint64_t share, uint64_t held, en
 	}
 }
 
-/* The pools under a limit cannot have more than is in tmpfs there, but that figure lags. */
+/*
+ * Applies a memory limit. The pools under it cannot hold more than its shmem, but that figure lags.
+ */
 static void tighten_to(struct headroom *headroom, struct memory_room room, uint64_t own,
 		       uint64_t at_most, enum loss_cause cause)
 {
@@ -190,7 +194,7 @@ static struct headroom find_headroom(struct budget *budget)
 	return headroom;
 }
 
-/* Steps are small, since memory that is taken and not yet in use passes for room. */
+/* Steps are small, since memory that is granted and not yet populated still counts as room. */
 static void set_ceiling(struct budget *budget, size_t needed)
 {
 	uint64_t start = thread_cpu_time();
@@ -209,7 +213,7 @@ static void set_ceiling(struct budget *budget, size_t needed)
 					  smaller(CHECKS_APART * cost, LONGEST_LIFETIME));
 }
 
-/* All but the user's total. */
+/* Charges the cgroup's account and the pool's, but not the user's total. */
 static void charge_parts(struct budget *budget, size_t size)
 {
 	__atomic_add_fetch(&budget->counters->by_cgroup[budget->cgroup_slot].taken, size,

@@ -67,7 +67,9 @@ static void put_field(struct draft *draft, const struct sonde_trace_field *field
 	}
 }
 
-/* Its size, or 0. */
+/*
+ * Serializes the event past the catalog's end. Returns the entry's size, or 0 if there is no room.
+ */
 static uint32_t describe(const struct sonde_trace_event *event, uint8_t level)
 {
 	struct draft draft = { catalog.size, false };

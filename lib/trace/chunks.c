@@ -6,13 +6,13 @@
 
 #define THREAD_RECORD_SIZE (sizeof(struct record_header) + sizeof(struct thread_record))
 #define NO_CHUNK UINT32_MAX
-/* A thread that goes quiet keeps about this much, and the drainer takes back what is beyond. */
+/* A thread that goes quiet keeps about this much memory, and the drainer reclaims the rest. */
 #define REACH_STEP (2 * SHARED_PAGE)
 
 struct request {
-	size_t size;	       /* with the thread's record and the slack */
-	uint32_t chunk_count;  /* that it may choose from */
-	bool has_filled_chunk; /* so it is likely to fill the next */
+	size_t size;	       /* with the thread record and PAYLOAD_SLACK */
+	uint32_t chunk_count;  /* how many chunks the writer may choose from */
+	bool has_filled_chunk; /* so the writer is likely to fill the next one too */
 };
 
 static bool claim(struct pool *pool, uint32_t index, uint8_t state)
@@ -21,7 +21,7 @@ static bool claim(struct pool *pool, uint32_t index, uint8_t state)
 					   false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
-/* The drainer may have pinned it, and that stays. */
+/* The XOR keeps CHUNK_PINNED, which the drainer may have set. */
 static void close_chunk(struct writer *writer, enum chunk_state state)
 {
 	if (writer->chunk)
@@ -44,7 +44,7 @@ bool pool_has_full_chunk(const struct pool *pool)
 	return false;
 }
 
-/* A reader that finds the first event unchanged after its copy knows that the copy is good. */
+/* As with a seqlock: if first_event is unchanged after the drainer's copy, the copy is good. */
 static void empty(struct chunk *chunk)
 {
 	uint64_t events = LOAD(chunk->progress) >> PROGRESS_BYTE_BITS;
@@ -68,7 +68,7 @@ static void close_hole(struct writer *writer)
 	STORE(writer->chunk->hole, 0);
 }
 
-/* False if the drainer has the chunk pinned, and so may not have seen this. */
+/* False if the drainer has the chunk pinned, and so may not have seen the new bound. */
 static bool set_reach(struct writer *writer, size_t reach)
 {
 	__atomic_store_n(&writer->chunk->reach, reach, __ATOMIC_SEQ_CST);
@@ -97,7 +97,7 @@ bool writer_reach_further(struct writer *writer, uint64_t size)
 	return true;
 }
 
-/* Memory comes in growing steps, so a thread that writes little holds little. */
+/* Backs more of the chunk, in growing steps, so a thread that writes little holds little memory. */
 static enum loss_cause extend(struct writer *writer, size_t size, bool has_filled_chunk)
 {
 	size_t whole = writer->pool->channel.chunk_size;
@@ -118,7 +118,7 @@ static enum loss_cause extend(struct writer *writer, size_t size, bool has_fille
 	return LOSS_NONE;
 }
 
-/* For one that has just been claimed from `state`. If it will not do, it is given up again. */
+/* Opens a chunk that has just been claimed from `state`, or releases it if it has no room. */
 static enum loss_cause open_chunk(struct writer *writer, uint32_t index, uint8_t state,
 				  struct request request)
 {
@@ -143,7 +143,7 @@ static enum loss_cause open_chunk(struct writer *writer, uint32_t index, uint8_t
 	writer->cursor = writer->data + progress % PROGRESS_EVENT;
 	writer->progress = progress - (uintptr_t)writer->cursor;
 	cause = extend(writer, request.size, request.has_filled_chunk);
-	/* A free one that is refused stays old, so that it is reclaimed. A full one goes last. */
+	/* A refused free chunk keeps its age, to be reclaimed. A full one is overwritten last. */
 	if (state == CHUNK_FULL || (state == CHUNK_FREE && !cause))
 		STORE(chunk->opened_at, monotonic_time());
 	if (cause)
@@ -158,7 +158,7 @@ static bool has_memory_for(const struct pool *pool, uint32_t index, size_t size)
 	return index < LOAD(pool->ready_count) && LOAD(chunk->backed) >= size && !LOAD(chunk->hole);
 }
 
-/* The lowest, so that a drainer that keeps up leaves most of the pool without memory. */
+/* Opens the lowest free or parked chunk, so most of a well-drained pool needs no memory. */
 static enum loss_cause open_idle(struct writer *writer, struct request request)
 {
 	struct pool *pool = writer->pool;

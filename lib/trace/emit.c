@@ -12,7 +12,7 @@
 /* A string that another thread makes longer may outgrow the room that was made for it. */
 #define MOST_TRIES 3
 
-/* Without a caller, the fields take its place. */
+/* In a channel with no ip context, the payload overwrites `caller`. */
 struct loose_header {
 	struct record_header fields;
 	const void *caller;
@@ -142,7 +142,10 @@ __attribute__((noinline)) void emit_to(uint32_t slots, const struct sonde_trace_
 	lane_leave(firing.lane);
 }
 
-/* An event that one channel takes, with no filter, has its writer; and then the lane is busy. */
+/*
+ * The fast path, for an event that one channel takes with no filter. Returns that channel's writer,
+ * and marks the thread's writer set busy; or returns NULL.
+ */
 static inline __attribute__((always_inline)) struct writer *
 enter_quickly(const struct event_state *state)
 {
@@ -183,7 +186,7 @@ void sonde_trace_emit(const struct sonde_trace_event *event, const void *caller,
 		emit_to(UINT32_MAX, event, firing.caller, values);
 }
 
-/* It calls nothing, so it saves no registers. */
+/* A leaf function, so that it saves no registers. */
 struct sonde_trace_room sonde_trace_reserve(const struct sonde_trace_event *event,
 					    const void *caller, size_t size)
 {

@@ -20,14 +20,14 @@ static struct {
 	char name[FILE_NAME_SIZE];
 } announcement;
 
-/* Passing that limit would raise a signal. */
+/* Exceeding RLIMIT_FSIZE would raise SIGXFSZ. */
 static bool may_have_file_of(size_t size)
 {
 	errno = EFBIG;
 	return resource_limit(RLIMIT_FSIZE) >= size;
 }
 
-/* Made if it is missing, and with all of its memory, so that no access to it raises SIGBUS. */
+/* Creates the file if it is missing, fully allocated, so that no access to it raises SIGBUS. */
 static int open_whole(int folder, const char *name, size_t size)
 {
 	int fd = open_at(folder, name, O_RDWR | O_CREAT | O_NOFOLLOW);
@@ -47,7 +47,7 @@ static void *map_file(int fd, size_t size, int protection)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-/* Through a descriptor that cannot write, so that a child which gives up root cannot either. */
+/* Maps through a read-only descriptor, so that a child which gives up root cannot write to it. */
 static const struct control *map_control(int folder, const char *name, uint32_t owner)
 {
 	AUTO_CLOSE int fd = open_at(folder, name, O_RDONLY | O_NOFOLLOW);
@@ -67,7 +67,7 @@ static const struct control *map_own_control(int folder)
 	return made < 0 ? control : map_control(folder, CONTROL_FILE, geteuid());
 }
 
-/* A link that is the file's only name is left over from a folder that has gone. */
+/* A link that is the file's only name is left over from a rundir that has been deleted. */
 static void map_roots_control(void *parent, const char *name, const struct stat *status)
 {
 	if (!home.roots_control && status->st_nlink > 1)
@@ -99,7 +99,10 @@ static bool is_same_file(const struct stat *left, const struct stat *right)
 	return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
 }
 
-/* A container that is given one user's folder has a parent of its own round it. */
+/*
+ * Whether the process has changed user, and may make a rundir beside its initial one. Not so in a
+ * container that has one user's rundir mounted into a /dev/shm of its own.
+ */
 static bool may_have_moved_beside_home(int parent)
 {
 	struct stat status;
@@ -188,7 +191,7 @@ static void remove_if_unused(int folder, const char *name)
 		unlinkat(folder, name, 0);
 }
 
-/* Programs that crash or call exec leave their files, so each new one clears away a few. */
+/* Programs that crash or call exec leave their files, so each new program removes a few. */
 static void sweep(int folder)
 {
 	_Alignas(struct dirent64) char listing[LISTING_SIZE];

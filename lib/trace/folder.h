@@ -1,17 +1,17 @@
 /*
- * The files that a program maps and makes in runtime folders. It keeps none of them open.
+ * The files that a traced program maps and creates in a rundir. It keeps none of them open.
  *
- * What fails gives -1, NULL or false, and errno says why.
+ * A function that fails returns -1, NULL or false, and sets errno.
  */
 #pragma once
 
 #include "trace/system.h"
 
-/* What a program maps when it starts, and its children inherit. */
+/* The files that a program maps when it starts. Its children inherit the mappings. */
 struct home {
-	char parent[LONGEST_PARENT]; /* which a later change of the environment does not move */
+	char parent[LONGEST_PARENT]; /* as at the start, whatever becomes of the environment */
 	const struct control *control;
-	const struct control *roots_control; /* only where root had not yet written in that one */
+	const struct control *roots_control; /* only if `control` had no rule table of root's yet */
 	struct counters *counters;
 };
 
@@ -19,7 +19,7 @@ extern struct home home;
 
 bool home_init(void);
 
-/* The folder of the user that the process is now. */
+/* The rundir of the process's present effective user. */
 struct folder {
 	int parent;
 	int fd;
@@ -29,13 +29,13 @@ struct folder {
 
 #define LOCAL_FOLDER(name) __attribute__((cleanup(folder_deinit))) struct folder name
 
-/* It fails where no drainer would look, as in a jail's own /dev/shm. Call deinit all the same. */
+/* Fails where no drainer would look, as in a jail's own /dev/shm. Call deinit all the same. */
 bool folder_init(struct folder *folder);
 void folder_deinit(struct folder *folder);
-/* They are then also there for other users to read. */
+/* Maps the rundir's counters, and links them into its parent for other users to read. */
 struct counters *folder_share_counters(const struct folder *folder);
 
-/* A file that is being made under a hidden name. Whatever maps it holds its lock. */
+/* A file that has a hidden name until it is published. A mapping of it keeps its shared lock. */
 struct new_file {
 	int folder;
 	int fd;
@@ -48,6 +48,6 @@ bool new_file_init(struct new_file *file, const struct folder *folder, const cha
 void new_file_deinit(struct new_file *file);
 bool new_file_publish(struct new_file *file);
 
-/* Lets `sonde trace list` see the catalog, in place of any earlier one. */
+/* Writes the catalog to PROGRAM_FOLDER for `sonde trace list`, in place of any earlier one. */
 void folder_announce(const uint8_t *catalog, size_t size);
 void folder_withdraw(void);

@@ -9,12 +9,12 @@
 
 #define MOST_LANES 16384
 #define DEEPEST_NESTING 16
-/* Before each new one is made, so that few are ever deserted. */
+/* So many sets are checked for a dead thread before a new one is made, so that few leak. */
 #define LANES_CHECKED 4
 #define BLOCKING_PAUSE 100000
-/* For memory that is held elsewhere. A drainer that runs gives it back in this time. */
+/* How long to block for a spent memory budget. A running drainer frees memory within this time. */
 #define BUDGET_TIMEOUT NANOSECONDS_A_SECOND
-/* A search for room takes system calls, which a flood of dropped events should not each pay. */
+/* How long to discard events after a failed search for room, since a search takes system calls. */
 #define DROPPING_TIME 50000
 #define RSEQ_CPU_OFFSET 4
 
@@ -102,7 +102,7 @@ static void describe_thread(struct thread_record *thread)
 	identify_thread(&thread->identity);
 }
 
-/* A thread whose first event came after its destructors has ended without giving its lane back. */
+/* A thread whose first event came after its TLS destructors has ended without releasing its set. */
 static struct lane *find_deserted(void)
 {
 	for (unsigned i = 0; i < LANES_CHECKED && i < process->lane_count; i++) {
@@ -117,7 +117,7 @@ static struct lane *find_deserted(void)
 	return NULL;
 }
 
-/* A parent's lane that was busy at the fork is left alone, since its event may yet go on. */
+/* A parent's set that was busy at the fork is left alone, since its event may yet go on. */
 static struct lane *add_lane(void)
 {
 	while (process->lane_count < most_lanes &&
@@ -151,7 +151,7 @@ static struct lane *claim(void)
 	return lane;
 }
 
-/* Where the first lane that is not busy is, or would be. NULL if the nesting is too deep. */
+/* The link to the thread's first set that is not busy, or to be made. NULL if nested too deeply. */
 static struct lane **find_idle(void)
 {
 	struct lane **place = &own_lane;
@@ -181,7 +181,7 @@ static struct lane *renew(void)
 			drop_writer(&lane->writers[i]);
 		lane->writers[i].retry_at = 0;
 	}
-	/* A thread on its way out keeps no lane, so it must never take the quick path. */
+	/* An exiting thread keeps no set, so it must never take the fast path. */
 	lane->generation = is_ending ? ~process->generation : process->generation;
 	lane->is_busy = true;
 	return lane;
@@ -250,7 +250,7 @@ static uint64_t timeout_of(const struct writer *writer, unsigned index, enum los
 struct attempt {
 	enum loss_cause cause;
 	uint64_t timeout;
-	bool awaits_drainer; /* which has a chunk of this pool to free */
+	bool awaits_drainer; /* the drainer has a full chunk of this pool to free */
 	bool is_parents;     /* the event began before a fork, and this is the child */
 };
 
@@ -278,7 +278,7 @@ static struct attempt try_for_room(struct lane *lane, unsigned slot, uint64_t si
 					 (writer->pool && pool_has_full_chunk(writer->pool)) };
 }
 
-/* Gives its last attempt. */
+/* Blocks until there is room or the timeout has passed, and returns the last attempt. */
 static struct attempt wait_for_room(struct lane *lane, unsigned slot, uint64_t size)
 {
 	struct writer *writer = &lane->writers[slot];
@@ -314,7 +314,10 @@ bool lane_make_room(struct lane *lane, unsigned slot, uint64_t size)
 			return !attempt.is_parents;
 		now = monotonic_time();
 		writer->refusal = attempt.cause;
-		/* On a channel that blocks each event tries, and a smaller one may fit. */
+		/*
+		 * On a blocking channel every event tries. After one that is too large, the next
+		 * may fit.
+		 */
 		if (!attempt.timeout && attempt.cause != LOSS_TOO_LARGE)
 			writer->retry_at = now + DROPPING_TIME;
 	}

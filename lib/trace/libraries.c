@@ -1,4 +1,4 @@
-/* It reads /proc, because the loader's own list needs a lock that a signal handler may not take. */
+/* Reads /proc/self/maps, because the loader's list needs a lock that no signal handler may take. */
 #include "trace/libraries.h"
 
 #include <errno.h>
@@ -44,15 +44,15 @@ struct library {
 	bool is_present;
 };
 
-/* Only the thread that is scanning uses these. A handler's stack could not hold them. */
+/* Only the scanning thread uses these. A signal handler's stack could not hold them. */
 static struct library known[MOST_LIBRARIES];
 static size_t known_count;
 static char lines[2 * PATH_MAX];
 
 struct scan {
-	uint32_t dumping; /* the slots that get the state dump */
+	uint32_t dumping; /* the channel slots that get the state dump */
 	bool reports_changes;
-	struct library first_page; /* the last mapping of a file's start */
+	struct library first_page; /* the latest mapping at file offset 0 */
 };
 
 static bool note_presence(struct library library)
@@ -170,7 +170,7 @@ static bool start_scanning(void)
 	return !__atomic_exchange_n(&process->is_scanning, true, __ATOMIC_ACQUIRE);
 }
 
-/* A child of fork has its parent's slots in the catalog until it has read the plans. */
+/* In a child of fork the catalog has the parent's slots, until the rule tables are read again. */
 static uint32_t take_slots_due(void)
 {
 	HOLD_LOCK;

@@ -1,5 +1,8 @@
-/* The events that say which code lies where, so that addresses can be named later. */
+/*
+ * LTTng's state dump and its load and unload events. They record which ELF files are mapped where,
+ * so that addresses can be symbolized later.
+ */
 #pragma once
 
-/* Gives the state dump to each channel that wants it and has not had it from this process. */
+/* Writes the state dump to each channel that enables it and has not had it from this process. */
 void libraries_dump_if_due(void);

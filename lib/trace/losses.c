@@ -31,7 +31,7 @@ enum loss_cause loss_cause_of(int error)
 	}
 }
 
-/* A thread that was late for its last channel may have counted in it since it was freed. */
+/* Zeroes the counter: a thread may have counted for its former channel after it was freed. */
 static bool claim(struct loss_counter *counter, uint64_t channel)
 {
 	uint64_t unused = 0;

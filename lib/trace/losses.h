@@ -1,19 +1,19 @@
-/* How a program tells of the events that it cannot keep. */
+/* How a traced program reports the events that it discards, or that it cannot be traced at all. */
 #pragma once
 
 #include "trace/system.h"
 
-/* For a call that has failed with this errno. */
+/* The cause that corresponds to a failed call's errno. */
 enum loss_cause loss_cause_of(int error);
 
-/* In the user's counters; NULL if none is free. */
+/* Finds or claims the channel's counter in the user's counters file; NULL if none is free. */
 struct loss_counter *loss_counter_find(enum author author, uint64_t channel);
 void loss_counter_add(struct loss_counter *counter, enum loss_cause cause, uint64_t now);
 
 /*
- * Tells running drainers that this process has events which nobody counts. It is for the recorder
- * that has the tag, and for the sessions below `parent`.
+ * Tells running drainers that this process loses events which nobody counts. The notice concerns
+ * the session that has the tag, and the sessions whose rundir is in `parent`.
  */
 void report_untraced(enum loss_cause cause, uint64_t tag, const char *parent);
-/* Leaves word of that for the sessions that start later. */
+/* Maps a memfd whose name has the cause, for the sessions that start later. */
 void mark_untraced(enum loss_cause cause);

@@ -5,11 +5,11 @@
 
 /* PROC_CGROUP_INIT_INO */
 #define FIRST_CGROUP_NAMESPACE 0xEFFFFFFBU
-/* Version 1 spells "no limit" as a number near 2^63. */
+/* cgroup v1 spells "no limit" as a number near 2^63. */
 #define LARGEST_LIMIT ((uint64_t)1 << 62)
 #define KIB 1024
 
-/* The names in one version of cgroups. */
+/* The memory controller's file names and memory.stat keys, in cgroup v1 or v2. */
 struct hierarchy {
 	const char *mount;
 	const char *limits[2];
@@ -17,7 +17,7 @@ struct hierarchy {
 	const char *active_file;
 	const char *inactive_file;
 	const char *shmem;
-	const char *root_file; /* the top of the whole hierarchy alone has it, or alone lacks it */
+	const char *root_file; /* a file that only the root cgroup has, or only the root lacks */
 	bool root_has_it;
 };
 
@@ -42,7 +42,7 @@ static const struct hierarchy version_2 = {
 	.root_file = "cgroup.events",
 };
 
-/* A signal handler's stack has no room for them. */
+/* Static, since a signal handler's stack has no room for them. */
 static char text[2 * PATH_MAX];
 static char path[PATH_MAX + 2 * FILE_NAME_SIZE];
 
@@ -56,7 +56,7 @@ static uint64_t number_after(const char *key)
 	return take_number(&rest);
 }
 
-/* These three are for the cgroup in `path`. */
+/* The next three functions take the name of a file of the cgroup in `path`. */
 static bool has_file(const char *name)
 {
 	char *end = path + strlen(path);
@@ -107,7 +107,7 @@ static void weigh_cgroup(const struct hierarchy *hierarchy, struct memory_limits
 	limits->cgroup_inode = status.st_ino;
 }
 
-/* Of the memory controller; NULL if there is none. It leaves the cgroup's folder in `path`. */
+/* The hierarchy that has the memory controller, or NULL. Leaves the cgroup's folder in `path`. */
 static const struct hierarchy *find_own_cgroup(void)
 {
 	const struct hierarchy *found = NULL;

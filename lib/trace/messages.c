@@ -1,4 +1,4 @@
-/* The events behind tracef() and tracelog(). */
+/* Formats and emits the events of tracef() and tracelog(). */
 #include <errno.h>
 #include <sonde/trace.h>
 #include <stdio.h>
@@ -62,7 +62,7 @@ static void emit(struct origin origin, const char *text, uint32_t length)
 		SONDE_TRACE_FOR(origin.caller, lttng_ust_tracef, event, text, length);
 }
 
-/* It takes nothing from malloc(), which may be what is being traced. */
+/* Does not call malloc(), which may be what is being traced. */
 static __attribute__((format(printf, 2, 0))) void
 format_and_emit(struct origin origin, const char *format, va_list arguments)
 {

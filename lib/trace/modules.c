@@ -1,4 +1,7 @@
-/* The objects that have sites or events, and which event each site fires. */
+/*
+ * Registers and unregisters the ELF objects that have tracepoints, and binds each call site to the
+ * event of its name and signature.
+ */
 #include <ctype.h>
 #include <errno.h>
 #include <pthread.h>
@@ -46,7 +49,7 @@ static int refresh_site(struct sonde_trace_site *site)
 	return is_enabled;
 }
 
-/* C spells bool as _Bool. */
+/* Ignores case, spaces and underscores, since C spells bool as _Bool. */
 static bool is_same_signature(const char *left, const char *right)
 {
 	for (;; left++, right++) {
@@ -57,7 +60,7 @@ static bool is_same_signature(const char *left, const char *right)
 	}
 }
 
-/* The search starts where the last one ended, since sites and events mostly come in one order. */
+/* Searches outwards from the last match, since call sites and events mostly come in one order. */
 static struct sonde_trace_event *find_event(const struct sonde_trace_module *module,
 					    const struct sonde_trace_site *site, size_t *position)
 {
@@ -94,7 +97,7 @@ static void bind(struct sonde_trace_site *site, size_t *position)
 	settle(site);
 }
 
-/* A site that the loader has merged with another object's is that object's to bind. */
+/* A call site that the dynamic loader has merged with another object's is bound by that object. */
 static void bind_sites(const struct sonde_trace_module *module, bool is_new)
 {
 	size_t position = 0;
@@ -148,7 +151,7 @@ static bool has_foreign_calls(void)
 	return false;
 }
 
-/* Its own sites go on working, for the threads that outlive an exit's destructors. */
+/* The object's own call sites go on working, for the threads that outlive exit()'s destructors. */
 static void unregister(struct sonde_trace_module *module)
 {
 	uint64_t deadline = monotonic_time() + DEPARTURE_PATIENCE;
@@ -172,7 +175,9 @@ static void unregister(struct sonde_trace_module *module)
 	}
 	while (has_foreign_calls() && monotonic_time() < deadline)
 		pause_for(DEPARTURE_PAUSE);
-	/* Only now, or calls of a duplicate provider would hide those of this one. */
+	/*
+	 * Rebinds only now, or calls into a duplicate provider would hide the calls into this one.
+	 */
 	HOLD_LOCK;
 
 	for (const struct sonde_trace_module *other = modules; other; other = other->next)

@@ -45,7 +45,7 @@ static void unmap(struct pool *pool)
 	pool->header = NULL;
 }
 
-/* Nothing grows close to another's mapping, so a page of its own comes first. */
+/* A grows-down mapping cannot grow close to a foreign one, so a spare page is reserved first. */
 static bool map(struct pool *pool, int fd)
 {
 	size_t size = size_of(pool);
@@ -124,7 +124,7 @@ static bool create_file(struct pool *pool, const struct folder *folder, enum aut
 	return is_made;
 }
 
-/* Under a limit on file sizes or addresses it has fewer chunks, and less room for new events. */
+/* Under RLIMIT_FSIZE or RLIMIT_AS a pool has fewer chunks, and less room for its catalog. */
 static enum loss_cause fit_limits(struct pool *pool)
 {
 	uint64_t file_size = resource_limit(RLIMIT_FSIZE);
@@ -181,7 +181,7 @@ void pool_drop_user(struct pool *pool)
 	budget_deinit(&pool->budget);
 }
 
-/* Without it no later event could be read, so it does not wait for the budget. */
+/* Without the catalog no later event could be decoded, so it is charged even over budget. */
 void pool_update_catalog(struct pool *pool)
 {
 	size_t earlier = pool->catalog_backed;

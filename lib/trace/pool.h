@@ -1,7 +1,8 @@
 /*
- * The shared memory that one process writes one channel's events to. trace/chunks.h writes there.
+ * A pool: the sparse shared file that one process writes one channel's events to. This part creates
+ * and maps it, and backs it with memory; trace/chunks.h writes the records.
  *
- * Nothing that is read from the pool decides an address, since the drainer empties it at the end.
+ * No address is computed from what the pool holds, since the drainer empties it at the end.
  */
 #pragma once
 
@@ -12,9 +13,9 @@ struct pool {
 	struct plan_channel channel;
 	struct pool_shape shape;
 	struct budget budget;
-	uint32_t chunk_count; /* with the threads' */
-	uint32_t ready_count; /* of the chunks, from the first, that pool_prepare() has seen to */
-	uint32_t users;	      /* the process and its writers; 0 if this is free */
+	uint32_t chunk_count; /* with THREAD_CHUNKS */
+	uint32_t ready_count; /* how many chunks, from the first, pool_prepare() has prepared */
+	uint32_t users;	      /* references from the process and its writers; 0 if free */
 	size_t catalog_size;
 	size_t catalog_backed;
 };
@@ -23,12 +24,14 @@ struct pool {
 enum loss_cause pool_init(struct pool *pool, const struct plan_channel *channel,
 			  const struct folder *folder, enum author author);
 void pool_drop_user(struct pool *pool);
-/* Gives it the events that the process has gained. */
+/* Copies the catalog's new entries into the pool. */
 void pool_update_catalog(struct pool *pool);
 
-/* Before a chunk or its description is touched. */
+/* Backs a chunk's descriptor and maps its guard page. Call it before either is touched. */
 enum loss_cause pool_prepare(struct pool *pool, uint32_t index);
-/* Extends the `backed` bytes at `start` to those that are needed, or if it can to those wanted. */
+/*
+ * Grows the `backed` bytes at `start` to `needed`, or as far towards `wanted` as the budget allows.
+ */
 enum loss_cause pool_back(struct pool *pool, void *start, size_t *backed, size_t needed,
 			  size_t wanted);
 

@@ -10,7 +10,7 @@
 #include "trace/lanes.h"
 #include "trace/losses.h"
 
-/* Other threads may still be running the filters of an earlier copy. */
+/* Copies of the rule tables. Other threads may still be running the filters of an earlier copy. */
 #define COPY_COUNT 4
 #define RETRY_INTERVAL (NANOSECONDS_A_SECOND / 100)
 #define NO_SLOT SLOT_COUNT
@@ -38,7 +38,7 @@ void process_report_untraced(enum loss_cause cause)
 		report_untraced(cause, own_tag, home.parent);
 }
 
-/* Until root's drainer has found a user's new folder, root's own control stands in. */
+/* Until root's drainer has found a user's new rundir, root's own control file stands in. */
 static const struct plan *current_plan(enum author author)
 {
 	const struct plan *plan = control_plan(home.control, author);
@@ -72,7 +72,7 @@ void process_init(void)
 		process_report_untraced(cause);
 		return;
 	}
-	/* Its recorder is in another runtime folder, or has ended. */
+	/* The session that set the tag is in another rundir, or has ended. */
 	if (own_tag && !has_tag(current_plan(BY_OWNER)) && !has_tag(current_plan(BY_ROOT)))
 		report_untraced(LOSS_UNREACHABLE, own_tag, "");
 	current_generation = &home.control->generation;
@@ -190,7 +190,7 @@ static bool takes(const struct plan *plan, const struct plan_rule *rule,
 	return pattern_matches(plan->text + rule->pattern, name, length);
 }
 
-/* Calls `visit` with each rule that is for this process, its slot, and its filter's number. */
+/* Calls `visit` with each rule that applies to this process, its slot, and its filter's index. */
 static void visit_rules(void (*visit)(void *context, const struct plan *plan,
 				      const struct plan_rule *rule, unsigned slot, unsigned filter),
 			void *context)
@@ -222,7 +222,7 @@ static void note_filter(void *unused, const struct plan *plan, const struct plan
 	STORE(slot_filters[filter].slot, slot);
 }
 
-/* For now `channels` has only those that need no filter. */
+/* At this stage `channels` has only the slots that need no filter. */
 static void weigh_rule(void *context, const struct plan *plan, const struct plan_rule *rule,
 		       unsigned slot, unsigned filter)
 {
@@ -280,7 +280,7 @@ void process_refresh(void)
 		STORE(process->epoch, ++last_epoch);
 }
 
-/* Only root's drainers look in the folder of another user, which the process may have become. */
+/* The process may have changed user, and only root's drainers look in other users' rundirs. */
 static enum loss_cause make_pool(struct slot *slot)
 {
 	struct pool *pool = process->pools;

@@ -1,10 +1,11 @@
 /*
- * The process's view of the sessions: which channel has which slot, and which events go there.
+ * The process's copy of the sessions' state: which slot each channel has, and which channels enable
+ * each event.
  *
  * The library has no thread of its own. Whichever thread first finds that the generation has
- * changed reads the plans again. What a child of fork must not inherit lies in memory that the
- * kernel wipes, so the child starts afresh with no handler. What an event uses on its way does not,
- * since a signal handler may fork in the middle of one.
+ * changed reads the rule tables again. What a child of fork must not inherit lies in
+ * MADV_WIPEONFORK memory, so the child starts afresh with no atfork handler. What is used while an
+ * event is written lies elsewhere, since a signal handler may fork in the middle of an event.
  */
 #pragma once
 
@@ -34,10 +35,10 @@ struct slot_filter {
 
 struct process {
 	uint32_t lock;
-	uint32_t budget_lock; /* it is taken after that one */
-	uint32_t epoch;	      /* 0 until it has read the plans; never that of a parent */
-	bool is_scanning;     /* its libraries */
-	uint64_t generation;  /* of the plans */
+	uint32_t budget_lock; /* taken after `lock` */
+	uint32_t epoch;	      /* 0 until the rule tables are read; never equal to a parent's */
+	bool is_scanning;     /* a thread is reading /proc/self/maps */
+	uint64_t generation;  /* of the rule tables as last read */
 	uint32_t dumped;      /* the slots that have had the state dump */
 	uint32_t lane_count;
 	uint32_t checked_lanes;
@@ -60,12 +61,12 @@ extern struct slot_filter slot_filters[FILTER_COUNT];
 void process_unlock(const sigset_t *earlier);
 
 void process_init(void);
-/* For events that can be neither kept nor counted. */
+/* Sends, once, the notice that the process has events which can be neither kept nor counted. */
 void process_report_untraced(enum loss_cause cause);
 
 /* The rest need the lock. */
 void process_refresh(void);
-/* For events that have just been added to the catalog. */
+/* Applies the event rules to the catalog's entries from `first` on. */
 void process_adopt_events(size_t first);
-/* With a new user; or NULL, and the slot has the failure. */
+/* Takes a reference to the slot's pool, made if need be. If NULL, the slot has the failure. */
 struct pool *process_use_pool(unsigned index);

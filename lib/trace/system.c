@@ -65,7 +65,7 @@ void *reserve(int fd, size_t size)
 	return start == MAP_FAILED ? NULL : start;
 }
 
-/* Before Linux 5.14: the kernel's own write fails where the program's would raise a signal. */
+/* Before Linux 5.14: a futex operation writes to each page, and fails where a store gets SIGBUS. */
 static bool touch_pages(char *start, const char *end)
 {
 	for (char *page = start; page < end; page += SHARED_PAGE) {
@@ -107,8 +107,9 @@ void find_clock_offset(void)
 	char text[sizeof("monotonic -9223372036854775808 999999999")] = "";
 	const char *rest = text;
 
-	/* The file describes the children's namespace. If that is another, the earlier offset
-	 * holds. */
+	/*
+	 * timens_offsets describes the children's namespace. If ours differs, the old offset holds.
+	 */
 	if (stat("/proc/self/ns/time", &own) || own.st_ino == FIRST_TIME_NAMESPACE ||
 	    stat("/proc/self/ns/time_for_children", &of_children) ||
 	    own.st_ino != of_children.st_ino ||
@@ -147,7 +148,7 @@ void signals_block(sigset_t *earlier)
 	sigset_t all;
 
 	sigfillset(&all);
-	/* A sandbox answers some system calls through this one. */
+	/* A seccomp sandbox emulates some system calls in a SIGSYS handler. */
 	sigdelset(&all, SIGSYS);
 	pthread_sigmask(SIG_BLOCK, &all, earlier);
 }

@@ -1,6 +1,7 @@
 /*
- * The library's dealings with the kernel. All are safe in a signal handler, none is a point at
- * which a thread can be cancelled, and none goes through a function that a preload may wrap.
+ * The library's wrappers of system calls: files, memory, clocks, signals and locks. All are safe in
+ * a signal handler, none is a cancellation point, and none calls a function that a preloaded
+ * library may wrap.
  */
 #pragma once
 
@@ -25,7 +26,7 @@ static inline uint64_t larger(uint64_t left, uint64_t right)
 	return left > right ? left : right;
 }
 
-/* Their difference, or 0. */
+/* amount - over, or 0 if that is negative. */
 static inline uint64_t excess(uint64_t amount, uint64_t over)
 {
 	return amount - smaller(amount, over);
@@ -39,34 +40,36 @@ static inline size_t whole_pages(size_t size)
 void close_at(const int *fd);
 void restore_errno(const int *kept);
 
-/* As much of a file as fits, with a zero after it. */
+/* Reads as much of a file as fits, and adds a zero byte. */
 bool read_text(const char *path, char *text, size_t size);
 /* The process's own soft limit. */
 uint64_t resource_limit(int resource);
 
-/* How many addresses a table that may grow to `size` should reserve, under the limit on those. */
+/* How much address space a table that may grow to `size` should reserve, under RLIMIT_AS. */
 size_t affordable(size_t size);
-/* Addresses with no access yet, so that mlockall() finds nothing to fill. -1 for private ones. */
+/* Maps PROT_NONE, so that mlockall() finds nothing to fill. With fd -1 the mapping is anonymous. */
 void *reserve(int fd, size_t size);
-/* Makes reserved addresses usable. If this succeeds, touching them raises no SIGBUS. */
+/* Makes reserved addresses writable and faults them in. If this succeeds, they raise no SIGBUS. */
 bool back(void *start, size_t size);
-/* The same for as much of a reservation as is wanted, where `backed` is what it has so far. */
+/* The same for a reservation's first `wanted` bytes, of which `backed` are populated so far. */
 bool back_up_to(void *start, size_t *backed, size_t wanted);
 
-/* Once in each process, since a fork may lead into another time namespace. */
+/* Reads the time namespace's offset. Call it in each process: a fork may change the namespace. */
 void find_clock_offset(void);
 /* The kernel's own CLOCK_MONOTONIC, which is the same for all time namespaces. */
 uint64_t monotonic_time(void);
 uint64_t thread_cpu_time(void);
 void pause_for(uint64_t nanoseconds);
 
-/* Until the block ends, no handler runs in this thread, and so none can fork it. */
+/* Until the C block ends, no signal handler runs in this thread, and so none can fork it. */
 #define BLOCK_SIGNALS                                                                              \
 	sigset_t unblocked_signals __attribute__((cleanup(signals_restore)));                      \
 	signals_block(&unblocked_signals)
 void signals_block(sigset_t *earlier);
 void signals_restore(const sigset_t *earlier);
 
-/* Signals are blocked while it is held, so a handler never waits for its own thread. */
+/*
+ * A futex lock. Signals are blocked while it is held, so a handler never waits for its own thread.
+ */
 void lock_take(uint32_t *lock, sigset_t *earlier);
 void lock_give(uint32_t *lock, const sigset_t *earlier);

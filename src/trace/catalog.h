@@ -1,4 +1,4 @@
-/* Reads what a program says of its events. */
+/* Parses a traced program's catalog of event classes, whose layout is in common/protocol.h. */
 #pragma once
 
 #include <sonde/trace_abi.h>
@@ -6,12 +6,12 @@
 #include "base/arena.h"
 #include "base/cursor.h"
 
-/* Takes the next entry from the catalog. It has failed at the end. */
+/* Takes the next entry from the catalog. At the end, the returned cursor has failed. */
 struct cursor catalog_next_entry(struct cursor *catalog);
-/* Borrows the entry's bytes. False if it is damaged. */
+/* `event` borrows the entry's bytes. False if the entry is damaged. */
 bool catalog_parse_entry(struct cursor entry, struct arena *arena, struct sonde_trace_event *event);
 
-/* Whether the bytes are exactly the values of those fields. */
+/* Whether the payload holds exactly one value for each of the fields. */
 static inline bool payload_is_whole(const struct sonde_trace_field *field, struct cursor payload)
 {
 	for (; field->kind; field++) {

@@ -1,4 +1,7 @@
-/* What a session is asked to do. It lives in the runtime folder, and ends with a reboot. */
+/*
+ * A session's configuration: its output, channels and event rules. It is stored in the rundir, and
+ * so ends with a reboot.
+ */
 #pragma once
 
 #include <limits.h>
@@ -36,7 +39,7 @@ struct rule_config {
 	uint32_t channel;
 	bool is_enabled;
 	bool is_system_call;
-	int32_t first_level; /* in the domain's own numbers */
+	int32_t first_level; /* the range of log levels, in the domain's numbers */
 	int32_t last_level;
 	char pattern[2 * NAME_SIZE];
 	char exclusions[RULE_TEXT_SIZE]; /* with commas between them */
@@ -52,7 +55,7 @@ struct session_config {
 	bool takes_snapshots;
 	bool uses_cycles;
 	uint32_t snapshot_count;
-	/* Of `sonde trace record` alone: */
+	/* Only for a transient session: its tag, the pid of its Sonde, and its command's pid. */
 	uint64_t tag;
 	int32_t recorder;
 	int32_t command;
@@ -74,17 +77,17 @@ struct session_config {
 	     (rule) < (config)->rules + (config)->rule_count; (rule)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* `output` may be NULL, for a dated folder in ~/sonde-traces. The caller frees it. */
+/* `output` may be NULL, for a dated folder in ~/sonde-traces. The caller frees `config`. */
 MUST_CHECK struct error *config_create(const char *name, const char *output,
 				       struct session_config **config);
-/* From a session's folder; NULL if there is none that this release can read. */
+/* Reads it from a session's folder; NULL if there is none that this release can read. */
 struct session_config *config_load(int folder);
 MUST_CHECK struct error *config_save(const struct session_config *config, int folder);
 
 MUST_CHECK struct error *config_check_name(const char *what, const char *name);
-/* Whether it has a live rule for them. */
+/* Whether the session is active and has an enabled rule outside the kernel domain. */
 bool config_traces_programs(const struct session_config *config);
-/* As "20261225-153000". The caller frees both. */
+/* The time as "20261225-153000", and the path of ~/sonde-traces. The caller frees each. */
 char *config_date(void);
 char *config_traces_folder(void);
 

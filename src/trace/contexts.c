@@ -67,7 +67,7 @@ static struct sonde_trace_field field_of(uint8_t kind)
 
 void context_set_init(struct context_set *set, const struct channel_config *channel)
 {
-	/* Spans and calls cannot be paired without their threads. Readers do not print this one. */
+	/* Spans and calls are paired by thread, so a tid is added. Readers do not print it. */
 	bool needs_thread = !memchr(channel->contexts, CONTEXT_VTID, channel->context_count) &&
 			    !memchr(channel->contexts, CONTEXT_TID, channel->context_count);
 	int offset = 0;
@@ -125,7 +125,7 @@ void thread_contexts_init(struct thread_contexts *contexts, const struct context
 	size_t hidden = set->hides_thread ? sizeof(uint32_t) : 0;
 	uint8_t *place = contexts->bytes + hidden;
 
-	/* No reader prints the hidden id, so it can be the session's own. */
+	/* No reader prints the hidden tid, so it can be that of the session's pid namespace. */
 	if (hidden && !set->has_pid && !(identity.tid & CTF_FOREIGN_ID)) {
 		memcpy(contexts->bytes, &identity.tid, sizeof(identity.tid));
 		contexts->is_introduction = true;

@@ -91,7 +91,7 @@ void counters_pass_losses(const struct counters_file *file, enum author author,
 	}
 }
 
-/* One that is being claimed stays, as its program may only have been preempted. */
+/* A counter that is being claimed stays, as its program may only have been preempted. */
 void counters_keep_only(const struct counters_file *file, enum author author,
 			const uint64_t *channels, size_t count)
 {

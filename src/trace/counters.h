@@ -1,4 +1,4 @@
-/* Sonde's side of a user's counters: what the pools hold, and what programs have dropped. */
+/* Sonde's side of a user's counters file: the memory that pools hold, and the discarded events. */
 #pragma once
 
 #include "trace/drainer/channel_sink.h"
@@ -8,17 +8,17 @@ struct counters_file {
 	uint64_t inode;
 };
 
-/* Maps the one that is in the runtime folder now. True if that is another than before. */
+/* Maps the counters file that is in the rundir now. True if that is another file than before. */
 bool counters_follow(struct counters_file *file, int rundir);
 void counters_deinit(struct counters_file *file);
 
-/* For the memory of one of the user's pools, which has just been removed. */
+/* Credits the memory of one of the user's pools, which has just been removed. */
 void counters_give_back(const struct counters_file *file, const char *pool, uint64_t size);
-/* Sets right what the pools in that folder hold. */
+/* Corrects the memory accounts by the sizes of the files in the folder `pools`. */
 void counters_measure(const struct counters_file *file, int pools);
-/* Counts in the sink what has been dropped beyond `passed`, and raises that. */
+/* Adds to the sink the events that were discarded beyond `passed`, and updates `passed`. */
 void counters_pass_losses(const struct counters_file *file, enum author author,
 			  struct channel_sink *sink, uint64_t passed[LOSS_CAUSE_COUNT]);
-/* Frees those of the channels that have gone. */
+/* Frees the loss counters of all the owner's channels but these. */
 void counters_keep_only(const struct counters_file *file, enum author author,
 			const uint64_t *channels, size_t count);

@@ -12,12 +12,14 @@
 struct compiler {
 	const char *rest;
 	struct buffer *code;
-	unsigned depth; /* of the stack when it runs */
+	unsigned depth; /* of the interpreter's stack at this point */
 	unsigned nesting;
 	const char *fault;
 };
 
-/* Longer ones come first. Unlike in C, bitwise operators bind more tightly than comparisons. */
+/*
+ * Longer operators come first. Unlike in C, bitwise operators bind more tightly than comparisons.
+ */
 static const struct {
 	const char *text;
 	enum filter_operation operation;

@@ -1,8 +1,8 @@
-/* Compiles a --filter, which is written in LTTng's language, for common/filter.h. */
+/* Compiles a --filter, in LTTng's filter language, to the bytecode that common/filter.h runs. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Appends the code. An empty text has none. */
+/* Appends the bytecode. An empty text has none. */
 MUST_CHECK struct error *filter_compile(const char *text, struct buffer *code);

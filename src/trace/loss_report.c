@@ -73,7 +73,7 @@ static bool report_discarded(const struct drainer_reply *counts)
 		explained += by_cause[i];
 	if (!total)
 		return false;
-	/* The rest are the kernel's. */
+	/* The losses with no cause are the kernel's. */
 	by_cause[LOSS_BUFFER_FULL] += total - MIN(total, explained);
 	const char *verb = total == 1 ? " was" : "s were";
 

@@ -1,10 +1,10 @@
-/* Tells the user what a trace lacks, why, and what to do about it. */
+/* Reports a session's discarded events and untraced programs, with each cause and its fix. */
 #pragma once
 
 #include "trace/drainer/drainer.h"
 
-/* Why a program could not even start to count. The number may come from anyone. */
+/* Explains why a program went untraced. `cause` comes from the program, and may be any number. */
 const char *loss_cause_of_untraced(uint32_t cause);
 
-/* In messages, after any steps of the clock. False if nothing was lost. */
+/* Prints the clock's steps and then the losses, as messages. False if nothing was lost. */
 bool report_losses(const struct drainer_reply *counts);

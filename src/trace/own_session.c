@@ -38,7 +38,7 @@ struct error *own_session_start(struct session_config *config)
 		free(config);
 		return error;
 	}
-	/* A rule that is refused leaves no empty trace behind this way. */
+	/* The session is added stopped, so a rule that is refused leaves no empty trace behind. */
 	TRY(sessions_add(&sessions, config, &session));
 	config->is_active = config->was_started = true;
 	error = sessions_commit(&sessions, session);

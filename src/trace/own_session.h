@@ -1,13 +1,13 @@
-/* A tracing session that lasts no longer than this process. */
+/* A transient session: one that lasts no longer than the Sonde process that started it. */
 #pragma once
 
 #include "trace/sessions.h"
 
 /*
- * Names it. The caller frees the name. One for a command is joined only by processes that are
- * started from here on.
+ * Names the session; the caller frees the name. A session for a command gets a tag, so that only
+ * the processes which Sonde starts from here on join it.
  */
 char *own_session_prepare(struct session_config *config, const char *prefix, bool is_for_command);
-/* It takes over the configuration. */
+/* Takes over the configuration. */
 MUST_CHECK struct error *own_session_start(struct session_config *config);
 MUST_CHECK struct error *own_session_end(const char *name, struct drainer_reply *counts);

@@ -48,7 +48,7 @@ static void append_logger_test(struct buffer *text, const char *comparison, cons
 	buffer_append_byte(text, '"');
 }
 
-/* All of an agent's records are one event, so its rules become filters. */
+/* All of a log agent's records are one event, so a rule's logger and levels become a filter. */
 static void write_agent_filter(const struct rule_config *rule, struct buffer *text)
 {
 	buffer_format(text, "int_loglevel >= %d && int_loglevel <= %d", rule->first_level,
@@ -137,7 +137,7 @@ static off_t plan_offset(enum author author, unsigned side)
 		       (2 * author + side % 2) * sizeof(struct plan));
 }
 
-/* Gives the side that is current. */
+/* Reads the owner's current table, and returns which of the two copies that is. */
 static uint8_t read_plan(int control, enum author author, struct plan *plan)
 {
 	uint8_t side = 0;
@@ -147,7 +147,7 @@ static uint8_t read_plan(int control, enum author author, struct plan *plan)
 	return side;
 }
 
-/* Any generation that is new will do, so two authors need no lock in common. */
+/* Any generation that is new will do, so the user and root need no lock in common. */
 static bool write_plan(int control, enum author author, const struct plan *plan)
 {
 	AUTO_FREE struct plan *earlier = NEW(struct plan);
@@ -162,7 +162,7 @@ static bool write_plan(int control, enum author author, const struct plan *plan)
 		pwrite(control, &generation, sizeof(generation), 0) == sizeof(generation));
 }
 
-/* The folder has the lock, since any user may open root's control. */
+/* Locks the rundir and not the control file, since any user may open root's control file. */
 static int take_lock(int rundir)
 {
 	AUTO_CLOSE int folder = openat(rundir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -170,7 +170,7 @@ static int take_lock(int rundir)
 	return flock(folder, LOCK_EX) ? -1 : file_take(&folder);
 }
 
-/* Programs would make such a file, but by then the file system may be full. */
+/* Allocates the whole file now. Programs would, but by then the file system may be full. */
 static int open_whole(int rundir, const char *name, size_t size)
 {
 	AUTO_CLOSE int fd = openat(rundir, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
@@ -194,7 +194,7 @@ static void remove_own_link(void *parent, const char *name, const struct stat *s
 		unlinkat(*(int *)parent, name, 0);
 }
 
-/* For the first program of a user, which makes a folder that no drainer knows of yet. */
+/* Links root's control file for a user's first program, whose new rundir no drainer knows yet. */
 static void show_to_all_users(int rundir, int control, bool is_wanted)
 {
 	AUTO_CLOSE int parent = rundir_open_parent();

@@ -23,7 +23,7 @@ const struct preload_helper *preload_helper_find(const char *name)
 	return NULL;
 }
 
-/* It is in ../lib once Sonde is installed, and in lib in the build folder. */
+/* A helper is in ../lib once Sonde is installed, and in lib in the build folder. */
 struct error *preload_helper_locate(const struct preload_helper *helper, char **path)
 {
 	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);

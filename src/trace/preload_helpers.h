@@ -1,4 +1,4 @@
-/* The libraries that trace a program which has no tracepoints of its own. */
+/* Finds the LD_PRELOAD helpers, which trace a program that has no tracepoints of its own. */
 #pragma once
 
 #include "base/error.h"
@@ -7,13 +7,13 @@
 
 struct preload_helper {
 	const char *name;
-	const char *events; /* a pattern */
-	bool has_addresses; /* of code, in its fields, so it needs no ip context */
+	const char *events; /* the pattern that enables them */
+	bool has_addresses; /* its fields have code addresses, so it needs no ip context */
 };
 
 /* NULL if there is none of that name. */
 const struct preload_helper *preload_helper_find(const char *name);
-/* Puts it into the environment that the command will get. */
+/* Adds the helper to LD_PRELOAD, for the command to inherit. */
 MUST_CHECK struct error *preload_helper_use(const struct preload_helper *helper);
 /* Free `path` even after a failure. */
 MUST_CHECK struct error *preload_helper_locate(const struct preload_helper *helper, char **path);

@@ -1,4 +1,4 @@
-/* Lists running programs and their events. */
+/* Lists the running programs that have tracepoints, and their events, for `sonde trace list`. */
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,7 +12,7 @@
 #include "trace/rundir.h"
 
 struct program {
-	char *name; /* of its file */
+	char *name; /* of its file in PROGRAM_FOLDER */
 	struct buffer events;
 	int32_t first_pid;
 	bool was_shown;
@@ -102,7 +102,7 @@ static void show(struct program *program, int32_t pid, struct buffer *out)
 	buffer_format(out, "\n%s", buffer_text(&program->events));
 }
 
-/* Children of fork share their parent's file, so its processes are found by their mappings. */
+/* Children of fork share their parent's file, so a file's processes are found by their mappings. */
 static void show_if_mapped(program_vector *programs, int32_t pid, struct buffer *out)
 {
 	LOCAL_BUFFER(mappings);

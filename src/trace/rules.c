@@ -11,7 +11,9 @@
 #include "trace/log_levels.h"
 
 #define USUAL_SUBBUFFER_SIZE (128 * KIB)
-/* For all CPUs together. A program's memory is taken only as far as the drainer falls behind. */
+/*
+ * A channel's size for all CPUs together. Memory is taken only as far as the drainer falls behind.
+ */
 #define USUAL_SIZE (128 * MIB)
 #define USUAL_HISTORY_SIZE (32 * MIB)
 #define USUAL_KERNEL_SUBBUFFER_SIZE MIB
@@ -139,7 +141,7 @@ static size_t count_channels(const struct session_config *config, enum domain do
 	return count;
 }
 
-/* With no name it is the default one, or else the domain's only one. */
+/* With no name given, chooses the default channel, or else the domain's only one. */
 static struct error *choose_channel(struct session_config *config,
 				    const struct rule_request *request, bool may_make,
 				    uint32_t *index)
@@ -170,7 +172,7 @@ static struct error *copy_text(char *to, size_t size, const char *text, const ch
 		       : error_usage("%s is too long; keep it under %zu bytes", what, size);
 }
 
-/* One that no event has would silently pass none. */
+/* Refuses a filter with an unknown $ctx field, which would silently pass no event. */
 static struct error *check_contexts(const uint8_t *code, size_t size, enum domain domain)
 {
 	uint8_t kind = 0;

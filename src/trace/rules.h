@@ -1,4 +1,4 @@
-/* Changes to a session's channels, rules and contexts. They take effect once it is committed. */
+/* Edits a session's channels, event rules and contexts. Edits take effect at sessions_commit(). */
 #pragma once
 
 #include "trace/config.h"
@@ -26,22 +26,22 @@ struct rule_request {
 
 const char *domain_name(enum domain domain);
 
-/* Makes it, or enables it again. */
+/* Creates the channel, or enables it again. */
 MUST_CHECK struct error *config_enable_channel(struct session_config *config,
 					       struct channel_request request);
 MUST_CHECK struct error *config_disable_channel(struct session_config *config, enum domain domain,
 						const char *name);
-/* These two make the domain's default channel if it has none. */
+/* This and config_add_context() create the domain's default channel if the domain has none. */
 MUST_CHECK struct error *config_enable_event(struct session_config *config,
 					     const struct rule_request *request,
 					     const char *pattern);
-/* With no channel, it is for all of the domain's. */
+/* With a NULL channel, adds the context to all of the domain's channels. */
 MUST_CHECK struct error *config_add_context(struct session_config *config, enum domain domain,
 					    const char *channel, const char *name);
-/* With no pattern, it is for all of the channel's rules. */
+/* With a NULL pattern, disables all of the channel's rules. */
 MUST_CHECK struct error *config_disable_event(struct session_config *config,
 					      const struct rule_request *request,
 					      const char *pattern);
 
-/* By its pattern and exclusions alone. */
+/* Whether an event's name matches the rule's pattern and none of its exclusions. */
 bool rule_matches(const struct rule_config *rule, const char *name);

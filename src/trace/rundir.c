@@ -121,7 +121,9 @@ static bool write_in_place(int folder, const char *name, const void *data, size_
 	return fd >= 0 && file_write_all(fd, data, size) == size && !ftruncate(fd, (off_t)size);
 }
 
-/* A draft stays, so that the next save needs no space: a full folder must not prevent a stop. */
+/*
+ * The temporary file stays, so the next save needs no space: a full tmpfs must not prevent a stop.
+ */
 struct error *rundir_save(int folder, const char *name, const void *data, size_t size)
 {
 	AUTO_FREE char *draft = string_format(".%s", name);

@@ -1,4 +1,7 @@
-/* The runtime folders, in which a user's programs, sessions and drainers find each other. */
+/*
+ * Sonde's access to rundirs: the folders in /dev/shm, one for each user, in which programs,
+ * sessions and drainers find each other. Messages call a rundir the "runtime folder".
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -6,30 +9,30 @@
 #include "base/vector.h"
 #include "common/runtime_folder.h"
 
-/* The folder that they are in, as a path from the root. */
+/* The absolute path of the folder that the rundirs are in. */
 const char *rundir_parent(void);
-/* An O_PATH descriptor for it, or -1. */
+/* An O_PATH descriptor for that folder, or -1. */
 int rundir_open_parent(void);
-/* This user's, which is made if it is missing. */
+/* Opens this user's rundir, which is made if it is missing. */
 MUST_CHECK struct error *rundir_open(int *folder);
-/* The users whose programs this one may trace: all for root, and else itself. */
+/* The users whose programs this user may trace, beginning with itself: for root, all users. */
 void rundir_list_users(id_vector *users);
-/* -1 unless it is there and is that user's alone. */
+/* Opens a user's rundir; -1 unless it exists and is private to that user. */
 int rundir_open_of(uint32_t user);
 
-/* What this user is in that user's folder. */
+/* Whose sessions this process runs, as seen from that user's rundir. */
 static inline enum author rundir_author_for(uint32_t user)
 {
 	return user == geteuid() ? BY_OWNER : BY_ROOT;
 }
 
-/* The rest follow no link, and refuse what the folder's owner does not own. They give -1 then. */
+/* These two follow no link, and return -1 for an entry that the folder's owner does not own. */
 int rundir_open_folder(int above, const char *name);
 int rundir_open_file(int folder, const char *name, int access);
 
-/* Appends the names in it, sorted. `folder` may be -1. */
+/* Appends the names in the folder, sorted. `folder` may be -1. */
 void rundir_list(int folder, struct arena *arena, text_vector *names);
 /* Whether no program holds the lock of this pool or catalog any more. */
 bool rundir_is_abandoned(int fd);
-/* Replaces one of this user's files at one stroke. */
+/* Replaces one of this user's files atomically. */
 MUST_CHECK struct error *rundir_save(int folder, const char *name, const void *data, size_t size);

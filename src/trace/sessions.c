@@ -122,7 +122,7 @@ struct error *sessions_init(struct sessions *sessions)
 	sigset_t too_large;
 
 	*sessions = (struct sessions){ .rundir = -1, .folder = -1 };
-	/* Under a limit on file sizes a write then fails, and the error says so. */
+	/* Under RLIMIT_FSIZE a write then fails with an error that says so, and does not kill. */
 	sigemptyset(&too_large);
 	sigaddset(&too_large, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &too_large, NULL);
@@ -174,7 +174,7 @@ struct error *sessions_make_current(const struct sessions *sessions, const struc
 			   strlen(session->config->name));
 }
 
-/* One that was killed a moment ago still seemed to be alive. */
+/* Retries with a new drainer, since one that was killed a moment ago still seemed to be alive. */
 static struct error *ask(const struct sessions *sessions, const struct session *session,
 			 enum drainer_task task, struct drainer_reply *reply)
 {

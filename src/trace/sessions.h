@@ -1,4 +1,7 @@
-/* All of this user's sessions. One command at a time has them open. */
+/*
+ * This user's tracing sessions: loads, adds, commits and removes them. There is no session daemon;
+ * one command at a time has the sessions open, under a lock.
+ */
 #pragma once
 
 #include "base/vector.h"
@@ -19,24 +22,29 @@ struct sessions {
 #define LOCAL_SESSIONS(name)                                                                       \
 	CLEANUP(sessions_deinit) struct sessions name = { .rundir = -1, .folder = -1 }
 
-/* It replaces dead drainers, and clears away what killed commands and programs have left. */
+/*
+ * Locks and loads the sessions, restarts dead drainers, and removes what killed commands and
+ * programs have left.
+ */
 MUST_CHECK struct error *sessions_init(struct sessions *sessions);
 void sessions_deinit(struct sessions *sessions);
-/* Only that. */
+/* Does the restarting and removing of sessions_init(), and nothing else. */
 void sessions_heal(void);
 
-/* With no name, it is the current one. */
+/* With a NULL name, finds the current session. */
 MUST_CHECK struct error *sessions_find(const struct sessions *sessions, const char *name,
 				       struct session **session);
 MUST_CHECK struct error *sessions_make_current(const struct sessions *sessions,
 					       const struct session *session);
 
-/* It takes over the configuration, and commits it. */
+/* Takes over the configuration, and commits it. */
 MUST_CHECK struct error *sessions_add(struct sessions *sessions, struct session_config *config,
 				      struct session **session);
-/* Makes the configuration take effect, and writes out all events so far. If it fails, nothing
- * changes. */
+/*
+ * Makes the configuration take effect, and flushes all events so far. After a failure, nothing has
+ * changed.
+ */
 MUST_CHECK struct error *sessions_commit(struct sessions *sessions, struct session *session);
-/* Finishes its trace first. `counts` may be NULL. */
+/* Finishes the session's trace first. `counts` may be NULL. */
 MUST_CHECK struct error *sessions_remove(struct sessions *sessions, struct session *session,
 					 struct drainer_reply *counts);

@@ -34,7 +34,7 @@ static void clear_folder(uint32_t user, const uint64_t *channels, size_t count)
 	counters_keep_only(&counters, rundir_author_for(user), channels, count);
 }
 
-/* Its folder has gone, if it is the file's only name. */
+/* If the link is the file's only name, its rundir has been deleted. */
 static void remove_if_orphan(void *parent, const char *name, const struct stat *status)
 {
 	if (S_ISREG(status->st_mode) && status->st_nlink == 1)

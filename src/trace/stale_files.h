@@ -1,8 +1,10 @@
-/* Clears the runtime folders of what this user's ended sessions have left in them. */
+/*
+ * Removes the pools, loss counters and links that this user's ended sessions left in the rundirs.
+ */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* Give the ids of the channels that are still there. */
+/* `channels` has the ids of the channels that still exist. */
 void stale_files_remove(const uint64_t *channels, size_t count);

@@ -3,11 +3,14 @@
 
 #include "base/error.h"
 
-/* Makes it and those above it, and refuses one that holds a trace. */
+/* Makes the output folder and those above it, and refuses one that holds a trace. */
 MUST_CHECK struct error *trace_folder_prepare(const char *output);
-/* A new, empty one below `output`. The caller frees the path. */
+/* Makes a new, empty folder for one domain's trace below `output`. The caller frees the path. */
 MUST_CHECK struct error *trace_folder_create(const char *output, bool is_kernel, int *folder,
 					     char **path);
 
-/* The trace of a session whose name starts so only passes through its folder, into a recording. */
+/*
+ * A session with this prefix is `record --trace`'s: its folder is temporary, and is copied into the
+ * recording.
+ */
 #define EMBEDDED_SESSION_PREFIX "sampled-"

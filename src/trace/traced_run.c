@@ -45,7 +45,7 @@ static bool has_channel_that_blocks(const struct session_config *config)
 	return false;
 }
 
-/* The command would wait for a drainer that has died, and Sonde for the command. */
+/* On a blocking channel the command would wait for a dead drainer, and Sonde for the command. */
 static void keep_drainer_alive(struct target_run *run)
 {
 	while (!target_run_is_over(run)) {

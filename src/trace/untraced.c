@@ -12,7 +12,7 @@
 #include "trace/rundir.h"
 
 #define MARK_PATH "/memfd:" UNTRACED_MARK
-/* What the library of release 1.0 maps. */
+/* The name of the control file that the library of release 1.0 maps. */
 #define FIRST_CONTROL_FILE "control"
 
 int untraced_listen(void)

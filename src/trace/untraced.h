@@ -1,4 +1,4 @@
-/* Finds the programs whose events can be neither kept nor counted. */
+/* Finds untraced programs: those whose events can be neither kept nor counted. */
 #pragma once
 
 #include "base/buffer.h"
@@ -18,9 +18,11 @@ struct untraced_list {
 	struct untraced_process first[MOST_NAMED_UNTRACED];
 };
 
-/* A socket on which they give notice as they start, or -1. */
+/* Binds a socket to which such programs send a notice as they start; -1 if all names are taken. */
 int untraced_listen(void);
-/* Takes the notices that wait there, and keeps those that concern the session. */
+/* Receives the waiting notices, and keeps those that concern the session. */
 void untraced_collect(int socket, const struct session_config *config, struct untraced_list *list);
-/* Names each running one in a message that has the verdict, unless it is among the `named`. */
+/*
+ * Prints "pid N (NAME) VERDICT: REASON" for each running untraced program that is not in `named`.
+ */
 void untraced_report_running(const char *verdict, const struct untraced_list *named);

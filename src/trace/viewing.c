@@ -58,7 +58,7 @@ struct viewer {
 	struct ctf_printer printer;
 	struct buffer filter;
 	struct output *output;
-	struct error *error; /* the first in writing */
+	struct error *error; /* the first error in writing */
 };
 
 static void viewer_deinit(struct viewer *viewer)
@@ -89,7 +89,7 @@ static bool is_wanted(const struct viewer *viewer, const struct ctf_event *event
 		filter_passes((const uint8_t *)filter->data, filter->size, look_up, event));
 }
 
-/* A script that has chosen its events gets no other lines, but stderr tells of every loss. */
+/* JSON gets a line for a loss only if no filter or pattern excludes it; stderr gets every loss. */
 static void print_loss(void *context, const struct ctf_loss *loss)
 {
 	struct viewer *viewer = context;

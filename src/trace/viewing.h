@@ -1,4 +1,4 @@
-/* Prints traces. */
+/* `sonde trace view`: filters the events of CTF traces, and prints them as text or JSON. */
 #pragma once
 
 #include "base/output.h"
@@ -6,7 +6,7 @@
 
 struct view_plan {
 	text_vector folders;
-	text_vector patterns; /* none takes every event */
+	text_vector patterns; /* of event names; empty for all events */
 	text_vector exclusions;
 	const char *filter;
 	int64_t begin; /* in nanoseconds since 1970 */

@@ -1,10 +1,13 @@
-/* LTTng's kinds of field, as the tuples that <sonde/trace_abi.h> describes. */
+/* LTTng-UST's field macros, each expanded to the tuple that <sonde/trace_abi.h> describes. */
 #ifndef SONDE_LTTNG_FIELDS_H
 #define SONDE_LTTNG_FIELDS_H
 
-/* Two fields may get their strings from one static buffer, as with inet_ntoa(). */
+/*
+ * Copies of an event's strings: two fields may get theirs from one static buffer, as with
+ * inet_ntoa().
+ */
 struct sonde_lttng_copies {
-	size_t left; /* 0 in an event that has only one */
+	size_t left; /* free bytes; 0 in an event that has only one string */
 	char bytes[512];
 };
 

@@ -1,4 +1,7 @@
-/* A program whose probes are in another object need not link with the library, or even have it. */
+/*
+ * LTTng-UST's dynamic linkage: loads libsonde-trace with dlopen(), so a program whose probes are in
+ * another object need not link with the library, or even have it.
+ */
 #ifndef SONDE_LTTNG_LOADER_H
 #define SONDE_LTTNG_LOADER_H
 

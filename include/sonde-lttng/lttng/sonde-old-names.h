@@ -1,4 +1,4 @@
-/* The names from before LTTng 2.13. */
+/* The names that LTTng-UST's API had before 2.13, as aliases of the present ones. */
 #ifndef SONDE_LTTNG_OLD_NAMES_H
 #define SONDE_LTTNG_OLD_NAMES_H
 

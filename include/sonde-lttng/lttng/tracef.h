@@ -1,4 +1,4 @@
-/* An event that is a formatted message. */
+/* LTTng-UST's tracef(): an event whose one field is a message formatted as by printf(). */
 #ifndef SONDE_LTTNG_TRACEF_H
 #define SONDE_LTTNG_TRACEF_H
 

@@ -1,4 +1,4 @@
-/* An event that is a formatted message, with a log level and its place in the source. */
+/* LTTng-UST's tracelog(): as tracef(), with a log level and the source file, line and function. */
 #ifndef SONDE_LTTNG_TRACELOG_H
 #define SONDE_LTTNG_TRACELOG_H
 

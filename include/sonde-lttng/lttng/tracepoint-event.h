@@ -63,7 +63,7 @@ SONDE_REGISTRATION(probes, 101, sonde_trace_register)
 #include TRACEPOINT_INCLUDE
 #endif
 
-/* The next provider may use the other name. */
+/* The next provider may define the other of these two macros. */
 #undef LTTNG_UST_TRACEPOINT_INCLUDE
 #undef TRACEPOINT_INCLUDE
 #undef SONDE_LTTNG_PASS

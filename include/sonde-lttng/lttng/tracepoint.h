@@ -12,7 +12,7 @@
 #pragma GCC system_header
 #endif
 
-/* Providers count on getting these. */
+/* Tracepoint providers rely on this header to include these. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,7 +66,7 @@ enum {
 #include "sonde-old-names.h"
 #endif
 
-/* Arguments alternate between types and names. One alone is `void`, or is empty. */
+/* A tracepoint's arguments alternate between types and names. A lone one is `void`, or is empty. */
 #define SONDE_LTTNG_PICK(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, count, ...)   \
 	count
 #define SONDE_LTTNG_PAIRS(...)                                                                     \
@@ -89,7 +89,9 @@ enum {
 #define SONDE_LTTNG_DECLARED_NONE void
 #define SONDE_LTTNG_PASSED(type, name) name
 #define SONDE_LTTNG_PASSED_NONE
-/* These two are for a class, which gets two more after them. */
+/*
+ * The FIRST variants are for an event class's function, which has two more parameters after these.
+ */
 #define SONDE_LTTNG_FIRST_DECLARED(type, name) type name __attribute__((unused))
 #define SONDE_LTTNG_FIRST_DECLARED_NONE int sonde_none __attribute__((unused))
 #define SONDE_LTTNG_FIRST_PASSED(type, name) name
@@ -111,7 +113,7 @@ enum {
 									    name)[];               \
 	SONDE_EXTERN SONDE_HIDDEN SONDE_UNTRACED SONDE_LTTNG_CLASS_FUNCTION(provider, name,        \
 									    arguments);
-/* Calls into another object are counted, so that unloading it can wait for them. */
+/* Calls to a probe in another object are counted, so that its unloading can wait for them. */
 #define SONDE_LTTNG_DECLARE_INSTANCE(class_provider, class_name, provider, name, arguments)        \
 	SONDE_EXTERN SONDE_EXPORTED struct sonde_trace_site SONDE_NAME(site, provider, name);      \
 	SONDE_EXTERN SONDE_EXPORTED const char SONDE_NAME(provided, provider, name);               \
@@ -137,7 +139,7 @@ enum {
 
 #endif
 
-/* This part is read anew with each provider. */
+/* This part is outside the include guard, and is read again for each provider. */
 #undef SONDE_LTTNG_DEFINE
 #if defined(TRACEPOINT_DEFINE) || defined(LTTNG_UST_TRACEPOINT_DEFINE)
 #if defined(TRACEPOINT_PROBE_DYNAMIC_LINKAGE) || defined(LTTNG_UST_TRACEPOINT_PROBE_DYNAMIC_LINKAGE)

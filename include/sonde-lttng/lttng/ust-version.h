@@ -1,4 +1,4 @@
-/* The release of LTTng-UST whose source API this is. */
+/* The version of LTTng-UST whose source API these headers implement. */
 #ifndef SONDE_LTTNG_VERSION_H
 #define SONDE_LTTNG_VERSION_H
 

@@ -1,4 +1,6 @@
-/* One session's sources and traces, as its drainer runs them. */
+/*
+ * A session inside its drainer: moves events from the programs and the kernel to the CTF writers.
+ */
 #pragma once
 
 #include "trace/drainer/checkpoint.h"
@@ -24,16 +26,17 @@ struct active_session {
 	uint64_t saved_count; /* of events, at the last checkpoint */
 };
 
-/* It takes over the configuration, and does nothing until active_session_apply(). */
+/* Takes over the configuration, and does nothing until active_session_apply(). */
 void active_session_init(struct active_session *recording, int rundir, int session,
 			 struct session_config *config);
 void active_session_deinit(struct active_session *recording);
 
-/* After any change to the configuration. */
+/* Opens the traces, channels and kernel events. Call it after any change to the configuration. */
 MUST_CHECK struct error *active_session_apply(struct active_session *recording);
 struct haul active_session_step(struct active_session *recording);
-/* Writes all that has been finished so far, and reports any write that has failed since it last
- * did. */
+/*
+ * Writes all events committed so far, and reports any write that has failed since the last flush.
+ */
 MUST_CHECK struct error *active_session_flush(struct active_session *recording);
 MUST_CHECK struct error *active_session_snapshot(struct active_session *recording, const char *path,
 						 uint64_t most_bytes);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-/* They end the names of files, which readers show with each loss. */
+/* These end the names of the stream files of losses, which readers show with each loss. */
 static const char *const cause_names[LOSS_CAUSE_COUNT] = {
 	[LOSS_BUFFER_FULL] = "buffer-full",
 	[LOSS_TOO_LARGE] = "event-too-large",

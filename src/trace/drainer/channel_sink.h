@@ -1,4 +1,6 @@
-/* Where one channel's events from programs go, and what has become of those that did not. */
+/*
+ * Where one user-space channel's events go: its CTF stream, its contexts and its counts of losses.
+ */
 #pragma once
 
 #include "formats/ctf/writer.h"
@@ -15,11 +17,11 @@ struct channel_sink {
 	struct ctf_channel *channel;
 	struct context_set contexts;
 	uint64_t lost[LOSS_CAUSE_COUNT];
-	struct loss pending[LOSS_CAUSE_COUNT]; /* that the trace does not have yet */
+	struct loss pending[LOSS_CAUSE_COUNT]; /* not yet written to the trace */
 	struct ctf_lane *loss_lanes[LOSS_CAUSE_COUNT];
 };
 
 /* The cause and the times may come from a program, and so may be anything. */
 void channel_sink_count_lost(struct channel_sink *sink, uint32_t cause, struct loss loss);
-/* At the end of a round. */
+/* Writes the pending losses to the trace. Call it at the end of each round of draining. */
 void channel_sink_write_losses(struct channel_sink *sink);

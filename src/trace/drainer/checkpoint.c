@@ -70,7 +70,7 @@ static void put_totals(struct buffer *bytes, const struct user_source *source)
 	}
 }
 
-/* The start of a chunk, which has its thread's record, may have lost its memory. */
+/* Saves the thread record too, since the start of its chunk may have been punched out. */
 static void put_pool(struct buffer *bytes, const struct pool_reader *pool)
 {
 	put_name(bytes, pool->name);
@@ -103,7 +103,7 @@ static void write_out(struct checkpoint *checkpoint)
 	if (pwrite(checkpoint->files[header.sequence % 2], bytes->data, bytes->size, 0) ==
 	    (ssize_t)bytes->size)
 		return;
-	/* The older one would have good events cut away. */
+	/* Invalidates the older checkpoint, whose restoring would truncate good events. */
 	(void)!pwrite(checkpoint->files[(header.sequence + 1) % 2],
 		      &(struct checkpoint_header){ 0 }, sizeof(header), 0);
 }
@@ -142,7 +142,10 @@ static uint64_t saved_size(struct cursor files, const char *wanted)
 	return 0;
 }
 
-/* The folder may be another user's by now, so only a file that has the trace's UUID is touched. */
+/*
+ * Truncates the stream files. The folder may be another user's by now, so only a file that has the
+ * trace's UUID is touched.
+ */
 static void cut_back(const char *path, const uint8_t *uuid, struct cursor files)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
@@ -222,7 +225,7 @@ static void restore_pool(struct user_source *source, struct cursor *saved)
 	}
 }
 
-/* What follows the header in the newest that is whole. */
+/* The body of the newest checkpoint that is whole. */
 static struct cursor read_newest(struct checkpoint *checkpoint)
 {
 	for (size_t i = 0; i < COUNT_OF(checkpoint->files); i++) {

@@ -1,8 +1,11 @@
-/* Turns the records that have been copied from a chunk into CTF events. */
+/* Decodes the records that have been copied from a chunk, and writes them as CTF events. */
 #include "trace/catalog.h"
 #include "trace/drainer/pool_reader.h"
 
-/* In nanoseconds. Were another thread to get in sooner, its event would go to a further file. */
+/*
+ * In nanoseconds: a shorter gap between two events means that their thread kept the CPU. If another
+ * thread did run in it, that thread's event goes to a further stream file.
+ */
 #define SHORTEST_PREEMPTION 400
 
 static void note_thread(struct stretch *stretch, struct cursor record)
@@ -53,7 +56,7 @@ static void meet(struct pool_reader *pool, struct pool_event *event)
 		event->shape = field->kind ? SHAPE_LAST_IS_STRING : SHAPE_NUMBERS;
 }
 
-/* Whether the first zero is the last of up to 8 bytes, of which all 8 can be read. */
+/* Whether a string of up to 8 bytes has its first zero in its last byte. All 8 must be readable. */
 static inline bool is_short_string(const uint8_t *text, size_t size)
 {
 	const uint64_t ones = UINT64_MAX / UINT8_MAX;
@@ -83,16 +86,16 @@ static inline bool is_whole(const struct pool_event *event, struct span payload)
 	return is_whole_in_general(event, payload);
 }
 
-/* How one thread's records become events. */
+/* The sizes and offsets by which one thread's records become CTF events. */
 struct conversion {
 	const uint8_t *contexts;
 	size_t contexts_size;
 	int caller_offset;
-	size_t skipped;	    /* before a record's fields */
-	size_t header_size; /* of the contexts, so many go before the id */
+	size_t skipped;	    /* bytes before a record's payload */
+	size_t header_size; /* how many bytes of the contexts go before the event's id */
 };
 
-/* Both sides have SPARE_BYTES to spare. */
+/* May copy up to SPARE_BYTES too many, for which both buffers have room. */
 static inline void copy_roughly(char *to, const uint8_t *from, size_t size)
 {
 	memcpy(to, from, SPARE_BYTES / 2);
@@ -116,7 +119,7 @@ static inline void fill_event(char *place, struct conversion how, struct span pa
 		ctf_put_identity_first(place, how.contexts, how.header_size);
 }
 
-/* False if it is lost. */
+/* Writes the slice's next record. False if the event is lost. */
 static bool write_event(struct stretch *stretch, struct conversion how, uint64_t time)
 {
 	struct pool_reader *pool = stretch->pool;
@@ -145,8 +148,8 @@ static bool write_event(struct stretch *stretch, struct conversion how, uint64_t
 }
 
 /*
- * The same for the events that follow, for as long as there is nothing special about them. Only one
- * CPU's events need be in order, so it goes on past `last_time` while its thread has kept the CPU.
+ * The fast loop: writes the records that follow, until one needs write_event(). Only each CPU's
+ * events need be in order, so it goes on past `last_time` while the thread has kept the CPU.
  */
 static inline __attribute__((always_inline)) void write_burst(struct stretch *stretch,
 							      struct conversion how,

@@ -58,7 +58,7 @@ static uint64_t distance(uint64_t left, uint64_t right)
 	return MIN(left - right, right - left);
 }
 
-/* Past the limit, the last one grows to cover the rest. */
+/* When the list is full, the last step grows to cover the rest. */
 static void add_step(struct ctf_clock_steps *steps, struct ctf_clock_step step)
 {
 	if (steps->count == CTF_MOST_CLOCK_STEPS) {
@@ -71,7 +71,7 @@ static void add_step(struct ctf_clock_steps *steps, struct ctf_clock_step step)
 	steps->items[steps->count++] = step;
 }
 
-/* Gives whether it has found a step. */
+/* Returns whether it has found a step. */
 static bool compare_clocks(struct clock_watch *watch, const struct session_config *config)
 {
 	struct ctf_clock_steps *steps = &watch->steps;
@@ -111,7 +111,7 @@ void clock_watch_check(struct clock_watch *watch, const struct session_config *c
 		if (!writers[i])
 			continue;
 		writers[i]->identity.clock_steps = &watch->steps;
-		/* The metadata is written again whenever this part of it has grown. */
+		/* The CTF writer rewrites the metadata file whenever this buffer has grown. */
 		if (has_found)
 			buffer_append_byte(&writers[i]->metadata, '\n');
 	}

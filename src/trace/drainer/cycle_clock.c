@@ -19,7 +19,7 @@ bool cycle_clock_is_trusted(void)
 	       !strcmp(buffer_text(&source), CYCLES_CLOCK_SOURCE "\n");
 }
 
-/* The try that took least long was not interrupted. */
+/* Keeps the quickest of several tries, which was not interrupted. */
 struct clock_point cycle_clock_sample(void)
 {
 	struct clock_point best = { 0 };

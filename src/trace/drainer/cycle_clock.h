@@ -1,8 +1,8 @@
 /*
- * Turns the CPU's cycle counter into CLOCK_MONOTONIC.
+ * Converts the CPU's cycle counter (the TSC) to CLOCK_MONOTONIC.
  *
  * NTP changes that clock's rate, so the two are sampled together again and again, and a time is
- * placed between the samples on either side of it. That keeps the order of events.
+ * interpolated between the samples on either side of it. That keeps the order of events.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct clock_point {
 	uint64_t time;
 };
 
-/* From one point to the next. */
+/* The line from one point to the next. `length` is in cycles, and `rate` is in fixed point. */
 struct clock_stretch {
 	struct clock_point start;
 	uint64_t length;
@@ -27,11 +27,11 @@ struct cycle_clock {
 	struct clock_stretch last_used;
 };
 
-/* Whether the kernel keeps its own time by the counter, so that it is one for all CPUs. */
+/* Whether the counter is the kernel's clock source, and so agrees between CPUs. */
 bool cycle_clock_is_trusted(void);
 struct clock_point cycle_clock_sample(void);
 
-/* All zeroes is an empty clock. Add a point after reading events and before converting them. */
+/* A zeroed clock is empty. Add a point after reading events and before converting their times. */
 void cycle_clock_add(struct cycle_clock *clock, struct clock_point point);
 void cycle_clock_deinit(struct cycle_clock *clock);
 uint64_t cycle_clock_search(struct cycle_clock *clock, uint64_t cycles);

@@ -25,17 +25,17 @@
 #define SHORTEST_SLEEP (MILLISECOND / 4)
 #define LONGEST_SLEEP (20 * MILLISECOND)
 #define STOPPED_SLEEP RECLAIM_INTERVAL
-/* With less than this in a round, sleeping longer costs no room and saves packets. */
+/* With fewer bytes than this in a round, sleeping longer costs no room and saves packets. */
 #define SMALL_HAUL (2 * KIB)
 
-/* Where the drainer keeps them, once it has closed all else. */
+/* The drainer's fixed descriptors, once it has closed all others. */
 enum {
 	RUNTIME_FD = 3,
 	SESSION_FD,
 	LISTENER_FD,
 	FIRST_FREE_FD
 };
-/* What it waits for. */
+/* Indices in the drainer's array for poll(). */
 enum {
 	CLIENTS,
 	SIGNALS,
@@ -44,7 +44,7 @@ enum {
 	NOTICES
 };
 
-/* The folder's own path may be too long for a socket's. */
+/* Goes through /proc/self/fd, since the folder's own path may be too long for sun_path. */
 static struct sockaddr_un address_in(int session)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -62,7 +62,7 @@ static int connect_to(int session)
 
 	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)))
 		return -1;
-	/* It may have been stopped, and then would never answer. */
+	/* The drainer may have been stopped, and then would never answer. */
 	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) &&
 	    peer.pid > 0)
 		kill(peer.pid, SIGCONT);
@@ -116,7 +116,7 @@ static void add_up(const struct active_session *recording, struct drainer_reply 
 	reply->clock_steps = recording->clock_watch.steps;
 }
 
-/* False if it is to end. */
+/* Serves one request. False if the drainer is to end. */
 static bool serve(struct active_session *recording)
 {
 	AUTO_CLOSE int client = accept4(LISTENER_FD, NULL, NULL, SOCK_CLOEXEC);
@@ -153,7 +153,7 @@ static uint64_t next_sleep(const struct active_session *recording, uint64_t last
 					    : STOPPED_SLEEP;
 }
 
-/* Gives whether the recorder that owned the session has gone. */
+/* The main loop. Returns whether the Sonde process that owned a transient session has gone. */
 static bool drain(struct active_session *recording, int signals)
 {
 	int32_t recorder = recording->config->recorder;
@@ -210,14 +210,14 @@ static _Noreturn void be_drainer(int rundir, int session, int listener)
 	sigset_t all;
 
 	sigfillset(&all);
-	/* A pool that shrinks raises this one, which is handled. */
+	/* Touching a pool that has shrunk raises SIGBUS, which is handled. */
 	sigdelset(&all, SIGBUS);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	sigemptyset(&ending);
 	sigaddset(&ending, SIGTERM);
 	sigaddset(&ending, SIGINT);
 	prctl(PR_SET_NAME, "sonde-drainer");
-	/* Listening again makes this the process that clients see. */
+	/* Listening again makes this the process that clients find with SO_PEERCRED. */
 	listen(listener, BACKLOG);
 	keep_only(rundir, session, listener);
 	rlimits_allow_many_files();

@@ -1,12 +1,14 @@
-/* The process that writes one session's trace. Commands start it, and start it again if it has
- * died. */
+/*
+ * The drainer: the daemon that writes one session's trace, as LTTng's consumer daemon does.
+ * Commands start it, restart it if it has died, and send it requests over a Unix socket.
+ */
 #pragma once
 
 #include "formats/ctf/clock_steps.h"
 #include "trace/untraced.h"
 
 enum drainer_task {
-	DRAINER_SYNC, /* read the configuration again, and write all that there is */
+	DRAINER_SYNC, /* reload the configuration, and flush */
 	DRAINER_SNAPSHOT,
 	DRAINER_END,
 };
@@ -17,7 +19,7 @@ struct drainer_request {
 	char path[PATH_MAX];
 };
 
-/* The kernel's counts are those since it started. The programs' include its predecessors'. */
+/* Kernel channels count from this drainer's start. User-space counts include earlier drainers'. */
 struct drainer_reply {
 	uint64_t kept[MOST_CHANNELS];
 	uint64_t lost[MOST_CHANNELS];
@@ -25,11 +27,11 @@ struct drainer_reply {
 	uint64_t unwritten;
 	struct untraced_list untraced;
 	struct ctf_clock_steps clock_steps; /* of the whole session */
-	char error[2 * PATH_MAX];	    /* the task has failed */
+	char error[2 * PATH_MAX];	    /* not empty if the task has failed */
 	char warning[2 * PATH_MAX];
 };
 
-/* `session` is its folder. */
+/* `session` is the session's folder. */
 bool drainer_is_alive(int session);
 MUST_CHECK struct error *drainer_start(int rundir, int session);
 /* Waits for the reply, and shows its warning. */

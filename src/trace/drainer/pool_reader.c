@@ -8,7 +8,7 @@
 #include "trace/catalog.h"
 #include "trace/rundir.h"
 
-/* After so many damaged stretches, a pool's events are only counted. */
+/* After so many damaged slices, a pool's events are only counted. */
 #define MOST_DAMAGE 64
 
 struct pool_name pool_name_parse(const char *name)
@@ -62,7 +62,7 @@ void pool_reader_destroy(struct pool_reader *pool)
 	free(pool);
 }
 
-/* Counts wrap round, so one that is behind the other is 0 ahead. */
+/* count - other, for event counts that wrap round; 0 if `count` is behind. */
 static uint64_t events_ahead(uint64_t count, uint64_t other)
 {
 	uint64_t difference = (count - other) & EVENT_COUNT_MASK;
@@ -87,7 +87,7 @@ void pool_reader_count_unusable(struct pool_reader *pool, uint64_t count)
 	ctf_channel_count_lost(pool->sink->channel, pool->last_cpu, count);
 }
 
-/* They were written no earlier than the last look that left the chunk with nothing unread. */
+/* The events were written no earlier than the last poll that left the chunk with nothing unread. */
 static void count_overwritten(struct pool_reader *pool, struct chunk_cursor *cursor, uint64_t count,
 			      uint64_t reopened_at)
 {
@@ -122,7 +122,7 @@ static void survey_chunk(struct pool_reader *pool, uint32_t index, stretch_vecto
 	}
 	if (!count)
 		return;
-	/* No pool can jump the queue by claiming to be older than the last look at it. */
+	/* No pool can jump the queue by claiming records older than its last poll. */
 	if (!cursor->waits_since)
 		cursor->waits_since = MAX(opened_at, pool->surveyed_at);
 	vector_push(stretches, { cursor->waits_since, pool, index, end - MIN(end, cursor->offset),
@@ -130,7 +130,7 @@ static void survey_chunk(struct pool_reader *pool, uint32_t index, stretch_vecto
 	pool->has_backlog = true;
 }
 
-/* An event is described before it is written, so this follows the look at the chunks. */
+/* An event is in the catalog before it is written, so call this after polling the chunks. */
 static void read_catalog(struct pool_reader *pool)
 {
 	uint32_t size = LOAD(pool->header->catalog_size);

@@ -1,8 +1,8 @@
 /*
- * Takes records out of one process's pool.
+ * Reads the records in one process's pool.
  *
- * The process may be another user's, and may scribble anywhere. So records are copied before they
- * are looked at, and what cannot be used is counted as lost.
+ * The process may be another user's, and may write anywhere in the pool. So records are copied
+ * before they are checked, and what cannot be used is counted as lost.
  */
 #pragma once
 
@@ -12,12 +12,12 @@
 
 /* How far one chunk has been read. */
 struct chunk_cursor {
-	uint64_t seen; /* events that are kept or counted as lost, as the chunk counts */
+	uint64_t seen; /* the chunk's event count, as far as events are kept or counted as lost */
 	uint64_t first_event;
-	uint64_t waits_since; /* its unread records; 0 if it has none */
-	uint32_t offset;      /* 0 once it has been handed back */
+	uint64_t waits_since; /* since when the chunk has had unread records; 0 if it has none */
+	uint32_t offset;      /* 0 once the chunk has been released */
 	uint32_t reclaimed_size;
-	uint64_t reclaimed_since; /* when the chunk was opened, as of that */
+	uint64_t reclaimed_since; /* the chunk's opened_at, when reclaimed_size was set */
 	struct thread_record thread;
 	struct thread_contexts contexts;
 };
@@ -25,13 +25,13 @@ struct chunk_cursor {
 struct pool_event {
 	struct cursor entry;
 	const struct sonde_trace_field
-		*fields; /* NULL until it is first met, and if it is unusable */
+		*fields; /* NULL before the class's first event, or if it is unusable */
 	enum {
 		SHAPE_ANY,
 		SHAPE_NUMBERS,
 		SHAPE_LAST_IS_STRING
 	} shape;
-	size_t fixed_size; /* of the numbers at its start */
+	size_t fixed_size; /* of the numbers at the payload's start */
 	uint16_t id;
 	bool was_met;
 };
@@ -54,32 +54,32 @@ struct pool_reader {
 	struct arena arena;
 };
 
-/* New records in one chunk. */
+/* The unread records of one chunk. */
 struct stretch {
 	uint64_t waits_since;
 	struct pool_reader *pool;
 	uint32_t chunk;
 	uint32_t size;
 	uint64_t progress;
-	/* Once they are copied: */
+	/* Set by chunk_slice_copy(): */
 	struct cursor records;
-	uint64_t left; /* of its events */
+	uint64_t left; /* events not yet written */
 	struct record_header next;
 };
 
 typedef VECTOR(struct stretch) stretch_vector;
 
-/* What the name of a pool's file says. */
+/* The parts of a pool's file name. */
 struct pool_name {
 	uint64_t author;
 	uint64_t channel;
 	uint64_t cgroup_slot;
-	bool is_hidden; /* it is being made, or its program died while it was */
+	bool is_hidden; /* the pool is being made, or its program died meanwhile */
 };
 
 struct pool_name pool_name_parse(const char *name);
 
-/* NULL if it is no pool. */
+/* NULL if the file is no pool. */
 struct pool_reader *pool_reader_create(int folder, const char *name, struct channel_sink *sink);
 void pool_reader_destroy(struct pool_reader *pool);
 
@@ -88,20 +88,24 @@ static inline struct chunk *pool_reader_chunk(const struct pool_reader *pool, si
 	return (struct chunk *)((char *)pool->header + POOL_CHUNKS_OFFSET) + index;
 }
 
-/* For the records from the cursor on. */
+/* Sets the thread that wrote the records from the cursor on. */
 void pool_reader_set_thread(const struct pool_reader *pool, struct chunk_cursor *cursor,
 			    const struct thread_record *thread);
 void pool_reader_count_unusable(struct pool_reader *pool, uint64_t count);
-/* Appends its stretches, and counts what has been lost. */
+/* Appends a slice for each chunk that has unread records, and counts overwritten events. */
 void pool_reader_survey(struct pool_reader *pool, stretch_vector *stretches);
-/* Into `size` bytes of memory, with SPARE_BYTES after them. False if it has been overwritten
- * meanwhile. */
+/*
+ * Copies the records into `memory`, which has the slice's size and SPARE_BYTES more. False if the
+ * chunk has been overwritten meanwhile.
+ */
 bool stretch_copy(struct stretch *stretch, void *memory);
 /* Sets `next` to the next event's header. False at the end. */
 bool stretch_advance(struct stretch *stretch);
-/* Writes that event, whose time is given, and those after it up to `last_time`. False at the end.
+/*
+ * Writes the next event, whose time is `*time`, and those after it up to `last_time`. False at the
+ * slice's end.
  */
 bool stretch_write_until(struct stretch *stretch, struct cycle_clock *clock, int64_t *time,
 			 int64_t last_time);
-/* Hands back the chunks that are full and read. */
+/* Frees the chunks that are full and read, for writers to claim again. */
 void pool_reader_release(struct pool_reader *pool);

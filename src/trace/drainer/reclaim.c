@@ -1,9 +1,10 @@
 /*
  * A store to a page that has no memory raises SIGBUS when the file system is full. So a page is
- * taken only where no writer stores without first asking for memory again: anywhere in a chunk that
- * is free, and in one that is being written, behind the cursor or beyond the writer's reach. The
- * chunk is pinned meanwhile. A writer raises its reach and then looks for the pin, and the drainer
- * pins and then looks at the reach, so at least one of them sees the other.
+ * freed only where no writer stores without first asking for memory again: anywhere in a free
+ * chunk, and in a chunk that is being written, behind the cursor or beyond `write_bound`.
+ *
+ * The chunk is pinned meanwhile. A writer raises the bound and then checks for the pin, and the
+ * drainer pins and then reads the bound, so at least one of them sees the other.
  */
 #include "trace/drainer/reclaim.h"
 
@@ -24,7 +25,7 @@ static void punch(int fd, size_t offset, size_t size)
 	fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
 }
 
-/* How many of its first bytes no writer will touch before it is emptied. */
+/* How many of the chunk's first bytes no writer will touch before it is emptied. */
 static uint32_t drained_size(const struct pool_reader *pool, uint32_t index, uint8_t state)
 {
 	const struct chunk_cursor *cursor = &pool->cursors.items[index];
@@ -43,7 +44,7 @@ static bool has_memory_beyond_reach(const struct chunk *chunk, uint8_t state)
 	       __atomic_load_n(&chunk->reach, __ATOMIC_SEQ_CST) < LOAD(chunk->backed);
 }
 
-/* All but the pages between `drained` and the writer's reach, which are none in a free chunk. */
+/* Frees all but the pages between `drained` and the write bound; in a free chunk, all pages. */
 static void punch_pinned(int fd, struct chunk *chunk, size_t start, uint32_t size, uint32_t drained)
 {
 	uint64_t reach = drained == size ? 0 : __atomic_load_n(&chunk->reach, __ATOMIC_SEQ_CST);
@@ -80,7 +81,7 @@ static void reclaim_chunk(struct pool_reader *pool, uint32_t index, uint64_t now
 	if (!has_spare || opened_at + RECLAIM_INTERVAL > now ||
 	    !change_state(place, state, state | CHUNK_PINNED))
 		return;
-	/* It may have been filled and opened again before the pin. */
+	/* The chunk may have been filled and opened again before the pin. */
 	cursor->reclaimed_size = drained_size(pool, index, state);
 	punch_pinned(pool->fd, chunk, chunk_offset(pool->shape, index), pool->shape.chunk_size,
 		     cursor->reclaimed_size);
@@ -90,7 +91,7 @@ static void reclaim_chunk(struct pool_reader *pool, uint32_t index, uint64_t now
 void pool_reclaim(struct pool_reader *pool)
 {
 	struct usage *usage = &pool->header->usage;
-	/* mlockall() fills the holes, and asks nobody. */
+	/* mlockall() fills the holes again, outside the budget. */
 	bool is_refilled = memory_of(pool->fd) > usage_held(usage);
 	uint64_t now = clock_now();
 
@@ -120,7 +121,7 @@ static void pin_and_punch_all(struct pool_reader *pool)
 	}
 }
 
-/* Cutting the file short would give a writer SIGBUS. */
+/* Punches holes, since truncating the file would give a writer SIGBUS. */
 uint64_t pool_remove(int folder, const char *name)
 {
 	struct pool_reader *pool = pool_reader_create(folder, name, NULL);

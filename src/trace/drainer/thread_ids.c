@@ -1,12 +1,12 @@
 /*
- * A program in another pid namespace cannot learn the ids that Sonde and the kernel's events know
- * it by, unless it sees Sonde's /proc. So it is looked for in /proc while it lives. No two tasks
- * have one namespace and id at one time: a task that has them now, and had started when the program
- * described itself, is that program.
+ * A program in another pid namespace cannot learn the ids by which Sonde and the kernel's events
+ * know it, unless it sees Sonde's /proc. So the drainer searches /proc while the program lives. No
+ * two tasks have one namespace and id at one time: a task that has them now, and had started when
+ * the program wrote its thread record, is that program.
  *
- * A search of /proc serves all that had described themselves before it, so a crowd of short-lived
- * containers costs one for each round of draining. Answers are kept, and so are failures: a thread
- * has one identity in all its records, even in those that are read after its end.
+ * One search of /proc serves all thread records that were written before it, so a crowd of
+ * short-lived containers costs one search for each round of draining. Results are cached, and so
+ * are failures: a thread has one identity in all its records, even in those read after its end.
  */
 #include "trace/drainer/thread_ids.h"
 
@@ -19,7 +19,7 @@
 #include "linux/pid_namespace.h"
 #include "linux/procfs.h"
 
-/* In each of two generations. The older one is dropped when the newer is full. */
+/* The cache has two generations of this size. The older is dropped when the newer is full. */
 #define MOST_ANSWERS 65536
 
 struct inner_task {
@@ -38,9 +38,9 @@ static struct {
 	bool is_ready;
 	uint64_t own_namespace;
 	uint64_t proc_device;
-	struct task_list processes; /* of other namespaces */
+	struct task_list processes; /* those in other pid namespaces */
 	struct task_list threads;
-	int32_t listed_pid; /* whose threads those are */
+	int32_t listed_pid; /* the process that `threads` lists */
 	struct map answers;
 	struct map older_answers;
 } known;
@@ -86,7 +86,7 @@ static uint64_t clock_tick(void)
 	return SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
 }
 
-/* It may have started up to a tick later. */
+/* Start times are in clock ticks, so the task may have started up to a tick after `time`. */
 static bool had_started_by(int32_t tid, uint64_t time)
 {
 	uint64_t suspended = clock_read(CLOCK_BOOTTIME) - clock_now();
@@ -123,7 +123,9 @@ static int32_t id_from_shared_proc(const struct process_identity *process, int32
 	return number > 0 && process->proc_device == known.proc_device ? pid_from_proc(number) : 0;
 }
 
-/* Its pool shows which it is, where its start is too close to tell, or it has no /proc. */
+/*
+ * Where the start time is too close to tell, or the program has no /proc, mapping the pool decides.
+ */
 static bool is_process(const struct inner_task *task, const struct process_identity *process,
 		       int pool)
 {
@@ -180,7 +182,7 @@ static int32_t keep_answer(uint64_t key, int32_t id)
 	return id;
 }
 
-/* -1 if there is none. */
+/* The cached id, or -1. */
 static int32_t earlier_answer(uint64_t key)
 {
 	intptr_t newer = (intptr_t)map_get(&known.answers, key);
@@ -189,7 +191,7 @@ static int32_t earlier_answer(uint64_t key)
 	return older ? keep_answer(key, (int32_t)(older - 1)) : (int32_t)(newer - 1);
 }
 
-/* It changes at an exec. */
+/* The key changes at an exec. */
 static uint64_t key_of_program(const struct process_identity *process)
 {
 	return hash_mix(hash_mix(hash_mix(0, process->pid_namespace), (uint32_t)process->pid),
@@ -202,7 +204,7 @@ static uint64_t key_of_thread(const struct thread_record *thread)
 			thread->identity.first_seen);
 }
 
-/* Both are 0 if they cannot be found. */
+/* The pid and the tid are 0 if they cannot be found. */
 static void translate_ids(const struct thread_record *thread, int pool, int32_t *pid, int32_t *tid)
 {
 	const struct process_identity *process = &thread->identity.process;

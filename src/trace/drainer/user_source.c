@@ -13,7 +13,7 @@
 /* Small enough to stay in the CPU's cache. */
 #define BATCH_SIZE MIB
 
-/* Where programs read the clock itself, it is its own counter. */
+/* Where programs' timestamps are CLOCK_MONOTONIC already, the conversion is the identity. */
 static void add_point(struct user_source *source, struct clock_point point)
 {
 	cycle_clock_add(&source->clock, source->uses_cycles
@@ -95,7 +95,9 @@ static struct watched_user *watch(struct user_source *source, uint32_t id)
 	return &vector_last(&source->users);
 }
 
-/* The folder may have been removed and made again. Its readers go on using its number. */
+/*
+ * The folder may have been removed and made again. Pool readers keep using the descriptor's number.
+ */
 static void open_pools(struct user_source *source, struct watched_user *user, int rundir)
 {
 	if (user->id == geteuid())

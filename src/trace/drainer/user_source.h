@@ -1,4 +1,4 @@
-/* The pools of all the programs that write to one session. */
+/* A session's user-space source: finds the pools of all its programs, and merges their records. */
 #pragma once
 
 #include "base/heap.h"
@@ -9,10 +9,11 @@
 struct watched_user {
 	uint32_t id;
 	enum author author;
-	int pools;		  /* the folder, or -1 */
-	uint64_t planned_control; /* the inode of the file that has been given root's plan */
+	int pools;		  /* the user's POOL_FOLDER, or -1 */
+	uint64_t planned_control; /* the inode of the control file that has root's rule table */
 	struct counters_file counters;
-	uint64_t passed_losses[MOST_CHANNELS][LOSS_CAUSE_COUNT]; /* from those, for each sink */
+	/* From the counters to each sink. */
+	uint64_t passed_losses[MOST_CHANNELS][LOSS_CAUSE_COUNT];
 };
 
 struct user_source {
@@ -45,6 +46,8 @@ struct haul {
 
 /* Moves a batch of the oldest records to the trace's writer, in the order of their times. */
 struct haul user_source_drain(struct user_source *source);
-/* Once those are safe: hands back the chunks and their memory, and deletes the pools that are done
- * with. */
+/*
+ * Call it once that batch is in the checkpoint. Releases the chunks, reclaims their memory, and
+ * deletes the drained pools of processes that have gone.
+ */
 void user_source_release(struct user_source *source);
