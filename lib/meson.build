@@ -1,6 +1,6 @@
 # What runs inside other programs. Those are not built with Sonde's sanitizers.
 library_folders = include_directories('.', '../include')
-common_sources = files('common/filter.c', 'common/payload.c', 'common/runtime_folder.c')
+common_sources = files('common/filter.c', 'common/payload.c', 'common/rundir_lookup.c')
 
 if get_option('fuzzers')
   subdir_done()
@@ -21,17 +21,17 @@ trace_objects = static_library(
   'trace/catalog.c',
   'trace/chunks.c',
   'trace/emit.c',
-  'trace/folder.c',
   'trace/identity.c',
-  'trace/lanes.c',
-  'trace/libraries.c',
   'trace/losses.c',
   'trace/memory_limits.c',
-  'trace/messages.c',
   'trace/modules.c',
   'trace/pool.c',
   'trace/process.c',
+  'trace/rundir_files.c',
+  'trace/statedump.c',
   'trace/system.c',
+  'trace/tracef.c',
+  'trace/writer_sets.c',
   pic: true,
   kwargs: inside_others,
 )

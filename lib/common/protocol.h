@@ -21,9 +21,9 @@
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
 /* A user's rundir, or "runtime folder", is PARENT/sonde-UID; see common/rundir_lookup.h. */
-#define RUNTIME_PARENT "/dev/shm"
-#define RUNTIME_VARIABLE "SONDE_RUNTIME_DIR"
-#define RUNTIME_PREFIX "sonde-"
+#define RUNDIR_PARENT "/dev/shm"
+#define RUNDIR_VARIABLE "SONDE_RUNTIME_DIR"
+#define RUNDIR_PREFIX "sonde-"
 #define CONTROL_FILE "control-2"
 #define COUNTERS_FILE "counters"
 /* Hard links in PARENT, readable by all: to root's control file, and to each user's counters. */
@@ -34,7 +34,7 @@
 /* The tag, in hex, by which the command of `sonde trace record` joins that session. */
 #define TAG_VARIABLE "SONDE_TRACE_TAG"
 
-#define PLAN_MAGIC 0x326e6c70
+#define RULE_TABLE_MAGIC 0x326e6c70
 #define POOL_MAGIC 0x326c6f70
 #define PROGRAM_MAGIC 0x32677270
 #define SHARED_PAGE ((size_t)4096)
@@ -60,10 +60,10 @@ enum when_full {
 	FULL_BLOCKS,
 };
 
-struct plan_channel {
+struct published_channel {
 	uint64_t id;
-	uint64_t tag;	   /* only programs with this tag write to the channel; 0 for all */
-	uint64_t patience; /* the blocking timeout, in nanoseconds */
+	uint64_t tag;	  /* only programs with this tag write to the channel; 0 for all */
+	uint64_t timeout; /* the blocking timeout, in nanoseconds */
 	uint32_t chunk_size;
 	uint32_t chunk_count; /* without THREAD_CHUNKS */
 	uint8_t when_full;
@@ -73,7 +73,7 @@ struct plan_channel {
 };
 
 /* An event rule. The pattern, the exclusions and the filter are offsets in the table's `text`. */
-struct plan_rule {
+struct published_rule {
 	uint16_t pattern;
 	uint16_t exclusions; /* consecutive strings, up to an empty one */
 	uint16_t filter;
@@ -84,21 +84,21 @@ struct plan_rule {
 };
 
 /* The channels and event rules of all of one owner's sessions. */
-struct plan {
+struct rule_table {
 	uint32_t magic;
 	uint32_t channel_count;
 	uint32_t rule_count;
 	uint32_t text_size;
 	uint8_t is_roots; /* root's drainers look in every user's rundir */
-	struct plan_channel channels[MOST_CHANNELS];
-	struct plan_rule rules[MOST_RULES];
+	struct published_channel channels[MOST_CHANNELS];
+	struct published_rule rules[MOST_RULES];
 	char text[60000];
 };
 
-enum author {
-	BY_OWNER,
-	BY_ROOT,
-	AUTHOR_COUNT,
+enum session_owner {
+	OWNED_BY_USER,
+	OWNED_BY_ROOT,
+	OWNER_COUNT,
 };
 
 /*
@@ -107,16 +107,17 @@ enum author {
  */
 struct control {
 	uint64_t generation;
-	uint8_t current[AUTHOR_COUNT];
-	struct plan plans[AUTHOR_COUNT][2];
+	uint8_t current[OWNER_COUNT];
+	struct rule_table tables[OWNER_COUNT][2];
 };
 
 /* The current rule table of that owner; NULL if the owner has never written one. */
-static inline const struct plan *control_plan(const struct control *control, enum author author)
+static inline const struct rule_table *control_rule_table(const struct control *control,
+							  enum session_owner owner)
 {
-	const struct plan *plan = &control->plans[author][LOAD(control->current[author]) & 1];
+	const struct rule_table *table = &control->tables[owner][LOAD(control->current[owner]) & 1];
 
-	return plan->magic == PLAN_MAGIC ? plan : NULL;
+	return table->magic == RULE_TABLE_MAGIC ? table : NULL;
 }
 
 /* Why an event was discarded. */
@@ -132,7 +133,7 @@ enum loss_cause {
 	LOSS_DESCRIPTORS,
 	LOSS_ADDRESS_SPACE,
 	LOSS_UNREACHABLE, /* the rundir is out of reach */
-	LOSS_NO_LANE,
+	LOSS_THREAD_LIMIT,
 	LOSS_DAMAGED,
 	LOSS_UNWRITTEN, /* the drainer could not write the trace */
 	LOSS_CAUSE_COUNT,
@@ -188,7 +189,7 @@ struct loss_counter {
 struct counters {
 	struct usage usage; /* of all pools in this user's rundir */
 	struct usage by_cgroup[CGROUP_SLOT_COUNT];
-	struct loss_counter losses[AUTHOR_COUNT][LOSS_COUNTER_COUNT];
+	struct loss_counter losses[OWNER_COUNT][LOSS_COUNTER_COUNT];
 };
 
 /*
@@ -246,9 +247,9 @@ struct chunk {
 	uint64_t progress;    /* event count << PROGRESS_BYTE_BITS | committed bytes */
 	uint64_t first_event; /* the event count when the chunk was last emptied */
 	uint64_t opened_at;
-	uint64_t backed; /* how many of its bytes are backed by memory */
-	uint64_t reach;	 /* the writer raises this before it stores at or past it */
-	uint64_t hole;	 /* how many bytes at its start have been punched out again */
+	uint64_t backed;      /* how many of its bytes are backed by memory */
+	uint64_t write_bound; /* the writer raises this before it stores at or past it */
+	uint64_t hole;	      /* how many bytes at its start have been punched out again */
 } __attribute__((aligned(64)));
 
 #define NAMESPACE_NAMES "cgroup", "ipc", "mnt", "net", "pid", "time", "user", "uts"

@@ -36,9 +36,9 @@ SONDE_EVENT(lttng_ust_dl, dlclose, SONDE_DEBUG_LINE, SONDE_HEX(uint64_t, baddr))
 static struct link_map *object_at(const void *address)
 {
 	struct link_map *object = NULL;
-	Dl_info facts;
+	Dl_info info;
 
-	return dladdr1(address, &facts, (void **)&object, RTLD_DL_LINKMAP) ? object : NULL;
+	return dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) ? object : NULL;
 }
 
 static bool is_system_folder(const char *folder, unsigned from_end)

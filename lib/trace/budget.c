@@ -28,16 +28,16 @@
 #define SMALLEST_POOL (2 * SHARED_PAGE)
 #define SMALL_POOL ((uint64_t)128 << 10)
 
-bool budget_init(struct budget *budget, const struct folder *folder)
+bool budget_init(struct budget *budget, const struct rundir *rundir)
 {
 	struct stat status;
 
 	*budget = (struct budget){ 0 };
-	if (fstat(folder->fd, &status))
+	if (fstat(rundir->fd, &status))
 		return false;
 	budget->device = status.st_dev;
-	stpcpy(budget->folder, folder->name);
-	budget->counters = folder_share_counters(folder);
+	stpcpy(budget->rundir, rundir->name);
+	budget->counters = rundir_share_counters(rundir);
 	if (budget->counters)
 		madvise(budget->counters, sizeof(*budget->counters), MADV_DONTFORK);
 	return budget->counters;
@@ -50,19 +50,19 @@ void budget_deinit(struct budget *budget)
 }
 
 /* The bytes that pools hold, and the state of their file system. */
-struct holdings {
+struct pool_usage {
 	uint64_t all;
 	uint64_t in_cgroup;
 	bool lacks_inodes;
 	bool is_stale; /* the file system can no longer be reached */
 };
 
-struct census {
+struct usage_scan {
 	int parent;
 	const struct budget *budget;
 	uint64_t most; /* no user is believed to hold more than is in use */
 	unsigned user_count;
-	struct holdings held;
+	struct pool_usage held;
 };
 
 static uint64_t read_held(int counters, size_t offset, uint64_t most)
@@ -75,20 +75,20 @@ static uint64_t read_held(int counters, size_t offset, uint64_t most)
 
 static void add_users_pools(void *context, const char *name, const struct stat *status)
 {
-	struct census *census = context;
-	const struct budget *budget = census->budget;
+	struct usage_scan *usage_scan = context;
+	const struct budget *budget = usage_scan->budget;
 	size_t slot =
 		offsetof(struct counters, by_cgroup) + budget->cgroup_slot * sizeof(struct usage);
 
 	if (!S_ISREG(status->st_mode) || status->st_nlink != 2 ||
-	    status->st_dev != budget->device || census->user_count++ >= MOST_USERS)
+	    status->st_dev != budget->device || usage_scan->user_count++ >= MOST_USERS)
 		return;
-	AUTO_CLOSE int fd = open_at(census->parent, name, O_RDONLY | O_NOFOLLOW);
-	uint64_t held =
-		read_held(fd, offsetof(struct counters, usage), census->most - census->held.all);
+	AUTO_CLOSE int fd = open_at(usage_scan->parent, name, O_RDONLY | O_NOFOLLOW);
+	uint64_t held = read_held(fd, offsetof(struct counters, usage),
+				  usage_scan->most - usage_scan->held.all);
 
-	census->held.all += held;
-	census->held.in_cgroup += read_held(fd, slot, held);
+	usage_scan->held.all += held;
+	usage_scan->held.in_cgroup += read_held(fd, slot, held);
 }
 
 /* Pools get the same share of inodes as of space. No pool is smaller than SMALLEST_POOL. */
@@ -100,27 +100,27 @@ static bool has_inodes_to_spare(const struct statfs *system, uint64_t held)
 }
 
 /* Adds up all users' pools and updates budget->room, if the file system can be reached. */
-static struct holdings check_file_system(struct budget *budget)
+static struct pool_usage check_file_system(struct budget *budget)
 {
 	static char path[LONGEST_PARENT + FILE_NAME_SIZE];
 	struct counters *counters = budget->counters;
-	struct holdings held = { usage_held(&counters->usage),
-				 usage_held(&counters->by_cgroup[budget->cgroup_slot]),
-				 .is_stale = true };
+	struct pool_usage held = { usage_held(&counters->usage),
+				   usage_held(&counters->by_cgroup[budget->cgroup_slot]),
+				   .is_stale = true };
 	struct statfs system;
 	struct stat status;
 
-	stpcpy(stpcpy(stpcpy(path, home.parent), "/"), budget->folder);
+	stpcpy(stpcpy(stpcpy(path, initial_rundir.parent), "/"), budget->rundir);
 	if (stat(path, &status) || status.st_dev != budget->device || statfs(path, &system))
 		return held;
-	AUTO_CLOSE int parent = open_at(AT_FDCWD, home.parent, O_PATH | O_DIRECTORY);
-	struct census census = { parent, budget,
-				 .most = (system.f_blocks - system.f_bfree) *
-					 (uint64_t)system.f_bsize };
+	AUTO_CLOSE int parent = open_at(AT_FDCWD, initial_rundir.parent, O_PATH | O_DIRECTORY);
+	struct usage_scan usage_scan = { parent, budget,
+					 .most = (system.f_blocks - system.f_bfree) *
+						 (uint64_t)system.f_bsize };
 
-	folder_each_entry(parent, COUNTERS_LINK_PREFIX, add_users_pools, &census);
-	held.all = larger(held.all, census.held.all);
-	held.in_cgroup = larger(held.in_cgroup, census.held.in_cgroup);
+	folder_each_entry(parent, COUNTERS_LINK_PREFIX, add_users_pools, &usage_scan);
+	held.all = larger(held.all, usage_scan.held.all);
+	held.in_cgroup = larger(held.in_cgroup, usage_scan.held.in_cgroup);
 	held.lacks_inodes = !has_inodes_to_spare(&system, held.all);
 	held.is_stale = false;
 	/* A tmpfs may have no size. */
@@ -140,7 +140,7 @@ static void tighten(struct headroom *headroom, uint64_t share, uint64_t held, en
 {
 	uint64_t part = share / PART_COUNT;
 	uint64_t kept_back = MARGIN_PARTS + (headroom->is_for_small_pool ? 0 : SMALL_POOLS_PARTS);
-	uint64_t left = excess(share - kept_back * part, held);
+	uint64_t left = saturating_subtract(share - kept_back * part, held);
 
 	headroom->part = smaller(headroom->part, part);
 	if (left < headroom->size) {
@@ -179,7 +179,7 @@ static struct headroom find_headroom(struct budget *budget)
 
 	if (!budget->own)
 		budget->cgroup_slot = slot_of(&limits);
-	struct holdings held = check_file_system(budget);
+	struct pool_usage held = check_file_system(budget);
 
 	tighten(&headroom, !budget->own && held.lacks_inodes ? 0 : budget->room / FILE_SYSTEM_SHARE,
 		held.all, LOSS_FILE_SYSTEM);
@@ -238,14 +238,14 @@ static bool take_under_ceiling(struct budget *budget, size_t size)
 
 static void unlock_budgets(const sigset_t *earlier)
 {
-	lock_give(&process->budget_lock, earlier);
+	lock_release(&process->budget_lock, earlier);
 }
 
 size_t budget_take(struct budget *budget, size_t needed, size_t wanted, enum loss_cause *cause)
 {
 	sigset_t earlier_signals __attribute__((cleanup(unlock_budgets)));
 
-	lock_take(&process->budget_lock, &earlier_signals);
+	lock_acquire(&process->budget_lock, &earlier_signals);
 	if (monotonic_time() >= budget->expires_at)
 		set_ceiling(budget, needed);
 	/* Other programs may have used up a ceiling while there is still room. */

@@ -10,12 +10,12 @@
  */
 #pragma once
 
-#include "trace/folder.h"
+#include "trace/rundir_files.h"
 
 struct budget {
 	struct counters *counters; /* of the rundir that the pool is in */
 	struct usage *own;	   /* the pool's own account; NULL until the pool exists */
-	char folder[FILE_NAME_SIZE];
+	char rundir[FILE_NAME_SIZE];
 	uint64_t device;
 	uint64_t room;	      /* of the file system, as last seen */
 	uint32_t cgroup_slot; /* follows the process's cgroup only until the pool exists */
@@ -26,7 +26,7 @@ struct budget {
 	bool is_spent;
 };
 
-bool budget_init(struct budget *budget, const struct folder *folder);
+bool budget_init(struct budget *budget, const struct rundir *rundir);
 void budget_deinit(struct budget *budget);
 
 /* Grants from `needed` to `wanted` bytes, in whole pages; or else returns 0 and sets `cause`. */

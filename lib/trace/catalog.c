@@ -21,10 +21,10 @@ struct draft {
 
 bool catalog_init(void)
 {
-	reserved_bytes = affordable(LARGEST_CATALOG);
-	most_events =
-		smaller(affordable(MOST_EVENTS * sizeof(*catalog.states)) / sizeof(*catalog.states),
-			MOST_EVENTS);
+	reserved_bytes = reservable_size(LARGEST_CATALOG);
+	most_events = smaller(reservable_size(MOST_EVENTS * sizeof(*catalog.states)) /
+				      sizeof(*catalog.states),
+			      MOST_EVENTS);
 	catalog.bytes = reserve(-1, reserved_bytes);
 	catalog.states = reserve(-1, most_events * sizeof(*catalog.states));
 	return catalog.bytes && catalog.states;
@@ -33,7 +33,7 @@ bool catalog_init(void)
 static void put(struct draft *draft, const void *data, size_t size)
 {
 	draft->has_failed = draft->has_failed || size > reserved_bytes - draft->end ||
-			    !back_up_to(catalog.bytes, &backed_bytes, draft->end + size);
+			    !populate_up_to(catalog.bytes, &backed_bytes, draft->end + size);
 	if (draft->has_failed)
 		return;
 	memcpy(catalog.bytes + draft->end, data, size);
@@ -111,8 +111,8 @@ struct event_state *catalog_add(const struct sonde_trace_event *event)
 			return &catalog.states[next - 1];
 	}
 	if (!size || catalog.count == most_events ||
-	    !back_up_to(catalog.states, &backed_states,
-			(catalog.count + 1) * sizeof(struct event_state)))
+	    !populate_up_to(catalog.states, &backed_states,
+			    (catalog.count + 1) * sizeof(struct event_state)))
 		return NULL;
 	struct event_state *state = &catalog.states[catalog.count];
 

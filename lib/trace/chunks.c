@@ -7,7 +7,7 @@
 #define THREAD_RECORD_SIZE (sizeof(struct record_header) + sizeof(struct thread_record))
 #define NO_CHUNK UINT32_MAX
 /* A thread that goes quiet keeps about this much memory, and the drainer reclaims the rest. */
-#define REACH_STEP (2 * SHARED_PAGE)
+#define BOUND_STEP (2 * SHARED_PAGE)
 
 struct request {
 	size_t size;	       /* with the thread record and PAYLOAD_SLACK */
@@ -62,16 +62,17 @@ static void close_hole(struct writer *writer)
 	if (!hole)
 		return;
 	if (!madvise(writer->data, whole, MADV_REMOVE))
-		budget_refund(&writer->pool->budget,
-			      excess(smaller(LOAD(writer->chunk->backed), whole), hole));
+		budget_refund(
+			&writer->pool->budget,
+			saturating_subtract(smaller(LOAD(writer->chunk->backed), whole), hole));
 	STORE(writer->chunk->backed, 0);
 	STORE(writer->chunk->hole, 0);
 }
 
 /* False if the drainer has the chunk pinned, and so may not have seen the new bound. */
-static bool set_reach(struct writer *writer, size_t reach)
+static bool set_write_bound(struct writer *writer, size_t write_bound)
 {
-	__atomic_store_n(&writer->chunk->reach, reach, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&writer->chunk->write_bound, write_bound, __ATOMIC_SEQ_CST);
 	return !(__atomic_load_n(writer->state, __ATOMIC_SEQ_CST) & CHUNK_PINNED);
 }
 
@@ -80,20 +81,20 @@ static size_t needed_for(const struct writer *writer, size_t size)
 	return (size_t)(writer->cursor - writer->data) + size;
 }
 
-bool writer_reach_further(struct writer *writer, uint64_t size)
+bool writer_raise_bound(struct writer *writer, uint64_t size)
 {
 	if (!writer->chunk)
 		return false;
 	size_t needed = needed_for(writer, size + PAYLOAD_SLACK);
-	size_t reach = whole_pages(needed) + REACH_STEP;
+	size_t write_bound = whole_pages(needed) + BOUND_STEP;
 
-	if (!set_reach(writer, reach))
+	if (!set_write_bound(writer, write_bound))
 		return false;
-	reach = smaller(reach,
-			smaller(LOAD(writer->chunk->backed), writer->pool->channel.chunk_size));
-	if (reach < needed)
+	write_bound = smaller(write_bound, smaller(LOAD(writer->chunk->backed),
+						   writer->pool->channel.chunk_size));
+	if (write_bound < needed)
 		return false;
-	writer->limit = writer->data + reach - PAYLOAD_SLACK;
+	writer->limit = writer->data + write_bound - PAYLOAD_SLACK;
 	return true;
 }
 
@@ -103,18 +104,19 @@ static enum loss_cause extend(struct writer *writer, size_t size, bool has_fille
 	size_t whole = writer->pool->channel.chunk_size;
 	size_t needed = needed_for(writer, size);
 
-	if (needed > whole || !set_reach(writer, whole))
+	if (needed > whole || !set_write_bound(writer, whole))
 		return LOSS_BUFFER_FULL;
 	size_t backed = whole_pages(smaller(LOAD(writer->chunk->backed), whole));
-	enum loss_cause cause = pool_back(writer->pool, writer->data, &backed, needed,
-					  has_filled_chunk ? whole : smaller(2 * needed, whole));
-	size_t reach = smaller(whole_pages(needed) + REACH_STEP, backed);
+	enum loss_cause cause =
+		pool_populate(writer->pool, writer->data, &backed, needed,
+			      has_filled_chunk ? whole : smaller(2 * needed, whole));
+	size_t write_bound = smaller(whole_pages(needed) + BOUND_STEP, backed);
 
 	if (cause)
 		return cause;
 	STORE(writer->chunk->backed, backed);
-	STORE(writer->chunk->reach, reach);
-	writer->limit = writer->data + reach - PAYLOAD_SLACK;
+	STORE(writer->chunk->write_bound, write_bound);
+	writer->limit = writer->data + write_bound - PAYLOAD_SLACK;
 	return LOSS_NONE;
 }
 

@@ -22,7 +22,7 @@ struct writer {
 	uint8_t *data;	/* the chunk's first byte */
 	uint8_t *state; /* the chunk's entry in pool_header.states */
 	/* The cpu_id of rseq; NULL unless the time, too, can be read with no call. */
-	const uint32_t *quick_cpu;
+	const uint32_t *fast_path_cpu;
 	uint8_t uses_cycles;
 	uint8_t header_size; /* of a record, with the ip context */
 	uint8_t refusal;     /* the loss_cause for which it last found no room */
@@ -34,7 +34,7 @@ struct writer {
 enum loss_cause writer_make_room(struct writer *writer, uint64_t size,
 				 const struct thread_record *thread, uint32_t thread_count);
 /* Makes room within the memory that the chunk already has. Signals need not be blocked for this. */
-bool writer_reach_further(struct writer *writer, uint64_t size);
+bool writer_raise_bound(struct writer *writer, uint64_t size);
 /* Leaves the rest of the writer's chunk to another thread. */
 void writer_park(struct writer *writer);
 /* Whether a running drainer is about to free a chunk. */

@@ -6,14 +6,14 @@
 #include "arch/x86_64/cycles.h"
 #include "common/filter.h"
 #include "common/payload.h"
-#include "trace/lanes.h"
-#include "trace/libraries.h"
+#include "trace/statedump.h"
+#include "trace/writer_sets.h"
 
 /* A string that another thread makes longer may outgrow the room that was made for it. */
 #define MOST_TRIES 3
 
 /* In a channel with no ip context, the payload overwrites `caller`. */
-struct loose_header {
+struct unaligned_header {
 	struct record_header fields;
 	const void *caller;
 } __attribute__((packed, may_alias));
@@ -22,13 +22,13 @@ struct firing {
 	const struct sonde_trace_event *event;
 	const struct sonde_trace_value *values;
 	const void *caller;
-	struct lane *lane;
+	struct writer_set *set;
 };
 
-static inline uint16_t cpu_of(const struct lane *lane)
+static inline uint16_t cpu_of(const struct writer_set *set)
 {
-	return (uint16_t)(lane->cpu ? __atomic_load_n(lane->cpu, __ATOMIC_RELAXED)
-				    : (uint32_t)sched_getcpu());
+	return (uint16_t)(set->cpu ? __atomic_load_n(set->cpu, __ATOMIC_RELAXED)
+				   : (uint32_t)sched_getcpu());
 }
 
 /* False if the writer has too little room. */
@@ -42,7 +42,7 @@ static inline __attribute__((always_inline)) bool try_to_write(struct writer *wr
 		return false;
 	uint8_t *fields = start + writer->header_size;
 	struct record_header header = { writer->uses_cycles ? read_cycles() : monotonic_time(), 0,
-					id, cpu_of(firing.lane) };
+					id, cpu_of(firing.set) };
 
 	memcpy(start + sizeof(header), &firing.caller, sizeof(firing.caller));
 	uint8_t *end = payload_put(fields, limit, firing.event->fields, firing.values);
@@ -57,27 +57,27 @@ static inline __attribute__((always_inline)) bool try_to_write(struct writer *wr
 
 static void write_to(unsigned slot, struct firing firing, uint16_t id)
 {
-	struct writer *writer = &firing.lane->writers[slot];
+	struct writer *writer = &firing.set->writers[slot];
 
 	for (unsigned tries = 0; !try_to_write(writer, firing, id); tries++) {
 		uint64_t size = sizeof(struct record_header) + sizeof(firing.caller) +
 				payload_size(firing.event->fields, firing.values);
 
-		if (!lane_make_room(firing.lane, slot, tries < MOST_TRIES ? size : UINT32_MAX))
+		if (!writer_set_make_room(firing.set, slot, tries < MOST_TRIES ? size : UINT32_MAX))
 			return;
 	}
 }
 
 static struct filter_value find_context(const struct firing *firing, const char *name)
 {
-	const struct thread_record *thread = &firing->lane->thread;
+	const struct thread_record *thread = &firing->set->thread;
 	const struct {
 		const char *name;
 		int64_t value;
 	} numbers[] = {
 		{ "vpid", LOAD(process->pid) },
 		{ "vtid", thread->tid },
-		{ "cpu_id", cpu_of(firing->lane) },
+		{ "cpu_id", cpu_of(firing->set) },
 		{ "pthread_id", (int64_t)thread->pthread_id },
 		{ "ip", (intptr_t)firing->caller },
 		{ "vuid", thread->users[0] },
@@ -129,17 +129,17 @@ __attribute__((noinline)) void emit_to(uint32_t slots, const struct sonde_trace_
 
 	if (!state)
 		return;
-	libraries_dump_if_due();
-	const struct firing firing = { event, values, caller, lane_enter() };
+	statedump_if_due();
+	const struct firing firing = { event, values, caller, writer_set_enter() };
 
 	slots &= LOAD(state->channels);
-	if (!firing.lane) {
-		lanes_count_lost(slots);
+	if (!firing.set) {
+		writer_sets_count_lost(slots);
 		return;
 	}
 	for (slots &= ~slots_that_refuse(state, &firing); slots; slots &= slots - 1)
 		write_to((unsigned)__builtin_ctz(slots), firing, state->id);
-	lane_leave(firing.lane);
+	writer_set_leave(firing.set);
 }
 
 /*
@@ -147,41 +147,41 @@ __attribute__((noinline)) void emit_to(uint32_t slots, const struct sonde_trace_
  * and marks the thread's writer set busy; or returns NULL.
  */
 static inline __attribute__((always_inline)) struct writer *
-enter_quickly(const struct event_state *state)
+enter_fast_path(const struct event_state *state)
 {
-	struct lane *lane = own_lane;
+	struct writer_set *set = own_set;
 
-	if (UNLIKELY(!state || !lane || lane->epoch != LOAD(process->epoch) || lane->is_busy))
+	if (UNLIKELY(!state || !set || set->epoch != LOAD(process->epoch) || set->is_busy))
 		return NULL;
-	lane->is_busy = true;
+	set->is_busy = true;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	uint32_t offset = LOAD(state->writer_offset);
-	struct writer *writer = (struct writer *)((char *)lane + offset);
+	struct writer *writer = (struct writer *)((char *)set + offset);
 
-	if (UNLIKELY(!offset || lane->generation != LOAD(*current_generation))) {
-		lane->is_busy = false;
+	if (UNLIKELY(!offset || set->generation != LOAD(*current_generation))) {
+		set->is_busy = false;
 		return NULL;
 	}
 	return writer;
 }
 
-static inline void leave_quickly(void)
+static inline void leave_fast_path(void)
 {
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	own_lane->is_busy = false;
+	own_set->is_busy = false;
 }
 
 void sonde_trace_emit(const struct sonde_trace_event *event, const void *caller,
 		      const struct sonde_trace_value *values)
 {
 	const struct event_state *state = event->state;
-	struct writer *writer = enter_quickly(state);
+	struct writer *writer = enter_fast_path(state);
 	const struct firing firing = { event, values, caller ? caller : __builtin_return_address(0),
-				       own_lane };
+				       own_set };
 	bool is_written = writer && try_to_write(writer, firing, state->id);
 
 	if (writer)
-		leave_quickly();
+		leave_fast_path();
 	if (!is_written)
 		emit_to(UINT32_MAX, event, firing.caller, values);
 }
@@ -191,20 +191,20 @@ struct sonde_trace_room sonde_trace_reserve(const struct sonde_trace_event *even
 					    const void *caller, size_t size)
 {
 	const struct event_state *state = event->state;
-	struct writer *writer = enter_quickly(state);
+	struct writer *writer = enter_fast_path(state);
 
 	if (UNLIKELY(!writer))
 		return (struct sonde_trace_room){ 0 };
 	uint8_t *start = writer->cursor;
-	const uint32_t *cpu = writer->quick_cpu;
+	const uint32_t *cpu = writer->fast_path_cpu;
 	size_t header_size = writer->header_size;
 
 	size += header_size;
 	if (UNLIKELY(!cpu || size > (size_t)(writer->limit - start))) {
-		leave_quickly();
+		leave_fast_path();
 		return (struct sonde_trace_room){ 0 };
 	}
-	struct loose_header *header = (struct loose_header *)start;
+	struct unaligned_header *header = (struct unaligned_header *)start;
 
 	writer->cursor = start + size;
 	header->fields.size = (uint32_t)size;
@@ -218,5 +218,5 @@ struct sonde_trace_room sonde_trace_reserve(const struct sonde_trace_event *even
 void sonde_trace_commit(void *writer)
 {
 	writer_commit(writer, ((struct writer *)writer)->cursor);
-	leave_quickly();
+	leave_fast_path();
 }

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "trace/folder.h"
+#include "trace/rundir_files.h"
 
 /* MFD_NAME_MAX_LEN */
 #define LONGEST_MEMFD_NAME 249
@@ -46,9 +46,9 @@ static bool claim(struct loss_counter *counter, uint64_t channel)
 	return true;
 }
 
-struct loss_counter *loss_counter_find(enum author author, uint64_t channel)
+struct loss_counter *loss_counter_find(enum session_owner owner, uint64_t channel)
 {
-	struct loss_counter *counters = home.counters->losses[author];
+	struct loss_counter *counters = initial_rundir.counters->losses[owner];
 
 	for (size_t i = 0; i < LOSS_COUNTER_COUNT; i++) {
 		struct loss_counter *counter = &counters[(channel + i) % LOSS_COUNTER_COUNT];
@@ -90,7 +90,8 @@ void mark_untraced(enum loss_cause cause)
 {
 	char name[FILE_NAME_SIZE + LONGEST_PARENT];
 
-	stpcpy(stpcpy(put_number(stpcpy(name, UNTRACED_MARK), cause, 10), ":"), home.parent);
+	stpcpy(stpcpy(put_number(stpcpy(name, UNTRACED_MARK), cause, 10), ":"),
+	       initial_rundir.parent);
 	name[LONGEST_MEMFD_NAME] = '\0';
 	AUTO_CLOSE int fd = (int)syscall(SYS_memfd_create, name, MFD_CLOEXEC);
 

@@ -7,7 +7,7 @@
 enum loss_cause loss_cause_of(int error);
 
 /* Finds or claims the channel's counter in the user's counters file; NULL if none is free. */
-struct loss_counter *loss_counter_find(enum author author, uint64_t channel);
+struct loss_counter *loss_counter_find(enum session_owner owner, uint64_t channel);
 void loss_counter_add(struct loss_counter *counter, enum loss_cause cause, uint64_t now);
 
 /*

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 /* PROC_CGROUP_INIT_INO */
-#define FIRST_CGROUP_NAMESPACE 0xEFFFFFFBU
+#define INITIAL_CGROUP_NAMESPACE 0xEFFFFFFBU
 /* cgroup v1 spells "no limit" as a number near 2^63. */
 #define LARGEST_LIMIT ((uint64_t)1 << 62)
 #define KIB 1024
@@ -85,7 +85,7 @@ static uint64_t read_number(const char *name)
 	return read_file(name) && *text != 'm' ? number_after("") : UINT64_MAX;
 }
 
-static void weigh_cgroup(const struct hierarchy *hierarchy, struct memory_limits *limits)
+static void read_cgroup_room(const struct hierarchy *hierarchy, struct memory_limits *limits)
 {
 	uint64_t limit = UINT64_MAX;
 	struct stat status;
@@ -99,7 +99,7 @@ static void weigh_cgroup(const struct hierarchy *hierarchy, struct memory_limits
 	read_file("memory.stat");
 	uint64_t cache =
 		number_after(hierarchy->active_file) + number_after(hierarchy->inactive_file);
-	uint64_t free = excess(limit, excess(usage, cache));
+	uint64_t free = saturating_subtract(limit, saturating_subtract(usage, cache));
 
 	if (free >= limits->cgroup.free || stat(path, &status))
 		return;
@@ -128,21 +128,21 @@ static const struct hierarchy *find_own_cgroup(void)
 	return found;
 }
 
-static bool is_in_first_namespace(void)
+static bool is_in_initial_namespace(void)
 {
 	struct stat status;
 
-	return stat("/proc/self/ns/cgroup", &status) || status.st_ino == FIRST_CGROUP_NAMESPACE;
+	return stat("/proc/self/ns/cgroup", &status) || status.st_ino == INITIAL_CGROUP_NAMESPACE;
 }
 
 static void read_cgroups(const struct hierarchy *hierarchy, struct memory_limits *limits)
 {
 	size_t mount_length = strlen(hierarchy->mount);
-	bool is_seen = is_in_first_namespace() && (!path[mount_length] || !access(path, F_OK));
+	bool is_seen = is_in_initial_namespace() && (!path[mount_length] || !access(path, F_OK));
 
 	for (; path[mount_length]; *strrchr(path, '/') = '\0')
-		weigh_cgroup(hierarchy, limits);
-	weigh_cgroup(hierarchy, limits);
+		read_cgroup_room(hierarchy, limits);
+	read_cgroup_room(hierarchy, limits);
 	/* A container is shown its own cgroup at the mount, whatever its path is. */
 	limits->has_hidden_cgroup =
 		!is_seen && (!has_file("cgroup.procs") ||

@@ -7,12 +7,12 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "trace/folder.h"
-#include "trace/lanes.h"
-#include "trace/libraries.h"
+#include "trace/rundir_files.h"
+#include "trace/statedump.h"
+#include "trace/writer_sets.h"
 
-#define DEPARTURE_PAUSE 100000
-#define DEPARTURE_PATIENCE ((uint64_t)5 * NANOSECONDS_A_SECOND)
+#define UNLOAD_PAUSE 100000
+#define UNLOAD_TIMEOUT ((uint64_t)5 * NANOSECONDS_A_SECOND)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define each_entry(entry, module, wanted)                                                          \
@@ -22,9 +22,9 @@
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static struct sonde_trace_module *modules;
-static size_t announced_size;
+static size_t published_size;
 
-static bool settle(struct sonde_trace_site *site)
+static bool cache_enabled_state(struct sonde_trace_site *site)
 {
 	const struct event_state *state = site->state;
 	bool is_enabled = state && LOAD(state->channels);
@@ -43,9 +43,9 @@ static int refresh_site(struct sonde_trace_site *site)
 		HOLD_LOCK;
 
 		process_refresh();
-		is_enabled = settle(site);
+		is_enabled = cache_enabled_state(site);
 	}
-	libraries_dump_if_due();
+	statedump_if_due();
 	return is_enabled;
 }
 
@@ -94,7 +94,7 @@ static void bind(struct sonde_trace_site *site, size_t *position)
 	STORE(site->own_probe, own ? own->probe : NULL);
 	__atomic_store_n(&site->foreign_probe, event && !own ? event->probe : NULL,
 			 __ATOMIC_SEQ_CST);
-	settle(site);
+	cache_enabled_state(site);
 }
 
 /* A call site that the dynamic loader has merged with another object's is bound by that object. */
@@ -130,7 +130,7 @@ static void unbind_sites_from(const struct sonde_trace_module *leaving)
 				continue;
 			site->state = NULL;
 			__atomic_store_n(&site->foreign_probe, NULL, __ATOMIC_SEQ_CST);
-			settle(site);
+			cache_enabled_state(site);
 		}
 	}
 }
@@ -154,7 +154,7 @@ static bool has_foreign_calls(void)
 /* The object's own call sites go on working, for the threads that outlive exit()'s destructors. */
 static void unregister(struct sonde_trace_module *module)
 {
-	uint64_t deadline = monotonic_time() + DEPARTURE_PATIENCE;
+	uint64_t deadline = monotonic_time() + UNLOAD_TIMEOUT;
 	KEEP_ERRNO;
 
 	{
@@ -169,12 +169,12 @@ static void unregister(struct sonde_trace_module *module)
 		process_refresh();
 		unbind_sites_from(module);
 		if (module == &sonde_trace_this_module) {
-			folder_withdraw();
-			lanes_deinit();
+			program_file_remove();
+			writer_sets_deinit();
 		}
 	}
 	while (has_foreign_calls() && monotonic_time() < deadline)
-		pause_for(DEPARTURE_PAUSE);
+		pause_for(UNLOAD_PAUSE);
 	/*
 	 * Rebinds only now, or calls into a duplicate provider would hide the calls into this one.
 	 */
@@ -209,16 +209,16 @@ static void add(struct sonde_trace_module *module)
 	modules = module;
 	for (const struct sonde_trace_module *other = modules; other; other = other->next)
 		bind_sites(other, other == module);
-	if (catalog.size != announced_size)
-		folder_announce(catalog.bytes, catalog.size);
-	announced_size = catalog.size;
+	if (catalog.size != published_size)
+		program_file_publish(catalog.bytes, catalog.size);
+	published_size = catalog.size;
 }
 
 static void start(void)
 {
 	process_init();
 	if (process)
-		lanes_init();
+		writer_sets_init();
 }
 
 void sonde_trace_register(struct sonde_trace_module *module)
@@ -230,6 +230,6 @@ void sonde_trace_register(struct sonde_trace_module *module)
 	if (!process)
 		return;
 	add(module);
-	libraries_dump_if_due();
+	statedump_if_due();
 	sonde_trace_note_libraries();
 }

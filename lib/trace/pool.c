@@ -80,7 +80,7 @@ static bool copy_catalog(struct pool *pool)
 	uint8_t *copy = (uint8_t *)pool->header + POOL_CATALOG_OFFSET;
 
 	if (catalog.size > pool->shape.catalog_room ||
-	    !back_up_to(copy, &pool->catalog_backed, catalog.size))
+	    !populate_up_to(copy, &pool->catalog_backed, catalog.size))
 		return false;
 	memcpy(copy + pool->catalog_size, catalog.bytes + pool->catalog_size,
 	       catalog.size - pool->catalog_size);
@@ -102,16 +102,16 @@ static void fill_header(struct pool *pool)
 		note_namespaces(header);
 }
 
-static bool create_file(struct pool *pool, const struct folder *folder, enum author author)
+static bool create_file(struct pool *pool, const struct rundir *rundir, enum session_owner owner)
 {
 	char prefix[FILE_NAME_SIZE];
 	struct new_file file;
-	char *end = stpcpy(put_number(prefix, author, 10), "-");
+	char *end = stpcpy(put_number(prefix, owner, 10), "-");
 
 	end = stpcpy(put_number(end, pool->channel.id, 16), "-");
 	stpcpy(put_number(end, pool->budget.cgroup_slot, 16), "-");
-	bool is_made = new_file_init(&file, folder, POOL_FOLDER, prefix, size_of(pool)) &&
-		       map(pool, file.fd) && back(pool->header, header_size_of(pool)) &&
+	bool is_made = new_file_init(&file, rundir, POOL_FOLDER, prefix, size_of(pool)) &&
+		       map(pool, file.fd) && populate(pool->header, header_size_of(pool)) &&
 		       copy_catalog(pool);
 
 	if (is_made) {
@@ -141,29 +141,30 @@ static enum loss_cause fit_limits(struct pool *pool)
 	return file_size < addresses ? LOSS_FILE_SIZE : LOSS_ADDRESS_SPACE;
 }
 
-static enum loss_cause create(struct pool *pool, const struct folder *folder, enum author author)
+static enum loss_cause create(struct pool *pool, const struct rundir *rundir,
+			      enum session_owner owner)
 {
 	size_t size = header_size_of(pool) + whole_pages(catalog.size);
 	enum loss_cause cause = LOSS_NONE;
 
-	if (!budget_init(&pool->budget, folder))
+	if (!budget_init(&pool->budget, rundir))
 		return loss_cause_of(errno);
 	if (!budget_take(&pool->budget, size, size, &cause))
 		return cause;
-	if (create_file(pool, folder, author))
+	if (create_file(pool, rundir, owner))
 		return LOSS_NONE;
 	budget_refund(&pool->budget, size);
 	return loss_cause_of(errno);
 }
 
-enum loss_cause pool_init(struct pool *pool, const struct plan_channel *channel,
-			  const struct folder *folder, enum author author)
+enum loss_cause pool_init(struct pool *pool, const struct published_channel *channel,
+			  const struct rundir *rundir, enum session_owner owner)
 {
 	*pool = (struct pool){ .channel = *channel,
 			       .chunk_count = channel->chunk_count + THREAD_CHUNKS };
 	enum loss_cause cause = fit_limits(pool);
 
-	cause = cause ? cause : create(pool, folder, author);
+	cause = cause ? cause : create(pool, rundir, owner);
 	if (cause) {
 		budget_deinit(&pool->budget);
 		return cause;
@@ -192,8 +193,8 @@ void pool_update_catalog(struct pool *pool)
 	budget_charge(&pool->budget, pool->catalog_backed - earlier);
 }
 
-enum loss_cause pool_back(struct pool *pool, void *start, size_t *backed, size_t needed,
-			  size_t wanted)
+enum loss_cause pool_populate(struct pool *pool, void *start, size_t *backed, size_t needed,
+			      size_t wanted)
 {
 	enum loss_cause cause = LOSS_NONE;
 
@@ -202,7 +203,7 @@ enum loss_cause pool_back(struct pool *pool, void *start, size_t *backed, size_t
 	size_t size = budget_take(&pool->budget, whole_pages(needed) - *backed,
 				  whole_pages(wanted) - *backed, &cause);
 
-	if (!size || back_up_to(start, backed, *backed + size))
+	if (!size || populate_up_to(start, backed, *backed + size))
 		return cause;
 	budget_refund(&pool->budget, size);
 	return loss_cause_of(errno);
@@ -223,7 +224,7 @@ enum loss_cause pool_prepare(struct pool *pool, uint32_t index)
 	size_t group = chunks_in_group(pool->channel.chunk_size);
 	size_t backed = whole_pages(ready * sizeof(struct chunk));
 	size_t needed = (index + 1) * sizeof(struct chunk);
-	enum loss_cause cause = pool_back(pool, pool_chunks(pool), &backed, needed, needed);
+	enum loss_cause cause = pool_populate(pool, pool_chunks(pool), &backed, needed, needed);
 
 	if (cause || index < ready)
 		return cause;

@@ -10,7 +10,7 @@
 
 struct pool {
 	struct pool_header *header;
-	struct plan_channel channel;
+	struct published_channel channel;
 	struct pool_shape shape;
 	struct budget budget;
 	uint32_t chunk_count; /* with THREAD_CHUNKS */
@@ -21,8 +21,8 @@ struct pool {
 };
 
 /* These three need the process's lock. */
-enum loss_cause pool_init(struct pool *pool, const struct plan_channel *channel,
-			  const struct folder *folder, enum author author);
+enum loss_cause pool_init(struct pool *pool, const struct published_channel *channel,
+			  const struct rundir *rundir, enum session_owner owner);
 void pool_drop_user(struct pool *pool);
 /* Copies the catalog's new entries into the pool. */
 void pool_update_catalog(struct pool *pool);
@@ -32,8 +32,8 @@ enum loss_cause pool_prepare(struct pool *pool, uint32_t index);
 /*
  * Grows the `backed` bytes at `start` to `needed`, or as far towards `wanted` as the budget allows.
  */
-enum loss_cause pool_back(struct pool *pool, void *start, size_t *backed, size_t needed,
-			  size_t wanted);
+enum loss_cause pool_populate(struct pool *pool, void *start, size_t *backed, size_t needed,
+			      size_t wanted);
 
 static inline struct chunk *pool_chunks(const struct pool *pool)
 {

@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 
 #include "common/filter.h"
-#include "trace/folder.h"
-#include "trace/lanes.h"
 #include "trace/losses.h"
+#include "trace/rundir_files.h"
+#include "trace/writer_sets.h"
 
 /* Copies of the rule tables. Other threads may still be running the filters of an earlier copy. */
 #define COPY_COUNT 4
@@ -19,15 +19,15 @@ struct process *process;
 const uint64_t *current_generation;
 struct slot_filter slot_filters[FILTER_COUNT];
 
-static struct plan copies[COPY_COUNT][AUTHOR_COUNT];
+static struct rule_table copies[COPY_COUNT][OWNER_COUNT];
 static unsigned newest_copy;
-static uint8_t slot_of[AUTHOR_COUNT][MOST_CHANNELS];
+static uint8_t slot_of[OWNER_COUNT][MOST_CHANNELS];
 static uint64_t own_tag;
 static uint32_t last_epoch;
 
 void process_unlock(const sigset_t *earlier)
 {
-	lock_give(&process->lock, earlier);
+	lock_release(&process->lock, earlier);
 }
 
 void process_report_untraced(enum loss_cause cause)
@@ -35,23 +35,23 @@ void process_report_untraced(enum loss_cause cause)
 	static bool has_reported;
 
 	if (!__atomic_exchange_n(&has_reported, true, __ATOMIC_RELAXED))
-		report_untraced(cause, own_tag, home.parent);
+		report_untraced(cause, own_tag, initial_rundir.parent);
 }
 
 /* Until root's drainer has found a user's new rundir, root's own control file stands in. */
-static const struct plan *current_plan(enum author author)
+static const struct rule_table *current_rule_table(enum session_owner owner)
 {
-	const struct plan *plan = control_plan(home.control, author);
+	const struct rule_table *table = control_rule_table(initial_rundir.control, owner);
 
-	return plan || author != BY_ROOT || !home.roots_control
-		       ? plan
-		       : control_plan(home.roots_control, BY_OWNER);
+	return table || owner != OWNED_BY_ROOT || !initial_rundir.roots_control
+		       ? table
+		       : control_rule_table(initial_rundir.roots_control, OWNED_BY_USER);
 }
 
-static bool has_tag(const struct plan *plan)
+static bool has_tag(const struct rule_table *table)
 {
-	for (uint32_t i = 0; plan && i < smaller(plan->channel_count, MOST_CHANNELS); i++) {
-		if (plan->channels[i].tag == own_tag)
+	for (uint32_t i = 0; table && i < smaller(table->channel_count, MOST_CHANNELS); i++) {
+		if (table->channels[i].tag == own_tag)
 			return true;
 	}
 	return false;
@@ -62,7 +62,8 @@ void process_init(void)
 	const char *tag = secure_getenv(TAG_VARIABLE);
 
 	own_tag = tag ? strtoull(tag, NULL, 16) : 0;
-	struct process *fresh = home_init() && catalog_init() ? reserve(-1, sizeof(*fresh)) : NULL;
+	struct process *fresh =
+		initial_rundir_init() && catalog_init() ? reserve(-1, sizeof(*fresh)) : NULL;
 
 	if (!fresh || madvise(fresh, sizeof(*fresh), MADV_WIPEONFORK) ||
 	    mprotect(fresh, sizeof(*fresh), PROT_READ | PROT_WRITE)) {
@@ -73,29 +74,30 @@ void process_init(void)
 		return;
 	}
 	/* The session that set the tag is in another rundir, or has ended. */
-	if (own_tag && !has_tag(current_plan(BY_OWNER)) && !has_tag(current_plan(BY_ROOT)))
+	if (own_tag && !has_tag(current_rule_table(OWNED_BY_USER)) &&
+	    !has_tag(current_rule_table(OWNED_BY_ROOT)))
 		report_untraced(LOSS_UNREACHABLE, own_tag, "");
-	current_generation = &home.control->generation;
+	current_generation = &initial_rundir.control->generation;
 	process = fresh;
 }
 
 /* A copy may be torn, but then the generation is about to change again. */
-static void copy_plan(struct plan *copy, const struct plan *plan)
+static void copy_rule_table(struct rule_table *copy, const struct rule_table *table)
 {
-	if (plan)
-		memcpy(copy, plan, offsetof(struct plan, channels));
-	if (!plan || copy->channel_count > MOST_CHANNELS || copy->rule_count > MOST_RULES ||
+	if (table)
+		memcpy(copy, table, offsetof(struct rule_table, channels));
+	if (!table || copy->channel_count > MOST_CHANNELS || copy->rule_count > MOST_RULES ||
 	    copy->text_size >= sizeof(copy->text) - 1) {
 		copy->channel_count = copy->rule_count = 0;
 		return;
 	}
-	memcpy(copy->channels, plan->channels, copy->channel_count * sizeof(*copy->channels));
-	memcpy(copy->rules, plan->rules, copy->rule_count * sizeof(*copy->rules));
-	memcpy(copy->text, plan->text, copy->text_size);
+	memcpy(copy->channels, table->channels, copy->channel_count * sizeof(*copy->channels));
+	memcpy(copy->rules, table->rules, copy->rule_count * sizeof(*copy->rules));
+	memcpy(copy->text, table->text, copy->text_size);
 	memset(copy->text + copy->text_size, 0, 2);
 }
 
-static bool is_for_us(const struct plan_channel *channel)
+static bool is_for_us(const struct published_channel *channel)
 {
 	return channel->id && (!channel->tag || channel->tag == own_tag) && channel->chunk_size &&
 	       channel->chunk_size % SHARED_PAGE == 0 && channel->chunk_size <= LARGEST_CHUNK &&
@@ -111,13 +113,13 @@ static unsigned find_slot(uint64_t id)
 	return slot;
 }
 
-static void open_slot(struct slot *slot, const struct plan_channel *channel, enum author author,
-		      bool is_roots)
+static void open_slot(struct slot *slot, const struct published_channel *channel,
+		      enum session_owner owner, bool is_roots)
 {
-	struct loss_counter *losses = loss_counter_find(author, channel->id);
+	struct loss_counter *losses = loss_counter_find(owner, channel->id);
 
 	slot->channel = *channel;
-	slot->author = author;
+	slot->owner = owner;
 	slot->is_roots = is_roots;
 	STORE(slot->losses, losses);
 	if (!losses)
@@ -133,13 +135,13 @@ static void close_slot(struct slot *slot)
 	slot->channel.id = slot->retry_at = 0;
 }
 
-static void free_unused_slots(const struct plan *plans)
+static void free_unused_slots(const struct rule_table *tables)
 {
 	uint64_t kept = 0;
 
-	for (const struct plan *plan = plans; plan < plans + AUTHOR_COUNT; plan++) {
-		for (uint32_t i = 0; i < plan->channel_count; i++)
-			kept |= (uint64_t)1 << find_slot(plan->channels[i].id);
+	for (const struct rule_table *table = tables; table < tables + OWNER_COUNT; table++) {
+		for (uint32_t i = 0; i < table->channel_count; i++)
+			kept |= (uint64_t)1 << find_slot(table->channels[i].id);
 	}
 	for (unsigned i = 0; i < SLOT_COUNT; i++) {
 		if (kept >> i & 1 || !process->slots[i].channel.id)
@@ -149,31 +151,31 @@ static void free_unused_slots(const struct plan *plans)
 	}
 }
 
-static void assign_slots(const struct plan *plan, enum author author)
+static void assign_slots(const struct rule_table *table, enum session_owner owner)
 {
-	memset(slot_of[author], NO_SLOT, sizeof(slot_of[author]));
-	for (uint32_t i = 0; i < plan->channel_count; i++) {
-		const struct plan_channel *channel = &plan->channels[i];
+	memset(slot_of[owner], NO_SLOT, sizeof(slot_of[owner]));
+	for (uint32_t i = 0; i < table->channel_count; i++) {
+		const struct published_channel *channel = &table->channels[i];
 		unsigned slot = find_slot(channel->id);
 
 		slot = slot == NO_SLOT ? find_slot(0) : slot;
 		if (slot == NO_SLOT || !is_for_us(channel))
 			continue;
 		if (!process->slots[slot].channel.id)
-			open_slot(&process->slots[slot], channel, author, plan->is_roots);
-		slot_of[author][i] = (uint8_t)slot;
+			open_slot(&process->slots[slot], channel, owner, table->is_roots);
+		slot_of[owner][i] = (uint8_t)slot;
 	}
 }
 
-static bool is_sound(const struct plan *plan, const struct plan_rule *rule)
+static bool is_valid(const struct rule_table *table, const struct published_rule *rule)
 {
-	return rule->channel < plan->channel_count && rule->pattern < plan->text_size &&
-	       rule->exclusions < plan->text_size &&
-	       rule->filter + rule->filter_size <= (int)plan->text_size;
+	return rule->channel < table->channel_count && rule->pattern < table->text_size &&
+	       rule->exclusions < table->text_size &&
+	       rule->filter + rule->filter_size <= (int)table->text_size;
 }
 
-static bool takes(const struct plan *plan, const struct plan_rule *rule,
-		  const struct event_state *state)
+static bool rule_enables(const struct rule_table *table, const struct published_rule *rule,
+			 const struct event_state *state)
 {
 	const char *name = catalog_name(state);
 	size_t length = strlen(name);
@@ -181,57 +183,58 @@ static bool takes(const struct plan *plan, const struct plan_rule *rule,
 	if (state->level < rule->first_level || state->level > rule->last_level)
 		return false;
 	if (!strcmp(name, PYTHON_EVENT) || !strcmp(name, JUL_EVENT))
-		return !strcmp(name, plan->text + rule->pattern);
-	for (const char *exclusion = plan->text + rule->exclusions; *exclusion;
+		return !strcmp(name, table->text + rule->pattern);
+	for (const char *exclusion = table->text + rule->exclusions; *exclusion;
 	     exclusion += strlen(exclusion) + 1) {
 		if (pattern_matches(exclusion, name, length))
 			return false;
 	}
-	return pattern_matches(plan->text + rule->pattern, name, length);
+	return pattern_matches(table->text + rule->pattern, name, length);
 }
 
 /* Calls `visit` with each rule that applies to this process, its slot, and its filter's index. */
-static void visit_rules(void (*visit)(void *context, const struct plan *plan,
-				      const struct plan_rule *rule, unsigned slot, unsigned filter),
+static void visit_rules(void (*visit)(void *context, const struct rule_table *table,
+				      const struct published_rule *rule, unsigned slot,
+				      unsigned filter),
 			void *context)
 {
 	unsigned filter = 0;
 
-	for (unsigned author = 0; author < AUTHOR_COUNT; author++) {
-		const struct plan *plan = &copies[newest_copy][author];
+	for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
+		const struct rule_table *table = &copies[newest_copy][owner];
 
-		for (const struct plan_rule *rule = plan->rules;
-		     rule < plan->rules + plan->rule_count; rule++) {
-			if (!is_sound(plan, rule) || slot_of[author][rule->channel] == NO_SLOT ||
+		for (const struct published_rule *rule = table->rules;
+		     rule < table->rules + table->rule_count; rule++) {
+			if (!is_valid(table, rule) || slot_of[owner][rule->channel] == NO_SLOT ||
 			    (rule->filter_size && filter == FILTER_COUNT))
 				continue;
-			visit(context, plan, rule, slot_of[author][rule->channel], filter);
+			visit(context, table, rule, slot_of[owner][rule->channel], filter);
 			filter += rule->filter_size != 0;
 		}
 	}
 }
 
-static void note_filter(void *unused, const struct plan *plan, const struct plan_rule *rule,
-			unsigned slot, unsigned filter)
+static void note_filter(void *unused, const struct rule_table *table,
+			const struct published_rule *rule, unsigned slot, unsigned filter)
 {
 	(void)unused;
 	if (!rule->filter_size)
 		return;
-	STORE(slot_filters[filter].code, (const uint8_t *)plan->text + rule->filter);
+	STORE(slot_filters[filter].code, (const uint8_t *)table->text + rule->filter);
 	STORE(slot_filters[filter].size, rule->filter_size);
 	STORE(slot_filters[filter].slot, slot);
 }
 
 /* At this stage `channels` has only the slots that need no filter. */
-static void weigh_rule(void *context, const struct plan *plan, const struct plan_rule *rule,
-		       unsigned slot, unsigned filter)
+static void apply_rule(void *context, const struct rule_table *table,
+		       const struct published_rule *rule, unsigned slot, unsigned filter)
 {
-	struct event_state *verdict = context;
+	struct event_state *enabled = context;
 
-	if (!takes(plan, rule, verdict))
+	if (!rule_enables(table, rule, enabled))
 		return;
-	*(rule->filter_size ? &verdict->filtered : &verdict->channels) |= 1U << slot;
-	verdict->filters |= rule->filter_size ? (uint64_t)1 << filter : 0;
+	*(rule->filter_size ? &enabled->filtered : &enabled->channels) |= 1U << slot;
+	enabled->filters |= rule->filter_size ? (uint64_t)1 << filter : 0;
 }
 
 void process_adopt_events(size_t first)
@@ -242,17 +245,17 @@ void process_adopt_events(size_t first)
 	}
 	for (struct event_state *state = catalog.states + first;
 	     state < catalog.states + catalog.count; state++) {
-		struct event_state verdict = { .entry = state->entry, .level = state->level };
+		struct event_state enabled = { .entry = state->entry, .level = state->level };
 
-		visit_rules(weigh_rule, &verdict);
+		visit_rules(apply_rule, &enabled);
 		STORE(state->writer_offset,
-		      !verdict.filtered && __builtin_popcount(verdict.channels) == 1
-			      ? offsetof(struct lane, writers) +
-					__builtin_ctz(verdict.channels) * sizeof(struct writer)
+		      !enabled.filtered && __builtin_popcount(enabled.channels) == 1
+			      ? offsetof(struct writer_set, writers) +
+					__builtin_ctz(enabled.channels) * sizeof(struct writer)
 			      : 0);
-		STORE(state->filters, verdict.filters);
-		STORE(state->filtered, verdict.filtered & ~verdict.channels);
-		STORE(state->channels, verdict.filtered | verdict.channels);
+		STORE(state->filters, enabled.filters);
+		STORE(state->filtered, enabled.filtered & ~enabled.channels);
+		STORE(state->channels, enabled.filtered | enabled.channels);
 	}
 }
 
@@ -265,13 +268,13 @@ void process_refresh(void)
 	if (!process->epoch)
 		find_clock_offset();
 	newest_copy = (newest_copy + 1) % COPY_COUNT;
-	struct plan *plans = copies[newest_copy];
+	struct rule_table *tables = copies[newest_copy];
 
-	for (unsigned author = 0; author < AUTHOR_COUNT; author++)
-		copy_plan(&plans[author], current_plan(author));
-	free_unused_slots(plans);
-	for (unsigned author = 0; author < AUTHOR_COUNT; author++)
-		assign_slots(&plans[author], author);
+	for (unsigned owner = 0; owner < OWNER_COUNT; owner++)
+		copy_rule_table(&tables[owner], current_rule_table(owner));
+	free_unused_slots(tables);
+	for (unsigned owner = 0; owner < OWNER_COUNT; owner++)
+		assign_slots(&tables[owner], owner);
 	visit_rules(note_filter, NULL);
 	process_adopt_events(0);
 	STORE(process->pid, getpid());
@@ -284,18 +287,20 @@ void process_refresh(void)
 static enum loss_cause make_pool(struct slot *slot)
 {
 	struct pool *pool = process->pools;
-	LOCAL_FOLDER(folder);
+	LOCAL_RUNDIR(rundir);
 
-	if (!folder_init(&folder))
+	if (!rundir_init(&rundir))
 		return loss_cause_of(errno);
-	if (!folder.is_home && !slot->is_roots)
+	if (!rundir.is_initial && !slot->is_roots)
 		return LOSS_UNREACHABLE;
 	while (pool < process->pools + MOST_POOLS && pool->users)
 		pool++;
 	if (pool == process->pools + MOST_POOLS)
 		return LOSS_ADDRESS_SPACE;
-	enum author author = folder.is_home ? slot->author : geteuid() ? BY_ROOT : BY_OWNER;
-	enum loss_cause cause = pool_init(pool, &slot->channel, &folder, author);
+	enum session_owner owner = rundir.is_initial ? slot->owner
+				   : geteuid()	     ? OWNED_BY_ROOT
+						     : OWNED_BY_USER;
+	enum loss_cause cause = pool_init(pool, &slot->channel, &rundir, owner);
 
 	slot->pool = cause ? NULL : pool;
 	return cause;

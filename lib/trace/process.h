@@ -12,14 +12,14 @@
 #include "trace/catalog.h"
 #include "trace/chunks.h"
 
-#define SLOT_COUNT (AUTHOR_COUNT * MOST_CHANNELS)
-#define FILTER_COUNT (AUTHOR_COUNT * MOST_FILTERED_RULES)
+#define SLOT_COUNT (OWNER_COUNT * MOST_CHANNELS)
+#define FILTER_COUNT (OWNER_COUNT * MOST_FILTERED_RULES)
 /* A thread that has gone quiet keeps the pools of ended sessions mapped. */
 #define MOST_POOLS 1024
 
 struct slot {
-	struct plan_channel channel; /* its id is 0 if the slot is free */
-	enum author author;
+	struct published_channel channel; /* its id is 0 if the slot is free */
+	enum session_owner owner;
 	bool is_roots;
 	struct pool *pool;
 	struct loss_counter *losses;
@@ -40,9 +40,9 @@ struct process {
 	bool is_scanning;     /* a thread is reading /proc/self/maps */
 	uint64_t generation;  /* of the rule tables as last read */
 	uint32_t dumped;      /* the slots that have had the state dump */
-	uint32_t lane_count;
-	uint32_t checked_lanes;
-	size_t backed_lanes;
+	uint32_t set_count;
+	uint32_t checked_sets;
+	size_t backed_sets;
 	int32_t pid;
 	struct process_identity identity;
 	struct slot slots[SLOT_COUNT];
@@ -57,7 +57,7 @@ extern struct slot_filter slot_filters[FILTER_COUNT];
 /* Takes the process's lock until the block ends. */
 #define HOLD_LOCK                                                                                  \
 	sigset_t earlier_signals __attribute__((cleanup(process_unlock)));                         \
-	lock_take(&process->lock, &earlier_signals)
+	lock_acquire(&process->lock, &earlier_signals)
 void process_unlock(const sigset_t *earlier);
 
 void process_init(void);

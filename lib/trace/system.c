@@ -14,7 +14,7 @@
 
 #define TABLE_SHARE 128
 /* PROC_TIME_INIT_INO */
-#define FIRST_TIME_NAMESPACE 0xEFFFFFFAU
+#define INITIAL_TIME_NAMESPACE 0xEFFFFFFAU
 
 enum {
 	UNLOCKED,
@@ -51,7 +51,7 @@ uint64_t resource_limit(int resource)
 	return getrlimit(resource, &limit) ? RLIM_INFINITY : limit.rlim_cur;
 }
 
-size_t affordable(size_t size)
+size_t reservable_size(size_t size)
 {
 	return whole_pages(smaller(size, resource_limit(RLIMIT_AS) / TABLE_SHARE));
 }
@@ -76,7 +76,7 @@ static bool touch_pages(char *start, const char *end)
 	return true;
 }
 
-bool back(void *start, size_t size)
+bool populate(void *start, size_t size)
 {
 	size_t page_size = (size_t)getpagesize();
 	size_t lead = (uintptr_t)start % page_size;
@@ -87,12 +87,12 @@ bool back(void *start, size_t size)
 		(errno == EINVAL && touch_pages(first, first + lead + size)));
 }
 
-bool back_up_to(void *start, size_t *backed, size_t wanted)
+bool populate_up_to(void *start, size_t *backed, size_t wanted)
 {
 	wanted = whole_pages(wanted);
 	if (wanted <= *backed)
 		return true;
-	if (!back((char *)start + *backed, wanted - *backed))
+	if (!populate((char *)start + *backed, wanted - *backed))
 		return false;
 	*backed = wanted;
 	return true;
@@ -110,7 +110,7 @@ void find_clock_offset(void)
 	/*
 	 * timens_offsets describes the children's namespace. If ours differs, the old offset holds.
 	 */
-	if (stat("/proc/self/ns/time", &own) || own.st_ino == FIRST_TIME_NAMESPACE ||
+	if (stat("/proc/self/ns/time", &own) || own.st_ino == INITIAL_TIME_NAMESPACE ||
 	    stat("/proc/self/ns/time_for_children", &of_children) ||
 	    own.st_ino != of_children.st_ino ||
 	    !read_text("/proc/self/timens_offsets", text, sizeof(text)))
@@ -158,7 +158,7 @@ void signals_restore(const sigset_t *earlier)
 	pthread_sigmask(SIG_SETMASK, earlier, NULL);
 }
 
-void lock_take(uint32_t *lock, sigset_t *earlier)
+void lock_acquire(uint32_t *lock, sigset_t *earlier)
 {
 	uint32_t expected = UNLOCKED;
 
@@ -170,7 +170,7 @@ void lock_take(uint32_t *lock, sigset_t *earlier)
 		syscall(SYS_futex, lock, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
 }
 
-void lock_give(uint32_t *lock, const sigset_t *earlier)
+void lock_release(uint32_t *lock, const sigset_t *earlier)
 {
 	if (__atomic_exchange_n(lock, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
 		syscall(SYS_futex, lock, FUTEX_WAKE_PRIVATE, 1);

@@ -8,7 +8,7 @@
 #include <signal.h>
 
 #include "common/numbers.h"
-#include "common/runtime_folder.h"
+#include "common/rundir_lookup.h"
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define AUTO_CLOSE __attribute__((cleanup(close_at)))
@@ -27,7 +27,7 @@ static inline uint64_t larger(uint64_t left, uint64_t right)
 }
 
 /* amount - over, or 0 if that is negative. */
-static inline uint64_t excess(uint64_t amount, uint64_t over)
+static inline uint64_t saturating_subtract(uint64_t amount, uint64_t over)
 {
 	return amount - smaller(amount, over);
 }
@@ -46,13 +46,13 @@ bool read_text(const char *path, char *text, size_t size);
 uint64_t resource_limit(int resource);
 
 /* How much address space a table that may grow to `size` should reserve, under RLIMIT_AS. */
-size_t affordable(size_t size);
+size_t reservable_size(size_t size);
 /* Maps PROT_NONE, so that mlockall() finds nothing to fill. With fd -1 the mapping is anonymous. */
 void *reserve(int fd, size_t size);
 /* Makes reserved addresses writable and faults them in. If this succeeds, they raise no SIGBUS. */
-bool back(void *start, size_t size);
+bool populate(void *start, size_t size);
 /* The same for a reservation's first `wanted` bytes, of which `backed` are populated so far. */
-bool back_up_to(void *start, size_t *backed, size_t wanted);
+bool populate_up_to(void *start, size_t *backed, size_t wanted);
 
 /* Reads the time namespace's offset. Call it in each process: a fork may change the namespace. */
 void find_clock_offset(void);
@@ -71,5 +71,5 @@ void signals_restore(const sigset_t *earlier);
 /*
  * A futex lock. Signals are blocked while it is held, so a handler never waits for its own thread.
  */
-void lock_take(uint32_t *lock, sigset_t *earlier);
-void lock_give(uint32_t *lock, const sigset_t *earlier);
+void lock_acquire(uint32_t *lock, sigset_t *earlier);
+void lock_release(uint32_t *lock, const sigset_t *earlier);

@@ -7,7 +7,7 @@
 #include "cli/trace_options.h"
 #include "linux/rlimits.h"
 #include "trace/rundir.h"
-#include "trace/viewing.h"
+#include "trace/view.h"
 
 enum {
 	JSON = LONG_ONLY,
@@ -22,15 +22,15 @@ enum {
 };
 
 struct choices {
-	struct view_plan plan;
+	struct view_options view;
 	struct arena arena;
 };
 
 static void choices_deinit(struct choices *choices)
 {
-	vector_deinit(&choices->plan.folders);
-	vector_deinit(&choices->plan.patterns);
-	vector_deinit(&choices->plan.exclusions);
+	vector_deinit(&choices->view.folders);
+	vector_deinit(&choices->view.patterns);
+	vector_deinit(&choices->view.exclusions);
 	arena_deinit(&choices->arena);
 }
 
@@ -55,23 +55,23 @@ static struct error *parse_time(const char *option, const char *value, int64_t *
 static struct error *apply(void *context, int id, const char *value)
 {
 	struct choices *choices = context;
-	struct view_plan *plan = &choices->plan;
+	struct view_options *view = &choices->view;
 
-	plan->writes_json |= id == JSON;
-	plan->names_addresses |= id == SYMBOLS;
-	plan->printer.shows_seconds |= id == SECONDS;
-	plan->printer.shows_date |= id == DATE;
-	plan->printer.is_utc |= id == UTC;
-	plan->printer.hides_delta |= id == NO_DELTA;
-	plan->printer.shows_wall_clock |= id == WALL_CLOCK;
-	plan->filter = id == 'f' ? value : plan->filter;
+	view->writes_json |= id == JSON;
+	view->symbolizes |= id == SYMBOLS;
+	view->printer.shows_seconds |= id == SECONDS;
+	view->printer.shows_date |= id == DATE;
+	view->printer.is_utc |= id == UTC;
+	view->printer.hides_delta |= id == NO_DELTA;
+	view->printer.shows_wall_clock |= id == WALL_CLOCK;
+	view->filter = id == 'f' ? value : view->filter;
 	if (id == 'i' || id == 't')
-		vector_push(&plan->folders, value);
+		vector_push(&view->folders, value);
 	if (id == 'e' || id == 'x')
 		parse_text_list(value, &choices->arena,
-				id == 'e' ? &plan->patterns : &plan->exclusions);
-	return id == BEGIN ? parse_time("--begin", value, &plan->begin)
-	       : id == END ? parse_time("--end", value, &plan->end)
+				id == 'e' ? &view->patterns : &view->exclusions);
+	return id == BEGIN ? parse_time("--begin", value, &view->begin)
+	       : id == END ? parse_time("--end", value, &view->end)
 			   : NULL;
 }
 
@@ -122,7 +122,7 @@ const char *find_trace_folder(const char *word, struct arena *arena)
 
 static struct error *find_folders(struct choices *choices)
 {
-	text_vector *folders = &choices->plan.folders;
+	text_vector *folders = &choices->view.folders;
 
 	vector_each(word, folders) {
 		const char *folder = find_trace_folder(*word, &choices->arena);
@@ -158,13 +158,13 @@ struct error *trace_view(char **argv, int *status)
 		{ 0 },
 	};
 	CLEANUP(choices_deinit)
-	struct choices choices = { .plan = { .begin = INT64_MIN, .end = INT64_MAX } };
+	struct choices choices = { .view = { .begin = INT64_MIN, .end = INT64_MAX } };
 	const struct option_group group = { "Options", specs, apply, &choices };
 	struct command_line line = {
 		"sonde trace view [OPTIONS] [DIR | SESSION]...",
 		"Prints every CTF trace below the folders, merged by time, as babeltrace2 does. "
 		"With none\nit takes the current session's, or else the newest in ~/sonde-traces.",
-		&group, 1, .operands = &choices.plan.folders
+		&group, 1, .operands = &choices.view.folders
 	};
 	LOCAL_OUTPUT(output);
 
@@ -173,5 +173,5 @@ struct error *trace_view(char **argv, int *status)
 	TRY(find_folders(&choices));
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
 	rlimits_yield_memory();
-	return view_traces(&choices.plan, &output);
+	return view_traces(&choices.view, &output);
 }

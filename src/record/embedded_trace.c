@@ -11,8 +11,8 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "trace/loss_report.h"
-#include "trace/own_session.h"
 #include "trace/trace_folder.h"
+#include "trace/transient_session.h"
 
 #define LOOK_INTERVAL (200 * MILLISECOND)
 #define PART_SIZE (256 * KIB)
@@ -57,7 +57,8 @@ struct error *embedded_trace_create(const struct session_config *config, bool is
 	*trace->config = *config;
 	strings_init(&trace->paths);
 	snprintf(trace->config->output, sizeof(config->output), "%s", trace->folder);
-	trace->name = own_session_prepare(trace->config, EMBEDDED_SESSION_PREFIX, is_for_command);
+	trace->name =
+		transient_session_prepare(trace->config, EMBEDDED_SESSION_PREFIX, is_for_command);
 	return NULL;
 }
 
@@ -66,7 +67,7 @@ void embedded_trace_destroy(struct embedded_trace *trace)
 	if (!trace)
 		return;
 	if (trace->is_running)
-		error_discard(own_session_end(trace->name, NULL));
+		error_discard(transient_session_end(trace->name, NULL));
 	if (trace->folder)
 		folder_remove(trace->folder);
 	strings_deinit(&trace->paths);
@@ -87,7 +88,7 @@ struct error *embedded_trace_start(struct embedded_trace *trace, int command,
 		buffer_format(&patterns, "%s%s", patterns.size ? ", " : "", rule->pattern);
 	profile_add_metadata(profile, METADATA_TRACE, "%s", buffer_text(&patterns));
 	trace->config->command = command;
-	TRY(own_session_start(TAKE(trace->config)));
+	TRY(transient_session_start(TAKE(trace->config)));
 	trace->is_running = true;
 	return NULL;
 }
@@ -189,7 +190,7 @@ uint64_t embedded_trace_step(struct embedded_trace *trace)
 void embedded_trace_finish(struct embedded_trace *trace, struct profile *profile)
 {
 	struct drainer_reply counts = { 0 };
-	struct error *error = own_session_end(trace->name, &counts);
+	struct error *error = transient_session_end(trace->name, &counts);
 
 	trace->is_running = false;
 	report_losses(&counts);

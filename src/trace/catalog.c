@@ -12,7 +12,7 @@ struct cursor catalog_next_entry(struct cursor *catalog)
 	return cursor_slice(catalog, size - sizeof(uint32_t));
 }
 
-static bool is_sound(const struct sonde_trace_field *field)
+static bool is_valid(const struct sonde_trace_field *field)
 {
 	return field->kind <= SONDE_KIND_SEQUENCE && is_word_size(field->size) &&
 	       (field->kind != SONDE_KIND_FLOAT || field->size >= sizeof(float)) &&
@@ -52,7 +52,7 @@ bool catalog_parse_entry(struct cursor entry, struct arena *arena, struct sonde_
 		field.count = cursor_u32(&entry);
 		field.name = cursor_string(&entry);
 		field.labels = parse_labels(&entry, arena);
-		if (fields.count == MOST_FIELDS || !is_sound(&field) ||
+		if (fields.count == MOST_FIELDS || !is_valid(&field) ||
 		    (field.labels && field.kind != SONDE_KIND_INTEGER))
 			return false;
 		vector_push(&fields, field);

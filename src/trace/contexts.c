@@ -120,7 +120,7 @@ void thread_contexts_init(struct thread_contexts *contexts, const struct context
 {
 	const uint16_t marker = CTF_EXTENDED_HEADER;
 	struct ctf_thread_identity identity =
-		identity_of_thread(source.thread, pool, &contexts->is_introduction);
+		identity_of_thread(source.thread, pool, &contexts->needs_identity_once);
 	size_t size = context_set_write(set, source, contexts->bytes);
 	size_t hidden = set->hides_thread ? sizeof(uint32_t) : 0;
 	uint8_t *place = contexts->bytes + hidden;
@@ -128,7 +128,7 @@ void thread_contexts_init(struct thread_contexts *contexts, const struct context
 	/* No reader prints the hidden tid, so it can be that of the session's pid namespace. */
 	if (hidden && !set->has_pid && !(identity.tid & CTF_FOREIGN_ID)) {
 		memcpy(contexts->bytes, &identity.tid, sizeof(identity.tid));
-		contexts->is_introduction = true;
+		contexts->needs_identity_once = true;
 	}
 	memmove(place + IDENTITY_SIZE, place, size - hidden);
 	memcpy(mempcpy(place, &marker, sizeof(marker)), &identity, sizeof(identity));
@@ -146,5 +146,5 @@ void thread_contexts_drop_identity(struct thread_contexts *contexts)
 	contexts->size -= IDENTITY_SIZE;
 	contexts->header_size -= IDENTITY_SIZE;
 	contexts->caller_offset -= contexts->caller_offset < 0 ? 0 : (int)IDENTITY_SIZE;
-	contexts->is_introduction = false;
+	contexts->needs_identity_once = false;
 }

@@ -28,9 +28,9 @@ struct context_set {
 /* One thread's serialized context fields and identity, which are copied into each of its events. */
 struct thread_contexts {
 	uint32_t size;
-	uint32_t header_size; /* how many of the bytes go before the event's id */
-	int caller_offset;    /* of the ip context; -1 without one */
-	bool is_introduction; /* only the thread's next event needs the extended header */
+	uint32_t header_size;	  /* how many of the bytes go before the event's id */
+	int caller_offset;	  /* of the ip context; -1 without one */
+	bool needs_identity_once; /* only the thread's next event needs the extended header */
 	uint8_t bytes[CONTEXTS_SIZE];
 };
 

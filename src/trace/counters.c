@@ -66,14 +66,14 @@ void counters_measure(const struct counters_file *file, int pools)
 	STORE(file->shared->usage.returned, all_taken - all_held);
 }
 
-void counters_pass_losses(const struct counters_file *file, enum author author,
+void counters_pass_losses(const struct counters_file *file, enum session_owner owner,
 			  struct channel_sink *sink, uint64_t passed[LOSS_CAUSE_COUNT])
 {
 	uint64_t counts[LOSS_CAUSE_COUNT] = { 0 };
 	struct loss loss = { .first_at = UINT64_MAX };
 
 	for (size_t i = 0; file->shared && i < LOSS_COUNTER_COUNT; i++) {
-		struct loss_counter *counter = &file->shared->losses[author][i];
+		struct loss_counter *counter = &file->shared->losses[owner][i];
 
 		if (LOAD(counter->channel) != sink->id)
 			continue;
@@ -92,11 +92,11 @@ void counters_pass_losses(const struct counters_file *file, enum author author,
 }
 
 /* A counter that is being claimed stays, as its program may only have been preempted. */
-void counters_keep_only(const struct counters_file *file, enum author author,
+void counters_keep_only(const struct counters_file *file, enum session_owner owner,
 			const uint64_t *channels, size_t count)
 {
 	for (size_t i = 0; file->shared && i < LOSS_COUNTER_COUNT; i++) {
-		uint64_t *place = &file->shared->losses[author][i].channel;
+		uint64_t *place = &file->shared->losses[owner][i].channel;
 		uint64_t channel = LOAD(*place);
 		bool is_needed = !channel || channel == COUNTER_BEING_CLAIMED;
 

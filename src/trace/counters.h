@@ -17,8 +17,8 @@ void counters_give_back(const struct counters_file *file, const char *pool, uint
 /* Corrects the memory accounts by the sizes of the files in the folder `pools`. */
 void counters_measure(const struct counters_file *file, int pools);
 /* Adds to the sink the events that were discarded beyond `passed`, and updates `passed`. */
-void counters_pass_losses(const struct counters_file *file, enum author author,
+void counters_pass_losses(const struct counters_file *file, enum session_owner owner,
 			  struct channel_sink *sink, uint64_t passed[LOSS_CAUSE_COUNT]);
 /* Frees the loss counters of all the owner's channels but these. */
-void counters_keep_only(const struct counters_file *file, enum author author,
+void counters_keep_only(const struct counters_file *file, enum session_owner owner,
 			const uint64_t *channels, size_t count);

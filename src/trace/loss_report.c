@@ -32,8 +32,9 @@ static const char *const causes[LOSS_CAUSE_COUNT] = {
 		"`ulimit -v` to 30 MiB or more, or `ulimit -l` if it locks its memory",
 	[LOSS_UNREACHABLE] =
 		"the program could no longer reach a runtime folder, as after chroot "
-		"or a change of user; let it write in /dev/shm, or in " RUNTIME_VARIABLE,
-	[LOSS_NO_LANE] = "the program had too many threads, or signal handlers inside each other",
+		"or a change of user; let it write in /dev/shm, or in " RUNDIR_VARIABLE,
+	[LOSS_THREAD_LIMIT] =
+		"the program had too many threads, or signal handlers inside each other",
 	[LOSS_DAMAGED] = "the program had written over its buffer",
 };
 
@@ -53,7 +54,7 @@ const char *loss_cause_of_untraced(uint32_t cause)
 		return "it declares more events than there is room to describe";
 	case LOSS_UNREACHABLE:
 		return "it could not reach Sonde's runtime folder; let it write in /dev/shm, or in "
-		       "the same " RUNTIME_VARIABLE;
+		       "the same " RUNDIR_VARIABLE;
 	default:
 		return "the counters in its runtime folder are damaged; remove that folder";
 	}

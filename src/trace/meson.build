@@ -7,18 +7,18 @@ sources += files(
   'listing.c',
   'log_levels.c',
   'loss_report.c',
-  'own_session.c',
-  'plans.c',
   'preload_helpers.c',
-  'programs.c',
+  'program_listing.c',
+  'rule_table.c',
   'rules.c',
   'rundir.c',
   'sessions.c',
   'stale_files.c',
   'trace_folder.c',
   'traced_run.c',
+  'transient_session.c',
   'untraced.c',
-  'viewing.c',
+  'view.c',
 )
 
 subdir('drainer')

@@ -15,7 +15,7 @@
  * A channel's size for all CPUs together. Memory is taken only as far as the drainer falls behind.
  */
 #define USUAL_SIZE (128 * MIB)
-#define USUAL_HISTORY_SIZE (32 * MIB)
+#define USUAL_SNAPSHOT_SIZE (32 * MIB)
 #define USUAL_KERNEL_SUBBUFFER_SIZE MIB
 #define USUAL_KERNEL_SUBBUFFER_COUNT 8
 #define LARGEST_CHANNEL ((uint64_t)64 << 30)
@@ -59,7 +59,7 @@ static struct error *size_channel(const struct session_config *config,
 				  struct channel_config *channel, struct channel_request request)
 {
 	bool is_kernel = request.domain == DOMAIN_KERNEL;
-	uint64_t usual_size = config->takes_snapshots ? USUAL_HISTORY_SIZE : USUAL_SIZE;
+	uint64_t usual_size = config->takes_snapshots ? USUAL_SNAPSHOT_SIZE : USUAL_SIZE;
 	uint64_t size = request.subbuffer_size ? power_of_two_from(request.subbuffer_size)
 			: is_kernel	       ? USUAL_KERNEL_SUBBUFFER_SIZE
 					       : USUAL_SUBBUFFER_SIZE;

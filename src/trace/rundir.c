@@ -16,7 +16,7 @@ const char *rundir_parent(void)
 	static char parent[LONGEST_PARENT];
 
 	if (!*parent)
-		runtime_parent_resolve(getenv(RUNTIME_VARIABLE), parent);
+		rundir_parent_resolve(getenv(RUNDIR_VARIABLE), parent);
 	return parent;
 }
 
@@ -30,7 +30,7 @@ int rundir_open_of(uint32_t user)
 	AUTO_CLOSE int parent = rundir_open_parent();
 	char name[FILE_NAME_SIZE];
 
-	return runtime_folder_find(parent, user, name);
+	return rundir_find(parent, user, name);
 }
 
 struct error *rundir_open(int *folder)
@@ -38,13 +38,13 @@ struct error *rundir_open(int *folder)
 	AUTO_CLOSE int parent = rundir_open_parent();
 	char name[FILE_NAME_SIZE];
 
-	*folder = parent < 0 ? -1 : runtime_folder_find_or_make(parent, name);
+	*folder = parent < 0 ? -1 : rundir_find_or_make(parent, name);
 	if (*folder >= 0)
 		return NULL;
 	return error_advise(error_system(*rundir_parent() ? errno : ENAMETOOLONG,
 					 "cannot make a runtime folder in %s",
-					 *rundir_parent() ? rundir_parent() : RUNTIME_VARIABLE),
-			    "set " RUNTIME_VARIABLE
+					 *rundir_parent() ? rundir_parent() : RUNDIR_VARIABLE),
+			    "set " RUNDIR_VARIABLE
 			    " to a folder in memory, for Sonde and for the programs");
 }
 
@@ -56,7 +56,7 @@ static void add_owner(void *context, const char *name, const struct stat *status
 		if (*user == status->st_uid)
 			return;
 	}
-	if (is_runtime_folder(name, status))
+	if (is_rundir(name, status))
 		vector_push(users, status->st_uid);
 }
 
@@ -65,7 +65,7 @@ void rundir_list_users(id_vector *users)
 	AUTO_CLOSE int parent = geteuid() ? -1 : rundir_open_parent();
 
 	vector_push(users, geteuid());
-	folder_each_entry(parent, RUNTIME_PREFIX, add_owner, users);
+	folder_each_entry(parent, RUNDIR_PREFIX, add_owner, users);
 }
 
 static int open_owned(int folder, const char *name, int flags, mode_t type)

@@ -7,7 +7,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vector.h"
-#include "common/runtime_folder.h"
+#include "common/rundir_lookup.h"
 
 /* The absolute path of the folder that the rundirs are in. */
 const char *rundir_parent(void);
@@ -21,9 +21,9 @@ void rundir_list_users(id_vector *users);
 int rundir_open_of(uint32_t user);
 
 /* Whose sessions this process runs, as seen from that user's rundir. */
-static inline enum author rundir_author_for(uint32_t user)
+static inline enum session_owner rundir_session_owner(uint32_t user)
 {
-	return user == geteuid() ? BY_OWNER : BY_ROOT;
+	return user == geteuid() ? OWNED_BY_USER : OWNED_BY_ROOT;
 }
 
 /* These two follow no link, and return -1 for an entry that the folder's owner does not own. */

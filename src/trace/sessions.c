@@ -12,7 +12,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "linux/procfs.h"
-#include "trace/plans.h"
+#include "trace/rule_table.h"
 #include "trace/rundir.h"
 #include "trace/stale_files.h"
 #include "trace/trace_folder.h"
@@ -38,11 +38,11 @@ void sessions_deinit(struct sessions *sessions)
 
 static struct error *publish(const struct sessions *sessions)
 {
-	AUTO_FREE struct plan *plan = NEW(struct plan);
+	AUTO_FREE struct rule_table *table = NEW(struct rule_table);
 
 	vector_each(session, &sessions->all)
-		TRY(plan_add(plan, (*session)->config));
-	return plan_publish(sessions->rundir, plan);
+		TRY(rule_table_add(table, (*session)->config));
+	return rule_table_publish(sessions->rundir, table);
 }
 
 static void remove_folder(int above, const char *name)
@@ -57,7 +57,7 @@ static void remove_folder(int above, const char *name)
 	unlinkat(above, name, folder < 0 ? 0 : AT_REMOVEDIR);
 }
 
-static void remove_leftovers(const struct sessions *sessions)
+static void remove_stale_files(const struct sessions *sessions)
 {
 	LOCAL_VECTOR(uint64_t, channels);
 
@@ -96,7 +96,7 @@ static struct error *replace_drainer(const struct sessions *sessions, const stru
 	return drainer_start(sessions->rundir, session->folder);
 }
 
-static struct error *revive(struct sessions *sessions, struct session *session)
+static struct error *recover(struct sessions *sessions, struct session *session)
 {
 	const struct session_config *config = session->config;
 	bool is_orphan = config->recorder && !procfs_process_is_running(config->recorder);
@@ -137,12 +137,12 @@ struct error *sessions_init(struct sessions *sessions)
 	vector_each(name, &names)
 		load(sessions, *name);
 	for (size_t i = sessions->all.count; i--;)
-		TRY(revive(sessions, sessions->all.items[i]));
-	remove_leftovers(sessions);
+		TRY(recover(sessions, sessions->all.items[i]));
+	remove_stale_files(sessions);
 	return publish(sessions);
 }
 
-void sessions_heal(void)
+void sessions_recover(void)
 {
 	LOCAL_SESSIONS(sessions);
 
@@ -257,7 +257,7 @@ struct error *sessions_remove(struct sessions *sessions, struct session *session
 		ask(sessions, session, DRAINER_END, counts ? counts : &session->counts);
 
 	remove_folder(sessions->folder, session->config->name);
-	remove_leftovers(sessions);
+	remove_stale_files(sessions);
 	session_destroy(session);
 	return error;
 }

@@ -29,7 +29,7 @@ struct sessions {
 MUST_CHECK struct error *sessions_init(struct sessions *sessions);
 void sessions_deinit(struct sessions *sessions);
 /* Does the restarting and removing of sessions_init(), and nothing else. */
-void sessions_heal(void);
+void sessions_recover(void);
 
 /* With a NULL name, finds the current session. */
 MUST_CHECK struct error *sessions_find(const struct sessions *sessions, const char *name,

@@ -5,11 +5,12 @@
 #include "trace/drainer/reclaim.h"
 #include "trace/rundir.h"
 
-static bool is_stray(const char *name, enum author author, const uint64_t *channels, size_t count)
+static bool is_stray(const char *name, enum session_owner owner, const uint64_t *channels,
+		     size_t count)
 {
 	struct pool_name pool = pool_name_parse(name);
 
-	if (pool.author != author)
+	if (pool.owner != owner)
 		return false;
 	while (count && channels[count - 1] != pool.channel)
 		count--;
@@ -26,12 +27,12 @@ static void clear_folder(uint32_t user, const uint64_t *channels, size_t count)
 
 	rundir_list(pools, &arena, &names);
 	vector_each(name, &names) {
-		if (is_stray(*name, rundir_author_for(user), channels, count))
+		if (is_stray(*name, rundir_session_owner(user), channels, count))
 			pool_remove(pools, *name);
 	}
 	counters_follow(&counters, rundir);
 	counters_measure(&counters, pools);
-	counters_keep_only(&counters, rundir_author_for(user), channels, count);
+	counters_keep_only(&counters, rundir_session_owner(user), channels, count);
 }
 
 /* If the link is the file's only name, its rundir has been deleted. */

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "capture/target/target_run.h"
 #include "trace/loss_report.h"
-#include "trace/own_session.h"
 #include "trace/sessions.h"
+#include "trace/transient_session.h"
 
 static struct error *end_session(const char *name, const char *output, bool is_quiet, int *status)
 {
@@ -16,7 +16,7 @@ static struct error *end_session(const char *name, const char *output, bool is_q
 	uint64_t kept = 0;
 	LOCAL_BUFFER(word);
 
-	TRY(own_session_end(name, &counts));
+	TRY(transient_session_end(name, &counts));
 	for (size_t i = 0; i < MOST_CHANNELS; i++)
 		kept += counts.kept[i];
 	bool has_losses = report_losses(&counts);
@@ -50,14 +50,14 @@ static void keep_drainer_alive(struct target_run *run)
 {
 	while (!target_run_is_over(run)) {
 		target_run_sleep(run, clock_now() + SECOND);
-		sessions_heal();
+		sessions_recover();
 	}
 }
 
 struct error *run_traced(struct session_config *owned, char **command, bool is_quiet, int *status)
 {
 	AUTO_FREE struct session_config *config = owned;
-	AUTO_FREE char *name = own_session_prepare(config, "record-", true);
+	AUTO_FREE char *name = transient_session_prepare(config, "record-", true);
 	AUTO_FREE char *output = string_copy(config->output);
 	bool blocks = has_channel_that_blocks(config);
 	const struct target target = { .command = command };
@@ -67,7 +67,7 @@ struct error *run_traced(struct session_config *owned, char **command, bool is_q
 	signals_init(&signals);
 	TRY(target_run_init(&run, &target, &signals, STREAMS_SHARED, RUN_TO_COUNT));
 	config->command = run.child.pid;
-	TRY(own_session_start(TAKE(config)));
+	TRY(transient_session_start(TAKE(config)));
 	struct error *error = target_run_begin(&run, 0);
 
 	if (!error && blocks)

@@ -77,11 +77,11 @@ void untraced_collect(int socket, const struct session_config *config, struct un
 }
 
 /* What follows PARENT/sonde-UID/ in the path, or NULL. */
-static const char *name_in_runtime_folder(const char *path)
+static const char *name_in_rundir(const char *path)
 {
 	size_t length = strlen(rundir_parent());
 	bool is_below = !strncmp(path, rundir_parent(), length) &&
-			text_starts_with(path + length, "/" RUNTIME_PREFIX);
+			text_starts_with(path + length, "/" RUNDIR_PREFIX);
 	const char *slash = is_below ? strchr(path + length + 1, '/') : NULL;
 
 	return slash ? slash + 1 : NULL;
@@ -90,7 +90,7 @@ static const char *name_in_runtime_folder(const char *path)
 static void find_reason(void *context, const struct mapped_range *range)
 {
 	const char **reason = context;
-	const char *name = name_in_runtime_folder(range->path);
+	const char *name = name_in_rundir(range->path);
 
 	if (name && !strcmp(name, FIRST_CONTROL_FILE))
 		*reason = "it has the library of Sonde 1.0; link it again, or only restart it if "

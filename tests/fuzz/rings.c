@@ -49,7 +49,7 @@ static void drain(struct user_source *source)
 
 static void write_losses(struct counters *counters, uint16_t index, struct cursor bytes)
 {
-	struct loss_counter *counter = &counters->losses[BY_OWNER][index % LOSS_COUNTER_COUNT];
+	struct loss_counter *counter = &counters->losses[OWNED_BY_USER][index % LOSS_COUNTER_COUNT];
 
 	if (bytes.left)
 		memcpy(counter, bytes.next, MIN(bytes.left, sizeof(*counter)));

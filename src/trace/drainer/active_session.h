@@ -27,16 +27,16 @@ struct active_session {
 };
 
 /* Takes over the configuration, and does nothing until active_session_apply(). */
-void active_session_init(struct active_session *recording, int rundir, int session,
+void active_session_init(struct active_session *active, int rundir, int session,
 			 struct session_config *config);
-void active_session_deinit(struct active_session *recording);
+void active_session_deinit(struct active_session *active);
 
 /* Opens the traces, channels and kernel events. Call it after any change to the configuration. */
-MUST_CHECK struct error *active_session_apply(struct active_session *recording);
-struct haul active_session_step(struct active_session *recording);
+MUST_CHECK struct error *active_session_apply(struct active_session *active);
+struct drain_result active_session_step(struct active_session *active);
 /*
  * Writes all events committed so far, and reports any write that has failed since the last flush.
  */
-MUST_CHECK struct error *active_session_flush(struct active_session *recording);
-MUST_CHECK struct error *active_session_snapshot(struct active_session *recording, const char *path,
+MUST_CHECK struct error *active_session_flush(struct active_session *active);
+MUST_CHECK struct error *active_session_snapshot(struct active_session *active, const char *path,
 						 uint64_t most_bytes);

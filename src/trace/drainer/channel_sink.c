@@ -4,18 +4,12 @@
 
 /* These end the names of the stream files of losses, which readers show with each loss. */
 static const char *const cause_names[LOSS_CAUSE_COUNT] = {
-	[LOSS_BUFFER_FULL] = "buffer-full",
-	[LOSS_TOO_LARGE] = "event-too-large",
-	[LOSS_FILE_SYSTEM] = "file-system-budget",
-	[LOSS_CGROUP] = "cgroup-budget",
-	[LOSS_MACHINE_MEMORY] = "memory-budget",
-	[LOSS_UNKNOWN_ROOM] = "unknown-room",
-	[LOSS_FILE_SIZE] = "file-size-limit",
-	[LOSS_DESCRIPTORS] = "descriptor-limit",
-	[LOSS_ADDRESS_SPACE] = "address-space-limit",
-	[LOSS_UNREACHABLE] = "folder-unreachable",
-	[LOSS_NO_LANE] = "thread-limit",
-	[LOSS_DAMAGED] = "buffer-damaged",
+	[LOSS_BUFFER_FULL] = "buffer-full",	      [LOSS_TOO_LARGE] = "event-too-large",
+	[LOSS_FILE_SYSTEM] = "file-system-budget",    [LOSS_CGROUP] = "cgroup-budget",
+	[LOSS_MACHINE_MEMORY] = "memory-budget",      [LOSS_UNKNOWN_ROOM] = "unknown-room",
+	[LOSS_FILE_SIZE] = "file-size-limit",	      [LOSS_DESCRIPTORS] = "descriptor-limit",
+	[LOSS_ADDRESS_SPACE] = "address-space-limit", [LOSS_UNREACHABLE] = "folder-unreachable",
+	[LOSS_THREAD_LIMIT] = "thread-limit",	      [LOSS_DAMAGED] = "buffer-damaged",
 };
 
 void channel_sink_count_lost(struct channel_sink *sink, uint32_t cause, struct loss loss)

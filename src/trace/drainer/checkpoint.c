@@ -146,7 +146,7 @@ static uint64_t saved_size(struct cursor files, const char *wanted)
  * Truncates the stream files. The folder may be another user's by now, so only a file that has the
  * trace's UUID is touched.
  */
-static void cut_back(const char *path, const uint8_t *uuid, struct cursor files)
+static void truncate_streams(const char *path, const uint8_t *uuid, struct cursor files)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	CLEANUP(free_pointer_at) text_vector names = { 0 };
@@ -192,8 +192,8 @@ static void restore_totals(struct user_source *source, struct cursor *saved)
 	}
 	for (uint64_t left = cursor_uleb(saved); left && !saved->failed; left--) {
 		uint64_t inode = cursor_uleb(saved);
-		struct watched_user gone;
-		struct watched_user *found = &gone;
+		struct traced_user gone;
+		struct traced_user *found = &gone;
 
 		vector_each(user, &source->users)
 			found = user->counters.inode == inode ? user : found;
@@ -256,7 +256,7 @@ void checkpoint_restore(struct checkpoint *checkpoint, struct user_source *sourc
 
 	if (!uuid)
 		return;
-	cut_back(path, uuid, saved);
+	truncate_streams(path, uuid, saved);
 	while (*cursor_string(&saved))
 		cursor_uleb(&saved);
 	restore_totals(source, &saved);

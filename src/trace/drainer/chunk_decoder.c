@@ -8,10 +8,10 @@
  */
 #define SHORTEST_PREEMPTION 400
 
-static void note_thread(struct stretch *stretch, struct cursor record)
+static void note_thread(struct chunk_slice *slice, struct cursor record)
 {
-	struct pool_reader *pool = stretch->pool;
-	struct chunk_cursor *cursor = &pool->cursors.items[stretch->chunk];
+	struct pool_reader *pool = slice->pool;
+	struct chunk_cursor *cursor = &pool->cursors.items[slice->chunk];
 	struct thread_record thread = { 0 };
 
 	if (record.left == sizeof(thread))
@@ -19,30 +19,30 @@ static void note_thread(struct stretch *stretch, struct cursor record)
 	pool_reader_set_thread(pool, cursor, &thread);
 }
 
-bool stretch_advance(struct stretch *stretch)
+bool chunk_slice_advance(struct chunk_slice *slice)
 {
-	struct record_header *next = &stretch->next;
+	struct record_header *next = &slice->next;
 
-	while (stretch->left && stretch->records.left >= sizeof(*next)) {
-		memcpy(next, stretch->records.next, sizeof(*next));
-		if (next->size < sizeof(*next) || next->size > stretch->records.left)
+	while (slice->left && slice->records.left >= sizeof(*next)) {
+		memcpy(next, slice->records.next, sizeof(*next));
+		if (next->size < sizeof(*next) || next->size > slice->records.left)
 			break;
 		if (next->event != THREAD_RECORD)
 			return true;
-		note_thread(stretch, cursor_over(stretch->records.next + sizeof(*next),
-						 next->size - sizeof(*next)));
-		cursor_bytes(&stretch->records, next->size);
+		note_thread(slice, cursor_over(slice->records.next + sizeof(*next),
+					       next->size - sizeof(*next)));
+		cursor_bytes(&slice->records, next->size);
 	}
-	stretch->pool->damage_count += stretch->left != 0;
-	pool_reader_count_unusable(stretch->pool, stretch->left);
+	slice->pool->damage_count += slice->left != 0;
+	pool_reader_count_unusable(slice->pool, slice->left);
 	return false;
 }
 
-static void meet(struct pool_reader *pool, struct pool_event *event)
+static void parse_event_class(struct pool_reader *pool, struct pool_event *event)
 {
 	struct sonde_trace_event description;
 
-	event->was_met = true;
+	event->is_parsed = true;
 	if (!catalog_parse_entry(event->entry, &pool->arena, &description))
 		return;
 	event->id = ctf_channel_event_id(pool->sink->channel, &description);
@@ -120,19 +120,19 @@ static inline void fill_event(char *place, struct conversion how, struct span pa
 }
 
 /* Writes the slice's next record. False if the event is lost. */
-static bool write_event(struct stretch *stretch, struct conversion how, uint64_t time)
+static bool write_event(struct chunk_slice *slice, struct conversion how, uint64_t time)
 {
-	struct pool_reader *pool = stretch->pool;
-	const struct record_header *header = &stretch->next;
+	struct pool_reader *pool = slice->pool;
+	const struct record_header *header = &slice->next;
 	struct pool_event *event =
 		header->event < pool->events.count ? &pool->events.items[header->event] : NULL;
-	struct span payload = { stretch->records.next + how.skipped, header->size - how.skipped };
+	struct span payload = { slice->records.next + how.skipped, header->size - how.skipped };
 
-	stretch->records.next += header->size;
-	stretch->records.left -= header->size;
-	stretch->left--;
-	if (event && !event->was_met)
-		meet(pool, event);
+	slice->records.next += header->size;
+	slice->records.left -= header->size;
+	slice->left--;
+	if (event && !event->is_parsed)
+		parse_event_class(pool, event);
 	if (!event || header->size < how.skipped || !is_whole(event, payload) ||
 	    !how.contexts_size) {
 		pool_reader_count_unusable(pool, 1);
@@ -151,29 +151,29 @@ static bool write_event(struct stretch *stretch, struct conversion how, uint64_t
  * The fast loop: writes the records that follow, until one needs write_event(). Only each CPU's
  * events need be in order, so it goes on past `last_time` while the thread has kept the CPU.
  */
-static inline __attribute__((always_inline)) void write_burst(struct stretch *stretch,
+static inline __attribute__((always_inline)) void write_burst(struct chunk_slice *slice,
 							      struct conversion how,
-							      struct clock_stretch clock,
+							      struct clock_segment clock,
 							      uint64_t last_time)
 {
-	const struct pool_reader *pool = stretch->pool;
+	const struct pool_reader *pool = slice->pool;
 	const struct pool_event *events = pool->events.items;
 	const size_t event_count = pool->events.count;
 	const uint32_t cpu = pool->last_cpu;
 	struct ctf_burst burst = ctf_burst_begin(pool->sink->channel, cpu);
-	const uint8_t *at = stretch->records.next;
-	const uint8_t *end = at + stretch->records.left;
+	const uint8_t *at = slice->records.next;
+	const uint8_t *end = at + slice->records.left;
 
-	for (uint64_t left = stretch->left; left; left--) {
+	for (uint64_t left = slice->left; left; left--) {
 		struct record_header header;
 
 		memcpy(&header, at, sizeof(header));
 		struct span payload = { at + how.skipped, header.size - how.skipped };
-		uint64_t time = clock_stretch_time(clock, header.time);
+		uint64_t time = clock_segment_time(clock, header.time);
 
 		if (header.size < how.skipped || header.size > (size_t)(end - at) ||
 		    header.event >= event_count || header.cpu != cpu ||
-		    !clock_stretch_covers(clock, header.time) ||
+		    !clock_segment_covers(clock, header.time) ||
 		    (time - burst.time > SHORTEST_PREEMPTION && time > last_time) ||
 		    !is_whole(&events[header.event], payload))
 			break;
@@ -185,49 +185,48 @@ static inline __attribute__((always_inline)) void write_burst(struct stretch *st
 		fill_event(place, how, payload);
 		at += header.size;
 	}
-	stretch->records = cursor_over(at, (size_t)(end - at));
-	stretch->left -= burst.count;
+	slice->records = cursor_over(at, (size_t)(end - at));
+	slice->left -= burst.count;
 	ctf_burst_end(pool->sink->channel, cpu, burst);
 }
 
 /* A channel with no contexts has a loop of its own, in which all the sizes are constants. */
-static __attribute__((noinline)) void write_plain_burst(struct stretch *stretch,
+static __attribute__((noinline)) void write_plain_burst(struct chunk_slice *slice,
 							const uint8_t *contexts,
-							struct clock_stretch clock,
+							struct clock_segment clock,
 							uint64_t last_time)
 {
 	uint8_t thread[SPARE_BYTES] = { 0 };
 
 	memcpy(thread, contexts, sizeof(uint32_t));
-	write_burst(stretch,
+	write_burst(slice,
 		    (struct conversion){ thread, sizeof(uint32_t), -1, sizeof(struct record_header),
 					 sizeof(uint32_t) },
 		    clock, last_time);
 }
 
-bool stretch_write_until(struct stretch *stretch, struct cycle_clock *clock, int64_t *time,
-			 int64_t last_time)
+bool chunk_slice_write_until(struct chunk_slice *slice, struct cycle_clock *clock, int64_t *time,
+			     int64_t last_time)
 {
-	struct thread_contexts *own = &stretch->pool->cursors.items[stretch->chunk].contexts;
-	int caller_offset = stretch->pool->sink->contexts.caller_offset;
+	struct thread_contexts *own = &slice->pool->cursors.items[slice->chunk].contexts;
+	int caller_offset = slice->pool->sink->contexts.caller_offset;
 
 	do {
 		const struct conversion how = { own->bytes, own->size, own->caller_offset,
 						sizeof(struct record_header) +
 							(caller_offset < 0 ? 0 : sizeof(uint64_t)),
 						own->header_size };
-		bool is_written = write_event(stretch, how, (uint64_t)*time);
+		bool is_written = write_event(slice, how, (uint64_t)*time);
 
-		if (is_written && own->is_introduction)
+		if (is_written && own->needs_identity_once)
 			thread_contexts_drop_identity(own);
 		else if (is_written && own->size == sizeof(uint32_t) && own->header_size)
-			write_plain_burst(stretch, own->bytes, clock->last_used,
-					  (uint64_t)last_time);
+			write_plain_burst(slice, own->bytes, clock->last_used, (uint64_t)last_time);
 		else if (is_written)
-			write_burst(stretch, how, clock->last_used, (uint64_t)last_time);
-		if (!stretch_advance(stretch))
+			write_burst(slice, how, clock->last_used, (uint64_t)last_time);
+		if (!chunk_slice_advance(slice))
 			return false;
-		*time = (int64_t)cycle_clock_time(clock, stretch->next.time);
+		*time = (int64_t)cycle_clock_time(clock, slice->next.time);
 	} while (*time <= last_time);
 	return true;
 }

@@ -66,9 +66,9 @@ uint64_t cycle_clock_search(struct cycle_clock *clock, uint64_t cycles)
 	struct clock_point end = clock->points.items[above];
 	uint64_t length = end.cycles - start.cycles;
 
-	clock->last_used = (struct clock_stretch){
+	clock->last_used = (struct clock_segment){
 		start, length,
 		(uint64_t)(((__uint128_t)(end.time - start.time) << RATE_FRACTION_BITS) / length)
 	};
-	return clock_stretch_time(clock->last_used, cycles);
+	return clock_segment_time(clock->last_used, cycles);
 }

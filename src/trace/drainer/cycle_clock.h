@@ -16,7 +16,7 @@ struct clock_point {
 };
 
 /* The line from one point to the next. `length` is in cycles, and `rate` is in fixed point. */
-struct clock_stretch {
+struct clock_segment {
 	struct clock_point start;
 	uint64_t length;
 	uint64_t rate;
@@ -24,7 +24,7 @@ struct clock_stretch {
 
 struct cycle_clock {
 	VECTOR(struct clock_point) points;
-	struct clock_stretch last_used;
+	struct clock_segment last_used;
 };
 
 /* Whether the counter is the kernel's clock source, and so agrees between CPUs. */
@@ -36,21 +36,21 @@ void cycle_clock_add(struct cycle_clock *clock, struct clock_point point);
 void cycle_clock_deinit(struct cycle_clock *clock);
 uint64_t cycle_clock_search(struct cycle_clock *clock, uint64_t cycles);
 
-static inline bool clock_stretch_covers(struct clock_stretch stretch, uint64_t cycles)
+static inline bool clock_segment_covers(struct clock_segment segment, uint64_t cycles)
 {
-	return cycles - stretch.start.cycles < stretch.length;
+	return cycles - segment.start.cycles < segment.length;
 }
 
-static inline uint64_t clock_stretch_time(struct clock_stretch stretch, uint64_t cycles)
+static inline uint64_t clock_segment_time(struct clock_segment segment, uint64_t cycles)
 {
-	return stretch.start.time +
-	       (uint64_t)((__uint128_t)(cycles - stretch.start.cycles) * stretch.rate >>
+	return segment.start.time +
+	       (uint64_t)((__uint128_t)(cycles - segment.start.cycles) * segment.rate >>
 			  RATE_FRACTION_BITS);
 }
 
 static inline uint64_t cycle_clock_time(struct cycle_clock *clock, uint64_t cycles)
 {
-	return clock_stretch_covers(clock->last_used, cycles)
-		       ? clock_stretch_time(clock->last_used, cycles)
+	return clock_segment_covers(clock->last_used, cycles)
+		       ? clock_segment_time(clock->last_used, cycles)
 		       : cycle_clock_search(clock, cycles);
 }

@@ -26,11 +26,11 @@
 #define LONGEST_SLEEP (20 * MILLISECOND)
 #define STOPPED_SLEEP RECLAIM_INTERVAL
 /* With fewer bytes than this in a round, sleeping longer costs no room and saves packets. */
-#define SMALL_HAUL (2 * KIB)
+#define SMALL_BATCH (2 * KIB)
 
 /* The drainer's fixed descriptors, once it has closed all others. */
 enum {
-	RUNTIME_FD = 3,
+	RUNDIR_FD = 3,
 	SESSION_FD,
 	LISTENER_FD,
 	FIRST_FREE_FD
@@ -97,12 +97,12 @@ static void copy_message(char *text, size_t size, struct error *error)
 	error_destroy(error);
 }
 
-static void add_up(const struct active_session *recording, struct drainer_reply *reply)
+static void add_up(const struct active_session *active, struct drainer_reply *reply)
 {
-	const struct user_source *users = &recording->users;
+	const struct user_source *users = &active->users;
 
 	for (size_t i = 0; i < MOST_CHANNELS; i++) {
-		const struct ctf_channel *channel = recording->channels[i];
+		const struct ctf_channel *channel = active->channels[i];
 
 		reply->kept[i] = channel ? channel->kept_count : 0;
 		reply->lost[i] = channel ? channel->lost_count : 0;
@@ -113,11 +113,11 @@ static void add_up(const struct active_session *recording, struct drainer_reply 
 			reply->lost_by_cause[cause] += users->sinks[i].lost[cause];
 	}
 	reply->untraced = users->untraced;
-	reply->clock_steps = recording->clock_watch.steps;
+	reply->clock_steps = active->clock_watch.steps;
 }
 
 /* Serves one request. False if the drainer is to end. */
-static bool serve(struct active_session *recording)
+static bool serve(struct active_session *active)
 {
 	AUTO_CLOSE int client = accept4(LISTENER_FD, NULL, NULL, SOCK_CLOEXEC);
 	struct drainer_request request;
@@ -128,62 +128,61 @@ static bool serve(struct active_session *recording)
 	struct session_config *config = config_load(SESSION_FD);
 
 	if (config) {
-		free(recording->config);
-		recording->config = config;
+		free(active->config);
+		active->config = config;
 	}
-	struct error *error = active_session_apply(recording);
+	struct error *error = active_session_apply(active);
 
-	copy_message(reply.warning, sizeof(reply.warning), active_session_flush(recording));
+	copy_message(reply.warning, sizeof(reply.warning), active_session_flush(active));
 	if (!error && request.task == DRAINER_SNAPSHOT)
-		error = active_session_snapshot(recording, request.path, request.most_bytes);
+		error = active_session_snapshot(active, request.path, request.most_bytes);
 	copy_message(reply.error, sizeof(reply.error), error);
-	add_up(recording, &reply);
+	add_up(active, &reply);
 	send(client, &reply, sizeof(reply), MSG_NOSIGNAL);
 	return request.task != DRAINER_END;
 }
 
-static uint64_t next_sleep(const struct active_session *recording, uint64_t last_sleep,
-			   struct haul haul)
+static uint64_t next_sleep(const struct active_session *active, uint64_t last_sleep,
+			   struct drain_result drained)
 {
-	if (haul.backlog_since != UINT64_MAX)
+	if (drained.backlog_since != UINT64_MAX)
 		return 0;
-	if (haul.size >= SMALL_HAUL)
+	if (drained.size >= SMALL_BATCH)
 		return SHORTEST_SLEEP;
-	return recording->config->is_active ? MIN(2 * last_sleep + SHORTEST_SLEEP, LONGEST_SLEEP)
-					    : STOPPED_SLEEP;
+	return active->config->is_active ? MIN(2 * last_sleep + SHORTEST_SLEEP, LONGEST_SLEEP)
+					 : STOPPED_SLEEP;
 }
 
 /* The main loop. Returns whether the Sonde process that owned a transient session has gone. */
-static bool drain(struct active_session *recording, int signals)
+static bool drain(struct active_session *active, int signals)
 {
-	int32_t recorder = recording->config->recorder;
+	int32_t recorder = active->config->recorder;
 	struct pollfd watched[] = { { LISTENER_FD, .events = POLLIN },
 				    { signals, .events = POLLIN },
 				    { recorder ? (int)syscall(SYS_pidfd_open, recorder, 0) : -1,
 				      .events = POLLIN },
-				    { recording->users.arrivals, .events = POLLIN },
+				    { active->users.inotify, .events = POLLIN },
 				    { untraced_listen(), .events = POLLIN } };
 	uint64_t sleep = SHORTEST_SLEEP;
 
-	error_discard(active_session_apply(recording));
-	recording->users.untraced.is_unknown = watched[NOTICES].fd < 0;
+	error_discard(active_session_apply(active));
+	active->users.untraced.is_unknown = watched[NOTICES].fd < 0;
 	while (!watched[SIGNALS].revents && !watched[RECORDER].revents &&
 	       !file_is_removed(SESSION_FD)) {
 		ppoll(watched, COUNT_OF(watched), &(struct timespec){ .tv_nsec = (long)sleep },
 		      NULL);
 		if (watched[NOTICES].revents)
-			untraced_collect(watched[NOTICES].fd, recording->config,
-					 &recording->users.untraced);
-		if (watched[CLIENTS].revents && !serve(recording))
+			untraced_collect(watched[NOTICES].fd, active->config,
+					 &active->users.untraced);
+		if (watched[CLIENTS].revents && !serve(active))
 			return false;
 		if (watched[NEW_POOLS].revents)
-			user_source_scan(&recording->users);
-		sleep = next_sleep(recording,
-				   watched[CLIENTS].revents || watched[NEW_POOLS].revents ? 0
-											  : sleep,
-				   active_session_step(recording));
+			user_source_scan(&active->users);
+		sleep = next_sleep(
+			active, watched[CLIENTS].revents || watched[NEW_POOLS].revents ? 0 : sleep,
+			active_session_step(active));
 	}
-	error_discard(active_session_flush(recording));
+	error_discard(active_session_flush(active));
 	return watched[RECORDER].revents;
 }
 
@@ -196,16 +195,16 @@ static void keep_only(int rundir, int session, int listener)
 		copies[i] = fcntl(kept[i], F_DUPFD, FIRST_FREE_FD);
 	int nothing = open("/dev/null", O_RDWR);
 
-	for (int fd = STDIN_FILENO; fd < RUNTIME_FD; fd++)
+	for (int fd = STDIN_FILENO; fd < RUNDIR_FD; fd++)
 		dup2(nothing, fd);
 	for (size_t i = 0; i < COUNT_OF(kept); i++)
-		dup2(copies[i], RUNTIME_FD + (int)i);
+		dup2(copies[i], RUNDIR_FD + (int)i);
 	close_range(FIRST_FREE_FD, ~0U, 0);
 }
 
 static _Noreturn void be_drainer(int rundir, int session, int listener)
 {
-	struct active_session recording;
+	struct active_session active;
 	sigset_t ending;
 	sigset_t all;
 
@@ -225,13 +224,13 @@ static _Noreturn void be_drainer(int rundir, int session, int listener)
 
 	if (!config || chdir("/"))
 		_exit(1);
-	active_session_init(&recording, RUNTIME_FD, SESSION_FD, config);
-	bool is_orphan = drain(&recording, signalfd(-1, &ending, 0));
+	active_session_init(&active, RUNDIR_FD, SESSION_FD, config);
+	bool is_orphan = drain(&active, signalfd(-1, &ending, 0));
 
 	close(LISTENER_FD);
-	active_session_deinit(&recording);
+	active_session_deinit(&active);
 	if (is_orphan)
-		sessions_heal();
+		sessions_recover();
 	_exit(0);
 }
 

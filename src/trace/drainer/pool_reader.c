@@ -91,7 +91,7 @@ void pool_reader_count_unusable(struct pool_reader *pool, uint64_t count)
 static void count_overwritten(struct pool_reader *pool, struct chunk_cursor *cursor, uint64_t count,
 			      uint64_t reopened_at)
 {
-	uint64_t since = cursor->waits_since ? cursor->waits_since : pool->surveyed_at;
+	uint64_t since = cursor->unread_since ? cursor->unread_since : pool->polled_at;
 
 	channel_sink_count_lost(
 		pool->sink, LOAD(pool->header->overwrite_cause),
@@ -99,7 +99,7 @@ static void count_overwritten(struct pool_reader *pool, struct chunk_cursor *cur
 	cursor->seen += count;
 }
 
-static void survey_chunk(struct pool_reader *pool, uint32_t index, stretch_vector *stretches)
+static void poll_chunk(struct pool_reader *pool, uint32_t index, chunk_slice_vector *slices)
 {
 	struct chunk_cursor *cursor = &pool->cursors.items[index];
 	const struct chunk *chunk = pool_reader_chunk(pool, index);
@@ -123,10 +123,10 @@ static void survey_chunk(struct pool_reader *pool, uint32_t index, stretch_vecto
 	if (!count)
 		return;
 	/* No pool can jump the queue by claiming records older than its last poll. */
-	if (!cursor->waits_since)
-		cursor->waits_since = MAX(opened_at, pool->surveyed_at);
-	vector_push(stretches, { cursor->waits_since, pool, index, end - MIN(end, cursor->offset),
-				 .progress = progress });
+	if (!cursor->unread_since)
+		cursor->unread_since = MAX(opened_at, pool->polled_at);
+	vector_push(slices, { cursor->unread_since, pool, index, end - MIN(end, cursor->offset),
+			      .progress = progress });
 	pool->has_backlog = true;
 }
 
@@ -149,7 +149,7 @@ static void read_catalog(struct pool_reader *pool)
 	pool->catalog_size = size;
 }
 
-void pool_reader_survey(struct pool_reader *pool, stretch_vector *stretches)
+void pool_reader_poll(struct pool_reader *pool, chunk_slice_vector *slices)
 {
 	uint64_t now = clock_now();
 	uint32_t used = LOAD(pool->header->used_count);
@@ -158,26 +158,26 @@ void pool_reader_survey(struct pool_reader *pool, stretch_vector *stretches)
 		vector_push(&pool->cursors, { 0 });
 	pool->has_backlog = false;
 	for (uint32_t i = 0; i < pool->cursors.count; i++)
-		survey_chunk(pool, i, stretches);
-	pool->surveyed_at = now;
+		poll_chunk(pool, i, slices);
+	pool->polled_at = now;
 	read_catalog(pool);
 }
 
-bool stretch_copy(struct stretch *stretch, void *memory)
+bool chunk_slice_copy(struct chunk_slice *slice, void *memory)
 {
-	struct pool_reader *pool = stretch->pool;
-	struct chunk_cursor *cursor = &pool->cursors.items[stretch->chunk];
-	ssize_t size = pread(pool->fd, memory, stretch->size,
-			     (off_t)(chunk_offset(pool->shape, stretch->chunk) + cursor->offset));
+	struct pool_reader *pool = slice->pool;
+	struct chunk_cursor *cursor = &pool->cursors.items[slice->chunk];
+	ssize_t size = pread(pool->fd, memory, slice->size,
+			     (off_t)(chunk_offset(pool->shape, slice->chunk) + cursor->offset));
 
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	if (LOAD(pool_reader_chunk(pool, stretch->chunk)->first_event) != cursor->first_event)
+	if (LOAD(pool_reader_chunk(pool, slice->chunk)->first_event) != cursor->first_event)
 		return false;
-	stretch->records = cursor_over(memory, (size_t)MAX(size, 0));
-	stretch->left = events_ahead(stretch->progress >> PROGRESS_BYTE_BITS, cursor->seen);
-	cursor->seen += stretch->left;
-	cursor->offset += stretch->size;
-	cursor->waits_since = 0;
+	slice->records = cursor_over(memory, (size_t)MAX(size, 0));
+	slice->left = events_ahead(slice->progress >> PROGRESS_BYTE_BITS, cursor->seen);
+	cursor->seen += slice->left;
+	cursor->offset += slice->size;
+	cursor->unread_since = 0;
 	return true;
 }
 

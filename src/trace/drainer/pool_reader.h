@@ -14,8 +14,8 @@
 struct chunk_cursor {
 	uint64_t seen; /* the chunk's event count, as far as events are kept or counted as lost */
 	uint64_t first_event;
-	uint64_t waits_since; /* since when the chunk has had unread records; 0 if it has none */
-	uint32_t offset;      /* 0 once the chunk has been released */
+	uint64_t unread_since; /* since when the chunk has had unread records; 0 if it has none */
+	uint32_t offset;       /* 0 once the chunk has been released */
 	uint32_t reclaimed_size;
 	uint64_t reclaimed_since; /* the chunk's opened_at, when reclaimed_size was set */
 	struct thread_record thread;
@@ -33,7 +33,7 @@ struct pool_event {
 	} shape;
 	size_t fixed_size; /* of the numbers at the payload's start */
 	uint16_t id;
-	bool was_met;
+	bool is_parsed;
 };
 
 struct pool_reader {
@@ -44,7 +44,7 @@ struct pool_reader {
 	struct pool_header *header;
 	struct pool_shape shape;
 	uint32_t catalog_size;
-	uint64_t surveyed_at;
+	uint64_t polled_at;
 	uint32_t damage_count;
 	uint32_t last_cpu;
 	bool is_abandoned;
@@ -55,8 +55,8 @@ struct pool_reader {
 };
 
 /* The unread records of one chunk. */
-struct stretch {
-	uint64_t waits_since;
+struct chunk_slice {
+	uint64_t unread_since;
 	struct pool_reader *pool;
 	uint32_t chunk;
 	uint32_t size;
@@ -67,11 +67,11 @@ struct stretch {
 	struct record_header next;
 };
 
-typedef VECTOR(struct stretch) stretch_vector;
+typedef VECTOR(struct chunk_slice) chunk_slice_vector;
 
 /* The parts of a pool's file name. */
 struct pool_name {
-	uint64_t author;
+	uint64_t owner;
 	uint64_t channel;
 	uint64_t cgroup_slot;
 	bool is_hidden; /* the pool is being made, or its program died meanwhile */
@@ -93,19 +93,19 @@ void pool_reader_set_thread(const struct pool_reader *pool, struct chunk_cursor 
 			    const struct thread_record *thread);
 void pool_reader_count_unusable(struct pool_reader *pool, uint64_t count);
 /* Appends a slice for each chunk that has unread records, and counts overwritten events. */
-void pool_reader_survey(struct pool_reader *pool, stretch_vector *stretches);
+void pool_reader_poll(struct pool_reader *pool, chunk_slice_vector *slices);
 /*
  * Copies the records into `memory`, which has the slice's size and SPARE_BYTES more. False if the
  * chunk has been overwritten meanwhile.
  */
-bool stretch_copy(struct stretch *stretch, void *memory);
+bool chunk_slice_copy(struct chunk_slice *slice, void *memory);
 /* Sets `next` to the next event's header. False at the end. */
-bool stretch_advance(struct stretch *stretch);
+bool chunk_slice_advance(struct chunk_slice *slice);
 /*
  * Writes the next event, whose time is `*time`, and those after it up to `last_time`. False at the
  * slice's end.
  */
-bool stretch_write_until(struct stretch *stretch, struct cycle_clock *clock, int64_t *time,
-			 int64_t last_time);
+bool chunk_slice_write_until(struct chunk_slice *slice, struct cycle_clock *clock, int64_t *time,
+			     int64_t last_time);
 /* Frees the chunks that are full and read, for writers to claim again. */
 void pool_reader_release(struct pool_reader *pool);

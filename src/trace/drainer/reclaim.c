@@ -38,23 +38,24 @@ static uint32_t drained_size(const struct pool_reader *pool, uint32_t index, uin
 	return cursor->offset / SHARED_PAGE * SHARED_PAGE;
 }
 
-static bool has_memory_beyond_reach(const struct chunk *chunk, uint8_t state)
+static bool has_memory_beyond_bound(const struct chunk *chunk, uint8_t state)
 {
 	return (state == CHUNK_WRITING || state == CHUNK_PARKED) &&
-	       __atomic_load_n(&chunk->reach, __ATOMIC_SEQ_CST) < LOAD(chunk->backed);
+	       __atomic_load_n(&chunk->write_bound, __ATOMIC_SEQ_CST) < LOAD(chunk->backed);
 }
 
 /* Frees all but the pages between `drained` and the write bound; in a free chunk, all pages. */
 static void punch_pinned(int fd, struct chunk *chunk, size_t start, uint32_t size, uint32_t drained)
 {
-	uint64_t reach = drained == size ? 0 : __atomic_load_n(&chunk->reach, __ATOMIC_SEQ_CST);
+	uint64_t write_bound =
+		drained == size ? 0 : __atomic_load_n(&chunk->write_bound, __ATOMIC_SEQ_CST);
 
-	STORE(chunk->hole, MIN(MAX(drained, LOAD(chunk->hole)), reach));
-	if (reach < size) {
-		STORE(chunk->backed, MIN(reach, LOAD(chunk->backed)));
-		punch(fd, start + reach, size - reach);
+	STORE(chunk->hole, MIN(MAX(drained, LOAD(chunk->hole)), write_bound));
+	if (write_bound < size) {
+		STORE(chunk->backed, MIN(write_bound, LOAD(chunk->backed)));
+		punch(fd, start + write_bound, size - write_bound);
 	}
-	if (drained && reach)
+	if (drained && write_bound)
 		punch(fd, start, drained);
 }
 
@@ -76,7 +77,7 @@ static void reclaim_chunk(struct pool_reader *pool, uint32_t index, uint64_t now
 		cursor->reclaimed_size = 0;
 	cursor->reclaimed_since = opened_at;
 	bool has_spare = drained_size(pool, index, state) > cursor->reclaimed_size ||
-			 has_memory_beyond_reach(chunk, state);
+			 has_memory_beyond_bound(chunk, state);
 
 	if (!has_spare || opened_at + RECLAIM_INTERVAL > now ||
 	    !change_state(place, state, state | CHUNK_PINNED))

@@ -20,7 +20,7 @@
 #include "linux/procfs.h"
 
 /* The cache has two generations of this size. The older is dropped when the newer is full. */
-#define MOST_ANSWERS 65536
+#define CACHE_SIZE 65536
 
 struct inner_task {
 	uint64_t pid_namespace; /* of a process; 0 for a thread */
@@ -41,8 +41,8 @@ static struct {
 	struct task_list processes; /* those in other pid namespaces */
 	struct task_list threads;
 	int32_t listed_pid; /* the process that `threads` lists */
-	struct map answers;
-	struct map older_answers;
+	struct map cache;
+	struct map older_cache;
 } known;
 
 static void find_own_namespace(void)
@@ -171,24 +171,24 @@ static int32_t find_thread(const struct thread_record *thread, int32_t pid)
 	return 0;
 }
 
-static int32_t keep_answer(uint64_t key, int32_t id)
+static int32_t cache_id(uint64_t key, int32_t id)
 {
-	if (known.answers.count == MOST_ANSWERS) {
-		map_deinit(&known.older_answers);
-		known.older_answers = known.answers;
-		known.answers = (struct map){ 0 };
+	if (known.cache.count == CACHE_SIZE) {
+		map_deinit(&known.older_cache);
+		known.older_cache = known.cache;
+		known.cache = (struct map){ 0 };
 	}
-	map_put(&known.answers, key, (void *)((intptr_t)id + 1));
+	map_put(&known.cache, key, (void *)((intptr_t)id + 1));
 	return id;
 }
 
 /* The cached id, or -1. */
-static int32_t earlier_answer(uint64_t key)
+static int32_t cached_id(uint64_t key)
 {
-	intptr_t newer = (intptr_t)map_get(&known.answers, key);
-	intptr_t older = newer ? 0 : (intptr_t)map_get(&known.older_answers, key);
+	intptr_t newer = (intptr_t)map_get(&known.cache, key);
+	intptr_t older = newer ? 0 : (intptr_t)map_get(&known.older_cache, key);
 
-	return older ? keep_answer(key, (int32_t)(older - 1)) : (int32_t)(newer - 1);
+	return older ? cache_id(key, (int32_t)(older - 1)) : (int32_t)(newer - 1);
 }
 
 /* The key changes at an exec. */
@@ -209,12 +209,12 @@ static void translate_ids(const struct thread_record *thread, int pool, int32_t 
 {
 	const struct process_identity *process = &thread->identity.process;
 
-	*pid = earlier_answer(key_of_program(process));
+	*pid = cached_id(key_of_program(process));
 	if (*pid < 0)
-		*pid = keep_answer(key_of_program(process), find_process(process, pool));
-	*tid = !*pid || thread->tid == process->pid ? *pid : earlier_answer(key_of_thread(thread));
+		*pid = cache_id(key_of_program(process), find_process(process, pool));
+	*tid = !*pid || thread->tid == process->pid ? *pid : cached_id(key_of_thread(thread));
 	if (*tid < 0)
-		*tid = keep_answer(key_of_thread(thread), find_thread(thread, *pid));
+		*tid = cache_id(key_of_thread(thread), find_thread(thread, *pid));
 }
 
 static uint32_t tag_of(uint64_t key)

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "trace/drainer/reclaim.h"
-#include "trace/plans.h"
+#include "trace/rule_table.h"
 #include "trace/rundir.h"
 
 /* Small enough to stay in the CPU's cache. */
@@ -36,10 +36,10 @@ void user_source_deinit(struct user_source *source)
 		file_close(&user->pools);
 		counters_deinit(&user->counters);
 	}
-	file_close(&source->arrivals);
+	file_close(&source->inotify);
 	vector_deinit(&source->pools);
 	vector_deinit(&source->users);
-	vector_deinit(&source->stretches);
+	vector_deinit(&source->slices);
 	vector_deinit(&source->heap);
 	map_deinit(&source->by_name);
 	buffer_deinit(&source->batch);
@@ -51,12 +51,12 @@ static uint64_t key_of(int folder, const char *name)
 	return hash_mix(hash_bytes(name, strlen(name)), (uint64_t)folder);
 }
 
-static struct channel_sink *sink_for(struct user_source *source, const struct watched_user *user,
+static struct channel_sink *sink_for(struct user_source *source, const struct traced_user *user,
 				     const char *name)
 {
 	struct pool_name pool = pool_name_parse(name);
 
-	if (pool.is_hidden || pool.author != user->author)
+	if (pool.is_hidden || pool.owner != user->owner)
 		return NULL;
 	for (size_t i = 0; i < source->sink_count; i++) {
 		if (source->sinks[i].id == pool.channel)
@@ -65,7 +65,7 @@ static struct channel_sink *sink_for(struct user_source *source, const struct wa
 	return NULL;
 }
 
-static void scan_pools(struct user_source *source, const struct watched_user *user)
+static void scan_pools(struct user_source *source, const struct traced_user *user)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	CLEANUP(free_pointer_at) text_vector names = { 0 };
@@ -85,37 +85,37 @@ static void scan_pools(struct user_source *source, const struct watched_user *us
 	}
 }
 
-static struct watched_user *watch(struct user_source *source, uint32_t id)
+static struct traced_user *find_or_add_user(struct user_source *source, uint32_t id)
 {
 	vector_each(user, &source->users) {
 		if (user->id == id)
 			return user;
 	}
-	vector_push(&source->users, { id, rundir_author_for(id), .pools = -1 });
+	vector_push(&source->users, { id, rundir_session_owner(id), .pools = -1 });
 	return &vector_last(&source->users);
 }
 
 /*
  * The folder may have been removed and made again. Pool readers keep using the descriptor's number.
  */
-static void open_pools(struct user_source *source, struct watched_user *user, int rundir)
+static void open_pools(struct user_source *source, struct traced_user *user, int rundir)
 {
 	if (user->id == geteuid())
 		mkdirat(rundir, POOL_FOLDER, 0700);
 	AUTO_CLOSE int pools = rundir_open_folder(rundir, POOL_FOLDER);
 	AUTO_FREE char *path = string_format("/proc/self/fd/%d", pools);
 
-	inotify_add_watch(source->arrivals, path, IN_MOVED_TO);
+	inotify_add_watch(source->inotify, path, IN_MOVED_TO);
 	if (user->pools < 0)
 		user->pools = file_take(&pools);
 	else
 		dup3(pools, user->pools, O_CLOEXEC);
 }
 
-static void pass_losses(struct user_source *source, struct watched_user *user)
+static void pass_losses(struct user_source *source, struct traced_user *user)
 {
 	for (size_t i = 0; i < source->sink_count; i++)
-		counters_pass_losses(&user->counters, user->author, &source->sinks[i],
+		counters_pass_losses(&user->counters, user->owner, &source->sinks[i],
 				     user->passed_losses[i]);
 }
 
@@ -126,11 +126,11 @@ static void scan_user(struct user_source *source, uint32_t id)
 
 	if (rundir < 0)
 		return;
-	struct watched_user *user = watch(source, id);
+	struct traced_user *user = find_or_add_user(source, id);
 
 	if (id != geteuid() && !fstatat(rundir, CONTROL_FILE, &control, AT_SYMLINK_NOFOLLOW) &&
-	    control.st_ino != user->planned_control && plan_share(source->rundir, rundir))
-		user->planned_control = control.st_ino;
+	    control.st_ino != user->shared_control && rule_table_share(source->rundir, rundir))
+		user->shared_control = control.st_ino;
 	if (counters_follow(&user->counters, rundir))
 		memset(user->passed_losses, 0, sizeof(user->passed_losses));
 	if (file_is_removed(user->pools))
@@ -143,7 +143,7 @@ void user_source_scan(struct user_source *source)
 	CLEANUP(free_pointer_at) id_vector ids = { 0 };
 	char notices[SHARED_PAGE];
 
-	(void)!read(source->arrivals, notices, sizeof(notices));
+	(void)!read(source->inotify, notices, sizeof(notices));
 	vector_each(pool, &source->pools)
 		(*pool)->is_abandoned = rundir_is_abandoned((*pool)->fd);
 	rundir_list_users(&ids);
@@ -160,44 +160,44 @@ static void merge(struct user_source *source)
 		int64_t second = MIN(heap->count > 1 ? heap->items[1].key : INT64_MAX,
 				     heap->count > 2 ? heap->items[2].key : INT64_MAX);
 
-		if (stretch_write_until(first.item, &source->clock, &first.key, second))
+		if (chunk_slice_write_until(first.item, &source->clock, &first.key, second))
 			heap_replace_first(heap, first);
 		else
 			heap_remove_first(heap);
 	}
 }
 
-struct haul user_source_drain(struct user_source *source)
+struct drain_result user_source_drain(struct user_source *source)
 {
-	struct haul haul = { 0, UINT64_MAX };
+	struct drain_result drained = { 0, UINT64_MAX };
 
-	source->stretches.count = 0;
+	source->slices.count = 0;
 	vector_each(pool, &source->pools)
-		pool_reader_survey(*pool, &source->stretches);
+		pool_reader_poll(*pool, &source->slices);
 	add_point(source, cycle_clock_sample());
-	vector_sort(&source->stretches, compare_leading_u64);
-	vector_each(stretch, &source->stretches) {
-		if (haul.size >= BATCH_SIZE) {
-			haul.backlog_since = stretch->waits_since;
+	vector_sort(&source->slices, compare_leading_u64);
+	vector_each(slice, &source->slices) {
+		if (drained.size >= BATCH_SIZE) {
+			drained.backlog_since = slice->unread_since;
 			break;
 		}
 		char *memory =
 			buffer_room(&source->batch, BATCH_SIZE + LARGEST_CHUNK + SPARE_BYTES) +
-			haul.size;
+			drained.size;
 
-		haul.size += MAX(stretch->size, 1);
-		if (stretch_copy(stretch, memory) && stretch_advance(stretch))
+		drained.size += MAX(slice->size, 1);
+		if (chunk_slice_copy(slice, memory) && chunk_slice_advance(slice))
 			heap_add(&source->heap,
 				 (struct heap_entry){ (int64_t)cycle_clock_time(&source->clock,
-										stretch->next.time),
-						      stretch });
+										slice->next.time),
+						      slice });
 	}
 	merge(source);
 	vector_each(user, &source->users)
 		pass_losses(source, user);
 	for (size_t i = 0; i < source->sink_count; i++)
 		channel_sink_write_losses(&source->sinks[i]);
-	return haul;
+	return drained;
 }
 
 static void give_back(const struct user_source *source, const struct pool_reader *pool,

@@ -1,4 +1,4 @@
-#include "trace/lanes.h"
+#include "trace/writer_sets.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -7,10 +7,10 @@
 #include "trace/identity.h"
 #include "trace/losses.h"
 
-#define MOST_LANES 16384
+#define MOST_SETS 16384
 #define DEEPEST_NESTING 16
 /* So many sets are checked for a dead thread before a new one is made, so that few leak. */
-#define LANES_CHECKED 4
+#define SETS_CHECKED 4
 #define BLOCKING_PAUSE 100000
 /* How long to block for a spent memory budget. A running drainer frees memory within this time. */
 #define BUDGET_TIMEOUT NANOSECONDS_A_SECOND
@@ -22,10 +22,10 @@
 extern const ptrdiff_t __rseq_offset __attribute__((weak));
 extern const unsigned int __rseq_size __attribute__((weak));
 
-__thread struct lane *own_lane;
+__thread struct writer_set *own_set;
 static __thread bool is_ending __attribute__((tls_model("initial-exec")));
-static struct lane *lanes;
-static size_t most_lanes;
+static struct writer_set *sets;
+static size_t most_sets;
 static pthread_key_t ending_key;
 static bool has_key;
 
@@ -38,45 +38,45 @@ static void drop_writer(struct writer *writer)
 	*writer = (struct writer){ 0 };
 }
 
-static bool is_own(const struct lane *lane)
+static bool is_own(const struct writer_set *set)
 {
-	return lane && LOAD(lane->owner) == &own_lane && lane->epoch == LOAD(process->epoch);
+	return set && LOAD(set->owner) == &own_set && set->epoch == LOAD(process->epoch);
 }
 
-static void release(struct lane *lane)
+static void release(struct writer_set *set)
 {
 	for (unsigned i = 0; i < SLOT_COUNT; i++)
-		drop_writer(&lane->writers[i]);
-	lane->is_busy = false;
-	STORE(lane->owner, NULL);
+		drop_writer(&set->writers[i]);
+	set->is_busy = false;
+	STORE(set->owner, NULL);
 }
 
-static void release_lanes(void)
+static void release_sets(void)
 {
 	HOLD_LOCK;
 
-	for (struct lane *lane = own_lane; is_own(lane); lane = lane->nested)
-		release(lane);
-	own_lane = NULL;
+	for (struct writer_set *set = own_set; is_own(set); set = set->nested)
+		release(set);
+	own_set = NULL;
 }
 
 static void end_thread(void *unused)
 {
 	(void)unused;
 	is_ending = true;
-	release_lanes();
+	release_sets();
 }
 
-void lanes_init(void)
+void writer_sets_init(void)
 {
-	size_t size = affordable(MOST_LANES * sizeof(*lanes));
+	size_t size = reservable_size(MOST_SETS * sizeof(*sets));
 
-	lanes = reserve(-1, size);
-	most_lanes = lanes ? size / sizeof(*lanes) : 0;
+	sets = reserve(-1, size);
+	most_sets = sets ? size / sizeof(*sets) : 0;
 	has_key = !pthread_key_create(&ending_key, end_thread);
 }
 
-void lanes_deinit(void)
+void writer_sets_deinit(void)
 {
 	if (__atomic_exchange_n(&has_key, false, __ATOMIC_ACQ_REL))
 		pthread_key_delete(ending_key);
@@ -103,58 +103,58 @@ static void describe_thread(struct thread_record *thread)
 }
 
 /* A thread whose first event came after its TLS destructors has ended without releasing its set. */
-static struct lane *find_deserted(void)
+static struct writer_set *find_leaked(void)
 {
-	for (unsigned i = 0; i < LANES_CHECKED && i < process->lane_count; i++) {
-		struct lane *lane = &lanes[process->checked_lanes++ % process->lane_count];
+	for (unsigned i = 0; i < SETS_CHECKED && i < process->set_count; i++) {
+		struct writer_set *set = &sets[process->checked_sets++ % process->set_count];
 
-		if (lane->epoch == process->epoch &&
-		    syscall(SYS_tgkill, process->pid, lane->thread.tid, 0) && errno == ESRCH) {
-			release(lane);
-			return lane;
+		if (set->epoch == process->epoch &&
+		    syscall(SYS_tgkill, process->pid, set->thread.tid, 0) && errno == ESRCH) {
+			release(set);
+			return set;
 		}
 	}
 	return NULL;
 }
 
 /* A parent's set that was busy at the fork is left alone, since its event may yet go on. */
-static struct lane *add_lane(void)
+static struct writer_set *add_set(void)
 {
-	while (process->lane_count < most_lanes &&
-	       back_up_to(lanes, &process->backed_lanes,
-			  (process->lane_count + 1) * sizeof(*lanes))) {
-		struct lane *lane = &lanes[process->lane_count];
+	while (process->set_count < most_sets &&
+	       populate_up_to(sets, &process->backed_sets,
+			      (process->set_count + 1) * sizeof(*sets))) {
+		struct writer_set *set = &sets[process->set_count];
 
-		STORE(process->lane_count, process->lane_count + 1);
-		if (!lane->is_busy)
-			return memset(lane, 0, sizeof(*lane));
+		STORE(process->set_count, process->set_count + 1);
+		if (!set->is_busy)
+			return memset(set, 0, sizeof(*set));
 	}
 	return NULL;
 }
 
-static struct lane *claim(void)
+static struct writer_set *claim(void)
 {
-	struct lane *lane = NULL;
+	struct writer_set *set = NULL;
 
-	for (uint32_t i = 0; !lane && i < process->lane_count; i++)
-		lane = lanes[i].owner || lanes[i].epoch != process->epoch ? NULL : &lanes[i];
-	lane = lane ? lane : find_deserted();
-	lane = lane ? lane : add_lane();
-	if (!lane)
+	for (uint32_t i = 0; !set && i < process->set_count; i++)
+		set = sets[i].owner || sets[i].epoch != process->epoch ? NULL : &sets[i];
+	set = set ? set : find_leaked();
+	set = set ? set : add_set();
+	if (!set)
 		return NULL;
-	lane->generation = ~process->generation;
-	lane->epoch = process->epoch;
-	lane->nested = NULL;
-	lane->cpu = find_cpu();
-	describe_thread(&lane->thread);
-	STORE(lane->owner, &own_lane);
-	return lane;
+	set->generation = ~process->generation;
+	set->epoch = process->epoch;
+	set->nested = NULL;
+	set->cpu = find_cpu();
+	describe_thread(&set->thread);
+	STORE(set->owner, &own_set);
+	return set;
 }
 
 /* The link to the thread's first set that is not busy, or to be made. NULL if nested too deeply. */
-static struct lane **find_idle(void)
+static struct writer_set **find_idle(void)
 {
-	struct lane **place = &own_lane;
+	struct writer_set **place = &own_set;
 
 	for (unsigned depth = 0; is_own(*place) && (*place)->is_busy; depth++) {
 		if (depth == DEEPEST_NESTING)
@@ -164,57 +164,57 @@ static struct lane **find_idle(void)
 	return place;
 }
 
-static struct lane *renew(void)
+static struct writer_set *renew(void)
 {
 	HOLD_LOCK;
-	struct lane **place = find_idle();
+	struct writer_set **place = find_idle();
 
 	process_refresh();
 	if (place && !is_own(*place))
 		*place = claim();
-	struct lane *lane = place ? *place : NULL;
+	struct writer_set *set = place ? *place : NULL;
 
-	if (!lane)
+	if (!set)
 		return NULL;
 	for (unsigned i = 0; i < SLOT_COUNT; i++) {
-		if (lane->writers[i].pool != process->slots[i].pool)
-			drop_writer(&lane->writers[i]);
-		lane->writers[i].retry_at = 0;
+		if (set->writers[i].pool != process->slots[i].pool)
+			drop_writer(&set->writers[i]);
+		set->writers[i].retry_at = 0;
 	}
 	/* An exiting thread keeps no set, so it must never take the fast path. */
-	lane->generation = is_ending ? ~process->generation : process->generation;
-	lane->is_busy = true;
-	return lane;
+	set->generation = is_ending ? ~process->generation : process->generation;
+	set->is_busy = true;
+	return set;
 }
 
-struct lane *lane_enter(void)
+struct writer_set *writer_set_enter(void)
 {
-	struct lane **place = find_idle();
-	struct lane *lane = place ? *place : NULL;
+	struct writer_set **place = find_idle();
+	struct writer_set *set = place ? *place : NULL;
 
-	if (is_own(lane) && lane->generation == LOAD(*current_generation)) {
-		lane->is_busy = true;
+	if (is_own(set) && set->generation == LOAD(*current_generation)) {
+		set->is_busy = true;
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
-		return lane;
+		return set;
 	}
-	lane = renew();
-	if (lane && lane == own_lane && !is_ending && LOAD(has_key))
-		pthread_setspecific(ending_key, lane);
-	return lane;
+	set = renew();
+	if (set && set == own_set && !is_ending && LOAD(has_key))
+		pthread_setspecific(ending_key, set);
+	return set;
 }
 
-void lane_leave(struct lane *lane)
+void writer_set_leave(struct writer_set *set)
 {
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	if (is_ending && lane == own_lane)
-		release_lanes();
+	if (is_ending && set == own_set)
+		release_sets();
 	else
-		lane->is_busy = false;
+		set->is_busy = false;
 }
 
-static enum loss_cause join_pool(struct lane *lane, unsigned slot)
+static enum loss_cause join_pool(struct writer_set *set, unsigned slot)
 {
-	struct writer *writer = &lane->writers[slot];
+	struct writer *writer = &set->writers[slot];
 	HOLD_LOCK;
 
 	writer->pool = process_use_pool(slot);
@@ -222,7 +222,7 @@ static enum loss_cause join_pool(struct lane *lane, unsigned slot)
 		return process->slots[slot].failure ? process->slots[slot].failure
 						    : LOSS_UNREACHABLE;
 	writer->uses_cycles = writer->pool->channel.uses_cycles;
-	writer->quick_cpu = writer->uses_cycles ? lane->cpu : NULL;
+	writer->fast_path_cpu = writer->uses_cycles ? set->cpu : NULL;
 	writer->header_size = sizeof(struct record_header) +
 			      (writer->pool->channel.has_caller ? sizeof(void *) : 0);
 	return LOSS_NONE;
@@ -244,7 +244,7 @@ static uint64_t timeout_of(const struct writer *writer, unsigned index, enum los
 	if (slot->channel.id != channel || slot->channel.when_full != FULL_BLOCKS ||
 	    (writer->pool && writer->pool != slot->pool))
 		return 0;
-	return cause == LOSS_BUFFER_FULL || is_budget(cause) ? slot->channel.patience : 0;
+	return cause == LOSS_BUFFER_FULL || is_budget(cause) ? slot->channel.timeout : 0;
 }
 
 struct attempt {
@@ -254,14 +254,14 @@ struct attempt {
 	bool is_parents;     /* the event began before a fork, and this is the child */
 };
 
-static struct attempt try_for_room(struct lane *lane, unsigned slot, uint64_t size)
+static struct attempt try_for_room(struct writer_set *set, unsigned slot, uint64_t size)
 {
-	struct writer *writer = &lane->writers[slot];
+	struct writer *writer = &set->writers[slot];
 	BLOCK_SIGNALS;
 
-	if (lane->epoch != LOAD(process->epoch))
+	if (set->epoch != LOAD(process->epoch))
 		return (struct attempt){ .is_parents = true };
-	enum loss_cause cause = writer->pool ? LOSS_NONE : join_pool(lane, slot);
+	enum loss_cause cause = writer->pool ? LOSS_NONE : join_pool(set, slot);
 
 	if (!cause && LOAD(writer->pool->header->lacks_catalog)) {
 		HOLD_LOCK;
@@ -269,7 +269,7 @@ static struct attempt try_for_room(struct lane *lane, unsigned slot, uint64_t si
 		pool_update_catalog(writer->pool);
 	}
 	if (!cause)
-		cause = writer_make_room(writer, size, &lane->thread, LOAD(process->lane_count));
+		cause = writer_make_room(writer, size, &set->thread, LOAD(process->set_count));
 	if (!cause)
 		return (struct attempt){ 0 };
 	return (struct attempt){ cause, timeout_of(writer, slot, cause),
@@ -279,14 +279,14 @@ static struct attempt try_for_room(struct lane *lane, unsigned slot, uint64_t si
 }
 
 /* Blocks until there is room or the timeout has passed, and returns the last attempt. */
-static struct attempt wait_for_room(struct lane *lane, unsigned slot, uint64_t size)
+static struct attempt wait_for_room(struct writer_set *set, unsigned slot, uint64_t size)
 {
-	struct writer *writer = &lane->writers[slot];
+	struct writer *writer = &set->writers[slot];
 	uint64_t start = monotonic_time();
 	uint64_t last_hope = start;
 
 	for (uint64_t now = start;; now = monotonic_time()) {
-		struct attempt attempt = try_for_room(lane, slot, size);
+		struct attempt attempt = try_for_room(set, slot, size);
 
 		last_hope = attempt.awaits_drainer ? now : last_hope;
 		writer->has_given_up = attempt.cause && !attempt.awaits_drainer &&
@@ -297,18 +297,18 @@ static struct attempt wait_for_room(struct lane *lane, unsigned slot, uint64_t s
 	}
 }
 
-bool lane_make_room(struct lane *lane, unsigned slot, uint64_t size)
+bool writer_set_make_room(struct writer_set *set, unsigned slot, uint64_t size)
 {
-	struct writer *writer = &lane->writers[slot];
+	struct writer *writer = &set->writers[slot];
 
-	if (writer_reach_further(writer, size))
+	if (writer_raise_bound(writer, size))
 		return true;
 	/* The slot may pass to another channel while the thread waits. */
 	struct loss_counter *losses = LOAD(process->slots[slot].losses);
 	uint64_t now = monotonic_time();
 
 	if (now >= writer->retry_at) {
-		struct attempt attempt = wait_for_room(lane, slot, size);
+		struct attempt attempt = wait_for_room(set, slot, size);
 
 		if (!attempt.cause)
 			return !attempt.is_parents;
@@ -325,9 +325,9 @@ bool lane_make_room(struct lane *lane, unsigned slot, uint64_t size)
 	return false;
 }
 
-void lanes_count_lost(uint32_t slots)
+void writer_sets_count_lost(uint32_t slots)
 {
 	for (; slots; slots &= slots - 1)
-		loss_counter_add(LOAD(process->slots[__builtin_ctz(slots)].losses), LOSS_NO_LANE,
-				 monotonic_time());
+		loss_counter_add(LOAD(process->slots[__builtin_ctz(slots)].losses),
+				 LOSS_THREAD_LIMIT, monotonic_time());
 }

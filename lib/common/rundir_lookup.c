@@ -1,4 +1,4 @@
-#include "common/runtime_folder.h"
+#include "common/rundir_lookup.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -7,9 +7,9 @@
 
 #define LISTING_SIZE 512
 
-void runtime_parent_resolve(const char *chosen, char parent[LONGEST_PARENT])
+void rundir_parent_resolve(const char *chosen, char parent[LONGEST_PARENT])
 {
-	chosen = chosen && *chosen ? chosen : RUNTIME_PARENT;
+	chosen = chosen && *chosen ? chosen : RUNDIR_PARENT;
 	*parent = '\0';
 	bool is_whole = *chosen == '/' || syscall(SYS_getcwd, parent, LONGEST_PARENT) > 0;
 	char *end = parent + strlen(parent);
@@ -46,9 +46,9 @@ void folder_each_entry(int folder, const char *prefix, entry_visitor visit, void
 	syscall(SYS_close, fd);
 }
 
-bool is_runtime_folder(const char *name, const struct stat *status)
+bool is_rundir(const char *name, const struct stat *status)
 {
-	const char *numbers = name + strlen(RUNTIME_PREFIX);
+	const char *numbers = name + strlen(RUNDIR_PREFIX);
 
 	return S_ISDIR(status->st_mode) && !(status->st_mode & 077) && *numbers &&
 	       !numbers[strspn(numbers, "0123456789.")];
@@ -60,7 +60,7 @@ static int open_if_owned(int parent, const char *name, uint32_t user)
 	struct stat status;
 
 	if (folder < 0 ||
-	    (!fstat(folder, &status) && status.st_uid == user && is_runtime_folder(name, &status)))
+	    (!fstat(folder, &status) && status.st_uid == user && is_rundir(name, &status)))
 		return folder;
 	syscall(SYS_close, folder);
 	errno = EACCES;
@@ -94,13 +94,13 @@ static void consider(void *context, const char *name, const struct stat *status)
 
 static void put_name(char name[FILE_NAME_SIZE], uint32_t user, uint32_t rank)
 {
-	char *end = put_number(stpcpy(name, RUNTIME_PREFIX), user, 10);
+	char *end = put_number(stpcpy(name, RUNDIR_PREFIX), user, 10);
 
 	if (rank)
 		put_number(stpcpy(end, "."), rank, 10);
 }
 
-int runtime_folder_find(int parent, uint32_t user, char name[FILE_NAME_SIZE])
+int rundir_find(int parent, uint32_t user, char name[FILE_NAME_SIZE])
 {
 	put_name(name, user, 0);
 	struct search search = { parent, user, open_if_owned(parent, name, user), UINT64_MAX,
@@ -108,15 +108,15 @@ int runtime_folder_find(int parent, uint32_t user, char name[FILE_NAME_SIZE])
 	int failure = errno;
 
 	if (search.folder < 0)
-		folder_each_entry(parent, RUNTIME_PREFIX, consider, &search);
+		folder_each_entry(parent, RUNDIR_PREFIX, consider, &search);
 	errno = failure;
 	return search.folder;
 }
 
-int runtime_folder_find_or_make(int parent, char name[FILE_NAME_SIZE])
+int rundir_find_or_make(int parent, char name[FILE_NAME_SIZE])
 {
 	uint32_t user = geteuid();
-	int folder = runtime_folder_find(parent, user, name);
+	int folder = rundir_find(parent, user, name);
 
 	for (uint32_t rank = 0; folder < 0; rank++) {
 		if (errno == EMFILE || errno == ENFILE)
@@ -132,7 +132,7 @@ int runtime_folder_find_or_make(int parent, char name[FILE_NAME_SIZE])
 			return -1;
 	}
 	char oldest_name[FILE_NAME_SIZE];
-	int oldest = strchr(name, '.') ? runtime_folder_find(parent, user, oldest_name) : -1;
+	int oldest = strchr(name, '.') ? rundir_find(parent, user, oldest_name) : -1;
 
 	if (oldest < 0)
 		return folder;

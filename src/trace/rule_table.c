@@ -1,4 +1,4 @@
-#include "trace/plans.h"
+#include "trace/rule_table.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,8 +14,8 @@
 #include "trace/filter_compiler.h"
 #include "trace/rundir.h"
 
-static struct plan_channel plan_channel(const struct session_config *config,
-					const struct channel_config *channel)
+static struct published_channel publish_channel(const struct session_config *config,
+						const struct channel_config *channel)
 {
 	uint64_t whole = channel_size(config, channel);
 	uint64_t chunk_size = MIN(channel->subbuffer_size, LARGEST_CHUNK);
@@ -24,16 +24,16 @@ static struct plan_channel plan_channel(const struct session_config *config,
 	while (whole / chunk_size > MOST_CHUNKS - THREAD_CHUNKS && chunk_size < LARGEST_CHUNK)
 		chunk_size = MIN(2 * chunk_size, LARGEST_CHUNK);
 	context_set_init(&contexts, channel);
-	return (struct plan_channel){ channel->id,
-				      config->tag,
-				      channel->timeout,
-				      (uint32_t)chunk_size,
-				      (uint32_t)MIN(whole / chunk_size,
-						    MOST_CHUNKS - THREAD_CHUNKS),
-				      channel->when_full,
-				      config->uses_cycles,
-				      contexts.caller_offset >= 0,
-				      contexts.has_namespaces };
+	return (struct published_channel){ channel->id,
+					   config->tag,
+					   channel->timeout,
+					   (uint32_t)chunk_size,
+					   (uint32_t)MIN(whole / chunk_size,
+							 MOST_CHUNKS - THREAD_CHUNKS),
+					   channel->when_full,
+					   config->uses_cycles,
+					   contexts.caller_offset >= 0,
+					   contexts.has_namespaces };
 }
 
 static void append_logger_test(struct buffer *text, const char *comparison, const char *pattern,
@@ -61,31 +61,31 @@ static void write_agent_filter(const struct rule_config *rule, struct buffer *te
 		buffer_format(text, " && (%s)", rule->filter);
 }
 
-static size_t count_filters(const struct plan *plan)
+static size_t count_filters(const struct rule_table *table)
 {
 	size_t count = 0;
 
-	for (uint32_t i = 0; i < plan->rule_count; i++)
-		count += plan->rules[i].filter_size != 0;
+	for (uint32_t i = 0; i < table->rule_count; i++)
+		count += table->rules[i].filter_size != 0;
 	return count;
 }
 
-static struct error *add_rule(struct plan *plan, const struct rule_config *rule, enum domain domain,
-			      uint8_t channel)
+static struct error *add_rule(struct rule_table *table, const struct rule_config *rule,
+			      enum domain domain, uint8_t channel)
 {
 	const char *pattern = domain == DOMAIN_PYTHON ? PYTHON_EVENT
 			      : domain == DOMAIN_JUL  ? JUL_EVENT
 						      : rule->pattern;
-	struct plan_rule planned = { (uint16_t)plan->text_size, .channel = channel,
-				     .last_level = SONDE_DEBUG };
+	struct published_rule published = { (uint16_t)table->text_size, .channel = channel,
+					    .last_level = SONDE_DEBUG };
 	LOCAL_BUFFER(agent_filter);
 	LOCAL_BUFFER(text);
 
 	buffer_append(&text, pattern, strlen(pattern) + 1);
-	planned.exclusions = (uint16_t)(plan->text_size + text.size);
+	published.exclusions = (uint16_t)(table->text_size + text.size);
 	if (domain == DOMAIN_USER) {
-		planned.first_level = (uint8_t)MAX(rule->first_level, 0);
-		planned.last_level = (uint8_t)MIN(rule->last_level, SONDE_DEBUG);
+		published.first_level = (uint8_t)MAX(rule->first_level, 0);
+		published.last_level = (uint8_t)MIN(rule->last_level, SONDE_DEBUG);
 		for (const char *rest = rule->exclusions; *(rest += strspn(rest, ","));
 		     rest += strcspn(rest, ",")) {
 			buffer_append(&text, rest, strcspn(rest, ","));
@@ -95,69 +95,70 @@ static struct error *add_rule(struct plan *plan, const struct rule_config *rule,
 		write_agent_filter(rule, &agent_filter);
 	}
 	buffer_append_byte(&text, '\0');
-	planned.filter = (uint16_t)(plan->text_size + text.size);
+	published.filter = (uint16_t)(table->text_size + text.size);
 	TRY(filter_compile(domain == DOMAIN_USER ? rule->filter : buffer_text(&agent_filter),
 			   &text));
-	planned.filter_size = (uint16_t)(plan->text_size + text.size - planned.filter);
-	if (plan->rule_count == MOST_RULES ||
-	    plan->text_size + text.size + 2 >= sizeof(plan->text) ||
-	    (planned.filter_size && count_filters(plan) == MOST_FILTERED_RULES))
+	published.filter_size = (uint16_t)(table->text_size + text.size - published.filter);
+	if (table->rule_count == MOST_RULES ||
+	    table->text_size + text.size + 2 >= sizeof(table->text) ||
+	    (published.filter_size && count_filters(table) == MOST_FILTERED_RULES))
 		return error_create("a user's running sessions have at most %d rules, %d of them "
 				    "with filters or for loggers; join some, or stop a session",
 				    MOST_RULES, MOST_FILTERED_RULES);
-	memcpy(plan->text + plan->text_size, text.data, text.size);
-	plan->text_size += (uint32_t)text.size;
-	plan->rules[plan->rule_count++] = planned;
+	memcpy(table->text + table->text_size, text.data, text.size);
+	table->text_size += (uint32_t)text.size;
+	table->rules[table->rule_count++] = published;
 	return NULL;
 }
 
-struct error *plan_add(struct plan *plan, const struct session_config *config)
+struct error *rule_table_add(struct rule_table *table, const struct session_config *config)
 {
 	each_channel(channel, config) {
 		if (channel->domain == DOMAIN_KERNEL || !config->was_started)
 			continue;
-		if (plan->channel_count == MOST_CHANNELS)
+		if (table->channel_count == MOST_CHANNELS)
 			return error_create("a user's started sessions have at most %d channels "
 					    "for programs; destroy one",
 					    MOST_CHANNELS);
 		each_rule(rule, config) {
 			if (&config->channels[rule->channel] == channel &&
 			    rule_is_live(config, rule))
-				TRY(add_rule(plan, rule, channel->domain,
-					     (uint8_t)plan->channel_count));
+				TRY(add_rule(table, rule, channel->domain,
+					     (uint8_t)table->channel_count));
 		}
-		plan->channels[plan->channel_count++] = plan_channel(config, channel);
+		table->channels[table->channel_count++] = publish_channel(config, channel);
 	}
 	return NULL;
 }
 
-static off_t plan_offset(enum author author, unsigned side)
+static off_t table_offset(enum session_owner owner, unsigned side)
 {
-	return (off_t)(offsetof(struct control, plans) +
-		       (2 * author + side % 2) * sizeof(struct plan));
+	return (off_t)(offsetof(struct control, tables) +
+		       (2 * owner + side % 2) * sizeof(struct rule_table));
 }
 
 /* Reads the owner's current table, and returns which of the two copies that is. */
-static uint8_t read_plan(int control, enum author author, struct plan *plan)
+static uint8_t read_rule_table(int control, enum session_owner owner, struct rule_table *table)
 {
 	uint8_t side = 0;
 
-	(void)!pread(control, &side, 1, (off_t)(offsetof(struct control, current) + author));
-	(void)!pread(control, plan, sizeof(*plan), plan_offset(author, side));
+	(void)!pread(control, &side, 1, (off_t)(offsetof(struct control, current) + owner));
+	(void)!pread(control, table, sizeof(*table), table_offset(owner, side));
 	return side;
 }
 
 /* Any generation that is new will do, so the user and root need no lock in common. */
-static bool write_plan(int control, enum author author, const struct plan *plan)
+static bool write_rule_table(int control, enum session_owner owner, const struct rule_table *table)
 {
-	AUTO_FREE struct plan *earlier = NEW(struct plan);
-	uint8_t side = !(read_plan(control, author, earlier) % 2);
+	AUTO_FREE struct rule_table *earlier = NEW(struct rule_table);
+	uint8_t side = !(read_rule_table(control, owner, earlier) % 2);
 	uint64_t generation = clock_now();
 
 	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both began as zeroes. */
-	return !memcmp(earlier, plan, sizeof(*plan)) ||
-	       (pwrite(control, plan, sizeof(*plan), plan_offset(author, side)) == sizeof(*plan) &&
-		pwrite(control, &side, 1, (off_t)(offsetof(struct control, current) + author)) ==
+	return !memcmp(earlier, table, sizeof(*table)) ||
+	       (pwrite(control, table, sizeof(*table), table_offset(owner, side)) ==
+			sizeof(*table) &&
+		pwrite(control, &side, 1, (off_t)(offsetof(struct control, current) + owner)) ==
 			1 &&
 		pwrite(control, &generation, sizeof(generation), 0) == sizeof(generation));
 }
@@ -178,14 +179,14 @@ static int open_whole(int rundir, const char *name, size_t size)
 	return fd < 0 || fallocate(fd, 0, 0, (off_t)size) ? -1 : file_take(&fd);
 }
 
-static bool write_for_user(int users_runtime, const struct plan *plan)
+static bool write_for_user(int users_rundir, const struct rule_table *table)
 {
-	AUTO_CLOSE int control = rundir_open_file(users_runtime, CONTROL_FILE, O_RDWR);
+	AUTO_CLOSE int control = rundir_open_file(users_rundir, CONTROL_FILE, O_RDWR);
 	struct stat status;
 
 	return control >= 0 && !fstat(control, &status) &&
 	       (size_t)status.st_size >= sizeof(struct control) &&
-	       write_plan(control, BY_ROOT, plan);
+	       write_rule_table(control, OWNED_BY_ROOT, table);
 }
 
 static void remove_own_link(void *parent, const char *name, const struct stat *status)
@@ -208,7 +209,7 @@ static void show_to_all_users(int rundir, int control, bool is_wanted)
 		(void)!linkat(rundir, CONTROL_FILE, parent, name, 0);
 }
 
-struct error *plan_publish(int rundir, struct plan *plan)
+struct error *rule_table_publish(int rundir, struct rule_table *table)
 {
 	AUTO_CLOSE int lock = take_lock(rundir);
 	AUTO_CLOSE int control =
@@ -217,31 +218,31 @@ struct error *plan_publish(int rundir, struct plan *plan)
 		control < 0 ? -1 : open_whole(rundir, COUNTERS_FILE, sizeof(struct counters));
 	CLEANUP(free_pointer_at) id_vector users = { 0 };
 
-	plan->magic = PLAN_MAGIC;
-	plan->is_roots = !geteuid();
-	if (counters < 0 || !write_plan(control, BY_OWNER, plan))
+	table->magic = RULE_TABLE_MAGIC;
+	table->is_roots = !geteuid();
+	if (counters < 0 || !write_rule_table(control, OWNED_BY_USER, table))
 		return error_advise(error_system(errno,
 						 "cannot write the file that programs follow in %s",
 						 rundir_parent()),
 				    errno == EFBIG ? "raise `ulimit -f`" : "free some space there");
-	if (plan->is_roots)
-		show_to_all_users(rundir, control, plan->channel_count);
+	if (table->is_roots)
+		show_to_all_users(rundir, control, table->channel_count);
 	rundir_list_users(&users);
 	for (size_t i = 1; i < users.count; i++) {
 		AUTO_CLOSE int theirs = rundir_open_of(users.items[i]);
 
-		write_for_user(theirs, plan);
+		write_for_user(theirs, table);
 	}
 	return NULL;
 }
 
-bool plan_share(int rundir, int users_runtime)
+bool rule_table_share(int rundir, int users_rundir)
 {
 	AUTO_CLOSE int lock = take_lock(rundir);
 	AUTO_CLOSE int control =
 		lock < 0 ? -1 : open_whole(rundir, CONTROL_FILE, sizeof(struct control));
-	AUTO_FREE struct plan *plan = NEW(struct plan);
+	AUTO_FREE struct rule_table *table = NEW(struct rule_table);
 
-	read_plan(control, BY_OWNER, plan);
-	return control >= 0 && write_for_user(users_runtime, plan);
+	read_rule_table(control, OWNED_BY_USER, table);
+	return control >= 0 && write_for_user(users_rundir, table);
 }

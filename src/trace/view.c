@@ -1,4 +1,4 @@
-#include "trace/viewing.h"
+#include "trace/view.h"
 
 #include "base/file.h"
 #include "common/filter.h"
@@ -54,7 +54,7 @@ static inline bool matches_any(const text_vector *patterns, const char *name)
 }
 
 struct viewer {
-	const struct view_plan *plan;
+	const struct view_options *options;
 	struct ctf_printer printer;
 	struct buffer filter;
 	struct output *output;
@@ -71,20 +71,20 @@ static void flush(struct viewer *viewer)
 	viewer->error = viewer->error ? viewer->error : output_flush(viewer->output);
 }
 
-static inline bool is_named(const struct view_plan *plan, const char *name)
+static inline bool is_named(const struct view_options *options, const char *name)
 {
-	return (!plan->patterns.count || matches_any(&plan->patterns, name)) &&
-	       !matches_any(&plan->exclusions, name);
+	return (!options->patterns.count || matches_any(&options->patterns, name)) &&
+	       !matches_any(&options->exclusions, name);
 }
 
 static bool is_wanted(const struct viewer *viewer, const struct ctf_event *event)
 {
-	const struct view_plan *plan = viewer->plan;
+	const struct view_options *options = viewer->options;
 	const struct buffer *filter = &viewer->filter;
 	int64_t time = ctf_shown_time(&viewer->printer, event->trace, event->time);
 
-	return (!event->has_time || (time >= plan->begin && time <= plan->end)) &&
-	       is_named(plan, event->class->name) &&
+	return (!event->has_time || (time >= options->begin && time <= options->end)) &&
+	       is_named(options, event->class->name) &&
 	       (!filter->size ||
 		filter_passes((const uint8_t *)filter->data, filter->size, look_up, event));
 }
@@ -93,35 +93,36 @@ static bool is_wanted(const struct viewer *viewer, const struct ctf_event *event
 static void print_loss(void *context, const struct ctf_loss *loss)
 {
 	struct viewer *viewer = context;
-	const struct view_plan *plan = viewer->plan;
+	const struct view_options *options = viewer->options;
 	int64_t begin = ctf_shown_time(&viewer->printer, loss->file->trace, loss->begin);
 	int64_t end = ctf_shown_time(&viewer->printer, loss->file->trace, loss->end);
 
-	if (begin > plan->end || (end != CTF_NO_TIME && end < plan->begin))
+	if (begin > options->end || (end != CTF_NO_TIME && end < options->begin))
 		return;
-	if (plan->writes_json && !viewer->filter.size && is_named(plan, ctf_loss_name(loss)))
+	if (options->writes_json && !viewer->filter.size && is_named(options, ctf_loss_name(loss)))
 		ctf_print_json_loss(loss, &viewer->output->pending);
 	flush(viewer);
 	if (!viewer->error)
 		ctf_report_loss(&viewer->printer, loss);
 }
 
-static struct error *print_all(const struct view_plan *plan, struct ctf_reader *reader,
-			       struct ctf_symbolizer *names, struct output *output)
+static struct error *print_all(const struct view_options *options, struct ctf_reader *reader,
+			       struct ctf_symbolizer *symbolizer, struct output *output)
 {
-	CLEANUP(viewer_deinit) struct viewer viewer = { plan, plan->printer, .output = output };
+	CLEANUP(viewer_deinit)
+	struct viewer viewer = { options, options->printer, .output = output };
 
-	viewer.printer.name_address = names ? ctf_symbolizer_find : NULL;
-	viewer.printer.context = names;
-	TRY(filter_compile(plan->filter ? plan->filter : "", &viewer.filter));
+	viewer.printer.name_address = symbolizer ? ctf_symbolizer_find : NULL;
+	viewer.printer.context = symbolizer;
+	TRY(filter_compile(options->filter ? options->filter : "", &viewer.filter));
 	reader->accept_loss = print_loss;
 	reader->context = &viewer;
 	for (const struct ctf_event *event; !viewer.error && (event = ctf_reader_next(reader));) {
-		if (names)
-			ctf_symbolizer_follow(names, event);
+		if (symbolizer)
+			ctf_symbolizer_follow(symbolizer, event);
 		if (!is_wanted(&viewer, event))
 			continue;
-		if (plan->writes_json)
+		if (options->writes_json)
 			ctf_print_json(&viewer.printer, event, &output->pending);
 		else
 			ctf_print_text(&viewer.printer, event, &output->pending);
@@ -134,8 +135,8 @@ static struct error *print_all(const struct view_plan *plan, struct ctf_reader *
 	TRY(viewer.error);
 	ctf_report_losses(ctf_reader_losses(reader));
 	ctf_report_clock_steps(&viewer.printer, reader);
-	if (names)
-		ctf_symbolizer_report(names);
+	if (symbolizer)
+		ctf_symbolizer_report(symbolizer);
 	return NULL;
 }
 
@@ -153,29 +154,29 @@ static struct error *add_input(struct ctf_reader *reader, const char *path, embe
 							   path);
 }
 
-static struct error *view_inputs(const struct view_plan *plan, embedded_files *stored,
+static struct error *view_inputs(const struct view_options *options, embedded_files *stored,
 				 struct output *output)
 {
 	CLEANUP(ctf_reader_deinit) struct ctf_reader reader = { 0 };
 
-	for (size_t i = 0; i < plan->folders.count; i++)
-		TRY(add_input(&reader, plan->folders.items[i], &stored[i]));
-	struct ctf_symbolizer *names =
-		plan->names_addresses
+	for (size_t i = 0; i < options->folders.count; i++)
+		TRY(add_input(&reader, options->folders.items[i], &stored[i]));
+	struct ctf_symbolizer *symbolizer =
+		options->symbolizes
 			? ctf_symbolizer_create((struct debug_search){ .root = OWN_ROOT })
 			: NULL;
-	struct error *error = print_all(plan, &reader, names, output);
+	struct error *error = print_all(options, &reader, symbolizer, output);
 
-	ctf_symbolizer_destroy(names);
+	ctf_symbolizer_destroy(symbolizer);
 	return error;
 }
 
-struct error *view_traces(const struct view_plan *plan, struct output *output)
+struct error *view_traces(const struct view_options *options, struct output *output)
 {
-	AUTO_FREE embedded_files *stored = NEW_ARRAY(embedded_files, plan->folders.count);
-	struct error *error = view_inputs(plan, stored, output);
+	AUTO_FREE embedded_files *stored = NEW_ARRAY(embedded_files, options->folders.count);
+	struct error *error = view_inputs(options, stored, output);
 
-	for (size_t i = 0; i < plan->folders.count; i++)
+	for (size_t i = 0; i < options->folders.count; i++)
 		embedded_files_deinit(&stored[i]);
 	return error;
 }

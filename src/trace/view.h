@@ -4,7 +4,7 @@
 #include "base/output.h"
 #include "formats/ctf/text.h"
 
-struct view_plan {
+struct view_options {
 	text_vector folders;
 	text_vector patterns; /* of event names; empty for all events */
 	text_vector exclusions;
@@ -12,8 +12,8 @@ struct view_plan {
 	int64_t begin; /* in nanoseconds since 1970 */
 	int64_t end;
 	bool writes_json;
-	bool names_addresses;
+	bool symbolizes;
 	struct ctf_printer printer;
 };
 
-MUST_CHECK struct error *view_traces(const struct view_plan *plan, struct output *output);
+MUST_CHECK struct error *view_traces(const struct view_options *options, struct output *output);

@@ -1,4 +1,4 @@
-#include "trace/own_session.h"
+#include "trace/transient_session.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -18,7 +18,8 @@ static uint64_t choose_tag(void)
 	return strtoull(text, NULL, 16);
 }
 
-char *own_session_prepare(struct session_config *config, const char *prefix, bool is_for_command)
+char *transient_session_prepare(struct session_config *config, const char *prefix,
+				bool is_for_command)
 {
 	snprintf(config->name, sizeof(config->name), "%s%d-%" PRIx64, prefix, getpid(),
 		 clock_now());
@@ -27,7 +28,7 @@ char *own_session_prepare(struct session_config *config, const char *prefix, boo
 	return string_copy(config->name);
 }
 
-struct error *own_session_start(struct session_config *config)
+struct error *transient_session_start(struct session_config *config)
 {
 	LOCAL_SESSIONS(sessions);
 	struct session *session = NULL;
@@ -47,7 +48,7 @@ struct error *own_session_start(struct session_config *config)
 	return error;
 }
 
-struct error *own_session_end(const char *name, struct drainer_reply *counts)
+struct error *transient_session_end(const char *name, struct drainer_reply *counts)
 {
 	LOCAL_SESSIONS(sessions);
 	struct session *session = NULL;

@@ -25,7 +25,7 @@ static inline int open_at(int folder, const char *name, int flags)
 }
 
 /* Makes `chosen`, or else the default, an absolute path. Gives "" if the path is too long. */
-void runtime_parent_resolve(const char *chosen, char parent[LONGEST_PARENT]);
+void rundir_parent_resolve(const char *chosen, char parent[LONGEST_PARENT]);
 
 typedef void (*entry_visitor)(void *context, const char *name, const struct stat *status);
 /*
@@ -33,7 +33,7 @@ typedef void (*entry_visitor)(void *context, const char *name, const struct stat
  */
 void folder_each_entry(int folder, const char *prefix, entry_visitor visit, void *context);
 
-bool is_runtime_folder(const char *name, const struct stat *status);
+bool is_rundir(const char *name, const struct stat *status);
 /* These return the rundir's descriptor and fill in its name; or return -1 and set errno. */
-int runtime_folder_find(int parent, uint32_t user, char name[FILE_NAME_SIZE]);
-int runtime_folder_find_or_make(int parent, char name[FILE_NAME_SIZE]);
+int rundir_find(int parent, uint32_t user, char name[FILE_NAME_SIZE]);
+int rundir_find_or_make(int parent, char name[FILE_NAME_SIZE]);

@@ -1,5 +1,5 @@
 /* Reads /proc/self/maps, because the loader's list needs a lock that no signal handler may take. */
-#include "trace/libraries.h"
+#include "trace/statedump.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -182,7 +182,7 @@ static uint32_t take_slots_due(void)
 	return slots;
 }
 
-void libraries_dump_if_due(void)
+void statedump_if_due(void)
 {
 	char name[THREAD_NAME_SIZE + 1] = "";
 

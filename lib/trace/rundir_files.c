@@ -1,4 +1,4 @@
-#include "trace/folder.h"
+#include "trace/rundir_files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,15 +10,15 @@
 
 #define LISTING_SIZE 1024
 
-struct home home;
+struct initial_rundir initial_rundir;
 
 static struct stat parent_at_start;
-static struct stat folder_at_start;
+static struct stat rundir_at_start;
 
 static struct {
 	void *mapping;
 	char name[FILE_NAME_SIZE];
-} announcement;
+} program_file;
 
 /* Exceeding RLIMIT_FSIZE would raise SIGXFSZ. */
 static bool may_have_file_of(size_t size)
@@ -28,9 +28,9 @@ static bool may_have_file_of(size_t size)
 }
 
 /* Creates the file if it is missing, fully allocated, so that no access to it raises SIGBUS. */
-static int open_whole(int folder, const char *name, size_t size)
+static int open_whole(int rundir, const char *name, size_t size)
 {
-	int fd = open_at(folder, name, O_RDWR | O_CREAT | O_NOFOLLOW);
+	int fd = open_at(rundir, name, O_RDWR | O_CREAT | O_NOFOLLOW);
 	struct stat status;
 
 	if (fd < 0 || (!fstat(fd, &status) && (size_t)status.st_size >= size) ||
@@ -48,9 +48,9 @@ static void *map_file(int fd, size_t size, int protection)
 }
 
 /* Maps through a read-only descriptor, so that a child which gives up root cannot write to it. */
-static const struct control *map_control(int folder, const char *name, uint32_t owner)
+static const struct control *map_control(int rundir, const char *name, uint32_t owner)
 {
-	AUTO_CLOSE int fd = open_at(folder, name, O_RDONLY | O_NOFOLLOW);
+	AUTO_CLOSE int fd = open_at(rundir, name, O_RDONLY | O_NOFOLLOW);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) || status.st_uid != owner ||
@@ -59,39 +59,43 @@ static const struct control *map_control(int folder, const char *name, uint32_t 
 	return map_file(fd, sizeof(struct control), PROT_READ);
 }
 
-static const struct control *map_own_control(int folder)
+static const struct control *map_own_control(int rundir)
 {
-	const struct control *control = map_control(folder, CONTROL_FILE, geteuid());
-	AUTO_CLOSE int made = control ? -1 : open_whole(folder, CONTROL_FILE, sizeof(*control));
+	const struct control *control = map_control(rundir, CONTROL_FILE, geteuid());
+	AUTO_CLOSE int made = control ? -1 : open_whole(rundir, CONTROL_FILE, sizeof(*control));
 
-	return made < 0 ? control : map_control(folder, CONTROL_FILE, geteuid());
+	return made < 0 ? control : map_control(rundir, CONTROL_FILE, geteuid());
 }
 
 /* A link that is the file's only name is left over from a rundir that has been deleted. */
 static void map_roots_control(void *parent, const char *name, const struct stat *status)
 {
-	if (!home.roots_control && status->st_nlink > 1)
-		home.roots_control = map_control(*(int *)parent, name, 0);
+	if (!initial_rundir.roots_control && status->st_nlink > 1)
+		initial_rundir.roots_control = map_control(*(int *)parent, name, 0);
 }
 
-bool home_init(void)
+bool initial_rundir_init(void)
 {
 	char name[FILE_NAME_SIZE];
 
-	runtime_parent_resolve(secure_getenv(RUNTIME_VARIABLE), home.parent);
-	AUTO_CLOSE int parent = open_at(AT_FDCWD, home.parent, O_PATH | O_DIRECTORY);
-	AUTO_CLOSE int folder = parent < 0 ? -1 : runtime_folder_find_or_make(parent, name);
+	rundir_parent_resolve(secure_getenv(RUNDIR_VARIABLE), initial_rundir.parent);
+	AUTO_CLOSE int parent = open_at(AT_FDCWD, initial_rundir.parent, O_PATH | O_DIRECTORY);
+	AUTO_CLOSE int rundir = parent < 0 ? -1 : rundir_find_or_make(parent, name);
 
-	if (folder < 0 || fstat(parent, &parent_at_start) || fstat(folder, &folder_at_start))
+	if (rundir < 0 || fstat(parent, &parent_at_start) || fstat(rundir, &rundir_at_start))
 		return false;
-	home.control = map_own_control(folder);
+	initial_rundir.control = map_own_control(rundir);
 	AUTO_CLOSE int counters =
-		home.control ? open_whole(folder, COUNTERS_FILE, sizeof(*home.counters)) : -1;
+		initial_rundir.control
+			? open_whole(rundir, COUNTERS_FILE, sizeof(*initial_rundir.counters))
+			: -1;
 
-	home.counters = map_file(counters, sizeof(*home.counters), PROT_READ | PROT_WRITE);
-	if (home.counters && geteuid() && !control_plan(home.control, BY_ROOT))
+	initial_rundir.counters =
+		map_file(counters, sizeof(*initial_rundir.counters), PROT_READ | PROT_WRITE);
+	if (initial_rundir.counters && geteuid() &&
+	    !control_rule_table(initial_rundir.control, OWNED_BY_ROOT))
 		folder_each_entry(parent, CONTROL_LINK_PREFIX, map_roots_control, &parent);
-	return home.counters;
+	return initial_rundir.counters;
 }
 
 static bool is_same_file(const struct stat *left, const struct stat *right)
@@ -103,65 +107,66 @@ static bool is_same_file(const struct stat *left, const struct stat *right)
  * Whether the process has changed user, and may make a rundir beside its initial one. Not so in a
  * container that has one user's rundir mounted into a /dev/shm of its own.
  */
-static bool may_have_moved_beside_home(int parent)
+static bool may_use_sibling_rundir(int parent)
 {
 	struct stat status;
 
-	return geteuid() != folder_at_start.st_uid && !fstat(parent, &status) &&
-	       is_same_file(&status, &parent_at_start) && status.st_dev == folder_at_start.st_dev;
+	return geteuid() != rundir_at_start.st_uid && !fstat(parent, &status) &&
+	       is_same_file(&status, &parent_at_start) && status.st_dev == rundir_at_start.st_dev;
 }
 
-bool folder_init(struct folder *folder)
+bool rundir_init(struct rundir *rundir)
 {
 	struct stat status;
 
-	*folder = (struct folder){ open_at(AT_FDCWD, home.parent, O_PATH | O_DIRECTORY), .fd = -1 };
-	if (folder->parent < 0)
+	*rundir = (struct rundir){ open_at(AT_FDCWD, initial_rundir.parent, O_PATH | O_DIRECTORY),
+				   .fd = -1 };
+	if (rundir->parent < 0)
 		return false;
-	bool may_have_moved = may_have_moved_beside_home(folder->parent);
+	bool may_have_moved = may_use_sibling_rundir(rundir->parent);
 
-	folder->fd = may_have_moved ? runtime_folder_find_or_make(folder->parent, folder->name)
-				    : runtime_folder_find(folder->parent, geteuid(), folder->name);
-	if (folder->fd < 0 || fstat(folder->fd, &status))
+	rundir->fd = may_have_moved ? rundir_find_or_make(rundir->parent, rundir->name)
+				    : rundir_find(rundir->parent, geteuid(), rundir->name);
+	if (rundir->fd < 0 || fstat(rundir->fd, &status))
 		return false;
-	folder->is_home = is_same_file(&status, &folder_at_start);
+	rundir->is_initial = is_same_file(&status, &rundir_at_start);
 	errno = ENOENT;
-	return folder->is_home || may_have_moved;
+	return rundir->is_initial || may_have_moved;
 }
 
-void folder_deinit(struct folder *folder)
+void rundir_deinit(struct rundir *rundir)
 {
-	close_at(&folder->fd);
-	close_at(&folder->parent);
+	close_at(&rundir->fd);
+	close_at(&rundir->parent);
 }
 
 /* The link is named after the inode, so that two programs never make two. */
-struct counters *folder_share_counters(const struct folder *folder)
+struct counters *rundir_share_counters(const struct rundir *rundir)
 {
-	AUTO_CLOSE int fd = open_whole(folder->fd, COUNTERS_FILE, sizeof(struct counters));
+	AUTO_CLOSE int fd = open_whole(rundir->fd, COUNTERS_FILE, sizeof(struct counters));
 	char link[FILE_NAME_SIZE];
 	struct stat status;
 
 	if (fd >= 0 && !fstat(fd, &status) && status.st_nlink == 1 && !fchmod(fd, 0644)) {
 		put_number(stpcpy(link, COUNTERS_LINK_PREFIX), status.st_ino, 10);
-		(void)!linkat(folder->fd, COUNTERS_FILE, folder->parent, link, 0);
+		(void)!linkat(rundir->fd, COUNTERS_FILE, rundir->parent, link, 0);
 	}
 	return map_file(fd, sizeof(struct counters), PROT_READ | PROT_WRITE);
 }
 
-static int open_subfolder(const struct folder *folder, const char *name)
+static int open_subfolder(const struct rundir *rundir, const char *name)
 {
-	mkdirat(folder->fd, name, 0700);
-	return open_at(folder->fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+	mkdirat(rundir->fd, name, 0700);
+	return open_at(rundir->fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
 }
 
-bool new_file_init(struct new_file *file, const struct folder *folder, const char *subfolder,
+bool new_file_init(struct new_file *file, const struct rundir *rundir, const char *subfolder,
 		   const char *prefix, size_t size)
 {
 	char *end = put_number(stpcpy(stpcpy(file->name, "."), prefix), (uint64_t)getpid(), 10);
 
 	put_number(stpcpy(end, "-"), monotonic_time(), 16);
-	file->folder = may_have_file_of(size) ? open_subfolder(folder, subfolder) : -1;
+	file->folder = may_have_file_of(size) ? open_subfolder(rundir, subfolder) : -1;
 	file->fd = file->folder < 0 ? -1
 				    : open_at(file->folder, file->name, O_RDWR | O_CREAT | O_EXCL);
 	return file->fd >= 0 && !flock(file->fd, LOCK_SH | LOCK_NB) &&
@@ -207,36 +212,36 @@ static void sweep(int folder)
 }
 
 /* A child of fork inherits the mapping, and so stays listed when its parent has gone. */
-void folder_announce(const uint8_t *catalog, size_t size)
+void program_file_publish(const uint8_t *catalog, size_t size)
 {
 	const struct program_header header = { PROGRAM_MAGIC, getpid() };
 	struct new_file file;
-	LOCAL_FOLDER(folder);
+	LOCAL_RUNDIR(rundir);
 
-	if (!folder_init(&folder))
+	if (!rundir_init(&rundir))
 		return;
-	if (announcement.mapping)
-		munmap(announcement.mapping, SHARED_PAGE);
-	announcement.mapping = NULL;
-	if (new_file_init(&file, &folder, PROGRAM_FOLDER, "", sizeof(header) + size) &&
+	if (program_file.mapping)
+		munmap(program_file.mapping, SHARED_PAGE);
+	program_file.mapping = NULL;
+	if (new_file_init(&file, &rundir, PROGRAM_FOLDER, "", sizeof(header) + size) &&
 	    syscall(SYS_write, file.fd, &header, sizeof(header)) == sizeof(header) &&
 	    syscall(SYS_write, file.fd, catalog, size) == (long)size && new_file_publish(&file)) {
-		announcement.mapping = reserve(file.fd, SHARED_PAGE);
-		memcpy(announcement.name, file.name + 1, sizeof(file.name) - 1);
+		program_file.mapping = reserve(file.fd, SHARED_PAGE);
+		memcpy(program_file.name, file.name + 1, sizeof(file.name) - 1);
 		sweep(file.folder);
 	}
 	new_file_deinit(&file);
 }
 
-void folder_withdraw(void)
+void program_file_remove(void)
 {
-	if (!announcement.mapping)
+	if (!program_file.mapping)
 		return;
-	LOCAL_FOLDER(folder);
+	LOCAL_RUNDIR(rundir);
 	AUTO_CLOSE int programs =
-		folder_init(&folder) ? open_subfolder(&folder, PROGRAM_FOLDER) : -1;
+		rundir_init(&rundir) ? open_subfolder(&rundir, PROGRAM_FOLDER) : -1;
 
-	munmap(announcement.mapping, SHARED_PAGE);
-	announcement.mapping = NULL;
-	remove_if_unused(programs, announcement.name);
+	munmap(program_file.mapping, SHARED_PAGE);
+	program_file.mapping = NULL;
+	remove_if_unused(programs, program_file.name);
 }

@@ -5,4 +5,4 @@
 #pragma once
 
 /* Writes the state dump to each channel that enables it and has not had it from this process. */
-void libraries_dump_if_due(void);
+void statedump_if_due(void);

@@ -8,32 +8,32 @@
 #include "trace/system.h"
 
 /* The files that a program maps when it starts. Its children inherit the mappings. */
-struct home {
+struct initial_rundir {
 	char parent[LONGEST_PARENT]; /* as at the start, whatever becomes of the environment */
 	const struct control *control;
 	const struct control *roots_control; /* only if `control` had no rule table of root's yet */
 	struct counters *counters;
 };
 
-extern struct home home;
+extern struct initial_rundir initial_rundir;
 
-bool home_init(void);
+bool initial_rundir_init(void);
 
 /* The rundir of the process's present effective user. */
-struct folder {
+struct rundir {
 	int parent;
 	int fd;
 	char name[FILE_NAME_SIZE];
-	bool is_home;
+	bool is_initial;
 };
 
-#define LOCAL_FOLDER(name) __attribute__((cleanup(folder_deinit))) struct folder name
+#define LOCAL_RUNDIR(name) __attribute__((cleanup(rundir_deinit))) struct rundir name
 
 /* Fails where no drainer would look, as in a jail's own /dev/shm. Call deinit all the same. */
-bool folder_init(struct folder *folder);
-void folder_deinit(struct folder *folder);
+bool rundir_init(struct rundir *rundir);
+void rundir_deinit(struct rundir *rundir);
 /* Maps the rundir's counters, and links them into its parent for other users to read. */
-struct counters *folder_share_counters(const struct folder *folder);
+struct counters *rundir_share_counters(const struct rundir *rundir);
 
 /* A file that has a hidden name until it is published. A mapping of it keeps its shared lock. */
 struct new_file {
@@ -43,11 +43,11 @@ struct new_file {
 };
 
 /* Call new_file_deinit() even after a failure. The name starts with `prefix`. */
-bool new_file_init(struct new_file *file, const struct folder *folder, const char *subfolder,
+bool new_file_init(struct new_file *file, const struct rundir *rundir, const char *subfolder,
 		   const char *prefix, size_t size);
 void new_file_deinit(struct new_file *file);
 bool new_file_publish(struct new_file *file);
 
 /* Writes the catalog to PROGRAM_FOLDER for `sonde trace list`, in place of any earlier one. */
-void folder_announce(const uint8_t *catalog, size_t size);
-void folder_withdraw(void);
+void program_file_publish(const uint8_t *catalog, size_t size);
+void program_file_remove(void);
