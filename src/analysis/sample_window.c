@@ -3,7 +3,7 @@
 #include "model/profile_copy.h"
 #include "recording/writer.h"
 
-/* 20 MB. */
+/* 24 MB. */
 #define SAMPLE_LIMIT 500000
 
 /* A [not sampled] row may come long after its time. */
@@ -34,10 +34,8 @@ bool sample_window_trim(struct sample_window *window, uint64_t time)
 
 void sample_window_visit_ids(struct sample_window *window, const struct id_visitor *visitor)
 {
-	vector_each(sample, &window->samples) {
-		visitor->stack(visitor->context, &sample->stack);
-		visitor->thread(visitor->context, &sample->thread);
-	}
+	vector_each(sample, &window->samples)
+		sample_visit_ids(sample, visitor);
 }
 
 struct error *sample_window_save(const struct sample_window *window, const struct profile *profile,

@@ -95,7 +95,7 @@ enum format import_detect(struct input *input)
 }
 
 static struct error *read_blocks(const struct import *import, struct sample_sink sink,
-				 embedded_files *trace)
+				 struct recorded_trace *trace)
 {
 	const struct profile *profile = import->profile;
 	const char *name = import->input->name;
@@ -116,7 +116,7 @@ static struct error *read_blocks(const struct import *import, struct sample_sink
 
 static struct error *read_recording(const struct import *import)
 {
-	CLEANUP(embedded_files_deinit) embedded_files trace = { 0 };
+	CLEANUP(recorded_trace_deinit) struct recorded_trace trace = { 0 };
 
 	TRY(read_blocks(import,
 			import->wants_calls ? (struct sample_sink){ .accept = ignore_sample }
@@ -129,15 +129,19 @@ static struct error *read_recording(const struct import *import)
 	return ctf_import_stored(import, &trace);
 }
 
-struct error *import_stored_trace(const char *path, embedded_files *trace)
+struct error *import_stored_trace(const char *path, embedded_files *files)
 {
+	CLEANUP(recorded_trace_deinit) struct recorded_trace trace = { 0 };
 	CLEANUP(profile_deinit) struct profile profile;
 	LOCAL_INPUT(input);
 
 	profile_init(&profile);
 	TRY(input_init(&input, path));
-	return read_blocks(&(struct import){ &input, .profile = &profile },
-			   (struct sample_sink){ .accept = ignore_sample }, trace);
+	TRY(read_blocks(&(struct import){ &input, .profile = &profile },
+			(struct sample_sink){ .accept = ignore_sample }, &trace));
+	*files = trace.files;
+	trace.files = (embedded_files){ 0 };
+	return NULL;
 }
 
 bool import_is_recording(const char *path)

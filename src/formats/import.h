@@ -52,4 +52,4 @@ void import_report_failure(const struct input *input);
 
 bool import_is_recording(const char *path);
 /* Only the trace that a recording holds, if any. */
-MUST_CHECK struct error *import_stored_trace(const char *path, embedded_files *trace);
+MUST_CHECK struct error *import_stored_trace(const char *path, embedded_files *files);

@@ -17,7 +17,7 @@ size_t profile_size(const struct profile *profile)
 	return table_size(&profile->strings.texts) + profile->strings.text_size +
 	       table_size(&profile->modules) + table_size(&profile->locations) +
 	       table_size(&profile->source_frames) + table_size(&profile->stacks) +
-	       table_size(&profile->threads);
+	       table_size(&profile->threads) + table_size(&profile->label_sets);
 }
 
 static bool is_under_test(void)
@@ -33,8 +33,9 @@ static void add_decoys(struct profile_copy *copy)
 	size_t count =
 		MAX(MAX(source->strings.texts.count, source->locations.count),
 		    MAX(MAX(source->modules.count, source->threads.count), source->stacks.count));
+	CLEANUP(free_pointer_at) label_vector labels = { 0 };
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < MAX(count, source->label_sets.count); i++) {
 		AUTO_FREE char *text = string_format("[stale id %zu]", i);
 		string_id name = strings_intern(&profile->strings, text);
 		module_id module = profile_intern_module(
@@ -43,6 +44,8 @@ static void add_decoys(struct profile_copy *copy)
 
 		profile_intern_stack(profile, 0, profile_intern_named(profile, module, &frame, 1));
 		profile_intern_thread(profile, -1, -1, text);
+		vector_push(&labels, { .key = name });
+		profile_intern_labels(profile, &labels);
 	}
 }
 
@@ -70,6 +73,7 @@ static void replace_tables(struct profile *profile, root_lister list_roots, void
 	EXCHANGE(profile->source_frames, copy.profile.source_frames);
 	EXCHANGE(profile->stacks, copy.profile.stacks);
 	EXCHANGE(profile->threads, copy.profile.threads);
+	EXCHANGE(profile->label_sets, copy.profile.label_sets);
 	EXCHANGE(profile->events, copy.profile.events);
 	EXCHANGE(profile->metadata, copy.profile.metadata);
 	vector_deinit(&profile->newly_named);

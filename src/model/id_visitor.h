@@ -13,8 +13,16 @@ struct id_visitor {
 	void (*location)(void *context, location_id *id);
 	void (*stack)(void *context, stack_id *id);
 	void (*thread)(void *context, thread_id *id);
+	void (*labels)(void *context, label_set_id *id);
 	void *context;
 };
+
+static inline void sample_visit_ids(struct sample *sample, const struct id_visitor *visitor)
+{
+	visitor->stack(visitor->context, &sample->stack);
+	visitor->thread(visitor->context, &sample->thread);
+	visitor->labels(visitor->context, &sample->labels);
+}
 
 /* For a map whose values are location ids. */
 static inline void visit_location_map(const struct id_visitor *visitor, struct map *locations)

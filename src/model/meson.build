@@ -4,6 +4,7 @@ sources += files(
   'counts.c',
   'function_labels.c',
   'function_set.c',
+  'labels.c',
   'namesakes.c',
   'nesting.c',
   'not_sampled.c',

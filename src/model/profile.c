@@ -11,6 +11,7 @@ void profile_init(struct profile *profile)
 	/* No caller has this id, so no real stack is taken for the empty one. */
 	vector_push(&profile->stacks, { .caller = UINT32_MAX });
 	vector_push(&profile->threads, { .pid = -1, .tid = -1 });
+	label_table_init(&profile->label_sets);
 }
 
 void profile_deinit(struct profile *profile)
@@ -20,6 +21,7 @@ void profile_deinit(struct profile *profile)
 	intern_table_deinit(&profile->locations);
 	intern_table_deinit(&profile->stacks);
 	intern_table_deinit(&profile->threads);
+	intern_table_deinit(&profile->label_sets);
 	vector_deinit(&profile->hosts);
 	vector_deinit(&profile->source_frames);
 	vector_deinit(&profile->events);

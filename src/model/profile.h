@@ -14,6 +14,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "model/labels.h"
 #include "model/payload.h"
 #include "model/trace_class.h"
 
@@ -165,6 +166,7 @@ struct sample {
 	uint16_t event;
 	uint8_t cut; /* enum cut */
 	bool holds_gil;
+	label_set_id labels;
 };
 
 typedef VECTOR(struct sample) sample_vector;
@@ -258,6 +260,7 @@ struct profile {
 	INTERN_TABLE(struct location) locations;
 	INTERN_TABLE(struct stack) stacks;
 	INTERN_TABLE(struct thread) threads;
+	label_table label_sets;
 	VECTOR(struct host) hosts; /* none unless there are several */
 	VECTOR(struct source_frame) source_frames;
 	VECTOR(struct event) events;
@@ -305,6 +308,13 @@ static inline stack_id profile_intern_stack(struct profile *profile, stack_id ca
 	struct stack stack = { caller, location };
 
 	return intern_table_add(&profile->stacks, &stack, sizeof(stack));
+}
+
+/* See labels_intern(). */
+static inline label_set_id profile_intern_labels(struct profile *profile, label_vector *labels)
+{
+	return labels_intern((struct label_space){ &profile->label_sets, &profile->strings },
+			     labels);
 }
 
 /* Replaces a location's names. `frames` run from the innermost. */

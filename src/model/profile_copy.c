@@ -11,7 +11,8 @@ COPIED_IN_FULL(struct stack, 8);
 COPIED_IN_FULL(struct thread, 28); /* no trace's threads are copied */
 COPIED_IN_FULL(struct event, 40);
 COPIED_IN_FULL(struct metadata_entry, 8);
-COPIED_IN_FULL(struct sample, 40);
+COPIED_IN_FULL(struct sample, 48);
+COPIED_IN_FULL(struct label, 24);
 
 static uint32_t look_up(const id_vector *map, uint32_t id)
 {
@@ -53,6 +54,10 @@ void profile_copy_init(struct profile_copy *copy, const struct profile *source)
 
 	*copy = (struct profile_copy){ .source = source };
 	profile_init(profile);
+	copy->labels = (struct label_copier){ &source->label_sets,
+					      &source->strings,
+					      { &profile->label_sets, &profile->strings },
+					      .intern = strings_intern };
 	profile_copy_update_progress(copy);
 	vector_each(event, &source->events)
 		vector_push(&profile->events,
@@ -69,6 +74,7 @@ void profile_copy_deinit(struct profile_copy *copy)
 	vector_deinit(&copy->locations);
 	vector_deinit(&copy->stacks);
 	vector_deinit(&copy->threads);
+	label_copier_deinit(&copy->labels);
 	vector_deinit(&copy->path);
 	vector_deinit(&copy->frames);
 }
@@ -223,6 +229,7 @@ void profile_copy_visit_source_ids(struct profile_copy *copy, const struct id_vi
 	vector_deinit(&copy->strings);
 	vector_deinit(&copy->stacks);
 	vector_deinit(&copy->threads);
+	vector_deinit(&copy->labels.copies);
 }
 
 bool profile_copy_has_location(const struct profile_copy *copy, location_id of_source)
@@ -255,17 +262,23 @@ static void visit_thread(void *copy, thread_id *id)
 	*id = copy_thread(copy, *id);
 }
 
+static void visit_labels(void *copy, label_set_id *id)
+{
+	*id = label_copier_copy(&((struct profile_copy *)copy)->labels, *id);
+}
+
 struct id_visitor profile_copy_visitor(struct profile_copy *copy)
 {
 	return (struct id_visitor){ visit_string, visit_module, visit_location,
-				    visit_stack,  visit_thread, copy };
+				    visit_stack,  visit_thread, visit_labels,
+				    copy };
 }
 
 struct sample profile_copy_sample(struct profile_copy *copy, const struct sample *sample)
 {
 	struct sample copied = *sample;
+	struct id_visitor visitor = profile_copy_visitor(copy);
 
-	copied.stack = copy_stack(copy, sample->stack);
-	copied.thread = copy_thread(copy, sample->thread);
+	sample_visit_ids(&copied, &visitor);
 	return copied;
 }

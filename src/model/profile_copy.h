@@ -15,6 +15,7 @@ struct profile_copy {
 	id_vector locations;
 	id_vector stacks;
 	id_vector threads;
+	struct label_copier labels;
 	id_vector path;
 	VECTOR(struct source_frame) frames;
 };

@@ -12,6 +12,7 @@ void timeline_init(struct timeline *timeline)
 		(struct timeline_function){ timeline_intern(timeline, "all"), .kind = THREAD_ROOT },
 		(struct timeline_frame){ 0 });
 	vector_push(&timeline->stacks, { UINT32_MAX, 0 });
+	label_table_init(&timeline->label_sets);
 }
 
 void timeline_deinit(struct timeline *timeline)
@@ -27,6 +28,7 @@ void timeline_deinit(struct timeline *timeline)
 	intern_table_deinit(&timeline->stacks);
 	intern_table_deinit(&timeline->measures);
 	intern_table_deinit(&timeline->lanes);
+	intern_table_deinit(&timeline->label_sets);
 	void *const arrays[] = {
 		timeline->threads.items,  timeline->inputs.items, timeline->classes.items,
 		timeline->fields.items,	  timeline->values.items, timeline->samples.items,

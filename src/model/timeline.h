@@ -143,6 +143,7 @@ struct timeline_sample {
 	uint64_t period;
 	uint64_t wall;	     /* the nanoseconds that it adds to the wall clock */
 	bool is_not_sampled; /* see model/not_sampled.h */
+	label_set_id labels;
 };
 
 struct timeline_wait {
@@ -155,6 +156,7 @@ struct timeline_wait {
 	uint32_t waker_stack;
 	uint8_t reason;
 	bool is_open;
+	label_set_id labels;
 };
 
 struct timeline_run {
@@ -177,6 +179,8 @@ struct timeline_event {
 	struct moment at;
 	uint64_t first_value;
 	uint32_t class;
+	uint32_t stack; /* 0 if none was taken */
+	label_set_id labels;
 };
 
 typedef VECTOR(struct timeline_sample) timeline_sample_vector;
@@ -190,6 +194,7 @@ struct timeline {
 	INTERN_TABLE(struct timeline_stack) stacks;
 	INTERN_TABLE(struct measure) measures;
 	INTERN_TABLE(struct lane) lanes;
+	label_table label_sets;
 	VECTOR(struct timeline_machine) machines;
 	VECTOR(struct timeline_thread) threads;
 	VECTOR(struct timeline_input) inputs;

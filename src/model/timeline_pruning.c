@@ -37,6 +37,8 @@ static void visit_stacks(struct timeline *timeline, stack_visitor visit, void *c
 	}
 	vector_each(slice, &timeline->slices)
 		visit(context, &slice->stack, FLT_MAX);
+	vector_each(event, &timeline->events)
+		visit(context, &event->stack, 1 / (double)timeline->events.count);
 }
 
 static void add_share(void *context, uint32_t *stack,

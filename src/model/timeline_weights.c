@@ -23,7 +23,7 @@ static void weigh_sample(const struct scale *scale, const struct timeline_sample
 
 	if (is_wall ? sample->wall != 0 : sample->measure == scale->measure)
 		vector_push(scale->weighings,
-			    { sample->at, sample->stack,
+			    { sample->at, sample->stack, sample->labels,
 			      timeline_amount(scale->timeline, sample, sample->count),
 			      timeline_amount(scale->timeline, sample,
 					      is_wall ? sample->wall : sample->period) });
@@ -31,7 +31,8 @@ static void weigh_sample(const struct scale *scale, const struct timeline_sample
 
 static void weigh_wait(const struct scale *scale, const struct timeline_wait *wait)
 {
-	struct weighing part = { wait->at, wait->stack, 1, (double)wait->weight.blocked };
+	struct weighing part = { wait->at, wait->stack, wait->labels, 1,
+				 (double)wait->weight.blocked };
 
 	if (wait->weight.blocked) {
 		vector_push(scale->weighings, part);
@@ -46,7 +47,7 @@ static void weigh_wait(const struct scale *scale, const struct timeline_wait *wa
 
 static void weigh_slice(const struct scale *scale, const struct timeline_slice *slice)
 {
-	struct weighing part = { slice->at, slice->stack, 1, (double)slice->length };
+	struct weighing part = { slice->at, slice->stack, 0, 1, (double)slice->length };
 
 	vector_push(scale->weighings, part);
 	part.stack = scale->timeline->stacks.items[slice->stack].caller;
@@ -80,15 +81,18 @@ void timeline_weigh(const struct timeline *timeline, uint32_t measure, weighing_
 		weigh_sample(&scale, sum);
 }
 
-void timeline_add_up(const struct timeline *timeline, uint32_t measure, stack_sums *sums)
+void timeline_add_up(const struct timeline *timeline, uint32_t measure, bool keeps_labels,
+		     stack_sums *sums)
 {
 	CLEANUP(free_pointer_at) weighing_vector weighings = { 0 };
 
 	timeline_weigh(timeline, measure, &weighings);
 	vector_each(weighing, &weighings) {
 		struct stack_sum key = { timeline->threads.items[weighing->at.thread].lane,
-					 .stack = weighing->stack };
-		uint32_t id = intern_table_add(sums, &key, offsetof(struct stack_sum, count));
+					 weighing->stack,
+					 .labels = keeps_labels ? weighing->labels : 0 };
+		uint32_t id = intern_table_add(
+			sums, &key, offsetof(struct stack_sum, labels) + sizeof(key.labels));
 
 		sums->items[id].count += weighing->count;
 		sums->items[id].weight += weighing->weight;

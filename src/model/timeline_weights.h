@@ -7,7 +7,7 @@
 struct weighing {
 	struct moment at;
 	uint32_t stack;
-
+	label_set_id labels;
 	double count;
 	double weight; /* in the measure's unit */
 };
@@ -20,6 +20,7 @@ void timeline_weigh(const struct timeline *timeline, uint32_t measure, weighing_
 struct stack_sum {
 	uint32_t lane;
 	uint32_t stack;
+	label_set_id labels;
 	/* The key ends here. */
 	double count;
 	double weight;
@@ -27,7 +28,9 @@ struct stack_sum {
 
 typedef INTERN_TABLE(struct stack_sum) stack_sums;
 
-void timeline_add_up(const struct timeline *timeline, uint32_t measure, stack_sums *sums);
+/* Rows that differ only in their labels stay apart if `keeps_labels`. */
+void timeline_add_up(const struct timeline *timeline, uint32_t measure, bool keeps_labels,
+		     stack_sums *sums);
 
 /* A row's `count` or `period` as a number. */
 double timeline_amount(const struct timeline *timeline, const struct timeline_sample *sample,

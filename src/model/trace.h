@@ -37,6 +37,9 @@ struct trace_event {
 	location_id location; /* that begins or ends; 0 for whichever call is innermost */
 	char state;	      /* in which a switch leaves the thread, as in a wait */
 	enum thread_fate fate;
+	stack_id stack; /* 0 if none was taken */
+	uint8_t cut;	/* enum cut */
+	label_set_id labels;
 };
 
 /* It starts with no fields. Adding a class ends the one before. */

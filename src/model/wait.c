@@ -52,4 +52,5 @@ void wait_visit_ids(struct wait *wait, const struct id_visitor *visitor)
 	visitor->stack(visitor->context, &wait->stack);
 	visitor->thread(visitor->context, &wait->waker);
 	visitor->stack(visitor->context, &wait->waker_stack);
+	visitor->labels(visitor->context, &wait->labels);
 }

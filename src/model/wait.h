@@ -48,6 +48,7 @@ struct wait {
 	stack_id stack;	 /* 0 if it was not taken */
 	thread_id waker; /* 0 if unknown; an interrupt is a thread with id 0, such as "[timer]" */
 	stack_id waker_stack;
+	label_set_id labels;
 	uint32_t cpu; /* that it left */
 	uint8_t cut;  /* enum cut */
 	uint8_t waker_cut;

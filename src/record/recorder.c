@@ -36,7 +36,7 @@ struct recorder {
 	struct target_run run;
 	struct capture *capture;
 	struct embedded_trace *trace;
-	embedded_files trace_files; /* if there is no writer */
+	struct recorded_trace recorded_trace; /* if there is no writer */
 };
 
 void recording_plan_deinit(struct recording_plan *plan)
@@ -107,7 +107,7 @@ static void accept_trace_part(void *context, struct file_part part)
 	if (recorder->writer)
 		recording_writer_add_trace_part(recorder->writer, part);
 	else
-		embedded_files_add(&recorder->trace_files, part);
+		embedded_files_add(&recorder->recorded_trace.files, part);
 }
 
 static struct error *flush(struct recorder *recorder)
@@ -242,7 +242,7 @@ static struct error *finish_trace(struct recorder *recorder)
 		return NULL;
 	return ctf_import_stored(&(struct import){ &input, recorder->profile, recorder->sink,
 						   .search.root = OWN_ROOT },
-				 &recorder->trace_files);
+				 &recorder->recorded_trace);
 }
 
 static struct error *finish(struct recorder *recorder)
@@ -304,7 +304,7 @@ struct error *recorder_run(const struct recording_plan *plan, struct profile *pr
 	capture_destroy(recorder.capture);
 	switch_output_destroy(recorder.series);
 	embedded_trace_destroy(recorder.trace);
-	embedded_files_deinit(&recorder.trace_files);
+	recorded_trace_deinit(&recorder.recorded_trace);
 	if (error && error->number != EPIPE) {
 		message("%s", error->message);
 		error->was_shown = true;

@@ -12,6 +12,7 @@ struct supplements {
 	struct cursor counts;
 	struct cursor payloads;
 	struct cursor declarations;
+	struct cursor labels;
 };
 
 void block_reader_deinit(struct block_reader *reader)
@@ -118,6 +119,19 @@ static void read_thread(struct block_reader *reader, struct cursor *block)
 		    block->failed ? reader->profile->threads.items[0] : thread);
 }
 
+static void read_label_set(struct block_reader *reader, struct cursor *block)
+{
+	size_t id = reader->profile->label_sets.count;
+	uint32_t distance = take_below(block, id + 1);
+	struct label label = { .rest = distance ? (label_set_id)id - distance : 0 };
+
+	label.key = take_string_id(reader, block);
+	label.text = take_string_id(reader, block);
+	label.number = cursor_sleb(block);
+	label.unit = take_string_id(reader, block);
+	vector_push(&reader->profile->label_sets, label);
+}
+
 static void read_rows(struct block_reader *reader, struct cursor *block, const size_t *count,
 		      void (*read_row)(struct block_reader *, struct cursor *))
 {
@@ -211,13 +225,13 @@ static uint8_t take_stack(struct block_reader *reader, struct cursor *block, sta
 	return cut < CUT_COUNT ? (uint8_t)cut : CUT_UNREADABLE;
 }
 
-/* Entries for some of a block's samples, each after the number of samples to pass over. */
+/* Entries for some of a block's rows, each after the number of rows to pass over. */
 struct sparse_column {
 	struct cursor entries;
 	uint64_t passed; /* since the last entry */
 };
 
-/* Whether the next sample has an entry. If so, the cursor is at its contents. */
+/* Whether the next row has an entry. If so, the cursor is at its contents. */
 static bool has_entry(struct sparse_column *column)
 {
 	struct cursor entry = column->entries;
@@ -230,11 +244,18 @@ static bool has_entry(struct sparse_column *column)
 	return true;
 }
 
+static label_set_id take_labels(struct block_reader *reader, struct sparse_column *column)
+{
+	return has_entry(column) ? take_below(&column->entries, reader->profile->label_sets.count)
+				 : 0;
+}
+
 static void read_samples(struct block_reader *reader, struct cursor *block,
 			 const struct supplements *supplements)
 {
 	struct sparse_column counts = { .entries = supplements->counts };
 	struct sparse_column payloads = { .entries = supplements->payloads };
+	struct sparse_column labels = { .entries = supplements->labels };
 	struct profile *profile = reader->profile;
 	struct sample sample = { 0 };
 
@@ -254,6 +275,7 @@ static void read_samples(struct block_reader *reader, struct cursor *block,
 		sample.thread = take_below(block, profile->threads.count);
 		sample.holds_gil = block->left && *block->next & SAMPLE_HOLDS_GIL;
 		sample.cut = take_stack(reader, block, &sample.stack);
+		sample.labels = take_labels(reader, &labels);
 		if (block->failed)
 			return;
 		while (profile->events.count <= sample.event)
@@ -272,8 +294,10 @@ static struct wait_time take_wait_time(struct cursor *block)
 	return (struct wait_time){ blocked, cursor_uleb(block) };
 }
 
-static void read_waits(struct block_reader *reader, struct cursor *block)
+static void read_waits(struct block_reader *reader, struct cursor *block,
+		       const struct supplements *supplements)
 {
+	struct sparse_column labels = { .entries = supplements->labels };
 	struct profile *profile = reader->profile;
 	struct wait wait = { 0 };
 
@@ -293,6 +317,7 @@ static void read_waits(struct block_reader *reader, struct cursor *block)
 		wait.cut = take_stack(reader, block, &wait.stack);
 		wait.waker = take_below(block, profile->threads.count);
 		wait.waker_cut = take_stack(reader, block, &wait.waker_stack);
+		wait.labels = take_labels(reader, &labels);
 		if (!block->failed)
 			open_waits_add(&reader->open_waits, profile, &wait, reader->sink);
 	}
@@ -313,14 +338,28 @@ static void read_totals(struct block_reader *reader, struct cursor *block)
 	}
 }
 
-static void read_trace_part(embedded_files *trace, struct cursor *block)
+static void read_trace_part(struct recorded_trace *trace, struct cursor *block)
 {
 	struct file_part part = { .path = cursor_string(block) };
 
 	part.offset = cursor_uleb(block);
 	part.bytes = (struct span){ block->next, block->left };
 	if (trace && !block->failed)
-		embedded_files_add(trace, part);
+		embedded_files_add(&trace->files, part);
+}
+
+static void read_event_stacks(struct block_reader *reader, struct cursor *block)
+{
+	struct event_stack row = { 0 };
+
+	while (block->left && reader->trace) {
+		row.time += (uint64_t)cursor_sleb(block);
+		row.tid = cursor_sleb(block);
+		row.cut = take_stack(reader, block, &row.stack);
+		row.labels = take_below(block, reader->profile->label_sets.count);
+		if (!block->failed)
+			recorded_trace_add_stack(reader->trace, row);
+	}
 }
 
 static void read_progress(struct profile *profile, struct cursor *block)
@@ -361,6 +400,9 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 	case BLOCK_THREADS:
 		read_rows(reader, block, &profile->threads.count, read_thread);
 		break;
+	case BLOCK_LABEL_SETS:
+		read_rows(reader, block, &profile->label_sets.count, read_label_set);
+		break;
 	case BLOCK_NAMES:
 		read_names(reader, block, supplements->declarations);
 		break;
@@ -371,13 +413,16 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 		read_samples(reader, block, supplements);
 		break;
 	case BLOCK_WAITS:
-		read_waits(reader, block);
+		read_waits(reader, block, supplements);
 		break;
 	case BLOCK_THREAD_TOTALS:
 		read_totals(reader, block);
 		break;
 	case BLOCK_TRACE_PART:
 		read_trace_part(reader->trace, block);
+		break;
+	case BLOCK_EVENT_STACKS:
+		read_event_stacks(reader, block);
 		break;
 	case BLOCK_PROGRESS:
 		read_progress(profile, block);
@@ -406,6 +451,8 @@ bool block_reader_apply(struct block_reader *reader, struct cursor chunk)
 			supplements.payloads = block;
 		} else if (type == BLOCK_DECLARATIONS) {
 			supplements.declarations = block;
+		} else if (type == BLOCK_LABELS) {
+			supplements.labels = block;
 		} else {
 			read_block(reader, type, &block, &supplements);
 			supplements = (struct supplements){ 0 };

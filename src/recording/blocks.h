@@ -3,12 +3,12 @@
 
 #include "base/cursor.h"
 #include "model/open_waits.h"
-#include "recording/embedded_files.h"
+#include "recording/recorded_trace.h"
 
 struct block_reader {
 	struct profile *profile;
 	struct sample_sink sink;
-	embedded_files *trace; /* may be NULL */
+	struct recorded_trace *trace; /* may be NULL */
 	/* How many rows the damage seen so far could have held. It bounds the gaps in tables. */
 	uint64_t missing_row_allowance;
 	bool finished;

@@ -47,6 +47,9 @@ enum block_type {
 	BLOCK_DECLARATIONS,
 	BLOCK_EVENT_FORMAT,
 	BLOCK_PAYLOADS,
+	BLOCK_LABEL_SETS = 24,
+	BLOCK_LABELS,
+	BLOCK_EVENT_STACKS,
 };
 
 /* Added to a sample's cut. */

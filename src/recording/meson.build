@@ -2,5 +2,6 @@ sources += files(
   'blocks.c',
   'embedded_files.c',
   'reader.c',
+  'recorded_trace.c',
   'writer.c',
 )

@@ -122,15 +122,16 @@ static bool is_within_limits(const struct reader *reader)
 	uint64_t rows = profile->strings.texts.count + profile->metadata.count +
 			profile->events.count + profile->modules.count + profile->locations.count +
 			profile->stacks.count + profile->threads.count +
-			profile->source_frames.count;
+			profile->source_frames.count + profile->label_sets.count;
 
 	if (reader->blocks.trace)
-		rows += ROWS_IN_A_STORED_FILE * reader->blocks.trace->count;
+		rows += ROWS_IN_A_STORED_FILE * reader->blocks.trace->files.count +
+			reader->blocks.trace->stacks.count;
 	return input_may_take(reader->input, MAX(reader->unpacked_total, rows * ROW_SIZE));
 }
 
 struct error *recording_read(struct input *input, struct profile *profile, struct sample_sink sink,
-			     embedded_files *trace, struct recording_health *health)
+			     struct recorded_trace *trace, struct recording_health *health)
 {
 	struct reader reader = { .input = input,
 				 .blocks = { .profile = profile, .sink = sink, .trace = trace } };

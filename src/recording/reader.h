@@ -3,7 +3,7 @@
 
 #include "base/input.h"
 #include "model/profile.h"
-#include "recording/embedded_files.h"
+#include "recording/recorded_trace.h"
 
 struct recording_health {
 	bool finished; /* the recorder ended it properly */
@@ -12,5 +12,5 @@ struct recording_health {
 
 /* Fills a fresh `profile`, and hands each sample to `sink`. `trace` may be NULL. */
 MUST_CHECK struct error *recording_read(struct input *input, struct profile *profile,
-					struct sample_sink sink, embedded_files *trace,
+					struct sample_sink sink, struct recorded_trace *trace,
 					struct recording_health *health);

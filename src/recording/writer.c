@@ -29,13 +29,15 @@ struct recording_writer {
 	struct buffer block;
 	struct buffer sample_counts;		   /* for the samples in `block` */
 	struct buffer block_payloads;		   /* the same */
+	struct buffer labels;			   /* for the samples or waits in `block` */
 	struct buffer declarations;		   /* for the names in `block` */
-	size_t written[BLOCK_THREADS + 1];	   /* rows of each table, by its block type */
+	size_t written[BLOCK_LABEL_SETS + 1];	   /* rows of each table, by its block type */
 	VECTOR(struct module_state) module_states; /* as last written */
 	VECTOR(struct sample) samples;
 	struct buffer payloads; /* of those samples: each after its sample's index */
 	VECTOR(struct wait) waits;
 	VECTOR(struct thread_totals) totals;
+	VECTOR(struct event_stack) event_stacks;
 };
 
 struct recording_writer *recording_writer_create(struct profile *profile, struct output *output)
@@ -48,6 +50,7 @@ struct recording_writer *recording_writer_create(struct profile *profile, struct
 	writer->compressor = ZSTD_createCCtx();
 	/* Row 0 of these is implied. */
 	writer->written[BLOCK_STRINGS] = 1;
+	writer->written[BLOCK_LABEL_SETS] = 1;
 	for (int type = BLOCK_MODULES; type <= BLOCK_THREADS; type++)
 		writer->written[type] = 1;
 	memcpy(header.magic, RECORDING_MAGIC, sizeof(header.magic));
@@ -66,6 +69,8 @@ void recording_writer_destroy(struct recording_writer *writer)
 	buffer_deinit(&writer->block_payloads);
 	buffer_deinit(&writer->payloads);
 	buffer_deinit(&writer->declarations);
+	buffer_deinit(&writer->labels);
+	vector_deinit(&writer->event_stacks);
 	vector_deinit(&writer->module_states);
 	vector_deinit(&writer->samples);
 	vector_deinit(&writer->waits);
@@ -94,6 +99,11 @@ void recording_writer_add_totals(struct recording_writer *writer,
 				 const struct thread_totals *totals)
 {
 	vector_push(&writer->totals, *totals);
+}
+
+void recording_writer_add_event_stack(struct recording_writer *writer, struct event_stack row)
+{
+	vector_push(&writer->event_stacks, row);
 }
 
 static void close_chunk(struct recording_writer *writer)
@@ -132,7 +142,9 @@ static void close_block(struct recording_writer *writer, enum block_type type)
 {
 	if (writer->chunk.size >= FULL_SIZE)
 		close_chunk(writer);
-	/* In one chunk with their samples or names, so that damage cannot part them. */
+	/* In one chunk with the rows that they add to, so that damage cannot part them. */
+	if (writer->labels.size)
+		move_block(&writer->chunk, BLOCK_LABELS, &writer->labels);
 	if (writer->block_payloads.size)
 		move_block(&writer->chunk, BLOCK_PAYLOADS, &writer->block_payloads);
 	if (writer->sample_counts.size)
@@ -214,6 +226,17 @@ static void put_thread(struct recording_writer *writer, size_t id)
 	put_signed(writer, thread->pid);
 	put_signed(writer, thread->tid);
 	put(writer, thread->name);
+}
+
+static void put_label_set(struct recording_writer *writer, size_t id)
+{
+	const struct label *label = &writer->profile->label_sets.items[id];
+
+	put(writer, id - label->rest);
+	put(writer, label->key);
+	put(writer, label->text);
+	put_signed(writer, label->number);
+	put(writer, label->unit);
 }
 
 static void write_new_rows(struct recording_writer *writer, enum block_type type, size_t count,
@@ -311,52 +334,76 @@ static void write_event_formats(struct recording_writer *writer, size_t first)
 	}
 }
 
-/* If the next of `payloads` is that of the sample at `index`. `run_start` follows the last such. */
-static void put_payload(struct recording_writer *writer, struct cursor *payloads, size_t index,
-			size_t *run_start)
+/* A block that has entries for some of the rows of the block after it. */
+struct sparse_column {
+	struct buffer *entries;
+	size_t next_row; /* the one after that of its last entry */
+};
+
+/* Starts the entry of a row, and returns where its contents go. */
+static struct buffer *begin_entry(struct sparse_column *column, size_t row)
+{
+	buffer_append_uleb(column->entries, row - column->next_row);
+	column->next_row = row + 1;
+	return column->entries;
+}
+
+/* If the next of `payloads` is that of the sample in `row`. */
+static void put_payload(struct sparse_column *column, struct cursor *payloads, size_t row)
 {
 	struct cursor entry = *payloads;
 
-	if (!entry.left || cursor_uleb(&entry) != index)
+	if (!entry.left || cursor_uleb(&entry) != row)
 		return;
 	struct sample_payload payload = payload_decode(&entry);
 
-	buffer_append_uleb(&writer->block_payloads, index - *run_start);
-	payload_encode(&payload, &writer->block_payloads);
-	*run_start = index + 1;
+	payload_encode(&payload, begin_entry(column, row));
 	*payloads = entry;
+}
+
+/* With the sparse columns that go before it. */
+static bool block_has_room(const struct recording_writer *writer)
+{
+	size_t columns =
+		writer->sample_counts.size + writer->block_payloads.size + writer->labels.size;
+
+	return writer->block.size + columns < FULL_SIZE;
+}
+
+static void put_sample(struct recording_writer *writer, const struct sample *sample,
+		       const struct sample *previous)
+{
+	put_signed(writer, (int64_t)(sample->time - previous->time));
+	put_signed(writer, (int64_t)(sample->period - previous->period));
+	put(writer, sample->event);
+	put(writer, sample->cpu);
+	put(writer, sample->thread);
+	put(writer, sample->cut | (sample->holds_gil ? SAMPLE_HOLDS_GIL : 0));
+	put(writer, sample->stack);
 }
 
 static void write_samples(struct recording_writer *writer)
 {
-	struct cursor payloads = cursor_over(writer->payloads.data, writer->payloads.size);
+	static const struct sample origin;
+	struct cursor pending_payloads = cursor_over(writer->payloads.data, writer->payloads.size);
 
 	for (size_t next = 0; next < writer->samples.count;) {
-		struct sample previous = { 0 };
-		size_t run_start = next;      /* of samples that count once */
-		size_t bare_run_start = next; /* of those with no payload */
+		struct sparse_column counts = { &writer->sample_counts, next };
+		struct sparse_column payloads = { &writer->block_payloads, next };
+		struct sparse_column labels = { &writer->labels, next };
 
-		while (next < writer->samples.count && writer->block.size +
-								       writer->sample_counts.size +
-								       writer->block_payloads.size <
-							       FULL_SIZE) {
+		for (const struct sample *previous = &origin;
+		     next < writer->samples.count && block_has_room(writer); next++) {
 			const struct sample *sample = &writer->samples.items[next];
 
-			if (sample->count > 1) {
-				buffer_append_uleb(&writer->sample_counts, next - run_start);
-				buffer_append_uleb(&writer->sample_counts,
+			if (sample->count > 1)
+				buffer_append_uleb(begin_entry(&counts, next),
 						   MIN(sample->count, RECORDING_COUNT_LIMIT));
-				run_start = next + 1;
-			}
-			put_payload(writer, &payloads, next++, &bare_run_start);
-			put_signed(writer, (int64_t)(sample->time - previous.time));
-			put_signed(writer, (int64_t)(sample->period - previous.period));
-			put(writer, sample->event);
-			put(writer, sample->cpu);
-			put(writer, sample->thread);
-			put(writer, sample->cut | (sample->holds_gil ? SAMPLE_HOLDS_GIL : 0));
-			put(writer, sample->stack);
-			previous = *sample;
+			if (sample->labels)
+				buffer_append_uleb(begin_entry(&labels, next), sample->labels);
+			put_payload(&payloads, &pending_payloads, next);
+			put_sample(writer, sample, previous);
+			previous = sample;
 		}
 		close_block(writer, BLOCK_SAMPLES);
 	}
@@ -393,14 +440,39 @@ static void put_wait(struct recording_writer *writer, const struct wait *wait,
 static void write_waits(struct recording_writer *writer)
 {
 	for (size_t next = 0; next < writer->waits.count;) {
-		for (uint64_t previous = 0;
-		     next < writer->waits.count && writer->block.size < FULL_SIZE; next++) {
-			put_wait(writer, &writer->waits.items[next], previous);
-			previous = writer->waits.items[next].start;
+		struct sparse_column labels = { &writer->labels, next };
+
+		for (uint64_t previous = 0; next < writer->waits.count && block_has_room(writer);
+		     next++) {
+			const struct wait *wait = &writer->waits.items[next];
+
+			if (wait->labels)
+				buffer_append_uleb(begin_entry(&labels, next), wait->labels);
+			put_wait(writer, wait, previous);
+			previous = wait->start;
 		}
 		close_block(writer, BLOCK_WAITS);
 	}
 	writer->waits.count = 0;
+}
+
+static void write_event_stacks(struct recording_writer *writer)
+{
+	for (size_t next = 0; next < writer->event_stacks.count;) {
+		for (uint64_t previous = 0;
+		     next < writer->event_stacks.count && block_has_room(writer); next++) {
+			const struct event_stack *row = &writer->event_stacks.items[next];
+
+			put_signed(writer, (int64_t)(row->time - previous));
+			put_signed(writer, row->tid);
+			put(writer, row->cut);
+			put(writer, row->stack);
+			put(writer, row->labels);
+			previous = row->time;
+		}
+		close_block(writer, BLOCK_EVENT_STACKS);
+	}
+	writer->event_stacks.count = 0;
 }
 
 static void write_totals(struct recording_writer *writer)
@@ -451,12 +523,14 @@ static void write_news(struct recording_writer *writer)
 	write_new_rows(writer, BLOCK_LOCATIONS, profile->locations.count, put_location);
 	write_new_rows(writer, BLOCK_STACKS, profile->stacks.count, put_stack);
 	write_new_rows(writer, BLOCK_THREADS, profile->threads.count, put_thread);
+	write_new_rows(writer, BLOCK_LABEL_SETS, profile->label_sets.count, put_label_set);
 	write_names(writer);
 	write_module_states(writer);
 	write_progress(writer);
 	write_samples(writer);
 	write_waits(writer);
 	write_totals(writer);
+	write_event_stacks(writer);
 }
 
 struct error *recording_writer_flush(struct recording_writer *writer)

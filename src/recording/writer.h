@@ -3,7 +3,7 @@
 
 #include "base/output.h"
 #include "model/wait.h"
-#include "recording/embedded_files.h"
+#include "recording/recorded_trace.h"
 
 struct recording_writer;
 
@@ -20,6 +20,8 @@ void recording_writer_add_totals(struct recording_writer *writer,
 				 const struct thread_totals *totals);
 /* Of at most a mebibyte. */
 void recording_writer_add_trace_part(struct recording_writer *writer, struct file_part part);
+/* For an event that is in the trace's parts, or will be. */
+void recording_writer_add_event_stack(struct recording_writer *writer, struct event_stack row);
 /* Writes what was added, and all that the profile has gained. The file then reads on its own. */
 MUST_CHECK struct error *recording_writer_flush(struct recording_writer *writer);
 /* Flushes, and marks the recording as finished. */

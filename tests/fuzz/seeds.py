@@ -89,7 +89,7 @@ def perf_data(sonde, work):
 
 
 def pprof(sonde, work):
-    for path in RECORDINGS[0], *(SAMPLES / "text").glob("*.txt"):
+    for path in RECORDINGS[0], SAMPLES / "version-1-labels.data", *(SAMPLES / "text").glob("*.txt"):
         yield gzip.decompress(output(sonde, "export", "--format", "pprof", path))
 
 

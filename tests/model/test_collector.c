@@ -18,6 +18,7 @@ enum id_kind {
 	ID_LOCATION,
 	ID_STACK,
 	ID_THREAD,
+	ID_LABELS,
 	ID_KIND_COUNT,
 };
 
@@ -58,6 +59,19 @@ static uint64_t hash_location(const struct profile *profile, location_id id)
 	return sum;
 }
 
+static uint64_t hash_labels(const struct profile *profile, label_set_id id)
+{
+	uint64_t sum = 0;
+
+	for (; id; id = profile->label_sets.items[id].rest) {
+		const struct label *label = &profile->label_sets.items[id];
+
+		sum = hash_text(sum + (uint64_t)label->number, profile, label->key);
+		sum = hash_text(hash_text(sum, profile, label->text), profile, label->unit);
+	}
+	return sum;
+}
+
 /* Of all that an id stands for, and of no id. */
 static uint64_t meaning_of(const struct profile *profile, enum id_kind kind, uint32_t id)
 {
@@ -69,6 +83,8 @@ static uint64_t meaning_of(const struct profile *profile, enum id_kind kind, uin
 		return hash_module(profile, id);
 	if (kind == ID_LOCATION)
 		return hash_location(profile, id);
+	if (kind == ID_LABELS)
+		return hash_labels(profile, id);
 	if (kind == ID_THREAD)
 		return hash_text(hash_bytes(&profile->threads.items[id], 2 * sizeof(int32_t)),
 				 profile, profile->threads.items[id].name);
@@ -123,6 +139,22 @@ static location_id make_location(struct profile *profile, uint64_t seed)
 	return id;
 }
 
+static label_set_id make_labels(struct profile *profile, uint64_t seed)
+{
+	CLEANUP(free_pointer_at) label_vector labels = { 0 };
+
+	for (; seed; seed /= 16) {
+		string_id key = make_string(profile, seed % 4);
+		string_id word = make_string(profile, seed % 16);
+
+		if (seed % 3)
+			vector_push(&labels, { key, .text = word });
+		else
+			vector_push(&labels, { key, .number = -(int64_t)seed, .unit = word });
+	}
+	return profile_intern_labels(profile, &labels);
+}
+
 /* The same seed gives the same thing. */
 static uint32_t make(struct profile *profile, enum id_kind kind, uint64_t seed)
 {
@@ -134,6 +166,8 @@ static uint32_t make(struct profile *profile, enum id_kind kind, uint64_t seed)
 		return make_module(profile, seed);
 	if (kind == ID_LOCATION)
 		return make_location(profile, seed);
+	if (kind == ID_LABELS)
+		return make_labels(profile, seed);
 	if (kind == ID_THREAD)
 		return profile_intern_thread(profile, (int32_t)(seed % 9), (int32_t)seed,
 					     profile_text(profile, make_string(profile, seed)));
@@ -154,9 +188,9 @@ typedef VECTOR(struct root) root_vector;
 
 static void list_roots(void *context, const struct id_visitor *visitor)
 {
-	void (*const visits[])(void *, uint32_t *) = { visitor->string, visitor->module,
+	void (*const visits[])(void *, uint32_t *) = { visitor->string,	  visitor->module,
 						       visitor->location, visitor->stack,
-						       visitor->thread };
+						       visitor->thread,	  visitor->labels };
 
 	vector_each(root, (root_vector *)context)
 		visits[root->kind](visitor->context, &root->id);
@@ -246,7 +280,8 @@ static void list_window(void *window, const struct id_visitor *visitor)
 static uint64_t fingerprint(const struct profile *profile, const struct sample *sample)
 {
 	return meaning_of(profile, ID_THREAD, sample->thread) ^
-	       meaning_of(profile, ID_STACK, sample->stack);
+	       meaning_of(profile, ID_STACK, sample->stack) ^
+	       meaning_of(profile, ID_LABELS, sample->labels);
 }
 
 TEST(a_window_keeps_its_samples_true_in_tables_that_stay_small)
@@ -258,7 +293,8 @@ TEST(a_window_keeps_its_samples_true_in_tables_that_stay_small)
 	profile_init(&profile);
 	for (uint64_t time = 1000; time < 50000; time++) {
 		struct sample sample = { .time = time,
-					 .thread = make(&profile, ID_THREAD, time / 20) };
+					 .thread = make(&profile, ID_THREAD, time / 20),
+					 .labels = make(&profile, ID_LABELS, time / 50) };
 
 		for (int depth = 0; depth < 5; depth++)
 			sample.stack = profile_intern_stack(

@@ -39,6 +39,18 @@ static uint64_t random_count(void)
 	return random_below(3) ? 1 : 1 + (random_word() >> (33 + random_below(31)));
 }
 
+static label_set_id random_labels(struct profile *profile)
+{
+	CLEANUP(free_pointer_at) label_vector labels = { 0 };
+
+	while (random_below(2)) {
+		vector_push(&labels, { random_string(profile), .text = random_string(profile) });
+		vector_push(&labels, { random_string(profile), 0, (int64_t)random_word(),
+				       .unit = random_string(profile) });
+	}
+	return profile_intern_labels(profile, &labels);
+}
+
 static struct sample random_sample(struct profile *profile)
 {
 	module_id module =
@@ -67,6 +79,7 @@ static struct sample random_sample(struct profile *profile)
 					      location),
 		.cpu = random_below(64),
 		.cut = (uint16_t)random_below(CUT_DAMAGED),
+		.labels = random_labels(profile),
 	};
 }
 
@@ -120,6 +133,90 @@ static void read_back(struct recording *copy, const void *bytes, size_t size)
 		assert_memory_equal((a)->items, (b)->items, (a)->count *vector_item_size(a));      \
 	} while (0)
 
+/* Without their padding. */
+static void assert_samples_equal(const sample_vector *a, const sample_vector *b)
+{
+	assert_int_equal(a->count, b->count);
+	for (size_t i = 0; i < a->count; i++)
+		assert_memory_equal(&a->items[i], &b->items[i],
+				    offsetof(struct sample, labels) + sizeof(label_set_id));
+}
+
+TEST(a_set_of_labels_has_one_id_in_any_order)
+{
+	CLEANUP(profile_deinit) struct profile profile;
+	CLEANUP(free_pointer_at) label_vector labels = { 0 };
+
+	profile_init(&profile);
+	for (int round = 0; round < 500; round++) {
+		label_set_id set = random_labels(&profile);
+
+		for (label_set_id id = set; id; id = profile.label_sets.items[id].rest) {
+			size_t place = random_below(labels.count + 1);
+
+			vector_push(&labels, { 0 });
+			vector_last(&labels) = labels.items[place];
+			labels.items[place] = profile.label_sets.items[id];
+		}
+		assert_int_equal(profile_intern_labels(&profile, &labels), set);
+	}
+	assert_true(profile.label_sets.count > 500);
+}
+
+static void collect_wait(void *labels, const struct wait *wait)
+{
+	vector_push((id_vector *)labels, wait->labels);
+}
+
+/* So many that they fill several blocks. */
+TEST(waits_and_events_keep_their_labels)
+{
+	const uint32_t count = 150000;
+	CLEANUP(profile_deinit) struct profile profile;
+	CLEANUP(profile_deinit) struct profile copy;
+	CLEANUP(recorded_trace_deinit) struct recorded_trace trace = { 0 };
+	CLEANUP(free_pointer_at) id_vector written = { 0 };
+	CLEANUP(free_pointer_at) id_vector read = { 0 };
+	struct output output = { .fd = file_from_memory((struct span){ 0 }) };
+	struct input input = { .fd = file_duplicate(output.fd), .name = "test" };
+	struct recording_health health;
+
+	profile_init(&profile);
+	profile_init(&copy);
+	struct sample place = random_sample(&profile);
+	struct recording_writer *writer = recording_writer_create(&profile, &output);
+
+	for (uint32_t i = 0; i < count; i++) {
+		vector_push(&written, i % 100 ? random_below(profile.label_sets.count)
+					      : random_labels(&profile));
+		recording_writer_add_wait(writer,
+					  &(struct wait){ i, .labels = vector_last(&written) });
+		recording_writer_add_event_stack(
+			writer, (struct event_stack){ random_word(), -5, .stack = place.stack });
+		recording_writer_add_event_stack(
+			writer, (struct event_stack){ i, profile.threads.items[place.thread].tid,
+						      place.stack, vector_last(&written),
+						      .cut = CUT_TOO_DEEP });
+	}
+	assert_null(recording_writer_finish(writer));
+	recording_writer_destroy(writer);
+	lseek(input.fd, 0, SEEK_SET);
+	assert_null(recording_read(
+		&input, &copy,
+		(struct sample_sink){ .context = &read, .accept_wait = collect_wait }, &trace,
+		&health));
+	assert_tables_equal(&read, &written);
+	for (uint32_t i = 0; i < count; i++) {
+		struct trace_event event = { i, .thread = place.thread };
+
+		recorded_trace_join(&trace, &copy, &event);
+		assert_true(event.stack == place.stack && event.cut == CUT_TOO_DEEP);
+		assert_int_equal(event.labels, written.items[i]);
+	}
+	input_deinit(&input);
+	output_deinit(&output);
+}
+
 TEST(everything_survives_a_round_trip)
 {
 	LOCAL_RECORDING(original);
@@ -128,9 +225,10 @@ TEST(everything_survives_a_round_trip)
 	write_random(&original);
 	read_back(&copy, original.file.data, original.file.size);
 	assert_true(copy.health.finished && !copy.health.damaged_chunks);
-	assert_tables_equal(&copy.samples, &original.samples);
+	assert_samples_equal(&copy.samples, &original.samples);
 	assert_tables_equal(&copy.profile.modules, &original.profile.modules);
 	assert_tables_equal(&copy.profile.stacks, &original.profile.stacks);
+	assert_tables_equal(&copy.profile.label_sets, &original.profile.label_sets);
 	assert_tables_equal(&copy.profile.threads, &original.profile.threads);
 	assert_tables_equal(&copy.profile.locations, &original.profile.locations);
 	assert_tables_equal(&copy.profile.source_frames, &original.profile.source_frames);
@@ -160,7 +258,7 @@ TEST(counts_stay_with_their_samples_across_blocks_and_chunks)
 	output_deinit(&output);
 	assert_true(original.file.size > 3 * MIB);
 	read_back(&copy, original.file.data, original.file.size);
-	assert_tables_equal(&copy.samples, &original.samples);
+	assert_samples_equal(&copy.samples, &original.samples);
 }
 
 TEST(counts_apply_to_the_next_block_alone_and_must_make_sense)
@@ -264,6 +362,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(everything_survives_a_round_trip),
+		cmocka_unit_test(a_set_of_labels_has_one_id_in_any_order),
+		cmocka_unit_test(waits_and_events_keep_their_labels),
 		cmocka_unit_test(counts_stay_with_their_samples_across_blocks_and_chunks),
 		cmocka_unit_test(counts_apply_to_the_next_block_alone_and_must_make_sense),
 		cmocka_unit_test(a_cut_keeps_every_flush_before_it),

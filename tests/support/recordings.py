@@ -12,6 +12,7 @@ UNKNOWN_CPU = 2**32 - 1
 NOT_SAMPLED = "[not sampled]"
 STRINGS, FACTS, EVENTS, MODULES, LOCATIONS, STACKS, THREADS, NAMES = range(1, 9)
 SAMPLES, PROGRESS, END, WAITS, TOTALS, COUNTS = 10, 11, 12, 13, 14, 16
+TRACE_PART, LABEL_SETS, LABELS, EVENT_STACKS = 15, 24, 25, 26
 NATIVE, ASLEEP, SLEEP = 1, ord("S"), 1
 
 
@@ -44,6 +45,7 @@ class Recording:
 
     def __init__(self, *facts, lost=0):
         self.tables = {kind: {} for kind in (STRINGS, MODULES, LOCATIONS, STACKS, THREADS)}
+        self.label_sets, self.trace = {}, []
         self.facts = [unsigned(self.string(key), self.string(value)) for key, value in facts]
         self.event = unsigned(self.string("cpu-clock"), 1_000_000_000 // PERIOD, 0, 8192)
         self.lost = lost
@@ -68,16 +70,35 @@ class Recording:
             stack = self.row(STACKS, (stack, location))
         return stack
 
-    def sample(self, time, task, folded, count=1, cpu=0, cut=0):
+    def labels(self, labels):
+        """A value is text, or a number and its unit."""
+        rest = 0
+        for key, value in (labels or {}).items():
+            text, number, unit = (value, 0, "") if isinstance(value, str) else ("", *value)
+            key, text, unit = (self.string(word) if word else 0 for word in (key, text, unit))
+            row = rest, unsigned(key, text) + signed(number) + unsigned(unit)
+            rest = self.label_sets.setdefault(row, len(self.label_sets) + 1)
+        return rest
+
+    def sample(self, time, task, folded, count=1, cpu=0, cut=0, labels=None):
         rest = unsigned(0, cpu, self.thread(task), cut, self.stack(folded))
-        self.samples.append((START + time, count, rest))
+        self.samples.append((START + time, count, rest, self.labels(labels)))
 
     def not_sampled(self, time, task, count):
         self.sample(time, task, NOT_SAMPLED, count, UNKNOWN_CPU)
 
-    def sleep(self, time, task, length):
+    def sleep(self, time, task, length, labels=None):
         where = self.thread(task), 0, self.stack("main;nap")
-        self.waits.append((START + time, unsigned(0, length, 0, ASLEEP, SLEEP, 0, *where, 0, 0, 0)))
+        rest = unsigned(0, length, 0, ASLEEP, SLEEP, 0, *where, 0, 0, 0)
+        self.waits.append((START + time, rest, self.labels(labels)))
+
+    def embed(self, folder):
+        for path in Path(folder).iterdir():
+            self.trace.append(block(TRACE_PART, path.name.encode() + b"\0\0" + path.read_bytes()))
+
+    def event_stack(self, time, tid, folded, cut=0, labels=None):
+        rest = unsigned(cut, self.stack(folded), self.labels(labels))
+        self.trace.append(block(EVENT_STACKS, signed(START + time, tid) + rest))
 
     def ran(self, task, running):
         self.totals.append(unsigned(START + 1000 * PERIOD, running, 0, 0, 0, self.thread(task)))
@@ -90,16 +111,23 @@ class Recording:
         for kind, rows in {**self.tables, STACKS: stacks}.items():
             yield block(kind, unsigned(1) + b"".join(rows))
         yield block(FACTS, unsigned(0) + b"".join(self.facts))
+        sets = [unsigned(own - rest) + label for (rest, label), own in self.label_sets.items()]
+        yield block(LABEL_SETS, unsigned(1) + b"".join(sets))
         yield block(EVENTS, unsigned(0) + self.event)
         yield block(NAMES, b"".join(self.names.values()))
         yield block(PROGRESS, unsigned(START, START + 1000 * PERIOD, self.lost))
-        for time, count, rest in sorted(self.samples):
+        for time, count, rest, labels in sorted(self.samples):
+            if labels:
+                yield block(LABELS, unsigned(0, labels))
             if count != 1:
                 yield block(COUNTS, unsigned(0, count))
             yield block(SAMPLES, signed(time, count * PERIOD) + rest)
-        for time, rest in self.waits:
+        for time, rest, labels in self.waits:
+            if labels:
+                yield block(LABELS, unsigned(0, labels))
             yield block(WAITS, signed(time) + rest)
         yield block(TOTALS, b"".join(self.totals))
+        yield from self.trace
         yield block(END, b"")
 
     def write(self, path="sonde.data"):

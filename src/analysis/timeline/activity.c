@@ -7,16 +7,6 @@
 #include "base/text.h"
 #include "model/not_sampled.h"
 
-static struct copied_stack copy_stack(struct copying *copying, thread_id thread, stack_id stack,
-				      bool is_cut)
-{
-	uint32_t root = copying_thread(copying, thread)->root;
-
-	if (is_cut)
-		root = timeline_add_label(copying->timeline, root, CUT_FRAME_NAME);
-	return stack_copier_copy(&copying->stacks, root, stack);
-}
-
 static uint32_t measure_of_event(struct copying *copying, uint16_t index)
 {
 	const struct profile *profile = copying->profile;
@@ -47,7 +37,7 @@ static void copy_samples(struct copying *copying, bool has_waits)
 		if (!copying_wants_task(copying, sample->thread, sample->cpu))
 			continue;
 		struct copied_stack stack =
-			copy_stack(copying, sample->thread, sample->stack, sample->cut);
+			copying_stack(copying, sample->thread, sample->stack, sample->cut);
 
 		if (!stack.passes_filter)
 			continue;
@@ -62,6 +52,7 @@ static void copy_samples(struct copying *copying, bool has_waits)
 			sample->period,
 			has_waits ? wall_time_weigh_sample(&copying->wall_time, sample) : 0,
 			sample_is_not_sampled(profile, sample),
+			label_copier_copy(&copying->labels, sample->labels),
 		};
 
 		coverage_add(&copying->coverage, profile, sample);
@@ -109,7 +100,7 @@ static bool copy_stacks_of_wait(struct copying *copying, const struct wait *wait
 {
 	struct timeline *timeline = copying->timeline;
 	struct copied_stack own =
-		copy_stack(copying, wait->thread, wait->stack, wait->stack && wait->cut);
+		copying_stack(copying, wait->thread, wait->stack, wait->stack && wait->cut);
 
 	copy->stack = add_reason(timeline, wait->stack ? own.copy : no_stack(copying, wait->thread),
 				 wait->reason);
@@ -118,7 +109,7 @@ static bool copy_stacks_of_wait(struct copying *copying, const struct wait *wait
 		wait->waker ? copying_thread(copying, wait->waker)->id_plus_one - 1 : NO_THREAD;
 	if (wait->waker && wait->waker_stack) {
 		struct copied_stack waker =
-			copy_stack(copying, wait->waker, wait->waker_stack, wait->waker_cut);
+			copying_stack(copying, wait->waker, wait->waker_stack, wait->waker_cut);
 
 		copy->waker_stack = waker.copy;
 		own.passes_filter |= waker.passes_filter;
@@ -143,6 +134,7 @@ static void copy_wait(struct copying *copying, const struct wait *wait)
 	copying_clip(copying, &start, &copy.length.blocked);
 	copying_clip(copying, &woken_at, &copy.length.runnable);
 	copy.at = copying_moment(copying, start, wait->thread, wait->cpu);
+	copy.labels = label_copier_copy(&copying->labels, wait->labels);
 	coverage_add_wait(&copying->coverage, wait);
 	vector_push(&copying->timeline->waits, copy);
 }
@@ -155,7 +147,7 @@ static void copy_totals(struct copying *copying, const struct thread_totals *tot
 
 	if (!copying_wants_task(copying, totals->thread, totals->cpu) ||
 	    !(kept.running + wait_time_sum(kept.unrecorded)) ||
-	    !copy_stack(copying, totals->thread, 0, false).passes_filter)
+	    !copying_stack(copying, totals->thread, 0, false).passes_filter)
 		return;
 	struct moment at = copying_moment(copying, 0, totals->thread, CPU_UNKNOWN);
 	uint32_t stack = no_stack(copying, totals->thread);

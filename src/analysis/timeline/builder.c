@@ -82,6 +82,16 @@ bool copying_clip(const struct copying *copying, uint64_t *start, uint64_t *leng
 	return *length || (is_instant && *start == end);
 }
 
+struct copied_stack copying_stack(struct copying *copying, thread_id thread, stack_id stack,
+				  bool is_cut)
+{
+	uint32_t root = copying_thread(copying, thread)->root;
+
+	if (is_cut)
+		root = timeline_add_label(copying->timeline, root, CUT_FRAME_NAME);
+	return stack_copier_copy(&copying->stacks, root, stack);
+}
+
 uint32_t copying_measure(struct copying *copying, enum measure_kind kind)
 {
 	static const char *const names[] = { [MEASURE_WALL] = "wall",
@@ -195,6 +205,10 @@ void timeline_add(struct timeline *timeline, const char *name,
 		loaded_input,
 		profile,
 		choices,
+		.labels = { &profile->label_sets,
+			    &profile->strings,
+			    { &timeline->label_sets, &timeline->strings },
+			    .intern = strings_intern_printable },
 		.threads = NEW_ARRAY(struct copied_thread, profile->threads.count),
 		.from = filter->from ? profile->start_time + filter->from : 0,
 		.until = filter->until ? profile->start_time + filter->until : UINT64_MAX,
@@ -211,6 +225,7 @@ void timeline_add(struct timeline *timeline, const char *name,
 	copy_trace(&copying);
 	describe_coverage(&copying);
 	stack_copier_deinit(&copying.stacks);
+	label_copier_deinit(&copying.labels);
 	coverage_deinit(&copying.coverage);
 	map_deinit(&copying.last_threads);
 	map_deinit(&copying.idle_threads);

@@ -18,6 +18,7 @@ struct copying {
 	const struct profile *profile;
 	struct timeline_choices choices;
 	struct stack_copier stacks;
+	struct label_copier labels;
 	struct copied_thread *threads;
 	struct map last_threads; /* by thread_key(); the values are ids, not pointers */
 	struct map idle_threads;
@@ -29,6 +30,9 @@ struct copying {
 
 const struct copied_thread *copying_thread(struct copying *copying, thread_id id);
 struct moment copying_moment(struct copying *copying, uint64_t time, thread_id id, uint32_t cpu);
+/* Under its thread's name. */
+struct copied_stack copying_stack(struct copying *copying, thread_id thread, stack_id stack,
+				  bool is_cut);
 bool copying_wants_task(const struct copying *copying, thread_id id, uint32_t cpu);
 /* Cuts a stretch of time down to the filter's. False if none of it is left. */
 bool copying_clip(const struct copying *copying, uint64_t *start, uint64_t *length);

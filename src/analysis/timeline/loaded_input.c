@@ -40,8 +40,9 @@ static void keep_event(void *context, const struct trace_event *event)
 	struct profile *profile = loaded_input->profile;
 	uint32_t count = trace_class_of(profile, event)->field_count;
 
-	vector_push(&loaded_input->events, { event->time, loaded_input->values.count, event->class,
-					     event->cpu, event->thread });
+	vector_push(&loaded_input->events,
+		    { event->time, loaded_input->values.count, event->class, event->cpu,
+		      event->thread, event->stack, event->labels, event->cut != CUT_NONE });
 	for (const struct trace_value *value = event->values; count--; value++)
 		vector_push(&loaded_input->values,
 			    value->text ? strings_intern_sized(&profile->strings, value->text,

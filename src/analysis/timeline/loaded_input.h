@@ -10,6 +10,9 @@ struct kept_event {
 	uint32_t class;
 	uint32_t cpu;
 	thread_id thread;
+	stack_id stack;
+	label_set_id labels;
+	bool is_cut;
 };
 
 struct loaded_input {

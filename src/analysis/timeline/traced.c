@@ -116,9 +116,15 @@ void copy_trace(struct copying *copying)
 		if (event->time < copying->from || event->time >= copying->until ||
 		    !copying_wants_task(copying, event->thread, event->cpu))
 			continue;
+		uint32_t stack = event->stack ? copying_stack(copying, event->thread, event->stack,
+							      event->is_cut)
+							.copy
+					      : 0;
+
 		vector_push(&timeline->events,
 			    { copying_moment(copying, event->time, event->thread, event->cpu),
-			      copy_values(&copier, event), copier.first_class + event->class });
+			      copy_values(&copier, event), copier.first_class + event->class, stack,
+			      label_copier_copy(&copying->labels, event->labels) });
 		copying->input->events++;
 	}
 	copy_slices(&copier);

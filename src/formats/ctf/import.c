@@ -238,7 +238,9 @@ static void describe_trace(const struct ctf_reader *reader, struct profile *prof
 	}
 }
 
-static void read_events(const struct import *import, struct ctf_reader *reader)
+/* `recorded` is NULL unless the trace comes from a recording. */
+static void read_events(const struct import *import, struct ctf_reader *reader,
+			const struct recorded_trace *recorded)
 {
 	struct profile *profile = import->profile;
 	struct importer importer = { profile, .addresses = ctf_symbolizer_create(import->search),
@@ -262,6 +264,8 @@ static void read_events(const struct import *import, struct ctf_reader *reader)
 			profile->start_time = converted.time;
 		has_start |= event->has_time;
 		profile->end_time = MAX(profile->end_time, converted.time);
+		if (recorded)
+			recorded_trace_join(recorded, profile, &converted);
 		import->sink.accept_event(import->sink.context, &converted);
 	}
 	struct ctf_losses losses = ctf_reader_losses(reader);
@@ -290,16 +294,16 @@ struct error *ctf_import(const struct import *import)
 	CLEANUP(ctf_reader_deinit) struct ctf_reader reader = { 0 };
 
 	TRY(ctf_reader_add(&reader, import->input->name));
-	read_events(import, &reader);
+	read_events(import, &reader, NULL);
 	return NULL;
 }
 
-struct error *ctf_import_stored(const struct import *import, const embedded_files *files)
+struct error *ctf_import_stored(const struct import *import, const struct recorded_trace *trace)
 {
 	CLEANUP(ctf_reader_deinit) struct ctf_reader reader = { 0 };
 
-	ctf_reader_add_stored(&reader, import->input->name, files);
+	ctf_reader_add_stored(&reader, import->input->name, &trace->files);
 	if (reader.traces.count)
-		read_events(import, &reader);
+		read_events(import, &reader, trace);
 	return NULL;
 }

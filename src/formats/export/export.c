@@ -61,8 +61,8 @@ int64_t export_pid(const struct timeline *timeline, uint32_t lane)
 				: own->machine * ID_LIMIT + own->pid;
 }
 
-static void add_value(struct json *json, const struct timeline *timeline, const char *key,
-		      enum value_kind kind, uint64_t value)
+void export_value(struct json *json, const struct timeline *timeline, const char *key,
+		  enum value_kind kind, uint64_t value)
 {
 	bool is_negative = kind == VALUE_SIGNED && value >> 63;
 	struct trace_value bits = { .number = value };
@@ -92,8 +92,8 @@ void export_fields(struct json *json, const struct timeline *timeline, uint32_t 
 		AUTO_FREE char *key =
 			string_format("%s%s", prefix, timeline_text(timeline, field->name));
 
-		add_value(json, timeline, key, field->kind,
-			  timeline->values.items[first_value + i]);
+		export_value(json, timeline, key, field->kind,
+			     timeline->values.items[first_value + i]);
 	}
 }
 

@@ -33,6 +33,9 @@ char *export_lane_name(const struct timeline *timeline, uint32_t lane);
 int64_t export_pid(const struct timeline *timeline, uint32_t lane);
 /* The same for the thread. */
 int64_t export_tid(const struct timeline *timeline, uint32_t lane);
+/* As text, if it is hexadecimal or a double would not hold it. */
+void export_value(struct json *json, const struct timeline *timeline, const char *key,
+		  enum value_kind kind, uint64_t value);
 /* Adds the fields of an event whose class has `id` to an open object, each key after `prefix`. */
 void export_fields(struct json *json, const struct timeline *timeline, uint32_t id,
 		   uint64_t first_value, const char *prefix);

@@ -278,11 +278,12 @@ static void weigh(struct writer *writer, uint32_t measure)
 	}
 	for (uint32_t id = 0; id < timeline->threads.count; id++)
 		threads[timeline->threads.items[id].lane] = id;
-	timeline_add_up(timeline, measure, &sums);
+	timeline_add_up(timeline, measure, false, &sums);
 	vector_each(sum, &sums)
 		vector_push(&writer->weighings,
 			    { { timeline->inputs.items->start, threads[sum->lane], 0 },
 			      sum->stack,
+			      0,
 			      sum->count,
 			      sum->weight });
 	intern_table_deinit(&sums);

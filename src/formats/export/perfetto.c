@@ -163,6 +163,24 @@ static void add_stack(struct writer *writer, const char *key, uint32_t stack)
 		json_text(&writer->json, key, buffer_text(&text));
 }
 
+static void add_labels(struct writer *writer, label_set_id set)
+{
+	const struct timeline *timeline = writer->timeline;
+
+	if (!set)
+		return;
+	json_open(&writer->json, "labels", '{');
+	while (set) {
+		const struct label *label = &timeline->label_sets.items[set];
+
+		export_value(&writer->json, timeline, timeline_text(timeline, label->key),
+			     label->text ? VALUE_TEXT : VALUE_SIGNED,
+			     label->text ? label->text : (uint64_t)label->number);
+		set = label->rest;
+	}
+	json_close(&writer->json, '}');
+}
+
 static void write_sample(struct writer *writer, const struct timeline_sample *sample)
 {
 	const struct timeline *timeline = writer->timeline;
@@ -178,6 +196,7 @@ static void write_sample(struct writer *writer, const struct timeline_sample *sa
 		json_real(&writer->json, "samples",
 			  timeline_amount(timeline, sample, sample->count));
 	add_stack(writer, "stack", sample->stack);
+	add_labels(writer, sample->labels);
 	close_arguments(writer);
 }
 
@@ -209,6 +228,11 @@ static void write_event(struct writer *writer, const struct timeline_event *even
 		json_text(&writer->json, "s", "t");
 	json_open(&writer->json, "args", '{');
 	export_fields(&writer->json, writer->timeline, event->class, event->first_value, "");
+	/* Each argument of a counter is a track of numbers. A field may be named "stack". */
+	if (!is_counter) {
+		add_stack(writer, "event_stack", event->stack);
+		add_labels(writer, event->labels);
+	}
 	close_arguments(writer);
 }
 
@@ -272,6 +296,7 @@ static void write_wait(struct writer *writer, const struct timeline_wait *wait)
 	json_unsigned(json, "blocked_ns", wait->weight.blocked);
 	json_unsigned(json, "runnable_ns", wait->weight.runnable);
 	add_stack(writer, "stack", wait->stack);
+	add_labels(writer, wait->labels);
 	if (wait->waker != NO_THREAD) {
 		AUTO_FREE char *waker =
 			export_lane_name(writer->timeline, lane_of(writer, wait->waker));

@@ -29,6 +29,12 @@ enum {
 };
 
 enum {
+	LABEL_KEY = 1,
+	LABEL_TEXT,
+	LABEL_NUMBER,
+	LABEL_UNIT
+};
+enum {
 	MAPPING_START = 2,
 	MAPPING_OFFSET = 4,
 	MAPPING_FILE,

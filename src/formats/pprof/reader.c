@@ -11,8 +11,8 @@
 #include "model/stack_builder.h"
 #include "recording/format.h"
 
-/* Each use reads one again. Real ones hold a few numbers. */
-#define LARGEST_CIE 256
+/* A mapping or a function is parsed again at each use. Real ones hold a few numbers. */
+#define LARGEST_SHARED_MESSAGE 256
 
 struct field {
 	uint64_t number;
@@ -32,6 +32,7 @@ struct reader {
 	struct map locations; /* by id; the values are location ids, not pointers */
 	struct map texts;     /* string ids plus 1, by their index */
 	id_vector columns;    /* each event's place among a sample's values */
+	label_vector labels;
 	bool first_value_counts_samples;
 };
 
@@ -115,7 +116,7 @@ static struct cursor part_with_id(const struct reader *reader, int kind, uint64_
 {
 	const struct cursor *part = map_get(&reader->by_id[kind], id);
 
-	return part && (kind == PROFILE_LOCATION || part->left <= LARGEST_CIE)
+	return part && (kind == PROFILE_LOCATION || part->left <= LARGEST_SHARED_MESSAGE)
 		       ? *part
 		       : (struct cursor){ 0 };
 }
@@ -197,6 +198,25 @@ static void add_events(struct reader *reader, uint64_t default_name)
 	}
 }
 
+static label_set_id convert_labels(struct reader *reader, struct cursor sample)
+{
+	for (struct field field; next_field(&sample, &field);) {
+		if (field.number != SAMPLE_LABEL)
+			continue;
+		struct label label = { .key = intern_text_in(reader, field.bytes, LABEL_KEY),
+				       .text = intern_text_in(reader, field.bytes, LABEL_TEXT) };
+
+		if (!label.text) {
+			label.number = (int64_t)number_in(field.bytes, LABEL_NUMBER);
+			label.unit = intern_text_in(reader, field.bytes, LABEL_UNIT);
+		}
+		/* pprof's own reader ignores a label that has no value. */
+		if (label.text || label.number || label.unit)
+			vector_push(&reader->labels, label);
+	}
+	return profile_intern_labels(reader->profile, &reader->labels);
+}
+
 static void add_samples(struct reader *reader)
 {
 	CLEANUP(stack_builder_deinit) struct stack_builder stack = { 0 };
@@ -207,7 +227,8 @@ static void add_samples(struct reader *reader)
 		numbers_in(*message, SAMPLE_LOCATION, &numbers);
 		vector_each(id, &numbers)
 			vector_push(&stack.locations, locate(reader, *id));
-		struct sample sample = { .stack = stack_builder_finish(&stack, reader->profile) };
+		struct sample sample = { .stack = stack_builder_finish(&stack, reader->profile),
+					 .labels = convert_labels(reader, *message) };
 
 		numbers_in(*message, SAMPLE_VALUE, &numbers);
 		/* The first event may have any column. The others follow in order. */
@@ -271,5 +292,6 @@ struct error *pprof_read(const struct import *import)
 	map_deinit(&reader.locations);
 	map_deinit(&reader.texts);
 	vector_deinit(&reader.columns);
+	vector_deinit(&reader.labels);
 	return error;
 }

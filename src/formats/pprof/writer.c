@@ -75,7 +75,7 @@ static void put_types(struct writer *writer, uint32_t chosen)
 			    own_string(writer, timeline->measures.items[chosen].name));
 }
 
-static void put_labels(struct writer *writer, struct buffer *sample, const struct lane *lane)
+static void put_thread_labels(struct writer *writer, struct buffer *sample, const struct lane *lane)
 {
 	const char *name = timeline_text(writer->timeline, lane->name);
 
@@ -89,6 +89,25 @@ static void put_labels(struct writer *writer, struct buffer *sample, const struc
 		put_pair(writer, sample, SAMPLE_LABEL, "pid", pid);
 	if (lane->tid > 0 && writer->style.labels == PPROF_THREAD_IDS)
 		put_pair(writer, sample, SAMPLE_LABEL, "tid", tid);
+}
+
+static void put_labels(struct writer *writer, struct buffer *sample, label_set_id set)
+{
+	LOCAL_BUFFER(part);
+
+	while (set) {
+		const struct label *label = &writer->timeline->label_sets.items[set];
+
+		protobuf_put_number(&part, LABEL_KEY, own_string(writer, label->key));
+		if (label->text) {
+			protobuf_put_number(&part, LABEL_TEXT, own_string(writer, label->text));
+		} else {
+			protobuf_put_number(&part, LABEL_NUMBER, (uint64_t)label->number);
+			protobuf_put_number(&part, LABEL_UNIT, own_string(writer, label->unit));
+		}
+		protobuf_put_part(sample, SAMPLE_LABEL, &part);
+		set = label->rest;
+	}
 }
 
 static void append_stack(struct writer *writer, uint32_t stack, struct buffer *numbers)
@@ -111,7 +130,7 @@ static void put_samples(struct writer *writer, const uint32_t *measure)
 	LOCAL_BUFFER(sample);
 	LOCAL_BUFFER(numbers);
 
-	timeline_add_up(writer->timeline, *measure, &sums);
+	timeline_add_up(writer->timeline, *measure, writer->style.labels != PPROF_NO_LABELS, &sums);
 	writer->sample_count += sums.count;
 	vector_each(sum, &sums) {
 		append_stack(writer, sum->stack, &numbers);
@@ -122,7 +141,8 @@ static void put_samples(struct writer *writer, const uint32_t *measure)
 			buffer_append_uleb(&numbers,
 					   column == measure ? (uint64_t)llround(sum->weight) : 0);
 		protobuf_put_part(&sample, SAMPLE_VALUE, &numbers);
-		put_labels(writer, &sample, &writer->timeline->lanes.items[sum->lane]);
+		put_thread_labels(writer, &sample, &writer->timeline->lanes.items[sum->lane]);
+		put_labels(writer, &sample, sum->labels);
 		protobuf_put_part(&writer->out, PROFILE_SAMPLE, &sample);
 	}
 	intern_table_deinit(&sums);

@@ -220,6 +220,8 @@ static void take_firing(struct reader *reader, json_object *firing, bool is_faul
 		event.location = trace_locate_name(
 			reader->profile, strcmp(provider, "fbt") != 0 ? kind : SLICE_KERNEL_WORK,
 			function);
+	event.stack = stack;
+	event.cut = is_cut ? CUT_UNREADABLE : CUT_NONE;
 	event.fate = is_fault ? FATE_NONE : fate_of(firing);
 	deliver(reader, name, role, role ? kind : SLICE_SPAN, event);
 	reader->last_firing = event;
@@ -229,7 +231,7 @@ static void take_firing(struct reader *reader, json_object *firing, bool is_faul
 			reader->import->sink.context,
 			&(struct sample){ event.time, 1, 1, event.thread, stack, event.cpu,
 					  find_event(reader->profile, line_of(name)),
-					  .cut = is_cut ? CUT_UNREADABLE : CUT_NONE });
+					  .cut = event.cut });
 }
 
 /* A stack's first other key, if that is text, is most often execname. */

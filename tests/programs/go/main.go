@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"runtime/pprof"
 	"sync"
@@ -54,6 +55,7 @@ func main() {
 	var group sync.WaitGroup
 	group.Add(1)
 	go func() {
+		pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("job", "descend")))
 		descend(1000)
 		group.Done()
 	}()
