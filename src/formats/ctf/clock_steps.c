@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-#define SETTING_PREFIX "sonde_clock_step_"
+#define ENV_PREFIX "sonde_clock_step_"
 
 static const char *const causes[] = { "set ", "suspend " };
 
@@ -14,8 +14,8 @@ void ctf_clock_steps_describe(const struct ctf_clock_steps *steps, struct buffer
 		const struct ctf_clock_step *step = &steps->items[i];
 
 		buffer_format(text,
-			      "\t" SETTING_PREFIX "%" PRIu32 " = \"%s%" PRIu64 " %" PRIu64
-			      " %" PRIu64 " %" PRIu64 "\";\n",
+			      "\t" ENV_PREFIX "%" PRIu32 " = \"%s%" PRIu64 " %" PRIu64 " %" PRIu64
+			      " %" PRIu64 "\";\n",
 			      i + 1, causes[step->is_suspend], step->earliest, step->latest,
 			      step->offset_before, step->offset_after);
 	}
@@ -45,10 +45,9 @@ const struct ctf_clock_steps *ctf_clock_steps_read(struct ctf_metadata *metadata
 {
 	struct ctf_clock_steps steps = { 0 };
 
-	vector_each(setting, &metadata->environment) {
-		if (steps.count < CTF_MOST_CLOCK_STEPS &&
-		    text_starts_with(setting->name, SETTING_PREFIX))
-			steps.count += parse_step(setting->value, &steps.items[steps.count]);
+	vector_each(entry, &metadata->environment) {
+		if (steps.count < CTF_MOST_CLOCK_STEPS && text_starts_with(entry->name, ENV_PREFIX))
+			steps.count += parse_step(entry->value, &steps.items[steps.count]);
 	}
 	if (!steps.count || metadata->clocks.count != 1)
 		return NULL;

@@ -53,8 +53,8 @@ static uint64_t widen_time(uint64_t earlier, uint64_t low, unsigned size)
 	return earlier + ((low - earlier) & mask);
 }
 
-static inline uint64_t note_integer(struct ctf_decoder *decoder, const struct ctf_type *type,
-				    uint64_t number)
+static inline uint64_t store_integer(struct ctf_decoder *decoder, const struct ctf_type *type,
+				     uint64_t number)
 {
 	if (type->slot)
 		decoder->slots[type->slot] = number;
@@ -117,14 +117,14 @@ static inline struct ctf_value *start_value(struct ctf_decoder *decoder,
 	return value;
 }
 
-static void decode_row(struct ctf_decoder *decoder, struct ctf_value *row, ctf_values *values)
+static void decode_array(struct ctf_decoder *decoder, struct ctf_value *array, ctf_values *values)
 {
-	const struct ctf_type *type = row->type;
-	uint64_t count = row->number =
+	const struct ctf_type *type = array->type;
+	uint64_t count = array->number =
 		type->source ? decoder->slots[type->source->slot] : type->count;
 
 	if (type->is_text) {
-		decode_text(decoder, &count, row);
+		decode_text(decoder, &count, array);
 		return;
 	}
 	for (uint64_t i = 0; i < count && !decoder->fault; i++) {
@@ -153,8 +153,8 @@ static inline void decode_members(struct ctf_decoder *decoder, const struct ctf_
 						 : bits << unused >> unused;
 			decoder->position = 8 * byte + member->size;
 			values->items[values->count++] =
-				(struct ctf_value){ member,
-						    .number = note_integer(decoder, member, bits) };
+				(struct ctf_value){ member, .number = store_integer(decoder, member,
+										    bits) };
 		} else {
 			decode(decoder, member, values);
 		}
@@ -176,7 +176,7 @@ static void decode(struct ctf_decoder *decoder, const struct ctf_type *type, ctf
 
 	switch (type->kind) {
 	case CTF_INTEGER:
-		value->number = note_integer(decoder, type, read_bits(decoder, type));
+		value->number = store_integer(decoder, type, read_bits(decoder, type));
 		break;
 	case CTF_FLOAT:
 		value->real = decode_float(decoder, type);
@@ -193,7 +193,7 @@ static void decode(struct ctf_decoder *decoder, const struct ctf_type *type, ctf
 		decode(decoder, choice_of(decoder, type), values);
 		break;
 	default:
-		decode_row(decoder, value, values);
+		decode_array(decoder, value, values);
 	}
 }
 

@@ -51,9 +51,9 @@ static enum slice_kind refine(const struct ctf_metadata *metadata, const char *n
 									       : kind;
 }
 
-static struct ctf_known_event meaning_of_pair(const struct ctf_metadata *metadata,
-					      const struct ctf_event_class *class,
-					      struct profile *profile)
+static struct ctf_known_event classify_pair(const struct ctf_metadata *metadata,
+					    const struct ctf_event_class *class,
+					    struct profile *profile)
 {
 	static const struct pairing pairings[] = {
 		{ { "_begin", "_end" }, false, SLICE_SPAN },
@@ -113,9 +113,9 @@ static bool is_old_raw_call(const struct ctf_event_class *class)
 	return TEXT_IS_ANY(class->name, "sys_enter", "sys_exit") && has_field(class, "id");
 }
 
-static struct ctf_known_event meaning_of_slice(const struct ctf_metadata *metadata,
-					       const struct ctf_event_class *class,
-					       struct profile *profile)
+static struct ctf_known_event classify_slice(const struct ctf_metadata *metadata,
+					     const struct ctf_event_class *class,
+					     struct profile *profile)
 {
 	const char *name = class->name;
 	const char *call = entered_call(metadata, name);
@@ -129,14 +129,14 @@ static struct ctf_known_event meaning_of_slice(const struct ctf_metadata *metada
 		return (struct ctf_known_event){ !strcmp(name, RAW_CALL_ENTRY) ? ROLE_BEGIN
 									       : ROLE_END,
 						 SLICE_SYSTEM_CALL, .has_call_number = true };
-	struct ctf_known_event meaning = meaning_of_pair(metadata, class, profile);
+	struct ctf_known_event known = classify_pair(metadata, class, profile);
 
 	if (call && TEXT_STARTS_WITH_ANY(name, "sys_", "compat_sys_"))
-		meaning = (struct ctf_known_event){ ROLE_BEGIN, SLICE_SYSTEM_CALL,
-						    .location = trace_locate_name(
-							    profile, SLICE_SYSTEM_CALL, call) };
-	meaning.fate = call ? trace_fate_at_entry(call) : FATE_NONE;
-	return meaning;
+		known = (struct ctf_known_event){ ROLE_BEGIN, SLICE_SYSTEM_CALL,
+						  .location = trace_locate_name(
+							  profile, SLICE_SYSTEM_CALL, call) };
+	known.fate = call ? trace_fate_at_entry(call) : FATE_NONE;
+	return known;
 }
 
 struct ctf_known_event ctf_known_event_of(const struct ctf_metadata *metadata,
@@ -144,23 +144,23 @@ struct ctf_known_event ctf_known_event_of(const struct ctf_metadata *metadata,
 					  struct profile *profile)
 {
 	const char *name = ctf_scheduler_name(class->name);
-	struct ctf_known_event meaning = { .role = ROLE_POINT };
+	struct ctf_known_event known = { .role = ROLE_POINT };
 
 	if (class->uri && !strcmp(class->uri, "sonde:counter"))
-		meaning.role = ROLE_COUNTER;
+		known.role = ROLE_COUNTER;
 	else if (!strcmp(name, "sched_switch"))
-		meaning.role = ROLE_SWITCH;
+		known.role = ROLE_SWITCH;
 	else if (TEXT_IS_ANY(name, "sched_waking", "sched_wakeup", "sched_wakeup_new"))
-		meaning.role = ROLE_WAKEUP;
+		known.role = ROLE_WAKEUP;
 	else if (!strcmp(name, "sched_process_exit"))
-		meaning.fate = FATE_EXITS;
+		known.fate = FATE_EXITS;
 	else if (!strcmp(name, "sched_process_exec"))
-		meaning.fate = FATE_EXECS;
+		known.fate = FATE_EXECS;
 	else
-		meaning = meaning_of_slice(metadata, class, profile);
-	meaning.lists_binary = !strcmp(name, "lttng_ust_statedump:bin_info");
-	meaning.is_from_perf = has_field(class, "perf_tid") || has_field(class, "common_pid");
-	return meaning;
+		known = classify_slice(metadata, class, profile);
+	known.lists_binary = !strcmp(name, "lttng_ust_statedump:bin_info");
+	known.is_from_perf = has_field(class, "perf_tid") || has_field(class, "common_pid");
+	return known;
 }
 
 const char *ctf_scheduler_name(const char *name)

@@ -63,9 +63,9 @@ void ctf_metadata_deinit(struct ctf_metadata *metadata)
 
 const char *ctf_environment(const struct ctf_metadata *metadata, const char *name)
 {
-	vector_each(setting, &metadata->environment) {
-		if (!strcmp(setting->name, name))
-			return setting->value;
+	vector_each(entry, &metadata->environment) {
+		if (!strcmp(entry->name, name))
+			return entry->value;
 	}
 	return NULL;
 }

@@ -125,7 +125,7 @@ struct ctf_stream_class {
 	struct map events; /* by id */
 };
 
-struct ctf_setting {
+struct ctf_env_entry {
 	const char *name;
 	const char *value;
 };
@@ -134,7 +134,7 @@ struct ctf_metadata {
 	enum ctf_order order;
 	const char *uuid;
 	struct ctf_type *packet_header;
-	VECTOR(struct ctf_setting) environment;
+	VECTOR(struct ctf_env_entry) environment;
 	VECTOR(struct ctf_clock) clocks;
 	VECTOR(struct ctf_stream_class) streams;
 	VECTOR(struct ctf_event_class) events;

@@ -8,14 +8,14 @@
 #include "common/protocol.h"
 
 /* Either is "" if it is unknown. */
-struct machine {
+struct host_identity {
 	const char *name;
 	const char *boot_id;
 };
 
-typedef VECTOR(struct machine) machine_vector;
+typedef VECTOR(struct host_identity) host_identity_vector;
 
-static const char *setting_of(const struct ctf_metadata *metadata, const char *name)
+static const char *env_value(const struct ctf_metadata *metadata, const char *name)
 {
 	const char *value = ctf_environment(metadata, name);
 
@@ -23,17 +23,17 @@ static const char *setting_of(const struct ctf_metadata *metadata, const char *n
 }
 
 /* LTTng and Sonde give their monotonic clock the boot's id. perf has "host" for the name. */
-static struct machine machine_of(const struct ctf_metadata *metadata)
+static struct host_identity host_identity_of(const struct ctf_metadata *metadata)
 {
-	struct machine machine = { setting_of(metadata, "hostname"), "" };
+	struct host_identity identity = { env_value(metadata, "hostname"), "" };
 
-	if (!*machine.name)
-		machine.name = setting_of(metadata, "host");
+	if (!*identity.name)
+		identity.name = env_value(metadata, "host");
 	vector_each(clock, &metadata->clocks) {
 		if (clock->uuid && !strcmp(clock->name, "monotonic"))
-			machine.boot_id = clock->uuid;
+			identity.boot_id = clock->uuid;
 	}
-	return machine;
+	return identity;
 }
 
 static uint64_t hash_text(const char *text)
@@ -51,48 +51,50 @@ static uint64_t process_of(const struct ctf_metadata *metadata)
 
 uint64_t ctf_scope_of_pids(const struct ctf_metadata *metadata)
 {
-	struct machine machine = machine_of(metadata);
+	struct host_identity identity = host_identity_of(metadata);
 
-	return hash_mix(hash_mix(hash_text(machine.name), hash_text(machine.boot_id)),
+	return hash_mix(hash_mix(hash_text(identity.name), hash_text(identity.boot_id)),
 			process_of(metadata) +
-				hash_text(setting_of(metadata, CTF_PID_NAMESPACE_SETTING)));
+				hash_text(env_value(metadata, CTF_ENV_PID_NAMESPACE)));
 }
 
-static bool could_be(struct machine known, struct machine machine)
+static bool could_be(struct host_identity known, struct host_identity identity)
 {
-	return (!*machine.name || !strcmp(known.name, machine.name)) &&
-	       (!*machine.boot_id || !*known.boot_id || !strcmp(known.boot_id, machine.boot_id));
+	return (!*identity.name || !strcmp(known.name, identity.name)) &&
+	       (!*identity.boot_id || !*known.boot_id || !strcmp(known.boot_id, identity.boot_id));
 }
 
-static host_id find_host(machine_vector *machines, struct machine machine)
+static host_id find_host(host_identity_vector *identities, struct host_identity identity)
 {
-	struct machine *found = NULL;
+	struct host_identity *found = NULL;
 	size_t count = 0;
 
-	vector_each(known, machines) {
-		if (!strcmp(known->name, machine.name) && !strcmp(known->boot_id, machine.boot_id))
-			return (host_id)(known - machines->items) + 1;
-		if (could_be(*known, machine)) {
+	vector_each(known, identities) {
+		if (!strcmp(known->name, identity.name) &&
+		    !strcmp(known->boot_id, identity.boot_id))
+			return (host_id)(known - identities->items) + 1;
+		if (could_be(*known, identity)) {
 			found = known;
 			count++;
 		}
 	}
 	if (count != 1) {
-		vector_push(machines, machine);
-		return (host_id)machines->count;
+		vector_push(identities, identity);
+		return (host_id)identities->count;
 	}
-	found->boot_id = *found->boot_id ? found->boot_id : machine.boot_id;
-	return (host_id)(found - machines->items) + 1;
+	found->boot_id = *found->boot_id ? found->boot_id : identity.boot_id;
+	return (host_id)(found - identities->items) + 1;
 }
 
-static void name_hosts(const machine_vector *machines, struct profile *profile)
+static void name_hosts(const host_identity_vector *identities, struct profile *profile)
 {
-	vector_each(machine, machines) {
-		const char *name = *machine->name ? machine->name : "[unknown]";
+	vector_each(identity, identities) {
+		const char *name = *identity->name ? identity->name : "[unknown]";
 		unsigned namesakes = 0;
 
-		for (const struct machine *earlier = machines->items; earlier < machine; earlier++)
-			namesakes += !strcmp(earlier->name, machine->name);
+		for (const struct host_identity *earlier = identities->items; earlier < identity;
+		     earlier++)
+			namesakes += !strcmp(earlier->name, identity->name);
 		AUTO_FREE char *label =
 			namesakes ? string_format("%s#%u", name, namesakes + 1) : string_copy(name);
 
@@ -104,18 +106,18 @@ static void name_hosts(const machine_vector *machines, struct profile *profile)
 /* Those that say the most go first, so that the others can join them. */
 static void assign_hosts(struct ctf_origins *origins, struct profile *profile)
 {
-	CLEANUP(free_pointer_at) machine_vector machines = { 0 };
+	CLEANUP(free_pointer_at) host_identity_vector identities = { 0 };
 
 	for (int unknowns = 0; unknowns < 4; unknowns++) {
 		vector_each(origin, &origins->origins) {
-			struct machine machine = machine_of(&origin->trace->metadata);
+			struct host_identity identity = host_identity_of(&origin->trace->metadata);
 
-			if (2 * !*machine.name + !*machine.boot_id == unknowns)
-				origin->host = find_host(&machines, machine);
+			if (2 * !*identity.name + !*identity.boot_id == unknowns)
+				origin->host = find_host(&identities, identity);
 		}
 	}
-	if (machines.count > 1) {
-		name_hosts(&machines, profile);
+	if (identities.count > 1) {
+		name_hosts(&identities, profile);
 		return;
 	}
 	vector_each(origin, &origins->origins)
@@ -147,7 +149,7 @@ static struct ctf_origin describe(const struct ctf_trace *trace)
 {
 	const struct ctf_metadata *metadata = &trace->metadata;
 	const char *pid = ctf_environment(metadata, "vpid");
-	const char *inode = setting_of(metadata, CTF_PID_NAMESPACE_SETTING);
+	const char *inode = env_value(metadata, CTF_ENV_PID_NAMESPACE);
 	uint64_t pid_namespace = strtoull(inode, NULL, 10);
 
 	return (struct ctf_origin){
@@ -155,7 +157,7 @@ static struct ctf_origin describe(const struct ctf_trace *trace)
 		.pid_namespace = pid_namespace == INITIAL_PID_NAMESPACE ? 0 : pid_namespace,
 		.pid = pid ? (int32_t)strtol(pid, NULL, 10) : -1,
 		.process = process_of(metadata),
-		.is_kernel = !strcmp(setting_of(metadata, "domain"), "kernel"),
+		.is_kernel = !strcmp(env_value(metadata, "domain"), "kernel"),
 		.has_identities = *inode,
 	};
 }

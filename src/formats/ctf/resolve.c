@@ -76,14 +76,14 @@ static struct ctf_type *find_source(const struct resolver *resolver, const char 
 static struct error *link_source(struct resolver *resolver, struct ctf_type *type)
 {
 	const char *path = type->reference ? type->reference : "";
-	const char *setting = text_starts_with(path, "env.")
-				      ? ctf_environment(resolver->metadata, path + strlen("env."))
-				      : NULL;
+	const char *env_value = text_starts_with(path, "env.")
+					? ctf_environment(resolver->metadata, path + strlen("env."))
+					: NULL;
 	struct ctf_type *source = find_source(resolver, path);
 
-	if (setting && type->kind == CTF_SEQUENCE) {
+	if (env_value && type->kind == CTF_SEQUENCE) {
 		type->kind = CTF_ARRAY;
-		type->count = strtoull(setting, NULL, 0);
+		type->count = strtoull(env_value, NULL, 0);
 		return NULL;
 	}
 	if (!source || (type->kind == CTF_VARIANT && !source->is_enumeration))
@@ -135,7 +135,7 @@ static const struct ctf_clock *clock_of(const struct ctf_metadata *metadata, con
 	return &plain;
 }
 
-static void settle_integer(struct resolver *resolver, struct ctf_type *type)
+static void resolve_integer(struct resolver *resolver, struct ctf_type *type)
 {
 	type->role = role_of(resolver, type);
 	type->is_plain = type->order == CTF_LITTLE && type->alignment == 8;
@@ -155,7 +155,7 @@ static enum ctf_role role_of_id_in(const char *structure)
 	return strcmp(structure, CTF_THREAD_FIELD) != 0 ? CTF_EVENT_CLASS : CTF_THREAD;
 }
 
-static void settle_compound(struct resolver *resolver, struct ctf_type *type)
+static void resolve_compound(struct resolver *resolver, struct ctf_type *type)
 {
 	const struct ctf_type *item = type->members;
 
@@ -200,7 +200,7 @@ static struct error *resolve(struct resolver *resolver, struct ctf_type *type)
 	type->order = type->order ? type->order : resolver->metadata->order;
 	type->member_count = 0;
 	if (type->kind == CTF_INTEGER)
-		settle_integer(resolver, type);
+		resolve_integer(resolver, type);
 	if (type->kind < CTF_ARRAY)
 		return NULL;
 	if (type->kind == CTF_SEQUENCE || type->kind == CTF_VARIANT)
@@ -215,7 +215,7 @@ static struct error *resolve(struct resolver *resolver, struct ctf_type *type)
 		type->member_count = i + 1;
 	}
 	resolver->depth--;
-	settle_compound(resolver, type);
+	resolve_compound(resolver, type);
 	return NULL;
 }
 

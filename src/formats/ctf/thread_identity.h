@@ -9,7 +9,7 @@
 #define CTF_PROCESS_IDENTITY_FIELD "sonde_process"
 #define CTF_THREAD_IDENTITY_FIELD "sonde_task"
 /* In the environment: the inode of the session's pid namespace. */
-#define CTF_PID_NAMESPACE_SETTING "sonde_pid_ns"
+#define CTF_ENV_PID_NAMESPACE "sonde_pid_ns"
 /* In place of an event's id: the identity follows, and then the id. */
 #define CTF_EXTENDED_HEADER UINT16_MAX
 /* Added to an id of the program's own pid namespace, where the session's is unknown. */

@@ -60,10 +60,10 @@ static location_id locate_number(struct profile *profile, const struct ctf_event
 }
 
 static void enter_call(struct profile *profile, const struct ctf_event *event,
-		       const struct ctf_known_event *meaning, struct syscall_state *state,
+		       const struct ctf_known_event *known, struct syscall_state *state,
 		       struct trace_event *converted)
 {
-	if (meaning->has_call_number &&
+	if (known->has_call_number &&
 	    ctf_integer_member(event->scopes[CTF_FIELDS], "id", &state->call_number)) {
 		converted->location = locate_number(profile, event, state);
 		converted->fate =
@@ -75,7 +75,7 @@ static void enter_call(struct profile *profile, const struct ctf_event *event,
 
 /* The kernel returns from sigreturn as call -1, and from execveat as execve. */
 static void leave_call(struct profile *profile, const struct ctf_event *event,
-		       const struct ctf_known_event *meaning, struct syscall_state *state,
+		       const struct ctf_known_event *known, struct syscall_state *state,
 		       struct trace_event *converted)
 {
 	uint64_t number = state->call_number;
@@ -95,7 +95,7 @@ static void leave_call(struct profile *profile, const struct ctf_event *event,
 		if (entered &&
 		    trace_fate_at_success(profile_function_at(profile, entered)) == FATE_EXECS)
 			converted->location = entered;
-	} else if (meaning->has_call_number && !is_sigreturn && number != state->call_number) {
+	} else if (known->has_call_number && !is_sigreturn && number != state->call_number) {
 		/* Events were lost, and this is the end of another call. */
 		converted->location = trace_locate_name(profile, SLICE_SYSTEM_CALL, "unknown");
 	}
@@ -136,19 +136,19 @@ static bool has_moved_loader(struct ctf_thread_states *states, uint64_t process,
 }
 
 void ctf_thread_states_follow(struct ctf_thread_states *states, struct profile *profile,
-			      const struct ctf_event *event, const struct ctf_known_event *meaning,
+			      const struct ctf_event *event, const struct ctf_known_event *known,
 			      struct trace_event *converted)
 {
-	bool is_call = meaning->slice_kind == SLICE_SYSTEM_CALL;
-	bool is_span = meaning->role == ROLE_BEGIN && meaning->slice_kind <= SLICE_NAMED_SPAN;
+	bool is_call = known->slice_kind == SLICE_SYSTEM_CALL;
+	bool is_span = known->role == ROLE_BEGIN && known->slice_kind <= SLICE_NAMED_SPAN;
 
-	converted->fate = meaning->fate;
-	if (meaning->lists_binary && profile->threads.items[converted->thread].pid > 0 &&
+	converted->fate = known->fate;
+	if (known->lists_binary && profile->threads.items[converted->thread].pid > 0 &&
 	    has_moved_loader(states, process_key(profile, converted->thread), event))
 		converted->fate = FATE_HAS_EXECED;
-	if (meaning->role == ROLE_SWITCH)
+	if (known->role == ROLE_SWITCH)
 		follow_switch(states, thread_key(profile, converted->thread), event, converted);
-	if (!is_call && !is_span && !meaning->fate)
+	if (!is_call && !is_span && !known->fate)
 		return;
 	uint64_t key = thread_key(profile, converted->thread);
 	struct syscall_state *state = map_get(&states->by_thread, key);
@@ -156,8 +156,8 @@ void ctf_thread_states_follow(struct ctf_thread_states *states, struct profile *
 	if (!state)
 		map_put(&states->by_thread, key, state = NEW(struct syscall_state));
 	if (is_call)
-		(meaning->role == ROLE_BEGIN ? enter_call : leave_call)(profile, event, meaning,
-									state, converted);
+		(known->role == ROLE_BEGIN ? enter_call : leave_call)(profile, event, known, state,
+								      converted);
 	if (converted->fate == FATE_EXECS || converted->fate == FATE_BORN)
 		state->is_64_bit = state->is_exiting = false;
 	state->is_exiting |= converted->fate == FATE_EXITS || converted->fate == FATE_PROCESS_EXITS;

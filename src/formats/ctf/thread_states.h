@@ -16,5 +16,5 @@ void ctf_thread_states_deinit(struct ctf_thread_states *states);
 
 /* Give it every event, once that has its thread. */
 void ctf_thread_states_follow(struct ctf_thread_states *states, struct profile *profile,
-			      const struct ctf_event *event, const struct ctf_known_event *meaning,
+			      const struct ctf_event *event, const struct ctf_known_event *known,
 			      struct trace_event *converted);

@@ -103,11 +103,12 @@ static void vacate(struct ctf_threads *threads, struct thread_slot *slot)
 static thread_id update(struct ctf_threads *threads, const struct ctf_task *task,
 			struct thread_slot *slot, uint64_t namespace_of_pid, int32_t pid)
 {
-	bool is_news =
+	bool learns_process =
 		pid_in(threads, slot) < 0 && (pid >= 0 || (namespace_of_pid && !slot->thread));
 
 	return pid_table_update(&threads->ids, slot,
-				is_news ? process_of(threads, task, namespace_of_pid, pid) : NULL,
+				learns_process ? process_of(threads, task, namespace_of_pid, pid)
+					       : NULL,
 				name_of(task));
 }
 

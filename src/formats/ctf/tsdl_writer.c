@@ -48,7 +48,7 @@ static void describe_environment(const struct ctf_identity *identity, struct buf
 	put_setting(text, "trace_name", identity->name);
 	put_setting(text, "producer", "sonde " SONDE_VERSION);
 	if (!stat("/proc/self/ns/pid", &pid_namespace))
-		buffer_format(text, "\t%s = %ju;\n", CTF_PID_NAMESPACE_SETTING,
+		buffer_format(text, "\t%s = %ju;\n", CTF_ENV_PID_NAMESPACE,
 			      (uintmax_t)pid_namespace.st_ino);
 	if (identity->clock_steps)
 		ctf_clock_steps_describe(identity->clock_steps, text);

@@ -13,7 +13,7 @@
 #include "formats/ctf/snapshot.h"
 
 #define FEWEST_CPUS 1024
-#define MOST_LANES_OF_A_CPU 256
+#define MOST_STREAMS_OF_A_CPU 256
 /* Readers must still take it, whatever programs declare. */
 #define LARGEST_METADATA (16 * MIB)
 #define METADATA_DRAFT ".metadata"
@@ -43,13 +43,13 @@ void ctf_writer_destroy(struct ctf_writer *writer)
 	if (!writer)
 		return;
 	vector_each(channel, &writer->channels) {
-		vector_each(lane, &(*channel)->lanes) {
-			ctf_packets_deinit(&(*lane)->packets);
-			file_close(&(*lane)->fd);
-			free((*lane)->name);
-			free(*lane);
+		vector_each(stream, &(*channel)->streams) {
+			ctf_packets_deinit(&(*stream)->packets);
+			file_close(&(*stream)->fd);
+			free((*stream)->name);
+			free(*stream);
 		}
-		vector_deinit(&(*channel)->lanes);
+		vector_deinit(&(*channel)->streams);
 		vector_deinit(&(*channel)->by_cpu);
 		map_deinit(&(*channel)->event_ids);
 		free((*channel)->name);
@@ -63,13 +63,13 @@ void ctf_writer_destroy(struct ctf_writer *writer)
 
 struct ctf_channel *ctf_writer_add_channel(struct ctf_writer *writer, const char *name,
 					   const struct sonde_trace_field *contexts,
-					   uint64_t history_size)
+					   uint64_t snapshot_size)
 {
 	struct ctf_channel *channel = NEW(struct ctf_channel);
 
 	*channel =
 		(struct ctf_channel){ writer, string_copy(name), (uint32_t)writer->channels.count,
-				      .history_size = history_size };
+				      .snapshot_size = snapshot_size };
 	vector_push(&writer->channels, channel);
 	ctf_describe_stream(&writer->identity, channel->id, contexts, &writer->metadata);
 	return channel;
@@ -94,39 +94,40 @@ uint16_t ctf_channel_event_id(struct ctf_channel *channel, const struct sonde_tr
 	return (uint16_t)id;
 }
 
-static struct ctf_lane *add_lane(struct ctf_channel *channel, uint32_t cpu, size_t rank,
-				 uint64_t time)
+static struct ctf_data_stream *add_stream(struct ctf_channel *channel, uint32_t cpu, size_t rank,
+					  uint64_t time)
 {
-	struct ctf_lane *lane = NEW(struct ctf_lane);
-	struct ctf_packet_header *header = &lane->packets.header;
+	struct ctf_data_stream *stream = NEW(struct ctf_data_stream);
+	struct ctf_packet_header *header = &stream->packets.header;
 
-	lane->fd = -1;
-	lane->name = rank ? string_format("%s_%" PRIu32 ".%zu", channel->name, cpu, rank)
-			  : string_format("%s_%" PRIu32, channel->name, cpu);
+	stream->fd = -1;
+	stream->name = rank ? string_format("%s_%" PRIu32 ".%zu", channel->name, cpu, rank)
+			    : string_format("%s_%" PRIu32, channel->name, cpu);
 	*header = (struct ctf_packet_header){ CTF_PACKET_MAGIC, .stream_class = channel->id,
 					      .instance = rank * CTF_MOST_CPUS + cpu, .cpu = cpu };
 	memcpy(header->uuid, channel->writer->identity.uuid, sizeof(header->uuid));
-	ctf_packets_add_first(&lane->packets, time);
-	vector_push(&channel->lanes, lane);
-	return lane;
+	ctf_packets_add_first(&stream->packets, time);
+	vector_push(&channel->streams, stream);
+	return stream;
 }
 
-static struct ctf_lane **first_lane_of(struct ctf_channel *channel, uint32_t cpu)
+static struct ctf_data_stream **first_stream_of(struct ctf_channel *channel, uint32_t cpu)
 {
 	while (channel->by_cpu.count <= cpu)
 		vector_push(&channel->by_cpu, NULL);
 	return &channel->by_cpu.items[cpu];
 }
 
-struct ctf_lane *ctf_channel_find_lane(struct ctf_channel *channel, uint32_t cpu, uint64_t time)
+struct ctf_data_stream *ctf_channel_find_stream(struct ctf_channel *channel, uint32_t cpu,
+						uint64_t time)
 {
-	struct ctf_lane **place =
-		cpu < channel->writer->cpu_limit ? first_lane_of(channel, cpu) : NULL;
+	struct ctf_data_stream **place =
+		cpu < channel->writer->cpu_limit ? first_stream_of(channel, cpu) : NULL;
 
-	for (size_t rank = 0; place && rank < MOST_LANES_OF_A_CPU;
+	for (size_t rank = 0; place && rank < MOST_STREAMS_OF_A_CPU;
 	     rank++, place = &(*place)->next) {
 		if (!*place)
-			*place = add_lane(channel, cpu, rank, time);
+			*place = add_stream(channel, cpu, rank, time);
 		if ((*place)->packets.header.end <= time)
 			return *place;
 	}
@@ -139,30 +140,30 @@ void ctf_channel_count_lost(struct ctf_channel *channel, uint32_t cpu, uint64_t 
 	if (!count)
 		return;
 	cpu = cpu < channel->writer->cpu_limit ? cpu : 0;
-	struct ctf_lane **place = first_lane_of(channel, cpu);
+	struct ctf_data_stream **place = first_stream_of(channel, cpu);
 
 	if (!*place)
-		*place = add_lane(channel, cpu, 0, clock_now());
+		*place = add_stream(channel, cpu, 0, clock_now());
 	(*place)->packets.header.discarded += count;
 	channel->lost_count += count;
 }
 
-struct ctf_lane *ctf_channel_add_loss_lane(struct ctf_channel *channel, const char *cause,
-					   uint64_t time)
+struct ctf_data_stream *ctf_channel_add_loss_stream(struct ctf_channel *channel, const char *cause,
+						    uint64_t time)
 {
-	struct ctf_lane *lane =
-		add_lane(channel, 0, MOST_LANES_OF_A_CPU + channel->lanes.count, time);
+	struct ctf_data_stream *stream =
+		add_stream(channel, 0, MOST_STREAMS_OF_A_CPU + channel->streams.count, time);
 
-	free(lane->name);
-	lane->name = string_format("%s" CTF_LOSS_FILE_MARK "%s", channel->name, cause);
-	return lane;
+	free(stream->name);
+	stream->name = string_format("%s" CTF_LOSS_FILE_MARK "%s", channel->name, cause);
+	return stream;
 }
 
 /* A reader places a loss between the ends of two packets. */
-void ctf_channel_count_lost_in(struct ctf_channel *channel, struct ctf_lane *lane, uint64_t count,
-			       uint64_t first_at, uint64_t last_at)
+void ctf_channel_count_lost_in(struct ctf_channel *channel, struct ctf_data_stream *stream,
+			       uint64_t count, uint64_t first_at, uint64_t last_at)
 {
-	struct ctf_packets *packets = &lane->packets;
+	struct ctf_packets *packets = &stream->packets;
 
 	if (first_at > packets->header.end)
 		ctf_packets_add_empty(packets, first_at);
@@ -186,14 +187,14 @@ static bool write_metadata(const struct ctf_writer *writer, const struct ctf_ide
 }
 
 /* The file is cut back to what it was. Its page's spare room, if any, can still take the count. */
-static void take_back(struct ctf_channel *channel, struct ctf_lane *lane)
+static void roll_back_write(struct ctf_channel *channel, struct ctf_data_stream *stream)
 {
-	struct ctf_packets *packets = &lane->packets;
+	struct ctf_packets *packets = &stream->packets;
 	uint64_t count = 0;
 
 	vector_each(events, &packets->counts)
 		count += *events;
-	(void)!ftruncate(lane->fd, (off_t)packets->offset);
+	(void)!ftruncate(stream->fd, (off_t)packets->offset);
 	packets->header.number -= packets->counts.count;
 	packets->header.discarded += count;
 	channel->kept_count -= count;
@@ -201,27 +202,28 @@ static void take_back(struct ctf_channel *channel, struct ctf_lane *lane)
 	channel->unwritten_count += count;
 }
 
-static void write_lane(struct ctf_channel *channel, struct ctf_lane *lane, bool has_metadata)
+static void write_stream(struct ctf_channel *channel, struct ctf_data_stream *stream,
+			 bool has_metadata)
 {
-	struct ctf_packets *packets = &lane->packets;
+	struct ctf_packets *packets = &stream->packets;
 	uint64_t discarded = packets->header.discarded;
 
-	if (!packets->is_open && discarded != lane->written_discards)
+	if (!packets->is_open && discarded != stream->written_discards)
 		ctf_packets_open(packets, packets->header.end, 0);
 	ctf_packets_close(packets, false);
 	if (!packets->bytes.size)
 		return;
-	if (lane->fd < 0 && has_metadata)
-		lane->fd = folder_create_file(channel->writer->folder, lane->name);
-	if (has_metadata && lane->fd >= 0 &&
-	    lseek(lane->fd, (off_t)packets->offset, SEEK_SET) >= 0 &&
-	    file_write_all(lane->fd, packets->bytes.data, packets->bytes.size) ==
+	if (stream->fd < 0 && has_metadata)
+		stream->fd = folder_create_file(channel->writer->folder, stream->name);
+	if (has_metadata && stream->fd >= 0 &&
+	    lseek(stream->fd, (off_t)packets->offset, SEEK_SET) >= 0 &&
+	    file_write_all(stream->fd, packets->bytes.data, packets->bytes.size) ==
 		    packets->bytes.size) {
 		packets->offset += packets->bytes.size;
-		lane->written_discards = discarded;
+		stream->written_discards = discarded;
 	} else {
 		channel->writer->failure = has_metadata ? errno : channel->writer->failure;
-		take_back(channel, lane);
+		roll_back_write(channel, stream);
 	}
 	packets->bytes.size = packets->counts.count = 0;
 	if (!packets->offset)
@@ -237,17 +239,17 @@ void ctf_writer_flush(struct ctf_writer *writer)
 			writer->failure = errno;
 	}
 	vector_each(channel, &writer->channels) {
-		if ((*channel)->history_size) {
+		if ((*channel)->snapshot_size) {
 			ctf_snapshot_trim(*channel);
 			continue;
 		}
-		vector_each(lane, &(*channel)->lanes)
-			write_lane(*channel, *lane,
-				   writer->written_metadata == writer->metadata.size);
+		vector_each(stream, &(*channel)->streams)
+			write_stream(*channel, *stream,
+				     writer->written_metadata == writer->metadata.size);
 	}
 }
 
-int ctf_writer_save_histories(struct ctf_writer *writer, int folder, uint64_t most_bytes)
+int ctf_writer_save_snapshot(struct ctf_writer *writer, int folder, uint64_t most_bytes)
 {
 	struct ctf_identity identity = writer->identity;
 

@@ -24,9 +24,9 @@ struct ctf_dropped {
 	uint64_t end;
 };
 
-struct ctf_lane {
+struct ctf_data_stream {
 	struct ctf_packets packets;
-	struct ctf_lane *next; /* of the same CPU */
+	struct ctf_data_stream *next; /* of the same CPU */
 	char *name;
 	int fd;
 	uint64_t written_discards; /* the count in its last packet */
@@ -37,10 +37,10 @@ struct ctf_channel {
 	struct ctf_writer *writer;
 	char *name;
 	uint32_t id;
-	uint64_t history_size; /* 0 if it is written as it comes */
-	struct map event_ids;  /* plus 1, by a hash of the description */
-	VECTOR(struct ctf_lane *) by_cpu;
-	VECTOR(struct ctf_lane *) lanes;
+	uint64_t snapshot_size; /* 0 if it is written as it comes */
+	struct map event_ids;	/* plus 1, by a hash of the description */
+	VECTOR(struct ctf_data_stream *) by_cpu;
+	VECTOR(struct ctf_data_stream *) streams;
 	uint64_t kept_count;
 	uint64_t lost_count;
 	uint64_t unwritten_count; /* of those that are lost */
@@ -60,33 +60,35 @@ struct ctf_writer {
 struct ctf_writer *ctf_writer_create(struct ctf_identity identity, int folder);
 void ctf_writer_destroy(struct ctf_writer *writer);
 
-/* With a `history_size` it keeps only about that many of the latest bytes, for snapshots. */
+/* With a `snapshot_size` it keeps only about that many of the latest bytes, for snapshots. */
 struct ctf_channel *ctf_writer_add_channel(struct ctf_writer *writer, const char *name,
 					   const struct sonde_trace_field *contexts,
-					   uint64_t history_size);
+					   uint64_t snapshot_size);
 /* Events that are described alike have one id. CTF_NO_EVENT if there are too many. */
 uint16_t ctf_channel_event_id(struct ctf_channel *channel, const struct sonde_trace_event *event);
 /* For those that belong just before the CPU's next event. */
 void ctf_channel_count_lost(struct ctf_channel *channel, uint32_t cpu, uint64_t count);
 /* A file with no events, for losses whose times may lie far ahead of what is being written. */
-struct ctf_lane *ctf_channel_add_loss_lane(struct ctf_channel *channel, const char *cause,
-					   uint64_t time);
-void ctf_channel_count_lost_in(struct ctf_channel *channel, struct ctf_lane *lane, uint64_t count,
-			       uint64_t first_at, uint64_t last_at);
+struct ctf_data_stream *ctf_channel_add_loss_stream(struct ctf_channel *channel, const char *cause,
+						    uint64_t time);
+void ctf_channel_count_lost_in(struct ctf_channel *channel, struct ctf_data_stream *stream,
+			       uint64_t count, uint64_t first_at, uint64_t last_at);
 
 /* NULL if the event has been counted as lost instead. */
-struct ctf_lane *ctf_channel_find_lane(struct ctf_channel *channel, uint32_t cpu, uint64_t time);
+struct ctf_data_stream *ctf_channel_find_stream(struct ctf_channel *channel, uint32_t cpu,
+						uint64_t time);
 
 /* Where `size` bytes of contexts and fields go; or NULL, and it has been counted as lost. */
 static inline char *ctf_channel_add(struct ctf_channel *channel, uint32_t cpu, uint16_t id,
 				    uint64_t time, size_t size)
 {
-	struct ctf_lane *lane = cpu < channel->by_cpu.count ? channel->by_cpu.items[cpu] : NULL;
+	struct ctf_data_stream *stream =
+		cpu < channel->by_cpu.count ? channel->by_cpu.items[cpu] : NULL;
 
-	if (!lane || time < lane->packets.header.end)
-		lane = ctf_channel_find_lane(channel, cpu, time);
-	channel->kept_count += lane != NULL;
-	return lane ? ctf_packets_add(&lane->packets, id, time, size) : NULL;
+	if (!stream || time < stream->packets.header.end)
+		stream = ctf_channel_find_stream(channel, cpu, time);
+	channel->kept_count += stream != NULL;
+	return stream ? ctf_packets_add(&stream->packets, id, time, size) : NULL;
 }
 
 /* A row of one CPU's events that fit the open packet. It is kept in registers, for speed. */
@@ -135,7 +137,7 @@ static inline void ctf_burst_end(struct ctf_channel *channel, uint32_t cpu, stru
 /* Events that cannot be written are counted as lost, and `failure` says why. */
 void ctf_writer_flush(struct ctf_writer *writer);
 /* Writes the histories into an empty folder, as a trace of their own. Returns 0 or an errno. */
-int ctf_writer_save_histories(struct ctf_writer *writer, int folder, uint64_t most_bytes);
+int ctf_writer_save_snapshot(struct ctf_writer *writer, int folder, uint64_t most_bytes);
 
 /* For a stream with CTF_THREAD_FIELD, once the event at `place` is filled in: `thread` is its first
  * context. */

@@ -1,9 +1,9 @@
 sources += files(
-  'deferred_chains.c',
+  'deferred_callchains.c',
   'folder.c',
   'metadata.c',
+  'ordered_records.c',
   'reader.c',
-  'record_list.c',
   'replay.c',
   'tracing_data.c',
 )

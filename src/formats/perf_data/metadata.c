@@ -9,16 +9,16 @@
 #include "unwind/perf_records.h"
 
 enum feature {
-	FEATURE_TRACING_DATA = 1,
-	FEATURE_BUILD_IDS,
-	FEATURE_HOSTNAME,
-	FEATURE_KERNEL,
-	FEATURE_PERF_VERSION,
-	FEATURE_ARCHITECTURE,
-	FEATURE_CPU_MODEL = 8,
-	FEATURE_COMMAND_LINE = 11,
-	FEATURE_EVENTS,
-	FEATURE_GROUPS = 17,
+	HEADER_TRACING_DATA = 1,
+	HEADER_BUILD_ID,
+	HEADER_HOSTNAME,
+	HEADER_OSRELEASE,
+	HEADER_VERSION,
+	HEADER_ARCH,
+	HEADER_CPUDESC = 8,
+	HEADER_CMDLINE = 11,
+	HEADER_EVENT_DESC,
+	HEADER_GROUP_DESC = 17,
 };
 
 #define BUILD_ID_SIZE 20
@@ -217,11 +217,11 @@ void perf_metadata_add_feature(struct perf_metadata *metadata, uint64_t feature,
 			       struct cursor contents)
 {
 	static const char *const features[] = {
-		[FEATURE_HOSTNAME] = METADATA_HOSTNAME,
-		[FEATURE_KERNEL] = METADATA_KERNEL,
-		[FEATURE_PERF_VERSION] = "perf version",
-		[FEATURE_ARCHITECTURE] = METADATA_ARCHITECTURE,
-		[FEATURE_CPU_MODEL] = "cpu",
+		[HEADER_HOSTNAME] = METADATA_HOSTNAME,
+		[HEADER_OSRELEASE] = METADATA_KERNEL,
+		[HEADER_VERSION] = "perf version",
+		[HEADER_ARCH] = METADATA_ARCHITECTURE,
+		[HEADER_CPUDESC] = "cpu",
 	};
 	struct perf_event_header header;
 	struct cursor body;
@@ -229,15 +229,15 @@ void perf_metadata_add_feature(struct perf_metadata *metadata, uint64_t feature,
 	if (feature < COUNT_OF(features) && features[feature])
 		profile_add_metadata(metadata->profile, features[feature], "%s",
 				     take_text(&contents));
-	else if (feature == FEATURE_COMMAND_LINE)
+	else if (feature == HEADER_CMDLINE)
 		read_command_line(metadata->profile, contents);
-	else if (feature == FEATURE_TRACING_DATA)
+	else if (feature == HEADER_TRACING_DATA)
 		tracing_data_read(metadata, contents);
-	else if (feature == FEATURE_EVENTS)
+	else if (feature == HEADER_EVENT_DESC)
 		read_event_names(metadata, contents);
-	else if (feature == FEATURE_GROUPS)
+	else if (feature == HEADER_GROUP_DESC)
 		read_groups(metadata, contents);
-	while (feature == FEATURE_BUILD_IDS && perf_take_record(&contents, &header, &body))
+	while (feature == HEADER_BUILD_ID && perf_take_record(&contents, &header, &body))
 		add_build_id(metadata, &header, body);
 }
 
@@ -259,16 +259,16 @@ void perf_metadata_add_record(struct perf_metadata *metadata,
 	struct cursor ahead = body;
 	uint64_t first_word = cursor_u64(&ahead);
 
-	if (header->type == RECORD_ATTRIBUTES) {
+	if (header->type == RECORD_HEADER_ATTR) {
 		struct cursor attributes = cursor_slice(
 			&body, body.is_swapped ? (uint32_t)first_word : first_word >> 32);
 
 		perf_metadata_add_event(metadata, attributes, body);
-	} else if (header->type == RECORD_EVENT_TYPE) {
+	} else if (header->type == RECORD_HEADER_EVENT_TYPE) {
 		name_tracepoint(metadata, body);
-	} else if (header->type == RECORD_BUILD_ID) {
+	} else if (header->type == RECORD_HEADER_BUILD_ID) {
 		add_build_id(metadata, header, body);
-	} else if (header->type == RECORD_FEATURE) {
+	} else if (header->type == RECORD_HEADER_FEATURE) {
 		perf_metadata_add_feature(metadata, first_word, ahead);
 	} else if (header->type == RECORD_EVENT_UPDATE && first_word == UPDATE_NAME) {
 		uint16_t event = perf_metadata_event(metadata, cursor_u64(&ahead));

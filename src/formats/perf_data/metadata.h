@@ -10,20 +10,20 @@
 
 /* The records that perf itself adds to the kernel's. */
 enum {
-	RECORD_ATTRIBUTES = 64,
-	RECORD_EVENT_TYPE,
-	RECORD_TRACING_DATA,
-	RECORD_BUILD_ID,
-	RECORD_HARDWARE_TRACE = 71,
+	RECORD_HEADER_ATTR = 64,
+	RECORD_HEADER_EVENT_TYPE,
+	RECORD_HEADER_TRACING_DATA,
+	RECORD_HEADER_BUILD_ID,
+	RECORD_AUXTRACE = 71,
 	RECORD_EVENT_UPDATE = 78,
-	RECORD_FEATURE = 80,
+	RECORD_HEADER_FEATURE = 80,
 	RECORD_COMPRESSED,
-	RECORD_COMPRESSED_ALIGNED = 83,
+	RECORD_COMPRESSED2 = 83,
 	RECORD_LAST_KNOWN = 86,
 };
 
 /* The header of a folder has this feature. The records are in the files beside it. */
-#define FEATURE_DIR_FORMAT 24
+#define HEADER_DIR_FORMAT 24
 
 struct perf_metadata {
 	struct profile *profile; /* has an event for each of the attributes */

@@ -80,7 +80,7 @@ static struct cursor read_file_header(struct file *file, struct cursor header,
 	}
 	struct cursor features = header;
 
-	file->heads_folder = cursor_u64(&features) >> FEATURE_DIR_FORMAT & 1;
+	file->heads_folder = cursor_u64(&features) >> HEADER_DIR_FORMAT & 1;
 	/* perf fills in the size and adds the features as it ends. */
 	if (data_size)
 		read_features(file, header, data_offset + data_size, metadata);
@@ -88,7 +88,7 @@ static struct cursor read_file_header(struct file *file, struct cursor header,
 	return part_of(file, data_offset, data_size ? data_size : UINT64_MAX);
 }
 
-static void report_gaps(const char *name, const struct record_list *list, bool is_cut,
+static void report_gaps(const char *name, const struct ordered_records *list, bool is_cut,
 			struct replay_gaps gaps)
 {
 	if (is_cut)
@@ -136,7 +136,7 @@ static void note_call_graphs(const struct perf_metadata *metadata)
 	}
 }
 
-static struct error *add_folder(struct record_list *list, struct perf_folder *folder,
+static struct error *add_folder(struct ordered_records *list, struct perf_folder *folder,
 				struct perf_metadata *metadata, struct input *input)
 {
 	TRY(perf_folder_load(folder));
@@ -148,10 +148,10 @@ static struct error *add_folder(struct record_list *list, struct perf_folder *fo
 			input->name);
 	vector_each(file, &folder->files) {
 		input->total += file->records.size;
-		record_list_add(list,
-				(struct cursor){ file->records.data, file->records.size,
-						 .is_swapped = list->is_swapped },
-				metadata, input);
+		ordered_records_add(list,
+				    (struct cursor){ file->records.data, file->records.size,
+						     .is_swapped = list->is_swapped },
+				    metadata, input);
 	}
 	return NULL;
 }
@@ -161,7 +161,7 @@ struct error *perf_data_read(const struct import *import)
 	CLEANUP(perf_metadata_deinit)
 	struct perf_metadata metadata = { .profile = import->profile };
 	struct file file = { .bytes = input_whole(import->input) };
-	CLEANUP(record_list_deinit) struct record_list list = { 0 };
+	CLEANUP(ordered_records_deinit) struct ordered_records list = { 0 };
 	CLEANUP(perf_folder_deinit) struct perf_folder folder;
 
 	perf_folder_init(&folder, import->input->name);
@@ -170,11 +170,11 @@ struct error *perf_data_read(const struct import *import)
 	struct cursor header = part_of(&file, MAGIC_SIZE, UINT64_MAX);
 	uint64_t header_size = cursor_u64(&header);
 
-	record_list_add(&list,
-			header_size == PIPE_HEADER_SIZE
-				? header
-				: read_file_header(&file, header, &metadata),
-			&metadata, import->input);
+	ordered_records_add(&list,
+			    header_size == PIPE_HEADER_SIZE
+				    ? header
+				    : read_file_header(&file, header, &metadata),
+			    &metadata, import->input);
 	if (file.heads_folder && metadata.attributes.count)
 		TRY(add_folder(&list, &folder, &metadata, import->input));
 	TRY(import_check_limits(import->input));
@@ -183,7 +183,7 @@ struct error *perf_data_read(const struct import *import)
 				    "event; copy or record it again",
 				    import->input->name);
 	TRY(perf_metadata_check(&metadata, import->input->name));
-	record_list_sort(&list);
+	ordered_records_sort(&list);
 	note_call_graphs(&metadata);
 	report_gaps(import->input->name, &list, file.is_cut || list.is_cut,
 		    perf_data_replay(import, &metadata, &list));

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "formats/perf_data/deferred_chains.h"
+#include "formats/perf_data/deferred_callchains.h"
 #include "symbols/files/module_files.h"
 #include "unwind/perf_records.h"
 #include "unwind/pointees.h"
@@ -29,7 +29,7 @@ struct replay {
 	struct perf_sample sample;
 	struct pointees pointees;
 	INTERN_TABLE(struct counter) counters;
-	struct deferred_chains chains;
+	struct deferred_callchains chains;
 	size_t position; /* in the list of records */
 	bool is_native;
 	struct replay_gaps gaps;
@@ -38,7 +38,7 @@ struct replay {
 	uint64_t lost_by_events;
 };
 
-static bool entry_is(const struct profile *profile, const char *key, const char *expected)
+static bool metadata_matches(const struct profile *profile, const char *key, const char *expected)
 {
 	const char *value = profile_metadata(profile, key);
 
@@ -159,13 +159,13 @@ static bool decode_sample(struct replay *replay, const struct perf_event_header 
 }
 
 /* False if its user frames were deferred, and never came. */
-static bool join_deferred_chain(struct replay *replay)
+static bool join_deferred_callchain(struct replay *replay)
 {
 	struct perf_sample *sample = &replay->sample;
 
 	if (!sample->cookie)
 		return true;
-	const struct deferred_chain *chain = deferred_chains_find(
+	const struct deferred_callchain *chain = deferred_callchains_find(
 		&replay->chains, sample->cookie, sample->raw.tid, replay->position);
 
 	if (!chain || !chain->addresses.left) {
@@ -187,7 +187,7 @@ static void apply_sample(struct replay *replay, const struct perf_event_header *
 		return;
 	}
 	const struct perf_event_attr *attributes = &replay->metadata->attributes.items[raw->event];
-	bool lacks_user_frames = !is_flat && !join_deferred_chain(replay);
+	bool lacks_user_frames = !is_flat && !join_deferred_callchain(replay);
 
 	replay->gaps.has_foreign_stacks |=
 		!is_flat && !replay->is_native && attributes->sample_type & PERF_SAMPLE_STACK_USER;
@@ -242,7 +242,7 @@ static void apply(struct replay *replay, const struct perf_event_header *header,
 
 struct replay_gaps perf_data_replay(const struct import *import,
 				    const struct perf_metadata *metadata,
-				    const struct record_list *list)
+				    const struct ordered_records *list)
 {
 	const size_t records_between_exchanges = 4096;
 	struct replay replay = { .import = import, .metadata = metadata };
@@ -251,25 +251,25 @@ struct replay_gaps perf_data_replay(const struct import *import,
 	struct utsname system = { 0 };
 
 	uname(&system);
-	replay.is_native =
-		!list->is_swapped && (entry_is(profile, METADATA_ARCHITECTURE, system.machine) ||
-				      entry_is(profile, METADATA_ARCHITECTURE, "i686"));
+	replay.is_native = !list->is_swapped &&
+			   (metadata_matches(profile, METADATA_ARCHITECTURE, system.machine) ||
+			    metadata_matches(profile, METADATA_ARCHITECTURE, "i686"));
 	resolver_init(&replay.resolver, profile, false);
 	pointees_add_strings(&replay.pointees, metadata->printk_formats);
 	replay.resolver.tasks.binaries.origin = (struct origin){
 		.is_recorded = true,
 		.is_this_machine = replay.is_native && profile_metadata(profile, METADATA_KERNEL) &&
-				   entry_is(profile, METADATA_KERNEL, system.release) &&
-				   entry_is(profile, METADATA_HOSTNAME, system.nodename),
+				   metadata_matches(profile, METADATA_KERNEL, system.release) &&
+				   metadata_matches(profile, METADATA_HOSTNAME, system.nodename),
 		.merges_functions = import->detail == DETAIL_FLAT ||
 				    (import->detail == DETAIL_FLAT_UNLESS_STACKS &&
 				     !profile_metadata(profile, METADATA_CALL_GRAPH)),
 		.root = import->search.root,
 	};
-	deferred_chains_init(&replay.chains, metadata, list);
+	deferred_callchains_init(&replay.chains, metadata, list);
 	for (; replay.position < list->records.count; replay.position++) {
 		struct cursor body =
-			record_list_open(list, &list->records.items[replay.position], &header);
+			ordered_records_open(list, &list->records.items[replay.position], &header);
 
 		apply(&replay, &header, body);
 		if (replay.position % records_between_exchanges == 0)
@@ -284,6 +284,6 @@ struct replay_gaps perf_data_replay(const struct import *import,
 	perf_sample_deinit(&replay.sample);
 	pointees_deinit(&replay.pointees);
 	intern_table_deinit(&replay.counters);
-	deferred_chains_deinit(&replay.chains);
+	deferred_callchains_deinit(&replay.chains);
 	return replay.gaps;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/import.h"
-#include "formats/perf_data/record_list.h"
+#include "formats/perf_data/ordered_records.h"
 
 struct replay_gaps {
 	uint64_t broken_samples;
@@ -12,4 +12,4 @@ struct replay_gaps {
 
 struct replay_gaps perf_data_replay(const struct import *import,
 				    const struct perf_metadata *metadata,
-				    const struct record_list *list);
+				    const struct ordered_records *list);

@@ -7,7 +7,7 @@ void line_cache_deinit(struct line_cache *cache)
 	arena_deinit(&cache->arena);
 }
 
-static struct cached_line *note_succession(struct line_cache *cache, struct cached_line *line)
+static struct cached_line *link_to_previous(struct line_cache *cache, struct cached_line *line)
 {
 	struct cached_line *previous = cache->previous;
 
@@ -30,7 +30,7 @@ struct cached_line *line_cache_find(struct line_cache *cache, struct line line)
 
 		if (known->line.size == line.size &&
 		    !memcmp(known->line.text, line.text, line.size))
-			return note_succession(cache, known);
+			return link_to_previous(cache, known);
 	}
 	return NULL;
 }
@@ -44,5 +44,5 @@ struct cached_line *line_cache_add(struct line_cache *cache, struct line line)
 	};
 	vector_push(&cache->lines, added);
 	hash_index_append(&cache->index, (uint32_t)hash_bytes(line.text, line.size));
-	return note_succession(cache, added);
+	return link_to_previous(cache, added);
 }

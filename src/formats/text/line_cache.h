@@ -14,7 +14,7 @@
 struct cached_line {
 	struct line line;
 	struct cached_line *successors[2]; /* the latest first */
-	uint32_t meanings[2];		   /* for the reader's own use; 0 at first */
+	uint32_t parsed[2];		   /* for the reader's own use; 0 at first */
 };
 
 /* All zeroes is an empty cache. */

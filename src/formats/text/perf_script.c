@@ -130,7 +130,7 @@ static void start_sample(struct reader *reader, struct script_header *header)
 
 static void add_frame(struct reader *reader, const struct cached_line *frame)
 {
-	vector_push(&reader->stack.locations, frame->meanings[0]);
+	vector_push(&reader->stack.locations, frame->parsed[0]);
 }
 
 static bool take_new_frame(struct reader *reader, struct line line)
@@ -146,7 +146,7 @@ static bool take_new_frame(struct reader *reader, struct line line)
 	}
 	struct cached_line *cached = line_cache_add(&reader->cache, line);
 
-	cached->meanings[0] = named_frame_locate(reader->profile, frame);
+	cached->parsed[0] = named_frame_locate(reader->profile, frame);
 	add_frame(reader, cached);
 	return true;
 }

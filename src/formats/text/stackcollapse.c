@@ -63,7 +63,7 @@ static void start_sample(struct collapser *collapser, const struct collapse_head
 	collapser->period = header->period;
 }
 
-static uint32_t meaning_of(struct collapser *collapser, struct line line)
+static uint32_t parse_frame(struct collapser *collapser, struct line line)
 {
 	LOCAL_BUFFER(name);
 	enum collapsed_frame outcome =
@@ -76,12 +76,12 @@ static uint32_t meaning_of(struct collapser *collapser, struct line line)
 
 static void add_frame(struct collapser *collapser, struct cached_line *frame)
 {
-	uint32_t *meaning = &frame->meanings[collapser->is_java];
+	uint32_t *parsed = &frame->parsed[collapser->is_java];
 
-	if (*meaning == NOT_YET_NAMED)
-		*meaning = meaning_of(collapser, frame->line);
-	if (collapser->thread.size && *meaning >= FIRST_NAME)
-		vector_push(&collapser->stack.locations, *meaning - FIRST_NAME);
+	if (*parsed == NOT_YET_NAMED)
+		*parsed = parse_frame(collapser, frame->line);
+	if (collapser->thread.size && *parsed >= FIRST_NAME)
+		vector_push(&collapser->stack.locations, *parsed - FIRST_NAME);
 }
 
 static void take_line(struct collapser *collapser, struct line line)
@@ -97,7 +97,7 @@ static void take_line(struct collapser *collapser, struct line line)
 	} else {
 		struct cached_line *frame = line_cache_find(&collapser->cache, line);
 
-		if (frame || meaning_of(collapser, line) != NOT_YET_NAMED)
+		if (frame || parse_frame(collapser, line) != NOT_YET_NAMED)
 			add_frame(collapser,
 				  frame ? frame : line_cache_add(&collapser->cache, line));
 		else

@@ -194,7 +194,7 @@ static struct error *save_snapshot(struct ctf_writer *writer, const char *output
 	if (!writer)
 		return NULL;
 	TRY(trace_folder_create(output, writer->identity.is_kernel, &folder, &path));
-	int failure = ctf_writer_save_histories(writer, folder, most_bytes);
+	int failure = ctf_writer_save_snapshot(writer, folder, most_bytes);
 
 	return failure ? error_advise(error_system(failure, "cannot write %s", path),
 				      "free some space there")

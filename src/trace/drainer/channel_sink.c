@@ -28,7 +28,7 @@ void channel_sink_count_lost(struct channel_sink *sink, uint32_t cause, struct l
 void channel_sink_write_losses(struct channel_sink *sink)
 {
 	for (size_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
-		struct ctf_lane **lane = &sink->loss_lanes[cause];
+		struct ctf_data_stream **stream = &sink->loss_streams[cause];
 		struct loss *loss = &sink->pending[cause];
 
 		if (!loss->count)
@@ -36,10 +36,10 @@ void channel_sink_write_losses(struct channel_sink *sink)
 		uint64_t last_at = MIN(loss->last_at, clock_now());
 		uint64_t first_at = MIN(loss->first_at, last_at);
 
-		if (!*lane)
-			*lane = ctf_channel_add_loss_lane(sink->channel, cause_names[cause],
-							  first_at);
-		ctf_channel_count_lost_in(sink->channel, *lane, loss->count, first_at, last_at);
+		if (!*stream)
+			*stream = ctf_channel_add_loss_stream(sink->channel, cause_names[cause],
+							      first_at);
+		ctf_channel_count_lost_in(sink->channel, *stream, loss->count, first_at, last_at);
 		*loss = (struct loss){ 0 };
 	}
 }

@@ -18,7 +18,7 @@ struct channel_sink {
 	struct context_set contexts;
 	uint64_t lost[LOSS_CAUSE_COUNT];
 	struct loss pending[LOSS_CAUSE_COUNT]; /* not yet written to the trace */
-	struct ctf_lane *loss_lanes[LOSS_CAUSE_COUNT];
+	struct ctf_data_stream *loss_streams[LOSS_CAUSE_COUNT];
 };
 
 /* The cause and the times may come from a program, and so may be anything. */

@@ -118,9 +118,9 @@ void checkpoint_save(struct checkpoint *checkpoint, const struct user_source *so
 	put_name(bytes, path);
 	buffer_append(bytes, writer->identity.uuid, CTF_UUID_SIZE);
 	vector_each(channel, &writer->channels) {
-		vector_each(lane, &(*channel)->lanes) {
-			put_name(bytes, (*lane)->name);
-			buffer_append_uleb(bytes, (*lane)->packets.offset);
+		vector_each(stream, &(*channel)->streams) {
+			put_name(bytes, (*stream)->name);
+			buffer_append_uleb(bytes, (*stream)->packets.offset);
 		}
 	}
 	put_name(bytes, "");

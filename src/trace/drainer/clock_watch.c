@@ -122,8 +122,8 @@ static uint64_t last_time_of(const struct ctf_writer *writer)
 	uint64_t last = 0;
 
 	vector_each(channel, &writer->channels) {
-		vector_each(lane, &(*channel)->lanes)
-			last = MAX(last, (*lane)->packets.header.end);
+		vector_each(stream, &(*channel)->streams)
+			last = MAX(last, (*stream)->packets.header.end);
 	}
 	return last;
 }

@@ -1,19 +1,19 @@
-#include "formats/perf_data/record_list.h"
+#include "formats/perf_data/ordered_records.h"
 
 #include <zstd.h>
 
 #include "formats/perf_data/tracing_data.h"
 #include "unwind/perf_records.h"
 
-#define UNPACK_STEP MIB
+#define DECOMPRESS_STEP MIB
 #define LAST_KNOWN_KERNEL_RECORD RECORD_CALLCHAIN_DEFERRED
 
 struct lister {
-	struct record_list *list;
+	struct ordered_records *list;
 	struct perf_metadata *metadata;
 	struct input *input;
 	ZSTD_DStream *decompressor;
-	struct buffer unpacked;
+	struct buffer decompressed;
 	bool is_stream_damaged;
 	uint64_t latest_time;
 };
@@ -32,24 +32,25 @@ bool record_event(const struct perf_metadata *metadata, const struct perf_event_
 }
 
 /* A file's compressed records are pieces of one stream, and a record may span two of them. */
-static void unpack(struct lister *lister, struct cursor packed)
+static void decompress(struct lister *lister, struct cursor packed)
 {
-	struct buffer *unpacked = &lister->unpacked;
+	struct buffer *decompressed = &lister->decompressed;
 	ZSTD_inBuffer in = { packed.next, packed.left, 0 };
 	ZSTD_outBuffer out;
 
 	if (!lister->decompressor)
 		lister->decompressor = ZSTD_createDStream();
 	do {
-		out = (ZSTD_outBuffer){ buffer_room(unpacked, UNPACK_STEP), UNPACK_STEP, 0 };
+		out = (ZSTD_outBuffer){ buffer_room(decompressed, DECOMPRESS_STEP), DECOMPRESS_STEP,
+					0 };
 		if (lister->is_stream_damaged || packed.failed ||
-		    !input_may_take(lister->input, lister->list->unpacked_size) ||
+		    !input_may_take(lister->input, lister->list->decompressed_size) ||
 		    ZSTD_isError(ZSTD_decompressStream(lister->decompressor, &out, &in))) {
 			lister->is_stream_damaged = true;
 			return;
 		}
-		unpacked->size += out.pos;
-		lister->list->unpacked_size += out.pos;
+		decompressed->size += out.pos;
+		lister->list->decompressed_size += out.pos;
 	} while (in.pos < in.size || out.pos == out.size);
 }
 
@@ -58,20 +59,20 @@ static void take_tool_record(struct lister *lister, const struct perf_event_head
 {
 	switch (header->type) {
 	/* These two are followed by data that their size leaves out. */
-	case RECORD_TRACING_DATA:
+	case RECORD_HEADER_TRACING_DATA:
 		tracing_data_read(
 			lister->metadata,
 			cursor_slice(rest, ((uint64_t)cursor_u32(&body) + 7) & ~(uint64_t)7));
 		break;
-	case RECORD_HARDWARE_TRACE:
+	case RECORD_AUXTRACE:
 		cursor_bytes(rest, cursor_u64(&body));
 		lister->list->has_hardware_trace = true;
 		break;
 	case RECORD_COMPRESSED:
-		unpack(lister, body);
+		decompress(lister, body);
 		break;
-	case RECORD_COMPRESSED_ALIGNED:
-		unpack(lister, cursor_slice(&body, cursor_u64(&body)));
+	case RECORD_COMPRESSED2:
+		decompress(lister, cursor_slice(&body, cursor_u64(&body)));
 		break;
 	default:
 		perf_metadata_add_record(lister->metadata, header, body);
@@ -94,11 +95,11 @@ static void add_kernel_record(struct lister *lister, const struct perf_event_hea
 				      ? time
 				      : lister->latest_time;
 	lister->list->has_samples |= header->type == PERF_RECORD_SAMPLE;
-	lister->list->has_deferred_chains |= header->type == RECORD_CALLCHAIN_DEFERRED;
+	lister->list->has_deferred_callchains |= header->type == RECORD_CALLCHAIN_DEFERRED;
 	vector_push(&lister->list->records, { lister->latest_time, body.next - sizeof(*header) });
 }
 
-static void list_records(struct lister *lister, struct cursor data, bool is_unpacked)
+static void list_records(struct lister *lister, struct cursor data, bool is_decompressed)
 {
 	struct perf_event_header header;
 	struct cursor body;
@@ -107,15 +108,15 @@ static void list_records(struct lister *lister, struct cursor data, bool is_unpa
 		if (header.type && header.type <= LAST_KNOWN_KERNEL_RECORD &&
 		    lister->metadata->attributes.count)
 			add_kernel_record(lister, &header, body);
-		else if (header.type < RECORD_ATTRIBUTES || header.type > RECORD_LAST_KNOWN)
+		else if (header.type < RECORD_HEADER_ATTR || header.type > RECORD_LAST_KNOWN)
 			lister->list->unknown_records++;
-		else if (!is_unpacked)
+		else if (!is_decompressed)
 			take_tool_record(lister, &header, body, &data);
 	}
 	lister->list->is_cut |= data.failed;
 }
 
-static size_t run_end(const struct listed_record *records, size_t start, size_t count)
+static size_t run_end(const struct timed_record *records, size_t start, size_t count)
 {
 	size_t end = MIN(start + 1, count);
 
@@ -126,14 +127,14 @@ static size_t run_end(const struct listed_record *records, size_t start, size_t 
 
 /* perf writes one CPU's buffer after another, so there are long sorted runs. The merge is stable.
  */
-void record_list_sort(struct record_list *list)
+void ordered_records_sort(struct ordered_records *list)
 {
 	size_t count = list->records.count;
-	struct listed_record *spare = NULL;
+	struct timed_record *spare = NULL;
 
 	while (run_end(list->records.items, 0, count) < count) {
-		struct listed_record *from = list->records.items;
-		struct listed_record *to =
+		struct timed_record *from = list->records.items;
+		struct timed_record *to =
 			spare ? spare : reallocate(NULL, list->records.capacity, sizeof(*to));
 
 		for (size_t out = 0; out < count;) {
@@ -155,27 +156,27 @@ void record_list_sort(struct record_list *list)
 	free(spare);
 }
 
-void record_list_add(struct record_list *list, struct cursor data, struct perf_metadata *metadata,
-		     struct input *input)
+void ordered_records_add(struct ordered_records *list, struct cursor data,
+			 struct perf_metadata *metadata, struct input *input)
 {
 	struct lister lister = { .list = list, .metadata = metadata, .input = input };
 
 	list->is_swapped = data.is_swapped;
 	list_records(&lister, data, false);
 	list_records(&lister,
-		     (struct cursor){ .next = (const uint8_t *)lister.unpacked.data,
-				      .left = input->refusal ? 0 : lister.unpacked.size,
+		     (struct cursor){ .next = (const uint8_t *)lister.decompressed.data,
+				      .left = input->refusal ? 0 : lister.decompressed.size,
 				      .is_swapped = data.is_swapped },
 		     true);
 	list->is_cut |= lister.is_stream_damaged;
-	vector_push(&list->unpacked, lister.unpacked);
+	vector_push(&list->decompressed, lister.decompressed);
 	ZSTD_freeDStream(lister.decompressor);
 }
 
-void record_list_deinit(struct record_list *list)
+void ordered_records_deinit(struct ordered_records *list)
 {
 	vector_deinit(&list->records);
-	vector_each(buffer, &list->unpacked)
+	vector_each(buffer, &list->decompressed)
 		buffer_deinit(buffer);
-	vector_deinit(&list->unpacked);
+	vector_deinit(&list->decompressed);
 }

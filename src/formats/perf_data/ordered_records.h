@@ -5,20 +5,20 @@
 #include "base/input.h"
 #include "formats/perf_data/metadata.h"
 
-struct listed_record {
+struct timed_record {
 	uint64_t time;
 	const uint8_t *start;
 };
 
-struct record_list {
-	VECTOR(struct listed_record) records;
-	VECTOR(struct buffer) unpacked; /* one for each file */
-	size_t unpacked_size;
+struct ordered_records {
+	VECTOR(struct timed_record) records;
+	VECTOR(struct buffer) decompressed; /* one for each file */
+	size_t decompressed_size;
 	bool is_swapped;
 	bool is_cut;
 	bool has_hardware_trace;
 	bool has_samples;
-	bool has_deferred_chains;
+	bool has_deferred_callchains;
 	uint64_t unknown_records;
 };
 
@@ -26,14 +26,14 @@ struct record_list {
  * Adds the records of one file, and borrows `data`. perf's own records go to `metadata` on the way.
  * `input` sets the limit on what is unpacked. A list starts as all zeroes.
  */
-void record_list_add(struct record_list *list, struct cursor data, struct perf_metadata *metadata,
-		     struct input *input);
-void record_list_sort(struct record_list *list);
-void record_list_deinit(struct record_list *list);
+void ordered_records_add(struct ordered_records *list, struct cursor data,
+			 struct perf_metadata *metadata, struct input *input);
+void ordered_records_sort(struct ordered_records *list);
+void ordered_records_deinit(struct ordered_records *list);
 
-static inline struct cursor record_list_open(const struct record_list *list,
-					     const struct listed_record *record,
-					     struct perf_event_header *header)
+static inline struct cursor ordered_records_open(const struct ordered_records *list,
+						 const struct timed_record *record,
+						 struct perf_event_header *header)
 {
 	struct cursor cursor = { .next = record->start,
 				 .left = UINT16_MAX,

@@ -1,16 +1,17 @@
-#include "formats/perf_data/deferred_chains.h"
+#include "formats/perf_data/deferred_callchains.h"
 
 #include "unwind/perf_records.h"
 
-static bool is_same_request(const struct deferred_chain *left, const struct deferred_chain *right)
+static bool is_same_request(const struct deferred_callchain *left,
+			    const struct deferred_callchain *right)
 {
 	return left->cookie == right->cookie && left->tid == right->tid;
 }
 
 static int compare_chains(const void *left_item, const void *right_item)
 {
-	const struct deferred_chain *left = left_item;
-	const struct deferred_chain *right = right_item;
+	const struct deferred_callchain *left = left_item;
+	const struct deferred_callchain *right = right_item;
 
 	if (left->cookie != right->cookie)
 		return COMPARE(left->cookie, right->cookie);
@@ -25,10 +26,10 @@ static int32_t take_tid(struct cursor *body)
 	return (int32_t)cursor_u32(body);
 }
 
-static void add_chain(struct deferred_chains *chains, const struct perf_event_attr *attributes,
+static void add_chain(struct deferred_callchains *chains, const struct perf_event_attr *attributes,
 		      struct cursor body, const struct map *execs, size_t position)
 {
-	struct deferred_chain chain = { .cookie = cursor_u64(&body), .position = position };
+	struct deferred_callchain chain = { .cookie = cursor_u64(&body), .position = position };
 	uint64_t count = cursor_u64(&body);
 
 	chain.addresses = cursor_slice(&body, MIN(count, UINT16_MAX) * sizeof(uint64_t));
@@ -41,16 +42,17 @@ static void add_chain(struct deferred_chains *chains, const struct perf_event_at
 		vector_push(&chains->sorted, chain);
 }
 
-void deferred_chains_init(struct deferred_chains *chains, const struct perf_metadata *metadata,
-			  const struct record_list *list)
+void deferred_callchains_init(struct deferred_callchains *chains,
+			      const struct perf_metadata *metadata,
+			      const struct ordered_records *list)
 {
 	/* By thread. The values are positions, not pointers. */
 	CLEANUP(map_deinit) struct map execs = { 0 };
 
-	*chains = (struct deferred_chains){ 0 };
-	for (size_t i = 0; list->has_deferred_chains && i < list->records.count; i++) {
+	*chains = (struct deferred_callchains){ 0 };
+	for (size_t i = 0; list->has_deferred_callchains && i < list->records.count; i++) {
 		struct perf_event_header header = { 0 };
-		struct cursor body = record_list_open(list, &list->records.items[i], &header);
+		struct cursor body = ordered_records_open(list, &list->records.items[i], &header);
 		uint16_t event;
 
 		if (header.type == PERF_RECORD_COMM && header.misc & PERF_RECORD_MISC_COMM_EXEC &&
@@ -65,17 +67,18 @@ void deferred_chains_init(struct deferred_chains *chains, const struct perf_meta
 	vector_sort(&chains->sorted, compare_chains);
 }
 
-void deferred_chains_deinit(struct deferred_chains *chains)
+void deferred_callchains_deinit(struct deferred_callchains *chains)
 {
 	vector_deinit(&chains->sorted);
 }
 
-const struct deferred_chain *deferred_chains_find(const struct deferred_chains *chains,
-						  uint64_t cookie, int32_t tid, size_t position)
+const struct deferred_callchain *deferred_callchains_find(const struct deferred_callchains *chains,
+							  uint64_t cookie, int32_t tid,
+							  size_t position)
 {
-	const struct deferred_chain key = { cookie, chains->lacks_tids ? 0 : tid,
-					    .position = position };
-	const struct deferred_chain *items = chains->sorted.items;
+	const struct deferred_callchain key = { cookie, chains->lacks_tids ? 0 : tid,
+						.position = position };
+	const struct deferred_callchain *items = chains->sorted.items;
 	size_t next = 0;
 
 	for (size_t end = chains->sorted.count; next < end;) {

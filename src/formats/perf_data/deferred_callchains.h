@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "formats/perf_data/record_list.h"
+#include "formats/perf_data/ordered_records.h"
 
-struct deferred_chain {
+struct deferred_callchain {
 	uint64_t cookie;
 	int32_t tid;
 	size_t position;      /* in the list of records */
@@ -17,16 +17,18 @@ struct deferred_chain {
 	struct cursor addresses;
 };
 
-struct deferred_chains {
-	VECTOR(struct deferred_chain) sorted; /* by cookie, thread and position */
+struct deferred_callchains {
+	VECTOR(struct deferred_callchain) sorted; /* by cookie, thread and position */
 	bool lacks_tids;
 };
 
 /* `list` must be sorted, and outlive the chains. */
-void deferred_chains_init(struct deferred_chains *chains, const struct perf_metadata *metadata,
-			  const struct record_list *list);
-void deferred_chains_deinit(struct deferred_chains *chains);
+void deferred_callchains_init(struct deferred_callchains *chains,
+			      const struct perf_metadata *metadata,
+			      const struct ordered_records *list);
+void deferred_callchains_deinit(struct deferred_callchains *chains);
 
 /* The chain for the sample at `position` in the list, or NULL. */
-const struct deferred_chain *deferred_chains_find(const struct deferred_chains *chains,
-						  uint64_t cookie, int32_t tid, size_t position);
+const struct deferred_callchain *deferred_callchains_find(const struct deferred_callchains *chains,
+							  uint64_t cookie, int32_t tid,
+							  size_t position);
