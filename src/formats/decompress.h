@@ -1,4 +1,7 @@
-/* Undoes compression, so that every reader sees plain bytes. */
+/*
+ * Decompresses gzip and zstd inputs as they are read, so that every format's reader sees plain
+ * bytes.
+ */
 #pragma once
 
 #include "base/input.h"

@@ -1,4 +1,7 @@
-/* Locations for the formats that give a frame as text, with no address that Sonde could use. */
+/*
+ * Parses the frames of text formats, such as perf's and DTrace's, and interns them as locations.
+ * These frames have names, but no address that Sonde could symbolize.
+ */
 #pragma once
 
 #include "formats/text/line_reader.h"
@@ -12,7 +15,7 @@ struct named_frame {
 };
 
 string_id intern_line(struct profile *profile, struct line text);
-/* Adds it if it is new. */
+/* The index of the profile's event of that name, which is added if it is new. */
 uint16_t find_event(struct profile *profile, struct line name);
 location_id named_frame_locate(struct profile *profile, struct named_frame frame);
 

@@ -1,4 +1,6 @@
-/* Lets the views of samples show a trace: each call or span is a sample that weighs its self time.
+/*
+ * Turns a trace's function calls and spans into samples, each weighted by its self time, so that
+ * reports and flame graphs can show a trace.
  */
 #pragma once
 
@@ -10,8 +12,8 @@ struct slice_samples {
 	struct nesting spans;
 };
 
-/* It must stay where it is. Give the trace's events to the sink that it returns. */
+/* `samples` must not move. Give the trace's events to the sink that it returns. */
 struct sample_sink slice_samples_init(struct slice_samples *samples, struct profile *profile,
 				      struct sample_sink sink);
-/* Hands on what is still open, and frees it. */
+/* Delivers the calls and spans that are still open, and frees all. */
 void slice_samples_finish(struct slice_samples *samples);

@@ -32,7 +32,7 @@ struct target_state {
 	__s32 own_pid;
 	__u32 uid;
 	__u64 has_user;
-	/* by any task's affinity, at the last iteration */
+	/* By any task's affinity, at the last iteration. */
 	__u64 allowed[CPU_LIMIT / CPUS_IN_A_WORD];
 	__u8 visited[CPU_LIMIT]; /* since then, though it was not allowed */
 	__u64 changed_at;	 /* when a process last began, ended or was seen to have new code */

@@ -1,10 +1,10 @@
 /*
- * The moments at which the wall clock parted from a trace's clock.
+ * Steps of the wall clock during a trace, as entries in the `env` block of its CTF metadata.
  *
  * A trace counts CLOCK_MONOTONIC, and has one offset from that to the date. Setting the wall clock,
- * or suspending the machine, changes the true offset. Moving the events' times with it would break
- * their order and durations, so the times stay, and each change is noted in the metadata's `env`.
- * An event would not do: a snapshot overwrites those, and they count as fired.
+ * or suspending the machine, changes the true offset. Moving the events' timestamps with it would
+ * break their order and durations, so the timestamps stay, and each step is recorded in the
+ * metadata. An event would not do: a snapshot's buffer overwrites events, and they count as fired.
  */
 #pragma once
 
@@ -32,6 +32,9 @@ void ctf_clock_steps_describe(const struct ctf_clock_steps *steps, struct buffer
 /* NULL if the trace has none. The metadata owns them. */
 const struct ctf_clock_steps *ctf_clock_steps_read(struct ctf_metadata *metadata);
 
-/* For at least one step. False if `time` may be on either side of one, and gives the earlier. */
+/*
+ * The clock's offset from 1970 at `time`; there must be at least one step. If `time` may be on
+ * either side of a step, it gives the earlier offset and returns false.
+ */
 bool ctf_clock_steps_offset_at(const struct ctf_clock_steps *steps, uint64_t time,
 			       uint64_t *offset);

@@ -44,7 +44,9 @@ static inline uint64_t read_bits(struct ctf_decoder *decoder, const struct ctf_t
 	return type->is_signed ? (uint64_t)sign_extend(bits, type->size) : bits << unused >> unused;
 }
 
-/* A short time has only the low bits of the clock, which have wrapped if they are less than before.
+/*
+ * A narrow timestamp has only the clock's low bits, which have wrapped if they are less than
+ * before.
  */
 static uint64_t widen_time(uint64_t earlier, uint64_t low, unsigned size)
 {
@@ -77,7 +79,7 @@ static double decode_float(struct ctf_decoder *decoder, const struct ctf_type *t
 	return type->size == 32 ? narrow : wide;
 }
 
-/* With no `size` it ends at a zero. */
+/* With no `size`, the text ends at a zero byte. */
 static inline void decode_text(struct ctf_decoder *decoder, const uint64_t *size,
 			       struct ctf_value *value)
 {

@@ -1,16 +1,18 @@
-/* Turns the bits of a packet into values. */
+/* Decodes the fields of a CTF packet, by their resolved types, into a flat vector of values. */
 #pragma once
 
 #include "formats/ctf/metadata.h"
 
-/* Values lie in a row: a struct, a row or a variant is followed by what it holds. */
+/*
+ * Values are stored in preorder: a struct, array, sequence or variant is followed by its members.
+ */
 struct ctf_value {
 	const struct ctf_type *type;
 	union {
 		uint64_t number; /* extended by its sign; or how many values or bytes it holds */
 		double real;
 	};
-	const char *text; /* not terminated; NULL unless it is a string or a row of characters */
+	const char *text; /* not terminated; NULL unless it is a string or an array of characters */
 };
 
 typedef VECTOR(struct ctf_value) ctf_values;
@@ -20,8 +22,8 @@ struct ctf_decoder {
 	uint64_t position; /* both in bits */
 	uint64_t end;
 	uint64_t *slots;
-	uint64_t roles[CTF_ROLE_COUNT]; /* the last value of each */
-	const char *fault;		/* the first, or NULL */
+	uint64_t roles[CTF_ROLE_COUNT]; /* the last value of the field with each role */
+	const char *fault;		/* the first decoding error, or NULL */
 };
 
 void ctf_decode_structure(struct ctf_decoder *decoder, const struct ctf_type *type,
@@ -47,7 +49,7 @@ const struct ctf_value *ctf_value_member(const struct ctf_value *structure, cons
 		     *member = end_ ? (structure) + 1 : NULL;	/* NOLINT */                       \
 	     (member) != end_; (member) = ctf_value_after(member))
 
-/* False, and `number` stays as it is, unless it has an integer of that name. */
+/* False, and `number` stays as it is, unless `value` has an integer member of that name. */
 static inline bool ctf_integer_member(const struct ctf_value *value, const char *name,
 				      uint64_t *number)
 {

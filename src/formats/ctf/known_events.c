@@ -7,7 +7,7 @@
 #define RAW_CALL_ENTRY "raw_syscalls:sys_enter"
 #define RAW_CALL_EXIT "raw_syscalls:sys_exit"
 
-/* The two words, of which one at a time stands between the prefix and the suffix. */
+/* The prefixes or suffixes that mark a pair's begin event and its end event. */
 struct pairing {
 	const char *words[2];
 	bool is_prefix;
@@ -199,7 +199,9 @@ void ctf_read_perf_origin(const struct ctf_event *event, int32_t *pid, int32_t *
 		*pid = (int32_t)own_pid->number;
 }
 
-/* Kernels and LTTng differ in the bit that marks a preemption, but it is above these. */
+/*
+ * Kernels and LTTng differ in the bit that marks a preemption, but that bit is above these states.
+ */
 char ctf_state_letter(uint64_t state)
 {
 	static const char letters[] = "SDTTZZSI";

@@ -1,4 +1,7 @@
-/* What a CTF 1.8 trace says about its own layout. */
+/*
+ * A CTF 1.8 trace's metadata, parsed from TSDL: field types, clocks, stream classes and event
+ * classes.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -13,7 +16,10 @@
  * the last `id` as the event's.
  */
 #define CTF_THREAD_FIELD "sonde_thread"
-/* In the name of a file of Sonde's that has only losses, before their cause. */
+/*
+ * In the name of a data stream of Sonde's that has only counts of discarded events, before their
+ * cause.
+ */
 #define CTF_LOSS_FILE_MARK "_lost-"
 #define CTF_DEEPEST_TYPE 100
 #define CTF_CAPTION_ROOM 32
@@ -34,7 +40,10 @@ enum ctf_order {
 	CTF_BIG,
 };
 
-/* What an integer means to the reader. Such a one is not shown. */
+/*
+ * What a header's or context's integer field means to the reader, as CTF 2's roles do. Such a field
+ * is not printed.
+ */
 enum ctf_role {
 	CTF_NO_ROLE,
 	CTF_MAGIC,
@@ -63,6 +72,7 @@ enum ctf_scope {
 	CTF_SCOPE_COUNT,
 };
 
+/* One mapping of an enumeration. */
 struct ctf_label {
 	const char *name;
 	uint64_t first;
@@ -78,23 +88,23 @@ struct ctf_type {
 	uint32_t alignment;
 	uint8_t base;
 	bool is_signed;
-	bool is_text; /* a character, or a row of them */
+	bool is_text; /* a character, or an array or sequence of them */
 	bool is_enumeration;
 	const char *name;	  /* as a member, without the underscore that guards keywords */
 	const char *written_name; /* with it */
 	const char *clock;
 	const char *reference;	  /* the path of a sequence's length, or of a variant's tag */
 	uint64_t count;		  /* of an array */
-	struct ctf_type *members; /* a row has one */
+	struct ctf_type *members; /* an array or a sequence has one */
 	size_t member_count;
 	const struct ctf_label *labels;
 	size_t label_count;
 	/* Set by resolving: */
 	const char *caption; /* ", NAME = ", readable for CTF_CAPTION_ROOM bytes at least */
 	size_t caption_length;
-	bool is_plain;		       /* a little-endian integer that starts at any whole byte */
-	uint32_t slot;		       /* where its value is kept for others; 0 if none needs it */
-	const struct ctf_type *source; /* what `reference` names */
+	bool is_plain;			 /* a little-endian integer that starts at any whole byte */
+	uint32_t slot;			 /* in the decoder, if it is a length or tag; else 0 */
+	const struct ctf_type *source;	 /* what `reference` names */
 	const struct ctf_type **choices; /* of a variant, for each of its tag's labels */
 };
 
@@ -114,12 +124,12 @@ struct ctf_event_class {
 	uint64_t id;
 	uint64_t stream_id;
 	int64_t level;				  /* -1 if it has none */
-	struct ctf_type *scopes[CTF_SCOPE_COUNT]; /* its own two */
+	struct ctf_type *scopes[CTF_SCOPE_COUNT]; /* only CTF_EVENT_CONTEXT and CTF_FIELDS */
 };
 
 struct ctf_stream_class {
 	uint64_t id;
-	struct ctf_type *scopes[CTF_SCOPE_COUNT]; /* the first four */
+	struct ctf_type *scopes[CTF_SCOPE_COUNT]; /* only those up to CTF_STREAM_CONTEXT */
 	const struct ctf_clock *clock;		  /* NULL if its events have no times */
 	unsigned discarded_size;
 	struct map events; /* by id */
@@ -142,7 +152,7 @@ struct ctf_metadata {
 	struct arena arena;
 };
 
-/* The file may be text or packets. Call ctf_metadata_deinit() even after a failure. */
+/* The file may be plain or packetized TSDL. Call ctf_metadata_deinit() even after a failure. */
 MUST_CHECK struct error *ctf_metadata_init(struct ctf_metadata *metadata, struct span file);
 void ctf_metadata_deinit(struct ctf_metadata *metadata);
 /* NULL if it has none. */

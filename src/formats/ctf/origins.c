@@ -103,7 +103,7 @@ static void name_hosts(const host_identity_vector *identities, struct profile *p
 	}
 }
 
-/* Those that say the most go first, so that the others can join them. */
+/* Traces with both a host name and a boot id go first, so that the others can join them. */
 static void assign_hosts(struct ctf_origins *origins, struct profile *profile)
 {
 	CLEANUP(free_pointer_at) host_identity_vector identities = { 0 };

@@ -1,4 +1,7 @@
-/* Where each of the traces that are read together comes from: its host, and whose ids it has. */
+/*
+ * Groups the CTF traces that are read together by host, and tells the pid namespace of each trace's
+ * process and thread ids.
+ */
 #pragma once
 
 #include "formats/ctf/reader.h"
@@ -8,8 +11,10 @@ struct ctf_origin {
 	const struct ctf_trace *trace;
 	host_id host;
 	uint64_t pid_namespace; /* of its ids; 0 for the host's own */
-	/* Of those in the scheduler's fields, which are the host's even if the tracer is in a
-	 * container */
+	/*
+	 * The namespace of the ids in sched_* fields, which are the host's even if the tracer is in
+	 * a container.
+	 */
 	uint64_t scheduler_namespace;
 	/* Of a trace that has one process's events alone, as LTTng's per-pid buffers give: */
 	int32_t pid;	  /* or -1 */

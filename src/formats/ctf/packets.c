@@ -31,7 +31,7 @@ void ctf_packets_close(struct ctf_packets *packets, bool pads)
 	packets->room = packets->event_count = packets->is_open = 0;
 }
 
-/* Its memory may have moved since. */
+/* The buffers may have been reallocated since `earlier` was copied. */
 void ctf_packets_rewind(struct ctf_packets *packets, struct ctf_packets earlier)
 {
 	packets->bytes.size = earlier.bytes.size;

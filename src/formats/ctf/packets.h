@@ -1,8 +1,8 @@
 /*
- * One stream file's packets, as they are put together in memory.
+ * Builds the packets of one CTF data stream in memory.
  *
  * A write that is killed, or that fills the disk, stops at the edge of a page. So no packet crosses
- * one, unless a single event needs it to, and the file is a whole trace at every moment.
+ * a page, unless a single event needs it to, and the file is a valid stream at all times.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 #include "formats/ctf/tsdl_writer.h"
 
 #define CTF_PAGE ((size_t)4096)
-/* So many may be scribbled on after an event. */
+/* A writer may overwrite so many bytes past the end of an event. */
 #define SPARE_BYTES 32
 
 struct ctf_packet_header {
@@ -38,7 +38,7 @@ struct ctf_packets {
 	struct ctf_packet_header
 		header; /* of the open packet, or else the next; `end` is the last time */
 	struct buffer bytes;
-	uint64_t offset; /* of those in the file */
+	uint64_t offset; /* of `bytes` in the file */
 	size_t start;	 /* of the open packet, in the bytes */
 	size_t room;	 /* that is left in it; 0 if none is open */
 	bool is_open;
@@ -48,17 +48,20 @@ struct ctf_packets {
 
 void ctf_packets_deinit(struct ctf_packets *packets);
 
-/* Starts one that has room for `size` bytes of events. */
+/* Starts a packet that has room for `size` bytes of events. */
 void ctf_packets_open(struct ctf_packets *packets, uint64_t time, size_t size);
-/* With `pads`, it takes the rest of its page. */
+/* With `pads`, the packet is padded to the end of its page. */
 void ctf_packets_close(struct ctf_packets *packets, bool pads);
 void ctf_packets_add_empty(struct ctf_packets *packets, uint64_t time);
-/* A reader counts losses from one packet to the next, so a file begins with one that has none. */
+/*
+ * A reader takes the difference of events_discarded between two packets, so a file begins with an
+ * empty packet in which it is 0.
+ */
 void ctf_packets_add_first(struct ctf_packets *packets, uint64_t time);
 /* Undoes all that was opened, added or closed since `earlier` was copied from it. */
 void ctf_packets_rewind(struct ctf_packets *packets, struct ctf_packets earlier);
 
-/* Where the event's `size` bytes go. Times must not decrease. */
+/* Writes an event's header, and returns where its `size` bytes go. Times must not decrease. */
 static inline char *ctf_packets_add(struct ctf_packets *packets, uint16_t id, uint64_t time,
 				    size_t size)
 {

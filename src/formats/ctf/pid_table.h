@@ -1,4 +1,7 @@
-/* Which thread and process has each id of each host's pid namespaces, as a trace is read. */
+/*
+ * Maps each host's pids and tids, by pid namespace, to the processes and threads that hold them at
+ * this point of a trace. A reused id gets a new ordinal.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -39,7 +42,10 @@ struct pid_table {
 	thread_id recorded_count; /* of the threads that the profile had before the trace */
 	INTERN_TABLE(struct process_slot) processes;
 	INTERN_TABLE(struct thread_slot) threads;
-	/* How many have had each number on each host. The values are counts, not pointers. */
+	/*
+	 * How many processes or threads have had each id on each host. The values are counts, not
+	 * pointers.
+	 */
 	struct map pid_uses;
 	struct map tid_uses;
 };
@@ -48,14 +54,14 @@ struct pid_table {
 void pid_table_init(struct pid_table *table, struct profile *profile);
 void pid_table_deinit(struct pid_table *table);
 
-/* Each is valid until the next call for its kind. */
+/* Each slot is valid until the next call of the same function. */
 struct thread_slot *pid_table_thread(struct pid_table *table, struct upid tid);
 struct process_slot *pid_table_process(struct pid_table *table, struct upid pid);
 
 /* Makes the slot of `pid` stand for the process that has the same number on the host now. */
 struct process_slot *pid_table_join_host_process(struct pid_table *table, struct upid pid);
 
-/* The next to have the id is another. */
+/* The next thread or process to have the slot's id counts as a new one. */
 void thread_slot_vacate(struct thread_slot *slot);
 void process_slot_vacate(struct process_slot *slot);
 

@@ -1,4 +1,4 @@
-/* The events of all the CTF traces below some folders, merged by time. */
+/* Reads all the CTF traces below some folders, and merges their events by time. */
 #pragma once
 
 #include "base/heap.h"

@@ -1,4 +1,7 @@
-/* Gives each scope its own tree of types, in which lengths, tags, clocks and roles are known. */
+/*
+ * The second stage of reading CTF metadata: gives each dynamic scope its own tree of field types,
+ * and resolves sequence lengths, variant tags, clock mappings and roles in it.
+ */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -122,7 +125,7 @@ static enum ctf_role role_of(const struct resolver *resolver, const struct ctf_t
 	return resolver->scope == CTF_EVENT_HEADER && type->clock ? CTF_TIME : CTF_NO_ROLE;
 }
 
-/* A time that names no clock counts in the first one, or else in nanoseconds. */
+/* A timestamp that is mapped to no clock counts in the first clock, or else in nanoseconds. */
 static const struct ctf_clock *clock_of(const struct ctf_metadata *metadata, const char *mapping)
 {
 	static const struct ctf_clock plain = { "", .frequency = SECOND };

@@ -13,7 +13,7 @@ static struct ctf_packet_header header_at(const struct ctf_data_stream *stream, 
 	return header;
 }
 
-/* False if no lane has a closed packet. */
+/* False if no data stream has a closed packet. */
 static bool drop_oldest_packet(struct ctf_channel *channel, uint64_t *size)
 {
 	struct ctf_data_stream *oldest = NULL;
@@ -40,7 +40,10 @@ static bool drop_oldest_packet(struct ctf_channel *channel, uint64_t *size)
 	return true;
 }
 
-/* Once that is a quarter of its memory, so each byte is moved only a few times. */
+/*
+ * Frees the dropped packets once they are a quarter of the stream's bytes, so each byte is moved
+ * only a few times.
+ */
 static void compact_stream(struct ctf_data_stream *stream)
 {
 	struct ctf_packets *packets = &stream->packets;
@@ -105,7 +108,7 @@ static bool save_stream(const struct ctf_data_stream *stream, const uint8_t *uui
 	return fd >= 0 && file_write_all(fd, copy.bytes.data, copy.bytes.size) == copy.bytes.size;
 }
 
-/* The history is put back as it was, or each snapshot would push old events out of it. */
+/* The buffer is put back as it was, or each snapshot would push old events out of it. */
 int ctf_snapshot_save(struct ctf_channel *channel, const uint8_t *uuid, int folder,
 		      uint64_t most_bytes)
 {

@@ -29,7 +29,7 @@ static const struct ctf_stream_class *class_of(const struct ctf_metadata *metada
 	return NULL;
 }
 
-/* Leaves a fault if it cannot. */
+/* Decodes a packet's header and context, or sets the decoder's fault. */
 static void read_packet_start(struct ctf_stream *stream)
 {
 	const struct ctf_metadata *metadata = &stream->file->trace->metadata;
@@ -62,7 +62,7 @@ void ctf_file_identify(struct ctf_file *file)
 	memcpy(file->roles, stream.decoder.roles, sizeof(file->roles));
 }
 
-/* It lies between the last packet's end and `end`. */
+/* The loss lies between the last packet's end and `end`. */
 static void add_loss(struct ctf_stream *stream, bool is_of_packets, uint64_t count, int64_t end)
 {
 	if (!count)
@@ -121,7 +121,7 @@ static bool is_repeated(const struct ctf_stream *stream, uint64_t earlier_time)
 	       roles[CTF_TIME] <= earlier_time && stream->class->clock;
 }
 
-/* NULL if nothing else is left. */
+/* Removes the fields that have roles from a packet's context. NULL if no other is left. */
 static const struct ctf_value *without_roles(ctf_values *context)
 {
 	struct ctf_value *structure = context->items;

@@ -1,4 +1,4 @@
-/* The packets and events of one stream of a CTF trace, which may lie in several files. */
+/* Reads the packets and events of one CTF data stream, which may be split over several files. */
 #pragma once
 
 #include "formats/ctf/clock_steps.h"
@@ -9,7 +9,7 @@
 
 struct ctf_trace {
 	struct ctf_metadata metadata;
-	const char *origin; /* the host, and the process if it is one process's; may be empty */
+	const char *origin; /* "HOST:NAME:(PID)" as babeltrace2 prints it, in part or empty */
 	const struct ctf_clock_steps *clock_steps; /* or NULL */
 };
 
@@ -68,10 +68,10 @@ int64_t ctf_clock_time(const struct ctf_clock *clock, uint64_t cycles);
 /* What the wall clock read at a time of the trace. False if a step leaves that in doubt. */
 bool ctf_wall_time(const struct ctf_trace *trace, int64_t time, int64_t *wall_time);
 
-/* Sets the file's roles. */
+/* Reads the first packet's header and context into the file's `roles`. */
 void ctf_file_identify(struct ctf_file *file);
 
-/* Borrows the files, which lie side by side. */
+/* Borrows the files, which are consecutive in one array. */
 void ctf_stream_init(struct ctf_stream *stream, const struct ctf_file *first,
 		     const struct ctf_file *last);
 void ctf_stream_deinit(struct ctf_stream *stream);

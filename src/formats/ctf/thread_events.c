@@ -19,7 +19,7 @@ static int32_t id_in(const struct ctf_value *fields, const char *name)
 	return member && member->type->kind == CTF_INTEGER ? (int32_t)member->number : -1;
 }
 
-/* The fields have these names. */
+/* `pid`, `tid` and `name` are the names of the fields to read. */
 static struct ctf_task task_in(const struct ctf_origin *origin, const struct ctf_value *fields,
 			       const char *pid, const char *tid, const char *name)
 {

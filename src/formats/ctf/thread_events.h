@@ -1,4 +1,4 @@
-/* Reads what the scheduler's events and the state dumps say of threads. */
+/* Learns threads' ids, names and CPUs from a CTF trace's sched_* events and LTTng's state dumps. */
 #pragma once
 
 #include "formats/ctf/threads.h"

@@ -1,6 +1,7 @@
 /*
- * What the extended event header of Sonde's traces says of the event's thread.
- * docs/internals/tracing.md has the layout, and says which events have one.
+ * The pid and tid in the extended event header of Sonde's CTF traces, each with a tag that tells
+ * reused ids apart. docs/internals/tracing.md has the layout, and says which events have this
+ * header.
  */
 #pragma once
 
@@ -15,7 +16,7 @@
 /* Added to an id of the program's own pid namespace, where the session's is unknown. */
 #define CTF_FOREIGN_ID ((uint32_t)1 << 31)
 
-/* The tags tell apart those that have one id. They are never 0. */
+/* A tag tells apart the processes or threads that have had one id. It is never 0. */
 struct ctf_thread_identity {
 	uint32_t pid;
 	uint32_t process_tag;

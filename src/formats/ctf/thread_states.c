@@ -13,7 +13,7 @@
 #define DEAD_OR_PARKED 0x40
 #define DEAD_OR_IDLE 0x80
 
-/* Only a program's threads have one, and those that are exiting. */
+/* Only user threads have this state, and those that are exiting. */
 struct syscall_state {
 	location_id call; /* that it is in; 0 if none is known */
 	uint64_t call_number;

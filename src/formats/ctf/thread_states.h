@@ -1,6 +1,6 @@
 /*
- * Completes an event with what only its values and its thread's earlier events can tell:
- * which system call a number or a nameless return stands for, and whether the thread ends or execs.
+ * Tracks each thread's current system call through a CTF trace. That names a raw_syscalls number or
+ * a nameless return, and tells when the thread exits or execs.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct ctf_thread_states {
 
 void ctf_thread_states_deinit(struct ctf_thread_states *states);
 
-/* Give it every event, once that has its thread. */
+/* Call it for every event, once `converted` has its thread. */
 void ctf_thread_states_follow(struct ctf_thread_states *states, struct profile *profile,
 			      const struct ctf_event *event, const struct ctf_known_event *known,
 			      struct trace_event *converted);

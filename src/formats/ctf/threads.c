@@ -1,6 +1,6 @@
 /*
- * An id stands for one thread of one pid namespace, for a while. Another thread has it once the
- * kernel's events show a fork or an end, or Sonde's event header has another tag.
+ * A tid stands for one thread of one pid namespace, for a while. It passes to another thread once
+ * the kernel's events show a fork or an end, or Sonde's event header has another tag.
  *
  * A thread of an inner namespace is one of the host's only where the trace says which: Sonde's
  * header has the host's ids, and LTTng's forks, state dump and kernel contexts have both kinds.
@@ -11,7 +11,9 @@
 
 #include "common/protocol.h"
 
-/* Each is added to a number of 32 bits, for a namespace that no inode can be taken for. */
+/*
+ * Each is added to a number of 32 bits, to make a namespace that cannot be mistaken for an inode.
+ */
 #define NAMESPACE_OF_TAG ((uint64_t)1 << 32)
 #define NAMESPACE_OF_PID ((uint64_t)2 << 32)
 
@@ -123,7 +125,9 @@ static struct upid upid_in_header(const struct ctf_origin *origin, uint32_t id, 
 			      origin->host, (int32_t)(id & ~CTF_FOREIGN_ID) };
 }
 
-/* A drainer that takes over may find a thread gone whose host ids the one before had written. */
+/*
+ * A drainer that takes over may find a thread gone whose host ids the previous drainer had written.
+ */
 static thread_id known_before(struct ctf_threads *threads, const struct ctf_task *task)
 {
 	const struct ctf_thread_identity *own = &task->identity;
@@ -168,7 +172,10 @@ void ctf_threads_link_ids(struct ctf_threads *threads, const struct ctf_task *ta
 
 	if (is_new)
 		vacate(threads, inner);
-	/* One that has had events apart stays so, or its open spans would lose their ends. */
+	/*
+	 * A thread that has had events while unlinked stays unlinked, or its open spans would lose
+	 * their ends.
+	 */
 	if (inner->thread)
 		return;
 	inner->outer_tid = task->tid;
@@ -190,7 +197,7 @@ static struct thread_slot *linked_slot(struct ctf_threads *threads, const struct
 		       : NULL;
 }
 
-/* Of its vpid and vtid. */
+/* The pid namespace of the task's vpid and vtid. */
 static uint64_t namespace_of(const struct ctf_task *task)
 {
 	if (task->origin->has_identities || !task->pid_namespace)
@@ -270,7 +277,7 @@ static int32_t host_tid_of(struct ctf_threads *threads, const struct ctf_task *t
 	return slot->tid.number;
 }
 
-/* Whose each id is, is settled at its first event. */
+/* For a per-pid trace. Which thread a vtid stands for is settled at its first event. */
 static thread_id find_in_process(struct ctf_threads *threads, const struct ctf_task *task)
 {
 	const struct ctf_origin *origin = task->origin;
@@ -297,7 +304,7 @@ static thread_id find_in_process(struct ctf_threads *threads, const struct ctf_t
 				name_of(task));
 }
 
-/* Of an event with no thread's id. Its process at least is kept from others. */
+/* For an event with no tid. Its process at least is kept apart from others. */
 static thread_id find_unnumbered(struct ctf_threads *threads, const struct ctf_task *task,
 				 uint32_t cpu)
 {

@@ -1,16 +1,21 @@
-/* Tells whose a CTF event is: by its contexts, or else by what the scheduler's events have said. */
+/*
+ * Finds the thread that emitted a CTF event: from the event's header or context fields, or else
+ * from the last sched_switch on its CPU.
+ */
 #pragma once
 
 #include "formats/ctf/origins.h"
 #include "formats/ctf/pid_table.h"
 #include "model/trace.h"
 
-/* What an event says of its thread: -1 for an id that it does not, and else zeroes. */
+/*
+ * What an event says of its thread. An id that it lacks is -1, and all else that it lacks is zero.
+ */
 struct ctf_task {
 	const struct ctf_origin *origin;
 	int32_t pid; /* these two are the tracer's, and of `outer_namespace` */
 	int32_t tid;
-	int32_t vpid; /* and these its own namespace's */
+	int32_t vpid; /* these two are of the task's own `pid_namespace` */
 	int32_t vtid;
 	uint64_t pid_namespace;
 	uint64_t outer_namespace;
@@ -42,7 +47,7 @@ void ctf_threads_deinit(struct ctf_threads *threads);
 thread_id ctf_threads_find(struct ctf_threads *threads, const struct ctf_task *task, uint32_t cpu);
 /* For a task that an event's fields name, and that so need not be the one on the CPU. */
 thread_id ctf_threads_find_named(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu);
-/* For one that is woken or switched to, and so is not a thread that has ended. */
+/* For a task that is woken or switched to, and so is not a thread that has ended. */
 thread_id ctf_threads_find_living(struct ctf_threads *threads, struct ctf_task task, uint32_t cpu);
 
 /* At a thread's last switch, which is an event of `task`. */

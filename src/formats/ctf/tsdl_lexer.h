@@ -1,4 +1,7 @@
-/* The words of CTF's metadata language. After the first error there is only the end. */
+/*
+ * The lexer of TSDL, CTF 1.8's metadata language. After the first error, every token is
+ * CTF_TOKEN_END.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -27,7 +30,7 @@ struct ctf_tokens {
 };
 
 struct ctf_token ctf_take(struct ctf_tokens *tokens);
-/* Both are for a word or a mark. */
+/* Whether the next token is this word or punctuation mark. ctf_accept() also takes it. */
 bool ctf_sees(const struct ctf_tokens *tokens, const char *text);
 bool ctf_accept(struct ctf_tokens *tokens, const char *text);
 void ctf_expect(struct ctf_tokens *tokens, const char *text);

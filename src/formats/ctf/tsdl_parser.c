@@ -1,4 +1,6 @@
-/* Parses CTF's metadata language. Attributes that it does not know are passed over. */
+/*
+ * A recursive-descent parser of TSDL, CTF 1.8's metadata language. Unknown attributes are skipped.
+ */
 #include <inttypes.h>
 
 #include "base/clock.h"

@@ -195,7 +195,10 @@ static void put_structure(struct buffer *text, const char *scope,
 	buffer_append_text(text, "\t};\n");
 }
 
-/* It has the shape of LTTng's large header, and its compact form the bytes of a plain one. */
+/*
+ * The event header has the shape of LTTng's large header, and its compact form the bytes of a plain
+ * one.
+ */
 static void describe_extensible_header(struct buffer *text)
 {
 	buffer_format(text,

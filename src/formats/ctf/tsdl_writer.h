@@ -1,4 +1,4 @@
-/* The metadata of the traces that Sonde writes. docs/internals/tracing.md has their layout. */
+/* Writes the TSDL metadata of Sonde's CTF traces. docs/internals/tracing.md has their layout. */
 #pragma once
 
 #include <sonde/trace_abi.h>
@@ -21,5 +21,5 @@ void ctf_describe_trace(const struct ctf_identity *identity, struct buffer *text
  */
 void ctf_describe_stream(const struct ctf_identity *identity, uint32_t id,
 			 const struct sonde_trace_field *contexts, struct buffer *text);
-/* All but the first line of its block, which has its ids. */
+/* The `event` block without its opening, which has the event's and the stream's ids. */
 void ctf_describe_event(const struct sonde_trace_event *event, struct buffer *text);

@@ -14,7 +14,7 @@
 
 #define FEWEST_CPUS 1024
 #define MOST_STREAMS_OF_A_CPU 256
-/* Readers must still take it, whatever programs declare. */
+/* Readers must still accept the metadata, however many events programs declare. */
 #define LARGEST_METADATA (16 * MIB)
 #define METADATA_DRAFT ".metadata"
 
@@ -31,7 +31,7 @@ struct ctf_writer *ctf_writer_create(struct ctf_identity identity, int folder)
 	struct ctf_writer *writer = NEW(struct ctf_writer);
 
 	*writer = (struct ctf_writer){ identity, .folder = folder };
-	/* A container may be told of fewer than it runs on. */
+	/* A container may be told of fewer CPUs than it runs on. */
 	writer->cpu_limit =
 		(uint32_t)MIN(MAX(sysconf(_SC_NPROCESSORS_CONF), FEWEST_CPUS), CTF_MOST_CPUS);
 	choose_uuid(&writer->identity);
@@ -186,7 +186,10 @@ static bool write_metadata(const struct ctf_writer *writer, const struct ctf_ide
 	       !renameat(folder, METADATA_DRAFT, folder, "metadata");
 }
 
-/* The file is cut back to what it was. Its page's spare room, if any, can still take the count. */
+/*
+ * Truncates the file after a failed write. Its last page's spare room, if any, can still take the
+ * count of lost events.
+ */
 static void roll_back_write(struct ctf_channel *channel, struct ctf_data_stream *stream)
 {
 	struct ctf_packets *packets = &stream->packets;

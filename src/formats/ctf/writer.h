@@ -1,8 +1,9 @@
 /*
  * Writes one CTF trace.
  *
- * Each channel has a file for each CPU. A file's times must not decrease, so the rare event that
- * arrives after a later one goes to a further file of that CPU.
+ * Each channel is a stream class, with a data stream (a file) for each CPU. A stream's timestamps
+ * must not decrease, so the rare event that arrives after a later one goes to a further stream of
+ * that CPU.
  */
 #pragma once
 
@@ -14,12 +15,15 @@
 #define CTF_NO_EVENT UINT16_MAX
 #define CTF_MOST_CPUS 8192
 
-/* What a history no longer keeps, at the start of its bytes and counts. */
+/*
+ * The packets that a snapshot's buffer has dropped, which are still at the start of its bytes and
+ * counts.
+ */
 struct ctf_dropped {
 	size_t size;
 	size_t packets;
 	uint64_t events;    /* with those that have left memory */
-	uint64_t discarded; /* as the last of them had it */
+	uint64_t discarded; /* events_discarded in the last dropped packet */
 	uint64_t begin;
 	uint64_t end;
 };
@@ -48,7 +52,7 @@ struct ctf_channel {
 
 struct ctf_writer {
 	struct ctf_identity identity;
-	int folder; /* -1 while it only keeps histories */
+	int folder; /* -1 while it only buffers for snapshots */
 	struct buffer metadata;
 	size_t written_metadata;
 	VECTOR(struct ctf_channel *) channels;
@@ -66,9 +70,12 @@ struct ctf_channel *ctf_writer_add_channel(struct ctf_writer *writer, const char
 					   uint64_t snapshot_size);
 /* Events that are described alike have one id. CTF_NO_EVENT if there are too many. */
 uint16_t ctf_channel_event_id(struct ctf_channel *channel, const struct sonde_trace_event *event);
-/* For those that belong just before the CPU's next event. */
+/* Counts events that were discarded just before the CPU's next event. */
 void ctf_channel_count_lost(struct ctf_channel *channel, uint32_t cpu, uint64_t count);
-/* A file with no events, for losses whose times may lie far ahead of what is being written. */
+/*
+ * Adds a data stream with no events, for losses whose times may lie far ahead of what is being
+ * written.
+ */
 struct ctf_data_stream *ctf_channel_add_loss_stream(struct ctf_channel *channel, const char *cause,
 						    uint64_t time);
 void ctf_channel_count_lost_in(struct ctf_channel *channel, struct ctf_data_stream *stream,
@@ -78,7 +85,10 @@ void ctf_channel_count_lost_in(struct ctf_channel *channel, struct ctf_data_stre
 struct ctf_data_stream *ctf_channel_find_stream(struct ctf_channel *channel, uint32_t cpu,
 						uint64_t time);
 
-/* Where `size` bytes of contexts and fields go; or NULL, and it has been counted as lost. */
+/*
+ * Adds an event, and returns where its `size` bytes of contexts and fields go; or NULL, if it has
+ * been counted as lost.
+ */
 static inline char *ctf_channel_add(struct ctf_channel *channel, uint32_t cpu, uint16_t id,
 				    uint64_t time, size_t size)
 {
@@ -91,7 +101,10 @@ static inline char *ctf_channel_add(struct ctf_channel *channel, uint32_t cpu, u
 	return stream ? ctf_packets_add(&stream->packets, id, time, size) : NULL;
 }
 
-/* A row of one CPU's events that fit the open packet. It is kept in registers, for speed. */
+/*
+ * A cursor for adding many of one CPU's events to its open packet. It is kept in registers, for
+ * speed.
+ */
 struct ctf_burst {
 	char *at;
 	char *limit;
@@ -136,7 +149,9 @@ static inline void ctf_burst_end(struct ctf_channel *channel, uint32_t cpu, stru
 
 /* Events that cannot be written are counted as lost, and `failure` says why. */
 void ctf_writer_flush(struct ctf_writer *writer);
-/* Writes the histories into an empty folder, as a trace of their own. Returns 0 or an errno. */
+/*
+ * Writes the snapshot buffers into an empty folder, as a trace of their own. Returns 0 or an errno.
+ */
 int ctf_writer_save_snapshot(struct ctf_writer *writer, int folder, uint64_t most_bytes);
 
 /* For a stream with CTF_THREAD_FIELD, once the event at `place` is filled in: `thread` is its first

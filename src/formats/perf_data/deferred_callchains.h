@@ -1,9 +1,11 @@
 /*
+ * Joins PERF_RECORD_CALLCHAIN_DEFERRED records to their samples.
+ *
  * With `perf record --call-graph fp,defer`, a sample has a cookie in place of its user frames. The
  * kernel writes those once, under the same cookie, as the thread returns to user space.
  *
  * All records are at hand, so the chains are indexed first. No sample then waits for its chain:
- * each keeps its place in time, and is named by the mappings of that time.
+ * each keeps its place in time, and is symbolized by the mappings of that time.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /*
- * The folder that `perf record --threads` or `--kcore` makes. Its file `data` is a perf.data. With
- * --threads, the records of each ring are in data.0, data.1 and so on, with no header. With
- * --kcore, kcore_dir has a copy of the kernel's symbols.
+ * A perf.data directory, as `perf record --threads` or `--kcore` makes. Its file `data` is a
+ * perf.data. With --threads, the records of each ring are in data.0, data.1 and so on, with no
+ * header. With --kcore, kcore_dir has a copy of the kernel's symbols.
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* What a perf.data says about itself: its events, its machine and its binaries. */
+/*
+ * Parses the header of a perf.data: event attributes, feature sections and build ids, or the
+ * synthetic records that carry them in a pipe.
+ */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -8,7 +11,10 @@
 #include "base/map.h"
 #include "model/profile.h"
 
-/* The records that perf itself adds to the kernel's. */
+/*
+ * perf's enum perf_user_event_type: the records that it adds to the kernel's, with PERF_ before
+ * each name.
+ */
 enum {
 	RECORD_HEADER_ATTR = 64,
 	RECORD_HEADER_EVENT_TYPE,
@@ -22,7 +28,7 @@ enum {
 	RECORD_LAST_KNOWN = 86,
 };
 
-/* The header of a folder has this feature. The records are in the files beside it. */
+/* The header of a perf.data directory has this feature. The records are in the files beside it. */
 #define HEADER_DIR_FORMAT 24
 
 struct perf_metadata {
@@ -57,7 +63,7 @@ static inline uint16_t perf_metadata_event(const struct perf_metadata *metadata,
 	return (uint16_t)(found ? found - 1 : 0);
 }
 
-/* Whether the event is that of `perf record --off-cpu`, with its samples in their payloads. */
+/* Whether the event is that of `perf record --off-cpu`, with its samples inside PERF_SAMPLE_RAW. */
 bool perf_metadata_is_off_cpu(const struct perf_metadata *metadata, size_t event);
 
 /* In hex; "" if it is not known. */

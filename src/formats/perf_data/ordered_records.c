@@ -21,8 +21,10 @@ struct lister {
 bool record_event(const struct perf_metadata *metadata, const struct perf_event_header *header,
 		  struct cursor body, uint16_t *event)
 {
-	/* perf sees to it that all events have their id in one place. Records that it makes up have
-	 * 0. */
+	/*
+	 * perf sees to it that all events have their id in one place. Records that it synthesizes
+	 * have the id 0.
+	 */
 	uint64_t id = metadata->attributes.count == 1
 			      ? 0
 			      : perf_record_event_id(metadata->attributes.items, header, body);

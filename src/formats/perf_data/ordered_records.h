@@ -1,4 +1,6 @@
-/* The kernel's records in a perf.data, unpacked and put in time order. */
+/*
+ * The kernel's records in a perf.data, decompressed and sorted by time, like perf's ordered_events.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -24,7 +26,7 @@ struct ordered_records {
 
 /*
  * Adds the records of one file, and borrows `data`. perf's own records go to `metadata` on the way.
- * `input` sets the limit on what is unpacked. A list starts as all zeroes.
+ * `input` sets the limit on what is decompressed. A list starts as all zeroes.
  */
 void ordered_records_add(struct ordered_records *list, struct cursor data,
 			 struct perf_metadata *metadata, struct input *input);

@@ -102,7 +102,7 @@ static void deliver(struct replay *replay, const struct sample *sample)
 	sink_accept(sink, sample, &payload);
 }
 
-/* A sample that reads counters stands for one sample of each counter that has advanced. */
+/* A sample with PERF_SAMPLE_READ stands for one sample of each counter that has advanced. */
 static void deliver_counters(struct replay *replay, struct sample sample,
 			     const struct perf_event_attr *attributes)
 {
@@ -158,7 +158,7 @@ static bool decode_sample(struct replay *replay, const struct perf_event_header 
 		perf_sample_decode_off_cpu(sample));
 }
 
-/* False if its user frames were deferred, and never came. */
+/* False if the sample's user frames were deferred, and never came. */
 static bool join_deferred_callchain(struct replay *replay)
 {
 	struct perf_sample *sample = &replay->sample;
@@ -199,7 +199,7 @@ static void apply_sample(struct replay *replay, const struct perf_event_header *
 		keep_innermost(&replay->sample);
 	struct sample sample = resolver_resolve(&replay->resolver, raw);
 
-	/* Whether a chain that perf followed is whole cannot be told. */
+	/* Nothing tells whether a callchain that the kernel took is whole. */
 	if (raw->registers.abi && !raw->user_frames.count)
 		replay->import->profile->has_unjudged_stacks = false;
 	else

@@ -1,4 +1,4 @@
-/* Runs a perf.data's records through the same resolver as a live capture. */
+/* Replays a perf.data's records through the unwinder and symbolizer of a live capture. */
 #pragma once
 
 #include "formats/import.h"

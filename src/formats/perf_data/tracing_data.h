@@ -1,4 +1,6 @@
-/* The copy of tracefs's descriptions that a perf.data with tracepoints holds. */
+/*
+ * Parses a perf.data's HEADER_TRACING_DATA: its copy of tracefs's event formats and printk formats.
+ */
 #pragma once
 
 #include "formats/perf_data/metadata.h"

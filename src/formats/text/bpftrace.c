@@ -1,6 +1,6 @@
 /*
- * A map as bpftrace prints it. Each part of a key is a stack, one frame to a line, or a plain
- *value:
+ * Reads the maps that bpftrace prints. Each part of a key is a plain value, or a stack with one
+ * frame to a line:
  *
  *	@name[bash,
  *	    vfs_read+157

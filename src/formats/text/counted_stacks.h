@@ -1,4 +1,6 @@
-/* Collects stacks that come with a count. Counts may have fractions, so they are scaled at the end.
+/*
+ * Adds up the stacks of the text formats that give each stack with a count. Counts may have
+ * fractions, so they are scaled to integers at the end.
  */
 #pragma once
 

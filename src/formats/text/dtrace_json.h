@@ -1,9 +1,9 @@
-/* The JSON lines of `sonde dtrace --json`. */
+/* Reads the JSON lines that `sonde dtrace --json` prints. */
 #pragma once
 
 #include "formats/import.h"
 #include "formats/text/line_reader.h"
 
 bool d_json_claims(struct line line);
-/* Firings and the rows of aggregations become events, and their stacks become samples. */
+/* Probe firings and the rows of aggregations become events, and their stacks become samples. */
 MUST_CHECK struct error *d_json_read(const struct import *import);

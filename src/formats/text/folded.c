@@ -1,4 +1,4 @@
-/* Folded stacks: "outermost;...;innermost COUNT". */
+/* Reads folded stacks, as flamegraph.pl does: "outermost;...;innermost COUNT". */
 #include "base/message.h"
 #include "formats/text/counted_stacks.h"
 #include "formats/text/stack_text.h"
@@ -24,7 +24,7 @@ bool folded_claims(struct line line)
 	       (!is_blank(line.text[0]) || line_find(line, ";") < line.size);
 }
 
-/* The marks stay in the names, so that folding again changes nothing. */
+/* The suffixes, such as _[k], stay in the names, so that folding again changes nothing. */
 static enum module_kind kind_of(struct line name)
 {
 	if (line_ends_with(name, "_[k]"))

@@ -1,4 +1,4 @@
-/* Small tools for taking a line of text apart. */
+/* A slice of a line of text, and the scanning functions that the text formats' parsers share. */
 #pragma once
 
 #include <string.h>

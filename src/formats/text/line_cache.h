@@ -1,5 +1,5 @@
 /*
- * Remembers what each distinct frame line of perf's text means, so that it is parsed once.
+ * A cache of parsed frame lines of `perf script`, so that each distinct line is parsed once.
  *
  * A frame nearly always has the caller that it had the last time. So each line remembers the one
  * that followed it, and one comparison then replaces the search for the line's end, the hash and

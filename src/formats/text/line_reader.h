@@ -1,4 +1,7 @@
-/* Text by lines, however it was saved. */
+/*
+ * Reads an input line by line, with LF, CRLF or CR line ends, and reports the lines that a parser
+ * rejects.
+ */
 #pragma once
 
 #include <string.h>

@@ -1,4 +1,7 @@
-/* The line that starts a sample in perf's text. */
+/*
+ * Parses the line that starts a sample in `perf script`'s output: comm, ids, CPU, time, period and
+ * event.
+ */
 #pragma once
 
 #include "formats/text/line_reader.h"

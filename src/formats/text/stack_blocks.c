@@ -1,5 +1,5 @@
 /*
- * Stacks as bcc's tools and DTrace print them: indented frames, innermost first, and then a count.
+ * Reads the stacks of bcc's tools and DTrace: indented frames, innermost first, and then a count.
  *
  *	    schedule				      genunix`read+0x1a
  *	    __GI___read				      libc.so.1`_read+0x7

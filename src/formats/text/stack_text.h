@@ -1,5 +1,4 @@
-/* The text formats that give each stack once, with a count. A format claims a line that is its own.
- */
+/* The readers of the text formats that give each stack once, with a count. */
 #pragma once
 
 #include "formats/import.h"

@@ -8,7 +8,7 @@
 #include "formats/text/line_cache.h"
 #include "model/stack_builder.h"
 
-/* What a cached line means: this, or else a string's id plus FIRST_NAME. */
+/* A cached line's parsed value: one of these, or else a string's id plus FIRST_NAME. */
 enum {
 	NOT_YET_NAMED,
 	DROPPED,

@@ -1,4 +1,4 @@
-/* Folds perf's text exactly as stackcollapse-perf.pl does. */
+/* Folds `perf script`'s output exactly as stackcollapse-perf.pl does, for `sonde fold --compat`. */
 #pragma once
 
 #include "base/output.h"

@@ -1,9 +1,9 @@
-/* What stackcollapse-perf.pl makes of single lines of perf's text, quirks included. */
+/* Parses single lines of `perf script`'s output as stackcollapse-perf.pl does, quirks included. */
 #pragma once
 
 #include "formats/text/line_reader.h"
 
-/* Its switches. */
+/* The switches of stackcollapse-perf.pl. */
 struct collapse_style {
 	bool shows_pid;
 	bool shows_tid;
