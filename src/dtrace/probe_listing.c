@@ -17,7 +17,8 @@ static void list_arguments(struct d_script *script, const struct d_probe *probe)
 			return;
 		if (!argument.type)
 			continue;
-		bool is_string = argument.field && argument.field->is_elsewhere &&
+		bool is_string = argument.field &&
+				 argument.field->kind == TRACEPOINT_DYNAMIC_ARRAY &&
 				 argument.type->target->is_character;
 
 		buffer_format(&script->listing, "\targs[%u]: %s%s%s\n", i,

@@ -1,25 +1,21 @@
 #include "linux/event_filter.h"
 
 #include <sys/ioctl.h>
-#include <traceevent/event-parse.h>
 
+#include "base/buffer.h"
 #include "base/file.h"
 #include "linux/perf_events.h"
-#include "linux/tracefs.h"
+#include "linux/tracepoint_format.h"
 
 int event_filter_set(const struct event_choice *choice, int fd)
 {
 	return choice->filter ? ioctl(fd, PERF_EVENT_IOC_SET_FILTER, choice->filter) : 0;
 }
 
-static void append_name(void *names, const struct tep_format_field *field)
-{
-	buffer_format(names, "%s, ", field->name);
-}
-
-static struct error *check(const struct event_choice *choice)
+static struct error *check(const struct event_choice *choice, struct arena *arena)
 {
 	struct perf_event_attr attributes = perf_attributes(choice->type, choice->config[0]);
+	tracepoint_field_vector fields;
 	LOCAL_BUFFER(names);
 
 	attributes.exclude_kernel = 1;
@@ -27,7 +23,10 @@ static struct error *check(const struct event_choice *choice)
 
 	if (fd < 0 || !event_filter_set(choice, fd))
 		return NULL;
-	tracefs_each_field(choice->name, append_name, &names);
+	/* The refusal is what matters, even if the hint lacks the fields. */
+	error_discard(tracepoint_format_read(choice->name, arena, &fields));
+	vector_each(field, &fields)
+		buffer_format(&names, "%s, ", field->name);
 	return error_usage("the kernel does not take the filter `%s` for %s; compare its fields "
 			   "(%scommon_pid, comm, cpu) with ==, !=, <, >, & or ~, and join the "
 			   "comparisons with && or ||",
@@ -54,7 +53,7 @@ struct error *event_filter_add(const char *filter, struct arena *arena, event_ch
 				       : string_copy(filter);
 
 		choice->filter = arena_copy_text(arena, whole, strlen(whole));
-		TRY(check(choice));
+		TRY(check(choice, arena));
 	}
 	return NULL;
 }

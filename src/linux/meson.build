@@ -21,4 +21,5 @@ sources += files(
   'rlimits.c',
   'system.c',
   'tracefs.c',
+  'tracepoint_format.c',
 )

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
-#include <traceevent/event-parse.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -84,27 +83,6 @@ bool tracefs_read_format(const char *name, struct buffer *text)
 	AUTO_FREE char *path = event_path(name, "format");
 
 	return tracefs_read(path, text);
-}
-
-bool tracefs_each_field(const char *name,
-			void (*visit)(void *context, const struct tep_format_field *field),
-			void *context)
-{
-	struct tep_event *event = NULL;
-	LOCAL_BUFFER(text);
-
-	if (!tracefs_read_format(name, &text))
-		return false;
-	struct tep_handle *parser = tep_alloc();
-
-	/* Only its way of printing may be beyond the library, and then the event comes even so. */
-	tep_set_long_size(parser, sizeof(long));
-	tep_parse_format(parser, &event, text.data, text.size, name);
-	for (const struct tep_format_field *field = event ? event->format.fields : NULL; field;
-	     field = field->next)
-		visit(context, field);
-	tep_free(parser);
-	return true;
 }
 
 struct error *tracefs_attach(const char *name, int program, int *link)

@@ -19,11 +19,6 @@ bool tracefs_read(const char *path, struct buffer *text);
 /* `name` is GROUP:NAME, and modifiers may follow it. */
 MUST_CHECK struct error *tracefs_event_id(const char *name, uint64_t *id);
 bool tracefs_read_format(const char *name, struct buffer *text);
-struct tep_format_field;
-/* Those of its own, in order. False if there is no such event, or this user may not read it. */
-bool tracefs_each_field(const char *name,
-			void (*visit)(void *context, const struct tep_format_field *field),
-			void *context);
 /* Runs a BPF program at each of its events, on every CPU, until `link` is closed. */
 MUST_CHECK struct error *tracefs_attach(const char *name, int program, int *link);
 /* Appends the names that match a shell pattern, sorted. */

@@ -35,7 +35,8 @@ static bool agree(struct d_argument left, struct d_argument right)
 	    !left.field != !right.field)
 		return false;
 	return !left.field || (left.field->offset == right.field->offset &&
-			       left.field->is_elsewhere == right.field->is_elsewhere);
+			       (left.field->kind == TRACEPOINT_DYNAMIC_ARRAY) ==
+				       (right.field->kind == TRACEPOINT_DYNAMIC_ARRAY));
 }
 
 static struct d_node *read_at(struct d_checker *checker, struct d_node *address,
@@ -49,13 +50,13 @@ static struct d_node *read_field(struct d_checker *checker, const char *at,
 				 struct d_argument argument)
 {
 	struct d_script *script = checker->script;
-	const struct d_event_field *field = argument.field;
+	const struct tracepoint_field *field = argument.field;
 	struct d_node *event =
 		D_NODE(checker, D_BUILTIN, at, .operation = D_EVENT, .type = D_ULONG(script));
 	struct d_node *address = d_binary(checker, at, '+', event,
 					  d_number(checker, at, D_INT(script), field->offset));
 
-	if (!field->is_elsewhere)
+	if (field->kind != TRACEPOINT_DYNAMIC_ARRAY)
 		return read_at(checker, address, argument.type);
 	struct d_node *offset =
 		read_at(checker, address, d_integer_type(script, sizeof(uint16_t), false));

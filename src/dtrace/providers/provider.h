@@ -13,6 +13,7 @@
 #include "linux/breakpoints.h"
 #include "linux/cpu_hotplug.h"
 #include "linux/kprobe_event.h"
+#include "linux/tracepoint_format.h"
 
 enum {
 	D_BEGIN_ID = 1,
@@ -41,25 +42,11 @@ struct d_search {
 	const char *advice;
 };
 
-/* One of a tracepoint's event. */
-struct d_event_field {
-	const char *name;
-	const char *type;
-	uint32_t offset;
-	uint32_t size;
-	uint32_t count; /* of elements, in an array */
-	bool is_signed;
-	bool is_elsewhere; /* it holds the offset of its data in the event */
-	bool is_relative;  /* and that counts from its own end */
-};
-
-typedef VECTOR(struct d_event_field) d_event_fields;
-
 /* What args[N] is: argN in another type, unless one of the others is given. */
 struct d_argument {
 	struct d_type *type; /* NULL if there is none */
 	const char *inline_name;
-	const struct d_event_field *field;
+	const struct tracepoint_field *field;
 };
 
 /* The perf event of a profile or tick probe, for one CPU or for the launched command. */
@@ -190,7 +177,5 @@ void d_emit_kprobe_event_cookie(struct d_emitter *emitter, bool is_return);
 /* profile.c; restarts the timers of CPUs that have come online, and moves ticks off those gone. */
 void d_follow_cpus(struct d_links *links);
 
-/* sdt.c; empty if they cannot be read. */
-d_event_fields d_read_event_fields(struct d_script *script, const char *group, const char *name);
 /* syscall.c; for a 32-bit call, which has another number, and for one of Sonde's own. */
 void d_leave_unless_native_call(struct d_emitter *emitter);

@@ -5,7 +5,6 @@
  * a probe whose clauses read no argument uses the raw tracepoint.
  */
 #include <errno.h>
-#include <traceevent/event-parse.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -56,79 +55,45 @@ static const char *event_name(struct d_script *script, const struct d_probe *pro
 	return d_format_text(script, "%s:%s", probe->names[D_MODULE], probe->names[D_PROBE]);
 }
 
-static struct d_type *type_of_field(struct d_script *script, const struct d_event_field *field)
+static struct d_type *type_of_field(struct d_script *script, const struct tracepoint_field *field)
 {
-	struct d_type *byte = d_integer_type(
-		script, 1, strstr(field->type, "char") && !strstr(field->type, "unsigned"));
+	struct d_type *byte = d_integer_type(script, 1, field->is_text);
 
-	if (field->is_elsewhere)
+	if (field->kind == TRACEPOINT_DYNAMIC_ARRAY)
 		return d_pointer_to(script, byte);
-	if (field->count)
-		return d_array_of(script,
-				  field->size == field->count
-					  ? byte
-					  : d_integer_type(script, field->size / field->count,
-							   field->is_signed),
-				  field->count);
+	/* D has no array of no elements, so a flexible array member gets one. */
+	if (field->kind == TRACEPOINT_ARRAY)
+		return d_array_of(
+			script,
+			field->element_size == 1
+				? byte
+				: d_integer_type(script, field->element_size, field->is_signed),
+			MAX(field->element_count, 1));
 	struct d_type *named =
-		strchr(field->type, '*') ? d_parse_type_text(script, field->type) : NULL;
+		field->kind == TRACEPOINT_POINTER ? d_parse_type_text(script, field->type) : NULL;
 
 	return named && named->size == field->size
 		       ? named
 		       : d_integer_type(script, field->size, field->is_signed);
 }
 
-struct field_list {
-	struct d_script *script;
-	d_event_fields fields;
-};
-
-static void add_field(void *context, const struct tep_format_field *field)
+static const tracepoint_field_vector *fields_of(struct d_script *script,
+						const struct d_probe *probe)
 {
-	struct field_list *list = context;
-	struct d_script *script = list->script;
-	struct d_event_field own = { d_format_text(script, "%s", field->name),
-				     d_format_text(script, "%s", field->type),
-				     (uint32_t)field->offset,
-				     (uint32_t)field->size,
-				     .is_signed = field->flags & TEP_FIELD_IS_SIGNED,
-				     .is_elsewhere = field->flags & TEP_FIELD_IS_DYNAMIC,
-				     .is_relative = field->flags & TEP_FIELD_IS_RELATIVE };
+	if (probe->detail)
+		return probe->detail;
+	tracepoint_field_vector *fields = d_allocate(script, sizeof(*fields));
 
-	if (!own.is_elsewhere && (field->flags & TEP_FIELD_IS_ARRAY || !is_word_size(own.size))) {
-		bool has_elements = field->arraylen && own.size % field->arraylen == 0 &&
-				    is_word_size(own.size / field->arraylen);
-
-		own.size = MAX(own.size, 1);
-		own.count = has_elements ? field->arraylen : own.size;
-	}
-	d_push(script, &list->fields, own);
-}
-
-d_event_fields d_read_event_fields(struct d_script *script, const char *group, const char *name)
-{
-	struct field_list list = { .script = script };
-
-	tracefs_each_field(d_format_text(script, "%s:%s", group, name), add_field, &list);
-	return list.fields;
-}
-
-static const d_event_fields *fields_of(struct d_script *script, const struct d_probe *probe)
-{
-	if (!probe->detail) {
-		d_event_fields *fields = d_allocate(script, sizeof(*fields));
-
-		*fields =
-			d_read_event_fields(script, probe->names[D_MODULE], probe->names[D_PROBE]);
-		((struct d_probe *)probe)->detail = fields;
-	}
-	return probe->detail;
+	d_fail_with(script, NULL,
+		    tracepoint_format_read(event_name(script, probe), &script->arena, fields));
+	((struct d_probe *)probe)->detail = fields;
+	return fields;
 }
 
 static struct d_argument argument(struct d_script *script, const struct d_probe *probe,
 				  unsigned index)
 {
-	const d_event_fields *fields = fields_of(script, probe);
+	const tracepoint_field_vector *fields = fields_of(script, probe);
 
 	if (index >= fields->count)
 		return (struct d_argument){ 0 };
@@ -158,23 +123,26 @@ static void emit_arguments(struct d_emitter *emitter, const struct d_program *pr
 {
 	if (program->context != D_IN_EVENT)
 		return;
-	const d_event_fields *fields = fields_of(emitter->script, program->probes.items[0]);
+	const tracepoint_field_vector *fields =
+		fields_of(emitter->script, program->probes.items[0]);
 
 	d_store(emitter, D_FIRING(event), D_CONTEXT);
 	for (unsigned i = 0; i < MIN(fields->count, D_ARGUMENT_COUNT); i++) {
-		const struct d_event_field *field = &fields->items[i];
+		const struct tracepoint_field *field = &fields->items[i];
+		bool is_array = field->kind == TRACEPOINT_ARRAY;
+		bool is_dynamic = field->kind == TRACEPOINT_DYNAMIC_ARRAY;
 		struct d_place place = { D_CONTEXT, (int32_t)field->offset,
-					 field->is_elsewhere ? sizeof(uint16_t) : field->size };
+					 is_dynamic ? sizeof(uint16_t) : field->size };
 
 		if (!(emitter->script->used_arguments & 1U << i))
 			continue;
-		if (field->count || field->offset % place.size)
+		if (is_array || field->offset % place.size)
 			d_set(emitter, R0, field->offset);
 		else
 			d_load(emitter, R0, place);
 		if (field->is_relative)
 			d_alu(emitter, BPF_ADD, R0, (int32_t)(field->offset + field->size));
-		if (field->count || field->is_elsewhere) {
+		if (is_array || is_dynamic) {
 			d_load(emitter, R1, D_FIRING(event));
 			d_alu_registers(emitter, BPF_ADD, R0, R1);
 		} else {

@@ -47,17 +47,13 @@ static struct d_argument argument(struct d_script *script, const struct d_probe 
 		return (struct d_argument){ 0 };
 	if (probe->hook == HOOK_RETURN)
 		return plain;
-	d_event_fields fields = d_read_event_fields(script, "syscalls",
-						    d_format_text(script, "sys_enter_%s", name));
+	tracepoint_field_vector arguments;
 
-	if (!fields.count)
-		fields = d_read_event_fields(script, "syscalls",
-					     d_format_text(script, "sys_enter_new%s", name));
-	if (!fields.count)
+	if (!tracepoint_format_read_syscall(name, &script->arena, &arguments))
 		return plain;
-	if (index + 1 >= fields.count || fields.items[index + 1].is_elsewhere)
+	if (index >= arguments.count || arguments.items[index].kind == TRACEPOINT_DYNAMIC_ARRAY)
 		return (struct d_argument){ 0 };
-	struct d_type *type = d_parse_type_text(script, fields.items[index + 1].type);
+	struct d_type *type = d_parse_type_text(script, arguments.items[index].type);
 
 	return type && d_is_scalar(type) ? (struct d_argument){ .type = type } : plain;
 }

@@ -1,9 +1,8 @@
 #include "trace/kernel/events.h"
 
-#include <traceevent/event-parse.h>
-
 #include "base/text.h"
 #include "linux/tracefs.h"
+#include "linux/tracepoint_format.h"
 #include "trace/kernel/system_calls.h"
 
 /* The kernel's priorities start with the real-time ones. */
@@ -13,7 +12,6 @@
 
 struct draft {
 	struct arena *arena;
-	const char *group;
 	VECTOR(struct sonde_trace_field) fields;
 	VECTOR(struct field_place) places;
 };
@@ -82,70 +80,76 @@ static struct kernel_event finish(struct draft *draft, const char *name)
 	return event;
 }
 
-static void add_tracepoint_field(void *context, const struct tep_format_field *own)
+static struct sonde_trace_field describe(const struct tracepoint_field *source, const char *name)
 {
-	struct draft *draft = context;
-	bool is_scheduler = text_starts_with(draft->group, "sched:");
-	bool is_text = strstr(own->type, "char") && !strstr(own->type, "unsigned") &&
-		       !strchr(own->type, '*');
-	char *name = arena_copy_text(draft->arena, own->name, strlen(own->name));
-	struct sonde_trace_field field = { name, SONDE_KIND_INTEGER, (uint8_t)own->size,
-					   .flags = own->flags & TEP_FIELD_IS_SIGNED
-							    ? SONDE_FLAG_SIGNED
-							    : 0 };
-	struct field_place place = { (uint32_t)own->offset, own->flags & TEP_FIELD_IS_DYNAMIC,
-				     own->flags & TEP_FIELD_IS_RELATIVE,
-				     is_scheduler && text_ends_with(name, "prio") ? PRIORITY_BIAS
-										  : 0 };
+	uint8_t sign = source->is_signed ? SONDE_FLAG_SIGNED : 0;
+
+	switch (source->kind) {
+	case TRACEPOINT_DYNAMIC_ARRAY:
+		if (source->is_text)
+			return (struct sonde_trace_field){ name, SONDE_KIND_STRING, .size = 1 };
+		return (struct sonde_trace_field){ name, SONDE_KIND_SEQUENCE, 1, SONDE_FLAG_HEX,
+						   .length_size = sizeof(uint16_t) };
+	case TRACEPOINT_ARRAY:
+		return (struct sonde_trace_field){ name, SONDE_KIND_ARRAY,
+						   (uint8_t)source->element_size,
+						   sign | (source->is_text ? SONDE_FLAG_TEXT : 0),
+						   .count = source->element_count };
+	default:
+		return (struct sonde_trace_field){ name, SONDE_KIND_INTEGER, (uint8_t)source->size,
+						   .flags = source->kind == TRACEPOINT_POINTER
+								    ? SONDE_FLAG_HEX
+								    : sign };
+	}
+}
+
+/* In the scheduler's events, LTTng says "tid" for the kernel's "pid", and shifts priorities. */
+static void add_tracepoint_field(struct draft *draft, const struct tracepoint_field *source,
+				 bool is_scheduler)
+{
+	char *name = arena_copy_text(draft->arena, source->name, strlen(source->name));
 
 	if (is_scheduler && text_ends_with(name, "pid"))
 		name[strlen(name) - strlen("pid")] = 't';
-	if (place.is_elsewhere) {
-		field = (struct sonde_trace_field){
-			name, is_text ? SONDE_KIND_STRING : SONDE_KIND_SEQUENCE, 1,
-			is_text ? 0 : SONDE_FLAG_HEX, .length_size = is_text ? 0 : sizeof(uint16_t)
-		};
-	} else if (own->flags & TEP_FIELD_IS_ARRAY || !is_word_size((uint64_t)own->size)) {
-		field.kind = SONDE_KIND_ARRAY;
-		field.size = own->arraylen && is_word_size(own->size / own->arraylen)
-				     ? (uint8_t)(own->size / own->arraylen)
-				     : 1;
-		field.count = (uint32_t)own->size / field.size;
-		field.flags |= is_text ? SONDE_FLAG_TEXT : 0;
-	} else if (strchr(own->type, '*')) {
-		field.flags = SONDE_FLAG_HEX;
-	}
-	add(draft, field, place);
+	add(draft, describe(source, name),
+	    (struct field_place){
+		    source->offset, source->kind == TRACEPOINT_DYNAMIC_ARRAY, source->is_relative,
+		    is_scheduler && text_ends_with(name, "prio") ? PRIORITY_BIAS : 0 });
 }
 
-struct kernel_event kernel_event_of_tracepoint(const char *tracepoint, struct arena *arena)
+struct error *kernel_event_of_tracepoint(const char *tracepoint, struct arena *arena,
+					 struct kernel_event *event)
 {
-	struct draft draft = { arena, .group = tracepoint };
+	struct draft draft = { .arena = arena };
+	tracepoint_field_vector fields;
 
-	tracefs_each_field(tracepoint, add_tracepoint_field, &draft);
-	return finish(&draft, kernel_event_name(tracepoint, arena));
+	TRY(tracepoint_format_read(tracepoint, arena, &fields));
+	vector_each(field, &fields)
+		add_tracepoint_field(&draft, field, text_starts_with(tracepoint, "sched:"));
+	*event = finish(&draft, kernel_event_name(tracepoint, arena));
+	return NULL;
 }
 
 /* The kernel gives every argument 8 bytes, so its true size is told from its type's name. */
-static void add_argument(void *context, const struct tep_format_field *own)
+static void add_argument(struct draft *draft, const struct tracepoint_field *argument)
 {
-	struct draft *draft = context;
-	const char *type =
-		own->type + (text_starts_with(own->type, "const ") ? strlen("const ") : 0);
+	const char *type = argument->type +
+			   (text_starts_with(argument->type, "const ") ? strlen("const ") : 0);
 	bool is_signed = TEXT_IS_ANY(type, "int", "long", "pid_t", "off_t", "loff_t", "clockid_t",
 				     "key_t", "timer_t", "mqd_t", "__s32");
 	bool is_narrow = !strstr(type, "long") && !strstr(type, "off_t") &&
 			 (is_signed || TEXT_IS_ANY(type, "unsigned int", "unsigned", "u32", "__u32",
 						   "umode_t", "uid_t", "gid_t"));
-	uint8_t flags = strchr(type, '*') ? SONDE_FLAG_HEX : is_signed ? SONDE_FLAG_SIGNED : 0;
+	uint8_t flags = argument->kind == TRACEPOINT_POINTER ? SONDE_FLAG_HEX
+			: is_signed			     ? SONDE_FLAG_SIGNED
+							     : 0;
 
-	if (own->offset >= FIRST_ARGUMENT_OFFSET && own->size == sizeof(uint64_t) &&
-	    draft->fields.count < SYSTEM_CALL_ARGUMENT_COUNT)
+	if (argument->size == sizeof(uint64_t) && draft->fields.count < SYSTEM_CALL_ARGUMENT_COUNT)
 		add(draft,
-		    (struct sonde_trace_field){
-			    keep(draft->arena, string_copy(own->name)), SONDE_KIND_INTEGER,
-			    is_narrow ? sizeof(int) : sizeof(long), .flags = flags },
-		    (struct field_place){ .offset = (uint32_t)own->offset });
+		    (struct sonde_trace_field){ argument->name, SONDE_KIND_INTEGER,
+						is_narrow ? sizeof(int) : sizeof(long),
+						.flags = flags },
+		    (struct field_place){ .offset = argument->offset });
 }
 
 static void add_word(struct draft *draft, const char *name, uint8_t size, uint8_t flags,
@@ -157,13 +161,13 @@ static void add_word(struct draft *draft, const char *name, uint8_t size, uint8_
 
 static void add_arguments(struct draft *draft, const char *name, bool is_32_bit)
 {
-	AUTO_FREE char *tracepoint = string_format("syscalls:sys_enter_%s", name);
-	AUTO_FREE char *renewed = string_format("syscalls:sys_enter_new%s", name);
+	tracepoint_field_vector arguments = { 0 };
 	size_t first = draft->fields.count;
 	bool is_described = (!is_32_bit || system_call_is_alike_32(name)) &&
-			    (tracefs_each_field(tracepoint, add_argument, draft) ||
-			     tracefs_each_field(renewed, add_argument, draft));
+			    tracepoint_format_read_syscall(name, draft->arena, &arguments);
 
+	vector_each(argument, &arguments)
+		add_argument(draft, argument);
 	for (unsigned i = 0; !is_described && i < SYSTEM_CALL_ARGUMENT_COUNT; i++)
 		add_word(draft, keep(draft->arena, string_format("arg%u", i)), sizeof(long),
 			 SONDE_FLAG_HEX, FIRST_ARGUMENT_OFFSET + i * sizeof(long));
@@ -201,7 +205,7 @@ void kernel_event_read(const struct kernel_event *event, struct span record,
 			*values = (struct sonde_trace_value){
 				cursor_unsigned(&at, field->size) + (uint64_t)place->bias, NULL
 			};
-		} else if (!place->is_elsewhere) {
+		} else if (!place->is_dynamic) {
 			*values = (struct sonde_trace_value){
 				0, cursor_bytes(&at, (uint64_t)field->count * field->size)
 			};

@@ -11,9 +11,9 @@
 /* Where a field is in the kernel's record. */
 struct field_place {
 	uint32_t offset;
-	bool is_elsewhere; /* it holds the offset and the size of its data */
-	bool is_relative;
-	int bias;
+	bool is_dynamic;  /* __data_loc or __rel_loc */
+	bool is_relative; /* __rel_loc */
+	int bias;	  /* added to an integer */
 };
 
 struct kernel_event {
@@ -25,7 +25,8 @@ struct kernel_event {
 MUST_CHECK struct error *kernel_events_list(struct arena *arena, text_vector *tracepoints);
 const char *kernel_event_name(const char *tracepoint, struct arena *arena);
 
-struct kernel_event kernel_event_of_tracepoint(const char *tracepoint, struct arena *arena);
+MUST_CHECK struct error *kernel_event_of_tracepoint(const char *tracepoint, struct arena *arena,
+						    struct kernel_event *event);
 /* For a record of raw_syscalls, by its slot as kernel_calls.h has those. */
 struct kernel_event kernel_event_of_system_call(size_t slot, bool is_exit, struct arena *arena);
 

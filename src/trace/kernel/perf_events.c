@@ -198,11 +198,9 @@ static bool weigh_class(struct kernel_perf_events *taps, struct tap *tap, size_t
 		vector_push(&class->filters, { 0 });
 		error_discard(filter_compile(rule->filter, &vector_last(&class->filters)));
 	}
-	if (class->filters.count && !class->event.description.name)
-		class->event = is_for_calls(tap)
-				       ? kernel_event_of_system_call(index, tap->is_for_returns,
-								     &taps->arena)
-				       : kernel_event_of_tracepoint(tap->tracepoint, &taps->arena);
+	if (class->filters.count && is_for_calls(tap) && !class->event.description.name)
+		class->event =
+			kernel_event_of_system_call(index, tap->is_for_returns, &taps->arena);
 	return class->filters.count;
 }
 
@@ -244,6 +242,9 @@ static int open_tap_on_ring(const struct kernel_perf_events *taps, const struct 
 static struct error *open_tap(struct kernel_perf_events *taps, struct tap *tap)
 {
 	TRY(tracefs_event_id(tap->tracepoint, &tap->type));
+	if (!is_for_calls(tap) && !tap->classes->event.description.name)
+		TRY(kernel_event_of_tracepoint(tap->tracepoint, &taps->arena,
+					       &tap->classes->event));
 	vector_each(ring, &taps->rings) {
 		int fd = open_tap_on_ring(taps, tap, *ring);
 		bool has_failed = fd < 0 && errno != ENODEV;
