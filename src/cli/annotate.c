@@ -1,6 +1,6 @@
 #include "base/output.h"
 #include "cli/commands.h"
-#include "cli/reading.h"
+#include "cli/profile_reader.h"
 #include "views/annotate/annotation.h"
 
 enum {
@@ -58,21 +58,21 @@ static struct error *apply(void *context, int id, const char *value)
 	return NULL;
 }
 
-static struct error *print(struct arguments *arguments, struct reading *reading)
+static struct error *print(struct arguments *arguments, struct profile_reader *reader)
 {
 	CLEANUP(annotation_deinit) struct annotation annotation = { 0 };
 	LOCAL_OUTPUT(output);
 
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
-	TRY(reading_load(reading));
-	TRY(reading_choose_event(reading, arguments->event, &arguments->request.event));
-	reading_explain_shortfall(reading);
-	reading->is_quiet = true; /* other files' missing names do not matter here */
-	reading_complete_names(reading);
-	arguments->request.search = reading->search;
-	arguments->request.vmlinux = reading->vmlinux;
+	TRY(profile_reader_load(reader));
+	TRY(profile_reader_choose_event(reader, arguments->event, &arguments->request.event));
+	profile_reader_explain_shortfall(reader);
+	reader->is_quiet = true; /* other files' missing names do not matter here */
+	profile_reader_symbolize(reader);
+	arguments->request.search = reader->search;
+	arguments->request.vmlinux = reader->vmlinux;
 	struct error *error =
-		annotation_build(&annotation, &reading->stack_counts, arguments->request);
+		annotation_build(&annotation, &reader->stack_counts, arguments->request);
 
 	vector_each(line, &annotation.lines)
 		buffer_format(&output.pending, "%s\n", line->text);
@@ -86,18 +86,18 @@ static struct error *print(struct arguments *arguments, struct reading *reading)
 
 struct error *command_annotate(char **argv, int *status)
 {
-	CLEANUP(reading_deinit) struct reading reading;
+	CLEANUP(profile_reader_deinit) struct profile_reader reader;
 	struct arguments arguments = { 0 };
 
 	(void)status;
-	reading_init(&reading);
+	profile_reader_init(&reader);
 	const struct option_group groups[] = {
 		{ "Annotation", specs, apply, &arguments },
-		perf_time_options(&reading),
-		filter_options(&reading.filter),
-		input_options(&reading),
+		perf_time_options(&reader),
+		filter_options(&reader.filter),
+		input_options(&reader),
 		refused_options(refused),
-		perf_reading_refusals(),
+		perf_report_refusals(),
 		perf_viewing_refusals(),
 	};
 	struct command_line line = {
@@ -110,9 +110,9 @@ struct error *command_annotate(char **argv, int *status)
 	};
 
 	TRY(options_parse(&line, argv));
-	if (arguments.request.function && !reading.path &&
+	if (arguments.request.function && !reader.path &&
 	    (!strcmp(arguments.request.function, "-") ||
 	     import_is_recording(arguments.request.function)))
-		reading.path = TAKE(arguments.request.function);
-	return line.showed_help ? NULL : print(&arguments, &reading);
+		reader.path = TAKE(arguments.request.function);
+	return line.showed_help ? NULL : print(&arguments, &reader);
 }

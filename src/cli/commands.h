@@ -31,7 +31,7 @@ MUST_CHECK struct error *command_dtrace(char **argv, int *status);
 MUST_CHECK struct error *command_list(char **argv, int *status);
 MUST_CHECK struct error *command_doctor(char **argv, int *status);
 
-struct recording_plan;
+struct record_options;
 /* What `flame` does with a target and no other options. */
-MUST_CHECK struct error *record_and_draw(struct recording_plan *plan, const char *path,
+MUST_CHECK struct error *record_and_draw(struct record_options *options, const char *path,
 					 int *status);

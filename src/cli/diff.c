@@ -4,8 +4,8 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/picture_options.h"
-#include "cli/reading.h"
+#include "cli/flame_options.h"
+#include "cli/profile_reader.h"
 
 enum {
 	OPTION_CHILDREN = LONG_ONLY,
@@ -20,10 +20,10 @@ enum {
 struct arguments {
 	struct diff_style style;
 	bool draws;
-	struct picture picture;
-	struct stack_choices choices;
-	struct reading readings[2];
-	struct reading *reading; /* the one that the options are being read for */
+	struct flame_options flame;
+	struct stack_options stacks;
+	struct profile_reader readers[2];
+	struct profile_reader *reader; /* the one that the options are being read for */
 };
 
 static const struct option_spec specs[] = {
@@ -125,8 +125,8 @@ static struct error *apply(void *context, int id, const char *value)
 static struct error *apply_shared_letter(void *context, int id, const char *value)
 {
 	struct arguments *arguments = context;
-	struct filter *filter = &arguments->reading->filter;
-	struct option_group picture = picture_options(&arguments->picture);
+	struct filter *filter = &arguments->reader->filter;
+	struct option_group flame = flame_options(&arguments->flame);
 
 	switch (id) {
 	case 'c':
@@ -139,7 +139,7 @@ static struct error *apply_shared_letter(void *context, int id, const char *valu
 	case 'o':
 		return parse_unsigned(value, &(uint64_t){ 0 })
 			       ? apply(arguments, OPTION_ORDER, value)
-			       : picture.apply(picture.context, 'o', value);
+			       : flame.apply(flame.context, 'o', value);
 	default:
 		return value ? filter_option(filter, 'p', value)
 			     : apply(arguments, OPTION_PERIOD, NULL);
@@ -149,14 +149,14 @@ static struct error *apply_shared_letter(void *context, int id, const char *valu
 static struct error *apply_time(void *context, int id, const char *value)
 {
 	struct arguments *arguments = context;
-	struct reading *reading = arguments->reading;
+	struct profile_reader *reader = arguments->reader;
 	AUTO_FREE char *before = string_copy(value);
 	char *after = before;
 
 	(void)id;
 	strsep(&after, ":");
-	return perf_time_parse(&reading->time, &reading->filter,
-			       after && reading != arguments->readings ? after : before);
+	return perf_time_parse(&reader->time, &reader->filter,
+			       after && reader != arguments->readers ? after : before);
 }
 
 /* The name of all its threads, or 0 if they differ. */
@@ -188,7 +188,7 @@ static struct error *draw(struct arguments *arguments, const struct diff_side si
 			  struct call_tree_shape shapes[2])
 {
 	AUTO_FREE char *title = string_format("From %s to %s", sides[0].name, sides[1].name);
-	struct picture picture = arguments->picture;
+	struct flame_options flame = arguments->flame;
 	CLEANUP(call_tree_deinit) struct call_tree tree;
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 	LOCAL_OUTPUT(output);
@@ -202,19 +202,19 @@ static struct error *draw(struct arguments *arguments, const struct diff_side si
 		shapes);
 	add_notes(&notes, &sides[0]);
 	add_notes(&notes, &sides[1]);
-	picture.style.notes = &notes;
-	picture.style.is_comparison = true;
-	picture.style.title = picture.style.title ? picture.style.title : title;
-	picture.style.subtitle = picture.style.subtitle
-					 ? picture.style.subtitle
-					 : "Each profile is taken as 100%. A frame is as wide as "
-					   "the mean of its two shares.";
-	TRY(picture_open(&picture, true, &output));
-	return picture_finish(&picture, &tree, arguments->readings[0].is_quiet, &output);
+	flame.style.notes = &notes;
+	flame.style.is_comparison = true;
+	flame.style.title = flame.style.title ? flame.style.title : title;
+	flame.style.subtitle = flame.style.subtitle
+				       ? flame.style.subtitle
+				       : "Each profile is taken as 100%. A frame is as wide as "
+					 "the mean of its two shares.";
+	TRY(flame_options_open_output(&flame, true, &output));
+	return flame_options_write(&flame, &tree, arguments->readers[0].is_quiet, &output);
 }
 
 /* The second profile's default need not be the first one's. */
-static void match_event(const struct diff_side *before, const struct reading *after,
+static void match_event(const struct diff_side *before, const struct profile_reader *after,
 			uint16_t *event)
 {
 	const struct profile *profile = before->stack_counts->profile;
@@ -222,8 +222,8 @@ static void match_event(const struct diff_side *before, const struct reading *af
 	AUTO_FREE char *name = string_format("%.*s", (int)strcspn(whole, ":"), whole);
 	uint16_t same;
 
-	if (!error_discard(reading_choose_event(after, whole, &same)) ||
-	    !error_discard(reading_choose_event(after, name, &same)))
+	if (!error_discard(profile_reader_choose_event(after, whole, &same)) ||
+	    !error_discard(profile_reader_choose_event(after, name, &same)))
 		*event = same;
 	else
 		message("%s has no event '%s', so two different events are compared", after->path,
@@ -236,28 +236,28 @@ static struct error *compare(struct arguments *arguments)
 	struct diff_side sides[2];
 	LOCAL_OUTPUT(output);
 
-	if ((arguments->draws || arguments->picture.path) &&
+	if ((arguments->draws || arguments->flame.path) &&
 	    arguments->style.compute == COMPUTE_RATIO)
 		return error_usage("a picture shows the change in shares; leave out -c ratio");
 	for (size_t i = 0; i < 2; i++) {
-		struct reading *reading = &arguments->readings[i];
+		struct profile_reader *reader = &arguments->readers[i];
 
-		reading->is_one_of_several = true;
-		TRY(reading_load(reading));
-		TRY(reading_shape(reading, arguments->choices, &shapes[i]));
+		reader->is_one_of_several = true;
+		TRY(profile_reader_load(reader));
+		TRY(profile_reader_tree_shape(reader, arguments->stacks, &shapes[i]));
 		if (i)
-			match_event(&sides[0], reading, &shapes[i].event);
-		reading_complete_names(reading);
+			match_event(&sides[0], reader, &shapes[i].event);
+		profile_reader_symbolize(reader);
 		shapes[i].weight = WEIGHT_PERIOD;
-		shapes[i].is_reversed = arguments->picture.style.is_reversed;
-		sides[i] = (struct diff_side){ reading->path, &reading->stack_counts,
-					       shapes[i].event };
-		if (!stack_counts_total(&reading->stack_counts, shapes[i].event).period)
+		shapes[i].is_reversed = arguments->flame.style.is_reversed;
+		sides[i] =
+			(struct diff_side){ reader->path, &reader->stack_counts, shapes[i].event };
+		if (!stack_counts_total(&reader->stack_counts, shapes[i].event).period)
 			return error_create(
 				"%s has no samples to compare; check the filters and the event",
-				reading->path);
+				reader->path);
 	}
-	if (arguments->draws || arguments->picture.path)
+	if (arguments->draws || arguments->flame.path)
 		return draw(arguments, sides, shapes);
 	if (!arguments->style.grouping.order.count)
 		TRY(sort_order_parse(&arguments->style.grouping.order, "symbol"));
@@ -267,20 +267,20 @@ static struct error *compare(struct arguments *arguments)
 }
 
 /* The options are read once for each side, so that each has its own filters. */
-static struct error *parse(struct arguments *arguments, struct reading *reading, char **argv,
+static struct error *parse(struct arguments *arguments, struct profile_reader *reader, char **argv,
 			   bool *showed_help)
 {
 	CLEANUP(free_pointer_at) text_vector files = { 0 };
 	const struct option_group groups[] = {
 		{ "Table", specs, apply, arguments },
 		{ NULL, shared_letters, apply_shared_letter, arguments },
-		picture_options(&arguments->picture),
-		stack_options(&arguments->choices),
+		flame_options(&arguments->flame),
+		stack_options(&arguments->stacks),
 		{ "Filters", time_specs, apply_time, arguments },
-		filter_options(&reading->filter),
-		input_options(reading),
+		filter_options(&reader->filter),
+		input_options(reader),
 		refused_options(refused),
-		perf_reading_refusals(),
+		perf_report_refusals(),
 		perf_viewing_refusals(),
 	};
 	struct command_line line = {
@@ -292,7 +292,7 @@ static struct error *parse(struct arguments *arguments, struct reading *reading,
 		.operands = &files,
 	};
 
-	arguments->reading = reading;
+	arguments->reader = reader;
 	TRY(options_parse(&line, argv));
 	*showed_help = line.showed_help;
 	if (line.showed_help)
@@ -300,11 +300,11 @@ static struct error *parse(struct arguments *arguments, struct reading *reading,
 	if (files.count > 2)
 		return option_refuse("a third profile",
 				     "is compared with the first too; compare two at a time");
-	if (reading->path || files.count == 1)
+	if (reader->path || files.count == 1)
 		return error_usage("give two profiles, as in `sonde diff before.data after.data`");
-	bool is_after = reading != arguments->readings;
+	bool is_after = reader != arguments->readers;
 
-	reading->path = files.count ? files.items[is_after] : reading_default_file(!is_after);
+	reader->path = files.count ? files.items[is_after] : profile_reader_default_file(!is_after);
 	return NULL;
 }
 
@@ -316,13 +316,13 @@ struct error *command_diff(char **argv, int *status)
 
 	(void)status;
 	for (size_t i = 0; i < 2; i++) {
-		reading_init(&arguments.readings[i]);
+		profile_reader_init(&arguments.readers[i]);
 		if (!error && !showed_help)
-			error = parse(&arguments, &arguments.readings[i], argv, &showed_help);
+			error = parse(&arguments, &arguments.readers[i], argv, &showed_help);
 	}
 	if (!error && !showed_help)
 		error = compare(&arguments);
-	reading_deinit(&arguments.readings[0]);
-	reading_deinit(&arguments.readings[1]);
+	profile_reader_deinit(&arguments.readers[0]);
+	profile_reader_deinit(&arguments.readers[1]);
 	return error;
 }

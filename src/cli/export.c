@@ -59,7 +59,7 @@ static struct error *write_export(const struct export_format *format, struct tim
 {
 	struct timeline *timeline = &load->timeline;
 	struct export export = { timeline, NO_MEASURE, output };
-	bool is_quiet = load->reading->is_quiet;
+	bool is_quiet = load->reader->is_quiet;
 
 	for (uint32_t id = (uint32_t)timeline->measures.count; id--;) {
 		if (!load->measure || timeline->measures.items[id].name == load->measure)
@@ -85,18 +85,18 @@ static struct error *write_export(const struct export_format *format, struct tim
 struct error *command_export(char **argv, int *status)
 {
 	struct arguments arguments = { .path = "-" };
-	CLEANUP(reading_deinit) struct reading reading;
+	CLEANUP(profile_reader_deinit) struct profile_reader reader;
 	CLEANUP(timeline_load_deinit) struct timeline_load load;
 	LOCAL_OUTPUT(output);
 
 	(void)status;
-	reading_init(&reading);
-	timeline_load_init(&load, &reading, false);
+	profile_reader_init(&reader);
+	timeline_load_init(&load, &reader, false);
 	const struct option_group groups[] = {
 		{ "Output", specs, apply, &arguments },
-		input_options(&reading),
-		filter_options(&reading.filter),
-		wait_options(&reading.waits),
+		input_options(&reader),
+		filter_options(&reader.filter),
+		wait_options(&reader.waits),
 	};
 	struct command_line line = {
 		.usage = "sonde export --format FORMAT [-o FILE] [OPTIONS] [INPUT...]",

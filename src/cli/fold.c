@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "cli/commands.h"
-#include "cli/reading.h"
+#include "cli/profile_reader.h"
 #include "formats/text/stackcollapse.h"
 #include "views/script/script.h"
 
@@ -50,62 +50,62 @@ static struct error *apply(void *context, int id, const char *value)
 }
 
 /* Any other format first becomes the text that `sonde script -F +pid,-trace` prints. */
-static struct error *turn_into_script(struct reading *reading)
+static struct error *turn_into_script(struct profile_reader *reader)
 {
 	struct output text = { .fd = file_from_memory((struct span){ 0 }),
 			       .path = string_copy("a file in memory") };
 	struct script_style style = { script_fields_for_all((SCRIPT_USUAL_FIELDS | SCRIPT_PID) &
 							    ~(uint32_t)SCRIPT_TRACE),
-				      .hides_inlined = reading->hides_inlined };
+				      .hides_inlined = reader->hides_inlined };
 
-	reading->keeps_samples = true;
-	struct error *error = reading_load(reading);
+	reader->keeps_samples = true;
+	struct error *error = profile_reader_load(reader);
 
 	if (!error) {
-		reading_complete_names(reading);
-		script_write(&reading->profile, &reading->samples, &reading->filter, style, &text);
+		profile_reader_symbolize(reader);
+		script_write(&reader->profile, &reader->samples, &reader->filter, style, &text);
 		error = output_flush(&text);
 	}
-	input_deinit(&reading->input);
+	input_deinit(&reader->input);
 	lseek(text.fd, 0, SEEK_SET);
-	reading->input = (struct input){ .fd = file_take(&text.fd), .name = "the samples" };
+	reader->input = (struct input){ .fd = file_take(&text.fd), .name = "the samples" };
 	output_deinit(&text);
 	return error;
 }
 
-static struct error *print_compatibly(struct reading *reading, const struct collapse_style *style,
-				      struct output *output)
+static struct error *print_compatibly(struct profile_reader *reader,
+				      const struct collapse_style *style, struct output *output)
 {
-	TRY(reading_open(reading));
-	if (reading->format >= FORMAT_FOLDED || reading->format == FORMAT_PPROF)
+	TRY(profile_reader_open(reader));
+	if (reader->format >= FORMAT_FOLDED || reader->format == FORMAT_PPROF)
 		return error_usage("%s has stacks that are already added up, which "
 				   "stackcollapse-perf.pl does not read; leave out --compat",
-				   reading->input.name);
-	if (reading->format != FORMAT_PERF_SCRIPT)
-		TRY(turn_into_script(reading));
-	collapse_perf_script(&reading->input, style, output);
-	TRY(import_check_limits(&reading->input));
-	import_report_failure(&reading->input);
+				   reader->input.name);
+	if (reader->format != FORMAT_PERF_SCRIPT)
+		TRY(turn_into_script(reader));
+	collapse_perf_script(&reader->input, style, output);
+	TRY(import_check_limits(&reader->input));
+	import_report_failure(&reader->input);
 	return output_flush(output);
 }
 
-static struct error *print(struct reading *reading, struct stack_choices choices,
+static struct error *print(struct profile_reader *reader, struct stack_options stacks,
 			   struct output *output)
 {
 	struct call_tree_shape shape;
 	struct call_tree tree;
 
-	TRY(reading_load(reading));
-	reading_complete_names(reading);
-	TRY(reading_shape(reading, choices, &shape));
-	if (!reading->is_quiet)
-		coverage_explain_stacks(&reading->stack_counts.coverage, &reading->profile,
+	TRY(profile_reader_load(reader));
+	profile_reader_symbolize(reader);
+	TRY(profile_reader_tree_shape(reader, stacks, &shape));
+	if (!reader->is_quiet)
+		coverage_explain_stacks(&reader->stack_counts.coverage, &reader->profile,
 					say_to_user, NULL);
 	shape.is_for_folding = true;
-	call_tree_init(&tree, &reading->stack_counts, shape);
-	fold_write(&tree, reading->profile.count_decimals, output);
+	call_tree_init(&tree, &reader->stack_counts, shape);
+	fold_write(&tree, reader->profile.count_decimals, output);
 	if (tree.nodes.count == 1)
-		reading_explain_nothing(reading);
+		profile_reader_explain_empty(reader);
 	call_tree_deinit(&tree);
 	return output_flush(output);
 }
@@ -122,34 +122,34 @@ static bool asks_for_compat(char **argv)
 
 struct error *command_fold(char **argv, int *status)
 {
-	CLEANUP(reading_deinit) struct reading reading;
+	CLEANUP(profile_reader_deinit) struct profile_reader reader;
 	bool is_compatible = asks_for_compat(argv);
 	struct collapse_style style = { 0 };
-	struct stack_choices choices = { 0 };
+	struct stack_options stacks = { 0 };
 	LOCAL_OUTPUT(output);
 
 	(void)status;
-	reading_init(&reading);
+	profile_reader_init(&reader);
 	const struct option_group groups[] = {
 		{ "As stackcollapse-perf.pl", is_compatible ? script_specs : compat_specs, apply,
 		  &style },
-		input_options(&reading),
-		stack_options(&choices),
-		filter_options(&reading.filter),
-		wait_options(&reading.waits),
+		input_options(&reader),
+		stack_options(&stacks),
+		filter_options(&reader.filter),
+		wait_options(&reader.waits),
 	};
 	struct command_line line = {
 		.usage = "sonde fold [OPTIONS] [FILE]",
 		.summary = "Prints `thread;outermost;...;innermost COUNT` for each distinct stack.",
 		.groups = groups,
 		.group_count = is_compatible ? 2 : COUNT_OF(groups),
-		.file = &reading.path,
+		.file = &reader.path,
 	};
 
 	TRY(options_parse(&line, argv));
 	if (line.showed_help)
 		return NULL;
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
-	return is_compatible ? print_compatibly(&reading, &style, &output)
-			     : print(&reading, choices, &output);
+	return is_compatible ? print_compatibly(&reader, &style, &output)
+			     : print(&reader, stacks, &output);
 }

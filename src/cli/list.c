@@ -3,7 +3,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/perf_recording.h"
+#include "cli/perf_record_flags.h"
 #include "doctor/event_listing.h"
 
 static const struct option_spec specs[] = {

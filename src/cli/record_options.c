@@ -194,39 +194,39 @@ static struct error *set_rate(struct sampling_request *sampling, int id, const c
 
 static struct error *apply_sampling(void *context, int id, const char *value)
 {
-	struct recording_plan *plan = context;
+	struct record_options *options = context;
 
 	switch (id) {
 	case 'e':
-		TRY(option_event_order(&plan->target, &plan->has_event_before_cgroup));
-		TRY(event_list_parse(value, &plan->texts, &plan->sampling.events));
-		return plan->sampling.events.count <= RECORDING_EVENT_LIMIT
+		TRY(option_event_order(&options->target, &options->has_event_before_cgroup));
+		TRY(event_list_parse(value, &options->texts, &options->sampling.events));
+		return options->sampling.events.count <= RECORDING_EVENT_LIMIT
 			       ? NULL
 			       : option_wrong("-e", value, "at most 1024 events");
 	case OPTION_FILTER:
-		return event_filter_add(value, &plan->texts, &plan->sampling.events);
+		return event_filter_add(value, &options->texts, &options->sampling.events);
 	case 'F':
 	case 'c':
-		return set_rate(&plan->sampling, id, value);
+		return set_rate(&options->sampling, id, value);
 	case 'D':
-		return option_delay(value, &plan->sampling.delay);
+		return option_delay(value, &options->sampling.delay);
 	case OPTION_GIL:
-		plan->sampling.needs_gil = true;
+		options->sampling.needs_gil = true;
 		return NULL;
 	case OPTION_DURATION:
-		return option_duration(value, &plan->duration);
+		return option_duration(value, &options->duration);
 	default:
-		plan->wants_call_graphs = true;
-		return value ? set_call_graph(&plan->sampling, value) : NULL;
+		options->wants_call_graphs = true;
+		return value ? set_call_graph(&options->sampling, value) : NULL;
 	}
 }
 
-struct option_group sampling_options(struct recording_plan *plan)
+struct option_group sampling_options(struct record_options *options)
 {
-	return (struct option_group){ "Sampling", sampling_specs, apply_sampling, plan };
+	return (struct option_group){ "Sampling", sampling_specs, apply_sampling, options };
 }
 
-struct option_group clock_options(struct recording_plan *plan)
+struct option_group watch_sampling_options(struct record_options *options)
 {
 	static const struct option_spec specs[] = {
 		{ 'F', "freq", "HZ", "samples a second; 19 by default", NULL },
@@ -236,10 +236,10 @@ struct option_group clock_options(struct recording_plan *plan)
 		{ 0 },
 	};
 
-	return (struct option_group){ "Sampling", specs, apply_sampling, plan };
+	return (struct option_group){ "Sampling", specs, apply_sampling, options };
 }
 
-static const struct option_spec waiting_specs[] = {
+static const struct option_spec off_cpu_specs[] = {
 	{ OPTION_OFF_CPU, "off-cpu", NULL, "record waits too, with their stacks and reasons",
 	  NULL },
 	{ OPTION_OFF_CPU, "wall", NULL, NULL, NULL },
@@ -247,7 +247,7 @@ static const struct option_spec waiting_specs[] = {
 	{ 0 },
 };
 
-static struct error *apply_waiting(void *context, int id, const char *value)
+static struct error *apply_off_cpu(void *context, int id, const char *value)
 {
 	struct sampling_request *sampling = context;
 
@@ -257,7 +257,7 @@ static struct error *apply_waiting(void *context, int id, const char *value)
 	return NULL;
 }
 
-struct option_group waiting_options(struct sampling_request *sampling)
+struct option_group off_cpu_options(struct sampling_request *sampling)
 {
-	return (struct option_group){ "Waits", waiting_specs, apply_waiting, sampling };
+	return (struct option_group){ "Waits", off_cpu_specs, apply_off_cpu, sampling };
 }

@@ -5,10 +5,10 @@
 #include "record/recorder.h"
 
 struct option_group target_options(struct target *target);
-struct option_group sampling_options(struct recording_plan *plan);
+struct option_group sampling_options(struct record_options *options);
 /* The few of those that suit a watch. */
-struct option_group clock_options(struct recording_plan *plan);
-struct option_group waiting_options(struct sampling_request *sampling);
+struct option_group watch_sampling_options(struct record_options *options);
+struct option_group off_cpu_options(struct sampling_request *sampling);
 /* For -D. */
 MUST_CHECK struct error *option_delay(const char *value, uint64_t *nanoseconds);
 /* For each -e, before it is taken. *has_preceded starts as false. */

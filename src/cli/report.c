@@ -3,7 +3,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/reading.h"
+#include "cli/profile_reader.h"
 #include "cli/report_call_graph.h"
 #include "views/report/wait_report.h"
 #include "views/tui/browse.h"
@@ -210,11 +210,11 @@ static enum detail detail_needed(const struct arguments *arguments)
 								   : DETAIL_FLAT_UNLESS_STACKS;
 }
 
-static struct error *prepare_reading(struct arguments *arguments, struct reading *reading)
+static struct error *prepare_reader(struct arguments *arguments, struct profile_reader *reader)
 {
 	const char *namesake = arguments->call_graph.namesake;
 
-	if (namesake && !reading->path)
+	if (namesake && !reader->path)
 		return error_usage(
 			"-g %s may be a kind of call graph, as in perf, or the file of that "
 			"name; name the file to read with -i, as in `-g -i %s` or `-g %s "
@@ -222,27 +222,26 @@ static struct error *prepare_reading(struct arguments *arguments, struct reading
 			namesake, namesake, namesake);
 	/* Slices that are finer would read alike. */
 	arguments->fields.shows_nanoseconds |= arguments->time_quantum % MICROSECOND != 0;
-	TRY(choose_fields(arguments, reading->waits.view));
+	TRY(choose_fields(arguments, reader->waits.view));
 	if (report_fields_have_time(&arguments->style.fields))
-		reading->stack_counts.time_quantum = arguments->time_quantum;
-	arguments->is_plain |=
-		needs_text(arguments) || reading->waits.view || !browse_is_possible();
+		reader->stack_counts.time_quantum = arguments->time_quantum;
+	arguments->is_plain |= needs_text(arguments) || reader->waits.view || !browse_is_possible();
 	/* The report has a table for them. */
-	reading->waits.shows_wakers = false;
-	reading->shows_notes_itself = true;
-	reading->detail = detail_needed(arguments);
+	reader->waits.shows_wakers = false;
+	reader->shows_notes_itself = true;
+	reader->detail = detail_needed(arguments);
 	return NULL;
 }
 
-static struct error *check_time_slices(const struct reading *reading)
+static struct error *check_time_slices(const struct profile_reader *reader)
 {
-	const struct profile *profile = &reading->profile;
+	const struct profile *profile = &reader->profile;
 
-	if (reading->wall_time.has_too_many_slices)
+	if (reader->wall_time.has_too_many_slices)
 		return error_create("the waits cover too many time slices; give a longer "
 				    "--time-quantum, or choose a part with --time");
 	vector_each(event, &profile->events) {
-		if (reading->stack_counts.time_quantum && profile_event_is_traced(profile, event))
+		if (reader->stack_counts.time_quantum && profile_event_is_traced(profile, event))
 			return error_create(
 				"traced calls and spans cannot be sorted by time; choose "
 				"a part with --time, or see them with `sonde view`");
@@ -250,11 +249,11 @@ static struct error *check_time_slices(const struct reading *reading)
 	return NULL;
 }
 
-static struct error *settle_style(struct arguments *arguments, const struct reading *reading)
+static struct error *settle_style(struct arguments *arguments, const struct profile_reader *reader)
 {
 	struct report_style *style = &arguments->style;
 	const struct call_graph_choice *call_graph = &arguments->call_graph;
-	bool was_recorded_with_tree = profile_metadata(&reading->profile, METADATA_CALL_GRAPH);
+	bool was_recorded_with_tree = profile_metadata(&reader->profile, METADATA_CALL_GRAPH);
 	bool shows_tree =
 		!call_graph->is_refused && (call_graph->is_wanted || was_recorded_with_tree);
 
@@ -263,80 +262,80 @@ static struct error *settle_style(struct arguments *arguments, const struct read
 		arguments->fields.shows_children =
 			(shows_tree || was_recorded_with_tree) && !style->is_hierarchy;
 	style->counts_children = wants_children(arguments);
-	style->shows_inlined = !reading->hides_inlined;
+	style->shows_inlined = !reader->hides_inlined;
 	style->shows_notes = !arguments->shows_header;
 	style->tree = call_graph->style;
 	if (!shows_tree)
 		style->tree.order = TREE_NONE;
 	else if (style->tree.order == TREE_NONE)
 		style->tree.order = style->counts_children ? TREE_CALLER_FIRST : TREE_CALLEE_FIRST;
-	return choose_fields(arguments, reading->waits.view);
+	return choose_fields(arguments, reader->waits.view);
 }
 
-static struct error *open_browser(struct arguments *arguments, struct reading *reading)
+static struct error *open_browser(struct arguments *arguments, struct profile_reader *reader)
 {
 	struct browser_setup setup = { .order = arguments->style.fields.order,
 				       .sorts_by_children = arguments->style.counts_children,
-				       .hides_inlined = reading->hides_inlined,
+				       .hides_inlined = reader->hides_inlined,
 				       .annotation = arguments->annotation };
 
-	setup.annotation.search.root = reading->search.root;
-	setup.annotation.vmlinux = reading->vmlinux;
-	reading->is_quiet = true; /* the browser has a key for the other events */
-	TRY(reading_choose_event(reading, NULL, &setup.annotation.event));
-	return browse(&reading->stack_counts, setup);
+	setup.annotation.search.root = reader->search.root;
+	setup.annotation.vmlinux = reader->vmlinux;
+	reader->is_quiet = true; /* the browser has a key for the other events */
+	TRY(profile_reader_choose_event(reader, NULL, &setup.annotation.event));
+	return browse(&reader->stack_counts, setup);
 }
 
-static void write_tables(struct report_style style, const struct reading *reading,
+static void write_tables(struct report_style style, const struct profile_reader *reader,
 			 struct output *output)
 {
 	AUTO_FREE char *summary =
-		reading->waits.view ? wall_time_describe(&reading->wall_time) : NULL;
+		reader->waits.view ? wall_time_describe(&reader->wall_time) : NULL;
 
 	style.time_summary = summary;
-	if (!report_write(&reading->stack_counts, &style, output))
-		reading_explain_nothing(reading);
-	if (reading->waits.view)
-		wait_report_write(&reading->wall_time, style.separator, output);
+	if (!report_write(&reader->stack_counts, &style, output))
+		profile_reader_explain_empty(reader);
+	if (reader->waits.view)
+		wait_report_write(&reader->wall_time, style.separator, output);
 }
 
-static struct error *print(struct arguments *arguments, struct reading *reading)
+static struct error *print(struct arguments *arguments, struct profile_reader *reader)
 {
 	LOCAL_OUTPUT(output);
 
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
-	TRY(prepare_reading(arguments, reading));
-	TRY(reading_load(reading));
-	TRY(check_time_slices(reading));
+	TRY(prepare_reader(arguments, reader));
+	TRY(profile_reader_load(reader));
+	TRY(check_time_slices(reader));
 	if (arguments->shows_header)
-		report_write_header(&reading->stack_counts, &output);
+		report_write_header(&reader->stack_counts, &output);
 	if (!arguments->shows_only_header) {
-		reading_complete_names(reading);
-		TRY(settle_style(arguments, reading));
-		if (!arguments->is_plain && reading->stack_counts.rows.count)
-			return open_browser(arguments, reading);
-		write_tables(arguments->style, reading, &output);
+		profile_reader_symbolize(reader);
+		TRY(settle_style(arguments, reader));
+		if (!arguments->is_plain && reader->stack_counts.rows.count)
+			return open_browser(arguments, reader);
+		write_tables(arguments->style, reader, &output);
 	}
 	return output_flush(&output);
 }
 
 struct error *command_report(char **argv, int *status)
 {
-	CLEANUP(reading_deinit) struct reading reading;
+	CLEANUP(profile_reader_deinit) struct profile_reader reader;
 	struct arguments arguments = { .call_graph.style.least_percent = DEFAULT_TREE_PERCENT,
-				       .filter = &reading.filter,
+				       .filter = &reader.filter,
 				       .time_quantum = DEFAULT_TIME_QUANTUM };
 
 	(void)status;
-	reading_init(&reading);
+	profile_reader_init(&reader);
 	const struct option_group groups[] = {
 		{ "Layout", specs, apply, &arguments },
-		perf_time_options(&reading),
-		filter_options(&reading.filter),
-		wait_options(&reading.waits),
-		input_options(&reading),
+		perf_time_options(&reader),
+		filter_options(&reader.filter),
+		wait_options(&reader.waits),
+		input_options(&reader),
 		refused_options(refused),
-		perf_reading_refusals(),
+		perf_report_refusals(),
 		perf_viewing_refusals(),
 	};
 	struct command_line line = {
@@ -345,9 +344,9 @@ struct error *command_report(char **argv, int *status)
 			   "else " DEFAULT_RECORDING ", by default.",
 		.groups = groups,
 		.group_count = COUNT_OF(groups),
-		.file = &reading.path,
+		.file = &reader.path,
 	};
 
 	TRY(options_parse(&line, argv));
-	return line.showed_help ? NULL : print(&arguments, &reading);
+	return line.showed_help ? NULL : print(&arguments, &reader);
 }

@@ -5,7 +5,7 @@
 #include "base/message.h"
 #include "base/parse.h"
 #include "cli/commands.h"
-#include "cli/reading.h"
+#include "cli/profile_reader.h"
 #include "linux/event_names.h"
 #include "views/report/report.h"
 
@@ -124,13 +124,14 @@ static struct script_event classify(const struct profile *profile, const struct 
 }
 
 /* Of the fields that were asked for by name. */
-static struct error *check_payloads(const struct reading *reading, const struct script_style *style)
+static struct error *check_payloads(const struct profile_reader *reader,
+				    const struct script_style *style)
 {
-	bool has_address = !reading->samples.each.count;
+	bool has_address = !reader->samples.each.count;
 	bool lacks_fields = false;
 	bool has_fields = false;
 
-	vector_each(kept, &reading->samples.each) {
+	vector_each(kept, &reader->samples.each) {
 		has_address |= kept->payload && kept->payload->has_address;
 		has_fields |= kept->payload && kept->payload->raw.size;
 		lacks_fields |= style->events[kept->sample.event].kind == SCRIPT_KIND_TRACEPOINT;
@@ -138,47 +139,47 @@ static struct error *check_payloads(const struct reading *reading, const struct 
 	if (script_fields_name(&style->fields, SCRIPT_ADDR) && !has_address)
 		return error_create("the samples of %s have no data address; record page faults, "
 				    "or another event with -d, or leave addr out of -F",
-				    reading->input.name);
+				    reader->input.name);
 	if (script_fields_name(&style->fields, SCRIPT_TRACE) && lacks_fields && !has_fields &&
-	    !reading->is_quiet)
+	    !reader->is_quiet)
 		message("%s does not hold its tracepoints' fields; record it again, as root",
-			reading->input.name);
+			reader->input.name);
 	return NULL;
 }
 
-static struct error *print_samples(struct reading *reading, struct script_style style,
+static struct error *print_samples(struct profile_reader *reader, struct script_style style,
 				   struct output *output)
 {
-	const struct profile *profile = &reading->profile;
+	const struct profile *profile = &reader->profile;
 	AUTO_FREE struct script_event *events =
 		NEW_ARRAY(struct script_event, profile->events.count);
 
 	for (size_t i = 0; i < profile->events.count; i++)
 		events[i] = classify(profile, &profile->events.items[i]);
 	style.events = events;
-	style.hides_inlined = reading->hides_inlined;
-	TRY(check_payloads(reading, &style));
-	if (!script_write(profile, &reading->samples, &reading->filter, style, output))
-		reading_explain_nothing(reading);
+	style.hides_inlined = reader->hides_inlined;
+	TRY(check_payloads(reader, &style));
+	if (!script_write(profile, &reader->samples, &reader->filter, style, output))
+		profile_reader_explain_empty(reader);
 	return NULL;
 }
 
 struct error *command_script(char **argv, int *status)
 {
-	CLEANUP(reading_deinit) struct reading reading;
+	CLEANUP(profile_reader_deinit) struct profile_reader reader;
 	struct arguments arguments = { .style.fields = script_fields_for_all(SCRIPT_USUAL_FIELDS) };
 	LOCAL_OUTPUT(output);
 
 	(void)status;
-	reading_init(&reading);
+	profile_reader_init(&reader);
 	const struct option_group groups[] = {
 		{ "Layout", specs, apply, &arguments },
-		perf_script_letters(&reading.filter),
-		perf_time_options(&reading),
-		filter_options(&reading.filter),
-		input_options(&reading),
+		perf_script_letters(&reader.filter),
+		perf_time_options(&reader),
+		filter_options(&reader.filter),
+		input_options(&reader),
 		refused_options(refused),
-		perf_reading_refusals(),
+		perf_report_refusals(),
 		perf_viewing_refusals(),
 	};
 	struct command_line line = {
@@ -186,19 +187,19 @@ struct error *command_script(char **argv, int *status)
 		.summary = "Prints every sample, as `perf script` does.",
 		.groups = groups,
 		.group_count = COUNT_OF(groups),
-		.file = &reading.path,
+		.file = &reader.path,
 	};
 
 	TRY(options_parse(&line, argv));
 	if (line.showed_help)
 		return NULL;
-	reading.keeps_samples = true;
+	reader.keeps_samples = true;
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
-	TRY(reading_load(&reading));
-	reading_complete_names(&reading);
+	TRY(profile_reader_load(&reader));
+	profile_reader_symbolize(&reader);
 	if (arguments.shows_header)
-		report_write_header(&reading.stack_counts, &output);
+		report_write_header(&reader.stack_counts, &output);
 	if (!arguments.hides_samples)
-		TRY(print_samples(&reading, arguments.style, &output));
+		TRY(print_samples(&reader, arguments.style, &output));
 	return output_flush(&output);
 }

@@ -5,7 +5,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/perf_recording.h"
+#include "cli/perf_record_flags.h"
 #include "cli/record_options.h"
 #include "linux/event_filter.h"
 #include "record/stat.h"
@@ -23,7 +23,7 @@ enum {
 };
 
 struct arguments {
-	struct stat_plan plan;
+	struct stat_options options;
 	const char *path;
 	char descriptor_path[sizeof("/dev/fd/2147483647")];
 	bool appends;
@@ -63,14 +63,15 @@ static struct error *set_milliseconds(const char *option, const char *value, uin
 	return NULL;
 }
 
-static struct error *set_runs(struct stat_plan *plan, const char *value)
+static struct error *set_runs(struct stat_options *options, const char *value)
 {
-	if (!parse_unsigned(value, &plan->runs))
+	if (!parse_unsigned(value, &options->runs))
 		return option_wrong("-r", value, "a number of runs, such as 5");
-	return plan->runs ? NULL
-			  : option_wrong("-r", value,
-					 "a high number, and end it with Ctrl-C; only in perf is 0 "
-					 "for ever");
+	return options->runs
+		       ? NULL
+		       : option_wrong("-r", value,
+				      "a high number, and end it with Ctrl-C; only in perf is 0 "
+				      "for ever");
 }
 
 static struct error *set_descriptor(struct arguments *arguments, const char *value)
@@ -89,30 +90,30 @@ static struct error *set_descriptor(struct arguments *arguments, const char *val
 static struct error *apply(void *context, int id, const char *value)
 {
 	struct arguments *arguments = context;
-	struct stat_plan *plan = &arguments->plan;
+	struct stat_options *options = &arguments->options;
 
 	switch (id) {
 	case 'e':
-		TRY(option_event_order(&plan->target, &arguments->has_event_before_cgroup));
-		return event_list_parse(value, &plan->texts, &plan->events);
+		TRY(option_event_order(&options->target, &arguments->has_event_before_cgroup));
+		return event_list_parse(value, &options->texts, &options->events);
 	case OPTION_FILTER:
-		return event_filter_add(value, &plan->texts, &plan->events);
+		return event_filter_add(value, &options->texts, &options->events);
 	case 'r':
-		return set_runs(plan, value);
+		return set_runs(options, value);
 	case 'I':
-		return set_milliseconds("-I", value, &plan->interval);
+		return set_milliseconds("-I", value, &options->interval);
 	case OPTION_TIMEOUT:
-		return set_milliseconds("--timeout", value, &plan->duration);
+		return set_milliseconds("--timeout", value, &options->duration);
 	case OPTION_INTERVAL_COUNT:
-		return parse_unsigned(value, &plan->most_intervals)
+		return parse_unsigned(value, &options->most_intervals)
 			       ? NULL
 			       : option_wrong("--interval-count", value, "a number, such as 10");
 	case 'D':
-		return option_delay(value, &plan->delay);
+		return option_delay(value, &options->delay);
 	case OPTION_DURATION:
-		return option_duration(value, &plan->duration);
+		return option_duration(value, &options->duration);
 	case 'x':
-		plan->style.separator = strcmp(value, "\\t") ? value : "\t";
+		options->style.separator = strcmp(value, "\\t") ? value : "\t";
 		return NULL;
 	case 'o':
 		arguments->path = value;
@@ -121,10 +122,10 @@ static struct error *apply(void *context, int id, const char *value)
 		return set_descriptor(arguments, value);
 	default:
 		arguments->appends |= id == OPTION_APPEND;
-		plan->detail += id == 'd';
-		plan->by_thread |= id == OPTION_PER_THREAD;
-		plan->by_cpu |= id == 'A';
-		plan->style.is_json |= id == 'j';
+		options->detail += id == 'd';
+		options->by_thread |= id == OPTION_PER_THREAD;
+		options->by_cpu |= id == 'A';
+		options->style.is_json |= id == 'j';
 		return NULL;
 	}
 }
@@ -142,25 +143,26 @@ static struct error *check_command(char **command)
 			     "and put -- before a program of that name");
 }
 
-static struct error *check(const struct stat_plan *plan)
+static struct error *check(const struct stat_options *options)
 {
-	if (target_is_empty(&plan->target))
+	if (target_is_empty(&options->target))
 		return error_usage("there is nothing to count; give a command, or -p PID, -t TID, "
 				   "-u USER, -C CPUS, -G CGROUP or -a");
-	if (plan->by_cpu && !target_is_cpu_wide(&plan->target))
+	if (options->by_cpu && !target_is_cpu_wide(&options->target))
 		return error_usage("-A needs whole CPUs; add -a, -C CPUS or -G CGROUP");
-	if (plan->by_thread && target_is_cpu_wide(&plan->target))
+	if (options->by_thread && target_is_cpu_wide(&options->target))
 		return option_refuse("--per-thread with -a, -C or -G",
 				     "counts each thread of the machine; name the threads with -p, "
 				     "-t or -u, or use `sonde top -s pid`");
-	if (plan->most_intervals && !plan->interval)
+	if (options->most_intervals && !options->interval)
 		return error_usage("--interval-count needs -I");
-	if (plan->by_thread && plan->runs > 1)
+	if (options->by_thread && options->runs > 1)
 		return error_usage(
 			"--per-thread does not go with -r, since each run has other threads");
-	if (plan->runs > 1 && (plan->interval || (!plan->target.command && !plan->duration)))
+	if (options->runs > 1 &&
+	    (options->interval || (!options->target.command && !options->duration)))
 		return error_usage("-r needs a command or --duration, and does not go with -I");
-	return plan->style.separator && plan->style.is_json
+	return options->style.separator && options->style.is_json
 		       ? error_usage("-x and -j are two layouts; give one of them")
 		       : NULL;
 }
@@ -169,7 +171,7 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 {
 	const struct option_group groups[] = {
 		{ "Counting", specs, apply, arguments },
-		target_options(&arguments->plan.target),
+		target_options(&arguments->options.target),
 		perf_stat_defaults(),
 		perf_stat_refusals(),
 		perf_event_refusals(),
@@ -187,20 +189,21 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 	TRY(options_parse(&line, argv));
 	if (line.showed_help)
 		return NULL;
-	arguments->plan.target.command = line.command;
-	arguments->plan.writes_to_stderr = TEXT_IS_ANY(arguments->path, "/dev/stderr", "/dev/fd/2");
+	arguments->options.target.command = line.command;
+	arguments->options.writes_to_stderr =
+		TEXT_IS_ANY(arguments->path, "/dev/stderr", "/dev/fd/2");
 	TRY(check_command(line.command));
-	TRY(check(&arguments->plan));
+	TRY(check(&arguments->options));
 	TRY(arguments->appends ? output_init_appending(&output, arguments->path)
 			       : output_init(&output, arguments->path, OUTPUT_SHARED));
-	return stat_run(&arguments->plan, &output, status);
+	return stat_run(&arguments->options, &output, status);
 }
 
 struct error *command_stat(char **argv, int *status)
 {
-	struct arguments arguments = { .plan = { .runs = 1 }, .path = "/dev/fd/2" };
+	struct arguments arguments = { .options = { .runs = 1 }, .path = "/dev/fd/2" };
 	struct error *error = run(&arguments, argv, status);
 
-	stat_plan_deinit(&arguments.plan);
+	stat_options_deinit(&arguments.options);
 	return error;
 }

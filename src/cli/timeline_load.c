@@ -16,9 +16,9 @@ enum {
 	OPTION_NO_SOURCE,
 };
 
-void timeline_load_init(struct timeline_load *load, struct reading *reading, bool is_for_page)
+void timeline_load_init(struct timeline_load *load, struct profile_reader *reader, bool is_for_page)
 {
-	*load = (struct timeline_load){ .reading = reading, .is_for_page = is_for_page };
+	*load = (struct timeline_load){ .reader = reader, .is_for_page = is_for_page };
 	timeline_init(&load->timeline);
 }
 
@@ -32,21 +32,21 @@ void timeline_load_deinit(struct timeline_load *load)
 static void add_loaded_input(struct timeline_load *load, const char *name,
 			     struct loaded_input *loaded_input)
 {
-	struct reading *reading = load->reading;
+	struct profile_reader *reader = load->reader;
 	struct timeline *timeline = &load->timeline;
 	uint16_t event;
 
 	loaded_input_finish(loaded_input);
 	timeline_add(timeline, name, loaded_input,
-		     (struct timeline_choices){ &reading->filter, reading->waits,
-						!reading->hides_inlined, load->is_for_page });
+		     (struct timeline_choices){ &reader->filter, reader->waits,
+						!reader->hides_inlined, load->is_for_page });
 	if (load->is_for_page)
 		source_warnings_collect(&load->source_warnings, loaded_input->profile,
-					reading->search);
-	if (load->event && !error_discard(reading_choose_event(reading, load->event, &event)))
+					reader->search);
+	if (load->event && !error_discard(profile_reader_choose_event(reader, load->event, &event)))
 		load->measure = timeline_intern(
 			timeline,
-			profile_text(&reading->profile, reading->profile.events.items[event].name));
+			profile_text(&reader->profile, reader->profile.events.items[event].name));
 }
 
 /* What a reader warns of belongs in the page too. */
@@ -57,23 +57,23 @@ static void keep_warning(void *context, const char *text)
 
 static struct error *read_one(struct timeline_load *load)
 {
-	struct reading *reading = load->reading;
+	struct profile_reader *reader = load->reader;
 	CLEANUP(loaded_input_deinit) struct loaded_input loaded_input;
 
-	loaded_input_init(&loaded_input, &reading->profile);
-	TRY(reading_open(reading));
-	message_listen(keep_warning, &reading->profile);
-	struct error *error = reading_import(reading, loaded_input_sink(&loaded_input));
+	loaded_input_init(&loaded_input, &reader->profile);
+	TRY(profile_reader_open(reader));
+	message_listen(keep_warning, &reader->profile);
+	struct error *error = profile_reader_import(reader, loaded_input_sink(&loaded_input));
 
 	message_listen(NULL, NULL);
 	TRY(error);
-	resymbolize(&reading->profile, reading->search, reading->vmlinux);
-	add_loaded_input(load, reading->input.name, &loaded_input);
+	resymbolize(&reader->profile, reader->search, reader->vmlinux);
+	add_loaded_input(load, reader->input.name, &loaded_input);
 	const struct timeline_input *input = &vector_last(&load->timeline.inputs);
 
 	vector_each(note, &input->notes) {
-		if (!reading->is_quiet && !note->was_said)
-			message("%s%s%s", load->paths.count > 1 ? reading->input.name : "",
+		if (!reader->is_quiet && !note->was_said)
+			message("%s%s%s", load->paths.count > 1 ? reader->input.name : "",
 				load->paths.count > 1 ? ": " : "",
 				timeline_text(&load->timeline, note->text));
 	}
@@ -82,26 +82,25 @@ static struct error *read_one(struct timeline_load *load)
 
 static struct error *choose_measure(struct timeline_load *load)
 {
-	const struct reading *reading = load->reading;
+	const struct profile_reader *reader = load->reader;
 	struct timeline *timeline = &load->timeline;
-	enum measure_kind wanted =
-		reading->waits.view == VIEW_WALL ? MEASURE_WALL : MEASURE_OFF_CPU;
+	enum measure_kind wanted = reader->waits.view == VIEW_WALL ? MEASURE_WALL : MEASURE_OFF_CPU;
 	LOCAL_BUFFER(names);
 
-	if (reading->waits.view && load->event)
+	if (reader->waits.view && load->event)
 		return error_usage("-e and the options for waits each choose what is shown; give "
 				   "one or the other");
 	vector_each(measure, &timeline->measures) {
 		const char *name = timeline_text(timeline, measure->name);
 
 		buffer_format(&names, "%s%s", names.size ? ", " : "", name);
-		if (reading->waits.view ? measure->kind == wanted
-					: load->event && !strcmp(name, load->event))
+		if (reader->waits.view ? measure->kind == wanted
+				       : load->event && !strcmp(name, load->event))
 			load->measure = measure->name;
-		if (reading->wants_calls && !load->measure && measure->kind >= MEASURE_SPANS)
+		if (reader->wants_calls && !load->measure && measure->kind >= MEASURE_SPANS)
 			load->measure = measure->name;
 	}
-	if (reading->waits.view && !load->measure)
+	if (reader->waits.view && !load->measure)
 		return error_create("the input holds no waits; record them with `sonde record "
 				    "--off-cpu`, or read it without the options for waits");
 	if (load->event && !load->measure)
@@ -116,7 +115,7 @@ static struct error *finish(struct timeline_load *load)
 
 	timeline_finish(&load->timeline);
 	TRY(choose_measure(load));
-	if (!timeline->threads.count && !load->reading->is_quiet)
+	if (!timeline->threads.count && !load->reader->is_quiet)
 		message("there is nothing to show: the input has no samples or events, or none "
 			"passes the filters");
 	return NULL;
@@ -134,13 +133,13 @@ static bool are_one_file(const char *path, const char *other)
 
 struct error *timeline_load_inputs(struct timeline_load *load)
 {
-	struct reading *reading = load->reading;
+	struct profile_reader *reader = load->reader;
 
-	if (reading->path || !load->paths.count) {
+	if (reader->path || !load->paths.count) {
 		vector_push(&load->paths, NULL);
 		memmove(load->paths.items + 1, load->paths.items,
 			(load->paths.count - 1) * sizeof(char *));
-		*load->paths.items = reading->path;
+		*load->paths.items = reader->path;
 	}
 	vector_each(path, &load->paths) {
 		for (const char **earlier = load->paths.items; earlier < path; earlier++) {
@@ -149,19 +148,19 @@ struct error *timeline_load_inputs(struct timeline_load *load)
 					"%s is named twice, and would count twice; name it once",
 					*path);
 		}
-		reading_start_over(reading, *path);
+		profile_reader_reset(reader, *path);
 		TRY(read_one(load));
 	}
 	return finish(load);
 }
 
-struct error *timeline_load_record(struct timeline_load *load, const struct recording_plan *plan,
+struct error *timeline_load_record(struct timeline_load *load, const struct record_options *options,
 				   int *status)
 {
 	CLEANUP(loaded_input_deinit) struct loaded_input loaded_input;
 
-	loaded_input_init(&loaded_input, &load->reading->profile);
-	TRY(recorder_run(plan, loaded_input.profile, NULL, loaded_input_sink(&loaded_input),
+	loaded_input_init(&loaded_input, &load->reader->profile);
+	TRY(recorder_run(options, loaded_input.profile, NULL, loaded_input_sink(&loaded_input),
 			 status));
 	add_loaded_input(load, "the recording", &loaded_input);
 	return finish(load);
@@ -170,7 +169,7 @@ struct error *timeline_load_record(struct timeline_load *load, const struct reco
 struct error *timeline_load_open_output(const struct timeline_load *load, const char *path,
 					struct output *output)
 {
-	bool is_input = are_one_file(path, load->reading->path) || import_is_recording(path);
+	bool is_input = are_one_file(path, load->reader->path) || import_is_recording(path);
 
 	vector_each(input, &load->paths)
 		is_input |= are_one_file(path, *input);
@@ -195,11 +194,11 @@ struct error *timeline_load_write_page(struct timeline_load *load, struct page_s
 				       struct output *output)
 {
 	struct timeline *timeline = &load->timeline;
-	bool is_quiet = load->reading->is_quiet;
+	bool is_quiet = load->reader->is_quiet;
 	LOCAL_BUFFER(size);
 
 	style.measure = timeline_text(timeline, load->measure);
-	style.source_root = load->reading->search.root;
+	style.source_root = load->reader->search.root;
 	style.source_warnings = load->source_warnings;
 	struct page_sources sources = page_write(timeline, &style, output);
 

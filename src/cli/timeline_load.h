@@ -1,11 +1,11 @@
 /* Reads inputs into a timeline, for the commands that write a page or an export. */
 #pragma once
 
-#include "cli/reading.h"
+#include "cli/profile_reader.h"
 #include "views/html/page.h"
 
 struct timeline_load {
-	struct reading *reading; /* has the options, and holds each input in turn */
+	struct profile_reader *reader; /* has the options, and holds each input in turn */
 	bool is_for_page;
 	const char *event;	      /* the one that the user has named */
 	const char *no_source_option; /* for a command that has no --no-source of its own */
@@ -17,16 +17,17 @@ struct timeline_load {
 };
 
 /* Borrows the reading. */
-void timeline_load_init(struct timeline_load *load, struct reading *reading, bool is_for_page);
+void timeline_load_init(struct timeline_load *load, struct profile_reader *reader,
+			bool is_for_page);
 void timeline_load_deinit(struct timeline_load *load);
 
 /* Reads the paths, or else the usual input, and finishes the timeline. */
 MUST_CHECK struct error *timeline_load_inputs(struct timeline_load *load);
 
-struct recording_plan;
+struct record_options;
 /* The same for a target that is recorded now. */
 MUST_CHECK struct error *timeline_load_record(struct timeline_load *load,
-					      const struct recording_plan *plan, int *status);
+					      const struct record_options *options, int *status);
 
 /* Refuses to let `path` replace one of the inputs, or a recording. */
 MUST_CHECK struct error *timeline_load_open_output(const struct timeline_load *load,

@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "cli/commands.h"
-#include "cli/perf_recording.h"
-#include "cli/reading.h"
+#include "cli/perf_record_flags.h"
+#include "cli/profile_reader.h"
 #include "cli/record_options.h"
 #include "views/tui/browse.h"
 
@@ -27,7 +27,7 @@ enum {
 };
 
 struct arguments {
-	struct top_plan plan;
+	struct top_options options;
 	bool has_chosen_order; /* by self time or with children */
 };
 
@@ -57,61 +57,61 @@ static const struct option_spec specs[] = {
 static struct error *apply(void *context, int id, const char *value)
 {
 	struct arguments *arguments = context;
-	struct top_plan *plan = &arguments->plan;
+	struct top_options *options = &arguments->options;
 
 	switch (id) {
 	case 'D':
 		/* perf's -D takes no value, so with a number it can only be Sonde's. */
 		return isdigit((unsigned char)*value)
-			       ? option_delay(value, &plan->recording.sampling.delay)
+			       ? option_delay(value, &options->recording.sampling.delay)
 			       : option_refuse("-D without milliseconds",
 					       "prints the symbol table; `nm` does");
 	case OPTION_STDIO:
 	case OPTION_TUI:
-		plan->is_plain = id == OPTION_STDIO;
+		options->is_plain = id == OPTION_STDIO;
 		return NULL;
 	case OPTION_CHILDREN:
 	case OPTION_NO_CHILDREN:
-		plan->view.sorts_by_children = id == OPTION_CHILDREN;
+		options->view.sorts_by_children = id == OPTION_CHILDREN;
 		arguments->has_chosen_order = true;
 		return NULL;
 	case 'd':
-		return parse_duration(value, &plan->delay) && plan->delay >= SHORTEST_DELAY
+		return parse_duration(value, &options->delay) && options->delay >= SHORTEST_DELAY
 			       ? NULL
 			       : option_wrong("--delay", value, "0.1 seconds or more");
 	case 'E':
-		return parse_unsigned(value, &plan->entries) && plan->entries
+		return parse_unsigned(value, &options->entries) && options->entries
 			       ? NULL
 			       : option_wrong("--entries", value, "a number, such as 20");
 	case 's':
-		return sort_order_parse(&plan->view.order, value);
+		return sort_order_parse(&options->view.order, value);
 	case 'M':
-		return option_disassembler_style(value, &plan->view.annotation.syntax);
+		return option_disassembler_style(value, &options->view.annotation.syntax);
 	case OPTION_SOURCE:
 	case OPTION_NO_SOURCE:
-		plan->view.annotation.hides_source = id == OPTION_NO_SOURCE;
+		options->view.annotation.hides_source = id == OPTION_NO_SOURCE;
 		return NULL;
 	case 'k':
-		plan->view.annotation.vmlinux = value;
+		options->view.annotation.vmlinux = value;
 		return NULL;
 	default:
-		plan->shows_plumbing |= id == OPTION_PLUMBING;
-		plan->view.hides.hides_user |= id == 'U';
-		plan->view.hides.hides_kernel |= id == 'K';
-		plan->view.hides.hides_idle |= id == OPTION_HIDE_IDLE;
+		options->shows_plumbing |= id == OPTION_PLUMBING;
+		options->view.hides.hides_user |= id == 'U';
+		options->view.hides.hides_kernel |= id == 'K';
+		options->view.hides.hides_idle |= id == OPTION_HIDE_IDLE;
 		return NULL;
 	}
 }
 
 static struct error *run(struct arguments *arguments, char **argv, int *status)
 {
-	struct top_plan *plan = &arguments->plan;
-	struct target *target = &plan->recording.target;
+	struct top_options *options = &arguments->options;
+	struct target *target = &options->recording.target;
 	const struct option_group groups[] = {
 		{ "View", specs, apply, arguments },
 		target_options(target),
-		sampling_options(&plan->recording),
-		filter_options(&plan->filter),
+		sampling_options(&options->recording),
+		filter_options(&options->filter),
 		perf_top_defaults(),
 		perf_top_refusals(),
 		perf_viewing_refusals(),
@@ -132,26 +132,27 @@ static struct error *run(struct arguments *arguments, char **argv, int *status)
 		return NULL;
 	target->command = line.command;
 	target->whole_machine |= target_is_empty(target);
-	plan->is_plain |= !browse_is_possible();
+	options->is_plain |= !browse_is_possible();
 	if (!arguments->has_chosen_order)
-		plan->view.sorts_by_children = plan->recording.wants_call_graphs;
+		options->view.sorts_by_children = options->recording.wants_call_graphs;
 	/* The browser keeps these as its own, so that a key can undo them. */
-	if (plan->is_plain)
-		plan->filter.hides = plan->view.hides;
-	if (!plan->view.order.count)
-		TRY(sort_order_parse(&plan->view.order, "dso,symbol"));
-	return top_run(plan, status);
+	if (options->is_plain)
+		options->filter.hides = options->view.hides;
+	if (!options->view.order.count)
+		TRY(sort_order_parse(&options->view.order, "dso,symbol"));
+	return top_run(options, status);
 }
 
 struct error *command_top(char **argv, int *status)
 {
-	struct arguments arguments = { .plan = { .delay = USUAL_DELAY,
-						 .entries = USUAL_ENTRIES,
-						 .view = { .is_live = true,
-							   .annotation.search.root = OWN_ROOT } } };
+	struct arguments arguments = {
+		.options = { .delay = USUAL_DELAY,
+			     .entries = USUAL_ENTRIES,
+			     .view = { .is_live = true, .annotation.search.root = OWN_ROOT } }
+	};
 	struct error *error = run(&arguments, argv, status);
 
-	recording_plan_deinit(&arguments.plan.recording);
-	filter_deinit(&arguments.plan.filter);
+	record_options_deinit(&arguments.options.recording);
+	filter_deinit(&arguments.options.filter);
 	return error;
 }

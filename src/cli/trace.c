@@ -38,7 +38,7 @@ static const struct {
 	{ "destroy", trace_destroy, "end a session; its trace stays" },
 };
 
-static struct error *become(const char *name)
+static struct error *switch_user(const char *name)
 {
 	uint64_t id = 0;
 	const struct passwd *user =
@@ -65,7 +65,7 @@ static struct error *apply(void *unused, int id, const char *value)
 	(void)unused;
 	if (id == 'q')
 		confirm_nothing();
-	return id == USER ? become(value) : NULL;
+	return id == USER ? switch_user(value) : NULL;
 }
 
 static char *summarize(void)

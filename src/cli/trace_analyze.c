@@ -4,7 +4,7 @@
 #include "base/message.h"
 #include "base/output.h"
 #include "base/parse.h"
-#include "cli/reading.h"
+#include "cli/profile_reader.h"
 #include "cli/trace_options.h"
 
 #define USUAL_ROWS 20
@@ -20,7 +20,7 @@ enum {
 };
 
 struct arguments {
-	struct reading reading;
+	struct profile_reader reader;
 	struct analysis_choices choices;
 	struct findings_style style;
 	bool has_most_rows;
@@ -44,7 +44,7 @@ static const struct option_spec specs[] = {
 
 static void arguments_deinit(struct arguments *arguments)
 {
-	reading_deinit(&arguments->reading);
+	profile_reader_deinit(&arguments->reader);
 	vector_deinit(&arguments->choices.pairs);
 	arena_deinit(&arguments->texts);
 }
@@ -84,30 +84,30 @@ static struct error *apply(void *context, int id, const char *value)
 	arguments->style.shows_all_histograms |= id == HISTOGRAMS;
 	arguments->choices.key = id == KEY ? value : arguments->choices.key;
 	arguments->choices.split_by = id == BY ? value : arguments->choices.split_by;
-	arguments->reading.path = id == 'i' ? value : arguments->reading.path;
-	arguments->reading.symfs = id == SYMFS ? value : arguments->reading.symfs;
+	arguments->reader.path = id == 'i' ? value : arguments->reader.path;
+	arguments->reader.symfs = id == SYMFS ? value : arguments->reader.symfs;
 	return NULL;
 }
 
 static struct error *analyze(struct arguments *arguments, struct findings *findings)
 {
-	struct reading *reading = &arguments->reading;
+	struct profile_reader *reader = &arguments->reader;
 
-	if (reading->path || access(DEFAULT_RECORDING, F_OK)) {
-		const char *folder = find_trace_folder(reading->path, &arguments->texts);
+	if (reader->path || access(DEFAULT_RECORDING, F_OK)) {
+		const char *folder = find_trace_folder(reader->path, &arguments->texts);
 
-		reading->path = folder ? folder : reading->path;
+		reader->path = folder ? folder : reader->path;
 	}
-	TRY(reading_open(reading));
-	struct analyzer *analyzer = analyzer_create(&reading->profile, &arguments->choices);
-	struct error *error = reading_import(reading, analyzer_sink(analyzer));
+	TRY(profile_reader_open(reader));
+	struct analyzer *analyzer = analyzer_create(&reader->profile, &arguments->choices);
+	struct error *error = profile_reader_import(reader, analyzer_sink(analyzer));
 	struct error *lack = analyzer_report(analyzer, findings, &arguments->style);
 
 	analyzer_destroy(analyzer);
-	if (!error && !reading->profile.trace_classes.count)
+	if (!error && !reader->profile.trace_classes.count)
 		error = error_create("%s holds no traced events; record them with `sonde record "
 				     "--trace PATTERN` or `sonde trace record`",
-				     reading->input.name);
+				     reader->input.name);
 	if (error)
 		error_destroy(TAKE(lack));
 	return error ? error : lack;
@@ -121,13 +121,13 @@ struct error *trace_analyze(char **argv, int *status)
 	LOCAL_OUTPUT(output);
 
 	(void)status;
-	reading_init(&arguments.reading);
+	profile_reader_init(&arguments.reader);
 	const struct option_group groups[] = { { "Options", specs, apply, &arguments },
-					       task_filter_options(&arguments.reading.filter) };
+					       task_filter_options(&arguments.reader.filter) };
 	struct command_line line = { "sonde trace analyze [OPTIONS] [DIR | SESSION | FILE]",
 				     "Adds up a CTF trace, a recording's trace or D's JSON. With "
 				     "no -a, it prints every table\nthat the trace has events for.",
-				     groups, COUNT_OF(groups), .file = &arguments.reading.path };
+				     groups, COUNT_OF(groups), .file = &arguments.reader.path };
 
 	PARSE_OR_RETURN(&line, argv);
 	if (choices->key && !choices->pairs.count)
@@ -138,7 +138,7 @@ struct error *trace_analyze(char **argv, int *status)
 	if (!arguments.has_most_rows && !arguments.writes_json)
 		arguments.style.most_rows = USUAL_ROWS;
 	arguments.style.advice = "; --top 0 shows all";
-	choices->filter = &arguments.reading.filter;
+	choices->filter = &arguments.reader.filter;
 	TRY(analyze(&arguments, &findings));
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
 	(arguments.writes_json ? findings_write_json

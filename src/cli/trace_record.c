@@ -1,7 +1,7 @@
 
 #include <unistd.h>
 
-#include "cli/trace_choices.h"
+#include "cli/trace_event_options.h"
 #include "trace/traced_run.h"
 
 struct arguments {
@@ -27,11 +27,11 @@ struct error *trace_record(char **argv, int *status)
 		{ 0 },
 	};
 	struct arguments arguments = { 0 };
-	CLEANUP(trace_choices_deinit) struct trace_choices choices = { 0 };
+	CLEANUP(trace_event_options_deinit) struct trace_event_options options = { 0 };
 	const struct option_group groups[] = { { "Options", specs, apply, &arguments },
-					       trace_event_options(&choices),
-					       rule_options(&choices.rule),
-					       channel_options(&choices.channel) };
+					       trace_event_options(&options),
+					       rule_options(&options.rule),
+					       channel_options(&options.channel) };
 	struct command_line line = { "sonde trace record [OPTIONS] [--] COMMAND...",
 				     "Traces a command and its descendants until it ends.", groups,
 				     COUNT_OF(groups), .starts_command = any_word_starts_command };
@@ -42,6 +42,6 @@ struct error *trace_record(char **argv, int *status)
 	if (!line.command)
 		return error_usage("a command is missing; the usage is: %s", line.usage);
 	TRY(config_create(name, arguments.output, &config));
-	TRY(trace_choices_configure(&choices, config));
+	TRY(trace_event_options_configure(&options, config));
 	return run_traced(TAKE(config), line.command, arguments.is_quiet, status);
 }

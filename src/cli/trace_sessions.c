@@ -16,7 +16,7 @@ enum {
 	SYSTEM_CALLS
 };
 
-struct choices {
+struct arguments {
 	const char *output;
 	const char *name;
 	uint64_t most_bytes;
@@ -28,15 +28,15 @@ struct choices {
 
 static struct error *apply(void *context, int id, const char *value)
 {
-	struct choices *choices = context;
+	struct arguments *arguments = context;
 
-	choices->output = id == 'o' ? value : choices->output;
-	choices->name = id == 'n' && value ? value : choices->name;
-	choices->takes_snapshots |= id == SNAPSHOT;
-	choices->takes_all |= id == 'a';
-	choices->shows_fields |= id == 'f';
-	choices->lists_system_calls |= id == SYSTEM_CALLS;
-	return id == 'm' && !parse_size(value, &choices->most_bytes)
+	arguments->output = id == 'o' ? value : arguments->output;
+	arguments->name = id == 'n' && value ? value : arguments->name;
+	arguments->takes_snapshots |= id == SNAPSHOT;
+	arguments->takes_all |= id == 'a';
+	arguments->shows_fields |= id == 'f';
+	arguments->lists_system_calls |= id == SYSTEM_CALLS;
+	return id == 'm' && !parse_size(value, &arguments->most_bytes)
 		       ? option_wrong("--max-size", value, "a size such as 10M")
 		       : NULL;
 }
@@ -74,24 +74,24 @@ struct error *trace_create(char **argv, int *status)
 		  "keep only the latest events, until `snapshot record` saves them", NULL },
 		{ 0 },
 	};
-	struct choices choices = { 0 };
-	const struct option_group group = { "Options", specs, apply, &choices };
+	struct arguments arguments = { 0 };
+	const struct option_group group = { "Options", specs, apply, &arguments };
 	struct command_line line = { "sonde trace create [OPTIONS] [NAME]",
 				     "Makes a session, and makes it the current one.", &group, 1,
-				     .file = &choices.name };
+				     .file = &arguments.name };
 	AUTO_FREE struct session_config *config = NULL;
 	struct session *session = NULL;
 	LOCAL_SESSIONS(sessions);
 
 	(void)status;
 	PARSE_OR_RETURN(&line, argv);
-	TRY(config_create(choices.name, choices.output, &config));
-	config->takes_snapshots = choices.takes_snapshots;
+	TRY(config_create(arguments.name, arguments.output, &config));
+	config->takes_snapshots = arguments.takes_snapshots;
 	TRY(sessions_init(&sessions));
 	TRY(check_output(&sessions, config));
 	TRY(sessions_add(&sessions, TAKE(config), &session));
 	confirm("Session %s created.", session->config->name);
-	confirm("%s will be output to %s", choices.takes_snapshots ? "Snapshots" : "Traces",
+	confirm("%s will be output to %s", arguments.takes_snapshots ? "Snapshots" : "Traces",
 		session->config->output);
 	return sessions_make_current(&sessions, session);
 }
@@ -122,18 +122,18 @@ struct error *trace_destroy(char **argv, int *status)
 						      "all of this user's sessions", NULL },
 						    { 'n', "no-wait", NULL, NULL, NULL },
 						    { 0 } };
-	struct choices choices = { 0 };
-	const struct option_group group = { "Options", specs, apply, &choices };
+	struct arguments arguments = { 0 };
+	const struct option_group group = { "Options", specs, apply, &arguments };
 	struct command_line line = { "sonde trace destroy [--all | SESSION]",
 				     "Finishes a session's trace, and ends the session.", &group, 1,
-				     .file = &choices.name };
+				     .file = &arguments.name };
 	struct session *session = NULL;
 	LOCAL_SESSIONS(sessions);
 
 	(void)status;
 	PARSE_OR_RETURN(&line, argv);
-	if (!choices.takes_all) {
-		TRY(open_session(&sessions, choices.name, &session));
+	if (!arguments.takes_all) {
+		TRY(open_session(&sessions, arguments.name, &session));
 		return destroy(&sessions, session);
 	}
 	TRY(sessions_init(&sessions));
@@ -148,15 +148,15 @@ static struct error *act_on_session(char **argv, const char *summary,
 							 struct session *session))
 {
 	static const struct option_spec specs[] = { { 'n', "no-wait", NULL, NULL, NULL }, { 0 } };
-	struct choices choices = { 0 };
-	const struct option_group group = { NULL, specs, apply, &choices };
+	struct arguments arguments = { 0 };
+	const struct option_group group = { NULL, specs, apply, &arguments };
 	AUTO_FREE char *usage = string_format("sonde %s [SESSION]", argv[0]);
-	struct command_line line = { usage, summary, &group, 1, .file = &choices.name };
+	struct command_line line = { usage, summary, &group, 1, .file = &arguments.name };
 	struct session *session = NULL;
 	LOCAL_SESSIONS(sessions);
 
 	PARSE_OR_RETURN(&line, argv);
-	TRY(open_session(&sessions, choices.name, &session));
+	TRY(open_session(&sessions, arguments.name, &session));
 	return act(&sessions, session);
 }
 
@@ -231,14 +231,14 @@ struct error *trace_list(char **argv, int *status)
 		{ SYSTEM_CALLS, "syscall", NULL, "with --kernel, the system calls", NULL },
 		{ 0 },
 	};
-	struct choices choices = { 0 };
+	struct arguments arguments = { 0 };
 	enum domain domain = DOMAIN_NONE;
-	const struct option_group groups[] = { { "Options", specs, apply, &choices },
+	const struct option_group groups[] = { { "Options", specs, apply, &arguments },
 					       domain_options(&domain) };
 	struct command_line line = {
 		"sonde trace list [SESSION | DOMAIN]",
 		"Lists the sessions, one session's rules, or the events that can be enabled.",
-		groups, COUNT_OF(groups), .file = &choices.name
+		groups, COUNT_OF(groups), .file = &arguments.name
 	};
 	struct session *session = NULL;
 	LOCAL_SESSIONS(sessions);
@@ -246,16 +246,16 @@ struct error *trace_list(char **argv, int *status)
 
 	(void)status;
 	PARSE_OR_RETURN(&line, argv);
-	if (choices.name) {
-		TRY(open_session(&sessions, choices.name, &session));
+	if (arguments.name) {
+		TRY(open_session(&sessions, arguments.name, &session));
 		return show(&sessions, session);
 	}
 	if (domain == DOMAIN_KERNEL) {
 		buffer_append_text(&text, "Kernel events:\n-------------\n");
-		TRY(list_kernel_events(choices.lists_system_calls, &text));
+		TRY(list_kernel_events(arguments.lists_system_calls, &text));
 	} else if (domain) {
 		buffer_append_text(&text, "UST events:\n-------------\n");
-		list_programs(domain, choices.shows_fields, &text);
+		list_programs(domain, arguments.shows_fields, &text);
 		untraced_report_running("cannot be traced", NULL);
 	} else {
 		TRY(sessions_init(&sessions));
@@ -266,11 +266,12 @@ struct error *trace_list(char **argv, int *status)
 }
 
 static struct error *take_snapshot(struct sessions *sessions, struct session *session,
-				   const struct choices *choices)
+				   const struct arguments *arguments)
 {
 	struct drainer_request request = { DRAINER_SNAPSHOT,
-					   .most_bytes = choices->most_bytes ? choices->most_bytes
-									     : UINT64_MAX };
+					   .most_bytes = arguments->most_bytes
+								 ? arguments->most_bytes
+								 : UINT64_MAX };
 	AUTO_FREE struct session_config *place = NULL;
 	AUTO_FREE char *date = config_date();
 
@@ -278,10 +279,10 @@ static struct error *take_snapshot(struct sessions *sessions, struct session *se
 		return error_create(
 			"%s has no history; make a session with `create --snapshot`, and start it",
 			session->config->name);
-	if (choices->name)
-		TRY(config_check_name("snapshot", choices->name));
-	TRY(config_create(choices->name ? choices->name : "snapshot-1",
-			  choices->output ? choices->output : session->config->output, &place));
+	if (arguments->name)
+		TRY(config_check_name("snapshot", arguments->name));
+	TRY(config_create(arguments->name ? arguments->name : "snapshot-1",
+			  arguments->output ? arguments->output : session->config->output, &place));
 	AUTO_FREE char *path = string_format("%s/%s-%s-%u", place->output, place->name, date,
 					     session->config->snapshot_count++);
 
@@ -300,18 +301,18 @@ struct error *trace_snapshot(char **argv, int *status)
 		{ 'm', "max-size", "SIZE", "drop the oldest events until it is no larger", NULL },
 		{ 0 },
 	};
-	struct choices choices = { 0 };
+	struct arguments arguments = { 0 };
 	const char *session_name = NULL;
 	const char *action = NULL;
 	const struct option_group groups[] = { session_option(&session_name),
-					       { NULL, specs, apply, &choices } };
+					       { NULL, specs, apply, &arguments } };
 	struct command_line line = {
 		"sonde trace snapshot record [OPTIONS] [DIR]",
 		"Saves the latest events as a trace, in a new folder. Tracing goes on.",
 		groups,
 		COUNT_OF(groups),
 		.file = &action,
-		&choices.output
+		&arguments.output
 	};
 	struct session *session = NULL;
 	LOCAL_SESSIONS(sessions);
@@ -321,5 +322,5 @@ struct error *trace_snapshot(char **argv, int *status)
 	if (action && strcmp(action, "record") != 0)
 		return error_usage("unknown action '%s'; the usage is: %s", action, line.usage);
 	TRY(open_session(&sessions, session_name, &session));
-	return take_snapshot(&sessions, session, &choices);
+	return take_snapshot(&sessions, session, &arguments);
 }

@@ -21,17 +21,17 @@ enum {
 	WALL_CLOCK
 };
 
-struct choices {
+struct arguments {
 	struct view_options view;
 	struct arena arena;
 };
 
-static void choices_deinit(struct choices *choices)
+static void arguments_deinit(struct arguments *arguments)
 {
-	vector_deinit(&choices->view.folders);
-	vector_deinit(&choices->view.patterns);
-	vector_deinit(&choices->view.exclusions);
-	arena_deinit(&choices->arena);
+	vector_deinit(&arguments->view.folders);
+	vector_deinit(&arguments->view.patterns);
+	vector_deinit(&arguments->view.exclusions);
+	arena_deinit(&arguments->arena);
 }
 
 /* A double would lose the nanoseconds. */
@@ -54,8 +54,8 @@ static struct error *parse_time(const char *option, const char *value, int64_t *
 
 static struct error *apply(void *context, int id, const char *value)
 {
-	struct choices *choices = context;
-	struct view_options *view = &choices->view;
+	struct arguments *arguments = context;
+	struct view_options *view = &arguments->view;
 
 	view->writes_json |= id == JSON;
 	view->symbolizes |= id == SYMBOLS;
@@ -68,7 +68,7 @@ static struct error *apply(void *context, int id, const char *value)
 	if (id == 'i' || id == 't')
 		vector_push(&view->folders, value);
 	if (id == 'e' || id == 'x')
-		parse_text_list(value, &choices->arena,
+		parse_text_list(value, &arguments->arena,
 				id == 'e' ? &view->patterns : &view->exclusions);
 	return id == BEGIN ? parse_time("--begin", value, &view->begin)
 	       : id == END ? parse_time("--end", value, &view->end)
@@ -120,18 +120,18 @@ const char *find_trace_folder(const char *word, struct arena *arena)
 	return folder || word ? folder : newest_folder(arena);
 }
 
-static struct error *find_folders(struct choices *choices)
+static struct error *find_folders(struct arguments *arguments)
 {
-	text_vector *folders = &choices->view.folders;
+	text_vector *folders = &arguments->view.folders;
 
 	vector_each(word, folders) {
-		const char *folder = find_trace_folder(*word, &choices->arena);
+		const char *folder = find_trace_folder(*word, &arguments->arena);
 
 		*word = folder ? folder : *word;
 	}
 	if (folders->count)
 		return NULL;
-	vector_push(folders, find_trace_folder(NULL, &choices->arena));
+	vector_push(folders, find_trace_folder(NULL, &arguments->arena));
 	return vector_last(folders) ? NULL
 				    : error_usage("there is no current session, and ~/sonde-traces "
 						  "has no trace; name a folder");
@@ -157,21 +157,21 @@ struct error *trace_view(char **argv, int *status)
 		{ 'i', "input", "DIR", NULL, NULL },
 		{ 0 },
 	};
-	CLEANUP(choices_deinit)
-	struct choices choices = { .view = { .begin = INT64_MIN, .end = INT64_MAX } };
-	const struct option_group group = { "Options", specs, apply, &choices };
+	CLEANUP(arguments_deinit)
+	struct arguments arguments = { .view = { .begin = INT64_MIN, .end = INT64_MAX } };
+	const struct option_group group = { "Options", specs, apply, &arguments };
 	struct command_line line = {
 		"sonde trace view [OPTIONS] [DIR | SESSION]...",
 		"Prints every CTF trace below the folders, merged by time, as babeltrace2 does. "
 		"With none\nit takes the current session's, or else the newest in ~/sonde-traces.",
-		&group, 1, .operands = &choices.view.folders
+		&group, 1, .operands = &arguments.view.folders
 	};
 	LOCAL_OUTPUT(output);
 
 	(void)status;
 	PARSE_OR_RETURN(&line, argv);
-	TRY(find_folders(&choices));
+	TRY(find_folders(&arguments));
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
 	rlimits_yield_memory();
-	return view_traces(&choices.view, &output);
+	return view_traces(&arguments.view, &output);
 }

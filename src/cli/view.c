@@ -38,21 +38,21 @@ static struct error *apply(void *context, int id, const char *value)
 struct error *command_view(char **argv, int *status)
 {
 	struct arguments arguments = { .path = DEFAULT_PAGE };
-	struct stack_choices choices = { 0 };
-	CLEANUP(reading_deinit) struct reading reading;
+	struct stack_options stacks = { 0 };
+	CLEANUP(profile_reader_deinit) struct profile_reader reader;
 	CLEANUP(timeline_load_deinit) struct timeline_load load;
 	LOCAL_OUTPUT(output);
 
 	(void)status;
-	reading_init(&reading);
-	timeline_load_init(&load, &reading, true);
+	profile_reader_init(&reader);
+	timeline_load_init(&load, &reader, true);
 	const struct option_group groups[] = {
 		{ "Output", specs, apply, &arguments },
 		page_options(&arguments.style),
-		input_options(&reading),
-		stack_options(&choices),
-		filter_options(&reading.filter),
-		wait_options(&reading.waits),
+		input_options(&reader),
+		stack_options(&stacks),
+		filter_options(&reader.filter),
+		wait_options(&reader.waits),
 	};
 	struct command_line line = {
 		.usage = "sonde view [OPTIONS] [INPUT...]",
@@ -72,9 +72,9 @@ struct error *command_view(char **argv, int *status)
 				   arguments.path);
 	load.announces_source = arguments.is_for_watch;
 	load.no_source_option = arguments.is_for_watch ? "`sonde view --no-source`" : NULL;
-	load.event = choices.event;
-	arguments.style.weight = choices.weight;
-	arguments.style.shows_lines = choices.shows_lines;
+	load.event = stacks.event;
+	arguments.style.weight = stacks.weight;
+	arguments.style.shows_lines = stacks.shows_lines;
 	TRY(timeline_load_open_output(&load, arguments.path, &output));
 	TRY(timeline_load_inputs(&load));
 	return timeline_load_write_page(&load, arguments.style, &output);

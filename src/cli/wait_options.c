@@ -1,6 +1,6 @@
-/* The options of cli/reading.h that show waits. */
+/* The options of cli/profile_reader.h that show waits. */
 #include "base/parse.h"
-#include "cli/reading.h"
+#include "cli/profile_reader.h"
 
 #define REASON_NAMES                                                                               \
 	"sleep, lock, disk, network, pipe, page-fault, preempted, poll, child, stopped, other, "   \
@@ -73,25 +73,25 @@ static bool parse_least_wait(const char *value, uint64_t *nanoseconds)
 
 static struct error *apply(void *context, int id, const char *value)
 {
-	struct wall_time_options *choices = context;
+	struct wall_time_options *options = context;
 
 	/* Any of these options asks for waits, and --wall adds to them. */
-	choices->view = MAX(choices->view, id == OPTION_WALL ? VIEW_WALL : VIEW_OFF_CPU);
-	choices->shows_wakers |= id == OPTION_WAKERS;
-	choices->hides_idle |= id == OPTION_HIDE_IDLE;
-	if (id == OPTION_LEAST_WAIT && !parse_least_wait(value, &choices->least_length))
+	options->view = MAX(options->view, id == OPTION_WALL ? VIEW_WALL : VIEW_OFF_CPU);
+	options->shows_wakers |= id == OPTION_WAKERS;
+	options->hides_idle |= id == OPTION_HIDE_IDLE;
+	if (id == OPTION_LEAST_WAIT && !parse_least_wait(value, &options->least_length))
 		return option_wrong("--min-wait", value,
 				    "a time with its unit, such as 500us, 10ms or 1s");
-	if (id == OPTION_STATE && !add_to_set(value, find_state, &choices->states))
+	if (id == OPTION_STATE && !add_to_set(value, find_state, &options->states))
 		return option_wrong(
 			"--state", value,
 			"S (asleep), D (uninterruptible), R (runnable), T (stopped) or I (idle)");
-	if (id == OPTION_REASON && !add_to_set(value, find_reason, &choices->reasons))
+	if (id == OPTION_REASON && !add_to_set(value, find_reason, &options->reasons))
 		return option_wrong("--reason", value, "some of " REASON_NAMES);
 	return NULL;
 }
 
-struct option_group wait_options(struct wall_time_options *choices)
+struct option_group wait_options(struct wall_time_options *options)
 {
-	return (struct option_group){ "Waits (recorded with --off-cpu)", specs, apply, choices };
+	return (struct option_group){ "Waits (recorded with --off-cpu)", specs, apply, options };
 }

@@ -5,7 +5,7 @@
 
 #define USUAL_PERCENT 90
 
-static struct error *check_fleet_options(struct watch_plan *plan)
+static struct error *check_server_options(struct watch_plan *plan)
 {
 	const struct push_plan *push = &plan->push;
 
@@ -22,7 +22,7 @@ static struct error *run(struct watch_plan *plan, char **argv, int *status)
 {
 	struct target *target = &plan->recording.target;
 	const struct option_group groups[] = {
-		target_options(target),	       clock_options(&plan->recording),
+		target_options(target),	       watch_sampling_options(&plan->recording),
 		trigger_options(plan),	       incident_options(&plan->incidents),
 		listen_options(&plan->listen), push_options(&plan->push),
 	};
@@ -40,7 +40,7 @@ static struct error *run(struct watch_plan *plan, char **argv, int *status)
 		return NULL;
 	target->command = line.command;
 	target->whole_machine |= target_is_empty(target);
-	TRY(check_fleet_options(plan));
+	TRY(check_server_options(plan));
 	vector_each(trigger, &plan->triggers) {
 		if (trigger->function &&
 		    seconds_of(trigger->duration) * (double)plan->recording.sampling.frequency <
@@ -67,7 +67,7 @@ struct error *command_watch(char **argv, int *status)
 	};
 	struct error *error = run(&plan, argv, status);
 
-	recording_plan_deinit(&plan.recording);
+	record_options_deinit(&plan.recording);
 	vector_deinit(&plan.triggers);
 	vector_deinit(&plan.push.labels);
 	secret_deinit(&plan.listen.token);

@@ -46,7 +46,7 @@ static const struct option_spec trigger_specs[] = {
 	{ 0 },
 };
 
-static bool parse_line(const char *text, struct trigger *trigger)
+static bool parse_threshold(const char *text, struct trigger *trigger)
 {
 	AUTO_FREE char *number = string_copy(text);
 	char *time = number;
@@ -72,7 +72,7 @@ static struct error *apply_trigger(void *context, int id, const char *value)
 		trigger.function =
 			arena_copy_text(&plan->recording.texts, value, (size_t)(equals - value));
 	if (is_of_function != (trigger.function != NULL) ||
-	    !parse_line(trigger.function ? equals + 1 : value, &trigger))
+	    !parse_threshold(trigger.function ? equals + 1 : value, &trigger))
 		return option_wrong(
 			option, value,
 			is_of_function

@@ -122,14 +122,14 @@ static struct error *check_tracepoints(void)
 static struct error *check_scripts(void)
 {
 	CLEANUP(d_script_deinit) struct d_script script;
-	CLEANUP(d_loader_deinit) struct d_loader machine = D_MACHINE_CLOSED;
+	CLEANUP(d_loader_deinit) struct d_loader loader = D_MACHINE_CLOSED;
 
 	d_script_init(&script);
 	TRY(d_add_source(&script,
 			 (struct d_source_request){ "BEGIN { strlen(execname); }", false, D_PROBE },
 			 NULL));
 	TRY(d_compile(&script));
-	return d_loader_init(&machine, &script);
+	return d_loader_init(&loader, &script);
 }
 
 static struct error *check_user_probes(void)

@@ -85,7 +85,7 @@ static struct error *record_briefly(struct dumper *dumper, const struct target *
 }
 
 /* Where perf events are refused, /proc still shows the threads that sleep. */
-static void look_at_sleepers(struct dumper *dumper, const id_vector *pids)
+static void read_sleeping_stacks(struct dumper *dumper, const id_vector *pids)
 {
 	struct resolver *resolver = NEW(struct resolver);
 
@@ -177,7 +177,7 @@ struct error *dump_threads(const struct target *target, struct profile *profile,
 	     i++, duration *= TRY_GROWTH)
 		error = record_briefly(&dumper, target, duration);
 	if (error)
-		look_at_sleepers(&dumper, &pids);
+		read_sleeping_stacks(&dumper, &pids);
 	map_deinit(&dumper.by_tid);
 	map_deinit(&dumper.is_final);
 	vector_each(entry, &profile->metadata) {

@@ -14,7 +14,7 @@
 #include "trace/trace_folder.h"
 #include "trace/transient_session.h"
 
-#define LOOK_INTERVAL (200 * MILLISECOND)
+#define SCAN_INTERVAL (200 * MILLISECOND)
 #define PART_SIZE (256 * KIB)
 
 struct growing_file {
@@ -33,7 +33,7 @@ struct embedded_trace {
 	struct strings paths;
 	VECTOR(struct growing_file) files; /* by the id of the path, less 1 */
 	struct buffer part;
-	uint64_t next_look;
+	uint64_t next_scan;
 	uint64_t event_count;
 };
 
@@ -107,7 +107,7 @@ static void note_size(struct embedded_trace *trace, const char *path, uint64_t s
 	trace->files.items[id - 1].size = size;
 }
 
-static void look(struct embedded_trace *trace)
+static void scan_files(struct embedded_trace *trace)
 {
 	FTS *walk = fts_open((char *[]){ trace->folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
 
@@ -176,15 +176,15 @@ static bool copy_from_streams(struct embedded_trace *trace)
 
 uint64_t embedded_trace_step(struct embedded_trace *trace)
 {
-	if (clock_now() >= trace->next_look) {
-		look(trace);
+	if (clock_now() >= trace->next_scan) {
+		scan_files(trace);
 		vector_each(file, &trace->files) {
 			if (is_metadata(file))
 				copy_metadata(trace, file);
 		}
-		trace->next_look = clock_now() + LOOK_INTERVAL;
+		trace->next_scan = clock_now() + SCAN_INTERVAL;
 	}
-	return copy_from_streams(trace) ? 0 : trace->next_look;
+	return copy_from_streams(trace) ? 0 : trace->next_scan;
 }
 
 void embedded_trace_finish(struct embedded_trace *trace, struct profile *profile)
@@ -205,7 +205,7 @@ void embedded_trace_finish(struct embedded_trace *trace, struct profile *profile
 		trace->event_count += counts.kept[i];
 		profile->losses[LOSS_EVENTS] += counts.lost[i];
 	}
-	for (trace->next_look = 0; !embedded_trace_step(trace);)
+	for (trace->next_scan = 0; !embedded_trace_step(trace);)
 		continue;
 }
 

@@ -18,20 +18,20 @@
 
 /* With the capture's own delay, a kill then loses well under a second. */
 #define FLUSH_INTERVAL (500 * MILLISECOND)
-#define NAMES_STEP (200 * MILLISECOND)
+#define SYMBOLS_STEP (200 * MILLISECOND)
 /* `timeout` signals twice at once. Only a later signal means that the user will not wait. */
 #define REPEAT_SIGNAL_DELAY (500 * MILLISECOND)
 
 struct recorder {
-	const struct recording_plan *plan;
+	const struct record_options *options;
 	struct profile *profile;
 	struct output *file;
 	struct recording_writer *writer;
-	struct switch_output *series; /* in place of the writer and the next three */
+	struct switch_output *switch_output; /* in place of the writer and the next three */
 	struct sample_sink sink;
 	struct coverage coverage;
 	struct open_waits open_waits;
-	size_t facts_said;
+	size_t metadata_shown;
 	struct signals signals;
 	struct target_run run;
 	struct capture *capture;
@@ -39,12 +39,12 @@ struct recorder {
 	struct recorded_trace recorded_trace; /* if there is no writer */
 };
 
-void recording_plan_deinit(struct recording_plan *plan)
+void record_options_deinit(struct record_options *options)
 {
-	target_deinit(&plan->target);
-	vector_deinit(&plan->sampling.events);
-	arena_deinit(&plan->texts);
-	free(TAKE(plan->trace));
+	target_deinit(&options->target);
+	vector_deinit(&options->sampling.events);
+	arena_deinit(&options->texts);
+	free(TAKE(options->trace));
 }
 
 static void accept_sample(void *context, const struct sample *sample)
@@ -112,15 +112,15 @@ static void accept_trace_part(void *context, struct file_part part)
 
 static struct error *flush(struct recorder *recorder)
 {
-	if (recorder->series)
-		return switch_output_flush(recorder->series);
+	if (recorder->switch_output)
+		return switch_output_flush(recorder->switch_output);
 	return recorder->writer ? recording_writer_flush(recorder->writer) : NULL;
 }
 
 static struct sample_sink sink_of(struct recorder *recorder)
 {
-	return recorder->series
-		       ? switch_output_sink(recorder->series)
+	return recorder->switch_output
+		       ? switch_output_sink(recorder->switch_output)
 		       : (struct sample_sink){ accept_sample, recorder, accept_wait, accept_totals,
 					       .accept_with_payload = recorder->writer
 									      ? accept_with_payload
@@ -129,44 +129,46 @@ static struct sample_sink sink_of(struct recorder *recorder)
 
 static const struct coverage *coverage_of(const struct recorder *recorder)
 {
-	return recorder->series ? switch_output_coverage(recorder->series) : &recorder->coverage;
+	return recorder->switch_output ? switch_output_coverage(recorder->switch_output)
+				       : &recorder->coverage;
 }
 
 static void say_new_notes(struct recorder *recorder)
 {
-	if (!recorder->plan->is_quiet)
-		coverage_explain_notes(recorder->profile, &recorder->facts_said, say_to_user, NULL);
+	if (!recorder->options->is_quiet)
+		coverage_explain_notes(recorder->profile, &recorder->metadata_shown, say_to_user,
+				       NULL);
 }
 
 static struct error *start(struct recorder *recorder)
 {
-	const struct recording_plan *plan = recorder->plan;
-	const struct target *target = &plan->target;
+	const struct record_options *options = recorder->options;
+	const struct target *target = &options->target;
 
-	if (plan->trace)
-		TRY(embedded_trace_create(plan->trace, target_is_command(target), accept_trace_part,
-					  recorder, &recorder->trace));
+	if (options->trace)
+		TRY(embedded_trace_create(options->trace, target_is_command(target),
+					  accept_trace_part, recorder, &recorder->trace));
 	TRY(target_run_init(&recorder->run, target, &recorder->signals,
-			    plan->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED,
+			    options->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED,
 			    RUN_TO_SAMPLE));
-	summary_add_metadata(recorder->profile, plan);
+	summary_add_metadata(recorder->profile, options);
 	/* Its drainer is forked, and must not inherit the capture's descriptors and threads. */
 	if (recorder->trace)
 		TRY(embedded_trace_start(recorder->trace, target_run_child_pid(&recorder->run),
 					 recorder->profile));
-	TRY(capture_create(target, target_run_child_pid(&recorder->run), &plan->sampling,
+	TRY(capture_create(target, target_run_child_pid(&recorder->run), &options->sampling,
 			   recorder->profile, sink_of(recorder), &recorder->capture));
-	if (recorder->series)
-		switch_output_start(recorder->series, recorder->capture);
+	if (recorder->switch_output)
+		switch_output_start(recorder->switch_output, recorder->capture);
 	/* A disk that is already full should stop the command from being run at all. */
 	TRY(flush(recorder));
 	say_new_notes(recorder);
-	if (!plan->is_quiet)
-		summary_announce(recorder->profile, plan);
+	if (!options->is_quiet)
+		summary_announce(recorder->profile, options);
 	capture_start(recorder->capture);
-	TRY(target_run_begin(&recorder->run, recording_plan_run_time(plan)));
-	if (recorder->series)
-		return switch_output_publish(recorder->series);
+	TRY(target_run_begin(&recorder->run, record_options_run_time(options)));
+	if (recorder->switch_output)
+		return switch_output_publish(recorder->switch_output);
 	return recorder->file ? output_publish(recorder->file, KEEP_EARLIER_AS_OLD) : NULL;
 }
 
@@ -174,24 +176,24 @@ static void show_progress(const struct recorder *recorder)
 {
 	const struct profile *profile = recorder->profile;
 
-	if (!recorder->plan->is_quiet)
+	if (!recorder->options->is_quiet)
 		message_progress("%.0f s, %" PRIu64 " samples, %" PRIu64 " lost; Ctrl-C ends it",
 				 seconds_of(profile->end_time - profile->start_time),
 				 coverage_of(recorder)->samples, profile->losses[LOSS_SAMPLES]);
 }
 
 /* *due becomes the time at which it wants to be called again. */
-static struct error *step_series(struct recorder *recorder, uint64_t *due)
+static struct error *step_switch_output(struct recorder *recorder, uint64_t *due)
 {
 	struct signals *signals = &recorder->signals;
 
-	if (switch_output_wants_switch(recorder->series, signals->asks_to_switch)) {
+	if (switch_output_wants_switch(recorder->switch_output, signals->asks_to_switch)) {
 		signals->asks_to_switch = false;
 		say_new_notes(recorder);
-		TRY(switch_output_switch(recorder->series));
-		recorder->facts_said = recorder->profile->metadata.count;
+		TRY(switch_output_switch(recorder->switch_output));
+		recorder->metadata_shown = recorder->profile->metadata.count;
 	}
-	return switch_output_step(recorder->series, due);
+	return switch_output_step(recorder->switch_output, due);
 }
 
 static struct error *sample_until_done(struct recorder *recorder)
@@ -201,8 +203,8 @@ static struct error *sample_until_done(struct recorder *recorder)
 	while (!target_run_is_over(&recorder->run)) {
 		uint64_t due = recorder->trace ? embedded_trace_step(recorder->trace) : UINT64_MAX;
 
-		if (recorder->series)
-			TRY(step_series(recorder, &due));
+		if (recorder->switch_output)
+			TRY(step_switch_output(recorder, &due));
 		uint64_t until = MIN(next_flush, due);
 
 		capture_step(recorder->capture, recorder->signals.fd,
@@ -218,15 +220,15 @@ static struct error *sample_until_done(struct recorder *recorder)
 	return NULL;
 }
 
-static struct error *await_names(struct recorder *recorder)
+static struct error *await_symbols(struct recorder *recorder)
 {
 	uint64_t impatient_from = clock_now() + REPEAT_SIGNAL_DELAY;
 
-	while (!capture_await_symbols(recorder->capture, NAMES_STEP)) {
+	while (!capture_await_symbols(recorder->capture, SYMBOLS_STEP)) {
 		TRY(flush(recorder));
 		if (signals_ask_to_stop(&recorder->signals) && clock_now() >= impatient_from)
 			break;
-		if (!recorder->plan->is_quiet)
+		if (!recorder->options->is_quiet)
 			message_progress(
 				"reading debug data for names; Ctrl-C leaves the rest unnamed");
 	}
@@ -251,7 +253,7 @@ static struct error *finish(struct recorder *recorder)
 	if (recorder->trace)
 		TRY(finish_trace(recorder));
 	target_run_end(&recorder->run);
-	TRY(await_names(recorder));
+	TRY(await_symbols(recorder));
 	capture_destroy(TAKE(recorder->capture));
 	if (debuginfod_is_configured()) {
 		TRY(flush(recorder));
@@ -259,8 +261,8 @@ static struct error *finish(struct recorder *recorder)
 		resymbolize(recorder->profile,
 			    (struct debug_search){ OWN_ROOT, .may_download = true }, NULL);
 	}
-	if (recorder->series)
-		return switch_output_finish(recorder->series, recorder->file);
+	if (recorder->switch_output)
+		return switch_output_finish(recorder->switch_output, recorder->file);
 	return recorder->writer ? recording_writer_finish(recorder->writer) : NULL;
 }
 
@@ -273,28 +275,31 @@ static struct error *record(struct recorder *recorder)
 	if (!error)
 		error = finish(recorder);
 	message_clear_progress();
-	if (!error && !recorder->plan->is_quiet)
-		summary_print(recorder->series ? switch_output_profile(recorder->series)
-					       : recorder->profile,
-			      coverage_of(recorder), recorder->plan,
+	if (!error && !recorder->options->is_quiet)
+		summary_print(recorder->switch_output
+				      ? switch_output_profile(recorder->switch_output)
+				      : recorder->profile,
+			      coverage_of(recorder), recorder->options,
 			      recorder->trace ? embedded_trace_event_count(recorder->trace) : 0,
-			      &recorder->facts_said);
+			      &recorder->metadata_shown);
 	return error && error->number != EPIPE
 		       ? error_advise(error, "what was recorded until then can still be read")
 		       : error;
 }
 
-struct error *recorder_run(const struct recording_plan *plan, struct profile *profile,
+struct error *recorder_run(const struct record_options *options, struct profile *profile,
 			   struct output *file, struct sample_sink sink, int *status)
 {
-	struct recorder recorder = { .plan = plan, .profile = profile, .file = file, .sink = sink };
+	struct recorder recorder = {
+		.options = options, .profile = profile, .file = file, .sink = sink
+	};
 
 	signals_init(&recorder.signals);
-	if (plan->switching.is_wanted)
+	if (options->switch_output.is_wanted)
 		signals_take_switches(&recorder.signals);
-	if (plan->switching.has_timestamps)
-		recorder.series =
-			switch_output_create(&plan->switching, plan->is_quiet, profile, file);
+	if (options->switch_output.has_timestamps)
+		recorder.switch_output = switch_output_create(&options->switch_output,
+							      options->is_quiet, profile, file);
 	else if (file)
 		recorder.writer = recording_writer_create(profile, file);
 	struct error *error = start(&recorder);
@@ -302,7 +307,7 @@ struct error *recorder_run(const struct recording_plan *plan, struct profile *pr
 	if (!error)
 		error = record(&recorder);
 	capture_destroy(recorder.capture);
-	switch_output_destroy(recorder.series);
+	switch_output_destroy(recorder.switch_output);
 	embedded_trace_destroy(recorder.trace);
 	recorded_trace_deinit(&recorder.recorded_trace);
 	if (error && error->number != EPIPE) {

@@ -9,11 +9,11 @@
 #include "trace/config.h"
 
 /* All zeroes, plus a target, is a plan. */
-struct recording_plan {
+struct record_options {
 	struct target target;
 	struct sampling_request sampling;
 	struct session_config *trace; /* NULL if nothing is to be traced */
-	struct switch_output_plan switching;
+	struct switch_output_options switch_output;
 	uint64_t duration; /* 0 for no limit */
 	bool wants_call_graphs;
 	bool has_event_before_cgroup; /* on the command line */
@@ -22,12 +22,12 @@ struct recording_plan {
 	struct arena texts;
 };
 
-void recording_plan_deinit(struct recording_plan *plan);
+void record_options_deinit(struct record_options *options);
 
 /* The duration counts from the end of the delay. */
-static inline uint64_t recording_plan_run_time(const struct recording_plan *plan)
+static inline uint64_t record_options_run_time(const struct record_options *options)
 {
-	return plan->duration ? plan->sampling.delay + plan->duration : 0;
+	return options->duration ? options->sampling.delay + options->duration : 0;
 }
 
 /*
@@ -36,5 +36,5 @@ static inline uint64_t recording_plan_run_time(const struct recording_plan *plan
  * the last of the files. *status becomes the exit status of the command if it ended by itself or
  * could not be run.
  */
-MUST_CHECK struct error *recorder_run(const struct recording_plan *plan, struct profile *profile,
+MUST_CHECK struct error *recorder_run(const struct record_options *options, struct profile *profile,
 				      struct output *file, struct sample_sink sink, int *status);

@@ -6,7 +6,7 @@
 #include "linux/event_names.h"
 #include "views/stat/count_table.h"
 
-struct stat_plan {
+struct stat_options {
 	struct target target;
 	event_choices events; /* empty for the usual ones */
 	struct arena texts;
@@ -22,6 +22,6 @@ struct stat_plan {
 	bool by_thread;
 };
 
-void stat_plan_deinit(struct stat_plan *plan);
+void stat_options_deinit(struct stat_options *options);
 /* The output is published once counting has begun. *status becomes that of the command. */
-MUST_CHECK struct error *stat_run(struct stat_plan *plan, struct output *output, int *status);
+MUST_CHECK struct error *stat_run(struct stat_options *options, struct output *output, int *status);

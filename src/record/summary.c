@@ -10,7 +10,7 @@
 
 #define DATE_FORMAT "%F %T %z"
 
-void summary_add_metadata(struct profile *profile, const struct recording_plan *plan)
+void summary_add_metadata(struct profile *profile, const struct record_options *options)
 {
 	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
 	AUTO_FREE char *model = system_cpu_model();
@@ -20,7 +20,7 @@ void summary_add_metadata(struct profile *profile, const struct recording_plan *
 
 	uname(&system);
 	system_online_cpus(&cpus);
-	target_describe(&plan->target, &target);
+	target_describe(&options->target, &target);
 	profile_add_metadata(profile, METADATA_DATE, "%s", date);
 	profile_add_metadata(profile, METADATA_HOSTNAME, "%s", system.nodename);
 	profile_add_metadata(profile, METADATA_KERNEL, "%s", system.release);
@@ -28,9 +28,9 @@ void summary_add_metadata(struct profile *profile, const struct recording_plan *
 	profile_add_metadata(profile, "cpus", "%zu, %s", cpus.count, model);
 	profile_add_metadata(profile, "sonde version", "%s", SONDE_VERSION);
 	profile_add_metadata(profile, METADATA_TARGET, "%s", buffer_text(&target));
-	if (plan->wants_call_graphs)
+	if (options->wants_call_graphs)
 		profile_add_metadata(profile, METADATA_CALL_GRAPH, "%s",
-				     plan->sampling.follows_frame_pointers ? "fp" : "dwarf");
+				     options->sampling.follows_frame_pointers ? "fp" : "dwarf");
 }
 
 void summary_set_date(struct profile *profile)
@@ -43,11 +43,11 @@ void summary_set_date(struct profile *profile)
 	}
 }
 
-void summary_announce(const struct profile *profile, const struct recording_plan *plan)
+void summary_announce(const struct profile *profile, const struct record_options *options)
 {
-	bool needs_ending = !plan->target.command && !plan->duration;
+	bool needs_ending = !options->target.command && !options->duration;
 
-	if (needs_ending || target_names_tasks(&plan->target))
+	if (needs_ending || target_names_tasks(&options->target))
 		message("recording %s%s", profile_metadata(profile, METADATA_TARGET),
 			needs_ending ? "; Ctrl-C ends it" : "");
 }
@@ -85,22 +85,22 @@ void summary_print_file(const struct profile *profile, const struct coverage *co
 }
 
 void summary_print(const struct profile *profile, const struct coverage *coverage,
-		   const struct recording_plan *plan, uint64_t traced, size_t *facts_said)
+		   const struct record_options *options, uint64_t traced, size_t *metadata_shown)
 {
-	AUTO_FREE char *line = describe(profile, coverage, plan->trace ? &traced : NULL);
+	AUTO_FREE char *line = describe(profile, coverage, options->trace ? &traced : NULL);
 
 	message("%s", line);
-	if (plan->trace && !traced)
+	if (options->trace && !traced)
 		message("nothing was traced; check the patterns, and that the program is linked "
 			"with libsonde-trace");
 	/* The last file of a series says nothing of the others. */
-	if (!coverage->samples && !plan->switching.is_wanted && !plan->sampling.needs_gil &&
-	    !profile_metadata(profile, METADATA_GAP) &&
+	if (!coverage->samples && !options->switch_output.is_wanted &&
+	    !options->sampling.needs_gil && !profile_metadata(profile, METADATA_GAP) &&
 	    !profile_metadata(profile, METADATA_WAITS) &&
 	    !profile_metadata(profile, METADATA_REMARK))
 		message("the event never fired; run the target for longer, or sample more often "
 			"with -F");
-	coverage_explain_notes(profile, facts_said, say_to_user, NULL);
+	coverage_explain_notes(profile, metadata_shown, say_to_user, NULL);
 	coverage_explain_gaps(coverage, profile, say_to_user, NULL);
 	coverage_explain_names(coverage, profile, say_to_user, NULL);
 }

@@ -4,15 +4,15 @@
 #include "analysis/coverage.h"
 #include "record/recorder.h"
 
-void summary_add_metadata(struct profile *profile, const struct recording_plan *plan);
+void summary_add_metadata(struct profile *profile, const struct record_options *options);
 /* Makes the date that of the profile's start. */
 void summary_set_date(struct profile *profile);
 /* One line, for a file of a series. */
 void summary_print_file(const struct profile *profile, const struct coverage *coverage,
 			const struct output *file);
 /* Says what a running target takes in, and how to end a recording that would not end by itself. */
-void summary_announce(const struct profile *profile, const struct recording_plan *plan);
+void summary_announce(const struct profile *profile, const struct record_options *options);
 
-/* `traced` is the number of events. *facts_said is as for coverage_explain_notes(). */
+/* `traced` is the number of events. *metadata_shown is as for coverage_explain_notes(). */
 void summary_print(const struct profile *profile, const struct coverage *coverage,
-		   const struct recording_plan *plan, uint64_t traced, size_t *facts_said);
+		   const struct record_options *options, uint64_t traced, size_t *metadata_shown);

@@ -40,11 +40,11 @@ struct part {
 	struct open_waits open_waits;
 	uint64_t from;
 	uint64_t until; /* NEVER in the latest */
-	bool lacks_names;
+	bool awaits_symbols;
 };
 
 struct switch_output {
-	const struct switch_output_plan *switching;
+	const struct switch_output_options *options;
 	bool is_quiet;
 	struct profile *profile;
 	struct capture *capture;
@@ -52,26 +52,26 @@ struct switch_output {
 	char *path;
 	struct switch_output_names names;
 	VECTOR(struct part *) parts; /* those that are open, the oldest first */
-	uint64_t next_look;
-	bool is_surveying; /* the waits that were under way at a switch */
+	uint64_t next_check;
+	bool is_reporting_open_waits; /* the waits that were under way at a switch */
 	/* What came while a part was being ended, and may be of the next: */
 	bool is_switching;
 	struct kept_samples held_samples;
 	VECTOR(struct wait) held_waits;
 };
 
-static struct part *add_part(struct switch_output *series, uint64_t from)
+static struct part *add_part(struct switch_output *switch_output, uint64_t from)
 {
 	struct part *part = NEW(struct part);
 
 	*part = (struct part){ .output.fd = -1, .from = from, .until = NEVER };
-	vector_push(&series->parts, part);
+	vector_push(&switch_output->parts, part);
 	return part;
 }
 
-static void begin_writing(struct switch_output *series, struct part *part)
+static void begin_writing(struct switch_output *switch_output, struct part *part)
 {
-	profile_copy_init(&part->copy, series->profile);
+	profile_copy_init(&part->copy, switch_output->profile);
 	part->writer = recording_writer_create(&part->copy.profile, &part->output);
 }
 
@@ -85,47 +85,47 @@ static void destroy_part(struct part *part)
 	free(part);
 }
 
-static struct part *latest(const struct switch_output *series)
+static struct part *latest(const struct switch_output *switch_output)
 {
-	return vector_last(&series->parts);
+	return vector_last(&switch_output->parts);
 }
 
-struct switch_output *switch_output_create(const struct switch_output_plan *switching,
+struct switch_output *switch_output_create(const struct switch_output_options *options,
 					   bool is_quiet, struct profile *profile,
 					   struct output *output)
 {
-	struct switch_output *series = NEW(struct switch_output);
+	struct switch_output *switch_output = NEW(struct switch_output);
 
-	*series = (struct switch_output){ switching, is_quiet, profile,
-					  .path = string_copy(output->path),
-					  .names.most = switching->most_files };
-	add_part(series, 0)->output = *output;
+	*switch_output = (struct switch_output){ options, is_quiet, profile,
+						 .path = string_copy(output->path),
+						 .names.most = options->most_files };
+	add_part(switch_output, 0)->output = *output;
 	*output = (struct output){ .fd = -1 };
-	return series;
+	return switch_output;
 }
 
-void switch_output_destroy(struct switch_output *series)
+void switch_output_destroy(struct switch_output *switch_output)
 {
-	if (!series)
+	if (!switch_output)
 		return;
-	vector_each(part, &series->parts)
+	vector_each(part, &switch_output->parts)
 		destroy_part(*part);
-	vector_deinit(&series->parts);
-	kept_samples_deinit(&series->held_samples);
-	vector_deinit(&series->held_waits);
-	switch_output_names_deinit(&series->names);
-	free(series->path);
-	free(series);
+	vector_deinit(&switch_output->parts);
+	kept_samples_deinit(&switch_output->held_samples);
+	vector_deinit(&switch_output->held_waits);
+	switch_output_names_deinit(&switch_output->names);
+	free(switch_output->path);
+	free(switch_output);
 }
 
 static void accept_with_payload(void *context, const struct sample *sample,
 				const struct sample_payload *payload)
 {
-	struct switch_output *series = context;
-	struct part **part = series->parts.items;
+	struct switch_output *switch_output = context;
+	struct part **part = switch_output->parts.items;
 
-	if (series->is_switching) {
-		kept_samples_add(&series->held_samples, sample, payload);
+	if (switch_output->is_switching) {
+		kept_samples_add(&switch_output->held_samples, sample, payload);
 		return;
 	}
 	/* The [not sampled] rows that conclude a part have the very time of its end. */
@@ -171,17 +171,18 @@ static void add_wait_to(struct part *part, const struct wait *wait)
 
 static void accept_wait(void *context, const struct wait *wait)
 {
-	struct switch_output *series = context;
+	struct switch_output *switch_output = context;
 
-	if (series->is_switching) {
-		vector_push(&series->held_waits, *wait);
+	if (switch_output->is_switching) {
+		vector_push(&switch_output->held_waits, *wait);
 		return;
 	}
 	/* A short wait may end unrecorded, and after a kill it would seem to have lasted. */
-	bool spares_latest = series->is_surveying && wait_time_sum(wait->length) < LONG_WAIT;
+	bool spares_latest =
+		switch_output->is_reporting_open_waits && wait_time_sum(wait->length) < LONG_WAIT;
 
-	for (size_t i = 0; i < series->parts.count - spares_latest; i++)
-		add_wait_to(series->parts.items[i], wait);
+	for (size_t i = 0; i < switch_output->parts.count - spares_latest; i++)
+		add_wait_to(switch_output->parts.items[i], wait);
 }
 
 static void accept_totals(void *context, const struct thread_totals *totals)
@@ -194,185 +195,191 @@ static void accept_totals(void *context, const struct thread_totals *totals)
 	recording_writer_add_totals(part->writer, &own);
 }
 
-struct sample_sink switch_output_sink(struct switch_output *series)
+struct sample_sink switch_output_sink(struct switch_output *switch_output)
 {
-	return (struct sample_sink){ accept_sample, series, accept_wait, accept_totals,
+	return (struct sample_sink){ accept_sample, switch_output, accept_wait, accept_totals,
 				     .accept_with_payload = accept_with_payload };
 }
 
-void switch_output_start(struct switch_output *series, struct capture *capture)
+void switch_output_start(struct switch_output *switch_output, struct capture *capture)
 {
-	series->capture = capture;
-	begin_writing(series, latest(series));
+	switch_output->capture = capture;
+	begin_writing(switch_output, latest(switch_output));
 }
 
-struct error *switch_output_publish(struct switch_output *series)
+struct error *switch_output_publish(struct switch_output *switch_output)
 {
-	return output_publish(&latest(series)->output, KEEP_EARLIER_AS_OLD);
+	return output_publish(&latest(switch_output)->output, KEEP_EARLIER_AS_OLD);
 }
 
-static void update_parts(struct switch_output *series)
+static void update_parts(struct switch_output *switch_output)
 {
-	profile_copy_update_progress(&latest(series)->copy);
-	vector_each(part, &series->parts)
+	profile_copy_update_progress(&latest(switch_output)->copy);
+	vector_each(part, &switch_output->parts)
 		profile_copy_update_names(&(*part)->copy);
-	series->profile->newly_named.count = 0;
+	switch_output->profile->newly_named.count = 0;
 }
 
-struct error *switch_output_flush(struct switch_output *series)
+struct error *switch_output_flush(struct switch_output *switch_output)
 {
-	update_parts(series);
-	vector_each(part, &series->parts)
+	update_parts(switch_output);
+	vector_each(part, &switch_output->parts)
 		TRY(recording_writer_flush((*part)->writer));
 	return NULL;
 }
 
-static bool can_switch(const struct switch_output *series)
+static bool can_switch(const struct switch_output *switch_output)
 {
-	return capture_has_begun(series->capture) && series->parts.count < MOST_OPEN_FILES;
+	return capture_has_begun(switch_output->capture) &&
+	       switch_output->parts.count < MOST_OPEN_FILES;
 }
 
-static uint64_t time_of_switch(const struct switch_output *series)
+static uint64_t time_of_switch(const struct switch_output *switch_output)
 {
-	uint64_t interval = series->switching->interval;
+	uint64_t interval = switch_output->options->interval;
 
-	return interval && can_switch(series) ? series->profile->start_time + interval : NEVER;
+	return interval && can_switch(switch_output) ? switch_output->profile->start_time + interval
+						     : NEVER;
 }
 
-bool switch_output_wants_switch(const struct switch_output *series, bool is_asked)
+bool switch_output_wants_switch(const struct switch_output *switch_output, bool is_asked)
 {
-	const struct part *part = latest(series);
-	uint64_t size = series->switching->size;
+	const struct part *part = latest(switch_output);
+	uint64_t size = switch_output->options->size;
 	/* A file's header alone may be over the size. */
 	bool is_full = size && part->output.written >= size &&
 		       part->copy.profile.end_time > part->copy.profile.start_time;
 
-	return can_switch(series) && (is_asked || is_full || clock_now() >= time_of_switch(series));
+	return can_switch(switch_output) &&
+	       (is_asked || is_full || clock_now() >= time_of_switch(switch_output));
 }
 
-static void release_held(struct switch_output *series)
+static void release_held(struct switch_output *switch_output)
 {
-	series->is_switching = false;
-	vector_each(held, &series->held_samples.each)
-		accept_with_payload(series, &held->sample, held->payload);
-	vector_each(wait, &series->held_waits)
-		accept_wait(series, wait);
-	kept_samples_deinit(&series->held_samples);
-	vector_deinit(&series->held_waits);
+	switch_output->is_switching = false;
+	vector_each(held, &switch_output->held_samples.each)
+		accept_with_payload(switch_output, &held->sample, held->payload);
+	vector_each(wait, &switch_output->held_waits)
+		accept_wait(switch_output, wait);
+	kept_samples_deinit(&switch_output->held_samples);
+	vector_deinit(&switch_output->held_waits);
 }
 
 static void list_roots(void *context, const struct id_visitor *visitor)
 {
-	struct switch_output *series = context;
+	struct switch_output *switch_output = context;
 
-	capture_visit_ids(series->capture, visitor);
-	vector_each(part, &series->parts)
+	capture_visit_ids(switch_output->capture, visitor);
+	vector_each(part, &switch_output->parts)
 		profile_copy_visit_source_ids(&(*part)->copy, visitor);
 }
 
-struct error *switch_output_switch(struct switch_output *series)
+struct error *switch_output_switch(struct switch_output *switch_output)
 {
-	struct part *ended = latest(series);
+	struct part *ended = latest(switch_output);
 	LOCAL_OUTPUT(output);
 
-	TRY(output_init(&output, series->path, OUTPUT_PRIVATE));
-	series->is_switching = true;
-	capture_end_part(series->capture);
+	TRY(output_init(&output, switch_output->path, OUTPUT_PRIVATE));
+	switch_output->is_switching = true;
+	capture_end_part(switch_output->capture);
 	profile_copy_update_progress(&ended->copy);
-	ended->until = series->profile->end_time;
-	capture_begin_part(series->capture);
-	summary_set_date(series->profile);
-	struct part *next = add_part(series, ended->until);
+	ended->until = switch_output->profile->end_time;
+	capture_begin_part(switch_output->capture);
+	summary_set_date(switch_output->profile);
+	struct part *next = add_part(switch_output, ended->until);
 
 	next->output = output;
 	output = (struct output){ .fd = -1 };
-	begin_writing(series, next);
-	release_held(series);
-	series->is_surveying = true;
-	capture_report_waits(series->capture);
-	series->is_surveying = false;
-	TRY(switch_output_flush(series));
-	TRY(switch_output_names_set_aside(&series->names, &ended->output));
-	TRY(switch_output_publish(series));
-	collector_step(&series->collector, series->profile, 0, list_roots, series);
-	series->next_look = clock_now() + GRACE;
+	begin_writing(switch_output, next);
+	release_held(switch_output);
+	switch_output->is_reporting_open_waits = true;
+	capture_report_waits(switch_output->capture);
+	switch_output->is_reporting_open_waits = false;
+	TRY(switch_output_flush(switch_output));
+	TRY(switch_output_names_set_aside(&switch_output->names, &ended->output));
+	TRY(switch_output_publish(switch_output));
+	collector_step(&switch_output->collector, switch_output->profile, 0, list_roots,
+		       switch_output);
+	switch_output->next_check = clock_now() + GRACE;
 	return NULL;
 }
 
-static struct error *finish_part(struct switch_output *series, struct part *part)
+static struct error *finish_part(struct switch_output *switch_output, struct part *part)
 {
 	open_waits_close(&part->open_waits, &part->copy.profile, false, wait_counter(part));
 	TRY(recording_writer_finish(part->writer));
-	return switch_output_names_reveal(&series->names, &part->output);
+	return switch_output_names_reveal(&switch_output->names, &part->output);
 }
 
-static struct error *finish_oldest(struct switch_output *series)
+static struct error *finish_oldest(struct switch_output *switch_output)
 {
-	struct part *part = series->parts.items[0];
-	struct error *error = finish_part(series, part);
+	struct part *part = switch_output->parts.items[0];
+	struct error *error = finish_part(switch_output, part);
 
 	/* A careless cleaning of the folder is no reason to end the recording. */
 	if (error && error->number != ENOENT)
 		return error;
 	if (error)
 		message("%s", error->message);
-	else if (!series->is_quiet)
+	else if (!switch_output->is_quiet)
 		summary_print_file(&part->copy.profile, &part->coverage, &part->output);
 	error_destroy(error);
 	destroy_part(part);
-	memmove(series->parts.items, series->parts.items + 1,
-		--series->parts.count * vector_item_size(&series->parts));
+	memmove(switch_output->parts.items, switch_output->parts.items + 1,
+		--switch_output->parts.count * vector_item_size(&switch_output->parts));
 	return NULL;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): it is a visitor */
-static void note_owed_name(void *context, location_id *id)
+static void check_unsymbolized(void *context, location_id *id)
 {
 	struct part *part = context;
 
-	part->lacks_names |= profile_copy_has_location(&part->copy, *id);
+	part->awaits_symbols |= profile_copy_has_location(&part->copy, *id);
 }
 
-static bool has_its_names(struct switch_output *series, struct part *part)
+static bool is_symbolized(struct switch_output *switch_output, struct part *part)
 {
-	part->lacks_names = false;
-	capture_visit_unsymbolized(series->capture, note_owed_name, part);
-	return !part->lacks_names;
+	part->awaits_symbols = false;
+	capture_visit_unsymbolized(switch_output->capture, check_unsymbolized, part);
+	return !part->awaits_symbols;
 }
 
-struct error *switch_output_step(struct switch_output *series, uint64_t *due)
+struct error *switch_output_step(struct switch_output *switch_output, uint64_t *due)
 {
-	if (clock_now() >= series->next_look) {
-		while (series->parts.count > 1 && has_its_names(series, series->parts.items[0])) {
-			update_parts(series);
-			TRY(finish_oldest(series));
+	if (clock_now() >= switch_output->next_check) {
+		while (switch_output->parts.count > 1 &&
+		       is_symbolized(switch_output, switch_output->parts.items[0])) {
+			update_parts(switch_output);
+			TRY(finish_oldest(switch_output));
 		}
-		series->next_look = clock_now() + GRACE;
+		switch_output->next_check = clock_now() + GRACE;
 	}
-	*due = MIN(time_of_switch(series), series->parts.count > 1 ? series->next_look : NEVER);
+	*due = MIN(time_of_switch(switch_output),
+		   switch_output->parts.count > 1 ? switch_output->next_check : NEVER);
 	return NULL;
 }
 
-struct error *switch_output_finish(struct switch_output *series, struct output *last)
+struct error *switch_output_finish(struct switch_output *switch_output, struct output *last)
 {
-	struct part *part = latest(series);
+	struct part *part = latest(switch_output);
 
-	update_parts(series);
-	while (series->parts.count > 1)
-		TRY(finish_oldest(series));
-	TRY(switch_output_names_set_aside(&series->names, &part->output));
-	TRY(finish_part(series, part));
+	update_parts(switch_output);
+	while (switch_output->parts.count > 1)
+		TRY(finish_oldest(switch_output));
+	TRY(switch_output_names_set_aside(&switch_output->names, &part->output));
+	TRY(finish_part(switch_output, part));
 	*last = part->output;
 	part->output = (struct output){ .fd = -1 };
 	return NULL;
 }
 
-const struct profile *switch_output_profile(const struct switch_output *series)
+const struct profile *switch_output_profile(const struct switch_output *switch_output)
 {
-	return &latest(series)->copy.profile;
+	return &latest(switch_output)->copy.profile;
 }
 
-const struct coverage *switch_output_coverage(const struct switch_output *series)
+const struct coverage *switch_output_coverage(const struct switch_output *switch_output)
 {
-	return &latest(series)->coverage;
+	return &latest(switch_output)->coverage;
 }

@@ -16,16 +16,16 @@
 
 #define KEPT_TIME (30 * SECOND)
 #define FIRST_DELAY (500 * MILLISECOND)
-#define TIDY_INTERVAL (500 * MILLISECOND)
+#define MAINTENANCE_INTERVAL (500 * MILLISECOND)
 /* A name is worth this short a wait; it would otherwise show as an address for a whole refresh. */
-#define NAMES_TIMEOUT (20 * MILLISECOND)
+#define SYMBOLS_TIMEOUT (20 * MILLISECOND)
 #define PLAIN_COLUMNS 100
 /* On many CPUs the default rate falls, so that the cost does not grow with the machine. */
 #define SAMPLES_A_SECOND 4000
 #define LOWEST_FREQUENCY 99
 
 struct top {
-	struct top_plan *plan;
+	struct top_options *options;
 	struct profile profile;
 	struct signals signals;
 	struct target_run run;
@@ -40,7 +40,7 @@ struct top {
 	cpu_usages cpu_changes;
 	struct browser *browser; /* NULL for text */
 	struct output output;
-	size_t facts_said;
+	size_t metadata_shown;
 	bool is_paused;
 };
 
@@ -55,21 +55,21 @@ static void accept_sample(void *context, const struct sample *sample)
 /* The browser shows them itself. */
 static void say_new_notes(struct top *top)
 {
-	if (top->plan->is_plain)
-		coverage_explain_notes(&top->profile, &top->facts_said, say_to_user, NULL);
+	if (top->options->is_plain)
+		coverage_explain_notes(&top->profile, &top->metadata_shown, say_to_user, NULL);
 }
 
 static enum sampled_tasks scope_of_samples(const struct top *top)
 {
-	const struct recording_plan *plan = &top->plan->recording;
+	const struct record_options *options = &top->options->recording;
 	const struct event *event = top->profile.events.items;
 	const char *name = profile_text(&top->profile, event->name);
 	bool tells_time = profile_event_is_clock(&top->profile, event) || strstr(name, "cycles");
 
-	if (!target_is_cpu_wide(&plan->target) || plan->target.cgroup)
+	if (!target_is_cpu_wide(&options->target) || options->target.cgroup)
 		return SAMPLED_TARGET;
 	return tells_time && !text_ends_with(name, ":u") && !text_ends_with(name, ":k") &&
-			       !plan->sampling.needs_gil
+			       !options->sampling.needs_gil
 		       ? SAMPLED_ALL
 		       : SAMPLED_PART;
 }
@@ -80,12 +80,12 @@ static void show_banner(struct top *top)
 	LOCAL_BUFFER(text);
 
 	browser_banner_room(&room.lines, &room.columns);
-	if (target_names_tasks(&top->plan->recording.target)) {
+	if (target_names_tasks(&top->options->recording.target)) {
 		text_append_printable(&text, profile_metadata(&top->profile, METADATA_TARGET));
 		buffer_append_byte(&text, '\n');
 		room.lines--;
 	}
-	cpu_bars_write(&top->cpu_changes, &top->plan->recording.target.cpus, &top->busy, room,
+	cpu_bars_write(&top->cpu_changes, &top->options->recording.target.cpus, &top->busy, room,
 		       &text);
 	if (top->is_paused)
 		buffer_append_text(&text, "Paused; Space goes on\n");
@@ -94,19 +94,19 @@ static void show_banner(struct top *top)
 
 static struct error *print(struct top *top)
 {
-	const struct top_plan *plan = top->plan;
-	struct report_style style = { .counts_children = plan->view.sorts_by_children,
-				      .shows_inlined = !plan->view.hides_inlined,
-				      .entry_limit = plan->entries };
+	const struct top_options *options = top->options;
+	struct report_style style = { .counts_children = options->view.sorts_by_children,
+				      .shows_inlined = !options->view.hides_inlined,
+				      .entry_limit = options->entries };
 	char clock[sizeof("00:00:00")] = "";
 	time_t now = time(NULL);
 	struct tm local;
 
-	report_fields_init_plain(&style.fields, &plan->view.order,
+	report_fields_init_plain(&style.fields, &options->view.order,
 				 (struct field_choices){ .shows_children = style.counts_children });
 	strftime(clock, sizeof(clock), "%T", localtime_r(&now, &local));
 	buffer_format(&top->output.pending, "== %s\n", clock);
-	cpu_bars_write(&top->cpu_changes, &plan->recording.target.cpus, &top->busy,
+	cpu_bars_write(&top->cpu_changes, &options->recording.target.cpus, &top->busy,
 		       (struct cpu_bars_room){ SIZE_MAX, PLAIN_COLUMNS }, &top->output.pending);
 	report_write(&top->stack_counts, &style, &top->output);
 	return output_flush(&top->output);
@@ -144,9 +144,9 @@ static struct error *refresh(struct top *top)
 		advance(top);
 	if (!collector_step(&top->collector, &top->profile, 0, list_roots, top) && top->is_paused)
 		return NULL;
-	capture_await_symbols(top->capture, NAMES_TIMEOUT);
+	capture_await_symbols(top->capture, SYMBOLS_TIMEOUT);
 	stack_counts_deinit(&top->stack_counts);
-	stack_counts_init(&top->stack_counts, &top->profile, &top->plan->filter);
+	stack_counts_init(&top->stack_counts, &top->profile, &top->options->filter);
 	busy_threads_deinit(&top->busy);
 	vector_each(sample, &top->shown.samples) {
 		stack_counts_sink(&top->stack_counts).accept(&top->stack_counts, sample);
@@ -164,10 +164,10 @@ static struct error *save_as(struct top *top, const char *path)
 	LOCAL_OUTPUT(output);
 
 	TRY(output_init(&output, path, OUTPUT_PRIVATE));
-	struct profile moments = top->profile;
+	struct profile header = top->profile;
 
-	moments.start_time = moments.end_time = 0;
-	TRY(sample_window_save(&top->window, &moments, &output));
+	header.start_time = header.end_time = 0;
+	TRY(sample_window_save(&top->window, &header, &output));
 	return output_publish(&output, KEEP_EARLIER_AS_OLD);
 }
 
@@ -212,9 +212,9 @@ static bool serve_keys(struct top *top)
 
 static struct error *show_until_over(struct top *top)
 {
-	uint64_t next_refresh = clock_now() + (top->browser ? MIN(FIRST_DELAY, top->plan->delay)
-							    : top->plan->delay);
-	uint64_t next_tidy = 0;
+	uint64_t next_refresh = clock_now() + (top->browser ? MIN(FIRST_DELAY, top->options->delay)
+							    : top->options->delay);
+	uint64_t next_maintenance = 0;
 	bool has_refreshed = false;
 
 	while (!target_run_is_over(&top->run) && (!top->browser || serve_keys(top))) {
@@ -222,71 +222,72 @@ static struct error *show_until_over(struct top *top)
 			     MIN(next_refresh, top->run.deadline));
 		uint64_t now = clock_now();
 
-		if (now >= next_tidy) {
+		if (now >= next_maintenance) {
 			capture_refresh(top->capture);
 			say_new_notes(top);
-			next_tidy = now + TIDY_INTERVAL;
+			next_maintenance = now + MAINTENANCE_INTERVAL;
 		}
 		if (now >= next_refresh) {
 			TRY(refresh(top));
 			has_refreshed = true;
-			next_refresh = now + top->plan->delay;
+			next_refresh = now + top->options->delay;
 		}
 	}
 	capture_stop(top->capture);
 	say_new_notes(top);
 	/* A log gets what is left, unless that is too brief to mean anything. */
 	return !top->browser && (!has_refreshed ||
-				 clock_now() - top->shown_until > top->plan->delay / 4)
+				 clock_now() - top->shown_until > top->options->delay / 4)
 		       ? refresh(top)
 		       : NULL;
 }
 
-static void choose_frequency(struct recording_plan *plan)
+static void choose_frequency(struct record_options *options)
 {
-	uint64_t cpus = plan->target.cpus.count ? plan->target.cpus.count
-						: (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
-	struct sampling_request *sampling = &plan->sampling;
+	uint64_t cpus = options->target.cpus.count ? options->target.cpus.count
+						   : (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+	struct sampling_request *sampling = &options->sampling;
 
 	if (!sampling->frequency && !sampling->period && !sampling->events.count &&
-	    target_is_cpu_wide(&plan->target) && cpus * DEFAULT_FREQUENCY > SAMPLES_A_SECOND)
+	    target_is_cpu_wide(&options->target) && cpus * DEFAULT_FREQUENCY > SAMPLES_A_SECOND)
 		sampling->frequency = MAX(SAMPLES_A_SECOND / cpus - 1, LOWEST_FREQUENCY);
 }
 
 static struct error *start(struct top *top)
 {
-	struct recording_plan *plan = &top->plan->recording;
+	struct record_options *options = &top->options->recording;
 
-	choose_frequency(plan);
-	plan->sampling.is_endless = true;
-	TRY(target_run_init(&top->run, &plan->target, &top->signals,
-			    top->plan->is_plain ? STREAMS_SHARED : STREAMS_OFF_TERMINAL,
+	choose_frequency(options);
+	options->sampling.is_endless = true;
+	TRY(target_run_init(&top->run, &options->target, &top->signals,
+			    top->options->is_plain ? STREAMS_SHARED : STREAMS_OFF_TERMINAL,
 			    RUN_TO_SAMPLE));
-	summary_add_metadata(&top->profile, plan);
-	TRY(capture_create(
-		&plan->target, target_run_child_pid(&top->run), &plan->sampling, &top->profile,
-		(struct sample_sink){ .accept = accept_sample, .context = top }, &top->capture));
+	summary_add_metadata(&top->profile, options);
+	TRY(capture_create(&options->target, target_run_child_pid(&top->run), &options->sampling,
+			   &top->profile,
+			   (struct sample_sink){ .accept = accept_sample, .context = top },
+			   &top->capture));
 	top->busy = (struct busy_threads){ &top->profile, .scope = scope_of_samples(top) };
-	if (top->plan->is_plain && target_names_tasks(&plan->target))
+	if (top->options->is_plain && target_names_tasks(&options->target))
 		message("sampling %s", profile_metadata(&top->profile, METADATA_TARGET));
 	say_new_notes(top);
-	TRY(top->plan->is_plain ? output_init(&top->output, "-", OUTPUT_SHARED)
-				: browser_create(top->plan->view, &top->browser));
+	TRY(top->options->is_plain ? output_init(&top->output, "-", OUTPUT_SHARED)
+				   : browser_create(top->options->view, &top->browser));
 	proc_stat_update(&top->cpu_totals, &top->cpu_changes);
 	if (top->browser)
 		browser_show(top->browser, &top->stack_counts);
 	capture_start(top->capture);
 	top->shown_until = top->profile.start_time;
-	return target_run_begin(&top->run, recording_plan_run_time(plan));
+	return target_run_begin(&top->run, record_options_run_time(options));
 }
 
-struct error *top_run(struct top_plan *plan, int *status)
+struct error *top_run(struct top_options *options, int *status)
 {
-	struct top top = { .plan = plan, .output.fd = -1 };
+	struct top top = { .options = options, .output.fd = -1 };
 
 	profile_init(&top.profile);
-	top.profile.shows_plumbing = plan->shows_plumbing;
-	stack_counts_init(&top.stack_counts, &top.profile, &plan->filter);
+	top.profile.shows_plumbing = options->shows_plumbing;
+	stack_counts_init(&top.stack_counts, &top.profile, &options->filter);
 	signals_init(&top.signals);
 	struct error *error = start(&top);
 
@@ -295,8 +296,8 @@ struct error *top_run(struct top_plan *plan, int *status)
 	browser_destroy(top.browser);
 	capture_destroy(top.capture);
 	target_run_end(&top.run);
-	if (!error && !plan->is_plain && !top.run.was_stopped &&
-	    (target_has_exited(&plan->recording.target) || plan->recording.target.command))
+	if (!error && !options->is_plain && !top.run.was_stopped &&
+	    (target_has_exited(&options->recording.target) || options->recording.target.command))
 		message("the target has exited; `sonde record` keeps the profile of a short run");
 	*status = target_run_status(&top.run);
 	target_run_deinit(&top.run);

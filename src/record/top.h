@@ -4,8 +4,8 @@
 #include "record/recorder.h"
 #include "views/tui/browser.h"
 
-struct top_plan {
-	struct recording_plan recording;
+struct top_options {
+	struct record_options recording;
 	struct browser_setup view;
 	struct filter filter;
 	uint64_t delay; /* between refreshes */
@@ -14,4 +14,4 @@ struct top_plan {
 	uint64_t entries; /* of the text */
 };
 
-MUST_CHECK struct error *top_run(struct top_plan *plan, int *status);
+MUST_CHECK struct error *top_run(struct top_options *options, int *status);

@@ -84,7 +84,7 @@ static void announce(const struct watch *watch)
 
 static struct error *start(struct watch *watch)
 {
-	struct recording_plan *plan = &watch->plan->recording;
+	struct record_options *plan = &watch->plan->recording;
 	struct ring *ring = &watch->ring;
 
 	plan->sampling.is_endless = true;

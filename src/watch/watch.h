@@ -15,7 +15,7 @@
 #define WATCH_FREQUENCY 19
 
 struct watch_plan {
-	struct recording_plan recording;
+	struct record_options recording;
 	trigger_vector triggers;
 	struct incident_plan incidents;
 	struct listen_plan listen;

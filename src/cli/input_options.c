@@ -1,11 +1,11 @@
-/* The option tables of cli/reading.h. */
+/* The option tables of cli/profile_reader.h. */
 #include <errno.h>
 #include <unistd.h>
 
 #include "base/parse.h"
 #include "base/text.h"
 #include "base/text_encoding.h"
-#include "cli/reading.h"
+#include "cli/profile_reader.h"
 #include "formats/text/line_reader.h"
 
 /* As in perf, an item of a list of names may stand for the lines of a file. */
@@ -42,35 +42,35 @@ static const struct option_spec input_specs[] = {
 
 static struct error *apply_input(void *context, int id, const char *value)
 {
-	struct reading *reading = context;
+	struct profile_reader *reader = context;
 
-	if (id == 'i' && reading->path)
-		return error_usage("two recordings are named, %s and %s; give one", reading->path,
+	if (id == 'i' && reader->path)
+		return error_usage("two recordings are named, %s and %s; give one", reader->path,
 				   value);
 	if (id == OPTION_SYMFS && access(value, F_OK) &&
 	    (text_ends_with(value, ",flat") || text_ends_with(value, ",hierarchy")))
 		return option_refuse("--symfs FOLDER,LAYOUT",
 				     "says how the folder is laid out; give the folder alone");
 	if (id == 'i')
-		reading->path = value;
+		reader->path = value;
 	else if (id == OPTION_SYMFS)
-		reading->symfs = value;
+		reader->symfs = value;
 	else if (id == 'k')
-		reading->vmlinux = value;
+		reader->vmlinux = value;
 	else if (id == 'q')
-		reading->is_quiet = true;
+		reader->is_quiet = true;
 	else if (id == OPTION_PLUMBING)
-		reading->profile.shows_plumbing = true;
+		reader->profile.shows_plumbing = true;
 	else if (id == OPTION_CALLS)
-		reading->wants_calls = true;
+		reader->wants_calls = true;
 	else if (id != 'f')
-		reading->hides_inlined = id == OPTION_NO_INLINE;
+		reader->hides_inlined = id == OPTION_NO_INLINE;
 	return NULL;
 }
 
-struct option_group input_options(struct reading *reading)
+struct option_group input_options(struct profile_reader *reader)
 {
-	return (struct option_group){ "Input", input_specs, apply_input, reading };
+	return (struct option_group){ "Input", input_specs, apply_input, reader };
 }
 
 /* Those from TASK_FILTERS on need no stacks. */
@@ -203,20 +203,20 @@ static const struct option_spec stack_specs[] = {
 
 static struct error *apply_stack(void *context, int id, const char *value)
 {
-	struct stack_choices *choices = context;
+	struct stack_options *options = context;
 
 	if (id == 'e')
-		choices->event = value;
+		options->event = value;
 	else if (id == OPTION_LINES)
-		choices->shows_lines = true;
+		options->shows_lines = true;
 	else if (!strcmp(value, "samples") || !strcmp(value, "period"))
-		choices->weight = value;
+		options->weight = value;
 	else
 		return option_wrong("--weight", value, "samples or period");
 	return NULL;
 }
 
-struct option_group stack_options(struct stack_choices *choices)
+struct option_group stack_options(struct stack_options *options)
 {
-	return (struct option_group){ "Stacks", stack_specs, apply_stack, choices };
+	return (struct option_group){ "Stacks", stack_specs, apply_stack, options };
 }

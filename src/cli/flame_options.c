@@ -1,4 +1,4 @@
-#include "cli/picture_options.h"
+#include "cli/flame_options.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -67,8 +67,8 @@ static bool parse_within(const char *text, uint64_t lowest, uint64_t highest, ui
 
 static struct error *apply(void *context, int id, const char *value)
 {
-	struct picture *picture = context;
-	struct flame_style *style = &picture->style;
+	struct flame_options *flame = context;
+	struct flame_style *style = &flame->style;
 
 	switch (id) {
 	case OPTION_COLORS:
@@ -86,7 +86,7 @@ static struct error *apply(void *context, int id, const char *value)
 	case OPTION_LEAST_WIDTH:
 		return set_least_width(style, value);
 	default:
-		picture->path = id == 'o' ? value : picture->path;
+		flame->path = id == 'o' ? value : flame->path;
 		style->title = id == OPTION_TITLE ? value : style->title;
 		style->subtitle = id == OPTION_SUBTITLE ? value : style->subtitle;
 		style->unit = id == OPTION_COUNT_NAME ? value : style->unit;
@@ -96,9 +96,9 @@ static struct error *apply(void *context, int id, const char *value)
 	}
 }
 
-struct option_group picture_options(struct picture *picture)
+struct option_group flame_options(struct flame_options *flame)
 {
-	return (struct option_group){ "Picture", specs, apply, picture };
+	return (struct option_group){ "Picture", specs, apply, flame };
 }
 
 static bool stdout_is_redirected(void)
@@ -120,24 +120,25 @@ static bool may_hold_picture(const char *path)
 	return first == '<' && !strchr(text_base_name(path), '.');
 }
 
-struct error *picture_open(struct picture *picture, bool may_use_stdout, struct output *output)
+struct error *flame_options_open_output(struct flame_options *flame, bool may_use_stdout,
+					struct output *output)
 {
-	if (!picture->path)
-		picture->path = may_use_stdout && stdout_is_redirected() ? "-" : DEFAULT_PICTURE;
-	if (!may_hold_picture(picture->path))
+	if (!flame->path)
+		flame->path = may_use_stdout && stdout_is_redirected() ? "-" : DEFAULT_PICTURE;
+	if (!may_hold_picture(flame->path))
 		return error_usage(
 			"%s is no name for a flame graph; give one that ends in .svg or .html",
-			picture->path);
-	return output_init(output, picture->path, OUTPUT_SHARED);
+			flame->path);
+	return output_init(output, flame->path, OUTPUT_SHARED);
 }
 
-struct error *picture_finish(const struct picture *picture, const struct call_tree *tree,
-			     bool is_quiet, struct output *output)
+struct error *flame_options_write(const struct flame_options *flame, const struct call_tree *tree,
+				  bool is_quiet, struct output *output)
 {
-	flame_write(tree, picture->style, output);
+	flame_write(tree, flame->style, output);
 	TRY(output_flush(output));
 	TRY(output_publish(output, REPLACE_EARLIER));
-	if (!is_quiet && strcmp(picture->path, "-") != 0)
-		message("wrote %s; open it in a browser", picture->path);
+	if (!is_quiet && strcmp(flame->path, "-") != 0)
+		message("wrote %s; open it in a browser", flame->path);
 	return NULL;
 }

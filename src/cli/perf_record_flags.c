@@ -1,4 +1,4 @@
-#include "cli/perf_recording.h"
+#include "cli/perf_record_flags.h"
 
 #include <string.h>
 

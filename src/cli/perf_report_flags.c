@@ -1,6 +1,6 @@
 /* What perf's report, script, diff and annotate have in common beyond the options of any reader. */
 #include "base/parse.h"
-#include "cli/reading.h"
+#include "cli/profile_reader.h"
 
 enum {
 	OPTION_TIME = LONG_ONLY,
@@ -14,15 +14,15 @@ static const struct option_spec time_specs[] = {
 
 static struct error *apply_time(void *context, int id, const char *value)
 {
-	struct reading *reading = context;
+	struct profile_reader *reader = context;
 
 	(void)id;
-	return perf_time_parse(&reading->time, &reading->filter, value);
+	return perf_time_parse(&reader->time, &reader->filter, value);
 }
 
-struct option_group perf_time_options(struct reading *reading)
+struct option_group perf_time_options(struct profile_reader *reader)
 {
-	return (struct option_group){ "Filters", time_specs, apply_time, reading };
+	return (struct option_group){ "Filters", time_specs, apply_time, reader };
 }
 
 /* Not another option, nor the rest of a cluster of perf script's letters. */
@@ -79,7 +79,7 @@ static const struct option_spec refused[] = {
 	{ 0 },
 };
 
-struct option_group perf_reading_refusals(void)
+struct option_group perf_report_refusals(void)
 {
 	return refused_options(refused);
 }

@@ -11,7 +11,7 @@
 
 #define DEFAULT_RECORDING "sonde.data"
 
-struct reading {
+struct profile_reader {
 	const char *path;
 	const char *symfs;
 	const char *vmlinux;
@@ -34,25 +34,26 @@ struct reading {
 	struct wall_time wall_time; /* fills the tally, if waits are shown */
 };
 
-void reading_init(struct reading *reading);
-void reading_deinit(struct reading *reading);
+void profile_reader_init(struct profile_reader *reader);
+void profile_reader_deinit(struct profile_reader *reader);
 
-struct option_group input_options(struct reading *reading);
+struct option_group input_options(struct profile_reader *reader);
 struct option_group filter_options(struct filter *filter);
 struct option_group task_filter_options(struct filter *filter);
-struct option_group wait_options(struct wall_time_options *choices);
+struct option_group wait_options(struct wall_time_options *options);
 
 /* Applies the option of filter_options() that has this letter. */
 MUST_CHECK struct error *filter_option(struct filter *filter, int letter, const char *value);
 MUST_CHECK struct error *filter_option_time(struct filter *filter, const char *value);
 
-/* For the commands that perf has too. This goes before filter_options(), and needs reading_load().
+/* For the commands that perf has too. This goes before filter_options(), and needs
+ * profile_reader_load().
  */
-struct option_group perf_time_options(struct reading *reading);
+struct option_group perf_time_options(struct profile_reader *reader);
 /* Tells -d FILE from perf script's -d. It goes before filter_options() too. */
 struct option_group perf_script_letters(struct filter *filter);
 /* This goes last, so that a command may honour any of them. */
-struct option_group perf_reading_refusals(void);
+struct option_group perf_report_refusals(void);
 /* Those that top shares with them. */
 struct option_group perf_viewing_refusals(void);
 MUST_CHECK struct error *option_separator(const char *value, const char **separator);
@@ -61,34 +62,36 @@ MUST_CHECK struct error *option_disassembler_style(const char *value, enum synta
 bool is_id_list(const char *word);
 
 /* What is read when no file is named: the latest recording, or the one before it. */
-const char *reading_default_file(bool is_old);
+const char *profile_reader_default_file(bool is_old);
 /* Opens the input, and tells its format. */
-MUST_CHECK struct error *reading_open(struct reading *reading);
-/* Reads the open input into the profile and `sink`, in place of reading_load(). */
-MUST_CHECK struct error *reading_import(struct reading *reading, struct sample_sink sink);
+MUST_CHECK struct error *profile_reader_open(struct profile_reader *reader);
+/* Reads the open input into the profile and `sink`, in place of profile_reader_load(). */
+MUST_CHECK struct error *profile_reader_import(struct profile_reader *reader,
+					       struct sample_sink sink);
 /* After that, makes ready for another input with the same options. */
-void reading_start_over(struct reading *reading, const char *path);
+void profile_reader_reset(struct profile_reader *reader, const char *path);
 /* Where the samples go. Ask once. */
-struct sample_sink reading_sink(struct reading *reading);
+struct sample_sink profile_reader_sink(struct profile_reader *reader);
 /* Opens it if need be, and fills the profile and the tally. Damage gets a warning. */
-MUST_CHECK struct error *reading_load(struct reading *reading);
+MUST_CHECK struct error *profile_reader_load(struct profile_reader *reader);
 /* Names what can now be named, says what is still missing, and finishes a timesheet. */
-void reading_complete_names(struct reading *reading);
+void profile_reader_symbolize(struct profile_reader *reader);
 /* Says on stderr what the recorder noted and lost, unless it is quiet or shows that itself. */
-void reading_explain_shortfall(const struct reading *reading);
+void profile_reader_explain_shortfall(const struct profile_reader *reader);
 /* `name` may be NULL, for the first that has samples. */
-MUST_CHECK struct error *reading_choose_event(const struct reading *reading, const char *name,
-					      uint16_t *chosen);
+MUST_CHECK struct error *profile_reader_choose_event(const struct profile_reader *reader,
+						     const char *name, uint16_t *chosen);
 /* Says why a view came out empty. */
-void reading_explain_nothing(const struct reading *reading);
+void profile_reader_explain_empty(const struct profile_reader *reader);
 
 /* The choices for a view of one event's stacks. All zeroes is the default. */
-struct stack_choices {
+struct stack_options {
 	const char *event;
 	const char *weight;
 	bool shows_lines;
 };
 
-struct option_group stack_options(struct stack_choices *choices);
-MUST_CHECK struct error *reading_shape(const struct reading *reading, struct stack_choices choices,
-				       struct call_tree_shape *shape);
+struct option_group stack_options(struct stack_options *stacks);
+MUST_CHECK struct error *profile_reader_tree_shape(const struct profile_reader *reader,
+						   struct stack_options stacks,
+						   struct call_tree_shape *shape);

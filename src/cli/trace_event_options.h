@@ -12,7 +12,7 @@ struct wanted_events {
 };
 
 /* All zeroes names nothing. */
-struct trace_choices {
+struct trace_event_options {
 	VECTOR(struct wanted_events) events;
 	VECTOR(const struct preload_helper *) helpers;
 	text_vector contexts;
@@ -21,16 +21,16 @@ struct trace_choices {
 	struct arena arena;
 };
 
-void trace_choices_deinit(struct trace_choices *choices);
+void trace_event_options_deinit(struct trace_event_options *options);
 
-struct option_group trace_event_options(struct trace_choices *choices);
+struct option_group trace_event_options(struct trace_event_options *options);
 /* The same under the names that `record` leaves free. */
-struct option_group trace_beside_samples_options(struct trace_choices *choices);
+struct option_group record_trace_options(struct trace_event_options *options);
 
 /* If nothing is named, it is for all tracepoints. */
-MUST_CHECK struct error *trace_choices_configure(struct trace_choices *choices,
-						 struct session_config *config);
+MUST_CHECK struct error *trace_event_options_configure(struct trace_event_options *options,
+						       struct session_config *config);
 /* For `record`. If nothing is named, it makes none. The caller frees it, even after a failure. */
-MUST_CHECK struct error *trace_choices_plan(struct trace_choices *choices,
-					    const struct target *target,
-					    struct session_config **config);
+MUST_CHECK struct error *trace_event_options_for_record(struct trace_event_options *options,
+							const struct target *target,
+							struct session_config **config);

@@ -1,4 +1,4 @@
-#include "cli/trace_choices.h"
+#include "cli/trace_event_options.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -16,16 +16,16 @@ enum {
 	FILTER,
 };
 
-void trace_choices_deinit(struct trace_choices *choices)
+void trace_event_options_deinit(struct trace_event_options *options)
 {
-	vector_deinit(&choices->events);
-	vector_deinit(&choices->helpers);
-	vector_deinit(&choices->contexts);
-	rule_options_deinit(&choices->rule);
-	arena_deinit(&choices->arena);
+	vector_deinit(&options->events);
+	vector_deinit(&options->helpers);
+	vector_deinit(&options->contexts);
+	rule_options_deinit(&options->rule);
+	arena_deinit(&options->arena);
 }
 
-static struct error *apply_item(struct trace_choices *choices, int id, const char *item)
+static struct error *apply_item(struct trace_event_options *options, int id, const char *item)
 {
 	enum domain domain = id == 'e' || id == TRACEPOINTS ? DOMAIN_USER
 			     : id == PYTHON		    ? DOMAIN_PYTHON
@@ -35,25 +35,25 @@ static struct error *apply_item(struct trace_choices *choices, int id, const cha
 	if (id == PRELOAD && !preload_helper_find(item))
 		return option_wrong("--preload", item, PRELOAD_HELPER_NAMES);
 	if (id == PRELOAD)
-		vector_push(&choices->helpers, preload_helper_find(item));
+		vector_push(&options->helpers, preload_helper_find(item));
 	else if (id == 't')
-		vector_push(&choices->contexts, item);
+		vector_push(&options->contexts, item);
 	else
-		vector_push(&choices->events, { domain, id == SYSTEM_CALLS, item });
+		vector_push(&options->events, { domain, id == SYSTEM_CALLS, item });
 	return NULL;
 }
 
 static struct error *apply(void *context, int id, const char *value)
 {
-	struct trace_choices *choices = context;
+	struct trace_event_options *options = context;
 	CLEANUP(free_pointer_at) text_vector items = { 0 };
 
 	if (id == FILTER)
-		choices->rule.request.filter = value;
+		options->rule.request.filter = value;
 	else
-		parse_text_list(value, &choices->arena, &items);
+		parse_text_list(value, &options->arena, &items);
 	vector_each(item, &items)
-		TRY(apply_item(choices, id, *item));
+		TRY(apply_item(options, id, *item));
 	return NULL;
 }
 
@@ -66,7 +66,7 @@ static struct error *apply(void *context, int id, const char *value)
 		PRELOAD, "preload", "HELPER,...", PRELOAD_HELPER_NAMES, NULL                       \
 	}
 
-struct option_group trace_event_options(struct trace_choices *choices)
+struct option_group trace_event_options(struct trace_event_options *options)
 {
 	static const struct option_spec specs[] = {
 		{ 'e', "event", "PATTERN,...", "the program's tracepoints; all if nothing is named",
@@ -78,10 +78,10 @@ struct option_group trace_event_options(struct trace_choices *choices)
 		{ 0 },
 	};
 
-	return (struct option_group){ "Events", specs, apply, choices };
+	return (struct option_group){ "Events", specs, apply, options };
 }
 
-struct option_group trace_beside_samples_options(struct trace_choices *choices)
+struct option_group record_trace_options(struct trace_event_options *options)
 {
 	static const struct option_spec specs[] = {
 		{ TRACEPOINTS, "trace", "PATTERN,...", "record the program's tracepoints too",
@@ -93,21 +93,22 @@ struct option_group trace_beside_samples_options(struct trace_choices *choices)
 		{ 0 },
 	};
 
-	return (struct option_group){ "Tracing", specs, apply, choices };
+	return (struct option_group){ "Tracing", specs, apply, options };
 }
 
-static bool names_tracepoints(const struct trace_choices *choices)
+static bool names_tracepoints(const struct trace_event_options *options)
 {
-	vector_each(wanted, &choices->events) {
+	vector_each(wanted, &options->events) {
 		if (wanted->domain == DOMAIN_USER)
 			return true;
 	}
 	return false;
 }
 
-static bool is_chosen_from(const struct trace_choices *choices, const struct preload_helper *helper)
+static bool is_chosen_from(const struct trace_event_options *options,
+			   const struct preload_helper *helper)
 {
-	vector_each(wanted, &choices->events) {
+	vector_each(wanted, &options->events) {
 		if (!strncmp(wanted->pattern, helper->events, strcspn(helper->events, "*")))
 			return true;
 	}
@@ -115,17 +116,17 @@ static bool is_chosen_from(const struct trace_choices *choices, const struct pre
 }
 
 /* Their events are of little use without knowing whose they are, and where the code lay. */
-static struct error *add_helpers(struct trace_choices *choices, struct session_config *config)
+static struct error *add_helpers(struct trace_event_options *options, struct session_config *config)
 {
 	const struct rule_request plain = { .domain = DOMAIN_USER };
-	struct rule_request ruled = choices->rule.request;
+	struct rule_request ruled = options->rule.request;
 
 	ruled.domain = DOMAIN_USER;
-	vector_each(helper, &choices->helpers) {
+	vector_each(helper, &options->helpers) {
 		TRY(preload_helper_use(*helper));
-		if (!is_chosen_from(choices, *helper))
+		if (!is_chosen_from(options, *helper))
 			TRY(config_enable_event(config,
-						names_tracepoints(choices) ? &plain : &ruled,
+						names_tracepoints(options) ? &plain : &ruled,
 						(*helper)->events));
 		TRY(config_enable_event(config, &plain, "lttng_ust_statedump:*"));
 		TRY(config_enable_event(config, &plain, "lttng_ust_lib:*"));
@@ -138,26 +139,27 @@ static struct error *add_helpers(struct trace_choices *choices, struct session_c
 }
 
 /* The options for rules and buffers are for the programs' tracepoints, if any are traced. */
-struct error *trace_choices_configure(struct trace_choices *choices, struct session_config *config)
+struct error *trace_event_options_configure(struct trace_event_options *options,
+					    struct session_config *config)
 {
-	if (!choices->events.count && !choices->helpers.count)
-		vector_push(&choices->events, { DOMAIN_USER, false, "*" });
-	bool has_tracepoints = choices->helpers.count || names_tracepoints(choices);
+	if (!options->events.count && !options->helpers.count)
+		vector_push(&options->events, { DOMAIN_USER, false, "*" });
+	bool has_tracepoints = options->helpers.count || names_tracepoints(options);
 
-	choices->channel.domain = has_tracepoints ? DOMAIN_USER : choices->events.items[0].domain;
-	TRY(config_enable_channel(config, choices->channel));
-	vector_each(wanted, &choices->events) {
-		struct rule_request request = wanted->domain == choices->channel.domain
-						      ? choices->rule.request
+	options->channel.domain = has_tracepoints ? DOMAIN_USER : options->events.items[0].domain;
+	TRY(config_enable_channel(config, options->channel));
+	vector_each(wanted, &options->events) {
+		struct rule_request request = wanted->domain == options->channel.domain
+						      ? options->rule.request
 						      : (struct rule_request){ 0 };
 
 		request.domain = wanted->domain;
 		request.is_system_call = wanted->is_system_call;
 		TRY(config_enable_event(config, &request, wanted->pattern));
 	}
-	TRY(add_helpers(choices, config));
-	vector_each(name, &choices->contexts) {
-		TRY(config_add_context(config, choices->channel.domain, NULL, *name));
+	TRY(add_helpers(options, config));
+	vector_each(name, &options->contexts) {
+		TRY(config_add_context(config, options->channel.domain, NULL, *name));
 		each_channel(channel, config)
 			error_discard(config_add_context(config, channel->domain, NULL, *name));
 	}
@@ -221,15 +223,16 @@ static struct error *narrow_to(const struct target *target, struct session_confi
 	return NULL;
 }
 
-static struct error *check_target(const struct trace_choices *choices, const struct target *target)
+static struct error *check_target(const struct trace_event_options *options,
+				  const struct target *target)
 {
 	if (target->cgroup)
 		return error_usage(
 			"a cgroup cannot be traced; name its processes with -p, or use -a");
-	if (choices->helpers.count && !target_is_command(target))
+	if (options->helpers.count && !target_is_command(target))
 		return error_usage(
 			"--preload cannot enter a running process; give a command alone");
-	vector_each(wanted, &choices->events) {
+	vector_each(wanted, &options->events) {
 		if (wanted->domain == DOMAIN_KERNEL && target_names_tasks(target))
 			return error_usage("the kernel's events are traced for a command, -C or "
 					   "-a, but not for -p or -t");
@@ -237,19 +240,20 @@ static struct error *check_target(const struct trace_choices *choices, const str
 	return NULL;
 }
 
-struct error *trace_choices_plan(struct trace_choices *choices, const struct target *target,
-				 struct session_config **config)
+struct error *trace_event_options_for_record(struct trace_event_options *options,
+					     const struct target *target,
+					     struct session_config **config)
 {
 	static const char *const contexts[] = { "vpid", "vtid", "procname" };
 
-	if (!choices->events.count && !choices->helpers.count)
-		return choices->rule.request.filter ? error_usage("--trace-filter has nothing to "
+	if (!options->events.count && !options->helpers.count)
+		return options->rule.request.filter ? error_usage("--trace-filter has nothing to "
 								  "filter; add --trace PATTERN")
 						    : NULL;
-	TRY(check_target(choices, target));
+	TRY(check_target(options, target));
 	for (size_t i = 0; i < COUNT_OF(contexts); i++)
-		vector_push(&choices->contexts, contexts[i]);
+		vector_push(&options->contexts, contexts[i]);
 	TRY(config_create(NULL, "/", config));
-	TRY(trace_choices_configure(choices, *config));
+	TRY(trace_event_options_configure(options, *config));
 	return target_names_tasks(target) || target->cpus.count ? narrow_to(target, *config) : NULL;
 }
