@@ -32,7 +32,7 @@ static size_t decode(const char *text, uint32_t *character)
 	return *character >= least_for_length[length] && *character <= LAST_CHARACTER ? length : 0;
 }
 
-static bool is_printable(uint32_t character)
+bool text_is_printable_character(uint32_t character)
 {
 	static const struct {
 		uint32_t first, last;
@@ -60,7 +60,7 @@ static void append_printable(struct buffer *out, const char *text, bool keeps_li
 		uint32_t character;
 		size_t length = decode(text, &character);
 
-		if (length && (is_printable(character) ||
+		if (length && (text_is_printable_character(character) ||
 			       (keeps_lines && (*text == '\n' || *text == '\t')))) {
 			text += length;
 			continue;
@@ -104,63 +104,14 @@ void text_append_xml(struct buffer *out, const char *printable)
 	append_replacing(out, printable, "&<>", entities);
 }
 
-static void append_json_escape(struct buffer *out, uint32_t character)
-{
-	static const char special[] = "\"\\\b\f\n\r\t";
-	const char *known = character && character < 0x80 ? strchr(special, (int)character) : NULL;
-
-	if (known)
-		buffer_format(out, "\\%c", "\"\\bfnrt"[known - special]);
-	else
-		buffer_format(out, "\\u%04x", character);
-}
-
-/* As decode(), where nothing ends the text. A surrogate is no character. */
-static size_t decode_within(struct span text, size_t offset, uint32_t *character)
+size_t text_decode_character(struct span text, uint32_t *character)
 {
 	char piece[LONGEST_CHARACTER + 1] = "";
 
-	memcpy(piece, text.data + offset, MIN(text.size - offset, LONGEST_CHARACTER));
+	memcpy(piece, text.data, MIN(text.size, LONGEST_CHARACTER));
 	size_t length = decode(piece, character);
 
 	return *character >= FIRST_SURROGATE && *character <= LAST_SURROGATE ? 0 : length;
-}
-
-/*
- * JSON has no way to say a byte. Lone surrogates, as Python has them, were rejected: jq and Go turn
- * them all into U+FFFD, and some parsers refuse them.
- */
-void text_append_bytes_as_json(struct buffer *out, struct span text)
-{
-	size_t run = 0;
-
-	buffer_append_byte(out, '"');
-	for (size_t offset = 0; offset < text.size;) {
-		uint32_t character = text.data[offset];
-		size_t length = character < 0x80 ? 1 : decode_within(text, offset, &character);
-
-		if (length && character != '"' && character != '\\' && is_printable(character)) {
-			offset += length;
-			continue;
-		}
-		bool looks_marked = !character && text.size - offset > 2 &&
-				    !memcmp(text.data + offset + 1, "\\x", 2);
-
-		buffer_append(out, text.data + run, offset - run);
-		if (!length || looks_marked)
-			buffer_format(out, JSON_BYTE_MARK "%02x", text.data[offset]);
-		else
-			append_json_escape(out, character);
-		run = offset += MAX(length, 1);
-	}
-	if (run < text.size)
-		buffer_append(out, text.data + run, text.size - run);
-	buffer_append_byte(out, '"');
-}
-
-void text_append_json(struct buffer *out, const char *text)
-{
-	text_append_bytes_as_json(out, (struct span){ (const uint8_t *)text, strlen(text) });
 }
 
 void text_append_shell_word(struct buffer *out, const char *text)
@@ -290,11 +241,4 @@ void text_append_count(struct buffer *out, uint64_t count, unsigned decimals)
 	buffer_format(out, "%llu", (unsigned long long)(count / unit));
 	if (decimals)
 		buffer_format(out, ".%0*llu", (int)decimals, (unsigned long long)(count % unit));
-}
-
-void text_append_raw_as_json(struct buffer *out, const char *text, size_t length)
-{
-	text_append_bytes_as_json(
-		out, (struct span){ (const uint8_t *)text,
-				    length ? strnlen(text, MIN(length, PTRDIFF_MAX)) : 0 });
 }

@@ -1,10 +1,22 @@
 /* Showing text that others chose (symbols, paths, thread names) so that it stays text. */
 #pragma once
 
+#include <string.h>
+
 #include "base/buffer.h"
 
-/* As JSON spells a NUL, a backslash and an x. */
-#define JSON_BYTE_MARK "\\u0000\\\\x"
+static inline struct span span_of_text(const char *text)
+{
+	return (struct span){ (const uint8_t *)text, strlen(text) };
+}
+
+/*
+ * Decodes the first character of `text`, which is not empty. Returns its length in bytes, or 0 if
+ * the bytes are not UTF-8 or encode a surrogate.
+ */
+size_t text_decode_character(struct span text, uint32_t *character);
+/* False for control characters, direction overrides and whatever XML forbids. */
+bool text_is_printable_character(uint32_t character);
 
 /*
  * Appends `text` as valid UTF-8 that is safe in a terminal and legal in XML. Each byte of a control
@@ -15,15 +27,6 @@ void text_append_printable(struct buffer *out, const char *text);
 void text_append_printable_lines(struct buffer *out, const char *text);
 /* Appends printable text with XML's special characters escaped. */
 void text_append_xml(struct buffer *out, const char *printable);
-/*
- * Appends a quoted JSON string that is safe in a terminal, and that no other bytes give. UTF-8
- * stays the same text. Any other byte is JSON_BYTE_MARK and two hex digits.
- */
-void text_append_bytes_as_json(struct buffer *out, struct span text);
-/* The same up to the text's end. */
-void text_append_json(struct buffer *out, const char *text);
-/* The same for at most `length` bytes. */
-void text_append_raw_as_json(struct buffer *out, const char *text, size_t length);
 /* Appends `text` as one word for a shell, quoted only if it has to be. */
 void text_append_shell_word(struct buffer *out, const char *text);
 /* Appends a size such as "12.3 KiB". */

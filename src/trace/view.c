@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "common/filter.h"
+#include "formats/ctf/json.h"
 #include "formats/ctf/notes.h"
 #include "formats/ctf/symbolize.h"
 #include "formats/import.h"

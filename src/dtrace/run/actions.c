@@ -256,35 +256,25 @@ static struct error *perform(struct d_action_runner *runner, const struct d_acti
 static void print_json(struct d_action_runner *runner, const struct d_record *record,
 		       const struct d_probe *probe, struct d_user_stack stack)
 {
-	struct buffer *out = &runner->output->pending;
-	const char *separator = "";
+	struct json json = { .out = &runner->output->pending };
 
-	d_json_firing(out, "probe", record, probe);
-	buffer_format(out, ",\"pid\":%d,\"tid\":%d,\"output\":[", record->pid, record->tid);
+	d_json_open_firing(&json, record, probe);
 	vector_each(item, &runner->script->clauses.items[record->clause]->actions) {
 		const struct d_action *action = *item;
 
 		if (action->kind > D_PRINTF || !d_has_run(action, record))
 			continue;
 		decode(runner, action, record, stack);
-		buffer_append_text(out, separator);
-		separator = ",";
 		if (action->kind != D_PRINTF) {
-			d_json_datum(out, runner->data.items);
+			d_json_datum(&json, runner->data.items);
 			continue;
 		}
-		buffer_append_text(out, "{\"text\":");
 		const char *text = format_text(runner, action, NULL);
 
-		d_json_text(out, (struct span){ (const uint8_t *)text, runner->text.size });
-		buffer_append_text(out, ",\"values\":[");
-		vector_each(datum, &runner->data) {
-			buffer_append(out, ",", datum > runner->data.items);
-			d_json_datum(out, datum);
-		}
-		buffer_append_text(out, "]}");
+		d_json_printf(&json, (struct span){ (const uint8_t *)text, runner->text.size },
+			      runner->data.items, runner->data.count);
 	}
-	buffer_append_text(out, "]}\n");
+	d_json_close_firing(&json);
 }
 
 static const char *advice_for(const struct d_site *site, uint64_t value)
@@ -326,12 +316,8 @@ static void report_fault(struct d_action_runner *runner, const struct d_fault_re
 	buffer_append_text(&text, advice_for(site, fault->value));
 	message("error on enabled probe ID %u (ID %u: %s:%s:%s:%s): %s", site->clause + 1,
 		probe->id, names[0], names[1], names[2], names[3], buffer_text(&text));
-	if (!writes_json(runner))
-		return;
-	d_json_firing(&runner->output->pending, "error", &fault->record, probe);
-	buffer_append_text(&runner->output->pending, ",\"message\":");
-	d_json_text(&runner->output->pending, d_span_of(buffer_text(&text)));
-	buffer_append_text(&runner->output->pending, "}\n");
+	if (writes_json(runner))
+		d_json_error(&runner->output->pending, &fault->record, probe, buffer_text(&text));
 }
 
 struct error *d_run_actions(struct d_action_runner *runner, const struct d_record *record,

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "dtrace/run/actions.h"
 #include "dtrace/run/function_graph.h"
+#include "dtrace/run/json.h"
 #include "dtrace/run/queue.h"
 
 /* How long a firing may take from reading the clock to reaching the ring, and still be in order. */
@@ -338,10 +339,8 @@ static void report_losses(struct d_consumer *consumer)
 			message("%" PRIu64 " %s%s; %s", count, losses[i].what, text_plural(count),
 				losses[i].fix);
 		if (count && consumer->script->options.writes_json)
-			buffer_format(&consumer->runner.output->pending,
-				      "{\"type\":\"drops\",\"time\":%" PRIu64
-				      ",\"kind\":\"%s\",\"count\":%" PRIu64 "}\n",
-				      clock_now(), losses[i].kind, count);
+			d_json_drops(&consumer->runner.output->pending, clock_now(), losses[i].kind,
+				     count);
 	}
 }
 

@@ -15,13 +15,13 @@ struct d_datum d_decode(struct d_symbolizer *names, const struct d_field *field,
 	if (type->kind == D_STRING)
 		datum.bytes.size = strnlen((const char *)words, field->size);
 	else if (type->kind == D_KERNEL_STACK)
-		datum.bytes = d_span_of(d_name_kernel_stack(names, words, type->count));
+		datum.bytes = span_of_text(d_name_kernel_stack(names, words, type->count));
 	else if (type->kind == D_USER_STACK)
-		datum.bytes = d_span_of(d_name_user_stack(names, stack, type));
+		datum.bytes = span_of_text(d_name_user_stack(names, stack, type));
 	else if (type->kind == D_KERNEL_SYMBOL)
-		datum.bytes = d_span_of(d_name_kernel_address(names, *words, type->form));
+		datum.bytes = span_of_text(d_name_kernel_address(names, *words, type->form));
 	else if (type->kind == D_USER_SYMBOL)
-		datum.bytes = d_span_of(
+		datum.bytes = span_of_text(
 			d_name_user_address(names, words[0], (uint32_t)words[1], type->form));
 	return datum;
 }

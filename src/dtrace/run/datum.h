@@ -14,11 +14,6 @@ struct d_datum d_decode(struct d_symbolizer *names, const struct d_field *field,
 			const uint8_t *start, struct d_user_stack stack);
 int d_compare_data(const struct d_datum *left, const struct d_datum *right);
 
-static inline struct span d_span_of(const char *text)
-{
-	return (struct span){ (const uint8_t *)text, strlen(text) };
-}
-
 /* Whether it is the script's own text, and so no other process has chosen it. */
 bool d_is_literal(const struct d_script *script, struct span text);
 /* Other text has its control characters escaped, apart from newlines and tabs. */

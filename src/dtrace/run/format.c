@@ -109,7 +109,7 @@ static void print_escaped(const struct d_printer *printer, const struct d_conver
 		else
 			buffer_append_byte(&escaped, text.data[i]);
 	}
-	print_text(printer, conversion, d_span_of(buffer_text(&escaped)));
+	print_text(printer, conversion, span_of_text(buffer_text(&escaped)));
 }
 
 static void print_time(const struct d_printer *printer, const struct d_conversion *conversion,
@@ -121,7 +121,7 @@ static void print_time(const struct d_printer *printer, const struct d_conversio
 
 	localtime_r(&seconds, &local);
 	strftime(text, sizeof(text), "%Y %b %e %H:%M:%S", &local);
-	print_text(printer, conversion, d_span_of(text));
+	print_text(printer, conversion, span_of_text(text));
 }
 
 /* The pattern is made of what the checker has read, and never of a user's text as it stands. */
@@ -170,7 +170,7 @@ static void print_datum(const struct d_printer *printer, const struct d_conversi
 	struct span text = d_is_scalar(datum->type) ? (struct span){ &character, 1 } : datum->bytes;
 
 	if (conversion->letter == 'a' && d_is_scalar(datum->type))
-		text = d_span_of(
+		text = span_of_text(
 			d_name_kernel_address(printer->names, datum->number, D_FORM_ADDRESS));
 	if (conversion->letter == 'k')
 		d_print_frames(printer, text,

@@ -1,95 +1,156 @@
 #include "dtrace/run/json.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
 #include "dtrace/run/histogram.h"
 #include "dtrace/types.h"
 
-void d_json_text(struct buffer *out, struct span text)
+/* `frames` has a line for each frame. */
+static void add_frames(struct json *json, struct span frames)
 {
-	text_append_bytes_as_json(out, text);
-}
-
-static void append_frames(struct buffer *out, struct span frames)
-{
-	buffer_append_byte(out, '[');
+	json_open(json, NULL, '[');
 	for (size_t start = 0, end = 0; end < frames.size; end++) {
 		if (frames.data[end] != '\n')
 			continue;
-		buffer_append(out, ",", start > 0);
-		d_json_text(out, (struct span){ frames.data + start, end - start });
+		json_bytes(json, NULL, (struct span){ frames.data + start, end - start });
 		start = end + 1;
 	}
-	buffer_append_byte(out, ']');
+	json_close(json, ']');
 }
 
-void d_json_datum(struct buffer *out, const struct d_datum *datum)
+static void add_memory(struct json *json, struct span bytes)
+{
+	LOCAL_BUFFER(hex);
+
+	text_append_hex(&hex, bytes);
+	json_open(json, NULL, '{');
+	json_text(json, "hex", buffer_text(&hex));
+	json_close(json, '}');
+}
+
+void d_json_datum(struct json *json, const struct d_datum *datum)
 {
 	const struct d_type *type = datum->type;
 
-	if (d_is_scalar(type) && type->is_signed) {
-		buffer_format(out, "%" PRId64, (int64_t)datum->number);
-	} else if (d_is_scalar(type)) {
-		buffer_format(out, "%" PRIu64, datum->number);
-	} else if (d_is_code(type) && type->form == D_FORM_FRAMES) {
-		append_frames(out, datum->bytes);
-	} else if (d_is_code(type) || type->kind == D_STRING) {
-		d_json_text(out, datum->bytes);
-	} else {
-		buffer_append_text(out, "{\"hex\":\"");
-		text_append_hex(out, datum->bytes);
-		buffer_append_text(out, "\"}");
-	}
+	if (d_is_scalar(type) && type->is_signed)
+		json_signed(json, NULL, (int64_t)datum->number);
+	else if (d_is_scalar(type))
+		json_unsigned(json, NULL, datum->number);
+	else if (d_is_code(type) && type->form == D_FORM_FRAMES)
+		add_frames(json, datum->bytes);
+	else if (d_is_code(type) || type->kind == D_STRING)
+		json_bytes(json, NULL, datum->bytes);
+	else
+		add_memory(json, datum->bytes);
 }
 
-void d_json_firing(struct buffer *out, const char *type, const struct d_record *record,
-		   const struct d_probe *probe)
+static void add_array(struct json *json, const char *key, const struct d_datum *items, size_t count)
+{
+	json_open(json, key, '[');
+	for (size_t i = 0; i < count; i++)
+		d_json_datum(json, &items[i]);
+	json_close(json, ']');
+}
+
+static void open_line(struct json *json, const char *type, uint64_t time)
+{
+	json_open(json, NULL, '{');
+	json_text(json, "type", type);
+	json_unsigned(json, "time", time);
+}
+
+static void close_line(struct json *json)
+{
+	json_close(json, '}');
+	json_end_line(json);
+}
+
+static void add_probe(struct json *json, const struct d_record *record, const struct d_probe *probe)
 {
 	static const char *const fields[D_PROBE_FIELD_COUNT] = { "provider", "module", "function",
 								 "name" };
 
-	buffer_format(out, "{\"type\":\"%s\",\"time\":%llu,\"cpu\":%u,\"id\":%u", type,
-		      record->time, record->cpu, probe->id);
-	for (size_t i = 0; i < D_PROBE_FIELD_COUNT; i++) {
-		buffer_format(out, ",\"%s\":", fields[i]);
-		d_json_text(out, d_span_of(probe->names[i]));
-	}
+	json_unsigned(json, "cpu", record->cpu);
+	json_unsigned(json, "id", probe->id);
+	for (size_t i = 0; i < D_PROBE_FIELD_COUNT; i++)
+		json_text(json, fields[i], probe->names[i]);
 }
 
-static void append_buckets(struct buffer *out, const struct d_table *table, const struct d_row *row)
+void d_json_open_firing(struct json *json, const struct d_record *record,
+			const struct d_probe *probe)
 {
-	buffer_append_text(out, "\"buckets\":[");
+	open_line(json, "probe", record->time);
+	add_probe(json, record, probe);
+	json_signed(json, "pid", record->pid);
+	json_signed(json, "tid", record->tid);
+	json_open(json, "output", '[');
+}
+
+void d_json_close_firing(struct json *json)
+{
+	json_close(json, ']');
+	close_line(json);
+}
+
+void d_json_printf(struct json *json, struct span text, const struct d_datum *arguments,
+		   size_t count)
+{
+	json_open(json, NULL, '{');
+	json_bytes(json, "text", text);
+	add_array(json, "values", arguments, count);
+	json_close(json, '}');
+}
+
+static void add_buckets(struct json *json, const struct d_table *table, const struct d_row *row)
+{
+	json_open(json, "buckets", '[');
 	vector_each(bucket, &row->buckets) {
 		int64_t least;
 		int64_t most;
 
 		d_bucket_bounds(table->aggregation, bucket->label, &least, &most);
-		buffer_format(out,
-			      "%s{\"min\":%" PRId64 ",\"max\":%" PRId64 ",\"count\":%" PRId64 "}",
-			      bucket == row->buckets.items ? "" : ",", least, most,
-			      bucket->count / table->divisor);
+		json_open(json, NULL, '{');
+		json_signed(json, "min", least);
+		json_signed(json, "max", most);
+		json_signed(json, "count", bucket->count / table->divisor);
+		json_close(json, '}');
 	}
-	buffer_append_byte(out, ']');
+	json_close(json, ']');
 }
 
 void d_json_row(struct buffer *out, uint64_t time, const struct d_table *table,
 		const struct d_row *row)
 {
 	const struct d_aggregation *aggregation = table->aggregation;
+	struct json json = { .out = out };
 
-	buffer_format(out, "{\"type\":\"aggregation\",\"time\":%" PRIu64 ",\"name\":", time);
-	d_json_text(out, d_span_of(aggregation->name));
-	buffer_format(out, ",\"function\":\"%s\",\"keys\":[", aggregation->function_name);
-	for (size_t i = 0; i < row->key_count; i++) {
-		buffer_append(out, ",", i > 0);
-		d_json_datum(out, &row->keys[i]);
-	}
-	buffer_append_text(out, "],");
+	open_line(&json, "aggregation", time);
+	json_text(&json, "name", aggregation->name);
+	json_text(&json, "function", aggregation->function_name);
+	add_array(&json, "keys", row->keys, row->key_count);
 	if (d_is_histogram(aggregation))
-		append_buckets(out, table, row);
+		add_buckets(&json, table, row);
 	else
-		buffer_format(out, "\"value\":%" PRId64,
-			      d_row_value(aggregation, row) / table->divisor);
-	buffer_append_text(out, "}\n");
+		json_signed(&json, "value", d_row_value(aggregation, row) / table->divisor);
+	close_line(&json);
+}
+
+void d_json_error(struct buffer *out, const struct d_record *record, const struct d_probe *probe,
+		  const char *message)
+{
+	struct json json = { .out = out };
+
+	open_line(&json, "error", record->time);
+	add_probe(&json, record, probe);
+	json_text(&json, "message", message);
+	close_line(&json);
+}
+
+void d_json_drops(struct buffer *out, uint64_t time, const char *kind, uint64_t count)
+{
+	struct json json = { .out = out };
+
+	open_line(&json, "drops", time);
+	json_text(&json, "kind", kind);
+	json_unsigned(&json, "count", count);
+	close_line(&json);
 }

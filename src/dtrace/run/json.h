@@ -1,13 +1,22 @@
-/* Output as JSON lines. docs/reference/dtrace.md has the form of each. */
+/* The JSON Lines of `sonde dtrace --json`. docs/reference/dtrace.md has the form of each line. */
 #pragma once
 
+#include "base/json.h"
 #include "dtrace/run/aggregations.h"
 
-void d_json_text(struct buffer *out, struct span text);
-void d_json_datum(struct buffer *out, const struct d_datum *datum);
-/* Opens an object with its type and what is known of the firing, and leaves it open. */
-void d_json_firing(struct buffer *out, const char *type, const struct d_record *record,
-		   const struct d_probe *probe);
-/* A whole line. */
+/* An element of an array. */
+void d_json_datum(struct json *json, const struct d_datum *datum);
+/* Starts a probe's line. The caller adds its outputs, and then calls d_json_close_firing(). */
+void d_json_open_firing(struct json *json, const struct d_record *record,
+			const struct d_probe *probe);
+void d_json_close_firing(struct json *json);
+/* One output: the text that a printf() made, and its arguments. */
+void d_json_printf(struct json *json, struct span text, const struct d_datum *arguments,
+		   size_t count);
+
+/* Each of these writes a whole line. */
 void d_json_row(struct buffer *out, uint64_t time, const struct d_table *table,
 		const struct d_row *row);
+void d_json_error(struct buffer *out, const struct d_record *record, const struct d_probe *probe,
+		  const char *message);
+void d_json_drops(struct buffer *out, uint64_t time, const char *kind, uint64_t count);

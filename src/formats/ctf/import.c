@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "formats/ctf/json.h"
 #include "formats/ctf/known_events.h"
 #include "formats/ctf/notes.h"
 #include "formats/ctf/reader.h"

@@ -1,112 +1,176 @@
-#include <inttypes.h>
+#include "formats/ctf/json.h"
+
 #include <math.h>
 
+#include "base/json.h"
 #include "base/text.h"
-#include "formats/ctf/text.h"
 
-static void put_integer(struct buffer *out, const struct ctf_value *value)
+/* The significant digits with which a value reads back as the same bits. */
+#define FLOAT_DIGITS 9
+#define DOUBLE_DIGITS 17
+
+static const struct ctf_printer without_symbols;
+
+static void add_integer(struct json *json, const char *key, const struct ctf_value *value)
 {
-	buffer_format(out, value->type->is_signed ? "%" PRId64 : "%" PRIu64, value->number);
+	if (value->type->is_signed)
+		json_signed(json, key, (int64_t)value->number);
+	else
+		json_unsigned(json, key, value->number);
 }
 
-static void put_enumeration(struct buffer *out, const struct ctf_value *value)
+/* JSON has no number for an infinity or a NaN, so those are strings. */
+static void add_float(struct json *json, const char *key, const struct ctf_value *value)
 {
-	const char *separator = "";
+	if (isfinite(value->real))
+		json_real_significant(json, key, value->real,
+				      value->type->size == 32 ? FLOAT_DIGITS : DOUBLE_DIGITS);
+	else
+		json_format_text(json, key, "%g", value->real);
+}
 
-	buffer_append_text(out, "{\"value\":");
-	put_integer(out, value);
-	buffer_append_text(out, ",\"labels\":[");
+/* An array or a sequence of characters ends at its first NUL. */
+static void add_string(struct json *json, const char *key, const struct ctf_value *value)
+{
+	size_t length = value->number ? strnlen(value->text, MIN(value->number, PTRDIFF_MAX)) : 0;
+
+	json_bytes(json, key, (struct span){ (const uint8_t *)value->text, length });
+}
+
+static void add_enumeration(struct json *json, const char *key, const struct ctf_value *value)
+{
+	json_open(json, key, '{');
+	add_integer(json, "value", value);
+	json_open(json, "labels", '[');
 	for (size_t i = 0; i < value->type->label_count; i++) {
-		if (!ctf_label_applies(value, i))
-			continue;
-		buffer_append_text(out, separator);
-		text_append_raw_as_json(out, value->type->labels[i].name, SIZE_MAX);
-		separator = ",";
+		if (ctf_label_applies(value, i))
+			json_text(json, NULL, value->type->labels[i].name);
 	}
-	buffer_append_text(out, "]}");
+	json_close(json, ']');
+	json_close(json, '}');
 }
 
-static void put_value(const struct ctf_printer *printer, const struct ctf_value *value,
-		      struct buffer *out);
+static void add_value(struct json *json, const char *key, const struct ctf_printer *printer,
+		      const struct ctf_value *value);
 
-/* The buffer ends with the opening bracket, or with an earlier part. */
-static void put_parts(const struct ctf_printer *printer, const struct ctf_value *whole,
-		      struct buffer *out)
+/* Adds to the object or array that is open. */
+static void add_members(struct json *json, const struct ctf_printer *printer,
+			const struct ctf_value *whole)
 {
-	const struct ctf_value *part = whole + 1;
+	const struct ctf_value *member = whole + 1;
+	bool is_object = whole->type->kind >= CTF_STRUCT;
 
-	for (uint64_t i = 0; i < whole->number; i++, part = ctf_value_after(part)) {
+	for (uint64_t i = 0; i < whole->number; i++, member = ctf_value_after(member)) {
 		const char *symbol = printer->name_address
-					     ? printer->name_address(printer->context, part)
+					     ? printer->name_address(printer->context, member)
 					     : NULL;
 
-		if (!strchr("{[", out->data[out->size - 1]))
-			buffer_append_byte(out, ',');
-		if (whole->type->kind >= CTF_STRUCT)
-			buffer_format(out, "\"%s\":", part->type->name);
-		put_value(printer, part, out);
+		add_value(json, is_object ? member->type->name : NULL, printer, member);
 		if (symbol) {
-			buffer_format(out, ",\"%s.symbol\":", part->type->name);
-			text_append_json(out, symbol);
+			AUTO_FREE char *key = string_format("%s.symbol", member->type->name);
+
+			json_text(json, key, symbol);
 		}
 	}
 }
 
-static void put_value(const struct ctf_printer *printer, const struct ctf_value *value,
-		      struct buffer *out)
+static void add_value(struct json *json, const char *key, const struct ctf_printer *printer,
+		      const struct ctf_value *value)
 {
 	bool is_object = value->type->kind >= CTF_STRUCT;
 
 	if (value->text) {
-		text_append_raw_as_json(out, value->text, value->number);
+		add_string(json, key, value);
 	} else if (value->type->kind >= CTF_ARRAY) {
-		buffer_append_byte(out, is_object ? '{' : '[');
-		put_parts(printer, value, out);
-		buffer_append_byte(out, is_object ? '}' : ']');
+		json_open(json, key, is_object ? '{' : '[');
+		add_members(json, printer, value);
+		json_close(json, is_object ? '}' : ']');
 	} else if (value->type->kind == CTF_FLOAT) {
-		buffer_format(out, isfinite(value->real) ? "%.*g" : "\"%.*g\"",
-			      value->type->size == 32 ? 9 : 17, value->real);
+		add_float(json, key, value);
 	} else if (value->type->is_enumeration) {
-		put_enumeration(out, value);
+		add_enumeration(json, key, value);
 	} else {
-		put_integer(out, value);
+		add_integer(json, key, value);
 	}
 }
 
 void ctf_print_json_value(const struct ctf_value *value, struct buffer *out)
 {
-	put_value(&(struct ctf_printer){ 0 }, value, out);
+	add_value(&(struct json){ .out = out }, NULL, &without_symbols, value);
 }
 
-static void put_wall_time(const struct ctf_event *event, struct buffer *out)
+/* One object for the members of the event's scopes from `first` to `last`. */
+static void add_scopes(struct json *json, const char *key, const struct ctf_printer *printer,
+		       const struct ctf_event *event, size_t first, size_t last)
+{
+	json_open(json, key, '{');
+	for (size_t i = first; i <= last; i++) {
+		if (event->scopes[i])
+			add_members(json, printer, event->scopes[i]);
+	}
+	json_close(json, '}');
+}
+
+static void add_wall_time(struct json *json, const struct ctf_event *event)
 {
 	int64_t time;
 
 	if (ctf_wall_time(event->trace, event->time, &time))
-		buffer_format(out, ",\"wall_time\":%" PRId64, time);
+		json_signed(json, "wall_time", time);
 	else
-		buffer_append_text(out, ",\"wall_time\":null");
+		json_null(json, "wall_time");
 }
 
 void ctf_print_json(const struct ctf_printer *printer, const struct ctf_event *event,
 		    struct buffer *out)
 {
-	buffer_append_text(out, "{\"name\":");
-	text_append_json(out, event->class->name);
+	struct json json = { .out = out };
+
+	json_open(&json, NULL, '{');
+	json_text(&json, "name", event->class->name);
 	if (event->has_time)
-		buffer_format(out, ",\"time\":%" PRId64, event->time);
+		json_signed(&json, "time", event->time);
 	if (event->has_time && event->trace->clock_steps)
-		put_wall_time(event, out);
+		add_wall_time(&json, event);
 	if (event->class->level >= 0)
-		buffer_format(out, ",\"loglevel\":%" PRId64, event->class->level);
-	buffer_append_text(out, ",\"host\":");
-	text_append_json(out, event->trace->origin);
-	buffer_append_text(out, ",\"context\":{");
-	for (size_t i = CTF_PACKET_CONTEXT; i < CTF_SCOPE_COUNT; i++) {
-		if (i == CTF_FIELDS)
-			buffer_append_text(out, "},\"fields\":{");
-		if (event->scopes[i])
-			put_parts(printer, event->scopes[i], out);
-	}
-	buffer_append_text(out, "}}\n");
+		json_signed(&json, "loglevel", event->class->level);
+	json_text(&json, "host", event->trace->origin);
+	add_scopes(&json, "context", printer, event, CTF_PACKET_CONTEXT, CTF_FIELDS - 1);
+	add_scopes(&json, "fields", printer, event, CTF_FIELDS, CTF_FIELDS);
+	json_close(&json, '}');
+	json_end_line(&json);
+}
+
+const char *ctf_loss_name(const struct ctf_loss *loss)
+{
+	return loss->is_of_packets ? "sonde:discarded_packets" : "sonde:discarded_events";
+}
+
+static void add_time(struct json *json, const char *key, int64_t time)
+{
+	if (time == CTF_NO_TIME)
+		json_null(json, key);
+	else
+		json_signed(json, key, time);
+}
+
+void ctf_print_json_loss(const struct ctf_loss *loss, struct buffer *out)
+{
+	struct json json = { .out = out };
+
+	json_open(&json, NULL, '{');
+	json_text(&json, "name", ctf_loss_name(loss));
+	if (loss->event->has_time)
+		add_time(&json, "time", loss->event->time);
+	json_text(&json, "host", loss->file->trace->origin);
+	add_scopes(&json, "context", &without_symbols, loss->event, CTF_PACKET_CONTEXT,
+		   CTF_PACKET_CONTEXT);
+	json_open(&json, "fields", '{');
+	json_unsigned(&json, "count", loss->count);
+	add_time(&json, "begin", loss->begin);
+	add_time(&json, "end", loss->end);
+	json_text(&json, "stream", loss->file->path);
+	json_close(&json, '}');
+	json_close(&json, '}');
+	json_end_line(&json);
 }

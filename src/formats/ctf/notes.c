@@ -6,39 +6,6 @@
 #include "base/message.h"
 #include "base/text.h"
 
-const char *ctf_loss_name(const struct ctf_loss *loss)
-{
-	return loss->is_of_packets ? "sonde:discarded_packets" : "sonde:discarded_events";
-}
-
-static void put_json_time(struct buffer *out, const char *key, int64_t time)
-{
-	if (time == CTF_NO_TIME)
-		buffer_format(out, ",\"%s\":null", key);
-	else
-		buffer_format(out, ",\"%s\":%" PRId64, key, time);
-}
-
-void ctf_print_json_loss(const struct ctf_loss *loss, struct buffer *out)
-{
-	buffer_format(out, "{\"name\":\"%s\"", ctf_loss_name(loss));
-	if (loss->event->has_time)
-		put_json_time(out, "time", loss->event->time);
-	buffer_append_text(out, ",\"host\":");
-	text_append_json(out, loss->file->trace->origin);
-	buffer_append_text(out, ",\"context\":");
-	if (loss->event->scopes[CTF_PACKET_CONTEXT])
-		ctf_print_json_value(loss->event->scopes[CTF_PACKET_CONTEXT], out);
-	else
-		buffer_append_text(out, "{}");
-	buffer_format(out, ",\"fields\":{\"count\":%" PRIu64, loss->count);
-	put_json_time(out, "begin", loss->begin);
-	put_json_time(out, "end", loss->end);
-	buffer_append_text(out, ",\"stream\":");
-	text_append_json(out, loss->file->path);
-	buffer_append_text(out, "}}\n");
-}
-
 /* The caller frees it. */
 static char *spell_range(const struct ctf_printer *printer, int64_t begin, int64_t end)
 {

@@ -4,11 +4,6 @@
 #include "formats/ctf/reader.h"
 #include "formats/ctf/text.h"
 
-/* The name of its line in JSON. */
-const char *ctf_loss_name(const struct ctf_loss *loss);
-/* With the keys that every event has. */
-void ctf_print_json_loss(const struct ctf_loss *loss, struct buffer *out);
-
 /* These print on stderr, with times as the printer writes them. */
 void ctf_report_loss(const struct ctf_printer *printer, const struct ctf_loss *loss);
 /* Each step once, though a session's two traces both have it. */

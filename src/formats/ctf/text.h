@@ -27,9 +27,6 @@ int64_t ctf_shown_time(const struct ctf_printer *printer, const struct ctf_trace
 /* In brackets. */
 void ctf_print_time(const struct ctf_printer *printer, int64_t time, struct buffer *out);
 void ctf_print_text(struct ctf_printer *printer, const struct ctf_event *event, struct buffer *out);
-void ctf_print_json(const struct ctf_printer *printer, const struct ctf_event *event,
-		    struct buffer *out);
-void ctf_print_json_value(const struct ctf_value *value, struct buffer *out);
 
 /* Whether the enumeration's label at `index` fits the value, and is the first of its name that
  * does. */

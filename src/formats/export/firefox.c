@@ -151,9 +151,12 @@ static void write_functions(struct writer *writer)
 	firefox_repeat(json, "lib", writer->libraries.count, "null");
 	firefox_repeat(json, "host", writer->libraries.count, "null");
 	firefox_close_table(json, writer->libraries.count);
-	json_literal(
-		json, "nativeSymbols",
-		"{\"libIndex\":[],\"address\":[],\"name\":[],\"functionSize\":[],\"length\":0}");
+	json_open(json, "nativeSymbols", '{');
+	json_empty_array(json, "libIndex");
+	json_empty_array(json, "address");
+	json_empty_array(json, "name");
+	json_empty_array(json, "functionSize");
+	firefox_close_table(json, 0);
 }
 
 static void write_thread(struct writer *writer, uint32_t id, const id_vector *samples,
@@ -173,10 +176,10 @@ static void write_thread(struct writer *writer, uint32_t id, const id_vector *sa
 	json_bool(json, "isMainThread", export_pid(timeline, id) == export_tid(timeline, id));
 	json_bool(json, "showMarkersInTimeline", true);
 	json_unsigned(json, "processStartupTime", 0);
-	json_literal(json, "processShutdownTime", "null");
+	json_null(json, "processShutdownTime");
 	json_unsigned(json, "registerTime", 0);
-	json_literal(json, "unregisterTime", "null");
-	json_literal(json, "pausedRanges", "[]");
+	json_null(json, "unregisterTime");
+	json_empty_array(json, "pausedRanges");
 	write_samples(writer, samples);
 	write_stacks(writer);
 	write_frames(writer);
@@ -202,7 +205,7 @@ static void write_categories(struct json *json)
 		json_open(json, NULL, '{');
 		json_text(json, "name", categories[i][0]);
 		json_text(json, "color", categories[i][1]);
-		json_literal(json, "subcategories", "[\"Other\"]");
+		JSON_TEXTS(json, "subcategories", "Other");
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -303,7 +306,7 @@ void export_firefox(const struct export *export)
 
 	json_open(json, NULL, '{');
 	write_meta(&writer);
-	json_literal(json, "libs", "[]");
+	json_empty_array(json, "libs");
 	json_open(json, "threads", '[');
 	for (uint32_t lane = 0; lane < timeline->lanes.count; lane++) {
 		if (samples[lane].count || firefox_markers_count(&markers, lane))

@@ -95,7 +95,7 @@ void firefox_markers_write(const struct firefox_markers *markers, uint32_t lane,
 		json_open(json, is_end ? "endTime" : "startTime", '[');
 		vector_each(row, rows) {
 			if (is_end && all[*row].phase == PHASE_INSTANT)
-				json_literal(json, NULL, "null");
+				json_null(json, NULL);
 			else
 				json_decimal(json, NULL,
 					     all[*row].at.time + (is_end ? all[*row].length : 0),
@@ -131,10 +131,10 @@ static void describe_class(const struct timeline *timeline, uint32_t id, struct 
 
 	json_open(json, NULL, '{');
 	add_schema_name(json, "name", id);
-	json_literal(json, "display",
-		     class->role == ROLE_BEGIN
-			     ? "[\"marker-chart\",\"marker-table\",\"timeline-overview\"]"
-			     : "[\"marker-chart\",\"marker-table\"]");
+	if (class->role == ROLE_BEGIN)
+		JSON_TEXTS(json, "display", "marker-chart", "marker-table", "timeline-overview");
+	else
+		JSON_TEXTS(json, "display", "marker-chart", "marker-table");
 	json_open(json, "fields", '[');
 	for (uint32_t i = 0; i < class->field_count; i++)
 		describe_field(json, FIELD_PREFIX, timeline_text(timeline, fields[i].name),
@@ -161,7 +161,7 @@ void firefox_markers_describe(const struct timeline *timeline, struct json *json
 		describe_class(timeline, id, json);
 	json_open(json, NULL, '{');
 	json_text(json, "name", WAIT_SCHEMA);
-	json_literal(json, "display", "[\"marker-chart\",\"marker-table\"]");
+	JSON_TEXTS(json, "display", "marker-chart", "marker-table");
 	json_open(json, "fields", '[');
 	describe_field(json, "", "runnable", "duration");
 	describe_field(json, "", "waker", "string");

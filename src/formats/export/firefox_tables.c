@@ -3,7 +3,7 @@
 void firefox_add_cell(struct json *json, int64_t value)
 {
 	if (value == FIREFOX_NULL)
-		json_literal(json, NULL, "null");
+		json_null(json, NULL);
 	else
 		json_signed(json, NULL, value);
 }

@@ -2,6 +2,7 @@
 
 #include <json-c/json.h>
 
+#include "base/json_byte_mark.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "formats/named_frames.h"

@@ -57,5 +57,5 @@ void findings_write_json(struct findings *findings, struct findings_style style,
 		json_close(&json, ']');
 	}
 	json_close(&json, '}');
-	buffer_append_byte(out, '\n');
+	json_end_line(&json);
 }

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/embedded.h"
+#include "base/json.h"
 #include "base/text.h"
 
 /* In pixels. */
@@ -313,9 +314,20 @@ static uint64_t least_weight_kept(const struct drawing *drawing)
 	}
 }
 
-/* Each node is three numbers, in tree order: its look, its depth and its weight. Returns how many.
- */
-static size_t append_nodes(const struct drawing *drawing, struct buffer *json)
+static void add_look(struct json *json, const struct look *look, const struct strings *names,
+		     const struct strings *amounts)
+{
+	json_open(json, NULL, '[');
+	json_text(json, NULL, strings_get(names, look->name));
+	json_format_text(json, NULL, "#%06x", look->colour);
+	json_text(json, NULL, strings_get(amounts, look->amount));
+	if (look->function && look->function != look->name)
+		json_text(json, NULL, strings_get(names, look->function));
+	json_close(json, ']');
+}
+
+/* Each node is three numbers, in preorder: its look, depth and weight. Returns the node count. */
+static size_t add_nodes(const struct drawing *drawing, struct json *json)
 {
 	uint64_t least = least_weight_kept(drawing);
 	INTERN_TABLE(struct look) looks = { 0 };
@@ -323,7 +335,7 @@ static size_t append_nodes(const struct drawing *drawing, struct buffer *json)
 	size_t count = 0;
 
 	strings_init(&amounts);
-	buffer_append_text(json, "\"nodes\":[");
+	json_open(json, "nodes", '[');
 	for (size_t place = 0; place < drawing->tree->order.count; place++) {
 		const struct call_node *node = call_tree_at(drawing->tree, place);
 		LOCAL_BUFFER(amount);
@@ -335,23 +347,21 @@ static size_t append_nodes(const struct drawing *drawing, struct buffer *json)
 		struct look look = { node->name, node->function, colour_of(drawing, node),
 				     strings_intern_sized(&amounts, amount.data, amount.size) };
 
-		buffer_format(json, "%s%u,%u,%" PRIu64, count++ ? "," : "",
-			      intern_table_add(&looks, &look, sizeof(look)), node->depth,
-			      node->total);
+		json_unsigned(json, NULL, intern_table_add(&looks, &look, sizeof(look)));
+		json_unsigned(json, NULL, node->depth);
+		json_unsigned(json, NULL, node->total);
+		count++;
 	}
-	buffer_append_text(json, "],\n\"looks\":[");
+	json_close(json, ']');
+	json_break_line(json);
+	json_open(json, "looks", '[');
 	vector_each(look, &looks) {
-		buffer_append_text(json, look == looks.items ? "[" : ",\n[");
-		text_append_json(json, strings_get(&drawing->tree->names, look->name));
-		buffer_format(json, ",\"#%06x\",\"%s\"", look->colour,
-			      strings_get(&amounts, look->amount));
-		if (look->function && look->function != look->name) {
-			buffer_append_byte(json, ',');
-			text_append_json(json, strings_get(&drawing->tree->names, look->function));
-		}
-		buffer_append_byte(json, ']');
+		if (look != looks.items)
+			json_break_line(json);
+		add_look(json, look, &drawing->tree->names, &amounts);
 	}
-	buffer_append_text(json, "],\n");
+	json_close(json, ']');
+	json_break_line(json);
 	intern_table_deinit(&looks);
 	strings_deinit(&amounts);
 	return count;
@@ -361,22 +371,25 @@ static void write_data(const struct drawing *drawing)
 {
 	const struct flame_style *style = &drawing->style;
 	LOCAL_BUFFER(unit);
-	LOCAL_BUFFER(json);
+	LOCAL_BUFFER(data);
+	struct json json = { .out = &data };
 
-	buffer_append_byte(&json, '{');
-	bool is_complete = append_nodes(drawing, &json) == drawing->tree->order.count;
+	json_open(&json, NULL, '{');
+	bool is_complete = add_nodes(drawing, &json) == drawing->tree->order.count;
 
-	buffer_format(&json, "\"rowHeight\":%" PRIu64 ",\"characterWidth\":%g,\"fixedWidth\":%d,",
-		      style->row_height, CHARACTER_WIDTH, style->width != 0);
-	buffer_format(&json, "\"icicle\":%d,\"reversed\":%d,\"reversible\":%d,", style->is_icicle,
-		      style->is_reversed,
+	json_unsigned(&json, "rowHeight", style->row_height);
+	json_real(&json, "characterWidth", CHARACTER_WIDTH);
+	json_unsigned(&json, "fixedWidth", style->width != 0);
+	json_unsigned(&json, "icicle", style->is_icicle);
+	json_unsigned(&json, "reversed", style->is_reversed);
+	json_unsigned(&json, "reversible",
 		      is_complete && !style->is_comparison && !style->is_wall_clock);
-	buffer_format(&json, "\"decimals\":%u,\"unit\":", style->decimals);
+	json_unsigned(&json, "decimals", style->decimals);
 	text_append_printable(&unit, style->unit);
-	text_append_json(&json, buffer_text(&unit));
-	buffer_append_byte(&json, '}');
+	json_text(&json, "unit", buffer_text(&unit));
+	json_close(&json, '}');
 	buffer_append_text(drawing->out, "<metadata id=\"profile\">");
-	text_append_xml(drawing->out, buffer_text(&json));
+	text_append_xml(drawing->out, buffer_text(&data));
 	buffer_append_text(drawing->out, "</metadata>\n");
 }
 

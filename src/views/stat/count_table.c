@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/counter_metrics.h"
+#include "base/json.h"
 #include "base/text.h"
 
 #define NO_TIME (-1.0)
@@ -95,27 +96,26 @@ static void write_json(const struct row *row, struct buffer *out)
 {
 	const struct count *count = row->count;
 	AUTO_FREE char *value = value_text(count, 6);
+	struct json json = { out, .is_spaced = true };
 
-	buffer_append_byte(out, '{');
+	json_open(&json, NULL, '{');
 	if (row->time >= 0)
-		buffer_format(out, "\"interval\" : %.9f, ", row->time);
+		json_real_fixed(&json, "interval", row->time, 9);
 	if (count->cpu >= 0)
-		buffer_format(out, "\"cpu\" : \"%d\", ", count->cpu);
-	if (row->thread) {
-		buffer_append_text(out, "\"thread\" : ");
-		text_append_json(out, row->thread);
-		buffer_append_text(out, ", ");
-	}
-	buffer_format(out, "\"counter-value\" : \"%s\", \"unit\" : ", value);
-	text_append_json(out, count->unit);
-	buffer_append_text(out, ", \"event\" : ");
-	text_append_json(out, row->event);
+		json_format_text(&json, "cpu", "%d", count->cpu);
+	if (row->thread)
+		json_text(&json, "thread", row->thread);
+	json_text(&json, "counter-value", value);
+	json_text(&json, "unit", count->unit);
+	json_text(&json, "event", row->event);
 	if (row->has_spread)
-		buffer_format(out, ", \"variance\" : %.2f", spread_of(&count->values));
-	buffer_format(out, ", \"event-runtime\" : %.0f, \"pcnt-running\" : %.2f",
-		      count->running.mean, running_percent(count));
-	buffer_format(out, ", \"metric-value\" : %f, \"metric-unit\" : \"%s\"}\n",
-		      row->metric.value, bare_unit(row->metric));
+		json_real_fixed(&json, "variance", spread_of(&count->values), 2);
+	json_real_fixed(&json, "event-runtime", count->running.mean, 0);
+	json_real_fixed(&json, "pcnt-running", running_percent(count), 2);
+	json_real_fixed(&json, "metric-value", row->metric.value, 6);
+	json_text(&json, "metric-unit", bare_unit(row->metric));
+	json_close(&json, '}');
+	json_end_line(&json);
 }
 
 /* The row needs only its count, time and thread. The metrics come from `siblings`. */
