@@ -1,6 +1,6 @@
 #include "base/output.h"
 #include "cli/commands.h"
-#include "cli/profile_reader.h"
+#include "cli/perf_report_flags.h"
 #include "views/annotate/annotation.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/flame_options.h"
-#include "cli/profile_reader.h"
+#include "cli/perf_report_flags.h"
 
 enum {
 	OPTION_CHILDREN = LONG_ONLY,

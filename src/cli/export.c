@@ -4,6 +4,7 @@
 
 #include "base/message.h"
 #include "cli/commands.h"
+#include "cli/input_options.h"
 #include "cli/timeline_load.h"
 
 #define FORMAT_NAMES "pprof, speedscope, firefox or perfetto"

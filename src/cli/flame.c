@@ -6,7 +6,7 @@
 #include "capture/target/child.h"
 #include "cli/commands.h"
 #include "cli/flame_options.h"
-#include "cli/profile_reader.h"
+#include "cli/input_options.h"
 #include "cli/record_options.h"
 #include "cli/timeline_load.h"
 #include "linux/event_filter.h"

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "cli/commands.h"
-#include "cli/profile_reader.h"
+#include "cli/input_options.h"
 #include "formats/text/stackcollapse.h"
 #include "views/script/script.h"
 

@@ -1,11 +1,11 @@
-/* The option tables of cli/profile_reader.h. */
+#include "cli/input_options.h"
+
 #include <errno.h>
 #include <unistd.h>
 
 #include "base/parse.h"
 #include "base/text.h"
 #include "base/text_encoding.h"
-#include "cli/profile_reader.h"
 #include "formats/text/line_reader.h"
 
 /* As in perf, an item of a list of names may stand for the lines of a file. */

@@ -1,6 +1,6 @@
-/* What perf's report, script, diff and annotate have in common beyond the options of any reader. */
+#include "cli/perf_report_flags.h"
+
 #include "base/parse.h"
-#include "cli/profile_reader.h"
 
 enum {
 	OPTION_TIME = LONG_ONLY,

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/parse.h"
-#include "cli/profile_reader.h"
+#include "cli/input_options.h"
 
 /* Percentages that were computed and differ by less are the same. */
 #define PERCENT_TOLERANCE 1e-9

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "cli/options.h"
 #include "linux/event_names.h"
 #include "linux/rlimits.h"
 #include "symbols/resymbolize.h"

@@ -3,8 +3,6 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/wall_time.h"
-#include "arch/disassembler.h"
-#include "cli/options.h"
 #include "cli/perf_time.h"
 #include "formats/import.h"
 #include "model/kept_samples.h"
@@ -37,30 +35,6 @@ struct profile_reader {
 void profile_reader_init(struct profile_reader *reader);
 void profile_reader_deinit(struct profile_reader *reader);
 
-struct option_group input_options(struct profile_reader *reader);
-struct option_group filter_options(struct filter *filter);
-struct option_group task_filter_options(struct filter *filter);
-struct option_group wait_options(struct wall_time_options *options);
-
-/* Applies the option of filter_options() that has this letter. */
-MUST_CHECK struct error *filter_option(struct filter *filter, int letter, const char *value);
-MUST_CHECK struct error *filter_option_time(struct filter *filter, const char *value);
-
-/* For the commands that perf has too. This goes before filter_options(), and needs
- * profile_reader_load().
- */
-struct option_group perf_time_options(struct profile_reader *reader);
-/* Tells -d FILE from perf script's -d. It goes before filter_options() too. */
-struct option_group perf_script_letters(struct filter *filter);
-/* This goes last, so that a command may honour any of them. */
-struct option_group perf_report_refusals(void);
-/* Those that top shares with them. */
-struct option_group perf_viewing_refusals(void);
-MUST_CHECK struct error *option_separator(const char *value, const char **separator);
-MUST_CHECK struct error *option_disassembler_style(const char *value, enum syntax *syntax);
-/* Tells Sonde's -p PID and -C CPU from the meanings that some commands of perf give the letters. */
-bool is_id_list(const char *word);
-
 /* What is read when no file is named: the latest recording, or the one before it. */
 const char *profile_reader_default_file(bool is_old);
 /* Opens the input, and tells its format. */
@@ -91,7 +65,6 @@ struct stack_options {
 	bool shows_lines;
 };
 
-struct option_group stack_options(struct stack_options *stacks);
 MUST_CHECK struct error *profile_reader_tree_shape(const struct profile_reader *reader,
 						   struct stack_options stacks,
 						   struct call_tree_shape *shape);

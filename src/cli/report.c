@@ -3,7 +3,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/profile_reader.h"
+#include "cli/perf_report_flags.h"
 #include "cli/report_call_graph.h"
 #include "views/report/wait_report.h"
 #include "views/tui/browse.h"

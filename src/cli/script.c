@@ -5,7 +5,7 @@
 #include "base/message.h"
 #include "base/parse.h"
 #include "cli/commands.h"
-#include "cli/profile_reader.h"
+#include "cli/perf_report_flags.h"
 #include "linux/event_names.h"
 #include "views/report/report.h"
 

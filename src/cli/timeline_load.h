@@ -1,6 +1,7 @@
 /* Reads inputs into a timeline, for the commands that write a page or an export. */
 #pragma once
 
+#include "cli/options.h"
 #include "cli/profile_reader.h"
 #include "views/html/page.h"
 

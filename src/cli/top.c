@@ -7,7 +7,7 @@
 #include "base/parse.h"
 #include "cli/commands.h"
 #include "cli/perf_record_flags.h"
-#include "cli/profile_reader.h"
+#include "cli/perf_report_flags.h"
 #include "cli/record_options.h"
 #include "views/tui/browse.h"
 

@@ -4,8 +4,9 @@
 #include "base/message.h"
 #include "base/output.h"
 #include "base/parse.h"
-#include "cli/profile_reader.h"
+#include "cli/input_options.h"
 #include "cli/trace_options.h"
+#include "trace/find_trace.h"
 
 #define USUAL_ROWS 20
 

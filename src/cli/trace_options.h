@@ -24,11 +24,7 @@ MUST_CHECK struct error *require_domain(enum domain domain);
 /* Opens the sessions, and finds the one of that name or else the current one. */
 MUST_CHECK struct error *open_session(struct sessions *sessions, const char *name,
 				      struct session **session);
-/*
- * The folder of the session that `word` names, if that is no file. For NULL, the current session's
- * or else the newest trace. NULL if there is none.
- */
-const char *find_trace_folder(const char *word, struct arena *arena);
+
 /* A line on stdout that says what has been done, unless --quiet was given. */
 void confirm(const char *format, ...) PRINTF_LIKE(1);
 void confirm_nothing(void);

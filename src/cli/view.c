@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/input_options.h"
 #include "cli/timeline_load.h"
 
 #define DEFAULT_PAGE "sonde.html"

@@ -1,6 +1,6 @@
 /* The options of cli/profile_reader.h that show waits. */
 #include "base/parse.h"
-#include "cli/profile_reader.h"
+#include "cli/input_options.h"
 
 #define REASON_NAMES                                                                               \
 	"sleep, lock, disk, network, pipe, page-fault, preempted, poll, child, stopped, other, "   \

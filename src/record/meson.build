@@ -7,4 +7,5 @@ sources += files(
   'switch_output.c',
   'switch_output_names.c',
   'top.c',
+  'trace_filter.c',
 )

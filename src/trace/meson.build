@@ -4,6 +4,7 @@ sources += files(
   'contexts.c',
   'counters.c',
   'filter_compiler.c',
+  'find_trace.c',
   'listing.c',
   'log_levels.c',
   'loss_report.c',
