@@ -1,3 +1,4 @@
+/* `sonde annotate`: prints a function's instructions and source lines, with their shares. */
 #include "base/output.h"
 #include "cli/commands.h"
 #include "cli/perf_report_flags.h"

@@ -1,4 +1,4 @@
-/* The table of commands. */
+/* The table of subcommands, and the top-level --help and --version. */
 #include "cli/commands.h"
 
 #include <string.h>

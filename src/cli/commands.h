@@ -1,7 +1,4 @@
-/*
- * Each command takes its words from its own name on. *status starts as 0, and a command sets it
- * only to hand on the status of a program that it launched, or to report a finding.
- */
+/* The entry points of Sonde's subcommands. */
 #pragma once
 
 #include <stdio.h>
@@ -12,6 +9,10 @@
 MUST_CHECK struct error *commands_dispatch(char **argv, int *status);
 void commands_print_usage(FILE *stream);
 
+/*
+ * argv[0] is the subcommand's name. *status starts as 0, and a subcommand sets it only to pass on
+ * the exit status of a program that it launched, or to report a finding.
+ */
 MUST_CHECK struct error *command_record(char **argv, int *status);
 MUST_CHECK struct error *command_report(char **argv, int *status);
 MUST_CHECK struct error *command_fold(char **argv, int *status);
@@ -32,6 +33,6 @@ MUST_CHECK struct error *command_list(char **argv, int *status);
 MUST_CHECK struct error *command_doctor(char **argv, int *status);
 
 struct record_options;
-/* What `flame` does with a target and no other options. */
+/* Records the target and writes its flame graph to `path`, for `sonde record -o FILE.svg`. */
 MUST_CHECK struct error *record_and_draw(struct record_options *options, const char *path,
 					 int *status);

@@ -1,3 +1,4 @@
+/* `sonde diff`: compares two profiles, in a table or a differential flame graph. */
 #include "views/report/diff.h"
 
 #include "base/message.h"
@@ -159,7 +160,7 @@ static struct error *apply_time(void *context, int id, const char *value)
 			       after && reader != arguments->readers ? after : before);
 }
 
-/* The name of all its threads, or 0 if they differ. */
+/* The name that all of the profile's threads have, or 0 if they differ. */
 static string_id only_thread_name(const struct stack_counts *stack_counts)
 {
 	const struct thread *threads = stack_counts->profile->threads.items;
@@ -213,7 +214,7 @@ static struct error *draw(struct arguments *arguments, const struct diff_side si
 	return flame_options_write(&flame, &tree, arguments->readers[0].is_quiet, &output);
 }
 
-/* The second profile's default need not be the first one's. */
+/* Chooses the first profile's event in the second, whose default may be another. */
 static void match_event(const struct diff_side *before, const struct profile_reader *after,
 			uint16_t *event)
 {

@@ -1,3 +1,4 @@
+/* `sonde doctor`: prints what this kernel and user allow. doctor/doctor.c has the checks. */
 #include "doctor/doctor.h"
 #include "base/output.h"
 #include "cli/commands.h"

@@ -1,3 +1,4 @@
+/* `sonde dtrace`: parses dtrace's flags, also from a #! line, for dtrace/driver.h. */
 #include <stdio.h>
 
 #include "base/message.h"

@@ -1,3 +1,4 @@
+/* `sonde dump`: prints each thread's current stack. record/dump.c takes the stacks. */
 #include "record/dump.h"
 #include "cli/commands.h"
 #include "cli/record_options.h"

@@ -1,3 +1,4 @@
+/* `sonde export`: writes its inputs for pprof, speedscope, the Firefox Profiler or Perfetto. */
 #include <unistd.h>
 
 #include "formats/export/export.h"

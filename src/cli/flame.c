@@ -1,3 +1,4 @@
+/* `sonde flame`: draws a flame graph of an input, or of a target that it records first. */
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -54,7 +55,7 @@ static struct error *draw(const struct arguments *arguments, const struct profil
 
 	TRY(profile_reader_tree_shape(reader, arguments->stacks, &shape));
 	shape.is_reversed = style->is_reversed;
-	/* The samples of any other event differ in what they stand for. */
+	/* Samples are weighted by period, unless they are a clock's and all have the same one. */
 	if (!arguments->stacks.weight && profile->events.count &&
 	    (!profile_event_is_clock(profile, &profile->events.items[shape.event]) ||
 	     profile_metadata(profile, METADATA_UNEVEN)))
@@ -84,7 +85,7 @@ static struct error *draw(const struct arguments *arguments, const struct profil
 	return flame_options_write(&flame, &tree, reader->is_quiet, output);
 }
 
-/* Of what `plan` records, or else of the input. */
+/* Writes the HTML page of what `options` records, or of the input if that is NULL. */
 static struct error *draw_page(const struct arguments *arguments, struct profile_reader *reader,
 			       const struct record_options *options, struct output *output,
 			       int *status)
@@ -144,7 +145,7 @@ static void move_ids(id_vector *from, id_vector *to)
 	*from = (id_vector){ 0 };
 }
 
-/* One of those given that mean nothing to a finished recording, or NULL. */
+/* A flag that was given and means nothing to a finished recording, or NULL. */
 static const char *option_for_recording(const struct record_options *options)
 {
 	const struct {
@@ -201,7 +202,10 @@ static struct error *draw_recording(struct arguments *arguments, struct profile_
 	return draw(arguments, reader, &output);
 }
 
-/* -e waits in `choices` until it is known to name what to record, and not what to read. */
+/*
+ * The value of -e stays in `stacks` until it is known to name an event to record, and not one to
+ * read.
+ */
 struct event_option {
 	struct stack_options *stacks;
 	struct record_options *options;

@@ -1,3 +1,4 @@
+/* Parses flamegraph.pl's options, and opens and writes a flame graph's file. */
 #include "cli/flame_options.h"
 
 #include <sys/stat.h>
@@ -108,7 +109,7 @@ static bool stdout_is_redirected(void)
 	return !fstat(STDOUT_FILENO, &status) && !isatty(STDOUT_FILENO);
 }
 
-/* A slip of the hand must not put a picture over a recording or a source file. */
+/* A slip of the hand must not put a flame graph over a recording or a source file. */
 static bool may_hold_picture(const char *path)
 {
 	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, path, FOLLOW_LINKS);

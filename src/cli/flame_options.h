@@ -1,4 +1,4 @@
-/* The options of a flame graph, and where it goes. `flame` and `diff` share them. */
+/* The flame graph options that `flame` and `diff` share, and the writing of the graph's file. */
 #pragma once
 
 #include "cli/options.h"

@@ -1,3 +1,4 @@
+/* `sonde fold`: prints folded stacks, or with --compat what stackcollapse-perf.pl would. */
 #include "views/flame/fold.h"
 
 #include <unistd.h>
@@ -110,7 +111,7 @@ static struct error *print(struct profile_reader *reader, struct stack_options s
 	return output_flush(output);
 }
 
-/* It changes what --pid and --tid mean, wherever it stands. */
+/* --compat changes what --pid and --tid mean, wherever it stands. */
 static bool asks_for_compat(char **argv)
 {
 	for (; *argv && strcmp(*argv, "--") != 0; argv++) {

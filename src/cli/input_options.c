@@ -1,3 +1,4 @@
+/* The option tables for a profile's input, filters and stacks. */
 #include "cli/input_options.h"
 
 #include <errno.h>
@@ -34,7 +35,7 @@ static const struct option_spec input_specs[] = {
 	{ OPTION_CALLS, "calls", NULL,
 	  "a recording's traced calls and spans, in place of its samples", NULL },
 	{ OPTION_INLINE, "inline", NULL, NULL, NULL },
-	/* perf needs it for another user's file. */
+	/* perf needs --force for another user's file. */
 	{ 'f', "force", NULL, NULL, NULL },
 	{ 'q', "quiet", NULL, "print no summary or advice", NULL },
 	{ 0 },
@@ -73,7 +74,7 @@ struct option_group input_options(struct profile_reader *reader)
 	return (struct option_group){ "Input", input_specs, apply_input, reader };
 }
 
-/* Those from TASK_FILTERS on need no stacks. */
+/* The filters from TASK_FILTERS on need no stacks. */
 #define TASK_FILTERS 5
 
 static const struct option_spec filter_specs[] = {

@@ -1,3 +1,4 @@
+/* `sonde list`: prints the events that -e takes. doctor/event_listing.c finds them. */
 #include <string.h>
 
 #include "base/output.h"

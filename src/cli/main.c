@@ -1,3 +1,4 @@
+/* The entry point: sets the process up, runs a subcommand, and turns its error into a status. */
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
@@ -25,7 +26,7 @@ static void occupy_standard_descriptors(void)
 	}
 }
 
-/* Other sources of names are libraries of the machine's own C library. */
+/* The static program cannot load NSS modules, which are built for the machine's own C library. */
 static void look_names_up_in_files_alone(void)
 {
 	__nss_configure_lookup("passwd", "files");

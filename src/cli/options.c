@@ -1,3 +1,4 @@
+/* The option parser, and the --help that it prints from the same tables. */
 #include "cli/options.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* The tables of perf's record, stat, top and list flags that Sonde refuses or ignores. */
 #include "cli/perf_record_flags.h"
 
 #include <string.h>

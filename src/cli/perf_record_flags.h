@@ -1,5 +1,4 @@
-/* The flags of perf's record, stat, top and list that Sonde refuses, or that change nothing here.
- */
+/* The flags of perf's record, stat, top and list that Sonde refuses, or that change nothing. */
 #pragma once
 
 #include "cli/options.h"

@@ -1,3 +1,4 @@
+/* The tables and parsers of the flags that perf's report, script, diff and annotate share. */
 #include "cli/perf_report_flags.h"
 
 #include "base/parse.h"

@@ -1,6 +1,4 @@
-/*
- * The flags that perf's report, script, diff and annotate share, as Sonde honours or refuses them.
- */
+/* The flags of perf's report, script, diff and annotate that Sonde honours or refuses alike. */
 #pragma once
 
 #include "arch/disassembler.h"

@@ -1,8 +1,8 @@
 /*
- * perf's FROM,TO are timestamps, as `script` prints them. Sonde's count from the start. The two
- * seldom meet, since a machine has been up for longer than most recordings last: so a bound that
- * falls within the recording in only one of the two ways is taken in that way. A unit, which perf
- * does not take, always counts from the start.
+ * Parses --time. perf's FROM,TO are timestamps, as `script` prints them. Sonde's count from the
+ * start. The two seldom meet, since a machine has been up for longer than most recordings last: so
+ * a bound that falls within the recording in only one of the two ways is taken in that way. A unit,
+ * which perf does not take, always counts from the start.
  */
 #include "cli/perf_time.h"
 

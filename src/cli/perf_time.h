@@ -1,4 +1,4 @@
-/* The forms of --time that perf has, which have a meaning only once the input has been read. */
+/* perf's forms of --time, timestamps and percentages, which resolve only once the input is read. */
 #pragma once
 
 #include "analysis/filter.h"

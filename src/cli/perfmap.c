@@ -1,3 +1,4 @@
+/* `sonde perfmap`: writes a running JVM's /tmp/perf-PID.map, as perf-map-agent does. */
 #include "base/message.h"
 #include "base/output.h"
 #include "base/parse.h"

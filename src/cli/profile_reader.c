@@ -1,3 +1,4 @@
+/* Loads a command's input, chooses its event, and explains why a view of it is empty. */
 #include "cli/profile_reader.h"
 
 #include <errno.h>
@@ -140,7 +141,7 @@ struct error *profile_reader_import(struct profile_reader *reader, struct sample
 	return NULL;
 }
 
-/* For a --time whose meaning the first reading has shown. */
+/* For a --time whose meaning the first pass over the input has shown. */
 static struct error *read_again(struct profile_reader *reader)
 {
 	uint64_t start_time = reader->profile.start_time;
@@ -166,7 +167,7 @@ static struct error *read_again(struct profile_reader *reader)
 	return profile_reader_import(reader, profile_reader_sink(reader));
 }
 
-/* A text may have such a name for a frame, but these two formats never do. */
+/* A text format may name a frame by its address, but recordings and perf.data never do. */
 static struct error *check_symbols(const struct profile_reader *reader)
 {
 	if (reader->format != FORMAT_RECORDING && reader->format != FORMAT_PERF_DATA)

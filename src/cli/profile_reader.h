@@ -1,4 +1,4 @@
-/* What the commands that read a recording share: its options, finding it, and loading it. */
+/* Finds, opens and loads a command's input, in any format, into a profile and its stack counts. */
 #pragma once
 
 #include "analysis/call_tree.h"
@@ -29,7 +29,7 @@ struct profile_reader {
 	struct kept_samples samples; /* those that pass the filter, if it keeps them */
 	struct profile profile;
 	struct stack_counts stack_counts;
-	struct wall_time wall_time; /* fills the tally, if waits are shown */
+	struct wall_time wall_time; /* fills stack_counts, if waits are shown */
 };
 
 void profile_reader_init(struct profile_reader *reader);
@@ -42,23 +42,26 @@ MUST_CHECK struct error *profile_reader_open(struct profile_reader *reader);
 /* Reads the open input into the profile and `sink`, in place of profile_reader_load(). */
 MUST_CHECK struct error *profile_reader_import(struct profile_reader *reader,
 					       struct sample_sink sink);
-/* After that, makes ready for another input with the same options. */
+/* After that, makes the reader ready for another input with the same options. */
 void profile_reader_reset(struct profile_reader *reader, const char *path);
-/* Where the samples go. Ask once. */
+/* The sink that fills stack_counts, `samples` or wall_time. Call it once for each input. */
 struct sample_sink profile_reader_sink(struct profile_reader *reader);
-/* Opens it if need be, and fills the profile and the tally. Damage gets a warning. */
+/* Opens the input if need be, and fills the profile and the stack counts. Damage gets a warning. */
 MUST_CHECK struct error *profile_reader_load(struct profile_reader *reader);
-/* Names what can now be named, says what is still missing, and finishes a timesheet. */
+/* Symbolizes what the input left unnamed, says what is still missing, and finishes wall_time. */
 void profile_reader_symbolize(struct profile_reader *reader);
-/* Says on stderr what the recorder noted and lost, unless it is quiet or shows that itself. */
+/*
+ * Says on stderr the recording's notes and losses, unless the command is quiet or shows those
+ * itself.
+ */
 void profile_reader_explain_shortfall(const struct profile_reader *reader);
-/* `name` may be NULL, for the first that has samples. */
+/* `name` may be NULL, for the first event that has samples. */
 MUST_CHECK struct error *profile_reader_choose_event(const struct profile_reader *reader,
 						     const char *name, uint16_t *chosen);
 /* Says why a view came out empty. */
 void profile_reader_explain_empty(const struct profile_reader *reader);
 
-/* The choices for a view of one event's stacks. All zeroes is the default. */
+/* The options for a view of one event's stacks. All zeroes is the default. */
 struct stack_options {
 	const char *event;
 	const char *weight;

@@ -1,3 +1,4 @@
+/* `sonde record`: its output options, and their checks. record/recorder.c does the recording. */
 #include <unistd.h>
 
 #include "base/clock.h"

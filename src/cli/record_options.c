@@ -1,3 +1,4 @@
+/* Parses the target options (-p, -a, -G) and the sampling options (-e, -F, --call-graph). */
 #include "cli/record_options.h"
 
 #include <pwd.h>

@@ -1,3 +1,4 @@
+/* `sonde report`: shows a profile as perf report's tables and call trees, or in the browser. */
 #include "views/report/report.h"
 #include "base/clock.h"
 #include "base/parse.h"
@@ -220,13 +221,15 @@ static struct error *prepare_reader(struct arguments *arguments, struct profile_
 			"name; name the file to read with -i, as in `-g -i %s` or `-g %s "
 			"-i " DEFAULT_RECORDING "`",
 			namesake, namesake, namesake);
-	/* Slices that are finer would read alike. */
+	/*
+	 * Without nanoseconds, time slices that differ by less than a microsecond would read alike.
+	 */
 	arguments->fields.shows_nanoseconds |= arguments->time_quantum % MICROSECOND != 0;
 	TRY(choose_fields(arguments, reader->waits.view));
 	if (report_fields_have_time(&arguments->style.fields))
 		reader->stack_counts.time_quantum = arguments->time_quantum;
 	arguments->is_plain |= needs_text(arguments) || reader->waits.view || !browse_is_possible();
-	/* The report has a table for them. */
+	/* The report has a table of its own for wakers. */
 	reader->waits.shows_wakers = false;
 	reader->shows_notes_itself = true;
 	reader->detail = detail_needed(arguments);

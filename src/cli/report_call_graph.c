@@ -1,3 +1,4 @@
+/* Parses the value of `report -g`, with perf's keywords and their abbreviations. */
 #include "cli/report_call_graph.h"
 
 #include <unistd.h>

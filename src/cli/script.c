@@ -1,3 +1,4 @@
+/* `sonde script`: prints every sample, as `perf script` does. */
 #include "views/script/script.h"
 
 #include <linux/perf_event.h>
@@ -123,7 +124,7 @@ static struct script_event classify(const struct profile *profile, const struct 
 						      : SCRIPT_KIND_OTHER };
 }
 
-/* Of the fields that were asked for by name. */
+/* Checks that the samples have the addr and trace fields, if -F names them. */
 static struct error *check_payloads(const struct profile_reader *reader,
 				    const struct script_style *style)
 {

@@ -1,3 +1,4 @@
+/* `sonde stat`: its options, and their checks. record/stat.c does the counting. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -130,7 +131,7 @@ static struct error *apply(void *context, int id, const char *value)
 	}
 }
 
-/* perf takes three letters of either word for the whole. */
+/* Refuses `stat record` and `stat report`, which perf lets be cut to three letters. */
 static struct error *check_command(char **command)
 {
 	if (!command || !strcmp(command[-1], "--") || strlen(*command) < strlen("rec") ||

@@ -1,3 +1,4 @@
+/* Loads inputs into a timeline, and writes the HTML page with its messages and options. */
 #include "cli/timeline_load.h"
 
 #include <sys/stat.h>

@@ -1,3 +1,4 @@
+/* `sonde top`: its options. record/top.c runs the live view. */
 #include "record/top.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* `sonde trace`: the table of its lttng-style subcommands, and the options before them. */
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>

@@ -1,3 +1,4 @@
+/* `sonde trace analyze`: runs analyses on a trace's events, and prints tables or JSON. */
 #include <unistd.h>
 
 #include "analysis/trace/analyzer.h"

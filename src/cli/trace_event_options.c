@@ -1,3 +1,4 @@
+/* Parses the options that name events to trace, and makes a session's configuration of them. */
 #include "cli/trace_event_options.h"
 
 #include <string.h>
@@ -114,7 +115,10 @@ static bool is_chosen_from(const struct trace_event_options *options,
 	return false;
 }
 
-/* Their events are of little use without knowing whose they are, and where the code lay. */
+/*
+ * The preload helpers' events are of little use without their thread, and the addresses of the
+ * loaded binaries.
+ */
 static struct error *add_helpers(struct trace_event_options *options, struct session_config *config)
 {
 	const struct rule_request plain = { .domain = DOMAIN_USER };

@@ -1,4 +1,4 @@
-/* What to trace for the length of one run. `trace record` and `record` share it. */
+/* The options that choose the events to trace for one run of `trace record` or `record --trace`. */
 #pragma once
 
 #include "capture/target/target.h"
@@ -27,10 +27,16 @@ struct option_group trace_event_options(struct trace_event_options *options);
 /* The same under the names that `record` leaves free. */
 struct option_group record_trace_options(struct trace_event_options *options);
 
-/* If nothing is named, it is for all tracepoints. */
+/*
+ * Adds the channels, rules and contexts to `config`. If no event is named, all tracepoints are
+ * traced.
+ */
 MUST_CHECK struct error *trace_event_options_configure(struct trace_event_options *options,
 						       struct session_config *config);
-/* For `record`. If nothing is named, it makes none. The caller frees it, even after a failure. */
+/*
+ * For `record`. If no event is named, it makes no config. The caller frees the config, even after a
+ * failure.
+ */
 MUST_CHECK struct error *trace_event_options_for_record(struct trace_event_options *options,
 							const struct target *target,
 							struct session_config **config);

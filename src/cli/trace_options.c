@@ -1,3 +1,4 @@
+/* Parses lttng's options for sessions, domains, event rules and channels. */
 #include "cli/trace_options.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* What the commands of `sonde trace` share. */
+/* The option groups and helpers that the subcommands of `sonde trace` share. */
 #pragma once
 
 #include "base/arena.h"
@@ -14,7 +14,7 @@ struct rule_options {
 
 void rule_options_deinit(struct rule_options *options);
 
-/* Each is for a command line, and fills in what it is given. */
+/* Each group parses into the argument that it is given. */
 struct option_group session_option(const char **name);
 struct option_group domain_options(enum domain *domain);
 struct option_group rule_options(struct rule_options *options);

@@ -1,3 +1,4 @@
+/* `sonde trace record`: traces one command, in a session that ends with it. */
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-/* The commands that say what a session records. */
+/* The subcommands of `sonde trace` that enable events and channels, and add contexts. */
 #include <stdio.h>
 
 #include "base/parse.h"

@@ -1,4 +1,4 @@
-/* The commands that make, start, show and end sessions. */
+/* The subcommands of `sonde trace` that create, start, stop, list, snapshot and end sessions. */
 #include <stdio.h>
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* `sonde trace view`: prints CTF traces as babeltrace2 does. trace/view.c does the printing. */
 #include <string.h>
 
 #include "base/clock.h"

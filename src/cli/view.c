@@ -1,3 +1,4 @@
+/* `sonde view`: writes one HTML page with a timeline, a flame graph and tables. */
 #include <unistd.h>
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-/* The options of cli/profile_reader.h that show waits. */
+/* The options that show a profile's waits: --off-cpu, --wall and their filters. */
 #include "base/parse.h"
 #include "cli/input_options.h"
 

@@ -1,3 +1,4 @@
+/* `sonde watch`: its defaults, and the checks of its options. watch/watch.c does the watching. */
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/record_options.h"

@@ -1,3 +1,4 @@
+/* Parses the options of `sonde watch`: triggers, saving, the HTTP server and pushing. */
 #include "cli/watch_options.h"
 
 #include "base/clock.h"

@@ -1,4 +1,4 @@
-/* The options of `sonde watch`. */
+/* The option groups of `sonde watch`. */
 #pragma once
 
 #include "cli/options.h"

@@ -82,7 +82,7 @@ static struct error *check_deep_stacks(void)
 	return error;
 }
 
-/* The programs follow no thread. */
+/* The BPF programs are loaded and attached, but record no thread. */
 static struct error *check_waits(void)
 {
 	struct wait_probes *probes = NULL;

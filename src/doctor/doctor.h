@@ -1,4 +1,7 @@
-/* Tries what this kernel and user allow, and gives the fix for each thing that is missing. */
+/*
+ * The checks of `sonde doctor`: probes perf events, BPF, tracefs and optional libraries, and gives
+ * the fix for each thing that is missing.
+ */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,7 @@
-/* Lists the events that this machine and user can use. */
+/*
+ * Lists the hardware, software, PMU and tracepoint events that this machine and user can use, for
+ * `sonde list`.
+ */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,6 +1,6 @@
 /*
  * A dump is a very short recording of samples and waits, of which each thread keeps one. So no
- * thread is stopped, and none has a system call interrupted, as under a debugger.
+ * thread is stopped, and none has a system call interrupted, as it would under ptrace.
  */
 #include "record/dump.h"
 
@@ -12,7 +12,7 @@
 #include "capture/off_cpu/procfs_stack.h"
 
 #define FIRST_TRY (20 * MILLISECOND)
-/* Without BPF, a thread that is kept off the CPU shows nothing until it has had its turn. */
+/* Without BPF, a thread that is kept off the CPU shows nothing until it has run again. */
 #define TRIES 3
 #define TRY_GROWTH 6
 

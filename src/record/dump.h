@@ -1,4 +1,4 @@
-/* Gets the stack of each thread of a process and its descendants. */
+/* Takes the current stack of each thread of a process and its descendants, for `sonde dump`. */
 #pragma once
 
 #include "capture/target/target.h"

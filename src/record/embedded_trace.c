@@ -20,7 +20,7 @@
 struct growing_file {
 	const char *path;
 	uint64_t copied;
-	uint64_t size; /* when it was last looked at */
+	uint64_t size; /* at the last scan */
 };
 
 struct embedded_trace {
@@ -109,20 +109,20 @@ static void note_size(struct embedded_trace *trace, const char *path, uint64_t s
 
 static void scan_files(struct embedded_trace *trace)
 {
-	FTS *walk = fts_open((char *[]){ trace->folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	FTS *tree = fts_open((char *[]){ trace->folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
 
-	for (const FTSENT *entry; walk && (entry = fts_read(walk));) {
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
 		if (entry->fts_info != FTS_F || entry->fts_name[0] == '.')
 			continue;
 		AUTO_FREE char *metadata = string_format(
 			"%.*smetadata", entry->fts_pathlen - entry->fts_namelen, entry->fts_path);
 
-		/* The walk may have passed that place before the file was there. */
+		/* The scan may have passed the metadata's place before that file was there. */
 		note_size(trace, metadata, 0);
 		note_size(trace, entry->fts_path, (uint64_t)entry->fts_statp->st_size);
 	}
-	if (walk)
-		fts_close(walk);
+	if (tree)
+		fts_close(tree);
 }
 
 static bool copy_part(struct embedded_trace *trace, struct growing_file *file, int fd)
@@ -142,7 +142,10 @@ static bool copy_part(struct embedded_trace *trace, struct growing_file *file, i
 	return true;
 }
 
-/* It is replaced whole, before any event that needs it is written. So it is read after the look. */
+/*
+ * The metadata is replaced whole, before any event that needs it is written. So it is read after
+ * the scan of the streams' sizes.
+ */
 static void copy_metadata(struct embedded_trace *trace, struct growing_file *file)
 {
 	AUTO_CLOSE int fd = file_open_regular(OWN_ROOT, file->path, REFUSE_FINAL_LINK);
@@ -165,7 +168,7 @@ static bool copy_from_streams(struct embedded_trace *trace)
 			continue;
 		AUTO_CLOSE int fd = open(file->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
 
-		/* The folder then takes room only for what is on its way. */
+		/* The folder then takes room only for what is not yet copied. */
 		if (copy_part(trace, file, fd))
 			(void)fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
 					(off_t)file->copied);

@@ -1,9 +1,9 @@
 /*
- * The trace that goes into a recording.
+ * The CTF trace that `sonde record --trace` embeds in a recording.
  *
- * An ordinary session writes it to a temporary folder, and its files are copied from there as they
- * grow. So the program's buffers never wait for the unwinder, nor the samples for the events, and a
- * recording that is killed has its events up to then.
+ * An ordinary tracing session writes the trace to a temporary folder, and its files are copied from
+ * there as they grow. So the program's buffers never wait for the unwinder, nor the samples for the
+ * events, and a recording that is killed has its events up to then.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ void embedded_trace_destroy(struct embedded_trace *trace);
 /* `command` is the held process, or 0. */
 MUST_CHECK struct error *embedded_trace_start(struct embedded_trace *trace, int command,
 					      struct profile *profile);
-/* Copies a little, if that is due. Returns when it is due next. */
+/* Copies the next bytes of each file, if that is due. Returns when to call it again. */
 uint64_t embedded_trace_step(struct embedded_trace *trace);
 /* Ends the session, and copies the rest. What was lost or went wrong goes into the profile. */
 void embedded_trace_finish(struct embedded_trace *trace, struct profile *profile);

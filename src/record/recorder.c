@@ -152,7 +152,10 @@ static struct error *start(struct recorder *recorder)
 			    options->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED,
 			    RUN_TO_SAMPLE));
 	summary_add_metadata(recorder->profile, options);
-	/* Its drainer is forked, and must not inherit the capture's descriptors and threads. */
+	/*
+	 * The trace's drainer is forked, and must not inherit the capture's descriptors and
+	 * threads.
+	 */
 	if (recorder->trace)
 		TRY(embedded_trace_start(recorder->trace, target_run_child_pid(&recorder->run),
 					 recorder->profile));
@@ -182,7 +185,7 @@ static void show_progress(const struct recorder *recorder)
 				 coverage_of(recorder)->samples, profile->losses[LOSS_SAMPLES]);
 }
 
-/* *due becomes the time at which it wants to be called again. */
+/* *due becomes the time at which to call this again. */
 static struct error *step_switch_output(struct recorder *recorder, uint64_t *due)
 {
 	struct signals *signals = &recorder->signals;

@@ -1,4 +1,6 @@
-/* Runs a capture from start to end: the command, the signals, the file, and what the user is told.
+/*
+ * The main loop of `sonde record`: runs a capture from start to end, with the command, signals, the
+ * output file and the messages to the user.
  */
 #pragma once
 
@@ -8,7 +10,7 @@
 #include "record/switch_output.h"
 #include "trace/config.h"
 
-/* All zeroes, plus a target, is a plan. */
+/* All zeroes, plus a target, asks for the defaults. */
 struct record_options {
 	struct target target;
 	struct sampling_request sampling;
@@ -32,8 +34,8 @@ static inline uint64_t record_options_run_time(const struct record_options *opti
 
 /*
  * Records into a fresh `profile`, and prints a summary. The samples go to `file` if it is given,
- * which is published once sampling has begun; else to `sink`. With `switching`, `file` ends up as
- * the last of the files. *status becomes the exit status of the command if it ended by itself or
+ * which is published once sampling has begun; else to `sink`. With `switch_output`, `file` ends up
+ * as the last of the files. *status becomes the exit status of the command if it ended by itself or
  * could not be run.
  */
 MUST_CHECK struct error *recorder_run(const struct record_options *options, struct profile *profile,

@@ -61,7 +61,10 @@ static struct error *choose_events(struct stat_options *options)
 	vector_each(event, &options->events)
 		wants_counters |= event->type == PERF_TYPE_HARDWARE ||
 				  event->type == PERF_TYPE_HW_CACHE || event->type == PERF_TYPE_RAW;
-	/* The other layouts keep perf's rows, which say it, and nothing may come between those. */
+	/*
+	 * With -x or -j, perf's <not supported> rows say it, and no message may come between the
+	 * rows.
+	 */
 	if (wants_counters && !has_counters && is_for_people(options))
 		message("this machine has no hardware counters, as is common in virtual machines; "
 			"only other events can be counted");
@@ -120,13 +123,13 @@ static void read_counters(struct counting *counting)
 		counters_read(counting->counters, counting->options->by_cpu, &counting->rows);
 }
 
-/* Each is told once, and never among rows that a program will parse. */
+/* Each warning is given once, and never among rows that a program will parse. */
 static void warn_of_gaps(struct counting *counting, struct counter_gaps gaps)
 {
 	struct counter_gaps *warned = &counting->warned;
 	bool is_heard = is_for_people(counting->options) || !counting->options->writes_to_stderr;
 
-	/* In the other layouts, each event's :u says it. */
+	/* With -x or -j, each event's :u says it. */
 	if (gaps.lacks_kernel && !warned->lacks_kernel && is_for_people(counting->options))
 		message("events in the kernel are not counted, because kernel.perf_event_paranoid "
 			"is above 1; run with sudo");
@@ -276,7 +279,7 @@ static struct error *write_totals(struct counting *counting, const struct rusage
 	struct rusage after;
 
 	getrusage(RUSAGE_CHILDREN, &after);
-	/* They are the whole command's, with its children. */
+	/* The user and system times are the whole command's, with its children. */
 	table->has_cpu_times = target_is_command(&counting->options->target) &&
 			       table->elapsed.count == 1 && !counting->options->delay &&
 			       !counting->options->target.no_inherit;

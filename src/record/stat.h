@@ -1,4 +1,6 @@
-/* Runs `sonde stat`: counts a target once, again and again, or in intervals. */
+/*
+ * The main loop of `sonde stat`: counts a target's events once, in repeated runs, or by interval.
+ */
 #pragma once
 
 #include "base/output.h"

@@ -93,7 +93,7 @@ void summary_print(const struct profile *profile, const struct coverage *coverag
 	if (options->trace && !traced)
 		message("nothing was traced; check the patterns, and that the program is linked "
 			"with libsonde-trace");
-	/* The last file of a series says nothing of the others. */
+	/* The last file of --switch-output says nothing of the others. */
 	if (!coverage->samples && !options->switch_output.is_wanted &&
 	    !options->sampling.needs_gil && !profile_metadata(profile, METADATA_GAP) &&
 	    !profile_metadata(profile, METADATA_WAITS) &&

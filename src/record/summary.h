@@ -1,4 +1,7 @@
-/* What a recording says about itself: in its header, and to the user as it starts and ends. */
+/*
+ * Writes a new recording's metadata (date, host, kernel, target), and prints the messages at its
+ * start and end.
+ */
 #pragma once
 
 #include "analysis/coverage.h"
@@ -7,7 +10,7 @@
 void summary_add_metadata(struct profile *profile, const struct record_options *options);
 /* Makes the date that of the profile's start. */
 void summary_set_date(struct profile *profile);
-/* One line, for a file of a series. */
+/* Prints one line for a finished file of --switch-output. */
 void summary_print_file(const struct profile *profile, const struct coverage *coverage,
 			const struct output *file);
 /* Says what a running target takes in, and how to end a recording that would not end by itself. */

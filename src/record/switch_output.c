@@ -4,7 +4,7 @@
  *
  * Each file has a profile of its own, with just the rows that it uses. So its size does not depend
  * on what came before, and the capture's profile can be collected as `watch`'s is. A file that has
- * ended stays open, under a hidden name, until its locations have been named; the next is written
+ * ended stays open, under a hidden name, until its locations are symbolized; the next is written
  * meanwhile, so draining goes on and a kill loses no more than usual.
  *
  * Rejected: a new capture for each file, which leaves a gap or an overlap and reads every binary
@@ -26,12 +26,16 @@
 #include "record/switch_output_names.h"
 #include "recording/writer.h"
 
-/* After a file's end, for records that were being written then; and between two looks at it. */
+/*
+ * After a file's end, for records that were being written then; and between two checks of whether
+ * it is symbolized.
+ */
 #define GRACE (20 * MILLISECOND)
-/* While so many wait for their names, a switch is put off. */
+/* While so many files wait for the symbolizer, a switch is put off. */
 #define MOST_OPEN_FILES 16
 #define NEVER UINT64_MAX
 
+/* One output file. */
 struct part {
 	struct profile_copy copy;
 	struct output output;

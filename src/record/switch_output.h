@@ -34,7 +34,7 @@ MUST_CHECK struct error *switch_output_flush(struct switch_output *switch_output
 bool switch_output_wants_switch(const struct switch_output *switch_output, bool is_asked);
 /* Between two steps of the capture. It may change every id in the profile. */
 MUST_CHECK struct error *switch_output_switch(struct switch_output *switch_output);
-/* Finishes the earlier files whose names have come. Call it again by *due. */
+/* Finishes the earlier files whose locations are all symbolized. Call it again by *due. */
 MUST_CHECK struct error *switch_output_step(struct switch_output *switch_output, uint64_t *due);
 /* Finishes all files, once the capture is over. `last` gets the last one. */
 MUST_CHECK struct error *switch_output_finish(struct switch_output *switch_output,

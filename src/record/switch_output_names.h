@@ -1,6 +1,7 @@
 /*
- * The names of a recording's files, as perf gives them: FILE while it is written, and then
- * FILE.YYYYmmddHHMMSShh. Between the two, while its last names come, it is .FILE.YYYYmmddHHMMSShh.
+ * The names of --switch-output's files, as perf gives them: FILE while it is written, and then
+ * FILE.YYYYmmddHHMMSShh. Between the two, while its last locations are symbolized, it is
+ * .FILE.YYYYmmddHHMMSShh.
  */
 #pragma once
 
@@ -25,7 +26,7 @@ void switch_output_names_deinit(struct switch_output_names *files);
 MUST_CHECK struct error *switch_output_names_set_aside(struct switch_output_names *files,
 						       struct output *output);
 /*
- * Gives that file its last name, and deletes the oldest one if there are too many. The error's
+ * Gives that file its final name, and deletes the oldest one if there are too many. The error's
  * number is ENOENT if someone else has moved or removed the file.
  */
 MUST_CHECK struct error *switch_output_names_reveal(struct switch_output_names *files,

@@ -17,7 +17,9 @@
 #define KEPT_TIME (30 * SECOND)
 #define FIRST_DELAY (500 * MILLISECOND)
 #define MAINTENANCE_INTERVAL (500 * MILLISECOND)
-/* A name is worth this short a wait; it would otherwise show as an address for a whole refresh. */
+/*
+ * A symbol is worth this short a wait; it would otherwise show as an address for a whole refresh.
+ */
 #define SYMBOLS_TIMEOUT (20 * MILLISECOND)
 #define PLAIN_COLUMNS 100
 /* On many CPUs the default rate falls, so that the cost does not grow with the machine. */
@@ -52,7 +54,7 @@ static void accept_sample(void *context, const struct sample *sample)
 		sample_window_add(&top->window, sample);
 }
 
-/* The browser shows them itself. */
+/* The browser shows the notes itself. */
 static void say_new_notes(struct top *top)
 {
 	if (top->options->is_plain)
@@ -112,7 +114,7 @@ static struct error *print(struct top *top)
 	return output_flush(&top->output);
 }
 
-/* The tally, the busy threads and the browser's page are made anew after each collection. */
+/* The stack counts, the busy threads and the browser's page are made anew after each collection. */
 static void list_roots(void *context, const struct id_visitor *visitor)
 {
 	struct top *top = context;
@@ -137,7 +139,7 @@ static void advance(struct top *top)
 	proc_stat_update(&top->cpu_totals, &top->cpu_changes);
 }
 
-/* While it is paused, the same samples are tallied again if their ids have changed. */
+/* While it is paused, the same samples are counted again if their ids have changed. */
 static struct error *refresh(struct top *top)
 {
 	if (!top->is_paused)

@@ -1,4 +1,7 @@
-/* Runs `sonde top`: a capture that is shown as it goes, in the browser or as text. */
+/*
+ * The main loop of `sonde top`: a capture that is shown as it runs, in the terminal browser or as
+ * text.
+ */
 #pragma once
 
 #include "record/recorder.h"
