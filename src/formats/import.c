@@ -49,15 +49,15 @@ static enum format detect_text(struct input *input)
 			return FORMAT_PERF_SCRIPT;
 		if (line_is_comment(line))
 			continue;
-		if (d_json_claims(line))
+		if (dtrace_json_detect(line))
 			return FORMAT_D_JSON;
-		if (bpftrace_claims(line))
+		if (bpftrace_detect(line))
 			return FORMAT_BPFTRACE;
-		if (perf_script_claims(line))
+		if (perf_script_detect(line))
 			return FORMAT_PERF_SCRIPT;
-		if (!has_semicolon && stack_blocks_claims(line))
+		if (!has_semicolon && bcc_dtrace_detect(line))
 			return FORMAT_STACK_BLOCKS;
-		if (folded_claims(line)) {
+		if (folded_detect(line)) {
 			format = FORMAT_FOLDED;
 			has_semicolon |= line_find(line, ";") < line.size;
 		}
@@ -82,13 +82,13 @@ enum format import_detect(struct input *input)
 		return FORMAT_UNKNOWN;
 	if (!memcmp(start.data, RECORDING_MAGIC, MIN(start.size, strlen(RECORDING_MAGIC))))
 		return FORMAT_RECORDING;
-	if (perf_data_claims(start))
+	if (perf_data_detect(start))
 		return FORMAT_PERF_DATA;
 	if (is_binary(start) && !text_encoding_is_marked(start))
-		return pprof_claims(start) ? FORMAT_PPROF : FORMAT_UNKNOWN;
+		return pprof_detect(start) ? FORMAT_PPROF : FORMAT_UNKNOWN;
 	/* A profile that starts with its names can look like text. */
 	if (*start.data == PPROF_STRING_TAG && detect_text(input) == FORMAT_UNKNOWN &&
-	    pprof_claims(input_peek(input, TEXT_SAMPLE)))
+	    pprof_detect(input_peek(input, TEXT_SAMPLE)))
 		return FORMAT_PPROF;
 	text_encoding_decode_input(input);
 	return detect_text(input);
@@ -186,9 +186,9 @@ static struct error *read_format(const struct import *import, enum format format
 		[FORMAT_PERF_SCRIPT] = perf_script_read,
 		[FORMAT_FOLDED] = folded_read,
 		[FORMAT_CTF] = ctf_import,
-		[FORMAT_D_JSON] = d_json_read,
+		[FORMAT_D_JSON] = dtrace_json_read,
 		[FORMAT_BPFTRACE] = bpftrace_read,
-		[FORMAT_STACK_BLOCKS] = stack_blocks_read,
+		[FORMAT_STACK_BLOCKS] = bcc_dtrace_read,
 	};
 
 	if (format == FORMAT_UNKNOWN)

@@ -6,7 +6,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct span input = { data, size };
 
-	if (perf_data_claims(input))
+	if (perf_data_detect(input))
 		fuzz_any_view(fuzz_file("input", input), size);
 	return 0;
 }

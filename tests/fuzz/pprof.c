@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct span input = { data, size };
 
-	if (pprof_claims(input))
+	if (pprof_detect(input))
 		fuzz_any_view(fuzz_file("input", input), size);
 	return 0;
 }

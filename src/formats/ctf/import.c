@@ -7,10 +7,10 @@
 #include "formats/ctf/known_events.h"
 #include "formats/ctf/notes.h"
 #include "formats/ctf/reader.h"
+#include "formats/ctf/sched_events.h"
 #include "formats/ctf/symbolize.h"
+#include "formats/ctf/syscall_states.h"
 #include "formats/ctf/text.h"
-#include "formats/ctf/thread_events.h"
-#include "formats/ctf/thread_states.h"
 
 /* The payload comes first, so that a context never takes the place of the first field. */
 static const enum ctf_scope shown_scopes[] = { CTF_FIELDS, CTF_EVENT_CONTEXT, CTF_STREAM_CONTEXT };
@@ -31,16 +31,16 @@ struct conversion {
 	uint32_t class;
 	struct ctf_known_event meaning;
 	bool tells_of_threads;
-	const struct ctf_origin *origin;
+	const struct ctf_tracer *tracer;
 	VECTOR(uint8_t) uses;
 };
 
 struct importer {
 	struct profile *profile;
 	struct map conversions; /* by the CTF class's address */
-	struct ctf_origins origins;
+	struct ctf_hosts hosts;
 	struct ctf_threads threads;
-	struct ctf_thread_states states;
+	struct ctf_syscall_states states;
 	struct ctf_symbolizer *addresses;
 	int64_t clock_offset;
 	VECTOR(struct trace_value) values;
@@ -88,8 +88,8 @@ static struct conversion *plan_conversion(struct importer *importer, const struc
 
 	conversion->meaning = ctf_known_event_of(&event->trace->metadata, event->class, profile);
 	conversion->class = trace_class_add(profile, event->class->name);
-	conversion->tells_of_threads = ctf_tells_of_threads(event->class->name);
-	conversion->origin = ctf_origin_of(&importer->origins, event->trace);
+	conversion->tells_of_threads = ctf_is_sched_event(event->class->name);
+	conversion->tracer = ctf_tracer_of(&importer->hosts, event->trace);
 	for (size_t i = 0; i < COUNT_OF(shown_scopes); i++) {
 		ctf_each_member(member, event->scopes[shown_scopes[i]]) {
 			uint8_t use = use_of(conversion, shown_scopes[i], member);
@@ -104,7 +104,7 @@ static struct conversion *plan_conversion(struct importer *importer, const struc
 	}
 	struct trace_class *class = &vector_last(&profile->trace_classes);
 
-	class->is_kernel = conversion->origin->is_kernel;
+	class->is_kernel = conversion->tracer->is_kernel;
 	class->role = conversion->meaning.role;
 	class->slice_kind = conversion->meaning.slice_kind;
 	if (class->role == ROLE_COUNTER &&
@@ -185,7 +185,7 @@ static struct trace_event convert(struct importer *importer, const struct ctf_ev
 	if (!conversion)
 		map_put(&importer->conversions, (uintptr_t)event->class,
 			conversion = plan_conversion(importer, event));
-	struct ctf_task task = ctf_task_unknown(conversion->origin);
+	struct ctf_task task = ctf_task_unknown(conversion->tracer);
 	const uint8_t *use = conversion->uses.items;
 
 	task.vtid = event->tid;
@@ -198,7 +198,7 @@ static struct trace_event convert(struct importer *importer, const struct ctf_ev
 			take_member(importer, *use++, member, &task);
 	}
 	if (conversion->meaning.is_from_perf)
-		ctf_read_perf_origin(event, &task.pid, &task.tid, &cpu);
+		ctf_read_perf_ids(event, &task.pid, &task.tid, &cpu);
 	struct trace_event converted = {
 		.time = event->time > importer->clock_offset
 				? (uint64_t)event->time - (uint64_t)importer->clock_offset
@@ -214,11 +214,11 @@ static struct trace_event convert(struct importer *importer, const struct ctf_ev
 	converted.thread = ctf_threads_find(&importer->threads, &task, converted.cpu);
 	if (conversion->tells_of_threads)
 		ctf_threads_follow(&importer->threads, event, &task, &converted);
-	if (conversion->origin->host)
-		importer->profile->hosts.items[conversion->origin->host - 1].end_time =
+	if (conversion->tracer->host)
+		importer->profile->hosts.items[conversion->tracer->host - 1].end_time =
 			converted.time;
-	ctf_thread_states_follow(&importer->states, importer->profile, event, &conversion->meaning,
-				 &converted);
+	ctf_syscall_states_follow(&importer->states, importer->profile, event, &conversion->meaning,
+				  &converted);
 	if (converted.state == 'Z')
 		ctf_threads_note_end(&importer->threads, &task, converted.thread);
 	return converted;
@@ -251,8 +251,8 @@ static void read_events(const struct import *import, struct ctf_reader *reader,
 	uint64_t start = profile->start_time;
 	bool has_start = start != 0;
 
-	ctf_origins_init(&importer.origins, reader, profile);
-	ctf_threads_init(&importer.threads, profile, &importer.origins);
+	ctf_hosts_init(&importer.hosts, reader, profile);
+	ctf_threads_init(&importer.threads, profile, &importer.hosts);
 	describe_trace(reader, profile);
 	profile->clock_offset = importer.clock_offset;
 	for (const struct ctf_event *event; (event = ctf_reader_next(reader));) {
@@ -271,7 +271,7 @@ static void read_events(const struct import *import, struct ctf_reader *reader,
 	}
 	struct ctf_losses losses = ctf_reader_losses(reader);
 
-	ctf_origins_settle_ends(&importer.origins, importer.clock_offset, profile);
+	ctf_hosts_set_end_times(&importer.hosts, importer.clock_offset, profile);
 	profile->losses[LOSS_EVENTS] = MAX(profile->losses[LOSS_EVENTS], losses.events);
 	ctf_report_losses((struct ctf_losses){ .packets = losses.packets });
 	ctf_report_clock_steps(&(struct ctf_printer){ .shows_date = true }, reader);
@@ -283,8 +283,8 @@ static void read_events(const struct import *import, struct ctf_reader *reader,
 	}
 	map_deinit(&importer.conversions);
 	ctf_threads_deinit(&importer.threads);
-	ctf_origins_deinit(&importer.origins);
-	ctf_thread_states_deinit(&importer.states);
+	ctf_hosts_deinit(&importer.hosts);
+	ctf_syscall_states_deinit(&importer.states);
 	vector_deinit(&importer.values);
 	buffer_deinit(&importer.text);
 	arena_deinit(&importer.texts);

@@ -182,8 +182,8 @@ const struct ctf_value *ctf_tid_member(const struct ctf_value *fields, const cha
 }
 
 /* The scheduler's fields number threads as common_pid does, and perf's own by its pid namespace. */
-void ctf_read_perf_origin(const struct ctf_event *event, int32_t *pid, int32_t *tid,
-			  const struct ctf_value **cpu)
+void ctf_read_perf_ids(const struct ctf_event *event, int32_t *pid, int32_t *tid,
+		       const struct ctf_value **cpu)
 {
 	const struct ctf_value *fields = event->scopes[CTF_FIELDS];
 	const struct ctf_value *own_cpu = ctf_value_member(fields, "perf_cpu");

@@ -28,7 +28,7 @@ const struct ctf_value *ctf_tid_member(const struct ctf_value *fields, const cha
  * Reads the thread and CPU from the fields of an event of `perf data convert`. What the event lacks
  * is left as it is.
  */
-void ctf_read_perf_origin(const struct ctf_event *event, int32_t *pid, int32_t *tid,
-			  const struct ctf_value **cpu);
+void ctf_read_perf_ids(const struct ctf_event *event, int32_t *pid, int32_t *tid,
+		       const struct ctf_value **cpu);
 /* The letter for a sched_switch's prev_state. */
 char ctf_state_letter(uint64_t state);

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "formats/ctf/origins.h"
+#include "formats/ctf/hosts.h"
 #include "formats/ctf/traced_file.h"
 #include "symbols/demangle.h"
 #include "symbols/elf/symbol_table.h"

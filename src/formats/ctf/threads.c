@@ -34,9 +34,9 @@ static void put(struct map *map, uint64_t key, thread_id id)
 }
 
 void ctf_threads_init(struct ctf_threads *threads, struct profile *profile,
-		      const struct ctf_origins *origins)
+		      const struct ctf_hosts *hosts)
 {
-	*threads = (struct ctf_threads){ .profile = profile, .origins = origins };
+	*threads = (struct ctf_threads){ .profile = profile, .hosts = hosts };
 	pid_table_init(&threads->ids, profile);
 }
 
@@ -72,14 +72,14 @@ static struct thread_slot *slot_of(struct ctf_threads *threads, const struct ctf
 				   uint64_t pid_namespace, int32_t tid)
 {
 	return pid_table_thread(&threads->ids,
-				(struct upid){ pid_namespace, task->origin->host, tid });
+				(struct upid){ pid_namespace, task->tracer->host, tid });
 }
 
 static struct process_slot *process_of(struct ctf_threads *threads, const struct ctf_task *task,
 				       uint64_t pid_namespace, int32_t pid)
 {
 	return pid_table_process(&threads->ids,
-				 (struct upid){ pid_namespace, task->origin->host, pid });
+				 (struct upid){ pid_namespace, task->tracer->host, pid });
 }
 
 static int32_t pid_in(const struct ctf_threads *threads, const struct thread_slot *slot)
@@ -119,10 +119,10 @@ static uint64_t key_of_tags(const struct ctf_thread_identity *identity)
 	return (uint64_t)identity->process_tag << 32 | identity->thread_tag;
 }
 
-static struct upid upid_in_header(const struct ctf_origin *origin, uint32_t id, uint32_t tag)
+static struct upid upid_in_header(const struct ctf_tracer *tracer, uint32_t id, uint32_t tag)
 {
-	return (struct upid){ id & CTF_FOREIGN_ID ? NAMESPACE_OF_TAG + tag : origin->pid_namespace,
-			      origin->host, (int32_t)(id & ~CTF_FOREIGN_ID) };
+	return (struct upid){ id & CTF_FOREIGN_ID ? NAMESPACE_OF_TAG + tag : tracer->pid_namespace,
+			      tracer->host, (int32_t)(id & ~CTF_FOREIGN_ID) };
 }
 
 /*
@@ -133,7 +133,7 @@ static thread_id known_before(struct ctf_threads *threads, const struct ctf_task
 	const struct ctf_thread_identity *own = &task->identity;
 	thread_id id = own->tid & CTF_FOREIGN_ID ? get(&threads->by_tags, key_of_tags(own)) : 0;
 
-	return thread_host(threads->profile, id) == task->origin->host ? id : 0;
+	return thread_host(threads->profile, id) == task->tracer->host ? id : 0;
 }
 
 static thread_id find_by_header(struct ctf_threads *threads, const struct ctf_task *task)
@@ -144,9 +144,9 @@ static thread_id find_by_header(struct ctf_threads *threads, const struct ctf_ta
 	if (id)
 		return id;
 	struct thread_slot *slot = pid_table_thread(
-		&threads->ids, upid_in_header(task->origin, own->tid, own->thread_tag));
+		&threads->ids, upid_in_header(task->tracer, own->tid, own->thread_tag));
 	struct process_slot *process = pid_table_process(
-		&threads->ids, upid_in_header(task->origin, own->pid, own->process_tag));
+		&threads->ids, upid_in_header(task->tracer, own->pid, own->process_tag));
 
 	if (process->tag && process->tag != own->process_tag)
 		process_slot_vacate(process);
@@ -200,8 +200,8 @@ static struct thread_slot *linked_slot(struct ctf_threads *threads, const struct
 /* The pid namespace of the task's vpid and vtid. */
 static uint64_t namespace_of(const struct ctf_task *task)
 {
-	if (task->origin->has_identities || !task->pid_namespace)
-		return task->origin->pid_namespace;
+	if (task->tracer->has_identities || !task->pid_namespace)
+		return task->tracer->pid_namespace;
 	return task->pid_namespace == INITIAL_PID_NAMESPACE ? 0 : task->pid_namespace;
 }
 
@@ -217,7 +217,7 @@ static thread_id find_by_tid(struct ctf_threads *threads, const struct ctf_task 
 	thread_id id = update(threads, task, slot, pid_namespace,
 			      task->pid < 0 && has_one_numbering ? task->vpid : task->pid);
 
-	if (!task->origin->has_identities)
+	if (!task->tracer->has_identities)
 		ctf_threads_link_ids(threads, task, false);
 	return id;
 }
@@ -243,13 +243,13 @@ static thread_id find_by_vtid(struct ctf_threads *threads, const struct ctf_task
 }
 
 /* An exec gives a process a second trace, of another name, after the first. */
-static bool may_follow(const struct ctf_threads *threads, const struct ctf_origin *earlier,
-		       const struct ctf_origin *later)
+static bool may_follow(const struct ctf_threads *threads, const struct ctf_tracer *earlier,
+		       const struct ctf_tracer *later)
 {
 	return earlier->process == later->process ||
 	       (earlier->pid == later->pid &&
 		strcmp(earlier->trace->origin, later->trace->origin) != 0 &&
-		!ctf_origin_goes_on(threads->origins, earlier));
+		!ctf_tracer_has_more_events(threads->hosts, earlier));
 }
 
 /*
@@ -258,7 +258,7 @@ static bool may_follow(const struct ctf_threads *threads, const struct ctf_origi
  */
 static int32_t host_tid_of(struct ctf_threads *threads, const struct ctf_task *task)
 {
-	int32_t pid = task->origin->pid;
+	int32_t pid = task->tracer->pid;
 	bool is_inner =
 		namespace_of(task) || task->vtid == 1 || (task->vpid >= 0 && task->vpid != pid);
 	int32_t vpid = task->vtid == 1 ? 1 : task->vpid;
@@ -270,33 +270,33 @@ static int32_t host_tid_of(struct ctf_threads *threads, const struct ctf_task *t
 	if (slot->has_ended)
 		vacate(threads, slot);
 	if (has_other_pid(threads, slot, pid) ||
-	    (slot->owner && !may_follow(threads, slot->owner, task->origin)) ||
+	    (slot->owner && !may_follow(threads, slot->owner, task->tracer)) ||
 	    (task->vpid < 0 && slot->tid.number < pid && pid_in(threads, slot) != pid))
 		return 0;
-	slot->owner = task->origin;
+	slot->owner = task->tracer;
 	return slot->tid.number;
 }
 
 /* For a per-pid trace. Which thread a vtid stands for is settled at its first event. */
 static thread_id find_in_process(struct ctf_threads *threads, const struct ctf_task *task)
 {
-	const struct ctf_origin *origin = task->origin;
-	struct thread_slot *slot = slot_of(threads, task, origin->process, task->vtid);
+	const struct ctf_tracer *tracer = task->tracer;
+	struct thread_slot *slot = slot_of(threads, task, tracer->process, task->vtid);
 
 	if (!slot->thread && !slot->outer_tid && task->vtid > 0) {
 		const struct thread_slot *linked =
 			namespace_of(task) ? linked_slot(threads, task, namespace_of(task)) : NULL;
 		int32_t tid = linked ? linked->tid.number : host_tid_of(threads, task);
 
-		slot = slot_of(threads, task, origin->process, task->vtid);
+		slot = slot_of(threads, task, tracer->process, task->vtid);
 		slot->outer_tid = tid;
 	}
 	if (slot->outer_tid)
 		slot = slot_of(threads, task, 0, slot->outer_tid);
 	/* Its threads are of one process, whichever of them are known to be the host's. */
-	struct process_slot *process = process_of(threads, task, origin->process, origin->pid);
-	bool has_host_pid = slot->tid.pid_namespace ? task->vpid >= 0 && task->vpid != origin->pid
-						    : !has_other_pid(threads, slot, origin->pid);
+	struct process_slot *process = process_of(threads, task, tracer->process, tracer->pid);
+	bool has_host_pid = slot->tid.pid_namespace ? task->vpid >= 0 && task->vpid != tracer->pid
+						    : !has_other_pid(threads, slot, tracer->pid);
 
 	if (!process->is_taken && has_host_pid)
 		process = pid_table_join_host_process(&threads->ids, process->pid);
@@ -308,19 +308,19 @@ static thread_id find_in_process(struct ctf_threads *threads, const struct ctf_t
 static thread_id find_unnumbered(struct ctf_threads *threads, const struct ctf_task *task,
 				 uint32_t cpu)
 {
-	const struct ctf_origin *origin = task->origin;
-	thread_id running = get(&threads->running, key_of_cpu(origin->host, cpu));
+	const struct ctf_tracer *tracer = task->tracer;
+	thread_id running = get(&threads->running, key_of_cpu(tracer->host, cpu));
 	int32_t pid = task->pid >= 0 ? task->pid : task->vpid;
 	uint64_t pid_namespace = task->pid >= 0 ? 0 : namespace_of(task);
 
 	if (running)
 		return running;
-	if (origin->process)
-		return update(threads, task, slot_of(threads, task, origin->process, -1),
-			      origin->process, origin->pid);
+	if (tracer->process)
+		return update(threads, task, slot_of(threads, task, tracer->process, -1),
+			      tracer->process, tracer->pid);
 	if (pid < 0 && !pid_namespace)
-		return origin->host
-			       ? profile_intern_host_thread(threads->profile, origin->host, -1, "")
+		return tracer->host
+			       ? profile_intern_host_thread(threads->profile, tracer->host, -1, "")
 			       : 0;
 	return update(threads, task,
 		      slot_of(threads, task,
@@ -336,10 +336,10 @@ thread_id ctf_threads_find(struct ctf_threads *threads, const struct ctf_task *t
 		return find_by_header(threads, task);
 	if (tid <= 0)
 		return tid ? find_unnumbered(threads, task, cpu)
-			   : idle_thread(threads, task->origin->host, cpu);
+			   : idle_thread(threads, task->tracer->host, cpu);
 	if (task->tid > 0)
 		return find_by_tid(threads, task);
-	return task->origin->process ? find_in_process(threads, task) : find_by_vtid(threads, task);
+	return task->tracer->process ? find_in_process(threads, task) : find_by_vtid(threads, task);
 }
 
 void ctf_threads_note_end(struct ctf_threads *threads, const struct ctf_task *task, thread_id id)
@@ -347,7 +347,7 @@ void ctf_threads_note_end(struct ctf_threads *threads, const struct ctf_task *ta
 	int32_t tid = threads->profile->threads.items[id].tid;
 
 	if (tid > 0)
-		slot_of(threads, task, task->origin->scheduler_namespace, tid)->has_ended = true;
+		slot_of(threads, task, task->tracer->scheduler_namespace, tid)->has_ended = true;
 }
 
 static struct thread_slot *slot_of_task(struct ctf_threads *threads, const struct ctf_task *task)

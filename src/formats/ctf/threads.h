@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "formats/ctf/origins.h"
+#include "formats/ctf/hosts.h"
 #include "formats/ctf/pid_table.h"
 #include "model/trace.h"
 
@@ -12,7 +12,7 @@
  * What an event says of its thread. An id that it lacks is -1, and all else that it lacks is zero.
  */
 struct ctf_task {
-	const struct ctf_origin *origin;
+	const struct ctf_tracer *tracer;
 	int32_t pid; /* these two are the tracer's, and of `outer_namespace` */
 	int32_t tid;
 	int32_t vpid; /* these two are of the task's own `pid_namespace` */
@@ -23,16 +23,16 @@ struct ctf_task {
 	const struct ctf_value *name;
 };
 
-static inline struct ctf_task ctf_task_unknown(const struct ctf_origin *origin)
+static inline struct ctf_task ctf_task_unknown(const struct ctf_tracer *tracer)
 {
-	return (struct ctf_task){ origin, -1,	      -1,
-				  -1,	  .vtid = -1, .outer_namespace = origin->pid_namespace };
+	return (struct ctf_task){ tracer, -1,	      -1,
+				  -1,	  .vtid = -1, .outer_namespace = tracer->pid_namespace };
 }
 
 /* The maps' values are thread ids, not pointers. */
 struct ctf_threads {
 	struct profile *profile;
-	const struct ctf_origins *origins;
+	const struct ctf_hosts *hosts;
 	struct pid_table ids;
 	struct map running; /* by host and CPU, as of the last switch */
 	struct map idle;    /* by the same */
@@ -41,7 +41,7 @@ struct ctf_threads {
 
 /* It starts with the threads that the profile has. */
 void ctf_threads_init(struct ctf_threads *threads, struct profile *profile,
-		      const struct ctf_origins *origins);
+		      const struct ctf_hosts *hosts);
 void ctf_threads_deinit(struct ctf_threads *threads);
 
 thread_id ctf_threads_find(struct ctf_threads *threads, const struct ctf_task *task, uint32_t cpu);

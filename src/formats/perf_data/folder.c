@@ -22,7 +22,7 @@ bool perf_folder_enter(struct input *input)
 	const char *name = input->name;
 
 	if (fd < 0 || pread(fd, start, sizeof(start), 0) != sizeof(start) ||
-	    !perf_data_claims((struct span){ start, sizeof(start) }))
+	    !perf_data_detect((struct span){ start, sizeof(start) }))
 		return false;
 	input_deinit(input);
 	bool is_open = !error_discard(input_init(input, path));

@@ -26,7 +26,7 @@ struct file {
 	bool heads_folder;
 };
 
-bool perf_data_claims(struct span start)
+bool perf_data_detect(struct span start)
 {
 	return start.size >= MAGIC_SIZE && (!memcmp(start.data, MAGIC, MAGIC_SIZE) ||
 					    !memcmp(start.data, SWAPPED_MAGIC, MAGIC_SIZE));

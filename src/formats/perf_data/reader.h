@@ -3,5 +3,5 @@
 
 #include "formats/import.h"
 
-bool perf_data_claims(struct span start);
+bool perf_data_detect(struct span start);
 MUST_CHECK struct error *perf_data_read(const struct import *import);

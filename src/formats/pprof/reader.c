@@ -54,7 +54,7 @@ static bool next_field(struct cursor *message, struct field *field)
 	return !message->failed;
 }
 
-bool pprof_claims(struct span start)
+bool pprof_detect(struct span start)
 {
 	struct cursor message = cursor_at(start, 0);
 	struct field field;

@@ -6,5 +6,5 @@
 /* The byte that starts each entry of its table of strings. */
 #define PPROF_STRING_TAG 0x32
 
-bool pprof_claims(struct span start);
+bool pprof_detect(struct span start);
 MUST_CHECK struct error *pprof_read(const struct import *import);

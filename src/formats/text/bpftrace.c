@@ -16,7 +16,7 @@ struct reader {
 	bool is_in_key;
 };
 
-bool bpftrace_claims(struct line line)
+bool bpftrace_detect(struct line line)
 {
 	line = line_trim(line);
 	return line.text[0] == '@' && line_find(line, "[") < line.size &&

@@ -36,7 +36,7 @@ struct reader {
 	uint64_t last_probe;
 };
 
-bool d_json_claims(struct line line)
+bool dtrace_json_detect(struct line line)
 {
 	line = line_trim(line);
 	return line_starts_with(line, "{") && line_find(line, "\"type\"") < line.size &&
@@ -349,7 +349,7 @@ static bool take_object(struct reader *reader, json_object *object)
 	return *type;
 }
 
-struct error *d_json_read(const struct import *import)
+struct error *dtrace_json_read(const struct import *import)
 {
 	struct reader reader = { import, import->profile, .tokener = json_tokener_new() };
 	struct line_reader lines;

@@ -4,6 +4,6 @@
 #include "formats/import.h"
 #include "formats/text/line_reader.h"
 
-bool d_json_claims(struct line line);
+bool dtrace_json_detect(struct line line);
 /* Probe firings and the rows of aggregations become events, and their stacks become samples. */
-MUST_CHECK struct error *d_json_read(const struct import *import);
+MUST_CHECK struct error *dtrace_json_read(const struct import *import);

@@ -15,7 +15,7 @@ static bool split_line(struct line line, struct line *frames, struct line *count
 	return frames->size && is_count(*count);
 }
 
-bool folded_claims(struct line line)
+bool folded_detect(struct line line)
 {
 	struct line frames;
 	struct line count;

@@ -1,4 +1,5 @@
 sources += files(
+  'bcc_dtrace.c',
   'bpftrace.c',
   'counted_stacks.c',
   'dtrace_json.c',
@@ -9,7 +10,6 @@ sources += files(
   'perf_script.c',
   'perf_script_cookies.c',
   'perf_script_header.c',
-  'stack_blocks.c',
   'stackcollapse.c',
   'stackcollapse_names.c',
 )

@@ -24,7 +24,7 @@ struct reader {
 	bool is_chain;	 /* the frames are that cookie's, and no sample's */
 };
 
-bool perf_script_claims(struct line line)
+bool perf_script_detect(struct line line)
 {
 	struct script_header header;
 	struct named_frame frame;
@@ -193,7 +193,7 @@ static void take_line(struct reader *reader, struct line line)
 	}
 	/* A thread's name may start with "#". */
 	if (line_is_comment(line) &&
-	    (line.size < 2 || is_blank(line.text[1]) || !perf_script_claims(line))) {
+	    (line.size < 2 || is_blank(line.text[1]) || !perf_script_detect(line))) {
 		/* A blank line ends a stack; one that follows the header at once may be an
 		 * accident. */
 		if (!line_trim(line).size && reader->stack.locations.count)

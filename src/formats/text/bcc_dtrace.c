@@ -20,7 +20,7 @@ struct reader {
 	struct buffer first_line; /* if it may be a key and no frame */
 };
 
-bool stack_blocks_claims(struct line line)
+bool bcc_dtrace_detect(struct line line)
 {
 	return is_blank(line.text[0]) && is_count(line_trim(line));
 }
@@ -104,7 +104,7 @@ static void take_indented(struct reader *reader, struct line line)
 		add_frame(reader, text);
 }
 
-struct error *stack_blocks_read(const struct import *import)
+struct error *bcc_dtrace_read(const struct import *import)
 {
 	struct reader reader = { 0 };
 	struct line line;

@@ -2,7 +2,7 @@
  * Two traces are of one host if they have one host name, and their clocks do not name two boots:
  * many machines are called "localhost". A trace with no host name joins the only host that it can.
  */
-#include "formats/ctf/origins.h"
+#include "formats/ctf/hosts.h"
 
 #include "base/text.h"
 #include "common/protocol.h"
@@ -104,55 +104,55 @@ static void name_hosts(const host_identity_vector *identities, struct profile *p
 }
 
 /* Traces with both a host name and a boot id go first, so that the others can join them. */
-static void assign_hosts(struct ctf_origins *origins, struct profile *profile)
+static void assign_hosts(struct ctf_hosts *hosts, struct profile *profile)
 {
 	CLEANUP(free_pointer_at) host_identity_vector identities = { 0 };
 
 	for (int unknowns = 0; unknowns < 4; unknowns++) {
-		vector_each(origin, &origins->origins) {
-			struct host_identity identity = host_identity_of(&origin->trace->metadata);
+		vector_each(tracer, &hosts->tracers) {
+			struct host_identity identity = host_identity_of(&tracer->trace->metadata);
 
 			if (2 * !*identity.name + !*identity.boot_id == unknowns)
-				origin->host = find_host(&identities, identity);
+				tracer->host = find_host(&identities, identity);
 		}
 	}
 	if (identities.count > 1) {
 		name_hosts(&identities, profile);
 		return;
 	}
-	vector_each(origin, &origins->origins)
-		origin->host = 0;
+	vector_each(tracer, &hosts->tracers)
+		tracer->host = 0;
 }
 
 /* If all of a host's traces are from one container, its ids count as the host's own. */
-static void drop_lone_namespaces(struct ctf_origins *origins, size_t host_count)
+static void drop_lone_namespaces(struct ctf_hosts *hosts, size_t host_count)
 {
-	AUTO_FREE const struct ctf_origin **firsts =
-		NEW_ARRAY(const struct ctf_origin *, host_count + 1);
+	AUTO_FREE const struct ctf_tracer **firsts =
+		NEW_ARRAY(const struct ctf_tracer *, host_count + 1);
 	AUTO_FREE bool *is_mixed = NEW_ARRAY(bool, host_count + 1);
 
-	vector_each(origin, &origins->origins) {
-		if (!firsts[origin->host])
-			firsts[origin->host] = origin;
-		is_mixed[origin->host] |=
-			origin->pid_namespace != firsts[origin->host]->pid_namespace;
+	vector_each(tracer, &hosts->tracers) {
+		if (!firsts[tracer->host])
+			firsts[tracer->host] = tracer;
+		is_mixed[tracer->host] |=
+			tracer->pid_namespace != firsts[tracer->host]->pid_namespace;
 	}
-	vector_each(origin, &origins->origins) {
-		if (is_mixed[origin->host] || !origin->pid_namespace)
+	vector_each(tracer, &hosts->tracers) {
+		if (is_mixed[tracer->host] || !tracer->pid_namespace)
 			continue;
-		origin->pid_namespace = 0;
-		origin->scheduler_namespace = INITIAL_PID_NAMESPACE;
+		tracer->pid_namespace = 0;
+		tracer->scheduler_namespace = INITIAL_PID_NAMESPACE;
 	}
 }
 
-static struct ctf_origin describe(const struct ctf_trace *trace)
+static struct ctf_tracer describe(const struct ctf_trace *trace)
 {
 	const struct ctf_metadata *metadata = &trace->metadata;
 	const char *pid = ctf_environment(metadata, "vpid");
 	const char *inode = env_value(metadata, CTF_ENV_PID_NAMESPACE);
 	uint64_t pid_namespace = strtoull(inode, NULL, 10);
 
-	return (struct ctf_origin){
+	return (struct ctf_tracer){
 		trace,
 		.pid_namespace = pid_namespace == INITIAL_PID_NAMESPACE ? 0 : pid_namespace,
 		.pid = pid ? (int32_t)strtol(pid, NULL, 10) : -1,
@@ -162,41 +162,41 @@ static struct ctf_origin describe(const struct ctf_trace *trace)
 	};
 }
 
-void ctf_origins_init(struct ctf_origins *origins, const struct ctf_reader *reader,
-		      struct profile *profile)
+void ctf_hosts_init(struct ctf_hosts *hosts, const struct ctf_reader *reader,
+		    struct profile *profile)
 {
-	*origins = (struct ctf_origins){ .reader = reader };
+	*hosts = (struct ctf_hosts){ .reader = reader };
 	vector_each(trace, &reader->traces)
-		vector_push(&origins->origins, describe(*trace));
-	vector_each(origin, &origins->origins)
-		map_put(&origins->by_trace, (uintptr_t)origin->trace, origin);
-	assign_hosts(origins, profile);
-	drop_lone_namespaces(origins, profile->hosts.count);
+		vector_push(&hosts->tracers, describe(*trace));
+	vector_each(tracer, &hosts->tracers)
+		map_put(&hosts->by_trace, (uintptr_t)tracer->trace, tracer);
+	assign_hosts(hosts, profile);
+	drop_lone_namespaces(hosts, profile->hosts.count);
 }
 
-void ctf_origins_deinit(struct ctf_origins *origins)
+void ctf_hosts_deinit(struct ctf_hosts *hosts)
 {
-	vector_deinit(&origins->origins);
-	map_deinit(&origins->by_trace);
+	vector_deinit(&hosts->tracers);
+	map_deinit(&hosts->by_trace);
 }
 
-bool ctf_origin_goes_on(const struct ctf_origins *origins, const struct ctf_origin *origin)
+bool ctf_tracer_has_more_events(const struct ctf_hosts *hosts, const struct ctf_tracer *tracer)
 {
-	vector_each(entry, &origins->reader->heap) {
+	vector_each(entry, &hosts->reader->heap) {
 		const struct ctf_stream *stream = entry->item;
 
-		if (ctf_origin_of(origins, stream->file->trace)->process == origin->process)
+		if (ctf_tracer_of(hosts, stream->file->trace)->process == tracer->process)
 			return true;
 	}
 	return false;
 }
 
 /* Packets that have no end leave the host to last as long as all the traces do. */
-void ctf_origins_settle_ends(const struct ctf_origins *origins, int64_t clock_offset,
+void ctf_hosts_set_end_times(const struct ctf_hosts *hosts, int64_t clock_offset,
 			     struct profile *profile)
 {
-	vector_each(stream, &origins->reader->streams) {
-		host_id id = ctf_origin_of(origins, stream->file->trace)->host;
+	vector_each(stream, &hosts->reader->streams) {
+		host_id id = ctf_tracer_of(hosts, stream->file->trace)->host;
 		uint64_t cycles = stream->decoder.roles[CTF_PACKET_END];
 
 		if (!id || !stream->class || !stream->class->clock)

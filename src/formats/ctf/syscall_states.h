@@ -7,14 +7,14 @@
 #include "formats/ctf/known_events.h"
 
 /* All zeroes knows no threads. */
-struct ctf_thread_states {
+struct ctf_syscall_states {
 	struct map by_thread;
 	struct map loaders; /* by process, the dynamic loader's address; not pointers */
 };
 
-void ctf_thread_states_deinit(struct ctf_thread_states *states);
+void ctf_syscall_states_deinit(struct ctf_syscall_states *states);
 
 /* Call it for every event, once `converted` has its thread. */
-void ctf_thread_states_follow(struct ctf_thread_states *states, struct profile *profile,
-			      const struct ctf_event *event, const struct ctf_known_event *known,
-			      struct trace_event *converted);
+void ctf_syscall_states_follow(struct ctf_syscall_states *states, struct profile *profile,
+			       const struct ctf_event *event, const struct ctf_known_event *known,
+			       struct trace_event *converted);

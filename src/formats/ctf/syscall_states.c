@@ -1,4 +1,4 @@
-#include "formats/ctf/thread_states.h"
+#include "formats/ctf/syscall_states.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -21,7 +21,7 @@ struct syscall_state {
 	bool is_exiting;
 };
 
-void ctf_thread_states_deinit(struct ctf_thread_states *states)
+void ctf_syscall_states_deinit(struct ctf_syscall_states *states)
 {
 	map_each(entry, &states->by_thread)
 		free(entry->value);
@@ -101,7 +101,7 @@ static void leave_call(struct profile *profile, const struct ctf_event *event,
 	}
 }
 
-static void follow_switch(struct ctf_thread_states *states, uint64_t key,
+static void follow_switch(struct ctf_syscall_states *states, uint64_t key,
 			  const struct ctf_event *event, struct trace_event *converted)
 {
 	const struct syscall_state *state = map_get(&states->by_thread, key);
@@ -116,7 +116,7 @@ static void follow_switch(struct ctf_thread_states *states, uint64_t key,
 }
 
 /* With no kernel events, this is the sign of an exec: any other binary may be loaded again. */
-static bool has_moved_loader(struct ctf_thread_states *states, uint64_t process,
+static bool has_moved_loader(struct ctf_syscall_states *states, uint64_t process,
 			     const struct ctf_event *event)
 {
 	const struct ctf_value *path = ctf_value_member(event->scopes[CTF_FIELDS], "path");
@@ -135,9 +135,9 @@ static bool has_moved_loader(struct ctf_thread_states *states, uint64_t process,
 	return earlier && earlier != address;
 }
 
-void ctf_thread_states_follow(struct ctf_thread_states *states, struct profile *profile,
-			      const struct ctf_event *event, const struct ctf_known_event *known,
-			      struct trace_event *converted)
+void ctf_syscall_states_follow(struct ctf_syscall_states *states, struct profile *profile,
+			       const struct ctf_event *event, const struct ctf_known_event *known,
+			       struct trace_event *converted)
 {
 	bool is_call = known->slice_kind == SLICE_SYSTEM_CALL;
 	bool is_span = known->role == ROLE_BEGIN && known->slice_kind <= SLICE_NAMED_SPAN;

@@ -7,7 +7,8 @@
 #include "formats/ctf/reader.h"
 #include "model/profile.h"
 
-struct ctf_origin {
+/* Where the tracer that wrote one trace ran. */
+struct ctf_tracer {
 	const struct ctf_trace *trace;
 	host_id host;
 	uint64_t pid_namespace; /* of its ids; 0 for the host's own */
@@ -24,27 +25,27 @@ struct ctf_origin {
 };
 
 /* All zeroes is empty. */
-struct ctf_origins {
+struct ctf_hosts {
 	const struct ctf_reader *reader;
-	VECTOR(struct ctf_origin) origins;
+	VECTOR(struct ctf_tracer) tracers;
 	struct map by_trace;
 };
 
 /* If the traces are of several hosts, it adds those to the profile. */
-void ctf_origins_init(struct ctf_origins *origins, const struct ctf_reader *reader,
-		      struct profile *profile);
-void ctf_origins_deinit(struct ctf_origins *origins);
+void ctf_hosts_init(struct ctf_hosts *hosts, const struct ctf_reader *reader,
+		    struct profile *profile);
+void ctf_hosts_deinit(struct ctf_hosts *hosts);
 
-static inline const struct ctf_origin *ctf_origin_of(const struct ctf_origins *origins,
+static inline const struct ctf_tracer *ctf_tracer_of(const struct ctf_hosts *hosts,
 						     const struct ctf_trace *trace)
 {
-	return map_get(&origins->by_trace, (uintptr_t)trace);
+	return map_get(&hosts->by_trace, (uintptr_t)trace);
 }
 
 /* Whether a process's trace has events that are still to be read. */
-bool ctf_origin_goes_on(const struct ctf_origins *origins, const struct ctf_origin *origin);
+bool ctf_tracer_has_more_events(const struct ctf_hosts *hosts, const struct ctf_tracer *tracer);
 /* Once all is read, moves each host's end from its last event to that of its last packet. */
-void ctf_origins_settle_ends(const struct ctf_origins *origins, int64_t clock_offset,
+void ctf_hosts_set_end_times(const struct ctf_hosts *hosts, int64_t clock_offset,
 			     struct profile *profile);
 
 /* Equal for two traces in which a pid and a pid namespace mean the same. */
