@@ -8,7 +8,7 @@ static uint64_t divide(int operation, bool is_signed, uint64_t left, uint64_t ri
 {
 	if (!is_signed)
 		return operation == '/' ? left / right : left % right;
-	/* The most negative number divided by this one would trap. */
+	/* INT64_MIN / -1 would trap. */
 	if ((int64_t)right == -1)
 		return operation == '/' ? -left : 0;
 	return (uint64_t)(operation == '/' ? (int64_t)left / (int64_t)right

@@ -1,4 +1,4 @@
-/* What the operators give. The code generator must agree with it. */
+/* Constant folding of D's integer operators. The generated code must give the same results. */
 #pragma once
 
 #include "dtrace/tree.h"
@@ -14,7 +14,7 @@ static inline bool d_compares(int operation)
 	       (operation >= D_AT_MOST && operation <= D_UNEQUAL);
 }
 
-/* Whether the result has to be cut back to its type. */
+/* Whether the result has to be truncated to its type. */
 static inline bool d_wraps(int operation, const struct d_type *type)
 {
 	return operation == D_SHIFT_LEFT ||

@@ -1,4 +1,6 @@
-/* The compiler's stages, in order. */
+/*
+ * Runs the D compiler's stages in order: pragmas, parser, probe matching, checker, code generator.
+ */
 #include "base/embedded.h"
 #include "dtrace/check/check.h"
 #include "dtrace/generate/generate.h"
@@ -27,7 +29,7 @@ static void run_stages(struct d_script *script)
 					     .is_prelude = true };
 	for (size_t i = 0; i < script->arguments.count; i++)
 		d_push(script, &script->is_argument_used, false);
-	/* Options such as strsize bear on all of a script, wherever they stand. */
+	/* Options such as strsize apply to all of a script, wherever they stand. */
 	vector_each(source, &script->sources)
 		d_apply_directives(script, *source);
 	vector_each(setting, &script->settings)

@@ -1,4 +1,4 @@
-/* Says what is wrong with a script, and where. */
+/* Reports a compile error with its source line and a caret, and jumps out of the compiler. */
 #include <ctype.h>
 #include <stdio.h>
 
@@ -25,7 +25,7 @@ static const struct d_source *source_holding(const struct d_script *script, cons
 	return &script->prelude;
 }
 
-/* Follows a line such as `# 12 "file.h"`. */
+/* Applies a line marker of cpp's, such as `# 12 "file.h"`. */
 static void follow_marker(struct position *position, const char *line)
 {
 	char *rest;

@@ -15,7 +15,7 @@
 #include "dtrace/run/consumer.h"
 #include "linux/guard.h"
 
-/* Scripts leave the tracer out with `execname != "dtrace"`. */
+/* Sonde takes this name, since scripts leave the tracer out with `execname != "dtrace"`. */
 #define OWN_NAME "dtrace"
 #define LIBRARY_SCAN_INTERVAL (250 * MILLISECOND)
 
@@ -36,8 +36,8 @@ struct tracer {
 	struct output output;
 	struct d_loader loader;
 	struct d_consumer *consumer;
-	struct guard waker;  /* of a command that may be stopped when Sonde dies */
-	size_t remark_count; /* that have been shown */
+	struct guard waker;  /* sends SIGCONT if Sonde dies while the command is stopped */
+	size_t remark_count; /* how many have been shown */
 	uint64_t library_changes;
 	uint64_t next_library_scan;
 };
@@ -47,7 +47,7 @@ static void tracer_deinit(struct tracer *tracer)
 	d_consumer_destroy(tracer->consumer);
 	d_loader_deinit(&tracer->loader);
 	guard_deinit(&tracer->waker);
-	/* In reverse, since a held command has inherited the channels of those before it. */
+	/* In reverse, since a held command has inherited the control channels of earlier ones. */
 	for (size_t i = tracer->subject_count; i--;) {
 		if (tracer->subjects[i].target.command)
 			target_run_end(&tracer->subjects[i].run);
@@ -82,8 +82,10 @@ static struct error *gather_sources(struct tracer *tracer)
 	return NULL;
 }
 
-/* Node is asked to name its code only if that may be wanted, and it starts before the script is
- * compiled. */
+/*
+ * Node.js is asked for a perf map only if the script may take user stacks. The command is forked
+ * before the script is compiled, so this goes by the source text.
+ */
 static enum target_run_purpose purpose_of(const struct d_script *script)
 {
 	vector_each(source, &script->sources) {
@@ -93,7 +95,7 @@ static enum target_run_purpose purpose_of(const struct d_script *script)
 	return RUN_TO_COUNT;
 }
 
-/* Commands are forked now, so that $target is known, but held. */
+/* Commands are forked now, so that $target is known, but are held before their exec. */
 static struct error *add_subjects(struct tracer *tracer)
 {
 	const struct d_driver_plan *plan = tracer->plan;
@@ -186,7 +188,7 @@ static void wake(int process, const void *unused)
 	syscall(SYS_pidfd_send_signal, process, SIGCONT, NULL, 0);
 }
 
-/* The command's own signal for its parent's death is lost if it changes its user. */
+/* The command's PR_SET_PDEATHSIG is lost if it changes its user, so a guard process resumes it. */
 static struct error *start_waker(struct tracer *tracer)
 {
 	if (!d_holds_for_libraries(&tracer->script))
@@ -240,7 +242,10 @@ static bool subjects_have_ended(struct tracer *tracer)
 	return ended && ended == tracer->subject_count;
 }
 
-/* A launched command reports each change. Any other process is looked at now and then. */
+/*
+ * Attaches probes in newly loaded libraries. A launched command reports each load, and any other
+ * process is polled.
+ */
 static struct error *follow_libraries(struct tracer *tracer)
 {
 	uint64_t changes =

@@ -1,4 +1,7 @@
-/* Runs a D script, from its sources to its last aggregation. */
+/*
+ * The main loop of `sonde dtrace`: compiles a script, loads and attaches its programs, runs the
+ * consumer, and fires BEGIN and END.
+ */
 #pragma once
 
 #include "dtrace/sources.h"
@@ -19,5 +22,5 @@ struct d_driver_plan {
 	bool shows_code;
 };
 
-/* *status is what the script gave to exit(). */
+/* Sets *status to the script's argument to exit(). */
 MUST_CHECK struct error *d_driver_run(const struct d_driver_plan *plan, int *status);

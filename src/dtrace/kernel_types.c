@@ -12,7 +12,7 @@
 /* The types of the kernel, or of one module. */
 struct type_set {
 	const char *module;
-	struct btf *btf;      /* NULL if it has none */
+	struct btf *btf;      /* NULL if the module has none */
 	struct map functions; /* ids by a hash of the name; filled when first needed */
 };
 
@@ -84,7 +84,7 @@ static uint64_t alignment_of(const struct btf *btf, uint32_t id)
 	return alignment > 0 ? (uint64_t)alignment : 1;
 }
 
-/* Its members wait until they are asked for, or one structure would bring in all others. */
+/* Members are imported only when asked for, or one structure would bring in all others. */
 static struct d_type *import_record(struct d_script *script, const struct btf *btf, uint32_t id,
 				    const struct btf_type *type)
 {
@@ -274,7 +274,7 @@ struct d_signature d_kernel_signature(struct d_script *script, const char *modul
 		struct d_type *type = import(script, set->btf, btf_params(prototype)[i].type);
 
 		is_plain &= d_is_scalar(type);
-		/* One that takes more than a register would shift those after it. */
+		/* A parameter that takes more than a register would shift those after it. */
 		if (!d_is_scalar(type) && type->size != sizeof(uint64_t) &&
 		    type->size != sizeof(uint32_t))
 			break;
@@ -285,7 +285,7 @@ struct d_signature d_kernel_signature(struct d_script *script, const char *modul
 	return signature;
 }
 
-/* For some releases it was a member of another variable. */
+/* In some releases, preempt_count is a member of pcpu_hot. */
 uint32_t d_kernel_preemption_count(struct d_script *script, uint32_t *offset)
 {
 	int id = btf__find_by_name_kind(btf_of(script), "pcpu_hot", BTF_KIND_VAR);
@@ -296,7 +296,7 @@ uint32_t d_kernel_preemption_count(struct d_script *script, uint32_t *offset)
 	return (uint32_t)MAX(id, 0);
 }
 
-/* Its lines read "ADDRESS KIND NAME", and then a tab and "[MODULE]" if there is one. */
+/* A line of kallsyms reads "ADDRESS KIND NAME", and then a tab and "[MODULE]" if it has one. */
 uint64_t d_kernel_symbol_address(struct d_script *script, const char *at, const char *module,
 				 const char *name)
 {

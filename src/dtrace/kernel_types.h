@@ -1,4 +1,7 @@
-/* The running kernel's types and symbols. BTF and kallsyms are each read when first needed. */
+/*
+ * Imports the running kernel's types from BTF, and its symbols from kallsyms. Each is read when
+ * first needed.
+ */
 #pragma once
 
 #include "dtrace/script.h"
@@ -6,12 +9,12 @@
 struct d_signature {
 	struct d_type *result; /* NULL if BTF lacks the function */
 	VECTOR(struct d_type *) parameters;
-	uint32_t trampoline_id; /* in BTF, if fentry and fexit can take it; else 0 */
+	uint32_t trampoline_id; /* in BTF, if fentry and fexit can attach to it; else 0 */
 };
 
 struct d_signature d_kernel_signature(struct d_script *script, const char *module,
 				      const char *name);
-/* The id of the variable that holds each CPU's count, at `offset`; or 0. */
+/* The BTF id of the per-CPU variable that has preempt_count at `offset`; or 0. */
 uint32_t d_kernel_preemption_count(struct d_script *script, uint32_t *offset);
 
 /* Each gives NULL or false if the kernel has no such thing. */
@@ -22,8 +25,8 @@ struct d_type *d_kernel_function(struct d_script *script, const char *name);
 
 /* Reads the members of a structure that came from BTF, or has only a tag so far. */
 void d_kernel_complete(struct d_script *script, struct d_type *type);
-/* `path` is members joined by dots. Fails if there is none. */
+/* The offset of `path`, which is member names joined by dots. Fails if there is no such member. */
 uint32_t d_kernel_offset(struct d_script *script, const char *structure, const char *path);
-/* `module` is "" for any. Fails if there is none. */
+/* `module` is "" for any. Fails if there is no such symbol. */
 uint64_t d_kernel_symbol_address(struct d_script *script, const char *at, const char *module,
 				 const char *name);

@@ -68,7 +68,7 @@ struct d_options d_default_options(void)
 				   .switch_interval = 50 * MILLISECOND };
 }
 
-/* They tune machinery that Sonde does not have, so a script means the same without them. */
+/* These options tune parts of DTrace that Sonde lacks, so a script means the same without them. */
 static bool has_no_effect(const char *name, const char *value)
 {
 	return TEXT_IS_ANY(name, "amin", "bufresize", "cleanrate", "core", "debug", "empty",

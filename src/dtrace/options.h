@@ -1,4 +1,4 @@
-/* What -x, `#pragma D option` and setopt() set. */
+/* D's options, which -x, `#pragma D option` and setopt() set. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,4 @@
-/* What -l prints. */
+/* Prints the probes that -l lists, and with -v their arguments. */
 #include "dtrace/probes.h"
 #include "dtrace/providers/provider.h"
 #include "dtrace/types.h"

@@ -51,7 +51,7 @@ void d_write_probe_entries(const struct d_script *script, const struct d_probe *
 		const struct d_point *point = probe->points.items[i];
 		struct d_step step = point->exit.step;
 
-		/* Only a flow asks whether a tail call has led to an entry. */
+		/* Only flowindent asks whether a tail call has led to an entry. */
 		if (step.role == D_ROLE_ENTRY && !script->options.indents_flow)
 			step.role = D_ROLE_PLAIN;
 		memcpy(entry + script->entry_size, point->operands, sizeof(point->operands));

@@ -6,7 +6,7 @@
 #include "dtrace/providers/binaries.h"
 #include "dtrace/providers/provider.h"
 
-/* For the names of probes that are still to come. */
+/* The room for each name of a probe in a library that is not loaded yet. */
 #define LATE_NAME_ROOM 128
 #define DESCRIPTION_FORM "provider:module:function:name"
 
@@ -120,7 +120,7 @@ static void ask_providers(struct d_search *search)
 		providers[i]->offer(search);
 }
 
-/* Of the part of the form that ends with that field. */
+/* The length of DESCRIPTION_FORM up to the end of that field. */
 static size_t form_length(enum d_probe_field last)
 {
 	size_t length = 0;
@@ -130,7 +130,10 @@ static size_t form_length(enum d_probe_field last)
 	return length - 1;
 }
 
-/* The colons of a C++ name all fall to the function, in a description that starts with pid. */
+/*
+ * Splits a description into its four patterns. If it starts with pid, any extra colons belong to
+ * the function, as in a C++ name.
+ */
 static void split(struct d_search *search, struct d_description description)
 {
 	struct d_script *script = search->script;

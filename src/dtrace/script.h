@@ -1,10 +1,10 @@
 /*
- * A D script, from its sources to its BPF programs.
+ * The compiler's state for one D script, from its sources to its BPF programs.
  *
- * The stages are syntax/ (directives, lexer, parser), probes (which providers offer), check/ and
- * generate/. Each adds to the script, and all that they make lives in its arena. The first error
- * ends them all: d_fail() jumps back to d_compile(), which returns it in the usual way. So inside a
- * stage nothing is owned by a local variable, and no result needs a check.
+ * The stages are syntax/ (directives, lexer, parser), probes.c (which matches the providers'
+ * probes), check/ and generate/. Each adds to the script, and all that they make lives in its
+ * arena. The first error ends them all: d_fail() jumps back to d_compile(), which returns it in the
+ * usual way. So inside a stage nothing is owned by a local variable, and no result needs a check.
  */
 #pragma once
 
@@ -27,7 +27,7 @@ struct d_source {
 	bool is_prelude;
 };
 
-/* What a name stands for: one of these. */
+/* An entry of the symbol table. Exactly one of the pointers is set. */
 struct d_meaning {
 	struct d_type *type;
 	struct d_variable *variable;
@@ -37,7 +37,7 @@ struct d_meaning {
 	bool is_built_in; /* so a script's own declaration may replace it */
 };
 
-/* The descriptors of the first ones stand at these indexes among the maps. */
+/* Indices in `maps`. The hash maps of variables and aggregations start at D_MAP_TABLES. */
 enum d_map_index {
 	D_MAP_MEMORY,
 	D_MAP_RING,
@@ -53,42 +53,44 @@ struct d_map {
 	enum bpf_map_type type;
 	uint32_t key_size;
 	uint32_t value_size;
-	uint32_t capacity; /* 0 if it is not used */
+	uint32_t capacity; /* 0 if the map is not used */
 };
 
 struct d_function {
 	const char *name;
 	uint32_t start;
-	bool is_global; /* so it is verified on its own, and once */
+	bool is_global; /* so the verifier checks it on its own, and once */
 };
 
 typedef VECTOR(struct bpf_insn) d_code;
 
-/* All the clauses of one hook. Its references to maps hold their indexes. */
+/*
+ * The BPF program that has all the clauses of one hook. Its code refers to maps by their indices.
+ */
 struct d_program {
 	const struct d_provider *provider;
 	uint64_t hook;
 	d_probes probes;
 	d_clauses clauses;
-	size_t attached_count; /* of its probes */
+	size_t attached_count; /* how many of its probes are attached */
 	/* Its kind: */
 	enum d_context context;
-	enum bpf_attach_type attach_type; /* these two for a trampoline */
+	enum bpf_attach_type attach_type; /* these two are for fentry and fexit */
 	uint32_t function_id;
 	int hidden_frames;
-	bool has_cookies;    /* which are its slots */
+	bool has_cookies;    /* its attach cookies are slots of its probe table */
 	bool runs_in_caller; /* so the probe's own function is not on the kernel's stack */
 	bool has_operands;
-	bool follows_tail_calls; /* so a breakpoint may fire any number of probes */
+	bool follows_tail_calls; /* so one uprobe hit may fire any number of probes */
 	bool may_sleep;
 	bool may_be_preempted;
-	bool may_be_refused; /* and the rest of the script runs all the same */
+	bool may_be_refused; /* by the kernel, and the rest of the script runs all the same */
 	bool may_grow;
 	bool attaches_early;
 	bool tells_interrupts;
 	bool takes_user_stack;
 	bool reads_process;
-	/* Its table: */
+	/* Its probe table: */
 	int32_t table;
 	uint32_t slot_count;
 	uint32_t slots_used;
@@ -96,7 +98,7 @@ struct d_program {
 	VECTOR(struct d_function) functions;
 };
 
-/* A place in a script where something can go wrong. */
+/* A point in a script at which a fault can occur. */
 struct d_site {
 	const char *at;
 	enum d_fault fault;
@@ -113,7 +115,7 @@ struct d_remark {
 	bool has_others;
 };
 
-/* For what a stage keeps outside the arena. */
+/* A destructor for something that a stage keeps outside the arena. */
 struct d_release {
 	void (*release)(void *object);
 	void *object;
@@ -126,7 +128,7 @@ struct d_basic_types {
 };
 
 struct d_script {
-	/* What is given: */
+	/* Inputs: */
 	struct d_options options;
 	VECTOR(struct d_source *) sources;
 	text_vector arguments; /* from $0 on */
@@ -136,7 +138,7 @@ struct d_script {
 	bool lists_probes;	      /* so clauses are matched, and no more */
 	bool lists_arguments;
 
-	/* What is made: */
+	/* Outputs: */
 	VECTOR(struct d_clause *) clauses;
 	VECTOR(struct d_variable *) variables;
 	VECTOR(struct d_aggregation *) aggregations;
@@ -144,22 +146,22 @@ struct d_script {
 	VECTOR(struct d_program *) programs;
 	VECTOR(struct d_map) maps;
 	VECTOR(struct d_site) sites;
-	struct buffer memory; /* how it starts; the rest is zeroes */
+	struct buffer memory; /* the initial contents; the rest is zeroes */
 	struct map probes_by_id;
 	struct strings literals;
 	struct buffer listing;
 	size_t left_out_count; /* of probe points that could hang */
 	VECTOR(struct d_remark) remarks;
 	bool confuses_interrupts;
-	/* In a probe's entry: */
+	/* The layout of a probe table's entry: */
 	uint32_t name_rooms[D_PROBE_FIELD_COUNT];
 	uint32_t name_offsets[D_PROBE_FIELD_COUNT];
 	uint32_t entry_size;
 	uint32_t largest_record;
 	/* What its clauses use: */
 	unsigned used_names;	 /* a bit for each enum d_probe_field */
-	unsigned used_arguments; /* a bit for each */
-	bool closes_generations; /* again and again */
+	unsigned used_arguments; /* a bit for each of arg0 to arg9 */
+	bool closes_generations; /* by printa() or the like, in a clause that may run often */
 	bool uses_errno;
 	bool uses_copyin;
 	bool uses_strtok;
@@ -174,16 +176,16 @@ struct d_script {
 	struct d_tail_calls *tail_calls;
 	struct strings probe_titles;
 	VECTOR(struct d_release) releases;
-	bool awaits_returns; /* of functions in those libraries */
+	bool awaits_returns; /* return probes may match in those libraries */
 	bool has_listed_launch;
 	bool is_running;
 
-	/* What the stages work with: */
+	/* The stages' working state: */
 	struct arena arena;
 	struct d_source prelude;
 	struct strings names;
 	VECTOR(struct d_meaning *) meanings; /* by the id of the name */
-	VECTOR(struct d_inline *) inlines;   /* of the script's own */
+	VECTOR(struct d_inline *) inlines;   /* the script's own, not the prelude's */
 	VECTOR(uint8_t) is_argument_used;
 	struct d_basic_types types;
 	struct d_kernel *kernel;
@@ -205,7 +207,7 @@ void d_fail_with(struct d_script *script, const char *at, struct error *error);
 /* Appends "FILE:LINE", or "line N" for a source that is no file. */
 void d_describe_position(const struct d_script *script, const char *at, struct buffer *text);
 
-/* Zeroed. */
+/* Zeroed memory in the script's arena. */
 void *d_allocate(struct d_script *script, size_t size);
 #define D_NEW(script, type, ...)                                                                   \
 	((type *)memcpy(d_allocate(script, sizeof(type)), &(type){ __VA_ARGS__ }, sizeof(type)))
@@ -222,11 +224,13 @@ void *d_grow(struct d_script *script, void *items, size_t *capacity, size_t item
 		(vector)->items[(vector)->count++] = pushed_;                                      \
 	} while (0)
 
-/* NULL if it has none. Tags are named as "struct stat". */
+/* NULL if the name is not defined. Tags are named as "struct stat". */
 struct d_meaning *d_look_up(struct d_script *script, const char *name);
 struct d_meaning *d_define(struct d_script *script, const char *name, struct d_meaning meaning);
 
-/* A program can tell that it was stopped, so a command waits for probes only if -Z asks for them.
+/*
+ * Whether the launched command is stopped at each library load, until the probes are attached. A
+ * program can tell that it was stopped, so this is done only under -Z.
  */
 static inline bool d_holds_for_libraries(const struct d_script *script)
 {

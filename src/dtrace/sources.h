@@ -1,5 +1,4 @@
-/* Brings a script's text in, from a file or an argument, and through the C preprocessor if asked.
- */
+/* Reads a script's source from a file or an argument, and with -C runs it through cpp. */
 #pragma once
 
 #include "dtrace/script.h"

@@ -9,7 +9,7 @@
 
 #define LONGEST_WORD 64
 
-/* Insertions, deletions, changes and swaps of neighbours. Case does not count. */
+/* The edit distance, with a swap of neighbours as one edit. Case does not count. */
 static size_t edits_between(const char *from, size_t rows, const char *to, size_t columns)
 {
 	uint8_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];

@@ -1,9 +1,9 @@
-/* Words as D's users spell, and misspell, them. */
+/* Finds the nearest known word to a misspelled one, for "did you mean". */
 #pragma once
 
 #include "base/common.h"
 
-/* Looks for the word that was meant. Start with `wrong` alone. */
+/* To initialize one, set `wrong` and zero the rest. */
 struct d_guess {
 	const char *wrong;
 	const char *best; /* NULL while nothing is near enough */

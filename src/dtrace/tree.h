@@ -1,4 +1,7 @@
-/* D as data. The parser makes a tree of words, and the checker a second one with types. */
+/*
+ * The compiler's data structures: types, syntax nodes, variables, aggregations, actions, probes and
+ * clauses. The parser builds a tree of nodes, and the checker a second one with types.
+ */
 #pragma once
 
 #include "base/vector.h"
@@ -16,16 +19,16 @@ enum d_type_kind {
 	D_UNION,
 	D_FUNCTION,
 	D_STRING,
-	D_TUPLE, /* in a declaration: from keys, which are its members, to its target */
-	D_VIEW,	 /* a translator's output. Its value is the input, and its members are inlines */
+	D_TUPLE, /* an associative array: its members are the keys, its target the value */
+	D_VIEW,	 /* a translator's output: its value is the input, its members are inlines */
 	/* These can only be recorded, or used as keys: */
 	D_KERNEL_STACK,
-	D_USER_STACK, /* in any form but frames, it is the caller alone */
+	D_USER_STACK, /* in any form but D_FORM_FRAMES, the caller alone */
 	D_KERNEL_SYMBOL,
 	D_USER_SYMBOL,
 };
 
-/* How a stack or an address is shown. */
+/* How a stack or an address is printed. */
 enum d_form {
 	D_FORM_FRAMES,
 	D_FORM_MODULE,
@@ -49,16 +52,16 @@ struct d_type {
 	uint64_t alignment;
 	uint64_t count; /* of elements or frames; 0 if unknown */
 	struct d_type *target;
-	struct d_type *pointer; /* to this type, once there is one */
+	struct d_type *pointer; /* the pointer to this type, once there is one */
 	VECTOR(struct d_member) members;
-	uint32_t depth; /* of pointers and arrays */
+	uint32_t depth; /* how deeply pointers and arrays are nested */
 	const struct btf *btf;
 	uint32_t kernel_id; /* in BTF, if its members are still to be read */
 	bool is_signed;
 	bool is_boolean;
 	bool is_character; /* so an array of it is text */
 	bool is_complete;
-	bool is_opaque; /* that of a kernel variable which the script has not declared */
+	bool is_opaque; /* the type of a kernel variable that the script has not declared */
 };
 
 /* Operators of one character stand for themselves. */
@@ -105,8 +108,8 @@ enum d_node_kind {
 	D_ADDRESS,
 	D_STRINGOF,
 	D_BUILTIN,
-	D_SUBROUTINE, /* of the library, named by `text` */
-	D_LET,	      /* `right`, once `left` has given the binding its value */
+	D_SUBROUTINE, /* a function of the BPF library, named by `text` */
+	D_LET,	      /* `right`, evaluated after `left` has set the binding */
 	D_BOUND,
 	D_ACTION,
 };
@@ -115,8 +118,8 @@ enum d_builtin {
 	D_ARGUMENT,    /* number `value` */
 	D_PROBE_NAME,  /* field `value` */
 	D_SHARED_WORD, /* at offset `value` */
-	D_HELPER,      /* the result of the kernel's function `value` */
-	D_REGISTER,    /* of the user, at offset `value` */
+	D_HELPER,      /* the result of the BPF helper `value` */
+	D_REGISTER,    /* uregs[], at offset `value` */
 	D_TIMESTAMP,
 	D_EVENT,
 	D_ERRNO,
@@ -131,11 +134,14 @@ enum d_builtin {
 	D_COPYIN,
 	D_COPYINSTR,
 	D_SIGNAL,
-	D_ROOM,	       /* `value` bytes for the library to work in */
+	D_ROOM,	       /* `value` bytes for the BPF library to work in */
 	D_TOKEN_STATE, /* of strtok() */
 };
 
-/* Bytes at a known distance from a register: the script's memory, or the firing's scratch area. */
+/*
+ * A memory operand: bytes at a constant offset from a register, such as the script's memory or the
+ * firing's scratch area.
+ */
 struct d_place {
 	uint8_t base;
 	int32_t offset;
@@ -155,14 +161,14 @@ struct d_node {
 	d_nodes list;
 	uint64_t value;
 	const char *text;
-	uint32_t room; /* that a string needs with its terminator, in whole words */
+	uint32_t room; /* the bytes that a string needs with its terminator, in whole words */
 	bool may_be_null;
 	bool takes_null;      /* as its first argument */
 	bool gives_old_value; /* x++ */
 	bool is_step;	      /* an assignment that adds or subtracts `third` */
 	const struct d_member *member;
 	struct d_variable *variable;
-	struct d_place *binding; /* in an assignment such as +=, that of the old value */
+	struct d_place *binding; /* in an assignment such as +=, the place of the old value */
 	struct d_action *action;
 };
 
@@ -190,13 +196,13 @@ enum d_scope {
 	D_CLAUSE,
 };
 
-/* What an aggregation, and a variable with keys or a thread, have for their entries. */
+/* The hash map entries of an aggregation, an associative array or a self-> variable. */
 struct d_entries {
 	d_fields keys;
 	uint32_t id;
 	uint32_t key_size;
 	uint32_t map;
-	uint64_t most; /* that there can be; UINT64_MAX if that is open */
+	uint64_t most; /* the most entries that there can be; UINT64_MAX if unbounded */
 };
 
 typedef VECTOR(struct d_clause *) d_clauses;
@@ -207,10 +213,10 @@ struct d_variable {
 	bool has_declared_keys;
 	struct d_entries entries;
 	struct d_place place; /* if it has no entries */
-	/* Of a thread's own: */
+	/* For a self-> variable: */
 	d_clauses setters;
-	d_clauses clearers; /* which are sure to leave it 0 */
-	bool is_gate;	    /* of a clause that function_graph serves */
+	d_clauses clearers; /* the clauses that are sure to leave it 0 */
+	bool is_gate;	    /* it is the whole predicate of a clause that function_graph serves */
 };
 
 static inline bool d_has_entries(const struct d_variable *variable)
@@ -230,7 +236,7 @@ enum d_aggregator {
 	D_LLQUANTIZE,
 };
 
-/* Which buckets a histogram has. */
+/* The buckets of lquantize() or llquantize(). */
 struct d_scale {
 	int64_t base;
 	int64_t limit;
@@ -244,8 +250,10 @@ struct d_aggregation {
 	enum d_aggregator function;
 	struct d_scale scale;
 	struct d_entries entries;
-	uint8_t first_key_sizes[D_KEY_LIMIT]; /* which give their columns their width */
-	bool is_forwarded;		      /* a key needs the unwinder, so Sonde adds it up */
+	/* The first use's sizes, which set the columns' widths. */
+	uint8_t first_key_sizes[D_KEY_LIMIT];
+	/* A key needs the unwinder, so the consumer aggregates from records. */
+	bool is_forwarded;
 };
 
 static inline bool d_is_histogram(const struct d_aggregation *aggregation)
@@ -253,13 +261,13 @@ static inline bool d_is_histogram(const struct d_aggregation *aggregation)
 	return aggregation->function >= D_QUANTIZE;
 }
 
-/* XOR with it turns a minimum or a maximum into a number that only grows, and back. */
+/* XOR with this turns a minimum or a maximum into an unsigned number that only grows, and back. */
 static inline uint64_t d_extreme_code(enum d_aggregator function)
 {
 	return function == D_MAX ? 1ULL << 63 : INT64_MAX;
 }
 
-/* The words in an entry: a count or a value, then a sum, then a sum of squares in two. */
+/* The words of an aggregation's entry: a count or a value, a sum, and a 128-bit sum of squares. */
 #define D_WORD_LIMIT 4
 static inline uint32_t d_word_count(const struct d_aggregation *aggregation)
 {
@@ -267,7 +275,7 @@ static inline uint32_t d_word_count(const struct d_aggregation *aggregation)
 						 : 1U + (aggregation->function == D_AVG);
 }
 
-/* Text, and then perhaps one conversion. */
+/* A piece of a printf() format: literal text, and then perhaps one conversion. */
 struct d_conversion {
 	const char *before;
 	char letter; /* 0 in the last one */
@@ -292,7 +300,7 @@ enum d_action_kind {
 	D_SETOPT,
 	D_EXIT,
 	D_AGGREGATE, /* its values are the keys */
-	/* From here on, each works on aggregations as they are at that moment. */
+	/* From here on, each works on aggregations as they were when the action ran. */
 	D_PRINTA,
 	D_CLEAR,
 	D_TRUNC,
@@ -302,14 +310,14 @@ enum d_action_kind {
 struct d_action {
 	enum d_action_kind kind;
 	d_nodes values;
-	struct d_node *operand; /* these two when it aggregates */
+	struct d_node *operand; /* these two are for D_AGGREGATE */
 	struct d_node *weight;
 	d_format format;
 	VECTOR(struct d_aggregation *) aggregations;
 	bool is_conditional;
-	/* Its part of the record: */
-	uint32_t presence; /* a word that says whether it ran, if it is conditional */
-	uint32_t extra;	   /* a generation, or a bucket and what is added to it */
+	/* Its offsets in the clause's record: */
+	uint32_t presence; /* of a word that says whether it ran, if it is conditional */
+	uint32_t extra;	   /* of a generation, or of a bucket and what is added to it */
 	d_fields fields;
 };
 
@@ -326,11 +334,11 @@ typedef VECTOR(struct d_probe *) d_probes;
 struct d_probe {
 	const char *names[D_PROBE_FIELD_COUNT];
 	const struct d_provider *provider;
-	uint64_t hook; /* those of a provider that have the same one share a program */
-	uint32_t slot; /* its first in that program's table */
+	uint64_t hook; /* a provider's probes with the same hook share a program */
+	uint32_t slot; /* its first slot in that program's probe table */
 	uint32_t id;
-	void *detail;			 /* its provider's own */
-	VECTOR(struct d_point *) points; /* if it is in a process */
+	void *detail;			 /* private to its provider */
+	VECTOR(struct d_point *) points; /* its uprobe addresses, if it is in a process */
 	d_clauses clauses;
 	struct d_program *program; /* NULL until it has its slots */
 };
@@ -346,20 +354,21 @@ struct d_clause {
 	struct d_node *predicate;
 	struct d_node *body;
 	d_probes probes;
-	VECTOR(struct d_action *) actions; /* that leave something in its record */
+	VECTOR(struct d_action *) actions; /* those that add to its record */
 	struct d_node *pid;		   /* both NULL unless the record needs them */
 	struct d_node *tid;
-	struct d_variable *gate; /* if function_graph serves it, all of its predicate */
+	/* If function_graph serves it, the variable that is its predicate. */
+	struct d_variable *gate;
 	uint32_t index;
-	uint32_t record_size; /* 0 if it makes none */
+	uint32_t record_size; /* 0 if it writes no record */
 	bool runs_once;
-	bool is_confined; /* by its predicate, to the target */
+	bool is_confined; /* its predicate holds only in $target */
 	bool may_exit;
 	bool reads_user_code;
 	bool takes_user_stack;
 	bool needs_context;
 	bool reads_process;
 	bool reads_arguments;
-	bool asks_who_runs; /* in its predicate */
+	bool asks_who_runs; /* pid, tid or execname */
 	bool awaits_libraries;
 };

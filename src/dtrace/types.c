@@ -82,7 +82,7 @@ struct d_type *d_find_typedef(struct d_script *script, const char *name)
 	return meaning ? meaning->type : d_kernel_typedef(script, name);
 }
 
-/* Whether its size is known. A structure that the script has not defined may be the kernel's. */
+/* Whether the type's size is known. A structure that the script lacks is looked up in BTF. */
 static bool complete(struct d_script *script, struct d_type *type)
 {
 	if (d_is_record(type) && (!type->is_complete || type->kernel_id))

@@ -1,4 +1,7 @@
-/* D's types: C's, and a few of its own. Typedefs and enumerations leave no trace in them. */
+/*
+ * D's types: C's, and strings, stacks and symbols. A typedef or an enumeration is only another name
+ * for its underlying type.
+ */
 #pragma once
 
 #include "dtrace/script.h"
@@ -22,13 +25,13 @@ void d_require_complete(struct d_script *script, const char *at, struct d_type *
 /* Places a member after those that the structure has, as a C compiler would. */
 void d_add_member(struct d_script *script, struct d_type *type, struct d_member member,
 		  bool is_bit_field, uint64_t *bits_used);
-/* It looks inside members that have no name. Fails if there is none. */
+/* Also looks inside anonymous members. Fails if there is no such member. */
 const struct d_member *d_find_member(struct d_script *script, const char *at, struct d_type *type,
 				     const char *name);
 
 bool d_types_match(const struct d_type *left, const struct d_type *right);
 const char *d_type_name(struct d_script *script, const struct d_type *type);
-/* `value` as that integer type holds it, in 64 bits. */
+/* `value` truncated to the integer type, and extended to 64 bits again. */
 uint64_t d_narrow(const struct d_type *type, uint64_t value);
 
 static inline bool d_is_scalar(const struct d_type *type)
@@ -36,7 +39,7 @@ static inline bool d_is_scalar(const struct d_type *type)
 	return type->kind == D_INTEGER || type->kind == D_POINTER;
 }
 
-/* Whether its values travel in a register, and not in a place. */
+/* Whether the generated code keeps the type's values in a register, and not in memory. */
 static inline bool d_fits_register(const struct d_type *type)
 {
 	return d_is_scalar(type) || type->kind == D_VIEW || type->kind == D_KERNEL_SYMBOL ||
@@ -65,7 +68,7 @@ static inline bool d_is_characters(const struct d_type *type)
 	       type->target->kind == D_INTEGER && type->target->size == 1;
 }
 
-/* What a value takes in a record or a key. */
+/* The bytes that a value takes in a record or a key. */
 static inline uint32_t d_field_size(const struct d_node *node)
 {
 	return node->type->kind == D_STRING ? node->room : d_whole_words(MAX(node->type->size, 1));

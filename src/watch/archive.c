@@ -78,7 +78,7 @@ static struct error *write_list(const struct archive *archive)
 	return output_publish(&output, REPLACE_EARLIER);
 }
 
-/* Someone may have moved or removed it. */
+/* Whether the path still leads to the open folder, which someone may have moved or removed. */
 static bool is_in_place(const struct archive *archive)
 {
 	struct stat named;
@@ -133,8 +133,7 @@ static bool is_taken(const char *stem)
 	return false;
 }
 
-/* A name is not used twice, even if its files are gone: a command may still be about to read them.
- */
+/* A name is not used twice, even if its files are gone: a hook may still be about to read them. */
 char *archive_choose_stem(struct archive *archive, const char *date)
 {
 	if (strcmp(date, archive->last_date) != 0)
@@ -157,7 +156,10 @@ static bool are_of_one_spike(const struct archived_file *a, const struct archive
 	return !strncmp(a->name, b->name, strcspn(a->name, ".") + 1);
 }
 
-/* Forgets the files that are no longer Sonde's, and deletes those of one spike if that is given. */
+/*
+ * Forgets the files that are no longer Sonde's, and deletes those of `doomed`'s spike unless that
+ * is NULL. Returns the size of the rest.
+ */
 static uint64_t sweep(struct archive *archive, const struct archived_file *doomed)
 {
 	uint64_t size = 0;

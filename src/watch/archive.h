@@ -1,9 +1,9 @@
 /*
- * The folder of saved spikes, under a quota.
+ * The folder of saved spikes, kept under a disk quota.
  *
- * A list in the folder names each file that Sonde made there, with its inode, size and time. Only a
- * file that is on the list and still has all three is counted or deleted. So whatever a user adds,
- * renames or edits is theirs.
+ * A list in the folder names each file that Sonde made there, with its inode, size and mtime. Only
+ * a listed file that still has all three is counted or deleted. So whatever a user adds, renames or
+ * edits is left alone.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct archived_file {
 	uint64_t modified;
 };
 
-/* Set `path`, `quota`, and `folder` to -1. */
+/* To initialize one, set `path` and `quota`, and set `folder` to -1. */
 struct archive {
 	const char *path;
 	uint64_t quota;
@@ -28,14 +28,16 @@ struct archive {
 	unsigned last_number;
 };
 
-/* Makes the folder if need be, and takes it for this process alone. It may be called again. */
+/* Makes the folder if need be, and locks it for this process alone. May be called again. */
 MUST_CHECK struct error *archive_open(struct archive *archive);
 void archive_deinit(struct archive *archive);
 
-/* "FOLDER/spike-DATE-TIME", with a number if that is taken. The caller frees it. */
+/* "FOLDER/spike-DATE-TIME", with a number if that is taken. The caller frees the result. */
 char *archive_choose_stem(struct archive *archive, const char *date);
-/* Lists a file that has just been made, and deletes the oldest spikes that do not fit. The latest
- * always stays. */
+/*
+ * Lists a file that has just been made, and deletes the oldest spikes that exceed the quota. The
+ * latest spike always stays.
+ */
 void archive_add(struct archive *archive, const char *path);
 /* False if there is no spike. */
 bool archive_delete_oldest(struct archive *archive);

@@ -47,7 +47,7 @@ void hooks_deinit(struct hooks *hooks)
 	arena_deinit(&hooks->texts);
 }
 
-/* Gives its pid, or 0 after a message. `out` may be -1. */
+/* Returns the child's pid, or 0 after a message. `out` is its stdout, or -1. */
 static int spawn(const struct hooks *hooks, const char *program, const char *const *words, int out)
 {
 	posix_spawn_file_actions_t actions;
@@ -62,7 +62,7 @@ static int spawn(const struct hooks *hooks, const char *program, const char *con
 	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setsigmask(&attributes, hooks->mask);
-	/* In a group of its own, a second Ctrl-C at the terminal does not cut it short. */
+	/* In a process group of its own, the child survives a second Ctrl-C at the terminal. */
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
 	int failure = posix_spawnp(&pid, program, &actions, &attributes, (char **)words, environ);
 

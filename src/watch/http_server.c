@@ -1,5 +1,7 @@
-/* A request for a profile is suspended until its seconds have passed, and then answered from the
- * ring. */
+/*
+ * A request for a profile is suspended until its seconds have passed, and is then answered from the
+ * flight recorder.
+ */
 #include "watch/http_server.h"
 
 #include <microhttpd.h>
@@ -41,18 +43,21 @@ static struct {
 	__typeof__(MHD_destroy_response) *MHD_destroy_response;
 } http;
 
-/* A place for one request for a profile. */
+/* A request for a profile that is under way. */
 struct scrape {
-	struct MHD_Connection *connection; /* NULL if it is free */
+	struct MHD_Connection *connection; /* NULL if the slot is free */
 	uint64_t from;
 	uint64_t until;
-	bool is_full; /* with threads, and not held to a store's limits */
+	bool is_full; /* has threads, and ignores a profile store's limits */
 	bool is_suspended;
 };
 
-/* The library's own timeout is only for silence, and a client could send a byte now and then. */
+/*
+ * A connection's deadline. libmicrohttpd's own timeout is only for silence, and a client could send
+ * a byte now and then.
+ */
 struct guest {
-	struct MHD_Connection *connection; /* NULL if the place is free */
+	struct MHD_Connection *connection; /* NULL if the slot is free */
 	uint64_t deadline;		   /* for its next request; 0 while one is being answered */
 };
 
@@ -139,7 +144,7 @@ static bool has_token(struct http_server *http_server, struct MHD_Connection *co
 	return password && secret_matches(&http_server->plan->token, password);
 }
 
-/* A web page can reach loopback under a name of its own site's, and then read the answer. */
+/* Guards against DNS rebinding, by which a web page could reach loopback and read the answer. */
 static bool names_loopback(struct MHD_Connection *connection)
 {
 	AUTO_FREE char *host = string_copy(header(connection, "Host"));
@@ -211,7 +216,7 @@ static enum MHD_Result route(struct http_server *http_server, struct MHD_Connect
 		     body.size);
 }
 
-/* Changes the place of `connection`, which may be NULL for a free one. */
+/* Overwrites the slot of `connection`, or with NULL a free slot. */
 static void replace_guest(struct http_server *http_server, const struct MHD_Connection *connection,
 			  struct guest guest)
 {
@@ -238,7 +243,7 @@ static void follow_connection(void *context, struct MHD_Connection *connection, 
 		replace_guest(context, connection, (struct guest){ 0 });
 }
 
-/* It is called when the headers have come, when the request has ended, and after it is resumed. */
+/* Called when the headers have come, when the request has ended, and after it is resumed. */
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
 			      const char *method, const char *version, const char *body,
 			      size_t *body_size, void **state) /* NOLINT(*-non-const-parameter) */
@@ -301,7 +306,7 @@ struct error *http_server_create(struct listen_plan *plan, struct ring *ring,
 	if (!own->daemon)
 		return error_create("libmicrohttpd cannot serve %s; give --listen another address",
 				    own->socket.name);
-	/* The library closes it. */
+	/* libmicrohttpd now owns the socket. */
 	own->socket.fd = -1;
 	message("listening on %s", own->socket.name);
 	return NULL;
@@ -341,7 +346,7 @@ static int socket_of(struct MHD_Connection *connection)
 		->connect_fd;
 }
 
-/* The library does not watch a suspended connection. */
+/* libmicrohttpd does not poll a suspended connection. */
 static bool has_hung_up(const struct scrape *scrape)
 {
 	return poll(&(struct pollfd){ .fd = socket_of(scrape->connection), .events = POLLRDHUP }, 1,

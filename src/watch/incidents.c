@@ -12,11 +12,11 @@
 #include "watch/archive.h"
 #include "watch/hooks.h"
 
-/* What a signal is taken to be about. */
+/* The time before SIGUSR1 that counts as its spike. */
 #define REQUESTED_TIME (5 * SECOND)
 /* A spike begins some time before the check that first sees it. */
 #define ONSET_DOUBT SECOND
-/* One that has not been reported for this long is over. */
+/* A spike that has not been reported for this long is over. */
 #define SPIKE_MEMORY (10 * SECOND)
 #define MOST_CAUSES 4
 
@@ -36,7 +36,7 @@ struct incidents {
 	struct incident_counts counts;
 	VECTOR(struct known_spike) known;
 	uint64_t quiet_until;
-	/* The one that is to be saved, if `cause` is not NULL: */
+	/* The incident that is to be saved, if `cause` is not NULL: */
 	char *cause;
 	uint64_t serial;
 	struct time_span spike;
@@ -82,8 +82,7 @@ static struct known_spike *recognize(struct incidents *incidents, uint64_t seria
 	return &vector_last(&incidents->known);
 }
 
-/* One that comes while another is being saved goes into the same recording, which lasts longer for
- * it. */
+/* A spike during an incident goes into the same recording, which then lasts longer. */
 static void join(struct incidents *incidents, const char *cause, uint64_t now)
 {
 	if (incidents->cause_count++ >= MOST_CAUSES)

@@ -1,5 +1,7 @@
-/* Saves a spike once the time after it has passed: a recording, a summary and a page. Then it runs
- * the user's command. */
+/*
+ * An incident is a spike that gets saved. Once the --after time has passed, this writes a recording
+ * and a summary from the flight recorder, and starts the hooks.
+ */
 #pragma once
 
 #include <signal.h>
@@ -24,8 +26,10 @@ struct incident_counts {
 
 struct incidents;
 
-/* Borrows all. Children get the signal mask. Unless `is_expected`, the folder waits for the first
- * spike. */
+/*
+ * Borrows its arguments. Children get the signal mask. Unless `is_expected`, the folder is made
+ * only at the first spike.
+ */
 MUST_CHECK struct error *incidents_create(const struct incident_plan *plan, struct ring *ring,
 					  const sigset_t *mask, bool is_expected,
 					  struct incidents **incidents);
@@ -34,7 +38,7 @@ void incidents_destroy(struct incidents *incidents);
 
 /* A spike_sink. */
 void incidents_consider(void *context, const struct spike *spike, uint64_t now);
-/* The user asks for one, whatever the cool-down. */
+/* Starts an incident for SIGUSR1, whatever the cool-down. */
 void incidents_request(struct incidents *incidents, uint64_t now);
 void incidents_step(struct incidents *incidents, uint64_t now);
 

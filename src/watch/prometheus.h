@@ -1,4 +1,4 @@
-/* The watcher's own losses and cost, in Prometheus's text format. */
+/* Writes /metrics: the watcher's own samples, losses and cost, in Prometheus's text format. */
 #pragma once
 
 #include "watch/incidents.h"

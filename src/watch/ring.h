@@ -1,4 +1,7 @@
-/* The latest samples of an endless capture, and stretches of them in other forms. */
+/*
+ * The flight recorder: an endless capture, and its latest samples in memory. Messages and the
+ * manual call it the ring.
+ */
 #pragma once
 
 #include "analysis/sample_window.h"
@@ -7,10 +10,10 @@
 #include "model/collector.h"
 #include "model/timeline.h"
 
-/* A sample may be this old when it reaches the ring. */
+/* A sample may be this old when it reaches the flight recorder. */
 #define RING_DELAY (100 * MILLISECOND)
 
-/* The losses so far, each time that they changed. */
+/* The running totals of losses, at a time when they changed. */
 struct loss_mark {
 	uint64_t time;
 	uint64_t losses[LOSS_COUNT];
@@ -19,12 +22,12 @@ struct loss_mark {
 struct ring {
 	struct profile profile;
 	struct capture *capture;
-	struct sample_window window; /* it has no samples of idle CPUs */
+	struct sample_window window; /* without the samples of idle CPUs */
 	struct collector collector;
 	VECTOR(struct loss_mark) marks;
 	uint64_t whole_from;  /* samples before this time have been dropped */
-	uint64_t entry_count; /* that have come into the window */
-	/* In these, a weighted sample counts as often as it stands for. */
+	uint64_t entry_count; /* how many samples have come into the window */
+	/* In these totals, a sample counts with its weight. */
 	uint64_t sample_count;
 	uint64_t cut_count;
 	uint64_t not_sampled_count;
@@ -34,20 +37,22 @@ void ring_init(struct ring *ring);
 void ring_deinit(struct ring *ring);
 
 struct sample_sink ring_sink(struct ring *ring);
-/* Call it about once a second. It drops what is older than `from`, and may change every id. */
+/* Call it about once a second. Drops the samples before `from`, and may renumber every id. */
 void ring_tidy(struct ring *ring, uint64_t from);
 
-/* Some of the samples, with a profile whose times and losses are theirs. It borrows from the ring.
+/*
+ * A time range of the flight recorder's samples, with a profile that has the range's times and
+ * losses. It borrows the recorder's tables.
  */
 struct excerpt {
 	struct profile profile;
 	struct sample_window window;
 };
 
-/* Valid until the capture goes on. It waits a moment for names that are owed. */
+/* The excerpt is valid until the capture's next step. Waits briefly for the symbolizer. */
 void excerpt_init(struct excerpt *excerpt, struct ring *ring, uint64_t from, uint64_t until);
 void excerpt_deinit(struct excerpt *excerpt);
-/* Replaces the fact with that key, unless that is a note. */
+/* Replaces the metadata entry that has the key, or adds one. A note is always added. */
 void excerpt_set_metadata(struct excerpt *excerpt, struct ring *ring, const char *key,
 			  const char *value);
 /* Initializes and finishes the timeline. Its one measure is named "cpu", as profilers' stores

@@ -44,7 +44,7 @@ static struct error *cannot_listen(const char *address)
 			    "give --listen another address");
 }
 
-/* One that a killed watcher left. */
+/* Whether the socket's file is left over from a killed watcher. */
 static bool is_abandoned(const struct sockaddr_un *address)
 {
 	AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -68,7 +68,7 @@ static struct error *listen_on_path(struct listening_socket *listening, const ch
 	if (folder < 0)
 		return error_advise(trust_error(errno, "listen on", path),
 				    "give --listen another address");
-	/* Through the folder that was checked, which nobody can swap for a link. */
+	/* Binds through the folder that was checked, which nobody can swap for a link. */
 	if (snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s", folder,
 		     text_base_name(path)) >= (int)sizeof(address.sun_path))
 		return error_usage(

@@ -22,7 +22,7 @@
 /* A profile may have 4 MiB, but one over the burst of 2 MB is refused for ever. Both count before
  * gzip. */
 #define MOST_BYTES 1500000
-/* Of a deeper stack, Pyroscope would drop the innermost frames. */
+/* Pyroscope would drop the innermost frames of a deeper stack. */
 #define MOST_FRAMES 1000
 #define TRUNCATED "[truncated]"
 /* Where the innermost frames alone are too many, so many stacks keep theirs for each whole one. */
@@ -30,13 +30,13 @@
 
 static const struct pprof_size store_limit = { MOST_SAMPLES, MOST_BYTES };
 
-/* How many of the ranked stacks stay whole, and how many name a leaf that others may keep too. */
+/* How many of the ranked stacks stay whole, and from how many the leaf frames are kept. */
 struct detail {
 	size_t whole;
 	size_t leaves;
 };
 
-/* One sample for each stack, whatever its threads. The caller frees the vector. */
+/* Sums the samples by stack, whatever their threads. The caller frees the vector. */
 static timeline_sample_vector merge(const struct timeline_sample *samples, size_t count)
 {
 	timeline_sample_vector merged = { 0 };
@@ -54,7 +54,7 @@ static timeline_sample_vector merge(const struct timeline_sample *samples, size_
 	return merged;
 }
 
-/* Appends nothing if it is over the limit. */
+/* Appends nothing if the profile is over the limit. */
 static struct pprof_size encode(const struct timeline *timeline, timeline_sample_vector samples,
 				struct buffer *out)
 {
@@ -66,7 +66,7 @@ static struct pprof_size encode(const struct timeline *timeline, timeline_sample
 		out);
 }
 
-/* The share of the limit that it takes. */
+/* The share of the limit that a profile of this size takes. */
 static double fullness(struct pprof_size size)
 {
 	return MAX((double)size.samples / MOST_SAMPLES, (double)size.bytes / MOST_BYTES);
@@ -82,7 +82,9 @@ static int compare_priorities(const void *left, const void *right)
 	return COMPARE(priority_of(right), priority_of(left));
 }
 
-/* For each stack of the timeline, its longest beginning that a whole one has. The caller frees it.
+/*
+ * For each stack of the timeline, the longest prefix that it shares with a whole stack. The caller
+ * frees the array.
  */
 static uint32_t *find_shared_beginnings(const struct timeline *timeline,
 					const struct timeline_sample *whole, size_t count)
@@ -99,7 +101,7 @@ static uint32_t *find_shared_beginnings(const struct timeline *timeline,
 	return shared;
 }
 
-/* Gives the number of samples whose stacks it changed. */
+/* Returns the number of samples whose stacks it changed. */
 static uint64_t shorten(struct timeline *timeline, timeline_sample_vector ranked,
 			struct detail detail)
 {
@@ -140,7 +142,7 @@ static struct pprof_size encode_shortened(struct timeline *timeline, timeline_sa
 	return size;
 }
 
-/* Sorts the samples, which are merged ones. */
+/* `samples` come from merge(), and may be sorted in place. */
 static struct pprof_size encode_to_fit(struct timeline *timeline, timeline_sample_vector samples,
 				       struct buffer *out)
 {
@@ -193,7 +195,7 @@ static void split(struct timeline *timeline, timeline_sample_vector samples,
 		part.samples += sample->count;
 	accept(context, &part);
 	buffer_deinit(&part.pprof);
-	/* Profiles of one series at one time would be taken for copies. */
+	/* Pyroscope would take profiles of one series at one time for duplicates. */
 	timeline->inputs.items->start += MILLISECOND;
 	timeline->inputs.items->end += MILLISECOND;
 }

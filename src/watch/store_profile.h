@@ -1,5 +1,8 @@
-/* Profiles for a store, pushed or pulled: within Pyroscope's default limits, and with no labels on
- * their samples, since each value of one would become a series. */
+/*
+ * Encodes pprof profiles for a profile store such as Pyroscope, pushed or scraped. They keep within
+ * Pyroscope's default limits, and have no sample labels, since each value of a label would become a
+ * series.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -8,12 +11,15 @@
 struct store_profile {
 	struct buffer pprof;
 	size_t unpacked_size;
-	uint64_t samples; /* a weighted one counts as often as it stands for */
+	uint64_t samples; /* the sum of their weights */
 };
 
-/* Both take samples of the timeline, which has one input and one measure, and may gain stacks. */
+/*
+ * Both functions take samples of a timeline that has one input and one measure. They may add stacks
+ * to the timeline.
+ */
 
-/* Hands over as many profiles as it takes to keep every stack. Each has a time of its own. */
+/* Calls `accept` with as many profiles as it takes to keep every stack, each with its own time. */
 void store_profile_split(struct timeline *timeline, const struct timeline_sample *samples,
 			 size_t count, void (*accept)(void *context, struct store_profile *part),
 			 void *context);

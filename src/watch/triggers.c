@@ -10,7 +10,7 @@
 #define DOUBT_AFTER (60 * SECOND)
 
 struct subject {
-	uint64_t over_since; /* 0 while it is not */
+	uint64_t over_since; /* 0 while the subject is within the threshold */
 	uint64_t serial;     /* 0 until it has fired */
 	uint64_t seen_at;
 	bool was_calm;
@@ -110,7 +110,7 @@ static char *describe_cause(const struct trigger *trigger, const struct level *l
 	return buffer_text(&text);
 }
 
-/* Returns whether it is in a spike. */
+/* Returns whether the subject is in a spike. */
 static bool judge(const struct trigger *trigger, struct subject *subject, const struct level *level,
 		  uint64_t now)
 {

@@ -22,7 +22,7 @@ static bool is_wanted(const struct usage_readings *usage_readings, enum trigger_
 	return usage_readings->kinds >> kind & 1;
 }
 
-/* The microseconds for which some task has waited for a CPU; false if that is not known. */
+/* Reads PSI's total: the microseconds for which some task waited for a CPU. False if unknown. */
 static bool read_stalled(int fd, uint64_t *stalled)
 {
 	char text[256] = "";
@@ -87,7 +87,7 @@ static void read_cores(struct usage_readings *usage_readings)
 	}
 }
 
-/* The place of the first of the latest samples. */
+/* The index of the first sample at or after `time`, searching from the end. */
 static size_t first_since(const sample_vector *samples, uint64_t time)
 {
 	size_t first = samples->count;
@@ -116,7 +116,7 @@ static void read_process(struct usage_readings *usage_readings, uint32_t pid, st
 			      percent(after - before, now - usage_readings->read_at) });
 }
 
-/* A process is asked about from its first sample on, for as long as it runs at all. */
+/* A process's CPU clock is read from its first sample on, for as long as it uses any CPU. */
 static void read_processes(struct usage_readings *usage_readings, const struct ring *ring,
 			   uint64_t now)
 {
@@ -158,7 +158,7 @@ void usage_readings_read(struct usage_readings *usage_readings, const struct rin
 	usage_readings->read_at = now;
 }
 
-/* `verdicts` has one for each location. */
+/* `verdicts` caches the answer for each location. */
 static bool is_in_function(const struct function_usage *gauge, uint8_t *verdicts,
 			   const struct profile *profile, location_id id)
 {
@@ -181,7 +181,7 @@ struct thread_share {
 	string_id name;
 	uint64_t inside;
 	uint64_t all;
-	uint64_t taken; /* whatever their weights */
+	uint64_t taken; /* the number of samples, whatever their weights */
 };
 
 void function_usage_read(struct function_usage *gauge, const struct ring *ring, uint64_t since,

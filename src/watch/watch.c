@@ -19,7 +19,7 @@ struct watch {
 	struct signals signals;
 	struct target_run run;
 	int requests; /* readable after SIGUSR1 */
-	int wakeups;  /* readable when any of the above, or the listener, is */
+	int wakeups;  /* epoll of the signals, `requests` and the HTTP server */
 	struct triggers *triggers;
 	struct incidents *incidents;
 	struct http_server *http_server;
@@ -94,7 +94,7 @@ static struct error *start(struct watch *watch)
 	/* The command is forked first, so that it has no thread, socket or lock of Sonde's. */
 	TRY(target_run_init(&watch->run, &plan->target, &watch->signals, STREAMS_SHARED,
 			    RUN_TO_SAMPLE));
-	/* The user's command for a spike is not to have Sonde's capabilities. */
+	/* The user's --run command must not inherit Sonde's capabilities. */
 	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
 	summary_add_metadata(&ring->profile, plan);
 	TRY(capture_create(&plan->target, target_run_child_pid(&watch->run), &plan->sampling,

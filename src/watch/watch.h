@@ -1,6 +1,6 @@
 /*
- * Samples for as long as it is left to, and keeps the last minutes. From those it saves spikes,
- * answers scrapes and pushes profiles.
+ * `sonde watch`: continuous profiling. It samples until it is stopped, and keeps the last minutes
+ * in a flight recorder. From those it saves spikes, answers scrapes and pushes profiles.
  *
  * One thread owns the samples and does all of that, the HTTP server included. Only what can block
  * for long is elsewhere: a thread sends the pushes, and a child process writes each page.

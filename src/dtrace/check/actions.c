@@ -1,4 +1,7 @@
-/* Actions: the calls that are statements. Most leave something for the consumer to do. */
+/*
+ * Checks calls of actions, such as printf() and exit(). Most add data to the clause's record, for
+ * the consumer to act on.
+ */
 #include <signal.h>
 
 #include "dtrace/check/checker.h"

@@ -1,10 +1,10 @@
-/* Statements such as `@name[keys] = sum(value)`. */
+/* Checks aggregating statements, such as `@name[keys] = sum(value)`, and declares aggregations. */
 #include <inttypes.h>
 
 #include "dtrace/check/checker.h"
 
 #define LEVEL_LIMIT UINT16_MAX
-/* The entries that one with no keys may need between two readings. */
+/* The map entries that an aggregation with no keys may need between two reads by the consumer. */
 #define UNKEYED_ENTRIES 1024
 
 static const struct aggregator {
@@ -138,7 +138,9 @@ static struct d_aggregation *declare(struct d_checker *checker, const struct d_n
 	return known->aggregation;
 }
 
-/* Integers of any size are one kind of key, which is shown in the widest type that it is given. */
+/*
+ * Integers of any size are one kind of key, which is printed as the widest type that it is given.
+ */
 static void note_keys(struct d_script *script, struct d_aggregation *aggregation,
 		      const d_nodes *keys, bool is_first)
 {

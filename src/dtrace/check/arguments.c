@@ -1,4 +1,6 @@
-/* args[N], and args->NAME for a tracepoint's field. Each of a clause's probes must agree on them.
+/*
+ * Checks typed arguments: args[N], and args->NAME for a tracepoint's field. All of a clause's
+ * probes must agree on an argument's type.
  */
 #include "dtrace/check/checker.h"
 #include "dtrace/providers/provider.h"

@@ -1,4 +1,4 @@
-/* Assignments, which also declare variables, and the keys of associative arrays. */
+/* Checks assignments, which also declare variables, and the keys of associative arrays. */
 #include "base/text.h"
 #include "dtrace/check/checker.h"
 
@@ -99,7 +99,7 @@ static struct d_node *declare_target(struct d_checker *checker, const struct d_n
 			       .list = values));
 }
 
-/* The object from whose address a pointer is worked out, if it is. */
+/* The object from whose address the pointer is computed, or NULL. */
 static const struct d_node *origin_of(const struct d_node *pointer)
 {
 	if (!pointer || pointer->type->kind != D_POINTER)
@@ -117,7 +117,7 @@ static const struct d_node *origin_of(const struct d_node *pointer)
 	return pointer->kind == D_LET ? origin_of(pointer->right) : NULL;
 }
 
-/* An entry may move, so its address is that of a copy, as is that of a result. */
+/* A map entry may move, so its address is that of a temporary copy, as is a result's address. */
 static bool is_passing_copy(const struct d_node *object)
 {
 	const struct d_node *whole = d_whole_of(object);
@@ -154,7 +154,10 @@ static struct d_node *check_target(struct d_checker *checker, const struct d_nod
 	return target;
 }
 
-/* A clause is sure to clear a flag if nothing but that flag stands in its way. */
+/*
+ * Records which clauses set and clear a self-> variable. A clause is sure to clear it if no
+ * condition but that variable itself guards the assignment.
+ */
 static void note_thread_variable(struct d_checker *checker, struct d_variable *variable,
 				 const struct d_node *value)
 {
@@ -185,7 +188,7 @@ static struct d_node *assign(struct d_checker *checker, const char *at, struct d
 		      .room = value->room, .may_be_null = value->may_be_null);
 }
 
-/* The target is found once, and its old value is read before the operand. */
+/* A compound assignment. The target is evaluated once, and read before the operand. */
 static struct d_node *update(struct d_checker *checker, const struct d_node *syntax, int operation,
 			     struct d_node *operand)
 {

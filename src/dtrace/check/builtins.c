@@ -1,4 +1,7 @@
-/* The variables and constants that the compiler itself provides. The prelude has the others. */
+/*
+ * The built-in variables and constants that the compiler itself provides. The others are written in
+ * D, in library/prelude.d.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -13,7 +16,7 @@
 
 #define EXECNAME_SIZE 16
 #define HIGHEST_NAMED 255
-/* glibc makes it 0 for a 64-bit program; the kernel's files have it set. */
+/* glibc defines O_LARGEFILE as 0 for a 64-bit program, but the kernel's open files have it set. */
 #define KERNEL_O_LARGEFILE 0100000
 
 enum result {

@@ -1,4 +1,4 @@
-/* Subroutines: the calls that have a value. */
+/* Checks calls of subroutines, such as copyinstr() and strjoin(): the calls that have a value. */
 #include "base/text.h"
 #include "dtrace/check/checker.h"
 
@@ -12,7 +12,7 @@ enum result {
 	GIVES_SIZE,
 	GIVES_STRING,
 	GIVES_PART,   /* a string no longer than its string arguments together */
-	GIVES_NUMBER, /* in digits */
+	GIVES_NUMBER, /* a number as a string of digits */
 	GIVES_SHORT_STRING,
 };
 
@@ -26,7 +26,7 @@ struct function {
 				const struct function *function);
 	const char *library_name;
 	int variant;	  /* an enum result or an enum d_form */
-	int64_t fallback; /* for the last argument */
+	int64_t fallback; /* the default of the last argument */
 };
 
 void d_check_argument_count(struct d_checker *checker, const struct d_node *call, size_t least,
@@ -280,7 +280,7 @@ static const struct function functions[] = {
 	{ "umod", "ADDRESS", "a", 1, symbol, NULL, D_FORM_MODULE, 0 },
 	{ "ustack", "[FRAMES]", "ii", 0, user_stack, NULL, D_FORM_FRAMES, 0 },
 	{ "usym", "ADDRESS", "a", 1, symbol, NULL, D_FORM_FUNCTION, 0 },
-	/* For the prelude: */
+	/* Only for the prelude: */
 	{ "__character", "", "l", 1, call_library, "d_character", GIVES_SHORT_STRING, 0 },
 	{ "__climb", "", "lllll", 5, climb, "d_climb", GIVES_STRING, 0 },
 	{ "__descends", "", "llllllll", 8, call_library, "d_descends", GIVES_INT, 0 },

@@ -1,4 +1,4 @@
-/* Clauses and statements. */
+/* Checks clauses and statements. */
 #include "base/text.h"
 #include "dtrace/check/checker.h"
 #include "dtrace/providers/provider.h"
@@ -42,7 +42,7 @@ static struct d_node *check_statement(struct d_checker *checker, const struct d_
 	return d_is_code(node->type) ? d_trace(checker, node) : node;
 }
 
-/* Whether it reads a variable that is not known yet. One that it assigns does not count. */
+/* Whether the expression reads a variable that is not declared yet. Assigning does not count. */
 static bool reads_unknown(struct d_checker *checker, const struct d_node *syntax)
 {
 	bool does = false;
@@ -76,7 +76,10 @@ static bool mentions(const struct d_node *syntax, const char *const *names)
 	return does;
 }
 
-/* One that -Z has let match nothing cannot know its arguments' types, and will never run. */
+/*
+ * Empties a clause that uses args[] and matches no probe under -Z. The arguments' types are
+ * unknown, and the clause will never run.
+ */
 static void empty_if_idle(struct d_clause *clause)
 {
 	static const char *const typed[] = { "args", NULL };
@@ -132,7 +135,7 @@ static void check_clause(struct d_script *script, struct d_clause *clause)
 	}
 }
 
-/* So that one which is never used is still right. */
+/* Expands an inline once, so that it is checked even if it is never used. */
 static void try_inline(struct d_script *script, struct d_inline *definition)
 {
 	struct d_checker checker = { .script = script, .clause = &(struct d_clause){ 0 } };

@@ -1,4 +1,7 @@
-/* What the checker's files share. `syntax` is a node of the parser's; all others are checked. */
+/*
+ * The checker's internal interface. A parameter named `syntax` is a node of the parse tree; all
+ * other nodes are of the typed tree.
+ */
 #pragma once
 
 #include "dtrace/check/check.h"
@@ -13,7 +16,7 @@ struct d_parameter {
 /* The inline that is being expanded, if any. */
 struct d_expansion {
 	VECTOR(struct d_parameter) parameters;
-	const char *use; /* in the script, if the inline is the prelude's; else NULL */
+	const char *use; /* where the script uses the inline, if it is the prelude's; else NULL */
 };
 
 struct d_checker {
@@ -28,7 +31,7 @@ struct d_checker {
 #define D_NODE(checker, what, where, ...)                                                          \
 	D_NEW((checker)->script, struct d_node, .kind = (what), .at = (where), __VA_ARGS__)
 
-/* Where a node of the checked tree is said to be: never in the prelude. */
+/* The source position for a typed node: in the user's script, never in the prelude. */
 static inline const char *d_position(const struct d_checker *checker, const struct d_node *syntax)
 {
 	return checker->expansion.use ? checker->expansion.use : syntax->at;
@@ -36,9 +39,9 @@ static inline const char *d_position(const struct d_checker *checker, const stru
 
 /* expression.c */
 struct d_node *d_check_expression(struct d_checker *checker, const struct d_node *syntax);
-/* The same, but it refuses what has no value. */
+/* The same, but refuses an expression that has no value. */
 struct d_node *d_check_recorded(struct d_checker *checker, const struct d_node *syntax);
-/* This also refuses what can only be recorded. */
+/* The same, but also refuses stacks and symbols, which can only be recorded. */
 struct d_node *d_check_value(struct d_checker *checker, const struct d_node *syntax);
 struct d_node *d_check_integer(struct d_checker *checker, const struct d_node *syntax);
 struct d_node *d_check_condition(struct d_checker *checker, const struct d_node *syntax);
@@ -49,26 +52,28 @@ int64_t d_check_bounded(struct d_checker *checker, const struct d_node *syntax, 
 struct d_node *d_number(struct d_checker *checker, const char *at, struct d_type *type,
 			uint64_t value);
 struct d_node *d_text(struct d_checker *checker, const char *at, const char *text);
-/* Between types that fit a register. It always narrows. */
+/* Converts between types that fit a register. Always truncates to the new type. */
 struct d_node *d_convert(struct d_checker *checker, struct d_node *node, struct d_type *type);
-/* The same, but it leaves alone a node that has that type. */
+/* The same, but leaves alone a node that has that type. */
 struct d_node *d_coerce(struct d_checker *checker, struct d_node *node, struct d_type *type);
-/* An array or a string as a pointer to its start; all else as it is. */
+/* Turns an array, a string or a function into a pointer to it, and leaves all else as it is. */
 struct d_node *d_decay(struct d_checker *checker, struct d_node *node);
-/* Takes characters or null too. NULL if it is none of those. */
+/* Converts a string, a char array or pointer, or null to a string. NULL for anything else. */
 struct d_node *d_try_string(struct d_checker *checker, struct d_node *node);
 struct d_node *d_cast(struct d_checker *checker, const char *at, struct d_node *node,
 		      struct d_type *type);
-/* As an assignment converts it. `what` names the receiver. */
+/* Converts as an assignment does. `what` names the receiver in an error. */
 struct d_node *d_convert_for(struct d_checker *checker, struct d_node *node, struct d_type *type,
 			     const char *what);
-/* As it goes into a record or a key: narrowed, and characters as a string. */
+/*
+ * Converts a value for a record or a key: an integer is truncated, a char array becomes a string.
+ */
 struct d_node *d_settle(struct d_checker *checker, struct d_node *node);
 struct d_node *d_dereference(struct d_checker *checker, const char *at, struct d_node *pointer);
-/* Fills in the room of a string that is read from somewhere. */
+/* Marks a string that is loaded from memory as taking all of strsize, and as possibly null. */
 struct d_node *d_stored(struct d_node *node);
 
-/* What a member or an element is a part of. */
+/* The outermost object that a member or an element is a part of. */
 static inline const struct d_node *d_whole_of(const struct d_node *node)
 {
 	while (node->kind == D_FIELD || node->kind == D_ELEMENT)
@@ -82,7 +87,7 @@ static inline bool d_is_null(const struct d_node *node)
 }
 
 /* operators.c */
-/* A string that is often null, such as one of self->, stands for whether it is not. */
+/* Turns a string that may be null, such as a self-> variable, into a test that it is not. */
 struct d_node *d_as_truth(struct d_checker *checker, struct d_node *node);
 struct d_node *d_unary(struct d_checker *checker, const char *at, int operation,
 		       struct d_node *operand);
@@ -93,12 +98,12 @@ struct d_node *d_choice(struct d_checker *checker, const char *at, struct d_node
 
 /* names.c */
 struct d_node *d_check_name(struct d_checker *checker, const struct d_node *syntax);
-/* NULL if the name is not one that takes keys. */
+/* Checks NAME[...]; NULL if the name takes no keys. */
 struct d_node *d_check_keyed(struct d_checker *checker, const struct d_node *syntax);
 bool d_is_defined(struct d_checker *checker, const char *name);
 struct d_node *d_expand(struct d_checker *checker, const char *at, struct d_inline *definition,
 			d_nodes arguments);
-/* A built-in variable, whatever the script has made of that name. */
+/* Expands a variable of the prelude, such as `pid`. */
 struct d_node *d_check_built_in(struct d_checker *checker, const char *at, const char *name);
 _Noreturn void d_fail_undefined(struct d_checker *checker, const struct d_node *syntax);
 
@@ -117,7 +122,7 @@ struct d_node *d_check_typed_argument(struct d_checker *checker, const struct d_
 /* assignments.c */
 struct d_node *d_check_assignment(struct d_checker *checker, const struct d_node *syntax);
 struct d_node *d_check_step(struct d_checker *checker, const struct d_node *syntax);
-/* The first use gives the keys their types. */
+/* Checks the keys of an array or an aggregation. The first use gives them their types. */
 d_nodes d_check_keys(struct d_checker *checker, const struct d_node *syntax, d_fields *keys,
 		     bool is_first);
 void d_count_entry(struct d_checker *checker, struct d_entries *entries, uint64_t most);
@@ -131,12 +136,12 @@ void d_check_argument_count(struct d_checker *checker, const struct d_node *call
 			    size_t most, const char *usage);
 
 /* actions.c */
-/* NULL if it calls no action. */
+/* NULL if the call is of no action. */
 struct d_node *d_check_action(struct d_checker *checker, const struct d_node *call);
 bool d_is_action(const char *name);
 void d_offer_actions(struct d_guess *guess);
 struct d_node *d_trace(struct d_checker *checker, struct d_node *value);
-/* With `is_recorded` it gets a part of the clause's record. */
+/* With `is_recorded`, the action gets a part of the clause's record. */
 struct d_node *d_add_action(struct d_checker *checker, const char *at, struct d_action action,
 			    bool is_recorded);
 
@@ -147,7 +152,7 @@ bool d_is_aggregator(const char *name);
 
 /* formats.c */
 d_format d_check_format(struct d_checker *checker, const struct d_node *syntax);
-/* The arguments of a call from the second on, as the format takes them. */
+/* Checks a call's arguments from the second on, and converts them as the format takes them. */
 d_nodes d_check_format_arguments(struct d_checker *checker, const struct d_node *call,
 				 d_format format);
 void d_check_format_keys(struct d_checker *checker, const char *at, const struct d_action *action);

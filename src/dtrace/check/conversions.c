@@ -1,3 +1,4 @@
+/* Builds the typed nodes for constants, casts, implicit conversions and dereferences. */
 #include "dtrace/check/checker.h"
 
 struct d_node *d_number(struct d_checker *checker, const char *at, struct d_type *type,
@@ -70,7 +71,7 @@ struct d_node *d_dereference(struct d_checker *checker, const char *at, struct d
 	return d_stored(D_NODE(checker, D_DEREFERENCE, at, .type = target, .left = pointer));
 }
 
-/* An array need not hold a terminator, so no more than its size is read. */
+/* A char array need not hold a terminator, so no more than its size is read. */
 static struct d_node *string_at(struct d_checker *checker, struct d_node *node)
 {
 	struct d_script *script = checker->script;

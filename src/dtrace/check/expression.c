@@ -1,3 +1,4 @@
+/* Checks an expression by its kind of node, and itself checks members, indexing and sizeof. */
 #include <inttypes.h>
 
 #include "dtrace/check/checker.h"
@@ -57,7 +58,7 @@ static struct d_node *check_index(struct d_checker *checker, const struct d_node
 	struct d_node *index =
 		d_coerce(checker, d_check_integer(checker, syntax->list.items[0]), D_LONG(script));
 
-	/* The kernel ends structures with arrays of one that are longer. */
+	/* The kernel ends structures with one-element arrays that are really longer. */
 	if (type->kind != D_ARRAY ||
 	    (type->count == 1 && d_whole_of(left)->kind == D_DEREFERENCE) || !type->count)
 		return d_dereference(checker, at,

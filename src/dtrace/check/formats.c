@@ -1,4 +1,4 @@
-/* The formats of printf() and printa(), and what they are given. */
+/* Parses the formats of printf() and printa(), and checks their arguments against them. */
 #include <ctype.h>
 
 #include "dtrace/check/checker.h"
@@ -14,7 +14,7 @@ struct reader {
 
 static bool accept(struct reader *reader, char wanted)
 {
-	/* It may stand anywhere in a conversion. */
+	/* An @ may stand anywhere in a conversion. */
 	for (; *reader->next == '@'; reader->next++)
 		reader->conversion.is_aggregated = true;
 	if (*reader->next != wanted)
@@ -74,7 +74,7 @@ static void read_conversion(struct reader *reader)
 d_format d_check_format(struct d_checker *checker, const struct d_node *syntax)
 {
 	struct d_script *script = checker->script;
-	/* A format is never in the kernel, so strsize does not cut it. */
+	/* A format stays in the consumer, so strsize does not cut it. */
 	const struct d_node *text =
 		syntax->kind == D_TEXT ? syntax : d_check_value(checker, syntax);
 	d_format format = { 0 };

@@ -1,9 +1,9 @@
-/* What a name in an expression stands for. */
+/* Resolves the identifiers in an expression, and expands inlines. */
 #include "base/text.h"
 #include "dtrace/check/checker.h"
 #include "dtrace/kernel_types.h"
 
-/* The prelude's functions are known as "name()", so that a variable may have their name. */
+/* The prelude's functions are defined as "name()", so that a variable may have the same name. */
 static struct d_meaning *prelude_function(struct d_script *script, const char *name)
 {
 	return d_look_up(script, d_format_text(script, "%s()", name));
@@ -51,7 +51,7 @@ void d_fail_undefined(struct d_checker *checker, const struct d_node *syntax)
 		if (!script->meanings.items[id] || script->meanings.items[id]->type ||
 		    text_starts_with(known, "__"))
 			continue;
-		/* Perhaps only its scope is wrong. */
+		/* Perhaps only the name's scope is wrong. */
 		if (!strcmp(strchr(known, '>') ? strchr(known, '>') + 1 : known, bare))
 			d_fail(script, at, "'%s' is not defined; did you mean '%s'?", name, known);
 		if ((bare == name) == !strchr(known, '>') && !strchr(known, '('))
@@ -65,7 +65,7 @@ void d_fail_undefined(struct d_checker *checker, const struct d_node *syntax)
 			    : "assign it before this, or declare it outside the clauses");
 }
 
-/* Each argument is worked out once, before the body. */
+/* Each argument is evaluated once, before the body. */
 struct d_node *d_expand(struct d_checker *checker, const char *at, struct d_inline *definition,
 			d_nodes arguments)
 {

@@ -1,7 +1,9 @@
 /*
- * C's operators. Every integer is carried in 64 bits, extended as its type says. C leaves the
- * overflow of a signed sum or product open; as in DTrace it keeps its true value until it is
- * stored, cast or recorded, so `elapsed > 5 * 1000000000` means what it says.
+ * Checks and folds C's operators.
+ *
+ * Every integer is carried in 64 bits, extended as its type says. C leaves the overflow of a signed
+ * sum or product undefined. As in DTrace, the result keeps its true value until it is stored, cast
+ * or recorded, so `elapsed > 5 * 1000000000` means what it says.
  */
 #include "dtrace/arithmetic.h"
 #include "dtrace/check/checker.h"
@@ -45,7 +47,7 @@ static _Noreturn void refuse(struct d_checker *checker, const char *at, const st
 	       d_type_name(script, left->type), d_type_name(script, right->type), fix);
 }
 
-/* The operands have their final types. */
+/* Builds or folds a binary node, whose operands have their final types. */
 static struct d_node *combine(struct d_checker *checker, const char *at, int operation,
 			      struct d_type *type, struct d_node *left, struct d_node *right)
 {

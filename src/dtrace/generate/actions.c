@@ -1,10 +1,11 @@
 /*
- * Actions, and aggregating.
+ * Generates code for actions and aggregations.
  *
- * An aggregation's entries have the current generation in their key. printa() and its kin close
- * that generation and record its number, and the consumer then moves just the closed entries to
- * its own tables. So an action sees all that came before it and nothing that came after, and
- * clear() or trunc() cannot swallow an event that no printa() has shown.
+ * An aggregation's map entries have the current generation number in their key. printa(), clear(),
+ * trunc() and normalize() close that generation and record its number, and the consumer then moves
+ * just the closed entries to its own tables. So such an action sees all that came before it and
+ * nothing that came after, and clear() or trunc() cannot swallow an event that no printa() has
+ * shown.
  */
 #include "dtrace/generate/generator.h"
 
@@ -29,7 +30,10 @@ static void emit_bucket(struct d_emitter *emitter, const struct d_aggregation *a
 	d_store(emitter, bucket, R0);
 }
 
-/* A minimum and a maximum are both kept as the largest of a code in which 0 is the weakest. */
+/*
+ * Computes what one firing adds to an entry. min() and max() are both kept as an unsigned maximum,
+ * of an encoding that a new entry's 0 never beats.
+ */
 static void emit_contribution(struct d_emitter *emitter, const struct d_action *action,
 			      struct d_place bucket, struct d_place words)
 {
@@ -64,7 +68,9 @@ static void emit_contribution(struct d_emitter *emitter, const struct d_action *
 	}
 }
 
-/* R0 points to this CPU's entry, which only an interrupt's program can change meanwhile. */
+/*
+ * Adds `words` to this CPU's entry in R0, which only an interrupt's program can change meanwhile.
+ */
 static void emit_combining(struct d_emitter *emitter, const struct d_aggregation *aggregation,
 			   struct d_place words, d_label end)
 {
@@ -149,7 +155,7 @@ void d_emit_action(struct d_emitter *emitter, const struct d_action *action)
 		emit_contribution(emitter, action, extra, d_word(extra, WORD));
 	if (action->kind >= D_PRINTA)
 		close_generation(emitter, extra);
-	/* Not by the record, which a full buffer would drop. */
+	/* exit() acts through shared memory, since a full buffer would drop its record. */
 	if (action->kind == D_EXIT) {
 		d_copy(emitter, D_SHARED(exit_status),
 		       d_word(record, action->fields.items[0].offset));

@@ -1,4 +1,4 @@
-/* Built-in variables and subroutines. */
+/* Generates code for built-in variables and subroutines. */
 #include "arch/x86_64/kernel_layout.h"
 #include "dtrace/generate/generator.h"
 #include "linux/system.h"
@@ -38,7 +38,7 @@ void d_emit_memory_offset(struct d_emitter *emitter, struct d_place place)
 		d_alu_registers(emitter, BPF_ADD, R0, D_SCRATCH_OFFSET);
 }
 
-/* The arguments are all worked out first, since one may be a call too. */
+/* All arguments are evaluated before any is stored, since one may be a call too. */
 static struct d_place call_library(struct d_emitter *emitter, const struct d_node *node)
 {
 	bool gives_string = node->type->kind == D_STRING;
@@ -91,7 +91,7 @@ static struct d_place emit_probe_name(struct d_emitter *emitter, const struct d_
 	return name;
 }
 
-/* Leaves in R0 how many bytes it has filled, or less than 0. The rest are zeroes. */
+/* Calls bpf_get_stack(), and leaves in R0 the bytes filled, or an error. The rest are zeroes. */
 static struct d_place emit_frames(struct d_emitter *emitter, uint64_t count, uint64_t flags)
 {
 	struct d_place frames = d_temporary(emitter, count * sizeof(uint64_t));
@@ -160,7 +160,7 @@ static void emit_copyin(struct d_emitter *emitter, const struct d_node *node)
 	d_load(emitter, R0, copy);
 }
 
-/* Leaves its room in R2. */
+/* Leaves in R2 the smaller of `wanted` and strsize, plus 1 for the terminator. */
 static void emit_string_size(struct d_emitter *emitter, struct d_place wanted)
 {
 	uint64_t longest = emitter->script->options.string_size;
@@ -181,8 +181,7 @@ static struct d_place emit_copyinstr(struct d_emitter *emitter, const struct d_n
 	d_label is_read = d_new_label(emitter);
 
 	d_zero(emitter, string);
-	/* After each failure one more page is brought in, so none is that the string does not
-	 * reach. */
+	/* Each failed read faults in one more page, so no page beyond the string is touched. */
 	for (uint32_t page = 0;
 	     emitter->program->may_sleep && page <= 1 + string.size / STACK_PAGE_SIZE; page++) {
 		emit_string_size(emitter, size);
@@ -304,7 +303,7 @@ struct d_place d_emit_builtin(struct d_emitter *emitter, const struct d_node *no
 	case D_SYMBOL:
 		return emit_symbol(emitter, node);
 	default:
-		/* A user stack follows the record, in a ring of its own. */
+		/* A user stack is not in the record: it follows in the sampler's ring buffer. */
 		return node->type->kind == D_USER_STACK
 			       ? d_word(emitter->layout->zeroes, 0)
 			       : emit_frames(emitter, node->type->count, 0);

@@ -1,4 +1,7 @@
-/* A clause builds its record in the scratch area and sends it at its end, so a fault sends none. */
+/*
+ * Generates code for clauses and statements. A clause builds its record in the scratch area and
+ * writes it to the ring buffer at its end, so a clause that faults records nothing.
+ */
 #include "dtrace/generate/generator.h"
 
 #define RECORD_FIELD(record, field)                                                                \
@@ -34,7 +37,10 @@ static void emit_statement(struct d_emitter *emitter, const struct d_node *node)
 	emitter->scratch_used = used;
 }
 
-/* Sonde reads at its own pace. A wake-up costs the target time, so few records bring one. */
+/*
+ * Leaves bpf_ringbuf_output()'s flags in R4. The consumer polls, and a wake-up costs the target
+ * time, so only the records that take the ring past an eighth full bring one.
+ */
 static void emit_wakeup_choice(struct d_emitter *emitter)
 {
 	const struct d_script *script = emitter->script;
@@ -50,7 +56,7 @@ static void emit_wakeup_choice(struct d_emitter *emitter)
 	d_put_label(emitter, chosen);
 }
 
-/* Jumps to `end` if the ring is full. */
+/* Jumps to `end` if the ring buffer is full. */
 static void send_record(struct d_emitter *emitter, struct d_place record, uint32_t clause,
 			bool is_urgent, d_label end)
 {
@@ -114,7 +120,7 @@ void d_emit_gate_record(struct d_emitter *emitter, const struct d_variable *vari
 	d_put_label(emitter, end);
 }
 
-/* Jumps to `end` if each of its actions stands under an `if`, and none has run. */
+/* Jumps to `end` if each of the clause's actions stands under an `if`, and none has run. */
 static void skip_empty_record(struct d_emitter *emitter, d_label end)
 {
 	const struct d_clause *clause = emitter->clause;
@@ -165,7 +171,7 @@ bool d_emit_clause(struct d_emitter *emitter, const struct d_clause *clause, boo
 	emitter->on_fault = d_new_label(emitter);
 	emitter->may_fault = false;
 	emitter->may_change_variables = d_assigns(clause->predicate);
-	/* An interrupt is no part of the flow of the thread that it lands on. */
+	/* Under flowindent, an interrupt is no part of the thread that it lands on. */
 	if (clause->asks_who_runs && emitter->program->tells_interrupts &&
 	    emitter->script->options.indents_flow) {
 		d_load(emitter, R0, D_FIRING(interrupt_level));

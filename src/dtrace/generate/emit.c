@@ -143,7 +143,7 @@ static uint32_t chunk_size(uint32_t left)
 void d_zero(struct d_emitter *emitter, struct d_place place)
 {
 	if (place.size > 2 * LARGEST_INLINE_COPY) {
-		/* The kernel refuses this address at once, and clears the target. */
+		/* A read of address 0 fails at once, and the helper then zeroes the target. */
 		d_set_address(emitter, R1, place);
 		d_set(emitter, R2, place.size);
 		d_set(emitter, R3, 0);
@@ -216,7 +216,7 @@ void d_resolve_jumps(struct d_emitter *emitter, const char *at)
 	vector_each(pending, &emitter->jumps) {
 		uint32_t distance = emitter->labels.items[pending->to] - pending->from - 1;
 
-		/* The kernel needs room to expand some instructions in between. */
+		/* The verifier needs room to expand some instructions in between. */
 		if (distance > INT16_MAX * 3 / 4)
 			d_fail(emitter->script, at,
 			       "this clause is too long for BPF; split it into several");

@@ -1,7 +1,9 @@
 /*
- * Aggregations and variables with entries of one size share a hash table, so a hundred of them
- * cost no more than one. Tables are allocated whole at the start: the kernel's allocator can run
- * dry in an interrupt, which would drop entries while there is room.
+ * Lays out a script's variables, keys, records and probe tables, and sizes its maps.
+ *
+ * Aggregations and dynamic variables whose entries have one size share a hash map, so a hundred of
+ * them cost no more than one. The maps are preallocated: the kernel's allocator can run dry in an
+ * interrupt, which would drop entries while there is room.
  */
 #include <bpf/libbpf.h>
 #include <unistd.h>
@@ -48,7 +50,7 @@ static uint32_t lay_out_fields(d_fields *fields, uint32_t offset)
 
 struct table_need {
 	uint64_t most;
-	uint64_t plain_size; /* of the largest entry, as a script's author would count it */
+	uint64_t plain_size; /* of the largest entry, without the kernel's overhead */
 };
 
 typedef VECTOR(struct table_need) table_needs;
@@ -73,7 +75,10 @@ static void join_table(struct d_script *script, table_needs *needs, struct d_ent
 	need->plain_size = MAX(need->plain_size, plain_size);
 }
 
-/* A small budget counts the entries' plain size, and a large one what the kernel really takes. */
+/*
+ * A small aggsize or dynvarsize counts entries at their plain size, and a large one at what the
+ * kernel really takes.
+ */
 static void size_tables(struct d_script *script, const struct d_layout *layout, table_needs needs)
 {
 	for (size_t i = 0; i < needs.count; i++) {

@@ -1,6 +1,6 @@
 /*
- * Links a program with the library, which the build compiles with one section for each function.
- * The object is Sonde's own, so it is read without checks.
+ * Links a program with the BPF library, which the build compiles with one ELF section for each
+ * function. The object file is Sonde's own, so it is read without checks.
  */
 #include <elf.h>
 
@@ -68,7 +68,7 @@ static void relocate(struct d_emitter *emitter, const Elf64_Shdr *table, const E
 	}
 }
 
-/* Returns where it starts. */
+/* Appends the function unless the program has it, and returns its first instruction's index. */
 static uint32_t include(struct d_emitter *emitter, const char *name)
 {
 	struct d_script *script = emitter->script;

@@ -1,4 +1,4 @@
-/* BPF instructions as text, in the notation of the kernel's verifier. */
+/* The BPF disassembler for -S, in the notation of the kernel's verifier. */
 #include <inttypes.h>
 
 #include "dtrace/generate/generate.h"

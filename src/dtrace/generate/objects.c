@@ -1,4 +1,4 @@
-/* Expressions whose value is left in a place. */
+/* Generates code for expressions whose value is left in memory: strings, structures and stacks. */
 #include "dtrace/generate/generator.h"
 
 static struct d_place literal(struct d_emitter *emitter, const struct d_node *node)

@@ -1,9 +1,9 @@
-/* Decides which programs there are, and of what kind. */
+/* Groups the probes into BPF programs, one for each hook, and chooses each program's kind. */
 #include "dtrace/generate/generator.h"
 #include "dtrace/probe_table.h"
 #include "dtrace/probes.h"
 
-/* For probes in libraries that are still to be loaded. */
+/* Spare entries of a probe table, for probes in libraries that are still to be loaded. */
 #define SPARE_SLOTS 16384
 
 struct d_program *d_program_for(struct d_script *script, const struct d_provider *provider,
@@ -46,7 +46,7 @@ static void gather(struct d_script *script, struct d_clause *clause, struct d_pr
 		add_clause(script, d_program_for(script, &d_process_provider, 0), clause);
 }
 
-/* A program that may sleep can have a page brought in, but cannot go on to copy a user stack. */
+/* A sleepable program can fault in a page, but cannot tail-call the copier of user stacks. */
 static void settle(struct d_script *script, struct d_program *program,
 		   const struct d_program *error)
 {
@@ -71,7 +71,7 @@ struct d_program *d_plan_programs(struct d_script *script)
 					.hook = D_ERROR_ID, .slot_count = 1);
 
 	d_choose_hooks(script);
-	/* It always runs, to note which process is Sonde. */
+	/* BEGIN's program always runs, to record which task is Sonde. */
 	d_program_for(script, &d_dtrace_provider, D_BEGIN_ID);
 	vector_each(clause, &script->clauses) {
 		if (!(*clause)->gate)

@@ -1,4 +1,4 @@
-/* Puts the clauses of each hook into one program, in the script's order. */
+/* Generates each BPF program: its hook's clauses in the script's order, and ERROR's for faults. */
 #include <signal.h>
 
 #include "dtrace/generate/generate.h"
@@ -6,11 +6,11 @@
 #include "dtrace/probe_table.h"
 
 #define MEMORY_LIMIT (256 * MIB)
-/* The most that the library reaches beyond an offset. */
+/* The most that the BPF library accesses beyond a masked offset. */
 #define LIBRARY_REACH KIB
 #define PROGRAM_SIZE_LIMIT 500000
 #define FIRING_FUNCTION "fire"
-/* Tail calls that may be under way at once. */
+/* How many of the traced processes' tail calls may be under way at once. */
 #define FRAME_CAPACITY 65536
 
 static void start_function(struct d_emitter *emitter, const char *name, bool is_global)
@@ -23,7 +23,7 @@ static void start_function(struct d_emitter *emitter, const char *name, bool is_
 	emitter->scratch_used = emitter->layout->temporaries;
 }
 
-/* The program that copies a user stack never comes back, so it runs last. */
+/* The tail call to the copier of user stacks never returns, so it comes last. */
 static void emit_epilogue(struct d_emitter *emitter)
 {
 	const struct d_program *program = emitter->program;
@@ -79,7 +79,7 @@ static void skip_unless_matched(struct d_emitter *emitter, const struct d_clause
 	d_jump_if(emitter, BPF_JEQ, R0, 0, skipped);
 }
 
-/* Returns whether any may fault. */
+/* Returns whether any clause may fault. */
 static bool emit_clauses(struct d_emitter *emitter, struct d_program *error)
 {
 	bool any_may_fault = false;
@@ -102,7 +102,9 @@ static bool emit_clauses(struct d_emitter *emitter, struct d_program *error)
 	return any_may_fault;
 }
 
-/* ERROR borrows the firing: arg1 is the clause, arg2 the action, arg4 the fault and arg5 its value.
+/*
+ * ERROR's clauses borrow the firing's state: arg1 is the clause, arg2 the action, arg4 the fault
+ * and arg5 its value.
  */
 static void emit_error_clauses(struct d_emitter *emitter, struct d_program *error)
 {
@@ -130,7 +132,7 @@ static void emit_error_clauses(struct d_emitter *emitter, struct d_program *erro
 	d_copy(emitter, borrowed, saved);
 }
 
-/* A global function is verified once, but cannot be given the context. */
+/* A global BPF function is verified only once, but cannot be given the program's context. */
 static void emit_fault_function(struct d_emitter *emitter, struct d_program *error)
 {
 	bool needs_context = false;
@@ -148,13 +150,13 @@ static void emit_fault_function(struct d_emitter *emitter, struct d_program *err
 	d_resolve_jumps(emitter, NULL);
 }
 
-/* What the function that runs the clauses is given, on its caller's stack. */
+/* The argument of bpf_loop()'s callback, which runs the clauses. It lies on the caller's stack. */
 struct firing_call {
 	uint64_t context;
 	uint64_t scratch_offset;
 };
 
-/* One `ret` ends a whole chain of tail calls, so bpf_loop() runs the clauses for each. */
+/* One `ret` ends a whole chain of tail calls, so bpf_loop() runs the clauses for each return. */
 static void emit_firing_loop(struct d_emitter *emitter)
 {
 	const struct d_place call = { D_FRAME, -(int32_t)sizeof(struct firing_call),
@@ -233,7 +235,10 @@ static void emit_switch_program(struct d_emitter *emitter)
 	d_link(emitter);
 }
 
-/* The signal goes first, or Sonde could answer it before it was sent. */
+/*
+ * The program at the dynamic linker's breakpoint. It sends SIGSTOP before it counts the change, or
+ * Sonde's SIGCONT could come first.
+ */
 static void emit_loader_program(struct d_emitter *emitter)
 {
 	emitter->program->context = d_program_for(emitter->script, &d_process_provider, 0)->context;
@@ -263,7 +268,10 @@ static void fill_in_mask(struct d_script *script, uint64_t mask)
 	}
 }
 
-/* Its size is a power of two, and then as much as anything reaches beyond a masked offset. */
+/*
+ * Places the scratch areas, and sizes the script's memory: a power of two, plus as much as any
+ * access reaches beyond a masked offset.
+ */
 static void size_memory(struct d_script *script, const struct d_layout *layout,
 			const struct d_draft *drafts, size_t count)
 {

@@ -1,13 +1,12 @@
-/* What a program does before its first clause: it finds its probe's entry, and a scratch area. */
+/* Generates a program's prologue, which finds the probe's table entry and a scratch area. */
 #include "dtrace/generate/generator.h"
 #include "dtrace/kernel_types.h"
 #include "dtrace/probe_table.h"
 
-/* In the kernel's count of what forbids preemption: an NMI, a hard interrupt, or a soft one that is
- * being served. */
+/* In preempt_count: an NMI, a hard interrupt, or a soft one that is being served. */
 #define INTERRUPT_BITS 0xff0100
 
-/* Leaves the probe's entry in the frame, since there is no scratch area yet. */
+/* Leaves the offset of the probe's entry on the BPF stack, since there is no scratch area yet. */
 static void emit_probe_search(struct d_emitter *emitter, struct d_place found)
 {
 	struct d_program *program = emitter->program;
@@ -79,7 +78,7 @@ static void note_tracer(struct d_emitter *emitter)
 	d_store(emitter, D_SHARED(tracer_tgid), R0);
 }
 
-/* The kernel lets a program read its count only if it was built with CONFIG_KALLSYMS_ALL. */
+/* A program can read preempt_count only if the kernel was built with CONFIG_KALLSYMS_ALL. */
 static void emit_interrupt_level(struct d_emitter *emitter)
 {
 	struct d_layout *layout = emitter->layout;

@@ -1,20 +1,20 @@
-/* Reads and writes what has an address: variables, their parts, and what pointers point to. */
+/* Generates code that reads and writes lvalues: variables, members, elements and dereferences. */
 #include "dtrace/generate/generator.h"
 
 enum home {
 	HOME_FIXED,
-	HOME_ENTRY,   /* in a table */
-	HOME_ADDRESS, /* anywhere */
+	HOME_ENTRY,   /* in a hash map */
+	HOME_ADDRESS, /* at a computed address */
 };
 
-/* Where something is, with all of its expression's side effects behind it. */
+/* An lvalue whose expression has been evaluated, with all of its side effects. */
 struct location {
 	const struct d_node *node;
 	enum home home;
 	struct d_place place; /* the whole object, the entry's key, or a word with the address */
 	const struct d_variable *variable;
 	uint64_t offset;
-	struct d_place index; /* if not empty, a word with more bytes to go */
+	struct d_place index; /* if not empty, a word with a further offset, computed at run time */
 	uint64_t index_limit;
 	uint32_t size;
 	unsigned bit_offset;
@@ -32,7 +32,7 @@ struct d_place d_emit_key(struct d_emitter *emitter, const struct d_entries *ent
 	return key;
 }
 
-/* A thread is known by its id and its task together, so a later one never inherits its entries. */
+/* A self-> key has the thread's id and its task, so a later thread never inherits the entries. */
 static struct d_place emit_variable_key(struct d_emitter *emitter, const struct d_node *node)
 {
 	const struct d_variable *variable = node->variable;
@@ -122,7 +122,7 @@ static struct location locate(struct d_emitter *emitter, const struct d_node *no
 	return location;
 }
 
-/* From a pointer to the whole in `whole`. The result may be based on R0. */
+/* The lvalue's place within its object, which is at `whole`. The result may be based on R0. */
 static struct d_place part_of(struct d_emitter *emitter, const struct location *location,
 			      struct d_place whole)
 {
@@ -131,7 +131,7 @@ static struct d_place part_of(struct d_emitter *emitter, const struct location *
 	if (!location->index.size)
 		return part;
 	d_load(emitter, R1, location->index);
-	/* The index has been checked, but the verifier has not kept that in mind. */
+	/* The index has been checked, but the verifier forgot that when it was stored. */
 	d_require(emitter, BPF_JLE, R1, (int32_t)location->index_limit,
 		  (struct d_site){ location->node->at, .fault = D_FAULT_INDEX }, location->index);
 	d_set_address(emitter, R0, part);
@@ -141,7 +141,7 @@ static struct d_place part_of(struct d_emitter *emitter, const struct location *
 
 static const struct d_place found_entry = { R0, 0, 0 };
 
-/* Into R0. */
+/* Leaves the lvalue's address in R0. */
 static void emit_full_address(struct d_emitter *emitter, const struct location *location)
 {
 	d_load(emitter, R0, location->place);
@@ -220,7 +220,7 @@ struct d_place d_emit_fetch(struct d_emitter *emitter, const struct d_node *node
 	return copy;
 }
 
-/* Extends the bits that R0 has from `offset` on. */
+/* Extends the value that R0 has from bit `offset` on. */
 static void extract(struct d_emitter *emitter, const struct location *location, unsigned offset)
 {
 	const struct d_type *type = location->node->type;
@@ -245,7 +245,7 @@ void d_emit_load(struct d_emitter *emitter, const struct d_node *node)
 	load(emitter, &location);
 }
 
-/* A pointer that has been through memory is a number. */
+/* To the verifier, a pointer that has been through a map's memory is a number. */
 void d_emit_place_address(struct d_emitter *emitter, struct d_place place)
 {
 	d_set_address(emitter, R0, place);
@@ -253,7 +253,7 @@ void d_emit_place_address(struct d_emitter *emitter, struct d_place place)
 	d_load(emitter, R0, D_FIRING(spare));
 }
 
-/* An entry may move, so its address is that of a copy. */
+/* A map entry may move, so its address is that of a copy. */
 void d_emit_address(struct d_emitter *emitter, const struct d_node *node)
 {
 	if (node->type->kind == D_STRING) {
@@ -275,7 +275,7 @@ void d_emit_address(struct d_emitter *emitter, const struct d_node *node)
 	d_emit_place_address(emitter, part_of(emitter, &location, location.place));
 }
 
-/* Jumps with R0 pointing at the address, if that lies in `area`. */
+/* If the address lies in `area`, jumps with a pointer to it in R0 that the verifier accepts. */
 static void try_area(struct d_emitter *emitter, struct d_place address, struct d_place area,
 		     uint32_t size, d_label inside)
 {
@@ -293,7 +293,7 @@ static void try_area(struct d_emitter *emitter, struct d_place address, struct d
 	d_put_label(emitter, outside);
 }
 
-/* A script may write to its own variables and copies, and nowhere else. */
+/* A script may write to its own variables and copyin() buffers, and nowhere else. */
 static struct d_place reach_address(struct d_emitter *emitter, const struct location *location)
 {
 	const struct d_layout *layout = emitter->layout;
@@ -454,7 +454,7 @@ static struct d_place step_atomically(struct d_emitter *emitter, const struct d_
 	return node->gives_old_value ? old : sum;
 }
 
-/* Zero, or a null string, frees an entry. */
+/* Assigning zero, or a null string, frees a dynamic variable. */
 static void assign(struct d_emitter *emitter, const struct location *location,
 		   const struct d_node *node, struct d_place value)
 {

@@ -1,4 +1,4 @@
-/* Expressions whose value fits a register. */
+/* Generates code for expressions whose value fits a register, and for conditional branches. */
 #include "dtrace/arithmetic.h"
 #include "dtrace/generate/generator.h"
 
@@ -10,7 +10,7 @@ static bool is_small_constant(const struct d_node *node)
 	return node->kind == D_NUMBER && (int64_t)node->value == (int32_t)node->value;
 }
 
-/* Into R0 and R1. */
+/* Evaluates the operands into R0 and R1. */
 static void emit_operands(struct d_emitter *emitter, const struct d_node *node)
 {
 	d_emit_scalar(emitter, node->left);
@@ -39,7 +39,7 @@ static void take_sign(struct d_emitter *emitter, int sign, int number)
 	apply_sign(emitter, number, sign);
 }
 
-/* Linux 6.1 divides only without a sign. */
+/* BPF in Linux 6.1 has only unsigned division. */
 static void emit_division(struct d_emitter *emitter, const struct d_node *node)
 {
 	bool is_signed = node->type->is_signed;

@@ -10,7 +10,9 @@ static __always_inline void count_drop(enum d_drop drop)
 	__sync_fetch_and_add(&((struct d_shared *)d_memory)->drops[drop], 1);
 }
 
-/* It is given the CPU's first scratch area, with their size in the upper half. 0 if all are taken.
+/*
+ * Claims a free scratch area, and returns its offset; 0 if all are taken. `areas` has the offset of
+ * the CPU's first area, and in its upper half the size of each.
  */
 long d_claim(__u64 areas)
 {
@@ -26,11 +28,11 @@ long d_claim(__u64 areas)
 }
 
 struct fetching {
-	__u64 operand;	 /* its place in the memory */
-	__u64 registers; /* their address */
+	__u64 operand;	 /* its offset in the script's memory */
+	__u64 registers; /* the address of the pt_regs */
 };
 
-/* Returns whether it could be read. */
+/* Returns whether the operand could be read. */
 static __always_inline int fetch(const struct operand *operand, __u64 registers, __u64 *result)
 {
 	__u64 value = (__u64)operand->value;

@@ -1,4 +1,7 @@
-/* The subroutines that compiled D calls. A program gets only those that it uses. */
+/*
+ * The BPF library: the subroutines that generated code calls. A program is linked only with those
+ * that it uses. This file has the aggregating functions, vtimestamp, progenyof() and pr_psargs.
+ */
 #include "dtrace/library/breakpoints.h"
 #include "dtrace/library/paths.h"
 #include "dtrace/library/strings.h"
@@ -9,7 +12,7 @@
 
 extern char d_thread_clocks[];
 
-/* Each of the three gives the label of a value's bucket. This one rounds to a power of two. */
+/* Each quantize function returns the label of a value's bucket. This one's is a power of two. */
 long d_quantize(__u64 place)
 {
 	__s64 value = (__s64)((volatile struct d_call *)at(place))->arguments[0];
@@ -45,7 +48,7 @@ struct log_linear {
 	__u64 limit;
 	__u64 factor;
 	__u64 steps;
-	__u64 size; /* of the value */
+	__u64 size; /* the value's magnitude */
 };
 
 STEP(raise_floor, struct log_linear)
@@ -74,7 +77,7 @@ long d_llquantize(__u64 place)
 	return (long)(call->value < 0 ? -label : label);
 }
 
-/* The upper half of the argument's square. */
+/* The upper 64 bits of the argument's square, for stddev(). */
 long d_square_high(__u64 place)
 {
 	__s64 value = (__s64)((volatile struct d_call *)at(place))->arguments[0];
@@ -117,7 +120,7 @@ long d_vtimestamp(__u64 place)
 {
 	__u64 task = bpf_get_current_task();
 	const struct d_thread_clock *clock = bpf_map_lookup_elem(d_thread_clocks, &task);
-	/* Never 0, which would clear a variable that is set to it. */
+	/* Never 0, which would free a dynamic variable that is set to it. */
 	struct d_thread_clock fresh = { 1, ((volatile struct d_call *)at(place))->arguments[0] };
 
 	if (clock)
@@ -130,11 +133,11 @@ struct ancestry {
 	__u64 task;
 	__u64 pid;
 	__u64 namespace;
-	/* Offsets: */
+	/* Offsets in the kernel's structures: */
 	__u64 leader;
 	__u64 parent;
 	__u64 ids;
-	__u64 number; /* these two within the ids */
+	__u64 number; /* these two within struct pid */
 	__u64 number_namespace;
 	__u64 is_found;
 };

@@ -1,9 +1,9 @@
 /*
- * What the library's subroutines are made of.
+ * Helpers for the BPF library's subroutines.
  *
- * Each is verified once, however often it is called, and in a time that does not depend on
- * strsize: a loop is a step that bpf_loop() repeats, and its state lives in the script's memory,
- * where the verifier does not follow it.
+ * A subroutine is verified once, however often it is called, and in a time that does not depend on
+ * strsize: a loop is a bpf_loop() callback, and its state lives in the script's memory, where the
+ * verifier does not track it. Each subroutine gets `scratch`, the offset of a struct d_call.
  */
 #pragma once
 
@@ -17,11 +17,11 @@
 #define GO_ON 0
 #define DONE 1
 
-/* The linker fills these in. */
+/* generate/link.c relocates these. */
 extern char d_memory[];
 extern char d_memory_mask[];
 
-/* Whatever the offset, the mask keeps it inside the memory. */
+/* A pointer into the script's memory. Whatever the offset, the mask keeps it inside. */
 static __always_inline void *at(__u64 offset)
 {
 	__u64 mask = (__u64)d_memory_mask;
@@ -55,7 +55,9 @@ static __always_inline __u64 kernel_word(__u64 address)
 	return word;
 }
 
-/* Defines a loop's step. In its body `call` is the call, as `type` describes it. */
+/*
+ * Defines a bpf_loop() callback. In its body, `call` is the struct d_call as `type` describes it.
+ */
 #define STEP(name, type)                                                                           \
 	static __always_inline long name##_body(volatile type *call); /* NOLINT */                 \
 	static long name(__u32 round, const __u64 *place)                                          \
@@ -70,7 +72,7 @@ static __always_inline void repeat(void *step, __u64 place)
 	bpf_loop(STEP_LIMIT, step, &place, 0);
 }
 
-/* The end of a call's state, which any subroutine may use to measure and to copy. */
+/* The last words of a call's state, which any subroutine may use to measure and copy strings. */
 struct run {
 	__u64 others[D_CALL_ARGUMENT_COUNT + D_CALL_STATE_COUNT - 3];
 	__u64 from;

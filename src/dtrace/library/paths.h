@@ -1,4 +1,4 @@
-/* The subroutines on paths. */
+/* The BPF library's subroutines on paths: basename(), dirname(), cleanpath() and d_path(). */
 #pragma once
 
 #include "dtrace/library/library.h"
@@ -63,7 +63,7 @@ struct cleaning {
 	__u64 result;
 	__u64 next;
 	__u64 end;
-	__u64 floor; /* ".." takes nothing before this away */
+	__u64 floor; /* ".." removes nothing before this offset */
 	__u64 is_in_name;
 	__u64 is_undoing;
 };
@@ -151,7 +151,7 @@ struct climbing {
 	__u64 mount;
 	__u64 root;
 	struct mount_layout layout;
-	__u64 mount_root; /* its offset */
+	__u64 mount_root; /* the offset of mnt_root */
 	__u64 room;	  /* NAME_ROOM bytes, then PATH_ROOM and a zero */
 	__u64 start;	  /* the path is built backwards */
 };

@@ -1,9 +1,11 @@
 /*
- * What every script starts with. A definition is checked only where it is used, so a script that
- * needs no kernel type never reads BTF.
+ * The D library that is parsed before every script: typedefs, built-in variables and translators. A
+ * definition is checked only where it is used, so a script that needs no kernel type never reads
+ * BTF.
  *
- * Here alone: an inline with parameters is called as a function, a constant condition leaves the
- * other arm unchecked, translators may be defined, and the compiler's __ names are in reach.
+ * Only in this file is an inline with parameters called as a function, does a constant condition
+ * leave the other arm unchecked, may translators be defined, and are the compiler's __ names
+ * visible.
  */
 
 typedef char int8_t, s8, __s8;
@@ -19,7 +21,7 @@ typedef unsigned long uint64_t, u64, __u64, uintptr_t, uintmax_t, size_t, ulong_
 typedef unsigned long long u_longlong_t;
 typedef char *caddr_t;
 typedef struct in6_addr in6_addr_t;
-/* As processes pass them. */
+/* As user space passes them to system calls. */
 typedef struct timespec { time_t tv_sec; long tv_nsec; } timespec_t;
 struct timeval { time_t tv_sec; long tv_usec; };
 

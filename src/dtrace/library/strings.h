@@ -1,9 +1,9 @@
-/* The subroutines on strings. */
+/* The BPF library's subroutines on strings, and its conversions of numbers and addresses. */
 #pragma once
 
 #include "dtrace/library/library.h"
 
-/* The arguments of one that makes a string. */
+/* The arguments of a subroutine that returns a string. */
 struct making {
 	__u64 result;
 	__u64 source;
@@ -72,7 +72,7 @@ struct searching {
 	__u64 wanted;
 	__s64 position; /* -1 if there is no match */
 	__s64 direction;
-	__s64 last; /* position at which it could start */
+	__s64 last; /* the last position at which a match could start */
 	__u64 matched;
 };
 
@@ -116,7 +116,7 @@ long d_character(__u64 place)
 	return 0;
 }
 
-/* Shifts the letters from `first` on by `second`. */
+/* Adds `second` to each of the 26 letters that begin at `first`. */
 STEP(shift_letter, struct making)
 {
 	__u8 byte = byte_at(call->source++);
@@ -134,9 +134,9 @@ long d_shift_case(__u64 place)
 
 struct tokenizing {
 	__u64 result;
-	__u64 source; /* a null string to go on */
+	__u64 source; /* a null string continues the last one */
 	__u64 delimiters;
-	__u64 rest; /* a string of the firing's own, after a word that says how far it is used */
+	__u64 rest; /* the firing's copy of the string, after a word with the position in it */
 	__u64 next;
 	__u64 delimiter;
 	__u64 length;
@@ -190,7 +190,7 @@ struct spelling {
 	__u64 result;
 	__u64 number;
 	__u64 base;
-	__u64 unit; /* what the next digit stands for */
+	__u64 unit; /* the value of the next digit's position */
 	__u64 length;
 };
 
@@ -330,7 +330,7 @@ STEP(spell_group, struct addressing)
 	return call->group == ADDRESS_GROUPS;
 }
 
-/* As RFC 5952 spells it. It needs room for 39 characters. */
+/* Formats an IPv6 address as RFC 5952 does. The result needs room for 39 characters. */
 long d_spell_ipv6(__u64 place)
 {
 	volatile struct addressing *call = at(place);

@@ -1,5 +1,6 @@
 /*
- * The returns that tail calls owe. providers/tail_calls.c has the method.
+ * The BPF side of return probes across tail calls: each frame's pending returns.
+ * providers/tail_calls.c has the method.
  *
  * Only the thread that runs in a frame touches that frame's record, so records need no lock.
  */
@@ -11,8 +12,8 @@
 extern char d_frames[];
 
 struct stepping {
-	__u64 step;	 /* its place in the memory */
-	__u64 registers; /* their address */
+	__u64 step;	 /* its offset in the script's memory */
+	__u64 registers; /* the address of the pt_regs */
 };
 
 static __always_inline __u64 user_word(__u64 address)
@@ -144,7 +145,7 @@ static __always_inline long continue_record(struct d_firing *firing, const struc
 	}
 }
 
-/* Does what the point's role asks, and returns how many probes fire here. */
+/* Does what the uprobe's role asks, and returns how many probes fire here. */
 long d_take_step(__u64 place)
 {
 	struct d_firing *firing = at(place);
@@ -190,7 +191,7 @@ long d_take_step(__u64 place)
 	return fire_early(firing, 1);
 }
 
-/* After each firing, it turns to the return that was owed before. */
+/* After each firing, moves to the next outer pending return. */
 long d_next_return(__u64 place)
 {
 	struct d_firing *firing = at(place);

@@ -1,4 +1,6 @@
-/* Copies the user stack at the end of a firing that asked for it. The D program jumps here. */
+/*
+ * Copies the user stack for ustack(). A D program tail-calls one of these at the end of a firing.
+ */
 #include "capture/bpf/stack_copy.h"
 #include "dtrace/library/abi.h"
 
@@ -27,7 +29,7 @@ static __always_inline int take_stack(enum d_context context)
 	return 0;
 }
 
-/* A program can jump only to one of its own kind. These are in the order of enum d_context. */
+/* A tail call must go to a program of the same type. These are in the order of enum d_context. */
 #define COPIER(kind, name, context)                                                                \
 	SEC(kind)                                                                                  \
 	int name(void *unused)                                                                     \

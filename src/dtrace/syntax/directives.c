@@ -15,7 +15,7 @@ struct directive {
 	const char *end;
 };
 
-/* "" at the end. */
+/* Returns "" at the directive's end. */
 static const char *take_word(struct directive *directive)
 {
 	const char *start = MIN(directive->next + strspn(directive->next, BLANKS), directive->end);

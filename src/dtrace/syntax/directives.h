@@ -1,4 +1,4 @@
-/* The lines that start with #. */
+/* Directives: `#pragma D` and the other lines that start with #. */
 #pragma once
 
 #include "dtrace/script.h"

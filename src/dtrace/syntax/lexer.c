@@ -49,7 +49,7 @@ const char *d_skip_space(struct d_script *script, const struct d_source *source,
 	}
 }
 
-/* The first of C's types that holds it. */
+/* The first of C's integer types that holds the value. */
 static struct d_type *type_of_number(struct d_script *script, uint64_t value, bool is_decimal,
 				     const char *suffix)
 {
@@ -112,7 +112,9 @@ static size_t read_digits(const char *text, size_t most, int base, char *byte)
 	return (size_t)(end - digits);
 }
 
-/* `text` follows a backslash. Returns how much of it the escape takes. Others keep the backslash.
+/*
+ * `text` follows a backslash. Returns the escape's length, or 0 for an unknown one, which keeps its
+ * backslash.
  */
 static size_t read_escape(const char *text, char quote, char *byte)
 {

@@ -1,4 +1,4 @@
-/* What stands outside clauses: variables, typedefs, inlines, and the prelude's translators. */
+/* Parses declarations: variables, typedefs, inlines, and the prelude's translators. */
 #include <ctype.h>
 
 #include "base/text.h"

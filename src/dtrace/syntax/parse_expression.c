@@ -1,3 +1,4 @@
+/* Parses expressions, with one function for each rule of the grammar. */
 #include "base/text.h"
 #include "dtrace/syntax/parser.h"
 #include "dtrace/types.h"

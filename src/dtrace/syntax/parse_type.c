@@ -1,4 +1,4 @@
-/* Specifiers, structures, enumerations and declarators. */
+/* Parses types: specifiers, structures, enumerations and declarators. */
 #include "base/text.h"
 #include "dtrace/check/check.h"
 #include "dtrace/kernel_types.h"
@@ -52,7 +52,7 @@ static bool skip_qualifier(struct d_lexer *lexer)
 	       d_accept(lexer, D_TOKEN_NAME);
 }
 
-/* Less any "vmlinux`". */
+/* The name without a scope such as "vmlinux`". */
 static const char *unscoped(const char *name)
 {
 	return strchr(name, '`') ? strrchr(name, '`') + 1 : name;
@@ -113,7 +113,7 @@ static void parse_members(struct d_parser *parser, struct d_type *type)
 	*type = built;
 }
 
-/* NULL if there is none. The result names it as "struct stat". */
+/* Returns the tag as "struct stat", or NULL if there is none. */
 static const char *parse_tag(struct d_parser *parser)
 {
 	const char *keyword = d_advance(&parser->lexer).text;
@@ -136,7 +136,7 @@ static struct d_type *parse_record(struct d_parser *parser)
 
 	if (known && is_definition && known->type->is_complete && !known->is_built_in)
 		d_fail(script, at, "%s is defined already; rename one", tag);
-	/* The prelude's tags stay the kernel's. */
+	/* A script's definition shadows a tag of the prelude's, which stays the kernel's type. */
 	if (known && !(is_definition && known->is_built_in)) {
 		if (is_definition)
 			parse_members(parser, known->type);

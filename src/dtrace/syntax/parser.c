@@ -1,4 +1,4 @@
-/* Programs, clauses and statements. */
+/* Parses programs, clauses and statements. */
 #include "dtrace/syntax/parser.h"
 
 #include "base/text.h"

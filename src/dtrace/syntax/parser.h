@@ -1,10 +1,13 @@
-/* D's grammar. Declarations take effect as they are read; clauses are left as trees. */
+/*
+ * D's recursive-descent parser. Declarations take effect as they are read; clauses are left as
+ * parse trees for the checker.
+ */
 #pragma once
 
 #include "dtrace/syntax/lexer.h"
 
 void d_parse(struct d_script *script, struct d_source *source);
-/* A type as a cast would spell it. NULL unless it is a known type, or a pointer to one. */
+/* Parses a type as a cast would spell it. NULL unless it is a known type, or a pointer to one. */
 struct d_type *d_parse_type_text(struct d_script *script, const char *text);
 
 /* The rest is shared by the parser's files. */
@@ -50,5 +53,5 @@ struct d_type *d_parse_type_name(struct d_parser *parser);
 
 bool d_starts_declaration(struct d_parser *parser);
 void d_parse_declaration(struct d_parser *parser);
-/* Gives an ordinary name its meaning, unless the script has given it one. */
+/* Defines an identifier, and fails if the script has defined it already. */
 void d_declare(struct d_parser *parser, const char *at, const char *name, struct d_meaning meaning);

@@ -51,7 +51,7 @@ struct push_client {
 	char *url;
 	bool is_local;
 	struct curl_slist *headers;
-	CURLM *multi; /* it keeps the connections */
+	CURLM *multi; /* keeps the connections open */
 	VECTOR(struct request *) requests;
 };
 
@@ -141,7 +141,7 @@ struct error *push_client_create(struct push_plan *plan, struct push_client **cl
 	own->plan = plan;
 	TRY(check_url(plan, &own->is_local));
 	TRY(push_client_load_library());
-	/* The first handle initializes the library, which must not be left to a thread. */
+	/* The first handle initializes libcurl, which is not safe once other threads run. */
 	CURL *first = curl.curl_easy_init();
 
 	own->multi = first ? curl.curl_multi_init() : NULL;
@@ -199,7 +199,7 @@ void push_client_post(struct push_client *client, const struct buffer *body, voi
 	SET(request, CURLOPT_WRITEDATA, &request->answer);
 	SET(request, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
 	SET(request, CURLOPT_POSTFIELDS, body->data);
-	/* Only a lack of memory fails these. push_client_take() then finds no handle. */
+	/* Only a lack of memory fails these calls. push_client_take() then finds no handle. */
 	if (curl.curl_multi_add_handle(client->multi, request->handle))
 		curl.curl_easy_cleanup(TAKE(request->handle));
 	vector_push(&client->requests, request);
@@ -244,8 +244,10 @@ static void read_answer(struct request *request, struct push_result *result)
 	GET(request, CURLINFO_CONTENT_TYPE, &type);
 	if (status / 100 == 2 && is_push_response(type ? type : "", request->answer.size))
 		result->outcome = PUSH_TAKEN;
-	/* Only a fault of the profile's own is final. A wrong secret or path can be mended, and the
-	 * spool sent then. */
+	/*
+	 * Only a fault in the profile is final. A wrong secret or path can be mended, and the queue
+	 * sent then.
+	 */
 	if (status == 400 || status == 413 || status == 415 || status == 422)
 		result->outcome = PUSH_REJECTED;
 	/* A gateway that got no answer itself. */

@@ -1,11 +1,11 @@
-/* Requests to Pyroscope's PusherService, several at once, through libcurl. One thread drives it. */
+/* The HTTP client for Pyroscope's PusherService: concurrent libcurl requests, from one thread. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/vector.h"
 #include "watch/secret.h"
 
-/* At once. As many connections are kept open. */
+/* The most requests at once, and the most connections that are kept open. */
 #define PUSH_MOST_REQUESTS 64
 
 struct push_plan {
@@ -22,14 +22,14 @@ struct push_plan {
 
 enum push_outcome {
 	PUSH_TAKEN,
-	PUSH_PUT_OFF, /* it may work later */
+	PUSH_PUT_OFF, /* a later attempt may work */
 	PUSH_REJECTED,
 };
 
 struct push_result {
 	enum push_outcome outcome;
-	bool is_unconfirmed;  /* it was put off, but the server may have it */
-	uint64_t retry_after; /* as the server asked, or 0 */
+	bool is_unconfirmed;  /* it is to be retried, but the server may have it */
+	uint64_t retry_after; /* the server's Retry-After in nanoseconds, or 0 */
 	char why[320];
 };
 
@@ -42,13 +42,15 @@ MUST_CHECK struct error *push_client_create(struct push_plan *plan, struct push_
 /* No request may be under way. */
 void push_client_destroy(struct push_client *client);
 
-/* Begins a request. It borrows the body's bytes until it has ended. `tag` must not be NULL. */
+/* Begins a request, which borrows the body's bytes until it has ended. `tag` must not be NULL. */
 void push_client_post(struct push_client *client, const struct buffer *body, void *tag);
-/* Carries the requests on, and waits until one needs more, or `until`, or a wake-up. */
+/* Waits for a request's socket, `until` or push_client_wake(), and then advances the requests. */
 void push_client_wait(struct push_client *client, uint64_t until);
 /* Any thread may call this. */
 void push_client_wake(struct push_client *client);
-/* These two end one request and give its tag, or NULL if there is none: one that has its result,
- * or any. */
+/*
+ * Each ends one request and returns its tag, or NULL if there is none. take() ends a request that
+ * has finished, and abandon() ends any.
+ */
 void *push_client_take(struct push_client *client, struct push_result *result);
 void *push_client_abandon(struct push_client *client, struct push_result *result);

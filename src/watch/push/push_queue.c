@@ -10,11 +10,11 @@
 #define FIRST_PAUSE (500 * MILLISECOND)
 #define LONGEST_PAUSE (60 * SECOND)
 #define FAILURES_IN_A_ROW 8
-/* Half of a tenant's default rate. */
+/* Half of a Pyroscope tenant's default rate limit. */
 #define BYTES_A_SECOND 2000000
 /* So that a fast server is served by one connection, and not by one for each series. */
 #define REQUEST_SPACING (3 * MILLISECOND)
-/* However many series an outage has gathered, the server sees only so many retries. */
+/* However many series an outage has queued, the server sees only so many retries. */
 #define RETRY_SPACING (50 * MILLISECOND)
 #define MOST_RETRIES (PUSH_MOST_REQUESTS / 2)
 
@@ -82,7 +82,7 @@ static struct series_queue *find_queue(struct push_queue *push_queue, const char
 	return queue;
 }
 
-/* The place of the first parcel from before `time` that is not being sent; else their count. */
+/* The index of the first profile from before `time` that is not in flight; else their count. */
 static size_t find_earlier(const struct series_queue *queue, uint64_t time)
 {
 	size_t place = queue->is_sending;
@@ -92,7 +92,7 @@ static size_t find_earlier(const struct series_queue *queue, uint64_t time)
 	return place;
 }
 
-/* The longest queue of those that fail, or else of all. */
+/* The series to drop a profile from: the largest failing one, or else the largest of all. */
 static struct series_queue *choose_victim(const struct push_queue *push_queue, uint64_t latest)
 {
 	struct series_queue *victim = NULL;
@@ -123,7 +123,7 @@ void push_queue_add(struct push_queue *push_queue, const char *series, struct qu
 		drop(push_queue, queue, find_earlier(queue, queued.time), DROP_SPOOL_FULL);
 }
 
-/* Drops what is too old, and forgets the series that have neither parcels nor a back-off. */
+/* Drops profiles that are too old, and forgets the series that have no profile and no back-off. */
 static void tidy(struct push_queue *push_queue, uint64_t now)
 {
 	size_t kept = 0;
@@ -184,7 +184,7 @@ struct series_queue *push_queue_begin_request(struct push_queue *push_queue, uin
 	return next;
 }
 
-/* The pause doubles, and is spread so that a fleet does not come back all at once. */
+/* Exponential back-off, with jitter so that a fleet does not come back all at once. */
 static void put_off(struct series_queue *queue, const struct push_result *result, uint64_t now)
 {
 	struct queued_profile *queued = queue->profiles.items;
@@ -193,7 +193,7 @@ static void put_off(struct series_queue *queue, const struct push_result *result
 	queue->next_attempt = now + MAX(queue->pause - hash_mix(0, now) % (queue->pause / 2),
 					result->retry_after);
 	queued->is_unconfirmed |= result->is_unconfirmed;
-	/* The fault may be this parcel's own, so the others get their turn. */
+	/* The fault may be this profile's own, so the others get their turn. */
 	if (++queued->failures % FAILURES_IN_A_ROW == 0)
 		vector_push(&queue->profiles, remove_profile(queue, 0));
 }

@@ -13,11 +13,12 @@ struct push_thread {
 	const struct push_plan *plan;
 	struct push_client *client;
 	pthread_t thread;
-	pthread_mutex_t lock; /* over the rest */
+	pthread_mutex_t lock; /* guards the members below */
 	uint64_t deadline;
 	struct push_queue push_queue;
-	struct push_result result; /* the latest */
-	uint64_t next_reminder;	   /* of failures; 0 once they are said to be over */
+	struct push_result result; /* of the latest request */
+	/* When to report failures again; 0 once they are reported to be over. */
+	uint64_t next_reminder;
 	uint64_t next_complaint[DROP_REASON_COUNT];
 };
 

@@ -1,11 +1,11 @@
-/* A thread that sends what the spool chooses, and tells the user what goes wrong. */
+/* The thread that sends the push queue's profiles, and reports failures and drops to the user. */
 #pragma once
 
 #include "watch/push/push_queue.h"
 
 struct push_thread;
 
-/* Borrows the plan, whose secret is then the thread's. */
+/* Borrows the plan. From then on only the thread may touch the plan's secret. */
 MUST_CHECK struct error *push_thread_create(struct push_plan *plan,
 					    struct push_thread **push_thread);
 /* Tries for a few seconds to send what is left, and says what was dropped. */

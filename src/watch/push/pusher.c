@@ -5,7 +5,7 @@
 #include "watch/services.h"
 #include "watch/store_profile.h"
 
-/* So that the ring, when it is full, drops only what has been pushed. */
+/* Pushes early at this many samples, so that a full flight recorder drops only pushed ones. */
 #define MOST_UNPUSHED 200000
 
 /* The numbers of the fields in push.proto. */
@@ -25,7 +25,7 @@ struct pusher {
 	struct services services;
 	uint64_t pushed_until;
 	uint64_t identified_until;
-	uint64_t pushed_count; /* the ring's count of entries at the last push */
+	uint64_t pushed_count; /* the recorder's entry_count at the last push */
 };
 
 /* The samples of one service in one interval. */
@@ -80,8 +80,10 @@ static void put_labels(const struct series *series, struct buffer *out)
 		put_label(out, *label, strcspn(*label, "="), strchr(*label, '=') + 1);
 }
 
-/* Pyroscope judges each profile of a request alone, but gives one answer for them all. So only a
- * request of one profile tells what was stored. */
+/*
+ * Pyroscope accepts or refuses each profile of a request, but gives one answer for them all. So
+ * only a request of one profile tells what was stored.
+ */
 static void send_part(void *context, struct store_profile *part)
 {
 	const struct series *series = context;
@@ -119,7 +121,7 @@ static void push(struct pusher *pusher, uint64_t until)
 	excerpt_make_timeline(&excerpt, &timeline);
 	struct timeline_sample *samples = timeline.samples.items;
 
-	/* A push has no use for CPUs, so the service takes their place. */
+	/* A push has no use for a sample's CPU, so that member holds the service's index. */
 	vector_each(sample, &timeline.samples) {
 		const struct timeline_thread *thread = &timeline.threads.items[sample->at.thread];
 
@@ -142,7 +144,7 @@ static void push(struct pusher *pusher, uint64_t until)
 	pusher->pushed_until = pusher->identified_until = until;
 }
 
-/* While the processes are most likely to be there still. */
+/* Looks up the services of the newest samples now, while their processes are likely to live. */
 static void identify_latest(struct pusher *pusher, uint64_t now)
 {
 	const struct profile *profile = &pusher->ring->profile;

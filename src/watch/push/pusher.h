@@ -1,4 +1,6 @@
-/* Cuts the ring into profiles for Pyroscope, one for each service and interval, within its limits.
+/*
+ * --push: cuts the flight recorder's samples into pprof profiles for Pyroscope, one for each
+ * service and interval, and queues them.
  */
 #pragma once
 
@@ -7,13 +9,16 @@
 
 struct pusher;
 
-/* Borrows both. Call pusher_destroy() even after a failure. */
+/* Borrows the plan and the recorder. Call pusher_destroy() even after a failure. */
 MUST_CHECK struct error *pusher_create(struct push_plan *plan, struct ring *ring,
 				       struct pusher **pusher);
 /* First pushes what is left. */
 void pusher_destroy(struct pusher *pusher);
 
-/* These two take NULL. Take a step about once a second. */
+/*
+ * These two accept a NULL pusher. Call a step about once a second. needs_from() gives the time of
+ * the oldest sample that is still to be pushed.
+ */
 void pusher_step(struct pusher *pusher, uint64_t now);
 uint64_t pusher_needs_from(const struct pusher *pusher);
 struct push_counts pusher_counts(struct pusher *pusher);
