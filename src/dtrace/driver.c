@@ -20,50 +20,50 @@
 #define LIBRARY_SCAN_INTERVAL (250 * MILLISECOND)
 
 /* A process that -c or -p names. */
-struct subject {
+struct traced_process {
 	struct target target;
 	struct target_run run;
 	int32_t pid;
 	bool has_ended;
 };
 
-struct tracer {
+struct driver {
 	const struct d_driver_plan *plan;
 	struct d_script script;
 	struct signals signals;
-	struct subject *subjects;
-	size_t subject_count;
+	struct traced_process *processes;
+	size_t process_count;
 	struct output output;
 	struct d_loader loader;
 	struct d_consumer *consumer;
-	struct guard waker;  /* sends SIGCONT if Sonde dies while the command is stopped */
-	size_t remark_count; /* how many have been shown */
+	struct guard resume_guard; /* sends SIGCONT if Sonde dies while the command is stopped */
+	size_t warning_count;	   /* how many have been shown */
 	uint64_t library_changes;
 	uint64_t next_library_scan;
 };
 
-static void tracer_deinit(struct tracer *tracer)
+static void driver_deinit(struct driver *driver)
 {
-	d_consumer_destroy(tracer->consumer);
-	d_loader_deinit(&tracer->loader);
-	guard_deinit(&tracer->waker);
+	d_consumer_destroy(driver->consumer);
+	d_loader_deinit(&driver->loader);
+	guard_deinit(&driver->resume_guard);
 	/* In reverse, since a held command has inherited the control channels of earlier ones. */
-	for (size_t i = tracer->subject_count; i--;) {
-		if (tracer->subjects[i].target.command)
-			target_run_end(&tracer->subjects[i].run);
-		target_run_deinit(&tracer->subjects[i].run);
-		target_deinit(&tracer->subjects[i].target);
+	for (size_t i = driver->process_count; i--;) {
+		if (driver->processes[i].target.command)
+			target_run_end(&driver->processes[i].run);
+		target_run_deinit(&driver->processes[i].run);
+		target_deinit(&driver->processes[i].target);
 	}
-	free(tracer->subjects);
-	output_deinit(&tracer->output);
-	signals_deinit(&tracer->signals);
-	d_script_deinit(&tracer->script);
+	free(driver->processes);
+	output_deinit(&driver->output);
+	signals_deinit(&driver->signals);
+	d_script_deinit(&driver->script);
 }
 
-static struct error *gather_sources(struct tracer *tracer)
+static struct error *add_sources(struct driver *driver)
 {
-	const struct d_driver_plan *plan = tracer->plan;
-	struct d_script *script = &tracer->script;
+	const struct d_driver_plan *plan = driver->plan;
+	struct d_script *script = &driver->script;
 	const char *own_name = OWN_NAME;
 
 	vector_each(request, &plan->sources) {
@@ -96,52 +96,52 @@ static enum target_run_purpose purpose_of(const struct d_script *script)
 }
 
 /* Commands are forked now, so that $target is known, but are held before their exec. */
-static struct error *add_subjects(struct tracer *tracer)
+static struct error *add_processes(struct driver *driver)
 {
-	const struct d_driver_plan *plan = tracer->plan;
+	const struct d_driver_plan *plan = driver->plan;
 	size_t count = plan->commands.count + plan->pids.count;
 
-	tracer->subjects = NEW_ARRAY(struct subject, count + 1);
+	driver->processes = NEW_ARRAY(struct traced_process, count + 1);
 	for (size_t i = 0; i < count; i++) {
-		struct subject *subject = &tracer->subjects[tracer->subject_count++];
+		struct traced_process *process = &driver->processes[driver->process_count++];
 
 		if (i < plan->commands.count)
-			subject->target.command = plan->commands.items[i];
+			process->target.command = plan->commands.items[i];
 		else
-			vector_push(&subject->target.pids,
+			vector_push(&process->target.pids,
 				    plan->pids.items[i - plan->commands.count]);
-		TRY(target_run_init(&subject->run, &subject->target, &tracer->signals,
-				    STREAMS_SHARED, purpose_of(&tracer->script)));
-		subject->pid = subject->target.command ? subject->run.child.pid
-						       : (int32_t)subject->target.pids.items[0];
+		TRY(target_run_init(&process->run, &process->target, &driver->signals,
+				    STREAMS_SHARED, purpose_of(&driver->script)));
+		process->pid = process->target.command ? process->run.child.pid
+						       : (int32_t)process->target.pids.items[0];
 	}
-	char **command = plan->target_is_command ? tracer->subjects->target.command : NULL;
+	char **command = plan->target_is_command ? driver->processes->target.command : NULL;
 	AUTO_FREE char *program = command ? child_find_program(command[0]) : NULL;
 
 	if (plan->target_is_command)
-		tracer->script.launched_program =
-			d_format_text(&tracer->script, "%s", program ? program : "");
+		driver->script.launched_program =
+			d_format_text(&driver->script, "%s", program ? program : "");
 	if (count)
-		tracer->script.target =
-			tracer->subjects[plan->target_is_command ? 0 : plan->commands.count].pid;
+		driver->script.target =
+			driver->processes[plan->target_is_command ? 0 : plan->commands.count].pid;
 	return NULL;
 }
 
-static struct error *list_probes(struct tracer *tracer)
+static struct error *list_probes(struct driver *driver)
 {
-	buffer_append(&tracer->output.pending, tracer->script.listing.data,
-		      tracer->script.listing.size);
-	return output_flush(&tracer->output);
+	buffer_append(&driver->output.pending, driver->script.listing.data,
+		      driver->script.listing.size);
+	return output_flush(&driver->output);
 }
 
-static void report_remarks(struct tracer *tracer)
+static void report_warnings(struct driver *driver)
 {
-	while (tracer->remark_count < tracer->script.remarks.count) {
-		const struct d_remark *remark =
-			&tracer->script.remarks.items[tracer->remark_count++];
+	while (driver->warning_count < driver->script.warnings.count) {
+		const struct d_warning *warning =
+			&driver->script.warnings.items[driver->warning_count++];
 
-		message("%s%s: %s", remark->function, remark->has_others ? " and others" : "",
-			remark->reason);
+		message("%s%s: %s", warning->function, warning->has_others ? " and others" : "",
+			warning->reason);
 	}
 }
 
@@ -152,7 +152,7 @@ static void report_omissions(const struct d_script *script)
 			"recurse, or cannot be told apart",
 			script->left_out_count, text_plural(script->left_out_count),
 			text_plural(script->left_out_count));
-	if (script->confuses_interrupts)
+	if (script->cannot_detect_interrupts)
 		message("interrupts count as part of the thread that they land on, since this "
 			"kernel lacks CONFIG_KALLSYMS_ALL");
 }
@@ -164,7 +164,7 @@ static void show_code(const struct d_script *script)
 			(*program)->probes.count ? (*program)->probes.items[0] : NULL;
 		LOCAL_BUFFER(text);
 
-		d_list_program(*program, &text);
+		d_disassemble(*program, &text);
 		fprintf(stderr, "Disassembly of the program for %s:::%s\n%s\n",
 			(*program)->provider->name, probe ? probe->names[D_PROBE] : "",
 			buffer_text(&text));
@@ -182,127 +182,127 @@ static void announce(const struct d_script *script)
 		message("allowing destructive actions");
 }
 
-static void wake(int process, const void *unused)
+static void resume(int process, const void *unused)
 {
 	(void)unused;
 	syscall(SYS_pidfd_send_signal, process, SIGCONT, NULL, 0);
 }
 
 /* The command's PR_SET_PDEATHSIG is lost if it changes its user, so a guard process resumes it. */
-static struct error *start_waker(struct tracer *tracer)
+static struct error *start_resume_guard(struct driver *driver)
 {
-	if (!d_holds_for_libraries(&tracer->script))
+	if (!d_holds_for_libraries(&driver->script))
 		return NULL;
-	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, tracer->script.target, 0);
+	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, driver->script.target, 0);
 
-	return guard_init(&tracer->waker, process, wake, NULL);
+	return guard_init(&driver->resume_guard, process, resume, NULL);
 }
 
-static struct error *start(struct tracer *tracer)
+static struct error *start(struct driver *driver)
 {
-	struct d_loader *loader = &tracer->loader;
-	struct subject *subjects = tracer->subjects;
+	struct d_loader *loader = &driver->loader;
+	struct traced_process *processes = driver->processes;
 
-	TRY(start_waker(tracer));
-	TRY(d_loader_init(loader, &tracer->script));
-	for (size_t i = 0; i < tracer->plan->commands.count; i++)
-		TRY(child_load(&subjects[i].run.child));
-	TRY(d_consumer_create(&tracer->script, loader, &tracer->output,
-			      &tracer->signals.inherited_mask, &tracer->consumer));
-	TRY(d_loader_attach(loader, tracer->plan->target_is_command ? tracer->script.target : 0));
-	epoll_ctl(loader->ring.wakeups, EPOLL_CTL_ADD, tracer->signals.fd,
+	TRY(start_resume_guard(driver));
+	TRY(d_loader_init(loader, &driver->script));
+	for (size_t i = 0; i < driver->plan->commands.count; i++)
+		TRY(child_load(&processes[i].run.child));
+	TRY(d_consumer_create(&driver->script, loader, &driver->output,
+			      &driver->signals.inherited_mask, &driver->consumer));
+	TRY(d_loader_attach(loader, driver->plan->target_is_command ? driver->script.target : 0));
+	epoll_ctl(loader->ring.wakeups, EPOLL_CTL_ADD, driver->signals.fd,
 		  &(struct epoll_event){ .events = EPOLLIN });
 	TRY(d_loader_fire(loader, D_BEGIN_ID));
 	uint64_t end_of_begin = clock_now();
 
 	/* Whoever waits for this line, or for BEGIN's output, must find the probes live. */
 	d_loader_start(loader);
-	announce(&tracer->script);
-	TRY(d_consumer_drain(tracer->consumer, end_of_begin));
-	for (size_t i = 0; i < tracer->plan->commands.count && !d_loader_has_stopped(loader); i++)
-		TRY(target_run_begin(&subjects[i].run, 0));
+	announce(&driver->script);
+	TRY(d_consumer_drain(driver->consumer, end_of_begin));
+	for (size_t i = 0; i < driver->plan->commands.count && !d_loader_has_stopped(loader); i++)
+		TRY(target_run_begin(&processes[i].run, 0));
 	return NULL;
 }
 
-static bool subjects_have_ended(struct tracer *tracer)
+static bool processes_have_ended(struct driver *driver)
 {
 	size_t ended = 0;
 
-	for (struct subject *subject = tracer->subjects;
-	     subject < tracer->subjects + tracer->subject_count; subject++) {
-		bool had_ended = subject->has_ended;
+	for (struct traced_process *process = driver->processes;
+	     process < driver->processes + driver->process_count; process++) {
+		bool had_ended = process->has_ended;
 
-		subject->has_ended = had_ended || (subject->target.command
-							   ? child_wait(&subject->run.child, 0)
-							   : target_has_exited(&subject->target));
-		ended += subject->has_ended;
-		if (subject->has_ended && !had_ended && !tracer->script.options.is_quiet)
-			message("pid %d has exited", subject->pid);
+		process->has_ended = had_ended || (process->target.command
+							   ? child_wait(&process->run.child, 0)
+							   : target_has_exited(&process->target));
+		ended += process->has_ended;
+		if (process->has_ended && !had_ended && !driver->script.options.is_quiet)
+			message("pid %d has exited", process->pid);
 	}
-	return ended && ended == tracer->subject_count;
+	return ended && ended == driver->process_count;
 }
 
 /*
  * Attaches probes in newly loaded libraries. A launched command reports each load, and any other
  * process is polled.
  */
-static struct error *follow_libraries(struct tracer *tracer)
+static struct error *follow_libraries(struct driver *driver)
 {
 	uint64_t changes =
-		__atomic_load_n(&tracer->loader.shared->library_changes, __ATOMIC_ACQUIRE);
-	bool has_changed = changes != tracer->library_changes;
+		__atomic_load_n(&driver->loader.shared->library_changes, __ATOMIC_ACQUIRE);
+	bool has_changed = changes != driver->library_changes;
 	uint64_t now = clock_now();
 
-	if (!has_changed && (!tracer->script.watched_pids.count || now < tracer->next_library_scan))
+	if (!has_changed && (!driver->script.watched_pids.count || now < driver->next_library_scan))
 		return NULL;
-	tracer->library_changes = changes;
-	tracer->next_library_scan = now + LIBRARY_SCAN_INTERVAL;
-	struct error *error = d_loader_extend(&tracer->loader, &tracer->script);
+	driver->library_changes = changes;
+	driver->next_library_scan = now + LIBRARY_SCAN_INTERVAL;
+	struct error *error = d_loader_extend(&driver->loader, &driver->script);
 
-	report_remarks(tracer);
-	if (has_changed && tracer->waker.process && tracer->subjects[0].run.child.pid)
-		kill(tracer->script.target, SIGCONT);
+	report_warnings(driver);
+	if (has_changed && driver->resume_guard.process && driver->processes[0].run.child.pid)
+		kill(driver->script.target, SIGCONT);
 	return error;
 }
 
-static struct error *trace(struct tracer *tracer, int *status)
+static struct error *trace(struct driver *driver, int *status)
 {
-	struct d_loader *loader = &tracer->loader;
+	struct d_loader *loader = &driver->loader;
 
-	TRY(start(tracer));
-	while (!d_loader_has_stopped(loader) && !subjects_have_ended(tracer)) {
-		TRY(d_consumer_step(tracer->consumer));
-		if (signals_ask_to_stop(&tracer->signals))
-			d_consumer_interrupt(tracer->consumer);
+	TRY(start(driver));
+	while (!d_loader_has_stopped(loader) && !processes_have_ended(driver)) {
+		TRY(d_consumer_step(driver->consumer));
+		if (signals_ask_to_stop(&driver->signals))
+			d_consumer_interrupt(driver->consumer);
 		d_follow_cpus(&loader->links);
-		TRY(follow_libraries(tracer));
+		TRY(follow_libraries(driver));
 	}
 	d_loader_stop(loader);
-	TRY(d_consumer_drain(tracer->consumer, UINT64_MAX));
+	TRY(d_consumer_drain(driver->consumer, UINT64_MAX));
 	TRY(d_loader_fire(loader, D_END_ID));
-	TRY(d_consumer_finish(tracer->consumer));
+	TRY(d_consumer_finish(driver->consumer));
 	*status = (uint8_t)loader->shared->exit_status;
 	return NULL;
 }
 
 struct error *d_driver_run(const struct d_driver_plan *plan, int *status)
 {
-	CLEANUP(tracer_deinit)
-	struct tracer tracer = { plan, .signals.fd = -1, .output.fd = -1,
+	CLEANUP(driver_deinit)
+	struct driver driver = { plan, .signals.fd = -1, .output.fd = -1,
 				 .loader = D_MACHINE_CLOSED };
 
-	d_script_init(&tracer.script);
-	TRY(gather_sources(&tracer));
+	d_script_init(&driver.script);
+	TRY(add_sources(&driver));
 	prctl(PR_SET_NAME, OWN_NAME);
-	signals_init(&tracer.signals);
-	TRY(add_subjects(&tracer));
-	TRY(d_compile(&tracer.script));
-	report_omissions(&tracer.script);
-	report_remarks(&tracer);
+	signals_init(&driver.signals);
+	TRY(add_processes(&driver));
+	TRY(d_compile(&driver.script));
+	report_omissions(&driver.script);
+	report_warnings(&driver);
 	if (plan->shows_code)
-		show_code(&tracer.script);
+		show_code(&driver.script);
 	if (plan->only_compiles)
 		return NULL;
-	TRY(output_init_appending(&tracer.output, plan->output_path));
-	return plan->only_lists ? list_probes(&tracer) : trace(&tracer, status);
+	TRY(output_init_appending(&driver.output, plan->output_path));
+	return plan->only_lists ? list_probes(&driver) : trace(&driver, status);
 }

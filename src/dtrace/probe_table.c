@@ -25,7 +25,8 @@ uint32_t d_entry_size(const struct d_script *script, const struct d_program *pro
 {
 	if (!program->has_operands)
 		return script->entry_size;
-	return d_step_offset(script) + (program->follows_tail_calls ? sizeof(struct d_step) : 0);
+	return d_step_offset(script) +
+	       (program->follows_tail_calls ? sizeof(struct d_tail_call_step) : 0);
 }
 
 void d_write_probe_entries(const struct d_script *script, const struct d_probe *probe, char *memory)
@@ -49,7 +50,7 @@ void d_write_probe_entries(const struct d_script *script, const struct d_probe *
 		if (!probe->points.count)
 			continue;
 		const struct d_point *point = probe->points.items[i];
-		struct d_step step = point->exit.step;
+		struct d_tail_call_step step = point->exit.step;
 
 		/* Only flowindent asks whether a tail call has led to an entry. */
 		if (step.role == D_ROLE_ENTRY && !script->options.indents_flow)

@@ -103,15 +103,15 @@ struct d_probe *d_offer(struct d_search *search, struct d_probe probe)
 	return misses ? NULL : d_accept_probe(search, probe);
 }
 
-void d_remark(struct d_script *script, const char *function, const char *reason)
+void d_warn(struct d_script *script, const char *function, const char *reason)
 {
-	vector_each(remark, &script->remarks) {
-		if (remark->reason == reason) {
-			remark->has_others |= strcmp(remark->function, function) != 0;
+	vector_each(warning, &script->warnings) {
+		if (warning->reason == reason) {
+			warning->has_others |= strcmp(warning->function, function) != 0;
 			return;
 		}
 	}
-	d_push(script, &script->remarks, { function, reason, false });
+	d_push(script, &script->warnings, { function, reason, false });
 }
 
 static void ask_providers(struct d_search *search)

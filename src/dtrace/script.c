@@ -46,24 +46,25 @@ void *d_grow(struct d_script *script, void *items, size_t *capacity, size_t item
 	return count ? memcpy(grown, items, count * item_size) : grown;
 }
 
-static struct d_meaning **slot_of(struct d_script *script, const char *name)
+static struct d_identifier **slot_of(struct d_script *script, const char *name)
 {
 	string_id id = strings_intern(&script->names, name);
 
-	while (script->meanings.count <= id)
-		d_push(script, &script->meanings, NULL);
-	return &script->meanings.items[id];
+	while (script->identifiers.count <= id)
+		d_push(script, &script->identifiers, NULL);
+	return &script->identifiers.items[id];
 }
 
-struct d_meaning *d_look_up(struct d_script *script, const char *name)
+struct d_identifier *d_look_up(struct d_script *script, const char *name)
 {
 	return *slot_of(script, name);
 }
 
-struct d_meaning *d_define(struct d_script *script, const char *name, struct d_meaning meaning)
+struct d_identifier *d_define(struct d_script *script, const char *name,
+			      struct d_identifier identifier)
 {
-	struct d_meaning *copy = d_allocate(script, sizeof(*copy));
+	struct d_identifier *copy = d_allocate(script, sizeof(*copy));
 
-	*copy = meaning;
+	*copy = identifier;
 	return *slot_of(script, name) = copy;
 }

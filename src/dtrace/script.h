@@ -28,7 +28,7 @@ struct d_source {
 };
 
 /* An entry of the symbol table. Exactly one of the pointers is set. */
-struct d_meaning {
+struct d_identifier {
 	struct d_type *type;
 	struct d_variable *variable;
 	struct d_aggregation *aggregation;
@@ -87,7 +87,7 @@ struct d_program {
 	bool may_be_refused; /* by the kernel, and the rest of the script runs all the same */
 	bool may_grow;
 	bool attaches_early;
-	bool tells_interrupts;
+	bool detects_interrupts;
 	bool takes_user_stack;
 	bool reads_process;
 	/* Its probe table: */
@@ -99,7 +99,7 @@ struct d_program {
 };
 
 /* A point in a script at which a fault can occur. */
-struct d_site {
+struct d_fault_site {
 	const char *at;
 	enum d_fault fault;
 	bool is_null_string;
@@ -109,7 +109,7 @@ struct d_site {
 	uint32_t action; /* counted from 1; 0 in the predicate */
 };
 
-struct d_remark {
+struct d_warning {
 	const char *function;
 	const char *reason;
 	bool has_others;
@@ -145,14 +145,14 @@ struct d_script {
 	d_probes probes; /* that any clause has matched */
 	VECTOR(struct d_program *) programs;
 	VECTOR(struct d_map) maps;
-	VECTOR(struct d_site) sites;
+	VECTOR(struct d_fault_site) fault_sites;
 	struct buffer memory; /* the initial contents; the rest is zeroes */
 	struct map probes_by_id;
 	struct strings literals;
 	struct buffer listing;
 	size_t left_out_count; /* of probe points that could hang */
-	VECTOR(struct d_remark) remarks;
-	bool confuses_interrupts;
+	VECTOR(struct d_warning) warnings;
+	bool cannot_detect_interrupts;
 	/* The layout of a probe table's entry: */
 	uint32_t name_rooms[D_PROBE_FIELD_COUNT];
 	uint32_t name_offsets[D_PROBE_FIELD_COUNT];
@@ -170,7 +170,7 @@ struct d_script {
 	/* What providers have found: */
 	struct d_kernel_functions *kernel_functions;
 	struct d_binary *vmlinux;
-	struct d_binary *loader; /* of the launched command */
+	struct d_binary *dynamic_linker; /* of the launched command */
 	VECTOR(struct d_binary *) binaries;
 	id_vector watched_pids; /* whose later libraries may have probes */
 	struct d_tail_calls *tail_calls;
@@ -184,8 +184,8 @@ struct d_script {
 	struct arena arena;
 	struct d_source prelude;
 	struct strings names;
-	VECTOR(struct d_meaning *) meanings; /* by the id of the name */
-	VECTOR(struct d_inline *) inlines;   /* the script's own, not the prelude's */
+	VECTOR(struct d_identifier *) identifiers; /* by the id of the name */
+	VECTOR(struct d_inline *) inlines;	   /* the script's own, not the prelude's */
 	VECTOR(uint8_t) is_argument_used;
 	struct d_basic_types types;
 	struct d_kernel *kernel;
@@ -225,8 +225,9 @@ void *d_grow(struct d_script *script, void *items, size_t *capacity, size_t item
 	} while (0)
 
 /* NULL if the name is not defined. Tags are named as "struct stat". */
-struct d_meaning *d_look_up(struct d_script *script, const char *name);
-struct d_meaning *d_define(struct d_script *script, const char *name, struct d_meaning meaning);
+struct d_identifier *d_look_up(struct d_script *script, const char *name);
+struct d_identifier *d_define(struct d_script *script, const char *name,
+			      struct d_identifier identifier);
 
 /*
  * Whether the launched command is stopped at each library load, until the probes are attached. A
@@ -234,7 +235,8 @@ struct d_meaning *d_define(struct d_script *script, const char *name, struct d_m
  */
 static inline bool d_holds_for_libraries(const struct d_script *script)
 {
-	return script->loader && script->watched_pids.count && script->options.allows_no_match;
+	return script->dynamic_linker && script->watched_pids.count &&
+	       script->options.allows_no_match;
 }
 
 static inline uint64_t d_round_up(uint64_t size, uint64_t unit)

@@ -19,8 +19,8 @@ enum d_type_kind {
 	D_UNION,
 	D_FUNCTION,
 	D_STRING,
-	D_TUPLE, /* an associative array: its members are the keys, its target the value */
-	D_VIEW,	 /* a translator's output: its value is the input, its members are inlines */
+	D_TUPLE,      /* an associative array: its members are the keys, its target the value */
+	D_TRANSLATED, /* a translator's output: its value is the input, its members are inlines */
 	/* These can only be recorded, or used as keys: */
 	D_KERNEL_STACK,
 	D_USER_STACK, /* in any form but D_FORM_FRAMES, the caller alone */
@@ -134,7 +134,7 @@ enum d_builtin {
 	D_COPYIN,
 	D_COPYINSTR,
 	D_SIGNAL,
-	D_ROOM,	       /* `value` bytes for the BPF library to work in */
+	D_WORK_AREA,   /* `value` bytes for the BPF library to work in */
 	D_TOKEN_STATE, /* of strtok() */
 };
 
@@ -165,7 +165,7 @@ struct d_node {
 	bool may_be_null;
 	bool takes_null;      /* as its first argument */
 	bool gives_old_value; /* x++ */
-	bool is_step;	      /* an assignment that adds or subtracts `third` */
+	bool is_increment;    /* an assignment that adds or subtracts `third` */
 	const struct d_member *member;
 	struct d_variable *variable;
 	struct d_place *binding; /* in an assignment such as +=, the place of the old value */
@@ -253,7 +253,7 @@ struct d_aggregation {
 	/* The first use's sizes, which set the columns' widths. */
 	uint8_t first_key_sizes[D_KEY_LIMIT];
 	/* A key needs the unwinder, so the consumer aggregates from records. */
-	bool is_forwarded;
+	bool is_in_consumer;
 };
 
 static inline bool d_is_histogram(const struct d_aggregation *aggregation)
@@ -262,7 +262,7 @@ static inline bool d_is_histogram(const struct d_aggregation *aggregation)
 }
 
 /* XOR with this turns a minimum or a maximum into an unsigned number that only grows, and back. */
-static inline uint64_t d_extreme_code(enum d_aggregator function)
+static inline uint64_t d_min_max_mask(enum d_aggregator function)
 {
 	return function == D_MAX ? 1ULL << 63 : INT64_MAX;
 }
@@ -369,6 +369,6 @@ struct d_clause {
 	bool needs_context;
 	bool reads_process;
 	bool reads_arguments;
-	bool asks_who_runs; /* pid, tid or execname */
+	bool predicate_reads_thread; /* pid, tid or execname */
 	bool awaits_libraries;
 };

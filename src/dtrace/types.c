@@ -40,8 +40,9 @@ void d_make_basic_types(struct d_script *script)
 				   d_whole_words(script->options.string_size + 1));
 	types->string->alignment = sizeof(uint64_t);
 	d_define(script, "_Bool",
-		 (struct d_meaning){ .type = types->boolean, .is_built_in = true });
-	d_define(script, "bool", (struct d_meaning){ .type = types->boolean, .is_built_in = true });
+		 (struct d_identifier){ .type = types->boolean, .is_built_in = true });
+	d_define(script, "bool",
+		 (struct d_identifier){ .type = types->boolean, .is_built_in = true });
 }
 
 struct d_type *d_integer_type(struct d_script *script, uint64_t size, bool is_signed)
@@ -77,15 +78,15 @@ struct d_type *d_array_of(struct d_script *script, struct d_type *element, uint6
 
 struct d_type *d_find_typedef(struct d_script *script, const char *name)
 {
-	struct d_meaning *meaning = d_look_up(script, name);
+	struct d_identifier *identifier = d_look_up(script, name);
 
-	return meaning ? meaning->type : d_kernel_typedef(script, name);
+	return identifier ? identifier->type : d_kernel_typedef(script, name);
 }
 
 /* Whether the type's size is known. A structure that the script lacks is looked up in BTF. */
 static bool complete(struct d_script *script, struct d_type *type)
 {
-	if (d_is_record(type) && (!type->is_complete || type->kernel_id))
+	if (d_is_struct_or_union(type) && (!type->is_complete || type->kernel_id))
 		d_kernel_complete(script, type);
 	return type->is_complete;
 }
@@ -94,8 +95,9 @@ void d_require_complete(struct d_script *script, const char *at, struct d_type *
 {
 	if (!complete(script, type))
 		d_fail(script, at, "the size of %s is not known; %s", d_type_name(script, type),
-		       d_is_record(type) ? "define it before this, as the kernel has no such type"
-					 : "use a type that has one, or a pointer");
+		       d_is_struct_or_union(type)
+			       ? "define it before this, as the kernel has no such type"
+			       : "use a type that has one, or a pointer");
 }
 
 void d_add_member(struct d_script *script, struct d_type *type, struct d_member member,
@@ -126,7 +128,7 @@ static bool search(struct d_script *script, struct d_type *type, struct d_guess 
 			return true;
 		}
 		d_guess_offer(guess, member->name);
-		if (!*member->name && d_is_record(member->type) &&
+		if (!*member->name && d_is_struct_or_union(member->type) &&
 		    search(script, member->type, guess, found)) {
 			found->bit_offset += member->bit_offset;
 			return true;
@@ -161,11 +163,11 @@ bool d_types_match(const struct d_type *left, const struct d_type *right)
 		return left == right;
 	if (left->kind == D_POINTER || left->kind == D_ARRAY)
 		return left->count == right->count && d_types_match(left->target, right->target);
-	if (d_is_record(left))
+	if (d_is_struct_or_union(left))
 		return left->name && right->name && !strcmp(left->name, right->name) &&
 		       (left->size == right->size || !left->is_complete || !right->is_complete);
-	return left->kind != D_VIEW && left->size == right->size && left->form == right->form &&
-	       left->count == right->count;
+	return left->kind != D_TRANSLATED && left->size == right->size &&
+	       left->form == right->form && left->count == right->count;
 }
 
 const char *d_type_name(struct d_script *script, const struct d_type *type)

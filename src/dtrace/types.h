@@ -42,21 +42,21 @@ static inline bool d_is_scalar(const struct d_type *type)
 /* Whether the generated code keeps the type's values in a register, and not in memory. */
 static inline bool d_fits_register(const struct d_type *type)
 {
-	return d_is_scalar(type) || type->kind == D_VIEW || type->kind == D_KERNEL_SYMBOL ||
+	return d_is_scalar(type) || type->kind == D_TRANSLATED || type->kind == D_KERNEL_SYMBOL ||
 	       (type->kind == D_FLOAT && type->size <= sizeof(uint64_t));
 }
 
-static inline bool d_is_record(const struct d_type *type)
+static inline bool d_is_struct_or_union(const struct d_type *type)
 {
 	return type->kind == D_STRUCT || type->kind == D_UNION;
 }
 
-static inline bool d_is_code(const struct d_type *type)
+static inline bool d_is_stack_or_symbol(const struct d_type *type)
 {
 	return type->kind >= D_KERNEL_STACK;
 }
 
-static inline bool d_is_user_code(const struct d_type *type)
+static inline bool d_is_user_stack_or_symbol(const struct d_type *type)
 {
 	return type->kind == D_USER_STACK || type->kind == D_USER_SYMBOL;
 }

@@ -96,7 +96,7 @@ static void run_command(struct hooks *hooks)
 		vector_push(&hooks->commands, pid);
 }
 
-static void conclude(struct hooks *hooks)
+static void finish_page(struct hooks *hooks)
 {
 	output_deinit(&hooks->page);
 	hooks->page = (struct output){ .fd = -1 };
@@ -121,7 +121,7 @@ void hooks_start(struct hooks *hooks, const char *stem)
 	hooks->page_deadline = clock_now() + PAGE_TIMEOUT;
 	report(error);
 	if (!hooks->viewer)
-		conclude(hooks);
+		finish_page(hooks);
 }
 
 static struct error *publish_page(struct hooks *hooks, int status)
@@ -155,5 +155,5 @@ void hooks_step(struct hooks *hooks, bool waits_for_page)
 		usleep(10000);
 	}
 	report(publish_page(hooks, status));
-	conclude(hooks);
+	finish_page(hooks);
 }

@@ -56,21 +56,21 @@ struct scrape {
  * A connection's deadline. libmicrohttpd's own timeout is only for silence, and a client could send
  * a byte now and then.
  */
-struct guest {
+struct client {
 	struct MHD_Connection *connection; /* NULL if the slot is free */
 	uint64_t deadline;		   /* for its next request; 0 while one is being answered */
 };
 
 struct http_server {
 	struct listen_plan *plan;
-	struct ring *ring;
+	struct flight_recorder *recorder;
 	void (*write_metrics)(void *context, struct buffer *out);
 	void *context;
 	struct listening_socket socket;
 	struct MHD_Daemon *daemon;
 	bool is_closing; /* so no request may be suspended any more */
 	struct scrape scrapes[MOST_PROFILES];
-	struct guest guests[MOST_CONNECTIONS];
+	struct client clients[MOST_CONNECTIONS];
 };
 
 struct error *http_server_load_library(void)
@@ -131,17 +131,17 @@ static const char *header(struct MHD_Connection *connection, const char *name)
 }
 
 /* `go tool pprof` can send no header of its own, but it can send a password. */
-static bool has_token(struct http_server *http_server, struct MHD_Connection *connection)
+static bool has_token(struct http_server *server, struct MHD_Connection *connection)
 {
 	const char *authorization = header(connection, "Authorization");
 	AUTO_FREE char *password = NULL;
 
-	if (!secret_refresh(&http_server->plan->token))
+	if (!secret_refresh(&server->plan->token))
 		return false;
 	if (!strncasecmp(authorization, "Bearer ", strlen("Bearer ")))
-		return secret_matches(&http_server->plan->token, authorization + strlen("Bearer "));
+		return secret_matches(&server->plan->token, authorization + strlen("Bearer "));
 	free(http.MHD_basic_auth_get_username_password(connection, &password));
-	return password && secret_matches(&http_server->plan->token, password);
+	return password && secret_matches(&server->plan->token, password);
 }
 
 /* Guards against DNS rebinding, by which a web page could reach loopback and read the answer. */
@@ -155,8 +155,8 @@ static bool names_loopback(struct MHD_Connection *connection)
 	return !*host || host_is_loopback(host);
 }
 
-static enum MHD_Result begin_profile(struct http_server *http_server,
-				     struct MHD_Connection *connection, void **state)
+static enum MHD_Result begin_profile(struct http_server *server, struct MHD_Connection *connection,
+				     void **state)
 {
 	const char *text =
 		http.MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds");
@@ -170,8 +170,8 @@ static enum MHD_Result begin_profile(struct http_server *http_server,
 			      "seconds takes a whole number from 1 to 300\n");
 	if (full && strcmp(full, "0") != 0 && strcmp(full, "1") != 0)
 		return refuse(connection, MHD_HTTP_BAD_REQUEST, "full takes 0 or 1\n");
-	for (struct scrape *scrape = http_server->scrapes;
-	     scrape < http_server->scrapes + MOST_PROFILES; scrape++) {
+	for (struct scrape *scrape = server->scrapes; scrape < server->scrapes + MOST_PROFILES;
+	     scrape++) {
 		if (scrape->connection)
 			continue;
 		*scrape = (struct scrape){ connection, now, now + seconds * SECOND,
@@ -184,13 +184,13 @@ static enum MHD_Result begin_profile(struct http_server *http_server,
 		      "4 profiles are being taken; try again when one has ended\n");
 }
 
-static enum MHD_Result finish_profile(struct http_server *http_server, const struct scrape *scrape)
+static enum MHD_Result finish_profile(struct http_server *server, const struct scrape *scrape)
 {
 	CLEANUP(excerpt_deinit) struct excerpt excerpt;
 	CLEANUP(timeline_deinit) struct timeline timeline;
 	LOCAL_BUFFER(body);
 
-	excerpt_init(&excerpt, http_server->ring, scrape->from, scrape->until);
+	excerpt_init(&excerpt, server->recorder, scrape->from, scrape->until);
 	excerpt_make_timeline(&excerpt, &timeline);
 	if (scrape->is_full)
 		pprof_encode(&timeline, (struct pprof_style){ .labels = PPROF_THREAD_NAMES },
@@ -201,36 +201,36 @@ static enum MHD_Result finish_profile(struct http_server *http_server, const str
 		     body.size);
 }
 
-static enum MHD_Result route(struct http_server *http_server, struct MHD_Connection *connection,
+static enum MHD_Result route(struct http_server *server, struct MHD_Connection *connection,
 			     const char *path, void **state)
 {
 	LOCAL_BUFFER(body);
 
 	if (!strcmp(path, PROFILE_PATH))
-		return begin_profile(http_server, connection, state);
+		return begin_profile(server, connection, state);
 	if (strcmp(path, METRICS_PATH) != 0)
 		return refuse(connection, MHD_HTTP_NOT_FOUND,
 			      "Sonde serves " PROFILE_PATH "?seconds=N and " METRICS_PATH "\n");
-	http_server->write_metrics(http_server->context, &body);
+	server->write_metrics(server->context, &body);
 	return reply(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", body.data,
 		     body.size);
 }
 
 /* Overwrites the slot of `connection`, or with NULL a free slot. */
-static void replace_guest(struct http_server *http_server, const struct MHD_Connection *connection,
-			  struct guest guest)
+static void replace_client(struct http_server *server, const struct MHD_Connection *connection,
+			   struct client client)
 {
 	for (size_t i = 0; i < MOST_CONNECTIONS; i++) {
-		if (http_server->guests[i].connection == connection) {
-			http_server->guests[i] = guest;
+		if (server->clients[i].connection == connection) {
+			server->clients[i] = client;
 			return;
 		}
 	}
 }
 
-static struct guest awaited(struct MHD_Connection *connection)
+static struct client idle_client(struct MHD_Connection *connection)
 {
-	return (struct guest){ connection, clock_now() + IDLE_SECONDS * SECOND };
+	return (struct client){ connection, clock_now() + IDLE_SECONDS * SECOND };
 }
 
 static void follow_connection(void *context, struct MHD_Connection *connection, void **unused,
@@ -238,9 +238,9 @@ static void follow_connection(void *context, struct MHD_Connection *connection, 
 {
 	(void)unused;
 	if (what == MHD_CONNECTION_NOTIFY_STARTED)
-		replace_guest(context, NULL, awaited(connection));
+		replace_client(context, NULL, idle_client(connection));
 	else
-		replace_guest(context, connection, (struct guest){ 0 });
+		replace_client(context, connection, (struct client){ 0 });
 }
 
 /* Called when the headers have come, when the request has ended, and after it is resumed. */
@@ -248,33 +248,32 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 			      const char *method, const char *version, const char *body,
 			      size_t *body_size, void **state) /* NOLINT(*-non-const-parameter) */
 {
-	struct http_server *http_server = context;
+	struct http_server *server = context;
 
 	(void)version;
 	(void)body;
 	if (*body_size)
 		return MHD_NO;
-	if (*state == http_server && http_server->is_closing)
+	if (*state == server && server->is_closing)
 		return MHD_NO;
-	if (*state == http_server) {
-		replace_guest(http_server, connection, (struct guest){ connection, 0 });
-		return route(http_server, connection, path, state);
+	if (*state == server) {
+		replace_client(server, connection, (struct client){ connection, 0 });
+		return route(server, connection, path, state);
 	}
 	if (*state)
 		return clock_now() < ((struct scrape *)*state)->until
 			       ? refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
 					"the watch has ended\n")
-			       : finish_profile(http_server, *state);
-	if (http_server->plan->token.value && !has_token(http_server, connection))
+			       : finish_profile(server, *state);
+	if (server->plan->token.value && !has_token(server, connection))
 		return refuse(connection, MHD_HTTP_UNAUTHORIZED,
 			      "send the token as a bearer token, or as the password\n");
-	if (!http_server->plan->token.value && !http_server->socket.is_unix &&
-	    !names_loopback(connection))
+	if (!server->plan->token.value && !server->socket.is_unix && !names_loopback(connection))
 		return refuse(connection, MHD_HTTP_FORBIDDEN,
 			      "without a token, ask for localhost or a loopback address\n");
 	if (strcmp(method, "GET") != 0)
 		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served\n");
-	*state = http_server;
+	*state = server;
 	return MHD_YES;
 }
 
@@ -282,18 +281,18 @@ static void forget_request(void *context, struct MHD_Connection *connection, voi
 			   enum MHD_RequestTerminationCode why)
 {
 	(void)why;
-	replace_guest(context, connection, awaited(connection));
+	replace_client(context, connection, idle_client(connection));
 	if (*state && *state != context)
 		*(struct scrape *)*state = (struct scrape){ 0 };
 }
 
-struct error *http_server_create(struct listen_plan *plan, struct ring *ring,
+struct error *http_server_create(struct listen_plan *plan, struct flight_recorder *recorder,
 				 void (*write_metrics)(void *context, struct buffer *out),
-				 void *context, struct http_server **http_server)
+				 void *context, struct http_server **server)
 {
-	struct http_server *own = *http_server = NEW(struct http_server);
+	struct http_server *own = *server = NEW(struct http_server);
 
-	*own = (struct http_server){ plan, ring, write_metrics, context, .socket.fd = -1 };
+	*own = (struct http_server){ plan, recorder, write_metrics, context, .socket.fd = -1 };
 	TRY(http_server_load_library());
 	TRY(listening_socket_init(&own->socket, plan->address, plan->token.value));
 	own->daemon = http.MHD_start_daemon(
@@ -318,26 +317,26 @@ static void resume(struct scrape *scrape)
 	http.MHD_resume_connection(scrape->connection);
 }
 
-void http_server_destroy(struct http_server *http_server)
+void http_server_destroy(struct http_server *server)
 {
-	if (!http_server)
+	if (!server)
 		return;
-	http_server->is_closing = true;
+	server->is_closing = true;
 	for (size_t i = 0; i < MOST_PROFILES; i++) {
-		if (http_server->scrapes[i].is_suspended)
-			resume(&http_server->scrapes[i]);
+		if (server->scrapes[i].is_suspended)
+			resume(&server->scrapes[i]);
 	}
-	if (http_server->daemon) {
-		http.MHD_run(http_server->daemon);
-		http.MHD_stop_daemon(http_server->daemon);
+	if (server->daemon) {
+		http.MHD_run(server->daemon);
+		http.MHD_stop_daemon(server->daemon);
 	}
-	listening_socket_deinit(&http_server->socket);
-	free(http_server);
+	listening_socket_deinit(&server->socket);
+	free(server);
 }
 
-int http_server_fd(const struct http_server *http_server)
+int http_server_fd(const struct http_server *server)
 {
-	return http.MHD_get_daemon_info(http_server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+	return http.MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 }
 
 static int socket_of(struct MHD_Connection *connection)
@@ -353,29 +352,28 @@ static bool has_hung_up(const struct scrape *scrape)
 		    0) > 0;
 }
 
-void http_server_step(struct http_server *http_server, uint64_t now)
+void http_server_step(struct http_server *server, uint64_t now)
 {
-	if (!http_server)
+	if (!server)
 		return;
-	for (struct scrape *scrape = http_server->scrapes;
-	     scrape < http_server->scrapes + MOST_PROFILES; scrape++) {
+	for (struct scrape *scrape = server->scrapes; scrape < server->scrapes + MOST_PROFILES;
+	     scrape++) {
 		if (scrape->is_suspended &&
-		    (now >= scrape->until + RING_DELAY || has_hung_up(scrape)))
+		    (now >= scrape->until + SAMPLE_DELAY || has_hung_up(scrape)))
 			resume(scrape);
 	}
 	for (size_t i = 0; i < MOST_CONNECTIONS; i++) {
-		if (http_server->guests[i].deadline && now > http_server->guests[i].deadline)
-			shutdown(socket_of(http_server->guests[i].connection), SHUT_RDWR);
+		if (server->clients[i].deadline && now > server->clients[i].deadline)
+			shutdown(socket_of(server->clients[i].connection), SHUT_RDWR);
 	}
-	http.MHD_run(http_server->daemon);
+	http.MHD_run(server->daemon);
 }
 
-uint64_t http_server_needs_from(const struct http_server *http_server)
+uint64_t http_server_needs_from(const struct http_server *server)
 {
 	uint64_t from = UINT64_MAX;
 
-	for (size_t i = 0; http_server && i < MOST_PROFILES; i++)
-		from = http_server->scrapes[i].connection ? MIN(from, http_server->scrapes[i].from)
-							  : from;
+	for (size_t i = 0; server && i < MOST_PROFILES; i++)
+		from = server->scrapes[i].connection ? MIN(from, server->scrapes[i].from) : from;
 	return from;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "watch/ring.h"
+#include "watch/flight_recorder.h"
 #include "watch/secret.h"
 
 struct listen_plan {
@@ -17,17 +17,17 @@ struct http_server;
 MUST_CHECK struct error *http_server_load_library(void);
 
 /* Borrows the plan and the recorder. Call http_server_destroy() even after a failure. */
-MUST_CHECK struct error *http_server_create(struct listen_plan *plan, struct ring *ring,
-					    void (*write_metrics)(void *context,
-								  struct buffer *out),
-					    void *context, struct http_server **http_server);
-void http_server_destroy(struct http_server *http_server);
+MUST_CHECK struct error *
+http_server_create(struct listen_plan *plan, struct flight_recorder *recorder,
+		   void (*write_metrics)(void *context, struct buffer *out), void *context,
+		   struct http_server **server);
+void http_server_destroy(struct http_server *server);
 
 /* A descriptor that is readable when http_server_step() has something to do. */
-int http_server_fd(const struct http_server *http_server);
+int http_server_fd(const struct http_server *server);
 /*
  * These two accept a NULL server. A step never blocks; call it at least ten times a second.
  * needs_from() gives the time of the oldest sample that a request still needs.
  */
-void http_server_step(struct http_server *http_server, uint64_t now);
-uint64_t http_server_needs_from(const struct http_server *http_server);
+void http_server_step(struct http_server *server, uint64_t now);
+uint64_t http_server_needs_from(const struct http_server *server);

@@ -15,7 +15,7 @@
 /* The time before SIGUSR1 that counts as its spike. */
 #define REQUESTED_TIME (5 * SECOND)
 /* A spike begins some time before the check that first sees it. */
-#define ONSET_DOUBT SECOND
+#define ONSET_MARGIN SECOND
 /* A spike that has not been reported for this long is over. */
 #define SPIKE_MEMORY (10 * SECOND)
 #define MOST_CAUSES 4
@@ -30,7 +30,7 @@ struct known_spike {
 
 struct incidents {
 	const struct incident_plan *plan;
-	struct ring *ring;
+	struct flight_recorder *recorder;
 	struct archive archive;
 	struct hooks hooks;
 	struct incident_counts counts;
@@ -44,11 +44,11 @@ struct incidents {
 	unsigned cause_count;
 };
 
-struct error *incidents_create(const struct incident_plan *plan, struct ring *ring,
+struct error *incidents_create(const struct incident_plan *plan, struct flight_recorder *recorder,
 			       const sigset_t *mask, bool is_expected, struct incidents **incidents)
 {
 	*incidents = NEW(struct incidents);
-	**incidents = (struct incidents){ plan, ring,
+	**incidents = (struct incidents){ plan, recorder,
 					  .archive = { plan->folder, plan->quota, .folder = -1 } };
 	TRY(hooks_init(&(*incidents)->hooks, &(*incidents)->archive, plan->command, mask));
 	return is_expected ? archive_open(&(*incidents)->archive) : NULL;
@@ -132,19 +132,19 @@ static void write_summary(const struct incidents *incidents, const struct excerp
 	struct time_span spike = { MAX(incidents->spike.from, profile->start_time),
 				   incidents->spike.until };
 	struct time_span calm = { profile->start_time,
-				  spike.from - MIN(spike.from - profile->start_time, ONSET_DOUBT) };
+				  spike.from -
+					  MIN(spike.from - profile->start_time, ONSET_MARGIN) };
 	AUTO_FREE char *date = format_date("%F %T %z", spike.from);
 	CLEANUP(coverage_deinit) struct coverage coverage = { 0 };
 	AUTO_FREE char *target = target_name(profile_metadata(profile, METADATA_TARGET));
-	const char *const metadata[][2] = { { "Trigger", incidents->cause },
-					    { "Began", date },
-					    { "Host",
-					      profile_metadata(profile, METADATA_HOSTNAME) },
-					    { "Target", target } };
+	const char *const heading[][2] = { { "Trigger", incidents->cause },
+					   { "Began", date },
+					   { "Host", profile_metadata(profile, METADATA_HOSTNAME) },
+					   { "Target", target } };
 
-	for (size_t i = 0; i < COUNT_OF(metadata); i++) {
-		buffer_format(out, "%-9s", metadata[i][0]);
-		append_line(out, metadata[i][1]);
+	for (size_t i = 0; i < COUNT_OF(heading); i++) {
+		buffer_format(out, "%-9s", heading[i][0]);
+		append_line(out, heading[i][1]);
 	}
 	vector_each(sample, &excerpt->window.samples)
 		coverage_add(&coverage, profile, sample);
@@ -185,20 +185,20 @@ static struct error *write_file(struct incidents *incidents, struct excerpt *exc
 
 static struct error *save(struct incidents *incidents, uint64_t now)
 {
-	struct ring *ring = incidents->ring;
+	struct flight_recorder *recorder = incidents->recorder;
 	uint64_t from = incidents->spike.from - MIN(incidents->spike.from, incidents->plan->before);
 	CLEANUP(excerpt_deinit) struct excerpt excerpt;
 
-	excerpt_init(&excerpt, ring, from, now);
+	excerpt_init(&excerpt, recorder, from, now);
 	AUTO_FREE char *start = format_date("%F %T %z", excerpt.profile.start_time);
 	AUTO_FREE char *date = format_date("%Y%m%d-%H%M%S",
 					   MAX(incidents->spike.from, excerpt.profile.start_time));
 
-	excerpt_set_metadata(&excerpt, ring, METADATA_DATE, start);
-	excerpt_set_metadata(&excerpt, ring, "trigger", incidents->cause);
-	if (ring->whole_from > MAX(from, ring->profile.start_time))
+	excerpt_set_metadata(&excerpt, recorder, METADATA_DATE, start);
+	excerpt_set_metadata(&excerpt, recorder, "trigger", incidents->cause);
+	if (recorder->whole_from > MAX(from, recorder->profile.start_time))
 		excerpt_set_metadata(
-			&excerpt, ring, METADATA_NOTE,
+			&excerpt, recorder, METADATA_NOTE,
 			"the ring was full, so there is less time before the spike than "
 			"--before asks for; lower -F");
 	TRY(archive_open(&incidents->archive));

@@ -30,9 +30,9 @@ struct incidents;
  * Borrows its arguments. Children get the signal mask. Unless `is_expected`, the folder is made
  * only at the first spike.
  */
-MUST_CHECK struct error *incidents_create(const struct incident_plan *plan, struct ring *ring,
-					  const sigset_t *mask, bool is_expected,
-					  struct incidents **incidents);
+MUST_CHECK struct error *incidents_create(const struct incident_plan *plan,
+					  struct flight_recorder *recorder, const sigset_t *mask,
+					  bool is_expected, struct incidents **incidents);
 /* First saves a spike that is under way. */
 void incidents_destroy(struct incidents *incidents);
 

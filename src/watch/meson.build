@@ -1,10 +1,10 @@
 sources += files(
   'archive.c',
+  'flight_recorder.c',
   'hooks.c',
   'http_server.c',
   'incidents.c',
   'prometheus.c',
-  'ring.c',
   'secret.c',
   'services.c',
   'socket_address.c',

@@ -57,7 +57,7 @@ static void add_pushes(struct buffer *out, struct push_counts counts)
 	add_count(out, "sonde_push_retries_total", "Attempts that failed and were put off.",
 		  counts.retries);
 	add_count(out, "sonde_push_spool_bytes", "Profiles that wait to be sent.",
-		  counts.spooled_bytes);
+		  counts.queued_bytes);
 	add_count(out, "sonde_push_unconfirmed_samples_total",
 		  "Dropped samples that the server may have, since its answer never came.",
 		  counts.unconfirmed_samples);
@@ -67,39 +67,40 @@ static void add_pushes(struct buffer *out, struct push_counts counts)
 			      (double)counts.dropped_samples[i]);
 }
 
-static uint64_t count_samples(const struct ring *ring)
+static uint64_t count_samples(const struct flight_recorder *recorder)
 {
 	uint64_t count = 0;
 
-	vector_each(sample, &ring->window.samples)
-		count += sample_is_not_sampled(&ring->profile, sample) ? 0 : sample->count;
+	vector_each(sample, &recorder->window.samples)
+		count += sample_is_not_sampled(&recorder->profile, sample) ? 0 : sample->count;
 	return count;
 }
 
-void prometheus_write_metrics(const struct ring *ring, struct incident_counts incidents,
-			      struct pusher *pusher, struct buffer *out)
+void prometheus_write_metrics(const struct flight_recorder *recorder,
+			      struct incident_counts incidents, struct pusher *pusher,
+			      struct buffer *out)
 {
-	const uint64_t *losses = ring->profile.losses;
+	const uint64_t *losses = recorder->profile.losses;
 
 	add_count(out, "sonde_samples_total", "Samples taken, without those of idle CPUs.",
-		  ring->sample_count);
+		  recorder->sample_count);
 	add_count(out, "sonde_not_sampled_total", "CPU time that no sample covers, in samples.",
-		  ring->not_sampled_count);
+		  recorder->not_sampled_count);
 	add_count(out, "sonde_cut_stacks_total", "Samples whose stack lacks its outer frames.",
-		  ring->cut_count);
+		  recorder->cut_count);
 	add_count(out, "sonde_lost_samples_total", "Samples lost to a full buffer.",
 		  losses[LOSS_SAMPLES]);
 	add_count(out, "sonde_lost_process_records_total",
 		  "Lost records of mappings, forks and exits.", losses[LOSS_PROCESS_RECORDS]);
 	add_count(out, "sonde_throttles_total", "Pauses in sampling that the kernel forced.",
 		  losses[LOSS_THROTTLES]);
-	add_count(out, "sonde_ring_samples", "Samples in the ring.", count_samples(ring));
+	add_count(out, "sonde_ring_samples", "Samples in the ring.", count_samples(recorder));
 	add_count(out, "sonde_modules", "Binaries, scripts and JIT processes whose names are kept.",
-		  ring->profile.modules.count - 1);
+		  recorder->profile.modules.count - 1);
 	add_count(out, "sonde_names_bytes", "Stacks, threads and names that are kept.",
-		  profile_size(&ring->profile));
+		  profile_size(&recorder->profile));
 	add_count(out, "sonde_collections_total", "Times that unused ones were forgotten.",
-		  ring->collector.count);
+		  recorder->collector.count);
 	add_count(out, "sonde_spikes_saved_total", "Spikes that were saved.", incidents.saved);
 	add_count(out, "sonde_spikes_failed_total", "Spikes that could not be saved.",
 		  incidents.failed);

@@ -5,5 +5,6 @@
 #include "watch/push/pusher.h"
 
 /* `pusher` may be NULL. */
-void prometheus_write_metrics(const struct ring *ring, struct incident_counts incidents,
-			      struct pusher *pusher, struct buffer *out);
+void prometheus_write_metrics(const struct flight_recorder *recorder,
+			      struct incident_counts incidents, struct pusher *pusher,
+			      struct buffer *out);

@@ -86,8 +86,8 @@ static int compare_priorities(const void *left, const void *right)
  * For each stack of the timeline, the longest prefix that it shares with a whole stack. The caller
  * frees the array.
  */
-static uint32_t *find_shared_beginnings(const struct timeline *timeline,
-					const struct timeline_sample *whole, size_t count)
+static uint32_t *find_shared_prefixes(const struct timeline *timeline,
+				      const struct timeline_sample *whole, size_t count)
 {
 	const struct timeline_stack *stacks = timeline->stacks.items;
 	uint32_t *shared = NEW_ARRAY(uint32_t, timeline->stacks.count);
@@ -105,7 +105,7 @@ static uint32_t *find_shared_beginnings(const struct timeline *timeline,
 static uint64_t shorten(struct timeline *timeline, timeline_sample_vector ranked,
 			struct detail detail)
 {
-	AUTO_FREE uint32_t *shared = find_shared_beginnings(timeline, ranked.items, detail.whole);
+	AUTO_FREE uint32_t *shared = find_shared_prefixes(timeline, ranked.items, detail.whole);
 	AUTO_FREE bool *is_kept = NEW_ARRAY(bool, timeline->frames.count);
 	uint64_t changed = 0;
 
@@ -113,11 +113,11 @@ static uint64_t shorten(struct timeline *timeline, timeline_sample_vector ranked
 		is_kept[timeline->stacks.items[ranked.items[i].stack].frame] = true;
 	vector_each(sample, &ranked) {
 		struct timeline_stack leaf = timeline->stacks.items[sample->stack];
-		uint32_t beginning = shared[sample->stack];
+		uint32_t prefix = shared[sample->stack];
 
-		if (beginning == sample->stack || (beginning == leaf.caller && is_kept[leaf.frame]))
+		if (prefix == sample->stack || (prefix == leaf.caller && is_kept[leaf.frame]))
 			continue;
-		sample->stack = timeline_add_label(timeline, beginning, TRUNCATED);
+		sample->stack = timeline_add_label(timeline, prefix, TRUNCATED);
 		if (is_kept[leaf.frame])
 			sample->stack = timeline_intern_stack(timeline, sample->stack, leaf.frame);
 		changed += sample->count;

@@ -7,7 +7,7 @@
 #include "watch/usage_readings.h"
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
-#define DOUBT_AFTER (60 * SECOND)
+#define WARN_AFTER (60 * SECOND)
 
 struct subject {
 	uint64_t over_since; /* 0 while the subject is within the threshold */
@@ -20,12 +20,12 @@ struct armed_trigger {
 	const struct trigger *trigger;
 	struct map subjects;
 	struct function_usage function;
-	bool was_doubted;
+	bool was_warned;
 };
 
 struct triggers {
 	VECTOR(struct armed_trigger) all;
-	struct usage_readings usage_readings;
+	struct usage_readings usage;
 	uint64_t last_serial;
 };
 
@@ -54,7 +54,7 @@ struct error *triggers_create(const trigger_vector *wanted, const struct target 
 		vector_push(&(*triggers)->all, { trigger, .function.name = trigger->function });
 		kinds |= 1U << trigger->kind;
 	}
-	return usage_readings_init(&(*triggers)->usage_readings, target, kinds);
+	return usage_readings_init(&(*triggers)->usage, target, kinds);
 }
 
 void triggers_destroy(struct triggers *triggers)
@@ -63,7 +63,7 @@ void triggers_destroy(struct triggers *triggers)
 		return;
 	vector_each(armed, &triggers->all) {
 		if (is_of_function(armed->trigger) && !armed->function.was_seen &&
-		    !armed->was_doubted)
+		    !armed->was_warned)
 			message("no sample was in %s; `sonde top` shows how names are spelled",
 				armed->trigger->function);
 		map_each(entry, &armed->subjects)
@@ -71,7 +71,7 @@ void triggers_destroy(struct triggers *triggers)
 		map_deinit(&armed->subjects);
 	}
 	vector_deinit(&triggers->all);
-	usage_readings_deinit(&triggers->usage_readings);
+	usage_readings_deinit(&triggers->usage);
 	free(triggers);
 }
 
@@ -93,38 +93,38 @@ uint64_t triggers_look_back(const struct triggers *triggers)
 	return longest + 2 * SECOND;
 }
 
-static char *describe_cause(const struct trigger *trigger, const struct level *level)
+static char *describe_cause(const struct trigger *trigger, const struct usage_reading *reading)
 {
 	struct buffer text = { 0 };
 	LOCAL_BUFFER(name);
 
 	trigger_describe(trigger, &text);
 	if (trigger->kind == TRIGGER_PROCESS)
-		procfs_thread_name((int32_t)level->id, &name);
+		procfs_thread_name((int32_t)reading->id, &name);
 	if (trigger->kind == TRIGGER_CORE)
-		buffer_format(&text, ": CPU %u", level->id);
+		buffer_format(&text, ": CPU %u", reading->id);
 	else if (trigger->kind != TRIGGER_PRESSURE)
-		buffer_format(&text, ": %s (%u)", level->name ? level->name : buffer_text(&name),
-			      level->id);
-	buffer_format(&text, ", at %.0f%%", level->percent);
+		buffer_format(&text, ": %s (%u)",
+			      reading->name ? reading->name : buffer_text(&name), reading->id);
+	buffer_format(&text, ", at %.0f%%", reading->percent);
 	return buffer_text(&text);
 }
 
 /* Returns whether the subject is in a spike. */
-static bool judge(const struct trigger *trigger, struct subject *subject, const struct level *level,
-		  uint64_t now)
+static bool update_subject(const struct trigger *trigger, struct subject *subject,
+			   const struct usage_reading *reading, uint64_t now)
 {
 	bool is_below = trigger->kind == TRIGGER_FUNCTION_BELOW;
 
 	subject->seen_at = now;
-	if (is_below ? level->percent >= trigger->percent : level->percent < trigger->percent) {
+	if (is_below ? reading->percent >= trigger->percent : reading->percent < trigger->percent) {
 		*subject = (struct subject){ .seen_at = now, .was_calm = true };
 		return false;
 	}
 	/* Most threads never call the function at all. */
 	if (is_below && !subject->was_calm)
 		return false;
-	subject->over_since = subject->over_since ? subject->over_since : level->since;
+	subject->over_since = subject->over_since ? subject->over_since : reading->since;
 	return now - subject->over_since >= trigger->duration;
 }
 
@@ -140,42 +140,44 @@ static void forget_unseen(struct map *subjects, uint64_t now)
 		free(map_remove(subjects, *key));
 }
 
-static void doubt_name(struct armed_trigger *armed, const struct ring *ring, uint64_t now)
+static void warn_if_unseen(struct armed_trigger *armed, const struct flight_recorder *recorder,
+			   uint64_t now)
 {
-	if (armed->function.was_seen || armed->was_doubted ||
-	    now < ring->profile.start_time + DOUBT_AFTER)
+	if (armed->function.was_seen || armed->was_warned ||
+	    now < recorder->profile.start_time + WARN_AFTER)
 		return;
-	armed->was_doubted = true;
+	armed->was_warned = true;
 	message("no sample has been in %s yet; if one should have, `sonde top` shows how names are "
 		"spelled",
 		armed->trigger->function);
 }
 
-void triggers_check(struct triggers *triggers, const struct ring *ring, uint64_t now,
+void triggers_check(struct triggers *triggers, const struct flight_recorder *recorder, uint64_t now,
 		    spike_sink accept, void *context)
 {
-	usage_readings_read(&triggers->usage_readings, ring, now);
+	usage_readings_read(&triggers->usage, recorder, now);
 	vector_each(armed, &triggers->all) {
 		const struct trigger *trigger = armed->trigger;
-		CLEANUP(free_pointer_at) level_vector shares = { 0 };
+		CLEANUP(free_pointer_at) usage_reading_vector shares = { 0 };
 
 		if (is_of_function(trigger)) {
-			function_usage_read(&armed->function, ring,
+			function_usage_read(&armed->function, recorder,
 					    now - MIN(now, trigger->duration), &shares);
-			doubt_name(armed, ring, now);
+			warn_if_unseen(armed, recorder, now);
 		}
-		const level_vector *levels =
+		const usage_reading_vector *readings =
 			is_of_function(trigger) ? &shares
-						: &triggers->usage_readings.levels[trigger->kind];
+						: &triggers->usage.readings[trigger->kind];
 
-		vector_each(level, levels) {
-			struct subject *subject = map_get(&armed->subjects, level->id);
+		vector_each(reading, readings) {
+			struct subject *subject = map_get(&armed->subjects, reading->id);
 
 			if (!subject)
-				map_put(&armed->subjects, level->id, subject = NEW(struct subject));
-			if (!judge(trigger, subject, level, now))
+				map_put(&armed->subjects, reading->id,
+					subject = NEW(struct subject));
+			if (!update_subject(trigger, subject, reading, now))
 				continue;
-			AUTO_FREE char *cause = describe_cause(trigger, level);
+			AUTO_FREE char *cause = describe_cause(trigger, reading);
 
 			subject->serial =
 				subject->serial ? subject->serial : ++triggers->last_serial;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "capture/target/target.h"
-#include "watch/ring.h"
+#include "watch/flight_recorder.h"
 
 /* A function's share of fewer samples than this is not judged. */
 #define LEAST_SAMPLES 10
@@ -52,5 +52,5 @@ void triggers_destroy(struct triggers *triggers);
 uint64_t triggers_interval(const struct triggers *triggers);
 /* How long before its trigger fires a spike may have begun. */
 uint64_t triggers_look_back(const struct triggers *triggers);
-void triggers_check(struct triggers *triggers, const struct ring *ring, uint64_t now,
+void triggers_check(struct triggers *triggers, const struct flight_recorder *recorder, uint64_t now,
 		    spike_sink accept, void *context);

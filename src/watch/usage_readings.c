@@ -17,9 +17,9 @@ enum verdict {
 	IN_FUNCTION
 };
 
-static bool is_wanted(const struct usage_readings *usage_readings, enum trigger_kind kind)
+static bool is_wanted(const struct usage_readings *usage, enum trigger_kind kind)
 {
-	return usage_readings->kinds >> kind & 1;
+	return usage->kinds >> kind & 1;
 }
 
 /* Reads PSI's total: the microseconds for which some task waited for a CPU. False if unknown. */
@@ -33,56 +33,56 @@ static bool read_stalled(int fd, uint64_t *stalled)
 	return total;
 }
 
-static struct error *open_pressure(struct usage_readings *usage_readings)
+static struct error *open_pressure(struct usage_readings *usage)
 {
 	AUTO_CLOSE int cgroup = -1;
 
-	if (usage_readings->target->cgroup)
-		TRY(cgroup_open(usage_readings->target->cgroup, &cgroup));
-	usage_readings->pressure_file = openat(
-		cgroup, cgroup < 0 ? "/proc/pressure/cpu" : "cpu.pressure", O_RDONLY | O_CLOEXEC);
-	return read_stalled(usage_readings->pressure_file, &usage_readings->stalled)
+	if (usage->target->cgroup)
+		TRY(cgroup_open(usage->target->cgroup, &cgroup));
+	usage->pressure_file = openat(cgroup, cgroup < 0 ? "/proc/pressure/cpu" : "cpu.pressure",
+				      O_RDONLY | O_CLOEXEC);
+	return read_stalled(usage->pressure_file, &usage->stalled)
 		       ? NULL
 		       : error_create("the kernel reports no CPU pressure%s; boot it with psi=1, "
 				      "or use --on-core",
 				      cgroup < 0 ? "" : " for that cgroup");
 }
 
-struct error *usage_readings_init(struct usage_readings *usage_readings,
-				  const struct target *target, unsigned kinds)
+struct error *usage_readings_init(struct usage_readings *usage, const struct target *target,
+				  unsigned kinds)
 {
 	CLEANUP(free_pointer_at) cpu_usages changes = { 0 };
 
-	*usage_readings = (struct usage_readings){ target, kinds, .read_at = clock_now(),
-						   .pressure_file = -1 };
-	if (is_wanted(usage_readings, TRIGGER_CORE))
-		proc_stat_update(&usage_readings->cpu_totals, &changes);
-	return is_wanted(usage_readings, TRIGGER_PRESSURE) ? open_pressure(usage_readings) : NULL;
+	*usage = (struct usage_readings){ target, kinds, .read_at = clock_now(),
+					  .pressure_file = -1 };
+	if (is_wanted(usage, TRIGGER_CORE))
+		proc_stat_update(&usage->cpu_totals, &changes);
+	return is_wanted(usage, TRIGGER_PRESSURE) ? open_pressure(usage) : NULL;
 }
 
-void usage_readings_deinit(struct usage_readings *usage_readings)
+void usage_readings_deinit(struct usage_readings *usage)
 {
-	for (size_t i = 0; i < COUNT_OF(usage_readings->levels); i++)
-		vector_deinit(&usage_readings->levels[i]);
-	vector_deinit(&usage_readings->cpu_totals);
-	map_deinit(&usage_readings->process_times);
-	file_close(&usage_readings->pressure_file);
+	for (size_t i = 0; i < COUNT_OF(usage->readings); i++)
+		vector_deinit(&usage->readings[i]);
+	vector_deinit(&usage->cpu_totals);
+	map_deinit(&usage->process_times);
+	file_close(&usage->pressure_file);
 }
 
-static void read_cores(struct usage_readings *usage_readings)
+static void read_cores(struct usage_readings *usage)
 {
 	CLEANUP(free_pointer_at) cpu_usages changes = { 0 };
-	const id_vector *wanted = &usage_readings->target->cpus;
+	const id_vector *wanted = &usage->target->cpus;
 
-	proc_stat_update(&usage_readings->cpu_totals, &changes);
+	proc_stat_update(&usage->cpu_totals, &changes);
 	vector_each(change, &changes) {
 		uint64_t all = 0;
 
 		for (int state = 0; state < CPU_STATE_COUNT; state++)
 			all += change->ticks[state];
 		if (!wanted->count || id_list_contains(wanted, change->cpu))
-			vector_push(&usage_readings->levels[TRIGGER_CORE],
-				    { change->cpu, "", usage_readings->read_at,
+			vector_push(&usage->readings[TRIGGER_CORE],
+				    { change->cpu, "", usage->read_at,
 				      percent(all - change->ticks[CPU_IDLE], all) });
 	}
 }
@@ -97,7 +97,7 @@ static size_t first_since(const sample_vector *samples, uint64_t time)
 	return first;
 }
 
-static void read_process(struct usage_readings *usage_readings, uint32_t pid, struct map *times,
+static void read_process(struct usage_readings *usage, uint32_t pid, struct map *times,
 			 uint64_t now)
 {
 	struct timespec used;
@@ -106,67 +106,66 @@ static void read_process(struct usage_readings *usage_readings, uint32_t pid, st
 	if ((int32_t)pid <= 0 || map_get(times, pid) || clock_getcpuclockid((pid_t)pid, &clock) ||
 	    clock_gettime(clock, &used))
 		return;
-	uintptr_t before = (uintptr_t)map_get(&usage_readings->process_times, pid);
+	uintptr_t before = (uintptr_t)map_get(&usage->process_times, pid);
 	uintptr_t after = nanoseconds_of(used) + 1;
 
 	map_put(times, pid, (void *)after);
 	if (before && before <= after)
-		vector_push(&usage_readings->levels[TRIGGER_PROCESS],
-			    { pid, NULL, usage_readings->read_at,
-			      percent(after - before, now - usage_readings->read_at) });
+		vector_push(&usage->readings[TRIGGER_PROCESS],
+			    { pid, NULL, usage->read_at,
+			      percent(after - before, now - usage->read_at) });
 }
 
 /* A process's CPU clock is read from its first sample on, for as long as it uses any CPU. */
-static void read_processes(struct usage_readings *usage_readings, const struct ring *ring,
+static void read_processes(struct usage_readings *usage, const struct flight_recorder *recorder,
 			   uint64_t now)
 {
-	const sample_vector *samples = &ring->window.samples;
-	CLEANUP(free_pointer_at) level_vector earlier = usage_readings->levels[TRIGGER_PROCESS];
+	const sample_vector *samples = &recorder->window.samples;
+	CLEANUP(free_pointer_at) usage_reading_vector earlier = usage->readings[TRIGGER_PROCESS];
 	struct map times = { 0 };
 
-	usage_readings->levels[TRIGGER_PROCESS] = (level_vector){ 0 };
+	usage->readings[TRIGGER_PROCESS] = (usage_reading_vector){ 0 };
 	for (size_t i = first_since(samples, now - MIN(now, 3 * SECOND)); i < samples->count; i++)
-		read_process(usage_readings,
-			     (uint32_t)ring->profile.threads.items[samples->items[i].thread].pid,
-			     &times, now);
-	vector_each(level, &earlier) {
-		if (level->percent > 0)
-			read_process(usage_readings, level->id, &times, now);
+		read_process(
+			usage,
+			(uint32_t)recorder->profile.threads.items[samples->items[i].thread].pid,
+			&times, now);
+	vector_each(reading, &earlier) {
+		if (reading->percent > 0)
+			read_process(usage, reading->id, &times, now);
 	}
-	map_deinit(&usage_readings->process_times);
-	usage_readings->process_times = times;
+	map_deinit(&usage->process_times);
+	usage->process_times = times;
 }
 
-void usage_readings_read(struct usage_readings *usage_readings, const struct ring *ring,
+void usage_readings_read(struct usage_readings *usage, const struct flight_recorder *recorder,
 			 uint64_t now)
 {
-	uint64_t stalled = usage_readings->stalled;
+	uint64_t stalled = usage->stalled;
 
-	usage_readings->levels[TRIGGER_CORE].count =
-		usage_readings->levels[TRIGGER_PRESSURE].count = 0;
-	if (is_wanted(usage_readings, TRIGGER_CORE))
-		read_cores(usage_readings);
-	if (is_wanted(usage_readings, TRIGGER_PROCESS))
-		read_processes(usage_readings, ring, now);
-	if (is_wanted(usage_readings, TRIGGER_PRESSURE) &&
-	    read_stalled(usage_readings->pressure_file, &usage_readings->stalled))
-		vector_push(&usage_readings->levels[TRIGGER_PRESSURE],
-			    { 0, "", usage_readings->read_at,
-			      percent(1000 * (usage_readings->stalled -
-					      MIN(stalled, usage_readings->stalled)),
-				      now - usage_readings->read_at) });
-	usage_readings->read_at = now;
+	usage->readings[TRIGGER_CORE].count = usage->readings[TRIGGER_PRESSURE].count = 0;
+	if (is_wanted(usage, TRIGGER_CORE))
+		read_cores(usage);
+	if (is_wanted(usage, TRIGGER_PROCESS))
+		read_processes(usage, recorder, now);
+	if (is_wanted(usage, TRIGGER_PRESSURE) &&
+	    read_stalled(usage->pressure_file, &usage->stalled))
+		vector_push(&usage->readings[TRIGGER_PRESSURE],
+			    { 0, "", usage->read_at,
+			      percent(1000 * (usage->stalled - MIN(stalled, usage->stalled)),
+				      now - usage->read_at) });
+	usage->read_at = now;
 }
 
 /* `verdicts` caches the answer for each location. */
-static bool is_in_function(const struct function_usage *gauge, uint8_t *verdicts,
+static bool is_in_function(const struct function_usage *function, uint8_t *verdicts,
 			   const struct profile *profile, location_id id)
 {
 	const struct location *location = &profile->locations.items[id];
 	uint8_t *verdict = &verdicts[id];
 
 	for (uint32_t i = 0; !*verdict && i < location->frame_count; i++) {
-		if (function_matches(gauge->name, profile, location->module,
+		if (function_matches(function->name, profile, location->module,
 				     &profile->source_frames.items[location->first_frame + i]))
 			*verdict = IN_FUNCTION;
 	}
@@ -184,11 +183,11 @@ struct thread_share {
 	uint64_t taken; /* the number of samples, whatever their weights */
 };
 
-void function_usage_read(struct function_usage *gauge, const struct ring *ring, uint64_t since,
-			 level_vector *levels)
+void function_usage_read(struct function_usage *function, const struct flight_recorder *recorder,
+			 uint64_t since, usage_reading_vector *readings)
 {
-	const struct profile *profile = &ring->profile;
-	const sample_vector *samples = &ring->window.samples;
+	const struct profile *profile = &recorder->profile;
+	const sample_vector *samples = &recorder->window.samples;
 	INTERN_TABLE(struct thread_share) shares = { 0 };
 	AUTO_FREE uint8_t *verdicts = NEW_ARRAY(uint8_t, profile->locations.count);
 
@@ -200,10 +199,10 @@ void function_usage_read(struct function_usage *gauge, const struct ring *ring, 
 		uint32_t id = intern_table_add(&shares, &key, sizeof(key.tid));
 		stack_id stack = samples->items[i].stack;
 
-		while (stack && !is_in_function(gauge, verdicts, profile,
+		while (stack && !is_in_function(function, verdicts, profile,
 						profile->stacks.items[stack].location))
 			stack = profile->stacks.items[stack].caller;
-		gauge->was_seen |= stack != 0;
+		function->was_seen |= stack != 0;
 		shares.items[id].name = thread->name;
 		shares.items[id].inside += stack ? samples->items[i].count : 0;
 		shares.items[id].taken++;
@@ -211,7 +210,7 @@ void function_usage_read(struct function_usage *gauge, const struct ring *ring, 
 	}
 	vector_each(share, &shares) {
 		if (share->taken >= LEAST_SAMPLES && since >= profile->start_time)
-			vector_push(levels,
+			vector_push(readings,
 				    { (uint32_t)share->tid, profile_text(profile, share->name),
 				      since, percent(share->inside, share->all) });
 	}

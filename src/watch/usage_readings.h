@@ -11,19 +11,19 @@
 #include "watch/triggers.h"
 
 /* The CPU usage of one core, process or thread, from `since` until now. */
-struct level {
+struct usage_reading {
 	uint32_t id;
 	const char *name; /* of a thread; valid until the capture's next step */
 	uint64_t since;
 	double percent;
 };
 
-typedef VECTOR(struct level) level_vector;
+typedef VECTOR(struct usage_reading) usage_reading_vector;
 
 struct usage_readings {
 	const struct target *target;
 	unsigned kinds; /* a bit for each trigger_kind that needs readings */
-	level_vector levels[TRIGGER_FUNCTION];
+	usage_reading_vector readings[TRIGGER_FUNCTION];
 	uint64_t read_at;
 	cpu_usages cpu_totals;
 	struct map process_times; /* by pid, the CPU time plus 1; numbers, not pointers */
@@ -32,11 +32,11 @@ struct usage_readings {
 };
 
 /* Borrows the target. Call usage_readings_deinit() even after a failure. */
-MUST_CHECK struct error *usage_readings_init(struct usage_readings *usage_readings,
+MUST_CHECK struct error *usage_readings_init(struct usage_readings *usage,
 					     const struct target *target, unsigned kinds);
-void usage_readings_deinit(struct usage_readings *usage_readings);
+void usage_readings_deinit(struct usage_readings *usage);
 /* Replaces the readings with those for the time since the last call. */
-void usage_readings_read(struct usage_readings *usage_readings, const struct ring *ring,
+void usage_readings_read(struct usage_readings *usage, const struct flight_recorder *recorder,
 			 uint64_t now);
 
 /* To initialize one, set the name and zero the rest. */
@@ -46,5 +46,5 @@ struct function_usage {
 };
 
 /* Appends, for each busy thread, the share of its samples that have the function in their stack. */
-void function_usage_read(struct function_usage *gauge, const struct ring *ring, uint64_t since,
-			 level_vector *levels);
+void function_usage_read(struct function_usage *function, const struct flight_recorder *recorder,
+			 uint64_t since, usage_reading_vector *readings);

@@ -15,7 +15,7 @@
 
 struct watch {
 	struct watch_plan *plan;
-	struct ring ring;
+	struct flight_recorder recorder;
 	struct signals signals;
 	struct target_run run;
 	int requests; /* readable after SIGUSR1 */
@@ -24,15 +24,15 @@ struct watch {
 	struct incidents *incidents;
 	struct http_server *http_server;
 	struct pusher *pusher;
-	size_t facts_said;
+	size_t notes_shown;
 };
 
 static void write_metrics(void *context, struct buffer *out)
 {
 	const struct watch *watch = context;
 
-	prometheus_write_metrics(&watch->ring, incidents_counts(watch->incidents), watch->pusher,
-				 out);
+	prometheus_write_metrics(&watch->recorder, incidents_counts(watch->incidents),
+				 watch->pusher, out);
 }
 
 static struct error *prepare_wakeups(struct watch *watch)
@@ -54,19 +54,19 @@ static void wake_for(const struct watch *watch, int fd)
 	epoll_ctl(watch->wakeups, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
 }
 
-static struct error *start_outlets(struct watch *watch)
+static struct error *start_outputs(struct watch *watch)
 {
 	struct watch_plan *plan = watch->plan;
 
 	TRY(triggers_create(&plan->triggers, &plan->recording.target, &watch->triggers));
-	TRY(incidents_create(&plan->incidents, &watch->ring, &watch->signals.inherited_mask,
+	TRY(incidents_create(&plan->incidents, &watch->recorder, &watch->signals.inherited_mask,
 			     plan->triggers.count, &watch->incidents));
 	if (plan->listen.address) {
-		TRY(http_server_create(&plan->listen, &watch->ring, write_metrics, watch,
+		TRY(http_server_create(&plan->listen, &watch->recorder, write_metrics, watch,
 				       &watch->http_server));
 		wake_for(watch, http_server_fd(watch->http_server));
 	}
-	return plan->push.url ? pusher_create(&plan->push, &watch->ring, &watch->pusher) : NULL;
+	return plan->push.url ? pusher_create(&plan->push, &watch->recorder, &watch->pusher) : NULL;
 }
 
 static void announce(const struct watch *watch)
@@ -78,14 +78,14 @@ static void announce(const struct watch *watch)
 		buffer_append_text(&causes, ", or ");
 	}
 	message("watching %s; it saves into %s on %sSIGUSR1 to process %d",
-		profile_metadata(&watch->ring.profile, METADATA_TARGET),
+		profile_metadata(&watch->recorder.profile, METADATA_TARGET),
 		watch->plan->incidents.folder, buffer_text(&causes), getpid());
 }
 
 static struct error *start(struct watch *watch)
 {
 	struct record_options *plan = &watch->plan->recording;
-	struct ring *ring = &watch->ring;
+	struct flight_recorder *recorder = &watch->recorder;
 
 	plan->sampling.is_endless = true;
 	TRY(prepare_wakeups(watch));
@@ -96,12 +96,12 @@ static struct error *start(struct watch *watch)
 			    RUN_TO_SAMPLE));
 	/* The user's --run command must not inherit Sonde's capabilities. */
 	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
-	summary_add_metadata(&ring->profile, plan);
+	summary_add_metadata(&recorder->profile, plan);
 	TRY(capture_create(&plan->target, target_run_child_pid(&watch->run), &plan->sampling,
-			   &ring->profile, ring_sink(ring), &ring->capture));
-	capture_start(ring->capture);
-	TRY(start_outlets(watch));
-	coverage_explain_notes(&ring->profile, &watch->facts_said, say_to_user, NULL);
+			   &recorder->profile, flight_recorder_sink(recorder), &recorder->capture));
+	capture_start(recorder->capture);
+	TRY(start_outputs(watch));
+	coverage_explain_notes(&recorder->profile, &watch->notes_shown, say_to_user, NULL);
 	announce(watch);
 	return target_run_begin(&watch->run, plan->duration);
 }
@@ -116,14 +116,15 @@ static void take_requests(struct watch *watch, uint64_t now)
 
 static void tick(struct watch *watch, uint64_t now)
 {
-	struct ring *ring = &watch->ring;
+	struct flight_recorder *recorder = &watch->recorder;
 	uint64_t needed = MIN(
 		incidents_needs_from(watch->incidents, triggers_look_back(watch->triggers), now),
 		MIN(http_server_needs_from(watch->http_server), pusher_needs_from(watch->pusher)));
 
-	ring_tidy(ring, needed);
-	coverage_explain_notes(&ring->profile, &watch->facts_said, say_to_user, NULL);
-	triggers_check(watch->triggers, ring, clock_now(), incidents_consider, watch->incidents);
+	flight_recorder_trim(recorder, needed);
+	coverage_explain_notes(&recorder->profile, &watch->notes_shown, say_to_user, NULL);
+	triggers_check(watch->triggers, recorder, clock_now(), incidents_consider,
+		       watch->incidents);
 	pusher_step(watch->pusher, now);
 }
 
@@ -133,7 +134,7 @@ static void watch_until_over(struct watch *watch)
 	uint64_t next_tick = clock_now() + interval;
 
 	while (!target_run_is_over(&watch->run)) {
-		capture_step(watch->ring.capture, watch->wakeups,
+		capture_step(watch->recorder.capture, watch->wakeups,
 			     MIN(next_tick, watch->run.deadline));
 		uint64_t now = clock_now();
 
@@ -145,8 +146,8 @@ static void watch_until_over(struct watch *watch)
 		incidents_step(watch->incidents, clock_now());
 		http_server_step(watch->http_server, now);
 	}
-	capture_stop(watch->ring.capture);
-	coverage_explain_notes(&watch->ring.profile, &watch->facts_said, say_to_user, NULL);
+	capture_stop(watch->recorder.capture);
+	coverage_explain_notes(&watch->recorder.profile, &watch->notes_shown, say_to_user, NULL);
 }
 
 struct error *watch_run(struct watch_plan *plan, int *status)
@@ -155,7 +156,7 @@ struct error *watch_run(struct watch_plan *plan, int *status)
 		.plan = plan, .requests = -1, .wakeups = -1, .run.child.channel = -1
 	};
 
-	ring_init(&watch.ring);
+	flight_recorder_init(&watch.recorder);
 	signals_init(&watch.signals);
 	struct error *error = start(&watch);
 
@@ -165,7 +166,7 @@ struct error *watch_run(struct watch_plan *plan, int *status)
 	incidents_destroy(watch.incidents);
 	pusher_destroy(watch.pusher);
 	triggers_destroy(watch.triggers);
-	ring_deinit(&watch.ring);
+	flight_recorder_deinit(&watch.recorder);
 	if (watch.run.target)
 		target_run_end(&watch.run);
 	if (!error && !watch.run.was_stopped)

@@ -75,7 +75,7 @@ static void add_interval(struct world *world)
 	}
 	vector_each(flight, &world->flights)
 		beyond_bound += flight->queue->profiles.items->body.size;
-	assert_true(world->push_queue.counts.spooled_bytes <=
+	assert_true(world->push_queue.counts.queued_bytes <=
 		    MAX(world->push_queue.size, beyond_bound));
 }
 
@@ -84,7 +84,7 @@ static void receive(struct world *world, struct series_queue *queue)
 	const struct queued_profile *queued = queue->profiles.items;
 	size_t series = series_of(queue->name);
 	enum health health = world->health[series];
-	struct flight flight = { queue, world->now + LATENCY, { .outcome = PUSH_PUT_OFF } };
+	struct flight flight = { queue, world->now + LATENCY, { .outcome = PUSH_RETRY } };
 
 	assert_true(world->now >= world->allowed_from[series]);
 	assert_true(world->now - queued->time < 3600 * SECOND);
@@ -95,7 +95,7 @@ static void receive(struct world *world, struct series_queue *queue)
 		assert_int_equal(world->times_stored.items[*(size_t *)queued->body.data]++, 0);
 		world->stored++;
 		world->stored_samples += queued->samples;
-		flight.result.outcome = PUSH_TAKEN;
+		flight.result.outcome = PUSH_ACCEPTED;
 	} else if (health == INVALID) {
 		flight.result.outcome = PUSH_REJECTED;
 	} else if (health == SILENT) {
@@ -143,7 +143,7 @@ static void assert_adds_up(const struct world *world)
 	assert_int_equal(counts->sent_samples, world->stored_samples);
 	assert_int_equal(counts->sent, world->stored);
 	assert_int_equal(world->stored + world->dropped, world->times_stored.count);
-	assert_int_equal(counts->spooled_bytes + counts->spooled_samples, 0);
+	assert_int_equal(counts->queued_bytes + counts->queued_samples, 0);
 }
 
 TEST(sound_series_lose_nothing_and_never_wait_for_the_others)

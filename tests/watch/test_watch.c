@@ -59,9 +59,10 @@ TEST(only_loopback_is_loopback)
 		     host_is_loopback("::") || host_is_loopback(""));
 }
 
-static void add_sample(struct ring *ring, const char *function, uint64_t count, enum cut cut)
+static void add_sample(struct flight_recorder *recorder, const char *function, uint64_t count,
+		       enum cut cut)
 {
-	struct profile *profile = &ring->profile;
+	struct profile *profile = &recorder->profile;
 	struct source_frame frame = { .function = strings_intern(&profile->strings, function) };
 	struct sample sample = { SECOND,
 				 count,
@@ -71,54 +72,55 @@ static void add_sample(struct ring *ring, const char *function, uint64_t count, 
 						      profile_intern_named(profile, 0, &frame, 1)),
 				 .cut = cut };
 
-	ring_sink(ring).accept(ring, &sample);
+	flight_recorder_sink(recorder).accept(recorder, &sample);
 }
 
-static void add_not_sampled(struct ring *ring, const char *name, int32_t id, uint64_t count)
+static void add_not_sampled(struct flight_recorder *recorder, const char *name, int32_t id,
+			    uint64_t count)
 {
-	thread_id thread = profile_intern_thread(&ring->profile, id, id, name);
+	thread_id thread = profile_intern_thread(&recorder->profile, id, id, name);
 	struct sample row =
-		not_sampled_row(&ring->profile, thread, SECOND, count, count * MILLISECOND);
+		not_sampled_row(&recorder->profile, thread, SECOND, count, count * MILLISECOND);
 
-	ring_sink(ring).accept(ring, &row);
+	flight_recorder_sink(recorder).accept(recorder, &row);
 }
 
-static void fill_ring(struct ring *ring)
+static void fill_ring(struct flight_recorder *recorder)
 {
-	ring_init(ring);
-	add_sample(ring, "deep", 30, CUT_TOO_DEEP);
+	flight_recorder_init(recorder);
+	add_sample(recorder, "deep", 30, CUT_TOO_DEEP);
 	for (int i = 0; i < 10; i++)
-		add_sample(ring, "shallow", 1, CUT_NONE);
-	add_not_sampled(ring, "server", 1, 100);
-	add_not_sampled(ring, "cc", -1, 200);
-	add_not_sampled(ring, "ld", -1, 300);
+		add_sample(recorder, "shallow", 1, CUT_NONE);
+	add_not_sampled(recorder, "server", 1, 100);
+	add_not_sampled(recorder, "cc", -1, 200);
+	add_not_sampled(recorder, "ld", -1, 300);
 }
 
 TEST(counters_and_triggers_weigh_samples_and_keep_the_rest_apart)
 {
-	CLEANUP(ring_deinit) struct ring ring;
-	struct function_usage gauge = { .name = "deep" };
-	CLEANUP(free_pointer_at) level_vector levels = { 0 };
+	CLEANUP(flight_recorder_deinit) struct flight_recorder recorder;
+	struct function_usage function = { .name = "deep" };
+	CLEANUP(free_pointer_at) usage_reading_vector readings = { 0 };
 	LOCAL_BUFFER(text);
 
-	fill_ring(&ring);
-	prometheus_write_metrics(&ring, (struct incident_counts){ 0 }, NULL, &text);
+	fill_ring(&recorder);
+	prometheus_write_metrics(&recorder, (struct incident_counts){ 0 }, NULL, &text);
 	assert_non_null(strstr(buffer_text(&text), "\nsonde_samples_total 40\n"));
 	assert_non_null(strstr(buffer_text(&text), "\nsonde_ring_samples 40\n"));
 	assert_non_null(strstr(buffer_text(&text), "\nsonde_cut_stacks_total 30\n"));
 	assert_non_null(strstr(buffer_text(&text), "\nsonde_not_sampled_total 600\n"));
-	function_usage_read(&gauge, &ring, 0, &levels);
-	assert_int_equal(levels.count, 1);
-	assert_float_equal(levels.items[0].percent, 75, 0.01);
+	function_usage_read(&function, &recorder, 0, &readings);
+	assert_int_equal(readings.count, 1);
+	assert_float_equal(readings.items[0].percent, 75, 0.01);
 }
 
 TEST(a_spike_summary_says_what_is_unknown)
 {
-	CLEANUP(ring_deinit) struct ring ring;
+	CLEANUP(flight_recorder_deinit) struct flight_recorder recorder;
 	LOCAL_BUFFER(text);
 
-	fill_ring(&ring);
-	spike_summary_write(&ring.profile, &ring.window.samples, (struct time_span){ 0 },
+	fill_ring(&recorder);
+	spike_summary_write(&recorder.profile, &recorder.window.samples, (struct time_span){ 0 },
 			    (struct time_span){ SECOND, 2 * SECOND }, &text);
 	assert_non_null(strstr(buffer_text(&text), " 60.0  unknown\n    4.0  CPU 0\n"));
 	assert_non_null(strstr(buffer_text(&text), " 30.0  ld      unknown  unknown\n"));

@@ -36,7 +36,7 @@ struct d_node *d_trace(struct d_checker *checker, struct d_node *value)
 {
 	struct d_action action = { .kind = D_TRACE };
 
-	d_push(checker->script, &action.values, d_settle(checker, value));
+	d_push(checker->script, &action.values, d_as_recorded(checker, value));
 	return d_add_action(checker, value->at, action, true);
 }
 
@@ -52,7 +52,7 @@ static void check_trace(struct d_checker *checker, const struct d_node *call,
 			struct d_action *action)
 {
 	d_push(checker->script, &action->values,
-	       d_settle(checker, d_check_recorded(checker, call->list.items[0])));
+	       d_as_recorded(checker, d_check_recorded(checker, call->list.items[0])));
 }
 
 static void add_integers(struct d_checker *checker, const struct d_node *call, size_t first,
@@ -113,11 +113,11 @@ static void add_aggregation(struct d_checker *checker, const struct d_node *synt
 	if (syntax->kind != D_NAME || *syntax->text != '@')
 		d_fail(checker->script, syntax->at,
 		       "this is not an aggregation; give the name of one, with its @ and no keys");
-	struct d_meaning *meaning = d_look_up(checker->script, syntax->text);
+	struct d_identifier *identifier = d_look_up(checker->script, syntax->text);
 
-	if (!meaning)
+	if (!identifier)
 		d_fail_undefined(checker, syntax);
-	d_push(checker->script, &action->aggregations, meaning->aggregation);
+	d_push(checker->script, &action->aggregations, identifier->aggregation);
 }
 
 static bool have_same_keys(const d_fields *left, const d_fields *right)

@@ -117,7 +117,7 @@ static struct d_aggregation *declare(struct d_checker *checker, const struct d_n
 				     struct d_aggregation wanted)
 {
 	struct d_script *script = checker->script;
-	struct d_meaning *known = d_look_up(script, wanted.name);
+	struct d_identifier *known = d_look_up(script, wanted.name);
 
 	if (!known) {
 		struct d_aggregation *aggregation = d_allocate(script, sizeof(wanted));
@@ -126,7 +126,7 @@ static struct d_aggregation *declare(struct d_checker *checker, const struct d_n
 		*aggregation = wanted;
 		d_push(script, &script->aggregations, aggregation);
 		known = d_define(script, wanted.name,
-				 (struct d_meaning){ .aggregation = aggregation });
+				 (struct d_identifier){ .aggregation = aggregation });
 	}
 	if (known->aggregation->function != wanted.function ||
 	    memcmp(&known->aggregation->scale, &wanted.scale, sizeof(wanted.scale)) != 0)
@@ -155,7 +155,7 @@ static void note_keys(struct d_script *script, struct d_aggregation *aggregation
 			field->type = D_LONG(script);
 		else if (type->kind == D_INTEGER && type->size > field->type->size)
 			field->type = type;
-		aggregation->is_forwarded |= d_is_user_code(type);
+		aggregation->is_in_consumer |= d_is_user_stack_or_symbol(type);
 	}
 }
 
@@ -203,5 +203,5 @@ struct d_node *d_check_aggregating(struct d_checker *checker, const struct d_nod
 	action.weight =
 		check_operand(checker, call, is_histogram ? aggregator->most - 1 : SIZE_MAX);
 	d_push(checker->script, &action.aggregations, aggregation);
-	return d_add_action(checker, syntax->at, action, aggregation->is_forwarded);
+	return d_add_action(checker, syntax->at, action, aggregation->is_in_consumer);
 }

@@ -5,7 +5,7 @@
 struct d_variable *d_add_variable(struct d_script *script, const char *at, const char *name,
 				  struct d_type *type, bool has_keys)
 {
-	struct d_meaning *known = d_look_up(script, name);
+	struct d_identifier *known = d_look_up(script, name);
 	enum d_scope scope = text_starts_with(name, "self->")	? D_THREAD
 			     : text_starts_with(name, "this->") ? D_CLAUSE
 								: D_GLOBAL;
@@ -22,7 +22,7 @@ struct d_variable *d_add_variable(struct d_script *script, const char *at, const
 					    .entries.id = (uint32_t)script->variables.count);
 
 	d_push(script, &script->variables, variable);
-	d_define(script, name, (struct d_meaning){ .variable = variable });
+	d_define(script, name, (struct d_identifier){ .variable = variable });
 	return variable;
 }
 
@@ -33,7 +33,7 @@ static struct d_node *match_key(struct d_checker *checker, struct d_node *key,
 
 	if (type->kind == D_INTEGER && key->type->kind == D_INTEGER)
 		return key;
-	if (d_is_code(type) || d_is_code(key->type)) {
+	if (d_is_stack_or_symbol(type) || d_is_stack_or_symbol(key->type)) {
 		if (!d_types_match(type, key->type))
 			d_fail(checker->script, key->at,
 			       "this key was %s where it was first used; use the same here",
@@ -61,7 +61,7 @@ d_nodes d_check_keys(struct d_checker *checker, const struct d_node *syntax, d_f
 					     ? d_check_recorded(checker, syntax->list.items[i])
 					     : d_check_value(checker, syntax->list.items[i]);
 
-		key = d_settle(checker, key);
+		key = d_as_recorded(checker, key);
 		if (is_first)
 			d_push(script, keys, { .type = key->type });
 		key = match_key(checker, key, &keys->items[i]);
@@ -118,7 +118,7 @@ static const struct d_node *origin_of(const struct d_node *pointer)
 }
 
 /* A map entry may move, so its address is that of a temporary copy, as is a result's address. */
-static bool is_passing_copy(const struct d_node *object)
+static bool is_temporary_copy(const struct d_node *object)
 {
 	const struct d_node *whole = d_whole_of(object);
 
@@ -139,7 +139,7 @@ static struct d_node *check_target(struct d_checker *checker, const struct d_nod
 	if (origin && origin->type->kind == D_STRING)
 		d_fail(script, syntax->at,
 		       "a string cannot be changed in place; assign it a substr() or a strjoin()");
-	if (origin && is_passing_copy(origin))
+	if (origin && is_temporary_copy(origin))
 		d_fail(script, syntax->at,
 		       "this would change a copy; assign to the member or the element itself");
 	if (whole->kind == D_VARIABLE)
@@ -173,14 +173,14 @@ static struct d_node *assign(struct d_checker *checker, const char *at, struct d
 			     struct d_node *value)
 {
 	bool erases = target->kind == D_VARIABLE && d_has_entries(target->variable) &&
-		      d_is_record(target->type) && d_is_null(value);
+		      d_is_struct_or_union(target->type) && d_is_null(value);
 
 	if (target->kind == D_VARIABLE && target->variable->scope == D_THREAD &&
 	    checker->clause->source)
 		note_thread_variable(checker, target->variable, value);
 	if (!erases)
 		value = d_convert_for(checker, value, target->type, "what is assigned to");
-	if (origin_of(value) && is_passing_copy(origin_of(value)))
+	if (origin_of(value) && is_temporary_copy(origin_of(value)))
 		d_fail(checker->script, value->at,
 		       "this points into a copy that lasts for one statement; keep the value "
 		       "itself in a this-> variable");
@@ -207,13 +207,14 @@ static struct d_node *update(struct d_checker *checker, const struct d_node *syn
 				     d_binary(checker, syntax->at, operation, old, operand));
 
 	node->binding = binding;
-	node->is_step = target->type->kind == D_INTEGER && (operation == '+' || operation == '-');
+	node->is_increment =
+		target->type->kind == D_INTEGER && (operation == '+' || operation == '-');
 	node->third = operand;
 	node->operation = operation;
 	return node;
 }
 
-struct d_node *d_check_step(struct d_checker *checker, const struct d_node *syntax)
+struct d_node *d_check_increment(struct d_checker *checker, const struct d_node *syntax)
 {
 	struct d_node *node = update(checker, syntax, syntax->operation == D_INCREMENT ? '+' : '-',
 				     d_number(checker, syntax->at, D_INT(checker->script), 1));

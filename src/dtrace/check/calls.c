@@ -4,7 +4,7 @@
 
 #define LONGEST_NUMBER 65 /* in base 2, with a terminator */
 #define IPV6_SIZE 40
-#define CLIMBING_ROOM (256 + 4096 + 8)
+#define DENTRY_PATH_ROOM (256 + 4096 + 8)
 
 enum result {
 	GIVES_INT,
@@ -120,14 +120,14 @@ static struct d_node *tokenize(struct d_checker *checker, const struct d_node *c
 	return node;
 }
 
-static struct d_node *climb(struct d_checker *checker, const struct d_node *call,
-			    const struct function *function)
+static struct d_node *call_dentry_path(struct d_checker *checker, const struct d_node *call,
+				       const struct function *function)
 {
 	struct d_node *node = call_library(checker, call, function);
 
 	d_push(checker->script, &node->list,
-	       D_NODE(checker, D_BUILTIN, node->at, .operation = D_ROOM, .value = CLIMBING_ROOM,
-		      .type = D_LONG(checker->script)));
+	       D_NODE(checker, D_BUILTIN, node->at, .operation = D_WORK_AREA,
+		      .value = DENTRY_PATH_ROOM, .type = D_LONG(checker->script)));
 	return node;
 }
 
@@ -184,8 +184,8 @@ static struct d_node *random_number(struct d_checker *checker, const struct d_no
 			d_number(checker, node->at, node->type, INT32_MAX));
 }
 
-static struct d_type *code_type(struct d_checker *checker, enum d_type_kind kind, int form,
-				uint64_t frames)
+static struct d_type *stack_or_symbol_type(struct d_checker *checker, enum d_type_kind kind,
+					   int form, uint64_t frames)
 {
 	bool is_stack = form == D_FORM_FRAMES;
 	uint64_t words = kind == D_KERNEL_STACK ? frames : 1U + (kind == D_USER_SYMBOL);
@@ -205,10 +205,10 @@ static struct d_node *kernel_stack(struct d_checker *checker, const struct d_nod
 								       "the depth", 1, INT32_MAX)
 					   : checker->script->options.kernel_frames;
 
-	return builtin(
-		checker, call, D_STACK,
-		code_type(checker, D_KERNEL_STACK, function->variant, MIN(frames, D_FRAME_LIMIT)),
-		(d_nodes){ 0 });
+	return builtin(checker, call, D_STACK,
+		       stack_or_symbol_type(checker, D_KERNEL_STACK, function->variant,
+					    MIN(frames, D_FRAME_LIMIT)),
+		       (d_nodes){ 0 });
 }
 
 static struct d_node *user_stack(struct d_checker *checker, const struct d_node *call,
@@ -222,7 +222,8 @@ static struct d_node *user_stack(struct d_checker *checker, const struct d_node 
 	if (call->list.count > 1)
 		d_check_bounded(checker, call->list.items[1], "the room for names", 0, INT32_MAX);
 	return builtin(checker, call, D_STACK,
-		       code_type(checker, D_USER_STACK, function->variant, frames), (d_nodes){ 0 });
+		       stack_or_symbol_type(checker, D_USER_STACK, function->variant, frames),
+		       (d_nodes){ 0 });
 }
 
 struct d_node *d_symbol(struct d_checker *checker, struct d_node *address, enum d_form form,
@@ -230,8 +231,8 @@ struct d_node *d_symbol(struct d_checker *checker, struct d_node *address, enum 
 {
 	struct d_node *node =
 		D_NODE(checker, D_BUILTIN, address->at, .operation = D_SYMBOL,
-		       .type = code_type(checker, is_user ? D_USER_SYMBOL : D_KERNEL_SYMBOL,
-					 (int)form, 0));
+		       .type = stack_or_symbol_type(
+			       checker, is_user ? D_USER_SYMBOL : D_KERNEL_SYMBOL, (int)form, 0));
 
 	d_push(checker->script, &node->list, address);
 	if (is_user)
@@ -248,7 +249,7 @@ static struct d_node *symbol(struct d_checker *checker, const struct d_node *cal
 	/* The unwinder knows the caller even where there are no frame pointers. */
 	if (is_user && argument->kind == D_NAME && !strcmp(argument->text, "ucaller"))
 		return builtin(checker, call, D_STACK,
-			       code_type(checker, D_USER_STACK, function->variant, 0),
+			       stack_or_symbol_type(checker, D_USER_STACK, function->variant, 0),
 			       (d_nodes){ 0 });
 	return d_symbol(checker, check_argument(checker, call, 0, 'a'),
 			(enum d_form)function->variant, is_user);
@@ -282,7 +283,7 @@ static const struct function functions[] = {
 	{ "usym", "ADDRESS", "a", 1, symbol, NULL, D_FORM_FUNCTION, 0 },
 	/* Only for the prelude: */
 	{ "__character", "", "l", 1, call_library, "d_character", GIVES_SHORT_STRING, 0 },
-	{ "__climb", "", "lllll", 5, climb, "d_climb", GIVES_STRING, 0 },
+	{ "__climb", "", "lllll", 5, call_dentry_path, "d_climb", GIVES_STRING, 0 },
 	{ "__descends", "", "llllllll", 8, call_library, "d_descends", GIVES_INT, 0 },
 	{ "__join_arguments", "", "ll", 2, call_library, "d_join_arguments", GIVES_STRING, 0 },
 	{ "__shift_case", "", "sll", 3, call_library, "d_shift_case", GIVES_PART, 0 },
@@ -353,10 +354,10 @@ struct d_node *d_check_call(struct d_checker *checker, const struct d_node *synt
 		d_fail(script, syntax->at, "only a built-in function can be called; give its name");
 	const char *name = syntax->left->text;
 	const struct function *function = find(name);
-	struct d_meaning *meaning = d_look_up(script, d_format_text(script, "%s()", name));
+	struct d_identifier *identifier = d_look_up(script, d_format_text(script, "%s()", name));
 	d_nodes arguments = { 0 };
 
-	if ((!function && !meaning) || (*name == '_' && !checker->expansion.use))
+	if ((!function && !identifier) || (*name == '_' && !checker->expansion.use))
 		refuse(checker, syntax);
 	if (function) {
 		d_check_argument_count(checker, syntax, function->least,
@@ -365,5 +366,5 @@ struct d_node *d_check_call(struct d_checker *checker, const struct d_node *synt
 	}
 	vector_each(argument, &syntax->list)
 		d_push(script, &arguments, d_check_value(checker, *argument));
-	return d_expand(checker, d_position(checker, syntax), meaning->definition, arguments);
+	return d_expand(checker, d_position(checker, syntax), identifier->definition, arguments);
 }

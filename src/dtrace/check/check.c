@@ -39,7 +39,7 @@ static struct d_node *check_statement(struct d_checker *checker, const struct d_
 	if (node)
 		return node;
 	node = d_check_expression(checker, syntax);
-	return d_is_code(node->type) ? d_trace(checker, node) : node;
+	return d_is_stack_or_symbol(node->type) ? d_trace(checker, node) : node;
 }
 
 /* Whether the expression reads a variable that is not declared yet. Assigning does not count. */
@@ -117,7 +117,7 @@ static void check_clause(struct d_script *script, struct d_clause *clause)
 	/* In `/!seen/ { seen = 1; }` the body declares what the predicate reads. */
 	bool is_body_first = predicate && reads_unknown(&checker, predicate);
 
-	clause->asks_who_runs =
+	clause->predicate_reads_thread =
 		mentions(predicate, (const char *[]){ "pid", "tid", "execname", NULL });
 	clause->runs_once = !clause->awaits_libraries;
 	vector_each(probe, &clause->probes)

@@ -68,7 +68,7 @@ struct d_node *d_convert_for(struct d_checker *checker, struct d_node *node, str
 /*
  * Converts a value for a record or a key: an integer is truncated, a char array becomes a string.
  */
-struct d_node *d_settle(struct d_checker *checker, struct d_node *node);
+struct d_node *d_as_recorded(struct d_checker *checker, struct d_node *node);
 struct d_node *d_dereference(struct d_checker *checker, const char *at, struct d_node *pointer);
 /* Marks a string that is loaded from memory as taking all of strsize, and as possibly null. */
 struct d_node *d_stored(struct d_node *node);
@@ -121,7 +121,7 @@ struct d_node *d_check_typed_argument(struct d_checker *checker, const struct d_
 
 /* assignments.c */
 struct d_node *d_check_assignment(struct d_checker *checker, const struct d_node *syntax);
-struct d_node *d_check_step(struct d_checker *checker, const struct d_node *syntax);
+struct d_node *d_check_increment(struct d_checker *checker, const struct d_node *syntax);
 /* Checks the keys of an array or an aggregation. The first use gives them their types. */
 d_nodes d_check_keys(struct d_checker *checker, const struct d_node *syntax, d_fields *keys,
 		     bool is_first);

@@ -64,7 +64,7 @@ struct d_node *d_dereference(struct d_checker *checker, const char *at, struct d
 		       d_type_name(script, pointer->type));
 	struct d_type *target = pointer->type->target;
 
-	if (target->kind == D_VIEW)
+	if (target->kind == D_TRANSLATED)
 		return d_convert(checker, pointer, target);
 	if (target->kind != D_ARRAY && target->kind != D_FUNCTION)
 		d_require_complete(script, at, target);
@@ -108,7 +108,7 @@ struct d_node *d_cast(struct d_checker *checker, const char *at, struct d_node *
 	if (d_is_scalar(scalar->type) && type->kind == D_STRING)
 		return string_at(checker, node);
 	if (d_is_scalar(scalar->type) &&
-	    (d_is_scalar(type) || (type->kind == D_VIEW && checker->expansion.use)))
+	    (d_is_scalar(type) || (type->kind == D_TRANSLATED && checker->expansion.use)))
 		return d_convert(checker, scalar, type);
 	d_fail(script, at, "%s cannot be cast to %s; cast a pointer to it instead",
 	       d_type_name(script, node->type), d_type_name(script, type));
@@ -144,16 +144,16 @@ struct d_node *d_convert_for(struct d_checker *checker, struct d_node *node, str
 							      : "give a value of that type");
 }
 
-struct d_node *d_settle(struct d_checker *checker, struct d_node *node)
+struct d_node *d_as_recorded(struct d_checker *checker, struct d_node *node)
 {
 	struct d_type *type = node->type;
 
-	if (type->kind == D_VIEW)
+	if (type->kind == D_TRANSLATED)
 		d_fail(checker->script, node->at,
 		       "%s cannot be recorded whole; take one of its members", type->name);
 	if (type->kind == D_INTEGER)
 		return d_convert(checker, node, type);
 	if (type->kind == D_ARRAY && type->target->is_character)
 		return string_at(checker, node);
-	return type->is_complete || d_is_record(type) ? node : d_decay(checker, node);
+	return type->is_complete || d_is_struct_or_union(type) ? node : d_decay(checker, node);
 }

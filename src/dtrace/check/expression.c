@@ -20,7 +20,7 @@ static struct d_node *check_member(struct d_checker *checker, const struct d_nod
 	bool is_pointer = left->type->kind == D_POINTER;
 	struct d_type *type = is_pointer ? left->type->target : left->type;
 
-	if (!d_is_record(type) && type->kind != D_VIEW)
+	if (!d_is_struct_or_union(type) && type->kind != D_TRANSLATED)
 		d_fail(script, at, "%s has no members; cast it to a pointer to a structure first",
 		       d_type_name(script, left->type));
 	if (is_pointer != is_arrow)
@@ -97,7 +97,7 @@ static struct d_node *check_offsetof(struct d_checker *checker, const struct d_n
 	struct d_script *script = checker->script;
 	const char *at = d_position(checker, syntax);
 
-	if (!d_is_record(syntax->type))
+	if (!d_is_struct_or_union(syntax->type))
 		d_fail(script, at, "%s has no members; give a structure or a union",
 		       d_type_name(script, syntax->type));
 	const struct d_member *member = d_find_member(script, at, syntax->type, syntax->text);
@@ -132,7 +132,7 @@ static struct d_node *check_by_kind(struct d_checker *checker, const struct d_no
 	const char *at = d_position(checker, syntax);
 
 	if (syntax->operation == D_INCREMENT || syntax->operation == D_DECREMENT)
-		return d_check_step(checker, syntax);
+		return d_check_increment(checker, syntax);
 	switch (syntax->kind) {
 	case D_NUMBER:
 		return d_number(checker, at, syntax->type, syntax->value);
@@ -198,7 +198,7 @@ struct d_node *d_check_value(struct d_checker *checker, const struct d_node *syn
 {
 	struct d_node *node = d_check_recorded(checker, syntax);
 
-	if (d_is_code(node->type))
+	if (d_is_stack_or_symbol(node->type))
 		d_fail(checker->script, node->at,
 		       "%s gets its names only when it is printed; make it a statement, an "
 		       "argument of "

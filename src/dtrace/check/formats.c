@@ -103,7 +103,7 @@ d_format d_check_format(struct d_checker *checker, const struct d_node *syntax)
 
 static bool suits(char letter, const struct d_type *type)
 {
-	bool is_one_address = d_is_code(type) && type->form != D_FORM_FRAMES;
+	bool is_one_address = d_is_stack_or_symbol(type) && type->form != D_FORM_FRAMES;
 
 	switch (letter) {
 	case 's':
@@ -114,7 +114,7 @@ static bool suits(char letter, const struct d_type *type)
 	case 'A':
 		return is_one_address;
 	case 'k':
-		return d_is_code(type) && !is_one_address;
+		return d_is_stack_or_symbol(type) && !is_one_address;
 	default:
 		return strchr("eEfgG", letter) ? type->kind == D_FLOAT : d_is_scalar(type);
 	}
@@ -147,7 +147,7 @@ static struct d_node *check_argument(struct d_checker *checker, const struct d_n
 		return string;
 	if (letter == 'p' || node->type->kind == D_FUNCTION)
 		node = d_decay(checker, node);
-	node = d_settle(checker, node);
+	node = d_as_recorded(checker, node);
 	if (letter == 'A' && d_is_scalar(node->type))
 		node = d_symbol(checker, node, D_FORM_ADDRESS, true);
 	check_suits(checker->script, node->at, letter, node->type);

@@ -4,7 +4,7 @@
 #include "dtrace/kernel_types.h"
 
 /* The prelude's functions are defined as "name()", so that a variable may have the same name. */
-static struct d_meaning *prelude_function(struct d_script *script, const char *name)
+static struct d_identifier *prelude_function(struct d_script *script, const char *name)
 {
 	return d_look_up(script, d_format_text(script, "%s()", name));
 }
@@ -26,10 +26,10 @@ static struct d_node *parameter(const struct d_checker *checker, const char *nam
 
 bool d_is_defined(struct d_checker *checker, const char *name)
 {
-	struct d_meaning *meaning = d_look_up(checker->script, name);
+	struct d_identifier *identifier = d_look_up(checker->script, name);
 	int64_t value;
 
-	return (meaning && !meaning->type) || parameter(checker, name) || strchr(name, '`') ||
+	return (identifier && !identifier->type) || parameter(checker, name) || strchr(name, '`') ||
 	       d_is_builtin_variable(name) || d_builtin_constant(name, &value);
 }
 
@@ -45,10 +45,10 @@ void d_fail_undefined(struct d_checker *checker, const struct d_node *syntax)
 		d_fail(script, at,
 		       "the argument '%s' is no variable; write $%.*s to take it as a string", name,
 		       1 + (int)strspn(syntax->at + 1, "0123456789"), syntax->at);
-	for (string_id id = 1; id < script->meanings.count; id++) {
+	for (string_id id = 1; id < script->identifiers.count; id++) {
 		const char *known = strings_get(&script->names, id);
 
-		if (!script->meanings.items[id] || script->meanings.items[id]->type ||
+		if (!script->identifiers.items[id] || script->identifiers.items[id]->type ||
 		    text_starts_with(known, "__"))
 			continue;
 		/* Perhaps only the name's scope is wrong. */
@@ -121,7 +121,7 @@ static struct d_node *kernel_symbol(struct d_checker *checker, const char *at, c
 	const char *symbol = strrchr(name, '`');
 	const char *module = arena_copy_text(&script->arena, name, strcspn(name, "`"));
 	uint64_t address = d_kernel_symbol_address(script, at, module, symbol + 1);
-	struct d_meaning *declared = d_look_up(script, symbol);
+	struct d_identifier *declared = d_look_up(script, symbol);
 	struct d_type *type = declared ? declared->type : d_kernel_function(script, symbol + 1);
 
 	/* BTF has no types for variables. */
@@ -145,7 +145,7 @@ struct d_node *d_check_name(struct d_checker *checker, const struct d_node *synt
 	struct d_script *script = checker->script;
 	const char *at = d_position(checker, syntax);
 	const char *name = syntax->text;
-	struct d_meaning *meaning = d_look_up(script, name);
+	struct d_identifier *identifier = d_look_up(script, name);
 	struct d_node *node = parameter(checker, name);
 	int64_t value;
 
@@ -153,18 +153,18 @@ struct d_node *d_check_name(struct d_checker *checker, const struct d_node *synt
 		return node;
 	if (strchr(name, '`'))
 		return kernel_symbol(checker, at, name);
-	if (meaning && meaning->aggregation)
+	if (identifier && identifier->aggregation)
 		d_fail(script, at, "an aggregation has no value to read; show it with printa(%s)",
 		       name);
-	if (meaning && meaning->constant)
-		return d_number(checker, at, D_INT(script), meaning->constant->value);
+	if (identifier && identifier->constant)
+		return d_number(checker, at, D_INT(script), identifier->constant->value);
 	if (TEXT_IS_ANY(name, "args", "uregs", "fds") ||
-	    (meaning && meaning->variable && meaning->variable->entries.keys.count))
+	    (identifier && identifier->variable && identifier->variable->entries.keys.count))
 		d_fail(script, at, "'%s' is an associative array; write %s[...]", name, name);
-	if (meaning && meaning->definition)
-		return d_expand(checker, at, meaning->definition, (d_nodes){ 0 });
-	if (meaning && meaning->variable)
-		return variable_node(checker, at, meaning->variable);
+	if (identifier && identifier->definition)
+		return d_expand(checker, at, identifier->definition, (d_nodes){ 0 });
+	if (identifier && identifier->variable)
+		return variable_node(checker, at, identifier->variable);
 	if (d_builtin_constant(name, &value) || (!strpbrk(name, "@>abcdefghijklmnopqrstuvwxyz") &&
 						 d_kernel_enumerator(script, name, &value)))
 		return d_number(checker, at, D_INT(script), (uint64_t)value);
@@ -181,7 +181,7 @@ struct d_node *d_check_keyed(struct d_checker *checker, const struct d_node *syn
 	struct d_script *script = checker->script;
 	const char *at = d_position(checker, syntax);
 	const char *name = syntax->left->text;
-	struct d_meaning *meaning =
+	struct d_identifier *identifier =
 		strcmp(name, "fds") != 0 ? d_look_up(script, name) : prelude_function(script, name);
 
 	if (parameter(checker, name))
@@ -190,20 +190,20 @@ struct d_node *d_check_keyed(struct d_checker *checker, const struct d_node *syn
 		return d_check_typed_argument(checker, syntax);
 	if (!strcmp(name, "uregs"))
 		return d_check_user_register(checker, syntax);
-	if (meaning && meaning->definition && meaning->definition->parameters) {
+	if (identifier && identifier->definition && identifier->definition->parameters) {
 		d_nodes arguments = { 0 };
 
 		vector_each(key, &syntax->list)
 			d_push(script, &arguments, d_check_value(checker, *key));
-		return d_expand(checker, at, meaning->definition, arguments);
+		return d_expand(checker, at, identifier->definition, arguments);
 	}
-	if (!meaning || !meaning->variable || !meaning->variable->entries.keys.count)
+	if (!identifier || !identifier->variable || !identifier->variable->entries.keys.count)
 		return NULL;
-	struct d_node *node = variable_node(checker, at, meaning->variable);
-	d_fields *keys = &meaning->variable->entries.keys;
+	struct d_node *node = variable_node(checker, at, identifier->variable);
+	d_fields *keys = &identifier->variable->entries.keys;
 
 	node->list = d_check_keys(checker, syntax, keys, false);
-	for (size_t i = 0; meaning->variable->has_declared_keys && i < keys->count; i++)
+	for (size_t i = 0; identifier->variable->has_declared_keys && i < keys->count; i++)
 		node->list.items[i] = d_convert_for(checker, node->list.items[i],
 						    keys->items[i].type, "this key");
 	return node;

@@ -44,7 +44,7 @@ static void emit_contribution(struct d_emitter *emitter, const struct d_action *
 	if (function < D_QUANTIZE && function != D_AVG && function != D_STDDEV) {
 		d_emit_scalar(emitter, action->operand);
 		if (function == D_MIN || function == D_MAX) {
-			d_set(emitter, R1, d_extreme_code(function));
+			d_set(emitter, R1, d_min_max_mask(function));
 			d_alu_registers(emitter, BPF_XOR, R0, R1);
 		}
 		d_store(emitter, first, R0);
@@ -114,8 +114,8 @@ static void emit_aggregating(struct d_emitter *emitter, const struct d_action *a
 	d_alu(emitter, BPF_OR, R0, (int32_t)aggregation->entries.id);
 	d_store(emitter, d_word(key, 0), R0);
 	d_store_constant(emitter, D_FIRING(closed_generation), 0);
-	d_emit_finding(emitter, aggregation->entries.map, key, emitter->layout->zeroes,
-		       D_DROP_AGGREGATION, end);
+	d_emit_lookup_or_insert(emitter, aggregation->entries.map, key, emitter->layout->zeroes,
+				D_DROP_AGGREGATION, end);
 	emit_combining(emitter, aggregation, words, end);
 	d_put_label(emitter, end);
 }
@@ -140,7 +140,7 @@ void d_emit_action(struct d_emitter *emitter, const struct d_action *action)
 	struct d_place record = emitter->record;
 	struct d_place extra = d_word(record, action->extra);
 
-	if (action->kind == D_AGGREGATE && !action->aggregations.items[0]->is_forwarded) {
+	if (action->kind == D_AGGREGATE && !action->aggregations.items[0]->is_in_consumer) {
 		emit_aggregating(emitter, action);
 		return;
 	}

@@ -47,7 +47,7 @@ static struct d_place call_library(struct d_emitter *emitter, const struct d_nod
 	struct d_place arguments[D_CALL_ARGUMENT_COUNT];
 
 	for (size_t i = 0; i < node->list.count; i++)
-		arguments[i] = (!i && node->takes_null ? d_emit_object : d_emit_present)(
+		arguments[i] = (!i && node->takes_null ? d_emit_object : d_emit_non_null)(
 			emitter, node->list.items[i]);
 	if (gives_string) {
 		d_zero(emitter, result);
@@ -63,8 +63,9 @@ static struct d_place call_library(struct d_emitter *emitter, const struct d_nod
 	}
 	d_call_function(emitter, node->text);
 	if (!strcmp(node->text, "d_search"))
-		d_require(emitter, BPF_JNE, R0, D_GAVE_UP,
-			  (struct d_site){ node->at, .fault = D_FAULT_OPERATION }, D_NO_PLACE);
+		d_fault_unless(emitter, BPF_JNE, R0, D_GAVE_UP,
+			       (struct d_fault_site){ node->at, .fault = D_FAULT_OPERATION },
+			       D_NO_PLACE);
 	return node->value ? d_clip(emitter, result) : result;
 }
 
@@ -135,28 +136,29 @@ static void emit_copyin(struct d_emitter *emitter, const struct d_node *node)
 	struct d_place address = d_emit_object(emitter, node->list.items[0]);
 	struct d_place size = d_emit_object(emitter, node->list.items[1]);
 	struct d_place copies = emitter->layout->copies;
-	struct d_site no_room = { node->at, .fault = D_FAULT_SCRATCH };
+	struct d_fault_site no_room = { node->at, .fault = D_FAULT_SCRATCH };
 	struct d_place copy = d_temporary(emitter, sizeof(uint64_t));
 
 	d_load(emitter, R2, size);
-	d_require(emitter, BPF_JLE, R2, (int32_t)emitter->script->options.scratch_size, no_room,
-		  size);
+	d_fault_unless(emitter, BPF_JLE, R2, (int32_t)emitter->script->options.scratch_size,
+		       no_room, size);
 	d_load(emitter, R0, D_FIRING(copied_size));
-	d_require(emitter, BPF_JLE, R0, (int32_t)copies.size, no_room, size);
+	d_fault_unless(emitter, BPF_JLE, R0, (int32_t)copies.size, no_room, size);
 	d_set_address(emitter, R1, copies);
 	d_alu_registers(emitter, BPF_ADD, R1, R0);
 	d_store(emitter, copy, R1);
 	d_alu_registers(emitter, BPF_ADD, R0, R2);
 	d_alu(emitter, BPF_ADD, R0, sizeof(uint64_t) - 1);
 	d_alu(emitter, BPF_AND, R0, -(int32_t)sizeof(uint64_t));
-	d_require(emitter, BPF_JLE, R0, (int32_t)copies.size, no_room, size);
+	d_fault_unless(emitter, BPF_JLE, R0, (int32_t)copies.size, no_room, size);
 	d_store(emitter, D_FIRING(copied_size), R0);
 	d_load(emitter, R3, address);
 	d_call_helper(emitter, emitter->program->may_sleep ? BPF_FUNC_copy_from_user
 							   : BPF_FUNC_probe_read_user);
-	d_require(emitter, BPF_JEQ, R0, 0,
-		  (struct d_site){ node->at, .fault = D_FAULT_ADDRESS, .reads_process = true },
-		  address);
+	d_fault_unless(
+		emitter, BPF_JEQ, R0, 0,
+		(struct d_fault_site){ node->at, .fault = D_FAULT_ADDRESS, .reads_process = true },
+		address);
 	d_load(emitter, R0, copy);
 }
 
@@ -206,8 +208,8 @@ static void emit_signal(struct d_emitter *emitter, const struct d_node *node)
 	d_emit_scalar(emitter, node->list.items[0]);
 	d_move(emitter, R1, R0);
 	d_call_helper(emitter, BPF_FUNC_send_signal);
-	d_require(emitter, BPF_JEQ, R0, 0, (struct d_site){ node->at, .fault = D_FAULT_OPERATION },
-		  D_NO_PLACE);
+	d_fault_unless(emitter, BPF_JEQ, R0, 0,
+		       (struct d_fault_site){ node->at, .fault = D_FAULT_OPERATION }, D_NO_PLACE);
 }
 
 static void emit_chip(struct d_emitter *emitter, const struct d_node *node)
@@ -221,8 +223,8 @@ static void emit_chip(struct d_emitter *emitter, const struct d_node *node)
 				(char)system_cpu_package(cpu);
 	}
 	d_call_helper(emitter, BPF_FUNC_get_smp_processor_id);
-	d_require(emitter, BPF_JLT, R0, (int32_t)layout->cpu_count,
-		  (struct d_site){ node->at, .fault = D_FAULT_OPERATION }, D_NO_PLACE);
+	d_fault_unless(emitter, BPF_JLT, R0, (int32_t)layout->cpu_count,
+		       (struct d_fault_site){ node->at, .fault = D_FAULT_OPERATION }, D_NO_PLACE);
 	d_set_address(emitter, R1, layout->chips);
 	d_alu_registers(emitter, BPF_ADD, R1, R0);
 	d_load(emitter, R0, (struct d_place){ R1, 0, 1 });
@@ -232,9 +234,10 @@ static void emit_argument(struct d_emitter *emitter, const struct d_node *node)
 {
 	if (node->value == 1 && emitter->program->follows_tail_calls) {
 		d_load(emitter, R0, D_FIRING(lacks_result));
-		d_require(emitter, BPF_JEQ, R0, 0,
-			  (struct d_site){ node->at, D_FAULT_OPERATION, .is_result = true },
-			  D_NO_PLACE);
+		d_fault_unless(
+			emitter, BPF_JEQ, R0, 0,
+			(struct d_fault_site){ node->at, D_FAULT_OPERATION, .is_result = true },
+			D_NO_PLACE);
 	}
 	d_load(emitter, R0, d_argument_place((unsigned)node->value));
 }
@@ -278,7 +281,7 @@ static void emit_word(struct d_emitter *emitter, const struct d_node *node)
 		return emit_copyin(emitter, node);
 	case D_SIGNAL:
 		return emit_signal(emitter, node);
-	case D_ROOM:
+	case D_WORK_AREA:
 		return d_emit_memory_offset(emitter, d_temporary(emitter, node->value));
 	default:
 		return d_emit_memory_offset(emitter, emitter->layout->token_state);

@@ -172,7 +172,7 @@ bool d_emit_clause(struct d_emitter *emitter, const struct d_clause *clause, boo
 	emitter->may_fault = false;
 	emitter->may_change_variables = d_assigns(clause->predicate);
 	/* Under flowindent, an interrupt is no part of the thread that it lands on. */
-	if (clause->asks_who_runs && emitter->program->tells_interrupts &&
+	if (clause->predicate_reads_thread && emitter->program->detects_interrupts &&
 	    emitter->script->options.indents_flow) {
 		d_load(emitter, R0, D_FIRING(interrupt_level));
 		d_jump_if(emitter, BPF_JNE, R0, 0, end);

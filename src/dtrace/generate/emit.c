@@ -282,17 +282,17 @@ void d_count_drop(struct d_emitter *emitter, enum d_drop drop)
 	d_add_atomically(emitter, d_word(D_SHARED(drops), drop * sizeof(uint64_t)), R1, false);
 }
 
-void d_require(struct d_emitter *emitter, int condition, int left, int32_t right,
-	       struct d_site site, struct d_place culprit)
+void d_fault_unless(struct d_emitter *emitter, int condition, int left, int32_t right,
+		    struct d_fault_site site, struct d_place culprit)
 {
 	d_label holds = d_new_label(emitter);
-	union d_fault_code code = { .parts = { .site = (uint32_t)emitter->script->sites.count,
+	union d_fault_code code = { .parts = { .site = (uint32_t)emitter->script->fault_sites.count,
 					       .action = (uint16_t)emitter->action_number,
 					       .fault = (uint16_t)site.fault } };
 
 	site.clause = emitter->clause->index;
 	site.action = emitter->action_number;
-	d_push(emitter->script, &emitter->script->sites, site);
+	d_push(emitter->script, &emitter->script->fault_sites, site);
 	d_jump_if(emitter, condition, left, right, holds);
 	if (culprit.size)
 		d_load(emitter, R2, culprit);

@@ -136,5 +136,5 @@ void d_update_entry(struct d_emitter *emitter, uint32_t map, struct d_place key,
 void d_count_drop(struct d_emitter *emitter, enum d_drop drop);
 
 /* Unless the condition holds, ends the clause with a fault. `culprit` is the word to report. */
-void d_require(struct d_emitter *emitter, int condition, int left, int32_t right,
-	       struct d_site site, struct d_place culprit);
+void d_fault_unless(struct d_emitter *emitter, int condition, int left, int32_t right,
+		    struct d_fault_site site, struct d_place culprit);

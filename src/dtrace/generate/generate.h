@@ -14,4 +14,4 @@
 /* Generates the script's programs, the shapes of its maps, and its initial memory. */
 void d_generate(struct d_script *script);
 /* Appends a program's disassembly. */
-void d_list_program(const struct d_program *program, struct buffer *text);
+void d_disassemble(const struct d_program *program, struct buffer *text);

@@ -32,7 +32,7 @@ struct d_layout {
 /*
  * What is patched into a program once all programs are generated, and their scratch areas placed.
  */
-struct d_draft {
+struct d_fixup {
 	struct d_program *program;
 	/* The indices of the instructions to patch: */
 	uint32_t stride_at;
@@ -48,7 +48,7 @@ struct d_program *d_program_for(struct d_script *script, const struct d_provider
 				uint64_t hook);
 
 /* prologue.c */
-void d_emit_prologue(struct d_emitter *emitter, struct d_draft *draft);
+void d_emit_prologue(struct d_emitter *emitter, struct d_fixup *fixup);
 /* Sets the arguments, and clears the this-> variables. */
 void d_emit_firing_start(struct d_emitter *emitter);
 /* Sets the scratch registers, from a register that holds the scratch area's offset. */
@@ -75,7 +75,7 @@ void d_emit_branch(struct d_emitter *emitter, const struct d_node *node, bool wh
  */
 struct d_place d_emit_object(struct d_emitter *emitter, const struct d_node *node);
 /* The same, but a null string is a fault. */
-struct d_place d_emit_present(struct d_emitter *emitter, const struct d_node *node);
+struct d_place d_emit_non_null(struct d_emitter *emitter, const struct d_node *node);
 void d_emit_into(struct d_emitter *emitter, struct d_place place, const struct d_node *node);
 void d_emit_effect(struct d_emitter *emitter, const struct d_node *node);
 /* Evaluates a D_LET's left side into its binding. */
@@ -103,8 +103,8 @@ void d_emit_place_address(struct d_emitter *emitter, struct d_place place);
  * Leaves R0 pointing at a map entry, which is inserted as `zeroes` if it is new. If `zeroes` is a
  * temporary, it is cleared first.
  */
-void d_emit_finding(struct d_emitter *emitter, uint32_t map, struct d_place key,
-		    struct d_place zeroes, enum d_drop drop, d_label dropped);
+void d_emit_lookup_or_insert(struct d_emitter *emitter, uint32_t map, struct d_place key,
+			     struct d_place zeroes, enum d_drop drop, d_label dropped);
 /* Builds a map key, all but the struct d_key at its start. */
 struct d_place d_emit_key(struct d_emitter *emitter, const struct d_entries *entries, d_nodes keys);
 

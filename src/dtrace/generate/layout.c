@@ -129,7 +129,7 @@ static void lay_out_tables(struct d_script *script, const struct d_layout *layou
 		entries->key_size = lay_out_fields(&entries->keys,
 						   sizeof(struct d_key) + d_is_histogram(*item) *
 										  sizeof(uint64_t));
-		if (!(*item)->is_forwarded)
+		if (!(*item)->is_in_consumer)
 			join_table(script, &needs, entries,
 				   (struct d_map){ BPF_MAP_TYPE_PERCPU_HASH, entries->key_size,
 						   size, 0 },

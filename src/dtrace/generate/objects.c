@@ -32,10 +32,11 @@ void d_read_string(struct d_emitter *emitter, const struct d_node *node, struct 
 	d_set_address(emitter, R1, string);
 	d_load(emitter, R3, address);
 	d_call_helper(emitter, helper);
-	d_require(emitter, BPF_JSGE, R0, 0,
-		  (struct d_site){ node->at, .fault = D_FAULT_ADDRESS,
-				   .reads_process = helper == BPF_FUNC_probe_read_user_str },
-		  address);
+	d_fault_unless(
+		emitter, BPF_JSGE, R0, 0,
+		(struct d_fault_site){ node->at, .fault = D_FAULT_ADDRESS,
+				       .reads_process = helper == BPF_FUNC_probe_read_user_str },
+		address);
 }
 
 static struct d_place emit_stringof(struct d_emitter *emitter, const struct d_node *node)
@@ -103,16 +104,16 @@ struct d_place d_emit_object(struct d_emitter *emitter, const struct d_node *nod
 	}
 }
 
-struct d_place d_emit_present(struct d_emitter *emitter, const struct d_node *node)
+struct d_place d_emit_non_null(struct d_emitter *emitter, const struct d_node *node)
 {
 	struct d_place place = d_emit_object(emitter, node);
 
 	if (node->may_be_null) {
 		d_load(emitter, R0, d_word(place, 0));
-		d_require(emitter, BPF_JNE, R0, D_NULL_STRING,
-			  (struct d_site){ node->at, .fault = D_FAULT_ADDRESS,
-					   .is_null_string = true },
-			  D_NO_PLACE);
+		d_fault_unless(emitter, BPF_JNE, R0, D_NULL_STRING,
+			       (struct d_fault_site){ node->at, .fault = D_FAULT_ADDRESS,
+						      .is_null_string = true },
+			       D_NO_PLACE);
 	}
 	return place;
 }
@@ -126,7 +127,7 @@ void d_emit_into(struct d_emitter *emitter, struct d_place place, const struct d
 		d_store(emitter, place, R0);
 		return;
 	}
-	d_copy(emitter, place, d_emit_present(emitter, node));
+	d_copy(emitter, place, d_emit_non_null(emitter, node));
 	emitter->scratch_used = used;
 }
 

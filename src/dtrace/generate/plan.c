@@ -29,7 +29,8 @@ static void add_clause(struct d_script *script, struct d_program *program, struc
 	program->may_grow |= clause->awaits_libraries && program->provider == &d_process_provider;
 }
 
-static void gather(struct d_script *script, struct d_clause *clause, struct d_program *error)
+static void add_to_programs(struct d_script *script, struct d_clause *clause,
+			    struct d_program *error)
 {
 	vector_each(item, &clause->probes) {
 		struct d_probe *probe = *item;
@@ -47,8 +48,8 @@ static void gather(struct d_script *script, struct d_clause *clause, struct d_pr
 }
 
 /* A sleepable program can fault in a page, but cannot tail-call the copier of user stacks. */
-static void settle(struct d_script *script, struct d_program *program,
-		   const struct d_program *error)
+static void choose_kind(struct d_script *script, struct d_program *program,
+			const struct d_program *error)
 {
 	const struct d_provider *provider = program->provider;
 
@@ -75,9 +76,9 @@ struct d_program *d_plan_programs(struct d_script *script)
 	d_program_for(script, &d_dtrace_provider, D_BEGIN_ID);
 	vector_each(clause, &script->clauses) {
 		if (!(*clause)->gate)
-			gather(script, *clause, error);
+			add_to_programs(script, *clause, error);
 	}
 	vector_each(program, &script->programs)
-		settle(script, *program, error);
+		choose_kind(script, *program, error);
 	return error;
 }

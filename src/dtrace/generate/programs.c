@@ -200,12 +200,12 @@ static void start_firing_function(struct d_emitter *emitter)
 	d_leave_unless(emitter, BPF_JEQ, R0, D_ACTIVE);
 }
 
-static struct d_draft emit_program(struct d_emitter *emitter, struct d_program *error)
+static struct d_fixup emit_program(struct d_emitter *emitter, struct d_program *error)
 {
-	struct d_draft draft = { .program = emitter->program };
+	struct d_fixup fixup = { .program = emitter->program };
 
 	start_function(emitter, "sonde_dtrace", true);
-	d_emit_prologue(emitter, &draft);
+	d_emit_prologue(emitter, &fixup);
 	if (emitter->program->follows_tail_calls) {
 		emit_firing_loop(emitter);
 		start_firing_function(emitter);
@@ -221,9 +221,9 @@ static struct d_draft emit_program(struct d_emitter *emitter, struct d_program *
 	if (may_fault)
 		emit_fault_function(emitter, error);
 	d_link(emitter);
-	draft.scratch_size = (uint32_t)d_round_up(
+	fixup.scratch_size = (uint32_t)d_round_up(
 		MAX(emitter->scratch_size, emitter->layout->temporaries), D_SCRATCH_ALIGNMENT);
-	return draft;
+	return fixup;
 }
 
 static void emit_switch_program(struct d_emitter *emitter)
@@ -239,7 +239,7 @@ static void emit_switch_program(struct d_emitter *emitter)
  * The program at the dynamic linker's breakpoint. It sends SIGSTOP before it counts the change, or
  * Sonde's SIGCONT could come first.
  */
-static void emit_loader_program(struct d_emitter *emitter)
+static void emit_dynamic_linker_program(struct d_emitter *emitter)
 {
 	emitter->program->context = d_program_for(emitter->script, &d_process_provider, 0)->context;
 	start_function(emitter, "sonde_dtrace", true);
@@ -273,23 +273,23 @@ static void fill_in_mask(struct d_script *script, uint64_t mask)
  * access reaches beyond a masked offset.
  */
 static void size_memory(struct d_script *script, const struct d_layout *layout,
-			const struct d_draft *drafts, size_t count)
+			const struct d_fixup *fixups, size_t count)
 {
 	uint64_t end = d_round_up(script->memory.size, D_SCRATCH_ALIGNMENT);
 	uint64_t reach = MAX(LIBRARY_REACH, script->entry_size);
 	uint64_t size = D_SCRATCH_ALIGNMENT;
 
-	for (const struct d_draft *draft = drafts; draft < drafts + count; draft++) {
-		struct bpf_insn *code = draft->program->code.items;
+	for (const struct d_fixup *fixup = fixups; fixup < fixups + count; fixup++) {
+		struct bpf_insn *code = fixup->program->code.items;
 		uint64_t stride =
-			(uint64_t)draft->scratch_size * (draft->size_at ? D_AREAS_FOR_A_CPU : 1);
+			(uint64_t)fixup->scratch_size * (fixup->size_at ? D_AREAS_FOR_A_CPU : 1);
 
-		code[draft->stride_at].imm = (int32_t)stride;
-		code[draft->base_at].imm = (int32_t)end;
-		if (draft->size_at)
-			code[draft->size_at].imm = (int32_t)draft->scratch_size;
+		code[fixup->stride_at].imm = (int32_t)stride;
+		code[fixup->base_at].imm = (int32_t)end;
+		if (fixup->size_at)
+			code[fixup->size_at].imm = (int32_t)fixup->scratch_size;
 		end += stride * layout->cpu_count;
-		reach = MAX(reach, draft->scratch_size + layout->copies.size);
+		reach = MAX(reach, fixup->scratch_size + layout->copies.size);
 	}
 	if (end > MEMORY_LIMIT)
 		d_fail(script, NULL,
@@ -305,19 +305,20 @@ static void size_memory(struct d_script *script, const struct d_layout *layout,
 void d_generate(struct d_script *script)
 {
 	struct d_layout layout = { 0 };
-	VECTOR(struct d_draft) drafts = { 0 };
+	VECTOR(struct d_fixup) fixups = { 0 };
 	struct d_program *error = d_plan_programs(script);
 
 	d_lay_out(script, &layout);
 	vector_each(program, &script->programs)
-		d_push(script, &drafts,
+		d_push(script, &fixups,
 		       emit_program(&(struct d_emitter){ script, &layout, .program = *program },
 				    error));
 	if (script->uses_thread_clocks)
 		emit_switch_program(&(struct d_emitter){
 			script, &layout, .program = d_program_for(script, &d_switch_provider, 0) });
-	if (script->loader && script->watched_pids.count)
-		emit_loader_program(&(struct d_emitter){
-			script, &layout, .program = d_program_for(script, &d_loader_provider, 0) });
-	size_memory(script, &layout, drafts.items, drafts.count);
+	if (script->dynamic_linker && script->watched_pids.count)
+		emit_dynamic_linker_program(&(struct d_emitter){
+			script, &layout,
+			.program = d_program_for(script, &d_dynamic_linker_provider, 0) });
+	size_memory(script, &layout, fixups.items, fixups.count);
 }

@@ -50,18 +50,18 @@ static uint32_t emit_placeholder(struct d_emitter *emitter, int operation, int t
 	return (uint32_t)emitter->program->code.count - 1;
 }
 
-static void emit_scratch_choice(struct d_emitter *emitter, struct d_draft *draft)
+static void emit_scratch_choice(struct d_emitter *emitter, struct d_fixup *fixup)
 {
 	d_call_helper(emitter, BPF_FUNC_get_smp_processor_id);
 	d_leave_unless(emitter, BPF_JLT, R0, (int32_t)emitter->layout->cpu_count);
 	d_move(emitter, D_SCRATCH_OFFSET, R0);
-	draft->stride_at = emit_placeholder(emitter, BPF_MUL, D_SCRATCH_OFFSET);
-	draft->base_at = emit_placeholder(emitter, BPF_ADD, D_SCRATCH_OFFSET);
+	fixup->stride_at = emit_placeholder(emitter, BPF_MUL, D_SCRATCH_OFFSET);
+	fixup->base_at = emit_placeholder(emitter, BPF_ADD, D_SCRATCH_OFFSET);
 	if (!emitter->program->may_be_preempted) {
 		point_at_scratch(emitter);
 		return;
 	}
-	draft->size_at = emit_placeholder(emitter, BPF_MOV, R0);
+	fixup->size_at = emit_placeholder(emitter, BPF_MOV, R0);
 	d_alu(emitter, BPF_LSH, R0, 32);
 	d_alu_registers(emitter, BPF_OR, D_SCRATCH_OFFSET, R0);
 	d_call_function(emitter, "d_claim");
@@ -96,7 +96,7 @@ static void emit_interrupt_level(struct d_emitter *emitter)
 	layout->has_sought_preemption_count = true;
 	if (!layout->preemption_count) {
 		program->code.count = start;
-		emitter->script->confuses_interrupts = true;
+		emitter->script->cannot_detect_interrupts = true;
 		return;
 	}
 	d_call_helper(emitter, BPF_FUNC_this_cpu_ptr);
@@ -115,7 +115,7 @@ static bool cares_for_interrupts(const struct d_script *script)
 	return does;
 }
 
-void d_emit_prologue(struct d_emitter *emitter, struct d_draft *draft)
+void d_emit_prologue(struct d_emitter *emitter, struct d_fixup *fixup)
 {
 	const struct d_place found = { D_FRAME, -(int32_t)sizeof(uint64_t), sizeof(uint64_t) };
 	const struct d_program *program = emitter->program;
@@ -131,10 +131,10 @@ void d_emit_prologue(struct d_emitter *emitter, struct d_draft *draft)
 	}
 	if (provider->emit_filter)
 		provider->emit_filter(emitter, program);
-	emit_scratch_choice(emitter, draft);
+	emit_scratch_choice(emitter, fixup);
 	d_copy(emitter, D_FIRING(probe), found);
 	d_zero(emitter, d_part(D_FIRING(time), 0, D_FIRING_RESET_SIZE));
-	if (program->tells_interrupts && cares_for_interrupts(emitter->script))
+	if (program->detects_interrupts && cares_for_interrupts(emitter->script))
 		emit_interrupt_level(emitter);
 	d_resolve_jumps(emitter, NULL);
 }

@@ -1,16 +1,16 @@
 /* Generates code that reads and writes lvalues: variables, members, elements and dereferences. */
 #include "dtrace/generate/generator.h"
 
-enum home {
-	HOME_FIXED,
-	HOME_ENTRY,   /* in a hash map */
-	HOME_ADDRESS, /* at a computed address */
+enum storage {
+	STORAGE_FIXED,
+	STORAGE_ENTRY,	 /* in a hash map */
+	STORAGE_ADDRESS, /* at a computed address */
 };
 
 /* An lvalue whose expression has been evaluated, with all of its side effects. */
-struct location {
+struct lvalue {
 	const struct d_node *node;
-	enum home home;
+	enum storage storage;
 	struct d_place place; /* the whole object, the entry's key, or a word with the address */
 	const struct d_variable *variable;
 	uint64_t offset;
@@ -43,7 +43,7 @@ static struct d_place emit_variable_key(struct d_emitter *emitter, const struct 
 		d_call_helper(emitter, BPF_FUNC_get_current_pid_tgid);
 		d_store(emitter, d_part(key, offsetof(struct d_key, part), sizeof(uint32_t)), R0);
 		d_call_helper(emitter, BPF_FUNC_get_current_task);
-		if (emitter->program->tells_interrupts) {
+		if (emitter->program->detects_interrupts) {
 			d_load(emitter, R1, D_FIRING(interrupt_level));
 			d_alu_registers(emitter, BPF_XOR, R0, R1);
 		}
@@ -52,31 +52,30 @@ static struct d_place emit_variable_key(struct d_emitter *emitter, const struct 
 	return key;
 }
 
-static void add_index(struct d_emitter *emitter, struct location *location,
-		      const struct d_node *node)
+static void add_index(struct d_emitter *emitter, struct lvalue *lvalue, const struct d_node *node)
 {
 	uint64_t count = node->left->type->count;
 
 	if (node->right->kind == D_NUMBER) {
-		location->offset += node->right->value * node->type->size;
+		lvalue->offset += node->right->value * node->type->size;
 		return;
 	}
 	struct d_place index = d_emit_object(emitter, node->right);
 
 	d_load(emitter, R0, index);
-	d_require(emitter, BPF_JLT, R0, (int32_t)count,
-		  (struct d_site){ node->right->at, .fault = D_FAULT_INDEX }, index);
+	d_fault_unless(emitter, BPF_JLT, R0, (int32_t)count,
+		       (struct d_fault_site){ node->right->at, .fault = D_FAULT_INDEX }, index);
 	d_alu(emitter, BPF_MUL, R0, (int32_t)node->type->size);
-	if (location->index.size) {
-		d_load(emitter, R1, location->index);
+	if (lvalue->index.size) {
+		d_load(emitter, R1, lvalue->index);
 		d_alu_registers(emitter, BPF_ADD, R0, R1);
 	}
-	location->index = d_save(emitter, R0);
-	location->index_limit += (count - 1) * node->type->size;
+	lvalue->index = d_save(emitter, R0);
+	lvalue->index_limit += (count - 1) * node->type->size;
 }
 
 /* A bit-field is reached through the smallest load that covers it and stays in its structure. */
-static void add_member(struct location *location, const struct d_node *node)
+static void add_member(struct lvalue *lvalue, const struct d_node *node)
 {
 	const struct d_member *member = node->member;
 	uint64_t byte = member->bit_offset / 8;
@@ -84,81 +83,82 @@ static void add_member(struct location *location, const struct d_node *node)
 	if (member->bit_size) {
 		uint64_t whole = node->left->type->size;
 
-		for (location->size = 1;
-		     location->size < sizeof(uint64_t) &&
-		     location->size * 8 < member->bit_offset % 8 + member->bit_size;)
-			location->size *= 2;
-		byte = MIN(byte, whole - MIN(whole, location->size));
+		for (lvalue->size = 1;
+		     lvalue->size < sizeof(uint64_t) &&
+		     lvalue->size * 8 < member->bit_offset % 8 + member->bit_size;)
+			lvalue->size *= 2;
+		byte = MIN(byte, whole - MIN(whole, lvalue->size));
 	}
-	location->offset += byte;
-	location->bit_offset = (unsigned)(member->bit_offset - byte * 8);
-	location->bit_size = member->bit_size;
+	lvalue->offset += byte;
+	lvalue->bit_offset = (unsigned)(member->bit_offset - byte * 8);
+	lvalue->bit_size = member->bit_size;
 }
 
-static struct location locate(struct d_emitter *emitter, const struct d_node *node)
+static struct lvalue locate(struct d_emitter *emitter, const struct d_node *node)
 {
-	struct location location = { 0 };
+	struct lvalue lvalue = { 0 };
 
 	if (node->kind == D_FIELD || node->kind == D_ELEMENT)
-		location = locate(emitter, node->left);
-	location.node = node;
-	location.size = (uint32_t)node->type->size;
+		lvalue = locate(emitter, node->left);
+	lvalue.node = node;
+	lvalue.size = (uint32_t)node->type->size;
 	if (node->kind == D_FIELD) {
-		add_member(&location, node);
+		add_member(&lvalue, node);
 	} else if (node->kind == D_ELEMENT) {
-		add_index(emitter, &location, node);
+		add_index(emitter, &lvalue, node);
 	} else if (node->kind == D_DEREFERENCE) {
-		location.home = HOME_ADDRESS;
-		location.place = d_emit_object(emitter, node->left);
+		lvalue.storage = STORAGE_ADDRESS;
+		lvalue.place = d_emit_object(emitter, node->left);
 	} else if (node->kind != D_VARIABLE) {
-		location.place = d_emit_object(emitter, node);
+		lvalue.place = d_emit_object(emitter, node);
 	} else if (d_has_entries(node->variable)) {
-		location.home = HOME_ENTRY;
-		location.variable = node->variable;
-		location.place = emit_variable_key(emitter, node);
+		lvalue.storage = STORAGE_ENTRY;
+		lvalue.variable = node->variable;
+		lvalue.place = emit_variable_key(emitter, node);
 	} else {
-		location.place = node->variable->place;
+		lvalue.place = node->variable->place;
 	}
-	return location;
+	return lvalue;
 }
 
 /* The lvalue's place within its object, which is at `whole`. The result may be based on R0. */
-static struct d_place part_of(struct d_emitter *emitter, const struct location *location,
+static struct d_place part_of(struct d_emitter *emitter, const struct lvalue *lvalue,
 			      struct d_place whole)
 {
-	struct d_place part = d_part(whole, location->offset, location->size);
+	struct d_place part = d_part(whole, lvalue->offset, lvalue->size);
 
-	if (!location->index.size)
+	if (!lvalue->index.size)
 		return part;
-	d_load(emitter, R1, location->index);
+	d_load(emitter, R1, lvalue->index);
 	/* The index has been checked, but the verifier forgot that when it was stored. */
-	d_require(emitter, BPF_JLE, R1, (int32_t)location->index_limit,
-		  (struct d_site){ location->node->at, .fault = D_FAULT_INDEX }, location->index);
+	d_fault_unless(emitter, BPF_JLE, R1, (int32_t)lvalue->index_limit,
+		       (struct d_fault_site){ lvalue->node->at, .fault = D_FAULT_INDEX },
+		       lvalue->index);
 	d_set_address(emitter, R0, part);
 	d_alu_registers(emitter, BPF_ADD, R0, R1);
-	return (struct d_place){ R0, 0, location->size };
+	return (struct d_place){ R0, 0, lvalue->size };
 }
 
 static const struct d_place found_entry = { R0, 0, 0 };
 
 /* Leaves the lvalue's address in R0. */
-static void emit_full_address(struct d_emitter *emitter, const struct location *location)
+static void emit_full_address(struct d_emitter *emitter, const struct lvalue *lvalue)
 {
-	d_load(emitter, R0, location->place);
-	if (location->offset)
-		d_alu(emitter, BPF_ADD, R0, (int32_t)location->offset);
-	if (location->index.size) {
-		d_load(emitter, R1, location->index);
+	d_load(emitter, R0, lvalue->place);
+	if (lvalue->offset)
+		d_alu(emitter, BPF_ADD, R0, (int32_t)lvalue->offset);
+	if (lvalue->index.size) {
+		d_load(emitter, R1, lvalue->index);
 		d_alu_registers(emitter, BPF_ADD, R0, R1);
 	}
 }
 
-static void read_address(struct d_emitter *emitter, const struct location *location,
+static void read_address(struct d_emitter *emitter, const struct lvalue *lvalue,
 			 struct d_place copy)
 {
-	const struct d_node *node = location->node;
+	const struct d_node *node = lvalue->node;
 
-	emit_full_address(emitter, location);
+	emit_full_address(emitter, lvalue);
 	d_store(emitter, D_FIRING(spare), R0);
 	if (node->type->kind == D_STRING) {
 		d_zero(emitter, copy);
@@ -170,47 +170,47 @@ static void read_address(struct d_emitter *emitter, const struct location *locat
 	d_set_address(emitter, R1, copy);
 	d_set(emitter, R2, copy.size);
 	d_call_helper(emitter, BPF_FUNC_probe_read_kernel);
-	d_require(emitter, BPF_JEQ, R0, 0, (struct d_site){ node->at, .fault = D_FAULT_ADDRESS },
-		  D_FIRING(spare));
+	d_fault_unless(emitter, BPF_JEQ, R0, 0,
+		       (struct d_fault_site){ node->at, .fault = D_FAULT_ADDRESS },
+		       D_FIRING(spare));
 }
 
-static void read_entry(struct d_emitter *emitter, const struct location *location,
-		       struct d_place copy)
+static void read_entry(struct d_emitter *emitter, const struct lvalue *lvalue, struct d_place copy)
 {
 	d_label missing = d_new_label(emitter);
 	d_label end = d_new_label(emitter);
 
-	d_look_up_entry(emitter, location->variable->entries.map, location->place);
+	d_look_up_entry(emitter, lvalue->variable->entries.map, lvalue->place);
 	d_jump_if(emitter, BPF_JEQ, R0, 0, missing);
-	d_copy(emitter, copy, part_of(emitter, location, found_entry));
+	d_copy(emitter, copy, part_of(emitter, lvalue, found_entry));
 	d_jump(emitter, end);
 	d_put_label(emitter, missing);
-	if (location->variable->type->kind == D_STRING)
+	if (lvalue->variable->type->kind == D_STRING)
 		d_copy(emitter, copy, emitter->layout->null_string);
 	else
 		d_zero(emitter, copy);
 	d_put_label(emitter, end);
 }
 
-static struct d_place fetch(struct d_emitter *emitter, const struct location *location)
+static struct d_place fetch(struct d_emitter *emitter, const struct lvalue *lvalue)
 {
-	if (location->home == HOME_FIXED && !location->index.size)
-		return part_of(emitter, location, location->place);
-	struct d_place copy = d_temporary(emitter, location->size);
+	if (lvalue->storage == STORAGE_FIXED && !lvalue->index.size)
+		return part_of(emitter, lvalue, lvalue->place);
+	struct d_place copy = d_temporary(emitter, lvalue->size);
 
-	if (location->home == HOME_FIXED)
-		d_copy(emitter, copy, part_of(emitter, location, location->place));
-	else if (location->home == HOME_ENTRY)
-		read_entry(emitter, location, copy);
+	if (lvalue->storage == STORAGE_FIXED)
+		d_copy(emitter, copy, part_of(emitter, lvalue, lvalue->place));
+	else if (lvalue->storage == STORAGE_ENTRY)
+		read_entry(emitter, lvalue, copy);
 	else if (copy.size)
-		read_address(emitter, location, copy);
+		read_address(emitter, lvalue, copy);
 	return copy;
 }
 
 struct d_place d_emit_fetch(struct d_emitter *emitter, const struct d_node *node)
 {
-	struct location location = locate(emitter, node);
-	struct d_place place = fetch(emitter, &location);
+	struct lvalue lvalue = locate(emitter, node);
+	struct d_place place = fetch(emitter, &lvalue);
 
 	if (!emitter->may_change_variables)
 		return place;
@@ -221,28 +221,28 @@ struct d_place d_emit_fetch(struct d_emitter *emitter, const struct d_node *node
 }
 
 /* Extends the value that R0 has from bit `offset` on. */
-static void extract(struct d_emitter *emitter, const struct location *location, unsigned offset)
+static void extract(struct d_emitter *emitter, const struct lvalue *lvalue, unsigned offset)
 {
-	const struct d_type *type = location->node->type;
-	unsigned bits = location->bit_size ? location->bit_size : 8 * location->size;
+	const struct d_type *type = lvalue->node->type;
+	unsigned bits = lvalue->bit_size ? lvalue->bit_size : 8 * lvalue->size;
 
-	if (bits == 64 || (!location->bit_size && !type->is_signed))
+	if (bits == 64 || (!lvalue->bit_size && !type->is_signed))
 		return;
 	d_alu(emitter, BPF_LSH, R0, (int32_t)(64 - MIN(64, offset + bits)));
 	d_alu(emitter, type->is_signed ? BPF_ARSH : BPF_RSH, R0, (int32_t)(64 - bits));
 }
 
-static void load(struct d_emitter *emitter, const struct location *location)
+static void load(struct d_emitter *emitter, const struct lvalue *lvalue)
 {
-	d_load(emitter, R0, fetch(emitter, location));
-	extract(emitter, location, location->bit_offset);
+	d_load(emitter, R0, fetch(emitter, lvalue));
+	extract(emitter, lvalue, lvalue->bit_offset);
 }
 
 void d_emit_load(struct d_emitter *emitter, const struct d_node *node)
 {
-	struct location location = locate(emitter, node);
+	struct lvalue lvalue = locate(emitter, node);
 
-	load(emitter, &location);
+	load(emitter, &lvalue);
 }
 
 /* To the verifier, a pointer that has been through a map's memory is a number. */
@@ -257,22 +257,22 @@ void d_emit_place_address(struct d_emitter *emitter, struct d_place place)
 void d_emit_address(struct d_emitter *emitter, const struct d_node *node)
 {
 	if (node->type->kind == D_STRING) {
-		d_emit_place_address(emitter, d_emit_present(emitter, node));
+		d_emit_place_address(emitter, d_emit_non_null(emitter, node));
 		return;
 	}
-	struct location location = locate(emitter, node);
+	struct lvalue lvalue = locate(emitter, node);
 
-	if (location.home == HOME_ADDRESS) {
-		emit_full_address(emitter, &location);
+	if (lvalue.storage == STORAGE_ADDRESS) {
+		emit_full_address(emitter, &lvalue);
 		return;
 	}
-	if (location.home == HOME_ENTRY) {
-		struct location whole = { node, HOME_ENTRY, location.place, location.variable,
-					  .size = (uint32_t)location.variable->type->size };
+	if (lvalue.storage == STORAGE_ENTRY) {
+		struct lvalue whole = { node, STORAGE_ENTRY, lvalue.place, lvalue.variable,
+					.size = (uint32_t)lvalue.variable->type->size };
 
-		location.place = fetch(emitter, &whole);
+		lvalue.place = fetch(emitter, &whole);
 	}
-	d_emit_place_address(emitter, part_of(emitter, &location, location.place));
+	d_emit_place_address(emitter, part_of(emitter, &lvalue, lvalue.place));
 }
 
 /* If the address lies in `area`, jumps with a pointer to it in R0 that the verifier accepts. */
@@ -294,27 +294,28 @@ static void try_area(struct d_emitter *emitter, struct d_place address, struct d
 }
 
 /* A script may write to its own variables and copyin() buffers, and nowhere else. */
-static struct d_place reach_address(struct d_emitter *emitter, const struct location *location)
+static struct d_place reach_address(struct d_emitter *emitter, const struct lvalue *lvalue)
 {
 	const struct d_layout *layout = emitter->layout;
 	d_label inside = d_new_label(emitter);
 
-	emit_full_address(emitter, location);
+	emit_full_address(emitter, lvalue);
 	struct d_place address = d_save(emitter, R0);
 
-	try_area(emitter, address, layout->globals, location->size, inside);
+	try_area(emitter, address, layout->globals, lvalue->size, inside);
 	try_area(emitter, address,
-		 d_part(layout->locals, 0, layout->locals.size + layout->copies.size),
-		 location->size, inside);
+		 d_part(layout->locals, 0, layout->locals.size + layout->copies.size), lvalue->size,
+		 inside);
 	d_set(emitter, R0, 0);
-	d_require(emitter, BPF_JNE, R0, 0,
-		  (struct d_site){ location->node->at, .fault = D_FAULT_ADDRESS }, address);
+	d_fault_unless(emitter, BPF_JNE, R0, 0,
+		       (struct d_fault_site){ lvalue->node->at, .fault = D_FAULT_ADDRESS },
+		       address);
 	d_put_label(emitter, inside);
-	return (struct d_place){ R0, 0, location->size };
+	return (struct d_place){ R0, 0, lvalue->size };
 }
 
-void d_emit_finding(struct d_emitter *emitter, uint32_t map, struct d_place key,
-		    struct d_place zeroes, enum d_drop drop, d_label dropped)
+void d_emit_lookup_or_insert(struct d_emitter *emitter, uint32_t map, struct d_place key,
+			     struct d_place zeroes, enum d_drop drop, d_label dropped)
 {
 	d_label found = d_new_label(emitter);
 
@@ -341,57 +342,57 @@ static struct d_place padded(struct d_emitter *emitter, struct d_place value, ui
 }
 
 /* Deletes the entry and jumps, if R0 holds `empty`. */
-static void free_if_empty(struct d_emitter *emitter, const struct location *location, int32_t empty,
+static void free_if_empty(struct d_emitter *emitter, const struct lvalue *lvalue, int32_t empty,
 			  d_label freed)
 {
 	d_label keeps = d_new_label(emitter);
 
 	d_jump_if(emitter, BPF_JNE, R0, empty, keeps);
-	d_set_pseudo(emitter, R1, BPF_PSEUDO_MAP_FD, location->variable->entries.map);
-	d_set_address(emitter, R2, location->place);
+	d_set_pseudo(emitter, R1, BPF_PSEUDO_MAP_FD, lvalue->variable->entries.map);
+	d_set_address(emitter, R2, lvalue->place);
 	d_call_helper(emitter, BPF_FUNC_map_delete_elem);
 	d_jump(emitter, freed);
 	d_put_label(emitter, keeps);
 }
 
-static void write_bits(struct d_emitter *emitter, const struct location *location,
-		       struct d_place to, struct d_place value)
+static void write_bits(struct d_emitter *emitter, const struct lvalue *lvalue, struct d_place to,
+		       struct d_place value)
 {
 	d_load(emitter, R1, value);
-	d_alu(emitter, BPF_LSH, R1, (int32_t)location->bit_offset);
+	d_alu(emitter, BPF_LSH, R1, (int32_t)lvalue->bit_offset);
 	d_load(emitter, R2, to);
-	d_set(emitter, R3, UINT64_MAX >> (64 - location->bit_size) << location->bit_offset);
+	d_set(emitter, R3, UINT64_MAX >> (64 - lvalue->bit_size) << lvalue->bit_offset);
 	d_alu_registers(emitter, BPF_XOR, R1, R2);
 	d_alu_registers(emitter, BPF_AND, R1, R3);
 	d_alu_registers(emitter, BPF_XOR, R2, R1);
 	d_store(emitter, to, R2);
 }
 
-static void find_entry(struct d_emitter *emitter, const struct location *location, d_label dropped)
+static void find_entry(struct d_emitter *emitter, const struct lvalue *lvalue, d_label dropped)
 {
-	uint32_t map = location->variable->entries.map;
+	uint32_t map = lvalue->variable->entries.map;
 
-	d_emit_finding(emitter, map, location->place,
-		       d_temporary(emitter, emitter->script->maps.items[map].value_size),
-		       D_DROP_VARIABLE, dropped);
+	d_emit_lookup_or_insert(emitter, map, lvalue->place,
+				d_temporary(emitter, emitter->script->maps.items[map].value_size),
+				D_DROP_VARIABLE, dropped);
 }
 
 /* An entry is changed in place. Replacing it would free it while another CPU may be reading it. */
-static void write(struct d_emitter *emitter, const struct location *location, struct d_place value)
+static void write(struct d_emitter *emitter, const struct lvalue *lvalue, struct d_place value)
 {
 	d_label end = d_new_label(emitter);
-	struct d_place to = location->place;
+	struct d_place to = lvalue->place;
 
-	if (location->home != HOME_FIXED || location->index.size)
-		value = padded(emitter, value, location->size);
-	if (location->home == HOME_ENTRY) {
-		find_entry(emitter, location, end);
+	if (lvalue->storage != STORAGE_FIXED || lvalue->index.size)
+		value = padded(emitter, value, lvalue->size);
+	if (lvalue->storage == STORAGE_ENTRY) {
+		find_entry(emitter, lvalue, end);
 		to = found_entry;
 	}
-	to = location->home == HOME_ADDRESS ? reach_address(emitter, location)
-					    : part_of(emitter, location, to);
-	if (location->bit_size)
-		write_bits(emitter, location, to, value);
+	to = lvalue->storage == STORAGE_ADDRESS ? reach_address(emitter, lvalue)
+						: part_of(emitter, lvalue, to);
+	if (lvalue->bit_size)
+		write_bits(emitter, lvalue, to, value);
 	else
 		d_copy(emitter, to, value);
 	d_put_label(emitter, end);
@@ -413,34 +414,35 @@ bool d_assigns(const struct d_node *node)
 	       d_assigns(node->third);
 }
 
-static bool can_step_atomically(const struct d_node *node)
+static bool can_increment_atomically(const struct d_node *node)
 {
 	const struct d_node *target = node->left;
 
-	return node->is_step && target->kind == D_VARIABLE && target->variable->scope == D_GLOBAL &&
-	       target->type->size >= sizeof(int) && !d_assigns(node->third);
+	return node->is_increment && target->kind == D_VARIABLE &&
+	       target->variable->scope == D_GLOBAL && target->type->size >= sizeof(int) &&
+	       !d_assigns(node->third);
 }
 
 /* So that `count++` on several CPUs loses nothing. */
-static struct d_place step_atomically(struct d_emitter *emitter, const struct d_node *node)
+static struct d_place increment_atomically(struct d_emitter *emitter, const struct d_node *node)
 {
-	struct location location = locate(emitter, node->left);
+	struct lvalue lvalue = locate(emitter, node->left);
 	struct d_place step = d_emit_object(emitter, node->third);
 	struct d_place old = d_temporary(emitter, sizeof(uint64_t));
 	struct d_place sum = d_temporary(emitter, sizeof(uint64_t));
 	d_label end = d_new_label(emitter);
 
-	if (location.home == HOME_ENTRY) {
+	if (lvalue.storage == STORAGE_ENTRY) {
 		d_store_constant(emitter, node->gives_old_value ? old : sum, 0);
-		find_entry(emitter, &location, end);
+		find_entry(emitter, &lvalue, end);
 	}
 	d_load(emitter, R1, step);
 	if (node->operation == '-')
 		d_alu(emitter, BPF_NEG, R1, 0);
 	d_move(emitter, R2, R1);
 	d_add_atomically(emitter,
-			 part_of(emitter, &location,
-				 location.home == HOME_ENTRY ? found_entry : location.place),
+			 part_of(emitter, &lvalue,
+				 lvalue.storage == STORAGE_ENTRY ? found_entry : lvalue.place),
 			 R2, true);
 	d_move(emitter, R0, R2);
 	d_emit_narrowing(emitter, node->type);
@@ -448,50 +450,50 @@ static struct d_place step_atomically(struct d_emitter *emitter, const struct d_
 	d_alu_registers(emitter, BPF_ADD, R0, R1);
 	d_emit_narrowing(emitter, node->type);
 	d_store(emitter, sum, R0);
-	if (location.home == HOME_ENTRY)
-		free_if_empty(emitter, &location, 0, end);
+	if (lvalue.storage == STORAGE_ENTRY)
+		free_if_empty(emitter, &lvalue, 0, end);
 	d_put_label(emitter, end);
 	return node->gives_old_value ? old : sum;
 }
 
 /* Assigning zero, or a null string, frees a dynamic variable. */
-static void assign(struct d_emitter *emitter, const struct location *location,
+static void assign(struct d_emitter *emitter, const struct lvalue *lvalue,
 		   const struct d_node *node, struct d_place value)
 {
 	bool is_string = node->type->kind == D_STRING;
-	bool is_whole_entry = location->home == HOME_ENTRY && node->left->kind == D_VARIABLE;
+	bool is_whole_entry = lvalue->storage == STORAGE_ENTRY && node->left->kind == D_VARIABLE;
 	d_label end = d_new_label(emitter);
 
-	if (is_whole_entry && location->variable->is_gate)
-		d_emit_gate_record(emitter, location->variable, value);
+	if (is_whole_entry && lvalue->variable->is_gate)
+		d_emit_gate_record(emitter, lvalue->variable, value);
 	if (is_whole_entry && (is_string || d_fits_register(node->type))) {
 		d_load(emitter, R0, d_word(value, 0));
-		free_if_empty(emitter, location, is_string ? D_NULL_STRING : 0, end);
+		free_if_empty(emitter, lvalue, is_string ? D_NULL_STRING : 0, end);
 	}
-	write(emitter, location, value);
+	write(emitter, lvalue, value);
 	d_put_label(emitter, end);
 }
 
 struct d_place d_emit_assignment(struct d_emitter *emitter, const struct d_node *node)
 {
-	struct location location;
+	struct lvalue lvalue;
 
-	if (can_step_atomically(node))
-		return step_atomically(emitter, node);
+	if (can_increment_atomically(node))
+		return increment_atomically(emitter, node);
 	if (node->binding) {
-		location = locate(emitter, node->left);
-		load(emitter, &location);
+		lvalue = locate(emitter, node->left);
+		load(emitter, &lvalue);
 		*node->binding = d_save(emitter, R0);
 	}
 	struct d_place value = d_emit_object(emitter, node->right);
 
 	if (!node->binding)
-		location = locate(emitter, node->left);
-	if (location.bit_size) {
+		lvalue = locate(emitter, node->left);
+	if (lvalue.bit_size) {
 		d_load(emitter, R0, value);
-		extract(emitter, &location, 0);
+		extract(emitter, &lvalue, 0);
 		value = d_save(emitter, R0);
 	}
-	assign(emitter, &location, node, value);
+	assign(emitter, &lvalue, node, value);
 	return node->gives_old_value && node->binding ? *node->binding : value;
 }

@@ -45,8 +45,9 @@ static void emit_division(struct d_emitter *emitter, const struct d_node *node)
 	bool is_signed = node->type->is_signed;
 
 	if (node->right->kind != D_NUMBER)
-		d_require(emitter, BPF_JNE, R1, 0,
-			  (struct d_site){ node->at, .fault = D_FAULT_DIVISION }, D_NO_PLACE);
+		d_fault_unless(emitter, BPF_JNE, R1, 0,
+			       (struct d_fault_site){ node->at, .fault = D_FAULT_DIVISION },
+			       D_NO_PLACE);
 	if (is_signed) {
 		take_sign(emitter, R2, R0);
 		take_sign(emitter, R3, R1);

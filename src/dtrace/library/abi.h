@@ -95,7 +95,7 @@ enum d_role {
 };
 
 /* What a uprobe does about tail calls. It follows the operands in the uprobe's table entry. */
-struct d_step {
+struct d_tail_call_step {
 	/*
 	 * If the target is no constant, a jump counts only if it leads out of the function's
 	 * `parts`.
@@ -131,7 +131,7 @@ struct d_frame {
 };
 
 /* An entry probe's return_address, if a tail call has led there whose return is still to fire. */
-#define D_OWES_RETURN 1
+#define D_PENDING_RETURN 1
 
 /* The state of one probe firing, at the start of its scratch area. */
 struct d_firing {
@@ -148,8 +148,8 @@ struct d_firing {
 	__u64 interrupt_level; /* not 0 in an interrupt, which has its own self-> variables */
 	__u64 frame;	       /* the stack pointer, for flowindent */
 	__u64 return_address;
-	struct d_frame_key owed; /* the pending return that is firing */
-	__u64 frame_shift;	 /* how far the stack pointer has risen since its `ret` */
+	struct d_frame_key pending; /* the pending return that is firing */
+	__u64 frame_shift;	    /* how far the stack pointer has risen since its `ret` */
 	/* The rest starts as zeroes. */
 	__u64 time; /* read when it is first needed */
 	__u64 error_number;

@@ -17,17 +17,17 @@ static __always_inline void count_drop(enum d_drop drop)
 long d_claim(__u64 areas)
 {
 	for (__u64 i = 0; i < D_AREAS_FOR_A_CPU; i++) {
-		__u64 place = (__u32)areas + i * (areas >> 32);
-		struct d_firing *firing = at(place & ~(sizeof(__u64) - 1));
+		__u64 scratch = (__u32)areas + i * (areas >> 32);
+		struct d_firing *firing = at(scratch & ~(sizeof(__u64) - 1));
 
 		if (!__sync_lock_test_and_set(&firing->is_claimed, 1))
-			return (long)place;
+			return (long)scratch;
 	}
 	count_drop(D_DROP_FIRING);
 	return 0;
 }
 
-struct fetching {
+struct fetch_call {
 	__u64 operand;	 /* its offset in the script's memory */
 	__u64 registers; /* the address of the pt_regs */
 };
@@ -54,9 +54,9 @@ static __always_inline int fetch(const struct operand *operand, __u64 registers,
 	return 1;
 }
 
-long d_fetch(__u64 place)
+long d_fetch(__u64 scratch)
 {
-	volatile struct fetching *call = at(place);
+	volatile struct fetch_call *call = at(scratch);
 	__u64 value = 0;
 
 	if (!fetch(at(call->operand), call->registers, &value))

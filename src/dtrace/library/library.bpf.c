@@ -13,9 +13,9 @@
 extern char d_thread_clocks[];
 
 /* Each quantize function returns the label of a value's bucket. This one's is a power of two. */
-long d_quantize(__u64 place)
+long d_quantize(__u64 scratch)
 {
-	__s64 value = (__s64)((volatile struct d_call *)at(place))->arguments[0];
+	__s64 value = (__s64)((volatile struct d_call *)at(scratch))->arguments[0];
 	__u64 bits = value < 0 ? -(__u64)value : (__u64)value;
 
 	for (int shift = 1; shift < 64; shift *= 2)
@@ -31,9 +31,9 @@ struct linear {
 	__u64 step;
 };
 
-long d_lquantize(__u64 place)
+long d_lquantize(__u64 scratch)
 {
-	volatile struct linear *call = at(place);
+	volatile struct linear *call = at(scratch);
 
 	if (call->value < call->base)
 		return call->base - 1;
@@ -59,16 +59,16 @@ STEP(raise_floor, struct log_linear)
 	return GO_ON;
 }
 
-long d_llquantize(__u64 place)
+long d_llquantize(__u64 scratch)
 {
-	volatile struct log_linear *call = at(place);
+	volatile struct log_linear *call = at(scratch);
 	__u64 label = call->limit;
 
 	call->size = call->value < 0 ? -(__u64)call->value : (__u64)call->value;
 	if (call->size < call->floor)
 		return 0;
 	if (call->size < call->limit) {
-		repeat(raise_floor, place);
+		repeat(raise_floor, scratch);
 		__u64 step = call->floor * call->factor / call->steps;
 
 		label = step ? call->size - call->size % step : call->size;
@@ -78,9 +78,9 @@ long d_llquantize(__u64 place)
 }
 
 /* The upper 64 bits of the argument's square, for stddev(). */
-long d_square_high(__u64 place)
+long d_square_high(__u64 scratch)
 {
-	__s64 value = (__s64)((volatile struct d_call *)at(place))->arguments[0];
+	__s64 value = (__s64)((volatile struct d_call *)at(scratch))->arguments[0];
 	__u64 size = value < 0 ? -(__u64)value : (__u64)value;
 	__u64 high = size >> 32;
 	__u64 low = (__u32)size;
@@ -103,25 +103,25 @@ static __always_inline __u64 time_on_cpu(const struct d_thread_clock *clock, __u
 }
 
 /* Runs at each context switch, in the thread that leaves. */
-long d_note_switch(__u64 place)
+long d_note_switch(__u64 scratch)
 {
 	__u64 task = bpf_get_current_task();
 	struct d_thread_clock *clock = bpf_map_lookup_elem(d_thread_clocks, &task);
 	__u64 now = bpf_ktime_get_ns();
 
-	(void)place;
+	(void)scratch;
 	if (clock)
 		clock->total = time_on_cpu(clock, now);
 	*switch_time() = now;
 	return 0;
 }
 
-long d_vtimestamp(__u64 place)
+long d_vtimestamp(__u64 scratch)
 {
 	__u64 task = bpf_get_current_task();
 	const struct d_thread_clock *clock = bpf_map_lookup_elem(d_thread_clocks, &task);
 	/* Never 0, which would free a dynamic variable that is set to it. */
-	struct d_thread_clock fresh = { 1, ((volatile struct d_call *)at(place))->arguments[0] };
+	struct d_thread_clock fresh = { 1, ((volatile struct d_call *)at(scratch))->arguments[0] };
 
 	if (clock)
 		return (long)time_on_cpu(clock, fresh.since);
@@ -155,19 +155,19 @@ STEP(ask_ancestor, struct ancestry)
 	return GO_ON;
 }
 
-long d_descends(__u64 place)
+long d_descends(__u64 scratch)
 {
-	bpf_loop(ANCESTOR_LIMIT, ask_ancestor, &place, 0);
-	return (long)((volatile struct ancestry *)at(place))->is_found;
+	bpf_loop(ANCESTOR_LIMIT, ask_ancestor, &scratch, 0);
+	return (long)((volatile struct ancestry *)at(scratch))->is_found;
 }
 
-struct joining {
+struct psargs_call {
 	__u64 result;
 	__u64 address;
 	__u64 size;
 };
 
-STEP(join_byte, struct joining)
+STEP(join_byte, struct psargs_call)
 {
 	if (!call->size--)
 		return DONE;
@@ -177,9 +177,9 @@ STEP(join_byte, struct joining)
 }
 
 /* The start of the current process's command line, or "" if it is not in memory. */
-long d_join_arguments(__u64 place)
+long d_join_arguments(__u64 scratch)
 {
-	volatile struct joining *call = at(place);
+	volatile struct psargs_call *call = at(scratch);
 	__u64 size = call->size < string_size() ? call->size : string_size();
 
 	barrier_var(size);
@@ -187,6 +187,6 @@ long d_join_arguments(__u64 place)
 		size = ARGUMENTS_SIZE - 1;
 	call->size = size;
 	if (!bpf_probe_read_user(at(call->result), (__u32)size, (const void *)call->address))
-		repeat(join_byte, place);
+		repeat(join_byte, scratch);
 	return 0;
 }

@@ -60,27 +60,27 @@ static __always_inline __u64 kernel_word(__u64 address)
  */
 #define STEP(name, type)                                                                           \
 	static __always_inline long name##_body(volatile type *call); /* NOLINT */                 \
-	static long name(__u32 round, const __u64 *place)                                          \
+	static long name(__u32 round, const __u64 *scratch)                                        \
 	{                                                                                          \
 		(void)round;                                                                       \
-		return name##_body(at(*place)) ? DONE : GO_ON;                                     \
+		return name##_body(at(*scratch)) ? DONE : GO_ON;                                   \
 	}                                                                                          \
 	static __always_inline long name##_body(volatile type *call) /* NOLINT */
 
-static __always_inline void repeat(void *step, __u64 place)
+static __always_inline void repeat(void *step, __u64 scratch)
 {
-	bpf_loop(STEP_LIMIT, step, &place, 0);
+	bpf_loop(STEP_LIMIT, step, &scratch, 0);
 }
 
 /* The last words of a call's state, which any subroutine may use to measure and copy strings. */
-struct run {
+struct copy_state {
 	__u64 others[D_CALL_ARGUMENT_COUNT + D_CALL_STATE_COUNT - 3];
 	__u64 from;
 	__u64 to;
 	__u64 left;
 };
 
-STEP(pass_byte, struct run)
+STEP(pass_byte, struct copy_state)
 {
 	if (!call->left || !byte_at(call->from))
 		return DONE;
@@ -89,17 +89,17 @@ STEP(pass_byte, struct run)
 	return GO_ON;
 }
 
-static __always_inline __u64 length_of(__u64 place, __u64 string)
+static __always_inline __u64 length_of(__u64 scratch, __u64 string)
 {
-	volatile struct run *run = at(place);
+	volatile struct copy_state *run = at(scratch);
 
 	run->from = string;
 	run->left = string_size();
-	repeat(pass_byte, place);
+	repeat(pass_byte, scratch);
 	return run->from - string;
 }
 
-STEP(copy_byte, struct run)
+STEP(copy_byte, struct copy_state)
 {
 	__u8 byte = byte_at(call->from);
 
@@ -112,13 +112,13 @@ STEP(copy_byte, struct run)
 }
 
 /* Copies up to `count` characters, and returns where they end. */
-static __always_inline __u64 copy_text(__u64 place, __u64 to, __u64 from, __u64 count)
+static __always_inline __u64 copy_text(__u64 scratch, __u64 to, __u64 from, __u64 count)
 {
-	volatile struct run *run = at(place);
+	volatile struct copy_state *run = at(scratch);
 
 	run->from = from;
 	run->to = to;
 	run->left = count;
-	repeat(copy_byte, place);
+	repeat(copy_byte, scratch);
 	return run->to;
 }

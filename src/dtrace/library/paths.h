@@ -3,14 +3,14 @@
 
 #include "dtrace/library/library.h"
 
-struct trimming {
+struct trim_call {
 	__u64 result;
 	__u64 path;
 	__u64 end;
 	__u64 trims_slashes;
 };
 
-STEP(trim_byte, struct trimming)
+STEP(trim_byte, struct trim_call)
 {
 	if (call->end == call->path || (byte_at(call->end - 1) == '/') != call->trims_slashes)
 		return DONE;
@@ -19,47 +19,47 @@ STEP(trim_byte, struct trimming)
 }
 
 /* Moves the end back over slashes, or over all else. Returns the length that is left. */
-static __always_inline __u64 trim(__u64 place, __u64 trims_slashes)
+static __always_inline __u64 trim(__u64 scratch, __u64 trims_slashes)
 {
-	volatile struct trimming *call = at(place);
+	volatile struct trim_call *call = at(scratch);
 
 	call->trims_slashes = trims_slashes;
-	repeat(trim_byte, place);
+	repeat(trim_byte, scratch);
 	return call->end - call->path;
 }
 
-static __always_inline long give_part(__u64 place, __u64 start, __u64 end)
+static __always_inline long give_part(__u64 scratch, __u64 start, __u64 end)
 {
-	volatile struct trimming *call = at(place);
+	volatile struct trim_call *call = at(scratch);
 
 	if (start == end)
 		set_byte(call->result, byte_at(call->path) == '/' ? '/' : '.');
 	else
-		copy_text(place, call->result, call->path + start, end - start);
+		copy_text(scratch, call->result, call->path + start, end - start);
 	return 0;
 }
 
-long d_basename(__u64 place)
+long d_basename(__u64 scratch)
 {
-	volatile struct trimming *call = at(place);
+	volatile struct trim_call *call = at(scratch);
 
-	call->end = call->path + length_of(place, call->path);
-	__u64 end = trim(place, 1);
+	call->end = call->path + length_of(scratch, call->path);
+	__u64 end = trim(scratch, 1);
 
-	return give_part(place, trim(place, 0), end);
+	return give_part(scratch, trim(scratch, 0), end);
 }
 
-long d_dirname(__u64 place)
+long d_dirname(__u64 scratch)
 {
-	volatile struct trimming *call = at(place);
+	volatile struct trim_call *call = at(scratch);
 
-	call->end = call->path + length_of(place, call->path);
-	trim(place, 1);
-	trim(place, 0);
-	return give_part(place, 0, trim(place, 1));
+	call->end = call->path + length_of(scratch, call->path);
+	trim(scratch, 1);
+	trim(scratch, 0);
+	return give_part(scratch, 0, trim(scratch, 1));
 }
 
-struct cleaning {
+struct cleanpath_call {
 	__u64 result;
 	__u64 next;
 	__u64 end;
@@ -73,13 +73,13 @@ static __always_inline int ends_name(__u8 byte)
 	return !byte || byte == '/';
 }
 
-static __always_inline void start_name(volatile struct cleaning *call)
+static __always_inline void start_name(volatile struct cleanpath_call *call)
 {
 	if (call->end > call->result && byte_at(call->end - 1) != '/')
 		set_byte(call->end++, '/');
 }
 
-static __always_inline void go_up(volatile struct cleaning *call)
+static __always_inline void go_up(volatile struct cleanpath_call *call)
 {
 	call->next += 2;
 	call->is_undoing = call->end > call->floor;
@@ -91,7 +91,7 @@ static __always_inline void go_up(volatile struct cleaning *call)
 	call->floor = call->end;
 }
 
-STEP(clean_byte, struct cleaning)
+STEP(clean_byte, struct cleanpath_call)
 {
 	__u8 byte = byte_at(call->next);
 
@@ -117,9 +117,9 @@ STEP(clean_byte, struct cleaning)
 	return GO_ON;
 }
 
-long d_cleanpath(__u64 place)
+long d_cleanpath(__u64 scratch)
 {
-	volatile struct cleaning *call = at(place);
+	volatile struct cleanpath_call *call = at(scratch);
 	__u8 first = byte_at(call->next);
 
 	call->end = call->result;
@@ -127,7 +127,7 @@ long d_cleanpath(__u64 place)
 		set_byte(call->end++, '/');
 	call->floor = call->end;
 	call->is_in_name = call->is_undoing = 0;
-	repeat(clean_byte, place);
+	repeat(clean_byte, scratch);
 	if (first && call->end == call->result)
 		set_byte(call->result, '.');
 	return 0;
@@ -145,7 +145,7 @@ struct mount_layout {
 	__u16 mount_point;
 };
 
-struct climbing {
+struct dentry_path_call {
 	__u64 result;
 	__u64 dentry;
 	__u64 mount;
@@ -156,7 +156,7 @@ struct climbing {
 	__u64 start;	  /* the path is built backwards */
 };
 
-STEP(climb, struct climbing)
+STEP(climb, struct dentry_path_call)
 {
 	__u64 parent = kernel_word(call->dentry + call->layout.dentry_parent);
 	__u64 outer = kernel_word(call->mount + call->layout.mount_parent);
@@ -185,16 +185,16 @@ STEP(climb, struct climbing)
 	return GO_ON;
 }
 
-long d_climb(__u64 place)
+long d_climb(__u64 scratch)
 {
-	volatile struct climbing *call = at(place);
+	volatile struct dentry_path_call *call = at(scratch);
 	__u64 end = call->room + NAME_ROOM + PATH_ROOM;
 
 	call->start = end;
 	set_byte(end, 0);
-	bpf_loop(PATH_ROOM, climb, &place, 0);
+	bpf_loop(PATH_ROOM, climb, &scratch, 0);
 	if (call->start == end)
 		set_byte(--call->start, '/');
-	copy_text(place, call->result, call->start, string_size());
+	copy_text(scratch, call->result, call->start, string_size());
 	return 0;
 }

@@ -4,25 +4,25 @@
 #include "dtrace/library/library.h"
 
 /* The arguments of a subroutine that returns a string. */
-struct making {
+struct string_call {
 	__u64 result;
 	__u64 source;
 	__s64 first;
 	__s64 second;
 };
 
-long d_strlen(__u64 place)
+long d_strlen(__u64 scratch)
 {
-	return (long)length_of(place, ((volatile struct d_call *)at(place))->arguments[0]);
+	return (long)length_of(scratch, ((volatile struct d_call *)at(scratch))->arguments[0]);
 }
 
-struct comparing {
+struct compare_call {
 	__u64 left;
 	__u64 right;
 	__s64 order;
 };
 
-STEP(compare_byte, struct comparing)
+STEP(compare_byte, struct compare_call)
 {
 	__u8 left = byte_at(call->left++);
 
@@ -31,43 +31,43 @@ STEP(compare_byte, struct comparing)
 }
 
 /* A null string comes before all others. */
-long d_compare(__u64 place)
+long d_compare(__u64 scratch)
 {
-	volatile struct comparing *call = at(place);
+	volatile struct compare_call *call = at(scratch);
 	long left_is_null = *(__u64 *)at(call->left) == D_NULL_STRING;
 	long right_is_null = *(__u64 *)at(call->right) == D_NULL_STRING;
 
 	if (left_is_null || right_is_null)
 		return right_is_null - left_is_null;
-	repeat(compare_byte, place);
+	repeat(compare_byte, scratch);
 	return call->order;
 }
 
-long d_strjoin(__u64 place)
+long d_strjoin(__u64 scratch)
 {
-	volatile struct making *call = at(place);
-	__u64 end = copy_text(place, call->result, call->source, string_size());
+	volatile struct string_call *call = at(scratch);
+	__u64 end = copy_text(scratch, call->result, call->source, string_size());
 
-	copy_text(place, end, (__u64)call->first, string_size() - (end - call->result));
+	copy_text(scratch, end, (__u64)call->first, string_size() - (end - call->result));
 	return 0;
 }
 
 /* A negative start counts from the end. A negative count leaves that many out at the end. */
-long d_substr(__u64 place)
+long d_substr(__u64 scratch)
 {
-	volatile struct making *call = at(place);
-	__s64 length = (__s64)length_of(place, call->source);
+	volatile struct string_call *call = at(scratch);
+	__s64 length = (__s64)length_of(scratch, call->source);
 	__s64 start = call->first < 0 ? call->first + length : call->first;
 	__s64 end = call->second < 0 ? length + call->second : start + call->second;
 
 	if (start < 0)
 		start = 0;
 	if (start < length && end > start)
-		copy_text(place, call->result, call->source + (__u64)start, (__u64)(end - start));
+		copy_text(scratch, call->result, call->source + (__u64)start, (__u64)(end - start));
 	return 0;
 }
 
-struct searching {
+struct search_call {
 	__u64 text;
 	__u64 wanted;
 	__s64 position; /* -1 if there is no match */
@@ -76,7 +76,7 @@ struct searching {
 	__u64 matched;
 };
 
-STEP(match_byte, struct searching)
+STEP(match_byte, struct search_call)
 {
 	if (call->position < 0 || call->position > call->last) {
 		call->position = -1;
@@ -93,31 +93,31 @@ STEP(match_byte, struct searching)
 	return GO_ON;
 }
 
-long d_search(__u64 place)
+long d_search(__u64 scratch)
 {
-	volatile struct searching *call = at(place);
+	volatile struct search_call *call = at(scratch);
 
-	call->last = (__s64)length_of(place, call->text);
-	call->last -= (__s64)length_of(place, call->wanted);
+	call->last = (__s64)length_of(scratch, call->text);
+	call->last -= (__s64)length_of(scratch, call->wanted);
 	call->matched = 0;
 	if (call->position < 0 && (call->direction > 0 || !byte_at(call->wanted)))
 		call->position = 0;
 	if (call->position > call->last && (call->direction < 0 || !byte_at(call->wanted)))
 		call->position = call->last;
-	return bpf_loop(STEP_LIMIT, match_byte, &place, 0) < STEP_LIMIT ? call->position
-									: D_GAVE_UP;
+	return bpf_loop(STEP_LIMIT, match_byte, &scratch, 0) < STEP_LIMIT ? call->position
+									  : D_GAVE_UP;
 }
 
-long d_character(__u64 place)
+long d_character(__u64 scratch)
 {
-	volatile struct making *call = at(place);
+	volatile struct string_call *call = at(scratch);
 
 	set_byte(call->result, call->source);
 	return 0;
 }
 
 /* Adds `second` to each of the 26 letters that begin at `first`. */
-STEP(shift_letter, struct making)
+STEP(shift_letter, struct string_call)
 {
 	__u8 byte = byte_at(call->source++);
 	int is_letter = (__u64)(byte - call->first) <= 'z' - 'a';
@@ -126,13 +126,13 @@ STEP(shift_letter, struct making)
 	return !byte;
 }
 
-long d_shift_case(__u64 place)
+long d_shift_case(__u64 scratch)
 {
-	repeat(shift_letter, place);
+	repeat(shift_letter, scratch);
 	return 0;
 }
 
-struct tokenizing {
+struct strtok_call {
 	__u64 result;
 	__u64 source; /* a null string continues the last one */
 	__u64 delimiters;
@@ -142,7 +142,7 @@ struct tokenizing {
 	__u64 length;
 };
 
-STEP(try_delimiter, struct tokenizing)
+STEP(try_delimiter, struct strtok_call)
 {
 	__u8 byte = byte_at(call->next);
 	__u8 delimiter = byte_at(call->delimiter++);
@@ -158,20 +158,20 @@ STEP(try_delimiter, struct tokenizing)
 	return GO_ON;
 }
 
-long d_strtok(__u64 place)
+long d_strtok(__u64 scratch)
 {
-	volatile struct tokenizing *call = at(place);
+	volatile struct strtok_call *call = at(scratch);
 	volatile __u64 *used = at(call->rest);
 	__u64 text = call->rest + sizeof(*used);
 
 	if (*(__u64 *)at(call->source) != D_NULL_STRING) {
-		set_byte(copy_text(place, text, call->source, string_size()), 0);
+		set_byte(copy_text(scratch, text, call->source, string_size()), 0);
 		*used = 0;
 	}
 	call->next = text + *used;
 	call->delimiter = call->delimiters;
 	call->length = 0;
-	repeat(try_delimiter, place);
+	repeat(try_delimiter, scratch);
 	*used = call->next - text;
 	if (!call->length)
 		*(__u64 *)at(call->result) = D_NULL_STRING;
@@ -186,7 +186,7 @@ static __always_inline __u64 digit_character(__u64 digit)
 	return digit < LETTER_DIGITS_START ? '0' + digit : 'a' + digit - LETTER_DIGITS_START;
 }
 
-struct spelling {
+struct lltostr_call {
 	__u64 result;
 	__u64 number;
 	__u64 base;
@@ -194,7 +194,7 @@ struct spelling {
 	__u64 length;
 };
 
-STEP(raise_unit, struct spelling)
+STEP(raise_unit, struct lltostr_call)
 {
 	if (call->number / call->unit < call->base)
 		return DONE;
@@ -202,13 +202,13 @@ STEP(raise_unit, struct spelling)
 	return GO_ON;
 }
 
-static __always_inline void spell(volatile struct spelling *call, __u64 character)
+static __always_inline void spell(volatile struct lltostr_call *call, __u64 character)
 {
 	if (call->length < string_size())
 		set_byte(call->result + call->length++, character);
 }
 
-STEP(spell_digit, struct spelling)
+STEP(spell_digit, struct lltostr_call)
 {
 	spell(call, digit_character(call->number / call->unit % call->base));
 	call->unit /= call->base;
@@ -216,9 +216,9 @@ STEP(spell_digit, struct spelling)
 }
 
 /* Only base 10 has a sign, and bases 8 and 16 have C's prefixes. A wrong base gives null. */
-long d_lltostr(__u64 place)
+long d_lltostr(__u64 scratch)
 {
-	volatile struct spelling *call = at(place);
+	volatile struct lltostr_call *call = at(scratch);
 
 	call->unit = 1;
 	call->length = 0;
@@ -234,18 +234,18 @@ long d_lltostr(__u64 place)
 		spell(call, '0');
 	if (call->base == 16)
 		spell(call, 'x');
-	repeat(raise_unit, place);
-	repeat(spell_digit, place);
+	repeat(raise_unit, scratch);
+	repeat(spell_digit, scratch);
 	return 0;
 }
 
-struct reading {
+struct strtoll_call {
 	__u64 next;
 	__u64 base;
 	__u64 number;
 };
 
-STEP(skip_blank, struct reading)
+STEP(skip_blank, struct strtoll_call)
 {
 	if (byte_at(call->next) != ' ' && byte_at(call->next) != '\t')
 		return DONE;
@@ -253,7 +253,7 @@ STEP(skip_blank, struct reading)
 	return GO_ON;
 }
 
-STEP(read_digit, struct reading)
+STEP(read_digit, struct strtoll_call)
 {
 	__u64 byte = byte_at(call->next++);
 	__u64 letter = (byte | ('a' - 'A')) - 'a';
@@ -265,11 +265,11 @@ STEP(read_digit, struct reading)
 	return GO_ON;
 }
 
-long d_strtoll(__u64 place)
+long d_strtoll(__u64 scratch)
 {
-	volatile struct reading *call = at(place);
+	volatile struct strtoll_call *call = at(scratch);
 
-	repeat(skip_blank, place);
+	repeat(skip_blank, scratch);
 	__u8 sign = byte_at(call->next);
 
 	call->next += sign == '-' || sign == '+';
@@ -281,13 +281,13 @@ long d_strtoll(__u64 place)
 	if (call->base == 16 && has_prefix)
 		call->next += 2;
 	call->number = 0;
-	repeat(read_digit, place);
+	repeat(read_digit, scratch);
 	return (long)(sign == '-' ? -call->number : call->number);
 }
 
 #define ADDRESS_GROUPS 8
 
-struct addressing {
+struct ipv6_call {
 	__u64 result;
 	__u64 halves[2]; /* of an IPv6 address, each with its first group on top */
 	__u64 group;
@@ -296,14 +296,14 @@ struct addressing {
 	__u64 gap_size;
 };
 
-static __always_inline __u64 take_group(volatile struct addressing *call)
+static __always_inline __u64 take_group(volatile struct ipv6_call *call)
 {
 	__u64 group = call->group++;
 
 	return (group < 4 ? call->halves[0] : call->halves[1]) >> (3 - group % 4) * 16 & 0xffff;
 }
 
-STEP(find_gap, struct addressing)
+STEP(find_gap, struct ipv6_call)
 {
 	call->run = take_group(call) ? 0 : call->run + 1;
 	if (call->run > call->gap_size) {
@@ -313,7 +313,7 @@ STEP(find_gap, struct addressing)
 	return call->group == ADDRESS_GROUPS;
 }
 
-STEP(spell_group, struct addressing)
+STEP(spell_group, struct ipv6_call)
 {
 	int is_in_gap = call->gap_size > 1 && call->group - call->gap < call->gap_size;
 
@@ -331,13 +331,13 @@ STEP(spell_group, struct addressing)
 }
 
 /* Formats an IPv6 address as RFC 5952 does. The result needs room for 39 characters. */
-long d_spell_ipv6(__u64 place)
+long d_spell_ipv6(__u64 scratch)
 {
-	volatile struct addressing *call = at(place);
+	volatile struct ipv6_call *call = at(scratch);
 
 	call->group = call->run = call->gap_size = 0;
-	repeat(find_gap, place);
+	repeat(find_gap, scratch);
 	call->group = 0;
-	repeat(spell_group, place);
+	repeat(spell_group, scratch);
 	return 0;
 }

@@ -11,7 +11,7 @@
 
 extern char d_frames[];
 
-struct stepping {
+struct step_call {
 	__u64 step;	 /* its offset in the script's memory */
 	__u64 registers; /* the address of the pt_regs */
 };
@@ -24,7 +24,7 @@ static __always_inline __u64 user_word(__u64 address)
 	return word;
 }
 
-static __always_inline int is_taken(const struct d_step *step, __u64 address,
+static __always_inline int is_taken(const struct d_tail_call_step *step, __u64 address,
 				    const struct kernel_registers *registers)
 {
 	__u64 target;
@@ -39,7 +39,7 @@ static __always_inline int is_taken(const struct d_step *step, __u64 address,
 }
 
 /* Go moves its stacks, so there a frame is known by its goroutine and its distance from the top. */
-static __always_inline __u64 identify(__u64 frame, const struct d_step *step,
+static __always_inline __u64 identify(__u64 frame, const struct d_tail_call_step *step,
 				      const struct kernel_registers *registers)
 {
 	__u64 goroutine = *kernel_registers_goroutine(registers);
@@ -53,8 +53,9 @@ static __always_inline __u64 identify(__u64 frame, const struct d_step *step,
 }
 
 /* NULL unless the record is of the call that now has the frame. */
-static __always_inline struct d_frame *
-current_record(const struct d_frame_key *key, const struct d_step *step, __u64 return_address)
+static __always_inline struct d_frame *current_record(const struct d_frame_key *key,
+						      const struct d_tail_call_step *step,
+						      __u64 return_address)
 {
 	struct d_frame *record = bpf_map_lookup_elem(d_frames, key);
 
@@ -102,8 +103,8 @@ static __always_inline long pop_pending_returns(struct d_firing *firing,
 {
 	__u32 count = record->count;
 
-	firing->owed = *key;
-	firing->owed.depth = count;
+	firing->pending = *key;
+	firing->pending.depth = count;
 	firing->probe = record->probe;
 	record->count = 0;
 	if (!keeps_record)
@@ -119,7 +120,8 @@ static __always_inline long fire_early(struct d_firing *firing, long count)
 }
 
 /* For the roles that do nothing unless the frame has a record. */
-static __always_inline long continue_record(struct d_firing *firing, const struct d_step *step,
+static __always_inline long continue_record(struct d_firing *firing,
+					    const struct d_tail_call_step *step,
 					    const struct d_frame_key *key, struct d_frame *record,
 					    __u64 address)
 {
@@ -146,15 +148,15 @@ static __always_inline long continue_record(struct d_firing *firing, const struc
 }
 
 /* Does what the uprobe's role asks, and returns how many probes fire here. */
-long d_take_step(__u64 place)
+long d_take_step(__u64 scratch)
 {
-	struct d_firing *firing = at(place);
-	volatile struct stepping *call = at(place);
-	const struct d_step *step = at(call->step);
+	struct d_firing *firing = at(scratch);
+	volatile struct step_call *call = at(scratch);
+	const struct d_tail_call_step *step = at(call->step);
 	struct kernel_registers registers;
 	__u8 role = step->role;
 
-	firing->owed.depth = 0;
+	firing->pending.depth = 0;
 	firing->lacks_result = firing->frame_shift = firing->return_address = 0;
 	if (role == D_ROLE_PLAIN)
 		return 1;
@@ -176,7 +178,7 @@ long d_take_step(__u64 place)
 	struct d_frame *record = current_record(&key, step, return_address);
 
 	if (role == D_ROLE_ENTRY) {
-		firing->return_address = record && record->count ? D_OWES_RETURN : 0;
+		firing->return_address = record && record->count ? D_PENDING_RETURN : 0;
 		return 1;
 	}
 	if (role == D_ROLE_DEPART) {
@@ -192,14 +194,14 @@ long d_take_step(__u64 place)
 }
 
 /* After each firing, moves to the next outer pending return. */
-long d_next_return(__u64 place)
+long d_next_return(__u64 scratch)
 {
-	struct d_firing *firing = at(place);
+	struct d_firing *firing = at(scratch);
 
-	if (firing->owed.depth <= 1)
+	if (firing->pending.depth <= 1)
 		return 0;
-	firing->owed.depth--;
-	struct d_frame_key key = firing->owed;
+	firing->pending.depth--;
+	struct d_frame_key key = firing->pending;
 	const struct d_frame *outer = bpf_map_lookup_elem(d_frames, &key);
 
 	if (outer)

@@ -122,7 +122,7 @@ static void add_launched(struct d_script *script)
 	program->is_program = true;
 	const char *loader = loader_of(program->file);
 
-	if (!loader || !(script->loader = add_path(script, loader)))
+	if (!loader || !(script->dynamic_linker = add_path(script, loader)))
 		return;
 	subprocess_capture((const char *[]){ loader, "--list", program->path, NULL }, -1, &listing);
 	for (char *rest = buffer_text(&listing), *line; (line = strsep(&rest, "\n"));) {

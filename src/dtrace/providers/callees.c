@@ -244,7 +244,7 @@ static void follow(struct d_tail_calls *calls, struct callee *callee)
 	callee->is_followed = true;
 	if (callee->arrival)
 		d_add_helper(calls, callee->binary, callee->arrival, D_ROLE_ARRIVE,
-			     (struct d_step){ .is_arrival = true });
+			     (struct d_tail_call_step){ .is_arrival = true });
 	vector_each(jump, &callee->exits) {
 		if (jump->exit.kind != D_EXIT_RETURN)
 			d_add_helper(calls, callee->binary, jump->exit.address, D_ROLE_PASS,

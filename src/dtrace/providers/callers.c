@@ -119,8 +119,8 @@ static bool watch(struct scan *scan, const struct instruction *call, uint64_t ne
 		return false;
 	map_put(&calls->watched, key, calls);
 	d_add_helper(calls, scan->binary, call->address, D_ROLE_CALL,
-		     (struct d_step){ .call_size = (uint8_t)(next - call->address) });
-	d_add_helper(calls, scan->binary, next, D_ROLE_RESUME, (struct d_step){ 0 });
+		     (struct d_tail_call_step){ .call_size = (uint8_t)(next - call->address) });
+	d_add_helper(calls, scan->binary, next, D_ROLE_RESUME, (struct d_tail_call_step){ 0 });
 	return true;
 }
 

@@ -187,7 +187,7 @@ static void plan(struct d_script *script, struct d_program *program)
 {
 	const struct d_probe *first = program->probes.items[0];
 
-	program->tells_interrupts = !script->options.includes_interrupts;
+	program->detects_interrupts = !script->options.includes_interrupts;
 	/* The kernel runs the newest first, and an entry must see its true return address. */
 	program->attaches_early = is_return(first);
 	program->may_be_refused = !script->kernel_functions->uses_events;

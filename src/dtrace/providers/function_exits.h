@@ -15,7 +15,7 @@ struct d_exit {
 	/* Where a tail call leads; both are 0 if that is computed. */
 	uint64_t target;
 	uint64_t slot; /* the address of the pointer that it, or its PLT entry, jumps through */
-	struct d_step step; /* with no role yet */
+	struct d_tail_call_step step; /* with no role yet */
 };
 
 typedef VECTOR(struct d_exit) d_exits;

@@ -28,7 +28,7 @@ static void function_deinit(struct function *function)
 static void leave_out(struct function *function, const char *reason)
 {
 	function->search->obstacle = reason;
-	d_remark(function->search->script, function->name, reason);
+	d_warn(function->search->script, function->name, reason);
 }
 
 static void add_point(struct function *function, const char *name, struct d_point *point)
@@ -66,9 +66,9 @@ static void add_entry(struct function *function)
 		point.address = d_entry_address(function->binary, &function->code);
 	vector_each(jump, instructions) {
 		if (jump->kind == INSTRUCTION_JUMP && jump->target == point.address)
-			d_remark(function->search->script, function->name,
-				 "it starts with a loop, so entry fires in each round; count its "
-				 "returns");
+			d_warn(function->search->script, function->name,
+			       "it starts with a loop, so entry fires in each round; count its "
+			       "returns");
 	}
 	point.operands[D_ARGUMENT_COUNT] = frame_of(function);
 	point.exit.step.role = D_ROLE_ENTRY;
@@ -95,9 +95,9 @@ static void add_returns(struct function *function)
 		if (exit->kind != D_EXIT_UNSURE)
 			add_point(function, "return", &point);
 		else
-			d_remark(function->search->script, function->name,
-				 "it has a jump that may or may not leave it, and no return fires "
-				 "there; probe its caller");
+			d_warn(function->search->script, function->name,
+			       "it has a jump that may or may not leave it, and no return fires "
+			       "there; probe its caller");
 	}
 }
 
@@ -159,8 +159,8 @@ void d_offer_functions(struct d_search *search, struct d_binary *binary, const c
 					   "name; probe those, with a pattern such as __strlen_*";
 			if (!strpbrk(search->patterns[D_FUNCTION_NAME], "*?[") &&
 			    *search->patterns[D_FUNCTION_NAME])
-				d_remark(search->script, search->patterns[D_FUNCTION_NAME],
-					 search->obstacle);
+				d_warn(search->script, search->patterns[D_FUNCTION_NAME],
+				       search->obstacle);
 			continue;
 		}
 		taken = symbol->address;

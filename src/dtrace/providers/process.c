@@ -253,7 +253,7 @@ const struct d_provider d_process_provider = {
 static struct error *attach_to_loader(const struct d_program *program, int fd,
 				      struct d_links *links)
 {
-	const struct d_binary *loader = links->script->loader;
+	const struct d_binary *loader = links->script->dynamic_linker;
 	const char *name = "_dl_debug_state";
 	uint64_t address = symbol_defined(loader->file, name).address;
 
@@ -267,7 +267,7 @@ static struct error *attach_to_loader(const struct d_program *program, int fd,
 	return NULL;
 }
 
-const struct d_provider d_loader_provider = {
+const struct d_provider d_dynamic_linker_provider = {
 	.name = "pid",
 	.attach = attach_to_loader,
 };

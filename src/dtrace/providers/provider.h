@@ -115,7 +115,7 @@ extern const struct d_provider d_syscall_provider;
 /* These have no probes. One keeps vtimestamp from running while a thread is off its CPU. */
 extern const struct d_provider d_switch_provider;
 /* The other holds a launched command when it loads a library, until that has its probes. */
-extern const struct d_provider d_loader_provider;
+extern const struct d_provider d_dynamic_linker_provider;
 
 static inline enum bpf_prog_type d_program_type(const struct d_program *program)
 {
@@ -150,7 +150,7 @@ struct d_probe *d_accept_probe(struct d_search *search, struct d_probe probe);
 /* The same if it matches; else NULL. */
 struct d_probe *d_offer(struct d_search *search, struct d_probe probe);
 /* Tells the user of a function whose probes are missing or inexact. `reason` is a literal. */
-void d_remark(struct d_script *script, const char *function, const char *reason);
+void d_warn(struct d_script *script, const char *function, const char *reason);
 /* As "syscall:vmlinux:read:entry". */
 const char *d_probe_title(struct d_script *script, const struct d_probe *probe);
 

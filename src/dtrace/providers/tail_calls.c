@@ -44,7 +44,7 @@ static void release(void *pointer)
 }
 
 void d_add_helper(struct d_tail_calls *calls, struct d_binary *binary, uint64_t address,
-		  enum d_role role, struct d_step step)
+		  enum d_role role, struct d_tail_call_step step)
 {
 	step.role = role;
 	step.is_go = binary->is_go;

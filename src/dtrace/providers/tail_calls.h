@@ -36,7 +36,7 @@ static inline uint64_t d_place_key(const struct d_binary *binary, uint64_t addre
  */
 struct d_probe *d_follow_tail_calls(struct d_script *script, struct d_program *program);
 void d_add_helper(struct d_tail_calls *calls, struct d_binary *binary, uint64_t address,
-		  enum d_role role, struct d_step step);
+		  enum d_role role, struct d_tail_call_step step);
 
 /* callees.c */
 struct d_reach {

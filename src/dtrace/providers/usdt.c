@@ -95,9 +95,9 @@ void d_offer_marks(struct d_search *search, struct d_binary *binary)
 		if (is_sound(binary, mark, function))
 			d_accept_point(search, provider, function_name, name, &point);
 		else
-			d_remark(script, name,
-				 search->obstacle =
-					 "its note does not fit the program's code, so a probe "
-					 "could break that; build the program again");
+			d_warn(script, name,
+			       search->obstacle =
+				       "its note does not fit the program's code, so a probe "
+				       "could break that; build the program again");
 	}
 }

@@ -277,7 +277,7 @@ static void print_json(struct d_action_runner *runner, const struct d_record *re
 	d_json_close_firing(&json);
 }
 
-static const char *advice_for(const struct d_site *site, uint64_t value)
+static const char *advice_for(const struct d_fault_site *site, uint64_t value)
 {
 	if (site->is_null_string)
 		return "; the string is NULL, so test it first";
@@ -296,7 +296,8 @@ static const char *advice_for(const struct d_site *site, uint64_t value)
 static void report_fault(struct d_action_runner *runner, const struct d_fault_record *fault,
 			 const struct d_probe *probe)
 {
-	const struct d_site *site = &runner->script->sites.items[fault->code.parts.site];
+	const struct d_fault_site *site =
+		&runner->script->fault_sites.items[fault->code.parts.site];
 	const char *const *names = probe->names;
 	LOCAL_BUFFER(text);
 

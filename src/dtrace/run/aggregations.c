@@ -187,7 +187,7 @@ int64_t d_row_value(const struct d_aggregation *aggregation, const struct d_row 
 		return row->words[0] ? deviation(row->words) : 0;
 	case D_MIN:
 	case D_MAX:
-		return (int64_t)(row->words[0] ^ d_extreme_code(aggregation->function));
+		return (int64_t)(row->words[0] ^ d_min_max_mask(aggregation->function));
 	default:
 		return (int64_t)row->words[0];
 	}

@@ -52,7 +52,7 @@ static bool is_system_call(const struct d_probe *probe)
 /* It then shares the frame of a function whose return is still to come. */
 static bool is_tail_call(struct d_flowindent *flow, const struct d_record *record)
 {
-	if (record->return_address == D_OWES_RETURN)
+	if (record->return_address == D_PENDING_RETURN)
 		return true;
 	return record->return_address &&
 	       TEXT_STARTS_WITH_ANY(

@@ -35,9 +35,9 @@ void d_json_datum(struct json *json, const struct d_datum *datum)
 		json_signed(json, NULL, (int64_t)datum->number);
 	else if (d_is_scalar(type))
 		json_unsigned(json, NULL, datum->number);
-	else if (d_is_code(type) && type->form == D_FORM_FRAMES)
+	else if (d_is_stack_or_symbol(type) && type->form == D_FORM_FRAMES)
 		add_frames(json, datum->bytes);
-	else if (d_is_code(type) || type->kind == D_STRING)
+	else if (d_is_stack_or_symbol(type) || type->kind == D_STRING)
 		json_bytes(json, NULL, datum->bytes);
 	else
 		add_memory(json, datum->bytes);

@@ -351,7 +351,7 @@ uint64_t d_loader_count_missed(const struct d_loader *loader)
 		/* A probe on a kernel function also skips what its own clauses call, which is no
 		 * loss. */
 		if (!loader->script->programs.items[fd - loader->programs.items]
-			     ->tells_interrupts &&
+			     ->detects_interrupts &&
 		    *fd >= 0 && !bpf_obj_get_info_by_fd(*fd, &metadata, &size))
 			count += metadata.recursion_misses;
 	}

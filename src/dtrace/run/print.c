@@ -53,9 +53,9 @@ static void print_padded(const struct d_printer *printer, struct span text, size
 /* What prints the same as a traced value and as a key. */
 static void print_object(const struct d_printer *printer, const struct d_datum *datum)
 {
-	if (!d_is_code(datum->type) && datum->type->kind != D_STRING)
+	if (!d_is_stack_or_symbol(datum->type) && datum->type->kind != D_STRING)
 		print_bytes(printer, datum->bytes);
-	else if (d_is_code(datum->type) && datum->type->form == D_FORM_FRAMES)
+	else if (d_is_stack_or_symbol(datum->type) && datum->type->form == D_FORM_FRAMES)
 		d_print_frames(printer, datum->bytes, (int)printer->script->options.stack_indent);
 	else
 		print_padded(printer, datum->bytes, KEY_WIDTH);

@@ -16,20 +16,20 @@ static const char *argument(struct d_script *script, const char *at, size_t inde
 	return is_text ? "" : "0";
 }
 
-static const char *process_metadata(struct d_script *script, const char *at, const char *name)
+static const char *named_macro(struct d_script *script, const char *at, const char *name)
 {
 	const struct {
 		const char *name;
 		long value;
-	} metadata[] = {
+	} macros[] = {
 		{ "target", script->target }, { "pid", getpid() },  { "ppid", getppid() },
 		{ "pgid", getpgrp() },	      { "sid", getsid(0) }, { "uid", getuid() },
 		{ "euid", geteuid() },	      { "gid", getgid() },  { "egid", getegid() },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(metadata); i++) {
-		if (!strcmp(metadata[i].name, name))
-			return d_format_text(script, "%ld", metadata[i].value);
+	for (size_t i = 0; i < COUNT_OF(macros); i++) {
+		if (!strcmp(macros[i].name, name))
+			return d_format_text(script, "%ld", macros[i].value);
 	}
 	d_fail(script, at, "there is no macro variable $%s; use $1, $$1, $target or $pid", name);
 }
@@ -44,7 +44,7 @@ const char *d_take_macro(struct d_script *script, const char **text, const char 
 	*text = name + length;
 	if (digits)
 		return argument(script, at, strtoull(name, NULL, 10), is_text);
-	return process_metadata(script, at, arena_copy_text(&script->arena, name, length));
+	return named_macro(script, at, arena_copy_text(&script->arena, name, length));
 }
 
 const char *d_expand_macros(struct d_script *script, const char *text, size_t length)

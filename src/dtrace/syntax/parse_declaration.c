@@ -23,20 +23,21 @@ bool d_starts_declaration(struct d_parser *parser)
 	       d_find_typedef(parser->script, token.text);
 }
 
-void d_declare(struct d_parser *parser, const char *at, const char *name, struct d_meaning meaning)
+void d_declare(struct d_parser *parser, const char *at, const char *name,
+	       struct d_identifier identifier)
 {
-	struct d_meaning *known = d_look_up(parser->script, name);
+	struct d_identifier *known = d_look_up(parser->script, name);
 	bool is_prelude = parser->lexer.source->is_prelude;
 
-	if (known && known->type && meaning.type && known->type == meaning.type)
+	if (known && known->type && identifier.type && known->type == identifier.type)
 		return;
 	if ((known && !(known->is_built_in && known->type)) ||
 	    (!is_prelude && d_is_reserved(parser->script, name)))
 		d_fail(parser->script, at, "'%s' is declared already; choose another name", name);
-	meaning.is_built_in = is_prelude;
-	if (is_prelude && meaning.definition && meaning.definition->parameters)
+	identifier.is_built_in = is_prelude;
+	if (is_prelude && identifier.definition && identifier.definition->parameters)
 		name = d_format_text(parser->script, "%s()", name);
-	d_define(parser->script, name, meaning);
+	d_define(parser->script, name, identifier);
 }
 
 static void declare_variable(struct d_parser *parser, enum d_storage storage,
@@ -45,7 +46,7 @@ static void declare_variable(struct d_parser *parser, enum d_storage storage,
 	static const char *const prefixes[] = { "", "self->", "this->" };
 	struct d_script *script = parser->script;
 	const char *name = d_format_text(script, "%s%s", prefixes[storage], declared.name);
-	struct d_meaning *known = d_look_up(script, name);
+	struct d_identifier *known = d_look_up(script, name);
 	const struct d_type *keys = declared.type->kind == D_TUPLE ? declared.type : NULL;
 	struct d_type *type = keys ? keys->target : declared.type;
 
@@ -88,8 +89,8 @@ static void parse_translator(struct d_parser *parser)
 	struct d_script *script = parser->script;
 	struct d_lexer *lexer = &parser->lexer;
 	struct d_token name = d_advance(lexer);
-	struct d_type *view =
-		D_NEW(script, struct d_type, .kind = D_VIEW, .name = name.text,
+	struct d_type *translated =
+		D_NEW(script, struct d_type, .kind = D_TRANSLATED, .name = name.text,
 		      .size = sizeof(void *), .alignment = sizeof(void *), .is_complete = true);
 	struct d_type *parameters = D_NEW(script, struct d_type, .kind = D_TUPLE);
 
@@ -105,10 +106,10 @@ static void parse_translator(struct d_parser *parser)
 		struct d_inline *definition = parse_definition(parser, output);
 
 		definition->parameters = parameters;
-		d_push(script, &view->members,
+		d_push(script, &translated->members,
 		       { .name = output.name, .type = output.type, .definition = definition });
 	}
-	d_declare(parser, name.at, name.text, (struct d_meaning){ .type = view });
+	d_declare(parser, name.at, name.text, (struct d_identifier){ .type = translated });
 }
 
 static void declare(struct d_parser *parser, enum d_storage storage, struct d_declarator declared)
@@ -119,10 +120,10 @@ static void declare(struct d_parser *parser, enum d_storage storage, struct d_de
 		d_unexpected(&parser->lexer, "a name");
 	if (storage == D_STORAGE_TYPEDEF)
 		d_declare(parser, declared.at, declared.name,
-			  (struct d_meaning){ .type = declared.type });
+			  (struct d_identifier){ .type = declared.type });
 	else if (storage == D_STORAGE_EXTERN)
 		d_define(script, d_format_text(script, "`%s", declared.name),
-			 (struct d_meaning){ .type = declared.type });
+			 (struct d_identifier){ .type = declared.type });
 	else if (declared.type->kind != D_FUNCTION)
 		declare_variable(parser, storage, declared);
 	if (parser->lexer.token.kind == '=')
@@ -173,8 +174,9 @@ void d_parse_declaration(struct d_parser *parser)
 	if (storage == D_STORAGE_INLINE) {
 		struct d_declarator declared = d_parse_declarator(parser, base);
 
-		d_declare(parser, declared.at, declared.name,
-			  (struct d_meaning){ .definition = parse_definition(parser, declared) });
+		d_declare(
+			parser, declared.at, declared.name,
+			(struct d_identifier){ .definition = parse_definition(parser, declared) });
 		return;
 	}
 	if (TEXT_IS_ANY(first.text, "struct", "union", "enum") && d_accept(lexer, ';'))

@@ -40,9 +40,9 @@ bool d_starts_type(struct d_script *script, struct d_token token)
 {
 	if (token.kind != D_TOKEN_NAME)
 		return false;
-	struct d_meaning *meaning = d_look_up(script, token.text);
+	struct d_identifier *identifier = d_look_up(script, token.text);
 
-	return text_is_any(token.text, type_words) || (meaning && meaning->type) ||
+	return text_is_any(token.text, type_words) || (identifier && identifier->type) ||
 	       TEXT_IS_ANY(token.text, "struct", "union", "enum", QUALIFIERS);
 }
 
@@ -81,7 +81,7 @@ static void parse_member(struct d_parser *parser, struct d_type *record, struct 
 		member.bit_size = (unsigned)parse_constant(parser, "the width of this bit-field",
 							   *member.name != '\0',
 							   (int64_t)member.type->size * 8);
-	if (!*member.name && !is_bit_field && !d_is_record(member.type))
+	if (!*member.name && !is_bit_field && !d_is_struct_or_union(member.type))
 		d_unexpected(&parser->lexer, "the name of a member");
 	vector_each(other, &record->members) {
 		if (*member.name && !strcmp(other->name, member.name))
@@ -131,7 +131,7 @@ static struct d_type *parse_record(struct d_parser *parser)
 	const char *at = parser->lexer.token.at;
 	enum d_type_kind kind = d_at_word(&parser->lexer, "union") ? D_UNION : D_STRUCT;
 	const char *tag = parse_tag(parser);
-	struct d_meaning *known = tag ? d_look_up(script, tag) : NULL;
+	struct d_identifier *known = tag ? d_look_up(script, tag) : NULL;
 	bool is_definition = d_accept(&parser->lexer, '{');
 
 	if (known && is_definition && known->type->is_complete && !known->is_built_in)
@@ -147,8 +147,8 @@ static struct d_type *parse_record(struct d_parser *parser)
 
 	if (tag)
 		d_define(script, tag,
-			 (struct d_meaning){ .type = type,
-					     .is_built_in = parser->lexer.source->is_prelude });
+			 (struct d_identifier){ .type = type,
+						.is_built_in = parser->lexer.source->is_prelude });
 	if (is_definition)
 		parse_members(parser, type);
 	return type;
@@ -174,7 +174,7 @@ static struct d_type *parse_enumeration(struct d_parser *parser)
 	if (is_known)
 		d_fail(script, tag_at, "%s is defined already; rename one", tag);
 	if (tag)
-		d_define(script, tag, (struct d_meaning){ .type = D_INT(script) });
+		d_define(script, tag, (struct d_identifier){ .type = D_INT(script) });
 	do {
 		const char *at = lexer->token.at;
 		const char *name = d_expect_name(lexer, "the name of a constant");
@@ -182,10 +182,10 @@ static struct d_type *parse_enumeration(struct d_parser *parser)
 		if (d_accept(lexer, '='))
 			value = parse_constant(parser, "this enumerator", INT32_MIN, INT32_MAX);
 		d_declare(parser, at, name,
-			  (struct d_meaning){ .constant =
-						      D_NEW(script, struct d_node, .kind = D_NUMBER,
-							    .type = D_INT(script),
-							    .value = (uint64_t)value++) });
+			  (struct d_identifier){ .constant = D_NEW(script, struct d_node,
+								   .kind = D_NUMBER,
+								   .type = D_INT(script),
+								   .value = (uint64_t)value++) });
 	} while (d_accept(lexer, ',') && lexer->token.kind != '}');
 	d_expect(lexer, '}');
 	return D_INT(script);

@@ -54,4 +54,5 @@ struct d_type *d_parse_type_name(struct d_parser *parser);
 bool d_starts_declaration(struct d_parser *parser);
 void d_parse_declaration(struct d_parser *parser);
 /* Defines an identifier, and fails if the script has defined it already. */
-void d_declare(struct d_parser *parser, const char *at, const char *name, struct d_meaning meaning);
+void d_declare(struct d_parser *parser, const char *at, const char *name,
+	       struct d_identifier identifier);

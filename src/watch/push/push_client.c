@@ -243,7 +243,7 @@ static void read_answer(struct request *request, struct push_result *result)
 	GET(request, CURLINFO_RETRY_AFTER, &retry_after);
 	GET(request, CURLINFO_CONTENT_TYPE, &type);
 	if (status / 100 == 2 && is_push_response(type ? type : "", request->answer.size))
-		result->outcome = PUSH_TAKEN;
+		result->outcome = PUSH_ACCEPTED;
 	/*
 	 * Only a fault in the profile is final. A wrong secret or path can be mended, and the queue
 	 * sent then.
@@ -265,7 +265,7 @@ static void *end_request(struct push_client *client, size_t place, CURLcode code
 	curl_off_t sent = 0;
 
 	client->requests.items[place] = client->requests.items[--client->requests.count];
-	*result = (struct push_result){ .outcome = PUSH_PUT_OFF };
+	*result = (struct push_result){ .outcome = PUSH_RETRY };
 	if (code) {
 		GET(request, CURLINFO_SIZE_UPLOAD_T, &sent);
 		result->is_unconfirmed = sent > 0;

@@ -21,8 +21,8 @@ struct push_plan {
 };
 
 enum push_outcome {
-	PUSH_TAKEN,
-	PUSH_PUT_OFF, /* a later attempt may work */
+	PUSH_ACCEPTED,
+	PUSH_RETRY, /* a later attempt may work */
 	PUSH_REJECTED,
 };
 

@@ -31,11 +31,11 @@ struct series_queue {
 	bool is_sending; /* its first profile is in flight */
 	uint64_t last_attempt;
 	uint64_t next_attempt;
-	uint64_t pause; /* the current back-off; 0 while all is well */
+	uint64_t backoff; /* the current back-off; 0 while all is well */
 };
 
 enum drop_reason {
-	DROP_SPOOL_FULL,
+	DROP_QUEUE_FULL,
 	DROP_TOO_OLD,
 	DROP_REJECTED,
 	DROP_REASON_COUNT,
@@ -45,8 +45,8 @@ struct push_counts {
 	uint64_t sent; /* profiles */
 	uint64_t sent_samples;
 	uint64_t retries;
-	uint64_t spooled_bytes;
-	uint64_t spooled_samples;
+	uint64_t queued_bytes;
+	uint64_t queued_samples;
 	uint64_t dropped_samples[DROP_REASON_COUNT];
 	uint64_t unconfirmed_samples; /* among the dropped and the unsent */
 };
@@ -54,7 +54,7 @@ struct push_counts {
 /* To initialize one, set the first three members and zero the rest. */
 struct push_queue {
 	uint64_t size; /* in bytes; the latest interval, and what is in flight, may exceed it */
-	void (*on_drop)(void *context, const char *series, enum drop_reason reason);
+	void (*on_drop)(void *context, const char *name, enum drop_reason reason);
 	void *context;
 	VECTOR(struct series_queue *) queues;
 	struct push_counts counts;
@@ -66,21 +66,20 @@ struct push_queue {
 };
 
 /* Discards the profiles that are left. `counts` stays valid, and has them as queued. */
-void push_queue_deinit(struct push_queue *push_queue);
+void push_queue_deinit(struct push_queue *queue);
 
 /* Takes over the body. */
-void push_queue_add(struct push_queue *push_queue, const char *series,
-		    struct queued_profile queued);
+void push_queue_add(struct push_queue *queue, const char *name, struct queued_profile queued);
 /*
  * Returns the series whose first profile is to be sent now. Or returns NULL, and sets `due` to when
  * to ask again, unless a profile is added or a request ends first. `due` is UINT64_MAX if only such
  * an event can change anything.
  */
-struct series_queue *push_queue_begin_request(struct push_queue *push_queue, uint64_t now,
+struct series_queue *push_queue_begin_request(struct push_queue *queue, uint64_t now,
 					      uint64_t *due);
-void push_queue_end_request(struct push_queue *push_queue, struct series_queue *queue,
+void push_queue_end_request(struct push_queue *queue, struct series_queue *series,
 			    const struct push_result *result, uint64_t now);
 /* Ends every back-off, for a last try. */
-void push_queue_hurry(struct push_queue *push_queue);
+void push_queue_hurry(struct push_queue *queue);
 /* Whether a series waits after a failure. */
-bool push_queue_has_failures(const struct push_queue *push_queue);
+bool push_queue_has_failures(const struct push_queue *queue);

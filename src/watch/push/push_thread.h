@@ -6,12 +6,11 @@
 struct push_thread;
 
 /* Borrows the plan. From then on only the thread may touch the plan's secret. */
-MUST_CHECK struct error *push_thread_create(struct push_plan *plan,
-					    struct push_thread **push_thread);
+MUST_CHECK struct error *push_thread_create(struct push_plan *plan, struct push_thread **thread);
 /* Tries for a few seconds to send what is left, and says what was dropped. */
-void push_thread_destroy(struct push_thread *push_thread);
+void push_thread_destroy(struct push_thread *thread);
 
 /* Takes over the body. */
-void push_thread_send(struct push_thread *push_thread, const char *series,
+void push_thread_send(struct push_thread *thread, const char *series_name,
 		      struct queued_profile queued);
-struct push_counts push_thread_counts(struct push_thread *push_thread);
+struct push_counts push_thread_counts(struct push_thread *thread);

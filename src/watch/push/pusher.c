@@ -20,7 +20,7 @@ enum {
 
 struct pusher {
 	const struct push_plan *plan;
-	struct ring *ring;
+	struct flight_recorder *recorder;
 	struct push_thread *push_thread;
 	struct services services;
 	uint64_t pushed_until;
@@ -35,10 +35,11 @@ struct series {
 	struct service service;
 };
 
-struct error *pusher_create(struct push_plan *plan, struct ring *ring, struct pusher **pusher)
+struct error *pusher_create(struct push_plan *plan, struct flight_recorder *recorder,
+			    struct pusher **pusher)
 {
 	*pusher = NEW(struct pusher);
-	**pusher = (struct pusher){ plan, ring, .pushed_until = ring->profile.start_time };
+	**pusher = (struct pusher){ plan, recorder, .pushed_until = recorder->profile.start_time };
 	services_init(&(*pusher)->services);
 	return push_thread_create(plan, &(*pusher)->push_thread);
 }
@@ -117,7 +118,7 @@ static void push(struct pusher *pusher, uint64_t until)
 	CLEANUP(excerpt_deinit) struct excerpt excerpt;
 	CLEANUP(timeline_deinit) struct timeline timeline;
 
-	excerpt_init(&excerpt, pusher->ring, pusher->pushed_until, until);
+	excerpt_init(&excerpt, pusher->recorder, pusher->pushed_until, until);
 	excerpt_make_timeline(&excerpt, &timeline);
 	struct timeline_sample *samples = timeline.samples.items;
 
@@ -138,7 +139,7 @@ static void push(struct pusher *pusher, uint64_t until)
 			end++;
 		store_profile_split(&timeline, samples + first, end - first, send_part, &series);
 	}
-	pusher->pushed_count = pusher->ring->entry_count;
+	pusher->pushed_count = pusher->recorder->entry_count;
 	services_deinit(&pusher->services);
 	services_init(&pusher->services);
 	pusher->pushed_until = pusher->identified_until = until;
@@ -147,11 +148,11 @@ static void push(struct pusher *pusher, uint64_t until)
 /* Looks up the services of the newest samples now, while their processes are likely to live. */
 static void identify_latest(struct pusher *pusher, uint64_t now)
 {
-	const struct profile *profile = &pusher->ring->profile;
-	const sample_vector *samples = &pusher->ring->window.samples;
+	const struct profile *profile = &pusher->recorder->profile;
+	const sample_vector *samples = &pusher->recorder->window.samples;
 
 	for (size_t i = samples->count;
-	     i-- && samples->items[i].time + RING_DELAY >= pusher->identified_until;) {
+	     i-- && samples->items[i].time + SAMPLE_DELAY >= pusher->identified_until;) {
 		const struct thread *thread = &profile->threads.items[samples->items[i].thread];
 
 		services_find(&pusher->services, thread->pid, profile_text(profile, thread->name),
@@ -165,8 +166,8 @@ void pusher_step(struct pusher *pusher, uint64_t now)
 	if (!pusher)
 		return;
 	if (now >= pusher->pushed_until + pusher->plan->interval ||
-	    pusher->ring->entry_count > pusher->pushed_count + MOST_UNPUSHED)
-		push(pusher, now - RING_DELAY);
+	    pusher->recorder->entry_count > pusher->pushed_count + MOST_UNPUSHED)
+		push(pusher, now - SAMPLE_DELAY);
 	identify_latest(pusher, now);
 }
 

@@ -4,13 +4,13 @@
  */
 #pragma once
 
+#include "watch/flight_recorder.h"
 #include "watch/push/push_thread.h"
-#include "watch/ring.h"
 
 struct pusher;
 
 /* Borrows the plan and the recorder. Call pusher_destroy() even after a failure. */
-MUST_CHECK struct error *pusher_create(struct push_plan *plan, struct ring *ring,
+MUST_CHECK struct error *pusher_create(struct push_plan *plan, struct flight_recorder *recorder,
 				       struct pusher **pusher);
 /* First pushes what is left. */
 void pusher_destroy(struct pusher *pusher);

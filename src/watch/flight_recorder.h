@@ -11,7 +11,7 @@
 #include "model/timeline.h"
 
 /* A sample may be this old when it reaches the flight recorder. */
-#define RING_DELAY (100 * MILLISECOND)
+#define SAMPLE_DELAY (100 * MILLISECOND)
 
 /* The running totals of losses, at a time when they changed. */
 struct loss_mark {
@@ -19,7 +19,7 @@ struct loss_mark {
 	uint64_t losses[LOSS_COUNT];
 };
 
-struct ring {
+struct flight_recorder {
 	struct profile profile;
 	struct capture *capture;
 	struct sample_window window; /* without the samples of idle CPUs */
@@ -33,12 +33,12 @@ struct ring {
 	uint64_t not_sampled_count;
 };
 
-void ring_init(struct ring *ring);
-void ring_deinit(struct ring *ring);
+void flight_recorder_init(struct flight_recorder *recorder);
+void flight_recorder_deinit(struct flight_recorder *recorder);
 
-struct sample_sink ring_sink(struct ring *ring);
+struct sample_sink flight_recorder_sink(struct flight_recorder *recorder);
 /* Call it about once a second. Drops the samples before `from`, and may renumber every id. */
-void ring_tidy(struct ring *ring, uint64_t from);
+void flight_recorder_trim(struct flight_recorder *recorder, uint64_t from);
 
 /*
  * A time range of the flight recorder's samples, with a profile that has the range's times and
@@ -50,11 +50,12 @@ struct excerpt {
 };
 
 /* The excerpt is valid until the capture's next step. Waits briefly for the symbolizer. */
-void excerpt_init(struct excerpt *excerpt, struct ring *ring, uint64_t from, uint64_t until);
+void excerpt_init(struct excerpt *excerpt, struct flight_recorder *recorder, uint64_t from,
+		  uint64_t until);
 void excerpt_deinit(struct excerpt *excerpt);
 /* Replaces the metadata entry that has the key, or adds one. A note is always added. */
-void excerpt_set_metadata(struct excerpt *excerpt, struct ring *ring, const char *key,
-			  const char *value);
+void excerpt_set_metadata(struct excerpt *excerpt, struct flight_recorder *recorder,
+			  const char *key, const char *value);
 /* Initializes and finishes the timeline. Its one measure is named "cpu", as profilers' stores
  * expect. */
 void excerpt_make_timeline(struct excerpt *excerpt, struct timeline *timeline);

@@ -87,7 +87,7 @@ static void append_wide_load(struct buffer *text, const struct bpf_insn *instruc
 				      (uint32_t)instruction->imm);
 }
 
-void d_list_program(const struct d_program *program, struct buffer *text)
+void d_disassemble(const struct d_program *program, struct buffer *text)
 {
 	vector_each(instruction, &program->code) {
 		ptrdiff_t index = instruction - program->code.items;
