@@ -1,6 +1,8 @@
 #include "dtrace/options.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -76,6 +78,37 @@ static bool has_no_effect(const char *name, const char *value)
 			   "nolibs", "nspec", "quietresize", "specsize", "statusrate", "temporal",
 			   "unodefs", "version") ||
 	       (!strcmp(name, "bufpolicy") && value && !strcmp(value, "switch"));
+}
+
+bool d_parse_interval(const char *text, uint64_t *nanoseconds)
+{
+	static const struct {
+		const char *brief;
+		const char *full;
+		uint64_t size;
+	} units[] = {
+		{ "ns", "nsec", 1 },
+		{ "us", "usec", 1000 },
+		{ "ms", "msec", MILLISECOND },
+		{ "s", "sec", SECOND },
+		{ "m", "min", 60 * SECOND },
+		{ "h", "hour", 3600 * SECOND },
+		{ "d", "day", 86400 * SECOND },
+	};
+	char *unit;
+	uint64_t count = strtoull(text, &unit, 10);
+
+	if (!isdigit((unsigned char)*text) || !count)
+		return false;
+	*nanoseconds = SECOND / count;
+	if (!*unit || !strcasecmp(unit, "hz"))
+		return *nanoseconds;
+	for (size_t i = 0; i < COUNT_OF(units); i++) {
+		if (!strcasecmp(unit, units[i].brief) || !strcasecmp(unit, units[i].full))
+			return !__builtin_mul_overflow(count, units[i].size, nanoseconds) &&
+			       *nanoseconds <= INT64_MAX;
+	}
+	return false;
 }
 
 static struct error *set_flag(const char *name, const char *value, bool *flag)

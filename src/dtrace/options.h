@@ -38,3 +38,6 @@ struct d_options d_default_options(void);
 /* `setting` is NAME or NAME=VALUE. */
 MUST_CHECK struct error *d_options_set(struct d_options *options, const char *setting,
 				       bool is_running);
+
+/* Parses a rate such as 97 or 10hz, or a period such as 5ms or 1sec. */
+bool d_parse_interval(const char *text, uint64_t *nanoseconds);

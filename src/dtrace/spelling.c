@@ -1,11 +1,7 @@
 #include "dtrace/spelling.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-
-#include "base/clock.h"
 
 #define LONGEST_WORD 64
 
@@ -44,35 +40,4 @@ void d_guess_offer(struct d_guess *guess, const char *word)
 		guess->best = word;
 		guess->distance = distance;
 	}
-}
-
-bool d_parse_interval(const char *text, uint64_t *nanoseconds)
-{
-	static const struct {
-		const char *brief;
-		const char *full;
-		uint64_t size;
-	} units[] = {
-		{ "ns", "nsec", 1 },
-		{ "us", "usec", 1000 },
-		{ "ms", "msec", MILLISECOND },
-		{ "s", "sec", SECOND },
-		{ "m", "min", 60 * SECOND },
-		{ "h", "hour", 3600 * SECOND },
-		{ "d", "day", 86400 * SECOND },
-	};
-	char *unit;
-	uint64_t count = strtoull(text, &unit, 10);
-
-	if (!isdigit((unsigned char)*text) || !count)
-		return false;
-	*nanoseconds = SECOND / count;
-	if (!*unit || !strcasecmp(unit, "hz"))
-		return *nanoseconds;
-	for (size_t i = 0; i < COUNT_OF(units); i++) {
-		if (!strcasecmp(unit, units[i].brief) || !strcasecmp(unit, units[i].full))
-			return !__builtin_mul_overflow(count, units[i].size, nanoseconds) &&
-			       *nanoseconds <= INT64_MAX;
-	}
-	return false;
 }

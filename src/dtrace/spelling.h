@@ -11,6 +11,3 @@ struct d_guess {
 };
 
 void d_guess_offer(struct d_guess *guess, const char *word);
-
-/* A rate such as 97 or 10hz, or a period such as 5ms or 1sec. */
-bool d_parse_interval(const char *text, uint64_t *nanoseconds);

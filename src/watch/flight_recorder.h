@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "capture/capture.h"
 #include "model/collector.h"
-#include "model/timeline.h"
 
 /* A sample may be this old when it reaches the flight recorder. */
 #define SAMPLE_DELAY (100 * MILLISECOND)
@@ -39,23 +38,3 @@ void flight_recorder_deinit(struct flight_recorder *recorder);
 struct sample_sink flight_recorder_sink(struct flight_recorder *recorder);
 /* Call it about once a second. Drops the samples before `from`, and may renumber every id. */
 void flight_recorder_trim(struct flight_recorder *recorder, uint64_t from);
-
-/*
- * A time range of the flight recorder's samples, with a profile that has the range's times and
- * losses. It borrows the recorder's tables.
- */
-struct excerpt {
-	struct profile profile;
-	struct sample_window window;
-};
-
-/* The excerpt is valid until the capture's next step. Waits briefly for the symbolizer. */
-void excerpt_init(struct excerpt *excerpt, struct flight_recorder *recorder, uint64_t from,
-		  uint64_t until);
-void excerpt_deinit(struct excerpt *excerpt);
-/* Replaces the metadata entry that has the key, or adds one. A note is always added. */
-void excerpt_set_metadata(struct excerpt *excerpt, struct flight_recorder *recorder,
-			  const char *key, const char *value);
-/* Initializes and finishes the timeline. Its one measure is named "cpu", as profilers' stores
- * expect. */
-void excerpt_make_timeline(struct excerpt *excerpt, struct timeline *timeline);

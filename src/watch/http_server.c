@@ -14,6 +14,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "formats/pprof/writer.h"
+#include "watch/excerpt.h"
 #include "watch/socket_address.h"
 #include "watch/store_profile.h"
 

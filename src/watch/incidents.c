@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "views/report/spike_summary.h"
 #include "watch/archive.h"
+#include "watch/excerpt.h"
 #include "watch/hooks.h"
 
 /* The time before SIGUSR1 that counts as its spike. */

@@ -1,5 +1,6 @@
 sources += files(
   'archive.c',
+  'excerpt.c',
   'flight_recorder.c',
   'hooks.c',
   'http_server.c',

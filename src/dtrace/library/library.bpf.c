@@ -2,8 +2,9 @@
  * The BPF library: the subroutines that generated code calls. A program is linked only with those
  * that it uses. This file has the aggregating functions, vtimestamp, progenyof() and pr_psargs.
  */
-#include "dtrace/library/breakpoints.h"
+#include "dtrace/library/operands.h"
 #include "dtrace/library/paths.h"
+#include "dtrace/library/scratch.h"
 #include "dtrace/library/strings.h"
 #include "dtrace/library/tail_calls.h"
 

@@ -47,6 +47,11 @@ static __always_inline __u64 string_size(void)
 	return ((volatile struct d_shared *)d_memory)->string_size;
 }
 
+static __always_inline void count_drop(enum d_drop drop)
+{
+	__sync_fetch_and_add(&((struct d_shared *)d_memory)->drops[drop], 1);
+}
+
 static __always_inline __u64 kernel_word(__u64 address)
 {
 	__u64 word = 0;

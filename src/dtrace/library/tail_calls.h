@@ -7,7 +7,7 @@
 #pragma once
 
 #include "arch/x86_64/kernel_layout.h"
-#include "dtrace/library/breakpoints.h"
+#include "dtrace/library/operands.h"
 
 extern char d_frames[];
 

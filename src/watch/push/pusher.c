@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "formats/pprof/protobuf.h"
+#include "watch/excerpt.h"
 #include "watch/services.h"
 #include "watch/store_profile.h"
 

@@ -1,31 +1,8 @@
-/* For programs that may be preempted, and those whose probes each have their arguments elsewhere.
- */
+/* Fetches an operand from a register or user memory, such as a USDT probe's argument. */
 #pragma once
 
 #include "arch/operand.h"
 #include "dtrace/library/library.h"
-
-static __always_inline void count_drop(enum d_drop drop)
-{
-	__sync_fetch_and_add(&((struct d_shared *)d_memory)->drops[drop], 1);
-}
-
-/*
- * Claims a free scratch area, and returns its offset; 0 if all are taken. `areas` has the offset of
- * the CPU's first area, and in its upper half the size of each.
- */
-long d_claim(__u64 areas)
-{
-	for (__u64 i = 0; i < D_AREAS_FOR_A_CPU; i++) {
-		__u64 scratch = (__u32)areas + i * (areas >> 32);
-		struct d_firing *firing = at(scratch & ~(sizeof(__u64) - 1));
-
-		if (!__sync_lock_test_and_set(&firing->is_claimed, 1))
-			return (long)scratch;
-	}
-	count_drop(D_DROP_FIRING);
-	return 0;
-}
 
 struct fetch_call {
 	__u64 operand;	 /* its offset in the script's memory */
