@@ -5,7 +5,6 @@
 #include "analysis/function_match.h"
 #include "base/text.h"
 #include "model/namesakes.h"
-#include "model/plumbing.h"
 #include "model/thread_identity.h"
 
 #define UNKNOWN "[unknown]"
@@ -37,8 +36,8 @@ static void init_sharing(struct frame_cache *cache, const struct profile *profil
 	labels->references++;
 	cache->by_location = NEW_ARRAY(struct frame_range, profile->locations.count);
 	cache->thread_names = NEW_ARRAY(string_id, profile->threads.count);
-	cache->hides_plumbing =
-		profile->shows_plumbing ? NULL : plumbing_find_scripted_stacks(profile);
+	cache->hides_internals =
+		profile->shows_plumbing ? NULL : roles_find_scripted_stacks(profile);
 	strings_init(&cache->texts);
 }
 
@@ -68,7 +67,7 @@ void frame_cache_deinit(struct frame_cache *cache)
 	free(TAKE(cache->by_location));
 	free(TAKE(cache->label_texts));
 	free(TAKE(cache->thread_names));
-	free(TAKE(cache->hides_plumbing));
+	free(TAKE(cache->hides_internals));
 }
 
 const char *frame_cache_shorten_path(struct frame_cache *cache, const char *path)
@@ -242,9 +241,7 @@ static struct frame_range build_frames(struct frame_cache *cache, location_id id
 		const struct source_frame *source = frame_source(cache, &frame);
 
 		frame.is_inlined = i + 1 < count;
-		frame.is_plumbing = frame.is_inlined
-					    ? profile_module_of(profile, id)->is_interpreter
-					    : plumbing_includes(profile, id);
+		frame.role = role_of_frame(profile, id, i);
 		if (frame.is_inlined && !source->function)
 			continue;
 		frame.name = source->function ? name_function(cache, function_of(cache, &frame))
@@ -279,8 +276,8 @@ void frames_of_stack_top(struct frame_cache *cache, stack_id stack, size_t locat
 			!frame_cache_hides(cache, whole, profile->stacks.items[stack].location);
 
 		for (uint32_t i = range.first; is_shown && i < range.first + range.count; i++) {
-			if (!cache->frames.items[i].is_plumbing || !cache->hides_plumbing ||
-			    !cache->hides_plumbing[whole])
+			if (!cache->frames.items[i].role.is_interpreter_internal ||
+			    !cache->hides_internals || !cache->hides_internals[whole])
 				vector_push(frames, cache->frames.items[i]);
 		}
 		locations -= is_shown;
@@ -320,9 +317,9 @@ size_t frame_name_length_unmarked(const char *name)
 
 bool frame_cache_hides(struct frame_cache *cache, stack_id stack, location_id id)
 {
-	if (!cache->hides_plumbing || !cache->hides_plumbing[stack])
+	if (!cache->hides_internals || !cache->hides_internals[stack])
 		return false;
 	struct frame_range range = frames_of_location(cache, id);
 
-	return cache->frames.items[range.first + range.count - 1].is_plumbing;
+	return cache->frames.items[range.first + range.count - 1].role.is_interpreter_internal;
 }

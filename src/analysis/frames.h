@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "model/function_set.h"
+#include "model/roles.h"
 
 #define CUT_FRAME_NAME "[cut]"
 /* In place of the number of a CPU, a process or a thread. */
@@ -19,7 +20,7 @@ struct frame {
 	uint32_t line;
 	module_id module;
 	bool is_inlined;
-	bool is_plumbing; /* of an interpreter */
+	struct frame_role role;
 };
 
 typedef VECTOR(struct frame) frame_vector;
@@ -47,7 +48,7 @@ struct frame_cache {
 	struct frame_range *by_location;
 	string_id *label_texts; /* by the function set's strings; 0 until it is asked for */
 	string_id *thread_names;
-	bool *hides_plumbing; /* by stack; NULL if none does */
+	bool *hides_internals; /* of an interpreter, by stack; NULL if no stack does */
 	frame_vector frames;
 };
 

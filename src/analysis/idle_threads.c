@@ -1,6 +1,7 @@
 /*
  * A pool's spare thread and a stuck thread both wait all the time. What tells them apart is the
- * call: one that asks for work, against one that needs a mutex, a disk or a reply.
+ * call: one that asks for work, against one that needs a mutex, a disk or a reply. The frames'
+ * roles say which it is.
  */
 #include "analysis/idle_threads.h"
 
@@ -13,72 +14,6 @@ struct balance {
 	uint64_t all;
 };
 
-static bool has_any(const char *name, const char *const *parts)
-{
-	while (*parts && !strstr(name, *parts))
-		parts++;
-	return *parts;
-}
-
-/* Runtimes build these on the same calls as their waits for work. */
-static bool is_held_up(const char *name)
-{
-	static const char *const parts[] = {
-		"ObjectMonitor::enter",
-		"locks.Reentrant",
-		"locks.StampedLock",
-		"JVM_Sleep",
-		"take_gil",
-		NULL,
-	};
-
-	return has_any(name, parts);
-}
-
-static bool asks_for_work(const char *name)
-{
-	static const char *const parts[] = {
-		/* The C library's */
-		"pthread_cond_wait",
-		"pthread_cond_timedwait",
-		"pthread_cond_clockwait",
-		/* Those of Go, Rust and Java that use futexes themselves */
-		"runtime.notesleep",
-		"runtime.notetsleep",
-		"Condvar::wait",
-		"thread::park",
-		"Unsafe_Park",
-		/* HotSpot's own threads, and its launcher */
-		"GangWorker::loop",
-		"WorkerThread::run",
-		"ConcurrentGCThread::run",
-		"signal_thread_entry",
-		"ContinueInNewThread",
-		/* The kernel's */
-		"ep_poll",
-		"do_epoll_wait",
-		"do_sys_poll",
-		"do_select",
-		"sys_accept",
-		"sys_pause",
-		"sigsuspend",
-		"sigtimedwait",
-		"mq_timedreceive",
-		"do_msgrcv",
-		"io_wq_worker",
-		NULL,
-	};
-
-	return has_any(name, parts);
-}
-
-/* Python's conditions, queues and pools */
-static bool script_asks_for_work(const struct frame_cache *cache, const struct frame *frame)
-{
-	return frame_is_meant(cache, frame, "wait (threading.py)") ||
-	       frame_is_meant(cache, frame, "_worker (thread.py)");
-}
-
 static bool is_idle_wait(struct frame_cache *cache, const struct wall_time_row *row,
 			 frame_vector *frames)
 {
@@ -90,15 +25,14 @@ static bool is_idle_wait(struct frame_cache *cache, const struct wall_time_row *
 	    (row->state == 'S' &&
 	     cache->profile->modules.items[vector_last(frames).module].kind == MODULE_KERNEL))
 		return true;
-	bool asks = false;
+	bool awaits_work = false;
 
 	vector_each(frame, frames) {
-		if (is_held_up(frame_text(cache, frame->name)))
+		if (frame->role.awaits == AWAITS_RESOURCE)
 			return false;
-		asks = asks || asks_for_work(frame_text(cache, frame->name)) ||
-		       script_asks_for_work(cache, frame);
+		awaits_work |= frame->role.awaits == AWAITS_WORK;
 	}
-	return asks;
+	return awaits_work;
 }
 
 void idle_threads_find(const struct wall_time *wall_time, struct frame_cache *cache,

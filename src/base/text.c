@@ -210,6 +210,13 @@ bool text_starts_with_any(const char *text, const char *const *prefixes)
 	return *prefixes;
 }
 
+bool text_contains_any(const char *text, const char *const *parts)
+{
+	while (*parts && !strstr(text, *parts))
+		parts++;
+	return *parts;
+}
+
 bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text);

@@ -50,6 +50,9 @@ bool text_is_any(const char *text, const char *const *choices);
 bool text_starts_with_any(const char *text, const char *const *prefixes);
 #define TEXT_STARTS_WITH_ANY(text, ...)                                                            \
 	text_starts_with_any(text, (const char *const[]){ __VA_ARGS__, NULL })
+bool text_contains_any(const char *text, const char *const *parts);
+#define TEXT_CONTAINS_ANY(text, ...)                                                               \
+	text_contains_any(text, (const char *const[]){ __VA_ARGS__, NULL })
 bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash. */
 const char *text_base_name(const char *path);

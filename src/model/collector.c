@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "model/profile_copy.h"
+#include "model/roles.h"
 
 /* A collection is due once the tables have grown by half and by this much. */
 #define SLACK (256 * KIB)
@@ -17,7 +18,8 @@ size_t profile_size(const struct profile *profile)
 	return table_size(&profile->strings.texts) + profile->strings.text_size +
 	       table_size(&profile->modules) + table_size(&profile->locations) +
 	       table_size(&profile->source_frames) + table_size(&profile->stacks) +
-	       table_size(&profile->threads) + table_size(&profile->label_sets);
+	       table_size(&profile->threads) + table_size(&profile->label_sets) +
+	       table_size(&profile->roles->functions);
 }
 
 static bool is_under_test(void)
@@ -71,6 +73,7 @@ static void replace_tables(struct profile *profile, root_lister list_roots, void
 	EXCHANGE(profile->modules, copy.profile.modules);
 	EXCHANGE(profile->locations, copy.profile.locations);
 	EXCHANGE(profile->source_frames, copy.profile.source_frames);
+	EXCHANGE(profile->roles, copy.profile.roles);
 	EXCHANGE(profile->stacks, copy.profile.stacks);
 	EXCHANGE(profile->threads, copy.profile.threads);
 	EXCHANGE(profile->label_sets, copy.profile.label_sets);

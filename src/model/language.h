@@ -33,11 +33,16 @@ struct launcher {
 	bool has_arguments_after_dashes;
 };
 
+struct frame_description;
+struct frame_role;
+
 /* Any member but `name` may be NULL. */
 struct language {
 	const char *name;	   /* of the runtime's folder */
 	const char *script_suffix; /* of its source files, if its frames are MODULE_SCRIPT */
 	const struct launcher *launcher;
+	/* Changes the role of a frame that it knows, and leaves any other; see model/roles.h. */
+	void (*refine_role)(const struct frame_description *frame, struct frame_role *role);
 };
 
 /* In the order of the list of runtimes; NULL past its end. runtimes/list.c defines it. */

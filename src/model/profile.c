@@ -1,10 +1,11 @@
 #include "model/profile.h"
 
 #include "base/text.h"
+#include "model/roles.h"
 
 void profile_init(struct profile *profile)
 {
-	*profile = (struct profile){ 0 };
+	*profile = (struct profile){ .roles = NEW(struct role_table) };
 	strings_init(&profile->strings);
 	vector_push(&profile->modules, { 0 });
 	vector_push(&profile->locations, { 0 });
@@ -24,6 +25,7 @@ void profile_deinit(struct profile *profile)
 	intern_table_deinit(&profile->label_sets);
 	vector_deinit(&profile->hosts);
 	vector_deinit(&profile->source_frames);
+	roles_destroy(TAKE(profile->roles));
 	vector_deinit(&profile->events);
 	vector_deinit(&profile->metadata);
 	vector_deinit(&profile->trace_classes);

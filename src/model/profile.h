@@ -74,7 +74,7 @@ struct module {
 	struct name_checksums checksums;
 	/* The key ends here. */
 	uint16_t symbol_quality; /* enum symbol_quality */
-	uint16_t is_interpreter; /* of scripts, so most of its functions are plumbing */
+	uint16_t is_interpreter; /* of scripts, so most of its functions are hidden */
 	string_id problem;	 /* why its code or names could not be read */
 };
 
@@ -263,6 +263,7 @@ struct profile {
 	label_table label_sets;
 	VECTOR(struct host) hosts; /* none unless there are several */
 	VECTOR(struct source_frame) source_frames;
+	struct role_table *roles; /* see model/roles.h */
 	VECTOR(struct event) events;
 	VECTOR(struct metadata_entry) metadata;
 	VECTOR(struct trace_class) trace_classes;

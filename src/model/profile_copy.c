@@ -1,5 +1,7 @@
 #include "model/profile_copy.h"
 
+#include "model/roles.h"
+
 /* An id that is not copied would stand for something else in the copy: a wrong name. */
 #define COPIED_IN_FULL(type, size)                                                                 \
 	_Static_assert(sizeof(type) == (size), #type " has changed; copy its new ids below")
@@ -142,9 +144,12 @@ static location_id add_location(struct profile_copy *copy, const struct location
 
 static location_id copy_location(struct profile_copy *copy, location_id id)
 {
-	if (id && !look_up(&copy->locations, id))
-		remember(&copy->locations, id,
-			 add_location(copy, &copy->source->locations.items[id]));
+	if (id && !look_up(&copy->locations, id)) {
+		location_id own = add_location(copy, &copy->source->locations.items[id]);
+
+		roles_copy(&copy->profile, own, copy->source, id);
+		remember(&copy->locations, id, own);
+	}
 	return look_up(&copy->locations, id);
 }
 
@@ -195,9 +200,12 @@ static void update_names(struct profile_copy *copy, const struct location *locat
 void profile_copy_update_names(struct profile_copy *copy)
 {
 	vector_each(id, &copy->source->newly_named) {
-		if (look_up(&copy->locations, *id))
-			update_names(copy, &copy->source->locations.items[*id],
-				     look_up(&copy->locations, *id));
+		location_id own = look_up(&copy->locations, *id);
+
+		if (!own)
+			continue;
+		update_names(copy, &copy->source->locations.items[*id], own);
+		roles_copy(&copy->profile, own, copy->source, *id);
 	}
 	for (module_id id = 0; id < copy->modules.count; id++) {
 		if (copy->modules.items[id])

@@ -31,6 +31,7 @@ struct timeline_frame {
 	uint32_t line;
 	uint32_t binary; /* in the function set */
 	path_id path;	 /* of the file, there */
+	uint32_t origin; /* enum frame_origin */
 	/* The key ends here. */
 	string_id library_label;
 	string_id file_label;

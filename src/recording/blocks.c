@@ -6,6 +6,7 @@
 #include "recording/blocks.h"
 
 #include "recording/format.h"
+#include "recording/role_block.h"
 
 /* The blocks that add to the rows of the one after them. */
 struct supplements {
@@ -408,6 +409,9 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 		break;
 	case BLOCK_MODULE_NAMING:
 		read_module_naming(reader, block);
+		break;
+	case BLOCK_ROLES:
+		role_block_read(profile, block);
 		break;
 	case BLOCK_SAMPLES:
 		read_samples(reader, block, supplements);

@@ -47,6 +47,7 @@ enum block_type {
 	BLOCK_DECLARATIONS,
 	BLOCK_EVENT_FORMAT,
 	BLOCK_PAYLOADS,
+	BLOCK_ROLES,
 	BLOCK_LABEL_SETS = 24,
 	BLOCK_LABELS,
 	BLOCK_EVENT_STACKS,
@@ -60,6 +61,9 @@ enum block_type {
 /* In a declaration's flags. */
 #define DECLARATION_IS_LOCAL 1
 #define DECLARATION_HAS_UNIT 2
+/* In a role's flags. */
+#define ROLE_OF_INLINED 1
+#define ROLE_IS_INTERNAL 2
 
 /* Longer strings are cut, and deeper inlining loses its innermost frames. */
 #define RECORDING_STRING_LIMIT (64 * KIB)

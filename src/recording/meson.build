@@ -3,5 +3,6 @@ sources += files(
   'embedded_files.c',
   'reader.c',
   'recorded_trace.c',
+  'role_block.c',
   'writer.c',
 )

@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include "model/roles.h"
 #include "recording/blocks.h"
 #include "recording/format.h"
 
@@ -122,7 +123,8 @@ static bool is_within_limits(const struct reader *reader)
 	uint64_t rows = profile->strings.texts.count + profile->metadata.count +
 			profile->events.count + profile->modules.count + profile->locations.count +
 			profile->stacks.count + profile->threads.count +
-			profile->source_frames.count + profile->label_sets.count;
+			profile->source_frames.count + profile->label_sets.count +
+			profile->roles->functions.count;
 
 	if (reader->blocks.trace)
 		rows += ROWS_IN_A_STORED_FILE * reader->blocks.trace->files.count +

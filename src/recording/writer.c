@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include "recording/format.h"
+#include "recording/role_block.h"
 
 #define COMPRESSION_LEVEL 3
 /* A block, and then a chunk, is closed once it has passed this size. */
@@ -323,6 +324,16 @@ static void write_module_states(struct recording_writer *writer)
 	}
 }
 
+static void write_roles(struct recording_writer *writer)
+{
+	while (writer->written[BLOCK_ROLES] < writer->profile->roles->functions.count) {
+		role_block_write(writer->profile, &writer->written[BLOCK_ROLES], &writer->block,
+				 FULL_SIZE);
+		if (writer->block.size)
+			close_block(writer, BLOCK_ROLES);
+	}
+}
+
 static void write_event_formats(struct recording_writer *writer, size_t first)
 {
 	for (size_t id = first; id < writer->profile->events.count; id++) {
@@ -524,8 +535,10 @@ static void write_news(struct recording_writer *writer)
 	write_new_rows(writer, BLOCK_STACKS, profile->stacks.count, put_stack);
 	write_new_rows(writer, BLOCK_THREADS, profile->threads.count, put_thread);
 	write_new_rows(writer, BLOCK_LABEL_SETS, profile->label_sets.count, put_label_set);
+	role_block_classify_new_frames(profile);
 	write_names(writer);
 	write_module_states(writer);
+	write_roles(writer);
 	write_progress(writer);
 	write_samples(writer);
 	write_waits(writer);

@@ -20,3 +20,5 @@ configure_file(
   configuration: {'each_runtime': ' '.join(each_runtime)},
 )
 sources += files('list.c')
+# No runtime: what is known of native code in any process.
+subdir('native')

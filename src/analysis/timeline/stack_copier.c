@@ -55,7 +55,8 @@ static uint32_t copy_new_frame(struct stack_copier *copier, const struct frame *
 			.file = timeline_intern(timeline, profile_text(profile, source->file)),
 			.line = frame->line,
 			.binary = copier->ids.binaries[frame->module],
-			.path = copier->ids.files[source->file] });
+			.path = copier->ids.files[source->file],
+			.origin = frame->role.origin });
 }
 
 static uint32_t copy_frame(struct stack_copier *copier, const struct frame *frame)

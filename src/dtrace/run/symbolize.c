@@ -16,7 +16,7 @@
 #include "capture/sampler.h"
 #include "dtrace/providers/process.h"
 #include "linux/bpf_loader.h"
-#include "model/plumbing.h"
+#include "model/roles.h"
 #include "unwind/resolver.h"
 
 #define TIDY_INTERVAL (500 * MILLISECOND)
@@ -361,7 +361,8 @@ static void list_shown(const struct profile *profile, stack_id stack, id_vector 
 			profile_module_of(profile, profile->stacks.items[id].location)->kind ==
 			MODULE_SCRIPT;
 	for (stack_id id = stack; id; id = profile->stacks.items[id].caller) {
-		if (!is_scripted || !plumbing_includes(profile, profile->stacks.items[id].location))
+		if (!is_scripted || !role_of_location(profile, profile->stacks.items[id].location)
+					     .is_interpreter_internal)
 			vector_push(locations, profile->stacks.items[id].location);
 	}
 }

@@ -1,4 +1,5 @@
 sources += files(
   'go.c',
   'pclntab.c',
+  'roles.c',
 )

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "runtimes/hotspot/roles.h"
 #include "runtimes/hotspot/unwind.h"
 #include "unwind/runtime.h"
 
@@ -45,7 +46,7 @@ static bool get_ready(struct hotspot *hotspot, bool must_be_up)
 
 static struct runtime *create(struct runtime common, const struct mapping *mapping)
 {
-	static const char *const titles[] = { [BLOB_STUB] = "[java stubs]",
+	static const char *const titles[] = { [BLOB_STUB] = HOTSPOT_STUBS_MODULE,
 					      [BLOB_INTERPRETER] = "[java interpreted]",
 					      [BLOB_COMPILED] = "[java compiled]",
 					      [BLOB_NATIVE_WRAPPER] = "[java compiled]" };
@@ -254,7 +255,9 @@ static const struct launcher launcher = {
 };
 
 const struct runtime_kind hotspot_runtime = {
-	.language = { .name = "hotspot", .launcher = &launcher },
+	.language = { .name = "hotspot",
+		      .launcher = &launcher,
+		      .refine_role = hotspot_refine_role },
 	.usual_file = "jvm.so",
 	.marker = JVM_MARKER,
 	.create = create,

@@ -5,6 +5,7 @@ sources += files(
   'frames_x86_64.c',
   'hotspot.c',
   'methods.c',
+  'roles.c',
   'unwind.c',
   'vm.c',
 )

@@ -5,4 +5,5 @@ sources += files(
   'lines.c',
   'objects.c',
   'python.c',
+  'roles.c',
 )

@@ -1,7 +1,7 @@
 /*
  * CPython's frames lie in a chain of their own, and each call of the interpreter's loop runs one
  * stretch of that chain. So each stretch goes into the native stack just inside its loop's frame.
- * The native frames stay; views hide those that are only plumbing.
+ * The native frames stay; views hide those that are interpreter internals.
  */
 #include <stdio.h>
 
@@ -12,6 +12,7 @@
 #include "runtimes/python/interpreter.h"
 #include "runtimes/python/lines.h"
 #include "runtimes/python/objects.h"
+#include "runtimes/python/roles.h"
 #include "unwind/runtime.h"
 
 #define NAME_LIFETIME SECOND
@@ -399,7 +400,10 @@ static const struct launcher launcher = {
 };
 
 const struct runtime_kind python_runtime = {
-	.language = { .name = "python", .script_suffix = ".py", .launcher = &launcher },
+	.language = { .name = "python",
+		      .script_suffix = ".py",
+		      .launcher = &launcher,
+		      .refine_role = python_refine_role },
 	.usual_file = "python",
 	.marker = "PyEval_EvalFrameEx",
 	.create = create,

@@ -1,4 +1,5 @@
 sources += files(
   'node_flags.c',
+  'roles.c',
   'v8.c',
 )

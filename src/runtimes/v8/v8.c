@@ -1,4 +1,5 @@
 /* V8, as Node.js embeds it. Its generated code is named from a perf map. */
+#include "runtimes/v8/roles.h"
 #include "unwind/runtime.h"
 
 static const struct launcher launcher = {
@@ -11,5 +12,5 @@ static const struct launcher launcher = {
 };
 
 const struct runtime_kind v8_runtime = {
-	.language = { .name = "v8", .launcher = &launcher },
+	.language = { .name = "v8", .launcher = &launcher, .refine_role = v8_refine_role },
 };

@@ -67,6 +67,7 @@ static void append_stacks(struct buffer *out, const struct timeline *timeline)
 	COLUMN(out, &timeline->frames, row->file);
 	COLUMN(out, &timeline->frames, row->file_label);
 	COLUMN(out, &timeline->frames, row->line);
+	COLUMN(out, &timeline->frames, row->origin);
 	buffer_append_uleb(out, timeline->stacks.count);
 	COLUMN(out, &timeline->stacks, (uint64_t)(row - timeline->stacks.items) - row->caller);
 	COLUMN(out, &timeline->stacks, row->frame);

@@ -2,6 +2,7 @@
  * The enumerators that the page's JavaScript compares with, by their names in C. So no number is
  * written twice. page/enums.js lists the same names, and refuses a header that lacks one.
  */
+#include "model/roles.h"
 #include "views/html/page_data.h"
 
 #define ENUMERATOR(name) #name, name
@@ -23,6 +24,7 @@ static const struct {
 	{ ENUMERATOR(REASON_PIPE) },	  { ENUMERATOR(REASON_PAGE_FAULT) },
 	{ ENUMERATOR(REASON_PREEMPTED) }, { ENUMERATOR(REASON_POLL) },
 	{ ENUMERATOR(REASON_CHILD) },	  { ENUMERATOR(REASON_STOPPED) },
+	{ ENUMERATOR(ORIGIN_USER) },
 };
 
 void page_data_add_enums(struct json *json)

@@ -1,7 +1,6 @@
 // Works out what a thread did in a stretch of time, and who kept it waiting.
 import { RUNNABLE, RUNNING } from "./colours.js";
 import { ENUM } from "./enums.js";
-import { baseName } from "./format.js";
 import { overlap, rowsNear } from "./rows.js";
 import { EVERYTHING, Selection } from "./selection.js";
 import { sumBy, weigh } from "./weights.js";
@@ -10,27 +9,31 @@ import { sumBy, weigh } from "./weights.js";
 /** @typedef {{lane: number, from: number, to: number}} Stretch */
 
 const LONGEST_CHAIN = 8;
-const SYSTEM_LIBRARY = /^(libc[.-]|libpthread|libstdc\+\+|libc\+\+|ld-|libjvm|libpython|\[)/;
 
-/**
- * Whether a frame is the program's own, as against the kernel's or its language's.
- * @param {Data} data @param {number} stack
- */
-export function isOwnCode(data, stack) {
-  const kind = data.kindOf(stack);
-  if (kind === ENUM.MODULE_UNKNOWN || kind === ENUM.MODULE_KERNEL || kind === ENUM.THREAD_ROOT)
-    return false;
-  const library = baseName(data.libraryOf(data.stacks.frame[stack]));
-  return kind !== ENUM.MODULE_NATIVE || !SYSTEM_LIBRARY.test(library);
+/** @param {Data} data @param {number} stack */
+function originOf(data, stack) {
+  return data.frames.origin[data.stacks.frame[stack]];
 }
 
 /**
- * The innermost such frame, or 0.
+ * Whether a stack's innermost frame is the user's code.
  * @param {Data} data @param {number} stack
  */
-export function ownCodeIn(data, stack) {
-  while (stack && !isOwnCode(data, stack)) stack = data.stacks.caller[stack];
-  return stack;
+export function isOwnCode(data, stack) {
+  return originOf(data, stack) === ENUM.ORIGIN_USER;
+}
+
+/**
+ * The frame to blame, as in analysis/caller.h: the innermost among those of the best origin.
+ * It is 0 if no frame has a known origin.
+ * @param {Data} data @param {number} stack
+ */
+export function callerIn(data, stack) {
+  let best = 0;
+  for (; stack && !isOwnCode(data, best); stack = data.stacks.caller[stack]) {
+    if (originOf(data, stack) > originOf(data, best)) best = stack;
+  }
+  return best;
 }
 
 /**
@@ -103,7 +106,7 @@ export function hottestCode(data, { lane, from, to }) {
   let stack = 0;
   weights.own.forEach((weight, id) => weight > weights.own[stack] && (stack = id));
   if (!stack) return null;
-  stack = ownCodeIn(data, stack) || stack;
+  stack = callerIn(data, stack) || stack;
   const id = data.functionOf[stack];
   const { total } = sumBy(data, weights, 1, (each) => (data.functionOf[each] === id ? 0 : -1));
   return { stack, part: total[0], weights };

@@ -1,6 +1,7 @@
 // The side panel, which says what a picked span, wait or event was about.
 import {
   accountFor,
+  callerIn,
   chainOfWaits,
   hottestCode,
   isOwnCode,
@@ -52,7 +53,7 @@ function stackList(data, innermost, id) {
       make("summary", {}, `${counted(part.length, "frame")} ${where}`),
       ...part.slice(0, MOST_FRAMES).map((stack) => frameItem(data, stack))
     );
-  const first = Math.max(0, stacks.findIndex((stack) => isOwnCode(data, stack)) - 1);
+  const first = Math.max(0, stacks.indexOf(callerIn(data, innermost)) - 1);
   return make(
     "ol",
     { id },

@@ -28,6 +28,7 @@ export const ENUM = {
   REASON_POLL: NaN,
   REASON_CHILD: NaN,
   REASON_STOPPED: NaN,
+  ORIGIN_USER: NaN,
 };
 
 /** @param {Record<string, number>} values By the enumerator's name */

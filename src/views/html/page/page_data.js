@@ -177,6 +177,7 @@ function readTables(read) {
       file: read.ids(),
       fileLabel: read.ids(),
       line: read.ids(),
+      origin: read.ids(),
     },
     stacks: {
       count: read.beginTable(),

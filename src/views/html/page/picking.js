@@ -1,5 +1,5 @@
 // Finds what is at a point of the timeline, and says what it is.
-import { ownCodeIn, stackOfWait } from "./causes.js";
+import { callerIn, stackOfWait } from "./causes.js";
 import { formatCount, formatLength, formatTime } from "./format.js";
 import { PADDING, SLICE_HEIGHT, STATE_HEIGHT, hasStates } from "./lanes.js";
 import { NO_ROWS, countBefore, rowsNear } from "./rows.js";
@@ -39,7 +39,7 @@ export function describePick(data, pick) {
   if (kind === "span") {
     return [`${data.stackName(slices.stack[row])}, ${length}`, fieldsText(data, slices, row), when];
   }
-  const code = ownCodeIn(data, stackOfWait(data, row));
+  const code = callerIn(data, stackOfWait(data, row));
   return [
     `wait: ${data.reasonOf(row)}, ${length}`,
     code ? `in ${data.stackName(code)}` : "",
@@ -75,7 +75,7 @@ function findState(data, track, at, reach) {
   if (samples.time[next] - at <= Math.max(reach, run < 0 ? samples.period[next] : 0)) {
     const stack = samples.stack[next];
     lines.push(`A sample of ${data.threadName(samples.thread[next])}`);
-    lines.push(`in ${data.stackName(ownCodeIn(data, stack) || stack)}`);
+    lines.push(`in ${data.stackName(callerIn(data, stack) || stack)}`);
   }
   return { pick: "", lines };
 }

@@ -1,5 +1,5 @@
 // Every wait in the selection, longest first.
-import { ownCodeIn, stackOfWait } from "./causes.js";
+import { callerIn, stackOfWait } from "./causes.js";
 import { make } from "./dom.js";
 import { rowsWhere } from "./rows.js";
 import { pickedItem, pickingInList, scopeOf, selector } from "./selection.js";
@@ -47,7 +47,7 @@ export class WaitView {
     );
     const where = (/** @type {number} */ row) => {
       const stack = stackOfWait(data, row);
-      return data.stackName(ownCodeIn(data, stack) || stack);
+      return data.stackName(callerIn(data, stack) || stack);
     };
     const waker = (/** @type {number} */ row) =>
       waits.waker[row] < 0 ? "" : data.threadName(waits.waker[row]);

@@ -1,0 +1,8 @@
+import threading
+
+
+def nap():
+    threading.Event().wait(0.2)
+
+
+nap()
