@@ -79,11 +79,11 @@ static struct error *set_compute(struct diff_style *style, const char *value)
 	if (!strcmp(value, "cycles"))
 		return option_refuse("-c cycles", "compares basic blocks by last branch records");
 	if (!strcmp(value, "delta-abs"))
-		style->compute = COMPUTE_DELTA_ABS;
+		style->options.compute = COMPUTE_DELTA_ABS;
 	else if (!strcmp(value, "delta"))
-		style->compute = COMPUTE_DELTA;
+		style->options.compute = COMPUTE_DELTA;
 	else if (!strcmp(value, "ratio"))
-		style->compute = COMPUTE_RATIO;
+		style->options.compute = COMPUTE_RATIO;
 	else
 		return option_wrong("--compute", value, "delta-abs, delta or ratio");
 	return NULL;
@@ -96,28 +96,28 @@ static struct error *apply(void *context, int id, const char *value)
 
 	switch (id) {
 	case 's':
-		style->grouping.order.count = 0;
-		return sort_order_parse(&style->grouping.order, value);
+		style->options.grouping.order.count = 0;
+		return sort_order_parse(&style->options.grouping.order, value);
 	case 't':
 		return option_separator(value, &style->separator);
 	case OPTION_COMPUTE:
 		return set_compute(style, value);
 	case OPTION_ORDER:
-		style->ranks_by_before = !strcmp(value, "0");
+		style->options.ranks_by_before = !strcmp(value, "0");
 		return TEXT_IS_ANY(value, "0", "1")
 			       ? NULL
 			       : option_wrong("--order", value,
 					      "0 or 1, as in perf for two profiles; --output names "
 					      "a file");
 	case OPTION_PERCENT_LIMIT:
-		return parse_decimal(value, &style->least_points)
+		return parse_decimal(value, &style->options.least_points)
 			       ? NULL
 			       : option_wrong("--percent-limit", value,
 					      "a percentage, such as 0.5");
 	default:
-		style->grouping.counts_children |= id == OPTION_CHILDREN;
+		style->options.grouping.counts_children |= id == OPTION_CHILDREN;
 		style->shows_periods |= id == OPTION_PERIOD;
-		style->hides_new |= id == 'b';
+		style->options.hides_new |= id == 'b';
 		arguments->draws |= id == OPTION_FLAME;
 		return NULL;
 	}
@@ -238,7 +238,7 @@ static struct error *compare(struct arguments *arguments)
 	LOCAL_OUTPUT(output);
 
 	if ((arguments->draws || arguments->flame.path) &&
-	    arguments->style.compute == COMPUTE_RATIO)
+	    arguments->style.options.compute == COMPUTE_RATIO)
 		return error_usage("a picture shows the change in shares; leave out -c ratio");
 	for (size_t i = 0; i < 2; i++) {
 		struct profile_reader *reader = &arguments->readers[i];
@@ -260,8 +260,8 @@ static struct error *compare(struct arguments *arguments)
 	}
 	if (arguments->draws || arguments->flame.path)
 		return draw(arguments, sides, shapes);
-	if (!arguments->style.grouping.order.count)
-		TRY(sort_order_parse(&arguments->style.grouping.order, "symbol"));
+	if (!arguments->style.options.grouping.order.count)
+		TRY(sort_order_parse(&arguments->style.options.grouping.order, "symbol"));
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
 	diff_write(sides, &arguments->style, &output);
 	return output_flush(&output);

@@ -1,5 +1,6 @@
 sources += files(
   'notes.c',
+  'text_table.c',
 )
 
 subdir('annotate')

@@ -3,9 +3,9 @@
 
 #include "analysis/trace/findings.h"
 #include "base/text.h"
+#include "views/text_table.h"
 
 #define BAR_WIDTH 40
-/* A longer name pushes its own row aside, and not all the others. */
 #define WIDEST_COLUMN 60
 
 /* To three digits. */
@@ -24,15 +24,11 @@ static char *format_time(uint64_t nanoseconds)
 			     value, units[unit]);
 }
 
-static char *format_cell(const struct cell *cell, bool is_heading)
+static char *format_cell(const struct cell *cell)
 {
 	struct buffer text = { 0 };
 
-	if (is_heading) {
-		buffer_append_text(&text, cell->key);
-		for (char *next = buffer_text(&text); (next = strchr(next, '_'));)
-			*next = ' ';
-	} else if (cell->kind == CELL_TIME) {
+	if (cell->kind == CELL_TIME) {
 		return format_time(cell->number);
 	} else if (cell->kind == CELL_BYTES && cell->number < KIB) {
 		buffer_format(&text, "%" PRIu64 " B", cell->number);
@@ -48,18 +44,48 @@ static char *format_cell(const struct cell *cell, bool is_heading)
 	return buffer_text(&text);
 }
 
-static void append_row(const struct cell *cells, size_t count, const size_t *widths,
-		       bool is_heading, struct buffer *out)
+static enum text_alignment alignment_of(const struct cell *cell)
 {
-	for (size_t i = 0; i < count; i++) {
-		AUTO_FREE char *text = format_cell(&cells[i], is_heading);
-		int gap = (int)(widths[i] - MIN(widths[i], text_width(text)));
-		bool is_left = cells[i].kind == CELL_TEXT;
+	return cell->kind == CELL_TEXT ? ALIGN_LEFT : ALIGN_RIGHT;
+}
 
-		buffer_format(out, "  %*s%s%*s", is_left ? 0 : gap, "", text,
-			      is_left && i + 1 < count ? gap : 0, "");
+/* A heading is the cell's key, with blanks for underscores. */
+static const char *heading_of(const struct cell *cell, struct arena *arena)
+{
+	char *heading = arena_copy_text(arena, cell->key, strlen(cell->key));
+
+	for (char *next = heading; (next = strchr(next, '_'));)
+		*next = ' ';
+	return heading;
+}
+
+static void append_rows(const struct cell *cells, const struct finding_row *rows, size_t count,
+			struct buffer *out)
+{
+	LOCAL_TEXT_TABLE(table) = { .indent = TEXT_TABLE_GAP, .widest = WIDEST_COLUMN };
+	CLEANUP(arena_deinit) struct arena headings = { 0 };
+
+	for (size_t i = 0; i < rows->cell_count; i++) {
+		const struct cell *first = &cells[rows->first_cell + i];
+
+		text_table_add_column(&table, heading_of(first, &headings), alignment_of(first), 0);
+		for (size_t row = 0; row < count; row++) {
+			AUTO_FREE char *text = format_cell(&cells[rows[row].first_cell + i]);
+
+			text_table_fit(&table, i, text);
+		}
 	}
-	buffer_append_byte(out, '\n');
+	text_table_append_headings(&table, out);
+	for (size_t row = 0; row < count; row++) {
+		for (size_t i = 0; i < table.columns.count; i++) {
+			const struct cell *cell = &cells[rows[row].first_cell + i];
+			AUTO_FREE char *text = format_cell(cell);
+
+			/* A column of ids may also hold the text for an unknown one. */
+			table.columns.items[i].alignment = alignment_of(cell);
+			text_table_append_cell(&table, i, text, out);
+		}
+	}
 }
 
 static void append_histogram(const char *name, const uint64_t *buckets, struct buffer *out)
@@ -91,20 +117,9 @@ static void append_table(const struct findings *findings, struct finding *table,
 	size_t shown = finding_sort(table, style.most_rows);
 	const struct finding_row *rows = table->rows.items;
 	const struct cell *cells = findings->cells.items;
-	size_t columns = rows->cell_count;
-	AUTO_FREE size_t *widths = NEW_ARRAY(size_t, columns);
 
-	for (size_t i = 0; i < shown * columns; i++) {
-		const struct cell *cell = &cells[rows[i / columns].first_cell + i % columns];
-		AUTO_FREE char *text = format_cell(cell, false);
-		size_t width = MAX(text_width(text), strlen(cell->key));
-
-		widths[i % columns] = MAX(widths[i % columns], MIN(width, WIDEST_COLUMN));
-	}
 	buffer_format(out, "\n%s\n", table->title);
-	append_row(&cells[rows->first_cell], columns, widths, true, out);
-	for (size_t i = 0; i < shown; i++)
-		append_row(&cells[rows[i].first_cell], columns, widths, false, out);
+	append_rows(cells, rows, shown, out);
 	if (shown < table->rows.count)
 		buffer_format(out, "  and %zu more%s\n", table->rows.count - shown,
 			      style.advice ? style.advice : "");

@@ -1,97 +1,12 @@
 #include "views/report/diff.h"
 
-#include <math.h>
 #include <stdio.h>
 
-#include "analysis/command_names.h"
 #include "base/text.h"
-#include "views/report/key_columns.h"
+#include "views/text_table.h"
 
 #define SHARE_WIDTH 8
 #define PERIOD_WIDTH 14
-
-struct change {
-	string_id cells[SORT_KEY_LIMIT];
-	/* The key ends here. */
-	double shares[2];
-	double periods[2];
-	double rank;
-};
-
-struct comparison {
-	struct strings texts;
-	INTERN_TABLE(struct change) changes;
-};
-
-static void add_side(struct comparison *comparison, const struct diff_side *side, size_t index,
-		     struct report_grouping grouping, struct frame_cache *cache)
-{
-	uint64_t total = stack_counts_total(side->stack_counts, side->event).period;
-	struct report_entries report;
-
-	report_entries_init(&report, side->stack_counts, side->event, grouping, cache);
-	vector_each(entry, &report.entries) {
-		struct change key = { 0 };
-
-		for (size_t i = 0; i < grouping.order.count; i++)
-			key.cells[i] = strings_intern(&comparison->texts,
-						      frame_text(cache, entry->cells[i]));
-		uint32_t id = intern_table_add(&comparison->changes, &key, sizeof(key.cells));
-
-		comparison->changes.items[id].shares[index] = percent(entry->total_period, total);
-		comparison->changes.items[id].periods[index] =
-			(double)entry->total_period / pow(10, cache->profile->count_decimals);
-	}
-	report_entries_deinit(&report);
-}
-
-static void add_sides(struct comparison *comparison, const struct diff_side sides[2],
-		      struct report_grouping grouping)
-{
-	struct frame_cache caches[2];
-
-	/* What is inlined differs between builds, so only real functions are compared. */
-	frame_cache_init_compared(caches, sides[0].stack_counts->profile,
-				  sides[1].stack_counts->profile, !grouping.counts_children);
-	for (size_t i = 0; i < 2 && sort_order_shows_commands(&grouping.order); i++)
-		frame_cache_rely_on_commands(&caches[i], sides[i].stack_counts);
-	for (size_t i = 0; i < 2; i++) {
-		add_side(comparison, &sides[i], i, grouping, &caches[i]);
-		frame_cache_deinit(&caches[i]);
-	}
-}
-
-static double delta_of(const struct change *change)
-{
-	return change->shares[1] - change->shares[0];
-}
-
-/* Below 0 if a side lacks the row. */
-static double ratio_of(const struct change *change)
-{
-	return change->periods[0] > 0 && change->periods[1] > 0
-		       ? change->periods[1] / change->periods[0]
-		       : -1;
-}
-
-static double rank_of(const struct change *change, const struct diff_style *style)
-{
-	if (style->ranks_by_before)
-		return change->shares[0];
-	if (style->compute == COMPUTE_RATIO)
-		return ratio_of(change);
-	return style->compute == COMPUTE_DELTA ? delta_of(change) : fabs(delta_of(change));
-}
-
-static int compare_changes(const void *left, const void *right)
-{
-	const struct change *a = left;
-	const struct change *b = right;
-	int order = COMPARE(b->rank, a->rank);
-
-	order = order ? order : COMPARE(fabs(delta_of(b)), fabs(delta_of(a)));
-	return order ? order : memcmp(a->cells, b->cells, sizeof(a->cells));
-}
 
 static void describe_side(const char *role, const struct diff_side *side, struct buffer *out)
 {
@@ -109,24 +24,10 @@ static void describe_side(const char *role, const struct diff_side *side, struct
 	buffer_append_byte(out, '\n');
 }
 
-static void choose_changes(struct comparison *comparison, const struct diff_style *style)
-{
-	size_t kept = 0;
-
-	vector_each(change, &comparison->changes) {
-		change->rank = rank_of(change, style);
-		if (fabs(delta_of(change)) >= style->least_points &&
-		    (!style->hides_new || change->shares[0] > 0))
-			comparison->changes.items[kept++] = *change;
-	}
-	comparison->changes.count = kept;
-	vector_sort(&comparison->changes, compare_changes);
-}
-
 /* The columns before the sort keys. */
 struct figure {
 	const char *heading;
-	int width;
+	size_t width;
 	char text[32];
 };
 
@@ -143,92 +44,80 @@ static struct figure share_figure(const char *heading, double share, const char 
 	return figure;
 }
 
-static struct figure computed_figure(const struct change *change, enum diff_compute compute)
+static struct figure computed_figure(const struct diff_row *row, enum diff_compute compute)
 {
 	struct figure delta = { "Delta", SHARE_WIDTH, "" };
 	struct figure ratio = { "Ratio", PERIOD_WIDTH, "N/A" };
 
-	snprintf(delta.text, sizeof(delta.text), "%+.2f", delta_of(change));
-	if (ratio_of(change) >= 0)
-		snprintf(ratio.text, sizeof(ratio.text), "%.6f", ratio_of(change));
+	snprintf(delta.text, sizeof(delta.text), "%+.2f", diff_row_delta(row));
+	if (diff_row_ratio(row) >= 0)
+		snprintf(ratio.text, sizeof(ratio.text), "%.6f", diff_row_ratio(row));
 	return compute == COMPUTE_RATIO ? ratio : delta;
 }
 
-static size_t list_figures(const struct change *change, const struct diff_style *style,
+static size_t list_figures(const struct diff_row *row, const struct diff_style *style,
 			   struct figure figures[FIGURE_LIMIT])
 {
 	size_t count = 0;
 
-	figures[count++] = share_figure("Before", change->shares[0], "new");
-	figures[count++] = share_figure("After", change->shares[1], "vanished");
-	figures[count++] = computed_figure(change, style->compute);
+	figures[count++] = share_figure("Before", row->shares[0], "new");
+	figures[count++] = share_figure("After", row->shares[1], "vanished");
+	figures[count++] = computed_figure(row, style->options.compute);
 	for (size_t side = 0; style->shows_periods && side < 2; side++, count++) {
 		figures[count] =
 			(struct figure){ side ? "Period" : "Base period", PERIOD_WIDTH, "" };
 		snprintf(figures[count].text, sizeof(figures[count].text), "%.15g",
-			 change->periods[side]);
+			 row->periods[side]);
 	}
 	return count;
 }
 
-/* Their headings, if `change` is NULL. */
-static void append_figures(const struct change *change, const struct diff_style *style,
-			   struct buffer *out)
+static void add_columns(struct text_table *table, const struct profile_diff *diff,
+			const struct diff_style *style)
 {
+	const struct sort_order *order = &style->options.grouping.order;
 	struct figure figures[FIGURE_LIMIT];
-	size_t count = list_figures(change ? change : &(struct change){ 0 }, style, figures);
+	size_t count = list_figures(&(struct diff_row){ 0 }, style, figures);
 
-	for (size_t i = 0; i < count; i++) {
-		const char *text = change ? figures[i].text : figures[i].heading;
-
-		if (style->separator)
-			key_columns_append_unpadded(style->separator, text, !i, out);
-		else
-			buffer_format(out, "%s%*s", i || change ? "  " : "", figures[i].width,
-				      text);
+	for (size_t i = 0; i < count; i++)
+		text_table_add_column(table, figures[i].heading, ALIGN_RIGHT, figures[i].width);
+	for (size_t i = 0; i < order->count; i++) {
+		text_table_add_column(table, order->keys[i]->heading, ALIGN_LEFT, 0);
+		vector_each(row, &diff->rows)
+			text_table_fit(table, count + i, strings_get(&diff->texts, row->cells[i]));
 	}
 }
 
-static void append_headings(const struct key_columns *columns, const struct diff_style *style,
-			    struct buffer *out)
+static void append_row(const struct text_table *table, const struct profile_diff *diff,
+		       const struct diff_row *row, const struct diff_style *style,
+		       struct buffer *out)
 {
 	struct figure figures[FIGURE_LIMIT];
-	size_t count = list_figures(&(struct change){ 0 }, style, figures);
+	size_t count = list_figures(row, style, figures);
 
-	buffer_append_text(out, "#\n# ");
-	append_figures(NULL, style, out);
-	key_columns_append_headings(columns, out);
-	if (style->separator)
-		return;
-	for (size_t i = 0; i < count; i++) {
-		buffer_append_text(out, i ? "  " : "# ");
-		key_columns_append_dots((size_t)figures[i].width, out);
-	}
-	key_columns_append_rules(columns, out);
+	for (size_t i = 0; i < count; i++)
+		text_table_append_cell(table, i, figures[i].text, out);
+	for (size_t i = count; i < table->columns.count; i++)
+		text_table_append_cell(table, i, strings_get(&diff->texts, row->cells[i - count]),
+				       out);
 }
 
 void diff_write(const struct diff_side sides[2], const struct diff_style *style,
 		struct output *output)
 {
-	struct comparison comparison = { 0 };
+	LOCAL_TEXT_TABLE(table) = text_table_like_perf(style->separator);
+	CLEANUP(profile_diff_deinit) struct profile_diff diff;
 	struct buffer *out = &output->pending;
-	struct key_columns columns;
 
-	strings_init(&comparison.texts);
-	add_sides(&comparison, sides, style->grouping);
-	choose_changes(&comparison, style);
-	key_columns_init(&columns, &style->grouping.order, &comparison.texts);
-	columns.separator = style->separator;
-	vector_each(change, &comparison.changes)
-		key_columns_fit(&columns, change->cells);
+	profile_diff_init(&diff, sides, &style->options);
+	add_columns(&table, &diff, style);
 	describe_side("Before", &sides[0], out);
 	describe_side("After", &sides[1], out);
-	append_headings(&columns, style, out);
-	vector_each(change, &comparison.changes) {
-		append_figures(change, style, out);
-		key_columns_append_row(&columns, change->cells, out);
+	buffer_append_text(out, "#\n");
+	text_table_append_headings(&table, out);
+	text_table_append_rule(&table, out);
+	vector_each(row, &diff.rows) {
+		append_row(&table, &diff, row, style, out);
 		output_drain(output);
 	}
-	intern_table_deinit(&comparison.changes);
-	strings_deinit(&comparison.texts);
 }

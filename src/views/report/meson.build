@@ -1,6 +1,5 @@
 sources += files(
   'diff.c',
-  'key_columns.c',
   'report.c',
   'report_fields.c',
   'report_table.c',

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "views/report/key_columns.h"
+#include "views/text_table.h"
 
 #define PERCENT_WIDTH 8
 #define COUNT_WIDTH 12
@@ -22,7 +22,7 @@ struct table {
 	struct report_entries levels[SORT_KEY_LIMIT];
 	size_t level_count;
 	uint64_t total;
-	struct key_columns columns;
+	struct text_table text;
 	struct buffer cell;
 	size_t row_count;
 };
@@ -91,12 +91,15 @@ static const char *heading_of(const struct table *table, struct field field)
 	}
 }
 
-static size_t width_of(const struct table *table, struct field field)
+static void add_column(struct table *table, struct field field)
 {
+	bool is_percent = field.kind == FIELD_CHILDREN || field.kind == FIELD_OVERHEAD;
+
 	if (field.kind == FIELD_KEY)
-		return table->columns.widths[field.key];
-	return field.kind == FIELD_CHILDREN || field.kind == FIELD_OVERHEAD ? PERCENT_WIDTH
-									    : COUNT_WIDTH;
+		text_table_add_column(&table->text, heading_of(table, field), ALIGN_LEFT, 0);
+	else
+		text_table_add_column(&table->text, heading_of(table, field), ALIGN_RIGHT,
+				      is_percent ? PERCENT_WIDTH : COUNT_WIDTH);
 }
 
 /* It lasts until the next call. */
@@ -117,45 +120,12 @@ static const char *cell_of(struct table *table, struct field field,
 	return buffer_text(&table->cell);
 }
 
-/* The fields of a line, and their texts: the headings if `entry` is NULL. */
 static void append_fields(struct table *table, const struct field_list *list,
 			  const struct report_entry *entry)
 {
-	struct buffer *out = &table->output->pending;
-	const char *separator = table->style->separator;
-
-	for (size_t i = 0; i < list->count; i++) {
-		struct field field = list->items[i];
-		const char *text = entry ? cell_of(table, field, entry) : heading_of(table, field);
-		size_t width = width_of(table, field);
-		int padding = (int)(width - MIN(width, text_width(text)));
-		const char *gap = i || entry ? "  " : "";
-
-		if (separator)
-			key_columns_append_unpadded(separator, text, !i, out);
-		else if (field.kind != FIELD_KEY)
-			buffer_format(out, "%s%*s%s", gap, padding, "", text);
-		else
-			buffer_format(out, "%s%s%*s", gap, text, i + 1 < list->count ? padding : 0,
-				      "");
-	}
-}
-
-static void write_flat_headings(struct table *table)
-{
-	const struct field_list *columns = &table->fields->columns;
-	struct buffer *out = &table->output->pending;
-
-	buffer_append_text(out, "# ");
-	append_fields(table, columns, NULL);
-	buffer_append_byte(out, '\n');
-	if (table->style->separator)
-		return;
-	for (size_t i = 0; i < columns->count; i++) {
-		buffer_append_text(out, i ? "  " : "# ");
-		key_columns_append_dots(width_of(table, columns->items[i]), out);
-	}
-	buffer_append_text(out, "\n#\n");
+	for (size_t i = 0; i < list->count; i++)
+		text_table_append_cell(&table->text, i, cell_of(table, list->items[i], entry),
+				       &table->output->pending);
 }
 
 static struct branch branch_for(const struct table *table, const struct appearance *appearance)
@@ -180,7 +150,6 @@ static void finish_row(struct table *table, const struct report_entry *entry)
 {
 	LOCAL_VECTOR(struct branch, branches);
 
-	buffer_append_byte(&table->output->pending, '\n');
 	vector_each(appearance, &entry->appearances)
 		vector_push(&branches, branch_for(table, appearance));
 	if (branches.count)
@@ -193,17 +162,24 @@ static void finish_row(struct table *table, const struct report_entry *entry)
 static void write_flat(struct table *table)
 {
 	LOCAL_VECTOR(const struct report_entry *, shown);
+	const struct field_list *columns = &table->fields->columns;
 	size_t limit = table->style->entry_limit;
 
 	vector_each(entry, &table->levels[0].entries) {
-		if (!is_large_enough(table, entry) || (limit && shown.count == limit))
-			continue;
-		key_columns_fit(&table->columns, entry->cells);
-		vector_push(&shown, entry);
+		if (is_large_enough(table, entry) && (!limit || shown.count < limit))
+			vector_push(&shown, entry);
 	}
-	write_flat_headings(table);
+	for (size_t i = 0; i < columns->count; i++) {
+		struct field field = columns->items[i];
+
+		add_column(table, field);
+		for (size_t row = 0; field.kind == FIELD_KEY && row < shown.count; row++)
+			text_table_fit(&table->text, i, cell_of(table, field, shown.items[row]));
+	}
+	text_table_append_headings(&table->text, &table->output->pending);
+	text_table_append_rule(&table->text, &table->output->pending);
 	for (size_t i = 0; i < shown.count && !table->output->failure; i++) {
-		append_fields(table, &table->fields->columns, shown.items[i]);
+		append_fields(table, columns, shown.items[i]);
 		finish_row(table, shown.items[i]);
 	}
 }
@@ -225,40 +201,33 @@ static int deepest_indent(const struct table *table)
 	return table->style->separator ? 0 : LEVEL_INDENT * (int)(table->level_count - 1);
 }
 
-static void append_after_figures(const struct table *table, const struct field_list *figures,
-				 int padding, const char *text)
+static void append_key_headings(const struct table *table, struct buffer *keys)
 {
-	if (table->style->separator)
-		key_columns_append_unpadded(table->style->separator, text, !figures->count,
-					    &table->output->pending);
-	else
-		buffer_format(&table->output->pending, "%*s  %s", padding, "", text);
-}
-
-static void write_hierarchy_headings(struct table *table, const struct field_list *figures)
-{
-	struct buffer *out = &table->output->pending;
-	size_t start = out->size + strlen("# ");
-	LOCAL_BUFFER(keys);
-
 	for (size_t i = 0; i < table->level_count; i++) {
 		const char *heading = table->fields->order.keys[i]->heading;
 
-		buffer_format(&keys, "%s%s", i ? " / " : "", heading + strspn(heading, " "));
+		buffer_format(keys, "%s%s", i ? " / " : "", heading + strspn(heading, " "));
 	}
-	buffer_format(out, "# %*s", deepest_indent(table), "");
-	append_fields(table, figures, NULL);
-	size_t figures_width = out->size - start;
+}
 
-	append_after_figures(table, figures, 0, buffer_text(&keys));
-	buffer_append_byte(out, '\n');
-	if (table->style->separator)
-		return;
-	buffer_append_text(out, "# ");
-	key_columns_append_dots(figures_width, out);
-	buffer_append_text(out, "  ");
-	key_columns_append_dots(keys.size, out);
-	buffer_append_text(out, "\n#\n");
+/* The columns are the figures, and one for the keys of all levels. One rule spans the figures. */
+static void start_hierarchy(struct table *table, const struct field_list *figures, const char *keys)
+{
+	LOCAL_TEXT_TABLE(rule) = text_table_like_perf(table->style->separator);
+	size_t figures_width = (size_t)deepest_indent(table);
+
+	for (size_t i = 0; i < figures->count; i++) {
+		add_column(table, figures->items[i]);
+		figures_width += (i ? TEXT_TABLE_GAP : 0) + vector_last(&table->text.columns).width;
+	}
+	text_table_add_column(&table->text, keys, ALIGN_LEFT, 0);
+	struct text_table headings = table->text;
+
+	headings.indent += (size_t)deepest_indent(table) + (figures->count ? 0 : TEXT_TABLE_GAP);
+	text_table_append_headings(&headings, &table->output->pending);
+	text_table_add_column(&rule, "", ALIGN_LEFT, figures_width);
+	text_table_add_column(&rule, keys, ALIGN_LEFT, 0);
+	text_table_append_rule(&rule, &table->output->pending);
 }
 
 static size_t first_under(const struct report_entries *report, const string_id *parent,
@@ -295,8 +264,9 @@ static void write_level(struct table *table, const struct field_list *figures,
 			continue;
 		buffer_format(out, "%*s", indent, "");
 		append_fields(table, figures, entry);
-		append_after_figures(table, figures, deepest_indent(table),
-				     frame_text(table->cache, entry->cells[level]));
+		buffer_format(out, "%*s", deepest_indent(table), "");
+		text_table_append_cell(&table->text, figures->count,
+				       frame_text(table->cache, entry->cells[level]), out);
 		finish_row(table, entry);
 		if (level + 1 < table->level_count)
 			write_level(table, figures, entry->cells, level + 1);
@@ -304,6 +274,16 @@ static void write_level(struct table *table, const struct field_list *figures,
 	if (level && table->row_count == rows_before && !table->style->separator)
 		buffer_format(out, "%*sno entry >= %.2f%%\n", indent + LEVEL_INDENT, "",
 			      table->style->least_entry_percent);
+}
+
+static void write_hierarchy(struct table *table)
+{
+	struct field_list figures = figures_of(&table->fields->columns);
+	LOCAL_BUFFER(keys);
+
+	append_key_headings(table, &keys);
+	start_hierarchy(table, &figures, buffer_text(&keys));
+	write_level(table, &figures, (string_id[SORT_KEY_LIMIT]){ 0 }, 0);
 }
 
 size_t report_table_write(const struct stack_counts *stack_counts, uint16_t event,
@@ -316,22 +296,19 @@ size_t report_table_write(const struct stack_counts *stack_counts, uint16_t even
 			       .fields = fields,
 			       .cache = cache,
 			       .output = output,
+			       .text = text_table_like_perf(style->separator),
 			       .level_count = is_hierarchy ? fields->order.count : 1,
 			       .total = stack_counts_total(stack_counts, event).period };
 
 	for (size_t level = 0; level < table.level_count; level++)
 		add_level(&table, stack_counts, event, level);
-	key_columns_init(&table.columns, &fields->order, &cache->texts);
-	if (is_hierarchy) {
-		struct field_list figures = figures_of(&fields->columns);
-
-		write_hierarchy_headings(&table, &figures);
-		write_level(&table, &figures, (string_id[SORT_KEY_LIMIT]){ 0 }, 0);
-	} else {
+	if (is_hierarchy)
+		write_hierarchy(&table);
+	else
 		write_flat(&table);
-	}
 	for (size_t level = 0; level < table.level_count; level++)
 		report_entries_deinit(&table.levels[level]);
+	text_table_deinit(&table.text);
 	buffer_deinit(&table.cell);
 	return table.row_count;
 }

@@ -3,21 +3,20 @@
 #include <inttypes.h>
 
 #include "analysis/caller.h"
+#include "analysis/wait_ranking.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "views/report/key_columns.h"
+#include "views/text_table.h"
 
 #define WAKERS_SHOWN 20
+#define COLUMN_LIMIT 8
 
+/* Its numbers are padded already, to the widths of their headings. */
 struct line {
-	string_id cells[SORT_KEY_LIMIT];
-	/* The key ends here. */
-	thread_id threads[2]; /* the waker and the woken; 0 for several of one name */
-	uint64_t time;
-	double count;
+	string_id cells[COLUMN_LIMIT];
 };
 
-typedef INTERN_TABLE(struct line) line_table;
+typedef VECTOR(struct line) line_vector;
 
 struct reporter {
 	const struct wall_time *wall_time;
@@ -27,30 +26,26 @@ struct reporter {
 };
 
 static void write_table(struct reporter *reporter, const char *title, const char *const *headings,
-			const line_table *lines)
+			const line_vector *lines)
 {
-	struct sort_key keys[SORT_KEY_LIMIT] = { 0 };
-	struct sort_order order = { 0 };
-	struct key_columns columns;
+	LOCAL_TEXT_TABLE(table) = text_table_like_perf(reporter->separator);
+	const struct frame_cache *cache = &reporter->cache;
 
-	for (; headings[order.count]; order.count++) {
-		keys[order.count].heading = headings[order.count];
-		order.keys[order.count] = &keys[order.count];
+	if (!lines->count)
+		return;
+	table.indent++;
+	for (size_t i = 0; headings[i]; i++) {
+		text_table_add_column(&table, headings[i], ALIGN_LEFT, 0);
+		vector_each(line, lines)
+			text_table_fit(&table, i, frame_text(cache, line->cells[i]));
 	}
-	key_columns_init(&columns, &order, &reporter->cache.texts);
-	vector_each(line, lines)
-		key_columns_fit(&columns, line->cells);
-	columns.separator = reporter->separator;
-	columns.starts_line = true;
-	buffer_format(reporter->out, "# %s\n#\n#%s", title, columns.separator ? " " : "");
-	key_columns_append_headings(&columns, reporter->out);
-	if (!columns.separator) {
-		buffer_append_byte(reporter->out, '#');
-		key_columns_append_rules(&columns, reporter->out);
-	}
+	buffer_format(reporter->out, "# %s\n#\n", title);
+	text_table_append_headings(&table, reporter->out);
+	text_table_append_rule(&table, reporter->out);
 	vector_each(line, lines) {
-		buffer_append_text(reporter->out, columns.separator ? "" : " ");
-		key_columns_append_row(&columns, line->cells, reporter->out);
+		for (size_t i = 0; headings[i]; i++)
+			text_table_append_cell(&table, i, frame_text(cache, line->cells[i]),
+					       reporter->out);
 	}
 	buffer_append_byte(reporter->out, '\n');
 }
@@ -61,15 +56,6 @@ static string_id thread_cell(struct frame_cache *cache, thread_id id)
 	string_id name = frame_cache_thread_name(cache, id);
 
 	return tid > 0 ? frame_cache_format(cache, "%s/%d", frame_text(cache, name), tid) : name;
-}
-
-static int compare_waits(const void *left, const void *right)
-{
-	const struct wait *a = left;
-	const struct wait *b = right;
-	int order = COMPARE(wait_time_sum(b->length), wait_time_sum(a->length));
-
-	return order ? order : COMPARE(a->thread, b->thread);
 }
 
 static struct line line_of_wait(struct frame_cache *cache, const struct wait *wait)
@@ -104,82 +90,51 @@ static void write_longest(struct reporter *reporter)
 	static const char *const headings[] = { "Start (s)", "Blocked (us)", "Runnable (us)",
 						"Thread",    "State",	     "Reason",
 						"Caller",    "Woken by",     NULL };
-	LOCAL_VECTOR(struct wait, waits);
-	line_table lines = { 0 };
+	CLEANUP(free_pointer_at) ranked_waits waits = { 0 };
+	CLEANUP(free_pointer_at) line_vector lines = { 0 };
 
-	vector_each(row, &reporter->wall_time->rows) {
-		vector_each(wait, &row->longest)
-			vector_push(&waits, *wait);
-	}
-	vector_sort(&waits, compare_waits);
-	for (size_t i = 0; i < MIN(waits.count, LONGEST_WAITS_KEPT); i++)
-		vector_push(&lines, line_of_wait(&reporter->cache, &waits.items[i]));
-	if (lines.count)
-		write_table(reporter, "The longest waits", headings, &lines);
-	intern_table_deinit(&lines);
+	wait_ranking_longest(reporter->wall_time, &waits);
+	vector_each(wait, &waits)
+		vector_push(&lines, line_of_wait(&reporter->cache, wait));
+	write_table(reporter, "The longest waits", headings, &lines);
 }
 
-static int compare_lines(const void *left, const void *right)
+/* `id` is 0 for several threads that have this name. */
+static string_id threads_cell(struct frame_cache *cache, thread_id id, string_id name)
 {
-	const struct line *a = left;
-	const struct line *b = right;
-
-	return a->time != b->time ? COMPARE(b->time, a->time)
-				  : memcmp(a->cells, b->cells, sizeof(a->cells));
+	return id ? thread_cell(cache, id)
+		  : frame_cache_format(cache, "%s/*", frame_text(cache, name));
 }
 
-/* Threads of one name go together: a server may have thousands. */
-static void add_pair(struct frame_cache *cache, const struct wall_time_row *row, line_table *lines)
+static struct line line_of_pair(struct frame_cache *cache, const struct wakeup_pair *pair)
 {
-	struct line key = { .cells = { 0, 0, frame_cache_thread_name(cache, row->waker),
-				       row->waker_stack ? caller_of_stack(cache, row->waker_stack)
-							: frame_cache_intern(cache, "-"),
-				       frame_cache_thread_name(cache, row->thread),
-				       frame_cache_intern(cache, activity_name(row->activity)),
-				       caller_of_stack(cache, row->stack) },
-			    .threads = { row->waker, row->thread } };
-	uint32_t id = intern_table_add(lines, &key, sizeof(key.cells));
-	struct line *line = &lines->items[id];
-
-	line->time += row->waiting.blocked;
-	line->count += row->count;
-	for (size_t i = 0; i < COUNT_OF(key.threads); i++)
-		line->threads[i] = line->threads[i] == key.threads[i] ? key.threads[i] : 0;
+	return (struct line){ {
+		frame_cache_format(cache, "%12" PRIu64, microseconds_of(pair->blocked)),
+		frame_cache_format(cache, "%9.0f", pair->count),
+		threads_cell(cache, pair->waker, pair->waker_name),
+		pair->waker_function,
+		threads_cell(cache, pair->woken, pair->woken_name),
+		pair->reason,
+		pair->woken_function,
+	} };
 }
 
 static void write_wakers(struct reporter *reporter)
 {
 	static const char *const headings[] = { "Blocked (us)", "    Waits", "Waker",  "In",
 						"Woke",		"Reason",    "Caller", NULL };
-	struct frame_cache *cache = &reporter->cache;
-	line_table lines = { 0 };
+	CLEANUP(free_pointer_at) line_vector lines = { 0 };
+	wakeup_pairs pairs = { 0 };
 
-	vector_each(row, &reporter->wall_time->rows) {
-		if (row->waker)
-			add_pair(cache, row, &lines);
-	}
-	vector_sort(&lines, compare_lines);
-	lines.count = MIN(lines.count, WAKERS_SHOWN);
-	vector_each(line, &lines) {
-		string_id *names[] = { &line->cells[2], &line->cells[4] };
-
-		line->cells[0] =
-			frame_cache_format(cache, "%12" PRIu64, microseconds_of(line->time));
-		line->cells[1] = frame_cache_format(cache, "%9.0f", line->count);
-		for (size_t i = 0; i < COUNT_OF(names); i++)
-			*names[i] = line->threads[i]
-					    ? thread_cell(cache, line->threads[i])
-					    : frame_cache_format(cache, "%s/*",
-								 frame_text(cache, *names[i]));
-	}
-	if (lines.count)
-		write_table(
-			reporter,
-			reporter->wall_time->has_waker_stacks
-				? "Who woke whom"
-				: "Who woke whom (`sonde record --wakers` tells in which function)",
-			headings, &lines);
-	intern_table_deinit(&lines);
+	wait_ranking_wakeups(reporter->wall_time, &reporter->cache, &pairs);
+	for (size_t i = 0; i < MIN(pairs.count, WAKERS_SHOWN); i++)
+		vector_push(&lines, line_of_pair(&reporter->cache, &pairs.items[i]));
+	write_table(reporter,
+		    reporter->wall_time->has_waker_stacks
+			    ? "Who woke whom"
+			    : "Who woke whom (`sonde record --wakers` tells in which function)",
+		    headings, &lines);
+	intern_table_deinit(&pairs);
 }
 
 void wait_report_write(const struct wall_time *wall_time, const char *separator,

@@ -4,6 +4,6 @@
 #include "analysis/wall_time.h"
 #include "base/output.h"
 
-/* `separator` may be NULL; see struct key_columns. */
+/* `separator` may be NULL; see struct text_table. */
 void wait_report_write(const struct wall_time *wall_time, const char *separator,
 		       struct output *output);

@@ -5,7 +5,7 @@
 #include "analysis/report_entries.h"
 #include "base/text.h"
 #include "views/notes.h"
-#include "views/report/key_columns.h"
+#include "views/text_table.h"
 #include "views/tui/state.h"
 
 #define HOT_PERCENT 5.0
@@ -49,7 +49,7 @@ void page_functions(struct browser *browser)
 	uint64_t total = total_of(browser);
 	struct report_entries report;
 	struct frame_cache cache;
-	struct key_columns columns;
+	LOCAL_TEXT_TABLE(keys) = { .indent = TEXT_TABLE_GAP, .widest = WIDEST_COLUMN };
 
 	frame_cache_init(&cache, browser->stack_counts.profile, !setup->hides_inlined);
 	if (sort_order_shows_commands(&setup->order))
@@ -59,13 +59,13 @@ void page_functions(struct browser *browser)
 		(struct report_grouping){ .order = setup->order, .counts_children = true }, &cache);
 	if (!setup->sorts_by_children)
 		vector_sort(&report.entries, compare_self);
-	key_columns_init(&columns, &setup->order, &cache.texts);
-	vector_each(entry, &report.entries)
-		key_columns_fit(&columns, entry->cells);
-	for (size_t i = 0; i < setup->order.count; i++)
-		columns.widths[i] = MIN(columns.widths[i], WIDEST_COLUMN);
+	for (size_t i = 0; i < setup->order.count; i++) {
+		text_table_add_column(&keys, setup->order.keys[i]->heading, ALIGN_LEFT, 0);
+		vector_each(entry, &report.entries)
+			text_table_fit(&keys, i, frame_text(&cache, entry->cells[i]));
+	}
 	buffer_append_text(&browser->heading, "   Self Children");
-	key_columns_append_headings(&columns, &browser->heading);
+	text_table_append_headings(&keys, &browser->heading);
 	vector_each(entry, &report.entries) {
 		double self = percent(entry->self_period, total);
 		LOCAL_BUFFER(text);
@@ -73,7 +73,9 @@ void page_functions(struct browser *browser)
 		buffer_format(&text, "%6.2f%% %7.2f%%", self, percent(entry->total_period, total));
 		size_t figures = text.size;
 
-		key_columns_append_row(&columns, entry->cells, &text);
+		for (size_t i = 0; i < setup->order.count; i++)
+			text_table_append_cell(&keys, i, frame_text(&cache, entry->cells[i]),
+					       &text);
 		page_add(browser, (struct page_line){
 					  buffer_text(&text), frame_text(&cache, entry->function),
 					  hash_bytes(text.data + figures, text.size - figures),
