@@ -5,11 +5,9 @@ BUILD ?= build
 PYTHON ?= /usr/bin/python3
 # Any user must be able to read it.
 RUNTIMES_FOLDER ?= /opt/sonde-runtimes
-PYTEST = $(PYTHON) -m pytest
-# They run in an emulator, and take as long as all the others.
-GUEST_TESTS = tests/capture/test_system_wide.py tests/dtrace/test_d_system_wide.py tests/dtrace/test_d_kernel.py \
-	tests/linux/test_cpus_and_namespaces.py tests/symbols/test_filesystems.py tests/trace/test_clock_steps.py
-NO_GUEST = $(addprefix --ignore=,$(GUEST_TESTS))
+PYTEST = SONDE=$(BUILD)/sonde $(PYTHON) -m pytest
+# A file's tests stay in one worker, which makes their fixtures once.
+IN_PARALLEL = -n 2 --dist loadfile
 
 .PHONY: all install install-compat demo test test-guest test-sanitized test-runtimes test-release \
 	fuzz lint format bench deb portable clean
@@ -66,14 +64,14 @@ test:
 	@test ! -f $(BUILD)/build.ninja -o -d $(BUILD)/tests/test_base.p || meson setup --reconfigure $(BUILD)
 	@$(MAKE) --no-print-directory all
 ifeq ($(TESTS),)
-	SONDE=$(BUILD)/sonde $(PYTEST) $(NO_GUEST) -m 'not alone' -n 2 --dist loadfile
-	SONDE=$(BUILD)/sonde $(PYTEST) $(NO_GUEST) -m alone
+	$(PYTEST) -m 'not guest and not alone' $(IN_PARALLEL)
+	$(PYTEST) -m 'not guest and alone'
 else
-	SONDE=$(BUILD)/sonde $(PYTEST) $(TESTS)
+	$(PYTEST) $(TESTS)
 endif
 
 test-guest:
-	$(MAKE) --no-print-directory test TESTS="$(GUEST_TESTS) $(TESTS)"
+	$(MAKE) --no-print-directory test TESTS="-m guest $(TESTS)"
 
 test-sanitized:
 	ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1 \
@@ -82,7 +80,7 @@ test-sanitized:
 
 test-runtimes:
 	@scripts/runtimes $(RUNTIMES_FOLDER)
-	RUNTIMES=$(RUNTIMES_FOLDER) $(MAKE) --no-print-directory test TESTS="tests/runtimes/test_python.py tests/runtimes/test_java.py"
+	RUNTIMES=$(RUNTIMES_FOLDER) $(MAKE) --no-print-directory test TESTS="-m runtimes $(IN_PARALLEL) $(TESTS)"
 
 test-release:
 	@scripts/packages release

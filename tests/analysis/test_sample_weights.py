@@ -170,7 +170,7 @@ def test_the_other_exports_have_the_weights(mixed):
     ],
 )
 def test_each_reader_says_each_note_once(mixed, command):
-    done = sonde(*command.split(), status=None)
+    done = sonde(*command.split(), status=int(command == "annotate"))
     said = done.stdout if command.startswith("report") else done.stderr
     for note in NOTES:
         assert said.count(note) == (done.stdout + done.stderr).count(note) == 1, note

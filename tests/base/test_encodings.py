@@ -43,7 +43,9 @@ def test_damaged_utf16():
 
 @pytest.mark.parametrize("encoding", ENCODINGS[1:])
 def test_utf16_without_its_mark_is_refused(encoding):
-    for text in (SAMPLES / "text").glob("*.txt"):
+    texts = list((SAMPLES / "text").glob("*.txt"))
+    assert texts
+    for text in texts:
         Path("unmarked").write_bytes(text.read_text().encode(encoding))
         assert "UTF-16 with a byte order mark" in failure("fold", "unmarked")
     Path("unmarked").write_bytes("BEGIN { exit(0); }".encode(encoding))

@@ -354,7 +354,7 @@ def test_outputs_quote_a_filter_but_hold_no_fields_of_samples():
     assert sonde("report").stdout.count(note) == 1
     for path in write_everything("sonde.data"):
         assert SECRET not in contents(path), path
-        assert note in contents(path) or path == "speedscope", path
+        assert (note in contents(path)) == (path != "speedscope"), path
 
 
 def test_a_skipped_line_is_quoted_on_the_terminal_alone():
@@ -438,6 +438,8 @@ def test_a_spike_names_no_arguments_and_is_the_sudo_users(recorded, start):
     finally:
         os.kill(int(child), signal.SIGTERM)
     watcher.wait()
-    for path in Path("spikes").glob("spike-*"):
+    files = list(Path("spikes").glob("spike-*"))
+    assert {path.suffix for path in files} == {".data", ".txt", ".html"}
+    for path in files:
         assert (mode(path), path.stat().st_uid) == (0o600, NOBODY)
         assert path.suffix == ".data" or SECRET.upper() not in contents(path)

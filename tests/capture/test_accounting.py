@@ -518,4 +518,4 @@ def test_several_threads_unwind_as_one_does():
     leaky = os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}
     alone, helped = (run(feeder, threads, 10, env=leaky).stdout for threads in (1, 4))
     assert "100.0% whole, 60 frames" in alone
-    assert alone.partition("a second")[2] == helped.partition("a second")[2]
+    assert alone.partition("a second")[2] == helped.partition("a second")[2] != ""

@@ -19,6 +19,8 @@ from harness import (
 )
 from traces import analyze, as_babeltrace_counts, events
 
+pytestmark = pytest.mark.guest
+
 
 class Results:
     def __init__(self, folder):

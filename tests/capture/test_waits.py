@@ -219,7 +219,7 @@ def test_filters():
     assert fold("--state", "R", WAITS).total == everything.count(r"\[(run queue|preempted)\];$") > 0
     assert fold("--state", "S,D", WAITS).total == everything.total - fold("--state=R", WAITS).total
     long = fold("--min-wait", "15ms", WAITS)
-    assert long.count(";nap;") == everything.count(";nap;") and not long.count(";read_pipe;")
+    assert long.count(";nap;") == everything.count(";nap;") > 0 and not long.count(";read_pipe;")
     assert fold("--off-cpu", "-S", "nap", WAITS).total == everything.count(";nap;")
     assert fold("--wall", "--reason", "page-fault", WAITS).total == (
         fold("--wall", WAITS).total - everything.total
@@ -239,7 +239,7 @@ def test_the_report():
 
 
 def test_other_views_show_only_the_samples():
-    assert fold(WAITS).total < 50
+    assert 0 < fold(WAITS).total < 50
 
 
 @pytest.mark.parametrize(

@@ -288,12 +288,15 @@ def test_a_wait_is_shared_among_the_slices_that_it_covers():
 def test_slices_of_waits_add_up_to_the_whole(view):
     options = "report", WAITS, *view.split(), "-g", "none", "--no-children", "-F", "period,sample"
     whole, sliced = (sonde(*options, "-s", keys).stdout for keys in ("reason", "reason,time"))
+    compared = 0
     for reason in ("sleep", "lock", "pipe", "preempted", "running"):
         parts, once = (
             [int(time) for time in re.findall(rf"^ +(\d+) +\d+  {reason}\b", text, re.M)]
             for text in (sliced, whole)
         )
         assert sum(parts) == pytest.approx(sum(once), abs=5 * len(parts))
+        compared += len(parts)
+    assert compared
     assert sliced.count("\n") > whole.count("\n")
     assert sliced.split("# The longest")[1] == whole.split("# The longest")[1]
 

@@ -9,6 +9,8 @@ import pytest
 from d_scripts import flow_of
 from harness import EXAMPLES, SONDE, run_in_guest
 
+pytestmark = pytest.mark.guest
+
 KERNELS = ["6.1", "6.12"]
 
 

@@ -83,7 +83,7 @@ def test_returns_in_go_as_its_stack_grows(folder, tmp_path_factory):
 def test_usdt_sites_arguments_and_semaphores(probed):
     script = 'shop$target:::sale { printf("%s %d %d\\n", copyinstr(arg0), arg1, arg2); }'
     assert run(probed, "sell").stdout == "semaphore 0\n"
-    assert lines(script, f"{probed} sell", "-o", "trace") != ["semaphore 0"]
+    assert lines(script, f"{probed} sell", "-o", "trace") == ["semaphore 2"]
     assert Path("trace").read_text().strip() == "pear 9 -3\nplum 16 -4"
 
 

@@ -8,6 +8,8 @@ import pytest
 from d_scripts import SCRIPTS, assert_prints_its_result
 from harness import SONDE, fold, run_in_guest
 
+pytestmark = pytest.mark.guest
+
 
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
 def guest(request, compiled, tmp_path_factory):

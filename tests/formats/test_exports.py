@@ -42,6 +42,7 @@ def pprof_stacks(kind):
 
 def assert_same_microseconds(nanoseconds, folded):
     """An export gives a thread its last name throughout, so the names are left out."""
+    assert folded.total
     differences = Counter()
     for stack in nanoseconds.keys() | folded.counts.keys():
         differences[stack.partition(";")[2]] += nanoseconds[stack] / 1000 - folded.counts[stack]
@@ -52,7 +53,7 @@ def test_pprof_shows_sondes_totals():
     export("pprof", TRACED)
     assert pprof_stacks("samples") == fold(TRACED).counts
     assert pprof_stacks("cpu-clock") == fold(TRACED, "--weight", "period").counts
-    assert pprof_stacks("spans") == fold(TRACED, "--calls").counts
+    assert pprof_stacks("spans") == fold(TRACED, "--calls").counts != {}
     assert_same_microseconds(pprof_stacks("wall"), fold(TRACED, "--wall"))
     heading = pprof("-top", "-lines", "-unit=ns")
     assert "File: server\nType: cpu-clock\nTime: " in heading and "server.c:" in heading
@@ -269,6 +270,7 @@ def test_perfetto_follows_the_trace_event_format():
             start = nanoseconds(event["ts"])
             tracks[event["pid"], event["tid"]].append((start, start + nanoseconds(event["dur"])))
     assert tracks.keys() <= {(e["pid"], e["tid"]) for e in exported if e["name"] == "thread_name"}
+    assert tracks
     for slices in tracks.values():
         ends = []
         for start, end in sorted(slices, key=lambda each: (each[0], -each[1])):

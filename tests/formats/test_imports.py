@@ -77,7 +77,8 @@ def test_a_group_that_its_leader_samples(build):
         20000,
     )
     fields = ["-F", "period,event"]
-    assert sonde("script", *fields).stdout.split() == " ".join(perf_samples(*fields)).split()
+    theirs = " ".join(perf_samples(*fields)).split()
+    assert sonde("script", *fields).stdout.split() == theirs and "faults:" in theirs
 
 
 @needs_root
@@ -180,8 +181,9 @@ def test_text_however_it_was_saved(path, save):
 
 @pytest.mark.parametrize("path", TEXTS, ids=lambda path: path.stem)
 def test_every_reader_takes_every_text(path):
-    for command in (["report", "-g"], ["script"], ["flame"], ["diff", path]):
-        assert "main" in sonde(*command, path).stdout or command[0] == "diff"
+    for command in (["report", "-g"], ["script"], ["flame"], ["diff", "--children", path]):
+        assert "main" in sonde(*command, path).stdout, command
+    assert "+0.00" in sonde("diff", path, path).stdout
 
 
 @pytest.mark.parametrize("option", "pid tid kernel jit all addrs".split())

@@ -83,7 +83,7 @@ def test_containers_keep_their_spans_and_get_the_host_s_ids(start, tenant, conte
         assert ids_of(spans[who + 1]) == (each.pid, each.worker)
     ends = [spans[who]["ts"] + spans[who]["dur"] for who in containers]
     assert ends == sorted(ends) and analyze("out")["notes"] == []
-    assert all(stack.count(";") == 1 for stack in fold("out").counts)
+    assert {stack.count(";") for stack in fold("out").counts} == {1}
     assert as_babeltrace_counts() == (12, 0)
     told = run("babeltrace2", "out").stdout
     assert (told.count("vtid = 1 ") + told.count("vtid = 1,")) == (6 if "vtid" in contexts else 0)
@@ -109,7 +109,7 @@ def test_containers_that_are_gone_before_the_drainer_looks(start, tenant, runtim
     assert all(spans[who]["pid"] == spans[who + 1]["pid"] for who in range(0, 110, 10))
     assert ids_of(spans[1]) == (shared.pid, shared.worker)
     assert ids_of(spans[101]) == (successor.pid, successor.worker)
-    assert all(stack.count(";") == 1 for stack in fold("out").counts)
+    assert {stack.count(";") for stack in fold("out").counts} == {1}
 
 
 @needs_root

@@ -233,7 +233,9 @@ def main():
         folder.mkdir(parents=True, exist_ok=True)
         # perf.data names its program, so that stays.
         work = Path(tempfile.mkdtemp(prefix="programs-", dir=corpus))
-        for number, seed in enumerate(maker(sonde, work)):
+        seeds = list(maker(sonde, work))
+        assert seeds, f"{maker.__name__} has no seeds"
+        for number, seed in enumerate(seeds):
             (folder / f"seed-{number}").write_bytes(seed)
 
 

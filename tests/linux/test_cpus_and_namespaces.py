@@ -11,6 +11,8 @@ from harness import PROGRAMS, PROJECT, SONDE, fold, printed_times, run, run_in_g
 from tracees import MIB, causes, discarded_in
 from traces import as_babeltrace_counts
 
+pytestmark = pytest.mark.guest
+
 MARKS = "syscalls:sys_enter_getpriority"
 
 
@@ -62,8 +64,16 @@ def assert_is_dated(guest, name, seconds):
     assert start <= seconds < end + 1
 
 
-def test_every_awaited_change_happens(large):
-    assert (large / "failures.told").read_text() == ""
+def assert_every_awaited_change_happened(guest):
+    assert (guest / "failures.told").read_text() == ""
+
+
+def test_every_awaited_change_happens_with_many_cpus(large):
+    assert_every_awaited_change_happened(large)
+
+
+def test_every_awaited_change_happens_with_two(small):
+    assert_every_awaited_change_happened(small)
 
 
 def test_counts_carry_on_through_hotplug(large):
@@ -125,6 +135,7 @@ def test_a_crowd_in_the_root_cgroup_needs_no_events_of_its_own(small):
 
 def test_a_poller_on_a_tickless_core_adds_up(boot):
     guest = boot("6.12", ["-a", "nohz_full=1"], "tickless")
+    assert_every_awaited_change_happened(guest)
     assert lines(guest, "tickless") == ["1"]
     for name in ("tickless", "tickless-no-bpf"):
         told, stacks = (guest / f"{name}.told").read_text(), fold("-i", guest / f"{name}.data")

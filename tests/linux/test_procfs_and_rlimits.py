@@ -57,6 +57,7 @@ def test_too_few_descriptors_are_called_that(command):
         told.append(done.stderr)
         if not any("open files" in text for text in told[-3:]):
             break
+    assert done.returncode == 0, done.stderr
     assert any("open files; raise `ulimit -n`" in text for text in told)
 
 

@@ -96,7 +96,9 @@ def test_watch_and_top_keep_names_right_though_they_always_collect(start, mutato
 
     # A table waits only briefly for names, so on a slow machine the first ones lack theirs.
     wait_until(lambda: fewest_named(top.out.read_text()) > 150 or mutate(20))
-    copies_named(line for line in top.stop().splitlines() if re.match(r" +[\d.]+%", line))
+    rows = [line for line in top.stop().splitlines() if re.match(r" +[\d.]+%", line)]
+    assert len(rows) > 300
+    copies_named(rows)
 
 
 def test_a_paused_top_shows_the_same_samples_after_a_collection(build, start):
@@ -189,21 +191,32 @@ def test_watch_forgets_thousands_of_binaries_and_jit_processes(start, mutator):
 
 NOT_ROOTS = {
     "raw_sample.h: known": "lives in one draining",
-    "gauges.c: name": "lives in one reading",
+    "usage_readings.c: name": "lives in one reading",
     "services.h: name": "is in a table of its own",
     "services.h: container": "is in a table of its own",
 }
 
 
-@pytest.mark.parametrize("part", ["capture", "dtrace/run", "live", "stacks", "symbols"])
-def test_every_member_that_is_an_id_is_shown_to_the_collector(part):
+# The folders of src/ that keep ids while `watch`, `top` or D runs.
+HOLDERS = ["capture", "dtrace", "record", "runtimes", "symbols", "unwind", "watch"]
+
+
+def test_every_member_that_is_an_id_is_shown_to_the_collector():
     """If this fails, read src/model/collector.h."""
     kinds = "(string|module|location|stack|thread)"
-    held, shown = Counter(), Counter()
-    for path in (PROJECT / "src" / part).rglob("*.[ch]"):
-        text = path.read_text()
-        for body in re.findall(r"^struct \w+ {$(.*?)^};", text, re.M | re.S):
-            for kind, member in re.findall(rf"\b{kinds}_id\)? \*?(\w+)[;\[]", body):
-                held[kind, member] += f"{path.name}: {member}" not in NOT_ROOTS
-        shown.update(re.findall(rf"visitor->{kinds}\([^;]*[>.](\w+)(?:\[\w+\])?\);", text))
-    assert not held - shown
+    exempt = set()
+    for part in HOLDERS:
+        held, shown = Counter(), Counter()
+        sources = list((PROJECT / "src" / part).rglob("*.[ch]"))
+        assert sources, part
+        for path in sources:
+            text = path.read_text()
+            for body in re.findall(r"^struct \w+ {$(.*?)^};", text, re.M | re.S):
+                for kind, member in re.findall(rf"\b{kinds}_id\)? \*?(\w+)[;\[]", body):
+                    if f"{path.name}: {member}" in NOT_ROOTS:
+                        exempt.add(f"{path.name}: {member}")
+                    else:
+                        held[kind, member] += 1
+            shown.update(re.findall(rf"visitor->{kinds}\([^;]*[>.](\w+)(?:\[\w+\])?\);", text))
+        assert not held - shown, part
+    assert exempt == NOT_ROOTS.keys()

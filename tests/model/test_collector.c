@@ -308,8 +308,9 @@ TEST(a_window_keeps_its_samples_true_in_tables_that_stay_small)
 		collector_step(&collector, &profile, 0, list_window, &window);
 		vector_each(kept, &window.samples)
 			assert_int_equal(fingerprint(&profile, kept), kept->period);
-		assert_true(window.samples.count <= 1001 && profile.stacks.count < 70000 &&
-			    profile.threads.count < 2500 && profile_size(&profile) < 400 * KIB);
+		assert_in_range(window.samples.count, MIN(time - 999, 1000), 1001);
+		assert_true(profile.stacks.count < 70000 && profile.threads.count < 2500 &&
+			    profile_size(&profile) < 400 * KIB);
 	}
 	vector_deinit(&window.samples);
 }

@@ -291,9 +291,7 @@ json.loads("{}", object_hook=lambda _: users.views.spin(0.03))
 
 
 @needs_root
-@pytest.mark.parametrize(
-    "python", installed("python-*/bin/python3", "/usr/bin/python3"), ids=lambda path: path.parts[-3]
-)
+@pytest.mark.parametrize("python", installed("python-*/bin/python3", "/usr/bin/python3"))
 def test_python(python):
     for package in ("orders", "users"):
         os.mkdir(package)
@@ -317,9 +315,7 @@ def test_python(python):
 
 
 @needs_root
-@pytest.mark.parametrize(
-    "java", installed("openjdk-*/bin/java", "/usr/bin/java"), ids=lambda path: path.parts[-3]
-)
+@pytest.mark.parametrize("java", installed("openjdk-*/bin/java", "/usr/bin/java"))
 def test_java_overloads(java):
     run(java.with_name("javac"), "-d", ".", PROGRAMS / "Overloads.java")
     stacks = profile(java, "Overloads")

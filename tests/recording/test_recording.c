@@ -337,6 +337,8 @@ static void assert_is_consistent(const struct recording *recording)
 /* A checksum stops accidents, not a file that was made wrong. */
 TEST(no_block_can_make_an_id_point_outside_its_table)
 {
+	size_t samples = 0;
+
 	for (int i = 0; i < 2000; i++) {
 		LOCAL_RECORDING(copy);
 		struct block_reader reader = { .profile = &copy.profile,
@@ -355,7 +357,9 @@ TEST(no_block_can_make_an_id_point_outside_its_table)
 		}
 		block_reader_deinit(&reader);
 		assert_is_consistent(&copy);
+		samples += copy.samples.count;
 	}
+	assert_true(samples > 0);
 }
 
 int main(void)

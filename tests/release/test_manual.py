@@ -131,6 +131,7 @@ def test_an_example(files, monkeypatch, example):
 @pytest.mark.parametrize("part", range(4))
 def test_the_examples_that_watch_a_whole_machine(files, part):
     wide = [each for each in ALL if each["is_wide"]][part::4]
+    assert wide
     (files / "wide.json").write_text(json.dumps(wide))
     shutil.copy(typist.__file__, files)
     names = "PATH", "PKG_CONFIG_PATH", "LD_LIBRARY_PATH"
@@ -142,6 +143,11 @@ def test_the_examples_that_watch_a_whole_machine(files, part):
     ]
     options = ["-d", files.parent / "usr"]
     run_in_guest("6.12", files, *command, "wide.json", options=options)
+
+
+def test_each_kind_of_example_is_found():
+    kinds = {example["name"].partition("-")[0] for example in ALL}
+    assert {"README", "help", "migrating"} < kinds
 
 
 def test_the_make_targets_that_it_names_exist():

@@ -22,7 +22,7 @@ from harness import (
 )
 
 each_python = pytest.mark.parametrize(
-    "python", installed("python-*/bin/python3", "/usr/bin/python3"), ids=lambda path: path.parts[-3]
+    "python", installed("python-*/bin/python3", "/usr/bin/python3")
 )
 
 
@@ -99,6 +99,8 @@ def test_threads_their_names_and_the_gil(python, script):
     holding = fold("--gil")
     assert holding.count("größe") > 0.95 * stacks.count("größe") and not holding.count(";deflate;")
     assert not profile(python, script, "squeeze", options=["--gil"]).count(";deflate;")
+    recorded = profile(python, script, "threads", options=["--gil"])
+    assert recorded.share("größe") > 50 and not recorded.count(";deflate;"), recorded
 
 
 @needs_root

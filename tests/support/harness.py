@@ -80,13 +80,26 @@ def run_in_guest(kernel, folder, *command, options=()):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def installed(pattern, debians):
-    """The programs that scripts/runtimes has put in $RUNTIMES, if that is set; else Debian's."""
-    if "RUNTIMES" not in os.environ:
-        return [Path(debians)]
-    found = sorted(Path(os.environ["RUNTIMES"]).glob(pattern))
-    assert found, f"$RUNTIMES has no {pattern}"
-    return found
+def installed(pattern, debians, since=()):
+    """Parameters: the programs that scripts/runtimes has put in $RUNTIMES, or else Debian's.
+
+    Their mark makes `make test-runtimes` run the test. With `since`, a version such as (3, 11),
+    only those from that version on are given, and never Debian's.
+    """
+    if "RUNTIMES" in os.environ:
+        found = sorted(Path(os.environ["RUNTIMES"]).glob(pattern))
+        found = [path for path in found if version_of(path) >= since]
+        assert found, f"$RUNTIMES has no {pattern} from version {since} on"
+    elif since:
+        return [pytest.param(None, marks=pytest.mark.not_installed)]
+    else:
+        found = [Path(debians)]
+    return [pytest.param(path, id=path.parts[-3], marks=pytest.mark.runtimes) for path in found]
+
+
+def version_of(program):
+    """(3, 11) for FOLDER/python-3.11/bin/python3."""
+    return tuple(map(int, re.findall(r"\d+", program.parts[-3])))
 
 
 def wait_until(condition):

@@ -59,7 +59,7 @@ def test_a_file_that_is_empty_when_sonde_first_looks(compiled, build):
     script = f"kill -STOP $PPID; {churn} script; : >job; kill -CONT $PPID; sleep 0.3; {churn} later"
     sonde("record", "sh", "-c", script)
     named, taken = judge_names()
-    assert named["work_1"] == 0 and named["work_2"] > 0.5 * taken["work_2"]
+    assert named["work_1"] == 0 < taken["work_1"] and named["work_2"] > 0.5 * taken["work_2"]
     assert not fold().count(r"\[JIT\]")
 
 
@@ -365,7 +365,8 @@ def test_brief_visitors_to_a_container(compiled, start, start_recorder):
     wait_until(Path("done").exists)
     recorder.send_signal(signal.SIGCONT)
     recorder.terminate()
-    recorder.communicate()
+    told = recorder.communicate()[1]
+    assert recorder.returncode == 0, told
     assert fold().count(";main;late;inlined_late;") > 30
 
 

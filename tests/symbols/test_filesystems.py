@@ -7,6 +7,8 @@ import pytest
 from harness import SONDE, fold, run_in_guest
 from variants import LARGE, NO_ID, assert_all_are_named, variant
 
+pytestmark = pytest.mark.guest
+
 
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
 def guest(request, compiled, tmp_path_factory):

@@ -43,11 +43,13 @@ begin revived
 ./sonde trace start
 step +100
 fire revived
+killed=0
 for process in /proc/[0-9]*; do
 	if [[ $(cat "$process/comm" 2>/dev/null) == sonde-drainer ]]; then
-		kill -KILL "${process#/proc/}" 2>/dev/null || true
+		kill -KILL "${process#/proc/}" 2>/dev/null && killed=1
 	fi
 done
+((killed))
 step +200
 fire revived
 ./sonde trace destroy 2>revived.told

@@ -8,6 +8,8 @@ import pytest
 from harness import SONDE, run, run_in_guest
 from traces import events, trace
 
+pytestmark = pytest.mark.guest
+
 
 @pytest.fixture(scope="module")
 def guest(prefix, emitter, tmp_path_factory):

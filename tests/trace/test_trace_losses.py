@@ -152,12 +152,12 @@ def test_root_s_session_has_a_user_s_very_first_program(tracee, drainer):
     begin(drainer=drainer)
     for user in range(NOBODY - 4, NOBODY):
         run(*as_user(user), tracee, "fire=5", "quit")
-    end(20)
+    assert len(end(20).steps) == 20
 
 
 @needs_root
 def test_record_has_a_user_s_very_first_program(tracee):
-    recorded(*as_user(NOBODY), tracee, "fire=5")
+    assert len(recorded(*as_user(NOBODY), tracee, "fire=5").steps) == 5
 
 
 def with_own(folder):
@@ -175,7 +175,8 @@ def test_record_names_a_process_that_went_untraced(tracee, runtime_folder, place
     }
     command = [*before.get(place, as_user(NOBODY)), tracee, "pid", "fire=10"]
     done = record("-e", "app:*", "sh", "-c", f'{tracee} fire=3 && "$@"', "sh", *command)
-    account(3, done.stderr, untraced=re.findall(r"pid (\d+)", done.stdout))
+    (pid,) = re.findall(r"pid (\d+)", done.stdout)
+    account(3, done.stderr, untraced=[pid])
 
 
 @needs_root

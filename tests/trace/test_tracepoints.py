@@ -54,7 +54,7 @@ def test_an_unchanged_makefile_and_the_lttng_command(prefix):
 def test_the_library_needs_libc_alone_and_keeps_its_names_to_itself(prefix):
     library = prefix / "lib" / "libsonde-trace.so.1"
     needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", library).stdout)
-    assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
+    assert {"libc.so.6"} <= set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
     names = run("nm", "-g", "--defined-only", "-j", library.with_name("libsonde-trace.a")).stdout
     assert names and all(name.startswith("sonde_trace_") for name in names.split())
 

@@ -186,7 +186,7 @@ def test_text_keeps_its_fields_and_frames(options):
     wanted = ["-GF", "event,trace,ip,sym"]
     without_ip = [re.sub(r" +[0-9a-f]+ (\S+)$", r" \1", line) for line in script(*wanted, STORED)]
     found = [re.sub(r" +[0-9a-f]+ (\S+)$", r" \1", line) for line in script(*wanted, input=text)]
-    assert found == without_ip
+    assert found == without_ip != []
 
 
 @needs_root

@@ -322,6 +322,7 @@ def test_an_outage_is_waited_out(watch, pyroscope):
     assert second - first >= 0.25 and third - second >= 1
     assert watched.metrics()["sonde_push_retries_total"] == 2
     assert "dropped 0" in watched.stop()
+    assert len(server.profiles) >= 2
     for earlier, later in zip(server.profiles, server.profiles[1:]):
         assert earlier.time + earlier.duration == pytest.approx(later.time, abs=0.01)
 
