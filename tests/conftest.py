@@ -14,6 +14,7 @@ from selenium.webdriver.chrome.service import Service
 
 pytest.register_assert_rewrite("harness", "pages", "tracees", "traces", "variants")
 from harness import EXAMPLES, PROGRAMS, PROJECT, SONDE, Cgroup, run, wait_until  # noqa: E402
+from terminal import Terminal  # noqa: E402
 from tracees import FileSystem, MemoryCgroup  # noqa: E402
 
 os.environ.pop("DEBUGINFOD_URLS", None)
@@ -43,6 +44,7 @@ def folder(monkeypatch):
     with tempfile.TemporaryDirectory(prefix="sonde-test-") as path:
         monkeypatch.chdir(path)
         yield Path(path)
+        Terminal.close_all()
         monkeypatch.undo()
 
 

@@ -225,16 +225,13 @@ def test_a_reduced_page_keeps_apart_what_was_not_sampled(browser):
 
 def test_the_browser_shows_the_notes(mixed):
     terminal = Terminal("report")
-    try:
-        terminal.shows(r"^samples cover 60%(.*\n)*\.\.\. w shows all the notes\n600 samples")
-        terminal.shows(r"40.00% +40.00% +server .* deep")
-        terminal.press("w").shows(r"- a CPU was left out\n- 7 samples lost")
-        terminal.press("Escape", "c").shows("40.00%  CPU unknown")
-        terminal.find("unknown").press("Enter").shows(r"^0 samples .*CPU unknown", but_not="deep")
-        terminal.press("c").find("CPU 1").press("Enter").shows(r"^400 samples .*CPU 1")
-        terminal.press("w").shows(r"400 samples of \[not sampled\] time left out")
-    finally:
-        Terminal.tmux("kill-server", status=None)
+    terminal.shows(r"^samples cover 60%(.*\n)*\.\.\. w shows all the notes\n600 samples")
+    terminal.shows(r"40.00% +40.00% +server .* deep")
+    terminal.press("w").shows(r"- a CPU was left out\n- 7 samples lost")
+    terminal.press("Escape", "c").shows("40.00%  CPU unknown")
+    terminal.find("unknown").press("Enter").shows(r"^0 samples .*CPU unknown", but_not="deep")
+    terminal.press("c").find("CPU 1").press("Enter").shows(r"^400 samples .*CPU 1")
+    terminal.press("w").shows(r"400 samples of \[not sampled\] time left out")
 
 
 @pytest.mark.parametrize("option", ["-u root", "--no-inherit", "-D 5", "-a", "-F 99"])

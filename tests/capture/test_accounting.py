@@ -11,8 +11,21 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import AS_NOBODY, NOBODY, SONDE, as_ordinary_user, failure, fold, needs_root
-from harness import printed_times, run, sonde, wait_until
+from harness import (
+    AS_NOBODY,
+    NOBODY,
+    SONDE,
+    as_ordinary_user,
+    cpu_seconds,
+    failure,
+    fold,
+    let_run,
+    needs_root,
+    printed_times,
+    run,
+    sonde,
+    wait_until,
+)
 
 pytestmark = pytest.mark.alone
 
@@ -34,18 +47,8 @@ def stop(recorder):
     return finish(recorder)
 
 
-def cpu_seconds(pid):
-    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
-
-
 def charged_seconds():
     return float(re.search(r"cpu time : ([\d.]+)", sonde("report", "--header-only").stdout)[1])
-
-
-def let_run(pid, seconds):
-    end = cpu_seconds(pid) + seconds
-    wait_until(lambda: cpu_seconds(pid) >= end)
 
 
 def descriptors(pid):

@@ -4,7 +4,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -23,6 +22,7 @@ from harness import (
     report_rows,
     run,
     sonde,
+    wait_until,
 )
 
 pytestmark = pytest.mark.alone
@@ -163,7 +163,12 @@ def test_one_thread(stuck):
 @needs_root
 def test_a_killed_recording_has_the_stuck_thread(stuck, start_recorder):
     recorder = start_recorder("--off-cpu", "-p", stuck)
-    time.sleep(1.7)
+
+    def seconds_written():
+        header = sonde("report", "--header-only", status=None).stdout
+        return sum(map(float, re.findall(r"duration : (\S+)", header)))
+
+    wait_until(lambda: seconds_written() > 0.9)
     recorder.send_signal(signal.SIGKILL)
     recorder.wait()
     assert duration() > 9e5

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from d_scripts import dtrace, flow_of, printed
-from harness import EXAMPLES, PROGRAMS, SONDE, needs_root, run, wait_until
+from harness import EXAMPLES, PROGRAMS, SONDE, go, needs_root, run, wait_until
 
 pytestmark = needs_root
 
@@ -71,10 +71,8 @@ def test_a_string_in_a_page_that_was_never_touched(probed):
     assert lines(script, f"{probed} untouched") == ["untouched"]
 
 
-def test_returns_in_go_as_its_stack_grows(folder, tmp_path_factory):
-    cache = tmp_path_factory.getbasetemp() / "go"
-    environment = dict(os.environ, CGO_ENABLED="0", GOCACHE=cache, GOFLAGS="-buildvcs=false")
-    run("go", "build", "-o", folder / "shelf", cwd=PROGRAMS / "go", env=environment)
+def test_returns_in_go_as_its_stack_grows(folder):
+    go("build", "-o", folder / "shelf", cwd=PROGRAMS / "go")
     script = """pid$target::main.descend:entry { @["in"] = count(); @most = max(arg0); }
         pid$target::main.descend:return { @["out"] = count(); }"""
     assert printed(script, "-c", "./shelf").split() == ["in", "1000", "out", "1000", "1000"]

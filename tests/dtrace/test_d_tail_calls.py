@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from d_scripts import dtrace, flow_of, printed
-from harness import PROGRAMS, SONDE, needs_root, run
+from harness import PROGRAMS, SONDE, go, needs_root, run
 
 pytestmark = needs_root
 
@@ -119,10 +119,8 @@ def test_a_tail_call_in_a_library_that_is_loaded_later():
     assert printed("pid$target:late.so:t_late:return { trace(arg1); }", "-Z", "-c", command) == "15"
 
 
-def test_go_as_its_stacks_move(folder, tmp_path_factory):
-    cache = tmp_path_factory.getbasetemp() / "go"
-    environment = dict(os.environ, CGO_ENABLED="0", GOCACHE=cache, GOFLAGS="-buildvcs=false")
-    run("go", "build", "-o", folder / "wrappers", cwd=PROGRAMS / "go_tail_calls", env=environment)
+def test_go_as_its_stacks_move(folder):
+    go("build", "-o", folder / "wrappers", cwd=PROGRAMS / "go_tail_calls")
     script = "pid$target::main.*outer*Depth:return { @calls = count(); @sum = sum(arg1); }"
     assert printed(script, "-c", "./wrappers").split() == ["2000", "2004", str(4 * sum(range(501)))]
 

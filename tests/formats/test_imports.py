@@ -10,8 +10,20 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, SAMPLES, SONDE, Stacks, assert_is_split, failure, fold, needs_root
-from harness import report_rows, run, sonde
+from harness import (
+    PROGRAMS,
+    SAMPLES,
+    SONDE,
+    Stacks,
+    assert_is_split,
+    failure,
+    fold,
+    go,
+    needs_root,
+    report_rows,
+    run,
+    sonde,
+)
 
 TEXTS = sorted((SAMPLES / "text").glob("*.txt"))
 
@@ -249,20 +261,9 @@ def test_a_compressed_recording():
     assert fold("f").counts == fold(stored).counts
 
 
-def test_pprof_as_go_writes_it(folder, tmp_path_factory):
-    environment = dict(os.environ, GOCACHE=tmp_path_factory.getbasetemp() / "go", CGO_ENABLED="0")
-    run(
-        "go",
-        "run",
-        "-buildvcs=false",
-        ".",
-        folder / "cpu.pprof",
-        cwd=PROGRAMS / "go",
-        env=environment,
-    )
-    table = run(
-        "go", "tool", "pprof", "-top", "-sample_index=0", "cpu.pprof", env=environment
-    ).stdout
+def test_pprof_as_go_writes_it(folder):
+    go("run", ".", folder / "cpu.pprof", cwd=PROGRAMS / "go")
+    table = go("tool", "pprof", "-top", "-sample_index=0", "cpu.pprof").stdout
     stacks = fold("cpu.pprof")
     assert stacks.total == int(re.search(r"of (\d+) total", table)[1])
     assert stacks.count(r";main\.hot;main\.mix;$") == int(

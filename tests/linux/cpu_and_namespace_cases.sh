@@ -144,7 +144,7 @@ case_sampling() {
 	set_online 1 15
 	for pid in "${pids[@]}"; do await has_timers "$pid" 16; done
 	bounce 3 "${pids[@]}"
-	sleep 1
+	sleep 1 # the time within which each must have replaced its dead timer
 	echo >work
 	await awk 'END { exit NR < 4 }' sampled.printed
 	kill -USR1 "${pids[2]}"
@@ -271,7 +271,7 @@ case_crowd() {
 # CPU 1 is under nohz_full, where the scheduler charges a lone spinner only once a second.
 case_tickless() {
 	./taskset -c 1 sh -c 'while :; do :; done' &
-	sleep 1
+	await awk '{ exit $14 + $15 < 100 }' /proc/$!/stat
 	./sonde record -F 99 -p $! --duration 4 -o tickless.data 2>tickless.told
 	./without_bpf ./sonde record -F 99 -p $! --duration 4 -o tickless-no-bpf.data 2>tickless-no-bpf.told
 	kill $!

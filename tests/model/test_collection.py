@@ -4,13 +4,12 @@ import os
 import re
 import signal
 import subprocess
-import time
 from collections import Counter
 from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
-from harness import PROGRAMS, PROJECT, SONDE, fold, needs_root, run, wait_until
+from harness import PROGRAMS, PROJECT, SONDE, fold, let_run, needs_root, run, wait_until
 from terminal import Terminal
 
 ALWAYS = {**os.environ, "SONDE_COLLECT_ALWAYS": "1"}
@@ -101,17 +100,18 @@ def test_watch_and_top_keep_names_right_though_they_always_collect(start, mutato
     copies_named(rows)
 
 
+# On a busy machine, a remark stands between the two lines.
+PAUSED_COUNT = r"Paused(?:.*\n)+?(\d+) samples"
+
+
 def test_a_paused_top_shows_the_same_samples_after_a_collection(build, start):
     target = start(build("split.c"), 100000)
     top = Terminal("top", "-d", 0.2, "-p", target.pid, feed="SONDE_COLLECT_ALWAYS=1")
-    try:
-        top.shows(r"split +\[\.\] alpha")
-        time.sleep(0.05)
-        shown = top.press("Space").shows(r"Paused.*\n\d+ samples")[0]
-        time.sleep(0.5)
-        assert top.shows(r"Paused.*\n\d+ samples", but_not="stale")[0] == shown
-    finally:
-        Terminal.tmux("kill-server", status=None)
+    top.shows(r"split +\[\.\] alpha")
+    let_run(target.pid, 0.05)
+    shown = top.press("Space").shows(PAUSED_COUNT)[1]
+    let_run(target.pid, 0.5)
+    assert top.shows(PAUSED_COUNT, but_not="stale")[1] == shown
 
 
 @needs_root

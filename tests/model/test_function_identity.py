@@ -247,13 +247,10 @@ def test_the_page_keeps_each_main_in_its_program(browser, both):
 
 def test_the_terminal_browser(both):
     terminal = Terminal("report", "-S", "scan (a/util.c in two)")
-    try:
-        terminal.shows(r"two +two +\[\.\] scan \(a/util.c\)")
-        terminal.press("Enter").shows(r"in_a \(two\)", but_not=r"in_b|\(one\)")
-        terminal.press("Left").shows("Shared Object")
-        terminal.press("a").shows(r"^scan \(a/util.c in two\)$[\s\S]*\d% +\w+:")
-    finally:
-        terminal.tmux("kill-server")
+    terminal.shows(r"two +two +\[\.\] scan \(a/util.c\)")
+    terminal.press("Enter").shows(r"in_a \(two\)", but_not=r"in_b|\(one\)")
+    terminal.press("Left").shows("Shared Object")
+    terminal.press("a").shows(r"^scan \(a/util.c in two\)$[\s\S]*\d% +\w+:")
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])

@@ -101,9 +101,16 @@ public class Shapes {
     static synchronized void stuck() {
         ReentrantLock lock = new ReentrantLock();
         lock.lock();
-        new Thread(Shapes::enter, "enterer").start();
-        new Thread(lock::lock, "locker").start();
-        Executors.newSingleThreadExecutor().execute(() -> System.out.println("ready"));
+        Thread holder = Thread.currentThread();
+        Thread enterer = new Thread(Shapes::enter, "enterer");
+        Thread locker = new Thread(lock::lock, "locker");
+        enterer.start();
+        locker.start();
+        Executors.newSingleThreadExecutor().execute(() -> {
+            while (enterer.getState() != Thread.State.BLOCKED || locker.getState() != Thread.State.WAITING
+                    || holder.getState() != Thread.State.TIMED_WAITING) Thread.yield();
+            System.out.println("ready");
+        });
         doze();
     }
 

@@ -11,8 +11,22 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, SONDE, Stacks, as_ordinary_user, failure, fold
-from harness import needs_paranoid_2, needs_root, profile, run, sonde, wait_until
+from harness import (
+    NOBODY,
+    SONDE,
+    Stacks,
+    as_ordinary_user,
+    await_recorded,
+    failure,
+    fold,
+    let_run,
+    needs_paranoid_2,
+    needs_root,
+    profile,
+    run,
+    sonde,
+    wait_until,
+)
 
 pytestmark = pytest.mark.alone
 
@@ -166,7 +180,7 @@ def test_attaching_after_the_main_thread_has_exited(build, start):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_it_cleanly(busy, start_recorder, number):
     recorder = start_recorder("-p", busy.pid, before=["env", "--default-signal=HUP"])
-    time.sleep(0.2)
+    let_run(busy.pid, 0.3)
     recorder.send_signal(number)
     assert "0 lost" in finish(recorder)
     assert "unfinished" not in sonde("fold").stderr
@@ -176,8 +190,8 @@ def test_a_signal_ends_it_cleanly(busy, start_recorder, number):
 def test_it_outlives_a_hangup_under_nohup_and_ends_with_timeout(busy, start_recorder):
     recorder = start_recorder("-p", busy.pid, before=["nohup"], stdout=subprocess.DEVNULL)
     recorder.send_signal(signal.SIGHUP)
-    time.sleep(0.3)
-    assert recorder.poll() is None
+    await_recorded(";hot")
+    assert "unfinished" in sonde("fold").stderr and recorder.poll() is None
     run("nohup", "timeout", 1, SONDE, "record", "-p", busy.pid, "-o", "f", status=124)
     assert "unfinished" not in sonde("fold", "f").stderr and fold("f").total > 100
 
@@ -358,7 +372,7 @@ def test_a_signal_ends_it_though_nobody_reads_its_output(busy, start):
     fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
     os.write(writer, bytes(4096))
     recorder = start(SONDE, "record", "-q", "-o", "-", "-p", busy.pid, stdout=writer)
-    time.sleep(1)
+    time.sleep(1)  # twice the interval between flushes
     recorder.terminate()
     assert recorder.wait(timeout=30) == 1
     os.close(reader)

@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -69,7 +68,7 @@ def test_a_running_process_until_ctrl_c(build, start):
     target = start(build("shapes.c"), "two_threads")
     stat = start(SONDE, "stat", "-I", 100, "-p", target.pid, "-x,", stderr=subprocess.PIPE)
     assert float(stat.stderr.readline().split(b",")[1]) > 20
-    time.sleep(0.1)
+    assert stat.stderr.readline()
     stat.send_signal(signal.SIGINT)
     assert stat.wait() == 0 and target.poll() is None
 

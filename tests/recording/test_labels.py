@@ -1,13 +1,12 @@
 """Labels on samples, waits and events, and the stacks of events, from each source to the exports."""
 
 import json
-import os
 import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, SAMPLES, needs_root, run, sonde
+from harness import PROGRAMS, SAMPLES, go, needs_root, run, sonde
 from pprofs import export_pprof, number_in
 from recordings import PERIOD, START, Recording
 from traces import write_trace
@@ -100,10 +99,9 @@ def tags(path):
     return sorted(re.sub(r"\s+", " ", line) for line in text.splitlines() if line)
 
 
-def test_the_labels_of_gos_own_profile_survive_an_export(tmp_path_factory):
-    environment = dict(os.environ, GOCACHE=tmp_path_factory.getbasetemp() / "go", CGO_ENABLED="0")
+def test_the_labels_of_gos_own_profile_survive_an_export():
     profile = Path("cpu.pprof").resolve()
-    run("go", "run", "-buildvcs=false", ".", profile, cwd=PROGRAMS / "go", env=environment)
+    go("run", ".", profile, cwd=PROGRAMS / "go")
     export_pprof("cpu.pprof")
     assert any(line.endswith(": descend") for line in tags("cpu.pprof"))
     assert tags("exported") == tags("cpu.pprof")

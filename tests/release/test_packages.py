@@ -71,8 +71,7 @@ def test_the_packages_install_work_and_leave(build, runtime_folder):
 def unpacked(folder, monkeypatch):
     run("dpkg-deb", "-x", packages()[0], ".")
     monkeypatch.setenv("PATH", f"{folder}/usr/bin:{os.environ['PATH']}")
-    yield folder / "usr" / "share"
-    Terminal.tmux("kill-server", status=None)
+    return folder / "usr" / "share"
 
 
 def test_each_command_has_a_man_page_with_all_of_its_help(unpacked):

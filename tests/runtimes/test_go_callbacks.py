@@ -1,11 +1,10 @@
 """Stacks that pass from Go to C and back. GO names another toolchain than Debian's."""
 
-import os
 import re
 
 import pytest
 
-from harness import PROGRAMS, as_ordinary_user, fold, needs_root, profile, run, sonde
+from harness import PROGRAMS, as_ordinary_user, fold, go, needs_root, profile, sonde
 
 pytestmark = needs_root
 
@@ -25,11 +24,8 @@ CALLERS = [
 
 
 @pytest.fixture
-def program(folder, tmp_path_factory):
-    cache = tmp_path_factory.getbasetemp() / "go"
-    environment = dict(os.environ, CGO_ENABLED="1", GOCACHE=cache, GOFLAGS="-buildvcs=false")
-    go = os.environ.get("GO", "go")
-    run(go, "build", "-o", folder / "callbacks", cwd=PROGRAMS / "go_callbacks", env=environment)
+def program(folder):
+    go("build", "-o", folder / "callbacks", cwd=PROGRAMS / "go_callbacks", cgo=True)
     return "./callbacks"
 
 

@@ -22,6 +22,7 @@ from harness import (
     profile,
     run,
     sonde,
+    wait_until,
 )
 
 JAVAS = "openjdk-*/bin/java"
@@ -113,9 +114,8 @@ def test_unloaded_code_lends_no_name(java, start_recorder, mode, classes, steps,
                 assert int(number) % 3 == ("zero", "one", "two").index(caller[1]), stack
                 named += count
     assert fold().count(r";Shapes\.churn;") > 20
-    print(
-        "NAMED", named, fold().count(r";Shapes\.churn;"), fold().count(r";Shapes\.(zero|one|two);")
-    )
+    # A sample that is read after its class was unloaded has no name, so a lag leaves fewer.
+    assert named > (50 if lag else 200)
 
 
 @pytest.mark.parametrize("runner", [pytest.param(sonde, marks=needs_root), as_ordinary_user])
@@ -131,8 +131,8 @@ def test_attaching_and_dumping(running, runner):
 @needs_root
 def test_threads_that_are_held_up_are_not_idle(java, start):
     process = start(java, "Shapes", "stuck", stdout=subprocess.PIPE)
-    process.stdout.readline()
-    time.sleep(0.5)
+    assert process.stdout.readline() == b"ready\n"
+    wait_until(lambda: "R" not in run("ps", "-Lo", "s=", "-p", process.pid).stdout)
     sonde("record", "--off-cpu", "-p", process.pid, "--duration", 0.5)
     assert fold("--off-cpu").count("^pool-")
     busy = fold("--hide-idle")

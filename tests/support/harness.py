@@ -17,6 +17,8 @@ SAMPLES = PROJECT / "tests" / "samples"
 EXAMPLES = PROJECT / "examples"
 SPLIT = EXAMPLES / "split.c"
 SONDE = str(Path(os.environ.get("SONDE", PROJECT / "build" / "sonde")).resolve())
+# Shared by all workers and runs, since compiling Go's standard library takes half a minute.
+GO_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "sonde", "go")
 NOBODY = 65534
 AS_NOBODY = (
     [] if os.geteuid() else ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
@@ -44,6 +46,12 @@ def run(*command, status=0, **options):
 
 def sonde(*arguments, **options):
     return run(SONDE, *arguments, **options)
+
+
+def go(*arguments, cgo=False, **options):
+    """Runs Debian's Go toolchain, or the one that $GO names."""
+    settings = dict(CGO_ENABLED=str(int(cgo)), GOCACHE=GO_CACHE, GOFLAGS="-buildvcs=false")
+    return run(os.environ.get("GO", "go"), *arguments, env=os.environ | settings, **options)
 
 
 @cache
@@ -107,6 +115,33 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+
+
+def cpu_seconds(pid):
+    """The CPU time of a process's living threads."""
+    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
+
+def let_run(pid, seconds):
+    """Waits until a process has used that much more CPU time."""
+    end = cpu_seconds(pid) + seconds
+    wait_until(lambda: cpu_seconds(pid) >= end)
+
+
+def await_recorded(text):
+    """Waits until the folded stacks of a recording that is still being written hold the text."""
+    wait_until(lambda: text in sonde("fold", status=None).stdout)
+
+
+def record_in_two_parts(start_recorder, first, awaited, second, *options):
+    """Records two shell commands. The second starts once the recording holds the text `awaited`."""
+    os.mkfifo("proceed")
+    recorder = start_recorder(*options, "sh", "-c", f"{first}; read _ <proceed; {second}")
+    await_recorded(awaited)
+    Path("proceed").write_text("\n")
+    told = recorder.communicate()[1]
+    assert recorder.returncode == 0, told
 
 
 class Cgroup:

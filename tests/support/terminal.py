@@ -11,12 +11,20 @@ from harness import SONDE, run
 class Terminal:
     """80 by 24. After the command it notes the status, and whether the modes are as they were."""
 
+    sockets = set()
+
     def __init__(self, *arguments, feed="", program=(SONDE,)):
+        self.sockets.add(Path("socket").absolute())
         command = shlex.join(str(word) for word in (*program, *arguments))
         Path("start").write_text(f"echo $$ >pid; exec {command}")
         script = f"ulimit -c 0; echo before; a=$(stty -g); {feed} sh start; s=$?;"
         script += ' [ "$a" = "$(stty -g)" ] && echo "restored, status $s"; exec sleep 300'
         self.tmux("new-session", "-d", "-x", 80, "-y", 24, "sh", "-c", script)
+
+    @classmethod
+    def close_all(cls):
+        while cls.sockets:
+            run("tmux", "-S", cls.sockets.pop(), "kill-server", status=None)
 
     @staticmethod
     def tmux(*arguments, status=0):

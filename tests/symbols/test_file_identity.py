@@ -11,8 +11,19 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import AS_NOBODY, SONDE, fold, needs_root, profile, report_rows, run, sonde
-from harness import wait_until
+from harness import (
+    AS_NOBODY,
+    SONDE,
+    await_recorded,
+    fold,
+    needs_root,
+    profile,
+    record_in_two_parts,
+    report_rows,
+    run,
+    sonde,
+    wait_until,
+)
 from variants import LARGE, NO_ID, PLUGIN, assert_all_are_named, judge_names, variant
 
 pytestmark = needs_root
@@ -50,14 +61,14 @@ def test_an_overwritten_file_lends_no_names(compiled, build, start_recorder, fla
     assert "stacks cut at code whose file could not be read" in told
 
 
-def test_a_file_that_is_empty_when_sonde_first_looks(compiled, build):
+def test_a_file_that_is_empty_when_sonde_first_looks(compiled, build, start_recorder):
     """That is how a binary looks while it is being overwritten."""
     first, second = (variant(compiled, n, NO_ID, *PLUGIN) for n in (1, 2))
     write_script([f"overwrite {first} job\nload ./job 80000"])
     Path("later").write_text(f"overwrite {second} job\nload ./job 150000\n")
     churn = build("churn.c")
-    script = f"kill -STOP $PPID; {churn} script; : >job; kill -CONT $PPID; sleep 0.3; {churn} later"
-    sonde("record", "sh", "-c", script)
+    script = f"kill -STOP $PPID; {churn} script; : >job; kill -CONT $PPID"
+    record_in_two_parts(start_recorder, script, "work_1;", f"{churn} later")
     named, taken = judge_names()
     assert named["work_1"] == 0 < taken["work_1"] and named["work_2"] > 0.5 * taken["work_2"]
     assert not fold().count(r"\[JIT\]")
@@ -248,7 +259,7 @@ def test_a_hung_mount_costs_only_its_own_names(compiled, fuse, start, start_reco
     limit = ["--duration", 0.7] if ending == "duration" else []
     recorder = start_recorder("-p", pids, *limit, before=fuse.prefix)
     if ending == "signal":
-        wait_until(lambda: "work_1" in sonde("fold", status=None).stdout)
+        await_recorded("work_1")
         recorder.terminate()
     told = recorder.communicate(timeout=30)[1]
     assert re.search("/m/job lacks names .* did not answer in time", told)
@@ -272,9 +283,9 @@ def test_names_come_once_a_mount_answers_again(compiled, fuse, start, start_reco
     target = start_working(start, *fuse.prefix, "m/job")
     fuse.send_signal(signal.SIGSTOP)
     start_recorder("-p", target.pid)
-    wait_until(lambda: ";job+0x" in sonde("fold", status=None).stdout)
+    await_recorded(";job+0x")
     fuse.send_signal(signal.SIGCONT)
-    wait_until(lambda: ";main;run;work_1" in sonde("fold", status=None).stdout)
+    await_recorded(";main;run;work_1")
 
 
 def test_a_perf_map_on_fuse(build, fuse):
@@ -304,9 +315,9 @@ def test_a_jitdump_on_a_hung_mount(build, fuse, start, start_recorder, hangs_fro
         fuse.send_signal(signal.SIGSTOP)
     recorder = start_recorder("-p", target.pid)
     if hangs_from == "later":
-        wait_until(lambda: ";enter;+ever" in sonde("fold", status=None).stdout)
+        await_recorded(";enter;+ever")
         fuse.send_signal(signal.SIGSTOP)
-    wait_until(lambda: ";enter;[JIT]" in sonde("fold", status=None).stdout)
+    await_recorded(";enter;[JIT]")
     if then_answers:
         named = fold().count(r";enter;\+ever;")
         fuse.send_signal(signal.SIGCONT)
@@ -344,9 +355,9 @@ def test_other_ways_to_meet_a_hung_mount(compiled, fuse, start, way):
 
 
 def test_a_remote_file_is_asked_of_the_task_that_was_sampled(fuse):
-    os.mkfifo("go")
-    script = "cp /bin/sh real; m/sh -c 'read _ <go; while [ $((n += 1)) -lt 200000 ]; do :; done' &"
-    script += "sleep 0.1; m/sh -c :; echo >go; wait"
+    run("mkfifo", "ready", "go")
+    work = "echo >ready; read _ <go; while [ $((n += 1)) -lt 200000 ]; do :; done"
+    script = f"cp /bin/sh real; m/sh -c '{work}' & read _ <ready; m/sh -c :; echo >go; wait"
     told = sonde("record", "--", *fuse.prefix, "sh", "-c", script).stderr
     assert fold().sampled.whole > 90, told
 

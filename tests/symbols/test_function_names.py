@@ -1,12 +1,11 @@
 """What a function is called where its compiler or runtime says little, and what a name means."""
 
-import os
 import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import fold, installed, needs_root, profile, run, sonde
+from harness import fold, go, installed, needs_root, profile, run, sonde
 
 
 def callees(stacks, caller, pattern):
@@ -94,10 +93,9 @@ func main() { G[int](50000000); G[float64](20000000) }
 """
 
 
-def test_a_go_generic_is_meant_without_its_brackets(tmp_path_factory):
+def test_a_go_generic_is_meant_without_its_brackets():
     Path("generic.go").write_text(GENERIC)
-    cache = tmp_path_factory.getbasetemp() / "go"
-    run("go", "build", "generic.go", env=dict(os.environ, GOCACHE=cache, CGO_ENABLED="0"))
+    go("build", "generic.go")
     count = profile("./generic").count(r";main\.G\[[^;]*;$")
     assert count > 10 and fold("-S", "main.G").total >= count
     assert re.search(r"^# main\.G\[", sonde("annotate", "main.G").stdout, re.M)

@@ -8,8 +8,19 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, assert_is_split, fold, needs_root, profile, report_rows, run, sonde
-from harness import SONDE, wait_until
+from harness import (
+    PROGRAMS,
+    SONDE,
+    assert_is_split,
+    fold,
+    needs_root,
+    profile,
+    record_in_two_parts,
+    report_rows,
+    run,
+    sonde,
+    wait_until,
+)
 
 pytestmark = needs_root
 
@@ -183,11 +194,12 @@ def test_a_binary_that_is_gone_before_recording_starts(build, start, fate):
     assert_is_split(fold())
 
 
-def test_a_binary_overwritten_between_two_runs(build):
+def test_a_binary_overwritten_between_two_runs(build, start_recorder):
     build("split.c")
     build("inlined.c", "-g")
-    script = "cp split job; ./job 20; sleep 0.3; cat inlined >job; ./job"
-    stacks = profile("sh", "-c", script)
+    first, second = "cp split job; ./job 20", "cat inlined >job; ./job"
+    record_in_two_parts(start_recorder, first, ";alpha", second)
+    stacks = fold()
     assert stacks.count("^job;.*;main;alpha;") > 50
     assert stacks.count("^job;.*;main;outer;middle;inner;") > 50
 
@@ -299,13 +311,12 @@ def test_bpf_programs(build):
     assert stacks.share(r";bpf_prog_\w+_busy_filter;") > 50, stacks
 
 
-def test_a_binary_overwritten_at_once_lends_no_names_to_another(build):
+def test_a_binary_overwritten_at_once_lends_no_names_to_another(build, start_recorder):
     build("shapes.c", name="one")
     build("split.c", name="two")
     # Only the first round leaves time for sure to read the names.
-    script = "cp one a; ./a brief; sleep 1; "
-    script += "for i in $(seq 15); do cp two a; ./a 1; cp one a; ./a brief; done; cp two a; ./a 1"
-    sonde("record", "-F", 4999, "sh", "-c", script)
+    script = "for i in $(seq 15); do cp two a; ./a 1; cp one a; ./a brief; done; cp two a; ./a 1"
+    record_in_two_parts(start_recorder, "cp one a; ./a brief", ";hot", script, "-F", 4999)
     rows = run(SONDE, "script", "-F", "tid,ip,sym").stdout.split("\n\n")
     names = {}
     for row in filter(None, rows):

@@ -10,7 +10,7 @@ import pytest
 from harness import PROGRAMS, PROJECT, SAMPLES, needs_root, run
 from traces import as_babeltrace_counts, events, record, steps, trace
 
-pytestmark = [pytest.mark.usefixtures("runtime_folder"), pytest.mark.alone]
+pytestmark = pytest.mark.usefixtures("runtime_folder")
 STRICT = ["-Wall", "-Wextra", "-Wshadow", "-Werror", "-DSONDE_SHOW_WARNINGS", "-I", PROGRAMS]
 KINDS = "kinds:*,newer:*,lttng_ust_tracef:*,lttng_ust_tracelog:*"
 
@@ -122,6 +122,7 @@ def test_spans_counters_and_rows(emitter):
     ]
 
 
+@pytest.mark.alone
 def test_a_burst_of_two_million_loses_none(emitter):
     assert "wrote 2000000 events" in record("-e", "app:*", emitter, "plain", 2000000).stderr
     done = trace("view", "-f", "n > 1999997", "out")
@@ -137,6 +138,7 @@ def test_a_burst_of_two_million_loses_none(emitter):
         (["--subbuf-size=16k", "--num-subbuf=2", "--blocking-timeout=inf"], False),
     ],
 )
+@pytest.mark.alone
 def test_kept_and_lost_add_up_with_threads_and_signals(emitter, buffers, may_lose):
     fired = int(record("-e", "app:*", *buffers, emitter, "signals", 15000).stdout)
     kept, lost = as_babeltrace_counts()
@@ -161,6 +163,7 @@ def test_the_ring_under_thread_sanitizer():
         assert sum(as_babeltrace_counts(number)) == int(done.stdout)
 
 
+@pytest.mark.alone
 def test_thousands_of_short_threads(emitter):
     record("-e", "app:*", "-t", "vtid", emitter, "threads", 5000)
     found = events()
@@ -169,6 +172,7 @@ def test_thousands_of_short_threads(emitter):
     assert len(list(Path("out").rglob("channel0*"))) <= 10 * os.cpu_count()
 
 
+@pytest.mark.alone
 def test_threads_whose_only_events_come_as_they_end(emitter):
     options = ["--preload", "libc", "-e", "lttng_ust_libc:free", "--blocking-timeout", "1s"]
     record(*options, "--subbuf-size=4k", emitter, "idlers", 3000)
@@ -214,6 +218,7 @@ def test_a_folder_that_others_can_enter_is_not_used(emitter, monkeypatch):
 
 @needs_root
 @pytest.mark.parametrize("full", ["run", "disk"])
+@pytest.mark.alone
 def test_running_out_of_space_harms_nobody_and_leaves_a_trace(emitter, prefix, full):
     script = f"""mkdir run disk; mount -t tmpfs -o size=1m none {full}
         SONDE_RUNTIME_DIR=$PWD/run {prefix}/bin/sonde trace record -o disk/out -e 'app:*' \

@@ -1,11 +1,10 @@
 """Whole stacks, for what real programs do."""
 
-import os
 import re
 import shutil
 
 import pytest
-from harness import PROGRAMS, assert_is_split, fold, needs_root, profile, run, sonde
+from harness import PROGRAMS, assert_is_split, fold, go, needs_root, profile, run, sonde
 
 pytestmark = needs_root
 
@@ -166,10 +165,8 @@ def test_rust(build, flags):
     "cgo, flags",
     [("0", []), ("0", ["-ldflags=-s -w"]), ("0", ["-buildmode=pie", "-ldflags=-s"]), ("1", [])],
 )
-def test_go(folder, tmp_path_factory, cgo, flags):
-    cache = tmp_path_factory.getbasetemp() / "go"
-    environment = dict(os.environ, CGO_ENABLED=cgo, GOCACHE=cache, GOFLAGS="-buildvcs=false")
-    run("go", "build", *flags, "-o", folder / "shelf", cwd=PROGRAMS / "go", env=environment)
+def test_go(folder, cgo, flags):
+    go("build", *flags, "-o", folder / "shelf", cwd=PROGRAMS / "go", cgo=cgo == "1")
     stacks = profile("./shelf")
     root = r"^shelf;runtime\.goexit;"
     assert stacks.count(root + r"main\.main\.func1;(main\.descend;){1000}main\.hot;main\.mix;") > 50

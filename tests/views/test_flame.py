@@ -5,12 +5,11 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import SAMPLES, SONDE, fold, report_rows, sonde
+from harness import SAMPLES, SONDE, fold, let_run, report_rows, sonde
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
@@ -133,7 +132,7 @@ def test_attaching_and_drawing_ends_on_ctrl_c(build, start):
     flame = start(SONDE, "flame", "-p", target.pid, "-o", "x.svg", stderr=subprocess.PIPE)
     while b"Ctrl-C" not in flame.stderr.readline():
         assert flame.poll() is None
-    time.sleep(0.3)
+    let_run(target.pid, 0.3)
     flame.send_signal(signal.SIGINT)
     assert flame.wait() == 0
     assert any(frame[0].startswith("run_other ") for frame in static_frames("x.svg"))

@@ -54,11 +54,8 @@ def test_a_source_newer_than_the_binary(browser):
     assert NEWER + "binary" in page_warnings(browser)
     assert not page_warnings(browser, "--no-source")
     terminal = Terminal("report")
-    try:
-        terminal.shows("outer")
-        terminal.press("a").shows(NEWER + "binary")
-    finally:
-        terminal.tmux("kill-server")
+    terminal.shows("outer")
+    terminal.press("a").shows(NEWER + "binary")
 
 
 def test_a_source_newer_than_the_recording(browser):

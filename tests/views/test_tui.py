@@ -14,12 +14,6 @@ from terminal import Terminal
 STORED = SAMPLES / "version-1.data"
 
 
-@pytest.fixture(autouse=True)
-def end_tmux(folder):
-    yield
-    Terminal.tmux("kill-server", status=None)
-
-
 def test_reports_functions_callers_and_callees():
     stacks, terminal = fold(STORED), Terminal("report", STORED)
     terminal.shows(f"{stacks.total} samples of cpu-clock")

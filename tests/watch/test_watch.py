@@ -15,7 +15,18 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import PROJECT, SONDE, Cgroup, failure, fold, needs_root, run, sonde, wait_until
+from harness import (
+    PROJECT,
+    SONDE,
+    Cgroup,
+    failure,
+    fold,
+    let_run,
+    needs_root,
+    run,
+    sonde,
+    wait_until,
+)
 from pprofs import Profile
 from pyroscope import ANSWER_LOST, MOST_FRAMES, Pyroscope, series_of
 
@@ -116,7 +127,7 @@ def test_one_spike_is_saved_from_its_start_and_named(watch):
     os.chmod("note it", 0o755)
     options = ["--on-process", "40,0.6s", "--run", "'./note it' $HOME;", *QUICK]
     watched = watch(*options, env={**os.environ, "SONDE_TOKEN": "secret"})
-    time.sleep(1.3)
+    time.sleep(1.3)  # the calm before the spike, which the recording must tell from it
     began = watched.order("surge 1800")
     watched.await_told("saved ")
     watched.stop()
@@ -144,11 +155,11 @@ def test_one_spike_is_saved_from_its_start_and_named(watch):
 @pytest.mark.alone
 def test_a_program_that_is_always_busy_and_the_cool_down(watch, trigger):
     watched = watch(*trigger, "-F", 199, "--after", 0, "--listen", 0, polls=True)
-    time.sleep(0.5)
+    let_run(watched.target.pid, 0.5)
     assert "saving" not in watched.told
     watched.order("surge 600")
     watched.await_told("saved ")
-    time.sleep(0.5)
+    let_run(watched.target.pid, 0.5)
     watched.order("surge 600")
     metrics = watched.metrics()
     assert (metrics["sonde_spikes_saved_total"], metrics["sonde_spikes_held_back_total"]) == (1, 1)
@@ -181,7 +192,7 @@ def test_a_folder_that_is_moved_away_is_made_anew(watch):
 
 def test_a_spike_that_is_under_way_is_saved_at_the_end(watch):
     watched = watch("--after", "1h", "--on-function", "misspelt=5", "-F", 199, polls=True)
-    time.sleep(0.2)
+    let_run(watched.target.pid, 0.2)
     watched.process.send_signal(signal.SIGUSR1)
     watched.await_told("saving")
     assert "no sample was in misspelt" in watched.stop()
@@ -274,7 +285,7 @@ def test_pushing_over_tls_with_a_password_and_a_tenant(watch, pyroscope):
     watched = watch(
         *options, "--push-ca", "trusted", "--label", "region=a b", "--service", "shop", **settings
     )
-    time.sleep(0.3)
+    let_run(watched.target.pid, 0.3)
     pushed = int(re.search(r"pushed (\d+) samples, and dropped 0", watched.stop())[1])
 
     (profile,) = server.profiles
@@ -287,7 +298,7 @@ def test_pushing_over_tls_with_a_password_and_a_tenant(watch, pyroscope):
     assert profile.time + profile.duration == pytest.approx(time.time(), abs=5)
 
     watched = watch(*options, **settings)
-    time.sleep(0.1)
+    let_run(watched.target.pid, 0.1)
     assert "certificate" in watched.stop() and len(server.profiles) == 1
 
 
