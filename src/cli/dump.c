@@ -40,7 +40,7 @@ struct error *command_dump(char **argv, int *status)
 {
 	CLEANUP(target_deinit) struct target target = { 0 };
 	CLEANUP(profile_deinit) struct profile profile;
-	CLEANUP(free_pointer_at) thread_moments threads = { 0 };
+	CLEANUP(free_pointer_at) thread_snapshots threads = { 0 };
 	struct arguments arguments = { 0 };
 	struct command_line line = {
 		.usage = "sonde dump [OPTIONS] -p PID",

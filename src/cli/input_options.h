@@ -7,7 +7,7 @@
 struct option_group input_options(struct profile_reader *reader);
 struct option_group filter_options(struct filter *filter);
 struct option_group task_filter_options(struct filter *filter);
-struct option_group stack_options(struct stack_options *stacks);
+struct option_group stack_options(struct stack_options *options);
 struct option_group wait_options(struct wall_time_options *options);
 
 /* Applies the option of filter_options() that has this letter. */

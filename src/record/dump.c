@@ -18,42 +18,42 @@
 
 struct dumper {
 	struct profile *profile;
-	thread_moments *threads;
+	thread_snapshots *threads;
 	struct map by_tid;
 	struct map is_final; /* by thread id: it does not rest on a wait that may have ended */
 };
 
-static void keep(struct dumper *dumper, struct thread_moment found, bool is_final)
+static void keep(struct dumper *dumper, struct thread_snapshot found, bool is_final)
 {
 	found.tid = dumper->profile->threads.items[found.thread].tid;
-	struct thread_moment *moment = map_get(&dumper->by_tid, (uint32_t)found.tid);
+	struct thread_snapshot *snapshot = map_get(&dumper->by_tid, (uint32_t)found.tid);
 
-	if (!moment || (moment->stack && !found.stack) ||
+	if (!snapshot || (snapshot->stack && !found.stack) ||
 	    map_get(&dumper->is_final, (uint32_t)found.tid))
 		return;
-	found.pid = moment->pid;
-	*moment = found;
+	found.pid = snapshot->pid;
+	*snapshot = found;
 	if (is_final && found.stack && !found.is_cut)
-		map_put(&dumper->is_final, (uint32_t)found.tid, moment);
+		map_put(&dumper->is_final, (uint32_t)found.tid, snapshot);
 }
 
 static void accept_sample(void *context, const struct sample *sample)
 {
 	keep(context,
-	     (struct thread_moment){ .thread = sample->thread,
-				     .stack = sample->stack,
-				     .is_cut = sample->cut,
-				     .holds_gil = sample->holds_gil },
+	     (struct thread_snapshot){ .thread = sample->thread,
+				       .stack = sample->stack,
+				       .is_cut = sample->cut,
+				       .holds_gil = sample->holds_gil },
 	     true);
 }
 
 static void accept_wait(void *context, const struct wait *wait)
 {
 	keep(context,
-	     (struct thread_moment){ .thread = wait->thread,
-				     .stack = wait->stack,
-				     .activity = wait->reason + 1,
-				     .is_cut = wait->cut },
+	     (struct thread_snapshot){ .thread = wait->thread,
+				       .stack = wait->stack,
+				       .activity = wait->reason + 1,
+				       .is_cut = wait->cut },
 	     !wait->is_open);
 }
 
@@ -93,10 +93,10 @@ static void read_sleeping_stacks(struct dumper *dumper, const id_vector *pids)
 	vector_each(pid, pids)
 		tasks_scan(&resolver->tasks, (int32_t)*pid);
 	runtime_services_watch(&resolver->tasks.services);
-	vector_each(moment, dumper->threads) {
-		struct wait wait = { .thread = moment->thread };
+	vector_each(snapshot, dumper->threads) {
+		struct wait wait = { .thread = snapshot->thread };
 
-		if (procfs_stack_read(resolver, moment->pid, moment->tid, &wait))
+		if (procfs_stack_read(resolver, snapshot->pid, snapshot->tid, &wait))
 			accept_wait(dumper, &wait);
 	}
 	while (!symbolizer_thread_exchange(resolver->names, SECOND))
@@ -129,14 +129,14 @@ static void list_all_threads(struct dumper *dumper, uint32_t named, const id_vec
 		if (*pid != named)
 			list_threads(dumper, (int32_t)*pid);
 	}
-	vector_each(moment, dumper->threads)
-		map_put(&dumper->by_tid, (uint32_t)moment->tid, moment);
+	vector_each(snapshot, dumper->threads)
+		map_put(&dumper->by_tid, (uint32_t)snapshot->tid, snapshot);
 }
 
-static bool may_not_trace_some(const thread_moments *threads)
+static bool may_not_trace_some(const thread_snapshots *threads)
 {
-	vector_each(moment, threads) {
-		if (!moment->stack && !remote_read(moment->tid, 0, &(char){ 0 }, 1) &&
+	vector_each(snapshot, threads) {
+		if (!snapshot->stack && !remote_read(snapshot->tid, 0, &(char){ 0 }, 1) &&
 		    errno == EPERM)
 			return true;
 	}
@@ -152,17 +152,17 @@ static void announce(const struct target *target)
 }
 
 /* Of the threads that still exist. */
-static size_t count_stackless(const thread_moments *threads)
+static size_t count_stackless(const thread_snapshots *threads)
 {
 	size_t count = 0;
 
-	vector_each(moment, threads)
-		count += !moment->stack && procfs_task_goes_on(moment->tid);
+	vector_each(snapshot, threads)
+		count += !snapshot->stack && procfs_task_goes_on(snapshot->tid);
 	return count;
 }
 
 struct error *dump_threads(const struct target *target, struct profile *profile,
-			   thread_moments *threads)
+			   thread_snapshots *threads)
 {
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };
 	struct dumper dumper = { .profile = profile, .threads = threads };

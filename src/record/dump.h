@@ -6,4 +6,4 @@
 
 /* Fills a fresh `profile` and `threads`, and says what is lacking. */
 MUST_CHECK struct error *dump_threads(const struct target *target, struct profile *profile,
-				      thread_moments *threads);
+				      thread_snapshots *threads);

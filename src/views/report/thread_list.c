@@ -19,21 +19,21 @@ static void write_frame(struct frame_cache *cache, const struct frame *frame, st
 	buffer_append_byte(out, '\n');
 }
 
-static void write_thread(struct frame_cache *cache, const struct thread_moment *moment,
+static void write_thread(struct frame_cache *cache, const struct thread_snapshot *snapshot,
 			 struct thread_list_style style, struct buffer *out)
 {
 	CLEANUP(free_pointer_at) frame_vector frames = { 0 };
 
-	buffer_format(out, "Thread %d \"%s\": ", moment->tid,
-		      frame_text(cache, frame_cache_thread_name(cache, moment->thread)));
-	buffer_format(out, moment->activity ? "waiting (%s)" : "%s",
-		      activity_name(moment->activity));
-	buffer_append_text(out, moment->holds_gil ? ", holds the GIL\n" : "\n");
-	if (!moment->stack) {
+	buffer_format(out, "Thread %d \"%s\": ", snapshot->tid,
+		      frame_text(cache, frame_cache_thread_name(cache, snapshot->thread)));
+	buffer_format(out, snapshot->activity ? "waiting (%s)" : "%s",
+		      activity_name(snapshot->activity));
+	buffer_append_text(out, snapshot->holds_gil ? ", holds the GIL\n" : "\n");
+	if (!snapshot->stack) {
 		buffer_append_text(out, "    " NO_STACK_NAME "\n");
 		return;
 	}
-	frames_of_stack(cache, moment->stack, &frames);
+	frames_of_stack(cache, snapshot->stack, &frames);
 	style.shows_kernel |=
 		cache->profile->modules.items[vector_last(&frames).module].kind == MODULE_KERNEL;
 	vector_each(frame, &frames) {
@@ -41,30 +41,30 @@ static void write_thread(struct frame_cache *cache, const struct thread_moment *
 		    cache->profile->modules.items[frame->module].kind != MODULE_KERNEL)
 			write_frame(cache, frame, out);
 	}
-	if (moment->is_cut)
+	if (snapshot->is_cut)
 		buffer_append_text(out, "    " CUT_FRAME_NAME "\n");
 }
 
-static void write_heading(struct frame_cache *cache, const struct thread_moment *first,
+static void write_heading(struct frame_cache *cache, const struct thread_snapshot *first,
 			  struct buffer *out)
 {
 	buffer_format(out, "Process %d \"%s\"\n\n", first->pid,
 		      frame_text(cache, frame_cache_thread_name(cache, first->thread)));
 }
 
-void thread_list_write(const struct profile *profile, const thread_moments *threads,
+void thread_list_write(const struct profile *profile, const thread_snapshots *threads,
 		       struct thread_list_style style, struct output *output)
 {
 	CLEANUP(frame_cache_deinit) struct frame_cache cache;
 
 	frame_cache_init(&cache, profile, true);
-	vector_each(moment, threads) {
-		if (moment != threads->items)
+	vector_each(snapshot, threads) {
+		if (snapshot != threads->items)
 			buffer_append_byte(&output->pending, '\n');
 		if (threads->items->pid != vector_last(threads).pid &&
-		    (moment == threads->items || moment->pid != moment[-1].pid))
-			write_heading(&cache, moment, &output->pending);
-		write_thread(&cache, moment, style, &output->pending);
+		    (snapshot == threads->items || snapshot->pid != snapshot[-1].pid))
+			write_heading(&cache, snapshot, &output->pending);
+		write_thread(&cache, snapshot, style, &output->pending);
 		output_drain(output);
 	}
 }

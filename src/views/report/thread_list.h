@@ -4,7 +4,7 @@
 #include "base/output.h"
 #include "model/profile.h"
 
-struct thread_moment {
+struct thread_snapshot {
 	int32_t pid;
 	int32_t tid;
 	thread_id thread;
@@ -14,12 +14,12 @@ struct thread_moment {
 	bool holds_gil;
 };
 
-typedef VECTOR(struct thread_moment) thread_moments;
+typedef VECTOR(struct thread_snapshot) thread_snapshots;
 
 struct thread_list_style {
 	bool shows_kernel;
 };
 
 /* A process's threads stand together. If there are several processes, each gets a heading. */
-void thread_list_write(const struct profile *profile, const thread_moments *threads,
+void thread_list_write(const struct profile *profile, const thread_snapshots *threads,
 		       struct thread_list_style style, struct output *output);
