@@ -2,6 +2,7 @@
 
 import os
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -19,8 +20,8 @@ def callers(*arguments):
     return {row[-1] for row in report_rows("--sort", "caller", "-g", "none", *arguments)}
 
 
-def build_napper(language, build):
-    """The command, and the function that waits."""
+def prepare_napper(language, build, start):
+    """The target to record, and the function that waits."""
     if language == "C":
         return [build("nappers/napper.c", "-static")], "nap"
     if language == "C++":
@@ -35,14 +36,17 @@ def build_napper(language, build):
     if language == "Python":
         return ["/usr/bin/python3", NAPPERS / "napper.py"], "nap (napper.py)"
     run("javac", "-d", ".", NAPPERS / "Napper.java")
-    return ["java", "-cp", ".", "Napper"], "Napper.nap"
+    # Its frames are read from its memory, so it must outlive the recording.
+    jvm = start("java", "-cp", ".", "Napper", stdout=subprocess.PIPE)
+    assert jvm.stdout.readline() == b"ready\n"
+    return ["-p", jvm.pid, "--", "sleep", 0.3], "Napper.nap"
 
 
 @needs_root
 @pytest.mark.parametrize("language", ["C", "C++", "Rust", "Go", "Python", "Java"])
-def test_the_page_and_the_report_blame_the_same_caller(language, build, browser):
-    command, nap = build_napper(language, build)
-    sonde("record", "--off-cpu", *command)
+def test_the_page_and_the_report_blame_the_same_caller(language, build, start, browser):
+    target, nap = prepare_napper(language, build, start)
+    sonde("record", "--off-cpu", *target)
     asleep = "--off-cpu", "--state", "S", "-S", nap
     page = Page(browser, *asleep, fragment="tab=waits")
     on_page = {row[-1] for row in page.rows("#waits")}

@@ -3,10 +3,14 @@ import java.util.concurrent.TimeUnit;
 
 public class Napper {
     static void nap() throws InterruptedException {
-        new CountDownLatch(1).await(500, TimeUnit.MILLISECONDS);
+        new CountDownLatch(1).await(20, TimeUnit.MILLISECONDS);
     }
 
     public static void main(String[] arguments) throws InterruptedException {
         nap();
+        System.out.println("ready");
+        while (true) {
+            nap();
+        }
     }
 }

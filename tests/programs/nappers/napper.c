@@ -1,4 +1,4 @@
-/* Each program here waits once in `nap`, through its language's standard library. */
+/* Each program here waits in `nap`, through its language's standard library. */
 #include <unistd.h>
 
 static __attribute__((noinline)) int nap(void)
