@@ -1,8 +1,10 @@
 sources += files(
   'demangle.c',
+  'module_symbolizer.c',
   'resymbolize.c',
   'symbol_source.c',
   'symbolizer.c',
+  'symbolizer_cache.c',
   'symbolizer_thread.c',
 )
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "symbols/symbolizer.h"
 
 /* Other binaries' names wait meanwhile. */
 #define DWARF_TIMEOUT (10 * SECOND)
@@ -17,8 +16,8 @@ struct symbol_source {
 	bool skips_dwarf;
 	bool releases_pages;
 	struct binary_file file;
-	bool lacks_dwarf; /* of a remote file */
-	struct symbolizer *symbolizer;
+	bool lacks_dwarf;		 /* of a remote file */
+	struct module_symbolizer module; /* it has no symbolizer until the first lookup */
 	int symbolizer_root; /* it may look for more files later, so this number stays open */
 	remote_mount symbolizer_mount;
 	struct elf_file_set files;
@@ -35,13 +34,14 @@ struct symbol_source *symbol_source_create(const char *path, const char *build_i
 					  .skips_dwarf = skips_dwarf,
 					  .releases_pages = releases_pages,
 					  .file = NO_BINARY_FILE,
+					  .module = NO_MODULE_SYMBOLIZER,
 					  .symbolizer_root = OWN_ROOT };
 	return source;
 }
 
 static void drop_symbolizer(struct symbol_source *source)
 {
-	symbolizer_destroy(TAKE(source->symbolizer));
+	module_symbolizer_deinit(&source->module);
 	elf_file_set_deinit(&source->files);
 	file_close(&source->symbolizer_root);
 	source->has_resident_pages = false;
@@ -69,8 +69,8 @@ static void make_symbolizer(struct symbol_source *source)
 				 source->file.is_copy ? -1 : source->file.fd, NULL);
 	source->symbolizer_root = file_duplicate(source->file.root);
 	source->symbolizer_mount = source->file.mount;
-	source->symbolizer = symbolizer_create(
-		binary, source->path, source->build_id,
+	module_symbolizer_init_file(
+		&source->module, binary, source->path, source->build_id,
 		(struct debug_search){ .root = source->symbolizer_root,
 				       .mount = source->symbolizer_mount,
 				       .skips_dwarf = source->skips_dwarf || source->lacks_dwarf,
@@ -104,7 +104,7 @@ void symbol_source_attach(struct symbol_source *source, struct binary_file file,
 		file.remote && !source->skips_dwarf && !await_dwarf(file.remote, is_stopping);
 	remote_file_destroy(TAKE(file.remote));
 	source->file = file;
-	if (!source->symbolizer)
+	if (!source->module.symbolizer)
 		return;
 	move_symbolizer_root(source, file.root);
 	if (lacked_dwarf != source->lacks_dwarf || file.mount != source->symbolizer_mount ||
@@ -128,36 +128,33 @@ static const char *keep(struct arena *arena, const char *text)
 
 /* The namer's text lies in its files, which may be closed or overwritten at any time. */
 static void answer(struct symbol_source *source, struct symbol_query *query, struct arena *arena,
-		   symbolized_frames *names)
+		   symbolized_frames *frames)
 {
-	if (!source->symbolizer)
+	if (!source->module.symbolizer)
 		make_symbolizer(source);
 	source->has_resident_pages = true;
-	query->first_name = names->count;
-	symbolize_address(source->symbolizer, query->address, &query->function_start, arena, names);
-	query->name_count = names->count - query->first_name;
-	query->quality = symbolizer_quality(source->symbolizer);
-	query->problem = keep(arena, symbolizer_problem(source->symbolizer));
+	module_symbolizer_look_up(&source->module, query, arena, frames);
+	query->problem = keep(arena, query->problem);
 	if (source->lacks_dwarf) {
 		query->quality = MIN(query->quality, SYMBOLS_SYMTAB);
 		query->problem =
 			"its debug data is on a FUSE or network mount, and came too slowly "
 			"or is too large to copy to memory";
 	}
-	for (size_t i = query->first_name; i < names->count; i++) {
-		struct symbolized_frame *name = &names->items[i];
+	for (size_t i = query->first_frame; i < frames->count; i++) {
+		struct symbolized_frame *frame = &frames->items[i];
 
-		name->function = keep(arena, name->function);
-		name->file = keep(arena, name->file);
-		name->declaration.file = keep(arena, name->declaration.file);
+		frame->function = keep(arena, frame->function);
+		frame->file = keep(arena, frame->file);
+		frame->declaration.file = keep(arena, frame->declaration.file);
 	}
 }
 
 void symbol_source_look_up(struct symbol_source *source, struct symbol_query *query,
-			   struct arena *arena, symbolized_frames *names)
+			   struct arena *arena, symbolized_frames *frames)
 {
 	const struct symbol_query asked = *query;
-	size_t known = names->count;
+	size_t known = frames->count;
 
 	for (int tries = 0; tries < LOOKUP_TRIES; tries++) {
 		if (!binary_file_holds(&source->file))
@@ -167,20 +164,20 @@ void symbol_source_look_up(struct symbol_source *source, struct symbol_query *qu
 			drop_symbolizer(source);
 		struct file_stamp before = source->file.version.stamp;
 
-		answer(source, query, arena, names);
+		answer(source, query, arena, frames);
 		if (binary_file_holds(&source->file) &&
 		    file_stamps_are_equal(before, source->file.version.stamp) &&
 		    !elf_file_set_is_modified(&source->files))
 			return;
 		drop_symbolizer(source);
 		*query = asked;
-		names->count = known;
+		frames->count = known;
 	}
 }
 
 void symbol_source_release_pages(struct symbol_source *source)
 {
 	if (source->releases_pages && source->has_resident_pages)
-		symbolizer_release_pages(source->symbolizer);
+		symbolizer_release_pages(source->module.symbolizer);
 	source->has_resident_pages = false;
 }

@@ -3,21 +3,10 @@
 
 #include <stdatomic.h>
 
-#include "model/profile.h"
 #include "symbols/files/binary_file.h"
-#include "symbols/symbolized_frame.h"
+#include "symbols/module_symbolizer.h"
 
 struct symbol_source;
-
-struct symbol_query {
-	uint64_t address;
-	uint64_t function_start; /* as for symbolize_address() */
-	/* The answer; zeroes if there is none. */
-	enum symbol_quality quality;
-	const char *problem;
-	size_t first_name;
-	size_t name_count;
-};
 
 /* It has no file yet. `releases_pages` trades some speed for memory. */
 struct symbol_source *symbol_source_create(const char *path, const char *build_id, bool skips_dwarf,
@@ -31,7 +20,7 @@ void symbol_source_attach(struct symbol_source *source, struct binary_file file,
 /* Lets go of its files, and keeps what it has parsed. */
 void symbol_source_detach(struct symbol_source *source);
 
-/* Appends to `names`. All of the answer's text lives in `arena`. */
+/* Appends to `frames`. All of the answer's text lives in `arena`. */
 void symbol_source_look_up(struct symbol_source *source, struct symbol_query *query,
-			   struct arena *arena, symbolized_frames *names);
+			   struct arena *arena, symbolized_frames *frames);
 void symbol_source_release_pages(struct symbol_source *source);

@@ -10,7 +10,6 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
-#include "symbols/symbolizer.h"
 
 enum job_kind {
 	JOB_LOOK_UP,
@@ -45,7 +44,7 @@ struct symbolizer_thread {
 	pthread_cond_t changed;
 	enum batch_state state; /* under the lock */
 	job_vector batch;
-	symbolized_frames names;
+	symbolized_frames frames;
 	struct arena text;
 };
 
@@ -55,7 +54,7 @@ static void run_job(struct symbolizer_thread *worker, struct job *job)
 	case JOB_LOOK_UP:
 		if (!worker->is_stopping)
 			symbol_source_look_up(job->source, &job->query, &worker->text,
-					      &worker->names);
+					      &worker->frames);
 		break;
 	case JOB_ATTACH:
 		if (worker->is_stopping)
@@ -136,7 +135,7 @@ void symbolizer_thread_destroy(struct symbolizer_thread *worker)
 	pthread_mutex_destroy(&worker->lock);
 	vector_deinit(&worker->waiting);
 	vector_deinit(&worker->batch);
-	vector_deinit(&worker->names);
+	vector_deinit(&worker->frames);
 	arena_deinit(&worker->text);
 	free(worker);
 }
@@ -166,34 +165,18 @@ void symbolizer_thread_request(struct symbolizer_thread *worker, struct symbol_s
 	const struct location *entry = &worker->profile->locations.items[location];
 
 	vector_push(&worker->waiting,
-		    { source, JOB_LOOK_UP, location,
-		      .query = { entry->address,
-				 .function_start = entry->address - entry->function_offset } });
-}
-
-static void take_answer(struct symbolizer_thread *worker, location_id id,
-			const struct symbol_query *query)
-{
-	struct profile *profile = worker->profile;
-	struct module *module = &profile->modules.items[profile->locations.items[id].module];
-
-	module->symbol_quality = MAX(module->symbol_quality, (uint32_t)query->quality);
-	if (query->problem && !module->problem)
-		module->problem = strings_intern(&profile->strings, query->problem);
-	if (query->name_count)
-		location_set_frames(profile, id, query->function_start,
-				    vector_from(&worker->names, query->first_name),
-				    query->name_count);
+		    { source, JOB_LOOK_UP, location, .query = symbol_query_for(entry) });
 }
 
 static void take_answers(struct symbolizer_thread *worker)
 {
 	vector_each(job, &worker->batch) {
 		if (job->kind == JOB_LOOK_UP)
-			take_answer(worker, job->location, &job->query);
+			symbol_query_store(&job->query, &worker->frames, worker->profile,
+					   job->location);
 	}
 	worker->batch.count = 0;
-	worker->names.count = 0;
+	worker->frames.count = 0;
 	arena_deinit(&worker->text);
 	worker->state = BATCH_EMPTY;
 }

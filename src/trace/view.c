@@ -159,12 +159,15 @@ static struct error *view_inputs(const struct view_options *options, embedded_fi
 				 struct output *output)
 {
 	CLEANUP(ctf_reader_deinit) struct ctf_reader reader = { 0 };
+	CLEANUP(profile_deinit) struct profile symbols;
 
+	profile_init(&symbols);
 	for (size_t i = 0; i < options->folders.count; i++)
 		TRY(add_input(&reader, options->folders.items[i], &stored[i]));
 	struct ctf_symbolizer *symbolizer =
 		options->symbolizes
-			? ctf_symbolizer_create((struct debug_search){ .root = OWN_ROOT })
+			? ctf_symbolizer_create(
+				  &symbols, (struct debug_search){ OWN_ROOT, .skips_dwarf = true })
 			: NULL;
 	struct error *error = print_all(options, &reader, symbolizer, output);
 

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "symbols/files/module_files.h"
+#include "symbols/files/binary_identity.h"
 
 #define GRANULE_SIZE 256
 
@@ -131,7 +131,9 @@ static void open_recorded(struct binary *binary)
 
 	source->root = file_duplicate(origin->root);
 	if (*binary->build_id)
-		source->fd = module_file_find(origin->root, binary->path, binary->build_id);
+		source->fd = binary_identity_find(
+			&(struct binary_identity){ binary->path, .build_id = binary->build_id },
+			origin->root);
 	else if (origin->root != OWN_ROOT)
 		source->fd = file_open_regular(origin->root, binary->path, FOLLOW_LINKS);
 	/* With no build id to go by, only the same inode is the same file. */

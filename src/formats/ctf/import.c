@@ -164,7 +164,7 @@ static void take_member(struct importer *importer, uint8_t use, const struct ctf
 	case VALUE_CODE:
 	case USE_RETURN_ADDRESS:
 		value.number = ctf_symbolizer_locate(importer->addresses, member->number,
-						     use == USE_RETURN_ADDRESS, importer->profile);
+						     use == USE_RETURN_ADDRESS);
 		break;
 	case VALUE_TEXT:
 	case VALUE_LABEL:
@@ -244,7 +244,8 @@ static void read_events(const struct import *import, struct ctf_reader *reader,
 			const struct recorded_trace *recorded)
 {
 	struct profile *profile = import->profile;
-	struct importer importer = { profile, .addresses = ctf_symbolizer_create(import->search),
+	struct importer importer = { profile,
+				     .addresses = ctf_symbolizer_create(profile, import->search),
 				     .clock_offset = ctf_reader_clock_offset(reader) };
 
 	/* A recording's trace starts before its sampling, but --time must mean one thing to all. */

@@ -18,7 +18,6 @@ sources += files(
   'syscall_states.c',
   'text.c',
   'threads.c',
-  'traced_file.c',
   'tsdl_lexer.c',
   'tsdl_parser.c',
   'tsdl_writer.c',

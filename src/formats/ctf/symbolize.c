@@ -2,123 +2,99 @@
 
 #include <inttypes.h>
 
-#include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "formats/ctf/hosts.h"
-#include "formats/ctf/traced_file.h"
-#include "symbols/demangle.h"
-#include "symbols/elf/symbol_table.h"
-#include "symbols/files/debug_files.h"
 #include "symbols/symbolizer.h"
+#include "symbols/symbolizer_cache.h"
 
-struct code_file {
-	struct traced_file traced;
-	size_t number;	       /* keeps apart the modules of two builds that have no build id */
-	struct elf_file *file; /* NULL if it cannot be found */
-	struct elf_file *debug_file;
-	struct symbol_table symbols;
-	uint64_t first_address;
-	struct symbolizer *symbolizer; /* these two once a location is needed */
-	module_id module;
-};
-
-struct placement {
+struct loaded_binary {
 	uint64_t base;
-	struct traced_file traced;
-	struct code_file *code; /* once it is needed */
+	struct binary_identity identity;
+	struct cached_binary *binary; /* once it is needed */
 };
 
-typedef VECTOR(struct placement) placement_vector;
+typedef VECTOR(struct loaded_binary) loaded_binaries;
 
 struct ctf_symbolizer {
-	struct debug_search search;
-	/* To their placements. A host's are all one process in a trace that does not tell. */
+	struct symbolizer_cache cache;
+	/* To their loaded_binaries. In a trace that has no pids, a host is one process. */
 	struct map processes;
-	struct map threads; /* those that Sonde's event header has introduced, to the same */
+	struct map threads; /* the same by thread, for those that Sonde's event header introduced */
 	struct map scopes;  /* by trace, to a uint64_t from ctf_scope_of_pids() */
-	placement_vector *current;
-	VECTOR(struct code_file *) files;
-	struct map demangled;
+	loaded_binaries *current;
 	struct arena arena;
 	struct buffer answer;
-	bool has_placements;
+	bool has_mappings;
 	bool was_asked;
 };
 
-struct ctf_symbolizer *ctf_symbolizer_create(struct debug_search search)
+struct ctf_symbolizer *ctf_symbolizer_create(struct profile *profile, struct debug_search search)
 {
-	struct ctf_symbolizer *names = NEW(struct ctf_symbolizer);
+	struct ctf_symbolizer *symbolizer = NEW(struct ctf_symbolizer);
 
-	names->search = search;
-	return names;
+	symbolizer->cache = (struct symbolizer_cache){ profile, .search = search };
+	return symbolizer;
 }
 
-void ctf_symbolizer_destroy(struct ctf_symbolizer *names)
+void ctf_symbolizer_destroy(struct ctf_symbolizer *symbolizer)
 {
-	if (!names)
+	if (!symbolizer)
 		return;
-	map_each(entry, &names->processes) {
-		vector_deinit((placement_vector *)entry->value);
+	map_each(entry, &symbolizer->processes) {
+		vector_deinit((loaded_binaries *)entry->value);
 		free(entry->value);
 	}
-	vector_each(code, &names->files) {
-		symbolizer_destroy((*code)->symbolizer);
-		symbol_table_deinit(&(*code)->symbols);
-		elf_file_destroy((*code)->debug_file);
-		elf_file_destroy((*code)->file);
-		free(*code);
-	}
-	vector_deinit(&names->files);
-	map_deinit(&names->processes);
-	map_deinit(&names->threads);
-	map_deinit(&names->scopes);
-	map_deinit(&names->demangled);
-	arena_deinit(&names->arena);
-	buffer_deinit(&names->answer);
-	free(names);
+	symbolizer_cache_deinit(&symbolizer->cache);
+	map_deinit(&symbolizer->processes);
+	map_deinit(&symbolizer->threads);
+	map_deinit(&symbolizer->scopes);
+	arena_deinit(&symbolizer->arena);
+	buffer_deinit(&symbolizer->answer);
+	free(symbolizer);
 }
 
-static struct placement *placement_at(const placement_vector *placements, uint64_t address)
+static struct loaded_binary *mapping_at(const loaded_binaries *mappings, uint64_t address)
 {
-	for (size_t i = placements->count; i--;) {
-		if (address - placements->items[i].base < placements->items[i].traced.memory_size)
-			return &placements->items[i];
+	for (size_t i = mappings->count; i--;) {
+		if (address - mappings->items[i].base < mappings->items[i].identity.memory_size)
+			return &mappings->items[i];
 	}
 	return NULL;
 }
 
-static void note_build_id(struct ctf_symbolizer *names, struct placement *placement,
-			  const struct ctf_value *bytes)
+static void set_build_id(struct ctf_symbolizer *symbolizer, struct loaded_binary *mapping,
+			 const struct ctf_value *bytes)
 {
 	LOCAL_BUFFER(hex);
 
-	if (!placement || bytes->type->kind != CTF_SEQUENCE || bytes->text)
+	if (!mapping || bytes->type->kind != CTF_SEQUENCE || bytes->text)
 		return;
 	for (uint64_t i = 1; i <= bytes->number; i++)
 		buffer_format(&hex, "%02x", (uint8_t)bytes[i].number);
-	placement->traced.build_id = arena_copy_text(&names->arena, buffer_text(&hex), hex.size);
+	mapping->identity.build_id =
+		arena_copy_text(&symbolizer->arena, buffer_text(&hex), hex.size);
 }
 
-static void note_fingerprint(struct placement *placement, const struct ctf_value *fields)
+static void set_fingerprint(struct loaded_binary *mapping, const struct ctf_value *fields)
 {
 	const struct ctf_value *size = ctf_value_member(fields, "size");
 	const struct ctf_value *modified = ctf_value_member(fields, "mtime");
 	const struct ctf_value *checksum = ctf_value_member(fields, "checksum");
 
-	if (placement && size && modified && checksum)
-		placement->traced.fingerprint =
+	if (mapping && size && modified && checksum)
+		mapping->identity.fingerprint =
 			(struct fingerprint){ size->number, modified->number, checksum->number };
 }
 
-static uint64_t scope_of(struct ctf_symbolizer *names, const struct ctf_trace *trace)
+static uint64_t scope_of(struct ctf_symbolizer *symbolizer, const struct ctf_trace *trace)
 {
-	uint64_t *scope = map_get(&names->scopes, (uintptr_t)trace);
+	uint64_t *scope = map_get(&symbolizer->scopes, (uintptr_t)trace);
 
 	if (scope)
 		return *scope;
-	map_put(&names->scopes, (uintptr_t)trace,
-		scope = arena_allocate(&names->arena, sizeof(*scope)));
+	map_put(&symbolizer->scopes, (uintptr_t)trace,
+		scope = arena_allocate(&symbolizer->arena, sizeof(*scope)));
 	return *scope = ctf_scope_of_pids(&trace->metadata);
 }
 
@@ -129,38 +105,40 @@ static uint64_t context_of(const struct ctf_event *event, const char *name)
 	return value ? value->number : 0;
 }
 
-static placement_vector *placements_of(struct ctf_symbolizer *names, uint64_t key)
+static loaded_binaries *mappings_of(struct ctf_symbolizer *symbolizer, uint64_t key)
 {
-	if (!map_get(&names->processes, key))
-		map_put(&names->processes, key, NEW(placement_vector));
-	return map_get(&names->processes, key);
+	if (!map_get(&symbolizer->processes, key))
+		map_put(&symbolizer->processes, key, NEW(loaded_binaries));
+	return map_get(&symbolizer->processes, key);
 }
 
-static placement_vector *find_process(struct ctf_symbolizer *names, const struct ctf_event *event)
+static loaded_binaries *find_process(struct ctf_symbolizer *symbolizer,
+				     const struct ctf_event *event)
 {
 	const struct ctf_thread_identity *own = &event->identity;
-	uint64_t scope = scope_of(names, event->trace);
-	placement_vector *found = NULL;
+	uint64_t scope = scope_of(symbolizer, event->trace);
+	loaded_binaries *found = NULL;
 
 	if (own->thread_tag) {
-		found = placements_of(names,
-				      hash_mix(scope, (uint64_t)own->process_tag << 32 | own->pid));
-		map_put(&names->threads, hash_mix(scope, own->tid), found);
-	} else if (names->threads.count) {
-		found = map_get(&names->threads,
+		found = mappings_of(symbolizer,
+				    hash_mix(scope, (uint64_t)own->process_tag << 32 | own->pid));
+		map_put(&symbolizer->threads, hash_mix(scope, own->tid), found);
+	} else if (symbolizer->threads.count) {
+		found = map_get(&symbolizer->threads,
 				hash_mix(scope, event->tid >= 0 ? (uint32_t)event->tid
 								: context_of(event, "vtid")));
 	}
 	return found ? found
-		     : placements_of(names, hash_mix(hash_mix(scope, context_of(event, "pid_ns")),
-						     context_of(event, "vpid")));
+		     : mappings_of(symbolizer,
+				   hash_mix(hash_mix(scope, context_of(event, "pid_ns")),
+					    context_of(event, "vpid")));
 }
 
-void ctf_symbolizer_follow(struct ctf_symbolizer *names, const struct ctf_event *event)
+void ctf_symbolizer_follow(struct ctf_symbolizer *symbolizer, const struct ctf_event *event)
 {
 	const struct ctf_value *fields = event->scopes[CTF_FIELDS];
 
-	names->current = find_process(names, event);
+	symbolizer->current = find_process(symbolizer, event);
 	if (!TEXT_STARTS_WITH_ANY(event->class->name,
 				  "lttng_ust_statedump:", "lttng_ust_lib:", "lttng_ust_dl:"))
 		return;
@@ -170,149 +148,81 @@ void ctf_symbolizer_follow(struct ctf_symbolizer *names, const struct ctf_event 
 	const struct ctf_value *build_id = ctf_value_member(fields, "build_id");
 
 	if (base && size && path && path->text) {
-		struct traced_file traced = {
-			arena_copy_text(&names->arena, path->text, path->number), "",
+		struct binary_identity identity = {
+			arena_copy_text(&symbolizer->arena, path->text, path->number), "",
 			.memory_size = size->number, .loaded_by = event->has_time ? event->time : 0
 		};
 
-		vector_push(names->current, { base->number, .traced = traced });
-		names->has_placements = true;
+		vector_push(symbolizer->current, { base->number, .identity = identity });
+		symbolizer->has_mappings = true;
 	} else if (base && build_id) {
-		note_build_id(names, placement_at(names->current, base->number), build_id);
+		set_build_id(symbolizer, mapping_at(symbolizer->current, base->number), build_id);
 	} else if (base) {
-		note_fingerprint(placement_at(names->current, base->number), fields);
+		set_fingerprint(mapping_at(symbolizer->current, base->number), fields);
 	}
 }
 
-static struct code_file *code_of(struct ctf_symbolizer *names, const struct placement *placement)
+static location_id locate_in(struct ctf_symbolizer *symbolizer, struct loaded_binary *mapping,
+			     uint64_t address, bool is_entry)
 {
-	vector_each(known, &names->files) {
-		if (traced_file_is_same(&(*known)->traced, &placement->traced))
-			return *known;
-	}
-	struct code_file *code = NEW(struct code_file);
-
-	*code = (struct code_file){ placement->traced, names->files.count,
-				    .first_address = UINT64_MAX };
-	vector_push(&names->files, code);
-	code->file = traced_file_open(&code->traced, names->search.root);
-	if (!code->file)
-		return code;
-	vector_each(segment, &code->file->segments)
-		code->first_address = segment->p_type == PT_LOAD
-					      ? MIN(code->first_address, segment->p_vaddr)
-					      : code->first_address;
-	code->debug_file = debug_files_find((struct debug_search){ OWN_ROOT, .skips_dwarf = true },
-					    code->traced.path, code->file->build_id, code->file);
-	symbol_table_add(&code->symbols, code->file);
-	if (code->debug_file)
-		symbol_table_add(&code->symbols, code->debug_file);
-	symbol_table_finish(&code->symbols);
-	return code;
-}
-
-static struct code_file *code_at(struct ctf_symbolizer *names, struct placement *placement)
-{
-	if (!placement->code)
-		placement->code = code_of(names, placement);
-	return placement->code;
-}
-
-static const char *name_of(struct ctf_symbolizer *names, const struct symbol *symbol)
-{
-	if (!map_get(&names->demangled, (uintptr_t)symbol))
-		map_put(&names->demangled, (uintptr_t)symbol,
-			(void *)demangle(&names->arena, symbol->name));
-	return map_get(&names->demangled, (uintptr_t)symbol);
+	if (!mapping->binary)
+		mapping->binary = symbolizer_cache_get(&symbolizer->cache, &mapping->identity);
+	return symbolizer_cache_locate(&symbolizer->cache, mapping->binary, address - mapping->base,
+				       is_entry);
 }
 
 const char *ctf_symbolizer_find(void *context, const struct ctf_value *value)
 {
-	struct ctf_symbolizer *names = context;
+	struct ctf_symbolizer *symbolizer = context;
 	bool may_be_code = value->type->kind == CTF_INTEGER && value->type->size == 64 &&
 			   (value->type->base == 16 || !strcmp(value->type->name, "ip")) &&
 			   strcmp(value->type->name, "baddr") != 0;
-	struct placement *placement =
-		may_be_code ? placement_at(names->current, value->number) : NULL;
+	struct loaded_binary *mapping =
+		may_be_code ? mapping_at(symbolizer->current, value->number) : NULL;
 
-	names->was_asked = true;
-	if (!placement)
+	symbolizer->was_asked = true;
+	if (!mapping)
 		return NULL;
-	struct code_file *code = code_at(names, placement);
-	uint64_t offset = value->number - placement->base;
-	uint64_t address = offset + code->first_address;
-	const struct symbol *symbol =
-		code->file ? symbol_table_find(&code->symbols, address, address) : NULL;
+	const struct profile *profile = symbolizer->cache.profile;
+	location_id id = locate_in(symbolizer, mapping, value->number, true);
+	const char *function = profile_function_at(profile, id);
+	uint64_t offset = *function ? profile->locations.items[id].function_offset
+				    : value->number - mapping->base;
 
-	names->answer.size = 0;
-	text_append_printable(&names->answer,
-			      symbol ? name_of(names, symbol) : text_base_name(code->traced.path));
-	if (!symbol || address != symbol->address)
-		buffer_format(&names->answer, "+0x%" PRIx64,
-			      symbol ? address - symbol->address : offset);
-	return buffer_text(&names->answer);
+	symbolizer->answer.size = 0;
+	text_append_printable(&symbolizer->answer,
+			      *function ? function : text_base_name(mapping->identity.path));
+	if (offset || !*function)
+		buffer_format(&symbolizer->answer, "+0x%" PRIx64, offset);
+	return buffer_text(&symbolizer->answer);
 }
 
-/* Its addresses are opaque to the model, since nothing later can name them any better. */
-static void prepare_module(const struct ctf_symbolizer *names, struct code_file *code,
-			   struct profile *profile)
+location_id ctf_symbolizer_locate(struct ctf_symbolizer *symbolizer, uint64_t address,
+				  bool is_return_address)
 {
-	code->module = profile_intern_module(
-		profile, (struct module){ strings_intern(&profile->strings, code->traced.path),
-					  strings_intern(&profile->strings, code->traced.build_id),
-					  .kind = MODULE_NATIVE,
-					  .instance = *code->traced.build_id ? 0 : code->number });
-	if (code->file)
-		code->symbolizer =
-			symbolizer_create(traced_file_open(&code->traced, names->search.root),
-					  code->traced.path, code->traced.build_id, names->search);
-}
-
-location_id ctf_symbolizer_locate(struct ctf_symbolizer *names, uint64_t address,
-				  bool is_return_address, struct profile *profile)
-{
-	struct placement *placement = placement_at(names->current, address);
-	struct code_file *code = placement ? code_at(names, placement) : NULL;
+	struct loaded_binary *mapping = mapping_at(symbolizer->current, address);
+	struct profile *profile = symbolizer->cache.profile;
 	size_t known = profile->locations.count;
 
-	names->was_asked = true;
-	if (code && !code->module)
-		prepare_module(names, code, profile);
-	if (code)
-		address += (code->file ? code->first_address : 0) - placement->base -
-			   is_return_address;
-	location_id id =
-		profile_intern_location(profile, code ? code->module : 0, address, address);
+	symbolizer->was_asked = true;
+	if (mapping)
+		return locate_in(symbolizer, mapping, address - is_return_address,
+				 !is_return_address);
+	location_id id = profile_intern_location(profile, 0, address, address);
 
-	if (id < known || (code && !code->symbolizer))
+	if (id < known)
 		return id;
 	AUTO_FREE char *number = string_format("0x%" PRIx64, address);
-	CLEANUP(free_pointer_at) symbolized_frames found = { 0 };
-	uint64_t start = address;
 
-	if (code)
-		symbolize_address(code->symbolizer, address, &start, &names->arena, &found);
-	else
-		vector_push(&found, { .function = number });
-	/* What is inlined at a function's first instruction is not what was called. */
-	size_t skipped = is_return_address || !found.count ? 0 : found.count - 1;
-
-	if (found.count)
-		location_set_frames(profile, id, start, vector_from(&found, skipped),
-				    found.count - skipped);
+	location_set_frames(profile, id, address, &(struct symbolized_frame){ .function = number },
+			    1);
 	return id;
 }
 
-void ctf_symbolizer_report(const struct ctf_symbolizer *names)
+void ctf_symbolizer_report(const struct ctf_symbolizer *symbolizer)
 {
-	if (names->was_asked && !names->has_placements)
+	if (symbolizer->was_asked && !symbolizer->has_mappings)
 		message("the trace does not say where code was loaded, so no address is named; "
 			"enable 'lttng_ust_statedump:*' and 'lttng_ust_lib:*' too");
-	vector_each(code, &names->files) {
-		if (!(*code)->file)
-			traced_file_report(&(*code)->traced);
-		else if ((*code)->symbolizer && symbolizer_problem((*code)->symbolizer))
-			message("%s lacks debug data: %s", (*code)->traced.path,
-				symbolizer_problem((*code)->symbolizer));
-	}
+	symbolizer_cache_report(&symbolizer->cache);
 }

@@ -345,3 +345,16 @@ uint64_t elf_file_code_checksum(const struct elf_file *file)
 	}
 	return 0;
 }
+
+struct load_range elf_file_load_range(const struct elf_file *file)
+{
+	struct load_range range = { .start = UINT64_MAX };
+
+	vector_each(segment, &file->segments) {
+		if (segment->p_type != PT_LOAD)
+			continue;
+		range.start = MIN(range.start, segment->p_vaddr);
+		range.end = MAX(range.end, segment->p_vaddr + segment->p_memsz);
+	}
+	return range;
+}

@@ -71,3 +71,11 @@ uint64_t elf_file_code_checksum(const struct elf_file *file);
 
 /* The build id among ELF notes, in hex, or NULL. The caller frees it. */
 char *elf_notes_build_id(struct span notes);
+
+struct load_range {
+	uint64_t start;
+	uint64_t end;
+};
+
+/* The link-time addresses that its PT_LOAD segments span. */
+struct load_range elf_file_load_range(const struct elf_file *file);

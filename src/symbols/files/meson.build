@@ -1,5 +1,6 @@
 sources += files(
   'binary_file.c',
+  'binary_identity.c',
   'debug_files.c',
   'debuginfod.c',
   'file_version.c',

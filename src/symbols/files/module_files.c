@@ -5,74 +5,10 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "linux/procfs.h"
-#include "symbols/elf/name_checksums.h"
+#include "symbols/files/binary_identity.h"
 #include "symbols/files/remote_file.h"
 
-struct wanted {
-	const char *build_id;
-	uint64_t checksum;
-	struct name_checksums checksums;
-};
-
-static bool is_same_code(const struct elf_file *file, const void *context)
-{
-	const struct wanted *wanted = context;
-
-	if (*wanted->build_id)
-		return debug_files_has_build_id(file, wanted->build_id);
-	return wanted->checksum && elf_file_code_checksum(file) == wanted->checksum &&
-	       name_checksums_admit(wanted->checksums, file);
-}
-
-char *perf_cache_path(const char *build_id, const char *kind)
-{
-	const char *home = getenv("HOME");
-
-	return home && is_build_id(build_id) ? string_format("%s/.debug/.build-id/%.2s/%s/%s", home,
-							     build_id, build_id + 2, kind)
-					     : NULL;
-}
-
-/* Takes over `fd`, and returns it if it is the wanted file; else -1. */
-static int keep_if_same(int fd, const struct wanted *wanted)
-{
-	struct elf_file *file = elf_file_create(fd);
-
-	if (!file || !is_same_code(file, wanted))
-		file_close(&fd);
-	elf_file_destroy(file);
-	return fd;
-}
-
-static int find_same_code(int root, const char *path, struct wanted wanted)
-{
-	AUTO_FREE char *cached = perf_cache_path(wanted.build_id, *path == '[' ? "vdso" : "elf");
-	/* People also gather their binaries in one flat folder for --symfs. */
-	const struct {
-		int root;
-		const char *path;
-	} places[] = { { root, path },
-		       { root, root == OWN_ROOT ? NULL : text_base_name(path) },
-		       { OWN_ROOT, path },
-		       { OWN_ROOT, cached } };
-
-	int fd = -1;
-
-	for (size_t i = 0; fd < 0 && i < COUNT_OF(places); i++) {
-		if (places[i].path)
-			fd = keep_if_same(remote_file_open(places[i].root, LOCAL_MOUNT,
-							   places[i].path, REMOTE_HAS_ALL),
-					  &wanted);
-	}
-	return fd;
-}
-
-int module_file_find(int root, const char *path, const char *build_id)
-{
-	return find_same_code(root, path, (struct wanted){ .build_id = build_id });
-}
-
-static struct elf_file *open_vmlinux(const char *release, struct wanted wanted,
+static struct elf_file *open_vmlinux(const char *release, struct binary_identity wanted,
 				     struct debug_search search, const char *given)
 {
 	static const struct {
@@ -88,7 +24,7 @@ static struct elf_file *open_vmlinux(const char *release, struct wanted wanted,
 
 	if (given) {
 		file = debug_files_open((struct debug_search){ .root = OWN_ROOT }, given,
-					is_same_code, &wanted);
+					binary_identity_matches, &wanted);
 		if (!file)
 			message("%s is not the recorded kernel, whose build id is %s; it is not "
 				"used",
@@ -98,27 +34,20 @@ static struct elf_file *open_vmlinux(const char *release, struct wanted wanted,
 		AUTO_FREE char *path =
 			string_format("%s%s%s", places[i].before, release, places[i].after);
 
-		file = debug_files_open(search, path, is_same_code, &wanted);
+		file = debug_files_open(search, path, binary_identity_matches, &wanted);
 	}
-	return file ? file : debug_files_open(search, "vmlinux", is_same_code, &wanted);
-}
-
-static struct wanted wanted_for(const struct profile *profile, const struct module *module)
-{
-	return (struct wanted){ profile_text(profile, module->build_id), module->instance,
-				module->checksums };
+	return file ? file : debug_files_open(search, "vmlinux", binary_identity_matches, &wanted);
 }
 
 struct elf_file *module_file_open(const struct profile *profile, const struct module *module,
 				  struct debug_search search, const char *vmlinux)
 {
-	struct wanted wanted = wanted_for(profile, module);
+	struct binary_identity wanted = binary_identity_of_module(profile, module);
 
 	if (module_is_kernel_image(module))
 		return open_vmlinux(profile_metadata(profile, METADATA_KERNEL), wanted, search,
 				    vmlinux);
-	AUTO_CLOSE int fd =
-		find_same_code(search.root, profile_text(profile, module->path), wanted);
+	AUTO_CLOSE int fd = binary_identity_find(&wanted, search.root);
 
 	return elf_file_create(fd);
 }
@@ -138,7 +67,7 @@ static int open_in_container(int32_t pid, const char *path, struct map *namespac
 struct deleted_search {
 	int32_t pid;
 	const char *path; /* as /proc gives it once the file is deleted */
-	const struct wanted *wanted;
+	const struct binary_identity *wanted;
 	int fd;
 };
 
@@ -155,11 +84,11 @@ static void try_mapping(void *context, const struct mapped_range *range)
 	const char *const links[] = { by_range, program };
 
 	for (size_t i = 0; search->fd < 0 && i < COUNT_OF(links); i++)
-		search->fd = keep_if_same(file_open_regular(OWN_ROOT, links[i], FOLLOW_LINKS),
-					  search->wanted);
+		search->fd = binary_identity_keep_match(
+			search->wanted, file_open_regular(OWN_ROOT, links[i], FOLLOW_LINKS));
 }
 
-static int open_deleted(int32_t pid, const char *path, const struct wanted *wanted)
+static int open_deleted(int32_t pid, const char *path, const struct binary_identity *wanted)
 {
 	AUTO_FREE char *deleted = string_format("%s" DELETED_SUFFIX, path);
 	struct deleted_search search = { pid, deleted, wanted, -1 };
@@ -173,7 +102,7 @@ struct elf_file *module_file_open_running(const struct profile *profile,
 					  const struct module *module, int *root)
 {
 	const char *path = profile_text(profile, module->path);
-	struct wanted wanted = wanted_for(profile, module);
+	struct binary_identity wanted = binary_identity_of_module(profile, module);
 	CLEANUP(map_deinit) struct map namespaces = { 0 };
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };
 	AUTO_CLOSE int fd = -1;
@@ -182,7 +111,8 @@ struct elf_file *module_file_open_running(const struct profile *profile,
 	for (size_t i = 0; fd < 0 && i < pids.count; i++) {
 		int32_t pid = (int32_t)pids.items[i];
 
-		fd = keep_if_same(open_in_container(pid, path, &namespaces, root), &wanted);
+		fd = binary_identity_keep_match(&wanted,
+						open_in_container(pid, path, &namespaces, root));
 		if (fd >= 0)
 			break;
 		file_close(root);
@@ -193,6 +123,6 @@ struct elf_file *module_file_open_running(const struct profile *profile,
 
 struct elf_file *module_open_vmlinux(const char *release, const char *build_id)
 {
-	return open_vmlinux(release, (struct wanted){ .build_id = build_id },
+	return open_vmlinux(release, (struct binary_identity){ .build_id = build_id },
 			    (struct debug_search){ .root = OWN_ROOT }, NULL);
 }

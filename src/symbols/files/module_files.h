@@ -6,12 +6,6 @@
 
 #define KERNEL_MODULE_PATH "[kernel.kallsyms]"
 
-/* Where perf keeps its copy of a recorded file, such as "elf" or "kallsyms"; or NULL. Free it. */
-char *perf_cache_path(const char *build_id, const char *kind);
-/* A descriptor for the file with this build id: at `path`, under `root`, or in perf's cache; or -1.
- */
-int module_file_find(int root, const char *path, const char *build_id);
-
 /* The very file that was recorded, or NULL. `vmlinux` may be NULL; the usual places are searched
  * too. */
 struct elf_file *module_file_open(const struct profile *profile, const struct module *module,

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/files/binary_identity.h"
 #include "symbols/files/module_files.h"
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/kernel/symbol_printer.h"

@@ -6,9 +6,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "model/not_sampled.h"
-#include "symbols/elf/symbol_table.h"
 #include "symbols/files/module_files.h"
 #include "symbols/files/remote_file.h"
+#include "symbols/module_symbolizer.h"
 #include "symbols/symbolizer.h"
 #include "views/annotate/annotation_parts.h"
 #include "views/annotate/source_age.h"
@@ -28,8 +28,7 @@ struct builder {
 	const struct profile *profile;
 	struct frame_cache *cache;
 	struct debug_search search;
-	int container; /* its root, if the binary was found in one that runs; or -1 */
-	struct symbolizer *symbolizer;
+	struct module_symbolizer module;
 	uint64_t start; /* of the function, in the file */
 	uint64_t size;
 	instruction_vector instructions;
@@ -66,8 +65,9 @@ static void add_warning(struct annotation *annotation, const char *sentence)
 
 static void add_source_warning(struct builder *builder, const char *path, uint64_t address)
 {
-	AUTO_FREE char *warning = source_age_warning((struct source_use){
-		builder->profile, path, builder->search.root, builder->symbolizer, address });
+	AUTO_FREE char *warning = source_age_warning(
+		(struct source_use){ builder->profile, path, builder->search.root,
+				     builder->module.symbolizer, address });
 
 	add_warning(builder->annotation, warning);
 }
@@ -78,7 +78,8 @@ static void add_source_line(struct builder *builder, uint64_t address)
 	uint64_t start = builder->start;
 	LOCAL_BUFFER(text);
 
-	symbolize_address(builder->symbolizer, address, &start, &builder->annotation->text, &names);
+	symbolize_address(builder->module.symbolizer, address, &start, &builder->annotation->text,
+			  &names);
 	if (!names.count || !names.items[0].file || !names.items[0].line)
 		return;
 	struct symbolized_frame source = names.items[0];
@@ -112,7 +113,8 @@ static void note_source_files(struct builder *builder)
 		uint64_t start = builder->start;
 
 		names.count = 0;
-		symbolize_address(builder->symbolizer, instruction->address, &start, &text, &names);
+		symbolize_address(builder->module.symbolizer, instruction->address, &start, &text,
+				  &names);
 		if (names.count && names.items[0].file)
 			frame_cache_shorten_path(builder->cache, names.items[0].file);
 	}
@@ -124,7 +126,8 @@ static string_id line_label(struct builder *builder, uint64_t address)
 	CLEANUP(free_pointer_at) symbolized_frames names = { 0 };
 	uint64_t start = builder->start;
 
-	symbolize_address(builder->symbolizer, address, &start, &builder->annotation->text, &names);
+	symbolize_address(builder->module.symbolizer, address, &start, &builder->annotation->text,
+			  &names);
 	if (!names.count || !names.items[0].file || !names.items[0].line)
 		return frame_cache_format(builder->cache, "0x%" PRIx64, address);
 	AUTO_FREE char *label = string_format(
@@ -191,7 +194,8 @@ static void append_target_name(struct builder *builder, uint64_t target, struct 
 	CLEANUP(free_pointer_at) symbolized_frames names = { 0 };
 	uint64_t start = target;
 
-	symbolize_address(builder->symbolizer, target, &start, &builder->annotation->text, &names);
+	symbolize_address(builder->module.symbolizer, target, &start, &builder->annotation->text,
+			  &names);
 	if (!names.count || !vector_last(&names).function) {
 		buffer_format(text, "0x%" PRIx64, target);
 		return;
@@ -326,24 +330,22 @@ static struct error *annotate_part(struct builder *builder, const struct code_pa
 	const char *name = frame_text(&found->cache, part->name);
 	bool has_addresses =
 		module->addressing == ADDRESS_LINKED || module->addressing == ADDRESS_KERNEL_TEXT;
-	struct elf_file *file =
-		has_addresses ? module_file_open(profile, module, request->search, request->vmlinux)
-			      : NULL;
 
-	if (!file && module->addressing == ADDRESS_LINKED)
-		file = module_file_open_running(profile, module, &builder->container);
-	if (builder->container >= 0 && request->search.root == OWN_ROOT)
-		builder->search.root = builder->container;
-	if (!file)
+	if (has_addresses)
+		module_symbolizer_init(&builder->module, profile, part->module,
+				       (struct module_search){ request->search, request->vmlinux,
+							       .needs_code = true,
+							       .tries_running = true });
+	if (!builder->module.symbolizer)
 		return explain_missing_code(profile, module, name);
-	uint64_t shift =
-		module->addressing == ADDRESS_KERNEL_TEXT ? symbol_address(file, "_text") : 0;
+	const struct elf_file *file = symbolizer_file(builder->module.symbolizer);
+	uint64_t shift = builder->module.bias;
 
-	builder->symbolizer = symbolizer_create(file, profile_text(profile, module->path),
-						file->build_id, builder->search);
+	if (builder->module.container_root >= 0 && request->search.root == OWN_ROOT)
+		builder->search.root = builder->module.container_root;
 	builder->profile = profile;
 	builder->start = part->start + shift;
-	builder->size = MIN(symbolizer_function_size(builder->symbolizer, builder->start),
+	builder->size = MIN(symbolizer_function_size(builder->module.symbolizer, builder->start),
 			    LARGEST_FUNCTION);
 	struct span code = elf_file_bytes_at(file, builder->start);
 
@@ -356,7 +358,7 @@ static struct error *annotate_part(struct builder *builder, const struct code_pa
 	add_heading(builder->annotation, found, part, request->function, total);
 	add_instructions(builder, part, shift);
 	add_warning(builder->annotation,
-		    request->hides_source ? NULL : symbolizer_problem(builder->symbolizer));
+		    request->hides_source ? NULL : symbolizer_problem(builder->module.symbolizer));
 	return NULL;
 }
 
@@ -381,13 +383,12 @@ struct error *annotation_build(struct annotation *annotation,
 					   .request = &request,
 					   .cache = &found.cache,
 					   .search = request.search,
-					   .container = -1 };
+					   .module = NO_MODULE_SYMBOLIZER };
 		struct error *error =
 			annotate_part(&builder, &found, &found.parts.items[i],
 				      stack_counts_total(stack_counts, request.event).period);
 
-		symbolizer_destroy(builder.symbolizer);
-		file_close(&builder.container);
+		module_symbolizer_deinit(&builder.module);
 		vector_deinit(&builder.instructions);
 		source_files_deinit(&builder.sources);
 		if (first_error)

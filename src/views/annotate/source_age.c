@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "symbols/files/module_files.h"
+#include "symbols/module_symbolizer.h"
 #include "views/annotate/source_files.h"
 
 /* Nix, Bazel and image builders give every file a time before this: 2 January 2000. */
@@ -114,20 +114,6 @@ static void list_sources(const struct profile *profile, module_sources *sources)
 	vector_sort(sources, compare_modules);
 }
 
-static struct symbolizer *open_symbolizer(const struct profile *profile, module_id id,
-					  struct debug_search search)
-{
-	const struct module *module = &profile->modules.items[id];
-	struct elf_file *file = module->addressing == ADDRESS_LINKED
-					? module_file_open(profile, module, search, NULL)
-					: NULL;
-
-	search.may_download = false;
-	return file ? symbolizer_create(file, profile_text(profile, module->path), file->build_id,
-					search)
-		    : NULL;
-}
-
 static bool is_listed(const source_warnings *warnings, const char *path)
 {
 	vector_each(warning, warnings) {
@@ -142,8 +128,10 @@ void source_warnings_collect(source_warnings *warnings, const struct profile *pr
 {
 	struct source_use use = { profile, .root = search.root };
 	module_sources sources = { 0 };
+	CLEANUP(module_symbolizer_deinit) struct module_symbolizer module = NO_MODULE_SYMBOLIZER;
 	module_id opened = 0;
 
+	search.may_download = false;
 	list_sources(profile, &sources);
 	vector_each(source, &sources) {
 		use.path = profile_text(profile, source->path);
@@ -155,15 +143,19 @@ void source_warnings_collect(source_warnings *warnings, const struct profile *pr
 		if (fd < 0)
 			continue;
 		if (opened != source->module) {
-			symbolizer_destroy(use.symbolizer);
-			use.symbolizer = open_symbolizer(profile, opened = source->module, search);
+			opened = source->module;
+			module_symbolizer_deinit(&module);
+			if (profile->modules.items[opened].addressing == ADDRESS_LINKED)
+				module_symbolizer_init(
+					&module, profile, opened,
+					(struct module_search){ search, .needs_code = true });
+			use.symbolizer = module.symbolizer;
 		}
 		char *text = source_age_warning(use);
 
 		if (text)
 			vector_push(warnings, { string_copy(use.path), text });
 	}
-	symbolizer_destroy(use.symbolizer);
 	intern_table_deinit(&sources);
 }
 
