@@ -32,6 +32,8 @@ enum {
 struct d_consumer {
 	struct d_script *script;
 	struct d_loader *loader;
+	struct profile profile; /* of stacks and locations only */
+	struct d_ustack_capture *ustacks;
 	struct d_symbolizer *names;
 	struct d_function_graph *graph; /* NULL unless function_graph serves a clause */
 	uint64_t lost_in_graph;
@@ -65,7 +67,7 @@ static void each_user_symbol(const struct d_script *script, struct d_record *rec
 }
 
 struct firing_time {
-	struct d_symbolizer *names;
+	struct d_ustack_capture *ustacks;
 	uint64_t time;
 };
 
@@ -74,7 +76,8 @@ static void locate_symbol(const void *context, uint64_t *words)
 {
 	const struct firing_time *firing = context;
 
-	words[1] = d_locate_user_address(firing->names, (int32_t)words[1], words[0], firing->time);
+	words[1] =
+		d_ustack_capture_locate(firing->ustacks, (int32_t)words[1], words[0], firing->time);
 }
 
 static void visit_symbol(const void *context, uint64_t *words)
@@ -98,6 +101,7 @@ static void list_roots(void *context, const struct id_visitor *visitor)
 			each_user_symbol(consumer->script, d_queued_record(&consumer->queue, item),
 					 visit_symbol, visitor);
 	}
+	d_ustack_capture_visit_ids(consumer->ustacks, visitor);
 }
 
 static void take_records(void *context, uint64_t time)
@@ -113,7 +117,7 @@ static void take_records(void *context, uint64_t time)
 
 		bpf_ring_release(ring, next);
 		each_user_symbol(consumer->script, record, locate_symbol,
-				 &(struct firing_time){ consumer->names, record->time });
+				 &(struct firing_time){ consumer->ustacks, record->time });
 	}
 }
 
@@ -133,9 +137,11 @@ struct error *d_consumer_create(struct d_script *script, struct d_loader *loader
 
 	consumer->script = script;
 	consumer->loader = loader;
-	TRY(d_symbolizer_create(loader,
-				(struct d_stack_sink){ accept_stack, take_records, consumer },
-				&consumer->names));
+	profile_init(&consumer->profile);
+	consumer->names = d_symbolizer_create(&consumer->profile, script->options.writes_json);
+	TRY(d_ustack_capture_create(loader, &consumer->profile,
+				    (struct d_stack_sink){ accept_stack, take_records, consumer },
+				    &consumer->ustacks));
 	consumer->runner = (struct d_action_runner){ script,
 						     consumer->names,
 						     .first_output = output,
@@ -152,7 +158,9 @@ void d_consumer_destroy(struct d_consumer *consumer)
 		return;
 	d_function_graph_destroy(consumer->graph);
 	d_action_runner_deinit(&consumer->runner);
+	d_ustack_capture_destroy(consumer->ustacks);
 	d_symbolizer_destroy(consumer->names);
+	profile_deinit(&consumer->profile);
 	d_queue_deinit(&consumer->queue);
 	free(consumer);
 }
@@ -166,7 +174,7 @@ static void accept_function(void *context, const struct function_event *event)
 static void read_ring(struct d_consumer *consumer, uint64_t time)
 {
 	bpf_ring_refresh(&consumer->loader->ring);
-	d_symbolizer_step(consumer->names, -1, 0);
+	d_ustack_capture_step(consumer->ustacks, -1, 0);
 	take_records(consumer, time);
 	if (consumer->graph && d_loader_has_stopped(consumer->loader))
 		function_graph_stop(d_function_graph_tracer(consumer->graph));
@@ -366,13 +374,14 @@ struct error *d_consumer_step(struct d_consumer *consumer)
 	uint64_t sleep = MIN(consumer->script->options.switch_interval,
 			     queue->items.count ? LAG : LONGEST_SLEEP);
 
-	d_symbolizer_step(consumer->names, consumer->loader->ring.wakeups, clock_now() + sleep);
+	d_ustack_capture_step(consumer->ustacks, consumer->loader->ring.wakeups,
+			      clock_now() + sleep);
 	uint64_t now = clock_now();
 
 	do_chores(consumer, now);
 	read_ring(consumer, now);
 	d_symbolizer_collect(consumer->names, list_roots, consumer);
-	if (queue->items.count && !d_symbolizer_await(consumer->names, NAMES_STEP) &&
+	if (queue->items.count && !d_ustack_capture_await_symbols(consumer->ustacks, NAMES_STEP) &&
 	    queue->items.items->time + NAMES_TIMEOUT > now && queue->bytes.size < BACKLOG_LIMIT)
 		return NULL;
 	return perform_until(consumer, now - LAG);
@@ -382,7 +391,7 @@ struct error *d_consumer_drain(struct d_consumer *consumer, uint64_t horizon)
 {
 	read_ring(consumer, clock_now());
 	if (consumer->queue.items.count)
-		d_symbolizer_await(consumer->names, NAMES_TIMEOUT);
+		d_ustack_capture_await_symbols(consumer->ustacks, NAMES_TIMEOUT);
 	return perform_until(consumer, horizon);
 }
 
@@ -395,6 +404,6 @@ struct error *d_consumer_finish(struct d_consumer *consumer)
 	d_print_aggregations(&consumer->runner);
 	TRY(output_flush(consumer->runner.output));
 	report_losses(consumer);
-	d_symbolizer_report(consumer->names);
+	d_ustack_capture_report(consumer->ustacks);
 	return output_flush(consumer->runner.output);
 }

@@ -14,4 +14,5 @@ sources += files(
   'print.c',
   'queue.c',
   'symbolize.c',
+  'ustack_capture.c',
 )

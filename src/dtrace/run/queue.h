@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "dtrace/run/symbolize.h"
+#include "dtrace/run/ustack_capture.h"
 #include "linux/function_graph.h"
 
 enum d_item_kind {
