@@ -27,7 +27,7 @@ WITH_TRACEFS = [
 
 Result = TypeVar("Result")
 
-# Runs under the recorder, and notes the command's own elapsed and CPU time.
+# Runs under the recorder, and writes down the command's own elapsed and CPU time.
 WRAPPER = """
 TIMEFORMAT='%R %U %S'
 { time "$@" >/dev/null; } 2>"$0"

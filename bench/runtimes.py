@@ -14,7 +14,7 @@ from table import add_row
 
 JDK_SOURCES = "/usr/lib/jvm/openjdk-17/lib/src.zip"
 
-# Starts sleeping threads, runs split.py, and notes how long that took.
+# Starts sleeping threads, runs split.py, and writes down how long that took.
 TIMED = """
 import runpy, sys, threading, time
 for _ in range(int(sys.argv.pop())):

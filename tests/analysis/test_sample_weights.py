@@ -239,8 +239,8 @@ def test_options_for_recording_do_not_go_with_a_file(mixed, option):
     assert f"({option.split()[0]})" in failure("flame", *option.split(), mixed, status=2)
 
 
-def with_waits(*facts):
-    return Recording(("waits", "made up"), *facts)
+def with_waits(*metadata):
+    return Recording(("waits", "made up"), *metadata)
 
 
 CLOCK = ("clock", "one for each CPU")

@@ -1,3 +1,4 @@
+/* Containers, LEB128, printable text, and the parsers of numbers and lists. */
 #include <locale.h>
 #include <wchar.h>
 #include <wctype.h>

@@ -1,4 +1,4 @@
-"""Different strings never come out alike in JSON, and text comes out as itself."""
+"""Escaping in JSON output: valid UTF-8 is kept, and different bytes never give one string."""
 
 import json
 import random

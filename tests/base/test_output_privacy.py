@@ -1,4 +1,4 @@
-"""Who may read an output, and what it gives away."""
+"""The permissions of output files, and the secrets that must stay out of them."""
 
 import base64
 import gzip

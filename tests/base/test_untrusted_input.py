@@ -1,4 +1,4 @@
-"""Inputs beyond the limits, and paths that another user has planted."""
+"""Oversized and deeply nested inputs, and symlinks and FIFOs that another user has planted."""
 
 import gzip
 import os

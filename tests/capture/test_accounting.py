@@ -1,4 +1,4 @@
-"""A profile adds up to the CPU time that the kernel charged, and says how the rest was spent."""
+"""CPU time accounting: samples and [not sampled] rows add up to what the kernel charged."""
 
 import math
 import os

@@ -1,3 +1,7 @@
+/*
+ * Scaling of multiplexed counters, the metrics that `stat` derives, and the encoding of event names
+ * and PMU terms.
+ */
 #include <linux/perf_event.h>
 #include <math.h>
 #include <stdio.h>

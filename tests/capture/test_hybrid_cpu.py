@@ -1,4 +1,4 @@
-"""A hybrid CPU, where each event counts nanoseconds on its own kind of core."""
+"""Counting and sampling on a simulated hybrid CPU, whose PMU events count nanoseconds."""
 
 import os
 

@@ -1,3 +1,7 @@
+/*
+ * The sampler's logic without a kernel: weighted sampling of costly stacks, CPU time accounting,
+ * merging ring buffers by time, the thread pool, and floods of context switches.
+ */
 #include <linux/bpf.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -89,7 +93,7 @@ TEST(the_rate_falls_only_from_a_half_full_ring_on)
 	}
 }
 
-TEST(one_stolen_moment_hardly_moves_a_cost)
+TEST(one_outlier_hardly_moves_a_mean_cost)
 {
 	uint64_t mean = cost_blend(0, 800);
 
@@ -99,7 +103,7 @@ TEST(one_stolen_moment_hardly_moves_a_cost)
 	assert_near(mean, 2000, 1);
 }
 
-/* A task runs, waits for a CPU and sleeps by turns, and is read at random moments. */
+/* A task runs, waits for a CPU and sleeps by turns, and is read at random times. */
 TEST(gains_add_up_to_the_schedulers_counters)
 {
 	enum {
@@ -116,15 +120,15 @@ TEST(gains_add_up_to_the_schedulers_counters)
 
 	for (int turn = 0; turn < 30000; turn++) {
 		int doing = turn % STATE_COUNT;
-		uint64_t spell = 0;
+		uint64_t elapsed = 0;
 		uint64_t first_step = 0;
 
 		for (uint32_t readings = 1 + random_below(4); readings; readings--) {
 			uint64_t step = 1 + random_below(MILLISECOND);
 
 			time += step;
-			first_step = spell ? first_step : step;
-			spell += step;
+			first_step = elapsed ? first_step : step;
+			elapsed += step;
 			counters.runtime += doing == RUNNING ? step : 0;
 			struct sched_times gain =
 				sched_reading_advance(&last, counters, time, states[doing]);
@@ -133,11 +137,11 @@ TEST(gains_add_up_to_the_schedulers_counters)
 			gained.run_delay += gain.run_delay;
 			if (doing == WAITING)
 				assert_int_equal(gained.run_delay,
-						 counters.run_delay + spell - first_step);
+						 counters.run_delay + elapsed - first_step);
 			else
 				assert_memory_equal(&gained, &counters, sizeof(gained));
 		}
-		counters.run_delay += doing == WAITING ? spell : 0;
+		counters.run_delay += doing == WAITING ? elapsed : 0;
 	}
 }
 
@@ -148,7 +152,7 @@ TEST(a_counter_that_moves_once_a_second_gives_even_gains)
 		uint64_t now = time;
 
 		sched_reading_advance(&last, (struct sched_times){ SECOND, 0 }, now, STATE_RUNNING);
-		for (int survey = 0; survey < 1000; survey++) {
+		for (int interval = 0; interval < 1000; interval++) {
 			uint64_t step = 500 * MILLISECOND + random_below(20 * MILLISECOND);
 
 			now += step;
@@ -226,13 +230,13 @@ TEST(samples_and_rows_add_up_and_rows_go_to_the_command_that_was_missed)
 		uint64_t brief = 0;
 
 		accounted_init(&accounted);
-		for (uint64_t survey = 1; survey <= 40; survey++) {
+		for (uint64_t interval = 1; interval <= 40; interval++) {
 			uint32_t periods = 100 + random_below(400);
 
 			brief += periods;
 			run_command(account, 0, 100 + random_below(200), 100);
 			run_command(account, 1, periods, percent_seen);
-			cpu_account_settle(account, survey * SECOND, survey == 40);
+			cpu_account_settle(account, interval * SECOND, interval == 40);
 		}
 		assert_in_range(account->sampled + account->not_sampled,
 				account->charged.runtime - PERIOD, account->charged.runtime);
@@ -246,9 +250,9 @@ TEST(good_coverage_leaves_no_row_and_hides_no_later_gap)
 	CLEANUP(accounted_deinit) struct accounted accounted = { 0 };
 
 	accounted_init(&accounted);
-	for (uint64_t survey = 1; survey <= 1000; survey++) {
+	for (uint64_t interval = 1; interval <= 1000; interval++) {
 		run_command(&accounted.account, 0, 500, 98);
-		assert_false(cpu_account_settle(&accounted.account, survey * SECOND, false));
+		assert_false(cpu_account_settle(&accounted.account, interval * SECOND, false));
 	}
 	run_command(&accounted.account, 1, 2000, 0);
 	assert_true(cpu_account_settle(&accounted.account, 1001 * SECOND, false));
@@ -274,11 +278,11 @@ TEST(ever_new_commands_are_forgotten_and_their_time_is_not)
 	assert_near(account->not_sampled / PERIOD, 2000, 1);
 }
 
-/* Misses `percent` of each survey's 500 periods, and counts them as `cause` has it, if at all. */
-static void miss_ticks(struct cpu_account *account, uint32_t surveys, uint32_t percent,
+/* Misses `percent` of each interval's 500 periods, and counts them as `cause` has it, if at all. */
+static void miss_ticks(struct cpu_account *account, uint32_t intervals, uint32_t percent,
 		       struct missed_ticks cause)
 {
-	for (uint32_t i = 0; i < surveys; i++) {
+	for (uint32_t i = 0; i < intervals; i++) {
 		int64_t missed = 5 * (int64_t)(percent * PERIOD);
 
 		run_command(account, 0, 500, 100 - percent);
@@ -320,27 +324,27 @@ TEST(a_recent_shortfall_is_blamed_on_its_own_cause_and_not_on_an_older_one)
 	}
 }
 
-/* Ten periods a survey, as at 19 Hz, of which a tenth is missed. */
+/* Ten periods an interval, as at 19 Hz, of which a tenth is missed. */
 TEST(rows_go_back_to_when_the_time_was_spent)
 {
 	CLEANUP(accounted_deinit) struct accounted accounted = { 0 };
-	uint64_t by_stretch[20] = { 0 };
+	uint64_t by_hundred[20] = { 0 };
 
 	accounted_init(&accounted);
-	for (uint64_t survey = 0; survey < 100 * COUNT_OF(by_stretch); survey++) {
+	for (uint64_t interval = 0; interval < 100 * COUNT_OF(by_hundred); interval++) {
 		size_t earlier = accounted.rows.count;
 
 		run_command(&accounted.account, 0, 10, 90);
-		cpu_account_settle(&accounted.account, survey, false);
-		for (size_t i = earlier; survey > 200 && i < accounted.rows.count; i++)
-			assert_int_equal(accounted.rows.items[i].time, survey);
+		cpu_account_settle(&accounted.account, interval, false);
+		for (size_t i = earlier; interval > 200 && i < accounted.rows.count; i++)
+			assert_int_equal(accounted.rows.items[i].time, interval);
 	}
 	vector_each(row, &accounted.rows) {
 		assert_in_range(row->count, 1, 6);
-		by_stretch[row->time / 100] += row->count;
+		by_hundred[row->time / 100] += row->count;
 	}
-	for (size_t i = 0; i < COUNT_OF(by_stretch); i++)
-		assert_near(by_stretch[i], 100, 30);
+	for (size_t i = 0; i < COUNT_OF(by_hundred); i++)
+		assert_near(by_hundred[i], 100, 30);
 }
 
 /* Rings in plain memory, laid out as the kernel's: two pages of positions, then the data. */
@@ -473,35 +477,34 @@ TEST(every_cpu_has_a_ring_that_holds_the_deepest_stack)
 	}
 }
 
-struct chores {
+struct jobs {
 	atomic_size_t next;
 	size_t count;
 	size_t helper_count;
 	uint8_t times_done[256];
 };
 
-static void do_chores(void *context, size_t thread)
+static void do_jobs(void *context, size_t thread)
 {
-	struct chores *chores = context;
+	struct jobs *jobs = context;
 
-	for (size_t i; (i = atomic_fetch_add(&chores->next, 1)) < chores->count;) {
+	for (size_t i; (i = atomic_fetch_add(&jobs->next, 1)) < jobs->count;) {
 		if (i % 64 == 0)
 			usleep(1);
-		chores->times_done[i] += thread <= chores->helper_count;
+		jobs->times_done[i] += thread <= jobs->helper_count;
 	}
 }
 
-TEST(a_pool_has_done_each_chore_once_when_it_returns)
+TEST(a_pool_has_done_each_job_once_when_it_returns)
 {
 	struct thread_pool *pool = thread_pool_create();
 
 	for (int round = 0; round < 2000; round++) {
-		struct chores chores = { .count = random_below(256),
-					 .helper_count = random_below(6) };
+		struct jobs jobs = { .count = random_below(256), .helper_count = random_below(6) };
 
-		thread_pool_run(pool, chores.helper_count, do_chores, &chores);
-		for (size_t i = 0; i < chores.count; i++)
-			assert_int_equal(chores.times_done[i], 1);
+		thread_pool_run(pool, jobs.helper_count, do_jobs, &jobs);
+		for (size_t i = 0; i < jobs.count; i++)
+			assert_int_equal(jobs.times_done[i], 1);
 	}
 	thread_pool_destroy(pool);
 }
@@ -563,7 +566,7 @@ int main(void)
 		cmocka_unit_test(strides_weigh_each_depth_truly_and_bound_the_cost),
 		cmocka_unit_test(a_forecast_cost_gives_a_deep_stacks_time_to_no_other),
 		cmocka_unit_test(the_rate_falls_only_from_a_half_full_ring_on),
-		cmocka_unit_test(one_stolen_moment_hardly_moves_a_cost),
+		cmocka_unit_test(one_outlier_hardly_moves_a_mean_cost),
 		cmocka_unit_test(a_counter_that_moves_once_a_second_gives_even_gains),
 		cmocka_unit_test(rows_go_back_to_when_the_time_was_spent),
 		cmocka_unit_test(gains_add_up_to_the_schedulers_counters),
@@ -577,7 +580,7 @@ int main(void)
 		cmocka_unit_test(rings_merge_in_order_with_each_samples_own_pieces),
 		cmocka_unit_test(a_record_being_written_holds_back_the_other_rings),
 		cmocka_unit_test(every_cpu_has_a_ring_that_holds_the_deepest_stack),
-		cmocka_unit_test(a_pool_has_done_each_chore_once_when_it_returns),
+		cmocka_unit_test(a_pool_has_done_each_job_once_when_it_returns),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-"""What needs a whole machine or a changed sysctl, on stock kernels in the QEMU guest."""
+"""System-wide, per-CPU and cgroup recording, and restrictive sysctls, in the QEMU guest."""
 
 import re
 import shutil
@@ -165,7 +165,7 @@ def test_counting_by_cpu_and_by_cgroup(guest):
 EMULATED_RUNNING = 0.35
 
 
-def test_waits_and_wakers_on_kernels_that_need_the_bell(guest):
+def test_waits_and_wakers_on_kernels_that_need_the_self_interrupt(guest):
     stacks = guest.stacks("waits", "--wakers")
     assert_is_waits(stacks, guest.told("waits"), running=EMULATED_RUNNING)
     assert stacks.count(r";take_lock;.*;--;.*;release_lock;") > 0.8 * stacks.count(";take_lock;")
@@ -174,7 +174,7 @@ def test_waits_and_wakers_on_kernels_that_need_the_bell(guest):
     assert_has_every_reason(guest.stacks("reasons", "--off-cpu"), lacks={"disk"})
 
 
-def test_no_bell_goes_unanswered(guest):
+def test_every_self_interrupt_takes_its_stack(guest):
     assert "100.0% whole stacks, 0 lost" in guest.told("hectic")
     assert "before a stack" not in guest.told("hectic")
 

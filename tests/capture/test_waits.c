@@ -1,3 +1,7 @@
+/*
+ * Off-CPU waits without a kernel: unbiased sampling of short ones, their reasons, clipping, and a
+ * round trip through a recording.
+ */
 #include <unistd.h>
 
 #include "base/file.h"

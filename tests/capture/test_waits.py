@@ -1,4 +1,4 @@
-"""Waits, against programs that time their own."""
+"""Off-CPU recording, wakers and wall time, against programs that time their own waits."""
 
 import re
 import signal

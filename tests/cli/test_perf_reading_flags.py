@@ -80,7 +80,7 @@ def recorded():
 
 @pytest.mark.parametrize("command", HONOURED)
 def test_each_flag_of_perf_is_honoured_or_refused(command):
-    # The walk gives a number to a flag that is refused, and -p NUMBER is --pid.
+    # The check gives a number to a flag that is refused, and -p NUMBER is --pid.
     clashes = {"-p": "1"} if command == "report" else {}
     assert_flags_are_honoured_or_refused(command, HONOURED[command] | clashes)
 

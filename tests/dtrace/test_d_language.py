@@ -1,4 +1,4 @@
-"""D itself: scripts with known output, refusals, and random programs against C and Python."""
+"""The D language: scripts with known output, compile errors, and random programs."""
 
 import ipaddress
 import json

@@ -1,4 +1,4 @@
-"""A return probe fires when a tail call returns, with its value."""
+"""D's return probes on functions that end in a tail call."""
 
 import os
 import random
@@ -173,13 +173,13 @@ class Maze:
             int main(void) {{ for (volatile int i = 0; i < {len(self.calls)}; i++)
                 if (!setjmp(escape)) calls[i].function(calls[i].path); }}"""
 
-    def walk(self, name, path, returns):
+    def simulate(self, name, path, returns):
         way, callee = self.ways[name][path % 4] if path else ("return", None)
         if way == "leave":
             return None
         if way == "return":
             result = path // 4 + path % 4
-        elif (result := self.walk(callee, path // 4, returns)) is None:
+        elif (result := self.simulate(callee, path // 4, returns)) is None:
             return None
         result += way == "call"
         if name.startswith("t"):
@@ -209,7 +209,7 @@ def test_random_programs_never_give_a_wrong_result(seed):
     (line,), _ = trace(script, "./a.out")
     for (name, path), seen in zip(maze.calls, line.split("|")[-len(maze.calls) :], strict=True):
         returns = []
-        has_returned = maze.walk(name, path, returns) is not None
+        has_returned = maze.simulate(name, path, returns) is not None
         expected = [f"{function}={result}" for function, result in returns]
         if not maze.has_pointer(name, path):
             assert seen.split() == expected

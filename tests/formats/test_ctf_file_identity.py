@@ -1,4 +1,4 @@
-"""A trace of a binary with no build id gets that build's names or offsets, never another's."""
+"""Symbolizing a CTF trace of a binary with no build id, which may have been rebuilt."""
 
 import os
 import re

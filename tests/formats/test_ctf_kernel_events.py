@@ -1,4 +1,4 @@
-"""Calls that never return, 32-bit calls, and the names that perf and old LTTng give to events."""
+"""System call and scheduler events in CTF: calls that never return, and each tracer's names."""
 
 import errno
 import json

@@ -1,4 +1,4 @@
-"""What `trace view` says beside the events: losses, and steps of the wall clock."""
+"""Discarded events and steps of the wall clock in a CTF trace, as `trace view` reports them."""
 
 import json
 import random

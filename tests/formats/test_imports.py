@@ -1,4 +1,4 @@
-"""Other tools' files: perf.data, perf's text, folded stacks, pprof, bcc, bpftrace and DTrace."""
+"""Reading perf.data, perf script, folded stacks, pprof, and bcc's, bpftrace's and DTrace's text."""
 
 import gzip
 import os

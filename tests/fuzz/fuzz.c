@@ -1,3 +1,4 @@
+/* Scratch files for the libFuzzer targets, and running a command on one. */
 #include "fuzz.h"
 
 #include <limits.h>

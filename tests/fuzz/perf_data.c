@@ -1,4 +1,4 @@
-/* perf.data. Its copied stacks lead into the walker. */
+/* perf.data. Its copied stacks lead into the unwinder. */
 #include "formats/perf_data/reader.h"
 #include "fuzz.h"
 

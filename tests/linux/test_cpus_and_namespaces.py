@@ -1,4 +1,4 @@
-"""CPUs that come and go, and namespaces, on stock kernels in the QEMU guest."""
+"""CPU hotplug, nohz_full, cgroup limits, and time and pid namespaces, in the QEMU guest."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Sonde under another namespace's /proc, and with few descriptors; and dumps of whole families."""
+"""Another pid namespace's /proc, a low RLIMIT_NOFILE, and `dump` of a process tree."""
 
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""`watch`, `top` and D forget what nothing refers to, and no name is the worse for it."""
+"""Garbage collection of interned ids in `watch`, `top` and D: every name must stay right."""
 
 import os
 import re
@@ -174,7 +174,7 @@ def test_java_keeps_its_names():
 
 
 @needs_root
-def test_watch_forgets_thousands_of_binaries_and_jit_processes(start, mutator):
+def test_watch_collects_thousands_of_binaries_and_jit_processes(start, mutator):
     pid, mutate = mutator("fork", 300)
     options = ["-F", 3999, "--before", 0, *OFTEN, "--listen", 0]
     watch = Live(start, "watch", "watch", "-p", pid, *options, env=ALWAYS)

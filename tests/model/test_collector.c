@@ -1,4 +1,7 @@
-/* Whatever is held across a collection reads as it did, and nothing else is kept. */
+/*
+ * Garbage collection of a profile's interned ids: each root keeps its meaning, and nothing else is
+ * kept.
+ */
 #include "unit.h"
 
 #include <stdio.h>

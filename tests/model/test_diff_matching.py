@@ -1,4 +1,4 @@
-"""`diff` never takes two functions of one name for one."""
+"""How `diff` matches functions across builds: two of one name are never taken for one."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-/* The labels of functions, binaries and source files. */
+/* Display names of functions, binaries and source files: as short as tells them apart. */
 #include "unit.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* The tracepoint providers of kinds.c and late_provider.c. */
 #define TRACEPOINT_CREATE_PROBES
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
 #ifndef SITES_ARE_ELSEWHERE

@@ -1,4 +1,4 @@
-/* Has sites and no probes. It fires while the last provider named comes and goes. */
+/* Has tracepoints and no provider. It fires while the last provider named comes and goes. */
 #define LTTNG_UST_TRACEPOINT_DEFINE
 #define LTTNG_UST_TRACEPOINT_PROBE_DYNAMIC_LINKAGE
 #include "newer_tp.h"

@@ -1,4 +1,4 @@
-"""Targets, events, the ways that a recording ends, and its failures."""
+"""`sonde record`: its targets and events, the ways that it ends, and its failures."""
 
 import fcntl
 import os

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("runtime_folder")
 
 
 @pytest.fixture(autouse=True)
-def passage(folder, monkeypatch):
+def own_tmpdir(folder, monkeypatch):
     os.mkdir("tmp")
     monkeypatch.setenv("TMPDIR", str(folder / "tmp"))
 

@@ -1,4 +1,4 @@
-"""stat and list."""
+"""`sonde stat` and `sonde list`, against known counts and against perf."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Labels on samples, waits and events, and the stacks of events, from each source to the exports."""
+"""Labels on samples, waits and events, and events' stacks, from each source to the exports."""
 
 import json
 import re

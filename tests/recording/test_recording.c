@@ -1,3 +1,4 @@
+/* The recording format: round trips, truncated files, flipped bits and malformed blocks. */
 #include <unistd.h>
 
 #include "base/file.h"

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-import typist
+import example_runner
 from harness import EXAMPLES, PROGRAMS, PROJECT, SONDE, helps, needs_root, run, run_in_guest
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
@@ -124,7 +124,7 @@ def files():
 )
 def test_an_example(files, monkeypatch, example):
     monkeypatch.setenv("HOME", "/nowhere")
-    typist.type_example(example, files, patience=1)
+    example_runner.run_example(example, files, seconds=1)
 
 
 @needs_root
@@ -133,13 +133,13 @@ def test_the_examples_that_watch_a_whole_machine(files, part):
     wide = [each for each in ALL if each["is_wide"]][part::4]
     assert wide
     (files / "wide.json").write_text(json.dumps(wide))
-    shutil.copy(typist.__file__, files)
+    shutil.copy(example_runner.__file__, files)
     names = "PATH", "PKG_CONFIG_PATH", "LD_LIBRARY_PATH"
     command = [
         "env",
         *(f"{name}={os.environ[name]}" for name in names),
         sys.executable,
-        "typist.py",
+        "example_runner.py",
     ]
     options = ["-d", files.parent / "usr"]
     run_in_guest("6.12", files, *command, "wide.json", options=options)

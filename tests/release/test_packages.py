@@ -1,4 +1,4 @@
-"""The main job outside the checkout: from the packages, a clone, and the portable program."""
+"""Recording with Sonde from Debian's packages, from a fresh clone and from the portable build."""
 
 import os
 import re

@@ -38,7 +38,7 @@ def test_samples_and_waits_have_all_their_callers(program):
         assert waits.count(callers + r"main\.nap;") > 10000, waits
 
 
-def test_no_moment_of_a_callback_gives_a_whole_stack_with_a_gap(program):
+def test_no_instruction_of_a_callback_gives_a_whole_stack_with_a_gap(program):
     stacks = profile(program, "brief", options=["-F", 10000])
     inside = stacks.count(";crosscall2;")
     assert inside > 300 and stacks.whole > 95, stacks

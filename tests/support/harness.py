@@ -1,4 +1,4 @@
-"""Runs Sonde, and reads what it prints."""
+"""Runs Sonde and other programs, waits for conditions, and parses folded stacks and reports."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Drives tests/programs/orders.c."""
+"""Drives tests/programs/orders.c, which does a known amount of work for each byte on stdin."""
 
 from subprocess import PIPE
 

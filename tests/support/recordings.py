@@ -10,7 +10,7 @@ PERIOD = 1_000_000
 START = 5_000_000_000
 UNKNOWN_CPU = 2**32 - 1
 NOT_SAMPLED = "[not sampled]"
-STRINGS, FACTS, EVENTS, MODULES, LOCATIONS, STACKS, THREADS, NAMES = range(1, 9)
+STRINGS, METADATA, EVENTS, MODULES, LOCATIONS, STACKS, THREADS, NAMES = range(1, 9)
 SAMPLES, PROGRESS, END, WAITS, TOTALS, COUNTS = 10, 11, 12, 13, 14, 16
 TRACE_PART, LABEL_SETS, LABELS, EVENT_STACKS = 15, 24, 25, 26
 NATIVE, ASLEEP, SLEEP = 1, ord("S"), 1
@@ -43,10 +43,10 @@ def block(kind, data):
 class Recording:
     """A second of cpu-clock at 1,000 Hz. A task is (name, pid, tid); times count from the start."""
 
-    def __init__(self, *facts, lost=0):
+    def __init__(self, *metadata, lost=0):
         self.tables = {kind: {} for kind in (STRINGS, MODULES, LOCATIONS, STACKS, THREADS)}
         self.label_sets, self.trace = {}, []
-        self.facts = [unsigned(self.string(key), self.string(value)) for key, value in facts]
+        self.metadata = [unsigned(self.string(key), self.string(value)) for key, value in metadata]
         self.event = unsigned(self.string("cpu-clock"), 1_000_000_000 // PERIOD, 0, 8192)
         self.lost = lost
         self.names, self.samples, self.waits, self.totals = {}, [], [], []
@@ -110,7 +110,7 @@ class Recording:
         ]
         for kind, rows in {**self.tables, STACKS: stacks}.items():
             yield block(kind, unsigned(1) + b"".join(rows))
-        yield block(FACTS, unsigned(0) + b"".join(self.facts))
+        yield block(METADATA, unsigned(0) + b"".join(self.metadata))
         sets = [unsigned(own - rest) + label for (rest, label), own in self.label_sets.items()]
         yield block(LABEL_SETS, unsigned(1) + b"".join(sets))
         yield block(EVENTS, unsigned(0) + self.event)

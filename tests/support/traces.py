@@ -1,4 +1,4 @@
-"""What the tests of `sonde trace` share."""
+"""Runs `sonde trace`, compares its output with babeltrace2's, and writes CTF traces."""
 
 import json
 import os

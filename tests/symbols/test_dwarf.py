@@ -1,4 +1,4 @@
-"""DWARF in each form that a toolchain leaves it, and what Sonde says when it is of no use."""
+"""Compressed, split and dwz DWARF, and the warnings for debug data that cannot be used."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""A binary is its content, whatever happens to its path, its inode or its mount."""
+"""Symbolizing binaries that are overwritten, deleted, in a container, or on a hung FUSE mount."""
 
 import os
 import random

@@ -1,4 +1,4 @@
-"""File systems whose inode numbers mislead, on stock kernels in the QEMU guest."""
+"""Telling binaries apart on btrfs and overlayfs, whose inode numbers repeat, in the QEMU guest."""
 
 import shutil
 from pathlib import Path

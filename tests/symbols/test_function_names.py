@@ -1,4 +1,4 @@
-"""What a function is called where its compiler or runtime says little, and what a name means."""
+"""Names of inlined, anonymous and generic functions, and which functions a typed name matches."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Where names come from, and what is said when there are none."""
+"""Symbolization from DWARF, debug files, debuginfod, perf maps and jitdump, and its warnings."""
 
 import http.server
 import os
@@ -66,7 +66,7 @@ def test_inlined_frames_and_lines(build, compiler, flags):
     assert report_rows("--sort", "srcline")[0][1] == f"inlined.c:{marked_line('inner')}"
 
 
-def test_a_stripped_file_gathers_by_function_and_says_what_it_lacks(build):
+def test_a_stripped_file_adds_up_by_function_and_says_what_it_lacks(build):
     program = build("split.c")
     alpha = int(re.search(r"(\w+) t alpha", run("nm", program).stdout)[1], 16)
     run("strip", program)

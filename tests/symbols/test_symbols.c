@@ -1,3 +1,7 @@
+/*
+ * CFI and line tables against libdw; symbol tables, demangling, kallsyms, and the recognition of
+ * calls and prologues.
+ */
 #include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -302,7 +306,7 @@ TEST(kallsyms_has_modules_and_later_code)
 __asm__(".text\n_text: nop\n.type pretend_kernel, @function\npretend_kernel:\n"
 	".rept 5\ncall _text\n.endr\n.size pretend_kernel, . - pretend_kernel");
 
-static void check_late_kernel_names(enum addressing addressing, uint64_t slide)
+static void check_resymbolized_kernel(enum addressing addressing, uint64_t slide)
 {
 	struct elf_file *file = open_elf("/proc/self/exe");
 	struct profile profile;
@@ -335,8 +339,8 @@ static void check_late_kernel_names(enum addressing addressing, uint64_t slide)
 
 TEST(a_vmlinux_names_the_kernel_wherever_it_was_loaded)
 {
-	check_late_kernel_names(ADDRESS_KERNEL_TEXT, 0);
-	check_late_kernel_names(ADDRESS_KERNEL_FLOATING, 509 * KERNEL_IMAGE_ALIGNMENT);
+	check_resymbolized_kernel(ADDRESS_KERNEL_TEXT, 0);
+	check_resymbolized_kernel(ADDRESS_KERNEL_FLOATING, 509 * KERNEL_IMAGE_ALIGNMENT);
 }
 
 int main(void)

@@ -113,7 +113,7 @@ def test_a_snapshot_has_the_latest_events_and_counts_the_rest(emitter):
     assert steps("again") == steps()
 
 
-def test_snapshots_take_no_room_from_the_history(emitter):
+def test_snapshots_take_no_room_from_the_buffered_events(emitter):
     begin("--subbuf-size=16k", "--num-subbuf=2", create=["--snapshot"])
     run(emitter, "plain", 50000)
     trace("snapshot", "record", "first")

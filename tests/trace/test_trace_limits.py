@@ -1,4 +1,4 @@
-"""Tracing keeps to its budgets, and a traced program ends as it does untraced."""
+"""The memory budgets of trace buffers. A traced program must end as it does untraced."""
 
 import os
 import random

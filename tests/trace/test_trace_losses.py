@@ -1,4 +1,4 @@
-"""Kept plus lost equals fired. Where no count can be had, Sonde names the untraced process."""
+"""Counts of discarded events: kept plus lost equals fired, or the untraced process is named."""
 
 import os
 import re

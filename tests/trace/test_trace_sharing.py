@@ -1,4 +1,4 @@
-"""What a drainer, a command or a stranger does to the files that a running program has mapped."""
+"""A traced program's shared memory while the drainer stalls, dies or frees its pages."""
 
 import fcntl
 import struct

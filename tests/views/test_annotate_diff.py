@@ -1,4 +1,4 @@
-"""annotate, diff and script."""
+"""`sonde annotate`, `sonde diff` and the fields of `sonde script`."""
 
 import os
 import re

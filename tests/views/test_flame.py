@@ -1,4 +1,4 @@
-"""The flame graph: as a file, and in a browser. Also names that try to be more than text."""
+"""The SVG flame graph, as a file and in a browser, also with markup in its names."""
 
 import os
 import re

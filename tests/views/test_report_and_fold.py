@@ -1,4 +1,4 @@
-"""Reports and folded stacks of a stored recording, and finding and reading that recording."""
+"""`sonde report` and `sonde fold` of a stored recording: layouts, filters and inputs."""
 
 import os
 import re

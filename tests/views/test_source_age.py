@@ -18,8 +18,8 @@ SECOND = 10**9
 
 
 def set_age(path, seconds, whole=False):
-    moment = (int(time.time()) - seconds) * SECOND + (0 if whole else 1)
-    os.utime(path, ns=(moment, moment))
+    modified = (int(time.time()) - seconds) * SECOND + (0 if whole else 1)
+    os.utime(path, ns=(modified, modified))
 
 
 def build_and_record(compiler="gcc"):

@@ -1,4 +1,4 @@
-"""What a sample holds besides its stack, and the rest of `script`, against truth and perf."""
+"""Tracepoint fields and fault addresses in samples, and `sonde script`, beside perf's output."""
 
 import glob
 import random

@@ -1,4 +1,4 @@
-"""top, and the browser that it shares with report, driven under tmux."""
+"""The terminal interface of `top` and `report`, driven under tmux."""
 
 import os
 import re

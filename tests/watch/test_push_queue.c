@@ -1,4 +1,4 @@
-/* The spool against a simulated server, over hours that take no time. */
+/* The push queue against a simulated server, over hours of simulated time. */
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -31,7 +31,7 @@ struct world {
 	size_t series_count;
 	enum health health[MOST_SERIES];
 	uint64_t allowed_from[MOST_SERIES]; /* by Retry-After */
-	VECTOR(uint8_t) times_stored;	    /* by the number that is in a parcel's body */
+	VECTOR(uint8_t) times_stored;	    /* by the number that is in a queued profile's body */
 	VECTOR(struct flight) flights;
 	uint64_t added_samples;
 	uint64_t stored_samples;

@@ -1,4 +1,4 @@
-"""Known stacks that are too much for Pyroscope in each way: fitted for a scrape, and split."""
+"""Profiles beyond Pyroscope's limits: truncated for a scrape, and split for a push."""
 
 import random
 from collections import Counter

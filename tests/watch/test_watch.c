@@ -1,3 +1,7 @@
+/*
+ * Parts of `sonde watch`: service names from cgroups, secrets, Prometheus metrics, triggers and the
+ * summary of a spike.
+ */
 #include <string.h>
 
 #include "model/not_sampled.h"

@@ -1,6 +1,6 @@
-"""Types the manual's commands as a person would, here or in a guest.
+"""Runs the manual's commands in a shell, on the host or in a guest.
 
-usage: typist.py EXAMPLES.json, from a folder that holds the files which the examples name
+usage: example_runner.py EXAMPLES.json, from a folder that holds the files which the examples name
 """
 
 import json
@@ -51,8 +51,9 @@ def start_line(stack, line, is_endless):
     return process, said
 
 
-def type_lines(lines, target_kind, patience):
-    """A command that serves runs beside those after it. Any other endless one soon gets Ctrl-C."""
+def run_lines(lines, target_kind, seconds):
+    """A command that serves runs beside those after it. Any other endless one gets Ctrl-C
+    after `seconds`."""
 
     def finish(line, process, said, is_endless):
         if is_endless:
@@ -70,14 +71,14 @@ def type_lines(lines, target_kind, patience):
             target = stack.enter_context(started(*TARGETS[target_kind]))
             stack.callback(Path(f"/tmp/perf-{target.pid}.map").unlink, missing_ok=True)
             lines = [line.replace(" 1234", f" {target.pid}") for line in lines]
-            time.sleep(patience)
+            time.sleep(seconds)
         servers = []
         for line in lines:
             print(time.strftime("%M:%S"), line, flush=True)
             is_endless = bool(re.search(RUNS_UNTIL_STOPPED, line))
             is_endless = is_endless and not re.search(HAS_AN_END, line)
             running = line, *start_line(stack, line, is_endless), is_endless
-            time.sleep(patience * is_endless)
+            time.sleep(seconds * is_endless)
             if "--listen" in line:
                 servers.append(running)
             else:
@@ -86,7 +87,7 @@ def type_lines(lines, target_kind, patience):
             finish(*running)
 
 
-def type_example(example, files, patience):
+def run_example(example, files, seconds):
     """In a copy of the files, with sessions of its own."""
     with tempfile.TemporaryDirectory(prefix="sonde-test-", dir="/dev/shm") as home:
         shutil.copytree(files, f"{home}/work")
@@ -98,7 +99,7 @@ def type_example(example, files, patience):
             shutil.rmtree("trace")
         os.environ.update(HOME=home, SONDE_RUNTIME_DIR=home)
         try:
-            type_lines(example["lines"], example["target"], patience)
+            run_lines(example["lines"], example["target"], seconds)
         finally:
             subprocess.run(["sonde", "trace", "destroy", "--all"], capture_output=True)
             os.chdir(files)
@@ -107,4 +108,4 @@ def type_example(example, files, patience):
 if __name__ == "__main__":
     for each in json.loads(Path(sys.argv[1]).read_text()):
         print(each["name"], flush=True)
-        type_example(each, Path.cwd(), patience=4)
+        run_example(each, Path.cwd(), seconds=4)
