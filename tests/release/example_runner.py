@@ -40,6 +40,22 @@ def awaits_interrupt(process):
     return re.match(r"Name:\t(sonde|dtrace)", status) and blocked >> (signal.SIGINT - 1) & 1
 
 
+def has_started(target, cpu_seconds):
+    """The native program mostly sleeps, so its threads tell. A runtime's CPU time does."""
+    fields = Path(f"/proc/{target.pid}/stat").read_text().rpartition(") ")[2].split()
+    user_ticks, system_ticks, threads = (int(fields[index]) for index in (11, 12, 17))
+    if target.args[0] == TARGETS["native"][0]:
+        return threads > 1
+    return user_ticks + system_ticks >= cpu_seconds * os.sysconf("SC_CLK_TCK")
+
+
+def await_start(target, cpu_seconds):
+    deadline = time.monotonic() + 60
+    while not has_started(target, cpu_seconds):
+        assert target.poll() is None and time.monotonic() < deadline, f"{target.args} never started"
+        time.sleep(0.02)
+
+
 def start_line(stack, line, is_endless):
     said = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
     shell = ["bash", "-o", "pipefail", "-c", "exec " * is_endless + line]
@@ -71,7 +87,7 @@ def run_lines(lines, target_kind, seconds):
             target = stack.enter_context(started(*TARGETS[target_kind]))
             stack.callback(Path(f"/tmp/perf-{target.pid}.map").unlink, missing_ok=True)
             lines = [line.replace(" 1234", f" {target.pid}") for line in lines]
-            time.sleep(seconds)
+            await_start(target, seconds / 2)
         servers = []
         for line in lines:
             print(time.strftime("%M:%S"), line, flush=True)
