@@ -1,6 +1,8 @@
 # The front door. Meson does the building.
 PREFIX ?= /usr/local
 BUILD ?= build
+# It gets -Werror.
+LINT_BUILD ?= build-lint
 # Debian's own, which sees the packages that scripts/packages installs.
 PYTHON ?= /usr/bin/python3
 # Any user must be able to read it.
@@ -95,8 +97,9 @@ fuzz:
 
 lint:
 	@scripts/packages build test lint
-	@$(MAKE) --no-print-directory all BUILD=build-lint MESON_OPTIONS=-Dwerror=true
-	PYTHON=$(PYTHON) scripts/lint build-lint
+	@test ! -f $(LINT_BUILD)/build.ninja || meson configure -Dwerror=true $(LINT_BUILD)
+	@$(MAKE) --no-print-directory all BUILD=$(LINT_BUILD) MESON_OPTIONS=-Dwerror=true
+	PYTHON=$(PYTHON) scripts/lint $(LINT_BUILD)
 
 format:
 	PYTHON=$(PYTHON) scripts/lint --fix
