@@ -27,7 +27,8 @@ static struct function_role key_of_frame(const struct profile *profile, location
 			&profile->source_frames.items[location->first_frame + index];
 
 		key.function = frame->function;
-		key.file = frame->file;
+		/* The file of a line may be that of a library's macro. */
+		key.file = frame->declaration.file ? frame->declaration.file : frame->file;
 	}
 	return key;
 }

@@ -46,7 +46,7 @@ struct frame_description {
 	const char *module_name; /* the last part of its path */
 	const char *module_path;
 	const char *function;
-	const char *file;
+	const char *file; /* of its declaration, or else of its line */
 	bool is_inlined;
 	bool is_in_interpreter; /* its module's is_interpreter */
 };

@@ -36,7 +36,7 @@ static bool is_cxx_or_rust_library_function(const struct frame_description *fram
 {
 	const char *name = frame->function + strspn(frame->function, "<&");
 
-	return TEXT_STARTS_WITH_ANY(name, "std::", "core::") ||
+	return TEXT_STARTS_WITH_ANY(name, "std::", "core::", "alloc::") ||
 	       text_starts_with(frame->file, "/rustc/") || strstr(frame->file, "/include/c++/");
 }
 
