@@ -6,6 +6,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "model/not_sampled.h"
+#include "model/system_libraries.h"
 
 #define NAMELESS_FILES_SHOWN 3
 /* In percent of the samples. */
@@ -220,14 +221,13 @@ static char *advice_for(const struct profile *profile, const struct module *modu
 	if (!module->build_id)
 		return string_copy("put an unstripped copy in a folder and read the recording with "
 				   "--symfs FOLDER");
-	bool is_glibc = text_starts_with(text_base_name(path), "libc.so") ||
-			text_starts_with(text_base_name(path), "ld-linux");
+	const char *package = library_debug_package(path);
 	const char *download = program_is_static()
 				       ? ""
 				       : "use a debuginfod server that has it (DEBUGINFOD_URLS), ";
 
 	return string_format("install %s, %sor give an unstripped copy with --symfs (build id %s)",
-			     is_glibc ? "libc6-dbg" : "its debug package", download,
+			     package ? package : "its debug package", download,
 			     profile_text(profile, module->build_id));
 }
 

@@ -14,6 +14,7 @@
 
 #include "base/text.h"
 #include "model/binary_labels.h"
+#include "model/system_libraries.h"
 
 /* What a label has gained on the way. */
 struct qualifiers {
@@ -447,7 +448,7 @@ enum owner {
 /* Its `clock_gettime` is the rest of the C library's, and stands right below that. */
 static bool is_vdso(const struct function_set *set, const struct binary_entry *binary)
 {
-	return text_starts_with(function_set_text(set, binary->name), "[vdso");
+	return library_is_vdso(function_set_text(set, binary->name));
 }
 
 static enum owner owner_of(const struct function_set *set, const struct binary_entry *binary)
@@ -464,8 +465,7 @@ static enum owner owner_of(const struct function_set *set, const struct binary_e
 		return OWNER_UNKNOWN;
 	if (is_vdso(set, binary))
 		return OWNER_UNKNOWN;
-	if (binary->kind == MODULE_KERNEL ||
-	    TEXT_STARTS_WITH_ANY(text_base_name(path), "ld-linux", "ld-musl", "ld-2."))
+	if (binary->kind == MODULE_KERNEL || library_is_dynamic_loader(path))
 		return OWNER_SYSTEM;
 	return OWNER_PROGRAM;
 }

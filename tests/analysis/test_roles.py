@@ -123,6 +123,7 @@ def test_a_recording_stores_the_roles_of_its_frames(build):
             "Builtin:ArrayMap (/tmp/perf-1.map);JS:*load /app.js:3:4 (/tmp/perf-1.map)",
             "JS:*load /app.js:3:4",
         ),
+        ("epoll_pwait (/lib/libc.so.6);uv__io_poll (/bin/node)", "uv__io_poll"),
         ("__schedule ([kernel.kallsyms]);pipe_read ([kernel.kallsyms])", "pipe_read"),
     ],
 )

@@ -1,3 +1,4 @@
 sources += files(
+  'libraries.c',
   'roles.c',
 )

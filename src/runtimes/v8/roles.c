@@ -2,12 +2,18 @@
 
 #include "base/text.h"
 
+static bool is_node(const char *binary)
+{
+	return TEXT_IS_ANY(binary, "node", "nodejs") || text_starts_with(binary, "libnode.so");
+}
+
 void v8_refine_role(const struct frame_description *frame, struct frame_role *role)
 {
 	if (frame->kind == MODULE_NATIVE) {
-		if (TEXT_IS_ANY(frame->module_name, "node", "nodejs") ||
-		    text_starts_with(frame->module_name, "libnode.so"))
-			role->origin = ORIGIN_RUNTIME;
+		/* Node's bindings and libuv say more than libc does, where no script is on a stack.
+		 */
+		if (role->origin == ORIGIN_USER && is_node(frame->module_name))
+			role->origin = ORIGIN_STANDARD_LIBRARY;
 	} else if (frame->kind == MODULE_JIT) {
 		/* A perf map's name holds the kind of code and the script: "JS:*read node:fs:1:2".
 		 */
