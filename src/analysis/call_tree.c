@@ -248,21 +248,21 @@ void call_tree_init(struct call_tree *tree, const struct stack_counts *stack_cou
 	put_in_order(tree);
 }
 
-void call_tree_init_compared(struct call_tree *tree, const struct stack_counts *const tallies[2],
+void call_tree_init_compared(struct call_tree *tree, const struct stack_counts *const sides[2],
 			     const struct call_tree_shape shapes[2])
 {
 	struct frame_cache caches[2];
 
 	plant_root(tree);
-	frame_cache_init_compared(caches, tallies[0]->profile, tallies[1]->profile,
+	frame_cache_init_compared(caches, sides[0]->profile, sides[1]->profile,
 				  shapes[0].shows_inlined);
 	for (size_t i = 0; i < 2; i++)
-		rely_on_commands(&caches[i], tallies[i], shapes[i]);
+		rely_on_commands(&caches[i], sides[i], shapes[i]);
 	for (size_t i = 0; i < 2; i++) {
-		struct stack_count total = stack_counts_total(tallies[i], shapes[i].event);
+		struct stack_count total = stack_counts_total(sides[i], shapes[i].event);
 		uint64_t whole = shapes[i].weight == WEIGHT_PERIOD ? total.period : total.samples;
 
-		add_stack_counts(tree, tallies[i], &caches[i], shapes[i],
+		add_stack_counts(tree, sides[i], &caches[i], shapes[i],
 				 COMPARED_WEIGHT / (double)MAX(whole, 1), i == 0);
 		frame_cache_deinit(&caches[i]);
 	}

@@ -44,7 +44,7 @@ struct call_tree {
 
 void call_tree_init(struct call_tree *tree, const struct stack_counts *stack_counts,
 		    struct call_tree_shape shape);
-void call_tree_init_compared(struct call_tree *tree, const struct stack_counts *const tallies[2],
+void call_tree_init_compared(struct call_tree *tree, const struct stack_counts *const sides[2],
 			     const struct call_tree_shape shapes[2]);
 void call_tree_deinit(struct call_tree *tree);
 

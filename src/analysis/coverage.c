@@ -211,7 +211,7 @@ static char *advice_for(const struct profile *profile, const struct module *modu
 {
 	const char *path = profile_text(profile, module->path);
 
-	if (module->is_interpreter && !profile->shows_plumbing)
+	if (module->is_interpreter && !profile->shows_interpreter_internals)
 		return NULL;
 	if (module->problem)
 		return string_copy(profile_text(profile, module->problem));

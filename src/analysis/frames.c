@@ -37,7 +37,7 @@ static void init_sharing(struct frame_cache *cache, const struct profile *profil
 	cache->by_location = NEW_ARRAY(struct frame_range, profile->locations.count);
 	cache->thread_names = NEW_ARRAY(string_id, profile->threads.count);
 	cache->hides_internals =
-		profile->shows_plumbing ? NULL : roles_find_scripted_stacks(profile);
+		profile->shows_interpreter_internals ? NULL : roles_find_scripted_stacks(profile);
 	strings_init(&cache->texts);
 }
 

@@ -10,13 +10,13 @@
 /* One long wait has a row in each time slice, so a small input can ask for any number. */
 #define SLICED_ROW_LIMIT 2000000
 
-void wall_time_init(struct wall_time *wall_time, struct wall_time_options choices,
+void wall_time_init(struct wall_time *wall_time, struct wall_time_options options,
 		    struct profile *profile, struct stack_counts *stack_counts)
 {
 	static const struct filter none;
 
 	*wall_time = (struct wall_time){
-		.choices = choices,
+		.options = options,
 		.profile = profile,
 		.filter = stack_counts->filter,
 		.stack_counts = stack_counts,
@@ -74,7 +74,7 @@ static void add_sample(void *context, const struct sample *sample)
 	if (!is_running_time(wall_time, sample))
 		return;
 	on_cpu_time_add_sample(&wall_time->on_cpu_time, sample);
-	if (wall_time->choices.view != VIEW_WALL)
+	if (wall_time->options.view != VIEW_WALL)
 		return;
 	if (!filter_accepts_sample(wall_time->filter, wall_time->profile, sample)) {
 		wall_time->stack_counts->rejected++;
@@ -99,14 +99,14 @@ static void add_sample(void *context, const struct sample *sample)
 
 static bool allows_state(const struct wall_time *wall_time, char state)
 {
-	return !wall_time->choices.states ||
-	       wall_time->choices.states >> strcspn(WAIT_STATES, (char[]){ state, 0 }) & 1;
+	return !wall_time->options.states ||
+	       wall_time->options.states >> strcspn(WAIT_STATES, (char[]){ state, 0 }) & 1;
 }
 
 static bool allows_kind(const struct wall_time *wall_time, enum wait_reason reason, uint64_t length)
 {
-	return length >= wall_time->choices.least_length &&
-	       (!wall_time->choices.reasons || wall_time->choices.reasons >> reason & 1);
+	return length >= wall_time->options.least_length &&
+	       (!wall_time->options.reasons || wall_time->options.reasons >> reason & 1);
 }
 
 /* The part of `weight` that lies in the filter's time, for what lasts `length` from `start`. */
@@ -206,7 +206,7 @@ static void add_wait(void *context, const struct wait *wait)
 
 	on_cpu_time_add_wait(&wall_time->on_cpu_time, wait);
 	wall_time->has_waker_stacks |= wait->waker_stack != 0;
-	if (wall_time->choices.hides_idle)
+	if (wall_time->options.hides_idle)
 		row_of_wait(wall_time, wait, 0)->unfiltered += wait_time_sum(wait->weight);
 	if (!wait_time_sum(time)) {
 		wall_time->stack_counts->rejected++;
@@ -239,7 +239,7 @@ static struct thread_totals filter_totals(const struct wall_time *wall_time,
 	if (!keeps_totals(wall_time) || !filter_accepts_task(wall_time->filter, wall_time->profile,
 							     totals->thread, totals->cpu))
 		return kept;
-	kept.running = wall_time->choices.view == VIEW_WALL ? totals->running : 0;
+	kept.running = wall_time->options.view == VIEW_WALL ? totals->running : 0;
 	if (allows_kind(wall_time, REASON_UNKNOWN, 0))
 		kept.unrecorded = (struct wait_time){
 			allows_state(wall_time, STATE_UNKNOWN) ? totals->unrecorded.blocked : 0,
@@ -331,7 +331,7 @@ static void drop_unwanted(struct wall_time *wall_time)
 	size_t kept = 0;
 
 	frame_cache_init(&cache, wall_time->profile, true);
-	if (wall_time->choices.hides_idle)
+	if (wall_time->options.hides_idle)
 		idle_threads_find(wall_time, &cache, &idle);
 	wall_time->idle_threads = idle.count;
 	vector_each(row, &wall_time->rows) {
@@ -374,7 +374,7 @@ void wall_time_finish(struct wall_time *wall_time)
 	on_cpu_time_settle(&wall_time->on_cpu_time);
 	wall_time->event = (uint16_t)profile->events.count;
 	vector_push(&profile->events,
-		    { .name = strings_intern(&profile->strings, wall_time->choices.view == VIEW_WALL
+		    { .name = strings_intern(&profile->strings, wall_time->options.view == VIEW_WALL
 									? "wall"
 									: "off-cpu") });
 	vector_each(row, &wall_time->rows)
@@ -398,7 +398,7 @@ char *wall_time_describe(const struct wall_time *wall_time)
 
 	buffer_format(&text, "In %.2f s, threads spent ",
 		      seconds_of(until - MIN(until, wall_time->filter->from)));
-	if (wall_time->choices.view == VIEW_WALL)
+	if (wall_time->options.view == VIEW_WALL)
 		buffer_format(&text, "%.3f s running, ", seconds_of(wall_time->running));
 	buffer_format(&text, "%.3f s blocked and %.3f s waiting for a CPU",
 		      seconds_of(wall_time->waiting.blocked),

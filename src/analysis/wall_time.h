@@ -50,7 +50,7 @@ struct wall_time_row {
 };
 
 struct wall_time {
-	struct wall_time_options choices;
+	struct wall_time_options options;
 	struct profile *profile;
 	const struct filter *filter;
 	struct stack_counts *stack_counts;
@@ -66,7 +66,7 @@ struct wall_time {
 };
 
 /* Borrows the profile and the empty tally, whose filter it takes over. */
-void wall_time_init(struct wall_time *wall_time, struct wall_time_options choices,
+void wall_time_init(struct wall_time *wall_time, struct wall_time_options options,
 		    struct profile *profile, struct stack_counts *stack_counts);
 void wall_time_deinit(struct wall_time *wall_time);
 struct sample_sink wall_time_sink(struct wall_time *wall_time);

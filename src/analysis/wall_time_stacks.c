@@ -66,7 +66,7 @@ stack_id wall_time_stack_build(const struct wall_time *wall_time, const struct w
 		return row->activity - 1 == REASON_PREEMPTED
 			       ? stack
 			       : add_label(profile, stack, RUN_QUEUE_NAME);
-	return wall_time->choices.shows_wakers && row->waker
-		       ? add_waker(profile, stack, row, wall_time->choices.shows_inlined)
+	return wall_time->options.shows_wakers && row->waker
+		       ? add_waker(profile, stack, row, wall_time->options.shows_inlined)
 		       : stack;
 }

@@ -12,7 +12,7 @@ enum {
 struct arguments {
 	const char *process;
 	struct thread_list_style style;
-	bool shows_plumbing;
+	bool shows_interpreter_internals;
 	bool no_inherit;
 };
 
@@ -31,7 +31,7 @@ static struct error *apply(void *context, int id, const char *value)
 
 	arguments->process = id == 'p' ? value : arguments->process;
 	arguments->style.shows_kernel |= id == OPTION_KERNEL;
-	arguments->shows_plumbing |= id == OPTION_PLUMBING;
+	arguments->shows_interpreter_internals |= id == OPTION_PLUMBING;
 	arguments->no_inherit |= id == OPTION_NO_INHERIT;
 	return NULL;
 }
@@ -60,7 +60,7 @@ struct error *command_dump(char **argv, int *status)
 	TRY(target_from_word(&target, arguments.process));
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
 	TRY(dump_threads(&target, &profile, &threads));
-	profile.shows_plumbing = arguments.shows_plumbing;
+	profile.shows_interpreter_internals = arguments.shows_interpreter_internals;
 	thread_list_write(&profile, &threads, arguments.style, &output);
 	return output_flush(&output);
 }

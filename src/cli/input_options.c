@@ -61,7 +61,7 @@ static struct error *apply_input(void *context, int id, const char *value)
 	else if (id == 'q')
 		reader->is_quiet = true;
 	else if (id == OPTION_PLUMBING)
-		reader->profile.shows_plumbing = true;
+		reader->profile.shows_interpreter_internals = true;
 	else if (id == OPTION_CALLS)
 		reader->wants_calls = true;
 	else if (id != 'f')

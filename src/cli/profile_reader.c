@@ -39,12 +39,12 @@ void profile_reader_deinit(struct profile_reader *reader)
 
 void profile_reader_reset(struct profile_reader *reader, const char *path)
 {
-	bool shows_plumbing = reader->profile.shows_plumbing;
+	bool shows_interpreter_internals = reader->profile.shows_interpreter_internals;
 
 	input_deinit(&reader->input);
 	profile_deinit(&reader->profile);
 	profile_init(&reader->profile);
-	reader->profile.shows_plumbing = shows_plumbing;
+	reader->profile.shows_interpreter_internals = shows_interpreter_internals;
 	reader->path = path;
 }
 

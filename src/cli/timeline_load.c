@@ -39,7 +39,7 @@ static void add_loaded_input(struct timeline_load *load, const char *name,
 
 	loaded_input_finish(loaded_input);
 	timeline_add(timeline, name, loaded_input,
-		     (struct timeline_choices){ &reader->filter, reader->waits,
+		     (struct timeline_options){ &reader->filter, reader->waits,
 						!reader->hides_inlined, load->is_for_page });
 	if (load->is_for_page)
 		source_warnings_collect(&load->source_warnings, loaded_input->profile,

@@ -96,7 +96,7 @@ static struct error *apply(void *context, int id, const char *value)
 		options->view.annotation.vmlinux = value;
 		return NULL;
 	default:
-		options->shows_plumbing |= id == OPTION_PLUMBING;
+		options->shows_interpreter_internals |= id == OPTION_PLUMBING;
 		options->view.hides.hides_user |= id == 'U';
 		options->view.hides.hides_kernel |= id == 'K';
 		options->view.hides.hides_idle |= id == OPTION_HIDE_IDLE;

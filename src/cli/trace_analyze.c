@@ -23,7 +23,7 @@ enum {
 
 struct arguments {
 	struct profile_reader reader;
-	struct analysis_choices choices;
+	struct analysis_options options;
 	struct findings_style style;
 	bool has_most_rows;
 	bool writes_json;
@@ -47,7 +47,7 @@ static const struct option_spec specs[] = {
 static void arguments_deinit(struct arguments *arguments)
 {
 	profile_reader_deinit(&arguments->reader);
-	vector_deinit(&arguments->choices.pairs);
+	vector_deinit(&arguments->options.pairs);
 	arena_deinit(&arguments->texts);
 }
 
@@ -60,7 +60,7 @@ static struct error *apply_list(struct arguments *arguments, int id, const char 
 		return option_wrong("--pair", value,
 				    "two events' names, such as app:sent,app:received");
 	if (id == PAIR) {
-		vector_push(&arguments->choices.pairs, { words.items[0], words.items[1] });
+		vector_push(&arguments->options.pairs, { words.items[0], words.items[1] });
 		return NULL;
 	}
 	vector_each(word, &words) {
@@ -68,7 +68,7 @@ static struct error *apply_list(struct arguments *arguments, int id, const char 
 
 		if (place < 0)
 			return option_wrong("--analysis", *word, "some of " ANALYSIS_NAMES);
-		arguments->choices.wanted |= 1U << place;
+		arguments->options.wanted |= 1U << place;
 	}
 	return NULL;
 }
@@ -84,8 +84,8 @@ static struct error *apply(void *context, int id, const char *value)
 	arguments->has_most_rows |= id == TOP;
 	arguments->writes_json |= id == JSON;
 	arguments->style.shows_all_histograms |= id == HISTOGRAMS;
-	arguments->choices.key = id == KEY ? value : arguments->choices.key;
-	arguments->choices.split_by = id == BY ? value : arguments->choices.split_by;
+	arguments->options.key = id == KEY ? value : arguments->options.key;
+	arguments->options.split_by = id == BY ? value : arguments->options.split_by;
 	arguments->reader.path = id == 'i' ? value : arguments->reader.path;
 	arguments->reader.symfs = id == SYMFS ? value : arguments->reader.symfs;
 	return NULL;
@@ -101,7 +101,7 @@ static struct error *analyze(struct arguments *arguments, struct findings *findi
 		reader->path = folder ? folder : reader->path;
 	}
 	TRY(profile_reader_open(reader));
-	struct analyzer *analyzer = analyzer_create(&reader->profile, &arguments->choices);
+	struct analyzer *analyzer = analyzer_create(&reader->profile, &arguments->options);
 	struct error *error = profile_reader_import(reader, analyzer_sink(analyzer));
 	struct error *lack = analyzer_report(analyzer, findings, &arguments->style);
 
@@ -119,7 +119,7 @@ struct error *trace_analyze(char **argv, int *status)
 {
 	CLEANUP(arguments_deinit) struct arguments arguments = { 0 };
 	CLEANUP(findings_deinit) struct findings findings = { 0 };
-	struct analysis_choices *choices = &arguments.choices;
+	struct analysis_options *options = &arguments.options;
 	LOCAL_OUTPUT(output);
 
 	(void)status;
@@ -132,15 +132,15 @@ struct error *trace_analyze(char **argv, int *status)
 				     groups, COUNT_OF(groups), .file = &arguments.reader.path };
 
 	PARSE_OR_RETURN(&line, argv);
-	if (choices->key && !choices->pairs.count)
+	if (options->key && !options->pairs.count)
 		return error_usage("--key says how the events of a pair find each other; add "
 				   "--pair BEGIN,END");
-	if (choices->pairs.count || choices->split_by)
-		choices->wanted |= 1U << analysis_find("latency");
+	if (options->pairs.count || options->split_by)
+		options->wanted |= 1U << analysis_find("latency");
 	if (!arguments.has_most_rows && !arguments.writes_json)
 		arguments.style.most_rows = USUAL_ROWS;
 	arguments.style.advice = "; --top 0 shows all";
-	choices->filter = &arguments.reader.filter;
+	options->filter = &arguments.reader.filter;
 	TRY(analyze(&arguments, &findings));
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
 	(arguments.writes_json ? findings_write_json

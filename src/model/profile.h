@@ -274,7 +274,7 @@ struct profile {
 	uint64_t end_time;
 	uint64_t written_at;  /* of the input file, in nanoseconds since 1970; 0 if there is none */
 	bool has_fresh_names; /* from this machine's files, a moment ago */
-	bool shows_plumbing;  /* every view is to show an interpreter's own functions */
+	bool shows_interpreter_internals; /* every view is to show an interpreter's own functions */
 	/* What other tools' formats lack: */
 	bool has_unjudged_stacks; /* nobody can tell whether they are whole */
 	bool lacks_cpus;

@@ -288,7 +288,7 @@ struct error *top_run(struct top_options *options, int *status)
 	struct top top = { .options = options, .output.fd = -1 };
 
 	profile_init(&top.profile);
-	top.profile.shows_plumbing = options->shows_plumbing;
+	top.profile.shows_interpreter_internals = options->shows_interpreter_internals;
 	stack_counts_init(&top.stack_counts, &top.profile, &options->filter);
 	signals_init(&top.signals);
 	struct error *error = start(&top);

@@ -13,7 +13,7 @@ struct top_options {
 	struct filter filter;
 	uint64_t delay; /* between refreshes */
 	bool is_plain;	/* text, not the browser */
-	bool shows_plumbing;
+	bool shows_interpreter_internals;
 	uint64_t entries; /* of the text */
 };
 

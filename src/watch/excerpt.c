@@ -58,7 +58,7 @@ void excerpt_make_timeline(struct excerpt *excerpt, struct timeline *timeline)
 
 	timeline_init(timeline);
 	timeline_add(timeline, "", &input,
-		     (struct timeline_choices){ &none, .shows_inlined = true });
+		     (struct timeline_options){ &none, .shows_inlined = true });
 	timeline_finish(timeline);
 	intern_table_deinit(&timeline->measures);
 	timeline_intern_measure(timeline,

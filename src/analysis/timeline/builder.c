@@ -1,23 +1,23 @@
 #include <time.h>
 
 #include "analysis/target_name.h"
-#include "analysis/timeline/copying.h"
+#include "analysis/timeline/builder_state.h"
 #include "base/clock.h"
 #include "base/text.h"
 
-static string_id name_thread(struct copying *copying, thread_id id)
+static string_id name_thread(struct timeline_builder *builder, thread_id id)
 {
-	struct frame_cache *cache = &copying->stacks.cache;
+	struct frame_cache *cache = &builder->stacks.cache;
 
-	return strings_intern(&copying->timeline->strings,
+	return strings_intern(&builder->timeline->strings,
 			      frame_text(cache, frame_cache_thread_name(cache, id)));
 }
 
-static uint32_t root_for(struct copying *copying, thread_id id, string_id name)
+static uint32_t root_for(struct timeline_builder *builder, thread_id id, string_id name)
 {
-	struct timeline *timeline = copying->timeline;
+	struct timeline *timeline = builder->timeline;
 
-	if (!copying->choices.roots_stacks_at_threads || !id)
+	if (!builder->options.roots_stacks_at_threads || !id)
 		return 0;
 	return timeline_intern_stack(
 		timeline, 0,
@@ -26,18 +26,18 @@ static uint32_t root_for(struct copying *copying, thread_id id, string_id name)
 				      (struct timeline_frame){ 0 }));
 }
 
-const struct copied_thread *copying_thread(struct copying *copying, thread_id id)
+const struct copied_thread *builder_thread(struct timeline_builder *builder, thread_id id)
 {
-	struct timeline *timeline = copying->timeline;
-	struct copied_thread *copied = &copying->threads[id];
+	struct timeline *timeline = builder->timeline;
+	struct copied_thread *copied = &builder->threads[id];
 
 	if (copied->id_plus_one)
 		return copied;
-	const struct thread *thread = &copying->profile->threads.items[id];
-	thread_id last = (thread_id)(uintptr_t)map_get(&copying->last_threads,
-						       thread_key(copying->profile, id));
-	string_id name = name_thread(copying, id);
-	string_id last_name = last ? name_thread(copying, last) : name;
+	const struct thread *thread = &builder->profile->threads.items[id];
+	thread_id last = (thread_id)(uintptr_t)map_get(&builder->last_threads,
+						       thread_key(builder->profile, id));
+	string_id name = name_thread(builder, id);
+	string_id last_name = last ? name_thread(builder, last) : name;
 
 	vector_push(&timeline->threads,
 		    {
@@ -47,60 +47,61 @@ const struct copied_thread *copying_thread(struct copying *copying, thread_id id
 			    name,
 			    last_name,
 			    .host = thread->host
-					    ? timeline_intern(timeline, host_name(copying->profile,
+					    ? timeline_intern(timeline, host_name(builder->profile,
 										  thread->host))
-					    : copying->input->host,
+					    : builder->input->host,
 			    .ordinal = thread->ordinal,
 			    .process_ordinal = thread->process_ordinal,
 			    .is_foreign = thread->is_foreign,
 		    });
 	*copied = (struct copied_thread){ (uint32_t)timeline->threads.count,
-					  root_for(copying, id, name),
-					  root_for(copying, id, last_name) };
+					  root_for(builder, id, name),
+					  root_for(builder, id, last_name) };
 	return copied;
 }
 
-struct moment copying_moment(struct copying *copying, uint64_t time, thread_id id, uint32_t cpu)
+struct moment builder_moment(struct timeline_builder *builder, uint64_t time, thread_id id,
+			     uint32_t cpu)
 {
-	return (struct moment){ time, copying_thread(copying, id)->id_plus_one - 1,
-				copying->profile->lacks_cpus ? CPU_UNKNOWN : cpu };
+	return (struct moment){ time, builder_thread(builder, id)->id_plus_one - 1,
+				builder->profile->lacks_cpus ? CPU_UNKNOWN : cpu };
 }
 
-bool copying_wants_task(const struct copying *copying, thread_id id, uint32_t cpu)
+bool builder_wants_task(const struct timeline_builder *builder, thread_id id, uint32_t cpu)
 {
-	return filter_accepts_task(copying->choices.filter, copying->profile, id, cpu) &&
-	       !map_get(&copying->idle_threads, thread_key(copying->profile, id));
+	return filter_accepts_task(builder->options.filter, builder->profile, id, cpu) &&
+	       !map_get(&builder->idle_threads, thread_key(builder->profile, id));
 }
 
-bool copying_clip(const struct copying *copying, uint64_t *start, uint64_t *length)
+bool builder_clip(const struct timeline_builder *builder, uint64_t *start, uint64_t *length)
 {
-	uint64_t end = MIN(*start + *length, copying->until);
+	uint64_t end = MIN(*start + *length, builder->until);
 	bool is_instant = !*length;
 
-	*start = MAX(*start, copying->from);
+	*start = MAX(*start, builder->from);
 	*length = end - MIN(end, *start);
 	return *length || (is_instant && *start == end);
 }
 
-struct copied_stack copying_stack(struct copying *copying, thread_id thread, stack_id stack,
-				  bool is_cut)
+struct copied_stack builder_stack(struct timeline_builder *builder, thread_id thread,
+				  stack_id stack, bool is_cut)
 {
-	uint32_t root = copying_thread(copying, thread)->root;
+	uint32_t root = builder_thread(builder, thread)->root;
 
 	if (is_cut)
-		root = timeline_add_label(copying->timeline, root, CUT_FRAME_NAME);
-	return stack_copier_copy(&copying->stacks, root, stack);
+		root = timeline_add_label(builder->timeline, root, CUT_FRAME_NAME);
+	return stack_copier_copy(&builder->stacks, root, stack);
 }
 
-uint32_t copying_measure(struct copying *copying, enum measure_kind kind)
+uint32_t builder_measure(struct timeline_builder *builder, enum measure_kind kind)
 {
 	static const char *const names[] = { [MEASURE_WALL] = "wall",
 					     [MEASURE_OFF_CPU] = "off-cpu",
 					     [MEASURE_SPANS] = SPANS_EVENT,
 					     [MEASURE_CALLS] = CALLS_EVENT };
-	struct strings *strings = &copying->timeline->strings;
+	struct strings *strings = &builder->timeline->strings;
 
-	return timeline_intern_measure(copying->timeline,
+	return timeline_intern_measure(builder->timeline,
 				       (struct measure){ strings_intern(strings, names[kind]), kind,
 							 strings_intern(strings, "ns"), false });
 }
@@ -118,20 +119,20 @@ static int64_t find_clock_offset(const struct profile *profile)
 	return (int64_t)((uint64_t)(timegm(&parts) - zone) * SECOND - profile->start_time);
 }
 
-static void describe_input(struct copying *copying, const char *name)
+static void describe_input(struct timeline_builder *builder, const char *name)
 {
-	const struct profile *profile = copying->profile;
-	struct timeline *timeline = copying->timeline;
-	uint64_t start = MIN(MAX(profile->start_time, copying->from), profile->end_time);
+	const struct profile *profile = builder->profile;
+	struct timeline *timeline = builder->timeline;
+	uint64_t start = MIN(MAX(profile->start_time, builder->from), profile->end_time);
 	AUTO_FREE char *target = target_name(profile_metadata(profile, METADATA_TARGET));
 
-	*copying->input = (struct timeline_input){
+	*builder->input = (struct timeline_input){
 		.name = timeline_intern(timeline,
 					text_base_name(name)[0] ? text_base_name(name) : name),
 		.host = timeline_intern(timeline, profile_metadata(profile, METADATA_HOSTNAME)),
 		.target = timeline_intern(timeline, target),
 		.start = start,
-		.end = MAX(MIN(profile->end_time, copying->until), start),
+		.end = MAX(MIN(profile->end_time, builder->until), start),
 		.uncut_end = profile->end_time,
 		.has_times = profile->end_time != 0,
 		.origin = MIN(profile->start_time, start),
@@ -145,66 +146,66 @@ static void describe_input(struct copying *copying, const char *name)
 		string_id value =
 			strcmp(key, METADATA_TARGET)
 				? timeline_intern(timeline, profile_text(profile, entry->value))
-				: copying->input->target;
+				: builder->input->target;
 
 		if (!strcmp(key, METADATA_WARNING))
-			vector_push(&copying->input->notes, { value, true, true });
+			vector_push(&builder->input->notes, { value, true, true });
 		else if (!coverage_is_note(key))
-			vector_push(&copying->input->metadata,
+			vector_push(&builder->input->metadata,
 				    { timeline_intern(timeline, key), value });
 	}
 }
 
 static void add_note(void *context, const char *sentence)
 {
-	struct copying *copying = context;
+	struct timeline_builder *builder = context;
 
-	vector_push(&copying->input->notes,
-		    { timeline_intern(copying->timeline, sentence), false, false });
+	vector_push(&builder->input->notes,
+		    { timeline_intern(builder->timeline, sentence), false, false });
 }
 
 static void add_loss(void *context, const char *sentence)
 {
 	add_note(context, sentence);
-	vector_last(&((struct copying *)context)->input->notes).is_loss = true;
+	vector_last(&((struct timeline_builder *)context)->input->notes).is_loss = true;
 }
 
-static void describe_coverage(struct copying *copying)
+static void describe_coverage(struct timeline_builder *builder)
 {
-	const struct coverage *coverage = &copying->coverage;
-	struct timeline_input *input = copying->input;
+	const struct coverage *coverage = &builder->coverage;
+	struct timeline_input *input = builder->input;
 
 	input->samples = coverage->samples;
 	input->clock_samples = coverage->of_first_event;
 	input->not_sampled = coverage->not_sampled;
 	input->waits = coverage->waits;
 	input->judged_stacks =
-		copying->profile->has_unjudged_stacks ? 0 : coverage_stacks(coverage);
+		builder->profile->has_unjudged_stacks ? 0 : coverage_stacks(coverage);
 	for (int cut = CUT_NONE + 1; cut < CUT_COUNT; cut++)
 		input->cut_stacks += coverage->cuts[cut];
-	if (copying->loaded_input->schedule.switches) {
-		copying->coverage.stackless_waits = 0;
-		add_note(copying, "the scheduler's events give waits no stacks; `sonde record "
+	if (builder->loaded_input->schedule.switches) {
+		builder->coverage.stackless_waits = 0;
+		add_note(builder, "the scheduler's events give waits no stacks; `sonde record "
 				  "--off-cpu` takes them");
 	}
-	coverage_explain_gaps(coverage, copying->profile, add_loss, copying);
-	coverage_explain_notes(copying->profile, &(size_t){ 0 }, add_loss, copying);
-	coverage_explain_names(coverage, copying->profile, add_note, copying);
+	coverage_explain_gaps(coverage, builder->profile, add_loss, builder);
+	coverage_explain_notes(builder->profile, &(size_t){ 0 }, add_loss, builder);
+	coverage_explain_names(coverage, builder->profile, add_note, builder);
 }
 
 void timeline_add(struct timeline *timeline, const char *name,
-		  const struct loaded_input *loaded_input, struct timeline_choices choices)
+		  const struct loaded_input *loaded_input, struct timeline_options options)
 {
 	const struct profile *profile = loaded_input->profile;
-	const struct filter *filter = choices.filter;
+	const struct filter *filter = options.filter;
 
 	vector_push(&timeline->inputs, { 0 });
-	struct copying copying = {
+	struct timeline_builder builder = {
 		timeline,
 		&vector_last(&timeline->inputs),
 		loaded_input,
 		profile,
-		choices,
+		options,
 		.labels = { &profile->label_sets,
 			    &profile->strings,
 			    { &timeline->label_sets, &timeline->strings },
@@ -216,18 +217,18 @@ void timeline_add(struct timeline *timeline, const char *name,
 
 	for (thread_id id = 1; id < profile->threads.count; id++) {
 		if (profile->threads.items[id].name && profile->threads.items[id].tid >= 0)
-			map_put(&copying.last_threads, thread_key(profile, id),
+			map_put(&builder.last_threads, thread_key(profile, id),
 				(void *)(uintptr_t)id);
 	}
-	stack_copier_init(&copying.stacks, timeline, profile, filter, choices.shows_inlined);
-	describe_input(&copying, name);
-	copy_activity(&copying);
-	copy_trace(&copying);
-	describe_coverage(&copying);
-	stack_copier_deinit(&copying.stacks);
-	label_copier_deinit(&copying.labels);
-	coverage_deinit(&copying.coverage);
-	map_deinit(&copying.last_threads);
-	map_deinit(&copying.idle_threads);
-	free(copying.threads);
+	stack_copier_init(&builder.stacks, timeline, profile, filter, options.shows_inlined);
+	describe_input(&builder, name);
+	copy_activity(&builder);
+	copy_trace(&builder);
+	describe_coverage(&builder);
+	stack_copier_deinit(&builder.stacks);
+	label_copier_deinit(&builder.labels);
+	coverage_deinit(&builder.coverage);
+	map_deinit(&builder.last_threads);
+	map_deinit(&builder.idle_threads);
+	free(builder.threads);
 }

@@ -5,7 +5,7 @@
 #include "analysis/wall_time.h"
 #include "model/timeline.h"
 
-struct timeline_choices {
+struct timeline_options {
 	const struct filter *filter;
 	struct wall_time_options waits;
 	bool shows_inlined;
@@ -14,4 +14,4 @@ struct timeline_choices {
 
 /* The history is finished, and its profile has its names. */
 void timeline_add(struct timeline *timeline, const char *name,
-		  const struct loaded_input *loaded_input, struct timeline_choices choices);
+		  const struct loaded_input *loaded_input, struct timeline_options options);

@@ -1,16 +1,16 @@
-#include "analysis/timeline/copying.h"
+#include "analysis/timeline/builder_state.h"
 
 struct trace_copier {
-	struct copying *copying;
+	struct timeline_builder *builder;
 	uint32_t first_class;
 	string_id *texts; /* by the profile's id, once they are copied */
 	string_id *code;  /* by location */
 };
 
-static void copy_classes(struct copying *copying)
+static void copy_classes(struct timeline_builder *builder)
 {
-	const struct profile *profile = copying->profile;
-	struct timeline *timeline = copying->timeline;
+	const struct profile *profile = builder->profile;
+	struct timeline *timeline = builder->timeline;
 
 	vector_each(class, &profile->trace_classes) {
 		struct trace_class copy = *class;
@@ -27,7 +27,7 @@ static void copy_classes(struct copying *copying)
 
 static uint64_t copy_value(struct trace_copier *copier, enum value_kind kind, uint64_t value)
 {
-	struct copying *copying = copier->copying;
+	struct timeline_builder *builder = copier->builder;
 
 	if (kind < VALUE_TEXT)
 		return value;
@@ -35,18 +35,18 @@ static uint64_t copy_value(struct trace_copier *copier, enum value_kind kind, ui
 
 	if (!*copy)
 		*copy = kind == VALUE_CODE
-				? stack_copier_name_code(&copying->stacks, (location_id)value)
-				: timeline_intern(copying->timeline,
-						  profile_text(copying->profile, (string_id)value));
+				? stack_copier_name_code(&builder->stacks, (location_id)value)
+				: timeline_intern(builder->timeline,
+						  profile_text(builder->profile, (string_id)value));
 	return *copy;
 }
 
 /* Gives the place of the first. */
 static uint64_t copy_values(struct trace_copier *copier, const struct kept_event *event)
 {
-	const struct loaded_input *loaded_input = copier->copying->loaded_input;
+	const struct loaded_input *loaded_input = copier->builder->loaded_input;
 	const struct trace_class *class = &loaded_input->profile->trace_classes.items[event->class];
-	struct timeline *timeline = copier->copying->timeline;
+	struct timeline *timeline = copier->builder->timeline;
 	uint64_t first = timeline->values.count;
 
 	for (uint32_t i = 0; i < class->field_count; i++)
@@ -64,29 +64,29 @@ static uint64_t copy_values(struct trace_copier *copier, const struct kept_event
 
 static void copy_slices(struct trace_copier *copier)
 {
-	struct copying *copying = copier->copying;
+	struct timeline_builder *builder = copier->builder;
 	CLEANUP(stack_copier_deinit) struct stack_copier stacks;
 	bool has_measure[MEASURE_CALLS + 1] = { 0 };
 
-	stack_copier_init(&stacks, copying->timeline, copying->profile, copying->choices.filter,
+	stack_copier_init(&stacks, builder->timeline, builder->profile, builder->options.filter,
 			  false);
-	vector_each(slice, &copying->loaded_input->slices) {
+	vector_each(slice, &builder->loaded_input->slices) {
 		const struct kept_event *begin =
-			&copying->loaded_input->events.items[slice->serial];
+			&builder->loaded_input->events.items[slice->serial];
 		uint64_t start = slice->start;
 		uint64_t length = slice->length;
 
 		/* A slice may move between CPUs, and must not lose the one around it. */
-		if (!copying_wants_task(copying, slice->thread, CPU_ANY) ||
-		    !copying_clip(copying, &start, &length))
+		if (!builder_wants_task(builder, slice->thread, CPU_ANY) ||
+		    !builder_clip(builder, &start, &length))
 			continue;
 		struct timeline_slice copy = {
-			copying_moment(copying, start, slice->thread, slice->cpu),
+			builder_moment(builder, start, slice->thread, slice->cpu),
 			length,
 			copy_values(copier, begin),
 			copier->first_class + begin->class,
 			stack_copier_copy(&stacks,
-					  copying_thread(copying, slice->thread)->last_root,
+					  builder_thread(builder, slice->thread)->last_root,
 					  slice->stack)
 				.copy,
 			slice->depth,
@@ -95,37 +95,37 @@ static void copy_slices(struct trace_copier *copier)
 		};
 
 		has_measure[timeline_slice_measure(&copy)] = true;
-		vector_push(&copying->timeline->slices, copy);
+		vector_push(&builder->timeline->slices, copy);
 	}
 	for (int kind = MEASURE_CALLS; kind >= MEASURE_SPANS; kind--) {
 		if (has_measure[kind])
-			copying_measure(copying, kind);
+			builder_measure(builder, kind);
 	}
 }
 
-void copy_trace(struct copying *copying)
+void copy_trace(struct timeline_builder *builder)
 {
-	const struct profile *profile = copying->profile;
-	struct timeline *timeline = copying->timeline;
+	const struct profile *profile = builder->profile;
+	struct timeline *timeline = builder->timeline;
 	AUTO_FREE string_id *texts = NEW_ARRAY(string_id, profile->strings.texts.count);
 	AUTO_FREE string_id *code = NEW_ARRAY(string_id, profile->locations.count);
-	struct trace_copier copier = { copying, (uint32_t)timeline->classes.count, texts, code };
+	struct trace_copier copier = { builder, (uint32_t)timeline->classes.count, texts, code };
 
-	copy_classes(copying);
-	vector_each(event, &copying->loaded_input->events) {
-		if (event->time < copying->from || event->time >= copying->until ||
-		    !copying_wants_task(copying, event->thread, event->cpu))
+	copy_classes(builder);
+	vector_each(event, &builder->loaded_input->events) {
+		if (event->time < builder->from || event->time >= builder->until ||
+		    !builder_wants_task(builder, event->thread, event->cpu))
 			continue;
-		uint32_t stack = event->stack ? copying_stack(copying, event->thread, event->stack,
+		uint32_t stack = event->stack ? builder_stack(builder, event->thread, event->stack,
 							      event->is_cut)
 							.copy
 					      : 0;
 
 		vector_push(&timeline->events,
-			    { copying_moment(copying, event->time, event->thread, event->cpu),
+			    { builder_moment(builder, event->time, event->thread, event->cpu),
 			      copy_values(&copier, event), copier.first_class + event->class, stack,
-			      label_copier_copy(&copying->labels, event->labels) });
-		copying->input->events++;
+			      label_copier_copy(&builder->labels, event->labels) });
+		builder->input->events++;
 	}
 	copy_slices(&copier);
 }

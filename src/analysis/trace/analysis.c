@@ -2,69 +2,72 @@
 
 #include "base/text.h"
 
-uint64_t study_start(const struct study *study)
+uint64_t analysis_start(const struct analysis_input *input)
 {
-	return study->profile->start_time + study->choices->filter->from;
+	return input->profile->start_time + input->options->filter->from;
 }
 
-uint64_t study_duration(const struct study *study)
+uint64_t analysis_duration(const struct analysis_input *input)
 {
-	return study->profile->end_time - MIN(study->profile->end_time, study_start(study));
+	return input->profile->end_time - MIN(input->profile->end_time, analysis_start(input));
 }
 
-bool study_wants(const struct study *study, thread_id thread, uint32_t cpu, uint64_t time)
+bool analysis_wants(const struct analysis_input *input, thread_id thread, uint32_t cpu,
+		    uint64_t time)
 {
-	return time >= study_start(study) &&
-	       filter_accepts_task(study->choices->filter, study->profile, thread, cpu);
+	return time >= analysis_start(input) &&
+	       filter_accepts_task(input->options->filter, input->profile, thread, cpu);
 }
 
-void study_add_function(const struct study *study, const char *key, location_id location)
+void analysis_add_function(const struct analysis_input *input, const char *key,
+			   location_id location)
 {
-	struct frame_range range = frames_of_location(study->names, location);
+	struct frame_range range = frames_of_location(input->names, location);
 
 	findings_add_text(
-		study->findings, key, "%s",
-		frame_text(study->names,
-			   study->names->frames.items[range.first + range.count - 1].name));
+		input->findings, key, "%s",
+		frame_text(input->names,
+			   input->names->frames.items[range.first + range.count - 1].name));
 }
 
-void study_add_site(const struct study *study, const char *key, location_id location)
+void analysis_add_call_site(const struct analysis_input *input, const char *key,
+			    location_id location)
 {
-	uint32_t innermost = frames_of_location(study->names, location).first;
-	struct frame frame = study->names->frames.items[innermost];
+	uint32_t innermost = frames_of_location(input->names, location).first;
+	struct frame frame = input->names->frames.items[innermost];
 	AUTO_FREE char *name =
-		frame_name_with_line(frame_text(study->names, frame.name),
-				     frame_text(study->names, frame.file), frame.line);
+		frame_name_with_line(frame_text(input->names, frame.name),
+				     frame_text(input->names, frame.file), frame.line);
 
-	findings_add_text(study->findings, key, "%s", name);
+	findings_add_text(input->findings, key, "%s", name);
 }
 
-void study_add_host(const struct study *study, host_id host)
+void analysis_add_host(const struct analysis_input *input, host_id host)
 {
-	if (study->profile->hosts.count)
-		findings_add_text(study->findings, "host", "%s",
-				  host ? host_name(study->profile, host) : "-");
+	if (input->profile->hosts.count)
+		findings_add_text(input->findings, "host", "%s",
+				  host ? host_name(input->profile, host) : "-");
 }
 
-void study_add_thread(struct study *study, thread_id id)
+void analysis_add_thread(struct analysis_input *input, thread_id id)
 {
-	const struct thread *thread = &study->profile->threads.items[id];
-	const char *name = frame_text(study->names, frame_cache_bare_thread_name(study->names, id));
+	const struct thread *thread = &input->profile->threads.items[id];
+	const char *name = frame_text(input->names, frame_cache_bare_thread_name(input->names, id));
 	uint64_t label = hash_mix(hash_mix(hash_bytes(name, strlen(name)), (uint32_t)thread->pid),
-				  host_key(study->profile, id, (uint32_t)thread->tid));
+				  host_key(input->profile, id, (uint32_t)thread->tid));
 	AUTO_FREE char *distinct = name_with_ordinal(
-		name, namesakes_ordinal(&study->namesakes, label, thread_key(study->profile, id)));
+		name, namesakes_ordinal(&input->namesakes, label, thread_key(input->profile, id)));
 
-	findings_add_text(study->findings, "thread", "%s", distinct);
-	study_add_host(study, thread->host);
-	findings_add_number(study->findings, "pid", CELL_COUNT, (uint64_t)MAX(thread->pid, 0));
-	findings_add_number(study->findings, "tid", CELL_COUNT, (uint64_t)MAX(thread->tid, 0));
+	findings_add_text(input->findings, "thread", "%s", distinct);
+	analysis_add_host(input, thread->host);
+	findings_add_number(input->findings, "pid", CELL_COUNT, (uint64_t)MAX(thread->pid, 0));
+	findings_add_number(input->findings, "tid", CELL_COUNT, (uint64_t)MAX(thread->tid, 0));
 }
 
-struct entry *totals_entry(totals_table *entries, uint64_t key, uint64_t second_key)
+struct totals_row *totals_row_for(totals_table *entries, uint64_t key, uint64_t second_key)
 {
-	struct entry entry = { key, .second_key = second_key };
-	uint32_t id = intern_table_add(entries, &entry, offsetof(struct entry, sums));
+	struct totals_row entry = { key, .second_key = second_key };
+	uint32_t id = intern_table_add(entries, &entry, offsetof(struct totals_row, sums));
 
 	return &entries->items[id];
 }
@@ -76,12 +79,12 @@ void totals_table_deinit(totals_table *entries)
 	intern_table_deinit(entries);
 }
 
-void entry_add_length(struct entry *entry, uint64_t length)
+void totals_row_add_length(struct totals_row *entry, uint64_t length)
 {
 	vector_push(&entry->lengths, length);
 }
 
-uint64_t entry_total(const struct entry *entry)
+uint64_t totals_row_length(const struct totals_row *entry)
 {
 	uint64_t total = 0;
 

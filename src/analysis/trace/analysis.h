@@ -6,9 +6,9 @@
 #include "model/namesakes.h"
 #include "model/trace.h"
 
-struct study {
+struct analysis_input {
 	struct profile *profile;
-	const struct analysis_choices *choices;
+	const struct analysis_options *options;
 	struct frame_cache *names; /* only while reporting */
 	struct findings *findings;
 	struct namesakes namesakes; /* of the threads that the tables show */
@@ -20,30 +20,33 @@ struct analysis {
 	const char *advice; /* on how to record what it needs */
 	size_t size;	    /* of its state, which starts as zeroes */
 	/* It is given every event, in order, whatever the filter's threads. */
-	void (*add)(void *state, struct study *study, const struct trace_event *event);
+	void (*add)(void *state, struct analysis_input *input, const struct trace_event *event);
 	/* Adds its tables, even empty ones, and frees what the state holds. */
-	void (*report)(void *state, struct study *study);
+	void (*report)(void *state, struct analysis_input *input);
 };
 
 extern const struct analysis event_analysis, latency_analysis, function_analysis, memory_analysis,
 	lock_analysis, cpu_analysis, scheduling_analysis, system_call_analysis, io_analysis;
 
 /* Whether what starts then, there, counts. */
-bool study_wants(const struct study *study, thread_id thread, uint32_t cpu, uint64_t time);
-uint64_t study_start(const struct study *study);
-uint64_t study_duration(const struct study *study);
+bool analysis_wants(const struct analysis_input *input, thread_id thread, uint32_t cpu,
+		    uint64_t time);
+uint64_t analysis_start(const struct analysis_input *input);
+uint64_t analysis_duration(const struct analysis_input *input);
 
 /* Each adds a cell. */
-void study_add_function(const struct study *study, const char *key, location_id location);
+void analysis_add_function(const struct analysis_input *input, const char *key,
+			   location_id location);
 /* With its file and line. */
-void study_add_site(const struct study *study, const char *key, location_id location);
+void analysis_add_call_site(const struct analysis_input *input, const char *key,
+			    location_id location);
 /* Only where there are several. */
-void study_add_host(const struct study *study, host_id host);
+void analysis_add_host(const struct analysis_input *input, host_id host);
 /* Its name, then its host, pid and tid. */
-void study_add_thread(struct study *study, thread_id id);
+void analysis_add_thread(struct analysis_input *input, thread_id id);
 
 /* Sums by some key. */
-struct entry {
+struct totals_row {
 	uint64_t key;
 	uint64_t second_key;
 	/* The key ends here. */
@@ -52,13 +55,13 @@ struct entry {
 	length_vector lengths;
 };
 
-typedef INTERN_TABLE(struct entry) totals_table;
+typedef INTERN_TABLE(struct totals_row) totals_table;
 
 /* Valid until the next call. */
-struct entry *totals_entry(totals_table *entries, uint64_t key, uint64_t second_key);
+struct totals_row *totals_row_for(totals_table *entries, uint64_t key, uint64_t second_key);
 void totals_table_deinit(totals_table *entries);
-void entry_add_length(struct entry *entry, uint64_t length);
-uint64_t entry_total(const struct entry *entry);
+void totals_row_add_length(struct totals_row *entry, uint64_t length);
+uint64_t totals_row_length(const struct totals_row *entry);
 
 /* Remembers what each class is to an analysis: the place of its name in `names` plus 1, or 0. */
 unsigned class_place(id_vector *known, const struct profile *profile, uint32_t class,

@@ -9,7 +9,7 @@ static const struct analysis *const analyses[] = {
 };
 
 struct analyzer {
-	struct study study;
+	struct analysis_input input;
 	void *states[COUNT_OF(analyses)]; /* NULL for those that do not run */
 };
 
@@ -22,13 +22,13 @@ int analysis_find(const char *name)
 	return -1;
 }
 
-struct analyzer *analyzer_create(struct profile *profile, const struct analysis_choices *choices)
+struct analyzer *analyzer_create(struct profile *profile, const struct analysis_options *options)
 {
 	struct analyzer *analyzer = NEW(struct analyzer);
 
-	analyzer->study = (struct study){ profile, .choices = choices };
+	analyzer->input = (struct analysis_input){ profile, .options = options };
 	for (size_t i = 0; i < COUNT_OF(analyses); i++) {
-		if (!choices->wanted || choices->wanted >> i & 1)
+		if (!options->wanted || options->wanted >> i & 1)
 			analyzer->states[i] = allocate_zeroed(1, analyses[i]->size);
 	}
 	return analyzer;
@@ -41,22 +41,22 @@ void analyzer_destroy(struct analyzer *analyzer)
 	free(analyzer);
 }
 
-static uint64_t end_of_study(const struct study *study)
+static uint64_t end_of_study(const struct analysis_input *input)
 {
-	uint64_t until = study->choices->filter->until;
+	uint64_t until = input->options->filter->until;
 
-	return until ? study->profile->start_time + until : UINT64_MAX;
+	return until ? input->profile->start_time + until : UINT64_MAX;
 }
 
 static void add_event(void *context, const struct trace_event *event)
 {
 	struct analyzer *analyzer = context;
-	bool is_late = event->time >= end_of_study(&analyzer->study);
+	bool is_late = event->time >= end_of_study(&analyzer->input);
 
 	/* Only later events tell that a call was still open. */
 	for (size_t i = 0; i < COUNT_OF(analyses); i++) {
 		if (analyzer->states[i] && (!is_late || analyses[i] == &function_analysis))
-			analyses[i]->add(analyzer->states[i], &analyzer->study, event);
+			analyses[i]->add(analyzer->states[i], &analyzer->input, event);
 	}
 }
 
@@ -71,11 +71,12 @@ static void add_note(void *context, const char *sentence)
 }
 
 /* Why the filters may have let less through than was meant; or NULL. */
-static const char *explain_filters(const struct study *study, const struct findings *findings)
+static const char *explain_filters(const struct analysis_input *input,
+				   const struct findings *findings)
 {
-	const struct filter *filter = study->choices->filter;
+	const struct filter *filter = input->options->filter;
 
-	vector_each(thread, &study->profile->threads) {
+	vector_each(thread, &input->profile->threads) {
 		if (thread->tid > 0 && thread->pid <= 0 && filter->pids.count)
 			return "the trace does not give every thread's process; choose with --tid, "
 			       "or record with the context vpid";
@@ -94,16 +95,16 @@ static const char *explain_filters(const struct study *study, const struct findi
 struct error *analyzer_report(struct analyzer *analyzer, struct findings *findings,
 			      struct findings_style *style)
 {
-	struct study *study = &analyzer->study;
-	struct profile *profile = study->profile;
+	struct analysis_input *input = &analyzer->input;
+	struct profile *profile = input->profile;
 	CLEANUP(frame_cache_deinit) struct frame_cache names;
 	const struct analysis *lacking = NULL;
 
-	profile->end_time = MIN(profile->end_time, end_of_study(study));
+	profile->end_time = MIN(profile->end_time, end_of_study(input));
 	frame_cache_init(&names, profile, true);
-	study->names = &names;
-	study->findings = findings;
-	style->duration = study_duration(study);
+	input->names = &names;
+	input->findings = findings;
+	style->duration = analysis_duration(input);
 	style->lost = profile->losses[LOSS_EVENTS];
 	coverage_explain_notes(profile, &(size_t){ 0 }, add_note, findings);
 	if (style->lost)
@@ -116,18 +117,18 @@ struct error *analyzer_report(struct analyzer *analyzer, struct findings *findin
 
 		if (!analyzer->states[i])
 			continue;
-		analyses[i]->report(analyzer->states[i], study);
-		if (study->choices->wanted && findings_row_count(findings) == rows)
+		analyses[i]->report(analyzer->states[i], input);
+		if (input->options->wanted && findings_row_count(findings) == rows)
 			lacking = lacking ? lacking : analyses[i];
 	}
-	study->names = NULL;
-	namesakes_deinit(&study->namesakes);
-	const char *filtering = explain_filters(study, findings);
+	input->names = NULL;
+	namesakes_deinit(&input->namesakes);
+	const char *filtering = explain_filters(input, findings);
 
 	if (lacking && !findings_row_count(findings))
 		return error_create("nothing is there for '%s'; %s", lacking->name,
 				    filtering	   ? filtering
-				    : study->cause ? study->cause
+				    : input->cause ? input->cause
 						   : lacking->advice);
 	if (lacking)
 		findings_add_note(findings, "nothing is there for '%s'; %s", lacking->name,

@@ -11,7 +11,7 @@ struct event_pair {
 	const char *end;
 };
 
-struct analysis_choices {
+struct analysis_options {
 	const struct filter *filter; /* only its tasks and times count */
 	uint32_t wanted;	     /* a bit for each; 0 for all that have something to say */
 	VECTOR(struct event_pair) pairs;
@@ -26,7 +26,7 @@ int analysis_find(const char *name);
 struct analyzer;
 
 /* Borrows both. */
-struct analyzer *analyzer_create(struct profile *profile, const struct analysis_choices *choices);
+struct analyzer *analyzer_create(struct profile *profile, const struct analysis_options *options);
 void analyzer_destroy(struct analyzer *analyzer);
 
 struct sample_sink analyzer_sink(struct analyzer *analyzer);

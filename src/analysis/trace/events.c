@@ -11,12 +11,13 @@ enum {
 	PEAK
 };
 
-static void add(void *state, struct study *study, const struct trace_event *event)
+static void add(void *state, struct analysis_input *input, const struct trace_event *event)
 {
-	if (!study_wants(study, event->thread, event->cpu, event->time))
+	if (!analysis_wants(input, event->thread, event->cpu, event->time))
 		return;
-	uint64_t *sums = totals_entry(state, trace_class_of(study->profile, event)->name, 0)->sums;
-	uint64_t window = (event->time - study_start(study)) / PEAK_WINDOW;
+	uint64_t *sums =
+		totals_row_for(state, trace_class_of(input->profile, event)->name, 0)->sums;
+	uint64_t window = (event->time - analysis_start(input)) / PEAK_WINDOW;
 
 	sums[COUNT]++;
 	sums[IN_WINDOW] = sums[WINDOW] == window ? sums[IN_WINDOW] + 1 : 1;
@@ -24,17 +25,17 @@ static void add(void *state, struct study *study, const struct trace_event *even
 	sums[PEAK] = MAX(sums[PEAK], sums[IN_WINDOW]);
 }
 
-static void report(void *state, struct study *study)
+static void report(void *state, struct analysis_input *input)
 {
-	struct findings *findings = study->findings;
-	uint64_t duration = study_duration(study);
+	struct findings *findings = input->findings;
+	uint64_t duration = analysis_duration(input);
 	uint64_t window = MIN(duration, PEAK_WINDOW);
 
 	findings_add_table(findings, "events", "Events (the peak is of the busiest 100 ms)", 0);
 	vector_each(entry, (totals_table *)state) {
 		findings_add_row(findings, entry->sums[COUNT]);
 		findings_add_text(findings, "event", "%s",
-				  profile_text(study->profile, (string_id)entry->key));
+				  profile_text(input->profile, (string_id)entry->key));
 		findings_add_number(findings, "count", CELL_COUNT, entry->sums[COUNT]);
 		findings_add_real(findings, "per_second",
 				  duration ? (double)entry->sums[COUNT] / seconds_of(duration) : 0);

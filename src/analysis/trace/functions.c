@@ -10,7 +10,7 @@ enum {
 };
 
 struct functions {
-	struct study *study;
+	struct analysis_input *input;
 	struct nesting calls;
 	totals_table entries;
 };
@@ -18,13 +18,13 @@ struct functions {
 static void add_call(void *context, const struct slice *slice, const struct trace_event *end)
 {
 	struct functions *functions = context;
-	const struct study *study = functions->study;
+	const struct analysis_input *input = functions->input;
 
 	(void)end;
-	if (!study_wants(study, slice->thread, CPU_ANY, slice->start))
+	if (!analysis_wants(input, slice->thread, CPU_ANY, slice->start))
 		return;
-	uint64_t *sums = totals_entry(&functions->entries,
-				      study->profile->stacks.items[slice->stack].location, 0)
+	uint64_t *sums = totals_row_for(&functions->entries,
+					input->profile->stacks.items[slice->stack].location, 0)
 				 ->sums;
 
 	sums[CALLS]++;
@@ -33,22 +33,22 @@ static void add_call(void *context, const struct slice *slice, const struct trac
 	sums[LONGEST] = MAX(sums[LONGEST], slice->length);
 }
 
-static void add(void *state, struct study *study, const struct trace_event *event)
+static void add(void *state, struct analysis_input *input, const struct trace_event *event)
 {
 	struct functions *functions = state;
-	const struct filter *filter = study->choices->filter;
+	const struct filter *filter = input->options->filter;
 
-	if (!functions->study)
-		*functions = (struct functions){ study, .calls = { study->profile, 1U << SLICE_CALL,
+	if (!functions->input)
+		*functions = (struct functions){ input, .calls = { input->profile, 1U << SLICE_CALL,
 								   add_call, state, filter->from,
 								   .until = filter->until } };
 	nesting_add(&functions->calls, event);
 }
 
-static void report(void *state, struct study *study)
+static void report(void *state, struct analysis_input *input)
 {
 	struct functions *functions = state;
-	struct findings *findings = study->findings;
+	struct findings *findings = input->findings;
 
 	nesting_finish(&functions->calls);
 	findings_add_table(findings, "functions", "Functions", 0);
@@ -58,7 +58,7 @@ static void report(void *state, struct study *study)
 		findings_add_number(findings, "total", CELL_TIME, entry->sums[TOTAL]);
 		findings_add_number(findings, "calls", CELL_COUNT, entry->sums[CALLS]);
 		findings_add_number(findings, "max", CELL_TIME, entry->sums[LONGEST]);
-		study_add_function(study, "function", (location_id)entry->key);
+		analysis_add_function(input, "function", (location_id)entry->key);
 	}
 	if (functions->calls.lacks_threads)
 		findings_add_note(findings, "%s", NO_THREADS_NOTE);

@@ -28,7 +28,7 @@ struct request {
 };
 
 struct io {
-	struct study *study;
+	struct analysis_input *input;
 	struct nesting calls;
 	id_vector kinds;
 	id_vector perf_kinds;
@@ -51,15 +51,16 @@ static enum direction direction_of_call(const char *name)
 static void add_call(void *context, const struct slice *slice, const struct trace_event *end)
 {
 	struct io *io = context;
-	const struct profile *profile = io->study->profile;
+	const struct profile *profile = io->input->profile;
 	enum direction direction = direction_of_call(
 		profile_function_at(profile, profile->stacks.items[slice->stack].location));
 	const struct trace_value *result = end ? trace_event_field(profile, end, "ret") : NULL;
 
 	if (!result || direction == NEITHER ||
-	    !study_wants(io->study, slice->thread, slice->cpu, slice->start))
+	    !analysis_wants(io->input, slice->thread, slice->cpu, slice->start))
 		return;
-	struct entry *entry = totals_entry(&io->threads, thread_key(profile, slice->thread), 0);
+	struct totals_row *entry =
+		totals_row_for(&io->threads, thread_key(profile, slice->thread), 0);
 
 	entry->label = end->thread;
 	entry->sums[BYTES + direction] += (int64_t)result->number > 0 ? result->number : 0;
@@ -80,7 +81,7 @@ static enum direction direction_of_request(const struct trace_value *flags)
 
 static void add_request(struct io *io, const struct trace_event *event, bool is_issue)
 {
-	const struct profile *profile = io->study->profile;
+	const struct profile *profile = io->input->profile;
 	uint64_t device = host_key(profile, event->thread,
 				   (uint32_t)trace_event_number(profile, event, "dev"));
 	uint64_t bytes = trace_event_number(profile, event, "nr_sector") * SECTOR_SIZE;
@@ -91,7 +92,7 @@ static void add_request(struct io *io, const struct trace_event *event, bool is_
 		return;
 	AUTO_FREE struct request *request = map_remove(&io->requests, key);
 
-	if (is_issue && study_wants(io->study, event->thread, event->cpu, event->time)) {
+	if (is_issue && analysis_wants(io->input, event->thread, event->cpu, event->time)) {
 		struct request *issued = NEW(struct request);
 
 		*issued = (struct request){ event->time, bytes,
@@ -99,24 +100,24 @@ static void add_request(struct io *io, const struct trace_event *event, bool is_
 						    trace_event_field(profile, event, "rwbs")) };
 		map_put(&io->requests, key, issued);
 	} else if (!is_issue && request) {
-		struct entry *entry = totals_entry(&io->disks, device, request->direction);
+		struct totals_row *entry = totals_row_for(&io->disks, device, request->direction);
 
 		entry->label = thread_host(profile, event->thread);
 		entry->sums[BYTES] += request->bytes;
-		entry_add_length(entry, event->time - MIN(event->time, request->time));
+		totals_row_add_length(entry, event->time - MIN(event->time, request->time));
 	}
 }
 
-static void add(void *state, struct study *study, const struct trace_event *event)
+static void add(void *state, struct analysis_input *input, const struct trace_event *event)
 {
 	static const char *const names[] = { "issue", "complete", NULL };
 	struct io *io = state;
 
-	if (!io->study)
-		*io = (struct io){ study, .calls = { study->profile, 1U << SLICE_SYSTEM_CALL,
+	if (!io->input)
+		*io = (struct io){ input, .calls = { input->profile, 1U << SLICE_SYSTEM_CALL,
 						     add_call, .context = state } };
-	unsigned place = class_place(&io->kinds, study->profile, event->class, "block_rq_", names) |
-			 class_place(&io->perf_kinds, study->profile, event->class,
+	unsigned place = class_place(&io->kinds, input->profile, event->class, "block_rq_", names) |
+			 class_place(&io->perf_kinds, input->profile, event->class,
 				     "block:block_rq_", names);
 
 	if (place)
@@ -124,17 +125,17 @@ static void add(void *state, struct study *study, const struct trace_event *even
 	nesting_add(&io->calls, event);
 }
 
-static void report(void *state, struct study *study)
+static void report(void *state, struct analysis_input *input)
 {
 	static const char *const directions[] = { "read", "write", "other" };
-	struct findings *findings = study->findings;
+	struct findings *findings = input->findings;
 	struct io *io = state;
 
 	findings_add_table(findings, "io",
 			   "Bytes moved by system calls, to files, pipes and sockets alike", 0);
 	vector_each(entry, &io->threads) {
 		findings_add_row(findings, entry->sums[BYTES + READ] + entry->sums[BYTES + WRITE]);
-		study_add_thread(study, entry->label);
+		analysis_add_thread(input, entry->label);
 		findings_add_number(findings, "read", CELL_BYTES, entry->sums[BYTES + READ]);
 		findings_add_number(findings, "written", CELL_BYTES, entry->sums[BYTES + WRITE]);
 		findings_add_number(findings, "calls", CELL_COUNT, entry->sums[CALLS]);
@@ -142,12 +143,12 @@ static void report(void *state, struct study *study)
 	}
 	findings_add_table(findings, "disks", "Disk requests", 0);
 	vector_each(entry, &io->disks) {
-		findings_add_row(findings, entry_total(entry));
+		findings_add_row(findings, totals_row_length(entry));
 		findings_add_text(findings, "requests", "%u:%u %s",
 				  (unsigned)entry->key >> MINOR_BITS,
 				  (unsigned)entry->key & ((1U << MINOR_BITS) - 1),
 				  directions[entry->second_key]);
-		study_add_host(study, entry->label);
+		analysis_add_host(input, entry->label);
 		findings_add_number(findings, "size", CELL_BYTES, entry->sums[BYTES]);
 		findings_add_lengths(findings, &entry->lengths);
 	}

@@ -16,7 +16,7 @@ struct open_pair {
 };
 
 struct latencies {
-	struct study *study;
+	struct analysis_input *input;
 	struct nesting spans;
 	struct map values; /* of the field to split by, for each open span's serial */
 	struct map open_pairs;
@@ -60,8 +60,8 @@ static string_id text_of_field(struct profile *profile, const struct trace_event
 
 static string_id split_value(struct latencies *latencies, const struct trace_event *event)
 {
-	const char *field = latencies->study->choices->split_by;
-	string_id value = field ? text_of_field(latencies->study->profile, event, field) : 0;
+	const char *field = latencies->input->options->split_by;
+	string_id value = field ? text_of_field(latencies->input->profile, event, field) : 0;
 
 	latencies->has_split_field |= value != 0;
 	return value;
@@ -71,40 +71,42 @@ static void add_span(void *context, const struct slice *slice, const struct trac
 {
 	struct latencies *latencies = context;
 	uintptr_t value = (uintptr_t)map_remove(&latencies->values, slice->serial);
-	location_id location = latencies->study->profile->stacks.items[slice->stack].location;
+	location_id location = latencies->input->profile->stacks.items[slice->stack].location;
 
-	if (!study_wants(latencies->study, slice->thread, slice->cpu, slice->start))
+	if (!analysis_wants(latencies->input, slice->thread, slice->cpu, slice->start))
 		return;
 	if (end)
-		entry_add_length(totals_entry(&latencies->entries, location, value), slice->length);
+		totals_row_add_length(totals_row_for(&latencies->entries, location, value),
+				      slice->length);
 	else
 		latencies->unpaired++;
 }
 
 /* False if the event lacks the field. */
-static bool find_key(const struct study *study, const struct trace_event *event, uint64_t *key)
+static bool find_key(const struct analysis_input *input, const struct trace_event *event,
+		     uint64_t *key)
 {
-	const char *field = study->choices->key;
+	const char *field = input->options->key;
 	const struct trace_value *value =
-		field ? trace_event_field(study->profile, event, field) : NULL;
+		field ? trace_event_field(input->profile, event, field) : NULL;
 
 	if (value)
 		*key = value->text ? hash_bytes(value->text, strnlen(value->text, value->length))
 				   : value->number;
 	else
-		*key = thread_key(study->profile, event->thread);
+		*key = thread_key(input->profile, event->thread);
 	return value || !field;
 }
 
 /* A program's own id, as of a request, means the same on any host. An address or a tid does not. */
-static bool may_cross_hosts(const struct study *study, const struct trace_event *event)
+static bool may_cross_hosts(const struct analysis_input *input, const struct trace_event *event)
 {
-	const struct profile *profile = study->profile;
+	const struct profile *profile = input->profile;
 	const struct trace_class *class = trace_class_of(profile, event);
 
-	if (!study->choices->key || class->is_kernel)
+	if (!input->options->key || class->is_kernel)
 		return false;
-	uint32_t place = (uint32_t)trace_class_find_field(profile, class, study->choices->key);
+	uint32_t place = (uint32_t)trace_class_find_field(profile, class, input->options->key);
 	enum value_kind kind = profile->trace_fields.items[class->first_field + place].kind;
 
 	return kind != VALUE_HEX && kind != VALUE_CODE;
@@ -120,7 +122,7 @@ static host_id host_of_latest(const struct latencies *latencies, uint64_t key, h
 {
 	const struct open_pair *latest = NULL;
 
-	for (host_id host = 0; host <= latencies->study->profile->hosts.count; host++) {
+	for (host_id host = 0; host <= latencies->input->profile->hosts.count; host++) {
 		const struct open_pair *open = map_get(&latencies->open_pairs, key_on(key, host));
 
 		latest = open && (!latest || open->time >= latest->time) ? open : latest;
@@ -132,10 +134,10 @@ static host_id host_of_latest(const struct latencies *latencies, uint64_t key, h
 static struct open_pair *take_begin(struct latencies *latencies, uint64_t key,
 				    const struct trace_event *event)
 {
-	host_id host = thread_host(latencies->study->profile, event->thread);
+	host_id host = thread_host(latencies->input->profile, event->thread);
 
 	if (!map_get(&latencies->open_pairs, key_on(key, host)) &&
-	    may_cross_hosts(latencies->study, event))
+	    may_cross_hosts(latencies->input, event))
 		host = host_of_latest(latencies, key, host);
 	struct open_pair *open = map_remove(&latencies->open_pairs, key_on(key, host));
 
@@ -151,17 +153,17 @@ static void end_pair(struct latencies *latencies, size_t place, uint64_t key,
 
 	latencies->unpaired += !open;
 	if (open && open->is_wanted)
-		entry_add_length(totals_entry(&latencies->entries, place, open->value),
-				 event->time - MIN(event->time, open->time));
+		totals_row_add_length(totals_row_for(&latencies->entries, place, open->value),
+				      event->time - MIN(event->time, open->time));
 }
 
 /* An event may end one pair and begin the next, as a heartbeat does. */
 static void add_to_pair(struct latencies *latencies, size_t place, const struct trace_event *event)
 {
-	const struct study *study = latencies->study;
-	const struct event_pair *pair = &study->choices->pairs.items[place];
+	const struct analysis_input *input = latencies->input;
+	const struct event_pair *pair = &input->options->pairs.items[place];
 	const char *name =
-		profile_text(study->profile, trace_class_of(study->profile, event)->name);
+		profile_text(input->profile, trace_class_of(input->profile, event)->name);
 	bool begins = !strcmp(name, pair->begin);
 	bool ends = !strcmp(name, pair->end);
 	uint64_t key;
@@ -170,39 +172,39 @@ static void add_to_pair(struct latencies *latencies, size_t place, const struct 
 		return;
 	latencies->saw_begin |= begins;
 	latencies->saw_end |= ends;
-	if (!find_key(study, event, &key)) {
+	if (!find_key(input, event, &key)) {
 		latencies->keyless++;
 		return;
 	}
 	latencies->spans.lacks_threads |=
-		!thread_is_known(study->profile, event->thread) && !study->choices->key;
+		!thread_is_known(input->profile, event->thread) && !input->options->key;
 	key = hash_mix(hash_mix(0, place + 1), key);
 	if (ends)
 		end_pair(latencies, place, key, event);
 	if (!begins)
 		return;
 	struct open_pair *open = NEW(struct open_pair);
-	host_id host = thread_host(study->profile, event->thread);
+	host_id host = thread_host(input->profile, event->thread);
 
 	key = key_on(key, host);
 	*open = (struct open_pair){ event->time, map_get(&latencies->open_pairs, key),
 				    split_value(latencies, event), host,
-				    study_wants(study, event->thread, event->cpu, event->time) };
+				    analysis_wants(input, event->thread, event->cpu, event->time) };
 	map_put(&latencies->open_pairs, key, open);
 }
 
-static void add(void *state, struct study *study, const struct trace_event *event)
+static void add(void *state, struct analysis_input *input, const struct trace_event *event)
 {
 	struct latencies *latencies = state;
 
-	if (!latencies->study)
-		*latencies = (struct latencies){ study, .spans = { study->profile, SPAN_SLICES,
+	if (!latencies->input)
+		*latencies = (struct latencies){ input, .spans = { input->profile, SPAN_SLICES,
 								   add_span, .context = state } };
-	for (size_t place = 0; place < study->choices->pairs.count; place++)
+	for (size_t place = 0; place < input->options->pairs.count; place++)
 		add_to_pair(latencies, place, event);
-	if (study->choices->pairs.count)
+	if (input->options->pairs.count)
 		return;
-	const struct trace_class *class = trace_class_of(study->profile, event);
+	const struct trace_class *class = trace_class_of(input->profile, event);
 	string_id value = class->role == ROLE_BEGIN && SPAN_SLICES >> class->slice_kind & 1
 				  ? split_value(latencies, event)
 				  : 0;
@@ -212,35 +214,35 @@ static void add(void *state, struct study *study, const struct trace_event *even
 	nesting_add(&latencies->spans, event);
 }
 
-static void add_notes(const struct latencies *latencies, struct study *study)
+static void add_notes(const struct latencies *latencies, struct analysis_input *input)
 {
 	uint64_t unpaired = latencies->unpaired + latencies->spans.unpaired;
 
 	if (unpaired)
-		findings_add_note(study->findings,
+		findings_add_note(input->findings,
 				  "the latencies leave out %" PRIu64
 				  " begin%s or end%s with no partner",
 				  unpaired, text_plural(unpaired), text_plural(unpaired));
 	if (latencies->keyless)
-		study->cause = "the pair's events lack the field that --key names";
-	else if (unpaired && study->choices->pairs.count && latencies->saw_begin &&
+		input->cause = "the pair's events lack the field that --key names";
+	else if (unpaired && input->options->pairs.count && latencies->saw_begin &&
 		 latencies->saw_end)
-		study->cause = "no end follows a begin in the same thread, or with the same --key";
+		input->cause = "no end follows a begin in the same thread, or with the same --key";
 	if (latencies->keyless)
 		findings_add_note(
-			study->findings, "%" PRIu64 " event%s of a pair lacked the field '%s'",
-			latencies->keyless, text_plural(latencies->keyless), study->choices->key);
-	if (study->choices->split_by && !latencies->has_split_field)
-		findings_add_note(study->findings, "no begin has the field '%s' for --by",
-				  study->choices->split_by);
+			input->findings, "%" PRIu64 " event%s of a pair lacked the field '%s'",
+			latencies->keyless, text_plural(latencies->keyless), input->options->key);
+	if (input->options->split_by && !latencies->has_split_field)
+		findings_add_note(input->findings, "no begin has the field '%s' for --by",
+				  input->options->split_by);
 	if (latencies->spans.lacks_threads)
-		findings_add_note(study->findings, "%s", NO_THREADS_NOTE);
+		findings_add_note(input->findings, "%s", NO_THREADS_NOTE);
 }
 
-static void report(void *state, struct study *study)
+static void report(void *state, struct analysis_input *input)
 {
 	struct latencies *latencies = state;
-	const struct event_pair *pairs = study->choices->pairs.items;
+	const struct event_pair *pairs = input->options->pairs.items;
 
 	nesting_finish(&latencies->spans);
 	map_each(entry, &latencies->open_pairs) {
@@ -251,19 +253,19 @@ static void report(void *state, struct study *study)
 			open = earlier;
 		}
 	}
-	findings_add_table(study->findings, "latency", "Latency", HISTOGRAMS_SHOWN);
+	findings_add_table(input->findings, "latency", "Latency", HISTOGRAMS_SHOWN);
 	vector_each(entry, &latencies->entries) {
-		findings_add_row(study->findings, entry_total(entry));
+		findings_add_row(input->findings, totals_row_length(entry));
 		findings_add_text(
-			study->findings, "name", "%s%s%s%s%s",
+			input->findings, "name", "%s%s%s%s%s",
 			pairs ? pairs[entry->key].begin
-			      : profile_function_at(study->profile, (location_id)entry->key),
+			      : profile_function_at(input->profile, (location_id)entry->key),
 			pairs ? " -> " : "", pairs ? pairs[entry->key].end : "",
 			entry->second_key ? " " : "",
-			profile_text(study->profile, (string_id)entry->second_key));
-		findings_add_lengths(study->findings, &entry->lengths);
+			profile_text(input->profile, (string_id)entry->second_key));
+		findings_add_lengths(input->findings, &entry->lengths);
 	}
-	add_notes(latencies, study);
+	add_notes(latencies, input);
 	nesting_deinit(&latencies->spans);
 	map_deinit(&latencies->values);
 	map_deinit(&latencies->open_pairs);

@@ -27,7 +27,7 @@ struct mutex {
 	thread_id user; /* the first */
 	uint64_t changes;
 	uint32_t holder; /* its claim's place plus 1, or 0 */
-	location_id last_site;
+	location_id last_call_site;
 };
 
 /* One thread's dealings with one mutex. */
@@ -40,8 +40,8 @@ struct claim {
 	uint64_t changes_then;
 	uint64_t taken_at;
 	uint32_t depth;
-	location_id site;
-	location_id holder_site; /* when it asked */
+	location_id call_site;
+	location_id holder_call_site; /* when it asked */
 	bool was_held;
 	bool is_wanted;
 };
@@ -56,9 +56,9 @@ struct locks {
 	id_vector kinds;
 	INTERN_TABLE(struct mutex) mutexes;
 	INTERN_TABLE(struct claim) claims;
-	totals_table
-		sites; /* by mutex and call site; the label is the holder's site in the longest wait
-			*/
+	totals_table call_sites; /* by mutex and call site; the label is the holder's site in the
+				  * longest wait
+				  */
 	bool lacks_threads;
 };
 
@@ -68,7 +68,7 @@ static void end_hold(struct locks *locks, struct mutex *mutex, uint64_t time)
 	struct claim *claim = mutex->holder ? &locks->claims.items[mutex->holder - 1] : NULL;
 
 	if (claim && claim->is_wanted)
-		totals_entry(&locks->sites, claim->mutex, claim->site)->sums[HELD] +=
+		totals_row_for(&locks->call_sites, claim->mutex, claim->call_site)->sums[HELD] +=
 			time - MIN(time, claim->taken_at);
 	if (claim)
 		claim->depth = 0;
@@ -81,15 +81,17 @@ static void take(struct locks *locks, struct mutex *mutex, struct claim *claim,
 	uint64_t waited = claim->asked_at ? event->time - MIN(event->time, claim->asked_at) : 0;
 	bool was_contended = claim->asked_at && (claim->changes_then != mutex->changes ||
 						 (claim->was_held && waited > SLOW_LOCK));
-	struct entry *entry =
-		claim->is_wanted ? totals_entry(&locks->sites, claim->mutex, claim->site) : NULL;
+	struct totals_row *entry = claim->is_wanted ? totals_row_for(&locks->call_sites,
+								     claim->mutex, claim->call_site)
+						    : NULL;
 
 	if (entry)
 		entry->sums[LOCKS]++;
 	if (entry && was_contended) {
-		entry_add_length(entry, waited);
+		totals_row_add_length(entry, waited);
 		if (waited >= entry->sums[LONGEST_WAIT])
-			entry->label = claim->was_held ? claim->holder_site : mutex->last_site;
+			entry->label =
+				claim->was_held ? claim->holder_call_site : mutex->last_call_site;
 		entry->sums[LONGEST_WAIT] = MAX(entry->sums[LONGEST_WAIT], waited);
 	}
 	end_hold(locks, mutex, event->time);
@@ -97,14 +99,14 @@ static void take(struct locks *locks, struct mutex *mutex, struct claim *claim,
 	claim->depth = 1;
 	mutex->changes++;
 	mutex->holder = (uint32_t)(claim - locks->claims.items) + 1;
-	mutex->last_site = claim->site;
+	mutex->last_call_site = claim->call_site;
 }
 
-static void add(void *state, struct study *study, const struct trace_event *event)
+static void add(void *state, struct analysis_input *input, const struct trace_event *event)
 {
 	static const char *const names[] = { "lock_req", "lock_acq", "trylock", "unlock", NULL };
 	struct locks *locks = state;
-	const struct profile *profile = study->profile;
+	const struct profile *profile = input->profile;
 	enum kind kind = class_place(&locks->kinds, profile, event->class,
 				     "lttng_ust_pthread:pthread_mutex_", names);
 
@@ -125,7 +127,7 @@ static void add(void *state, struct study *study, const struct trace_event *even
 		claim->asked_at = event->time;
 		claim->changes_then = mutex->changes;
 		claim->was_held = mutex->holder && mutex->holder != id + 1;
-		claim->holder_site = mutex->last_site;
+		claim->holder_call_site = mutex->last_call_site;
 		return;
 	}
 	if (kind == UNLOCK) {
@@ -137,58 +139,58 @@ static void add(void *state, struct study *study, const struct trace_event *even
 	} else if (claim->depth) {
 		claim->depth++;
 	} else {
-		claim->site = trace_event_site(profile, event);
-		claim->is_wanted = study_wants(study, event->thread, event->cpu, event->time);
+		claim->call_site = trace_event_site(profile, event);
+		claim->is_wanted = analysis_wants(input, event->thread, event->cpu, event->time);
 		take(locks, mutex, claim, event);
 	}
 	claim->asked_at = 0;
 }
 
-static void report(void *state, struct study *study)
+static void report(void *state, struct analysis_input *input)
 {
 	struct locks *locks = state;
-	struct findings *findings = study->findings;
+	struct findings *findings = input->findings;
 
 	vector_each(mutex, &locks->mutexes)
-		end_hold(locks, mutex, thread_host_end(study->profile, mutex->user));
+		end_hold(locks, mutex, thread_host_end(input->profile, mutex->user));
 	findings_add_table(findings, "locks", "Mutexes (the holder is that of the longest wait)",
 			   0);
-	vector_each(entry, &locks->sites) {
+	vector_each(entry, &locks->call_sites) {
 		const struct mutex *mutex = &locks->mutexes.items[entry->key];
-		const struct thread *user = &study->profile->threads.items[mutex->user];
+		const struct thread *user = &input->profile->threads.items[mutex->user];
 
-		findings_add_row(findings, entry_total(entry));
-		findings_add_number(findings, "waited", CELL_TIME, entry_total(entry));
+		findings_add_row(findings, totals_row_length(entry));
+		findings_add_number(findings, "waited", CELL_TIME, totals_row_length(entry));
 		findings_add_number(findings, "max_wait", CELL_TIME, entry->sums[LONGEST_WAIT]);
 		findings_add_number(findings, "contended", CELL_COUNT, entry->lengths.count);
 		findings_add_number(findings, "locks", CELL_COUNT, entry->sums[LOCKS]);
 		findings_add_number(findings, "held", CELL_TIME, entry->sums[HELD]);
-		study_add_host(study, user->host);
+		analysis_add_host(input, user->host);
 		findings_add_number(findings, "pid", CELL_COUNT, (uint64_t)MAX(user->pid, 0));
 		findings_add_text(findings, "mutex", "0x%" PRIx64, mutex->address);
-		study_add_site(study, "site", (location_id)entry->second_key);
+		analysis_add_call_site(input, "site", (location_id)entry->second_key);
 		if (entry->lengths.count)
-			study_add_site(study, "holder", entry->label);
+			analysis_add_call_site(input, "holder", entry->label);
 		else
 			findings_add_text(findings, "holder", "-");
 	}
 	vector_each(claim, &locks->claims) {
 		const struct mutex *mutex = &locks->mutexes.items[claim->mutex];
-		host_id host = thread_host(study->profile, mutex->user);
+		host_id host = thread_host(input->profile, mutex->user);
 
 		if (claim->asked_at && claim->was_held)
 			findings_add_note(findings,
 					  "thread %d%s%s was still waiting for the mutex 0x%" PRIx64
 					  " at the end",
 					  claim->tid, host ? " of " : "",
-					  host_name(study->profile, host), mutex->address);
+					  host_name(input->profile, host), mutex->address);
 	}
 	if (locks->lacks_threads)
 		findings_add_note(findings, "%s", NO_THREADS_NOTE);
 	vector_deinit(&locks->kinds);
 	intern_table_deinit(&locks->mutexes);
 	intern_table_deinit(&locks->claims);
-	totals_table_deinit(&locks->sites);
+	totals_table_deinit(&locks->call_sites);
 }
 
 const struct analysis lock_analysis = { "locks", "record with --preload pthread",

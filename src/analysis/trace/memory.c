@@ -20,7 +20,7 @@ enum {
 
 struct block {
 	uint64_t size;
-	location_id site;
+	location_id call_site;
 	uint64_t process;
 	uint64_t image;
 	bool is_wanted;
@@ -32,45 +32,46 @@ struct block {
 struct memory {
 	id_vector kinds;
 	struct map blocks;
-	totals_table sites;
+	totals_table call_sites;
 	totals_table images; /* by process */
 	id_vector dumps;
-	bool lacks_sites;
+	bool lacks_call_sites;
 };
 
 /* Each program that a process becomes lists its libraries first, and so gets a number of its own.
  */
-static uint64_t *image_of(struct memory *memory, const struct study *study,
+static uint64_t *image_of(struct memory *memory, const struct analysis_input *input,
 			  const struct trace_event *event)
 {
-	return totals_entry(&memory->images, process_key(study->profile, event->thread), 0)->sums;
+	return totals_row_for(&memory->images, process_key(input->profile, event->thread), 0)->sums;
 }
 
-static uint64_t key_of(const struct study *study, const struct trace_event *event, uint64_t address)
+static uint64_t key_of(const struct analysis_input *input, const struct trace_event *event,
+		       uint64_t address)
 {
-	return hash_mix(hash_mix(0, process_key(study->profile, event->thread)), address);
+	return hash_mix(hash_mix(0, process_key(input->profile, event->thread)), address);
 }
 
-static void allocate(struct memory *memory, const struct study *study,
+static void allocate(struct memory *memory, const struct analysis_input *input,
 		     const struct trace_event *event, uint64_t address, uint64_t size)
 {
-	uint64_t key = key_of(study, event, address);
+	uint64_t key = key_of(input, event, address);
 	struct block *block = map_get(&memory->blocks, key);
 	struct block fresh = { size,
-			       trace_event_site(study->profile, event),
-			       process_key(study->profile, event->thread),
-			       *image_of(memory, study, event),
-			       study_wants(study, event->thread, event->cpu, event->time),
+			       trace_event_site(input->profile, event),
+			       process_key(input->profile, event->thread),
+			       *image_of(memory, input, event),
+			       analysis_wants(input, event->thread, event->cpu, event->time),
 			       false };
 
 	fresh.awaits_late_realloc = block && block->image == fresh.image;
 	if (!block)
 		map_put(&memory->blocks, key, block = NEW(struct block));
 	*block = fresh;
-	memory->lacks_sites |= !fresh.site;
+	memory->lacks_call_sites |= !fresh.call_site;
 	if (!fresh.is_wanted)
 		return;
-	uint64_t *sums = totals_entry(&memory->sites, fresh.site, 0)->sums;
+	uint64_t *sums = totals_row_for(&memory->call_sites, fresh.call_site, 0)->sums;
 
 	sums[BYTES] += size;
 	sums[BLOCKS]++;
@@ -86,18 +87,18 @@ static void release(struct memory *memory, uint64_t key, bool is_realloc)
 		free(map_remove(&memory->blocks, key));
 }
 
-static void add(void *state, struct study *study, const struct trace_event *event)
+static void add(void *state, struct analysis_input *input, const struct trace_event *event)
 {
 	static const char *const names[] = { "malloc",	       "calloc", "realloc", "memalign",
 					     "posix_memalign", "free",	 NULL };
 	static const char *const dump[] = { "start", NULL };
 	struct memory *memory = state;
-	const struct profile *profile = study->profile;
+	const struct profile *profile = input->profile;
 	enum kind kind =
 		class_place(&memory->kinds, profile, event->class, "lttng_ust_libc:", names);
 
 	if (class_place(&memory->dumps, profile, event->class, "lttng_ust_statedump:", dump))
-		++*image_of(memory, study, event);
+		++*image_of(memory, input, event);
 	if (!kind || trace_event_number(profile, event, "result"))
 		return;
 	uint64_t address =
@@ -106,47 +107,47 @@ static void add(void *state, struct study *study, const struct trace_event *even
 			(kind == CALLOC ? trace_event_number(profile, event, "nmemb") : 1);
 
 	if (kind == FREE)
-		release(memory, key_of(study, event, address), false);
+		release(memory, key_of(input, event, address), false);
 	/* One that fails leaves the old block as it was. */
 	if (kind == REALLOC && (address || !size))
-		release(memory, key_of(study, event, trace_event_number(profile, event, "in_ptr")),
+		release(memory, key_of(input, event, trace_event_number(profile, event, "in_ptr")),
 			true);
 	if (kind != FREE && address)
-		allocate(memory, study, event, address, size);
+		allocate(memory, input, event, address, size);
 }
 
-static void report(void *state, struct study *study)
+static void report(void *state, struct analysis_input *input)
 {
 	struct memory *memory = state;
-	struct findings *findings = study->findings;
+	struct findings *findings = input->findings;
 
 	map_each(entry, &memory->blocks) {
 		AUTO_FREE struct block *block = entry->value;
 
 		if (!block->is_wanted ||
-		    block->image != *totals_entry(&memory->images, block->process, 0)->sums)
+		    block->image != *totals_row_for(&memory->images, block->process, 0)->sums)
 			continue;
-		uint64_t *sums = totals_entry(&memory->sites, block->site, 0)->sums;
+		uint64_t *sums = totals_row_for(&memory->call_sites, block->call_site, 0)->sums;
 
 		sums[BYTES_LEFT] += block->size;
 		sums[BLOCKS_LEFT]++;
 	}
 	findings_add_table(findings, "memory", "Allocations, by what was not freed", 0);
-	vector_each(entry, &memory->sites) {
+	vector_each(entry, &memory->call_sites) {
 		findings_add_row(findings, entry->sums[BYTES_LEFT]);
 		findings_add_number(findings, "outstanding", CELL_BYTES, entry->sums[BYTES_LEFT]);
 		findings_add_number(findings, "blocks", CELL_COUNT, entry->sums[BLOCKS_LEFT]);
 		findings_add_number(findings, "allocated", CELL_BYTES, entry->sums[BYTES]);
 		findings_add_number(findings, "allocations", CELL_COUNT, entry->sums[BLOCKS]);
-		study_add_site(study, "site", (location_id)entry->key);
+		analysis_add_call_site(input, "site", (location_id)entry->key);
 	}
-	if (memory->lacks_sites)
+	if (memory->lacks_call_sites)
 		findings_add_note(findings, "allocations have no call sites; add the ip context");
 	vector_deinit(&memory->kinds);
 	vector_deinit(&memory->dumps);
 	totals_table_deinit(&memory->images);
 	map_deinit(&memory->blocks);
-	totals_table_deinit(&memory->sites);
+	totals_table_deinit(&memory->call_sites);
 }
 
 const struct analysis memory_analysis = { "memory", "record with --preload libc",

@@ -12,16 +12,16 @@ enum {
 };
 
 struct scheduler {
-	struct study *study;
+	struct analysis_input *input;
 	struct schedule schedule;
 	totals_table cpus;
 	totals_table threads;
 };
 
-static struct entry *entry_of_thread(struct scheduler *scheduler, thread_id thread)
+static struct totals_row *entry_of_thread(struct scheduler *scheduler, thread_id thread)
 {
-	struct entry *entry =
-		totals_entry(&scheduler->threads, thread_key(scheduler->study->profile, thread), 0);
+	struct totals_row *entry = totals_row_for(&scheduler->threads,
+						  thread_key(scheduler->input->profile, thread), 0);
 
 	entry->label = thread;
 	return entry;
@@ -30,20 +30,20 @@ static struct entry *entry_of_thread(struct scheduler *scheduler, thread_id thre
 static void add_run(void *context, const struct cpu_run *run)
 {
 	struct scheduler *scheduler = context;
-	const struct study *study = scheduler->study;
-	uint64_t start = MAX(run->start, study_start(study));
-	const id_vector *cpus = &study->choices->filter->cpus;
+	const struct analysis_input *input = scheduler->input;
+	uint64_t start = MAX(run->start, analysis_start(input));
+	const id_vector *cpus = &input->options->filter->cpus;
 
 	if (run->start + run->length < start || (cpus->count && !id_list_contains(cpus, run->cpu)))
 		return;
 	uint64_t length = run->start + run->length - start;
 	uint64_t *of_cpu =
-		totals_entry(&scheduler->cpus, run->cpu, thread_host(study->profile, run->thread))
+		totals_row_for(&scheduler->cpus, run->cpu, thread_host(input->profile, run->thread))
 			->sums;
 
 	of_cpu[SEEN] += length;
-	if (!study->profile->threads.items[run->thread].tid ||
-	    !study_wants(study, run->thread, run->cpu, start))
+	if (!input->profile->threads.items[run->thread].tid ||
+	    !analysis_wants(input, run->thread, run->cpu, start))
 		return;
 	uint64_t *of_thread = entry_of_thread(scheduler, run->thread)->sums;
 
@@ -57,57 +57,59 @@ static void add_wait(void *context, const struct wait *wait)
 	struct scheduler *scheduler = context;
 
 	if (wait->length.runnable && !wait->is_open &&
-	    study_wants(scheduler->study, wait->thread, wait->cpu,
-			wait->start + wait->length.blocked))
-		entry_add_length(entry_of_thread(scheduler, wait->thread), wait->length.runnable);
+	    analysis_wants(scheduler->input, wait->thread, wait->cpu,
+			   wait->start + wait->length.blocked))
+		totals_row_add_length(entry_of_thread(scheduler, wait->thread),
+				      wait->length.runnable);
 }
 
-static void add_for_cpus(void *state, struct study *study, const struct trace_event *event)
+static void add_for_cpus(void *state, struct analysis_input *input, const struct trace_event *event)
 {
 	struct scheduler *scheduler = state;
 
-	if (!scheduler->study)
-		*scheduler = (struct scheduler){ study, .schedule = { study->profile, add_run,
+	if (!scheduler->input)
+		*scheduler = (struct scheduler){ input, .schedule = { input->profile, add_run,
 								      .context = state } };
 	schedule_add(&scheduler->schedule, event);
 }
 
-static void add_for_latency(void *state, struct study *study, const struct trace_event *event)
+static void add_for_latency(void *state, struct analysis_input *input,
+			    const struct trace_event *event)
 {
 	struct scheduler *scheduler = state;
 
-	if (!scheduler->study)
+	if (!scheduler->input)
 		*scheduler =
-			(struct scheduler){ study, .schedule = { study->profile, NULL, add_wait,
+			(struct scheduler){ input, .schedule = { input->profile, NULL, add_wait,
 								 .context = state } };
 	schedule_add(&scheduler->schedule, event);
 }
 
-static void close_down(struct scheduler *scheduler, const struct study *study)
+static void close_down(struct scheduler *scheduler, const struct analysis_input *input)
 {
 	AUTO_FREE char *gaps = schedule_explain_gaps(&scheduler->schedule);
 
 	if (gaps)
-		findings_add_note(study->findings, "%s", gaps);
+		findings_add_note(input->findings, "%s", gaps);
 	schedule_deinit(&scheduler->schedule);
 	totals_table_deinit(&scheduler->cpus);
 	totals_table_deinit(&scheduler->threads);
 }
 
-static void report_cpus(void *state, struct study *study)
+static void report_cpus(void *state, struct analysis_input *input)
 {
 	struct scheduler *scheduler = state;
-	struct findings *findings = study->findings;
+	struct findings *findings = input->findings;
 	/* By host, the longest time for which one of its CPUs was seen. */
-	AUTO_FREE uint64_t *seen = NEW_ARRAY(uint64_t, study->profile->hosts.count + 1);
+	AUTO_FREE uint64_t *seen = NEW_ARRAY(uint64_t, input->profile->hosts.count + 1);
 
-	if (scheduler->study)
+	if (scheduler->input)
 		schedule_finish(&scheduler->schedule);
 	findings_add_table(findings, "cpus", "CPUs", 0);
 	vector_each(entry, &scheduler->cpus) {
 		findings_add_row(findings, entry->sums[BUSY]);
 		seen[entry->second_key] = MAX(seen[entry->second_key], entry->sums[SEEN]);
-		study_add_host(study, (host_id)entry->second_key);
+		analysis_add_host(input, (host_id)entry->second_key);
 		findings_add_number(findings, "cpu", CELL_COUNT, entry->key);
 		findings_add_real(findings, "busy_percent",
 				  percent(entry->sums[BUSY], entry->sums[SEEN]));
@@ -117,20 +119,20 @@ static void report_cpus(void *state, struct study *study)
 	findings_add_table(findings, "threads", "CPU use by thread", 0);
 	vector_each(entry, &scheduler->threads) {
 		findings_add_row(findings, entry->sums[BUSY]);
-		study_add_thread(study, entry->label);
+		analysis_add_thread(input, entry->label);
 		findings_add_real(findings, "cpu_percent",
 				  percent(entry->sums[BUSY],
-					  seen[thread_host(study->profile, entry->label)]));
+					  seen[thread_host(input->profile, entry->label)]));
 		findings_add_number(findings, "running", CELL_TIME, entry->sums[BUSY]);
 		findings_add_number(findings, "runs", CELL_COUNT, entry->sums[RUNS]);
 	}
-	close_down(scheduler, study);
+	close_down(scheduler, input);
 }
 
-static void report_latency(void *state, struct study *study)
+static void report_latency(void *state, struct analysis_input *input)
 {
 	struct scheduler *scheduler = state;
-	struct findings *findings = study->findings;
+	struct findings *findings = input->findings;
 	CLEANUP(free_pointer_at) length_vector all = { 0 };
 
 	findings_add_table(findings, "sched", "Waits for a CPU, after a wake-up or a preemption",
@@ -138,19 +140,19 @@ static void report_latency(void *state, struct study *study)
 	vector_each(entry, &scheduler->threads) {
 		vector_each(length, &entry->lengths)
 			vector_push(&all, *length);
-		findings_add_row(findings, entry_total(entry));
-		study_add_thread(study, entry->label);
+		findings_add_row(findings, totals_row_length(entry));
+		analysis_add_thread(input, entry->label);
 		findings_add_lengths(findings, &entry->lengths);
 	}
 	if (all.count) {
 		findings_add_row(findings, UINT64_MAX);
 		findings_add_text(findings, "thread", "[all]");
-		study_add_host(study, 0);
+		analysis_add_host(input, 0);
 		findings_add_number(findings, "pid", CELL_COUNT, 0);
 		findings_add_number(findings, "tid", CELL_COUNT, 0);
 		findings_add_lengths(findings, &all);
 	}
-	close_down(scheduler, study);
+	close_down(scheduler, input);
 }
 
 const struct analysis cpu_analysis = { "cpu", ADVICE, sizeof(struct scheduler), add_for_cpus,

@@ -144,7 +144,7 @@ void wait_report_write(const struct wall_time *wall_time, const char *separator,
 				     .separator = separator,
 				     .out = &output->pending };
 
-	frame_cache_init(&reporter.cache, wall_time->profile, wall_time->choices.shows_inlined);
+	frame_cache_init(&reporter.cache, wall_time->profile, wall_time->options.shows_inlined);
 	write_longest(&reporter);
 	write_wakers(&reporter);
 	frame_cache_deinit(&reporter.cache);

@@ -11,12 +11,12 @@ struct copied_thread {
 	uint32_t last_root; /* under its last name */
 };
 
-struct copying {
+struct timeline_builder {
 	struct timeline *timeline;
 	struct timeline_input *input;
 	const struct loaded_input *loaded_input;
 	const struct profile *profile;
-	struct timeline_choices choices;
+	struct timeline_options options;
 	struct stack_copier stacks;
 	struct label_copier labels;
 	struct copied_thread *threads;
@@ -28,18 +28,19 @@ struct copying {
 	uint64_t until;
 };
 
-const struct copied_thread *copying_thread(struct copying *copying, thread_id id);
-struct moment copying_moment(struct copying *copying, uint64_t time, thread_id id, uint32_t cpu);
+const struct copied_thread *builder_thread(struct timeline_builder *builder, thread_id id);
+struct moment builder_moment(struct timeline_builder *builder, uint64_t time, thread_id id,
+			     uint32_t cpu);
 /* Under its thread's name. */
-struct copied_stack copying_stack(struct copying *copying, thread_id thread, stack_id stack,
-				  bool is_cut);
-bool copying_wants_task(const struct copying *copying, thread_id id, uint32_t cpu);
+struct copied_stack builder_stack(struct timeline_builder *builder, thread_id thread,
+				  stack_id stack, bool is_cut);
+bool builder_wants_task(const struct timeline_builder *builder, thread_id id, uint32_t cpu);
 /* Cuts a stretch of time down to the filter's. False if none of it is left. */
-bool copying_clip(const struct copying *copying, uint64_t *start, uint64_t *length);
+bool builder_clip(const struct timeline_builder *builder, uint64_t *start, uint64_t *length);
 /* One of those whose name follows from its kind. */
-uint32_t copying_measure(struct copying *copying, enum measure_kind kind);
+uint32_t builder_measure(struct timeline_builder *builder, enum measure_kind kind);
 
 /* Samples, waits, and the time between waits. */
-void copy_activity(struct copying *copying);
+void copy_activity(struct timeline_builder *builder);
 /* Events, and the slices that they make. */
-void copy_trace(struct copying *copying);
+void copy_trace(struct timeline_builder *builder);
