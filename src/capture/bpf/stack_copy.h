@@ -16,7 +16,7 @@
 
 #include "capture/bpf/stride.h"
 #include "capture/bpf/task_ids.h"
-#include "runtimes/go/bpf/goroutine.h"
+#include "runtimes/go/bpf/stacks.h"
 #include "runtimes/python/bpf/capture.h"
 
 /* 1.25 bytes a nanosecond: a stack of 1 MiB at 999 Hz, which costs about a tenth of a CPU. */

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "capture/bpf/pieces.h"
+#include "unwind/bpf/pieces.h"
 
 static __always_inline int python_read(void *unused, void *into, __u32 size, __u64 address)
 {

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "capture/bpf/rings.h"
+#include "unwind/bpf/rings.h"
 
 /* A bad address would cost a page fault, so the plainly bad ones are never tried. */
 static __always_inline int is_user_address(__u64 address)

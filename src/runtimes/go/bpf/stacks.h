@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "capture/bpf/pieces.h"
+#include "unwind/bpf/pieces.h"
 
 /* The start of runtime.g. Go's assembly code fixes this layout. */
 struct goroutine {
