@@ -26,7 +26,8 @@ libraries = [
 multiarch = run_command(compiler.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 bpf_flags = [
   '-target', 'bpf', '-D__x86_64__', '-O2', '-g', '-Wall', '-Wextra',
-  '-I' + meson.current_source_dir(), '-idirafter', '/usr/include' / multiarch,
+  '-I' + meson.current_source_dir(), '-I' + meson.current_build_dir(),
+  '-idirafter', '/usr/include' / multiarch,
 ]
 if get_option('werror')
   bpf_flags += '-Werror'

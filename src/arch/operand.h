@@ -21,3 +21,13 @@ struct operand {
 	__u8 unused_bits; /* at the top */
 	__u8 is_signed;
 };
+
+/* How a calling convention treats stacks. All zeroes is C's way. */
+struct stack_policy {
+	/* A scheduler switches stacks, and a function's prologue may have its stack grown and
+	 * moved. */
+	__u8 can_move;
+	/* If so, it points to the stack's lowest address and its top. An offset, as in an operand.
+	 */
+	__u8 bounds_register;
+};

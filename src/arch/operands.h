@@ -4,13 +4,19 @@
 #include "arch/operand.h"
 #include "base/common.h"
 
-enum convention {
-	CONVENTION_C,
-	CONVENTION_GO,
+/* How functions are called. A register is given as its offset in struct kernel_registers. */
+struct convention {
+	const uint8_t *argument_registers;
+	size_t register_count; /* further arguments lie above the return address */
+	struct stack_policy stacks;
 };
 
+#define REGISTER_OFFSET(name) offsetof(struct kernel_registers, name)
+
+extern const struct convention c_convention;
+
 /* At a function's first instruction. */
-struct operand operand_of_argument(enum convention convention, unsigned index);
+struct operand operand_of_argument(const struct convention *convention, unsigned index);
 /* At its last. */
 struct operand operand_of_result(void);
 struct operand operand_of_stack_pointer(void);

@@ -113,7 +113,7 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 	TRY(error);
 	resolver_init(&capture->resolver, capture->profile, sources.has_kernel_stacks);
 	capture->resolver.merges_generated = request->is_endless;
-	tasks->services.sampler = capture->sampler;
+	tasks->services.maps = sampler_runtime_maps(capture->sampler);
 	drain->needs_gil = request->needs_gil;
 	drain->events = events;
 	drain->sampler = capture->sampler;
@@ -477,7 +477,7 @@ void capture_report_waits(struct capture *capture)
 void capture_visit_unsymbolized(struct capture *capture,
 				void (*visit)(void *context, location_id *id), void *context)
 {
-	tasks_catch_up_with_jits(&capture->resolver.tasks);
+	tasks_catch_up(&capture->resolver.tasks);
 	symbolizer_thread_visit_ids(capture->resolver.names,
 				    &(struct id_visitor){ .location = visit, .context = context });
 }

@@ -7,7 +7,9 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "linux/bpf_loader.h"
+#include "unwind/runtime_set.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define REACH_GROWTH 4
@@ -83,11 +85,27 @@ static int reuse_map(struct bpf_object *object, const char *name, int fd)
 	return map && fd >= 0 ? bpf_map__reuse_fd(map, fd) : 0;
 }
 
+static int reuse_shared_maps(const struct sampler *sampler, struct bpf_object *object)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object)
+	{
+		const char *name = bpf_map__name(map);
+		bool is_shared = TEXT_IS_ANY(name, "accounts", "reaches", "targets", "state") ||
+				 runtime_owns_map(name);
+		int fd = is_shared ? shared_map(sampler, name) : -1;
+		int result = fd >= 0 ? bpf_map__reuse_fd(map, fd) : 0;
+
+		if (result)
+			return result;
+	}
+	return 0;
+}
+
 static int configure(struct sampler *sampler, struct bpf_object *object,
 		     struct sampler_settings settings)
 {
-	static const char *const shared[] = { "accounts",     "reaches", "pythons",
-					      "python_cache", "targets", "state" };
 	struct stat pid_namespace;
 
 	if (stat("/proc/self/ns/pid", &pid_namespace))
@@ -99,8 +117,8 @@ static int configure(struct sampler *sampler, struct bpf_object *object,
 	int result = bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
 						&settings, sizeof(settings));
 
-	for (size_t i = 0; !result && i < COUNT_OF(shared); i++)
-		result = reuse_map(object, shared[i], shared_map(sampler, shared[i]));
+	if (!result)
+		result = reuse_shared_maps(sampler, object);
 	if (!result)
 		result = reuse_map(object, "other_rings", sampler->other_rings);
 	return result ? result
@@ -152,20 +170,14 @@ bool sampler_extend_reach(struct sampler *sampler, uint32_t kernel_tid)
 	return !bpf_map_update_elem(reaches, &kernel_tid, &reach, BPF_ANY);
 }
 
-bool sampler_add_python(struct sampler *sampler, int32_t pid, const struct python_process *process)
+static int find_shared_map(const void *sampler, const char *name)
 {
-	return !bpf_map_update_elem(shared_map(sampler, "pythons"), &pid, process, BPF_ANY);
+	return shared_map(sampler, name);
 }
 
-void sampler_remove_python(struct sampler *sampler, int32_t pid,
-			   const struct python_process *process)
+struct runtime_maps sampler_runtime_maps(const struct sampler *sampler)
 {
-	struct python_process known;
-
-	/* Another process may have the id by now. */
-	if (!bpf_map_lookup_elem(shared_map(sampler, "pythons"), &pid, &known) &&
-	    known.salt == process->salt)
-		(void)bpf_map_delete_elem(shared_map(sampler, "pythons"), &pid);
+	return (struct runtime_maps){ sampler ? find_shared_map : NULL, sampler };
 }
 
 struct sampler_losses sampler_losses(const struct sampler *sampler)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/sample_rings.h"
+#include "unwind/runtime.h"
 
 struct sampler;
 struct bpf_object;
@@ -28,10 +29,8 @@ struct sample_rings *sampler_rings(struct sampler *sampler);
 
 /* Copies more of this thread's stack from now on. Returns false if it is at the limit. */
 bool sampler_extend_reach(struct sampler *sampler, uint32_t kernel_tid);
-/* Captures this process's Python frames with each of its stacks, until it is removed. */
-bool sampler_add_python(struct sampler *sampler, int32_t pid, const struct python_process *process);
-void sampler_remove_python(struct sampler *sampler, int32_t pid,
-			   const struct python_process *process);
+/* The runtimes' way to their own maps. `sampler` may be NULL. */
+struct runtime_maps sampler_runtime_maps(const struct sampler *sampler);
 
 struct sampler_losses {
 	/* These found a ring full. */

@@ -48,9 +48,6 @@ struct raw_sample raw_sample_from_head(const struct sampler_head *head,
 		.kernel_frames = { (const uint64_t *)head->kernel_frames,
 				   head->kernel_frame_count },
 		.stack.shortfall = cut_for(head->shortfall),
-		.resume_sp = head->resume_sp,
-		.resume_pc = head->resume_pc,
-		.callback_sp = head->callback_sp,
 		.data_address = head->data_address,
 	};
 
@@ -72,7 +69,7 @@ static struct raw_sample gather(struct unwind_scratch *scratch, const struct rin
 			    { (*piece)->address, (*piece)->size, (*piece)->bytes });
 	raw.stack.pieces = scratch->pieces.items;
 	raw.stack.count = scratch->pieces.count;
-	raw.python = &head->python;
+	raw.runtimes = &head->runtimes;
 	return raw;
 }
 

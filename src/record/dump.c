@@ -136,8 +136,10 @@ static void list_all_threads(struct dumper *dumper, uint32_t named, const id_vec
 static bool may_not_trace_some(const thread_snapshots *threads)
 {
 	vector_each(snapshot, threads) {
-		if (!snapshot->stack && !remote_read(snapshot->tid, 0, &(char){ 0 }, 1) &&
-		    errno == EPERM)
+		struct remote_memory memory = { .tid = snapshot->tid };
+
+		if (!snapshot->stack && !remote_memory_read(&memory, 0, &(char){ 0 }, 1) &&
+		    memory.refusal == EPERM)
 			return true;
 	}
 	return false;

@@ -20,3 +20,8 @@ const struct language *language_at(size_t index)
 {
 	return index < runtime_kind_count ? &runtime_kinds[index]->language : NULL;
 }
+
+const struct function_table_reader *function_table_reader_at(size_t index)
+{
+	return index < runtime_kind_count ? &runtime_kinds[index]->function_table : NULL;
+}

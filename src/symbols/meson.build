@@ -1,5 +1,6 @@
 sources += files(
   'demangle.c',
+  'function_table.c',
   'module_symbolizer.c',
   'resymbolize.c',
   'symbol_source.c',

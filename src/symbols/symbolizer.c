@@ -1,19 +1,19 @@
 #include "symbols/symbolizer.h"
 
 #include "base/text.h"
-#include "runtimes/go/pclntab.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/die_names.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/elf/symbol_units.h"
+#include "symbols/function_table.h"
 
 struct symbolizer {
 	struct elf_file *binary;
 	struct elf_file *debug;
 	struct elf_file *shared;
 	struct elf_file *mini;
-	struct pclntab go;
+	struct function_table functions;
 	char *path;
 	struct debug_search search;
 	char *problem; /* with finding its debug files */
@@ -65,7 +65,7 @@ struct symbolizer *symbolizer_create(struct elf_file *binary, const char *path,
 	symbolizer->path = string_copy(path);
 	symbolizer->search = search;
 	if (binary)
-		pclntab_init(&symbolizer->go, binary);
+		function_table_init(&symbolizer->functions, binary);
 	find_debug_files(symbolizer, build_id);
 	return symbolizer;
 }
@@ -74,6 +74,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
+	function_table_deinit(&symbolizer->functions);
 	debug_info_destroy(symbolizer->info);
 	symbol_units_destroy(symbolizer->units);
 	symbol_table_deinit(&symbolizer->symbols);
@@ -97,7 +98,7 @@ enum symbol_quality symbolizer_quality(const struct symbolizer *symbolizer)
 		return SYMBOLS_SYMTAB;
 	if (!binary)
 		return SYMBOLS_NONE;
-	if (symbolizer->go.layout != GO_ABSENT || elf_file_section_of_type(binary, SHT_SYMTAB) ||
+	if (symbolizer->functions.reader || elf_file_section_of_type(binary, SHT_SYMTAB) ||
 	    elf_file_section(binary, ".gnu_debugdata"))
 		return SYMBOLS_SYMTAB;
 	return SYMBOLS_DYNSYM;
@@ -184,13 +185,10 @@ void symbolize_address(struct symbolizer *symbolizer, uint64_t address, uint64_t
 		       struct arena *arena, symbolized_frames *names)
 {
 	size_t first = names->count;
-	struct go_function go;
+	const struct function_table *table = &symbolizer->functions;
 
-	if (pclntab_find(&symbolizer->go, address, &go) && *go.name) {
-		*function_start = go.start;
-		go_source_names(&symbolizer->go, &go, address, names);
+	if (table->reader && table->reader->symbolize(table->data, address, function_start, names))
 		return;
-	}
 	if (!symbolizer->is_parsed)
 		parse(symbolizer);
 	if (symbolizer->info)
@@ -224,10 +222,11 @@ bool symbolizer_was_built_from(struct symbolizer *symbolizer, uint64_t address,
 
 uint64_t symbolizer_function_size(struct symbolizer *symbolizer, uint64_t start)
 {
-	struct go_function go;
+	const struct function_table *table = &symbolizer->functions;
+	uint64_t size = table->reader ? table->reader->function_size(table->data, start) : 0;
 
-	if (pclntab_find(&symbolizer->go, start, &go))
-		return go.size;
+	if (size)
+		return size;
 	if (!symbolizer->is_parsed)
 		parse(symbolizer);
 	return symbol_table_function_size(&symbolizer->symbols, start);

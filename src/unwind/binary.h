@@ -63,7 +63,7 @@ struct binary {
 	bool names_have_file;
 	/* Set by whoever looks for language runtimes. */
 	bool was_examined;
-	uint8_t runtime_kinds;
+	uint16_t runtime_kinds; /* a bit for each, up to RUNTIME_KIND_LIMIT */
 };
 
 /* It has no file yet. */

@@ -22,7 +22,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "runtimes/perf_map/jitdump.h"
+#include "unwind/runtime_set.h"
 
 #define IDLE_LIMIT (10 * SECOND)
 #define MOST_IDLE_BINARIES 128
@@ -151,7 +151,7 @@ static uint64_t sure_since(const struct mapped_range *range, const struct file_v
 {
 	/* A binary that is being overwritten is no ELF file for a moment. */
 	bool is_generated = !version->identity && (text_ends_with(range->path, DELETED_SUFFIX) ||
-						   jitdump_is_named(range->path));
+						   runtime_is_code_log(range->path));
 
 	return range->inode && !is_generated ? file_version_sure_since(version) : 0;
 }

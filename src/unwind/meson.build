@@ -10,6 +10,7 @@ sources += files(
   'pointees.c',
   'raw_sample.c',
   'resolver.c',
+  'runtime.c',
   'runtime_set.c',
   'startup_files.c',
   'task_mappings.c',

@@ -62,7 +62,9 @@ static void restore_part(struct search *search, struct binary *binary, struct ma
 
 		size = MIN(REMOTE_PAGE_SIZE - address % REMOTE_PAGE_SIZE, ahead);
 		if (!done || !place) {
-			if (!remote_read(search->mapper.tid, address, bytes + place, ahead))
+			if (!remote_memory_read(
+				    &(struct remote_memory){ .tid = search->mapper.tid }, address,
+				    bytes + place, ahead))
 				return;
 			if (address % MIB == 0)
 				elf_file_release_pages(binary->file);

@@ -4,7 +4,9 @@
 #include "arch/registers.h"
 #include "linux/remote_memory.h"
 #include "model/profile.h"
-#include "runtimes/python/bpf/abi.h"
+
+/* What the runtimes' BPF hooks added to a sample. Only they know its members. */
+struct runtime_captures;
 
 struct stack_piece {
 	uint64_t address;
@@ -51,14 +53,10 @@ struct raw_sample {
 	struct address_list user_frames; /* if the kernel has followed frame pointers */
 	struct registers registers;
 	struct stack_copy stack;
-	/* Where a goroutine stopped, if its thread now runs on the system stack; else zeroes. */
-	uint64_t resume_sp;
-	uint64_t resume_pc;
-	uint64_t callback_sp; /* of the innermost runtime.cgocallback on Go's system stack, or 0 */
-	const struct python_capture *python; /* NULL unless BPF took the sample */
-	const struct unwound_stack *unwound; /* may be NULL */
-	uint64_t data_address;		     /* if its event has PERF_SAMPLE_ADDR */
-	struct cursor record;		     /* its PERF_SAMPLE_RAW part */
+	const struct runtime_captures *runtimes; /* NULL unless BPF took the sample */
+	const struct unwound_stack *unwound;	 /* may be NULL */
+	uint64_t data_address;			 /* if its event has PERF_SAMPLE_ADDR */
+	struct cursor record;			 /* its PERF_SAMPLE_RAW part */
 };
 
 static inline bool stack_piece_holds(const struct stack_piece *piece, uint64_t address, size_t size)

@@ -24,7 +24,8 @@ void resolver_deinit(struct resolver *resolver)
 	stack_builder_deinit(&resolver->stack);
 }
 
-struct moment {
+/* What a runtime needs to know of the sample that is being unwound. */
+struct sample_context {
 	struct tasks *tasks;
 	struct task *task;
 	const struct raw_sample *raw;
@@ -34,16 +35,15 @@ struct moment {
 
 static enum generated_step visit_generated(void *context, struct generated_frame frame)
 {
-	const struct moment *moment = context;
-	enum generated_step step =
-		runtime_set_step(&moment->task->process->runtimes, moment->raw, frame);
+	const struct sample_context *sample = context;
+	const struct runtime_set *runtimes = &sample->task->process->runtimes;
 
-	if (step != GENERATED_FOREIGN)
-		return step;
-	vector_push(frame.locations, jit_names_locate(tasks_jit_names(moment->tasks, moment->task),
-						      frame.pc - frame.is_return_address,
-						      moment->time, moment->merges_generated));
-	return GENERATED_NAMED;
+	/* A forked process has generated code that it never mapped. */
+	if (!runtimes->has_generated_code)
+		tasks_expect_generated_code(sample->tasks, sample->task);
+	frame.time = sample->time;
+	frame.merges_functions = sample->merges_generated;
+	return runtime_set_step(runtimes, sample->raw, frame);
 }
 
 struct unwound_stack resolver_unwind_ahead(const struct resolver *resolver,
@@ -106,9 +106,9 @@ static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 	struct process *process = task->process;
 	/* A recorded time may lie in this boot's future, which would have a map read for each
 	 * frame. */
-	struct moment moment = { &resolver->tasks, task, raw, is_live ? raw->time : 1,
-				 resolver->merges_generated };
-	struct unwind_subject subject = { &process->space, visit_generated, &moment };
+	struct sample_context context = { &resolver->tasks, task, raw, is_live ? raw->time : 1,
+					  resolver->merges_generated };
+	struct unwind_subject subject = { &process->space, visit_generated, &context };
 	uint64_t pc = raw->user_frames.count ? raw->user_frames.addresses[0]
 					     : registers_pc(&raw->registers);
 	id_vector *locations = &resolver->stack.locations;
@@ -181,7 +181,7 @@ struct sample resolver_resolve(struct resolver *resolver, const struct raw_sampl
 						     raw->kernel_frames.addresses[i] -
 							     (i || raw->is_inside_call)));
 	if (was_unwound(task->process, raw) && !task->process->space.has_news &&
-	    runtime_set_is_empty(&task->process->runtimes)) {
+	    !task->process->runtimes.completes_samples) {
 		sample.stack = finish_unwound(resolver, raw->unwound);
 	} else {
 		if (raw->user_frames.count || raw->registers.abi)
@@ -218,21 +218,13 @@ location_id resolver_locate(struct resolver *resolver, int32_t pid, uint64_t add
 	return id;
 }
 
-/* A process whose pid has been reused is known only to its threads. */
 static void visit_tasks(struct tasks *tasks, const struct id_visitor *visitor)
 {
-	CLEANUP(map_deinit) struct map visited = { 0 };
-
 	map_each(entry, &tasks->threads) {
 		struct task *task = entry->value;
-		struct jit_names *jit = task->process->jit;
 
 		visitor->string(visitor->context, &task->given_name);
 		visitor->thread(visitor->context, &task->thread);
-		if (jit && !map_get(&visited, (uintptr_t)jit)) {
-			map_put(&visited, (uintptr_t)jit, jit);
-			jit_names_visit_ids(jit, visitor);
-		}
 	}
 }
 

@@ -1,87 +1,35 @@
 #include "unwind/runtime_set.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "base/text.h"
-#include "linux/system.h"
 #include "symbols/elf/symbol_table.h"
-
-/* A note stays for as long as the capture does, which may meet new files for ever. */
-#define UNKNOWN_FILES_NOTED 20
-
-char *runtime_explain_refusal(int number)
-{
-	long scope = system_setting("yama/ptrace_scope", 0);
-
-	if (number == ENOSYS)
-		return string_copy(
-			"process_vm_readv is not available here; in a container, allow it");
-	if (scope < 3 && geteuid() == 0)
-		return string_copy("even root may not read the process's memory here; add "
-				   "CAP_SYS_PTRACE, or allow it in the security policy");
-	if (scope >= 1 && scope < 3)
-		return string_format(
-			"this user may not read the process's memory while "
-			"kernel.yama.ptrace_scope is %ld; run with sudo, %sor set it to 0",
-			scope, scope == 1 ? "let Sonde start the program, " : "");
-	return string_copy(scope ? "kernel.yama.ptrace_scope is 3, which forbids reading a "
-				   "process's memory until the next boot"
-				 : "this user may not read the process's memory; run with sudo, or "
-				   "add CAP_SYS_PTRACE");
-}
-
-void runtime_note_refusal(struct profile *profile, const char *language, int number)
-{
-	AUTO_FREE char *why = runtime_explain_refusal(number);
-
-	profile_add_metadata_once(profile, METADATA_RUNTIME, "%s frames are missing, because %s",
-				  language, why);
-}
-
-void runtime_note_unknown(struct runtime_services *services, const char *path, const char *version,
-			  const char *known)
-{
-	struct profile *profile = services->profile;
-	size_t entry_count = profile->metadata.count;
-
-	if (services->unknown_count < UNKNOWN_FILES_NOTED)
-		profile_add_metadata_once(
-			profile, METADATA_RUNTIME,
-			"%s is %s, so only its native frames are shown; Sonde knows %s", path,
-			version, known);
-	else
-		profile_add_metadata_once(
-			profile, METADATA_RUNTIME,
-			"only the first %d runtimes of unknown versions are listed",
-			UNKNOWN_FILES_NOTED);
-	services->unknown_count += profile->metadata.count - entry_count;
-}
 
 void runtime_set_deinit(struct runtime_set *set)
 {
 	for (size_t i = 0; i < runtime_kind_count; i++) {
 		struct runtime *runtime = set->each[i];
-		size_t place = 0;
 
 		if (!runtime)
 			continue;
-		while (runtime->services->all.items[place] != runtime)
-			place++;
-		runtime->services->all.items[place] = vector_last(&runtime->services->all);
+		struct runtime *last = vector_last(&runtime->services->all);
+
+		last->place = runtime->place;
+		runtime->services->all.items[last->place] = last;
 		runtime->services->all.count--;
 		runtime->kind->destroy(runtime);
 	}
 	*set = (struct runtime_set){ 0 };
 }
 
-bool runtime_set_is_empty(const struct runtime_set *set)
+/* `runtime` may be NULL. */
+static void add_runtime(struct runtime_set *set, size_t index, struct runtime *runtime)
 {
-	for (size_t i = 0; i < runtime_kind_count; i++) {
-		if (set->each[i])
-			return false;
-	}
-	return true;
+	set->was_tried[index] = true;
+	set->each[index] = runtime;
+	if (!runtime)
+		return;
+	set->completes_samples |= runtime->kind->complete != NULL;
+	runtime->place = (uint32_t)runtime->services->all.count;
+	vector_push(&runtime->services->all, runtime);
 }
 
 bool runtime_is_likely(const char *path)
@@ -98,14 +46,14 @@ bool runtime_is_likely(const char *path)
 }
 
 /* A bit for each kind. */
-static uint8_t kinds_in(struct binary *binary)
+static uint16_t kinds_in(struct binary *binary)
 {
 	for (size_t i = 0; !binary->was_examined && i < runtime_kind_count; i++)
 		binary->runtime_kinds |=
-			(uint8_t)((runtime_kinds[i]->marker &&
-				   symbol_defined(binary->file, runtime_kinds[i]->marker).address !=
-					   0)
-				  << i);
+			(uint16_t)((runtime_kinds[i]->marker &&
+				    symbol_defined(binary->file, runtime_kinds[i]->marker)
+						    .address != 0)
+				   << i);
 	binary->was_examined = true;
 	return binary->runtime_kinds;
 }
@@ -117,19 +65,39 @@ void runtime_set_discover(struct runtime_set *set, struct runtime_services *serv
 		return;
 	space->has_news = false;
 	vector_each(mapping, &space->mappings) {
-		uint8_t found = mapping->is_ready && mapping->binary && mapping->binary->file
-					? kinds_in(mapping->binary)
-					: 0;
+		uint16_t found = mapping->is_ready && mapping->binary && mapping->binary->file
+					 ? kinds_in(mapping->binary)
+					 : 0;
 
 		for (size_t i = 0; i < runtime_kind_count; i++) {
-			if (!(found >> i & 1) || set->was_tried[i])
-				continue;
-			set->was_tried[i] = true;
-			set->each[i] = runtime_kinds[i]->create(
-				(struct runtime){ runtime_kinds[i], services, pid }, mapping);
-			if (set->each[i])
-				vector_push(&services->all, set->each[i]);
+			struct runtime common = { runtime_kinds[i], services, .pid = pid };
+
+			if (found >> i & 1 && !set->was_tried[i])
+				add_runtime(set, i, common.kind->create(common, mapping));
 		}
+	}
+}
+
+void runtime_set_expect_generated_code(struct runtime_set *set, struct runtime_services *services,
+				       int32_t pid, struct mapper mapper)
+{
+	for (size_t i = 0; !set->has_generated_code && i < runtime_kind_count; i++) {
+		struct runtime common = { runtime_kinds[i], services, .pid = pid };
+
+		if (common.kind->create_for_generated_code)
+			add_runtime(set, i, common.kind->create_for_generated_code(common, mapper));
+	}
+	set->has_generated_code = true;
+}
+
+void runtime_set_use_code_log(const struct runtime_set *set, const struct binary *log,
+			      struct mapper mapper, const struct mapped_range *range)
+{
+	for (size_t i = 0; i < runtime_kind_count; i++) {
+		const struct runtime_kind *kind = runtime_kinds[i];
+
+		if (set->each[i] && kind->is_code_log && kind->is_code_log(log->path))
+			kind->use_code_log(set->each[i], log->source.fd, mapper, range);
 	}
 }
 
@@ -153,6 +121,14 @@ void runtime_set_complete(const struct runtime_set *set, struct runtime_sample *
 	}
 }
 
+void runtime_set_catch_up(const struct runtime_set *set)
+{
+	for (size_t i = 0; i < runtime_kind_count; i++) {
+		if (set->each[i] && runtime_kinds[i]->catch_up)
+			runtime_kinds[i]->catch_up(set->each[i]);
+	}
+}
+
 void runtime_services_watch(const struct runtime_services *services)
 {
 	vector_each(runtime, &services->all) {
@@ -166,4 +142,46 @@ void runtime_services_visit_ids(const struct runtime_services *services,
 {
 	vector_each(runtime, &services->all)
 		(*runtime)->kind->visit_ids(*runtime, visitor);
+}
+
+char **runtime_adjust_command(char **command, const char *program, struct arena *arena)
+{
+	char **adjusted = command;
+
+	for (size_t i = 0; adjusted == command && i < runtime_kind_count; i++) {
+		if (runtime_kinds[i]->adjust_command)
+			adjusted = runtime_kinds[i]->adjust_command(command, program, arena);
+	}
+	return adjusted;
+}
+
+bool runtime_is_code_log(const char *path)
+{
+	for (size_t i = 0; i < runtime_kind_count; i++) {
+		if (runtime_kinds[i]->is_code_log && runtime_kinds[i]->is_code_log(path))
+			return true;
+	}
+	return false;
+}
+
+bool runtime_owns_map(const char *name)
+{
+	for (size_t i = 0; i < runtime_kind_count; i++) {
+		const char *prefix = runtime_kinds[i]->language.name;
+
+		if (text_starts_with(name, prefix) && name[strlen(prefix)] == '_')
+			return true;
+	}
+	return false;
+}
+
+const struct convention *runtime_convention_of(const struct elf_file *file)
+{
+	const struct convention *convention = NULL;
+
+	for (size_t i = 0; !convention && i < runtime_kind_count; i++) {
+		if (runtime_kinds[i]->find_convention)
+			convention = runtime_kinds[i]->find_convention(file);
+	}
+	return convention ? convention : &c_convention;
 }

@@ -8,8 +8,6 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "runtimes/perf_map/jitdump.h"
 #include "unwind/moved_text.h"
 #include "unwind/startup_files.h"
 #include "unwind/tasks.h"
@@ -32,34 +30,22 @@ static struct binary *acquire(struct tasks *tasks, const struct task *task,
 		       : NULL;
 }
 
-static void use_jitdump(struct tasks *tasks, struct task *task, const struct mapped_range *range,
-			const struct binary *binary)
-{
-	struct mapper mapper = tasks_mapper(tasks, task);
-
-	if (binary->source.fd >= 0) {
-		jit_names_use_dump(tasks_jit_names(tasks, task), file_duplicate(binary->source.fd));
-		return;
-	}
-	remote_mount mount = mapped_file_mount(mapper, range);
-
-	if (mount)
-		jit_names_use_remote_dump(tasks_jit_names(tasks, task), mount, mapper, range);
-}
-
 static void map_range(struct tasks *tasks, struct task *task, const struct mapped_range *range,
 		      struct binary *binary, bool reuses_address)
 {
 	struct process *process = task->process;
 
 	if (!binary && strcmp(range->path, VSYSCALL_PATH) != 0)
-		tasks_jit_names(tasks, task);
+		tasks_expect_generated_code(tasks, task);
 	struct mapping *mapping = address_space_map(&process->space, range, binary);
 
 	if (mapping)
 		mapping->reuses_address = reuses_address;
-	if (binary && tasks_are_live(tasks) && jitdump_is_named(binary->path))
-		use_jitdump(tasks, task, range, binary);
+	if (binary && tasks_are_live(tasks) && runtime_is_code_log(binary->path)) {
+		tasks_expect_generated_code(tasks, task);
+		runtime_set_use_code_log(&process->runtimes, binary, tasks_mapper(tasks, task),
+					 range);
+	}
 	/* BPF must know of a runtime before its first sample. */
 	if (binary && tasks_are_live(tasks) && runtime_is_likely(binary->path) &&
 	    address_space_find(&process->space, range->start))

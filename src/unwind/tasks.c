@@ -12,12 +12,12 @@ static uint64_t key_of(int32_t id)
 void tasks_init(struct tasks *tasks, struct profile *profile, struct symbolizer_thread *names)
 {
 	*tasks = (struct tasks){ .profile = profile, .services.profile = profile };
+	tasks->services.memory.cache = &tasks->services.page_cache;
 	binaries_init(&tasks->binaries, profile, names);
 }
 
 static void clear_process(struct process *process)
 {
-	jit_names_destroy(TAKE(process->jit));
 	runtime_set_deinit(&process->runtimes);
 	address_space_deinit(&process->space);
 }
@@ -133,12 +133,10 @@ void tasks_find_runtimes(struct tasks *tasks, struct process *process)
 				     &process->space);
 }
 
-struct jit_names *tasks_jit_names(struct tasks *tasks, const struct task *task)
+void tasks_expect_generated_code(struct tasks *tasks, const struct task *task)
 {
-	if (!task->process->jit)
-		task->process->jit = jit_names_create(tasks->profile, task->process->pid,
-						      tasks_mapper(tasks, task));
-	return task->process->jit;
+	runtime_set_expect_generated_code(&task->process->runtimes, &tasks->services,
+					  task->process->pid, tasks_mapper(tasks, task));
 }
 
 struct task *tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
@@ -246,14 +244,10 @@ static bool is_gone_unreported(const struct tasks *tasks, const struct task *tas
 	       !procfs_task_goes_on(task->tid);
 }
 
-void tasks_catch_up_with_jits(struct tasks *tasks)
+void tasks_catch_up(struct tasks *tasks)
 {
-	map_each(entry, &tasks->processes) {
-		struct process *process = entry->value;
-
-		if (process->jit)
-			jit_names_catch_up(process->jit);
-	}
+	map_each(entry, &tasks->processes)
+		runtime_set_catch_up(&((struct process *)entry->value)->runtimes);
 }
 
 void tasks_sweep(struct tasks *tasks)
@@ -269,6 +263,6 @@ void tasks_sweep(struct tasks *tasks)
 	}
 	vector_each(tid, &overdue)
 		destroy_task(tasks, map_remove(&tasks->threads, key_of(*tid)));
-	tasks_catch_up_with_jits(tasks);
+	tasks_catch_up(tasks);
 	binaries_sweep(&tasks->binaries, clock_now());
 }

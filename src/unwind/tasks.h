@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "runtimes/perf_map/jit_names.h"
 #include "unwind/address_space.h"
 #include "unwind/runtime_set.h"
 
@@ -25,7 +24,6 @@ struct process {
 	size_t thread_count;
 	struct address_space space;
 	struct mapping_review review;
-	struct jit_names *jit; /* once it has generated code */
 	struct runtime_set runtimes;
 	size_t running_count;
 	bool is_between_programs; /* in exec or exit */
@@ -83,7 +81,8 @@ thread_id tasks_thread(struct tasks *tasks, struct task *task, const char *name)
 void tasks_give_name(struct tasks *tasks, struct task *task, const char *name);
 /* Looks for runtimes among the binaries that the process has had loaded. */
 void tasks_find_runtimes(struct tasks *tasks, struct process *process);
-struct jit_names *tasks_jit_names(struct tasks *tasks, const struct task *task);
+/* Gives the process the runtimes that name any generated code, unless it has them. */
+void tasks_expect_generated_code(struct tasks *tasks, const struct task *task);
 
 /* Returns the new task. */
 struct task *tasks_fork(struct tasks *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
@@ -103,6 +102,6 @@ void tasks_rescan(struct tasks *tasks);
 void tasks_sweep(struct tasks *tasks);
 /* Names the generated code that its runtime has listed since it was sampled. A sweep does so too.
  */
-void tasks_catch_up_with_jits(struct tasks *tasks);
+void tasks_catch_up(struct tasks *tasks);
 /* Processes whose events the kernel has ended, as it does when they run a setuid program. */
 uint64_t tasks_count_escaped(const struct tasks *tasks);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "unwind/inferred_rules.h"
+#include "unwind/runtime.h"
 
 /* The dynamic loader's entry code has no unwind data, and is no longer than this. */
 #define ENTRY_CODE_SIZE 96
@@ -12,6 +13,7 @@ struct draft {
 	enum unwind_rule_kind kind;
 	bool interrupts_caller;
 	bool is_placeholder;
+	bool breaks_callchain;
 	struct cfi_row row;
 	struct unwind_rule_place place;
 };
@@ -22,7 +24,7 @@ void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *fil
 	*tables = (struct unwind_tables){ .file = file };
 	cfi_table_init(&tables->cfi, file);
 	function_map_init(&tables->functions, &tables->cfi);
-	pclntab_init(&tables->go, file);
+	function_table_init(&tables->runtime_table, file);
 	if (!elf_file_section(file, ".debug_frame"))
 		tables->debug_file = debug_files_find(search, path, file->build_id, file);
 	if (tables->debug_file && elf_file_section(tables->debug_file, ".debug_frame"))
@@ -33,6 +35,7 @@ void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *fil
 
 void unwind_tables_deinit(struct unwind_tables *tables)
 {
+	function_table_deinit(&tables->runtime_table);
 	function_map_deinit(&tables->functions);
 	cfi_table_deinit(&tables->cfi);
 	elf_file_destroy(tables->debug_file);
@@ -96,47 +99,20 @@ static bool draft_from_cfi(struct draft *draft, struct cfi_table *table)
 	return return_rule_kind != CFI_UNCHANGED;
 }
 
-static bool is_outermost_in_go(const struct go_function *function)
+static bool draft_from_runtime(struct draft *draft, const struct function_table *table)
 {
-	const char *name = function->name;
+	const struct runtime_kind *runtime = runtime_kinds[table->runtime];
+	struct frame_layout frame;
 
-	/* Go marks its signal trampoline as outermost, but the interrupted code lies beyond it. */
-	return (function->is_outermost && strcmp(name, "runtime.sigtramp") != 0) ||
-	       text_starts_with(name, "_rt0_") ||
-	       TEXT_IS_ANY(name, "runtime.goexit", "runtime.mcall", "runtime.mstart",
-			   "runtime.rt0_go");
-}
-
-static bool draft_from_go(struct draft *draft, const struct pclntab *table)
-{
-	struct go_function function;
-
-	if (!pclntab_find(table, draft->place.address, &function))
+	if (!table->reader || !runtime->describe_frame ||
+	    !runtime->describe_frame(table->data, draft->place.address, &frame))
 		return false;
-	int64_t size = go_frame_size(table, &function, draft->place.address);
-	const char *name = function.name;
-
-	if (size < 0)
-		return false;
-	draft->place.function_start = function.start;
-	set_plain_frame(draft, size);
-	draft->is_placeholder = !strcmp(name, "runtime.systemstack_switch");
-	draft->interrupts_caller = TEXT_IS_ANY(name, "runtime.asyncPreempt", "runtime.sigpanic");
-	if (!strcmp(name, "runtime.morestack"))
-		draft->kind = UNWIND_GO_GROWTH;
-	else if (!strcmp(name, "runtime.systemstack"))
-		draft->kind = UNWIND_GO_SWITCH;
-	else if (!strcmp(name, "runtime.asmcgocall"))
-		draft->kind = UNWIND_GO_C_CALL;
-	else if (!strcmp(name, "runtime.cgocallback"))
-		draft->kind = UNWIND_GO_CALLBACK;
-	else if (size && TEXT_IS_ANY(name, "runtime.nanotime1", "runtime.walltime",
-				     "runtime.walltime1", "time.now", "runtime.vgetrandom1"))
-		draft->kind = UNWIND_TRUSTED_FRAME; /* they call the vDSO on the system stack */
-	else if (is_outermost_in_go(&function))
-		draft->kind = UNWIND_OUTERMOST;
-	else if (!strcmp(name, "runtime.clone"))
-		draft->kind = UNWIND_AFTER_CLONE;
+	set_plain_frame(draft, frame.size);
+	draft->place.function_start = frame.function_start;
+	draft->kind = frame.kind;
+	draft->interrupts_caller = frame.interrupts_caller;
+	draft->is_placeholder = frame.is_placeholder;
+	draft->breaks_callchain = frame.breaks_callchain;
 	return true;
 }
 
@@ -241,13 +217,13 @@ static void fill_draft(struct draft *draft, struct unwind_tables *tables, uint64
 {
 	const struct elf_file *file = tables->file;
 
-	/* Go's own sigreturn has no signal frame in its tables. */
-	if (tables->go.layout != GO_ABSENT &&
+	/* A runtime's table does not mark the runtime's own sigreturn as a signal frame. */
+	if (tables->runtime_table.reader &&
 	    code_shape_at(elf_file_code_at(file, pc)) == SHAPE_SIGRETURN) {
 		guess(draft, tables, pc, is_return_address);
 		return;
 	}
-	if (draft_from_go(draft, &tables->go))
+	if (draft_from_runtime(draft, &tables->runtime_table))
 		return;
 	if (is_return_address && is_planted(tables, pc) &&
 	    code_shape_at(elf_file_code_at(file, pc)) != SHAPE_SIGRETURN) {
@@ -282,6 +258,8 @@ struct unwind_rule *unwind_rule_build(struct unwind_tables *tables, uint64_t pc,
 	*rule = (struct unwind_rule){ .kind = draft.kind,
 				      .interrupts_caller = draft.interrupts_caller,
 				      .is_placeholder = draft.is_placeholder,
+				      .breaks_callchain = draft.breaks_callchain,
+				      .runtime = (uint8_t)tables->runtime_table.runtime,
 				      .rule_count = count,
 				      .cfa = draft.row.cfa };
 	memcpy(rule->rules, rules, count * sizeof(*rules));

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "model/profile.h"
-#include "runtimes/go/pclntab.h"
 #include "symbols/dwarf/cfi_row.h"
 #include "symbols/elf/function_map.h"
 #include "symbols/files/debug_files.h"
+#include "symbols/function_table.h"
 
 /* How the caller is found. */
 enum unwind_rule_kind {
@@ -23,24 +23,30 @@ enum unwind_rule_kind {
 	UNWIND_STUB,	       /* no unwind data, and at most a few words on the stack */
 	UNWIND_GENERATED,      /* as its runtime says, or else by the frame pointer */
 	UNWIND_AFTER_CLONE,
-	UNWIND_GO_CALLBACK, /* runtime.cgocallback: by rules, from its frame on the system stack */
-	UNWIND_GO_C_CALL, /* runtime.asmcgocall: as UNWIND_GO_SWITCH, but no rules hold at its call
-			   */
-	UNWIND_GO_GROWTH, /* as below, but it has none once the scheduler has taken the goroutine
-			   * away
-			   */
-	UNWIND_GO_SWITCH, /* where the goroutine stopped, if this is the system stack; else by rules
-			   */
+	UNWIND_RUNTIME, /* this and all higher values are a runtime's own, for its leave_frame() */
 };
 
 struct unwind_rule {
 	location_id location;
-	uint8_t kind;		/* enum unwind_rule_kind */
-	bool interrupts_caller; /* so the caller's address is exact, not a return address */
-	bool is_placeholder;	/* it stands for no call, and is not shown */
+	uint8_t kind;	 /* enum unwind_rule_kind */
+	uint8_t runtime; /* its index in the list of runtimes, if the kind is a runtime's own */
 	uint8_t rule_count;
+	bool interrupts_caller : 1; /* so the caller's address is exact, not a return address */
+	bool is_placeholder : 1;    /* it stands for no call, and is not shown */
+	bool breaks_callchain : 1;  /* the chain of frame pointers skips callers beyond it */
 	struct cfi_rule cfa;
 	struct cfi_rule rules[]; /* for the registers that change */
+};
+
+/* A frame as a runtime's function table has it. The members are those of struct unwind_rule. */
+struct frame_layout {
+	uint64_t function_start;
+	int64_t size; /* below the return address; unless it is 0, the frame pointer is saved first
+		       */
+	uint8_t kind;
+	bool interrupts_caller;
+	bool is_placeholder;
+	bool breaks_callchain;
 };
 
 /* A binary's sources of unwind data. */
@@ -48,7 +54,7 @@ struct unwind_tables {
 	const struct elf_file *file;
 	struct elf_file *debug_file; /* if that is where .debug_frame went */
 	struct cfi_table cfi;
-	struct pclntab go;
+	struct function_table runtime_table;
 	struct function_map functions;
 };
 

@@ -12,7 +12,9 @@ struct generated_frame {
 	struct registers
 		*registers; /* to be turned into the caller's; NULL if only a name is wanted */
 	struct stack_copy *stack;
-	id_vector *locations; /* gets the frame's */
+	id_vector *locations;  /* gets the frame's */
+	uint64_t time;	       /* as of which its code is to be named */
+	bool merges_functions; /* one location for each function will do */
 };
 
 enum generated_step {
@@ -24,7 +26,7 @@ enum generated_step {
 	GENERATED_LOST,
 };
 
-/* The process, as the walker sees it. */
+/* The process, as the unwinder sees it. */
 struct unwind_subject {
 	struct address_space *space;
 	enum generated_step (*visit_generated)(void *context, struct generated_frame frame);

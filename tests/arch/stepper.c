@@ -63,7 +63,8 @@ static VECTOR(struct mapped_code *) mappings;
 static VECTOR(struct prediction) predictions;
 static struct map places;
 static struct arena arena;
-static struct remote_memory memory;
+static struct remote_page_cache page_cache;
+static struct remote_memory memory = { .cache = &page_cache };
 
 static void load_if_wanted(void *context, const struct mapped_range *range)
 {

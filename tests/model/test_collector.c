@@ -379,6 +379,18 @@ TEST(a_resolver_reuses_no_stack_from_before_a_collection)
 	resolver_deinit(&code.resolver);
 }
 
+static location_id locate_generated(struct tasks *tasks, int32_t pid, uint64_t address)
+{
+	struct task *task = tasks_get(tasks, pid, pid);
+	CLEANUP(free_pointer_at) id_vector locations = { 0 };
+
+	tasks_expect_generated_code(tasks, task);
+	runtime_set_step(&task->process->runtimes, &(struct raw_sample){ .tid = pid },
+			 (struct generated_frame){ address, .locations = &locations, .time = 1 });
+	assert_int_equal(locations.count, 1);
+	return vector_last(&locations);
+}
+
 /* A shared location would get the name that the later process gives it. */
 TEST(processes_with_one_pid_never_share_generated_code)
 {
@@ -392,8 +404,7 @@ TEST(processes_with_one_pid_never_share_generated_code)
 	resolver_init(&code.resolver, &profile, false);
 	for (int i = 0; i < 200; i++) {
 		tasks_rename(tasks, pid, pid, "next", true);
-		location_id id = jit_names_locate(
-			tasks_jit_names(tasks, tasks_get(tasks, pid, pid)), 0x1000, 1, false);
+		location_id id = locate_generated(tasks, pid, 0x1000);
 
 		for (size_t other = 0; other < COUNT_OF(code.held); other++)
 			assert_int_not_equal(code.held[other], id);
@@ -417,10 +428,8 @@ TEST(generated_code_gets_a_name_that_is_listed_after_a_collection)
 	for (uint64_t seed = 0; seed < 100; seed++)
 		(void)make_location(&profile, seed);
 	(void)tasks_get(tasks, pid, pid + 1);
-	struct jit_names *names = tasks_jit_names(tasks, tasks_get(tasks, pid, pid));
-
-	code.held[0] = jit_names_locate(names, 0x1004, 1, false);
-	code.held[1] = jit_names_locate(names, 0x2004, 1, false);
+	code.held[0] = locate_generated(tasks, pid, 0x1004);
+	code.held[1] = locate_generated(tasks, pid, 0x2004);
 	tasks_forget_process(tasks, pid);
 	collector_run(&(struct collector){ 0 }, &profile, list_named_code, &code);
 	FILE *map = fopen(path, "w");

@@ -60,10 +60,3 @@ static inline int syscall_polls_32(__u64 number)
 	return number == 168 || number == 82 || number == 142 || number == 256 || number == 308 ||
 	       number == 309 || number == 319 || number == 413 || number == 414 || number == 441;
 }
-
-/* Go code keeps the running goroutine in a register, and a copy under the thread pointer. */
-static inline const __u64 *kernel_registers_goroutine(const struct kernel_registers *registers)
-{
-	return &registers->r14;
-}
-#define GOROUTINE_BELOW_THREAD_POINTER 8

@@ -6,7 +6,7 @@
 
 #include "arch/x86_64/kernel_layout.h"
 
-#define AT(name) offsetof(struct kernel_registers, name)
+#define AT(name) REGISTER_OFFSET(name)
 #define LONGEST_NAME 4
 #define LONGEST_OPERAND 64
 
@@ -15,15 +15,15 @@ static struct operand in_register(size_t offset)
 	return (struct operand){ .kind = OPERAND_REGISTER, .base = (uint8_t)offset };
 }
 
-struct operand operand_of_argument(enum convention convention, unsigned index)
+static const uint8_t c_registers[] = { AT(di), AT(si), AT(dx), AT(cx), AT(r8), AT(r9) };
+const struct convention c_convention = { c_registers, .register_count = COUNT_OF(c_registers) };
+
+struct operand operand_of_argument(const struct convention *convention, unsigned index)
 {
-	static const uint8_t for_c[] = { AT(di), AT(si), AT(dx), AT(cx), AT(r8), AT(r9) };
-	static const uint8_t for_go[] = { AT(ax), AT(bx), AT(cx),  AT(di), AT(si),
-					  AT(r8), AT(r9), AT(r10), AT(r11) };
-	size_t count = convention == CONVENTION_GO ? COUNT_OF(for_go) : COUNT_OF(for_c);
+	size_t count = convention->register_count;
 
 	if (index < count)
-		return in_register((convention == CONVENTION_GO ? for_go : for_c)[index]);
+		return in_register(convention->argument_registers[index]);
 	/* The others lie above the return address. */
 	return (struct operand){ (int64_t)((1 + index - count) * sizeof(uint64_t)), OPERAND_MEMORY,
 				 .base = AT(sp) };

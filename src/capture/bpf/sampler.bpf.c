@@ -4,12 +4,12 @@
 #include "capture/bpf/stack_copy.h"
 #include "capture/bpf/targets.h"
 
-#define PYTHON_COST_ENTRIES 4096
+#define CAPTURE_COST_ENTRIES 4096
 /* The cost of fewer frames is mostly that of seeing their code for the first time. */
-#define PYTHON_FRAMES_WORTH_TIMING 64
+#define FRAMES_WORTH_TIMING 64
 
-/* Python frames cannot be counted before they are read, so the process's past samples stand in. */
-struct python_cost {
+/* A runtime's frames cannot be counted before they are read, so past samples stand in. */
+struct capture_cost {
 	__u32 kernel_pid;
 	struct cost_forecast forecast;
 };
@@ -17,10 +17,10 @@ struct python_cost {
 /* A plain array, which takes no lock. A process that loses its entry is only sampled in full. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, PYTHON_COST_ENTRIES);
+	__uint(max_entries, CAPTURE_COST_ENTRIES);
 	__type(key, __u32);
-	__type(value, struct python_cost);
-} python_costs SEC(".maps");
+	__type(value, struct capture_cost);
+} capture_costs SEC(".maps");
 
 /* One for each event: if two clocks shared a phase, an even stride would starve one of them. */
 struct {
@@ -56,40 +56,40 @@ static __always_inline int is_wanted(struct task_struct *task)
 	return 1;
 }
 
-static __always_inline struct python_cost *python_cost_of(struct task_struct *task)
+static __always_inline struct capture_cost *capture_cost_of(struct task_struct *task)
 {
-	__u32 key = (__u32)task->tgid % PYTHON_COST_ENTRIES;
+	__u32 key = (__u32)task->tgid % CAPTURE_COST_ENTRIES;
 
-	return bpf_map_lookup_elem(&python_costs, &key);
+	return bpf_map_lookup_elem(&capture_costs, &key);
 }
 
 static __always_inline __u64 expected_cost(struct task_struct *task, const struct stack_plan *plan,
 					   const struct sampler_account *account)
 {
-	const struct python_cost *python = python_cost_of(task);
-	int is_known = python && python->kernel_pid == (__u32)task->tgid;
+	const struct capture_cost *capture = capture_cost_of(task);
+	int is_known = capture && capture->kernel_pid == (__u32)task->tgid;
 
 	return plan->size / STACK_PAGE_SIZE * account->page_cost +
-	       (is_known ? python->forecast.cost : 0);
+	       (is_known ? capture->forecast.cost : 0);
 }
 
-static __always_inline void take_python_frames(struct task_struct *task, struct sampler_head *head,
-					       struct sampler_account *account)
+static __always_inline void capture_and_time_frames(struct task_struct *task,
+						    struct sampler_head *head,
+						    struct sampler_account *account)
 {
-	struct python_cost *python = python_cost_of(task);
+	struct capture_cost *capture = capture_cost_of(task);
 	__u64 start = bpf_ktime_get_ns();
+	__u32 frames = 0;
 
-	add_python_frames(task, head);
-	if (!python || !head->python.was_tried)
+	capture_runtime_frames(task, head);
+	if (!capture || !runtimes_count_frames(&head->runtimes, &frames))
 		return;
-	__u32 frames = head->python.frame_count;
-
-	if (frames >= PYTHON_FRAMES_WORTH_TIMING)
+	if (frames >= FRAMES_WORTH_TIMING)
 		account->frame_cost =
 			cost_blend(account->frame_cost, (bpf_ktime_get_ns() - start) / frames);
-	if (python->kernel_pid != (__u32)task->tgid)
-		*python = (struct python_cost){ .kernel_pid = (__u32)task->tgid };
-	cost_forecast_add(&python->forecast, frames * account->frame_cost);
+	if (capture->kernel_pid != (__u32)task->tgid)
+		*capture = (struct capture_cost){ .kernel_pid = (__u32)task->tgid };
+	cost_forecast_add(&capture->forecast, frames * account->frame_cost);
 }
 
 /* In a pid namespace, a task that is on its way out has none. */
@@ -161,7 +161,7 @@ static __always_inline void take_tick(struct bpf_perf_event_data *context, struc
 	take_kernel_frames(context, head);
 	if (plan.is_made) {
 		copy_stacks(task, &plan, head, account);
-		take_python_frames(task, head, account);
+		capture_and_time_frames(task, head, account);
 	}
 	submit(head);
 	add_passed_over(account, (__s64)whole_periods_since(time, context->sample_period));

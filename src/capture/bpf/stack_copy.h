@@ -2,8 +2,8 @@
  * Copies the used part of the current thread's stack into a ring. It unwinds nothing.
  *
  * The work is in finding where the used part ends. In order of trust, the top is: that of the
- * alternate signal stack (the interrupted stack is then copied as well); that of the goroutine
- * (and, if C has called it back, the system stack too); where the kernel started the main thread;
+ * alternate signal stack (the interrupted stack is then copied as well); what a runtime with stacks
+ * of its own says; where the kernel started the main thread;
  * the thread pointer, under which the C library puts a thread's stack. On any other stack, such as
  * a fibre's, it copies to the end of the mapping but no further than a reach that the reader raises
  * whenever a stack proves to be deeper.
@@ -16,22 +16,19 @@
 
 #include "capture/bpf/stride.h"
 #include "capture/bpf/task_ids.h"
-#include "runtimes/go/bpf/stacks.h"
-#include "runtimes/python/bpf/capture.h"
+#include "runtimes/bpf_hooks.h"
 
 /* 1.25 bytes a nanosecond: a stack of 1 MiB at 999 Hz, which costs about a tenth of a CPU. */
 #define CREDIT_FOR(nanoseconds) ((nanoseconds) + (nanoseconds) / 4)
 #define CREDIT_LIMIT (8 * SAMPLER_STACK_LIMIT)
 #define OVERLOAD_COPY_SIZE (16ULL << 10)
 #define SIGNAL_FP_STATE_SIZE_LIMIT (16ULL << 10)
-/* Room for a sample's head, its Python frames and what its pieces waste. */
+/* Room for a sample's head, its runtimes' frames and what its pieces waste. */
 #define RING_HEADROOM (256ULL << 10)
 /* In a shorter copy, the first and last pages are too large a part of the cost. */
 #define PAGES_WORTH_TIMING 8
 #define CGROUP_LEVEL_LIMIT 16
 #define REACH_ENTRIES 4096
-/* Start-up frames lie above the part of a system stack that Go knows. */
-#define GO_SYSTEM_STACK_SLACK STACK_PAGE_SIZE
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -64,19 +61,11 @@ __noinline int find_signal_frame(__u64 top)
 	return 0;
 }
 
-struct stack_range {
-	__u64 sp;
-	__u64 top;
-};
-
 /* What is to be copied. All zeroes is nothing. */
 struct stack_plan {
 	struct stack_range signal;
-	struct stack_range native; /* in Go, the system stack */
-	struct stack_range goroutine;
-	__u64 resume_sp;
-	__u64 resume_pc;
-	__u64 callback_sp;
+	struct thread_stacks stacks;
+	struct runtime_stacks runtimes;
 	__u64 size;
 	__u64 limit;
 	__u16 shortfall;
@@ -147,14 +136,6 @@ static __always_inline __u64 plan_signal_stack(struct task_struct *task, __u64 s
 	return depth ? read_user_word(top - depth - SIGNAL_STACK_POINTER_BELOW) : 0;
 }
 
-static __always_inline __u64 read_register(const __u64 *saved)
-{
-	__u64 value = 0;
-
-	bpf_probe_read_kernel(&value, sizeof(value), saved);
-	return value;
-}
-
 static __always_inline void plan_stacks(struct task_struct *task, struct stack_plan *plan,
 					__u64 limit, enum sampler_shortfall at_limit)
 {
@@ -162,39 +143,21 @@ static __always_inline void plan_stacks(struct task_struct *task, struct stack_p
 
 	*plan = (struct stack_plan){ .limit = limit, .shortfall_at_limit = at_limit, .is_made = 1 };
 	__u64 sp = plan_signal_stack(task, read_register(&registers->sp), plan);
-	__u64 goroutine = read_user_word(task->thread.fsbase - GOROUTINE_BELOW_THREAD_POINTER);
-	struct go_thread go = { 0 };
+	struct thread_stacks *stacks = &plan->stacks;
 
 	if (!sp)
 		return;
-	if (!find_go_thread(goroutine, &go) &&
-	    !find_go_thread(read_register(kernel_registers_goroutine(registers)), &go))
-		go = (struct go_thread){ 0 };
-	int has_cgo = go.system.thread && is_libc_thread(task->thread.fsbase);
-	int is_on_goroutine = is_on_stack(&go.running, sp);
-
-	if (has_cgo && may_be_in_callback(&go))
-		plan->callback_sp = go.system.saved_sp;
-	if (is_on_goroutine) {
-		plan->goroutine = plan_range(plan, sp, go.running.stack_high);
-		sp = plan->callback_sp;
-	}
-	if (!sp)
-		return;
-	/* Of a thread that C made, Go may know only the part of the stack below the callback. */
-	plan->native = plan_range(plan, sp,
-				  !has_cgo && is_on_stack(&go.system, sp)
-					  ? go.system.stack_high + GO_SYSTEM_STACK_SLACK
-					  : native_top(task, sp, plan));
-	if (is_on_goroutine)
-		return;
-	if (go.is_borrowing || !is_on_stack(&go.running, go.running.saved_sp)) {
-		plan->goroutine = plan_range(plan, go.running.stack_low, go.running.stack_high);
-		return;
-	}
-	plan->resume_sp = go.running.saved_sp;
-	plan->resume_pc = go.running.saved_pc;
-	plan->goroutine = plan_range(plan, go.running.saved_sp, go.running.stack_high);
+	stacks->native.sp = sp;
+	runtimes_find_stacks(&plan->runtimes, stacks, task->thread.fsbase, registers);
+	if (stacks->is_on_coroutine)
+		stacks->coroutine = plan_range(plan, stacks->coroutine.sp, stacks->coroutine.top);
+	sp = stacks->native.sp;
+	if (sp)
+		stacks->native = plan_range(plan, sp,
+					    stacks->native.top ? stacks->native.top
+							       : native_top(task, sp, plan));
+	if (!stacks->is_on_coroutine)
+		stacks->coroutine = plan_range(plan, stacks->coroutine.sp, stacks->coroutine.top);
 }
 
 static __always_inline __u32 copy_stack(struct stack_range range, __u32 writer)
@@ -208,25 +171,24 @@ static __always_inline void copy_stacks(struct task_struct *task, const struct s
 	__u64 pages = plan->size / STACK_PAGE_SIZE;
 	__u32 pieces = copy_stack(plan->signal, head->record.writer);
 
-	pieces += copy_stack(plan->native, head->record.writer);
-	pieces += copy_stack(plan->goroutine, head->record.writer);
+	pieces += copy_stack(plan->stacks.native, head->record.writer);
+	pieces += copy_stack(plan->stacks.coroutine, head->record.writer);
 	if (pages >= PAGES_WORTH_TIMING)
 		account->page_cost =
 			cost_blend(account->page_cost, (bpf_ktime_get_ns() - head->time) / pages);
 	bpf_probe_read_kernel(&head->registers, sizeof(head->registers),
 			      (void *)bpf_task_pt_regs(task));
 	head->has_user_state = 1;
-	head->resume_sp = plan->resume_sp;
-	head->resume_pc = plan->resume_pc;
-	head->callback_sp = plan->callback_sp;
+	head->runtimes.stacks = plan->runtimes;
 	head->piece_count = pieces % RING_FULL;
 	head->shortfall = pieces >= RING_FULL ? SHORTFALL_OVERLOAD : plan->shortfall;
 }
 
-static __always_inline void add_python_frames(struct task_struct *task, struct sampler_head *head)
+static __always_inline void capture_runtime_frames(struct task_struct *task,
+						   struct sampler_head *head)
 {
-	head->piece_count += (__u32)python_capture(&head->python, head->pid, task->thread.fsbase,
-						   head->record.writer);
+	head->piece_count += runtimes_capture(&head->runtimes, head->pid, task->thread.fsbase,
+					      head->record.writer);
 }
 
 /* All of the above, within the CPU's credit. */
@@ -248,7 +210,7 @@ static __always_inline void take_user_state(struct task_struct *task, struct sam
 	}
 	plan_stacks(task, &plan, limit, at_limit);
 	copy_stacks(task, &plan, head, account);
-	add_python_frames(task, head);
+	capture_runtime_frames(task, head);
 	account->credit = credit > plan.size ? credit - plan.size : 0;
 	account->credited_at = head->time;
 }
@@ -270,10 +232,7 @@ static __always_inline void describe_task(struct sampler_head *head, struct task
 	head->kernel_frame_count = 0;
 	head->shortfall = SHORTFALL_NONE;
 	head->has_user_state = 0;
-	head->python.was_tried = 0;
-	head->resume_sp = 0;
-	head->resume_pc = 0;
-	head->callback_sp = 0;
+	runtimes_clear(&head->runtimes);
 	bpf_probe_read_kernel(head->name, sizeof(head->name), task->comm);
 }
 

@@ -1,6 +1,7 @@
 /* A task's ids, as Sonde's pid namespace has them. They are 0 for a task outside it. */
 #pragma once
 
+#include "capture/bpf/sampler_abi.h"
 #include "unwind/bpf/rings.h"
 
 #include <bpf/bpf_core_read.h>

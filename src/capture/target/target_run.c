@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
-#include "runtimes/v8/node_flags.h"
+#include "unwind/runtime_set.h"
 
 #define EXIT_CHECK_INTERVAL (50 * MILLISECOND)
 #define COMMAND_GRACE (2 * SECOND)
@@ -20,9 +20,10 @@ struct error *target_run_init(struct target_run *run, const struct target *targe
 	if (!target->command)
 		return NULL;
 	bool is_sampled = purpose == RUN_TO_SAMPLE && target_is_command(target);
+	AUTO_FREE char *program = is_sampled ? child_find_program(target->command[0]) : NULL;
 
 	return child_init(&run->child,
-			  is_sampled ? node_flags_add(target->command, &run->words)
+			  is_sampled ? runtime_adjust_command(target->command, program, &run->words)
 				     : target->command,
 			  &signals->inherited_mask, streams);
 }

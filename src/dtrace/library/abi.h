@@ -110,7 +110,7 @@ struct d_tail_call_step {
 	__u8 call_size;
 	__u8 is_followed; /* every function that the jump leads to has its exits probed */
 	__u8 is_arrival;  /* a d_frame counts here only if a tail call has just been made */
-	__u8 is_go;
+	struct stack_policy stacks;
 };
 
 /* The key of a d_frame. It has no thread, since a coroutine may go on in another. */

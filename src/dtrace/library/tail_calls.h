@@ -38,18 +38,20 @@ static __always_inline int is_taken(const struct d_tail_call_step *step, __u64 a
 	       target - step->parts[1].start >= step->parts[1].size;
 }
 
-/* Go moves its stacks, so there a frame is known by its goroutine and its distance from the top. */
+/* On a stack that can move, a frame is known by its coroutine and its distance from the top. */
 static __always_inline __u64 identify(__u64 frame, const struct d_tail_call_step *step,
-				      const struct kernel_registers *registers)
+				      __u64 registers)
 {
-	__u64 goroutine = *kernel_registers_goroutine(registers);
+	__u64 coroutine = 0;
 
-	if (!step->is_go)
+	if (!step->stacks.can_move)
 		return frame;
-	__u64 bottom = user_word(goroutine);
-	__u64 top = user_word(goroutine + sizeof(bottom));
+	bpf_probe_read_kernel(&coroutine, sizeof(coroutine),
+			      (const void *)(registers + step->stacks.bounds_register));
+	__u64 bottom = user_word(coroutine);
+	__u64 top = user_word(coroutine + sizeof(bottom));
 
-	return bottom <= frame && frame < top ? ~((goroutine << 24) + (top - frame)) : frame;
+	return bottom <= frame && frame < top ? ~((coroutine << 24) + (top - frame)) : frame;
 }
 
 /* NULL unless the record is of the call that now has the frame. */
@@ -165,7 +167,7 @@ long d_take_step(__u64 scratch)
 		return 0;
 	int is_in_caller = role == D_ROLE_CALL || role == D_ROLE_RESUME;
 	__u64 frame = registers.sp - (is_in_caller ? sizeof(frame) : 0);
-	struct d_frame_key key = { identify(frame, step, &registers),
+	struct d_frame_key key = { identify(frame, step, call->registers),
 				   .process = (__u32)(bpf_get_current_pid_tgid() >> 32) };
 
 	if (role == D_ROLE_CALL) {

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "symbols/files/debug_files.h"
 #include "unwind/mapped_file.h"
+#include "unwind/runtime_set.h"
 
 #define LONGEST_UNSIZED 64
 
@@ -40,11 +41,10 @@ struct d_binary *d_adopt_binary(struct d_script *script, struct elf_file *file, 
 
 	binary->name = text_base_name(binary->path);
 	d_push(script, &script->releases, { release, binary });
+	binary->convention = file ? runtime_convention_of(file) : &c_convention;
 	if (file) {
 		cfi_table_init(&binary->cfi, file);
 		usdt_notes_read(file, &binary->marks);
-		binary->is_go = elf_file_section(file, ".gopclntab") ||
-				elf_file_section(file, ".go.buildinfo");
 	}
 	return binary;
 }

@@ -1,6 +1,7 @@
 /* The files of code in a process, and the functions in them. */
 #pragma once
 
+#include "arch/operands.h"
 #include <sys/types.h>
 
 #include "dtrace/script.h"
@@ -28,7 +29,7 @@ struct d_binary {
 	bool has_functions;
 	bool has_exports;
 	bool has_slots;
-	bool is_go;
+	const struct convention *convention;
 };
 
 /* Adds those that the process has gained. One that Sonde is about to start has what the loader will

@@ -43,7 +43,7 @@ static bool hides_exits(struct d_binary *binary, const struct d_function_code *c
 	if (at->kind == INSTRUCTION_CALL)
 		return at->target != code->parts[0].address && d_code_holds(code, at->target);
 	if (at->kind != INSTRUCTION_JUMP)
-		return !binary->is_go && probe_point_switches_stack(at);
+		return !binary->convention->stacks.can_move && probe_point_switches_stack(at);
 	if (!at->target)
 		return code->lacks_labels;
 	return !d_code_holds(code, at->target) && (d_is_cold(d_function_at(binary, at->target)) ||
@@ -54,7 +54,7 @@ static bool hides_exits(struct d_binary *binary, const struct d_function_code *c
 static bool may_abandon_frame(const struct d_binary *binary, const struct instruction *at)
 {
 	return at->kind == INSTRUCTION_CALL || probe_point_is_system_call(at) ||
-	       (binary->is_go && probe_point_switches_stack(at));
+	       (binary->convention->stacks.can_move && probe_point_switches_stack(at));
 }
 
 static bool read_code(struct d_script *script, struct callee *callee,

@@ -257,7 +257,7 @@ static void emit_arguments(struct d_emitter *emitter, const struct d_program *pr
 	for (unsigned i = 0; i < D_ARGUMENT_COUNT; i++) {
 		if (emitter->script->used_arguments & 1U << i)
 			emit_operand(emitter, d_argument_place(i),
-				     operand_of_argument(CONVENTION_C, i));
+				     operand_of_argument(&c_convention, i));
 	}
 	if (emitter->script->options.indents_flow) {
 		emit_operand(emitter, D_FIRING(frame), top);

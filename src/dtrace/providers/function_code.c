@@ -117,8 +117,9 @@ static bool looks_compiled(const struct d_function_code *code, struct d_binary *
 		may_hide_labels |= is_reached[at - code->instructions.items] &&
 				   (at->kind == INSTRUCTION_CALL ||
 				    (at->kind == INSTRUCTION_JUMP && !at->target));
-	return binary->is_go || (may_hide_labels && code->is_whole &&
-				 cfi_table_find(&binary->cfi, function->address, &description));
+	return binary->convention->stacks.can_move ||
+	       (may_hide_labels && code->is_whole &&
+		cfi_table_find(&binary->cfi, function->address, &description));
 }
 
 void d_function_code_init(struct d_function_code *code, struct d_binary *binary,
@@ -208,7 +209,7 @@ uint64_t d_entry_address(const struct d_binary *binary, const struct d_function_
 {
 	const instruction_vector *all = &code->instructions;
 
-	return binary->is_go && all->count
+	return binary->convention->stacks.can_move && all->count
 		       ? all->items[probe_point_past_stack_check(all->items, all->count)].address
 		       : code->parts[0].address;
 }

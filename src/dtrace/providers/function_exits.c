@@ -27,7 +27,7 @@ static enum verdict judge_computed(struct d_binary *binary, const struct d_funct
 	struct code_point point = elf_file_code_at(binary->file, jump->address);
 	uint64_t table = probe_point_jump_table(jump);
 
-	if (binary->is_go || probe_point_is_untracked(point) ||
+	if (binary->convention->stacks.can_move || probe_point_is_untracked(point) ||
 	    !d_has_no_frame(binary, jump->address, true))
 		return STAYS;
 	exit->slot = code_plt_slot(point);
@@ -66,7 +66,7 @@ static enum verdict judge_direct(struct d_binary *binary, const struct d_functio
 void d_list_exits(struct d_binary *binary, const struct d_function_code *code, d_exits *exits)
 {
 	vector_each(at, &code->instructions) {
-		struct d_exit exit = { at->address, .step.is_go = binary->is_go };
+		struct d_exit exit = { at->address, .step.stacks = binary->convention->stacks };
 
 		if (at->kind == INSTRUCTION_RETURN)
 			vector_push(exits, exit);

@@ -44,7 +44,8 @@ static void add_point(struct function *function, const char *name, struct d_poin
 /* Go moves its stacks, so there the stack pointer says nothing about a call's depth. */
 static struct operand frame_of(const struct function *function)
 {
-	return function->binary->is_go ? (struct operand){ 0 } : operand_of_stack_pointer();
+	return function->binary->convention->stacks.can_move ? (struct operand){ 0 }
+							     : operand_of_stack_pointer();
 }
 
 static struct d_point point_with_arguments(const struct function *function, uint64_t address)
@@ -52,8 +53,7 @@ static struct d_point point_with_arguments(const struct function *function, uint
 	struct d_point point = { .address = address, .argument_count = D_ARGUMENT_COUNT };
 
 	for (unsigned i = 0; i < D_ARGUMENT_COUNT; i++)
-		point.operands[i] = operand_of_argument(
-			function->binary->is_go ? CONVENTION_GO : CONVENTION_C, i);
+		point.operands[i] = operand_of_argument(function->binary->convention, i);
 	return point;
 }
 
@@ -72,7 +72,7 @@ static void add_entry(struct function *function)
 	}
 	point.operands[D_ARGUMENT_COUNT] = frame_of(function);
 	point.exit.step.role = D_ROLE_ENTRY;
-	point.exit.step.is_go = function->binary->is_go;
+	point.exit.step.stacks = function->binary->convention->stacks;
 	add_point(function, "entry", &point);
 }
 
@@ -129,7 +129,8 @@ static void offer_function(struct d_search *search, struct d_binary *binary,
 	struct span bytes = elf_file_bytes_at(binary->file, symbol->address);
 
 	bytes.size = MIN(bytes.size, symbol->size);
-	if (wants_returns || wants_offsets || binary->is_go || probe_point_may_loop_to_start(bytes))
+	if (wants_returns || wants_offsets || binary->convention->stacks.can_move ||
+	    probe_point_may_loop_to_start(bytes))
 		d_function_code_init(&function.code, binary, symbol);
 	if (d_field_matches(search, D_PROBE, "entry"))
 		add_entry(&function);

@@ -47,7 +47,7 @@ void d_add_helper(struct d_tail_calls *calls, struct d_binary *binary, uint64_t 
 		  enum d_role role, struct d_tail_call_step step)
 {
 	step.role = role;
-	step.is_go = binary->is_go;
+	step.stacks = binary->convention->stacks;
 	d_push(calls->script, &calls->helpers->points,
 	       D_NEW(calls->script, struct d_point, binary, address, .exit.step = step));
 }

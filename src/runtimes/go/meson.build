@@ -2,4 +2,6 @@ sources += files(
   'go.c',
   'pclntab.c',
   'roles.c',
+  'unwind.c',
 )
+bpf_hooks = ['stacks']

@@ -33,39 +33,39 @@ static void destroy_method(struct known_method *known)
 	free(known);
 }
 
-static void forget_blobs(struct jvm_cache *memory)
+static void forget_blobs(struct jvm_cache *cache)
 {
-	vector_each(entry, &memory->blobs)
+	vector_each(entry, &cache->blobs)
 		destroy_blob(entry->known);
-	vector_deinit(&memory->blobs);
-	memory->blobs_size = 0;
+	vector_deinit(&cache->blobs);
+	cache->blobs_size = 0;
 }
 
-static void forget_methods(struct jvm_cache *memory)
+static void forget_methods(struct jvm_cache *cache)
 {
-	map_each(entry, &memory->methods)
+	map_each(entry, &cache->methods)
 		destroy_method(entry->value);
-	map_deinit(&memory->methods);
-	memory->methods_size = 0;
+	map_deinit(&cache->methods);
+	cache->methods_size = 0;
 }
 
-void jvm_cache_deinit(struct jvm_cache *memory)
+void jvm_cache_deinit(struct jvm_cache *cache)
 {
-	forget_blobs(memory);
-	forget_methods(memory);
+	forget_blobs(cache);
+	forget_methods(cache);
 }
 
 /* The counters that jstat reads. There are none under -XX:-UsePerfData. */
-static void find_unloads(struct jvm_cache *memory)
+static void find_unloads(struct jvm_cache *cache)
 {
-	struct jvm *jvm = &memory->jvm;
+	struct jvm *jvm = &cache->jvm;
 	uint64_t start = jvm_get(jvm, 0, JVM_COUNTERS);
 	uint64_t size = jvm_get(jvm, 0, JVM_COUNTERS_END) - start;
 	LOCAL_BUFFER(copy);
 
-	if (size == memory->counters_seen || !jvm_read_buffer(jvm, start, size, &copy))
+	if (size == cache->counters_seen || !jvm_read_buffer(jvm, start, size, &copy))
 		return;
-	memory->counters_seen = size;
+	cache->counters_seen = size;
 	struct span all = { (const uint8_t *)copy.data, copy.size };
 
 	for (uint64_t at = jvm_member(jvm, all, JVM_COUNTERS_FIRST), length = 1;
@@ -75,7 +75,7 @@ static void find_unloads(struct jvm_cache *memory)
 
 		length = (uint32_t)jvm_member(jvm, entry, JVM_COUNTER_LENGTH);
 		if (!strcmp(cursor_string(&name), UNLOADS_COUNTER))
-			memory->unloads_address =
+			cache->unloads_address =
 				start + at + jvm_member(jvm, entry, JVM_COUNTER_VALUE);
 	}
 }
@@ -86,97 +86,97 @@ static void note_count(struct watched_count *count, uint64_t value)
 		*count = (struct watched_count){ value, clock_now() };
 }
 
-void jvm_cache_watch(struct jvm_cache *memory)
+void jvm_cache_watch(struct jvm_cache *cache)
 {
-	struct jvm *jvm = &memory->jvm;
+	struct jvm *jvm = &cache->jvm;
 	uint64_t now = clock_now();
 	uint64_t heap = jvm_get(jvm, 0, JVM_JAVA_HEAP);
 	uint64_t collections = heap ? jvm_get(jvm, heap, JVM_COLLECTIONS) : 0;
 	uint64_t unloads = collections;
 
-	if (jvm->failure)
+	if (jvm->memory.failure)
 		return;
-	if (!memory->unloads_address)
-		find_unloads(memory);
-	if (memory->unloads_address &&
-	    !jvm_read(jvm, memory->unloads_address, &unloads, sizeof(unloads)))
+	if (!cache->unloads_address)
+		find_unloads(cache);
+	if (cache->unloads_address &&
+	    !remote_memory_read(&jvm->memory, cache->unloads_address, &unloads, sizeof(unloads)))
 		return;
-	note_count(&memory->collections, collections);
-	note_count(&memory->unloads, unloads);
-	memory->watched_at = now;
+	note_count(&cache->collections, collections);
+	note_count(&cache->unloads, unloads);
+	cache->watched_at = now;
 }
 
-static bool has_stayed(struct jvm_cache *memory, const struct watched_count *count, uint64_t from,
+static bool has_stayed(struct jvm_cache *cache, const struct watched_count *count, uint64_t from,
 		       uint64_t until)
 {
-	if (memory->watched_at < until)
-		jvm_cache_watch(memory);
+	if (cache->watched_at < until)
+		jvm_cache_watch(cache);
 	/* The look fails once the JVM has exited. */
-	return count->since && count->since <= from && until <= memory->watched_at;
+	return count->since && count->since <= from && until <= cache->watched_at;
 }
 
-static bool is_still_there(struct jvm_cache *memory, struct known_blob *known, uint64_t time)
+static bool is_still_there(struct jvm_cache *cache, struct known_blob *known, uint64_t time)
 {
 	if (known->last_seen >= time || known->blob.kind == BLOB_INTERPRETER)
 		return true;
 	uint64_t now = clock_now();
 
-	if (blob_current_identity(&memory->jvm, &known->blob) != known->blob.identity)
+	if (blob_current_identity(&cache->jvm, &known->blob) != known->blob.identity)
 		return false;
 	known->last_seen = now;
 	return true;
 }
 
-static void insert_blob(struct jvm_cache *memory, struct known_blob *known)
+static void insert_blob(struct jvm_cache *cache, struct known_blob *known)
 {
-	size_t first = vector_upper_bound(&memory->blobs, known->blob.block - 1);
-	size_t end = vector_upper_bound(&memory->blobs, known->blob.end - 1);
+	size_t first = vector_upper_bound(&cache->blobs, known->blob.block - 1);
+	size_t end = vector_upper_bound(&cache->blobs, known->blob.end - 1);
 
-	vector_reserve(&memory->blobs, memory->blobs.count + 1);
-	struct blob_entry *entries = memory->blobs.items;
+	vector_reserve(&cache->blobs, cache->blobs.count + 1);
+	struct blob_entry *entries = cache->blobs.items;
 
 	first -= first && entries[first - 1].known->blob.end > known->blob.block;
 	for (size_t i = first; i < end; i++)
 		destroy_blob(entries[i].known);
-	memmove(entries + first + 1, entries + end, (memory->blobs.count - end) * sizeof(*entries));
+	memmove(entries + first + 1, entries + end, (cache->blobs.count - end) * sizeof(*entries));
 	entries[first] = (struct blob_entry){ known->blob.block, known };
-	memory->blobs.count = memory->blobs.count + 1 - (end - first);
+	cache->blobs.count = cache->blobs.count + 1 - (end - first);
 }
 
-struct known_blob *jvm_cache_blob(struct jvm_cache *memory, uint64_t pc, uint64_t time)
+struct known_blob *jvm_cache_blob(struct jvm_cache *cache, uint64_t pc, uint64_t time)
 {
-	const struct blob_entry *entry = vector_floor(&memory->blobs, pc);
+	const struct blob_entry *entry = vector_floor(&cache->blobs, pc);
 
 	if (entry && pc >= entry->known->blob.start && pc < entry->known->blob.end &&
-	    is_still_there(memory, entry->known, time))
+	    is_still_there(cache, entry->known, time))
 		return entry->known;
-	const struct code_heap *heap = code_heaps_find(&memory->heaps, pc);
-	uint64_t block = heap ? code_heap_block_at(&memory->jvm, heap, pc) : 0;
+	const struct code_heap *heap = code_heaps_find(&cache->heaps, pc);
+	uint64_t block = heap ? code_heap_block_at(&cache->jvm, heap, pc) : 0;
 	struct known_blob *known = block ? NEW(struct known_blob) : NULL;
 
 	if (!known)
 		return NULL;
 	known->last_seen = clock_now();
-	if (!blob_read(&memory->jvm, block, &known->blob) || pc < known->blob.start ||
+	if (!blob_read(&cache->jvm, block, &known->blob) || pc < known->blob.start ||
 	    pc >= known->blob.end) {
 		destroy_blob(known);
 		return NULL;
 	}
 	known->first_seen = clock_now();
-	if (memory->blobs_size > CACHE_LIMIT)
-		forget_blobs(memory);
-	memory->blobs_size += sizeof(*known) + known->blob.scopes.capacity +
-			      known->blob.metadata.capacity +
-			      known->blob.points.capacity * sizeof(struct code_point_entry);
-	insert_blob(memory, known);
+	if (cache->blobs_size > CACHE_LIMIT)
+		forget_blobs(cache);
+	cache->blobs_size += sizeof(*known) + known->blob.scopes.capacity +
+			     known->blob.metadata.capacity +
+			     known->blob.points.capacity * sizeof(struct code_point_entry);
+	insert_blob(cache, known);
 	return known;
 }
 
-bool jvm_cache_trusts_blob(struct jvm_cache *memory, const struct known_blob *known, uint64_t time)
+bool jvm_cache_trusts_blob(struct jvm_cache *cache, const struct known_blob *known, uint64_t time)
 {
 	return known->first_seen <= time ||
-	       (has_stayed(memory, &memory->collections, time, known->first_seen) &&
-		(memory->jvm.version >= FIRST_WITHOUT_SWEEPER ||
+	       (has_stayed(cache, &cache->collections, time, known->first_seen) &&
+		(cache->jvm.version >= FIRST_WITHOUT_SWEEPER ||
 		 known->first_seen <= time + SWEEPING_TIME));
 }
 
@@ -190,16 +190,16 @@ static bool is_same_method(const struct java_method *a, const struct java_method
  * An unloaded method stays readable for a while. So a method is good only from the time of the
  * sample that used it, and is read again if any class has been unloaded since.
  */
-struct known_method *jvm_cache_method(struct jvm_cache *memory, uint64_t address, uint64_t time)
+struct known_method *jvm_cache_method(struct jvm_cache *cache, uint64_t address, uint64_t time)
 {
-	struct known_method *earlier = map_get(&memory->methods, address);
+	struct known_method *earlier = map_get(&cache->methods, address);
 
 	if (earlier && time < earlier->good_from + METHOD_LIFETIME &&
-	    has_stayed(memory, &memory->unloads, earlier->good_from, time))
+	    has_stayed(cache, &cache->unloads, earlier->good_from, time))
 		return earlier;
 	struct known_method *known = NEW(struct known_method);
 
-	if (!java_method_read(&memory->jvm, address, &known->method)) {
+	if (!java_method_read(&cache->jvm, address, &known->method)) {
 		destroy_method(known);
 		return NULL;
 	}
@@ -207,20 +207,20 @@ struct known_method *jvm_cache_method(struct jvm_cache *memory, uint64_t address
 				    ? earlier->first_seen
 				    : clock_now();
 	known->good_from = time;
-	memory->methods_size += java_method_size(&known->method) -
-				(earlier ? java_method_size(&earlier->method) : 0);
-	destroy_method(map_remove(&memory->methods, address));
-	if (memory->methods_size > CACHE_LIMIT) {
-		forget_methods(memory);
-		memory->methods_size = java_method_size(&known->method);
+	cache->methods_size += java_method_size(&known->method) -
+			       (earlier ? java_method_size(&earlier->method) : 0);
+	destroy_method(map_remove(&cache->methods, address));
+	if (cache->methods_size > CACHE_LIMIT) {
+		forget_methods(cache);
+		cache->methods_size = java_method_size(&known->method);
 	}
-	map_put(&memory->methods, address, known);
+	map_put(&cache->methods, address, known);
 	return known;
 }
 
-bool jvm_cache_trusts_method(struct jvm_cache *memory, const struct known_method *known,
+bool jvm_cache_trusts_method(struct jvm_cache *cache, const struct known_method *known,
 			     uint64_t time)
 {
 	return known->first_seen <= time ||
-	       has_stayed(memory, &memory->unloads, time, known->first_seen);
+	       has_stayed(cache, &cache->unloads, time, known->first_seen);
 }

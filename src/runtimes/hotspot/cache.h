@@ -45,16 +45,16 @@ struct jvm_cache {
 	uint64_t watched_at;
 };
 
-void jvm_cache_deinit(struct jvm_cache *memory);
+void jvm_cache_deinit(struct jvm_cache *cache);
 /* Reads the counters. The more often, the less is in doubt. */
-void jvm_cache_watch(struct jvm_cache *memory);
+void jvm_cache_watch(struct jvm_cache *cache);
 
 /* The blob that holds `pc`, seen no earlier than `time`; or NULL. Valid until the next call. */
-struct known_blob *jvm_cache_blob(struct jvm_cache *memory, uint64_t pc, uint64_t time);
+struct known_blob *jvm_cache_blob(struct jvm_cache *cache, uint64_t pc, uint64_t time);
 /* The method at `address` now, or NULL. Valid until the next call. */
-struct known_method *jvm_cache_method(struct jvm_cache *memory, uint64_t address, uint64_t time);
+struct known_method *jvm_cache_method(struct jvm_cache *cache, uint64_t address, uint64_t time);
 
 /* Whether nothing else can have had its place at `time`. */
-bool jvm_cache_trusts_blob(struct jvm_cache *memory, const struct known_blob *known, uint64_t time);
-bool jvm_cache_trusts_method(struct jvm_cache *memory, const struct known_method *known,
+bool jvm_cache_trusts_blob(struct jvm_cache *cache, const struct known_blob *known, uint64_t time);
+bool jvm_cache_trusts_method(struct jvm_cache *cache, const struct known_method *known,
 			     uint64_t time);

@@ -34,8 +34,8 @@ bool code_heaps_read(struct jvm *jvm, struct code_heaps *heaps)
 	heaps->count = 0;
 	/* The first stub is generated once all heaps are there. */
 	if (!jvm_get(jvm, 0, JVM_CALL_STUB_RETURN) || count > CODE_HEAP_LIMIT ||
-	    (array &&
-	     !jvm_read(jvm, jvm_get(jvm, array, JVM_ARRAY_ITEMS), addresses, count * WORD)))
+	    (array && !remote_memory_read(&jvm->memory, jvm_get(jvm, array, JVM_ARRAY_ITEMS),
+					  addresses, count * WORD)))
 		return false;
 	for (size_t i = 0; i < count; i++)
 		add_heap(jvm, addresses[i], heaps);
@@ -61,7 +61,8 @@ uint64_t code_heap_block_at(struct jvm *jvm, const struct code_heap *heap, uint6
 	for (int hops = 0; hops < HOP_LIMIT; hops++) {
 		if (segment < first) {
 			first = segment - MIN(segment, sizeof(window) - 1);
-			if (!jvm_read(jvm, heap->segment_map + first, window, segment - first + 1))
+			if (!remote_memory_read(&jvm->memory, heap->segment_map + first, window,
+						segment - first + 1))
 				return 0;
 		}
 		uint8_t step = window[segment - first];
@@ -98,9 +99,9 @@ static struct span read_header(struct jvm *jvm, uint64_t block, uint8_t bytes[HE
 	size_t size = HEADER_SIZE;
 
 	/* A small stub may end the heap. */
-	if (!jvm_read(jvm, block, bytes, size)) {
+	if (!remote_memory_read(&jvm->memory, block, bytes, size)) {
 		size = MIN(size, REMOTE_PAGE_SIZE - block % REMOTE_PAGE_SIZE);
-		if (!jvm_read(jvm, block, bytes, size))
+		if (!remote_memory_read(&jvm->memory, block, bytes, size))
 			return (struct span){ 0 };
 	}
 	struct span whole = { bytes, size };

@@ -11,7 +11,7 @@
 #include "unwind/runtime.h"
 
 struct lister {
-	struct jvm_cache memory;
+	struct jvm_cache cache;
 	struct code_list_style style;
 	struct buffer *out;
 	bool has_library;
@@ -23,7 +23,7 @@ struct lister {
 static void find_library(void *context, const struct mapped_range *range)
 {
 	struct lister *lister = context;
-	int32_t pid = lister->memory.jvm.pid;
+	int32_t pid = lister->cache.jvm.memory.tid;
 	AUTO_CLOSE int fd = range->inode && !lister->has_library
 				    ? mapped_file_open((struct mapper){ pid, 0 }, range)
 				    : -1;
@@ -32,7 +32,7 @@ static void find_library(void *context, const struct mapped_range *range)
 
 	if (file && symbol_defined(file, JVM_MARKER).address &&
 	    elf_file_code_shift(file, range->offset, range->size, &shift)) {
-		jvm_init(&lister->memory.jvm, pid, file, range->offset - range->start + shift);
+		jvm_init(&lister->cache.jvm, pid, file, range->offset - range->start + shift);
 		lister->has_library = true;
 	}
 	elf_file_destroy(file);
@@ -40,16 +40,17 @@ static void find_library(void *context, const struct mapped_range *range)
 
 static struct error *open_jvm(struct lister *lister, int32_t pid)
 {
-	struct jvm *jvm = &lister->memory.jvm;
+	struct jvm *jvm = &lister->cache.jvm;
 
-	jvm->pid = pid;
+	jvm->memory.tid = pid;
 	if (!procfs_each_mapping(pid, find_library, lister) && errno == EACCES)
 		return error_create("process %d belongs to another user; run with sudo", pid);
 	if (!lister->has_library)
 		return error_create(
 			"process %d is no HotSpot JVM; `pgrep -a java` lists those that run", pid);
-	if (!jvm_read(jvm, jvm->exports[0], &(char){ 0 }, 1) && jvm->failure != EFAULT) {
-		AUTO_FREE char *why = runtime_explain_refusal(jvm->failure);
+	if (!remote_memory_read(&jvm->memory, jvm->exports[0], &(char){ 0 }, 1) &&
+	    jvm->memory.failure != EFAULT) {
+		AUTO_FREE char *why = runtime_explain_refusal(jvm->memory.failure);
 
 		return error_create("%s", why);
 	}
@@ -60,7 +61,7 @@ static struct error *open_jvm(struct lister *lister, int32_t pid)
 			: NULL;
 
 	error_destroy(unknown);
-	if (!error && !code_heaps_read(jvm, &lister->memory.heaps))
+	if (!error && !code_heaps_read(jvm, &lister->cache.heaps))
 		return error_create("process %d is still starting; try again", pid);
 	return error;
 }
@@ -68,7 +69,7 @@ static struct error *open_jvm(struct lister *lister, int32_t pid)
 static bool append_method(struct lister *lister, struct scope scope, struct buffer *out)
 {
 	const struct known_method *known =
-		jvm_cache_method(&lister->memory, scope.method, lister->memory.watched_at);
+		jvm_cache_method(&lister->cache, scope.method, lister->cache.watched_at);
 
 	if (!known)
 		return false;
@@ -82,7 +83,7 @@ static bool append_method(struct lister *lister, struct scope scope, struct buff
 		      lister->style.shows_signatures ? method->signature.data : "");
 	if (lister->style.shows_lines)
 		buffer_format(out, "(%s:%u)", method->file.data,
-			      java_method_line(&lister->memory.jvm, method, scope.bytecode));
+			      java_method_line(&lister->cache.jvm, method, scope.bytecode));
 	return true;
 }
 
@@ -90,7 +91,7 @@ static bool name_code(struct lister *lister, const struct blob *blob,
 		      const struct code_point_entry *point, struct buffer *name)
 {
 	struct scope scopes[INLINE_DEPTH_LIMIT];
-	size_t count = blob_scopes(&lister->memory.jvm, blob, point, scopes);
+	size_t count = blob_scopes(&lister->cache.jvm, blob, point, scopes);
 	bool is_named = true;
 
 	name->size = 0;
@@ -147,18 +148,18 @@ static void list_blob(struct lister *lister, const struct blob *blob)
 	else
 		buffer_append_text(&lister->name, blob->name.data);
 	end_line(lister, blob->end);
-	if (blob_current_identity(&lister->memory.jvm, blob) != blob->identity)
+	if (blob_current_identity(&lister->cache.jvm, blob) != blob->identity)
 		lister->out->size = earlier;
 }
 
 static void list_heap(struct lister *lister, const struct code_heap *heap)
 {
-	struct jvm *jvm = &lister->memory.jvm;
+	struct jvm *jvm = &lister->cache.jvm;
 
 	for (uint64_t block = 0; (block = code_heap_next_block(jvm, heap, block));) {
 		CLEANUP(blob_deinit) struct blob blob = { 0 };
 
-		jvm_cache_watch(&lister->memory);
+		jvm_cache_watch(&lister->cache);
 		if (blob_read(jvm, block, &blob) && !blob.is_retired)
 			list_blob(lister, &blob);
 	}
@@ -169,9 +170,9 @@ struct error *code_list_write(int32_t pid, struct code_list_style style, struct 
 	struct lister lister = { .style = style, .out = out };
 	struct error *error = open_jvm(&lister, pid);
 
-	for (size_t i = 0; !error && i < lister.memory.heaps.count; i++)
-		list_heap(&lister, &lister.memory.heaps.each[i]);
-	jvm_cache_deinit(&lister.memory);
+	for (size_t i = 0; !error && i < lister.cache.heaps.count; i++)
+		list_heap(&lister, &lister.cache.heaps.each[i]);
+	jvm_cache_deinit(&lister.cache);
 	buffer_deinit(&lister.name);
 	return error;
 }

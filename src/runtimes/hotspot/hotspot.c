@@ -21,14 +21,15 @@ struct hotspot {
 /* A JVM that is starting has no tables yet. One that runs generated code has. */
 static bool get_ready(struct hotspot *hotspot, bool must_be_up)
 {
-	struct jvm_cache *memory = &hotspot->unwinder.memory;
+	struct jvm_cache *cache = &hotspot->unwinder.cache;
 	struct profile *profile = hotspot->runtime.services->profile;
 
-	if (memory->heaps.count || hotspot->has_given_up)
+	if (cache->heaps.count || hotspot->has_given_up)
 		return !hotspot->has_given_up;
-	struct error *error = memory->jvm.version ? NULL : jvm_read_tables(&memory->jvm);
-	int failure = error && !jvm_read(&memory->jvm, memory->jvm.exports[0], &(char){ 0 }, 1)
-			      ? memory->jvm.failure
+	struct error *error = cache->jvm.version ? NULL : jvm_read_tables(&cache->jvm);
+	int failure = error && !remote_memory_read(&cache->jvm.memory, cache->jvm.exports[0],
+						   &(char){ 0 }, 1)
+			      ? cache->jvm.memory.failure
 			      : 0;
 
 	if (failure == EPERM || failure == ENOSYS)
@@ -37,10 +38,10 @@ static bool get_ready(struct hotspot *hotspot, bool must_be_up)
 		runtime_note_unknown(hotspot->runtime.services, hotspot->path, error->message,
 				     JVM_KNOWN_VERSIONS);
 	hotspot->has_given_up = error && must_be_up;
-	if (error_discard(error) || !code_heaps_read(&memory->jvm, &memory->heaps))
+	if (error_discard(error) || !code_heaps_read(&cache->jvm, &cache->heaps))
 		return false;
-	hotspot->unwinder.call_stub_return = jvm_get(&memory->jvm, 0, JVM_CALL_STUB_RETURN);
-	jvm_cache_watch(memory);
+	hotspot->unwinder.call_stub_return = jvm_get(&cache->jvm, 0, JVM_CALL_STUB_RETURN);
+	jvm_cache_watch(cache);
 	return true;
 }
 
@@ -61,7 +62,7 @@ static struct runtime *create(struct runtime common, const struct mapping *mappi
 			(struct module){ .path = strings_intern(&profile->strings, titles[i]),
 					 .kind = MODULE_JIT,
 					 .symbol_quality = SYMBOLS_DEBUG_INFO });
-	jvm_init(&hotspot->unwinder.memory.jvm, common.pid, mapping->binary->file, mapping->shift);
+	jvm_init(&hotspot->unwinder.cache.jvm, common.pid, mapping->binary->file, mapping->shift);
 	return &hotspot->runtime;
 }
 
@@ -79,8 +80,8 @@ static void watch(struct runtime *runtime)
 	struct hotspot *hotspot = (struct hotspot *)runtime;
 	uint64_t now = clock_now();
 
-	if (hotspot->unwinder.memory.heaps.count) {
-		jvm_cache_watch(&hotspot->unwinder.memory);
+	if (hotspot->unwinder.cache.heaps.count) {
+		jvm_cache_watch(&hotspot->unwinder.cache);
 	} else if (now >= hotspot->next_try) {
 		get_ready(hotspot, false);
 		hotspot->tries++;
@@ -98,8 +99,8 @@ static struct source_frame describe(struct hotspot *hotspot, const struct java_m
 				    uint32_t bytecode)
 {
 	struct strings *strings = &hotspot->runtime.services->profile->strings;
-	struct source_frame frame = { .line = java_method_line(&hotspot->unwinder.memory.jvm,
-							       method, bytecode) };
+	struct source_frame frame = { .line = java_method_line(&hotspot->unwinder.cache.jvm, method,
+							       bytecode) };
 	LOCAL_BUFFER(name);
 	LOCAL_BUFFER(path);
 	LOCAL_BUFFER(parameters);
@@ -128,10 +129,10 @@ static location_id locate_label(struct hotspot *hotspot, enum blob_kind kind, co
 
 static struct known_method *trusted_method(struct hotspot *hotspot, uint64_t address, uint64_t time)
 {
-	struct jvm_cache *memory = &hotspot->unwinder.memory;
-	struct known_method *known = jvm_cache_method(memory, address, time);
+	struct jvm_cache *cache = &hotspot->unwinder.cache;
+	struct known_method *known = jvm_cache_method(cache, address, time);
 
-	return known && jvm_cache_trusts_method(memory, known, time) ? known : NULL;
+	return known && jvm_cache_trusts_method(cache, known, time) ? known : NULL;
 }
 
 static location_id locate_interpreted(struct hotspot *hotspot,
@@ -173,11 +174,11 @@ static location_id locate_compiled(struct hotspot *hotspot, struct known_blob *k
 	struct scope scopes[INLINE_DEPTH_LIMIT];
 	bool is_sure = true;
 
-	if (!jvm_cache_trusts_blob(&hotspot->unwinder.memory, known, time))
+	if (!jvm_cache_trusts_blob(&hotspot->unwinder.cache, known, time))
 		return locate_label(hotspot, BLOB_COMPILED, UNKNOWN_METHOD);
 	if (id)
 		return id;
-	size_t count = blob_scopes(&hotspot->unwinder.memory.jvm, &known->blob, point, scopes);
+	size_t count = blob_scopes(&hotspot->unwinder.cache.jvm, &known->blob, point, scopes);
 
 	for (size_t i = 0; i < count; i++) {
 		struct known_method *method = trusted_method(hotspot, scopes[i].method, time);
@@ -196,7 +197,7 @@ static location_id locate(struct hotspot *hotspot, const struct java_activation 
 			  bool is_return_address, uint64_t time)
 {
 	struct known_blob *known =
-		jvm_cache_blob(&hotspot->unwinder.memory, activation->pc - is_return_address, time);
+		jvm_cache_blob(&hotspot->unwinder.cache, activation->pc - is_return_address, time);
 
 	if (!known)
 		return locate_label(hotspot, BLOB_COMPILED, UNKNOWN_METHOD);
@@ -217,9 +218,8 @@ static enum generated_step step(struct runtime *runtime, const struct raw_sample
 	struct java_activation activation = { .pc = frame.pc };
 	enum generated_step result = GENERATED_NAMED;
 
-	hotspot->unwinder.memory.jvm.tid = raw->tid;
-	if (!get_ready(hotspot, true) ||
-	    !code_heaps_find(&hotspot->unwinder.memory.heaps, frame.pc))
+	hotspot->unwinder.cache.jvm.memory.other_tid = raw->tid;
+	if (!get_ready(hotspot, true) || !code_heaps_find(&hotspot->unwinder.cache.heaps, frame.pc))
 		return GENERATED_FOREIGN;
 	runtime->services->hurried_at = raw->time;
 	if (frame.registers)
@@ -232,13 +232,13 @@ static enum generated_step step(struct runtime *runtime, const struct raw_sample
 static void visit_ids(struct runtime *runtime, const struct id_visitor *visitor)
 {
 	struct hotspot *hotspot = (struct hotspot *)runtime;
-	struct jvm_cache *memory = &hotspot->unwinder.memory;
+	struct jvm_cache *cache = &hotspot->unwinder.cache;
 
 	for (size_t i = 0; i < COUNT_OF(hotspot->modules); i++)
 		visitor->module(visitor->context, &hotspot->modules[i]);
-	vector_each(entry, &memory->blobs)
+	vector_each(entry, &cache->blobs)
 		visit_location_map(visitor, &entry->known->locations);
-	map_each(entry, &memory->methods)
+	map_each(entry, &cache->methods)
 		visit_location_map(visitor, &((struct known_method *)entry->value)->locations);
 }
 

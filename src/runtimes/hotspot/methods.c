@@ -62,7 +62,8 @@ static bool read_constant(struct jvm *jvm, uint64_t pool, uint64_t index, struct
 	uint64_t symbol = 0;
 
 	return index &&
-	       jvm_read(jvm, pool + jvm_place(jvm, JVM_POOL_SIZE) + index * WORD, &symbol, WORD) &&
+	       remote_memory_read(&jvm->memory, pool + jvm_place(jvm, JVM_POOL_SIZE) + index * WORD,
+				  &symbol, WORD) &&
 	       read_symbol(jvm, symbol & ~1ULL, out);
 }
 
@@ -72,7 +73,7 @@ bool java_method_read(struct jvm *jvm, uint64_t address, struct java_method *met
 	struct span copy = { bytes, MIN(jvm_place(jvm, JVM_BODY_SIZE), sizeof(bytes)) };
 	uint64_t body = address && address % WORD == 0 ? jvm_get(jvm, address, JVM_METHOD_BODY) : 0;
 
-	if (!body || !jvm_read(jvm, body, bytes, copy.size))
+	if (!body || !remote_memory_read(&jvm->memory, body, bytes, copy.size))
 		return false;
 	uint64_t pool = jvm_member(jvm, copy, JVM_BODY_POOL);
 	uint64_t class = jvm_get(jvm, pool, JVM_POOL_CLASS);

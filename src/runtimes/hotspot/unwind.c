@@ -39,7 +39,7 @@ struct shape {
 
 void java_unwinder_deinit(struct java_unwinder *unwinder)
 {
-	jvm_cache_deinit(&unwinder->memory);
+	jvm_cache_deinit(&unwinder->cache);
 	vector_deinit(&unwinder->entries);
 }
 
@@ -60,7 +60,8 @@ static struct code_point code_around(struct search *search, uint64_t pc,
 {
 	const size_t size = 2 * (size_t)HOTSPOT_CODE_WINDOW;
 
-	if (!jvm_read(&search->unwinder->memory.jvm, pc - HOTSPOT_CODE_WINDOW, bytes, size))
+	if (!remote_memory_read(&search->unwinder->cache.jvm.memory, pc - HOTSPOT_CODE_WINDOW,
+				bytes, size))
 		return (struct code_point){ 0 };
 	return (struct code_point){ { bytes, size }, HOTSPOT_CODE_WINDOW, pc };
 }
@@ -85,7 +86,7 @@ static bool find_shape(struct search *search, struct place *place, bool is_retur
 		       struct shape *shape)
 {
 	const struct known_blob *known = jvm_cache_blob(
-		&search->unwinder->memory, place->pc - is_return_address, search->time);
+		&search->unwinder->cache, place->pc - is_return_address, search->time);
 
 	if (!known)
 		return false;
@@ -127,7 +128,7 @@ static struct place regular_caller(struct search *search, struct place place, st
 static bool holds_method(struct search *search, struct place place)
 {
 	return place.fp - place.sp < INTERPRETED_FRAME_LIMIT &&
-	       jvm_cache_method(&search->unwinder->memory,
+	       jvm_cache_method(&search->unwinder->cache,
 				slot(search, place.fp, HOTSPOT_METHOD_SLOT), search->time);
 }
 
@@ -187,7 +188,7 @@ static bool search_stack(struct search *search, struct place place, uint64_t fro
 		uint64_t saved = word_at(search, at - WORD);
 		bool is_saved = has_saved_fp || place.fp == at - WORD;
 
-		if (code_heaps_find(&search->unwinder->memory.heaps, pc) &&
+		if (code_heaps_find(&search->unwinder->cache.heaps, pc) &&
 		    (try_caller(search,
 				(struct place){ pc, at + WORD, is_saved ? saved : place.fp },
 				caller) ||
@@ -232,7 +233,7 @@ static bool leave_compiled(struct search *search, struct place place, struct sha
 
 static void find_entries(struct java_unwinder *unwinder)
 {
-	struct jvm *jvm = &unwinder->memory.jvm;
+	struct jvm *jvm = &unwinder->cache.jvm;
 	uint64_t queue = jvm_get(jvm, 0, JVM_INTERPRETER);
 	uint64_t at = jvm_get(jvm, queue, JVM_QUEUE_BUFFER);
 	uint64_t end = at + jvm_get(jvm, queue, JVM_QUEUE_END);
@@ -308,8 +309,8 @@ static bool leave_interpreter(struct search *search, struct place place,
 	activation->bytecodes[0] = is_stopped ? values[HOTSPOT_BYTECODE_REGISTER] : 0;
 	activation->bytecodes[1] =
 		slot(search, place.fp,
-		     search->unwinder->memory.jvm.version == 8 ? HOTSPOT_8_BYTECODE_SLOT
-							       : HOTSPOT_BYTECODE_SLOT);
+		     search->unwinder->cache.jvm.version == 8 ? HOTSPOT_8_BYTECODE_SLOT
+							      : HOTSPOT_BYTECODE_SLOT);
 	*caller = regular_caller(search, place, (struct shape){ .kind = BLOB_INTERPRETER });
 	return place.fp - place.sp < INTERPRETED_FRAME_LIMIT &&
 	       is_caller(search, *caller, 1, false);

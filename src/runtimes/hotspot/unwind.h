@@ -11,7 +11,7 @@ struct code_range {
 
 /* All zeroes, but for `memory`, is ready for use. */
 struct java_unwinder {
-	struct jvm_cache memory;
+	struct jvm_cache cache;
 	uint64_t call_stub_return;
 	bool knows_entries;
 	VECTOR(struct code_range) entries; /* the interpreter's code that builds frames, sorted */

@@ -1,9 +1,6 @@
 #include "runtimes/hotspot/vm.h"
 
-#include <errno.h>
-
 #include "base/text.h"
-#include "linux/remote_memory.h"
 #include "symbols/elf/symbol_table.h"
 
 #define ENTRY_LIMIT 8192
@@ -112,24 +109,16 @@ static const char *const field_names[JVM_FIELD_COUNT][2] = {
 
 void jvm_init(struct jvm *jvm, int32_t pid, const struct elf_file *library, uint64_t shift)
 {
-	*jvm = (struct jvm){ .pid = pid, .tid = pid };
+	*jvm = (struct jvm){ .memory.tid = pid };
 	for (size_t i = 0; i < JVM_EXPORT_COUNT && library->abi->word_size == sizeof(uint64_t); i++)
 		jvm->exports[i] = symbol_defined(library, export_names[i]).address - shift;
-}
-
-bool jvm_read(struct jvm *jvm, uint64_t address, void *into, size_t size)
-{
-	bool was_read = remote_read(jvm->pid, address, into, size) ||
-			(errno == ESRCH && remote_read(jvm->tid, address, into, size));
-
-	jvm->failure = was_read ? 0 : errno;
-	return was_read;
 }
 
 bool jvm_read_buffer(struct jvm *jvm, uint64_t address, uint64_t size, struct buffer *out)
 {
 	out->size = 0;
-	if (size > BUFFER_LIMIT || !jvm_read(jvm, address, buffer_room(out, size), size))
+	if (size > BUFFER_LIMIT ||
+	    !remote_memory_read(&jvm->memory, address, buffer_room(out, size), size))
 		return false;
 	out->size = size;
 	return true;
@@ -149,15 +138,17 @@ static uint64_t word_at(struct jvm *jvm, uint64_t address)
 {
 	uint64_t word = 0;
 
-	return jvm_read(jvm, address, &word, sizeof(word)) ? word : 0;
+	return remote_memory_read(&jvm->memory, address, &word, sizeof(word)) ? word : 0;
 }
 
 uint64_t jvm_get(struct jvm *jvm, uint64_t base, enum jvm_field field)
 {
 	uint64_t value = 0;
 
-	return jvm_read(jvm, base + jvm_place(jvm, field), &value, jvm->fields[field].width) ? value
-											     : 0;
+	return remote_memory_read(&jvm->memory, base + jvm_place(jvm, field), &value,
+				  jvm->fields[field].width)
+		       ? value
+		       : 0;
 }
 
 uint64_t jvm_member(const struct jvm *jvm, struct span copy, enum jvm_field field)

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "linux/remote_memory.h"
 #include "symbols/elf/elf_file.h"
 
 #define JVM_KNOWN_VERSIONS "HotSpot 8, 11, 17, 21 and 25"
@@ -91,9 +92,7 @@ struct jvm_member {
 #define JVM_EXPORT_COUNT 12
 
 struct jvm {
-	int32_t pid;
-	int32_t tid; /* another way to its memory, should the first thread have exited */
-	int failure; /* the errno of the last read, or 0 */
+	struct remote_memory memory; /* with no cache, since reads are repeated to detect changes */
 	uint64_t exports[JVM_EXPORT_COUNT];
 	unsigned version; /* 0 until its tables have been read */
 	struct jvm_member fields[JVM_FIELD_COUNT];
@@ -101,10 +100,9 @@ struct jvm {
 
 /* `shift` turns an address in the process into one in `library`. It reads no memory yet. */
 void jvm_init(struct jvm *jvm, int32_t pid, const struct elf_file *library, uint64_t shift);
-/* The error says what it is instead of a known version; jvm->failure tells if it was unreadable. */
+/* The error says what it is instead of a known version; it may also be unreadable. */
 MUST_CHECK struct error *jvm_read_tables(struct jvm *jvm);
 
-bool jvm_read(struct jvm *jvm, uint64_t address, void *into, size_t size);
 /* Replaces `out`. It refuses an absurd size. */
 bool jvm_read_buffer(struct jvm *jvm, uint64_t address, uint64_t size, struct buffer *out);
 /* Replaces `out` with a short C string. */

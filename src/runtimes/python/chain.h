@@ -1,6 +1,7 @@
 /* The code that BPF steps along CPython's structures with, reading from a struct stack_copy. */
 #pragma once
 
+#include "runtimes/python/bpf/abi.h"
 #include "unwind/raw_sample.h"
 
 static inline int python_read(void *memory, void *into, __u32 size, __u64 address)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "runtimes/python/bpf/abi.h"
 #include "unwind/raw_sample.h"
 
 typedef VECTOR(struct python_frame) python_frames;

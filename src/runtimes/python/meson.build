@@ -7,3 +7,4 @@ sources += files(
   'python.c',
   'roles.c',
 )
+bpf_hooks = ['capture']

@@ -3,11 +3,13 @@
  * stretch of that chain. So each stretch goes into the native stack just inside its loop's frame.
  * The native frames stay; views hide those that are interpreter internals.
  */
+#include <bpf/bpf.h>
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/short_paths.h"
+#include "runtimes/captures.h"
 #include "runtimes/python/frames.h"
 #include "runtimes/python/interpreter.h"
 #include "runtimes/python/lines.h"
@@ -20,6 +22,7 @@
 #define CODE_CACHE_LIMIT (32 * MIB)
 #define CODE_COST 512
 #define THREAD_CACHE_LIMIT 16384
+#define PROCESS_MAP "python_processes"
 
 struct code {
 	module_id module;
@@ -48,6 +51,26 @@ struct python {
 	id_vector merged;
 };
 
+/* From then on, BPF captures the process's frames with each of its stacks. */
+static bool register_process(const struct python *python)
+{
+	int map = runtime_find_map(&python->runtime, PROCESS_MAP);
+
+	return map >= 0 &&
+	       !bpf_map_update_elem(map, &python->runtime.pid, &python->process, BPF_ANY);
+}
+
+static void unregister_process(const struct python *python)
+{
+	int map = runtime_find_map(&python->runtime, PROCESS_MAP);
+	struct python_process known;
+
+	/* Another process may have the id by now. */
+	if (!bpf_map_lookup_elem(map, &python->runtime.pid, &known) &&
+	    known.salt == python->process.salt)
+		(void)bpf_map_delete_elem(map, &python->runtime.pid);
+}
+
 static struct runtime *create(struct runtime common, const struct mapping *mapping)
 {
 	struct profile *profile = common.services->profile;
@@ -70,9 +93,7 @@ static struct runtime *create(struct runtime common, const struct mapping *mappi
 						   interpreter.layout.chain };
 	python->module = mapping->binary->module;
 	profile->modules.items[python->module].is_interpreter = true;
-	python->is_registered =
-		common.services->sampler &&
-		sampler_add_python(common.services->sampler, common.pid, &python->process);
+	python->is_registered = register_process(python);
 	return &python->runtime;
 }
 
@@ -94,7 +115,7 @@ static void destroy(struct runtime *runtime)
 	struct python *python = (struct python *)runtime;
 
 	if (python->is_registered)
-		sampler_remove_python(runtime->services->sampler, runtime->pid, &python->process);
+		unregister_process(python);
 	forget_codes(python);
 	map_deinit(&python->states);
 	map_deinit(&python->named_at);
@@ -336,8 +357,8 @@ static void read_frames_now(struct python *python, const struct raw_sample *raw,
 			services->profile, METADATA_RUNTIME,
 			"Python frames are approximate, because they are read a moment "
 			"after each sample; %s",
-			services->sampler ? "they are exact for any event but a tracepoint"
-					  : "they are exact as root, with BPF");
+			services->maps.find ? "they are exact for any event but a tracepoint"
+					    : "they are exact as root, with BPF");
 }
 
 static void complete(struct runtime *runtime, struct runtime_sample *sample)
@@ -353,12 +374,12 @@ static void complete(struct runtime *runtime, struct runtime_sample *sample)
 	python->frames.count = 0;
 	if (python->codes_size > CODE_CACHE_LIMIT)
 		forget_codes(python);
-	if (raw->python && raw->python->was_tried) {
-		memcpy(&capture, raw->python, offsetof(struct python_capture, frame));
+	if (raw->runtimes && raw->runtimes->python.was_tried) {
+		memcpy(&capture, &raw->runtimes->python, offsetof(struct python_capture, frame));
 		memory.pieces = raw->stack.pieces;
 		memory.count = raw->stack.count;
 		python_frames_unpack(&capture, &memory, &python->frames);
-	} else if (!raw->python && raw->registers.abi &&
+	} else if (!raw->runtimes && raw->registers.abi &&
 		   (loops || (sample->cut && raw->tid == raw->pid))) {
 		read_frames_now(python, raw, &memory, &capture);
 	}

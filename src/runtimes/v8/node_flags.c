@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "capture/target/child.h"
 
 /* "+" is a temporary file with no name. Given one that it cannot open, Node would log to stdout. */
 static char *const flags[] = { "--perf-basic-prof", "--interpreted-frames-native-stack",
@@ -26,9 +25,8 @@ static bool is_node_script(const char *path)
 	return fd >= 0 && read(fd, start, strlen(line)) > 0 && !strcmp(start, line);
 }
 
-char **node_flags_add(char **command, struct arena *arena)
+char **node_flags_add(char **command, const char *path, struct arena *arena)
 {
-	AUTO_FREE char *path = child_find_program(command[0]);
 	bool is_script = is_node_script(path);
 	size_t count = 1;
 

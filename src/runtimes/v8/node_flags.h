@@ -3,5 +3,6 @@
 
 #include "base/arena.h"
 
-/* The command with Node's flags added, in `arena`; or else the command itself. */
-char **node_flags_add(char **command, struct arena *arena);
+/* The command with Node's flags added, in `arena`; or else the command itself. `path` is that of
+ * its program, or NULL. */
+char **node_flags_add(char **command, const char *path, struct arena *arena);

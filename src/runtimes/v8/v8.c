@@ -1,4 +1,5 @@
 /* V8, as Node.js embeds it. Its generated code is named from a perf map. */
+#include "runtimes/v8/node_flags.h"
 #include "runtimes/v8/roles.h"
 #include "unwind/runtime.h"
 
@@ -13,4 +14,5 @@ static const struct launcher launcher = {
 
 const struct runtime_kind v8_runtime = {
 	.language = { .name = "v8", .launcher = &launcher, .refine_role = v8_refine_role },
+	.adjust_command = node_flags_add,
 };

@@ -15,6 +15,21 @@ static __always_inline int is_user_address(__u64 address)
 	return address >= LOWEST_USER_ADDRESS && address < USER_ADDRESS_END;
 }
 
+/* Only from an address that is aligned to a word. */
+static __always_inline int read_user(void *into, __u32 size, __u64 address)
+{
+	return is_user_address(address) && address % sizeof(__u64) == 0 &&
+	       !bpf_probe_read_user(into, size, (const void *)address);
+}
+
+static __always_inline __u64 read_user_word(__u64 address)
+{
+	__u64 word = 0;
+
+	read_user(&word, sizeof(word), address);
+	return word;
+}
+
 /* The functions that are not static are verified once, however often they are called. */
 
 /* Returns 1 if it copied the piece, 0 for a hole, and a large count if the ring is full. */

@@ -5,7 +5,7 @@
 
 #include <bpf/bpf_helpers.h>
 
-#include "capture/bpf/sampler_abi.h"
+#include "unwind/bpf/ring_abi.h"
 
 /* In an NMI the kernel only tries a ring's lock, which another CPU holds for a moment at most. */
 #define RESERVE_TRIES 3

@@ -5,7 +5,9 @@
  */
 #pragma once
 
-#include "unwind/bpf/pieces.h"
+#include "runtimes/go/bpf/abi.h"
+#include "runtimes/go/registers_x86_64.h"
+#include "unwind/bpf/stack_ranges.h"
 
 /* The start of runtime.g. Go's assembly code fixes this layout. */
 struct goroutine {
@@ -22,26 +24,14 @@ struct goroutine {
 #define GO_RUNNING_WORDS 7
 /* The most that two callbacks' frames lie apart on one system stack. */
 #define GO_CALLBACK_DISTANCE (64ULL << 20)
+/* Start-up frames lie above the part of a system stack that Go knows. */
+#define GO_SYSTEM_STACK_SLACK STACK_PAGE_SIZE
 
 struct go_thread {
 	struct goroutine system;
 	struct goroutine running; /* zeroes if it has none */
 	int is_borrowing; /* the running goroutine is current, so its saved state is stale */
 };
-
-static __always_inline int read_user(void *into, __u32 size, __u64 address)
-{
-	return is_user_address(address) && address % sizeof(__u64) == 0 &&
-	       !bpf_probe_read_user(into, size, (const void *)address);
-}
-
-static __always_inline __u64 read_user_word(__u64 address)
-{
-	__u64 word = 0;
-
-	read_user(&word, sizeof(word), address);
-	return word;
-}
 
 static __always_inline int find_go_thread(__u64 current, struct go_thread *go)
 {
@@ -89,4 +79,37 @@ static __always_inline int may_be_in_callback(const struct go_thread *go)
 static __always_inline int is_on_stack(const struct goroutine *goroutine, __u64 sp)
 {
 	return sp >= goroutine->stack_low && sp < goroutine->stack_high;
+}
+
+/* The goroutine's stack and the system stack. The latter only if it is in use, or C has called
+ * back. */
+static __always_inline int go_find_stacks(struct go_stacks *found, struct thread_stacks *stacks,
+					  __u64 thread_pointer,
+					  const struct kernel_registers *registers)
+{
+	__u64 sp = stacks->native.sp;
+	struct go_thread go = { 0 };
+
+	if (!find_go_thread(read_user_word(thread_pointer - GOROUTINE_BELOW_THREAD_POINTER), &go) &&
+	    !find_go_thread(read_register(&registers->GOROUTINE_REGISTER), &go))
+		return 0;
+	int has_cgo = go.system.thread && is_libc_thread(thread_pointer);
+
+	if (has_cgo && may_be_in_callback(&go))
+		found->callback_sp = go.system.saved_sp;
+	if (is_on_stack(&go.running, sp)) {
+		stacks->is_on_coroutine = 1;
+		stacks->coroutine = (struct stack_range){ sp, go.running.stack_high };
+		stacks->native.sp = found->callback_sp;
+		return 1;
+	}
+	/* Of a thread that C made, Go may know only the part of the stack below the callback. */
+	if (!has_cgo && is_on_stack(&go.system, sp))
+		stacks->native.top = go.system.stack_high + GO_SYSTEM_STACK_SLACK;
+	stacks->coroutine = (struct stack_range){ go.running.stack_low, go.running.stack_high };
+	if (!go.is_borrowing && is_on_stack(&go.running, go.running.saved_sp)) {
+		stacks->coroutine.sp = found->resume_sp = go.running.saved_sp;
+		found->resume_pc = go.running.saved_pc;
+	}
+	return 1;
 }

@@ -30,7 +30,7 @@ struct {
 	__uint(max_entries, PYTHON_PROCESS_LIMIT);
 	__type(key, __s32);
 	__type(value, struct python_process);
-} pythons SEC(".maps");
+} python_processes SEC(".maps");
 
 struct python_memory {
 	__u64 sent_code; /* by identity */
@@ -198,7 +198,7 @@ __noinline int python_take_piece(const struct python_process *process,
 __noinline int python_capture(struct python_capture *capture, __s32 pid, __u64 thread_pointer,
 			      __u32 writer)
 {
-	const struct python_process *process = bpf_map_lookup_elem(&pythons, &pid);
+	const struct python_process *process = bpf_map_lookup_elem(&python_processes, &pid);
 
 	if (!process || !capture)
 		return 0;
