@@ -76,6 +76,8 @@ struct module {
 	uint16_t symbol_quality; /* enum symbol_quality */
 	uint16_t is_interpreter; /* of scripts, so most of its functions are hidden */
 	string_id problem;	 /* why its code or names could not be read */
+	/* A constant that the runtime gives a script. Recordings omit it, so it may be NULL. */
+	const char *language;
 };
 
 /* What tells a function from others of its name in its module. Each member is 0 if unknown. */

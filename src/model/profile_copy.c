@@ -6,7 +6,7 @@
 #define COPIED_IN_FULL(type, size)                                                                 \
 	_Static_assert(sizeof(type) == (size), #type " has changed; copy its new ids below")
 
-COPIED_IN_FULL(struct module, 48);
+COPIED_IN_FULL(struct module, 56);
 COPIED_IN_FULL(struct source_frame, 36);
 COPIED_IN_FULL(struct location, 24);
 COPIED_IN_FULL(struct stack, 8);

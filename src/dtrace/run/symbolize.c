@@ -76,7 +76,7 @@ static void append_module(struct d_symbolizer *names, const struct module *modul
 	const char *name = text_base_name(profile_text(names->profile, module->path));
 
 	if (module->kind == MODULE_SCRIPT || module->kind == MODULE_JIT) {
-		buffer_append_text(&names->text, module->kind == MODULE_SCRIPT ? "python" : "jit");
+		buffer_append_text(&names->text, module->language ? module->language : "jit");
 	} else if (text_starts_with(name, "[kernel")) {
 		buffer_append_text(&names->text, "vmlinux");
 	} else {

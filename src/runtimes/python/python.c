@@ -191,6 +191,7 @@ static struct code *learn_code(struct python *python, const struct python_frame 
 	code->module = profile_intern_module(
 		profile, (struct module){ .path = code->file,
 					  .kind = MODULE_SCRIPT,
+					  .language = python->runtime.kind->language.name,
 					  .symbol_quality = SYMBOLS_DEBUG_INFO });
 	code->package_path =
 		find_package_path(profile, heap, frame->module_name, buffer_text(&file));
