@@ -78,7 +78,7 @@ bool filter_accepts_sample(const struct filter *filter, const struct profile *pr
 	    is_hidden(&filter->hides, profile,
 		      profile_module_of(profile, profile->stacks.items[sample->stack].location)))
 		return false;
-	return (sample->holds_gil || !filter->needs_gil) &&
+	return (sample->holds_interpreter_lock || !filter->needs_interpreter_lock) &&
 	       filter_accepts_task(filter, profile, sample->thread, sample->cpu) &&
 	       elapsed >= filter->from && (!filter->until || elapsed < filter->until);
 }

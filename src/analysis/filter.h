@@ -19,7 +19,7 @@ struct filter {
 	text_vector symbols;
 	uint64_t from;	/* nanoseconds since the recording began */
 	uint64_t until; /* 0 for the end */
-	bool needs_gil;
+	bool needs_interpreter_lock;
 	struct hidden_parts hides;
 	struct arena texts;
 };

@@ -58,7 +58,7 @@ static bool should_cover_all(const struct capture *capture, const struct samplin
 	const struct target *target = capture->events.target;
 
 	return capture->accounts_cpu_time && !target_is_cpu_wide(target) && !target->cpus.count &&
-	       !choice->user_only && !choice->kernel_only && !request->needs_gil;
+	       !choice->user_only && !choice->kernel_only && !request->needs_interpreter_lock;
 }
 
 static void list_pollfds(struct capture *capture)
@@ -114,7 +114,7 @@ static struct error *prepare(struct capture *capture, const struct sampling_requ
 	resolver_init(&capture->resolver, capture->profile, sources.has_kernel_stacks);
 	capture->resolver.merges_generated = request->is_endless;
 	tasks->services.maps = sampler_runtime_maps(capture->sampler);
-	drain->needs_gil = request->needs_gil;
+	drain->needs_interpreter_lock = request->needs_interpreter_lock;
 	drain->events = events;
 	drain->sampler = capture->sampler;
 	drain->rings = capture->sampler ? sampler_rings(capture->sampler) : NULL;

@@ -41,7 +41,7 @@ static enum cut deliver(struct drain *drain, const struct raw_sample *raw, uint6
 				? raw->thread_name
 				: tasks_get(&drain->resolver->tasks, raw->pid, raw->tid)->name,
 			sample.period);
-	if (sample.holds_gil || !drain->needs_gil)
+	if (sample.holds_interpreter_lock || !drain->needs_interpreter_lock)
 		sink_accept(&drain->sink, &sample, &payload);
 	return sample.cut;
 }

@@ -23,8 +23,8 @@ struct drain {
 	struct wait_source *waits;		/* NULL if they are not recorded */
 	struct tracking_client tracking_client; /* all zeroes if there is none */
 	bool rings_hold_samples;
-	bool needs_gil;		/* other samples are dropped */
-	uint64_t lost_in_rings; /* samples or other records, as the rings have reported */
+	bool needs_interpreter_lock; /* other samples are dropped */
+	uint64_t lost_in_rings;	     /* samples or other records, as the rings have reported */
 	struct tick_counts ticks;
 	struct pointees pointees;
 	/* The rest is private. */

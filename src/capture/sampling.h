@@ -32,7 +32,7 @@ struct sampling_request {
 	uint64_t stack_limit;
 	uint64_t delay; /* from the start until sampling begins */
 	bool follows_frame_pointers;
-	bool needs_gil;
+	bool needs_interpreter_lock;
 	bool takes_payloads;  /* tracepoints' records, and the addresses of page faults */
 	bool takes_addresses; /* of every event that has one */
 	bool records_waits;

@@ -187,7 +187,7 @@ static struct error *draw_recording(struct arguments *arguments, struct profile_
 	if (misplaced)
 		return error_usage("there is nothing to record; give a command, or -p PID, -t TID, "
 				   "-u USER, -C CPUS, -G CGROUP or -a");
-	reader->filter.needs_gil = sampling->needs_gil;
+	reader->filter.needs_interpreter_lock = sampling->needs_interpreter_lock;
 	move_ids(&target->pids, &reader->filter.pids);
 	move_ids(&target->tids, &reader->filter.tids);
 	move_ids(&target->cpus, &reader->filter.cpus);

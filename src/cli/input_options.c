@@ -167,7 +167,7 @@ static struct error *apply_filter(void *context, int id, const char *value)
 	case 'C':
 		return add_ids("--cpu", value, &filter->cpus);
 	case OPTION_GIL:
-		filter->needs_gil = true;
+		filter->needs_interpreter_lock = true;
 		return NULL;
 	case OPTION_TIME:
 		return filter_option_time(filter, value);

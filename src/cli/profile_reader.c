@@ -124,7 +124,7 @@ struct sample_sink profile_reader_sink(struct profile_reader *reader)
 
 struct error *profile_reader_import(struct profile_reader *reader, struct sample_sink sink)
 {
-	if (reader->waits.view && (reader->filter.needs_gil || reader->wants_calls))
+	if (reader->waits.view && (reader->filter.needs_interpreter_lock || reader->wants_calls))
 		return error_usage("%s; leave it out, or the options for waits",
 				   reader->wants_calls ? "--calls shows a trace in place of waits"
 						       : "--gil chooses among CPU samples");
@@ -251,7 +251,7 @@ void profile_reader_explain_empty(const struct profile_reader *reader)
 		message("the recording has no samples%s", profile_metadata(profile, METADATA_WAITS)
 								  ? "; --off-cpu shows its waits"
 								  : "");
-	else if (reader->filter.needs_gil && !reader->stack_counts.coverage.samples)
+	else if (reader->filter.needs_interpreter_lock && !reader->stack_counts.coverage.samples)
 		message("no sample holds Python's GIL; leave out --gil");
 	else if (reader->filter.from > duration)
 		message("no sample matches --time; the recording is %.2f s long",

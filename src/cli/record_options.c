@@ -212,7 +212,7 @@ static struct error *apply_sampling(void *context, int id, const char *value)
 	case 'D':
 		return option_delay(value, &options->sampling.delay);
 	case OPTION_GIL:
-		options->sampling.needs_gil = true;
+		options->sampling.needs_interpreter_lock = true;
 		return NULL;
 	case OPTION_DURATION:
 		return option_duration(value, &options->duration);

@@ -167,7 +167,7 @@ struct sample {
 	uint32_t cpu;
 	uint16_t event;
 	uint8_t cut; /* enum cut */
-	bool holds_gil;
+	bool holds_interpreter_lock;
 	label_set_id labels;
 };
 

@@ -43,7 +43,7 @@ static void accept_sample(void *context, const struct sample *sample)
 	     (struct thread_snapshot){ .thread = sample->thread,
 				       .stack = sample->stack,
 				       .is_cut = sample->cut,
-				       .holds_gil = sample->holds_gil },
+				       .holds_interpreter_lock = sample->holds_interpreter_lock },
 	     true);
 }
 

@@ -95,7 +95,7 @@ void summary_print(const struct profile *profile, const struct coverage *coverag
 			"with libsonde-trace");
 	/* The last file of --switch-output says nothing of the others. */
 	if (!coverage->samples && !options->switch_output.is_wanted &&
-	    !options->sampling.needs_gil && !profile_metadata(profile, METADATA_GAP) &&
+	    !options->sampling.needs_interpreter_lock && !profile_metadata(profile, METADATA_GAP) &&
 	    !profile_metadata(profile, METADATA_WAITS) &&
 	    !profile_metadata(profile, METADATA_REMARK))
 		message("the event never fired; run the target for longer, or sample more often "

@@ -71,7 +71,7 @@ static enum sampled_tasks scope_of_samples(const struct top *top)
 	if (!target_is_cpu_wide(&options->target) || options->target.cgroup)
 		return SAMPLED_TARGET;
 	return tells_time && !text_ends_with(name, ":u") && !text_ends_with(name, ":k") &&
-			       !options->sampling.needs_gil
+			       !options->sampling.needs_interpreter_lock
 		       ? SAMPLED_ALL
 		       : SAMPLED_PART;
 }

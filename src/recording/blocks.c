@@ -217,7 +217,7 @@ static void read_module_naming(struct block_reader *reader, struct cursor *block
 /* Reads a cut and a stack, and returns the cut. */
 static uint8_t take_stack(struct block_reader *reader, struct cursor *block, stack_id *id)
 {
-	uint64_t cut = cursor_uleb(block) & ~(uint64_t)SAMPLE_HOLDS_GIL;
+	uint64_t cut = cursor_uleb(block) & ~(uint64_t)SAMPLE_HOLDS_INTERPRETER_LOCK;
 	uint64_t stack = cursor_uleb(block);
 
 	*id = stack < reader->profile->stacks.count ? (stack_id)stack : 0;
@@ -274,7 +274,8 @@ static void read_samples(struct block_reader *reader, struct cursor *block,
 		sample.event = (uint16_t)take_below(block, RECORDING_EVENT_LIMIT);
 		sample.cpu = (uint32_t)cursor_uleb(block);
 		sample.thread = take_below(block, profile->threads.count);
-		sample.holds_gil = block->left && *block->next & SAMPLE_HOLDS_GIL;
+		sample.holds_interpreter_lock =
+			block->left && *block->next & SAMPLE_HOLDS_INTERPRETER_LOCK;
 		sample.cut = take_stack(reader, block, &sample.stack);
 		sample.labels = take_labels(reader, &labels);
 		if (block->failed)

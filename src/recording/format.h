@@ -54,7 +54,7 @@ enum block_type {
 };
 
 /* Added to a sample's cut. */
-#define SAMPLE_HOLDS_GIL 64U
+#define SAMPLE_HOLDS_INTERPRETER_LOCK 64U
 /* In a wait's flags. */
 #define WAIT_IS_OPEN 1
 #define WAIT_HAS_WEIGHT 2

@@ -389,7 +389,8 @@ static void put_sample(struct recording_writer *writer, const struct sample *sam
 	put(writer, sample->event);
 	put(writer, sample->cpu);
 	put(writer, sample->thread);
-	put(writer, sample->cut | (sample->holds_gil ? SAMPLE_HOLDS_GIL : 0));
+	put(writer,
+	    sample->cut | (sample->holds_interpreter_lock ? SAMPLE_HOLDS_INTERPRETER_LOCK : 0));
 	put(writer, sample->stack);
 }
 

@@ -152,7 +152,7 @@ static void add_user_stack(struct resolver *resolver, struct task *task,
 	if (*whole.thread_name)
 		tasks_give_name(&resolver->tasks, task, whole.thread_name);
 	sample->cut = (uint8_t)whole.cut;
-	sample->holds_gil = whole.holds_gil;
+	sample->holds_interpreter_lock = whole.holds_interpreter_lock;
 }
 
 /* Each CPU's idle thread has its own name, such as swapper/3. */

@@ -44,7 +44,7 @@ struct runtime_sample {
 	id_vector *locations; /* innermost first */
 	size_t first_user;    /* those before it are the kernel's */
 	enum cut cut;
-	bool holds_gil;
+	bool holds_interpreter_lock;
 	char thread_name[RUNTIME_NAME_SIZE]; /* "" to leave it as it is */
 };
 
@@ -64,8 +64,7 @@ struct runtime_kind {
 
 	struct function_table_reader function_table;
 	/* By that table, in place of the file's CFI. False if the table has no frame there. */
-	bool (*describe_frame)(const void *table, uint64_t address,
-			       struct frame_layout *frame);
+	bool (*describe_frame)(const void *table, uint64_t address, struct frame_layout *frame);
 	/* Moves to the caller of a frame that it has given a kind from UNWIND_RUNTIME on. */
 	enum unwind_step (*leave_frame)(struct unwind_state *state, const struct unwind_rule *rule,
 					bool is_innermost);

@@ -390,7 +390,7 @@ static void complete(struct runtime *runtime, struct runtime_sample *sample)
 		merge(python, sample, loops,
 		      (struct python_heap){ &python->interpreter.layout, &memory });
 
-	sample->holds_gil = capture.holds_gil;
+	sample->holds_interpreter_lock = capture.holds_interpreter_lock;
 	if (!sample->cut && (capture.next || (!python->frames.count && loops > capture.was_tried)))
 		sample->cut = CUT_RUNTIME;
 	if (outermost && outermost->starts_thread && !capture.next)

@@ -28,7 +28,7 @@ static void write_thread(struct frame_cache *cache, const struct thread_snapshot
 		      frame_text(cache, frame_cache_thread_name(cache, snapshot->thread)));
 	buffer_format(out, snapshot->activity ? "waiting (%s)" : "%s",
 		      activity_name(snapshot->activity));
-	buffer_append_text(out, snapshot->holds_gil ? ", holds the GIL\n" : "\n");
+	buffer_append_text(out, snapshot->holds_interpreter_lock ? ", holds the GIL\n" : "\n");
 	if (!snapshot->stack) {
 		buffer_append_text(out, "    " NO_STACK_NAME "\n");
 		return;

@@ -11,7 +11,7 @@ struct thread_snapshot {
 	stack_id stack;	  /* 0 if none could be had */
 	uint8_t activity; /* see struct stack_count */
 	bool is_cut;
-	bool holds_gil;
+	bool holds_interpreter_lock;
 };
 
 typedef VECTOR(struct thread_snapshot) thread_snapshots;

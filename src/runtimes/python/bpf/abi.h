@@ -84,7 +84,7 @@ struct python_capture {
 	__u32 writer;
 	__u8 was_tried;
 	__u8 is_nested; /* in a subinterpreter, so the outer frames are another chain's */
-	__u16 holds_gil;
+	__u16 holds_interpreter_lock;
 	/* The rest is room to work in. */
 	struct python_frame frame;
 	__u64 file;

@@ -42,11 +42,12 @@ static inline void python_begin(void *memory, const struct python_process *proce
 
 	capture->next = python_top_frame(memory, chain, thread);
 	if (chain->gil_holder)
-		capture->holds_gil =
+		capture->holds_interpreter_lock =
 			python_word(memory, process->runtime + chain->gil_holder) == thread;
 	else
-		capture->holds_gil = (python_word(memory, thread + chain->thread_status) &
-				      chain->active_mask) != 0;
+		capture->holds_interpreter_lock =
+			(python_word(memory, thread + chain->thread_status) & chain->active_mask) !=
+			0;
 }
 
 /* A member of the structure that was read last, and whatever follows it in its word. */
