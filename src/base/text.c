@@ -6,6 +6,8 @@
 
 #define LAST_CHARACTER 0x10ffff
 #define LONGEST_CHARACTER 4
+/* In terminal columns. A wrapped line has room for one, so that wrapping makes progress. */
+#define WIDEST_CHARACTER 2
 #define FIRST_SURROGATE 0xd800
 #define LAST_SURROGATE 0xdfff
 
@@ -184,6 +186,14 @@ size_t text_prefix_length(const char *printable, size_t columns)
 	size_t used;
 
 	return measure(printable, columns, &used);
+}
+
+size_t text_wrap_length(const char *printable, size_t columns)
+{
+	size_t length = text_prefix_length(printable, MAX(columns, WIDEST_CHARACTER));
+	const char *space = printable[length] ? memrchr(printable, ' ', length) : NULL;
+
+	return space ? (size_t)(space - printable) + 1 : length;
 }
 
 bool text_starts_with(const char *text, const char *prefix)

@@ -41,6 +41,8 @@ void text_append_hex(struct buffer *out, struct span bytes);
 size_t text_width(const char *printable);
 /* The length in bytes of the longest prefix that fits in `columns`. */
 size_t text_prefix_length(const char *printable, size_t columns);
+/* Word wrap: the length in bytes of the first line. It ends after a space if it can. */
+size_t text_wrap_length(const char *printable, size_t columns);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool span_starts_with(struct span bytes, const char *prefix);

@@ -1,5 +1,5 @@
 /* `sonde diff`: compares two profiles, in a table or a differential flame graph. */
-#include "views/report/diff.h"
+#include "views/diff/diff.h"
 
 #include "base/message.h"
 #include "base/parse.h"

@@ -11,7 +11,7 @@ enum {
 
 struct arguments {
 	const char *process;
-	struct thread_list_style style;
+	struct thread_dump_style style;
 	bool shows_interpreter_internals;
 	bool no_inherit;
 };
@@ -61,6 +61,6 @@ struct error *command_dump(char **argv, int *status)
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
 	TRY(dump_threads(&target, &profile, &threads));
 	profile.shows_interpreter_internals = arguments.shows_interpreter_internals;
-	thread_list_write(&profile, &threads, arguments.style, &output);
+	thread_dump_write(&profile, &threads, arguments.style, &output);
 	return output_flush(&output);
 }

@@ -5,7 +5,7 @@
 #include "base/output.h"
 #include "base/parse.h"
 #include "cli/trace_options.h"
-#include "formats/ctf/notes.h"
+#include "formats/ctf/warnings.h"
 #include "trace/drainer/clock_watch.h"
 #include "trace/listing.h"
 #include "trace/loss_report.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/target/target.h"
-#include "views/report/thread_list.h"
+#include "views/dump/thread_dump.h"
 
 /* Fills a fresh `profile` and `threads`, and says what is lacking. */
 MUST_CHECK struct error *dump_threads(const struct target *target, struct profile *profile,

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/message.h"
-#include "formats/ctf/notes.h"
+#include "formats/ctf/warnings.h"
 
 /* Each follows "because". */
 static const char *const causes[LOSS_CAUSE_COUNT] = {

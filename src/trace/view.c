@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "common/filter.h"
 #include "formats/ctf/json.h"
-#include "formats/ctf/notes.h"
 #include "formats/ctf/symbolize.h"
+#include "formats/ctf/warnings.h"
 #include "formats/import.h"
 #include "trace/filter_compiler.h"
 

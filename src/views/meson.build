@@ -1,9 +1,10 @@
 sources += files(
-  'notes.c',
   'text_table.c',
 )
 
 subdir('annotate')
+subdir('diff')
+subdir('dump')
 subdir('findings')
 subdir('flame')
 subdir('html')

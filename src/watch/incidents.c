@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "views/report/spike_summary.h"
+#include "views/findings/spike_summary.h"
 #include "watch/archive.h"
 #include "watch/excerpt.h"
 #include "watch/hooks.h"

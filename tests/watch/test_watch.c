@@ -6,7 +6,7 @@
 
 #include "model/not_sampled.h"
 #include "unit.h"
-#include "views/report/spike_summary.h"
+#include "views/findings/spike_summary.h"
 #include "watch/prometheus.h"
 #include "watch/secret.h"
 #include "watch/services.h"

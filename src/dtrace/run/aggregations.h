@@ -1,7 +1,7 @@
 /* The aggregations as Sonde holds them: all that has been moved out of the kernel so far. */
 #pragma once
 
-#include "dtrace/run/datum.h"
+#include "dtrace/run/value.h"
 
 struct d_bucket {
 	int64_t label; /* the value in it that is nearest to 0; below a range, one less than that */

@@ -30,7 +30,7 @@ struct d_line {
 	size_t cell_count;
 };
 
-/* format.c */
+/* printf.c */
 void d_print_format(const struct d_printer *printer, const d_format *format, struct d_line line);
 /* A line for each frame, indented. */
 void d_print_frames(const struct d_printer *printer, struct span frames, int indent);
@@ -48,7 +48,7 @@ struct d_listing {
 	const struct d_options *options;
 };
 
-/* listing.c */
+/* join.c */
 void d_listing_init(struct d_listing *listing, const struct d_options *options,
 		    struct d_table *const *tables, size_t count);
 void d_listing_deinit(struct d_listing *listing);

@@ -5,12 +5,12 @@
 #include "base/text.h"
 #include "formats/ctf/json.h"
 #include "formats/ctf/known_events.h"
-#include "formats/ctf/notes.h"
 #include "formats/ctf/reader.h"
 #include "formats/ctf/sched_events.h"
 #include "formats/ctf/symbolize.h"
 #include "formats/ctf/syscall_states.h"
 #include "formats/ctf/text.h"
+#include "formats/ctf/warnings.h"
 
 /* The payload comes first, so that a context never takes the place of the first field. */
 static const enum ctf_scope shown_scopes[] = { CTF_FIELDS, CTF_EVENT_CONTEXT, CTF_STREAM_CONTEXT };

@@ -6,7 +6,6 @@ sources += files(
   'json.c',
   'known_events.c',
   'metadata.c',
-  'notes.c',
   'packets.c',
   'pid_table.c',
   'reader.c',
@@ -21,5 +20,6 @@ sources += files(
   'tsdl_lexer.c',
   'tsdl_parser.c',
   'tsdl_writer.c',
+  'warnings.c',
   'writer.c',
 )

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "analysis/code_parts.h"
+#include "analysis/source_age.h"
+#include "analysis/source_files.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "model/not_sampled.h"
@@ -10,9 +13,6 @@
 #include "symbols/files/remote_file.h"
 #include "symbols/module_symbolizer.h"
 #include "symbols/symbolizer.h"
-#include "views/annotate/annotation_parts.h"
-#include "views/annotate/source_age.h"
-#include "views/annotate/source_files.h"
 
 #define LARGEST_FUNCTION (4 * MIB)
 /* As in perf, --print-line passes over what has no more than this. */
@@ -369,7 +369,8 @@ struct error *annotation_build(struct annotation *annotation,
 	CLEANUP(code_parts_deinit) struct code_parts found;
 	struct error *first_error = NULL;
 
-	code_parts_init(&found, stack_counts, &request);
+	code_parts_init(&found, stack_counts,
+			&(struct code_query){ request.function, request.is_exact, request.event });
 	if (request.function && !strcmp(request.function, NOT_SAMPLED_NAME))
 		return error_create(NOT_SAMPLED_NAME " is CPU time that no sample covers, and has "
 						     "no code; annotate a function");

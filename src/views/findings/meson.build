@@ -1,4 +1,5 @@
 sources += files(
   'findings_json.c',
   'findings_text.c',
+  'spike_summary.c',
 )

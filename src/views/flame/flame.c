@@ -270,7 +270,7 @@ static void lay_out_notes(struct drawing *drawing)
 	for (size_t i = 0; notes && i < notes->sentences.count; i++) {
 		buffer_append_text(out, "<text>");
 		for (const char *rest = notes->sentences.items[i]; *rest;) {
-			size_t length = notes_line_length(rest, columns);
+			size_t length = text_wrap_length(rest, columns);
 			AUTO_FREE char *line = string_format("%.*s", (int)length, rest);
 
 			buffer_format(out, "<tspan x=\"%d\" y=\"%" PRIu64 "\" dy=\"4\">",

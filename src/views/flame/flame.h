@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analysis/call_tree.h"
+#include "analysis/notes.h"
 #include "base/output.h"
 #include "views/flame/palette.h"
-#include "views/notes.h"
 
 /* Where a field is 0 or NULL, it has a default. */
 struct flame_style {

@@ -1,8 +1,8 @@
 /* Writes a timeline as one HTML page that needs nothing else. page/ holds the page's source. */
 #pragma once
 
+#include "analysis/source_age.h"
 #include "model/timeline.h"
-#include "views/annotate/source_age.h"
 #include "views/flame/flame.h"
 
 /* Rows of each kind, and stack frames, that a page holds unless the user says otherwise. */

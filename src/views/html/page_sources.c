@@ -1,8 +1,8 @@
+#include "analysis/source_files.h"
 #include "base/file.h"
 #include "base/output_permissions.h"
 #include "base/text.h"
 #include "base/trust.h"
-#include "views/annotate/source_files.h"
 #include "views/html/page_data.h"
 
 #define LINES_AROUND 3

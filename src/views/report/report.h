@@ -1,8 +1,8 @@
 /* The text report, in perf's layout. */
 #pragma once
 
+#include "analysis/report_fields.h"
 #include "base/output.h"
-#include "views/report/report_fields.h"
 #include "views/report/report_tree.h"
 
 struct report_style {

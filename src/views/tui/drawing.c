@@ -1,6 +1,6 @@
 /* Puts the banner, the title, the open page and the bottom line on the screen. */
+#include "analysis/notes.h"
 #include "base/text.h"
-#include "views/notes.h"
 #include "views/tui/state.h"
 
 #define ROWS_FOR_A_NOTE_LINE 8
@@ -34,7 +34,7 @@ static int draw_notes(const struct browser *browser, int row)
 		browser_list_notes(browser, &notes);
 	vector_each(sentence, &notes.sentences) {
 		for (const char *rest = *sentence; *rest;) {
-			size_t length = notes_line_length(rest, (size_t)screen_columns());
+			size_t length = text_wrap_length(rest, (size_t)screen_columns());
 			AUTO_FREE char *line = string_format("%.*s", (int)length, rest);
 
 			rest += length;

@@ -4,7 +4,7 @@ sources += files(
   'cpu_bars.c',
   'drawing.c',
   'flame_page.c',
-  'pages.c',
+  'list_pages.c',
   'screen.c',
   'tree_page.c',
 )

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/call_tree.h"
+#include "analysis/notes.h"
 #include "base/map.h"
-#include "views/notes.h"
 #include "views/tui/browser.h"
 #include "views/tui/screen.h"
 
@@ -72,7 +72,7 @@ void page_add(struct browser *browser, struct page_line line);
 enum pen pen_for_share(double share);
 bool browser_matches(const struct browser *browser, const char *text);
 
-/* pages.c: each fills the heading and the lines. */
+/* list_pages.c: each fills the heading and the lines. */
 void page_functions(struct browser *browser);
 void page_relatives(struct browser *browser);
 void page_annotation(struct browser *browser);

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "analysis/command_names.h"
+#include "analysis/notes.h"
 #include "analysis/report_entries.h"
 #include "base/text.h"
-#include "views/notes.h"
 #include "views/text_table.h"
 #include "views/tui/state.h"
 
@@ -272,7 +272,7 @@ void page_notes(struct browser *browser)
 	vector_each(sentence, &notes.sentences) {
 		for (const char *rest = *sentence; *rest;) {
 			size_t length =
-				notes_line_length(rest, (size_t)MAX(screen_columns() - 2, 0));
+				text_wrap_length(rest, (size_t)MAX(screen_columns() - 2, 0));
 			AUTO_FREE char *line = string_format(
 				"%c %.*s", rest == *sentence ? '-' : ' ', (int)length, rest);
 

@@ -1,4 +1,4 @@
-#include "views/report/spike_summary.h"
+#include "views/findings/spike_summary.h"
 
 #include "analysis/frames.h"
 #include "analysis/trace/findings.h"

@@ -1,4 +1,4 @@
-#include "formats/ctf/notes.h"
+#include "formats/ctf/warnings.h"
 
 #include <inttypes.h>
 

@@ -1,16 +1,15 @@
-#include "views/annotate/annotation_parts.h"
+#include "analysis/code_parts.h"
 
-static bool is_requested(const struct annotation_request *request, const struct frame_cache *cache,
+static bool is_requested(const struct code_query *query, const struct frame_cache *cache,
 			 const struct frame *frame)
 {
-	if (request->is_exact && request->function)
-		return !strcmp(request->function, frame_text(cache, frame->name));
-	return !request->function || frame_is_meant(cache, frame, request->function);
+	if (query->is_exact && query->function)
+		return !strcmp(query->function, frame_text(cache, frame->name));
+	return !query->function || frame_is_meant(cache, frame, query->function);
 }
 
 static void add_row(struct code_parts *found, const struct stack_count *row,
-		    const struct stack_counts *stack_counts,
-		    const struct annotation_request *request)
+		    const struct stack_counts *stack_counts, const struct code_query *query)
 {
 	const struct profile *profile = stack_counts->profile;
 	location_id id = profile->stacks.items[row->stack].location;
@@ -30,7 +29,7 @@ static void add_row(struct code_parts *found, const struct stack_count *row,
 	part->period += row->period;
 	vector_push(&part->hits, { location->address, row->period });
 	for (uint32_t i = 0; i < range.count; i++) {
-		if (!is_requested(request, &found->cache, &frames[i]))
+		if (!is_requested(query, &found->cache, &frames[i]))
 			continue;
 		part->is_wanted = true;
 		part->is_host = frames[i].is_inlined;
@@ -47,16 +46,16 @@ static int compare_parts(const void *left, const void *right)
 }
 
 void code_parts_init(struct code_parts *found, const struct stack_counts *stack_counts,
-		     const struct annotation_request *request)
+		     const struct code_query *query)
 {
 	*found = (struct code_parts){ 0 };
 	frame_cache_init(&found->cache, stack_counts->profile, true);
 	vector_each(row, &stack_counts->rows) {
-		if (row->event == request->event && !stack_count_is_not_sampled(stack_counts, row))
-			add_row(found, row, stack_counts, request);
+		if (row->event == query->event && !stack_count_is_not_sampled(stack_counts, row))
+			add_row(found, row, stack_counts, query);
 	}
 	vector_sort(&found->parts, compare_parts);
-	for (size_t i = 1; !request->function && i < found->parts.count; i++)
+	for (size_t i = 1; !query->function && i < found->parts.count; i++)
 		found->parts.items[i].is_wanted = false;
 }
 

@@ -3,15 +3,15 @@
  * clear it: DWARF 5 has its MD5, as clang writes it; or it came from a system package, whose times
  * say when that was packed and nothing about the binaries that others have built with it.
  */
-#include "views/annotate/source_age.h"
+#include "analysis/source_age.h"
 
 #include <sys/stat.h>
 
+#include "analysis/source_files.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/module_symbolizer.h"
-#include "views/annotate/source_files.h"
 
 /* Nix, Bazel and image builders give every file a time before this: 2 January 2000. */
 #define FIRST_REAL_TIME (946771200 * SECOND)

@@ -1,4 +1,4 @@
-#include "views/annotate/source_files.h"
+#include "analysis/source_files.h"
 
 #include <string.h>
 #include <sys/stat.h>

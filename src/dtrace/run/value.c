@@ -1,4 +1,4 @@
-#include "dtrace/run/datum.h"
+#include "dtrace/run/value.h"
 
 #include "base/text.h"
 #include "dtrace/types.h"

@@ -1,14 +1,21 @@
-/* Finds the code that a name stands for, and where its samples fell. Private to the annotation. */
+/* For `sonde annotate`: the code that a function's name stands for, and the samples in it. */
 #pragma once
 
-#include "views/annotate/annotation.h"
+#include "analysis/frames.h"
+#include "analysis/stack_counts.h"
+
+struct code_query {
+	const char *function; /* NULL for the hottest */
+	bool is_exact;	      /* `function` is a frame's full name, and stands for no other */
+	uint16_t event;
+};
 
 struct hit {
 	uint64_t address;
 	uint64_t period;
 };
 
-/* One stretch of code: a function, or the cold part of one. */
+/* One address range of code: a function, or the cold part of one. */
 struct code_part {
 	uint64_t start;
 	module_id module;
@@ -27,5 +34,5 @@ struct code_parts {
 };
 
 void code_parts_init(struct code_parts *found, const struct stack_counts *stack_counts,
-		     const struct annotation_request *request);
+		     const struct code_query *query);
 void code_parts_deinit(struct code_parts *found);

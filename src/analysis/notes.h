@@ -1,4 +1,4 @@
-/* A profile's notes and losses, broken into lines for a picture or a screen. */
+/* Collects the warnings about a profile, such as lost samples, for a view to show. */
 #pragma once
 
 #include "analysis/coverage.h"
@@ -13,6 +13,3 @@ struct notes {
 void notes_deinit(struct notes *notes);
 /* A sentence_sink, whose context is the notes. */
 void notes_add(void *context, const char *sentence);
-/* The length in bytes of the first line of `text` in so many columns. It ends at a space if it can.
- */
-size_t notes_line_length(const char *text, size_t columns);

@@ -1,4 +1,4 @@
-#include "views/report/thread_list.h"
+#include "views/dump/thread_dump.h"
 
 #include "analysis/caller.h"
 #include "analysis/stack_counts.h"
@@ -20,7 +20,7 @@ static void write_frame(struct frame_cache *cache, const struct frame *frame, st
 }
 
 static void write_thread(struct frame_cache *cache, const struct thread_snapshot *snapshot,
-			 struct thread_list_style style, struct buffer *out)
+			 struct thread_dump_style style, struct buffer *out)
 {
 	CLEANUP(free_pointer_at) frame_vector frames = { 0 };
 
@@ -52,8 +52,8 @@ static void write_heading(struct frame_cache *cache, const struct thread_snapsho
 		      frame_text(cache, frame_cache_thread_name(cache, first->thread)));
 }
 
-void thread_list_write(const struct profile *profile, const thread_snapshots *threads,
-		       struct thread_list_style style, struct output *output)
+void thread_dump_write(const struct profile *profile, const thread_snapshots *threads,
+		       struct thread_dump_style style, struct output *output)
 {
 	CLEANUP(frame_cache_deinit) struct frame_cache cache;
 

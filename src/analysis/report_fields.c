@@ -4,7 +4,7 @@
  * columns. The overhead goes before the sort keys, unless they place it or --fields is given. Every
  * key in either list tells rows apart.
  */
-#include "views/report/report_fields.h"
+#include "analysis/report_fields.h"
 
 static const char *const figure_names[FIELD_KIND_COUNT] = {
 	[FIELD_CHILDREN] = "overhead_children",

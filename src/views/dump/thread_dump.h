@@ -16,10 +16,10 @@ struct thread_snapshot {
 
 typedef VECTOR(struct thread_snapshot) thread_snapshots;
 
-struct thread_list_style {
+struct thread_dump_style {
 	bool shows_kernel;
 };
 
 /* A process's threads stand together. If there are several processes, each gets a heading. */
-void thread_list_write(const struct profile *profile, const thread_snapshots *threads,
-		       struct thread_list_style style, struct output *output);
+void thread_dump_write(const struct profile *profile, const thread_snapshots *threads,
+		       struct thread_dump_style style, struct output *output);

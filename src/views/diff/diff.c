@@ -1,4 +1,4 @@
-#include "views/report/diff.h"
+#include "views/diff/diff.h"
 
 #include <stdio.h>
 

@@ -1,0 +1,3 @@
+sources += files(
+  'thread_dump.c',
+)
