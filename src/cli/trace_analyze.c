@@ -8,6 +8,7 @@
 #include "cli/input_options.h"
 #include "cli/trace_options.h"
 #include "trace/find_trace.h"
+#include "views/findings/findings_writer.h"
 
 #define USUAL_ROWS 20
 
@@ -103,7 +104,7 @@ static struct error *analyze(struct arguments *arguments, struct findings *findi
 	TRY(profile_reader_open(reader));
 	struct analyzer *analyzer = analyzer_create(&reader->profile, &arguments->options);
 	struct error *error = profile_reader_import(reader, analyzer_sink(analyzer));
-	struct error *lack = analyzer_report(analyzer, findings, &arguments->style);
+	struct error *lack = analyzer_report(analyzer, findings);
 
 	analyzer_destroy(analyzer);
 	if (!error && !reader->profile.trace_classes.count)

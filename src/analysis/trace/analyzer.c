@@ -92,8 +92,7 @@ static const char *explain_filters(const struct analysis_input *input,
 		       : NULL;
 }
 
-struct error *analyzer_report(struct analyzer *analyzer, struct findings *findings,
-			      struct findings_style *style)
+struct error *analyzer_report(struct analyzer *analyzer, struct findings *findings)
 {
 	struct analysis_input *input = &analyzer->input;
 	struct profile *profile = input->profile;
@@ -104,10 +103,10 @@ struct error *analyzer_report(struct analyzer *analyzer, struct findings *findin
 	frame_cache_init(&names, profile, true);
 	input->names = &names;
 	input->findings = findings;
-	style->duration = analysis_duration(input);
-	style->lost = profile->losses[LOSS_EVENTS];
+	findings->duration = analysis_duration(input);
+	findings->lost = profile->losses[LOSS_EVENTS];
 	coverage_explain_notes(profile, &(size_t){ 0 }, add_note, findings);
-	if (style->lost)
+	if (findings->lost)
 		add_note(findings,
 			 "events were lost, so counts are too low and some pairs may be "
 			 "wrong; trace fewer, or raise --num-subbuf if `sonde trace view` "
@@ -123,6 +122,7 @@ struct error *analyzer_report(struct analyzer *analyzer, struct findings *findin
 	}
 	input->names = NULL;
 	namesakes_deinit(&input->namesakes);
+	findings_sort(findings);
 	const char *filtering = explain_filters(input, findings);
 
 	if (lacking && !findings_row_count(findings))

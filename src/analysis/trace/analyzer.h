@@ -31,5 +31,4 @@ void analyzer_destroy(struct analyzer *analyzer);
 
 struct sample_sink analyzer_sink(struct analyzer *analyzer);
 /* Call it once. It fails if an analysis that was asked for has nothing to go on. */
-MUST_CHECK struct error *analyzer_report(struct analyzer *analyzer, struct findings *findings,
-					 struct findings_style *style);
+MUST_CHECK struct error *analyzer_report(struct analyzer *analyzer, struct findings *findings);

@@ -130,8 +130,8 @@ static int compare_rows(const void *left, const void *right)
 				  : COMPARE(a->first_cell, b->first_cell);
 }
 
-size_t finding_sort(struct finding *table, uint64_t most_rows)
+void findings_sort(struct findings *findings)
 {
-	vector_sort(&table->rows, compare_rows);
-	return most_rows ? MIN(table->rows.count, most_rows) : table->rows.count;
+	vector_each(table, &findings->tables)
+		vector_sort(&table->rows, compare_rows);
 }

@@ -1,8 +1,7 @@
-/* The tables that analyses fill, and their two forms: text and JSON. All zeroes is empty. */
+/* The results of analysing a trace: tables of typed cells, and notes. All zeroes is empty. */
 #pragma once
 
 #include "base/arena.h"
-#include "base/buffer.h"
 #include "base/vector.h"
 
 typedef VECTOR(uint64_t) length_vector;
@@ -43,6 +42,8 @@ struct findings {
 	VECTOR(struct finding) tables;
 	VECTOR(struct cell) cells;
 	text_vector notes;
+	uint64_t duration; /* of the trace, in nanoseconds */
+	uint64_t lost;	   /* events */
 	struct arena arena;
 };
 
@@ -62,25 +63,8 @@ void findings_add_real(struct findings *findings, const char *key, double real);
 void findings_add_lengths(struct findings *findings, length_vector *lengths);
 void findings_add_note(struct findings *findings, const char *format, ...) PRINTF_LIKE(2);
 size_t findings_row_count(const struct findings *findings);
-
-struct findings_style {
-	uint64_t duration;
-	uint64_t lost;
-	uint64_t most_rows; /* of each table; 0 for all */
-	bool shows_all_histograms;
-	const char *advice; /* follows the number of rows that are left out; or NULL */
-};
-
-/* These sort the rows. The first gives the text without its heading and notes. */
-void findings_write_tables(struct findings *findings, struct findings_style style,
-			   struct buffer *out);
-void findings_write_text(struct findings *findings, struct findings_style style,
-			 struct buffer *out);
-void findings_write_json(struct findings *findings, struct findings_style style,
-			 struct buffer *out);
-
-/* For those. */
-size_t finding_sort(struct finding *table, uint64_t most_rows);
+/* Orders each table's rows by rank. Call it once all are added. */
+void findings_sort(struct findings *findings);
 
 static inline uint64_t bucket_floor(unsigned bucket)
 {

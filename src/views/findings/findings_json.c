@@ -1,5 +1,6 @@
-#include "analysis/trace/findings.h"
+/* Findings as one JSON object, with an array of rows for each table. */
 #include "base/json.h"
+#include "views/findings/findings_writer.h"
 
 static void add_cell(struct json *json, const struct cell *cell)
 {
@@ -31,19 +32,20 @@ static void add_histogram(struct json *json, const uint64_t *buckets)
 	json_close(json, ']');
 }
 
-void findings_write_json(struct findings *findings, struct findings_style style, struct buffer *out)
+void findings_write_json(const struct findings *findings, struct findings_style style,
+			 struct buffer *out)
 {
 	struct json json = { .out = out };
 
 	json_open(&json, NULL, '{');
-	json_unsigned(&json, "duration_ns", style.duration);
-	json_unsigned(&json, "lost", style.lost);
+	json_unsigned(&json, "duration_ns", findings->duration);
+	json_unsigned(&json, "lost", findings->lost);
 	json_open(&json, "notes", '[');
 	vector_each(note, &findings->notes)
 		json_text(&json, NULL, *note);
 	json_close(&json, ']');
 	vector_each(table, &findings->tables) {
-		size_t count = finding_sort(table, style.most_rows);
+		size_t count = findings_rows_shown(table, style);
 
 		json_open(&json, table->key, '[');
 		for (const struct finding_row *row = table->rows.items; count--; row++) {

@@ -1,8 +1,9 @@
+/* Findings as text: a table for each, with latency histograms under it. */
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/trace/findings.h"
 #include "base/text.h"
+#include "views/findings/findings_writer.h"
 #include "views/text_table.h"
 
 #define BAR_WIDTH 40
@@ -111,10 +112,10 @@ static void append_histogram(const char *name, const uint64_t *buckets, struct b
 	}
 }
 
-static void append_table(const struct findings *findings, struct finding *table,
+static void append_table(const struct findings *findings, const struct finding *table,
 			 struct findings_style style, struct buffer *out)
 {
-	size_t shown = finding_sort(table, style.most_rows);
+	size_t shown = findings_rows_shown(table, style);
 	const struct finding_row *rows = table->rows.items;
 	const struct cell *cells = findings->cells.items;
 
@@ -130,7 +131,7 @@ static void append_table(const struct findings *findings, struct finding *table,
 	}
 }
 
-void findings_write_tables(struct findings *findings, struct findings_style style,
+void findings_write_tables(const struct findings *findings, struct findings_style style,
 			   struct buffer *out)
 {
 	vector_each(table, &findings->tables) {
@@ -139,11 +140,12 @@ void findings_write_tables(struct findings *findings, struct findings_style styl
 	}
 }
 
-void findings_write_text(struct findings *findings, struct findings_style style, struct buffer *out)
+void findings_write_text(const struct findings *findings, struct findings_style style,
+			 struct buffer *out)
 {
-	AUTO_FREE char *duration = format_time(style.duration);
+	AUTO_FREE char *duration = format_time(findings->duration);
 
-	buffer_format(out, "# %s of trace; %" PRIu64 " events lost\n", duration, style.lost);
+	buffer_format(out, "# %s of trace; %" PRIu64 " events lost\n", duration, findings->lost);
 	vector_each(note, &findings->notes)
 		buffer_format(out, "# %s\n", *note);
 	findings_write_tables(findings, style, out);

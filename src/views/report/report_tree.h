@@ -1,17 +1,8 @@
 /* The tree of callers or callees that a report draws under an entry. */
 #pragma once
 
-#include "analysis/frames.h"
+#include "analysis/call_branches.h"
 #include "base/output.h"
-
-/* One stack's way through the tree: `length` names, `stride` apart. */
-struct branch {
-	const string_id *next;
-	ptrdiff_t stride;
-	size_t length;
-	uint64_t weight;
-	uint64_t samples;
-};
 
 enum tree_order {
 	TREE_NONE,

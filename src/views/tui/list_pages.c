@@ -1,6 +1,7 @@
 /* The pages that are plain lists. */
 #include <inttypes.h>
 
+#include "analysis/breakdown.h"
 #include "analysis/command_names.h"
 #include "analysis/notes.h"
 #include "analysis/report_entries.h"
@@ -85,39 +86,12 @@ void page_functions(struct browser *browser)
 	frame_cache_deinit(&cache);
 }
 
-/* A sum under a small key. */
-struct share {
-	uint64_t key;
-	uint64_t period;
-	const struct stack_count *counted_for;
-};
-
-typedef INTERN_TABLE(struct share) share_table;
-
-static void add_share(share_table *shares, uint64_t key, const struct stack_count *row)
-{
-	uint32_t id = intern_table_add(shares, &(struct share){ .key = key }, sizeof(key));
-	struct share *share = &shares->items[id];
-
-	share->period += share->counted_for == row ? 0 : row->period;
-	share->counted_for = row;
-}
-
-static int compare_shares(const void *left, const void *right)
-{
-	const struct share *a = left;
-	const struct share *b = right;
-
-	return a->period != b->period ? COMPARE(b->period, a->period) : COMPARE(a->key, b->key);
-}
-
-static void add_relatives(struct browser *browser, const char *title, share_table *shares,
+static void add_relatives(struct browser *browser, const char *title, breakdown *shares,
 			  const struct frame_cache *cache)
 {
 	uint64_t total = total_of(browser);
 
 	page_add(browser, (struct page_line){ .text = title, .pen = PEN_FAINT });
-	vector_sort(shares, compare_shares);
 	vector_each(share, shares) {
 		const char *name = share->key ? frame_text(cache, (string_id)share->key) : NULL;
 		AUTO_FREE char *text = string_format("%6.2f%%  %s", percent(share->period, total),
@@ -136,26 +110,13 @@ static void add_relatives(struct browser *browser, const char *title, share_tabl
 void page_relatives(struct browser *browser)
 {
 	const char *function = current_visit(browser)->function;
-	CLEANUP(free_pointer_at) frame_vector frames = { 0 };
-	share_table callers = { 0 };
-	share_table callees = { 0 };
+	breakdown callers = { 0 };
+	breakdown callees = { 0 };
 	struct frame_cache cache;
 
 	frame_cache_init(&cache, browser->stack_counts.profile, !browser->setup.hides_inlined);
-	string_id name = strings_intern(&cache.texts, function);
-
-	vector_each(row, &browser->stack_counts.rows) {
-		if (row->event != browser->setup.annotation.event)
-			continue;
-		frames_of_stack(&cache, row->stack, &frames);
-		for (size_t i = 0; i < frames.count; i++) {
-			if (frames.items[i].name != name)
-				continue;
-			add_share(&callees, i ? frames.items[i - 1].name : 0, row);
-			if (i + 1 < frames.count)
-				add_share(&callers, frames.items[i + 1].name, row);
-		}
-	}
+	breakdown_by_calls(&browser->stack_counts, browser->setup.annotation.event, &cache,
+			   function, &callers, &callees);
 	buffer_append_text(&browser->heading, function);
 	add_relatives(browser, "Callers", &callers, &cache);
 	add_relatives(browser, "Callees", &callees, &cache);
@@ -201,14 +162,11 @@ void page_annotation(struct browser *browser)
 	error_destroy(error);
 }
 
-static uint64_t choice_of(enum page page, const struct profile *profile,
-			  const struct stack_count *row)
+static enum breakdown_key key_of_chooser(enum page page)
 {
-	const struct thread *thread = &profile->threads.items[row->thread];
-
 	if (page == PAGE_CPUS)
-		return row->cpu;
-	return (uint32_t)(page == PAGE_PROCESSES ? thread->pid : thread->tid);
+		return BREAKDOWN_CPU;
+	return page == PAGE_PROCESSES ? BREAKDOWN_PID : BREAKDOWN_TID;
 }
 
 /* It lists the whole source, so that a narrowing can be changed as well as made. */
@@ -217,18 +175,12 @@ void page_chooser(struct browser *browser)
 	const struct stack_counts *source = browser->source;
 	enum page page = current_visit(browser)->page;
 	uint64_t total = stack_counts_total(source, browser->setup.annotation.event).period;
-	share_table shares = { 0 };
+	breakdown shares = { 0 };
 	struct frame_cache cache;
 
 	frame_cache_init(&cache, source->profile, false);
-	vector_each(row, &source->rows) {
-		bool is_hidden = browser->narrowing.hides.hides_idle &&
-				 !source->profile->threads.items[row->thread].tid;
-
-		if (row->event == browser->setup.annotation.event && !is_hidden)
-			add_share(&shares, choice_of(page, source->profile, row), row);
-	}
-	vector_sort(&shares, compare_shares);
+	breakdown_by_id(source, browser->setup.annotation.event, key_of_chooser(page),
+			browser->narrowing.hides.hides_idle, &shares);
 	buffer_format(&browser->heading, "Narrow to a %s",
 		      page == PAGE_CPUS	       ? "CPU"
 		      : page == PAGE_PROCESSES ? "process"
@@ -238,7 +190,7 @@ void page_chooser(struct browser *browser)
 			page == PAGE_CPUS
 				? ""
 				: frame_text(&cache, frame_cache_thread_name(
-							     &cache, share->counted_for->thread));
+							     &cache, share->last_counted->thread));
 		bool is_known = (int32_t)share->key >= 0;
 		AUTO_FREE char *id =
 			is_known ? string_format("%" PRIu64, share->key) : string_copy(UNKNOWN_ID);
