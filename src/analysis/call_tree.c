@@ -88,7 +88,8 @@ static void add_marker(struct builder *builder, string_id name)
 
 /*
  * Folded stacks are told apart as whole lines. So once a function has shown which binary it is in,
- * its callers there need not: by a name that no other binary has, or by naming a build.
+ * by a name that no other binary has or by naming a build, its callers in that binary need no
+ * qualifier.
  */
 static void drop_implied_binaries(struct builder *builder)
 {
@@ -165,8 +166,9 @@ static int compare_siblings(const void *left, const void *right, void *context)
 }
 
 /*
- * A stack may be 100,000 frames deep, so this does not recurse. A parent's id is below its
- * children's: sizes add up going backwards, and places are handed out going forwards.
+ * Lays the nodes out in preorder. A stack may be 100,000 frames deep, so this does not recurse. A
+ * parent's id is below its children's: subtree sizes add up going backwards, and indexes are handed
+ * out going forwards.
  */
 static void put_in_order(struct call_tree *tree)
 {

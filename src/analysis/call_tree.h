@@ -1,4 +1,6 @@
-/* One event's stacks, merged by their frames' names. Folded stacks and flame graphs both show it.
+/*
+ * The call tree: one event's stacks, merged by their frames' names. Folded stacks and flame graphs
+ * are written from it.
  */
 #pragma once
 
@@ -22,14 +24,14 @@ struct call_tree_shape {
 struct call_node {
 	uint32_t parent;
 	string_id name;
-	string_id function; /* its full name, which holds away from its command too */
+	string_id function; /* full name: unique without the command above it */
 	/* The key ends here. */
 	uint32_t kind;	/* enum module_kind; unknown for threads and markers */
 	uint32_t depth; /* 0 for the root */
-	uint32_t size;	/* how many nodes it and those below it are */
+	uint32_t size;	/* nodes in its subtree, itself included */
 	uint64_t total;
 	uint64_t self;
-	uint64_t waiting; /* the part of `total` */
+	uint64_t waiting; /* the part of `total` that is off-CPU time */
 	uint64_t before;  /* in a comparison: the part of `total` that is the first profile's */
 };
 
@@ -64,7 +66,7 @@ static inline const char *call_node_function(const struct call_tree *tree,
 	return strings_get(&tree->names, node->function ? node->function : node->name);
 }
 
-/* Declares `child` as the place of each child of the node at `place`. */
+/* Loops over the children of the node at index `place` of `order`; `child` is each one's index. */
 #define call_tree_each_child(child, tree, place)                                                   \
 	for (size_t child = (place) + 1;                                                           \
 	     (child) < (place) + call_tree_at(tree, place)->size; /* NOLINT */                     \

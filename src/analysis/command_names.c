@@ -53,7 +53,7 @@ void frame_cache_rely_on_commands(struct frame_cache *cache,
 	}
 	if (!has_contest)
 		return;
-	/* The last command under which each was visited */
+	/* For each stack, the last command under which it was visited */
 	AUTO_FREE string_id *by_stack = NEW_ARRAY(string_id, profile->stacks.count);
 	AUTO_FREE string_id *by_location = NEW_ARRAY(string_id, profile->locations.count);
 

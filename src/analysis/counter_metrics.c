@@ -5,7 +5,7 @@
 /* Rules of thumb for current x86 cores. */
 #define STALLED_IPC 1.0
 #define BUSY_IPC 2.0
-/* In a thousand instructions. */
+/* Misses per thousand instructions. */
 #define MANY_CACHE_MISSES 2.0
 #define MANY_BRANCH_MISSES 10.0
 
@@ -27,7 +27,7 @@ static const struct {
 	{ "stalled-cycles-backend", "cycles", 100, "% backend cycles idle" },
 };
 
-/* Of "cycles:u", or of "cpu_core/cycles/u". */
+/* The parts of an event's name, such as "cycles:u" or "cpu_core/cycles/u". */
 struct event_name {
 	size_t pmu_length; /* with its slash; 0 if there is none */
 	size_t length;
@@ -69,8 +69,10 @@ static bool is_event(const struct count *count, const char *name)
 	       (!strcmp(name, "task-clock") && is_named(count, "cpu-clock"));
 }
 
-/* Another event's count on the same CPU and, unless it is the clock, with the same PMU and
- * modifiers; or 0. */
+/*
+ * The count of another event on the same CPU, or 0. Unless that event is the clock, it must have
+ * the same PMU and modifiers.
+ */
 static double beside(const count_vector *counts, const struct count *count, const char *name)
 {
 	vector_each(other, counts) {
@@ -151,7 +153,7 @@ static char *suggest(const count_vector *counts, const struct count *instruction
 			     ipc);
 }
 
-/* On a hybrid CPU, it goes by the kind of core that took the most cycles. */
+/* On a hybrid CPU, the suggestion is about the kind of core that took the most cycles. */
 char *counter_metrics_suggest(const count_vector *counts)
 {
 	const struct count *chosen = NULL;

@@ -1,4 +1,6 @@
-/* What counts mean together: rates, instructions for each cycle, miss rates, and what they suggest.
+/*
+ * Metrics derived from event counts, as in `perf stat`: rates, instructions per cycle and miss
+ * rates, and the bottleneck that they suggest.
  */
 #pragma once
 

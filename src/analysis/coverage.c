@@ -9,7 +9,7 @@
 #include "model/system_libraries.h"
 
 #define NAMELESS_FILES_SHOWN 3
-/* In percent of the samples. */
+/* The share of the samples, in percent, below which a binary's missing names are not mentioned. */
 #define NAMELESS_SHARE_SHOWN 1.0
 
 void coverage_deinit(struct coverage *coverage)
@@ -179,7 +179,7 @@ static int compare_nameless(const void *left, const void *right)
 					: COMPARE(a->module, b->module);
 }
 
-/* Its functions have names, but its DWARF could not be used. */
+/* Whether a module has symbols, but DWARF that could not be used. */
 static bool lacks_debug_data(const struct module *module)
 {
 	return module->problem && module->kind == MODULE_NATIVE &&
@@ -206,7 +206,7 @@ static void count_nameless(const struct coverage *coverage, const struct profile
 	}
 }
 
-/* NULL if the user can do nothing. */
+/* How to get a module's names; NULL if the user can do nothing. */
 static char *advice_for(const struct profile *profile, const struct module *module)
 {
 	const char *path = profile_text(profile, module->path);

@@ -196,7 +196,10 @@ bool frame_is_meant(const struct frame_cache *cache, const struct frame *frame, 
 	       function_matches(wanted, cache->profile, frame->module, frame_source(cache, frame));
 }
 
-/* Only in a file does an offset mean something to the user. Elsewhere the unnamed gather as one. */
+/*
+ * The name of code with no symbol. An offset means something to the user only in a file, so
+ * elsewhere all such code shares one name.
+ */
 static string_id stand_in_name(struct frame_cache *cache, const struct location *location)
 {
 	const struct module *module = &cache->profile->modules.items[location->module];
@@ -285,7 +288,7 @@ void frames_of_stack_top(struct frame_cache *cache, stack_id stack, size_t locat
 	} while (stack && locations);
 }
 
-/* Without a qualifier "(FILE)" or "(FILE:LINE)" for this file. */
+/* A name's length without a qualifier "(FILE)" or "(FILE:LINE)" for this file. */
 static size_t length_without_file(const char *name, const char *file)
 {
 	AUTO_FREE char *opening = string_format(" (%s", file);

@@ -1,4 +1,7 @@
-/* Turns stacks into frames that are ready to show. All text here is printable. */
+/*
+ * The frame cache: expands a profile's locations into frames, with inlined functions, display names
+ * and roles. It leaves out interpreter internals. All its text is printable.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -11,7 +14,7 @@
 
 #define NO_SOURCE_FRAME UINT32_MAX
 
-/* No two functions, libraries or files read alike in one of these. */
+/* A frame as views show it. Different functions, libraries and files never have the same text. */
 struct frame {
 	string_id name; /* "alpha", "scan (btree.c)" or "libfoo.so+0x2840" */
 	string_id library;
@@ -33,11 +36,11 @@ struct frame_range {
 /* What the two caches of a comparison share. */
 struct frame_labels {
 	struct function_set functions;
-	struct map in_one_command; /* the labels of functions that met a namesake under a command */
+	struct map in_one_command; /* labels that two functions share under one command */
 	unsigned references;
 };
 
-/* Make it once the profile has all its names. */
+/* Make it once the profile is symbolized. */
 struct frame_cache {
 	const struct profile *profile;
 	bool shows_inlined;
@@ -58,13 +61,13 @@ void frame_cache_init_compared(struct frame_cache caches[2], const struct profil
 			       const struct profile *after, bool shows_inlined);
 void frame_cache_deinit(struct frame_cache *cache);
 
-/* In the cache's `frames`, innermost first. There is at least one. */
+/* A location's range of the cache's `frames`, innermost first. It has at least one. */
 struct frame_range frames_of_location(struct frame_cache *cache, location_id id);
 /* Replaces `frames` with those of a stack's innermost locations that are shown, innermost first. */
 void frames_of_stack_top(struct frame_cache *cache, stack_id stack, size_t locations,
 			 frame_vector *frames);
 
-/* Whether one of a stack's locations is left out of it. */
+/* Whether location `id` of `stack` is hidden as an interpreter's internal. */
 bool frame_cache_hides(struct frame_cache *cache, stack_id stack, location_id id);
 
 static inline void frames_of_stack(struct frame_cache *cache, stack_id stack, frame_vector *frames)
@@ -72,31 +75,37 @@ static inline void frames_of_stack(struct frame_cache *cache, stack_id stack, fr
 	frames_of_stack_top(cache, stack, SIZE_MAX, frames);
 }
 
-/* What the profile has for it; zeroes for code with no name. */
+/* The profile's source frame; zeroes for code with no name. */
 const struct source_frame *frame_source(const struct frame_cache *cache, const struct frame *frame);
-/* Its name where nothing else tells functions apart, whatever the cache relies on. */
+/* The frame's name with every qualifier, even in a cache that relies on commands. */
 string_id frame_full_name(struct frame_cache *cache, const struct frame *frame);
-/* Its name where its library stands beside it. */
+/* The frame's name for a view that shows the library beside it. */
 string_id frame_name_in_library(struct frame_cache *cache, const struct frame *frame);
-/* Whether it has its binary in its name for the sake of a program's function. */
+/* Whether the frame's name has its binary only to leave the plain name to a program's function. */
 bool frame_yields(const struct frame_cache *cache, const struct frame *frame);
-/* Whether the user means this function by `wanted`; see function_names.h. */
+/* Whether the user means this function by `wanted`; see function_match.h. */
 bool frame_is_meant(const struct frame_cache *cache, const struct frame *frame, const char *wanted);
 
 /* "alpha (split.c:31)"; with "" as the file, the name alone. The caller frees it. */
 char *frame_name_with_line(const char *name, const char *file, uint32_t line);
 
-/* Without a mark such as "_[k]" from folded stacks. A picture shows by colour what that says. */
+/*
+ * A name's length without a suffix such as "_[k]" from folded stacks. A flame graph shows that
+ * suffix as a colour.
+ */
 size_t frame_name_length_unmarked(const char *name);
 
-/* As a frame's `file`, but not printable. The path becomes a rival of those asked for later. */
+/*
+ * Shortens a path as for a frame's `file`, but does not make it printable. Paths that are shortened
+ * later are kept distinct from it.
+ */
 const char *frame_cache_shorten_path(struct frame_cache *cache, const char *path);
 string_id frame_cache_intern(struct frame_cache *cache, const char *raw_text);
 string_id frame_cache_format(struct frame_cache *cache, const char *format, ...) PRINTF_LIKE(2);
 string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread);
-/* The same without "@HOST", which ends that where there are several hosts. */
+/* A thread's name without the "@HOST" that it ends in where there are several hosts. */
 string_id frame_cache_bare_thread_name(struct frame_cache *cache, thread_id thread);
-/* Adds that ending, for the thread's host. */
+/* Appends "@HOST" for the thread's host, if there are several. */
 string_id frame_cache_add_host(struct frame_cache *cache, string_id name, thread_id thread);
 
 static inline const char *frame_text(const struct frame_cache *cache, string_id id)

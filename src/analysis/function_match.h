@@ -1,4 +1,4 @@
-/* Which functions a user means by a name, in a filter, a trigger or `annotate`. */
+/* Matches functions against a name that the user gave in a filter, a trigger or `annotate`. */
 #pragma once
 
 #include "model/profile.h"

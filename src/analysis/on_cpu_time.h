@@ -1,4 +1,7 @@
-/* Sets each thread's measured time on a CPU against its samples, for the wall clock. */
+/*
+ * Converts CPU samples to nanoseconds for the wall-clock view, by scaling each thread's samples to
+ * the on-CPU time that the scheduler measured.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -10,7 +13,7 @@ struct on_cpu_sums {
 	uint64_t sampled;  /* in the event's unit */
 };
 
-/* A thread under all its names, whatever the filter. */
+/* One thread's sums, under all its names and before any filter. */
 struct thread_clock {
 	uint64_t process; /* from process_key() and thread_key() */
 	uint64_t thread;
@@ -18,12 +21,12 @@ struct thread_clock {
 	struct on_cpu_sums own;
 	uint64_t waiting;
 	string_id name; /* when it was last measured */
-	/* Set when it is settled. */
+	/* Set by on_cpu_time_settle(). */
 	struct on_cpu_sums pool; /* its own, unless it is brief */
 	bool lacks_samples;	 /* the pool does, so its samples stand only for themselves */
 };
 
-/* All zeroes but the profile is empty. */
+/* Set `profile`, and zero the rest. */
 struct on_cpu_time {
 	const struct profile *profile;
 	INTERN_TABLE(struct thread_clock) clocks;
@@ -36,14 +39,17 @@ void on_cpu_time_deinit(struct on_cpu_time *time);
 void on_cpu_time_add_sample(struct on_cpu_time *time, const struct sample *sample);
 void on_cpu_time_add_wait(struct on_cpu_time *time, const struct wait *wait);
 void on_cpu_time_add_totals(struct on_cpu_time *time, const struct thread_totals *totals);
-/* Call it once all has been added, and before any of those below. */
+/* Call it after the last addition, and before any of the functions below. */
 void on_cpu_time_settle(struct on_cpu_time *time);
 
 /* The nanoseconds that samples of a thread with this period stand for. */
 uint64_t on_cpu_time_of_samples(struct on_cpu_time *time, thread_id thread, uint64_t period);
 /* The part of a thread's `measured` time that no sample stands for. */
 uint64_t on_cpu_time_left_over(struct on_cpu_time *time, thread_id thread, uint64_t measured);
-/* Whether that part is NOT_SAMPLED_NAME. Otherwise the thread had no sample by chance. */
+/*
+ * Whether the left-over time is shown as NOT_SAMPLED_NAME. Otherwise the thread had no sample by
+ * chance.
+ */
 bool on_cpu_time_lacks_samples(struct on_cpu_time *time, thread_id thread);
 /* Whether the time of a NOT_SAMPLED_NAME row of this thread is in some thread's measured time. */
 bool on_cpu_time_is_measured(struct on_cpu_time *time, thread_id thread);

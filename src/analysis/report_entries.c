@@ -1,6 +1,6 @@
 #include "analysis/report_entries.h"
 
-/* What the sort keys make of one frame, worked out once. */
+/* The cells that the sort keys give one frame, computed once. */
 struct known_frame {
 	string_id name;
 	string_id file;

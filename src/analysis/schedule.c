@@ -12,7 +12,7 @@ struct cpu_state {
 struct thread_state {
 	struct wait wait; /* its thread is 0 while it runs */
 	uint64_t woken_at;
-	uint32_t waking_class;	 /* of the event that said so, plus 1 */
+	uint32_t waking_class;	 /* of the event that woke it, plus 1 */
 	enum wait_reason reason; /* that its system call suggests */
 };
 
@@ -126,7 +126,7 @@ static void take_wakeup(struct schedule *schedule, const struct trace_event *eve
 	bool is_new = !map_get(&schedule->threads, thread_key(schedule->profile, event->other));
 	struct thread_state *state = state_of(schedule, event->other);
 
-	/* One that is woken again has run meanwhile, unseen. */
+	/* A thread that is woken again has run meanwhile, though the trace lacks the switch. */
 	if (is_new || (state->woken_at && state->waking_class == event->class + 1)) {
 		state->woken_at = 0;
 		state->wait = (struct wait){ .start = event->time,

@@ -1,8 +1,8 @@
 /*
- * Works out from the scheduler's traced events when each thread ran, and when it waited.
+ * Reconstructs each thread's runs and waits from traced scheduler events such as sched_switch.
  *
- * Only what has both its ends in the trace is reported, except at the trace's own edges. A trace of
- * one command has no switch to its threads from others, and so yields little.
+ * Only an interval with both its ends in the trace is reported, except at the trace's own edges. A
+ * trace of one command has no switch to its threads from others, and so yields little.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct cpu_run {
 	uint32_t cpu;
 };
 
-/* Set the first four; all zeroes does for the rest. Either function may be NULL. */
+/* Set the first four members, and zero the rest. Either function may be NULL. */
 struct schedule {
 	struct profile *profile;
 	void (*accept_run)(void *context, const struct cpu_run *run);
@@ -33,7 +33,7 @@ struct schedule {
 
 void schedule_deinit(struct schedule *schedule);
 
-/* Give it every event. */
+/* Call it for every event of the trace, in order. */
 void schedule_add(struct schedule *schedule, const struct trace_event *event);
 void schedule_finish(struct schedule *schedule);
 /* A sentence on what is missing, or NULL. The caller frees it. */

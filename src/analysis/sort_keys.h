@@ -1,4 +1,4 @@
-/* The columns by which a report can group samples, under perf's names. */
+/* Sort keys: what `report --sort` can group samples by, under perf's names. */
 #pragma once
 
 #include "analysis/stack_counts.h"
@@ -14,7 +14,7 @@ struct sort_key {
 	string_id (*of_frame)(struct frame_cache *cache, const struct frame *frame);
 };
 
-/* Only a tally with a time quantum has a use for these. */
+/* These need stack counts that are divided by a time quantum. */
 extern const struct sort_key time_key;
 extern const struct sort_key nanosecond_time_key;
 
@@ -27,7 +27,7 @@ struct sort_order {
 const char *sort_key_full_name(const char *name);
 /* One of SORT_KEY_NAMES, by its name or as perf abbreviates it; or NULL. */
 const struct sort_key *sort_key_find(const char *name);
-/* Says why there is none. `choices` lists the names that would do. */
+/* The error for an unknown key. `choices` lists the names that would do. */
 MUST_CHECK struct error *sort_key_refuse(const char *name, const char *choices);
 /* The order of two of its cells, as perf sorts by the key. */
 int sort_key_compare(const struct sort_key *key, const char *left, const char *right);
@@ -41,5 +41,5 @@ MUST_CHECK struct error *sort_order_parse(struct sort_order *order, const char *
 string_id sort_order_frame_cell(const struct sort_order *order, size_t column,
 				struct frame_cache *cache, const struct frame *frame);
 bool sort_order_shows_commands(const struct sort_order *order);
-/* Whether it needs more than the innermost function. */
+/* Whether a key needs lines or inlined functions, and not only the symbol. */
 bool sort_order_uses_source(const struct sort_order *order);

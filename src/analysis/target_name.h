@@ -1,4 +1,6 @@
-/* What a picture, a page or an export calls its target. They are sent on, so it has no arguments.
+/*
+ * The name of a recording's target, for the title of a flame graph, a page or an export. Such files
+ * are shared, so the name leaves out the command's arguments.
  */
 #pragma once
 

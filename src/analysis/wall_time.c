@@ -60,7 +60,7 @@ static bool is_running_time(const struct wall_time *wall_time, const struct samp
 	       tells_running(wall_time->profile, sample->event);
 }
 
-/* A thread's totals say neither when nor where. */
+/* A thread's totals do not say when or where their time was spent, so some filters drop them. */
 static bool keeps_totals(const struct wall_time *wall_time)
 {
 	return !wall_time->filter->from && !wall_time->filter->until &&

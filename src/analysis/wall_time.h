@@ -1,6 +1,7 @@
 /*
- * Adds up waits, and for the wall clock CPU samples too, and then fills a tally with microseconds.
- * Every view of samples can show that tally. Its stacks end in frames that name the reason.
+ * Off-CPU and wall-clock time. It adds up waits, and for the wall clock CPU samples too, and then
+ * fills stack counts with microseconds, which every view of samples can show. A wait's stack ends
+ * in a pseudo-frame that names its reason.
  */
 #pragma once
 
@@ -13,12 +14,12 @@
 #define WAIT_STATES "SDRTI"
 
 enum time_view {
-	VIEW_SAMPLES, /* no timesheet */
+	VIEW_SAMPLES, /* CPU samples alone, with no struct wall_time */
 	VIEW_OFF_CPU,
 	VIEW_WALL,
 };
 
-/* All zeroes filters nothing. */
+/* A zeroed struct filters nothing. */
 struct wall_time_options {
 	enum time_view view;
 	uint64_t least_length;
@@ -29,7 +30,7 @@ struct wall_time_options {
 	bool shows_inlined;
 };
 
-/* Waits or samples that are alike. */
+/* The sums of the waits or samples that have one key. */
 struct wall_time_row {
 	thread_id thread;
 	stack_id stack;
@@ -44,7 +45,7 @@ struct wall_time_row {
 	/* The key ends here. */
 	uint64_t running;
 	struct wait_time waiting;
-	uint64_t unfiltered; /* its waiting, if idle threads are to be found */
+	uint64_t unfiltered; /* waiting before the filters, for --hide-idle */
 	double count;	     /* of waits, with those that sampled ones stand for */
 	VECTOR(struct wait) longest;
 };
@@ -56,7 +57,7 @@ struct wall_time {
 	struct stack_counts *stack_counts;
 	INTERN_TABLE(struct wall_time_row) rows;
 	struct on_cpu_time on_cpu_time;
-	/* Set when it is finished. */
+	/* Set by wall_time_finish(). */
 	uint16_t event;
 	uint64_t running;
 	struct wait_time waiting;
@@ -65,21 +66,27 @@ struct wall_time {
 	bool has_too_many_slices; /* so some waits are missing */
 };
 
-/* Borrows the profile and the empty tally, whose filter it takes over. */
+/* Borrows the profile and the empty stack counts, and applies their filter in their place. */
 void wall_time_init(struct wall_time *wall_time, struct wall_time_options options,
 		    struct profile *profile, struct stack_counts *stack_counts);
 void wall_time_deinit(struct wall_time *wall_time);
 struct sample_sink wall_time_sink(struct wall_time *wall_time);
 
-/* What one of each adds to a sheet that has been given all, once its running time is settled. */
+/*
+ * The time that one sample, wait or thread's totals adds. Call these only after all input has been
+ * added and `on_cpu_time` is settled.
+ */
 uint64_t wall_time_weigh_sample(struct wall_time *wall_time, const struct sample *sample);
 struct wait_time wall_time_weigh_wait(const struct wall_time *wall_time, const struct wait *wait);
 struct thread_totals wall_time_weigh_totals(struct wall_time *wall_time,
 					    const struct thread_totals *totals);
 
-/* Call it once the profile has its names. Only the rows that pass every filter remain. */
+/*
+ * Fills the stack counts. Call it once the profile is symbolized. Only the rows that pass every
+ * filter remain.
+ */
 void wall_time_finish(struct wall_time *wall_time);
-/* One line on what it holds. The caller frees it. */
+/* A line of totals for a report's header. The caller frees it. */
 char *wall_time_describe(const struct wall_time *wall_time);
 
 static inline uint64_t wall_time_row_time(const struct wall_time_row *row)

@@ -18,7 +18,10 @@ static stack_id add_label(struct profile *profile, stack_id stack, const char *t
 	return add_frame(profile, stack, labels, (struct source_frame){ .function = name });
 }
 
-/* A location's inlined frames have a fixed order, so each gets a location of its own. */
+/*
+ * Appends a location to a reversed stack. A location's inlined frames have a fixed order, so each
+ * gets a location of its own.
+ */
 static stack_id add_mirrored(struct profile *profile, stack_id stack, location_id id,
 			     bool shows_inlined)
 {
@@ -27,7 +30,7 @@ static stack_id add_mirrored(struct profile *profile, stack_id stack, location_i
 
 	if (location.frame_count < 2 || !shows_inlined)
 		return profile_intern_stack(profile, stack, id);
-	/* Its made-up addresses must not be taken for those of the file. */
+	/* The mirror's made-up addresses must not be taken for those of the file. */
 	mirror.addressing = ADDRESS_OPAQUE;
 	module_id module = profile_intern_module(profile, mirror);
 
@@ -37,7 +40,10 @@ static stack_id add_mirrored(struct profile *profile, stack_id stack, location_i
 	return stack;
 }
 
-/* It stands on its head, as in bcc's offwaketime, so that the two stacks meet at the wake-up. */
+/*
+ * Appends the waker's stack in reverse, as bcc's offwaketime does, so that the two stacks meet at
+ * the wake-up.
+ */
 static stack_id add_waker(struct profile *profile, stack_id stack, const struct wall_time_row *row,
 			  bool shows_inlined)
 {

@@ -1,4 +1,7 @@
-/* The stacks of a timesheet as they are shown: with frames that say why, and who ended the wait. */
+/*
+ * Builds the stack that is shown for a row of wall time: the wait's own, then a pseudo-frame for
+ * its reason, then the waker's stack.
+ */
 #pragma once
 
 #include "analysis/wall_time.h"

@@ -1,4 +1,6 @@
-/* Copies samples and waits with the weights that a timesheet gives them, so that all views agree.
+/*
+ * Copies an input's samples, waits and runs into the timeline. Their weights come from
+ * analysis/wall_time.h, so that all views agree.
  */
 #include "analysis/caller.h"
 #include "analysis/idle_threads.h"
@@ -79,7 +81,7 @@ static uint32_t no_stack(struct timeline_builder *builder, thread_id thread)
 				  NO_STACK_NAME);
 }
 
-/* On its head, as in analysis/wall_time_stacks.c. */
+/* Appends the waker's stack in reverse, as analysis/wall_time_stacks.c does. */
 static uint32_t add_waker(struct timeline *timeline, const struct timeline_wait *wait)
 {
 	uint32_t stack = timeline_add_label(timeline, wait->stack, WAKER_DIVIDER);
@@ -94,7 +96,7 @@ static uint32_t add_waker(struct timeline *timeline, const struct timeline_wait 
 		timeline_text(timeline, timeline->threads.items[wait->waker].name));
 }
 
-/* Returns whether one of its stacks passes the filter. */
+/* Returns whether the wait's stack or its waker's passes the filter. */
 static bool copy_stacks_of_wait(struct timeline_builder *builder, const struct wait *wait,
 				struct timeline_wait *copy)
 {

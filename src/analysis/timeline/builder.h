@@ -1,4 +1,7 @@
-/* Adds one input to a timeline: what passes the filters, with what is known to be missing. */
+/*
+ * Builds a timeline, input by input: copies what passes the filters, with notes on what the input
+ * lacks.
+ */
 #pragma once
 
 #include "analysis/timeline/loaded_input.h"
@@ -12,6 +15,6 @@ struct timeline_options {
 	bool roots_stacks_at_threads;
 };
 
-/* The history is finished, and its profile has its names. */
+/* Call it after loaded_input_finish(), once the input's profile is symbolized. */
 void timeline_add(struct timeline *timeline, const char *name,
 		  const struct loaded_input *loaded_input, struct timeline_options options);

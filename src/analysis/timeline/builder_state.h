@@ -1,4 +1,7 @@
-/* What the parts of analysis/timeline/builder.h share. */
+/*
+ * The timeline builder's state while it copies one input, shared by builder.c, activity.c and
+ * traced.c.
+ */
 #pragma once
 
 #include "analysis/timeline/builder.h"
@@ -31,16 +34,16 @@ struct timeline_builder {
 const struct copied_thread *builder_thread(struct timeline_builder *builder, thread_id id);
 struct moment builder_moment(struct timeline_builder *builder, uint64_t time, thread_id id,
 			     uint32_t cpu);
-/* Under its thread's name. */
+/* Copies a stack, below a root frame that names its thread. */
 struct copied_stack builder_stack(struct timeline_builder *builder, thread_id thread,
 				  stack_id stack, bool is_cut);
 bool builder_wants_task(const struct timeline_builder *builder, thread_id id, uint32_t cpu);
-/* Cuts a stretch of time down to the filter's. False if none of it is left. */
+/* Clips an interval to the filter's time range. False if none of it is left. */
 bool builder_clip(const struct timeline_builder *builder, uint64_t *start, uint64_t *length);
-/* One of those whose name follows from its kind. */
+/* The id of a measure whose name follows from its kind. */
 uint32_t builder_measure(struct timeline_builder *builder, enum measure_kind kind);
 
-/* Samples, waits, and the time between waits. */
+/* Copies samples, waits, and the runs between waits. */
 void copy_activity(struct timeline_builder *builder);
-/* Events, and the slices that they make. */
+/* Copies traced events, and the spans and calls that they make. */
 void copy_trace(struct timeline_builder *builder);

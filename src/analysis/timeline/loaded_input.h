@@ -1,4 +1,7 @@
-/* Everything that one input holds, kept with its times. A timeline is made of these. */
+/*
+ * One input, loaded whole: every sample, wait and event with its time. A timeline is built from
+ * these.
+ */
 #pragma once
 
 #include "analysis/schedule.h"

@@ -1,7 +1,7 @@
 /*
- * Light samples and waits are pooled, thread by thread. One of each pool is drawn by lot, in
+ * Light samples and waits are pooled, thread by thread. One row of each pool is drawn at random, in
  * proportion to its weight, and takes the weight of the others. So each thread's totals stay exact,
- * each stack's are unbiased, and whatever is heavy stays as it was.
+ * each stack's are unbiased, and heavy rows stay as they were.
  */
 #include "analysis/timeline/reduction.h"
 
@@ -176,7 +176,10 @@ static void absorb_wait(void *row, const void *other)
 	wait->weight.runnable += absorbed->weight.runnable;
 }
 
-/* For rows whose length follows their moment. An outer slice is never shorter than an inner one. */
+/*
+ * For rows that have their length right after their start. An outer slice is never shorter than an
+ * inner one.
+ */
 static void keep_longest(struct rows rows, size_t limit)
 {
 	AUTO_FREE uint64_t *lengths = NEW_ARRAY(uint64_t, *rows.count);

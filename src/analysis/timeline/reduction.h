@@ -1,4 +1,7 @@
-/* Makes a finished timeline small enough for a browser, and says in it what was given up. */
+/*
+ * Downsamples a finished timeline until a browser can hold it, and adds notes on the detail that
+ * was dropped.
+ */
 #pragma once
 
 #include "model/timeline.h"

@@ -1,4 +1,4 @@
-/* Copies a profile's stacks into a timeline, as they are shown. */
+/* Copies a profile's stacks into a timeline's own tables, as the frames that views show. */
 #pragma once
 
 #include "analysis/filter.h"
@@ -22,13 +22,13 @@ struct stack_copier {
 	INTERN_TABLE(struct copied_frame) copied_frames;
 };
 
-/* Borrows all three. The profile must have its names. */
+/* Borrows the timeline, the profile and the filter. The profile must be symbolized. */
 void stack_copier_init(struct stack_copier *copier, struct timeline *timeline,
 		       const struct profile *profile, const struct filter *filter,
 		       bool shows_inlined);
 void stack_copier_deinit(struct stack_copier *copier);
 
-/* `stack` on top of `root`, which is the timeline's. */
+/* Copies `stack` on top of `root`, which is a stack of the timeline. */
 struct copied_stack stack_copier_copy(struct stack_copier *copier, uint32_t root, stack_id stack);
-/* "alpha (split.c:31)" */
+/* A location's innermost function with its line, such as "alpha (split.c:31)". */
 string_id stack_copier_name_code(struct stack_copier *copier, location_id location);

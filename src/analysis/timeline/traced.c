@@ -1,3 +1,7 @@
+/*
+ * Copies an input's traced events, spans and calls into the timeline, with their classes and
+ * values.
+ */
 #include "analysis/timeline/builder_state.h"
 
 struct trace_copier {

@@ -1,4 +1,7 @@
-/* What one kind of analysis is, and what all of them are given. */
+/*
+ * The operations table of one analysis of `trace analyze`, the input that each is given, and the
+ * helpers that they share.
+ */
 #pragma once
 
 #include "analysis/trace/analyzer.h"
@@ -19,7 +22,7 @@ struct analysis {
 	const char *name;
 	const char *advice; /* on how to record what it needs */
 	size_t size;	    /* of its state, which starts as zeroes */
-	/* It is given every event, in order, whatever the filter's threads. */
+	/* Called for every event, in order, even of threads that the filter excludes. */
 	void (*add)(void *state, struct analysis_input *input, const struct trace_event *event);
 	/* Adds its tables, even empty ones, and frees what the state holds. */
 	void (*report)(void *state, struct analysis_input *input);
@@ -28,24 +31,24 @@ struct analysis {
 extern const struct analysis event_analysis, latency_analysis, function_analysis, memory_analysis,
 	lock_analysis, cpu_analysis, scheduling_analysis, system_call_analysis, io_analysis;
 
-/* Whether what starts then, there, counts. */
+/* Whether an interval that starts at `time`, on this thread and CPU, passes the filter. */
 bool analysis_wants(const struct analysis_input *input, thread_id thread, uint32_t cpu,
 		    uint64_t time);
 uint64_t analysis_start(const struct analysis_input *input);
 uint64_t analysis_duration(const struct analysis_input *input);
 
-/* Each adds a cell. */
+/* Each of these adds a cell to the current row of the findings. */
 void analysis_add_function(const struct analysis_input *input, const char *key,
 			   location_id location);
-/* With its file and line. */
+/* The function with its file and line. */
 void analysis_add_call_site(const struct analysis_input *input, const char *key,
 			    location_id location);
-/* Only where there are several. */
+/* Adds nothing unless the trace has several hosts. */
 void analysis_add_host(const struct analysis_input *input, host_id host);
-/* Its name, then its host, pid and tid. */
+/* Adds the thread's name, host, pid and tid. */
 void analysis_add_thread(struct analysis_input *input, thread_id id);
 
-/* Sums by some key. */
+/* Sums and durations under a key that the analysis chooses. */
 struct totals_row {
 	uint64_t key;
 	uint64_t second_key;
@@ -57,12 +60,15 @@ struct totals_row {
 
 typedef INTERN_TABLE(struct totals_row) totals_table;
 
-/* Valid until the next call. */
+/* Finds or adds a row. It is valid until the next call. */
 struct totals_row *totals_row_for(totals_table *entries, uint64_t key, uint64_t second_key);
 void totals_table_deinit(totals_table *entries);
 void totals_row_add_length(struct totals_row *entry, uint64_t length);
 uint64_t totals_row_length(const struct totals_row *entry);
 
-/* Remembers what each class is to an analysis: the place of its name in `names` plus 1, or 0. */
+/*
+ * The index in `names`, plus 1, of an event class's name without `prefix`; or 0. `known` caches the
+ * answers by class.
+ */
 unsigned class_place(id_vector *known, const struct profile *profile, uint32_t class,
 		     const char *prefix, const char *const *names);

@@ -1,4 +1,7 @@
-/* Runs analyses over a trace as it flows past. */
+/*
+ * The driver of `trace analyze`: passes a trace's events to the chosen analyses in one pass, and
+ * collects their tables.
+ */
 #pragma once
 
 #include "analysis/filter.h"
@@ -15,12 +18,11 @@ struct analysis_options {
 	const struct filter *filter; /* only its tasks and times count */
 	uint32_t wanted;	     /* a bit for each; 0 for all that have something to say */
 	VECTOR(struct event_pair) pairs;
-	const char
-		*key; /* the field by which a pair's events find each other; NULL for the thread */
-	const char *split_by; /* a field of the begins, each value of which gets a row */
+	const char *key;      /* the field that pairs events; NULL for the thread */
+	const char *split_by; /* a field of the begin events; each value gets a row */
 };
 
-/* Its bit's number, or -1. */
+/* The number of an analysis's bit in `wanted`, or -1. */
 int analysis_find(const char *name);
 
 struct analyzer;

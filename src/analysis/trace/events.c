@@ -1,4 +1,4 @@
-/* How often each event fired. */
+/* The `events` analysis: how often each event fired. */
 #include "analysis/trace/analysis.h"
 #include "base/clock.h"
 

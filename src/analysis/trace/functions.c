@@ -1,4 +1,4 @@
-/* The time in each traced function. */
+/* The `functions` analysis: the time in each traced function. */
 #include "analysis/trace/analysis.h"
 #include "model/nesting.h"
 

@@ -1,4 +1,7 @@
-/* What threads read and wrote by system calls, and how long the disks took. */
+/*
+ * The `io` analysis: the bytes that threads read and wrote by system calls, and the latency of
+ * block requests.
+ */
 #include "analysis/trace/analysis.h"
 #include "base/text.h"
 #include "model/nesting.h"
@@ -87,7 +90,7 @@ static void add_request(struct io *io, const struct trace_event *event, bool is_
 	uint64_t bytes = trace_event_number(profile, event, "nr_sector") * SECTOR_SIZE;
 	uint64_t key = hash_mix(hash_mix(0, device), trace_event_number(profile, event, "sector"));
 
-	/* A flush has no sectors to be known by. */
+	/* A flush has no sectors by which to match its completion. */
 	if (!bytes)
 		return;
 	AUTO_FREE struct request *request = map_remove(&io->requests, key);

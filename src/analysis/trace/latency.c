@@ -1,4 +1,7 @@
-/* The time from one event to another: of every span, or else of the pairs that the user names. */
+/*
+ * The `latency` analysis: the duration of every span, or else the time between the pairs of events
+ * that the user names.
+ */
 #include <inttypes.h>
 
 #include "analysis/trace/analysis.h"
@@ -130,7 +133,10 @@ static host_id host_of_latest(const struct latencies *latencies, uint64_t key, h
 	return latest ? latest->host : otherwise;
 }
 
-/* The latest begin of the event's own host; or else, if that may be, the latest of any. */
+/*
+ * The latest begin event of the event's own host; or else, if the key is valid across hosts, the
+ * latest of any.
+ */
 static struct open_pair *take_begin(struct latencies *latencies, uint64_t key,
 				    const struct trace_event *event)
 {

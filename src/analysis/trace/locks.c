@@ -1,9 +1,10 @@
 /*
- * Who waited for which mutex, and who held it.
+ * The `locks` analysis: which call sites waited for which pthread mutex, and who held it.
  *
- * The trace does not say whether a lock had to wait. One did if another thread took or gave up the
- * mutex meanwhile. An unlock is traced after it happens, and so may come too late to show that; and
- * pthread_cond_wait() gives a mutex up unseen. So one that found it held must also have been slow.
+ * The trace does not say whether a lock call had to wait. It did if another thread took or released
+ * the mutex meanwhile. An unlock is traced after it happens, and so may come too late to show that;
+ * and pthread_cond_wait() releases a mutex unseen. So a call that merely found the mutex held
+ * counts only if it was also slow.
  */
 #include <inttypes.h>
 
@@ -24,13 +25,13 @@ struct mutex {
 	uint64_t address;
 	uint64_t process;
 	/* The key ends here. */
-	thread_id user; /* the first */
+	thread_id user; /* the first thread to use it */
 	uint64_t changes;
 	uint32_t holder; /* its claim's place plus 1, or 0 */
 	location_id last_call_site;
 };
 
-/* One thread's dealings with one mutex. */
+/* One thread's current request for, or hold on, one mutex. */
 struct claim {
 	uint64_t thread;
 	uint64_t mutex;
@@ -41,7 +42,7 @@ struct claim {
 	uint64_t taken_at;
 	uint32_t depth;
 	location_id call_site;
-	location_id holder_call_site; /* when it asked */
+	location_id holder_call_site; /* at the time of the request */
 	bool was_held;
 	bool is_wanted;
 };
@@ -56,13 +57,12 @@ struct locks {
 	id_vector kinds;
 	INTERN_TABLE(struct mutex) mutexes;
 	INTERN_TABLE(struct claim) claims;
-	totals_table call_sites; /* by mutex and call site; the label is the holder's site in the
-				  * longest wait
-				  */
+	/* By mutex and call site. The label is the holder's call site in the longest wait. */
+	totals_table call_sites;
 	bool lacks_threads;
 };
 
-/* Whoever holds it no longer does. */
+/* Ends the current hold on a mutex, if there is one. */
 static void end_hold(struct locks *locks, struct mutex *mutex, uint64_t time)
 {
 	struct claim *claim = mutex->holder ? &locks->claims.items[mutex->holder - 1] : NULL;

@@ -1,4 +1,7 @@
-/* What was allocated and not freed by the trace's end, by the code that asked for it. */
+/*
+ * The `memory` analysis: the blocks that were allocated and not freed by the trace's end, by call
+ * site.
+ */
 #include "analysis/trace/analysis.h"
 
 enum kind {
@@ -38,7 +41,9 @@ struct memory {
 	bool lacks_call_sites;
 };
 
-/* Each program that a process becomes lists its libraries first, and so gets a number of its own.
+/*
+ * The number of a process's current program. After each exec, the trace lists the process's
+ * libraries again, which starts a new number.
  */
 static uint64_t *image_of(struct memory *memory, const struct analysis_input *input,
 			  const struct trace_event *event)
@@ -108,7 +113,7 @@ static void add(void *state, struct analysis_input *input, const struct trace_ev
 
 	if (kind == FREE)
 		release(memory, key_of(input, event, address), false);
-	/* One that fails leaves the old block as it was. */
+	/* A realloc() that fails leaves the old block as it was. */
 	if (kind == REALLOC && (address || !size))
 		release(memory, key_of(input, event, trace_event_number(profile, event, "in_ptr")),
 			true);

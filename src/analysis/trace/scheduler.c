@@ -1,4 +1,7 @@
-/* What the scheduler's events tell: who used the CPUs, and how long threads waited for one. */
+/*
+ * The `cpu` and `sched` analyses: which threads used the CPUs, and how long they waited on a run
+ * queue.
+ */
 #include "analysis/schedule.h"
 #include "analysis/trace/analysis.h"
 #include "base/parse.h"

@@ -1,4 +1,4 @@
-/* How long each system call took, and how often it failed. */
+/* The `syscalls` analysis: how long each system call took, and how often it failed. */
 #include "analysis/trace/analysis.h"
 #include "model/nesting.h"
 

@@ -1,4 +1,4 @@
-// Works out what a thread did in a stretch of time, and who kept it waiting.
+// Works out what a thread did in an interval, which function to blame, and who kept it waiting.
 import { RUNNABLE, RUNNING } from "./colours.js";
 import { ENUM } from "./enums.js";
 import { overlap, rowsNear } from "./rows.js";
@@ -6,7 +6,7 @@ import { EVERYTHING, Selection } from "./selection.js";
 import { sumBy, weigh } from "./weights.js";
 
 /** @typedef {import("./data.js").Data} Data */
-/** @typedef {{lane: number, from: number, to: number}} Stretch */
+/** @typedef {{lane: number, from: number, to: number}} Interval */
 
 const LONGEST_CHAIN = 8;
 
@@ -49,8 +49,8 @@ export function stackOfWait(data, wait) {
 }
 
 /**
- * How a stretch divides among states, longest first, and its longest wait or -1.
- * @param {Data} data @param {Stretch} stretch
+ * How an interval divides among states, longest first, and its longest wait or -1.
+ * @param {Data} data @param {Interval} interval
  */
 export function accountFor(data, { lane, from, to }) {
   const { waits } = data;
@@ -95,8 +95,8 @@ export function chainOfWaits(data, first) {
 }
 
 /**
- * The function of the program's own in which a stretch has most samples, with one of its stacks.
- * @param {Data} data @param {Stretch} stretch
+ * The blamed function of the stack with most samples in an interval, with one of its stacks.
+ * @param {Data} data @param {Interval} interval
  */
 export function hottestCode(data, { lane, from, to }) {
   const measure = data.findMeasure(ENUM.MEASURE_EVENT);
@@ -113,8 +113,8 @@ export function hottestCode(data, { lane, from, to }) {
 }
 
 /**
- * The outermost span that takes most of a stretch, or -1.
- * @param {Data} data @param {Stretch} stretch
+ * The outermost span that takes most of an interval, or -1.
+ * @param {Data} data @param {Interval} interval
  */
 export function spanAround({ slices, laneOf }, { lane, from, to }) {
   for (let row = 0; row < slices.count && slices.time[row] < to; row++) {

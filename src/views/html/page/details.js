@@ -21,7 +21,7 @@ import { fieldsOf, fieldsText } from "./values.js";
 /** @typedef {import("./main.js").Context} Context */
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {import("./dom.js").Child} Child */
-/** @typedef {import("./causes.js").Stretch} Stretch */
+/** @typedef {import("./causes.js").Interval} Interval */
 
 const FRAMES_IN_SIGHT = 6;
 const MOST_FRAMES = 200;
@@ -80,11 +80,11 @@ function shares(data, times) {
 }
 
 /**
- * @param {Data} data @param {Stretch} stretch @param {string} lead @param {string} id
+ * @param {Data} data @param {Interval} interval @param {string} lead @param {string} id
  * @returns {Child[]}
  */
-function describeHottest(data, stretch, lead, id) {
-  const hottest = hottestCode(data, stretch);
+function describeHottest(data, interval, lead, id) {
+  const hottest = hottestCode(data, interval);
   if (!hottest) return [];
   const { stack, part, weights } = hottest;
   const amount = `${formatShare(part, weights.sum)} of ${formatAmount(weights.sum, weights.unit)}`;
@@ -101,12 +101,12 @@ function describeWaker({ data, store }, first) {
   const chain = chainOfWaits(data, first);
   const wait = chain[chain.length - 1];
   const lane = data.laneOf[waits.waker[wait]];
-  const stretch = { lane, from: waits.time[first], to: waits.time[wait] + waits.blocked[wait] };
+  const interval = { lane, from: waits.time[first], to: waits.time[wait] + waits.blocked[wait] };
   const name = data.laneName(lane);
   if (data.header.lanes[lane].tid <= 0) return [make("h3", { id: "waker" }, `Woken by ${name}`)];
   const between = chain.slice(0, -1).map((each) => data.threadName(waits.waker[each]));
-  const span = spanAround(data, stretch);
-  const range = [stretch.from, stretch.to];
+  const span = spanAround(data, interval);
+  const range = [interval.from, interval.to];
   const show = () => store.set({ pick: "", lanes: [lane], cpu: -1, range, zoom: [] });
   const isLock = data.waits.reason[first] === ENUM.REASON_LOCK;
   return [
@@ -122,7 +122,7 @@ function describeWaker({ data, store }, first) {
           () => store.set(revealing(data, store.state, `span:${span}`))
         )
       ),
-    ...describeHottest(data, stretch, "Meanwhile it ran", "waker-work"),
+    ...describeHottest(data, interval, "Meanwhile it ran", "waker-work"),
     waits.wakerStack[wait] > 0 && make("p", {}, "It ended the wait in:"),
     waits.wakerStack[wait] > 0 && stackList(data, waits.wakerStack[wait], "waker-stack"),
     make("p", {}, button(`Select ${name} in that time`, show, { id: "show-waker" })),
@@ -140,7 +140,7 @@ function describeRank({ slices, functionOf, header }, row) {
   return alike.length > 1 && `${rank} of ${formatCount(alike.length)}. The median is ${median}.`;
 }
 
-/** @param {Data} data @param {Stretch} stretch @returns {[string, string][]} */
+/** @param {Data} data @param {Interval} interval @returns {[string, string][]} */
 function whereAndWhen(data, { lane, from }) {
   return [
     ["thread", data.laneName(lane)],
@@ -148,12 +148,12 @@ function whereAndWhen(data, { lane, from }) {
   ];
 }
 
-/** @param {Stretch} stretch @param {number} isOpen */
+/** @param {Interval} interval @param {number} isOpen */
 function lengthFigure({ from, to }, isOpen) {
   return make("p", { class: "figure" }, (isOpen ? "at least " : "") + formatLength(to - from));
 }
 
-/** @param {Context} context @param {Stretch & {row: number}} item @returns {Child[]} */
+/** @param {Context} context @param {Interval & {row: number}} item @returns {Child[]} */
 function describeSpan(context, item) {
   const { data } = context;
   const { slices } = data;
@@ -179,7 +179,7 @@ function describeSpan(context, item) {
   ];
 }
 
-/** @param {Context} context @param {Stretch & {row: number}} item @returns {Child[]} */
+/** @param {Context} context @param {Interval & {row: number}} item @returns {Child[]} */
 function describeWait(context, item) {
   const { data } = context;
   const { waits } = data;
@@ -196,7 +196,7 @@ function describeWait(context, item) {
   ];
 }
 
-/** @param {Context} context @param {Stretch & {row: number}} item @returns {Child[]} */
+/** @param {Context} context @param {Interval & {row: number}} item @returns {Child[]} */
 function describeEvent({ data }, item) {
   return [
     make("h2", {}, data.classes[data.events.class[item.row]].name),
