@@ -192,6 +192,8 @@ def test_watch_collects_thousands_of_binaries_and_jit_processes(start, mutator):
 NOT_ROOTS = {
     "raw_sample.h: known": "lives in one draining",
     "usage_readings.c: name": "lives in one reading",
+    "resymbolize.c: id": "lives in one call",
+    "symbolizer_cache.c: id": "is for reading traces, which never collects",
     "services.h: name": "is in a table of its own",
     "services.h: container": "is in a table of its own",
 }
