@@ -14,7 +14,7 @@ struct counted_row {
 	stack_id stack;
 	thread_id thread;
 	uint32_t event;
-	uint32_t keys; /* the others, as one string */
+	uint32_t keys; /* a hash of the keys that are no stack */
 	/* The key ends here. */
 	uint64_t value;
 };
