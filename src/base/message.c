@@ -12,18 +12,18 @@
 
 static const char *program = "sonde";
 static bool progress_is_shown;
-static void (*listen_to)(void *context, const char *text);
-static void *listener_context;
+static void (*message_hook)(void *context, const char *text);
+static void *hook_context;
 
 void message_set_program(const char *name)
 {
 	program = name;
 }
 
-void message_listen(void (*listener)(void *context, const char *text), void *context)
+void message_set_hook(void (*hook)(void *context, const char *text), void *context)
 {
-	listen_to = listener;
-	listener_context = context;
+	message_hook = hook;
+	hook_context = context;
 }
 
 void message_clear_progress(void)
@@ -55,8 +55,8 @@ say(const char *excerpt, const char *format, va_list arguments)
 	}
 	message_clear_progress();
 	fprintf(stderr, "%s%s\n", buffer_text(&line), buffer_text(&quoted));
-	if (listen_to)
-		listen_to(listener_context, buffer_text(&line) + strlen(program) + strlen(": "));
+	if (message_hook)
+		message_hook(hook_context, buffer_text(&line) + strlen(program) + strlen(": "));
 }
 
 void message(const char *format, ...)

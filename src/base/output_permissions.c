@@ -32,7 +32,7 @@ enum reach {
 	REACH_EVERYONE,
 };
 
-struct audience {
+struct readers {
 	enum reach reach;
 	gid_t group; /* for REACH_GROUP */
 };
@@ -41,20 +41,20 @@ struct audience {
 struct barrier {
 	dev_t device;
 	ino_t inode;
-	struct audience audience;
+	struct readers readers;
 };
 
 typedef VECTOR(struct barrier) barrier_vector;
 
-static const struct audience owner_only = { .reach = REACH_OWNER };
+static const struct readers owner_only = { .reach = REACH_OWNER };
 
 static struct {
 	bool has_any;
-	struct audience of_files;
+	struct readers of_files;
 	barrier_vector barriers;
 } inputs = { .of_files.reach = REACH_EVERYONE };
 
-static struct audience intersect(struct audience a, struct audience b)
+static struct readers intersect(struct readers a, struct readers b)
 {
 	if (a.reach == REACH_GROUP && b.reach == REACH_GROUP && a.group != b.group)
 		return owner_only;
@@ -89,14 +89,14 @@ static enum reach reach_by_acl(const char *path, unsigned permission)
 }
 
 /* `permission` is S_IROTH or S_IXOTH, which an ACL spells alike. */
-static struct audience audience_of(const char *path, const struct stat *status, unsigned permission)
+static struct readers readers_of(const char *path, const struct stat *status, unsigned permission)
 {
 	enum reach by_mode = !(status->st_mode & permission << 3) ? REACH_OWNER
 			     : status->st_mode & permission	  ? REACH_EVERYONE
 								  : REACH_GROUP;
 	enum reach by_acl = reach_by_acl(path, permission);
 
-	return (struct audience){ MIN(by_mode, by_acl), status->st_gid };
+	return (struct readers){ MIN(by_mode, by_acl), status->st_gid };
 }
 
 static bool is_among(const barrier_vector *barriers, struct barrier wanted)
@@ -118,18 +118,18 @@ static bool list_barriers(const char *path, barrier_vector *barriers)
 		if (stat(folder, &status))
 			return false;
 		struct barrier barrier = { status.st_dev, status.st_ino,
-					   audience_of(folder, &status, S_IXOTH) };
+					   readers_of(folder, &status, S_IXOTH) };
 
-		if (barrier.audience.reach != REACH_EVERYONE && !is_among(barriers, barrier))
+		if (barrier.readers.reach != REACH_EVERYONE && !is_among(barriers, barrier))
 			vector_push(barriers, barrier);
 	}
 	return true;
 }
 
-static void narrow(struct audience audience)
+static void narrow(struct readers readers)
 {
 	inputs.has_any = true;
-	inputs.of_files = intersect(inputs.of_files, audience);
+	inputs.of_files = intersect(inputs.of_files, readers);
 }
 
 /* As the readers of traces do, it follows links to files but not to folders. */
@@ -166,7 +166,7 @@ void output_permissions_add_file(int fd)
 		narrow(owner_only);
 		return;
 	}
-	narrow(audience_of(path, &status, S_IROTH));
+	narrow(readers_of(path, &status, S_IROTH));
 	if (S_ISDIR(status.st_mode))
 		add_entries(path);
 }
@@ -176,9 +176,9 @@ void output_permissions_add_live(void)
 	narrow(owner_only);
 }
 
-static struct audience audience_in(int folder)
+static struct readers readers_in(int folder)
 {
-	struct audience audience = inputs.has_any ? inputs.of_files : owner_only;
+	struct readers readers = inputs.has_any ? inputs.of_files : owner_only;
 	AUTO_FREE char *path = file_real_path(folder);
 	AUTO_FREE char *inside = string_format("%s/", path ? path : "");
 	CLEANUP(free_pointer_at) barrier_vector shared = { 0 };
@@ -186,9 +186,9 @@ static struct audience audience_in(int folder)
 	(void)list_barriers(inside, &shared);
 	vector_each(barrier, &inputs.barriers) {
 		if (!is_among(&shared, *barrier))
-			audience = intersect(audience, barrier->audience);
+			readers = intersect(readers, barrier->readers);
 	}
-	return audience;
+	return readers;
 }
 
 /* The kernel is asked, since a folder's default ACL takes the place of the umask. */
@@ -214,11 +214,11 @@ static bool give_to_group(int fd, gid_t group)
 
 void output_permissions_apply(int fd, int folder)
 {
-	struct audience audience = audience_in(folder);
+	struct readers readers = readers_in(folder);
 
 	/* Where it fails, the file stays private. */
-	if (audience.reach == REACH_EVERYONE)
+	if (readers.reach == REACH_EVERYONE)
 		(void)fchmod(fd, ordinary_mode_in(folder));
-	else if (audience.reach == REACH_GROUP && give_to_group(fd, audience.group))
+	else if (readers.reach == REACH_GROUP && give_to_group(fd, readers.group))
 		(void)fchmod(fd, ordinary_mode_in(folder) & (S_IRWXU | S_IRGRP));
 }

@@ -62,7 +62,7 @@ static void look_up_groups(struct credentials *credentials)
 }
 
 /* These change one thread, unlike libc's wrappers. Leaving root suspends the capabilities too. */
-static bool assume(const struct credentials *credentials)
+static bool switch_credentials(const struct credentials *credentials)
 {
 	return !syscall(SYS_setresuid, -1, 0, -1) &&
 	       !syscall(SYS_setgroups, credentials->group_count, credentials->groups) &&
@@ -80,9 +80,9 @@ static int open_as(uid_t user, gid_t group, const char *path)
 	struct credentials other = { user, group, .groups = other_groups };
 
 	look_up_groups(&other);
-	int fd = assume(&other) ? file_open_regular(OWN_ROOT, path, FOLLOW_LINKS) : -1;
+	int fd = switch_credentials(&other) ? file_open_regular(OWN_ROOT, path, FOLLOW_LINKS) : -1;
 
-	(void)assume(&own);
+	(void)switch_credentials(&own);
 	return fd;
 }
 
@@ -102,7 +102,7 @@ bool trust_sudo_user_may_read(int fd)
 	       wanted.st_dev == found.st_dev && wanted.st_ino == found.st_ino;
 }
 
-static int walk(int from, const char *path, int *links_left);
+static int resolve_path(int from, const char *path, int *links_left);
 
 static int follow(int link, uid_t owner, int above, int *links_left)
 {
@@ -112,7 +112,7 @@ static int follow(int link, uid_t owner, int above, int *links_left)
 	errno = ELOOP;
 	if (--*links_left < 0 || readlinkat(link, "", target, sizeof(target) - 1) < 0)
 		return -1;
-	AUTO_CLOSE int folder = walk(above, target, links_left);
+	AUTO_CLOSE int folder = resolve_path(above, target, links_left);
 
 	if (folder < 0 || trust_owner(owner) || (!fstat(folder, &status) && status.st_uid == owner))
 		return file_take(&folder);
@@ -139,7 +139,7 @@ static int enter(int above, const char *name, int *links_left)
 		       : follow(link, status.st_uid, above, links_left);
 }
 
-static int walk(int from, const char *path, int *links_left)
+static int resolve_path(int from, const char *path, int *links_left)
 {
 	AUTO_FREE char *copy = string_copy(path);
 	int folder = openat(from, *path == '/' ? "/" : ".", AS_FOLDER);
@@ -156,7 +156,8 @@ static int walk(int from, const char *path, int *links_left)
 
 int trust_open_folder(int from, const char *path)
 {
-	return geteuid() ? openat(from, path, AS_FOLDER) : walk(from, path, &(int){ MOST_LINKS });
+	return geteuid() ? openat(from, path, AS_FOLDER)
+			 : resolve_path(from, path, &(int){ MOST_LINKS });
 }
 
 int trust_open_parent(const char *path)

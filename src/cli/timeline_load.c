@@ -63,10 +63,10 @@ static struct error *read_one(struct timeline_load *load)
 
 	loaded_input_init(&loaded_input, &reader->profile);
 	TRY(profile_reader_open(reader));
-	message_listen(keep_warning, &reader->profile);
+	message_set_hook(keep_warning, &reader->profile);
 	struct error *error = profile_reader_import(reader, loaded_input_sink(&loaded_input));
 
-	message_listen(NULL, NULL);
+	message_set_hook(NULL, NULL);
 	TRY(error);
 	resymbolize(&reader->profile, reader->search, reader->vmlinux);
 	add_loaded_input(load, reader->input.name, &loaded_input);

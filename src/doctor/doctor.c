@@ -122,7 +122,7 @@ static struct error *check_tracepoints(void)
 static struct error *check_scripts(void)
 {
 	CLEANUP(d_script_deinit) struct d_script script;
-	CLEANUP(d_loader_deinit) struct d_loader loader = D_MACHINE_CLOSED;
+	CLEANUP(d_loader_deinit) struct d_loader loader = D_LOADER_CLOSED;
 
 	d_script_init(&script);
 	TRY(d_add_source(&script,

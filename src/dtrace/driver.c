@@ -289,7 +289,7 @@ struct error *d_driver_run(const struct d_driver_plan *plan, int *status)
 {
 	CLEANUP(driver_deinit)
 	struct driver driver = { plan, .signals.fd = -1, .output.fd = -1,
-				 .loader = D_MACHINE_CLOSED };
+				 .loader = D_LOADER_CLOSED };
 
 	d_script_init(&driver.script);
 	TRY(add_sources(&driver));

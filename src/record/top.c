@@ -185,12 +185,13 @@ static void save(struct top *top)
 					     : error_create("There are no samples to save yet");
 
 	if (error)
-		browser_say(top->browser, "%s", error->message);
+		browser_set_status(top->browser, "%s", error->message);
 	else
-		browser_say(top->browser, "Saved %.0f s as %s; `sonde report FILE` reads it",
-			    seconds_of(vector_last(samples).time -
-				       MIN(samples->items[0].time, vector_last(samples).time)),
-			    path);
+		browser_set_status(
+			top->browser, "Saved %.0f s as %s; `sonde report FILE` reads it",
+			seconds_of(vector_last(samples).time -
+				   MIN(samples->items[0].time, vector_last(samples).time)),
+			path);
 	error_destroy(error);
 }
 

@@ -18,13 +18,13 @@ void d_action_runner_deinit(struct d_action_runner *runner)
 	d_flowindent_deinit(&runner->flow);
 	if (runner->output == &runner->reopened)
 		output_deinit(&runner->reopened);
-	vector_deinit(&runner->data);
+	vector_deinit(&runner->values);
 	buffer_deinit(&runner->text);
 }
 
 static struct d_printer printer_to(const struct d_action_runner *runner, struct buffer *out)
 {
-	return (struct d_printer){ runner->script, runner->names, .out = out };
+	return (struct d_printer){ runner->script, runner->symbolizer, .out = out };
 }
 
 static bool writes_json(const struct d_action_runner *runner)
@@ -36,11 +36,11 @@ static void print_tables(struct d_action_runner *runner, struct d_table *const *
 			 size_t count, const d_format *format, uint64_t time)
 {
 	struct d_printer printer = printer_to(runner, &runner->output->pending);
-	CLEANUP(d_listing_deinit) struct d_listing listing;
+	CLEANUP(d_join_deinit) struct d_join join;
 
-	d_listing_init(&listing, &runner->script->options, tables, count);
-	for (size_t i = 0; i < listing.starts.count; i++) {
-		struct d_line line = d_listing_line(&listing, i);
+	d_join_init(&join, &runner->script->options, tables, count);
+	for (size_t i = 0; i < join.starts.count; i++) {
+		struct d_line line = d_join_line(&join, i);
 
 		for (size_t column = 0; writes_json(runner) && column < count; column++) {
 			if (line.cells[column].row)
@@ -93,15 +93,16 @@ static void print_named_tables(struct d_action_runner *runner, const struct d_ac
 		     action->format.count ? &action->format : NULL, time);
 }
 
-static struct error *work_on_tables(struct d_action_runner *runner, const struct d_action *action,
-				    const struct d_record *record)
+static struct error *run_aggregation_action(struct d_action_runner *runner,
+					    const struct d_action *action,
+					    const struct d_record *record)
 {
 	const uint64_t *extra = (const uint64_t *)((const char *)record + action->extra);
 	struct d_table *table = table_of(runner, action, 0);
-	int64_t number = runner->data.count ? (int64_t)runner->data.items->number : 0;
+	int64_t number = runner->values.count ? (int64_t)runner->values.items->number : 0;
 
 	if (action->kind == D_AGGREGATE) {
-		d_table_add(table, runner->data.items, (int64_t)extra[0], extra + 1);
+		d_table_add(table, runner->values.items, (int64_t)extra[0], extra + 1);
 		return NULL;
 	}
 	TRY(d_aggregations_fetch(&runner->tables, *extra));
@@ -111,7 +112,7 @@ static struct error *work_on_tables(struct d_action_runner *runner, const struct
 		d_table_clear(table);
 	else if (action->kind == D_TRUNC)
 		d_table_truncate(table, number);
-	else if (number > 0 || !runner->data.count)
+	else if (number > 0 || !runner->values.count)
 		table->divisor = MAX(number, 1);
 	else
 		message("normalize(%s) was given %" PRId64
@@ -128,7 +129,8 @@ static const char *format_text(struct d_action_runner *runner, const struct d_ac
 	printer.variables = variables;
 	printer.keeps_bytes = action->kind == D_PRINTF && writes_json(runner);
 	runner->text.size = 0;
-	d_print_format(&printer, &action->format, (struct d_line){ .data = runner->data.items });
+	d_print_format(&printer, &action->format,
+		       (struct d_line){ .values = runner->values.items });
 	return buffer_text(&runner->text);
 }
 
@@ -200,29 +202,29 @@ static struct error *reopen(struct d_action_runner *runner, const char *path)
 
 static void set_option(struct d_action_runner *runner)
 {
-	const struct d_datum *data = runner->data.items;
+	const struct d_value *values = runner->values.items;
 
 	runner->text.size = 0;
-	for (size_t i = 0; i < runner->data.count; i++)
-		buffer_format(&runner->text, "%s%.*s", i ? "=" : "", (int)data[i].bytes.size,
-			      data[i].bytes.data);
+	for (size_t i = 0; i < runner->values.count; i++)
+		buffer_format(&runner->text, "%s%.*s", i ? "=" : "", (int)values[i].bytes.size,
+			      values[i].bytes.data);
 	warn(d_options_set(&runner->script->options, buffer_text(&runner->text), true));
 }
 
 static void decode(struct d_action_runner *runner, const struct d_action *action,
 		   const struct d_record *record, struct d_user_stack stack)
 {
-	runner->data.count = 0;
+	runner->values.count = 0;
 	vector_each(field, &action->fields)
-		vector_push(&runner->data,
-			    d_decode(runner->names, field, (const uint8_t *)record, stack));
-	if (action->kind == D_TRACEMEM && runner->data.count > 1)
-		runner->data.items->bytes.size =
-			MIN(runner->data.items->bytes.size, runner->data.items[1].number);
+		vector_push(&runner->values, d_value_decode(runner->symbolizer, field,
+							    (const uint8_t *)record, stack));
+	if (action->kind == D_TRACEMEM && runner->values.count > 1)
+		runner->values.items->bytes.size =
+			MIN(runner->values.items->bytes.size, runner->values.items[1].number);
 }
 
-static struct error *perform(struct d_action_runner *runner, const struct d_action *action,
-			     const struct d_record *record)
+static struct error *run_action(struct d_action_runner *runner, const struct d_action *action,
+				const struct d_record *record)
 {
 	struct d_printer printer = printer_to(runner, &runner->output->pending);
 
@@ -231,11 +233,11 @@ static struct error *perform(struct d_action_runner *runner, const struct d_acti
 	switch (action->kind) {
 	case D_TRACE:
 	case D_TRACEMEM:
-		d_print_traced(&printer, runner->data.items);
+		d_print_traced(&printer, runner->values.items);
 		return NULL;
 	case D_PRINTF:
 		d_print_format(&printer, &action->format,
-			       (struct d_line){ .data = runner->data.items });
+			       (struct d_line){ .values = runner->values.items });
 		return NULL;
 	case D_SYSTEM:
 		return run_command(runner, action);
@@ -249,7 +251,7 @@ static struct error *perform(struct d_action_runner *runner, const struct d_acti
 	case D_EXIT:
 		return NULL;
 	default:
-		return work_on_tables(runner, action, record);
+		return run_aggregation_action(runner, action, record);
 	}
 }
 
@@ -266,13 +268,13 @@ static void print_json(struct d_action_runner *runner, const struct d_record *re
 			continue;
 		decode(runner, action, record, stack);
 		if (action->kind != D_PRINTF) {
-			d_json_datum(&json, runner->data.items);
+			d_json_value(&json, runner->values.items);
 			continue;
 		}
 		const char *text = format_text(runner, action, NULL);
 
 		d_json_printf(&json, (struct span){ (const uint8_t *)text, runner->text.size },
-			      runner->data.items, runner->data.count);
+			      runner->values.items, runner->values.count);
 	}
 	d_json_close_firing(&json);
 }
@@ -345,7 +347,7 @@ struct error *d_run_actions(struct d_action_runner *runner, const struct d_recor
 		if (!d_has_run(*action, record))
 			continue;
 		decode(runner, *action, record, stack);
-		TRY(perform(runner, *action, record));
+		TRY(run_action(runner, *action, record));
 	}
 	buffer_append(&runner->output->pending, "\n", has_line);
 	output_drain(runner->output);

@@ -9,14 +9,14 @@
 
 struct d_action_runner {
 	struct d_script *script; /* setopt() changes its options */
-	struct d_symbolizer *names;
+	struct d_symbolizer *symbolizer;
 	struct d_aggregations tables;
 	struct d_flowindent flow;
 	struct output *first_output;
 	struct output reopened;
 	struct output *output;	     /* one of those two */
 	const sigset_t *signal_mask; /* for commands */
-	VECTOR(struct d_datum) data;
+	VECTOR(struct d_value) values;
 	struct buffer text;
 };
 

@@ -52,16 +52,16 @@ static struct error *fetch_map(struct d_aggregations *tables, const struct d_map
 				  : 0;
 		if (failure && failure != ENOENT)
 			return error_system(failure, "cannot read the aggregations");
-		tables->spent.size = 0;
+		tables->fetched_keys.size = 0;
 		for (size_t i = 0; i < count; i++) {
 			struct span key = { keys + i * map->key_size, map->key_size };
 
 			if (keep_entry(tables, key, (const uint64_t *)(values + i * value_size),
 				       cpu_count))
-				buffer_append(&tables->spent, key.data, key.size);
+				buffer_append(&tables->fetched_keys, key.data, key.size);
 		}
-		count = (uint32_t)(tables->spent.size / map->key_size);
-		if (count && bpf_map_delete_batch(fd, tables->spent.data, &count, NULL))
+		count = (uint32_t)(tables->fetched_keys.size / map->key_size);
+		if (count && bpf_map_delete_batch(fd, tables->fetched_keys.data, &count, NULL))
 			return error_system(errno, "cannot empty the aggregations");
 	}
 	return NULL;
@@ -103,11 +103,11 @@ static void add_entry(struct d_aggregations *tables, const struct d_entry *entry
 	struct d_table *table = &tables->tables.items[((const struct d_key *)entry->key)->id];
 	const d_fields *fields = &table->aggregation->entries.keys;
 	const int64_t *bucket = (const int64_t *)(entry->key + sizeof(struct d_key));
-	struct d_datum keys[D_KEY_LIMIT] = { 0 };
+	struct d_value keys[D_KEY_LIMIT] = { 0 };
 
 	for (size_t i = 0; i < fields->count; i++)
-		keys[i] = d_decode(tables->names, &fields->items[i], entry->key,
-				   (struct d_user_stack){ 0 });
+		keys[i] = d_value_decode(tables->symbolizer, &fields->items[i], entry->key,
+					 (struct d_user_stack){ 0 });
 	d_table_add(table, keys, d_is_histogram(table->aggregation) ? *bucket : 0, entry->words);
 }
 

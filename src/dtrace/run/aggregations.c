@@ -3,9 +3,9 @@
 #include <math.h>
 
 void d_aggregations_init(struct d_aggregations *tables, struct d_loader *loader,
-			 struct d_symbolizer *names)
+			 struct d_symbolizer *symbolizer)
 {
-	*tables = (struct d_aggregations){ loader, .names = names };
+	*tables = (struct d_aggregations){ loader, .symbolizer = symbolizer };
 	vector_each(aggregation, &loader->script->aggregations)
 		vector_push(&tables->tables, { *aggregation, .divisor = 1 });
 }
@@ -21,10 +21,10 @@ void d_aggregations_deinit(struct d_aggregations *tables)
 	arena_deinit(&tables->entry_keys);
 	buffer_deinit(&tables->keys);
 	buffer_deinit(&tables->values);
-	buffer_deinit(&tables->spent);
+	buffer_deinit(&tables->fetched_keys);
 }
 
-static uint32_t hash_keys(const struct d_datum *keys, size_t count)
+static uint32_t hash_keys(const struct d_value *keys, size_t count)
 {
 	uint64_t hash = 0;
 
@@ -35,7 +35,7 @@ static uint32_t hash_keys(const struct d_datum *keys, size_t count)
 	return (uint32_t)hash;
 }
 
-struct d_row *d_table_find(const struct d_table *table, const struct d_datum *keys)
+struct d_row *d_table_find(const struct d_table *table, const struct d_value *keys)
 {
 	size_t count = table->aggregation->entries.keys.count;
 	uint32_t hash = hash_keys(keys, count);
@@ -45,7 +45,7 @@ struct d_row *d_table_find(const struct d_table *table, const struct d_datum *ke
 		size_t equal = 0;
 
 		while (equal < count &&
-		       !d_compare_data(&keys[equal], &table->rows.items[id]->keys[equal]))
+		       !d_value_compare(&keys[equal], &table->rows.items[id]->keys[equal]))
 			equal++;
 		if (equal == count)
 			return table->rows.items[id];
@@ -53,7 +53,7 @@ struct d_row *d_table_find(const struct d_table *table, const struct d_datum *ke
 	return NULL;
 }
 
-static struct d_row *add_row(struct d_table *table, const struct d_datum *keys)
+static struct d_row *add_row(struct d_table *table, const struct d_value *keys)
 {
 	const d_fields *fields = &table->aggregation->entries.keys;
 	size_t size = sizeof(struct d_row) + fields->count * sizeof(*keys);
@@ -66,7 +66,7 @@ static struct d_row *add_row(struct d_table *table, const struct d_datum *keys)
 	row->hash = hash_keys(keys, fields->count);
 	row->key_count = fields->count;
 	for (size_t i = 0; i < fields->count; bytes += keys[i++].bytes.size) {
-		row->keys[i] = (struct d_datum){ fields->items[i].type,
+		row->keys[i] = (struct d_value){ fields->items[i].type,
 						 keys[i].number,
 						 { bytes, keys[i].bytes.size } };
 		if (keys[i].bytes.size)
@@ -105,7 +105,7 @@ void d_combine(const struct d_aggregation *aggregation, uint64_t *sum, const uin
 		sum[3] += sum[2] < words[2];
 }
 
-void d_table_add(struct d_table *table, const struct d_datum *keys, int64_t bucket,
+void d_table_add(struct d_table *table, const struct d_value *keys, int64_t bucket,
 		 const uint64_t *words)
 {
 	struct d_row *row = d_table_find(table, keys);
@@ -132,7 +132,7 @@ static int compare_rows(const void *left, const void *right, void *aggregation)
 {
 	const struct d_row *first = *(struct d_row *const *)left;
 	const struct d_row *second = *(struct d_row *const *)right;
-	int order = d_compare_values(aggregation, first, second);
+	int order = d_compare_rows(aggregation, first, second);
 
 	return order ? order : d_compare_keys(first, second, 0);
 }
@@ -215,8 +215,8 @@ static struct weight weigh(const struct d_row *row)
 }
 
 /* Histograms go by the sum of what is in them, and then by how many zeroes that is. */
-int d_compare_values(const struct d_aggregation *aggregation, const struct d_row *left,
-		     const struct d_row *right)
+int d_compare_rows(const struct d_aggregation *aggregation, const struct d_row *left,
+		   const struct d_row *right)
 {
 	if (!d_is_histogram(aggregation)) {
 		int64_t first = d_row_value(aggregation, left);
@@ -238,7 +238,7 @@ int d_compare_keys(const struct d_row *left, const struct d_row *right, size_t f
 
 	first = first < count ? first : 0;
 	for (size_t i = 0; !order && i < count; i++)
-		order = d_compare_data(&left->keys[(first + i) % count],
-				       &right->keys[(first + i) % count]);
+		order = d_value_compare(&left->keys[(first + i) % count],
+					&right->keys[(first + i) % count]);
 	return order;
 }

@@ -14,7 +14,7 @@ struct d_row {
 	bool has_data;
 	uint32_t hash;
 	size_t key_count;
-	struct d_datum keys[]; /* their bytes follow */
+	struct d_value keys[]; /* their bytes follow */
 };
 
 struct d_table {
@@ -33,7 +33,7 @@ struct d_entry {
 
 struct d_aggregations {
 	struct d_loader *loader;
-	struct d_symbolizer *names;
+	struct d_symbolizer *symbolizer;
 	VECTOR(struct d_table) tables;	/* by the aggregations' ids */
 	uint64_t generation;		/* the entries before it have left the kernel */
 	uint64_t settled_generation;	/* no firing can add to those before it, and the caller will
@@ -42,11 +42,11 @@ struct d_aggregations {
 	struct arena entry_keys;
 	struct buffer keys;
 	struct buffer values;
-	struct buffer spent;
+	struct buffer fetched_keys;
 };
 
 void d_aggregations_init(struct d_aggregations *tables, struct d_loader *loader,
-			 struct d_symbolizer *names);
+			 struct d_symbolizer *symbolizer);
 void d_aggregations_deinit(struct d_aggregations *tables);
 
 /* Returns the generation that starts. */
@@ -55,17 +55,17 @@ uint64_t d_aggregations_close_generation(struct d_aggregations *tables);
 MUST_CHECK struct error *d_aggregations_fetch(struct d_aggregations *tables, uint64_t generation);
 
 void d_combine(const struct d_aggregation *aggregation, uint64_t *sum, const uint64_t *words);
-void d_table_add(struct d_table *table, const struct d_datum *keys, int64_t bucket,
+void d_table_add(struct d_table *table, const struct d_value *keys, int64_t bucket,
 		 const uint64_t *words);
 /* NULL if there is none. */
-struct d_row *d_table_find(const struct d_table *table, const struct d_datum *keys);
+struct d_row *d_table_find(const struct d_table *table, const struct d_value *keys);
 void d_table_clear(struct d_table *table);
 /* Keeps that many of the highest rows, or of the lowest if it is negative. */
 void d_table_truncate(struct d_table *table, int64_t count);
 
 /* Before any normalizing. In these two a row may be NULL, and is then empty. */
 int64_t d_row_value(const struct d_aggregation *aggregation, const struct d_row *row);
-int d_compare_values(const struct d_aggregation *aggregation, const struct d_row *left,
-		     const struct d_row *right);
+int d_compare_rows(const struct d_aggregation *aggregation, const struct d_row *left,
+		   const struct d_row *right);
 /* From the key at `first` on, and round to the one before it. */
 int d_compare_keys(const struct d_row *left, const struct d_row *right, size_t first);

@@ -12,16 +12,16 @@
 #include "dtrace/run/queue.h"
 
 /* How long a firing may take from reading the clock to reaching the ring, and still be in order. */
-#define LAG (20 * MILLISECOND)
+#define REORDER_WINDOW (20 * MILLISECOND)
 #define LONGEST_SLEEP (250 * MILLISECOND)
 #define REPORT_INTERVAL SECOND
 /* Output waits for names while records go on being read, but not beyond these. */
-#define NAMES_TIMEOUT (10 * SECOND)
-#define NAMES_STEP (5 * MILLISECOND)
+#define SYMBOLIZER_TIMEOUT (10 * SECOND)
+#define SYMBOLIZER_STEP (5 * MILLISECOND)
 #define BACKLOG_LIMIT (64 * MIB)
 /* After Ctrl-C, a terminal or a pipe that is behind gets this long. */
 #define PRINTING_GRACE (500 * MILLISECOND)
-#define ITEMS_BETWEEN_LOOKS 256
+#define ITEMS_BETWEEN_CHECKS 256
 
 enum {
 	LOSS_UNPRINTED = D_DROP_COUNT,
@@ -34,13 +34,13 @@ struct d_consumer {
 	struct d_loader *loader;
 	struct profile profile; /* of stacks and locations only */
 	struct d_ustack_capture *ustacks;
-	struct d_symbolizer *names;
+	struct d_symbolizer *symbolizer;
 	struct d_function_graph *graph; /* NULL unless function_graph serves a clause */
 	uint64_t lost_in_graph;
 	bool has_seen_exit;
 	struct d_queue queue;
 	struct d_action_runner runner;
-	uint64_t next_harvest;
+	uint64_t next_fetch;
 	uint64_t next_report;
 	uint64_t interrupted_at; /* 0 until then */
 	bool is_out_of_time;
@@ -138,17 +138,18 @@ struct error *d_consumer_create(struct d_script *script, struct d_loader *loader
 	consumer->script = script;
 	consumer->loader = loader;
 	profile_init(&consumer->profile);
-	consumer->names = d_symbolizer_create(&consumer->profile, script->options.writes_json);
+	consumer->symbolizer = d_symbolizer_create(&consumer->profile, script->options.writes_json);
 	TRY(d_ustack_capture_create(loader, &consumer->profile,
 				    (struct d_stack_sink){ accept_stack, take_records, consumer },
 				    &consumer->ustacks));
-	consumer->runner = (struct d_action_runner){ script,
-						     consumer->names,
-						     .first_output = output,
-						     .output = output,
-						     .signal_mask = signal_mask,
-						     .flow = { script, .names = consumer->names } };
-	d_aggregations_init(&consumer->runner.tables, loader, consumer->names);
+	consumer->runner =
+		(struct d_action_runner){ script,
+					  consumer->symbolizer,
+					  .first_output = output,
+					  .output = output,
+					  .signal_mask = signal_mask,
+					  .flow = { script, .symbolizer = consumer->symbolizer } };
+	d_aggregations_init(&consumer->runner.tables, loader, consumer->symbolizer);
 	return d_function_graph_create(script, &consumer->graph);
 }
 
@@ -159,7 +160,7 @@ void d_consumer_destroy(struct d_consumer *consumer)
 	d_function_graph_destroy(consumer->graph);
 	d_action_runner_deinit(&consumer->runner);
 	d_ustack_capture_destroy(consumer->ustacks);
-	d_symbolizer_destroy(consumer->names);
+	d_symbolizer_destroy(consumer->symbolizer);
 	profile_deinit(&consumer->profile);
 	d_queue_deinit(&consumer->queue);
 	free(consumer);
@@ -193,7 +194,7 @@ void d_consumer_interrupt(struct d_consumer *consumer)
 }
 
 /* Printing a full buffer can take a slow terminal many seconds. */
-static void look_at_clock(struct d_consumer *consumer)
+static void check_for_interrupt(struct d_consumer *consumer)
 {
 	struct stat status;
 	sigset_t pending;
@@ -219,14 +220,14 @@ static bool only_prints(const struct d_script *script, const struct d_record *re
 	return true;
 }
 
-static struct error *perform_record(struct d_consumer *consumer, const struct d_record *record,
+static struct error *consume_record(struct d_consumer *consumer, const struct d_record *record,
 				    const struct d_item *item)
 {
 	const struct d_clause *clause =
 		d_has_clause(record) ? consumer->script->clauses.items[record->clause] : NULL;
 
 	if (record->clause == D_GATE_RECORD) {
-		d_function_graph_note_gate(consumer->graph, (const struct d_gate_record *)record);
+		d_function_graph_set_gate(consumer->graph, (const struct d_gate_record *)record);
 		return NULL;
 	}
 	if (consumer->is_out_of_time && record->probe != D_END_ID &&
@@ -243,18 +244,18 @@ static struct error *perform_record(struct d_consumer *consumer, const struct d_
 				     : (struct d_user_stack){ 0 });
 }
 
-static struct error *perform_item(struct d_consumer *consumer, const struct d_item *item)
+static struct error *consume_item(struct d_consumer *consumer, const struct d_item *item)
 {
 	struct d_record record;
 
-	if (item->kind == D_ITEM_HARVEST)
+	if (item->kind == D_ITEM_FETCH)
 		return d_aggregations_fetch(&consumer->runner.tables, item->generation);
 	if (item->kind == D_ITEM_RECORD)
-		return perform_record(consumer, d_queued_record(&consumer->queue, item), item);
+		return consume_record(consumer, d_queued_record(&consumer->queue, item), item);
 	for (size_t position = 0;
 	     item->kind == D_ITEM_FUNCTION && !consumer->has_seen_exit &&
 	     d_function_graph_next_record(consumer->graph, &item->event, &position, &record);)
-		TRY(perform_record(consumer, &record, item));
+		TRY(consume_record(consumer, &record, item));
 	return NULL;
 }
 
@@ -280,7 +281,7 @@ static void settle_generations(struct d_consumer *consumer, uint64_t horizon)
 	}
 }
 
-static struct error *perform_until(struct d_consumer *consumer, uint64_t horizon)
+static struct error *consume_until(struct d_consumer *consumer, uint64_t horizon)
 {
 	struct d_queue *queue = &consumer->queue;
 	struct error *error = NULL;
@@ -289,9 +290,9 @@ static struct error *perform_until(struct d_consumer *consumer, uint64_t horizon
 	if (consumer->script->closes_generations)
 		settle_generations(consumer, horizon);
 	while (!error && done < queue->items.count && queue->items.items[done].time <= horizon) {
-		if (done % ITEMS_BETWEEN_LOOKS == ITEMS_BETWEEN_LOOKS - 1)
-			look_at_clock(consumer);
-		error = perform_item(consumer, &queue->items.items[done++]);
+		if (done % ITEMS_BETWEEN_CHECKS == ITEMS_BETWEEN_CHECKS - 1)
+			check_for_interrupt(consumer);
+		error = consume_item(consumer, &queue->items.items[done++]);
 	}
 	d_queue_drop(queue, done);
 	return error ? error : output_flush(consumer->runner.output);
@@ -352,12 +353,12 @@ static void report_losses(struct d_consumer *consumer)
 	}
 }
 
-static void do_chores(struct d_consumer *consumer, uint64_t now)
+static void run_periodic_work(struct d_consumer *consumer, uint64_t now)
 {
-	if (now >= consumer->next_harvest && consumer->script->aggregations.count) {
-		consumer->next_harvest = now + consumer->script->options.aggregation_interval;
+	if (now >= consumer->next_fetch && consumer->script->aggregations.count) {
+		consumer->next_fetch = now + consumer->script->options.aggregation_interval;
 		d_queue_add(&consumer->queue,
-			    (struct d_item){ now, .kind = D_ITEM_HARVEST,
+			    (struct d_item){ now, .kind = D_ITEM_FETCH,
 					     .generation = d_aggregations_close_generation(
 						     &consumer->runner.tables) });
 	}
@@ -372,27 +373,29 @@ struct error *d_consumer_step(struct d_consumer *consumer)
 {
 	const struct d_queue *queue = &consumer->queue;
 	uint64_t sleep = MIN(consumer->script->options.switch_interval,
-			     queue->items.count ? LAG : LONGEST_SLEEP);
+			     queue->items.count ? REORDER_WINDOW : LONGEST_SLEEP);
 
 	d_ustack_capture_step(consumer->ustacks, consumer->loader->ring.wakeups,
 			      clock_now() + sleep);
 	uint64_t now = clock_now();
 
-	do_chores(consumer, now);
+	run_periodic_work(consumer, now);
 	read_ring(consumer, now);
-	d_symbolizer_collect(consumer->names, list_roots, consumer);
-	if (queue->items.count && !d_ustack_capture_await_symbols(consumer->ustacks, NAMES_STEP) &&
-	    queue->items.items->time + NAMES_TIMEOUT > now && queue->bytes.size < BACKLOG_LIMIT)
+	d_symbolizer_collect(consumer->symbolizer, list_roots, consumer);
+	if (queue->items.count &&
+	    !d_ustack_capture_await_symbols(consumer->ustacks, SYMBOLIZER_STEP) &&
+	    queue->items.items->time + SYMBOLIZER_TIMEOUT > now &&
+	    queue->bytes.size < BACKLOG_LIMIT)
 		return NULL;
-	return perform_until(consumer, now - LAG);
+	return consume_until(consumer, now - REORDER_WINDOW);
 }
 
 struct error *d_consumer_drain(struct d_consumer *consumer, uint64_t horizon)
 {
 	read_ring(consumer, clock_now());
 	if (consumer->queue.items.count)
-		d_ustack_capture_await_symbols(consumer->ustacks, NAMES_TIMEOUT);
-	return perform_until(consumer, horizon);
+		d_ustack_capture_await_symbols(consumer->ustacks, SYMBOLIZER_TIMEOUT);
+	return consume_until(consumer, horizon);
 }
 
 struct error *d_consumer_finish(struct d_consumer *consumer)

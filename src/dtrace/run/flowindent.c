@@ -55,10 +55,10 @@ static bool is_tail_call(struct d_flowindent *flow, const struct d_record *recor
 	if (record->return_address == D_PENDING_RETURN)
 		return true;
 	return record->return_address &&
-	       TEXT_STARTS_WITH_ANY(
-		       d_name_kernel_address(flow->names, record->return_address, D_FORM_FUNCTION),
-		       "vmlinux`arch_rethook_trampoline", "vmlinux`return_to_handler",
-		       "vmlinux`__kretprobe_trampoline");
+	       TEXT_STARTS_WITH_ANY(d_name_kernel_address(flow->symbolizer, record->return_address,
+							  D_FORM_FUNCTION),
+				    "vmlinux`arch_rethook_trampoline", "vmlinux`return_to_handler",
+				    "vmlinux`__kretprobe_trampoline");
 }
 
 static void end_calls_by_frame(struct d_flowindent *flow, struct call_stack *thread,

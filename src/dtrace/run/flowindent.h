@@ -6,7 +6,7 @@
 /* Start with the first two members alone. */
 struct d_flowindent {
 	struct d_script *script;
-	struct d_symbolizer *names;
+	struct d_symbolizer *symbolizer;
 	struct map threads;
 	size_t threads_kept; /* when idle ones were last forgotten */
 	struct map sources;  /* by the probe's id */

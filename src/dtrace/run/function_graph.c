@@ -90,7 +90,7 @@ static uint64_t gate_key(uint32_t thread, uint64_t variable)
 	return variable << 32 | thread;
 }
 
-void d_function_graph_note_gate(struct d_function_graph *graph, const struct d_gate_record *change)
+void d_function_graph_set_gate(struct d_function_graph *graph, const struct d_gate_record *change)
 {
 	uint64_t key = gate_key(change->record.thread, change->variable);
 

@@ -16,7 +16,7 @@ void d_function_graph_destroy(struct d_function_graph *graph);
 
 struct function_graph *d_function_graph_tracer(struct d_function_graph *graph);
 /* These take their input in time order. */
-void d_function_graph_note_gate(struct d_function_graph *graph, const struct d_gate_record *change);
+void d_function_graph_set_gate(struct d_function_graph *graph, const struct d_gate_record *change);
 /* Makes the record of the clause after the one at *position, from 0 on. False if there is no more.
  */
 bool d_function_graph_next_record(struct d_function_graph *graph,

@@ -27,27 +27,27 @@ static void add_memory(struct json *json, struct span bytes)
 	json_close(json, '}');
 }
 
-void d_json_datum(struct json *json, const struct d_datum *datum)
+void d_json_value(struct json *json, const struct d_value *value)
 {
-	const struct d_type *type = datum->type;
+	const struct d_type *type = value->type;
 
 	if (d_is_scalar(type) && type->is_signed)
-		json_signed(json, NULL, (int64_t)datum->number);
+		json_signed(json, NULL, (int64_t)value->number);
 	else if (d_is_scalar(type))
-		json_unsigned(json, NULL, datum->number);
+		json_unsigned(json, NULL, value->number);
 	else if (d_is_stack_or_symbol(type) && type->form == D_FORM_FRAMES)
-		add_frames(json, datum->bytes);
+		add_frames(json, value->bytes);
 	else if (d_is_stack_or_symbol(type) || type->kind == D_STRING)
-		json_bytes(json, NULL, datum->bytes);
+		json_bytes(json, NULL, value->bytes);
 	else
-		add_memory(json, datum->bytes);
+		add_memory(json, value->bytes);
 }
 
-static void add_array(struct json *json, const char *key, const struct d_datum *items, size_t count)
+static void add_array(struct json *json, const char *key, const struct d_value *items, size_t count)
 {
 	json_open(json, key, '[');
 	for (size_t i = 0; i < count; i++)
-		d_json_datum(json, &items[i]);
+		d_json_value(json, &items[i]);
 	json_close(json, ']');
 }
 
@@ -91,7 +91,7 @@ void d_json_close_firing(struct json *json)
 	close_line(json);
 }
 
-void d_json_printf(struct json *json, struct span text, const struct d_datum *arguments,
+void d_json_printf(struct json *json, struct span text, const struct d_value *arguments,
 		   size_t count)
 {
 	json_open(json, NULL, '{');

@@ -5,13 +5,13 @@
 #include "dtrace/run/aggregations.h"
 
 /* An element of an array. */
-void d_json_datum(struct json *json, const struct d_datum *datum);
+void d_json_value(struct json *json, const struct d_value *value);
 /* Starts a probe's line. The caller adds its outputs, and then calls d_json_close_firing(). */
 void d_json_open_firing(struct json *json, const struct d_record *record,
 			const struct d_probe *probe);
 void d_json_close_firing(struct json *json);
 /* One output: the text that a printf() made, and its arguments. */
-void d_json_printf(struct json *json, struct span text, const struct d_datum *arguments,
+void d_json_printf(struct json *json, struct span text, const struct d_value *arguments,
 		   size_t count);
 
 /* Each of these writes a whole line. */

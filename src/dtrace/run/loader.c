@@ -164,7 +164,7 @@ static struct error *load(struct d_loader *loader, const struct d_program *progr
 
 struct error *d_loader_init(struct d_loader *loader, const struct d_script *script)
 {
-	*loader = D_MACHINE_CLOSED;
+	*loader = D_LOADER_CLOSED;
 	loader->script = script;
 	loader->links = (struct d_links){ script, .tick_cpu = -1, .started_at = clock_now(),
 					  .is_quiet = script->options.is_quiet };

@@ -13,7 +13,7 @@ struct d_loader {
 	struct d_links links;
 };
 
-#define D_MACHINE_CLOSED ((struct d_loader){ .ring = BPF_RING_CLOSED })
+#define D_LOADER_CLOSED ((struct d_loader){ .ring = BPF_RING_CLOSED })
 
 /* Makes the maps and loads the programs. Call d_loader_deinit() even after a failure. */
 MUST_CHECK struct error *d_loader_init(struct d_loader *loader, const struct d_script *script);

@@ -32,12 +32,12 @@ static void print_bytes(const struct d_printer *printer, struct span bytes)
 	}
 }
 
-static void print_integer(struct buffer *out, const struct d_datum *datum, int width)
+static void print_integer(struct buffer *out, const struct d_value *value, int width)
 {
-	if (datum->type->is_signed)
-		buffer_format(out, "%*" PRId64, width, (int64_t)datum->number);
+	if (value->type->is_signed)
+		buffer_format(out, "%*" PRId64, width, (int64_t)value->number);
 	else
-		buffer_format(out, "%*" PRIu64, width, datum->number);
+		buffer_format(out, "%*" PRIu64, width, value->number);
 }
 
 static void print_padded(const struct d_printer *printer, struct span text, size_t width)
@@ -51,14 +51,14 @@ static void print_padded(const struct d_printer *printer, struct span text, size
 }
 
 /* What prints the same as a traced value and as a key. */
-static void print_object(const struct d_printer *printer, const struct d_datum *datum)
+static void print_object(const struct d_printer *printer, const struct d_value *value)
 {
-	if (!d_is_stack_or_symbol(datum->type) && datum->type->kind != D_STRING)
-		print_bytes(printer, datum->bytes);
-	else if (d_is_stack_or_symbol(datum->type) && datum->type->form == D_FORM_FRAMES)
-		d_print_frames(printer, datum->bytes, (int)printer->script->options.stack_indent);
+	if (!d_is_stack_or_symbol(value->type) && value->type->kind != D_STRING)
+		print_bytes(printer, value->bytes);
+	else if (d_is_stack_or_symbol(value->type) && value->type->form == D_FORM_FRAMES)
+		d_print_frames(printer, value->bytes, (int)printer->script->options.stack_indent);
 	else
-		print_padded(printer, datum->bytes, KEY_WIDTH);
+		print_padded(printer, value->bytes, KEY_WIDTH);
 }
 
 static void print_raw_string(const struct d_printer *printer, struct span text)
@@ -70,23 +70,23 @@ static void print_raw_string(const struct d_printer *printer, struct span text)
 	print_bytes(printer, (struct span){ bytes, size });
 }
 
-void d_print_traced(const struct d_printer *printer, const struct d_datum *datum)
+void d_print_traced(const struct d_printer *printer, const struct d_value *value)
 {
 	static const int widths[] = { 3, 5, 10, 19 };
 	const struct d_options *options = &printer->script->options;
 
-	if (d_is_scalar(datum->type)) {
+	if (d_is_scalar(value->type)) {
 		buffer_append(printer->out, " ", !options->is_quiet);
-		print_integer(printer->out, datum,
-			      options->is_quiet ? 0 : widths[__builtin_ctzll(datum->type->size)]);
-	} else if (datum->type->kind != D_STRING) {
-		print_object(printer, datum);
+		print_integer(printer->out, value,
+			      options->is_quiet ? 0 : widths[__builtin_ctzll(value->type->size)]);
+	} else if (value->type->kind != D_STRING) {
+		print_object(printer, value);
 	} else if (options->shows_raw_bytes) {
-		print_raw_string(printer, datum->bytes);
+		print_raw_string(printer, value->bytes);
 	} else if (options->is_quiet) {
-		d_append_text(printer->script, printer->out, datum->bytes);
+		d_append_text(printer->script, printer->out, value->bytes);
 	} else {
-		print_padded(printer, datum->bytes, TRACED_STRING_WIDTH);
+		print_padded(printer, value->bytes, TRACED_STRING_WIDTH);
 	}
 }
 
@@ -96,12 +96,12 @@ void d_print_line(const struct d_printer *printer, struct d_line line)
 	const struct d_aggregation *first = line.cells->table->aggregation;
 
 	for (size_t i = 0; i < first->entries.keys.count; i++) {
-		if (!d_is_scalar(line.data[i].type)) {
-			print_object(printer, &line.data[i]);
+		if (!d_is_scalar(line.values[i].type)) {
+			print_object(printer, &line.values[i]);
 			continue;
 		}
 		buffer_append_byte(printer->out, ' ');
-		print_integer(printer->out, &line.data[i],
+		print_integer(printer->out, &line.values[i],
 			      widths[__builtin_ctz(first->first_key_sizes[i])]);
 	}
 	for (const struct d_cell *cell = line.cells; cell < line.cells + line.cell_count; cell++) {

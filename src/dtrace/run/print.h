@@ -10,7 +10,7 @@ typedef VECTOR(char *) d_environment;
 
 struct d_printer {
 	const struct d_script *script;
-	struct d_symbolizer *names;
+	struct d_symbolizer *symbolizer;
 	struct buffer *out;
 	/* For a shell command, gets "NAME=TEXT" for each text that a traced process may have
 	 * chosen. */
@@ -25,7 +25,7 @@ struct d_cell {
 };
 
 struct d_line {
-	const struct d_datum *data;
+	const struct d_value *values;
 	const struct d_cell *cells;
 	size_t cell_count;
 };
@@ -36,12 +36,12 @@ void d_print_format(const struct d_printer *printer, const d_format *format, str
 void d_print_frames(const struct d_printer *printer, struct span frames, int indent);
 
 /* print.c */
-void d_print_traced(const struct d_printer *printer, const struct d_datum *datum);
+void d_print_traced(const struct d_printer *printer, const struct d_value *value);
 /* With no format. */
 void d_print_line(const struct d_printer *printer, struct d_line line);
 
 /* Several aggregations joined by their keys, and sorted as the options say. */
-struct d_listing {
+struct d_join {
 	VECTOR(struct d_cell) cells;
 	VECTOR(size_t) starts; /* of each line's cells */
 	size_t width;
@@ -49,7 +49,7 @@ struct d_listing {
 };
 
 /* join.c */
-void d_listing_init(struct d_listing *listing, const struct d_options *options,
-		    struct d_table *const *tables, size_t count);
-void d_listing_deinit(struct d_listing *listing);
-struct d_line d_listing_line(const struct d_listing *listing, size_t index);
+void d_join_init(struct d_join *join, const struct d_options *options,
+		 struct d_table *const *tables, size_t count);
+void d_join_deinit(struct d_join *join);
+struct d_line d_join_line(const struct d_join *join, size_t index);

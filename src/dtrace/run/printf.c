@@ -134,24 +134,24 @@ static void print_float(struct buffer *out, const struct d_conversion *conversio
 		float narrow;
 		double usual;
 		long double wide;
-	} value = { .wide = 0 };
+	} real = { .wide = 0 };
 	char pattern[PATTERN_SIZE];
 
-	memcpy(&value, bytes.data, MIN(bytes.size, sizeof(value)));
+	memcpy(&real, bytes.data, MIN(bytes.size, sizeof(real)));
 	snprintf(pattern, sizeof(pattern), "%%%s*.*L%c", conversion->flags, conversion->letter);
 	buffer_format(out, pattern, conversion->width, conversion->precision,
-		      bytes.size == sizeof(float)    ? value.narrow
-		      : bytes.size == sizeof(double) ? value.usual
-						     : value.wide);
+		      bytes.size == sizeof(float)    ? real.narrow
+		      : bytes.size == sizeof(double) ? real.usual
+						     : real.wide);
 }
 
 /* The value's own type gives its size, and for %d its sign. */
 static void print_integer(struct buffer *out, const struct d_conversion *conversion,
-			  const struct d_datum *datum)
+			  const struct d_value *value)
 {
 	bool is_decimal = conversion->letter == 'd' || conversion->letter == 'i';
-	struct d_type shown = { .size = conversion->size ? conversion->size : datum->type->size,
-				.is_signed = is_decimal && datum->type->is_signed };
+	struct d_type shown = { .size = conversion->size ? conversion->size : value->type->size,
+				.is_signed = is_decimal && value->type->is_signed };
 	char pattern[PATTERN_SIZE];
 
 	snprintf(pattern, sizeof(pattern), "%%%s*.*ll%c", conversion->flags,
@@ -160,18 +160,18 @@ static void print_integer(struct buffer *out, const struct d_conversion *convers
 		 : conversion->letter == 'p' ? 'x'
 					     : conversion->letter);
 	buffer_format(out, pattern, conversion->width, conversion->precision,
-		      (unsigned long long)d_narrow(&shown, datum->number));
+		      (unsigned long long)d_narrow(&shown, value->number));
 }
 
-static void print_datum(const struct d_printer *printer, const struct d_conversion *conversion,
-			const struct d_datum *datum)
+static void print_value(const struct d_printer *printer, const struct d_conversion *conversion,
+			const struct d_value *value)
 {
-	const uint8_t character = (uint8_t)datum->number;
-	struct span text = d_is_scalar(datum->type) ? (struct span){ &character, 1 } : datum->bytes;
+	const uint8_t character = (uint8_t)value->number;
+	struct span text = d_is_scalar(value->type) ? (struct span){ &character, 1 } : value->bytes;
 
-	if (conversion->letter == 'a' && d_is_scalar(datum->type))
+	if (conversion->letter == 'a' && d_is_scalar(value->type))
 		text = span_of_text(
-			d_name_kernel_address(printer->names, datum->number, D_FORM_ADDRESS));
+			d_name_kernel_address(printer->symbolizer, value->number, D_FORM_ADDRESS));
 	if (conversion->letter == 'k')
 		d_print_frames(printer, text,
 			       is_left_aligned(conversion)
@@ -180,13 +180,13 @@ static void print_datum(const struct d_printer *printer, const struct d_conversi
 	else if (conversion->letter == 'S' || conversion->letter == 'C')
 		print_escaped(printer, conversion, text);
 	else if (conversion->letter == 'Y')
-		print_time(printer, conversion, datum->number);
+		print_time(printer, conversion, value->number);
 	else if (strchr("aAcs", conversion->letter))
 		print_text(printer, conversion, text);
-	else if (datum->type->kind == D_FLOAT)
-		print_float(printer->out, conversion, datum->bytes);
+	else if (value->type->kind == D_FLOAT)
+		print_float(printer->out, conversion, value->bytes);
 	else
-		print_integer(printer->out, conversion, datum);
+		print_integer(printer->out, conversion, value);
 }
 
 static void print_cell(const struct d_printer *printer, const struct d_conversion *conversion,
@@ -199,14 +199,14 @@ static void print_cell(const struct d_printer *printer, const struct d_conversio
 	if (d_is_histogram(table->aggregation))
 		d_print_histogram(printer->out, table, cell->row);
 	else
-		print_datum(printer, conversion,
-			    &(struct d_datum){ &total,
+		print_value(printer, conversion,
+			    &(struct d_value){ &total,
 					       .number = (uint64_t)(d_row_value(table->aggregation,
 										cell->row) /
 								    table->divisor) });
 }
 
-static int take_width(const struct d_datum **next)
+static int take_width(const struct d_value **next)
 {
 	int width = (int)(*next)++->number;
 
@@ -215,7 +215,7 @@ static int take_width(const struct d_datum **next)
 
 void d_print_format(const struct d_printer *printer, const d_format *format, struct d_line line)
 {
-	const struct d_datum *next = line.data;
+	const struct d_value *next = line.values;
 	size_t cell = 0;
 
 	vector_each(given, format) {
@@ -231,7 +231,7 @@ void d_print_format(const struct d_printer *printer, const d_format *format, str
 			/* The last aggregation serves all further conversions. */
 			cell += cell + 1 < line.cell_count;
 		} else if (conversion.letter) {
-			print_datum(printer, &conversion, next++);
+			print_value(printer, &conversion, next++);
 		}
 	}
 }

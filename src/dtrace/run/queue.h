@@ -12,7 +12,7 @@
 enum d_item_kind {
 	D_ITEM_RECORD,
 	D_ITEM_STACK,
-	D_ITEM_HARVEST,
+	D_ITEM_FETCH,
 	D_ITEM_FUNCTION,
 };
 

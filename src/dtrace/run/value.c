@@ -3,30 +3,30 @@
 #include "base/text.h"
 #include "dtrace/types.h"
 
-struct d_datum d_decode(struct d_symbolizer *names, const struct d_field *field,
-			const uint8_t *start, struct d_user_stack stack)
+struct d_value d_value_decode(struct d_symbolizer *symbolizer, const struct d_field *field,
+			      const uint8_t *start, struct d_user_stack stack)
 {
 	const struct d_type *type = field->type;
 	const uint64_t *words = (const uint64_t *)(start + field->offset);
-	struct d_datum datum = { type, .bytes = { start + field->offset, type->size } };
+	struct d_value value = { type, .bytes = { start + field->offset, type->size } };
 
 	if (d_is_scalar(type))
-		return (struct d_datum){ type, .number = *words };
+		return (struct d_value){ type, .number = *words };
 	if (type->kind == D_STRING)
-		datum.bytes.size = strnlen((const char *)words, field->size);
+		value.bytes.size = strnlen((const char *)words, field->size);
 	else if (type->kind == D_KERNEL_STACK)
-		datum.bytes = span_of_text(d_name_kernel_stack(names, words, type->count));
+		value.bytes = span_of_text(d_name_kernel_stack(symbolizer, words, type->count));
 	else if (type->kind == D_USER_STACK)
-		datum.bytes = span_of_text(d_name_user_stack(names, stack, type));
+		value.bytes = span_of_text(d_name_user_stack(symbolizer, stack, type));
 	else if (type->kind == D_KERNEL_SYMBOL)
-		datum.bytes = span_of_text(d_name_kernel_address(names, *words, type->form));
+		value.bytes = span_of_text(d_name_kernel_address(symbolizer, *words, type->form));
 	else if (type->kind == D_USER_SYMBOL)
-		datum.bytes = span_of_text(
-			d_name_user_address(names, words[0], (uint32_t)words[1], type->form));
-	return datum;
+		value.bytes = span_of_text(
+			d_name_user_address(symbolizer, words[0], (uint32_t)words[1], type->form));
+	return value;
 }
 
-int d_compare_data(const struct d_datum *left, const struct d_datum *right)
+int d_value_compare(const struct d_value *left, const struct d_value *right)
 {
 	size_t size = MIN(left->bytes.size, right->bytes.size);
 

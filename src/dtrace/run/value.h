@@ -3,16 +3,16 @@
 
 #include "dtrace/run/symbolize.h"
 
-struct d_datum {
+struct d_value {
 	const struct d_type *type;
 	uint64_t number;   /* if it is an integer or a pointer */
 	struct span bytes; /* otherwise: its text, with no terminator, or its memory */
 };
 
 /* `start` is that of the record or the key. The datum borrows from it, or from the names. */
-struct d_datum d_decode(struct d_symbolizer *names, const struct d_field *field,
-			const uint8_t *start, struct d_user_stack stack);
-int d_compare_data(const struct d_datum *left, const struct d_datum *right);
+struct d_value d_value_decode(struct d_symbolizer *symbolizer, const struct d_field *field,
+			      const uint8_t *start, struct d_user_stack stack);
+int d_value_compare(const struct d_value *left, const struct d_value *right);
 
 /* Whether it is the script's own text, and so no other process has chosen it. */
 bool d_is_literal(const struct d_script *script, struct span text);

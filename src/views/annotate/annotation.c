@@ -104,7 +104,7 @@ static void add_source_line(struct builder *builder, uint64_t address)
 }
 
 /* Lines that have no samples may be in files that the profile does not know. */
-static void note_source_files(struct builder *builder)
+static void check_source_files(struct builder *builder)
 {
 	CLEANUP(free_pointer_at) symbolized_frames names = { 0 };
 	CLEANUP(arena_deinit) struct arena text = { 0 };
@@ -259,7 +259,7 @@ static void add_instructions(struct builder *builder, const struct code_part *pa
 			is_target[vector_upper_bound(instructions, instruction->target)] = true;
 	}
 	if (!builder->request->hides_source || builder->request->ranks_lines)
-		note_source_files(builder);
+		check_source_files(builder);
 	if (builder->request->ranks_lines)
 		add_line_ranking(builder, part, periods + 1);
 	for (size_t i = 0; i < instructions->count; i++) {

@@ -27,8 +27,8 @@
 #define NARROWEST_FRAME 0.1
 #define LABEL_PADDING 6
 #define SHORTEST_LABEL 3
-#define KEY_COUNT 3
-#define KEY_SPACING 84
+#define LEGEND_COUNT 3
+#define LEGEND_SPACING 84
 #define ELLIPSIS "\xe2\x80\xa6"
 /* Browsers slow down beyond this, so the rarest frames are left out of the data. */
 #define NODE_LIMIT 500000
@@ -220,35 +220,36 @@ char *flame_describe(const struct stack_counts *stack_counts, uint16_t event)
 	return buffer_text(&text);
 }
 
-struct key {
+struct legend_entry {
 	const char *meaning;
 	uint32_t colour;
 };
 
-/* From 0 to KEY_COUNT - 1. */
-static struct key key_at(const struct flame_style *style, int place)
+/* From 0 to LEGEND_COUNT - 1. */
+static struct legend_entry legend_entry_at(const struct flame_style *style, int place)
 {
 	static const char *const kinds[] = { "native", "kernel", "runtime" };
 	static const char *const activities[] = { "running", "both", "waiting" };
-	const struct key changes[] = { { "more", palette_change_colour(1) },
-				       { "less", palette_change_colour(-1) },
-				       { "vanished", VANISHED_COLOUR } };
+	const struct legend_entry changes[] = { { "more", palette_change_colour(1) },
+						{ "less", palette_change_colour(-1) },
+						{ "vanished", VANISHED_COLOUR } };
 
 	if (style->is_wall_clock)
-		return (struct key){ activities[place],
-				     palette_wall_colour(MODULE_NATIVE, "", place / 2.0) };
+		return (struct legend_entry){ activities[place],
+					      palette_wall_colour(MODULE_NATIVE, "", place / 2.0) };
 	return style->is_comparison
 		       ? changes[place]
-		       : (struct key){ kinds[place],
-				       palette_colour(style->palette, MODULE_NATIVE + place, "") };
+		       : (struct legend_entry){ kinds[place],
+						palette_colour(style->palette,
+							       MODULE_NATIVE + place, "") };
 }
 
 static void draw_legend(const struct drawing *drawing)
 {
 	buffer_append_text(drawing->out, "<svg id=\"legend\" x=\"100%\" overflow=\"visible\">");
-	for (int i = 0; i < KEY_COUNT; i++) {
-		struct key key = key_at(&drawing->style, i);
-		int x = (i - KEY_COUNT) * KEY_SPACING;
+	for (int i = 0; i < LEGEND_COUNT; i++) {
+		struct legend_entry key = legend_entry_at(&drawing->style, i);
+		int x = (i - LEGEND_COUNT) * LEGEND_SPACING;
 
 		buffer_format(drawing->out,
 			      "<rect x=\"%d\" y=\"32\" width=\"12\" height=\"12\" fill=\"#%06x\"/>",

@@ -63,7 +63,7 @@ void browser_destroy(struct browser *browser)
 static void make_page(struct browser *browser, bool keeps_line)
 {
 	static void (*const makers[])(struct browser *) = {
-		[PAGE_FUNCTIONS] = page_functions, [PAGE_RELATIVES] = page_relatives,
+		[PAGE_FUNCTIONS] = page_functions, [PAGE_CALLERS] = page_callers,
 		[PAGE_TREE] = page_tree,	   [PAGE_ANNOTATION] = page_annotation,
 		[PAGE_CPUS] = page_chooser,	   [PAGE_PROCESSES] = page_chooser,
 		[PAGE_THREADS] = page_chooser,	   [PAGE_NOTES] = page_notes,
@@ -108,7 +108,7 @@ void browser_banner_room(size_t *lines, size_t *columns)
 	*columns = (size_t)screen_columns();
 }
 
-void browser_say(struct browser *browser, const char *format, ...)
+void browser_set_status(struct browser *browser, const char *format, ...)
 {
 	va_list arguments;
 
@@ -154,8 +154,8 @@ static void find_match(struct browser *browser, size_t first_step)
 		}
 	}
 	if (browser->search.size && visit->page != PAGE_FLAME)
-		browser_say(browser, "Nothing on this page has '%s'",
-			    buffer_text(&browser->search));
+		browser_set_status(browser, "Nothing on this page has '%s'",
+				   buffer_text(&browser->search));
 }
 
 static void take_typed_key(struct browser *browser, int key)
@@ -188,7 +188,7 @@ static void enter(struct browser *browser, const struct page_line *line)
 
 	if (page != PAGE_CPUS && page != PAGE_PROCESSES && page != PAGE_THREADS) {
 		if (line->function)
-			open_page(browser, PAGE_RELATIVES, line->function);
+			open_page(browser, PAGE_CALLERS, line->function);
 		return;
 	}
 	widen(browser);

@@ -36,7 +36,7 @@ void browser_set_banner(struct browser *browser, const char *lines);
 /* How many lines and columns a banner may take. */
 void browser_banner_room(size_t *lines, size_t *columns);
 /* Shown at the bottom until the next key. */
-void browser_say(struct browser *browser, const char *format, ...) PRINTF_LIKE(2);
+void browser_set_status(struct browser *browser, const char *format, ...) PRINTF_LIKE(2);
 
 /* Readable when there is a key. */
 int browser_input_fd(void);

@@ -86,8 +86,8 @@ void page_functions(struct browser *browser)
 	frame_cache_deinit(&cache);
 }
 
-static void add_relatives(struct browser *browser, const char *title, breakdown *shares,
-			  const struct frame_cache *cache)
+static void add_calls(struct browser *browser, const char *title, breakdown *shares,
+		      const struct frame_cache *cache)
 {
 	uint64_t total = total_of(browser);
 
@@ -107,7 +107,7 @@ static void add_relatives(struct browser *browser, const char *title, breakdown 
 	intern_table_deinit(shares);
 }
 
-void page_relatives(struct browser *browser)
+void page_callers(struct browser *browser)
 {
 	const char *function = current_visit(browser)->function;
 	breakdown callers = { 0 };
@@ -118,8 +118,8 @@ void page_relatives(struct browser *browser)
 	breakdown_by_calls(&browser->stack_counts, browser->setup.annotation.event, &cache,
 			   function, &callers, &callees);
 	buffer_append_text(&browser->heading, function);
-	add_relatives(browser, "Callers", &callers, &cache);
-	add_relatives(browser, "Callees", &callees, &cache);
+	add_calls(browser, "Callers", &callers, &cache);
+	add_calls(browser, "Callees", &callees, &cache);
 	if (current_visit(browser)->is_new)
 		current_visit(browser)->cursor = 1;
 	frame_cache_deinit(&cache);

@@ -23,7 +23,7 @@ static struct {
 	FILE *input;
 	int input_fd;
 	struct termios modes;
-	char farewell[256]; /* what undoes the screen's state */
+	char restore_sequence[256]; /* what undoes the screen's state */
 	size_t farewell_size;
 	attr_t pens[PEN_COUNT];
 	struct sigaction earlier[COUNT_OF(fatal_signals)];
@@ -32,7 +32,7 @@ static struct {
 /* ncurses cannot be called here, so all that is needed was prepared. */
 static void restore_and_die(int number)
 {
-	(void)!write(STDOUT_FILENO, screen.farewell, screen.farewell_size);
+	(void)!write(STDOUT_FILENO, screen.restore_sequence, screen.farewell_size);
 	tcsetattr(screen.input_fd, TCSANOW, &screen.modes); /* NOLINT(bugprone-signal-handler) */
 	signal(number, SIG_DFL);
 	raise(number);
@@ -46,9 +46,9 @@ static void guard_terminal(void)
 	for (size_t i = 0; i < COUNT_OF(undoings); i++) {
 		const char *code = tigetstr(undoings[i]);
 
-		if (!code || strlen(code) > sizeof(screen.farewell) - screen.farewell_size)
+		if (!code || strlen(code) > sizeof(screen.restore_sequence) - screen.farewell_size)
 			continue;
-		memcpy(screen.farewell + screen.farewell_size, code, strlen(code));
+		memcpy(screen.restore_sequence + screen.farewell_size, code, strlen(code));
 		screen.farewell_size += strlen(code);
 	}
 	for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)

@@ -9,7 +9,7 @@
 
 enum page {
 	PAGE_FUNCTIONS,
-	PAGE_RELATIVES, /* the callers and callees of one function */
+	PAGE_CALLERS, /* the callers and callees of one function */
 	PAGE_TREE,
 	PAGE_FLAME,
 	PAGE_ANNOTATION,
@@ -74,7 +74,7 @@ bool browser_matches(const struct browser *browser, const char *text);
 
 /* list_pages.c: each fills the heading and the lines. */
 void page_functions(struct browser *browser);
-void page_relatives(struct browser *browser);
+void page_callers(struct browser *browser);
 void page_annotation(struct browser *browser);
 void page_chooser(struct browser *browser);
 void browser_list_notes(const struct browser *browser, struct notes *notes);
