@@ -1,9 +1,9 @@
-/* Notices a source file that has changed since the code was built or recorded. */
+/* Detects stale source files: those that have changed since the code was built or recorded. */
 #pragma once
 
 #include "symbols/symbolizer.h"
 
-/* A line's place in the code. */
+/* A source file, and an address that was compiled from it. */
 struct source_use {
 	const struct profile *profile;
 	const char *path;
@@ -22,7 +22,7 @@ struct source_warning {
 
 typedef VECTOR(struct source_warning) source_warnings;
 
-/* Adds one for each such file that the profile's locations name. */
+/* Adds a warning for each stale file that the profile's locations name. */
 void source_warnings_collect(source_warnings *warnings, const struct profile *profile,
 			     struct debug_search search);
 void source_warnings_deinit(source_warnings *warnings);

@@ -1,4 +1,4 @@
-/* Lines of source files, each file read once. All zeroes is ready for use. */
+/* A cache of source files' lines, each file read once. All zeroes is ready for use. */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,9 +15,12 @@ struct source_file {
 typedef INTERN_TABLE(struct source_file) source_files;
 
 void source_files_deinit(source_files *files);
-/* Under `root`, or else Sonde's own. -1 unless it is there and may be shown. */
+/*
+ * Opens `path` under `root`, or else Sonde's own root. -1 unless the file is there and may be
+ * shown.
+ */
 int source_file_open(int root, const char *path);
-/* By its suffix. */
+/* Whether the path has the suffix of a source file. */
 bool is_named_as_source(const char *path);
 /* Reads the lines of `path` from what source_file_open() gave. */
 void source_files_add(source_files *files, const char *path, int fd);

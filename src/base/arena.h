@@ -1,4 +1,4 @@
-/* Memory that never moves and is freed all at once. All zeroes is an empty arena. */
+/* An arena allocator: memory that never moves and is freed all at once. All zeroes is empty. */
 #pragma once
 
 #include "base/common.h"

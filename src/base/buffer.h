@@ -1,4 +1,4 @@
-/* Bytes or text being put together in memory. All zeroes is an empty buffer. */
+/* A growing buffer of bytes or text. All zeroes is an empty buffer. */
 #pragma once
 
 #include "base/common.h"

@@ -30,7 +30,7 @@ static inline uint64_t clock_read(clockid_t clock)
 	return nanoseconds_of(time);
 }
 
-/* That constant, modulo 2^64. */
+/* The time namespace's offset, modulo 2^64. */
 extern uint64_t clock_namespace_offset;
 
 static inline uint64_t clock_now(void)

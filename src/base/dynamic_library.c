@@ -26,7 +26,7 @@ static struct span segment_bytes(const struct dl_phdr_info *library, const ElfW(
 			      segment->p_filesz };
 }
 
-/* Then the loader has written to segments that are read-only now. */
+/* With text relocations, the dynamic loader has written to segments that are read-only now. */
 static bool has_text_relocations(const struct dl_phdr_info *library)
 {
 	for (size_t i = 0; i < library->dlpi_phnum; i++) {
@@ -69,7 +69,7 @@ void dynamic_library_release_pages(void)
 struct error *dynamic_library_load(const char *feature, const char *file, const char *package,
 				   const struct dynamic_library_function *functions, size_t count)
 {
-	/* It would bring in the machine's own C library, beside the one that is linked in. */
+	/* dlopen() would bring in the system's libc, beside the statically linked one. */
 	if (program_is_static())
 		return error_create("the portable build leaves out %s; use Sonde's package, or "
 				    "`make install`",

@@ -1,5 +1,7 @@
-/* Shared libraries that are loaded only when they are needed, so that Sonde starts fast without
- * them. */
+/*
+ * Optional shared libraries, loaded with dlopen() only when needed, so that Sonde starts fast and
+ * runs without them.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -15,7 +17,7 @@ struct dynamic_library_function {
 #name, &(table).name                                                               \
 	}
 
-/* Whether this is the portable build, which loads none. */
+/* Whether this is the static, portable build, which loads no library. */
 bool program_is_static(void);
 /*
  * Takes the read-only data of every loaded library out of resident memory. Most of it is relocation

@@ -1,4 +1,4 @@
-/* Files that the build puts into the program. A terminator follows each, outside its size. */
+/* Files that the build embeds in the executable. A NUL follows each, outside its size. */
 #pragma once
 
 #include "base/common.h"

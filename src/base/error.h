@@ -10,7 +10,7 @@
 struct error {
 	char *message;
 	int number;	/* the errno behind it, or 0 */
-	bool was_shown; /* it could not wait for the command to end */
+	bool was_shown; /* printed already, as it could not wait for the command to end */
 	bool is_usage;	/* the command line was wrong */
 };
 

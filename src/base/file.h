@@ -1,4 +1,4 @@
-/* Descriptors, and the safe opener for paths that other users control. */
+/* File descriptors, mmap(), and safe opening of paths that other users control. */
 #pragma once
 
 #include <fcntl.h>
@@ -61,5 +61,8 @@ struct span file_map(int fd, bool is_writable);
  * at the cost of a page fault, but whatever was written to a private mapping there is lost.
  */
 void file_release_pages(struct span part);
-/* The start of a file that another process writes to, with the same guard; or NULL. */
+/*
+ * Maps the start of a file that another process writes to, or returns NULL. It survives truncation
+ * as file_map() does.
+ */
 void *file_map_shared(int fd, size_t size);

@@ -12,7 +12,7 @@
 #include "base/output.h"
 #include "base/trust.h"
 
-/* It is entered through no link, in case it has been swapped meanwhile. */
+/* The new directory is opened through no link, in case it has been swapped meanwhile. */
 int folder_make_new(int above, const char *name)
 {
 	if (mkdirat(above, name, 0700))

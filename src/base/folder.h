@@ -1,11 +1,16 @@
-/* Folders that Sonde makes for the user. They are private, and under sudo the user's own. */
+/*
+ * Creates and removes directories for the user. They are private, and under sudo belong to the
+ * user.
+ */
 #pragma once
 
-/* Opens it, making all that is missing on the way, by the rules of base/trust.h. -1 sets errno. */
+/*
+ * Opens a directory, creating it as `mkdir -p` would, by the rules of base/trust.h. -1 sets errno.
+ */
 int folder_make(const char *path);
-/* It fails with EEXIST if the name is taken. */
+/* Creates and opens a directory. It fails with EEXIST if the name is taken. */
 int folder_make_new(int above, const char *name);
 /* A private file, open for writing. It too fails with EEXIST if the name is taken. */
 int folder_create_file(int folder, const char *name);
-/* With all that is in it. It follows no link. */
+/* Removes a directory recursively. It follows no link. */
 void folder_remove(const char *path);

@@ -1,9 +1,9 @@
-/* Keeps the item with the least key first, for merging what is already in order. */
+/* A binary min-heap, for merging streams that are already sorted. */
 #pragma once
 
 #include "base/vector.h"
 
-/* Of two with one key, that at the lower address comes first. */
+/* Of two items with one key, that at the lower address comes first. */
 struct heap_entry {
 	int64_t key;
 	void *item;

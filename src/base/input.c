@@ -14,7 +14,7 @@
 #include "base/output_permissions.h"
 #include "base/trust.h"
 
-/* It stays in the CPU's cache between being read and being parsed. */
+/* So much stays in the CPU's cache between being read and being parsed. */
 #define READ_SIZE (128 * KIB)
 /* Kilobytes can unpack to terabytes. What only streams by costs time, but no memory. */
 #define FREE_MEMORY (256 * MIB)

@@ -1,4 +1,4 @@
-/* A file or pipe that is read once from start to end, with a look ahead. */
+/* Buffered input: a file or pipe that is read once from start to end, with lookahead. */
 #pragma once
 
 #include <sys/types.h>
@@ -8,7 +8,7 @@
 
 struct input;
 
-/* Turns one input's bytes into another's. */
+/* A filter on an input, such as a decompressor. */
 struct input_decoder {
 	/* As read(2). It fails with EBADMSG if the source is damaged or cut short. */
 	ssize_t (*read)(void *state, struct input *source, char *into, size_t room);
@@ -49,7 +49,13 @@ struct span input_whole(struct input *input);
 /* From now on, what is left of the input is read through `decoder`, which takes over `state`. */
 void input_decode(struct input *input, const struct input_decoder *decoder, void *state);
 
-/* Ends it because of a limit. `why` follows its name, and includes the fix. */
+/*
+ * Ends the input because of a limit. In the error, `why` follows the input's name and includes the
+ * fix.
+ */
 void input_refuse(struct input *input, const char *why);
-/* Refuses it unless so many bytes of memory are in proportion to the size of the file. */
+/*
+ * Guards against decompression bombs: refuses the input unless `memory` bytes are in proportion to
+ * the file's size.
+ */
 bool input_may_take(struct input *input, uint64_t memory);

@@ -15,8 +15,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define OUTPUT_PRIVATE 0600 /* whatever it is made from */
-#define OUTPUT_SHARED 0666  /* as far as its inputs are */
+#define OUTPUT_PRIVATE 0600 /* whatever its inputs allow */
+#define OUTPUT_SHARED 0666  /* as readable as its inputs are */
 
 struct output {
 	int fd;
@@ -61,5 +61,5 @@ MUST_CHECK struct error *output_publish(struct output *output, enum earlier_file
 void output_drain(struct output *output);
 /* Writes all that is pending, and reports the first failure so far. */
 MUST_CHECK struct error *output_flush(struct output *output);
-/* Empties it, if it is a file. */
+/* Empties the output, if it is a regular file. */
 MUST_CHECK struct error *output_truncate(struct output *output);

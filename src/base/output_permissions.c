@@ -108,7 +108,10 @@ static bool is_among(const barrier_vector *barriers, struct barrier wanted)
 	return false;
 }
 
-/* Of the folders that end at a slash in `path`. False if one of them cannot be examined. */
+/*
+ * Lists the barriers among the folders that end at a slash in `path`. False if one of them cannot
+ * be examined.
+ */
 static bool list_barriers(const char *path, barrier_vector *barriers)
 {
 	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
@@ -216,7 +219,7 @@ void output_permissions_apply(int fd, int folder)
 {
 	struct readers readers = readers_in(folder);
 
-	/* Where it fails, the file stays private. */
+	/* If this fails, the file stays private. */
 	if (readers.reach == REACH_EVERYONE)
 		(void)fchmod(fd, ordinary_mode_in(folder));
 	else if (readers.reach == REACH_GROUP && give_to_group(fd, readers.group))

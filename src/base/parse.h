@@ -1,4 +1,7 @@
-/* Numbers and lists as people type them. Each function takes the whole text or fails. */
+/*
+ * Parses numbers, sizes, durations and lists from the command line. Each function takes the whole
+ * text or fails.
+ */
 #pragma once
 
 #include "base/arena.h"

@@ -1,4 +1,4 @@
-/* The signals that end a recording, read from a descriptor so that none arrives at a bad moment. */
+/* The signals that end a recording, read from a signalfd so that no handler interrupts the work. */
 #pragma once
 
 #include <signal.h>
@@ -13,7 +13,10 @@ struct signals {
 	bool came_from_terminal; /* the last one, which a launched command has then had too */
 };
 
-/* Call it before any thread is made. They stay blocked for good: output must get finished. */
+/*
+ * Call it before any thread is made. The signals stay blocked for good, since output must get
+ * finished.
+ */
 void signals_init(struct signals *signals);
 void signals_deinit(struct signals *signals);
 /* From now on SIGUSR2 sets `asks_to_switch`. This too must come before any thread. */

@@ -1,4 +1,7 @@
-/* Showing text that others chose (symbols, paths, thread names) so that it stays text. */
+/*
+ * String helpers: escaping of untrusted text (symbols, paths, thread names), UTF-8, terminal
+ * widths, prefixes and suffixes.
+ */
 #pragma once
 
 #include <string.h>
@@ -23,7 +26,7 @@ bool text_is_printable_character(uint32_t character);
  * character, a direction override or an invalid sequence becomes `\xNN`.
  */
 void text_append_printable(struct buffer *out, const char *text);
-/* The same, but newlines and tabs stay. */
+/* As text_append_printable(), but newlines and tabs stay. */
 void text_append_printable_lines(struct buffer *out, const char *text);
 /* Appends printable text with XML's special characters escaped. */
 void text_append_xml(struct buffer *out, const char *printable);

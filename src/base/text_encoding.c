@@ -46,7 +46,7 @@ static ssize_t read_utf16(void *is_big_endian, struct input *source, char *into,
 	return size ? (ssize_t)size : end_of(source);
 }
 
-/* Drops a mark that starts a line. Each read ends before the next byte that may begin one. */
+/* Drops a BOM that starts a line. Each read ends before the next byte that may begin one. */
 static ssize_t read_unmarked(void *state, struct input *source, char *into, size_t room)
 {
 	bool *is_within_line = state;

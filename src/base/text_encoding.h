@@ -1,6 +1,6 @@
 /*
- * The one place where a user's bytes become text. Text is UTF-8, unless it starts with the byte
- * order mark of UTF-16. No reader sees a mark, not even where files were joined with cat.
+ * Decodes a user's text: UTF-8, or UTF-16 if it starts with that byte order mark (BOM). No parser
+ * sees a BOM, not even where files were joined with cat.
  */
 #pragma once
 
@@ -12,5 +12,5 @@
 bool text_encoding_is_marked(struct span start);
 /* From now on, the input reads as UTF-8. */
 void text_encoding_decode_input(struct input *input);
-/* The same for a whole file in memory. A zero byte follows the text. */
+/* Converts a whole file in memory to UTF-8. A NUL follows the text. */
 void text_encoding_decode_buffer(struct buffer *text);

@@ -1,11 +1,11 @@
-/* Threads that help their owner with one piece of work at a time. */
+/* A fork-join thread pool: workers help the calling thread with one job at a time. */
 #pragma once
 
 #include "base/common.h"
 
 struct thread_pool;
 
-/* It must take what there is to do from `context`, and return when nothing is left. */
+/* A worker takes tasks from `context`, and returns when none is left. */
 typedef void (*pool_work)(void *context, size_t thread);
 
 struct thread_pool *thread_pool_create(void);

@@ -1,4 +1,4 @@
-/* How far a process's CLOCK_MONOTONIC is from the kernel's own. */
+/* The offset of a process's CLOCK_MONOTONIC from the kernel's own, in a time namespace. */
 #pragma once
 
 #include "base/common.h"

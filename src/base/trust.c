@@ -50,7 +50,10 @@ struct credentials {
 	gid_t *groups;
 };
 
-/* sudo has dropped them, so they come from the database, as at a login. */
+/*
+ * sudo has dropped the user's supplementary groups, so they come from the group database, as at a
+ * login.
+ */
 static void look_up_groups(struct credentials *credentials)
 {
 	const struct passwd *account = getpwuid(credentials->user);
@@ -61,7 +64,10 @@ static void look_up_groups(struct credentials *credentials)
 		credentials->group_count = 0;
 }
 
-/* These change one thread, unlike libc's wrappers. Leaving root suspends the capabilities too. */
+/*
+ * Raw system calls change one thread's credentials, unlike libc's wrappers. Leaving root suspends
+ * the capabilities too.
+ */
 static bool switch_credentials(const struct credentials *credentials)
 {
 	return !syscall(SYS_setresuid, -1, 0, -1) &&
@@ -133,7 +139,10 @@ static int enter(int above, const char *name, int *links_left)
 
 	if (link < 0 || fstat(link, &status) || !S_ISLNK(status.st_mode))
 		return -1;
-	/* A link such as /proc/PID/root is the kernel's, and has no path that could be walked. */
+	/*
+	 * A magic link such as /proc/PID/root is the kernel's, and has no path that could be
+	 * resolved.
+	 */
 	return !fstatfs(link, &system) && system.f_type == PROC_SUPER_MAGIC
 		       ? openat(above, name, AS_FOLDER)
 		       : follow(link, status.st_uid, above, links_left);

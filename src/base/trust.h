@@ -1,4 +1,7 @@
-/* Whose links and special files Sonde believes: root's, this user's, and those of who ran sudo. */
+/*
+ * Protects root from symlink attacks. Only the links and special files of root, this user and the
+ * user who ran sudo are trusted.
+ */
 #pragma once
 
 #include <sys/types.h>

@@ -59,7 +59,9 @@ void findings_add_text(struct findings *findings, const char *key, const char *f
 void findings_add_number(struct findings *findings, const char *key, enum cell_kind kind,
 			 uint64_t number);
 void findings_add_real(struct findings *findings, const char *key, double real);
-/* Their count, sum, percentiles and histogram. It sorts them. There is at least one. */
+/*
+ * Adds the durations' count, sum, percentiles and histogram. It sorts them. There is at least one.
+ */
 void findings_add_lengths(struct findings *findings, length_vector *lengths);
 void findings_add_note(struct findings *findings, const char *format, ...) PRINTF_LIKE(2);
 size_t findings_row_count(const struct findings *findings);

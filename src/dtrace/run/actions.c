@@ -141,7 +141,7 @@ static void environment_deinit(d_environment *variables)
 	vector_deinit(variables);
 }
 
-/* What it prints joins the script's output, unless that is JSON. */
+/* The command's stdout joins the script's output, unless that is JSON. */
 static struct error *run_command(struct d_action_runner *runner, const struct d_action *action)
 {
 	CLEANUP(environment_deinit) d_environment variables = { 0 };
@@ -174,7 +174,7 @@ static struct error *run_command(struct d_action_runner *runner, const struct d_
 	return NULL;
 }
 
-/* Tracing goes on after it. */
+/* Prints an error after which tracing goes on. */
 static void warn(struct error *error)
 {
 	if (error)

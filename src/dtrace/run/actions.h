@@ -1,4 +1,7 @@
-/* Carries out what records ask for. */
+/*
+ * Runs the user-space part of D's actions for each record: printf(), printa(), system() and the
+ * rest.
+ */
 #pragma once
 
 #include <signal.h>
@@ -14,8 +17,8 @@ struct d_action_runner {
 	struct d_flowindent flow;
 	struct output *first_output;
 	struct output reopened;
-	struct output *output;	     /* one of those two */
-	const sigset_t *signal_mask; /* for commands */
+	struct output *output;	     /* `first_output`, or `reopened` after a freopen() */
+	const sigset_t *signal_mask; /* for the commands of system() */
 	VECTOR(struct d_value) values;
 	struct buffer text;
 };
@@ -30,5 +33,5 @@ void d_action_runner_deinit(struct d_action_runner *runner);
 
 MUST_CHECK struct error *d_run_actions(struct d_action_runner *runner,
 				       const struct d_record *record, struct d_user_stack stack);
-/* Those that no printa() has shown. */
+/* Prints the aggregations that no printa() has shown. */
 void d_print_aggregations(struct d_action_runner *runner);

@@ -1,4 +1,6 @@
-/* Moves aggregations out of the kernel. One scan fetches many generations, which are added in turn.
+/*
+ * Fetches aggregations from their per-CPU BPF hash maps, and deletes them there. One scan may fetch
+ * many generations, which are added in turn.
  */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -7,7 +9,9 @@
 
 #include "dtrace/run/aggregations.h"
 
-/* The kernel runs no timer's program on a CPU that is inside one of these calls, so they are short.
+/*
+ * The kernel runs no timer's program on a CPU that is inside a batch map operation, so batches are
+ * short.
  */
 #define BATCH_SIZE 256
 
@@ -16,7 +20,7 @@ uint64_t d_aggregations_close_generation(struct d_aggregations *tables)
 	return __atomic_add_fetch(&tables->loader->shared->generation, 1, __ATOMIC_SEQ_CST);
 }
 
-/* `values` has the words of each CPU. Returns false if its generation is still open. */
+/* `values` has the words of each CPU. Returns false if the entry's generation is still open. */
 static bool keep_entry(struct d_aggregations *tables, struct span key, const uint64_t *values,
 		       size_t cpu_count)
 {
@@ -72,7 +76,7 @@ static int compare_latest_first(const void *left, const void *right)
 	return compare_leading_u64(right, left);
 }
 
-/* It keeps off the CPU that ticks, so that no tick is skipped. */
+/* The thread moves off the CPU that runs the tick probes, so that no tick is skipped. */
 static struct error *fetch(struct d_aggregations *tables)
 {
 	const struct d_loader *loader = tables->loader;

@@ -214,7 +214,7 @@ static struct weight weigh(const struct d_row *row)
 	return weight;
 }
 
-/* Histograms go by the sum of what is in them, and then by how many zeroes that is. */
+/* Histograms are ordered by the sum of their values, and then by their count of zeroes. */
 int d_compare_rows(const struct d_aggregation *aggregation, const struct d_row *left,
 		   const struct d_row *right)
 {

@@ -1,10 +1,16 @@
-/* The aggregations as Sonde holds them: all that has been moved out of the kernel so far. */
+/*
+ * D's aggregations in user space: the sum of all that has been fetched from the BPF maps so far.
+ *
+ * Each entry in a map belongs to a generation. Closing a generation sends later firings to new
+ * entries, so the older ones can be fetched and deleted without a race.
+ */
 #pragma once
 
 #include "dtrace/run/value.h"
 
 struct d_bucket {
-	int64_t label; /* the value in it that is nearest to 0; below a range, one less than that */
+	int64_t label; /* the bucket's value that is nearest to 0; below a range, one less than its
+			  start */
 	int64_t count;
 };
 
@@ -34,11 +40,11 @@ struct d_entry {
 struct d_aggregations {
 	struct d_loader *loader;
 	struct d_symbolizer *symbolizer;
-	VECTOR(struct d_table) tables;	/* by the aggregations' ids */
-	uint64_t generation;		/* the entries before it have left the kernel */
-	uint64_t settled_generation;	/* no firing can add to those before it, and the caller will
-					   want them */
-	VECTOR(struct d_entry) entries; /* that are not in the tables yet, the next one last */
+	VECTOR(struct d_table) tables; /* by the aggregations' ids */
+	uint64_t generation;	       /* earlier generations have been fetched */
+	uint64_t settled_generation; /* no firing can add to earlier ones, and the caller will want
+					them */
+	VECTOR(struct d_entry) entries; /* fetched but not yet in the tables, the next one last */
 	struct arena entry_keys;
 	struct buffer keys;
 	struct buffer values;
@@ -51,7 +57,7 @@ void d_aggregations_deinit(struct d_aggregations *tables);
 
 /* Returns the generation that starts. */
 uint64_t d_aggregations_close_generation(struct d_aggregations *tables);
-/* Moves the kernel's entries from before that generation here. */
+/* Adds the maps' entries from before `generation` to the tables. */
 MUST_CHECK struct error *d_aggregations_fetch(struct d_aggregations *tables, uint64_t generation);
 
 void d_combine(const struct d_aggregation *aggregation, uint64_t *sum, const uint64_t *words);
@@ -60,12 +66,12 @@ void d_table_add(struct d_table *table, const struct d_value *keys, int64_t buck
 /* NULL if there is none. */
 struct d_row *d_table_find(const struct d_table *table, const struct d_value *keys);
 void d_table_clear(struct d_table *table);
-/* Keeps that many of the highest rows, or of the lowest if it is negative. */
+/* trunc(): keeps the `count` highest rows, or the lowest if it is negative. */
 void d_table_truncate(struct d_table *table, int64_t count);
 
-/* Before any normalizing. In these two a row may be NULL, and is then empty. */
+/* The value before normalize(). Here and in d_compare_rows(), a NULL row is empty. */
 int64_t d_row_value(const struct d_aggregation *aggregation, const struct d_row *row);
 int d_compare_rows(const struct d_aggregation *aggregation, const struct d_row *left,
 		   const struct d_row *right);
-/* From the key at `first` on, and round to the one before it. */
+/* Compares the keys from index `first` on, wrapping round to those before it. */
 int d_compare_keys(const struct d_row *left, const struct d_row *right, size_t first);

@@ -15,7 +15,7 @@
 #define REORDER_WINDOW (20 * MILLISECOND)
 #define LONGEST_SLEEP (250 * MILLISECOND)
 #define REPORT_INTERVAL SECOND
-/* Output waits for names while records go on being read, but not beyond these. */
+/* Output waits for the symbolizer while the ring is still read, but not beyond these limits. */
 #define SYMBOLIZER_TIMEOUT (10 * SECOND)
 #define SYMBOLIZER_STEP (5 * MILLISECOND)
 #define BACKLOG_LIMIT (64 * MIB)
@@ -71,7 +71,7 @@ struct firing_time {
 	uint64_t time;
 };
 
-/* The process's id gives way to the address's location, while its mappings are still known. */
+/* Replaces the pid with the address's location id, while the process's mappings are still known. */
 static void locate_symbol(const void *context, uint64_t *words)
 {
 	const struct firing_time *firing = context;
@@ -89,7 +89,7 @@ static void visit_symbol(const void *context, uint64_t *words)
 	words[1] = id;
 }
 
-/* Only the queue has ids. The aggregations' keys are text. */
+/* The collector's roots. Only the queue holds ids: the aggregations' keys are text. */
 static void list_roots(void *context, const struct id_visitor *visitor)
 {
 	struct d_consumer *consumer = context;
@@ -259,7 +259,10 @@ static struct error *consume_item(struct d_consumer *consumer, const struct d_it
 	return NULL;
 }
 
-/* So that one scan of the kernel's tables serves all the actions up to then. */
+/*
+ * Finds the newest generation that the actions up to `horizon` need, so that one scan of the BPF
+ * maps serves them all.
+ */
 static void settle_generations(struct d_consumer *consumer, uint64_t horizon)
 {
 	uint64_t *settled = &consumer->runner.tables.settled_generation;

@@ -1,4 +1,7 @@
-/* Reads what a running script sends, and turns it into output in time order. */
+/*
+ * The consumer: reads a running script's records from the BPF ring buffer, and prints them in time
+ * order.
+ */
 #pragma once
 
 #include <signal.h>
@@ -8,17 +11,17 @@
 
 struct d_consumer;
 
-/* Borrows all that it is given. It is to be destroyed even after a failure. */
+/* Borrows its arguments. Destroy the consumer even after a failure. */
 MUST_CHECK struct error *d_consumer_create(struct d_script *script, struct d_loader *loader,
 					   struct output *output, const sigset_t *signal_mask,
 					   struct d_consumer **consumer);
 void d_consumer_destroy(struct d_consumer *consumer);
 
-/* Waits for records or for the machine's wake-ups, and prints those that none can precede. */
+/* Waits for records or a timeout, and prints the records that no later arrival can precede. */
 MUST_CHECK struct error *d_consumer_step(struct d_consumer *consumer);
-/* The user has asked to stop, and is not to be kept waiting. */
+/* For Ctrl-C: halts the script, and limits how long a slow output may delay the exit. */
 void d_consumer_interrupt(struct d_consumer *consumer);
-/* Prints all up to a time from before which nothing more can come. */
+/* Prints the records up to `horizon`. No record from before then may still be on its way. */
 MUST_CHECK struct error *d_consumer_drain(struct d_consumer *consumer, uint64_t horizon);
-/* After END: prints the aggregations, and what has been lost. */
+/* After END: prints the aggregations and the drop counts. */
 MUST_CHECK struct error *d_consumer_finish(struct d_consumer *consumer);

@@ -9,7 +9,10 @@
 
 #define STEP 2
 #define DEPTH_LIMIT 1000
-/* Idle threads are forgotten once the threads have doubled, and grown by this many. */
+/*
+ * Threads with no open call are forgotten once the number of threads has doubled, and grown by this
+ * many.
+ */
 #define THREAD_SLACK 1000
 /* A thread that is exiting may fire probes for this long after its last. */
 #define EXIT_TIME SECOND
@@ -49,7 +52,7 @@ static bool is_system_call(const struct d_probe *probe)
 	return probe->provider == &d_syscall_provider;
 }
 
-/* It then shares the frame of a function whose return is still to come. */
+/* A tail call shares the frame of a function whose return is still to come. */
 static bool is_tail_call(struct d_flowindent *flow, const struct d_record *record)
 {
 	if (record->return_address == D_PENDING_RETURN)
@@ -102,7 +105,7 @@ static uint64_t end_calls_by_name(struct call_stack *thread, const struct d_prob
 	return 0;
 }
 
-/* Whether no return is to come: it is in no call, or in one that ends it. */
+/* Whether no return is to come: the thread is in no call, or in one that ends the thread. */
 static bool is_idle(const struct call_stack *thread)
 {
 	vector_each(call, &thread->calls) {

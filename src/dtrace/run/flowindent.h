@@ -1,9 +1,12 @@
-/* The columns before what a firing has traced: plain, or indented by each thread's calls. */
+/*
+ * The start of a firing's line: the CPU and the probe, or with -F (flowindent) the function,
+ * indented by its thread's call depth.
+ */
 #pragma once
 
 #include "dtrace/run/symbolize.h"
 
-/* Start with the first two members alone. */
+/* Set the first two members, and zero the rest. */
 struct d_flowindent {
 	struct d_script *script;
 	struct d_symbolizer *symbolizer;
@@ -14,6 +17,6 @@ struct d_flowindent {
 };
 
 void d_flowindent_deinit(struct d_flowindent *flow);
-/* Returns whether it has started a line, which it does not if the script is quiet. */
+/* Returns whether a line was started: none is if the script is quiet. */
 bool d_flowindent_print(struct d_flowindent *flow, struct buffer *out,
 			const struct d_record *record, const struct d_probe *probe);

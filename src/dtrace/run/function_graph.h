@@ -1,6 +1,7 @@
 /*
- * Serves wide, empty clauses from the function_graph tracer. Programs report each change of the
- * thread-local flag that gates such a clause, and an event counts if its thread's flag was set.
+ * Serves empty clauses on many kernel functions from ftrace's function_graph tracer. The BPF
+ * programs report each change of the thread-local flag that gates such a clause, and a traced call
+ * counts if its thread's flag was set.
  */
 #pragma once
 
@@ -9,15 +10,17 @@
 
 struct d_function_graph;
 
-/* It gives NULL if no clause needs it, and is to be destroyed even after a failure. */
+/* *graph is NULL if no clause needs the tracer. Destroy it even after a failure. */
 MUST_CHECK struct error *d_function_graph_create(const struct d_script *script,
 						 struct d_function_graph **graph);
 void d_function_graph_destroy(struct d_function_graph *graph);
 
 struct function_graph *d_function_graph_tracer(struct d_function_graph *graph);
-/* These take their input in time order. */
+/* Call these two in the time order of their inputs. */
 void d_function_graph_set_gate(struct d_function_graph *graph, const struct d_gate_record *change);
-/* Makes the record of the clause after the one at *position, from 0 on. False if there is no more.
+/*
+ * Iterates over the clauses that fire for `event`, making each one's record. Start with *position
+ * at 0. False at the end.
  */
 bool d_function_graph_next_record(struct d_function_graph *graph,
 				  const struct function_event *event, size_t *position,

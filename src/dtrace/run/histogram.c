@@ -109,7 +109,7 @@ void d_print_histogram(struct buffer *out, const struct d_table *table, const st
 	const struct d_bucket *bucket = row ? row->buckets.items : NULL;
 	size_t left = row ? row->buckets.count : 0;
 	struct shape shape = { 0 };
-	/* An empty one shows three buckets. */
+	/* An empty histogram shows three buckets. */
 	int64_t first = is_linear(&scale)			     ? scale.base
 			: table->aggregation->function == D_QUANTIZE ? 0
 								     : scale.base;

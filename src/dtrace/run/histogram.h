@@ -1,4 +1,4 @@
-/* The buckets of quantize(), lquantize() and llquantize(). */
+/* The buckets of quantize(), lquantize() and llquantize(), and DTrace's text histogram of them. */
 #pragma once
 
 #include "dtrace/run/aggregations.h"

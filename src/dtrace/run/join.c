@@ -1,3 +1,4 @@
+/* Joins aggregations by their keys for printa(), and sorts the lines as the aggsort options say. */
 #include "dtrace/run/print.h"
 
 static const struct d_row *any_row(const struct d_cell *cells)

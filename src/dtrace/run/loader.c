@@ -78,7 +78,7 @@ static struct error *fill_memory(struct d_loader *loader)
 	return NULL;
 }
 
-/* The verifier wants each function's type. All take the offset of a scratch area. */
+/* The verifier wants BTF for each function. All take the offset of a scratch area. */
 static int describe_functions(const struct d_program *program, struct bpf_func_info *functions)
 {
 	struct btf *btf = btf__new_empty();
@@ -213,7 +213,7 @@ static struct error *attach(struct d_loader *loader, size_t index)
 	return NULL;
 }
 
-/* It is an error only if nothing is left to trace. */
+/* Refused probes are an error only if nothing is left to trace. */
 static struct error *report_refusals(struct d_links *links)
 {
 	size_t count = links->refused_count;
@@ -335,7 +335,7 @@ void d_loader_set_wall_clock(struct d_loader *loader)
 	uint64_t offset = clock_read(CLOCK_REALTIME) - clock_now();
 	uint64_t change = offset - loader->shared->wall_clock_offset;
 
-	/* Less than this comes from reading the clocks one after the other. */
+	/* A smaller change comes from reading the two clocks one after the other. */
 	if (MIN(change, -change) > MILLISECOND)
 		__atomic_store_n(&loader->shared->wall_clock_offset, offset, __ATOMIC_RELAXED);
 }

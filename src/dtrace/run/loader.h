@@ -1,4 +1,7 @@
-/* A compiled script in the kernel. All of it hangs on descriptors, so it goes when Sonde does. */
+/*
+ * Loads a compiled script's BPF maps and programs, and attaches them. Only descriptors hold them,
+ * so they go when Sonde exits.
+ */
 #pragma once
 
 #include "dtrace/providers/provider.h"
@@ -6,8 +9,8 @@
 
 struct d_loader {
 	const struct d_script *script;
-	VECTOR(int) maps;     /* as the script's; -1 if it is not used */
-	VECTOR(int) programs; /* likewise */
+	VECTOR(int) maps;     /* indexed as the script's maps; -1 if unused */
+	VECTOR(int) programs; /* indexed as the script's programs */
 	struct bpf_ring ring;
 	struct d_shared *shared;
 	struct d_links links;
@@ -19,7 +22,10 @@ struct d_loader {
 MUST_CHECK struct error *d_loader_init(struct d_loader *loader, const struct d_script *script);
 void d_loader_deinit(struct d_loader *loader);
 
-/* No clause runs yet. `launched` is the target if Sonde has started it, or else 0. */
+/*
+ * Attaches the probes, but no clause runs yet. `launched` is the target's pid if Sonde started it,
+ * or else 0.
+ */
 MUST_CHECK struct error *d_loader_attach(struct d_loader *loader, int32_t launched);
 /* Attaches the probes in libraries that have been loaded since. */
 MUST_CHECK struct error *d_loader_extend(struct d_loader *loader, struct d_script *script);
@@ -30,7 +36,7 @@ void d_loader_start(struct d_loader *loader);
 void d_loader_stop(struct d_loader *loader);
 void d_loader_set_wall_clock(struct d_loader *loader);
 
-/* As exit() does. */
+/* Stops all clauses from running, as exit() does. */
 static inline void d_loader_halt(struct d_loader *loader)
 {
 	__atomic_store_n(&loader->shared->state, D_STOPPED, __ATOMIC_RELEASE);

@@ -50,7 +50,7 @@ static void print_padded(const struct d_printer *printer, struct span text, size
 		      "");
 }
 
-/* What prints the same as a traced value and as a key. */
+/* For the types that print alike as a traced value and as an aggregation's key. */
 static void print_object(const struct d_printer *printer, const struct d_value *value)
 {
 	if (!d_is_stack_or_symbol(value->type) && value->type->kind != D_STRING)

@@ -1,4 +1,4 @@
-/* DTrace's text: printf() formats, traced values, and aggregations. */
+/* DTrace's text output: printf() formats, traced values, and aggregations. */
 #pragma once
 
 #include "dtrace/run/aggregations.h"
@@ -37,7 +37,7 @@ void d_print_frames(const struct d_printer *printer, struct span frames, int ind
 
 /* print.c */
 void d_print_traced(const struct d_printer *printer, const struct d_value *value);
-/* With no format. */
+/* An aggregation's line in the default format. */
 void d_print_line(const struct d_printer *printer, struct d_line line);
 
 /* Several aggregations joined by their keys, and sorted as the options say. */

@@ -1,4 +1,7 @@
-/* printf() and printa(), with a format that the checker has matched to its values. */
+/*
+ * Formats the output of printf() and printa(). The type checker has matched the format to its
+ * arguments.
+ */
 #include <stdio.h>
 #include <time.h>
 
@@ -92,7 +95,7 @@ static void print_text(const struct d_printer *printer, const struct d_conversio
 	}
 }
 
-/* As C's source would spell it. */
+/* %S: with the escapes of a C string literal. */
 static void print_escaped(const struct d_printer *printer, const struct d_conversion *conversion,
 			  struct span text)
 {
@@ -124,7 +127,10 @@ static void print_time(const struct d_printer *printer, const struct d_conversio
 	print_text(printer, conversion, span_of_text(text));
 }
 
-/* The pattern is made of what the checker has read, and never of a user's text as it stands. */
+/*
+ * The format is rebuilt from the conversion that the checker parsed, and is never a user's own
+ * text.
+ */
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
 
 static void print_float(struct buffer *out, const struct d_conversion *conversion,

@@ -1,8 +1,8 @@
 /*
- * Puts records in the order of their firings' times.
+ * The reorder buffer, which sorts records by the time of their firing.
  *
  * A firing reads the clock before it reaches the ring, and another CPU's may overtake it in
- * between. So records wait here until all that could precede them has come.
+ * between. So records wait here until all that could precede them have come.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ enum d_item_kind {
 
 struct d_item {
 	uint64_t time;
-	uint64_t number; /* of those added before it */
+	uint64_t number; /* how many items were added before this one */
 	enum d_item_kind kind;
 	union {
 		struct {
@@ -45,7 +45,7 @@ void d_queue_deinit(struct d_queue *queue);
 void d_queue_add(struct d_queue *queue, struct d_item item);
 /* Returns the copy, which is valid until the next change. */
 struct d_record *d_queue_add_record(struct d_queue *queue, struct span record);
-/* Those that have the same time stay in the order in which they came. */
+/* A stable sort by time. */
 void d_queue_sort(struct d_queue *queue);
 void d_queue_drop(struct d_queue *queue, size_t count);
 

@@ -1,4 +1,4 @@
-/* A value on its way from a record or a key to the output. */
+/* A typed D value, decoded from a record or an aggregation's key for printing. */
 #pragma once
 
 #include "dtrace/run/symbolize.h"
@@ -9,12 +9,17 @@ struct d_value {
 	struct span bytes; /* otherwise: its text, with no terminator, or its memory */
 };
 
-/* `start` is that of the record or the key. The datum borrows from it, or from the names. */
+/*
+ * `start` is that of the record or the key. The value borrows from there, or from the symbolizer.
+ */
 struct d_value d_value_decode(struct d_symbolizer *symbolizer, const struct d_field *field,
 			      const uint8_t *start, struct d_user_stack stack);
 int d_value_compare(const struct d_value *left, const struct d_value *right);
 
-/* Whether it is the script's own text, and so no other process has chosen it. */
+/* Whether the text is a string literal of the script, and so not chosen by a traced process. */
 bool d_is_literal(const struct d_script *script, struct span text);
-/* Other text has its control characters escaped, apart from newlines and tabs. */
+/*
+ * Appends text. Unless it is a literal, control characters other than newlines and tabs are
+ * escaped.
+ */
 void d_append_text(const struct d_script *script, struct buffer *out, struct span text);

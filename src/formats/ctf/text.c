@@ -110,8 +110,10 @@ static inline void put_integer(struct buffer *out, const struct ctf_value *value
 		end_at(out, write_integer(room(out, LONGEST_NUMBER), value));
 }
 
-/* Gives how many bytes it has taken. Unlike babeltrace2 it also escapes what is not printable
- * UTF-8. */
+/*
+ * Escapes one character, and returns its length. Unlike babeltrace2 it also escapes what is not
+ * printable UTF-8.
+ */
 static size_t put_unusual(struct buffer *out, const char *text, size_t length)
 {
 	static const char escaped[] = "\\'\"?\a\b\x1b\f\n\r\t\v";
@@ -200,7 +202,7 @@ static void put_address_name(const struct ctf_printer *printer, const struct ctf
 static const struct ctf_value *put_compound(const struct ctf_printer *printer,
 					    const struct ctf_value *value, struct buffer *out);
 
-/* Gives the next value. */
+/* Returns the value that follows. */
 static inline const struct ctf_value *put_value(const struct ctf_printer *printer,
 						const struct ctf_value *value, struct buffer *out)
 {

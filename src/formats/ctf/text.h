@@ -1,4 +1,4 @@
-/* Events as lines of text, in babeltrace2's form or as JSON. */
+/* A CTF trace's events as lines of text, in babeltrace2's format. */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,10 +10,10 @@ struct ctf_printer {
 	bool is_utc;
 	bool hides_delta;
 	bool shows_wall_clock; /* with the steps that the trace's own clock leaves out */
-	/* May be NULL. It gives a name for the value, or NULL. */
+	/* Symbolizes a field that holds a code address, or returns NULL. May itself be NULL. */
 	const char *(*name_address)(void *context, const struct ctf_value *value);
 	void *context;
-	/* What it keeps from line to line: */
+	/* State that is kept from line to line: */
 	bool has_previous;
 	int64_t previous_time;
 	int64_t second;
@@ -24,7 +24,7 @@ struct ctf_printer {
 /* A time of the trace, or CTF_NO_TIME, as the printer shows it. */
 int64_t ctf_shown_time(const struct ctf_printer *printer, const struct ctf_trace *trace,
 		       int64_t time);
-/* In brackets. */
+/* Prints a timestamp in brackets. */
 void ctf_print_time(const struct ctf_printer *printer, int64_t time, struct buffer *out);
 void ctf_print_text(struct ctf_printer *printer, const struct ctf_event *event, struct buffer *out);
 

@@ -1,4 +1,6 @@
-/* A function's instructions, each with its share of the function's samples, among its source lines.
+/*
+ * The listing of `sonde annotate`: a function's disassembly among its source lines, with each
+ * instruction's share of the samples.
  */
 #pragma once
 
@@ -25,7 +27,8 @@ struct annotation_request {
 	bool is_exact;	      /* `function` is a frame's full name, and stands for no other */
 	uint16_t event;
 	bool hides_source;
-	bool ranks_lines; /* first, and names the line beside each hot instruction */
+	bool ranks_lines; /* perf's --print-line: the hottest lines first, and the line beside each
+			     hot instruction */
 	enum syntax syntax;
 	struct debug_search search;
 	const char *vmlinux;

@@ -1,4 +1,4 @@
-/* Each thread's stack at one moment, as text. */
+/* The text of `sonde dump`: a snapshot of each thread's stack. */
 #pragma once
 
 #include "base/output.h"

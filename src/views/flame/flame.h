@@ -19,8 +19,8 @@ struct flame_style {
 	double least_percent;
 	unsigned decimals;  /* of the weights */
 	bool is_icicle;	    /* the root at the top */
-	bool is_reversed;   /* the tree is */
-	bool is_comparison; /* the tree is one */
+	bool is_reversed;   /* the tree starts at the innermost frames */
+	bool is_comparison; /* a differential flame graph */
 	bool is_wall_clock; /* so colours tell running from waiting */
 };
 

@@ -10,11 +10,11 @@ struct report_style {
 	bool counts_children;
 	bool is_hierarchy;
 	bool shows_inlined;
-	bool shows_notes;      /* else the caller has said them */
+	bool shows_notes;      /* else the caller has printed them */
 	const char *separator; /* between the columns, in place of padding; or NULL */
 	struct tree_style tree;
 	double least_entry_percent;
-	const char *time_summary; /* if the tally is a timesheet's: the line above the table */
+	const char *time_summary; /* for wall time: the line above the table */
 	size_t entry_limit;	  /* of a flat table; 0 for none */
 };
 

@@ -1,4 +1,4 @@
-/* The tables that follow a report of waits: the longest ones, and who woke whom. */
+/* The tables that follow an off-CPU report: the longest waits, and who woke whom. */
 #pragma once
 
 #include "analysis/wall_time.h"

@@ -1,4 +1,6 @@
-/* Counts in the three layouts of `perf stat`: for people, as separated values, and as JSON lines.
+/*
+ * Prints counters in the three layouts of `perf stat`: plain text, separated values (-x) and JSON
+ * Lines (-j).
  */
 #pragma once
 

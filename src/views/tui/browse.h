@@ -1,4 +1,4 @@
-/* Shows a finished tally in the browser, until the user quits. */
+/* Shows finished stack counts in the terminal browser, until the user quits. */
 #pragma once
 
 #include "views/tui/browser.h"

@@ -1,6 +1,6 @@
 /*
- * Every change (a key, or new samples) makes the open page anew from the tally. Nothing but text
- * and hashed keys outlives that, so the live view and the stored one are the same code.
+ * Every change (a key, or new samples) rebuilds the open page from the stack counts. Only text and
+ * hashed keys outlive a rebuild, so a live profile and a stored one need the same code.
  */
 #include "base/text.h"
 #include "views/tui/state.h"

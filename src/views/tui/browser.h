@@ -1,4 +1,4 @@
-/* The terminal browser of a tally. `sonde top` and `sonde report` both use it. */
+/* The terminal UI (TUI) of `sonde top` and `sonde report`: a browser of stack counts. */
 #pragma once
 
 #include "analysis/sort_keys.h"
@@ -11,9 +11,9 @@ struct browser_setup {
 	bool sorts_by_children;
 	bool hides_inlined;
 	struct hidden_parts hides; /* at first */
-	bool is_live;		   /* so it can be paused and saved */
-	struct annotation_request
-		annotation; /* where the binaries are, and the first event to show */
+	bool is_live;		   /* for `sonde top`, which can be paused and saved */
+	/* Where the binaries are, and the first event to show. */
+	struct annotation_request annotation;
 };
 
 /* What a key asks of the caller. */
@@ -22,14 +22,14 @@ enum browser_request {
 	BROWSER_QUIT,
 	BROWSER_PAUSE, /* or go on */
 	BROWSER_SAVE,
-	BROWSER_RESIZED, /* so the banner has other room */
+	BROWSER_RESIZED, /* so the room for the banner has changed */
 };
 
 /* Takes over the terminal, until it is destroyed or the program ends in any way. */
 MUST_CHECK struct error *browser_create(struct browser_setup setup, struct browser **browser);
 void browser_destroy(struct browser *browser);
 
-/* Borrows the tally until the next call. The profile's ids must stay valid that long. */
+/* Borrows the stack counts until the next call. The profile's ids must stay valid that long. */
 void browser_show(struct browser *browser, const struct stack_counts *stack_counts);
 /* Printable lines for the top of the screen. */
 void browser_set_banner(struct browser *browser, const char *lines);

@@ -1,4 +1,4 @@
-/* Puts the banner, the title, the open page and the bottom line on the screen. */
+/* Draws the terminal browser: the banner, the title, the open page and the status line. */
 #include "analysis/notes.h"
 #include "base/text.h"
 #include "views/tui/state.h"
@@ -24,7 +24,7 @@ static int draw_banner(struct browser *browser)
 	return row;
 }
 
-/* As many of their lines as there is room for. Returns the next free row. */
+/* Draws as many lines of the notes as there is room for. Returns the next free row. */
 static int draw_notes(const struct browser *browser, int row)
 {
 	CLEANUP(notes_deinit) struct notes notes = { 0 };

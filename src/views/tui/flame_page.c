@@ -1,4 +1,4 @@
-/* A flame graph in characters, with the root at the top. */
+/* The terminal browser's flame graph, drawn in characters with the root at the top. */
 #include "views/tui/state.h"
 
 /* The place of the node with this key, or the root's. */

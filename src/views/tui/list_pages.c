@@ -1,4 +1,7 @@
-/* The pages that are plain lists. */
+/*
+ * The terminal browser's list pages: functions, callers and callees, annotation, the choosers of a
+ * CPU or task, notes and help.
+ */
 #include <inttypes.h>
 
 #include "analysis/breakdown.h"
@@ -169,7 +172,7 @@ static enum breakdown_key key_of_chooser(enum page page)
 	return page == PAGE_PROCESSES ? BREAKDOWN_PID : BREAKDOWN_TID;
 }
 
-/* It lists the whole source, so that a narrowing can be changed as well as made. */
+/* Lists the unfiltered stack counts, so that a filter can be changed as well as set. */
 void page_chooser(struct browser *browser)
 {
 	const struct stack_counts *source = browser->source;

@@ -23,13 +23,13 @@ static struct {
 	FILE *input;
 	int input_fd;
 	struct termios modes;
-	char restore_sequence[256]; /* what undoes the screen's state */
+	char restore_sequence[256]; /* the escape sequences that restore the terminal */
 	size_t farewell_size;
 	attr_t pens[PEN_COUNT];
 	struct sigaction earlier[COUNT_OF(fatal_signals)];
 } screen;
 
-/* ncurses cannot be called here, so all that is needed was prepared. */
+/* A signal handler. ncurses is not async-signal-safe, so the escape sequences were prepared. */
 static void restore_and_die(int number)
 {
 	(void)!write(STDOUT_FILENO, screen.restore_sequence, screen.farewell_size);
@@ -87,7 +87,9 @@ static void make_pens(void)
 	}
 }
 
-/* For a machine with no terminal database. All these terminals understand what screen does. */
+/*
+ * For a system with no terminfo database. All these terminals understand the entry for GNU screen.
+ */
 static SCREEN *open_with_own_description(void)
 {
 	const char *name = getenv("TERM") ?: "";

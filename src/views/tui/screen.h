@@ -1,4 +1,4 @@
-/* The terminal, through ncurses. There is one. */
+/* A thin wrapper of ncurses, for the process's one terminal. */
 #pragma once
 
 #include "base/error.h"

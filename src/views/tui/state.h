@@ -1,4 +1,4 @@
-/* What the files of the browser share. */
+/* The terminal browser's state, and the functions that its files share. */
 #pragma once
 
 #include "analysis/call_tree.h"
@@ -22,8 +22,8 @@ enum page {
 
 struct page_line {
 	const char *text;
-	const char *function; /* that it stands for, or NULL */
-	uint64_t key; /* the same for the same thing after a refresh; in a chooser, what it chooses
+	const char *function; /* that the line stands for, or NULL */
+	uint64_t key; /* identifies the line across refreshes; in a chooser, the id that it chooses
 		       */
 	enum pen pen;
 	size_t place; /* in the tree */
@@ -42,7 +42,7 @@ struct browser {
 	struct browser_setup setup;
 	const struct stack_counts *source;
 	struct filter narrowing;
-	struct stack_counts stack_counts; /* the source, narrowed */
+	struct stack_counts stack_counts; /* `source`, filtered by `narrowing` */
 	VECTOR(struct visit) visits;
 	struct buffer banner;
 	struct buffer status;
@@ -55,7 +55,7 @@ struct browser {
 	struct arena text;
 	struct call_tree tree;
 	uint64_t *path_keys; /* for each node of the tree, the same after a refresh */
-	/* Kept across those changes. */
+	/* Kept when the page is rebuilt. */
 	struct map unfolded; /* by path key */
 	bool has_opened_tree;
 	uint64_t flame_focus;

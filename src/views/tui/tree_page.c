@@ -1,7 +1,10 @@
-/* The call tree that folds. It indents only where it forks, so a deep stack stays on the screen. */
+/*
+ * The terminal browser's collapsible call tree. It indents only where it forks, so a deep stack
+ * stays on the screen.
+ */
 #include "views/tui/state.h"
 
-/* When the page first opens, what has this share is unfolded. */
+/* When the page first opens, nodes with this share are unfolded. */
 #define FIRST_UNFOLDED_PERCENT 20.0
 #define UNFOLD_ALL_PERCENT 0.1
 #define DEEPEST_INDENT 40
@@ -96,7 +99,7 @@ void page_tree(struct browser *browser)
 	}
 }
 
-/* It goes on through callers that have only one callee. */
+/* Unfolding goes on through callers that have only one callee. */
 static void unfold(struct browser *browser, size_t place)
 {
 	const struct call_tree *tree = &browser->tree;
