@@ -1,4 +1,7 @@
-/* The attached programs of one object: those on tracepoints, and an iterator. */
+/*
+ * Attaches the programs of one BPF object, those on tracepoints and an iterator, and holds the
+ * links.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -11,7 +14,7 @@ struct bpf_links {
 	struct bpf_link *iterator;
 };
 
-/* From the last program to the first. The error's message can follow "because". */
+/* Attaches from the last program to the first. The error's message can follow "because". */
 MUST_CHECK struct error *bpf_links_attach(struct bpf_links *links, struct bpf_object *object);
 void bpf_links_deinit(struct bpf_links *links);
 

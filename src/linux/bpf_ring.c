@@ -16,8 +16,10 @@ static size_t page_size(void)
 	return (size_t)getpagesize();
 }
 
-/* The kernel offers the data twice in a row. A little of the second copy covers a record that
- * wraps. */
+/*
+ * The kernel maps the data pages twice in a row. A little of the second copy covers a record that
+ * wraps.
+ */
 static size_t read_only_size(const struct bpf_ring *ring)
 {
 	return page_size() + ring->size + ring->overhang;
@@ -81,7 +83,7 @@ uint32_t bpf_ring_read(const struct bpf_ring *ring, uint64_t *position, struct s
 	uint32_t length = __atomic_load_n((const uint32_t *)start, __ATOMIC_ACQUIRE);
 
 	*record = (struct span){ start + BPF_RINGBUF_HDR_SZ, length & ~RECORD_FLAGS };
-	*position += BPF_RINGBUF_HDR_SZ + record->size; /* all of Sonde's fill whole words */
+	*position += BPF_RINGBUF_HDR_SZ + record->size; /* Sonde's records need no padding */
 	return length & RECORD_FLAGS;
 }
 

@@ -25,11 +25,11 @@ MUST_CHECK struct error *bpf_ring_init(struct bpf_ring *ring, const char *name, 
 				       size_t largest_record);
 void bpf_ring_deinit(struct bpf_ring *ring);
 
-/* How far the kernel has reserved by now. */
+/* The producer position. */
 uint64_t bpf_ring_reserved(const struct bpf_ring *ring);
-/* Notes that as the end, and takes the wake-up. */
+/* Sets `end` to the producer position, and clears the wake-up. */
 void bpf_ring_refresh(struct bpf_ring *ring);
 /* Steps `position` over a record. Returns BPF_RINGBUF_BUSY_BIT or its DISCARD_BIT, or else 0. */
 uint32_t bpf_ring_read(const struct bpf_ring *ring, uint64_t *position, struct span *record);
-/* Gives all before `position` back to the kernel. */
+/* Advances the consumer position. */
 void bpf_ring_release(struct bpf_ring *ring, uint64_t position);

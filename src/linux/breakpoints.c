@@ -13,7 +13,7 @@
 #define SEMAPHORE_SHIFT 32
 #define LONGEST_TRIAL 8
 
-/* The kernel's layout, which the build's headers may lack. */
+/* bpf_attr's link_create for uprobe_multi, which the build's headers may lack. */
 struct uprobe_link {
 	uint32_t program;
 	uint32_t target;
@@ -37,7 +37,7 @@ struct kprobe_link_facts {
 	uint64_t missed; /* since Linux 6.7 */
 };
 
-/* -1 if there is none. */
+/* The perf event type of the kprobe or uprobe PMU; -1 if there is none. */
 static int event_type(const char *source)
 {
 	AUTO_FREE char *path = string_format("/sys/bus/event_source/devices/%s/type", source);
@@ -78,7 +78,7 @@ bool kernel_accepts(enum bpf_prog_type type, uint32_t flags, const struct bpf_in
 	return program >= 0;
 }
 
-/* Only a kernel that has such links looks at the request far enough to miss its names. */
+/* Only a kernel that has kprobe_multi reads the request far enough to miss its symbols. */
 bool kernel_attaches_many_kprobes(void)
 {
 	AUTO_CLOSE int program =
@@ -96,8 +96,10 @@ static int link_uprobes(struct uprobe_link request)
 	return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
 }
 
-/* The first such kernels followed one thread, not its process. They are those that let a negative
- * id pass. */
+/*
+ * The first kernels with uprobe_multi filtered by thread, not by process. They are those that
+ * accept a negative pid.
+ */
 bool kernel_attaches_many_uprobes(void)
 {
 	AUTO_CLOSE int program =

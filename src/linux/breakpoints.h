@@ -1,11 +1,11 @@
-/* Attaches BPF programs to the kernel's functions and to a process's instructions. */
+/* Attaches BPF programs to kprobes and uprobes: one by a perf event, or many by a multi link. */
 #pragma once
 
 #include <linux/bpf.h>
 
 #include "base/vector.h"
 
-/* Linux 6.6; newer than the headers that Sonde builds with. */
+/* BPF_TRACE_UPROBE_MULTI of Linux 6.6, which the headers that Sonde builds with lack. */
 #define ATTACH_TO_MANY_UPROBES ((enum bpf_attach_type)48)
 
 struct breakpoint {
@@ -20,7 +20,7 @@ struct breakpoint_request {
 	int file; /* -1 for the kernel */
 	int32_t pid;
 	bool is_return;
-	bool takes_many; /* the program was loaded for a link that holds many */
+	bool takes_many; /* the program was loaded for kprobe_multi or uprobe_multi */
 };
 
 bool kernel_has_kprobes(void);
@@ -32,9 +32,8 @@ bool kernel_attaches_many_uprobes(void);
 bool kernel_accepts(enum bpf_prog_type type, uint32_t flags, const struct bpf_insn *code,
 		    size_t count);
 
-/* A descriptor that holds them, or -1 with errno set. `count` is 1 unless the program takes many.
- */
+/* A link that holds the probes, or -1 with errno set. `count` is 1 unless `takes_many`. */
 int breakpoints_attach(const struct breakpoint_request *request, const struct breakpoint *points,
 		       size_t count);
-/* Of a link for many kernel functions' returns. */
+/* How many returns a kprobe_multi link has missed. */
 uint64_t breakpoints_count_missed_returns(int link);

@@ -1,4 +1,4 @@
-/* Finds a control group's directory. */
+/* Finds a cgroup's directory, in version 1 or 2 of the hierarchy. */
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,5 @@
 /*
- * Notices CPUs that come and go.
+ * Detects CPU hotplug.
  *
  * The kernel ends a CPU's own perf events when that CPU goes offline, as all but one do in a
  * suspend, and tells their owner nothing. So the owner keeps the CPU's generation beside its

@@ -24,5 +24,5 @@ void cpu_quotas_deinit(cpu_quotas *quotas);
 /* Counts from now on for a cgroup and those above it, if they have a quota and are new. */
 void cpu_quotas_add(cpu_quotas *quotas, const char *cgroup);
 void cpu_quotas_add_process(cpu_quotas *quotas, int32_t pid);
-/* Of the one that has throttled most since it was added; zeroes if none has. */
+/* The throttling of the cgroup that has had most since it was added; zeroes if none has any. */
 struct throttling cpu_quotas_worst(const cpu_quotas *quotas);

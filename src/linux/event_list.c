@@ -1,4 +1,4 @@
-/* The grammar of a list of events. linux/event_names.c has the names themselves. */
+/* Parses perf's syntax for a list of events, as -e takes it. event_names.c has the names. */
 #include <linux/perf_event.h>
 #include <string.h>
 
@@ -18,7 +18,7 @@ static struct error *apply_modifiers(const char *letters, struct event_choice *c
 {
 	if (!letters)
 		return NULL;
-	/* A group adds its own after a colon. */
+	/* A group adds its own modifiers after a colon. */
 	if (!*letters || letters[strspn(letters, "ukphGH:")])
 		return error_usage("unknown modifier in the event '%s'; use :u for user code, :k "
 				   "for the kernel or :p for precision",

@@ -1,5 +1,7 @@
-/* Events as people name them: cpu-clock, cycles:u, LLC-load-misses, r01c2, msr/tsc/,
- * sched:sched_switch. */
+/*
+ * perf events by their names: cpu-clock, cycles:u, LLC-load-misses, r01c2, msr/tsc/,
+ * sched:sched_switch.
+ */
 #pragma once
 
 #include "base/arena.h"

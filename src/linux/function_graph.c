@@ -14,9 +14,9 @@
 #include "linux/system.h"
 #include "linux/tracefs.h"
 
-#define IN_INTERRUPT_FLAGS 0x58 /* a hard one, a soft one, or an NMI */
+#define IN_INTERRUPT_FLAGS 0x58 /* a hard IRQ, a softirq or an NMI */
 
-/* How both of the tracer's events start. */
+/* The common start of funcgraph_entry and funcgraph_exit records. */
 struct raw_event {
 	uint16_t type;
 	uint8_t flags;
@@ -33,7 +33,7 @@ struct function_graph {
 	struct arena arena;
 	VECTOR(struct tracefs_setting) earlier;
 	id_vector cpus;
-	VECTOR(int) pipes; /* in the same order */
+	VECTOR(int) pipes; /* each CPU's trace_pipe_raw, in the same order */
 	uint64_t entry_type;
 	uint64_t return_type;
 	struct kbuffer *parser;
@@ -126,7 +126,7 @@ static struct error *configure(struct function_graph *graph, const text_vector *
 
 	vector_each(root, roots)
 		buffer_format(&names, "%s\n", *root);
-	/* Both only spare work. */
+	/* These two filters only spare work, so the kernel may refuse them. */
 	if (!tracefs_write(graph->tracefs,
 			   (struct tracefs_setting){ "set_graph_function", buffer_text(&names) }))
 		tracefs_write(graph->tracefs, (struct tracefs_setting){ "set_graph_function", "" });
@@ -217,7 +217,9 @@ uint64_t function_graph_read(struct function_graph *graph, uint64_t time,
 		while (stamp <= time &&
 		       read(graph->pipes.items[i], graph->page, (size_t)getpagesize()) > 0 &&
 		       !kbuffer_load_subbuffer(graph->parser, graph->page)) {
-			/* It gives -1 where the kernel had no room to say how many. */
+			/*
+			 * kbuffer gives -1 where the kernel had no room to say how many were lost.
+			 */
 			lost += (uint64_t)abs(kbuffer_missed_events(graph->parser));
 			for (const struct raw_event *raw =
 				     kbuffer_read_event(graph->parser, &stamp);

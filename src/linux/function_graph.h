@@ -1,5 +1,5 @@
 /*
- * The kernel's function_graph tracer, which follows every function at once.
+ * ftrace's function_graph tracer, which follows every function at once.
  *
  * Before Linux 6.10 there is one for the whole machine, and no descriptor holds it. So a guard
  * process puts its settings back when Sonde ends, however that happens.

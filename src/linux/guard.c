@@ -11,7 +11,7 @@
 
 #define GUARD_NAME "probe-guard"
 
-/* It leaves Sonde's session, name and command line behind, so that what kills Sonde spares it. */
+/* The guard leaves Sonde's session, name and command line, so that what kills Sonde spares it. */
 static void part_from_sonde(void)
 {
 	LOCAL_BUFFER(words);

@@ -1,4 +1,4 @@
-/* A process that undoes what no descriptor holds, however Sonde ends. */
+/* A child process that restores global kernel state, such as ftrace's, even after a `kill -9`. */
 #pragma once
 
 #include <sys/types.h>
@@ -7,11 +7,11 @@
 
 struct guard {
 	pid_t process; /* 0 until it has started */
-	int lifeline;  /* it acts when this is closed */
+	int lifeline;  /* the guard acts when this is closed */
 };
 
 /* `undo` gets a copy of the one descriptor that it needs. Start it before the first change. */
 MUST_CHECK struct error *guard_init(struct guard *guard, int fd,
 				    void (*undo)(int fd, const void *context), const void *context);
-/* Waits until it is done. All zeroes needs nothing. */
+/* Waits until the guard has restored the state. All zeroes needs nothing. */
 void guard_deinit(struct guard *guard);

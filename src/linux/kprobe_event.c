@@ -12,7 +12,7 @@
 #include "linux/tracefs.h"
 
 #define GROUP "sonde"
-/* How many calls can wait for their returns: in all, and of one function. */
+/* The maxactive of kretprobes: in all, and of one function. */
 #define CALL_BUDGET 65536
 #define FEWEST_CALLS 64
 #define MOST_CALLS 4096
@@ -24,7 +24,7 @@ struct kprobe_event {
 	size_t call_count; /* 0 for entries */
 };
 
-/* Of a Sonde that was killed together with its guard. The kernel keeps an event that is in use. */
+/* Removes the events of a Sonde that was killed with its guard. The kernel keeps those in use. */
 static void remove_orphans(int tracefs)
 {
 	const char *start = ":" GROUP "/fbt_";
@@ -45,7 +45,7 @@ struct error *kprobe_event_create(bool is_return, size_t count, struct kprobe_ev
 	struct kprobe_event *event = *result = NEW(struct kprobe_event);
 
 	event->tracefs = -1;
-	/* The id alone could also be that of a Sonde in another namespace. */
+	/* The pid alone could also be that of a Sonde in another namespace. */
 	event->name = string_format("fbt_%d_%" PRIx64, getpid(), clock_now());
 	if (is_return)
 		event->call_count = MIN(MAX(CALL_BUDGET / MAX(count, 1), FEWEST_CALLS), MOST_CALLS);
@@ -84,7 +84,7 @@ struct error *kprobe_event_attach(struct kprobe_event *event, int program, int *
 	return tracefs_attach(name, program, link);
 }
 
-/* Each function has a line that reads "  EVENT  HITS  MISSES". */
+/* Each function has a line in kprobe_profile that reads " EVENT HITS MISSES". */
 uint64_t kprobe_event_count_missed_returns(const struct kprobe_event *event)
 {
 	LOCAL_BUFFER(text);

@@ -1,8 +1,9 @@
 /*
- * Many kprobes in one tracefs event, for a kernel that has no link for many.
+ * Many kprobes in one tracefs event, for a kernel that has no kprobe_multi links.
  *
- * The kernel waits for several grace periods whenever it lets go of an attachment, and here there
- * is only one. The probes have no cookies, so their program must go by the function's address.
+ * The kernel waits for several RCU grace periods whenever it lets go of an attachment, and here
+ * there is only one. The probes have no BPF cookies, so their program must go by the function's
+ * address.
  */
 #pragma once
 

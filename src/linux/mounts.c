@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "linux/procfs.h"
 
-/* A process maps its libraries in one burst, so one reading of its table serves them all. */
+/* A process maps its libraries in one burst, so one reading of its mountinfo serves them all. */
 #define TABLE_LIFETIME (100 * MILLISECOND)
 #define LONGEST_LINE (64 * KIB)
 #define MOST_LINKS 40
@@ -100,7 +100,7 @@ static bool refresh(struct mount_table *table, int32_t tid)
 	return true;
 }
 
-/* A task's table leaves out the mount into which it has called chroot(). */
+/* A task's mountinfo leaves out the mount into which it has called chroot(). */
 static remote_mount look_up_root(int32_t tid)
 {
 	AUTO_FREE char *link = procfs_path(tid, "root");
@@ -123,7 +123,9 @@ bool mounts_find_remote(int32_t tid, const char *path, remote_mount *found)
 	return is_known;
 }
 
-/* Of the file systems that have no disk, those two list their write-back state by their device. */
+/*
+ * Of the file systems that have no disk, FUSE and NFS list their write-back state by their device.
+ */
 remote_mount mounts_by_device(uint64_t device)
 {
 	if (!device || major(device))
@@ -137,7 +139,7 @@ struct walk {
 	int root;
 	int folder;
 	char *path;
-	char *rest; /* of that */
+	char *rest; /* of `path` */
 	size_t depth;
 	int links;
 	remote_mount found;

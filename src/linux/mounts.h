@@ -1,4 +1,6 @@
-/* Tells, without asking them, whether using a path would wait for a server or a daemon. */
+/*
+ * Tells whether a path is on a FUSE or network mount, without touching it: such a mount may hang.
+ */
 #pragma once
 
 #include "base/common.h"

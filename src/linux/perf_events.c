@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-/* With a path longer than nearly any. */
+/* A PERF_RECORD_MMAP2 with a path longer than nearly any. */
 #define MAPPING_RECORD_SIZE KIB
 
 struct perf_event_attr perf_attributes(uint32_t type, uint64_t config)

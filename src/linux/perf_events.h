@@ -33,14 +33,16 @@ int perf_probe(const struct perf_event_attr *attributes, struct perf_scope scope
 /* Whether new threads can inherit an event that new processes do not. */
 bool perf_has_inherit_thread(void);
 
-/* It belongs to an idle event. A CPU's is on Sonde itself, so that it outlives every target. */
+/*
+ * A perf ring buffer, owned by a dummy event. A CPU's is on Sonde itself, to outlive every target.
+ */
 struct perf_ring {
 	int fd;
 	struct perf_event_mmap_page *control;
 	uint8_t *data;
 	size_t size;
 	uint64_t position;
-	uint64_t end;	      /* what the kernel had written at the last refresh */
+	uint64_t end;	      /* data_head at the last refresh */
 	uint64_t most_unread; /* at any refresh */
 	uint64_t full_at;     /* the position after which records may be missing; or 0 */
 	uint64_t full_until;  /* the time since which none has been lost */

@@ -1,7 +1,7 @@
 /*
- * A task's status lists its ids from /proc's namespace inwards, so the length of Sonde's own list
- * says which of them is Sonde's. A task in a sibling namespace has an id at that depth too; a pidfd
- * tells them apart, since it is opened by Sonde's id and its fdinfo gives /proc's.
+ * A task's NSpid line lists its ids from /proc's namespace inwards, so the length of Sonde's own
+ * list says which of them is Sonde's. A task in a sibling namespace has an id at that depth too; a
+ * pidfd tells them apart, since it is opened by Sonde's id and its fdinfo gives /proc's.
  *
  * Older kernels give no pidfd for a thread, so there threads are found by a scan, which is cached.
  * Rejected: mounting another /proc, which takes a privilege that Sonde may not have.

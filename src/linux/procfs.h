@@ -1,6 +1,7 @@
 /*
- * What /proc says about processes. Any of them may be gone by the time it is asked. Ids are those
- * of Sonde's pid namespace, which need not be /proc's, so every path to a task comes from here.
+ * Reads processes and threads from /proc. Any of them may be gone by the time it is asked. Ids are
+ * those of Sonde's pid namespace, which need not be /proc's, so every path to a task comes from
+ * here.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 /* It follows the path of a mapped file. */
 #define DELETED_SUFFIX " (deleted)"
 
-/* A part of a process's memory. */
+/* One memory mapping of a process, from /proc/PID/maps or a perf record. */
 struct mapped_range {
 	uint64_t start;
 	uint64_t size;
@@ -30,11 +31,11 @@ struct task_status {
 	bool is_running; /* and not a zombie */
 };
 
-/* A thread that is off its CPU, and not runnable. */
+/* A blocked thread: off its CPU, and not runnable. */
 struct sleeper {
 	char state; /* S, D, T or I */
 	uint32_t cpu;
-	char function[64]; /* of the kernel; "" if that is hidden */
+	char function[64]; /* its wchan; "" if that is hidden */
 	long system_call;  /* -1 if it is in none, or that is hidden */
 	uint64_t pc;	   /* both 0 if this user may not trace it */
 	uint64_t sp;
@@ -43,15 +44,15 @@ struct sleeper {
 
 void procfs_list_processes(id_vector *pids);
 void procfs_list_threads(int32_t pid, id_vector *tids);
-/* Of one of the task's files, such as "exe" or "task/TID/stat". The caller frees it. */
+/* The path of one of the task's files, such as "exe" or "task/TID/stat". The caller frees it. */
 char *procfs_path(int32_t tid, const char *name);
-/* Of the link in map_files that leads to a mapping's file. The caller frees it. */
+/* The path of the link in map_files that leads to a mapping's file. The caller frees it. */
 char *procfs_mapping_path(int32_t tid, const struct mapped_range *range);
 /* The inode of the task's mount namespace; 0 if that cannot be had. */
 uint64_t procfs_mount_namespace(int32_t tid);
 /* The same for its pid namespace. */
 uint64_t procfs_pid_namespace(int32_t tid);
-/* The id by which the thread knows itself, in that namespace; 0 if it is gone. */
+/* The thread's id in its own pid namespace; 0 if it is gone. */
 int32_t procfs_inner_id(int32_t tid);
 /* Replaces `contents` with one of the task's files. An id in its text needs pid_from_proc(). */
 bool procfs_read(int32_t tid, const char *name, struct buffer *contents);
@@ -67,7 +68,7 @@ bool procfs_process_is_running(int32_t pid);
 bool procfs_thread_name(int32_t tid, struct buffer *name);
 /* Whether the task exists, and has not begun to exit. */
 bool procfs_task_goes_on(int32_t tid);
-/* False if the thread is no sleeper. */
+/* False unless the thread is blocked. */
 bool procfs_sleeper(int32_t tid, struct sleeper *sleeper);
 /* On the wall clock, in nanoseconds; 0 if unknown. */
 uint64_t procfs_start_time(int32_t tid);
@@ -80,7 +81,7 @@ typedef void (*mapping_visitor)(void *context, const struct mapped_range *range)
 
 /* Returns whether the task had any executable memory to list. If not, errno is 0 or says why. */
 bool procfs_each_mapping(int32_t tid, mapping_visitor visit, void *context);
-/* The same for all of its memory, in the order of the addresses. */
+/* The same for all of its mappings, in the order of the addresses. */
 bool procfs_each_range(int32_t tid, mapping_visitor visit, void *context);
 /* The device and inode that the kernel reports for a mapping of this file. */
 bool procfs_describe_mapping(int fd, struct mapped_range *range);

@@ -1,11 +1,11 @@
-/* What the kernel allows Sonde's own process. */
+/* Sonde's own limits on descriptors and memory, and the errors for reaching them. */
 #pragma once
 
 #include <sys/resource.h>
 
 #include "base/error.h"
 
-/* Raises Sonde's own limit as far as it may, and returns the earlier one. */
+/* Raises the soft RLIMIT_NOFILE as far as it may, and returns the earlier limit. */
 struct rlimit rlimits_allow_many_files(void);
 /* 0 if this many more descriptors can be opened, else EMFILE or ENFILE. */
 int rlimits_probe_files(size_t count);
@@ -14,5 +14,5 @@ int rlimits_probe_files(size_t count);
  * the fix. Else NULL.
  */
 MUST_CHECK struct error *rlimits_explain(int number);
-/* Should memory run out, the kernel is to end Sonde first. Children would inherit that. */
+/* Raises oom_score_adj, so that the OOM killer takes Sonde first. Children would inherit that. */
 void rlimits_yield_memory(void);

@@ -1,4 +1,4 @@
-/* Facts about the machine and this user's rights on it. Sonde reads these and changes none. */
+/* Reads sysctls, the lists of CPUs and this user's capabilities. Sonde changes none of them. */
 #pragma once
 
 #include "base/vector.h"
@@ -13,12 +13,12 @@ bool system_is_perf_privileged(void);
 bool system_is_in_first_pid_namespace(void);
 /* 0 if that is unknown. */
 uint32_t system_cpu_package(uint32_t cpu);
-/* Adds those of a file in /sys that reads like "0-3,8". */
+/* Adds the CPUs of a file in /sys that reads like "0-3,8". */
 bool system_read_cpus(const char *path, id_vector *cpus);
 void system_online_cpus(id_vector *cpus);
-/* With those that are offline. */
+/* Includes the CPUs that are offline. */
 void system_present_cpus(id_vector *cpus);
-/* With those that could yet be plugged in, which in a virtual machine may be hundreds. */
+/* Includes the CPUs that could yet be plugged in, which in a virtual machine may be hundreds. */
 void system_possible_cpus(id_vector *cpus);
 /* "" if unknown. The caller frees it. */
 char *system_cpu_model(void);

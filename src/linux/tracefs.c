@@ -91,7 +91,7 @@ struct error *tracefs_attach(const char *name, int program, int *link)
 
 	TRY(tracefs_event_id(name, &id));
 	struct perf_event_attr attributes = perf_attributes(PERF_TYPE_TRACEPOINT, id);
-	/* It stays disabled, and its program runs all the same. */
+	/* The event stays disabled, and its BPF program runs all the same. */
 	AUTO_CLOSE int event = perf_open(&attributes, (struct perf_scope){ 0 }, ANY_CPU);
 
 	if (event < 0 || ioctl(event, PERF_EVENT_IOC_SET_BPF, program))
@@ -134,7 +134,7 @@ bool tracefs_write(int directory, struct tracefs_setting setting)
 	return fd >= 0 && file_write_all(fd, setting.value, length) == length;
 }
 
-/* Things stay busy until all of a dying Sonde's descriptors are closed. */
+/* ftrace's files give EBUSY until all of a dying Sonde's descriptors are closed. */
 void tracefs_restore(int directory, const void *settings)
 {
 	size_t tries = 0;

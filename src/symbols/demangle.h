@@ -1,4 +1,4 @@
-/* Turns a linker's name into the one in the source: C++, and both of Rust's manglings. */
+/* Demangles symbols: C++'s Itanium mangling, and Rust's legacy and v0 manglings. */
 #pragma once
 
 #include "base/arena.h"

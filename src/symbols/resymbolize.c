@@ -14,8 +14,8 @@ struct job {
 };
 
 /*
- * The recorder did not know where the kernel started. Most locations are callers, and so lie in
- * the last byte of a call: the right alignment is the one under which that holds for most.
+ * The recorder did not know the KASLR slide. Most locations are callers, and so lie in the last
+ * byte of a call instruction: the right slide is the one under which that holds for most.
  */
 static bool find_kernel_slide(const struct job *job, struct module_symbolizer *kernel)
 {

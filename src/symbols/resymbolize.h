@@ -1,4 +1,6 @@
-/* Improves the names in a profile from files that were not at hand when it was recorded. */
+/*
+ * Symbolizes a recording again, from binaries and debug files that were missing when it was made.
+ */
 #pragma once
 
 #include "model/profile.h"

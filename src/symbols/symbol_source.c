@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 
-/* Other binaries' names wait meanwhile. */
+/* The lookups in all other binaries wait meanwhile. */
 #define DWARF_TIMEOUT (10 * SECOND)
 #define DWARF_STEP (100 * MILLISECOND)
 #define LOOKUP_TRIES 2
@@ -18,7 +18,7 @@ struct symbol_source {
 	struct binary_file file;
 	bool lacks_dwarf;		 /* of a remote file */
 	struct module_symbolizer module; /* it has no symbolizer until the first lookup */
-	int symbolizer_root; /* it may look for more files later, so this number stays open */
+	int symbolizer_root; /* the search's root; .dwo files are opened late, so it stays open */
 	remote_mount symbolizer_mount;
 	struct elf_file_set files;
 	bool has_resident_pages;
@@ -126,7 +126,7 @@ static const char *keep(struct arena *arena, const char *text)
 	return text ? arena_copy_text(arena, text, strlen(text)) : NULL;
 }
 
-/* The namer's text lies in its files, which may be closed or overwritten at any time. */
+/* The symbolizer's strings lie in its files, which may be closed or overwritten at any time. */
 static void answer(struct symbol_source *source, struct symbol_query *query, struct arena *arena,
 		   symbolized_frames *frames)
 {

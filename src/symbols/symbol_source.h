@@ -1,4 +1,7 @@
-/* One binary, as the name worker sees it. It answers only from files that have not changed. */
+/*
+ * A running process's binary, as the symbolizer thread holds it. Its files may be overwritten or
+ * unmounted at any time, so a lookup counts only if none of them changed meanwhile.
+ */
 #pragma once
 
 #include <stdatomic.h>
@@ -17,7 +20,7 @@ void symbol_source_destroy(struct symbol_source *source);
  * until `is_stopping`. */
 void symbol_source_attach(struct symbol_source *source, struct binary_file file,
 			  const atomic_bool *is_stopping);
-/* Lets go of its files, and keeps what it has parsed. */
+/* Closes and unmaps the files, and keeps what was parsed from them. */
 void symbol_source_detach(struct symbol_source *source);
 
 /* Appends to `frames`. All of the answer's text lives in `arena`. */

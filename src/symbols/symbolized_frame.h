@@ -1,4 +1,4 @@
-/* The names of one address, as text, while they travel from a symbol reader to the model. */
+/* What a symbolizer returns for an address: a function, file and line for each inlined call. */
 #pragma once
 
 #include "base/arena.h"
@@ -20,9 +20,9 @@ struct symbolized_frame {
 	const char *file;     /* may be NULL */
 	uint32_t line;
 	struct source_declaration declaration;
-	/* For the namer alone, if the name was put together from DWARF's scopes: */
-	const char *scoped_name; /* with all of them */
-	uint64_t copy_address; /* of the same function out of line, whose symbol says more; or 0 */
+	/* For the symbolizer alone, if the function's name was put together from DWARF's scopes: */
+	const char *scoped_name; /* qualified by all of the scopes */
+	uint64_t copy_address;	 /* of an out-of-line instance, whose symbol says more; or 0 */
 };
 
 /* Innermost first. */

@@ -44,7 +44,7 @@ static void find_debug_files(struct symbolizer *symbolizer, const char *build_id
 
 	if (symbolizer->debug)
 		refusal.size = 0;
-	/* The table of sections comes last, and the build id first. */
+	/* A truncated file still has its build id, which comes first, but no section headers. */
 	if (symbolizer->debug && !symbolizer->debug->sections.count)
 		buffer_format(&refusal, "%s is cut short", symbolizer->debug->path);
 	if (with_info && debug_files_needs_shared(with_info))
@@ -143,7 +143,7 @@ static void parse(struct symbolizer *symbolizer)
 	symbolizer->is_parsed = true;
 }
 
-/* An inlined function reads as it does where it is not inlined. */
+/* An inlined function takes the symbol of its out-of-line instance, so that both read alike. */
 static void name_after_copy(struct symbolizer *symbolizer, struct symbolized_frame *name,
 			    struct arena *arena)
 {
@@ -158,7 +158,10 @@ static void name_after_copy(struct symbolizer *symbolizer, struct symbolized_fra
 		name->function = whole;
 }
 
-/* Equal parts of several functions share their code, and DWARF may describe another of those. */
+/*
+ * Identical code folding merges the .part clones of several functions, and DWARF may describe
+ * another of those functions than the symbol does.
+ */
 static bool is_folded_part(const struct symbol *symbol, const struct symbolized_frame *described)
 {
 	return strstr(symbol->name, ".part.") && !text_starts_with(symbol->name, "_Z") &&
@@ -200,8 +203,7 @@ void symbolize_address(struct symbolizer *symbolizer, uint64_t address, uint64_t
 
 	if (!symbol)
 		return;
-	/* The symbol wins for the real function: its name is then the same with and without DWARF.
-	 */
+	/* The symbol wins for the outermost frame, whose name is then the same without DWARF. */
 	if (names->count == first)
 		vector_push(names, { 0 });
 	struct symbolized_frame *real = &vector_last(names);

@@ -1,4 +1,7 @@
-/* Names the addresses of one binary from the best sources that it has. One thread uses it. */
+/*
+ * Symbolizes the link-time addresses of one ELF binary, from its DWARF, symbol tables and separate
+ * debug files. One thread uses it. module_symbolizer.h is the front end for a profile's modules.
+ */
 #pragma once
 
 #include "model/profile.h"
@@ -8,8 +11,8 @@
 struct symbolizer;
 
 /*
- * Takes over `binary`, which may be NULL if only a debug file can be found. It finds the sources,
- * but parses none until the first lookup. The search's root must stay open, for split DWARF.
+ * Takes over `binary`, which may be NULL if only a debug file can be found. It finds the debug
+ * files, but parses none until the first lookup. The search's root must stay open, for split DWARF.
  */
 struct symbolizer *symbolizer_create(struct elf_file *binary, const char *path,
 				     const char *build_id, struct debug_search search);
@@ -18,15 +21,15 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 enum symbol_quality symbolizer_quality(const struct symbolizer *symbolizer);
 /*
  * Why debug data that exists is of no use, what is lost, and the fix; or NULL. It may turn up at
- * any lookup, and then stays the same for the life of the namer.
+ * any lookup, and then stays the same for the life of the symbolizer.
  */
 const char *symbolizer_problem(const struct symbolizer *symbolizer);
 /* The file that has the code, or else the debug file; NULL if there is neither. */
 const struct elf_file *symbolizer_file(const struct symbolizer *symbolizer);
 
 /*
- * Appends the names of `address`, which may be none. They are valid while `arena` and the namer
- * are. *function_start comes in from the unwind tables, or as `address`, and may be corrected.
+ * Appends the frames at `address`, which may be none. They are valid while `arena` and the
+ * symbolizer are. *function_start comes in from the CFI, or as `address`, and may be corrected.
  */
 void symbolize_address(struct symbolizer *symbolizer, uint64_t address, uint64_t *function_start,
 		       struct arena *arena, symbolized_frames *names);
@@ -38,9 +41,9 @@ bool symbolizer_was_built_from(struct symbolizer *symbolizer, uint64_t address,
 /* As elf_file_release_pages(), for each of its files. */
 void symbolizer_release_pages(const struct symbolizer *symbolizer);
 
-/* Of the function that starts here; 0 if nothing says. */
+/* The size of the function that begins at `start`; 0 if it is unknown. */
 uint64_t symbolizer_function_size(struct symbolizer *symbolizer, uint64_t start);
 
-/* Interns `names` and gives them to a location. */
+/* Interns the frames' strings, and gives the frames to a location. */
 void location_set_frames(struct profile *profile, location_id id, uint64_t function_start,
 			 const struct symbolized_frame *names, size_t count);

@@ -188,7 +188,7 @@ static void ask(struct symbolizer_thread *worker)
 	worker->batch = worker->waiting;
 	worker->waiting = empty;
 	worker->state = worker->has_thread ? BATCH_ASKED : BATCH_ANSWERED;
-	/* A limit on processes may have denied the thread. Slow names are better than none. */
+	/* A limit on processes may have denied the thread. Then symbolize here, however slowly. */
 	if (!worker->has_thread)
 		answer_batch(worker);
 	pthread_cond_broadcast(&worker->changed);

@@ -1,6 +1,6 @@
 /*
- * Names locations on another thread, because a large file's DWARF takes seconds to read and the
- * rings must be drained meanwhile. Only the profile's own thread calls these.
+ * Symbolizes locations on another thread, because a large file's DWARF takes seconds to read and
+ * the rings must be drained meanwhile. Only the profile's own thread calls these.
  */
 #pragma once
 
@@ -22,10 +22,10 @@ void symbolizer_thread_request(struct symbolizer_thread *worker, struct symbol_s
 			       location_id location);
 
 /*
- * Hands over the requests made so far, and puts finished names into the profile. Waits up to
- * `patience` nanoseconds for the rest, and returns whether all is done.
+ * Hands over the requests made so far, and puts finished frames into the profile. Waits up to
+ * `timeout` nanoseconds for the rest, and returns whether all is done.
  */
 bool symbolizer_thread_exchange(struct symbolizer_thread *worker, uint64_t timeout);
-/* Those of the requests that are not yet answered. */
+/* Visits the locations of the requests that are not yet answered. */
 void symbolizer_thread_visit_ids(struct symbolizer_thread *worker,
 				 const struct id_visitor *visitor);

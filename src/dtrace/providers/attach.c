@@ -1,4 +1,6 @@
-/* What the providers share in attaching. */
+/*
+ * Attaches and detaches the providers' BPF programs, and counts the probes that the kernel refuses.
+ */
 #include <bpf/bpf.h>
 #include <errno.h>
 
@@ -44,7 +46,7 @@ void d_note_refusal(struct d_links *links, const struct breakpoint *points, size
 	links->refusal = errno;
 }
 
-/* One that the kernel refuses fails its whole link, so the others are found by halving. */
+/* One refused probe fails its whole multi link, so the others are found by bisection. */
 static void attach_range(const struct breakpoint_request *request, const struct breakpoint *points,
 			 size_t count, struct d_links *links)
 {

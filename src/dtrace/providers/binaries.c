@@ -86,7 +86,7 @@ static struct d_binary *add_path(struct d_script *script, const char *path)
 				    : NULL;
 }
 
-/* NULL for a static program. */
+/* The dynamic linker's path, from PT_INTERP; NULL for a static program. */
 static const char *loader_of(const struct elf_file *file)
 {
 	vector_each(segment, &file->segments) {
@@ -111,7 +111,9 @@ static struct d_binary *add_interpreter(struct d_script *script, const char *pat
 	return add_path(script, interpreter);
 }
 
-/* The loader lists its libraries as "NAME => PATH (ADDRESS)", and runs none of their code. */
+/*
+ * The dynamic linker lists its libraries as "NAME => PATH (ADDRESS)", and runs none of their code.
+ */
 static void add_launched(struct d_script *script)
 {
 	struct d_binary *program = add_path(script, script->launched_program);

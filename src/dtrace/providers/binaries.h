@@ -1,4 +1,6 @@
-/* The files of code in a process, and the functions in them. */
+/*
+ * The executable and shared libraries of a traced process, and their functions, for pid and USDT.
+ */
 #pragma once
 
 #include "arch/operands.h"
@@ -12,7 +14,7 @@
 
 struct d_binary {
 	const char *path;
-	const char *name; /* the last part of that */
+	const char *name; /* the base name of `path` */
 	int fd;
 	dev_t device;
 	ino_t inode;
@@ -32,8 +34,10 @@ struct d_binary {
 	const struct convention *convention;
 };
 
-/* Adds those that the process has gained. One that Sonde is about to start has what the loader will
- * give it. */
+/*
+ * Adds the binaries that the process has mapped since the last call. A command that Sonde is about
+ * to start has those that the dynamic linker will give it.
+ */
 void d_find_binaries(struct d_script *script, int32_t pid);
 /* The script takes over both, which may be NULL and -1. */
 struct d_binary *d_adopt_binary(struct d_script *script, struct elf_file *file, const char *path,
@@ -44,12 +48,12 @@ bool d_binary_matches(const struct d_binary *binary, const char *pattern);
 const symbol_vector *d_functions_of(struct d_binary *binary);
 /* NULL if it is in none. */
 const struct symbol *d_function_at(struct d_binary *binary, uint64_t address);
-/* The same, or else what the unwind tables describe there, with no name; else its size is 0. */
+/* The same, or else the range of the FDE there, with no name; else its size is 0. */
 struct symbol d_code_at(struct d_binary *binary, uint64_t address);
 const symbol_vector *d_exports_of(struct d_binary *binary);
 const got_slots *d_slots_of(struct d_binary *binary);
 bool d_is_in_plt(const struct d_binary *binary, uint64_t address);
 /* "FILE:LINE", or NULL if there is no debug data. */
 const char *d_source_at(struct d_script *script, struct d_binary *binary, uint64_t address);
-/* Of a linked address in the file; 0 if the file does not hold it. */
+/* The file offset of a link-time address; 0 if the file does not hold it. */
 uint64_t d_file_offset(const struct d_binary *binary, uint64_t address);

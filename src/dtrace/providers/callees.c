@@ -1,8 +1,8 @@
 /*
  * Finds the functions that a tail call may lead to, and probes their exits.
  *
- * Which definition of a name the loader binds, and which variant an IFUNC's resolver picks, is not
- * worked out. All are probed: a breakpoint in one that is not used never fires.
+ * Which definition of a name the dynamic linker binds, and which variant an IFUNC's resolver picks,
+ * is not worked out. All are probed: a breakpoint in one that is not used never fires.
  */
 #include "arch/decoder.h"
 #include "arch/probe_points.h"
@@ -50,7 +50,7 @@ static bool hides_exits(struct d_binary *binary, const struct d_function_code *c
 						   !d_has_no_frame(binary, at->address, true));
 }
 
-/* By an exception, by being cancelled, or as Go's scheduler does. */
+/* Whether a frame may be left by an exception, by thread cancellation or by a switch of stacks. */
 static bool may_abandon_frame(const struct d_binary *binary, const struct instruction *at)
 {
 	return at->kind == INSTRUCTION_CALL || probe_point_is_system_call(at) ||
@@ -135,7 +135,7 @@ static bool add_target(struct d_tail_calls *calls, struct jump *jump, struct d_b
 	return callee;
 }
 
-/* A resolver that asks nobody else can only give an address that its own code holds. */
+/* An IFUNC resolver that calls nothing can only return an address that its own code holds. */
 static bool add_variants(struct d_tail_calls *calls, struct jump *jump, struct d_binary *binary,
 			 uint64_t resolver)
 {
@@ -192,7 +192,7 @@ static void resolve(struct d_tail_calls *calls, struct d_binary *binary, struct 
 		jump->targets.count = 0;
 }
 
-/* Lists all that the jump leads to, each once. */
+/* Lists the functions that the jump leads to, each once. */
 static void search(struct d_tail_calls *calls, const struct jump *first, callee_vector *found)
 {
 	LOCAL_VECTOR(const struct jump *, pending);

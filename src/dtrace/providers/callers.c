@@ -13,7 +13,7 @@
 #define ROUNDS 4
 #define PLT_ALIGNMENT 8
 #define MOST_CALLS 16384
-/* Without uprobe links, each breakpoint takes tens of milliseconds to remove. */
+/* Without uprobe_multi links, each breakpoint takes tens of milliseconds to remove. */
 #define MOST_CALLS_WITHOUT_LINKS 128
 
 struct scan {

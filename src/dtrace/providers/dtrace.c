@@ -1,4 +1,4 @@
-/* BEGIN, END and ERROR. Sonde runs the first two itself; a clause that faults calls the third. */
+/* The dtrace provider: BEGIN, END and ERROR. Sonde runs the first two; a fault fires the third. */
 #include "dtrace/providers/provider.h"
 
 static void offer(struct d_search *search)

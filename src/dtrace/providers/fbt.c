@@ -1,9 +1,10 @@
 /*
- * The entries and returns of the kernel's functions.
+ * The fbt provider: the entries and returns of the kernel's functions.
  *
- * A few get fentry and fexit, which cost least but take a program each. Many share one kprobe
- * link. A kernel that has no such links gets one event of tracefs instead, and leaves a wide clause
- * to function_graph, which runs no program and so can serve only the simplest.
+ * A few get fentry and fexit, which cost least but take a program each. Many share one kprobe_multi
+ * link. A kernel that has no such links gets one kprobe event in tracefs instead, and leaves a
+ * clause with many probes to function_graph, which runs no BPF and so can serve only the simplest
+ * clauses.
  */
 #include "arch/operands.h"
 #include "base/message.h"
@@ -132,7 +133,7 @@ static bool needs_program(const struct d_probe *probe)
 	return false;
 }
 
-/* A program of fentry's cannot go on to the one that copies a user stack. */
+/* An fentry program cannot tail-call the program that copies a user stack. */
 static bool suits_trampoline(struct d_script *script, const struct d_probe *probe)
 {
 	const struct d_kernel_function *function = probe->detail;
@@ -188,7 +189,10 @@ static void plan(struct d_script *script, struct d_program *program)
 	const struct d_probe *first = program->probes.items[0];
 
 	program->detects_interrupts = !script->options.includes_interrupts;
-	/* The kernel runs the newest first, and an entry must see its true return address. */
+	/*
+	 * The kernel runs the newest probe first, and an entry probe must see its true return
+	 * address.
+	 */
 	program->attaches_early = is_return(first);
 	program->may_be_refused = !script->kernel_functions->uses_events;
 	if (program->hook >= HOOK_FIRST_TRAMPOLINE) {

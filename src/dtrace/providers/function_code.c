@@ -1,7 +1,7 @@
 /*
- * A breakpoint ruins whatever is not the start of an instruction, and assembly that people write
- * keeps tables inside its functions. So code counts only if a path from the entry leads to it, or
- * if the function looks like a compiler's, which has no data but has cases and exception handlers.
+ * A uprobe ruins whatever is not the start of an instruction, and assembly that people write keeps
+ * tables inside its functions. So code counts only if a path from the entry leads to it, or if the
+ * function looks like a compiler's, which has no data but has switch cases and exception handlers.
  */
 #include "dtrace/providers/function_code.h"
 
@@ -10,7 +10,7 @@
 #include "base/cursor.h"
 #include "symbols/dwarf/cfi_row.h"
 
-/* Appends as many as are understood. */
+/* Appends as many instructions as the disassembler understands. */
 static bool decode(struct d_function_code *code, struct d_binary *binary, const struct symbol *part)
 {
 	struct span bytes = elf_file_bytes_at(binary->file, part->address);
@@ -58,7 +58,7 @@ static bool jumps_inside(const struct d_binary *binary, const struct symbol *fro
 	return false;
 }
 
-/* In a stripped file it has no name, but it shares the function's frame or comes back to it. */
+/* In a stripped file a .cold part has no name, but it shares the function's frame or jumps back. */
 static struct symbol cold_part_of(const struct d_function_code *code, struct d_binary *binary)
 {
 	vector_each(jump, &code->instructions) {
@@ -165,8 +165,7 @@ bool d_code_holds(const struct d_function_code *code, uint64_t address)
 	       address - code->parts[1].address < code->parts[1].size;
 }
 
-/* It is read as distances from its start, and as pointers, for as long as those lead to the code.
- */
+/* A jump table is read as offsets from its start, and as pointers, while those lead to the code. */
 static void add_table(const struct d_binary *binary, const struct d_function_code *code,
 		      uint64_t table, struct map *labels)
 {

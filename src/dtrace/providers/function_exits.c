@@ -10,7 +10,7 @@ enum verdict {
 	UNSURE,
 };
 
-/* A switch's table holds the function's own labels, and a table of functions does not. */
+/* A switch's jump table holds the function's own labels, and a table of functions does not. */
 static enum verdict judge_by_table(struct d_binary *binary, const struct d_function_code *code,
 				   uint64_t table)
 {

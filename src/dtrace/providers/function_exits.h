@@ -1,4 +1,4 @@
-/* The instructions by which a function is left. */
+/* Finds the instructions that leave a function, returns and tail calls, for pid's return probes. */
 #pragma once
 
 #include "dtrace/providers/function_code.h"
@@ -6,13 +6,13 @@
 enum d_exit_kind {
 	D_EXIT_RETURN,
 	D_EXIT_TAIL_CALL,
-	D_EXIT_UNSURE, /* a jump of which not even its probe could tell */
+	D_EXIT_UNSURE, /* a jump that may or may not leave, as not even its probe can tell */
 };
 
 struct d_exit {
 	uint64_t address;
 	enum d_exit_kind kind;
-	/* Where a tail call leads; both are 0 if that is computed. */
+	/* Where a tail call leads; both are 0 if the jump is otherwise indirect. */
 	uint64_t target;
 	uint64_t slot; /* the address of the pointer that it, or its PLT entry, jumps through */
 	struct d_tail_call_step step; /* with no role yet */

@@ -48,7 +48,7 @@ struct d_kernel_function *d_find_kernel_function(const struct d_kernel_functions
 	return map_get(&functions->by_name, key_of(module, name));
 }
 
-/* Of "NAME [MODULE]", it leaves the name and gives the module. */
+/* Cuts "NAME [MODULE]" to the name, and returns the module. */
 static const char *cut_off_module(char *name)
 {
 	char *bracket = strchr(name, '[');
@@ -81,7 +81,7 @@ static void add_line(struct d_script *script, struct d_kernel_functions *functio
 		map_put(&functions->by_name, key, function);
 	}
 	d_push(script, &function->addresses, address);
-	/* Its name alone would not say which is meant. */
+	/* Its name alone would not say which function is meant. */
 	function->is_left_out |= function->addresses.count > 1 && !address;
 }
 
@@ -95,7 +95,7 @@ static char *read_list(struct d_script *script, int directory, const char *path)
 		       : NULL;
 }
 
-/* A lone kprobe refuses these. Lines read "START-END<tab>NAME". */
+/* A lone kprobe refuses the functions of kprobes/blacklist. Lines read "START-END<tab>NAME". */
 static void read_blacklist(struct d_script *script, struct d_kernel_functions *functions)
 {
 	char *rest = read_list(script, AT_FDCWD, "/sys/kernel/debug/kprobes/blacklist");
@@ -109,8 +109,8 @@ static void read_blacklist(struct d_script *script, struct d_kernel_functions *f
 }
 
 /*
- * The list has each function's call to ftrace, which may follow a branch target's marker. A kprobe
- * link finds its cookie by the function's start.
+ * ftrace lists the address of each function's call to __fentry__, which may follow an endbr64. A
+ * kprobe_multi link finds its cookie by the function's start.
  */
 static bool step_back_to_starts(struct d_kernel_functions *functions)
 {
@@ -130,7 +130,10 @@ static bool step_back_to_starts(struct d_kernel_functions *functions)
 	return true;
 }
 
-/* Lines read "ADDRESS TYPE NAME [MODULE]". As for the kernel, a name's first one counts. */
+/*
+ * Lines of kallsyms read "ADDRESS TYPE NAME [MODULE]". As for the kernel, a name's first one
+ * counts.
+ */
 static bool look_up_starts(struct d_kernel_functions *functions)
 {
 	const size_t name_offset = strlen("0123456789abcdef t ");

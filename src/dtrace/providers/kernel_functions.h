@@ -1,4 +1,4 @@
-/* The kernel's functions that can be traced. */
+/* The kernel functions that fbt can probe, from ftrace's available_filter_functions. */
 #pragma once
 
 #include "dtrace/script.h"
@@ -23,14 +23,14 @@ struct d_kernel_functions {
 	const char *obstacle; /* why there are none, with the fix; or NULL */
 	bool lists_addresses;
 	bool attaches_many;
-	bool uses_events; /* of tracefs, in place of links for many */
+	bool uses_events; /* kprobe events of tracefs, for want of kprobe_multi */
 };
 
-/* Those whose names match the glob are among the known ones afterwards. */
+/* Afterwards, the functions whose names match the glob are among the known ones. */
 struct d_kernel_functions *d_kernel_functions(struct d_script *script, const char *pattern);
 /*
- * For those that have probes. Until then an address may be 0, or lie a few bytes into its function.
- * False if the kernel hides them.
+ * Finds the starts of the functions that have probes. Until then an address may be 0, or lie a few
+ * bytes into its function. False if the kernel hides them.
  */
 bool d_find_kernel_function_starts(struct d_kernel_functions *functions);
 /* NULL if there is none. */

@@ -1,11 +1,14 @@
-/* Kprobes that share an event of tracefs have no cookies, so a map gives each function's slot. */
+/*
+ * Attaches fbt's probes where there is no kprobe_multi. Kprobes that share an event of tracefs have
+ * no BPF cookies, so a map gives each function's slot by its address.
+ */
 #include <bpf/bpf.h>
 
 #include "arch/x86_64/kernel_layout.h"
 #include "dtrace/generate/emit.h"
 #include "dtrace/providers/provider.h"
 
-/* A kprobe stands at the function's start, or after a branch target's marker there. */
+/* A kprobe stands at the function's start, or after the endbr64 there. */
 static bool store_cookie(int map, const struct breakpoint *point, bool is_return)
 {
 	const uint64_t keys[] = { point->address << 1 | is_return,

@@ -1,7 +1,7 @@
 /*
- * A function's entry, its returns, and any of its instructions.
+ * The pid provider: uprobes on a function's entry, its returns, and any of its instructions.
  *
- * The kernel's return probes replace the return address, which crashes Go when it moves a stack and
+ * The kernel's uretprobes replace the return address, which crashes Go when it moves a stack and
  * ends a C++ program when it throws. Any process may load such code later, so Sonde always probes
  * the instructions that leave the function instead, and follows a tail call as tail_calls.c says.
  */
@@ -122,7 +122,9 @@ static void offer_function(struct d_search *search, struct d_binary *binary,
 				     .name = d_function_name(search->script, symbol) };
 	const char *pattern = search->patterns[D_FUNCTION_NAME];
 	bool wants_returns = d_field_matches(search, D_PROBE, "return");
-	/* As in DTrace, an open name means every instruction, but only of a function that is named.
+	/*
+	 * As in DTrace, a wildcard name means every instruction, but only of a function that is
+	 * named.
 	 */
 	bool wants_offsets = *pattern && !strpbrk(pattern, "*?[") &&
 			     !TEXT_IS_ANY(search->patterns[D_PROBE], "entry", "return");

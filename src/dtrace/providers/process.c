@@ -1,6 +1,7 @@
 /*
- * Probes in a process. One program serves them all: each point has an entry in its table, which
- * says where that point's arguments are. So a library that is loaded later needs only new entries.
+ * The uprobes of the pid provider and of USDT. One BPF program serves them all: each probed
+ * instruction (a point) has an entry in the program's table, which says where that point's
+ * arguments are. So a library that is loaded later needs only new entries.
  */
 #include "dtrace/providers/process.h"
 
@@ -21,7 +22,10 @@ const char *d_function_name(struct d_script *script, const struct symbol *functi
 	const char *name = demangle(&script->arena, function->name);
 	const char *part = strstr(function->name, ".part.");
 
-	/* That is called from the function, so it would seem to be entered twice. */
+	/*
+	 * A function calls its own .part clone, so under one name it would seem to be entered
+	 * twice.
+	 */
 	return part ? d_format_text(script, "%s%s", name, part) : name;
 }
 
@@ -64,8 +68,7 @@ void d_accept_point(struct d_search *search, const char *provider, const char *f
 	       memcpy(d_allocate(script, sizeof(*point)), point, sizeof(*point)));
 }
 
-/* The number that the provider's name ends in. A pattern that ends otherwise can mean the target.
- */
+/* The pid that the provider's name ends in. A pattern that ends otherwise can mean the target. */
 static int32_t process_named(const struct d_search *search)
 {
 	const char *pattern = search->patterns[D_PROVIDER];
@@ -249,7 +252,7 @@ const struct d_provider d_process_provider = {
 	.source = source,
 };
 
-/* The loader calls this function for debuggers, before and after it maps libraries. */
+/* The dynamic linker calls this function for debuggers, before and after it maps libraries. */
 static struct error *attach_to_loader(const struct d_program *program, int fd,
 				      struct d_links *links)
 {

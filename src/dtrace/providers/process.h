@@ -1,4 +1,4 @@
-/* What the pid provider and USDT share: both put breakpoints into one process. */
+/* What the pid provider and USDT share: both put uprobes into one process. */
 #pragma once
 
 #include "arch/operands.h"
@@ -9,19 +9,19 @@
 struct d_point {
 	struct d_binary *binary;
 	uint64_t address;   /* as linked */
-	uint64_t semaphore; /* likewise, or 0 */
+	uint64_t semaphore; /* a link-time address too, or 0 */
 	unsigned argument_count;
-	struct operand operands[D_ARGUMENT_COUNT + 1]; /* the last is the frame, for a flow */
-	uint64_t function;  /* the address of the one that a return point leaves */
+	struct operand operands[D_ARGUMENT_COUNT + 1]; /* the last is the frame, for flowindent */
+	uint64_t function;  /* the address of the function that a return point leaves */
 	struct d_exit exit; /* any other point has only its step */
 };
 
 /* Makes the probe if it is new, and gives it the point unless it has that. */
 void d_accept_point(struct d_search *search, const char *provider, const char *function,
 		    const char *name, const struct d_point *point);
-/* The function's name as its source has it. */
+/* The function's name, demangled. */
 const char *d_function_name(struct d_script *script, const struct symbol *function);
-/* Also by its name without parameters, and by the linker's. */
+/* Matches the demangled name, with or without parameters, and the mangled one. */
 bool d_function_matches(struct d_search *search, const struct symbol *function);
 
 /* pid.c */

@@ -1,4 +1,7 @@
-/* profile-N fires on every CPU, and tick-N on one. Both are the kernel's clock event. */
+/*
+ * The profile provider: profile-N fires on every CPU, and tick-N on one. Both are perf clock
+ * events.
+ */
 #include <errno.h>
 #include <sys/ioctl.h>
 
@@ -84,7 +87,7 @@ static bool is_tick(const struct d_program *program)
 	return text_starts_with(name_of(program), "tick-");
 }
 
-/* One whose CPU is not fully online stays closed, and is tried again. */
+/* A timer whose CPU is not fully online stays closed, and is tried again. */
 static struct error *open_timer(struct d_timer *timer, int task, uint64_t generation)
 {
 	struct perf_event_attr attributes =
@@ -146,7 +149,7 @@ static struct error *attach(const struct d_program *program, int fd, struct d_li
 	CLEANUP(free_pointer_at) cpu_generations generations = { 0 };
 	CLEANUP(free_pointer_at) id_vector cpus = { 0 };
 
-	/* Then no other process need be interrupted. */
+	/* A timer on the command alone interrupts no other process. */
 	if (!is_tick(program) && links->launched && is_confined(program)) {
 		vector_push(&links->timers, { program, fd, ANY_CPU, .fd = -1 });
 		return open_timer(&vector_last(&links->timers), links->launched, 0);

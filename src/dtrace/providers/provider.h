@@ -1,5 +1,5 @@
 /*
- * A source of probes.
+ * The table of operations that a D provider fills in.
  *
  * Probes that the kernel reports in one place share a hook, and a hook gets one program. The
  * program learns which probe fired, finds that probe's entry in a table, lets the provider fetch
@@ -29,7 +29,7 @@ enum {
 
 struct d_emitter;
 
-/* What a description asks for, and where matches go. */
+/* The matching of one probe description: its patterns, and where the matches go. */
 struct d_search {
 	const char *patterns[D_PROBE_FIELD_COUNT];
 	struct d_script *script;
@@ -62,7 +62,7 @@ struct d_timer {
 struct d_links {
 	const struct d_script *script;
 	VECTOR(int) fds;
-	VECTOR(int) return_links; /* those of `fds` that hold many kernel functions' returns */
+	VECTOR(int) return_links; /* those of `fds` that are kprobe_multi links for returns */
 	VECTOR(struct kprobe_event *) kprobe_events;
 	uint64_t missed_returns;       /* known once they are detached */
 	int function_slots;	       /* D_MAP_FUNCTION_SLOTS */
@@ -114,7 +114,7 @@ extern const struct d_provider d_stable_provider;
 extern const struct d_provider d_syscall_provider;
 /* These have no probes. One keeps vtimestamp from running while a thread is off its CPU. */
 extern const struct d_provider d_switch_provider;
-/* The other holds a launched command when it loads a library, until that has its probes. */
+/* The other stops a launched command when it loads a library, until the library has its probes. */
 extern const struct d_provider d_dynamic_linker_provider;
 
 static inline enum bpf_prog_type d_program_type(const struct d_program *program)
@@ -128,7 +128,7 @@ static inline enum bpf_prog_type d_program_type(const struct d_program *program)
 	return types[program->context];
 }
 
-/* Of any but a trampoline's. */
+/* The expected attach type of any program but an fentry or fexit one. */
 static inline enum bpf_attach_type d_attach_type(enum d_context context)
 {
 	return context == D_IN_KPROBE_LINK   ? BPF_TRACE_KPROBE_MULTI
@@ -157,9 +157,9 @@ const char *d_probe_title(struct d_script *script, const struct d_probe *probe);
 /* attach.c */
 /* Appends the fix to a system error: the usual one, unless descriptors or memory ran out. */
 MUST_CHECK struct error *d_advise(struct error *error, const char *usual_fix);
-/* With no name, it attaches a program of fentry's. */
+/* Attaches to a raw tracepoint; or with no name, an fentry or fexit program. */
 MUST_CHECK struct error *d_attach_tracepoint(const char *name, int fd, struct d_links *links);
-/* Those that the kernel refuses are counted in the links. */
+/* The probes that the kernel refuses are counted in `links`. */
 void d_attach_breakpoints(const struct breakpoint_request *request, const struct breakpoint *points,
 			  size_t count, struct d_links *links);
 /* Takes the cause from errno. */

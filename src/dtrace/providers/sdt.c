@@ -1,8 +1,9 @@
 /*
- * Every tracepoint of the kernel, as sdt:GROUP::NAME. Its arguments are its event's fields.
+ * The sdt provider: every tracepoint of the kernel, as sdt:GROUP::NAME. Its arguments are its
+ * event's fields.
  *
- * The kernel fills those in only for a perf event, which takes a grace period or two to remove. So
- * a probe whose clauses read no argument uses the raw tracepoint.
+ * The kernel fills those in only for a perf event, which takes an RCU grace period or two to
+ * remove. So a probe whose clauses read no argument uses the raw tracepoint.
  */
 #include <errno.h>
 
@@ -14,7 +15,7 @@
 #include "dtrace/types.h"
 #include "linux/tracefs.h"
 
-/* It fires inside the lock of any ring, Sonde's too. */
+/* These tracepoints fire inside the lock of any BPF ring buffer, Sonde's too. */
 static bool could_hang(const char *name)
 {
 	return TEXT_STARTS_WITH_ANY(name, "lock:", "preemptirq:");

@@ -1,5 +1,4 @@
-/* proc, sched and io: the probes that scripts know from every system, each on one of Linux's
- * tracepoints. */
+/* DTrace's stable providers proc, sched and io, each probe on one of Linux's tracepoints. */
 #include <errno.h>
 #include <sys/syscall.h>
 

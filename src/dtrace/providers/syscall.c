@@ -1,6 +1,6 @@
 /*
- * The entry and return of each system call. Two raw tracepoints serve them all, so enabling one
- * probe takes as long as enabling every one.
+ * The syscall provider: the entry and return of each system call. Two raw tracepoints serve them
+ * all, so enabling one probe takes as long as enabling every one.
  */
 #include <errno.h>
 
@@ -36,7 +36,7 @@ static void offer(struct d_search *search)
 	}
 }
 
-/* The kernel's event has the number, and then the arguments. It knows a few calls as newNAME. */
+/* An entry's arguments have the types that the call's own tracepoint gives them. */
 static struct d_argument argument(struct d_script *script, const struct d_probe *probe,
 				  unsigned index)
 {

@@ -12,7 +12,7 @@ struct d_callers {
 
 struct d_tail_calls {
 	struct d_script *script;
-	struct d_probe *helpers; /* which gets the new points; it has no clauses */
+	struct d_probe *helpers; /* a hidden probe that gets the new points; it has no clauses */
 	size_t probes_done;
 	size_t binaries_done;
 	bool is_out_of_slots;

@@ -1,5 +1,4 @@
-/* The probes that a program's authors have put in with sys/sdt.h. The kernel counts their
- * semaphores. */
+/* USDT: the probes that a program declares with sys/sdt.h. The kernel counts their semaphores. */
 #include "arch/probe_points.h"
 #include "dtrace/providers/function_code.h"
 #include "dtrace/providers/process.h"

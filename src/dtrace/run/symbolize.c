@@ -11,7 +11,7 @@ struct d_symbolizer {
 	struct profile *profile;
 	struct kernel_symbolizer *kernel;
 	struct collector collector;
-	struct map texts; /* by a hash of what they were made from, which may be ids */
+	struct map texts; /* by a hash of the addresses or ids that each was made from */
 	struct arena arena;
 	size_t texts_size;
 	struct buffer text;
@@ -133,7 +133,7 @@ static void append_location(struct d_symbolizer *names, location_id id, uint64_t
 		buffer_format(&names->text, "+0x%x", location->function_offset + is_caller);
 }
 
-/* The text that has been put together, from now on under `key`. */
+/* Moves the text that has been put together into the cache, under `key`. */
 static const char *keep(struct d_symbolizer *names, uint64_t key)
 {
 	char *text = arena_copy_text(&names->arena, buffer_text(&names->text), names->text.size);

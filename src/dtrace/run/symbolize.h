@@ -10,7 +10,7 @@ struct d_symbolizer;
 struct d_symbolizer *d_symbolizer_create(struct profile *profile, bool writes_json);
 void d_symbolizer_destroy(struct d_symbolizer *names);
 
-/* Now and then, forgets every stack and location but those that `list_roots` shows. */
+/* Now and then, garbage-collects every stack and location but those that `list_roots` visits. */
 void d_symbolizer_collect(struct d_symbolizer *names, root_lister list_roots, void *context);
 
 /* The text is printable, lasts until the next collection, and has a line for each frame. */

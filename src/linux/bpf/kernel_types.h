@@ -1,4 +1,4 @@
-/* The members of the kernel's structures that Sonde reads. libbpf finds their offsets in BTF. */
+/* The members of the kernel's structures that Sonde's BPF programs read, for CO-RE relocation. */
 #pragma once
 
 #include <linux/types.h>
@@ -122,7 +122,7 @@ struct bpf_iter__task {
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
 
-/* In its state, which is 0 for a task that may run. */
+/* In task_struct's state, which is 0 for a runnable task. */
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_STOPPED_OR_TRACED 0xc
 #define TASK_DEAD 0x80

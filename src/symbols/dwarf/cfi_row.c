@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #define SAVED_ROW_LIMIT 8
-/* Three opcodes live in the top two bits, with an operand in the rest. */
+/* DW_CFA_advance_loc, _offset and _restore: the opcode in two bits, an operand in the rest. */
 #define PACKED_OPCODE 0xc0
 #define PACKED_OPERAND 0x3f
 

@@ -1,4 +1,4 @@
-/* Runs a function's call frame instructions, to learn how to find its caller from one address. */
+/* Runs the DWARF call frame instructions of a CIE and FDE, to get the CFI row for one address. */
 #pragma once
 
 #include "symbols/dwarf/cfi_table.h"
@@ -6,14 +6,14 @@
 enum cfi_rule_kind {
 	CFI_UNCHANGED,
 	CFI_UNDEFINED,
-	CFI_AT_OFFSET,	 /* saved at the frame address plus `offset` */
-	CFI_IS_OFFSET,	 /* equal to the frame address plus `offset` */
+	CFI_AT_OFFSET,	 /* offset(N): saved at CFA + `offset` */
+	CFI_IS_OFFSET,	 /* val_offset(N): equal to CFA + `offset` */
 	CFI_IS_REGISTER, /* equal to register `source` plus `offset` */
 	CFI_AT_EXPRESSION,
 	CFI_IS_EXPRESSION,
 };
 
-/* How to compute one value of the caller's. */
+/* How to recover the CFA, or one of the caller's registers. */
 struct cfi_rule {
 	uint8_t kind;	/* enum cfi_rule_kind */
 	uint8_t target; /* the register it is for */
@@ -26,7 +26,7 @@ struct cfi_rule {
 };
 
 struct cfi_row {
-	struct cfi_rule cfa; /* the CFA: the stack pointer before the call */
+	struct cfi_rule cfa; /* the stack pointer before the call */
 	struct cfi_rule registers[REGISTER_COUNT];
 };
 

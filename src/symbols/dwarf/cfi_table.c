@@ -1,6 +1,6 @@
 /*
- * libdw can read these tables too, but it allocates for each lookup, keeps every description it
- * has seen, and gives rules only as expressions. This reader works in place on the mapped file.
+ * libdw can read these tables too, but it allocates for each lookup, keeps every FDE it has seen,
+ * and gives rules only as expressions. This reader works in place on the mapped file.
  */
 #include "symbols/dwarf/cfi_table.h"
 
@@ -135,7 +135,7 @@ static void build_index(struct cfi_section *section)
 	struct entry entry;
 
 	for (uint64_t offset = 0; read_entry(section, offset, &entry); offset = entry.next_offset) {
-		/* The linker leaves the descriptions of discarded code at address 0. */
+		/* The linker leaves the FDEs of discarded code at address 0. */
 		if (read_function(section, entry, &function) && function.start && function.size)
 			vector_push(&section->index, { function.start, offset });
 	}
@@ -161,7 +161,7 @@ static uint64_t linker_index_field(const struct cfi_table *table, size_t row, si
 	return table->linker_index_base + (uint64_t)cursor_signed(&cursor, sizeof(int32_t));
 }
 
-/* How many rows start at or below `address`. */
+/* How many entries of .eh_frame_hdr start at or below `address`. */
 static size_t linker_index_bound(const struct cfi_table *table, uint64_t address)
 {
 	size_t low = 0;

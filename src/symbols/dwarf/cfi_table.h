@@ -1,9 +1,9 @@
-/* Finds the call frame information for an address, in .eh_frame or .debug_frame. */
+/* Finds the DWARF call frame information (CFI) for an address, in .eh_frame or .debug_frame. */
 #pragma once
 
 #include "symbols/elf/elf_file.h"
 
-/* One function's frame description (FDE), joined with the part it shares with others (CIE). */
+/* One function's FDE, joined with its CIE. */
 struct cfi_function {
 	uint64_t start;
 	uint64_t size;
@@ -27,13 +27,12 @@ struct cfi_section {
 	uint8_t word_size;
 	bool is_debug_frame;
 	bool is_indexed;
-	VECTOR(struct cfi_index_entry) index; /* built on first use, if the linker left none */
+	VECTOR(struct cfi_index_entry) index; /* built on first use, if there is no .eh_frame_hdr */
 };
 
 struct cfi_table {
 	const struct elf_file *file;
-	const struct elf_file
-		*debug_frame_file; /* the same, unless the caller sets it after init */
+	const struct elf_file *debug_frame_file; /* `file`, unless the caller sets it after init */
 	struct cfi_section eh_frame;
 	struct cfi_section debug_frame;
 	struct span linker_index; /* the sorted pairs of .eh_frame_hdr */
@@ -45,6 +44,6 @@ void cfi_table_init(struct cfi_table *table, const struct elf_file *file);
 void cfi_table_deinit(struct cfi_table *table);
 
 bool cfi_table_find(struct cfi_table *table, uint64_t address, struct cfi_function *function);
-/* Shrinks a range around `address` until no function of the table lies in it. */
+/* Shrinks a range around `address` until it overlaps no FDE. */
 void cfi_table_narrow_to_gap(struct cfi_table *table, uint64_t address, uint64_t *start,
 			     uint64_t *end);

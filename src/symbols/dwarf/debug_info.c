@@ -1,7 +1,7 @@
 /*
  * Two indexes lead from an address to its function: the ranges of all compilation units, built at
  * the start, and the ranges of one unit's functions, built when the unit is first hit. libdw's own
- * lookups need .debug_aranges, which clang leaves out, and walk the whole unit for each address.
+ * lookups need .debug_aranges, which clang leaves out, and search the whole unit for each address.
  */
 #include "symbols/dwarf/debug_info.h"
 
@@ -18,12 +18,12 @@
 
 /* Scopes nest no deeper than this in a sound file. */
 #define NESTING_LIMIT 256
-#define UNITS_BETWEEN_RELEASES 16 /* of the file's pages, while units are listed */
+#define UNITS_BETWEEN_RELEASES 16 /* between releases of the file's pages */
 
 struct unit_index {
 	die_ranges functions;
 	struct line_table lines;
-	struct split_unit *split; /* if that is where the functions are */
+	struct split_unit *split; /* if the unit is a skeleton */
 };
 
 struct debug_info {
@@ -190,7 +190,10 @@ static void build_index(struct debug_info *info, struct unit_index *index, Dwarf
 
 	if (is_skeleton(unit))
 		index->split = split_unit_create(&info->split, unit, &reason);
-	/* With -fsplit-dwarf-inlining, which is rustc's default, the skeleton has the calls too. */
+	/*
+	 * With -fsplit-dwarf-inlining, which is rustc's default, the skeleton has the inlined calls
+	 * too.
+	 */
 	if (reason.size && !index->split && dwarf_haschildren(unit) != 1)
 		note_missing_split_unit(info, buffer_text(&reason));
 	if (!line_table_init(&index->lines, unit))
@@ -234,7 +237,7 @@ static bool covers(const struct unit_index *index, Dwarf_Die *die, uint64_t addr
 	return false;
 }
 
-/* Finds the inlined call, directly in `scope` or in its blocks, that covers `address`. */
+/* Finds the DW_TAG_inlined_subroutine, in `scope` or its lexical blocks, that covers `address`. */
 static bool find_inlined_call(const struct unit_index *index, Dwarf_Die *scope, uint64_t address,
 			      int depth, Dwarf_Die *call)
 {
@@ -255,7 +258,7 @@ static bool find_inlined_call(const struct unit_index *index, Dwarf_Die *scope, 
 	return false;
 }
 
-/* Where the inlined `call` was written. */
+/* The DW_AT_call_file and DW_AT_call_line of an inlined call. */
 static struct symbolized_frame call_site(const struct line_table *lines, Dwarf_Die *call)
 {
 	struct symbolized_frame site = { 0 };

@@ -1,4 +1,4 @@
-/* Source lines and inlined calls, from DWARF. */
+/* Finds the source line and the chain of inlined calls at an address, in a binary's DWARF. */
 #pragma once
 
 #include "symbols/files/debug_files.h"
@@ -12,8 +12,8 @@ static inline bool has_debug_info(const struct elf_file *file)
 }
 
 /*
- * Borrows all that it is given. `shared` is from debug_files_find_shared(), or NULL. `path` is the
- * binary's; it and `search` serve to find split DWARF, as each unit is first hit.
+ * Borrows all that it is given. `supplementary` is from debug_files_find_shared(), or NULL. `path`
+ * is the binary's; it and `search` serve to find split DWARF, as each unit is first hit.
  */
 struct debug_info *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
 				     const char *path, struct debug_search search);
@@ -24,7 +24,7 @@ const char *debug_info_problem(const struct debug_info *info);
 /* As elf_file_release_pages(), for the files of split DWARF. */
 void debug_info_release_pages(struct debug_info *info);
 
-/* Appends the functions at `address`, demangled. Made-up text goes into `arena`. */
+/* Appends the frames at `address`, demangled. Strings that DWARF lacks go into `arena`. */
 void debug_info_find_frames(struct debug_info *info, uint64_t address, struct arena *arena,
 			    symbolized_frames *names);
 /* As symbolizer_was_built_from(). */

@@ -1,10 +1,10 @@
 /*
  * gcc gives no linkage name to a C++ function that has internal linkage: a static one, a lambda,
- * what is in an anonymous namespace, and each template that is instantiated with those. Its entry
- * says only "step" or "operator()", so the rest of the name is put together from the entry's
- * scopes.
+ * what is in an anonymous namespace, and each template that is instantiated with those. Its DIE
+ * says only "step" or "operator()", so the rest of the name is put together from the DIE's scopes.
  *
- * An entry has no link to its parent. That is found by descending from the unit, once for each.
+ * A DIE has no link to its parent. The parent is found by descending from the unit, once for each
+ * DIE.
  */
 #include "symbols/dwarf/die_names.h"
 
@@ -24,11 +24,11 @@
 
 typedef VECTOR(Dwarf_Die) die_vector;
 
-/* The scopes around one entry. */
+/* The scopes around one DIE. */
 struct scope {
 	const char *prefix; /* "(anonymous namespace)::Parser::" */
 	Dwarf_Die parent;
-	bool is_closure; /* the parent is */
+	bool is_closure; /* the parent is a lambda's closure type */
 };
 
 void die_names_deinit(struct die_names *names)
@@ -68,7 +68,7 @@ static uint32_t number_of(Dwarf_Die *die, unsigned name)
 		       : (uint32_t)number;
 }
 
-/* The last entry of a chain of one kind of reference. */
+/* The last DIE of a chain of one kind of reference, such as DW_AT_abstract_origin. */
 static Dwarf_Die follow(Dwarf_Die die, unsigned reference)
 {
 	Dwarf_Attribute attribute;
@@ -81,7 +81,7 @@ static Dwarf_Die follow(Dwarf_Die die, unsigned reference)
 	return die;
 }
 
-/* The entry that stands in the scope where the source declares it. */
+/* The DIE that stands in the scope where the source declares the function. */
 static Dwarf_Die declaring_entry(Dwarf_Die die)
 {
 	return follow(follow(die, DW_AT_abstract_origin), DW_AT_specification);
@@ -99,7 +99,10 @@ void die_names_note_code(struct die_names *names, Dwarf_Die *subprogram, uint64_
 		map_put(&names->copies, (uintptr_t)origin, (void *)(uintptr_t)start);
 }
 
-/* 0 if it has none, or shares it: the symbol there may be an overload's or another instance's. */
+/*
+ * Of the function's out-of-line instance. 0 if there is none, or if its code was folded with
+ * another's: the symbol there may be an overload's or another template instance's.
+ */
 static uint64_t address_of_copy(const struct die_names *names, Dwarf_Die die)
 {
 	void *origin = follow(die, DW_AT_abstract_origin).addr;
@@ -138,7 +141,7 @@ static const die_vector *landmarks_of(struct die_names *names, Dwarf_Die *parent
 	return landmarks;
 }
 
-/* Entries lie in preorder, so it is the last child that starts no later than `target`. */
+/* DIEs lie in preorder, so the ancestor is the last child that starts no later than `target`. */
 static bool find_child_around(struct die_names *names, Dwarf_Die *parent, const Dwarf_Die *target,
 			      Dwarf_Die *child)
 {
@@ -181,7 +184,7 @@ static bool is_class(int tag)
 	return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
 }
 
-/* What gcc gives the closure type of a lambda. */
+/* Whether it is a member that gcc gives the closure type of a lambda. */
 static bool is_closure_member(Dwarf_Die *die)
 {
 	const char *name = dwarf_diename(die);
@@ -228,7 +231,10 @@ static const struct scope *scope_of(struct die_names *names, Dwarf_Die die, int 
 	return scope;
 }
 
-/* Of "operator<<" and the like at the start of `text`, whose signs are no brackets; else 0. */
+/*
+ * The length of "operator<<" and the like at the start of `text`, whose signs are no brackets; else
+ * 0.
+ */
 static size_t operator_length(const char *text)
 {
 	size_t length = strlen("operator");
@@ -284,7 +290,7 @@ static const struct line_table *files_of_unit(struct die_names *names, Dwarf_Die
 	return table;
 }
 
-/* After link-time optimization or dwz, the number may be that of another unit's file. */
+/* After link-time optimization or dwz, DW_AT_decl_file may be the number of another unit's file. */
 static const char *declared_file(struct die_names *names, Dwarf_Die *die, const Dwarf_Die *code,
 				 const struct line_table *lines, struct arena *arena)
 {
@@ -368,7 +374,7 @@ void die_names_describe(struct die_names *names, Dwarf_Die *die, const struct li
 		/* A function with C's linkage has no namespace in its symbol. */
 		name->function = name->declaration.is_local ? name->scoped_name : own_name;
 		name->copy_address = address_of_copy(names, *die);
-		/* The members that the compiler writes have no place but their class's. */
+		/* Implicitly defined members have no declaration but their class's. */
 		if (scope->is_closure || !number_of(die, DW_AT_decl_line))
 			declared = scope->parent;
 		if (scope->is_closure)

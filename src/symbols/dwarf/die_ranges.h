@@ -1,4 +1,4 @@
-/* The addresses that a DIE covers. */
+/* The address ranges that a DIE covers, also in split DWARF. */
 #pragma once
 
 #include "symbols/dwarf/split_dwarf.h"

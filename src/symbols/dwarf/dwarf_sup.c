@@ -13,7 +13,7 @@
 
 #include "base/cursor.h"
 
-/* In the old .debug_abbrev, once for each byte that was added there. */
+/* Offsets in the old .debug_abbrev, one for each byte that was inserted. */
 typedef VECTOR(uint64_t) offset_vector;
 
 /* Steps over an attribute specification, and returns whether another follows. */

@@ -50,7 +50,7 @@ bool dwarf_sections_read(struct dwarf_sections *sections, const struct elf_file 
 	return true;
 }
 
-/* Returns the section's descriptor of its bytes, or NULL. */
+/* Returns the new section's Elf_Data, or NULL. */
 static Elf_Data *add_section(struct dwarf_view *view, const char *name, uint32_t type,
 			     struct span bytes)
 {

@@ -1,4 +1,4 @@
-/* Opens libdw on sections that Sonde has chosen and unpacked. */
+/* Opens libdw on DWARF sections that Sonde has chosen and decompressed. */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "symbols/elf/elf_file.h"
 
-/* Those that lead from an address to its functions and lines. */
+/* The sections that lead from an address to its functions and lines. */
 enum dwarf_section {
 	DEBUG_INFO,
 	DEBUG_TYPES,

@@ -1,6 +1,6 @@
 /*
- * libdw keeps every row of a line program, with all its columns, until the Dwarf is closed. That
- * is most of the memory that naming a program with debug information takes. So a temporary Dwarf
+ * libdw keeps every row of a line program, with all its columns, until the Dwarf is closed. That is
+ * most of the memory that symbolizing a program with debug information takes. So a temporary Dwarf
  * runs the program, and only the rows at which the file or the line changes are copied.
  */
 #include "symbols/dwarf/line_table.h"

@@ -1,4 +1,4 @@
-/* One compilation unit's source lines, by address. */
+/* One compilation unit's DWARF line table: the source file and line for each address. */
 #pragma once
 
 #include <elfutils/libdw.h>

@@ -1,7 +1,7 @@
 /*
  * With -gsplit-dwarf a binary keeps a skeleton of each unit, with its lines and addresses. The DIEs
  * go to a .dwo file, and dwp may gather those in a package. A unit is believed only if it has the
- * skeleton's 64-bit id.
+ * skeleton's 64-bit DWO id.
  *
  * libdw could find a .dwo file itself, but it would open whatever the path names, outside the
  * process's root, and in 0.188 it knows no packages.
@@ -15,7 +15,7 @@
 
 #define GNU_INDEX_VERSION 2
 
-/* What an attempt on one file needs. */
+/* What is needed to look for a split unit in one .dwo or .dwp file. */
 struct attempt {
 	struct split_unit *unit;
 	struct span addresses;
@@ -46,7 +46,10 @@ static uint64_t dwo_id(Dwarf_Die *unit)
 	dwarf_cu_info(unit->cu, &version, &type, NULL, NULL, NULL, NULL, NULL);
 	if (version < 5)
 		return number_of(unit, DW_AT_GNU_dwo_id);
-	/* It ends the header. libdw's own copy would not show that the file has changed. */
+	/*
+	 * DWARF 5's DWO id ends the unit header. libdw's copy would not show that the file has
+	 * changed.
+	 */
 	if (type == DW_UT_skeleton || type == DW_UT_split_compile)
 		memcpy(&id, (const char *)unit->addr - sizeof(id), sizeof(id));
 	return id;
@@ -218,7 +221,7 @@ static void find_package(struct split_dwarf *split, struct debug_search search)
 	}
 }
 
-/* Where it was built; or else beside the binary, to which it may have been moved with it. */
+/* The .dwo file: where it was built, or else beside the binary, with which it may have moved. */
 static bool find_object(const struct split_dwarf *split, struct debug_search search,
 			const char *built, const char *name, const struct attempt *attempt)
 {

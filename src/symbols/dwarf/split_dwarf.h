@@ -12,7 +12,7 @@ struct split_unit {
 	uint64_t base_address; /* the skeleton's DW_AT_low_pc */
 };
 
-/* One binary's. The first four are the caller's to fill in, and are borrowed. */
+/* The split DWARF of one binary. The caller fills in the first four members, which are borrowed. */
 struct split_dwarf {
 	struct debug_search search;
 	const char *path;	     /* of the binary, as its process saw it */

@@ -1,4 +1,4 @@
-/* Who calls, jumps to or takes the address of the code in one range of a file. */
+/* Cross-references: the calls, jumps and pointers that lead into one range of a binary's code. */
 #pragma once
 
 #include "symbols/elf/elf_file.h"

@@ -16,7 +16,7 @@
 #ifndef ELFCOMPRESS_ZSTD
 #define ELFCOMPRESS_ZSTD 2
 #endif
-/* The most that zlib can do. zstd can do far more, but only a bomb needs to. */
+/* zlib's highest ratio. zstd can do far more, but only a decompression bomb needs to. */
 #define COMPRESSION_RATIO_LIMIT 1032
 #define GNU_COMPRESSION_MAGIC "ZLIB"
 
@@ -242,7 +242,7 @@ static struct span stored_bytes(const struct elf_section *section)
 				   : (struct span){ 0 };
 }
 
-/* libelf can do this only from 0.189 on, and only if it was built to. */
+/* libelf decompresses zstd only from 0.189 on, and only if it was built to. */
 static struct span unpack_zstd(const struct elf_section *section, uint64_t size)
 {
 	size_t header_size = section->is_64_bit ? sizeof(Elf64_Chdr) : sizeof(Elf32_Chdr);

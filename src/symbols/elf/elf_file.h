@@ -54,16 +54,16 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 /* The same for a name that starts with ".debug_", which old tools change to ".zdebug_". */
 const struct elf_section *elf_file_debug_section(const struct elf_file *file, const char *name);
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
-/* Of code only. */
+/* The executable section that holds a link-time address. */
 const struct elf_section *elf_file_section_at(const struct elf_file *file, uint64_t address);
 bool elf_section_is_plt(const struct elf_section *section);
 /* Its contents, decompressed; empty for NULL, and at damage. */
 struct span elf_section_bytes(const struct elf_section *section);
 
-/* The bytes from a linked address to the end of its segment. */
+/* The bytes from a link-time address to the end of its segment. */
 struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 struct code_point elf_file_code_at(const struct elf_file *file, uint64_t address);
-/* What turns an offset into a linked address, for code mapped from `offset` on. */
+/* The bias from a file offset to a link-time address, for code mapped from `offset` on. */
 bool elf_file_code_shift(const struct elf_file *file, uint64_t offset, uint64_t size,
 			 uint64_t *shift);
 /* Tells apart files that have no build id. Stripping does not change it. */

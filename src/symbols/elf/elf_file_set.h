@@ -1,5 +1,6 @@
 /*
- * The ELF files that one reader has mapped for one binary. All zeroes is an empty set.
+ * The ELF files that one symbolizer or unwinder has mapped for one binary. All zeroes is an empty
+ * set.
  *
  * A mapping keeps its file system from being unmounted, as a descriptor does. So the set can let go
  * of its files while no process needs them, and later map files of the same content at the same
@@ -29,5 +30,5 @@ void elf_file_set_detach(struct elf_file_set *set);
  */
 bool elf_file_set_attach(struct elf_file_set *set, int binary, int root, remote_mount mount);
 
-/* Of the size, the layout and the build id. It is quick, and never stored. */
+/* A hash of the size, the layout and the build id. It is quick, and never stored. */
 uint64_t elf_file_fingerprint(const struct elf_file *file);

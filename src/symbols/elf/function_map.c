@@ -1,11 +1,11 @@
 /*
- * A gap in the unwind tables is swept once, instruction by instruction. A function that runs is
- * called or has its address taken, so those places start one. After a return or a jump, the code
- * that follows stays in the function only if a jump, or a table that the function jumps through,
- * shows that it belongs there. In doubt a function is split, which costs a row; joining two would
- * give one the other's name.
+ * A gap in the CFI is disassembled once, by a linear sweep. A function that runs is called or has
+ * its address taken, so those places start one. After a return or a jump, the code that follows
+ * stays in the function only if a jump, or a table that the function jumps through, shows that it
+ * belongs there. In doubt a function is split, which costs a row; joining two would give one the
+ * other's name.
  *
- * A large gap, as in a program with no tables at all, is read in parts with a margin on each side.
+ * A large gap, as in a program with no CFI at all, is read in parts with a margin on each side.
  */
 #include "symbols/elf/function_map.h"
 
@@ -17,7 +17,7 @@
 #define FUNCTION_ALIGNMENT 16
 #define MOST_TABLES 16
 #define MOST_CASES 1024
-/* Every program has a few hundred bytes of start-up code without tables, which must stay cheap. */
+/* Every program has a few hundred bytes of start-up code without CFI, which must stay cheap. */
 #define REACH_PER_BYTE 256
 #define LEAST_REACH (16 * KIB)
 #define MOST_REACH (2 * MIB)
@@ -364,7 +364,7 @@ static struct part *read_part(struct function_map *map, struct address_range ran
 	return sweep.part;
 }
 
-/* The code around `address` that the tables leave out, within its section. */
+/* The code around `address` that the CFI leaves out, within its section. */
 static bool find_gap(struct function_map *map, uint64_t address, struct address_range *gap)
 {
 	const struct elf_section *section = elf_file_section_at(map->file, address);

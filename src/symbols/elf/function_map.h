@@ -1,4 +1,4 @@
-/* Finds where functions start and end in the code that the unwind tables leave out. */
+/* Infers where functions start and end, by disassembly, in code that no FDE covers. */
 #pragma once
 
 #include "arch/frame_analysis.h"
@@ -24,7 +24,7 @@ struct function_map {
 void function_map_init(struct function_map *map, struct cfi_table *cfi);
 void function_map_deinit(struct function_map *map);
 
-/* NULL in padding, and for what the unwind tables cover. It is valid while the map is. */
+/* NULL in padding, and for what an FDE covers. It is valid while the map is. */
 const struct inferred_function *function_map_find(struct function_map *map, uint64_t address);
 /* For an address in a fragment, the function that jumps to that piece of it; else NULL. */
 const struct inferred_function *function_map_find_owner(struct function_map *map, uint64_t address);

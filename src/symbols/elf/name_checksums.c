@@ -7,7 +7,7 @@
 /* A pass over a section keeps only this much of it in memory. */
 #define SCAN_STEP MIB
 
-/* As it is stored, compressed or not. */
+/* Adds a section's bytes as they are stored, compressed or not. */
 static uint32_t add_section(uint32_t sum, const struct elf_file *file,
 			    const struct elf_section *section)
 {

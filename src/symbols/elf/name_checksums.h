@@ -1,4 +1,7 @@
-/* Checksums of a file's names. Two builds may have the same code, and differ in those alone. */
+/*
+ * Checksums of a binary's symbol tables and DWARF. Two builds without a build id may have the same
+ * code, and differ in their names alone.
+ */
 #pragma once
 
 #include "model/profile.h"

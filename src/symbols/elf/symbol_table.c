@@ -294,7 +294,7 @@ static const struct symbol *function_of_label(struct symbol_table *table,
 	return label;
 }
 
-/* By the unwind tables, or else by the instructions. */
+/* Finds the bounds of a function by its FDE, or else by disassembly. */
 static bool find_function(struct symbol_table *table, uint64_t address, uint64_t *start,
 			  uint64_t *end)
 {
@@ -339,7 +339,7 @@ const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t addr
 						: NULL;
 }
 
-/* It ends with the code of its last label, or where another symbol takes over. */
+/* A function of no size ends with the code of its last label, or where another symbol starts. */
 static uint64_t end_of_label(struct symbol_table *table, const struct symbol *label)
 {
 	uint64_t last = label->address;

@@ -1,4 +1,4 @@
-/* The functions that ELF symbol tables name, by address. */
+/* Looks up functions by address in a binary's .symtab, .dynsym and PLT. */
 #pragma once
 
 #include "base/arena.h"
@@ -9,7 +9,7 @@ struct symbol {
 	const char *name; /* as the file has it */
 	uint32_t size;
 	uint8_t binding;
-	bool is_resolver; /* it only chooses the function of that name */
+	bool is_resolver; /* STT_GNU_IFUNC */
 	/* Private to the table. */
 	bool is_plt_entry;
 	bool has_type;
@@ -40,7 +40,7 @@ void symbol_table_finish(struct symbol_table *table);
  */
 const struct symbol *symbol_table_find(struct symbol_table *table, uint64_t address,
 				       uint64_t function_start);
-/* Of the function that starts here, whether or not it has a symbol; 0 if nothing says. */
+/* The size of the function that begins at `start`, with or without a symbol; 0 if unknown. */
 uint64_t symbol_table_function_size(struct symbol_table *table, uint64_t start);
 /* The address of any symbol in .symtab, or 0. It searches the whole table. */
 uint64_t symbol_address(const struct elf_file *file, const char *name);
@@ -48,18 +48,18 @@ uint64_t symbol_address(const struct elf_file *file, const char *name);
 struct symbol symbol_defined(const struct elf_file *file, const char *name);
 /* Appends each function that the file defines, under each of its names. */
 void symbol_list_functions(const struct elf_file *file, symbol_vector *functions);
-/* Appends what the loader may bind another file's call to. */
+/* Appends the functions that the dynamic linker may bind another file's call to. */
 void symbol_list_exports(const struct elf_file *file, symbol_vector *functions);
 
-/* A pointer that the loader sets to a function. */
+/* A GOT entry, or another pointer that the dynamic linker sets to a function. */
 struct got_slot {
 	uint64_t address;
-	const char *name; /* NULL if the file's own `resolver` chooses the function */
+	const char *name; /* NULL if the file's own IFUNC `resolver` chooses the function */
 	uint64_t resolver;
 	bool is_variable; /* it lies outside the GOT, so the program may change it */
 };
 
 typedef VECTOR(struct got_slot) got_slots;
 
-/* By address. */
+/* Lists them by address. */
 void symbol_list_slots(const struct elf_file *file, got_slots *slots);

@@ -111,7 +111,7 @@ static bool have_one_original(const char *a, const char *b)
 	return length == original_length(b) && !strncmp(a, b, length);
 }
 
-/* It is one of the namesakes' runs that starts at `first`. */
+/* The run that starts at `first`, among the symbols of one name. */
 static struct run run_from(const struct unit_symbol *first, const struct unit_symbol *limit)
 {
 	struct run run = { first, first + 1 };

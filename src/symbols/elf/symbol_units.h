@@ -1,4 +1,4 @@
-/* Tells static functions of one name apart by a symbol table alone. */
+/* Tells static functions of one name apart without DWARF, by the STT_FILE symbols of .symtab. */
 #pragma once
 
 #include "symbols/elf/symbol_table.h"
@@ -12,6 +12,6 @@ void symbol_units_destroy(struct symbol_units *units);
 
 /* Whether symbol_units_declare() can have anything to say of it. */
 bool symbol_may_have_namesakes(const struct symbol *symbol);
-/* The same for each part and copy of a function. Zeroes for a global one. */
+/* A function's clones and .cold parts get its own declaration. Zeroes for a global function. */
 struct source_declaration symbol_units_declare(struct symbol_units *units,
 					       const struct symbol *symbol);

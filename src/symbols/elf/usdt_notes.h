@@ -1,4 +1,4 @@
-/* The probes that sys/sdt.h has put into a binary. */
+/* The USDT probes that sys/sdt.h has put into a binary's .note.stapsdt. */
 #pragma once
 
 #include "symbols/elf/elf_file.h"

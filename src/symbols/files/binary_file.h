@@ -1,4 +1,6 @@
-/* A binary's open file, with what it takes to trust it and to find its debug files. */
+/*
+ * An open binary, with its version to detect changes and the root under which its debug files are.
+ */
 #pragma once
 
 #include "symbols/files/debug_files.h"
@@ -16,12 +18,12 @@ struct binary_file {
 
 #define NO_BINARY_FILE ((struct binary_file){ .fd = -1, .root = OWN_ROOT })
 
-/* Keeps the version. */
+/* Closes the descriptors, and keeps the version. */
 void binary_file_close(struct binary_file *file);
 /* Hands it over from a variable that would otherwise be closed. */
 struct binary_file binary_file_take(struct binary_file *file);
 /* Another descriptor for another thread. The root and the wait for the DWARF go with it. */
 struct binary_file binary_file_share(struct binary_file *file);
 
-/* Whether it is open, and still has its version's content. */
+/* Whether the file is open, and still has its version's content. */
 bool binary_file_holds(struct binary_file *file);

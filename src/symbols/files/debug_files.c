@@ -10,7 +10,7 @@
 #include "symbols/files/remote_file.h"
 
 #define MINI_SIZE_LIMIT (256 * MIB)
-/* A sparse file of terabytes costs its maker nothing. */
+/* A sparse file of terabytes costs its maker nothing, and its CRC would take hours. */
 #define CHECKSUM_SIZE_LIMIT ((size_t)2048 * MIB)
 #define UNPACK_STEP (256 * KIB)
 
@@ -166,7 +166,7 @@ struct elf_file *debug_files_find(struct debug_search search, const char *path,
 	return file ? file : download(search, build_id, path);
 }
 
-/* One end of the link between a debug file and the file that it shares. */
+/* One end of the link between a debug file and its supplementary file. */
 struct shared_link {
 	const char *path;
 	struct span id;

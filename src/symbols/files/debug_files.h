@@ -1,4 +1,7 @@
-/* Finds the files that hold a binary's names apart from the binary. Each find is verified. */
+/*
+ * Finds and verifies a binary's separate debug files: by build id, .gnu_debuglink or debuginfod,
+ * dwz's supplementary file, and MiniDebugInfo.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -33,12 +36,12 @@ struct elf_file *debug_files_open_near(struct debug_search search, const struct 
 /* For debug_files_open(): `wanted` is a build id. */
 bool debug_files_has_build_id(const struct elf_file *file, const void *wanted);
 
-/* The separate debug file, by build id or by the link in `binary`, which may be NULL. */
+/* The separate debug file, by build id or by the .gnu_debuglink in `binary`, which may be NULL. */
 struct elf_file *debug_files_find(struct debug_search search, const char *path,
 				  const char *build_id, const struct elf_file *binary);
-/* Whether dwz has moved a part of its DWARF to a file that it shares with others. */
+/* Whether dwz has moved a part of the DWARF to a supplementary file. */
 bool debug_files_needs_shared(const struct elf_file *debug);
-/* That file, by .gnu_debugaltlink or .debug_sup. A failure always leaves a refusal. */
+/* The supplementary file, by .gnu_debugaltlink or .debug_sup. A failure always leaves a refusal. */
 struct elf_file *debug_files_find_shared(struct debug_search search, const char *binary_path,
 					 const struct elf_file *debug);
 /* The compressed symbol table inside `binary` (MiniDebugInfo). */

@@ -38,7 +38,7 @@ struct error *debuginfod_load_library(void)
 				    COUNT_OF(functions));
 }
 
-/* Tries once, and so complains once. */
+/* Loads libdebuginfod. It tries once, and so complains once. */
 static bool has_library(void)
 {
 	static bool was_tried;

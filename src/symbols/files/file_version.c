@@ -5,7 +5,7 @@
 #include "symbols/elf/elf_file_set.h"
 #include "symbols/elf/name_checksums.h"
 
-/* Of file systems that keep whole seconds. FAT keeps every second one. */
+/* Of the timestamps of file systems that keep whole seconds. FAT keeps every second one. */
 #define COARSEST_STEP (2 * SECOND)
 /* A file's times come from the last timer tick, and a tick can be late. */
 #define TICKS_OF_SLACK 2

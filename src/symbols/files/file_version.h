@@ -1,22 +1,22 @@
-/* What a file held when Sonde looked, and whether it still does: `cp` overwrites in place. */
+/* Detects that a binary's content has changed under the same inode, as `cp` overwrites in place. */
 #pragma once
 
 #include <sys/stat.h>
 
 #include "model/profile.h"
 
-/* Times are dates, in nanoseconds. */
+/* From stat(). Times are in nanoseconds since 1970. */
 struct file_stamp {
 	uint64_t device;
 	uint64_t inode;
 	uint64_t size;
 	uint64_t modified;
-	uint64_t changed; /* which no program can set back */
+	uint64_t changed; /* ctime, which no program can set back */
 };
 
 struct file_version {
 	struct file_stamp stamp;
-	uint64_t seen_at;  /* the date at which it was first found to have this content and stamp */
+	uint64_t seen_at;  /* when, since 1970, it was first found with this content and stamp */
 	uint64_t identity; /* of its content; 0 unless it is an ELF file */
 	uint64_t build_id; /* a hash of its text */
 	/* If it has no build id: */

@@ -1,4 +1,4 @@
-/* Finds the binary behind a module of a recording, on a machine where it may since have changed. */
+/* Opens the binary of a recorded module: a file, vmlinux, or what a running process has mapped. */
 #pragma once
 
 #include "model/profile.h"
@@ -18,7 +18,7 @@ struct elf_file *module_file_open(const struct profile *profile, const struct mo
 struct elf_file *module_file_open_running(const struct profile *profile,
 					  const struct module *module, int *root);
 
-/* From the usual places, or NULL. */
+/* The vmlinux with this build id, from the usual places; or NULL. */
 struct elf_file *module_open_vmlinux(const char *release, const char *build_id);
 
 static inline bool module_is_kernel_image(const struct module *module)

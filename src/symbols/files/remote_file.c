@@ -98,7 +98,7 @@ static void finish_stage(struct copier *copier, enum remote_stage stage)
 	send_report(copier, 0);
 }
 
-/* The one run of sections that only names need. Linkers put them side by side. */
+/* The one run of DWARF sections, which unwinding does not need. Linkers put them side by side. */
 static void find_dwarf(const struct elf_file *file, uint64_t *start, uint64_t *end)
 {
 	uint64_t run_start = 0;
@@ -131,7 +131,7 @@ static uint64_t available_memory(void)
 	return field ? strtoull(field, NULL, 10) * KIB : UINT64_MAX;
 }
 
-/* A runtime may go on appending. */
+/* Copies a text file such as a perf map, to which a JIT may go on appending. */
 static void copy_text(struct copier *copier, uint64_t start)
 {
 	copier->report.stage = REMOTE_OPENED;
@@ -205,7 +205,7 @@ static void keep_descriptors(int root, int copy_fd, int reports)
 	closefrom(FIRST_FREE_FD);
 }
 
-/* Reaps the earlier ones that have ended. */
+/* Also reaps the earlier copiers that have ended. */
 static void remember_copier(pid_t process)
 {
 	size_t kept = 0;

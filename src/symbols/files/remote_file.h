@@ -12,7 +12,7 @@
 enum remote_stage {
 	REMOTE_STARTED,
 	REMOTE_OPENED,
-	REMOTE_HAS_CODE, /* and all else but the DWARF that only names need */
+	REMOTE_HAS_CODE, /* and all else but the DWARF, which only symbolization needs */
 	REMOTE_HAS_ALL,
 };
 

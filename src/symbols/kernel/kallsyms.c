@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* The list has no sizes. No function is this long, so what lies further on is something else. */
+/* kallsyms has no sizes. No function is this long, so what lies further on is something else. */
 #define FUNCTION_SIZE_LIMIT (256 * KIB)
 
 void kallsyms_deinit(struct kallsyms *list)

@@ -13,7 +13,7 @@
 #include "symbols/symbolizer.h"
 
 #define IMAGE_SPAN (KERNEL_IMAGE_END - KERNEL_IMAGE_START)
-/* A module is loaded at a multiple of this, so a place within it gives no address away. */
+/* A module is loaded at a multiple of this, so an offset modulo it gives no address away. */
 #define MODULE_ALIGNMENT (4 * KIB)
 
 struct module_range {
@@ -24,10 +24,10 @@ struct module_range {
 
 struct kernel_symbolizer {
 	struct profile *profile;
-	/* The source of names, if there is one. */
+	/* The source of symbols, if there is one. */
 	struct symbol_printer *printer;
 	struct kallsyms list;
-	uint64_t source_base; /* where the kernel starts, according to it; else 0 */
+	uint64_t source_base; /* _text, according to that source; else 0 */
 	uint64_t base;	      /* what the sampled addresses are counted from */
 	bool is_recorded;
 	module_id module;
@@ -138,7 +138,7 @@ void kernel_symbolizer_add(struct kernel_symbolizer *names, uint64_t address, ui
 {
 	if (names->is_recorded || (!names->printer && names->source_base))
 		kallsyms_add(&names->list, address, size, name, NULL);
-	/* The place may have held other code. */
+	/* The address may have held other code. */
 	map_deinit(&names->locations);
 }
 
@@ -177,7 +177,7 @@ static bool is_in_image(const struct kernel_symbolizer *names, uint64_t address)
 {
 	if (module_at(names, address))
 		return false;
-	/* Another kind of CPU has its kernel elsewhere. */
+	/* Another architecture has its kernel elsewhere. */
 	if (names->is_recorded && names->base && names->base < KERNEL_IMAGE_START)
 		return address - names->base < IMAGE_SPAN;
 	return address >= KERNEL_IMAGE_START && address < KERNEL_IMAGE_END;
@@ -189,7 +189,7 @@ bool kernel_symbolizer_may_hold(const struct kernel_symbolizer *names, uint64_t 
 	       (address >= KERNEL_IMAGE_END && address < KERNEL_MODULES_END);
 }
 
-/* Statics of one name differ by their starts. Nothing says whose a part or a copy is. */
+/* Static functions of one name differ by their starts. Nothing says whose a .part or .cold is. */
 static uint32_t ordinal_of(const struct kernel_symbolizer *names, uint64_t address,
 			   const struct symbol_answer *answer)
 {
@@ -205,7 +205,7 @@ static uint32_t ordinal_of(const struct kernel_symbolizer *names, uint64_t addre
 
 /*
  * Code outside the kernel's image is stored by its function and an offset. The function starts at a
- * hash of its name and ordinal, or at the next place that no other name has.
+ * hash of its name and ordinal, or at the next address that no other name has.
  */
 static location_id locate_outside(struct kernel_symbolizer *names,
 				  const struct symbol_answer *answer, const char *function,
@@ -252,7 +252,7 @@ static location_id locate(struct kernel_symbolizer *names, uint64_t address)
 	AUTO_FREE char *alias = call ? string_format(SYSTEM_CALL_PREFIX "%s", call) : NULL;
 	const char *function = alias ? alias : demangle(&text, answer.name);
 
-	/* Counting from near the first address seen keeps the true place secret. */
+	/* Counting from near the first address seen keeps the KASLR slide secret. */
 	if (in_image && !answer.module && !names->base)
 		names->base = (address & ~(KERNEL_IMAGE_ALIGNMENT - 1)) - IMAGE_SPAN;
 	uint32_t ordinal = ordinal_of(names, address, &answer);

@@ -1,4 +1,4 @@
-/* Turns kernel addresses into named locations. No kernel address ever reaches the profile. */
+/* Symbolizes kernel addresses as locations. No kernel address ever reaches the profile. */
 #pragma once
 
 #include "model/id_visitor.h"
@@ -14,13 +14,15 @@ struct recorded_kernel {
 	bool may_be_running;  /* for want of a build id */
 };
 
-/* For another tool's recording. Names come from the running kernel if it is the same, or from
- * perf's cache. */
+/*
+ * For another tool's recording. Symbols come from the running kernel if it is the same, or from
+ * perf's build-id cache.
+ */
 struct kernel_symbolizer *kernel_symbolizer_create_recorded(struct profile *profile,
 							    struct recorded_kernel kernel);
 void kernel_symbolizer_destroy(struct kernel_symbolizer *names);
 
-/* Whether any source of names is open to this user. */
+/* Whether any source of symbols is open to this user. */
 bool kernel_symbolizer_has_symbols(const struct kernel_symbolizer *names);
 /* Whether the kernel's image or a module can be at that address. */
 bool kernel_symbolizer_may_hold(const struct kernel_symbolizer *names, uint64_t address);

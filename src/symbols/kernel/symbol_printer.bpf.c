@@ -1,4 +1,4 @@
-/* Has the kernel print the symbol at an address. It is run by hand, and attached to nothing. */
+/* Has the kernel print the symbol at an address. It is attached to nothing: user space runs it. */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_helpers.h>

@@ -17,7 +17,7 @@ struct symbol_answer {
 MUST_CHECK struct error *symbol_printer_create(struct symbol_printer **printer);
 void symbol_printer_destroy(struct symbol_printer *printer);
 
-/* The answer is valid until the next question. */
+/* The answer is valid until the next call. */
 bool symbol_printer_ask(struct symbol_printer *printer, uint64_t address,
 			struct symbol_answer *answer);
 /* Where the kernel's code starts, or 0. */

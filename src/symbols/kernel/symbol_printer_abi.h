@@ -1,4 +1,4 @@
-/* What the symbol printer's BPF program and its user share. */
+/* The result that symbol_printer.bpf.c hands to symbol_printer.c. */
 #pragma once
 
 struct printed_symbol {

@@ -27,9 +27,9 @@ const char *kernel_event_name(const char *tracepoint, struct arena *arena);
 
 MUST_CHECK struct error *kernel_event_of_tracepoint(const char *tracepoint, struct arena *arena,
 						    struct kernel_event *event);
-/* For a record of raw_syscalls, by its slot as kernel_calls.h has those. */
+/* For a record of raw_syscalls, by the call's slot (see system_calls.h). */
 struct kernel_event kernel_event_of_system_call(size_t slot, bool is_exit, struct arena *arena);
 
-/* They borrow the record. */
+/* Extracts the fields' values, which borrow the record. */
 void kernel_event_read(const struct kernel_event *event, struct span record,
 		       struct sonde_trace_value *values);

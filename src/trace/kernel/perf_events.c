@@ -28,7 +28,9 @@ static struct perf_event_attr attributes_of(const struct kernel_perf_events *tap
 {
 	struct perf_event_attr attributes = perf_attributes(type, config);
 
-	/* Without the period, one that counts in nanoseconds would give a sample for each. */
+	/*
+	 * Without the period, a tracepoint that counts in nanoseconds would give a sample for each.
+	 */
 	attributes.sample_type =
 		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW;
 	attributes.sample_period = 1;
@@ -181,7 +183,10 @@ static bool rule_takes(const struct rule_config *rule, const struct tap *tap, si
 	return rule_matches(rule, strchr(rule->pattern, ':') ? tap->tracepoint : tap->name);
 }
 
-/* Gives whether any rule wants it. `uses` counts what each rule has matched. */
+/*
+ * Compiles the filters of the rules that match an event class, and returns whether there are any.
+ * `uses` counts what each rule has matched.
+ */
 static bool weigh_class(struct kernel_perf_events *taps, struct tap *tap, size_t index,
 			const struct session_config *config, uint32_t channel, size_t *uses)
 {
@@ -204,7 +209,7 @@ static bool weigh_class(struct kernel_perf_events *taps, struct tap *tap, size_t
 	return class->filters.count;
 }
 
-/* The drainer's own calls are left out, since each would cause more. */
+/* The drainer's own system calls are left out, since each would cause more. */
 static char *filter_for_calls(const struct tap *tap)
 {
 	LOCAL_BUFFER(numbers);
@@ -270,7 +275,7 @@ static struct error *prepare_tap(struct kernel_perf_events *taps, struct tap *ta
 	}
 	struct error *error = tap->fds.count ? NULL : open_tap(taps, tap);
 
-	/* The kernel will not let a few be sampled, as sampling causes them. */
+	/* The kernel will not let a few tracepoints be sampled, as sampling fires them. */
 	if (error && error->number == EPERM &&
 	    text_starts_with(tap->tracepoint, "irq_vectors:irq_work"))
 		error_destroy(TAKE(error));
@@ -283,7 +288,7 @@ static void switch_tap(const struct kernel_perf_events *taps, struct tap *tap)
 
 	for (size_t i = 0; i < tap->class_count; i++)
 		is_wanted |= tap->classes[i].filters.count != 0;
-	/* A command's are enabled by its exec. */
+	/* A command's events are enabled by its exec. */
 	for (size_t i = 0;
 	     i < tap->fds.count && is_wanted != tap->is_enabled && !(is_wanted && taps->command);
 	     i++)

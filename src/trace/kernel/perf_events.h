@@ -1,4 +1,4 @@
-/* The perf events that are open for one kernel channel, and what each of their records becomes. */
+/* Opens a perf event on each CPU for every tracepoint that a kernel channel's rules enable. */
 #pragma once
 
 #include "base/map.h"
@@ -8,16 +8,16 @@
 #include "trace/kernel/events.h"
 #include "trace/kernel/system_calls.h"
 
-/* One event of the trace. */
+/* One event class of the trace: a tracepoint, or a system call's entry or exit. */
 struct kernel_class {
 	struct kernel_event event; /* it has no name until it is first wanted */
 	bool takes_all;
-	VECTOR(struct buffer) filters; /* else it takes those that pass one */
+	VECTOR(struct buffer) filters; /* else it takes the events that pass any of these */
 	uint16_t id;
 	bool has_id;
 };
 
-/* One tracepoint. */
+/* One tracepoint, with its perf events. */
 struct tap {
 	const char *tracepoint;
 	const char *name;
@@ -25,7 +25,7 @@ struct tap {
 	char *kernel_filter;
 	struct kernel_class *classes; /* by the call's slot, if it is one of raw_syscalls */
 	size_t class_count;
-	uint64_t type; /* known once it has been opened */
+	uint64_t type; /* the tracepoint's id, known once it has been opened */
 	bool is_enabled;
 	bool is_for_returns;
 };
@@ -34,7 +34,7 @@ struct tap_ring {
 	struct perf_ring ring;
 	uint32_t cpu;
 	uint64_t generation;  /* of the CPU when its events were opened */
-	int tracker;	      /* of threads' names */
+	int tracker;	      /* a dummy event, for the COMM, FORK and EXIT records */
 	uint64_t closed_lost; /* by events that have been closed */
 };
 
@@ -45,7 +45,7 @@ struct kernel_perf_events {
 	VECTOR(struct tap) taps;
 	struct map by_type;
 	struct kernel_calls calls;
-	int32_t command; /* that it keeps to; 0 for the whole machine */
+	int32_t command; /* the only process that is traced; 0 for the whole machine */
 	bool counts_lost;
 	struct arena arena;
 };
@@ -55,7 +55,7 @@ MUST_CHECK struct error *kernel_perf_events_init(struct kernel_perf_events *taps
 						 int32_t command);
 void kernel_perf_events_deinit(struct kernel_perf_events *taps);
 
-/* Opens, enables and disables them as the channel's rules say. */
+/* Opens, enables and disables the perf events as the channel's rules say. */
 MUST_CHECK struct error *kernel_perf_events_apply(struct kernel_perf_events *taps,
 						  const struct session_config *config,
 						  uint32_t channel);

@@ -28,7 +28,7 @@ enum {
 struct ring_cursor {
 	struct perf_ring *ring;
 	uint32_t cpu;
-	uint64_t reported_lost; /* by its records */
+	uint64_t reported_lost; /* by PERF_RECORD_LOST */
 	uint64_t counted_lost;
 	/* The next record: */
 	struct perf_event_header header;
@@ -40,7 +40,7 @@ struct kernel_source {
 	struct kernel_perf_events taps;
 	struct ctf_channel *output;
 	struct context_set contexts;
-	VECTOR(struct ring_cursor) cursors; /* one for each of the taps' rings */
+	VECTOR(struct ring_cursor) cursors; /* one for each perf ring */
 	struct map threads;		    /* to a struct thread_record */
 	bool was_active;
 	heap_vector heap;

@@ -1,4 +1,4 @@
-/* One channel of the kernel's events, from perf's rings to the trace's writer. */
+/* Drains one kernel channel: merges perf's rings by time, and writes the records as CTF events. */
 #pragma once
 
 #include "formats/ctf/writer.h"

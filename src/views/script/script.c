@@ -8,7 +8,7 @@
 #include "model/not_sampled.h"
 #include "views/script/tracepoint_fields.h"
 
-/* Beyond these, a weighted sample is printed once, with all of its period. */
+/* Beyond these limits, a weighted sample is printed once, with all of its period. */
 #define MEAN_COUNT_LIMIT 1024
 #define SPARE_REPEATS 100000
 
@@ -25,7 +25,7 @@ struct writer {
 	const char *trace;
 };
 
-/* A recording has no runtime addresses. These are the file's own, as objdump shows them. */
+/* A recording has no run-time addresses. These are link-time ones, as objdump shows them. */
 static uint64_t address_of(const struct module *module, const struct location *location)
 {
 	if (module->addressing == ADDRESS_OPAQUE)
@@ -40,7 +40,7 @@ static void append_library(struct buffer *out, const struct profile *profile,
 	const char *path = profile_text(profile, profile->modules.items[frame->module].path);
 
 	buffer_append_text(out, " (");
-	/* Tools know generated code by this name. */
+	/* Tools know JIT code by this name. */
 	if (text_starts_with(path, JIT_MODULE_PREFIX))
 		buffer_format(out, "/tmp/perf-%lu.map",
 			      strtoul(path + strlen(JIT_MODULE_PREFIX), NULL, 10));
@@ -64,7 +64,9 @@ static void append_frame(struct writer *writer, const struct location *location,
 		      address_of(&writer->profile->modules.items[location->module], location));
 	if (fields & SCRIPT_SYM)
 		buffer_format(out, " %s", frame_text(&writer->cache, name));
-	/* Unnamed code has one too: readers strip the last offset, and must leave the name's own.
+	/*
+	 * Code without a symbol has an offset too: readers strip the last one, and must leave the
+	 * name's.
 	 */
 	if (fields & SCRIPT_SYM && fields & SCRIPT_SYMOFF && location->module)
 		buffer_format(out, "+0x%x", location->function_offset);
@@ -197,7 +199,7 @@ static bool can_repeat_samples(const struct profile *profile, const struct kept_
 	       total <= samples->each.count * MEAN_COUNT_LIMIT + SPARE_REPEATS;
 }
 
-/* Some readers of this text count samples and some add up periods. This is right for both. */
+/* A weighted sample is repeated: some readers of this text count samples, and some add periods. */
 static void write_repeated(struct writer *writer, struct kept_sample kept, uint64_t times,
 			   struct output *output)
 {

@@ -1,4 +1,4 @@
-/* Every sample in turn, in the text that `perf script` prints. */
+/* Prints every sample in turn, in the format of `perf script`. */
 #pragma once
 
 #include "analysis/filter.h"
@@ -19,7 +19,7 @@ enum script_times {
 
 struct script_style {
 	struct script_fields fields;
-	const struct script_event *events; /* one for each of the profile's; or NULL */
+	const struct script_event *events; /* one for each event of the profile; or NULL */
 	uint64_t max_stack;		   /* 0 for no limit */
 	enum script_times times;
 	bool hides_stacks;

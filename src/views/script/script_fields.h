@@ -1,4 +1,4 @@
-/* The columns of `script`, as perf's -F chooses them. */
+/* The fields of each line of `script`, as perf's -F chooses them. */
 #pragma once
 
 #include "base/error.h"
@@ -6,7 +6,7 @@
 #define SCRIPT_FIELD_NAMES                                                                         \
 	"comm, pid, tid, cpu, time, period, event, trace, addr, ip, sym, symoff, dso, srcline"
 
-/* In the order of those names. */
+/* In the order of SCRIPT_FIELD_NAMES. */
 enum script_field {
 	SCRIPT_COMM = 1 << 0,
 	SCRIPT_PID = 1 << 1,

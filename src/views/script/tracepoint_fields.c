@@ -1,8 +1,8 @@
 /*
- * A format is a small C program, and libtraceevent runs it. The library trusts both the format and
- * the record, and crashes or spins on damaged ones; here both come from a file. So it runs in a
- * child process, which sends the texts through a pipe. If that dies, the event that it died of goes
- * without its fields, and another child takes the rest.
+ * A tracepoint's `print fmt` is a small C program, and libtraceevent runs it. The library trusts
+ * both the format and the record, and crashes or spins on damaged ones; here both come from a file.
+ * So the library runs in a child process, which sends the texts through a pipe. If the child dies,
+ * the event that it died of goes without its fields, and another child takes the rest.
  */
 #include "views/script/tracepoint_fields.h"
 
@@ -101,7 +101,7 @@ static struct tep_event *format_of(struct printer *printer, uint16_t event)
 	/* The library takes a tab for the end of a string. */
 	for (char *tab = strstr(text, "\nprint fmt:"); tab && (tab = strchr(tab, '\t'));)
 		*tab = ' ';
-	/* Where only its way of printing is beyond the library, the event comes even so. */
+	/* If only the `print fmt` is beyond the library, the event is returned even so. */
 	tep_parse_format(printer->tep, &printer->formats[event], text, strlen(text), "");
 	return printer->formats[event];
 }

@@ -1,4 +1,4 @@
-/* A tracepoint's fields as text, in the words of its format. */
+/* Prints the raw record of a tracepoint's sample as text, by the `print fmt` of its format. */
 #pragma once
 
 #include <stdio.h>
@@ -22,6 +22,8 @@ struct tracepoint_fields {
 void tracepoint_fields_init(struct tracepoint_fields *fields, const struct profile *profile,
 			    const struct kept_samples *samples);
 void tracepoint_fields_deinit(struct tracepoint_fields *fields);
-/* Of the next sample; "" if it has none. It may hold any bytes, and is valid until the next call.
+/*
+ * The fields of the next sample; "" if it has none. It may hold any bytes, and is valid until the
+ * next call.
  */
 const char *tracepoint_fields_next(struct tracepoint_fields *fields);
