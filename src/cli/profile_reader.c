@@ -89,7 +89,7 @@ struct error *profile_reader_open(struct profile_reader *reader)
 	if (reader->vmlinux && access(reader->vmlinux, R_OK))
 		return error_advise(error_system(errno, "cannot read %s", reader->vmlinux),
 				    "--vmlinux takes the kernel's uncompressed image");
-	rlimits_yield_memory();
+	rlimits_raise_oom_score();
 	TRY(input_init(&reader->input, reader->path ? reader->path : default_path()));
 	reader->format = import_detect(&reader->input);
 	return NULL;

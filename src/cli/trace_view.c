@@ -126,6 +126,6 @@ struct error *trace_view(char **argv, int *status)
 	PARSE_OR_RETURN(&line, argv);
 	TRY(find_folders(&arguments));
 	TRY(output_init(&output, "-", OUTPUT_SHARED));
-	rlimits_yield_memory();
+	rlimits_raise_oom_score();
 	return view_traces(&arguments.view, &output);
 }

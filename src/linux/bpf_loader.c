@@ -9,7 +9,7 @@
 #include "linux/system.h"
 
 /* What libbpf opens in passing: BTF, and the maps and programs that probe for features. */
-#define EMBEDDED_FILES 4
+#define LIBBPF_OWN_FILES 4
 
 static bool is_privileged(void)
 {
@@ -36,7 +36,7 @@ struct error *bpf_loader_explain(int number)
 
 static size_t count_files(const struct bpf_object *object)
 {
-	size_t count = EMBEDDED_FILES;
+	size_t count = LIBBPF_OWN_FILES;
 	struct bpf_program *program;
 	struct bpf_map *map;
 

@@ -29,7 +29,7 @@ struct uprobe_link {
 	uint32_t unused;
 };
 
-struct kprobe_link_facts {
+struct kprobe_link_info {
 	uint64_t header[2];
 	uint64_t addresses;
 	uint32_t count;
@@ -79,7 +79,7 @@ bool kernel_accepts(enum bpf_prog_type type, uint32_t flags, const struct bpf_in
 }
 
 /* Only a kernel that has kprobe_multi reads the request far enough to miss its symbols. */
-bool kernel_attaches_many_kprobes(void)
+bool kernel_has_kprobe_multi(void)
 {
 	AUTO_CLOSE int program =
 		load_trial(BPF_PROG_TYPE_KPROBE, BPF_TRACE_KPROBE_MULTI, 0, NULL, 0);
@@ -92,7 +92,7 @@ bool kernel_attaches_many_kprobes(void)
 
 static int link_uprobes(struct uprobe_link request)
 {
-	request.attach_type = ATTACH_TO_MANY_UPROBES;
+	request.attach_type = ATTACH_UPROBE_MULTI;
 	return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
 }
 
@@ -100,10 +100,9 @@ static int link_uprobes(struct uprobe_link request)
  * The first kernels with uprobe_multi filtered by thread, not by process. They are those that
  * accept a negative pid.
  */
-bool kernel_attaches_many_uprobes(void)
+bool kernel_has_uprobe_multi(void)
 {
-	AUTO_CLOSE int program =
-		load_trial(BPF_PROG_TYPE_KPROBE, ATTACH_TO_MANY_UPROBES, 0, NULL, 0);
+	AUTO_CLOSE int program = load_trial(BPF_PROG_TYPE_KPROBE, ATTACH_UPROBE_MULTI, 0, NULL, 0);
 	const uint64_t offset = 0;
 	struct uprobe_link request = { (uint32_t)program, .path = (uintptr_t) "/",
 				       .offsets = (uintptr_t)&offset, .count = 1 };
@@ -150,7 +149,7 @@ int breakpoints_attach(const struct breakpoint_request *request, const struct br
 	AUTO_FREE char *path = string_format("/proc/self/fd/%d", request->file);
 	bool is_user = request->file >= 0;
 
-	if (request->takes_many)
+	if (request->is_multi)
 		return attach_many(request, path, points, count);
 	struct perf_event_attr attributes = {
 		.size = sizeof(attributes),
@@ -175,7 +174,7 @@ int breakpoints_attach(const struct breakpoint_request *request, const struct br
 
 uint64_t breakpoints_count_missed_returns(int link)
 {
-	struct kprobe_link_facts metadata = { 0 };
+	struct kprobe_link_info metadata = { 0 };
 	uint32_t size = sizeof(metadata);
 
 	return bpf_obj_get_info_by_fd(link, &metadata, &size) ? 0 : metadata.missed;

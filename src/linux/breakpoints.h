@@ -6,7 +6,7 @@
 #include "base/vector.h"
 
 /* BPF_TRACE_UPROBE_MULTI of Linux 6.6, which the headers that Sonde builds with lack. */
-#define ATTACH_TO_MANY_UPROBES ((enum bpf_attach_type)48)
+#define ATTACH_UPROBE_MULTI ((enum bpf_attach_type)48)
 
 struct breakpoint {
 	uint64_t address;   /* in the kernel, or an offset in the file; 0 to go by `name` */
@@ -20,19 +20,19 @@ struct breakpoint_request {
 	int file; /* -1 for the kernel */
 	int32_t pid;
 	bool is_return;
-	bool takes_many; /* the program was loaded for kprobe_multi or uprobe_multi */
+	bool is_multi; /* the program was loaded for kprobe_multi or uprobe_multi */
 };
 
 bool kernel_has_kprobes(void);
 bool kernel_has_uprobes(void);
-bool kernel_attaches_many_kprobes(void);
-bool kernel_attaches_many_uprobes(void);
+bool kernel_has_kprobe_multi(void);
+bool kernel_has_uprobe_multi(void);
 /* Whether the kernel takes a program of this kind that runs `code`, which may be empty, and
  * returns. */
 bool kernel_accepts(enum bpf_prog_type type, uint32_t flags, const struct bpf_insn *code,
 		    size_t count);
 
-/* A link that holds the probes, or -1 with errno set. `count` is 1 unless `takes_many`. */
+/* A link that holds the probes, or -1 with errno set. `count` is 1 unless `is_multi`. */
 int breakpoints_attach(const struct breakpoint_request *request, const struct breakpoint *points,
 		       size_t count);
 /* How many returns a kprobe_multi link has missed. */

@@ -90,7 +90,7 @@ static struct error *check_is_free(struct function_graph *graph)
 }
 
 /* The clocks read "[local] global ...", and an unused buffer's size "7 (expanded: 1408)". */
-static void note_earlier_settings(struct function_graph *graph)
+static void save_settings(struct function_graph *graph)
 {
 	static const char *const plain[] = { "max_graph_depth", "tracing_thresh", "tracing_on" };
 	const char *clocks = read_setting(graph, "trace_clock");
@@ -176,7 +176,7 @@ struct error *function_graph_create(const text_vector *roots, uint64_t buffer_si
 	TRY(check_is_free(graph));
 	graph->entry_type = event_type(graph, "events/ftrace/funcgraph_entry/format");
 	graph->return_type = event_type(graph, "events/ftrace/funcgraph_exit/format");
-	note_earlier_settings(graph);
+	save_settings(graph);
 	TRY(guard_init(&graph->guard, graph->tracefs, tracefs_restore, graph->earlier.items));
 	TRY(configure(graph, roots, buffer_size));
 	return open_pipes(graph);

@@ -12,7 +12,7 @@
 #define GUARD_NAME "probe-guard"
 
 /* The guard leaves Sonde's session, name and command line, so that what kills Sonde spares it. */
-static void part_from_sonde(void)
+static void detach_from_sonde(void)
 {
 	LOCAL_BUFFER(words);
 	sigset_t all;
@@ -43,7 +43,7 @@ struct error *guard_init(struct guard *guard, int fd, void (*undo)(int fd, const
 		*guard = (struct guard){ process, file_take(&lifeline) };
 		return NULL;
 	}
-	part_from_sonde();
+	detach_from_sonde();
 	dup2(guards_end, STDIN_FILENO);
 	dup2(fd, STDOUT_FILENO);
 	close_range(STDERR_FILENO, ~0U, 0);

@@ -201,7 +201,7 @@ static bool is_socket(int32_t tid, unsigned long long fd)
 	return readlink(path, target, sizeof(target) - 1) > 0 && !strcmp(target, "socket:");
 }
 
-bool procfs_sleeper(int32_t tid, struct sleeper *sleeper)
+bool procfs_blocked_thread(int32_t tid, struct blocked_thread *blocked)
 {
 	LOCAL_BUFFER(contents);
 
@@ -211,12 +211,12 @@ bool procfs_sleeper(int32_t tid, struct sleeper *sleeper)
 
 	if (!state || !strchr("SDTI", state))
 		return false;
-	*sleeper = (struct sleeper){ .state = state,
-				     .system_call = -1,
-				     .cpu = (uint32_t)strtoul(stat_field(&contents, CPU_FIELD),
-							      NULL, 10) };
+	*blocked = (struct blocked_thread){ .state = state,
+					    .system_call = -1,
+					    .cpu = (uint32_t)strtoul(
+						    stat_field(&contents, CPU_FIELD), NULL, 10) };
 	if (procfs_read(tid, "wchan", &contents))
-		snprintf(sleeper->function, sizeof(sleeper->function), "%s",
+		snprintf(blocked->function, sizeof(blocked->function), "%s",
 			 buffer_text(&contents));
 	/* It reads "NUMBER ARGUMENT... SP PC", or "running". */
 	char *last = procfs_read(tid, "syscall", &contents) ? strrchr(buffer_text(&contents), ' ')
@@ -224,10 +224,10 @@ bool procfs_sleeper(int32_t tid, struct sleeper *sleeper)
 	char *before = last ? memrchr(contents.data, ' ', (size_t)(last - contents.data)) : NULL;
 
 	if (before) {
-		sleeper->system_call = strtol(contents.data, NULL, 10);
-		sleeper->sp = strtoull(before, NULL, 16);
-		sleeper->pc = strtoull(last, NULL, 16);
-		sleeper->names_socket =
+		blocked->system_call = strtol(contents.data, NULL, 10);
+		blocked->sp = strtoull(before, NULL, 16);
+		blocked->pc = strtoull(last, NULL, 16);
+		blocked->names_socket =
 			is_socket(tid, strtoull(strchr(contents.data, ' '), NULL, 16));
 	}
 	return true;

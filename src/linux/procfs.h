@@ -32,7 +32,7 @@ struct task_status {
 };
 
 /* A blocked thread: off its CPU, and not runnable. */
-struct sleeper {
+struct blocked_thread {
 	char state; /* S, D, T or I */
 	uint32_t cpu;
 	char function[64]; /* its wchan; "" if that is hidden */
@@ -69,7 +69,7 @@ bool procfs_thread_name(int32_t tid, struct buffer *name);
 /* Whether the task exists, and has not begun to exit. */
 bool procfs_task_goes_on(int32_t tid);
 /* False unless the thread is blocked. */
-bool procfs_sleeper(int32_t tid, struct sleeper *sleeper);
+bool procfs_blocked_thread(int32_t tid, struct blocked_thread *blocked);
 /* On the wall clock, in nanoseconds; 0 if unknown. */
 uint64_t procfs_start_time(int32_t tid);
 /* Nanoseconds by which the task's CLOCK_MONOTONIC is ahead of Sonde's clock. */

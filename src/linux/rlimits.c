@@ -48,7 +48,7 @@ struct error *rlimits_explain(int number)
 	}
 }
 
-void rlimits_yield_memory(void)
+void rlimits_raise_oom_score(void)
 {
 	static const char most_expendable[] = "1000";
 	AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);

@@ -15,4 +15,4 @@ int rlimits_probe_files(size_t count);
  */
 MUST_CHECK struct error *rlimits_explain(int number);
 /* Raises oom_score_adj, so that the OOM killer takes Sonde first. Children would inherit that. */
-void rlimits_yield_memory(void);
+void rlimits_raise_oom_score(void);

@@ -59,7 +59,7 @@ void module_symbolizer_look_up(struct module_symbolizer *module, struct symbol_q
 
 	/* Each segment has a bias of its own. */
 	if (module->addressing == ADDRESS_FILE_OFFSET &&
-	    !elf_file_code_shift(symbolizer_file(module->symbolizer), query->address, 1, &bias))
+	    !elf_file_code_bias(symbolizer_file(module->symbolizer), query->address, 1, &bias))
 		return;
 	uint64_t function_start = query->function_start + bias;
 

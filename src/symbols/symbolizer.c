@@ -11,7 +11,7 @@
 struct symbolizer {
 	struct elf_file *binary;
 	struct elf_file *debug;
-	struct elf_file *shared;
+	struct elf_file *supplementary;
 	struct elf_file *mini;
 	struct function_table functions;
 	char *path;
@@ -47,9 +47,10 @@ static void find_debug_files(struct symbolizer *symbolizer, const char *build_id
 	/* A truncated file still has its build id, which comes first, but no section headers. */
 	if (symbolizer->debug && !symbolizer->debug->sections.count)
 		buffer_format(&refusal, "%s is cut short", symbolizer->debug->path);
-	if (with_info && debug_files_needs_shared(with_info))
-		symbolizer->shared = debug_files_find_shared(search, symbolizer->path, with_info);
-	if (refusal.size && !symbolizer->shared && !search.skips_dwarf)
+	if (with_info && debug_files_needs_supplementary(with_info))
+		symbolizer->supplementary =
+			debug_files_find_supplementary(search, symbolizer->path, with_info);
+	if (refusal.size && !symbolizer->supplementary && !search.skips_dwarf)
 		symbolizer->problem =
 			string_format("%s, so inlined functions and lines are missing; "
 				      "install that file from the binary's own build",
@@ -79,7 +80,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	symbol_units_destroy(symbolizer->units);
 	symbol_table_deinit(&symbolizer->symbols);
 	elf_file_destroy(symbolizer->mini);
-	elf_file_destroy(symbolizer->shared);
+	elf_file_destroy(symbolizer->supplementary);
 	elf_file_destroy(symbolizer->debug);
 	elf_file_destroy(symbolizer->binary);
 	free(symbolizer->problem);
@@ -92,7 +93,7 @@ enum symbol_quality symbolizer_quality(const struct symbolizer *symbolizer)
 	const struct elf_file *binary = symbolizer->binary;
 	const struct elf_file *with_info = file_with_debug_info(symbolizer);
 
-	if (with_info && (symbolizer->shared || !debug_files_needs_shared(with_info)))
+	if (with_info && (symbolizer->supplementary || !debug_files_needs_supplementary(with_info)))
 		return SYMBOLS_DEBUG_INFO;
 	if (symbolizer->debug && elf_file_section_of_type(symbolizer->debug, SHT_SYMTAB))
 		return SYMBOLS_SYMTAB;
@@ -119,7 +120,7 @@ void symbolizer_release_pages(const struct symbolizer *symbolizer)
 {
 	elf_file_release_pages(symbolizer->binary);
 	elf_file_release_pages(symbolizer->debug);
-	elf_file_release_pages(symbolizer->shared);
+	elf_file_release_pages(symbolizer->supplementary);
 	if (symbolizer->info)
 		debug_info_release_pages(symbolizer->info);
 }
@@ -137,25 +138,25 @@ static void parse(struct symbolizer *symbolizer)
 	}
 	symbol_table_finish(&symbolizer->symbols);
 	if (file_with_debug_info(symbolizer) && !symbolizer->search.skips_dwarf)
-		symbolizer->info =
-			debug_info_create(file_with_debug_info(symbolizer), symbolizer->shared,
-					  symbolizer->path, symbolizer->search);
+		symbolizer->info = debug_info_create(file_with_debug_info(symbolizer),
+						     symbolizer->supplementary, symbolizer->path,
+						     symbolizer->search);
 	symbolizer->is_parsed = true;
 }
 
 /* An inlined function takes the symbol of its out-of-line instance, so that both read alike. */
-static void name_after_copy(struct symbolizer *symbolizer, struct symbolized_frame *name,
-			    struct arena *arena)
+static void use_out_of_line_symbol(struct symbolizer *symbolizer, struct symbolized_frame *frame,
+				   struct arena *arena)
 {
 	const struct symbol *symbol =
-		name->copy_address ? symbol_table_find(&symbolizer->symbols, name->copy_address,
-						       name->copy_address)
-				   : NULL;
+		frame->copy_address ? symbol_table_find(&symbolizer->symbols, frame->copy_address,
+							frame->copy_address)
+				    : NULL;
 	const char *whole = symbol ? demangle(arena, symbol->name) : NULL;
 
 	/* The linker may have folded another function into the same code. */
-	if (whole && cpp_names_agree(whole, name->scoped_name))
-		name->function = whole;
+	if (whole && cpp_names_agree(whole, frame->scoped_name))
+		frame->function = whole;
 }
 
 /*
@@ -185,28 +186,28 @@ static struct source_declaration declare_by_symbol(struct symbolizer *symbolizer
 }
 
 void symbolize_address(struct symbolizer *symbolizer, uint64_t address, uint64_t *function_start,
-		       struct arena *arena, symbolized_frames *names)
+		       struct arena *arena, symbolized_frames *frames)
 {
-	size_t first = names->count;
+	size_t first = frames->count;
 	const struct function_table *table = &symbolizer->functions;
 
-	if (table->reader && table->reader->symbolize(table->data, address, function_start, names))
+	if (table->reader && table->reader->symbolize(table->data, address, function_start, frames))
 		return;
 	if (!symbolizer->is_parsed)
 		parse(symbolizer);
 	if (symbolizer->info)
-		debug_info_find_frames(symbolizer->info, address, arena, names);
-	for (size_t i = first; i + 1 < names->count; i++)
-		name_after_copy(symbolizer, &names->items[i], arena);
+		debug_info_find_frames(symbolizer->info, address, arena, frames);
+	for (size_t i = first; i + 1 < frames->count; i++)
+		use_out_of_line_symbol(symbolizer, &frames->items[i], arena);
 	const struct symbol *symbol =
 		symbol_table_find(&symbolizer->symbols, address, *function_start);
 
 	if (!symbol)
 		return;
 	/* The symbol wins for the outermost frame, whose name is then the same without DWARF. */
-	if (names->count == first)
-		vector_push(names, { 0 });
-	struct symbolized_frame *real = &vector_last(names);
+	if (frames->count == first)
+		vector_push(frames, { 0 });
+	struct symbolized_frame *real = &vector_last(frames);
 
 	if (!real->declaration.line || is_folded_part(symbol, real))
 		real->declaration = declare_by_symbol(symbolizer, symbol);
@@ -235,22 +236,22 @@ uint64_t symbolizer_function_size(struct symbolizer *symbolizer, uint64_t start)
 }
 
 void location_set_frames(struct profile *profile, location_id id, uint64_t function_start,
-			 const struct symbolized_frame *names, size_t count)
+			 const struct symbolized_frame *frames, size_t count)
 {
-	LOCAL_VECTOR(struct source_frame, frames);
+	LOCAL_VECTOR(struct source_frame, interned);
 
 	for (size_t i = 0; i < count; i++) {
-		struct source_declaration declared = names[i].declaration;
-		struct source_frame frame = { .line = names[i].line,
+		struct source_declaration declared = frames[i].declaration;
+		struct source_frame frame = { .line = frames[i].line,
 					      .declaration = { .line = declared.line,
 							       .ordinal = declared.ordinal,
 							       .unit = declared.unit,
 							       .is_local = declared.is_local } };
 
-		frame.function = strings_intern(&profile->strings, names[i].function);
-		frame.file = strings_intern(&profile->strings, names[i].file);
+		frame.function = strings_intern(&profile->strings, frames[i].function);
+		frame.file = strings_intern(&profile->strings, frames[i].file);
 		frame.declaration.file = strings_intern(&profile->strings, declared.file);
-		vector_push(&frames, frame);
+		vector_push(&interned, frame);
 	}
-	profile_name_location(profile, id, function_start, frames.items, frames.count);
+	profile_name_location(profile, id, function_start, interned.items, interned.count);
 }

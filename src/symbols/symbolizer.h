@@ -32,7 +32,7 @@ const struct elf_file *symbolizer_file(const struct symbolizer *symbolizer);
  * symbolizer are. *function_start comes in from the CFI, or as `address`, and may be corrected.
  */
 void symbolize_address(struct symbolizer *symbolizer, uint64_t address, uint64_t *function_start,
-		       struct arena *arena, symbolized_frames *names);
+		       struct arena *arena, symbolized_frames *frames);
 
 /* Whether DWARF says that a source file with this MD5 went into the unit that holds `address`. */
 bool symbolizer_was_built_from(struct symbolizer *symbolizer, uint64_t address,
@@ -46,4 +46,4 @@ uint64_t symbolizer_function_size(struct symbolizer *symbolizer, uint64_t start)
 
 /* Interns the frames' strings, and gives the frames to a location. */
 void location_set_frames(struct profile *profile, location_id id, uint64_t function_start,
-			 const struct symbolized_frame *names, size_t count);
+			 const struct symbolized_frame *frames, size_t count);

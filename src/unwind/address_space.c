@@ -156,9 +156,8 @@ static void make_ready(struct mapping *mapping)
 		count_mapping(mapping, -1);
 		mapping->binary = NULL;
 		mapping->is_ready = true;
-	} else if (binary->file &&
-		   elf_file_code_shift(binary->file, mapping->start + mapping->shift,
-				       mapping->end - mapping->start, &to_linked)) {
+	} else if (binary->file && elf_file_code_bias(binary->file, mapping->start + mapping->shift,
+						      mapping->end - mapping->start, &to_linked)) {
 		mapping->shift += to_linked;
 	}
 }

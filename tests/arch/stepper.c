@@ -80,7 +80,7 @@ static void load_if_wanted(void *context, const struct mapped_range *range)
 				      .file = elf_file_create(fd) };
 	if (!code->file)
 		return;
-	elf_file_code_shift(code->file, range->offset, range->size, &shift);
+	elf_file_code_bias(code->file, range->offset, range->size, &shift);
 	code->shift = shift + range->offset - range->start;
 	unwind_tables_init(&code->tables, code->file, code->path,
 			   (struct debug_search){ .root = OWN_ROOT });

@@ -6,20 +6,20 @@
 #include "base/clock.h"
 #include "unwind/wait_reasons.h"
 
-static enum wait_reason reason_of(const struct sleeper *sleeper)
+static enum wait_reason reason_of(const struct blocked_thread *blocked)
 {
-	if (sleeper->state == 'T')
+	if (blocked->state == 'T')
 		return REASON_STOPPED;
 	/* Terminals wait in that function too. */
-	if (sleeper->names_socket && !strcmp(sleeper->function, "wait_woken"))
+	if (blocked->names_socket && !strcmp(blocked->function, "wait_woken"))
 		return REASON_NETWORK;
 	/* The kernel names no function while a sleeper lingers on a busy run queue. */
-	if (reason_of_function(sleeper->function))
-		return reason_of_function(sleeper->function);
+	if (reason_of_function(blocked->function))
+		return reason_of_function(blocked->function);
 	/* It may be a 32-bit program, whose numbers mean other calls. */
-	if ((sleeper->sp | sleeper->pc) <= UINT32_MAX)
+	if ((blocked->sp | blocked->pc) <= UINT32_MAX)
 		return REASON_OTHER;
-	switch (sleeper->system_call) {
+	switch (blocked->system_call) {
 	case SYS_nanosleep:
 	case SYS_clock_nanosleep:
 		return REASON_SLEEP;
@@ -29,23 +29,23 @@ static enum wait_reason reason_of(const struct sleeper *sleeper)
 	case SYS_waitid:
 		return REASON_CHILD;
 	default:
-		return syscall_polls((uint64_t)sleeper->system_call) ? REASON_POLL : REASON_OTHER;
+		return syscall_polls((uint64_t)blocked->system_call) ? REASON_POLL : REASON_OTHER;
 	}
 }
 
 bool procfs_stack_read(struct resolver *resolver, int32_t pid, int32_t tid, struct wait *wait)
 {
 	struct raw_sample raw = { .time = clock_now(), .pid = pid, .tid = tid };
-	struct sleeper sleeper;
+	struct blocked_thread blocked;
 
-	if (!procfs_sleeper(tid, &sleeper))
+	if (!procfs_blocked_thread(tid, &blocked))
 		return false;
-	wait->state = sleeper.state;
-	wait->reason = (uint8_t)reason_of(&sleeper);
-	wait->cpu = sleeper.cpu;
-	if (!sleeper.sp)
+	wait->state = blocked.state;
+	wait->reason = (uint8_t)reason_of(&blocked);
+	wait->cpu = blocked.cpu;
+	if (!blocked.sp)
 		return true;
-	registers_from_place(&raw.registers, sleeper.pc, sleeper.sp);
+	registers_from_place(&raw.registers, blocked.pc, blocked.sp);
 	struct sample sample = resolver_resolve_still(resolver, raw);
 
 	wait->thread = sample.thread;

@@ -39,7 +39,7 @@ struct error *d_attach_tracepoint(const char *name, int fd, struct d_links *link
 	return NULL;
 }
 
-void d_note_refusal(struct d_links *links, const struct breakpoint *points, size_t count)
+void d_count_refusal(struct d_links *links, const struct breakpoint *points, size_t count)
 {
 	links->refused_count += count;
 	links->refused_name = points->name;
@@ -54,10 +54,10 @@ static void attach_range(const struct breakpoint_request *request, const struct 
 
 	if (link >= 0) {
 		vector_push(&links->fds, link);
-		if (request->is_return && request->takes_many)
+		if (request->is_return && request->is_multi)
 			vector_push(&links->return_links, link);
 	} else if (count == 1 || errno == ESRCH || errno == EPERM || errno == EACCES) {
-		d_note_refusal(links, points, count);
+		d_count_refusal(links, points, count);
 	} else {
 		attach_range(request, points, count / 2, links);
 		attach_range(request, points + count / 2, count - count / 2, links);
@@ -67,7 +67,7 @@ static void attach_range(const struct breakpoint_request *request, const struct 
 void d_attach_breakpoints(const struct breakpoint_request *request, const struct breakpoint *points,
 			  size_t count, struct d_links *links)
 {
-	size_t step = request->takes_many ? count : 1;
+	size_t step = request->is_multi ? count : 1;
 
 	for (size_t done = 0; done < count; done += step) {
 		d_show_progress(links, "attaching", done, count);

@@ -87,7 +87,7 @@ static struct d_binary *add_path(struct d_script *script, const char *path)
 }
 
 /* The dynamic linker's path, from PT_INTERP; NULL for a static program. */
-static const char *loader_of(const struct elf_file *file)
+static const char *dynamic_linker_of(const struct elf_file *file)
 {
 	vector_each(segment, &file->segments) {
 		struct cursor path = cursor_at(file->image, segment->p_offset);
@@ -122,11 +122,12 @@ static void add_launched(struct d_script *script)
 	if (!program && !(program = add_interpreter(script, script->launched_program)))
 		return;
 	program->is_program = true;
-	const char *loader = loader_of(program->file);
+	const char *dynamic_linker = dynamic_linker_of(program->file);
 
-	if (!loader || !(script->dynamic_linker = add_path(script, loader)))
+	if (!dynamic_linker || !(script->dynamic_linker = add_path(script, dynamic_linker)))
 		return;
-	subprocess_capture((const char *[]){ loader, "--list", program->path, NULL }, -1, &listing);
+	subprocess_capture((const char *[]){ dynamic_linker, "--list", program->path, NULL }, -1,
+			   &listing);
 	for (char *rest = buffer_text(&listing), *line; (line = strsep(&rest, "\n"));) {
 		char *arrow = strstr(line, " => ");
 		char *end = strrchr(line, '(');

@@ -201,7 +201,7 @@ void d_watch_callers(struct d_tail_calls *calls)
 	const struct d_script *script = calls->script;
 	bool goes_on = calls->wanted.count && calls->binaries_done < script->binaries.count;
 	size_t most_calls =
-		goes_on && kernel_attaches_many_uprobes() ? MOST_CALLS : MOST_CALLS_WITHOUT_LINKS;
+		goes_on && kernel_has_uprobe_multi() ? MOST_CALLS : MOST_CALLS_WITHOUT_LINKS;
 
 	for (int round = 0; goes_on && round < ROUNDS; round++) {
 		want_by_name(calls);

@@ -274,7 +274,7 @@ static struct error *attach(const struct d_program *program, int fd, struct d_li
 {
 	const struct breakpoint_request request = { fd, -1,
 						    .is_return = program->hook == HOOK_RETURNS,
-						    .takes_many =
+						    .is_multi =
 							    program->context == D_IN_KPROBE_LINK };
 	LOCAL_VECTOR(struct breakpoint, points);
 

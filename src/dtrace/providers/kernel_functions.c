@@ -173,7 +173,7 @@ static void read_functions(struct d_script *script, struct d_kernel_functions *f
 			"this user may not list the kernel's functions; run with sudo";
 		return;
 	}
-	functions->attaches_many = kernel_attaches_many_kprobes();
+	functions->attaches_many = kernel_has_kprobe_multi();
 	char *rest = functions->attaches_many
 			     ? read_list(script, tracefs, "available_filter_functions_addrs")
 			     : NULL;

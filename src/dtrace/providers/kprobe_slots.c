@@ -48,7 +48,7 @@ struct error *d_attach_kprobe_event(const struct breakpoint_request *request,
 		    kprobe_event_add(event, points[i].name))
 			added++;
 		else
-			d_note_refusal(links, &points[i], 1);
+			d_count_refusal(links, &points[i], 1);
 	}
 	if (!added)
 		return NULL;

@@ -128,7 +128,7 @@ static void offer(struct d_search *search)
 		    d_field_matches(search, D_PROVIDER, own))
 			d_offer_functions(search, binary, own);
 		else
-			d_offer_marks(search, binary);
+			d_offer_usdt_probes(search, binary);
 	}
 	if (!script->is_running && has_binaries &&
 	    (!has_module || !*module || strpbrk(module, "*?["))) {
@@ -161,7 +161,7 @@ static void plan(struct d_script *script, struct d_program *program)
 		d_fail(script, program->clauses.items[0]->descriptions.items->at,
 		       "this kernel has no uprobes; use one that is built with "
 		       "CONFIG_UPROBE_EVENTS");
-	program->context = kernel_attaches_many_uprobes() ? D_IN_UPROBE_LINK : D_IN_BREAKPOINT;
+	program->context = kernel_has_uprobe_multi() ? D_IN_UPROBE_LINK : D_IN_BREAKPOINT;
 	program->has_cookies = program->has_operands = program->may_be_preempted =
 		program->may_sleep = true;
 	program->follows_tail_calls =
@@ -225,8 +225,8 @@ static struct error *attach(const struct d_program *program, int fd, struct d_li
 {
 	vector_each(binary, &links->script->binaries) {
 		const struct breakpoint_request request = { fd, (*binary)->fd, (*binary)->pid,
-							    .takes_many = program->context ==
-									  D_IN_UPROBE_LINK };
+							    .is_multi = program->context ==
+									D_IN_UPROBE_LINK };
 		CLEANUP(free_pointer_at) breakpoint_vector points = { 0 };
 
 		for (enum d_role role = D_ROLE_CALL; role > D_ROLE_PLAIN; role--)
@@ -253,24 +253,24 @@ const struct d_provider d_process_provider = {
 };
 
 /* The dynamic linker calls this function for debuggers, before and after it maps libraries. */
-static struct error *attach_to_loader(const struct d_program *program, int fd,
-				      struct d_links *links)
+static struct error *attach_to_dynamic_linker(const struct d_program *program, int fd,
+					      struct d_links *links)
 {
-	const struct d_binary *loader = links->script->dynamic_linker;
+	const struct d_binary *linker = links->script->dynamic_linker;
 	const char *name = "_dl_debug_state";
-	uint64_t address = symbol_defined(loader->file, name).address;
+	uint64_t address = symbol_defined(linker->file, name).address;
 
 	if (address)
 		d_attach_breakpoints(
-			&(struct breakpoint_request){ fd, loader->fd, loader->pid,
-						      .takes_many = program->context ==
-								    D_IN_UPROBE_LINK },
-			&(struct breakpoint){ d_file_offset(loader, address), .name = name }, 1,
+			&(struct breakpoint_request){ fd, linker->fd, linker->pid,
+						      .is_multi = program->context ==
+								  D_IN_UPROBE_LINK },
+			&(struct breakpoint){ d_file_offset(linker, address), .name = name }, 1,
 			links);
 	return NULL;
 }
 
 const struct d_provider d_dynamic_linker_provider = {
 	.name = "pid",
-	.attach = attach_to_loader,
+	.attach = attach_to_dynamic_linker,
 };

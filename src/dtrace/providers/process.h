@@ -27,4 +27,4 @@ bool d_function_matches(struct d_search *search, const struct symbol *function);
 /* pid.c */
 void d_offer_functions(struct d_search *search, struct d_binary *binary, const char *provider);
 /* usdt.c */
-void d_offer_marks(struct d_search *search, struct d_binary *binary);
+void d_offer_usdt_probes(struct d_search *search, struct d_binary *binary);

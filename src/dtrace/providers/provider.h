@@ -132,7 +132,7 @@ static inline enum bpf_prog_type d_program_type(const struct d_program *program)
 static inline enum bpf_attach_type d_attach_type(enum d_context context)
 {
 	return context == D_IN_KPROBE_LINK   ? BPF_TRACE_KPROBE_MULTI
-	       : context == D_IN_UPROBE_LINK ? ATTACH_TO_MANY_UPROBES
+	       : context == D_IN_UPROBE_LINK ? ATTACH_UPROBE_MULTI
 					     : 0;
 }
 
@@ -163,7 +163,7 @@ MUST_CHECK struct error *d_attach_tracepoint(const char *name, int fd, struct d_
 void d_attach_breakpoints(const struct breakpoint_request *request, const struct breakpoint *points,
 			  size_t count, struct d_links *links);
 /* Takes the cause from errno. */
-void d_note_refusal(struct d_links *links, const struct breakpoint *points, size_t count);
+void d_count_refusal(struct d_links *links, const struct breakpoint *points, size_t count);
 void d_detach(struct d_links *links);
 void d_show_progress(struct d_links *links, const char *doing, size_t done, size_t total);
 

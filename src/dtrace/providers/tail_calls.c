@@ -1,6 +1,6 @@
 /*
  * A function that ends by jumping to another returns when that one does. The kernel's return probes
- * would tell, but they change the stack (see pid.c). So the jump only notes, in a record of its
+ * would tell, but they change the stack (see pid.c). So the jump only marks, in a record of its
  * frame, that a return is owed. The probe fires at a later breakpoint that finds the record:
  *
  * - at a `ret` of the callee, or of what that jumps to in turn, if the files say which functions

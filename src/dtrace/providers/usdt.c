@@ -68,7 +68,7 @@ static bool is_sound(struct d_binary *binary, const struct usdt_note *mark,
 	return !code.is_whole || code.has_hidden_labels || d_is_cold(function);
 }
 
-void d_offer_marks(struct d_search *search, struct d_binary *binary)
+void d_offer_usdt_probes(struct d_search *search, struct d_binary *binary)
 {
 	struct d_script *script = search->script;
 

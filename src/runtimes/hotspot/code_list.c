@@ -31,7 +31,7 @@ static void find_library(void *context, const struct mapped_range *range)
 	uint64_t shift;
 
 	if (file && symbol_defined(file, JVM_MARKER).address &&
-	    elf_file_code_shift(file, range->offset, range->size, &shift)) {
+	    elf_file_code_bias(file, range->offset, range->size, &shift)) {
 		jvm_init(&lister->cache.jvm, pid, file, range->offset - range->start + shift);
 		lister->has_library = true;
 	}

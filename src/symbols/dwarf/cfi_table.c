@@ -8,8 +8,8 @@
 
 #define ENCODING_FORMAT 0x0f
 #define ENCODING_BASE 0x70
-#define LINKER_INDEX_ENCODING (DW_EH_PE_datarel | DW_EH_PE_sdata4)
-#define LINKER_INDEX_ENTRY_SIZE (2 * sizeof(int32_t))
+#define EH_FRAME_HDR_ENCODING (DW_EH_PE_datarel | DW_EH_PE_sdata4)
+#define EH_FRAME_HDR_ENTRY_SIZE (2 * sizeof(int32_t))
 
 static uint64_t take_number(struct cursor *cursor, uint8_t encoding, size_t word_size)
 {
@@ -50,7 +50,7 @@ static uint64_t take_pointer(const struct cfi_section *section, struct cursor *c
 struct entry {
 	struct cursor body;
 	bool is_cie;
-	uint64_t shared_offset;
+	uint64_t cie_offset;
 	uint64_t next_offset;
 };
 
@@ -71,7 +71,7 @@ static bool read_entry(const struct cfi_section *section, uint64_t offset, struc
 	int64_t id = cursor_signed(&entry->body, id_size);
 
 	entry->is_cie = id == (section->is_debug_frame ? -1 : 0);
-	entry->shared_offset = section->is_debug_frame ? (uint64_t)id : id_offset - (uint64_t)id;
+	entry->cie_offset = section->is_debug_frame ? (uint64_t)id : id_offset - (uint64_t)id;
 	return !entry->body.failed;
 }
 
@@ -93,31 +93,30 @@ static void read_augmentation(const struct cfi_section *section, const char *let
 static bool read_function(const struct cfi_section *section, struct entry entry,
 			  struct cfi_function *function)
 {
-	struct entry shared;
+	struct entry cie;
 
-	if (entry.is_cie || !read_entry(section, entry.shared_offset, &shared) || !shared.is_cie)
+	if (entry.is_cie || !read_entry(section, entry.cie_offset, &cie) || !cie.is_cie)
 		return false;
-	uint8_t version = cursor_u8(&shared.body);
-	const char *augmentation = cursor_string(&shared.body);
+	uint8_t version = cursor_u8(&cie.body);
+	const char *augmentation = cursor_string(&cie.body);
 
 	if (version >= 4)
-		cursor_u16(&shared.body); /* the sizes of addresses and segments */
-	*function = (struct cfi_function){ .code_alignment = cursor_uleb(&shared.body) };
-	function->data_alignment = cursor_sleb(&shared.body);
-	function->return_column =
-		version == 1 ? cursor_u8(&shared.body) : cursor_uleb(&shared.body);
+		cursor_u16(&cie.body); /* the sizes of addresses and segments */
+	*function = (struct cfi_function){ .code_alignment = cursor_uleb(&cie.body) };
+	function->data_alignment = cursor_sleb(&cie.body);
+	function->return_column = version == 1 ? cursor_u8(&cie.body) : cursor_uleb(&cie.body);
 	if (*augmentation == 'z')
 		read_augmentation(section, augmentation + 1,
-				  cursor_slice(&shared.body, cursor_uleb(&shared.body)), function);
+				  cursor_slice(&cie.body, cursor_uleb(&cie.body)), function);
 	else if (*augmentation)
 		function->is_signal_frame = *augmentation == 'S';
 	function->start = take_pointer(section, &entry.body, function->pointer_encoding);
 	function->size = take_number(&entry.body, function->pointer_encoding, section->word_size);
 	if (*augmentation == 'z')
 		cursor_bytes(&entry.body, cursor_uleb(&entry.body));
-	function->shared_instructions = shared.body;
+	function->initial_instructions = cie.body;
 	function->instructions = entry.body;
-	return !shared.body.failed && !entry.body.failed;
+	return !cie.body.failed && !entry.body.failed;
 }
 
 static bool read_covering(const struct cfi_section *section, uint64_t offset, uint64_t address,
@@ -153,24 +152,24 @@ static bool search_section(struct cfi_section *section, uint64_t address,
 	return entry && read_covering(section, entry->offset, address, function);
 }
 
-static uint64_t linker_index_field(const struct cfi_table *table, size_t row, size_t field)
+static uint64_t eh_frame_hdr_field(const struct cfi_table *table, size_t row, size_t field)
 {
-	struct cursor cursor = cursor_at(table->linker_index,
-					 row * LINKER_INDEX_ENTRY_SIZE + field * sizeof(int32_t));
+	struct cursor cursor = cursor_at(table->eh_frame_hdr,
+					 row * EH_FRAME_HDR_ENTRY_SIZE + field * sizeof(int32_t));
 
-	return table->linker_index_base + (uint64_t)cursor_signed(&cursor, sizeof(int32_t));
+	return table->eh_frame_hdr_base + (uint64_t)cursor_signed(&cursor, sizeof(int32_t));
 }
 
 /* How many entries of .eh_frame_hdr start at or below `address`. */
-static size_t linker_index_bound(const struct cfi_table *table, uint64_t address)
+static size_t eh_frame_hdr_bound(const struct cfi_table *table, uint64_t address)
 {
 	size_t low = 0;
-	size_t high = table->linker_index.size / LINKER_INDEX_ENTRY_SIZE;
+	size_t high = table->eh_frame_hdr.size / EH_FRAME_HDR_ENTRY_SIZE;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (linker_index_field(table, middle, 0) <= address)
+		if (eh_frame_hdr_field(table, middle, 0) <= address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -178,22 +177,22 @@ static size_t linker_index_bound(const struct cfi_table *table, uint64_t address
 	return low;
 }
 
-static uint64_t linker_index_offset(const struct cfi_table *table, size_t row)
+static uint64_t eh_frame_hdr_offset(const struct cfi_table *table, size_t row)
 {
-	return linker_index_field(table, row, 1) - table->eh_frame.address;
+	return eh_frame_hdr_field(table, row, 1) - table->eh_frame.address;
 }
 
-static bool search_linker_index(const struct cfi_table *table, uint64_t address,
+static bool search_eh_frame_hdr(const struct cfi_table *table, uint64_t address,
 				struct cfi_function *function)
 {
-	size_t above = linker_index_bound(table, address);
+	size_t above = eh_frame_hdr_bound(table, address);
 
-	return above && read_covering(&table->eh_frame, linker_index_offset(table, above - 1),
+	return above && read_covering(&table->eh_frame, eh_frame_hdr_offset(table, above - 1),
 				      address, function);
 }
 
 /* .eh_frame_hdr is found through the program headers, so it outlives the section table. */
-static void read_linker_index(struct cfi_table *table, uint64_t address)
+static void read_eh_frame_hdr(struct cfi_table *table, uint64_t address)
 {
 	struct cfi_section header = { .bytes = elf_file_bytes_at(table->file, address),
 				      .address = address,
@@ -206,13 +205,13 @@ static void read_linker_index(struct cfi_table *table, uint64_t address)
 	uint64_t frames = take_pointer(&header, &cursor, pointer_encoding);
 	uint64_t count = take_number(&cursor, count_encoding, header.word_size);
 
-	if (cursor.failed || version != 1 || index_encoding != LINKER_INDEX_ENCODING ||
-	    count > cursor.left / LINKER_INDEX_ENTRY_SIZE)
+	if (cursor.failed || version != 1 || index_encoding != EH_FRAME_HDR_ENCODING ||
+	    count > cursor.left / EH_FRAME_HDR_ENTRY_SIZE)
 		return;
 	table->eh_frame.address = frames;
 	table->eh_frame.bytes = elf_file_bytes_at(table->file, frames);
-	table->linker_index = (struct span){ cursor.next, count * LINKER_INDEX_ENTRY_SIZE };
-	table->linker_index_base = address;
+	table->eh_frame_hdr = (struct span){ cursor.next, count * EH_FRAME_HDR_ENTRY_SIZE };
+	table->eh_frame_hdr_base = address;
 }
 
 void cfi_table_init(struct cfi_table *table, const struct elf_file *file)
@@ -231,7 +230,7 @@ void cfi_table_init(struct cfi_table *table, const struct elf_file *file)
 	}
 	vector_each(segment, &file->segments) {
 		if (segment->p_type == PT_GNU_EH_FRAME)
-			read_linker_index(table, segment->p_vaddr);
+			read_eh_frame_hdr(table, segment->p_vaddr);
 	}
 }
 
@@ -243,7 +242,7 @@ void cfi_table_deinit(struct cfi_table *table)
 
 bool cfi_table_find(struct cfi_table *table, uint64_t address, struct cfi_function *function)
 {
-	if (table->linker_index.size ? search_linker_index(table, address, function)
+	if (table->eh_frame_hdr.size ? search_eh_frame_hdr(table, address, function)
 				     : search_section(&table->eh_frame, address, function))
 		return true;
 	if (!table->debug_frame.is_indexed)
@@ -275,7 +274,7 @@ static void narrow_by_index(const struct cfi_section *section, uint64_t address,
 void cfi_table_narrow_to_gap(struct cfi_table *table, uint64_t address, uint64_t *start,
 			     uint64_t *end)
 {
-	size_t above = linker_index_bound(table, address);
+	size_t above = eh_frame_hdr_bound(table, address);
 	struct cfi_function function;
 
 	/* A search that fails has built the indexes. */
@@ -284,9 +283,9 @@ void cfi_table_narrow_to_gap(struct cfi_table *table, uint64_t address, uint64_t
 		return;
 	}
 	if (above)
-		raise_to_end(&table->eh_frame, linker_index_offset(table, above - 1), start);
-	if (above < table->linker_index.size / LINKER_INDEX_ENTRY_SIZE)
-		*end = MIN(*end, linker_index_field(table, above, 0));
+		raise_to_end(&table->eh_frame, eh_frame_hdr_offset(table, above - 1), start);
+	if (above < table->eh_frame_hdr.size / EH_FRAME_HDR_ENTRY_SIZE)
+		*end = MIN(*end, eh_frame_hdr_field(table, above, 0));
 	narrow_by_index(&table->eh_frame, address, start, end);
 	narrow_by_index(&table->debug_frame, address, start, end);
 }

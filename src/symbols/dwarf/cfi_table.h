@@ -12,7 +12,7 @@ struct cfi_function {
 	uint64_t return_column;
 	uint8_t pointer_encoding;
 	bool is_signal_frame;
-	struct cursor shared_instructions;
+	struct cursor initial_instructions;
 	struct cursor instructions;
 };
 
@@ -35,8 +35,8 @@ struct cfi_table {
 	const struct elf_file *debug_frame_file; /* `file`, unless the caller sets it after init */
 	struct cfi_section eh_frame;
 	struct cfi_section debug_frame;
-	struct span linker_index; /* the sorted pairs of .eh_frame_hdr */
-	uint64_t linker_index_base;
+	struct span eh_frame_hdr; /* the sorted pairs of .eh_frame_hdr */
+	uint64_t eh_frame_hdr_base;
 };
 
 /* Borrows `file`. */

@@ -28,7 +28,7 @@ struct unit_index {
 
 struct debug_info {
 	struct dwarf_view own;
-	struct dwarf_view shared;
+	struct dwarf_view supplementary;
 	struct dwarf_sup_copy rewritten;
 	struct split_dwarf split;
 	die_ranges units;
@@ -45,7 +45,7 @@ static struct die_range *find_range(const die_ranges *ranges, uint64_t address)
 	return range && address < range->end ? range : NULL;
 }
 
-static void note_damage(struct debug_info *info, const struct elf_file *file)
+static void set_damage_problem(struct debug_info *info, const struct elf_file *file)
 {
 	if (!info->problem)
 		info->problem = string_format("the DWARF in %s is damaged or of an unknown kind, "
@@ -54,7 +54,7 @@ static void note_damage(struct debug_info *info, const struct elf_file *file)
 					      file->path);
 }
 
-static void note_missing_split_unit(struct debug_info *info, const char *reason)
+static void set_split_unit_problem(struct debug_info *info, const char *reason)
 {
 	if (!info->problem)
 		info->problem = string_format(
@@ -72,7 +72,7 @@ static bool open_view(struct debug_info *info, struct dwarf_view *view, const st
 	    (!has_sup_forms || dwarf_sup_rewrite(&info->rewritten, &sections)) &&
 	    dwarf_view_init(view, file, &sections))
 		return true;
-	note_damage(info, file);
+	set_damage_problem(info, file);
 	return false;
 }
 
@@ -92,24 +92,26 @@ static void list_units(struct debug_info *info, const struct elf_file *file)
 			continue;
 		if (!die.addr || dwarf_tag(&die) == DW_TAG_invalid ||
 		    !die_ranges_append(&info->units, &die, NULL))
-			note_damage(info, file);
+			set_damage_problem(info, file);
 	}
 	if (status < 0 || !unit)
-		note_damage(info, file);
+		set_damage_problem(info, file);
 	vector_sort(&info->units, compare_leading_u64);
 }
 
-struct debug_info *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
-				     const char *path, struct debug_search search)
+struct debug_info *debug_info_create(const struct elf_file *file,
+				     const struct elf_file *supplementary, const char *path,
+				     struct debug_search search)
 {
 	struct debug_info *info = NEW(struct debug_info);
 
 	info->split = (struct split_dwarf){ search, path, file, .sections = &info->own.sections };
-	if ((!shared && debug_files_needs_shared(file)) || !open_view(info, &info->own, file) ||
-	    (shared && !open_view(info, &info->shared, shared)))
+	if ((!supplementary && debug_files_needs_supplementary(file)) ||
+	    !open_view(info, &info->own, file) ||
+	    (supplementary && !open_view(info, &info->supplementary, supplementary)))
 		return info;
-	if (shared)
-		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
+	if (supplementary)
+		dwarf_setalt(info->own.dwarf, info->supplementary.dwarf);
 	list_units(info, file);
 	return info;
 }
@@ -132,7 +134,7 @@ void debug_info_destroy(struct debug_info *info)
 	vector_deinit(&info->units);
 	split_dwarf_deinit(&info->split);
 	dwarf_view_deinit(&info->own);
-	dwarf_view_deinit(&info->shared);
+	dwarf_view_deinit(&info->supplementary);
 	dwarf_sup_copy_deinit(&info->rewritten);
 	free(info->problem);
 	free(info);
@@ -195,16 +197,16 @@ static void build_index(struct debug_info *info, struct unit_index *index, Dwarf
 	 * too.
 	 */
 	if (reason.size && !index->split && dwarf_haschildren(unit) != 1)
-		note_missing_split_unit(info, buffer_text(&reason));
+		set_split_unit_problem(info, buffer_text(&reason));
 	if (!line_table_init(&index->lines, unit))
-		note_damage(info, info->split.file);
+		set_damage_problem(info, info->split.file);
 	if (!index_functions(index, index->split ? &index->split->die : unit, 0))
-		note_damage(info, !index->split	       ? info->split.file
-				  : index->split->file ? index->split->file
-						       : info->split.package);
+		set_damage_problem(info, !index->split	      ? info->split.file
+					 : index->split->file ? index->split->file
+							      : info->split.package);
 	vector_sort(&index->functions, compare_leading_u64);
 	vector_each(range, &index->functions)
-		die_names_note_code(&info->names, &range->die, range->start);
+		die_names_add_code(&info->names, &range->die, range->start);
 }
 
 static const struct unit_index *index_of(struct debug_info *info, Dwarf_Die *unit)
@@ -217,7 +219,7 @@ static const struct unit_index *index_of(struct debug_info *info, Dwarf_Die *uni
 		map_put(&info->indexes, dwarf_dieoffset(unit), index);
 	}
 	if (index->split && index->functions.count && !split_unit_is_intact(index->split)) {
-		note_missing_split_unit(info, "a new build has overwritten its split DWARF");
+		set_split_unit_problem(info, "a new build has overwritten its split DWARF");
 		index->functions.count = 0;
 	}
 	return index;
@@ -273,7 +275,7 @@ static struct symbolized_frame call_site(const struct line_table *lines, Dwarf_D
 }
 
 void debug_info_find_frames(struct debug_info *info, uint64_t address, struct arena *arena,
-			    symbolized_frames *names)
+			    symbolized_frames *frames)
 {
 	struct die_range *unit = find_range(&info->units, address);
 	Dwarf_Die scopes[NESTING_LIMIT];
@@ -283,13 +285,13 @@ void debug_info_find_frames(struct debug_info *info, uint64_t address, struct ar
 		return;
 	const struct unit_index *index = index_of(info, &unit->die);
 	struct die_range *function = find_range(&index->functions, address);
-	struct symbolized_frame name = line_table_find(&index->lines, address);
+	struct symbolized_frame frame = line_table_find(&index->lines, address);
 
 	if (index->split && index->split->file)
 		map_put(&info->touched, (uintptr_t)index, index->split->file);
 	if (!function) {
-		name.file = unit_whole_path(&unit->die, name.file, arena);
-		vector_push(names, name);
+		frame.file = unit_whole_path(&unit->die, frame.file, arena);
+		vector_push(frames, frame);
 		return;
 	}
 	scopes[depth++] = function->die;
@@ -297,10 +299,10 @@ void debug_info_find_frames(struct debug_info *info, uint64_t address, struct ar
 	       find_inlined_call(index, &scopes[depth - 1], address, 0, &scopes[depth]))
 		depth++;
 	while (depth--) {
-		die_names_describe(&info->names, &scopes[depth], &index->lines, arena, &name);
-		name.file = unit_whole_path(&unit->die, name.file, arena);
-		name.declaration.file = unit_whole_path(&unit->die, name.declaration.file, arena);
-		vector_push(names, name);
-		name = call_site(&index->lines, &scopes[depth]);
+		die_names_describe(&info->names, &scopes[depth], &index->lines, arena, &frame);
+		frame.file = unit_whole_path(&unit->die, frame.file, arena);
+		frame.declaration.file = unit_whole_path(&unit->die, frame.declaration.file, arena);
+		vector_push(frames, frame);
+		frame = call_site(&index->lines, &scopes[depth]);
 	}
 }

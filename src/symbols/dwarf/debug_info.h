@@ -12,11 +12,12 @@ static inline bool has_debug_info(const struct elf_file *file)
 }
 
 /*
- * Borrows all that it is given. `supplementary` is from debug_files_find_shared(), or NULL. `path`
- * is the binary's; it and `search` serve to find split DWARF, as each unit is first hit.
+ * Borrows all that it is given. `supplementary` is from debug_files_find_supplementary(), or NULL.
+ * `path` is the binary's; it and `search` serve to find split DWARF, as each unit is first hit.
  */
-struct debug_info *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
-				     const char *path, struct debug_search search);
+struct debug_info *debug_info_create(const struct elf_file *file,
+				     const struct elf_file *supplementary, const char *path,
+				     struct debug_search search);
 void debug_info_destroy(struct debug_info *info);
 
 /* As symbolizer_problem(), for what the lookups so far have run into. */
@@ -26,7 +27,7 @@ void debug_info_release_pages(struct debug_info *info);
 
 /* Appends the frames at `address`, demangled. Strings that DWARF lacks go into `arena`. */
 void debug_info_find_frames(struct debug_info *info, uint64_t address, struct arena *arena,
-			    symbolized_frames *names);
+			    symbolized_frames *frames);
 /* As symbolizer_was_built_from(). */
 bool debug_info_was_built_from(const struct debug_info *info, uint64_t address,
 			       const uint8_t md5[MD5_SIZE]);

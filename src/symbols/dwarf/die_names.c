@@ -87,7 +87,7 @@ static Dwarf_Die declaring_entry(Dwarf_Die die)
 	return follow(follow(die, DW_AT_abstract_origin), DW_AT_specification);
 }
 
-void die_names_note_code(struct die_names *names, Dwarf_Die *subprogram, uint64_t start)
+void die_names_add_code(struct die_names *names, Dwarf_Die *subprogram, uint64_t start)
 {
 	if (!start)
 		return;

@@ -17,7 +17,7 @@ struct die_names {
 void die_names_deinit(struct die_names *names);
 
 /* Call it for each subprogram of a unit, before describing the calls that are inlined there. */
-void die_names_note_code(struct die_names *names, Dwarf_Die *subprogram, uint64_t start);
+void die_names_add_code(struct die_names *names, Dwarf_Die *subprogram, uint64_t start);
 
 /*
  * Sets all of `name` but its file and line, for a subprogram or an inlined call. `lines` is the

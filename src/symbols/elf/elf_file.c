@@ -311,8 +311,8 @@ struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address)
 	return (struct span){ rest.next, rest.left };
 }
 
-bool elf_file_code_shift(const struct elf_file *file, uint64_t offset, uint64_t size,
-			 uint64_t *shift)
+bool elf_file_code_bias(const struct elf_file *file, uint64_t offset, uint64_t size,
+			uint64_t *shift)
 {
 	bool found = false;
 

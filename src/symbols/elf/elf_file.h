@@ -64,8 +64,8 @@ struct span elf_section_bytes(const struct elf_section *section);
 struct span elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 struct code_point elf_file_code_at(const struct elf_file *file, uint64_t address);
 /* The bias from a file offset to a link-time address, for code mapped from `offset` on. */
-bool elf_file_code_shift(const struct elf_file *file, uint64_t offset, uint64_t size,
-			 uint64_t *shift);
+bool elf_file_code_bias(const struct elf_file *file, uint64_t offset, uint64_t size,
+			uint64_t *shift);
 /* Tells apart files that have no build id. Stripping does not change it. */
 uint64_t elf_file_code_checksum(const struct elf_file *file);
 

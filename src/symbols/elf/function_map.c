@@ -115,7 +115,7 @@ static bool ends_flow(const struct operation *operation)
 	       operation->kind == OPERATION_STOP || operation->kind == OPERATION_INVALID;
 }
 
-static void note_table(struct sweep *sweep, uint64_t address)
+static void add_jump_table(struct sweep *sweep, uint64_t address)
 {
 	size_t word_size = sweep->map->file->abi->word_size;
 	struct address_range table = { address, address };
@@ -131,16 +131,16 @@ static void note_table(struct sweep *sweep, uint64_t address)
 		sweep->tables[sweep->table_count++] = table;
 }
 
-static void note_tables(struct sweep *sweep, const struct operation *operation)
+static void add_jump_tables(struct sweep *sweep, const struct operation *operation)
 {
 	bool is_indirect_jump = operation->kind == OPERATION_JUMP && !operation->target &&
 				!operation->is_through_global;
 
 	if (operation->kind == OPERATION_ADDRESS)
-		note_table(sweep, operation->target);
+		add_jump_table(sweep, operation->target);
 	else if (sweep->map->file->header.e_type == ET_EXEC &&
 		 (is_indirect_jump || operation->kind == OPERATION_SET))
-		note_table(sweep, (uint32_t)operation->constant);
+		add_jump_table(sweep, (uint32_t)operation->constant);
 	if (is_indirect_jump)
 		sweep->tables_before_jump = sweep->table_count;
 }
@@ -263,7 +263,7 @@ static void add_operation(struct sweep *sweep, const struct operation *operation
 		sweep->farthest_jump = MAX(sweep->farthest_jump, operation->target);
 		sweep->has_indirect_jump |= !operation->target && !is_tail_call(sweep, operation);
 	}
-	note_tables(sweep, operation);
+	add_jump_tables(sweep, operation);
 	sweep->has_set_frame_pointer |=
 		operation->kind == OPERATION_COPY && operation->destination == abi->frame_pointer &&
 		operation->source == abi->stack_pointer && !operation->constant;

@@ -167,21 +167,21 @@ struct elf_file *debug_files_find(struct debug_search search, const char *path,
 }
 
 /* One end of the link between a debug file and its supplementary file. */
-struct shared_link {
+struct supplementary_link {
 	const char *path;
 	struct span id;
-	bool is_shared_end;
+	bool is_supplementary_end;
 };
 
 /* DWARF 5, 7.3.6. Both files have this section, with the same checksum. */
-static struct shared_link read_debug_sup(const struct elf_file *file)
+static struct supplementary_link read_debug_sup(const struct elf_file *file)
 {
 	struct cursor cursor =
 		cursor_at(elf_section_bytes(elf_file_debug_section(file, ".debug_sup")), 0);
-	struct shared_link link;
+	struct supplementary_link link;
 
 	cursor_u16(&cursor); /* the version */
-	link.is_shared_end = cursor_u8(&cursor);
+	link.is_supplementary_end = cursor_u8(&cursor);
 	link.path = cursor_string(&cursor);
 	struct cursor checksum = cursor_slice(&cursor, cursor_uleb(&cursor));
 
@@ -189,11 +189,11 @@ static struct shared_link read_debug_sup(const struct elf_file *file)
 	return link;
 }
 
-static struct shared_link read_shared_link(const struct elf_file *debug)
+static struct supplementary_link read_supplementary_link(const struct elf_file *debug)
 {
 	const struct elf_section *section = elf_file_section(debug, ".gnu_debugaltlink");
 	struct cursor cursor = cursor_at(elf_section_bytes(section), 0);
-	struct shared_link link = { .path = cursor_string(&cursor) };
+	struct supplementary_link link = { .path = cursor_string(&cursor) };
 
 	if (!section)
 		return read_debug_sup(debug);
@@ -202,26 +202,26 @@ static struct shared_link read_shared_link(const struct elf_file *debug)
 }
 
 /* `wanted` is its build id, or else the checksum in its .debug_sup, in hex. */
-static bool is_shared_file(const struct elf_file *file, const void *wanted)
+static bool is_supplementary_file(const struct elf_file *file, const void *wanted)
 {
-	struct shared_link link = read_debug_sup(file);
+	struct supplementary_link link = read_debug_sup(file);
 	LOCAL_BUFFER(checksum);
 
 	text_append_hex(&checksum, link.id);
 	return debug_files_has_build_id(file, wanted) ||
-	       (link.is_shared_end && !strcmp(buffer_text(&checksum), wanted));
+	       (link.is_supplementary_end && !strcmp(buffer_text(&checksum), wanted));
 }
 
-bool debug_files_needs_shared(const struct elf_file *debug)
+bool debug_files_needs_supplementary(const struct elf_file *debug)
 {
 	return elf_file_section(debug, ".gnu_debugaltlink") ||
 	       elf_file_debug_section(debug, ".debug_sup");
 }
 
-struct elf_file *debug_files_find_shared(struct debug_search search, const char *binary_path,
-					 const struct elf_file *debug)
+struct elf_file *debug_files_find_supplementary(struct debug_search search, const char *binary_path,
+						const struct elf_file *debug)
 {
-	struct shared_link link = read_shared_link(debug);
+	struct supplementary_link link = read_supplementary_link(debug);
 	LOCAL_BUFFER(hex);
 
 	text_append_hex(&hex, link.id);
@@ -241,7 +241,7 @@ struct elf_file *debug_files_find_shared(struct debug_search search, const char 
 	for (size_t i = 0; !file && i < COUNT_OF(paths); i++) {
 		if (paths[i] && *paths[i])
 			file = debug_files_open_near(search, debug, binary_path, paths[i],
-						     is_shared_file, id);
+						     is_supplementary_file, id);
 	}
 	file = file ? file : download(search, id, link.path);
 	if (!file)

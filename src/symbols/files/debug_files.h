@@ -40,9 +40,9 @@ bool debug_files_has_build_id(const struct elf_file *file, const void *wanted);
 struct elf_file *debug_files_find(struct debug_search search, const char *path,
 				  const char *build_id, const struct elf_file *binary);
 /* Whether dwz has moved a part of the DWARF to a supplementary file. */
-bool debug_files_needs_shared(const struct elf_file *debug);
+bool debug_files_needs_supplementary(const struct elf_file *debug);
 /* The supplementary file, by .gnu_debugaltlink or .debug_sup. A failure always leaves a refusal. */
-struct elf_file *debug_files_find_shared(struct debug_search search, const char *binary_path,
-					 const struct elf_file *debug);
+struct elf_file *debug_files_find_supplementary(struct debug_search search, const char *binary_path,
+						const struct elf_file *debug);
 /* The compressed symbol table inside `binary` (MiniDebugInfo). */
 struct elf_file *debug_files_unpack_mini(const struct elf_file *binary);

@@ -45,118 +45,121 @@ char *kernel_running_build_id(void)
 	return id ? id : string_copy("");
 }
 
-static void read_list(struct kernel_symbolizer *names, const char *path)
+static void read_list(struct kernel_symbolizer *symbolizer, const char *path)
 {
 	AUTO_CLOSE int fd = path ? file_open_regular(OWN_ROOT, path, FOLLOW_LINKS) : -1;
 	LOCAL_BUFFER(text);
 
 	if (fd >= 0 && file_read_rest(fd, SIZE_MAX, &text))
-		kallsyms_parse(&names->list, buffer_text(&text));
-	names->source_base = names->list.text_start;
+		kallsyms_parse(&symbolizer->list, buffer_text(&text));
+	symbolizer->source_base = symbolizer->list.text_start;
 }
 
-static void use_running_kernel(struct kernel_symbolizer *names)
+static void use_running_kernel(struct kernel_symbolizer *symbolizer)
 {
-	if (!error_discard(symbol_printer_create(&names->printer)))
-		names->source_base = symbol_printer_text_start(names->printer);
-	if (!names->source_base) {
-		symbol_printer_destroy(TAKE(names->printer));
-		read_list(names, "/proc/kallsyms");
+	if (!error_discard(symbol_printer_create(&symbolizer->printer)))
+		symbolizer->source_base = symbol_printer_text_start(symbolizer->printer);
+	if (!symbolizer->source_base) {
+		symbol_printer_destroy(TAKE(symbolizer->printer));
+		read_list(symbolizer, "/proc/kallsyms");
 	}
 }
 
-static void intern_kernel(struct kernel_symbolizer *names, const char *build_id, const char *advice)
+static void intern_kernel(struct kernel_symbolizer *symbolizer, const char *build_id,
+			  const char *advice)
 {
-	struct strings *strings = &names->profile->strings;
+	struct strings *strings = &symbolizer->profile->strings;
 	struct module module = { .path = strings_intern(strings, KERNEL_MODULE_PATH),
 				 .kind = MODULE_KERNEL };
 
 	module.build_id = strings_intern(strings, build_id);
-	module.addressing = names->base ? ADDRESS_KERNEL_TEXT : ADDRESS_KERNEL_FLOATING;
+	module.addressing = symbolizer->base ? ADDRESS_KERNEL_TEXT : ADDRESS_KERNEL_FLOATING;
 	module.symbol_quality =
-		kernel_symbolizer_has_symbols(names) ? SYMBOLS_SYMTAB : SYMBOLS_NONE;
-	module.problem = kernel_symbolizer_has_symbols(names) ? 0 : strings_intern(strings, advice);
-	names->module = profile_intern_module(names->profile, module);
+		kernel_symbolizer_has_symbols(symbolizer) ? SYMBOLS_SYMTAB : SYMBOLS_NONE;
+	module.problem =
+		kernel_symbolizer_has_symbols(symbolizer) ? 0 : strings_intern(strings, advice);
+	symbolizer->module = profile_intern_module(symbolizer->profile, module);
 }
 
 struct kernel_symbolizer *kernel_symbolizer_create(struct profile *profile)
 {
-	struct kernel_symbolizer *names = NEW(struct kernel_symbolizer);
+	struct kernel_symbolizer *symbolizer = NEW(struct kernel_symbolizer);
 	AUTO_FREE char *build_id = kernel_running_build_id();
 
-	names->profile = profile;
-	use_running_kernel(names);
-	names->base = names->source_base;
-	intern_kernel(names, build_id,
+	symbolizer->profile = profile;
+	use_running_kernel(symbolizer);
+	symbolizer->base = symbolizer->source_base;
+	intern_kernel(symbolizer, build_id,
 		      "the kernel hides its symbols from this user; run with sudo where BPF is "
 		      "allowed, or give its vmlinux with --vmlinux");
-	return names;
+	return symbolizer;
 }
 
 struct kernel_symbolizer *kernel_symbolizer_create_recorded(struct profile *profile,
 							    struct recorded_kernel kernel)
 {
-	struct kernel_symbolizer *names = NEW(struct kernel_symbolizer);
+	struct kernel_symbolizer *symbolizer = NEW(struct kernel_symbolizer);
 	AUTO_FREE char *running = kernel_running_build_id();
 	AUTO_FREE char *cached = perf_cache_path(kernel.build_id, "kallsyms");
 
-	*names = (struct kernel_symbolizer){ .profile = profile,
-					     .base = kernel.text_start,
-					     .is_recorded = true };
-	read_list(names, kernel.kallsyms);
-	if (!names->base)
-		names->base = names->source_base;
-	if (names->base && !names->source_base &&
+	*symbolizer = (struct kernel_symbolizer){ .profile = profile,
+						  .base = kernel.text_start,
+						  .is_recorded = true };
+	read_list(symbolizer, kernel.kallsyms);
+	if (!symbolizer->base)
+		symbolizer->base = symbolizer->source_base;
+	if (symbolizer->base && !symbolizer->source_base &&
 	    (*kernel.build_id ? !strcmp(kernel.build_id, running) : kernel.may_be_running))
-		use_running_kernel(names);
-	if (names->base && !names->source_base)
-		read_list(names, cached);
-	intern_kernel(names, kernel.build_id,
+		use_running_kernel(symbolizer);
+	if (symbolizer->base && !symbolizer->source_base)
+		read_list(symbolizer, cached);
+	intern_kernel(symbolizer, kernel.build_id,
 		      "the recorded kernel's symbols are not at hand; give its vmlinux with "
 		      "--vmlinux, or read the file as root where it was recorded");
-	return names;
+	return symbolizer;
 }
 
-void kernel_symbolizer_destroy(struct kernel_symbolizer *names)
+void kernel_symbolizer_destroy(struct kernel_symbolizer *symbolizer)
 {
-	if (!names)
+	if (!symbolizer)
 		return;
-	symbol_printer_destroy(names->printer);
-	kallsyms_deinit(&names->list);
-	vector_deinit(&names->module_ranges);
-	map_deinit(&names->locations);
-	free(names);
+	symbol_printer_destroy(symbolizer->printer);
+	kallsyms_deinit(&symbolizer->list);
+	vector_deinit(&symbolizer->module_ranges);
+	map_deinit(&symbolizer->locations);
+	free(symbolizer);
 }
 
-bool kernel_symbolizer_has_symbols(const struct kernel_symbolizer *names)
+bool kernel_symbolizer_has_symbols(const struct kernel_symbolizer *symbolizer)
 {
-	return names->source_base;
+	return symbolizer->source_base;
 }
 
-void kernel_symbolizer_add(struct kernel_symbolizer *names, uint64_t address, uint64_t size,
+void kernel_symbolizer_add(struct kernel_symbolizer *symbolizer, uint64_t address, uint64_t size,
 			   const char *name)
 {
-	if (names->is_recorded || (!names->printer && names->source_base))
-		kallsyms_add(&names->list, address, size, name, NULL);
+	if (symbolizer->is_recorded || (!symbolizer->printer && symbolizer->source_base))
+		kallsyms_add(&symbolizer->list, address, size, name, NULL);
 	/* The address may have held other code. */
-	map_deinit(&names->locations);
+	map_deinit(&symbolizer->locations);
 }
 
-void kernel_symbolizer_add_module(struct kernel_symbolizer *names, uint64_t address, uint64_t size,
-				  const char *path)
+void kernel_symbolizer_add_module(struct kernel_symbolizer *symbolizer, uint64_t address,
+				  uint64_t size, const char *path)
 {
 	const char *name = text_base_name(path) + (*path == '[');
 
-	vector_push(
-		&names->module_ranges,
-		{ address, size, arena_copy_text(&names->list.names, name, strcspn(name, ".]")) });
+	vector_push(&symbolizer->module_ranges,
+		    { address, size,
+		      arena_copy_text(&symbolizer->list.names, name, strcspn(name, ".]")) });
 }
 
-static bool look_up(struct kernel_symbolizer *names, uint64_t address, struct symbol_answer *answer)
+static bool look_up(struct kernel_symbolizer *symbolizer, uint64_t address,
+		    struct symbol_answer *answer)
 {
-	if (names->printer && symbol_printer_ask(names->printer, address, answer))
+	if (symbolizer->printer && symbol_printer_ask(symbolizer->printer, address, answer))
 		return true;
-	const struct kernel_symbol *symbol = kallsyms_find(&names->list, address);
+	const struct kernel_symbol *symbol = kallsyms_find(&symbolizer->list, address);
 
 	if (symbol)
 		*answer = (struct symbol_answer){ symbol->name, symbol->module,
@@ -164,33 +167,33 @@ static bool look_up(struct kernel_symbolizer *names, uint64_t address, struct sy
 	return symbol;
 }
 
-static const char *module_at(const struct kernel_symbolizer *names, uint64_t address)
+static const char *module_at(const struct kernel_symbolizer *symbolizer, uint64_t address)
 {
-	vector_each(range, &names->module_ranges) {
+	vector_each(range, &symbolizer->module_ranges) {
 		if (address - range->start < range->size)
 			return range->name;
 	}
 	return NULL;
 }
 
-static bool is_in_image(const struct kernel_symbolizer *names, uint64_t address)
+static bool is_in_image(const struct kernel_symbolizer *symbolizer, uint64_t address)
 {
-	if (module_at(names, address))
+	if (module_at(symbolizer, address))
 		return false;
 	/* Another architecture has its kernel elsewhere. */
-	if (names->is_recorded && names->base && names->base < KERNEL_IMAGE_START)
-		return address - names->base < IMAGE_SPAN;
+	if (symbolizer->is_recorded && symbolizer->base && symbolizer->base < KERNEL_IMAGE_START)
+		return address - symbolizer->base < IMAGE_SPAN;
 	return address >= KERNEL_IMAGE_START && address < KERNEL_IMAGE_END;
 }
 
-bool kernel_symbolizer_may_hold(const struct kernel_symbolizer *names, uint64_t address)
+bool kernel_symbolizer_may_hold(const struct kernel_symbolizer *symbolizer, uint64_t address)
 {
-	return is_in_image(names, address) || module_at(names, address) ||
+	return is_in_image(symbolizer, address) || module_at(symbolizer, address) ||
 	       (address >= KERNEL_IMAGE_END && address < KERNEL_MODULES_END);
 }
 
 /* Static functions of one name differ by their starts. Nothing says whose a .part or .cold is. */
-static uint32_t ordinal_of(const struct kernel_symbolizer *names, uint64_t address,
+static uint32_t ordinal_of(const struct kernel_symbolizer *symbolizer, uint64_t address,
 			   const struct symbol_answer *answer)
 {
 	uint64_t start = address - answer->offset;
@@ -198,7 +201,7 @@ static uint32_t ordinal_of(const struct kernel_symbolizer *names, uint64_t addre
 	if (strchr(answer->name, '.'))
 		return 0;
 	if (!answer->module)
-		return is_in_image(names, address) ? (uint32_t)(start - names->base) : 0;
+		return is_in_image(symbolizer, address) ? (uint32_t)(start - symbolizer->base) : 0;
 	/* A BPF program lies anywhere, and its name has a hash of its code. */
 	return strcmp(answer->module, "bpf") != 0 ? 1 + start % MODULE_ALIGNMENT : 0;
 }
@@ -207,11 +210,11 @@ static uint32_t ordinal_of(const struct kernel_symbolizer *names, uint64_t addre
  * Code outside the kernel's image is stored by its function and an offset. The function starts at a
  * hash of its name and ordinal, or at the next address that no other name has.
  */
-static location_id locate_outside(struct kernel_symbolizer *names,
+static location_id locate_outside(struct kernel_symbolizer *symbolizer,
 				  const struct symbol_answer *answer, const char *function,
 				  uint32_t ordinal)
 {
-	struct profile *profile = names->profile;
+	struct profile *profile = symbolizer->profile;
 	const char *unowned = text_starts_with(answer->name, "bpf_") ? "bpf" : "kernel";
 	AUTO_FREE char *title = string_format("[%s]", answer->module ? answer->module : unowned);
 	module_id module = profile_intern_module(
@@ -233,35 +236,37 @@ static location_id locate_outside(struct kernel_symbolizer *names,
 	}
 }
 
-static location_id locate(struct kernel_symbolizer *names, uint64_t address)
+static location_id locate(struct kernel_symbolizer *symbolizer, uint64_t address)
 {
-	struct profile *profile = names->profile;
-	struct symbol_answer answer = { .name = "", .module = module_at(names, address) };
-	bool in_image = is_in_image(names, address);
+	struct profile *profile = symbolizer->profile;
+	struct symbol_answer answer = { .name = "", .module = module_at(symbolizer, address) };
+	bool in_image = is_in_image(symbolizer, address);
 	CLEANUP(arena_deinit) struct arena text = { 0 };
 	bool is_named = false;
 	location_id id;
 
 	/* After a reboot the image has moved as a whole, and the modules each on their own. */
-	if (in_image ? names->source_base
-		     : !names->source_base || names->source_base == names->base)
-		is_named = look_up(names,
-				   in_image ? address - names->base + names->source_base : address,
+	if (in_image ? symbolizer->source_base
+		     : !symbolizer->source_base || symbolizer->source_base == symbolizer->base)
+		is_named = look_up(symbolizer,
+				   in_image ? address - symbolizer->base + symbolizer->source_base
+					    : address,
 				   &answer);
 	const char *call = system_call_of_shared_function(answer.name);
 	AUTO_FREE char *alias = call ? string_format(SYSTEM_CALL_PREFIX "%s", call) : NULL;
 	const char *function = alias ? alias : demangle(&text, answer.name);
 
 	/* Counting from near the first address seen keeps the KASLR slide secret. */
-	if (in_image && !answer.module && !names->base)
-		names->base = (address & ~(KERNEL_IMAGE_ALIGNMENT - 1)) - IMAGE_SPAN;
-	uint32_t ordinal = ordinal_of(names, address, &answer);
+	if (in_image && !answer.module && !symbolizer->base)
+		symbolizer->base = (address & ~(KERNEL_IMAGE_ALIGNMENT - 1)) - IMAGE_SPAN;
+	uint32_t ordinal = ordinal_of(symbolizer, address, &answer);
 
 	if (in_image && !answer.module)
-		id = profile_intern_location(profile, names->module, address - names->base,
-					     address - names->base - answer.offset);
+		id = profile_intern_location(profile, symbolizer->module,
+					     address - symbolizer->base,
+					     address - symbolizer->base - answer.offset);
 	else
-		id = locate_outside(names, &answer, function, ordinal);
+		id = locate_outside(symbolizer, &answer, function, ordinal);
 	const struct location *location = &profile->locations.items[id];
 	uint64_t start = location->address - answer.offset;
 
@@ -272,21 +277,22 @@ static location_id locate(struct kernel_symbolizer *names, uint64_t address)
 	return id;
 }
 
-location_id kernel_symbolizer_locate(struct kernel_symbolizer *names, uint64_t address)
+location_id kernel_symbolizer_locate(struct kernel_symbolizer *symbolizer, uint64_t address)
 {
-	uintptr_t id = (uintptr_t)map_get(&names->locations, address);
+	uintptr_t id = (uintptr_t)map_get(&symbolizer->locations, address);
 
 	if (!id) {
-		id = locate(names, address);
-		map_put(&names->locations, address, (void *)id);
+		id = locate(symbolizer, address);
+		map_put(&symbolizer->locations, address, (void *)id);
 	}
 	return (location_id)id;
 }
 
-void kernel_symbolizer_visit_ids(struct kernel_symbolizer *names, const struct id_visitor *visitor)
+void kernel_symbolizer_visit_ids(struct kernel_symbolizer *symbolizer,
+				 const struct id_visitor *visitor)
 {
-	if (!names)
+	if (!symbolizer)
 		return;
-	visitor->module(visitor->context, &names->module);
-	map_deinit(&names->locations);
+	visitor->module(visitor->context, &symbolizer->module);
+	map_deinit(&symbolizer->locations);
 }

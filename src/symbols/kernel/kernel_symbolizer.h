@@ -20,19 +20,20 @@ struct recorded_kernel {
  */
 struct kernel_symbolizer *kernel_symbolizer_create_recorded(struct profile *profile,
 							    struct recorded_kernel kernel);
-void kernel_symbolizer_destroy(struct kernel_symbolizer *names);
+void kernel_symbolizer_destroy(struct kernel_symbolizer *symbolizer);
 
 /* Whether any source of symbols is open to this user. */
-bool kernel_symbolizer_has_symbols(const struct kernel_symbolizer *names);
+bool kernel_symbolizer_has_symbols(const struct kernel_symbolizer *symbolizer);
 /* Whether the kernel's image or a module can be at that address. */
-bool kernel_symbolizer_may_hold(const struct kernel_symbolizer *names, uint64_t address);
-location_id kernel_symbolizer_locate(struct kernel_symbolizer *names, uint64_t address);
+bool kernel_symbolizer_may_hold(const struct kernel_symbolizer *symbolizer, uint64_t address);
+location_id kernel_symbolizer_locate(struct kernel_symbolizer *symbolizer, uint64_t address);
 /* The kernel has loaded a BPF program or a trampoline here. */
-void kernel_symbolizer_add(struct kernel_symbolizer *names, uint64_t address, uint64_t size,
+void kernel_symbolizer_add(struct kernel_symbolizer *symbolizer, uint64_t address, uint64_t size,
 			   const char *name);
-void kernel_symbolizer_add_module(struct kernel_symbolizer *names, uint64_t address, uint64_t size,
-				  const char *path);
+void kernel_symbolizer_add_module(struct kernel_symbolizer *symbolizer, uint64_t address,
+				  uint64_t size, const char *path);
 /* It takes NULL. */
-void kernel_symbolizer_visit_ids(struct kernel_symbolizer *names, const struct id_visitor *visitor);
+void kernel_symbolizer_visit_ids(struct kernel_symbolizer *symbolizer,
+				 const struct id_visitor *visitor);
 /* "" if it is unknown. The caller frees it. */
 char *kernel_running_build_id(void);

@@ -10,7 +10,7 @@
 /* In a record of raw_syscalls, and of a call's own tracepoint. */
 #define FIRST_ARGUMENT_OFFSET 16
 
-struct draft {
+struct event_builder {
 	struct arena *arena;
 	VECTOR(struct sonde_trace_field) fields;
 	VECTOR(struct field_place) places;
@@ -56,27 +56,29 @@ const char *kernel_event_name(const char *tracepoint, struct arena *arena)
 				  length, tracepoint, name));
 }
 
-static void add(struct draft *draft, struct sonde_trace_field field, struct field_place place)
+static void add(struct event_builder *builder, struct sonde_trace_field field,
+		struct field_place place)
 {
-	vector_push(&draft->fields, field);
-	vector_push(&draft->places, place);
+	vector_push(&builder->fields, field);
+	vector_push(&builder->places, place);
 }
 
-static struct kernel_event finish(struct draft *draft, const char *name)
+static struct kernel_event finish(struct event_builder *builder, const char *name)
 {
-	add(draft, (struct sonde_trace_field){ 0 }, (struct field_place){ 0 });
-	size_t fields_size = draft->fields.count * sizeof(*draft->fields.items);
-	size_t places_size = draft->places.count * sizeof(*draft->places.items);
+	add(builder, (struct sonde_trace_field){ 0 }, (struct field_place){ 0 });
+	size_t fields_size = builder->fields.count * sizeof(*builder->fields.items);
+	size_t places_size = builder->places.count * sizeof(*builder->places.items);
 	struct kernel_event event = {
 		{ name,
-		  memcpy(arena_allocate(draft->arena, fields_size), draft->fields.items,
+		  memcpy(arena_allocate(builder->arena, fields_size), builder->fields.items,
 			 fields_size),
 		  .level = -1 },
-		memcpy(arena_allocate(draft->arena, places_size), draft->places.items, places_size),
+		memcpy(arena_allocate(builder->arena, places_size), builder->places.items,
+		       places_size),
 	};
 
-	vector_deinit(&draft->fields);
-	vector_deinit(&draft->places);
+	vector_deinit(&builder->fields);
+	vector_deinit(&builder->places);
 	return event;
 }
 
@@ -104,14 +106,14 @@ static struct sonde_trace_field describe(const struct tracepoint_field *source, 
 }
 
 /* In the scheduler's events, LTTng says "tid" for the kernel's "pid", and shifts priorities. */
-static void add_tracepoint_field(struct draft *draft, const struct tracepoint_field *source,
-				 bool is_scheduler)
+static void add_tracepoint_field(struct event_builder *builder,
+				 const struct tracepoint_field *source, bool is_scheduler)
 {
-	char *name = arena_copy_text(draft->arena, source->name, strlen(source->name));
+	char *name = arena_copy_text(builder->arena, source->name, strlen(source->name));
 
 	if (is_scheduler && text_ends_with(name, "pid"))
 		name[strlen(name) - strlen("pid")] = 't';
-	add(draft, describe(source, name),
+	add(builder, describe(source, name),
 	    (struct field_place){
 		    source->offset, source->kind == TRACEPOINT_DYNAMIC_ARRAY, source->is_relative,
 		    is_scheduler && text_ends_with(name, "prio") ? PRIORITY_BIAS : 0 });
@@ -120,18 +122,18 @@ static void add_tracepoint_field(struct draft *draft, const struct tracepoint_fi
 struct error *kernel_event_of_tracepoint(const char *tracepoint, struct arena *arena,
 					 struct kernel_event *event)
 {
-	struct draft draft = { .arena = arena };
+	struct event_builder builder = { .arena = arena };
 	tracepoint_field_vector fields;
 
 	TRY(tracepoint_format_read(tracepoint, arena, &fields));
 	vector_each(field, &fields)
-		add_tracepoint_field(&draft, field, text_starts_with(tracepoint, "sched:"));
-	*event = finish(&draft, kernel_event_name(tracepoint, arena));
+		add_tracepoint_field(&builder, field, text_starts_with(tracepoint, "sched:"));
+	*event = finish(&builder, kernel_event_name(tracepoint, arena));
 	return NULL;
 }
 
 /* The kernel gives every argument 8 bytes, so its true size is told from its type's name. */
-static void add_argument(struct draft *draft, const struct tracepoint_field *argument)
+static void add_argument(struct event_builder *builder, const struct tracepoint_field *argument)
 {
 	const char *type = argument->type +
 			   (text_starts_with(argument->type, "const ") ? strlen("const ") : 0);
@@ -144,50 +146,51 @@ static void add_argument(struct draft *draft, const struct tracepoint_field *arg
 			: is_signed			     ? SONDE_FLAG_SIGNED
 							     : 0;
 
-	if (argument->size == sizeof(uint64_t) && draft->fields.count < SYSTEM_CALL_ARGUMENT_COUNT)
-		add(draft,
+	if (argument->size == sizeof(uint64_t) &&
+	    builder->fields.count < SYSTEM_CALL_ARGUMENT_COUNT)
+		add(builder,
 		    (struct sonde_trace_field){ argument->name, SONDE_KIND_INTEGER,
 						is_narrow ? sizeof(int) : sizeof(long),
 						.flags = flags },
 		    (struct field_place){ .offset = argument->offset });
 }
 
-static void add_word(struct draft *draft, const char *name, uint8_t size, uint8_t flags,
+static void add_word(struct event_builder *builder, const char *name, uint8_t size, uint8_t flags,
 		     size_t offset)
 {
-	add(draft, (struct sonde_trace_field){ name, SONDE_KIND_INTEGER, size, .flags = flags },
+	add(builder, (struct sonde_trace_field){ name, SONDE_KIND_INTEGER, size, .flags = flags },
 	    (struct field_place){ .offset = (uint32_t)offset });
 }
 
-static void add_arguments(struct draft *draft, const char *name, bool is_32_bit)
+static void add_arguments(struct event_builder *builder, const char *name, bool is_32_bit)
 {
 	tracepoint_field_vector arguments = { 0 };
-	size_t first = draft->fields.count;
+	size_t first = builder->fields.count;
 	bool is_described = (!is_32_bit || system_call_is_alike_32(name)) &&
-			    tracepoint_format_read_syscall(name, draft->arena, &arguments);
+			    tracepoint_format_read_syscall(name, builder->arena, &arguments);
 
 	vector_each(argument, &arguments)
-		add_argument(draft, argument);
+		add_argument(builder, argument);
 	for (unsigned i = 0; !is_described && i < SYSTEM_CALL_ARGUMENT_COUNT; i++)
-		add_word(draft, keep(draft->arena, string_format("arg%u", i)), sizeof(long),
+		add_word(builder, keep(builder->arena, string_format("arg%u", i)), sizeof(long),
 			 SONDE_FLAG_HEX, FIRST_ARGUMENT_OFFSET + i * sizeof(long));
-	for (size_t i = first; is_32_bit && i < draft->fields.count; i++)
-		draft->fields.items[i].size = sizeof(uint32_t);
+	for (size_t i = first; is_32_bit && i < builder->fields.count; i++)
+		builder->fields.items[i].size = sizeof(uint32_t);
 }
 
 struct kernel_event kernel_event_of_system_call(size_t slot, bool is_exit, struct arena *arena)
 {
 	const char *name = kernel_call_name(slot);
 	bool is_32_bit = slot >= CALL_SLOTS_32;
-	struct draft draft = { .arena = arena };
+	struct event_builder builder = { .arena = arena };
 
 	if (!strcmp(name, UNKNOWN_CALL_NAME))
-		add_word(&draft, "id", sizeof(long), SONDE_FLAG_SIGNED, CALL_NUMBER_OFFSET);
+		add_word(&builder, "id", sizeof(long), SONDE_FLAG_SIGNED, CALL_NUMBER_OFFSET);
 	if (is_exit)
-		add_word(&draft, "ret", sizeof(long), SONDE_FLAG_SIGNED, FIRST_ARGUMENT_OFFSET);
+		add_word(&builder, "ret", sizeof(long), SONDE_FLAG_SIGNED, FIRST_ARGUMENT_OFFSET);
 	else
-		add_arguments(&draft, name, is_32_bit);
-	return finish(&draft,
+		add_arguments(&builder, name, is_32_bit);
+	return finish(&builder,
 		      keep(arena, string_format("%ssyscall_%s_%s", is_32_bit ? "compat_" : "",
 						is_exit ? "exit" : "entry", name)));
 }

@@ -18,10 +18,10 @@ struct kernel_class {
 };
 
 /* One tracepoint, with its perf events. */
-struct tap {
-	const char *tracepoint;
-	const char *name;
-	VECTOR(int) fds; /* one for each ring (-1 if its CPU is offline), or none */
+struct kernel_tracepoint {
+	const char *full_name; /* GROUP:NAME */
+	const char *name;      /* as LTTng has it */
+	VECTOR(int) fds;       /* one for each ring (-1 if its CPU is offline), or none */
 	char *kernel_filter;
 	struct kernel_class *classes; /* by the call's slot, if it is one of raw_syscalls */
 	size_t class_count;
@@ -30,7 +30,7 @@ struct tap {
 	bool is_for_returns;
 };
 
-struct tap_ring {
+struct kernel_ring {
 	struct perf_ring ring;
 	uint32_t cpu;
 	uint64_t generation;  /* of the CPU when its events were opened */
@@ -39,10 +39,10 @@ struct tap_ring {
 };
 
 struct kernel_perf_events {
-	VECTOR(struct tap_ring *) rings; /* it only grows */
+	VECTOR(struct kernel_ring *) rings; /* it only grows */
 	size_t ring_size;
 	uint64_t next_cpu_check;
-	VECTOR(struct tap) taps;
+	VECTOR(struct kernel_tracepoint) tracepoints;
 	struct map by_type;
 	struct kernel_calls calls;
 	int32_t command; /* the only process that is traced; 0 for the whole machine */
@@ -51,18 +51,18 @@ struct kernel_perf_events {
 };
 
 /* Call kernel_perf_events_deinit() even after a failure. */
-MUST_CHECK struct error *kernel_perf_events_init(struct kernel_perf_events *taps, size_t ring_size,
-						 int32_t command);
-void kernel_perf_events_deinit(struct kernel_perf_events *taps);
+MUST_CHECK struct error *kernel_perf_events_init(struct kernel_perf_events *events,
+						 size_t ring_size, int32_t command);
+void kernel_perf_events_deinit(struct kernel_perf_events *events);
 
 /* Opens, enables and disables the perf events as the channel's rules say. */
-MUST_CHECK struct error *kernel_perf_events_apply(struct kernel_perf_events *taps,
+MUST_CHECK struct error *kernel_perf_events_apply(struct kernel_perf_events *events,
 						  const struct session_config *config,
 						  uint32_t channel);
 /* Opens the events of CPUs that have come online. That may add rings. */
-void kernel_perf_events_follow_cpus(struct kernel_perf_events *taps);
+void kernel_perf_events_follow_cpus(struct kernel_perf_events *events);
 /* NULL if that record is not wanted. `rest` is what follows it in its sample. */
-struct kernel_class *kernel_perf_events_class_of(struct kernel_perf_events *taps, int32_t tid,
+struct kernel_class *kernel_perf_events_class_of(struct kernel_perf_events *events, int32_t tid,
 						 struct span record, struct cursor rest);
 /* The kernel's own count for a ring, which no record may have reported yet; 0 before Linux 6.0. */
-uint64_t kernel_perf_events_count_lost(const struct kernel_perf_events *taps, size_t ring);
+uint64_t kernel_perf_events_count_lost(const struct kernel_perf_events *events, size_t ring);

@@ -37,7 +37,7 @@ struct ring_cursor {
 
 struct kernel_source {
 	uint32_t channel;
-	struct kernel_perf_events taps;
+	struct kernel_perf_events events;
 	struct ctf_channel *output;
 	struct context_set contexts;
 	VECTOR(struct ring_cursor) cursors; /* one for each perf ring */
@@ -58,8 +58,8 @@ struct sample {
 
 static void add_cursors(struct kernel_source *source)
 {
-	while (source->cursors.count < source->taps.rings.count) {
-		struct tap_ring *ring = source->taps.rings.items[source->cursors.count];
+	while (source->cursors.count < source->events.rings.count) {
+		struct kernel_ring *ring = source->events.rings.items[source->cursors.count];
 
 		vector_push(&source->cursors, { &ring->ring, .cpu = ring->cpu });
 	}
@@ -74,7 +74,7 @@ struct error *kernel_source_create(const struct session_config *config, uint32_t
 	while (ring_size < channel_size(config, &config->channels[channel]) / config->cpu_count)
 		ring_size *= 2;
 	source->channel = channel;
-	TRY(kernel_perf_events_init(&source->taps, ring_size, config->command));
+	TRY(kernel_perf_events_init(&source->events, ring_size, config->command));
 	add_cursors(source);
 	return NULL;
 }
@@ -86,7 +86,7 @@ void kernel_source_destroy(struct kernel_source *source)
 	map_each(entry, &source->threads)
 		free(entry->value);
 	map_deinit(&source->threads);
-	kernel_perf_events_deinit(&source->taps);
+	kernel_perf_events_deinit(&source->events);
 	vector_deinit(&source->heap);
 	buffer_deinit(&source->scratch);
 	vector_deinit(&source->cursors);
@@ -182,7 +182,7 @@ struct error *kernel_source_apply(struct kernel_source *source, const struct ses
 	if (config->is_active && !source->was_active && !config->command)
 		dump_state(source);
 	source->was_active = config->is_active;
-	return kernel_perf_events_apply(&source->taps, config, source->channel);
+	return kernel_perf_events_apply(&source->events, config, source->channel);
 }
 
 static struct filter_value look_up(const void *context, const char *name, uint64_t index)
@@ -221,7 +221,7 @@ static void take_sample(struct kernel_source *source, struct cursor body, uint32
 	struct cursor raw = cursor_slice(&body, cursor_u32(&body));
 	struct span record = { raw.next, raw.left };
 	struct kernel_class *class =
-		kernel_perf_events_class_of(&source->taps, sample.thread->tid, record, body);
+		kernel_perf_events_class_of(&source->events, sample.thread->tid, record, body);
 
 	if (!class)
 		return;
@@ -291,7 +291,7 @@ size_t kernel_source_drain(struct kernel_source *source, bool is_thorough)
 	struct heap_entry entry;
 	size_t size = 0;
 
-	kernel_perf_events_follow_cpus(&source->taps);
+	kernel_perf_events_follow_cpus(&source->events);
 	add_cursors(source);
 	vector_each(cursor, &source->cursors) {
 		perf_ring_refresh(cursor->ring);
@@ -308,8 +308,8 @@ size_t kernel_source_drain(struct kernel_source *source, bool is_thorough)
 		else
 			heap_remove_first(&source->heap);
 	}
-	for (size_t i = 0; is_thorough && source->output && i < source->taps.rings.count; i++)
+	for (size_t i = 0; is_thorough && source->output && i < source->events.rings.count; i++)
 		count_lost(source, &source->cursors.items[i],
-			   kernel_perf_events_count_lost(&source->taps, i));
+			   kernel_perf_events_count_lost(&source->events, i));
 	return size;
 }
