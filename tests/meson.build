@@ -15,6 +15,7 @@ foreach path : [
   'capture/test_waits',
   'model/test_collector',
   'model/test_functions',
+  'model/test_roles',
   'recording/test_recording',
   'symbols/test_symbols',
   'unwind/test_stacks',

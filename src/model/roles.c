@@ -83,11 +83,19 @@ void roles_store(struct profile *profile, struct function_role entry)
 void roles_copy(struct profile *profile, location_id to, const struct profile *source,
 		location_id from)
 {
+	struct role_table *known = source->roles;
+
+	intern_table_update_index(&known->functions, KEY_SIZE);
 	for (uint32_t i = 0; i < source->locations.items[from].frame_count; i++) {
+		struct function_role key = key_of_frame(source, from, i);
+		uint32_t row = intern_table_find(&known->functions, &key, KEY_SIZE);
+
+		if (row == known->functions.count)
+			continue;
 		struct function_role entry = key_of_frame(profile, to, i);
 
-		entry.is_in_interpreter = profile_module_of(source, from)->is_interpreter;
-		entry.role = role_of_frame(source, from, i);
+		entry.is_in_interpreter = key.is_in_interpreter;
+		entry.role = known->functions.items[row].role;
 		intern_table_add(&profile->roles->functions, &entry, KEY_SIZE);
 	}
 }

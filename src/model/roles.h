@@ -79,7 +79,7 @@ struct frame_role role_of_location(const struct profile *profile, location_id id
 
 /* Keeps a role that a recording has. It fills in `is_in_interpreter`. */
 void roles_store(struct profile *profile, struct function_role entry);
-/* Gives the frames of location `to` the roles that the same frames have in `source`. */
+/* Gives the frames of location `to` the roles that `source` already has for them. */
 void roles_copy(struct profile *profile, location_id to, const struct profile *source,
 		location_id from);
 
