@@ -1,12 +1,11 @@
 """Frame roles: which function is blamed for a wait or a sample, and which threads are idle."""
 
-import os
 import struct
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, needs_root, report_rows, run, sonde
+from harness import PROGRAMS, go, needs_root, report_rows, run, sonde
 from pages import Page
 from recordings import END, PERIOD, Recording, block, unsigned
 
@@ -29,9 +28,7 @@ def prepare_napper(language, build, start):
     if language == "Rust":
         return [build("nappers/napper.rs", "-g", compiler="rustc")], "napper::nap"
     if language == "Go":
-        go = os.environ.get("GO", "go")
-        environment = dict(os.environ, GOCACHE=os.path.abspath("cache"))
-        run(go, "build", "-o", "napper", NAPPERS / "napper.go", env=environment)
+        go("build", "-o", "napper", NAPPERS / "napper.go")
         return ["./napper"], "main.nap"
     if language == "Python":
         return ["/usr/bin/python3", NAPPERS / "napper.py"], "nap (napper.py)"

@@ -269,7 +269,10 @@ def test_pprof_as_go_writes_it(folder):
     assert stacks.count(r";main\.hot;main\.mix;$") == int(
         re.search(r"(\d+) .* main\.mix", table)[1]
     )
-    assert report_rows("-s", "srcfile", "cpu.pprof")[0][1].endswith(".go")
+    files = go("tool", "pprof", "-top", "-files", "-sample_index=0", "cpu.pprof").stdout
+    in_main = re.search(r"^ *(\d+) .*/main\.go\b", files, re.M)[1]
+    rows = report_rows("-n", "--no-children", "-g", "none", "-s", "srcfile", "cpu.pprof")
+    assert [in_main, "main.go"] in [row[1:] for row in rows], files
     Path("cut").write_bytes(gzip.decompress(Path("cpu.pprof").read_bytes())[:-5])
     assert "cut short" in failure("fold", "cut")
 

@@ -66,7 +66,7 @@ def test_the_slowest_request_leads_to_the_lock_and_its_holder(browser, served):
     ],
 )
 def test_the_flame_graph_has_what_fold_prints(browser, arguments):
-    assert Page(browser, *arguments).stacks() == fold(*arguments).counts
+    assert Page(browser, *arguments).stacks() == fold(*arguments).counts != {}
 
 
 @pytest.mark.parametrize(
@@ -75,6 +75,7 @@ def test_the_flame_graph_has_what_fold_prints(browser, arguments):
 )
 def test_waits_weigh_as_in_fold(browser, options):
     ours, theirs = Page(browser, TRACED, *options.split()).stacks(), fold(TRACED, *options.split())
+    assert theirs.total
     for stack in ours.keys() | theirs.counts.keys():
         assert ours[stack] / 1000 == pytest.approx(theirs.counts[stack], abs=8), stack
 
