@@ -53,6 +53,43 @@ static void add_enumeration(struct json *json, const char *key, const struct ctf
 static void add_value(struct json *json, const char *key, const struct ctf_printer *printer,
 		      const struct ctf_value *value);
 
+static const char *symbol_of(const struct ctf_printer *printer, const struct ctf_value *value)
+{
+	return printer->name_address(printer->context, value);
+}
+
+static bool has_symbol_in_array(const struct ctf_printer *printer, const struct ctf_value *array)
+{
+	const struct ctf_value *item = array + 1;
+
+	if (array->text || (array->type->kind != CTF_ARRAY && array->type->kind != CTF_SEQUENCE))
+		return false;
+	for (uint64_t i = 0; i < array->number; i++, item = ctf_value_after(item)) {
+		if (symbol_of(printer, item) || has_symbol_in_array(printer, item))
+			return true;
+	}
+	return false;
+}
+
+/* An array's symbols are an array of the same shape, with null for an address that has none. */
+static void add_symbol(struct json *json, const char *key, const struct ctf_printer *printer,
+		       const struct ctf_value *value)
+{
+	const struct ctf_value *item = value + 1;
+	const char *symbol = symbol_of(printer, value);
+
+	if (symbol) {
+		json_text(json, key, symbol);
+	} else if (has_symbol_in_array(printer, value)) {
+		json_open(json, key, '[');
+		for (uint64_t i = 0; i < value->number; i++, item = ctf_value_after(item))
+			add_symbol(json, NULL, printer, item);
+		json_close(json, ']');
+	} else if (!key) {
+		json_null(json, NULL);
+	}
+}
+
 /* Adds to the object or array that is open. */
 static void add_members(struct json *json, const struct ctf_printer *printer,
 			const struct ctf_value *whole)
@@ -61,15 +98,13 @@ static void add_members(struct json *json, const struct ctf_printer *printer,
 	bool is_object = whole->type->kind >= CTF_STRUCT;
 
 	for (uint64_t i = 0; i < whole->number; i++, member = ctf_value_after(member)) {
-		const char *symbol = printer->name_address
-					     ? printer->name_address(printer->context, member)
-					     : NULL;
-
 		add_value(json, is_object ? member->type->name : NULL, printer, member);
-		if (symbol) {
-			AUTO_FREE char *key = string_format("%s.symbol", member->type->name);
+		if (is_object && printer->name_address) {
+			LOCAL_BUFFER(key);
 
-			json_text(json, key, symbol);
+			buffer_append_text(&key, member->type->name);
+			buffer_append_text(&key, ".symbol");
+			add_symbol(json, buffer_text(&key), printer, member);
 		}
 	}
 }
