@@ -5,6 +5,7 @@
 #include "base/dynamic_library.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "model/language.h"
 #include "model/not_sampled.h"
 #include "model/system_libraries.h"
 
@@ -124,10 +125,25 @@ void coverage_explain_shortfall(const struct coverage *coverage, const struct pr
 	coverage_explain_losses(coverage, profile, say, context);
 }
 
+static char *describe_runtime_cut(void)
+{
+	LOCAL_BUFFER(owners);
+
+	for (size_t i = 0; language_at(i); i++) {
+		if (language_at(i)->title)
+			buffer_format(&owners, "%s%s's", owners.size ? " or " : "",
+				      language_at(i)->title);
+	}
+	return string_format("cut where %s frames could not be followed, as when they are being "
+			     "built or the process has just begun or ended",
+			     buffer_text(&owners));
+}
+
 void coverage_explain_stacks(const struct coverage *coverage, const struct profile *profile,
 			     sentence_sink say, void *context)
 {
 	AUTO_FREE char *too_deep = describe_depth_limit(profile);
+	AUTO_FREE char *in_runtime = describe_runtime_cut();
 	const char *const reasons[CUT_COUNT] = {
 		[CUT_TOO_DEEP] = too_deep,
 		[CUT_OVERLOAD] = "cut to limit the load on the target; lower -F",
@@ -139,8 +155,7 @@ void coverage_explain_stacks(const struct coverage *coverage, const struct profi
 			"cut where the frame pointers end; record without --call-graph fp",
 		[CUT_FORBIDDEN] = "cut because this user may not read the mappings or memory of a "
 				  "running process; run with sudo, or add CAP_SYS_PTRACE",
-		[CUT_RUNTIME] = "cut where Python's or Java's frames could not be followed, as "
-				"when they are being built or the process has just begun or ended",
+		[CUT_RUNTIME] = in_runtime,
 		[CUT_NO_FILE] =
 			"cut at code whose file could not be read, or is not known for sure",
 		[CUT_DAMAGED] = "cut by damage to the file",

@@ -33,6 +33,6 @@ bool probe_point_is_padding(const struct instruction *instruction);
 bool probe_point_is_mark(struct span code);
 /* A quick look, with no decoding: false only if no jump in the code leads to its first byte. */
 bool probe_point_may_loop_to_start(struct span code);
-/* Go runs a function's start again once its stack has grown. Gives the first instruction past that
- * check. */
+/* Where stacks can move, a function's start runs again once its stack has grown. Gives the first
+ * instruction past that check. */
 size_t probe_point_past_stack_check(const struct instruction *instructions, size_t count);

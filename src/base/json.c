@@ -25,8 +25,8 @@ static bool is_plain_ascii(uint8_t byte)
 }
 
 /*
- * JSON has no escape for a raw byte. Python's lone surrogates were rejected: jq and Go turn them
- * all into U+FFFD, and some parsers refuse them.
+ * JSON has no escape for a raw byte. Lone surrogates (PEP 383) were rejected: jq and others turn
+ * them all into U+FFFD, and some parsers refuse them.
  */
 static void append_string(struct buffer *out, struct span text)
 {

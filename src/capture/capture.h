@@ -46,7 +46,7 @@ void capture_begin_part(struct capture *capture);
 /* Reports every wait that is under way as an open wait, from its true start. */
 void capture_report_waits(struct capture *capture);
 /*
- * Reads what JITs have added to their perf maps and jitdumps, and visits the locations that are not
+ * Reads what JITs have added to their lists of code, and visits the locations that are not
  * yet symbolized.
  */
 void capture_visit_unsymbolized(struct capture *capture,

@@ -83,7 +83,7 @@ static struct error *add_sources(struct driver *driver)
 }
 
 /*
- * Node.js is asked for a perf map only if the script may take user stacks. The command is forked
+ * A runtime is asked for a perf map only if the script may take user stacks. The command is forked
  * before the script is compiled, so this goes by the source text.
  */
 static enum target_run_purpose purpose_of(const struct d_script *script)

@@ -1,6 +1,7 @@
 #include "model/binary_labels.h"
 
 #include "base/text.h"
+#include "model/language.h"
 
 #define CONTENT_DIGITS 8
 
@@ -45,6 +46,15 @@ static void part_by_content(struct function_set *set, int digits)
 	intern_table_deinit(&claims);
 }
 
+static bool is_package_file(const char *name)
+{
+	for (size_t i = 0; language_at(i); i++) {
+		if (language_at(i)->package_file && !strcmp(name, language_at(i)->package_file))
+			return true;
+	}
+	return false;
+}
+
 /* A package's own module is never known by its base name alone. */
 static const char *script_suffix(const struct function_set *set, const struct binary_entry *script)
 {
@@ -54,7 +64,7 @@ static const char *script_suffix(const struct function_set *set, const struct bi
 
 	if (path_ends_with(path, package_path) && strlen(package_path) > strlen(start))
 		start = path + strlen(path) - strlen(package_path);
-	if (start > path && !strcmp(start, "__init__.py")) {
+	if (start > path && is_package_file(start)) {
 		for (start--; start > path && start[-1] != '/';)
 			start--;
 	}

@@ -38,7 +38,9 @@ struct frame_role;
 
 /* Any member but `name` may be NULL. */
 struct language {
-	const char *name;	   /* of the runtime's folder */
+	const char *name;  /* of the runtime's folder */
+	const char *title; /* for messages, if the runtime can cut a stack with CUT_RUNTIME */
+	const char *package_file;  /* the name of a script that stands for its folder */
 	const char *script_suffix; /* of its source files, if its frames are MODULE_SCRIPT */
 	const struct launcher *launcher;
 	/* Changes the role of a frame that it knows, and leaves any other; see model/roles.h. */

@@ -58,7 +58,7 @@ static void add_frame(struct reader *reader, struct line text)
 		reader->is_dtrace = true;
 		return;
 	}
-	/* Some releases of bcc print Python's notation for bytes. */
+	/* Some releases of bcc print a name as b'NAME'. */
 	if (frame.name.size > 2 && line_starts_with(frame.name, "b'") &&
 	    line_ends_in(frame.name, '\''))
 		frame.name = line_part(frame.name, 2, frame.name.size - 1);

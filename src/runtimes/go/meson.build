@@ -1,3 +1,4 @@
+# Also named: golang goroutine cgo pclntab gopclntab
 sources += files(
   'go.c',
   'pclntab.c',

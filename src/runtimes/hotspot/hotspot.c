@@ -33,7 +33,7 @@ static bool get_ready(struct hotspot *hotspot, bool must_be_up)
 			      : 0;
 
 	if (failure == EPERM || failure == ENOSYS)
-		runtime_note_refusal(profile, "Java", failure);
+		runtime_note_refusal(profile, hotspot->runtime.kind->language.title, failure);
 	else if (error && must_be_up && failure != ESRCH)
 		runtime_note_unknown(hotspot->runtime.services, hotspot->path, error->message,
 				     JVM_KNOWN_VERSIONS);
@@ -256,6 +256,7 @@ static const struct launcher launcher = {
 
 const struct runtime_kind hotspot_runtime = {
 	.language = { .name = "hotspot",
+		      .title = "Java",
 		      .launcher = &launcher,
 		      .refine_role = hotspot_refine_role },
 	.usual_file = "jvm.so",

@@ -1,3 +1,4 @@
+# Also named: java jvm jdk
 sources += files(
   'cache.c',
   'code_cache.c',

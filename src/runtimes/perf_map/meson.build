@@ -1,3 +1,4 @@
+# Also named: jitdump
 sources += files(
   'jit_names.c',
   'jitdump.c',

@@ -1,3 +1,4 @@
+# Also named: cpython pypy
 sources += files(
   'frames.c',
   'interpreter.c',

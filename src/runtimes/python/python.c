@@ -352,7 +352,8 @@ static void read_frames_now(struct python *python, const struct raw_sample *raw,
 		return;
 	python->has_noted = true;
 	if (services->memory.refusal)
-		runtime_note_refusal(services->profile, "Python", services->memory.refusal);
+		runtime_note_refusal(services->profile, python->runtime.kind->language.title,
+				     services->memory.refusal);
 	else
 		profile_add_metadata_once(
 			services->profile, METADATA_RUNTIME,
@@ -423,6 +424,8 @@ static const struct launcher launcher = {
 
 const struct runtime_kind python_runtime = {
 	.language = { .name = "python",
+		      .title = "Python",
+		      .package_file = "__init__.py",
 		      .script_suffix = ".py",
 		      .launcher = &launcher,
 		      .refine_role = python_refine_role },

@@ -1,3 +1,4 @@
+# Also named: node.js nodejs
 sources += files(
   'node_flags.c',
   'roles.c',
