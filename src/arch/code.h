@@ -1,4 +1,4 @@
-/* The little that Sonde reads from machine code, for places that have no unwind data or name. */
+/* Recognizes calls, prologues and stubs in machine code, where there is no CFI or symbol. */
 #pragma once
 
 #include "base/common.h"

@@ -1,7 +1,7 @@
 /*
  * Samples and the records of mappings, forks and exits arrive in different rings, all stamped with
- * one clock. They are merged by time, up to a moment noted before any ring's end is read. Whatever
- * a thread did before that moment is then in the rings, so each of its samples meets the address
+ * one clock. They are merged by time, up to a time taken before any ring's end is read. Whatever
+ * a thread did before that time is then in the rings, so each of its samples meets the address
  * space that it had, and nothing needs to be buffered or sorted.
  */
 #include "capture/drain.h"
@@ -13,7 +13,7 @@
 void drain_deinit(struct drain *drain)
 {
 	vector_deinit(&drain->by_time);
-	pointees_deinit(&drain->pointees);
+	pointer_targets_deinit(&drain->pointer_targets);
 	unwind_batch_deinit(&drain->batch);
 }
 
@@ -22,8 +22,8 @@ static enum cut deliver(struct drain *drain, const struct raw_sample *raw, uint6
 	struct cpu_account *account = &drain->monitor->account;
 	struct sample sample = resolver_resolve(drain->resolver, raw);
 	const struct sampled_event *event = &drain->events->events.items[raw->event];
-	struct sample_payload payload = pointees_make_payload(&drain->pointees, drain->resolver,
-							      raw, event->attributes.sample_type);
+	struct sample_payload payload = pointer_targets_make_payload(
+		&drain->pointer_targets, drain->resolver, raw, event->attributes.sample_type);
 	uint64_t period = sampled_event_clock_period(event);
 
 	sample.count = count;
@@ -213,7 +213,7 @@ static bool take_samples_until(struct drain *drain, uint64_t limit)
 		}
 	}
 	sample_rings_finish(drain->rings);
-	unwind_batch_note_round(&drain->batch, limit, clock_now());
+	unwind_batch_end_round(&drain->batch, limit, clock_now());
 	return !drain->rings->is_stalled;
 }
 

@@ -4,7 +4,7 @@
 #include "capture/off_cpu/wait_source.h"
 #include "capture/target/target_monitor.h"
 #include "capture/unwind_batch.h"
-#include "unwind/pointees.h"
+#include "unwind/pointer_targets.h"
 
 /* Ticks that were taken, or that a sample stands for. */
 struct tick_counts {
@@ -26,7 +26,7 @@ struct drain {
 	bool needs_interpreter_lock; /* other samples are dropped */
 	uint64_t lost_in_rings;	     /* samples or other records, as the rings have reported */
 	struct tick_counts ticks;
-	struct pointees pointees;
+	struct pointer_targets pointer_targets;
 	/* The rest is private. */
 	heap_vector by_time; /* the CPUs whose perf rings have records */
 	struct unwind_batch batch;

@@ -115,7 +115,7 @@ bool sample_rings_next(struct sample_rings *rings, struct ring_entry *entry)
 	return true;
 }
 
-void ring_entry_gather(const struct ring_entry *entry, sampler_pieces *pieces)
+void ring_entry_find_pieces(const struct ring_entry *entry, sampler_pieces *pieces)
 {
 	const struct sampler_head *head = (const struct sampler_head *)entry->record;
 	const struct bpf_ring *ring = &entry->ring->ring;

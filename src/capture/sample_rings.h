@@ -50,7 +50,7 @@ void sample_rings_refresh(struct sample_rings *rings, uint64_t limit);
 /* The oldest that is left. False at the end of the round, and once the rings are stalled. */
 bool sample_rings_next(struct sample_rings *rings, struct ring_entry *entry);
 /* Replaces `pieces` with those of an entry that is a head. Any thread may call it. */
-void ring_entry_gather(const struct ring_entry *entry, sampler_pieces *pieces);
+void ring_entry_find_pieces(const struct ring_entry *entry, sampler_pieces *pieces);
 /* Release entries in the order in which they came. */
 void ring_entry_release(const struct ring_entry *entry);
 /* Ends a round whose entries have all been released. */

@@ -178,7 +178,7 @@ static struct error *choose_stack_copying(struct sources *sources, const struct 
 
 static void describe_tracepoint(struct sources *sources, const struct sampled_event *event)
 {
-	struct pointees *pointees = &sources->drain->pointees;
+	struct pointer_targets *pointer_targets = &sources->drain->pointer_targets;
 	struct profile *profile = sources->profile;
 	LOCAL_BUFFER(format);
 	LOCAL_BUFFER(strings);
@@ -201,9 +201,10 @@ static void describe_tracepoint(struct sources *sources, const struct sampled_ev
 		return;
 	vector_last(&profile->events).format =
 		strings_intern(&profile->strings, buffer_text(&format));
-	if (!pointees->strings.count && tracefs_read("printk_formats", &strings))
-		pointees_add_strings(pointees,
-				     (struct span){ (const uint8_t *)strings.data, strings.size });
+	if (!pointer_targets->strings.count && tracefs_read("printk_formats", &strings))
+		pointer_targets_add_strings(
+			pointer_targets,
+			(struct span){ (const uint8_t *)strings.data, strings.size });
 }
 
 /* Returns whether any event samples the kernel. */

@@ -19,7 +19,7 @@ void unwind_batch_deinit(struct unwind_batch *batch)
 {
 	thread_pool_destroy(TAKE(batch->pool));
 	for (size_t i = 0; i < COUNT_OF(batch->scratch); i++) {
-		vector_deinit(&batch->scratch[i].gathered);
+		vector_deinit(&batch->scratch[i].found_pieces);
 		vector_deinit(&batch->scratch[i].pieces);
 		vector_deinit(&batch->scratch[i].locations);
 		stack_builder_deinit(&batch->scratch[i].stack);
@@ -57,14 +57,14 @@ struct raw_sample raw_sample_from_head(const struct sampler_head *head,
 	return raw;
 }
 
-static struct raw_sample gather(struct unwind_scratch *scratch, const struct ring_entry *entry)
+static struct raw_sample read_sample(struct unwind_scratch *scratch, const struct ring_entry *entry)
 {
 	const struct sampler_head *head = (const struct sampler_head *)entry->record;
 	struct raw_sample raw = raw_sample_from_head(head, scratch->name);
 
-	ring_entry_gather(entry, &scratch->gathered);
+	ring_entry_find_pieces(entry, &scratch->found_pieces);
 	scratch->pieces.count = 0;
-	vector_each(piece, &scratch->gathered)
+	vector_each(piece, &scratch->found_pieces)
 		vector_push(&scratch->pieces,
 			    { (*piece)->address, (*piece)->size, (*piece)->bytes });
 	raw.stack.pieces = scratch->pieces.items;
@@ -75,7 +75,7 @@ static struct raw_sample gather(struct unwind_scratch *scratch, const struct rin
 
 struct raw_sample unwind_batch_sample(struct unwind_batch *batch, const struct batch_item *item)
 {
-	struct raw_sample raw = gather(batch->scratch, &item->entry);
+	struct raw_sample raw = read_sample(batch->scratch, &item->entry);
 
 	raw.unwound = &item->unwound;
 	return raw;
@@ -92,7 +92,7 @@ static void unwind_item(const struct resolver *resolver, struct unwind_scratch *
 {
 	if (item->entry.record->kind < SAMPLER_SAMPLE)
 		return;
-	struct raw_sample raw = gather(scratch, &item->entry);
+	struct raw_sample raw = read_sample(scratch, &item->entry);
 
 	item->unwound = resolver_unwind_ahead(resolver, &raw, &scratch->stack, &scratch->locations);
 }
@@ -142,7 +142,7 @@ static size_t most_helpers(void)
 		       : (size_t)MIN(CPU_COUNT(&cpus), MOST_UNWINDING_THREADS) - 1;
 }
 
-void unwind_batch_note_round(struct unwind_batch *batch, uint64_t start, uint64_t end)
+void unwind_batch_end_round(struct unwind_batch *batch, uint64_t start, uint64_t end)
 {
 	batch->busy_time += end - start;
 	if (end < batch->judged_at + JUDGED_TIME)

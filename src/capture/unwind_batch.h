@@ -20,7 +20,7 @@ struct batch_item {
 
 /* Room for one thread to work in. */
 struct unwind_scratch {
-	sampler_pieces gathered;
+	sampler_pieces found_pieces;
 	VECTOR(struct stack_piece) pieces;
 	char name[SAMPLER_NAME_SIZE + 1];
 	struct stack_builder stack;
@@ -49,9 +49,10 @@ bool unwind_batch_fill(struct unwind_batch *batch, struct sample_rings *rings,
 		       struct resolver *resolver);
 /* For an item that is a head. Valid until the next call. */
 struct raw_sample unwind_batch_sample(struct unwind_batch *batch, const struct batch_item *item);
-/* Tells it of a round, so that it can choose how many threads the next ones get. */
-void unwind_batch_note_round(struct unwind_batch *batch, uint64_t start, uint64_t end);
+/* Takes the times of a round of draining, to choose how many threads the next rounds get. */
+void unwind_batch_end_round(struct unwind_batch *batch, uint64_t start, uint64_t end);
 
-/* All but the pieces of its stack. `name` is where the thread's name is kept. */
+/* The raw sample for a head, without the pieces of its stack. `name` is where the thread's name is
+ * kept. */
 struct raw_sample raw_sample_from_head(const struct sampler_head *head,
 				       char name[SAMPLER_NAME_SIZE + 1]);

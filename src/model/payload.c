@@ -3,21 +3,24 @@
 #define HAS_ADDRESS 1
 #define HAS_RAW 2
 
-void payload_add_pointee(struct buffer *pointees, struct pointee pointee)
+void payload_add_pointer_target(struct buffer *pointer_targets,
+				struct pointer_target pointer_target)
 {
-	buffer_append_sleb(pointees, (int64_t)pointee.address);
-	buffer_append_uleb(pointees, pointee.is_string ? 0 : pointee.offset + 1);
-	buffer_append(pointees, pointee.text, strlen(pointee.text) + 1);
+	buffer_append_sleb(pointer_targets, (int64_t)pointer_target.address);
+	buffer_append_uleb(pointer_targets,
+			   pointer_target.is_string ? 0 : pointer_target.offset + 1);
+	buffer_append(pointer_targets, pointer_target.text, strlen(pointer_target.text) + 1);
 }
 
-bool payload_take_pointee(struct cursor *pointees, struct pointee *pointee)
+bool payload_take_pointer_target(struct cursor *pointer_targets,
+				 struct pointer_target *pointer_target)
 {
-	uint64_t address = (uint64_t)cursor_sleb(pointees);
-	uint64_t place = cursor_uleb(pointees);
+	uint64_t address = (uint64_t)cursor_sleb(pointer_targets);
+	uint64_t place = cursor_uleb(pointer_targets);
 
-	*pointee =
-		(struct pointee){ address, place ? place - 1 : 0, !place, cursor_string(pointees) };
-	return !pointees->failed;
+	*pointer_target = (struct pointer_target){ address, place ? place - 1 : 0, !place,
+						   cursor_string(pointer_targets) };
+	return !pointer_targets->failed;
 }
 
 static void append_sized(struct buffer *out, struct span bytes)
@@ -35,7 +38,7 @@ void payload_encode(const struct sample_payload *payload, struct buffer *out)
 		buffer_append_uleb(out, payload->address);
 	if (payload->raw.size) {
 		append_sized(out, payload->raw);
-		append_sized(out, payload->pointees);
+		append_sized(out, payload->pointer_targets);
 	}
 }
 
@@ -55,7 +58,7 @@ struct sample_payload payload_decode(struct cursor *bytes)
 		payload.address = cursor_uleb(bytes);
 	if (flags & HAS_RAW) {
 		payload.raw = take_sized(bytes);
-		payload.pointees = take_sized(bytes);
+		payload.pointer_targets = take_sized(bytes);
 	}
 	return payload;
 }
@@ -74,6 +77,6 @@ const struct sample_payload *payload_copy(const struct sample_payload *payload, 
 
 	*copy = *payload;
 	copy->raw = copy_span(payload->raw, arena);
-	copy->pointees = copy_span(payload->pointees, arena);
+	copy->pointer_targets = copy_span(payload->pointer_targets, arena);
 	return copy;
 }

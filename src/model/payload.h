@@ -16,11 +16,11 @@ struct sample_payload {
 	uint64_t address; /* PERF_SAMPLE_ADDR */
 	/* PERF_SAMPLE_RAW, laid out as the event's format says. With no format, it is text. */
 	struct span raw;
-	struct span pointees; /* see payload_add_pointee() */
+	struct span pointer_targets; /* see payload_add_pointer_target() */
 };
 
 /* What a kernel address in a tracepoint's record points to. */
-struct pointee {
+struct pointer_target {
 	uint64_t address;
 	uint64_t offset; /* from the start of its symbol */
 	bool is_string;	 /* so `text` is its contents, and not a symbol's name */
@@ -32,9 +32,11 @@ static inline bool payload_is_empty(const struct sample_payload *payload)
 	return !payload->has_address && !payload->raw.size;
 }
 
-void payload_add_pointee(struct buffer *pointees, struct pointee pointee);
+void payload_add_pointer_target(struct buffer *pointer_targets,
+				struct pointer_target pointer_target);
 /* False at their end. */
-bool payload_take_pointee(struct cursor *pointees, struct pointee *pointee);
+bool payload_take_pointer_target(struct cursor *pointer_targets,
+				 struct pointer_target *pointer_target);
 
 /* As a recording stores it. */
 void payload_encode(const struct sample_payload *payload, struct buffer *out);

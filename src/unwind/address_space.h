@@ -1,4 +1,4 @@
-/* The executable memory of one process, at one moment. All zeroes is an empty space. */
+/* The executable mappings of one process, at one time. All zeroes is an empty space. */
 #pragma once
 
 #include "unwind/binary_cache.h"

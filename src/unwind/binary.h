@@ -1,6 +1,6 @@
 /*
- * One file of code, and what has been learned about it. It is parsed only when a sample first lands
- * in it. binary_cache.h says how a mapping comes by one.
+ * A mapped ELF file, with its unwind tables and its cache of unwind rules. The file is parsed only
+ * when a sample first lands in it. binary_cache.h finds the binary for a mapping.
  */
 #pragma once
 

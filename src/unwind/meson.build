@@ -7,7 +7,7 @@ sources += files(
   'mapped_file.c',
   'moved_text.c',
   'perf_records.c',
-  'pointees.c',
+  'pointer_targets.c',
   'raw_sample.c',
   'resolver.c',
   'runtime.c',

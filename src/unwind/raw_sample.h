@@ -65,7 +65,7 @@ static inline bool stack_piece_holds(const struct stack_piece *piece, uint64_t a
 	       size <= piece->size - (address - piece->address);
 }
 
-/* Reads a word of 4 or 8 bytes. A walk moves up the stack, so the search starts where it last
+/* Reads a word of 4 or 8 bytes. Unwinding moves up the stack, so the search starts where it last
  * ended. */
 static inline bool stack_copy_read(struct stack_copy *stack, uint64_t address, size_t size,
 				   uint64_t *word)

@@ -1,4 +1,5 @@
-/* Raw sample in, interned stack out. */
+/* Turns a raw sample into one of the model: unwinds its stack, adds the runtimes' frames, and
+ * interns it. */
 #pragma once
 
 #include "model/stack_builder.h"
@@ -17,7 +18,8 @@ struct resolver {
 };
 
 void resolver_init(struct resolver *resolver, struct profile *profile, bool samples_kernel);
-/* The profile gets the last names of generated code, but none that the name worker still owes. */
+/* The profile gets the last names of generated code, but none that the symbolizer thread still
+ * owes. */
 void resolver_deinit(struct resolver *resolver);
 
 struct sample resolver_resolve(struct resolver *resolver, const struct raw_sample *raw);

@@ -1,4 +1,4 @@
-/* The services that runtimes call. */
+/* The helpers that runtimes call: warnings for the profile, and access to BPF maps. */
 #include "unwind/runtime.h"
 
 #include <errno.h>
@@ -6,8 +6,8 @@
 
 #include "linux/system.h"
 
-/* A note stays for as long as the capture does, which may meet new files for ever. */
-#define UNKNOWN_FILES_NOTED 20
+/* A warning stays for as long as the capture does, which may meet new files for ever. */
+#define UNKNOWN_FILES_LISTED 20
 
 char *runtime_explain_refusal(int number)
 {
@@ -30,7 +30,7 @@ char *runtime_explain_refusal(int number)
 				   "add CAP_SYS_PTRACE");
 }
 
-void runtime_note_refusal(struct profile *profile, const char *language, int number)
+void runtime_warn_refusal(struct profile *profile, const char *language, int number)
 {
 	AUTO_FREE char *why = runtime_explain_refusal(number);
 
@@ -38,13 +38,13 @@ void runtime_note_refusal(struct profile *profile, const char *language, int num
 				  language, why);
 }
 
-void runtime_note_unknown(struct runtime_services *services, const char *path, const char *version,
+void runtime_warn_unknown(struct runtime_services *services, const char *path, const char *version,
 			  const char *known)
 {
 	struct profile *profile = services->profile;
 	size_t entry_count = profile->metadata.count;
 
-	if (services->unknown_count < UNKNOWN_FILES_NOTED)
+	if (services->unknown_count < UNKNOWN_FILES_LISTED)
 		profile_add_metadata_once(
 			profile, METADATA_RUNTIME,
 			"%s is %s, so only its native frames are shown; Sonde knows %s", path,
@@ -53,7 +53,7 @@ void runtime_note_unknown(struct runtime_services *services, const char *path, c
 		profile_add_metadata_once(
 			profile, METADATA_RUNTIME,
 			"only the first %d runtimes of unknown versions are listed",
-			UNKNOWN_FILES_NOTED);
+			UNKNOWN_FILES_LISTED);
 	services->unknown_count += profile->metadata.count - entry_count;
 }
 

@@ -109,10 +109,10 @@ extern const size_t runtime_kind_count;
 
 /* The descriptor of a map that the runtime's BPF code declares; -1 if that is not loaded. */
 int runtime_find_map(const struct runtime *runtime, const char *name);
-/* Notes once that the file at `path` is `version`, and none of the `known` ones. */
-void runtime_note_unknown(struct runtime_services *services, const char *path, const char *version,
+/* Warns once that the file at `path` is `version`, and none of the `known` ones. */
+void runtime_warn_unknown(struct runtime_services *services, const char *path, const char *version,
 			  const char *known);
-/* Notes once that a kind of frame is missing, because reading memory failed with `number`. */
-void runtime_note_refusal(struct profile *profile, const char *language, int number);
+/* Warns once that a kind of frame is missing, because reading memory failed with `number`. */
+void runtime_warn_refusal(struct profile *profile, const char *language, int number);
 /* Why this user may not read a process's memory, and the fix. The caller frees it. */
 char *runtime_explain_refusal(int number);

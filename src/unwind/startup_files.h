@@ -1,4 +1,5 @@
-/* Which of a process's files it cannot have unloaded: its program, and what that was linked to. */
+/* Finds the files that a process cannot have unloaded: its executable and the libraries linked to
+ * it. */
 #pragma once
 
 #include "unwind/address_space.h"

@@ -1,6 +1,6 @@
 /*
  * The processes and threads being profiled, as of the latest record. Sources apply their records
- * in time order, so that each sample meets the address space that its process had at that moment.
+ * in time order, so that each sample meets the address space that its process had at that time.
  */
 #pragma once
 
@@ -98,7 +98,7 @@ void tasks_review_mappings(struct tasks *tasks, struct task *task, uint64_t time
 			   const char *thread_name);
 /* After records were lost: reads every known process again, and forgets those that are gone. */
 void tasks_rescan(struct tasks *tasks);
-/* Call about twice a second. Frees what exited tasks held, and picks up late JIT names. */
+/* Call about twice a second. Frees what exited tasks held, and resymbolizes generated code. */
 void tasks_sweep(struct tasks *tasks);
 /* Names the generated code that its runtime has listed since it was sampled. A sweep does so too.
  */

@@ -1,4 +1,5 @@
-/* All that a walk needs to know about one address, worked out once. */
+/* The unwind rule for one address: its CFA and register rules, from DWARF CFI, a runtime's function
+ * table or the instructions. Each is built once and cached. */
 #pragma once
 
 #include "model/profile.h"
@@ -7,12 +8,12 @@
 #include "symbols/files/debug_files.h"
 #include "symbols/function_table.h"
 
-/* How the caller is found. */
+/* How a frame's caller is found. */
 enum unwind_rule_kind {
 	UNWIND_CFI,
 	UNWIND_INFERRED,  /* by rules from the instructions, if they lead to a return address */
-	UNWIND_UNKNOWN,	  /* it cannot be */
-	UNWIND_OUTERMOST, /* it has none */
+	UNWIND_UNKNOWN,	  /* no way is known */
+	UNWIND_OUTERMOST, /* the frame has no caller */
 	UNWIND_PLANTED,	  /* outermost, unless a guess led here: any pointer to a function looks the
 			     same */
 	UNWIND_FRAME_POINTER,
@@ -63,13 +64,13 @@ void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *fil
 			struct debug_search search);
 void unwind_tables_deinit(struct unwind_tables *tables);
 
-/* Where a site lies, for its location. */
+/* The address that a rule's frame is symbolized at, and the start of its function. */
 struct unwind_rule_place {
 	uint64_t address;
 	uint64_t function_start;
 };
 
-/* `pc` is a linked address. The site lives in `arena`; its location is left to the caller. */
+/* `pc` is a linked address. The rule lives in `arena`; its location is left to the caller. */
 struct unwind_rule *unwind_rule_build(struct unwind_tables *tables, uint64_t pc,
 				      bool is_return_address, struct arena *arena,
 				      struct unwind_rule_place *place);

@@ -1,4 +1,4 @@
-/* Tells from the names of kernel functions what a thread waits for. */
+/* Classifies an off-CPU wait by the function names in its kernel stack. */
 #pragma once
 
 #include "model/wait.h"

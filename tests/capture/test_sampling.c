@@ -408,7 +408,7 @@ static void read_round(struct sample_rings *rings, uint64_t limit, uint64_t *las
 	sample_rings_refresh(rings, limit);
 	while (sample_rings_next(rings, &entry)) {
 		assert_int_equal(entry.time, ++*last);
-		ring_entry_gather(&entry, &pieces);
+		ring_entry_find_pieces(&entry, &pieces);
 		assert_int_equal(pieces.count, entry.time % 3);
 		vector_each(piece, &pieces)
 			assert_int_equal((*piece)->address, entry.time);

@@ -472,7 +472,7 @@ TEST(notes_on_unknown_runtimes_do_not_grow_with_their_files)
 	for (int i = 0; i < 1000; i++) {
 		AUTO_FREE char *path = string_format("/build/%d/python", i / 30);
 
-		runtime_note_unknown(&services, path, "CPython 2.7", "others");
+		runtime_warn_unknown(&services, path, "CPython 2.7", "others");
 	}
 	assert_int_equal(profile.metadata.count, 21);
 	assert_string_equal(profile_text(&profile, vector_last(&profile.metadata).value),

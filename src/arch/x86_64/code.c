@@ -1,3 +1,4 @@
+/* Recognizes calls, prologues and stubs by their bytes, for x86-64; see arch/code.h. */
 #include "arch/code.h"
 
 #include "base/cursor.h"

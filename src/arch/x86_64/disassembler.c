@@ -1,3 +1,4 @@
+/* Disassembles with Capstone, for x86-64; see arch/disassembler.h. */
 #include "arch/disassembler.h"
 
 #include <capstone/capstone.h>

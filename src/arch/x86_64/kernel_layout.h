@@ -1,4 +1,5 @@
-/* What the x86-64 kernel puts where. BPF programs include this too, so it needs no libc. */
+/* The x86-64 kernel's pt_regs, signal frames and address ranges. BPF programs include this too, so
+ * it needs no libc. */
 #pragma once
 
 #include <linux/types.h>

@@ -1,3 +1,4 @@
+/* C's calling convention and the operands of AT&T syntax, for x86-64; see arch/operands.h. */
 #include "arch/operands.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* Classifies the instructions that breakpoints replace, for x86-64; see arch/probe_points.h. */
 #include "arch/probe_points.h"
 
 #include <stdlib.h>

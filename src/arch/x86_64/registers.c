@@ -1,3 +1,4 @@
+/* The registers and their DWARF numbers, for x86-64; see arch/registers.h. */
 #include "arch/registers.h"
 
 #include <elf.h>

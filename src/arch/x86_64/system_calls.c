@@ -1,3 +1,4 @@
+/* The system calls, for x86-64; see arch/system_calls.h. */
 #include "arch/system_calls.h"
 
 #include <linux/perf_event.h>

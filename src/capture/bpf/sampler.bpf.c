@@ -174,7 +174,7 @@ static __always_inline struct sampler_account *admit(struct task_struct *task)
 
 /*
  * Returning 0 makes perf write no sample of its own. The time is taken before the reservation, so
- * no later record in the ring is about an earlier moment of this thread.
+ * no later record in the ring is about an earlier time in this thread.
  */
 
 SEC("perf_event")

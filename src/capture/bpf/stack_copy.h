@@ -85,7 +85,7 @@ static __always_inline struct stack_range plan_range(struct stack_plan *plan, __
 	return (struct stack_range){ sp, top };
 }
 
-static long note_mapping_end(struct task_struct *task, struct vm_area_struct *mapping, __u64 *end)
+static long store_mapping_end(struct task_struct *task, struct vm_area_struct *mapping, __u64 *end)
 {
 	(void)task;
 	*end = mapping->vm_end;
@@ -100,7 +100,7 @@ static __always_inline __u64 guess_top(struct task_struct *task, __u64 sp, struc
 	__u64 end = USER_ADDRESS_END;
 
 	if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_find_vma))
-		bpf_find_vma(task, sp, note_mapping_end, &end, 0);
+		bpf_find_vma(task, sp, store_mapping_end, &end, 0);
 	if (end - sp <= reach)
 		return end;
 	plan->shortfall = SHORTFALL_REACH;

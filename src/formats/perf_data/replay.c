@@ -7,7 +7,7 @@
 #include "formats/perf_data/deferred_callchains.h"
 #include "symbols/files/module_files.h"
 #include "unwind/perf_records.h"
-#include "unwind/pointees.h"
+#include "unwind/pointer_targets.h"
 
 /* After this many exits, what the exited tasks held is freed. */
 #define EXITS_IN_A_SWEEP 4096
@@ -27,7 +27,7 @@ struct replay {
 	const struct perf_metadata *metadata;
 	struct resolver resolver;
 	struct perf_sample sample;
-	struct pointees pointees;
+	struct pointer_targets pointer_targets;
 	INTERN_TABLE(struct counter) counters;
 	struct deferred_callchains chains;
 	size_t position; /* in the list of records */
@@ -96,8 +96,8 @@ static void deliver(struct replay *replay, const struct sample *sample)
 
 	/* The other counters that a sample reads have no share in its payload. */
 	if (sink->accept_with_payload && sample->event == raw->event)
-		payload = pointees_make_payload(
-			&replay->pointees, &replay->resolver, raw,
+		payload = pointer_targets_make_payload(
+			&replay->pointer_targets, &replay->resolver, raw,
 			replay->metadata->attributes.items[raw->event].sample_type);
 	sink_accept(sink, sample, &payload);
 }
@@ -255,7 +255,7 @@ struct replay_gaps perf_data_replay(const struct import *import,
 			   (metadata_matches(profile, METADATA_ARCHITECTURE, system.machine) ||
 			    metadata_matches(profile, METADATA_ARCHITECTURE, "i686"));
 	resolver_init(&replay.resolver, profile, false);
-	pointees_add_strings(&replay.pointees, metadata->printk_formats);
+	pointer_targets_add_strings(&replay.pointer_targets, metadata->printk_formats);
 	replay.resolver.tasks.binaries.origin = (struct origin){
 		.is_recorded = true,
 		.is_this_machine = replay.is_native && profile_metadata(profile, METADATA_KERNEL) &&
@@ -282,7 +282,7 @@ struct replay_gaps perf_data_replay(const struct import *import,
 	profile->losses[LOSS_SAMPLES] = MAX(replay.lost_by_rings, replay.lost_by_events);
 	resolver_deinit(&replay.resolver);
 	perf_sample_deinit(&replay.sample);
-	pointees_deinit(&replay.pointees);
+	pointer_targets_deinit(&replay.pointer_targets);
 	intern_table_deinit(&replay.counters);
 	deferred_callchains_deinit(&replay.chains);
 	return replay.gaps;

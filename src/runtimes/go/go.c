@@ -23,7 +23,7 @@ static bool symbolize(const void *table, uint64_t address, uint64_t *function_st
 	if (!pclntab_find(table, address, &function) || !*function.name)
 		return false;
 	*function_start = function.start;
-	go_source_names(table, &function, address, names);
+	go_symbolize(table, &function, address, names);
 	return true;
 }
 

@@ -233,8 +233,8 @@ static struct symbolized_frame name_at(const struct pclntab *table,
 					  .line = (uint32_t)line };
 }
 
-void go_source_names(const struct pclntab *table, const struct go_function *function,
-		     uint64_t address, symbolized_frames *names)
+void go_symbolize(const struct pclntab *table, const struct go_function *function, uint64_t address,
+		  symbolized_frames *names)
 {
 	const uint64_t row_size = table->layout == GO_1_20 ? 16 : 20;
 	const uint64_t name_field = table->layout == GO_1_20 ? 4 : 12;

@@ -48,5 +48,5 @@ bool pclntab_find(const struct pclntab *table, uint64_t address, struct go_funct
 int64_t go_frame_size(const struct pclntab *table, const struct go_function *function,
 		      uint64_t address);
 /* Appends the function and all that is inlined at `address`. The text lives in the file. */
-void go_source_names(const struct pclntab *table, const struct go_function *function,
-		     uint64_t address, symbolized_frames *names);
+void go_symbolize(const struct pclntab *table, const struct go_function *function, uint64_t address,
+		  symbolized_frames *names);

@@ -80,7 +80,7 @@ static void find_unloads(struct jvm_cache *cache)
 	}
 }
 
-static void note_count(struct watched_count *count, uint64_t value)
+static void update_count(struct watched_count *count, uint64_t value)
 {
 	if (!count->since || value != count->value)
 		*count = (struct watched_count){ value, clock_now() };
@@ -101,8 +101,8 @@ void jvm_cache_watch(struct jvm_cache *cache)
 	if (cache->unloads_address &&
 	    !remote_memory_read(&jvm->memory, cache->unloads_address, &unloads, sizeof(unloads)))
 		return;
-	note_count(&cache->collections, collections);
-	note_count(&cache->unloads, unloads);
+	update_count(&cache->collections, collections);
+	update_count(&cache->unloads, unloads);
 	cache->watched_at = now;
 }
 

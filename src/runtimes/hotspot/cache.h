@@ -1,4 +1,4 @@
-/* What Sonde has learned of a JVM's code and methods, and for which moments it may be believed. */
+/* A cache of a JVM's code blobs and methods, each with the times for which it is valid. */
 #pragma once
 
 #include "base/map.h"

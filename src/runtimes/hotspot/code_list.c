@@ -120,8 +120,8 @@ static void end_line(struct lister *lister, uint64_t end)
 }
 
 /* The code from `start` on has the scope of `point`. */
-static void add_stretch(struct lister *lister, const struct blob *blob,
-			const struct code_point_entry *point, uint64_t start)
+static void add_range(struct lister *lister, const struct blob *blob,
+		      const struct code_point_entry *point, uint64_t start)
 {
 	LOCAL_BUFFER(name);
 
@@ -140,11 +140,11 @@ static void list_blob(struct lister *lister, const struct blob *blob)
 
 	lister->start = start;
 	for (size_t i = 0; lister->style.unfolding && i < blob->points.count; i++) {
-		add_stretch(lister, blob, &blob->points.items[i], start);
+		add_range(lister, blob, &blob->points.items[i], start);
 		start = blob->points.items[i].pc;
 	}
 	if (blob->kind >= BLOB_COMPILED)
-		add_stretch(lister, blob, NULL, start);
+		add_range(lister, blob, NULL, start);
 	else
 		buffer_append_text(&lister->name, blob->name.data);
 	end_line(lister, blob->end);

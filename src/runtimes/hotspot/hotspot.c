@@ -1,4 +1,4 @@
-/* Names the frames of HotSpot's generated code, and takes the walker through them. */
+/* The HotSpot runtime: symbolizes and unwinds the frames of a JVM's generated code. */
 #include <errno.h>
 
 #include "base/clock.h"
@@ -33,9 +33,9 @@ static bool get_ready(struct hotspot *hotspot, bool must_be_up)
 			      : 0;
 
 	if (failure == EPERM || failure == ENOSYS)
-		runtime_note_refusal(profile, hotspot->runtime.kind->language.title, failure);
+		runtime_warn_refusal(profile, hotspot->runtime.kind->language.title, failure);
 	else if (error && must_be_up && failure != ESRCH)
-		runtime_note_unknown(hotspot->runtime.services, hotspot->path, error->message,
+		runtime_warn_unknown(hotspot->runtime.services, hotspot->path, error->message,
 				     JVM_KNOWN_VERSIONS);
 	hotspot->has_given_up = error && must_be_up;
 	if (error_discard(error) || !code_heaps_read(&cache->jvm, &cache->heaps))

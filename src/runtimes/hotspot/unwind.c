@@ -1,8 +1,8 @@
 /*
  * A frame that has called another Java method is regular: compiled code has a frame of fixed size,
  * and the interpreter has a frame pointer. Any other may be half built, or a stub's with no stated
- * size. For those, each guess at the caller is checked by walking a few frames on from it: compiled
- * code lists its return addresses, and an interpreted frame must hold a method.
+ * size. For those, each guess at the caller is checked by unwinding a few frames on from it:
+ * compiled code lists its return addresses, and an interpreted frame must hold a method.
  */
 #include "runtimes/hotspot/unwind.h"
 
@@ -319,7 +319,8 @@ static bool leave_interpreter(struct search *search, struct place place,
 static bool leave_stub(struct search *search, struct place place, struct shape shape,
 		       struct generated_frame frame, struct place *caller)
 {
-	/* The call stub's frame is the first above native code, which the walker takes over again.
+	/* The call stub's frame is the first above native code, which the unwinder takes over
+	 * again.
 	 */
 	if (place.pc == search->unwinder->call_stub_return) {
 		*caller = caller_below(search, place.fp + 2 * WORD);

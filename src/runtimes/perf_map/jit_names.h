@@ -1,4 +1,4 @@
-/* Names one process's generated code from its perf map, or from its jitdump file. */
+/* Symbolizes one process's generated code from its perf map, or from its jitdump file. */
 #pragma once
 
 #include "model/id_visitor.h"
@@ -6,7 +6,7 @@
 
 struct jit_names;
 
-/* Notes where the process keeps its map, which can be learned only while it lives. */
+/* Records where the process keeps its map, which can be learned only while it lives. */
 struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct mapper mapper);
 /* Reads the map a last time first: some runtimes write it only as they exit. */
 void jit_names_destroy(struct jit_names *names);

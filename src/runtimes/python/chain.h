@@ -1,4 +1,4 @@
-/* The code that BPF steps along CPython's structures with, reading from a struct stack_copy. */
+/* Compiles bpf/chain.h for user space, where it reads CPython's structures from a stack_copy. */
 #pragma once
 
 #include "runtimes/python/bpf/abi.h"

@@ -1,4 +1,4 @@
-/* What the file of a CPython interpreter says about itself. */
+/* A CPython binary's version, global symbols and evaluation loop, from its ELF file. */
 #pragma once
 
 #include "runtimes/python/layout.h"

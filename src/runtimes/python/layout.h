@@ -1,4 +1,4 @@
-/* Where one version of CPython keeps what Sonde reads. A member that it lacks is 0. */
+/* Offsets in the structures of one CPython version. A member that it lacks is 0. */
 #pragma once
 
 #include "runtimes/python/bpf/abi.h"

@@ -1,6 +1,8 @@
 /*
+ * The CPython runtime: merges Python frames into the native stack.
+ *
  * CPython's frames lie in a chain of their own, and each call of the interpreter's loop runs one
- * stretch of that chain. So each stretch goes into the native stack just inside its loop's frame.
+ * segment of that chain. So each segment goes into the native stack just inside its loop's frame.
  * The native frames stay; views hide those that are interpreter internals.
  */
 #include <bpf/bpf.h>
@@ -42,7 +44,7 @@ struct python {
 	struct python_process process;
 	module_id module;
 	bool is_registered;
-	bool has_noted;
+	bool has_warned;
 	struct map codes; /* by identity */
 	size_t codes_size;
 	struct map states;
@@ -78,7 +80,7 @@ static struct runtime *create(struct runtime common, const struct mapping *mappi
 	struct error *unknown = python_interpreter_init(&interpreter, mapping->binary);
 
 	if (unknown) {
-		runtime_note_unknown(common.services, mapping->binary->path, unknown->message,
+		runtime_warn_unknown(common.services, mapping->binary->path, unknown->message,
 				     "CPython 3.8 to 3.14");
 		error_destroy(unknown);
 		return NULL;
@@ -241,8 +243,8 @@ static location_id locate(struct python *python, struct code *code,
 	return id;
 }
 
-/* Adds the stretch that starts at frame `next`, and returns where the following one starts. */
-static size_t add_stretch(struct python *python, size_t next, struct python_heap heap,
+/* Adds the segment that starts at frame `next`, and returns where the following one starts. */
+static size_t add_segment(struct python *python, size_t next, struct python_heap heap,
 			  const struct code **outermost)
 {
 	while (next < python->frames.count) {
@@ -284,13 +286,13 @@ static const struct code *merge(struct python *python, struct runtime_sample *sa
 {
 	const struct code *outermost = NULL;
 	id_vector native = *sample->locations;
-	size_t stretches = 0;
+	size_t segments = 0;
 	size_t next = 0;
 
 	vector_each(frame, &python->frames)
-		stretches += frame->is_entry != 0;
-	/* The innermost loop has no stretch while it starts or ends. */
-	bool skips_loop = !sample->cut && loops == stretches + 1;
+		segments += frame->is_entry != 0;
+	/* The innermost loop has no segment while it starts or ends. */
+	bool skips_loop = !sample->cut && loops == segments + 1;
 
 	python->merged.count = 0;
 	for (size_t i = 0; i < native.count; i++) {
@@ -299,7 +301,7 @@ static const struct code *merge(struct python *python, struct runtime_sample *sa
 			 */
 			do
 				next = skips_loop ? next
-						  : add_stretch(python, next, heap, &outermost);
+						  : add_segment(python, next, heap, &outermost);
 			while (loops == 1 && !sample->cut && !skips_loop &&
 			       next < python->frames.count);
 			skips_loop = false;
@@ -309,7 +311,7 @@ static const struct code *merge(struct python *python, struct runtime_sample *sa
 	}
 	/* They are known though the native stack is cut. */
 	while (sample->cut && next < python->frames.count)
-		next = add_stretch(python, next, heap, &outermost);
+		next = add_segment(python, next, heap, &outermost);
 	*sample->locations = python->merged;
 	python->merged = native;
 	return outermost;
@@ -348,11 +350,11 @@ static void read_frames_now(struct python *python, const struct raw_sample *raw,
 	if (raw->stack.memory && !services->memory.refusal) /* the thread stands still */
 		return;
 	services->hurried_at = raw->time;
-	if (python->has_noted)
+	if (python->has_warned)
 		return;
-	python->has_noted = true;
+	python->has_warned = true;
 	if (services->memory.refusal)
-		runtime_note_refusal(services->profile, python->runtime.kind->language.title,
+		runtime_warn_refusal(services->profile, python->runtime.kind->language.title,
 				     services->memory.refusal);
 	else
 		profile_add_metadata_once(

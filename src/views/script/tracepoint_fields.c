@@ -27,8 +27,8 @@
 struct printer {
 	const struct profile *profile;
 	struct tep_handle *tep;
-	struct tep_event **formats; /* by event; NULL until it is needed */
-	struct span pointees;	    /* of the record at hand */
+	struct tep_event **formats;  /* by event; NULL until it is needed */
+	struct span pointer_targets; /* of the record at hand */
 	uint8_t *record;
 	struct trace_seq text;
 };
@@ -43,13 +43,14 @@ static bool needs_printer(const struct tracepoint_fields *fields, const struct k
 static char *find_symbol(void *context, unsigned long long *address, char **module)
 {
 	const struct printer *printer = context;
-	struct cursor pointees = cursor_at(printer->pointees, 0);
+	struct cursor pointer_targets = cursor_at(printer->pointer_targets, 0);
 
 	*module = NULL;
-	for (struct pointee pointee; payload_take_pointee(&pointees, &pointee);) {
-		if (pointee.address == *address && !pointee.is_string) {
-			*address -= pointee.offset;
-			return (char *)pointee.text;
+	for (struct pointer_target pointer_target;
+	     payload_take_pointer_target(&pointer_targets, &pointer_target);) {
+		if (pointer_target.address == *address && !pointer_target.is_string) {
+			*address -= pointer_target.offset;
+			return (char *)pointer_target.text;
 		}
 	}
 	return NULL;
@@ -61,15 +62,16 @@ static void register_strings(struct tep_handle *tep, const struct tracepoint_fie
 	CLEANUP(map_deinit) struct map known = { 0 };
 
 	for (const struct kept_sample *kept = fields->next; kept < fields->end; kept++) {
-		struct cursor pointees =
-			cursor_at(kept->payload ? kept->payload->pointees : (struct span){ 0 }, 0);
+		struct cursor pointer_targets = cursor_at(
+			kept->payload ? kept->payload->pointer_targets : (struct span){ 0 }, 0);
 
-		for (struct pointee pointee; payload_take_pointee(&pointees, &pointee);) {
-			if (!pointee.is_string || !*pointee.text ||
-			    map_get(&known, pointee.address))
+		for (struct pointer_target pointer_target;
+		     payload_take_pointer_target(&pointer_targets, &pointer_target);) {
+			if (!pointer_target.is_string || !*pointer_target.text ||
+			    map_get(&known, pointer_target.address))
 				continue;
-			map_put(&known, pointee.address, tep);
-			tep_register_print_string(tep, pointee.text, pointee.address);
+			map_put(&known, pointer_target.address, tep);
+			tep_register_print_string(tep, pointer_target.text, pointer_target.address);
 		}
 	}
 }
@@ -116,7 +118,7 @@ static const char *print(struct printer *printer, const struct kept_sample *kept
 
 	if (!format)
 		return NULL;
-	printer->pointees = kept->payload->pointees;
+	printer->pointer_targets = kept->payload->pointer_targets;
 	memcpy(printer->record, kept->payload->raw.data, size);
 	trace_seq_reset(text);
 	if (!(format->flags & TEP_EVENT_FL_FAILED))

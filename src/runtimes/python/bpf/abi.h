@@ -74,7 +74,7 @@ struct python_frame {
 #define PYTHON_FRAMES_ADDRESS (1ULL << 63)
 #define PYTHON_HEADER_WORDS 32
 
-/* One walk along a thread's frames. */
+/* The capture of one thread's chain of frames. */
 struct python_capture {
 	__u64 next; /* the frame to read; not 0 at the end if the chain was broken or too long */
 	__u64 outermost;      /* the address of the last frame that had code */

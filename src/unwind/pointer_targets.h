@@ -9,15 +9,18 @@
 #include "unwind/resolver.h"
 
 /* All zeroes knows no strings. */
-struct pointees {
+struct pointer_targets {
 	struct map strings; /* by address */
 	struct arena texts;
 	struct buffer found;
 };
 
-void pointees_deinit(struct pointees *pointees);
+void pointer_targets_deinit(struct pointer_targets *pointer_targets);
 /* Takes the contents of tracefs's printk_formats. */
-void pointees_add_strings(struct pointees *pointees, struct span printk_formats);
+void pointer_targets_add_strings(struct pointer_targets *pointer_targets,
+				 struct span printk_formats);
 /* What a sample of an event with that sample_type holds. It is valid until the next call. */
-struct sample_payload pointees_make_payload(struct pointees *pointees, struct resolver *resolver,
-					    const struct raw_sample *raw, uint64_t sample_type);
+struct sample_payload pointer_targets_make_payload(struct pointer_targets *pointer_targets,
+						   struct resolver *resolver,
+						   const struct raw_sample *raw,
+						   uint64_t sample_type);
