@@ -18,7 +18,7 @@ static int compare_groups(const void *left, const void *right)
 	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->name, b->name);
 }
 
-static bool all_go_one_way(struct branch_group group)
+static bool has_one_branch(struct branch_group group)
 {
 	for (size_t i = 1; i < group.count; i++) {
 		if (next_name(&group.branches[i]) != next_name(group.branches))
@@ -45,7 +45,7 @@ void branches_split(struct branch_group parent, const struct frame_cache *cache,
 
 	groups->count = 0;
 	/* Most steps are along a chain, where all go the same way. */
-	if (!all_go_one_way(parent))
+	if (!has_one_branch(parent))
 		qsort(parent.branches, parent.count, sizeof(*parent.branches), compare_branches);
 	for (struct branch *branch = parent.branches; branch < end;) {
 		string_id name = next_name(branch);

@@ -29,9 +29,9 @@ static void arrange_streams(enum child_streams streams)
 
 static _Noreturn void run_when_released(int channel, char **command)
 {
-	char go;
+	char signal_byte;
 
-	if (read(channel, &go, 1) == 1) {
+	if (read(channel, &signal_byte, 1) == 1) {
 		execvp(command[0], command);
 		int failure = errno;
 

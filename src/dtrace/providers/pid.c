@@ -1,7 +1,7 @@
 /*
  * The pid provider: uprobes on a function's entry, its returns, and any of its instructions.
  *
- * The kernel's uretprobes replace the return address, which crashes Go when it moves a stack and
+ * The kernel's uretprobes replace the return address, which crashes a runtime that moves stacks and
  * ends a C++ program when it throws. Any process may load such code later, so Sonde always probes
  * the instructions that leave the function instead, and follows a tail call as tail_calls.c says.
  */
@@ -41,7 +41,7 @@ static void add_point(struct function *function, const char *name, struct d_poin
 			  "the kernel cannot probe that instruction safely; probe a later offset");
 }
 
-/* Go moves its stacks, so there the stack pointer says nothing about a call's depth. */
+/* Where stacks can move, the stack pointer says nothing about a call's depth. */
 static struct operand frame_of(const struct function *function)
 {
 	return function->binary->convention->stacks.can_move ? (struct operand){ 0 }
