@@ -4,6 +4,9 @@
  *finds them in a raw sample's `runtimes`. All programs share the maps whose names start with
  *"NAME_".
  *
+ * A chain of calls has 512 bytes of stack, and Linux 6.1 rounds each frame up to 32. So a hook with
+ * large variables must be __noinline, or they would count against every other hook too.
+ *
  * `stacks`, in NAME/bpf/stacks.h, is for a runtime that runs code on stacks of its own:
  *
  *	int NAME_find_stacks(struct NAME_stacks *, struct thread_stacks *, __u64 thread_pointer,

@@ -83,9 +83,8 @@ static __always_inline int is_on_stack(const struct goroutine *goroutine, __u64 
 
 /* The goroutine's stack and the system stack. The latter only if it is in use, or C has called
  * back. */
-static __always_inline int go_find_stacks(struct go_stacks *found, struct thread_stacks *stacks,
-					  __u64 thread_pointer,
-					  const struct kernel_registers *registers)
+static __noinline int go_find_stacks(struct go_stacks *found, struct thread_stacks *stacks,
+				     __u64 thread_pointer, const struct kernel_registers *registers)
 {
 	__u64 sp = stacks->native.sp;
 	struct go_thread go = { 0 };
