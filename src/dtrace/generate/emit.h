@@ -60,7 +60,7 @@ struct d_emitter {
 	uint32_t action_number;
 	d_label on_fault;
 	bool may_fault;
-	/* The statement assigns midway, so values that are read must be copied. */
+	/* Whether the statement assigns midway, so that what is read must be copied. */
 	bool may_change_variables;
 };
 

@@ -12,7 +12,7 @@ struct traced_user {
 	int pools;		 /* the user's POOL_FOLDER, or -1 */
 	uint64_t shared_control; /* the inode of the control file that has root's rule table */
 	struct counters_file counters;
-	/* From the counters to each sink. */
+	/* The losses that have been passed from `counters` to each sink. */
 	uint64_t passed_losses[MOST_CHANNELS][LOSS_CAUSE_COUNT];
 };
 
