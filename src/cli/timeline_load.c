@@ -56,6 +56,14 @@ static void keep_warning(void *context, const char *text)
 	profile_add_metadata(context, METADATA_WARNING, "%s", text);
 }
 
+static struct sample_sink sink_for(const struct timeline_load *load, struct loaded_input *input)
+{
+	struct sample_sink sink = loaded_input_sink(input);
+
+	sink.wants_operands = load->is_for_page;
+	return sink;
+}
+
 static struct error *read_one(struct timeline_load *load)
 {
 	struct profile_reader *reader = load->reader;
@@ -64,7 +72,7 @@ static struct error *read_one(struct timeline_load *load)
 	loaded_input_init(&loaded_input, &reader->profile);
 	TRY(profile_reader_open(reader));
 	message_set_hook(keep_warning, &reader->profile);
-	struct error *error = profile_reader_import(reader, loaded_input_sink(&loaded_input));
+	struct error *error = profile_reader_import(reader, sink_for(load, &loaded_input));
 
 	message_set_hook(NULL, NULL);
 	TRY(error);
@@ -161,7 +169,7 @@ struct error *timeline_load_record(struct timeline_load *load, const struct reco
 	CLEANUP(loaded_input_deinit) struct loaded_input loaded_input;
 
 	loaded_input_init(&loaded_input, &load->reader->profile);
-	TRY(recorder_run(options, loaded_input.profile, NULL, loaded_input_sink(&loaded_input),
+	TRY(recorder_run(options, loaded_input.profile, NULL, sink_for(load, &loaded_input),
 			 status));
 	add_loaded_input(load, "the recording", &loaded_input);
 	return finish(load);

@@ -185,6 +185,7 @@ struct sample_sink {
 	void (*accept_totals)(void *context, const struct thread_totals *totals);
 	/* NULL in one that has no use for traced events. */
 	void (*accept_event)(void *context, const struct trace_event *event);
+	bool wants_operands; /* in each of those */
 	/* If not NULL, it takes the place of `accept` for a sample that has a payload. */
 	void (*accept_with_payload)(void *context, const struct sample *sample,
 				    const struct sample_payload *payload);

@@ -182,6 +182,7 @@ struct timeline_event {
 	uint32_t class;
 	uint32_t stack; /* 0 if none was taken */
 	label_set_id labels;
+	string_id operands; /* as in struct trace_event; or 0 */
 };
 
 typedef VECTOR(struct timeline_sample) timeline_sample_vector;

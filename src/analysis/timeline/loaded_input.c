@@ -42,7 +42,8 @@ static void keep_event(void *context, const struct trace_event *event)
 
 	vector_push(&loaded_input->events,
 		    { event->time, loaded_input->values.count, event->class, event->cpu,
-		      event->thread, event->stack, event->labels, event->cut != CUT_NONE });
+		      event->thread, event->stack, event->labels, event->cut != CUT_NONE,
+		      strings_intern(&profile->strings, event->operands) });
 	for (const struct trace_value *value = event->values; count--; value++)
 		vector_push(&loaded_input->values,
 			    value->text ? strings_intern_sized(&profile->strings, value->text,

@@ -16,6 +16,7 @@ struct kept_event {
 	stack_id stack;
 	label_set_id labels;
 	bool is_cut;
+	string_id operands;
 };
 
 struct loaded_input {

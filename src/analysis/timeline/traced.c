@@ -128,7 +128,8 @@ void copy_trace(struct timeline_builder *builder)
 		vector_push(&timeline->events,
 			    { builder_moment(builder, event->time, event->thread, event->cpu),
 			      copy_values(&copier, event), copier.first_class + event->class, stack,
-			      label_copier_copy(&builder->labels, event->labels) });
+			      label_copier_copy(&builder->labels, event->labels),
+			      (string_id)copy_value(&copier, VALUE_TEXT, event->operands) });
 		builder->input->events++;
 	}
 	copy_slices(&copier);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "formats/ctf/json.h"
 #include "formats/ctf/known_events.h"
+#include "formats/ctf/operands.h"
 #include "formats/ctf/reader.h"
 #include "formats/ctf/sched_events.h"
 #include "formats/ctf/symbolize.h"
@@ -268,6 +269,9 @@ static void read_events(const struct import *import, struct ctf_reader *reader,
 		profile->end_time = MAX(profile->end_time, converted.time);
 		if (recorded)
 			recorded_trace_join(recorded, profile, &converted);
+		if (import->sink.wants_operands)
+			converted.operands =
+				ctf_list_operands(&importer.text, event, profile, &converted);
 		import->sink.accept_event(import->sink.context, &converted);
 	}
 	struct ctf_losses losses = ctf_reader_losses(reader);

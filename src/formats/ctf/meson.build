@@ -6,6 +6,7 @@ sources += files(
   'json.c',
   'known_events.c',
   'metadata.c',
+  'operands.c',
   'packets.c',
   'pid_table.c',
   'reader.c',

@@ -11,7 +11,8 @@ page_sources = [files('page/page.html', 'page/page.css')]
 foreach module : [
   'enums', 'page_data', 'format', 'dom', 'values', 'rows', 'data', 'state', 'selection', 'weights',
   'branches', 'colours', 'canvas', 'table', 'flame_layout', 'flame_view', 'function_view',
-  'source_view', 'span_view', 'causes', 'wait_view', 'event_filter', 'event_view', 'about_view',
+  'source_view', 'span_view', 'causes', 'wait_view', 'filter_operands', 'filter_parser',
+  'filter_evaluator', 'filter_terms', 'event_filter', 'event_view', 'about_view',
   'lanes', 'picking', 'details', 'shares', 'lane_painter', 'timeline_painter', 'timeline_view',
   'toolbar', 'banner', 'main',
 ]

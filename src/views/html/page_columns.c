@@ -131,6 +131,7 @@ static void append_trace(struct buffer *out, const struct timeline *timeline)
 	vector_each(slice, &timeline->slices)
 		append_values(out, timeline, slice->class, slice->first_value);
 	MOMENTS(out, &timeline->events);
+	COLUMN(out, &timeline->events, row->operands);
 	COLUMN(out, &timeline->events, row->class);
 	vector_each(event, &timeline->events)
 		append_values(out, timeline, event->class, event->first_value);

@@ -1,92 +1,126 @@
-// The event table's filter. Every term must hold: `word`, `-word`, or `field=value` with one of
-// = != < <= > >= and ~ for "contains". `event`, `thread`, `tid` and `cpu` work as fields too.
-import { ENUM } from "./enums.js";
-import { valueOf, valueText } from "./values.js";
+// Decides what the text in the filter box means. In this order, it is
+//
+// 1. words to search for, if it has no operator: `timeout -"GET /"`;
+// 2. an expression of `trace view --filter`, if it is one and all its names are known;
+// 3. terms that must all hold, each a word, an expression, or a search in one field: `path~order`;
+// 4. wrong, with the error that the command line gives.
+//
+// So an expression with an operator means the same here as there. No text is silently ignored.
+import { Evaluator, unknownName } from "./filter_evaluator.js";
+import { anyEventHas } from "./filter_operands.js";
+import { FilterError, parseExpression } from "./filter_parser.js";
+import { asNumber, searchField, searchWord, shownAsText } from "./filter_terms.js";
 
 /** @typedef {import("./data.js").Data} Data */
-/** @typedef {import("./values.js").Value} Value */
-/** @typedef {(row: number) => boolean} Test */
+/** @typedef {import("./filter_evaluator.js").Test} Test */
+/** @typedef {import("./filter_parser.js").Message} Message */
+/** @typedef {Message} Term Its text and its place */
 
-/** @type {Record<string, (a: Value, b: Value) => boolean>} */
-const COMPARISONS = {
-  // A number and a bigint can be equal, and still not the same.
-  "=": (a, b) => a <= b && a >= b,
-  "!=": (a, b) => !(a <= b && a >= b),
-  "<": (a, b) => a < b,
-  "<=": (a, b) => a <= b,
-  ">": (a, b) => a > b,
-  ">=": (a, b) => a >= b,
-  "~": (a, b) => `${a}`.toLowerCase().includes(`${b}`.toLowerCase()),
-};
+const TERM = /-?[\w$.[\]]+\s*(?:!=|[<>=]=?|~)\s*(?:"[^"]*"?|\S*)|(?:[^\s"]|"[^"]*"?)+/g;
+const WORD = /^(?:[^"=<>!&|^~()[\]$]|"[^"]*")+$/;
+const COMPARISON = /^([a-z_]\w*)\s*(!=|[<>=]=?|~)\s*("[^"]*"|(?![=<>])(?:(?!&&|\|\|)[^"])*)$/i;
+// Between other terms, these show that an expression was meant.
+const ARITHMETIC = /^[-+*/%]$/;
+const CONJUNCTION = /^(and|or|not)$/i;
 
-/** @param {string} text */
-function asNumber(text) {
-  if (!/^(-?\d+|0x[\da-f]+)$/i.test(text)) return text ? Number(text) : NaN;
-  return Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text);
+const unquoted = (/** @type {string} */ text) => text.replace(/"/g, "");
+
+/** @template T @param {() => T} compile @returns {T | FilterError} */
+function attempt(compile) {
+  try {
+    return compile();
+  } catch (error) {
+    if (error instanceof FilterError) return error;
+    throw error;
+  }
 }
 
-/**
- * @param {Data} data @param {string} name @param {string} operator @param {string} wanted
- * @returns {Test}
- */
-function compareField(data, name, operator, wanted) {
-  const { events } = data;
-  const number = operator === "~" ? wanted : asNumber(wanted);
-  const places = data.classes.map(({ fields }) => fields.findIndex((field) => field.name === name));
-  /** @type {Map<string, (row: number) => Value>} */
-  const builtIns = new Map();
-  builtIns.set("event", (row) => data.classes[events.class[row]].name);
-  builtIns.set("thread", (row) => data.header.lanes[data.laneOf[events.thread[row]]].name);
-  builtIns.set("tid", (row) => data.header.lanes[data.laneOf[events.thread[row]]].tid);
-  builtIns.set("cpu", (row) => events.cpu[row]);
-  const builtIn = builtIns.get(name);
-  const compare = COMPARISONS[operator];
-  return (row) => {
-    const place = places[events.class[row]];
-    if (place < 0 && !builtIn) return false;
-    const value = place < 0 && builtIn ? builtIn(row) : valueOf(data, events, row, place);
-    if (operator === "~" && place >= 0)
-      return compare(valueText(value, data.classes[events.class[row]].fields[place].kind), wanted);
-    return compare(value, typeof value === "string" ? wanted : number);
+/** @param {Data} data @param {string} filter @param {{start: number, end: number}} part */
+function compileExpression(data, filter, { start, end }) {
+  return attempt(() => new Evaluator(data, parseExpression(filter.slice(0, end), start)));
+}
+
+/** @param {Data} data @param {Term} term @param {boolean} isAmongWords @returns {Test} */
+function compileWord(data, term, isAmongWords) {
+  const word = term.text;
+  const text = !isAmongWords
+    ? "this is searched for as a word"
+    : /^\w[\w.]*$/.test(word) && anyEventHas(data, word)
+    ? `this is searched for as a word; to test the field, compare it, as in ${word} != 0`
+    : "";
+  return {
+    passes: searchWord(data, unquoted(word)),
+    remark: () => (text ? { ...term, text } : null),
   };
 }
 
-/** @param {Data} data @param {string} word @returns {Test} */
-function findWord(data, word) {
-  const { events, classes } = data;
-  const wanted = word.toLowerCase();
-  const has = (/** @type {string} */ text) => text.toLowerCase().includes(wanted);
-  const inClass = classes.map(({ name }) => has(name));
-  const inThread = data.header.threads.map((_, thread) => has(data.threadName(thread)));
-  const mayBeNumber = /^[-\d]/.test(word);
-  return (row) =>
-    inClass[events.class[row]] ||
-    inThread[events.thread[row]] ||
-    classes[events.class[row]].fields.some(({ kind }, place) => {
-      if (kind >= ENUM.VALUE_TEXT) return has(`${valueOf(data, events, row, place)}`);
-      return mayBeNumber && valueText(valueOf(data, events, row, place), kind) === wanted;
-    });
+/**
+ * @param {Data} data @param {string} filter @param {Term} term
+ * @returns {Test | FilterError | null} null if the term is no comparison of a name with a value
+ */
+function compileComparison(data, filter, term) {
+  const expression = compileExpression(data, filter, term);
+  if (!(expression instanceof FilterError)) return expression;
+  const [, name, operator, value] = COMPARISON.exec(term.text) || [];
+  if (!name) return null;
+  const isSearch = operator === "=" || operator === "~";
+  const kinds = shownAsText(data, name);
+  if (operator === "==" || !(isSearch || kinds.includes(true))) return expression;
+  const { start, end } = term;
+  if (!kinds.length)
+    return unknownName(data, { kind: "field", name, index: -1, start, end: start + name.length });
+  const place = { start: end - value.length, end };
+  if (!value) return new FilterError("expected a value", place);
+  if (operator === "=" && !kinds.includes(true) && Number.isNaN(asNumber(unquoted(value))))
+    return new FilterError(`expected a number, since ${name} is one`, place);
+  return {
+    passes: searchField(data, name, operator, unquoted(value)),
+    remark: () => (isSearch ? null : { ...place, text: "this is taken as a string" }),
+  };
 }
 
-/** @param {Data} data @param {string} term @returns {Test} */
-function compileTerm(data, term) {
-  const unquote = (/** @type {string} */ part) => part.replace(/"/g, "");
-  if (/^-\D/.test(term)) {
-    const test = compileTerm(data, term.slice(1));
-    return (row) => !test(row);
+/**
+ * @param {Data} data @param {string} filter @param {Term} term @param {boolean} isAmongWords
+ * @returns {Test | FilterError | null}
+ */
+function compileTerm(data, filter, term, isAmongWords) {
+  if (/^-\D/.test(term.text)) {
+    const rest = { text: term.text.slice(1), start: term.start + 1, end: term.end };
+    const test = compileTerm(data, filter, rest, isAmongWords);
+    if (!test || test instanceof FilterError) return test;
+    return { passes: (row) => !test.passes(row), remark: () => test.remark() };
   }
-  const comparison = /^(\w+)\s*(!=|<=|>=|==?|[<>~])\s*(.*)$/.exec(term);
-  if (!comparison) return findWord(data, unquote(term));
-  const [, name, operator, wanted] = comparison;
-  // One that is still being typed holds for all.
-  return wanted
-    ? compareField(data, name, operator === "==" ? "=" : operator, unquote(wanted))
-    : () => true;
+  if (!WORD.test(term.text)) return compileComparison(data, filter, term);
+  if (!isAmongWords && CONJUNCTION.test(term.text)) return null;
+  return compileWord(data, term, isAmongWords);
 }
 
-/** @param {Data} data @param {string} text @returns {Test} */
-export function compileFilter(data, text) {
-  const terms = text.match(/-?\w+\s*(?:!=|[<>=]=?|~)\s*(?:"[^"]*"?|\S*)|(?:[^\s"]|"[^"]*"?)+/g);
-  const tests = (terms || []).map((term) => compileTerm(data, term));
-  return (row) => tests.every((test) => test(row));
+/** @param {Data} data @param {string} filter @returns {(Test | FilterError)[]} */
+function compileParts(data, filter) {
+  const terms = [...filter.matchAll(TERM)].map(({ 0: text, index = 0 }) => ({
+    text,
+    start: index,
+    end: index + text.length,
+  }));
+  const hasArithmetic = terms.length > 1 && terms.some(({ text }) => ARITHMETIC.test(text));
+  const areWords = !hasArithmetic && terms.every(({ text }) => WORD.test(text));
+  const whole = areWords ? null : compileExpression(data, filter, { start: 0, end: filter.length });
+  if (whole && (hasArithmetic || !(whole instanceof FilterError))) return [whole];
+  const parts = terms.flatMap((term) => compileTerm(data, filter, term, areWords) || []);
+  return whole && parts.length < terms.length ? [whole] : parts;
+}
+
+/**
+ * `fault` is the first error. A part that has an error holds for every event.
+ * @param {Data} data @param {string} filter @returns {Test & {fault: Message | null}}
+ */
+export function compileFilter(data, filter) {
+  const parts = compileParts(data, filter);
+  const tests = parts.flatMap((part) => (part instanceof FilterError ? [] : [part]));
+  const [fault = null] = parts.flatMap((part) => (part instanceof FilterError ? [part] : []));
+  return {
+    fault,
+    passes: (row) => tests.every((test) => test.passes(row)),
+    remark: () => tests.map((test) => test.remark()).find(Boolean) || null,
+  };
 }

@@ -197,7 +197,7 @@ function readTables(read) {
       isUnfinished: read.bytesColumn(),
       ...read.fields(),
     },
-    events: { ...read.moments(), ...read.fields() },
+    events: { ...read.moments(), operands: read.ids(), ...read.fields() },
   };
 }
 
