@@ -111,8 +111,8 @@ static void compile_field(struct compiler *compiler)
 	if (!isalpha((unsigned char)*compiler->rest) && *compiler->rest != '_')
 		fail(compiler,
 		     "expected a field, $ctx.NAME, a number or a string in double quotes");
-	while (isalnum((unsigned char)*compiler->rest) || *compiler->rest == '_' ||
-	       *compiler->rest == '.')
+	while (!compiler->fault && (isalnum((unsigned char)*compiler->rest) ||
+				    *compiler->rest == '_' || *compiler->rest == '.'))
 		buffer_append(&name, compiler->rest++, 1);
 	if (accept(compiler, "[")) {
 		const char *start = compiler->rest;
