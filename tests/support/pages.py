@@ -12,8 +12,8 @@ from selenium.webdriver.common.by import By
 FOLD = """
 const tree = sonde.views.get("flame").tree, lines = [], left = [[tree.root, ""]];
 while (left.length) {
-    const [branch, path] = left.pop(), children = tree.childrenOf(branch);
-    lines.push([path.slice(1), children.reduce((own, child) => own - child.now, branch.now)]);
+    const [node, path] = left.pop(), children = tree.childrenOf(node);
+    lines.push([path.slice(1), children.reduce((own, child) => own - child.now, node.now)]);
     for (const child of children) left.push([child, `${path};${tree.nameOf(child)}`]);
 }
 return lines.filter(([, own]) => Math.abs(own) > 1e-3);
@@ -75,10 +75,10 @@ class Page:
         """Those that are laid out, with the colour that the canvas has in the middle of each."""
         return self.script(
             """const view = sonde.views.get("flame"), pen = view.canvas.getContext("2d");
-            return view.rows.flat().map(({ branch, x, width }) => {
-                const y = view.topOf(branch.depth) - view.scroller.scrollTop;
+            return view.rows.flat().map(({ node, x, width }) => {
+                const y = view.topOf(node.depth) - view.scroller.scrollTop;
                 const colour = [...pen.getImageData(x + width / 2, y, 1, 1).data];
-                return { name: view.tree.nameOf(branch), x, y, width, colour };
+                return { name: view.tree.nameOf(node), x, y, width, colour };
             })"""
         )
 
@@ -98,8 +98,8 @@ class Page:
 
     def tracks(self):
         return self.script(
-            """return sonde.timeline.tracks.map(({ kind, label, note, top }) =>
-                ({ kind, label, note, top }))"""
+            """return sonde.timeline.tracks.map(({ kind, label, idLabel, top }) =>
+                ({ kind, label, idLabel, top }))"""
         )
 
     def x_of(self, time):

@@ -92,7 +92,7 @@ def test_dragging_and_clicking_select_what_the_filters_would(browser):
 
     track = next(track for track in page.tracks() if track["label"] == "split")
     page.mouse("#lanes canvas", 40, track["top"] + 8).click().perform()
-    expected = fold(PLAIN, "--time", time, "--tid", track["note"])
+    expected = fold(PLAIN, "--time", time, "--tid", track["idLabel"])
     assert page.stacks() == expected.counts and expected.total
 
     page["#tab-functions"].click()
@@ -129,7 +129,7 @@ def test_the_lanes_show_states_spans_counters_and_arrows(browser):
     page.type("4")
     page["#spans"].send_keys(Keys.ENTER)
     tid = page.rows("#spans")[0][2].split()[1]
-    top = next(track["top"] for track in page.tracks() if track["note"] == tid)
+    top = next(track["top"] for track in page.tracks() if track["idLabel"] == tid)
     top -= page.script("return sonde.timeline.scroller.scrollTop")
     middle = sum(page.state("view")) / 2
     assert page.lane_colour(middle, top + 4) == [0xF2, 0x69, 0x5F, 255]

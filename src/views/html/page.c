@@ -8,7 +8,7 @@
 #include "views/html/page_data.h"
 
 #define TITLE_MARK "@TITLE@"
-#define PAYLOAD_MARK "@PAYLOAD@"
+#define DATA_MARK "@DATA@"
 /* Higher levels take twice as long, and save a twentieth. */
 #define COMPRESSION_LEVEL 4
 
@@ -32,12 +32,12 @@ static void append_base64(struct output *output, struct span bytes)
 }
 
 /* In base64, no name in it can end the element that holds it. */
-static void append_payload(struct output *output, const struct buffer *payload)
+static void append_compressed(struct output *output, const struct buffer *data)
 {
-	uLongf size = compressBound(payload->size);
+	uLongf size = compressBound(data->size);
 	AUTO_FREE uint8_t *packed = NEW_ARRAY(uint8_t, size);
 
-	compress2(packed, &size, (const Bytef *)payload->data, payload->size, COMPRESSION_LEVEL);
+	compress2(packed, &size, (const Bytef *)data->data, data->size, COMPRESSION_LEVEL);
 	append_base64(output, (struct span){ packed, size });
 }
 
@@ -69,17 +69,17 @@ struct page_sources page_write(struct timeline *timeline, const struct page_styl
 {
 	string_id title = choose_title(timeline, style->flame.title);
 	struct buffer *out = &output->pending;
-	LOCAL_BUFFER(payload);
+	LOCAL_BUFFER(data);
 
 	timeline_reduce(timeline, style->limit ? style->limit : PAGE_LIMIT);
-	struct page_sources sources = page_data_append_header(&payload, timeline, style, title);
+	struct page_sources sources = page_data_append_header(&data, timeline, style, title);
 
-	page_data_append_columns(&payload, timeline, style);
+	page_data_append_tables(&data, timeline, style);
 	const char *rest = copy_until(out, (const char *)embedded_page_html.data, TITLE_MARK);
 
 	text_append_xml(out, timeline_text(timeline, title));
-	rest = copy_until(out, rest, PAYLOAD_MARK);
-	append_payload(output, &payload);
+	rest = copy_until(out, rest, DATA_MARK);
+	append_compressed(output, &data);
 	buffer_append_text(out, rest);
 	return sources;
 }

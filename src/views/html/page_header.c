@@ -29,10 +29,10 @@ static void add_style(struct json *json, struct timeline *timeline, const struct
 	json_close(json, '}');
 }
 
-static void add_remarks(struct json *json, const struct timeline *timeline,
-			const struct timeline_input *input)
+static void add_metadata_and_notes(struct json *json, const struct timeline *timeline,
+				   const struct timeline_input *input)
 {
-	json_open(json, "facts", '[');
+	json_open(json, "metadata", '[');
 	vector_each(entry, &input->metadata) {
 		json_open(json, NULL, '[');
 		json_text(json, NULL, timeline_text(timeline, entry->key));
@@ -69,7 +69,7 @@ static void add_inputs(struct json *json, const struct timeline *timeline)
 		json_unsigned(json, "lost", input->lost);
 		json_unsigned(json, "judgedStacks", input->judged_stacks);
 		json_unsigned(json, "cutStacks", input->cut_stacks);
-		add_remarks(json, timeline, input);
+		add_metadata_and_notes(json, timeline, input);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

@@ -8,7 +8,7 @@
 #define LINES_AROUND 3
 #define LONGEST_LINE 240
 
-struct inclusion {
+struct source_writer {
 	struct json *json;
 	int root;
 	text_vector shown; /* paths; in the end NULL follows them */
@@ -47,22 +47,22 @@ static bool add_lines(struct json *json, const char *path, int fd, const uint64_
 	return is_open;
 }
 
-static void add_file(struct inclusion *inclusion, const char *path, const uint64_t *places,
+static void add_file(struct source_writer *writer, const char *path, const uint64_t *places,
 		     size_t count)
 {
-	AUTO_CLOSE int fd = source_file_open(inclusion->root, path);
+	AUTO_CLOSE int fd = source_file_open(writer->root, path);
 
 	if (fd < 0)
 		return;
 	if (!trust_sudo_user_may_read(fd)) {
-		inclusion->withheld++;
-	} else if (add_lines(inclusion->json, path, fd, places, count)) {
+		writer->withheld++;
+	} else if (add_lines(writer->json, path, fd, places, count)) {
 		output_permissions_add_file(fd);
-		vector_push(&inclusion->shown, path);
+		vector_push(&writer->shown, path);
 	}
 }
 
-static void add_files(struct inclusion *inclusion, const struct timeline *timeline)
+static void add_files(struct source_writer *writer, const struct timeline *timeline)
 {
 	AUTO_FREE bool *is_used = NEW_ARRAY(bool, timeline->frames.count);
 	LOCAL_VECTOR(uint64_t, places);
@@ -78,37 +78,37 @@ static void add_files(struct inclusion *inclusion, const struct timeline *timeli
 	vector_sort(&places, compare_leading_u64);
 	for (size_t first = 0, end; first < places.count; first = end) {
 		end = vector_upper_bound(&places, places.items[first] | UINT32_MAX);
-		add_file(inclusion, timeline_text(timeline, (string_id)(places.items[first] >> 32)),
+		add_file(writer, timeline_text(timeline, (string_id)(places.items[first] >> 32)),
 			 places.items + first, end - first);
 	}
 }
 
-static void add_warnings(struct inclusion *inclusion, const source_warnings *warnings)
+static void add_warnings(struct source_writer *writer, const source_warnings *warnings)
 {
 	vector_each(warning, warnings) {
 		LOCAL_BUFFER(path);
 
 		text_append_printable(&path, warning->path);
-		if (text_is_any(buffer_text(&path), inclusion->shown.items))
-			json_text(inclusion->json, buffer_text(&path), warning->text);
+		if (text_is_any(buffer_text(&path), writer->shown.items))
+			json_text(writer->json, buffer_text(&path), warning->text);
 	}
 }
 
 struct page_sources page_data_add_sources(struct json *json, const struct timeline *timeline,
 					  const struct page_style *style)
 {
-	struct inclusion inclusion = { json, .root = style->source_root };
+	struct source_writer writer = { json, .root = style->source_root };
 
 	json_open(json, "sources", '{');
 	if (!style->hides_source)
-		add_files(&inclusion, timeline);
+		add_files(&writer, timeline);
 	json_close(json, '}');
-	struct page_sources sources = { (unsigned)inclusion.shown.count, inclusion.withheld };
+	struct page_sources sources = { (unsigned)writer.shown.count, writer.withheld };
 
-	vector_push(&inclusion.shown, NULL);
+	vector_push(&writer.shown, NULL);
 	json_open(json, "sourceWarnings", '{');
-	add_warnings(&inclusion, &style->source_warnings);
+	add_warnings(&writer, &style->source_warnings);
 	json_close(json, '}');
-	vector_deinit(&inclusion.shown);
+	vector_deinit(&writer.shown);
 	return sources;
 }

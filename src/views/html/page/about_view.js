@@ -30,9 +30,9 @@ export class AboutView {
     this.element = make(
       "div",
       { id: "about", tabindex: 0 },
-      ...inputs.flatMap(({ name, facts, notes }) => [
+      ...inputs.flatMap(({ name, metadata, notes }) => [
         make("h2", {}, name),
-        definitions(facts),
+        definitions(metadata),
         bullets(notes.map((note) => note.text)),
       ]),
       reductions.length > 0 && make("h2", {}, "Reduced detail"),

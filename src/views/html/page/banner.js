@@ -17,12 +17,12 @@ function sumOf(data, key) {
 
 /** @param {Data} data */
 function describeContent(data) {
-  const facts = new Map(data.header.inputs.length > 1 ? [] : data.header.inputs[0].facts);
+  const metadata = new Map(data.header.inputs.length > 1 ? [] : data.header.inputs[0].metadata);
   const amounts = /** @type {const} */ (["samples", "waits", "events"])
     .filter((key) => sumOf(data, key))
     .map((key) => counted(sumOf(data, key), key.slice(0, -1)));
   const length = data.hasTimes && formatLength(data.end - data.start);
-  const parts = [length, amounts.join(", "), facts.get("hostname"), facts.get("captured on")];
+  const parts = [length, amounts.join(", "), metadata.get("hostname"), metadata.get("captured on")];
   return parts.filter(Boolean).join(" · ");
 }
 

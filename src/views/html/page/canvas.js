@@ -50,7 +50,7 @@ export function pointIn(event, element) {
 }
 
 /**
- * Scrolls no further than it takes to show a stretch.
+ * Scrolls no further than it takes to show an interval.
  * @param {HTMLElement} scroller @param {number} top @param {number} height
  */
 export function scrollToShow(scroller, top, height) {

@@ -104,7 +104,7 @@ export function hottestCode(data, { lane, from, to }) {
   const selection = new Selection(data, { ...EVERYTHING, lanes: [lane], range: [from, to] });
   const weights = weigh(data, selection, measure);
   let stack = 0;
-  weights.own.forEach((weight, id) => weight > weights.own[stack] && (stack = id));
+  weights.self.forEach((weight, id) => weight > weights.self[stack] && (stack = id));
   if (!stack) return null;
   stack = callerIn(data, stack) || stack;
   const id = data.functionOf[stack];

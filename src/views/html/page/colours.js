@@ -28,7 +28,7 @@ const REASON_COLOURS = [
 ];
 
 /**
- * @param {import("./page_data.js").Header} header
+ * @param {import("./data_reader.js").Header} header
  * @param {string} state RUNNING, RUNNABLE, or the name of a wait reason
  */
 export function stateColour({ reasons }, state) {

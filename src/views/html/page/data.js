@@ -2,8 +2,8 @@
 import { ENUM } from "./enums.js";
 import { NO_ROWS, groupRows } from "./rows.js";
 
-/** @typedef {import("./page_data.js").Header} Header */
-/** @typedef {import("./page_data.js").Tables} Tables */
+/** @typedef {import("./data_reader.js").Header} Header */
+/** @typedef {import("./data_reader.js").Tables} Tables */
 
 const CPUS_OF_A_MACHINE = 65536;
 
@@ -39,7 +39,7 @@ export class Data {
       const caller = this.stacks.caller[stack];
       this.endOf[caller] = Math.max(this.endOf[caller], this.endOf[stack]);
     }
-    this.metNamesake = this.findNamesakesThatMet();
+    this.ambiguousFunctions = this.findAmbiguousFunctions();
     const { waits, laneOf } = this;
     this.waitsByLane = groupRows(waits.count, (row) => laneOf[waits.thread[row]]);
   }
@@ -93,10 +93,10 @@ export class Data {
    */
   nameUnderThread(id) {
     const { name, nameInLibrary } = this.functions;
-    return this.strings[this.metNamesake.has(id) ? name[id] : nameInLibrary[id]];
+    return this.strings[this.ambiguousFunctions.has(id) ? name[id] : nameInLibrary[id]];
   }
 
-  findNamesakesThatMet() {
+  findAmbiguousFunctions() {
     const { name, nameInLibrary } = this.functions;
     const contested = new Set(nameInLibrary.filter((short, id) => short !== name[id]));
     /** @type {Set<number>} */
@@ -152,7 +152,7 @@ export class Data {
 
   /**
    * A row's CPU, as a number that no other machine's has; or -1.
-   * @param {import("./page_data.js").Moments} table @param {number} row
+   * @param {import("./data_reader.js").Moments} table @param {number} row
    */
   cpuOf({ cpu, thread }, row) {
     return cpu[row] < 0 ? -1 : this.machineOf[thread[row]] * CPUS_OF_A_MACHINE + cpu[row];

@@ -11,19 +11,19 @@ import {
 import { stateColour } from "./colours.js";
 import { announce, button, byId, definitions, make, refill, swatch } from "./dom.js";
 import { ENUM } from "./enums.js";
+import { fieldsOf, fieldsText } from "./field_values.js";
 import { counted, formatAmount, formatCount, formatLength, formatShare } from "./format.js";
 import { formatTime } from "./format.js";
-import { describePick } from "./picking.js";
+import { describePick } from "./hit_testing.js";
 import { rowsWhere, summarize } from "./rows.js";
 import { pickedItem, revealing } from "./selection.js";
-import { fieldsOf, fieldsText } from "./values.js";
 
 /** @typedef {import("./main.js").Context} Context */
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {import("./dom.js").Child} Child */
 /** @typedef {import("./causes.js").Interval} Interval */
 
-const FRAMES_IN_SIGHT = 6;
+const VISIBLE_FRAMES = 6;
 const MOST_FRAMES = 200;
 
 /** @param {Data} data @param {number} stack */
@@ -58,8 +58,8 @@ function stackList(data, innermost, id) {
     "ol",
     { id },
     folded(stacks.slice(0, first), "further in"),
-    ...stacks.slice(first, first + FRAMES_IN_SIGHT).map((stack) => frameItem(data, stack)),
-    folded(stacks.slice(first + FRAMES_IN_SIGHT), "further out")
+    ...stacks.slice(first, first + VISIBLE_FRAMES).map((stack) => frameItem(data, stack)),
+    folded(stacks.slice(first + VISIBLE_FRAMES), "further out")
   );
 }
 

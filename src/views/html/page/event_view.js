@@ -1,12 +1,12 @@
 // The Events tab: the table of traced events, and the filter box above it.
 import { fill, make } from "./dom.js";
 import { compileFilter } from "./event_filter.js";
+import { fieldsText } from "./field_values.js";
 import { counted, formatTime } from "./format.js";
 import { rowsWhere } from "./rows.js";
 import { pickedItem, pickingInList, scopeOf, selector } from "./selection.js";
-import { remembering } from "./state.js";
+import { memoize } from "./state.js";
 import { Table } from "./table.js";
-import { fieldsText } from "./values.js";
 
 const HINT =
   "Words to search for, -word to leave out, or an expression as in trace view --filter: " +
@@ -39,11 +39,11 @@ export class EventView {
       make("div", { class: "pane" }, bar, this.message, this.table.element)
     );
     this.select = selector(data);
-    this.list = remembering(this.listAnew.bind(this));
+    this.list = memoize(this.rebuildList.bind(this));
   }
 
   /** @param {import("./selection.js").Selection} selection @param {string} filter */
-  listAnew(selection, filter) {
+  rebuildList(selection, filter) {
     const { data } = this.context;
     const { events } = data;
     const { passes, fault, remark } = compileFilter(data, filter);

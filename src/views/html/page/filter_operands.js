@@ -2,7 +2,7 @@
 // trace has an operand list, whose format is in src/formats/ctf/operands.h. Any other has only its
 // fields.
 import { ENUM } from "./enums.js";
-import { valueOf } from "./values.js";
+import { valueOf } from "./field_values.js";
 
 /**
  * An integer has 64 bits and a sign, and is a bigint only where a number would not be exact. A

@@ -1,11 +1,11 @@
 // The filter box's searches, which go by the text that the table shows: a word anywhere in an
 // event, and NAME=VALUE or NAME~PART for one field.
 import { ENUM } from "./enums.js";
+import { valueOf, valueText } from "./field_values.js";
 import { columnReader } from "./filter_operands.js";
-import { valueOf, valueText } from "./values.js";
 
 /** @typedef {import("./data.js").Data} Data */
-/** @typedef {import("./values.js").Value} Value */
+/** @typedef {import("./field_values.js").Value} Value */
 
 /** @type {Record<string, (a: Value, b: Value) => boolean>} */
 const COMPARISONS = {

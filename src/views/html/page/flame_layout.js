@@ -4,35 +4,35 @@ import { INK_ON_COLOUR, MATCH_COLOUR, blend, changeColour } from "./colours.js";
 import { ENUM } from "./enums.js";
 import { formatAmount, formatChange, formatShare } from "./format.js";
 
-/** @typedef {import("./branches.js").Tree} Tree */
-/** @typedef {import("./branches.js").Branch} Branch */
-/** @typedef {{branch: Branch, x: number, width: number}} Box */
+/** @typedef {import("./call_tree.js").Tree} Tree */
+/** @typedef {import("./call_tree.js").CallNode} CallNode */
+/** @typedef {{node: CallNode, x: number, width: number}} Box */
 
 const NARROWEST_BOX = 0.5;
 
 /**
  * The boxes of each depth, from left to right. Those under `focus` take the whole width.
- * @param {Tree} tree @param {Branch} focus @param {number} width @returns {Box[][]}
+ * @param {Tree} tree @param {CallNode} focus @param {number} width @returns {Box[][]}
  */
 export function layOut(tree, focus, width) {
   const { leastWidth, leastPercent } = tree.data.header.style;
   const least = Math.max(NARROWEST_BOX, leastWidth, (leastPercent * width) / 100);
-  const scale = width / tree.breadth(focus);
+  const scale = width / tree.relativeWidth(focus);
   /** @type {Box[][]} */
   const rows = [];
   if (!isFinite(scale)) return rows;
-  for (let branch = focus.parent; branch; branch = branch.parent) {
-    rows.push([{ branch, x: 0, width }]);
+  for (let node = focus.parent; node; node = node.parent) {
+    rows.push([{ node, x: 0, width }]);
   }
   rows.reverse();
-  for (let row = [{ branch: focus, x: 0, width }]; row.length;) {
+  for (let row = [{ node: focus, x: 0, width }]; row.length;) {
     rows.push(row);
     row = [];
     for (const box of rows[rows.length - 1]) {
       let x = box.x;
-      for (const branch of tree.childrenOf(box.branch)) {
-        const size = tree.breadth(branch) * scale;
-        if (size >= least) row.push({ branch, x, width: size });
+      for (const node of tree.childrenOf(box.node)) {
+        const size = tree.relativeWidth(node) * scale;
+        if (size >= least) row.push({ node, x, width: size });
         x += size;
       }
     }
@@ -40,19 +40,19 @@ export function layOut(tree, focus, width) {
   return rows;
 }
 
-/** @param {Tree} tree @param {Branch} branch */
-function changeOf({ root }, branch) {
-  return branch.now / (root.now || 1) - branch.before / (root.before || 1);
+/** @param {Tree} tree @param {CallNode} node */
+function changeOf({ root }, node) {
+  return node.now / (root.now || 1) - node.before / (root.before || 1);
 }
 
-/** @param {Tree} tree @param {Branch} branch @param {Uint8Array | null} matches */
-export function colourOf(tree, branch, matches) {
+/** @param {Tree} tree @param {CallNode} node @param {Uint8Array | null} matches */
+export function colourOf(tree, node, matches) {
   const { functions, frames } = tree.data;
-  const id = frames.function[branch.frame];
-  if (matches && matches[id] && branch.parent) return MATCH_COLOUR;
-  if (tree.before) return changeColour(changeOf(tree, branch) / tree.breadth(branch));
+  const id = frames.function[node.frame];
+  if (matches && matches[id] && node.parent) return MATCH_COLOUR;
+  if (tree.before) return changeColour(changeOf(tree, node) / tree.relativeWidth(node));
   if (tree.now.kind === ENUM.MEASURE_WALL && functions.kind[id] !== ENUM.THREAD_ROOT) {
-    const waiting = branch.waiting / branch.now;
+    const waiting = node.waiting / node.now;
     return blend(functions.runningColour[id], functions.waitingColour[id], waiting);
   }
   return blend(
@@ -60,19 +60,19 @@ export function colourOf(tree, branch, matches) {
   );
 }
 
-/** @param {Tree} tree @param {Branch} branch */
-export function describeBranch(tree, branch) {
+/** @param {Tree} tree @param {CallNode} node */
+export function describeNode(tree, node) {
   const { root, now, before, data } = tree;
   /** @param {number} part @param {number} whole */
   const amount = (part, whole, unit = now.unit) =>
     `${formatAmount(part, unit)}, ${formatShare(part, whole)}`;
-  const change = `${formatChange(changeOf(tree, branch))} points`;
+  const change = `${formatChange(changeOf(tree, node))} points`;
   return [
-    tree.nameOf(branch),
-    amount(branch.now, root.now),
-    before ? `against ${amount(branch.before, root.before, before.unit)}: ${change}` : "",
-    branch.waiting ? `${formatShare(branch.waiting, branch.now)} of it waiting` : "",
-    data.libraryOf(branch.frame),
+    tree.nameOf(node),
+    amount(node.now, root.now),
+    before ? `against ${amount(node.before, root.before, before.unit)}: ${change}` : "",
+    node.waiting ? `${formatShare(node.waiting, node.now)} of it waiting` : "",
+    data.libraryOf(node.frame),
   ].filter(Boolean);
 }
 
@@ -81,10 +81,10 @@ export function describeBranch(tree, branch) {
  * @param {number} y @param {number} height @param {Uint8Array | null} matches
  */
 export function paintRow(pen, tree, row, y, height, matches) {
-  for (const { branch, x, width } of row) {
+  for (const { node, x, width } of row) {
     const gap = width > 3 ? 1 : 0;
-    fillBox(pen, colourOf(tree, branch, matches), x, y, width - gap, height - 1);
+    fillBox(pen, colourOf(tree, node, matches), x, y, width - gap, height - 1);
     if (width < 20 || height < 11) continue;
-    writeLabel(pen, INK_ON_COLOUR, tree.nameOf(branch), x + 3, y + (height - 1) / 2, width - 6);
+    writeLabel(pen, INK_ON_COLOUR, tree.nameOf(node), x + 3, y + (height - 1) / 2, width - 6);
   }
 }

@@ -1,11 +1,11 @@
 // The flame graph's tab: scrolling, zooming, searching and the keys.
-import { Tree, pathTo } from "./branches.js";
+import { Tree, pathTo } from "./call_tree.js";
 import { pointIn, preparePen, scrollToShow } from "./canvas.js";
 import { themeColours } from "./colours.js";
 import { announce, byId, make, onKeys, showTooltip } from "./dom.js";
-import { describeBranch, layOut, paintRow } from "./flame_layout.js";
+import { describeNode, layOut, paintRow } from "./flame_layout.js";
 import { formatShare } from "./format.js";
-import { remembering } from "./state.js";
+import { memoize } from "./state.js";
 import { matchFunctions, sumBy } from "./weights.js";
 
 /** @typedef {import("./main.js").Context} Context */
@@ -32,8 +32,8 @@ export class FlameView {
     const label = "Flame graph. The arrows move, Enter zooms, and Escape zooms out.";
     const attributes = { id: "flame", class: "scroller", tabindex: 0, role: "application" };
     this.scroller = make("div", { ...attributes, "aria-label": label }, this.spacer);
-    this.note = make("p", { class: "empty" });
-    this.element = make("div", {}, this.scroller, this.note);
+    this.emptyMessage = make("p", { class: "empty" });
+    this.element = make("div", {}, this.scroller, this.emptyMessage);
     /** @type {Box[][]} */
     this.rows = [];
     /** @type {Uint8Array | null} */
@@ -41,10 +41,10 @@ export class FlameView {
     /** @type {Box | null} */
     this.cursor = null;
     /** @type {(weights: Compared, isInverted: boolean, showsThreads: boolean) => Tree} */
-    this.grow = remembering((...choices) => new Tree(data, ...choices));
-    this.match = remembering(matchFunctions);
-    this.describeMatches = remembering(describeMatches);
-    this.arrange = remembering(this.arrangeAnew.bind(this));
+    this.grow = memoize((...choices) => new Tree(data, ...choices));
+    this.match = memoize(matchFunctions);
+    this.describeMatches = memoize(describeMatches);
+    this.arrange = memoize(this.rebuildLayout.bind(this));
     this.listen();
   }
 
@@ -63,7 +63,7 @@ export class FlameView {
     canvas.onmousemove = (event) => {
       const box = this.boxAt(event);
       canvas.style.cursor = box ? "pointer" : "";
-      showTooltip(event, box ? describeBranch(this.tree, box.branch) : []);
+      showTooltip(event, box ? describeNode(this.tree, box.node) : []);
     };
     onKeys(scroller, {
       ArrowLeft: () => this.move(0, -1),
@@ -76,21 +76,21 @@ export class FlameView {
 
   /** @param {Box | null | undefined} box */
   zoomTo(box) {
-    if (box) this.context.store.set({ zoom: pathTo(box.branch) });
+    if (box) this.context.store.set({ zoom: pathTo(box.node) });
   }
 
   /** @param {number} depthStep @param {number} sideStep */
   move(depthStep, sideStep) {
     const from = this.cursor;
     if (!from) return;
-    const row = this.rows[from.branch.depth + depthStep] || [];
-    const callees = row.filter((box) => box.branch.parent === from.branch);
+    const row = this.rows[from.node.depth + depthStep] || [];
+    const callees = row.filter((box) => box.node.parent === from.node);
     let to = row[row.indexOf(from) + sideStep];
     if (depthStep > 0) to = callees.sort((a, b) => b.width - a.width)[0];
-    if (depthStep < 0) to = row.filter((box) => box.branch === from.branch.parent)[0];
+    if (depthStep < 0) to = row.filter((box) => box.node === from.node.parent)[0];
     this.cursor = to || from;
-    scrollToShow(this.scroller, this.topOf(this.cursor.branch.depth), this.rowHeight);
-    announce(describeBranch(this.tree, this.cursor.branch).join(" · "));
+    scrollToShow(this.scroller, this.topOf(this.cursor.node.depth), this.rowHeight);
+    announce(describeNode(this.tree, this.cursor.node).join(" · "));
     this.paint();
   }
 
@@ -117,19 +117,21 @@ export class FlameView {
   }
 
   /**
-   * @param {Tree} tree @param {import("./branches.js").Branch} focus @param {number} width
-   * @param {number} sight @param {boolean} isIcicle
+   * @param {Tree} tree @param {import("./call_tree.js").CallNode} focus @param {number} width
+   * @param {number} viewHeight @param {boolean} isIcicle
    */
-  arrangeAnew(tree, focus, width, sight, isIcicle) {
+  rebuildLayout(tree, focus, width, viewHeight, isIcicle) {
     this.rows = layOut(tree, focus, width);
     this.cursor = this.rows.length ? this.rows[focus.depth][0] : null;
     this.spacer.style.height = `${this.height}px`;
     const lack = tree.data.sums.count ? " Those that have no times are in no range." : "";
-    this.note.textContent = this.rows.length ? "" : `There are no samples in the selection.${lack}`;
-    // The root stays in sight unless the zoomed frame is far from it.
-    const hidden = Math.max(0, focus.depth - Math.floor(sight / this.rowHeight / 3));
+    this.emptyMessage.textContent = this.rows.length
+      ? ""
+      : `There are no samples in the selection.${lack}`;
+    // The root stays in view unless the zoomed frame is far from it.
+    const hidden = Math.max(0, focus.depth - Math.floor(viewHeight / this.rowHeight / 3));
     const top = this.topOf(hidden);
-    this.scroller.scrollTop = isIcicle ? top : top + this.rowHeight - sight;
+    this.scroller.scrollTop = isIcicle ? top : top + this.rowHeight - viewHeight;
   }
 
   get width() {
@@ -167,11 +169,6 @@ export class FlameView {
     if (!cursor || !scroller.matches(":focus-visible")) return;
     pen.strokeStyle = themeColours().ink;
     pen.lineWidth = 2;
-    pen.strokeRect(
-      cursor.x,
-      this.topOf(cursor.branch.depth) - scrolled,
-      cursor.width,
-      rowHeight - 1
-    );
+    pen.strokeRect(cursor.x, this.topOf(cursor.node.depth) - scrolled, cursor.width, rowHeight - 1);
   }
 }

@@ -3,7 +3,7 @@ import { make } from "./dom.js";
 import { ENUM } from "./enums.js";
 import { formatChange } from "./format.js";
 import { rowsWhere } from "./rows.js";
-import { remembering } from "./state.js";
+import { memoize } from "./state.js";
 import { Table, weightColumns } from "./table.js";
 import { matchFunctions, sumBy } from "./weights.js";
 
@@ -27,8 +27,8 @@ export class FunctionView {
     );
     this.someFrame = new Int32Array(data.functions.count);
     data.frames.function.forEach((id, frame) => (this.someFrame[id] = frame));
-    this.list = remembering(this.listAnew.bind(this));
-    this.relate = remembering(this.relateAnew.bind(this));
+    this.list = memoize(this.rebuildList.bind(this));
+    this.relate = memoize(this.rebuildRelatives.bind(this));
   }
 
   /** @param {string} title @returns {Column} */
@@ -37,7 +37,7 @@ export class FunctionView {
   }
 
   /** @param {Compared} weights @param {string} search */
-  listAnew({ now, before }, search) {
+  rebuildList({ now, before }, search) {
     const { data } = this.context;
     const { count, kind } = data.functions;
     const functionOf = (/** @type {number} */ stack) => data.functionOf[stack];
@@ -45,14 +45,14 @@ export class FunctionView {
     const earlier = before && sumBy(data, before, count, functionOf);
     const matches = matchFunctions(data, search);
     const columns = [
-      ...weightColumns("Self", sums.own, now),
+      ...weightColumns("Self", sums.self, now),
       ...weightColumns("Total", sums.total, now),
     ];
-    for (const part of /** @type {const} */ (["own", "total"])) {
+    for (const part of /** @type {const} */ (["self", "total"])) {
       if (!before || !earlier) break;
       const value = (/** @type {number} */ id) =>
         sums[part][id] / (now.sum || 1) - earlier[part][id] / (before.sum || 1);
-      const title = part === "own" ? "Self ±" : "Total ±";
+      const title = part === "self" ? "Self ±" : "Total ±";
       columns.push({ title, width: 76, value, text: (id) => formatChange(value(id)) });
     }
     columns.push({
@@ -74,7 +74,7 @@ export class FunctionView {
   }
 
   /** @param {Compared} weights @param {number} picked */
-  relateAnew({ now }, picked) {
+  rebuildRelatives({ now }, picked) {
     const { data } = this.context;
     const { functionOf, stacks, functions } = data;
     const name = picked < 0 ? "" : data.functionName(picked);

@@ -2,15 +2,15 @@
 import { AboutView } from "./about_view.js";
 import { showBanner, showLegend } from "./banner.js";
 import { Data } from "./data.js";
+import { readPageData } from "./data_reader.js";
 import { showDetails } from "./details.js";
 import { announce, button, byId, fill, onKeys } from "./dom.js";
 import { EventView } from "./event_view.js";
 import { FlameView } from "./flame_view.js";
 import { FunctionView } from "./function_view.js";
-import { readPayload } from "./page_data.js";
 import { SourceView } from "./source_view.js";
 import { SpanView } from "./span_view.js";
-import { Store, remembering } from "./state.js";
+import { Store, memoize } from "./state.js";
 import { TimelineView } from "./timeline_view.js";
 import { prepareToolbar, updateToolbar } from "./toolbar.js";
 import { WaitView } from "./wait_view.js";
@@ -47,9 +47,9 @@ class Page {
     this.views = new Map();
     this.timeline = new TimelineView(this.context);
     /** @type {(pick: string, theme: string) => void} */
-    this.showDetails = remembering((...[pick]) => showDetails(this.context, pick));
+    this.showDetails = memoize((...[pick]) => showDetails(this.context, pick));
     /** @type {(theme: string) => void} */
-    this.showLegend = remembering(() => showLegend(data));
+    this.showLegend = memoize(() => showLegend(data));
     const buttons = this.tabs.map(({ id, title, key }) =>
       button(title, () => this.store.set({ tab: id }), {
         id: `tab-${id}`,
@@ -134,10 +134,10 @@ class Page {
 
 async function start() {
   byId("loading").textContent = "Loading…";
-  const data = new Data(await readPayload(`${byId("payload").textContent}`));
-  byId("payload").remove();
+  const data = new Data(await readPageData(`${byId("data").textContent}`));
+  byId("data").remove();
   byId("loading").hidden = true;
-  byId("columns").hidden = false;
+  byId("layout").hidden = false;
   const mouse = "Drag to select time. Click a thread, a span or a wait. Ctrl and the wheel zoom. ";
   announce(`${data.hasTimes ? mouse : ""}Press ? for the keys.`);
   // For the console, the tests and the benchmark.
@@ -146,7 +146,7 @@ async function start() {
 
 start().catch((error) => {
   byId("loading").hidden = false;
-  byId("columns").hidden = true;
+  byId("layout").hidden = true;
   byId("loading").textContent =
     "The page's data cannot be read. The file may be cut short, or the browser older than 2023. " +
     `(${error})`;

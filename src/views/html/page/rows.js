@@ -19,7 +19,7 @@ export function countBefore(times, rows, time) {
 }
 
 /**
- * Those that may touch a stretch of time, of rows that do not overlap.
+ * Those that may touch an interval, of rows that do not overlap.
  * @param {Float64Array} times @param {Rows} rows @param {number} from @param {number} to
  */
 export function rowsNear(times, rows, from, to) {

@@ -1,10 +1,10 @@
 // Which time, threads and CPU the flame graph and the tables are about.
 import { ENUM } from "./enums.js";
-import { remembering } from "./state.js";
+import { memoize } from "./state.js";
 
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {import("./state.js").State} State */
-/** @typedef {import("./page_data.js").Moments} Moments */
+/** @typedef {import("./data_reader.js").Moments} Moments */
 /**
  * @typedef {{range: number[], lanes: number[], cpu: number, input: number, isOneItem?: boolean}}
  *   Scope
@@ -90,7 +90,7 @@ export function baselineOf(data, state) {
  * @param {Data} data
  */
 export function selector(data) {
-  const select = remembering((/** @type {string} */ key) => new Selection(data, JSON.parse(key)));
+  const select = memoize((/** @type {string} */ key) => new Selection(data, JSON.parse(key)));
   return (/** @type {Scope} */ scope) => select(JSON.stringify(scope));
 }
 
@@ -100,8 +100,8 @@ export function selector(data) {
  */
 export function picking(data, state, pick) {
   const wall = data.findMeasure(ENUM.MEASURE_WALL);
-  const isStretch = (/** @type {string} */ text) => /^(span|wait)/.test(text);
-  const keepsMeasure = wall < 0 || !isStretch(pick) || isStretch(state.pick);
+  const isInterval = (/** @type {string} */ text) => /^(span|wait)/.test(text);
+  const keepsMeasure = wall < 0 || !isInterval(pick) || isInterval(state.pick);
   return keepsMeasure ? { pick } : { pick, measure: wall, zoom: [] };
 }
 

@@ -2,7 +2,7 @@
 import { fill, make } from "./dom.js";
 import { formatShare } from "./format.js";
 import { rowsWhere } from "./rows.js";
-import { remembering } from "./state.js";
+import { memoize } from "./state.js";
 import { Table, weightColumns } from "./table.js";
 import { matchFunctions, sumBy } from "./weights.js";
 
@@ -26,20 +26,20 @@ function findLines(data) {
 }
 
 /**
- * A line's own weight includes what it calls that has no source here, such as the kernel.
+ * A line's self weight includes what it calls that has no source here, such as the kernel.
  * @param {Data} data @param {Weights} weights @param {Int32Array} lineOf
  */
 function weighLines(data, weights, lineOf) {
   const { stacks, frames } = data;
   const { total } = sumBy(data, weights, frames.count, (stack) => lineOf[stacks.frame[stack]]);
-  const own = new Float64Array(frames.count);
+  const self = new Float64Array(frames.count);
   const owners = new Int32Array(stacks.count).fill(-1);
   for (let stack = 1; stack < stacks.count; stack++) {
     const line = lineOf[stacks.frame[stack]];
     owners[stack] = line < 0 ? owners[stacks.caller[stack]] : line;
-    if (owners[stack] >= 0) own[owners[stack]] += weights.own[stack];
+    if (owners[stack] >= 0) self[owners[stack]] += weights.self[stack];
   }
-  return { own, total, sum: weights.sum };
+  return { self, total, sum: weights.sum };
 }
 
 /**
@@ -65,12 +65,12 @@ export class SourceView {
     const panes = [[this.table.element], [listWarnings(context.data), this.listing]];
     const elements = panes.map((parts) => make("div", { class: "pane" }, ...parts));
     this.element = make("div", {}, ...elements);
-    this.list = remembering(this.listAnew.bind(this));
-    this.showFile = remembering(this.showFileAnew.bind(this));
+    this.list = memoize(this.rebuildList.bind(this));
+    this.showFile = memoize(this.rebuildFile.bind(this));
   }
 
   /** @param {Weights} weights @param {string} search */
-  listAnew(weights, search) {
+  rebuildList(weights, search) {
     const { data } = this.context;
     const { frames } = data;
     const sums = weighLines(data, weights, this.lines.lineOf);
@@ -80,7 +80,7 @@ export class SourceView {
       : "No source was at hand. It takes debug data (-g), and readable files where it was built.";
     this.table.show(
       [
-        ...weightColumns("Self", sums.own, weights),
+        ...weightColumns("Self", sums.self, weights),
         weightColumns("Total", sums.total, weights)[0],
         { title: "Line", width: 130, text: (frame) => data.lineOf(frame) },
         { title: "Source", isCode: true, text: (frame) => `${data.sourceOf(frame)}`.trim() },
@@ -92,7 +92,7 @@ export class SourceView {
   }
 
   /** @param {ReturnType<typeof weighLines>} sums @param {number} picked */
-  showFileAnew(sums, picked) {
+  rebuildFile(sums, picked) {
     const { frames, strings, header } = this.context.data;
     const file = frames.file[picked];
     const lines = header.sources[strings[file]] || {};

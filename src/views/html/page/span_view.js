@@ -1,11 +1,11 @@
 // Spans and calls: a summary for each name, and each one of the name that is picked.
 import { make } from "./dom.js";
+import { fieldsText } from "./field_values.js";
 import { formatCount, formatLength, formatTime } from "./format.js";
 import { NO_ROWS, groupRows, summarize } from "./rows.js";
 import { pickedItem, pickingInList, scopeOf, selector } from "./selection.js";
-import { remembering } from "./state.js";
+import { memoize } from "./state.js";
 import { Table } from "./table.js";
-import { fieldsText } from "./values.js";
 import { matchFunctions } from "./weights.js";
 
 /** @typedef {import("./table.js").Column} Column */
@@ -16,7 +16,7 @@ import { matchFunctions } from "./weights.js";
  * @param {Data} data @param {Data["slices"] | Data["waits"]} table @param {Uint32Array} rows
  * @param {Uint8Array} isOpen @returns {Column[]}
  */
-export function stretchColumns(data, { time, length, thread }, rows, isOpen) {
+export function intervalColumns(data, { time, length, thread }, rows, isOpen) {
   const longest = rows.reduce((most, row) => Math.max(most, length[row]), 1);
   return [
     {
@@ -49,12 +49,12 @@ export class SpanView {
     const panes = [this.names, this.spans].map(({ element }) => element);
     this.element = make("div", {}, ...panes.map((pane) => make("div", { class: "pane" }, pane)));
     this.select = selector(data);
-    this.group = remembering(this.groupAnew.bind(this));
-    this.list = remembering(this.listAnew.bind(this));
+    this.group = memoize(this.rebuildGroups.bind(this));
+    this.list = memoize(this.rebuildList.bind(this));
   }
 
   /** @param {import("./selection.js").Selection} selection @param {string} search */
-  groupAnew(selection, search) {
+  rebuildGroups(selection, search) {
     const { data } = this.context;
     const { slices } = data;
     const { lacksSlices } = data.header;
@@ -85,9 +85,9 @@ export class SpanView {
   }
 
   /** @param {Uint32Array} rows */
-  listAnew(rows) {
+  rebuildList(rows) {
     const { data } = this.context;
-    const columns = stretchColumns(data, data.slices, rows, data.slices.isUnfinished);
+    const columns = intervalColumns(data, data.slices, rows, data.slices.isUnfinished);
     const text = (/** @type {number} */ row) => fieldsText(data, data.slices, row);
     this.spans.show([...columns, { title: "Fields", isCode: true, text }], rows);
   }

@@ -62,13 +62,13 @@ function decode(text, like) {
 function repair(state, first, data) {
   const { header } = data;
   /** @param {number[]} pair */
-  const isStretch = (pair) => pair.length === 2 && pair[0] < pair[1];
+  const isInterval = (pair) => pair.length === 2 && pair[0] < pair[1];
   const [kind, row] = state.pick.split(":");
   const table = [data.slices, data.waits, data.events][["span", "wait", "event"].indexOf(kind)];
   if (!table || !(row in table.time && /^\d+$/.test(row))) state.pick = "";
   state.view = state.view.map((time) => Math.max(data.start, Math.min(time, data.end)));
-  if (!isStretch(state.view)) state.view = first.view;
-  if (!isStretch(state.range)) state.range = [];
+  if (!isInterval(state.view)) state.view = first.view;
+  if (!isInterval(state.range)) state.range = [];
   if (!(state.measure in header.measures)) state.measure = first.measure;
   if (!(state.input in header.inputs)) state.input = -1;
   if (!(state.function in data.functions.name)) state.function = -1;
@@ -130,7 +130,7 @@ export class Store {
  * @template {unknown[]} Arguments, Result @param {(...values: Arguments) => Result} compute
  * @returns {(...values: Arguments) => Result}
  */
-export function remembering(compute) {
+export function memoize(compute) {
   /** @type {{values: Arguments, result: Result} | null} */
   let last = null;
   return (...values) => {

@@ -1,4 +1,4 @@
-// A sortable table that works by keyboard. Only the rows in sight exist, so it may have millions.
+// A sortable table that works by keyboard. Only the rows in view exist, so it may have millions.
 import { announce, button, fill, make, onKeys } from "./dom.js";
 import { formatAmount, formatCount, formatShare } from "./format.js";
 import { NO_ROWS } from "./rows.js";
@@ -41,17 +41,17 @@ export class Table {
     this.onPick = onPick;
     this.head = make("div", { class: "row head", role: "row" });
     this.body = make("div", { role: "rowgroup" });
-    this.note = make("p", { class: "empty" });
+    this.emptyMessage = make("p", { class: "empty" });
     this.spacer = make("div", {}, make("div", { class: "window" }, this.head, this.body));
     const attributes = { id, class: "table", role: "grid", tabindex: 0, "aria-label": label };
-    this.element = make("div", attributes, this.spacer, this.note);
+    this.element = make("div", attributes, this.spacer, this.emptyMessage);
     this.element.onscroll = () => this.drawIfMoved();
     new ResizeObserver(() => this.drawIfMoved()).observe(this.element);
     onKeys(this.element, {
       ArrowDown: () => this.moveTo(this.cursor + 1),
       ArrowUp: () => this.moveTo(this.cursor - 1),
-      PageDown: () => this.moveTo(this.cursor + this.rowsInSight()),
-      PageUp: () => this.moveTo(this.cursor - this.rowsInSight()),
+      PageDown: () => this.moveTo(this.cursor + this.visibleRows()),
+      PageUp: () => this.moveTo(this.cursor - this.visibleRows()),
       Home: () => this.moveTo(0),
       End: () => this.moveTo(Infinity),
       Enter: (event) => event.target === this.element && this.pickAt(this.cursor),
@@ -62,7 +62,7 @@ export class Table {
   show(columns, rows, ifEmpty = "Nothing is in the selection.") {
     this.columns = columns;
     this.rows = rows;
-    this.note.textContent = rows.length ? "" : ifEmpty;
+    this.emptyMessage.textContent = rows.length ? "" : ifEmpty;
     this.element.setAttribute("aria-rowcount", `${rows.length + 1}`);
     this.spacer.style.height = `${Math.min(TALLEST, (rows.length + 1) * ROW_HEIGHT)}px`;
     this.sort();
@@ -106,31 +106,28 @@ export class Table {
     return element;
   }
 
-  rowsInSight() {
+  visibleRows() {
     return Math.max(1, Math.floor(this.element.clientHeight / ROW_HEIGHT) - 1);
   }
 
   pixelsPerRow() {
     const { scrollHeight, clientHeight } = this.element;
-    return Math.max(1, scrollHeight - clientHeight) / this.rowsOutOfSight();
+    return Math.max(1, scrollHeight - clientHeight) / this.hiddenRows();
   }
 
-  rowsOutOfSight() {
-    return Math.max(1, this.rows.length - this.rowsInSight());
+  hiddenRows() {
+    return Math.max(1, this.rows.length - this.visibleRows());
   }
 
-  firstInSight() {
-    return Math.min(
-      this.rowsOutOfSight(),
-      Math.round(this.element.scrollTop / this.pixelsPerRow())
-    );
+  firstVisible() {
+    return Math.min(this.hiddenRows(), Math.round(this.element.scrollTop / this.pixelsPerRow()));
   }
 
   /** @param {number} place */
   moveTo(place) {
     if (!this.rows.length) return;
     this.cursor = Math.max(0, Math.min(place, this.rows.length - 1));
-    const first = Math.max(this.firstInSight(), this.cursor - this.rowsInSight() + 1);
+    const first = Math.max(this.firstVisible(), this.cursor - this.visibleRows() + 1);
     this.element.scrollTop = Math.min(first, this.cursor) * this.pixelsPerRow();
     announce(this.columns.map((column) => column.text(this.rows[this.cursor])).join(", "));
     this.draw();
@@ -165,20 +162,20 @@ export class Table {
     return element;
   }
 
-  inSight() {
-    const first = this.firstInSight();
-    return { first, count: Math.max(0, Math.min(this.rows.length - first, this.rowsInSight())) };
+  visibleRange() {
+    const first = this.firstVisible();
+    return { first, count: Math.max(0, Math.min(this.rows.length - first, this.visibleRows())) };
   }
 
   draw() {
-    const { first, count } = this.inSight();
+    const { first, count } = this.visibleRange();
     this.firstDrawn = first;
     fill(this.body, ...Array.from({ length: count }, (_, i) => this.rowElement(first + i)));
   }
 
   // A row that is replaced loses a click under way, and any text that is selected in it.
   drawIfMoved() {
-    const { first, count } = this.inSight();
+    const { first, count } = this.visibleRange();
     if (first !== this.firstDrawn || count !== this.body.childElementCount) this.draw();
   }
 }

@@ -2,12 +2,12 @@
 import { FONT, fillBox, writeLabel } from "./canvas.js";
 import { RUNNING_COLOUR } from "./colours.js";
 import { formatLength, formatTime } from "./format.js";
-import { eachVisible, paintTrack } from "./lane_painter.js";
-import { PADDING, SLICE_HEIGHT, STATE_HEIGHT, hasStates } from "./lanes.js";
 import { countBefore } from "./rows.js";
+import { eachVisible, paintTrack } from "./track_painter.js";
+import { PADDING, SLICE_HEIGHT, STATE_HEIGHT, hasStates } from "./tracks.js";
 
-/** @typedef {import("./lane_painter.js").Scene} Scene */
-/** @typedef {import("./lanes.js").Track} Track */
+/** @typedef {import("./track_painter.js").Scene} Scene */
+/** @typedef {import("./tracks.js").Track} Track */
 /** @typedef {import("./data.js").Data} Data */
 
 /**
@@ -103,7 +103,7 @@ export function paintOverview(scene, activity, range, hasRuler) {
 
 /** @param {Scene} scene @param {Track} track @param {Marks} marks */
 function paintLabel({ pen, theme, width }, track, { isSelected, cursor }) {
-  const { top, height, label, note } = track;
+  const { top, height, label, idLabel } = track;
   const y = top + PADDING + STATE_HEIGHT / 2;
   const isHeading = track.kind === "heading";
   const room = isHeading ? GUTTER + width : GUTTER;
@@ -112,11 +112,11 @@ function paintLabel({ pen, theme, width }, track, { isSelected, cursor }) {
   }
   if (track === cursor) fillBox(pen, theme.accent, 2, top, 4, height);
   fillBox(pen, theme.rule, 0, top + height - 1, GUTTER + width, 1);
-  const noteWidth = pen.measureText(note).width;
+  const idWidth = pen.measureText(idLabel).width;
   pen.font = isHeading ? `600 ${FONT}` : FONT;
-  writeLabel(pen, theme.ink, label, 12, y, room - noteWidth - 24);
+  writeLabel(pen, theme.ink, label, 12, y, room - idWidth - 24);
   pen.font = FONT;
-  writeLabel(pen, theme.faint, note, GUTTER - noteWidth - 8, y, GUTTER);
+  writeLabel(pen, theme.faint, idLabel, GUTTER - idWidth - 8, y, GUTTER);
   if (!track.hiddenDepths) return;
   writeLabel(pen, theme.faint, `${track.hiddenDepths} more deep`, 12, y + SLICE_HEIGHT, GUTTER);
 }

@@ -3,14 +3,14 @@ import { pointIn, preparePen, scrollToShow } from "./canvas.js";
 import { themeColours } from "./colours.js";
 import { announce, byId, onKeys, showTooltip } from "./dom.js";
 import { formatLength } from "./format.js";
-import { findTracks, stackTracks } from "./lanes.js";
-import { describePick, findAt, neighbour } from "./picking.js";
+import { describePick, findAt, neighbour } from "./hit_testing.js";
 import { pickedItem, picking, revealing, scopeOf } from "./selection.js";
-import { remembering } from "./state.js";
+import { memoize } from "./state.js";
 import { GUTTER, OVERVIEW_HEIGHT, RULER_HEIGHT } from "./timeline_painter.js";
 import { findActivity, paintLanes, paintOverview } from "./timeline_painter.js";
+import { findTracks, stackTracks } from "./tracks.js";
 
-/** @typedef {import("./lanes.js").Track} Track */
+/** @typedef {import("./tracks.js").Track} Track */
 
 const SHORTEST_VIEW = 100;
 const SHORTEST_DRAG = 4;
@@ -32,10 +32,10 @@ export class TimelineView {
     this.scroller = byId("lanes");
     this.spacer = /** @type {HTMLElement} */ (this.scroller.firstElementChild);
     this.canvas = /** @type {HTMLCanvasElement} */ (this.spacer.firstElementChild);
-    this.activity = remembering(findActivity);
+    this.activity = memoize(findActivity);
     /** @type {(key: string) => void} */
-    this.paintIfChanged = remembering(() => this.paint());
-    this.followPick = remembering((/** @type {string} */ pick) => {
+    this.paintIfChanged = memoize(() => this.paint());
+    this.followPick = memoize((/** @type {string} */ pick) => {
       const item = pickedItem(data, pick);
       const place = item ? this.tracks.findIndex((track) => track.lane === item.lane) : -1;
       if (place >= 0 && pick !== this.steppedTo) this.showTrack(place);
@@ -190,7 +190,7 @@ export class TimelineView {
   /** @param {number} step */
   moveCursor(step) {
     this.showTrack(this.cursor + step);
-    announce(`${this.tracks[this.cursor].label} ${this.tracks[this.cursor].note}`);
+    announce(`${this.tracks[this.cursor].label} ${this.tracks[this.cursor].idLabel}`);
     this.paint();
   }
 

@@ -2,7 +2,7 @@
 import { button, byId, fill, make, refill } from "./dom.js";
 import { ENUM } from "./enums.js";
 import { formatLength, formatTime } from "./format.js";
-import { describePick } from "./picking.js";
+import { describePick } from "./hit_testing.js";
 import { pinned, scopeOf } from "./selection.js";
 
 /** @typedef {import("./main.js").Context} Context */
@@ -10,7 +10,7 @@ import { pinned, scopeOf } from "./selection.js";
 
 const TOGGLES = /** @type {const} */ (["invert", "icicle", "threads"]);
 
-/** @param {import("./page_data.js").Measure} measure */
+/** @param {import("./data_reader.js").Measure} measure */
 function titleOf({ kind, name }) {
   const titles = {
     [ENUM.MEASURE_WALL]: "wall clock",

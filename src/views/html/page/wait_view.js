@@ -3,8 +3,8 @@ import { callerIn, stackOfWait } from "./causes.js";
 import { make } from "./dom.js";
 import { rowsWhere } from "./rows.js";
 import { pickedItem, pickingInList, scopeOf, selector } from "./selection.js";
-import { stretchColumns } from "./span_view.js";
-import { remembering } from "./state.js";
+import { intervalColumns } from "./span_view.js";
+import { memoize } from "./state.js";
 import { Table } from "./table.js";
 import { matchFunctions } from "./weights.js";
 
@@ -33,11 +33,11 @@ export class WaitView {
     );
     this.element = make("div", {}, make("div", { class: "pane" }, this.table.element));
     this.select = selector(data);
-    this.list = remembering(this.listAnew.bind(this));
+    this.list = memoize(this.rebuildList.bind(this));
   }
 
   /** @param {import("./selection.js").Selection} selection @param {string} search */
-  listAnew(selection, search) {
+  rebuildList(selection, search) {
     const { data } = this.context;
     const { waits } = data;
     const marks = matchStacks(data, search);
@@ -53,7 +53,7 @@ export class WaitView {
       waits.waker[row] < 0 ? "" : data.threadName(waits.waker[row]);
     this.table.show(
       [
-        ...stretchColumns(data, waits, rows, waits.isOpen),
+        ...intervalColumns(data, waits, rows, waits.isOpen),
         { title: "Reason", width: 90, text: (row) => data.reasonOf(row) },
         { title: "Woken by", width: 150, text: waker },
         { title: "In", isCode: true, text: where },

@@ -2,7 +2,7 @@
 import { ENUM } from "./enums.js";
 import { overlap } from "./rows.js";
 import { baselineOf, scopeOf, selector } from "./selection.js";
-import { remembering } from "./state.js";
+import { memoize } from "./state.js";
 
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {import("./selection.js").Selection} Selection */
@@ -30,32 +30,32 @@ function unitOf(data, measure) {
  * @param {Data["samples"]} table
  * @param {Selection} selection
  * @param {number} measure
- * @param {Float64Array} own
+ * @param {Float64Array} self
  */
-function addSamples(data, table, selection, measure, own) {
+function addSamples(data, table, selection, measure, self) {
   const { inputs, threads, measures } = data.header;
   const scales = Float64Array.from(threads, (thread) => 10 ** inputs[thread.input].decimals);
   const isWall = measures[measure].kind === ENUM.MEASURE_WALL;
   const amounts = isWall ? table.wall : isCounted(data, measure) ? table.number : table.period;
   for (let row = 0; row < table.count; row++) {
     if ((isWall || table.measure[row] === measure) && selection.has(table, row)) {
-      own[table.stack[row]] += amounts[row] / scales[table.thread[row]];
+      self[table.stack[row]] += amounts[row] / scales[table.thread[row]];
     }
   }
 }
 
 /**
- * The part of `weight` that lies in a stretch of time.
+ * The part of `weight` that lies in an interval.
  * @param {number} start @param {number} length @param {number} weight
- * @param {{from: number, to: number}} stretch
+ * @param {{from: number, to: number}} interval
  */
 function partWithin(start, length, weight, { from, to }) {
   if (start >= from && start + length <= to) return weight;
   return length ? (weight * overlap(start, length, from, to)) / length : 0;
 }
 
-/** @param {Data} data @param {Selection} selection @param {Float64Array} own */
-function addWaits({ waits }, selection, own) {
+/** @param {Data} data @param {Selection} selection @param {Float64Array} self */
+function addWaits({ waits }, selection, self) {
   for (let row = 0; row < waits.count; row++) {
     if (!selection.has(waits, row, waits.length[row])) continue;
     const start = waits.time[row];
@@ -64,8 +64,8 @@ function addWaits({ waits }, selection, own) {
     const most = selection.isOneItem ? [blocked, waits.runnable[row]] : ANY_WEIGHT;
     const blockedWeight = Math.min(most[0], waits.blockedWeight[row]);
     const runnableWeight = Math.min(most[1], waits.runnableWeight[row]);
-    own[waits.stack[row]] += partWithin(start, blocked, blockedWeight, selection);
-    own[waits.queueStack[row]] += partWithin(
+    self[waits.stack[row]] += partWithin(start, blocked, blockedWeight, selection);
+    self[waits.queueStack[row]] += partWithin(
       start + blocked,
       waits.runnable[row],
       runnableWeight,
@@ -76,22 +76,22 @@ function addWaits({ waits }, selection, own) {
 
 /**
  * @param {Data} data @param {Selection} selection @param {boolean} wantsCalls
- * @param {Float64Array} own
+ * @param {Float64Array} self
  */
-function addSlices({ slices, stacks }, selection, wantsCalls, own) {
+function addSlices({ slices, stacks }, selection, wantsCalls, self) {
   for (let row = 0; row < slices.count; row++) {
     if (slices.kind[row] >= ENUM.SLICE_CALL !== wantsCalls) continue;
     // A slice may move between CPUs, so only its thread counts.
     if (!selection.threads[slices.thread[row]]) continue;
     const time = overlap(slices.time[row], slices.length[row], selection.from, selection.to);
-    own[slices.stack[row]] += time;
-    if (slices.depth[row]) own[stacks.caller[slices.stack[row]]] -= time;
+    self[slices.stack[row]] += time;
+    if (slices.depth[row]) self[stacks.caller[slices.stack[row]]] -= time;
   }
 }
 
-/** @param {Data} data @param {Float64Array} own */
-function withCallees({ stacks }, own) {
-  const total = own.slice();
+/** @param {Data} data @param {Float64Array} self */
+function withCallees({ stacks }, self) {
+  const total = self.slice();
   for (let stack = stacks.count - 1; stack > 0; stack--) {
     total[stacks.caller[stack]] += total[stack];
   }
@@ -101,15 +101,15 @@ function withCallees({ stacks }, own) {
 /** @param {Data} data @param {Selection} selection @param {number} measure */
 export function weigh(data, selection, measure) {
   const { kind } = data.header.measures[measure];
-  const own = new Float64Array(data.stacks.count);
-  if (kind === ENUM.MEASURE_WALL || kind === ENUM.MEASURE_OFF_CPU) addWaits(data, selection, own);
-  const ownWaiting = kind === ENUM.MEASURE_WALL ? own.slice() : null;
-  if (kind >= ENUM.MEASURE_SPANS) addSlices(data, selection, kind === ENUM.MEASURE_CALLS, own);
-  else addSamples(data, data.samples, selection, measure, own);
-  if (!selection.isTimed) addSamples(data, data.sums, selection, measure, own);
-  const total = withCallees(data, own);
-  const waiting = ownWaiting && withCallees(data, ownWaiting);
-  return { own, total, ownWaiting, waiting, sum: total[0], kind, unit: unitOf(data, measure) };
+  const self = new Float64Array(data.stacks.count);
+  if (kind === ENUM.MEASURE_WALL || kind === ENUM.MEASURE_OFF_CPU) addWaits(data, selection, self);
+  const selfWaiting = kind === ENUM.MEASURE_WALL ? self.slice() : null;
+  if (kind >= ENUM.MEASURE_SPANS) addSlices(data, selection, kind === ENUM.MEASURE_CALLS, self);
+  else addSamples(data, data.samples, selection, measure, self);
+  if (!selection.isTimed) addSamples(data, data.sums, selection, measure, self);
+  const total = withCallees(data, self);
+  const waiting = selfWaiting && withCallees(data, selfWaiting);
+  return { self, total, selfWaiting, waiting, sum: total[0], kind, unit: unitOf(data, measure) };
 }
 
 /**
@@ -117,9 +117,9 @@ export function weigh(data, selection, measure) {
  * @param {Data} data @returns {(state: import("./state.js").State) => Compared}
  */
 export function weigher(data) {
-  const [now, before] = [0, 1].map(() => ({ select: selector(data), weigh: remembering(weigh) }));
-  const measureFor = remembering(data.measureFor.bind(data));
-  const pair = remembering((/** @type {Weights} */ a, /** @type {Weights | null} */ b) => ({
+  const [now, before] = [0, 1].map(() => ({ select: selector(data), weigh: memoize(weigh) }));
+  const measureFor = memoize(data.measureFor.bind(data));
+  const pair = memoize((/** @type {Weights} */ a, /** @type {Weights | null} */ b) => ({
     now: a,
     before: b,
   }));
@@ -139,7 +139,7 @@ export function weigher(data) {
  * @param {(stack: number) => number} keyOf Negative for none
  */
 export function sumBy({ stacks, endOf }, weights, keyCount, keyOf) {
-  const own = new Float64Array(keyCount);
+  const self = new Float64Array(keyCount);
   const total = new Float64Array(keyCount);
   const countedUntil = new Int32Array(keyCount);
   for (let stack = 1; stack < stacks.count; stack++) {
@@ -149,12 +149,12 @@ export function sumBy({ stacks, endOf }, weights, keyCount, keyOf) {
     }
     const key = keyOf(stack);
     if (key < 0) continue;
-    own[key] += weights.own[stack];
+    self[key] += weights.self[stack];
     if (stack < countedUntil[key]) continue;
     total[key] += weights.total[stack];
     countedUntil[key] = endOf[stack];
   }
-  return { own, total };
+  return { self, total };
 }
 
 /**

@@ -1,8 +1,8 @@
-// Turns stretches of time into the columns of a band.
-import { STATE_HEIGHT } from "./lanes.js";
+// Turns intervals of time into the columns of a band.
+import { STATE_HEIGHT } from "./tracks.js";
 
-/** @typedef {import("./lane_painter.js").Scene} Scene */
-/** @typedef {import("./lanes.js").Track} Track */
+/** @typedef {import("./track_painter.js").Scene} Scene */
+/** @typedef {import("./tracks.js").Track} Track */
 
 export const BAND = STATE_HEIGHT - 1;
 // A track with more rows than this is added up once, in as many parts.

@@ -17,7 +17,7 @@ import { defineEnums } from "./enums.js";
  * @property {number} notSampled In those
  * @property {number} judgedStacks
  * @property {number} cutStacks
- * @property {[string, string][]} facts
+ * @property {[string, string][]} metadata
  * @property {{text: string, isLoss: boolean}[]} notes
  *
  * @typedef {{name: string, unit: string, kind: number, isCounted: boolean}} Measure
@@ -222,7 +222,7 @@ async function inflate(base64) {
 }
 
 /** @param {string} base64 */
-export async function readPayload(base64) {
+export async function readPageData(base64) {
   const bytes = await inflate(base64);
   const headerSize = bytes.indexOf(10);
   /** @type {Header} */

@@ -137,8 +137,8 @@ static void append_trace(struct buffer *out, const struct timeline *timeline)
 		append_values(out, timeline, event->class, event->first_value);
 }
 
-void page_data_append_columns(struct buffer *out, const struct timeline *timeline,
-			      const struct page_style *style)
+void page_data_append_tables(struct buffer *out, const struct timeline *timeline,
+			     const struct page_style *style)
 {
 	append_functions(out, timeline, style->flame.palette);
 	append_stacks(out, timeline);

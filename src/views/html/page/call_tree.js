@@ -6,20 +6,20 @@ import { ENUM } from "./enums.js";
 
 /**
  * Stacks that are drawn as one box.
- * @typedef {object} Branch
+ * @typedef {object} CallNode
  * @property {number} key
  * @property {number} frame Of one of them
- * @property {Branch | null} parent
+ * @property {CallNode | null} parent
  * @property {number} depth
  * @property {number[]} stacks Inverted, pairs: a whole stack, and the part of it that is left
  * @property {number} now
  * @property {number} before
  * @property {number} waiting
- * @property {Branch[] | null} children
+ * @property {CallNode[] | null} children
  */
 
-/** @param {number} key @param {number} frame @param {Branch | null} parent @returns {Branch} */
-function sprout(key, frame, parent) {
+/** @param {number} key @param {number} frame @param {CallNode | null} parent @returns {CallNode} */
+function newNode(key, frame, parent) {
   const depth = parent ? parent.depth + 1 : 0;
   return { key, frame, parent, depth, stacks: [], now: 0, before: 0, waiting: 0, children: null };
 }
@@ -35,13 +35,13 @@ export class Tree {
     this.before = before;
     this.isInverted = isInverted;
     this.showsThreads = showsThreads;
-    this.root = sprout(0, 0, null);
+    this.root = newNode(0, 0, null);
     this.root.now = now.sum;
     this.root.before = before ? before.sum : 0;
     this.root.waiting = now.waiting ? now.waiting[0] : 0;
     if (isInverted) {
       for (let stack = 1; stack < data.stacks.count; stack++) {
-        if (now.own[stack] > 0 || (before && before.own[stack] > 0))
+        if (now.self[stack] > 0 || (before && before.self[stack] > 0))
           this.root.stacks.push(stack, stack);
       }
       return;
@@ -59,14 +59,14 @@ export class Tree {
 
   /**
    * In a comparison both sides weigh the same, so what has vanished is still seen.
-   * @param {Branch} branch
+   * @param {CallNode} node
    */
-  breadth(branch) {
-    const share = branch.now / (this.root.now || 1);
-    return this.before ? share + branch.before / (this.root.before || 1) : share;
+  relativeWidth(node) {
+    const share = node.now / (this.root.now || 1);
+    return this.before ? share + node.before / (this.root.before || 1) : share;
   }
 
-  /** @param {Branch} branch */
+  /** @param {CallNode} node */
   nameOf({ frame }) {
     const id = this.data.frames.function[frame];
     const name = this.showsThreads ? this.data.nameUnderThread(id) : this.data.functionName(id);
@@ -77,24 +77,24 @@ export class Tree {
     return `${file && line.startsWith(`${file}:`) ? bare : name} (${line})`;
   }
 
-  /** @param {Map<number, Branch>} found @param {Branch} parent @param {number} stack */
+  /** @param {Map<number, CallNode>} found @param {CallNode} parent @param {number} stack */
   childFor(found, parent, stack) {
     const frame = this.data.stacks.frame[stack];
     const key = this.data.header.style.showsLines ? frame : this.data.functionOf[stack];
     let child = found.get(key);
-    if (!child) found.set(key, (child = sprout(key, frame, parent)));
+    if (!child) found.set(key, (child = newNode(key, frame, parent)));
     return child;
   }
 
-  /** @param {Branch} branch @param {Map<number, Branch>} found */
-  findCallees(branch, found) {
+  /** @param {CallNode} node @param {Map<number, CallNode>} found */
+  findCallees(node, found) {
     const { now, before } = this;
     const { endOf } = this.data;
-    for (const caller of branch.stacks) {
+    for (const caller of node.stacks) {
       for (let stack = caller + 1; stack < endOf[caller]; stack = endOf[stack]) {
         const earlier = before ? before.total[stack] : 0;
         if (!(now.total[stack] > 0 || earlier > 0) || this.hides(stack)) continue;
-        const child = this.childFor(found, branch, stack);
+        const child = this.childFor(found, node, stack);
         child.stacks.push(stack);
         child.now += now.total[stack];
         child.before += earlier;
@@ -103,34 +103,34 @@ export class Tree {
     }
   }
 
-  /** @param {Branch} branch @param {Map<number, Branch>} found */
-  findCallers(branch, found) {
+  /** @param {CallNode} node @param {Map<number, CallNode>} found */
+  findCallers(node, found) {
     const { now, before } = this;
-    for (let i = 0; i < branch.stacks.length; i += 2) {
-      const whole = branch.stacks[i];
-      const left = branch.stacks[i + 1];
+    for (let i = 0; i < node.stacks.length; i += 2) {
+      const whole = node.stacks[i];
+      const left = node.stacks[i + 1];
       if (this.hides(left)) continue;
-      const child = this.childFor(found, branch, left);
+      const child = this.childFor(found, node, left);
       child.stacks.push(whole, this.data.stacks.caller[left]);
-      child.now += now.own[whole];
-      child.before += before ? before.own[whole] : 0;
-      child.waiting += now.ownWaiting ? now.ownWaiting[whole] : 0;
+      child.now += now.self[whole];
+      child.before += before ? before.self[whole] : 0;
+      child.waiting += now.selfWaiting ? now.selfWaiting[whole] : 0;
     }
   }
 
   /**
    * In the order of their names.
-   * @param {Branch} branch
+   * @param {CallNode} node
    */
-  childrenOf(branch) {
-    if (branch.children) return branch.children;
-    /** @type {Map<number, Branch>} */
+  childrenOf(node) {
+    if (node.children) return node.children;
+    /** @type {Map<number, CallNode>} */
     const found = new Map();
-    if (this.isInverted) this.findCallers(branch, found);
-    else this.findCallees(branch, found);
-    branch.stacks = [];
-    branch.children = [...found.values()];
-    return branch.children.sort((a, b) => (this.nameOf(a) < this.nameOf(b) ? -1 : 1));
+    if (this.isInverted) this.findCallers(node, found);
+    else this.findCallees(node, found);
+    node.stacks = [];
+    node.children = [...found.values()];
+    return node.children.sort((a, b) => (this.nameOf(a) < this.nameOf(b) ? -1 : 1));
   }
 
   /**
@@ -138,19 +138,19 @@ export class Tree {
    * @param {number[]} path
    */
   follow(path) {
-    let branch = this.root;
+    let node = this.root;
     for (const key of path) {
-      const child = this.childrenOf(branch).find((each) => each.key === key);
+      const child = this.childrenOf(node).find((each) => each.key === key);
       if (!child) break;
-      branch = child;
+      node = child;
     }
-    return branch;
+    return node;
   }
 }
 
-/** @param {Branch} branch */
-export function pathTo(branch) {
+/** @param {CallNode} node */
+export function pathTo(node) {
   const path = [];
-  for (let step = branch; step.parent; step = step.parent) path.push(step.key);
+  for (let step = node; step.parent; step = step.parent) path.push(step.key);
   return path.reverse();
 }

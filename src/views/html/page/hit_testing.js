@@ -1,13 +1,13 @@
 // Finds what is at a point of the timeline, and says what it is.
 import { callerIn, stackOfWait } from "./causes.js";
+import { fieldsText } from "./field_values.js";
 import { formatCount, formatLength, formatTime } from "./format.js";
-import { PADDING, SLICE_HEIGHT, STATE_HEIGHT, hasStates } from "./lanes.js";
 import { NO_ROWS, countBefore, rowsNear } from "./rows.js";
 import { pickedItem } from "./selection.js";
-import { fieldsText } from "./values.js";
+import { PADDING, SLICE_HEIGHT, STATE_HEIGHT, hasStates } from "./tracks.js";
 
 /** @typedef {import("./data.js").Data} Data */
-/** @typedef {import("./lanes.js").Track} Track */
+/** @typedef {import("./tracks.js").Track} Track */
 /** @typedef {{pick: string, lines: string[]}} Found */
 
 /**

@@ -4,13 +4,13 @@ import { fillBox, writeLabel } from "./canvas.js";
 import { INK_ON_COLOUR, RUNNABLE, RUNNING, blend } from "./colours.js";
 import { laneColour, spanColour, stateColour } from "./colours.js";
 import { ENUM } from "./enums.js";
+import { fieldsText } from "./field_values.js";
 import { formatCount } from "./format.js";
-import { EVENT_HEIGHT, PADDING, SLICE_HEIGHT, STATE_HEIGHT, hasStates } from "./lanes.js";
 import { countBefore, rowsNear } from "./rows.js";
-import { BAND, Shares, sharesInView } from "./shares.js";
-import { fieldsText } from "./values.js";
+import { BAND, Shares, sharesInView } from "./state_band.js";
+import { EVENT_HEIGHT, PADDING, SLICE_HEIGHT, STATE_HEIGHT, hasStates } from "./tracks.js";
 
-/** @typedef {import("./lanes.js").Track} Track */
+/** @typedef {import("./tracks.js").Track} Track */
 /** @typedef {import("./rows.js").Rows} Rows */
 
 /**

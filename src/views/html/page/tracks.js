@@ -1,7 +1,7 @@
 // Sorts the rows into the timeline's tracks, and stacks the tracks.
 import { ENUM } from "./enums.js";
+import { valueOf } from "./field_values.js";
 import { NO_ROWS, groupRows } from "./rows.js";
-import { valueOf } from "./values.js";
 
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {import("./rows.js").Rows} Rows */
@@ -22,14 +22,14 @@ function newTrack(kind, label) {
   return {
     kind,
     label,
-    note: "",
+    idLabel: "",
     lane: -1,
     cpu: -1,
     samples: NO_ROWS,
     runs: NO_ROWS,
     waits: NO_ROWS,
     events: NO_ROWS,
-    nests: /** @type {Rows[][]} */ ([]), // spans and calls, each by depth
+    slicesByDepth: /** @type {Rows[][]} */ ([]), // spans and calls, each by depth
     values: new Float64Array(0),
     // These change with the selection.
     slices: /** @type {Rows[]} */ ([]),
@@ -67,19 +67,21 @@ function threadTracks(data) {
   });
   const tracks = data.header.lanes.map(({ name, tid }, lane) => ({
     ...newTrack("thread", name),
-    note: data.laneName(lane) === name ? "" : `${tid}`,
+    idLabel: data.laneName(lane) === name ? "" : `${tid}`,
     lane,
     samples: samplesOf.get(lane) || NO_ROWS,
     runs: runsOf.get(lane) || NO_ROWS,
     waits: data.waitsOf(lane),
     events: eventsOf.get(lane) || NO_ROWS,
-    nests: /** @type {Rows[][]} */ ([[], []]),
+    slicesByDepth: /** @type {Rows[][]} */ ([[], []]),
   }));
   for (const [key, rows] of [...slicesOf].sort((a, b) => a[0] - b[0])) {
     const nest = Math.floor(key / KEY_STEP);
-    tracks[nest >> 1].nests[nest & 1].push(rows);
+    tracks[nest >> 1].slicesByDepth[nest & 1].push(rows);
   }
-  return tracks.filter((each) => hasStates(each) || each.events.length || each.nests.flat().length);
+  return tracks.filter(
+    (each) => hasStates(each) || each.events.length || each.slicesByDepth.flat().length
+  );
 }
 
 /**
@@ -90,8 +92,8 @@ function sortThreads({ header: { lanes } }, tracks) {
   /** @type {Map<number, number>} */
   const activity = new Map();
   const idOf = (/** @type {lanes[0]} */ { pid, tid }) => (pid > 0 ? pid : tid);
-  for (const { lane, samples, runs, events, nests } of tracks) {
-    const own = [samples, runs, events, ...nests.flat()].reduce(
+  for (const { lane, samples, runs, events, slicesByDepth } of tracks) {
+    const own = [samples, runs, events, ...slicesByDepth.flat()].reduce(
       (sum, rows) => sum + rows.length,
       0
     );
@@ -123,7 +125,7 @@ function counterTracks(data, isOnMachine) {
   );
   return [...groups.values()].map((rows) => ({
     ...newTrack("counter", classes[events.class[rows[0]]].name),
-    note: pidOf(rows[0]) > 0 ? `${pidOf(rows[0])}` : "",
+    idLabel: pidOf(rows[0]) > 0 ? `${pidOf(rows[0])}` : "",
     events: rows,
     values: Float64Array.from(rows, (row) => Number(valueOf(data, events, row, 0))),
   }));
@@ -181,8 +183,8 @@ export function stackTracks(tracks, selectedLanes) {
   let top = 0;
   for (const track of tracks) {
     const most = selectedLanes.includes(track.lane) ? DEPTHS_WHEN_SELECTED : DEPTHS_AT_FIRST;
-    track.slices = track.nests.flatMap((depths) => depths.slice(0, most));
-    track.hiddenDepths = track.nests.flat().length - track.slices.length;
+    track.slices = track.slicesByDepth.flatMap((depths) => depths.slice(0, most));
+    track.hiddenDepths = track.slicesByDepth.flat().length - track.slices.length;
     const height =
       (hasStates(track) ? STATE_HEIGHT : 0) +
       track.slices.length * SLICE_HEIGHT +
