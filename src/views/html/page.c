@@ -9,7 +9,7 @@
 
 #define TITLE_MARK "@TITLE@"
 #define DATA_MARK "@DATA@"
-/* Higher levels take twice as long, and save a twentieth. */
+/* zlib's higher levels take twice as long, and save a twentieth. */
 #define COMPRESSION_LEVEL 4
 
 static void append_base64(struct output *output, struct span bytes)
@@ -31,7 +31,7 @@ static void append_base64(struct output *output, struct span bytes)
 	}
 }
 
-/* In base64, no name in it can end the element that holds it. */
+/* In base64, no string in the data can end the <script> element that holds it. */
 static void append_compressed(struct output *output, const struct buffer *data)
 {
 	uLongf size = compressBound(data->size);

@@ -1,4 +1,4 @@
-/* Writes a timeline as one HTML page that needs nothing else. page/ holds the page's source. */
+/* Writes a timeline as one self-contained HTML page. page/ has its HTML, CSS and JavaScript. */
 #pragma once
 
 #include "analysis/source_age.h"
@@ -11,7 +11,7 @@
 /* All zeroes is the default. */
 struct page_style {
 	struct flame_style flame;
-	const char *measure; /* the name of the one that is shown first */
+	const char *measure; /* what the flame graph shows first, by name */
 	const char *weight;  /* "samples" or "period" */
 	uint64_t limit;
 	int source_root;		 /* of the source files, or OWN_ROOT */

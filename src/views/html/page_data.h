@@ -11,7 +11,7 @@
 struct page_sources page_data_append_header(struct buffer *out, struct timeline *timeline,
 					    const struct page_style *style, string_id title);
 void page_data_append_tables(struct buffer *out, const struct timeline *timeline,
-			      const struct page_style *style);
+			     const struct page_style *style);
 void page_data_add_enums(struct json *json);
 /* For each source file that is at hand, the lines that frames name, and a few around them. */
 struct page_sources page_data_add_sources(struct json *json, const struct timeline *timeline,

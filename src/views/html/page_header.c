@@ -1,3 +1,4 @@
+/* Writes the JSON header of a page's data: options, inputs, threads, event classes, strings. */
 #include "analysis/wall_time_stacks.h"
 #include "model/not_sampled.h"
 #include "views/html/page_data.h"

@@ -1,3 +1,4 @@
+/* Writes the large tables of a page's data, column by column, as LEB128 numbers. */
 #include "views/html/page_data.h"
 
 /* One number for each `row` of a table. */
@@ -13,7 +14,7 @@ static uint32_t plus_one(uint32_t id)
 	return id + 1;
 }
 
-/* Rows start with their moment. Each time is told as the step from the one before. */
+/* The time, thread and CPU that every row starts with. Times are delta-encoded. */
 static void append_moments(struct buffer *out, const void *rows, size_t count, size_t size)
 {
 	uint64_t last = 0;
@@ -83,7 +84,7 @@ static void append_samples(struct buffer *out, const timeline_sample_vector *sam
 	COLUMN(out, samples, row->wall);
 }
 
-/* Most weights are the length itself, which 0 says. */
+/* Most waits weigh their own length, which is encoded as 0. */
 static uint64_t unless_same(uint64_t weight, uint64_t length)
 {
 	return weight == length ? 0 : weight + 1;
@@ -114,7 +115,7 @@ static void append_values(struct buffer *out, const struct timeline *timeline, u
 		bool is_signed =
 			timeline->fields.items[class->first_field + i].kind == VALUE_SIGNED;
 
-		/* The sign goes into the lowest bit, so that small numbers stay short. */
+		/* Zigzag encoding, so that small negative numbers stay short. */
 		buffer_append_uleb(out, is_signed ? value << 1 ^ -(value >> 63) : value);
 	}
 }

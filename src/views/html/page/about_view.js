@@ -1,4 +1,4 @@
-// Where the data came from, what it lacks, and the keys.
+// The About tab: each input's metadata and notes, any reduced detail, and the keyboard shortcuts.
 import { definitions, make } from "./dom.js";
 
 /** @type {[string, string][]} */

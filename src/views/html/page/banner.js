@@ -1,4 +1,5 @@
-// The top of the page: what it holds, and what is missing from it.
+// The page's header: the title, the counts of lost samples and truncated stacks, and warnings. Also
+// the timeline's legend.
 import { RUNNABLE, RUNNING, stateColour } from "./colours.js";
 import { button, byId, fill, make, swatch } from "./dom.js";
 import { ENUM } from "./enums.js";

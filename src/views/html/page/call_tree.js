@@ -1,14 +1,14 @@
-// The call tree of a flame graph. It grows only where it is looked at, so a zoom costs what it
-// draws, however many stacks there are.
+// The call tree behind the flame graph, top-down or inverted. A node's children are computed when
+// it is first drawn, so a zoom costs what it draws, however many stacks there are.
 import { ENUM } from "./enums.js";
 
 /** @typedef {import("./data.js").Data} Data */
 
 /**
- * Stacks that are drawn as one box.
+ * The stacks that are drawn as one box.
  * @typedef {object} CallNode
  * @property {number} key
- * @property {number} frame Of one of them
+ * @property {number} frame Of one of the stacks
  * @property {CallNode | null} parent
  * @property {number} depth
  * @property {number[]} stacks Inverted, pairs: a whole stack, and the part of it that is left

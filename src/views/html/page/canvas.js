@@ -1,4 +1,4 @@
-// What the two drawings share.
+// Canvas helpers for the timeline and the flame graph: scaling for the screen, boxes and labels.
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
@@ -50,7 +50,7 @@ export function pointIn(event, element) {
 }
 
 /**
- * Scrolls no further than it takes to show an interval.
+ * Scrolls no further than it takes to show the pixels from `top` on.
  * @param {HTMLElement} scroller @param {number} top @param {number} height
  */
 export function scrollToShow(scroller, top, height) {

@@ -1,4 +1,5 @@
-// Colours on canvases. The flame graph's come with the data, from src/views/flame/palette.c.
+// The colours of thread states, spans and differences, and the theme's. Those of functions come
+// with the data, from src/views/flame/palette.c.
 import { ENUM } from "./enums.js";
 
 export const MATCH_COLOUR = "#e879e0";

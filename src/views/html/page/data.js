@@ -1,4 +1,5 @@
-// All that the page shows, with the indexes that every view needs. It never changes.
+// The page's model: the decoded tables of samples, waits, slices and events, with the indexes that
+// every view needs. A slice is a span or a call. A lane is one thread across all inputs.
 import { ENUM } from "./enums.js";
 import { NO_ROWS, groupRows } from "./rows.js";
 
@@ -8,7 +9,7 @@ import { NO_ROWS, groupRows } from "./rows.js";
 const CPUS_OF_A_MACHINE = 65536;
 
 export class Data {
-  /** @param {{header: Header, bytes: Uint8Array, tables: Tables}} payload */
+  /** @param {{header: Header, bytes: Uint8Array, tables: Tables}} decoded */
   constructor({ header, bytes, tables }) {
     this.header = header;
     this.bytes = bytes;
@@ -33,7 +34,7 @@ export class Data {
     this.machineOf = this.laneOf.map((lane) => header.lanes[lane].machine);
     this.functionOf = this.stacks.frame.map((frame) => this.frames.function[frame]);
 
-    // Stacks are in preorder: all that one calls lies between it and its end.
+    // Stacks are in preorder: a stack's callees lie between it and its end.
     this.endOf = this.stacks.frame.map((_, stack) => stack + 1);
     for (let stack = this.stacks.count - 1; stack > 0; stack--) {
       const caller = this.stacks.caller[stack];
@@ -88,7 +89,7 @@ export class Data {
   }
 
   /**
-   * Where the thread's name shows, a function needs its library only if a namesake ran there too.
+   * Under a thread's root, a name needs its library only if another function there shares it.
    * @param {number} id
    */
   nameUnderThread(id) {

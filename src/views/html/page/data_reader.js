@@ -1,10 +1,11 @@
-// Unpacks the data that src/views/page/ puts into the page.
+// Decodes the data that Sonde embeds in the page: base64, then zlib, then a JSON header and tables
+// of LEB128 numbers. See src/views/html/page_data.h.
 import { defineEnums } from "./enums.js";
 
 /**
  * @typedef {object} Input
  * @property {string} name
- * @property {number} group Inputs that were recorded together share one
+ * @property {number} group The same for inputs that were recorded together
  * @property {boolean} hasTimes
  * @property {number} start
  * @property {number} end
@@ -14,7 +15,7 @@ import { defineEnums } from "./enums.js";
  * @property {number} events
  * @property {number} lost
  * @property {number} clockSamples Of the first event
- * @property {number} notSampled In those
+ * @property {number} notSampled CPU time that no sample covers, in such samples
  * @property {number} judgedStacks
  * @property {number} cutStacks
  * @property {[string, string][]} metadata
@@ -26,8 +27,8 @@ import { defineEnums } from "./enums.js";
  * @typedef {object} Header
  * @property {string} title
  * @property {string} version
- * @property {boolean} lacksWaits Some were filtered out, pooled or lost
- * @property {boolean} lacksSlices The short ones were dropped
+ * @property {boolean} lacksWaits Some waits were filtered out, pooled or lost
+ * @property {boolean} lacksSlices The short slices were dropped
  * @property {Record<"subtitle" | "unit" | "measure" | "weight", string> &
  *   Record<"width" | "rowHeight" | "leastWidth" | "leastPercent", number> &
  *   Record<"isIcicle" | "isReversed" | "showsLines" | "hidesSource" | "opensAtFlame", boolean>
@@ -113,7 +114,7 @@ class Reader {
     return { count, time, thread: this.ids(), cpu: this.idsOrNone() };
   }
 
-  // Fields stay packed until they are shown. Each row gets the place of its first.
+  // Fields stay encoded until they are needed. Each row gets the offset of its first field.
   fields() {
     const { bytes, fieldCounts } = this;
     const classes = this.ids();

@@ -1,4 +1,4 @@
-// The side panel, which says what a picked span, wait or event was about.
+// The side panel on the picked span, wait or event: its fields, its stack and its waker.
 import {
   accountFor,
   callerIn,

@@ -1,4 +1,4 @@
-// Makes elements. Text from an input reaches the page as text nodes alone, never as markup.
+// DOM helpers. Text from an input reaches the page as text nodes alone, never as markup.
 
 /** @typedef {Node | string | null | false} Child */
 
@@ -13,7 +13,7 @@ export function fill(parent, ...children) {
 }
 
 /**
- * The same, where a child may have the focus. That then goes to the chosen tab, and is not lost.
+ * As fill(), where a child may have the focus, which then goes to the chosen tab and is not lost.
  * @param {Element} parent
  * @param {Child[]} children
  */
@@ -55,7 +55,7 @@ export function definitions(pairs) {
 }
 
 /**
- * Says it in the last line of the page, which a screen reader follows.
+ * Puts the text in the last line of the page, which a screen reader follows.
  * @param {string} text
  */
 export function announce(text) {

@@ -1,4 +1,4 @@
-// Reads the fields of events and spans, which stay packed in the payload.
+// Decodes the fields of events and spans. They stay in LEB128 until they are needed.
 import { ENUM } from "./enums.js";
 
 /** @typedef {import("./data.js").Data} Data */

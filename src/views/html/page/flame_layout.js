@@ -1,4 +1,4 @@
-// Places and paints the boxes of a flame graph.
+// Lays out, colours and paints the boxes of the flame graph.
 import { fillBox, writeLabel } from "./canvas.js";
 import { INK_ON_COLOUR, MATCH_COLOUR, blend, changeColour } from "./colours.js";
 import { ENUM } from "./enums.js";

@@ -1,4 +1,4 @@
-// The flame graph's tab: scrolling, zooming, searching and the keys.
+// The Flame graph tab: scrolling, zooming, searching and keyboard navigation.
 import { Tree, pathTo } from "./call_tree.js";
 import { pointIn, preparePen, scrollToShow } from "./canvas.js";
 import { themeColours } from "./colours.js";

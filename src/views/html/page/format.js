@@ -1,4 +1,4 @@
-// Numbers as people read them.
+// Formats counts, durations, timestamps and percentages.
 
 const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
 

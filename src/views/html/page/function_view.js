@@ -1,4 +1,4 @@
-// The table of functions, with the callers and callees of the one that is picked.
+// The Functions tab: self and total weights, and the picked function's callers and callees.
 import { make } from "./dom.js";
 import { ENUM } from "./enums.js";
 import { formatChange } from "./format.js";

@@ -1,4 +1,4 @@
-// Finds what is at a point of the timeline, and says what it is.
+// Finds the span, wait, event or sample at a point of the timeline, and writes its tooltip.
 import { callerIn, stackOfWait } from "./causes.js";
 import { fieldsText } from "./field_values.js";
 import { formatCount, formatLength, formatTime } from "./format.js";

@@ -1,4 +1,4 @@
-// Starts the page, and redraws it whenever the state changes.
+// The page's entry point: loads the data, creates the tabs, and redraws when the state changes.
 import { AboutView } from "./about_view.js";
 import { showBanner, showLegend } from "./banner.js";
 import { Data } from "./data.js";

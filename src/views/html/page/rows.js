@@ -1,4 +1,4 @@
-// Lists of rows of a table, in the order of their times.
+// Search, grouping and percentiles for lists of row numbers, which are in time order.
 
 /** @typedef {Uint32Array} Rows */
 

@@ -1,4 +1,5 @@
-// Which time, threads and CPU the flame graph and the tables are about.
+// The selection: the time range, threads and CPU that the flame graph and the tables cover. Also
+// the pick, which is the one span, wait or event that the user has clicked.
 import { ENUM } from "./enums.js";
 import { memoize } from "./state.js";
 
@@ -106,7 +107,7 @@ export function picking(data, state, pick) {
 }
 
 /**
- * The same, and the timeline moves there.
+ * As picking(), and the timeline moves to the item.
  * @param {Data} data @param {State} state @param {string} pick @returns {Partial<State>}
  */
 export function revealing(data, state, pick) {
@@ -118,7 +119,7 @@ export function revealing(data, state, pick) {
 }
 
 /**
- * The same from a list, which must go on showing what it did. So the time and thread of a picked
+ * As revealing(), from a list, which must keep its rows. So the time and thread of a picked
  * item of another kind become the selection.
  * @param {Data} data
  * @param {State} state

@@ -1,4 +1,4 @@
-// The hottest lines of source, and the code around the one that is picked.
+// The Source tab: the hottest source lines, and the code around the picked line.
 import { fill, make } from "./dom.js";
 import { formatShare } from "./format.js";
 import { rowsWhere } from "./rows.js";
@@ -43,7 +43,7 @@ function weighLines(data, weights, lineOf) {
 }
 
 /**
- * Of the files that have changed since they were built or recorded; hidden if there are none.
+ * Warnings on files that have changed since they were built or recorded; hidden if there are none.
  * @param {Data} data
  */
 function listWarnings(data) {

@@ -1,4 +1,5 @@
-// Spans and calls: a summary for each name, and each one of the name that is picked.
+// The Spans tab: latency percentiles for each name of span or call, and the picked name's
+// instances.
 import { make } from "./dom.js";
 import { fieldsText } from "./field_values.js";
 import { formatCount, formatLength, formatTime } from "./format.js";

@@ -1,4 +1,5 @@
-// What the user has chosen. All of it lives in the URL's fragment, so a link shows the same view.
+// The state of the user interface. All of it lives in the URL's fragment, so a link shows the same
+// view.
 import { ENUM } from "./enums.js";
 
 /** @typedef {import("./data.js").Data} Data */

@@ -1,4 +1,5 @@
-// Turns intervals of time into the columns of a band.
+// The coloured band of a track, in which each pixel's height is divided among the thread states
+// that fall in its time.
 import { STATE_HEIGHT } from "./tracks.js";
 
 /** @typedef {import("./track_painter.js").Scene} Scene */
@@ -11,7 +12,7 @@ const PARTS = 32768;
 /** @type {WeakMap<Track, Shares>} */
 const summaries = new WeakMap();
 
-/** Each state's share of each pixel's time, so that short ones add up and none is lost. */
+/** Each state's share of each pixel's time, so that short intervals add up and none is lost. */
 export class Shares {
   /** @param {Scene} scene */
   constructor(scene) {

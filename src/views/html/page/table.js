@@ -1,4 +1,5 @@
-// A sortable table that works by keyboard. Only the rows in view exist, so it may have millions.
+// A sortable, virtualized table that works by keyboard. Only the visible rows have elements, so it
+// may have millions.
 import { announce, button, fill, make, onKeys } from "./dom.js";
 import { formatAmount, formatCount, formatShare } from "./format.js";
 import { NO_ROWS } from "./rows.js";

@@ -1,4 +1,4 @@
-// Paints all of the timeline but the inside of its tracks: labels, ruler, arrows and selection.
+// Paints the timeline around its tracks: overview, ruler, labels, wake-up arrows and selection.
 import { FONT, fillBox, writeLabel } from "./canvas.js";
 import { RUNNING_COLOUR } from "./colours.js";
 import { formatLength, formatTime } from "./format.js";

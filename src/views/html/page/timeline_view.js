@@ -1,4 +1,4 @@
-// The timeline: what the mouse and the keys do in it.
+// The timeline's interaction: zooming, panning and selecting, by mouse and by keyboard.
 import { pointIn, preparePen, scrollToShow } from "./canvas.js";
 import { themeColours } from "./colours.js";
 import { announce, byId, onKeys, showTooltip } from "./dom.js";

@@ -1,4 +1,4 @@
-// The controls over the tabs' content, and the chips that say what is selected.
+// The toolbar above the tabs' content, and the chips that show the selection.
 import { button, byId, fill, make, refill } from "./dom.js";
 import { ENUM } from "./enums.js";
 import { formatLength, formatTime } from "./format.js";

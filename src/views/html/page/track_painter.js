@@ -1,5 +1,5 @@
-// Paints what is in one track. The work grows with the rows in view, and the calls to the canvas
-// only with its width.
+// Paints one track of the timeline: thread states, slices, events or a counter. The work grows with
+// the rows in view, and the calls to the canvas only with its width.
 import { fillBox, writeLabel } from "./canvas.js";
 import { INK_ON_COLOUR, RUNNABLE, RUNNING, blend } from "./colours.js";
 import { laneColour, spanColour, stateColour } from "./colours.js";

@@ -1,4 +1,5 @@
-// Sorts the rows into the timeline's tracks, and stacks the tracks.
+// Groups rows into the timeline's tracks, one for each thread, counter and CPU, and lays the tracks
+// out.
 import { ENUM } from "./enums.js";
 import { valueOf } from "./field_values.js";
 import { NO_ROWS, groupRows } from "./rows.js";
@@ -47,7 +48,7 @@ export function hasStates({ samples, runs, waits }) {
 /** @param {Data} data @param {number} row */
 function isPoint({ events, classes }, row) {
   const { role, name } = classes[events.class[row]];
-  // This one only lists a thread, which may never run.
+  // LTTng's state dump only lists a thread, which may never run.
   return role === ENUM.ROLE_POINT && name !== "lttng_statedump_process_state";
 }
 
@@ -109,7 +110,7 @@ function sortThreads({ header: { lanes } }, tracks) {
 }
 
 /**
- * One for each counter of each process.
+ * A track for each counter of each process.
  * @param {Data} data @param {(thread: number) => boolean} isOnMachine
  */
 function counterTracks(data, isOnMachine) {

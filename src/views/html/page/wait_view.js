@@ -1,4 +1,4 @@
-// Every wait in the selection, longest first.
+// The Waits tab: every off-CPU wait in the selection, longest first, with its reason and waker.
 import { callerIn, stackOfWait } from "./causes.js";
 import { make } from "./dom.js";
 import { rowsWhere } from "./rows.js";

@@ -1,4 +1,5 @@
-// Adds up a selection by stack. src/model/timeline_weights.c does the same for the exports.
+// Adds up the selection's self and total weight for each stack. src/model/timeline_weights.c does
+// the same for the exports.
 import { ENUM } from "./enums.js";
 import { overlap } from "./rows.js";
 import { baselineOf, scopeOf, selector } from "./selection.js";
