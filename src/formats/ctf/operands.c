@@ -20,6 +20,14 @@ struct lister {
 	uint32_t next_field;
 };
 
+/* A list is made for every event, of pieces so short that calls would take most of the time. */
+static inline void append_byte(struct buffer *out, uint8_t byte)
+{
+	if (out->size + 1 >= out->capacity)
+		buffer_room(out, 1);
+	out->data[out->size++] = (char)byte;
+}
+
 static void append_hex(struct buffer *out, char tag, uint64_t number)
 {
 	char *room = buffer_room(out, 1 + MOST_HEX_DIGITS);
@@ -33,12 +41,12 @@ static void append_hex(struct buffer *out, char tag, uint64_t number)
 
 static void append_text(struct buffer *out, const char *text, size_t most)
 {
-	buffer_append_byte(out, 's');
+	append_byte(out, 's');
 	for (size_t i = 0; i < most && text[i]; i++) {
 		uint8_t byte = (uint8_t)text[i];
 
 		if (byte > ' ' && byte <= '~' && byte != '%' && byte != ',')
-			buffer_append_byte(out, byte);
+			append_byte(out, byte);
 		else
 			buffer_append(out,
 				      (char[]){ '%', HEX_DIGITS[byte >> 4], HEX_DIGITS[byte & 15] },
@@ -51,7 +59,7 @@ static void append_item(struct buffer *out, const struct ctf_value *value)
 	if (value->text)
 		append_text(out, value->text, value->number);
 	else if (value->type->kind >= CTF_ARRAY)
-		buffer_append_byte(out, '[');
+		append_byte(out, '[');
 	else
 		append_hex(out, value->type->kind == CTF_FLOAT ? 'f' : 'i', value->number);
 }
@@ -60,16 +68,19 @@ static void append_path(struct buffer *out, const struct path *path)
 {
 	if (path->outer) {
 		append_path(out, path->outer);
-		buffer_append_byte(out, '.');
+		append_byte(out, '.');
 	}
-	buffer_append_text(out, path->name);
+	for (const char *at = path->name; *at; at++)
+		append_byte(out, (uint8_t)*at);
 }
 
 static void begin_entry(struct lister *lister, const struct path *path)
 {
-	buffer_append(lister->out, " $", lister->is_context ? 2 : 1);
+	append_byte(lister->out, ' ');
+	if (lister->is_context)
+		append_byte(lister->out, '$');
 	append_path(lister->out, path);
-	buffer_append_byte(lister->out, '=');
+	append_byte(lister->out, '=');
 }
 
 static void list_value(struct lister *lister, const struct path *outer,
@@ -82,7 +93,7 @@ static void list_value(struct lister *lister, const struct path *outer,
 	if (value->text || value->type->kind < CTF_ARRAY)
 		return;
 	ctf_each_member(item, value) {
-		buffer_append_byte(lister->out, ',');
+		append_byte(lister->out, ',');
 		append_item(lister->out, item);
 	}
 	if (value->type->kind < CTF_STRUCT)

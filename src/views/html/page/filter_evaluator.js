@@ -44,6 +44,7 @@ function textOf(value) {
 
 /** @param {Operand} value */
 function truthOf(value) {
+  if (typeof value === "number") return value ? 1 : 0;
   const real = realOf(value);
   return real === null ? null : Number(real !== 0);
 }
@@ -123,18 +124,8 @@ function shift(apply) {
       : null;
 }
 
-/** @param {number} deciding The left side's truth with which the right side is not needed */
-function logical(deciding) {
-  return (/** @type {Operand} */ left, /** @type {Operand} */ right) => {
-    const truth = truthOf(left);
-    return truth === null || truth === deciding ? truth : truthOf(right);
-  };
-}
-
 /** @type {Record<string, Operation>} */
 const BINARY = {
-  "||": logical(1),
-  "&&": logical(0),
   "==": comparison((found) => found === 0),
   "!=": comparison((found) => found !== 0),
   "<": comparison((found) => found < 0),
@@ -243,8 +234,15 @@ export class Evaluator {
       const [apply, operand] = [UNARY[tree.operator], this.compile(tree.operand)];
       return () => this.checked(tree, apply(operand()));
     }
-    const apply = BINARY[tree.operator];
     const [left, right] = [this.compile(tree.left), this.compile(tree.right)];
+    if (tree.operator === "&&" || tree.operator === "||") {
+      const undecided = Number(tree.operator === "&&");
+      return () => {
+        const truth = truthOf(left());
+        return this.checked(tree, truth === undecided ? truthOf(right()) : truth);
+      };
+    }
+    const apply = BINARY[tree.operator];
     return () => this.checked(tree, apply(left(), right()));
   }
 
