@@ -68,7 +68,10 @@ struct error *tracefs_event_id(const char *name, uint64_t *id)
 	TRY(tracefs_open(&directory));
 	if (file_read_trusted(directory, path, &text)) {
 		*id = strtoull(buffer_text(&text), NULL, 10);
-		return NULL;
+		/* The kernel numbers its events from 1. */
+		return *id ? NULL
+			   : error_create("tracefs gives no id for the tracepoint %s; leave it out",
+					  name);
 	}
 	if (errno == EACCES)
 		return error_create("this user may not read the tracepoint %s; run with sudo",

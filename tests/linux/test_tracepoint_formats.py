@@ -21,9 +21,9 @@ DAMAGES = {
 }
 
 
-def with_format(event, change, *arguments, status=0):
+def with_format(event, change, *arguments, status=0, file="format"):
     """Runs Sonde in a mount namespace of its own, where an event's format has been changed."""
-    path = f"/sys/kernel/tracing/events/{event}/format"
+    path = f"/sys/kernel/tracing/events/{event}/{file}"
     Path("format").write_text(
         change(run("unshare", "-m", "sh", "-ec", f"{MOUNT}; cat {path}").stdout)
     )
@@ -36,6 +36,12 @@ def with_format(event, change, *arguments, status=0):
 def test_a_format_that_cannot_be_parsed_is_an_error(damage, command):
     told = with_format(EXIT, DAMAGES[damage], *command, status=1).stderr
     assert "cannot parse the format of the tracepoint sched:sched_process_exit; leave" in told
+
+
+def test_an_id_that_is_no_number_is_an_error():
+    command = ["stat", "-e", "sched:sched_process_exit", "true"]
+    told = with_format(EXIT, DAMAGES["empty"], *command, status=1, file="id").stderr
+    assert "tracefs gives no id for the tracepoint sched:sched_process_exit" in told
 
 
 def test_a_system_call_whose_format_cannot_be_parsed_keeps_its_arguments():
