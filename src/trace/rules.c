@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "common/filter.h"
 #include "trace/contexts.h"
 #include "trace/filter_compiler.h"
@@ -172,16 +173,28 @@ static struct error *copy_text(char *to, size_t size, const char *text, const ch
 		       : error_usage("%s is too long; keep it under %zu bytes", what, size);
 }
 
-/* Refuses a filter with an unknown $ctx field, which would silently pass no event. */
-static struct error *check_contexts(const uint8_t *code, size_t size, enum domain domain)
+/* The drainer looks up a process's other namespaces, long after its filters have run. */
+static struct error *check_context(const char *name, enum domain domain)
 {
 	uint8_t kind = 0;
 
+	if (strcmp(name, "cpu_id") != 0)
+		TRY(context_find(name, domain, &kind));
+	if (text_ends_with(name, "_ns") && strcmp(name, "pid_ns") != 0)
+		return error_usage("a rule's filter cannot test $ctx.%s; add it with "
+				   "`add-context`, and give the filter to `trace view`",
+				   name);
+	return NULL;
+}
+
+/* Refuses a filter with an unknown $ctx field, which would silently pass no event. */
+static struct error *check_contexts(const uint8_t *code, size_t size, enum domain domain)
+{
 	for (const uint8_t *end = code + size; code < end; code++) {
 		const char *text = (const char *)code + 1 + sizeof(uint64_t);
 
-		if (*code == FILTER_PUSH_FIELD && *text == '$' && strcmp(text, "$cpu_id") != 0)
-			TRY(context_find(text + 1, domain, &kind));
+		if (*code == FILTER_PUSH_FIELD && *text == '$')
+			TRY(check_context(text + 1, domain));
 		if (*code <= FILTER_PUSH_FIELD)
 			code = (const uint8_t *)text + strlen(text);
 	}

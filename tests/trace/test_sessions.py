@@ -255,6 +255,7 @@ def test_a_command_s_kernel_events_are_on_the_same_clock(emitter):
         ("enable-event -u", 2, "a name is missing"),
         ("enable-event -u a --loglevel LOUD", 2, "give one of EMERG"),
         ("enable-event -u a -f n==", 2, "wrong at column 4; expected a field"),
+        ("enable-event -u a -f $ctx.net_ns", 2, "cannot test $ctx.net_ns"),
         ("enable-event -u a -f $ctx.vpdi", 2, "unknown context 'vpdi'"),
         ("enable-event -u a -s other", 1, "no session named other"),
         ("disable-event -u app:step", 1, "no rule is for"),

@@ -410,6 +410,8 @@ bool d_assigns(const struct d_node *node)
 		if (d_assigns(node->action->values.items[i]))
 			return true;
 	}
+	if (node->action && (d_assigns(node->action->operand) || d_assigns(node->action->weight)))
+		return true;
 	return node->kind == D_ASSIGN || d_assigns(node->left) || d_assigns(node->right) ||
 	       d_assigns(node->third);
 }

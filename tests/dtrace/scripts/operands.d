@@ -12,6 +12,7 @@ BEGIN
 	printf("%s ", table["k"]);
 	self->holder.one[0] = 42;
 	printf("%d [%.0d]\n", self->holder.one[0], 0);
+	@same = sum(s == (s = "d"));
 	@mixed[4000000000U] = count();
 	@mixed[-1] = count();
 }
