@@ -322,3 +322,22 @@ def test_java_overloads(java):
     assert totals(fold("-S", "Overloads.work(int)"), "Overloads.work").keys() == {
         "Overloads.work(int)"
     }
+
+
+def test_statics_whose_names_hash_alike_are_not_namesakes():
+    # The low 32 bits of hash_bytes() are the same for the two names.
+    Path("hashed.c").write_text(
+        """#include <time.h>
+        #ifdef BOTH
+        static void fdnfhhw(void) {}
+        #endif
+        static void fceetrj(void) {
+            while (clock() < CLOCKS_PER_SEC / 20)
+                for (volatile int i = 0; i < 100000; i++);
+        }
+        int main(void) { fceetrj(); }"""
+    )
+    for name, flags in ("one.data", []), ("two.data", ["-DBOTH"]):
+        run("gcc", "-O0", *flags, "hashed.c", "-o", "hashed")
+        sonde("record", "-o", name, "./hashed")
+    assert sonde("diff", "one.data", "two.data").stdout.count("fceetrj") == 1

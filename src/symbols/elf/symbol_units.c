@@ -43,9 +43,31 @@ struct run {
 	const struct unit_symbol *end;
 };
 
+static size_t stem_length(const char *name)
+{
+	return strcspn(name, ".@");
+}
+
+static int compare_stems(const char *a, const char *b)
+{
+	size_t length = stem_length(a);
+
+	return length == stem_length(b) ? memcmp(a, b, length) : COMPARE(length, stem_length(b));
+}
+
+/* Keeps the symbols of one name together, even if another name has the same hash. */
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct unit_symbol *a = left;
+	const struct unit_symbol *b = right;
+	int by_stem = a->order >> 32 == b->order >> 32 ? compare_stems(a->name, b->name) : 0;
+
+	return by_stem ? by_stem : COMPARE(a->order, b->order);
+}
+
 static uint64_t order_of(const char *name, uint32_t index)
 {
-	return hash_bytes(name, strcspn(name, ".@")) << 32 | index;
+	return hash_bytes(name, stem_length(name)) << 32 | index;
 }
 
 static void add_symbol(struct symbol_units *units, const GElf_Sym *symbol, const char *name,
@@ -77,7 +99,7 @@ struct symbol_units *symbol_units_create(const struct elf_file *file)
 		if ((i + 1) % SYMBOLS_BETWEEN_RELEASES == 0)
 			elf_file_release_pages(file);
 	}
-	vector_sort(&units->symbols, compare_leading_u64);
+	vector_sort(&units->symbols, compare_symbols);
 	return units;
 }
 
@@ -231,9 +253,14 @@ static struct run namesakes_of(const struct symbol_units *units, const char *nam
 {
 	uint64_t order = order_of(name, 0);
 	const struct unit_symbol *all = units->symbols.items;
+	struct run run = { all + vector_upper_bound(&units->symbols, order),
+			   all + vector_upper_bound(&units->symbols, order | UINT32_MAX) };
 
-	return (struct run){ all + vector_upper_bound(&units->symbols, order),
-			     all + vector_upper_bound(&units->symbols, order | UINT32_MAX) };
+	while (run.first < run.end && compare_stems(run.first->name, name))
+		run.first++;
+	while (run.first < run.end && compare_stems(run.end[-1].name, name))
+		run.end--;
+	return run;
 }
 
 /* An ordinal holds for one build only, so a function that needs none gets none. */
