@@ -197,10 +197,6 @@ static struct error *read_format(const struct import *import, enum format format
 		return read_recording(import);
 	import->profile->has_unjudged_stacks = true;
 	TRY(readers[format](import));
-	if (import->profile->events.count >= RECORDING_EVENT_LIMIT)
-		return error_create("%s has %d or more kinds of event, which Sonde cannot tell "
-				    "apart; record fewer",
-				    import->input->name, RECORDING_EVENT_LIMIT);
 	if (format != FORMAT_CTF)
 		import_report_failure(import->input);
 	return NULL;
@@ -230,10 +226,21 @@ struct error *import_check_limits(const struct input *input)
 	return input->refusal ? error_create("%s %s", input->name, input->refusal) : NULL;
 }
 
+/* Other formats' readers may stop adding events at the limit, so for them it is one too many. */
+static struct error *check_event_count(const struct import *import, enum format format)
+{
+	if (import->profile->events.count < RECORDING_EVENT_LIMIT + (format == FORMAT_RECORDING))
+		return NULL;
+	return error_create("%s has %d or more kinds of event, which Sonde cannot tell apart; "
+			    "record fewer",
+			    import->input->name, RECORDING_EVENT_LIMIT);
+}
+
 struct error *import_read(const struct import *import, enum format format)
 {
 	struct error *error = read_adapted(import, format);
 
+	error = error ? error : check_event_count(import, format);
 	if (!import->input->refusal)
 		return error;
 	error_destroy(error);

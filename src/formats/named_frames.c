@@ -19,7 +19,9 @@ uint16_t find_event(struct profile *profile, struct line name)
 		if (line_is(name, profile_text(profile, event->name)))
 			return (uint16_t)(event - profile->events.items);
 	}
-	if (profile->events.count < RECORDING_EVENT_LIMIT)
+	if (profile->events.count == RECORDING_EVENT_LIMIT)
+		name = (struct line){ UNKNOWN, strlen(UNKNOWN) };
+	if (profile->events.count <= RECORDING_EVENT_LIMIT)
 		vector_push(&profile->events, { .name = intern_line(profile, name) });
 	return (uint16_t)(profile->events.count - 1);
 }

@@ -15,7 +15,10 @@ struct named_frame {
 };
 
 string_id intern_line(struct profile *profile, struct line text);
-/* The index of the profile's event of that name, which is added if it is new. */
+/*
+ * The index of the profile's event of that name, which is added if it is new. Those past
+ * RECORDING_EVENT_LIMIT share one named "[unknown]", and import_read() then fails.
+ */
 uint16_t find_event(struct profile *profile, struct line name);
 location_id named_frame_locate(struct profile *profile, struct named_frame frame);
 

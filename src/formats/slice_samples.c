@@ -12,7 +12,7 @@ static void take_slice(void *context, const struct slice *slice, const struct tr
 		.period = slice->self,
 		.thread = slice->thread,
 		.stack = slice->stack,
-		.cpu = slice->cpu == CPU_UNKNOWN ? 0 : slice->cpu,
+		.cpu = slice->cpu,
 		.event = find_event(samples->calls.profile, (struct line){ name, strlen(name) }),
 	};
 

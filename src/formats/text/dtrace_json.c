@@ -1,5 +1,6 @@
 #include "formats/text/dtrace_json.h"
 
+#include <inttypes.h>
 #include <json-c/json.h>
 
 #include "base/json_byte_mark.h"
@@ -14,7 +15,7 @@ struct counted_row {
 	stack_id stack;
 	thread_id thread;
 	uint32_t event;
-	uint32_t keys; /* a hash of the keys that are no stack */
+	string_id keys; /* those that are no stack, as text in the reader's `row_keys` */
 	/* The key ends here. */
 	uint64_t value;
 };
@@ -28,6 +29,7 @@ struct reader {
 	struct map returning; /* by hash, the functions whose return is traced */
 	struct stack_builder stack;
 	INTERN_TABLE(struct counted_row) rows;
+	struct strings row_keys;
 	/* The event that is being read: */
 	struct buffer signature;
 	VECTOR(struct trace_field) fields;
@@ -196,6 +198,14 @@ static enum thread_fate fate_of(json_object *firing)
 	return TEXT_IS_ANY(name, "exit", "lwp-exit") ? FATE_EXITS : FATE_NONE;
 }
 
+static uint32_t cpu_of(json_object *firing)
+{
+	bool is_known =
+		json_object_object_get(firing, "cpu") && number_in(firing, "cpu") <= UINT16_MAX;
+
+	return is_known ? (uint32_t)number_in(firing, "cpu") : CPU_UNKNOWN;
+}
+
 static void take_firing(struct reader *reader, json_object *firing, bool is_fault)
 {
 	const char *provider = text_in(firing, "provider");
@@ -203,8 +213,7 @@ static void take_firing(struct reader *reader, json_object *firing, bool is_faul
 	AUTO_FREE char *name = string_format("%s:%s:%s:%s", provider, text_in(firing, "module"),
 					     function, text_in(firing, "name"));
 	enum slice_kind kind = strcmp(provider, "syscall") != 0 ? SLICE_CALL : SLICE_SYSTEM_CALL;
-	struct trace_event event = { number_in(firing, "time"),
-				     .cpu = (uint16_t)number_in(firing, "cpu") };
+	struct trace_event event = { number_in(firing, "time"), .cpu = cpu_of(firing) };
 	bool is_cut = false;
 	stack_id stack =
 		take_items(reader, json_object_object_get(firing, "output"), "output", &is_cut);
@@ -235,15 +244,27 @@ static void take_firing(struct reader *reader, json_object *firing, bool is_faul
 					  .cut = event.cut });
 }
 
+/* Different lists of keys give different texts, which have no zero byte. */
+static void append_key(struct buffer *text, const struct trace_value *key)
+{
+	if (!key->text) {
+		buffer_format(text, "#%" PRIx64, key->number);
+		return;
+	}
+	buffer_append_byte(text, '"');
+	for (size_t i = 0; i < key->length; i++)
+		buffer_format(text, "%02x", (uint8_t)key->text[i]);
+}
+
 /* A stack's first other key, if that is text, is most often execname. */
 static void count_stack(struct reader *reader, const char *name, stack_id stack, uint64_t value)
 {
 	struct profile *profile = reader->profile;
 	struct counted_row row = { stack, .event = find_event(profile, line_of(name)) };
-	uint64_t keys = 0;
+	LOCAL_BUFFER(keys);
 
 	vector_each(key, &reader->values) {
-		keys = hash_mix(keys, key->text ? hash_bytes(key->text, key->length) : key->number);
+		append_key(&keys, key);
 		if (key->text && key == reader->values.items)
 			row.thread = intern_table_add(
 				&profile->threads,
@@ -254,7 +275,7 @@ static void count_stack(struct reader *reader, const char *name, stack_id stack,
 						(struct line){ key->text, key->length }) }),
 				sizeof(struct thread));
 	}
-	row.keys = (uint32_t)keys;
+	row.keys = strings_intern(&reader->row_keys, buffer_text(&keys));
 	uint32_t id = intern_table_add(&reader->rows, &row, offsetof(struct counted_row, value));
 
 	reader->rows.items[id].value = value;
@@ -354,6 +375,7 @@ struct error *dtrace_json_read(const struct import *import)
 	struct reader reader = { import, import->profile, .tokener = json_tokener_new() };
 	struct line_reader lines;
 
+	strings_init(&reader.row_keys);
 	find_returns(&reader, input_peek(import->input, SIZE_MAX));
 	line_reader_init(&lines, import->input);
 	for (struct line line; !import->input->refusal && line_reader_next(&lines, &line);) {
@@ -368,7 +390,7 @@ struct error *dtrace_json_read(const struct import *import)
 		if (row->value)
 			import->sink.accept(import->sink.context,
 					    &(struct sample){ 0, row->value, row->value,
-							      row->thread, row->stack,
+							      row->thread, row->stack, CPU_UNKNOWN,
 							      .event = (uint16_t)row->event });
 	}
 	json_tokener_free(reader.tokener);
@@ -376,6 +398,7 @@ struct error *dtrace_json_read(const struct import *import)
 	map_deinit(&reader.returning);
 	stack_builder_deinit(&reader.stack);
 	intern_table_deinit(&reader.rows);
+	strings_deinit(&reader.row_keys);
 	buffer_deinit(&reader.unmarked);
 	buffer_deinit(&reader.signature);
 	vector_deinit(&reader.fields);
