@@ -143,6 +143,11 @@ def emitter(prefix):
 
 
 @pytest.fixture(scope="session")
+def family_program(prefix):
+    return build_traced(prefix, PROGRAMS / "family.c")
+
+
+@pytest.fixture(scope="session")
 def tracee(prefix):
     return build_traced(prefix, PROGRAMS / "tracee.c")
 

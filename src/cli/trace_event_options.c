@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/parse.h"
-#include "record/trace_filter.h"
 
 enum {
 	SYSTEM_CALLS = LONG_ONLY,
@@ -181,7 +180,7 @@ static struct error *check_target(const struct trace_event_options *options,
 	vector_each(wanted, &options->events) {
 		if (wanted->domain == DOMAIN_KERNEL && target_names_tasks(target))
 			return error_usage("the kernel's events are traced for a command, -C or "
-					   "-a, but not for -p or -t");
+					   "-a, but not for -p, -t or -u");
 	}
 	return NULL;
 }
@@ -200,8 +199,5 @@ struct error *trace_event_options_for_record(struct trace_event_options *options
 	for (size_t i = 0; i < COUNT_OF(contexts); i++)
 		vector_push(&options->contexts, contexts[i]);
 	TRY(config_create(NULL, "/", config));
-	TRY(trace_event_options_configure(options, *config));
-	return target_names_tasks(target) || target->cpus.count
-		       ? trace_filter_to_target(*config, target)
-		       : NULL;
+	return trace_event_options_configure(options, *config);
 }

@@ -67,6 +67,11 @@ uint64_t procfs_pid_namespace(int32_t tid)
 	return inode_of(tid, "ns/pid");
 }
 
+uint64_t procfs_user_namespace(int32_t tid)
+{
+	return inode_of(tid, "ns/user");
+}
+
 bool procfs_read(int32_t tid, const char *name, struct buffer *contents)
 {
 	AUTO_FREE char *path = procfs_path(tid, name);

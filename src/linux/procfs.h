@@ -52,6 +52,8 @@ char *procfs_mapping_path(int32_t tid, const struct mapped_range *range);
 uint64_t procfs_mount_namespace(int32_t tid);
 /* The same for its pid namespace. */
 uint64_t procfs_pid_namespace(int32_t tid);
+/* The same for its user namespace. */
+uint64_t procfs_user_namespace(int32_t tid);
 /* The thread's id in its own pid namespace; 0 if it is gone. */
 int32_t procfs_inner_id(int32_t tid);
 /* Replaces `contents` with one of the task's files. An id in its text needs pid_from_proc(). */

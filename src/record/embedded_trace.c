@@ -10,9 +10,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "record/trace_filter.h"
 #include "trace/loss_report.h"
 #include "trace/trace_folder.h"
 #include "trace/transient_session.h"
+#include "unwind/tasks.h"
 
 #define SCAN_INTERVAL (200 * MILLISECOND)
 #define PART_SIZE (256 * KIB)
@@ -25,6 +27,8 @@ struct growing_file {
 
 struct embedded_trace {
 	struct session_config *config; /* until it starts */
+	const struct target *target;
+	struct trace_filter *filter; /* NULL for a command or the whole machine */
 	char *name;
 	char *folder;
 	bool is_running;
@@ -37,9 +41,9 @@ struct embedded_trace {
 	uint64_t event_count;
 };
 
-struct error *embedded_trace_create(const struct session_config *config, bool is_for_command,
-				    file_part_sink accept, void *context,
-				    struct embedded_trace **result)
+struct error *embedded_trace_create(const struct session_config *config,
+				    const struct target *target, file_part_sink accept,
+				    void *context, struct embedded_trace **result)
 {
 	struct embedded_trace *trace = *result = NEW(struct embedded_trace);
 	const char *chosen = getenv("TMPDIR");
@@ -52,13 +56,14 @@ struct error *embedded_trace_create(const struct session_config *config, bool is
 				     "cannot make a folder in %s for the trace to pass through",
 				     above),
 			"set TMPDIR to another place");
-	*trace = (struct embedded_trace){ NEW(struct session_config), .folder = TAKE(folder),
-					  .accept = accept, .context = context };
+	*trace =
+		(struct embedded_trace){ NEW(struct session_config), target, .folder = TAKE(folder),
+					 .accept = accept, .context = context };
 	*trace->config = *config;
 	strings_init(&trace->paths);
 	snprintf(trace->config->output, sizeof(config->output), "%s", trace->folder);
-	trace->name =
-		transient_session_prepare(trace->config, EMBEDDED_SESSION_PREFIX, is_for_command);
+	trace->name = transient_session_prepare(trace->config, EMBEDDED_SESSION_PREFIX,
+						target_is_command(target));
 	return NULL;
 }
 
@@ -70,6 +75,7 @@ void embedded_trace_destroy(struct embedded_trace *trace)
 		error_discard(transient_session_end(trace->name, NULL));
 	if (trace->folder)
 		folder_remove(trace->folder);
+	trace_filter_destroy(trace->filter);
 	strings_deinit(&trace->paths);
 	vector_deinit(&trace->files);
 	buffer_deinit(&trace->part);
@@ -87,10 +93,27 @@ struct error *embedded_trace_start(struct embedded_trace *trace, int command,
 	each_rule(rule, trace->config)
 		buffer_format(&patterns, "%s%s", patterns.size ? ", " : "", rule->pattern);
 	profile_add_metadata(profile, METADATA_TRACE, "%s", buffer_text(&patterns));
+	if (target_names_tasks(trace->target) || trace->target->cpus.count)
+		TRY(trace_filter_create(trace->config, trace->target, profile, &trace->filter));
 	trace->config->command = command;
 	TRY(transient_session_start(TAKE(trace->config)));
 	trace->is_running = true;
 	return NULL;
+}
+
+static void take_fork(void *filter, int32_t pid, int32_t tid, int32_t parent_pid,
+		      int32_t parent_tid)
+{
+	trace_filter_take_fork(filter, pid, tid, parent_pid, parent_tid);
+}
+
+void embedded_trace_follow(struct embedded_trace *trace, struct tasks *tasks)
+{
+	if (!target_names_tasks(trace->target))
+		return;
+	tasks->on_fork = take_fork;
+	tasks->fork_context = trace->filter;
+	trace_filter_catch_up(trace->filter);
 }
 
 static bool is_metadata(const struct growing_file *file)
@@ -180,6 +203,8 @@ static bool copy_from_streams(struct embedded_trace *trace)
 uint64_t embedded_trace_step(struct embedded_trace *trace)
 {
 	if (clock_now() >= trace->next_scan) {
+		if (trace->filter && trace->is_running)
+			trace_filter_update(trace->filter, trace->name);
 		scan_files(trace);
 		vector_each(file, &trace->files) {
 			if (is_metadata(file))
@@ -197,6 +222,8 @@ void embedded_trace_finish(struct embedded_trace *trace, struct profile *profile
 
 	trace->is_running = false;
 	report_losses(&counts);
+	if (trace->filter)
+		trace_filter_add_gaps(trace->filter);
 	if (counts.untraced.count)
 		profile_add_metadata(profile, METADATA_GAP,
 				     "the events of %" PRIu64 " process%s went untraced",

@@ -15,6 +15,7 @@
 #include "recording/writer.h"
 #include "symbols/files/debuginfod.h"
 #include "symbols/resymbolize.h"
+#include "unwind/resolver.h"
 
 /* With the capture's own delay, a kill then loses well under a second. */
 #define FLUSH_INTERVAL (500 * MILLISECOND)
@@ -146,8 +147,8 @@ static struct error *start(struct recorder *recorder)
 	const struct target *target = &options->target;
 
 	if (options->trace)
-		TRY(embedded_trace_create(options->trace, target_is_command(target),
-					  accept_trace_part, recorder, &recorder->trace));
+		TRY(embedded_trace_create(options->trace, target, accept_trace_part, recorder,
+					  &recorder->trace));
 	TRY(target_run_init(&recorder->run, target, &recorder->signals,
 			    options->stdout_is_taken ? STREAMS_STDOUT_TO_STDERR : STREAMS_SHARED,
 			    RUN_TO_SAMPLE));
@@ -161,6 +162,8 @@ static struct error *start(struct recorder *recorder)
 					 recorder->profile));
 	TRY(capture_create(target, target_run_child_pid(&recorder->run), &options->sampling,
 			   recorder->profile, sink_of(recorder), &recorder->capture));
+	if (recorder->trace)
+		embedded_trace_follow(recorder->trace, &capture_resolver(recorder->capture)->tasks);
 	if (recorder->switch_output)
 		switch_output_start(recorder->switch_output, recorder->capture);
 	/* A disk that is already full should stop the command from being run at all. */

@@ -303,6 +303,8 @@ static void apply_birth_or_death(struct tasks *tasks, struct cursor body, bool i
 	int32_t tid = (int32_t)cursor_u32(&body);
 	int32_t parent_tid = (int32_t)cursor_u32(&body);
 
+	if (pid > 0 && is_birth && tasks->on_fork)
+		tasks->on_fork(tasks->fork_context, pid, tid, parent_pid, parent_tid);
 	if (pid > 0 && is_birth)
 		tasks_fork(tasks, pid, tid, parent_pid, parent_tid)->born_at = cursor_u64(&body);
 	else if (pid > 0)

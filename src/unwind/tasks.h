@@ -53,6 +53,10 @@ struct tasks {
 	uint64_t gap_end; /* records may be missing, from the one in hand until this time */
 	uint64_t escaped_count;
 	id_vector escaped; /* processes, since their user last emptied this */
+	/* If not NULL, it is told of each PERF_RECORD_FORK. */
+	void (*on_fork)(void *context, int32_t pid, int32_t tid, int32_t parent_pid,
+			int32_t parent_tid);
+	void *fork_context;
 };
 
 void tasks_init(struct tasks *tasks, struct profile *profile, struct symbolizer_thread *names);
