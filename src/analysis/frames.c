@@ -4,8 +4,8 @@
 
 #include "analysis/function_match.h"
 #include "base/text.h"
-#include "model/namesakes.h"
-#include "model/thread_identity.h"
+#include "model/identity/name_ordinals.h"
+#include "model/identity/thread_identity.h"
 
 #define UNKNOWN "[unknown]"
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "model/function_set.h"
+#include "model/identity/function_set.h"
 #include "model/roles.h"
 
 #define CUT_FRAME_NAME "[cut]"

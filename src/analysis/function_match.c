@@ -2,8 +2,8 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "model/identity/short_paths.h"
 #include "model/language.h"
-#include "model/short_paths.h"
 
 #define BINARY_SEPARATOR " in "
 

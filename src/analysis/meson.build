@@ -1,9 +1,5 @@
 sources += files(
-  'breakdown.c',
-  'call_branches.c',
-  'call_tree.c',
   'caller.c',
-  'code_parts.c',
   'command_names.c',
   'counter_metrics.c',
   'coverage.c',
@@ -11,24 +7,17 @@ sources += files(
   'filter.c',
   'frames.c',
   'function_match.c',
-  'idle_threads.c',
   'notes.c',
-  'on_cpu_time.c',
   'profile_diff.c',
-  'report_entries.c',
-  'report_fields.c',
   'sample_window.c',
-  'schedule.c',
-  'sort_keys.c',
-  'source_age.c',
-  'source_files.c',
   'spike_growth.c',
   'stack_counts.c',
   'target_name.c',
-  'wait_ranking.c',
-  'wall_time.c',
-  'wall_time_stacks.c',
 )
 
+subdir('annotate')
+subdir('call_graph')
+subdir('off_cpu')
+subdir('report')
 subdir('timeline')
 subdir('trace')

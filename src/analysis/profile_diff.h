@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/report_entries.h"
+#include "analysis/report/report_entries.h"
 
 struct diff_side {
 	const char *name;

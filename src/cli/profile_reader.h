@@ -1,8 +1,8 @@
 /* Finds, opens and loads a command's input, in any format, into a profile and its stack counts. */
 #pragma once
 
-#include "analysis/call_tree.h"
-#include "analysis/wall_time.h"
+#include "analysis/call_graph/call_tree.h"
+#include "analysis/off_cpu/wall_time.h"
 #include "cli/perf_time.h"
 #include "formats/import.h"
 #include "model/kept_samples.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/nesting.h"
+#include "model/trace/nesting.h"
 
 struct slice_samples {
 	struct sample_sink sink;

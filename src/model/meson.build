@@ -1,26 +1,18 @@
 sources += files(
-  'binary_labels.c',
   'collector.c',
   'counts.c',
-  'function_labels.c',
-  'function_set.c',
   'labels.c',
-  'namesakes.c',
-  'nesting.c',
   'not_sampled.c',
   'open_waits.c',
   'payload.c',
   'profile.c',
   'profile_copy.c',
   'roles.c',
-  'short_paths.c',
   'stack_builder.c',
   'strings.c',
-  'thread_identity.c',
-  'timeline.c',
-  'timeline_lanes.c',
-  'timeline_pruning.c',
-  'timeline_weights.c',
-  'trace.c',
   'wait.c',
 )
+
+subdir('identity')
+subdir('timeline')
+subdir('trace')

@@ -16,7 +16,7 @@
 #include "base/error.h"
 #include "model/labels.h"
 #include "model/payload.h"
-#include "model/trace_class.h"
+#include "model/trace/trace_class.h"
 
 typedef uint32_t module_id;
 typedef uint32_t location_id;
@@ -120,7 +120,7 @@ struct host {
 	uint64_t end_time; /* of its part of the input */
 };
 
-/* A thread under one name. Renaming it makes another. See model/thread_identity.h. */
+/* A thread under one name. Renaming it makes another. See model/identity/thread_identity.h. */
 struct thread {
 	int32_t pid;
 	int32_t tid;

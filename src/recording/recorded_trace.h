@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "model/trace.h"
+#include "model/trace/trace_event.h"
 #include "recording/embedded_files.h"
 
 struct event_stack {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/timeline.h"
+#include "model/timeline/timeline.h"
 #include "watch/flight_recorder.h"
 
 struct excerpt {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "model/timeline.h"
+#include "model/timeline/timeline.h"
 
 struct store_profile {
 	struct buffer pprof;

@@ -6,7 +6,7 @@
 
 #include "analysis/function_match.h"
 #include "base/text.h"
-#include "model/function_set.h"
+#include "model/identity/function_set.h"
 #include "symbols/kernel/kernel_symbolizer.h"
 
 #define ROUNDS 300

@@ -1,11 +1,11 @@
 /*
  * Copies an input's samples, waits and runs into the timeline. Their weights come from
- * analysis/wall_time.h, so that all views agree.
+ * analysis/off_cpu/wall_time.h, so that all views agree.
  */
 #include "analysis/caller.h"
-#include "analysis/idle_threads.h"
+#include "analysis/off_cpu/idle_threads.h"
+#include "analysis/off_cpu/wall_time_stacks.h"
 #include "analysis/timeline/builder_state.h"
-#include "analysis/wall_time_stacks.h"
 #include "base/text.h"
 #include "model/not_sampled.h"
 
@@ -81,7 +81,7 @@ static uint32_t no_stack(struct timeline_builder *builder, thread_id thread)
 				  NO_STACK_NAME);
 }
 
-/* Appends the waker's stack in reverse, as analysis/wall_time_stacks.c does. */
+/* Appends the waker's stack in reverse, as analysis/off_cpu/wall_time_stacks.c does. */
 static uint32_t add_waker(struct timeline *timeline, const struct timeline_wait *wait)
 {
 	uint32_t stack = timeline_add_label(timeline, wait->stack, WAKER_DIVIDER);

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "analysis/off_cpu/wall_time.h"
 #include "analysis/timeline/loaded_input.h"
-#include "analysis/wall_time.h"
-#include "model/timeline.h"
+#include "model/timeline/timeline.h"
 
 struct timeline_options {
 	const struct filter *filter;

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "analysis/schedule.h"
-#include "model/nesting.h"
+#include "analysis/trace/schedule.h"
+#include "model/trace/nesting.h"
 
 struct kept_event {
 	uint64_t time;

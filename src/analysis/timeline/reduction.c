@@ -6,7 +6,7 @@
 #include "analysis/timeline/reduction.h"
 
 #include "base/hash.h"
-#include "model/timeline_pruning.h"
+#include "model/timeline/pruning.h"
 
 #define DROPPED NO_THREAD
 

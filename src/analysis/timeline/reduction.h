@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/timeline.h"
+#include "model/timeline/timeline.h"
 
 /* Leaves about `limit` rows of each kind, and as many stack frames. Unused stacks go too. */
 void timeline_reduce(struct timeline *timeline, size_t limit);

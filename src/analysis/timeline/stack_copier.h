@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/filter.h"
-#include "model/timeline.h"
+#include "model/timeline/timeline.h"
 
 struct copied_stack {
 	stack_id stack;

@@ -6,8 +6,8 @@
 
 #include "analysis/trace/analyzer.h"
 #include "base/map.h"
-#include "model/namesakes.h"
-#include "model/trace.h"
+#include "model/identity/name_ordinals.h"
+#include "model/trace/trace_event.h"
 
 struct analysis_input {
 	struct profile *profile;

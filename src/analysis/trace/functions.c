@@ -1,6 +1,6 @@
 /* The `functions` analysis: the time in each traced function. */
 #include "analysis/trace/analysis.h"
-#include "model/nesting.h"
+#include "model/trace/nesting.h"
 
 enum {
 	CALLS,

@@ -4,7 +4,7 @@
  */
 #include "analysis/trace/analysis.h"
 #include "base/text.h"
-#include "model/nesting.h"
+#include "model/trace/nesting.h"
 
 #define SECTOR_SIZE 512
 #define MINOR_BITS 20

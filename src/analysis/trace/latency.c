@@ -6,7 +6,7 @@
 
 #include "analysis/trace/analysis.h"
 #include "base/text.h"
-#include "model/nesting.h"
+#include "model/trace/nesting.h"
 
 #define HISTOGRAMS_SHOWN 3
 

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 #include "analysis/trace/analysis.h"
-#include "model/nesting.h"
+#include "model/trace/nesting.h"
 
 #define SLOW_LOCK 10000
 

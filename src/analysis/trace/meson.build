@@ -8,6 +8,7 @@ sources += files(
   'latency.c',
   'locks.c',
   'memory.c',
+  'schedule.c',
   'scheduler.c',
   'system_calls.c',
 )

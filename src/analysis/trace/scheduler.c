@@ -2,8 +2,8 @@
  * The `cpu` and `sched` analyses: which threads used the CPUs, and how long they waited on a run
  * queue.
  */
-#include "analysis/schedule.h"
 #include "analysis/trace/analysis.h"
+#include "analysis/trace/schedule.h"
 #include "base/parse.h"
 
 #define ADVICE "trace the whole machine, as with `sonde trace enable-event -k 'sched_*'`"

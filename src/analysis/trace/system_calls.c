@@ -1,6 +1,6 @@
 /* The `syscalls` analysis: how long each system call took, and how often it failed. */
 #include "analysis/trace/analysis.h"
-#include "model/nesting.h"
+#include "model/trace/nesting.h"
 
 #define HIGHEST_ERRNO 4095
 

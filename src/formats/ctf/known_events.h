@@ -5,7 +5,7 @@
 #pragma once
 
 #include "formats/ctf/stream.h"
-#include "model/trace.h"
+#include "model/trace/trace_event.h"
 
 struct ctf_known_event {
 	enum trace_role role;

@@ -17,7 +17,7 @@
 
 #include "base/buffer.h"
 #include "formats/ctf/reader.h"
-#include "model/trace.h"
+#include "model/trace/trace_event.h"
 
 /* Replaces the buffer's contents. `converted` is `event` as the model has it. */
 const char *ctf_list_operands(struct buffer *out, const struct ctf_event *event,

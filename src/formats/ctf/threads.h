@@ -6,7 +6,7 @@
 
 #include "formats/ctf/hosts.h"
 #include "formats/ctf/pid_table.h"
-#include "model/trace.h"
+#include "model/trace/trace_event.h"
 
 /*
  * What an event says of its thread. An id that it lacks is -1, and all else that it lacks is zero.

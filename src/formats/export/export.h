@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "base/output.h"
-#include "model/timeline.h"
+#include "model/timeline/timeline.h"
 
 #define NO_MEASURE UINT32_MAX
 

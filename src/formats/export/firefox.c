@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "formats/export/export.h"
 #include "formats/export/firefox_markers.h"
-#include "model/timeline_weights.h"
+#include "model/timeline/weights.h"
 
 #define PROCESSED_VERSION 56
 #define GECKO_VERSION 31

@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "formats/export/export.h"
-#include "model/timeline_weights.h"
+#include "model/timeline/weights.h"
 
 #define MICROSECOND_DIGITS 3
 #define EXACT_TIMES (SECOND * 50 * 24 * 3600)

@@ -3,7 +3,7 @@
  * each of its spans and its calls, with their times.
  */
 #include "formats/export/export.h"
-#include "model/timeline_weights.h"
+#include "model/timeline/weights.h"
 
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"
 

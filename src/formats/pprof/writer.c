@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "formats/export/export.h"
 #include "formats/pprof/fields.h"
-#include "model/timeline_weights.h"
+#include "model/timeline/weights.h"
 
 #define GZIP_WINDOW (MAX_WBITS + 16)
 #define MEMORY_LEVEL 8

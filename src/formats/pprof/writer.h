@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "model/timeline.h"
+#include "model/timeline/timeline.h"
 
 enum pprof_labels {
 	PPROF_NO_LABELS,

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "formats/named_frames.h"
 #include "model/stack_builder.h"
-#include "model/trace.h"
+#include "model/trace/trace_event.h"
 
 /* The rows of an aggregation are printed again and again, and the last print holds. */
 struct counted_row {

@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/short_paths.h"
+#include "model/identity/short_paths.h"
 #include "runtimes/captures.h"
 #include "runtimes/python/frames.h"
 #include "runtimes/python/interpreter.h"

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "analysis/code_parts.h"
-#include "analysis/source_age.h"
-#include "analysis/source_files.h"
+#include "analysis/annotate/code_parts.h"
+#include "analysis/annotate/source_age.h"
+#include "analysis/annotate/source_files.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "model/not_sampled.h"

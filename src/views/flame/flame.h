@@ -1,7 +1,7 @@
 /* Draws a flame graph as one self-contained, interactive SVG. */
 #pragma once
 
-#include "analysis/call_tree.h"
+#include "analysis/call_graph/call_tree.h"
 #include "analysis/notes.h"
 #include "base/output.h"
 #include "views/flame/palette.h"

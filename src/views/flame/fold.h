@@ -1,7 +1,7 @@
 /* Folded stacks: "thread;outermost;...;innermost COUNT", one line for each distinct stack. */
 #pragma once
 
-#include "analysis/call_tree.h"
+#include "analysis/call_graph/call_tree.h"
 #include "base/output.h"
 
 /* The tree must have been made for folding. */

@@ -1,8 +1,8 @@
 /* Writes a timeline as one self-contained HTML page. page/ has its HTML, CSS and JavaScript. */
 #pragma once
 
-#include "analysis/source_age.h"
-#include "model/timeline.h"
+#include "analysis/annotate/source_age.h"
+#include "model/timeline/timeline.h"
 #include "views/flame/flame.h"
 
 /* Rows of each kind, and stack frames, that a page holds unless the user says otherwise. */

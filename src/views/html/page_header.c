@@ -1,5 +1,5 @@
 /* Writes the JSON header of a page's data: options, inputs, threads, event classes, strings. */
-#include "analysis/wall_time_stacks.h"
+#include "analysis/off_cpu/wall_time_stacks.h"
 #include "model/not_sampled.h"
 #include "views/html/page_data.h"
 

@@ -1,5 +1,5 @@
 /* Embeds in a page the source lines that its stack frames refer to. */
-#include "analysis/source_files.h"
+#include "analysis/annotate/source_files.h"
 #include "base/file.h"
 #include "base/output_permissions.h"
 #include "base/text.h"

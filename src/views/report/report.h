@@ -1,7 +1,7 @@
 /* The text report, in perf's layout. */
 #pragma once
 
-#include "analysis/report_fields.h"
+#include "analysis/report/report_fields.h"
 #include "base/output.h"
 #include "views/report/report_tree.h"
 

@@ -1,7 +1,7 @@
 /* The tree of callers or callees that a report draws under an entry. */
 #pragma once
 
-#include "analysis/call_branches.h"
+#include "analysis/call_graph/call_branches.h"
 #include "base/output.h"
 
 enum tree_order {

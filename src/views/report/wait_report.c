@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/caller.h"
-#include "analysis/wait_ranking.h"
+#include "analysis/off_cpu/wait_ranking.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "views/text_table.h"

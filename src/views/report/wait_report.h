@@ -1,7 +1,7 @@
 /* The tables that follow an off-CPU report: the longest waits, and who woke whom. */
 #pragma once
 
-#include "analysis/wall_time.h"
+#include "analysis/off_cpu/wall_time.h"
 #include "base/output.h"
 
 /* `separator` may be NULL; see struct text_table. */

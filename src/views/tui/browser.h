@@ -1,7 +1,7 @@
 /* The terminal UI (TUI) of `sonde top` and `sonde report`: a browser of stack counts. */
 #pragma once
 
-#include "analysis/sort_keys.h"
+#include "analysis/report/sort_keys.h"
 #include "views/annotate/annotation.h"
 
 struct browser;

@@ -4,10 +4,10 @@
  */
 #include <inttypes.h>
 
-#include "analysis/breakdown.h"
 #include "analysis/command_names.h"
 #include "analysis/notes.h"
-#include "analysis/report_entries.h"
+#include "analysis/report/breakdown.h"
+#include "analysis/report/report_entries.h"
 #include "base/text.h"
 #include "views/text_table.h"
 #include "views/tui/state.h"

@@ -1,7 +1,7 @@
 /* The terminal browser's state, and the functions that its files share. */
 #pragma once
 
-#include "analysis/call_tree.h"
+#include "analysis/call_graph/call_tree.h"
 #include "analysis/notes.h"
 #include "base/map.h"
 #include "views/tui/browser.h"

@@ -1,4 +1,4 @@
-// Adds up the selection's self and total weight for each stack. src/model/timeline_weights.c does
+// Adds up the selection's self and total weight for each stack. src/model/timeline/weights.c does
 // the same for the exports.
 import { ENUM } from "./enums.js";
 import { overlap } from "./rows.js";

@@ -1,0 +1,4 @@
+sources += files(
+  'call_branches.c',
+  'call_tree.c',
+)

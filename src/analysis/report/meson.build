@@ -1,0 +1,6 @@
+sources += files(
+  'breakdown.c',
+  'report_entries.c',
+  'report_fields.c',
+  'sort_keys.c',
+)

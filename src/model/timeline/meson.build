@@ -1,0 +1,6 @@
+sources += files(
+  'lanes.c',
+  'pruning.c',
+  'timeline.c',
+  'weights.c',
+)

@@ -1,0 +1,37 @@
+/* What a timeline's rows add to each measure. */
+#pragma once
+
+#include "model/timeline/timeline.h"
+
+/* One row's part. It is negative where a slice takes its time from the one around it. */
+struct weighing {
+	struct moment at;
+	uint32_t stack;
+	label_set_id labels;
+	double count;
+	double weight; /* in the measure's unit */
+};
+
+typedef VECTOR(struct weighing) weighing_vector;
+
+/* Each thread's timed ones come in order. */
+void timeline_weigh(const struct timeline *timeline, uint32_t measure, weighing_vector *weighings);
+
+struct stack_sum {
+	uint32_t lane;
+	uint32_t stack;
+	label_set_id labels;
+	/* The key ends here. */
+	double count;
+	double weight;
+};
+
+typedef INTERN_TABLE(struct stack_sum) stack_sums;
+
+/* Rows that differ only in their labels stay apart if `keeps_labels`. */
+void timeline_add_up(const struct timeline *timeline, uint32_t measure, bool keeps_labels,
+		     stack_sums *sums);
+
+/* A row's `count` or `period` as a number. */
+double timeline_amount(const struct timeline *timeline, const struct timeline_sample *sample,
+		       uint64_t amount);

@@ -1,7 +1,0 @@
-/* Finds which threads of a timeline's inputs are one, and their processes and machines. */
-#pragma once
-
-#include "model/timeline.h"
-
-/* Once the inputs have their groups. */
-void timeline_assign_lanes(struct timeline *timeline);

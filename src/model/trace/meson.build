@@ -1,0 +1,4 @@
+sources += files(
+  'nesting.c',
+  'trace_event.c',
+)
