@@ -1,16 +1,16 @@
 #include "analysis/command_names.h"
 
-/* The first function that was seen with some short label under some command. */
+/* The first function that was seen with some short display name under some command. */
 struct sighting {
 	string_id command;
-	string_id short_label;
+	string_id short_name;
 	/* The key ends here. */
-	string_id label;
+	string_id display_name;
 };
 
 struct search {
 	struct frame_cache *cache;
-	bool *is_contested; /* by short label */
+	bool *is_contested; /* by short display name */
 	INTERN_TABLE(struct sighting) sightings;
 };
 
@@ -20,20 +20,21 @@ static void visit(struct search *search, const struct location *location, string
 
 	for (uint32_t i = 0; i < location->frame_count; i++) {
 		const struct function_entry *function =
-			&cache->labels->functions.functions
+			&cache->names->functions.functions
 				 .items[cache->ids.functions[location->first_frame + i]];
-		struct sighting sighting = { command, function->short_label, function->label };
+		struct sighting sighting = { command, function->short_name,
+					     function->display_name };
 
-		if (!search->is_contested[function->short_label] || function->yields)
+		if (!search->is_contested[function->short_name] || function->yields)
 			continue;
 		uint32_t id = intern_table_add(&search->sightings, &sighting,
-					       offsetof(struct sighting, label));
-		string_id first = search->sightings.items[id].label;
+					       offsetof(struct sighting, display_name));
+		string_id first = search->sightings.items[id].display_name;
 
-		if (first == function->label)
+		if (first == function->display_name)
 			continue;
-		map_put(&cache->labels->in_one_command, first, cache);
-		map_put(&cache->labels->in_one_command, function->label, cache);
+		map_put(&cache->names->in_one_command, first, cache);
+		map_put(&cache->names->in_one_command, function->display_name, cache);
 	}
 }
 
@@ -41,15 +42,15 @@ void frame_cache_rely_on_commands(struct frame_cache *cache,
 				  const struct stack_counts *stack_counts)
 {
 	const struct profile *profile = cache->profile;
-	const struct function_set *set = &cache->labels->functions;
+	const struct function_set *set = &cache->names->functions;
 	AUTO_FREE bool *is_contested = NEW_ARRAY(bool, set->strings.texts.count);
 	struct search search = { cache, .is_contested = is_contested };
 	bool has_contest = false;
 
 	cache->shows_commands = true;
 	vector_each(function, &set->functions) {
-		if (function->label != function->short_label && !function->yields)
-			has_contest = is_contested[function->short_label] = true;
+		if (function->display_name != function->short_name && !function->yields)
+			has_contest = is_contested[function->short_name] = true;
 	}
 	if (!has_contest)
 		return;

@@ -39,10 +39,10 @@ static bool allows_symbol(const text_vector *symbols, const struct frame_cache *
 	return !symbols->count;
 }
 
-static bool allows_library(const text_vector *libraries, const char *label, const char *path)
+static bool allows_library(const text_vector *libraries, const char *display_name, const char *path)
 {
 	vector_each(wanted, libraries) {
-		if (!strcmp(*wanted, label) || path_ends_with(path, *wanted))
+		if (!strcmp(*wanted, display_name) || path_ends_with(path, *wanted))
 			return true;
 	}
 	return !libraries->count;

@@ -1,4 +1,7 @@
-/* Which samples a view shows. */
+/*
+ * The readers' filters (--pid, --tid, --cpu, --comms, --dsos, --symbols, --time), on samples
+ * and frames.
+ */
 #pragma once
 
 #include "analysis/frames.h"

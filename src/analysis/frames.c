@@ -9,31 +9,31 @@
 
 #define UNKNOWN "[unknown]"
 
-static struct frame_labels *create_labels(void)
+static struct frame_names *create_names(void)
 {
-	struct frame_labels *labels = NEW(struct frame_labels);
+	struct frame_names *names = NEW(struct frame_names);
 
-	function_set_init(&labels->functions);
-	return labels;
+	function_set_init(&names->functions);
+	return names;
 }
 
-static void release_labels(struct frame_labels *labels)
+static void release_names(struct frame_names *names)
 {
-	if (!labels || --labels->references)
+	if (!names || --names->references)
 		return;
-	function_set_deinit(&labels->functions);
-	map_deinit(&labels->in_one_command);
-	free(labels);
+	function_set_deinit(&names->functions);
+	map_deinit(&names->in_one_command);
+	free(names);
 }
 
 static void init_sharing(struct frame_cache *cache, const struct profile *profile,
-			 bool shows_inlined, struct frame_labels *labels)
+			 bool shows_inlined, struct frame_names *names)
 {
 	*cache = (struct frame_cache){ .profile = profile,
 				       .shows_inlined = shows_inlined,
-				       .labels = labels,
-				       .ids = function_set_add(&labels->functions, profile) };
-	labels->references++;
+				       .names = names,
+				       .ids = function_set_add(&names->functions, profile) };
+	names->references++;
 	cache->by_location = NEW_ARRAY(struct frame_range, profile->locations.count);
 	cache->thread_names = NEW_ARRAY(string_id, profile->threads.count);
 	cache->hides_internals =
@@ -43,36 +43,36 @@ static void init_sharing(struct frame_cache *cache, const struct profile *profil
 
 void frame_cache_init(struct frame_cache *cache, const struct profile *profile, bool shows_inlined)
 {
-	init_sharing(cache, profile, shows_inlined, create_labels());
-	function_set_label(&cache->labels->functions);
+	init_sharing(cache, profile, shows_inlined, create_names());
+	function_set_assign_names(&cache->names->functions);
 }
 
 void frame_cache_init_compared(struct frame_cache caches[2], const struct profile *before,
 			       const struct profile *after, bool shows_inlined)
 {
-	struct frame_labels *labels = create_labels();
+	struct frame_names *names = create_names();
 
-	labels->functions.is_comparison = true;
-	init_sharing(&caches[0], before, shows_inlined, labels);
-	init_sharing(&caches[1], after, shows_inlined, labels);
-	function_set_label(&labels->functions);
+	names->functions.is_comparison = true;
+	init_sharing(&caches[0], before, shows_inlined, names);
+	init_sharing(&caches[1], after, shows_inlined, names);
+	function_set_assign_names(&names->functions);
 }
 
 void frame_cache_deinit(struct frame_cache *cache)
 {
-	release_labels(TAKE(cache->labels));
+	release_names(TAKE(cache->names));
 	function_ids_deinit(&cache->ids);
 	strings_deinit(&cache->texts);
 	vector_deinit(&cache->frames);
 	free(TAKE(cache->by_location));
-	free(TAKE(cache->label_texts));
+	free(TAKE(cache->display_names));
 	free(TAKE(cache->thread_names));
 	free(TAKE(cache->hides_internals));
 }
 
 const char *frame_cache_shorten_path(struct frame_cache *cache, const char *path)
 {
-	struct short_paths *files = &cache->labels->functions.files;
+	struct short_paths *files = &cache->names->functions.files;
 
 	return short_paths_get(files, short_paths_add(files, path, 0));
 }
@@ -121,25 +121,25 @@ string_id frame_cache_thread_name(struct frame_cache *cache, thread_id thread)
 	return cache->thread_names[thread];
 }
 
-static const char *label_text(const struct frame_cache *cache, string_id label)
+static const char *display_text(const struct frame_cache *cache, string_id display_name)
 {
-	return function_set_text(&cache->labels->functions, label);
+	return function_set_text(&cache->names->functions, display_name);
 }
 
-static string_id library_label(const struct frame_cache *cache, module_id module)
+static string_id library_name(const struct frame_cache *cache, module_id module)
 {
-	return cache->labels->functions.binaries.items[cache->ids.binaries[module]].label;
+	return cache->names->functions.binaries.items[cache->ids.binaries[module]].display_name;
 }
 
-static string_id intern_label(struct frame_cache *cache, string_id label)
+static string_id intern_display_name(struct frame_cache *cache, string_id display_name)
 {
-	if (!cache->label_texts)
-		cache->label_texts =
-			NEW_ARRAY(string_id, cache->labels->functions.strings.texts.count);
-	if (!cache->label_texts[label])
-		cache->label_texts[label] =
-			frame_cache_intern(cache, label ? label_text(cache, label) : UNKNOWN);
-	return cache->label_texts[label];
+	if (!cache->display_names)
+		cache->display_names =
+			NEW_ARRAY(string_id, cache->names->functions.strings.texts.count);
+	if (!cache->display_names[display_name])
+		cache->display_names[display_name] = frame_cache_intern(
+			cache, display_name ? display_text(cache, display_name) : UNKNOWN);
+	return cache->display_names[display_name];
 }
 
 /* Zeroes for code with no name. */
@@ -148,7 +148,7 @@ static const struct function_entry *function_of(const struct frame_cache *cache,
 {
 	uint32_t id = frame->source == NO_SOURCE_FRAME ? 0 : cache->ids.functions[frame->source];
 
-	return &cache->labels->functions.functions.items[id];
+	return &cache->names->functions.functions.items[id];
 }
 
 const struct source_frame *frame_source(const struct frame_cache *cache, const struct frame *frame)
@@ -164,17 +164,18 @@ string_id frame_full_name(struct frame_cache *cache, const struct frame *frame)
 {
 	const struct function_entry *function = function_of(cache, frame);
 
-	return function->label == function->short_label ? frame->name
-							: intern_label(cache, function->label);
+	return function->display_name == function->short_name
+		       ? frame->name
+		       : intern_display_name(cache, function->display_name);
 }
 
 string_id frame_name_in_library(struct frame_cache *cache, const struct frame *frame)
 {
 	const struct function_entry *function = function_of(cache, frame);
 
-	return function->label == function->short_label
+	return function->display_name == function->short_name
 		       ? frame->name
-		       : intern_label(cache, function->short_label);
+		       : intern_display_name(cache, function->short_name);
 }
 
 bool frame_yields(const struct frame_cache *cache, const struct frame *frame)
@@ -188,9 +189,9 @@ bool frame_is_meant(const struct frame_cache *cache, const struct frame *frame, 
 
 	if (!strcmp(wanted, frame_text(cache, frame->name)))
 		return true;
-	if (function->label != function->name &&
-	    TEXT_IS_ANY(wanted, label_text(cache, function->label),
-			label_text(cache, function->short_label)))
+	if (function->display_name != function->name &&
+	    TEXT_IS_ANY(wanted, display_text(cache, function->display_name),
+			display_text(cache, function->short_name)))
 		return true;
 	return function->name &&
 	       function_matches(wanted, cache->profile, frame->module, frame_source(cache, frame));
@@ -207,8 +208,8 @@ static string_id stand_in_name(struct frame_cache *cache, const struct location 
 	if (module->kind == MODULE_NATIVE)
 		return frame_cache_format(
 			cache, "%s+0x%" PRIx64,
-			frame_text(cache,
-				   intern_label(cache, library_label(cache, location->module))),
+			frame_text(cache, intern_display_name(
+						  cache, library_name(cache, location->module))),
 			location->address - location->function_offset);
 	if (module->kind == MODULE_UNKNOWN)
 		return frame_cache_intern(cache, UNKNOWN);
@@ -218,16 +219,17 @@ static string_id stand_in_name(struct frame_cache *cache, const struct location 
 static string_id name_function(struct frame_cache *cache, const struct function_entry *function)
 {
 	bool needs_binary = !cache->shows_commands || function->yields ||
-			    map_get(&cache->labels->in_one_command, function->label);
+			    map_get(&cache->names->in_one_command, function->display_name);
 
-	return intern_label(cache, needs_binary ? function->label : function->short_label);
+	return intern_display_name(cache,
+				   needs_binary ? function->display_name : function->short_name);
 }
 
 static string_id name_file(struct frame_cache *cache, module_id module, string_id path)
 {
-	return frame_cache_intern(cache, function_set_file_label(&cache->labels->functions,
-								 cache->ids.binaries[module],
-								 cache->ids.files[path]));
+	return frame_cache_intern(cache, function_set_file_name(&cache->names->functions,
+								cache->ids.binaries[module],
+								cache->ids.files[path]));
 }
 
 static struct frame_range build_frames(struct frame_cache *cache, location_id id)
@@ -238,7 +240,7 @@ static struct frame_range build_frames(struct frame_cache *cache, location_id id
 	struct frame frame = { .module = location->module };
 	uint32_t count = MAX(location->frame_count, 1);
 
-	frame.library = intern_label(cache, library_label(cache, location->module));
+	frame.library = intern_display_name(cache, library_name(cache, location->module));
 	for (uint32_t i = cache->shows_inlined ? 0 : count - 1; i < count; i++) {
 		frame.source = location->frame_count ? location->first_frame + i : NO_SOURCE_FRAME;
 		const struct source_frame *source = frame_source(cache, &frame);

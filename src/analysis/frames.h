@@ -34,9 +34,9 @@ struct frame_range {
 };
 
 /* What the two caches of a comparison share. */
-struct frame_labels {
+struct frame_names {
 	struct function_set functions;
-	struct map in_one_command; /* labels that two functions share under one command */
+	struct map in_one_command; /* display names that two functions share under one command */
 	unsigned references;
 };
 
@@ -45,11 +45,11 @@ struct frame_cache {
 	const struct profile *profile;
 	bool shows_inlined;
 	bool shows_commands; /* see command_names.h */
-	struct frame_labels *labels;
+	struct frame_names *names;
 	struct function_ids ids;
 	struct strings texts; /* the ids in frames refer to this */
 	struct frame_range *by_location;
-	string_id *label_texts; /* by the function set's strings; 0 until it is asked for */
+	string_id *display_names; /* by the function set's strings; 0 until it is asked for */
 	string_id *thread_names;
 	bool *hides_internals; /* of an interpreter, by stack; NULL if no stack does */
 	frame_vector frames;

@@ -1,4 +1,4 @@
-/* The latest samples of an endless capture, in memory that does not grow. All zeroes is empty. */
+/* The latest samples of `top`, in bounded memory. All zeroes is empty. */
 #pragma once
 
 #include "base/output.h"

@@ -1,4 +1,7 @@
-/* Adds up the samples that pass a filter, by ids alone. Every view starts from one. */
+/*
+ * Adds up the samples that pass a filter, by stack, thread, CPU and event. It needs no symbols.
+ * report, fold, flame, annotate, diff and top all start from these counts.
+ */
 #pragma once
 
 #include "analysis/coverage.h"

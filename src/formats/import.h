@@ -1,4 +1,4 @@
-/* What every reader of a format is given. */
+/* Opens any input: detects its format, and runs that format's reader into a profile and a sink. */
 #pragma once
 
 #include "base/input.h"

@@ -1,4 +1,4 @@
-/* Events that were counted rather than sampled. */
+/* The results of `stat`: events that were counted rather than sampled, over one or more runs. */
 #pragma once
 
 #include "base/vector.h"

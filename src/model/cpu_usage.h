@@ -1,4 +1,4 @@
-/* How each CPU has spent its time. */
+/* Each CPU's time by mode (user, system, idle and so on), as /proc/stat counts it. */
 #pragma once
 
 #include "base/vector.h"

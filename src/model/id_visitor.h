@@ -1,6 +1,6 @@
 /*
- * Goes over the ids of a profile that are held outside it, and may change each of them. A holder
- * shows each of its ids exactly once. See model/collector.h.
+ * The visitor by which the garbage collector (model/collector.h) reaches the ids of a profile
+ * that are held outside it, and renumbers them. A holder visits each of its ids exactly once.
  */
 #pragma once
 

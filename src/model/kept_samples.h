@@ -1,4 +1,4 @@
-/* Every sample with its payload, for a view that shows each. All zeroes is empty. */
+/* A list of samples with copies of their payloads, for what prints each. All zeroes is empty. */
 #pragma once
 
 #include "model/profile.h"

@@ -1,4 +1,7 @@
-/* CPU time that the kernel charged to the target and no sample covers. It flows as samples do. */
+/*
+ * The [not sampled] rows: CPU time that the kernel charged to the target and no sample covers.
+ * They go into a sink as pseudo-samples.
+ */
 #pragma once
 
 #include "model/profile.h"

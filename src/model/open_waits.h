@@ -1,7 +1,7 @@
 /*
- * A long wait is reported while it is still open, so that even a killed recording has it. This
- * holds such a report back, until a later one for that thread replaces it or the recording ends.
- * All zeroes holds none.
+ * Waits that have not ended yet. A long wait is reported while it is still open, so that even a
+ * killed recording has it. This holds such a report back, until a later one for that thread
+ * replaces it or the recording ends. All zeroes holds none.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
- * A profile that holds only some of another's ids, and all that those refer to: for a small
- * recording, or to take the other's place.
+ * Copies chosen ids, and all that they refer to, into a new profile: to save a small recording,
+ * or for the garbage collector to replace the source with.
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* Interns one stack after another. All zeroes is ready for use. */
+/*
+ * Interns call stacks in a profile, reusing the outer frames of the previous stack. All zeroes is
+ * ready for use.
+ */
 #pragma once
 
 #include "model/profile.h"

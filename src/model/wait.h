@@ -1,4 +1,7 @@
-/* A thread's time off the CPU. Like samples, waits flow past into a sink. */
+/*
+ * Off-CPU time: one wait of one thread, from leaving a CPU to getting one again. Like samples,
+ * waits go into a sink and are not kept in the profile.
+ */
 #pragma once
 
 #include "model/id_visitor.h"

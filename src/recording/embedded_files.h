@@ -1,4 +1,4 @@
-/* The files of a trace that travels inside a recording, put together from their parts. */
+/* The files of the CTF trace inside a recording, put together in memory from their parts. */
 #pragma once
 
 #include "base/buffer.h"

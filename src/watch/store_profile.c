@@ -117,7 +117,7 @@ static uint64_t shorten(struct timeline *timeline, timeline_sample_vector ranked
 
 		if (prefix == sample->stack || (prefix == leaf.caller && is_kept[leaf.frame]))
 			continue;
-		sample->stack = timeline_add_label(timeline, prefix, TRUNCATED);
+		sample->stack = timeline_add_pseudo_frame(timeline, prefix, TRUNCATED);
 		if (is_kept[leaf.frame])
 			sample->stack = timeline_intern_stack(timeline, sample->stack, leaf.frame);
 		changed += sample->count;

@@ -45,11 +45,11 @@ TEST(a_short_path_is_the_shortest_that_no_other_ends_with)
 			ids[i] = short_paths_add(&set, paths[i], 0);
 		}
 		for (size_t i = 0; i < count; i++) {
-			const char *label = short_paths_get(&set, ids[i]);
-			const char *slash = strchr(label, '/');
+			const char *display_name = short_paths_get(&set, ids[i]);
+			const char *slash = strchr(display_name, '/');
 
-			assert_true(path_ends_with(paths[i], label));
-			assert_false(another_ends_with(paths, count, paths[i], label));
+			assert_true(path_ends_with(paths[i], display_name));
+			assert_false(another_ends_with(paths, count, paths[i], display_name));
 			assert_true(!slash || another_ends_with(paths, count, paths[i], slash + 1));
 		}
 		while (count)
@@ -138,15 +138,17 @@ TEST(functions_share_a_label_if_and_only_if_they_are_one_in_either_build)
 					     is_rebuilt ? 7 * side : 0);
 			ids[side] = function_set_add(&set, &profile);
 		}
-		function_set_label(&set);
+		function_set_assign_names(&set);
 		for (size_t i = 0; i < FUNCTION_COUNT; i++) {
-			string_id label = set.functions.items[ids[0].functions[i]].label;
+			string_id display_name =
+				set.functions.items[ids[0].functions[i]].display_name;
 
 			for (size_t j = 0; j < FUNCTION_COUNT; j++)
-				assert_int_equal(
-					label == set.functions.items[ids[1].functions[j]].label,
-					!memcmp(&identities[i], &identities[j],
-						sizeof(*identities)));
+				assert_int_equal(display_name ==
+							 set.functions.items[ids[1].functions[j]]
+								 .display_name,
+						 !memcmp(&identities[i], &identities[j],
+							 sizeof(*identities)));
 		}
 		function_ids_deinit(&ids[0]);
 		function_ids_deinit(&ids[1]);
@@ -198,7 +200,7 @@ TEST(the_kernels_statics_stay_apart_in_its_image_and_in_a_module)
 {
 	static const struct {
 		uint64_t address;
-		const char *label;
+		const char *display_name;
 	} samples[] = {
 		{ 0xffffffff81000104, "init_once (#1)" },
 		{ 0xffffffff81000204, "init_once (#2)" },
@@ -233,13 +235,14 @@ TEST(the_kernels_statics_stay_apart_in_its_image_and_in_a_module)
 	function_set_init(&set);
 	CLEANUP(function_ids_deinit) struct function_ids ids = function_set_add(&set, &profile);
 
-	function_set_label(&set);
+	function_set_assign_names(&set);
 	for (size_t i = 0; i < COUNT_OF(samples); i++) {
 		uint32_t function =
 			ids.functions[profile.locations.items[locations[i]].first_frame];
 
-		assert_string_equal(function_set_text(&set, set.functions.items[function].label),
-				    samples[i].label);
+		assert_string_equal(
+			function_set_text(&set, set.functions.items[function].display_name),
+			samples[i].display_name);
 	}
 }
 

@@ -28,7 +28,7 @@ static void add_line(struct timeline *timeline, char *line)
 	uint32_t stack = 0;
 
 	for (const char *name; (name = strsep(&frames, ";"));)
-		stack = timeline_add_label(timeline, stack, name);
+		stack = timeline_add_pseudo_frame(timeline, stack, name);
 	vector_push(&timeline->samples,
 		    { .stack = stack, .count = count, .period = count * MILLISECOND });
 }

@@ -105,7 +105,7 @@ static void drop_implied_binaries(struct builder *builder)
 		if (is_implied && !frame_yields(cache, frame))
 			frame->name = frame_name_in_library(cache, frame);
 		if (!is_implied && !frame->is_inlined &&
-		    (cache->labels->functions.binaries.items[binary].has_other_builds ||
+		    (cache->names->functions.binaries.items[binary].has_other_builds ||
 		     frame->name == frame_name_in_library(cache, frame)))
 			vector_push(&builder->implied, binary);
 	}
@@ -116,7 +116,7 @@ static void trace_path(struct builder *builder, const struct stack_count *row)
 	struct frame_cache *cache = builder->cache;
 
 	builder->path.count = 0;
-	if (builder->shape.is_for_folding && cache->labels->in_one_command.count)
+	if (builder->shape.is_for_folding && cache->names->in_one_command.count)
 		drop_implied_binaries(builder);
 	vector_each(frame, &builder->frames)
 		add_step(builder, frame);

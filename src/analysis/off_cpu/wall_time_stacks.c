@@ -9,13 +9,13 @@ static stack_id add_frame(struct profile *profile, stack_id stack, module_id mod
 				    profile_intern_named(profile, module, &frame, 1));
 }
 
-static stack_id add_label(struct profile *profile, stack_id stack, const char *text)
+static stack_id add_pseudo_frame(struct profile *profile, stack_id stack, const char *text)
 {
 	string_id name = strings_intern(&profile->strings, text);
-	module_id labels = profile_intern_module(
+	module_id pseudo_frames = profile_intern_module(
 		profile, (struct module){ .path = strings_intern(&profile->strings, "[label]") });
 
-	return add_frame(profile, stack, labels, (struct source_frame){ .function = name });
+	return add_frame(profile, stack, pseudo_frames, (struct source_frame){ .function = name });
 }
 
 /*
@@ -47,31 +47,31 @@ static stack_id add_mirrored(struct profile *profile, stack_id stack, location_i
 static stack_id add_waker(struct profile *profile, stack_id stack, const struct wall_time_row *row,
 			  bool shows_inlined)
 {
-	stack = add_label(profile, stack, WAKER_DIVIDER);
+	stack = add_pseudo_frame(profile, stack, WAKER_DIVIDER);
 	for (stack_id id = row->waker_stack; id; id = profile->stacks.items[id].caller)
 		stack = add_mirrored(profile, stack, profile->stacks.items[id].location,
 				     shows_inlined);
 	if (row->is_waker_cut)
-		stack = add_label(profile, stack, CUT_FRAME_NAME);
-	return add_label(profile, stack,
-			 profile_text(profile, profile->threads.items[row->waker].name));
+		stack = add_pseudo_frame(profile, stack, CUT_FRAME_NAME);
+	return add_pseudo_frame(profile, stack,
+				profile_text(profile, profile->threads.items[row->waker].name));
 }
 
 stack_id wall_time_stack_build(const struct wall_time *wall_time, const struct wall_time_row *row,
 			       bool is_runnable)
 {
 	struct profile *profile = wall_time->profile;
-	stack_id stack = row->stack ? row->stack : add_label(profile, 0, NO_STACK_NAME);
+	stack_id stack = row->stack ? row->stack : add_pseudo_frame(profile, 0, NO_STACK_NAME);
 
 	if (!row->activity)
 		return stack;
 	AUTO_FREE char *reason = string_format("[%s]", activity_name(row->activity));
 
-	stack = add_label(profile, stack, reason);
+	stack = add_pseudo_frame(profile, stack, reason);
 	if (is_runnable)
 		return row->activity - 1 == REASON_PREEMPTED
 			       ? stack
-			       : add_label(profile, stack, RUN_QUEUE_NAME);
+			       : add_pseudo_frame(profile, stack, RUN_QUEUE_NAME);
 	return wall_time->options.shows_wakers && row->waker
 		       ? add_waker(profile, stack, row, wall_time->options.shows_inlined)
 		       : stack;

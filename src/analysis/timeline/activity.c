@@ -46,8 +46,8 @@ static void copy_samples(struct timeline_builder *builder, bool has_waits)
 		if (!measures[sample->event])
 			measures[sample->event] = measure_of_event(builder, sample->event) + 1;
 		struct timeline_sample copy = {
-			builder_moment(builder, sample->time, sample->thread,
-				       sample->time ? sample->cpu : CPU_UNKNOWN),
+			builder_row_header(builder, sample->time, sample->thread,
+					   sample->time ? sample->cpu : CPU_UNKNOWN),
 			stack.copy,
 			measures[sample->event] - 1,
 			sample->count,
@@ -64,34 +64,35 @@ static void copy_samples(struct timeline_builder *builder, bool has_waits)
 
 static uint32_t add_reason(struct timeline *timeline, uint32_t stack, enum wait_reason reason)
 {
-	AUTO_FREE char *label = string_format("[%s]", wait_reason_name(reason));
+	AUTO_FREE char *name = string_format("[%s]", wait_reason_name(reason));
 
-	return timeline_add_label(timeline, stack, label);
+	return timeline_add_pseudo_frame(timeline, stack, name);
 }
 
 static uint32_t add_queue(struct timeline *timeline, uint32_t stack, enum wait_reason reason)
 {
-	return reason == REASON_PREEMPTED ? stack
-					  : timeline_add_label(timeline, stack, RUN_QUEUE_NAME);
+	return reason == REASON_PREEMPTED
+		       ? stack
+		       : timeline_add_pseudo_frame(timeline, stack, RUN_QUEUE_NAME);
 }
 
 static uint32_t no_stack(struct timeline_builder *builder, thread_id thread)
 {
-	return timeline_add_label(builder->timeline, builder_thread(builder, thread)->root,
-				  NO_STACK_NAME);
+	return timeline_add_pseudo_frame(builder->timeline, builder_thread(builder, thread)->root,
+					 NO_STACK_NAME);
 }
 
 /* Appends the waker's stack in reverse, as analysis/off_cpu/wall_time_stacks.c does. */
 static uint32_t add_waker(struct timeline *timeline, const struct timeline_wait *wait)
 {
-	uint32_t stack = timeline_add_label(timeline, wait->stack, WAKER_DIVIDER);
+	uint32_t stack = timeline_add_pseudo_frame(timeline, wait->stack, WAKER_DIVIDER);
 
 	for (uint32_t id = wait->waker_stack; id; id = timeline->stacks.items[id].caller) {
 		if (timeline_function_of(timeline, id)->kind != THREAD_ROOT)
 			stack = timeline_intern_stack(timeline, stack,
 						      timeline->stacks.items[id].frame);
 	}
-	return timeline_add_label(
+	return timeline_add_pseudo_frame(
 		timeline, stack,
 		timeline_text(timeline, timeline->threads.items[wait->waker].name));
 }
@@ -135,7 +136,7 @@ static void copy_wait(struct timeline_builder *builder, const struct wait *wait)
 		return;
 	builder_clip(builder, &start, &copy.length.blocked);
 	builder_clip(builder, &woken_at, &copy.length.runnable);
-	copy.at = builder_moment(builder, start, wait->thread, wait->cpu);
+	copy.at = builder_row_header(builder, start, wait->thread, wait->cpu);
 	copy.labels = label_copier_copy(&builder->labels, wait->labels);
 	coverage_add_wait(&builder->coverage, wait);
 	vector_push(&builder->timeline->waits, copy);
@@ -151,13 +152,13 @@ static void copy_totals(struct timeline_builder *builder, const struct thread_to
 	    !(kept.running + wait_time_sum(kept.unrecorded)) ||
 	    !builder_stack(builder, totals->thread, 0, false).passes_filter)
 		return;
-	struct moment at = builder_moment(builder, 0, totals->thread, CPU_UNKNOWN);
+	struct row_header at = builder_row_header(builder, 0, totals->thread, CPU_UNKNOWN);
 	uint32_t stack = no_stack(builder, totals->thread);
 	uint32_t running =
 		on_cpu_time_lacks_samples(&builder->wall_time.on_cpu_time, totals->thread)
-			? timeline_add_label(timeline,
-					     builder_thread(builder, totals->thread)->root,
-					     NOT_SAMPLED_NAME)
+			? timeline_add_pseudo_frame(timeline,
+						    builder_thread(builder, totals->thread)->root,
+						    NOT_SAMPLED_NAME)
 			: stack;
 	uint32_t unknown = add_reason(timeline, stack, REASON_UNKNOWN);
 	uint32_t off_cpu = builder_measure(builder, MEASURE_OFF_CPU);
@@ -199,9 +200,10 @@ static void copy_waits(struct timeline_builder *builder)
 
 		if (builder_wants_task(builder, run->thread, run->cpu) &&
 		    builder_clip(builder, &kept.start, &kept.length))
-			vector_push(&builder->timeline->runs,
-				    { builder_moment(builder, kept.start, run->thread, run->cpu),
-				      kept.length });
+			vector_push(
+				&builder->timeline->runs,
+				{ builder_row_header(builder, kept.start, run->thread, run->cpu),
+				  kept.length });
 	}
 }
 

@@ -60,11 +60,11 @@ const struct copied_thread *builder_thread(struct timeline_builder *builder, thr
 	return copied;
 }
 
-struct moment builder_moment(struct timeline_builder *builder, uint64_t time, thread_id id,
-			     uint32_t cpu)
+struct row_header builder_row_header(struct timeline_builder *builder, uint64_t time, thread_id id,
+				     uint32_t cpu)
 {
-	return (struct moment){ time, builder_thread(builder, id)->id_plus_one - 1,
-				builder->profile->lacks_cpus ? CPU_UNKNOWN : cpu };
+	return (struct row_header){ time, builder_thread(builder, id)->id_plus_one - 1,
+				    builder->profile->lacks_cpus ? CPU_UNKNOWN : cpu };
 }
 
 bool builder_wants_task(const struct timeline_builder *builder, thread_id id, uint32_t cpu)
@@ -89,7 +89,7 @@ struct copied_stack builder_stack(struct timeline_builder *builder, thread_id th
 	uint32_t root = builder_thread(builder, thread)->root;
 
 	if (is_cut)
-		root = timeline_add_label(builder->timeline, root, CUT_FRAME_NAME);
+		root = timeline_add_pseudo_frame(builder->timeline, root, CUT_FRAME_NAME);
 	return stack_copier_copy(&builder->stacks, root, stack);
 }
 

@@ -32,8 +32,8 @@ struct timeline_builder {
 };
 
 const struct copied_thread *builder_thread(struct timeline_builder *builder, thread_id id);
-struct moment builder_moment(struct timeline_builder *builder, uint64_t time, thread_id id,
-			     uint32_t cpu);
+struct row_header builder_row_header(struct timeline_builder *builder, uint64_t time, thread_id id,
+				     uint32_t cpu);
 /* Copies a stack, below a root frame that names its thread. */
 struct copied_stack builder_stack(struct timeline_builder *builder, thread_id thread,
 				  stack_id stack, bool is_cut);

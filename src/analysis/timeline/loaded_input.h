@@ -27,7 +27,7 @@ struct loaded_input {
 	VECTOR(struct cpu_run) runs;
 	VECTOR(struct slice) slices;
 	VECTOR(struct kept_event) events;
-	VECTOR(uint64_t) values; /* text and labels are among the profile's strings */
+	VECTOR(uint64_t) values; /* text and enumerators are among the profile's strings */
 	struct nesting spans;
 	struct nesting calls;
 	struct schedule schedule;

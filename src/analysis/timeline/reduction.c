@@ -30,13 +30,13 @@ struct pool {
 	uint32_t thread;
 	uint32_t kind;
 	/* The key ends here. */
-	struct moment *drawn;
+	struct row_header *drawn;
 	double weight;
 };
 
-static struct moment *row_at(struct rows rows, size_t index)
+static struct row_header *row_at(struct rows rows, size_t index)
 {
-	return (struct moment *)(rows.items + index * rows.size);
+	return (struct row_header *)(rows.items + index * rows.size);
 }
 
 static void close_up(struct rows rows)
@@ -83,7 +83,7 @@ static double find_pool_weight(struct rows rows, const struct pooling *pooling, 
 	return most;
 }
 
-static void add_to_pool(struct pool *pool, struct moment *row, const struct pooling *pooling,
+static void add_to_pool(struct pool *pool, struct row_header *row, const struct pooling *pooling,
 			uint64_t lot)
 {
 	double weight = (double)pooling->weight(row);
@@ -93,7 +93,7 @@ static void add_to_pool(struct pool *pool, struct moment *row, const struct pool
 		pool->drawn = row;
 		return;
 	}
-	struct moment *loser = row;
+	struct row_header *loser = row;
 
 	if ((double)lot * 0x1p-64 * pool->weight < weight) {
 		loser = pool->drawn;
@@ -118,7 +118,7 @@ static void pool_rows(struct rows rows, const struct pooling *pooling, size_t ki
 			most[kind] = find_pool_weight(rows, pooling, kind, most[kind]);
 	}
 	for (size_t i = 0; i < *rows.count; i++) {
-		struct moment *row = row_at(rows, i);
+		struct row_header *row = row_at(rows, i);
 		struct pool key = { row->thread, .kind = pooling->kind(row) };
 
 		if ((double)pooling->weight(row) >= most[key.kind])

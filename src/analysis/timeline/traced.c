@@ -85,7 +85,7 @@ static void copy_slices(struct trace_copier *copier)
 		    !builder_clip(builder, &start, &length))
 			continue;
 		struct timeline_slice copy = {
-			builder_moment(builder, start, slice->thread, slice->cpu),
+			builder_row_header(builder, start, slice->thread, slice->cpu),
 			length,
 			copy_values(copier, begin),
 			copier->first_class + begin->class,
@@ -126,7 +126,7 @@ void copy_trace(struct timeline_builder *builder)
 					      : 0;
 
 		vector_push(&timeline->events,
-			    { builder_moment(builder, event->time, event->thread, event->cpu),
+			    { builder_row_header(builder, event->time, event->thread, event->cpu),
 			      copy_values(&copier, event), copier.first_class + event->class, stack,
 			      label_copier_copy(&builder->labels, event->labels),
 			      (string_id)copy_value(&copier, VALUE_TEXT, event->operands) });

@@ -53,10 +53,12 @@ void analysis_add_thread(struct analysis_input *input, thread_id id)
 {
 	const struct thread *thread = &input->profile->threads.items[id];
 	const char *name = frame_text(input->names, frame_cache_bare_thread_name(input->names, id));
-	uint64_t label = hash_mix(hash_mix(hash_bytes(name, strlen(name)), (uint32_t)thread->pid),
-				  host_key(input->profile, id, (uint32_t)thread->tid));
-	AUTO_FREE char *distinct = name_with_ordinal(
-		name, namesakes_ordinal(&input->namesakes, label, thread_key(input->profile, id)));
+	uint64_t name_hash =
+		hash_mix(hash_mix(hash_bytes(name, strlen(name)), (uint32_t)thread->pid),
+			 host_key(input->profile, id, (uint32_t)thread->tid));
+	AUTO_FREE char *distinct =
+		name_with_ordinal(name, name_ordinals_get(&input->ordinals, name_hash,
+							  thread_key(input->profile, id)));
 
 	findings_add_text(input->findings, "thread", "%s", distinct);
 	analysis_add_host(input, thread->host);

@@ -14,7 +14,7 @@ struct analysis_input {
 	const struct analysis_options *options;
 	struct frame_cache *names; /* only while reporting */
 	struct findings *findings;
-	struct namesakes namesakes; /* of the threads that the tables show */
+	struct name_ordinals ordinals; /* of the threads that the tables show */
 	const char *cause; /* of an empty table, if an analysis knows better than its advice */
 };
 
@@ -54,7 +54,7 @@ struct totals_row {
 	uint64_t second_key;
 	/* The key ends here. */
 	uint64_t sums[4];
-	uint32_t label; /* such as the latest name of its thread */
+	uint32_t detail; /* such as the latest name of its thread */
 	length_vector lengths;
 };
 

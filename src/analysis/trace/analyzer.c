@@ -121,7 +121,7 @@ struct error *analyzer_report(struct analyzer *analyzer, struct findings *findin
 			lacking = lacking ? lacking : analyses[i];
 	}
 	input->names = NULL;
-	namesakes_deinit(&input->namesakes);
+	name_ordinals_deinit(&input->ordinals);
 	findings_sort(findings);
 	const char *filtering = explain_filters(input, findings);
 

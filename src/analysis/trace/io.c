@@ -37,7 +37,7 @@ struct io {
 	id_vector perf_kinds;
 	struct map requests;
 	totals_table threads;
-	totals_table disks; /* by a host's device, and direction; the label is the host */
+	totals_table disks; /* by a host's device, and direction; `detail` is the host */
 };
 
 static enum direction direction_of_call(const char *name)
@@ -65,7 +65,7 @@ static void add_call(void *context, const struct slice *slice, const struct trac
 	struct totals_row *entry =
 		totals_row_for(&io->threads, thread_key(profile, slice->thread), 0);
 
-	entry->label = end->thread;
+	entry->detail = end->thread;
 	entry->sums[BYTES + direction] += (int64_t)result->number > 0 ? result->number : 0;
 	entry->sums[CALLS]++;
 	entry->sums[TIME] += slice->length;
@@ -105,7 +105,7 @@ static void add_request(struct io *io, const struct trace_event *event, bool is_
 	} else if (!is_issue && request) {
 		struct totals_row *entry = totals_row_for(&io->disks, device, request->direction);
 
-		entry->label = thread_host(profile, event->thread);
+		entry->detail = thread_host(profile, event->thread);
 		entry->sums[BYTES] += request->bytes;
 		totals_row_add_length(entry, event->time - MIN(event->time, request->time));
 	}
@@ -138,7 +138,7 @@ static void report(void *state, struct analysis_input *input)
 			   "Bytes moved by system calls, to files, pipes and sockets alike", 0);
 	vector_each(entry, &io->threads) {
 		findings_add_row(findings, entry->sums[BYTES + READ] + entry->sums[BYTES + WRITE]);
-		analysis_add_thread(input, entry->label);
+		analysis_add_thread(input, entry->detail);
 		findings_add_number(findings, "read", CELL_BYTES, entry->sums[BYTES + READ]);
 		findings_add_number(findings, "written", CELL_BYTES, entry->sums[BYTES + WRITE]);
 		findings_add_number(findings, "calls", CELL_COUNT, entry->sums[CALLS]);
@@ -151,7 +151,7 @@ static void report(void *state, struct analysis_input *input)
 				  (unsigned)entry->key >> MINOR_BITS,
 				  (unsigned)entry->key & ((1U << MINOR_BITS) - 1),
 				  directions[entry->second_key]);
-		analysis_add_host(input, entry->label);
+		analysis_add_host(input, entry->detail);
 		findings_add_number(findings, "size", CELL_BYTES, entry->sums[BYTES]);
 		findings_add_lengths(findings, &entry->lengths);
 	}

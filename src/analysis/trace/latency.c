@@ -211,7 +211,7 @@ static void add(void *state, struct analysis_input *input, const struct trace_ev
 	if (input->options->pairs.count)
 		return;
 	const struct trace_class *class = trace_class_of(input->profile, event);
-	string_id value = class->role == ROLE_BEGIN && SPAN_SLICES >> class->slice_kind & 1
+	string_id value = class->kind == TRACE_KIND_BEGIN && SPAN_SLICES >> class->slice_kind & 1
 				  ? split_value(latencies, event)
 				  : 0;
 

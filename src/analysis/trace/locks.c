@@ -57,7 +57,7 @@ struct locks {
 	id_vector kinds;
 	INTERN_TABLE(struct mutex) mutexes;
 	INTERN_TABLE(struct claim) claims;
-	/* By mutex and call site. The label is the holder's call site in the longest wait. */
+	/* By mutex and call site. `detail` is the holder's call site in the longest wait. */
 	totals_table call_sites;
 	bool lacks_threads;
 };
@@ -90,7 +90,7 @@ static void take(struct locks *locks, struct mutex *mutex, struct claim *claim,
 	if (entry && was_contended) {
 		totals_row_add_length(entry, waited);
 		if (waited >= entry->sums[LONGEST_WAIT])
-			entry->label =
+			entry->detail =
 				claim->was_held ? claim->holder_call_site : mutex->last_call_site;
 		entry->sums[LONGEST_WAIT] = MAX(entry->sums[LONGEST_WAIT], waited);
 	}
@@ -170,7 +170,7 @@ static void report(void *state, struct analysis_input *input)
 		findings_add_text(findings, "mutex", "0x%" PRIx64, mutex->address);
 		analysis_add_call_site(input, "site", (location_id)entry->second_key);
 		if (entry->lengths.count)
-			analysis_add_call_site(input, "holder", entry->label);
+			analysis_add_call_site(input, "holder", entry->detail);
 		else
 			findings_add_text(findings, "holder", "-");
 	}

@@ -150,15 +150,16 @@ void schedule_add(struct schedule *schedule, const struct trace_event *event)
 {
 	const struct trace_class *class = trace_class_of(schedule->profile, event);
 
-	if (class->role == ROLE_SWITCH)
+	if (class->kind == TRACE_KIND_SWITCH)
 		take_switch(schedule, event);
-	else if (class->role == ROLE_WAKEUP)
+	else if (class->kind == TRACE_KIND_WAKEUP)
 		take_wakeup(schedule, event);
 	else if (class->slice_kind == SLICE_SYSTEM_CALL && schedule->switches)
 		state_of(schedule, event->thread)->reason =
-			class->role == ROLE_BEGIN ? reason_of_system_call(profile_function_at(
-							    schedule->profile, event->location))
-						  : REASON_OTHER;
+			class->kind == TRACE_KIND_BEGIN
+				? reason_of_system_call(
+					  profile_function_at(schedule->profile, event->location))
+				: REASON_OTHER;
 }
 
 void schedule_finish(struct schedule *schedule)

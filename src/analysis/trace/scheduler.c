@@ -26,7 +26,7 @@ static struct totals_row *entry_of_thread(struct scheduler *scheduler, thread_id
 	struct totals_row *entry = totals_row_for(&scheduler->threads,
 						  thread_key(scheduler->input->profile, thread), 0);
 
-	entry->label = thread;
+	entry->detail = thread;
 	return entry;
 }
 
@@ -122,10 +122,10 @@ static void report_cpus(void *state, struct analysis_input *input)
 	findings_add_table(findings, "threads", "CPU use by thread", 0);
 	vector_each(entry, &scheduler->threads) {
 		findings_add_row(findings, entry->sums[BUSY]);
-		analysis_add_thread(input, entry->label);
+		analysis_add_thread(input, entry->detail);
 		findings_add_real(findings, "cpu_percent",
 				  percent(entry->sums[BUSY],
-					  seen[thread_host(input->profile, entry->label)]));
+					  seen[thread_host(input->profile, entry->detail)]));
 		findings_add_number(findings, "running", CELL_TIME, entry->sums[BUSY]);
 		findings_add_number(findings, "runs", CELL_COUNT, entry->sums[RUNS]);
 	}
@@ -144,7 +144,7 @@ static void report_latency(void *state, struct analysis_input *input)
 		vector_each(length, &entry->lengths)
 			vector_push(&all, *length);
 		findings_add_row(findings, totals_row_length(entry));
-		analysis_add_thread(input, entry->label);
+		analysis_add_thread(input, entry->detail);
 		findings_add_lengths(findings, &entry->lengths);
 	}
 	if (all.count) {

@@ -78,7 +78,7 @@ static uint8_t use_of(const struct conversion *conversion, enum ctf_scope scope,
 	if (*type->name == '_' && text_ends_with(type->name, "_length"))
 		return USE_NONE;
 	if (type->is_enumeration)
-		return VALUE_LABEL;
+		return VALUE_ENUMERATOR;
 	return type->base == 16 ? VALUE_HEX : type->is_signed ? VALUE_SIGNED : VALUE_UNSIGNED;
 }
 
@@ -106,12 +106,12 @@ static struct conversion *plan_conversion(struct importer *importer, const struc
 	struct trace_class *class = &vector_last(&profile->trace_classes);
 
 	class->is_kernel = conversion->tracer->is_kernel;
-	class->role = conversion->meaning.role;
+	class->kind = conversion->meaning.kind;
 	class->slice_kind = conversion->meaning.slice_kind;
-	if (class->role == ROLE_COUNTER &&
+	if (class->kind == TRACE_KIND_COUNTER &&
 	    (!class->field_count ||
 	     profile->trace_fields.items[class->first_field].kind > VALUE_FLOAT))
-		class->role = ROLE_POINT;
+		class->kind = TRACE_KIND_POINT;
 	return conversion;
 }
 
@@ -168,7 +168,7 @@ static void take_member(struct importer *importer, uint8_t use, const struct ctf
 						     use == USE_RETURN_ADDRESS);
 		break;
 	case VALUE_TEXT:
-	case VALUE_LABEL:
+	case VALUE_ENUMERATOR:
 		value = member->text ? (struct trace_value){ { 0 }, member->text, member->number }
 				     : composed_value(importer, member);
 		break;

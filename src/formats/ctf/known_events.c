@@ -72,14 +72,14 @@ static struct ctf_known_event classify_pair(const struct ctf_metadata *metadata,
 
 			if (stem)
 				return (struct ctf_known_event){
-					is_end ? ROLE_END : ROLE_BEGIN, kind,
+					is_end ? TRACE_KIND_END : TRACE_KIND_BEGIN, kind,
 					kind == SLICE_CALL ? 0
 							   : trace_locate_name(profile, kind, stem),
 					.fate = FATE_NONE
 				};
 		}
 	}
-	return (struct ctf_known_event){ .role = ROLE_POINT };
+	return (struct ctf_known_event){ .kind = TRACE_KIND_POINT };
 }
 
 /* The system call that an event enters, by any tracer's name for that; or NULL. */
@@ -121,18 +121,18 @@ static struct ctf_known_event classify_slice(const struct ctf_metadata *metadata
 	const char *call = entered_call(metadata, name);
 
 	if (is_old_raw_call(class))
-		return (struct ctf_known_event){ .role = ROLE_POINT };
+		return (struct ctf_known_event){ .kind = TRACE_KIND_POINT };
 	if (!strcmp(name, OLD_CALL_EXIT))
-		return (struct ctf_known_event){ ROLE_END, .slice_kind = SLICE_SYSTEM_CALL };
+		return (struct ctf_known_event){ TRACE_KIND_END, .slice_kind = SLICE_SYSTEM_CALL };
 	if (TEXT_IS_ANY(name, RAW_CALL_ENTRY, RAW_CALL_EXIT) &&
 	    has_event(metadata, RAW_CALL_ENTRY) && has_event(metadata, RAW_CALL_EXIT))
-		return (struct ctf_known_event){ !strcmp(name, RAW_CALL_ENTRY) ? ROLE_BEGIN
-									       : ROLE_END,
+		return (struct ctf_known_event){ !strcmp(name, RAW_CALL_ENTRY) ? TRACE_KIND_BEGIN
+									       : TRACE_KIND_END,
 						 SLICE_SYSTEM_CALL, .has_call_number = true };
 	struct ctf_known_event known = classify_pair(metadata, class, profile);
 
 	if (call && TEXT_STARTS_WITH_ANY(name, "sys_", "compat_sys_"))
-		known = (struct ctf_known_event){ ROLE_BEGIN, SLICE_SYSTEM_CALL,
+		known = (struct ctf_known_event){ TRACE_KIND_BEGIN, SLICE_SYSTEM_CALL,
 						  .location = trace_locate_name(
 							  profile, SLICE_SYSTEM_CALL, call) };
 	known.fate = call ? trace_fate_at_entry(call) : FATE_NONE;
@@ -144,14 +144,14 @@ struct ctf_known_event ctf_known_event_of(const struct ctf_metadata *metadata,
 					  struct profile *profile)
 {
 	const char *name = ctf_scheduler_name(class->name);
-	struct ctf_known_event known = { .role = ROLE_POINT };
+	struct ctf_known_event known = { .kind = TRACE_KIND_POINT };
 
 	if (class->uri && !strcmp(class->uri, "sonde:counter"))
-		known.role = ROLE_COUNTER;
+		known.kind = TRACE_KIND_COUNTER;
 	else if (!strcmp(name, "sched_switch"))
-		known.role = ROLE_SWITCH;
+		known.kind = TRACE_KIND_SWITCH;
 	else if (TEXT_IS_ANY(name, "sched_waking", "sched_wakeup", "sched_wakeup_new"))
-		known.role = ROLE_WAKEUP;
+		known.kind = TRACE_KIND_WAKEUP;
 	else if (!strcmp(name, "sched_process_exit"))
 		known.fate = FATE_EXITS;
 	else if (!strcmp(name, "sched_process_exec"))

@@ -8,7 +8,7 @@
 #include "model/trace/trace_event.h"
 
 struct ctf_known_event {
-	enum trace_role role;
+	enum trace_kind kind;
 	enum slice_kind slice_kind;
 	location_id location;  /* 0 if the event's fields give it, or nothing does */
 	enum thread_fate fate; /* that its name alone tells */

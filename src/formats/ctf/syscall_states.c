@@ -140,13 +140,13 @@ void ctf_syscall_states_follow(struct ctf_syscall_states *states, struct profile
 			       struct trace_event *converted)
 {
 	bool is_call = known->slice_kind == SLICE_SYSTEM_CALL;
-	bool is_span = known->role == ROLE_BEGIN && known->slice_kind <= SLICE_NAMED_SPAN;
+	bool is_span = known->kind == TRACE_KIND_BEGIN && known->slice_kind <= SLICE_NAMED_SPAN;
 
 	converted->fate = known->fate;
 	if (known->lists_binary && profile->threads.items[converted->thread].pid > 0 &&
 	    has_moved_loader(states, process_key(profile, converted->thread), event))
 		converted->fate = FATE_HAS_EXECED;
-	if (known->role == ROLE_SWITCH)
+	if (known->kind == TRACE_KIND_SWITCH)
 		follow_switch(states, thread_key(profile, converted->thread), event, converted);
 	if (!is_call && !is_span && !known->fate)
 		return;
@@ -156,8 +156,8 @@ void ctf_syscall_states_follow(struct ctf_syscall_states *states, struct profile
 	if (!state)
 		map_put(&states->by_thread, key, state = NEW(struct syscall_state));
 	if (is_call)
-		(known->role == ROLE_BEGIN ? enter_call : leave_call)(profile, event, known, state,
-								      converted);
+		(known->kind == TRACE_KIND_BEGIN ? enter_call : leave_call)(profile, event, known,
+									    state, converted);
 	if (converted->fate == FATE_EXECS || converted->fate == FATE_BORN)
 		state->is_64_bit = state->is_exiting = false;
 	state->is_exiting |= converted->fate == FATE_EXITS || converted->fate == FATE_PROCESS_EXITS;

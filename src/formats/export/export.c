@@ -99,8 +99,8 @@ void export_fields(struct json *json, const struct timeline *timeline, uint32_t 
 
 bool export_slices_tell_all(const struct trace_class *class)
 {
-	return class->role == ROLE_BEGIN ||
-	       (class->role == ROLE_END &&
+	return class->kind == TRACE_KIND_BEGIN ||
+	       (class->kind == TRACE_KIND_END &&
 		(class->slice_kind == SLICE_CALL || !class->field_count));
 }
 
@@ -117,7 +117,8 @@ id_vector *export_lanes_create(const struct timeline *timeline, const void *rows
 	id_vector *lanes = NEW_ARRAY(id_vector, timeline->lanes.count);
 
 	for (size_t i = 0; i < count; i++) {
-		const struct moment *at = (const struct moment *)((const char *)rows + i * size);
+		const struct row_header *at =
+			(const struct row_header *)((const char *)rows + i * size);
 
 		vector_push(&lanes[timeline->threads.items[at->thread].lane], (uint32_t)i);
 	}

@@ -10,7 +10,7 @@ enum phase {
 };
 
 struct firefox_marker {
-	struct moment at;
+	struct row_header at;
 	uint64_t length;
 	const struct timeline_wait *wait; /* or else it has these: */
 	uint64_t first_value;
@@ -127,11 +127,11 @@ static void describe_class(const struct timeline *timeline, uint32_t id, struct 
 {
 	const struct trace_class *class = &timeline->classes.items[id];
 	const struct trace_field *fields = vector_from(&timeline->fields, class->first_field);
-	bool is_counter = class->role == ROLE_COUNTER;
+	bool is_counter = class->kind == TRACE_KIND_COUNTER;
 
 	json_open(json, NULL, '{');
 	add_schema_name(json, "name", id);
-	if (class->role == ROLE_BEGIN)
+	if (class->kind == TRACE_KIND_BEGIN)
 		JSON_TEXTS(json, "display", "marker-chart", "marker-table", "timeline-overview");
 	else
 		JSON_TEXTS(json, "display", "marker-chart", "marker-table");

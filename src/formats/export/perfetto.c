@@ -72,12 +72,12 @@ static uint64_t written_time(const struct writer *writer, uint64_t time)
 	return (writer->origin + time) / writer->resolution * writer->resolution;
 }
 
-static void add_time(struct writer *writer, struct moment at)
+static void add_time(struct writer *writer, struct row_header at)
 {
 	json_decimal(&writer->json, "ts", written_time(writer, at.time), MICROSECOND_DIGITS);
 }
 
-static void add_duration(struct writer *writer, struct moment at, uint64_t length)
+static void add_duration(struct writer *writer, struct row_header at, uint64_t length)
 {
 	json_decimal(&writer->json, "dur",
 		     written_time(writer, at.time + length) - written_time(writer, at.time),
@@ -85,7 +85,7 @@ static void add_duration(struct writer *writer, struct moment at, uint64_t lengt
 }
 
 static void open_at(struct writer *writer, const char *phase, const char *category,
-		    const char *name, struct moment at, enum track track)
+		    const char *name, struct row_header at, enum track track)
 {
 	uint32_t lane = lane_of(writer, at.thread);
 
@@ -218,7 +218,7 @@ static void write_slice(struct writer *writer, const struct timeline_slice *slic
 static void write_event(struct writer *writer, const struct timeline_event *event)
 {
 	const struct trace_class *class = &writer->timeline->classes.items[event->class];
-	bool is_counter = class->role == ROLE_COUNTER;
+	bool is_counter = class->kind == TRACE_KIND_COUNTER;
 
 	if (export_slices_tell_all(class))
 		return;
@@ -236,7 +236,7 @@ static void write_event(struct writer *writer, const struct timeline_event *even
 	close_arguments(writer);
 }
 
-static bool is_in_a_run(const struct writer *writer, struct moment at)
+static bool is_in_a_run(const struct writer *writer, struct row_header at)
 {
 	const struct timeline_run *runs = writer->timeline->runs.items;
 	const id_vector *own = &writer->runs[lane_of(writer, at.thread)];
@@ -257,7 +257,7 @@ static bool is_in_a_run(const struct writer *writer, struct moment at)
 
 /* An end of an arrow binds to the slice that began last on its track, even one that is over, and
  * the arrow points at the later slice of the two. So where no run holds an end, an instant does. */
-static void write_anchor(struct writer *writer, const char *name, struct moment at)
+static void write_anchor(struct writer *writer, const char *name, struct row_header at)
 {
 	if (is_in_a_run(writer, at))
 		return;
@@ -268,9 +268,9 @@ static void write_anchor(struct writer *writer, const char *name, struct moment 
 
 static void write_wakeup(struct writer *writer, const struct timeline_wait *wait)
 {
-	struct moment ends[] = { { wait->at.time + wait->length.blocked, wait->waker, 0 },
-				 { wait->at.time + wait_time_sum(wait->length), wait->at.thread,
-				   0 } };
+	struct row_header ends[] = { { wait->at.time + wait->length.blocked, wait->waker, 0 },
+				     { wait->at.time + wait_time_sum(wait->length), wait->at.thread,
+				       0 } };
 
 	if (!(writer->measures[lane_of(writer, wait->waker)] >> MEASURE_OFF_CPU & 1) ||
 	    wait->is_open)
@@ -321,7 +321,7 @@ static void write_run(struct writer *writer, const struct timeline_run *run)
 	if (run->at.cpu == CPU_UNKNOWN)
 		return;
 	if (!map_get(&writer->cpus, (uint64_t)track)) {
-		const char *host = timeline_host_label(timeline, machine);
+		const char *host = timeline_host_name(timeline, machine);
 		AUTO_FREE char *number =
 			string_format("%u%s%s", run->at.cpu, *host ? "@" : "", host);
 

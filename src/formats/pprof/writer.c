@@ -1,5 +1,4 @@
-/* pprof has no time axis. Each measure becomes a type of sample, and each thread a set of labels.
- */
+/* pprof has no time axis. Each measure becomes a sample type, and each thread a set of labels. */
 #include "formats/pprof/writer.h"
 
 #include <math.h>

@@ -104,18 +104,18 @@ static void add_field(struct reader *reader, const char *name, size_t number, js
 }
 
 /* Takes the fields that have been added. */
-static void deliver(struct reader *reader, const char *name, enum trace_role role,
+static void deliver(struct reader *reader, const char *name, enum trace_kind trace_kind,
 		    enum slice_kind kind, struct trace_event event)
 {
 	struct profile *profile = reader->profile;
 
-	buffer_format(&reader->signature, "%d %s", role, name);
+	buffer_format(&reader->signature, "%d %s", trace_kind, name);
 	uint64_t key = hash_bytes(reader->signature.data, reader->signature.size);
 
 	if (!map_get(&reader->classes, key)) {
 		map_put(&reader->classes, key,
 			(void *)(uintptr_t)(trace_class_add(profile, name) + 1));
-		vector_last(&profile->trace_classes).role = role;
+		vector_last(&profile->trace_classes).kind = trace_kind;
 		vector_last(&profile->trace_classes).slice_kind = kind;
 		vector_each(field, &reader->fields)
 			trace_class_add_field(profile, profile_text(profile, field->name),
@@ -168,8 +168,8 @@ static uint64_t function_key(json_object *firing)
 	return key;
 }
 
-static enum trace_role role_of(const struct reader *reader, json_object *firing,
-			       const struct trace_event *event)
+static enum trace_kind trace_kind_of(const struct reader *reader, json_object *firing,
+				     const struct trace_event *event)
 {
 	const char *name = text_in(firing, "name");
 
@@ -178,10 +178,10 @@ static enum trace_role role_of(const struct reader *reader, json_object *firing,
 	    (number_in(firing, "id") == reader->last_probe &&
 	     event->time == reader->last_firing.time &&
 	     event->thread == reader->last_firing.thread))
-		return ROLE_POINT;
-	return !strcmp(name, "entry")	 ? ROLE_BEGIN
-	       : !strcmp(name, "return") ? ROLE_END
-					 : ROLE_POINT;
+		return TRACE_KIND_POINT;
+	return !strcmp(name, "entry")	 ? TRACE_KIND_BEGIN
+	       : !strcmp(name, "return") ? TRACE_KIND_END
+					 : TRACE_KIND_POINT;
 }
 
 static enum thread_fate fate_of(json_object *firing)
@@ -224,16 +224,17 @@ static void take_firing(struct reader *reader, json_object *firing, bool is_faul
 		event.thread =
 			profile_intern_thread(reader->profile, (int32_t)number_in(firing, "pid"),
 					      (int32_t)number_in(firing, "tid"), NULL);
-	enum trace_role role = is_fault ? ROLE_POINT : role_of(reader, firing, &event);
+	enum trace_kind trace_kind =
+		is_fault ? TRACE_KIND_POINT : trace_kind_of(reader, firing, &event);
 
-	if (role)
+	if (trace_kind)
 		event.location = trace_locate_name(
 			reader->profile, strcmp(provider, "fbt") != 0 ? kind : SLICE_KERNEL_WORK,
 			function);
 	event.stack = stack;
 	event.cut = is_cut ? CUT_UNREADABLE : CUT_NONE;
 	event.fate = is_fault ? FATE_NONE : fate_of(firing);
-	deliver(reader, name, role, role ? kind : SLICE_SPAN, event);
+	deliver(reader, name, trace_kind, trace_kind ? kind : SLICE_SPAN, event);
 	reader->last_firing = event;
 	reader->last_probe = number_in(firing, "id");
 	if (stack)
@@ -299,7 +300,7 @@ static void take_row(struct reader *reader, json_object *row)
 	}
 	add_field(reader, buckets ? "buckets" : "value", 0,
 		  buckets ? buckets : json_object_object_get(row, "value"));
-	deliver(reader, name, ROLE_POINT, SLICE_SPAN,
+	deliver(reader, name, TRACE_KIND_POINT, SLICE_SPAN,
 		(struct trace_event){ number_in(row, "time"), .cpu = CPU_UNKNOWN });
 }
 

@@ -5,16 +5,16 @@
 
 #define CONTENT_DIGITS 8
 
-/* The first of a profile's binaries that has some label. */
+/* The first of a profile's binaries that has some display name. */
 struct claim {
 	uint32_t profile;
-	string_id label;
+	string_id display_name;
 	/* The key ends here. */
 	string_id content;
 	bool is_contested;
 };
 
-/* Gives those that share a label so many digits of their content. */
+/* Gives those that share a display name so many digits of their content. */
 static void part_by_content(struct function_set *set, int digits)
 {
 	AUTO_FREE uint32_t *claimed = NEW_ARRAY(uint32_t, set->binaries.count);
@@ -23,7 +23,8 @@ static void part_by_content(struct function_set *set, int digits)
 	vector_push(&claims, { .profile = UINT32_MAX });
 	for (size_t i = 0; i < set->binaries.count; i++) {
 		const struct binary_entry *binary = &set->binaries.items[i];
-		struct claim claim = { binary->profile, binary->label, binary->content, false };
+		struct claim claim = { binary->profile, binary->display_name, binary->content,
+				       false };
 
 		if (!binary->content)
 			continue;
@@ -36,11 +37,11 @@ static void part_by_content(struct function_set *set, int digits)
 
 		if (!claims.items[claimed[i]].is_contested)
 			continue;
-		AUTO_FREE char *label =
+		AUTO_FREE char *display_name =
 			string_format("%s@%.*s", short_paths_get(&set->binary_paths, binary->path),
 				      digits, function_set_text(set, binary->content));
 
-		binary->label = strings_intern(&set->strings, label);
+		binary->display_name = strings_intern(&set->strings, display_name);
 		binary->has_other_builds = true;
 	}
 	intern_table_deinit(&claims);
@@ -71,8 +72,8 @@ static const char *script_suffix(const struct function_set *set, const struct bi
 	return start;
 }
 
-/* A file that several profiles have gets the longest of its labels in all of them. */
-static void label_scripts(struct function_set *set)
+/* A file that several profiles have gets the longest of its display names in all of them. */
+static void name_scripts(struct function_set *set)
 {
 	AUTO_FREE const char **longest = NEW_ARRAY(const char *, set->files.paths.texts.count);
 
@@ -85,19 +86,19 @@ static void label_scripts(struct function_set *set)
 	}
 	vector_each(binary, &set->binaries) {
 		if (binary->kind == MODULE_SCRIPT)
-			binary->label = strings_intern(&set->strings, longest[binary->path]);
+			binary->display_name = strings_intern(&set->strings, longest[binary->path]);
 	}
 }
 
-void binary_labels_assign(struct function_set *set)
+void binary_display_names_assign(struct function_set *set)
 {
 	vector_each(binary, &set->binaries)
-		binary->label = strings_intern(
+		binary->display_name = strings_intern(
 			&set->strings,
 			binary->kind == MODULE_NATIVE
 				? short_paths_get(&set->binary_paths, binary->path)
 				: text_base_name(function_set_text(set, binary->name)));
 	part_by_content(set, CONTENT_DIGITS);
 	part_by_content(set, INT32_MAX);
-	label_scripts(set);
+	name_scripts(set);
 }

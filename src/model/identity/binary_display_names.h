@@ -1,6 +1,6 @@
-/* Gives each binary and script of a set the shortest label that tells it from the others. */
+/* Gives each binary and script of a set the shortest display name that tells it from the others. */
 #pragma once
 
 #include "model/identity/function_set.h"
 
-void binary_labels_assign(struct function_set *set);
+void binary_display_names_assign(struct function_set *set);

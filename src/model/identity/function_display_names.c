@@ -1,9 +1,9 @@
 /*
- * Gives each function of a set the shortest label that no other has.
+ * Gives each function of a set the shortest display name that no other has.
  *
  * Functions of one name are split step by step: by binary, signature, file, position and unit. A
- * step that splits nothing adds nothing to a label. Functions that no step parts share a label,
- * and views count them as one.
+ * step that splits nothing adds nothing to a display name. Functions that no step parts share a
+ * display name, and views count them as one.
  *
  * That is also how functions match across profiles. Builds differ in their folders, build ids and
  * line numbers, so a step splits only where a single profile has two values. It then splits the
@@ -16,7 +16,7 @@
 #include "model/identity/binary_display_names.h"
 #include "model/system_libraries.h"
 
-/* What a label has gained on the way. */
+/* What a display name has gained on the way. */
 struct qualifiers {
 	bool has_binary;
 	bool has_signature;
@@ -45,12 +45,12 @@ struct group {
 	for (struct member *member = (group).members; /* NOLINT */                                 \
 	     (member) < (group).members + (group).count; (member)++)
 
-const char *function_set_file_label(const struct function_set *set, uint32_t binary, path_id file)
+const char *function_set_file_name(const struct function_set *set, uint32_t binary, path_id file)
 {
 	const struct binary_entry *entry = &set->binaries.items[binary];
 
-	return entry->kind == MODULE_SCRIPT && entry->path == file && entry->label
-		       ? function_set_text(set, entry->label)
+	return entry->kind == MODULE_SCRIPT && entry->path == file && entry->display_name
+		       ? function_set_text(set, entry->display_name)
 		       : short_paths_get(&set->files, file);
 }
 
@@ -155,17 +155,17 @@ static const struct binary_entry *binary_of(struct group group, const struct mem
 
 static const char *file_of(struct group group, const struct member *member)
 {
-	return function_set_file_label(group.set, member->function->binary, member->function->file);
+	return function_set_file_name(group.set, member->function->binary, member->function->file);
 }
 
-/* Labels */
+/* Display names */
 
 static string_id spell(struct group group, const struct member *member, bool has_binary)
 {
 	struct qualifiers qualifiers = group.qualifiers;
 	const struct binary_entry *binary = binary_of(group, member);
 	LOCAL_BUFFER(place);
-	LOCAL_BUFFER(label);
+	LOCAL_BUFFER(display_name);
 
 	if (qualifiers.has_file)
 		buffer_append_text(&place, file_of(group, member));
@@ -183,7 +183,7 @@ static string_id spell(struct group group, const struct member *member, bool has
 		buffer_format(&place, "%s%s", place.size ? " in " : "",
 			      binary->kind == MODULE_JIT
 				      ? "[JIT]"
-				      : function_set_text(group.set, binary->label));
+				      : function_set_text(group.set, binary->display_name));
 	if (qualifiers.profile && place.size)
 		buffer_append_text(&place, ", ");
 	if (qualifiers.profile && group.set->is_comparison)
@@ -192,25 +192,25 @@ static string_id spell(struct group group, const struct member *member, bool has
 		buffer_format(&place, "input %u", qualifiers.profile);
 	if (!place.size && !qualifiers.has_signature)
 		return member->function->name;
-	buffer_append_text(&label, function_set_text(group.set, member->function->name));
+	buffer_append_text(&display_name, function_set_text(group.set, member->function->name));
 	if (qualifiers.has_signature)
-		buffer_append_text(&label,
+		buffer_append_text(&display_name,
 				   function_set_text(group.set, member->function->signature));
 	if (place.size)
-		buffer_format(&label, " (%s)", buffer_text(&place));
-	return strings_intern(&group.set->strings, buffer_text(&label));
+		buffer_format(&display_name, " (%s)", buffer_text(&place));
+	return strings_intern(&group.set->strings, buffer_text(&display_name));
 }
 
 /* The members are one function. */
 static void finish(struct group group)
 {
-	string_id short_label = spell(group, group.members, false);
-	string_id label =
-		group.qualifiers.has_binary ? spell(group, group.members, true) : short_label;
+	string_id short_name = spell(group, group.members, false);
+	string_id display_name =
+		group.qualifiers.has_binary ? spell(group, group.members, true) : short_name;
 
 	group_each(member, group) {
-		member->function->short_label = short_label;
-		member->function->label = label;
+		member->function->short_name = short_name;
+		member->function->display_name = display_name;
 	}
 }
 
@@ -242,7 +242,7 @@ static void keep_builds_apart(struct group group, void (*next_step)(struct group
 static void split_by_unit(struct group group)
 {
 	group_each(member, group)
-		member->key = member->function->shares_label ? 0 : member->function->unit;
+		member->key = member->function->shares_name ? 0 : member->function->unit;
 	if (rank_keys(group) < 2) {
 		finish(group);
 		return;
@@ -479,7 +479,8 @@ static bool has_several_programs(struct group group)
 	group_each(member, group) {
 		const struct binary_entry *binary = binary_of(group, member);
 
-		member->key = owner_of(group.set, binary) == OWNER_PROGRAM ? binary->label : 0;
+		member->key =
+			owner_of(group.set, binary) == OWNER_PROGRAM ? binary->display_name : 0;
 		if (!member->key)
 			continue;
 		has_one_file &= member->function->line && (!file || file == member->function->file);
@@ -508,7 +509,7 @@ static void split_by_binary(struct group group)
 {
 	if (is_inlined_from_header(group)) {
 		group_each(member, group)
-			member->function->shares_label = true;
+			member->function->shares_name = true;
 		split_by_signature(group);
 		return;
 	}
@@ -520,7 +521,8 @@ static void split_by_binary(struct group group)
 		bool has_label =
 			owner == OWNER_SYSTEM || (owner == OWNER_PROGRAM && programs_differ);
 
-		member->key = owner ? (uint64_t)owner << 32 | (has_label ? binary->label : 0) : 0;
+		member->key =
+			owner ? (uint64_t)owner << 32 | (has_label ? binary->display_name : 0) : 0;
 	}
 	sort(group, compare_keys);
 	for (bool has_rival = false; group.count;) {
@@ -561,12 +563,12 @@ static void part_files_of_each_build(struct function_set *set)
 	}
 }
 
-void function_set_label(struct function_set *set)
+void function_set_assign_names(struct function_set *set)
 {
 	find_first_profiles(set);
 	if (set->profile_count > 1)
 		part_files_of_each_build(set);
-	binary_labels_assign(set);
+	binary_display_names_assign(set);
 	AUTO_FREE uint32_t *counts = NEW_ARRAY(uint32_t, set->strings.texts.count);
 	LOCAL_VECTOR(struct member, members);
 
@@ -575,8 +577,8 @@ void function_set_label(struct function_set *set)
 	vector_each(function, &set->functions) {
 		const struct binary_entry *binary = &set->binaries.items[function->binary];
 
-		function->label = function->short_label = function->name;
-		function->shares_label = is_vdso(set, binary);
+		function->display_name = function->short_name = function->name;
+		function->shares_name = is_vdso(set, binary);
 		if (counts[function->name] > 1 || binary->kind == MODULE_SCRIPT)
 			vector_push(&members, { function->name, function, binary->profile, 0 });
 	}

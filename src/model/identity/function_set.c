@@ -1,4 +1,5 @@
-/* Finds out which frames of a profile are of one function. function_labels.c names the results. */
+/* Finds out which frames of a profile are of one function. function_display_names.c names the
+ * results. */
 #include "model/identity/function_set.h"
 
 #include <inttypes.h>
@@ -80,7 +81,7 @@ static path_id add_file(struct adder *adder, string_id path)
 static string_id content_of(struct adder *adder, const struct module *module)
 {
 	uint64_t checksum = module->instance;
-	/* time_stacks.c makes opaque twins of linked modules. */
+	/* wall_time_stacks.c makes opaque twins of linked modules. */
 	bool is_checksummed =
 		module->addressing == ADDRESS_LINKED || module->addressing == ADDRESS_OPAQUE;
 
@@ -88,7 +89,7 @@ static string_id content_of(struct adder *adder, const struct module *module)
 		return 0;
 	if (module->build_id || !is_checksummed || !checksum)
 		return copy_string(adder, module->build_id);
-	/* The CRCs go first, since labels show only the start. */
+	/* The CRCs go first, since display names show only the start. */
 	const struct name_checksums *sums = &module->checksums;
 	uint32_t symbols = sums->exports ^ sums->functions ^ sums->dwarf ^ sums->debug_link;
 	AUTO_FREE char *hex = string_format("%08" PRIx32 "%08" PRIx32, (uint32_t)checksum ^ symbols,
@@ -153,7 +154,7 @@ static struct function_entry describe(struct adder *adder, uint32_t binary_id,
 
 static uint32_t add_candidate(struct adder *adder, struct function_entry entry)
 {
-	const size_t key_size = offsetof(struct function_entry, short_label);
+	const size_t key_size = offsetof(struct function_entry, short_name);
 	uint32_t *last = &adder->last_candidates[entry.name];
 
 	if (!*last || memcmp(&adder->candidates.items[*last].entry, &entry, key_size) != 0) {

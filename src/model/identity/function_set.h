@@ -1,11 +1,12 @@
 /*
- * The functions, binaries and source files of one or more profiles, each with a label that no
- * other has. Views add up by these labels, so that two things never share a row.
+ * The functions, binaries and source files of one or more profiles, each with a display name that
+ * no other has. Views add up by these display names, so that two things never share a row.
  *
  * A function is its binary's content, its name and its declaration. Its address is no part of that:
  * a compiler makes parts and copies of one function, and the next build moves them all.
  *
- * Add every profile, then call function_set_label(). The set keeps no pointer into a profile.
+ * Add every profile, then call function_set_assign_names(). The set keeps no pointer into a
+ * profile.
  */
 #pragma once
 
@@ -22,7 +23,7 @@ struct binary_entry {
 	path_id path;
 	uint32_t first_profile; /* that has this content */
 	string_id package_path; /* of a script: "json/decoder.py" */
-	string_id label;	/* "libc.so.6", "old/tool" or "tool@5d41402a" */
+	string_id display_name; /* "libc.so.6", "old/tool" or "tool@5d41402a" */
 	bool has_other_builds;	/* at its path */
 };
 
@@ -36,11 +37,11 @@ struct function_entry {
 	uint32_t is_local;
 	uint32_t unit;
 	/* The key ends here. */
-	string_id short_label; /* "scan (btree.c)": it is unique within its binary */
-	string_id label;       /* "main (cc1)" */
-	bool has_own_code;     /* else it is only inlined into functions of other files */
+	string_id short_name;	/* "scan (btree.c)": it is unique within its binary */
+	string_id display_name; /* "main (cc1)" */
+	bool has_own_code;	/* else it is only inlined into functions of other files */
 	bool yields; /* it alone is lengthened beside a program's function, as the loader's are */
-	bool shares_label; /* with the same function, or the rest of it, in another binary */
+	bool shares_name; /* with the same function, or the rest of it, in another binary */
 };
 
 /* In each table, row 0 stands for none. */
@@ -67,7 +68,7 @@ void function_set_deinit(struct function_set *set);
 void function_ids_deinit(struct function_ids *ids);
 
 struct function_ids function_set_add(struct function_set *set, const struct profile *profile);
-void function_set_label(struct function_set *set);
+void function_set_assign_names(struct function_set *set);
 
 static inline const char *function_set_text(const struct function_set *set, string_id id)
 {
@@ -75,4 +76,4 @@ static inline const char *function_set_text(const struct function_set *set, stri
 }
 
 /* Of a source file that a frame of this binary is in. */
-const char *function_set_file_label(const struct function_set *set, uint32_t binary, path_id file);
+const char *function_set_file_name(const struct function_set *set, uint32_t binary, path_id file);

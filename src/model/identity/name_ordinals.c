@@ -2,21 +2,21 @@
 
 #include "base/memory.h"
 
-void namesakes_deinit(struct namesakes *namesakes)
+void name_ordinals_deinit(struct name_ordinals *ordinals)
 {
-	map_deinit(&namesakes->counts);
-	map_deinit(&namesakes->places);
+	map_deinit(&ordinals->counts);
+	map_deinit(&ordinals->places);
 }
 
-uint32_t namesakes_ordinal(struct namesakes *namesakes, uint64_t label, uint64_t identity)
+uint32_t name_ordinals_get(struct name_ordinals *ordinals, uint64_t name_hash, uint64_t identity)
 {
-	uint64_t key = hash_mix(hash_mix(1, label), identity);
-	uintptr_t place = (uintptr_t)map_get(&namesakes->places, key);
+	uint64_t key = hash_mix(hash_mix(1, name_hash), identity);
+	uintptr_t place = (uintptr_t)map_get(&ordinals->places, key);
 
 	if (!place) {
-		place = (uintptr_t)map_get(&namesakes->counts, label) + 1;
-		map_put(&namesakes->counts, label, (void *)place);
-		map_put(&namesakes->places, key, (void *)place);
+		place = (uintptr_t)map_get(&ordinals->counts, name_hash) + 1;
+		map_put(&ordinals->counts, name_hash, (void *)place);
+		map_put(&ordinals->places, key, (void *)place);
 	}
 	return (uint32_t)place - 1;
 }

@@ -1,17 +1,17 @@
-/* Numbers different things that would read alike, in the order in which they are met. */
+/* Numbers different things of one name in the order in which they are met: "worker #2". */
 #pragma once
 
 #include "base/map.h"
 
 /* All zeroes is empty. The values are counts, not pointers. */
-struct namesakes {
-	struct map counts; /* by label */
-	struct map places; /* from 1, by label and identity */
+struct name_ordinals {
+	struct map counts; /* by name */
+	struct map places; /* from 1, by name and identity */
 };
 
-void namesakes_deinit(struct namesakes *namesakes);
-/* How many others had been met under `label` before this one first was. */
-uint32_t namesakes_ordinal(struct namesakes *namesakes, uint64_t label, uint64_t identity);
+void name_ordinals_deinit(struct name_ordinals *ordinals);
+/* How many others had been met under `name_hash` before this one first was. */
+uint32_t name_ordinals_get(struct name_ordinals *ordinals, uint64_t name_hash, uint64_t identity);
 
 /* "worker" for 0, "worker #2" for 1, and so on. The caller frees it. */
 char *name_with_ordinal(const char *name, uint32_t ordinal);

@@ -106,9 +106,9 @@ static void add_thread(struct grouping *grouping, struct timeline_thread *thread
 static void tell_apart(struct grouping *grouping)
 {
 	struct timeline *timeline = grouping->timeline;
-	CLEANUP(namesakes_deinit) struct namesakes tids = { 0 };
-	CLEANUP(namesakes_deinit) struct namesakes pids = { 0 };
-	CLEANUP(namesakes_deinit) struct namesakes names = { 0 };
+	CLEANUP(name_ordinals_deinit) struct name_ordinals tids = { 0 };
+	CLEANUP(name_ordinals_deinit) struct name_ordinals pids = { 0 };
+	CLEANUP(name_ordinals_deinit) struct name_ordinals names = { 0 };
 
 	for (uint32_t id = 0; id < timeline->lanes.count; id++) {
 		struct lane *lane = &timeline->lanes.items[id];
@@ -116,13 +116,13 @@ static void tell_apart(struct grouping *grouping)
 		uint64_t tid = pair_of(lane->machine, (uint32_t)lane->tid);
 		uint64_t pid = pair_of(lane->machine, (uint32_t)lane->pid);
 		uint32_t ordinal =
-			namesakes_ordinal(&names, hash_mix(hash_mix(1, tid), lane->name), id);
+			name_ordinals_get(&names, hash_mix(hash_mix(1, tid), lane->name), id);
 		AUTO_FREE char *name =
 			name_with_ordinal(timeline_text(timeline, lane->name), ordinal);
 
 		lane->process = grouping->processes[process].lane;
-		lane->repeats_pid = lane->pid > 0 && namesakes_ordinal(&pids, pid, process);
-		lane->repeats_tid = lane->repeats_pid || namesakes_ordinal(&tids, tid, id);
+		lane->repeats_pid = lane->pid > 0 && name_ordinals_get(&pids, pid, process);
+		lane->repeats_tid = lane->repeats_pid || name_ordinals_get(&tids, tid, id);
 		if (ordinal && lane->tid > 0)
 			lane->name = timeline_intern(timeline, name);
 	}

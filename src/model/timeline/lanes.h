@@ -1,4 +1,7 @@
-/* Finds which threads of a timeline's inputs are one, and their processes and machines. */
+/*
+ * Gives each real thread one lane, across a timeline's inputs, and groups the lanes into
+ * processes and machines.
+ */
 #pragma once
 
 #include "model/timeline/timeline.h"

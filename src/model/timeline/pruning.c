@@ -94,10 +94,10 @@ static struct pruning cut_light_stacks(struct timeline *timeline, size_t limit)
 		if (shares[id] >= least)
 			stand_ins[id] = id;
 		else
-			stand_ins[id] =
-				shares[caller] >= least
-					? timeline_add_label(timeline, caller, PRUNED_FRAME_NAME)
-					: stand_ins[caller];
+			stand_ins[id] = shares[caller] >= least
+						? timeline_add_pseudo_frame(timeline, caller,
+									    PRUNED_FRAME_NAME)
+						: stand_ins[caller];
 	}
 	visit_stacks(timeline, renumber, stand_ins);
 	return pruning;

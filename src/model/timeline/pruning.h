@@ -11,7 +11,7 @@ struct pruning {
 };
 
 /*
- * The stacks get new ids in preorder, so that all that a stack calls follows it in one stretch.
+ * The stacks get new ids in preorder, so that all that a stack calls follows it in one range.
  * Those of slices are all kept.
  */
 struct pruning timeline_prune(struct timeline *timeline, size_t limit);

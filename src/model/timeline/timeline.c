@@ -41,7 +41,7 @@ void timeline_deinit(struct timeline *timeline)
 		free(arrays[i]);
 }
 
-const char *timeline_host_label(const struct timeline *timeline, uint32_t machine)
+const char *timeline_host_name(const struct timeline *timeline, uint32_t machine)
 {
 	return timeline->has_several_hosts
 		       ? timeline_text(timeline, timeline->machines.items[machine].host)
@@ -75,7 +75,7 @@ uint32_t timeline_intern_frame(struct timeline *timeline, struct timeline_functi
 {
 	place.function = intern_function(timeline, function);
 	return intern_table_add(&timeline->frames, &place,
-				offsetof(struct timeline_frame, library_label));
+				offsetof(struct timeline_frame, library_name));
 }
 
 uint32_t timeline_intern_stack(struct timeline *timeline, uint32_t caller, uint32_t frame)
@@ -85,9 +85,10 @@ uint32_t timeline_intern_stack(struct timeline *timeline, uint32_t caller, uint3
 	return intern_table_add(&timeline->stacks, &stack, sizeof(stack));
 }
 
-uint32_t timeline_add_label(struct timeline *timeline, uint32_t caller, const char *label)
+uint32_t timeline_add_pseudo_frame(struct timeline *timeline, uint32_t caller,
+				   const char *display_name)
 {
-	struct timeline_function function = { strings_intern(&timeline->strings, label),
+	struct timeline_function function = { strings_intern(&timeline->strings, display_name),
 					      .kind = MODULE_UNKNOWN };
 
 	return timeline_intern_stack(
@@ -156,7 +157,7 @@ static void settle_times(const struct timeline *timeline, void *rows, size_t cou
 	bool is_in_order = true;
 
 	for (size_t i = 0; i < count; i++) {
-		struct moment *at = (struct moment *)((char *)rows + i * size);
+		struct row_header *at = (struct row_header *)((char *)rows + i * size);
 		uint64_t origin = timeline_input_of(timeline, at->thread)->origin;
 
 		at->time -= MIN(at->time, origin);
@@ -170,50 +171,50 @@ static void settle_times(const struct timeline *timeline, void *rows, size_t cou
 	settle_times(timeline, (timeline)->table.items, (timeline)->table.count,                   \
 		     vector_item_size(&(timeline)->table), compare)
 
-static string_id intern_label(struct timeline *timeline, string_id label)
+static string_id intern_display_name(struct timeline *timeline, string_id display_name)
 {
-	return timeline_intern(timeline, function_set_text(&timeline->function_set, label));
+	return timeline_intern(timeline, function_set_text(&timeline->function_set, display_name));
 }
 
-/* The functions that have the same label in several inputs become one. */
-static void label_functions(struct timeline *timeline)
+/* The functions that have the same display name in several inputs become one. */
+static void name_functions(struct timeline *timeline)
 {
 	const struct function_set *set = &timeline->function_set;
 	size_t count = timeline->functions.count;
-	AUTO_FREE struct timeline_function *unlabelled = TAKE(timeline->functions.items);
+	AUTO_FREE struct timeline_function *unnamed = TAKE(timeline->functions.items);
 	AUTO_FREE uint32_t *new_ids = NEW_ARRAY(uint32_t, count);
 
-	function_set_label(&timeline->function_set);
+	function_set_assign_names(&timeline->function_set);
 	intern_table_deinit(&timeline->functions);
 	for (size_t id = 0; id < count; id++) {
-		struct timeline_function function = unlabelled[id];
+		struct timeline_function function = unnamed[id];
 		const struct function_entry *entry = &set->functions.items[function.entry];
 
-		if (entry->label != entry->name) {
-			function.name = intern_label(timeline, entry->label);
+		if (entry->display_name != entry->name) {
+			function.name = intern_display_name(timeline, entry->display_name);
 			function.name_in_library =
 				entry->yields ? function.name
-					      : intern_label(timeline, entry->short_label);
+					      : intern_display_name(timeline, entry->short_name);
 		}
-		if (entry->shares_label)
-			function.library =
-				intern_label(timeline, set->binaries.items[entry->binary].label);
+		if (entry->shares_name)
+			function.library = intern_display_name(
+				timeline, set->binaries.items[entry->binary].display_name);
 		function.entry = 0;
 		new_ids[id] = intern_function(timeline, function);
 	}
 	vector_each(frame, &timeline->frames) {
 		frame->function = new_ids[frame->function];
-		frame->library_label =
-			intern_label(timeline, set->binaries.items[frame->binary].label);
-		frame->file_label = timeline_intern(
-			timeline, function_set_file_label(set, frame->binary, frame->path));
+		frame->library_name = intern_display_name(
+			timeline, set->binaries.items[frame->binary].display_name);
+		frame->file_name = timeline_intern(
+			timeline, function_set_file_name(set, frame->binary, frame->path));
 	}
 	hash_index_deinit(&timeline->frames.index);
 }
 
 void timeline_finish(struct timeline *timeline)
 {
-	label_functions(timeline);
+	name_functions(timeline);
 	group_inputs(timeline);
 	timeline_assign_lanes(timeline);
 	SETTLE(timeline, samples, compare_leading_u64);

@@ -17,7 +17,7 @@
 
 struct timeline_function {
 	string_id name;
-	uint32_t kind;	   /* enum module_kind; unknown for a label such as "[lock]" */
+	uint32_t kind;	   /* enum module_kind; unknown for a pseudo-frame such as "[lock]" */
 	uint32_t entry;	   /* in the function set, until the timeline is finished; else 0 */
 	string_id library; /* where only that tells it from another of its name; else 0 */
 	/* The key ends here. */
@@ -33,8 +33,8 @@ struct timeline_frame {
 	path_id path;	 /* of the file, there */
 	uint32_t origin; /* enum frame_origin */
 	/* The key ends here. */
-	string_id library_label;
-	string_id file_label;
+	string_id library_name;
+	string_id file_name;
 };
 
 /* Its id is above its caller's. 0 is the empty one. */
@@ -90,7 +90,7 @@ enum measure_kind {
 	MEASURE_CALLS,
 };
 
-/* What a flame graph can show. */
+/* What a flame graph can show: pprof calls it a sample type. */
 struct measure {
 	string_id name;
 	uint32_t kind; /* enum measure_kind */
@@ -129,15 +129,15 @@ struct timeline_input {
 	VECTOR(struct timeline_note) notes;
 };
 
-/* Every row starts with one. */
-struct moment {
+/* When and where it happened. Every row of the tables below starts with one. */
+struct row_header {
 	uint64_t time;
 	uint32_t thread;
 	uint32_t cpu;
 };
 
 struct timeline_sample {
-	struct moment at;
+	struct row_header at;
 	uint32_t stack;
 	uint32_t measure;
 	uint64_t count;
@@ -148,7 +148,7 @@ struct timeline_sample {
 };
 
 struct timeline_wait {
-	struct moment at;
+	struct row_header at;
 	struct wait_time length;
 	struct wait_time weight;
 	uint32_t stack;	      /* while blocked; it ends in the reason */
@@ -161,12 +161,12 @@ struct timeline_wait {
 };
 
 struct timeline_run {
-	struct moment at;
+	struct row_header at;
 	uint64_t length;
 };
 
 struct timeline_slice {
-	struct moment at;
+	struct row_header at;
 	uint64_t length;
 	uint64_t first_value; /* of its begin */
 	uint32_t class;	      /* of its begin */
@@ -177,7 +177,7 @@ struct timeline_slice {
 };
 
 struct timeline_event {
-	struct moment at;
+	struct row_header at;
 	uint64_t first_value;
 	uint32_t class;
 	uint32_t stack; /* 0 if none was taken */
@@ -189,8 +189,7 @@ typedef VECTOR(struct timeline_sample) timeline_sample_vector;
 
 struct timeline {
 	struct strings strings;
-	struct function_set
-		function_set; /* of all inputs, which are labelled together at the end */
+	struct function_set function_set; /* of all inputs, which are named together at the end */
 	INTERN_TABLE(struct timeline_function) functions;
 	INTERN_TABLE(struct timeline_frame) frames;
 	INTERN_TABLE(struct timeline_stack) stacks;
@@ -202,7 +201,7 @@ struct timeline {
 	VECTOR(struct timeline_input) inputs;
 	VECTOR(struct trace_class) classes;
 	VECTOR(struct trace_field) fields;
-	VECTOR(uint64_t) values; /* text, labels and code are strings */
+	VECTOR(uint64_t) values; /* text, enumerators and code are strings */
 	timeline_sample_vector samples;
 	timeline_sample_vector sums; /* samples that have no time */
 	VECTOR(struct timeline_wait) waits;
@@ -220,7 +219,7 @@ void timeline_deinit(struct timeline *timeline);
 void timeline_finish(struct timeline *timeline);
 
 /* The host's name if the lanes are of several hosts, and else "". */
-const char *timeline_host_label(const struct timeline *timeline, uint32_t machine);
+const char *timeline_host_name(const struct timeline *timeline, uint32_t machine);
 
 /* Makes `text` printable first. */
 string_id timeline_intern(struct timeline *timeline, const char *text);
@@ -228,8 +227,9 @@ uint32_t timeline_intern_measure(struct timeline *timeline, struct measure measu
 uint32_t timeline_intern_frame(struct timeline *timeline, struct timeline_function function,
 			       struct timeline_frame place);
 uint32_t timeline_intern_stack(struct timeline *timeline, uint32_t caller, uint32_t frame);
-/* `caller` with a frame such as "[lock]" on top. */
-uint32_t timeline_add_label(struct timeline *timeline, uint32_t caller, const char *label);
+/* `caller` with a pseudo-frame such as "[lock]" on top. */
+uint32_t timeline_add_pseudo_frame(struct timeline *timeline, uint32_t caller,
+				   const char *display_name);
 
 static inline const char *timeline_text(const struct timeline *timeline, string_id id)
 {

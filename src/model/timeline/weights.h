@@ -1,11 +1,11 @@
-/* What a timeline's rows add to each measure. */
+/* The weight that each sample, wait and slice of a timeline has in a measure, and their sums. */
 #pragma once
 
 #include "model/timeline/timeline.h"
 
 /* One row's part. It is negative where a slice takes its time from the one around it. */
 struct weighing {
-	struct moment at;
+	struct row_header at;
 	uint32_t stack;
 	label_set_id labels;
 	double count;

@@ -220,13 +220,13 @@ static void end_process(struct nesting *nesting, const struct nest *own,
 static void pair(struct nesting *nesting, struct nest *nest, const struct trace_class *class,
 		 const struct trace_event *event)
 {
-	bool is_return = class->role == ROLE_END && class->slice_kind == SLICE_SYSTEM_CALL;
+	bool is_return = class->kind == TRACE_KIND_END && class->slice_kind == SLICE_SYSTEM_CALL;
 
 	if (nest->is_in_sigreturn && !is_return && class->slice_kind != SLICE_KERNEL_WORK)
 		abandon_system_call(nesting, nest);
 	nest->is_in_sigreturn &= !is_return;
 	nesting->lacks_threads |= !thread_is_known(nesting->profile, event->thread);
-	(class->role == ROLE_BEGIN ? begin : end)(nesting, nest, class->slice_kind, event);
+	(class->kind == TRACE_KIND_BEGIN ? begin : end)(nesting, nest, class->slice_kind, event);
 	nest->is_in_sigreturn |= event->fate == FATE_LEAVES_HANDLER;
 	join_process(nesting, nest, event->thread);
 }
@@ -236,7 +236,8 @@ static bool is_another_thread(const struct nest *nest, const struct trace_class 
 			      const struct trace_event *event)
 {
 	return event->fate == FATE_BORN ||
-	       (nest->is_exiting && (class->role == ROLE_BEGIN || class->role == ROLE_END) &&
+	       (nest->is_exiting &&
+		(class->kind == TRACE_KIND_BEGIN || class->kind == TRACE_KIND_END) &&
 		class->slice_kind != SLICE_KERNEL_WORK);
 }
 
@@ -244,7 +245,7 @@ static bool is_another_thread(const struct nest *nest, const struct trace_class 
 static void follow_fate(struct nesting *nesting, struct nest *nest, const struct trace_class *class,
 			const struct trace_event *event)
 {
-	if ((class->role == ROLE_SWITCH && event->state == 'Z') ||
+	if ((class->kind == TRACE_KIND_SWITCH && event->state == 'Z') ||
 	    (event->fate == FATE_EXECS && !is_in_system_call(nest)))
 		close_all(nesting, nest, event->time);
 	nest->is_exiting |= event->fate == FATE_EXITS || event->fate == FATE_PROCESS_EXITS;
@@ -253,7 +254,7 @@ static void follow_fate(struct nesting *nesting, struct nest *nest, const struct
 void nesting_add(struct nesting *nesting, const struct trace_event *event)
 {
 	const struct trace_class *class = trace_class_of(nesting->profile, event);
-	bool is_wanted = (class->role == ROLE_BEGIN || class->role == ROLE_END) &&
+	bool is_wanted = (class->kind == TRACE_KIND_BEGIN || class->kind == TRACE_KIND_END) &&
 			 nesting->kinds >> class->slice_kind & 1;
 	uint64_t key = thread_key(nesting->profile, event->thread);
 	struct nest *nest = map_get(&nesting->threads, key);

@@ -1,4 +1,6 @@
-/* What all the traced events of one kind have in common. */
+/*
+ * An event class, as in CTF: the name, fields and kind that the traced events of one type share.
+ */
 #pragma once
 
 #include "model/strings.h"
@@ -9,17 +11,18 @@ enum value_kind {
 	VALUE_HEX,
 	VALUE_FLOAT,
 	VALUE_TEXT,
-	VALUE_LABEL, /* text that stands for a number */
+	VALUE_ENUMERATOR, /* the name of a value of an enumeration */
 	VALUE_CODE,
 };
 
-enum trace_role {
-	ROLE_POINT,
-	ROLE_COUNTER, /* its first field is the counter's value */
-	ROLE_BEGIN,
-	ROLE_END,
-	ROLE_SWITCH,
-	ROLE_WAKEUP,
+/* What an event of the class marks. */
+enum trace_kind {
+	TRACE_KIND_POINT,
+	TRACE_KIND_COUNTER, /* its first field is the counter's value */
+	TRACE_KIND_BEGIN,
+	TRACE_KIND_END,
+	TRACE_KIND_SWITCH,
+	TRACE_KIND_WAKEUP,
 };
 
 /* What lies between a begin and its end. */
@@ -40,7 +43,7 @@ struct trace_class {
 	string_id name;
 	uint32_t first_field;
 	uint32_t field_count;
-	enum trace_role role;
+	enum trace_kind kind;
 	enum slice_kind slice_kind;
 	bool is_kernel;
 };

@@ -1,7 +1,7 @@
 /*
  * Traced events, from whichever tracer. Like samples, they flow past into a sink, in the order of
  * their times, and the profile keeps only their classes. What a tracer's names mean is settled by
- * its reader, which says so in each class's role.
+ * its reader, which says so in each class's kind.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct trace_value {
 		uint64_t number; /* of code, its location */
 		double real;
 	};
-	const char *text; /* of text and labels alone; not terminated */
+	const char *text; /* of text and enumerators alone; not terminated */
 	size_t length;
 };
 

@@ -82,7 +82,7 @@ static void add_threads(struct json *json, const struct timeline *timeline)
 	for (uint32_t i = 0; i < timeline->machines.count; i++) {
 		json_open(json, NULL, '{');
 		json_unsigned(json, "group", timeline->machines.items[i].group);
-		json_text(json, "host", timeline_host_label(timeline, i));
+		json_text(json, "host", timeline_host_name(timeline, i));
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -127,7 +127,7 @@ static void add_classes(struct json *json, const struct timeline *timeline)
 	vector_each(class, &timeline->classes) {
 		json_open(json, NULL, '{');
 		json_text(json, "name", timeline_text(timeline, class->name));
-		json_unsigned(json, "role", class->role);
+		json_unsigned(json, "kind", class->kind);
 		json_open(json, "fields", '[');
 		for (uint32_t i = class->first_field; i < class->first_field + class->field_count;
 		     i++) {

@@ -15,15 +15,15 @@ static uint32_t plus_one(uint32_t id)
 }
 
 /* The time, thread and CPU that every row starts with. Times are delta-encoded. */
-static void append_moments(struct buffer *out, const void *rows, size_t count, size_t size)
+static void append_row_headers(struct buffer *out, const void *rows, size_t count, size_t size)
 {
 	uint64_t last = 0;
 
 	buffer_append_uleb(out, count);
 	for (int column = 0; column < 3; column++) {
 		for (size_t i = 0; i < count; i++) {
-			const struct moment *at =
-				(const struct moment *)((const char *)rows + i * size);
+			const struct row_header *at =
+				(const struct row_header *)((const char *)rows + i * size);
 
 			buffer_append_uleb(out, column == 0   ? at->time - last
 						: column == 1 ? at->thread
@@ -34,7 +34,7 @@ static void append_moments(struct buffer *out, const void *rows, size_t count, s
 }
 
 #define MOMENTS(out, table)                                                                        \
-	append_moments(out, (table)->items, (table)->count, vector_item_size(table))
+	append_row_headers(out, (table)->items, (table)->count, vector_item_size(table))
 
 static void append_functions(struct buffer *out, const struct timeline *timeline,
 			     const struct palette *chosen)
@@ -64,9 +64,9 @@ static void append_stacks(struct buffer *out, const struct timeline *timeline)
 {
 	buffer_append_uleb(out, timeline->frames.count);
 	COLUMN(out, &timeline->frames, row->function);
-	COLUMN(out, &timeline->frames, row->library_label);
+	COLUMN(out, &timeline->frames, row->library_name);
 	COLUMN(out, &timeline->frames, row->file);
-	COLUMN(out, &timeline->frames, row->file_label);
+	COLUMN(out, &timeline->frames, row->file_name);
 	COLUMN(out, &timeline->frames, row->line);
 	COLUMN(out, &timeline->frames, row->origin);
 	buffer_append_uleb(out, timeline->stacks.count);

@@ -153,7 +153,7 @@ export class Data {
 
   /**
    * A row's CPU, as a number that no other machine's has; or -1.
-   * @param {import("./data_reader.js").Moments} table @param {number} row
+   * @param {import("./data_reader.js").RowHeaders} table @param {number} row
    */
   cpuOf({ cpu, thread }, row) {
     return cpu[row] < 0 ? -1 : this.machineOf[thread[row]] * CPUS_OF_A_MACHINE + cpu[row];

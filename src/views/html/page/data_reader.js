@@ -22,7 +22,7 @@ import { defineEnums } from "./enums.js";
  * @property {{text: string, isLoss: boolean}[]} notes
  *
  * @typedef {{name: string, unit: string, kind: number, isCounted: boolean}} Measure
- * @typedef {{name: string, role: number, fields: {name: string, kind: number}[]}} EventClass
+ * @typedef {{name: string, kind: number, fields: {name: string, kind: number}[]}} EventClass
  *
  * @typedef {object} Header
  * @property {string} title
@@ -49,7 +49,7 @@ import { defineEnums } from "./enums.js";
  * @property {string[]} strings
  *
  * @typedef {ReturnType<typeof readTables>} Tables
- * @typedef {ReturnType<Reader["moments"]>} Moments
+ * @typedef {ReturnType<Reader["rowHeaders"]>} RowHeaders
  */
 
 class Reader {
@@ -107,7 +107,7 @@ class Reader {
     return this.amounts().map((weight, i) => (weight ? weight - 1 : lengths[i]));
   }
 
-  moments() {
+  rowHeaders() {
     const count = this.beginTable();
     const time = this.amounts();
     for (let i = 1; i < count; i++) time[i] += time[i - 1];
@@ -132,7 +132,7 @@ class Reader {
 /** @param {Reader} read */
 function readSamples(read) {
   return {
-    ...read.moments(),
+    ...read.rowHeaders(),
     stack: read.ids(),
     measure: read.ids(),
     number: read.amounts(),
@@ -143,7 +143,7 @@ function readSamples(read) {
 
 /** @param {Reader} read */
 function readWaits(read) {
-  const lengths = { ...read.moments(), blocked: read.amounts(), runnable: read.amounts() };
+  const lengths = { ...read.rowHeaders(), blocked: read.amounts(), runnable: read.amounts() };
   return {
     ...lengths,
     length: lengths.blocked.map((blocked, i) => blocked + lengths.runnable[i]),
@@ -188,9 +188,9 @@ function readTables(read) {
     samples: readSamples(read),
     sums: readSamples(read),
     waits: readWaits(read),
-    runs: { ...read.moments(), length: read.amounts() },
+    runs: { ...read.rowHeaders(), length: read.amounts() },
     slices: {
-      ...read.moments(),
+      ...read.rowHeaders(),
       length: read.amounts(),
       stack: read.ids(),
       depth: read.ids(),
@@ -198,7 +198,7 @@ function readTables(read) {
       isUnfinished: read.bytesColumn(),
       ...read.fields(),
     },
-    events: { ...read.moments(), operands: read.ids(), ...read.fields() },
+    events: { ...read.rowHeaders(), operands: read.ids(), ...read.fields() },
   };
 }
 

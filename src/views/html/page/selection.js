@@ -5,7 +5,7 @@ import { memoize } from "./state.js";
 
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {import("./state.js").State} State */
-/** @typedef {import("./data_reader.js").Moments} Moments */
+/** @typedef {import("./data_reader.js").RowHeaders} Moments */
 /**
  * @typedef {{range: number[], lanes: number[], cpu: number, input: number, isOneItem?: boolean}}
  *   Scope
@@ -28,7 +28,7 @@ export class Selection {
     );
   }
 
-  /** @param {Moments} table @param {number} row @param {number} length */
+  /** @param {RowHeaders} table @param {number} row @param {number} length */
   has(table, row, length = 0) {
     const time = table.time[row];
     return (

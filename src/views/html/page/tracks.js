@@ -47,9 +47,9 @@ export function hasStates({ samples, runs, waits }) {
 
 /** @param {Data} data @param {number} row */
 function isPoint({ events, classes }, row) {
-  const { role, name } = classes[events.class[row]];
+  const { kind, name } = classes[events.class[row]];
   // LTTng's state dump only lists a thread, which may never run.
-  return role === ENUM.ROLE_POINT && name !== "lttng_statedump_process_state";
+  return kind === ENUM.TRACE_KIND_POINT && name !== "lttng_statedump_process_state";
 }
 
 /** @param {Data} data */
@@ -120,7 +120,7 @@ function counterTracks(data, isOnMachine) {
   const pidOf = (/** @type {number} */ row) => laneAt(row).pid;
   const processOf = (/** @type {number} */ row) => (pidOf(row) > 0 ? laneAt(row).process + 1 : 0);
   const groups = groupRows(events.count, (row) =>
-    classes[events.class[row]].role === ENUM.ROLE_COUNTER && isOnMachine(events.thread[row])
+    classes[events.class[row]].kind === ENUM.TRACE_KIND_COUNTER && isOnMachine(events.thread[row])
       ? processOf(row) * classes.length + firstOfName[events.class[row]]
       : -1
   );
