@@ -13,7 +13,7 @@ enum {
 };
 
 struct arguments {
-	struct d_driver_plan plan;
+	struct d_driver_options options;
 	struct arena arena;
 	bool shows_version;
 };
@@ -64,8 +64,8 @@ static struct error *add_command(struct arguments *arguments, const char *line)
 	if (!parse_words(line, &arguments->arena, &words) || !*words)
 		return option_wrong("-c", line,
 				    "a command and its arguments, with each quote closed");
-	arguments->plan.target_is_command |= !arguments->plan.pids.count;
-	vector_push(&arguments->plan.commands, words);
+	arguments->options.target_is_command |= !arguments->options.pids.count;
+	vector_push(&arguments->options.commands, words);
 	return NULL;
 }
 
@@ -74,7 +74,7 @@ static struct error *add_process(struct arguments *arguments, const char *word)
 	CLEANUP(target_deinit) struct target target = { 0 };
 
 	TRY(target_from_word(&target, word));
-	vector_push(&arguments->plan.pids, target.pids.items[0]);
+	vector_push(&arguments->options.pids, target.pids.items[0]);
 	return NULL;
 }
 
@@ -82,24 +82,24 @@ static struct error *apply_program(void *context, int id, const char *value)
 {
 	static const char by_field[] = "Pmfn";
 	struct arguments *arguments = context;
-	struct d_driver_plan *plan = &arguments->plan;
+	struct d_driver_options *options = &arguments->options;
 
 	if (id == 'c' || id == 'p')
 		return (id == 'c' ? add_command : add_process)(arguments, value);
 	if (id == 's' || strchr(by_field, id))
-		vector_push(&plan->sources,
+		vector_push(&options->sources,
 			    { value, id == 's',
 			      id == 's' ? D_PROBE
 					: (enum d_probe_field)(strchr(by_field, id) - by_field) });
 	if (strchr("DUI", id))
-		vector_push(&plan->preprocessor_options,
+		vector_push(&options->preprocessor_options,
 			    joined(arguments, (char[]){ '-', (char)id, '\0' }, value));
-	plan->output_path = id == 'o' ? value : plan->output_path;
-	plan->only_lists |= id == 'l';
-	plan->is_verbose |= id == 'v';
-	plan->only_compiles |= id == 'e';
-	plan->shows_code |= id == 'S';
-	plan->preprocesses |= id == 'C';
+	options->output_path = id == 'o' ? value : options->output_path;
+	options->only_lists |= id == 'l';
+	options->is_verbose |= id == 'v';
+	options->only_compiles |= id == 'e';
+	options->shows_code |= id == 'S';
+	options->preprocesses |= id == 'C';
 	arguments->shows_version |= id == 'V';
 	return NULL;
 }
@@ -108,26 +108,26 @@ static struct error *apply_setting(void *context, int id, const char *value)
 {
 	struct arguments *arguments = context;
 
-	vector_push(&arguments->plan.settings, id == 'q'   ? "quiet"
-					       : id == 'F' ? "flowindent"
-					       : id == 'w' ? "destructive"
-					       : id == 'Z' ? "zdefs"
-					       : id == 'b' ? joined(arguments, "bufsize=", value)
-					       : id == 'x' ? value
-							   : "oformat=json");
+	vector_push(&arguments->options.settings, id == 'q'   ? "quiet"
+						  : id == 'F' ? "flowindent"
+						  : id == 'w' ? "destructive"
+						  : id == 'Z' ? "zdefs"
+						  : id == 'b' ? joined(arguments, "bufsize=", value)
+						  : id == 'x' ? value
+							      : "oformat=json");
 	return NULL;
 }
 
 static void arguments_deinit(struct arguments *arguments)
 {
-	struct d_driver_plan *plan = &arguments->plan;
+	struct d_driver_options *options = &arguments->options;
 
-	vector_deinit(&plan->sources);
-	vector_deinit(&plan->arguments);
-	vector_deinit(&plan->settings);
-	vector_deinit(&plan->preprocessor_options);
-	vector_deinit(&plan->commands);
-	vector_deinit(&plan->pids);
+	vector_deinit(&options->sources);
+	vector_deinit(&options->arguments);
+	vector_deinit(&options->settings);
+	vector_deinit(&options->preprocessor_options);
+	vector_deinit(&options->commands);
+	vector_deinit(&options->pids);
 	arena_deinit(&arguments->arena);
 }
 
@@ -165,7 +165,7 @@ static char **split_interpreter_options(char **argv, struct arena *arena)
 
 struct error *command_dtrace(char **argv, int *status)
 {
-	CLEANUP(arguments_deinit) struct arguments arguments = { .plan.output_path = "-" };
+	CLEANUP(arguments_deinit) struct arguments arguments = { .options.output_path = "-" };
 	const struct option_group groups[] = {
 		{ "What to run", program_specs, apply_program, &arguments },
 		{ "Options of D", setting_specs, apply_setting, &arguments },
@@ -176,7 +176,7 @@ struct error *command_dtrace(char **argv, int *status)
 			   "docs/reference/dtrace.md is the guide.",
 		.groups = groups,
 		.group_count = COUNT_OF(groups),
-		.operands = &arguments.plan.arguments,
+		.operands = &arguments.options.arguments,
 	};
 
 	message_set_program("dtrace");
@@ -196,8 +196,8 @@ struct error *command_dtrace(char **argv, int *status)
 		puts("dtrace: Sonde " SONDE_VERSION);
 	if (line.showed_help || arguments.shows_version)
 		return NULL;
-	if (!arguments.plan.sources.count && !arguments.plan.only_lists)
+	if (!arguments.options.sources.count && !arguments.options.only_lists)
 		return error_usage("no probes specified; give a script with -s or -n, or list the "
 				   "probes with -l");
-	return d_driver_run(&arguments.plan, status);
+	return d_driver_run(&arguments.options, status);
 }

@@ -62,7 +62,7 @@ static bool parse_threshold(const char *text, struct trigger *trigger)
 
 static struct error *apply_trigger(void *context, int id, const char *value)
 {
-	struct watch_plan *plan = context;
+	struct watch_options *options = context;
 	struct trigger trigger = { (enum trigger_kind)(id - LONG_ONLY),
 				   .duration = USUAL_TRIGGER_TIME };
 	AUTO_FREE char *option = string_format("--%s", trigger_specs[trigger.kind].name);
@@ -71,7 +71,7 @@ static struct error *apply_trigger(void *context, int id, const char *value)
 
 	if (is_of_function && equals && equals > value)
 		trigger.function =
-			arena_copy_text(&plan->recording.texts, value, (size_t)(equals - value));
+			arena_copy_text(&options->recording.texts, value, (size_t)(equals - value));
 	if (is_of_function != (trigger.function != NULL) ||
 	    !parse_threshold(trigger.function ? equals + 1 : value, &trigger))
 		return option_wrong(
@@ -80,14 +80,14 @@ static struct error *apply_trigger(void *context, int id, const char *value)
 				? "a name, a percentage and perhaps a time from 0.3s to 1h, such "
 				  "as parse=30,5s"
 				: "a percentage and perhaps a time from 0.3s to 1h, such as 90,5s");
-	vector_push(&plan->triggers, trigger);
+	vector_push(&options->triggers, trigger);
 	return NULL;
 }
 
-struct option_group trigger_options(struct watch_plan *plan)
+struct option_group trigger_options(struct watch_options *options)
 {
 	return (struct option_group){ "Triggers (SIGUSR1 is always one)", trigger_specs,
-				      apply_trigger, plan };
+				      apply_trigger, options };
 }
 
 static struct error *set_time(const char *option, const char *value, uint64_t *time)
@@ -106,24 +106,24 @@ static struct error *set_size(const char *option, const char *value, uint64_t *s
 
 static struct error *apply_incident(void *context, int id, const char *value)
 {
-	struct incident_plan *plan = context;
+	struct incident_options *options = context;
 
 	switch (id) {
 	case BEFORE:
-		return set_time("--before", value, &plan->before);
+		return set_time("--before", value, &options->before);
 	case AFTER:
-		return set_time("--after", value, &plan->after);
+		return set_time("--after", value, &options->after);
 	case COOL_DOWN:
-		return set_time("--cool-down", value, &plan->cool_down);
+		return set_time("--cool-down", value, &options->cool_down);
 	case QUOTA:
-		return set_size("--quota", value, &plan->quota);
+		return set_size("--quota", value, &options->quota);
 	default:
-		*(id == RUN ? &plan->command : &plan->folder) = value;
+		*(id == RUN ? &options->command : &options->folder) = value;
 		return NULL;
 	}
 }
 
-struct option_group incident_options(struct incident_plan *plan)
+struct option_group incident_options(struct incident_options *options)
 {
 	static const struct option_spec specs[] = {
 		{ 'o', "output", "FOLDER", "where spikes are saved; sonde-spikes by default",
@@ -138,20 +138,20 @@ struct option_group incident_options(struct incident_plan *plan)
 		{ 0 },
 	};
 
-	return (struct option_group){ "Saving", specs, apply_incident, plan };
+	return (struct option_group){ "Saving", specs, apply_incident, options };
 }
 
 static struct error *apply_listen(void *context, int id, const char *value)
 {
-	struct listen_plan *plan = context;
+	struct listen_options *options = context;
 
-	if (id == LISTEN && plan->address)
+	if (id == LISTEN && options->address)
 		return error_usage("--listen takes one address; give it once");
-	*(id == LISTEN ? &plan->address : &plan->token.path) = value;
+	*(id == LISTEN ? &options->address : &options->token.path) = value;
 	return NULL;
 }
 
-struct option_group listen_options(struct listen_plan *plan)
+struct option_group listen_options(struct listen_options *options)
 {
 	static const struct option_spec specs[] = {
 		{ LISTEN, "listen", "ADDRESS",
@@ -161,7 +161,7 @@ struct option_group listen_options(struct listen_plan *plan)
 		{ 0 },
 	};
 
-	return (struct option_group){ "Pull", specs, apply_listen, plan };
+	return (struct option_group){ "Pull", specs, apply_listen, options };
 }
 
 static bool is_plain_text(const char *text)
@@ -172,14 +172,14 @@ static bool is_plain_text(const char *text)
 	return *text && printable.size == strlen(text) && printable.size <= LONGEST_LABEL;
 }
 
-static struct error *add_label(struct push_plan *plan, const char *value)
+static struct error *add_label(struct push_options *options, const char *value)
 {
 	size_t length = strspn(value, NAME_START "_0123456789");
 
 	if (!strspn(value, NAME_START) || value[length] != '=' || !value[length + 1] ||
 	    !is_plain_text(value))
 		return option_wrong("--label", value, "NAME=VALUE, such as region=north");
-	vector_each(label, &plan->labels) {
+	vector_each(label, &options->labels) {
 		if (!strncmp(*label, value, length + 1))
 			return error_usage("the label %.*s is given twice; give it once",
 					   (int)length, value);
@@ -188,8 +188,8 @@ static struct error *add_label(struct push_plan *plan, const char *value)
 		return error_usage(
 			"Sonde sets the label %.*s for each process; --service names every service",
 			(int)length, value);
-	vector_push(&plan->labels, value);
-	return plan->labels.count <= MOST_LABELS
+	vector_push(&options->labels, value);
+	return options->labels.count <= MOST_LABELS
 		       ? NULL
 		       : error_usage(
 				 "Pyroscope takes only 26 labels beside Sonde's own; give fewer");
@@ -197,17 +197,18 @@ static struct error *add_label(struct push_plan *plan, const char *value)
 
 static struct error *apply_push(void *context, int id, const char *value)
 {
-	struct push_plan *plan = context;
-	const char **const texts[] = { &plan->url,	    &plan->user,   &plan->secret.path,
-				       &plan->certificates, &plan->tenant, &plan->service };
+	struct push_options *options = context;
+	const char **const texts[] = { &options->url,	      &options->user,
+				       &options->secret.path, &options->certificates,
+				       &options->tenant,      &options->service };
 
 	if (id == LABEL)
-		return add_label(plan, value);
+		return add_label(options, value);
 	if (id == SPOOL)
-		return set_size("--spool", value, &plan->spool_size);
+		return set_size("--spool", value, &options->spool_size);
 	if (id == PUSH_INTERVAL)
-		return parse_duration(value, &plan->interval) && plan->interval >= SECOND &&
-				       plan->interval <= LONGEST_PUSH_INTERVAL
+		return parse_duration(value, &options->interval) && options->interval >= SECOND &&
+				       options->interval <= LONGEST_PUSH_INTERVAL
 			       ? NULL
 			       : option_wrong("--push-interval", value, "a time from 1s to 10m");
 	if ((id == TENANT || id == SERVICE) && !is_plain_text(value))
@@ -217,7 +218,7 @@ static struct error *apply_push(void *context, int id, const char *value)
 	return NULL;
 }
 
-struct option_group push_options(struct push_plan *plan)
+struct option_group push_options(struct push_options *options)
 {
 	static const struct option_spec specs[] = {
 		{ PUSH, "push", "URL", "send profiles to this Pyroscope", NULL },
@@ -237,5 +238,5 @@ struct option_group push_options(struct push_plan *plan)
 		{ 0 },
 	};
 
-	return (struct option_group){ "Push", specs, apply_push, plan };
+	return (struct option_group){ "Push", specs, apply_push, options };
 }

@@ -28,7 +28,7 @@ struct traced_process {
 };
 
 struct driver {
-	const struct d_driver_plan *plan;
+	const struct d_driver_options *options;
 	struct d_script script;
 	struct signals signals;
 	struct traced_process *processes;
@@ -62,23 +62,23 @@ static void driver_deinit(struct driver *driver)
 
 static struct error *add_sources(struct driver *driver)
 {
-	const struct d_driver_plan *plan = driver->plan;
+	const struct d_driver_options *options = driver->options;
 	struct d_script *script = &driver->script;
 	const char *own_name = OWN_NAME;
 
-	vector_each(request, &plan->sources) {
+	vector_each(request, &options->sources) {
 		TRY(d_add_source(script, *request,
-				 plan->preprocesses ? &plan->preprocessor_options : NULL));
+				 options->preprocesses ? &options->preprocessor_options : NULL));
 		own_name = request->is_file ? request->value : own_name;
 	}
-	if (!plan->sources.count)
+	if (!options->sources.count)
 		TRY(d_add_source(script, (struct d_source_request){ ":::", false, D_PROBE }, NULL));
 	d_push(script, &script->arguments, own_name);
-	vector_each(argument, &plan->arguments)
+	vector_each(argument, &options->arguments)
 		d_push(script, &script->arguments, *argument);
-	script->settings = plan->settings;
-	script->lists_probes = plan->only_lists;
-	script->lists_arguments = plan->is_verbose;
+	script->settings = options->settings;
+	script->lists_probes = options->only_lists;
+	script->lists_arguments = options->is_verbose;
 	return NULL;
 }
 
@@ -98,32 +98,33 @@ static enum target_run_purpose purpose_of(const struct d_script *script)
 /* Commands are forked now, so that $target is known, but are held before their exec. */
 static struct error *add_processes(struct driver *driver)
 {
-	const struct d_driver_plan *plan = driver->plan;
-	size_t count = plan->commands.count + plan->pids.count;
+	const struct d_driver_options *options = driver->options;
+	size_t count = options->commands.count + options->pids.count;
 
 	driver->processes = NEW_ARRAY(struct traced_process, count + 1);
 	for (size_t i = 0; i < count; i++) {
 		struct traced_process *process = &driver->processes[driver->process_count++];
 
-		if (i < plan->commands.count)
-			process->target.command = plan->commands.items[i];
+		if (i < options->commands.count)
+			process->target.command = options->commands.items[i];
 		else
 			vector_push(&process->target.pids,
-				    plan->pids.items[i - plan->commands.count]);
+				    options->pids.items[i - options->commands.count]);
 		TRY(target_run_init(&process->run, &process->target, &driver->signals,
 				    STREAMS_SHARED, purpose_of(&driver->script)));
 		process->pid = process->target.command ? process->run.child.pid
 						       : (int32_t)process->target.pids.items[0];
 	}
-	char **command = plan->target_is_command ? driver->processes->target.command : NULL;
+	char **command = options->target_is_command ? driver->processes->target.command : NULL;
 	AUTO_FREE char *program = command ? child_find_program(command[0]) : NULL;
 
-	if (plan->target_is_command)
+	if (options->target_is_command)
 		driver->script.launched_program =
 			d_format_text(&driver->script, "%s", program ? program : "");
 	if (count)
 		driver->script.target =
-			driver->processes[plan->target_is_command ? 0 : plan->commands.count].pid;
+			driver->processes[options->target_is_command ? 0 : options->commands.count]
+				.pid;
 	return NULL;
 }
 
@@ -205,11 +206,12 @@ static struct error *start(struct driver *driver)
 
 	TRY(start_resume_guard(driver));
 	TRY(d_loader_init(loader, &driver->script));
-	for (size_t i = 0; i < driver->plan->commands.count; i++)
+	for (size_t i = 0; i < driver->options->commands.count; i++)
 		TRY(child_load(&processes[i].run.child));
 	TRY(d_consumer_create(&driver->script, loader, &driver->output,
 			      &driver->signals.inherited_mask, &driver->consumer));
-	TRY(d_loader_attach(loader, driver->plan->target_is_command ? driver->script.target : 0));
+	TRY(d_loader_attach(loader,
+			    driver->options->target_is_command ? driver->script.target : 0));
 	epoll_ctl(loader->ring.wakeups, EPOLL_CTL_ADD, driver->signals.fd,
 		  &(struct epoll_event){ .events = EPOLLIN });
 	TRY(d_loader_fire(loader, D_BEGIN_ID));
@@ -219,7 +221,8 @@ static struct error *start(struct driver *driver)
 	d_loader_start(loader);
 	announce(&driver->script);
 	TRY(d_consumer_drain(driver->consumer, end_of_begin));
-	for (size_t i = 0; i < driver->plan->commands.count && !d_loader_has_stopped(loader); i++)
+	for (size_t i = 0; i < driver->options->commands.count && !d_loader_has_stopped(loader);
+	     i++)
 		TRY(target_run_begin(&processes[i].run, 0));
 	return NULL;
 }
@@ -285,10 +288,10 @@ static struct error *trace(struct driver *driver, int *status)
 	return NULL;
 }
 
-struct error *d_driver_run(const struct d_driver_plan *plan, int *status)
+struct error *d_driver_run(const struct d_driver_options *options, int *status)
 {
 	CLEANUP(driver_deinit)
-	struct driver driver = { plan, .signals.fd = -1, .output.fd = -1,
+	struct driver driver = { options, .signals.fd = -1, .output.fd = -1,
 				 .loader = D_LOADER_CLOSED };
 
 	d_script_init(&driver.script);
@@ -299,10 +302,10 @@ struct error *d_driver_run(const struct d_driver_plan *plan, int *status)
 	TRY(d_compile(&driver.script));
 	report_omissions(&driver.script);
 	report_warnings(&driver);
-	if (plan->shows_code)
+	if (options->shows_code)
 		show_code(&driver.script);
-	if (plan->only_compiles)
+	if (options->only_compiles)
 		return NULL;
-	TRY(output_init_appending(&driver.output, plan->output_path));
-	return plan->only_lists ? list_probes(&driver) : trace(&driver, status);
+	TRY(output_init_appending(&driver.output, options->output_path));
+	return options->only_lists ? list_probes(&driver) : trace(&driver, status);
 }

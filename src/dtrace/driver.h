@@ -6,7 +6,7 @@
 
 #include "dtrace/sources.h"
 
-struct d_driver_plan {
+struct d_driver_options {
 	VECTOR(struct d_source_request) sources;
 	text_vector arguments; /* from $1 on */
 	text_vector settings;  /* as for -x */
@@ -23,4 +23,4 @@ struct d_driver_plan {
 };
 
 /* Sets *status to the script's argument to exit(). */
-MUST_CHECK struct error *d_driver_run(const struct d_driver_plan *plan, int *status);
+MUST_CHECK struct error *d_driver_run(const struct d_driver_options *options, int *status);

@@ -77,7 +77,7 @@ static bool find_chunk(struct reader *reader, struct chunk_header *header)
 	}
 }
 
-static void note_damage(struct reader *reader, uint64_t chunks)
+static void count_damage(struct reader *reader, uint64_t chunks)
 {
 	uint64_t *allowance = &reader->blocks.missing_row_allowance;
 
@@ -108,11 +108,11 @@ static void read_chunk(struct reader *reader, const struct chunk_header *header)
 		return;
 	}
 	if (header->sequence >= reader->next_sequence) {
-		note_damage(reader, header->sequence - reader->next_sequence);
+		count_damage(reader, header->sequence - reader->next_sequence);
 		reader->next_sequence = header->sequence + 1;
 		reader->skipped_bytes = false;
 		if (!apply_payload(reader, header, payload.data))
-			note_damage(reader, 1);
+			count_damage(reader, 1);
 	}
 	input_skip(reader->input, header->stored_size);
 }

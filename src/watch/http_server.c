@@ -63,7 +63,7 @@ struct client {
 };
 
 struct http_server {
-	struct listen_plan *plan;
+	struct listen_options *options;
 	struct flight_recorder *recorder;
 	void (*write_metrics)(void *context, struct buffer *out);
 	void *context;
@@ -137,12 +137,12 @@ static bool has_token(struct http_server *server, struct MHD_Connection *connect
 	const char *authorization = header(connection, "Authorization");
 	AUTO_FREE char *password = NULL;
 
-	if (!secret_refresh(&server->plan->token))
+	if (!secret_refresh(&server->options->token))
 		return false;
 	if (!strncasecmp(authorization, "Bearer ", strlen("Bearer ")))
-		return secret_matches(&server->plan->token, authorization + strlen("Bearer "));
+		return secret_matches(&server->options->token, authorization + strlen("Bearer "));
 	free(http.MHD_basic_auth_get_username_password(connection, &password));
-	return password && secret_matches(&server->plan->token, password);
+	return password && secret_matches(&server->options->token, password);
 }
 
 /* Guards against DNS rebinding, by which a web page could reach loopback and read the answer. */
@@ -266,10 +266,10 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 			       ? refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
 					"the watch has ended\n")
 			       : finish_profile(server, *state);
-	if (server->plan->token.value && !has_token(server, connection))
+	if (server->options->token.value && !has_token(server, connection))
 		return refuse(connection, MHD_HTTP_UNAUTHORIZED,
 			      "send the token as a bearer token, or as the password\n");
-	if (!server->plan->token.value && !server->socket.is_unix && !names_loopback(connection))
+	if (!server->options->token.value && !server->socket.is_unix && !names_loopback(connection))
 		return refuse(connection, MHD_HTTP_FORBIDDEN,
 			      "without a token, ask for localhost or a loopback address\n");
 	if (strcmp(method, "GET") != 0)
@@ -287,15 +287,15 @@ static void forget_request(void *context, struct MHD_Connection *connection, voi
 		*(struct scrape *)*state = (struct scrape){ 0 };
 }
 
-struct error *http_server_create(struct listen_plan *plan, struct flight_recorder *recorder,
+struct error *http_server_create(struct listen_options *options, struct flight_recorder *recorder,
 				 void (*write_metrics)(void *context, struct buffer *out),
 				 void *context, struct http_server **server)
 {
 	struct http_server *own = *server = NEW(struct http_server);
 
-	*own = (struct http_server){ plan, recorder, write_metrics, context, .socket.fd = -1 };
+	*own = (struct http_server){ options, recorder, write_metrics, context, .socket.fd = -1 };
 	TRY(http_server_load_library());
-	TRY(listening_socket_init(&own->socket, plan->address, plan->token.value));
+	TRY(listening_socket_init(&own->socket, options->address, options->token.value));
 	own->daemon = http.MHD_start_daemon(
 		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, handle, own,
 		MHD_OPTION_LISTEN_SOCKET, own->socket.fd, MHD_OPTION_CONNECTION_LIMIT,

@@ -7,7 +7,7 @@
 #include "watch/flight_recorder.h"
 #include "watch/secret.h"
 
-struct listen_plan {
+struct listen_options {
 	const char *address; /* NULL for no server */
 	struct secret token;
 };
@@ -16,9 +16,9 @@ struct http_server;
 
 MUST_CHECK struct error *http_server_load_library(void);
 
-/* Borrows the plan and the recorder. Call http_server_destroy() even after a failure. */
+/* Borrows the options and the recorder. Call http_server_destroy() even after a failure. */
 MUST_CHECK struct error *
-http_server_create(struct listen_plan *plan, struct flight_recorder *recorder,
+http_server_create(struct listen_options *options, struct flight_recorder *recorder,
 		   void (*write_metrics)(void *context, struct buffer *out), void *context,
 		   struct http_server **server);
 void http_server_destroy(struct http_server *server);

@@ -30,7 +30,7 @@ struct known_spike {
 };
 
 struct incidents {
-	const struct incident_plan *plan;
+	const struct incident_options *options;
 	struct flight_recorder *recorder;
 	struct archive archive;
 	struct hooks hooks;
@@ -45,13 +45,15 @@ struct incidents {
 	unsigned cause_count;
 };
 
-struct error *incidents_create(const struct incident_plan *plan, struct flight_recorder *recorder,
-			       const sigset_t *mask, bool is_expected, struct incidents **incidents)
+struct error *incidents_create(const struct incident_options *options,
+			       struct flight_recorder *recorder, const sigset_t *mask,
+			       bool is_expected, struct incidents **incidents)
 {
 	*incidents = NEW(struct incidents);
-	**incidents = (struct incidents){ plan, recorder,
-					  .archive = { plan->folder, plan->quota, .folder = -1 } };
-	TRY(hooks_init(&(*incidents)->hooks, &(*incidents)->archive, plan->command, mask));
+	**incidents =
+		(struct incidents){ options, recorder,
+				    .archive = { options->folder, options->quota, .folder = -1 } };
+	TRY(hooks_init(&(*incidents)->hooks, &(*incidents)->archive, options->command, mask));
 	return is_expected ? archive_open(&(*incidents)->archive) : NULL;
 }
 
@@ -61,8 +63,8 @@ static void begin(struct incidents *incidents, const struct spike *spike, uint64
 	incidents->cause_count = 1;
 	incidents->serial = spike->serial;
 	incidents->spike = (struct time_span){ spike->onset, now };
-	incidents->due = now + incidents->plan->after;
-	message("%s; saving it in %g s", spike->cause, seconds_of(incidents->plan->after));
+	incidents->due = now + incidents->options->after;
+	message("%s; saving it in %g s", spike->cause, seconds_of(incidents->options->after));
 }
 
 static struct known_spike *recognize(struct incidents *incidents, uint64_t serial, uint64_t now)
@@ -91,7 +93,7 @@ static void join(struct incidents *incidents, const char *cause, uint64_t now)
 	AUTO_FREE char *earlier = incidents->cause;
 
 	incidents->cause = string_format("%s; then %s", earlier, cause);
-	incidents->due = MAX(incidents->due, now + incidents->plan->after);
+	incidents->due = MAX(incidents->due, now + incidents->options->after);
 	message("%s; it goes into the same recording", cause);
 }
 
@@ -187,7 +189,8 @@ static struct error *write_file(struct incidents *incidents, struct excerpt *exc
 static struct error *save(struct incidents *incidents, uint64_t now)
 {
 	struct flight_recorder *recorder = incidents->recorder;
-	uint64_t from = incidents->spike.from - MIN(incidents->spike.from, incidents->plan->before);
+	uint64_t from =
+		incidents->spike.from - MIN(incidents->spike.from, incidents->options->before);
 	CLEANUP(excerpt_deinit) struct excerpt excerpt;
 
 	excerpt_init(&excerpt, recorder, from, now);
@@ -229,7 +232,7 @@ static void finish(struct incidents *incidents, uint64_t now)
 	++*(error ? &incidents->counts.failed : &incidents->counts.saved);
 	error_destroy(error);
 	free(TAKE(incidents->cause));
-	incidents->quiet_until = now + incidents->plan->cool_down;
+	incidents->quiet_until = now + incidents->options->cool_down;
 }
 
 void incidents_step(struct incidents *incidents, uint64_t now)
@@ -261,7 +264,7 @@ uint64_t incidents_needs_from(const struct incidents *incidents, uint64_t look_b
 			onset = MIN(onset, known->onset);
 	}
 	onset = incidents->cause ? MIN(onset, incidents->spike.from) : onset;
-	return onset - MIN(onset, incidents->plan->before);
+	return onset - MIN(onset, incidents->options->before);
 }
 
 struct incident_counts incidents_counts(const struct incidents *incidents)

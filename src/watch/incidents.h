@@ -8,7 +8,7 @@
 
 #include "watch/triggers.h"
 
-struct incident_plan {
+struct incident_options {
 	const char *folder;
 	uint64_t before;
 	uint64_t after;
@@ -30,7 +30,7 @@ struct incidents;
  * Borrows its arguments. Children get the signal mask. Unless `is_expected`, the folder is made
  * only at the first spike.
  */
-MUST_CHECK struct error *incidents_create(const struct incident_plan *plan,
+MUST_CHECK struct error *incidents_create(const struct incident_options *options,
 					  struct flight_recorder *recorder, const sigset_t *mask,
 					  bool is_expected, struct incidents **incidents);
 /* First saves a spike that is under way. */

@@ -14,7 +14,7 @@
 #include "watch/prometheus.h"
 
 struct watch {
-	struct watch_plan *plan;
+	struct watch_options *options;
 	struct flight_recorder recorder;
 	struct signals signals;
 	struct target_run run;
@@ -56,54 +56,55 @@ static void wake_for(const struct watch *watch, int fd)
 
 static struct error *start_outputs(struct watch *watch)
 {
-	struct watch_plan *plan = watch->plan;
+	struct watch_options *options = watch->options;
 
-	TRY(triggers_create(&plan->triggers, &plan->recording.target, &watch->triggers));
-	TRY(incidents_create(&plan->incidents, &watch->recorder, &watch->signals.inherited_mask,
-			     plan->triggers.count, &watch->incidents));
-	if (plan->listen.address) {
-		TRY(http_server_create(&plan->listen, &watch->recorder, write_metrics, watch,
+	TRY(triggers_create(&options->triggers, &options->recording.target, &watch->triggers));
+	TRY(incidents_create(&options->incidents, &watch->recorder, &watch->signals.inherited_mask,
+			     options->triggers.count, &watch->incidents));
+	if (options->listen.address) {
+		TRY(http_server_create(&options->listen, &watch->recorder, write_metrics, watch,
 				       &watch->http_server));
 		wake_for(watch, http_server_fd(watch->http_server));
 	}
-	return plan->push.url ? pusher_create(&plan->push, &watch->recorder, &watch->pusher) : NULL;
+	return options->push.url ? pusher_create(&options->push, &watch->recorder, &watch->pusher)
+				 : NULL;
 }
 
 static void announce(const struct watch *watch)
 {
 	LOCAL_BUFFER(causes);
 
-	vector_each(trigger, &watch->plan->triggers) {
+	vector_each(trigger, &watch->options->triggers) {
 		trigger_describe(trigger, &causes);
 		buffer_append_text(&causes, ", or ");
 	}
 	message("watching %s; it saves into %s on %sSIGUSR1 to process %d",
 		profile_metadata(&watch->recorder.profile, METADATA_TARGET),
-		watch->plan->incidents.folder, buffer_text(&causes), getpid());
+		watch->options->incidents.folder, buffer_text(&causes), getpid());
 }
 
 static struct error *start(struct watch *watch)
 {
-	struct record_options *plan = &watch->plan->recording;
+	struct record_options *options = &watch->options->recording;
 	struct flight_recorder *recorder = &watch->recorder;
 
-	plan->sampling.is_endless = true;
+	options->sampling.is_endless = true;
 	TRY(prepare_wakeups(watch));
 	wake_for(watch, watch->signals.fd);
 	wake_for(watch, watch->requests);
 	/* The command is forked first, so that it has no thread, socket or lock of Sonde's. */
-	TRY(target_run_init(&watch->run, &plan->target, &watch->signals, STREAMS_SHARED,
+	TRY(target_run_init(&watch->run, &options->target, &watch->signals, STREAMS_SHARED,
 			    RUN_TO_SAMPLE));
 	/* The user's --run command must not inherit Sonde's capabilities. */
 	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
-	summary_add_metadata(&recorder->profile, plan);
-	TRY(capture_create(&plan->target, target_run_child_pid(&watch->run), &plan->sampling,
+	summary_add_metadata(&recorder->profile, options);
+	TRY(capture_create(&options->target, target_run_child_pid(&watch->run), &options->sampling,
 			   &recorder->profile, flight_recorder_sink(recorder), &recorder->capture));
 	capture_start(recorder->capture);
 	TRY(start_outputs(watch));
 	coverage_explain_notes(&recorder->profile, &watch->notes_shown, say_to_user, NULL);
 	announce(watch);
-	return target_run_begin(&watch->run, plan->duration);
+	return target_run_begin(&watch->run, options->duration);
 }
 
 static void take_requests(struct watch *watch, uint64_t now)
@@ -150,10 +151,10 @@ static void watch_until_over(struct watch *watch)
 	coverage_explain_notes(&watch->recorder.profile, &watch->notes_shown, say_to_user, NULL);
 }
 
-struct error *watch_run(struct watch_plan *plan, int *status)
+struct error *watch_run(struct watch_options *options, int *status)
 {
 	struct watch watch = {
-		.plan = plan, .requests = -1, .wakeups = -1, .run.child.channel = -1
+		.options = options, .requests = -1, .wakeups = -1, .run.child.channel = -1
 	};
 
 	flight_recorder_init(&watch.recorder);

@@ -14,12 +14,12 @@
 
 #define WATCH_FREQUENCY 19
 
-struct watch_plan {
+struct watch_options {
 	struct record_options recording;
 	trigger_vector triggers;
-	struct incident_plan incidents;
-	struct listen_plan listen;
-	struct push_plan push;
+	struct incident_options incidents;
+	struct listen_options listen;
+	struct push_options push;
 };
 
-MUST_CHECK struct error *watch_run(struct watch_plan *plan, int *status);
+MUST_CHECK struct error *watch_run(struct watch_options *options, int *status);

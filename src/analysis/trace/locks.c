@@ -139,7 +139,7 @@ static void add(void *state, struct analysis_input *input, const struct trace_ev
 	} else if (claim->depth) {
 		claim->depth++;
 	} else {
-		claim->call_site = trace_event_site(profile, event);
+		claim->call_site = trace_event_caller(profile, event);
 		claim->is_wanted = analysis_wants(input, event->thread, event->cpu, event->time);
 		take(locks, mutex, claim, event);
 	}

@@ -63,7 +63,7 @@ static void allocate(struct memory *memory, const struct analysis_input *input,
 	uint64_t key = key_of(input, event, address);
 	struct block *block = map_get(&memory->blocks, key);
 	struct block fresh = { size,
-			       trace_event_site(input->profile, event),
+			       trace_event_caller(input->profile, event),
 			       process_key(input->profile, event->thread),
 			       *image_of(memory, input, event),
 			       analysis_wants(input, event->thread, event->cpu, event->time),

@@ -29,9 +29,9 @@ struct reader {
 	struct profile *profile;
 	message_vector parts[PROFILE_STRING + 1]; /* by their field's number */
 	struct map by_id[PROFILE_FUNCTION + 1];	  /* to an item of `parts` */
-	struct map locations; /* by id; the values are location ids, not pointers */
-	struct map texts;     /* string ids plus 1, by their index */
-	id_vector columns;    /* each event's place among a sample's values */
+	struct map locations;	 /* by id; the values are location ids, not pointers */
+	struct map texts;	 /* string ids plus 1, by their index */
+	id_vector value_indexes; /* each event's place among a sample's values */
 	label_vector labels;
 	bool first_value_counts_samples;
 };
@@ -171,11 +171,11 @@ static location_id locate(struct reader *reader, uint64_t id)
 	return (location_id)known;
 }
 
-static void add_event(struct reader *reader, uint32_t column)
+static void add_event(struct reader *reader, uint32_t value_index)
 {
-	struct cursor type = reader->parts[PROFILE_TYPE].items[column];
+	struct cursor type = reader->parts[PROFILE_TYPE].items[value_index];
 
-	vector_push(&reader->columns, column);
+	vector_push(&reader->value_indexes, value_index);
 	vector_push(&reader->profile->events, { .name = intern_text_in(reader, type, TYPE_NAME),
 						.unit = intern_text_in(reader, type, TYPE_UNIT) });
 }
@@ -232,11 +232,12 @@ static void add_samples(struct reader *reader)
 
 		numbers_in(*message, SAMPLE_VALUE, &numbers);
 		/* The first event may have any column. The others follow in order. */
-		for (; sample.event < MIN(reader->columns.count, numbers.count + 1);
+		for (; sample.event < MIN(reader->value_indexes.count, numbers.count + 1);
 		     sample.event++) {
-			uint32_t column = reader->columns.items[sample.event];
+			uint32_t value_index = reader->value_indexes.items[sample.event];
 
-			sample.period = column < numbers.count ? numbers.items[column] : 0;
+			sample.period =
+				value_index < numbers.count ? numbers.items[value_index] : 0;
 			sample.count = reader->first_value_counts_samples && numbers.count
 					       ? numbers.items[0]
 					       : sample.period;
@@ -291,7 +292,7 @@ struct error *pprof_read(const struct import *import)
 		map_deinit(&reader.by_id[i]);
 	map_deinit(&reader.locations);
 	map_deinit(&reader.texts);
-	vector_deinit(&reader.columns);
+	vector_deinit(&reader.value_indexes);
 	vector_deinit(&reader.labels);
 	return error;
 }

@@ -136,9 +136,9 @@ static void put_samples(struct writer *writer, const uint32_t *measure)
 		protobuf_put_part(&sample, SAMPLE_LOCATION, &numbers);
 		if (writer->has_count)
 			buffer_append_uleb(&numbers, is_chosen ? (uint64_t)llround(sum->count) : 0);
-		vector_each(column, &writer->measures)
+		vector_each(each, &writer->measures)
 			buffer_append_uleb(&numbers,
-					   column == measure ? (uint64_t)llround(sum->weight) : 0);
+					   each == measure ? (uint64_t)llround(sum->weight) : 0);
 		protobuf_put_part(&sample, SAMPLE_VALUE, &numbers);
 		put_thread_labels(writer, &sample, &writer->timeline->lanes.items[sum->lane]);
 		put_labels(writer, &sample, sum->labels);

@@ -118,7 +118,7 @@ static uint32_t add_binary(struct adder *adder, const struct module *module)
 }
 
 /* Not every function of a script knows its package. */
-static void note_package(struct adder *adder, struct binary_entry *script, string_id path)
+static void keep_package(struct adder *adder, struct binary_entry *script, string_id path)
 {
 	if (path && strlen(profile_text(adder->profile, path)) >
 			    strlen(function_set_text(adder->set, script->package_path)))
@@ -133,7 +133,7 @@ static struct function_entry describe(struct adder *adder, uint32_t binary_id,
 	path_id file = add_file(adder, frame->file);
 
 	if (binary->kind == MODULE_SCRIPT) {
-		note_package(adder, binary, declared->file);
+		keep_package(adder, binary, declared->file);
 		file = binary->path;
 	} else if (declared->line) {
 		file = add_file(adder, declared->file);

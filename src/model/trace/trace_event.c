@@ -72,7 +72,7 @@ uint64_t trace_event_number(const struct profile *profile, const struct trace_ev
 	return value ? value->number : 0;
 }
 
-location_id trace_event_site(const struct profile *profile, const struct trace_event *event)
+location_id trace_event_caller(const struct profile *profile, const struct trace_event *event)
 {
 	const struct trace_class *class = trace_class_of(profile, event);
 	int place = trace_class_find_field(profile, class, "ip");

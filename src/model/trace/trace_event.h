@@ -69,4 +69,4 @@ const struct trace_value *trace_event_field(const struct profile *profile,
 uint64_t trace_event_number(const struct profile *profile, const struct trace_event *event,
 			    const char *name);
 /* The code that fired it, from its `ip`; or 0. */
-location_id trace_event_site(const struct profile *profile, const struct trace_event *event);
+location_id trace_event_caller(const struct profile *profile, const struct trace_event *event);

@@ -47,7 +47,7 @@ struct request {
 };
 
 struct push_client {
-	struct push_plan *plan;
+	struct push_options *options;
 	char *url;
 	bool is_local;
 	struct curl_slist *headers;
@@ -80,14 +80,15 @@ struct error *push_client_load_library(void)
 				    COUNT_OF(functions));
 }
 
-static struct error *check_url(const struct push_plan *plan, bool *is_local)
+static struct error *check_url(const struct push_options *options, bool *is_local)
 {
-	bool is_secure = text_starts_with(plan->url, "https://");
+	bool is_secure = text_starts_with(options->url, "https://");
 
-	if ((!is_secure && !text_starts_with(plan->url, "http://")) || strpbrk(plan->url, "?# \\"))
+	if ((!is_secure && !text_starts_with(options->url, "http://")) ||
+	    strpbrk(options->url, "?# \\"))
 		return error_usage(
 			"--push takes the server's URL, such as https://pyroscope.example:4040");
-	const char *start = strstr(plan->url, "//") + 2;
+	const char *start = strstr(options->url, "//") + 2;
 	AUTO_FREE char *host = string_format("%.*s", (int)strcspn(start, "/"), start);
 
 	if (strchr(host, '@'))
@@ -98,14 +99,14 @@ static struct error *check_url(const struct push_plan *plan, bool *is_local)
 	if (!*host)
 		return error_usage(
 			"--push names no host; give a URL such as https://pyroscope.example:4040");
-	if (plan->secret.value && !is_secure && !*is_local)
+	if (options->secret.value && !is_secure && !*is_local)
 		return error_usage("the secret would cross the network in the clear; give --push "
 				   "an https:// URL");
-	if (plan->user && !plan->secret.value)
+	if (options->user && !options->secret.value)
 		return error_usage("--push-user needs a password; give --push-secret-file FILE, or "
 				   "set SONDE_PUSH_SECRET");
-	if (plan->certificates && access(plan->certificates, R_OK))
-		return error_advise(error_system(errno, "cannot read %s", plan->certificates),
+	if (options->certificates && access(options->certificates, R_OK))
+		return error_advise(error_system(errno, "cannot read %s", options->certificates),
 				    "--push-ca takes a file of PEM certificates");
 	return NULL;
 }
@@ -121,25 +122,25 @@ static size_t keep_answer(const char *bytes, size_t one, size_t size, void *cont
 
 static void set_address(struct push_client *client)
 {
-	const struct push_plan *plan = client->plan;
-	int length = (int)strlen(plan->url) - text_ends_with(plan->url, "/");
+	const struct push_options *options = client->options;
+	int length = (int)strlen(options->url) - text_ends_with(options->url, "/");
 	AUTO_FREE char *tenant =
-		plan->tenant ? string_format("X-Scope-OrgID: %s", plan->tenant) : NULL;
+		options->tenant ? string_format("X-Scope-OrgID: %s", options->tenant) : NULL;
 	const char *const headers[] = { ("Content-Type: " CONTENT_TYPE),
 					"Connect-Protocol-Version: 1", "Expect:", tenant };
 
 	for (size_t i = 0; i < COUNT_OF(headers) && headers[i]; i++)
 		client->headers = curl.curl_slist_append(client->headers, headers[i]);
-	client->url = string_format("%.*s%s", length, plan->url,
-				    text_ends_with(plan->url, SERVICE_PATH) ? "" : SERVICE_PATH);
+	client->url = string_format("%.*s%s", length, options->url,
+				    text_ends_with(options->url, SERVICE_PATH) ? "" : SERVICE_PATH);
 }
 
-struct error *push_client_create(struct push_plan *plan, struct push_client **client)
+struct error *push_client_create(struct push_options *options, struct push_client **client)
 {
 	struct push_client *own = *client = NEW(struct push_client);
 
-	own->plan = plan;
-	TRY(check_url(plan, &own->is_local));
+	own->options = options;
+	TRY(check_url(options, &own->is_local));
 	TRY(push_client_load_library());
 	/* The first handle initializes libcurl, which is not safe once other threads run. */
 	CURL *first = curl.curl_easy_init();
@@ -164,18 +165,18 @@ void push_client_destroy(struct push_client *client)
 	free(client);
 }
 
-static void set_credentials(struct request *request, struct push_plan *plan)
+static void set_credentials(struct request *request, struct push_options *options)
 {
-	secret_refresh(&plan->secret);
-	if (plan->user) {
-		SET(request, CURLOPT_USERNAME, plan->user);
-		SET(request, CURLOPT_PASSWORD, plan->secret.value);
-	} else if (plan->secret.value) {
+	secret_refresh(&options->secret);
+	if (options->user) {
+		SET(request, CURLOPT_USERNAME, options->user);
+		SET(request, CURLOPT_PASSWORD, options->secret.value);
+	} else if (options->secret.value) {
 		SET(request, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-		SET(request, CURLOPT_XOAUTH2_BEARER, plan->secret.value);
+		SET(request, CURLOPT_XOAUTH2_BEARER, options->secret.value);
 	}
-	if (plan->certificates) {
-		SET(request, CURLOPT_CAINFO, plan->certificates);
+	if (options->certificates) {
+		SET(request, CURLOPT_CAINFO, options->certificates);
 		SET(request, CURLOPT_CAPATH, NULL);
 	}
 }
@@ -190,7 +191,7 @@ void push_client_post(struct push_client *client, const struct buffer *body, voi
 	SET(request, CURLOPT_HTTPHEADER, client->headers);
 	if (client->is_local)
 		SET(request, CURLOPT_PROXY, "");
-	set_credentials(request, client->plan);
+	set_credentials(request, client->options);
 	SET(request, CURLOPT_USERAGENT, "sonde/" SONDE_VERSION);
 	SET(request, CURLOPT_NOSIGNAL, 1L);
 	SET(request, CURLOPT_TIMEOUT, TIMEOUT_SECONDS);

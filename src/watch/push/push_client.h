@@ -8,7 +8,7 @@
 /* The most requests at once, and the most connections that are kept open. */
 #define PUSH_MOST_REQUESTS 64
 
-struct push_plan {
+struct push_options {
 	const char *url; /* NULL for no pushing */
 	const char *user;
 	struct secret secret; /* the user's password, or else a bearer token */
@@ -37,8 +37,9 @@ struct push_client;
 
 MUST_CHECK struct error *push_client_load_library(void);
 
-/* Borrows the plan. Call push_client_destroy() even after a failure. */
-MUST_CHECK struct error *push_client_create(struct push_plan *plan, struct push_client **client);
+/* Borrows the options. Call push_client_destroy() even after a failure. */
+MUST_CHECK struct error *push_client_create(struct push_options *options,
+					    struct push_client **client);
 /* No request may be under way. */
 void push_client_destroy(struct push_client *client);
 

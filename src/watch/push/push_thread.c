@@ -10,7 +10,7 @@
 #define COMPLAINT_INTERVAL (600 * SECOND)
 
 struct push_thread {
-	const struct push_plan *plan;
+	const struct push_options *options;
 	struct push_client *client;
 	pthread_t id;
 	pthread_mutex_t lock; /* guards the members below */
@@ -36,7 +36,7 @@ static void report_drop(void *context, const char *series_name, enum drop_reason
 	if (now < thread->next_complaint[reason])
 		return;
 	thread->next_complaint[reason] = now + COMPLAINT_INTERVAL;
-	message("a profile of %s for %s is dropped: %s", series_name, thread->plan->url,
+	message("a profile of %s for %s is dropped: %s", series_name, thread->options->url,
 		causes[reason]);
 }
 
@@ -57,12 +57,12 @@ static void end_request(struct push_thread *thread, struct series_queue *series)
 	push_queue_end_request(&thread->queue, series, &thread->result, now);
 	if (outcome == PUSH_RETRY && now >= thread->next_reminder) {
 		message("cannot push to %s for %s: %s; it is kept, and tried again",
-			thread->plan->url, series->name, thread->result.why);
+			thread->options->url, series->name, thread->result.why);
 		thread->next_reminder = now + COMPLAINT_INTERVAL;
 	}
 	if (outcome == PUSH_ACCEPTED && thread->next_reminder &&
 	    !push_queue_has_failures(&thread->queue)) {
-		message("pushing to %s works again", thread->plan->url);
+		message("pushing to %s works again", thread->options->url);
 		thread->next_reminder = 0;
 	}
 }
@@ -93,15 +93,15 @@ static void *run(void *context)
 	return NULL;
 }
 
-struct error *push_thread_create(struct push_plan *plan, struct push_thread **thread)
+struct error *push_thread_create(struct push_options *options, struct push_thread **thread)
 {
 	struct push_thread *own = NEW(struct push_thread);
 
-	own->plan = plan;
+	own->options = options;
 	own->deadline = UINT64_MAX;
-	own->queue = (struct push_queue){ plan->spool_size, report_drop, .context = own };
+	own->queue = (struct push_queue){ options->spool_size, report_drop, .context = own };
 	pthread_mutex_init(&own->lock, NULL);
-	struct error *error = push_client_create(plan, &own->client);
+	struct error *error = push_client_create(options, &own->client);
 	int number = error ? 0 : pthread_create(&own->id, NULL, run, own);
 
 	error = number ? error_system(number, "cannot start the thread that pushes") : error;
@@ -139,7 +139,7 @@ void push_thread_destroy(struct push_thread *thread)
 	push_client_wake(thread->client);
 	pthread_join(thread->id, NULL);
 	push_queue_deinit(&thread->queue);
-	report_totals(thread->plan->url, thread->queue.counts);
+	report_totals(thread->options->url, thread->queue.counts);
 	push_client_destroy(thread->client);
 	free(thread);
 }

@@ -5,8 +5,9 @@
 
 struct push_thread;
 
-/* Borrows the plan. From then on only the thread may touch the plan's secret. */
-MUST_CHECK struct error *push_thread_create(struct push_plan *plan, struct push_thread **thread);
+/* Borrows the options. From then on only the thread may touch their secret. */
+MUST_CHECK struct error *push_thread_create(struct push_options *options,
+					    struct push_thread **thread);
 /* Tries for a few seconds to send what is left, and says what was dropped. */
 void push_thread_destroy(struct push_thread *thread);
 

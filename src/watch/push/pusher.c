@@ -20,7 +20,7 @@ enum {
 };
 
 struct pusher {
-	const struct push_plan *plan;
+	const struct push_options *options;
 	struct flight_recorder *recorder;
 	struct push_thread *push_thread;
 	struct services services;
@@ -36,13 +36,14 @@ struct series {
 	struct service service;
 };
 
-struct error *pusher_create(struct push_plan *plan, struct flight_recorder *recorder,
+struct error *pusher_create(struct push_options *options, struct flight_recorder *recorder,
 			    struct pusher **pusher)
 {
 	*pusher = NEW(struct pusher);
-	**pusher = (struct pusher){ plan, recorder, .pushed_until = recorder->profile.start_time };
+	**pusher =
+		(struct pusher){ options, recorder, .pushed_until = recorder->profile.start_time };
 	services_init(&(*pusher)->services);
-	return push_thread_create(plan, &(*pusher)->push_thread);
+	return push_thread_create(options, &(*pusher)->push_thread);
 }
 
 static void put_label(struct buffer *series, const char *name, size_t name_length,
@@ -75,10 +76,10 @@ static void put_labels(const struct series *series, struct buffer *out)
 	};
 
 	for (size_t i = 0; i < COUNT_OF(labels); i++) {
-		if (*labels[i][1] && !is_given(&pusher->plan->labels, labels[i][0]))
+		if (*labels[i][1] && !is_given(&pusher->options->labels, labels[i][0]))
 			put_label(out, labels[i][0], strlen(labels[i][0]), labels[i][1]);
 	}
-	vector_each(label, &pusher->plan->labels)
+	vector_each(label, &pusher->options->labels)
 		put_label(out, *label, strcspn(*label, "="), strchr(*label, '=') + 1);
 }
 
@@ -129,7 +130,7 @@ static void push(struct pusher *pusher, uint64_t until)
 
 		sample->at.cpu = services_find(&pusher->services, thread->pid,
 					       timeline_text(&timeline, thread->name),
-					       pusher->plan->service);
+					       pusher->options->service);
 	}
 	vector_sort(&timeline.samples, compare_services);
 	for (size_t first = 0, end = 0; first < timeline.samples.count; first = end) {
@@ -157,7 +158,7 @@ static void identify_latest(struct pusher *pusher, uint64_t now)
 		const struct thread *thread = &profile->threads.items[samples->items[i].thread];
 
 		services_find(&pusher->services, thread->pid, profile_text(profile, thread->name),
-			      pusher->plan->service);
+			      pusher->options->service);
 	}
 	pusher->identified_until = now;
 }
@@ -166,7 +167,7 @@ void pusher_step(struct pusher *pusher, uint64_t now)
 {
 	if (!pusher)
 		return;
-	if (now >= pusher->pushed_until + pusher->plan->interval ||
+	if (now >= pusher->pushed_until + pusher->options->interval ||
 	    pusher->recorder->entry_count > pusher->pushed_count + MOST_UNPUSHED)
 		push(pusher, now - SAMPLE_DELAY);
 	identify_latest(pusher, now);

@@ -9,9 +9,9 @@
 
 struct pusher;
 
-/* Borrows the plan and the recorder. Call pusher_destroy() even after a failure. */
-MUST_CHECK struct error *pusher_create(struct push_plan *plan, struct flight_recorder *recorder,
-				       struct pusher **pusher);
+/* Borrows the options and the recorder. Call pusher_destroy() even after a failure. */
+MUST_CHECK struct error *pusher_create(struct push_options *options,
+				       struct flight_recorder *recorder, struct pusher **pusher);
 /* First pushes what is left. */
 void pusher_destroy(struct pusher *pusher);
 
