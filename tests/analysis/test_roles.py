@@ -5,12 +5,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, go, needs_root, report_rows, run, sonde
+from harness import PROGRAMS, SAMPLES, go, needs_root, report_rows, run, sonde
 from pages import Page
-from recordings import END, PERIOD, Recording, block, unsigned
+from recordings import END, PERIOD, ROLES, Recording, block, unsigned
 
 NAPPERS = PROGRAMS / "nappers"
-ROLES = 20
 RUNTIME, USER = 3, 5
 AWAITS_WORK = 1
 
@@ -72,6 +71,14 @@ def test_a_stored_role_counts_unless_it_is_a_later_version_s(origin, blamed):
 def test_a_stored_role_tells_an_idle_thread(awaits, is_hidden):
     path = WithRoles(USER, awaits).write()
     assert ("nap" in sonde("fold", "--off-cpu", "--hide-idle", path).stdout) != is_hidden
+
+
+def test_the_roles_of_a_stored_sample_are_read():
+    """It is `WithRoles(RUNTIME, AWAITS_WORK)`. By its name alone, nap would be the user's."""
+    stored = SAMPLES / "version-1-roles.data"
+    assert callers("--off-cpu", stored) == {"main"}
+    assert "nap" in sonde("fold", "--off-cpu", stored).stdout
+    assert "nap" not in sonde("fold", "--off-cpu", "--hide-idle", stored).stdout
 
 
 def blocks_of(path):
