@@ -251,3 +251,20 @@ def test_damaged_dwarf_is_explained(method, offset, data):
     told = record()
     assert re.search("/prog is in .* lacks debug data: the DWARF in .*/prog is damaged", told)
     assert fold().count(";main;outer;") > 20
+
+
+@pytest.mark.parametrize("debug", ["prog", ".debug/prog.debug"])
+@pytest.mark.parametrize("option", ["-r", "-5"])
+def test_d_finds_a_functions_source_through_dwz(option, debug):
+    def source_of_main():
+        script = "pid$target:a.out:main:entry {}"
+        shown = sonde("dtrace", "-F", "-x", "flowsource", "-n", script, "-c", "./prog").stdout
+        return re.findall(r"\S+\.c:\d+", shown)
+
+    compile_here("-gdwarf-4", rounds=1)
+    if debug != "prog":
+        separate(debug)
+    plain = source_of_main()
+    assert len(plain) == 1 and plain[0].startswith(os.path.abspath("inlined.c:"))
+    share_with_twin(debug, option)
+    assert source_of_main() == plain

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/subprocess.h"
 #include "base/text.h"
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/files/debug_files.h"
 #include "unwind/mapped_file.h"
 #include "unwind/runtime_set.h"
@@ -20,7 +21,6 @@ static void release(void *pointer)
 {
 	struct d_binary *binary = pointer;
 
-	debug_info_destroy(binary->debug_info);
 	if (binary->file)
 		cfi_table_deinit(&binary->cfi);
 	vector_deinit(&binary->functions);
@@ -28,7 +28,10 @@ static void release(void *pointer)
 	vector_deinit(&binary->slots);
 	vector_deinit(&binary->marks);
 	elf_file_destroy(binary->debug_file);
-	elf_file_destroy(binary->file);
+	if (binary->source_lines.symbolizer)
+		module_symbolizer_deinit(&binary->source_lines);
+	else
+		elf_file_destroy(binary->file);
 	file_close(&binary->fd);
 }
 
@@ -270,17 +273,17 @@ bool d_is_in_plt(const struct d_binary *binary, uint64_t address)
 
 const char *d_source_at(struct d_script *script, struct d_binary *binary, uint64_t address)
 {
-	const struct elf_file *file = binary->debug_file ? binary->debug_file : binary->file;
-	CLEANUP(free_pointer_at) symbolized_frames names = { 0 };
+	CLEANUP(free_pointer_at) symbolized_frames frames = { 0 };
+	struct symbol_query query = { address, .function_start = address };
 
-	if (!binary->debug_info && has_debug_info(file))
-		binary->debug_info = debug_info_create(file, NULL, binary->path,
-						       (struct debug_search){ .root = OWN_ROOT });
-	if (binary->debug_info)
-		debug_info_find_frames(binary->debug_info, address, &script->arena, &names);
-	if (!names.count || !vector_last(&names).file)
+	if (!binary->source_lines.symbolizer)
+		module_symbolizer_init_file(&binary->source_lines, binary->file, binary->path,
+					    binary->file->build_id,
+					    (struct debug_search){ .root = OWN_ROOT });
+	module_symbolizer_look_up(&binary->source_lines, &query, &script->arena, &frames);
+	if (!frames.count || !vector_last(&frames).file)
 		return NULL;
-	return d_format_text(script, "%s:%u", vector_last(&names).file, vector_last(&names).line);
+	return d_format_text(script, "%s:%u", vector_last(&frames).file, vector_last(&frames).line);
 }
 
 uint64_t d_file_offset(const struct d_binary *binary, uint64_t address)

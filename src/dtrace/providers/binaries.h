@@ -8,9 +8,9 @@
 
 #include "dtrace/script.h"
 #include "symbols/dwarf/cfi_table.h"
-#include "symbols/dwarf/debug_info.h"
 #include "symbols/elf/symbol_table.h"
 #include "symbols/elf/usdt_notes.h"
+#include "symbols/module_symbolizer.h"
 
 struct d_binary {
 	const char *path;
@@ -20,7 +20,8 @@ struct d_binary {
 	ino_t inode;
 	struct elf_file *file;	     /* NULL if it is no program for this machine */
 	struct elf_file *debug_file; /* NULL if it has none, or before its functions are read */
-	struct debug_info *debug_info;
+	/* Zeroes until the first d_source_at(). From then on it owns `file`. */
+	struct module_symbolizer source_lines;
 	struct cfi_table cfi;
 	symbol_vector functions; /* by address, and the best known name first */
 	symbol_vector exports;
