@@ -180,12 +180,17 @@ struct error *pmu_encode(const char *folder, const char *pmu, const char *terms,
 	struct encoder encoder = { folder, pmu, arena, choice };
 	const char *type = read_line(&encoder, "", "type", "");
 	CLEANUP(free_pointer_at) text_vector hybrid = { 0 };
+	uint64_t number;
 
 	if (!type)
 		return error_usage("this machine has no PMU '%s' for the event '%s'; `sonde list "
 				   "pmu` shows what it has",
 				   pmu, choice->name);
-	choice->type = (uint32_t)strtoul(type, NULL, 10);
+	if (!parse_unsigned(type, &number) || number > UINT32_MAX)
+		return error_create("%s/%s/type holds no PMU type, so the event '%s' cannot be "
+				    "opened; check that sysfs is mounted there",
+				    folder, pmu, choice->name);
+	choice->type = (uint32_t)number;
 	pmu_list_hybrid(folder, arena, &hybrid);
 	vector_each(core_pmu, &hybrid) {
 		if (!strcmp(*core_pmu, pmu))

@@ -188,6 +188,12 @@ TEST(a_pmus_terms_go_where_its_format_says)
 	assert_true(pmu_find_alias(".", "loads", &arena, &event));
 	assert_true(error_discard(pmu_encode(".", "cpu", "event=0x1000", &arena, &event)));
 	assert_true(error_discard(pmu_encode(".", "cpu", "colour=1", &arena, &event)));
+	/* Read as 0, these would open a generic hardware event. */
+	for (const char *const *type = (const char *[]){ "", "cpu\n", "4294967296\n", NULL }; *type;
+	     type++) {
+		write_file("cpu/type", *type);
+		assert_true(error_discard(pmu_encode(".", "cpu", "loads", &arena, &event)));
+	}
 }
 
 int main(void)
