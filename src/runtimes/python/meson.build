@@ -1,4 +1,4 @@
-# Also named: cpython pypy
+# Also named: cpython pypy gil __init__.py
 sources += files(
   'frames.c',
   'interpreter.c',

@@ -1,4 +1,4 @@
-# Also named: node.js nodejs
+# Also named: node.js nodejs --perf-basic-prof
 sources += files(
   'node_flags.c',
   'roles.c',
