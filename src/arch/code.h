@@ -3,7 +3,7 @@
 
 #include "base/common.h"
 
-/* A place in machine code, with all the readable code around it. */
+/* An address in machine code, with all the readable code around it. */
 struct code_point {
 	struct span code;
 	size_t offset;
@@ -26,7 +26,7 @@ enum code_shape {
 enum code_shape code_shape_at(struct code_point point);
 /* Whether a call of __x86.get_pc_thunk ends here, in a function that has yet to build its frame. */
 bool code_is_before_prologue(struct code_point point);
-/* Whether the code here is marked as a target of indirect jumps and calls. */
+/* Whether the code here starts with endbr, CET's mark for a target of indirect branches. */
 bool code_is_branch_target(struct code_point point);
 /* Whether the function that starts here sets up a frame pointer. */
 bool code_builds_frame(struct code_point point);
@@ -34,17 +34,17 @@ bool code_builds_frame(struct code_point point);
 bool code_abandons_stack(struct code_point point);
 /* Whether a call instruction ends here. `target` becomes its target, or 0 if that is computed. */
 bool code_follows_call(struct code_point point, uint64_t *target);
-/* Whether that call goes through a pointer at a fixed address, as in a GOT. */
+/* Whether an indirect call through a fixed address, such as a GOT slot, ends here. */
 bool code_follows_global_call(struct code_point point);
-/* The target, if the bytes here read as a jump or a branch with a long distance; else 0. */
+/* The target, if the bytes here decode as a jump or a branch with a rel32; else 0. */
 uint64_t code_far_branch(struct code_point point);
 /* Whether linkers fill the space between functions with this byte. */
 bool code_is_filler(uint8_t byte);
 /* For a PLT entry: the address of the pointer that it jumps through, or 0. */
 uint64_t code_plt_slot(struct code_point point);
 /*
- * The address that the bytes here refer to by its distance, if they read as the opcode of a call,
- * a jump or a load, and where they end; else 0. Unlike decode_reference(), it knows short jumps and
- * the pointers that calls go through.
+ * The PC-relative target, if the bytes here decode as a call, a jump or a load; else 0. It also
+ * gives the instruction's end. Unlike decode_reference(), it knows short jumps and the pointers
+ * that indirect calls go through.
  */
 uint64_t code_relative_reference(struct code_point point, uint64_t *end);

@@ -1,4 +1,4 @@
-/* What one instruction does to the flow of control, the general registers and the stack. */
+/* Decodes one instruction's effect on control flow, the general registers and the stack. */
 #pragma once
 
 #include "arch/code.h"
@@ -50,9 +50,9 @@ static inline bool decoder_knows_moves(const struct abi *abi)
 struct operation decode_operation(const struct abi *abi, struct code_point point);
 
 /*
- * The address that the bytes here refer to, if they read as a long call, jump, branch or load of an
- * address; else 0. It needs no instruction boundary, so some of its answers are chance.
+ * The PC-relative target, if the bytes here decode as a rel32 call, jump or branch, or as a load of
+ * an address; else 0. It needs no instruction boundary, so some answers are false matches.
  */
 uint64_t decode_reference(struct code_point point);
-/* The offset of the next byte from `offset` on for which that may give an address. */
+/* The next offset, from `offset` on, at which decode_reference() may find a target. */
 size_t decode_next_reference(struct span code, size_t offset);

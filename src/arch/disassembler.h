@@ -1,4 +1,4 @@
-/* Machine code as text. */
+/* Disassembles machine code, in AT&T or Intel syntax. */
 #pragma once
 
 #include "arch/registers.h"
@@ -15,7 +15,7 @@ enum instruction_kind {
 	INSTRUCTION_CALL,
 	INSTRUCTION_JUMP,
 	INSTRUCTION_RETURN,
-	INSTRUCTION_UNKNOWN, /* even in its length */
+	INSTRUCTION_UNKNOWN, /* undecodable, and of unknown length */
 };
 
 struct instruction {

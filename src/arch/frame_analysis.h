@@ -1,4 +1,4 @@
-/* Works out from the instructions how to find the caller of code that has no unwind tables. */
+/* Infers unwind rules by symbolic execution, for code that has no CFI. */
 #pragma once
 
 #include "arch/decoder.h"
@@ -7,8 +7,8 @@
 #define MOST_LOADS 2
 
 /*
- * A value in terms of the registers at one place in the code: `base` + offsets[0], and for each of
- * the `loads` the word at that address, plus the next offset.
+ * A value in terms of the registers at one PC: `base` + offsets[0], and then for each of the
+ * `loads` the word at that address, plus the next offset.
  */
 struct symbolic_value {
 	uint16_t base; /* NO_REGISTER if the value is unknown */
@@ -16,12 +16,12 @@ struct symbolic_value {
 	int32_t offsets[MOST_LOADS + 1];
 };
 
-/* The caller's registers. Its stack pointer is the CFA, and the return address lies under that. */
+/* The caller's registers. Its stack pointer is the CFA, and the return address is just below. */
 struct frame_rules {
 	struct symbolic_value registers[GENERAL_REGISTER_COUNT];
 };
 
-/* For one binary. */
+/* The analysis's callbacks and cache, for one binary. */
 struct frame_analyzer {
 	const struct abi *abi;
 	/* Optional. A call just before the start of a function does not return. */
@@ -29,21 +29,21 @@ struct frame_analyzer {
 	/* Optional. A jump through the GOT is a tail call; any other pointer may be to a label. */
 	bool (*jumps_through_got)(void *context, struct code_point jump);
 	void *context;
-	struct map callees; /* whether each was shown to return */
+	struct map callees; /* by address: whether the callee was shown to return */
 };
 
 void frame_analyzer_deinit(struct frame_analyzer *analyzer);
 
-/* Where a function is thought to be called. */
+/* The presumed entry point of a function. */
 struct entry_point {
 	uint64_t address; /* 0 if it is unknown */
-	bool is_certain;  /* if not, it serves only to confirm what the returns say */
+	bool is_certain;  /* if not, it only confirms the rules found from the returns */
 };
 
 /* False if the instructions do not prove an answer. */
 bool frame_rules_find(struct frame_analyzer *analyzer, struct code_point point,
 		      bool is_return_address, struct entry_point entry, struct frame_rules *rules);
-/* Whether the way from `entry` arrives here with the frame pointer at its saved copy. */
+/* Whether the path from `entry` arrives here with the frame pointer set up. */
 bool frame_pointer_is_set_at(struct frame_analyzer *analyzer, struct code_point point,
 			     bool is_return_address, uint64_t entry);
 /* Whether the code here seems to return from a frame that is already built. */

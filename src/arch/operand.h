@@ -1,5 +1,7 @@
-/* The place of one value among a thread's saved registers and memory. BPF programs include this
- * too. */
+/*
+ * An operand: a value's location in a thread's saved registers or memory. BPF programs include this
+ * too.
+ */
 #pragma once
 
 #include <linux/types.h>
@@ -18,16 +20,15 @@ struct operand {
 	__u8 base;
 	__u8 index;
 	__u8 scale;	  /* 0 if there is no index */
-	__u8 unused_bits; /* at the top */
+	__u8 unused_bits; /* how many high bits to drop */
 	__u8 is_signed;
 };
 
-/* How a calling convention treats stacks. All zeroes is C's way. */
+/* How a calling convention treats stacks. All zeroes is C's convention. */
 struct stack_policy {
 	/* A scheduler switches stacks, and a function's prologue may have its stack grown and
 	 * moved. */
 	__u8 can_move;
-	/* If so, it points to the stack's lowest address and its top. An offset, as in an operand.
-	 */
+	/* With `can_move`: the register that points to the stack's two bounds, as an offset. */
 	__u8 bounds_register;
 };

@@ -1,4 +1,4 @@
-/* A thread's registers, under their DWARF numbers, and the conventions that give them meaning. */
+/* A thread's user registers, by their DWARF numbers, and the ABIs that give them meaning. */
 #pragma once
 
 #include "base/cursor.h"
@@ -9,7 +9,7 @@
 
 #define REGISTER_COUNT 17
 
-/* One kind of program that this machine runs. */
+/* An ABI that this architecture runs, such as its 64-bit or its 32-bit one. */
 struct abi {
 	uint8_t word_size;
 	uint8_t stack_pointer;
@@ -18,7 +18,7 @@ struct abi {
 	uint8_t call_result;
 };
 
-/* NULL for a machine whose programs do not run here. */
+/* By ELF's e_machine and class. NULL if such programs do not run on this architecture. */
 const struct abi *abi_for_elf(unsigned machine, bool is_64_bit);
 
 struct registers {
@@ -39,20 +39,20 @@ static inline uint64_t registers_sp(const struct registers *registers)
 struct kernel_registers;
 void registers_from_kernel(struct registers *registers, const struct kernel_registers *saved);
 
-/* No address is like it. */
+/* The value of a register that was not captured. It is no canonical address. */
 #define REGISTER_UNKNOWN 0xdead00000000dead
-/* For a thread of which no other register is known. */
+/* For a thread of which only the PC and the stack pointer are known. */
 void registers_from_place(struct registers *registers, uint64_t pc, uint64_t sp);
 
-/* What to ask perf for: the general registers and the program counter. */
+/* perf's sample_regs_user: the general registers and the program counter. */
 #define PERF_REGISTER_MASK 0xff01ff
 /* Reads a sample's PERF_SAMPLE_REGS_USER part. */
 void registers_from_perf(struct registers *registers, uint64_t mask, struct cursor *sample);
 
-/* Where the signal frame keeps a register, from the stack pointer of the sigreturn trampoline. */
+/* A register's offset in the signal frame, from the stack pointer of the sigreturn trampoline. */
 unsigned signal_frame_offset(unsigned dwarf_register);
 
-/* The words of a struct kernel_registers. */
+/* The number of words in a struct kernel_registers. */
 #define SAVED_REGISTER_COUNT 21
 /* By a name such as RAX, or SP, PC, FP, R0 and R1 on any CPU. -1 if there is none. */
 int saved_register_index(const char *name);

@@ -1,8 +1,8 @@
 /*
  * Calls the runtimes' BPF code from every program that copies a stack. A runtime NAME lists its
- *hooks in its meson.build, and declares their structures in NAME/bpf/abi.h. Its user-space code
- *finds them in a raw sample's `runtimes`. All programs share the maps whose names start with
- *"NAME_".
+ * hooks in its meson.build, and declares their structures in NAME/bpf/abi.h. Its user-space code
+ * finds them in a raw sample's `runtimes`. All programs share the maps whose names start with
+ * "NAME_".
  *
  * A chain of calls has 512 bytes of stack, and Linux 6.1 rounds each frame up to 32. So a hook with
  * large variables must be __noinline, or they would count against every other hook too.

@@ -3,7 +3,7 @@
 /* A new mapping, and what is left on each side of one that it splits. */
 #define MOST_PARTS 3
 
-/* Only a profile's own thread changes spaces, and a program has one such thread. */
+/* Not atomic: only a profile's own thread changes address spaces, and Sonde has one such thread. */
 static uint64_t last_version;
 
 static void count_mapping(const struct mapping *mapping, int change)
@@ -43,7 +43,7 @@ static void make_room(struct address_space *space)
 		store(space, space->mappings.items, space->mappings.count);
 }
 
-/* Turns the places from `first` to `end` into `count` places, by moving the shorter side. */
+/* Resizes the run from `first` to `end` to `count` mappings, by moving the shorter side. */
 static void resize_run(struct address_space *space, size_t first, size_t end, size_t count)
 {
 	struct mapping *mappings = space->mappings.items;

@@ -7,11 +7,10 @@ struct mapping {
 	uint64_t start;
 	uint64_t end;
 	struct binary *binary; /* NULL for generated code */
-	/* What turns an address into the binary's own; until `is_ready`, into an offset in its
-	 * file. */
+	/* Added to an address, gives the link-time address; until `is_ready`, the file offset. */
 	uint64_t shift;
 	bool is_ready;	     /* never while its binary is a stand-in */
-	bool reuses_address; /* it took the place of a file's mapping; its user sets this */
+	bool reuses_address; /* it replaced a file's mapping; the caller sets this */
 };
 
 struct address_space {
@@ -19,28 +18,29 @@ struct address_space {
 		struct mapping *items;
 		size_t count;
 	} mappings; /* sorted and disjoint */
-	/* The kernel hands out addresses downwards and lists them upwards, so both ends have room.
-	 */
+	/* The kernel allocates addresses downwards and lists them upwards: both ends have room. */
 	struct mapping *storage;
 	size_t capacity;
 	size_t recent;
-	uint64_t version; /* changes with the mappings, and no other space has had it; 0 while empty
-			   */
-	bool has_news;	  /* a mapping has become ready; its user clears this */
+	/* changes with the mappings, and is unique among all spaces; 0 while empty */
+	uint64_t version;
+	bool has_news; /* a mapping has become ready; runtime_set_discover() clears this */
 };
 
 void address_space_deinit(struct address_space *space);
 /* Fills an empty space. */
 void address_space_copy(struct address_space *copy, const struct address_space *original);
 
-/* Takes over one count of `binary`. The new mapping replaces whatever it covers; NULL if it is
- * empty. */
+/*
+ * Takes over one reference to `binary`. The new mapping replaces whatever it overlaps. Returns NULL
+ * for an empty range.
+ */
 struct mapping *address_space_map(struct address_space *space, const struct mapped_range *range,
 				  struct binary *binary);
 /* The first mapping of a file that overlaps the range, or NULL. It loads nothing. */
 const struct mapping *address_space_file_in(const struct address_space *space,
 					    const struct mapped_range *range);
-/* Removes the mappings of files, except at these places in the list, which are in order. */
+/* Removes the mappings of files, except those at these indexes, which are sorted. */
 void address_space_keep_files(struct address_space *space, const id_vector *places);
 /* The mapping at an address, with its binary loaded; or NULL. */
 const struct mapping *address_space_search(struct address_space *space, uint64_t address);

@@ -136,7 +136,7 @@ static void open_recorded(struct binary *binary)
 			origin->root);
 	else if (origin->root != OWN_ROOT)
 		source->fd = file_open_regular(origin->root, binary->path, FOLLOW_LINKS);
-	/* With no build id to go by, only the same inode is the same file. */
+	/* Without a build id, only the same inode is the same file. */
 	if (source->fd < 0 && (range->inode ? !*binary->build_id : origin->is_this_machine) &&
 	    remote_file_answers(OWN_ROOT, binary->path))
 		source->fd = mapped_file_open((struct mapper){ 0 }, range);
@@ -209,7 +209,10 @@ void binary_load(struct binary *binary)
 					     !binaries->origin.is_recorded);
 }
 
-/* A reader of recordings keeps the pages, since its user is waiting. */
+/*
+ * Counts a lookup in unwind tables, and releases the files' resident pages every so often. When
+ * reading a recording the pages stay, since speed matters more there.
+ */
 static void count_lookup(struct binary *binary)
 {
 	struct binaries *binaries = binary->owner;
@@ -236,7 +239,7 @@ static void request_name(struct binary *binary, location_id location)
 	symbolizer_thread_request(worker, binary->names, location);
 }
 
-/* NULL if the file was not the same before and after. */
+/* NULL if the file changed while the rule was read. */
 static struct unwind_rule *read_rule(struct binary *binary, uint64_t pc, bool is_return_address,
 				     struct unwind_rule_place *place)
 {
@@ -273,7 +276,7 @@ const struct unwind_rule *binary_add_rule(struct binary *binary, uint64_t pc,
 	return rule;
 }
 
-/* A function, in the list of those that were seen in one granule of the code. */
+/* A function, in the list of those seen in one granule (an aligned range) of the code. */
 struct known_function {
 	uint64_t start;
 	uint64_t size;
@@ -294,7 +297,7 @@ const struct unwind_rule *binary_function_rule(struct binary *binary, uint64_t p
 	const struct elf_section *section =
 		rule || !binary->file ? NULL : elf_file_section_at(binary->file, pc);
 
-	/* One description covers all of a PLT, whose entries each have a name. */
+	/* One FDE covers a whole PLT, whose entries each have a name. */
 	if (!section || strstr(section->name, "plt") ||
 	    !cfi_table_find(&binary->tables.cfi, pc, &function))
 		return binary_rule(binary, pc, false);

@@ -13,7 +13,7 @@
 
 /* Where the mappings come from. All zeroes is the running kernel. */
 struct origin {
-	bool is_recorded; /* so their pids mean nothing here */
+	bool is_recorded; /* from a file, so their pids mean nothing on this machine */
 	bool is_this_machine;
 	bool merges_functions; /* one location for each function will do, and nothing is unwound */
 	int root;	       /* --symfs, or OWN_ROOT */
@@ -23,28 +23,28 @@ struct binaries {
 	struct origin origin;
 	struct profile *profile;
 	struct symbolizer_thread *names;
-	/* Of the sample or record in hand; their user sets these. */
+	/* The time and task of the current sample or record; the caller sets these. */
 	uint64_t now;
 	struct mapper task;
 	/* The rest is private. */
 	uint64_t lookups;     /* in unwind tables */
-	uint64_t copied_size; /* of the new files that are held as copies */
+	uint64_t copied_size; /* bytes of new files that are held as copies */
 	struct map by_key;
 	VECTOR(struct binary *) all;
 };
 
 struct binary {
 	struct binaries *owner;
-	char *path;		   /* "" if not even that is known */
-	char *build_id;		   /* that its mapping gave; or "" */
+	char *path;		   /* "" if unknown */
+	char *build_id;		   /* as its mapping gave it; or "" */
 	struct mapped_range range; /* of that mapping, with no device */
 	struct binary_file source; /* its `fd` is -1 if it is unreadable or detached */
-	int failure;		   /* why it could not be read */
+	int failure;		   /* the errno for which it could not be read */
 	bool is_stale;		   /* its file has been overwritten */
-	/* The cache's. */
+	/* These belong to binary_cache.c. */
 	bool is_detached;
-	bool may_linger;	   /* attached, after its last mapping */
-	struct stand_in *stand_in; /* if it takes the place of a binary that is not yet certain */
+	bool may_linger;	   /* it may keep its file open once unmapped */
+	struct stand_in *stand_in; /* if it stands in for an unconfirmed file */
 	uint64_t keys[BINARY_KEY_COUNT];
 	size_t key_count;
 	size_t mapping_count;
@@ -61,20 +61,23 @@ struct binary {
 	bool is_loaded;
 	bool has_resident_pages;
 	bool names_have_file;
-	/* Set by whoever looks for language runtimes. */
+	/* Set by runtime_set.c, which looks for language runtimes. */
 	bool was_examined;
 	uint16_t runtime_kinds; /* a bit for each, up to RUNTIME_KIND_LIMIT */
 };
 
-/* It has no file yet. */
+/* The new binary has no file yet. */
 struct binary *binary_create(struct binaries *owner, const struct mapped_range *range);
 void binary_destroy(struct binary *binary);
 
-/* Lets go of its files, but not of what was learned from them. No mapping may refer to it. */
+/* Closes the binary's files, but keeps what was read from them. No mapping may refer to it. */
 void binary_detach(struct binary *binary);
-/* Takes over a file with the same content, unless it returns false. It is then stale. */
+/*
+ * Takes over a file with the same content. If the content differs, it returns false and the binary
+ * is stale.
+ */
 bool binary_attach(struct binary *binary, struct binary_file *source);
-/* Whether its file is there, and still has its content. */
+/* Whether the binary's file is open, and still has its content. */
 bool binary_is_intact(struct binary *binary);
 
 void binary_load(struct binary *binary);
@@ -85,7 +88,10 @@ const struct unwind_rule *binary_add_rule(struct binary *binary, uint64_t pc,
 
 const struct unwind_rule *binary_function_rule(struct binary *binary, uint64_t pc);
 
-/* For a loaded binary. `pc` is a linked address, or an offset if there is no file. */
+/*
+ * The unwind rule in a loaded binary. `pc` is a link-time address, or an offset if there is no
+ * file.
+ */
 static inline const struct unwind_rule *binary_rule(struct binary *binary, uint64_t pc,
 						    bool is_return_address)
 {

@@ -1,6 +1,6 @@
 /*
- * A file is its content. Sonde may see a mapping long after it was made, and by then the path, or
- * the very inode, may hold another build. So a file is accepted on one of two proofs:
+ * A file is identified by its content. Sonde may see a mapping long after it was made, and by then
+ * the path, or the very inode, may hold another build. So a file is accepted on one of two proofs:
  *
  *  - It has the build id that the kernel read as the mapping was made.
  *  - It is the mapped inode, and has not changed since the sample. The process ran the page cache's
@@ -11,8 +11,8 @@
  * remote mount has a stand-in until a sample lands in it and a copy has arrived.
  *
  * Keys are only shortcuts to a binary, and each hit is checked. A binary outlives its last mapping
- * for a while, because a build runs its compiler again and again. Meanwhile it lets go of its
- * files, unless they are on a file system that nobody unmounts.
+ * for a while, because a build runs its compiler again and again. Meanwhile it closes its files,
+ * unless they are on a file system that nobody unmounts.
  */
 #include "unwind/binary_cache.h"
 
@@ -26,7 +26,7 @@
 
 #define IDLE_LIMIT (10 * SECOND)
 #define MOST_IDLE_BINARIES 128
-/* A small file that has just been written may be overwritten before its names are read. */
+/* A small file that has just been written may be overwritten before it is symbolized. */
 #define NEW_FILE_AGE (10 * SECOND)
 #define LARGEST_COPY (2 * MIB)
 #define COPY_BUDGET (16 * MIB)
@@ -34,7 +34,7 @@
 #define HUNG_MOUNT_INTERVAL (200 * MILLISECOND)
 
 struct stand_in {
-	struct binary *successor; /* counted as one of its mappings; NULL until it is found */
+	struct binary *successor; /* the real binary, with a reference; NULL until it is found */
 	uint64_t until;
 	/* For a remote file. */
 	struct mapped_file request;
@@ -119,7 +119,7 @@ static uint64_t key_of(const struct mapped_file *request)
 	if (*range->build_id)
 		return inode_key(range->path, hash_text(range->build_id),
 				 mapped_file_namespace(request->mapper));
-	/* The two vDSOs have no inode. */
+	/* The 32-bit and 64-bit vDSOs have no inode. */
 	return inode_key(range->path, range->device,
 			 range->inode ? range->inode : range->start > UINT32_MAX);
 }
@@ -131,7 +131,7 @@ static bool is_on_device_of(const struct file_stamp *file, const char *folder)
 	return !stat(folder, &status) && status.st_dev == file->device;
 }
 
-/* An open file keeps its file system from being unmounted. Nobody unmounts the system's own. */
+/* An open file keeps its file system from being unmounted, but nobody unmounts the system's own. */
 static bool may_linger(const struct binary_file *file)
 {
 	return file->root == OWN_ROOT &&
@@ -202,7 +202,7 @@ static bool reuse(struct binary *binary, struct binary_file *file)
 	}
 	if (!may_share(binary, file))
 		return false;
-	/* A copy's stamp is only there to recognize the original by. */
+	/* A copy's stamp serves only to recognize the original. */
 	if (binary->source.is_copy)
 		binary->source.version = file->version;
 	return true;
@@ -220,7 +220,7 @@ static struct binary *find_by_content(struct binaries *binaries, const struct ma
 		struct binary *known = binaries->all.items[i];
 		const struct file_version *own = &known->source.version;
 
-		/* What is no ELF file has only its inode to go by. */
+		/* A file that is not ELF is identified by its inode alone. */
 		if (own->identity == version->identity && !known->is_stale && !known->failure &&
 		    (own->identity || (own->stamp.inode == version->stamp.inode &&
 				       own->stamp.device == version->stamp.device)) &&
@@ -339,7 +339,7 @@ static int await_copy(struct binary *binary, uint64_t timeout)
 	return found ? 0 : ESTALE;
 }
 
-/* The rings wait for the first try alone. Later samples only look whether the copy has come. */
+/* Draining blocks for the first try alone. Later samples only poll for the copy. */
 static void fetch(struct binary *binary, uint64_t start, uint64_t size)
 {
 	struct stand_in *stand_in = binary->stand_in;
@@ -399,7 +399,9 @@ static struct binary *defer(struct binaries *binaries, const struct mapped_range
 	return binary;
 }
 
-/* Whether a binary that a mapping's key led to is its file, with no need to open anything. */
+/*
+ * Whether the binary found by a mapping's key is surely the mapped file, without opening anything.
+ */
 static bool is_evident(struct binary *binary, const struct mapped_range *range)
 {
 	const struct binary_file *file = &binary->source;
@@ -411,7 +413,7 @@ static bool is_evident(struct binary *binary, const struct mapped_range *range)
 				 file->version.stamp.device == range->device);
 }
 
-/* A task that has come and gone in a container leaves no way in, but others run the same build. */
+/* An exited task leaves no path into its container, but other tasks may run the same build. */
 static struct binary *find_by_build_id(struct binaries *binaries, const struct mapped_range *range)
 {
 	AUTO_FREE char *path = mapped_file_path(range);
@@ -456,7 +458,7 @@ static struct binary *find_live(struct binaries *binaries, const struct mapped_f
 	return binary;
 }
 
-/* Its file is looked for only if a sample lands in it. */
+/* A recorded mapping's file is looked for only if a sample lands in it. */
 static struct binary *find_recorded(struct binaries *binaries, const struct mapped_range *range)
 {
 	uint64_t key = inode_key(range->path, hash_text(range->build_id), range->inode);
@@ -491,7 +493,7 @@ static int compare_later_first(const void *left, const void *right)
 	return compare_leading_u64(right, left);
 }
 
-/* Binaries that have been idle since before this time must go. */
+/* Binaries that have been idle since before this time are evicted. */
 static uint64_t eviction_time(const struct binaries *binaries, uint64_t now)
 {
 	uint64_t oldest = now - MIN(now, IDLE_LIMIT);
@@ -507,7 +509,7 @@ static uint64_t eviction_time(const struct binaries *binaries, uint64_t now)
 	return MAX(oldest, times.items[MOST_IDLE_BINARIES] + 1);
 }
 
-/* For a binary that nothing maps. Returns whether it is to be kept. */
+/* Detaches or evicts a binary that nothing maps. Returns whether it stays in the cache. */
 static bool put_to_rest(struct binary *binary, uint64_t now, uint64_t oldest)
 {
 	const struct stand_in *stand_in = binary->stand_in;
@@ -530,7 +532,7 @@ void binaries_sweep(struct binaries *binaries, uint64_t now)
 	size_t kept = 0;
 
 	binaries->copied_size = 0;
-	/* The newest first, so that a stand-in goes before a binary that only it refers to. */
+	/* Newest first, so that a stand-in is freed before a binary that only it refers to. */
 	for (size_t i = binaries->all.count; i--;) {
 		struct binary **entry = &binaries->all.items[i];
 

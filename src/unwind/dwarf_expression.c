@@ -7,7 +7,7 @@
 #define STEP_LIMIT 256
 #define WORD_BITS 64
 
-/* Any failure is recorded by failing `code`. */
+/* DWARF's stack machine. Any failure is recorded by failing `code`. */
 struct machine {
 	struct span whole;
 	struct cursor code;

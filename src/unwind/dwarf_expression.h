@@ -3,7 +3,7 @@
 
 #include "unwind/raw_sample.h"
 
-/* `initial` is put on the stack first, unless it is NULL. False if it cannot be computed. */
+/* `initial` is pushed first, unless it is NULL. False if the value cannot be computed. */
 bool dwarf_expression_evaluate(struct cursor code, const struct registers *registers,
 			       struct stack_copy *memory, const uint64_t *initial,
 			       uint64_t *result);

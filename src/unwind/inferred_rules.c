@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-/* A register and an offset; for each load, deref, a 4-byte constant and plus. */
+/* DW_OP_bregN and an offset; for each load, DW_OP_deref, a 4-byte constant and DW_OP_plus. */
 #define LONGEST_EXPRESSION (2 + 6 + MOST_LOADS * 7)
 
 static uint8_t *put_addition(uint8_t *next, int32_t amount)

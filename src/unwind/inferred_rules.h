@@ -1,4 +1,4 @@
-/* Unwind rules for an address that no table covers, from the instructions around it. */
+/* CFI rules for an address that no FDE covers, inferred from the instructions around it. */
 #pragma once
 
 #include "base/arena.h"

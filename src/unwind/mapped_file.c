@@ -20,7 +20,7 @@
 
 bool mapped_file_exists(const struct mapped_range *range)
 {
-	/* Older records have no inode, nor has one with a build id. */
+	/* PERF_RECORD_MMAP has no inode, nor has a PERF_RECORD_MMAP2 with a build id. */
 	return range->inode || !strcmp(range->path, VDSO_PATH) ||
 	       (range->path[0] == '/' && range->path[1] != '/');
 }
@@ -92,7 +92,7 @@ static bool leads_to(const char *link, const struct mapped_range *range)
 	AUTO_FREE char *path = mapped_file_path(&(struct mapped_range){ .path = text });
 	AUTO_FREE char *wanted = mapped_file_path(range);
 
-	/* A task's own paths begin at its root. */
+	/* A task's paths are relative to its own root directory. */
 	return text_ends_with(path, wanted);
 }
 
@@ -122,7 +122,7 @@ static bool has_inode(int fd, const struct mapped_range *range)
 
 	if (fstat(fd, &status))
 		return false;
-	/* A device's number may not outlast a boot, so a recorded mapping goes without. */
+	/* A device number may change at a reboot, so a recorded mapping has none. */
 	if (status.st_ino == range->inode && (!range->device || status.st_dev == range->device))
 		return true;
 	return maps_alike(fd, &status, range);
@@ -184,7 +184,7 @@ int mapped_file_open(struct mapper mapper, const struct mapped_range *range)
 	if (!strcmp(range->path, VDSO_PATH))
 		return open_vdso(mapper, range);
 
-	/* Only root may follow the first link. The second serves a user's own deleted program. */
+	/* Only root may follow map_files. The exe link serves a user's own deleted program. */
 	AUTO_FREE char *by_range = procfs_mapping_path(mapper.tid, range);
 	AUTO_FREE char *program = procfs_path(mapper.tid, "exe");
 	/* Any other file there may be on a mount that hangs. */

@@ -1,4 +1,4 @@
-/* Gets hold of the very file that a process has mapped, even if it was deleted or replaced. */
+/* Opens the very file that a process has mapped, even if it was deleted or replaced. */
 #pragma once
 
 #include "linux/mounts.h"
@@ -7,7 +7,7 @@
 #define VDSO_PATH "[vdso]"
 #define VSYSCALL_PATH "[vsyscall]"
 
-/* The task that made a mapping. Its parent stands in for it if it has already exited. 0 is none. */
+/* The task that made a mapping. Its parent is used if it has already exited. 0 is none. */
 struct mapper {
 	int32_t tid;
 	int32_t parent_tid;
@@ -28,11 +28,11 @@ char *mapped_file_path(const struct mapped_range *range);
  * the mapping's build id, or else its inode, whose content may have changed since.
  */
 int mapped_file_open(struct mapper mapper, const struct mapped_range *range);
-/* The mount that opening it could wait for, or LOCAL_MOUNT. */
+/* The remote mount on which opening the file could block, or LOCAL_MOUNT. */
 remote_mount mapped_file_mount(struct mapper mapper, const struct mapped_range *range);
-/* The task's root directory, or OWN_ROOT if that is the same or cannot be had. */
+/* The task's root directory; OWN_ROOT if that is Sonde's own or cannot be opened. */
 int mapped_file_root(struct mapper mapper);
-/* The inode of the task's mount namespace; 0 if that cannot be had. */
+/* The inode of the task's mount namespace; 0 if it is unknown. */
 uint64_t mapped_file_namespace(struct mapper mapper);
 /* mapped_file_open() as a remote_opener, whose context is a struct mapped_file. */
 int mapped_file_opener(int root, const void *context);

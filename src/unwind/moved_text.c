@@ -1,7 +1,6 @@
 /*
- * The file's other segments stay where they were, on one side of the copy or both. They say which
- * file it was, and where its text belongs. That works as well for a process that was already
- * running.
+ * The file's other segments stay mapped, on one side of the copied text or both. They tell which
+ * file it was, and where its text belongs. That also works for a process that was already running.
  */
 #include "unwind/moved_text.h"
 

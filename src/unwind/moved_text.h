@@ -1,9 +1,9 @@
-/* Finds code that a program has copied over itself, as it does to put its text on huge pages. */
+/* Finds text that a program has remapped to anonymous memory, as it does to use huge pages. */
 #pragma once
 
 #include "unwind/address_space.h"
 
-/* Whether a mapping is of the kind of memory that such a copy is in. */
+/* Whether a mapping is of a kind that could hold remapped text. */
 bool moved_text_may_be_in(const struct mapped_range *range);
 
 /*

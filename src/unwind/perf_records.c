@@ -6,7 +6,7 @@
 #define BRANCH_SIZE (3 * WORD)
 #define BUILD_ID_ROOM 20
 
-/* The word that follows those `parts` of a sample that its event has. */
+/* The word that follows those `parts` (PERF_SAMPLE_* bits) of a sample that its event has. */
 static uint64_t word_after(const struct perf_event_attr *attributes, uint64_t parts,
 			   struct cursor body)
 {
@@ -14,7 +14,7 @@ static uint64_t word_after(const struct perf_event_attr *attributes, uint64_t pa
 	return cursor_u64(&body);
 }
 
-/* Any other record ends in a few of a sample's parts. This is the word before `parts` there. */
+/* Any other record ends in a struct sample_id. This is the word before `parts` there. */
 static uint64_t word_before(const struct perf_event_attr *attributes, uint64_t parts,
 			    struct cursor body)
 {
@@ -102,7 +102,7 @@ static struct address_list *list_for_context(struct raw_sample *raw, uint64_t co
 										: NULL;
 }
 
-/* Markers in the list say whose addresses follow. */
+/* PERF_CONTEXT_* markers in the callchain say whose addresses follow. */
 static void take_call_chain(struct perf_sample *sample, struct address_list *part,
 			    struct cursor *body)
 {

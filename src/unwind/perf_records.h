@@ -10,12 +10,12 @@
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define SAMPLE_BRANCH_COUNTERS (UINT64_C(1) << 19)
 
-/* The bits up to Linux 7.2. Any other could move every later part of a sample. */
+/* The PERF_SAMPLE_* bits up to Linux 7.2. An unknown bit could shift every later field. */
 #define KNOWN_SAMPLE_TYPES ((UINT64_C(1) << 25) - 1)
 #define KNOWN_READ_FORMATS ((UINT64_C(1) << 5) - 1)
 #define KNOWN_BRANCH_SAMPLE_TYPES ((UINT64_C(1) << 20) - 1)
 
-/* 0 if the record has none. */
+/* 0 if the record has no timestamp. */
 uint64_t perf_record_time(const struct perf_event_attr *attributes,
 			  const struct perf_event_header *header, struct cursor body);
 /* The kernel's id for the event that wrote a record; 0 if it has none. */
@@ -31,7 +31,7 @@ struct perf_sample {
 	uint64_t cookie; /* of the record that has its user frames, if they were deferred; else 0 */
 	struct stack_piece piece;
 	uint64_t address;
-	address_vector chain;	   /* a copy, if the record's own cannot be used in place */
+	address_vector chain;	   /* a copy, if the record's callchain cannot be used in place */
 	address_vector user_chain; /* user frames from elsewhere than the call chain */
 };
 
@@ -41,12 +41,14 @@ static inline void perf_sample_deinit(struct perf_sample *sample)
 	vector_deinit(&sample->user_chain);
 }
 
-/* `is_native` says that the registers are this kind of CPU's. False if the record is not whole. */
+/* `is_native` says that the registers are this architecture's. False if the record is truncated. */
 bool perf_sample_decode(struct perf_sample *sample, const struct perf_event_attr *attributes,
 			const struct perf_event_header *header, struct cursor body, bool is_native);
-/* Gives it the user frames of a deferred call chain. */
+/* Gives the sample the user frames of a deferred callchain. */
 void perf_sample_set_user_frames(struct perf_sample *sample, struct cursor addresses);
-/* Replaces its task, period and frames with those that `perf record --off-cpu` puts in the payload.
+/*
+ * Replaces the sample's task, period and frames with those that `perf record --off-cpu` puts in its
+ * raw data.
  */
 bool perf_sample_decode_off_cpu(struct perf_sample *sample);
 
@@ -59,6 +61,6 @@ struct perf_mapping {
 
 bool perf_mapping_decode(struct perf_mapping *mapping, const struct perf_event_header *header,
 			 struct cursor body);
-/* Applies a name, fork, exit or new kernel symbol. Other records are ignored. */
+/* Applies a COMM, FORK, EXIT or KSYMBOL record. Other records are ignored. */
 void perf_record_apply(struct resolver *resolver, const struct perf_event_header *header,
 		       struct cursor body);

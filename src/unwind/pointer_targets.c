@@ -45,7 +45,7 @@ static void add_symbol(struct pointer_targets *pointer_targets, struct resolver 
 						 .text = name });
 }
 
-/* Which words are pointers need not be known: only those that the format prints so are used. */
+/* Pointer fields need not be known: only the words that the format prints as pointers are used. */
 static struct span find(struct pointer_targets *pointer_targets, struct resolver *resolver,
 			struct cursor raw)
 {

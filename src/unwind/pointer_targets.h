@@ -19,7 +19,7 @@ void pointer_targets_deinit(struct pointer_targets *pointer_targets);
 /* Takes the contents of tracefs's printk_formats. */
 void pointer_targets_add_strings(struct pointer_targets *pointer_targets,
 				 struct span printk_formats);
-/* What a sample of an event with that sample_type holds. It is valid until the next call. */
+/* The payload of a sample whose event has that sample_type. It is valid until the next call. */
 struct sample_payload pointer_targets_make_payload(struct pointer_targets *pointer_targets,
 						   struct resolver *resolver,
 						   const struct raw_sample *raw,

@@ -1,11 +1,11 @@
-/* A sample as a source delivers it: registers, bytes and addresses. It borrows all of them. */
+/* A sample before unwinding: registers, stack bytes and callchains. It borrows all of them. */
 #pragma once
 
 #include "arch/registers.h"
 #include "linux/remote_memory.h"
 #include "model/profile.h"
 
-/* What the runtimes' BPF hooks added to a sample. Only they know its members. */
+/* What the runtimes' BPF hooks added to a sample. Only the runtimes know its members. */
 struct runtime_captures;
 
 struct stack_piece {
@@ -18,25 +18,28 @@ struct stack_piece {
 struct stack_copy {
 	const struct stack_piece *pieces;
 	size_t count;
-	size_t recent;	    /* the piece last read */
+	size_t recent;	    /* the index of the piece last read */
 	enum cut shortfall; /* why the copy ends early; CUT_NONE if it does not */
 	struct remote_memory
-		*memory; /* if not NULL, the thread stands still and the rest is here */
+		/*
+		 * Not NULL if the thread is blocked, so that the rest can be read from its memory.
+		 */
+		*memory;
 };
 
-/* Innermost first: where it stopped, then return addresses. */
+/* A callchain, innermost first: the PC, then return addresses. */
 struct address_list {
 	const uint64_t *addresses;
 	size_t count;
 };
 
-/* A whole user stack that was unwound ahead of its turn. All zeroes is none. */
+/* A whole user stack that a worker thread has unwound ahead. All zeroes is none. */
 struct unwound_stack {
-	uint64_t space_version;	    /* it is good only while the address space has this */
-	const id_vector *locations; /* has its own from `first` on, innermost first */
+	uint64_t space_version;	    /* valid only while the address space has this version */
+	const id_vector *locations; /* from index `first` on, innermost first */
 	uint32_t first;
 	uint32_t count;
-	uint32_t known_count; /* so many of the outer ones are the stack `known` */
+	uint32_t known_count; /* this many outer frames are the interned stack `known` */
 	stack_id known;
 };
 
@@ -92,5 +95,5 @@ static inline bool stack_copy_read(struct stack_copy *stack, uint64_t address, s
 	return stack->memory && remote_memory_read(stack->memory, address, word, size);
 }
 
-/* Any bytes, from the pieces as far as they go. */
+/* Reads any number of bytes: from the pieces as far as they go, and then from `memory`. */
 bool stack_copy_read_bytes(struct stack_copy *stack, uint64_t address, void *into, size_t size);

@@ -81,7 +81,7 @@ static void add_unwound(id_vector *locations, const struct unwound_stack *unwoun
 		vector_push(locations, unwound->locations->items[unwound->first + i]);
 }
 
-/* For a stack to which no runtime has anything to add. */
+/* Interns a stack that was unwound ahead, and to which no runtime adds frames. */
 static stack_id finish_unwound(struct resolver *resolver, const struct unwound_stack *unwound)
 {
 	id_vector *inner = &resolver->stack.locations;
@@ -104,8 +104,10 @@ static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 {
 	bool is_live = !resolver->tasks.binaries.origin.is_recorded;
 	struct process *process = task->process;
-	/* A recorded time may lie in this boot's future, which would have a map read for each
-	 * frame. */
+	/*
+	 * A recorded time may lie in this boot's future, which would cause a reread of the symbol
+	 * map for each generated frame.
+	 */
 	struct sample_context context = { &resolver->tasks, task, raw, is_live ? raw->time : 1,
 					  resolver->merges_generated };
 	struct unwind_subject subject = { &process->space, visit_generated, &context };
@@ -120,7 +122,7 @@ static enum cut add_user_frames(struct resolver *resolver, struct task *task,
 	if (address_space_find(&process->space, pc)) {
 		process->is_between_programs = false;
 	} else if (process->is_between_programs && raw->kernel_frames.count) {
-		/* The registers are those of a program that no longer exists. */
+		/* The registers are from before the exec or exit. */
 		return CUT_NONE;
 	} else if (is_live && raw->time > process->scanned_at + RESCAN_INTERVAL) {
 		/* The kernel reports no record for code that mremap() has moved. */

@@ -1,5 +1,7 @@
-/* Turns a raw sample into one of the model: unwinds its stack, adds the runtimes' frames, and
- * interns it. */
+/*
+ * Turns a raw sample into the model's: unwinds its stack, adds the runtimes' frames, and interns
+ * it.
+ */
 #pragma once
 
 #include "model/stack_builder.h"
@@ -13,26 +15,29 @@ struct resolver {
 	struct kernel_symbolizer *kernel; /* NULL if the kernel is not sampled */
 	struct tasks tasks;
 	struct stack_builder stack;
-	bool merges_generated; /* one location for each generated function, and one for all unnamed
-				  code */
+	/* One location for each generated function, and one for all unnamed code. */
+	bool merges_generated;
 };
 
 void resolver_init(struct resolver *resolver, struct profile *profile, bool samples_kernel);
-/* The profile gets the last names of generated code, but none that the symbolizer thread still
- * owes. */
+/*
+ * Generated code is symbolized one last time. Requests pending in the symbolizer thread are
+ * dropped.
+ */
 void resolver_deinit(struct resolver *resolver);
 
 struct sample resolver_resolve(struct resolver *resolver, const struct raw_sample *raw);
 /*
- * Does what it can of that work without changing the resolver, for the sample's `unwound`. Several
- * threads may call it at once, each with its own builder and list; see stack_builder_find().
+ * Unwinds what it can without changing the resolver; the result is for the sample's `unwound`.
+ * Several threads may call it at once, each with its own builder and list; see
+ * stack_builder_find().
  */
 struct unwound_stack resolver_unwind_ahead(const struct resolver *resolver,
 					   const struct raw_sample *raw,
 					   struct stack_builder *builder, id_vector *locations);
-/* For a thread that is waiting, whose stack is read from its memory. */
+/* For a blocked thread, whose stack is read from its memory. */
 struct sample resolver_resolve_still(struct resolver *resolver, struct raw_sample raw);
-/* One address of a process at that time; 0 if no code is there. */
+/* The location of one address in a process at `time`; 0 if no code is there. */
 location_id resolver_locate(struct resolver *resolver, int32_t pid, uint64_t address,
 			    uint64_t time);
 void resolver_visit_ids(struct resolver *resolver, const struct id_visitor *visitor);

@@ -6,7 +6,7 @@
 
 #include "linux/system.h"
 
-/* A warning stays for as long as the capture does, which may meet new files for ever. */
+/* Warnings last as long as the capture, which may meet new files for ever. */
 #define UNKNOWN_FILES_LISTED 20
 
 char *runtime_explain_refusal(int number)

@@ -45,7 +45,7 @@ bool runtime_is_likely(const char *path)
 	return false;
 }
 
-/* A bit for each kind. */
+/* The runtimes whose marker symbols the binary defines, as a bit for each. */
 static uint16_t kinds_in(struct binary *binary)
 {
 	for (size_t i = 0; !binary->was_examined && i < runtime_kind_count; i++)

@@ -13,7 +13,7 @@ struct runtime_set {
 
 void runtime_set_deinit(struct runtime_set *set);
 
-/* Looks among the binaries that were loaded since the last call. */
+/* Looks for runtimes among the binaries that were loaded since the last call. */
 void runtime_set_discover(struct runtime_set *set, struct runtime_services *services, int32_t pid,
 			  struct address_space *space);
 /* Creates the runtimes that serve any process with generated code. */
@@ -37,5 +37,5 @@ bool runtime_is_code_log(const char *path);
 bool runtime_is_likely(const char *path);
 /* Whether a BPF map of this name is a runtime's. */
 bool runtime_owns_map(const char *name);
-/* C's, unless a runtime has compiled the file. */
+/* The file's calling convention: C's, unless a runtime has compiled the file. */
 const struct convention *runtime_convention_of(const struct elf_file *file);

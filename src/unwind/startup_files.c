@@ -1,6 +1,6 @@
 #include "unwind/startup_files.h"
 
-/* Appends the names under one tag of the dynamic section. They live in the file. */
+/* Appends the strings of one tag of the dynamic section. They point into the file. */
 static void list_names(const struct elf_file *file, int64_t tag, text_vector *names)
 {
 	const struct elf_section *section = elf_file_section_of_type(file, SHT_DYNAMIC);

@@ -1,5 +1,6 @@
 /*
- * Keeps each process's address space true to the sample in hand, from records and from /proc.
+ * Keeps each process's address space right for the current sample, from mmap records and from
+ * /proc/PID/maps.
  *
  * Records tell the past exactly. /proc tells the present, and Sonde may lag far behind that. So
  * where a scan contradicts the records, it counts only for later samples. And where records were
@@ -19,7 +20,7 @@ struct scan {
 	struct tasks *tasks;
 	struct task *task;
 	bool follows_gap;
-	id_vector confirmed; /* places in the address space */
+	id_vector confirmed; /* indexes of mappings */
 };
 
 static struct binary *acquire(struct tasks *tasks, const struct task *task,
@@ -67,7 +68,7 @@ void tasks_map(struct tasks *tasks, int32_t pid, int32_t tid, const struct mappe
 	if (replaces_file && tasks_are_live(tasks) && moved_text_may_be_in(range))
 		suspect_moved_text(process);
 	map_range(tasks, task, range, acquire(tasks, task, range), replaces_file);
-	/* A lost record may have replaced this one in its turn. */
+	/* A lost record may have replaced this mapping in its turn. */
 	if (tasks->binaries.now < tasks->gap_end && mapped_file_exists(range))
 		process->review.checked_gap = process->review.repaired_gap = 0;
 }
@@ -123,7 +124,9 @@ void tasks_scan(struct tasks *tasks, int32_t pid)
 		tasks_rename(tasks, pid, scan.task->tid, buffer_text(&name), false);
 		scan.follows_gap = process->review.repaired_gap < tasks->gap_end;
 		process->scanned_at = clock_now();
-		/* A first thread that has exited shows no mappings, so the others are asked. */
+		/*
+		 * An exited thread group leader shows no mappings, so the other threads are asked.
+		 */
 		has_mappings =
 			has_mappings || procfs_each_mapping(scan.task->tid, map_scanned, &scan);
 		process->is_hidden = !has_mappings && errno == EACCES;
@@ -150,7 +153,7 @@ static void confirm_scanned(void *context, const struct mapped_range *range)
 	}
 }
 
-/* Only an exec replaces the files that a program started with, and it renames the thread. */
+/* Only an exec replaces the files that a program started with, and an exec changes comm. */
 static void keep_what_is_sure(struct tasks *tasks, struct task *task, const char *thread_name)
 {
 	struct address_space *space = &task->process->space;

@@ -169,7 +169,7 @@ void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *nam
 	set_name(task, name);
 	if (!is_exec)
 		return;
-	/* A thread that calls exec takes over the id of the first, which has just exited. */
+	/* A thread that calls exec takes over the id of the leader, which has just exited. */
 	task->process->running_count += task->has_exited;
 	tasks_give_name(tasks, task, "");
 	task->has_escaped = false;
@@ -183,7 +183,7 @@ void tasks_rename(struct tasks *tasks, int32_t pid, int32_t tid, const char *nam
 		task->process->review.repaired_gap = tasks->gap_end;
 }
 
-/* It is still sampled while the kernel tears it down, so its entry stays for a moment. */
+/* A task is still sampled while the kernel tears it down, so its entry stays briefly. */
 static void mark_exited(struct tasks *tasks, struct task *task)
 {
 	struct process *process = task->process;
@@ -191,7 +191,7 @@ static void mark_exited(struct tasks *tasks, struct task *task)
 	if (task->has_exited)
 		return;
 	task->has_exited = true;
-	/* Its files go at once, so that their file system can be unmounted. */
+	/* The process's files are closed at once, so that their file system can be unmounted. */
 	if (!--process->running_count && tasks_are_live(tasks)) {
 		clear_process(process);
 		process->is_between_programs = true;

@@ -9,12 +9,12 @@
 
 #define TASK_NAME_SIZE 32
 
-/* What may be amiss in a process's address space. */
+/* The state of the checks on a process's address space: after lost records, and for moved text. */
 struct mapping_review {
-	/* The end of the last gap in the records for which each was done. */
+	/* The end of the last gap in the records that was checked for, and that was repaired. */
 	uint64_t checked_gap;
 	uint64_t repaired_gap;
-	uint64_t text_interval; /* between looks for moved text; 0 unless there may be some */
+	uint64_t text_interval; /* between checks for moved text; 0 unless there may be some */
 	uint64_t next_text_check;
 };
 
@@ -35,11 +35,11 @@ struct task {
 	int32_t tid;
 	struct process *process;
 	char name[TASK_NAME_SIZE];
-	string_id given_name; /* by its runtime, in place of that; or 0 */
+	string_id given_name; /* from its runtime, in place of `name`; or 0 */
 	uint64_t born_at;     /* 0 if that was not reported */
 	thread_id thread;     /* 0 until it is sampled under this name */
-	bool is_announced;    /* by a fork, a new name or a scan, and not by a sample alone */
-	bool has_escaped;     /* its events have ended, and it has not */
+	bool is_announced;    /* by a fork, a comm record or a scan; not by a sample alone */
+	bool has_escaped;     /* its perf events have ended while it runs on */
 	bool has_exited;
 	bool is_overdue; /* it had exited at the last sweep */
 };
@@ -50,9 +50,9 @@ struct tasks {
 	struct map processes;
 	struct map threads;
 	struct runtime_services services;
-	uint64_t gap_end; /* records may be missing, from the one in hand until this time */
+	uint64_t gap_end; /* records may be missing, from the current one until this time */
 	uint64_t escaped_count;
-	id_vector escaped; /* processes, since their user last emptied this */
+	id_vector escaped; /* pids, since the caller last emptied this */
 	/* If not NULL, it is told of each PERF_RECORD_FORK. */
 	void (*on_fork)(void *context, int32_t pid, int32_t tid, int32_t parent_pid,
 			int32_t parent_tid);
@@ -73,10 +73,10 @@ static inline struct mapper tasks_mapper(const struct tasks *tasks, const struct
 				     : (struct mapper){ 0 };
 }
 
-/* The first is true for a moment after its exit, too. */
+/* tasks_has_process() stays true briefly after the process exits. */
 bool tasks_has_process(const struct tasks *tasks, int32_t pid);
 bool tasks_has_running_process(const struct tasks *tasks, int32_t pid);
-/* Its id has gone to a process that is not profiled. */
+/* For a pid that has gone to a process which is not profiled. */
 void tasks_forget_process(struct tasks *tasks, int32_t pid);
 /* Makes an entry if there is none. */
 struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
@@ -85,7 +85,7 @@ thread_id tasks_thread(struct tasks *tasks, struct task *task, const char *name)
 void tasks_give_name(struct tasks *tasks, struct task *task, const char *name);
 /* Looks for runtimes among the binaries that the process has had loaded. */
 void tasks_find_runtimes(struct tasks *tasks, struct process *process);
-/* Gives the process the runtimes that name any generated code, unless it has them. */
+/* Creates the process's runtimes that symbolize any generated code, unless it has them. */
 void tasks_expect_generated_code(struct tasks *tasks, const struct task *task);
 
 /* Returns the new task. */
@@ -104,7 +104,8 @@ void tasks_review_mappings(struct tasks *tasks, struct task *task, uint64_t time
 void tasks_rescan(struct tasks *tasks);
 /* Call about twice a second. Frees what exited tasks held, and resymbolizes generated code. */
 void tasks_sweep(struct tasks *tasks);
-/* Names the generated code that its runtime has listed since it was sampled. A sweep does so too.
+/*
+ * Symbolizes generated code that was listed only after it was sampled. tasks_sweep() does so too.
  */
 void tasks_catch_up(struct tasks *tasks);
 /* Processes whose events the kernel has ended, as it does when they run a setuid program. */

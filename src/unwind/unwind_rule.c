@@ -55,8 +55,10 @@ static void set_cfa(struct draft *draft, int64_t above_stack_pointer)
 						.offset = above_stack_pointer } };
 }
 
-/* A frame of `size` bytes under the return address. If it has any, the frame pointer is saved
- * first. */
+/*
+ * A frame of `size` bytes below the return address. Unless it is empty, it starts with the saved
+ * frame pointer.
+ */
 static void set_plain_frame(struct draft *draft, int64_t size)
 {
 	int64_t word = draft->abi->word_size;
@@ -158,8 +160,7 @@ static void draft_from_code(struct draft *draft, struct function_map *functions,
 				 may_keep_frame_pointer);
 }
 
-/* makecontext() plants the start of a function as the return address of a new stack's first frame.
- */
+/* makecontext() plants a function's start as the return address of a new stack's first frame. */
 static bool is_planted(struct unwind_tables *tables, uint64_t pc)
 {
 	struct cfi_function function;
@@ -211,7 +212,10 @@ static void guess(struct draft *draft, struct unwind_tables *tables, uint64_t pc
 	}
 }
 
-/* The code is read only where the tables fail: touching it all would double Sonde's memory. */
+/*
+ * The code is read only where the tables fail: touching it all would double Sonde's resident
+ * memory.
+ */
 static void fill_draft(struct draft *draft, struct unwind_tables *tables, uint64_t pc,
 		       bool is_return_address)
 {

@@ -17,10 +17,9 @@ enum unwind_rule_kind {
 	UNWIND_PLANTED,	  /* outermost, unless a guess led here: any pointer to a function looks the
 			     same */
 	UNWIND_FRAME_POINTER,
-	UNWIND_TRUSTED_FRAME, /* by the frame pointer, with no code to check it against */
-	UNWIND_BARE_LEAF, /* no unwind data: by the frame pointer, unless it proves to have no frame
-			   */
-	UNWIND_FRAMELESS_LEAF, /* the same, but it is known to set no frame pointer */
+	UNWIND_TRUSTED_FRAME,  /* by the frame pointer, with no code to check it against */
+	UNWIND_BARE_LEAF,      /* no CFI: by the frame pointer, unless it proves frameless */
+	UNWIND_FRAMELESS_LEAF, /* as above, but known to set no frame pointer */
 	UNWIND_STUB,	       /* no unwind data, and at most a few words on the stack */
 	UNWIND_GENERATED,      /* as its runtime says, or else by the frame pointer */
 	UNWIND_AFTER_CLONE,
@@ -39,11 +38,12 @@ struct unwind_rule {
 	struct cfi_rule rules[]; /* for the registers that change */
 };
 
-/* A frame as a runtime's function table has it. The members are those of struct unwind_rule. */
+/*
+ * A frame as a runtime's function table describes it. The members are those of struct unwind_rule.
+ */
 struct frame_layout {
 	uint64_t function_start;
-	int64_t size; /* below the return address; unless it is 0, the frame pointer is saved first
-		       */
+	int64_t size; /* below the return address; unless 0, it has a saved frame pointer */
 	uint8_t kind;
 	bool interrupts_caller;
 	bool is_placeholder;
@@ -53,13 +53,13 @@ struct frame_layout {
 /* A binary's sources of unwind data. */
 struct unwind_tables {
 	const struct elf_file *file;
-	struct elf_file *debug_file; /* if that is where .debug_frame went */
+	struct elf_file *debug_file; /* if .debug_frame is in a separate file */
 	struct cfi_table cfi;
 	struct function_table runtime_table;
 	struct function_map functions;
 };
 
-/* Borrows `file`. The other two say where to look for its debug file. */
+/* Borrows `file`. The other two arguments say where to look for its debug file. */
 void unwind_tables_init(struct unwind_tables *tables, const struct elf_file *file, const char *path,
 			struct debug_search search);
 void unwind_tables_deinit(struct unwind_tables *tables);
@@ -70,7 +70,7 @@ struct unwind_rule_place {
 	uint64_t function_start;
 };
 
-/* `pc` is a linked address. The rule lives in `arena`; its location is left to the caller. */
+/* `pc` is a link-time address. The rule lives in `arena`; the caller sets its location. */
 struct unwind_rule *unwind_rule_build(struct unwind_tables *tables, uint64_t pc,
 				      bool is_return_address, struct arena *arena,
 				      struct unwind_rule_place *place);

@@ -11,12 +11,12 @@ struct unwind_state {
 	struct registers registers; /* of the current frame */
 	struct stack_copy stack;
 	const struct runtime_captures *runtimes; /* the sample's; may be NULL */
-	int extra_switches; /* between stacks, which a runtime has verified and so are not limited
-			     */
+	/* Switches between stacks that a runtime has verified, beyond SWITCH_LIMIT. */
+	int extra_switches;
 	/* For a runtime's leave_frame(), which finds zeroes here at its first frame. */
 	uint64_t scratch[UNWIND_SCRATCH_WORDS];
 	const struct runtime_kind *scratch_owner;
-	/* What a runtime made of the last frame of generated code. */
+	/* A runtime's result for the last frame of generated code. */
 	enum generated_step generated;
 	struct registers caller;
 };

@@ -49,7 +49,7 @@ static enum unwind_step follow_rules(struct unwind_state *state, const struct un
 	uint64_t values[REGISTER_COUNT];
 	uint64_t cfa;
 
-	/* Nearly all rules are of the two kinds that are taken here without a call. */
+	/* Nearly all rules are register+offset or offset(N), which are handled inline. */
 	if (rule->cfa.kind == CFI_IS_REGISTER)
 		cfa = state->registers.values[rule->cfa.source] + (uint64_t)rule->cfa.offset;
 	else if (!apply_rule(state, &rule->cfa, NULL, &cfa))
@@ -63,8 +63,11 @@ static enum unwind_step follow_rules(struct unwind_state *state, const struct un
 			continue;
 		if (cfi->target == state->abi->program_counter)
 			return STEP_UNREADABLE;
-		/* An epilogue keeps its rules after it has popped the register, which is then
-		 * right. Inferred rules are exact: the register is lost, and 0 leads nowhere. */
+		/*
+		 * An epilogue's CFI still has a register on the stack after it was popped, so the
+		 * register's current value is right. Inferred rules are exact: the register is
+		 * lost, and 0 leads nowhere.
+		 */
 		values[i] =
 			rule->kind == UNWIND_INFERRED ? 0 : state->registers.values[cfi->target];
 	}
@@ -111,7 +114,7 @@ struct code_point unwind_code_at(struct unwind_state *state, uint64_t address)
 	return point;
 }
 
-/* Returns the file whose unwind tables describe a function at `address`, or NULL. */
+/* Returns the file that has an FDE for `address`, or NULL. */
 static const struct elf_file *find_function(struct unwind_state *state, uint64_t address,
 					    struct cfi_function *function)
 {
@@ -123,8 +126,7 @@ static const struct elf_file *find_function(struct unwind_state *state, uint64_t
 	return mapping->binary->file;
 }
 
-/* The size of the function that starts at `start`, as far as can be told; 0 if `pc` may lie in it.
- */
+/* The known or estimated size of the function at `start`; 0 if `pc` may lie in it. */
 static uint64_t size_of_other_function(struct unwind_state *state, uint64_t start, uint64_t pc)
 {
 	struct cfi_function function;
@@ -194,8 +196,8 @@ static enum unwind_step leave_bare_leaf(struct unwind_state *state, bool may_kee
 }
 
 /*
- * /proc tells no frame pointer. The frame then ends at the nearest return address of a call to its
- * function, if that was a direct call.
+ * /proc/PID/syscall gives no frame pointer. The frame then ends at the nearest return address of a
+ * direct call to its function.
  */
 static void recover_frame_pointer(struct unwind_state *state)
 {
@@ -217,8 +219,8 @@ static void recover_frame_pointer(struct unwind_state *state)
 }
 
 /*
- * A fibre's function returns into __start_context, whose tables promise a caller that it does not
- * have. This reads code, so it is asked only once unwinding has failed.
+ * A fibre's function returns into __start_context, whose CFI promises a caller that it does not
+ * have. This reads code, so it is called only once unwinding has failed.
  */
 static bool is_bottom_of_fibre(struct unwind_state *state, uint64_t pc)
 {
@@ -228,7 +230,7 @@ static bool is_bottom_of_fibre(struct unwind_state *state, uint64_t pc)
 	return file && code_abandons_stack(elf_file_code_at(file, function.start));
 }
 
-/* Rules that come from instructions count only if they lead to a place where calls return. */
+/* Inferred rules count only if they lead to a return address. */
 static enum unwind_step follow_inferred_rules(struct unwind_state *state,
 					      const struct unwind_rule *rule)
 {
@@ -305,7 +307,7 @@ static enum unwind_step step(struct unwind_state *state, const struct unwind_rul
 	case UNWIND_STUB:
 		return return_from_stub(state);
 	case UNWIND_AFTER_CLONE:
-		/* The call returns 0 in the new thread. */
+		/* clone() returns 0 in the new thread. */
 		if (!is_innermost || !state->registers.values[state->abi->call_result])
 			return STEP_NO_CALLER;
 		return rule->rule_count ? follow_rules(state, rule) : return_from_stub(state);

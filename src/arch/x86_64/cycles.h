@@ -1,9 +1,9 @@
-/* The CPU's own counter of time. The tracepoint library includes this too. */
+/* Reads the time-stamp counter (TSC). The tracepoint library includes this too. */
 #pragma once
 
 #include <stdint.h>
 
-/* The kernel's name for it, as a source of its clocks. */
+/* The kernel's clocksource that uses the counter. */
 #define CYCLES_CLOCK_SOURCE "tsc"
 
 static inline uint64_t read_cycles(void)
@@ -11,7 +11,7 @@ static inline uint64_t read_cycles(void)
 	return __builtin_ia32_rdtsc();
 }
 
-/* Only once all earlier instructions are done. */
+/* Reads the counter only once all earlier instructions have completed. */
 static inline uint64_t read_cycles_in_order(void)
 {
 	__builtin_ia32_lfence();

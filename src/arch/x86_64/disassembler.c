@@ -44,8 +44,7 @@ void disassemble(const struct abi *abi, enum syntax syntax, struct span code, ui
 			vector_push(instructions, convert(engine, decoded, arena));
 			continue;
 		}
-		/* Capstone lacks some of AVX-512. Its length keeps the next instructions in step.
-		 */
+		/* Capstone lacks some of AVX-512. The length keeps what follows in step. */
 		size_t size = decode_operation(abi, (struct code_point){ code, 0, address }).size;
 
 		vector_push(instructions,

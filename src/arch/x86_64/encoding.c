@@ -43,7 +43,7 @@ static void read_prefixes(struct cursor *code, struct encoding *encoding)
 	}
 }
 
-/* These prefixes are also opcodes, with a ModRM byte that would be invalid for them. */
+/* The VEX, EVEX and XOP prefixes are also opcodes, told apart by an invalid ModRM byte. */
 static bool begins_vex(const struct encoding *encoding, uint8_t next)
 {
 	if (encoding->opcode == PREFIX_XOP)

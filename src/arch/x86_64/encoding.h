@@ -1,9 +1,11 @@
-/* The fields of one x86 instruction. decoder.c says what they mean for unwinding. */
+/*
+ * Splits an x86 instruction into prefixes, opcode, ModRM and immediates; decoder.c interprets them.
+ */
 #pragma once
 
 #include "arch/decoder.h"
 
-/* As instructions number them. */
+/* The general registers, numbered as in the instruction encoding. */
 enum {
 	RAX,
 	RCX,

@@ -1,20 +1,22 @@
 /*
- * Code that returns must know the way back to its caller, so the instructions from an address to a
- * `ret` are an unwind rule. They are run on symbolic values: what the stack pointer and the saved
- * registers are at the return, in terms of what they are now. This needs no function start, and
- * it is the same for every kind of frame, for tail jumps and for shared epilogues. Where paths
- * meet, only what holds on all of them is kept.
+ * Infers unwind rules by symbolic execution, for x86-64; see arch/frame_analysis.h.
  *
- * The one thing that the code does not say is whether a call returns. After one that does not,
- * there is some other block or function, with another frame. So a first search passes only the
- * calls whose callees are seen to return. A second passes the others too, and its answer counts
- * only if the way from the function's entry confirms it. So it is with a jump through a variable,
- * which may be a tail call or may stay in the frame, as an interpreter's does.
+ * Code that returns must restore its caller's state, so the instructions from an address to a `ret`
+ * are an unwind rule. They are run on symbolic values: the stack pointer and the saved registers at
+ * the return, in terms of their values now. This needs no function start, and it is the same for
+ * every kind of frame, for tail calls and for shared epilogues. Where paths join, only what holds
+ * on all of them is kept.
  *
- * Code whose only way on is an indirect jump, or that never returns, is followed from its entry
- * instead, and the result is inverted.
+ * The code does not say whether a callee returns. A call of a noreturn function is followed by some
+ * other block or function, with another frame. So a first search passes only the calls whose
+ * callees are seen to return. A second passes the others too, and its answer counts only if the
+ * path from the function's entry confirms it. The same goes for a jump through a variable, which
+ * may be a tail call or may stay in the frame, as an interpreter's dispatch does.
  *
- * A search of the stack for return addresses was rejected: old ones lie all over it, an indirect
+ * Code that never returns, or goes on only by an indirect jump, is executed from its entry instead,
+ * and the result is inverted.
+ *
+ * Scanning the stack for return addresses was rejected: stale ones lie all over it, an indirect
  * call fits any callee, and it recovers no saved register.
  */
 #include "arch/frame_analysis.h"
@@ -24,7 +26,9 @@
 #include "arch/x86_64/frame_state.h"
 #include "base/vector.h"
 
-/* So many instructions are followed in order of address, which settles the nearby loops. */
+/*
+ * This many instructions are executed in address order, which brings nearby loops to a fixed point.
+ */
 #define THOROUGH_STEPS 512
 #define MOST_STEPS (32 * KIB)
 #define QUICK_STEPS (2 * KIB)
@@ -40,7 +44,7 @@
 /* rax, rcx and r11. */
 #define SYSTEM_CALL_CLOBBERS 0x0805U
 
-/* A place where paths may meet. */
+/* A join point of the control flow graph. */
 struct node {
 	uint64_t address;
 	struct frame_state state;
@@ -49,14 +53,14 @@ struct node {
 struct search {
 	struct frame_analyzer *analyzer;
 	struct code_point origin;
-	uint64_t goal;		/* 0 for the returns */
-	bool goal_follows_call; /* so it counts as reached though the call never returns */
+	uint64_t goal;		/* the address to reach; 0 for the returns */
+	bool goal_follows_call; /* so the goal counts as reached even after a noreturn call */
 	unsigned depth;
 	size_t *steps_left; /* shared with the searches of callees */
 	bool assumes_returns;
-	bool has_met_doubt; /* a path ended where only that assumption leads on */
+	bool has_met_doubt; /* a path could go on only if a callee is assumed to return */
 	bool has_assumed_tail_call;
-	bool must_converge; /* paths have met with different stack pointers */
+	bool must_converge; /* paths have joined with different stack pointers */
 	bool has_result;
 	struct frame_state result;
 	struct map nodes;
@@ -112,8 +116,8 @@ static void add_result(struct search *search, const struct frame_state *state)
 }
 
 /*
- * Calls of foreign code are made with an aligned stack, and functions begin with one that is not.
- * So this shows a path that ran on from a call into the next function.
+ * Calls under the ABI are made with an aligned stack, and functions begin with a misaligned one. So
+ * alignment reveals a path that fell through a noreturn call into the next function.
  */
 static bool has_left_function(const struct frame_state *state, const struct symbolic_value *sp)
 {
@@ -123,7 +127,7 @@ static bool has_left_function(const struct frame_state *state, const struct symb
 	       (frame_size < 0 || (frame_size + STACK_WORD) % CALL_ALIGNMENT);
 }
 
-/* A callee that returns with another stack pointer has run on into some other function. */
+/* A callee that returns with another stack pointer has fallen through into another function. */
 static bool is_at_entry_level(const struct search *search, const struct frame_state *state)
 {
 	uint8_t sp = search->analyzer->abi->stack_pointer;
@@ -141,10 +145,10 @@ static void take_exit(struct search *search, struct frame_state *state)
 	if (!search->depth && has_left_function(state, sp)) {
 		if (search->assumes_returns)
 			return;
-		/* Assembly calls its subroutines so too. Believe it if no other path disagrees. */
+		/* Assembly subroutines are also called misaligned. Accept it if all paths agree. */
 		search->must_converge = true;
 	}
-	/* A return to an address that the code has stored is a jump to who knows where. */
+	/* A return to an address that the code has stored is a jump to an unknown target. */
 	if (frame_state_slot(state, sp))
 		return;
 	*sp = symbolic_add(*sp, STACK_WORD);
@@ -181,7 +185,7 @@ static bool precedes_function(const struct search *search, uint64_t address)
 {
 	const struct frame_analyzer *analyzer = search->analyzer;
 
-	/* An exception's landing pad, or the one after setjmp, which is given up with those. */
+	/* An exception's landing pad. The endbr after a setjmp call looks the same. */
 	if (code_is_branch_target(point_at(search, address)))
 		return true;
 	for (uint64_t first = address;
@@ -197,8 +201,8 @@ static bool precedes_function(const struct search *search, uint64_t address)
 }
 
 /*
- * Subroutines in assembly follow no convention. But a register that their caller needs in order to
- * return is one that they keep, so they are taken to keep all.
+ * Assembly subroutines follow no calling convention. But they must preserve any register that their
+ * caller needs in order to return, so they are assumed to preserve all.
  */
 static bool pass_call(struct search *search, const struct operation *call, uint64_t next,
 		      struct frame_state *state)
@@ -215,7 +219,7 @@ static bool pass_call(struct search *search, const struct operation *call, uint6
 		return false;
 	if (state->call_sp.base == NO_REGISTER)
 		state->call_sp = state->registers[abi->stack_pointer];
-	/* Compilers do not know of a function pointer that it never returns. */
+	/* A compiler never treats a call through a function pointer as noreturn. */
 	if (call->target ? is_shown_to_return(search, call->target) : !call->is_through_global)
 		return true;
 	frame_state_clobber(state, CALLER_SAVED);
@@ -306,7 +310,7 @@ static void follow(struct search *search, const struct node *node)
 	} while (execute(search, &operation, address, &state));
 }
 
-/* The lowest address, or when in a hurry the one that is likely to be nearest to the end. */
+/* The pending node with the lowest address or, if `hurries`, the one likely nearest to the goal. */
 static struct node *take_pending(struct search *search, bool hurries)
 {
 	struct node **best = search->pending.items;
@@ -327,7 +331,7 @@ static struct node *take_pending(struct search *search, bool hurries)
 static bool search_run(struct search *search, const struct operation *last_call)
 {
 	size_t steps = *search->steps_left;
-	/* Of a callee, any one path to a return tells enough. */
+	/* For a callee, any one path to a return is enough. */
 	size_t thorough = search->depth ? 0 : THOROUGH_STEPS;
 	bool is_settled = false;
 	struct frame_state state;
@@ -382,7 +386,9 @@ static struct symbolic_value value_at_return(const struct frame_state *state, ui
 			       ? value
 			       : initial_value(number);
 	}
-	/* It is yet to be pushed, and is loaded by way of another register: perhaps the same slot.
+	/*
+	 * The register is yet to be pushed, and is loaded through another base, which may alias
+	 * that slot.
 	 */
 	if (state->pushed & 1U << number && value.loads &&
 	    (value.loads > 1 || value.base != abi->stack_pointer))
@@ -419,7 +425,7 @@ static struct symbolic_value in_registers(const struct frame_state *state, const
 					  const struct symbolic_value *wanted)
 {
 	for (uint8_t i = 0; i < GENERAL_REGISTER_COUNT; i++) {
-		/* Any other than these may not have survived a call. */
+		/* Only these registers surely survive a call. */
 		uint8_t number = (abi->stack_pointer + i) % GENERAL_REGISTER_COUNT;
 		const struct symbolic_value *held = &state->registers[number];
 
@@ -494,8 +500,8 @@ static bool confirms(const struct frame_state *state, const struct abi *abi,
 }
 
 /*
- * A coroutine's switch returns on a stack that it was given, to another caller than its own. It
- * gets that from an argument, whereas a realigned frame is left by a local.
+ * A coroutine switch returns on a stack that it was given, to another caller than its own. It takes
+ * that stack from an argument, whereas a realigned frame restores its stack pointer from a local.
  */
 static bool may_switch_stacks(const struct frame_state *at_return, const struct abi *abi)
 {

@@ -1,6 +1,7 @@
 /*
- * Only the stores that can save a register or forge a return address are remembered. Any other is
- * taken not to hit a saved register, as it must not in code that works.
+ * Applies instructions to the symbolic state of frame_state.h. Only stores that can save a register
+ * or forge a return address are tracked. Any other is assumed not to hit a saved register, as it
+ * must not in working code.
  */
 #include "arch/x86_64/frame_state.h"
 
@@ -66,7 +67,7 @@ const struct stack_slot *frame_state_slot(const struct frame_state *state,
 	return index < state->slot_count ? &state->slots[index] : NULL;
 }
 
-/* A slot that was forgotten would read as its old contents, so with no room all is given up. */
+/* A dropped slot would read as its old contents, so with no room the whole state is given up. */
 static void add_slot(struct frame_state *state, struct stack_slot slot)
 {
 	if (state->slot_count < MOST_STACK_SLOTS)

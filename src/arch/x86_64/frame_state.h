@@ -1,4 +1,7 @@
-/* The registers and the stack along a path of instructions, in terms of those at its beginning. */
+/*
+ * The symbolic state of the registers and the stack along a path of instructions, in terms of the
+ * state at the path's start.
+ */
 #pragma once
 
 #include "arch/frame_analysis.h"
@@ -6,11 +9,10 @@
 #define MOST_STACK_SLOTS 32
 #define STACK_WORD 8
 
-/* Further bases of a symbolic value. */
+/* Bases of a symbolic value, besides the registers. */
 enum {
 	BASE_CONSTANT = GENERAL_REGISTER_COUNT,
-	/* A stack pointer after `and` or alloca. Its first offset tells which instruction made it.
-	 */
+	/* A stack pointer after `and` or alloca. Its first offset identifies that instruction. */
 	BASE_OPAQUE,
 };
 
@@ -22,7 +24,7 @@ struct stack_slot {
 struct frame_state {
 	struct symbolic_value registers[GENERAL_REGISTER_COUNT];
 	struct symbolic_value call_sp; /* at the first call */
-	uint16_t pushed; /* the registers whose first value is pushed, and not popped */
+	uint16_t pushed; /* a bit for each register whose initial value is on the stack */
 	uint8_t slot_count;
 	struct stack_slot slots[MOST_STACK_SLOTS]; /* that the path has written */
 };
@@ -35,7 +37,7 @@ static inline struct symbolic_value initial_value(uint8_t number)
 }
 
 struct symbolic_value symbolic_add(struct symbolic_value value, int64_t amount);
-/* What was at `address` when the path began. */
+/* The word that was at `address` when the path began. */
 struct symbolic_value symbolic_load(struct symbolic_value address);
 
 static inline bool symbolic_values_equal(const struct symbolic_value *a,
@@ -46,11 +48,11 @@ static inline bool symbolic_values_equal(const struct symbolic_value *a,
 
 void frame_state_init(struct frame_state *state);
 void frame_state_copy(struct frame_state *state, const struct frame_state *original);
-/* All but the effect on the flow of control. `address` is the operation's own. */
+/* Applies all but the operation's effect on control flow. `address` is the operation's own. */
 void frame_state_apply(struct frame_state *state, const struct abi *abi,
 		       const struct operation *operation, uint64_t address);
 void frame_state_clobber(struct frame_state *state, unsigned registers);
-/* Keeps in `state` only what holds in both. Returns whether that changed it. */
+/* Joins two paths: keeps in `state` only what holds in both. Returns whether `state` changed. */
 bool frame_state_merge(struct frame_state *state, const struct frame_state *other);
 /* NULL if the path has not written there. */
 const struct stack_slot *frame_state_slot(const struct frame_state *state,

@@ -12,17 +12,17 @@ struct kernel_registers {
 
 #define USER_CODE_SEGMENT_32 0x23
 #define USER_PRIVILEGE_BITS 3
-/* In the status of a thread. */
+/* TS_COMPAT, in thread_info's status. */
 #define THREAD_IN_32_BIT_CALL 2
 #define LOWEST_USER_ADDRESS 0x10000
 #define USER_ADDRESS_END (1ULL << 56)
-/* The fixed inode of the namespace that sees every task. */
+/* PROC_PID_INIT_INO: the inode of the initial pid namespace. */
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 #define STACK_PAGE_SIZE 4096ULL
 /* A function may keep data this far below the stack pointer. */
 #define RED_ZONE_SIZE 128
 
-/* Of endbr64, with which a function may start. */
+/* The size of endbr64, with which a function may start. */
 #define BRANCH_MARKER_SIZE 4
 
 /* The kernel's own code lies in this range, and starts at a multiple of the alignment. */
@@ -55,7 +55,7 @@ static inline unsigned kernel_registers_conditions(const struct kernel_registers
 	return (unsigned)((flags & 1) | (flags >> 1 & 2) | (flags >> 4 & 12) | (flags >> 7 & 16));
 }
 
-/* The same in a 32-bit program, with _newselect and the time64 forms. */
+/* As syscall_polls(), for a 32-bit program; with _newselect and the time64 forms. */
 static inline int syscall_polls_32(__u64 number)
 {
 	return number == 168 || number == 82 || number == 142 || number == 256 || number == 308 ||

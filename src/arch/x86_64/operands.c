@@ -25,7 +25,7 @@ struct operand operand_of_argument(const struct convention *convention, unsigned
 
 	if (index < count)
 		return in_register(convention->argument_registers[index]);
-	/* The others lie above the return address. */
+	/* Further arguments are on the stack, above the return address. */
 	return (struct operand){ (int64_t)((1 + index - count) * sizeof(uint64_t)), OPERAND_MEMORY,
 				 .base = AT(sp) };
 }

@@ -17,7 +17,7 @@
 #define ESCAPE 0x0f
 #define LONG_BRANCH 0x80
 
-/* Kernels refuse some of these, and have mistaken vector instructions for branches. */
+/* Kernels refuse to probe some instructions, and have mistaken vector instructions for branches. */
 bool probe_point_is_safe(struct span code)
 {
 	static const uint8_t unsafe[] = { 0x62, 0xc4, 0xc5, 0xcc, 0xcd, 0xf0,
@@ -41,7 +41,7 @@ bool probe_point_is_switch(const struct instruction *instructions, size_t index)
 {
 	const char *operands = instructions[index].operands;
 
-	/* A table of distances: the entry is widened, and the table's address is added. */
+	/* A relative jump table: the entry is sign-extended, and the table's address is added. */
 	for (size_t back = 1; back <= MIN(index, SWITCH_LENGTH) && !strchr(operands, '('); back++) {
 		const struct instruction *earlier = &instructions[index - back];
 
@@ -61,8 +61,7 @@ uint64_t probe_point_jump_table(const struct instruction *jump)
 
 bool probe_point_condition(struct span code, uint32_t *stays_if)
 {
-	/* Each has a bit for every value of kernel_registers_conditions() in which its flag is set.
-	 */
+	/* Each has a bit for every value of kernel_registers_conditions() that sets its flag. */
 	const uint32_t carry = 0xaaaaaaaa;
 	const uint32_t parity = 0xcccccccc;
 	const uint32_t zero = 0xf0f0f0f0;
@@ -131,7 +130,7 @@ bool probe_point_is_mark(struct span code)
 	return code.size && code.data[0] == NOP;
 }
 
-/* A jump ends with the distance from its own end, in one byte or four. */
+/* A relative jump ends with its displacement, of one byte or four. */
 bool probe_point_may_loop_to_start(struct span code)
 {
 	for (size_t end = 2; end <= code.size; end++) {

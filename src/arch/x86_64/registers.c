@@ -52,7 +52,7 @@ void registers_from_perf(struct registers *registers, uint64_t mask, struct curs
 {
 	uint64_t kind = cursor_u64(sample);
 	struct kernel_registers r = { 0 };
-	/* Flags and segments lie between the two halves. */
+	/* In perf's order, the flags and segment registers lie between ip and r8. */
 	__u64 *in_perf_order[64] = { &r.ax,  &r.bx,  &r.cx,  &r.dx,	   &r.si, &r.di,
 				     &r.bp,  &r.sp,  &r.ip,  [16] = &r.r8, &r.r9, &r.r10,
 				     &r.r11, &r.r12, &r.r13, &r.r14,	   &r.r15 };
@@ -71,7 +71,7 @@ void registers_from_perf(struct registers *registers, uint64_t mask, struct curs
 
 unsigned signal_frame_offset(unsigned dwarf_register)
 {
-	/* Each register's place in struct sigcontext, which follows five words of the ucontext. */
+	/* Each register's word in struct sigcontext, which follows five words of the ucontext. */
 	static const uint8_t slots[REGISTER_COUNT] = { 13, 12, 14, 11, 9, 8, 10, 15, 0,
 						       1,  2,  3,  4,  5, 6, 7,	 16 };
 
@@ -80,7 +80,7 @@ unsigned signal_frame_offset(unsigned dwarf_register)
 
 void registers_from_place(struct registers *registers, uint64_t pc, uint64_t sp)
 {
-	/* Only a 32-bit program has both so low. */
+	/* Only a 32-bit program has both its PC and its stack pointer so low. */
 	registers->abi =
 		(sp | pc) >> 32 ? abi_for_elf(EM_X86_64, true) : abi_for_elf(EM_386, false);
 	for (size_t i = 0; i < REGISTER_COUNT; i++)

@@ -15,7 +15,7 @@ static const char *const from_headers_32[SYSTEM_CALL_LIMIT] = {
 #include "arch/x86_64/system_call_names_32.h"
 };
 
-/* Those that the build's headers may be too old for. Both tables number them alike. */
+/* System calls that the build's headers may lack. Both ABIs number them alike. */
 static const char *const newer[SYSTEM_CALL_LIMIT] = {
 	[451] = "cachestat", "fchmodat2",	  "map_shadow_stack", "futex_wake",
 	"futex_wait",	     "futex_requeue",	  "statmount",	      "listmount",
@@ -95,7 +95,7 @@ static bool syscall_sets_rcx(void)
 	return rcx;
 }
 
-/* The two kinds of call take their arguments from different registers. */
+/* The two ABIs take their arguments from different registers. */
 enum system_call_abi system_call_abi_at_entry(struct cursor arguments, struct cursor registers)
 {
 	enum {
@@ -116,7 +116,7 @@ enum system_call_abi system_call_abi_at_entry(struct cursor arguments, struct cu
 		saved[i] = cursor_u64(&registers);
 	for (size_t i = 0; i < COUNT_OF(taken); i++)
 		taken[i] = cursor_u64(&arguments);
-	/* Kernels differ in whether they cut a 32-bit call's arguments short. */
+	/* Kernels differ in whether they truncate a 32-bit call's arguments. */
 	if ((uint32_t)((taken[0] ^ saved[BX]) | (taken[1] ^ saved[CX]) | (taken[3] ^ saved[SI]) |
 		       (taken[4] ^ saved[DI]) | (taken[5] ^ saved[BP])))
 		return CALL_ABI_64;

@@ -40,7 +40,7 @@ static __always_inline __u16 current_irq_context(struct task_struct *current)
 	const struct irq_state *now = this_irq_state();
 	__u16 set = now ? now->soft | now->device | now->timer : 0;
 
-	/* The idle thread wakes nobody of its own accord. */
+	/* The idle task wakes nobody, except from an interrupt. */
 	return set || current->pid ? set : IN_DEVICE_INTERRUPT;
 }
 

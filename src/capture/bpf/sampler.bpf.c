@@ -1,20 +1,25 @@
-/* Takes a sample for a perf event, in its interrupt. */
+/* The BPF programs on perf events: each takes a sample in the event's interrupt. */
 #include <linux/bpf_perf_event.h>
 
 #include "capture/bpf/stack_copy.h"
 #include "capture/bpf/targets.h"
 
 #define CAPTURE_COST_ENTRIES 4096
-/* The cost of fewer frames is mostly that of seeing their code for the first time. */
+/* With fewer frames, the cost is mostly that of seeing their code for the first time. */
 #define FRAMES_WORTH_TIMING 64
 
-/* A runtime's frames cannot be counted before they are read, so past samples stand in. */
+/*
+ * A runtime's frames cannot be counted before they are read, so past samples forecast their cost.
+ */
 struct capture_cost {
 	__u32 kernel_pid;
 	struct cost_forecast forecast;
 };
 
-/* A plain array, which takes no lock. A process that loses its entry is only sampled in full. */
+/*
+ * A plain array, which takes no lock. A process that loses its entry is merely sampled at full
+ * rate.
+ */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, CAPTURE_COST_ENTRIES);
@@ -92,7 +97,7 @@ static __always_inline void capture_and_time_frames(struct task_struct *task,
 	cost_forecast_add(&capture->forecast, frames * account->frame_cost);
 }
 
-/* In a pid namespace, a task that is on its way out has none. */
+/* In a pid namespace an exiting task has no ids, so they come from its mark. */
 static __always_inline void recall_ids(struct task_struct *task, struct sampler_head *head)
 {
 	const struct target_task *mark = target_mark(task);
@@ -120,14 +125,17 @@ static __always_inline int is_tick_due(__u64 stride)
 	return phase && stride_advance(phase, stride);
 }
 
-/* Only the first event is set against the CPU time. */
+/* Only the first event is compared with the target's CPU time. */
 static __always_inline void add_passed_over(struct sampler_account *account, __s64 nanoseconds)
 {
 	if (!settings.event)
 		account->passed_over += nanoseconds;
 }
 
-/* A clock's ticks can stand for each other, so it cuts no stack to save time or room. */
+/*
+ * One clock tick can stand for several, so ticks are skipped, and no stack is cut, to save time or
+ * room.
+ */
 static __always_inline void take_tick(struct bpf_perf_event_data *context, struct task_struct *task,
 				      struct sampler_account *account, __u64 time)
 {

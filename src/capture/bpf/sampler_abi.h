@@ -1,10 +1,10 @@
-/* What the BPF programs that copy stacks share with their reader. */
+/* The records and per-CPU state of the stack-copying BPF programs, for both BPF and user space. */
 #pragma once
 
 #include "runtimes/captures.h"
 #include "unwind/bpf/ring_abi.h"
 
-/* How far it copies a stack whose top is unknown, until the reader asks for more. */
+/* How far a stack whose top is unknown is copied, until user space asks for more. */
 #define SAMPLER_FIRST_REACH (256ULL << 10)
 #define SAMPLER_KERNEL_FRAME_LIMIT 127
 #define SAMPLER_NAME_SIZE 16
@@ -17,7 +17,7 @@ enum sampler_shortfall {
 	SHORTFALL_OVERLOAD,
 };
 
-/* A thread's stacks. Its pieces are the next ones in the ring from the same writer. */
+/* A sample's header. The stack's pieces are the next ones in the ring from the same writer. */
 struct sampler_head {
 	struct sampler_record record;
 	__u64 time;
@@ -25,11 +25,11 @@ struct sampler_head {
 	__u64 data_address; /* only in a sample of an event that is no clock */
 	__s32 pid;
 	__s32 tid;
-	__u32 kernel_tid; /* in the first pid namespace */
+	__u32 kernel_tid; /* in the initial pid namespace */
 	__u32 cpu;
 	__u32 piece_count;
 	__u32 stride;		/* how many ticks it stands for; see stride.h */
-	__u32 stride_for_depth; /* the rest is for the reader's backlog */
+	__u32 stride_for_depth; /* the factor for depth; the rest is for the ring's backlog */
 	__u32 unused;
 	__u16 event;
 	__u16 kernel_frame_count;
@@ -41,7 +41,7 @@ struct sampler_head {
 	__u64 kernel_frames[SAMPLER_KERNEL_FRAME_LIMIT];
 };
 
-/* For each CPU. */
+/* Per-CPU counters, and the state of the copy budget. */
 struct sampler_account {
 	__u64 lost_samples;
 	__u64 lost_waits;

@@ -1,16 +1,15 @@
 /*
- * Copies the used part of the current thread's stack into a ring. It unwinds nothing.
+ * Copies the used part of the current thread's stack into a ring buffer. It unwinds nothing.
  *
  * The work is in finding where the used part ends. In order of trust, the top is: that of the
- * alternate signal stack (the interrupted stack is then copied as well); what a runtime with stacks
- * of its own says; where the kernel started the main thread;
- * the thread pointer, under which the C library puts a thread's stack. On any other stack, such as
- * a fibre's, it copies to the end of the mapping but no further than a reach that the reader raises
- * whenever a stack proves to be deeper.
+ * alternate signal stack (the interrupted stack is then copied as well); what a runtime's `stacks`
+ * hook says; mm->start_stack for the main thread; the thread pointer, below which the C library
+ * puts a thread's stack. Any other stack, such as a fibre's, is copied to the end of its mapping,
+ * but no further than a reach that user space raises whenever a stack proves to be deeper.
  *
- * The copy takes the target's own time, so it is planned first. A clock then samples a deep stack
- * less often; see stride.h. For other events each CPU earns a credit of bytes over time, and
- * copies little when that is spent or when the reader falls behind.
+ * The copy takes the target's own time, so its ranges are worked out first. A clock then samples a
+ * deep stack less often; see stride.h. For other events each CPU has a token bucket of bytes, its
+ * credit, and copies little when that is spent or when user space falls behind.
  */
 #pragma once
 
@@ -23,7 +22,7 @@
 #define CREDIT_LIMIT (8 * SAMPLER_STACK_LIMIT)
 #define OVERLOAD_COPY_SIZE (16ULL << 10)
 #define SIGNAL_FP_STATE_SIZE_LIMIT (16ULL << 10)
-/* Room for a sample's head, its runtimes' frames and what its pieces waste. */
+/* Room for a sample's header, its runtimes' frames and the unused parts of its pieces. */
 #define RING_HEADROOM (256ULL << 10)
 /* In a shorter copy, the first and last pages are too large a part of the cost. */
 #define PAGES_WORTH_TIMING 8
@@ -61,7 +60,7 @@ __noinline int find_signal_frame(__u64 top)
 	return 0;
 }
 
-/* What is to be copied. All zeroes is nothing. */
+/* The ranges of stack that one sample will copy. All zeroes is nothing. */
 struct stack_plan {
 	struct stack_range signal;
 	struct thread_stacks stacks;
@@ -116,7 +115,7 @@ static __always_inline __u64 native_top(struct task_struct *task, __u64 sp, stru
 		return main_top;
 	if (task != task->group_leader && thread_top - sp <= SAMPLER_STACK_LIMIT)
 		return thread_top;
-	/* The registers are those of a program that no longer exists. */
+	/* The registers are from before the exec. */
 	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
 		return sp;
 	return guess_top(task, sp, plan);
@@ -191,7 +190,7 @@ static __always_inline void capture_runtime_frames(struct task_struct *task,
 					      head->record.writer);
 }
 
-/* All of the above, within the CPU's credit. */
+/* Copies the stacks and captures the runtimes' frames, within the CPU's credit. */
 static __always_inline void take_user_state(struct task_struct *task, struct sampler_head *head,
 					    struct sampler_account *account)
 {

@@ -10,15 +10,14 @@
 
 #include <linux/types.h>
 
-/* Copying may take this share of a period. The interrupt and the caches that it spoils come on top.
- */
+/* Copying may take this share of a period. The interrupt and its cache misses come on top. */
 #define COPY_PERCENT 2
 /* A user who raises the rate accepts a cost that grows with it. In nanoseconds. */
 #define LEAST_COPY_ALLOWANCE 20000
 #define STRIDE_LIMIT 1024
 #define STRIDE_UNIT (1ULL << 32)
 
-/* Both in nanoseconds. */
+/* The cost and the period are in nanoseconds. */
 static inline __u64 stride_for_cost(__u64 cost, __u64 period)
 {
 	__u64 allowance = period / 100 * COPY_PERCENT;
@@ -28,7 +27,7 @@ static inline __u64 stride_for_cost(__u64 cost, __u64 period)
 	return stride < STRIDE_LIMIT ? stride : STRIDE_LIMIT;
 }
 
-/* From a half-full ring on, it doubles with each further twelfth. */
+/* From a half-full ring on, the stride doubles with each further twelfth. */
 static inline __u64 stride_for_backlog(__u64 backlog, __u64 ring_size)
 {
 	__u64 twelfths = backlog * 12 / ring_size;
@@ -46,7 +45,7 @@ static inline int stride_advance(__u64 *phase, __u64 stride)
 	return 1;
 }
 
-/* A running mean of costs. One that a stolen CPU has inflated moves it only a little. */
+/* A moving average of costs. A cost that steal time has inflated moves it only a little. */
 static inline __u64 cost_blend(__u64 mean, __u64 cost)
 {
 	if (!mean)
@@ -55,9 +54,9 @@ static inline __u64 cost_blend(__u64 mean, __u64 cost)
 }
 
 /*
- * For a cost that is known only afterwards. The last sample's cost will not do: its stride would
- * skip what follows a deep stack, and give that time to what comes next. So the forecast changes
- * only once in many samples. All zeroes expects no cost.
+ * A forecast of a cost that is known only afterwards. The last sample's cost will not do: its
+ * stride would skip what follows a deep stack, and give that time to what comes next. So the
+ * forecast changes only once in many samples. All zeroes expects no cost.
  */
 #define FORECAST_SAMPLES 32
 

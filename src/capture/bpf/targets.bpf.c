@@ -11,14 +11,16 @@
  */
 #include "capture/bpf/targets.h"
 
-/* An exit reports this much at once, as a recording may end before the task is freed. */
+/*
+ * An exit reports this many nanoseconds at once, as a recording may end before the task is freed.
+ */
 #define RUNTIME_WORTH_A_RECORD 1000000
 
 const volatile struct target_settings target SEC(".rodata.target");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1); /* set by the loader */
+	__uint(max_entries, 1); /* set by user space */
 	__type(key, __u64);
 	__type(value, __u8);
 } wanted SEC(".maps");

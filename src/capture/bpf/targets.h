@@ -12,7 +12,7 @@ struct target_task {
 	/* Kept here, since a task has released its pids by the time that it is freed. */
 	__s32 pid;
 	__s32 tid;
-	__u64 exec_vm; /* its process's pages of code, at its last sample */
+	__u64 exec_vm; /* mm->exec_vm, its pages of code, at its last sample */
 	__u8 awaits_exec;
 	__u8 is_lone_thread; /* the rest of its process is not wanted */
 };
@@ -86,7 +86,7 @@ static __always_inline struct sched_times read_times(struct task_struct *task)
 	};
 }
 
-/* Only what the task uses from now on is the target's. */
+/* Only the CPU time that the task uses from now on is the target's. */
 static __always_inline struct sched_reading reading_now(struct task_struct *task)
 {
 	struct sched_times times = read_times(task);
@@ -144,8 +144,7 @@ static __always_inline int is_of_the_user(struct task_struct *task)
 	return pid && pid != shared->own_pid && visible_pid(task->real_parent) != shared->own_pid;
 }
 
-/* No tracepoint tells of setuid(), so a task is also tested at each of its ticks and at its exit.
- */
+/* No tracepoint reports setuid(), so a task is also tested at each tick and at its exit. */
 static __always_inline struct target_task *mark_or_adopt(struct task_struct *task)
 {
 	struct target_task *mark = target_mark(task);

@@ -8,7 +8,7 @@
 #define CPUS_IN_A_WORD 64
 
 struct target_settings {
-	__u32 cpu_words; /* of a CPU mask on this machine */
+	__u32 cpu_words; /* the length of a CPU mask on this machine */
 	__u8 is_command; /* so the wanted process counts only from its exec on */
 	__u8 inherits;	 /* the target's child processes belong to it too */
 };
@@ -32,9 +32,9 @@ struct target_state {
 	__s32 own_pid;
 	__u32 uid;
 	__u64 has_user;
-	/* By any task's affinity, at the last iteration. */
+	/* The union of the tasks' affinity masks, at the last iteration. */
 	__u64 allowed[CPU_LIMIT / CPUS_IN_A_WORD];
-	__u8 visited[CPU_LIMIT]; /* since then, though it was not allowed */
+	__u8 visited[CPU_LIMIT]; /* CPUs outside `allowed` that a task has run on since */
 	__u64 changed_at;	 /* when a process last began, ended or was seen to have new code */
 	__u8 has_new_cpu;
 	__u8 has_cheap_cgroup_events; /* a switch between cgroups leaves other PMUs' events alone */
@@ -59,7 +59,7 @@ enum sched_state {
 	STATE_RUNNING,
 };
 
-/* How much of a task's counters has been reported. */
+/* How much of a task's scheduler counters has been reported. */
 struct sched_reading {
 	struct sched_times times;
 	__u64 taken_at;

@@ -1,4 +1,4 @@
-/* A task's ids, as Sonde's pid namespace has them. They are 0 for a task outside it. */
+/* A task's pid and tid in Sonde's pid namespace. They are 0 for a task outside it. */
 #pragma once
 
 #include "capture/bpf/sampler_abi.h"

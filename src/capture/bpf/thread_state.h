@@ -52,7 +52,7 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1); /* set by the loader */
+	__uint(max_entries, 1); /* set by user space */
 	__type(key, __u32);
 	__type(value, __u8);
 } wanted_cpus SEC(".maps");
@@ -94,7 +94,7 @@ static __always_inline void count_loss(void)
 		account->lost_waits++;
 }
 
-/* It allocates, so it must never run under the run queue's lock. */
+/* This allocates, so it must never run under the run queue's lock. */
 static __always_inline struct thread_state *thread_state_create(struct task_struct *task,
 								enum phase phase, __u64 since)
 {
@@ -151,7 +151,7 @@ static __always_inline int is_in_scope(struct task_struct *task, __u32 cpu)
 		return 0;
 	if (!settings.cgroup)
 		return 1;
-	/* The verifier lets no such pointer into a global function. */
+	/* The verifier lets no task pointer into a global function. */
 	bpf_probe_read_kernel(&address, sizeof(address), &task);
 	return is_in_wanted_cgroup(address);
 }

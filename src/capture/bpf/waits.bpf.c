@@ -21,7 +21,7 @@
 #include "capture/bpf/interrupt_context.h"
 #include "capture/bpf/thread_state.h"
 
-/* For each CPU. */
+/* Per-CPU state. */
 struct wait_cpu_state {
 	struct wait_budget budget;
 	__u64 has_pending_wait;
@@ -313,8 +313,7 @@ int sonde_waking(__u64 *arguments)
 	record->info.start = thread->since;
 	record->info.tid = thread->tid;
 	take_kernel_frames(arguments, &record->head);
-	/* Sonde knows the mappings of its targets alone, and others' stacks are not its business.
-	 */
+	/* Sonde knows the mappings of its targets alone, and must not copy other tasks' stacks. */
 	if (waits.takes_waker_stacks && thread_state_of(waker))
 		take_user_stack(waker, &record->head);
 	submit(record);
@@ -362,7 +361,7 @@ int sonde_exec(__u64 *arguments)
 	return 0;
 }
 
-/* Its last switch may come after Sonde has learned of the exit, and stopped. */
+/* A thread's last switch may come after Sonde has learned of the exit, and stopped. */
 SEC("tp_btf/sched_process_exit")
 int sonde_exit(__u64 *arguments)
 {
@@ -437,7 +436,7 @@ int sonde_wait_iter(struct bpf_iter__task *context)
 	}
 	struct thread_state *thread = thread_state_of(task);
 
-	/* It has joined the target other than at a fork or an exec. */
+	/* The task has joined the target other than at a fork or an exec. */
 	if (!thread && is_wanted(task))
 		thread_state_create(task, PHASE_UNKNOWN, time_now());
 	if (!thread)

@@ -17,7 +17,7 @@ enum iterator_mode {
 	ITERATE_BEGIN, /* start to follow the threads that exist */
 	ITERATE_LONG,  /* report each long wait once while it lasts */
 	ITERATE_END,   /* report all waits, and the totals */
-	/* The same in two steps, while the recording goes on: */
+	/* ITERATE_END in two steps, while the recording goes on: */
 	ITERATE_TOTALS,
 	ITERATE_WAITS,
 };

@@ -1,4 +1,4 @@
-/* Go. Its frames are native, and its own function table describes them. */
+/* The Go runtime. Its frames are native, and pclntab, its function table, describes them. */
 #include "runtimes/go/pclntab.h"
 #include "runtimes/go/registers_x86_64.h"
 #include "runtimes/go/roles.h"

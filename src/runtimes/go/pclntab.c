@@ -125,7 +125,7 @@ void pclntab_init(struct pclntab *table, const struct elf_file *file)
 		table->text_start = text->header.sh_addr;
 }
 
-/* Field 0 of a row is a function's start, field 1 the offset of its description. */
+/* Field 0 of a functab row is a function's start, field 1 the offset of its _func. */
 static uint64_t row_field(const struct pclntab *table, uint64_t row, unsigned field)
 {
 	if (table->layout == GO_1_16)
@@ -190,7 +190,9 @@ bool pclntab_find(const struct pclntab *table, uint64_t address, struct go_funct
 	return low && read_function(table, low - 1, function);
 }
 
-/* A list of values is pairs of a change in the value and the length of code that it holds for. */
+/*
+ * A pcvalue table is pairs of a delta to the value and the length of code that the value holds for.
+ */
 static int64_t value_at(const struct pclntab *table, const struct go_function *function,
 			uint32_t list, uint64_t address)
 {
@@ -248,7 +250,7 @@ void go_symbolize(const struct pclntab *table, const struct go_function *functio
 			break;
 		vector_push(names, name_at(table, function,
 					   string_at(table->names, u32_at(tree, offset)), address));
-		/* The next field is a place in the caller that has the line of the call. */
+		/* The next field is parentPc: an address in the caller that has the call's line. */
 		address = function->start + u32_at(tree, offset + sizeof(uint32_t));
 	}
 	vector_push(names, name_at(table, function, function->name, address));

@@ -1,4 +1,4 @@
-/* Go's own table of functions (pclntab), which survives stripping. Go 1.16 and later. */
+/* Reads pclntab, Go's function table, which survives stripping. Go 1.16 and later. */
 #pragma once
 
 #include "symbols/elf/elf_file.h"

@@ -3,7 +3,7 @@
 
 #include "arch/x86_64/kernel_layout.h"
 
-/* The running goroutine is in a register, and a copy lies under the thread pointer. */
+/* The current g is in a register, and in thread-local storage just below the thread pointer. */
 #define GOROUTINE_REGISTER r14
 #define GOROUTINE_BELOW_THREAD_POINTER 8
 

@@ -19,7 +19,7 @@ enum {
 	UNWIND_CALLBACK,
 };
 
-/* Lies in the unwinder's scratch words. The members start as those of struct go_stacks. */
+/* Kept in the unwinder's scratch words, and initialized from struct go_stacks. */
 struct switches {
 	uint64_t has_begun;
 	uint64_t resume_sp;

@@ -3,7 +3,7 @@
 
 #include "unwind/unwind_state.h"
 
-/* These are struct runtime_kind's. `table` is a struct pclntab. */
+/* Operations of struct runtime_kind. `table` is a struct pclntab. */
 bool go_describe_frame(const void *table, uint64_t address, struct frame_layout *frame);
 enum unwind_step go_leave_frame(struct unwind_state *state, const struct unwind_rule *rule,
 				bool is_innermost);

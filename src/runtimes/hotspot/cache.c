@@ -1,10 +1,12 @@
 /*
- * A sample is read a moment after it was taken, and by then its code may have been freed and its
- * place given to another method. What was seen both before and after the sample is certain. What is
- * first seen afterwards is believed only if the JVM had no chance to free anything in between: it
- * frees methods only when it unloads classes, and code only after a collection or, before JDK 20,
- * after two rounds of its sweeper. No delay is short enough to be safe by itself: a small heap is
- * collected, and another class loaded, in under 2 ms.
+ * Decides when a cached blob or method can be trusted for a sample.
+ *
+ * A sample is read some time after it was taken, and by then its code may have been freed and its
+ * address given to another method. What was seen both before and after the sample is certain. What
+ * is first seen afterwards is trusted only if the JVM had no chance to free anything in between: it
+ * frees methods only when it unloads classes, and code only after a garbage collection or, before
+ * JDK 20, after two rounds of its sweeper. No delay is short enough to be safe by itself: a small
+ * heap is collected, and another class loaded, in under 2 ms.
  */
 #include "runtimes/hotspot/cache.h"
 
@@ -111,7 +113,7 @@ static bool has_stayed(struct jvm_cache *cache, const struct watched_count *coun
 {
 	if (cache->watched_at < until)
 		jvm_cache_watch(cache);
-	/* The look fails once the JVM has exited. */
+	/* Reading the counters fails once the JVM has exited. */
 	return count->since && count->since <= from && until <= cache->watched_at;
 }
 
@@ -187,7 +189,7 @@ static bool is_same_method(const struct java_method *a, const struct java_method
 }
 
 /*
- * An unloaded method stays readable for a while. So a method is good only from the time of the
+ * An unloaded method stays readable for a while. So a method is valid only from the time of the
  * sample that used it, and is read again if any class has been unloaded since.
  */
 struct known_method *jvm_cache_method(struct jvm_cache *cache, uint64_t address, uint64_t time)

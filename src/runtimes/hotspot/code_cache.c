@@ -4,7 +4,7 @@
 #include "linux/remote_memory.h"
 
 #define WORD sizeof(uint64_t)
-/* It covers a block's header and all the members of compiled code. */
+/* This covers a HeapBlock's header and all the members of an nmethod. */
 #define HEADER_SIZE 512
 #define FREE_SEGMENT 0xff
 #define HOP_LIMIT 65536
@@ -51,7 +51,7 @@ const struct code_heap *code_heaps_find(const struct code_heaps *heaps, uint64_t
 	return NULL;
 }
 
-/* The map has a byte for each segment, which says how far back to go towards its block's first. */
+/* The segment map has a byte for each segment: how far back to go towards its block's first. */
 uint64_t code_heap_block_at(struct jvm *jvm, const struct code_heap *heap, uint64_t address)
 {
 	uint64_t segment = (address - heap->start) >> heap->log2_segment;
@@ -93,7 +93,7 @@ void blob_deinit(struct blob *blob)
 	buffer_deinit(&blob->metadata);
 }
 
-/* Returns the blob's own header, which follows the block's; empty if the block is free. */
+/* Returns the CodeBlob's header, which follows the HeapBlock's; empty if the block is free. */
 static struct span read_header(struct jvm *jvm, uint64_t block, uint8_t bytes[HEADER_SIZE])
 {
 	size_t size = HEADER_SIZE;
@@ -111,7 +111,7 @@ static struct span read_header(struct jvm *jvm, uint64_t block, uint8_t bytes[HE
 							 : (struct span){ 0 };
 }
 
-/* Each compilation has its own number. */
+/* Each compilation has its own compile id. */
 static uint64_t identity_of(const struct jvm *jvm, struct span header, enum blob_kind kind)
 {
 	uint64_t identity = hash_mix(jvm_member(jvm, header, JVM_BLOB_NAME),
@@ -132,7 +132,7 @@ uint64_t blob_current_identity(struct jvm *jvm, const struct blob *blob)
 	return identity_of(jvm, read_header(jvm, blob->block, bytes), blob->kind);
 }
 
-/* Addresses of the three tables of compiled code, which each few versions have moved. */
+/* The addresses of an nmethod's PcDescs, scopes and metadata, which move every few versions. */
 struct tables {
 	uint64_t points, points_end;
 	uint64_t scopes, scopes_end;
@@ -239,8 +239,10 @@ const struct code_point_entry *blob_point_from(const struct blob *blob, uint64_t
 	return index < blob->points.count ? &blob->points.items[index] : NULL;
 }
 
-/* A scope is where its caller's is, the method's place in the metadata from 1, and the bytecode
- * plus 1. */
+/*
+ * A ScopeDesc holds its caller's offset, its method's index in the metadata from 1, and the
+ * bytecode index plus 1.
+ */
 size_t blob_scopes(const struct jvm *jvm, const struct blob *blob,
 		   const struct code_point_entry *point, struct scope scopes[INLINE_DEPTH_LIMIT])
 {

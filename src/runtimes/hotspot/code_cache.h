@@ -1,4 +1,4 @@
-/* HotSpot's generated code. It lies in blobs, in a few heaps. Each call reads the JVM anew. */
+/* Reads HotSpot's code cache: the CodeBlobs in its few CodeHeaps. Each call reads the JVM anew. */
 #pragma once
 
 #include "runtimes/hotspot/vm.h"
@@ -25,7 +25,7 @@ enum blob_kind {
 	BLOB_NATIVE_WRAPPER,
 };
 
-/* A place in compiled code that has a scope: a call, or another safepoint. */
+/* A PcDesc: an address in compiled code that has a scope, which is a call or another safepoint. */
 struct code_point_entry {
 	uint64_t pc;
 	uint32_t scope;
@@ -36,16 +36,16 @@ struct blob {
 	uint64_t block;
 	uint64_t start; /* of its code */
 	uint64_t end;
-	uint64_t identity; /* differs for each blob that ever has this place */
+	uint64_t identity; /* differs for each blob that ever has this address */
 	enum blob_kind kind;
 	struct buffer name;
 	uint64_t frame_size;	 /* in bytes, with the return address; 0 if it has no fixed one */
 	uint64_t frame_complete; /* the address from which the frame is built */
-	/* Of compiled code. */
-	bool is_retired; /* no call enters it any more, and its method may be gone */
+	/* Only in an nmethod. */
+	bool is_retired; /* not entrant, and its method may be gone */
 	uint64_t method;
-	uint64_t original_pc_offset; /* in a frame whose return address deoptimisation has replaced
-				      */
+	/* Where a frame keeps the return address that deoptimization has replaced. */
+	uint64_t original_pc_offset;
 	VECTOR(struct code_point_entry) points; /* by pc */
 	struct buffer scopes;
 	struct buffer metadata;
@@ -56,7 +56,7 @@ struct scope {
 	uint32_t bytecode;
 };
 
-/* False while the JVM is too young to have any. */
+/* False until the starting JVM has its code heaps. */
 bool code_heaps_read(struct jvm *jvm, struct code_heaps *heaps);
 const struct code_heap *code_heaps_find(const struct code_heaps *heaps, uint64_t address);
 /* The block that holds an address, or 0. */
@@ -67,12 +67,14 @@ uint64_t code_heap_next_block(struct jvm *jvm, const struct code_heap *heap, uin
 void blob_deinit(struct blob *blob);
 /* Fills an empty `blob`. False if the block is free, or changed meanwhile. */
 bool blob_read(struct jvm *jvm, uint64_t block, struct blob *blob);
-/* That of the blob which is in its place now; 0 if there is none. */
+/* The identity of the blob that is at this one's address now; 0 if there is none. */
 uint64_t blob_current_identity(struct jvm *jvm, const struct blob *blob);
 
-/* The first point at or after `pc`, or NULL. */
+/* The first PcDesc at or after `pc`, or NULL. */
 const struct code_point_entry *blob_point_from(const struct blob *blob, uint64_t pc);
-/* The methods that are active at a point, innermost first. For NULL, the blob's own. At least one.
+/*
+ * The inlined methods at a PcDesc, innermost first; for NULL, the blob's own method. Returns at
+ * least 1.
  */
 size_t blob_scopes(const struct jvm *jvm, const struct blob *blob,
 		   const struct code_point_entry *point, struct scope scopes[INLINE_DEPTH_LIMIT]);

@@ -8,7 +8,7 @@
 /* A frame is built within this many bytes of code. */
 #define PROLOGUE_REACH 32
 
-/* An instruction: how it starts, and its whole size. */
+/* An instruction's first bytes, and its whole size. */
 struct pattern {
 	const char *start;
 	size_t size;
@@ -22,7 +22,7 @@ static bool has_at(struct code_point point, size_t offset, const char *bytes)
 
 enum hotspot_stage hotspot_stage_in_prologue(struct code_point point)
 {
-	/* sub rsp, with a short and with a long number */
+	/* sub rsp, with an imm8 and with an imm32 */
 	for (size_t back = 4; back <= MIN(point.offset, PROLOGUE_REACH); back++) {
 		if (has_at(point, point.offset - back, "\x48\x83\xec") ||
 		    (back >= 7 && has_at(point, point.offset - back, "\x48\x81\xec")))
@@ -58,7 +58,7 @@ enum hotspot_stage hotspot_stage_in_body(struct code_point point)
 	return returns_from(point, point.offset) ? HOTSPOT_FRAME_NONE : HOTSPOT_FRAME_WHOLE;
 }
 
-/* It leaves by pop r13; mov rsp, rbx; jmp r13. */
+/* The interpreter leaves a frame by pop r13; mov rsp, rbx; jmp r13. */
 enum hotspot_stage hotspot_stage_in_interpreter(struct code_point point)
 {
 	if (has_at(point, point.offset, "\x41\x5d\x48\x8b\xe3"))

@@ -18,7 +18,7 @@ struct hotspot {
 	module_id modules[BLOB_NATIVE_WRAPPER + 1];
 };
 
-/* A JVM that is starting has no tables yet. One that runs generated code has. */
+/* A JVM that is starting has no VMStructs tables yet. One that runs generated code has them. */
 static bool get_ready(struct hotspot *hotspot, bool must_be_up)
 {
 	struct jvm_cache *cache = &hotspot->unwinder.cache;
@@ -162,8 +162,7 @@ static location_id locate_interpreted(struct hotspot *hotspot,
 	return id;
 }
 
-/* Only calls and safepoints have scopes. Code between them takes that of the next, as the JVM does.
- */
+/* Only calls and safepoints have scopes. Code between them takes the next scope, as in the JVM. */
 static location_id locate_compiled(struct hotspot *hotspot, struct known_blob *known, uint64_t pc,
 				   uint64_t time)
 {

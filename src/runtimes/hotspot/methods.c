@@ -20,7 +20,7 @@ void java_method_deinit(struct java_method *method)
 	buffer_deinit(&method->lines);
 }
 
-/* Java writes a character beyond 16 bits as two surrogates of three bytes each. */
+/* Modified UTF-8 writes a character beyond 16 bits as two surrogates of three bytes each. */
 static void join_surrogates(struct buffer *text)
 {
 	const uint8_t *bytes = (const uint8_t *)text->data;
@@ -108,7 +108,7 @@ static uint32_t take_signed(const struct jvm *jvm, struct cursor *stream)
 	return folded >> 1 ^ -(folded & 1);
 }
 
-/* The table is in the order of the source, not of the code. */
+/* The line number table is in the order of the source, not of the bytecode. */
 uint32_t java_method_line(const struct jvm *jvm, const struct java_method *method,
 			  uint32_t bytecode)
 {

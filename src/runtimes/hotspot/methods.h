@@ -1,4 +1,4 @@
-/* A Java method's names and lines. */
+/* Reads a Java method's names and line numbers from HotSpot's Method and ConstMethod. */
 #pragma once
 
 #include "runtimes/hotspot/vm.h"
@@ -24,7 +24,7 @@ static inline size_t java_method_size(const struct java_method *method)
 
 /* Fills an empty `method`. False if there is none at that address. */
 bool java_method_read(struct jvm *jvm, uint64_t address, struct java_method *method);
-/* 0 if it has no lines. */
+/* The line of a bytecode index; 0 if the method has no line number table. */
 uint32_t java_method_line(const struct jvm *jvm, const struct java_method *method,
 			  uint32_t bytecode);
 /* Appends "java.lang.String". A lambda's class loses the number that differs in each run. */

@@ -1,8 +1,9 @@
 /*
  * A frame that has called another Java method is regular: compiled code has a frame of fixed size,
- * and the interpreter has a frame pointer. Any other may be half built, or a stub's with no stated
- * size. For those, each guess at the caller is checked by unwinding a few frames on from it:
- * compiled code lists its return addresses, and an interpreted frame must hold a method.
+ * and the interpreter has a frame pointer. Any other frame may be half built, or a stub's with no
+ * stated size. For those, each guess at the caller is checked by unwinding a few more frames from
+ * it: a return address in compiled code must have a PcDesc, and an interpreted frame must hold a
+ * method.
  */
 #include "runtimes/hotspot/unwind.h"
 
@@ -12,7 +13,7 @@
 #define WORD sizeof(uint64_t)
 #define FRAMES_CHECKED 3
 #define SEARCH_LIMIT (1 * KIB)
-/* An interpreted frame's locals and operands take no more. */
+/* The most that an interpreted frame's locals and operands take. */
 #define INTERPRETED_FRAME_LIMIT (512 * KIB)
 #define CODELET_LIMIT 4096
 
@@ -29,12 +30,12 @@ struct search {
 	bool lacks_stack;
 };
 
-/* A copy of what matters here: looking up one blob may drop another. */
+/* A copy of a blob's frame layout: looking up one blob may evict another. */
 struct shape {
 	enum blob_kind kind;
 	uint64_t frame_size;
 	bool is_building;
-	bool is_listed; /* the pc is one of compiled code's points */
+	bool is_listed; /* the pc has a PcDesc */
 };
 
 void java_unwinder_deinit(struct java_unwinder *unwinder)
@@ -81,7 +82,7 @@ static bool follows_call(struct search *search, uint64_t pc)
 	return code_follows_call(code_around(search, pc, bytes), &target);
 }
 
-/* It also undoes deoptimisation's change of a return address. */
+/* Also restores a return address that deoptimization has replaced. */
 static bool find_shape(struct search *search, struct place *place, bool is_return_address,
 		       struct shape *shape)
 {
@@ -143,7 +144,7 @@ static bool is_return_barrier(struct search *search, struct place place)
 	       !shape.frame_size && !follows_call(search, place.pc);
 }
 
-/* Whether `place` and some frames beyond it can be callers. A call of a stub is in no list. */
+/* Whether `place` and some frames beyond it can be callers. A call of a stub has no PcDesc. */
 static bool is_caller(struct search *search, struct place place, int frames, bool may_be_unlisted)
 {
 	struct shape shape;
@@ -179,7 +180,7 @@ static bool try_caller(struct search *search, struct place guess, struct place *
 	return is_caller(search, guess, FRAMES_CHECKED, true);
 }
 
-/* Looks for a return address from `from` up. Stubs push, so they leave no stale ones on the way. */
+/* Scans for a return address from `from` up. Stubs push, so they leave no stale ones on the way. */
 static bool search_stack(struct search *search, struct place place, uint64_t from,
 			 bool has_saved_fp, struct place *caller)
 {
@@ -215,7 +216,7 @@ static bool leave_compiled(struct search *search, struct place place, struct sha
 		guess = (struct place){ word_at(search, place.sp), place.sp + WORD, place.fp };
 	else if (stage == HOTSPOT_FRAME_PUSHED)
 		guess = caller_below(search, place.sp + 2 * WORD);
-	/* With -XX:+PreserveFramePointer it has been saved and set by now. */
+	/* With -XX:+PreserveFramePointer, the frame pointer has been saved and set by now. */
 	else if (stage == HOTSPOT_FRAME_UNSAVED && place.fp != guess.sp - 2 * WORD)
 		guess.fp = place.fp;
 	if (is_return_barrier(search, guess))

@@ -38,7 +38,7 @@ static const char *const export_names[JVM_EXPORT_COUNT] = {
 	"gHotSpotVMTypeEntrySizeOffset",
 };
 
-/* A name without a member stands for the type's size. Some have had two names. */
+/* An entry without a member stands for the type's size. Some members have had two names. */
 static const char *const field_names[JVM_FIELD_COUNT][2] = {
 	[JVM_VERSION] = { "Abstract_VM_Version::_vm_major_version" },
 	[JVM_INTERPRETER] = { "AbstractInterpreter::_code" },
@@ -126,7 +126,7 @@ bool jvm_read_buffer(struct jvm *jvm, uint64_t address, uint64_t size, struct bu
 
 bool jvm_read_name(struct jvm *jvm, uint64_t address, struct buffer *out)
 {
-	/* The next page may not be there. */
+	/* The next page may be unmapped. */
 	if (!jvm_read_buffer(jvm, address, NAME_LIMIT, out) &&
 	    !jvm_read_buffer(jvm, address, REMOTE_PAGE_SIZE - address % REMOTE_PAGE_SIZE, out))
 		return false;
@@ -158,7 +158,7 @@ uint64_t jvm_member(const struct jvm *jvm, struct span copy, enum jvm_field fiel
 	return cursor_unsigned(&member, jvm->fields[field].width);
 }
 
-/* Five bytes at most; a low one is the last. From JDK 20 on, no byte is 0. */
+/* UNSIGNED5: five bytes at most, and a low one is the last. From JDK 20 on, no byte is 0. */
 uint32_t jvm_take_number(const struct jvm *jvm, struct cursor *stream)
 {
 	const unsigned high_bits = 6;

@@ -1,6 +1,6 @@
 /*
- * A running HotSpot JVM, read from outside. It exports tables that say where its own structures
- * keep their members, for debuggers; all offsets here come from those.
+ * Reads a running HotSpot JVM from outside. The JVM exports the layout of its own structures for
+ * debuggers, in the VMStructs tables; all offsets here come from those.
  */
 #pragma once
 
@@ -100,18 +100,18 @@ struct jvm {
 
 /* `shift` turns an address in the process into one in `library`. It reads no memory yet. */
 void jvm_init(struct jvm *jvm, int32_t pid, const struct elf_file *library, uint64_t shift);
-/* The error says what it is instead of a known version; it may also be unreadable. */
+/* The error describes a version that is not known. It also fails if the JVM is unreadable. */
 MUST_CHECK struct error *jvm_read_tables(struct jvm *jvm);
 
 /* Replaces `out`. It refuses an absurd size. */
 bool jvm_read_buffer(struct jvm *jvm, uint64_t address, uint64_t size, struct buffer *out);
 /* Replaces `out` with a short C string. */
 bool jvm_read_name(struct jvm *jvm, uint64_t address, struct buffer *out);
-/* A member of the structure at `base`, which is 0 for a static one. 0 if it cannot be had. */
+/* Reads a member of the structure at `base`, which is 0 for a static member. 0 on failure. */
 uint64_t jvm_get(struct jvm *jvm, uint64_t base, enum jvm_field field);
-/* The same from a copy of the structure. */
+/* As jvm_get(), from a copy of the structure. */
 uint64_t jvm_member(const struct jvm *jvm, struct span copy, enum jvm_field field);
-/* A number in HotSpot's compressed streams. */
+/* Reads a number from a CompressedReadStream. */
 uint32_t jvm_take_number(const struct jvm *jvm, struct cursor *stream);
 
 static inline bool jvm_has(const struct jvm *jvm, enum jvm_field field)

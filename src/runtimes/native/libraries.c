@@ -1,4 +1,4 @@
-/* Knows the dynamic loader, the vDSO and glibc by their files' names. */
+/* Recognizes the dynamic loader, the vDSO and glibc by their file names. */
 #include "base/text.h"
 #include "model/system_libraries.h"
 

@@ -12,7 +12,7 @@
 
 /* File times and process start times are both coarse. */
 #define CLOCK_SLACK (2 * SECOND)
-/* Each look at a map on a remote mount takes a process. */
+/* Each read of a map on a remote mount takes a helper process. */
 #define REMOTE_INTERVAL (500 * MILLISECOND)
 
 struct unnamed {
@@ -29,16 +29,15 @@ struct jit_names {
 	uint64_t process_start;
 	uint64_t read_at;
 	struct perf_map map;
-	struct module module; /* the pattern for `generations` */
-	/* An address that is reused for other code is a new location, in the next of these modules.
-	 */
+	struct module module; /* the template for `generations` */
+	/* An address reused for other code is a new location, in the next of these modules. */
 	id_vector generations;
 	VECTOR(struct unnamed) unnamed; /* the oldest first */
 	struct jitdump dump;
 	struct remote_jitdump *remote_dump; /* NULL if it is local */
-	module_id unread_module;	    /* for samples that the copy was too old for; or 0 */
-	size_t dump_passed;		    /* how many of the unnamed the dump has gone past */
-	uint64_t dump_ended_at;		    /* when it was last found to end */
+	module_id unread_module;	    /* for samples newer than the jitdump's copy; or 0 */
+	size_t dump_passed;		    /* how many of `unnamed` the jitdump has gone past */
+	uint64_t dump_ended_at;		    /* when the jitdump was last found to end */
 };
 
 struct jit_names *jit_names_create(struct profile *profile, int32_t pid, struct mapper mapper)
@@ -67,7 +66,7 @@ static int open_map(int root, const void *path)
 	return file_open_regular(root, path, REFUSE_FINAL_LINK);
 }
 
-/* A copy of what the map has gained. -1 sets errno. */
+/* Returns a copy of what was appended to the map, or -1 with errno set. */
 static int copy_remote_map(struct jit_names *names, struct stat *status)
 {
 	struct remote_file *file = remote_file_create((struct remote_request){
@@ -155,7 +154,7 @@ static bool name_from(struct jit_names *names, const struct perf_map *code, loca
 	return names->profile->locations.items[id].frame_count;
 }
 
-/* A runtime may write its dump late. Each location is then named as of its own time, on the way. */
+/* A runtime may write its jitdump late. Each location is then symbolized as of its own time. */
 static void advance_dump(struct jit_names *names, uint64_t time, bool is_final)
 {
 	uint64_t now = MIN(clock_now(), names->dump.current_until);
@@ -231,7 +230,10 @@ static module_id generation_module(struct jit_names *names, size_t generation)
 	return names->generations.items[generation];
 }
 
-/* It is never named: the address may have held several functions while the dump was unreadable. */
+/*
+ * This location is never named: the address may have held several functions while the jitdump was
+ * unreadable.
+ */
 static location_id locate_without_dump(struct jit_names *names, uint64_t address)
 {
 	struct profile *profile = names->profile;

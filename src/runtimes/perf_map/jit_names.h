@@ -13,13 +13,13 @@ void jit_names_destroy(struct jit_names *names);
 
 /* Takes over the descriptor of a jitdump file, which is asked before the map. */
 void jit_names_use_dump(struct jit_names *names, int fd);
-/* The same for one on a remote mount, which `range` maps. */
+/* The same for a jitdump on a remote mount, which `range` maps. */
 void jit_names_use_remote_dump(struct jit_names *names, remote_mount mount, struct mapper mapper,
 			       const struct mapped_range *range);
 
 /* The location for `address` as it was at `time`, named if the map has it. */
 location_id jit_names_locate(struct jit_names *names, uint64_t address, uint64_t time,
 			     bool by_function);
-/* Names the locations that the map did not have when they were sampled. */
+/* Resymbolizes the locations that the map did not have when they were sampled. */
 void jit_names_catch_up(struct jit_names *names);
 void jit_names_visit_ids(struct jit_names *names, const struct id_visitor *visitor);

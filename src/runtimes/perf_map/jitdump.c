@@ -9,7 +9,7 @@
 
 #define MAGIC 0x4a695444
 #define FLAG_OWN_CLOCK 1
-/* Of a record, it needs all but the code itself. */
+/* How much of a record is read: all but the code itself. */
 #define RECORD_START_SIZE 4096
 /* The target controls the file. One call applies no more, so that draining goes on. */
 #define RECORD_LIMIT 1000000
@@ -58,7 +58,7 @@ static bool read_header(struct jitdump *dump)
 	return true;
 }
 
-/* Both kinds begin with the process, the thread and the code's address twice. */
+/* JIT_CODE_LOAD and JIT_CODE_MOVE both begin with pid, tid, vma and the code's address. */
 static void apply(struct jitdump *dump, uint32_t kind, struct cursor body)
 {
 	cursor_bytes(&body, 2 * sizeof(uint64_t));

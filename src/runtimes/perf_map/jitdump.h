@@ -1,4 +1,5 @@
-/* The log of generated code that a runtime writes to jit-PID.dump. Unlike a perf map, it has times.
+/*
+ * Reads a jitdump, the log of generated code in jit-PID.dump. Unlike a perf map, it has timestamps.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ struct jitdump {
 	struct perf_map code;	/* as of the last record that was applied */
 };
 
-/* Whether a mapped file has the name by which a runtime announces one. */
+/* Whether a mapped file is named jit-PID.dump, which is how a runtime announces its jitdump. */
 bool jitdump_is_named(const char *path);
 void jitdump_deinit(struct jitdump *dump);
 

@@ -24,7 +24,7 @@ void perf_map_deinit(struct perf_map *map)
 	*map = (struct perf_map){ 0 };
 }
 
-/* Ranges that overlap are equal. */
+/* Ranges that overlap compare equal. */
 static int compare_entries(const void *left, const void *right)
 {
 	const struct perf_map_entry *a = left;
@@ -67,7 +67,7 @@ void perf_map_add(struct perf_map *map, uint64_t start, uint64_t size, const cha
 	while ((found = tsearch(entry, &map->tree, compare_entries)) && *found != entry)
 		perf_map_remove(map, *found);
 	map->memory += memory_for(name);
-	/* What it covers is gone even so, since a stale name would be a wrong one. */
+	/* Overlapped entries are removed even so, since a stale name would be a wrong one. */
 	if (!found || map->memory > MEMORY_LIMIT)
 		perf_map_remove(map, entry);
 }

@@ -62,7 +62,7 @@ static void ask(struct remote_jitdump *remote)
 {
 	if (remote->file->failure == ETIMEDOUT)
 		start_copying(remote);
-	/* What has been read takes no memory. */
+	/* Free the part of the copy that has been read. */
 	(void)fallocate(remote->dump->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
 			(off_t)remote->dump->offset);
 	remote->asked_at = clock_now();
@@ -85,7 +85,7 @@ int remote_jitdump_update(struct remote_jitdump *remote, uint64_t time)
 {
 	if (time <= remote->dump->current_until)
 		return 0;
-	/* The rings do not wait twice for one answer. */
+	/* Draining never blocks twice for one request. */
 	int failure = remote->asked_at ? await_answer(remote, 0) : 0;
 
 	if (failure || time <= remote->dump->current_until)

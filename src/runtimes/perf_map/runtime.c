@@ -1,4 +1,4 @@
-/* Any JIT compiler that lists its code in a perf map or a jitdump file. */
+/* The runtime for any JIT compiler that lists its code in a perf map or a jitdump file. */
 #include "unwind/runtime.h"
 #include "base/file.h"
 #include "runtimes/perf_map/jit_names.h"

@@ -19,7 +19,7 @@ void python_frames_unpack(const struct python_capture *capture, struct stack_cop
 
 /*
  * Without BPF the thread pointer is not known. But the C library puts it just above a thread's
- * stack, so it is the nearest above the stack pointer. The first thread's is elsewhere, and that
+ * stack, so it is the nearest above the stack pointer. The main thread's is elsewhere, and that
  * thread's state is the oldest.
  */
 static uint64_t find_thread(const struct python_chain *chain, uint64_t interpreter,

@@ -11,8 +11,8 @@ typedef VECTOR(struct python_frame) python_frames;
 void python_frames_unpack(const struct python_capture *capture, struct stack_copy *pieces,
 			  python_frames *frames);
 /*
- * `states` remembers each thread's state by its id. Its values are addresses in the process.
- * Code whose identity is among `known_codes` gets no module name.
+ * `states` caches the address of each thread's PyThreadState, by thread id. Code whose identity is
+ * among `known_codes` gets no module name.
  */
 void python_frames_read(const struct python_process *process, const struct raw_sample *raw,
 			struct stack_copy *memory, struct map *states,

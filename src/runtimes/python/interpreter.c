@@ -16,7 +16,7 @@ static uint64_t word_in(const struct elf_file *file, uint64_t address)
 	return cursor_u64(&bytes);
 }
 
-/* Before 3.11 no symbol holds it, but each version added functions. 0 is older than any known. */
+/* Before 3.11 no symbol holds the version, but each added functions. 0 is older than any known. */
 static unsigned minor_version_of(const struct elf_file *file)
 {
 	static const char *const additions[] = { "PyConfig_Clear", "PyFrame_GetCode", "Py_NewRef" };
@@ -31,7 +31,7 @@ static unsigned minor_version_of(const struct elf_file *file)
 	return version;
 }
 
-/* A function begins with nothing on the stack but its return address. A part of one does not. */
+/* A function begins with only its return address on the stack. A .cold part begins with more. */
 static bool find_part(struct cfi_table *table, uint64_t address, struct cfi_function *function)
 {
 	struct cfi_row row;
@@ -40,7 +40,7 @@ static bool find_part(struct cfi_table *table, uint64_t address, struct cfi_func
 	       row.cfa.offset > (int64_t)sizeof(uint64_t);
 }
 
-/* Compilers move the loop's rare paths away, and in a stripped file only its jumps tell where. */
+/* Compilers split off the loop's cold paths, and in a stripped file only its jumps tell where. */
 static void find_parts(struct python_interpreter *interpreter, struct binary *binary)
 {
 	uint64_t start = interpreter->loop[0].start;

@@ -8,7 +8,7 @@
 
 struct python_interpreter {
 	struct python_layout layout;
-	/* Linked addresses. */
+	/* Link-time addresses. */
 	uint64_t runtime;
 	uint64_t code_type;
 	struct {

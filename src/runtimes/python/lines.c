@@ -16,7 +16,9 @@ enum entry_kind {
 #define DIGIT_BITS 6
 #define MORE_DIGITS (1 << DIGIT_BITS)
 
-/* Pairs of steps: to the start of the next line's code, and to that line. */
+/*
+ * co_lnotab, before 3.10: pairs of deltas, to the next line's first instruction and to that line.
+ */
 static uint32_t line_by_starts(struct cursor table, uint32_t line, uint64_t offset)
 {
 	for (uint64_t start = cursor_u8(&table); table.left && start <= offset;
@@ -25,7 +27,7 @@ static uint32_t line_by_starts(struct cursor table, uint32_t line, uint64_t offs
 	return line;
 }
 
-/* Pairs again: the size of some code, and the step to its line. */
+/* co_linetable in 3.10: pairs of the size of some bytecode and the delta to its line. */
 static uint32_t line_by_ranges(struct cursor table, uint32_t line, uint64_t offset)
 {
 	for (uint64_t end = 0; table.left;) {

@@ -1,4 +1,4 @@
-/* CPython's three formats of line table. */
+/* Decodes CPython's three formats of line table. */
 #pragma once
 
 #include "base/cursor.h"

@@ -8,10 +8,10 @@
 #define BYTES_LIMIT (4 * MIB)
 #define ATTRIBUTE_LIMIT 64
 
-/* A byte that is no UTF-8, in a file's name, becomes this plus its value. */
+/* surrogateescape: a file name's byte that is not UTF-8 becomes this plus its value. */
 #define ESCAPED_BYTES 0xdc00
 
-/* From 3.11, an instance has these in front of it. */
+/* From 3.11, an instance's managed dict and values lie in front of it. */
 #define MANAGED_DICT_BELOW (3 * WORD)
 #define MANAGED_VALUES_BELOW (4 * WORD)
 
@@ -62,7 +62,7 @@ bool python_read_bytes(struct python_heap heap, uint64_t object, struct buffer *
 	return true;
 }
 
-/* The values lie in the keys' own entries, unless many instances share those. */
+/* The values lie in the keys' own entries, unless it is a split table that instances share. */
 struct attributes {
 	uint64_t keys;
 	uint64_t values;

@@ -20,7 +20,7 @@
 #include "unwind/runtime.h"
 
 #define NAME_LIFETIME SECOND
-/* Code that is then dropped is read again from the process, if it is still there. */
+/* Evicted code is read again from the process, if it is still there. */
 #define CODE_CACHE_LIMIT (32 * MIB)
 #define CODE_COST 512
 #define THREAD_CACHE_LIMIT 16384
@@ -297,7 +297,9 @@ static const struct code *merge(struct python *python, struct runtime_sample *sa
 	python->merged.count = 0;
 	for (size_t i = 0; i < native.count; i++) {
 		if (i >= sample->first_user && is_loop(python, native.items[i])) {
-			/* The last takes all that are left, which happens if they were read later.
+			/*
+			 * The outermost loop takes all frames that are left, as when they were read
+			 * after the sample.
 			 */
 			do
 				next = skips_loop ? next
@@ -309,7 +311,7 @@ static const struct code *merge(struct python *python, struct runtime_sample *sa
 		}
 		vector_push(&python->merged, native.items[i]);
 	}
-	/* They are known though the native stack is cut. */
+	/* Python frames are known even where the native stack is cut. */
 	while (sample->cut && next < python->frames.count)
 		next = add_segment(python, next, heap, &outermost);
 	*sample->locations = python->merged;
@@ -317,7 +319,9 @@ static const struct code *merge(struct python *python, struct runtime_sample *sa
 	return outermost;
 }
 
-/* The Thread object lives as long as its thread, and reading through that fails once it has ended.
+/*
+ * The Thread object lives as long as its thread, and reading by that thread's id fails once it has
+ * ended.
  */
 static void name_thread(struct python *python, struct runtime_sample *sample, uint64_t object)
 {
@@ -347,7 +351,7 @@ static void read_frames_now(struct python *python, const struct raw_sample *raw,
 		map_deinit(&python->states);
 	python_frames_read(&python->process, raw, memory, &python->states, &python->codes, capture,
 			   &python->frames);
-	if (raw->stack.memory && !services->memory.refusal) /* the thread stands still */
+	if (raw->stack.memory && !services->memory.refusal) /* the thread is blocked */
 		return;
 	services->hurried_at = raw->time;
 	if (python->has_warned)
@@ -400,7 +404,7 @@ static void complete(struct runtime *runtime, struct runtime_sample *sample)
 		name_thread(python, sample, capture.first_argument);
 }
 
-/* BPF sends the names of a code object only once, so they all stay. */
+/* BPF sends the names of a code object only once, so none may be collected. */
 static void visit_ids(struct runtime *runtime, const struct id_visitor *visitor)
 {
 	struct python *python = (struct python *)runtime;

@@ -1,9 +1,7 @@
 /*
- * Copies the current process's memory into the ring.
- *
- * A ring reserves only constant sizes, so memory goes in pieces of a page. That also lets a page
- * that was never touched be skipped. The head is reserved first and submitted last: a reader that
- * sees it has all of its pieces.
+ * Copies the current process's memory into a BPF ring buffer. A reservation must have a constant
+ * size, so memory goes in pieces of one page. That also lets an untouched page be skipped. The
+ * sample's head is reserved first and submitted last: a reader that sees it has all of its pieces.
  */
 #pragma once
 
@@ -15,7 +13,7 @@ static __always_inline int is_user_address(__u64 address)
 	return address >= LOWEST_USER_ADDRESS && address < USER_ADDRESS_END;
 }
 
-/* Only from an address that is aligned to a word. */
+/* `address` must be aligned to a word. */
 static __always_inline int read_user(void *into, __u32 size, __u64 address)
 {
 	return is_user_address(address) && address % sizeof(__u64) == 0 &&
@@ -30,7 +28,7 @@ static __always_inline __u64 read_user_word(__u64 address)
 	return word;
 }
 
-/* The functions that are not static are verified once, however often they are called. */
+/* Global BPF functions are verified once, however often they are called. */
 
 /* Returns 1 if it copied the piece, 0 for a hole, and a large count if the ring is full. */
 #define RING_FULL (1 << 16)

@@ -1,4 +1,4 @@
-/* The settings and record headers of the BPF rings, shared by their writers and their reader. */
+/* The settings and record headers of the BPF ring buffers, for both BPF and user space. */
 #pragma once
 
 #include "arch/x86_64/kernel_layout.h"
@@ -14,14 +14,14 @@ struct sampler_settings {
 	__u32 event;
 	__u32 ring_count;
 	__u32 cpus_per_ring;
-	__u8 keeps_to_targets; /* the tasks that targets.bpf.c has marked */
+	__u8 keeps_to_targets; /* sample only the tasks that targets.bpf.c has marked */
 };
 
 enum sampler_record_kind {
 	SAMPLER_PIECE,
 	SAMPLER_USAGE, /* these two are a struct target_record */
 	SAMPLER_JOINED,
-	SAMPLER_SAMPLE, /* a head alone */
+	SAMPLER_SAMPLE, /* a struct sampler_head alone */
 	SAMPLER_WAIT,	/* from here on, a struct wait_record */
 	SAMPLER_WAKER,
 	SAMPLER_TOTALS,

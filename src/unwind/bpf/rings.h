@@ -1,4 +1,7 @@
-/* The rings that all of the sampler's programs write to. A few neighbouring CPUs share each. */
+/*
+ * The BPF ring buffers that all of the sampler's programs write to. A few neighbouring CPUs share
+ * each.
+ */
 #pragma once
 
 #include <linux/bpf.h>
@@ -7,13 +10,15 @@
 
 #include "unwind/bpf/ring_abi.h"
 
-/* In an NMI the kernel only tries a ring's lock, which another CPU holds for a moment at most. */
+/* In an NMI the kernel only trylocks a ring, which another CPU holds briefly at most. */
 #define RESERVE_TRIES 3
 
 const volatile struct sampler_settings settings;
 
-/* The loader replaces both maps. Filling an array of maps takes an RCU grace period for each, so
- * a small machine's only ring is not in one. */
+/*
+ * User space replaces both maps before loading. Each update of an array of maps takes an RCU grace
+ * period, so a small machine's only ring is not in one.
+ */
 struct ring_map {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, STACK_PAGE_SIZE);
@@ -36,7 +41,7 @@ static __always_inline void *this_ring(void)
 	return other ? other : &first_ring;
 }
 
-/* How many bytes the reader has yet to take. */
+/* How many bytes user space has yet to consume. */
 static __always_inline __u64 ring_backlog(void)
 {
 	return bpf_ringbuf_query(this_ring(), BPF_RB_AVAIL_DATA);

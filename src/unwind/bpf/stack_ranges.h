@@ -11,9 +11,9 @@ struct stack_range {
 
 /* A thread's stacks, apart from its alternate signal stack. */
 struct thread_stacks {
-	/* The one that the thread was created with. With no top, the copier finds that itself. */
+	/* The stack that the thread was created with. If `top` is 0, stack_copy.h finds it. */
 	struct stack_range native;
-	struct stack_range coroutine; /* one that the runtime allocated */
+	struct stack_range coroutine; /* a stack that the runtime allocated */
 	int is_on_coroutine;	      /* so that stack is copied first, should space run short */
 };
 

@@ -19,7 +19,7 @@ struct goroutine {
 	__u64 saved_pc;
 };
 
-/* runtime.m has g0 first. Its running goroutine is in one of these words, by release. */
+/* runtime.m has g0 first. Its curg is in one of these words, depending on the release. */
 #define GO_RUNNING_FIRST_WORD 20
 #define GO_RUNNING_WORDS 7
 /* The most that two callbacks' frames lie apart on one system stack. */
@@ -30,7 +30,7 @@ struct goroutine {
 struct go_thread {
 	struct goroutine system;
 	struct goroutine running; /* zeroes if it has none */
-	int is_borrowing; /* the running goroutine is current, so its saved state is stale */
+	int is_borrowing;	  /* g is still curg, so its saved SP and PC are stale */
 };
 
 static __always_inline int find_go_thread(__u64 current, struct go_thread *go)
@@ -81,8 +81,10 @@ static __always_inline int is_on_stack(const struct goroutine *goroutine, __u64 
 	return sp >= goroutine->stack_low && sp < goroutine->stack_high;
 }
 
-/* The goroutine's stack and the system stack. The latter only if it is in use, or C has called
- * back. */
+/*
+ * The `stacks` hook: finds the goroutine's stack, and the system stack if it is in use or C has
+ * called back.
+ */
 static __noinline int go_find_stacks(struct go_stacks *found, struct thread_stacks *stacks,
 				     __u64 thread_pointer, const struct kernel_registers *registers)
 {

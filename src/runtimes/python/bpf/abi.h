@@ -1,4 +1,4 @@
-/* What the BPF code that captures CPython's frames shares with its reader. */
+/* The layouts and records of CPython's `capture` hook, for both BPF and user space. */
 #pragma once
 
 #include <linux/types.h>
@@ -6,7 +6,7 @@
 /* Offsets in CPython's structures. Where a version lacks a member that is marked *, it is 0. */
 struct python_chain {
 	__u16 first_interpreter; /* in _PyRuntime */
-	__u16 gil_holder;	 /* the same * */
+	__u16 gil_holder;	 /* also in _PyRuntime * */
 	__u16 next_interpreter;
 	__u16 first_thread;
 	__u16 previous_thread;
@@ -14,7 +14,7 @@ struct python_chain {
 	__u16 thread_pointer;
 	__u16 thread_status; /* a word in which `active_mask` marks the GIL's holder * */
 	__u16 active_mask;
-	__u16 c_frame; /* what holds the top frame, if the thread does not * */
+	__u16 c_frame; /* the _PyCFrame, if that holds the top frame * */
 	__u16 top_frame;
 	__u16 frame_caller;
 	__u16 frame_code;
@@ -61,7 +61,7 @@ struct python_process {
 
 struct python_frame {
 	__u64 code;	/* 0 in a frame that only marks a call from C */
-	__u64 identity; /* tells it from other code that had or will have its address */
+	__u64 identity; /* tells the code from others at the same address */
 	__u64 position;
 	__u64 module_name : 63; /* a string, if the code is new; else 0 */
 	__u64 is_entry : 1;	/* the outermost of one call of the interpreter's loop */
@@ -85,7 +85,7 @@ struct python_capture {
 	__u8 was_tried;
 	__u8 is_nested; /* in a subinterpreter, so the outer frames are another chain's */
 	__u16 holds_interpreter_lock;
-	/* The rest is room to work in. */
+	/* The rest is scratch space. */
 	struct python_frame frame;
 	__u64 file;
 	__u64 file_hash;

@@ -93,8 +93,7 @@ static __always_inline __u64 python_find_thread(const struct python_process *pro
 		return 0;
 	__u64 thread = known->thread;
 
-	/* With several interpreters a thread may have a state in each, and the newest comes first.
-	 */
+	/* A thread may have a state in each of several interpreters; the newest comes first. */
 	if (python_word(NULL, thread + chain->thread_pointer) == thread_pointer &&
 	    !python_word(NULL, interpreter + chain->next_interpreter) &&
 	    python_thread_is_listed(NULL, chain, interpreter, thread))
@@ -111,7 +110,7 @@ static __always_inline __u64 python_find_thread(const struct python_process *pro
 	return 0;
 }
 
-/* At most a page. */
+/* Sends at most a page of the target's memory. */
 static __always_inline int python_send(__u64 address, __u64 size, __u32 writer)
 {
 	__u64 page = address & ~(STACK_PAGE_SIZE - 1);
@@ -126,8 +125,8 @@ static __always_inline int python_send_text(const struct python_capture *capture
 }
 
 /*
- * Sends what names the code in capture->words, unless that has been done. It is not called from
- * python_take_frame(), because the frames of one chain of calls share 512 bytes.
+ * Sends the names and line table of the code in capture->words, unless that has been done. It is
+ * not called from python_take_frame(), because one chain of BPF calls shares 512 bytes of stack.
  */
 __noinline int python_send_code(const struct python_process *process,
 				struct python_capture *capture)
@@ -165,7 +164,7 @@ __noinline int python_take_frame(const struct python_process *process,
 	return process && capture ? (int)python_step(NULL, process, capture) : PYTHON_STOPPED;
 }
 
-/* Returns whether the piece was filled. */
+/* Returns whether the piece was filled with frames. */
 __noinline int python_take_piece(const struct python_process *process,
 				 struct python_capture *capture)
 {
@@ -194,7 +193,7 @@ __noinline int python_take_piece(const struct python_process *process,
 	return count == PYTHON_FRAMES_IN_A_PIECE;
 }
 
-/* Returns how many pieces it sent. */
+/* The `capture` hook. Returns how many pieces it sent. */
 __noinline int python_capture(struct python_capture *capture, __s32 pid, __u64 thread_pointer,
 			      __u32 writer)
 {

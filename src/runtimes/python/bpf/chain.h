@@ -1,6 +1,6 @@
 /*
- * Steps along CPython's threads and frames. It runs in BPF at the moment of a sample, and in Sonde
- * itself where there is no such capture. Whoever includes it defines python_read() first.
+ * Follows CPython's lists of thread states and frames. It runs in BPF as a sample is taken, and in
+ * user space where there is no such capture. The including file defines python_read() first.
  *
  * The thread may have been stopped between any two instructions, so nothing here is trusted.
  */
@@ -18,7 +18,7 @@ static inline __u64 python_word(void *memory, __u64 address)
 	return python_read(memory, &word, sizeof(word), address) ? word : 0;
 }
 
-/* A freed state keeps its contents, but its neighbour no longer points to it. */
+/* A freed PyThreadState keeps its contents, but its neighbour no longer points to it. */
 static inline int python_thread_is_listed(void *memory, const struct python_chain *chain,
 					  __u64 interpreter, __u64 thread)
 {
@@ -68,7 +68,7 @@ static inline __u64 python_text_start(const struct python_chain *chain, __u64 ob
 	return object + (state & PYTHON_TEXT_IS_ASCII ? chain->ascii_text : chain->compact_text);
 }
 
-/* Of its length, and as much of its end as fits in capture->text. */
+/* Hashes a string's length, and as much of its end as fits in capture->text. */
 static inline __u64 python_hash_text(void *memory, const struct python_chain *chain, __u64 object,
 				     struct python_capture *capture)
 {
@@ -89,7 +89,7 @@ static inline __u64 python_hash_text(void *memory, const struct python_chain *ch
 /*
  * A loop that compiles and frees code gets the same addresses each time, even for the names. So the
  * identity includes the hashes of the function's names and of the file's name. It leaves the code
- * in capture->words. 0 if this is no code.
+ * object in capture->words. Returns 0 if this is no code object.
  */
 static inline __u64 python_identify(void *memory, const struct python_process *process, __u64 code,
 				    struct python_capture *capture)
@@ -111,7 +111,7 @@ static inline __u64 python_identify(void *memory, const struct python_process *p
 	identity = python_mix(identity, python_word(memory, name + PYTHON_TEXT_HASH));
 	__u64 qualified = python_member(capture, chain->code_qualified_name);
 
-	/* Unlike the plain name it is not interned, and so may have no hash of its own. */
+	/* Unlike co_name, co_qualname is not interned, and so may have no cached hash. */
 	if (chain->code_qualified_name && qualified != name)
 		identity =
 			python_mix(identity, python_hash_text(memory, chain, qualified, capture));
@@ -137,7 +137,7 @@ static inline __u64 python_first_entry(void *memory, const struct python_chain *
 	return keys + PYTHON_OLD_KEYS_INDEX + (slots << ((slots > 0xff) + (slots > 0xffff)));
 }
 
-/* The first thing in a module's globals is its `__name__`. Other globals yield anything. */
+/* The first entry in a module's globals is its `__name__`. Other globals may yield anything. */
 static inline __u64 python_module_name(void *memory, const struct python_chain *chain,
 				       __u64 globals)
 {
