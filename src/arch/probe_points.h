@@ -34,7 +34,7 @@ bool probe_point_always_jumps(const struct instruction *instruction);
 bool probe_point_falls_through(const struct instruction *instruction);
 bool probe_point_is_padding(const struct instruction *instruction);
 /* Whether the code starts with the nop of a USDT probe from sys/sdt.h. */
-bool probe_point_is_mark(struct span code);
+bool probe_point_is_usdt_nop(struct span code);
 /* A quick scan with no decoding: false only if no jump in the code leads to its first byte. */
 bool probe_point_may_loop_to_start(struct span code);
 /*

@@ -42,7 +42,7 @@ void registers_from_kernel(struct registers *registers, const struct kernel_regi
 /* The value of a register that was not captured. It is no canonical address. */
 #define REGISTER_UNKNOWN 0xdead00000000dead
 /* For a thread of which only the PC and the stack pointer are known. */
-void registers_from_place(struct registers *registers, uint64_t pc, uint64_t sp);
+void registers_from_pc_and_sp(struct registers *registers, uint64_t pc, uint64_t sp);
 
 /* perf's sample_regs_user: the general registers and the program counter. */
 #define PERF_REGISTER_MASK 0xff01ff

@@ -322,7 +322,7 @@ void capture_step(struct capture *capture, int wake_fd, uint64_t deadline)
 	if (clock_now() >= capture->begins_at)
 		begin(capture);
 	binaries_sweep(&capture->resolver.tasks.binaries, clock_now());
-	symbolizer_thread_exchange(capture->resolver.names, 0);
+	symbolizer_thread_exchange(capture->resolver.symbolizer, 0);
 }
 
 static bool is_worth_a_note(const struct tick_counts *ticks, uint64_t skipped)
@@ -478,13 +478,13 @@ void capture_visit_unsymbolized(struct capture *capture,
 				void (*visit)(void *context, location_id *id), void *context)
 {
 	tasks_catch_up(&capture->resolver.tasks);
-	symbolizer_thread_visit_ids(capture->resolver.names,
+	symbolizer_thread_visit_ids(capture->resolver.symbolizer,
 				    &(struct id_visitor){ .location = visit, .context = context });
 }
 
 bool capture_await_symbols(struct capture *capture, uint64_t timeout)
 {
-	return symbolizer_thread_exchange(capture->resolver.names, timeout);
+	return symbolizer_thread_exchange(capture->resolver.symbolizer, timeout);
 }
 
 void capture_visit_ids(struct capture *capture, const struct id_visitor *visitor)

@@ -99,7 +99,7 @@ static void read_sleeping_stacks(struct dumper *dumper, const id_vector *pids)
 		if (procfs_stack_read(resolver, snapshot->pid, snapshot->tid, &wait))
 			accept_wait(dumper, &wait);
 	}
-	while (!symbolizer_thread_exchange(resolver->names, SECOND))
+	while (!symbolizer_thread_exchange(resolver->symbolizer, SECOND))
 		continue;
 	resolver_deinit(resolver);
 	free(resolver);

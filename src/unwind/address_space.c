@@ -62,7 +62,7 @@ static void resize_run(struct address_space *space, size_t first, size_t end, si
 
 void address_space_copy(struct address_space *copy, const struct address_space *original)
 {
-	copy->has_news = true;
+	copy->has_new_binaries = true;
 	copy->version = ++last_version;
 	store(copy, original->mappings.items, original->mappings.count);
 	vector_each(mapping, &copy->mappings)
@@ -170,7 +170,7 @@ const struct mapping *address_space_search(struct address_space *space, uint64_t
 		return NULL;
 	if (!mapping->is_ready) {
 		make_ready(mapping);
-		space->has_news |= mapping->is_ready;
+		space->has_new_binaries |= mapping->is_ready;
 	}
 	space->recent = (size_t)(mapping - space->mappings.items);
 	return mapping;

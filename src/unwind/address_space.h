@@ -24,7 +24,7 @@ struct address_space {
 	size_t recent;
 	/* changes with the mappings, and is unique among all spaces; 0 while empty */
 	uint64_t version;
-	bool has_news; /* a mapping has become ready; runtime_set_discover() clears this */
+	bool has_new_binaries; /* since runtime_set_discover() last ran */
 };
 
 void address_space_deinit(struct address_space *space);

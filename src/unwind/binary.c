@@ -28,8 +28,8 @@ void binary_destroy(struct binary *binary)
 {
 	if (!binary)
 		return;
-	if (binary->names)
-		symbolizer_thread_close(binary->owner->names, binary->names);
+	if (binary->symbols)
+		symbolizer_thread_close(binary->owner->symbolizer, binary->symbols);
 	if (binary->file)
 		unwind_tables_deinit(&binary->tables);
 	elf_file_destroy(binary->file);
@@ -45,9 +45,9 @@ void binary_destroy(struct binary *binary)
 
 void binary_detach(struct binary *binary)
 {
-	if (binary->names_have_file)
-		symbolizer_thread_detach(binary->owner->names, binary->names);
-	binary->names_have_file = false;
+	if (binary->symbols_have_file)
+		symbolizer_thread_detach(binary->owner->symbolizer, binary->symbols);
+	binary->symbols_have_file = false;
 	elf_file_set_detach(&binary->files);
 	binary_file_close(&binary->source);
 	binary->is_detached = true;
@@ -204,9 +204,9 @@ void binary_load(struct binary *binary)
 						  .mount = binary->source.mount,
 						  .skips_dwarf = true,
 						  .opened = &binary->files });
-	binary->names = symbol_source_create(binary->path, binary->file->build_id,
-					     binaries->origin.merges_functions,
-					     !binaries->origin.is_recorded);
+	binary->symbols = symbol_source_create(binary->path, binary->file->build_id,
+					       binaries->origin.merges_functions,
+					       !binaries->origin.is_recorded);
 }
 
 /*
@@ -231,12 +231,13 @@ static void count_lookup(struct binary *binary)
 
 static void request_name(struct binary *binary, location_id location)
 {
-	struct symbolizer_thread *worker = binary->owner->names;
+	struct symbolizer_thread *worker = binary->owner->symbolizer;
 
-	if (!binary->names_have_file)
-		symbolizer_thread_attach(worker, binary->names, binary_file_share(&binary->source));
-	binary->names_have_file = true;
-	symbolizer_thread_request(worker, binary->names, location);
+	if (!binary->symbols_have_file)
+		symbolizer_thread_attach(worker, binary->symbols,
+					 binary_file_share(&binary->source));
+	binary->symbols_have_file = true;
+	symbolizer_thread_request(worker, binary->symbols, location);
 }
 
 /* NULL if the file changed while the rule was read. */
@@ -270,7 +271,7 @@ const struct unwind_rule *binary_add_rule(struct binary *binary, uint64_t pc,
 	}
 	rule->location = profile_intern_location(profile, binary->module, place.address,
 						 place.function_start);
-	if (binary->names && !profile->locations.items[rule->location].frame_count)
+	if (binary->symbols && !profile->locations.items[rule->location].frame_count)
 		request_name(binary, rule->location);
 	map_put(&binary->unwind_rules, pc << 1 | is_return_address, rule);
 	return rule;

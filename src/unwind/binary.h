@@ -22,7 +22,7 @@ struct origin {
 struct binaries {
 	struct origin origin;
 	struct profile *profile;
-	struct symbolizer_thread *names;
+	struct symbolizer_thread *symbolizer;
 	/* The time and task of the current sample or record; the caller sets these. */
 	uint64_t now;
 	struct mapper task;
@@ -53,14 +53,14 @@ struct binary {
 	struct elf_file *file; /* NULL if it is unreadable, or no ELF file */
 	struct elf_file_set files;
 	struct unwind_tables tables;
-	struct symbol_source *names;
+	struct symbol_source *symbols;
 	struct map unwind_rules;
 	struct map functions; /* by granule, if functions are merged */
 	struct arena unwind_rule_memory;
 	module_id module;
 	bool is_loaded;
 	bool has_resident_pages;
-	bool names_have_file;
+	bool symbols_have_file;
 	/* Set by runtime_set.c, which looks for language runtimes. */
 	bool was_examined;
 	uint16_t runtime_kinds; /* a bit for each, up to RUNTIME_KIND_LIMIT */

@@ -45,9 +45,11 @@ struct stand_in {
 };
 
 void binaries_init(struct binaries *binaries, struct profile *profile,
-		   struct symbolizer_thread *names)
+		   struct symbolizer_thread *symbolizer)
 {
-	*binaries = (struct binaries){ .profile = profile, .names = names, .now = clock_now() };
+	*binaries = (struct binaries){ .profile = profile,
+				       .symbolizer = symbolizer,
+				       .now = clock_now() };
 }
 
 static uint64_t budgeted_size(const struct binary_file *file)
@@ -510,7 +512,7 @@ static uint64_t eviction_time(const struct binaries *binaries, uint64_t now)
 }
 
 /* Detaches or evicts a binary that nothing maps. Returns whether it stays in the cache. */
-static bool put_to_rest(struct binary *binary, uint64_t now, uint64_t oldest)
+static bool handle_unmapped(struct binary *binary, uint64_t now, uint64_t oldest)
 {
 	const struct stand_in *stand_in = binary->stand_in;
 
@@ -538,7 +540,7 @@ void binaries_sweep(struct binaries *binaries, uint64_t now)
 
 		if ((*entry)->mapping_count)
 			(*entry)->idle_since = 0;
-		else if (!put_to_rest(*entry, now, oldest))
+		else if (!handle_unmapped(*entry, now, oldest))
 			drop(TAKE(*entry));
 	}
 	vector_each(entry, &binaries->all) {
@@ -558,5 +560,5 @@ void binaries_visit_ids(struct binaries *binaries, const struct id_visitor *visi
 			visitor->location(visitor->context,
 					  &((struct unwind_rule *)entry->value)->location);
 	}
-	symbolizer_thread_visit_ids(binaries->names, visitor);
+	symbolizer_thread_visit_ids(binaries->symbolizer, visitor);
 }

@@ -4,7 +4,7 @@
 #include "unwind/binary.h"
 
 void binaries_init(struct binaries *binaries, struct profile *profile,
-		   struct symbolizer_thread *names);
+		   struct symbolizer_thread *symbolizer);
 void binaries_deinit(struct binaries *binaries);
 
 /* Returns a reference to the binary behind a mapping, or to a stand-in for it. */

@@ -9,9 +9,9 @@
 
 void resolver_init(struct resolver *resolver, struct profile *profile, bool samples_kernel)
 {
-	*resolver =
-		(struct resolver){ .profile = profile, .names = symbolizer_thread_create(profile) };
-	tasks_init(&resolver->tasks, profile, resolver->names);
+	*resolver = (struct resolver){ .profile = profile,
+				       .symbolizer = symbolizer_thread_create(profile) };
+	tasks_init(&resolver->tasks, profile, resolver->symbolizer);
 	if (samples_kernel)
 		resolver->kernel = kernel_symbolizer_create(profile);
 }
@@ -19,7 +19,7 @@ void resolver_init(struct resolver *resolver, struct profile *profile, bool samp
 void resolver_deinit(struct resolver *resolver)
 {
 	tasks_deinit(&resolver->tasks);
-	symbolizer_thread_destroy(TAKE(resolver->names));
+	symbolizer_thread_destroy(TAKE(resolver->symbolizer));
 	kernel_symbolizer_destroy(TAKE(resolver->kernel));
 	stack_builder_deinit(&resolver->stack);
 }
@@ -182,7 +182,7 @@ struct sample resolver_resolve(struct resolver *resolver, const struct raw_sampl
 			    kernel_symbolizer_locate(resolver->kernel,
 						     raw->kernel_frames.addresses[i] -
 							     (i || raw->is_inside_call)));
-	if (was_unwound(task->process, raw) && !task->process->space.has_news &&
+	if (was_unwound(task->process, raw) && !task->process->space.has_new_binaries &&
 	    !task->process->runtimes.completes_samples) {
 		sample.stack = finish_unwound(resolver, raw->unwound);
 	} else {
@@ -196,7 +196,7 @@ struct sample resolver_resolve(struct resolver *resolver, const struct raw_sampl
 	return sample;
 }
 
-struct sample resolver_resolve_still(struct resolver *resolver, struct raw_sample raw)
+struct sample resolver_resolve_blocked(struct resolver *resolver, struct raw_sample raw)
 {
 	raw.stack.memory = &resolver->tasks.services.memory;
 	remote_memory_open(raw.stack.memory, raw.tid);

@@ -11,7 +11,7 @@
 
 struct resolver {
 	struct profile *profile;
-	struct symbolizer_thread *names;
+	struct symbolizer_thread *symbolizer;
 	struct kernel_symbolizer *kernel; /* NULL if the kernel is not sampled */
 	struct tasks tasks;
 	struct stack_builder stack;
@@ -36,7 +36,7 @@ struct unwound_stack resolver_unwind_ahead(const struct resolver *resolver,
 					   const struct raw_sample *raw,
 					   struct stack_builder *builder, id_vector *locations);
 /* For a blocked thread, whose stack is read from its memory. */
-struct sample resolver_resolve_still(struct resolver *resolver, struct raw_sample raw);
+struct sample resolver_resolve_blocked(struct resolver *resolver, struct raw_sample raw);
 /* The location of one address in a process at `time`; 0 if no code is there. */
 location_id resolver_locate(struct resolver *resolver, int32_t pid, uint64_t address,
 			    uint64_t time);

@@ -35,7 +35,7 @@ struct runtime {
 	const struct runtime_kind *kind;
 	struct runtime_services *services;
 	int32_t pid;
-	uint32_t place; /* its index in services->all */
+	uint32_t index; /* in services->all */
 };
 
 /* An unwound sample, for a runtime to complete. */

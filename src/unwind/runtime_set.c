@@ -12,8 +12,8 @@ void runtime_set_deinit(struct runtime_set *set)
 			continue;
 		struct runtime *last = vector_last(&runtime->services->all);
 
-		last->place = runtime->place;
-		runtime->services->all.items[last->place] = last;
+		last->index = runtime->index;
+		runtime->services->all.items[last->index] = last;
 		runtime->services->all.count--;
 		runtime->kind->destroy(runtime);
 	}
@@ -28,7 +28,7 @@ static void add_runtime(struct runtime_set *set, size_t index, struct runtime *r
 	if (!runtime)
 		return;
 	set->completes_samples |= runtime->kind->complete != NULL;
-	runtime->place = (uint32_t)runtime->services->all.count;
+	runtime->index = (uint32_t)runtime->services->all.count;
 	vector_push(&runtime->services->all, runtime);
 }
 
@@ -61,9 +61,9 @@ static uint16_t kinds_in(struct binary *binary)
 void runtime_set_discover(struct runtime_set *set, struct runtime_services *services, int32_t pid,
 			  struct address_space *space)
 {
-	if (!space->has_news)
+	if (!space->has_new_binaries)
 		return;
-	space->has_news = false;
+	space->has_new_binaries = false;
 	vector_each(mapping, &space->mappings) {
 		uint16_t found = mapping->is_ready && mapping->binary && mapping->binary->file
 					 ? kinds_in(mapping->binary)

@@ -9,11 +9,11 @@ static uint64_t key_of(int32_t id)
 	return (uint32_t)id;
 }
 
-void tasks_init(struct tasks *tasks, struct profile *profile, struct symbolizer_thread *names)
+void tasks_init(struct tasks *tasks, struct profile *profile, struct symbolizer_thread *symbolizer)
 {
 	*tasks = (struct tasks){ .profile = profile, .services.profile = profile };
 	tasks->services.memory.cache = &tasks->services.page_cache;
-	binaries_init(&tasks->binaries, profile, names);
+	binaries_init(&tasks->binaries, profile, symbolizer);
 }
 
 static void clear_process(struct process *process)

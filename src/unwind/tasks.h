@@ -59,7 +59,7 @@ struct tasks {
 	void *fork_context;
 };
 
-void tasks_init(struct tasks *tasks, struct profile *profile, struct symbolizer_thread *names);
+void tasks_init(struct tasks *tasks, struct profile *profile, struct symbolizer_thread *symbolizer);
 void tasks_deinit(struct tasks *tasks);
 
 static inline bool tasks_are_live(const struct tasks *tasks)

@@ -125,7 +125,7 @@ bool probe_point_is_padding(const struct instruction *instruction)
 	return TEXT_STARTS_WITH_ANY(instruction->mnemonic, "nop", "int3");
 }
 
-bool probe_point_is_mark(struct span code)
+bool probe_point_is_usdt_nop(struct span code)
 {
 	return code.size && code.data[0] == NOP;
 }

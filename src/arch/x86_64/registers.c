@@ -78,7 +78,7 @@ unsigned signal_frame_offset(unsigned dwarf_register)
 	return (5U + slots[dwarf_register]) * abi_64.word_size;
 }
 
-void registers_from_place(struct registers *registers, uint64_t pc, uint64_t sp)
+void registers_from_pc_and_sp(struct registers *registers, uint64_t pc, uint64_t sp)
 {
 	/* Only a 32-bit program has both its PC and its stack pointer so low. */
 	registers->abi =

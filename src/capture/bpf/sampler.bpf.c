@@ -68,13 +68,14 @@ static __always_inline struct capture_cost *capture_cost_of(struct task_struct *
 	return bpf_map_lookup_elem(&capture_costs, &key);
 }
 
-static __always_inline __u64 expected_cost(struct task_struct *task, const struct stack_plan *plan,
+static __always_inline __u64 expected_cost(struct task_struct *task,
+					   const struct copy_ranges *ranges,
 					   const struct sampler_account *account)
 {
 	const struct capture_cost *capture = capture_cost_of(task);
 	int is_known = capture && capture->kernel_pid == (__u32)task->tgid;
 
-	return plan->size / STACK_PAGE_SIZE * account->page_cost +
+	return ranges->size / STACK_PAGE_SIZE * account->page_cost +
 	       (is_known ? capture->forecast.cost : 0);
 }
 
@@ -139,20 +140,20 @@ static __always_inline void add_passed_over(struct sampler_account *account, __s
 static __always_inline void take_tick(struct bpf_perf_event_data *context, struct task_struct *task,
 				      struct sampler_account *account, __u64 time)
 {
-	struct stack_plan plan = { 0 };
+	struct copy_ranges ranges = { 0 };
 	__u64 backlog = ring_backlog();
 
 	if (has_user_stack(task))
-		plan_stacks(task, &plan, settings.stack_limit, SHORTFALL_LIMIT);
+		find_copy_ranges(task, &ranges, settings.stack_limit, SHORTFALL_LIMIT);
 	__u64 for_depth =
-		stride_for_cost(expected_cost(task, &plan, account), context->sample_period);
+		stride_for_cost(expected_cost(task, &ranges, account), context->sample_period);
 	__u64 stride = for_depth * stride_for_backlog(backlog, settings.ring_size);
 
 	add_passed_over(account, (__s64)context->sample_period);
 	if (!is_tick_due(stride))
 		return;
 	add_passed_over(account, -(__s64)(context->sample_period * stride));
-	int has_room = backlog + plan.size + RING_HEADROOM < settings.ring_size;
+	int has_room = backlog + ranges.size + RING_HEADROOM < settings.ring_size;
 	struct sampler_head *head = has_room ? ring_reserve(sizeof(*head)) : NULL;
 
 	if (!head) {
@@ -167,8 +168,8 @@ static __always_inline void take_tick(struct bpf_perf_event_data *context, struc
 	head->stride = (__u32)stride;
 	head->stride_for_depth = (__u32)for_depth;
 	take_kernel_frames(context, head);
-	if (plan.is_made) {
-		copy_stacks(task, &plan, head, account);
+	if (ranges.has_user_state) {
+		copy_stacks(task, &ranges, head, account);
 		capture_and_time_frames(task, head, account);
 	}
 	submit(head);

@@ -61,7 +61,7 @@ __noinline int find_signal_frame(__u64 top)
 }
 
 /* The ranges of stack that one sample will copy. All zeroes is nothing. */
-struct stack_plan {
+struct copy_ranges {
 	struct stack_range signal;
 	struct thread_stacks stacks;
 	struct runtime_stacks runtimes;
@@ -69,18 +69,19 @@ struct stack_plan {
 	__u64 limit;
 	__u16 shortfall;
 	__u16 shortfall_at_limit;
-	__u16 is_made;
+	__u16 has_user_state;
 };
 
-static __always_inline struct stack_range plan_range(struct stack_plan *plan, __u64 sp, __u64 top)
+static __always_inline struct stack_range admit_range(struct copy_ranges *ranges, __u64 sp,
+						      __u64 top)
 {
 	if (top <= sp)
 		return (struct stack_range){ 0 };
-	if (top - sp > plan->limit - plan->size) {
-		top = sp + (plan->limit - plan->size);
-		plan->shortfall = plan->shortfall_at_limit;
+	if (top - sp > ranges->limit - ranges->size) {
+		top = sp + (ranges->limit - ranges->size);
+		ranges->shortfall = ranges->shortfall_at_limit;
 	}
-	plan->size += top - sp;
+	ranges->size += top - sp;
 	return (struct stack_range){ sp, top };
 }
 
@@ -91,7 +92,8 @@ static long store_mapping_end(struct task_struct *task, struct vm_area_struct *m
 	return 0;
 }
 
-static __always_inline __u64 guess_top(struct task_struct *task, __u64 sp, struct stack_plan *plan)
+static __always_inline __u64 guess_top(struct task_struct *task, __u64 sp,
+				       struct copy_ranges *ranges)
 {
 	__u32 tid = (__u32)task->pid;
 	const __u64 *learned = bpf_map_lookup_elem(&reaches, &tid);
@@ -102,11 +104,12 @@ static __always_inline __u64 guess_top(struct task_struct *task, __u64 sp, struc
 		bpf_find_vma(task, sp, store_mapping_end, &end, 0);
 	if (end - sp <= reach)
 		return end;
-	plan->shortfall = SHORTFALL_REACH;
+	ranges->shortfall = SHORTFALL_REACH;
 	return sp + reach;
 }
 
-static __always_inline __u64 native_top(struct task_struct *task, __u64 sp, struct stack_plan *plan)
+static __always_inline __u64 native_top(struct task_struct *task, __u64 sp,
+					struct copy_ranges *ranges)
 {
 	__u64 main_top = BPF_CORE_READ(task, mm, start_stack) + sizeof(__u64);
 	__u64 thread_top = task->thread.fsbase;
@@ -118,12 +121,12 @@ static __always_inline __u64 native_top(struct task_struct *task, __u64 sp, stru
 	/* The registers are from before the exec. */
 	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
 		return sp;
-	return guess_top(task, sp, plan);
+	return guess_top(task, sp, ranges);
 }
 
 /* Returns the stack pointer from which the rest is to be copied. */
-static __always_inline __u64 plan_signal_stack(struct task_struct *task, __u64 sp,
-					       struct stack_plan *plan)
+static __always_inline __u64 find_signal_stack(struct task_struct *task, __u64 sp,
+					       struct copy_ranges *ranges)
 {
 	__u64 top = task->sas_ss_sp + task->sas_ss_size;
 
@@ -131,32 +134,36 @@ static __always_inline __u64 plan_signal_stack(struct task_struct *task, __u64 s
 		return sp;
 	__u64 depth = (__u32)find_signal_frame(top);
 
-	plan->signal = plan_range(plan, sp, top - depth);
+	ranges->signal = admit_range(ranges, sp, top - depth);
 	return depth ? read_user_word(top - depth - SIGNAL_STACK_POINTER_BELOW) : 0;
 }
 
-static __always_inline void plan_stacks(struct task_struct *task, struct stack_plan *plan,
-					__u64 limit, enum sampler_shortfall at_limit)
+static __always_inline void find_copy_ranges(struct task_struct *task, struct copy_ranges *ranges,
+					     __u64 limit, enum sampler_shortfall at_limit)
 {
 	const struct kernel_registers *registers = (void *)bpf_task_pt_regs(task);
 
-	*plan = (struct stack_plan){ .limit = limit, .shortfall_at_limit = at_limit, .is_made = 1 };
-	__u64 sp = plan_signal_stack(task, read_register(&registers->sp), plan);
-	struct thread_stacks *stacks = &plan->stacks;
+	*ranges = (struct copy_ranges){ .limit = limit,
+					.shortfall_at_limit = at_limit,
+					.has_user_state = 1 };
+	__u64 sp = find_signal_stack(task, read_register(&registers->sp), ranges);
+	struct thread_stacks *stacks = &ranges->stacks;
 
 	if (!sp)
 		return;
 	stacks->native.sp = sp;
-	runtimes_find_stacks(&plan->runtimes, stacks, task->thread.fsbase, registers);
+	runtimes_find_stacks(&ranges->runtimes, stacks, task->thread.fsbase, registers);
 	if (stacks->is_on_coroutine)
-		stacks->coroutine = plan_range(plan, stacks->coroutine.sp, stacks->coroutine.top);
+		stacks->coroutine =
+			admit_range(ranges, stacks->coroutine.sp, stacks->coroutine.top);
 	sp = stacks->native.sp;
 	if (sp)
-		stacks->native = plan_range(plan, sp,
-					    stacks->native.top ? stacks->native.top
-							       : native_top(task, sp, plan));
+		stacks->native = admit_range(ranges, sp,
+					     stacks->native.top ? stacks->native.top
+								: native_top(task, sp, ranges));
 	if (!stacks->is_on_coroutine)
-		stacks->coroutine = plan_range(plan, stacks->coroutine.sp, stacks->coroutine.top);
+		stacks->coroutine =
+			admit_range(ranges, stacks->coroutine.sp, stacks->coroutine.top);
 }
 
 static __always_inline __u32 copy_stack(struct stack_range range, __u32 writer)
@@ -164,23 +171,23 @@ static __always_inline __u32 copy_stack(struct stack_range range, __u32 writer)
 	return range.top ? (__u32)copy_range(range.sp - RED_ZONE_SIZE, range.top, writer) : 0;
 }
 
-static __always_inline void copy_stacks(struct task_struct *task, const struct stack_plan *plan,
+static __always_inline void copy_stacks(struct task_struct *task, const struct copy_ranges *ranges,
 					struct sampler_head *head, struct sampler_account *account)
 {
-	__u64 pages = plan->size / STACK_PAGE_SIZE;
-	__u32 pieces = copy_stack(plan->signal, head->record.writer);
+	__u64 pages = ranges->size / STACK_PAGE_SIZE;
+	__u32 pieces = copy_stack(ranges->signal, head->record.writer);
 
-	pieces += copy_stack(plan->stacks.native, head->record.writer);
-	pieces += copy_stack(plan->stacks.coroutine, head->record.writer);
+	pieces += copy_stack(ranges->stacks.native, head->record.writer);
+	pieces += copy_stack(ranges->stacks.coroutine, head->record.writer);
 	if (pages >= PAGES_WORTH_TIMING)
 		account->page_cost =
 			cost_blend(account->page_cost, (bpf_ktime_get_ns() - head->time) / pages);
 	bpf_probe_read_kernel(&head->registers, sizeof(head->registers),
 			      (void *)bpf_task_pt_regs(task));
 	head->has_user_state = 1;
-	head->runtimes.stacks = plan->runtimes;
+	head->runtimes.stacks = ranges->runtimes;
 	head->piece_count = pieces % RING_FULL;
-	head->shortfall = pieces >= RING_FULL ? SHORTFALL_OVERLOAD : plan->shortfall;
+	head->shortfall = pieces >= RING_FULL ? SHORTFALL_OVERLOAD : ranges->shortfall;
 }
 
 static __always_inline void capture_runtime_frames(struct task_struct *task,
@@ -197,7 +204,7 @@ static __always_inline void take_user_state(struct task_struct *task, struct sam
 	__u64 credit = account->credit + CREDIT_FOR(head->time - account->credited_at);
 	enum sampler_shortfall at_limit = SHORTFALL_LIMIT;
 	__u64 limit = settings.stack_limit;
-	struct stack_plan plan;
+	struct copy_ranges ranges;
 
 	if (credit > CREDIT_LIMIT)
 		credit = CREDIT_LIMIT;
@@ -207,10 +214,10 @@ static __always_inline void take_user_state(struct task_struct *task, struct sam
 		limit = credit > OVERLOAD_COPY_SIZE ? credit : OVERLOAD_COPY_SIZE;
 		at_limit = SHORTFALL_OVERLOAD;
 	}
-	plan_stacks(task, &plan, limit, at_limit);
-	copy_stacks(task, &plan, head, account);
+	find_copy_ranges(task, &ranges, limit, at_limit);
+	copy_stacks(task, &ranges, head, account);
 	capture_runtime_frames(task, head);
-	account->credit = credit > plan.size ? credit - plan.size : 0;
+	account->credit = credit > ranges.size ? credit - ranges.size : 0;
 	account->credited_at = head->time;
 }
 

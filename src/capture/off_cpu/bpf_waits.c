@@ -124,7 +124,7 @@ static enum cut deliver_wait(struct bpf_waits *waits, const struct wait_info *in
 {
 	const struct wait_environment *environment = &waits->source.environment;
 	size_t known_stacks = environment->resolver->profile->stacks.count;
-	struct sample sample = is_open ? resolver_resolve_still(environment->resolver, *raw)
+	struct sample sample = is_open ? resolver_resolve_blocked(environment->resolver, *raw)
 				       : resolver_resolve(environment->resolver, raw);
 	const struct wakeup *wakeup = map_get(&waits->wakeups, (uint32_t)info->tid);
 	struct wait wait = { .start = info->start,

@@ -45,8 +45,8 @@ bool procfs_stack_read(struct resolver *resolver, int32_t pid, int32_t tid, stru
 	wait->cpu = blocked.cpu;
 	if (!blocked.sp)
 		return true;
-	registers_from_place(&raw.registers, blocked.pc, blocked.sp);
-	struct sample sample = resolver_resolve_still(resolver, raw);
+	registers_from_pc_and_sp(&raw.registers, blocked.pc, blocked.sp);
+	struct sample sample = resolver_resolve_blocked(resolver, raw);
 
 	wait->thread = sample.thread;
 	wait->stack = sample.stack;

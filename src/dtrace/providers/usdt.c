@@ -53,7 +53,7 @@ static struct d_point point_of(struct d_script *script, struct d_binary *binary,
 static bool is_sound(struct d_binary *binary, const struct usdt_note *mark,
 		     const struct symbol *function)
 {
-	if (!probe_point_is_mark(elf_file_bytes_at(binary->file, mark->address)) ||
+	if (!probe_point_is_usdt_nop(elf_file_bytes_at(binary->file, mark->address)) ||
 	    (mark->semaphore && !d_file_offset(binary, mark->semaphore)))
 		return false;
 	if (!function)

@@ -273,9 +273,9 @@ struct replay_gaps perf_data_replay(const struct import *import,
 
 		apply(&replay, &header, body);
 		if (replay.position % records_between_exchanges == 0)
-			symbolizer_thread_exchange(replay.resolver.names, 0);
+			symbolizer_thread_exchange(replay.resolver.symbolizer, 0);
 	}
-	while (!symbolizer_thread_exchange(replay.resolver.names, SECOND))
+	while (!symbolizer_thread_exchange(replay.resolver.symbolizer, SECOND))
 		continue;
 	profile->has_fresh_names = true;
 	/* A newer perf reports the same losses in both ways. */

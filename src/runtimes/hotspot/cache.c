@@ -169,7 +169,7 @@ struct known_blob *jvm_cache_blob(struct jvm_cache *cache, uint64_t pc, uint64_t
 		forget_blobs(cache);
 	cache->blobs_size += sizeof(*known) + known->blob.scopes.capacity +
 			     known->blob.metadata.capacity +
-			     known->blob.points.capacity * sizeof(struct code_point_entry);
+			     known->blob.pc_descs.capacity * sizeof(struct pc_desc);
 	insert_blob(cache, known);
 	return known;
 }

@@ -88,7 +88,7 @@ uint64_t code_heap_next_block(struct jvm *jvm, const struct code_heap *heap, uin
 void blob_deinit(struct blob *blob)
 {
 	buffer_deinit(&blob->name);
-	vector_deinit(&blob->points);
+	vector_deinit(&blob->pc_descs);
 	buffer_deinit(&blob->scopes);
 	buffer_deinit(&blob->metadata);
 }
@@ -134,7 +134,7 @@ uint64_t blob_current_identity(struct jvm *jvm, const struct blob *blob)
 
 /* The addresses of an nmethod's PcDescs, scopes and metadata, which move every few versions. */
 struct tables {
-	uint64_t points, points_end;
+	uint64_t pc_descs, pc_descs_end;
 	uint64_t scopes, scopes_end;
 	uint64_t metadata, metadata_end;
 };
@@ -143,14 +143,14 @@ static struct tables find_tables(const struct jvm *jvm, uint64_t address, struct
 {
 	bool is_apart = jvm_has(jvm, JVM_COMPILED_IMMUTABLE);
 	uint64_t base = is_apart ? jvm_member(jvm, header, JVM_COMPILED_IMMUTABLE) : address;
-	uint64_t points = base + jvm_member(jvm, header, JVM_COMPILED_POINTS);
+	uint64_t pc_descs = base + jvm_member(jvm, header, JVM_COMPILED_PC_DESCS);
 	uint64_t scopes = jvm_has(jvm, JVM_COMPILED_SCOPES_ADDRESS)
 				  ? jvm_member(jvm, header, JVM_COMPILED_SCOPES_ADDRESS)
 				  : base + jvm_member(jvm, header, JVM_COMPILED_SCOPES_OFFSET);
 	uint64_t changing = jvm_member(jvm, header, JVM_BLOB_MUTABLE);
 
 	if (is_apart)
-		return (struct tables){ points,
+		return (struct tables){ pc_descs,
 					scopes,
 					scopes,
 					base + jvm_member(jvm, header, JVM_COMPILED_IMMUTABLE_SIZE),
@@ -158,33 +158,32 @@ static struct tables find_tables(const struct jvm *jvm, uint64_t address, struct
 						jvm_member(jvm, header, JVM_BLOB_RELOCATIONS_SIZE),
 					changing + jvm_member(jvm, header, JVM_BLOB_MUTABLE_SIZE) };
 	return (struct tables){
-		points, base + jvm_member(jvm, header, JVM_COMPILED_DEPENDENCIES), scopes,
-		points, base + jvm_member(jvm, header, JVM_COMPILED_METADATA),	   scopes
+		pc_descs, base + jvm_member(jvm, header, JVM_COMPILED_DEPENDENCIES), scopes,
+		pc_descs, base + jvm_member(jvm, header, JVM_COMPILED_METADATA),     scopes
 	};
 }
 
 static bool read_tables(struct jvm *jvm, struct tables tables, struct blob *blob)
 {
-	uint64_t size = jvm_place(jvm, JVM_POINT_SIZE);
-	LOCAL_BUFFER(points);
+	uint64_t size = jvm_place(jvm, JVM_PC_DESC_SIZE);
+	LOCAL_BUFFER(pc_descs);
 
 	if (!size ||
-	    !jvm_read_buffer(jvm, tables.points, tables.points_end - tables.points, &points) ||
+	    !jvm_read_buffer(jvm, tables.pc_descs, tables.pc_descs_end - tables.pc_descs,
+			     &pc_descs) ||
 	    !jvm_read_buffer(jvm, tables.scopes, tables.scopes_end - tables.scopes,
 			     &blob->scopes) ||
 	    !jvm_read_buffer(jvm, tables.metadata, tables.metadata_end - tables.metadata,
 			     &blob->metadata))
 		return false;
-	for (struct cursor rest = cursor_over(points.data, points.size); rest.left >= size;) {
-		struct span point = { cursor_bytes(&rest, size), size };
-		struct code_point_entry entry = {
-			blob->start + jvm_member(jvm, point, JVM_POINT_PC),
-			(uint32_t)jvm_member(jvm, point, JVM_POINT_SCOPE)
-		};
+	for (struct cursor rest = cursor_over(pc_descs.data, pc_descs.size); rest.left >= size;) {
+		struct span desc = { cursor_bytes(&rest, size), size };
+		struct pc_desc entry = { blob->start + jvm_member(jvm, desc, JVM_PC_DESC_PC),
+					 (uint32_t)jvm_member(jvm, desc, JVM_PC_DESC_SCOPE) };
 
 		if (entry.scope && entry.pc <= blob->end &&
-		    (!blob->points.count || entry.pc > vector_last(&blob->points).pc))
-			vector_push(&blob->points, entry);
+		    (!blob->pc_descs.count || entry.pc > vector_last(&blob->pc_descs).pc))
+			vector_push(&blob->pc_descs, entry);
 	}
 	return true;
 }
@@ -224,7 +223,7 @@ bool blob_read(struct jvm *jvm, uint64_t block, struct blob *blob)
 		return false;
 	if (blob->kind < BLOB_COMPILED)
 		return true;
-	blob->is_retired = (int8_t)jvm_member(jvm, header, JVM_COMPILED_STATE) > 0;
+	blob->is_not_entrant = (int8_t)jvm_member(jvm, header, JVM_COMPILED_STATE) > 0;
 	blob->method = jvm_member(jvm, header, JVM_COMPILED_METHOD);
 	blob->original_pc_offset = jvm_member(jvm, header, JVM_COMPILED_ORIGINAL_PC);
 	return (blob->kind != BLOB_COMPILED ||
@@ -232,22 +231,22 @@ bool blob_read(struct jvm *jvm, uint64_t block, struct blob *blob)
 	       blob_current_identity(jvm, blob) == blob->identity;
 }
 
-const struct code_point_entry *blob_point_from(const struct blob *blob, uint64_t pc)
+const struct pc_desc *blob_pc_desc_from(const struct blob *blob, uint64_t pc)
 {
-	size_t index = vector_upper_bound(&blob->points, pc - 1);
+	size_t index = vector_upper_bound(&blob->pc_descs, pc - 1);
 
-	return index < blob->points.count ? &blob->points.items[index] : NULL;
+	return index < blob->pc_descs.count ? &blob->pc_descs.items[index] : NULL;
 }
 
 /*
  * A ScopeDesc holds its caller's offset, its method's index in the metadata from 1, and the
  * bytecode index plus 1.
  */
-size_t blob_scopes(const struct jvm *jvm, const struct blob *blob,
-		   const struct code_point_entry *point, struct scope scopes[INLINE_DEPTH_LIMIT])
+size_t blob_scopes(const struct jvm *jvm, const struct blob *blob, const struct pc_desc *desc,
+		   struct scope scopes[INLINE_DEPTH_LIMIT])
 {
 	struct span metadata = { (const uint8_t *)blob->metadata.data, blob->metadata.size };
-	uint32_t offset = point ? point->scope : 0;
+	uint32_t offset = desc ? desc->scope : 0;
 	size_t count = 0;
 
 	for (; offset && count < INLINE_DEPTH_LIMIT; count++) {

@@ -26,7 +26,7 @@ enum blob_kind {
 };
 
 /* A PcDesc: an address in compiled code that has a scope, which is a call or another safepoint. */
-struct code_point_entry {
+struct pc_desc {
 	uint64_t pc;
 	uint32_t scope;
 };
@@ -42,11 +42,11 @@ struct blob {
 	uint64_t frame_size;	 /* in bytes, with the return address; 0 if it has no fixed one */
 	uint64_t frame_complete; /* the address from which the frame is built */
 	/* Only in an nmethod. */
-	bool is_retired; /* not entrant, and its method may be gone */
+	bool is_not_entrant; /* no call enters it, and its method may be gone */
 	uint64_t method;
 	/* Where a frame keeps the return address that deoptimization has replaced. */
 	uint64_t original_pc_offset;
-	VECTOR(struct code_point_entry) points; /* by pc */
+	VECTOR(struct pc_desc) pc_descs; /* by pc */
 	struct buffer scopes;
 	struct buffer metadata;
 };
@@ -71,10 +71,10 @@ bool blob_read(struct jvm *jvm, uint64_t block, struct blob *blob);
 uint64_t blob_current_identity(struct jvm *jvm, const struct blob *blob);
 
 /* The first PcDesc at or after `pc`, or NULL. */
-const struct code_point_entry *blob_point_from(const struct blob *blob, uint64_t pc);
+const struct pc_desc *blob_pc_desc_from(const struct blob *blob, uint64_t pc);
 /*
  * The inlined methods at a PcDesc, innermost first; for NULL, the blob's own method. Returns at
  * least 1.
  */
-size_t blob_scopes(const struct jvm *jvm, const struct blob *blob,
-		   const struct code_point_entry *point, struct scope scopes[INLINE_DEPTH_LIMIT]);
+size_t blob_scopes(const struct jvm *jvm, const struct blob *blob, const struct pc_desc *desc,
+		   struct scope scopes[INLINE_DEPTH_LIMIT]);

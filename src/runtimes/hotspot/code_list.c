@@ -87,11 +87,11 @@ static bool append_method(struct lister *lister, struct scope scope, struct buff
 	return true;
 }
 
-static bool name_code(struct lister *lister, const struct blob *blob,
-		      const struct code_point_entry *point, struct buffer *name)
+static bool name_code(struct lister *lister, const struct blob *blob, const struct pc_desc *desc,
+		      struct buffer *name)
 {
 	struct scope scopes[INLINE_DEPTH_LIMIT];
-	size_t count = blob_scopes(&lister->cache.jvm, blob, point, scopes);
+	size_t count = blob_scopes(&lister->cache.jvm, blob, desc, scopes);
 	bool is_named = true;
 
 	name->size = 0;
@@ -119,13 +119,13 @@ static void end_line(struct lister *lister, uint64_t end)
 	lister->name.size = 0;
 }
 
-/* The code from `start` on has the scope of `point`. */
-static void add_range(struct lister *lister, const struct blob *blob,
-		      const struct code_point_entry *point, uint64_t start)
+/* The code from `start` on has the scope of `desc`. */
+static void add_range(struct lister *lister, const struct blob *blob, const struct pc_desc *desc,
+		      uint64_t start)
 {
 	LOCAL_BUFFER(name);
 
-	if (!name_code(lister, blob, point, &name))
+	if (!name_code(lister, blob, desc, &name))
 		name.size = 0;
 	if (!strcmp(buffer_text(&name), buffer_text(&lister->name)))
 		return;
@@ -139,9 +139,9 @@ static void list_blob(struct lister *lister, const struct blob *blob)
 	uint64_t start = blob->start;
 
 	lister->start = start;
-	for (size_t i = 0; lister->style.unfolding && i < blob->points.count; i++) {
-		add_range(lister, blob, &blob->points.items[i], start);
-		start = blob->points.items[i].pc;
+	for (size_t i = 0; lister->style.unfolding && i < blob->pc_descs.count; i++) {
+		add_range(lister, blob, &blob->pc_descs.items[i], start);
+		start = blob->pc_descs.items[i].pc;
 	}
 	if (blob->kind >= BLOB_COMPILED)
 		add_range(lister, blob, NULL, start);
@@ -160,7 +160,7 @@ static void list_heap(struct lister *lister, const struct code_heap *heap)
 		CLEANUP(blob_deinit) struct blob blob = { 0 };
 
 		jvm_cache_watch(&lister->cache);
-		if (blob_read(jvm, block, &blob) && !blob.is_retired)
+		if (blob_read(jvm, block, &blob) && !blob.is_not_entrant)
 			list_blob(lister, &blob);
 	}
 }

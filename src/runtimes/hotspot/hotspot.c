@@ -166,9 +166,9 @@ static location_id locate_interpreted(struct hotspot *hotspot,
 static location_id locate_compiled(struct hotspot *hotspot, struct known_blob *known, uint64_t pc,
 				   uint64_t time)
 {
-	const struct code_point_entry *point =
-		pc < known->blob.frame_complete ? NULL : blob_point_from(&known->blob, pc);
-	location_id id = (location_id)(uintptr_t)map_get(&known->locations, (uint64_t)point);
+	const struct pc_desc *desc =
+		pc < known->blob.frame_complete ? NULL : blob_pc_desc_from(&known->blob, pc);
+	location_id id = (location_id)(uintptr_t)map_get(&known->locations, (uint64_t)desc);
 	struct source_frame frames[INLINE_DEPTH_LIMIT];
 	struct scope scopes[INLINE_DEPTH_LIMIT];
 	bool is_sure = true;
@@ -177,7 +177,7 @@ static location_id locate_compiled(struct hotspot *hotspot, struct known_blob *k
 		return locate_label(hotspot, BLOB_COMPILED, UNKNOWN_METHOD);
 	if (id)
 		return id;
-	size_t count = blob_scopes(&hotspot->unwinder.cache.jvm, &known->blob, point, scopes);
+	size_t count = blob_scopes(&hotspot->unwinder.cache.jvm, &known->blob, desc, scopes);
 
 	for (size_t i = 0; i < count; i++) {
 		struct known_method *method = trusted_method(hotspot, scopes[i].method, time);
@@ -188,7 +188,7 @@ static location_id locate_compiled(struct hotspot *hotspot, struct known_blob *k
 	}
 	id = locate_frames(hotspot, BLOB_COMPILED, frames, count);
 	if (is_sure)
-		map_put(&known->locations, (uint64_t)point, (void *)(uintptr_t)id);
+		map_put(&known->locations, (uint64_t)desc, (void *)(uintptr_t)id);
 	return id;
 }
 

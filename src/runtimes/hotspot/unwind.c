@@ -35,7 +35,7 @@ struct shape {
 	enum blob_kind kind;
 	uint64_t frame_size;
 	bool is_building;
-	bool is_listed; /* the pc has a PcDesc */
+	bool has_pc_desc;
 };
 
 void java_unwinder_deinit(struct java_unwinder *unwinder)
@@ -67,11 +67,11 @@ static struct code_point code_around(struct search *search, uint64_t pc,
 	return (struct code_point){ { bytes, size }, HOTSPOT_CODE_WINDOW, pc };
 }
 
-static bool is_listed(const struct blob *blob, uint64_t pc)
+static bool has_pc_desc(const struct blob *blob, uint64_t pc)
 {
-	const struct code_point_entry *point = blob_point_from(blob, pc);
+	const struct pc_desc *desc = blob_pc_desc_from(blob, pc);
 
-	return point && point->pc == pc;
+	return desc && desc->pc == pc;
 }
 
 static bool follows_call(struct search *search, uint64_t pc)
@@ -94,14 +94,14 @@ static bool find_shape(struct search *search, struct place *place, bool is_retur
 	const struct blob *blob = &known->blob;
 
 	*shape = (struct shape){ blob->kind, blob->frame_size, place->pc < blob->frame_complete,
-				 is_return_address && is_listed(blob, place->pc) };
-	if (blob->kind != BLOB_COMPILED || shape->is_listed || !is_return_address)
+				 is_return_address && has_pc_desc(blob, place->pc) };
+	if (blob->kind != BLOB_COMPILED || shape->has_pc_desc || !is_return_address)
 		return true;
 	uint64_t original = word_at(search, place->sp + blob->original_pc_offset);
 
-	if (is_listed(blob, original) && !follows_call(search, place->pc)) {
+	if (has_pc_desc(blob, original) && !follows_call(search, place->pc)) {
 		place->pc = original;
-		shape->is_listed = true;
+		shape->has_pc_desc = true;
 	}
 	return true;
 }
@@ -145,7 +145,7 @@ static bool is_return_barrier(struct search *search, struct place place)
 }
 
 /* Whether `place` and some frames beyond it can be callers. A call of a stub has no PcDesc. */
-static bool is_caller(struct search *search, struct place place, int frames, bool may_be_unlisted)
+static bool is_caller(struct search *search, struct place place, int frames, bool may_lack_pc_desc)
 {
 	struct shape shape;
 
@@ -157,9 +157,9 @@ static bool is_caller(struct search *search, struct place place, int frames, boo
 			return true;
 		if (shape.kind == BLOB_INTERPRETER
 			    ? !holds_method(search, place)
-			    : !shape.is_listed && ((shape.kind == BLOB_COMPILED &&
-						    !(is_first && may_be_unlisted)) ||
-						   !follows_call(search, place.pc)))
+			    : !shape.has_pc_desc && ((shape.kind == BLOB_COMPILED &&
+						      !(is_first && may_lack_pc_desc)) ||
+						     !follows_call(search, place.pc)))
 			return false;
 		if (shape.kind != BLOB_INTERPRETER && !shape.frame_size)
 			return true;
@@ -354,7 +354,7 @@ enum generated_step java_unwind(struct java_unwinder *unwinder, uint64_t time,
 		is_found = leave_interpreter(&search, place, frame, activation, &caller);
 	} else if (shape.kind == BLOB_STUB) {
 		is_found = leave_stub(&search, place, shape, frame, &caller);
-	} else if (shape.is_listed) {
+	} else if (shape.has_pc_desc) {
 		caller = regular_caller(&search, place, shape);
 		is_found = is_caller(&search, caller, 1, false);
 	} else {

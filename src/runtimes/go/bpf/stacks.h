@@ -30,7 +30,7 @@ struct goroutine {
 struct go_thread {
 	struct goroutine system;
 	struct goroutine running; /* zeroes if it has none */
-	int is_borrowing;	  /* g is still curg, so its saved SP and PC are stale */
+	int is_current;		  /* g is still curg, so its saved SP and PC are stale */
 };
 
 static __always_inline int find_go_thread(__u64 current, struct go_thread *go)
@@ -48,7 +48,7 @@ static __always_inline int find_go_thread(__u64 current, struct go_thread *go)
 		__u64 candidate =
 			read_user_word(thread + (GO_RUNNING_FIRST_WORD + i) * sizeof(__u64));
 
-		go->is_borrowing = candidate == current;
+		go->is_current = candidate == current;
 		if (candidate != system &&
 		    read_user(&go->running, sizeof(go->running), candidate) &&
 		    go->running.thread == thread)
@@ -108,7 +108,7 @@ static __noinline int go_find_stacks(struct go_stacks *found, struct thread_stac
 	if (!has_cgo && is_on_stack(&go.system, sp))
 		stacks->native.top = go.system.stack_high + GO_SYSTEM_STACK_SLACK;
 	stacks->coroutine = (struct stack_range){ go.running.stack_low, go.running.stack_high };
-	if (!go.is_borrowing && is_on_stack(&go.running, go.running.saved_sp)) {
+	if (!go.is_current && is_on_stack(&go.running, go.running.saved_sp)) {
 		stacks->coroutine.sp = found->resume_sp = go.running.saved_sp;
 		found->resume_pc = go.running.saved_pc;
 	}
