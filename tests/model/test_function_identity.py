@@ -255,13 +255,12 @@ def test_the_terminal_browser(both):
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_cpp_functions_with_no_linkage(build, compiler):
-    stacks = profile(build("namesakes.cpp", "-g", compiler=compiler))
+    program = build("namesakes.cpp", "-g", compiler=compiler)
+    stacks = profile(program, options=("-e", "page-faults", "-c", 1))
     steps = totals(stacks, r"\(anonymous namespace\)::")
-    assert {name.split("::")[1]: n for name, n in steps.items()} == about(
-        {"Parser": 90, "Writer": 30}
-    )
-    assert sorted(totals(stacks, r"main::.*operator\(\)").values()) == about([60, 120])
-    assert totals(stacks, "both_ways") == about({"both_ways(int)": 50})
+    assert {name.split("::")[1]: n for name, n in steps.items()} == {"Parser": 90, "Writer": 30}
+    assert sorted(totals(stacks, r"main::.*operator\(\)").values()) == [60, 120]
+    assert totals(stacks, "both_ways") == {"both_ways(int)": 50}
     assert fold("--symbols", "step").total == sum(steps.values())
     assert fold("--symbols", "Writer::step").total == min(steps.values())
 

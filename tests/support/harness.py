@@ -110,8 +110,8 @@ def version_of(program):
     return tuple(map(int, re.findall(r"\d+", program.parts[-3])))
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 30
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)

@@ -309,8 +309,13 @@ def test_what_is_too_large_is_split_and_nothing_is_lost(watch, pyroscope):
     watched = watch("--push", server.url, "-F", 20000, "--listen", 0, "--push-interval", "10m")
     # Each new stack takes about 210 bytes. A weighted sample brings only one.
     enough = {"sonde_samples_total": 20000, "sonde_names_bytes": 4_000_000}
-    while any(watched.metrics()[name] < least for name, least in enough.items()):
+
+    def has_grown_enough():
         watched.order("branch 300")
+        metrics = watched.metrics()
+        return all(metrics[name] >= least for name, least in enough.items())
+
+    wait_until(has_grown_enough, seconds=120)
     watched.order("dive 50")
     pushed = int(re.search(r"pushed (\d+) samples, and dropped 0", watched.stop())[1])
     assert sum(server.leaves().values()) == pushed > 20000
