@@ -9,6 +9,9 @@
 
 #include "model/strings.h"
 
+/* Readers keep each set to this size. Sets share their tails, so copying all could be quadratic. */
+#define MOST_LABELS_IN_A_SET 64
+
 typedef uint32_t label_set_id;
 
 struct label {

@@ -120,6 +120,15 @@ static void read_thread(struct block_reader *reader, struct cursor *block)
 		    block->failed ? reader->profile->threads.items[0] : thread);
 }
 
+static size_t count_labels(const label_table *sets, label_set_id set)
+{
+	size_t count = 0;
+
+	for (; set; set = sets->items[set].rest)
+		count++;
+	return count;
+}
+
 static void read_label_set(struct block_reader *reader, struct cursor *block)
 {
 	size_t id = reader->profile->label_sets.count;
@@ -130,6 +139,10 @@ static void read_label_set(struct block_reader *reader, struct cursor *block)
 	label.text = take_string_id(reader, block);
 	label.number = cursor_sleb(block);
 	label.unit = take_string_id(reader, block);
+	if (count_labels(&reader->profile->label_sets, label.rest) == MOST_LABELS_IN_A_SET) {
+		cursor_fail(block);
+		return;
+	}
 	vector_push(&reader->profile->label_sets, label);
 }
 

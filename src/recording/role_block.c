@@ -46,11 +46,14 @@ void role_block_read(struct profile *profile, struct cursor *block)
 		uint64_t origin = cursor_uleb(block);
 		uint64_t awaits = cursor_uleb(block);
 
-		/* After damage, or with a later version's values, the function is classified here.
-		 */
+		/* A row that is damaged, or a later version's, leaves its function unclassified. */
 		if (block->failed || module >= profile->modules.count ||
 		    MAX(function, file) >= profile->strings.texts.count || origin >= ORIGIN_COUNT ||
 		    awaits >= AWAITS_COUNT)
+			continue;
+		/* Views rely on a script's frame to be left once the internals are hidden. */
+		if (flags & ROLE_IS_INTERNAL &&
+		    profile->modules.items[module].kind != MODULE_NATIVE)
 			continue;
 		roles_store(profile, (struct function_role){
 					     .module = (module_id)module,

@@ -12,6 +12,7 @@ from recordings import END, PERIOD, ROLES, Recording, block, unsigned
 NAPPERS = PROGRAMS / "nappers"
 RUNTIME, USER = 3, 5
 AWAITS_WORK = 1
+MODULE_SYMBOLS, SCRIPT, INTERNAL = 9, 4, 2
 
 
 def callers(*arguments):
@@ -79,6 +80,17 @@ def test_the_roles_of_a_stored_sample_are_read():
     assert callers("--off-cpu", stored) == {"main"}
     assert "nap" in sonde("fold", "--off-cpu", stored).stdout
     assert "nap" not in sonde("fold", "--off-cpu", "--hide-idle", stored).stdout
+
+
+def test_a_stored_role_cannot_hide_a_script_s_own_frame():
+    """A stack would be left with no frame at all."""
+    made = Recording(("waits", "made up"))
+    made.module_kind = SCRIPT
+    made.sleep(0, ("napper", 1, 1), 1000 * PERIOD)
+    roles = (unsigned(1, made.string(name), 0, INTERNAL, USER, 0) for name in ("main", "nap"))
+    made.trace += [block(MODULE_SYMBOLS, unsigned(1, 0, 0, 1)), block(ROLES, b"".join(roles))]
+    folded = sonde("fold", "--off-cpu", "--hide-idle", made.write()).stdout
+    assert folded.startswith("napper;main (up);nap (up);")
 
 
 def blocks_of(path):

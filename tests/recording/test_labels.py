@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 from harness import PROGRAMS, SAMPLES, go, needs_root, run, sonde
 from pprofs import export_pprof, number_in
-from recordings import PERIOD, START, Recording
+from recordings import PERIOD, START, Recording, block, unsigned
 from traces import write_trace
 
+MOST_LABELS = 64
 TASK = ("server", 100, 101)
 LOCK = {"lock": (2**62 + 1, "address"), "task": "pay"}
 
@@ -91,6 +92,33 @@ def test_perfetto_has_the_labels_of_each_kind_and_the_stacks_of_events(recording
         4: ("", None),
         5: ("", None),
     }
+
+
+def numbered(count):
+    return {f"key{number}": "value" for number in range(count)}
+
+
+@pytest.mark.parametrize("count", [MOST_LABELS, MOST_LABELS + 1])
+def test_a_recording_s_set_of_too_many_labels_is_damage(count):
+    """Each of a chain's sets is sorted anew, so a long chain would take quadratic memory."""
+    made = Recording()
+    made.sample(PERIOD, TASK, "main", labels=numbered(count))
+    result = sonde("export", "--format", "perfetto", made.write(), status=None)
+    assert ("damaged" in result.stderr) == (count > MOST_LABELS), result.stderr
+    assert result.stdout.count('"value"') == (count if count <= MOST_LABELS else 0)
+
+
+def test_a_pprof_s_labels_beyond_the_limit_are_left_out_and_told():
+    def field(number, data):
+        return block(number << 3 | 2, data)
+
+    texts = ["", "cpu", "nanoseconds", "value", *numbered(MOST_LABELS + 5)]
+    labels = b"".join(field(3, unsigned(8, key, 16, 3)) for key in range(4, len(texts)))
+    profile = field(1, unsigned(8, 1, 16, 2)) + field(2, unsigned(16, 7) + labels)
+    Path("many").write_bytes(profile + b"".join(field(6, text.encode()) for text in texts))
+    assert f"more than {MOST_LABELS} labels" in sonde("fold", "many").stderr
+    kept = frozenset(numbered(MOST_LABELS).items())
+    assert weights_by_labels(export_pprof("many")) == {kept: 7}
 
 
 def tags(path):

@@ -48,7 +48,7 @@ class Recording:
         self.label_sets, self.trace = {}, []
         self.metadata = [unsigned(self.string(key), self.string(value)) for key, value in metadata]
         self.event = unsigned(self.string("cpu-clock"), 1_000_000_000 // PERIOD, 0, 8192)
-        self.lost = lost
+        self.lost, self.module_kind = lost, NATIVE
         self.names, self.samples, self.waits, self.totals = {}, [], [], []
 
     def row(self, table, data):
@@ -63,7 +63,7 @@ class Recording:
     def stack(self, folded):
         stack = 0
         for name in folded.split(";"):
-            path, kind = (name, 0) if name == NOT_SAMPLED else ("/made/up", NATIVE)
+            path, kind = (name, 0) if name == NOT_SAMPLED else ("/made/up", self.module_kind)
             module = self.row(MODULES, unsigned(self.string(path), 0, kind, 0, 0))
             location = self.row(LOCATIONS, unsigned(module, self.string(name), 0))
             self.names[location] = unsigned(location, 0, 1, self.string(name), 0, 0)

@@ -33,6 +33,7 @@ struct reader {
 	struct map texts;	 /* string ids plus 1, by their index */
 	id_vector value_indexes; /* each event's place among a sample's values */
 	label_vector labels;
+	uint64_t overlabelled_samples;
 	bool first_value_counts_samples;
 };
 
@@ -214,6 +215,10 @@ static label_set_id convert_labels(struct reader *reader, struct cursor sample)
 		if (label.text || label.number || label.unit)
 			vector_push(&reader->labels, label);
 	}
+	if (reader->labels.count > MOST_LABELS_IN_A_SET) {
+		reader->labels.count = MOST_LABELS_IN_A_SET;
+		reader->overlabelled_samples++;
+	}
 	return profile_intern_labels(reader->profile, &reader->labels);
 }
 
@@ -251,6 +256,11 @@ static void add_samples(struct reader *reader)
 		message("%s has %" PRIu64 " negative values, which are left out; compare two "
 			"profiles with `sonde diff`",
 			reader->import->input->name, negative);
+	if (reader->overlabelled_samples)
+		message("%s has more than %d labels on %" PRIu64
+			" of its samples; the rest of those labels are left out",
+			reader->import->input->name, MOST_LABELS_IN_A_SET,
+			reader->overlabelled_samples);
 }
 
 static struct error *read_profile(struct reader *reader, struct cursor whole)
