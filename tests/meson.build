@@ -17,6 +17,7 @@ foreach path : [
   'model/test_collector',
   'model/test_functions',
   'model/test_roles',
+  'record/test_trace_filter',
   'recording/test_recording',
   'symbols/test_symbols',
   'unwind/test_stacks',

@@ -87,6 +87,7 @@ static struct filter_value find_context(const struct firing *firing, const char 
 		{ "vegid", thread->groups[1] },
 		{ "vsgid", thread->groups[2] },
 		{ "pid_ns", (int64_t)thread->identity.process.pid_namespace },
+		{ "user_ns", (int64_t)firing->set->user_namespace },
 	};
 
 	if (!strcmp(name, "procname"))

@@ -68,3 +68,10 @@ void identify_thread(struct thread_identity *identity)
 	    status.st_dev == own->proc_device)
 		identity->proc_tid = number_in_proc("/proc/thread-self");
 }
+
+uint64_t identify_user_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/user", &status) ? 0 : status.st_ino;
+}

@@ -7,3 +7,5 @@
 
 /* Describes the calling thread. Needs the process's lock. */
 void identify_thread(struct thread_identity *identity);
+/* The inode of the caller's user namespace; 0 if there is no /proc. */
+uint64_t identify_user_namespace(void);

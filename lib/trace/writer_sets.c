@@ -147,6 +147,7 @@ static struct writer_set *claim(void)
 	set->nested = NULL;
 	set->cpu = find_cpu();
 	describe_thread(&set->thread);
+	set->user_namespace = identify_user_namespace();
 	STORE(set->owner, &own_set);
 	return set;
 }

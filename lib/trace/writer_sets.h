@@ -16,6 +16,7 @@ struct writer_set {
 	const uint32_t *cpu; /* rseq's cpu_id, which the kernel keeps up to date; or NULL */
 	struct writer_set *nested;
 	struct thread_record thread;
+	uint64_t user_namespace; /* the inode of the one that the ids in `thread` are of, or 0 */
 	struct writer writers[SLOT_COUNT];
 };
 

@@ -79,10 +79,11 @@ static void add_new_processes(struct trace_filter *filter, task_vector *tasks)
 }
 
 /* A program that has no /proc cannot name its namespace. */
-static void append_namespace(struct buffer *text, uint64_t inode)
+static void append_namespace(struct buffer *text, const char *context, uint64_t inode)
 {
 	if (inode)
-		buffer_format(text, " && (!$ctx.pid_ns || $ctx.pid_ns == %" PRIu64 ")", inode);
+		buffer_format(text, " && (!$ctx.%s || $ctx.%s == %" PRIu64 ")", context, context,
+			      inode);
 }
 
 static void append_tasks(struct buffer *text, const struct traced_task *tasks, size_t count)
@@ -98,7 +99,7 @@ static void append_tasks(struct buffer *text, const struct traced_task *tasks, s
 		if (i + 1 < count && inode == tasks[i + 1].pid_namespace)
 			continue;
 		buffer_append_byte(text, ')');
-		append_namespace(text, inode);
+		append_namespace(text, "pid_ns", inode);
 	}
 }
 
@@ -151,7 +152,8 @@ static size_t add_part(const struct trace_filter *filter, struct session_config 
 		if (with_user) {
 			buffer_format(&text, "%s$ctx.vuid == %u", count ? " || " : "",
 				      filter->target->uid);
-			append_namespace(&text, procfs_pid_namespace(getpid()));
+			append_namespace(&text, "pid_ns", procfs_pid_namespace(getpid()));
+			append_namespace(&text, "user_ns", procfs_user_namespace(getpid()));
 		}
 		if (!text.size || add_rules(filter, config, buffer_text(&text)) || !count)
 			return count;
@@ -219,6 +221,25 @@ void trace_filter_destroy(struct trace_filter *filter)
 	free(filter);
 }
 
+/* A new task has this id, so a member that had it has exited. */
+static void forget_member(struct trace_filter *filter, uint32_t id)
+{
+	map_remove(&filter->members, member_key(id, false));
+	map_remove(&filter->members, member_key(id, true));
+}
+
+/* Whether trace_filter_catch_up() has found the process before its fork record came. */
+static bool is_listed_already(const struct trace_filter *filter, uint32_t id, bool is_thread)
+{
+	if (!is_member(filter, id, is_thread))
+		return false;
+	vector_each(task, &filter->later) {
+		if (task->id == id && task->is_thread == is_thread)
+			return true;
+	}
+	return false;
+}
+
 void trace_filter_take_fork(struct trace_filter *filter, int32_t pid, int32_t tid,
 			    int32_t parent_pid, int32_t parent_tid)
 {
@@ -229,10 +250,12 @@ void trace_filter_take_fork(struct trace_filter *filter, int32_t pid, int32_t ti
 		is_thread ? parent_is_named && !parent_is_whole
 			  : (parent_is_named || parent_is_whole) && !filter->target->no_inherit;
 
-	if (!is_wanted)
-		return;
-	add_member(filter, &filter->later, (uint32_t)tid, is_thread);
-	filter->later_count++;
+	if (!is_wanted) {
+		forget_member(filter, (uint32_t)tid);
+	} else if (!is_listed_already(filter, (uint32_t)tid, is_thread)) {
+		add_member(filter, &filter->later, (uint32_t)tid, is_thread);
+		filter->later_count++;
+	}
 }
 
 void trace_filter_catch_up(struct trace_filter *filter)

@@ -180,7 +180,7 @@ static struct error *check_context(const char *name, enum domain domain)
 
 	if (strcmp(name, "cpu_id") != 0)
 		TRY(context_find(name, domain, &kind));
-	if (text_ends_with(name, "_ns") && strcmp(name, "pid_ns") != 0)
+	if (text_ends_with(name, "_ns") && !TEXT_IS_ANY(name, "pid_ns", "user_ns"))
 		return error_usage("a rule's filter cannot test $ctx.%s; add it with "
 				   "`add-context`, and give the filter to `trace view`",
 				   name);

@@ -79,3 +79,18 @@ def test_a_user_s_processes_are_traced(family, start_recorder):
     first, _ = family(1, user=uid), family(1)
     recorder = start_recorder("-u", uid, "--trace", "app:*")
     finish_with(recorder, first.children | family(1, user=uid).children)
+
+
+@needs_root
+def test_another_user_who_takes_the_id_in_a_user_namespace_is_not_traced(
+    family, family_program, start, start_recorder
+):
+    uid = 3_000_000 + os.getpid()
+    first = family(1, user=uid)
+    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    other = start("unshare", f"--map-user={uid}", family_program, 1, **pipes)
+    assert other.stdout.readline()
+    recorder = start_recorder("-u", uid, "--trace", "app:*")
+    wait_until(lambda: sonde("trace", "view", "sonde.data", status=None).stdout)
+    # By the time of a later process's events, the other user's would be there too.
+    finish_with(recorder, first.children | family(1, user=uid).children)
