@@ -1,4 +1,4 @@
-/* The latest samples of `top`, in bounded memory. All zeroes is empty. */
+/* A sliding window of samples in bounded memory, for `top` and `watch`. All zeroes is empty. */
 #pragma once
 
 #include "base/output.h"

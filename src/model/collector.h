@@ -7,7 +7,7 @@
  * to the visitor then stands for something else, which is a wrong name. Hence the rules:
  *
  * - Whatever keeps an id from one step of a capture to the next has a function `*_visit_ids()`,
- *   which its owner's calls. That shows each id once, or drops it if it is only a cache.
+ *   which its owner's visitor calls. It shows each id once, or drops a mere cache.
  * - No key or hash that outlives a step is made from an id or from the size of a table.
  * - The profile's own thread collects, between two steps, so no local variable is a root.
  *
@@ -27,8 +27,8 @@ typedef void (*root_lister)(void *context, const struct id_visitor *visitor);
 /* All zeroes is ready for use. */
 struct collector {
 	uint64_t count;	    /* of collections */
-	uint64_t last_time; /* of one */
-	size_t kept_size;   /* by that one */
+	uint64_t last_time; /* of the last collection */
+	size_t kept_size;   /* what the last collection kept */
 };
 
 /*
@@ -38,7 +38,7 @@ struct collector {
  */
 bool collector_step(struct collector *collector, struct profile *profile, size_t cache_size,
 		    root_lister list_roots, void *context);
-/* The same, at once. */
+/* Collects now, whether or not that is due. */
 void collector_run(struct collector *collector, struct profile *profile, root_lister list_roots,
 		   void *context);
 

@@ -3,7 +3,7 @@
 
 #include "base/vector.h"
 
-/* What the kernel reads out for one counter. */
+/* What read() gives for a perf event: its value, time_enabled and time_running. */
 struct counter_reading {
 	uint64_t value;
 	uint64_t enabled; /* nanoseconds */
@@ -14,7 +14,7 @@ struct counter_reading {
 struct series {
 	uint64_t count;
 	double mean;
-	double squares; /* of the distances from the mean, summed */
+	double squares; /* the sum of squared deviations from the mean */
 };
 
 struct count {
@@ -41,5 +41,5 @@ void series_add(struct series *series, double value);
 /* The standard error of the mean. */
 double series_error(const struct series *series);
 
-/* An estimate of what it would have counted, had it run all the time that it was enabled. */
+/* The value scaled for multiplexing: value * enabled / running. */
 double counter_reading_scaled(struct counter_reading reading);

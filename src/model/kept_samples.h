@@ -1,4 +1,4 @@
-/* A list of samples with copies of their payloads, for what prints each. All zeroes is empty. */
+/* A list of samples with copies of their payloads, to be printed. All zeroes is empty. */
 #pragma once
 
 #include "model/profile.h"

@@ -37,7 +37,7 @@ void label_table_init(label_table *sets);
 /* Ignores each label's `rest`, leaves out those without a key, and empties `labels`. */
 label_set_id labels_intern(struct label_space space, label_vector *labels);
 
-/* Copies sets from one table into another, each once. Zeroes do for the last two members. */
+/* Copies sets from one table into another, each once. Zero the last two members. */
 struct label_copier {
 	const label_table *source;
 	const struct strings *source_strings;

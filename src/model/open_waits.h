@@ -17,6 +17,6 @@ void open_waits_deinit(struct open_waits *open);
 /* Passes a finished wait on to `sink`, and keeps an open one. */
 void open_waits_add(struct open_waits *open, const struct profile *profile, const struct wait *wait,
 		    struct sample_sink sink);
-/* Passes on those that lasted to the profile's end. If it was cut short, all are taken to have. */
+/* Passes on the open waits that reach the profile's end; if it was cut short, all of them. */
 void open_waits_close(struct open_waits *open, const struct profile *profile, bool was_cut_short,
 		      struct sample_sink sink);

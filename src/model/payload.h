@@ -10,7 +10,7 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 
-/* It borrows its bytes. */
+/* The spans are borrowed. */
 struct sample_payload {
 	bool has_address;
 	uint64_t address; /* PERF_SAMPLE_ADDR */
@@ -34,11 +34,11 @@ static inline bool payload_is_empty(const struct sample_payload *payload)
 
 void payload_add_pointer_target(struct buffer *pointer_targets,
 				struct pointer_target pointer_target);
-/* False at their end. */
+/* Returns false after the last pointer target. */
 bool payload_take_pointer_target(struct cursor *pointer_targets,
 				 struct pointer_target *pointer_target);
 
-/* As a recording stores it. */
+/* Appends the payload as a recording stores it. */
 void payload_encode(const struct sample_payload *payload, struct buffer *out);
 struct sample_payload payload_decode(struct cursor *bytes);
 

@@ -5,8 +5,8 @@
  * locations in them, stacks of locations, and threads. It does not hold the samples. Those flow
  * past into a sink, so memory grows with the distinct stacks and not with time.
  *
- * A location exists as soon as it is sampled, and gets its names later. It may be named again
- * when better debug data turns up. So views collect ids first and ask for names last.
+ * A location exists as soon as it is sampled, and is symbolized later. It may be resymbolized when
+ * better debug data turns up. So views collect ids first and ask for names last.
  *
  * In each table id 0 stands for "unknown", and is always there. One thread owns a profile.
  * The enumerations' values are stored in recordings: add to them, never renumber.
@@ -55,7 +55,7 @@ enum symbol_quality {
 
 #define JIT_MODULE_PREFIX "[JIT] tid "
 
-/* Tell apart builds that have no build id and the same code. Each is 0 if it is unknown or absent.
+/* CRCs that tell apart builds with the same code and no build id; 0 if unknown or absent.
  */
 struct name_checksums {
 	uint32_t exports;
@@ -64,7 +64,7 @@ struct name_checksums {
 	uint32_t debug_link;
 };
 
-/* A file of code, the kernel, or one process's generated code. */
+/* An executable, a shared library, a script, the kernel, or one process's generated code. */
 struct module {
 	string_id path;
 	string_id build_id;  /* in hex */
@@ -80,7 +80,7 @@ struct module {
 	const char *language;
 };
 
-/* What tells a function from others of its name in its module. Each member is 0 if unknown. */
+/* DW_AT_decl_* and the like, which tell a module's functions of one name apart. 0 is unknown. */
 struct declaration {
 	/* Where it is defined. Of a script's function, the end of that path from its package on. */
 	string_id file;
@@ -91,7 +91,7 @@ struct declaration {
 	uint32_t unit; /* stands for that unit, if the function is defined in its primary file */
 };
 
-/* One function's part in a location. There are several where calls were inlined. */
+/* A location's function, file and line. A location has one more for each inlined call. */
 struct source_frame {
 	string_id function;
 	string_id file;
@@ -106,7 +106,7 @@ struct location {
 	/* The key ends here. */
 	uint32_t function_offset; /* from the start of its function; 0 if that is unknown */
 	uint32_t first_frame;	  /* in source_frames, innermost first */
-	uint32_t frame_count;	  /* 0 until it is named */
+	uint32_t frame_count;	  /* 0 until it is symbolized */
 };
 
 /* Stacks share their outer parts: each is a shorter stack plus one location. 0 is the empty one. */
@@ -120,7 +120,7 @@ struct host {
 	uint64_t end_time; /* of its part of the input */
 };
 
-/* A thread under one name. Renaming it makes another. See model/identity/thread_identity.h. */
+/* A thread under one comm. A rename makes a new row. See model/identity/thread_identity.h. */
 struct thread {
 	int32_t pid;
 	int32_t tid;
@@ -141,7 +141,7 @@ struct event {
 	string_id format;     /* a tracepoint's, as tracefs has it */
 };
 
-/* Why a stack lacks its outer frames. */
+/* Why a stack is truncated: it lacks its outer frames, and views show "[cut]". */
 enum cut {
 	CUT_NONE,
 	CUT_TOO_DEEP,
@@ -177,15 +177,16 @@ struct wait;
 struct thread_totals;
 struct trace_event;
 
+/* The callbacks through which a source hands on its samples, waits and traced events. */
 struct sample_sink {
 	void (*accept)(void *context, const struct sample *sample);
 	void *context;
 	/* Both NULL in a sink that has no use for waits. */
 	void (*accept_wait)(void *context, const struct wait *wait);
 	void (*accept_totals)(void *context, const struct thread_totals *totals);
-	/* NULL in one that has no use for traced events. */
+	/* NULL in a sink that has no use for traced events. */
 	void (*accept_event)(void *context, const struct trace_event *event);
-	bool wants_operands; /* in each of those */
+	bool wants_operands; /* in each traced event */
 	/* If not NULL, it takes the place of `accept` for a sample that has a payload. */
 	void (*accept_with_payload)(void *context, const struct sample *sample,
 				    const struct sample_payload *payload);
@@ -216,7 +217,7 @@ enum loss {
 	LOSS_COUNT,
 };
 
-/* A line of the header. */
+/* A key and a value, which views print as a line of the profile's header. */
 struct metadata_entry {
 	string_id key;
 	string_id value;
@@ -224,13 +225,13 @@ struct metadata_entry {
 
 /* The name of an event whose periods are numbers of samples. */
 #define SUMMED_EVENT "samples"
-/* Of those whose samples are traced, and whose periods are nanoseconds of self time. */
+/* The events of traced calls and spans. Their periods are nanoseconds of self time. */
 #define CALLS_EVENT "calls"
 #define SPANS_EVENT "spans"
 
-/* The key of facts that say what the recording lacks. */
+/* The key of the metadata entries that say what the recording lacks. */
 #define METADATA_NOTE "note"
-/* The same, of a language runtime's frames. */
+/* Says which of a language runtime's frames the recording lacks. */
 #define METADATA_RUNTIME "runtime"
 /* A part of the target that could not be sampled, found out on the way. */
 #define METADATA_GAP "gap"
@@ -248,7 +249,7 @@ struct metadata_entry {
 /* A tracepoint, and the filter that its samples passed in the kernel. */
 #define METADATA_FILTER "filter"
 #define METADATA_DATE "captured on"
-/* Present if the recording holds a trace. It says of what. */
+/* Present if the recording holds a trace. Its value lists the traced patterns. */
 #define METADATA_TRACE "trace"
 #define METADATA_TARGET "target"
 #define METADATA_HOSTNAME "hostname"
@@ -279,16 +280,16 @@ struct profile {
 	bool has_fresh_names; /* from this machine's files, a moment ago */
 	bool shows_interpreter_internals; /* every view is to show an interpreter's own functions */
 	/* What other tools' formats lack: */
-	bool has_unjudged_stacks; /* nobody can tell whether they are whole */
+	bool has_unjudged_stacks; /* the format does not say whether they are truncated */
 	bool lacks_cpus;
 	bool has_big_endian_records; /* of tracepoints */
 	bool has_32_bit_records;
 	bool has_only_sums;	 /* no times, and perhaps no threads */
 	unsigned count_decimals; /* counts and periods are in units of 10 to the minus this */
-	id_vector newly_named;	 /* locations named since a writer last looked */
+	id_vector newly_named;	 /* locations symbolized since a writer last looked */
 };
 
-/* If not, a sample that came without one is on CPU 0. */
+/* Whether samples say which CPU they were taken on. If not, they all claim CPU 0. */
 static inline bool profile_has_cpus(const struct profile *profile)
 {
 	return !profile->lacks_cpus && !profile->has_only_sums;
@@ -302,7 +303,7 @@ location_id profile_intern_location(struct profile *profile, module_id module, u
 				    uint64_t function_start);
 thread_id profile_intern_thread(struct profile *profile, int32_t pid, int32_t tid,
 				const char *name);
-/* For what is no process's. Its `id` is 0 if it is the kernel's, and -1 if it is unknown. */
+/* A pseudo-thread of no process, such as an interrupt. `id` is 0 for the kernel, -1 if unknown. */
 thread_id profile_intern_host_thread(struct profile *profile, host_id host, int32_t id,
 				     const char *name);
 
@@ -329,7 +330,7 @@ void profile_name_location(struct profile *profile, location_id id, uint64_t fun
 location_id profile_intern_named(struct profile *profile, module_id module,
 				 const struct source_frame *frames, size_t count);
 
-/* Adds a fact, unless it is there. */
+/* Adds a metadata entry, unless an equal one is there. */
 void profile_add_metadata_once(struct profile *profile, const char *key, const char *format, ...)
 	PRINTF_LIKE(3);
 void profile_add_metadata(struct profile *profile, const char *key, const char *format, ...)
@@ -339,9 +340,9 @@ const char *profile_metadata(const struct profile *profile, const char *key);
 
 /* Whether the event's period is nanoseconds of CPU time. */
 bool profile_event_is_clock(const struct profile *profile, const struct event *event);
-/* Of its periods: "ns", or what it counts. */
+/* The unit of the event's periods: "ns", or what the event counts. */
 const char *profile_event_unit(const struct profile *profile, const struct event *event);
-/* Whether it is CALLS_EVENT or SPANS_EVENT. */
+/* Whether the event is CALLS_EVENT or SPANS_EVENT. */
 bool profile_event_is_traced(const struct profile *profile, const struct event *event);
 
 /* For a source that does not say when it began and ended. */

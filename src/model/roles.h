@@ -36,7 +36,7 @@ enum frame_wait {
 struct frame_role {
 	uint8_t origin; /* enum frame_origin */
 	uint8_t awaits; /* enum frame_wait */
-	/* It only carries out a script, so a stack that has the script's frames hides it. */
+	/* Such as the eval loop. A stack that has a script's frames hides these. */
 	bool is_interpreter_internal;
 };
 
@@ -65,16 +65,16 @@ struct function_role {
 	struct frame_role role;
 };
 
-/* It only grows, also through a const profile. */
+/* A cache of classified functions, which grows even through a const profile. */
 struct role_table {
 	INTERN_TABLE(struct function_role) functions;
 };
 
 void roles_destroy(struct role_table *roles);
 
-/* Of a location's frame, counted from the innermost. A location with no names has one frame. */
+/* `index` counts from the innermost inlined frame. An unsymbolized location has one frame. */
 struct frame_role role_of_frame(const struct profile *profile, location_id id, uint32_t index);
-/* Of the function that holds a location, and is not inlined. */
+/* The role of a location's outermost frame, the one that is not inlined. */
 struct frame_role role_of_location(const struct profile *profile, location_id id);
 
 /* Keeps a role that a recording has. It fills in `is_in_interpreter`. */

@@ -16,9 +16,8 @@ struct stack_builder {
 
 void stack_builder_deinit(struct stack_builder *builder);
 /*
- * The longest outer part of `locations` that the profile has already, and its *depth. It changes
- * nothing but the builder, which must be used for nothing else. The table's index must be up to
- * date.
+ * The longest outer part of `locations` that the profile has already, and its *depth. Only the
+ * builder changes, and it must serve no other use. The table's index must be up to date.
  */
 stack_id stack_builder_find(struct stack_builder *builder, const struct profile *profile,
 			    size_t *depth);

@@ -10,7 +10,7 @@ struct strings {
 	text_vector texts;
 	struct hash_index index;
 	struct arena arena;
-	size_t text_size; /* of all together */
+	size_t text_size; /* of all strings together */
 };
 
 void strings_init(struct strings *strings);

@@ -6,7 +6,7 @@
 
 #include "model/id_visitor.h"
 
-/* Present if waits were recorded. It says by what means. */
+/* Present if waits were recorded. Its value names the mechanism. */
 #define METADATA_WAITS "waits"
 
 /* The values are stored in recordings. */
@@ -52,7 +52,7 @@ struct wait {
 	thread_id waker; /* 0 if unknown; an interrupt is a thread with id 0, such as "[timer]" */
 	stack_id waker_stack;
 	label_set_id labels;
-	uint32_t cpu; /* that it left */
+	uint32_t cpu; /* the CPU that the thread left */
 	uint8_t cut;  /* enum cut */
 	uint8_t waker_cut;
 	uint8_t reason; /* enum wait_reason */
@@ -75,7 +75,7 @@ static inline bool wait_is_sampled(const struct wait *wait)
 struct wait wait_clip(const struct wait *wait, uint64_t from, uint64_t until);
 void wait_visit_ids(struct wait *wait, const struct id_visitor *visitor);
 
-/* The rest of a thread's life, as the scheduler measured it. One thread's totals add up. */
+/* A thread's time outside its recorded waits, from the scheduler. One thread's totals add up. */
 struct thread_totals {
 	uint64_t time; /* when they were taken */
 	uint64_t running;

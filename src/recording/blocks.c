@@ -8,7 +8,7 @@
 #include "recording/format.h"
 #include "recording/role_block.h"
 
-/* The blocks that add to the rows of the one after them. */
+/* The blocks that add fields to the rows of the block that follows them. */
 struct supplements {
 	struct cursor counts;
 	struct cursor payloads;
@@ -162,7 +162,7 @@ static void read_rows(struct block_reader *reader, struct cursor *block, const s
 		read_row(reader, block);
 }
 
-/* From an empty cursor, an unknown one. */
+/* An empty cursor gives an unknown declaration. */
 static struct declaration take_declaration(struct block_reader *reader, struct cursor *block)
 {
 	struct declaration declaration = { 0 };
@@ -295,7 +295,7 @@ static void read_samples(struct block_reader *reader, struct cursor *block,
 			return;
 		while (profile->events.count <= sample.event)
 			vector_push(&profile->events, { 0 });
-		/* Its format was lost to damage, and it is no text. */
+		/* The tracepoint's format was lost to damage, so its record cannot be read. */
 		if (!profile->events.items[sample.event].format)
 			payload.raw.size = 0;
 		sink_accept(&reader->sink, &sample, &payload);

@@ -18,7 +18,7 @@ struct embedded_file {
 	struct buffer bytes;
 };
 
-/* All zeroes has none. */
+/* All zeroes is an empty set of files. */
 typedef struct {
 	struct embedded_file *items;
 	size_t count;

@@ -5,7 +5,7 @@
 #include "base/cursor.h"
 #include "model/roles.h"
 
-/* Gives a role to each frame of the locations that were named since the last flush. */
+/* Gives a role to each frame of the locations that were symbolized since the last flush. */
 void role_block_classify_new_frames(const struct profile *profile);
 /* Appends rows of the role table from `*next` on, until the block has `size` bytes or none is left.
  */

@@ -29,7 +29,7 @@ struct recording_writer {
 	struct buffer chunk;
 	struct buffer block;
 	struct buffer sample_counts;		   /* for the samples in `block` */
-	struct buffer block_payloads;		   /* the same */
+	struct buffer block_payloads;		   /* likewise */
 	struct buffer labels;			   /* for the samples or waits in `block` */
 	struct buffer declarations;		   /* for the names in `block` */
 	size_t written[BLOCK_LABEL_SETS + 1];	   /* rows of each table, by its block type */
@@ -49,7 +49,7 @@ struct recording_writer *recording_writer_create(struct profile *profile, struct
 	writer->profile = profile;
 	writer->output = output;
 	writer->compressor = ZSTD_createCCtx();
-	/* Row 0 of these is implied. */
+	/* Row 0 of these tables is implied, and never written. */
 	writer->written[BLOCK_STRINGS] = 1;
 	writer->written[BLOCK_LABEL_SETS] = 1;
 	for (int type = BLOCK_MODULES; type <= BLOCK_THREADS; type++)
@@ -359,7 +359,7 @@ static struct buffer *begin_entry(struct sparse_column *column, size_t row)
 	return column->entries;
 }
 
-/* If the next of `payloads` is that of the sample in `row`. */
+/* Moves the next of `payloads` into the column, if it is that of the sample in `row`. */
 static void put_payload(struct sparse_column *column, struct cursor *payloads, size_t row)
 {
 	struct cursor entry = *payloads;
@@ -372,7 +372,7 @@ static void put_payload(struct sparse_column *column, struct cursor *payloads, s
 	*payloads = entry;
 }
 
-/* With the sparse columns that go before it. */
+/* Counts the sparse columns that go before the block as part of it. */
 static bool block_has_room(const struct recording_writer *writer)
 {
 	size_t columns =

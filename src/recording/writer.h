@@ -12,13 +12,13 @@ struct recording_writer *recording_writer_create(struct profile *profile, struct
 void recording_writer_destroy(struct recording_writer *writer);
 
 void recording_writer_add(struct recording_writer *writer, const struct sample *sample);
-/* For the sample that was added last. */
+/* Attaches a payload to the sample that was added last. */
 void recording_writer_add_payload(struct recording_writer *writer,
 				  const struct sample_payload *payload);
 void recording_writer_add_wait(struct recording_writer *writer, const struct wait *wait);
 void recording_writer_add_totals(struct recording_writer *writer,
 				 const struct thread_totals *totals);
-/* Of at most a mebibyte. */
+/* A part holds at most a mebibyte. */
 void recording_writer_add_trace_part(struct recording_writer *writer, struct file_part part);
 /* For an event that is in the trace's parts, or will be. */
 void recording_writer_add_event_stack(struct recording_writer *writer, struct event_stack row);

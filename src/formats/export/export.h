@@ -22,18 +22,18 @@ void export_perfetto(const struct export *export);
 
 /* What the writers share. */
 
-/* Of the first input's target, or the input itself. */
+/* The name of the first input's target, or else of that input. */
 const char *export_title(const struct timeline *timeline);
 uint64_t export_end(const struct timeline *timeline);
 /* Nanoseconds from 1970 to time 0 of the first input, or 0 if that is unknown. */
 uint64_t export_date(const struct timeline *timeline);
 /* "worker (1234)". The caller frees it. */
 char *export_lane_name(const struct timeline *timeline, uint32_t lane);
-/* Unique to its process among all inputs, and the real one where that can be. */
+/* A pid that is unique among all inputs: the process's real one where possible. */
 int64_t export_pid(const struct timeline *timeline, uint32_t lane);
-/* The same for the thread. */
+/* A tid that is unique in the same way. */
 int64_t export_tid(const struct timeline *timeline, uint32_t lane);
-/* As text, if it is hexadecimal or a double would not hold it. */
+/* Writes a field's value; as a string if it is hexadecimal or too large for a double. */
 void export_value(struct json *json, const struct timeline *timeline, const char *key,
 		  enum value_kind kind, uint64_t value);
 /* Adds the fields of an event whose class has `id` to an open object, each key after `prefix`. */

@@ -25,7 +25,7 @@ struct writer {
 	const struct measure *measure;
 	struct json json;
 	weighing_vector weighings;
-	/* Those of one thread: */
+	/* The tables of the thread that is being written: */
 	id_table stacks;
 	id_table frames;
 	id_table libraries;
@@ -211,7 +211,7 @@ static void write_categories(struct json *json)
 	json_close(json, ']');
 }
 
-/* The Profiler shows them under "Profile Info". */
+/* The Profiler shows the notes under "Profile Info". */
 static void write_notes(const struct timeline *timeline, struct json *json)
 {
 	json_open(json, "extra", '[');

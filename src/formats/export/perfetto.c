@@ -146,7 +146,7 @@ static void write_names(struct writer *writer)
 	}
 }
 
-/* As folded text, outermost first. */
+/* Writes a stack as folded text, outermost frame first. */
 static void add_stack(struct writer *writer, const char *key, uint32_t stack)
 {
 	LOCAL_BUFFER(text);
@@ -307,7 +307,7 @@ static void write_wait(struct writer *writer, const struct timeline_wait *wait)
 	close_arguments(writer);
 }
 
-/* Once among its thread's states, and once on its CPU. */
+/* Writes a time on a CPU twice: on its thread's track of states, and on its CPU's track. */
 static void write_run(struct writer *writer, const struct timeline_run *run)
 {
 	const struct timeline *timeline = writer->timeline;

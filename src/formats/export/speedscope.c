@@ -18,7 +18,7 @@ struct writer {
 	double heaviest_weight;
 };
 
-/* It merges frames by their place, so those are functions here and not lines. */
+/* speedscope merges frames by their index, so each is a function here and not a line. */
 static void write_frames(struct writer *writer)
 {
 	const struct timeline *timeline = writer->timeline;

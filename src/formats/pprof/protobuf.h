@@ -31,7 +31,7 @@ static inline void protobuf_put_text(struct buffer *out, unsigned field, const c
 	protobuf_put_bytes(out, field, text, strlen(text));
 }
 
-/* Empties `part`, so that it can hold the next. */
+/* Empties `part`, so that it can hold the next submessage. */
 static inline void protobuf_put_part(struct buffer *out, unsigned field, struct buffer *part)
 {
 	protobuf_put_bytes(out, field, buffer_text(part), part->size);

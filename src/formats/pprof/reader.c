@@ -61,7 +61,7 @@ bool pprof_detect(struct span start)
 	struct field field;
 	int sound = 0;
 
-	/* The start may end inside a field. */
+	/* These first bytes of the file may end inside a field. */
 	for (; next_field(&message, &field); sound++) {
 		if (!field.number || field.number > PROFILE_LAST ||
 		    (field.number <= PROFILE_STRING && field.type != WIRE_BYTES))
@@ -181,7 +181,7 @@ static void add_event(struct reader *reader, uint32_t value_index)
 						.unit = intern_text_in(reader, type, TYPE_UNIT) });
 }
 
-/* pprof shows the named default, or else the last. That one goes first here. */
+/* pprof shows default_sample_type, or else the last type. It becomes the first event. */
 static void add_events(struct reader *reader, uint64_t default_name)
 {
 	const message_vector *types = &reader->parts[PROFILE_TYPE];
@@ -236,7 +236,7 @@ static void add_samples(struct reader *reader)
 					 .labels = convert_labels(reader, *message) };
 
 		numbers_in(*message, SAMPLE_VALUE, &numbers);
-		/* The first event may have any column. The others follow in order. */
+		/* The first event may have any value index. The others follow in order. */
 		for (; sample.event < MIN(reader->value_indexes.count, numbers.count + 1);
 		     sample.event++) {
 			uint32_t value_index = reader->value_indexes.items[sample.event];
@@ -274,7 +274,7 @@ static struct error *read_profile(struct reader *reader, struct cursor whole)
 		if (field.number < COUNT_OF(reader->parts) && field.type == WIRE_BYTES)
 			vector_push(&reader->parts[field.number], field.bytes);
 	}
-	/* The names come last, so a part of the file is of no use. */
+	/* The string table comes last, so a truncated file is of no use. */
 	if (rest.failed || !reader->parts[PROFILE_TYPE].count ||
 	    !reader->parts[PROFILE_STRING].count)
 		return error_create("%s starts like a pprof profile, but is damaged or cut short; "

@@ -1,9 +1,9 @@
-/* Reads pprof's profile.proto. Each kind of value in it becomes an event. */
+/* Reads pprof's profile.proto. Each sample type becomes an event. */
 #pragma once
 
 #include "formats/import.h"
 
-/* The byte that starts each entry of its table of strings. */
+/* The byte that starts each entry of the profile's string_table. */
 #define PPROF_STRING_TAG 0x32
 
 bool pprof_detect(struct span start);

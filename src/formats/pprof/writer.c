@@ -51,7 +51,7 @@ static void put_type(struct writer *writer, unsigned field, uint32_t id)
 						  : unit);
 }
 
-/* The chosen one is last, since that is what pprof shows where it is not told otherwise. */
+/* The chosen measure is the last sample type, since that is pprof's default. */
 static void put_types(struct writer *writer, uint32_t chosen)
 {
 	const struct timeline *timeline = writer->timeline;
@@ -147,8 +147,8 @@ static void put_samples(struct writer *writer, const uint32_t *measure)
 	intern_table_deinit(&sums);
 }
 
-/* Gives its id, or 0 for no library. Parca wants the ids to count from 1, in the order of the
- * table. The flags tell pprof not to look for the binary. */
+/* Returns the mapping's id, or 0 for no library. Parca wants the ids to count from 1, in the order
+ * of the table. The flags tell pprof not to look for the binary. */
 static uint32_t put_mapping(struct writer *writer, string_id library)
 {
 	size_t known = writer->libraries.count;

@@ -27,6 +27,6 @@ static inline bool pprof_size_is_within(struct pprof_size size, struct pprof_siz
 	return size.samples <= limit.samples && size.bytes <= limit.bytes;
 }
 
-/* Appends it, compressed with gzip. One that is over the limit is only measured. */
+/* Appends the gzipped profile and returns its size. One over the limit is not appended. */
 struct pprof_size pprof_encode(const struct timeline *timeline, struct pprof_style style,
 			       struct buffer *out);

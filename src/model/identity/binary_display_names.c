@@ -14,7 +14,7 @@ struct claim {
 	bool is_contested;
 };
 
-/* Gives those that share a display name so many digits of their content. */
+/* Lengthens the display names that several binaries share by digits of their content hash. */
 static void part_by_content(struct function_set *set, int digits)
 {
 	AUTO_FREE uint32_t *claimed = NEW_ARRAY(uint32_t, set->binaries.count);

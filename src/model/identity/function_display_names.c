@@ -16,7 +16,7 @@
 #include "model/identity/binary_display_names.h"
 #include "model/system_libraries.h"
 
-/* What a display name has gained on the way. */
+/* The suffixes that the steps so far have added to a display name. */
 struct qualifiers {
 	bool has_binary;
 	bool has_signature;
@@ -445,7 +445,7 @@ enum owner {
 	OWNER_JIT, /* all processes, and a method's interpreted and compiled code, count as one */
 };
 
-/* Its `clock_gettime` is the rest of the C library's, and stands right below that. */
+/* The vDSO's `clock_gettime` continues the C library's, which calls it directly. */
 static bool is_vdso(const struct function_set *set, const struct binary_entry *binary)
 {
 	return library_is_vdso(function_set_text(set, binary->name));
@@ -490,7 +490,7 @@ static bool has_several_programs(struct group group)
 	       (!group.set->is_comparison && !has_one_file && keys_differ(group));
 }
 
-/* It is one function, in however many binaries. Builds of one binary may differ in it, though. */
+/* A header's inline function is one in all binaries, though builds of one may differ in it. */
 static bool is_inlined_from_header(struct group group)
 {
 	const struct function_entry *first = group.members->function;

@@ -10,7 +10,7 @@
 /* A function's file is taken from the lines of its inlined copies only if this many agree. */
 #define LEAST_WITNESSES 3
 
-/* What some frames say of their function. Several may turn out to be of the same one. */
+/* A function as some frames describe it. Several candidates may prove to be one function. */
 struct candidate {
 	struct function_entry entry; /* its name is among the profile's strings */
 	uint32_t same_as;	     /* itself, or a candidate that tells more */
@@ -260,7 +260,7 @@ static bool may_be_stray(const struct adder *adder, const struct candidate *cand
 	       adder->set->binaries.items[candidate->entry.binary].content;
 }
 
-/* Each goes to the namesake in its binary of which most is known. */
+/* Merges each stray into the best described function of its name in its binary. */
 static void join_strays(struct adder *adder)
 {
 	CLEANUP(map_deinit) struct map best = { 0 };

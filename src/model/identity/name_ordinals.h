@@ -10,7 +10,7 @@ struct name_ordinals {
 };
 
 void name_ordinals_deinit(struct name_ordinals *ordinals);
-/* How many others had been met under `name_hash` before this one first was. */
+/* How many other identities had been seen under `name_hash` before this one. */
 uint32_t name_ordinals_get(struct name_ordinals *ordinals, uint64_t name_hash, uint64_t identity);
 
 /* "worker" for 0, "worker #2" for 1, and so on. The caller frees it. */

@@ -35,7 +35,7 @@ void short_paths_deinit(struct short_paths *paths);
 
 /* Paths that differ only by "." and ".." get one id. Add one profile's before the next one's. */
 path_id short_paths_add(struct short_paths *paths, const char *path, uint32_t profile);
-/* The same for a path that is to lengthen no other. */
+/* As short_paths_add(), but the path makes no other path longer. */
 path_id short_paths_add_alone(struct short_paths *paths, const char *path);
 /* Counts a known path among those of one more profile. */
 void short_paths_add_rival(struct short_paths *paths, path_id id, uint32_t profile);

@@ -6,5 +6,5 @@
 
 #include "model/timeline/timeline.h"
 
-/* Once the inputs have their groups. */
+/* Call it once each input has been given its group. */
 void timeline_assign_lanes(struct timeline *timeline);

@@ -53,7 +53,7 @@ static void renumber(void *context, uint32_t *stack, double share)
 	*stack = ((const uint32_t *)context)[*stack];
 }
 
-/* With those of what it calls. */
+/* Each stack's inclusive weight: its own and that of its callees. */
 static double *weigh_stacks(struct timeline *timeline)
 {
 	double *shares = NEW_ARRAY(double, timeline->stacks.count);

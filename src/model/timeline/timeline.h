@@ -37,7 +37,7 @@ struct timeline_frame {
 	string_id file_name;
 };
 
-/* Its id is above its caller's. 0 is the empty one. */
+/* A stack's id is above its caller's. 0 is the empty stack. */
 struct timeline_stack {
 	uint32_t caller;
 	uint32_t frame;
@@ -73,7 +73,7 @@ struct lane {
 	string_id name;
 	string_id process_name; /* that of its main thread, or else its own */
 	bool repeats_tid;	/* of an earlier lane of the machine */
-	bool repeats_pid;	/* the same, of another process */
+	bool repeats_pid;	/* its pid is that of an earlier process of the machine */
 };
 
 /* One host in one group of inputs. That of a group's first host has the group's number. */
@@ -119,7 +119,7 @@ struct timeline_input {
 	unsigned decimals;    /* of its samples' counts and periods */
 	uint64_t samples;
 	uint64_t clock_samples; /* of the first event */
-	uint64_t not_sampled;	/* in those */
+	uint64_t not_sampled;	/* among clock_samples */
 	uint64_t waits;
 	uint64_t events;
 	uint64_t lost;
@@ -129,7 +129,7 @@ struct timeline_input {
 	VECTOR(struct timeline_note) notes;
 };
 
-/* When and where it happened. Every row of the tables below starts with one. */
+/* The time, thread and CPU with which each row of the tables below starts. */
 struct row_header {
 	uint64_t time;
 	uint32_t thread;
@@ -250,7 +250,7 @@ static inline const struct timeline_function *timeline_function_of(const struct 
 	return &timeline->functions.items[timeline->frames.items[frame].function];
 }
 
-/* Of its innermost frame. */
+/* The name of the stack's innermost frame. */
 static inline const char *timeline_stack_name(const struct timeline *timeline, uint32_t stack)
 {
 	return timeline_text(timeline, timeline_function_of(timeline, stack)->name);

@@ -14,7 +14,7 @@ struct weighing {
 
 typedef VECTOR(struct weighing) weighing_vector;
 
-/* Each thread's timed ones come in order. */
+/* Visits every weighing of a measure. A thread's timestamped ones come in time order. */
 void timeline_weigh(const struct timeline *timeline, uint32_t measure, weighing_vector *weighings);
 
 struct stack_sum {

@@ -96,7 +96,7 @@ static bool is_in_system_call(const struct nest *nest)
 	return nest->open.count && vector_last(&nest->open).slice.kind == SLICE_SYSTEM_CALL;
 }
 
-/* Its return was not traced, so no time is its own. */
+/* Drops an open system call whose return was not traced. It gets no self time. */
 static void abandon_system_call(struct nesting *nesting, struct nest *nest)
 {
 	nest->is_in_sigreturn = false;

@@ -37,7 +37,7 @@ struct slice {
 	bool is_recursive : 1; /* one around it has the same location */
 };
 
-/* Set the first four; all zeroes does for the rest. */
+/* The caller sets the first four members, and zeroes the rest. */
 struct nesting {
 	struct profile *profile;
 	unsigned kinds;
@@ -56,7 +56,7 @@ struct nesting {
 
 void nesting_deinit(struct nesting *nesting);
 
-/* Give it every event. */
+/* Call it with every event, in time order. */
 void nesting_add(struct nesting *nesting, const struct trace_event *event);
 /* What is still open lasts until the profile's end if it may hang, or else its thread's last event.
  */

@@ -43,16 +43,16 @@ struct trace_event {
 	label_set_id labels;
 };
 
-/* It starts with no fields. Adding a class ends the one before. */
+/* A new class has no fields, and only the newest class can be given any. */
 uint32_t trace_class_add(struct profile *profile, const char *name);
 void trace_class_add_field(struct profile *profile, const char *name, enum value_kind kind);
 /* The field's place among the values, or -1. */
 int trace_class_find_field(const struct profile *profile, const struct trace_class *class,
 			   const char *name);
-/* What stands for a span or a system call in a stack. */
+/* The pseudo-location that stands for a span or a system call in a stack. */
 location_id trace_locate_name(struct profile *profile, enum slice_kind kind, const char *name);
 
-/* What it means that a thread enters this system call, and that the call returns 0. */
+/* What a system call's entry, or its return of 0, tells of the thread's life. */
 enum thread_fate trace_fate_at_entry(const char *system_call);
 enum thread_fate trace_fate_at_success(const char *system_call);
 
@@ -68,5 +68,5 @@ const struct trace_value *trace_event_field(const struct profile *profile,
 /* 0 if the event has no such field. */
 uint64_t trace_event_number(const struct profile *profile, const struct trace_event *event,
 			    const char *name);
-/* The code that fired it, from its `ip`; or 0. */
+/* The code that fired the event, from its `ip` field; or 0. */
 location_id trace_event_caller(const struct profile *profile, const struct trace_event *event);
