@@ -5,7 +5,7 @@ import { memoize } from "./state.js";
 
 /** @typedef {import("./data.js").Data} Data */
 /** @typedef {import("./state.js").State} State */
-/** @typedef {import("./data_reader.js").RowHeaders} Moments */
+/** @typedef {import("./data_reader.js").RowHeaders} RowHeaders */
 /**
  * @typedef {{range: number[], lanes: number[], cpu: number, input: number, isOneItem?: boolean}}
  *   Scope
