@@ -25,6 +25,7 @@ struct ctf_symbolizer {
 	loaded_binaries *current;
 	struct arena arena;
 	struct buffer answer;
+	struct map answers; /* by location, of the addresses that are in a function */
 	bool has_mappings;
 	bool was_asked;
 };
@@ -49,6 +50,7 @@ void ctf_symbolizer_destroy(struct ctf_symbolizer *symbolizer)
 	map_deinit(&symbolizer->processes);
 	map_deinit(&symbolizer->threads);
 	map_deinit(&symbolizer->scopes);
+	map_deinit(&symbolizer->answers);
 	arena_deinit(&symbolizer->arena);
 	buffer_deinit(&symbolizer->answer);
 	free(symbolizer);
@@ -107,9 +109,11 @@ static uint64_t context_of(const struct ctf_event *event, const char *name)
 
 static loaded_binaries *mappings_of(struct ctf_symbolizer *symbolizer, uint64_t key)
 {
-	if (!map_get(&symbolizer->processes, key))
-		map_put(&symbolizer->processes, key, NEW(loaded_binaries));
-	return map_get(&symbolizer->processes, key);
+	loaded_binaries *mappings = map_get(&symbolizer->processes, key);
+
+	if (!mappings)
+		map_put(&symbolizer->processes, key, mappings = NEW(loaded_binaries));
+	return mappings;
 }
 
 static loaded_binaries *find_process(struct ctf_symbolizer *symbolizer,
@@ -139,7 +143,9 @@ void ctf_symbolizer_follow(struct ctf_symbolizer *symbolizer, const struct ctf_e
 	const struct ctf_value *fields = event->scopes[CTF_FIELDS];
 
 	symbolizer->current = find_process(symbolizer, event);
-	if (!TEXT_STARTS_WITH_ANY(event->class->name,
+	/* The first letter rules out nearly every event, at no cost. */
+	if (*event->class->name != 'l' ||
+	    !TEXT_STARTS_WITH_ANY(event->class->name,
 				  "lttng_ust_statedump:", "lttng_ust_lib:", "lttng_ust_dl:"))
 		return;
 	const struct ctf_value *base = ctf_value_member(fields, "baddr");
@@ -185,6 +191,10 @@ const char *ctf_symbolizer_find(void *context, const struct ctf_value *value)
 		return NULL;
 	const struct profile *profile = symbolizer->cache.profile;
 	location_id id = locate_in(symbolizer, mapping, value->number, true);
+	const char *known = map_get(&symbolizer->answers, id);
+
+	if (known)
+		return known;
 	const char *function = profile_function_at(profile, id);
 	uint64_t offset = *function ? profile->locations.items[id].function_offset
 				    : value->number - mapping->base;
@@ -194,6 +204,10 @@ const char *ctf_symbolizer_find(void *context, const struct ctf_value *value)
 			      *function ? function : text_base_name(mapping->identity.path));
 	if (offset || !*function)
 		buffer_format(&symbolizer->answer, "+0x%" PRIx64, offset);
+	if (*function)
+		map_put(&symbolizer->answers, id,
+			arena_copy_text(&symbolizer->arena, symbolizer->answer.data,
+					symbolizer->answer.size));
 	return buffer_text(&symbolizer->answer);
 }
 
