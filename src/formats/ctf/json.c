@@ -90,6 +90,20 @@ static void add_symbol(struct json *json, const char *key, const struct ctf_prin
 	}
 }
 
+static void add_member(struct json *json, const char *key, const struct ctf_printer *printer,
+		       const struct ctf_value *member)
+{
+	add_value(json, key, printer, member);
+	if (!key || !printer->name_address ||
+	    !(symbol_of(printer, member) || has_symbol_in_array(printer, member)))
+		return;
+	LOCAL_BUFFER(symbol_key);
+
+	buffer_append_text(&symbol_key, key);
+	buffer_append_text(&symbol_key, ".symbol");
+	add_symbol(json, buffer_text(&symbol_key), printer, member);
+}
+
 /* Adds to the object or array that is open. */
 static void add_members(struct json *json, const struct ctf_printer *printer,
 			const struct ctf_value *whole)
@@ -97,16 +111,8 @@ static void add_members(struct json *json, const struct ctf_printer *printer,
 	const struct ctf_value *member = whole + 1;
 	bool is_object = whole->type->kind >= CTF_STRUCT;
 
-	for (uint64_t i = 0; i < whole->number; i++, member = ctf_value_after(member)) {
-		add_value(json, is_object ? member->type->name : NULL, printer, member);
-		if (is_object && printer->name_address) {
-			LOCAL_BUFFER(key);
-
-			buffer_append_text(&key, member->type->name);
-			buffer_append_text(&key, ".symbol");
-			add_symbol(json, buffer_text(&key), printer, member);
-		}
-	}
+	for (uint64_t i = 0; i < whole->number; i++, member = ctf_value_after(member))
+		add_member(json, is_object ? member->type->name : NULL, printer, member);
 }
 
 static void add_value(struct json *json, const char *key, const struct ctf_printer *printer,
@@ -134,14 +140,38 @@ void ctf_print_json_value(const struct ctf_value *value, struct buffer *out)
 	add_value(&(struct json){ .out = out }, NULL, &without_symbols, value);
 }
 
+static bool is_shadowed(const struct ctf_event *event, size_t scope, size_t last, const char *name)
+{
+	while (scope++ < last) {
+		if (ctf_value_member(event->scopes[scope], name))
+			return true;
+	}
+	return false;
+}
+
+/* A name that a later scope has too is given in full, as TSDL writes it. */
+static void add_shadowed(struct json *json, size_t scope, const struct ctf_printer *printer,
+			 const struct ctf_value *member)
+{
+	AUTO_FREE char *key =
+		string_format("stream.%s.context.%s",
+			      scope == CTF_PACKET_CONTEXT ? "packet" : "event", member->type->name);
+
+	add_member(json, key, printer, member);
+}
+
 /* One object for the members of the event's scopes from `first` to `last`. */
 static void add_scopes(struct json *json, const char *key, const struct ctf_printer *printer,
 		       const struct ctf_event *event, size_t first, size_t last)
 {
 	json_open(json, key, '{');
 	for (size_t i = first; i <= last; i++) {
-		if (event->scopes[i])
-			add_members(json, printer, event->scopes[i]);
+		ctf_each_member(member, event->scopes[i]) {
+			if (is_shadowed(event, i, last, member->type->name))
+				add_shadowed(json, i, printer, member);
+			else
+				add_member(json, member->type->name, printer, member);
+		}
 	}
 	json_close(json, '}');
 }
