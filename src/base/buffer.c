@@ -50,13 +50,6 @@ void buffer_format(struct buffer *buffer, const char *format, ...)
 	buffer_append_text(buffer, text);
 }
 
-void buffer_append_uleb(struct buffer *buffer, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		buffer_append_byte(buffer, (uint8_t)(value | 0x80));
-	buffer_append_byte(buffer, (uint8_t)value);
-}
-
 void buffer_append_sleb(struct buffer *buffer, int64_t value)
 {
 	for (; value < -0x40 || value >= 0x40; value >>= 7)

@@ -21,5 +21,17 @@ void buffer_append(struct buffer *buffer, const void *data, size_t size);
 void buffer_append_byte(struct buffer *buffer, uint8_t byte);
 void buffer_append_text(struct buffer *buffer, const char *text);
 void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
-void buffer_append_uleb(struct buffer *buffer, uint64_t value);
 void buffer_append_sleb(struct buffer *buffer, int64_t value);
+
+/* Inline, since a page or a recording has millions of these numbers. */
+static inline void buffer_append_uleb(struct buffer *buffer, uint64_t value)
+{
+	const size_t longest = 10;
+	char *at = buffer->size + longest < buffer->capacity ? buffer->data + buffer->size
+							     : buffer_room(buffer, longest);
+
+	for (; value >= 0x80; value >>= 7)
+		*at++ = (char)(value | 0x80);
+	*at++ = (char)value;
+	buffer->size = (size_t)(at - buffer->data);
+}

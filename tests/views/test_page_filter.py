@@ -205,6 +205,50 @@ def test_expressions_on_lttngs_trace_keep_the_known_events(browser):
     assert not any(each["message"] for each in shown)
 
 
+def write_counting_trace(folder, count):
+    """A context and a nested field that differ in each event, and a sequence of any length."""
+    Path(folder).mkdir()
+    Path(folder, "metadata").write_text(
+        """/* CTF 1.8 */
+        typealias integer { size = 64; align = 8; } := u64;
+        trace { major = 1; minor = 8; byte_order = le; };
+        stream {
+            event.header := struct { u64 id; u64 timestamp; };
+            event.context := struct { u64 cycles; string procname; };
+        };
+        event { name = "e"; id = 0; fields := struct { u64 n; u64 row[n]; struct { u64 a; } d; }; };
+        """
+    )
+    with open(Path(folder, "stream"), "wb") as stream:
+        for i in range(count):
+            stream.write(struct.pack("<3Q", 0, 10**9 + i, 7 * i))
+            stream.write(b"late\0" if i >= count - 2 else b"la\0")
+            stream.write(struct.pack(f"<{i % 3 + 2}Q", i % 3, *[i] * (i % 3), i // 2))
+
+
+def test_events_share_operand_lists_whatever_their_values(browser):
+    write_counting_trace("out", 3000)
+    kept = {
+        "$ctx.cycles == 0 || $ctx.cycles == 14000": [0, 2000],
+        '$ctx.procname == "late"': [2998, 2999],
+        "d.a == 700": [1400, 1401],
+        "row[1] < 9": [2, 5, 8],
+    }
+    page = Page(browser, "out")
+    assert [shown["times"] for shown in filtered(page, *kept)] == list(kept.values())
+    assert page.script("return new Set(sonde.context.data.events.operandList).size") < 10
+    page = Page(browser, "--time", "0.000002,", "out")
+    assert filtered(page, "$ctx.cycles == 14007 && d.a == 1000")[0]["times"] == [1]
+
+
+def test_json_gives_a_shadowed_context_its_full_name():
+    lines = sonde("trace", "view", "--json", "-e", "nested", write_nested_trace("out")).stdout
+    event = dict(json.loads(lines.split("\n")[0], object_pairs_hook=list))
+    keys = [key for key, _ in event["context"]]
+    assert keys == ["cpu_id", "stream.packet.context.n", "vtid", "ip", "procname", "deep", "n"]
+    assert event["context"][1][1] == -1
+
+
 def test_the_box_searches_and_says_what_it_does_not_understand(browser):
     fired = [
         (0, 7, "app:get", {"cpu": 1, "size": 64, "path": "/a b"}),
@@ -223,6 +267,12 @@ def test_the_box_searches_and_says_what_it_does_not_understand(browser):
         'path="/a b"': [0],
         "event=app:get -cpu=0": [0],
         "-size>=64 tid=7": [1],
+        "size=64": [0],
+        "size!=64": [1, 2],
+        "size<8": [2],
+        "size<=8 size>0": [1],
+        "cpu=0": [1, 3],
+        '-path="/a b" -path~order -event=app:spawn': [2],
     }
     remarked = {
         "size": ([2], 1, "to test the field, compare it"),

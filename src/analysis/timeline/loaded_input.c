@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/not_sampled.h"
+#include "model/timeline/operands.h"
 
 static void keep_sample(void *context, const struct sample *sample)
 {
@@ -40,10 +41,13 @@ static void keep_event(void *context, const struct trace_event *event)
 	struct profile *profile = loaded_input->profile;
 	uint32_t count = trace_class_of(profile, event)->field_count;
 
-	vector_push(&loaded_input->events,
-		    { event->time, loaded_input->values.count, event->class, event->cpu,
-		      event->thread, event->stack, event->labels, event->cut != CUT_NONE,
-		      strings_intern(&profile->strings, event->operands) });
+	vector_push(&loaded_input->events, { event->time, loaded_input->values.count, event->class,
+					     event->cpu, event->thread, event->stack, event->labels,
+					     event->cut != CUT_NONE, event->operand_list != 0 });
+	if (event->operand_list)
+		timeline_append_operands(
+			&loaded_input->operands,
+			(struct timeline_operands){ event->operand_list, event->operand_values });
 	for (const struct trace_value *value = event->values; count--; value++)
 		vector_push(&loaded_input->values,
 			    value->text ? strings_intern_sized(&profile->strings, value->text,
@@ -75,6 +79,7 @@ void loaded_input_deinit(struct loaded_input *loaded_input)
 	vector_deinit(&loaded_input->slices);
 	vector_deinit(&loaded_input->events);
 	vector_deinit(&loaded_input->values);
+	buffer_deinit(&loaded_input->operands);
 	nesting_deinit(&loaded_input->spans);
 	nesting_deinit(&loaded_input->calls);
 	schedule_deinit(&loaded_input->schedule);

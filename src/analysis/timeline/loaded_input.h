@@ -16,7 +16,7 @@ struct kept_event {
 	stack_id stack;
 	label_set_id labels;
 	bool is_cut;
-	string_id operands;
+	bool has_operands;
 };
 
 struct loaded_input {
@@ -28,6 +28,8 @@ struct loaded_input {
 	VECTOR(struct slice) slices;
 	VECTOR(struct kept_event) events;
 	VECTOR(uint64_t) values; /* text and enumerators are among the profile's strings */
+	/* Of each event that has them, packed as in model/timeline/operands.h. */
+	struct buffer operands;
 	struct nesting spans;
 	struct nesting calls;
 	struct schedule schedule;

@@ -3,6 +3,7 @@
  * values.
  */
 #include "analysis/timeline/builder_state.h"
+#include "model/timeline/operands.h"
 
 struct trace_copier {
 	struct timeline_builder *builder;
@@ -66,6 +67,19 @@ static uint64_t copy_values(struct trace_copier *copier, const struct kept_event
 	return first;
 }
 
+/* Gives their place in the timeline's operands, plus one; or 0 for none. */
+static uint64_t copy_operands(struct trace_copier *copier, struct timeline_operands operands)
+{
+	struct buffer *packed = &copier->builder->timeline->operands;
+	uint64_t place = packed->size;
+
+	if (!operands.list)
+		return 0;
+	operands.list = (string_id)copy_value(copier, VALUE_TEXT, operands.list);
+	timeline_append_operands(packed, operands);
+	return place + 1;
+}
+
 static void copy_slices(struct trace_copier *copier)
 {
 	struct timeline_builder *builder = copier->builder;
@@ -114,9 +128,15 @@ void copy_trace(struct timeline_builder *builder)
 	AUTO_FREE string_id *texts = NEW_ARRAY(string_id, profile->strings.texts.count);
 	AUTO_FREE string_id *code = NEW_ARRAY(string_id, profile->locations.count);
 	struct trace_copier copier = { builder, (uint32_t)timeline->classes.count, texts, code };
+	uint64_t next_operands = 0;
 
 	copy_classes(builder);
 	vector_each(event, &builder->loaded_input->events) {
+		struct timeline_operands operands = { 0 };
+
+		if (event->has_operands)
+			operands = timeline_read_operands(&builder->loaded_input->operands,
+							  &next_operands);
 		if (event->time < builder->from || event->time >= builder->until ||
 		    !builder_wants_task(builder, event->thread, event->cpu))
 			continue;
@@ -129,7 +149,7 @@ void copy_trace(struct timeline_builder *builder)
 			    { builder_row_header(builder, event->time, event->thread, event->cpu),
 			      copy_values(&copier, event), copier.first_class + event->class, stack,
 			      label_copier_copy(&builder->labels, event->labels),
-			      (string_id)copy_value(&copier, VALUE_TEXT, event->operands) });
+			      copy_operands(&copier, operands) });
 		builder->input->events++;
 	}
 	copy_slices(&copier);

@@ -34,6 +34,7 @@ struct conversion {
 	bool tells_of_threads;
 	const struct ctf_tracer *tracer;
 	VECTOR(uint8_t) uses;
+	struct ctf_operand_plan operands;
 };
 
 struct importer {
@@ -178,14 +179,20 @@ static void take_member(struct importer *importer, uint8_t use, const struct ctf
 	vector_push(&importer->values, value);
 }
 
-static struct trace_event convert(struct importer *importer, const struct ctf_event *event)
+static struct conversion *conversion_of(struct importer *importer, const struct ctf_event *event)
 {
 	struct conversion *conversion = map_get(&importer->conversions, (uintptr_t)event->class);
-	const struct ctf_value *cpu = ctf_value_member(event->scopes[CTF_PACKET_CONTEXT], "cpu_id");
 
 	if (!conversion)
 		map_put(&importer->conversions, (uintptr_t)event->class,
 			conversion = plan_conversion(importer, event));
+	return conversion;
+}
+
+static struct trace_event convert(struct importer *importer, const struct conversion *conversion,
+				  const struct ctf_event *event)
+{
+	const struct ctf_value *cpu = ctf_value_member(event->scopes[CTF_PACKET_CONTEXT], "cpu_id");
 	struct ctf_task task = ctf_task_unknown(conversion->tracer);
 	const uint8_t *use = conversion->uses.items;
 
@@ -258,7 +265,8 @@ static void read_events(const struct import *import, struct ctf_reader *reader,
 	describe_trace(reader, profile);
 	profile->clock_offset = importer.clock_offset;
 	for (const struct ctf_event *event; (event = ctf_reader_next(reader));) {
-		struct trace_event converted = convert(&importer, event);
+		struct conversion *conversion = conversion_of(&importer, event);
+		struct trace_event converted = convert(&importer, conversion, event);
 
 		if (converted.time < start)
 			continue;
@@ -270,8 +278,7 @@ static void read_events(const struct import *import, struct ctf_reader *reader,
 		if (recorded)
 			recorded_trace_join(recorded, profile, &converted);
 		if (import->sink.wants_operands)
-			converted.operands =
-				ctf_list_operands(&importer.text, event, profile, &converted);
+			ctf_add_operands(&conversion->operands, event, profile, &converted);
 		import->sink.accept_event(import->sink.context, &converted);
 	}
 	struct ctf_losses losses = ctf_reader_losses(reader);
@@ -283,8 +290,11 @@ static void read_events(const struct import *import, struct ctf_reader *reader,
 	ctf_symbolizer_report(importer.addresses);
 	ctf_symbolizer_destroy(importer.addresses);
 	map_each(entry, &importer.conversions) {
-		vector_deinit(&((struct conversion *)entry->value)->uses);
-		free(entry->value);
+		struct conversion *conversion = entry->value;
+
+		vector_deinit(&conversion->uses);
+		ctf_operand_plan_deinit(&conversion->operands);
+		free(conversion);
 	}
 	map_deinit(&importer.conversions);
 	ctf_threads_deinit(&importer.threads);

@@ -22,6 +22,7 @@ void timeline_deinit(struct timeline *timeline)
 		vector_deinit(&input->notes);
 	}
 	strings_deinit(&timeline->strings);
+	buffer_deinit(&timeline->operands);
 	function_set_deinit(&timeline->function_set);
 	intern_table_deinit(&timeline->functions);
 	intern_table_deinit(&timeline->frames);

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "model/identity/function_set.h"
 #include "model/trace/trace_event.h"
 #include "model/wait.h"
@@ -182,7 +183,7 @@ struct timeline_event {
 	uint32_t class;
 	uint32_t stack; /* 0 if none was taken */
 	label_set_id labels;
-	string_id operands; /* as in struct trace_event; or 0 */
+	uint64_t operands; /* their place in the timeline's, plus one; or 0 */
 };
 
 typedef VECTOR(struct timeline_sample) timeline_sample_vector;
@@ -208,6 +209,7 @@ struct timeline {
 	VECTOR(struct timeline_run) runs;
 	VECTOR(struct timeline_slice) slices;
 	VECTOR(struct timeline_event) events;
+	struct buffer operands; /* of the events, packed as in operands.h */
 	bool has_several_hosts;
 	bool lacks_waits;     /* some were filtered out, pooled or lost */
 	bool lacks_slices;    /* the short ones were dropped */

@@ -30,7 +30,9 @@ enum thread_fate {
 struct trace_event {
 	uint64_t time;
 	const struct trace_value *values; /* one for each field of its class */
-	const char *operands; /* see formats/ctf/operands.h; NULL unless the sink wants them */
+	/* See formats/ctf/operands.h. Both are empty unless the sink wants operands. */
+	struct span operand_values;
+	string_id operand_list;
 	uint32_t class;
 	uint32_t cpu;
 	thread_id thread;     /* 0 if the trace does not say */

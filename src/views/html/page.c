@@ -11,6 +11,7 @@
 #define DATA_MARK "@DATA@"
 /* zlib's higher levels take twice as long, and save a twentieth. */
 #define COMPRESSION_LEVEL 4
+#define DRAIN_EVERY 4096 /* groups of base64 digits */
 
 static void append_base64(struct output *output, struct span bytes)
 {
@@ -19,15 +20,16 @@ static void append_base64(struct output *output, struct span bytes)
 
 	for (size_t i = 0; i < bytes.size; i += 3) {
 		size_t size = MIN(bytes.size - i, 3);
-		char four[] = "====";
+		char *four = buffer_room(&output->pending, 4);
 		uint32_t bits = 0;
 
 		for (size_t j = 0; j < size; j++)
 			bits |= (uint32_t)bytes.data[i + j] << (16 - 8 * j);
-		for (size_t j = 0; j <= size; j++)
-			four[j] = digits[bits >> (18 - 6 * j) & 63];
-		buffer_append(&output->pending, four, 4);
-		output_drain(output);
+		for (size_t j = 0; j < 4; j++)
+			four[j] = (char)(j <= size ? digits[bits >> (18 - 6 * j) & 63] : '=');
+		output->pending.size += 4;
+		if (i % DRAIN_EVERY == 0)
+			output_drain(output);
 	}
 }
 

@@ -1,4 +1,5 @@
 /* Writes the large tables of a page's data, column by column, as LEB128 numbers. */
+#include "model/timeline/operands.h"
 #include "views/html/page_data.h"
 
 /* One number for each `row` of a table. */
@@ -33,7 +34,7 @@ static void append_row_headers(struct buffer *out, const void *rows, size_t coun
 	}
 }
 
-#define MOMENTS(out, table)                                                                        \
+#define ROW_HEADERS(out, table)                                                                    \
 	append_row_headers(out, (table)->items, (table)->count, vector_item_size(table))
 
 static void append_functions(struct buffer *out, const struct timeline *timeline,
@@ -76,7 +77,7 @@ static void append_stacks(struct buffer *out, const struct timeline *timeline)
 
 static void append_samples(struct buffer *out, const timeline_sample_vector *samples)
 {
-	MOMENTS(out, samples);
+	ROW_HEADERS(out, samples);
 	COLUMN(out, samples, row->stack);
 	COLUMN(out, samples, row->measure);
 	COLUMN(out, samples, row->count);
@@ -92,7 +93,7 @@ static uint64_t unless_same(uint64_t weight, uint64_t length)
 
 static void append_waits(struct buffer *out, const struct timeline *timeline)
 {
-	MOMENTS(out, &timeline->waits);
+	ROW_HEADERS(out, &timeline->waits);
 	COLUMN(out, &timeline->waits, row->length.blocked);
 	COLUMN(out, &timeline->waits, row->length.runnable);
 	COLUMN(out, &timeline->waits, unless_same(row->weight.blocked, row->length.blocked));
@@ -120,9 +121,29 @@ static void append_values(struct buffer *out, const struct timeline *timeline, u
 	}
 }
 
+/* A column of operand lists, one of the sizes of the operand values, and then all those values. */
+static void append_operands(struct buffer *out, const struct timeline *timeline)
+{
+	LOCAL_BUFFER(sizes);
+	LOCAL_BUFFER(values);
+
+	vector_each(event, &timeline->events) {
+		struct timeline_operands operands = { 0 };
+
+		if (event->operands)
+			operands = timeline_read_operands(&timeline->operands,
+							  &(uint64_t){ event->operands - 1 });
+		buffer_append_uleb(out, operands.list);
+		buffer_append_uleb(&sizes, operands.values.size);
+		buffer_append(&values, operands.values.data, operands.values.size);
+	}
+	buffer_append(out, sizes.data, sizes.size);
+	buffer_append(out, values.data, values.size);
+}
+
 static void append_trace(struct buffer *out, const struct timeline *timeline)
 {
-	MOMENTS(out, &timeline->slices);
+	ROW_HEADERS(out, &timeline->slices);
 	COLUMN(out, &timeline->slices, row->length);
 	COLUMN(out, &timeline->slices, row->stack);
 	COLUMN(out, &timeline->slices, row->depth);
@@ -131,8 +152,8 @@ static void append_trace(struct buffer *out, const struct timeline *timeline)
 	COLUMN(out, &timeline->slices, row->class);
 	vector_each(slice, &timeline->slices)
 		append_values(out, timeline, slice->class, slice->first_value);
-	MOMENTS(out, &timeline->events);
-	COLUMN(out, &timeline->events, row->operands);
+	ROW_HEADERS(out, &timeline->events);
+	append_operands(out, timeline);
 	COLUMN(out, &timeline->events, row->class);
 	vector_each(event, &timeline->events)
 		append_values(out, timeline, event->class, event->first_value);
@@ -146,7 +167,7 @@ void page_data_append_tables(struct buffer *out, const struct timeline *timeline
 	append_samples(out, &timeline->samples);
 	append_samples(out, &timeline->sums);
 	append_waits(out, timeline);
-	MOMENTS(out, &timeline->runs);
+	ROW_HEADERS(out, &timeline->runs);
 	COLUMN(out, &timeline->runs, row->length);
 	append_trace(out, timeline);
 }

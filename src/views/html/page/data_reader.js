@@ -114,6 +114,18 @@ class Reader {
     return { count, time, thread: this.ids(), cpu: this.idsOrNone() };
   }
 
+  // Each row gets the id of its operand list, and the offset of its first operand value.
+  operands() {
+    const operandList = this.ids();
+    const operandValues = this.ids();
+    for (let i = 0; i < this.count; i++) {
+      const size = operandValues[i];
+      operandValues[i] = this.place;
+      this.place += size;
+    }
+    return { operandList, operandValues };
+  }
+
   // Fields stay encoded until they are needed. Each row gets the offset of its first field.
   fields() {
     const { bytes, fieldCounts } = this;
@@ -198,7 +210,7 @@ function readTables(read) {
       isUnfinished: read.bytesColumn(),
       ...read.fields(),
     },
-    events: { ...read.rowHeaders(), operands: read.ids(), ...read.fields() },
+    events: { ...read.rowHeaders(), ...read.operands(), ...read.fields() },
   };
 }
 

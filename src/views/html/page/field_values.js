@@ -8,11 +8,25 @@ import { ENUM } from "./enums.js";
 const EXACT_BYTES = 7;
 const bits = new DataView(new ArrayBuffer(8));
 
-/** @param {Uint8Array} bytes @param {number} start @param {number} end @param {number} kind */
-function longNumber(bytes, start, end, kind) {
+/**
+ * The LEB128 number at `start`, as a bigint if it may be too large for a number.
+ * @param {Uint8Array} bytes @param {number} start
+ */
+export function unsignedAt(bytes, start) {
+  let end = start;
+  let value = 0;
+  for (let scale = 1; scale === 1 || bytes[end - 1] > 127; scale *= 128) {
+    value += (bytes[end++] & 127) * scale;
+  }
+  if (end - start <= EXACT_BYTES) return value;
+  let long = BigInt(0);
+  while (end > start) long = (long << BigInt(7)) | BigInt(bytes[--end] & 127);
+  return long;
+}
+
+/** @param {bigint} value @param {number} kind */
+function longNumber(value, kind) {
   const one = BigInt(1);
-  let value = BigInt(0);
-  for (let i = end - 1; i >= start; i--) value = (value << BigInt(7)) | BigInt(bytes[i] & 127);
   if (kind === ENUM.VALUE_SIGNED) return (value >> one) ^ -(value & one);
   if (kind !== ENUM.VALUE_FLOAT) return value;
   bits.setBigUint64(0, value);
@@ -28,14 +42,10 @@ export function valueOf(data, table, row, field) {
   const kind = data.classes[table.class[row]].fields[field].kind;
   let start = table.fields[row];
   for (let left = field; left;) if (bytes[start++] < 128) left--;
-  let end = start;
-  let value = 0;
-  for (let scale = 1; scale === 1 || bytes[end - 1] > 127; scale *= 128) {
-    value += (bytes[end++] & 127) * scale;
-  }
-  if (kind >= ENUM.VALUE_TEXT) return data.strings[value];
-  if (kind === ENUM.VALUE_FLOAT || end - start > EXACT_BYTES)
-    return longNumber(bytes, start, end, kind);
+  const value = unsignedAt(bytes, start);
+  if (kind >= ENUM.VALUE_TEXT) return data.strings[Number(value)];
+  if (kind === ENUM.VALUE_FLOAT || typeof value === "bigint")
+    return longNumber(BigInt(value), kind);
   if (kind !== ENUM.VALUE_SIGNED) return value;
   return value % 2 ? -(value + 1) / 2 : value / 2;
 }

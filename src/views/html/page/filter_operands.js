@@ -2,7 +2,7 @@
 // trace has an operand list, whose format is in src/formats/ctf/operands.h. Any other has only its
 // fields.
 import { ENUM } from "./enums.js";
-import { valueOf } from "./field_values.js";
+import { unsignedAt, valueOf } from "./field_values.js";
 
 /**
  * An integer has 64 bits and a sign, and is a bigint only where a number would not be exact. A
@@ -12,7 +12,6 @@ import { valueOf } from "./field_values.js";
  * @typedef {import("./data.js").Data} Data
  */
 
-const CACHED_LISTS = 4096;
 const encoder = new TextEncoder();
 const bits = new DataView(new ArrayBuffer(8));
 
@@ -37,30 +36,57 @@ function fieldOperand(data, row, field) {
   return kind === ENUM.VALUE_FLOAT ? { real: value } : value;
 }
 
-/** @param {string} item Of an operand list @returns {Operand} */
-function decodeItem(item) {
-  const rest = item.slice(1);
-  if (item[0] === "s")
-    return rest.replace(/%(..)/g, (_, hex) => String.fromCharCode(parseInt(hex, 16)));
-  if (item[0] === "i") return wrapInteger(BigInt(`0x${rest}`));
-  if (item[0] !== "f") return null;
-  bits.setBigUint64(0, BigInt(`0x${rest}`));
+/** @param {string} text */
+function unescapeBytes(text) {
+  return text.replace(/%(..)/g, (_, hex) => String.fromCharCode(parseInt(hex, 16)));
+}
+
+/** @param {string} tag "i" or "f" @param {bigint} number @returns {Operand} */
+function numberOperand(tag, number) {
+  if (tag === "i") return wrapInteger(number);
+  bits.setBigUint64(0, number);
   return { real: bits.getFloat64(0) };
 }
 
 /**
- * What an operand list says of a name: the index of a field, or else -1 and the value.
- * @param {string} list @param {string} name @param {number} index
- * @returns {{field: number, value?: Operand}}
+ * One of an event's operand values.
+ * @param {Data} data @param {number} row @param {number} index @param {string} tag "i", "f" or "s"
+ * @returns {Operand}
  */
-function findInList(list, name, index) {
+function ownOperand({ bytes, events }, row, index, tag) {
+  let start = events.operandValues[row];
+  for (let left = index; left;) if (bytes[start++] < 128) left--;
+  if (tag === "s") {
+    let text = "";
+    while (bytes[start]) text += String.fromCharCode(bytes[start++] & 127);
+    return unescapeBytes(text);
+  }
+  const number = unsignedAt(bytes, start);
+  return tag === "i" && typeof number === "number" ? number : numberOperand(tag, BigInt(number));
+}
+
+/** @param {Data} data @param {string} item Of an operand list @returns {OperandReader} */
+function itemReader(data, item) {
+  const [tag, rest] = [item.slice(0, 1), item.slice(1)];
+  const index = parseInt(rest, 16);
+  const type = tag.toLowerCase();
+  if (tag === "@") return (row) => fieldOperand(data, row, index);
+  if (tag !== type) return (row) => ownOperand(data, row, index, type);
+  if (!tag || tag === "[") return () => null;
+  const constant = tag === "s" ? unescapeBytes(rest) : numberOperand(tag, BigInt(`0x${rest}`));
+  return () => constant;
+}
+
+/**
+ * @param {Data} data @param {string} list @param {string} name @param {number} index
+ * @returns {OperandReader} For the events that have this operand list
+ */
+function findInList(data, list, name, index) {
   const found = list.indexOf(` ${name}=`);
-  if (found < 0) return { field: -1 };
+  if (found < 0) return () => undefined;
   const end = list.indexOf(" ", found + 1);
   const entry = list.slice(found + name.length + 2, end < 0 ? list.length : end);
-  if (index >= 0) return { field: -1, value: decodeItem(entry.split(",")[index + 1] || "") };
-  if (entry[0] === "@") return { field: parseInt(entry.slice(1), 16) };
-  return { field: -1, value: decodeItem(entry) };
+  return itemReader(data, entry.split(",")[index + 1] || "");
 }
 
 /**
@@ -70,20 +96,17 @@ function findInList(list, name, index) {
 export function operandReader(data, name, index) {
   const { events } = data;
   const byClass = data.classes.map(({ fields }) => fields.findIndex((each) => each.name === name));
-  // Most traces have few lists, but one may have another for every event.
-  const ids = new Int32Array(CACHED_LISTS);
-  const entries = Array.from(ids, () => findInList("", name, index));
+  /** @type {Map<number, OperandReader>} */
+  const byList = new Map();
   return (row) => {
-    const id = events.operands[row];
+    const id = events.operandList[row];
     if (!id) {
       const field = byClass[events.class[row]];
       return field < 0 ? undefined : index < 0 ? fieldOperand(data, row, field) : null;
     }
-    const slot = id % CACHED_LISTS;
-    if (ids[slot] !== id) entries[slot] = findInList(data.strings[id], name, index);
-    ids[slot] = id;
-    const { field, value } = entries[slot];
-    return field < 0 ? value : fieldOperand(data, row, field);
+    let read = byList.get(id);
+    if (!read) byList.set(id, (read = findInList(data, data.strings[id], name, index)));
+    return read(row);
   };
 }
 
