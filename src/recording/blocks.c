@@ -385,8 +385,8 @@ static void read_progress(struct profile *profile, struct cursor *block)
 		profile->losses[loss] = cursor_uleb(block);
 }
 
-static void read_block(struct block_reader *reader, uint64_t type, struct cursor *block,
-		       const struct supplements *supplements)
+/* Skips a type that it does not know, which is a later version's addition. */
+static void read_table_block(struct block_reader *reader, uint64_t type, struct cursor *block)
 {
 	struct profile *profile = reader->profile;
 
@@ -399,9 +399,6 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 		break;
 	case BLOCK_EVENTS:
 		read_rows(reader, block, &profile->events.count, read_event);
-		break;
-	case BLOCK_EVENT_FORMAT:
-		read_event_format(reader, block);
 		break;
 	case BLOCK_MODULES:
 		read_rows(reader, block, &profile->modules.count, read_module);
@@ -417,6 +414,20 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 		break;
 	case BLOCK_LABEL_SETS:
 		read_rows(reader, block, &profile->label_sets.count, read_label_set);
+		break;
+	default:
+		break;
+	}
+}
+
+static void read_block(struct block_reader *reader, uint64_t type, struct cursor *block,
+		       const struct supplements *supplements)
+{
+	struct profile *profile = reader->profile;
+
+	switch (type) {
+	case BLOCK_EVENT_FORMAT:
+		read_event_format(reader, block);
 		break;
 	case BLOCK_NAMES:
 		read_names(reader, block, supplements->declarations);
@@ -448,7 +459,8 @@ static void read_block(struct block_reader *reader, uint64_t type, struct cursor
 	case BLOCK_END:
 		reader->finished = true;
 		break;
-	default: /* a later version's addition */
+	default:
+		read_table_block(reader, type, block);
 		break;
 	}
 }
