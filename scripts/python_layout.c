@@ -1,4 +1,5 @@
-/* Prints the row of src/runtimes/python/layouts.c for the headers that it is compiled with.
+/* Prints the row of src/runtimes/python/generated_layouts.c for the headers that it is compiled
+ * with.
  */
 #define Py_BUILD_CORE
 #include <Python.h>

@@ -1,5 +1,5 @@
 sources += files(
-  'blocks.c',
+  'block_reader.c',
   'embedded_files.c',
   'reader.c',
   'recorded_trace.c',

@@ -3,7 +3,7 @@
 #include <zstd.h>
 
 #include "model/roles.h"
-#include "recording/blocks.h"
+#include "recording/block_reader.h"
 #include "recording/format.h"
 
 /* No chunk holds more rows: it closes near 2 MiB, and a row takes at least two bytes. */

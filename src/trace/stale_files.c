@@ -1,8 +1,8 @@
 #include "trace/stale_files.h"
 
 #include "base/file.h"
-#include "trace/counters.h"
 #include "trace/drainer/reclaim.h"
+#include "trace/pool_counters.h"
 #include "trace/rundir.h"
 
 static bool is_stray(const char *name, enum session_owner owner, const uint64_t *channels,

@@ -10,12 +10,12 @@ sources += files(
   'pointer_targets.c',
   'raw_sample.c',
   'resolver.c',
+  'rule_builder.c',
   'runtime.c',
   'runtime_set.c',
   'startup_files.c',
   'task_mappings.c',
   'tasks.c',
-  'unwind_rule.c',
   'unwinder.c',
   'wait_reasons.c',
 )

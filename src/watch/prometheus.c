@@ -77,7 +77,7 @@ static uint64_t count_samples(const struct flight_recorder *recorder)
 }
 
 void prometheus_write_metrics(const struct flight_recorder *recorder,
-			      struct incident_counts incidents, struct pusher *pusher,
+			      struct incident_counts incidents, struct push_intervals *intervals,
 			      struct buffer *out)
 {
 	const uint64_t *losses = recorder->profile.losses;
@@ -108,7 +108,7 @@ void prometheus_write_metrics(const struct flight_recorder *recorder,
 		  incidents.held_back);
 	add_count(out, "sonde_spikes_deleted_total", "Spikes that were deleted for the quota.",
 		  incidents.deleted);
-	if (pusher)
-		add_pushes(out, pusher_counts(pusher));
+	if (intervals)
+		add_pushes(out, push_intervals_counts(intervals));
 	add_cost(out);
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "watch/incidents.h"
-#include "watch/push/pusher.h"
+#include "watch/push/push_intervals.h"
 
 /* `pusher` may be NULL. */
 void prometheus_write_metrics(const struct flight_recorder *recorder,
-			      struct incident_counts incidents, struct pusher *pusher,
+			      struct incident_counts incidents, struct push_intervals *intervals,
 			      struct buffer *out);

@@ -23,7 +23,7 @@ struct watch {
 	struct triggers *triggers;
 	struct incidents *incidents;
 	struct http_server *http_server;
-	struct pusher *pusher;
+	struct push_intervals *intervals;
 	size_t notes_shown;
 };
 
@@ -32,7 +32,7 @@ static void write_metrics(void *context, struct buffer *out)
 	const struct watch *watch = context;
 
 	prometheus_write_metrics(&watch->recorder, incidents_counts(watch->incidents),
-				 watch->pusher, out);
+				 watch->intervals, out);
 }
 
 static struct error *prepare_wakeups(struct watch *watch)
@@ -66,8 +66,9 @@ static struct error *start_outputs(struct watch *watch)
 				       &watch->http_server));
 		wake_for(watch, http_server_fd(watch->http_server));
 	}
-	return options->push.url ? pusher_create(&options->push, &watch->recorder, &watch->pusher)
-				 : NULL;
+	return options->push.url
+		       ? push_intervals_create(&options->push, &watch->recorder, &watch->intervals)
+		       : NULL;
 }
 
 static void announce(const struct watch *watch)
@@ -120,13 +121,14 @@ static void tick(struct watch *watch, uint64_t now)
 	struct flight_recorder *recorder = &watch->recorder;
 	uint64_t needed = MIN(
 		incidents_needs_from(watch->incidents, triggers_look_back(watch->triggers), now),
-		MIN(http_server_needs_from(watch->http_server), pusher_needs_from(watch->pusher)));
+		MIN(http_server_needs_from(watch->http_server),
+		    push_intervals_needs_from(watch->intervals)));
 
 	flight_recorder_trim(recorder, needed);
 	coverage_explain_notes(&recorder->profile, &watch->notes_shown, say_to_user, NULL);
 	triggers_check(watch->triggers, recorder, clock_now(), incidents_consider,
 		       watch->incidents);
-	pusher_step(watch->pusher, now);
+	push_intervals_step(watch->intervals, now);
 }
 
 static void watch_until_over(struct watch *watch)
@@ -165,7 +167,7 @@ struct error *watch_run(struct watch_options *options, int *status)
 		watch_until_over(&watch);
 	http_server_destroy(watch.http_server);
 	incidents_destroy(watch.incidents);
-	pusher_destroy(watch.pusher);
+	push_intervals_destroy(watch.intervals);
 	triggers_destroy(watch.triggers);
 	flight_recorder_deinit(&watch.recorder);
 	if (watch.run.target)

@@ -10,7 +10,7 @@
 #include "record/recorder.h"
 #include "watch/http_server.h"
 #include "watch/incidents.h"
-#include "watch/push/pusher.h"
+#include "watch/push/push_intervals.h"
 
 #define WATCH_FREQUENCY 19
 

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "recording/blocks.h"
+#include "recording/block_reader.h"
 #include "recording/format.h"
 #include "recording/reader.h"
 #include "recording/writer.h"

@@ -75,7 +75,7 @@ def test_split(python):
 def test_the_layout_is_that_of_the_headers(python):
     made = run(PROJECT / "scripts" / "python-layouts", python).stdout
     row = re.search(r"\t\{\n.*?\t\},\n", made, re.S)[0]
-    assert row in (PROJECT / "src/runtimes/python/layouts.c").read_text()
+    assert row in (PROJECT / "src/runtimes/python/generated_layouts.c").read_text()
 
 
 @needs_root

@@ -1,8 +1,8 @@
 # Also named: cpython pypy gil __init__.py
 sources += files(
   'frames.c',
+  'generated_layouts.c',
   'interpreter.c',
-  'layouts.c',
   'lines.c',
   'objects.c',
   'python.c',

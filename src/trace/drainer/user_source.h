@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/heap.h"
-#include "trace/counters.h"
 #include "trace/drainer/pool_reader.h"
+#include "trace/pool_counters.h"
 #include "trace/untraced.h"
 
 struct traced_user {

@@ -1,4 +1,4 @@
-#include "watch/push/pusher.h"
+#include "watch/push/push_intervals.h"
 
 #include "base/clock.h"
 #include "formats/pprof/protobuf.h"
@@ -19,7 +19,7 @@ enum {
 	SAMPLE_PROFILE = 1,
 };
 
-struct pusher {
+struct push_intervals {
 	const struct push_options *options;
 	struct flight_recorder *recorder;
 	struct push_thread *push_thread;
@@ -31,19 +31,19 @@ struct pusher {
 
 /* The samples of one service in one interval. */
 struct series {
-	struct pusher *pusher;
+	struct push_intervals *intervals;
 	struct timeline *timeline;
 	struct service service;
 };
 
-struct error *pusher_create(struct push_options *options, struct flight_recorder *recorder,
-			    struct pusher **pusher)
+struct error *push_intervals_create(struct push_options *options, struct flight_recorder *recorder,
+				    struct push_intervals **intervals)
 {
-	*pusher = NEW(struct pusher);
-	**pusher =
-		(struct pusher){ options, recorder, .pushed_until = recorder->profile.start_time };
-	services_init(&(*pusher)->services);
-	return push_thread_create(options, &(*pusher)->push_thread);
+	*intervals = NEW(struct push_intervals);
+	**intervals = (struct push_intervals){ options, recorder,
+					       .pushed_until = recorder->profile.start_time };
+	services_init(&(*intervals)->services);
+	return push_thread_create(options, &(*intervals)->push_thread);
 }
 
 static void put_label(struct buffer *series, const char *name, size_t name_length,
@@ -67,19 +67,19 @@ static bool is_given(const text_vector *labels, const char *name)
 
 static void put_labels(const struct series *series, struct buffer *out)
 {
-	const struct pusher *pusher = series->pusher;
+	const struct push_intervals *intervals = series->intervals;
 	const char *const labels[][2] = {
 		{ "__name__", "process_cpu" },
-		{ "service_name", strings_get(&pusher->services.texts, series->service.name) },
+		{ "service_name", strings_get(&intervals->services.texts, series->service.name) },
 		{ "host", timeline_text(series->timeline, series->timeline->inputs.items->host) },
-		{ "container", strings_get(&pusher->services.texts, series->service.container) },
+		{ "container", strings_get(&intervals->services.texts, series->service.container) },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(labels); i++) {
-		if (*labels[i][1] && !is_given(&pusher->options->labels, labels[i][0]))
+		if (*labels[i][1] && !is_given(&intervals->options->labels, labels[i][0]))
 			put_label(out, labels[i][0], strlen(labels[i][0]), labels[i][1]);
 	}
-	vector_each(label, &pusher->options->labels)
+	vector_each(label, &intervals->options->labels)
 		put_label(out, *label, strcspn(*label, "="), strchr(*label, '=') + 1);
 }
 
@@ -90,11 +90,11 @@ static void put_labels(const struct series *series, struct buffer *out)
 static void send_part(void *context, struct store_profile *part)
 {
 	const struct series *series = context;
-	const struct strings *texts = &series->pusher->services.texts;
+	const struct strings *texts = &series->intervals->services.texts;
 	AUTO_FREE char *name = string_format("%s%s%s", strings_get(texts, series->service.name),
 					     series->service.container ? " in " : "",
 					     strings_get(texts, series->service.container));
-	struct queued_profile queued = { .time = series->pusher->pushed_until,
+	struct queued_profile queued = { .time = series->intervals->pushed_until,
 					 .samples = part->samples };
 	LOCAL_BUFFER(sample);
 	LOCAL_BUFFER(message);
@@ -104,7 +104,7 @@ static void send_part(void *context, struct store_profile *part)
 	protobuf_put_part(&sample, SAMPLE_PROFILE, &part->pprof);
 	protobuf_put_part(&message, SERIES_SAMPLE, &sample);
 	protobuf_put_part(&queued.body, REQUEST_SERIES, &message);
-	push_thread_send(series->pusher->push_thread, name, queued);
+	push_thread_send(series->intervals->push_thread, name, queued);
 }
 
 static int compare_services(const void *left, const void *right)
@@ -115,12 +115,12 @@ static int compare_services(const void *left, const void *right)
 	return COMPARE(a->at.cpu, b->at.cpu);
 }
 
-static void push(struct pusher *pusher, uint64_t until)
+static void push(struct push_intervals *intervals, uint64_t until)
 {
 	CLEANUP(excerpt_deinit) struct excerpt excerpt;
 	CLEANUP(timeline_deinit) struct timeline timeline;
 
-	excerpt_init(&excerpt, pusher->recorder, pusher->pushed_until, until);
+	excerpt_init(&excerpt, intervals->recorder, intervals->pushed_until, until);
 	excerpt_make_timeline(&excerpt, &timeline);
 	struct timeline_sample *samples = timeline.samples.items;
 
@@ -128,68 +128,68 @@ static void push(struct pusher *pusher, uint64_t until)
 	vector_each(sample, &timeline.samples) {
 		const struct timeline_thread *thread = &timeline.threads.items[sample->at.thread];
 
-		sample->at.cpu = services_find(&pusher->services, thread->pid,
+		sample->at.cpu = services_find(&intervals->services, thread->pid,
 					       timeline_text(&timeline, thread->name),
-					       pusher->options->service);
+					       intervals->options->service);
 	}
 	vector_sort(&timeline.samples, compare_services);
 	for (size_t first = 0, end = 0; first < timeline.samples.count; first = end) {
-		struct series series = { pusher, &timeline,
-					 pusher->services.all.items[samples[first].at.cpu] };
+		struct series series = { intervals, &timeline,
+					 intervals->services.all.items[samples[first].at.cpu] };
 
 		while (end < timeline.samples.count && samples[end].at.cpu == samples[first].at.cpu)
 			end++;
 		store_profile_split(&timeline, samples + first, end - first, send_part, &series);
 	}
-	pusher->pushed_count = pusher->recorder->entry_count;
-	services_deinit(&pusher->services);
-	services_init(&pusher->services);
-	pusher->pushed_until = pusher->identified_until = until;
+	intervals->pushed_count = intervals->recorder->entry_count;
+	services_deinit(&intervals->services);
+	services_init(&intervals->services);
+	intervals->pushed_until = intervals->identified_until = until;
 }
 
 /* Looks up the services of the newest samples now, while their processes are likely to live. */
-static void identify_latest(struct pusher *pusher, uint64_t now)
+static void identify_latest(struct push_intervals *intervals, uint64_t now)
 {
-	const struct profile *profile = &pusher->recorder->profile;
-	const sample_vector *samples = &pusher->recorder->window.samples;
+	const struct profile *profile = &intervals->recorder->profile;
+	const sample_vector *samples = &intervals->recorder->window.samples;
 
 	for (size_t i = samples->count;
-	     i-- && samples->items[i].time + SAMPLE_DELAY >= pusher->identified_until;) {
+	     i-- && samples->items[i].time + SAMPLE_DELAY >= intervals->identified_until;) {
 		const struct thread *thread = &profile->threads.items[samples->items[i].thread];
 
-		services_find(&pusher->services, thread->pid, profile_text(profile, thread->name),
-			      pusher->options->service);
+		services_find(&intervals->services, thread->pid,
+			      profile_text(profile, thread->name), intervals->options->service);
 	}
-	pusher->identified_until = now;
+	intervals->identified_until = now;
 }
 
-void pusher_step(struct pusher *pusher, uint64_t now)
+void push_intervals_step(struct push_intervals *intervals, uint64_t now)
 {
-	if (!pusher)
+	if (!intervals)
 		return;
-	if (now >= pusher->pushed_until + pusher->options->interval ||
-	    pusher->recorder->entry_count > pusher->pushed_count + MOST_UNPUSHED)
-		push(pusher, now - SAMPLE_DELAY);
-	identify_latest(pusher, now);
+	if (now >= intervals->pushed_until + intervals->options->interval ||
+	    intervals->recorder->entry_count > intervals->pushed_count + MOST_UNPUSHED)
+		push(intervals, now - SAMPLE_DELAY);
+	identify_latest(intervals, now);
 }
 
-void pusher_destroy(struct pusher *pusher)
+void push_intervals_destroy(struct push_intervals *intervals)
 {
-	if (!pusher)
+	if (!intervals)
 		return;
-	if (pusher->push_thread)
-		push(pusher, clock_now());
-	push_thread_destroy(pusher->push_thread);
-	services_deinit(&pusher->services);
-	free(pusher);
+	if (intervals->push_thread)
+		push(intervals, clock_now());
+	push_thread_destroy(intervals->push_thread);
+	services_deinit(&intervals->services);
+	free(intervals);
 }
 
-uint64_t pusher_needs_from(const struct pusher *pusher)
+uint64_t push_intervals_needs_from(const struct push_intervals *intervals)
 {
-	return pusher ? pusher->pushed_until : UINT64_MAX;
+	return intervals ? intervals->pushed_until : UINT64_MAX;
 }
 
-struct push_counts pusher_counts(struct pusher *pusher)
+struct push_counts push_intervals_counts(struct push_intervals *intervals)
 {
-	return push_thread_counts(pusher->push_thread);
+	return push_thread_counts(intervals->push_thread);
 }

@@ -1,4 +1,4 @@
-#include "trace/counters.h"
+#include "trace/pool_counters.h"
 
 #include <sys/mman.h>
 

@@ -3,7 +3,7 @@
  * rows belong, so gaps are filled with "unknown" rows, and a reference beyond a table reads as
  * row 0. Nothing that leaves this file can index out of bounds, and callers never form a loop.
  */
-#include "recording/blocks.h"
+#include "recording/block_reader.h"
 
 #include "recording/format.h"
 #include "recording/role_block.h"
