@@ -26,7 +26,7 @@ install: all
 	sed 's|@PREFIX@|$(PREFIX)|' packaging/sonde-watch.service >$(BUILD)/sonde-watch.service
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/systemd/system" $(BUILD)/sonde-watch.service
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/sysusers.d" packaging/sonde-watch.conf
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde" README.md CHANGELOG.md LICENSE
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde" README.md CHANGELOG.md CONTRIBUTING.md LICENSE
 	find docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/share/doc/sonde/{}" \;
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/examples" examples/*.*
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/sonde/examples/d" examples/d/*.d

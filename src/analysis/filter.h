@@ -1,6 +1,6 @@
 /*
- * The readers' filters (--pid, --tid, --cpu, --comms, --dsos, --symbols, --time), on samples
- * and frames.
+ * The filters of report, flame and the other views (--pid, --tid, --cpu, --comms, --dsos,
+ * --symbols, --time), on samples and frames.
  */
 #pragma once
 

@@ -1,4 +1,8 @@
-/* Sonde's side of a user's counters file: the memory that pools hold, and the discarded events. */
+/*
+ * Each user's traced programs share one file of counters with the drainers: how much shared memory
+ * their pools (event buffers) hold, and how many events they have discarded. This reads and
+ * corrects that file.
+ */
 #pragma once
 
 #include "trace/drainer/channel_sink.h"

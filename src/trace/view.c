@@ -1,6 +1,7 @@
 #include "trace/view.h"
 
 #include "base/file.h"
+#include "base/message.h"
 #include "common/filter.h"
 #include "formats/ctf/json.h"
 #include "formats/ctf/symbolize.h"
@@ -21,9 +22,9 @@ static const struct ctf_value *follow_path(const struct ctf_value *value, const 
 	return value;
 }
 
-static struct filter_value look_up(const void *context, const char *name, uint64_t index)
+static struct filter_value find_operand(const struct ctf_event *event, const char *name,
+					uint64_t index)
 {
-	const struct ctf_event *event = context;
 	const struct ctf_value *value =
 		*name == '$' ? NULL : follow_path(event->scopes[CTF_FIELDS], name);
 
@@ -54,10 +55,17 @@ static inline bool matches_any(const text_vector *patterns, const char *name)
 	return false;
 }
 
+enum field_state {
+	FIELD_NOT_SOUGHT,
+	FIELD_NEVER_FOUND,
+	FIELD_FOUND,
+};
+
 struct viewer {
 	const struct view_options *options;
 	struct ctf_printer printer;
 	struct buffer filter;
+	uint8_t *field_states; /* by the offset of a field's name in `filter` */
 	struct output *output;
 	struct error *error; /* the first error in writing */
 };
@@ -65,6 +73,41 @@ struct viewer {
 static void viewer_deinit(struct viewer *viewer)
 {
 	buffer_deinit(&viewer->filter);
+	free(viewer->field_states);
+}
+
+struct lookup {
+	const struct viewer *viewer;
+	const struct ctf_event *event;
+};
+
+static struct filter_value look_up(const void *context, const char *name, uint64_t index)
+{
+	const struct lookup *lookup = context;
+	struct filter_value value = find_operand(lookup->event, name, index);
+	uint8_t *state = &lookup->viewer->field_states[name - lookup->viewer->filter.data];
+
+	*state = MAX(*state, value.kind == FILTER_MISSING ? FIELD_NEVER_FOUND : FIELD_FOUND);
+	return value;
+}
+
+/* A filter with such a field passes no event. */
+static void warn_of_unknown_field(const struct viewer *viewer)
+{
+	const uint8_t *state = memchr(viewer->field_states, FIELD_NEVER_FOUND, viewer->filter.size);
+
+	if (!state)
+		return;
+	const char *name = viewer->filter.data + (state - viewer->field_states);
+
+	if (*name == '$')
+		message("none of these events has the context $ctx.%s, so the filter passes none; "
+			"`add-context` records one",
+			name + 1);
+	else
+		message("none of these events has the field %s, so the filter passes none; a "
+			"context is written $ctx.NAME, and a string in double quotes",
+			name);
 }
 
 static void flush(struct viewer *viewer)
@@ -86,8 +129,8 @@ static bool is_wanted(const struct viewer *viewer, const struct ctf_event *event
 
 	return (!event->has_time || (time >= options->begin && time <= options->end)) &&
 	       is_named(options, event->class->name) &&
-	       (!filter->size ||
-		filter_passes((const uint8_t *)filter->data, filter->size, look_up, event));
+	       (!filter->size || filter_passes((const uint8_t *)filter->data, filter->size, look_up,
+					       &(struct lookup){ viewer, event }));
 }
 
 /* JSON gets a line for a loss only if no filter or pattern excludes it; stderr gets every loss. */
@@ -116,6 +159,7 @@ static struct error *print_all(const struct view_options *options, struct ctf_re
 	viewer.printer.name_address = symbolizer ? ctf_symbolizer_find : NULL;
 	viewer.printer.context = symbolizer;
 	TRY(filter_compile(options->filter ? options->filter : "", &viewer.filter));
+	viewer.field_states = NEW_ARRAY(uint8_t, viewer.filter.size + 1);
 	reader->accept_loss = print_loss;
 	reader->context = &viewer;
 	for (const struct ctf_event *event; !viewer.error && (event = ctf_reader_next(reader));) {
@@ -134,6 +178,7 @@ static struct error *print_all(const struct view_options *options, struct ctf_re
 	reader->context = NULL;
 	flush(&viewer);
 	TRY(viewer.error);
+	warn_of_unknown_field(&viewer);
 	ctf_report_losses(ctf_reader_losses(reader));
 	ctf_report_clock_steps(&viewer.printer, reader);
 	if (symbolizer)

@@ -1,3 +1,4 @@
+/* Builds the unwind rule of an address (unwind/unwind_rule.h). unwind/unwinder.c applies it. */
 #include "unwind/unwind_rule.h"
 
 #include "base/text.h"

@@ -61,7 +61,7 @@ void excerpt_make_timeline(struct excerpt *excerpt, struct timeline *timeline)
 		     (struct timeline_options){ &none, .shows_inlined = true });
 	timeline_finish(timeline);
 	intern_table_deinit(&timeline->measures);
-	timeline_intern_measure(timeline,
-				(struct measure){ timeline_intern(timeline, "cpu"), MEASURE_EVENT,
-						  timeline_intern(timeline, "ns"), true });
+	timeline_intern_measure(
+		timeline, (struct measure){ timeline_intern(timeline, "cpu"), MEASURE_EVENT,
+					    timeline_intern(timeline, "ns"), .is_counted = true });
 }

@@ -4,7 +4,7 @@
 #include "watch/incidents.h"
 #include "watch/push/push_intervals.h"
 
-/* `pusher` may be NULL. */
+/* `intervals` may be NULL. */
 void prometheus_write_metrics(const struct flight_recorder *recorder,
 			      struct incident_counts incidents, struct push_intervals *intervals,
 			      struct buffer *out);

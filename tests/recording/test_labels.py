@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, SAMPLES, go, needs_root, run, sonde
-from pprofs import export_pprof, number_in
+from pprofs import Profile, export_pprof, number_in
 from recordings import PERIOD, START, Recording, block, unsigned
 from traces import write_trace
 
@@ -127,10 +127,11 @@ def tags(path):
     return sorted(re.sub(r"\s+", " ", line) for line in text.splitlines() if line)
 
 
-def test_the_labels_of_gos_own_profile_survive_an_export():
+def test_the_labels_date_and_period_of_gos_own_profile_survive_an_export():
     profile = Path("cpu.pprof").resolve()
     go("run", ".", profile, cwd=PROGRAMS / "go")
-    export_pprof("cpu.pprof")
+    exported, own = export_pprof("cpu.pprof"), Profile(Path("cpu.pprof").read_bytes())
+    assert (exported.period, exported.nanoseconds) == (10_000_000, own.nanoseconds)
     assert any(line.endswith(": descend") for line in tags("cpu.pprof"))
     assert tags("exported") == tags("cpu.pprof")
 

@@ -43,7 +43,8 @@ int main(void)
 	timeline_init(&timeline);
 	timeline_intern_measure(&timeline,
 				(struct measure){ timeline_intern(&timeline, "cpu"), MEASURE_EVENT,
-						  timeline_intern(&timeline, "ns"), true });
+						  timeline_intern(&timeline, "ns"),
+						  .is_counted = true });
 	vector_push(&timeline.inputs, { .end = SECOND, .clock_offset = (int64_t)date_of(0) });
 	vector_push(&timeline.threads, { 0 });
 	vector_push(&timeline.lanes, { 0 });

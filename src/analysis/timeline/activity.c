@@ -21,7 +21,8 @@ static uint32_t measure_of_event(struct timeline_builder *builder, uint16_t inde
 		(struct measure){ timeline_intern(builder->timeline, name), MEASURE_EVENT,
 				  timeline_intern(builder->timeline, unit),
 				  profile_event_is_clock(profile, event) &&
-					  !profile_metadata(profile, METADATA_UNEVEN) });
+					  !profile_metadata(profile, METADATA_UNEVEN),
+				  profile->has_only_sums ? event->period : 0 });
 }
 
 static void copy_samples(struct timeline_builder *builder, bool has_waits)

@@ -103,7 +103,8 @@ uint32_t builder_measure(struct timeline_builder *builder, enum measure_kind kin
 
 	return timeline_intern_measure(builder->timeline,
 				       (struct measure){ strings_intern(strings, names[kind]), kind,
-							 strings_intern(strings, "ns"), false });
+							 strings_intern(strings, "ns"),
+							 .is_counted = false });
 }
 
 /* A recording knows its date to the second. */

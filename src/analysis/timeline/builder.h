@@ -1,6 +1,6 @@
 /*
- * Builds a timeline, input by input: copies what passes the filters, with notes on what the input
- * lacks.
+ * Builds a timeline, input by input: copies what passes the filters, and adds the warnings that the
+ * user is to see about lost or missing data.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Copies a profile's stacks into a timeline's own tables, as the frames that views show. */
+/* Copies a profile's stacks into a timeline, expanding each location into its named frames. */
 #pragma once
 
 #include "analysis/filter.h"

@@ -107,7 +107,7 @@ struct d_node *d_expand(struct d_checker *checker, const char *at, struct d_inli
 struct d_node *d_check_built_in(struct d_checker *checker, const char *at, const char *name);
 _Noreturn void d_fail_undefined(struct d_checker *checker, const struct d_node *syntax);
 
-/* builtins.c */
+/* builtin_variables.c */
 /* NULL if there is none of that name. */
 struct d_node *d_builtin_variable(struct d_checker *checker, const char *at, const char *name);
 bool d_is_builtin_variable(const char *name);
@@ -127,7 +127,7 @@ d_nodes d_check_keys(struct d_checker *checker, const struct d_node *syntax, d_f
 		     bool is_first);
 void d_count_entry(struct d_checker *checker, struct d_entries *entries, uint64_t most);
 
-/* calls.c */
+/* subroutines.c */
 struct d_node *d_check_call(struct d_checker *checker, const struct d_node *syntax);
 bool d_is_function(const char *name);
 struct d_node *d_symbol(struct d_checker *checker, struct d_node *address, enum d_form form,

@@ -199,6 +199,22 @@ static void add_events(struct reader *reader, uint64_t default_name)
 	}
 }
 
+/* The period is of one kind of value, which need not be among the profile's. */
+static void set_period(struct reader *reader, struct cursor whole)
+{
+	uint64_t period = number_in(whole, PROFILE_PERIOD);
+	struct cursor type = { 0 };
+
+	for (struct field field; next_field(&whole, &field);) {
+		if (field.number == PROFILE_PERIOD_TYPE)
+			type = field.bytes;
+	}
+	string_id name = intern_text_in(reader, type, TYPE_NAME);
+
+	vector_each(event, &reader->profile->events)
+		event->period = event->name == name ? period : 0;
+}
+
 static label_set_id convert_labels(struct reader *reader, struct cursor sample)
 {
 	for (struct field field; next_field(&sample, &field);) {
@@ -285,8 +301,10 @@ static struct error *read_profile(struct reader *reader, struct cursor whole)
 			map_put(&reader->by_id[kind], number_in(*part, ID_FIELD), part);
 	}
 	reader->profile->has_only_sums = true;
+	reader->profile->clock_offset = (int64_t)number_in(whole, PROFILE_TIME);
 	reader->profile->end_time = number_in(whole, PROFILE_DURATION);
 	add_events(reader, number_in(whole, PROFILE_DEFAULT_TYPE));
+	set_period(reader, whole);
 	add_samples(reader);
 	return NULL;
 }

@@ -224,6 +224,9 @@ static void put_metadata(struct writer *writer, uint32_t chosen)
 	protobuf_put_number(&writer->out, PROFILE_TIME,
 			    export_date(timeline) ? export_date(timeline) + first->start : 0);
 	protobuf_put_number(&writer->out, PROFILE_DURATION, export_end(timeline) - first->start);
+	if (timeline->measures.items[chosen].period)
+		protobuf_put_number(&writer->out, PROFILE_PERIOD,
+				    timeline->measures.items[chosen].period);
 	vector_each(sample, &timeline->samples) {
 		if (sample->measure != chosen || !timeline->measures.items[chosen].is_counted)
 			continue;

@@ -60,6 +60,8 @@ uint32_t timeline_intern_measure(struct timeline *timeline, struct measure measu
 		intern_table_add(&timeline->measures, &measure, offsetof(struct measure, unit));
 
 	timeline->measures.items[id].is_counted &= measure.is_counted;
+	if (timeline->measures.items[id].period != measure.period)
+		timeline->measures.items[id].period = 0;
 	return id;
 }
 

@@ -98,6 +98,7 @@ struct measure {
 	/* The key ends here. */
 	string_id unit;	 /* of its periods: "ns", "samples", "bytes", or what its event counts */
 	bool is_counted; /* its samples all stand for the same, so their number tells as much */
+	uint64_t period; /* of its samples, if its inputs hold only sums and agree on it; else 0 */
 };
 
 struct timeline_note {

@@ -17,7 +17,7 @@ MUST_CHECK struct error *push_intervals_create(struct push_options *options,
 void push_intervals_destroy(struct push_intervals *intervals);
 
 /*
- * These two accept a NULL pusher. Call a step about once a second. needs_from() gives the time of
+ * These two accept NULL. Call a step about once a second. needs_from() gives the time of
  * the oldest sample that is still to be pushed.
  */
 void push_intervals_step(struct push_intervals *intervals, uint64_t now);

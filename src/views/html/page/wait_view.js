@@ -56,7 +56,7 @@ export class WaitView {
         ...intervalColumns(data, waits, rows, waits.isOpen),
         { title: "Reason", width: 90, text: (row) => data.reasonOf(row) },
         { title: "Woken by", width: 150, text: waker },
-        { title: "In", isCode: true, text: where },
+        { title: "Caller", isCode: true, text: where },
       ],
       rows
     );
