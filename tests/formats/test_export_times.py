@@ -47,7 +47,7 @@ def test_a_recordings_arrows_and_samples_keep_their_nanoseconds(monkeypatch, clo
     for task, waker, woken, runs in ping_pong():
         lengths = 0, woken - asleep_from[task], runs - woken, ASLEEP, SLEEP, 0
         who = recording.thread(task), 0, stack, recording.thread(waker), 0, stack
-        recording.waits.append((start + asleep_from[task], unsigned(*lengths, *who)))
+        recording.waits.append((start + asleep_from[task], unsigned(*lengths, *who), 0))
         recording.sample(runs + 1, task, "main")
         asleep_from[waker] = woken + 1
     trace = perfetto.Trace(export("perfetto", recording.write()))

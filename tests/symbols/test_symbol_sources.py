@@ -293,7 +293,7 @@ def test_node(folder, command):
     (folder / "work.js").write_text(
         "#!/usr/bin/env node\n"
         "function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }\n"
-        "for (const end = Date.now() + 700; Date.now() < end; ) fib(25);\n"
+        "for (const start = process.cpuUsage(); process.cpuUsage(start).user < 7e5; ) fib(25);\n"
         "console.log(process.pid + ' ' + process.argv.slice(2).join());\n"
     )
     (folder / "work.js").chmod(0o755)
