@@ -23,8 +23,13 @@ class Terminal:
 
     @classmethod
     def close_all(cls):
+        """Kills the programs first: a hangup during LeakSanitizer's check makes it spin."""
         while cls.sockets:
-            run("tmux", "-S", cls.sockets.pop(), "kill-server", status=None)
+            tmux = "tmux", "-S", cls.sockets.pop()
+            panes = run(*tmux, "list-panes", "-aF", "#{pane_pid}", status=None).stdout
+            for session in panes.split():
+                run("pkill", "-KILL", "--session", session, status=None)
+            run(*tmux, "kill-server", status=None)
 
     @staticmethod
     def tmux(*arguments, status=0):
