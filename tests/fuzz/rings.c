@@ -110,7 +110,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct channel_sink *sink = source.sinks;
 
 	/* No folder is watched, and closing the descriptor for that would take milliseconds. */
-	source = (struct user_source){ .arrivals = -1, .sink_count = 1 };
+	source = (struct user_source){ .inotify = -1, .sink_count = 1 };
 	cycle_clock_add(&source.clock, (struct clock_point){ 0 });
 	config.channels[0] = (struct channel_config){ .domain = DOMAIN_USER,
 						      .context_count = !!context_name(context),
