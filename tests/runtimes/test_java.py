@@ -91,6 +91,10 @@ def test_a_virtual_thread_is_whole_or_marked(java):
     assert stacks.total > 100
 
 
+def is_running(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "R"
+
+
 @pytest.mark.parametrize(
     "mode, classes, steps, lag",
     [
@@ -105,7 +109,10 @@ def test_unloaded_code_lends_no_name(java, start_recorder, mode, classes, steps,
         recorder.send_signal(signal.SIGSTOP)
         time.sleep(lag)
         recorder.send_signal(signal.SIGCONT)
-        time.sleep(lag / 3)
+        # Once it has caught up and sleeps, it reads some samples in time.
+        while recorder.poll() is None and is_running(recorder.pid):
+            time.sleep(0.001)
+        time.sleep(lag)
     assert recorder.wait() == 0
     named = 0
     for stack, count in fold().counts.items():
