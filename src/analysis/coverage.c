@@ -21,9 +21,7 @@ void coverage_deinit(struct coverage *coverage)
 static void add_stack(struct coverage *coverage, stack_id stack, enum cut cut, uint64_t count)
 {
 	coverage->cuts[cut] += count;
-	while (coverage->by_stack.count <= stack)
-		vector_push(&coverage->by_stack, 0);
-	coverage->by_stack.items[stack] += count;
+	*vector_slot(&coverage->by_stack, stack) += count;
 }
 
 void coverage_add(struct coverage *coverage, const struct profile *profile,

@@ -32,6 +32,18 @@ static inline void *array_reserve(void *items, size_t *capacity, size_t wanted, 
 		(vector)->items[(vector)->count++] = pushed_;                                      \
 	} while (0)
 
+/* For a vector that is indexed by id: a pointer to the item, after growing to it with zeroes. */
+#define vector_slot(vector, index)                                                                 \
+	({                                                                                         \
+		size_t slot_ = (index);                                                            \
+		while ((vector)->count <= slot_)                                                   \
+			vector_push(vector, { 0 });                                                \
+		&(vector)->items[slot_];                                                           \
+	})
+
+/* The item at `index`, or zero past the end. */
+#define vector_at_or_zero(vector, index) ((index) < (vector)->count ? (vector)->items[index] : 0)
+
 /* The items from `first` on. C forbids adding even zero to an empty vector's NULL. */
 #define vector_from(vector, first) ((vector)->items ? (vector)->items + (first) : NULL)
 

@@ -19,9 +19,7 @@ void cpu_generations_read(cpu_generations *generations)
 	system_online_cpus(&online);
 	generations->count = 0;
 	vector_each(cpu, &online) {
-		while (generations->count < *cpu)
-			vector_push(generations, 0);
 		snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/topology", *cpu);
-		vector_push(generations, stat(path, &status) ? 1 : status.st_ino);
+		*vector_slot(generations, *cpu) = stat(path, &status) ? 1 : status.st_ino;
 	}
 }

@@ -18,7 +18,7 @@ void cpu_generations_read(cpu_generations *generations);
 
 static inline uint64_t cpu_generation(const cpu_generations *generations, uint32_t cpu)
 {
-	return cpu < generations->count ? generations->items[cpu] : 0;
+	return vector_at_or_zero(generations, cpu);
 }
 
 /* How long to wait before reading them again, so that it costs the same on any machine. */

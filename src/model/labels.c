@@ -49,10 +49,10 @@ static string_id copy_string(const struct label_copier *copier, string_id id)
 
 label_set_id label_copier_copy(struct label_copier *copier, label_set_id set)
 {
-	while (copier->copies.count <= set)
-		vector_push(&copier->copies, 0);
-	if (copier->copies.items[set])
-		return copier->copies.items[set] - 1;
+	label_set_id *copy = vector_slot(&copier->copies, set);
+
+	if (*copy)
+		return *copy - 1;
 	for (label_set_id id = set; id; id = copier->source->items[id].rest) {
 		struct label label = copier->source->items[id];
 
@@ -61,6 +61,6 @@ label_set_id label_copier_copy(struct label_copier *copier, label_set_id set)
 		label.unit = copy_string(copier, label.unit);
 		vector_push(&copier->labels, label);
 	}
-	copier->copies.items[set] = labels_intern(copier->target, &copier->labels) + 1;
-	return copier->copies.items[set] - 1;
+	*copy = labels_intern(copier->target, &copier->labels) + 1;
+	return *copy - 1;
 }

@@ -18,14 +18,12 @@ COPIED_IN_FULL(struct label, 24);
 
 static uint32_t look_up(const id_vector *map, uint32_t id)
 {
-	return id < map->count ? map->items[id] : 0;
+	return vector_at_or_zero(map, id);
 }
 
 static void remember(id_vector *map, uint32_t id, uint32_t own)
 {
-	while (map->count <= id)
-		vector_push(map, 0);
-	map->items[id] = own;
+	*vector_slot(map, id) = own;
 }
 
 static string_id copy_string(struct profile_copy *copy, string_id id)

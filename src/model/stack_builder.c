@@ -11,11 +11,11 @@ void stack_builder_deinit(struct stack_builder *builder)
 static stack_id intern_lone_frame(struct stack_builder *builder, struct profile *profile,
 				  location_id location)
 {
-	while (builder->lone_frames.count <= location)
-		vector_push(&builder->lone_frames, 0);
-	if (!builder->lone_frames.items[location])
-		builder->lone_frames.items[location] = profile_intern_stack(profile, 0, location);
-	return builder->lone_frames.items[location];
+	stack_id *stack = vector_slot(&builder->lone_frames, location);
+
+	if (!*stack)
+		*stack = profile_intern_stack(profile, 0, location);
+	return *stack;
 }
 
 /* A stack mostly shares its outer frames with the one before it, and those need no lookup. */

@@ -293,10 +293,10 @@ static void read_samples(struct block_reader *reader, struct cursor *block,
 		sample.labels = take_labels(reader, &labels);
 		if (block->failed)
 			return;
-		while (profile->events.count <= sample.event)
-			vector_push(&profile->events, { 0 });
+		const struct event *event = vector_slot(&profile->events, sample.event);
+
 		/* The tracepoint's format was lost to damage, so its record cannot be read. */
-		if (!profile->events.items[sample.event].format)
+		if (!event->format)
 			payload.raw.size = 0;
 		sink_accept(&reader->sink, &sample, &payload);
 	}

@@ -63,9 +63,7 @@ enum wait_reason reason_of_stack(struct reason_cache *cache, const struct profil
 
 		if (profile_module_of(profile, id)->kind != MODULE_KERNEL)
 			break;
-		while (cache->by_location.count <= id)
-			vector_push(&cache->by_location, 0);
-		uint8_t *known = &cache->by_location.items[id];
+		uint8_t *known = vector_slot(&cache->by_location, id);
 
 		if (!*known)
 			*known = (uint8_t)reason_of_function(profile_function_at(profile, id)) + 1;

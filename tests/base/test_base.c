@@ -53,6 +53,29 @@ TEST(a_map_agrees_with_an_array)
 	map_deinit(&map);
 }
 
+TEST(a_vector_indexed_by_id_agrees_with_an_array)
+{
+	CLEANUP(free_pointer_at) id_vector vector = { 0 };
+	uint32_t array[500] = { 0 };
+	size_t count = 0;
+
+	for (uint32_t step = 1; step < COUNT_OF(array); step++) {
+		size_t index = random_below(step);
+
+		/* What a vector held before it was emptied must not show through. */
+		if (!random_below(100)) {
+			vector.count = count = 0;
+			memset(array, 0, sizeof(array));
+		}
+		*vector_slot(&vector, index) += step;
+		array[index] += step;
+		count = MAX(count, index + 1);
+		assert_int_equal(vector.count, count);
+		for (size_t i = 0; i < COUNT_OF(array); i++)
+			assert_int_equal(vector_at_or_zero(&vector, i), array[i]);
+	}
+}
+
 TEST(a_table_gives_equal_keys_one_id)
 {
 	INTERN_TABLE(uint64_t) table = { 0 };
@@ -133,6 +156,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(leb128_survives_a_round_trip),
 		cmocka_unit_test(a_map_agrees_with_an_array),
+		cmocka_unit_test(a_vector_indexed_by_id_agrees_with_an_array),
 		cmocka_unit_test(a_table_gives_equal_keys_one_id),
 		cmocka_unit_test(any_bytes_become_printable_text),
 		cmocka_unit_test(widths_count_terminal_cells),

@@ -68,10 +68,7 @@ static void add_step(struct builder *builder, const struct frame *frame)
 	bool has_line = builder->shape.shows_lines && frame->line;
 	string_id file = has_line ? frame->file : 0;
 	uint32_t line = has_line ? frame->line : 0;
-
-	while (builder->last_spellings.count <= frame->name)
-		vector_push(&builder->last_spellings, { 0 });
-	struct spelling *last = &builder->last_spellings.items[frame->name];
+	struct spelling *last = vector_slot(&builder->last_spellings, frame->name);
 
 	if (!last->step.name || last->module != frame->module || last->file != file ||
 	    last->line != line)

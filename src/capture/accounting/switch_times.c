@@ -16,9 +16,7 @@ void switch_times_deinit(struct switch_times *times)
 
 static struct cpu_switches *state_of(struct switch_times *times, uint32_t cpu)
 {
-	while (times->cpus.count <= cpu)
-		vector_push(&times->cpus, { 0 });
-	return &times->cpus.items[cpu];
+	return vector_slot(&times->cpus, cpu);
 }
 
 static bool is_flooded(struct cpu_switches *cpu, uint64_t time)

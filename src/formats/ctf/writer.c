@@ -113,9 +113,7 @@ static struct ctf_data_stream *add_stream(struct ctf_channel *channel, uint32_t 
 
 static struct ctf_data_stream **first_stream_of(struct ctf_channel *channel, uint32_t cpu)
 {
-	while (channel->by_cpu.count <= cpu)
-		vector_push(&channel->by_cpu, NULL);
-	return &channel->by_cpu.items[cpu];
+	return vector_slot(&channel->by_cpu, cpu);
 }
 
 struct ctf_data_stream *ctf_channel_find_stream(struct ctf_channel *channel, uint32_t cpu,

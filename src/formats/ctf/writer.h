@@ -92,8 +92,7 @@ struct ctf_data_stream *ctf_channel_find_stream(struct ctf_channel *channel, uin
 static inline char *ctf_channel_add(struct ctf_channel *channel, uint32_t cpu, uint16_t id,
 				    uint64_t time, size_t size)
 {
-	struct ctf_data_stream *stream =
-		cpu < channel->by_cpu.count ? channel->by_cpu.items[cpu] : NULL;
+	struct ctf_data_stream *stream = vector_at_or_zero(&channel->by_cpu, cpu);
 
 	if (!stream || time < stream->packets.header.end)
 		stream = ctf_channel_find_stream(channel, cpu, time);

@@ -257,8 +257,7 @@ static void add_samples(struct reader *reader)
 		     sample.event++) {
 			uint32_t value_index = reader->value_indexes.items[sample.event];
 
-			sample.period =
-				value_index < numbers.count ? numbers.items[value_index] : 0;
+			sample.period = vector_at_or_zero(&numbers, value_index);
 			sample.count = reader->first_value_counts_samples && numbers.count
 					       ? numbers.items[0]
 					       : sample.period;

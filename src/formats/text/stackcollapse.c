@@ -41,9 +41,7 @@ static void end_sample(struct collapser *collapser)
 					 collapser->thread.size));
 	stack_id stack = stack_builder_finish(&collapser->stack, &collapser->profile);
 
-	while (collapser->weights.count <= stack)
-		vector_push(&collapser->weights, 0);
-	collapser->weights.items[stack] += collapser->period;
+	*vector_slot(&collapser->weights, stack) += collapser->period;
 	collapser->thread.size = 0;
 }
 

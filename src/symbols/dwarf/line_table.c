@@ -121,7 +121,7 @@ void line_table_deinit(struct line_table *table)
 
 const char *line_table_file(const struct line_table *table, uint64_t index)
 {
-	return index < table->files.count ? table->files.items[index] : NULL;
+	return vector_at_or_zero(&table->files, index);
 }
 
 struct symbolized_frame line_table_find(const struct line_table *table, uint64_t address)
