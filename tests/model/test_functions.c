@@ -117,7 +117,7 @@ static void choose_identities(struct identity *identities, uint32_t contents)
 						   1 + random_below(2),	   random_below(2) };
 }
 
-TEST(functions_share_a_label_if_and_only_if_they_are_one_in_either_build)
+TEST(functions_share_a_display_name_if_and_only_if_they_are_one_in_either_build)
 {
 	for (int round = 0; round < ROUNDS; round++) {
 		CLEANUP(function_set_deinit) struct function_set set;
@@ -252,7 +252,7 @@ int main(void)
 		cmocka_unit_test(a_short_path_is_the_shortest_that_no_other_ends_with),
 		cmocka_unit_test(dots_in_a_path_make_no_other_file),
 		cmocka_unit_test(
-			functions_share_a_label_if_and_only_if_they_are_one_in_either_build),
+			functions_share_a_display_name_if_and_only_if_they_are_one_in_either_build),
 		cmocka_unit_test(a_name_may_lack_what_a_user_would_not_type),
 		cmocka_unit_test(the_kernels_statics_stay_apart_in_its_image_and_in_a_module),
 	};

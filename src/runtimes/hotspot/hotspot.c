@@ -89,7 +89,7 @@ static void watch(struct runtime *runtime)
 	}
 }
 
-static struct source_frame label(struct hotspot *hotspot, const char *text)
+static struct source_frame named_frame(struct hotspot *hotspot, const char *text)
 {
 	return (struct source_frame){ .function = strings_intern(
 					      &hotspot->runtime.services->profile->strings, text) };
@@ -122,9 +122,10 @@ static location_id locate_frames(struct hotspot *hotspot, enum blob_kind kind,
 				    frames, count);
 }
 
-static location_id locate_label(struct hotspot *hotspot, enum blob_kind kind, const char *text)
+static location_id locate_named(struct hotspot *hotspot, enum blob_kind kind, const char *text)
 {
-	return locate_frames(hotspot, kind, (struct source_frame[]){ label(hotspot, text) }, 1);
+	return locate_frames(hotspot, kind, (struct source_frame[]){ named_frame(hotspot, text) },
+			     1);
 }
 
 static struct known_method *trusted_method(struct hotspot *hotspot, uint64_t address, uint64_t time)
@@ -143,7 +144,7 @@ static location_id locate_interpreted(struct hotspot *hotspot,
 	uint64_t bytecode = 0;
 
 	if (!known)
-		return locate_label(hotspot, BLOB_INTERPRETER,
+		return locate_named(hotspot, BLOB_INTERPRETER,
 				    activation->method ? UNKNOWN_METHOD : "Interpreter");
 	for (size_t i = COUNT_OF(activation->bytecodes); i--;) {
 		uint64_t offset = activation->bytecodes[i] - known->method.bytecodes;
@@ -174,7 +175,7 @@ static location_id locate_compiled(struct hotspot *hotspot, struct known_blob *k
 	bool is_sure = true;
 
 	if (!jvm_cache_trusts_blob(&hotspot->unwinder.cache, known, time))
-		return locate_label(hotspot, BLOB_COMPILED, UNKNOWN_METHOD);
+		return locate_named(hotspot, BLOB_COMPILED, UNKNOWN_METHOD);
 	if (id)
 		return id;
 	size_t count = blob_scopes(&hotspot->unwinder.cache.jvm, &known->blob, desc, scopes);
@@ -183,7 +184,7 @@ static location_id locate_compiled(struct hotspot *hotspot, struct known_blob *k
 		struct known_method *method = trusted_method(hotspot, scopes[i].method, time);
 
 		frames[i] = method ? describe(hotspot, &method->method, scopes[i].bytecode)
-				   : label(hotspot, UNKNOWN_METHOD);
+				   : named_frame(hotspot, UNKNOWN_METHOD);
 		is_sure &= method != NULL;
 	}
 	id = locate_frames(hotspot, BLOB_COMPILED, frames, count);
@@ -199,12 +200,12 @@ static location_id locate(struct hotspot *hotspot, const struct java_activation 
 		jvm_cache_blob(&hotspot->unwinder.cache, activation->pc - is_return_address, time);
 
 	if (!known)
-		return locate_label(hotspot, BLOB_COMPILED, UNKNOWN_METHOD);
+		return locate_named(hotspot, BLOB_COMPILED, UNKNOWN_METHOD);
 	if (known->blob.kind == BLOB_INTERPRETER)
 		return locate_interpreted(hotspot, activation, time);
 	if (known->blob.kind != BLOB_STUB)
 		return locate_compiled(hotspot, known, activation->pc + !is_return_address, time);
-	return locate_label(hotspot, BLOB_STUB,
+	return locate_named(hotspot, BLOB_STUB,
 			    activation->pc == hotspot->unwinder.call_stub_return
 				    ? "call_stub"
 				    : known->blob.name.data);

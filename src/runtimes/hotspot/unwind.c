@@ -14,7 +14,7 @@
 #define FRAMES_CHECKED 3
 #define SEARCH_LIMIT (1 * KIB)
 /* The most that an interpreted frame's locals and operands take. */
-#define INTERPRETED_FRAME_LIMIT (512 * KIB)
+#define LARGEST_INTERPRETED_FRAME (512 * KIB)
 #define CODELET_LIMIT 4096
 
 struct place {
@@ -128,7 +128,7 @@ static struct place regular_caller(struct search *search, struct place place, st
 
 static bool holds_method(struct search *search, struct place place)
 {
-	return place.fp - place.sp < INTERPRETED_FRAME_LIMIT &&
+	return place.fp - place.sp < LARGEST_INTERPRETED_FRAME &&
 	       jvm_cache_method(&search->unwinder->cache,
 				slot(search, place.fp, HOTSPOT_METHOD_SLOT), search->time);
 }
@@ -266,7 +266,7 @@ static bool leave_entry(struct search *search, struct place place,
 {
 	uint64_t sp = registers->values[HOTSPOT_BYTECODE_REGISTER];
 
-	if (sp - place.sp >= INTERPRETED_FRAME_LIMIT)
+	if (sp - place.sp >= LARGEST_INTERPRETED_FRAME)
 		return false;
 	if (place.fp >= place.sp && place.fp < sp)
 		return try_caller(
@@ -296,7 +296,7 @@ static bool leave_interpreter(struct search *search, struct place place,
 			   : HOTSPOT_FRAME_WHOLE;
 
 	activation->method = is_entering ? values[HOTSPOT_METHOD_REGISTER] : 0;
-	if (is_entering && values[HOTSPOT_BYTECODE_REGISTER] - place.sp < INTERPRETED_FRAME_LIMIT)
+	if (is_entering && values[HOTSPOT_BYTECODE_REGISTER] - place.sp < LARGEST_INTERPRETED_FRAME)
 		return leave_entry(search, place, frame.registers, caller);
 	if (stage != HOTSPOT_FRAME_WHOLE)
 		return try_caller(search,
@@ -313,7 +313,7 @@ static bool leave_interpreter(struct search *search, struct place place,
 		     search->unwinder->cache.jvm.version == 8 ? HOTSPOT_8_BYTECODE_SLOT
 							      : HOTSPOT_BYTECODE_SLOT);
 	*caller = regular_caller(search, place, (struct shape){ .kind = BLOB_INTERPRETER });
-	return place.fp - place.sp < INTERPRETED_FRAME_LIMIT &&
+	return place.fp - place.sp < LARGEST_INTERPRETED_FRAME &&
 	       is_caller(search, *caller, 1, false);
 }
 
