@@ -367,12 +367,18 @@ def test_a_reader_that_leaves_does_not_lose_the_commands_status():
     assert run("sh", "-c", script).stderr == "7\n"
 
 
+def is_polling_one_descriptor(pid):
+    """The main loop polls several, and a stalled write only its own."""
+    call = Path(f"/proc/{pid}/syscall").read_text().split()
+    return "poll" in Path(f"/proc/{pid}/wchan").read_text() and call[2:3] == ["0x1"]
+
+
 def test_a_signal_ends_it_though_nobody_reads_its_output(busy, start):
     reader, writer = os.pipe()
     fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
     os.write(writer, bytes(4096))
     recorder = start(SONDE, "record", "-q", "-o", "-", "-p", busy.pid, stdout=writer)
-    time.sleep(1)  # twice the interval between flushes
+    wait_until(lambda: is_polling_one_descriptor(recorder.pid))
     recorder.terminate()
     assert recorder.wait(timeout=30) == 1
     os.close(reader)
