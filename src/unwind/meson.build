@@ -17,5 +17,4 @@ sources += files(
   'task_mappings.c',
   'tasks.c',
   'unwinder.c',
-  'wait_reasons.c',
 )

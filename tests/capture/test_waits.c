@@ -6,12 +6,12 @@
 
 #include "base/file.h"
 #include "capture/bpf/wait_sampling.h"
+#include "capture/off_cpu/wait_reasons.h"
 #include "model/open_waits.h"
 #include "model/wait.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
 #include "unit.h"
-#include "unwind/wait_reasons.h"
 
 #define KINDS 4
 

@@ -4,10 +4,10 @@
  */
 #include "base/text.h"
 #include "capture/off_cpu/wait_probes.h"
+#include "capture/off_cpu/wait_reasons.h"
 #include "capture/off_cpu/wait_source.h"
 #include "capture/unwind_batch.h"
 #include "linux/cgroup.h"
-#include "unwind/wait_reasons.h"
 
 /* WAIT_PRICE_WHEN_NEW holds while at least about one wait in this many has a new stack. */
 #define REPEATS_FOR_NEW_STACK 16

@@ -3,4 +3,5 @@ sources += files(
   'procfs_stack.c',
   'switch_waits.c',
   'wait_probes.c',
+  'wait_reasons.c',
 )

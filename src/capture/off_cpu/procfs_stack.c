@@ -4,7 +4,7 @@
 
 #include "arch/x86_64/kernel_layout.h"
 #include "base/clock.h"
-#include "unwind/wait_reasons.h"
+#include "capture/off_cpu/wait_reasons.h"
 
 static enum wait_reason reason_of(const struct blocked_thread *blocked)
 {

@@ -1,4 +1,4 @@
-#include "unwind/wait_reasons.h"
+#include "capture/off_cpu/wait_reasons.h"
 
 /* The starts of names, less their leading underscores and whatever precedes "sys_". Kernels differ
  * in what they inline. */
