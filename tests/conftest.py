@@ -16,6 +16,7 @@ pytest.register_assert_rewrite("harness", "pages", "tracees", "traces", "variant
 from harness import EXAMPLES, PROGRAMS, PROJECT, SONDE, Cgroup, run, wait_until  # noqa: E402
 from terminal import Terminal  # noqa: E402
 from tracees import FileSystem, MemoryCgroup  # noqa: E402
+from traces import build_traced  # noqa: E402
 
 os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ.pop("SUDO_UID", None)
@@ -124,17 +125,6 @@ def prefix():
         run("install", "-D", SONDE, f"{path}/bin/sonde")
         run(PROJECT / "scripts" / "install-tracing", Path(SONDE).parent, path)
         yield Path(path)
-
-
-def build_traced(prefix, source, *flags):
-    library = [
-        f"-I{prefix}/include",
-        f"-L{prefix}/lib",
-        f"-Wl,-rpath,{prefix}/lib",
-        "-lsonde-trace",
-    ]
-    run("gcc", "-O2", "-D_GNU_SOURCE", *flags, source, "-o", prefix / source.stem, *library)
-    return prefix / source.stem
 
 
 @pytest.fixture(scope="session")

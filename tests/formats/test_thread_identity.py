@@ -11,10 +11,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from conftest import build_traced
 from harness import PROGRAMS, SONDE, fold, needs_root, report_rows, run, sonde, wait_until
 from pages import Page
-from traces import analyze, as_babeltrace_counts, drainer, events, record, trace
+from traces import analyze, as_babeltrace_counts, build_traced, drainer, events, record, trace
 
 pytestmark = pytest.mark.usefixtures("runtime_folder")
 MILLISECOND = 10**6

@@ -11,6 +11,18 @@ from pathlib import Path
 from harness import run, sonde
 
 
+def build_traced(prefix, source, *flags):
+    """Links a program with the tracepoint library that is installed under `prefix`."""
+    library = [
+        f"-I{prefix}/include",
+        f"-L{prefix}/lib",
+        f"-Wl,-rpath,{prefix}/lib",
+        "-lsonde-trace",
+    ]
+    run("gcc", "-O2", "-D_GNU_SOURCE", *flags, source, "-o", prefix / source.stem, *library)
+    return prefix / source.stem
+
+
 def trace(*arguments, **options):
     return sonde("trace", *arguments, **options)
 
