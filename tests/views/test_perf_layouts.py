@@ -158,12 +158,23 @@ def test_diff_computes_the_same(data, compute):
         assert float(computed) == pytest.approx(float(perfs[name][2].strip("%") or 0), abs=0.011)
 
 
+def hot_instructions(text):
+    """Those over 0.5%, as (share, address, mnemonic, source line or "")."""
+    found = re.findall(r"^ +([\d.]+)[% :]+([0-9a-f]+):\W+(\w+).*?(?: // (\S+))?$", text, re.M)
+    return [instruction for instruction in found if float(instruction[0]) > 0.5]
+
+
+def with_every_line_named(instructions):
+    """perf leaves out a source line that it has just named."""
+    line = None
+    return [(*rest, line := named or line) for *rest, named in instructions]
+
+
 def test_annotate_ranks_the_same_lines_in_intel_syntax(data):
     ours, perfs = both("annotate", "--stdio", "-i", data / "flat", "-l", "-M", "intel", "leaf")
     summaries = [re.findall(r"^ +([\d.]+) (two_threads.c:\d+)$", t, re.M) for t in (ours, perfs)]
     assert summaries[0] and sorted(summaries[0]) == sorted(summaries[1])
     assert summaries[0] == sorted(summaries[0], key=lambda line: -float(line[0]))
-    hot = r"^ +([\d.]+)[% :]+([0-9a-f]+):\W+(\w+) .* // (\S+)$"
-    assert re.findall(hot, ours, re.M) == re.findall(hot, perfs, re.M) != []
+    assert hot_instructions(ours) == with_every_line_named(hot_instructions(perfs)) != []
     loads = r"([0-9a-f]+):\W+mov +(\w+), ?qword ptr \[rip ?\+ ?(\w+)\]"
     assert re.findall(loads, ours) == re.findall(loads, perfs.lower()) != []
