@@ -1,6 +1,6 @@
 /*
  * Protects root from symlink attacks. Only the links and special files of root, this user and the
- * user who ran sudo are trusted.
+ * user who ran sudo are trusted. It also tells whether that user may read a file.
  */
 #pragma once
 

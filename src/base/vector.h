@@ -32,7 +32,10 @@ static inline void *array_reserve(void *items, size_t *capacity, size_t wanted, 
 		(vector)->items[(vector)->count++] = pushed_;                                      \
 	} while (0)
 
-/* For a vector that is indexed by id: a pointer to the item, after growing to it with zeroes. */
+/*
+ * For a vector that is indexed by id: a pointer to the item, after growing to it with zeroes. Bound
+ * an untrusted index first. The other side of an assignment must not grow the vector.
+ */
 #define vector_slot(vector, index)                                                                 \
 	({                                                                                         \
 		size_t slot_ = (index);                                                            \
@@ -42,7 +45,11 @@ static inline void *array_reserve(void *items, size_t *capacity, size_t wanted, 
 	})
 
 /* The item at `index`, or zero past the end. */
-#define vector_at_or_zero(vector, index) ((index) < (vector)->count ? (vector)->items[index] : 0)
+#define vector_at_or_zero(vector, index)                                                           \
+	({                                                                                         \
+		size_t at_ = (index);                                                              \
+		at_ < (vector)->count ? (vector)->items[at_] : 0;                                  \
+	})
 
 /* The items from `first` on. C forbids adding even zero to an empty vector's NULL. */
 #define vector_from(vector, first) ((vector)->items ? (vector)->items + (first) : NULL)

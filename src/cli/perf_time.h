@@ -1,4 +1,4 @@
-/* perf's forms of --time, timestamps and percentages, which resolve only once the input is read. */
+/* --time as perf has it: timestamps or percentages, which resolve only once the input is read. */
 #pragma once
 
 #include "analysis/filter.h"

@@ -1,4 +1,7 @@
-/* Finds untraced programs: those whose events can be neither kept nor counted. */
+/*
+ * Lists the programs that have tracepoints but cannot be traced, each with its cause. Their events
+ * are not even counted as discarded.
+ */
 #pragma once
 
 #include "base/buffer.h"

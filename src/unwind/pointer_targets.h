@@ -1,6 +1,6 @@
 /*
- * A tracepoint's record may point at a kernel function or a constant string, which its format then
- * prints by name. They are looked up as the sample is taken, so that a recording stands alone.
+ * Resolves the kernel pointers in a tracepoint's record to the functions and constant strings that
+ * its format prints. They are looked up as the sample is taken, so that a recording stands alone.
  */
 #pragma once
 

@@ -367,10 +367,10 @@ def test_a_reader_that_leaves_does_not_lose_the_commands_status():
     assert run("sh", "-c", script).stderr == "7\n"
 
 
-def is_polling_one_descriptor(pid):
-    """The main loop polls several, and a stalled write only its own."""
+def is_stalled_in_a_write(pid):
+    """Only such a write polls one descriptor for 500 ms."""
     call = Path(f"/proc/{pid}/syscall").read_text().split()
-    return "poll" in Path(f"/proc/{pid}/wchan").read_text() and call[2:3] == ["0x1"]
+    return "poll" in Path(f"/proc/{pid}/wchan").read_text() and call[2:4] == [hex(1), hex(500)]
 
 
 def test_a_signal_ends_it_though_nobody_reads_its_output(busy, start):
@@ -378,7 +378,7 @@ def test_a_signal_ends_it_though_nobody_reads_its_output(busy, start):
     fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
     os.write(writer, bytes(4096))
     recorder = start(SONDE, "record", "-q", "-o", "-", "-p", busy.pid, stdout=writer)
-    wait_until(lambda: is_polling_one_descriptor(recorder.pid))
+    wait_until(lambda: is_stalled_in_a_write(recorder.pid))
     recorder.terminate()
     assert recorder.wait(timeout=30) == 1
     os.close(reader)

@@ -3,7 +3,7 @@
  *
  * A tick's stride depends only on what is known before its stack is copied, and one tick in
  * `stride` is taken. So each stack's expected weight is its true time, even in a thread whose depth
- * changes from tick to tick. The choice goes by a running sum and not by dice, which keeps the
+ * changes from tick to tick. The choice goes by a running sum and not by chance, which keeps the
  * total within one stride. The tests include this too, so it needs no libc.
  */
 #pragma once

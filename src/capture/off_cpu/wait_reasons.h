@@ -1,4 +1,7 @@
-/* Classifies an off-CPU wait by the function names in its kernel stack. */
+/*
+ * Classifies an off-CPU wait by the function names in its kernel stack. bpf_waits.c refines that by
+ * the waker and iowait. A trace has no such stacks: analysis/trace/schedule.c goes by system calls.
+ */
 #pragma once
 
 #include "model/wait.h"

@@ -1,4 +1,4 @@
-/* Made by scripts/python-layouts. */
+/* Made by scripts/python-layouts from scripts/python_layout.c. Do not edit. */
 #include "runtimes/python/layout.h"
 
 const struct python_layout python_layouts[] = {
