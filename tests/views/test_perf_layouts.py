@@ -167,7 +167,9 @@ def hot_instructions(text):
 def with_every_line_named(instructions):
     """perf leaves out a source line that it has just named."""
     line = None
-    return [(*rest, line := named or line) for *rest, named in instructions]
+    for *rest, named in instructions:
+        line = named or line
+        yield (*rest, line)
 
 
 def test_annotate_ranks_the_same_lines_in_intel_syntax(data):
@@ -175,6 +177,6 @@ def test_annotate_ranks_the_same_lines_in_intel_syntax(data):
     summaries = [re.findall(r"^ +([\d.]+) (two_threads.c:\d+)$", t, re.M) for t in (ours, perfs)]
     assert summaries[0] and sorted(summaries[0]) == sorted(summaries[1])
     assert summaries[0] == sorted(summaries[0], key=lambda line: -float(line[0]))
-    assert hot_instructions(ours) == with_every_line_named(hot_instructions(perfs)) != []
+    assert hot_instructions(ours) == list(with_every_line_named(hot_instructions(perfs))) != []
     loads = r"([0-9a-f]+):\W+mov +(\w+), ?qword ptr \[rip ?\+ ?(\w+)\]"
     assert re.findall(loads, ours) == re.findall(loads, perfs.lower()) != []
