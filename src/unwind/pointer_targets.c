@@ -33,16 +33,12 @@ void pointer_targets_add_strings(struct pointer_targets *pointer_targets,
 static void add_symbol(struct pointer_targets *pointer_targets, struct resolver *resolver,
 		       uint64_t address)
 {
-	const struct profile *profile = resolver->profile;
-	location_id id = kernel_symbolizer_locate(resolver->kernel, address);
-	const char *name = profile_function_at(profile, id);
+	struct symbol_offset found = kernel_symbolizer_symbol_at(resolver->kernel, address);
 
-	if (*name)
+	if (*found.symbol)
 		payload_add_pointer_target(
 			&pointer_targets->found,
-			(struct pointer_target){ address,
-						 profile->locations.items[id].function_offset,
-						 .text = name });
+			(struct pointer_target){ address, found.offset, .text = found.symbol });
 }
 
 /* Pointer fields need not be known: only the words that the format prints as pointers are used. */

@@ -1,6 +1,7 @@
 /* Display names of functions, binaries and source files: as short as tells them apart. */
 #include "unit.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -187,7 +188,7 @@ static void cache_kallsyms(const char *text)
 					       ".debug/.build-id/5d/41402a" };
 
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
-		assert_int_equal(mkdir(folders[i], 0700), 0);
+		assert_true(!mkdir(folders[i], 0700) || errno == EEXIST);
 	FILE *file = fopen(".debug/.build-id/5d/41402a/kallsyms", "w");
 
 	assert_non_null(file);
@@ -246,6 +247,40 @@ TEST(the_kernels_statics_stay_apart_in_its_image_and_in_a_module)
 	}
 }
 
+TEST(an_offset_comes_with_the_symbol_that_it_counts_from)
+{
+	static const struct {
+		uint64_t address;
+		struct symbol_offset wanted;
+	} pointers[] = {
+		{ 0xffffffff81000104, { "do_exit", 4 } },
+		{ 0xffffffff81000208, { "do_exit.cold", 8 } },
+		{ 0xffffffff81000310, { "do_execveat_common.isra.0", 16 } },
+		{ 0xffffffff81000400, { "__x64_sys_getpid", 0 } },
+		{ 0xffffffff81000208, { "do_exit.cold", 8 } },
+	};
+	CLEANUP(profile_deinit) struct profile profile;
+
+	cache_kallsyms("ffffffff81000000 T _text\n"
+		       "ffffffff81000100 T do_exit\n"
+		       "ffffffff81000200 t do_exit.cold\n"
+		       "ffffffff81000300 t do_execveat_common.isra.0\n"
+		       "ffffffff81000400 T __ia32_sys_getpid\n"
+		       "ffffffff81000500 T _etext\n");
+	profile_init(&profile);
+	struct kernel_symbolizer *symbolizer = kernel_symbolizer_create_recorded(
+		&profile, (struct recorded_kernel){ "5d41402a", .text_start = 0xffffffff81000000 });
+
+	for (size_t i = 0; i < COUNT_OF(pointers); i++) {
+		struct symbol_offset found =
+			kernel_symbolizer_symbol_at(symbolizer, pointers[i].address);
+
+		assert_string_equal(found.symbol, pointers[i].wanted.symbol);
+		assert_int_equal(found.offset, pointers[i].wanted.offset);
+	}
+	kernel_symbolizer_destroy(symbolizer);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -255,6 +290,7 @@ int main(void)
 			functions_share_a_display_name_if_and_only_if_they_are_one_in_either_build),
 		cmocka_unit_test(a_name_may_lack_what_a_user_would_not_type),
 		cmocka_unit_test(the_kernels_statics_stay_apart_in_its_image_and_in_a_module),
+		cmocka_unit_test(an_offset_comes_with_the_symbol_that_it_counts_from),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -72,7 +72,7 @@ def test_a_recording_names_what_fields_point_to():
     Path("sonde.data").chmod(0o644)
     text = run(*AS_NOBODY, "./sonde", "script", "-F", "trace").stdout
     assert " function=hrtimer_wakeup " in text
-    assert re.search(r"^call_site=\w+\+0x", text, re.M) and "call_site=0x" not in text
+    assert re.search(r"^call_site=[\w.]+\+0x", text, re.M) and "call_site=0x" not in text
     assert "Start context switch\n" in text
 
 

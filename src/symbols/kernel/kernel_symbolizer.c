@@ -33,6 +33,8 @@ struct kernel_symbolizer {
 	module_id module;
 	VECTOR(struct module_range) module_ranges;
 	struct map locations; /* by address; the values are ids, not pointers */
+	struct map symbols;   /* by address; the values are struct symbol_offset */
+	struct arena symbol_memory;
 };
 
 char *kernel_running_build_id(void)
@@ -119,6 +121,13 @@ struct kernel_symbolizer *kernel_symbolizer_create_recorded(struct profile *prof
 	return symbolizer;
 }
 
+static void forget_addresses(struct kernel_symbolizer *symbolizer)
+{
+	map_deinit(&symbolizer->locations);
+	map_deinit(&symbolizer->symbols);
+	arena_deinit(&symbolizer->symbol_memory);
+}
+
 void kernel_symbolizer_destroy(struct kernel_symbolizer *symbolizer)
 {
 	if (!symbolizer)
@@ -126,7 +135,7 @@ void kernel_symbolizer_destroy(struct kernel_symbolizer *symbolizer)
 	symbol_printer_destroy(symbolizer->printer);
 	kallsyms_deinit(&symbolizer->list);
 	vector_deinit(&symbolizer->module_ranges);
-	map_deinit(&symbolizer->locations);
+	forget_addresses(symbolizer);
 	free(symbolizer);
 }
 
@@ -141,7 +150,7 @@ void kernel_symbolizer_add(struct kernel_symbolizer *symbolizer, uint64_t addres
 	if (symbolizer->is_recorded || (!symbolizer->printer && symbolizer->source_base))
 		kallsyms_add(&symbolizer->list, address, size, name, NULL);
 	/* The address may have held other code. */
-	map_deinit(&symbolizer->locations);
+	forget_addresses(symbolizer);
 }
 
 void kernel_symbolizer_add_module(struct kernel_symbolizer *symbolizer, uint64_t address,
@@ -190,6 +199,27 @@ bool kernel_symbolizer_may_hold(const struct kernel_symbolizer *symbolizer, uint
 {
 	return is_in_image(symbolizer, address) || module_at(symbolizer, address) ||
 	       (address >= KERNEL_IMAGE_END && address < KERNEL_MODULES_END);
+}
+
+/* After a reboot the image has moved as a whole, and the modules each on their own. */
+static bool look_up_sampled(struct kernel_symbolizer *symbolizer, uint64_t address,
+			    struct symbol_answer *answer)
+{
+	if (is_in_image(symbolizer, address))
+		return symbolizer->source_base &&
+		       look_up(symbolizer, address - symbolizer->base + symbolizer->source_base,
+			       answer);
+	return (!symbolizer->source_base || symbolizer->source_base == symbolizer->base) &&
+	       look_up(symbolizer, address, answer);
+}
+
+static const char *copy_usual_alias(struct arena *arena, const char *symbol)
+{
+	const char *call = system_call_of_shared_function(symbol);
+	AUTO_FREE char *alias =
+		call ? string_format(SYSTEM_CALL_PREFIX "%s", call) : string_copy(symbol);
+
+	return arena_copy_text(arena, alias, strlen(alias));
 }
 
 /* Static functions of one name differ by their starts. Nothing says whose a .part or .cold is. */
@@ -242,24 +272,14 @@ static location_id locate(struct kernel_symbolizer *symbolizer, uint64_t address
 	struct symbol_answer answer = { .name = "", .module = module_at(symbolizer, address) };
 	bool in_image = is_in_image(symbolizer, address);
 	CLEANUP(arena_deinit) struct arena text = { 0 };
-	bool is_named = false;
-	location_id id;
-
-	/* After a reboot the image has moved as a whole, and the modules each on their own. */
-	if (in_image ? symbolizer->source_base
-		     : !symbolizer->source_base || symbolizer->source_base == symbolizer->base)
-		is_named = look_up(symbolizer,
-				   in_image ? address - symbolizer->base + symbolizer->source_base
-					    : address,
-				   &answer);
-	const char *call = system_call_of_shared_function(answer.name);
-	AUTO_FREE char *alias = call ? string_format(SYSTEM_CALL_PREFIX "%s", call) : NULL;
-	const char *function = alias ? alias : demangle(&text, answer.name);
+	bool is_named = look_up_sampled(symbolizer, address, &answer);
+	const char *function = demangle(&text, copy_usual_alias(&text, answer.name));
 
 	/* Counting from near the first address seen keeps the KASLR slide secret. */
 	if (in_image && !answer.module && !symbolizer->base)
 		symbolizer->base = (address & ~(KERNEL_IMAGE_ALIGNMENT - 1)) - IMAGE_SPAN;
 	uint32_t ordinal = ordinal_of(symbolizer, address, &answer);
+	location_id id;
 
 	if (in_image && !answer.module)
 		id = profile_intern_location(profile, symbolizer->module,
@@ -288,11 +308,28 @@ location_id kernel_symbolizer_locate(struct kernel_symbolizer *symbolizer, uint6
 	return (location_id)id;
 }
 
+struct symbol_offset kernel_symbolizer_symbol_at(struct kernel_symbolizer *symbolizer,
+						 uint64_t address)
+{
+	struct symbol_offset *found = map_get(&symbolizer->symbols, address);
+	struct arena *arena = &symbolizer->symbol_memory;
+	struct symbol_answer answer = { .name = "" };
+
+	if (!found) {
+		(void)look_up_sampled(symbolizer, address, &answer);
+		found = arena_allocate(arena, sizeof(*found));
+		found->symbol = copy_usual_alias(arena, answer.name);
+		found->offset = answer.offset;
+		map_put(&symbolizer->symbols, address, found);
+	}
+	return *found;
+}
+
 void kernel_symbolizer_visit_ids(struct kernel_symbolizer *symbolizer,
 				 const struct id_visitor *visitor)
 {
 	if (!symbolizer)
 		return;
 	visitor->module(visitor->context, &symbolizer->module);
-	map_deinit(&symbolizer->locations);
+	forget_addresses(symbolizer);
 }

@@ -27,6 +27,17 @@ bool kernel_symbolizer_has_symbols(const struct kernel_symbolizer *symbolizer);
 /* Whether the kernel's image or a module can be at that address. */
 bool kernel_symbolizer_may_hold(const struct kernel_symbolizer *symbolizer, uint64_t address);
 location_id kernel_symbolizer_locate(struct kernel_symbolizer *symbolizer, uint64_t address);
+struct symbol_offset {
+	const char *symbol; /* "" if it is unknown; valid until the symbolizer's next call */
+	uint64_t offset;
+};
+
+/*
+ * As the kernel's %pS has it. A location is named for its function, but the offset counts from
+ * the part or copy, such as f.cold, and with the function's name would be another address.
+ */
+struct symbol_offset kernel_symbolizer_symbol_at(struct kernel_symbolizer *symbolizer,
+						 uint64_t address);
 /* The kernel has loaded a BPF program or a trampoline here. */
 void kernel_symbolizer_add(struct kernel_symbolizer *symbolizer, uint64_t address, uint64_t size,
 			   const char *name);
