@@ -71,6 +71,20 @@ def test_totals_reasons_and_wakers(build):
 
 
 @needs_root
+def test_waits_after_the_end_are_not_lost(start):
+    """Two recorders that end together make each other's programs slow to detach."""
+    napper = start(sys.executable, "-c", "import time\nwhile True: time.sleep(0.0001)")
+    command = [SONDE, "record", "--off-cpu", "--duration", 0.3, "-p", napper.pid, "-o"]
+    said = ""
+    for _ in range(3):
+        other = start(*command, "other.data", stderr=subprocess.PIPE, text=True)
+        said += run(*command, "sonde.data").stderr + other.communicate()[1]
+        assert min(fold("--off-cpu", name).total for name in ("sonde.data", "other.data")) > 10000
+    # The kernel does skip a program now and then.
+    assert sum(map(int, re.findall(r"(\d+) waits? lost", said.replace(",", "")))) < 5
+
+
+@needs_root
 def test_every_finished_wait_has_a_waker():
     record(sys.executable, "-c", "import time; [time.sleep(0.002) for _ in range(1500)]")
     stacks = fold("--wakers")

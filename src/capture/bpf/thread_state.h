@@ -90,7 +90,7 @@ static __always_inline void count_loss(void)
 {
 	struct sampler_account *account = this_account();
 
-	if (account)
+	if (account && !control.is_detaching)
 		account->lost_waits++;
 }
 

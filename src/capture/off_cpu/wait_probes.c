@@ -185,5 +185,7 @@ void wait_probes_halt(struct wait_probes *probes, uint64_t time)
 void wait_probes_finish(struct wait_probes *probes, wait_record_visitor visit, void *context)
 {
 	iterate(probes, visit, context);
+	probes->control.is_detaching = true;
+	write_control(probes, ITERATE_END);
 	bpf_links_deinit(&probes->links);
 }
