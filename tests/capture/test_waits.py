@@ -71,8 +71,8 @@ def test_totals_reasons_and_wakers(build):
 
 
 @needs_root
-def test_waits_after_the_end_are_not_lost(start):
-    """Two recorders that end together make each other's programs slow to detach."""
+def test_two_recorders_at_once_lose_nothing(start):
+    """They race to mark the target, and make each other's programs slow to detach."""
     napper = start(sys.executable, "-c", "import time\nwhile True: time.sleep(0.0001)")
     command = [SONDE, "record", "--off-cpu", "--duration", 0.3, "-p", napper.pid, "-o"]
     said = ""

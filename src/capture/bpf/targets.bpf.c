@@ -227,8 +227,11 @@ int sonde_usage(struct bpf_iter__task *context)
 
 	cpus->has_cheap_cgroup_events =
 		bpf_core_field_exists(struct perf_event_pmu_context, nr_cgroups);
-	if (is_new && !task->exit_state && (is_wanted(task) || missed_inheritance(task)))
+	if (is_new && !task->exit_state && (is_wanted(task) || missed_inheritance(task))) {
 		mark = add_wanted_mark(task);
+		if (!mark)
+			cpus->lacks_a_mark = 1;
+	}
 	if (!mark)
 		return 0;
 	if (!task->exit_state)

@@ -6,6 +6,7 @@
 
 #include "capture/bpf/targets_abi.h"
 #include "capture/bpf/task_ids.h"
+#include "capture/bpf/task_storage.h"
 
 struct target_task {
 	struct sched_reading reading;
@@ -110,7 +111,7 @@ static __always_inline struct target_task *add_mark(struct task_struct *task)
 
 	if (!is_born_since_marking(task))
 		mark.reading = reading_now(task);
-	return bpf_task_storage_get(&targets, task, &mark, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	return task_storage_create(&targets, task, &mark);
 }
 
 static __always_inline void describe_target(struct target_record *record, struct task_struct *task,

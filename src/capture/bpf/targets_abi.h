@@ -37,6 +37,7 @@ struct target_state {
 	__u8 visited[CPU_LIMIT]; /* CPUs outside `allowed` that a task has run on since */
 	__u64 changed_at;	 /* when a process last began, ended or was seen to have new code */
 	__u8 has_new_cpu;
+	__u8 lacks_a_mark; /* the kernel refused storage for a wanted task, in the last iteration */
 	__u8 has_cheap_cgroup_events; /* a switch between cgroups leaves other PMUs' events alone */
 };
 

@@ -113,8 +113,7 @@ static __always_inline struct thread_state *thread_state_create(struct task_stru
 	/* Tasks outside Sonde's pid namespace cannot be told apart. */
 	if (!first.tid)
 		return NULL;
-	struct thread_state *thread =
-		bpf_task_storage_get(&threads, task, &first, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct thread_state *thread = task_storage_create(&threads, task, &first);
 
 	if (!thread)
 		count_loss();

@@ -47,6 +47,7 @@ struct error *target_monitor_mark(struct target_monitor *monitor, struct sampler
 					    .inherits = !target->no_inherit };
 	CLEANUP(free_pointer_at) id_vector pids = { 0 };
 	bool found_new = true;
+	bool is_marked = false;
 
 	list_whole_processes(events, &pids);
 	TRY(target_probes_create(sampler, settings, pids.count + target->tids.count + SPARE_IDS,
@@ -55,12 +56,17 @@ struct error *target_monitor_mark(struct target_monitor *monitor, struct sampler
 		target_probes_want_user(monitor->probes, target->uid);
 	target_probes_want(monitor->probes, WANTED_THREAD, &target->tids);
 	/* A child that was forked before its parent was wanted turns up in the next listing. */
-	for (int listing = 0; found_new && listing < LISTING_LIMIT; listing++) {
+	for (int listing = 0; (found_new || !is_marked) && listing < LISTING_LIMIT; listing++) {
 		found_new = false;
 		list_whole_processes(events, &pids);
 		target_probes_want(monitor->probes, WANTED_PROCESS, &pids);
-		target_probes_iterate(monitor->probes, detect_joined, &found_new);
+		is_marked = target_probes_iterate(monitor->probes, detect_joined, &found_new);
 		found_new &= !events->child;
+	}
+	if (!is_marked) {
+		target_probes_destroy(TAKE(monitor->probes));
+		return error_create(
+			"the kernel lacks the memory or descriptors to mark the target");
 	}
 	target_probes_finish_marking(monitor->probes);
 	events->may_miss_threads |= found_new;

@@ -101,7 +101,7 @@ static bool allows_any_cpu(const struct target_state *state)
 	return false;
 }
 
-void target_probes_iterate(struct target_probes *probes, target_visitor visit, void *context)
+bool target_probes_iterate(struct target_probes *probes, target_visitor visit, void *context)
 {
 	LOCAL_BUFFER(records);
 	struct target_state *state = probes->state;
@@ -109,17 +109,20 @@ void target_probes_iterate(struct target_probes *probes, target_visitor visit, v
 
 	memset(state->allowed, 0, sizeof(state->allowed));
 	memset(state->visited, 0, sizeof(state->visited));
+	state->lacks_a_mark = false;
+	bool has_run = bpf_links_iterate(&probes->links, &records);
+
 	/*
 	 * It fails when descriptors have run out, and the next iteration makes up for that. A user
 	 * may have no task for a while, and only a tick finds one that joins by setuid().
 	 */
-	if (!bpf_links_iterate(&probes->links, &records) ||
-	    (state->has_user && !allows_any_cpu(state))) {
+	if (!has_run || (state->has_user && !allows_any_cpu(state))) {
 		memcpy(state->allowed, earlier.allowed, sizeof(state->allowed));
 		memcpy(state->visited, earlier.visited, sizeof(state->visited));
 	}
 	for (size_t i = 0; i < records.size / sizeof(struct target_record); i++)
 		visit(context, (const struct target_record *)records.data + i);
+	return has_run && !state->lacks_a_mark;
 }
 
 volatile struct target_state *target_probes_state(struct target_probes *probes)

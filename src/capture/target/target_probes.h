@@ -29,8 +29,8 @@ typedef void (*target_visitor)(void *context, const struct target_record *record
 
 /*
  * Runs the task iterator. Visits each task that has used or awaited a CPU since the last iteration,
- * and each new process.
+ * and each new process. Returns whether every wanted task now has its mark.
  */
-void target_probes_iterate(struct target_probes *probes, target_visitor visit, void *context);
+bool target_probes_iterate(struct target_probes *probes, target_visitor visit, void *context);
 /* The state is shared with BPF, so it changes while it is read. */
 volatile struct target_state *target_probes_state(struct target_probes *probes);
