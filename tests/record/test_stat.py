@@ -177,12 +177,14 @@ def test_a_users_later_processes_are_counted_once(build, start):
     run("mkfifo", "-m", "666", "fork", "go", "done", "later")
     nap = f"{build('shapes.c')} nap"
     orphan = f"read word <go; {nap} 3; echo >done"
-    start("sh", "-c", f"read word <fork; ( ({orphan}) & ); exec cat fork", **user)
+    first = start("sh", "-c", f"read word <fork; ( ({orphan}) & ); exec cat fork", **user)
     with open("told", "w") as told:
         counter = start(SONDE, "stat", "-x,", "-e", SLEEPS, "-u", uid, "-o", "counts", stderr=told)
     wait_until(Path("counts").exists)
-    later = start("sh", "-c", f"read word <later; {nap} 4", **user)
     Path("fork").write_text("\n")
+    # With the orphan there first, Sonde opens counters on all three as it notices the last.
+    wait_until(lambda: Path(f"/proc/{first.pid}/comm").read_text() == "cat\n")
+    later = start("sh", "-c", f"read word <later; {nap} 4", **user)
     fds = Path(f"/proc/{counter.pid}/fd")
     wait_until(lambda: len(run("find", fds, "-lname", "*perf*", status=None).stdout.split()) >= 3)
     Path("go").write_text("\n")
