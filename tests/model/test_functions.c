@@ -1,9 +1,9 @@
 /* Display names of functions, binaries and source files: as short as tells them apart. */
 #include "unit.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "analysis/function_match.h"
 #include "base/text.h"
@@ -182,19 +182,25 @@ TEST(a_name_may_lack_what_a_user_would_not_type)
 	assert_false(means("Orders", "Orders.get", MODULE_SCRIPT, false));
 }
 
-static void cache_kallsyms(const char *text)
+/* Of a kernel whose kallsyms is in perf's build-id cache, in a new home. */
+static struct kernel_symbolizer *create_symbolizer(struct profile *profile, const char *kallsyms)
 {
 	static const char *const folders[] = { ".debug", ".debug/.build-id", ".debug/.build-id/5d",
 					       ".debug/.build-id/5d/41402a" };
+	char home[] = "home-XXXXXX";
 
+	assert_non_null(mkdtemp(home));
+	assert_int_equal(chdir(home), 0);
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
-		assert_true(!mkdir(folders[i], 0700) || errno == EEXIST);
+		assert_int_equal(mkdir(folders[i], 0700), 0);
 	FILE *file = fopen(".debug/.build-id/5d/41402a/kallsyms", "w");
 
 	assert_non_null(file);
-	fputs(text, file);
+	fputs(kallsyms, file);
 	fclose(file);
 	setenv("HOME", ".", true);
+	return kernel_symbolizer_create_recorded(
+		profile, (struct recorded_kernel){ "5d41402a", .text_start = 0xffffffff81000000 });
 }
 
 TEST(the_kernels_statics_stay_apart_in_its_image_and_in_a_module)
@@ -217,22 +223,21 @@ TEST(the_kernels_statics_stay_apart_in_its_image_and_in_a_module)
 	CLEANUP(function_set_deinit) struct function_set set;
 	location_id locations[COUNT_OF(samples)];
 
-	cache_kallsyms("ffffffff81000000 T _text\n"
-		       "ffffffff81000100 t init_once\n"
-		       "ffffffff81000200 t init_once\n"
-		       "ffffffffc0000000 t show\t[xfs]\n"
-		       "ffffffffc0002100 t show\t[xfs]\n"
-		       "ffffffffc0002200 t alone\t[xfs]\n"
-		       "ffffffffc0002300 t alone.cold\t[xfs]\n"
-		       "ffffffffc0100040 t bpf_prog_1f_tick\t[bpf]\n"
-		       "ffffffffc0100880 t bpf_prog_1f_tick\t[bpf]\n");
 	profile_init(&profile);
-	struct kernel_symbolizer *names = kernel_symbolizer_create_recorded(
-		&profile, (struct recorded_kernel){ "5d41402a", .text_start = 0xffffffff81000000 });
+	struct kernel_symbolizer *symbolizer =
+		create_symbolizer(&profile, "ffffffff81000000 T _text\n"
+					    "ffffffff81000100 t init_once\n"
+					    "ffffffff81000200 t init_once\n"
+					    "ffffffffc0000000 t show\t[xfs]\n"
+					    "ffffffffc0002100 t show\t[xfs]\n"
+					    "ffffffffc0002200 t alone\t[xfs]\n"
+					    "ffffffffc0002300 t alone.cold\t[xfs]\n"
+					    "ffffffffc0100040 t bpf_prog_1f_tick\t[bpf]\n"
+					    "ffffffffc0100880 t bpf_prog_1f_tick\t[bpf]\n");
 
 	for (size_t i = 0; i < COUNT_OF(samples); i++)
-		locations[i] = kernel_symbolizer_locate(names, samples[i].address);
-	kernel_symbolizer_destroy(names);
+		locations[i] = kernel_symbolizer_locate(symbolizer, samples[i].address);
+	kernel_symbolizer_destroy(symbolizer);
 	function_set_init(&set);
 	CLEANUP(function_ids_deinit) struct function_ids ids = function_set_add(&set, &profile);
 
@@ -261,15 +266,14 @@ TEST(an_offset_comes_with_the_symbol_that_it_counts_from)
 	};
 	CLEANUP(profile_deinit) struct profile profile;
 
-	cache_kallsyms("ffffffff81000000 T _text\n"
-		       "ffffffff81000100 T do_exit\n"
-		       "ffffffff81000200 t do_exit.cold\n"
-		       "ffffffff81000300 t do_execveat_common.isra.0\n"
-		       "ffffffff81000400 T __ia32_sys_getpid\n"
-		       "ffffffff81000500 T _etext\n");
 	profile_init(&profile);
-	struct kernel_symbolizer *symbolizer = kernel_symbolizer_create_recorded(
-		&profile, (struct recorded_kernel){ "5d41402a", .text_start = 0xffffffff81000000 });
+	struct kernel_symbolizer *symbolizer =
+		create_symbolizer(&profile, "ffffffff81000000 T _text\n"
+					    "ffffffff81000100 T do_exit\n"
+					    "ffffffff81000200 t do_exit.cold\n"
+					    "ffffffff81000300 t do_execveat_common.isra.0\n"
+					    "ffffffff81000400 T __ia32_sys_getpid\n"
+					    "ffffffff81000500 T _etext\n");
 
 	for (size_t i = 0; i < COUNT_OF(pointers); i++) {
 		struct symbol_offset found =

@@ -28,8 +28,7 @@ struct wait_control {
 	__u64 end_time; /* once it is not 0, the clock stands still there */
 	__u64 price;
 	__u64 mode; /* enum iterator_mode */
-	/* All has been reported. The programs go one by one, and those left see half of each wait.
-	 */
+	/* All is reported. Programs detach one by one, and those left see half of each wait. */
 	__u64 is_detaching;
 };
 

@@ -110,12 +110,10 @@ bool target_probes_iterate(struct target_probes *probes, target_visitor visit, v
 	memset(state->allowed, 0, sizeof(state->allowed));
 	memset(state->visited, 0, sizeof(state->visited));
 	state->lacks_a_mark = false;
+	/* It fails when descriptors have run out, and the next iteration makes up for that. */
 	bool has_run = bpf_links_iterate(&probes->links, &records);
 
-	/*
-	 * It fails when descriptors have run out, and the next iteration makes up for that. A user
-	 * may have no task for a while, and only a tick finds one that joins by setuid().
-	 */
+	/* A user may have no task for a while, and only a tick finds one that joins by setuid(). */
 	if (!has_run || (state->has_user && !allows_any_cpu(state))) {
 		memcpy(state->allowed, earlier.allowed, sizeof(state->allowed));
 		memcpy(state->visited, earlier.visited, sizeof(state->visited));

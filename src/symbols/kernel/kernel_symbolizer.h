@@ -27,6 +27,7 @@ bool kernel_symbolizer_has_symbols(const struct kernel_symbolizer *symbolizer);
 /* Whether the kernel's image or a module can be at that address. */
 bool kernel_symbolizer_may_hold(const struct kernel_symbolizer *symbolizer, uint64_t address);
 location_id kernel_symbolizer_locate(struct kernel_symbolizer *symbolizer, uint64_t address);
+
 struct symbol_offset {
 	const char *symbol; /* "" if it is unknown; valid until the symbolizer's next call */
 	uint64_t offset;
