@@ -14,10 +14,12 @@ from harness import (
     EXAMPLES,
     NOBODY,
     PROGRAMS,
+    SONDE,
     as_ordinary_user,
     failure,
     fold,
     installed,
+    let_run,
     needs_root,
     profile,
     run,
@@ -123,6 +125,23 @@ def test_unloaded_code_lends_no_name(java, start_recorder, mode, classes, steps,
     assert fold().count(r";Shapes\.churn;") > 20
     # A sample that is read after its class was unloaded has no name, so a lag leaves fewer.
     assert named > (50 if lag else 200)
+
+
+@needs_root
+def test_a_backlog_costs_few_reads_of_the_jvm(java, start, start_recorder):
+    """A reader that read each frame's method anew would never catch up."""
+    target = start(java, "-Xint", "-Xmx16m", "Shapes", "churn", 9999, 3000)
+    let_run(target.pid, 0.5)
+    event = "syscalls:sys_enter_process_vm_readv"
+    counter = start_recorder("-p", target.pid, before=[SONDE, "stat", "-x,", "-e", event, "--"])
+    recorder = int(run("pgrep", "-P", counter.pid).stdout)
+    os.kill(recorder, signal.SIGSTOP)
+    let_run(target.pid, 1)
+    os.kill(recorder, signal.SIGCONT)
+    os.kill(recorder, signal.SIGINT)
+    reads = int(re.search(rf"^(\d+),,{event}", counter.communicate()[1], re.M)[1])
+    samples = fold().sampled.total
+    assert samples > 500 and reads < 15 * samples
 
 
 @pytest.mark.parametrize("runner", [pytest.param(sonde, marks=needs_root), as_ordinary_user])

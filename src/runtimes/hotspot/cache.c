@@ -190,17 +190,21 @@ static bool is_same_method(const struct java_method *a, const struct java_method
 
 /*
  * An unloaded method stays readable for a while. So a method is valid only from the time of the
- * sample that used it, and is read again if any class has been unloaded since.
+ * sample that used it, and is read again if any class has been unloaded since. But one reading
+ * serves all the samples from before it: a later one could tell no more about them, and a reader
+ * that paid for one at each frame would never catch up.
  */
 struct known_method *jvm_cache_method(struct jvm_cache *cache, uint64_t address, uint64_t time)
 {
 	struct known_method *earlier = map_get(&cache->methods, address);
 
-	if (earlier && time < earlier->good_from + METHOD_LIFETIME &&
-	    has_stayed(cache, &cache->unloads, earlier->good_from, time))
+	if (earlier && (earlier->last_seen >= time ||
+			(time < earlier->good_from + METHOD_LIFETIME &&
+			 has_stayed(cache, &cache->unloads, earlier->good_from, time))))
 		return earlier;
 	struct known_method *known = NEW(struct known_method);
 
+	known->last_seen = clock_now();
 	if (!java_method_read(&cache->jvm, address, &known->method)) {
 		destroy_method(known);
 		return NULL;

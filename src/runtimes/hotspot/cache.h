@@ -15,6 +15,7 @@ struct known_blob {
 struct known_method {
 	struct java_method method;
 	uint64_t first_seen;
+	uint64_t last_seen;
 	uint64_t good_from;   /* since when it is known to be alive; see jvm_cache_method() */
 	struct map locations; /* the caller's: location ids by bytecode index */
 };
@@ -51,7 +52,7 @@ void jvm_cache_watch(struct jvm_cache *cache);
 
 /* The blob that holds `pc`, seen no earlier than `time`; or NULL. Valid until the next call. */
 struct known_blob *jvm_cache_blob(struct jvm_cache *cache, uint64_t pc, uint64_t time);
-/* The method at `address` now, or NULL. Valid until the next call. */
+/* The method at `address`, as it was at `time` or later; or NULL. Valid until the next call. */
 struct known_method *jvm_cache_method(struct jvm_cache *cache, uint64_t address, uint64_t time);
 
 /* Whether nothing else can have been at that address at `time`. */

@@ -234,16 +234,28 @@ static void read_types(struct jvm *jvm, const uint64_t *table)
 	}
 }
 
-struct error *jvm_read_tables(struct jvm *jvm)
+/* The tables no longer change, and take some 7,000 reads of a few pages. */
+static void read_both_tables(struct jvm *jvm)
 {
+	AUTO_FREE struct remote_page_cache *pages = NEW(struct remote_page_cache);
 	uint64_t table[JVM_EXPORT_COUNT] = { 0 };
 
-	if (!jvm->exports[STRUCTS])
-		return error_create("a 32-bit JVM");
+	jvm->memory.cache = pages;
 	for (size_t i = 0; i < JVM_EXPORT_COUNT; i++)
 		table[i] = word_at(jvm, jvm->exports[i]);
 	read_structs(jvm, table);
 	read_types(jvm, table);
+	jvm->memory.cache = NULL;
+}
+
+struct error *jvm_read_tables(struct jvm *jvm)
+{
+	if (!jvm->exports[STRUCTS])
+		return error_create("a 32-bit JVM");
+	/* The library's constructors fill in each table first, and its stride last. */
+	if (!word_at(jvm, jvm->exports[STRUCT_STRIDE]) || !word_at(jvm, jvm->exports[TYPE_STRIDE]))
+		return error_create("a JVM without VMStructs tables");
+	read_both_tables(jvm);
 	for (size_t i = 0; i < JVM_REQUIRED_COUNT; i++) {
 		if (!jvm_has(jvm, i))
 			return error_create("a JVM without %s", field_names[i][0]);

@@ -92,7 +92,7 @@ struct jvm_member {
 #define JVM_EXPORT_COUNT 12
 
 struct jvm {
-	struct remote_memory memory; /* with no cache, since reads are repeated to detect changes */
+	struct remote_memory memory; /* uncached, since reads are repeated to detect changes */
 	uint64_t exports[JVM_EXPORT_COUNT];
 	unsigned version; /* 0 until its tables have been read */
 	struct jvm_member fields[JVM_FIELD_COUNT];
