@@ -51,18 +51,31 @@ static __always_inline struct python_memory *python_recall(__u64 hash)
 	return bpf_map_lookup_elem(&python_cache, &key);
 }
 
+/*
+ * Returns whether capture->next is the wanted thread, and else moves it to the next. Inside the
+ * loop, its branches would be verified for each turn, which would double the time to start.
+ */
+__noinline int python_search_step(const struct python_process *process,
+				  struct python_capture *capture, __u64 thread_pointer)
+{
+	if (!process || !capture)
+		return 0;
+	if (python_word(NULL, capture->next + process->chain.thread_pointer) == thread_pointer &&
+	    python_top_frame(NULL, &process->chain, capture->next))
+		return 1;
+	capture->next = python_word(NULL, capture->next + process->chain.next_thread);
+	return 0;
+}
+
 /* Moves capture->next along the threads. Returns whether it stopped at the wanted one. */
 __noinline int python_search_run(const struct python_process *process,
 				 struct python_capture *capture, __u64 thread_pointer)
 {
-	if (!process || !capture)
+	if (!capture)
 		return 0;
 	for (int i = 0; i < PYTHON_THREADS_IN_A_RUN && capture->next; i++) {
-		if (python_word(NULL, capture->next + process->chain.thread_pointer) ==
-			    thread_pointer &&
-		    python_top_frame(NULL, &process->chain, capture->next))
+		if (python_search_step(process, capture, thread_pointer))
 			return 1;
-		capture->next = python_word(NULL, capture->next + process->chain.next_thread);
 	}
 	return 0;
 }
