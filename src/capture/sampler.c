@@ -11,7 +11,6 @@
 #include "linux/bpf_loader.h"
 #include "unwind/runtime_set.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define REACH_GROWTH 4
 
 struct sampler {

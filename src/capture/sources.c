@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "linux/cgroup.h"
+#include "linux/steal_time.h"
 #include "linux/system.h"
 #include "linux/tracefs.h"
 
@@ -61,6 +62,7 @@ static struct error *attach_program(struct sources *sources, struct sampled_even
 		.stack_limit = sources->request->stack_limit ? sources->request->stack_limit
 							     : usual_stack_limit(event),
 		.cgroup = events->unfiltered_cgroup,
+		.steal_time_offset = is_clock ? steal_time_offset() : 0,
 		.event = (uint32_t)(event - events->events.items),
 		.keeps_to_targets = is_clock && events->marked,
 	};

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "dtrace/types.h"
+#include "linux/bpf_loader.h"
 
 #define MOST_TRAMPOLINE_ARGUMENTS 6
 
@@ -51,10 +52,10 @@ static const struct btf *btf_of(struct d_script *script)
 	struct d_kernel *kernel = kernel_of(script);
 
 	if (!kernel->btf)
-		kernel->btf = btf__parse_raw("/sys/kernel/btf/vmlinux");
+		kernel->btf = btf__parse_raw(KERNEL_BTF);
 	if (!kernel->btf)
 		d_fail(script, NULL,
-		       "the script needs the kernel's types, and /sys/kernel/btf/vmlinux cannot be "
+		       "the script needs the kernel's types, and " KERNEL_BTF " cannot be "
 		       "read; use a kernel built with CONFIG_DEBUG_INFO_BTF");
 	return kernel->btf;
 }

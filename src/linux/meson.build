@@ -19,6 +19,7 @@ sources += files(
   'procfs.c',
   'remote_memory.c',
   'rlimits.c',
+  'steal_time.c',
   'system.c',
   'tracefs.c',
   'tracepoint_format.c',

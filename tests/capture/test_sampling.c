@@ -11,6 +11,7 @@
 #include "base/thread_pool.h"
 #include "capture/accounting/cpu_diagnostics.h"
 #include "capture/accounting/switch_times.h"
+#include "capture/bpf/stolen_ticks.h"
 #include "capture/bpf/stride.h"
 #include "capture/sample_rings.h"
 #include "model/not_sampled.h"
@@ -47,6 +48,43 @@ TEST(strides_weigh_each_depth_truly_and_bound_the_cost)
 	for (size_t kind = 1; kind < COUNT_OF(costs); kind++)
 		assert_near(weights[kind], truth[kind], 3);
 	assert_in_range(paid, 1, ticks * PERIOD * COPY_PERCENT / 100);
+}
+
+/*
+ * A CPU goes from task code to a hypervisor's theft or to a stretch with interrupts off, and back.
+ * A tick that expires in either comes at its end, and the timer then skips to its next period.
+ */
+TEST(ticks_that_are_not_stolen_add_up_to_the_charged_time)
+{
+	for (uint32_t longest = PERIOD / 2; longest <= 4 * PERIOD; longest *= 2) {
+		uint64_t now = 0;
+		uint64_t expiry = PERIOD;
+		uint64_t charged = 0;
+		uint64_t steal = 0;
+		uint64_t ticks = 0;
+		uint64_t kept = 0;
+
+		for (int turn = 0; turn < 90000; turn++) {
+			bool is_task_code = turn % 2 == 0;
+			bool is_theft = turn % 4 == 1;
+			uint32_t length = random_below(is_task_code ? 2 * longest
+						       : is_theft   ? longest
+								    : PERIOD / 2);
+
+			now += length;
+			*(is_theft ? &steal : &charged) += length;
+			while (expiry <= now) {
+				uint64_t lateness = is_task_code ? 0 : now - expiry;
+
+				ticks++;
+				kept += !tick_is_stolen(lateness, steal);
+				steal = 0;
+				expiry += (lateness / PERIOD + 1) * PERIOD;
+			}
+		}
+		assert_true(ticks * PERIOD > charged + charged / 12);
+		assert_near(kept * PERIOD, charged, 4);
+	}
 }
 
 /* Rounds of 6.5 ticks: half in one function, 30% under a deep stack, and the rest in a third. */
@@ -564,6 +602,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(strides_weigh_each_depth_truly_and_bound_the_cost),
+		cmocka_unit_test(ticks_that_are_not_stolen_add_up_to_the_charged_time),
 		cmocka_unit_test(a_forecast_cost_gives_a_deep_stacks_time_to_no_other),
 		cmocka_unit_test(the_rate_falls_only_from_a_half_full_ring_on),
 		cmocka_unit_test(one_outlier_hardly_moves_a_mean_cost),

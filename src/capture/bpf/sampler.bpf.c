@@ -2,6 +2,7 @@
 #include <linux/bpf_perf_event.h>
 
 #include "capture/bpf/stack_copy.h"
+#include "capture/bpf/stolen_ticks.h"
 #include "capture/bpf/targets.h"
 
 #define CAPTURE_COST_ENTRIES 4096
@@ -34,6 +35,43 @@ struct {
 	__type(key, __u32);
 	__type(value, __u64);
 } stride_phase SEC(".maps");
+
+/* The CPU's steal time at the event's previous tick. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} steal_seen SEC(".maps");
+
+/* A kernel without that member of rq charges steal time to the task, so all ticks count. */
+static __always_inline int can_tell_stolen_ticks(void)
+{
+	return settings.steal_time_offset && bpf_core_field_exists(struct rq, prev_steal_time_rq) &&
+	       bpf_core_field_exists(struct bpf_perf_event_data_kern, event) &&
+	       bpf_core_field_exists(struct perf_event, hw.hrtimer._softexpires) &&
+	       bpf_core_field_exists(struct perf_event, hw.hrtimer.base) &&
+	       bpf_core_field_exists(struct hrtimer_clock_base, cpu_base);
+}
+
+/* It must see each tick, whoever runs. */
+static __always_inline int is_stolen(struct bpf_perf_event_data *context)
+{
+	__u32 key = 0;
+	__u64 *seen = can_tell_stolen_ticks() ? bpf_map_lookup_elem(&steal_seen, &key) : NULL;
+
+	if (!seen)
+		return 0;
+	struct perf_event *event = BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event);
+	const void *timers = BPF_CORE_READ(event, hw.hrtimer.base, cpu_base);
+	__u64 lateness = bpf_ktime_get_ns() - (__u64)BPF_CORE_READ(event, hw.hrtimer._softexpires);
+	const struct kvm_steal_time *steal_time = timers + settings.steal_time_offset;
+	__u64 steal = BPF_CORE_READ(steal_time, steal);
+	__u64 gained = steal - *seen;
+
+	*seen = steal;
+	return tick_is_stolen(lateness, gained);
+}
 
 static __always_inline int is_in_cgroup(void)
 {
@@ -190,7 +228,7 @@ SEC("perf_event")
 int sonde_tick(struct bpf_perf_event_data *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct sampler_account *account = admit(task);
+	struct sampler_account *account = is_stolen(context) ? NULL : admit(task);
 
 	if (account)
 		take_tick(context, task, account, bpf_ktime_get_ns());
@@ -227,6 +265,5 @@ int sonde_sample(struct bpf_perf_event_data *context)
 SEC("perf_event")
 int sonde_filter(struct bpf_perf_event_data *context)
 {
-	(void)context;
-	return is_wanted(bpf_get_current_task_btf());
+	return !is_stolen(context) && is_wanted(bpf_get_current_task_btf());
 }

@@ -81,6 +81,36 @@ struct perf_event_pmu_context {
 	unsigned int nr_cgroups;
 };
 
+struct rq {
+	__u64 prev_steal_time_rq;
+};
+
+struct kvm_steal_time {
+	__u64 steal;
+};
+
+struct hrtimer_clock_base {
+	struct hrtimer_cpu_base *cpu_base;
+};
+
+struct hrtimer {
+	__s64 _softexpires;
+	struct hrtimer_clock_base *base;
+};
+
+struct hw_perf_event {
+	struct hrtimer hrtimer;
+};
+
+struct perf_event {
+	struct hw_perf_event hw;
+};
+
+/* What a program's struct bpf_perf_event_data really is. */
+struct bpf_perf_event_data_kern {
+	struct perf_event *event;
+};
+
 struct task_struct {
 	unsigned int __state; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
 	unsigned int flags;
