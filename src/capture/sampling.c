@@ -271,7 +271,6 @@ void sampled_event_use_cpu_clocks(struct sampled_event *event)
 {
 	event->is_per_cpu = true;
 	event->attributes.config = PERF_COUNT_SW_CPU_CLOCK;
-	event->attributes.exclude_idle = 1;
 }
 
 void sampled_event_use_program(struct sampled_event *event, int program, uint64_t stack_limit)

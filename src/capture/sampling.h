@@ -68,7 +68,7 @@ bool sampled_event_adapt(const struct sampled_event *event, uint32_t cpu,
 uint64_t sampled_event_clock_period(const struct sampled_event *event);
 /*
  * Turns a per-task clock into a per-CPU cpu-clock. Its BPF program must drop the ticks of other
- * tasks.
+ * tasks, and of an idle CPU.
  */
 void sampled_event_use_cpu_clocks(struct sampled_event *event);
 /* Each event then takes its stacks in one of three ways. */

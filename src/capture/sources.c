@@ -62,7 +62,6 @@ static struct error *attach_program(struct sources *sources, struct sampled_even
 		.stack_limit = sources->request->stack_limit ? sources->request->stack_limit
 							     : usual_stack_limit(event),
 		.cgroup = events->unfiltered_cgroup,
-		.steal_time_offset = is_clock ? steal_time_offset() : 0,
 		.event = (uint32_t)(event - events->events.items),
 		.keeps_to_targets = is_clock && events->marked,
 	};
@@ -71,11 +70,15 @@ static struct error *attach_program(struct sources *sources, struct sampled_even
 	/* A program on a tracepoint would run for every task. */
 	if (event->choice.type == PERF_TYPE_TRACEPOINT)
 		return NULL;
+	if (sources->request->follows_frame_pointers && !settings.keeps_to_targets &&
+	    !settings.cgroup)
+		return NULL;
+	settings.steal_time_offset = is_clock ? steal_time_offset() : 0;
 	if (!sources->request->follows_frame_pointers) {
 		TRY(sampler_add_program(sources->sampler, is_clock ? PROGRAM_TICK : PROGRAM_SAMPLE,
 					settings, &program));
 		sampled_event_use_program(event, program, settings.stack_limit);
-	} else if (settings.keeps_to_targets || settings.cgroup) {
+	} else {
 		TRY(sampler_add_program(sources->sampler, PROGRAM_FILTER, settings, &program));
 		event->program = program;
 	}

@@ -3,6 +3,7 @@
 #include <bpf/btf.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "linux/bpf_loader.h"
 
 static const struct btf_var_secinfo *find_per_cpu(const struct btf *btf, const char *name)
@@ -20,8 +21,18 @@ static const struct btf_var_secinfo *find_per_cpu(const struct btf *btf, const c
 	return NULL;
 }
 
+static bool is_charged_to_tasks(void)
+{
+	LOCAL_BUFFER(parameters);
+
+	return file_read_trusted(AT_FDCWD, "/proc/cmdline", &parameters) &&
+	       strstr(buffer_text(&parameters), "no-steal-acc");
+}
+
 int64_t steal_time_offset(void)
 {
+	if (is_charged_to_tasks())
+		return 0;
 	struct btf *btf = btf__parse_raw(KERNEL_BTF);
 	const struct btf_var_secinfo *timers = btf ? find_per_cpu(btf, "hrtimer_bases") : NULL;
 	const struct btf_var_secinfo *steal = timers ? find_per_cpu(btf, "steal_time") : NULL;

@@ -44,7 +44,8 @@ struct {
 	__type(value, __u64);
 } steal_seen SEC(".maps");
 
-/* A kernel without that member of rq charges steal time to the task, so all ticks count. */
+/* prev_steal_time_rq comes with CONFIG_PARAVIRT_TIME_ACCOUNTING. Without it, steal time is charged
+ * to the task. */
 static __always_inline int can_tell_stolen_ticks(void)
 {
 	return settings.steal_time_offset && bpf_core_field_exists(struct rq, prev_steal_time_rq) &&
@@ -54,7 +55,7 @@ static __always_inline int can_tell_stolen_ticks(void)
 	       bpf_core_field_exists(struct hrtimer_clock_base, cpu_base);
 }
 
-/* It must see each tick, whoever runs. */
+/* Call it for idle and foreign ticks too, or their steal time counts against the next tick. */
 static __always_inline int is_stolen(struct bpf_perf_event_data *context)
 {
 	__u32 key = 0;
@@ -86,7 +87,8 @@ static __always_inline int is_wanted(struct task_struct *task)
 {
 	if (!settings.keeps_to_targets)
 		return !settings.cgroup || is_in_cgroup();
-	struct target_task *mark = mark_or_adopt(task);
+	/* The idle task is root's, and `-u root` must not adopt it. */
+	struct target_task *mark = task->pid ? mark_or_adopt(task) : NULL;
 
 	if (!mark || mark->awaits_exec)
 		return 0;

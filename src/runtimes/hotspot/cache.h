@@ -15,7 +15,7 @@ struct known_blob {
 struct known_method {
 	struct java_method method;
 	uint64_t first_seen;
-	uint64_t last_seen;
+	uint64_t last_seen;   /* when this reading began, which may be before first_seen */
 	uint64_t good_from;   /* since when it is known to be alive; see jvm_cache_method() */
 	struct map locations; /* the caller's: location ids by bytecode index */
 };

@@ -10,9 +10,9 @@ struct sampler_settings {
 	__u64 stack_limit;
 	__u64 ring_size;
 	__u64 cgroup; /* if not 0, the id of the only cgroup to sample, with those below it */
-	__s64 steal_time_offset; /* see linux/steal_time.h; 0 unless stolen ticks are to be dropped
-				  */
-	__u32 pid_namespace;	 /* the inode of Sonde's own */
+	/* See linux/steal_time.h. It is 0 unless stolen ticks are to be dropped. */
+	__s64 steal_time_offset;
+	__u32 pid_namespace; /* the inode of Sonde's own */
 	__u32 event;
 	__u32 ring_count;
 	__u32 cpus_per_ring;

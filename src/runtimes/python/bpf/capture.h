@@ -52,8 +52,9 @@ static __always_inline struct python_memory *python_recall(__u64 hash)
 }
 
 /*
- * Returns whether capture->next is the wanted thread, and else moves it to the next. Inside the
- * loop, its branches would be verified for each turn, which would double the time to start.
+ * Returns whether capture->next is the wanted thread, and else moves it to the next. Inlined in
+ * python_search_run(), its branches would be verified for each turn, which would double the time to
+ * start.
  */
 __noinline int python_search_step(const struct python_process *process,
 				  struct python_capture *capture, __u64 thread_pointer)
