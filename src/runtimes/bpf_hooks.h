@@ -17,7 +17,8 @@
  *
  * `capture`, in NAME/bpf/capture.h, is for data that would have changed by the time it is read:
  *
- *	int NAME_capture(struct NAME_capture *, __s32 pid, __u64 thread_pointer, __u32 writer);
+ *	int NAME_capture(struct NAME_capture *, __s32 pid, __u64 thread_pointer, __u32 writer,
+ *			 __u64 time);
  *
  * It may send memory with unwind/bpf/pieces.h, and returns the number of pieces. Its structure has
  * `was_tried`, the only member that is cleared for it. For a process of its own it sets that, and
@@ -50,11 +51,12 @@ static __always_inline void runtimes_find_stacks(struct runtime_stacks *found,
 
 /* Returns how many pieces they sent. */
 static __always_inline __u32 runtimes_capture(struct runtime_captures *captures, __s32 pid,
-					      __u64 thread_pointer, __u32 writer)
+					      __u64 thread_pointer, __u32 writer, __u64 time)
 {
 	__u32 pieces = 0;
 
-#define CAPTURE(name) pieces += (__u32)name##_capture(&captures->name, pid, thread_pointer, writer);
+#define CAPTURE(name)                                                                              \
+	pieces += (__u32)name##_capture(&captures->name, pid, thread_pointer, writer, time);
 	EACH_CAPTURE_HOOK(CAPTURE)
 #undef CAPTURE
 	return pieces;

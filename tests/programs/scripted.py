@@ -118,6 +118,13 @@ def churn():
         )
 
 
+def brief_naps():
+    """Each piece of code does nothing but wait, and is freed at once."""
+    spin(0.1)
+    for i in range(300):
+        exec(compile("time.sleep(0.001)", f"nap{i:03}.py", "exec"))
+
+
 def await_ever(event):
     event.wait()
 

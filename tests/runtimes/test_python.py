@@ -129,6 +129,13 @@ def test_freed_code_lends_no_name(python, script):
 
 
 @needs_root
+def test_a_wait_has_its_names_though_a_tick_interrupts_its_capture(script):
+    sonde("record", "--off-cpu", "-F", 9999, "/usr/bin/python3", script, "brief_naps")
+    stacks = fold("--off-cpu", "--state", "S", "-S", "brief_naps")
+    assert stacks.count(r";<module> \(nap\d+.py\);") == stacks.total > 100_000, stacks
+
+
+@needs_root
 @each_python
 def test_attaching_among_many_threads_with_their_waits(python, hold_still):
     sonde("record", "--off-cpu", "-p", hold_still(python, 150), "--duration", 0.5)

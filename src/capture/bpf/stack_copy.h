@@ -194,7 +194,7 @@ static __always_inline void capture_runtime_frames(struct task_struct *task,
 						   struct sampler_head *head)
 {
 	head->piece_count += runtimes_capture(&head->runtimes, head->pid, task->thread.fsbase,
-					      head->record.writer);
+					      head->record.writer, head->time);
 }
 
 /* Copies the stacks and captures the runtimes' frames, within the CPU's credit. */

@@ -87,6 +87,7 @@ struct python_capture {
 	__u16 holds_interpreter_lock;
 	/* The rest is scratch space. */
 	struct python_frame frame;
+	__u64 time; /* of the sample */
 	__u64 file;
 	__u64 file_hash;
 	__u64 globals; /* of `frame` */

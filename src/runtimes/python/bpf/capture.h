@@ -34,6 +34,7 @@ struct {
 
 struct python_memory {
 	__u64 sent_code; /* by identity */
+	__u64 sent_at;	 /* the time of the sample that carries it */
 	__u64 thread;	 /* by the thread's id */
 };
 
@@ -150,7 +151,10 @@ __noinline int python_send_code(const struct python_process *process,
 	const struct python_chain *chain = &process->chain;
 	struct python_memory *known = python_recall(capture->frame.identity >> 1);
 
-	if (!known || known->sent_code == capture->frame.identity)
+	/* A tick may interrupt a wait's capture, or overtake it. The reader takes the wait first.
+	 */
+	if (!known ||
+	    (known->sent_code == capture->frame.identity && known->sent_at <= capture->time))
 		return 0;
 	__u64 module_name = python_module_name(NULL, chain, capture->globals);
 	int pieces = python_send(capture->frame.code, PYTHON_CODE_HEADER_SIZE, capture->writer);
@@ -167,8 +171,10 @@ __noinline int python_send_code(const struct python_process *process,
 	pieces += python_send(python_member(capture, chain->code_lines), STACK_PAGE_SIZE,
 			      capture->writer);
 	capture->piece_count += (__u32)pieces % RING_FULL;
-	if (pieces < RING_FULL)
+	if (pieces < RING_FULL) {
+		known->sent_at = capture->time;
 		known->sent_code = capture->frame.identity;
+	}
 	return 0;
 }
 
@@ -209,7 +215,7 @@ __noinline int python_take_piece(const struct python_process *process,
 
 /* The `capture` hook. Returns how many pieces it sent. */
 __noinline int python_capture(struct python_capture *capture, __s32 pid, __u64 thread_pointer,
-			      __u32 writer)
+			      __u32 writer, __u64 time)
 {
 	const struct python_process *process = bpf_map_lookup_elem(&python_processes, &pid);
 
@@ -218,6 +224,7 @@ __noinline int python_capture(struct python_capture *capture, __s32 pid, __u64 t
 	__builtin_memset(capture, 0, __builtin_offsetof(struct python_capture, words));
 	capture->was_tried = 1;
 	capture->writer = writer;
+	capture->time = time;
 	__u64 thread = python_find_thread(process, capture, thread_pointer);
 
 	capture->next = 0;
