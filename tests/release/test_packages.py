@@ -61,8 +61,7 @@ def test_the_packages_install_work_and_leave(build, runtime_folder):
         dpkg --no-triggers --purge {' '.join(PACKAGES)}
         find layers/usr -type f -path '*sonde*' >left"""
     run("unshare", "-m", "sh", "-ec", script, "-", *packages())
-    # A busy host makes an emulated timer skip ticks.
-    assert_is_split(folded("stacks").sampled)
+    assert_is_split(folded("stacks"))
     events = Path("events").read_text()
     assert events.count("app:request_begin") == 200 and "pthread_mutex_lock" in events
     assert Path("left").read_text() == ""
@@ -132,8 +131,7 @@ def test_the_portable_program_alone_in_a_bare_guest(build, folder):
         kill $!
         ! ./sonde watch --listen 0 true 2>refusal"""
     run_in_guest("6.1", folder, "sh", "-ec", script, options=["-b"])
-    # A busy host makes an emulated timer skip ticks.
-    assert_is_split(folded("stacks").sampled)
+    assert_is_split(folded("stacks"))
     doctor = Path("doctor").read_text()
     assert re.search(r"ok +whole stacks", doctor) and re.search(r"missing .*--preload", doctor)
     assert doctor.count("the portable build leaves out") >= 3
