@@ -87,8 +87,7 @@ static __always_inline int is_wanted(struct task_struct *task)
 {
 	if (!settings.keeps_to_targets)
 		return !settings.cgroup || is_in_cgroup();
-	/* The idle task is root's, and `-u root` must not adopt it. */
-	struct target_task *mark = task->pid ? mark_or_adopt(task) : NULL;
+	struct target_task *mark = mark_or_adopt(task);
 
 	if (!mark || mark->awaits_exec)
 		return 0;

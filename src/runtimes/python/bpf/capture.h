@@ -151,8 +151,7 @@ __noinline int python_send_code(const struct python_process *process,
 	const struct python_chain *chain = &process->chain;
 	struct python_memory *known = python_recall(capture->frame.identity >> 1);
 
-	/* A tick may interrupt a wait's capture, or overtake it. The reader takes the wait first.
-	 */
+	/* A later tick may have sent it in the middle of this capture, which is read first. */
 	if (!known ||
 	    (known->sent_code == capture->frame.identity && known->sent_at <= capture->time))
 		return 0;
