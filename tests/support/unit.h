@@ -25,3 +25,9 @@ static inline uint32_t random_below(size_t limit)
 {
 	return (uint32_t)(random_word() % limit);
 }
+
+static inline void assert_near(uint64_t value, uint64_t truth, uint64_t percent_off)
+{
+	assert_in_range(value, truth - truth * percent_off / 100,
+			truth + truth * percent_off / 100);
+}
