@@ -16,7 +16,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import NOBODY, SAMPLES, SONDE, SPLIT, needs_root, run, sonde, wait_until
+from harness import NOBODY, SAMPLES, SONDE, SPLIT, children_of, needs_root, run, sonde, wait_until
 from recordings import Recording
 
 SECRET = "hunter2"
@@ -428,7 +428,7 @@ def test_a_spike_names_no_arguments_and_is_the_sudo_users(recorded, start):
         command = ["--after", "0.2", "timeout", "60", "./split", "9999", SECRET.upper()]
         watcher = start(SONDE, "watch", "-o", "spikes", *command, stderr=told, env=UNDER_SUDO)
     wait_until(lambda: "watching" in Path("told").read_text())
-    (child,) = Path(f"/proc/{watcher.pid}/task/{watcher.pid}/children").read_text().split()
+    (child,) = children_of(watcher.pid)
     try:
         while "`sonde view --no-source` leaves it out" not in Path("told").read_text():
             saved = Path("told").read_text().count("saved ")
@@ -436,7 +436,7 @@ def test_a_spike_names_no_arguments_and_is_the_sudo_users(recorded, start):
             watcher.send_signal(signal.SIGUSR1)
             wait_until(lambda: Path("told").read_text().count("saved ") > saved)
     finally:
-        os.kill(int(child), signal.SIGTERM)
+        os.kill(child, signal.SIGTERM)
     watcher.wait()
     files = list(Path("spikes").glob("spike-*"))
     assert {path.suffix for path in files} == {".data", ".txt", ".html"}

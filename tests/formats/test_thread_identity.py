@@ -11,7 +11,17 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, SONDE, fold, needs_root, report_rows, run, sonde, wait_until
+from harness import (
+    PROGRAMS,
+    SONDE,
+    children_of,
+    fold,
+    needs_root,
+    report_rows,
+    run,
+    sonde,
+    wait_until,
+)
 from pages import Page
 from traces import analyze, as_babeltrace_counts, build_traced, drainer, events, record, trace
 
@@ -55,8 +65,7 @@ class Tenant:
         pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.process = start(*container, program, who, "hold", **pipes)
         assert self.process.stdout.readline() == "ready\n"
-        outer = self.process.pid
-        self.pid = int(Path(f"/proc/{outer}/task/{outer}/children").read_text())
+        (self.pid,) = children_of(self.process.pid)
         (self.worker,) = {int(tid) for tid in os.listdir(f"/proc/{self.pid}/task")} - {self.pid}
 
     def end(self):

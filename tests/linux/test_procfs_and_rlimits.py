@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import SONDE, assert_is_split, fold, needs_root, run, sonde, wait_until
+from harness import SONDE, assert_is_split, children_of, fold, needs_root, run, sonde, wait_until
 
 pytestmark = needs_root
 # Its end is the end of every process in it. The leak checker cannot find its threads there.
@@ -65,7 +65,7 @@ def test_a_dump_has_each_descendant_under_its_heading(build, start):
     script = f"{build('crowd.c')} threads 2; true"
     parent = start("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     parent.stdout.readline()
-    child = int(Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text())
+    (child,) = children_of(parent.pid)
     wait_until(lambda: "State:\tS" in Path(f"/proc/{child}/status").read_text())
     done, alone = sonde("dump", "-p", parent.pid), sonde("dump", "--no-inherit", parent.pid)
     parent.stdin.close()

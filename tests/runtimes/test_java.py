@@ -16,6 +16,7 @@ from harness import (
     PROGRAMS,
     SONDE,
     as_ordinary_user,
+    children_of,
     failure,
     fold,
     installed,
@@ -134,7 +135,7 @@ def test_a_backlog_costs_few_reads_of_the_jvm(java, start, start_recorder):
     let_run(target.pid, 0.5)
     event = "syscalls:sys_enter_process_vm_readv"
     counter = start_recorder("-p", target.pid, before=[SONDE, "stat", "-x,", "-e", event, "--"])
-    recorder = int(run("pgrep", "-P", counter.pid).stdout)
+    (recorder,) = children_of(counter.pid)
     os.kill(recorder, signal.SIGSTOP)
     let_run(target.pid, 1)
     os.kill(recorder, signal.SIGCONT)

@@ -117,6 +117,11 @@ def wait_until(condition, seconds=30):
         time.sleep(0.01)
 
 
+def children_of(pid):
+    """The pids of the processes that a process's main thread has started."""
+    return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
+
 def cpu_seconds(pid):
     """The CPU time of a process's living threads."""
     tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")

@@ -12,6 +12,7 @@ from harness import (
     PROGRAMS,
     SONDE,
     assert_is_split,
+    children_of,
     fold,
     needs_root,
     profile,
@@ -222,9 +223,8 @@ def test_a_program_launched_in_a_container(build):
 
 def test_attaching_to_a_container(build, start):
     outer = start(*in_container(build("split.c", "-static"), 10000))
-    children = Path(f"/proc/{outer.pid}/task/{outer.pid}/children")
-    wait_until(children.read_text)
-    pid = int(children.read_text())
+    wait_until(lambda: children_of(outer.pid))
+    (pid,) = children_of(outer.pid)
     wait_until(lambda: Path(f"/proc/{pid}/comm").read_text() == "split\n")
     sonde("record", "-p", pid, "--duration", 0.6)
     assert_is_split(fold())
